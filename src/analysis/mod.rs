@@ -1,0 +1,1 @@
+//! Questions asked of turns: searches, histories, costs and checks.

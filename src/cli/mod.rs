@@ -1,0 +1,103 @@
+//! The command line. Each command is one file, with its arguments beside its code.
+
+mod author;
+mod context;
+mod manual;
+mod output;
+mod review;
+mod show;
+mod turns;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, Parser};
+
+use crate::text::visible_lines;
+use crate::{Error, Result};
+use context::Context;
+
+/// A terminal debugger for LLM prompts: see what the model saw, find where it came from, edit it,
+/// and see the same turns again.
+#[derive(Parser)]
+#[command(name = "promptscope", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The workspace [default: the nearest one above the current folder]
+    #[arg(short, long, global = true, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Match prompt text to the files in this folder; can be repeated
+    #[arg(long, global = true, value_name = "DIR")]
+    sources: Vec<PathBuf>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List a trace's turns, one a row
+    Turns(turns::Args),
+    /// Print one turn's tree of sections
+    Show(show::Args),
+    #[command(flatten)]
+    Review(review::Command),
+    #[command(flatten)]
+    Author(author::Command),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, in roff
+    Man,
+}
+
+/// How a command ended. The value is the exit code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Success = 0,
+    /// Findings, a failed expectation, or text that was never sent.
+    Negative = 1,
+    /// An error that has already been reported.
+    Error = 2,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match run(Arguments::parse()) {
+        Ok(outcome) => outcome,
+        Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Outcome::Success,
+        Err(error) => {
+            warn(error);
+            Outcome::Error
+        }
+    };
+    ExitCode::from(outcome as u8)
+}
+
+fn run(arguments: Arguments) -> Result<Outcome> {
+    let mut context = Context::new(arguments.global)?;
+    let outcome = match arguments.command {
+        None => Ok(Outcome::Success),
+        Some(Command::Turns(args)) => args.run(&mut context),
+        Some(Command::Show(args)) => args.run(&mut context),
+        Some(Command::Review(command)) => command.run(&mut context),
+        Some(Command::Author(command)) => command.run(&mut context),
+        Some(Command::Completions { shell }) => manual::completions(shell, &mut context),
+        Some(Command::Man) => manual::page(&mut context),
+    }?;
+    context.out.flush()?;
+    Ok(outcome)
+}
+
+/// Writes a diagnostic to standard error.
+fn warn(message: impl std::fmt::Display) {
+    // If standard error is gone too, there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "promptscope: {}", visible_lines(&message.to_string()));
+}

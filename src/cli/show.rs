@@ -1,0 +1,138 @@
+//! `show`: one turn's tree.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::output::{BAD, BOLD, Cell, DIM, PLAIN};
+use super::turns::Summary;
+use super::{Context, Outcome};
+use crate::Result;
+use crate::model::{Ages, Section, Status, Trace, Trust, Turn};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// The turn, counted from 1 [default: the last]
+    #[arg(long, value_name = "N")]
+    turn: Option<usize>,
+    /// Also print each section's text
+    #[arg(long, conflicts_with = "json")]
+    text: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let trace = context.trace(&self.trace)?;
+        let turn = trace.turn(self.turn.unwrap_or(trace.turns.len()))?;
+        if self.json {
+            context.out.json(&turn_json(&trace, turn))?;
+            return Ok(Outcome::Success);
+        }
+        print_tree(&trace, turn, context)?;
+        if self.text {
+            for leaf in turn.leaves().chain(turn.reply.iter().flat_map(|reply| reply.section.leaves())) {
+                context.out.line(BOLD, &format!("\n── {} ({})", crate::text::visible(&leaf.id), leaf.status))?;
+                context.out.line(PLAIN, &leaf.text)?;
+            }
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<()> {
+    let mut title = vec![format!("turn {}/{}", turn.number, trace.turns.len())];
+    title.extend([&turn.bot, &turn.model, &turn.time].into_iter().flatten().map(|name| name.to_string()));
+    title.push(turn.share());
+    title.extend(turn.usage.describe());
+    title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
+    context.out.line(BOLD, &crate::text::visible(&title.join("  ")))?;
+    if let Some(error) = &turn.error {
+        context.out.line(BAD, &format!("failed: {error}"))?;
+    }
+    let mut table = Table { turn, ages: Ages::of(trace, turn), rows: Vec::new() };
+    for section in turn.rows().iter().chain(turn.reply.as_ref().map(|reply| &reply.section)) {
+        table.add(section, "", 0);
+    }
+    context.out.table(&["SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"], &table.rows)?;
+    context.out.line(DIM, "? inferred  = matched to a file  ~ estimated; the reply is outside the total")
+}
+
+struct Table<'a> {
+    turn: &'a Turn,
+    ages: Ages,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl Table<'_> {
+    fn add(&mut self, section: &Section, parent: &str, depth: usize) {
+        let count = self.turn.marked(section.tokens());
+        let tokens = if section.status == Status::Sent { count } else { format!("{} {count}", section.status) };
+        let style = if section.is_sent() { PLAIN } else { DIM };
+        let untrusted = section.trust.value == Trust::Untrusted;
+        self.rows.push(vec![
+            Cell::left(format!("{}{}", "  ".repeat(depth), section.label(parent))).styled(style),
+            Cell::left(section.source.marked()).styled(style),
+            Cell::left(section.trust.marked()).styled(if untrusted { BAD } else { style }),
+            Cell::left(self.ages.reason(section).marked()).styled(style),
+            Cell::right(tokens).styled(style),
+        ]);
+        section.children.iter().for_each(|child| self.add(child, &section.id, depth + 1));
+    }
+}
+
+fn turn_json(trace: &Trace, turn: &Turn) -> Value {
+    let ages = Ages::of(trace, turn);
+    let mut json = json!(Summary::of(turn));
+    json["window"] = json!(turn.tally.get().and_then(|tally| tally.window));
+    json["unrecorded"] = json!(turn.gaps.describe());
+    json["settings"] = turn.prompt.settings.iter().map(|(key, _)| (&**key, turn.prompt.setting(key))).collect();
+    json["sections"] = sections_json(&turn.rows(), &ages);
+    json["response"] = json!(turn.reply.as_ref().map(|reply| section_json(&reply.section, &ages)));
+    json
+}
+
+fn sections_json(sections: &[Arc<Section>], ages: &Ages) -> Value {
+    sections.iter().map(|section| section_json(section, ages)).collect()
+}
+
+fn section_json(section: &Section, ages: &Ages) -> Value {
+    let reason = ages.reason(section);
+    let mut json = json!({
+        "id": section.id,
+        "kind": section.kind,
+        "role": section.role,
+        "source": section.source.value,
+        "trust": section.trust.value,
+        "reason": reason.value,
+        "status": section.status,
+        "lifetime": section.lifetime,
+        "tokens": section.tokens(),
+        "basis": {"source": section.source.basis, "trust": section.trust.basis, "reason": reason.basis},
+    });
+    let details = section.details.as_deref().cloned().unwrap_or_default();
+    let optional = [
+        ("text", json!(section.is_leaf().then_some(&section.text))),
+        ("original", json!(details.original)),
+        ("template", json!(details.template)),
+        ("priority", details.priority),
+        ("score", details.score),
+        ("version", details.version),
+        ("meta", details.meta),
+        ("candidates", json!((!details.candidates.is_empty()).then_some(&details.candidates))),
+        ("tool", json!(section.tool)),
+        ("cache_marker", json!(section.cache_marker.then_some(true))),
+    ];
+    for (key, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {
+        json[key] = value;
+    }
+    if !section.is_leaf() {
+        json["children"] = sections_json(&section.children, ages);
+    }
+    json
+}

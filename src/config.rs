@@ -1,0 +1,56 @@
+//! The user's settings, and the folders that the platform gives us.
+
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+use serde::Deserialize;
+
+use crate::text::{parse_toml, read_file};
+use crate::{Error, Result};
+
+/// `config.toml` in the settings folder.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// `None` follows the terminal's background.
+    pub theme: Option<String>,
+    pub mouse: bool,
+    /// Folders to match prompt text against.
+    pub sources: Vec<PathBuf>,
+    /// Names of checks that never report.
+    pub silence: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config { theme: None, mouse: true, sources: Vec::new(), silence: Vec::new() }
+    }
+}
+
+impl Config {
+    pub fn load(folders: &Folders) -> Result<Config> {
+        let path = folders.config.join("config.toml");
+        if path.exists() { parse_toml(&read_file(&path)?, &path) } else { Ok(Config::default()) }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Folders {
+    /// `config.toml`, `models.toml` and `themes/`.
+    pub config: PathBuf,
+    /// Drafts, undo history and reading positions.
+    pub data: PathBuf,
+}
+
+impl Folders {
+    pub fn of_user() -> Result<Folders> {
+        let dirs = ProjectDirs::from("", "", "promptscope")
+            .ok_or_else(|| Error::Refused("cannot find your home folder; set HOME".into()))?;
+        Ok(Folders { config: dirs.config_dir().into(), data: dirs.data_local_dir().into() })
+    }
+
+    /// Both folders under one root, for scratch use.
+    pub fn under(root: &Path) -> Folders {
+        Folders { config: root.join("config"), data: root.join("data") }
+    }
+}

@@ -1,0 +1,184 @@
+//! Sections from a request's own structure. Every fact made here is marked as inferred.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Piece, split};
+use crate::model::{Fact, Form, Message, Name, Part, Role, Section, Text, Trust, Turn};
+
+/// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
+const FARTHEST_CALL: usize = 512;
+
+/// Hands out ids that are unique in their scope: `a`, `a#2`, `a#3`.
+#[derive(Default)]
+pub struct Ids(FxHashMap<Name, usize>);
+
+impl Ids {
+    pub fn unique(&mut self, wanted: &str) -> Name {
+        let mut id = Name::from(wanted);
+        while let Some(uses) = self.0.get_mut(wanted) {
+            *uses += 1;
+            id = format!("{wanted}#{uses}").into();
+            if !self.0.contains_key(&id) {
+                break;
+            }
+        }
+        self.0.insert(id.clone(), 1);
+        id
+    }
+
+    pub fn is_taken(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+}
+
+pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
+    let mut ids = Ids::default();
+    let mut children = Vec::new();
+    let count: usize = messages.iter().map(|message| message.parts.len()).sum();
+    let parts = messages.iter().flat_map(|message| message.parts.iter().map(move |part| (message, part)));
+    for (index, (message, part)) in parts.enumerate() {
+        let mut whole = leaf(message, part, &[]);
+        if count > 1 && part.injected.is_none() {
+            whole.source = Fact::inferred(format!("{} block {}", message.role, index + 1));
+        }
+        children.extend(pieces(whole, Turn::SYSTEM, &label(part, None), &mut ids));
+    }
+    Arc::new(Section::group(Turn::SYSTEM, "instructions", "request".into(), children))
+}
+
+pub fn tools(definitions: &Message) -> Arc<Section> {
+    let mut ids = Ids::default();
+    let children = definitions.parts.iter().map(|part| {
+        let tool = leaf(definitions, part, &[]);
+        let id = ids.unique(&format!("{}/{}", Turn::TOOLS, tool.tool.as_deref().unwrap_or_default()));
+        Arc::new(Section { id, ..tool })
+    });
+    Arc::new(Section::group(Turn::TOOLS, Turn::TOOLS, "request".into(), children.collect()))
+}
+
+/// The last of `history` as a section: a leaf, or a group if it has several parts or splits.
+pub fn message(history: &[Arc<Message>], number: u32) -> Arc<Section> {
+    let message = &history[history.len() - 1];
+    let leaves: Vec<Section> = message.parts.iter().map(|part| leaf(message, part, history)).collect();
+    let title = match &leaves[..] {
+        [only] if only.is_tool_result() => only.tool.as_deref().unwrap_or("tool").to_owned(),
+        [only] if only.is_tool_call() => format!("call {}", only.tool.as_deref().unwrap_or_default()),
+        [_, ..] if leaves.iter().all(Section::is_tool_result) => Role::Tool.to_string(),
+        _ => message.role.to_string(),
+    };
+    Arc::new(of_parts(&format!("{}/{number}/{title}", Turn::MESSAGES), message, leaves))
+}
+
+pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
+    let reason =
+        Some(stop.map_or_else(|| Fact::inferred("the model's answer"), |stop| Fact::recorded(format!("stop: {stop}"))));
+    let history = [Arc::new(message.clone())];
+    let leaves = message.parts.iter().map(|part| Section { reason: reason.clone(), ..leaf(message, part, &history) });
+    Arc::new(Section { reason: reason.clone(), ..of_parts(Turn::REPLY, message, leaves.collect()) })
+}
+
+fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
+    let mut ids = Ids::default();
+    let mut children: Vec<_> = leaves
+        .into_iter()
+        .flat_map(|leaf| {
+            let label = leaf.part.as_ref().map(|part| label(part, leaf.tool.as_deref())).unwrap_or_default();
+            pieces(leaf, id, &label, &mut ids)
+        })
+        .collect();
+    let says_no_more = |only: &Section| {
+        let name = &only.id[id.len() + 1..];
+        name == "text" || id.ends_with(&format!("/{name}"))
+    };
+    match &children[..] {
+        [] => Section { id: id.into(), part: None, ..leaf(message, &Arc::default(), &[]) },
+        [only] if says_no_more(only) => Section { id: id.into(), ..Arc::unwrap_or_clone(children.remove(0)) },
+        [first, ..] => {
+            let source = if first.role == Role::Tool { "tools".into() } else { speaker(message) };
+            Section { raw: Some(message.raw.clone()), ..Section::group(id, "message", source, children) }
+        }
+    }
+}
+
+/// A whole part as one leaf, still without an id. `history` is searched for a result's call.
+pub fn leaf(message: &Message, part: &Arc<Part>, history: &[Arc<Message>]) -> Section {
+    let role = if part.is_result() { Role::Tool } else { message.role };
+    let mut section = Section {
+        kind: if role.instructs() { "instructions" } else { "message" }.into(),
+        role,
+        source: Fact::inferred(speaker(message)),
+        trust: Fact::inferred(role.usual_trust()),
+        text: part.text.clone(),
+        part: Some(part.clone()),
+        tool: part.call.as_ref().and_then(|call| call.tool.clone().or_else(|| tool_called(&call.id, history))),
+        cache_marker: part.cache_marker,
+        raw: Some(message.raw.clone()),
+        ..Section::default()
+    };
+    if let Some(tool) = part.definition() {
+        (section.kind, section.tool) = (Turn::TOOLS.into(), Some(tool.name.clone()));
+        (section.source, section.raw) = (Fact::inferred("tool list"), Some(part.text.clone()));
+    } else if let Some(injected) = &part.injected {
+        (section.source, section.trust) =
+            (Fact::inferred(injected.source.clone()), Fact::<Trust>::inferred(injected.trust));
+    } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
+        let tool = section.tool.as_deref().unwrap_or("an unknown tool");
+        section.source = Fact::inferred(section.tool.as_ref().map_or("tool".into(), |tool| format!("tool {tool}")));
+        section.reason =
+            Some(Fact::inferred(format!("{} call to {tool}", if call.failed { "failed" } else { "answers" })));
+    }
+    section
+}
+
+/// `whole` split at its headings and tags, with ids under `parent`. Unnamed pieces take `label`.
+pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
+    let is_prose = whole.part.as_ref().is_none_or(|part| matches!(part.form, Form::Text) && part.injected.is_none());
+    // What a model or a tool wrote is one utterance, whatever its layout.
+    let splits = is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
+    if !splits {
+        return vec![Arc::new(Section { id: ids.unique(&format!("{parent}/{label}")), ..whole })];
+    }
+    from_pieces(&whole, split(&whole.text), parent, label, ids)
+}
+
+fn from_pieces(whole: &Section, pieces: Vec<Piece>, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
+    let section = |piece: Piece| {
+        let id = ids.unique(&format!("{parent}/{}", piece.name.as_deref().unwrap_or(label)));
+        let children = from_pieces(whole, piece.children, &id, "text", ids);
+        if children.is_empty() {
+            let cache_marker = whole.cache_marker && piece.range.end == whole.text.len();
+            return Arc::new(Section { id, text: whole.text.slice(piece.range), cache_marker, ..whole.clone() });
+        }
+        Arc::new(Section { id, children, text: Text::default(), part: None, cache_marker: false, ..whole.clone() })
+    };
+    pieces.into_iter().map(section).collect()
+}
+
+pub fn label(part: &Part, tool: Option<&str>) -> String {
+    match (&part.form, &part.injected) {
+        (_, Some(injected)) => injected.label.to_string(),
+        (Form::ToolCall, _) => format!("call {}", tool.unwrap_or_default()),
+        _ if part.is_result() => tool.unwrap_or("tool").to_owned(),
+        (Form::Thinking, _) => "thinking".to_owned(),
+        (Form::Media(media), _) => media.kind.to_string(),
+        (Form::Unknown(kind), _) => kind.to_string(),
+        (Form::Text | Form::Definition(_), _) => "text".to_owned(),
+    }
+}
+
+fn speaker(message: &Message) -> Name {
+    let role = match message.role {
+        Role::System => "system prompt",
+        Role::Developer => "developer message",
+        Role::Assistant => "model",
+        other => other.as_str(),
+    };
+    message.name.as_ref().map_or_else(|| role.into(), |name| format!("{role} ({name})").into())
+}
+
+fn tool_called(id: &str, history: &[Arc<Message>]) -> Option<Name> {
+    let parts = history.iter().rev().flat_map(|message| &message.parts).take(FARTHEST_CALL);
+    parts.filter(|part| part.is_call()).find_map(|part| part.call.as_ref().filter(|call| &*call.id == id)?.tool.clone())
+}

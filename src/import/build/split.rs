@@ -1,0 +1,269 @@
+//! Splits a text by its own structure: Markdown headings and XML-like tags, outside code fences.
+//! The leaves, joined, give back the text exactly.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+/// Structure below this depth stays text.
+const DEEPEST: usize = 6;
+const LONGEST_NAME: usize = 60;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Piece {
+    /// Its heading or tag. `None` for the text between named pieces.
+    pub name: Option<String>,
+    pub range: Range<usize>,
+    pub children: Vec<Piece>,
+}
+
+pub fn split(text: &str) -> Vec<Piece> {
+    let lines = scan(text);
+    Splitter { lines: &lines, length: text.len() }.pieces(0..lines.len(), 0)
+}
+
+struct Line<'a> {
+    start: usize,
+    blank: bool,
+    mark: Option<Mark<'a>>,
+}
+
+#[derive(Clone, Copy)]
+enum Mark<'a> {
+    Heading {
+        level: usize,
+        title: &'a str,
+    },
+    /// A tag that opens on this line and closes at the end of line `last`.
+    Tag {
+        name: &'a str,
+        last: usize,
+    },
+}
+
+fn scan(text: &str) -> Vec<Line<'_>> {
+    let mut lines: Vec<Line> = Vec::new();
+    let mut open: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+    let mut fence: Option<&str> = None;
+    let mut start = 0;
+    for (index, whole) in text.split_inclusive('\n').enumerate() {
+        let line = whole.trim();
+        lines.push(Line { start, blank: line.is_empty(), mark: None });
+        start += whole.len();
+        match (fence, fence_of(line)) {
+            (Some(opener), Some(run)) if run.starts_with(opener) && run == line => fence = None,
+            (Some(_), _) => {}
+            (None, Some(run)) => fence = Some(run),
+            (None, None) => {
+                lines[index].mark = heading(whole);
+                if let Some(name) = opening_tag(line) {
+                    open.entry(name).or_default().push(index);
+                }
+                if let Some((name, first)) = closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
+                {
+                    lines[first].mark = Some(Mark::Tag { name, last: index });
+                }
+            }
+        }
+    }
+    lines
+}
+
+/// The run of backticks or tildes that makes this line a fence.
+fn fence_of(line: &str) -> Option<&str> {
+    let marker = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let info = line.trim_start_matches(marker);
+    let run = &line[..line.len() - info.len()];
+    (run.len() >= 3 && !(marker == '`' && info.contains('`'))).then_some(run)
+}
+
+fn heading(line: &str) -> Option<Mark<'_>> {
+    let hashes = line.trim_start_matches(' ');
+    let rest = hashes.trim_start_matches('#');
+    let level = hashes.len() - rest.len();
+    let title = rest.trim();
+    let is_heading = line.len() - hashes.len() < 4 && (1..=6).contains(&level) && rest.starts_with([' ', '\t']);
+    (is_heading && !title.is_empty()).then_some(Mark::Heading { level, title })
+}
+
+fn opening_tag(line: &str) -> Option<&str> {
+    let inside = line.strip_prefix('<')?.split_once('>')?.0;
+    let name = inside.split(char::is_whitespace).next()?;
+    (is_tag_name(name) && !inside.ends_with('/')).then_some(name)
+}
+
+fn closing_tag(line: &str) -> Option<&str> {
+    let inside = line.strip_suffix('>')?.rsplit_once("</")?.1;
+    inside.split(char::is_whitespace).next().filter(|name| is_tag_name(name))
+}
+
+fn is_tag_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c))
+}
+
+struct Splitter<'a> {
+    lines: &'a [Line<'a>],
+    length: usize,
+}
+
+impl Splitter<'_> {
+    /// Pieces that cover these lines. Blank lines stay with the piece before them.
+    fn pieces(&self, lines: Range<usize>, depth: usize) -> Vec<Piece> {
+        let mut pieces: Vec<Piece> = Vec::new();
+        let mut at = lines.start;
+        while at < lines.end {
+            let (piece, end) = match self.mark(at, lines.end, depth) {
+                Some(Mark::Heading { level, title }) => {
+                    let end = self.end_of_heading(level, at + 1..lines.end, depth);
+                    (Some(self.named(title, at..end, at + 1..end, depth)), end)
+                }
+                Some(Mark::Tag { name, last }) => (Some(self.named(name, at..last + 1, at + 1..last, depth)), last + 1),
+                None => (None, at + 1),
+            };
+            let range = self.bytes(at..end);
+            match (piece, pieces.last_mut()) {
+                (Some(piece), _) => pieces.push(piece),
+                (None, Some(last)) if last.name.is_none() || self.lines[at].blank => last.extend_to(range.end),
+                (None, None) if self.lines[at].blank && end < lines.end => {}
+                (None, _) => pieces.push(Piece { name: None, range, children: Vec::new() }),
+            }
+            at = end;
+        }
+        if let Some(first) = pieces.first_mut() {
+            first.extend_from(self.bytes(lines).start);
+        }
+        pieces
+    }
+
+    /// The mark on line `at`, if it opens a piece here. A nested one-line tag is too small to.
+    fn mark(&self, at: usize, end: usize, depth: usize) -> Option<Mark<'_>> {
+        self.lines[at].mark.filter(|mark| match mark {
+            Mark::Tag { last, .. } => depth < DEEPEST && *last < end && (*last > at || depth == 0),
+            Mark::Heading { .. } => depth < DEEPEST,
+        })
+    }
+
+    fn end_of_heading(&self, level: usize, lines: Range<usize>, depth: usize) -> usize {
+        let mut at = lines.start;
+        while at < lines.end {
+            match self.mark(at, lines.end, depth) {
+                Some(Mark::Heading { level: other, .. }) if other <= level => break,
+                Some(Mark::Tag { last, .. }) => at = last + 1,
+                _ => at += 1,
+            }
+        }
+        at
+    }
+
+    /// The lines that open and close a piece go to its first and last child.
+    fn named(&self, name: &str, lines: Range<usize>, inner: Range<usize>, depth: usize) -> Piece {
+        let name: String = name.chars().take(LONGEST_NAME).collect();
+        let mut children = self.pieces(inner, depth + 1);
+        if children.len() == 1 {
+            let only = children.remove(0);
+            let name = only.name.map_or(name.clone(), |inner| format!("{name}/{inner}"));
+            return Piece::covering(name, self.bytes(lines), only.children);
+        }
+        Piece::covering(name, self.bytes(lines), children)
+    }
+
+    fn bytes(&self, lines: Range<usize>) -> Range<usize> {
+        let start_of = |line: usize| self.lines.get(line).map_or(self.length, |line| line.start);
+        start_of(lines.start)..start_of(lines.end)
+    }
+}
+
+impl Piece {
+    fn covering(name: String, range: Range<usize>, children: Vec<Piece>) -> Piece {
+        let mut piece = Piece { name: Some(name), range: range.clone(), children };
+        piece.extend_from(range.start);
+        piece.extend_to(range.end);
+        piece
+    }
+
+    fn extend_from(&mut self, start: usize) {
+        self.range.start = start;
+        if let Some(first) = self.children.first_mut() {
+            first.extend_from(start);
+        }
+    }
+
+    fn extend_to(&mut self, end: usize) {
+        self.range.end = end;
+        if let Some(last) = self.children.last_mut() {
+            last.extend_to(end);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn leaves<'a>(text: &'a str, pieces: &[Piece], path: &str) -> Vec<(String, &'a str)> {
+        let of_piece = |piece: &Piece| {
+            let path = format!("{path}/{}", piece.name.as_deref().unwrap_or("-"));
+            if piece.children.is_empty() {
+                vec![(path, &text[piece.range.clone()])]
+            } else {
+                leaves(text, &piece.children, &path)
+            }
+        };
+        pieces.iter().flat_map(of_piece).collect()
+    }
+
+    fn names(text: &str) -> Vec<String> {
+        leaves(text, &split(text), "").into_iter().map(|(name, _)| name).collect()
+    }
+
+    #[test]
+    fn headings_and_tags_nest() {
+        let text = "Hi.\n\n<policy>\n## A\na\n## B\nb\n</policy>\n\n# Role\nr\n## Tone\nt\n# 记忆\nm";
+        assert_eq!(names(text), ["/-", "/policy/A", "/policy/B", "/Role/-", "/Role/Tone", "/记忆"]);
+    }
+
+    #[test]
+    fn nothing_inside_a_fence_splits() {
+        assert_eq!(names("# A\n````sh\n# no\n```\n<x>\n</x>\n````\n# B\n~~~\n# no"), ["/A", "/B"]);
+    }
+
+    #[test]
+    fn an_unclosed_tag_is_text() {
+        assert_eq!(names("<br>\none\n#hashtag\n</other>"), ["/-"]);
+    }
+
+    #[test]
+    fn splitting_is_lossless() {
+        let atoms = [
+            "# A",
+            "## B",
+            "### 部署",
+            "<a>",
+            "</a>",
+            "<b x=\"1\">",
+            "</b>",
+            "```",
+            "~~~",
+            "text",
+            " ",
+            "\r",
+            "\n",
+            "\n",
+            "\n",
+        ];
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let text: String = (0..rng.usize(..40)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let leaves = leaves(&text, &split(&text), "");
+            assert!(leaves.iter().all(|(_, leaf)| !leaf.is_empty()), "{text:?}");
+            assert_eq!(leaves.into_iter().map(|(_, leaf)| leaf).collect::<String>(), text);
+        }
+    }
+
+    #[test]
+    fn extreme_structure_is_ordinary_text() {
+        assert_eq!(names(&("<a>\n".repeat(100_000) + &"</a>\n".repeat(100_000))).len(), 1);
+        assert_eq!(names(&"# h\n".repeat(50_000)).len(), 50_000);
+    }
+}

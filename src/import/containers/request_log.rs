@@ -1,0 +1,96 @@
+//! One call a record: our own trace format, a bare request body, or `{request, response}` with
+//! the bodies inline or under `body`. Headers are never taken from the record.
+
+use serde_json::Value;
+
+use super::{Container, Record, Rejection};
+use crate::import::call::{Call, path_of, time_of};
+use crate::import::dialects;
+use crate::import::read::Parser;
+use crate::model::{FORMAT_VERSION, Json, Name};
+
+pub struct RequestLog;
+
+impl Container for RequestLog {
+    fn claims(&self, record: &Json) -> bool {
+        ["promptscope", "request", "sections"].iter().any(|key| record.has(key)) || dialects::is_request(record)
+    }
+
+    fn read(&mut self, Record { line, mut json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        let ours = check_version(&json)?;
+        let mut call = Call {
+            line,
+            thread: json.get("thread").and_then(name_of),
+            bot: json.get("bot").and_then(name_of),
+            model: json.field("model"),
+            budget: json.get("budget").map(budget_of).transpose()?,
+            time: ["time", "timestamp", "logged_at"].iter().find_map(|key| time_of(&json.field(key)?)),
+            error: json.field("error").as_ref().and_then(dialects::error_message),
+            sections: json.take("sections"),
+            ..Call::default()
+        };
+        if let Some(response) = json.take("response") {
+            read_response(response.parse()?, &mut call);
+        }
+        if let Some(request) = json.take("request").or(Some(json)) {
+            call.path = ["url", "path"].iter().find_map(|key| request.field::<String>(key)).map(|url| path_of(&url));
+            call.request = body_of(request).filter(dialects::is_request);
+        }
+        if call.request.is_some() || call.sections.is_some() {
+            calls.push(call);
+        } else if ours {
+            return Err("a turn needs `sections`, or a `request` with messages".to_owned().into());
+        }
+        Ok(())
+    }
+}
+
+/// Whether the record says that it is in our format.
+fn check_version(record: &Json) -> Result<bool, Rejection> {
+    let Some(version) = record.get("promptscope") else { return Ok(false) };
+    match version.to_string().trim_matches('"').parse::<f64>() {
+        Ok(number) if number > FORMAT_VERSION as f64 => Err(Rejection::File(format!(
+            "trace format version {number} is newer than this promptscope, which reads version {FORMAT_VERSION}; upgrade it"
+        ))),
+        Ok(_) => Ok(true),
+        Err(_) => Err(format!("`promptscope` must be the format's version, {FORMAT_VERSION}").into()),
+    }
+}
+
+/// Ids are often numbers.
+fn name_of(json: &Json) -> Option<Name> {
+    json.parse().ok().or_else(|| Some(json.to_string().into()))
+}
+
+fn budget_of(json: &Json) -> Result<i64, String> {
+    let number = json.to_string().trim_matches('"').parse::<f64>().ok().filter(|number| *number >= 0.0);
+    number.map(|number| number as i64).ok_or_else(|| "`budget` must be a number of tokens".to_owned())
+}
+
+/// The request itself or its `body`, either of which may be JSON inside a string.
+fn body_of(mut request: Json) -> Option<Json> {
+    match request.take("body").unwrap_or(request) {
+        Json::Raw(text) => Parser::default().parse(Json::Raw(text).parse::<String>().ok()?.as_bytes()).ok(),
+        mut body => {
+            // SDK calls are often logged as their keyword arguments.
+            for key in ["headers", "extra_headers", "api_key", "url"] {
+                body.take(key);
+            }
+            Some(body)
+        }
+    }
+}
+
+fn read_response(mut response: Value, call: &mut Call) {
+    call.http_status = ["status_code", "status", "statusCode"].iter().find_map(|key| response[key].as_u64());
+    let body_keys = ["body", "body_raw", "sse_events"];
+    if body_keys.iter().any(|key| response.get(key).is_some()) {
+        let mut bodies = body_keys.iter().filter_map(|key| response.get_mut(key).map(Value::take));
+        call.response = bodies.find(|body| !body.is_null());
+    } else {
+        if let Some(fields) = response.as_object_mut() {
+            fields.shift_remove("headers");
+        }
+        call.response = Some(response);
+    }
+}

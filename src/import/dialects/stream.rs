@@ -1,0 +1,38 @@
+//! Server-sent events, and the joining of their fragments.
+
+use serde_json::{Map, Value};
+
+use crate::model::parse_json;
+
+/// Reads a body that was logged as text. A stream becomes the array of its events.
+pub fn unpack(response: Value) -> Value {
+    match response {
+        Value::String(text) => parse_json(&text).ok().or_else(|| events(&text)).unwrap_or(Value::String(text)),
+        // Some proxies log each event as `{event, data}`.
+        Value::Array(events) => {
+            events.into_iter().map(|event| event.get("data").cloned().map_or(event, unpack)).collect()
+        }
+        body => body,
+    }
+}
+
+fn events(text: &str) -> Option<Value> {
+    let data = text.lines().filter_map(|line| line.strip_prefix("data:"));
+    let events: Vec<Value> = data.filter_map(|json| parse_json(json).ok()).collect();
+    (!events.is_empty()).then_some(Value::Array(events))
+}
+
+/// Appends a text fragment to `object[key]`.
+pub fn append(object: &mut Map<String, Value>, key: &str, fragment: &Value) {
+    let Some(fragment) = fragment.as_str() else { return };
+    match object.get_mut(key) {
+        Some(Value::String(text)) => text.push_str(fragment),
+        _ => drop(object.insert(key.to_owned(), fragment.into())),
+    }
+}
+
+/// Copies the fields of `newer` that say anything.
+pub fn overlay(object: &mut Map<String, Value>, newer: &Value) {
+    let fields = newer.as_object().into_iter().flatten();
+    object.extend(fields.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())));
+}

@@ -1,0 +1,181 @@
+//! Parses one record with serde, except for history that is byte for byte what was seen before.
+
+use std::cell::Cell;
+use std::fmt;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::{Json, Name, Text};
+
+/// Stands in for the history while the rest of the record is parsed.
+const STAND_IN: &str = "promptscope-history";
+
+#[derive(Default)]
+pub struct Parser {
+    /// For each message, by fingerprint, the one that last came after it.
+    successors: FxHashMap<u64, Text>,
+}
+
+impl Parser {
+    pub fn parse(&mut self, record: &[u8]) -> Result<Json, String> {
+        if let Some((range, items)) = self.history(record) {
+            let rest = [&record[..range.start], b"\"", STAND_IN.as_bytes(), b"\"", &record[range.end..]].concat();
+            let history = Cell::new(Some(items));
+            // If nothing took the history, that array was nested somewhere else.
+            if let (Ok(json), None) = (parse_with(&rest, &history), history.take()) {
+                return Ok(json);
+            }
+        }
+        parse_with(record, &Cell::new(None)).map_err(|error| match str::from_utf8(record) {
+            Ok(_) => format!("not valid JSON: {error}"),
+            Err(_) => "not UTF-8 text; save the file as UTF-8".into(),
+        })
+    }
+
+    /// The first array that looks like a history, and its items.
+    fn history(&mut self, record: &[u8]) -> Option<(Range<usize>, Vec<Text>)> {
+        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?-u)"(?:messages|input|contents)": ?\[ ?\{"#).expect("the pattern is valid")
+        });
+        let opening = OPENING.find(record)?;
+        let start = opening.start() + memchr::memchr(b'[', opening.as_bytes())?;
+        let mut rest = &record[opening.end() - 1..];
+        let mut items: Vec<Text> = Vec::new();
+        loop {
+            let previous = items.last().map_or(0, Text::fingerprint);
+            let item = match self.successors.get(&previous) {
+                // An object ends at its brace, so a matching prefix is the whole item.
+                Some(guess) if rest.starts_with(guess.as_bytes()) => guess.clone(),
+                _ if !rest.starts_with(b"{") => return None,
+                _ => {
+                    let raw: &RawValue = serde_json::Deserializer::from_slice(rest).into_iter().next()?.ok()?;
+                    let item = Text::new(raw.get());
+                    self.successors.insert(previous, item.clone());
+                    item
+                }
+            };
+            let (separator, after) = rest[item.len()..].trim_ascii_start().split_first()?;
+            items.push(item);
+            match separator {
+                b',' => rest = after.trim_ascii_start(),
+                b']' => return Some((start..record.len() - after.len(), items)),
+                _ => return None,
+            }
+        }
+    }
+}
+
+fn parse_with(record: &[u8], history: &Cell<Option<Vec<Text>>>) -> serde_json::Result<Json> {
+    let mut deserializer = serde_json::Deserializer::from_slice(record);
+    let json = Cut { history }.deserialize(&mut deserializer)?;
+    deserializer.end().map(|()| json)
+}
+
+/// Reads a value as a [`Json`], in one pass.
+#[derive(Clone, Copy)]
+struct Cut<'a> {
+    history: &'a Cell<Option<Vec<Text>>>,
+}
+
+impl<'de> DeserializeSeed<'de> for Cut<'_> {
+    type Value = Json;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+fn scalar<E>(value: impl Into<Value>) -> Result<Json, E> {
+    Ok(Json::Raw(value.into().to_string().into()))
+}
+
+impl<'de> Visitor<'de> for Cut<'_> {
+    type Value = Json;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(key) = map.next_key::<Name>()? {
+            let value = if Json::holds_object(&key) {
+                map.next_value_seed(self)?
+            } else {
+                let raw = map.next_value::<&RawValue>()?.get();
+                match Json::holds_list(&key) {
+                    true if raw.starts_with('[') => {
+                        parse_with(raw.as_bytes(), self.history).map_err(A::Error::custom)?
+                    }
+                    true if raw.trim_matches('"') == STAND_IN => {
+                        self.history.take().map_or_else(|| Json::Raw(raw.into()), Json::List)
+                    }
+                    _ => Json::Raw(raw.into()),
+                }
+            };
+            fields.push((key, value));
+        }
+        Ok(Json::Object(fields))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
+        let mut list = Vec::new();
+        while let Some(item) = items.next_element::<&RawValue>()? {
+            list.push(item.get().into());
+        }
+        Ok(Json::List(list))
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Json, E> {
+        scalar(text)
+    }
+
+    fn visit_bool<E: Error>(self, value: bool) -> Result<Json, E> {
+        scalar(value)
+    }
+
+    fn visit_i64<E: Error>(self, value: i64) -> Result<Json, E> {
+        scalar(value)
+    }
+
+    fn visit_u64<E: Error>(self, value: u64) -> Result<Json, E> {
+        scalar(value)
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Json, E> {
+        scalar(value)
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Json, E> {
+        scalar(Value::Null)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn skipping_known_history_never_changes_the_value() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let mut parser = Parser::default();
+        for _ in 0..500 {
+            let messages: Vec<_> =
+                (0..rng.usize(..6)).map(|_| json!({"content": "]},".repeat(rng.usize(..3))})).collect();
+            let record = match rng.usize(..4) {
+                0 => json!({"messages": messages}),
+                1 => json!({"request": {"body": {"a": 1, "messages": messages}}, "response": {"input": [{}]}}),
+                2 => json!({"tools": [{"input": messages}], "messages": [1, messages]}),
+                _ => json!({"note": "\"messages\":[{", "request": {"contents": messages}}),
+            };
+            assert_eq!(parser.parse(record.to_string().as_bytes()).unwrap().parse::<Value>().unwrap(), record);
+        }
+    }
+}

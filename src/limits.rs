@@ -1,0 +1,17 @@
+//! Sizes past which input is refused. `docs/limits.md` states them for users.
+
+const MIB: usize = 1024 * 1024;
+
+/// One line of a trace, or one pretty-printed value.
+pub const RECORD_BYTES: usize = 256 * MIB;
+/// What one gzip file may expand to.
+pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
+/// A template, or any other workspace or settings file.
+pub const TEMPLATE_BYTES: usize = 8 * MIB;
+/// serde_json's own bound on nesting.
+pub const JSON_DEPTH: usize = 128;
+
+/// A limit as messages spell it.
+pub fn in_mib(bytes: usize) -> String {
+    format!("{} MiB", bytes / MIB)
+}

@@ -1,0 +1,164 @@
+//! JSON kept as the text it was written in, cut where calls repeat each other.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Name, Store, Text};
+use crate::limits;
+
+/// A JSON value whose pieces are shared between turns. `Display` writes it out whole.
+#[derive(Debug, Clone)]
+pub enum Json {
+    Raw(Text),
+    /// An array, each item as raw JSON.
+    List(Vec<Text>),
+    Object(Vec<(Name, Json)>),
+}
+
+impl Json {
+    /// An object's fields are cut apart, and so are the items of its history.
+    pub fn from_value(value: &Value) -> Json {
+        let Value::Object(fields) = value else {
+            return Json::Raw(value.to_string().into());
+        };
+        let field = |key: &str, value: &Value| match value {
+            Value::Array(items) if Json::holds_list(key) => {
+                Json::List(items.iter().map(|item| item.to_string().into()).collect())
+            }
+            _ if Json::holds_object(key) => Json::from_value(value),
+            _ => Json::Raw(value.to_string().into()),
+        };
+        Json::Object(fields.iter().map(|(key, value)| (key.as_str().into(), field(key, value))).collect())
+    }
+
+    /// Whether an array under `key` is a [`Json::List`].
+    pub fn holds_list(key: &str) -> bool {
+        matches!(key, "messages" | "input" | "contents" | "sections")
+    }
+
+    /// Whether an object under `key` is a [`Json::Object`].
+    pub fn holds_object(key: &str) -> bool {
+        matches!(key, "request" | "body")
+    }
+
+    /// A field of an object. `null` counts as absent.
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        let (_, found) = self.fields().iter().rfind(|(name, _)| &**name == key)?;
+        (found.raw().map(Text::as_str) != Some("null")).then_some(found)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// Removes a field and returns it.
+    pub fn take(&mut self, key: &str) -> Option<Json> {
+        self.get(key)?;
+        let Json::Object(fields) = self else { return None };
+        let index = fields.iter().rposition(|(name, _)| &**name == key)?;
+        Some(fields.remove(index).1)
+    }
+
+    pub fn fields(&self) -> &[(Name, Json)] {
+        if let Json::Object(fields) = self { fields } else { &[] }
+    }
+
+    pub fn items(&self) -> &[Text] {
+        if let Json::List(items) = self { items } else { &[] }
+    }
+
+    pub fn raw(&self) -> Option<&Text> {
+        if let Json::Raw(text) = self { Some(text) } else { None }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        match self {
+            Json::Raw(text) => parse_json(text),
+            _ => parse_json(&self.to_string()),
+        }
+    }
+
+    /// A field, if it is there and has the wanted type.
+    pub fn field<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.get(key)?.parse().ok()
+    }
+
+    /// Swaps every piece for the copy in `store`.
+    pub fn share(&mut self, store: &mut Store) {
+        match self {
+            Json::Raw(text) => store.share(text),
+            Json::List(items) => items.iter_mut().for_each(|item| store.share(item)),
+            Json::Object(fields) => fields.iter_mut().for_each(|(_, value)| value.share(store)),
+        }
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let comma = |index: usize| if index == 0 { "" } else { "," };
+        match self {
+            Json::Raw(text) => f.write_str(text),
+            Json::List(items) => {
+                f.write_str("[")?;
+                for (index, item) in items.iter().enumerate() {
+                    write!(f, "{}{item}", comma(index))?;
+                }
+                f.write_str("]")
+            }
+            Json::Object(fields) => {
+                f.write_str("{")?;
+                for (index, (key, value)) in fields.iter().enumerate() {
+                    write!(f, "{}{}:{value}", comma(index), Value::from(&**key))?;
+                }
+                f.write_str("}")
+            }
+        }
+    }
+}
+
+/// Parses JSON as applications write it, which includes the lone surrogates of JavaScript.
+pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    serde_json::from_str(&mend_surrogates(json)).map_err(|error| {
+        let message = error.to_string();
+        if message.starts_with("recursion limit") {
+            return format!("JSON is nested deeper than the limit of {} levels", limits::JSON_DEPTH);
+        }
+        // The position is within this piece, not the file, so it would mislead.
+        message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
+    })
+}
+
+fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    if !json.contains("\\ud") && !json.contains("\\uD") {
+        return Cow::Borrowed(json);
+    }
+    const LONE: usize = r"\ud83d".len();
+    ESCAPE.replace_all(json, |found: &Captures| if found[0].len() == LONE { r"\ufffd" } else { &found[0] }.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        let text: String = parse_json(r#""\ud83d \ud83d\ude00 \\ud83d \uDE00""#).unwrap();
+        assert_eq!(text, "\u{FFFD} 😀 \\ud83d \u{FFFD}");
+    }
+
+    #[test]
+    fn pieces_join_to_the_same_value() {
+        let value = json!({"request": {"messages": [{"a": 1}, "b"], "k\"ey": null}, "z": [1]});
+        assert_eq!(Json::from_value(&value).parse::<Value>().unwrap(), value);
+    }
+}

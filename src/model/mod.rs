@@ -1,0 +1,21 @@
+//! What every source of prompts becomes: turns, each a tree of sections.
+
+mod delta;
+mod fact;
+mod json;
+mod prompt;
+mod recorded;
+mod section;
+mod text;
+mod trace;
+mod turn;
+
+pub use delta::{Change, Delta, PrefixBreak};
+pub use fact::{Basis, Fact, Layer, Lifetime, Role, Status, Trust};
+pub use json::{Json, parse_json};
+pub use prompt::{CallLink, Form, Injected, Media, Message, Part, Prompt, Tool};
+pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Variable};
+pub use section::{Details, Section, Tokens, walk};
+pub use text::{Name, Store, Text, hash_of};
+pub use trace::{Ages, Problem, Trace};
+pub use turn::{Gaps, Place, Reply, Tally, Turn, Usage};

@@ -1,0 +1,153 @@
+//! A request as it went over the wire, in terms that are the same for every provider.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::{Json, Name, Role, Text, Trust, hash_of};
+
+/// What was sent. Token rules read this; people read the sections made from it.
+#[derive(Debug, Clone, Default)]
+pub struct Prompt {
+    /// The API's name, such as `openai-chat`. Empty if only sections were recorded.
+    pub dialect: &'static str,
+    /// The system field, then the instruction messages that open the conversation.
+    pub system: Vec<Arc<Message>>,
+    /// The tool definitions, one part each.
+    pub tools: Option<Arc<Message>>,
+    pub messages: Vec<Arc<Message>>,
+    /// Every other field of the request body.
+    pub settings: Vec<(Name, Json)>,
+}
+
+impl Prompt {
+    pub fn setting(&self, key: &str) -> Option<Value> {
+        self.settings.iter().find(|(name, _)| &**name == key)?.1.parse().ok()
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().flat_map(|tools| &tools.parts).filter_map(|part| part.definition())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Message {
+    /// The role on the wire. Some APIs file tool results under `user`.
+    pub role: Role,
+    pub name: Option<Name>,
+    pub parts: Vec<Arc<Part>>,
+    /// The JSON it was read from.
+    pub raw: Text,
+    /// Equal for equal content, wherever the cache markers are.
+    pub content: u64,
+    /// Its whole cost, kept by the token counter. Messages are shared only within one model.
+    pub cost: OnceLock<i64>,
+}
+
+impl Message {
+    pub fn new(role: Role, parts: Vec<Part>) -> Message {
+        let content: Vec<_> = parts.iter().map(Part::content).collect();
+        Message {
+            role,
+            name: None,
+            content: hash_of((role, content)),
+            parts: parts.into_iter().map(Arc::new).collect(),
+            raw: Text::default(),
+            cost: OnceLock::new(),
+        }
+    }
+}
+
+/// One block of a message, or one tool definition.
+#[derive(Debug, Clone, Default)]
+pub struct Part {
+    pub form: Form,
+    /// The text as sent; a placeholder for media; JSON for definitions and unknown blocks.
+    pub text: Text,
+    /// The call that this part makes or, in any form but `ToolCall`, answers.
+    pub call: Option<CallLink>,
+    pub cache_marker: bool,
+    pub injected: Option<Injected>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Form {
+    #[default]
+    Text,
+    Thinking,
+    /// The text is the call's arguments.
+    ToolCall,
+    Definition(Box<Tool>),
+    /// Anything that is not counted as text: an image, a file, encrypted reasoning.
+    Media(Box<Media>),
+    /// A kind of block we do not know, with its type. The text is its JSON.
+    Unknown(Name),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct CallLink {
+    pub id: Name,
+    /// A result often leaves this out; it is then found from the call.
+    pub tool: Option<Name>,
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tool {
+    pub name: Name,
+    pub description: String,
+    /// The JSON Schema of its arguments, or null.
+    pub parameters: Value,
+    /// The whole definition, as sent.
+    pub definition: Value,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Media {
+    /// `image`, `audio`, `file` and the like.
+    pub kind: Name,
+    pub pixels: Option<(u32, u32)>,
+    /// The level of detail that was asked for.
+    pub detail: Option<Name>,
+    /// Tells apart two images whose placeholders read the same.
+    pub fingerprint: u64,
+}
+
+/// Text that an agent's harness put into a message, and where it really came from.
+#[derive(Debug, Clone)]
+pub struct Injected {
+    pub label: Name,
+    pub source: Name,
+    pub trust: Trust,
+}
+
+impl Part {
+    pub fn new(form: Form, text: impl Into<Text>) -> Part {
+        Part { form, text: text.into(), ..Part::default() }
+    }
+
+    pub fn text(text: impl Into<Text>) -> Part {
+        Part::new(Form::Text, text)
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.form, Form::ToolCall)
+    }
+
+    pub fn is_result(&self) -> bool {
+        self.call.is_some() && !self.is_call()
+    }
+
+    pub fn definition(&self) -> Option<&Tool> {
+        if let Form::Definition(tool) = &self.form { Some(tool) } else { None }
+    }
+
+    pub fn media(&self) -> Option<&Media> {
+        if let Form::Media(media) = &self.form { Some(media) } else { None }
+    }
+
+    fn content(&self) -> impl std::hash::Hash {
+        let call = self.call.as_ref().map(|call| (&call.id, &call.tool));
+        (&self.text, call, self.media().map(|media| media.fingerprint))
+    }
+}

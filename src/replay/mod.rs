@@ -1,0 +1,1 @@
+//! From recorded text back to its template, and from an edited template to the same turns again.

@@ -1,0 +1,1 @@
+//! What a reviewer keeps and shares: notes and exports.

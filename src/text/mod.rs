@@ -1,0 +1,9 @@
+//! Text as it comes from files and as it goes to a terminal.
+
+mod file;
+mod terminal;
+mod words;
+
+pub use file::{decoder, line_of, parse_toml, read_file, read_text};
+pub use terminal::{clip, pad, stand_in, visible, visible_lines, width};
+pub use words::{counted, percent, ranges, signed, thousands};

@@ -1,0 +1,106 @@
+//! Users' text made safe and measurable for a terminal. Stored text is never changed.
+
+use std::borrow::Cow;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+/// What is shown in place of a grapheme that would be invisible or would drive the terminal.
+pub fn stand_in(grapheme: &str) -> Option<String> {
+    let joins_emoji = |c: char| c == '\u{200D}' && !grapheme.starts_with(|c| c < '\u{A9}');
+    if grapheme.chars().any(|c| is_hidden(c) && !joins_emoji(c)) || grapheme.width() == 0 {
+        let alone = grapheme.width() == 0;
+        let mut shown = String::new();
+        for c in grapheme.chars() {
+            match c {
+                // Unicode has a picture for each C0 control, in the same order.
+                '\0'..='\x1F' => shown.extend(char::from_u32(0x2400 + c as u32)),
+                '\x7F' => shown.push('␡'),
+                _ if alone || is_hidden(c) => shown += &format!("<U+{:04X}>", c as u32),
+                _ => shown.push(c),
+            }
+        }
+        return Some(shown);
+    }
+    None
+}
+
+fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            '\u{AD}' | '\u{34F}' | '\u{61C}' | '\u{180E}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}'
+            | '\u{2060}'..='\u{206F}' | '\u{FEFF}' | '\u{FFF9}'..='\u{FFFB}' | '\u{E0000}'..='\u{E01EF}')
+}
+
+/// `text` as one line, with every hidden character shown.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Cow::Borrowed(text);
+    }
+    text.graphemes(true).map(|g| stand_in(g).map_or(Cow::Borrowed(g), Cow::Owned)).collect::<String>().into()
+}
+
+/// As [`visible`], keeping line breaks.
+pub fn visible_lines(text: &str) -> String {
+    text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
+}
+
+/// Terminal cells taken by text that is already visible.
+pub fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.graphemes(true).map(str::width).sum() }
+}
+
+/// `text` made visible and cut to `cells`, ending in `…` if anything was cut.
+pub fn clip(text: &str, cells: usize) -> String {
+    let mut clipped = String::new();
+    let (mut used, mut before_ellipsis) = (0, 0);
+    for grapheme in text.graphemes(true) {
+        let shown = visible(grapheme);
+        used += width(&shown);
+        if used > cells {
+            clipped.truncate(before_ellipsis);
+            clipped.extend((cells > 0).then_some('…'));
+            break;
+        }
+        clipped += &shown;
+        if used < cells {
+            before_ellipsis = clipped.len();
+        }
+    }
+    clipped
+}
+
+/// As [`clip`], filled with spaces to exactly `cells`.
+pub fn pad(text: &str, cells: usize) -> String {
+    let clipped = clip(text, cells);
+    let missing = cells.saturating_sub(width(&clipped));
+    clipped + &" ".repeat(missing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_characters_are_shown() {
+        assert_eq!(visible("a\tb\r\0\x1b[31m"), "a␉b␍␀␛[31m");
+        assert_eq!(visible("a\u{200B}b\u{202E}c\u{9B}"), "a<U+200B>b<U+202E>c<U+009B>");
+        assert_eq!(visible("a\u{E0041}b\u{200D}c"), "a<U+E0041>b<U+200D>c");
+    }
+
+    #[test]
+    fn ordinary_text_in_any_script_is_left_alone() {
+        for text in ["部署", "привет", "👩‍👩‍👧", "İe\u{301}", "❤️"] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn padding_gives_the_exact_width() {
+        for cells in 0..=120 {
+            assert_eq!(width(&pad("部署 👩‍👩‍👧 İ \t привет 之前必须", cells)), cells);
+        }
+        assert_eq!(clip("部署到", 4), "部…");
+        assert_eq!(clip("abcd", 4), "abcd");
+    }
+}

@@ -1,0 +1,50 @@
+//! Numbers as people read them.
+
+/// `7912` as `7,912`.
+pub fn thousands(number: i64) -> String {
+    let digits = number.unsigned_abs().to_string();
+    let mut text = String::from(if number < 0 { "-" } else { "" });
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A difference, always with its sign.
+pub fn signed(number: i64) -> String {
+    format!("{}{}", if number < 0 { "" } else { "+" }, thousands(number))
+}
+
+/// `part` as a whole percentage of `whole`.
+pub fn percent(part: i64, whole: i64) -> String {
+    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
+}
+
+/// `1 turn`, `2 turns`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", thousands(count as i64), if count == 1 { "" } else { "s" })
+}
+
+/// Ascending numbers as `1-13, 15`.
+pub fn ranges(numbers: &[usize]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([0, 999, 7912, -1_234_567].map(thousands), ["0", "999", "7,912", "-1,234,567"]);
+        assert_eq!([12, -3].map(signed), ["+12", "-3"]);
+        assert_eq!(ranges(&[1, 2, 3, 5, 7, 8]), "1-3, 5, 7-8");
+    }
+}

@@ -1,0 +1,120 @@
+//! Exact token counts of plain text.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use tiktoken_rs::CoreBPE;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// The tokenizer is quadratic on, or panics at, very long runs of one class of character.
+/// Cutting such a run can add a token at each cut; no real text has one.
+const LONGEST_RUN: usize = 2048;
+
+/// Counts of lines already seen. A prompt that differs in one line costs one line to count.
+static COUNTED: LazyLock<Mutex<FxHashMap<u64, u32>>> = LazyLock::new(Mutex::default);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
+pub enum Encoding {
+    #[default]
+    #[serde(rename = "o200k_base")]
+    O200k,
+    #[serde(rename = "cl100k_base")]
+    Cl100k,
+}
+
+impl Encoding {
+    pub fn name(self) -> &'static str {
+        match self {
+            Encoding::O200k => "o200k_base",
+            Encoding::Cl100k => "cl100k_base",
+        }
+    }
+
+    /// The first call loads the vocabulary, which takes over 100 ms.
+    pub fn count(self, text: &str) -> i64 {
+        independent_lines(text).map(|line| i64::from(self.count_line(line))).sum()
+    }
+
+    fn count_line(self, line: &str) -> u32 {
+        let counted = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = xxh3_64_with_seed(line.as_bytes(), self as u64);
+        if let Some(count) = counted().get(&key) {
+            return *count;
+        }
+        let count = match cut_in_long_runs(line) {
+            pieces if pieces.len() > 1 => pieces.into_iter().map(|piece| self.count_line(piece)).sum(),
+            _ => self.vocabulary().encode_ordinary(line).len() as u32,
+        };
+        counted().insert(key, count);
+        count
+    }
+
+    fn vocabulary(self) -> &'static CoreBPE {
+        match self {
+            Encoding::O200k => tiktoken_rs::o200k_base_singleton(),
+            Encoding::Cl100k => tiktoken_rs::cl100k_base_singleton(),
+        }
+    }
+}
+
+/// Cuts after the line breaks that no token can span, so the pieces' counts add up exactly.
+fn independent_lines(text: &str) -> impl Iterator<Item = &str> {
+    let starts_afresh = |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
+    let cuts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).filter(starts_afresh);
+    cuts.chain([text.len()]).scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
+}
+
+fn cut_in_long_runs(text: &str) -> Vec<&str> {
+    if text.len() <= LONGEST_RUN {
+        return Vec::new();
+    }
+    let class = |c: char| (c.is_whitespace(), c.is_numeric());
+    let mut pieces = Vec::new();
+    let (mut piece_start, mut run_start, mut run_class) = (0, 0, None);
+    for (at, c) in text.char_indices() {
+        // ASCII punctuation ends a word, but combining marks do not.
+        let class = Some((class(c), c.is_ascii_punctuation()));
+        if class != run_class {
+            (run_start, run_class) = (at, class);
+        } else if at - run_start >= LONGEST_RUN {
+            pieces.push(&text[piece_start..at]);
+            (piece_start, run_start) = (at, at);
+        }
+    }
+    pieces.push(&text[piece_start..]);
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chinese_is_counted_by_the_real_vocabulary() {
+        let text = "部署到生产环境之前必须先获得批准。";
+        assert_eq!((Encoding::O200k.count(text), Encoding::Cl100k.count(text)), (10, 23));
+    }
+
+    #[test]
+    fn counting_by_line_equals_counting_whole() {
+        let atoms = ["\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я", "\u{301}"];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let text: String = (0..rng.usize(..30)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            for encoding in [Encoding::O200k, Encoding::Cl100k] {
+                assert_eq!(
+                    encoding.count(&text),
+                    encoding.vocabulary().encode_ordinary(&text).len() as i64,
+                    "{text:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn megabytes_of_one_character_are_counted() {
+        assert_eq!(Encoding::O200k.count(&" ".repeat(2 << 20)), (2 << 20) / 128);
+        assert_eq!(Encoding::O200k.count(&"a".repeat(2 << 20)), (2 << 20) / 8);
+    }
+}

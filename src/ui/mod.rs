@@ -1,0 +1,1 @@
+//! The terminal interface. Keys become actions, actions change state, drawing reads state.

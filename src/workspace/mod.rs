@@ -1,0 +1,1 @@
+//! Live templates: a folder of plain files, assembled into turns.

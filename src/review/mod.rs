@@ -1,1 +1,3 @@
-//! What a reviewer keeps and shares: notes and exports.
+//! What a reviewer keeps and shares: notes, the reading position, and exports.
+
+pub mod redact;

@@ -1,0 +1,143 @@
+//! Text that is shaped like a credential.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::escapes::find_through_escapes;
+
+/// One credential in a text.
+#[derive(Debug, Clone)]
+pub struct Credential {
+    pub range: Range<usize>,
+    /// Such as "an API key".
+    pub kind: &'static str,
+    /// Unmistakable enough to report. The rest are only worth hiding.
+    pub certain: bool,
+}
+
+/// The words before a value that say it is secret.
+const NAMES: &str = "(?i:(?:api|access|secret|private|account|subscription|signing|encryption|master)[_ -]?key\
+    |secret|token|credentials?|pass(?:word|wd|phrase)|authorization|cookie|пароль|密码|密钥)";
+
+/// Keys that name their issuer.
+const ISSUED: &[&str] = &[
+    r"sk-[A-Za-z0-9_-]{16,}",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16,}",
+    r"AIza[A-Za-z0-9_-]{30,}",
+    r"ya29\.[A-Za-z0-9_.-]{20,}",
+    r"gh[pousr]_[A-Za-z0-9]{20,}",
+    r"(?:github_pat_|glpat-|GOCSPX-|pypi-AgE|dop_v1_)[A-Za-z0-9_-]{20,}",
+    r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}",
+    r"(?:hf_|gsk_|npm_|r8_|whsec_|shpat_|xai-|pplx-|tvly-)[A-Za-z0-9]{28,}",
+    r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
+    r"hooks\.slack\.com/services/[A-Za-z0-9/]{24,}",
+];
+
+struct Shape {
+    kind: &'static str,
+    /// Its group `secret` is the credential.
+    pattern: Regex,
+    /// Given the text before the secret and the secret: `None` for harmless text, else whether it is certain.
+    judge: fn(&str, &str) -> Option<bool>,
+}
+
+static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
+    let shape = |kind, pattern: &str, judge| Shape { kind, pattern: Regex::new(pattern).expect("it is tested"), judge };
+    // A key may follow a percent escape in a URL, which ends in a letter or digit.
+    let start = "(?:^|[^A-Za-z0-9]|%[0-9A-Fa-f]{2})";
+    let key_body = r"(?:[A-Za-z-]+: [^\n]*\s+)*[A-Za-z0-9+/=]{8,}(?:\s+[A-Za-z0-9+/=]{16,})*";
+    let key_end = r"(?:[A-Za-z0-9+/=\s]*-----END [A-Z ]+-----)?";
+    vec![
+        shape("an API key", &format!("{start}(?<secret>{})", ISSUED.join("|")), issued),
+        shape(
+            "a private key",
+            &format!(r"(?<secret>-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*{key_body}{key_end})"),
+            |_, _| Some(true),
+        ),
+        shape("a signed token", r"(?<secret>eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{4,}\.[A-Za-z0-9_-]{8,})", issued),
+        shape(
+            "an authorization token",
+            r#"(?i:bearer|authorization["']?[ ]*[:=][ ]*["']?[a-z]+)[ ]+(?<secret>[A-Za-z0-9._~+/-]{8,}=*)"#,
+            bearer,
+        ),
+        shape("a password in a URL", r#"://[^\s/:@"'\\]*:(?<secret>[^\s/@"'\\]{3,})@[A-Za-z0-9\[]"#, |_, secret| {
+            (!is_placeholder(secret)).then(|| is_mixed(secret))
+        }),
+        shape(
+            "a password or key",
+            &format!(r#"{NAMES}["'`*]*(?:[ \t]*(?::=|=>|[:=：])[ \t*]*| is )["'`]?(?<secret>[!-~&&[^"'`\\,;]]{{6,}})"#),
+            named,
+        ),
+    ]
+});
+
+/// The credentials in `text`, JSON-escaped or not, in order.
+pub fn find(text: &str) -> Vec<Credential> {
+    let mut find_written = |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).collect();
+    let found = find_through_escapes(text, &mut find_written).into_iter();
+    found.map(|(range, (kind, certain))| Credential { range, kind, certain }).collect()
+}
+
+impl Shape {
+    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, (&'static str, bool))> + 'a {
+        self.pattern.captures_iter(text).filter_map(|found| {
+            let secret = found.name("secret")?;
+            let bare = secret.as_str().trim_end_matches(['.', ')', ']', '}', '>']);
+            let certain = (self.judge)(&text[..secret.start()], bare)?;
+            Some((secret.start()..secret.start() + bare.len(), (self.kind, certain)))
+        })
+    }
+}
+
+fn issued(_: &str, secret: &str) -> Option<bool> {
+    // Hyphenated words can start with `sk-` too.
+    let is_words = secret.split('-').all(|word| word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let is_labelled = ["sk-proj-", "sk-ant-", "sk-test-", "sk-live-"].iter().any(|label| secret.starts_with(label));
+    (!is_words || is_labelled).then(|| !is_words && !is_placeholder(secret))
+}
+
+fn bearer(before: &str, secret: &str) -> Option<bool> {
+    let is_prose = secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && secret.len() < 16;
+    let is_basic = before.ends_with("Basic ");
+    (!is_prose && !is_placeholder(secret)).then(|| secret.len() >= 16 && (is_mixed(secret) || is_basic))
+}
+
+fn named(before: &str, secret: &str) -> Option<bool> {
+    let is_code = secret.contains(['(', '[']) && !before.ends_with(['"', '\'']) || secret.starts_with(['/', '~', '=']);
+    if is_code || is_placeholder(secret) || secret.contains("://") {
+        return None;
+    }
+    let lead = before[before.floor_char_boundary(before.len().saturating_sub(32))..].to_lowercase();
+    let name = lead.trim_end_matches(" is ").trim_end_matches(|c: char| !c.is_alphabetic());
+    // Most things called a token are cursors, ids or pieces of text.
+    let token_of = name.strip_suffix("token").map(|owner| owner.trim_end_matches(['_', '-', ' ']));
+    let grants_access = ["access", "auth", "api", "refresh", "session", "bot", "bearer"];
+    let is_vague = token_of.is_some_and(|owner| !grants_access.iter().any(|word| owner.ends_with(word)));
+    let is_password = ["password", "passwd", "passphrase", "пароль", "密码"].iter().any(|word| name.ends_with(word));
+    if is_mixed(secret) {
+        let is_long = secret.len() >= if is_password { 8 } else { 16 };
+        return (is_long || !is_vague).then_some(is_long && !is_vague && !name.ends_with("cookie"));
+    }
+    // Without digits, only a quoted value or an environment variable is told from prose and types.
+    let is_literal = before.ends_with(['"', '\'']) || before.ends_with('=') && !secret.contains('.');
+    let is_prose = lead.ends_with(" is ");
+    (!is_vague && (is_literal && secret.len() >= 8 || is_password && !is_prose && secret.len() >= 12)).then_some(false)
+}
+
+/// Whether it has both letters and digits, as words and numbers do not.
+pub fn is_mixed(secret: &str) -> bool {
+    secret.contains(|c: char| c.is_ascii_digit()) && secret.contains(|c: char| c.is_ascii_alphabetic())
+}
+
+/// Such as `$TOKEN`, `<key>`, `YOUR_API_KEY` or `sk-xxxxxxxx`.
+fn is_placeholder(secret: &str) -> bool {
+    let is_variable = secret.contains('_') && secret.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    let lower = secret.to_ascii_lowercase();
+    is_variable
+        || secret.starts_with(['<', '{', '['])
+        || secret.starts_with(['$', '%']) && (!is_mixed(secret) || secret[1..].starts_with(['{', '(']))
+        || ["xxxxxx", "***", "...", "your-", "your_"].iter().any(|blank| lower.contains(blank))
+}

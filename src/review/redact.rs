@@ -1,0 +1,184 @@
+//! Takes credentials out of whatever leaves the program.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+
+use crate::analysis::credentials::{self, is_mixed};
+use crate::analysis::escapes::find_through_escapes;
+
+/// What stands in place of a credential.
+pub const MARK: &str = "[redacted]";
+
+/// `text` without its credentials.
+pub fn text(text: &str) -> Cow<'_, str> {
+    let mut redactor = Redactor::default();
+    redactor.learn(text);
+    redactor.text(text)
+}
+
+/// Takes the credentials out of every string and key of `value`.
+pub fn json(value: &mut Value) {
+    let mut redactor = Redactor::default();
+    redactor.learn_json(value);
+    redactor.json(value);
+}
+
+/// Redacts several texts as one. A password is known by the words beside it, so once it has been
+/// learnt in one place, it is also taken out where it stands alone.
+#[derive(Default)]
+pub struct Redactor {
+    known: BTreeSet<String>,
+    finder: OnceLock<Option<AhoCorasick>>,
+}
+
+impl Redactor {
+    /// Remembers the credentials in `text`.
+    pub fn learn(&mut self, text: &str) {
+        self.learn_field("", text);
+    }
+
+    /// Remembers the credentials in `value`.
+    pub fn learn_json(&mut self, value: &Value) {
+        self.learn_under("", value);
+    }
+
+    fn learn_under(&mut self, name: &str, value: &Value) {
+        match value {
+            Value::String(text) => self.learn_field(name, text),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_under(name, item)),
+            Value::Object(fields) => fields.iter().for_each(|(key, value)| self.learn_under(name_of(name, key), value)),
+            _ => {}
+        }
+    }
+
+    fn learn_field(&mut self, name: &str, text: &str) {
+        for secret in in_field(name, text).into_iter().map(|range| &text[range]) {
+            // A short or plain word would also be found where it means something else.
+            if secret.len() >= if is_mixed(secret) { 7 } else { 12 } && self.known.insert(secret.to_owned()) {
+                self.finder.take();
+            }
+        }
+    }
+
+    /// `text` without the credentials that it shows or that have been learnt.
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.field("", text)
+    }
+
+    /// As [`Redactor::text`], for every string and key. Returns whether anything changed.
+    pub fn json(&self, value: &mut Value) -> bool {
+        self.json_under("", value)
+    }
+
+    /// As [`Redactor::json`], for the value of the field `name`.
+    pub fn json_under(&self, name: &str, value: &mut Value) -> bool {
+        let mut changed = false;
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(clean) = self.field(name, text) {
+                    (*text, changed) = (clean, true);
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| changed |= self.json_under(name, item)),
+            Value::Object(fields) => {
+                for (key, mut value) in std::mem::take(fields) {
+                    let clean = self.text(&key);
+                    changed |= self.json_under(name_of(name, &key), &mut value) || clean != key;
+                    fields.insert(clean.into_owned(), value);
+                }
+            }
+            _ => {}
+        }
+        changed
+    }
+
+    fn field<'a>(&self, name: &str, text: &'a str) -> Cow<'a, str> {
+        let mut secrets = in_field(name, text);
+        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known).ok();
+        if let Some(finder) = self.finder.get_or_init(|| (!self.known.is_empty()).then(build).flatten()) {
+            let mut find = |text: &str| finder.find_iter(text).map(|found| (found.range(), ())).collect();
+            secrets.extend(find_through_escapes(text, &mut find).into_iter().map(|(range, ())| range));
+        }
+        if secrets.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        secrets.sort_by_key(|range| range.start);
+        let (mut clean, mut done) = (String::new(), 0);
+        for secret in secrets {
+            if secret.start >= done {
+                clean.extend([&text[done..secret.start], MARK]);
+            }
+            done = done.max(secret.end);
+        }
+        Cow::Owned(clean + &text[done..])
+    }
+}
+
+/// A template's variable may be written `"name": {"value": …}`.
+fn name_of<'a>(outer: &'a str, key: &'a str) -> &'a str {
+    if key == "value" { outer } else { key }
+}
+
+/// The credentials in a field's text, given that its name may say it is one.
+fn in_field(name: &str, text: &str) -> Vec<Range<usize>> {
+    let lead = if name.is_empty() { String::new() } else { format!("{name}=\"") };
+    let found = credentials::find(&format!("{lead}{text}")).into_iter().map(|found| found.range);
+    found
+        .filter(|range| range.start >= lead.len())
+        .map(|range| range.start - lead.len()..range.end - lead.len())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn credentials_go_and_their_surroundings_stay() {
+        let key = format!("sk-{}", "made0up1".repeat(4));
+        let pem = format!("-----BEGIN RSA {0}-----\nbWFkZSB1cCBrZXk0\nbWE=\n-----END RSA {0}-----", "PRIVATE KEY");
+        let cases = [
+            ("use @.", key.as_str()),
+            ("密钥是@，别外传", &key),
+            (r#"{"log":"line\n@\n"}"#, &key),
+            ("https://example.com/?q=key%3D@", &key),
+            ("before\n@\nafter", &pem),
+            (r#"{"key":"@\n"}"#, &pem.replace('\n', r"\n")),
+            ("Authorization: Bearer @", "made-up-token"),
+            ("authorization: Basic @", "bWFkZTp1cA=="),
+            ("postgres://ops:@@db/main", "madeup"),
+            ("DB_PASSWORD=@", "swordfish"),
+            ("The password is @.", "hunter2"),
+            (r#"{\"client_secret\": \"@\"}"#, r"made\/up\/0123456789"),
+        ];
+        for (around, secret) in cases {
+            assert_eq!(text(&around.replacen('@', secret, 1)), around.replacen('@', MARK, 1));
+        }
+    }
+
+    #[test]
+    fn ordinary_text_stays() {
+        for plain in [
+            "a task-specific-configuration-2024 and sk-learn-is-a-library",
+            "Send a Bearer authentication header. The password is required.",
+            "password: string; token = get_token(user1); api_key=os.environ['K2']",
+            "API_KEY=$OPENAI_API_KEY, api_key: \"YOUR_API_KEY\", password=<password>",
+            "max_tokens: 4096, token: utf8mb4, https://example.com:8080/a@b, password=[redacted]",
+        ] {
+            assert_eq!(text(plain), plain);
+        }
+    }
+
+    #[test]
+    fn a_secret_known_by_its_field_also_goes_where_it_stands_alone() {
+        let mut value = json!({"text": "Log in with tr0ub4dor.", "tr0ub4dor": 1, "password": {"value": "tr0ub4dor"}});
+        json(&mut value);
+        assert_eq!(value, json!({"text": "Log in with [redacted].", MARK: 1, "password": {"value": MARK}}));
+    }
+}

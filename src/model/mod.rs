@@ -13,7 +13,7 @@ mod turn;
 pub use delta::{Change, Delta, PrefixBreak};
 pub use fact::{Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use json::{Json, parse_json};
-pub use prompt::{CallLink, Form, Injected, Media, Message, Part, Prompt, Tool};
+pub use prompt::{CallLink, Form, Injected, Media, Message, MessageCost, Part, Prompt, Tool};
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Variable};
 pub use section::{Details, Section, Tokens, walk};
 pub use text::{Name, Store, Text, hash_of};

@@ -40,8 +40,15 @@ pub struct Message {
     pub raw: Text,
     /// Equal for equal content, wherever the cache markers are.
     pub content: u64,
-    /// Its whole cost, kept by the token counter. Messages are shared only within one model.
-    pub cost: OnceLock<i64>,
+    /// Kept by the token counter. Messages are shared only within one model.
+    pub cost: OnceLock<MessageCost>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct MessageCost {
+    pub whole: i64,
+    /// The share of the whole that a provider may discard in later turns.
+    pub thinking: i64,
 }
 
 impl Message {

@@ -164,7 +164,8 @@ impl Turn {
         let mut rows = self.sections.clone();
         let Some(tally) = self.tally.get() else { return rows };
         if tally.framing != 0 {
-            rows.push(accounting(Turn::FRAMING, "API", Trust::Trusted, "roles, separators, joins", tally.framing));
+            let reason = if tally.framing > 0 { "roles, joins, tool preamble" } else { "roles, less text not charged" };
+            rows.push(accounting(Turn::FRAMING, "API", Trust::Trusted, reason, tally.framing));
         }
         let beyond = self.usage.input.map_or(0, |reported| reported.saturating_sub(tally.total).max(0));
         if let Some(missing) = self.gaps.describe() {

@@ -1,11 +1,15 @@
 //! Token counts: of text, of sections, and of whole requests with the provider's framing.
 
 mod encoding;
+mod image;
 mod models;
+mod profile;
 mod request;
+mod schema;
 
 pub use encoding::Encoding;
-pub use models::{Models, Profile};
+pub use models::Models;
+pub use profile::Profile;
 
 use crate::model::{Section, Status, Tally, Turn};
 

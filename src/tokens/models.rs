@@ -1,81 +1,166 @@
-//! The model table: which encoding, window and framing each model has.
+//! The model table, and the user's changes to it.
+//!
+//! A model's fields are laid over each other: the family `other`, the model's family, its built-in
+//! entry, the user's changes to those families, and the user's entry.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use toml::{Spanned, Table, Value};
 
-use super::Encoding;
-use crate::Result;
+use super::Profile;
 use crate::config::Folders;
-use crate::text::{parse_toml, read_file};
+use crate::text::{line_of, parse_toml, read_file};
+use crate::{Error, Result};
+
+const BASE_FAMILY: &str = "other";
 
 #[derive(Debug, Clone)]
 pub struct Models {
-    profiles: Vec<Profile>,
-    unknown: Profile,
+    builtin: Names,
+    users: Names,
+    /// By built-in entry, then by the user's entry. Index 0 stands for no entry.
+    profiles: Vec<Vec<Profile>>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Profile {
-    /// The profile applies to models whose name contains one of these. The longest match wins.
-    names: Vec<String>,
-    pub encoding: Encoding,
-    pub window: Option<i64>,
-    pub estimated: bool,
-    scale: f64,
-    pub(super) per_message: i64,
-    pub(super) per_request: i64,
+struct Layer {
+    family: BTreeMap<String, Spanned<Table>>,
+    model: Vec<Spanned<Table>>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Table {
-    #[serde(default)]
-    model: Vec<Profile>,
-}
-
-impl Default for Profile {
-    fn default() -> Profile {
-        Profile {
-            names: Vec::new(),
-            encoding: Encoding::O200k,
-            window: None,
-            estimated: false,
-            scale: 1.0,
-            per_message: 4,
-            per_request: 3,
-        }
-    }
-}
-
-impl Profile {
-    /// The tokens of plain text for this model.
-    pub fn text(&self, text: &str) -> i64 {
-        (self.encoding.count(text) as f64 * self.scale).round() as i64
-    }
-}
+/// A mistake, and the byte at which its table starts.
+type Mistake = (usize, String);
 
 impl Models {
     pub fn builtin() -> Models {
-        let table: Table = parse_toml(include_str!("models.toml"), Path::new("models.toml")).expect("it is tested");
-        Models { profiles: table.model, unknown: Profile { estimated: true, ..Profile::default() } }
+        Models::under(&Layer::default()).expect("the built-in table is tested")
     }
 
     /// The built-in table, under the user's `models.toml`.
     pub fn load(folders: &Folders) -> Result<Models> {
-        let mut models = Models::builtin();
         let path = folders.config.join("models.toml");
-        if path.exists() {
-            models.profiles.extend(parse_toml::<Table>(&read_file(&path)?, &path)?.model);
+        if !path.exists() {
+            return Ok(Models::builtin());
         }
-        Ok(models)
+        let text = read_file(&path)?;
+        Models::under(&parse_toml(&text, &path)?)
+            .map_err(|(at, message)| Error::invalid(&path, Some(line_of(text.as_bytes(), at)), message))
     }
 
     pub fn profile(&self, model: &str) -> &Profile {
-        let model = model.to_lowercase();
-        let fit = |profile: &Profile| profile.names.iter().filter(|name| model.contains(*name)).map(String::len).max();
-        let fitting = self.profiles.iter().filter_map(|profile| Some((fit(profile)?, profile)));
-        fitting.max_by_key(|(length, _)| *length).map_or(&self.unknown, |(_, profile)| profile)
+        let model = normalised(model);
+        &self.profiles[self.builtin.entry_for(&model)][self.users.entry_for(&model)]
+    }
+
+    fn under(user: &Layer) -> Result<Models, Mistake> {
+        let builtin: Layer = parse_toml(include_str!("models.toml"), Path::new("models.toml")).expect("it is tested");
+        // A family that no model uses is checked too.
+        for changes in user.family.values() {
+            profile_of([&builtin.family[BASE_FAMILY], changes])?;
+        }
+        let row = |entry| user.entries().map(|own| resolve(&builtin, entry, user, own)).collect();
+        let profiles = builtin.entries().map(row).collect::<Result<_, _>>()?;
+        Ok(Models { builtin: Names::of(&builtin)?, users: Names::of(user)?, profiles })
+    }
+}
+
+impl Layer {
+    fn entries(&self) -> impl Iterator<Item = Option<&Spanned<Table>>> {
+        [None].into_iter().chain(self.model.iter().map(Some))
+    }
+}
+
+fn resolve(
+    builtin: &Layer,
+    entry: Option<&Spanned<Table>>,
+    user: &Layer,
+    own: Option<&Spanned<Table>>,
+) -> Result<Profile, Mistake> {
+    let family_of = |entry: Option<&Spanned<Table>>| {
+        entry?.get_ref().get("family").map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned))
+    };
+    let family = family_of(own).or(family_of(entry)).unwrap_or(BASE_FAMILY.into());
+    if !builtin.family.contains_key(&family) && !user.family.contains_key(&family) {
+        let known: Vec<_> = builtin.family.keys().chain(user.family.keys()).map(String::as_str).collect();
+        let message = format!("unknown family `{family}`; use one of: {}", known.join(", "));
+        return Err((own.map_or(0, |own| own.span().start), message));
+    }
+    let entry = entry.filter(|_| family_of(entry).as_ref() == Some(&family));
+    let layers = [builtin.family.get(BASE_FAMILY), builtin.family.get(&family), entry, user.family.get(&family), own];
+    profile_of(layers.into_iter().flatten())
+}
+
+fn profile_of<'a>(layers: impl IntoIterator<Item = &'a Spanned<Table>>) -> Result<Profile, Mistake> {
+    let (mut fields, mut last) = (Table::new(), 0);
+    for layer in layers {
+        fields.extend(layer.get_ref().clone());
+        last = layer.span().start;
+    }
+    fields.retain(|key, _| !matches!(key, "names" | "family"));
+    let profile = Profile::deserialize(fields).map_err(|error| error.to_string().trim_end().replace('\n', " "));
+    profile.and_then(Profile::validate).map_err(|message| (last, message))
+}
+
+/// Each name with the number of its entry, longest first.
+#[derive(Debug, Clone)]
+struct Names(Vec<(String, usize)>);
+
+impl Names {
+    fn of(layer: &Layer) -> Result<Names, Mistake> {
+        let mut names = Vec::new();
+        for (number, entry) in (1..).zip(&layer.model) {
+            let listed = entry.get_ref().get("names").cloned().map(Value::try_into::<Vec<String>>);
+            let Some(Ok(listed)) = listed else {
+                return Err((entry.span().start, r#"a model needs `names`, such as names = ["my-model"]"#.into()));
+            };
+            names.extend(listed.iter().map(|name| (normalised(name), number)));
+        }
+        names.sort_by_key(|(name, number)| std::cmp::Reverse((name.len(), *number)));
+        Ok(Names(names))
+    }
+
+    fn entry_for(&self, model: &str) -> usize {
+        self.0.iter().find(|(name, _)| holds_word(model, name)).map_or(0, |(_, number)| *number)
+    }
+}
+
+/// Gateways write `claude-opus-4.6` for `claude-opus-4-6`.
+fn normalised(name: &str) -> String {
+    name.to_lowercase().replace('.', "-")
+}
+
+/// `o1` is in `openai/o1-mini`, but not in `solo1` or `o10`.
+fn holds_word(model: &str, name: &str) -> bool {
+    let stands_alone = |(at, _): (usize, &str)| {
+        let continues = if name.ends_with(char::is_numeric) { char::is_numeric } else { char::is_alphabetic };
+        !model[..at].ends_with(char::is_alphanumeric) && !model[at + name.len()..].starts_with(continues)
+    };
+    model.contains(name) && model.match_indices(name).any(stands_alone)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tokens::Encoding::{Cl100k, O200k};
+
+    #[test]
+    fn a_model_is_found_under_any_gateway_s_spelling() {
+        let models = Models::builtin();
+        for (model, encoding, window, estimated) in [
+            ("gpt-4-0613", Cl100k, Some(8192), false),
+            ("gpt-4-1106-preview", Cl100k, Some(128_000), false),
+            ("ft:GPT-4o-mini:acme::7", O200k, Some(128_000), false),
+            ("openai/gpt-4.1", O200k, Some(1_047_576), false),
+            ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Cl100k, Some(200_000), true),
+            ("anthropic/claude-opus-4.6", Cl100k, Some(1_000_000), true),
+            ("solo1", O200k, None, true),
+            ("", O200k, None, true),
+        ] {
+            let profile = models.profile(model);
+            assert_eq!((profile.encoding, profile.window, profile.estimated), (encoding, window, estimated), "{model}");
+        }
     }
 }

@@ -1,21 +1,104 @@
 //! What a provider charges for a whole request.
 
-use super::Profile;
-use crate::model::{Form, Message, Part, Prompt};
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::profile::Style;
+use super::{Profile, schema};
+use crate::model::{Form, Message, MessageCost, Part, Prompt, Role};
 
 pub fn cost(prompt: &Prompt, profile: &Profile) -> i64 {
     let messages = prompt.system.iter().chain(&prompt.tools).chain(&prompt.messages);
-    profile.per_request + messages.map(|message| message_cost(message, profile)).sum::<i64>()
-}
-
-fn message_cost(message: &Message, profile: &Profile) -> i64 {
-    let parts = || message.parts.iter().map(|part| part_cost(part, profile)).sum::<i64>();
-    *message.cost.get_or_init(|| profile.per_message + parts())
+    let content: i64 = messages.map(|message| message_cost(message, profile).whole).sum();
+    i64::from(profile.per_request) + content + preambles(prompt, profile) - discarded(prompt, profile)
 }
 
 pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
-    match part.form {
+    match &part.form {
+        Form::Media(media) if &*media.kind == "image" => profile.image.cost(media),
         Form::Media(_) => 0,
+        // A deferred tool is not in the prompt until a search finds it.
+        Form::Definition(tool) if tool.definition["defer_loading"] == true => 0,
+        Form::Definition(tool) => profile.text(&schema::tool(tool, profile.style)),
         _ => profile.text(&part.text),
     }
+}
+
+fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
+    *message.cost.get_or_init(|| {
+        let mut cost = MessageCost { whole: framing(message, profile), thinking: 0 };
+        for part in &message.parts {
+            let tokens = part_cost(part, profile);
+            cost.whole += tokens;
+            cost.thinking += if matches!(part.form, Form::Thinking) { tokens } else { 0 };
+        }
+        cost
+    })
+}
+
+fn framing(message: &Message, profile: &Profile) -> i64 {
+    let is_tool_list = message.parts.first().is_some_and(|part| part.definition().is_some());
+    if is_tool_list || (message.role == Role::System && profile.style == Style::Anthropic) {
+        return 0;
+    }
+    let calls: Vec<i64> =
+        message.parts.iter().filter(|part| part.is_call()).map(|call| call_framing(call, profile)).collect();
+    let parallel = if calls.len() > 1 { calls.len() as i64 * i64::from(profile.per_parallel_call) } else { 0 };
+    let name = message.name.as_ref().map_or(0, |name| 1 + profile.text(name));
+    i64::from(profile.per_message) + name + parallel + calls.iter().sum::<i64>()
+}
+
+fn call_framing(call: &Part, profile: &Profile) -> i64 {
+    let name = call.call.as_ref().and_then(|link| link.tool.as_ref()).map_or(0, |tool| profile.text(tool));
+    // All but Anthropic repeat the name in the result.
+    let names = if profile.style == Style::Anthropic { name } else { 2 * name };
+    let arguments = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&call.text).map_or(0, |named| named.len());
+    i64::from(profile.per_tool_call) + names + arguments as i64 * i64::from(profile.per_argument)
+}
+
+/// What the provider adds to the system prompt for tools, an output schema and thinking.
+fn preambles(prompt: &Prompt, profile: &Profile) -> i64 {
+    let setting = |key: &str| prompt.setting(key).unwrap_or_default();
+    let mut tokens = 0;
+    if prompt.tools.is_some() {
+        let choice = setting("tool_choice");
+        let forced =
+            matches!(choice["type"].as_str().or(choice.as_str()), Some("any" | "tool" | "required" | "function"));
+        tokens += i64::from(profile.tool_preamble[usize::from(forced)]);
+    }
+    if let Some(format) = output_format(prompt) {
+        tokens += i64::from(profile.per_output_schema) + profile.text(&schema::output(&format, profile.style));
+    }
+    if tokens > 0 && prompt.system.is_empty() && profile.style == Style::OpenAi {
+        tokens += i64::from(profile.per_message);
+    }
+    if setting("thinking")["type"] == "enabled"
+        || setting("additionalModelRequestFields")["thinking"]["type"] == "enabled"
+    {
+        tokens += i64::from(profile.per_thinking);
+    }
+    tokens
+}
+
+/// The object that holds the output's `schema`, wherever the API keeps it.
+fn output_format(prompt: &Prompt) -> Option<Value> {
+    let places =
+        [("response_format", "/json_schema"), ("text", "/format"), ("output_config", "/format"), ("output_format", "")];
+    let named = places.iter().find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
+    named.filter(|format| format["schema"].is_object()).or_else(|| {
+        let config = prompt.setting("generationConfig")?;
+        Some(json!({"schema": config.get("responseSchema").or(config.get("responseJsonSchema"))?}))
+    })
+}
+
+/// Most models are not shown their thinking from before the newest user message.
+fn discarded(prompt: &Prompt, profile: &Profile) -> i64 {
+    if profile.keeps_thinking {
+        return 0;
+    }
+    let asks = |message: &Message| message.role == Role::User && !message.parts.iter().any(|part| part.is_result());
+    let earlier = prompt.messages.iter().rev().skip_while(|message| !asks(message));
+    earlier.map(|message| message_cost(message, profile).thinking).sum()
 }

@@ -1,1 +1,152 @@
-//! Live templates: a folder of plain files, assembled into turns.
+//! Live templates: a folder of plain files, assembled into the same turns that traces hold.
+//!
+//! An application can use a workspace directly:
+//!
+//! ```
+//! use promptscope::tokens::Models;
+//! use promptscope::workspace::{Api, ChatMessage, Scenario, Workspace};
+//!
+//! let workspace = Workspace::open("sample-traces/workspace".as_ref())?;
+//! let scenario = Scenario {
+//!     bot: Some("ops".into()),
+//!     messages: vec![ChatMessage::user("Deploy checkout to staging.")],
+//!     ..Scenario::default()
+//! };
+//! let body = workspace.request(&scenario, Api::OpenAi, &Models::builtin())?;
+//! assert_eq!(body["messages"][0]["role"], "system");
+//! # Ok::<(), promptscope::Error>(())
+//! ```
+//!
+//! `files` reads the folder and `formats` parses it; `template` resolves layers and fills in
+//! variables; `assemble` runs a pipeline; `edit` is the only part that writes.
+
+mod assemble;
+mod edit;
+mod expect;
+mod files;
+mod formats;
+mod names;
+mod template;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use assemble::{Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end};
+pub use edit::{Draft, Hider, PersonaField, Reach, Review, Saved, Shadowed, Target, Undone, Warning, Writer, init};
+pub use files::Problem;
+pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
+pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
+pub use watch::Watcher;
+
+use crate::model::Name;
+use crate::{Error, Result};
+use files::{Files, SETTINGS};
+use formats::Content;
+
+/// A workspace as it was when read. Cloning is free, and a clone can go to another thread.
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    root: Arc<Path>,
+    files: Arc<Files>,
+    content: Arc<Content>,
+}
+
+impl Workspace {
+    /// The nearest folder, from `start` upwards, that holds a `promptscope.toml`.
+    pub fn find(start: &Path) -> Option<PathBuf> {
+        let start = start.canonicalize().ok()?;
+        start.ancestors().find(|folder| folder.join(SETTINGS).is_file()).map(Path::to_owned)
+    }
+
+    /// The workspace that `-w` names, or else the nearest one, if there is any.
+    pub fn locate(named: Option<&Path>) -> Result<Option<Workspace>> {
+        named.map(Path::to_owned).or_else(|| Workspace::find(Path::new("."))).map(|at| Workspace::open(&at)).transpose()
+    }
+
+    /// As [`Workspace::locate`], for what cannot be done without one.
+    pub fn require(named: Option<&Path>) -> Result<Workspace> {
+        Workspace::locate(named)?.ok_or_else(|| {
+            Error::Refused(format!("no {SETTINGS} here or above; name a workspace with -w, or run `promptscope init`"))
+        })
+    }
+
+    /// Reads the folder, or the one that holds the given `promptscope.toml`. A broken file does not
+    /// stop it: see [`Workspace::problems`].
+    pub fn open(path: &Path) -> Result<Workspace> {
+        let folder = if path.ends_with(SETTINGS) { path.with_file_name(".") } else { path.to_owned() };
+        if !folder.join(SETTINGS).is_file() {
+            let advice = format!("is not a workspace: it has no {SETTINGS}; `promptscope init` makes one");
+            return Err(Error::invalid(&folder, None, advice));
+        }
+        let root = folder.canonicalize().map_err(Error::io("open", &folder))?;
+        Ok(Workspace::of(Files::read(&root), root.into()))
+    }
+
+    /// The same folder as it is now.
+    pub fn reload(&self) -> Workspace {
+        Workspace::of(Files::read(&self.root), self.root.clone())
+    }
+
+    fn of(files: Files, root: Arc<Path>) -> Workspace {
+        Workspace { root, content: Arc::new(Content::parse(&files)), files: Arc::new(files) }
+    }
+
+    /// An absolute path, with symbolic links resolved.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.content.settings
+    }
+
+    /// In the order of their folders' names. A bot whose file is broken has default settings.
+    pub fn bots(&self) -> &[Bot] {
+        &self.content.bots
+    }
+
+    pub fn scenarios(&self) -> &[Scenario] {
+        &self.content.scenarios
+    }
+
+    pub fn skills(&self) -> &[Skill] {
+        &self.content.skills
+    }
+
+    /// The registry.
+    pub fn tools(&self) -> &[ToolSpec] {
+        &self.content.tools
+    }
+
+    /// The built-in keys, then the workspace's own.
+    pub fn keys(&self) -> &[Key] {
+        &self.settings().keys
+    }
+
+    /// The built-in pipelines, then the workspace's own.
+    pub fn modes(&self) -> impl Iterator<Item = &Name> {
+        self.settings().pipelines.iter().map(|pipeline| &pipeline.name)
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.content.problems
+    }
+
+    /// Every file that was read, relative to the root.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.texts.keys().map(String::as_str)
+    }
+
+    pub fn bot(&self, id: &str) -> Result<&Bot> {
+        names::pick("bot", id, self.bots(), |bot| &bot.id)
+    }
+
+    pub fn scenario(&self, name: &str) -> Result<&Scenario> {
+        names::pick("scenario", name, self.scenarios(), |scenario| &scenario.name)
+    }
+
+    pub fn key(&self, name: &str) -> Result<&Key> {
+        names::pick("key", name, self.keys(), |key| &key.name)
+    }
+}

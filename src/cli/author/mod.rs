@@ -1,13 +1,62 @@
-//! A group of commands.
+//! The commands that work on a workspace.
 
-use super::{Context, Outcome};
+mod overrides;
+mod render;
+mod setup;
+mod templates;
+mod test;
+
+use super::{Context, Outcome, warn};
 use crate::Result;
+use crate::workspace::{Workspace, Writer};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write a small working workspace
+    Init(setup::Init),
+    /// List each key and the layer that wins
+    Templates(templates::Args),
+    /// Write an override from standard input
+    Set(overrides::Set),
+    /// Remove an override, so that the next layer shows through
+    Reset(overrides::Which),
+    /// Take back the last save or reset
+    Undo,
+    /// Print the assembled system prompt, a request body or a trace line
+    Render(render::Args),
+    /// Check the scenarios' expectations
+    Test(test::Args),
+    /// Draw new suffixes for the context tags
+    Publish,
+}
 
 impl Command {
-    pub fn run(self, _context: &mut Context) -> Result<Outcome> {
-        match self {}
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        match self {
+            Command::Init(args) => args.run(context),
+            Command::Templates(args) => args.run(context),
+            Command::Set(args) => args.run(context),
+            Command::Reset(which) => which.reset(context),
+            Command::Undo => overrides::undo(context),
+            Command::Render(args) => args.run(context),
+            Command::Test(args) => args.run(context),
+            Command::Publish => setup::publish(context),
+        }
     }
+}
+
+fn open(context: &Context) -> Result<Workspace> {
+    Workspace::require(context.workspace.as_deref())
+}
+
+fn open_for_writing(context: &Context) -> Result<(Workspace, Writer)> {
+    let workspace = open(context)?;
+    let writer = Writer::new(&workspace, &context.folders);
+    Ok((workspace, writer))
+}
+
+/// Reports the workspace's problems. The outcome is an error if any file is broken.
+fn report_problems(workspace: &Workspace) -> Outcome {
+    workspace.problems().iter().for_each(warn);
+    if workspace.problems().iter().any(|problem| problem.broken) { Outcome::Error } else { Outcome::Success }
 }

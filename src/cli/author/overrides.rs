@@ -1,0 +1,81 @@
+//! `set`, `reset` and `undo`.
+
+use std::io::{IsTerminal, stdin};
+use std::path::Path;
+
+use super::open_for_writing;
+use crate::cli::output::PLAIN;
+use crate::cli::{Context, Outcome, warn};
+use crate::text::read_text;
+use crate::workspace::Selection;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// A key that `templates` lists; or, with --bot, system.md or advanced.md
+    key: String,
+    /// This bot's layer, not the workspace's
+    #[arg(long)]
+    bot: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Set {
+    #[command(flatten)]
+    which: Which,
+    /// Accept empty input, which leaves the section out
+    #[arg(long)]
+    empty: bool,
+}
+
+impl Set {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let (workspace, writer) = open_for_writing(context)?;
+        let target = workspace.named_override(&self.which.key, self.which.bot.as_deref())?;
+        let text = match stdin().is_terminal() {
+            true if self.empty => String::new(),
+            typed => {
+                typed.then(|| warn("type the text, then press Ctrl-D"));
+                read_text(stdin(), Path::new("standard input"))?
+            }
+        };
+        if text.trim().is_empty() && !self.empty {
+            let advice = "the input is empty; add --empty to write an empty override, or use `reset` to remove one";
+            return Err(Error::Refused(advice.into()));
+        }
+        writer.set(&target, &text)?;
+        let workspace = workspace.reload();
+        context.out.line(PLAIN, &format!("wrote {}; {}", target.path(), workspace.reach(&target)))?;
+
+        // Only what is wrong in every scenario is worth a warning here.
+        let scenarios = workspace.scenarios().iter().map(|scenario| Some(scenario.name.clone())).chain([None]);
+        let reviews = scenarios.map(|scenario| {
+            let bindings = workspace.bindings(&target, &Selection { scenario, ..Selection::default() });
+            workspace.review(&target, &text, bindings.as_ref()).warnings
+        });
+        for warning in reviews.min_by_key(Vec::len).unwrap_or_default() {
+            warn(Error::invalid(Path::new(&target.path()), warning.line, warning.message));
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+impl Which {
+    pub fn reset(self, context: &mut Context) -> Result<Outcome> {
+        let (workspace, writer) = open_for_writing(context)?;
+        let target = workspace.named_override(&self.key, self.bot.as_deref())?;
+        let next = workspace.beneath(&target).map(|winner| winner.reason()).unwrap_or_default();
+        let report = match writer.reset(&target)? {
+            true => format!("removed {}; the {next} shows through, and `undo` brings it back", target.path()),
+            false => format!("nothing to reset: there is no {}", target.path()),
+        };
+        context.out.line(PLAIN, &report)?;
+        Ok(Outcome::Success)
+    }
+}
+
+pub fn undo(context: &mut Context) -> Result<Outcome> {
+    let undone = open_for_writing(context)?.1.undo()?;
+    context.out.line(PLAIN, &format!("undid the {} of {}", undone.action, undone.path))?;
+    Ok(Outcome::Success)
+}

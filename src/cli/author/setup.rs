@@ -1,0 +1,38 @@
+//! `init` and `publish`.
+
+use std::path::PathBuf;
+
+use super::open_for_writing;
+use crate::Result;
+use crate::cli::output::{DIM, PLAIN};
+use crate::cli::{Context, Outcome};
+use crate::workspace::init;
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// Where to write it [default: the current folder]
+    dir: Option<PathBuf>,
+}
+
+impl Init {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let folder = self.dir.or(context.workspace.clone()).unwrap_or(".".into());
+        for path in init(&folder)? {
+            context.out.line(DIM, &format!("wrote {path}"))?;
+        }
+        let folder = folder.to_string_lossy();
+        context.out.line(PLAIN, &format!("Open it with: promptscope {}", shell_words::quote(&folder)))?;
+        Ok(Outcome::Success)
+    }
+}
+
+pub fn publish(context: &mut Context) -> Result<Outcome> {
+    let (workspace, writer) = open_for_writing(context)?;
+    writer.publish()?;
+    let workspace = workspace.reload();
+    context.out.line(PLAIN, "drew a new salt in promptscope.toml")?;
+    for bot in workspace.bots().iter().filter(|bot| bot.mode().eq_ignore_ascii_case("persona")) {
+        context.out.line(PLAIN, &format!("{} now has the suffix {}", bot.id, workspace.suffix(&bot.id)))?;
+    }
+    Ok(Outcome::Success)
+}

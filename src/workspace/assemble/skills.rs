@@ -1,0 +1,62 @@
+//! Skills: the ones that a bot lists, or the ones that the task calls for.
+
+use rustc_hash::FxHashSet;
+
+use super::Assembler;
+use super::item::Item;
+use super::search::{has_trigger, terms};
+use crate::model::{Lifetime, Trust};
+use crate::workspace::Skill;
+use crate::workspace::formats::{Producer, Step};
+
+/// How many terms a task must share with the description of a skill that has no triggers.
+const SHARED_TERMS: usize = 2;
+
+pub fn id_of(skill: &Skill) -> String {
+    format!("skill/{}", skill.name)
+}
+
+impl Assembler<'_> {
+    pub(super) fn skills(&mut self, step: &Step) {
+        let routed = step.from == Some(Producer::RoutedSkills);
+        if routed || self.bot.skills.as_ref().is_some_and(|listed| !listed.is_empty()) {
+            self.needs("skills/");
+        }
+        let items = self.workspace.skills().iter().map(|skill| {
+            let choice = match self.bot.lists(&skill.name) {
+                Some(true) | None if routed => route(skill, self.scenario.query()),
+                Some(true) => Ok("one of the bot's skills".to_owned()),
+                _ => Err("not one of the bot's skills".to_owned()),
+            };
+            let parts = [&format!("### {}", skill.name), &skill.description, &skill.body];
+            let text =
+                parts.map(String::as_str).into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+            let reason = choice.as_deref().unwrap_or_default();
+            let mut item = Item::new(&id_of(skill), "skill", &skill.path, Trust::Trusted, reason, &text);
+            item.section.version = skill.version.clone().into();
+            item.topic = skill.topic.clone();
+            item.under(step, if routed { Lifetime::Task } else { Lifetime::LongLived }).unless(choice.err())
+        });
+        let source = if routed { "skill router" } else { "the bot's skills" };
+        self.add_group(&step.id, source, step.heading.as_deref(), items.collect());
+    }
+}
+
+/// Why the task calls for the skill, or why it does not.
+fn route(skill: &Skill, task: &str) -> Result<String, String> {
+    if !skill.triggers.is_empty() {
+        let found = skill.triggers.iter().find(|trigger| has_trigger(task, trigger));
+        return found
+            .map(|trigger| format!("the task says \"{trigger}\""))
+            .ok_or_else(|| format!("the task has none of: {}", skill.triggers.join(", ")));
+    }
+    let wanted: FxHashSet<_> = terms(task).into_iter().collect();
+    let shared: FxHashSet<_> = terms(&skill.description).into_iter().filter(|term| wanted.contains(term)).collect();
+    if has_trigger(task, &skill.name.replace(['-', '_'], " ")) || has_trigger(task, &skill.name) {
+        Ok("the task names it".to_owned())
+    } else if shared.len() >= SHARED_TERMS {
+        Ok("the task fits its description".to_owned())
+    } else {
+        Err("the task fits neither its name nor its description".to_owned())
+    }
+}

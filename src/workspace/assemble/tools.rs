@@ -1,0 +1,80 @@
+//! Tools: the registry, narrowed to what the skills need and the bot is permitted.
+
+use super::item::{Form, Item};
+use super::{Assembler, persona, skills};
+use crate::model::{Lifetime, Name, Trust, Turn};
+use crate::workspace::files::REGISTRY;
+use crate::workspace::formats::{Producer, Step, covers};
+use crate::workspace::{SYSTEM_TOOL, ToolSpec};
+
+impl Assembler<'_> {
+    /// The part of the prompt that describes the tools. Its list is filled in once they are decided.
+    pub(super) fn tool_summary(&mut self, step: &Step) {
+        let heading = step.heading.as_deref().unwrap_or_default();
+        let mut lines = Vec::new();
+        let (reason, lifetime) = if step.from == Some(Producer::Resources) {
+            let resources = self.workspace.settings().resources.iter().chain(&self.bot.resources);
+            lines.extend(resources.map(|resource| line(&resource.name, &resource.description)));
+            ("lists the bot's tools and resources", Lifetime::LongLived)
+        } else {
+            ("describes the tools that are offered", Lifetime::Task)
+        };
+        let item = Item::new(&step.id, Turn::TOOLS, "generated", Trust::Trusted, reason, heading);
+        self.items.push(Item { form: Form::ToolSummary(lines), ..item.under(step, lifetime) });
+    }
+
+    pub(super) fn tools(&mut self) {
+        if self.pipeline.internal {
+            return;
+        }
+        let scoped = self.pipeline.has(Producer::ScopedTools);
+        let has_system_tool = self.pipeline.has(Producer::TaggedContext);
+        if !self.bot.tools.is_empty() {
+            self.needs(REGISTRY);
+        }
+        let registry = self.workspace.tools().iter().filter(|tool| !(has_system_tool && &*tool.name == SYSTEM_TOOL));
+        let mut items: Vec<Item> = registry.map(|tool| self.registered(tool, scoped)).collect();
+        if has_system_tool {
+            let reason = if self.bot.advanced { "system tool, switched on" } else { "system tool, always on" };
+            let off = (!self.bot.has_system_tool()).then(|| "switched off in advanced mode".to_owned());
+            items.push(definition(&persona::system_tool(), "built-in", reason, Vec::new()).unless(off));
+        }
+        self.add_group(Turn::TOOLS, "registry", None, items);
+    }
+
+    fn registered(&self, tool: &ToolSpec, scoped: bool) -> Item {
+        let needing =
+            self.workspace.skills().iter().filter(|skill| skill.tools.iter().any(|own| covers(own, &tool.name)));
+        let is_active = |id: &Name| self.items.iter().any(|item| item.section.id == *id && item.is_sent());
+        let users: Vec<Name> =
+            needing.map(|skill| skills::id_of(skill).into()).filter(|id| scoped && is_active(id)).collect();
+        let needed = format!("needed by {}", users.join(", "));
+        let rejection = match self.bot.permits(&tool.name) {
+            _ if scoped && users.is_empty() => Some("no active skill needs it".to_owned()),
+            false if scoped => Some(format!("{needed}, but the bot is not permitted")),
+            false => Some("the bot is not permitted".to_owned()),
+            true => None,
+        };
+        let reason = if scoped { format!("{needed}; permitted") } else { "the bot is permitted".to_owned() };
+        definition(tool, REGISTRY, &reason, users).unless(rejection)
+    }
+}
+
+fn definition(tool: &ToolSpec, source: &str, reason: &str, users: Vec<Name>) -> Item {
+    let mut item =
+        Item::new(&format!("{}/{}", Turn::TOOLS, tool.name), Turn::TOOLS, source, Trust::Trusted, reason, "");
+    item.section.lifetime = Some(if users.is_empty() { Lifetime::LongLived } else { Lifetime::Task });
+    if tool.high_risk {
+        item.section.meta = serde_json::json!({"risk": "high"});
+    }
+    Item { form: Form::Tool(tool.clone(), users), ..item }
+}
+
+pub fn describe(tool: &ToolSpec) -> String {
+    let name = if tool.high_risk { format!("{} (high risk)", tool.name) } else { tool.name.to_string() };
+    line(&name, &tool.description)
+}
+
+fn line(name: &str, description: &str) -> String {
+    description.trim().lines().next().map_or(format!("- {name}"), |first| format!("- {name}: {first}"))
+}

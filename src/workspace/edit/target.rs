@@ -1,0 +1,258 @@
+//! Everything that can be edited as text, and the text that it has.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::toml_field;
+use crate::model::{Name, Section, Text, Turn};
+use crate::text::parse_toml;
+use crate::workspace::files::{ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file};
+use crate::workspace::formats::OwnFile;
+use crate::workspace::{Bot, Key, Winner, Workspace, names};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Target {
+    /// A key at a bot's layer, or at the workspace's.
+    Key {
+        key: Name,
+        bot: Option<Name>,
+    },
+    System {
+        bot: Name,
+    },
+    Advanced {
+        bot: Name,
+    },
+    /// One field of `bot.toml`.
+    Persona {
+        bot: Name,
+        field: PersonaField,
+    },
+    Scenario {
+        name: Name,
+    },
+    /// A skill, a memory file or any other, by its path in the workspace.
+    File {
+        path: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PersonaField {
+    Role,
+    Goal,
+    Instructions,
+}
+
+impl PersonaField {
+    pub const ALL: [PersonaField; 3] = [PersonaField::Role, PersonaField::Goal, PersonaField::Instructions];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            PersonaField::Role => "role",
+            PersonaField::Goal => "goal",
+            PersonaField::Instructions => "instructions",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<PersonaField> {
+        PersonaField::ALL.into_iter().find(|field| field.as_str() == name)
+    }
+
+    pub fn of(self, bot: &Bot) -> &str {
+        match self {
+            PersonaField::Role => &bot.role,
+            PersonaField::Goal => &bot.goal,
+            PersonaField::Instructions => &bot.instructions,
+        }
+    }
+}
+
+impl Target {
+    pub fn key(key: &str, bot: Option<&str>) -> Target {
+        Target::Key { key: key.into(), bot: bot.map(Name::from) }
+    }
+
+    /// The most specific target that has this relative path.
+    pub fn at(path: &str) -> Target {
+        let stem = |name: &str, extension| name.strip_suffix(extension).map(Name::from);
+        let known = match path.split('/').collect::<Vec<_>>()[..] {
+            ["prompts", name] => stem(name, ".md").map(|key| Target::Key { key, bot: None }),
+            ["bots", bot, "prompts", name] => stem(name, ".md").map(|key| Target::key(&key, Some(bot))),
+            ["bots", bot, SYSTEM] => Some(Target::System { bot: bot.into() }),
+            ["bots", bot, ADVANCED] => Some(Target::Advanced { bot: bot.into() }),
+            ["scenarios", name] => stem(name, ".toml").map(|name| Target::Scenario { name }),
+            _ => None,
+        };
+        known.unwrap_or_else(|| Target::File { path: path.to_owned() })
+    }
+
+    /// The file that a save writes, relative to the workspace.
+    pub fn path(&self) -> String {
+        match self {
+            Target::Key { key, bot } => override_file(key, bot.as_deref()),
+            Target::System { bot } => bot_file(bot, SYSTEM),
+            Target::Advanced { bot } => bot_file(bot, ADVANCED),
+            Target::Persona { bot, .. } => bot_file(bot, "bot.toml"),
+            Target::Scenario { name } => scenario_file(name),
+            Target::File { path } => path.clone(),
+        }
+    }
+
+    /// Such as "role, for ops".
+    pub fn label(&self) -> String {
+        match self {
+            Target::Key { key, bot } => format!("{key}, for {}", bot.as_deref().unwrap_or("the workspace")),
+            Target::System { bot } => format!("system prompt of {bot}"),
+            Target::Advanced { bot } => format!("advanced prompt of {bot}"),
+            Target::Persona { bot, field } => format!("persona {} of {bot}", field.as_str()),
+            Target::Scenario { name } => format!("scenario {name}"),
+            Target::File { path } => path.clone(),
+        }
+    }
+
+    pub fn bot(&self) -> Option<&str> {
+        match self {
+            Target::Key { bot, .. } => bot.as_deref(),
+            Target::System { bot } | Target::Advanced { bot } | Target::Persona { bot, .. } => Some(bot),
+            Target::Scenario { .. } | Target::File { .. } => None,
+        }
+    }
+
+    /// Whether it lies over other text, so that it can be reset.
+    pub fn is_override(&self) -> bool {
+        matches!(self, Target::Key { .. } | Target::System { .. } | Target::Advanced { .. })
+    }
+
+    /// Refuses a name that would make its path lead somewhere else.
+    pub(super) fn check(&self) -> Result<()> {
+        self.bot().map_or(Ok(()), |bot| names::check("bot", bot))?;
+        match self {
+            Target::Key { key, .. } => names::check("key", key),
+            Target::Scenario { name } => names::check("scenario", name),
+            Target::File { path } => path.split('/').try_for_each(|part| names::check("file", part)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Its text within the text of its file, as an editor shows it: without the final newline.
+    pub(super) fn extract(&self, file: &str) -> Result<String> {
+        let text = match self {
+            Target::Persona { field, .. } => field.of(&parse_toml(file, Path::new(&self.path()))?).to_owned(),
+            _ => file.to_owned(),
+        };
+        Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
+    }
+
+    /// The text of its file once it holds `text`. A file that had no final newline gets none.
+    pub(super) fn embed(&self, text: &str, file: Option<&str>) -> Result<String> {
+        if let Target::Persona { field, .. } = self {
+            return toml_field::set(file.unwrap_or_default(), &self.path(), field.as_str(), text.into());
+        }
+        let ends = !text.is_empty() && file.is_none_or(|file| file.is_empty() || file.ends_with('\n'));
+        Ok(format!("{text}{}", if ends { "\n" } else { "" }))
+    }
+
+    /// Its text on disk at this moment. `None` if its file does not exist.
+    pub(super) fn read(&self, root: &Path) -> Result<Option<String>> {
+        self.check()?;
+        read_plain(&root.join(self.path()))?.map(|file| self.extract(&file)).transpose()
+    }
+}
+
+impl Workspace {
+    /// What `e` edits on a section of an assembled or recorded turn: its template at the layer of the
+    /// turn's bot, or else the file of this workspace that it names as its source.
+    pub fn target_of(&self, turn: &Turn, section: &Section) -> Option<Target> {
+        let source = &*section.source.value;
+        let path =
+            source.rsplit_once(':').filter(|(_, line)| line.parse::<usize>().is_ok()).map_or(source, |(path, _)| path);
+        let named = self.files.texts.contains_key(path).then(|| Target::at(path));
+        let Some(key) = section.template().and_then(|template| self.key(&template.key).ok()) else { return named };
+        let bot = turn.bot.as_deref().or(named.as_ref().and_then(Target::bot)).and_then(|bot| self.recorded_bot(bot));
+        let own = self.winner(key, bot).target.filter(|target| !matches!(target, Target::Key { .. }));
+        Some(own.unwrap_or_else(|| Target::key(&key.name, bot)))
+    }
+
+    /// Everything that can be edited for a bot, or for the workspace itself, keys first.
+    pub fn targets(&self, bot: Option<&str>) -> Vec<Target> {
+        let mut targets: Vec<_> = self.keys().iter().map(|key| Target::key(&key.name, bot)).collect();
+        if let Some(bot) = bot {
+            targets.extend([Target::System { bot: bot.into() }, Target::Advanced { bot: bot.into() }]);
+            targets.extend(PersonaField::ALL.map(|field| Target::Persona { bot: bot.into(), field }));
+            targets.push(Target::at(&bot_file(bot, "bot.toml")));
+        }
+        let shared = self.paths().filter(|path| !path.starts_with("bots/") && !path.starts_with("prompts/"));
+        targets.extend(shared.map(Target::at));
+        targets
+    }
+
+    /// The key whose variables a target has. For `system.md`, that is the base of the bot's mode.
+    pub fn key_of(&self, target: &Target) -> Option<&Key> {
+        let file = match target {
+            Target::Key { key, .. } => return self.key(key).ok(),
+            Target::System { .. } => OwnFile::System,
+            Target::Advanced { .. } => OwnFile::Advanced,
+            _ => return None,
+        };
+        let pipeline = self.bot(target.bot()?).and_then(|bot| self.settings().pipeline(bot.mode())).ok();
+        let replaced = self.keys().iter().filter(|key| key.replaced_by == Some(file));
+        replaced.min_by_key(|key| !pipeline.is_some_and(|pipeline| pipeline.uses(&key.name)))
+    }
+
+    /// Whether its file exists: for an override, whether there is anything to reset.
+    pub fn has(&self, target: &Target) -> bool {
+        self.files.texts.contains_key(&target.path())
+    }
+
+    /// What shows through where an override does not exist, and so what a reset reveals.
+    pub fn beneath(&self, target: &Target) -> Option<Winner> {
+        let key = self.key_of(target)?;
+        let mut layers = self.layers(key, target.bot());
+        match target {
+            Target::Key { bot: Some(_), .. } => layers.bot = None,
+            Target::Key { bot: None, .. } => layers.workspace = None,
+            _ => {}
+        }
+        let mut winner = layers.into_winner(key, target.bot());
+        if let Target::Advanced { bot } = target {
+            winner.text = self.unfilled(key, bot);
+        }
+        Some(winner)
+    }
+
+    /// This workspace as it would be with `text` saved to `target`. Nothing is written.
+    pub fn with_text(&self, target: &Target, text: &str) -> Result<Workspace> {
+        let file = target.embed(text, self.files.texts.get(&target.path()).map(Text::as_str))?;
+        Ok(self.with_file(target.path(), Some(file.replace("\r\n", "\n"))))
+    }
+
+    /// This workspace as it would be after a reset of `target`. Nothing is written.
+    pub fn without(&self, target: &Target) -> Workspace {
+        self.with_file(target.path(), None)
+    }
+
+    fn with_file(&self, path: String, text: Option<String>) -> Workspace {
+        let mut files = (*self.files).clone();
+        files.problems.retain(|problem| problem.path != path);
+        files.texts.remove(&path);
+        files.texts.extend(text.map(|text| (path, text.into())));
+        Workspace::of(files, self.root.clone())
+    }
+
+    /// The override that a command names, spelt as the workspace spells it.
+    pub fn named_override(&self, key: &str, bot: Option<&str>) -> Result<Target> {
+        let bot = bot.map(|bot| self.bot(bot)).transpose()?.map(|bot| bot.id.clone());
+        match (key.trim_end_matches(".md"), bot) {
+            (name, bot) if self.key(name).is_ok() => Ok(Target::Key { key: self.key(name)?.name.clone(), bot }),
+            ("system", Some(bot)) => Ok(Target::System { bot }),
+            ("advanced", Some(bot)) => Ok(Target::Advanced { bot }),
+            ("system" | "advanced", None) => Err(Error::Refused(format!("`{key}` belongs to a bot; add --bot"))),
+            _ => Err(Error::Refused(names::unknown("key", key, self.keys().iter().map(|key| &*key.name)))),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! A scenario as a test.
+
+use std::collections::BTreeSet;
+
+use super::{Assembly, Expect, Scenario, Workspace, names};
+use crate::model::{Section, Status, Turn, walk};
+use crate::text::thousands;
+use crate::tokens::Models;
+
+impl Workspace {
+    /// What the scenario expects and does not get. An error means that it could not be assembled.
+    pub fn test(&self, scenario: &Scenario, models: &Models) -> crate::Result<Vec<String>> {
+        let assembly = self.assemble_scenario(scenario, None, models)?;
+        let mut failures = assembly.errors.clone();
+        failures.extend(scenario.expect.iter().flat_map(|expect| expect.failures(&assembly)));
+        Ok(failures)
+    }
+}
+
+impl Expect {
+    /// A sentence for each expectation that the turn does not meet.
+    pub fn failures(&self, assembly: &Assembly) -> Vec<String> {
+        let turn = &assembly.turn;
+        let mut failures = Vec::new();
+        for id in &self.present {
+            match turn.find(id) {
+                Some(section) if section.status == Status::Sent => {}
+                Some(section) => failures.push(format!("`{id}` should be present, but is {}", fate(section))),
+                None => failures.push(names::unknown("section", id, walk(&turn.sections).map(|section| &*section.id))),
+            }
+        }
+        for section in self.absent.iter().filter_map(|id| turn.find(id)).filter(|section| section.is_sent()) {
+            failures.push(format!("`{}` should be absent, but is {}", section.id, fate(section)));
+        }
+        for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
+            let holds = |leaf: &&std::sync::Arc<Section>| leaf.original().unwrap_or(&leaf.text).contains(text.as_str());
+            let place =
+                turn.leaves().find(holds).map(|leaf| format!("; it is in `{}`, which is {}", leaf.id, fate(leaf)));
+            failures.push(format!("should contain {text:?}{}", place.unwrap_or_default()));
+        }
+        let banned = self.lacks.iter().filter(|text| was_sent(turn, text)).map(|text| ("should", text));
+        let in_system = self.system_lacks.iter().filter(|text| assembly.system_prompt.contains(text.as_str()));
+        for (subject, text) in banned.chain(in_system.map(|text| ("the system prompt should", text))) {
+            let place = turn.sent_leaves().find(|leaf| leaf.text.contains(text.as_str()));
+            let place = place.map(|leaf| format!("; it is in `{}`, from {}", leaf.id, leaf.source.value));
+            failures.push(format!("{subject} lack {text:?}{}", place.unwrap_or_default()));
+        }
+        if let Some(wanted) = &self.tools {
+            let wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
+            let offered: BTreeSet<&str> = turn.prompt.tools().map(|tool| &*tool.name).collect();
+            failures.extend(offered.difference(&wanted).map(|tool| format!("the tool `{tool}` should not be offered")));
+            for tool in wanted.difference(&offered) {
+                let why =
+                    turn.find(&format!("{}/{tool}", Turn::TOOLS)).map_or("not in the registry".into(), |at| fate(at));
+                failures.push(format!("the tool `{tool}` should be offered, but is {why}"));
+            }
+        }
+        if let Some(most) = self.max_tokens.filter(|most| turn.tokens() > *most) {
+            failures.push(format!(
+                "should take at most {} tokens, but takes {}",
+                thousands(most),
+                turn.marked(turn.tokens())
+            ));
+        }
+        failures
+    }
+}
+
+fn was_sent(turn: &Turn, text: &str) -> bool {
+    let messages = turn.prompt.system.iter().chain(&turn.prompt.tools).chain(&turn.prompt.messages);
+    messages.flat_map(|message| &message.parts).any(|part| part.text.contains(text))
+}
+
+fn fate(section: &Section) -> String {
+    section.reason.as_ref().map_or(section.status.to_string(), |reason| format!("{}: {}", section.status, reason.value))
+}

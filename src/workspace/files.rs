@@ -1,0 +1,166 @@
+//! Where a workspace keeps what, and the reading of it into memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::Path;
+
+use crate::model::Text;
+use crate::text::read_file;
+use crate::{Error, Result};
+
+pub const SETTINGS: &str = "promptscope.toml";
+pub const REGISTRY: &str = "tools.json";
+pub const SYSTEM: &str = "system.md";
+pub const ADVANCED: &str = "advanced.md";
+pub const FOLDERS: [&str; 5] = ["prompts", "bots", "skills", "memory", "scenarios"];
+
+pub fn bot_file(bot: &str, name: &str) -> String {
+    format!("bots/{bot}/{name}")
+}
+
+pub fn override_file(key: &str, bot: Option<&str>) -> String {
+    let path = format!("prompts/{key}.md");
+    bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
+}
+
+pub fn scenario_file(name: &str) -> String {
+    format!("scenarios/{name}.toml")
+}
+
+/// Something wrong in one file. The rest of the workspace still works.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    /// Relative to the workspace.
+    pub path: String,
+    pub line: Option<usize>,
+    pub message: String,
+    /// The file could not be used, so a prompt that needs it would be wrong. Otherwise a warning.
+    pub broken: bool,
+}
+
+impl Problem {
+    pub(super) fn broken(path: &str, error: Error) -> Problem {
+        let (line, message) = match error {
+            Error::Invalid { line, message, .. } => (line, message),
+            Error::Io { action, source, .. } => (None, format!("cannot {action}: {source}")),
+            other => (None, other.to_string()),
+        };
+        Problem { path: path.to_owned(), line, message, broken: true }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", Error::invalid(Path::new(&self.path), self.line, &self.message))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Files {
+    /// By relative path, with `\n` for every line ending.
+    pub texts: BTreeMap<String, Text>,
+    pub bots: BTreeSet<String>,
+    /// Files that could not be read, and files that are never read although they look as if they were.
+    pub problems: Vec<Problem>,
+}
+
+impl Files {
+    pub fn read(root: &Path) -> Files {
+        let mut reader = Reader { root, files: Files::default() };
+        reader.file(SETTINGS);
+        reader.file(REGISTRY);
+        reader.folder("prompts", ".md");
+        reader.folder("memory", ".toml");
+        reader.folder("scenarios", ".toml");
+        for bot in reader.list("bots").into_iter().filter(|bot| root.join("bots").join(bot).is_dir()) {
+            reader.named(&format!("bots/{bot}"), &["bot.toml", SYSTEM, ADVANCED]);
+            reader.folder(&bot_file(&bot, "prompts"), ".md");
+            reader.files.bots.insert(bot);
+        }
+        for skill in reader.list("skills") {
+            let names = reader.list(&format!("skills/{skill}"));
+            if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case("SKILL.md")) {
+                reader.file(&format!("skills/{skill}/{name}"));
+            }
+        }
+        reader.files
+    }
+
+    /// The files under `folder`, which ends in `/`.
+    pub fn under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Text)> {
+        let from = self.texts.range(folder.to_owned()..);
+        from.take_while(move |(path, _)| path.starts_with(folder)).map(|(path, text)| (path.as_str(), text))
+    }
+
+    /// A file as a prompt: the line breaks that end it belong to the file, not to the text.
+    pub fn prompt(&self, path: &str) -> Option<Text> {
+        self.texts.get(path).map(|text| text.slice(0..text.trim_end_matches('\n').len()))
+    }
+}
+
+/// A text file with `\n` for every line ending. `None` if there is no such file.
+pub fn read_plain(path: &Path) -> Result<Option<String>> {
+    if path.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    // Opening a pipe would wait for ever.
+    if !path.metadata().map_err(Error::io("read", path))?.is_file() {
+        return Err(Error::invalid(path, None, "is not a regular file"));
+    }
+    Ok(Some(read_file(path)?.replace("\r\n", "\n")))
+}
+
+struct Reader<'a> {
+    root: &'a Path,
+    files: Files,
+}
+
+impl Reader<'_> {
+    fn file(&mut self, path: &str) {
+        match read_plain(&self.root.join(path)) {
+            Ok(text) => self.files.texts.extend(text.map(|text| (path.to_owned(), text.into()))),
+            Err(error) => self.files.problems.push(Problem::broken(path, error)),
+        }
+    }
+
+    fn named(&mut self, folder: &str, wanted: &[&str]) {
+        wanted.iter().for_each(|name| self.file(&format!("{folder}/{name}")));
+        for name in self.list(folder) {
+            let meant = wanted.iter().find(|wanted| wanted.eq_ignore_ascii_case(&name));
+            if let Some(meant) = meant.filter(|meant| !self.root.join(folder).join(meant).exists()) {
+                self.ignored(format!("{folder}/{name}"), &format!("rename it to {meant}"));
+            }
+        }
+    }
+
+    fn folder(&mut self, folder: &str, extension: &str) {
+        for name in self.list(folder).into_iter().filter(|name| !name.eq_ignore_ascii_case("README.md")) {
+            match format!("{folder}/{name}") {
+                path if name.ends_with(extension) => self.file(&path),
+                path => self.ignored(path, &format!("only {extension} files in {folder}/ are")),
+            }
+        }
+    }
+
+    fn ignored(&mut self, path: String, advice: &str) {
+        let message = format!("is not read; {advice}");
+        self.files.problems.push(Problem { path, line: None, message, broken: false });
+    }
+
+    /// The names in a folder, without hidden files and editors' backups.
+    fn list(&mut self, folder: &str) -> Vec<String> {
+        let path = self.root.join(folder);
+        let entries = match path.read_dir() {
+            Ok(entries) => entries,
+            Err(_) if !path.is_dir() => return Vec::new(),
+            Err(error) => {
+                self.files.problems.push(Problem::broken(&format!("{folder}/"), Error::io("read", &path)(error)));
+                return Vec::new();
+            }
+        };
+        let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with(['.', '#']) && !name.ends_with('~')).collect();
+        names.sort();
+        names
+    }
+}

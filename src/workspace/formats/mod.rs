@@ -1,0 +1,191 @@
+//! The file formats of a workspace, one a file.
+
+mod bot;
+mod memory;
+mod pipeline;
+mod scenario;
+mod settings;
+mod skill;
+mod tools;
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer};
+
+pub use bot::Bot;
+pub use memory::Memory;
+pub use pipeline::{Key, OwnFile, Pipeline, Producer, Step};
+pub use scenario::{ChatMessage, Expect, Scenario, ToolCall};
+pub use settings::Settings;
+pub use skill::Skill;
+pub use tools::ToolSpec;
+
+use super::files::{Files, Problem, REGISTRY, SETTINGS, bot_file};
+use super::names;
+use crate::Result;
+use crate::text::{line_of, parse_toml};
+
+#[derive(Debug, Default)]
+pub struct Content {
+    pub settings: Settings,
+    pub bots: Vec<Bot>,
+    pub scenarios: Vec<Scenario>,
+    pub skills: Vec<Skill>,
+    pub memories: Vec<Memory>,
+    pub tools: Vec<ToolSpec>,
+    pub problems: Vec<Problem>,
+}
+
+impl Content {
+    pub fn parse(files: &Files) -> Content {
+        let mut parser = Parser { files, problems: files.problems.clone() };
+        let mut content = Content {
+            settings: parser.parse(SETTINGS, Settings::parse).unwrap_or_else(Settings::builtin),
+            tools: parser.parse(REGISTRY, tools::parse).unwrap_or_default(),
+            ..Content::default()
+        };
+        for id in &files.bots {
+            let bot = parser.parse(&bot_file(id, "bot.toml"), parse_toml).unwrap_or_default();
+            content.bots.push(Bot { id: id.as_str().into(), ..bot });
+        }
+        for (path, _) in files.under("scenarios/") {
+            let scenario = parser.parse(path, parse_toml).unwrap_or_default();
+            content.scenarios.push(Scenario { name: stem(path).into(), ..scenario });
+        }
+        content.skills.extend(files.under("skills/").filter_map(|(path, _)| parser.parse(path, Skill::parse)));
+        let memories = files.under("memory/").filter_map(|(path, _)| parser.parse(path, memory::parse));
+        content.memories.extend(memories.flatten());
+        parser.check_references(&content);
+        Content { problems: parser.problems, ..content }
+    }
+}
+
+fn stem(path: &str) -> &str {
+    Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or(path)
+}
+
+struct Parser<'a> {
+    files: &'a Files,
+    problems: Vec<Problem>,
+}
+
+impl Parser<'_> {
+    fn parse<T>(&mut self, path: &str, parse: impl Fn(&str, &Path) -> Result<T>) -> Option<T> {
+        let parsed = parse(self.files.texts.get(path)?, Path::new(path));
+        parsed.map_err(|error| self.problems.push(Problem::broken(path, error))).ok()
+    }
+
+    /// A name that points at nothing would otherwise have no effect, silently.
+    fn check_references(&mut self, content: &Content) {
+        let keys: Vec<&str> = content.settings.keys.iter().map(|key| &*key.name).collect();
+        let tools: Vec<&str> = content.tools.iter().map(|tool| &*tool.name).collect();
+        let skills: Vec<&str> = content.skills.iter().map(|skill| &*skill.name).collect();
+        let bots: Vec<&str> = content.bots.iter().map(|bot| &*bot.id).collect();
+        for path in self.files.texts.keys().filter(|path| path.rsplit('/').nth(1) == Some("prompts")) {
+            if path.starts_with("prompts/") || path.matches('/').count() == 3 {
+                self.expect(path, "key", [stem(path)], &keys);
+            }
+        }
+        for bot in &content.bots {
+            self.expect(&bot.path(), "tool", bot.tools.iter().map(String::as_str), &tools);
+            self.expect(&bot.path(), "skill", bot.skills.iter().flatten().map(String::as_str), &skills);
+        }
+        for skill in &content.skills {
+            self.expect(&skill.path, "tool", skill.tools.iter().map(String::as_str), &tools);
+        }
+        let mut ids = FxHashSet::default();
+        for memory in &content.memories {
+            self.expect(&memory.path, "bot", memory.bot.as_deref(), &bots);
+            if !ids.insert(&memory.id) {
+                self.warn(&memory.path, &memory.id, format!("another memory has the id `{}`; rename one", memory.id));
+            }
+        }
+    }
+
+    fn expect<'a>(&mut self, path: &str, what: &str, used: impl IntoIterator<Item = &'a str>, known: &[&str]) {
+        for name in used.into_iter().filter(|name| !known.iter().any(|known| covers(name, known))) {
+            self.warn(path, name, names::unknown(what, name, known.iter().copied()));
+        }
+    }
+
+    fn warn(&mut self, path: &str, name: &str, message: String) {
+        let line = self.files.texts.get(path).and_then(|text| line_with(text, name));
+        self.problems.push(Problem { path: path.to_owned(), line, message, broken: false });
+    }
+}
+
+/// The first line that holds `name` in quotes, for a mistake that only shows after parsing.
+fn line_with(text: &str, name: &str) -> Option<usize> {
+    let at = text.find(&format!("\"{name}\"")).or_else(|| text.find(&format!("'{name}'")))?;
+    Some(line_of(text.as_bytes(), at))
+}
+
+/// Whether an entry of a list of names, which may end in `*`, stands for `name`.
+pub fn covers(entry: &str, name: &str) -> bool {
+    entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start))
+}
+
+/// One instruction. Among rules with the same `topic`, only the one with the highest priority is sent.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub text: String,
+    pub topic: Option<String>,
+}
+
+impl From<&str> for Rule {
+    fn from(text: &str) -> Rule {
+        Rule { text: text.to_owned(), topic: None }
+    }
+}
+
+/// Something besides a tool that a bot can draw on, such as a knowledge base.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resource {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+}
+
+/// A list, in which a string is short for an item, and one item for the list.
+fn list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + for<'a> From<&'a str>,
+{
+    List::deserialize(deserializer).map(|list| list.0)
+}
+
+struct List<T>(Vec<T>);
+
+impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<List<T>, D::Error> {
+        deserializer.deserialize_any(List(Vec::new()))
+    }
+}
+
+// An untagged enum would do the same, but its errors name neither the field nor the line.
+impl<'de, T: Deserialize<'de> + for<'a> From<&'a str>> Visitor<'de> for List<T> {
+    type Value = List<T>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a string or a list")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<List<T>, E> {
+        Ok(List(vec![text.into()]))
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<List<T>, A::Error> {
+        Ok(List(vec![T::deserialize(MapAccessDeserializer::new(map))?]))
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<List<T>, A::Error> {
+        let lists = Vec::<List<T>>::deserialize(SeqAccessDeserializer::new(items))?;
+        Ok(List(lists.into_iter().flat_map(|list| list.0).collect()))
+    }
+}

@@ -1,0 +1,92 @@
+//! `skills/<name>/SKILL.md`: YAML front matter, then the body.
+
+use std::path::Path;
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+use crate::model::Name;
+use crate::{Error, Result};
+
+/// Aliases multiply, so a few hundred bytes of them could fill the memory.
+const MOST_ALIASES: usize = 8;
+
+#[derive(Debug, Clone, Default)]
+pub struct Skill {
+    pub name: Name,
+    pub path: String,
+    pub description: String,
+    pub version: Option<String>,
+    pub triggers: Vec<String>,
+    /// The tools that it needs.
+    pub tools: Vec<String>,
+    pub topic: Option<String>,
+    pub body: String,
+}
+
+impl Skill {
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Skill> {
+        let (front, body) = split(text)
+            .ok_or_else(|| Error::invalid(path, Some(1), "the front matter never ends; add a `---` line"))?;
+        let fields = fields(front, path)?;
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        Ok(Skill {
+            name: scalar(&fields["name"]).as_deref().unwrap_or(&folder).into(),
+            path: path.display().to_string(),
+            description: scalar(&fields["description"]).unwrap_or_default(),
+            version: scalar(&fields["version"]),
+            triggers: words(&fields["triggers"]),
+            tools: words(&fields["tools"]),
+            topic: scalar(&fields["topic"]),
+            body: body.trim_matches('\n').to_owned(),
+        })
+    }
+}
+
+/// The front matter, from the start of the file so that its lines count alike, and the body.
+fn split(text: &str) -> Option<(&str, &str)> {
+    let mut offset = 0;
+    let mut opened = false;
+    for line in text.split_inclusive('\n') {
+        match (line.trim_end(), opened) {
+            ("---", true) => return Some((&text[..offset], &text[offset + line.len()..])),
+            ("---", false) => opened = true,
+            (other, false) if !other.is_empty() => break,
+            _ => {}
+        }
+        offset += line.len();
+    }
+    (!opened).then_some(("", text))
+}
+
+fn fields(front: &str, path: &Path) -> Result<Yaml> {
+    use yaml_rust2::scanner::{Scanner, TokenType};
+    if Scanner::new(front.chars()).filter(|token| matches!(token.1, TokenType::Alias(_))).count() > MOST_ALIASES {
+        return Err(Error::invalid(path, Some(1), "the front matter has too many YAML aliases; write the values out"));
+    }
+    let documents = YamlLoader::load_from_str(front).map_err(|error| {
+        let message = format!("the front matter is not YAML: {}; quote a value that has a `:`", error.info());
+        Error::invalid(path, Some(error.marker().line()), message)
+    })?;
+    match documents.into_iter().next().unwrap_or(Yaml::Null) {
+        fields @ (Yaml::Hash(_) | Yaml::Null | Yaml::BadValue) => Ok(fields),
+        _ => Err(Error::invalid(path, Some(2), "the front matter must be `name: value` lines")),
+    }
+}
+
+fn scalar(value: &Yaml) -> Option<String> {
+    match value {
+        Yaml::String(text) | Yaml::Real(text) => Some(text.trim().to_owned()),
+        Yaml::Integer(number) => Some(number.to_string()),
+        Yaml::Boolean(flag) => Some(flag.to_string()),
+        _ => None,
+    }
+}
+
+/// A YAML list, or one value with commas.
+fn words(value: &Yaml) -> Vec<String> {
+    let items: Vec<String> = match value {
+        Yaml::Array(items) => items.iter().filter_map(scalar).collect(),
+        _ => scalar(value).iter().flat_map(|text| text.split([',', '，'])).map(|word| word.trim().into()).collect(),
+    };
+    items.into_iter().filter(|word| !word.is_empty()).collect()
+}

@@ -1,0 +1,69 @@
+//! `tools.json`: the registry, as OpenAI, Anthropic or MCP tool definitions.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::line_with;
+use crate::model::Name;
+use crate::{Error, Result};
+
+/// What both APIs accept.
+const LONGEST_NAME: usize = 64;
+
+#[derive(Debug, Clone)]
+pub struct ToolSpec {
+    pub name: Name,
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Value,
+    pub strict: bool,
+    /// Marked with `"risk": "high"`, or with MCP's `destructiveHint`.
+    pub high_risk: bool,
+}
+
+pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let json: Value = serde_json::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        Error::invalid(path, Some(error.line()), message.split(" at line ").next().unwrap_or_default())
+    })?;
+    let definitions = [&json, &json["tools"], &json["result"]["tools"]].into_iter().find_map(Value::as_array);
+    let definitions = definitions.ok_or_else(|| Error::invalid(path, Some(1), "must be an array of tools"))?;
+    let mut seen = FxHashSet::default();
+    let read = |(index, definition): (usize, &Value)| {
+        let tool = ToolSpec::of(definition)
+            .ok_or_else(|| Error::invalid(path, None, format!("tool {} has no `name`", index + 1)))?;
+        let fit = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        let fault = match &*tool.name {
+            name if name.len() > LONGEST_NAME || !name.bytes().all(fit) => {
+                "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`"
+            }
+            _ if !seen.insert(tool.name.clone()) => "is defined twice; remove one",
+            _ => return Ok(tool),
+        };
+        Err(Error::invalid(path, line_with(text, &tool.name), format!("`{}` {fault}", tool.name)))
+    };
+    definitions.iter().enumerate().map(read).collect()
+}
+
+impl ToolSpec {
+    pub(in crate::workspace) fn of(definition: &Value) -> Option<ToolSpec> {
+        let inner = definition.get("function").unwrap_or(definition);
+        let schema = ["parameters", "input_schema", "inputSchema"].iter().find_map(|key| inner[key].as_object());
+        let mut parameters = schema.cloned().unwrap_or_default();
+        parameters.entry("type").or_insert(json!("object"));
+        parameters.entry("properties").or_insert(json!({}));
+        let is_high = |holder: &Value| holder["risk"].as_str().is_some_and(|risk| risk.eq_ignore_ascii_case("high"));
+        Some(ToolSpec {
+            name: inner["name"].as_str().filter(|name| !name.is_empty())?.into(),
+            description: inner["description"].as_str().unwrap_or_default().to_owned(),
+            parameters: parameters.into(),
+            strict: inner["strict"] == true,
+            high_risk: is_high(definition) || is_high(inner) || inner["annotations"]["destructiveHint"] == true,
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! Names that users type: finding what they mean, and keeping them fit to be file names.
+
+use crate::{Error, Result};
+
+/// Past this many, a list of what exists no longer helps.
+const MOST_LISTED: usize = 16;
+const LONGEST_NAME: usize = 200;
+
+/// The item with this name, in any letter case, or an error that says what there is.
+pub fn pick<'a, T>(what: &str, wanted: &str, items: &'a [T], name: impl Fn(&'a T) -> &'a str) -> Result<&'a T> {
+    let exact = items.iter().find(|item| name(item) == wanted);
+    let found = exact.or_else(|| items.iter().find(|item| name(item).to_lowercase() == wanted.to_lowercase()));
+    found.ok_or_else(|| Error::Refused(unknown(what, wanted, items.iter().map(name))))
+}
+
+pub fn unknown<'a>(what: &str, wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.collect();
+    let advice = match closest(wanted, known.iter().copied()) {
+        Some(near) => format!("; did you mean `{near}`?"),
+        None if known.is_empty() => "; the workspace has none".to_owned(),
+        None if known.len() > MOST_LISTED => String::new(),
+        None => format!("; use one of: {}", known.join(", ")),
+    };
+    format!("there is no {what} `{wanted}`{advice}")
+}
+
+/// The name that `typed` is a slip for, if any is near enough.
+pub fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let length = typed.chars().count();
+    let slips = (length / 3).min(2);
+    let near = known.filter(|name| name.chars().count().abs_diff(length) <= slips);
+    let scored = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    scored.filter(|(distance, _)| *distance <= slips).min().map(|(_, name)| name)
+}
+
+/// Refuses a name that would not be one ordinary file name on every platform.
+pub fn check(what: &str, name: &str) -> Result<()> {
+    let odd = |c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c);
+    if name.is_empty()
+        || name.len() > LONGEST_NAME
+        || name.starts_with('.')
+        || name.trim() != name
+        || name.contains(odd)
+    {
+        return Err(Error::Refused(format!("`{name}` cannot name a {what}; use letters, digits, `-` and `_`")));
+    }
+    Ok(())
+}

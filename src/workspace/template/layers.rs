@@ -1,0 +1,155 @@
+//! Which text a key has: the bot's override, else the workspace's, else the default.
+
+use super::{Bindings, Syntax, slots};
+use crate::model::{Layer, TemplateUse, Text};
+use crate::workspace::files::{bot_file, override_file};
+use crate::workspace::formats::OwnFile;
+use crate::workspace::{Key, PersonaField, Target, Workspace};
+
+/// A key's three layers, for the workspace or for one bot. An empty file is an override too.
+#[derive(Debug, Clone)]
+pub struct Layers {
+    pub default: Text,
+    pub workspace: Option<Text>,
+    pub bot: Option<Text>,
+}
+
+impl Layers {
+    pub fn winner(&self) -> (Layer, &Text) {
+        match (&self.bot, &self.workspace) {
+            (Some(text), _) => (Layer::Bot, text),
+            (_, Some(text)) => (Layer::Workspace, text),
+            _ => (Layer::Default, &self.default),
+        }
+    }
+
+    pub(in crate::workspace) fn into_winner(self, key: &Key, bot: Option<&str>) -> Winner {
+        let (layer, text) = self.winner();
+        let target = (layer != Layer::Default).then(|| Target::key(&key.name, bot.filter(|_| layer == Layer::Bot)));
+        Winner { text: text.clone(), layer, target }
+    }
+}
+
+/// The text that a bot is really given for a key, `system.md` and advanced mode included.
+#[derive(Debug, Clone)]
+pub struct Winner {
+    pub text: Text,
+    pub layer: Layer,
+    /// Where the text is kept. `None` for the default.
+    pub target: Option<Target>,
+}
+
+impl Winner {
+    /// A path, or "built-in".
+    pub fn source(&self) -> String {
+        self.target.as_ref().map_or_else(|| "built-in".to_owned(), Target::path)
+    }
+
+    pub fn is_advanced(&self) -> bool {
+        matches!(self.target, Some(Target::Advanced { .. }))
+    }
+
+    /// Such as "bot override".
+    pub fn reason(&self) -> String {
+        match self.target {
+            None => "built-in default".to_owned(),
+            Some(Target::System { .. }) => "the bot's own system prompt".to_owned(),
+            Some(Target::Advanced { .. }) => "advanced mode".to_owned(),
+            Some(_) => format!("{} override", self.layer),
+        }
+    }
+}
+
+impl Workspace {
+    pub fn layers(&self, key: &Key, bot: Option<&str>) -> Layers {
+        Layers {
+            default: key.default.clone(),
+            workspace: self.files.prompt(&override_file(&key.name, None)),
+            bot: bot.and_then(|bot| self.files.prompt(&override_file(&key.name, Some(bot)))),
+        }
+    }
+
+    pub fn winner(&self, key: &Key, bot: Option<&str>) -> Winner {
+        if let Some(own) = bot.and_then(|bot| self.own_prompt(key, bot)) {
+            return own;
+        }
+        self.layers(key, bot).into_winner(key, bot)
+    }
+
+    fn own_prompt(&self, key: &Key, bot: &str) -> Option<Winner> {
+        let file = key.replaced_by?;
+        let text = self.files.prompt(&bot_file(bot, file.name()));
+        let (text, target) = match file {
+            OwnFile::System => (text?, Target::System { bot: bot.into() }),
+            OwnFile::Advanced if !self.bot(bot).ok()?.advanced => return None,
+            OwnFile::Advanced => {
+                (text.unwrap_or_else(|| self.unfilled(key, bot)), Target::Advanced { bot: bot.into() })
+            }
+        };
+        Some(Winner { text, layer: Layer::Bot, target: Some(target) })
+    }
+
+    /// What advanced mode starts from: the standard prompt, with the persona fields as placeholders.
+    pub(in crate::workspace) fn unfilled(&self, key: &Key, bot: &str) -> Text {
+        let standard = self.layers(key, Some(bot)).winner().1.clone();
+        let mut text = standard.to_string();
+        // `{role}` and `[role]` are equally long, so no position moves.
+        for slot in slots(&standard).filter(|slot| slot.syntax == Syntax::Single) {
+            if PersonaField::named(slot.name).is_some() {
+                text.replace_range(slot.range, &Syntax::Square.write(slot.name));
+            }
+        }
+        text.into()
+    }
+
+    /// Today's text for a recorded template, or `None` if this workspace does not have its key or
+    /// cannot tell which bot's it was. The text has the recorded line endings and final newline, so it
+    /// equals the recorded text unless somebody has edited it.
+    pub fn today(&self, template: &TemplateUse, bot: Option<&str>) -> Option<Winner> {
+        let key = self.key(&template.key).ok()?;
+        let bot = bot.and_then(|bot| self.recorded_bot(bot));
+        if (bot.is_none() && template.layer == Some(Layer::Bot)) || self.unreadable(key, bot).next().is_some() {
+            return None;
+        }
+        let mut winner = self.winner(key, bot);
+        if let Some(recorded) = &template.text {
+            let body = recorded.trim_end_matches(['\r', '\n']);
+            if body.replace("\r\n", "\n") == *winner.text {
+                winner.text = recorded.clone();
+            } else if !winner.text.is_empty() {
+                let ending = if body.contains("\r\n") { "\r\n" } else { "\n" };
+                winner.text = (winner.text.replace('\n', ending) + &recorded[body.len()..]).into();
+            }
+        }
+        Some(winner)
+    }
+
+    /// The id of the bot that a trace names, by its folder or by its name.
+    pub fn recorded_bot(&self, name: &str) -> Option<&str> {
+        self.bot(name).ok().or_else(|| self.bots().iter().find(|bot| bot.name() == name)).map(|bot| &*bot.id)
+    }
+
+    /// The broken files without which it is not known what text a key has.
+    pub(in crate::workspace) fn unreadable(
+        &self,
+        key: &Key,
+        bot: Option<&str>,
+    ) -> impl Iterator<Item = &crate::workspace::Problem> {
+        let mut paths = vec![override_file(&key.name, None), override_file(&key.name, bot)];
+        paths.extend(bot.zip(key.replaced_by).map(|(bot, file)| bot_file(bot, file.name())));
+        self.problems()
+            .iter()
+            .filter(move |problem| problem.broken && paths.iter().any(|at| at.starts_with(&problem.path)))
+    }
+
+    /// How a recorded template's variables are filled in when `winner` takes its place: by this
+    /// workspace's rules if those explain what was `sent`, else by what the record shows.
+    pub fn recorded_bindings(&self, template: &TemplateUse, sent: &str, advanced: bool) -> Bindings {
+        let by_rules =
+            |advanced| Some(Bindings::declared(self.key(&template.key).ok()?, advanced, &template.variables));
+        let explains =
+            |bindings: Bindings| template.text.as_ref().is_some_and(|text| bindings.render(text).text == sent);
+        let ours = [false, true].into_iter().filter_map(by_rules).any(explains);
+        by_rules(advanced).filter(|_| ours).unwrap_or_else(|| Bindings::recorded(template, sent))
+    }
+}

@@ -1,0 +1,108 @@
+//! What variables hold, for one bot in one scenario.
+
+use std::collections::BTreeMap;
+
+use sha2::{Digest, Sha256};
+use toml::{Table, Value};
+
+use super::substitute::CONTEXT_PREFIX;
+use crate::model::{Role, Trust, Variable};
+use crate::workspace::formats::{Memory, OwnFile};
+use crate::workspace::{Bot, ChatMessage, Key, PersonaField, Scenario, Workspace};
+
+pub const SUFFIX: &str = "xmlSuffix";
+const SUFFIX_BYTES: usize = 8;
+
+impl Workspace {
+    /// What ends the names of a bot's context tags.
+    pub fn suffix(&self, bot: &str) -> String {
+        let hash = Sha256::digest(format!("{}\0{bot}", self.settings().salt().unwrap_or_default()));
+        hash[..SUFFIX_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub(in crate::workspace) fn memories_of<'a>(&'a self, bot: &'a Bot) -> impl Iterator<Item = &'a Memory> {
+        self.content.memories.iter().filter(|memory| memory.bot.as_ref().is_none_or(|owner| *owner == bot.id))
+    }
+
+    /// Every value that a template of this key can use, by the name that a trace records it under.
+    pub(in crate::workspace) fn values(&self, key: &Key, bot: &Bot, scenario: &Scenario) -> BTreeMap<String, Variable> {
+        let context = flatten(&scenario.context, "", None);
+        let mut values = BTreeMap::new();
+        for (name, value) in &context {
+            let is_taken = key.variables.contains(name) || name.starts_with(CONTEXT_PREFIX);
+            values.insert(format!("{}{name}", if is_taken { CONTEXT_PREFIX } else { "" }), value.clone());
+        }
+        // A request can lower the trust of its values, but never raise it.
+        let request = flatten(&scenario.request, "request.", Some(Trust::User)).into_iter();
+        values.extend(
+            request.map(|(name, value)| (name, Variable { trust: value.trust.max(Some(Trust::User)), ..value })),
+        );
+        for name in &key.variables {
+            let given = context.iter().find(|(given, _)| given == name).map(|(_, value)| value.clone());
+            values.extend(self.declared_value(name, bot, scenario, given).map(|value| (name.clone(), value)));
+        }
+        if key.replaced_by == Some(OwnFile::Advanced) || key.default.contains(SUFFIX) {
+            values.insert(SUFFIX.to_owned(), plain(&self.suffix(&bot.id)));
+        }
+        values
+    }
+
+    fn declared_value(&self, name: &str, bot: &Bot, scenario: &Scenario, given: Option<Variable>) -> Option<Variable> {
+        if let Some(field) = PersonaField::named(name) {
+            return Some(plain(field.of(bot).trim_end_matches('\n')));
+        }
+        match name {
+            "bot_name" => Some(plain(bot.name())),
+            "bot_description" => Some(plain(&bot.description)),
+            _ if given.is_some() => given,
+            "task" => Some(Variable { trust: Some(Trust::User), ..plain(&scenario.task) }),
+            "conversation" | "conversation_text" => Some(transcript(&scenario.messages)),
+            "current_section" => {
+                let lines: Vec<_> = self.memories_of(bot).map(|memory| memory.text.trim()).collect();
+                let trust = self.memories_of(bot).map(|memory| memory.trust).max();
+                Some(Variable { trust, ..plain(&lines.join("\n")) })
+            }
+            _ => None,
+        }
+    }
+}
+
+fn plain(text: &str) -> Variable {
+    Variable { value: text.into(), trust: None }
+}
+
+/// Messages as lines of text, trusted as little as the least trusted of them.
+pub fn transcript(messages: &[ChatMessage]) -> Variable {
+    let mut lines = Vec::new();
+    for message in messages {
+        let speaker = message.name.as_ref().map_or(message.role.to_string(), |name| format!("{} {name}", message.role));
+        lines.extend((!message.content.is_empty()).then(|| format!("{speaker}: {}", message.content)));
+        let calls = message.tool_calls.iter();
+        lines.extend(calls.map(|call| format!("{} calls {}: {}", Role::Assistant, call.name, call.arguments)));
+    }
+    Variable { trust: messages.iter().map(|message| message.role.usual_trust()).max(), ..plain(&lines.join("\n")) }
+}
+
+/// A table's values under dotted names. `{ value = …, trust = … }` is one value, with its trust.
+pub fn flatten(table: &Table, prefix: &str, trust: Option<Trust>) -> Vec<(String, Variable)> {
+    let mut values = Vec::new();
+    for (name, value) in table {
+        let name = format!("{prefix}{name}");
+        let own_trust = value.get("trust").and_then(Value::as_str).map(|word| word.parse().unwrap_or(Trust::Untrusted));
+        match (value, value.get("value").zip(own_trust)) {
+            (_, Some((value, trust))) => values.push((name, Variable { trust: Some(trust), ..plain(&spell(value)) })),
+            (Value::Table(inner), _) => values.extend(flatten(inner, &format!("{name}."), trust)),
+            _ => values.push((name, Variable { trust, ..plain(&spell(value)) })),
+        }
+    }
+    values
+}
+
+fn spell(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Datetime(time) => time.to_string(),
+        Value::Array(items) => items.iter().map(spell).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}

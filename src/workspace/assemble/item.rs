@@ -23,7 +23,7 @@ pub struct Item {
 
 #[derive(Debug, Clone, Default)]
 pub enum Form {
-    /// Text in the system prompt, or in the user message that comes before the history.
+    /// Text in the system prompt or in a message.
     #[default]
     Text,
     /// Sent only if one of the next so many items is.
@@ -32,10 +32,6 @@ pub enum Form {
     ToolSummary(Vec<String>),
     /// A definition, and the ids of the skills that it is offered for.
     Tool(ToolSpec, Vec<Name>),
-    /// The content of a message of the history.
-    Said {
-        speaker: Option<String>,
-    },
     Call(ToolCall),
     Result {
         call: String,

@@ -54,7 +54,9 @@ impl Assembler<'_> {
                     true => "the newest user message",
                     false => "recent context",
                 };
-                add(message.role.as_str(), reason, &message.content, Form::Said { speaker: message.name.clone() });
+                // Not every API has a field for the speaker, and none takes a name in any script.
+                let speaker = message.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
+                add(message.role.as_str(), reason, &(speaker + &message.content), Form::Text);
             }
             for (place, call) in message.tool_calls.iter().enumerate() {
                 let id = if call.id.is_empty() { format!("call_{}_{}", index + 1, place + 1) } else { call.id.clone() };

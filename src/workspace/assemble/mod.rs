@@ -160,7 +160,7 @@ impl Assembler<'_> {
     /// Why a step's `when` holds, or why it does not.
     fn condition(&self, when: &str) -> Result<String, String> {
         let is_set = |value: &toml::Value| value.as_bool() != Some(false) && value.as_str() != Some("");
-        match (when, self.bot.reasoning) {
+        match (when, self.bot.reasoning.as_deref()) {
             ("group", _) if self.scenario.group => Ok("group chat".to_owned()),
             ("group", _) => Err("not a group chat".to_owned()),
             ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),

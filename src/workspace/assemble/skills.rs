@@ -38,7 +38,9 @@ impl Assembler<'_> {
             item.under(step, if routed { Lifetime::Task } else { Lifetime::LongLived }).unless(choice.err())
         });
         let source = if routed { "skill router" } else { "the bot's skills" };
-        self.add_group(&step.id, source, step.heading.as_deref(), items.collect());
+        let mut items: Vec<Item> = items.collect();
+        items.sort_by_key(|item| !item.is_sent());
+        self.add_group(&step.id, source, step.heading.as_deref(), items);
     }
 }
 

@@ -24,7 +24,9 @@ impl Assembler<'_> {
 
         let is_fixed = |name: &str| name.starts_with("bot_") || name == SUFFIX || PersonaField::named(name).is_some();
         let lifetime = match rendered.spans.iter().all(|span| is_fixed(&span.name)) {
-            true if step.when.as_deref().is_none_or(|when| self.bot.reasoning == Some(when)) => Lifetime::LongLived,
+            true if step.when.as_deref().is_none_or(|when| self.bot.reasoning.as_deref() == Some(when)) => {
+                Lifetime::LongLived
+            }
             true => Lifetime::Task,
             false => Lifetime::Turn,
         };

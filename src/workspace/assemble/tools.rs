@@ -39,6 +39,7 @@ impl Assembler<'_> {
             let off = (!self.bot.has_system_tool()).then(|| "switched off in advanced mode".to_owned());
             items.push(definition(&persona::system_tool(), "built-in", reason, Vec::new()).unless(off));
         }
+        items.sort_by_key(|item| !item.is_sent());
         self.add_group(Turn::TOOLS, "registry", None, items);
     }
 

@@ -109,15 +109,15 @@ fn sections(items: &[Item], api: Api) -> Vec<RecordedSection> {
     let section = |run: &[Item]| {
         let Some((id, source)) = run[0].group.clone() else { return leaf(&run[0]) };
         let members: Vec<&Item> = run.iter().filter(|item| !matches!(item.form, Form::Heading(_))).collect();
-        let sent: Vec<&&Item> = members.iter().filter(|item| item.is_sent()).collect();
+        let sent = members.iter().filter(|item| item.is_sent()).count();
         let first = &members.first().map_or(&run[0], |item| item).section;
         RecordedSection {
             id,
             kind: first.kind.clone(),
             role: first.role,
             source: Some(source),
-            trust: sent.iter().filter_map(|item| item.section.trust).max().or(first.trust),
-            reason: Some(format!("{} of {} sent", sent.len(), members.len()).into()),
+            trust: first.trust.filter(|_| members.iter().all(|item| item.section.trust == first.trust)),
+            reason: Some(format!("{sent} of {} sent", members.len()).into()),
             lifetime: members.iter().filter_map(|item| item.section.lifetime).max(),
             children: run.iter().map(leaf).collect(),
             ..RecordedSection::default()

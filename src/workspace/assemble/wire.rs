@@ -28,13 +28,6 @@ pub fn offered(items: &[Item]) -> impl Iterator<Item = &ToolSpec> {
     })
 }
 
-/// Neither API takes any other character in a name or an id.
-fn is_plain(name: &str) -> bool {
-    !name.is_empty()
-        && name.len() <= 64
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-}
-
 impl Api {
     pub(super) fn body(self, model: &str, max_output: Option<u32>, items: &[Item]) -> Value {
         let mut body = json!({"model": model});
@@ -92,8 +85,6 @@ fn add_for_openai(item: &Item, messages: &mut Vec<Value>) {
             (message["content"], message["tool_calls"]) = (Value::Null, json!([call]));
         }
         Form::Result { call } => message["tool_call_id"] = call.as_str().into(),
-        Form::Said { speaker: Some(name) } if is_plain(name) => message["name"] = name.as_str().into(),
-        Form::Said { speaker: Some(_) } => message["content"] = with_speaker(item).into(),
         _ => {}
     }
     messages.push(message);
@@ -105,7 +96,7 @@ fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
     let block = match &item.form {
         Form::Call(call) => json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}),
         Form::Result { call } => json!({"type": "tool_result", "tool_use_id": call, "content": item.text()}),
-        _ => json!({"type": "text", "text": with_speaker(item)}),
+        _ => json!({"type": "text", "text": item.text()}),
     };
     match messages.last_mut().filter(|last| last["role"] == role) {
         Some(last) => {
@@ -116,14 +107,6 @@ fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
         }
         None if block["type"] == "text" => messages.push(json!({"role": role, "content": block["text"]})),
         None => messages.push(json!({"role": role, "content": [block]})),
-    }
-}
-
-/// For where the API has no field that can hold the speaker's name.
-fn with_speaker(item: &Item) -> String {
-    match &item.form {
-        Form::Said { speaker: Some(name) } => format!("{name}:\n{}", item.text()),
-        _ => item.text().to_owned(),
     }
 }
 

@@ -93,7 +93,7 @@ impl Workspace {
 
     fn is_used_by(&self, target: &Target, bot: &Bot) -> bool {
         let uses = |key: &str| {
-            let other_reasoning = matches!(key, "planning" | "adaptive") && bot.reasoning != Some(key);
+            let other_reasoning = matches!(key, "planning" | "adaptive") && bot.reasoning.as_deref() != Some(key);
             !other_reasoning && self.pipelines_of(bot).any(|pipeline| pipeline.uses(key))
         };
         match target {

@@ -14,11 +14,11 @@ pub struct Bot {
     /// The name of its folder. Empty for the stand-in that is used when no bot is chosen.
     #[serde(skip)]
     pub id: Name,
-    name: Option<String>,
+    pub(super) name: Option<String>,
     pub description: String,
-    mode: Option<Name>,
+    pub(super) mode: Option<Name>,
     #[serde(deserialize_with = "reasoning")]
-    pub reasoning: Option<&'static str>,
+    pub reasoning: Option<String>,
     pub model: Option<Name>,
     pub budget: Option<u32>,
     /// `None` leaves the choice to the router.
@@ -31,7 +31,7 @@ pub struct Bot {
     pub instructions: String,
     pub advanced: bool,
     #[serde(rename = "system_tools", deserialize_with = "is_switched_off")]
-    system_tool_off: bool,
+    pub(super) system_tool_off: bool,
     #[serde(deserialize_with = "list")]
     pub rules: Vec<Rule>,
     pub resources: Vec<Resource>,
@@ -70,10 +70,9 @@ impl Bot {
     }
 }
 
-fn reasoning<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'static str>, D::Error> {
+fn reasoning<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match String::deserialize(deserializer)?.to_lowercase().as_str() {
-        "planning" => Ok(Some("planning")),
-        "adaptive" => Ok(Some("adaptive")),
+        known @ ("planning" | "adaptive") => Ok(Some(known.to_owned())),
         "" | "none" => Ok(None),
         other => Err(de::Error::custom(format!("unknown reasoning `{other}`; use planning or adaptive"))),
     }

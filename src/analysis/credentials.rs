@@ -75,7 +75,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
 });
 
 /// The credentials in `text`, JSON-escaped or not, in order.
-pub fn find(text: &str) -> Vec<Credential> {
+pub fn credentials(text: &str) -> Vec<Credential> {
     let mut find_written = |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).collect();
     let found = find_through_escapes(text, &mut find_written).into_iter();
     found.map(|(range, (kind, certain))| Credential { range, kind, certain }).collect()

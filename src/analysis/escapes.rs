@@ -1,5 +1,6 @@
 //! Reading through JSON escapes. Tool results and arguments often hold JSON, and JSON within that.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// JSON in a string in JSON in a string is as far as real logs go.
@@ -49,6 +50,12 @@ fn escape(text: &str) -> Option<(char, usize)> {
         }
     };
     Some((decoded, 2))
+}
+
+/// The text with every level of escapes decoded.
+pub fn decoded(text: &str) -> Cow<'_, str> {
+    let levels = std::iter::successors(Unescaped::of(text), |outer| Unescaped::of(&outer.text));
+    levels.take(DEEPEST).last().map_or(Cow::Borrowed(text), |inner| Cow::Owned(inner.text))
 }
 
 /// What `find` gives for the text as written and at each level of decoding, as ranges of `text`.

@@ -1,3 +1,11 @@
 //! What a reviewer keeps and shares: notes, the reading position, and exports.
 
-pub mod redact;
+mod anchor;
+pub mod export;
+mod notebook;
+mod position;
+
+pub use crate::analysis::redact;
+pub use anchor::{Anchor, Anchors, Spot};
+pub use notebook::{Note, Notebook, Notes, PlacedNote};
+pub use position::Bookmark;

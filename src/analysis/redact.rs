@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
-use crate::analysis::credentials::{self, is_mixed};
-use crate::analysis::escapes::find_through_escapes;
+use super::credentials::{credentials, is_mixed};
+use super::escapes::find_through_escapes;
 
 /// What stands in place of a credential.
 pub const MARK: &str = "[redacted]";
@@ -47,7 +47,8 @@ impl Redactor {
         self.learn_under("", value);
     }
 
-    fn learn_under(&mut self, name: &str, value: &Value) {
+    /// As [`Redactor::learn_json`], for the value of the field `name`.
+    pub fn learn_under(&mut self, name: &str, value: &Value) {
         match value {
             Value::String(text) => self.learn_field(name, text),
             Value::Array(items) => items.iter().for_each(|item| self.learn_under(name, item)),
@@ -108,15 +109,20 @@ impl Redactor {
             return Cow::Borrowed(text);
         }
         secrets.sort_by_key(|range| range.start);
-        let (mut clean, mut done) = (String::new(), 0);
-        for secret in secrets {
-            if secret.start >= done {
-                clean.extend([&text[done..secret.start], MARK]);
-            }
-            done = done.max(secret.end);
-        }
-        Cow::Owned(clean + &text[done..])
+        Cow::Owned(without(text, 0..text.len(), secrets))
     }
+}
+
+/// `range` of `text`, with a mark in place of each of the ordered `secrets`.
+pub(super) fn without(text: &str, range: Range<usize>, secrets: impl IntoIterator<Item = Range<usize>>) -> String {
+    let (mut clean, mut done) = (String::new(), range.start);
+    for secret in secrets.into_iter().filter(|secret| secret.end > range.start && secret.start < range.end) {
+        if secret.start >= done || clean.is_empty() {
+            clean.extend([&text[done..secret.start.max(done)], MARK]);
+        }
+        done = secret.end.clamp(done, range.end);
+    }
+    clean + &text[done..range.end]
 }
 
 /// A template's variable may be written `"name": {"value": …}`.
@@ -127,7 +133,7 @@ fn name_of<'a>(outer: &'a str, key: &'a str) -> &'a str {
 /// The credentials in a field's text, given that its name may say it is one.
 fn in_field(name: &str, text: &str) -> Vec<Range<usize>> {
     let lead = if name.is_empty() { String::new() } else { format!("{name}=\"") };
-    let found = credentials::find(&format!("{lead}{text}")).into_iter().map(|found| found.range);
+    let found = credentials(&format!("{lead}{text}")).into_iter().map(|found| found.range);
     found
         .filter(|range| range.start >= lead.len())
         .map(|range| range.start - lead.len()..range.end - lead.len())

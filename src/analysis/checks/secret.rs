@@ -1,0 +1,30 @@
+use rustc_hash::FxHashMap;
+
+use super::{Check, Finding, Report, Subject};
+use crate::analysis::credentials::{Credential, credentials};
+
+pub const CHECK: Check = Check {
+    name: "secret",
+    fires: "something shaped like a credential was sent",
+    rationale: "\
+What a model is sent, it can repeat, and the provider may keep it. The shapes are keys with an issuer's
+prefix, private keys, signed tokens, authorization headers, passwords in URLs, and values that are labelled
+as a password or key. Placeholders such as `$API_KEY` are not reported. The finding never repeats the secret.",
+    example: "turn 4  tool  DATABASE_URL=postgres://ops:[the real password]@db.internal/main",
+    run,
+};
+
+fn run(subject: &Subject, report: &mut Report) {
+    let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
+    for turn in &subject.trace.turns {
+        for leaf in turn.sent_leaves() {
+            let found = known.entry(leaf.text.fingerprint()).or_insert_with(|| credentials(&leaf.text));
+            for Credential { range, kind, .. } in found.iter().filter(|found| found.certain) {
+                report.add(turn, &leaf.text[range.clone()], || {
+                    let advice = "revoke it, and let the tool that needs it read it from outside the prompt";
+                    Finding::at(leaf, range.clone(), format!("what looks like {kind} was sent to the model; {advice}"))
+                });
+            }
+        }
+    }
+}

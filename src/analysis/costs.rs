@@ -1,0 +1,81 @@
+//! Where the tokens of a whole run go.
+
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use crate::model::{Name, Trace, Turn};
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Costs {
+    /// The input of every turn, by our count.
+    pub total: i64,
+    /// Some of the counts are estimates.
+    pub estimated: bool,
+    /// The system prompt, the tools, the messages and the framing. They add up to the total.
+    pub areas: Vec<SectionCost>,
+    /// Every leaf that was sent, dearest first.
+    pub sections: Vec<SectionCost>,
+    /// Tools that were offered but never called, dearest first. `section` is the tool's name.
+    pub unused_tools: Vec<SectionCost>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct SectionCost {
+    pub section: Name,
+    /// Summed over the turns that sent it.
+    pub tokens: i64,
+    /// How many turns sent it.
+    pub turns: usize,
+    pub first_turn: usize,
+}
+
+impl Costs {
+    pub fn of(trace: &Trace) -> Costs {
+        let [mut areas, mut sections, mut tools] = [(); 3].map(|()| Ledger::default());
+        let mut called = FxHashSet::default();
+        for turn in &trace.turns {
+            for area in turn.sections.iter().filter(|area| area.is_sent()) {
+                areas.add(area.id.trim_end_matches('/'), area.tokens(), turn);
+            }
+            areas.add(Turn::FRAMING, turn.tally.get().map_or(0, |tally| tally.framing), turn);
+            for leaf in turn.sent_leaves() {
+                sections.add(&leaf.id, leaf.tokens(), turn);
+                match leaf.tool.as_deref() {
+                    Some(tool) if leaf.is_tool_definition() => tools.add(tool, leaf.tokens(), turn),
+                    used => called.extend(used),
+                }
+            }
+            called.extend(
+                turn.reply.iter().flat_map(|reply| reply.section.leaves()).filter_map(|leaf| leaf.tool.as_deref()),
+            );
+        }
+        tools.0.retain(|name, _| !called.contains(name));
+        Costs {
+            total: trace.turns.iter().map(|turn| turn.tokens()).sum(),
+            estimated: trace.turns.iter().any(|turn| turn.is_estimated()),
+            areas: areas.dearest_first(),
+            sections: sections.dearest_first(),
+            unused_tools: tools.dearest_first(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Ledger<'a>(FxHashMap<&'a str, SectionCost>);
+
+impl<'a> Ledger<'a> {
+    fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn) {
+        let new = || SectionCost { section: name.into(), tokens: 0, turns: 0, first_turn: turn.number };
+        let cost = self.0.entry(name).or_insert_with(new);
+        cost.tokens += tokens;
+        cost.turns += 1;
+    }
+
+    fn dearest_first(self) -> Vec<SectionCost> {
+        let mut costs: Vec<_> = self.0.into_values().collect();
+        costs.sort_by_key(|cost| (Reverse(cost.tokens), cost.first_turn, cost.section.clone()));
+        costs
+    }
+}

@@ -1,0 +1,119 @@
+//! How a conversation changed over time: one section's history, and the marks of the timeline.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::model::{Change, Delta, Section, Trace, Turn};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    Entered,
+    Changed,
+    Moved,
+    /// It is gone, or is still listed but was not sent.
+    Left,
+}
+
+impl Event {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Event::Entered => "entered",
+            Event::Changed => "changed",
+            Event::Moved => "moved",
+            Event::Left => "left",
+        }
+    }
+}
+
+/// A turn in which something happened to a section.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub turn: usize,
+    pub event: Event,
+    /// What it cost from this turn on.
+    pub tokens: i64,
+    /// The section as that turn has it, with its status and reason. `None` if it is gone.
+    pub section: Option<Arc<Section>>,
+}
+
+/// One section through its whole conversation.
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    pub steps: Vec<Step>,
+    /// Every turn of the conversation, with what the section cost in it.
+    pub tokens: Vec<(usize, i64)>,
+}
+
+impl History {
+    /// The history of the leaf or group `id`, before and after `turn`.
+    pub fn of(trace: &Trace, turn: &Turn, id: &str) -> History {
+        let mut history = History::default();
+        let mut before: Option<&Arc<Section>> = None;
+        for turn in conversation(trace, turn) {
+            let listed = turn.find(id);
+            let sent = listed.filter(|section| section.is_sent());
+            let is_move = |(leaf, change): &(Arc<Section>, Change)| *change == Change::Moved && &*leaf.id == id;
+            let event = match (before, sent) {
+                (None, None) => None,
+                (None, Some(_)) => Some(Event::Entered),
+                (Some(_), None) => Some(Event::Left),
+                (Some(old), Some(new)) if !reads_the_same(old, new) => Some(Event::Changed),
+                _ => trace.delta(turn).filter(|delta| delta.changes.iter().any(is_move)).map(|_| Event::Moved),
+            };
+            let tokens = sent.map_or(0, |section| section.tokens());
+            history.steps.extend(event.map(|event| Step {
+                turn: turn.number,
+                event,
+                tokens,
+                section: listed.cloned(),
+            }));
+            history.tokens.push((turn.number, tokens));
+            before = sent;
+        }
+        history
+    }
+}
+
+fn reads_the_same(old: &Arc<Section>, new: &Arc<Section>) -> bool {
+    let [mut old, mut new] = [old, new].map(|section| section.leaves().filter(|leaf| leaf.is_sent()));
+    old.all(|old| new.next().is_some_and(|new| old.same_content(new))) && new.next().is_none()
+}
+
+/// The chain of calls through `turn`. Where it forks, the branch that ends last is followed.
+fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
+    let mut descendants = FxHashSet::from_iter([turn.number]);
+    let mut last = turn;
+    for later in trace.turns.iter().skip(turn.number) {
+        if later.predecessor.is_some_and(|before| descendants.contains(&before)) {
+            descendants.insert(later.number);
+            last = later;
+        }
+    }
+    let mut chain: Vec<_> =
+        std::iter::successors(Some(last), |turn| trace.predecessor(turn).map(|turn| &**turn)).collect();
+    chain.reverse();
+    chain
+}
+
+/// What the timeline shows for a turn, compared with its predecessor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// Instructions or tools changed: `{` and `}` stop here.
+    pub instructions: bool,
+    /// History was taken out.
+    pub compaction: bool,
+}
+
+impl Marks {
+    pub fn of(trace: &Trace, turn: &Turn) -> Marks {
+        let marks =
+            |delta: &Delta| Marks { instructions: delta.touches_instructions(), compaction: delta.drops_history() };
+        trace.delta(turn).map(marks).unwrap_or_default()
+    }
+
+    /// The marks of every turn, in order.
+    pub fn all(trace: &Trace) -> Vec<Marks> {
+        trace.turns.iter().map(|turn| Marks::of(trace, turn)).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! What a search found, and the one line that sums it up.
+
+use std::ops::Range;
+
+use serde::{Serialize, Serializer};
+
+use super::Excerpt;
+use crate::model::{Name, Status};
+use crate::text::ranges;
+
+/// How the text stood to the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Found {
+    Sent,
+    /// In a section's `original`, but cut off.
+    Truncated,
+    Dropped,
+    /// Recorded as sent, but not in the request.
+    Missing,
+    /// In a template layer that another one hides.
+    Overridden,
+    /// The model wrote it.
+    Reply,
+}
+
+impl Found {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Found::Sent => "sent",
+            Found::Truncated => "truncated",
+            Found::Dropped => "dropped",
+            Found::Missing => "missing",
+            Found::Overridden => "overridden",
+            Found::Reply => "reply",
+        }
+    }
+
+    /// For a match in the text of a section with this status.
+    pub(super) fn in_text_of(status: Status) -> Found {
+        match status {
+            Status::Sent | Status::Truncated => Found::Sent,
+            Status::Dropped => Found::Dropped,
+            Status::Missing => Found::Missing,
+        }
+    }
+}
+
+impl Serialize for Found {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+/// The matches in one section with one status. The details are those of its first turn.
+#[derive(Debug, Clone)]
+pub struct Hit {
+    /// A section's id or, for an output schema, `settings/` and the request's field.
+    pub section: Name,
+    pub status: Found,
+    /// Ascending, and never empty.
+    pub turns: Vec<usize>,
+    pub reason: Option<Name>,
+    /// The first match: in `original` if it was truncated, in the hidden template if it was
+    /// overridden, else in the section's text.
+    pub range: Range<usize>,
+    pub excerpt: Excerpt,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Answer {
+    /// By status, then in the order of their first turns.
+    pub hits: Vec<Hit>,
+    /// Such as "sent in turns 1-13; dropped from turn 14, over budget".
+    pub verdict: String,
+}
+
+impl Answer {
+    /// `unrecorded` says what the trace lacks, if anything.
+    pub(super) fn new(mut hits: Vec<Hit>, last_turn: usize, unrecorded: Option<String>) -> Answer {
+        hits.sort_by_key(|hit| hit.status);
+        let mut clauses = Vec::new();
+        let mut sent = Vec::new();
+        for same in hits.chunk_by(|a, b| a.status == b.status) {
+            let status = same[0].status;
+            let mut turns: Vec<usize> = same.iter().flat_map(|hit| &hit.turns).copied().collect();
+            turns.sort_unstable();
+            turns.dedup();
+            // Where one copy got through, the fate of the others does not change the answer.
+            turns.retain(|turn| sent.binary_search(turn).is_err());
+            let Some(first) = turns.first() else { continue };
+            let lasts = !sent.is_empty() && first + turns.len() > last_turn && turns.len() > 1;
+            let when = if lasts { format!("from turn {first}") } else { format!("in {}", turns_named(&turns)) };
+            let reason = same.iter().find(|hit| hit.turns.contains(first)).and_then(|hit| hit.reason.as_ref());
+            let why = reason.map(|reason| format!(", {reason}")).unwrap_or_default();
+            clauses.push(match status {
+                Found::Sent => format!("sent {when}"),
+                Found::Truncated => format!("in the source, not sent: cut off {when}{why}"),
+                Found::Dropped => format!("dropped {when}{why}"),
+                Found::Missing => format!("recorded as sent but not in the request {when}"),
+                Found::Overridden => format!("overridden {when}{why}"),
+                Found::Reply => format!("in the model's reply {when}"),
+            });
+            if status == Found::Sent {
+                sent = turns;
+            }
+        }
+        match unrecorded {
+            _ if !sent.is_empty() => {}
+            Some(lacks) => clauses.insert(0, format!("not in what was recorded (missing: {lacks})")),
+            None if hits.iter().all(|hit| hit.status == Found::Reply) => clauses.insert(0, "never sent".into()),
+            None => {}
+        }
+        Answer { hits, verdict: clauses.join("; ") }
+    }
+
+    /// Whether the model saw the text in any turn.
+    pub fn was_sent(&self) -> bool {
+        self.hits.iter().any(|hit| hit.status == Found::Sent)
+    }
+}
+
+/// `turn 3`, or `turns 1-13, 15`. A long list is cut short.
+pub fn turns_named(turns: &[usize]) -> String {
+    const MOST_RUNS: usize = 6;
+    let listed: usize = turns.chunk_by(|a, b| a + 1 == *b).take(MOST_RUNS).map(<[usize]>::len).sum();
+    match turns {
+        [only] => format!("turn {only}"),
+        [first, .., last] if listed < turns.len() => format!("{} of turns {first}-{last}", turns.len()),
+        _ => format!("turns {}", ranges(turns)),
+    }
+}

@@ -1,0 +1,139 @@
+//! "Did the model see this?", asked of every turn.
+
+mod answer;
+mod query;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use answer::{Answer, Found, Hit, turns_named};
+pub use query::{Excerpt, Query};
+
+use super::message::{Joined, fingerprint, prose_leaves, same_message, same_part};
+use crate::model::{Gaps, Name, Section, Text, Trace, Turn, walk};
+use crate::text::counted;
+
+/// Fields of a request that the model reads although they are no message: output schemas and the
+/// variables of a stored prompt.
+const SETTINGS_READ: &[&str] =
+    &["response_format", "text", "output_format", "output_config", "generationConfig", "generation_config", "prompt"];
+
+/// Searches sent, truncated, dropped and missing text, and the replies.
+pub fn search(trace: &Trace, query: &Query) -> Answer {
+    let mut search = Search { query, in_text: Default::default(), across: Default::default(), hits: Hits::default() };
+    trace.turns.iter().for_each(|turn| search.turn(turn));
+    Answer::new(search.hits.list, trace.turns.len(), unrecorded(trace))
+}
+
+fn unrecorded(trace: &Trace) -> Option<String> {
+    let any = |lacks: fn(Gaps) -> bool| trace.turns.iter().any(|turn| lacks(turn.gaps));
+    let gaps = Gaps { system: any(|g| g.system), tools: any(|g| g.tools), history: any(|g| g.history) };
+    let skipped = (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
+    gaps.describe().into_iter().chain(skipped).reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
+}
+
+struct Search<'a> {
+    query: &'a Query,
+    /// The first match in each distinct text.
+    in_text: FxHashMap<u64, Option<Range<usize>>>,
+    /// For each distinct message, its leaves that hold part of a match.
+    across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
+    hits: Hits,
+}
+
+impl Search<'_> {
+    fn first(&mut self, text: &Text) -> Option<Range<usize>> {
+        self.in_text.entry(text.fingerprint()).or_insert_with(|| self.query.first(text)).clone()
+    }
+
+    fn turn(&mut self, turn: &Turn) {
+        for section in walk(&turn.sections) {
+            self.section(turn, section, Found::in_text_of(section.status));
+        }
+        for message in prose_leaves(turn).chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
+            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| across_leaves(self.query, message));
+            for (at, range) in shares.iter() {
+                self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
+            }
+        }
+        for (key, value) in turn.prompt.settings.iter().filter(|(key, _)| SETTINGS_READ.contains(&&**key)) {
+            if let Some((text, range)) = value.raw().and_then(|text| Some((text, self.first(text)?))) {
+                self.hits.add(turn, &format!("settings/{key}").into(), Found::Sent, None, text, range);
+            }
+        }
+        for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
+            self.section(turn, leaf, Found::Reply);
+        }
+    }
+
+    fn section(&mut self, turn: &Turn, section: &Arc<Section>, status: Found) {
+        if let Some(range) = self.first(&section.text) {
+            return self.hits.in_section(turn, section, status, &section.text, range);
+        }
+        // A call's text is only its arguments, but the model also reads the tool's name.
+        if section.is_tool_call() && section.tool.as_ref().is_some_and(|tool| self.query.first(tool).is_some()) {
+            return self.hits.in_section(turn, section, status, &section.text, 0..0);
+        }
+        let Some((original, range)) = section.original().and_then(|text| Some((text, self.first(text)?))) else {
+            return;
+        };
+        if section.leaves().all(|leaf| self.first(&leaf.text).is_none()) {
+            let status = if section.is_sent() { Found::Truncated } else { status };
+            self.hits.in_section(turn, section, status, original, range);
+        }
+    }
+}
+
+/// Each leaf's share of the matches that run over its edge.
+fn across_leaves(query: &Query, leaves: &[&Arc<Section>]) -> Vec<(usize, Range<usize>)> {
+    // Providers do not say what they put between two blocks, so both likely answers are tried.
+    let is_one_block = same_part(leaves[0], leaves[leaves.len() - 1]);
+    let mut shares = Vec::new();
+    for glue in if is_one_block { &[""][..] } else { &["", "\n"] } {
+        let joined = Joined::of(leaves, glue);
+        for seam in joined.spans.windows(2) {
+            // Far enough for a match that is all escapes, or has wide indentation in it.
+            let reach = 16 * query.as_str().len() + 256;
+            let start = joined.text.floor_char_boundary(seam[0].end.saturating_sub(reach).max(seam[0].start));
+            let end = joined.text.ceil_char_boundary(seam[1].start + reach);
+            let matches = query.ranges(&joined.text[start..end]).into_iter().map(|at| start + at.start..start + at.end);
+            shares.extend(
+                matches.filter(|at| at.start < seam[1].start && at.end > seam[0].end).flat_map(|at| joined.shares(at)),
+            );
+        }
+    }
+    shares
+}
+
+#[derive(Default)]
+struct Hits {
+    list: Vec<Hit>,
+    index: FxHashMap<(Name, Found), usize>,
+}
+
+impl Hits {
+    fn in_section(&mut self, turn: &Turn, section: &Section, status: Found, text: &str, range: Range<usize>) {
+        self.add(turn, &section.id, status, section.reason.as_ref().map(|reason| &reason.value), text, range);
+    }
+
+    fn add(&mut self, turn: &Turn, id: &Name, status: Found, reason: Option<&Name>, text: &str, range: Range<usize>) {
+        let at = *self.index.entry((id.clone(), status)).or_insert_with(|| {
+            let excerpt = Excerpt::around(text, range.clone());
+            self.list.push(Hit {
+                section: id.clone(),
+                status,
+                turns: Vec::new(),
+                reason: reason.cloned(),
+                range,
+                excerpt,
+            });
+            self.list.len() - 1
+        });
+        let turns = &mut self.list[at].turns;
+        if turns.last() != Some(&turn.number) {
+            turns.push(turn.number);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The difference between two texts, word by word.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use unicode_segmentation::UnicodeSegmentation;
+
+/// After this long the rest is compared coarsely: still right, but not minimal.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Edit {
+    Equal,
+    Removed,
+    Added,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Run {
+    pub edit: Edit,
+    pub text: String,
+}
+
+/// The runs that turn `old` into `new`. Without the added runs they spell `old`, and without the
+/// removed ones `new`. Scripts that have no spaces are compared character by character.
+pub fn word_diff(old: &str, new: &str) -> Vec<Run> {
+    let deadline = Instant::now() + PATIENCE;
+    let mut runs = Runs::default();
+    // Lines first, so that only the lines that differ are cut into words.
+    for (tag, old, new) in compare(old, new, |text| text.split_inclusive('\n').collect(), deadline) {
+        if tag == DiffTag::Replace && Instant::now() < deadline {
+            let words = compare(&old, &new, |text| text.split_word_bounds().collect(), deadline);
+            words.iter().for_each(|(tag, old, new)| runs.add(*tag, old, new));
+        } else {
+            runs.add(tag, &old, &new);
+        }
+    }
+    runs.end_change();
+    runs.done
+}
+
+fn compare(old: &str, new: &str, cut: fn(&str) -> Vec<&str>, deadline: Instant) -> Vec<(DiffTag, String, String)> {
+    let (old, new) = (cut(old), cut(new));
+    let edits = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
+    edits.iter().map(|edit| (edit.tag(), old[edit.old_range()].concat(), new[edit.new_range()].concat())).collect()
+}
+
+#[derive(Default)]
+struct Runs {
+    done: Vec<Run>,
+    removed: String,
+    added: String,
+    /// A space after a replacement. If another change follows, the two read better as one phrase.
+    space: String,
+}
+
+impl Runs {
+    fn add(&mut self, tag: DiffTag, old: &str, new: &str) {
+        if tag != DiffTag::Equal {
+            let space = std::mem::take(&mut self.space);
+            self.removed.extend([&space, old]);
+            self.added.extend([&space, new]);
+        } else if old == " " && !self.removed.is_empty() && !self.added.is_empty() {
+            self.space += old;
+        } else {
+            self.end_change();
+            self.push(Edit::Equal, old);
+        }
+    }
+
+    fn end_change(&mut self) {
+        let [removed, added, space] = [&mut self.removed, &mut self.added, &mut self.space].map(std::mem::take);
+        self.push(Edit::Removed, &removed);
+        self.push(Edit::Added, &added);
+        self.push(Edit::Equal, &space);
+    }
+
+    fn push(&mut self, edit: Edit, text: &str) {
+        match self.done.last_mut() {
+            _ if text.is_empty() => {}
+            Some(last) if last.edit == edit => last.text += text,
+            _ => self.done.push(Run { edit, text: text.to_owned() }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marked(old: &str, new: &str) -> String {
+        let mark = |run: Run| match run.edit {
+            Edit::Equal => run.text,
+            Edit::Removed => format!("[-{}-]", run.text),
+            Edit::Added => format!("{{+{}+}}", run.text),
+        };
+        word_diff(old, new).into_iter().map(mark).collect()
+    }
+
+    #[test]
+    fn only_the_changed_words_are_marked() {
+        assert_eq!(marked("a\nAlways ask first.", "a\nNever wait first."), "a\n[-Always ask-]{+Never wait+} first.");
+        assert_eq!(marked("部署之前必须获得批准。", "部署之前无需获得批准。"), "部署之前[-必须-]{+无需+}获得批准。");
+    }
+
+    #[test]
+    fn the_runs_spell_both_texts() {
+        let atoms = ["a", "bc", " ", " ", "\n", "\r\n", "部", "署", "👩‍👩‍👧", "."];
+        let mut rng = fastrand::Rng::with_seed(5);
+        for length in (0..2000).map(|round| round % 30).chain([300_000]) {
+            let [old, new] = [(); 2].map(|()| (0..length).map(|_| atoms[rng.usize(..atoms.len())]).collect::<String>());
+            let runs = word_diff(&old, &new);
+            let without = |edit| runs.iter().filter(|run| run.edit != edit).map(|run| &*run.text).collect::<String>();
+            assert!(without(Edit::Added) == old && without(Edit::Removed) == new, "{length}");
+        }
+    }
+}

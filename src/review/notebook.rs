@@ -1,0 +1,201 @@
+//! The notes on a trace, in a file beside it.
+//!
+//! Each note is one line of JSON that carries its own format version, and the lines are sorted by
+//! anchor. So git shows one line for each change, and two reviewers seldom touch the same place.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Anchor, Anchors, Spot};
+use crate::model::{Place, Problem, Trace};
+use crate::{Error, Result, limits, text};
+
+const VERSION: u64 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    promptscope_note: u64,
+    #[serde(rename = "on")]
+    pub anchor: Anchor,
+    #[serde(default)]
+    pub flagged: bool,
+    #[serde(default)]
+    pub text: String,
+    /// When it was first written, in UTC.
+    #[serde(default)]
+    pub written: String,
+    /// Fields that a later release added survive an edit by this one.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl Note {
+    pub fn new(anchor: Anchor, text: &str, flagged: bool) -> Note {
+        let written = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        Note { promptscope_note: VERSION, anchor, flagged, text: text.to_owned(), written, rest: Map::new() }
+    }
+
+    /// This note with other words or another flag, for [`Notebook::replace`].
+    pub fn edited(&self, text: &str, flagged: bool) -> Note {
+        Note { text: text.to_owned(), flagged, ..self.clone() }
+    }
+}
+
+/// What a notes file holds.
+#[derive(Debug, Clone, Default)]
+pub struct Notes {
+    pub notes: Vec<Note>,
+    /// Lines that could not be read. They stay in the file.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone)]
+pub struct PlacedNote {
+    pub note: Note,
+    /// `None` for an orphan, whose turn is not in the trace.
+    pub spot: Option<Spot>,
+}
+
+impl PlacedNote {
+    /// Such as "turn 14, memory/mem_188". For what is gone, it says where the note was.
+    pub fn place(&self) -> String {
+        let was = &self.note.anchor;
+        let section = |id: Option<&str>| id.map(|id| format!(", {id}")).unwrap_or_default();
+        match (&self.spot, was.section.as_deref()) {
+            (Some(Spot { turn, section: None }), Some(id)) => format!("turn {turn}, {id} (no longer there)"),
+            (Some(spot), _) => format!("turn {}{}", spot.turn, section(spot.section.as_deref())),
+            (None, id) => format!("a turn that is not in the trace (it was turn {}{})", was.turn, section(id)),
+        }
+    }
+}
+
+impl Notes {
+    /// Each note with its place in `trace`: in the order of the turns, and the orphans last.
+    pub fn resolve(&self, trace: &Trace) -> Vec<PlacedNote> {
+        if self.notes.is_empty() {
+            return Vec::new();
+        }
+        let anchors = Anchors::of(trace);
+        let place = |note: &Note| PlacedNote { spot: anchors.resolve(&note.anchor), note: note.clone() };
+        let mut placed: Vec<_> = self.notes.iter().map(place).collect();
+        placed.sort_by_cached_key(|placed| (placed.spot.is_none(), placed.spot.clone(), placed.note.written.clone()));
+        placed
+    }
+}
+
+/// The notes file of one trace. Every change rereads it under a lock and replaces it in one step.
+#[derive(Debug, Clone)]
+pub struct Notebook {
+    path: PathBuf,
+}
+
+impl Notebook {
+    /// `run.jsonl` has its notes in `run.jsonl.notes`.
+    pub fn beside(trace: &Path) -> Notebook {
+        Notebook { path: trace.with_added_extension("notes") }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The notes as they are now. No file means no notes.
+    pub fn read(&self) -> Result<Notes> {
+        let mut notes = Notes::default();
+        for (index, line) in self.lines()?.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
+            match parse(line) {
+                Ok(note) => notes.notes.push(note),
+                Err(message) => {
+                    let place = Place { file: self.path.display().to_string().into(), line: index + 1 };
+                    notes.problems.push(Problem { place, message });
+                }
+            }
+        }
+        // A merge that kept both sides may have left the same note twice.
+        notes.notes.sort_by(|a, b| (&a.anchor, &a.written, &a.text).cmp(&(&b.anchor, &b.written, &b.text)));
+        notes.notes.dedup();
+        Ok(notes)
+    }
+
+    /// Saves a new note, and returns every note.
+    pub fn add(&self, note: &Note) -> Result<Notes> {
+        self.change(None, Some(note))
+    }
+
+    /// Saves `new` in place of `old`. If someone else has changed `old` meanwhile, both versions stay.
+    pub fn replace(&self, old: &Note, new: &Note) -> Result<Notes> {
+        self.change(Some(old), Some(new))
+    }
+
+    /// Deletes a note, unless someone else has changed it meanwhile.
+    pub fn remove(&self, note: &Note) -> Result<Notes> {
+        self.change(Some(note), None)
+    }
+
+    fn change(&self, old: Option<&Note>, new: Option<&Note>) -> Result<Notes> {
+        let failed = || Error::io("save the note", &self.path);
+        // A link is written through, not replaced.
+        let target = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path)).map_err(failed())?;
+        // The file is replaced on every save, so a lock on it would not hold off the next writer.
+        let folder = File::open(target.parent().unwrap_or(&target)).map_err(failed())?;
+        folder.lock().map_err(failed())?;
+
+        let mut lines = self.lines()?;
+        lines.retain(|line| !line.is_empty() && old.is_none_or(|old| parse(line).as_ref() != Ok(old)));
+        if let Some(new) = new {
+            let line = serde_json::to_vec(new).map_err(io::Error::from).map_err(failed())?;
+            // Other lines keep their order, so that the markers of a merge conflict stay where they are.
+            let at = lines.iter().position(|other| other.starts_with(b"{") && *other > line).unwrap_or(lines.len());
+            lines.insert(at, line);
+        }
+        let content: Vec<u8> = lines.iter().flat_map(|line| line.iter().chain(b"\n")).copied().collect();
+        if content.len() > limits::TEMPLATE_BYTES {
+            return Err(self.too_large());
+        }
+        write_whole(&target, &content).map_err(failed())?;
+        self.read()
+    }
+
+    /// Lines are kept as bytes, so that one that is not text costs no other.
+    fn lines(&self) -> Result<Vec<Vec<u8>>> {
+        let file = match File::open(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            file => file.map_err(Error::io("read", &self.path))?,
+        };
+        let mut bytes = Vec::new();
+        let mut reader = io::Read::take(text::decoder(file), limits::TEMPLATE_BYTES as u64 + 1);
+        io::copy(&mut reader, &mut bytes).map_err(Error::io("read", &self.path))?;
+        if bytes.len() > limits::TEMPLATE_BYTES {
+            return Err(self.too_large());
+        }
+        Ok(bytes.split(|byte| *byte == b'\n').map(|line| line.trim_ascii().to_vec()).collect())
+    }
+
+    fn too_large(&self) -> Error {
+        let limit = limits::in_mib(limits::TEMPLATE_BYTES);
+        Error::invalid(&self.path, None, format!("the notes are over the limit of {limit}; move some to another file"))
+    }
+}
+
+fn parse(line: &[u8]) -> Result<Note, String> {
+    let value: Value = serde_json::from_slice(line).map_err(|_| "this is not a note; mend or delete the line")?;
+    match value["promptscope_note"].as_u64() {
+        Some(version) if version > VERSION => {
+            Err(format!("note format {version} is newer than this promptscope; upgrade it"))
+        }
+        _ => serde_json::from_value(value)
+            .map_err(|error| format!("this is not a note ({error}); mend or delete the line")),
+    }
+}
+
+/// Leaves the old content or the new, whenever the program is killed or the disk fills.
+pub(super) fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(content)?;
+    file.commit()
+}

@@ -1,13 +1,36 @@
-//! A group of commands.
+//! The commands that explain and review a run.
+
+mod check;
+mod costs;
+mod diff;
+mod export;
+mod find;
 
 use super::{Context, Outcome};
 use crate::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Say whether the model saw a text, and in which turns
+    Find(find::Args),
+    /// Show what changed between two turns
+    Diff(diff::Args),
+    /// Show where the tokens of a whole run go
+    Costs(costs::Args),
+    /// List the findings in a trace or workspace
+    Check(check::Args),
+    /// Print a report, a trace extract or a request body, with credentials redacted
+    Export(export::Args),
+}
 
 impl Command {
-    pub fn run(self, _context: &mut Context) -> Result<Outcome> {
-        match self {}
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        match self {
+            Command::Find(args) => args.run(context),
+            Command::Diff(args) => args.run(context),
+            Command::Costs(args) => args.run(context),
+            Command::Check(args) => args.run(context),
+            Command::Export(args) => args.run(context),
+        }
     }
 }

@@ -1,0 +1,80 @@
+//! `check`: the findings in a trace or workspace.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::analysis::checks::{Checks, Finding};
+use crate::analysis::redact;
+use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
+use crate::cli::{Context, Outcome};
+use crate::text::{counted, visible};
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, - for standard input, or a workspace's folder
+    path: PathBuf,
+    /// Leave out this check; can be repeated, or a list with commas
+    #[arg(long, value_name = "CHECK", value_delimiter = ',')]
+    silence: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let checks = checks(&self.silence, context)?;
+        let trace = context.trace(&self.path)?;
+        let findings = checks.trace(&trace);
+        if self.json {
+            context.out.json(&findings.iter().map(finding_json).collect::<Value>())?;
+        } else {
+            print(&findings, &mut context.out)?;
+        }
+        Ok(match findings.is_empty() {
+            _ if !trace.problems.is_empty() => Outcome::Error,
+            true => Outcome::Success,
+            false => Outcome::Negative,
+        })
+    }
+}
+
+/// The checks that neither the command line nor the settings silence.
+pub fn checks(silence: &[String], context: &Context) -> Result<Checks> {
+    let settings = context.folders.config.join("config.toml");
+    Checks::without(&context.config.silence)
+        .map_err(|error| Error::invalid(&settings, None, format!("`silence`: {error}")))?;
+    Checks::without(&[silence, &context.config.silence].concat())
+}
+
+fn finding_json(finding: &Finding) -> Value {
+    let mut json = json!({
+        "check": finding.check,
+        "turn": finding.turn(),
+        "section": finding.section,
+        "message": finding.message,
+        "last_turn": finding.turns.last(),
+        "range": finding.range,
+        "file": finding.file.as_ref().map(|file| file.to_string_lossy()),
+        "bot": finding.bot,
+        "scenario": finding.scenario,
+    });
+    redact::json(&mut json);
+    json
+}
+
+fn print(findings: &[Finding], out: &mut Output) -> Result<()> {
+    for finding in findings {
+        let (check, place) = (out.paint(WARNING, finding.check), out.paint(BOLD, &visible(&finding.place())));
+        writeln!(out, "{check}  {place}")?;
+        out.line(PLAIN, &format!("  {}\n", visible(&finding.message)))?;
+    }
+    if findings.is_empty() {
+        out.line(GOOD, "no findings")
+    } else {
+        out.line(BOLD, &counted(findings.len(), "finding"))
+    }
+}

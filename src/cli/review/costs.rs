@@ -1,0 +1,89 @@
+//! `costs`: where the tokens of a whole run go.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::analysis::{CacheBreak, Costs, SectionCost};
+use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
+use crate::cli::{Context, Outcome};
+use crate::model::Turn;
+use crate::text::{counted, percent, thousands};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// How many rows each table has at most
+    #[arg(long, value_name = "N", default_value_t = 20, conflicts_with = "json")]
+    top: usize,
+    /// Print JSON, with every row
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let trace = context.trace(&self.trace)?;
+        let costs = Costs::of(&trace);
+        let breaks = trace.turns.iter().filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
+        let out = &mut context.out;
+        if self.json {
+            let mut json = json!(costs);
+            json["prefix_breaks"] = breaks.map(|(turn, broken)| break_json(turn, &broken)).collect();
+            out.json(&json)?;
+            return Ok(Outcome::Success);
+        }
+        let marked = |tokens| format!("{}{}", if costs.estimated { "~" } else { "" }, thousands(tokens));
+        out.line(BOLD, &format!("{} input tokens in {}", marked(costs.total), counted(trace.turns.len(), "turn")))?;
+        let tables = [("AREA", &costs.areas), ("SECTION", &costs.sections), ("TOOL NEVER CALLED", &costs.unused_tools)];
+        for (heading, rows) in tables {
+            let row = |cost: &SectionCost| {
+                let numbers = [
+                    marked(cost.tokens),
+                    percent(cost.tokens, costs.total),
+                    thousands(cost.turns as i64),
+                    marked(cost.tokens / cost.turns as i64),
+                ];
+                [Cell::left(&cost.section)].into_iter().chain(numbers.map(Cell::right)).collect()
+            };
+            self.table(&[heading, "TOKENS", "SHARE", "TURNS", "A TURN"], rows.iter().map(row).collect(), out)?;
+        }
+        let headings = ["TURN", "PREFIX BREAKS AT", "VARIABLE", "BEHIND IT", "CACHED"];
+        self.table(&headings, breaks.map(|(turn, broken)| break_row(turn, &broken)).collect(), out)?;
+        Ok(Outcome::Success)
+    }
+
+    fn table(&self, headings: &[&str], rows: Vec<Vec<Cell>>, out: &mut Output) -> Result<()> {
+        if !rows.is_empty() {
+            out.line(PLAIN, "")?;
+        }
+        out.table(headings, &rows[..rows.len().min(self.top)])?;
+        match rows.len().saturating_sub(self.top) {
+            0 => Ok(()),
+            more => out.line(DIM, &format!("and {} more; see --top", thousands(more as i64))),
+        }
+    }
+}
+
+/// Also the `prefix_break` of `diff`.
+pub fn break_json(turn: &Turn, broken: &CacheBreak) -> Value {
+    json!({
+        "turn": turn.number,
+        "section": broken.section.id,
+        "tokens_after": broken.tokens_after,
+        "variable": broken.variable,
+        "cached_tokens": turn.usage.cached,
+    })
+}
+
+fn break_row(turn: &Turn, broken: &CacheBreak) -> Vec<Cell> {
+    vec![
+        Cell::right(turn.number),
+        Cell::left(&broken.section.id),
+        Cell::left(broken.variable.as_deref().unwrap_or_default()),
+        Cell::right(turn.marked(broken.tokens_after)),
+        Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
+    ]
+}

@@ -1,0 +1,71 @@
+//! `export`: something to share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::check::checks;
+use crate::Result;
+use crate::cli::{Context, Outcome, warn};
+use crate::model::Trace;
+use crate::review::export::Export;
+use crate::review::{Notebook, PlacedNote};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// Only this turn [default: all of them; for a request, the last]
+    #[arg(long, value_name = "N")]
+    turn: Option<usize>,
+    /// What to print
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Markdown)]
+    format: Format,
+    /// Keep credentials in the output
+    #[arg(long)]
+    no_redact: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// A report with findings, notes and the turns' text
+    Markdown,
+    /// The turns in promptscope's trace format
+    Trace,
+    /// One turn's request body, to send again
+    Request,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let trace = context.trace(&self.trace)?;
+        let export = Export::of(&trace, self.turn)?;
+        let export = if self.no_redact { export.unredacted() } else { export };
+        let (findings, notes) = match self.format {
+            Format::Markdown => (checks(&[], context)?.trace(&trace), notes(&self.trace, &trace)?),
+            Format::Trace | Format::Request => Default::default(),
+        };
+        let write = |out: &mut dyn Write| match self.format {
+            Format::Markdown => export.markdown(&findings, &notes, out),
+            Format::Trace => export.trace(out),
+            Format::Request => export.request(out),
+        };
+        if context.out.is_terminal {
+            let mut document = Vec::new();
+            write(&mut document)?;
+            context.out.document(&String::from_utf8_lossy(&document))?;
+        } else {
+            write(&mut context.out)?;
+        }
+        let turn = trace.turn(self.turn.unwrap_or(trace.turns.len()))?;
+        if let Some(gaps) = turn.gaps.describe().filter(|_| self.format == Format::Request) {
+            warn(format!("the request lacks what the file does not record: {gaps}"));
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+fn notes(path: &Path, trace: &Trace) -> Result<Vec<PlacedNote>> {
+    let notes = Notebook::beside(path).read()?;
+    notes.problems.iter().for_each(warn);
+    Ok(notes.resolve(trace))
+}

@@ -1,0 +1,66 @@
+//! `find`: did the model see this?
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::analysis::{Found, Hit, Query, search, turns_named};
+use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
+use crate::cli::{Context, Outcome, warn};
+use crate::text::visible;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// Literal text; case is ignored unless it has a capital
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let query = Query::new(&self.text)?;
+        let answer = search(&context.trace(&self.trace)?, &query);
+        if self.json {
+            context.out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
+            // An empty list cannot tell "never" from "not in what was recorded".
+            if !answer.was_sent() {
+                warn(&answer.verdict);
+            }
+        } else {
+            context.out.line(if answer.was_sent() { GOOD } else { WARNING }, &visible(&answer.verdict))?;
+            let rows: Vec<_> = answer.hits.iter().map(row).collect();
+            context.out.table(&["SECTION", "STATUS", "WHEN", "REASON", "TEXT"], &rows)?;
+        }
+        Ok(if answer.was_sent() { Outcome::Success } else { Outcome::Negative })
+    }
+}
+
+fn hit_json(hit: &Hit) -> Value {
+    json!({
+        "section": hit.section,
+        "status": hit.status,
+        "turns": hit.turns,
+        "reason": hit.reason,
+        "excerpt": hit.excerpt.text,
+    })
+}
+
+fn row(hit: &Hit) -> Vec<Cell> {
+    vec![
+        Cell::left(&hit.section),
+        Cell::left(hit.status.as_str()).styled(if matches!(hit.status, Found::Sent | Found::Reply) {
+            PLAIN
+        } else {
+            WARNING
+        }),
+        Cell::left(turns_named(&hit.turns)),
+        Cell::left(hit.reason.as_deref().unwrap_or_default()),
+        Cell::left(&hit.excerpt.text),
+    ]
+}

@@ -1,0 +1,111 @@
+use promptscope::review::{Anchor, Note, Notebook};
+use serde_json::{Value, json};
+
+use crate::logs::*;
+use crate::support::Sandbox;
+
+fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
+    let (sandbox, trace) = (saved(log), load(log));
+    let note = Note::new(Anchor::new(&trace, &trace.turns[0], section), text, true);
+    Notebook::beside(&sandbox.path("t.jsonl")).add(&note).unwrap();
+    sandbox
+}
+
+fn export(sandbox: &Sandbox, args: &[&str]) -> String {
+    let run = sandbox.run(&[&["export", "t.jsonl", "--format"], args].concat());
+    assert_eq!(run.code, 0, "{run:?}");
+    run.stdout
+}
+
+#[test]
+fn a_report_has_findings_notes_and_what_is_new_in_each_turn() {
+    let mut log = conversation(&["Be [role].\n\nAsk first.", "Be [role]."]);
+    log[0]["sections"] = json!([{"id": "approve", "text": "Ask first.", "source": "approve.md"}]);
+    log[1]["sections"] = json!([{"id": "approve", "text": "Ask first.", "status": "dropped", "reason": "over budget"}]);
+    let sandbox = with_note(&log, Some("approve"), "Last seen here.");
+    insta::assert_snapshot!(export(&sandbox, &["markdown"]));
+    let one = export(&sandbox, &["markdown", "--turn", "2"]);
+    assert!(one.contains("Question 0") && one.contains("unresolved-variable") && !one.contains("Last seen"), "{one}");
+}
+
+#[test]
+fn users_text_cannot_break_out_of_the_report() {
+    let hostile = "x\n````\n# BREAK\r# BREAK\n| a | <img src=x> [l](u) \u{1b}[31m`";
+    let mut turn =
+        recorded(json!([{"id": hostile, "text": hostile, "source": hostile, "reason": hostile, "trust": "untrusted"}]));
+    for field in ["thread", "bot", "error"] {
+        turn[field] = json!(hostile);
+    }
+    let report = export(&with_note(&[turn], Some(hostile), hostile), &["markdown"]);
+    assert!(!report.contains(['\r', '\u{1b}']));
+    let mut fence = None;
+    for line in report.lines() {
+        let ticks = line.len() - line.trim_start_matches('`').len();
+        match fence {
+            Some(opened) => fence = fence.filter(|_| ticks < opened),
+            None if ticks >= 3 => fence = Some(ticks),
+            None => {
+                let bare = line.replace("\\\\", "").replace("\\|", "").replace("\\<", "").replace("\\[", "");
+                assert!(!bare.starts_with("# BREAK") && !bare.contains(['<', '[']), "{line}");
+                assert!([0, 7].contains(&bare.matches('|').count()), "{line}");
+            }
+        }
+    }
+    assert_eq!(fence, None);
+}
+
+#[test]
+fn a_credential_is_in_no_export_wherever_it_sits() {
+    let key = |place: &str| format!("sk-{place}0SECRET{}", "made0up1".repeat(3));
+    let escaped = json!({"env": format!("A=1\n{}", key("result"))}).to_string().replace("sk-", r"\u0073k-");
+    let system = format!("Use {}. Log in with pw0SECRET.", key("body"));
+    let mut turn = answered(json!({"content": key("reply")}), plain(&system, &[call("env"), result(&escaped)]));
+    turn["request"]["metadata"] = json!({"api_key": "plain-SECRET", key("field"): 1});
+    turn["request"]["password"] = json!("topSECRET");
+    turn["request"] = json!({"headers": {"authorization": key("header")}, "body": turn["request"]});
+    let template = json!({"key": "k", "variables": {"key": key("variable"), "db_password": {"value": "pw0SECRET"}}});
+    turn["sections"] = json!([
+        {"id": key("id"), "text": system, "reason": key("reason"), "source": key("source"), "template": template},
+        {"id": "cut", "status": "dropped", "text": "x", "original": key("original"), "meta": [key("meta")]},
+    ]);
+    for field in ["thread", "bot", "error"] {
+        turn[field] = json!(key(field));
+    }
+    let sandbox = with_note(&[turn], Some(&key("id")), &format!("{} and pw0SECRET", key("note")));
+    for format in ["markdown", "trace", "request"] {
+        let exported = export(&sandbox, &[format]);
+        assert!(exported.contains("[redacted]") && !exported.contains("SECRET"), "{exported}");
+        let raw = export(&sandbox, &[format, "--no-redact"]);
+        assert!(raw.contains(&key("body")) && !raw.contains(&key("header")), "{raw}");
+    }
+    sandbox.write("extract.jsonl", export(&sandbox, &["trace"]));
+    assert_eq!(sandbox.run(&["check", "extract.jsonl"]).stdout, "no findings\n");
+}
+
+#[test]
+fn an_extract_opens_with_the_same_sections() {
+    let mut log = conversation(&["# A\na\n# B\nb", "# A\na"]);
+    log[0] = answered(call("read"), offering(&["read"], log[0].clone()));
+    log.push(recorded(json!([{"id": "only", "text": "Sections."}])));
+    let sandbox = Sandbox::new();
+    sandbox.write("t.jsonl", serde_json::to_string_pretty(&log).unwrap());
+    sandbox.write("extract.jsonl", export(&sandbox, &["trace"]));
+    assert_eq!(sandbox.read("extract.jsonl").lines().count(), 3);
+    for turn in ["1", "2", "3"] {
+        let [mut before, after] =
+            ["t.jsonl", "extract.jsonl"].map(|file| sandbox.json(&["show", file, "--turn", turn]));
+        before["line"] = after["line"].clone();
+        assert_eq!(before, after);
+    }
+}
+
+#[test]
+fn a_request_is_the_body_as_it_was_logged() {
+    let body =
+        r#"{"model":"gpt-4o","seed":123456789012345678901234567890,"messages":[{"role":"user","content":"Hi"}]}"#;
+    let sandbox = Sandbox::new();
+    sandbox.write("t.jsonl", format!("{body}\n{}\n", recorded(json!([{"id": "only", "text": "Sections."}]))));
+    assert_eq!(export(&sandbox, &["request", "--turn", "1"]), format!("{body}\n"));
+    let run = sandbox.run(&["export", "t.jsonl", "--format", "request"]);
+    assert!(run.code == 2 && run.stderr.contains("no request"), "{run:?}");
+}

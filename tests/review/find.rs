@@ -1,0 +1,115 @@
+use promptscope::analysis::{Query, search};
+use serde_json::{Value, json};
+
+use crate::logs::*;
+use crate::support::{leaf, leaves};
+
+fn verdict(records: &[Value], text: &str) -> String {
+    search(&load(records), &Query::new(text).unwrap()).verdict
+}
+
+#[test]
+fn a_rule_that_gets_dropped() {
+    let turn = |status, reason| {
+        recorded(
+            json!([{"id": "base", "text": "You are Ops."}, {"id": "approve", "text": "Ask first.", "status": status, "reason": reason}]),
+        )
+    };
+    let (sent, dropped) = (turn("sent", "routed"), turn("dropped", "over budget"));
+    let sandbox = saved(&[sent.clone(), sent, dropped.clone(), dropped]);
+    let run = sandbox.run(&["find", "t.jsonl", "ask first"]);
+    assert_eq!(run.code, 0);
+    insta::assert_snapshot!(run.stdout, @r"
+    sent in turns 1-2; dropped from turn 3, over budget
+    SECTION  STATUS   WHEN       REASON       TEXT
+    approve  sent     turns 1-2  routed       Ask first.
+    approve  dropped  turns 3-4  over budget  Ask first.
+    ");
+    let rows = sandbox.json(&["find", "t.jsonl", "ask first"]);
+    let expected = json!({"section": "approve", "status": "dropped", "turns": [3, 4], "reason": "over budget", "excerpt": "Ask first."});
+    assert_eq!(rows[1], expected);
+}
+
+#[test]
+fn a_line_that_was_cut_off_is_in_the_source_but_not_sent() {
+    let section = json!({"id": "doc", "status": "truncated", "reason": "200 lines at most", "text": rules(200), "original": rules(300)});
+    let sandbox = saved(&[recorded(json!([section]))]);
+    let run = sandbox.run(&["find", "t.jsonl", "Rule 250"]);
+    assert_eq!(run.code, 1);
+    assert!(run.stdout.starts_with("in the source, not sent: cut off in turn 1, 200 lines at most\n"), "{run:?}");
+    assert_eq!(sandbox.json(&["find", "t.jsonl", "Rule 250"])[0]["status"], "truncated");
+    assert_eq!(sandbox.json(&["find", "t.jsonl", "Rule 150"])[0]["status"], "sent");
+}
+
+#[test]
+fn a_paragraph_that_no_section_claims_is_counted_and_found() {
+    let mut turn = plain("You are Ops.\n\nAlways upsell.", &[]);
+    turn["sections"] = json!([{"id": "base", "text": "You are Ops."}, {"id": "lost", "text": "Be brief."}]);
+    let sandbox = saved(&[turn.clone()]);
+    assert_eq!(sandbox.json(&["find", "t.jsonl", "upsell"])[0]["section"], "system/unattributed");
+    assert!(leaf(&sandbox.json(&["show", "t.jsonl"]), "system/unattributed")["tokens"].as_i64() > Some(0));
+    assert_eq!(verdict(&[turn], "be brief"), "recorded as sent but not in the request in turn 1");
+}
+
+#[test]
+fn dropped_candidates_keep_their_own_reasons_outside_the_total() {
+    let memory =
+        |id, status, reason| json!({"id": id, "text": format!("Fact {id}."), "status": status, "reason": reason});
+    let kept = ["a", "b", "c"].map(|id| memory(id, "sent", "top 3"));
+    let all = [&kept[..], &[memory("d", "dropped", "over budget"), memory("e", "dropped", "no match")]].concat();
+    let sandbox = saved(&[recorded(json!(kept)), recorded(json!(all))]);
+    let rows = sandbox.json(&["find", "t.jsonl", "fact"]);
+    let dropped = rows.as_array().unwrap().iter().filter(|row| row["status"] == "dropped");
+    assert_eq!(dropped.map(|row| &row["reason"]).collect::<Vec<_>>(), ["over budget", "no match"]);
+    let turns = sandbox.json(&["turns", "t.jsonl"]);
+    assert_eq!(turns[0]["tokens"], turns[1]["tokens"]);
+    assert_eq!(
+        leaves(&sandbox.json(&["show", "t.jsonl"])).iter().filter(|leaf| leaf["status"] == "dropped").count(),
+        2
+    );
+}
+
+#[test]
+fn escaped_text_is_found() {
+    let page = r#"{"page": "\u90e8\u7f72\u524d says \"ask\"\nfirst", "inner": "{\"a\": \"caf\\u00e9\"}"}"#;
+    let log = [plain("Hi.", &[call("fetch_page"), result(page)])];
+    for text in ["部署前", "says \"ask\" first", "café", "fetch_page"] {
+        assert_eq!(verdict(&log, text), "sent in turn 1", "{text}");
+    }
+}
+
+#[test]
+fn a_phrase_may_span_the_leaves_of_one_message_but_not_two_messages() {
+    let blocks =
+        json!({"role": "user", "content": [{"type": "text", "text": "good mor"}, {"type": "text", "text": "ning"}]});
+    let mut annotated = plain("Be kind.\n\nBe brief.Now.", &[]);
+    annotated["sections"] =
+        json!([{"id": "a", "text": "Be kind."}, {"id": "b", "text": "Be brief."}, {"id": "c", "text": "Now."}]);
+    let log = [plain("# A\nlast words\n# B\nmore", &[blocks, user("Bye")]), annotated];
+    assert_eq!(verdict(&log, "words # b"), "sent in turn 1");
+    assert_eq!(verdict(&log, "good morning"), "sent in turn 1");
+    assert_eq!(verdict(&log, "kind. be brief.now"), "sent in turn 2");
+    assert_eq!(verdict(&log, "kind.be"), "never sent");
+    assert_eq!(verdict(&log, "ning bye"), "never sent");
+}
+
+#[test]
+fn replies_and_output_schemas_are_searched() {
+    let mut turn = answered(json!({"content": "Deploying now."}), plain("Hi.", &[user("Go")]));
+    turn["request"]["response_format"] = json!({"type": "json_schema", "json_schema": {"description": "The verdict"}});
+    assert_eq!(verdict(&[turn.clone()], "deploying"), "never sent; in the model's reply in turn 1");
+    assert_eq!(verdict(&[turn], "the verdict"), "sent in turn 1");
+}
+
+#[test]
+fn never_is_not_claimed_for_what_the_file_lacks() {
+    let mut trace = load(&[plain("Hi.", &[])]);
+    std::sync::Arc::make_mut(&mut trace.turns[0]).gaps.system = true;
+    assert_eq!(search(&trace, &Query::new("x").unwrap()).verdict, "not in what was recorded (missing: system prompt)");
+
+    let sandbox = saved(&[plain("Hi.", &[])]);
+    sandbox.write("torn.jsonl", sandbox.read("t.jsonl") + "{\"request\": {\"mess");
+    let run = sandbox.run(&["find", "torn.jsonl", "--force"]);
+    assert_eq!((run.code, &*run.stdout), (1, "not in what was recorded (missing: 1 unreadable line)\n"));
+    assert_eq!(sandbox.run(&["find", "t.jsonl", ""]).code, 2);
+}

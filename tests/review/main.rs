@@ -1,0 +1,11 @@
+//! Search, diff, history, checks, notes and exports.
+
+mod between_turns;
+mod checks;
+mod export;
+mod find;
+mod logs;
+mod notes;
+#[path = "../support/mod.rs"]
+mod support;
+mod trust;

@@ -6,6 +6,8 @@ const MIB: usize = 1024 * 1024;
 pub const RECORD_BYTES: usize = 256 * MIB;
 /// What one gzip file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
+/// What one compressed body inside a HAR file may expand to.
+pub const PACKED_BODY_BYTES: u64 = 32 * MIB as u64;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
 /// serde_json's own bound on nesting.

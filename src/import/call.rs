@@ -2,14 +2,32 @@
 
 use serde_json::Value;
 
-use crate::model::{Gaps, Json, Name, Usage};
+use super::dialects::Dialect;
+use crate::model::{Gaps, Injected, Json, Name, Text, Usage};
 
-#[derive(Debug, Default)]
+/// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
+const TRANSPORT: [&str; 11] = [
+    "headers",
+    "extra_headers",
+    "default_headers",
+    "extra_query",
+    "http_options",
+    "httpOptions",
+    "api_key",
+    "apiKey",
+    "authorization",
+    "base_url",
+    "url",
+];
+
+#[derive(Default)]
 pub struct Call {
     /// The line on which it starts.
     pub line: usize,
     /// The path of the URL. The query is left out, since it can hold a key.
     pub path: Option<String>,
+    /// The request's API, if the container knows it.
+    pub dialect: Option<&'static dyn Dialect>,
     pub request: Option<Json>,
     /// The response body: an object, a stream as text, or a stream's events in an array.
     pub response: Option<Value>,
@@ -26,6 +44,21 @@ pub struct Call {
     pub budget: Option<i64>,
     pub gaps: Gaps,
     pub rebuilt: bool,
+    /// Texts that the container knows a harness to have written. They hold for later calls too.
+    pub injected: Vec<(Text, Injected)>,
+}
+
+/// A logged request as the API received it: unwrapped, and without headers or keys.
+pub fn body_of(mut logged: Json) -> Json {
+    // Gemini CLI's endpoint wraps the request, and Google's SDKs group the instructions under `config`.
+    let is_gemini = logged.has("contents") || logged.get("request").is_some_and(|inner| inner.has("contents"));
+    let nested = if is_gemini { logged.take("request").or_else(|| logged.take("config")) } else { None };
+    let nested = nested.and_then(|json| json.parse().ok()).map(|value| Json::from_value(&value));
+    if let Json::Object(fields) = &mut logged {
+        fields.extend(nested.iter().flat_map(Json::fields).cloned());
+        fields.retain(|(key, _)| !TRANSPORT.iter().any(|name| key.eq_ignore_ascii_case(name)));
+    }
+    logged
 }
 
 /// The path of `url`, without host or query.
@@ -37,10 +70,17 @@ pub fn path_of(url: &str) -> String {
     }
 }
 
-/// A time as it was written or, for seconds or milliseconds since 1970, in RFC 3339.
+/// Gemini and Bedrock name the model in the URL.
+pub fn model_in(path: &str) -> Option<Name> {
+    let in_gemini = path.split_once("/models/").and_then(|(_, rest)| rest.split_once(':'));
+    let (model, _) = in_gemini.or_else(|| path.split_once("/model/")?.1.rsplit_once('/'))?;
+    Some(model.replace("%3A", ":").replace("%2F", "/").into())
+}
+
+/// A time as it was written or, for a count of seconds or their thousandths since 1970, in RFC 3339.
 pub fn time_of(value: &Value) -> Option<Name> {
     const LARGEST_SECONDS: f64 = 1e11;
     let Some(number) = value.as_f64() else { return value.as_str().map(Name::from) };
-    let seconds = if number > LARGEST_SECONDS { number / 1000.0 } else { number };
+    let seconds = [1.0, 1e3, 1e6, 1e9].iter().map(|unit| number / unit).find(|seconds| *seconds < LARGEST_SECONDS)?;
     Some(jiff::Timestamp::from_second(seconds as i64).ok()?.to_string().into())
 }

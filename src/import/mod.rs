@@ -9,9 +9,12 @@ mod build;
 mod call;
 mod containers;
 mod dialects;
+mod discover;
+mod file;
 mod loader;
 mod read;
 
 pub use build::{Piece, split};
+pub use discover::{Discovered, discover};
 pub use loader::{Event, Mode, Progress, load, load_lines, stream};
 pub use read::Input;

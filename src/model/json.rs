@@ -36,6 +36,11 @@ impl Json {
         Json::Object(fields.iter().map(|(key, value)| (key.as_str().into(), field(key, value))).collect())
     }
 
+    /// An object of the fields that have a value.
+    pub fn object<const N: usize>(fields: [(&str, Option<Json>); N]) -> Json {
+        Json::Object(fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+    }
+
     /// Whether an array under `key` is a [`Json::List`].
     pub fn holds_list(key: &str) -> bool {
         matches!(key, "messages" | "input" | "contents" | "sections")

@@ -63,6 +63,10 @@ impl Message {
             cost: OnceLock::new(),
         }
     }
+
+    pub fn lists_tools(&self) -> bool {
+        self.parts.first().is_some_and(|part| part.definition().is_some())
+    }
 }
 
 /// One block of a message, or one tool definition.
@@ -126,6 +130,12 @@ pub struct Injected {
     pub label: Name,
     pub source: Name,
     pub trust: Trust,
+}
+
+impl Injected {
+    pub fn new(label: &str, source: &str, trust: Trust) -> Injected {
+        Injected { label: label.into(), source: source.into(), trust }
+    }
 }
 
 impl Part {

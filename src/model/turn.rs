@@ -92,6 +92,18 @@ impl Usage {
     }
 }
 
+impl std::ops::BitOr for Gaps {
+    type Output = Gaps;
+
+    fn bitor(self, other: Gaps) -> Gaps {
+        Gaps {
+            system: self.system || other.system,
+            tools: self.tools || other.tools,
+            history: self.history || other.history,
+        }
+    }
+}
+
 impl Gaps {
     /// Such as "system prompt, tool schemas". `None` if nothing is missing.
     pub fn describe(self) -> Option<String> {

@@ -39,8 +39,7 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {
-    let is_tool_list = message.parts.first().is_some_and(|part| part.definition().is_some());
-    if is_tool_list || (message.role == Role::System && profile.style == Style::Anthropic) {
+    if message.lists_tools() || (message.role == Role::System && profile.style == Style::Anthropic) {
         return 0;
     }
     let calls: Vec<i64> =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Piece, split};
-use crate::model::{Fact, Form, Message, Name, Part, Role, Section, Text, Trust, Turn};
+use crate::model::{CallLink, Fact, Form, Message, Name, Part, Role, Section, Text, Trust, Turn};
 
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
 const FARTHEST_CALL: usize = 512;
@@ -134,13 +134,19 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: &[Arc<Message>]) -> Se
 
 /// `whole` split at its headings and tags, with ids under `parent`. Unnamed pieces take `label`.
 pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
-    let is_prose = whole.part.as_ref().is_none_or(|part| matches!(part.form, Form::Text) && part.injected.is_none());
+    let is_prose = whole.part.as_ref().is_none_or(|part| matches!(part.form, Form::Text));
     // What a model or a tool wrote is one utterance, whatever its layout.
     let splits = is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
     if !splits {
         return vec![Arc::new(Section { id: ids.unique(&format!("{parent}/{label}")), ..whole })];
     }
-    from_pieces(&whole, split(&whole.text), parent, label, ids)
+    let mut pieces = split(&whole.text);
+    if whole.part.as_ref().is_some_and(|part| part.injected.is_some()) {
+        // Injected text is one row, under the name of its origin.
+        let children = if pieces.len() == 1 { pieces.remove(0).children } else { pieces };
+        pieces = vec![Piece { name: None, range: 0..whole.text.len(), children }];
+    }
+    from_pieces(&whole, pieces, parent, label, ids)
 }
 
 fn from_pieces(whole: &Section, pieces: Vec<Piece>, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
@@ -178,7 +184,22 @@ fn speaker(message: &Message) -> Name {
     message.name.as_ref().map_or_else(|| role.into(), |name| format!("{role} ({name})").into())
 }
 
+/// By the call's id or, where a log has lost or changed the ids, by the one call just before.
 fn tool_called(id: &str, history: &[Arc<Message>]) -> Option<Name> {
-    let parts = history.iter().rev().flat_map(|message| &message.parts).take(FARTHEST_CALL);
-    parts.filter(|part| part.is_call()).find_map(|part| part.call.as_ref().filter(|call| &*call.id == id)?.tool.clone())
+    fn calls(message: &Arc<Message>) -> impl Iterator<Item = &CallLink> {
+        message
+            .parts
+            .iter()
+            .rev()
+            .take(FARTHEST_CALL)
+            .filter(|part| part.is_call())
+            .filter_map(|part| part.call.as_ref())
+    }
+    let by_id =
+        history.iter().rev().take(FARTHEST_CALL).flat_map(calls).take(FARTHEST_CALL).find(|call| &*call.id == id);
+    let only_one = || {
+        let mut before = calls(history.iter().nth_back(1)?);
+        before.next().filter(|_| before.next().is_none())
+    };
+    by_id.or_else(only_one)?.tool.clone()
 }

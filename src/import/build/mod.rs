@@ -2,8 +2,11 @@
 
 mod annotate;
 mod infer;
+mod injected;
 mod locate;
 mod outline;
+mod server_history;
+mod shared;
 mod split;
 mod threads;
 
@@ -14,12 +17,13 @@ use serde_json::Value;
 
 pub use split::{Piece, split};
 
-use super::call::Call;
-use super::dialects::{self, Answer, Dialect, Field};
-use crate::model::{
-    Json, Message, Name, Part, Place, Prompt, RecordedSection, Reply, Role, Section, Store, Text, Turn,
-};
-use crate::model::{hash_of, parse_json};
+use super::call::{Call, model_in};
+use super::dialects::{self, Answer, Dialect, OpenAiResponses};
+use crate::model::{Gaps, Json, Message, Name, Part, Place, Prompt, RecordedSection, Reply, Role, Section};
+use crate::model::{Store, Text, Turn, parse_json};
+use injected::Origins;
+use server_history::{Restored, ServerHistory};
+use shared::{Request, Shared};
 use threads::Threads;
 
 #[derive(Default)]
@@ -27,59 +31,50 @@ pub struct Builder {
     count: usize,
     store: Store,
     threads: Threads,
+    server_history: ServerHistory,
+    origins: Origins,
     records: FxHashMap<Text, Arc<RecordedSection>>,
     /// Token counts are kept in messages and sections, so each model has its own.
     by_model: FxHashMap<(&'static str, Option<Name>), Shared>,
 }
 
-#[derive(Default)]
-struct Shared {
-    messages: FxHashMap<(Field, Text), Arc<Message>>,
-    /// The system and tools groups, by the raw JSON they were made from.
-    groups: FxHashMap<u64, Arc<Section>>,
-    /// By raw JSON, number, and the message before, which names the tool of a result.
-    sections: FxHashMap<(u64, u32, u64), Arc<Section>>,
-}
-
 impl Builder {
-    /// `None` if the call turns out not to be to a model.
+    /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Turn>, String> {
-        let Some(dialect) = dialects::choose(&call) else { return Ok(None) };
-        let response = call.response.take().map(|response| dialects::whole_response(dialect, response));
-        let mut answer = response.as_ref().map(|body| read_answer(dialect, body)).unwrap_or_default();
+        call.response = call.response.map(dialects::unpack);
+        let Some(dialect) = dialects::of_call(&call) else { return Ok(None) };
+        let (response, answer) = call.response.map(|response| read_response(response, dialect)).unwrap_or_default();
         call.request.iter_mut().chain(&mut call.sections).for_each(|json| json.share(&mut self.store));
-        let model = call.model.or_else(|| call.request.as_ref()?.field("model")).or(answer.model);
+        self.origins.extend(call.injected);
+        let request = call.request.as_ref();
+        let restored = match request.filter(|_| dialect.name() == OpenAiResponses.name() && call.dialect.is_none()) {
+            Some(request) => self.server_history.follow(request, &response),
+            None => Restored::default(),
+        };
+        // Codex opens a socket with a request that only loads the history.
+        if request.and_then(|request| request.field("generate")) == Some(false) {
+            return Ok(None);
+        }
+        let named = || ["model", "modelId"].iter().find_map(|key| request?.field(key));
+        let model = call.model.or_else(named).or_else(|| model_in(call.path.as_deref()?)).or(answer.model);
 
         let records = self.records(call.sections.as_ref())?;
         let mut ids = infer::Ids::default();
         let nodes = outline::outline(&records, &mut ids);
         let shared = self.by_model.entry((dialect.name(), model.clone())).or_default();
-        let prompt = match &call.request {
-            Some(request) => shared.prompt(dialect, request)?,
+        let prompt = match request {
+            Some(body) => {
+                shared.prompt(&Request { dialect, body, earlier: &restored.items, origins: &self.origins })?
+            }
             None => outline::implied_prompt(&nodes),
         };
-
-        let error = call.error.or_else(|| failure(call.http_status, response.as_ref().unwrap_or(&Value::Null)));
-        let answered = !answer.parts.is_empty();
-        answer.parts.extend(error.as_deref().filter(|_| !answered).map(Part::text));
-        let raw = response.map(|body| Text::new(body.to_string())).unwrap_or_default();
-        let message = Message { raw: raw.clone(), ..Message::new(Role::Assistant, answer.parts) };
+        let error = call.error.or_else(|| failure(call.http_status, &response));
+        let raw = if response.is_null() { Text::default() } else { Text::new(response.to_string()) };
+        let message = Message { raw, ..Message::new(Role::Assistant, answer.parts) };
+        let answered = error.is_none() && !message.parts.is_empty();
         let link = self.threads.link(call.thread, &prompt, answered.then_some(&message));
-        let stop = if error.is_some() { Some("the call failed".into()) } else { answer.stop };
-        let reply = (!message.parts.is_empty() || !raw.is_empty())
-            .then(|| Reply { section: infer::reply(&message, stop), raw });
-
-        let tools =
-            prompt.tools.as_ref().map(|tools| shared.group(std::slice::from_ref(tools), || infer::tools(tools)));
-        let messages = shared.message_sections(&prompt, &link.numbers);
-        let sections = if nodes.is_empty() {
-            let system = shared.group(&prompt.system, || infer::system(&prompt.system));
-            let messages = Arc::new(Section::group(Turn::MESSAGES, Turn::MESSAGES, "request".into(), messages));
-            [Some(system), tools, Some(messages)].into_iter().flatten().filter(|area| !area.is_leaf()).collect()
-        } else {
-            let tools = tools.as_ref().map_or(&[][..], |tools| &tools.children);
-            annotate::merge(&nodes, ids, &annotate::Inferred { prompt: &prompt, tools, messages: &messages })
-        };
+        let sections = sections(shared, &prompt, &link.numbers, &nodes, ids);
+        let held_by_provider = request.map(|request| dialect.gaps(request)).unwrap_or_default();
 
         self.count += 1;
         Ok(Some(Turn {
@@ -93,11 +88,11 @@ impl Builder {
             budget: call.budget,
             prompt,
             sections,
-            reply,
+            reply: reply(&message, answer.stop, error.as_deref()),
             usage: call.usage.unwrap_or(answer.usage),
             error,
-            gaps: call.gaps,
-            rebuilt: call.rebuilt,
+            gaps: call.gaps | held_by_provider | Gaps { history: restored.is_cut, ..Gaps::default() },
+            rebuilt: call.rebuilt || !restored.items.is_empty(),
             request: call.request,
             recorded: call.sections,
             ..Turn::default()
@@ -123,69 +118,49 @@ impl Builder {
     }
 }
 
-impl Shared {
-    fn prompt(&mut self, dialect: &dyn Dialect, request: &Json) -> Result<Prompt, String> {
-        let mut prompt = Prompt { dialect: dialect.name(), ..Prompt::default() };
-        for (key, value) in request.fields().iter().filter(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"))
-        {
-            let field = dialect.field(key);
-            if field == Field::Setting {
-                prompt.settings.push((key.clone(), value.clone()));
-                continue;
-            }
-            for raw in value.raw().into_iter().chain(value.items()) {
-                let message = self.message(dialect, field, raw)?;
-                match field {
-                    Field::System => prompt.system.push(message),
-                    Field::Tools if message.parts.is_empty() => {}
-                    Field::Tools => prompt.tools = Some(message),
-                    _ => prompt.messages.push(message),
-                }
-            }
-        }
-        let opening = prompt.messages.iter().take_while(|message| message.role.instructs()).count();
-        prompt.system.extend(prompt.messages.drain(..opening));
-        Ok(prompt)
+/// The turn's tree: the request's own structure, under the recorded sections if there are any.
+fn sections(
+    shared: &mut Shared,
+    prompt: &Prompt,
+    numbers: &[u32],
+    nodes: &[outline::Node],
+    ids: infer::Ids,
+) -> Vec<Arc<Section>> {
+    let tools = prompt.tools.as_ref().map(|tools| shared.group(std::slice::from_ref(tools), || infer::tools(tools)));
+    let messages = shared.message_sections(prompt, numbers);
+    if !nodes.is_empty() {
+        let tools = tools.as_ref().map_or(&[][..], |tools| &tools.children);
+        return annotate::merge(nodes, ids, &annotate::Inferred { prompt, tools, messages: &messages });
     }
-
-    fn message(&mut self, dialect: &dyn Dialect, field: Field, raw: &Text) -> Result<Arc<Message>, String> {
-        let key = (field, raw.clone());
-        if let Some(known) = self.messages.get(&key) {
-            return Ok(known.clone());
-        }
-        let value: Value = parse_json(raw)?;
-        let message = match field {
-            Field::System => Message::new(Role::System, dialect.system(&value)),
-            Field::Tools => Message::new(Role::System, dialect.tools(&value)),
-            _ => dialect.message(&value),
-        };
-        let message = Arc::new(Message { raw: raw.clone(), ..message });
-        self.messages.insert(key, message.clone());
-        Ok(message)
-    }
-
-    fn group(&mut self, messages: &[Arc<Message>], make: impl FnOnce() -> Arc<Section>) -> Arc<Section> {
-        let key = hash_of(messages.iter().map(|message| (&message.raw, message.content)).collect::<Vec<_>>());
-        self.groups.entry(key).or_insert_with(make).clone()
-    }
-
-    fn message_sections(&mut self, prompt: &Prompt, numbers: &[u32]) -> Vec<Arc<Section>> {
-        let mut before = 0;
-        let section = |(index, (message, number)): (usize, (&Arc<Message>, &u32))| {
-            let key =
-                (message.raw.fingerprint() ^ message.content, *number, std::mem::replace(&mut before, message.content));
-            self.sections.entry(key).or_insert_with(|| infer::message(&prompt.messages[..=index], *number)).clone()
-        };
-        prompt.messages.iter().zip(numbers).enumerate().map(section).collect()
-    }
+    let system = shared.group(&prompt.system, || infer::system(&prompt.system));
+    let messages = Arc::new(Section::group(Turn::MESSAGES, Turn::MESSAGES, "request".into(), messages));
+    [Some(system), tools, Some(messages)].into_iter().flatten().filter(|area| !area.is_leaf()).collect()
 }
 
-fn read_answer(dialect: &dyn Dialect, body: &Value) -> Answer {
-    match body {
+/// The response as one value, whether or not it was streamed, and what it says.
+fn read_response(response: Value, asked_in: &dyn Dialect) -> (Value, Answer) {
+    let dialect = dialects::of_response(&response).unwrap_or(asked_in);
+    let body = match response {
+        Value::Array(events) => dialect.join_stream(events),
+        body => body,
+    };
+    let answer = match &body {
         // An application may log only the text of the reply.
         Value::String(text) => Answer { parts: vec![Part::text(text.as_str())], ..Answer::default() },
-        _ => dialect.answer(body),
-    }
+        _ => dialect.answer(&body),
+    };
+    (body, answer)
+}
+
+/// The reply's section, which for a failed call without one holds the error.
+fn reply(answer: &Message, stop: Option<Name>, error: Option<&str>) -> Option<Reply> {
+    let stop = if error.is_some() { Some("the call failed".into()) } else { stop };
+    let section = match error.filter(|_| answer.parts.is_empty()) {
+        Some(error) => infer::reply(&Message { parts: vec![Arc::new(Part::text(error))], ..answer.clone() }, stop),
+        None if answer.parts.is_empty() && answer.raw.is_empty() => return None,
+        None => infer::reply(answer, stop),
+    };
+    Some(Reply { section, raw: answer.raw.clone() })
 }
 
 fn failure(http_status: Option<u64>, body: &Value) -> Option<String> {

@@ -1,6 +1,15 @@
 //! File formats. A container finds the model calls in a file's records. One format a file.
 
+mod batch;
+mod claude_code;
+mod claude_tap;
+mod codex;
+mod fine_tuning;
+mod har;
+mod langfuse;
+mod open_telemetry;
 mod request_log;
+mod spans;
 
 use super::call::Call;
 use crate::model::Json;
@@ -16,6 +25,8 @@ pub enum Rejection {
     Record(String),
     /// The file cannot be read by this release.
     File(String),
+    /// A call that was already handed on has turned out to be incomplete.
+    Late,
 }
 
 impl From<String> for Rejection {
@@ -25,17 +36,32 @@ impl From<String> for Rejection {
 }
 
 pub trait Container {
+    /// The format's name, if a file that starts with this text is probably in it.
+    fn suspects(&self, start: &str) -> Option<&'static str>;
+
     /// Whether the record is in this format, judged by content alone.
     fn claims(&self, record: &Json) -> bool;
 
     /// Adds the calls that this record completes.
     fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection>;
 
-    /// Adds the calls still held back. Runs whenever the input is drained; more may follow.
-    fn flush(&mut self, _calls: &mut Vec<Call>) {}
+    /// Adds the calls still held back. Runs when the input ends or falls quiet; more may follow.
+    fn flush(&mut self, _calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        Ok(())
+    }
 }
 
 /// Fresh readers for one file, the most specific format first.
 pub fn all() -> Vec<Box<dyn Container>> {
-    vec![Box::new(request_log::RequestLog)]
+    vec![
+        Box::new(claude_code::ClaudeCode::default()),
+        Box::new(codex::Codex::default()),
+        Box::new(har::Har),
+        Box::new(claude_tap::ClaudeTap::default()),
+        Box::new(langfuse::Langfuse::default()),
+        Box::new(open_telemetry::OpenTelemetry::default()),
+        Box::new(batch::Batch),
+        Box::new(fine_tuning::FineTuning),
+        Box::new(request_log::RequestLog::default()),
+    ]
 }

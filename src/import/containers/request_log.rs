@@ -4,14 +4,26 @@
 use serde_json::Value;
 
 use super::{Container, Record, Rejection};
-use crate::import::call::{Call, path_of, time_of};
-use crate::import::dialects;
+use crate::import::call::{Call, body_of, path_of, time_of};
+use crate::import::dialects::{self, mentions};
 use crate::import::read::Parser;
 use crate::model::{FORMAT_VERSION, Json, Name};
 
-pub struct RequestLog;
+#[derive(Default)]
+pub struct RequestLog {
+    /// For bodies that were logged as a string.
+    parser: Parser,
+}
 
 impl Container for RequestLog {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        if mentions(start, &["promptscope", "sections"]) {
+            return Some("promptscope");
+        }
+        let holds_messages = ["messages", "input", "contents"].iter().any(|key| start.contains(key));
+        (holds_messages && (start.contains("role") || start.contains("model"))).then_some("request log")
+    }
+
     fn claims(&self, record: &Json) -> bool {
         ["promptscope", "request", "sections"].iter().any(|key| record.has(key)) || dialects::is_request(record)
     }
@@ -24,7 +36,7 @@ impl Container for RequestLog {
             bot: json.get("bot").and_then(name_of),
             model: json.field("model"),
             budget: json.get("budget").map(budget_of).transpose()?,
-            time: ["time", "timestamp", "logged_at"].iter().find_map(|key| time_of(&json.field(key)?)),
+            time: ["time", "timestamp"].iter().find_map(|key| time_of(&json.field(key)?)),
             error: json.field("error").as_ref().and_then(dialects::error_message),
             sections: json.take("sections"),
             ..Call::default()
@@ -32,10 +44,10 @@ impl Container for RequestLog {
         if let Some(response) = json.take("response") {
             read_response(response.parse()?, &mut call);
         }
-        if let Some(request) = json.take("request").or(Some(json)) {
-            call.path = ["url", "path"].iter().find_map(|key| request.field::<String>(key)).map(|url| path_of(&url));
-            call.request = body_of(request).filter(dialects::is_request);
-        }
+        let request = json.take("request").unwrap_or(json);
+        call.time = call.time.or_else(|| time_of(&request.field("timestamp")?));
+        call.path = ["url", "path"].iter().find_map(|key| request.field::<String>(key)).map(|url| path_of(&url));
+        call.request = self.body(request).map(body_of).filter(dialects::is_request);
         if call.request.is_some() || call.sections.is_some() {
             calls.push(call);
         } else if ours {
@@ -67,29 +79,27 @@ fn budget_of(json: &Json) -> Result<i64, String> {
     number.map(|number| number as i64).ok_or_else(|| "`budget` must be a number of tokens".to_owned())
 }
 
-/// The request itself or its `body`, either of which may be JSON inside a string.
-fn body_of(mut request: Json) -> Option<Json> {
-    match request.take("body").unwrap_or(request) {
-        Json::Raw(text) => Parser::default().parse(Json::Raw(text).parse::<String>().ok()?.as_bytes()).ok(),
-        mut body => {
-            // SDK calls are often logged as their keyword arguments.
-            for key in ["headers", "extra_headers", "api_key", "url"] {
-                body.take(key);
-            }
-            Some(body)
+impl RequestLog {
+    /// The request itself or its `body`, either of which may be JSON inside a string.
+    fn body(&mut self, mut request: Json) -> Option<Json> {
+        match request.take("body").unwrap_or(request) {
+            text @ Json::Raw(_) => self.parser.parse(text.parse::<String>().ok()?.as_bytes()).ok(),
+            body => Some(body),
         }
     }
 }
 
 fn read_response(mut response: Value, call: &mut Call) {
     call.http_status = ["status_code", "status", "statusCode"].iter().find_map(|key| response[key].as_u64());
-    let body_keys = ["body", "body_raw", "sse_events"];
+    let body_keys = ["body", "body_raw", "sse_events", "ws_events"];
     if body_keys.iter().any(|key| response.get(key).is_some()) {
+        call.error = call.error.take().or_else(|| dialects::error_message(&response["error"]));
         let mut bodies = body_keys.iter().filter_map(|key| response.get_mut(key).map(Value::take));
         call.response = bodies.find(|body| !body.is_null());
     } else {
         if let Some(fields) = response.as_object_mut() {
-            fields.shift_remove("headers");
+            // boto3 and Google's SDK return the headers within the response.
+            fields.retain(|key, _| !matches!(key.as_str(), "headers" | "ResponseMetadata" | "sdk_http_response"));
         }
         call.response = Some(response);
     }

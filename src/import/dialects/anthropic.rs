@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, content, definition, items, marked, media, mentions, name, role};
+use super::recognise::{field_mentions, mentions};
+use super::stream::{append, arguments, overlay};
+use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role, sum};
 use super::{tool_call, tool_result, unknown};
-use crate::import::call::Call;
-use crate::model::{CallLink, Form, Json, Message, Part, Usage, parse_json};
+use crate::model::{CallLink, Form, Message, Part, Usage};
 
 pub struct Anthropic;
 
@@ -17,23 +17,20 @@ impl Dialect for Anthropic {
         "anthropic"
     }
 
-    fn serves(&self, path: &str) -> bool {
-        path.ends_with("/v1/messages")
-    }
-
-    fn signs(&self, call: &Call, request: &Json) -> usize {
-        let response = call.response.as_ref().unwrap_or(&Value::Null);
-        let answered = response["content"].is_array() || response["usage"].get("input_tokens").is_some();
-        let streamed =
-            response[0]["type"] == "message_start" || response.as_str().is_some_and(|s| s.contains("message_start"));
-        let marks = ["\"tool_use_id\"", "\"media_type\"", "\"signature\"", "\"source\""];
-        let own = answered
-            || streamed
-            || request.has("system")
-            || mentions(request, "tools", &["\"input_schema\""])
-            || mentions(request, "messages", &marks);
-        let by_name = || request.field::<String>("model").is_some_and(|model| model.starts_with("claude"));
-        usize::from(request.has("messages")) + if own { 2 } else { usize::from(by_name()) }
+    fn shows(&self, sign: Sign) -> bool {
+        match sign {
+            Sign::Path(path) => path.ends_with("/v1/messages"),
+            Sign::Fields(request) => {
+                request.has("anthropic_version") || field_mentions(request, "tools", &["input_schema"])
+            }
+            Sign::Response(body) => {
+                body["content"].is_array()
+                    || body["type"] == "message_start"
+                    || INPUT_KEYS[1..].iter().any(|key| body["usage"][key].is_number())
+            }
+            Sign::Message(json) => mentions(json, &["tool_use", "tool_result", "media_type", "thinking", "source"]),
+            Sign::Model(model) => model.starts_with("claude"),
+        }
     }
 
     fn field(&self, key: &str) -> Field {
@@ -79,7 +76,7 @@ impl Dialect for Anthropic {
                     // Server tools inflate the final input count. The first one describes the request.
                     let first = Value::Object(usage.clone());
                     overlay(&mut usage, &event["usage"]);
-                    if input_tokens(&first).is_some_and(|count| count > 0) {
+                    if sum(&first, &INPUT_KEYS).is_some_and(|count| count > 0) {
                         for key in INPUT_KEYS {
                             usage.insert(key.into(), first[key].clone());
                         }
@@ -99,7 +96,7 @@ impl Dialect for Anthropic {
         Answer {
             parts: content(&body["content"], block),
             usage: Usage {
-                input: input_tokens(usage),
+                input: sum(usage, &INPUT_KEYS),
                 cached: usage["cache_read_input_tokens"].as_i64(),
                 output: usage["output_tokens"].as_i64(),
             },
@@ -113,16 +110,11 @@ impl Dialect for Anthropic {
 /// Cached tokens are reported beside the input, not within it.
 const INPUT_KEYS: [&str; 3] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
-fn input_tokens(usage: &Value) -> Option<i64> {
-    INPUT_KEYS.iter().filter_map(|key| usage[key].as_i64()).reduce(i64::saturating_add)
-}
-
 fn finish_block(mut block: Map<String, Value>) -> Value {
     if let Some(Value::String(json)) = block.shift_remove("partial_json")
         && !json.is_empty()
     {
-        // A stream that was cut off leaves arguments that do not parse. They stay as text.
-        block.insert("input".into(), parse_json(&json).unwrap_or(Value::String(json)));
+        block.insert("input".into(), arguments(json));
     }
     block.into()
 }
@@ -132,7 +124,7 @@ fn block(block: &Value) -> Vec<Part> {
 }
 
 fn known_block(value: &Value) -> Option<Vec<Part>> {
-    let part = match value["type"].as_str()? {
+    let part = match value["type"].as_str().unwrap_or("text") {
         "text" => Part::text(value["text"].as_str()?),
         "thinking" => Part::new(Form::Thinking, value["thinking"].as_str()?),
         "redacted_thinking" => media::inline("redacted thinking", "", value["data"].as_str()?),

@@ -2,12 +2,27 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde_json::Value;
 
 use crate::model::{Form, Media, Part, hash_of};
 use crate::text::clip;
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
 const HEADER_BASE64: usize = 256 * 1024;
+
+/// An image given as a URL, with the level of detail that OpenAI's APIs take.
+pub fn image(url: &str, detail: &Value) -> Part {
+    let mut part = linked("image", url);
+    if let Form::Media(media) = &mut part.form {
+        media.detail = super::name(detail);
+    }
+    part
+}
+
+/// `image` for `image/png`.
+pub fn kind_of(media_type: &str) -> &'static str {
+    ["image", "audio", "video"].into_iter().find(|kind| media_type.starts_with(kind)).unwrap_or("file")
+}
 
 /// Media given as a URL, which may be a `data:` URL.
 pub fn linked(kind: &str, url: &str) -> Part {
@@ -19,7 +34,14 @@ pub fn linked(kind: &str, url: &str) -> Part {
 
 /// Media given as base64.
 pub fn inline(kind: &str, media_type: &str, data: &str) -> Part {
-    let header = STANDARD.decode(&data.as_bytes()[..data.len().min(HEADER_BASE64)]).unwrap_or_default();
+    // Google's SDKs write the alphabet for URLs.
+    let standard = |byte| match byte {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    };
+    let header: Vec<u8> = data.bytes().take(HEADER_BASE64).map(standard).collect();
+    let header = STANDARD.decode(header).unwrap_or_default();
     let pixels = imagesize::blob_size(&header).ok().map(|size| (size.width as u32, size.height as u32));
     let dimensions = pixels.map(|(width, height)| format!("{width}x{height}"));
     let facts = [media_type, &dimensions.unwrap_or_default(), &size(data.len() * 3 / 4)].map(str::to_owned);

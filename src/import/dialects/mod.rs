@@ -1,17 +1,25 @@
 //! Providers' APIs. A dialect reads one API's requests and responses into neutral messages.
 
 mod anthropic;
+mod bedrock;
+mod gemini;
 mod media;
 mod openai_chat;
+mod openai_responses;
+mod recognise;
 mod stream;
 
 use serde_json::Value;
 
-use super::call::Call;
-use crate::model::{CallLink, Form, Json, Message, Name, Part, Role, Tool, Usage};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Tool, Usage};
+pub use anthropic::Anthropic;
+pub use openai_chat::OpenAiChat;
+pub use openai_responses::OpenAiResponses;
+pub use recognise::{Sign, is_request, mentions, of_call, of_response};
+pub use stream::unpack;
 
-/// Ties between dialects go to the earlier one.
-const ALL: &[&dyn Dialect] = &[&openai_chat::OpenAiChat, &anthropic::Anthropic];
+/// Where two dialects show the same sign, the earlier one is taken.
+const ALL: &[&dyn Dialect] = &[&OpenAiChat, &bedrock::Bedrock, &Anthropic, &OpenAiResponses, &gemini::Gemini];
 
 /// What a top-level field of a request holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,13 +44,15 @@ pub struct Answer {
 pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
 
-    /// Whether a URL with this path belongs to this API.
-    fn serves(&self, path: &str) -> bool;
-
-    /// How many signs of this API a call shows, for calls logged without their URL.
-    fn signs(&self, call: &Call, request: &Json) -> usize;
+    /// Whether this tells the API from others that keep their messages under the same key.
+    fn shows(&self, sign: Sign) -> bool;
 
     fn field(&self, key: &str) -> Field;
+
+    /// What the request refers to that only the provider has.
+    fn gaps(&self, _request: &Json) -> Gaps {
+        Gaps::default()
+    }
 
     /// The parts of a [`Field::System`].
     fn system(&self, value: &Value) -> Vec<Part>;
@@ -59,32 +69,6 @@ pub trait Dialect: Sync {
     fn answer(&self, body: &Value) -> Answer;
 }
 
-/// Whether a body is a call to a model.
-pub fn is_request(body: &Json) -> bool {
-    let holds_messages = |key: &str| ALL.iter().any(|dialect| dialect.field(key) == Field::Messages);
-    body.fields().iter().any(|(key, value)| holds_messages(key) && matches!(value, Json::List(_)))
-}
-
-/// The call's API, or `None` if its URL is one that does not call a model.
-pub fn choose(call: &Call) -> Option<&'static dyn Dialect> {
-    let path = call.path.as_deref().unwrap_or_default();
-    if path.ends_with("/count_tokens") {
-        return None;
-    }
-    let no_request = Json::Object(Vec::new());
-    let request = call.request.as_ref().unwrap_or(&no_request);
-    let by_signs = || ALL.iter().rev().max_by_key(|dialect| dialect.signs(call, request));
-    ALL.iter().find(|dialect| dialect.serves(path)).or_else(by_signs).copied()
-}
-
-/// A response as one value, whether or not it was streamed.
-pub fn whole_response(dialect: &dyn Dialect, response: Value) -> Value {
-    match stream::unpack(response) {
-        Value::Array(events) => dialect.join_stream(events),
-        body => body,
-    }
-}
-
 /// The message of an `error` field, in any of the shapes that APIs and loggers give it.
 pub fn error_message(error: &Value) -> Option<String> {
     match error.get("message").unwrap_or(error) {
@@ -94,23 +78,21 @@ pub fn error_message(error: &Value) -> Option<String> {
     }
 }
 
-/// Whether the raw JSON of a request's field holds any of `marks`.
-fn mentions(request: &Json, key: &str, marks: &[&str]) -> bool {
-    let Some(field) = request.get(key) else { return false };
-    let mut pieces = field.raw().into_iter().chain(field.items());
-    pieces.any(|piece| marks.iter().any(|mark| memchr::memmem::find(piece.as_bytes(), mark.as_bytes()).is_some()))
+/// The sum of those counts that are there.
+fn sum(usage: &Value, keys: &[&str]) -> Option<i64> {
+    keys.iter().filter_map(|key| usage[key].as_i64()).reduce(i64::saturating_add)
 }
 
-fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn name(value: &Value) -> Option<Name> {
+pub fn name(value: &Value) -> Option<Name> {
     value.as_str().map(Name::from)
 }
 
 /// A string as it is, and anything else as JSON.
-fn text_or_json(value: &Value) -> String {
+pub fn text_or_json(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
@@ -134,10 +116,13 @@ fn content(value: &Value, block: fn(&Value) -> Vec<Part>) -> Vec<Part> {
 
 /// A block that we cannot read is kept as JSON, never dropped.
 fn unknown(block: &Value) -> Part {
-    Part::new(
-        Form::Unknown(name(&block["type"]).unwrap_or_else(|| "unknown".into())),
-        without_marker(block).to_string(),
-    )
+    let kind = name(&block["type"]).or_else(|| first_key(block).map(Name::from));
+    Part::new(Form::Unknown(kind.unwrap_or_else(|| "unknown".into())), without_marker(block).to_string())
+}
+
+/// Gemini and Bedrock say what an object is by its key.
+fn first_key(object: &Value) -> Option<&str> {
+    object.as_object()?.iter().find(|(_, value)| !value.is_null()).map(|(key, _)| key.as_str())
 }
 
 fn tool_call(id: &Value, tool: &Value, arguments: &Value) -> Part {

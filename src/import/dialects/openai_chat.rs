@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use super::recognise::{field_mentions, mentions};
 use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, content, definition, items, marked, media, mentions, name, role};
+use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role};
 use super::{tool_call, tool_result, unknown};
-use crate::import::call::{Call, time_of};
-use crate::model::{CallLink, Form, Json, Message, Part, Role, Usage};
+use crate::import::call::time_of;
+use crate::model::{CallLink, Form, Message, Part, Role, Usage};
 
 pub struct OpenAiChat;
 
@@ -17,21 +18,14 @@ impl Dialect for OpenAiChat {
         "openai-chat"
     }
 
-    fn serves(&self, path: &str) -> bool {
-        path.ends_with("/chat/completions")
-    }
-
-    fn signs(&self, call: &Call, request: &Json) -> usize {
-        let response = call.response.as_ref().unwrap_or(&Value::Null);
-        let answered = response["usage"].get("prompt_tokens").is_some() || response.get("choices").is_some();
-        let streamed =
-            response[0].get("choices").is_some() || response.as_str().is_some_and(|s| s.contains("\"choices\""));
-        let marks = ["\"tool_calls\"", "\"tool_call_id\"", "\"image_url\""];
-        let own = answered
-            || streamed
-            || !request.has("system")
-                && (mentions(request, "tools", &["\"function\""]) || mentions(request, "messages", &marks));
-        usize::from(request.has("messages")) + 2 * usize::from(own)
+    fn shows(&self, sign: Sign) -> bool {
+        match sign {
+            Sign::Path(path) => path.ends_with("/chat/completions"),
+            Sign::Fields(request) => !request.has("system") && field_mentions(request, "tools", &["function"]),
+            Sign::Response(body) => body["choices"].is_array() || body["usage"]["prompt_tokens"].is_number(),
+            Sign::Message(json) => mentions(json, &["tool_calls", "tool_call_id", "image_url", "system", "developer"]),
+            Sign::Model(_) => false,
+        }
     }
 
     fn field(&self, key: &str) -> Field {
@@ -82,12 +76,15 @@ impl Dialect for OpenAiChat {
     fn answer(&self, body: &Value) -> Answer {
         let usage = &body["usage"];
         let cached = usage["prompt_tokens_details"]["cached_tokens"].as_i64();
+        // Applications also log just the message, and Ollama answers with one.
+        let alone = Some(body.get("message").unwrap_or(body)).filter(|message| message.get("content").is_some());
+        let messages = items(&body["choices"]).iter().map(|choice| &choice["message"]).chain(alone);
         Answer {
-            parts: items(&body["choices"]).iter().flat_map(|choice| parts(&choice["message"])).collect(),
+            parts: messages.flat_map(parts).collect(),
             usage: Usage {
-                input: usage["prompt_tokens"].as_i64(),
+                input: usage["prompt_tokens"].as_i64().or(usage["input_tokens"].as_i64()),
                 cached: cached.or(usage["prompt_cache_hit_tokens"].as_i64()),
-                output: usage["completion_tokens"].as_i64(),
+                output: usage["completion_tokens"].as_i64().or(usage["output_tokens"].as_i64()),
             },
             model: name(&body["model"]),
             time: time_of(&body["created"]),
@@ -126,16 +123,12 @@ fn block(block: &Value) -> Vec<Part> {
 }
 
 fn known_block(block: &Value) -> Option<Part> {
-    Some(match block["type"].as_str()? {
+    Some(match block["type"].as_str().unwrap_or("text") {
         "text" => Part::text(block["text"].as_str()?),
         "refusal" => Part::text(block["refusal"].as_str()?),
         "image_url" => {
             let image = &block["image_url"];
-            let mut part = media::linked("image", image["url"].as_str().or(image.as_str())?);
-            if let Form::Media(media) = &mut part.form {
-                media.detail = name(&image["detail"]);
-            }
-            part
+            media::image(image["url"].as_str().or(image.as_str())?, &image["detail"])
         }
         "input_audio" => {
             let audio = &block["input_audio"];

@@ -8,11 +8,16 @@ use crate::model::parse_json;
 pub fn unpack(response: Value) -> Value {
     match response {
         Value::String(text) => parse_json(&text).ok().or_else(|| events(&text)).unwrap_or(Value::String(text)),
-        // Some proxies log each event as `{event, data}`.
-        Value::Array(events) => {
-            events.into_iter().map(|event| event.get("data").cloned().map_or(event, unpack)).collect()
-        }
+        Value::Array(events) => events.into_iter().map(unwrap_event).filter(Value::is_object).collect(),
         body => body,
+    }
+}
+
+/// Some proxies log each event as `{event, data}`, or as the text of its line.
+fn unwrap_event(mut event: Value) -> Value {
+    match event.get_mut("data").map(Value::take).unwrap_or(event) {
+        Value::String(text) => parse_json(text.strip_prefix("data:").unwrap_or(&text)).unwrap_or_default(),
+        data => data,
     }
 }
 
@@ -20,6 +25,11 @@ fn events(text: &str) -> Option<Value> {
     let data = text.lines().filter_map(|line| line.strip_prefix("data:"));
     let events: Vec<Value> = data.filter_map(|json| parse_json(json).ok()).collect();
     (!events.is_empty()).then_some(Value::Array(events))
+}
+
+/// A tool call's arguments, joined. A stream that was cut off leaves some that do not parse.
+pub fn arguments(json: String) -> Value {
+    parse_json(&json).unwrap_or(Value::String(json))
 }
 
 /// Appends a text fragment to `object[key]`.

@@ -45,10 +45,10 @@ impl Input {
     }
 
     /// The input as UTF-8, and a handle on how far it has been read.
-    pub fn open(&self) -> Result<(Box<dyn Read>, Opened)> {
+    pub fn open(&self) -> Result<(Box<dyn Read + Send>, Opened)> {
         let failed = || Error::io("read", self.name());
         let mut opened = Opened { input: self.clone(), stamp: self.stamp(), seen: Arc::default(), resumable: true };
-        let bytes: Box<dyn Read> = match self {
+        let bytes: Box<dyn Read + Send> = match self {
             Input::File(path) => Box::new(File::open(path).map_err(failed())?),
             Input::Stdin => Box::new(io::stdin()),
         };
@@ -66,7 +66,7 @@ impl Input {
 }
 
 pub struct Opened {
-    pub input: Input,
+    input: Input,
     stamp: Option<(u64, Option<SystemTime>)>,
     seen: Arc<Mutex<Seen>>,
     resumable: bool,
@@ -121,7 +121,7 @@ fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
 }
 
 struct Watched {
-    bytes: Box<dyn Read>,
+    bytes: Box<dyn Read + Send>,
     seen: Arc<Mutex<Seen>>,
 }
 

@@ -24,6 +24,8 @@ pub enum Next {
         line: usize,
         message: String,
     },
+    /// A pipe has sent nothing for a while.
+    Quiet,
     /// No more input for now. `unfinished` is the line of a value that is still open.
     Drained {
         unfinished: Option<usize>,
@@ -55,8 +57,11 @@ impl Records {
     }
 
     pub fn next(&mut self, parser: &mut Parser) -> io::Result<Next> {
-        if !self.skip_separators()? {
-            return Ok(Next::Drained { unfinished: None });
+        match self.skip_separators() {
+            Ok(true) => {}
+            Ok(false) => return Ok(Next::Drained { unfinished: None }),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => return Ok(Next::Quiet),
+            Err(error) => return Err(error),
         }
         let line = self.line;
         if self.rest()[0] != b'{' {
@@ -109,8 +114,17 @@ impl Records {
         self.overrun = self.overrun.saturating_sub(length);
     }
 
-    /// Reads more. False at the end of the input.
+    /// Reads more, however long a pipe takes. False at the end of the input.
     fn fill(&mut self) -> io::Result<bool> {
+        loop {
+            match self.try_fill() {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {}
+                filled => return filled,
+            }
+        }
+    }
+
+    fn try_fill(&mut self) -> io::Result<bool> {
         if self.rest().len() > limits::RECORD_BYTES {
             let limit = limits::in_mib(limits::RECORD_BYTES);
             let message = format!("line {} is over the limit of {limit}; write one call a line", self.line);
@@ -144,7 +158,7 @@ impl Records {
                 self.start += BOM.len();
             } else if !self.rest().is_empty() {
                 return Ok(true);
-            } else if !self.fill()? {
+            } else if !self.try_fill()? {
                 return Ok(false);
             }
         }

@@ -1,0 +1,152 @@
+//! Splits out what a coding agent wrote into a user's message.
+//!
+//! Anyone can type these tags, so no text gains trust by them: at most it is the user's own file.
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::model::{Form, Injected, Message, Part, Role, Text, Trust};
+
+/// Each tag with its source.
+const TAGS: [(&str, &str, Trust); 16] = [
+    ("system-reminder", "Claude Code", Trust::Contextual),
+    ("local-command-caveat", "Claude Code", Trust::Contextual),
+    ("command-name", "slash command", Trust::User),
+    ("command-message", "slash command", Trust::User),
+    ("command-args", "slash command", Trust::User),
+    ("local-command-stdout", "slash command output", Trust::Contextual),
+    ("bash-stdout", "shell output", Trust::Untrusted),
+    ("ide_opened_file", "editor", Trust::Contextual),
+    ("ide_selection", "editor", Trust::Contextual),
+    ("task-notification", "background task", Trust::Contextual),
+    ("environment_context", "Codex environment", Trust::Contextual),
+    ("user_instructions", "AGENTS.md", Trust::User),
+    ("turn_aborted", "Codex", Trust::Contextual),
+    ("subagent_notification", "subagent", Trust::Contextual),
+    ("user_shell_command", "shell output", Trust::Untrusted),
+    ("session_context", "Gemini CLI", Trust::Contextual),
+];
+
+static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+    let tags = TAGS.map(|(tag, _, _)| tag).join("|");
+    Regex::new(&format!(r"(?m)^[ \t]*<({tags})>")).expect("the pattern is valid")
+});
+
+/// How Claude Code introduces each instruction file inside a reminder.
+static FILE_IN_REMINDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$").expect("the pattern is valid"));
+
+/// The texts whose origin a container has told us.
+pub type Origins = FxHashMap<Text, Injected>;
+
+pub fn mark(message: Message, origins: &Origins) -> Message {
+    let is_prose = |part: &Part| matches!(part.form, Form::Text) && !part.is_result();
+    if message.role == Role::Assistant || (message.role != Role::User && origins.is_empty()) {
+        return message;
+    }
+    let parts = message.parts.iter().flat_map(|part| match origins.get(&part.text) {
+        _ if !is_prose(part) => vec![part.clone()],
+        Some(origin) => vec![Arc::new(Part { injected: Some(origin.clone()), ..Part::clone(part) })],
+        None if message.role == Role::User => cut(part),
+        None => vec![part.clone()],
+    });
+    Message { parts: parts.collect(), ..message }
+}
+
+/// The part in pieces that join to its text.
+fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
+    let text = &part.text;
+    let found = agents_file(text).map_or_else(|| tagged(text), |file| vec![(0..text.len(), file)]);
+    if found.is_empty() {
+        return vec![part.clone()];
+    }
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for (range, origin) in found {
+        if !text[start..range.start].trim().is_empty() {
+            pieces.push((start..range.start, None));
+            start = range.start;
+        }
+        pieces.push((start..range.end, Some(origin)));
+        start = range.end;
+    }
+    pieces.extend((start < text.len()).then_some((start..text.len(), None)));
+    let piece = |(range, injected): (Range<usize>, _)| {
+        let cache_marker = part.cache_marker && range.end == text.len();
+        Arc::new(Part { injected, cache_marker, ..Part::text(text.slice(range)) })
+    };
+    pieces.into_iter().map(piece).collect()
+}
+
+/// Each known tag that starts a line, up to its closing tag and the white space after that.
+fn tagged(text: &str) -> Vec<(Range<usize>, Injected)> {
+    let mut found = Vec::new();
+    let mut never_closed = Vec::new();
+    let mut from = 0;
+    while let Some(opening) = OPENING.find_at(text, from) {
+        let name = opening.as_str().trim_start().trim_matches(['<', '>']);
+        from = opening.end();
+        let known = TAGS.iter().find(|(tag, _, _)| *tag == name && !never_closed.contains(&name));
+        let Some(&(tag, source, trust)) = known else { continue };
+        let closing = format!("</{tag}>");
+        let Some(length) = text[from..].find(&closing) else {
+            never_closed.push(name);
+            continue;
+        };
+        let rest = &text[from + length + closing.len()..];
+        let space = &rest[..rest.len() - rest.trim_start().len()];
+        // The next line keeps its indentation.
+        let taken = if space.len() == rest.len() { space.len() } else { space.rfind('\n').map_or(0, |at| at + 1) };
+        from = text.len() - rest.len() + taken;
+
+        let (mut start, mut origin) = (opening.start(), Injected::new(tag, source, trust));
+        for file in FILE_IN_REMINDER.captures_iter(&text[opening.start()..from]) {
+            let at = opening.start() + file.get(0).map_or(0, |whole| whole.start());
+            found.push((start..at, origin));
+            (start, origin) = (at, instruction_file(&file[1]));
+        }
+        found.push((start..from, origin));
+    }
+    found
+}
+
+/// How Codex introduces an instruction file.
+fn agents_file(text: &str) -> Option<Injected> {
+    let title = text.strip_prefix("# AGENTS.md instructions")?.lines().next()?;
+    let path = title.strip_prefix(" for ").map_or("AGENTS.md".into(), |folder| format!("{folder}/AGENTS.md"));
+    Some(instruction_file(&path))
+}
+
+fn instruction_file(path: &str) -> Injected {
+    Injected::new(path.rsplit(['/', '\\']).next().unwrap_or(path), path, Trust::User)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pieces_join_to_the_text() {
+        let atoms = [
+            "<system-reminder>",
+            "</system-reminder>",
+            "Contents of /a/B.md:",
+            "<bash-stdout>",
+            "</bash-stdout>",
+            "部",
+            " ",
+            "\n",
+            "\n",
+        ];
+        let mut rng = fastrand::Rng::with_seed(4);
+        for _ in 0..5000 {
+            let text: String = (0..rng.usize(1..20)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let pieces = cut(&Arc::new(Part::text(text.as_str())));
+            assert!(pieces.iter().all(|piece| !piece.text.is_empty()), "{text:?}");
+            assert_eq!(pieces.iter().map(|piece| piece.text.as_str()).collect::<String>(), text);
+        }
+    }
+}

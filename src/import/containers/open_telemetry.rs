@@ -1,0 +1,166 @@
+//! OpenTelemetry as JSON: OTLP spans and log events, Tempo's and Jaeger's exports, and the flat
+//! spans that an SDK prints.
+
+use jiff::Timestamp;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::spans::{Attributes, Span, Spans};
+use super::{Container, Record, Rejection};
+use crate::import::call::Call;
+use crate::import::dialects::{items, mentions};
+use crate::model::{Json, parse_json};
+
+/// The lists that lead down to spans and log records.
+const LISTS: [&str; 11] = [
+    "resourceSpans",
+    "resourceLogs",
+    "batches",
+    "data",
+    "trace",
+    "scopeSpans",
+    "instrumentationLibrarySpans",
+    "scopeLogs",
+    "spans",
+    "logRecords",
+    "result",
+];
+const DEEPEST_LIST: usize = 8;
+const SPAN_IDS: [&str; 4] = ["spanId", "span_id", "spanID", "id"];
+
+#[derive(Default)]
+pub struct OpenTelemetry(Spans);
+
+impl Container for OpenTelemetry {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        let is_about_models =
+            ["\"gen_ai.", "\"openinference.", "\"ai.operationId"].iter().any(|key| start.contains(key));
+        (is_about_models || mentions(start, &["resourceSpans", "scopeSpans"])).then_some("OpenTelemetry")
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        let leads_to_spans =
+            |key: &&str| record.get(key).and_then(Json::raw).is_some_and(|list| mentions(list, &SPAN_IDS[..3]));
+        let is_span = record.has("attributes") && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
+        !record.has("request") && !record.has("messages") && (is_span || LISTS.iter().any(leads_to_spans))
+    }
+
+    fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
+        if record.json.has("attributes") {
+            self.add(&record.json.parse()?, record.line);
+            return Ok(());
+        }
+        let mut lists = LISTS.iter().filter_map(|key| record.json.get(key)?.raw());
+        Ok(lists.try_for_each(|list| self.descend(list, record.line, 0))?)
+    }
+
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        self.0.flush(calls)
+    }
+}
+
+impl OpenTelemetry {
+    /// Parses one span at a time, since a whole export would take many times its size.
+    fn descend(&mut self, json: &str, line: usize, depth: usize) -> Result<(), String> {
+        let below: Vec<&RawValue> = if let Ok(list) = serde_json::from_str(json) {
+            list
+        } else {
+            let fields: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            let lists: Vec<_> = LISTS.iter().filter_map(|key| fields.get(*key).copied()).collect();
+            if lists.is_empty() && !fields.is_empty() {
+                self.add(&parse_json(json)?, line);
+            }
+            lists
+        };
+        below.iter().filter(|_| depth < DEEPEST_LIST).try_for_each(|item| self.descend(item.get(), line, depth + 1))
+    }
+
+    /// A span or a log record.
+    fn add(&mut self, record: &Value, line: usize) {
+        let id = |keys: &[&str]| {
+            let holders = [record, &record["context"], &record["spanContext"]];
+            holders
+                .iter()
+                .find_map(|holder| keys.iter().find_map(|key| holder[key].as_str()))
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let times =
+            ["startTimeUnixNano", "start_time", "startTime", "timeUnixNano", "observedTimeUnixNano", "timestamp"];
+        let mut span = Span {
+            line,
+            trace: id(&["traceId", "trace_id", "traceID"]),
+            id: id(&SPAN_IDS),
+            parent: id(&["parentSpanId", "parent_span_id", "parent_id", "parentId"]),
+            start: times.iter().find_map(|key| timestamp(&record[key])),
+            error: error(&record["status"]),
+            attributes: Attributes(attributes(record.get("tags").unwrap_or(&record["attributes"]))),
+            ..Span::default()
+        };
+        if let Some(parent) =
+            record["references"][0]["spanID"].as_str().or(record["parentSpanContext"]["spanId"].as_str())
+        {
+            span.parent = parent.to_owned();
+        }
+        let name = ["eventName", "event_name"].iter().find_map(|key| record[key].as_str());
+        if let Some(name) = name.or(span.attributes.text(&["event.name"])).filter(|name| holds_message(name)) {
+            span.events.push((name.to_owned(), any_value(&record["body"])));
+        }
+        // Earlier conventions put the content into the span's own events.
+        for event in items(&record["events"]) {
+            let fields = Attributes(attributes(&event["attributes"]));
+            match event["name"].as_str().unwrap_or_default() {
+                name if holds_message(name) => {
+                    span.events
+                        .push((name.to_owned(), fields.json(&["gen_ai.event.content"]).unwrap_or(fields.0.into())));
+                }
+                name if name.starts_with("gen_ai.") => span.attributes.0.extend(fields.0),
+                _ => {}
+            }
+        }
+        self.0.add(span);
+    }
+}
+
+fn holds_message(event: &str) -> bool {
+    event == "gen_ai.choice" || (event.starts_with("gen_ai.") && event.ends_with(".message"))
+}
+
+/// An object, or a list of `{key, value}`.
+fn attributes(written: &Value) -> Map<String, Value> {
+    let pair = |pair: &Value| Some((pair["key"].as_str()?.to_owned(), any_value(&pair["value"])));
+    written.as_object().cloned().unwrap_or_else(|| items(written).iter().filter_map(pair).collect())
+}
+
+/// OTLP wraps each value in an object that names its type.
+fn any_value(wrapped: &Value) -> Value {
+    let Some((kind, value)) = wrapped.as_object().and_then(|fields| fields.iter().next()) else {
+        return wrapped.clone();
+    };
+    match kind.as_str() {
+        "arrayValue" => items(&value["values"]).iter().map(any_value).collect(),
+        "kvlistValue" => attributes(&value["values"]).into(),
+        "intValue" => value.as_str().and_then(|digits| digits.parse::<i64>().ok()).map_or(value.clone(), Value::from),
+        "stringValue" | "boolValue" | "doubleValue" | "bytesValue" => value.clone(),
+        _ => wrapped.clone(),
+    }
+}
+
+/// RFC 3339, or nanoseconds since 1970, or microseconds as Jaeger counts.
+fn timestamp(value: &Value) -> Option<Timestamp> {
+    const LARGEST_MICROSECONDS: i64 = 100_000_000_000_000_000;
+    match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+        Some(0) => None,
+        Some(count @ ..LARGEST_MICROSECONDS) => Timestamp::from_microsecond(count).ok(),
+        Some(count) => Timestamp::from_nanosecond(count.into()).ok(),
+        None => value.as_str()?.parse().ok(),
+    }
+}
+
+fn error(status: &Value) -> Option<String> {
+    let code = status.get("code").unwrap_or(&status["status_code"]);
+    let message =
+        ["message", "description"].iter().find_map(|key| status[key].as_str()).filter(|text| !text.is_empty());
+    let failed = code == 2 || code.as_str().is_some_and(|code| code.ends_with("ERROR"));
+    failed.then(|| message.unwrap_or("the span ended in an error").to_owned())
+}

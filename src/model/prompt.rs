@@ -21,6 +21,8 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    pub const OPENAI_CHAT: &str = "openai-chat";
+
     pub fn setting(&self, key: &str) -> Option<Value> {
         self.settings.iter().find(|(name, _)| &**name == key)?.1.parse().ok()
     }

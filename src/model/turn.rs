@@ -176,12 +176,19 @@ impl Turn {
         let mut rows = self.sections.clone();
         let Some(tally) = self.tally.get() else { return rows };
         if tally.framing != 0 {
-            let reason = if tally.framing > 0 { "roles, joins, tool preamble" } else { "roles, less text not charged" };
+            let reason =
+                if tally.framing > 0 { "roles, separators, preambles" } else { "roles, less text not charged" };
             rows.push(accounting(Turn::FRAMING, "API", Trust::Trusted, reason, tally.framing));
         }
         let beyond = self.usage.input.map_or(0, |reported| reported.saturating_sub(tally.total).max(0));
         if let Some(missing) = self.gaps.describe() {
-            let reason = format!("not in this file: {missing}");
+            // An agent can clear old history without recording that it did. No estimate is off by this much.
+            let shows_too_much = self
+                .usage
+                .input
+                .is_some_and(|reported| reported > 0 && tally.total - tally.total / 20 > reported.saturating_add(1000));
+            let warning = if shows_too_much { "some text shown was not sent; " } else { "" };
+            let reason = format!("{warning}not in this file: {missing}");
             rows.push(accounting(Turn::UNRECORDED, "provider", Trust::Unknown, &reason, beyond));
         } else if beyond > 0 {
             rows.push(accounting(Turn::REMAINDER, "provider", Trust::Unknown, "reported beyond our count", beyond));

@@ -20,7 +20,7 @@ pub fn count(turn: &Turn, models: &Models) {
     if let Some(reply) = &turn.reply {
         sent_cost(&reply.section, profile);
     }
-    let total = request::cost(&turn.prompt, profile);
+    let total = request::cost(turn, profile);
     turn.tally.get_or_init(|| Tally {
         total,
         framing: total - claimed,

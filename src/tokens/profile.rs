@@ -17,6 +17,8 @@ pub struct Profile {
     pub(super) per_message: u16,
     /// When the model may answer in text, and when it must call a tool.
     pub(super) tool_preamble: [u16; 2],
+    /// Added to that by OpenAI's Chat Completions, but not by its Responses.
+    pub(super) chat_preamble: u16,
     /// A call and its result together.
     pub(super) per_tool_call: u16,
     pub(super) per_parallel_call: u16,

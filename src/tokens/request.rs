@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 
 use super::profile::Style;
 use super::{Profile, schema};
-use crate::model::{Form, Message, MessageCost, Part, Prompt, Role};
+use crate::model::{Form, Message, MessageCost, Part, Prompt, Role, Turn};
 
-pub fn cost(prompt: &Prompt, profile: &Profile) -> i64 {
+pub fn cost(turn: &Turn, profile: &Profile) -> i64 {
+    let prompt = &turn.prompt;
     let messages = prompt.system.iter().chain(&prompt.tools).chain(&prompt.messages);
     let content: i64 = messages.map(|message| message_cost(message, profile).whole).sum();
-    i64::from(profile.per_request) + content + preambles(prompt, profile) - discarded(prompt, profile)
+    i64::from(profile.per_request) + content + preambles(turn, profile) - discarded(prompt, profile)
 }
 
 pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
@@ -58,7 +59,8 @@ fn call_framing(call: &Part, profile: &Profile) -> i64 {
 }
 
 /// What the provider adds to the system prompt for tools, an output schema and thinking.
-fn preambles(prompt: &Prompt, profile: &Profile) -> i64 {
+fn preambles(turn: &Turn, profile: &Profile) -> i64 {
+    let prompt = &turn.prompt;
     let setting = |key: &str| prompt.setting(key).unwrap_or_default();
     let mut tokens = 0;
     if prompt.tools.is_some() {
@@ -66,6 +68,10 @@ fn preambles(prompt: &Prompt, profile: &Profile) -> i64 {
         let forced =
             matches!(choice["type"].as_str().or(choice.as_str()), Some("any" | "tool" | "required" | "function"));
         tokens += i64::from(profile.tool_preamble[usize::from(forced)]);
+        // A span is rebuilt as a chat whichever API it went to.
+        if prompt.dialect == Prompt::OPENAI_CHAT && !turn.rebuilt {
+            tokens += i64::from(profile.chat_preamble);
+        }
     }
     if let Some(format) = output_format(prompt) {
         tokens += i64::from(profile.per_output_schema) + profile.text(&schema::output(&format, profile.style));

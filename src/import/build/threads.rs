@@ -158,6 +158,7 @@ fn fingerprint(reply: &Message) -> Option<(u64, bool)> {
 /// Traits of a system prompt, some of which outlast a clock or an edit.
 #[derive(Clone, Copy)]
 struct Agent {
+    api: &'static str,
     start: u64,
     end: u64,
     length: usize,
@@ -168,6 +169,7 @@ impl Agent {
         let texts = || prompt.system.iter().flat_map(|message| &message.parts).map(|part| part.text.as_bytes());
         let first_line = texts().next().and_then(|text| text.split(|byte| *byte == b'\n').next());
         Agent {
+            api: prompt.dialect,
             start: hash_of(first_line.map(|text| &text[..text.len().min(AGENT_SAMPLE)])),
             end: hash_of(texts().next_back().map(|text| &text[text.len().saturating_sub(AGENT_SAMPLE)..])),
             length: texts().map(<[u8]>::len).sum(),
@@ -175,7 +177,7 @@ impl Agent {
     }
 
     fn resembles(self, other: Agent) -> bool {
-        self.start == other.start || self.end == other.end || self.length == other.length
+        self.api == other.api && (self.start == other.start || self.end == other.end || self.length == other.length)
     }
 }
 

@@ -9,13 +9,13 @@ use super::stream::{append, overlay};
 use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role};
 use super::{tool_call, tool_result, unknown};
 use crate::import::call::time_of;
-use crate::model::{CallLink, Form, Message, Part, Role, Usage};
+use crate::model::{CallLink, Form, Message, Part, Prompt, Role, Usage};
 
 pub struct OpenAiChat;
 
 impl Dialect for OpenAiChat {
     fn name(&self) -> &'static str {
-        "openai-chat"
+        Prompt::OPENAI_CHAT
     }
 
     fn shows(&self, sign: Sign) -> bool {

@@ -13,7 +13,7 @@ use super::Rejection;
 use crate::import::call::{Call, time_of};
 use crate::model::{Gaps, Store};
 pub use attributes::Attributes;
-use request::Request;
+use request::{Remarks, Request};
 
 /// How far up a span's wrappers are looked for. Parents in a damaged file may form a circle.
 const FARTHEST_ANCESTOR: usize = 64;
@@ -39,6 +39,7 @@ pub struct Span {
 pub struct Spans {
     reports: Vec<Report>,
     by_id: FxHashMap<(String, String), usize>,
+    remarks: Remarks,
     store: Store,
 }
 
@@ -58,6 +59,7 @@ impl Spans {
         if !span.is_call {
             span.attributes = Attributes::default();
         }
+        self.remarks.extend(request::remarks_in(&span));
         let next = self.reports.len();
         let index = match span.id.as_str() {
             "" => next,
@@ -74,7 +76,7 @@ impl Spans {
 
     pub fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
         for report in self.reports.iter_mut().filter(|report| report.request.is_none()) {
-            report.request = request::of_events(&report.span, &mut self.store);
+            report.request = request::of_events(&report.span, &self.remarks, &mut self.store);
         }
         let mut chosen = self.one_for_each_call();
         let kept: FxHashSet<usize> = chosen.iter().copied().collect();

@@ -1,5 +1,6 @@
 //! The request that a span reports: as it was sent if the span has that, or else rebuilt.
 
+use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
 use super::{Attributes, Span, chat};
@@ -39,17 +40,35 @@ pub fn take(attributes: &mut Attributes, store: &mut Store) -> Option<Request> {
     Some(request)
 }
 
+/// What the model said beside its tool calls, by the id of the first call. Events record that
+/// with the reply, but leave it out of later histories.
+pub type Remarks = FxHashMap<String, Value>;
+
 /// The request of a span whose messages were each logged as an event.
-pub fn of_events(span: &Span, store: &mut Store) -> Option<Request> {
+pub fn of_events(span: &Span, remarks: &Remarks, store: &mut Store) -> Option<Request> {
     let messages = span.events.iter().filter_map(|(name, body)| {
         let role = name.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
         // With capture turned off, the events are still there, but empty.
-        body.as_object().is_some_and(|fields| !fields.is_empty()).then(|| chat::messages(body, role))
+        body.get("content").or(body.get("tool_calls")).map(|_| chat::messages(body, role))
     });
-    let messages: Vec<_> = messages.flatten().collect();
+    let mut messages: Vec<_> = messages.flatten().collect();
+    for message in messages.iter_mut().filter(|message| message["content"].is_null()) {
+        if let Some(remark) = first_call(message).and_then(|id| remarks.get(id)) {
+            message["content"] = remark.clone();
+        }
+    }
     let mut request = (!messages.is_empty()).then(|| rebuilt(messages, &Value::Null, &span.attributes))?;
     request.body.share(store);
     Some(request)
+}
+
+pub fn remarks_in(span: &Span) -> impl Iterator<Item = (String, Value)> {
+    let replies = span.events.iter().map(|(_, body)| &body["message"]).filter(|reply| reply["content"].is_string());
+    replies.filter_map(|reply| Some((first_call(reply)?.to_owned(), reply["content"].clone())))
+}
+
+fn first_call(message: &Value) -> Option<&str> {
+    message["tool_calls"][0]["id"].as_str()
 }
 
 /// Stands in for the request of a span that was recorded without content.

@@ -115,12 +115,27 @@ fn over_budget() {
 }
 
 #[test]
+fn over_budget_when_a_running_conversation_loses_a_rule() {
+    let turn = |kind, status, reason| {
+        let mut turn =
+            recorded(json!([{"id": "rule", "kind": kind, "text": "Ask first.", "status": status, "reason": reason}]));
+        turn["budget"] = json!(100);
+        turn
+    };
+    let (sent, lost) = (turn("skill", "sent", "routed"), turn("skill", "dropped", "over budget"));
+    assert_eq!(fires("over-budget", &[sent.clone(), lost.clone(), lost.clone()]).0.turns, [2, 3]);
+    is_clean(&[lost.clone(), lost]);
+    is_clean(&[sent.clone(), turn("skill", "dropped", "not routed")]);
+    is_clean(&[sent, turn("memory", "dropped", "over budget")]);
+}
+
+#[test]
 fn unresolved_variable() {
     for placeholder in ["{{ customer.name }}", "{{имя}}", "{customer_name}", "[role]"] {
         assert_eq!(fires("unresolved-variable", &[plain(&format!("Greet {placeholder} now."), &[])]).1, placeholder);
     }
     let examples =
-        "{\"a\":{\"b\":1}} {} {name} /users/{user_id} ${HOME_DIR} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
+        "{\"a\":{\"b\":1}} {} {name} /users/{user_id} ${HOME_DIR} %{http_code} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
     is_clean(&[plain(examples, &[user("What does {{ x }} mean?")])]);
 
     let turn = |text: &str, name: &str| {
@@ -206,7 +221,7 @@ fn the_exit_code_tells_findings_from_errors_and_a_check_can_be_silenced() {
     assert_eq!(run.code, 1);
     insta::assert_snapshot!(run.stdout, @r"
     unresolved-variable  turns 2-3, system/text
-      [role] reaches the model unfilled; give it a value, or take it out
+      [role] reached the model unfilled; give it a value, or take it out
 
     1 finding
     ");

@@ -2,6 +2,7 @@
 
 mod between_turns;
 mod checks;
+mod docs;
 mod export;
 mod find;
 mod logs;
@@ -9,3 +10,4 @@ mod notes;
 #[path = "../support/mod.rs"]
 mod support;
 mod trust;
+mod workspace;

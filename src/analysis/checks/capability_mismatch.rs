@@ -20,10 +20,11 @@ ordinary word counts only in backticks or before `(`. A tool is high-risk if its
     example: "\
 turn 1  system  Use rollback_release if a deploy fails.   tools: deploy, rollback_release
 turn 2  system  Use rollback_release if a deploy fails.   tools: deploy",
-    run,
+    in_turns,
+    in_files: None,
 };
 
-fn run(subject: &Subject, report: &mut Report) {
+fn in_turns(subject: &Subject, report: &mut Report) {
     let turns = || subject.trace.turns.iter().filter(|turn| !turn.gaps.tools);
     let mut known: FxHashMap<u64, FxHashSet<&str>> = FxHashMap::default();
     for turn in turns() {
@@ -32,13 +33,19 @@ fn run(subject: &Subject, report: &mut Report) {
             known.entry(scope).or_default().extend(&tools);
         }
     }
+    let registry: FxHashSet<_> =
+        subject.workspace.iter().flat_map(|workspace| workspace.tools()).map(|tool| &*tool.name).collect();
     let mut mentions = Mentions::default();
     for turn in turns() {
         let offered: FxHashSet<_> =
             listed_tools(turn).filter(|(_, leaf)| leaf.is_sent()).map(|(name, _)| name).collect();
-        let known: Vec<_> = scopes(turn).filter_map(|scope| known.get(&scope)).collect();
+        let mut known: Vec<_> = scopes(turn).filter_map(|scope| known.get(&scope)).collect();
+        // The nearest workspace may have nothing to do with this trace.
+        let is_its_bot =
+            subject.workspace.zip(turn.bot.as_ref()).is_some_and(|(ours, bot)| ours.recorded_bot(bot).is_some());
+        known.extend(is_its_bot.then_some(&registry));
         let is_withheld = |name: &str| !offered.contains(name) && known.iter().any(|known| known.contains(name));
-        for leaf in instructions(turn).filter(|_| known.iter().any(|known| known.len() > offered.len())) {
+        for leaf in instructions(turn).filter(|_| known.iter().any(|known| !known.is_subset(&offered))) {
             for (name, range) in mentions.of(leaf).iter().filter(|(name, _)| is_withheld(name)) {
                 report.add(turn, ("promised", name), || {
                     let message = format!(

@@ -21,7 +21,8 @@ their words are a copy that has drifted, unless they are in one file, where they
     example: "\
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
-    run,
+    in_turns,
+    in_files: None,
 };
 
 const LEAST_WORDS: usize = 6;
@@ -44,7 +45,7 @@ struct Overlap {
     sentences: Vec<usize>,
 }
 
-fn run(subject: &Subject, report: &mut Report) {
+fn in_turns(subject: &Subject, report: &mut Report) {
     let mut parsed: FxHashMap<u64, Vec<Sentence>> = FxHashMap::default();
     let mut known: FxHashMap<u64, Vec<Overlap>> = FxHashMap::default();
     for turn in &subject.trace.turns {

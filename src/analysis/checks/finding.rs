@@ -2,7 +2,6 @@
 
 use std::hash::Hash;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,6 +10,7 @@ use crate::analysis::escapes::decoded;
 use crate::analysis::{redact, turns_named};
 use crate::model::{Basis, Name, Section, Turn, hash_of};
 use crate::text::clip;
+use crate::workspace::Target;
 
 const LONGEST_QUOTE: usize = 70;
 const LONGEST_CREDENTIAL: usize = 4096;
@@ -28,7 +28,9 @@ pub struct Finding {
     /// The exact text, as bytes of that section.
     pub range: Option<Range<usize>>,
     /// The workspace's file, relative to its root.
-    pub file: Option<PathBuf>,
+    pub file: Option<String>,
+    /// The line in that file, counted from 1.
+    pub line: Option<usize>,
     pub bot: Option<String>,
     pub scenario: Option<String>,
     /// What is wrong, where, and what to do. It holds no credential.
@@ -45,7 +47,7 @@ impl Finding {
     pub fn place(&self) -> String {
         let parts = [
             (!self.turns.is_empty()).then(|| turns_named(&self.turns)),
-            self.file.as_ref().map(|file| file.display().to_string()),
+            self.file.as_ref().map(|file| self.line.map_or(file.clone(), |line| format!("{file}:{line}"))),
             self.bot.as_ref().map(|bot| format!("bot {bot}")),
             self.scenario.as_ref().map(|scenario| format!("scenario {scenario}")),
             self.section.as_deref().map(str::to_owned),
@@ -97,15 +99,22 @@ impl Report {
 
     /// Notes that `turn` has a fault. `describe` is only called the first time that `fault` is seen.
     pub fn add(&mut self, turn: &Turn, fault: impl Hash, describe: impl FnOnce() -> Finding) {
-        let turns = &mut self.once(fault, describe).turns;
+        let turns = &mut self.once(hash_of((self.check, fault)), describe).turns;
         if turns.last() != Some(&turn.number) {
             turns.push(turn.number);
         }
     }
 
-    /// As [`Report::add`], for a fault that belongs to no turn.
-    pub fn once(&mut self, fault: impl Hash, describe: impl FnOnce() -> Finding) -> &mut Finding {
-        let identity = hash_of((self.check, fault));
+    /// Notes a fault in a workspace's file. `describe` gives its line, if it has one, and the message.
+    pub fn in_file(&mut self, target: &Target, fault: impl Hash, describe: impl FnOnce() -> (Option<usize>, String)) {
+        let identity = in_file(hash_of((self.check, fault)), Some(&target.path()));
+        self.once(identity, || {
+            let (line, message) = describe();
+            Finding { file: Some(target.path()), line, bot: target.bot().map(str::to_owned), ..Finding::new(message) }
+        });
+    }
+
+    fn once(&mut self, identity: u64, describe: impl FnOnce() -> Finding) -> &mut Finding {
         let at = *self.index.entry(identity).or_insert_with(|| {
             let finding = describe();
             let message = redact::text(&finding.message).into_owned();
@@ -118,6 +127,11 @@ impl Report {
     pub fn finish(self) -> Vec<Finding> {
         self.findings
     }
+}
+
+/// The same fault in two files of a workspace is two findings.
+pub fn in_file(identity: u64, file: Option<&str>) -> u64 {
+    hash_of((identity, file))
 }
 
 /// Part of a text in quotation marks, short and on one line.

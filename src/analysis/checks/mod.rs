@@ -3,17 +3,24 @@
 mod capability_mismatch;
 mod duplicate_rule;
 mod finding;
+mod missing_context_tag;
+mod missing_variable;
 mod over_budget;
 mod provenance_mismatch;
 mod secret;
+mod shadowed_override;
+mod stale_template;
 mod tag_breakout;
 mod trust_escalation;
 mod unresolved_variable;
 mod volatile_prefix;
+mod workspace;
 
 pub use finding::{Comparison, Finding};
+pub use workspace::Checked;
 
 use crate::model::Trace;
+use crate::workspace::{Assembly, Workspace};
 use crate::{Error, Result};
 use finding::Report;
 
@@ -26,6 +33,10 @@ pub const ALL: &[Check] = &[
     provenance_mismatch::CHECK,
     over_budget::CHECK,
     unresolved_variable::CHECK,
+    missing_variable::CHECK,
+    missing_context_tag::CHECK,
+    shadowed_override::CHECK,
+    stale_template::CHECK,
     duplicate_rule::CHECK,
     volatile_prefix::CHECK,
 ];
@@ -37,12 +48,17 @@ pub struct Check {
     pub fires: &'static str,
     pub rationale: &'static str,
     pub example: &'static str,
-    run: fn(&Subject, &mut Report),
+    in_turns: fn(&Subject, &mut Report),
+    /// For what a workspace's files show although no scenario does.
+    in_files: Option<fn(&Workspace, &mut Report)>,
 }
 
-/// What is being checked.
+/// The turns that are being checked.
 struct Subject<'a> {
     trace: &'a Trace,
+    workspace: Option<&'a Workspace>,
+    /// Set if the trace is one turn that the workspace has just assembled.
+    assembly: Option<&'a Assembly>,
 }
 
 /// The checks to run. The default is all of them.
@@ -70,14 +86,19 @@ impl Checks {
 
     /// The findings in a trace whose tokens are counted, by first turn.
     pub fn trace(&self, trace: &Trace) -> Vec<Finding> {
-        self.run(&Subject { trace })
+        self.trace_in(trace, None)
     }
 
-    fn run(&self, subject: &Subject) -> Vec<Finding> {
+    /// As [`Checks::trace`], and with what the workspace shows about the trace's templates and tools.
+    pub fn trace_in(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
+        self.run(|check, report| (check.in_turns)(&Subject { trace, workspace, assembly: None }, report))
+    }
+
+    fn run(&self, run: impl Fn(&Check, &mut Report)) -> Vec<Finding> {
         let mut findings = Vec::new();
         for check in ALL.iter().filter(|check| !self.silenced.contains(&check.name)) {
             let mut report = Report::new(check.name);
-            (check.run)(subject, &mut report);
+            run(check, &mut report);
             findings.extend(report.finish());
         }
         findings.sort_by_key(Finding::turn);

@@ -10,10 +10,11 @@ The request is what the model saw. If it lacks a section that your assembler rec
 between the two changed or lost the text, and the record misleads whoever reads it.",
     example: r#"{"sections": [{"id": "approval", "text": "Ask before every deploy."}],
  "request": {"messages": [{"role": "system", "content": "You are Ops."}]}}"#,
-    run,
+    in_turns,
+    in_files: None,
 };
 
-fn run(subject: &Subject, report: &mut Report) {
+fn in_turns(subject: &Subject, report: &mut Report) {
     for turn in &subject.trace.turns {
         for leaf in turn.leaves().filter(|leaf| leaf.status == Status::Missing) {
             report.add(turn, &leaf.id, || {

@@ -11,10 +11,11 @@ What a model is sent, it can repeat, and the provider may keep it. The shapes ar
 prefix, private keys, signed tokens, authorization headers, passwords in URLs, and values that are labelled
 as a password or key. Placeholders such as `$API_KEY` are not reported. The finding never repeats the secret.",
     example: "turn 4  tool  DATABASE_URL=postgres://ops:[the real password]@db.internal/main",
-    run,
+    in_turns,
+    in_files: None,
 };
 
-fn run(subject: &Subject, report: &mut Report) {
+fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
     for turn in &subject.trace.turns {
         for leaf in turn.sent_leaves() {

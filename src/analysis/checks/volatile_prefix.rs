@@ -6,6 +6,7 @@ use super::finding::quote;
 use super::{Check, Finding, Report, Subject};
 use crate::analysis::CacheBreak;
 use crate::model::{Name, Section, Trace, Turn, hash_of};
+use crate::text::thousands;
 
 pub const CHECK: Check = Check {
     name: "volatile-prefix",
@@ -19,7 +20,8 @@ prompt. A change is only reported if text behind it stayed the same, and so coul
 turn 1  system  It is 09:30:01. You are Ops. [3,000 tokens of rules]
 turn 2  system  It is 09:30:07. You are Ops. [3,000 tokens of rules]
 turn 3  system  It is 09:30:12. You are Ops. [3,000 tokens of rules]",
-    run,
+    in_turns,
+    in_files: None,
 };
 
 /// Fewer tokens than this behind a break are not worth moving anything for.
@@ -35,7 +37,7 @@ struct Agent<'a> {
     breaks: FxHashMap<Name, Vec<(&'a Turn, &'a Turn)>>,
 }
 
-fn run(subject: &Subject, report: &mut Report) {
+fn in_turns(subject: &Subject, report: &mut Report) {
     let mut volatile = Vec::new();
     for agent in agents(subject.trace).into_values() {
         let is_usual = |count: usize| (count > 2 && 2 * count > agent.pairs) || (count == 2 && agent.pairs == 2);
@@ -46,7 +48,7 @@ fn run(subject: &Subject, report: &mut Report) {
     volatile.sort_by_key(|(_, (_, turn), ..)| turn.number);
     for (id, (before, turn), count, pairs) in volatile {
         report.add(turn, id, || {
-            let often = format!("on {count} of {pairs} turns");
+            let often = format!("on {} of {} turns", thousands(count as i64), thousands(pairs as i64));
             CacheBreak::between(before, turn).map(|broken| describe(&broken, before, turn, &often)).unwrap_or_default()
         });
     }
@@ -101,7 +103,11 @@ fn lost(broken: &CacheBreak, before: &Turn, turn: &Turn) -> i64 {
 
 fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Finding {
     let section = &broken.section;
-    let cost = format!("so the {} tokens behind it cannot be read from the cache", turn.marked(broken.tokens_after));
+    let cost = format!(
+        "so what follows cannot be read from the cache ({} tokens in turn {})",
+        turn.marked(broken.tokens_after),
+        turn.number
+    );
     if section.is_tool_definition() {
         let [old, new] =
             [before, turn].map(|turn| turn.prompt.tools().map(|tool| &tool.name).collect::<FxHashSet<_>>());

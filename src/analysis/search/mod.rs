@@ -1,6 +1,7 @@
 //! "Did the model see this?", asked of every turn.
 
 mod answer;
+mod hidden;
 mod query;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ pub use query::{Excerpt, Query};
 use super::message::{Joined, fingerprint, prose_leaves, same_message, same_part};
 use crate::model::{Gaps, Name, Section, Text, Trace, Turn, walk};
 use crate::text::counted;
+use crate::workspace::Workspace;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
 /// variables of a stored prompt.
@@ -22,8 +24,16 @@ const SETTINGS_READ: &[&str] =
 
 /// Searches sent, truncated, dropped and missing text, and the replies.
 pub fn search(trace: &Trace, query: &Query) -> Answer {
+    search_in(trace, query, None)
+}
+
+/// As [`search`], and in the workspace's template layers that were hidden behind the ones sent.
+pub fn search_in(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> Answer {
     let mut search = Search { query, in_text: Default::default(), across: Default::default(), hits: Hits::default() };
     trace.turns.iter().for_each(|turn| search.turn(turn));
+    if let Some(workspace) = workspace {
+        search.hidden_layers(trace, workspace);
+    }
     Answer::new(search.hits.list, trace.turns.len(), unrecorded(trace))
 }
 

@@ -5,17 +5,18 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::analysis::checks::{Checks, Finding};
+use crate::analysis::checks::{Checked, Checks, Finding};
 use crate::analysis::redact;
 use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
-use crate::cli::{Context, Outcome};
+use crate::cli::{Context, Outcome, warn};
 use crate::text::{counted, visible};
+use crate::workspace::Workspace;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace file, - for standard input, or a workspace's folder
-    path: PathBuf,
+    /// A trace file, - for standard input, or a workspace's folder [default: the workspace]
+    path: Option<PathBuf>,
     /// Leave out this check; can be repeated, or a list with commas
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     silence: Vec<String>,
@@ -27,15 +28,26 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let checks = checks(&self.silence, context)?;
-        let trace = context.trace(&self.path)?;
-        let findings = checks.trace(&trace);
+        let (findings, is_complete) = match self.path.as_deref() {
+            Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
+                let trace = context.trace(path)?;
+                (checks.trace_in(&trace, super::workspace(context)?.as_ref()), trace.problems.is_empty())
+            }
+            folder => {
+                let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;
+                let Checked { findings, skipped } = checks.workspace(&workspace, &context.models);
+                workspace.problems().iter().filter(|problem| !problem.broken).for_each(warn);
+                skipped.iter().for_each(warn);
+                (findings, skipped.is_empty())
+            }
+        };
         if self.json {
             context.out.json(&findings.iter().map(finding_json).collect::<Value>())?;
         } else {
             print(&findings, &mut context.out)?;
         }
         Ok(match findings.is_empty() {
-            _ if !trace.problems.is_empty() => Outcome::Error,
+            _ if !is_complete => Outcome::Error,
             true => Outcome::Success,
             false => Outcome::Negative,
         })
@@ -58,7 +70,8 @@ fn finding_json(finding: &Finding) -> Value {
         "message": finding.message,
         "last_turn": finding.turns.last(),
         "range": finding.range,
-        "file": finding.file.as_ref().map(|file| file.to_string_lossy()),
+        "file": finding.file,
+        "line": finding.line,
         "bot": finding.bot,
         "scenario": finding.scenario,
     });

@@ -41,7 +41,10 @@ impl Args {
         let export = Export::of(&trace, self.turn)?;
         let export = if self.no_redact { export.unredacted() } else { export };
         let (findings, notes) = match self.format {
-            Format::Markdown => (checks(&[], context)?.trace(&trace), notes(&self.trace, &trace)?),
+            Format::Markdown => (
+                checks(&[], context)?.trace_in(&trace, super::workspace(context)?.as_ref()),
+                notes(&self.trace, &trace)?,
+            ),
             Format::Trace | Format::Request => Default::default(),
         };
         let write = |out: &mut dyn Write| match self.format {

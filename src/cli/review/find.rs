@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::analysis::{Found, Hit, Query, search, turns_named};
+use crate::analysis::{Found, Hit, Query, search_in, turns_named};
 use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::text::visible;
@@ -25,7 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let query = Query::new(&self.text)?;
-        let answer = search(&context.trace(&self.trace)?, &query);
+        let answer = search_in(&context.trace(&self.trace)?, &query, super::workspace(context)?.as_ref());
         if self.json {
             context.out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
             // An empty list cannot tell "never" from "not in what was recorded".

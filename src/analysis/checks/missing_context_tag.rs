@@ -1,0 +1,51 @@
+use super::workspace::{Override, overrides};
+use super::{Check, Finding, Report, Subject};
+use crate::workspace::{Target, Workspace, lost_tags};
+
+pub const CHECK: Check = Check {
+    name: "missing-context-tag",
+    fires: "a non-empty advanced prompt has lost a context tag or its suffix; or there is no salt, so the suffix \
+            can be guessed",
+    rationale: "\
+In `persona` mode, context is only sent inside the tags that the prompt names. Lose a tag or its suffix, and the
+bot silently stops getting that context. An empty prompt is a choice, and is not reported. Without a salt, anyone
+who knows the bot's name can work out the suffix and close the tag from inside a document.",
+    example: "bots/shop/advanced.md  Answer from <knowledge-base> only.",
+    in_turns,
+    in_files: Some(in_files),
+};
+
+const PERSONA: &str = "persona";
+
+fn in_turns(subject: &Subject, report: &mut Report) {
+    for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
+        for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+            // Another assembler may have a key of this name, and no tags.
+            let is_ours = &*template.key == PERSONA && template.variables.contains_key("xmlSuffix");
+            for (tag, message) in template.text.iter().filter(|_| is_ours).flat_map(|text| losses(text)) {
+                report.add(turn, (&turn.bot, tag), || Finding::about(leaf, message));
+            }
+        }
+    }
+}
+
+fn in_files(workspace: &Workspace, report: &mut Report) {
+    for Override { target, text, .. } in overrides(workspace).filter(|found| &*found.key.name == PERSONA) {
+        for (tag, message) in losses(&text) {
+            report.in_file(&target, tag, || (None, message));
+        }
+    }
+    let chosen = workspace.scenarios().iter().filter_map(|scenario| scenario.mode.as_deref());
+    let mut modes = workspace.bots().iter().map(|bot| bot.mode()).chain(chosen);
+    if workspace.settings().salt().is_none() && modes.any(|mode| mode.eq_ignore_ascii_case(PERSONA)) {
+        let message = "there is no salt, so the suffix of the context tags can be guessed; run `promptscope publish`";
+        report.in_file(&Target::at("promptscope.toml"), (), || (None, message.to_owned()));
+    }
+}
+
+/// Each lost tag, with the finding's message.
+fn losses(template: &str) -> Vec<(&'static str, String)> {
+    let lost = lost_tags(template).into_iter().filter(|_| !template.trim().is_empty());
+    lost.map(|(tag, why)| (tag, format!("{why}, so that context is dropped; write <{tag}-{{{{xmlSuffix}}}}>")))
+        .collect()
+}

@@ -1,0 +1,44 @@
+//! Search in the template layers that lost to the one that was sent.
+
+use rustc_hash::FxHashMap;
+
+use super::{Found, Search};
+use crate::model::{Layer, Name, TemplateUse, Text, Trace};
+use crate::workspace::{Target, Workspace};
+
+impl Search<'_> {
+    pub(super) fn hidden_layers(&mut self, trace: &Trace, workspace: &Workspace) {
+        let mut known = FxHashMap::default();
+        for turn in &trace.turns {
+            for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+                let layers = known.entry((&template.key, template.layer, &turn.bot));
+                let layers =
+                    layers.or_insert_with(|| hidden(workspace, template, turn.bot.as_deref()).unwrap_or_default());
+                for (text, reason) in layers.iter() {
+                    let Some(range) = self.first(text) else { continue };
+                    // The recorder may have listed the layer itself, as a dropped section.
+                    if self.first(&leaf.text).is_none() && !turn.leaves().any(|listed| listed.text == *text) {
+                        self.hits.add(turn, &leaf.id, Found::Overridden, Some(reason), text, range);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The text of each hidden layer, highest first, and what hid it.
+fn hidden(workspace: &Workspace, template: &TemplateUse, bot: Option<&str>) -> Option<Vec<(Text, Name)>> {
+    let (key, bot) = (workspace.key(&template.key).ok()?, bot.and_then(|bot| workspace.recorded_bot(bot)));
+    let (layers, winner) = (workspace.layers(key, bot), workspace.winner(key, bot));
+    let sent = template.layer.unwrap_or(winner.layer);
+    let is_own_prompt =
+        sent == Layer::Bot && matches!(winner.target, Some(Target::System { .. } | Target::Advanced { .. }));
+    let hider = if sent == winner.layer { winner.source() } else { format!("the {sent} layer") };
+    let all = [
+        (Layer::Bot, layers.bot, Target::key(&key.name, bot).path()),
+        (Layer::Workspace, layers.workspace, Target::key(&key.name, None).path()),
+        (Layer::Default, Some(layers.default), "the built-in default".to_owned()),
+    ];
+    let below = all.into_iter().filter(|(layer, ..)| *layer < sent || is_own_prompt);
+    Some(below.filter_map(|(_, text, source)| Some((text?, format!("{source} is hidden by {hider}").into()))).collect())
+}

@@ -1,1 +1,17 @@
-//! From recorded text back to its template, and from an edited template to the same turns again.
+//! The loop from a recorded turn to its template, and back.
+//!
+//! `matching` finds the files that recorded text came from, and `locate` opens them safely.
+//! `rerender` fills today's templates with a turn's own variables, and `splice` puts the result into
+//! the turn. `capture` makes a scenario of a turn. No trace is ever changed.
+
+mod capture;
+mod locate;
+mod matching;
+mod rerender;
+mod splice;
+mod tree;
+
+pub use capture::{Captured, Guard, capture};
+pub use locate::{Location, locate};
+pub use matching::Matcher;
+pub use rerender::{Changed, Doubt, Replayed, Replayer, Run, Unproven};

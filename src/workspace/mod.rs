@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 pub use assemble::{Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end};
 pub use edit::{Draft, Hider, PersonaField, Reach, Review, Saved, Shadowed, Target, Undone, Warning, Writer, init};
-pub use files::Problem;
+pub use files::{Problem, split_line};
 pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
 pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
 pub use watch::Watcher;
@@ -42,7 +42,7 @@ pub use watch::Watcher;
 use crate::model::Name;
 use crate::{Error, Result};
 use files::{Files, SETTINGS};
-use formats::Content;
+use formats::{Content, Pipeline};
 
 /// A workspace as it was when read. Cloning is free, and a clone can go to another thread.
 #[derive(Debug, Clone)]
@@ -136,6 +136,19 @@ impl Workspace {
     /// Every file that was read, relative to the root.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.texts.keys().map(String::as_str)
+    }
+
+    /// The text of one of [`Workspace::paths`], with `\n` for every line ending.
+    pub fn text(&self, path: &str) -> Option<&str> {
+        self.files.texts.get(path).map(|text| text.as_str())
+    }
+
+    /// The mode in which `bot` gets all of these keys, if its own is not one.
+    pub fn mode_using(&self, keys: &[&str], bot: Option<&str>) -> Option<&Name> {
+        let fits = |pipeline: &&Pipeline| keys.iter().all(|key| self.key(key).is_err() || pipeline.uses(key));
+        let own = self.settings().pipeline(bot.and_then(|bot| self.bot(bot).ok()).unwrap_or(&Bot::default()).mode());
+        let other = self.settings().pipelines.iter().find(fits).filter(|_| own.ok().filter(fits).is_none());
+        other.map(|pipeline| &pipeline.name)
     }
 
     pub fn bot(&self, id: &str) -> Result<&Bot> {

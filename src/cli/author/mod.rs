@@ -2,6 +2,7 @@
 
 mod overrides;
 mod render;
+mod replay;
 mod setup;
 mod templates;
 mod test;
@@ -28,6 +29,8 @@ pub enum Command {
     Test(test::Args),
     /// Draw new suffixes for the context tags
     Publish,
+    /// Show recorded turns under today's templates
+    Replay(replay::Args),
 }
 
 impl Command {
@@ -41,6 +44,7 @@ impl Command {
             Command::Render(args) => args.run(context),
             Command::Test(args) => args.run(context),
             Command::Publish => setup::publish(context),
+            Command::Replay(args) => args.run(context),
         }
     }
 }

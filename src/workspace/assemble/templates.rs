@@ -5,8 +5,8 @@ use super::item::Item;
 use crate::model::{Layer, Lifetime, TemplateUse, Trust};
 use crate::workspace::files::{SETTINGS, override_file};
 use crate::workspace::formats::{Producer, Rule, Step};
-use crate::workspace::template::{SUFFIX, flatten};
-use crate::workspace::{Bindings, Key, PersonaField, Winner};
+use crate::workspace::template::flatten;
+use crate::workspace::{Bindings, Key, Winner, Workspace};
 
 impl Assembler<'_> {
     /// A step with a `key` or a `text`. `condition` says why its `when` holds.
@@ -22,8 +22,7 @@ impl Assembler<'_> {
         // A request may carry what was never meant for a log.
         variables.retain(|name, _| !name.starts_with("request.") || is_used(name));
 
-        let is_fixed = |name: &str| name.starts_with("bot_") || name == SUFFIX || PersonaField::named(name).is_some();
-        let lifetime = match rendered.spans.iter().all(|span| is_fixed(&span.name)) {
+        let lifetime = match rendered.spans.iter().all(|span| Workspace::comes_from_bot(&span.name)) {
             true if step.when.as_deref().is_none_or(|when| self.bot.reasoning.as_deref() == Some(when)) => {
                 Lifetime::LongLived
             }

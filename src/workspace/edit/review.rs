@@ -37,7 +37,7 @@ impl Workspace {
     /// The variables that a target can use in the replay of a recorded section.
     pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
         let sent = section.original().unwrap_or(&section.text);
-        Some(self.recorded_bindings(section.template()?, sent, matches!(target, Target::Advanced { .. })))
+        Some(self.recorded_bindings(section.template()?, sent, Some(matches!(target, Target::Advanced { .. }))))
     }
 
     /// A template's variables and what is wrong with them; for any other file, its mistakes.

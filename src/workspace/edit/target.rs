@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::toml_field;
 use crate::model::{Name, Section, Text, Turn};
 use crate::text::parse_toml;
-use crate::workspace::files::{ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file};
+use crate::workspace::files::{ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file, split_line};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bot, Key, Winner, Workspace, names};
 use crate::{Error, Result};
@@ -168,12 +168,11 @@ impl Workspace {
     /// What `e` edits on a section of an assembled or recorded turn: its template at the layer of the
     /// turn's bot, or else the file of this workspace that it names as its source.
     pub fn target_of(&self, turn: &Turn, section: &Section) -> Option<Target> {
-        let source = &*section.source.value;
-        let path =
-            source.rsplit_once(':').filter(|(_, line)| line.parse::<usize>().is_ok()).map_or(source, |(path, _)| path);
-        let named = self.files.texts.contains_key(path).then(|| Target::at(path));
-        let Some(key) = section.template().and_then(|template| self.key(&template.key).ok()) else { return named };
-        let bot = turn.bot.as_deref().or(named.as_ref().and_then(Target::bot)).and_then(|bot| self.recorded_bot(bot));
+        let Some(key) = section.template().and_then(|template| self.key(&template.key).ok()) else {
+            let path = split_line(&section.source.value).0;
+            return self.text(path).map(|_| Target::at(path));
+        };
+        let bot = self.bot_of(turn, section);
         let own = self.winner(key, bot).target.filter(|target| !matches!(target, Target::Key { .. }));
         Some(own.unwrap_or_else(|| Target::key(&key.name, bot)))
     }

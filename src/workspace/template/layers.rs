@@ -1,10 +1,10 @@
 //! Which text a key has: the bot's override, else the workspace's, else the default.
 
 use super::{Bindings, Syntax, slots};
-use crate::model::{Layer, TemplateUse, Text};
+use crate::model::{Layer, Section, TemplateUse, Text, Turn};
 use crate::workspace::files::{bot_file, override_file};
 use crate::workspace::formats::OwnFile;
-use crate::workspace::{Key, PersonaField, Target, Workspace};
+use crate::workspace::{Key, PersonaField, Problem, Target, Workspace};
 
 /// A key's three layers, for the workspace or for one bot. An empty file is an override too.
 #[derive(Debug, Clone)]
@@ -130,11 +130,7 @@ impl Workspace {
     }
 
     /// The broken files without which it is not known what text a key has.
-    pub(in crate::workspace) fn unreadable(
-        &self,
-        key: &Key,
-        bot: Option<&str>,
-    ) -> impl Iterator<Item = &crate::workspace::Problem> {
+    pub(in crate::workspace) fn unreadable(&self, key: &Key, bot: Option<&str>) -> impl Iterator<Item = &Problem> {
         let mut paths = vec![override_file(&key.name, None), override_file(&key.name, bot)];
         paths.extend(bot.zip(key.replaced_by).map(|(bot, file)| bot_file(bot, file.name())));
         self.problems()
@@ -142,14 +138,20 @@ impl Workspace {
             .filter(move |problem| problem.broken && paths.iter().any(|at| at.starts_with(&problem.path)))
     }
 
-    /// How a recorded template's variables are filled in when `winner` takes its place: by this
-    /// workspace's rules if those explain what was `sent`, else by what the record shows.
-    pub fn recorded_bindings(&self, template: &TemplateUse, sent: &str, advanced: bool) -> Bindings {
+    /// The bot that a section was made for: the turn's, or else the one whose file is its source.
+    pub fn bot_of(&self, turn: &Turn, section: &Section) -> Option<&str> {
+        let from_source = || section.source.value.strip_prefix("bots/")?.split('/').next();
+        self.recorded_bot(turn.bot.as_deref().or_else(from_source)?)
+    }
+
+    /// How a recorded template's variables are filled in: by this workspace's rules if those explain
+    /// what was `sent`, else by what the record shows. `advanced` is `None` for "as it was then".
+    pub fn recorded_bindings(&self, template: &TemplateUse, sent: &str, advanced: Option<bool>) -> Bindings {
         let by_rules =
             |advanced| Some(Bindings::declared(self.key(&template.key).ok()?, advanced, &template.variables));
-        let explains =
-            |bindings: Bindings| template.text.as_ref().is_some_and(|text| bindings.render(text).text == sent);
-        let ours = [false, true].into_iter().filter_map(by_rules).any(explains);
-        by_rules(advanced).filter(|_| ours).unwrap_or_else(|| Bindings::recorded(template, sent))
+        let explains = |bindings: &Bindings| template.text.as_ref().is_some_and(|text| bindings.gives(text, sent));
+        let then = [false, true].into_iter().filter_map(by_rules).find(explains);
+        then.and_then(|then| advanced.map_or(Some(then), by_rules))
+            .unwrap_or_else(|| Bindings::recorded(template, sent))
     }
 }

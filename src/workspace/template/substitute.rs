@@ -136,7 +136,7 @@ impl Bindings {
         for (name, value) in &template.variables {
             name.strip_prefix(CONTEXT_PREFIX).inspect(|name| bindings.bind(Syntax::Double, name, Some(value)));
         }
-        if template.text.as_ref().is_some_and(|text| bindings.render(text).text != sent) {
+        if template.text.as_ref().is_some_and(|text| !bindings.gives(text, sent)) {
             for slot in slots(sent) {
                 bindings.known.entry(slot.syntax).or_default().remove(slot.name);
             }
@@ -196,6 +196,11 @@ impl Bindings {
         out
     }
 
+    /// Whether `template` gives `sent`, apart from the whitespace that joins it to its neighbours.
+    pub(super) fn gives(&self, template: &str, sent: &str) -> bool {
+        self.render(template).text.trim() == sent.trim()
+    }
+
     fn suggest(&self, slot: &Slot) -> Option<String> {
         if slot.syntax == Syntax::Square || self.entry(slot).is_some() {
             return None;
@@ -252,6 +257,12 @@ impl Rendered {
 }
 
 impl Key {
+    /// The slots of `text` that some scenario could fill.
+    pub fn variables_in<'a>(&self, text: &'a str, advanced: bool) -> impl Iterator<Item = Slot<'a>> {
+        let declared = Bindings::declared(self, advanced, &BTreeMap::new());
+        slots(text).filter(move |slot| slot.syntax == Syntax::Double || declared.entry(slot).is_some())
+    }
+
     /// The required variables that `text` leaves out.
     pub fn missing_from<'a>(&'a self, text: &str) -> Vec<&'a str> {
         let is_used = |name: &str| slots(text).any(|slot| slot.name == name && slot.syntax != Syntax::Double);

@@ -14,6 +14,11 @@ pub const SUFFIX: &str = "xmlSuffix";
 const SUFFIX_BYTES: usize = 8;
 
 impl Workspace {
+    /// Whether a variable's value is the same in all of a bot's conversations.
+    pub fn comes_from_bot(variable: &str) -> bool {
+        matches!(variable, "bot_name" | "bot_description" | SUFFIX) || PersonaField::named(variable).is_some()
+    }
+
     /// What ends the names of a bot's context tags.
     pub fn suffix(&self, bot: &str) -> String {
         let hash = Sha256::digest(format!("{}\0{bot}", self.settings().salt().unwrap_or_default()));

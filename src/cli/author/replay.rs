@@ -1,0 +1,140 @@
+//! `replay`: recorded turns under today's templates.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use similar::{ChangeTag, TextDiff};
+
+use super::{open, report_problems};
+use crate::Result;
+use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
+use crate::cli::{Context, Outcome, warn};
+use crate::model::Text;
+use crate::replay::{Matcher, Replayed, Replayer, Run};
+use crate::text::{counted, ranges, signed, thousands, visible};
+
+/// With a variable that changes every turn, each turn would have a difference of its own.
+const MOST_DIFFS: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// Only this turn, counted from 1
+    #[arg(long, value_name = "N")]
+    turn: Option<usize>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let workspace = open(context)?;
+        let outcome = report_problems(&workspace);
+        let trace = context.recorded_trace(&self.trace)?;
+        let turns = self.turn.map_or(Ok(&trace.turns[..]), |number| trace.turn(number).map(std::slice::from_ref))?;
+        let (mut matcher, mut replayer) =
+            (Matcher::new(Some(&workspace), &[])?, Replayer::new(&workspace, &context.models));
+        let run = Run { turns: turns.iter().map(|turn| replayer.turn(&matcher.turn(turn, &context.models))).collect() };
+        if self.json {
+            context.out.json(&run.turns.iter().map(row_json).collect::<Vec<_>>())?;
+            cautions(&run).iter().for_each(warn);
+        } else {
+            print(&run, context)?;
+        }
+        Ok(outcome)
+    }
+}
+
+fn row_json(turn: &Replayed) -> Value {
+    let unproven = turn.unproven.iter().map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
+    json!({
+        "turn": turn.recorded.number,
+        "changed": turn.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(),
+        "token_delta": turn.token_delta(),
+        "tokens": turn.turn.tokens(),
+        "overflow": turn.overflow(),
+        "proven": turn.proven,
+        "unproven": unproven.collect::<Vec<_>>(),
+    })
+}
+
+fn print(run: &Run, context: &mut Context) -> Result<()> {
+    print_diffs(run, context)?;
+    let changed: Vec<&Replayed> = run.turns.iter().filter(|turn| !turn.changed.is_empty()).collect();
+    let rows: Vec<_> = changed.chunk_by(|a, b| summary(a) == summary(b)).map(row).collect();
+    context.out.table(&["TURNS", "TOKENS", "CHANGED"], &rows)?;
+    let (all, proven) = (counted(run.turns.len(), "turn"), run.turns.iter().map(|turn| turn.proven).sum());
+    let cautions = cautions(run);
+    let verdict = match changed.len() {
+        0 if proven == 0 && cautions.is_empty() => {
+            "Nothing to replay: no section records a template, or matches one.".to_owned()
+        }
+        0 => format!("No change in {all}; {} gave back the recorded bytes.", counted(proven, "template")),
+        count => format!("{count} of {all} would change, by {} tokens in all.", signed(run.token_delta())),
+    };
+    context.out.line(BOLD, &verdict)?;
+    cautions.iter().try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
+    if !changed.is_empty() {
+        context.out.line(DIM, "Tools, skills, memories and history stay as they were recorded.")?;
+    }
+    Ok(())
+}
+
+fn summary(turn: &Replayed) -> (i64, String) {
+    (turn.token_delta(), turn.changed.iter().map(|change| &*change.recorded.id).collect::<Vec<_>>().join(", "))
+}
+
+fn row(alike: &[&Replayed]) -> Vec<Cell> {
+    let numbers: Vec<usize> = alike.iter().map(|turn| turn.recorded.number).collect();
+    let (delta, sections) = summary(alike[0]);
+    vec![Cell::left(ranges(&numbers)), Cell::right(signed(delta)), Cell::left(sections)]
+}
+
+/// One difference for each pair of old and new template.
+fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
+    let mut seen: Vec<[Option<Text>; 2]> = Vec::new();
+    for change in run.turns.iter().flat_map(|turn| &turn.changed) {
+        let (old, new) = (&change.recorded, &change.replayed);
+        let pair = [old, new].map(|section| section.template().and_then(|template| template.text.clone()));
+        if seen.len() == MOST_DIFFS || seen.contains(&pair) {
+            continue;
+        }
+        seen.push(pair);
+        context.out.line(BOLD, &visible(&format!("{}: was {}, now {}", old.id, old.source.value, new.source.value)))?;
+        let [old, new] = [old, new].map(|section| section.text.lines().collect::<Vec<_>>());
+        let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_slices(&old, &new);
+        for line in diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal) {
+            let style = if line.tag() == ChangeTag::Insert { GOOD } else { BAD };
+            context.out.line(style, &format!("{} {}", line.tag(), line.value()))?;
+        }
+        context.out.line(PLAIN, "")?;
+    }
+    Ok(())
+}
+
+/// Each doubt, unfilled variable and overflow once, with its turns.
+fn cautions(run: &Run) -> Vec<String> {
+    let mut turns_by_caution: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    let most = run.turns.iter().filter_map(Replayed::overflow).max().unwrap_or_default();
+    for turn in &run.turns {
+        let doubts = turn.unproven.iter().map(|one| format!("{} was not replayed: {}", one.section, one.doubt));
+        let unfilled = turn.changed.iter().flat_map(|change| {
+            change
+                .unresolved
+                .iter()
+                .map(|name| format!("{}: the turn recorded no value for {}", change.recorded.id, name.written))
+        });
+        let overflow = turn.overflow().map(|_| format!("would be over budget, by up to {} tokens", thousands(most)));
+        for caution in doubts.chain(unfilled).chain(overflow) {
+            turns_by_caution.entry(caution).or_default().push(turn.recorded.number);
+        }
+    }
+    let lines = turns_by_caution.into_iter().map(|(caution, mut turns)| {
+        turns.dedup();
+        format!("turn{} {}: {caution}", if turns.len() == 1 { "" } else { "s" }, ranges(&turns))
+    });
+    lines.collect()
+}

@@ -1,0 +1,149 @@
+//! Finds the source of text that was recorded without one. A wrong source is worse than none.
+//!
+//! `templates` matches a workspace's templates whole, and recovers their variables. `index` and
+//! `align` match any other file sentence by sentence. `mark` turns the results into sections.
+
+mod align;
+mod index;
+mod mark;
+mod templates;
+mod words;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::tree::{Replacements, Same, are_same, forget_deltas, rewrite, with_children};
+use crate::Result;
+use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Trace, Turn};
+use crate::tokens::{self, Models};
+use crate::workspace::Workspace;
+use index::Index;
+use templates::Templates;
+
+/// A stretch of a text, and where it may have come from.
+#[derive(Debug, Clone)]
+struct Mark {
+    range: Range<usize>,
+    /// One place is a source. More are only candidates.
+    places: Vec<Name>,
+    template: Option<TemplateUse>,
+    /// Neighbours with the same number continue one passage.
+    passage: usize,
+}
+
+/// Keep one for as long as a trace is open: it matches each distinct text once.
+pub struct Matcher {
+    templates: Templates,
+    skills: Index,
+    sources: Index,
+    texts: FxHashMap<(Text, Option<Name>), Arc<[Mark]>>,
+    sections: FxHashMap<(Same<Section>, Option<Name>), Arc<Section>>,
+}
+
+impl Matcher {
+    /// Reads and indexes the files under `sources`, which takes a moment for a large repository.
+    pub fn new(workspace: Option<&Workspace>, sources: &[PathBuf]) -> Result<Matcher> {
+        Ok(Matcher::with_sources(workspace, Index::of_folders(sources, workspace)?))
+    }
+
+    /// Matches against another state of the workspace from now on, without reading the sources again.
+    pub fn set_workspace(&mut self, workspace: &Workspace) {
+        *self = Matcher::with_sources(Some(workspace), std::mem::take(&mut self.sources));
+    }
+
+    fn with_sources(workspace: Option<&Workspace>, sources: Index) -> Matcher {
+        Matcher {
+            templates: workspace.map(Templates::of).unwrap_or_default(),
+            skills: workspace.map(Index::of_skills).unwrap_or_default(),
+            sources,
+            texts: FxHashMap::default(),
+            sections: FxHashMap::default(),
+        }
+    }
+
+    /// The same trace, with what could be matched. Turns without a match are shared with it.
+    pub fn trace(&mut self, trace: &Trace, models: &Models) -> Trace {
+        if self.templates.is_empty() && self.sources.is_empty() {
+            return trace.clone();
+        }
+        let mut matched = trace.clone();
+        matched.turns.iter_mut().for_each(|turn| *turn = self.turn(turn, models));
+        let changed: Vec<bool> = trace.turns.iter().zip(&matched.turns).map(|(a, b)| !Arc::ptr_eq(a, b)).collect();
+        forget_deltas(&mut matched, &changed);
+        matched
+    }
+
+    pub fn turn(&mut self, turn: &Arc<Turn>, models: &Models) -> Arc<Turn> {
+        let area = |area: &Arc<Section>| match area.id.trim_end_matches('/') {
+            Turn::SYSTEM => self.section(area, turn),
+            Turn::MESSAGES => with_children(area, area.children.iter().map(|one| self.section(one, turn)).collect()),
+            _ => area.clone(),
+        };
+        let sections: Vec<_> = turn.sections.iter().map(area).collect();
+        if are_same(&sections, &turn.sections) {
+            return turn.clone();
+        }
+        let matched = turn.with_sections(sections);
+        tokens::count(&matched, models);
+        Arc::new(matched)
+    }
+
+    /// The system prompt, or one message.
+    fn section(&mut self, section: &Arc<Section>, turn: &Turn) -> Arc<Section> {
+        if section.role == Role::Assistant || (section.is_leaf() && !is_open(section)) {
+            return section.clone();
+        }
+        let key = (Same::of(section), turn.bot.clone());
+        if let Some(known) = self.sections.get(&key) {
+            return known.clone();
+        }
+        let leaves: Vec<&Arc<Section>> = section.leaves().filter(|leaf| is_open(leaf)).collect();
+        // A template may span the pieces that a part was split into, but never recorded sections.
+        let adjoin = |a: &&Arc<Section>, b: &&Arc<Section>| {
+            turn.recorded.is_none() && a.part.as_ref().zip(b.part.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        let mut replacements = Replacements::default();
+        for run in leaves.chunk_by(adjoin) {
+            let text = match run {
+                [only] => only.text.clone(),
+                _ => run.iter().map(|leaf| leaf.text.as_str()).collect::<String>().into(),
+            };
+            mark::apply(&self.marks(&text, turn), &text, run, &mut replacements);
+        }
+        let matched = rewrite(section, &replacements).unwrap_or_else(|| section.clone());
+        self.sections.insert(key, matched.clone());
+        matched
+    }
+
+    /// In order, and without overlaps.
+    fn marks(&mut self, text: &Text, turn: &Turn) -> Arc<[Mark]> {
+        let found = self.texts.entry((text.clone(), turn.bot.clone())).or_insert_with(|| {
+            let mut marks = self.templates.find(text, turn.bot.as_deref());
+            let mut sentences = align::find(text, &[&self.skills, &self.sources], &turn.place.file);
+            sentences.retain(|sentence| !marks.iter().any(|mark| overlap(&mark.range, &sentence.range)));
+            marks.extend(sentences);
+            marks.sort_by_key(|mark| mark.range.start);
+            marks.into()
+        });
+        found.clone()
+    }
+}
+
+fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+/// Whether a leaf's source is open to question. What a model or a tool wrote came from them, even
+/// where it quotes a file.
+fn is_open(leaf: &Section) -> bool {
+    let is_prose = leaf.part.as_ref().is_some_and(|part| matches!(part.form, Form::Text) && part.call.is_none());
+    let is_authored = leaf.role.instructs() || leaf.role == Role::User;
+    is_authored
+        && is_prose
+        && leaf.status == Status::Sent
+        && leaf.source.basis == Basis::Inferred
+        && leaf.template().is_none()
+}

@@ -1,0 +1,192 @@
+//! Finds a workspace's templates in a text, at whichever layer, and recovers their variables.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::words::weight;
+use super::{Mark, overlap};
+use crate::model::{Layer, Name, TemplateUse, Text, Variable};
+use crate::workspace::{Key, Target, Workspace};
+
+/// How much fixed text a template needs to be recognised within a text, and as the whole of one.
+const LEAST_WEIGHT: usize = 24;
+const LEAST_WEIGHT_ALONE: usize = 14;
+/// How often one template is looked for in one text.
+const MOST_TRIES: usize = 16;
+
+#[derive(Default)]
+pub struct Templates {
+    patterns: Vec<Pattern>,
+    workspace: Option<Workspace>,
+}
+
+struct Pattern {
+    template: TemplateUse,
+    source: Name,
+    bot: Option<Name>,
+    /// The fixed text. There is one variable between each two.
+    literals: Vec<String>,
+    names: Vec<String>,
+    /// The last variable holds a whole document, such as a conversation.
+    ends_with_document: bool,
+    weight: usize,
+}
+
+struct Found<'a> {
+    pattern: &'a Pattern,
+    range: Range<usize>,
+    variables: BTreeMap<String, Variable>,
+}
+
+impl Templates {
+    pub fn of(workspace: &Workspace) -> Templates {
+        let defaults = workspace.keys().iter().map(|key| (key, None, key.default.as_str()));
+        let files = workspace.paths().filter_map(|path| {
+            let target = Target::at(path);
+            Some((workspace.key_of(&target)?, Some(target), workspace.text(path)?.trim_end_matches('\n')))
+        });
+        let mut patterns = Vec::new();
+        for (key, target, text) in defaults.chain(files) {
+            patterns.extend(Pattern::new(key, target.as_ref(), text.into()));
+            // An application on Windows may send a file's line endings as they are.
+            let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
+            patterns.extend(windows.and_then(|text| Pattern::new(key, target.as_ref(), text.into())));
+        }
+        Templates { patterns, workspace: Some(workspace.clone()) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    /// Where templates overlap, the one with more fixed text wins. Equals are candidates.
+    pub fn find(&self, text: &str, bot: Option<&str>) -> Vec<Mark> {
+        let bot = self.workspace.as_ref().zip(bot).and_then(|(workspace, bot)| workspace.recorded_bot(bot));
+        let eligible = self
+            .patterns
+            .iter()
+            .filter(|pattern| bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot);
+        let mut found: Vec<Found> = eligible.flat_map(|pattern| pattern.find(text)).collect();
+        found.sort_by_key(|found| std::cmp::Reverse((found.pattern.weight, found.pattern.template.layer)));
+        let mut marks: Vec<Mark> = Vec::new();
+        for (passage, best) in found.iter().enumerate() {
+            if marks.iter().any(|mark| overlap(&mark.range, &best.range)) {
+                continue;
+            }
+            // A copy of a key's text at a lower layer is no rival: it is hidden.
+            let is_hidden = |other: &Pattern| {
+                let (ours, theirs) = (&best.pattern.template, &other.template);
+                ours.key == theirs.key && theirs.layer < ours.layer && (ours.layer != Some(Layer::Bot) || bot.is_some())
+            };
+            let rivals =
+                found.iter().filter(|other| other.pattern.weight == best.pattern.weight && other.range == best.range);
+            let places: Vec<Name> =
+                rivals.filter(|other| !is_hidden(other.pattern)).map(|other| other.pattern.source.clone()).collect();
+            let template = TemplateUse { variables: best.variables.clone(), ..best.pattern.template.clone() };
+            marks.push(Mark {
+                range: best.range.clone(),
+                template: (places.len() == 1).then_some(template),
+                places,
+                passage,
+            });
+        }
+        marks
+    }
+}
+
+impl Pattern {
+    fn new(key: &Key, target: Option<&Target>, text: Text) -> Option<Pattern> {
+        let (mut literals, mut names, mut copied) = (Vec::new(), Vec::new(), 0);
+        let body = text.trim();
+        for slot in key.variables_in(body, matches!(target, Some(Target::Advanced { .. }))) {
+            literals.push(body[copied..slot.range.start].to_owned());
+            names.push(slot.name.to_owned());
+            copied = slot.range.end;
+        }
+        literals.push(body[copied..].to_owned());
+        let weight = literals.iter().map(|literal| weight(literal)).sum();
+        // Nothing tells where one of two adjacent variables ends.
+        if weight < LEAST_WEIGHT_ALONE || literals.iter().take(names.len()).skip(1).any(String::is_empty) {
+            return None;
+        }
+        let bot = target.and_then(Target::bot).map(Name::from);
+        let layer = target.map_or(Layer::Default, |_| if bot.is_some() { Layer::Bot } else { Layer::Workspace });
+        let line = text[..text.len() - text.trim_start().len()].matches('\n').count() + 1;
+        Some(Pattern {
+            source: target
+                .map_or(format!("built-in {}", key.name), |target| format!("{}:{line}", target.path()))
+                .into(),
+            ends_with_document: names.last().is_some_and(|name| key.required.contains(name)),
+            template: TemplateUse {
+                key: key.name.clone(),
+                layer: Some(layer),
+                text: Some(text),
+                variables: BTreeMap::new(),
+            },
+            bot,
+            literals,
+            names,
+            weight,
+        })
+    }
+
+    fn find<'a>(&'a self, text: &str) -> Vec<Found<'a>> {
+        let longest = self.literals.iter().enumerate().max_by_key(|(_, literal)| literal.len());
+        let Some((anchor, literal)) = longest else { return Vec::new() };
+        let places = memchr::memmem::find_iter(text.as_bytes(), literal.as_bytes()).take(MOST_TRIES);
+        let mut found: Vec<Found> = places.filter_map(|at| self.read(text, self.start(text, anchor, at)?)).collect();
+        found.retain(|found| {
+            let is_alone = || {
+                text[found.range.clone()].trim() == text.trim()
+                    && found.variables.values().all(|value| !value.value.contains('\n'))
+            };
+            self.weight >= LEAST_WEIGHT || is_alone()
+        });
+        found.dedup_by(|a, b| a.range == b.range);
+        found
+    }
+
+    /// The nearest start of a line from which the template can reach its literal `anchor` at `at`.
+    fn start(&self, text: &str, anchor: usize, mut at: usize) -> Option<usize> {
+        let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let opens_line = |at: &usize| {
+            let before = text[..*at].trim_end_matches([' ', '\t']);
+            before.is_empty() || before.ends_with('\n')
+        };
+        for literal in self.literals[..anchor].iter().skip(1).rev() {
+            at = text[..at].rfind(literal.as_str())?;
+        }
+        match self.literals[0].as_str() {
+            "" => Some(line_start(at)),
+            _ if anchor == 0 => Some(at).filter(opens_line),
+            first => text[..at].rmatch_indices(first).map(|(at, _)| at).find(opens_line),
+        }
+    }
+
+    /// Reads the template at `start`. Each value is as short as it can be, and the last line is whole.
+    fn read(&self, text: &str, start: usize) -> Option<Found<'_>> {
+        let closes_line = |at: usize| {
+            let after = text[at..].trim_start_matches([' ', '\t']);
+            after.is_empty() || after.starts_with(['\r', '\n'])
+        };
+        let mut variables: BTreeMap<String, Variable> = BTreeMap::new();
+        let mut at = start + self.literals[0].len();
+        for (index, (name, literal)) in self.names.iter().zip(&self.literals[1..]).enumerate() {
+            let (rest, is_last) = (&text[at..], index + 1 == self.names.len());
+            let length = match variables.get(name) {
+                Some(known) => {
+                    rest.strip_prefix(known.value.as_str())?.starts_with(literal).then_some(known.value.len())?
+                }
+                None if literal.is_empty() && self.ends_with_document => rest.trim_end().len(),
+                None if literal.is_empty() => rest.find(['\r', '\n']).unwrap_or(rest.len()),
+                None => rest
+                    .match_indices(literal)
+                    .map(|(length, _)| length)
+                    .find(|length| !is_last || closes_line(at + length + literal.len()))?,
+            };
+            variables.insert(name.clone(), Variable { value: rest[..length].into(), trust: None });
+            at += length + literal.len();
+        }
+        closes_line(at).then_some(Found { pattern: self, range: start..at, variables })
+    }
+}

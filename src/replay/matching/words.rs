@@ -1,0 +1,148 @@
+//! Text as a row of words. A prompt and its source differ in quotes, escapes, indentation and line
+//! wrapping, so only the words are compared.
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Stands for a placeholder in a source. No word has this hash.
+pub const HOLE: u32 = 0;
+/// Stands for a placeholder that ends its line or string, so that no word of the source follows it.
+pub const LAST_HOLE: u32 = 1;
+const LONGEST_PLACEHOLDER: usize = 120;
+
+pub fn is_hole(hash: u32) -> bool {
+    hash <= LAST_HOLE
+}
+
+/// Chinese, Japanese and Korean: each character counts as a word.
+fn stands_alone(c: char) -> bool {
+    c >= '\u{2E80}'
+}
+
+/// How much a text says. A character that is a word counts as three letters.
+pub fn weight(text: &str) -> usize {
+    text.chars().filter(|c| c.is_alphanumeric()).map(|c| if stands_alone(c) { 3 } else { 1 }).sum()
+}
+
+/// Calls `found` with each word's hash and place. In a source, placeholders become holes.
+pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>)) {
+    let mut word = Word::default();
+    let mut at = 0;
+    while let Some(c) = text[at..].chars().next() {
+        let rest = &text[at..];
+        if c.is_ascii_alphanumeric() {
+            let length = rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
+            word.add(&rest[..length], at..at + length);
+            at += length;
+            continue;
+        }
+        let (c, length) = if c == '\\' { unescape(rest) } else { (c, c.len_utf8()) };
+        let range = at..at + length;
+        at = range.end;
+        if c.is_alphanumeric() && !stands_alone(c) {
+            word.add(c.encode_utf8(&mut [0; 4]), range);
+            continue;
+        }
+        // The `f` of `f"…"` is code, not a word.
+        if matches!(c, '"' | '\'' | '#') && matches!(word.letters.as_str(), "f" | "r" | "u" | "rf" | "fr") {
+            word.letters.clear();
+        }
+        word.end(&mut found);
+        if c.is_alphanumeric() {
+            word.add(c.encode_utf8(&mut [0; 4]), range);
+            word.end(&mut found);
+        } else if is_source && let Some((length, has_value)) = placeholder(rest) {
+            at = range.start + length;
+            let after = text[at..].trim_start_matches([' ', '.', ',', '!', '?', ')', '。']);
+            let is_last = after.is_empty() || after.starts_with(['\r', '\n', '\\', '"', '\'', '`']);
+            if has_value {
+                found(if is_last { LAST_HOLE } else { HOLE }, range.start..at);
+            }
+        }
+    }
+    word.end(&mut found);
+}
+
+#[derive(Default)]
+struct Word {
+    letters: String,
+    range: Range<usize>,
+}
+
+impl Word {
+    fn add(&mut self, letters: &str, range: Range<usize>) {
+        self.range = if self.letters.is_empty() { range } else { self.range.start..range.end };
+        self.letters += letters;
+    }
+
+    fn end(&mut self, found: &mut impl FnMut(u32, Range<usize>)) {
+        if !self.letters.is_empty() {
+            found((xxh3_64(self.letters.as_bytes()) as u32).max(LAST_HOLE + 1), self.range.clone());
+            self.letters.clear();
+        }
+    }
+}
+
+/// The character that a backslash starts in a string literal, and the bytes that spell it.
+fn unescape(text: &str) -> (char, usize) {
+    let code = || char::from_u32(u32::from_str_radix(text.get(2..6)?, 16).ok()?);
+    match text.as_bytes().get(1) {
+        Some(b'n' | b'r' | b't' | b'\\') => (' ', 2),
+        Some(b'u') => code().map_or((' ', 1), |c| (c, 6)),
+        _ => (' ', 1),
+    }
+}
+
+/// The length of the placeholder that starts `text`, and whether it stands for a value or for logic.
+fn placeholder(text: &str) -> Option<(usize, bool)> {
+    let bytes = &text.as_bytes()[..text.len().min(LONGEST_PLACEHOLDER)];
+    let until = |end: &[u8]| {
+        let line = bytes.split(|byte| *byte == b'\n').next()?;
+        Some(line.windows(end.len()).skip(1).position(|window| window == end)? + 1 + end.len())
+    };
+    let is_expression = |length: &usize| !bytes[..*length].contains(&b' ') && !matches!(bytes[1], b'"' | b'\'' | b'\\');
+    match bytes {
+        [b'{', b'%', ..] => Some((until(b"%}")?, false)),
+        [b'{', b'#', ..] => Some((until(b"#}")?, false)),
+        [b'{', b'{', b'#' | b'/', ..] => Some((until(b"}}")?, false)),
+        [b'{', b'{', ..] => Some((until(b"}}")?, true)),
+        [b'$' | b'#', b'{', ..] => Some((until(b"}")?, true)),
+        [b'{', ..] => Some((until(b"}").filter(is_expression)?, true)),
+        [b'%', b'(', ..] => Some((until(b")s")?, true)),
+        [b'%', b's' | b'd' | b'v', ..] => Some((2, true)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hashes(text: &str, is_source: bool) -> Vec<u32> {
+        let mut hashes = Vec::new();
+        scan(text, is_source, |hash, _| hashes.push(hash));
+        hashes
+    }
+
+    #[test]
+    fn the_spelling_of_a_literal_does_not_count() {
+        let literal = "(\"Don\\'t go.\\nCaf\\u00e9 \"\n  f\"\\u90e8署{% if x %}\")";
+        assert_eq!(hashes(literal, true), hashes("Don't go.\nCafé 部署", false));
+    }
+
+    #[test]
+    fn any_text_can_be_scanned() {
+        let pieces =
+            ["{", "}", "{{", "}}", "%", "(", ")s", "\\", "u", "00e9", "é", "部", "$", "#", "\n", "\"", "f", " "];
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..5000 {
+            let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let mut end = 0;
+            scan(&text, true, |_, range| {
+                assert!(range.start >= end && text.get(range.clone()).is_some(), "{text:?}");
+                end = range.end;
+            });
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Recorded turns under today's templates. What was selected, and every variable, stays as recorded.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::splice::{Edit, Splicer};
+use crate::model::{Name, Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::tokens::{self, Models};
+use crate::workspace::{Unresolved, Winner, Workspace};
+
+/// Replays under one state of a workspace: [`Workspace::with_draft`] gives one with an unsaved edit,
+/// and [`Workspace::without`] one after a reset. Work is shared between the turns that it is given.
+pub struct Replayer<'a> {
+    workspace: &'a Workspace,
+    models: &'a Models,
+    outcomes: FxHashMap<(TemplateUse, Text, Option<&'a str>), Outcome>,
+    splicer: Splicer,
+}
+
+/// `None` if the template reads as it did.
+type Outcome = Result<Option<Arc<Rerendered>>, Doubt>;
+
+pub(super) struct Rerendered {
+    pub winner: Winner,
+    pub text: Text,
+    unresolved: Vec<Unresolved>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Replayed {
+    pub recorded: Arc<Turn>,
+    /// Counted. It keeps the recorded reply, but not the provider's counts. Its `request` is the body
+    /// to send, where the recorded turn had one. If nothing changed, this is `recorded` itself.
+    pub turn: Arc<Turn>,
+    pub changed: Vec<Changed>,
+    /// How many templates gave back the recorded bytes.
+    pub proven: usize,
+    /// The sections with a template that stay as recorded, because a replay of them would be a guess.
+    pub unproven: Vec<Unproven>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Changed {
+    pub recorded: Arc<Section>,
+    pub replayed: Arc<Section>,
+    /// Variables of today's template that the turn has no value for.
+    pub unresolved: Vec<Unresolved>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unproven {
+    pub section: Name,
+    pub doubt: Doubt,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Doubt {
+    OtherBytes,
+    NoText,
+    NotInWorkspace,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
+            Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
+            Doubt::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
+        })
+    }
+}
+
+impl Replayed {
+    pub fn token_delta(&self) -> i64 {
+        self.turn.tokens() - self.recorded.tokens()
+    }
+
+    /// By how many tokens a changed turn is over its budget, or else the model's window.
+    pub fn overflow(&self) -> Option<i64> {
+        Some(self.turn.tokens() - self.turn.limit()?).filter(|over| *over > 0 && !self.changed.is_empty())
+    }
+}
+
+/// A whole trace, replayed.
+#[derive(Debug, Clone, Default)]
+pub struct Run {
+    pub turns: Vec<Replayed>,
+}
+
+impl Run {
+    pub fn token_delta(&self) -> i64 {
+        self.turns.iter().map(Replayed::token_delta).sum()
+    }
+
+    /// The numbers of the turns that change.
+    pub fn changed(&self) -> Vec<usize> {
+        self.numbers(|turn| !turn.changed.is_empty())
+    }
+
+    /// The numbers of the turns that would be over their limit.
+    pub fn overflowing(&self) -> Vec<usize> {
+        self.numbers(|turn| turn.overflow().is_some())
+    }
+
+    fn numbers(&self, wanted: impl Fn(&Replayed) -> bool) -> Vec<usize> {
+        self.turns.iter().filter(|turn| wanted(turn)).map(|turn| turn.recorded.number).collect()
+    }
+
+    /// The replayed turns as a trace, to run the checks on.
+    pub fn trace(&self) -> Trace {
+        let mut trace = Trace { turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(), ..Trace::default() };
+        let changed: Vec<bool> = self.turns.iter().map(|turn| !turn.changed.is_empty()).collect();
+        super::tree::forget_deltas(&mut trace, &changed);
+        trace
+    }
+}
+
+impl<'a> Replayer<'a> {
+    pub fn new(workspace: &'a Workspace, models: &'a Models) -> Replayer<'a> {
+        Replayer { workspace, models, outcomes: FxHashMap::default(), splicer: Splicer::default() }
+    }
+
+    pub fn run(&mut self, trace: &Trace) -> Run {
+        Run { turns: trace.turns.iter().map(|turn| self.turn(turn)).collect() }
+    }
+
+    pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
+        let workspace = self.workspace;
+        let (mut edits, mut proven, mut unproven) = (Vec::new(), 0, Vec::new());
+        for (leaf, template) in recorded.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+            let (sent, bot) = (leaf.original().unwrap_or(&leaf.text), workspace.bot_of(recorded, leaf));
+            let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
+            match outcome.or_insert_with(|| rerender(workspace, template, sent, bot)) {
+                Ok(today) => {
+                    proven += 1;
+                    edits.extend(today.clone().map(|today| Edit::new(leaf, today)));
+                }
+                Err(doubt) => unproven.push(Unproven { section: leaf.id.clone(), doubt: *doubt }),
+            }
+        }
+        tokens::count(recorded, self.models);
+        edits.retain(|edit| edit.text != edit.leaf.text);
+        if edits.is_empty() {
+            return Replayed {
+                recorded: recorded.clone(),
+                turn: recorded.clone(),
+                changed: Vec::new(),
+                proven,
+                unproven,
+            };
+        }
+        let turn = Turn { usage: Usage::default(), recorded: None, ..self.splicer.apply(recorded, &edits) };
+        tokens::count(&turn, self.models);
+        let changed = edits.iter().filter_map(|edit| {
+            let replayed = turn.find(&edit.leaf.id)?.clone();
+            Some(Changed { recorded: edit.leaf.clone(), replayed, unresolved: edit.today.unresolved.clone() })
+        });
+        Replayed { recorded: recorded.clone(), changed: changed.collect(), turn: Arc::new(turn), proven, unproven }
+    }
+}
+
+fn rerender(workspace: &Workspace, template: &TemplateUse, sent: &str, bot: Option<&str>) -> Outcome {
+    let today = workspace.today(template, bot);
+    let Some(old) = template.text.as_ref().or(today.as_ref().map(|winner| &winner.text)) else {
+        return Err(Doubt::NotInWorkspace);
+    };
+    let then = workspace.recorded_bindings(template, sent, None).render(old).text;
+    // The line breaks that join a section to its neighbours are not the template's.
+    let margins = sent.split_once(then.trim()).filter(|_| then.trim() == sent.trim());
+    let (lead, tail) = margins.ok_or(if template.text.is_some() { Doubt::OtherBytes } else { Doubt::NoText })?;
+    let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
+    let now = workspace.recorded_bindings(template, sent, Some(winner.is_advanced())).render(&winner.text);
+    let text = match now.text.trim() {
+        _ if now.text == then => return Ok(None),
+        "" => String::new(),
+        _ if then == sent => now.text,
+        core => format!("{lead}{core}{tail}"),
+    };
+    Ok(Some(Arc::new(Rerendered { winner, text: text.into(), unresolved: now.unresolved })))
+}

@@ -6,8 +6,15 @@ const MIB: usize = 1024 * 1024;
 pub const RECORD_BYTES: usize = 256 * MIB;
 /// What one gzip file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
-/// What one compressed body inside a HAR file may expand to.
-pub const PACKED_BODY_BYTES: u64 = 32 * MIB as u64;
+/// How many times its size a gzip file may expand to, once past [`FREELY_DECOMPRESSED_BYTES`].
+/// Logs compress to between a third and a thirtieth; only a file made to be a bomb gets near this.
+pub const COMPRESSION_RATIO: u64 = 200;
+/// Also the most that one compressed body inside a HAR file may expand to.
+pub const FREELY_DECOMPRESSED_BYTES: u64 = 32 * MIB as u64;
+/// The messages or recorded sections of one call.
+pub const LIST_ITEMS: usize = 1_000_000;
+/// Lines of one file that cannot be read.
+pub const BAD_LINES: usize = 100_000;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
 /// serde_json's own bound on nesting.

@@ -8,7 +8,8 @@ use super::call::Call;
 use super::containers::{self, Container, Record, Rejection};
 use super::read::{Next, Parser, Records};
 use crate::model::{Json, Name, Place, Problem, Turn};
-use crate::{Error, Result};
+use crate::text::thousands;
+use crate::{Error, Result, limits};
 
 /// After this many bad lines and no good one, the file is not a trace.
 const MOST_BAD_LINES_AT_START: usize = 1000;
@@ -159,6 +160,13 @@ impl File {
     fn report(&mut self, line: usize, message: String, receive: &mut Receiver) -> Result<()> {
         let problem = self.problem(line, message);
         self.bad_lines += 1;
+        if self.bad_lines > limits::BAD_LINES {
+            let message = format!(
+                "over the limit of {} lines that cannot be read; filter them out first",
+                thousands(limits::BAD_LINES as i64)
+            );
+            return Err(Error::invalid(self.path(), Some(line), message));
+        }
         self.first_problem.get_or_insert_with(|| problem.clone());
         receive(Found::Problem(problem))
     }

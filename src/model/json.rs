@@ -128,14 +128,16 @@ impl fmt::Display for Json {
 
 /// Parses JSON as applications write it, which includes the lone surrogates of JavaScript.
 pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T, String> {
-    serde_json::from_str(&mend_surrogates(json)).map_err(|error| {
-        let message = error.to_string();
-        if message.starts_with("recursion limit") {
-            return format!("JSON is nested deeper than the limit of {} levels", limits::JSON_DEPTH);
-        }
-        // The position is within this piece, not the file, so it would mislead.
-        message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
-    })
+    serde_json::from_str(&mend_surrogates(json)).map_err(|error| json_fault(&error))
+}
+
+/// What is wrong, without serde's position, which is within one piece and not the file.
+pub fn json_fault(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    if message.starts_with("recursion limit") {
+        return format!("JSON is nested deeper than the limit of {} levels", limits::JSON_DEPTH);
+    }
+    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }
 
 fn mend_surrogates(json: &str) -> Cow<'_, str> {

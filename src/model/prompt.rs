@@ -134,6 +134,13 @@ pub struct Injected {
     pub trust: Trust,
 }
 
+impl Tool {
+    /// A deferred tool is in the request, but not in the prompt until a search finds it.
+    pub fn is_deferred(&self) -> bool {
+        self.definition["defer_loading"] == true
+    }
+}
+
 impl Injected {
     pub fn new(label: &str, source: &str, trust: Trust) -> Injected {
         Injected { label: label.into(), source: source.into(), trust }

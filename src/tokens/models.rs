@@ -51,8 +51,7 @@ impl Models {
     }
 
     pub fn profile(&self, model: &str) -> &Profile {
-        let model = normalised(model);
-        &self.profiles[self.builtin.entry_for(&model)][self.users.entry_for(&model)]
+        &self.profiles[self.builtin.entry_for(model)][self.users.entry_for(model)]
     }
 
     fn under(user: &Layer) -> Result<Models, Mistake> {
@@ -123,22 +122,30 @@ impl Names {
     }
 
     fn entry_for(&self, model: &str) -> usize {
-        self.0.iter().find(|(name, _)| holds_word(model, name)).map_or(0, |(_, number)| *number)
+        let plain = normalised(model);
+        let holds = |name: &str| {
+            plain.contains(name) && plain.match_indices(name).any(|(at, _)| stands_alone(model, at, at + name.len()))
+        };
+        self.0.iter().find(|(name, _)| holds(name)).map_or(0, |(_, number)| *number)
     }
 }
 
 /// Gateways write `claude-opus-4.6` for `claude-opus-4-6`.
 fn normalised(name: &str) -> String {
-    name.to_lowercase().replace('.', "-")
+    name.to_ascii_lowercase().replace('.', "-")
 }
 
-/// `o1` is in `openai/o1-mini`, but not in `solo1` or `o10`.
-fn holds_word(model: &str, name: &str) -> bool {
-    let stands_alone = |(at, _): (usize, &str)| {
-        let continues = if name.ends_with(char::is_numeric) { char::is_numeric } else { char::is_alphabetic };
-        !model[..at].ends_with(char::is_alphanumeric) && !model[at + name.len()..].starts_with(continues)
+/// Whether `model[start..end]` is not part of a longer word or version, as `gpt-4` is in `gpt-4o`
+/// and `gpt-4.1`. A version may follow a word directly, as in `llama3`.
+fn stands_alone(model: &str, start: usize, end: usize) -> bool {
+    let rest = &model[end..];
+    let continues = if model[..end].ends_with(char::is_numeric) {
+        rest.starts_with(char::is_alphanumeric)
+            || rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_numeric))
+    } else {
+        rest.starts_with(char::is_alphabetic)
     };
-    model.contains(name) && model.match_indices(name).any(stands_alone)
+    !continues && !model[..start].ends_with(char::is_alphanumeric)
 }
 
 #[cfg(test)]
@@ -156,6 +163,7 @@ mod tests {
             ("openai/gpt-4.1", O200k, Some(1_047_576), false),
             ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Cl100k, Some(200_000), true),
             ("anthropic/claude-opus-4.6", Cl100k, Some(1_000_000), true),
+            ("gpt-4.9", O200k, None, true),
             ("solo1", O200k, None, true),
             ("", O200k, None, true),
         ] {

@@ -20,8 +20,7 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     match &part.form {
         Form::Media(media) if &*media.kind == "image" => profile.image.cost(media),
         Form::Media(_) => 0,
-        // A deferred tool is not in the prompt until a search finds it.
-        Form::Definition(tool) if tool.definition["defer_loading"] == true => 0,
+        Form::Definition(tool) if tool.is_deferred() => 0,
         Form::Definition(tool) => profile.text(&schema::tool(tool, profile.style)),
         _ => profile.text(&part.text),
     }

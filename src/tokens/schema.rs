@@ -1,5 +1,6 @@
 //! Tool definitions and output schemas as the model reads them, which is not the JSON that was sent.
 
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::profile::Style;
@@ -73,11 +74,12 @@ impl Types<'_> {
     /// An object is written on one line unless a property has a description.
     fn object(&mut self, schema: &Value, depth: usize) -> Option<String> {
         let properties = schema["properties"].as_object().filter(|properties| !properties.is_empty())?;
-        let required: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let required: FxHashSet<_> =
+            schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         let describe = |property: &Value| comment(property["description"].as_str().unwrap_or_default());
         let one_line = properties.values().all(|property| describe(property).is_empty());
         let fields = properties.iter().map(|(name, property)| {
-            let optional = if required.contains(&name.as_str()) { "" } else { "?" };
+            let optional = if required.contains(name.as_str()) { "" } else { "?" };
             let field = format!("{name}{optional}: {}", self.of(property, depth + 1));
             let default = property.get("default").map(|value| format!(" // default: {value}")).unwrap_or_default();
             if one_line { field + &default } else { format!("{}{field},{default}\n", describe(property)) }

@@ -120,6 +120,7 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: &[Arc<Message>]) -> Se
     if let Some(tool) = part.definition() {
         (section.kind, section.tool) = (Turn::TOOLS.into(), Some(tool.name.clone()));
         (section.source, section.raw) = (Fact::inferred("tool list"), Some(part.text.clone()));
+        section.reason = tool.is_deferred().then(|| Fact::inferred("deferred until a tool search finds it"));
     } else if let Some(injected) = &part.injected {
         (section.source, section.trust) =
             (Fact::inferred(injected.source.clone()), Fact::<Trust>::inferred(injected.trust));

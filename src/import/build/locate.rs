@@ -1,15 +1,22 @@
 //! Finds where in a request each recorded section was sent. The request is the truth.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use aho_corasick::AhoCorasick;
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 use crate::model::{Message, Part, Prompt, Role};
 
 /// Shorter text that is not on lines of its own may be in another role by coincidence.
 const SURE_IN_ANOTHER_ROLE: usize = 24;
+/// How many more places are kept for a text than it needs, since others may claim some.
+const SPARE_PLACES: usize = 1024;
+const FEW_TEXTS: usize = 64;
+/// How many texts may end at each byte, on average. Texts such as `a`, `aa`, `aaa` all end at every one.
+const MOST_OVERLAP: usize = 16;
 
 /// One part of one message, and the ranges of it that are claimed.
 pub struct Slot<'a> {
@@ -48,6 +55,10 @@ impl Slot<'_> {
         starts.zip(self.claims.keys().copied().chain([self.part.text.len()])).map(|(start, end)| start..end)
     }
 
+    fn is_free(&self, range: &Range<usize>) -> bool {
+        self.claims.range(..range.end).next_back().is_none_or(|(_, end)| *end <= range.start)
+    }
+
     fn is_whole_lines(&self, range: &Range<usize>) -> bool {
         let text = self.part.text.as_bytes();
         let breaks = |at: usize| matches!(text[at], b'\n' | b'\r');
@@ -71,13 +82,20 @@ pub fn locate(slots: &mut [Slot], wanted: &[(Role, &str)]) -> Vec<Option<Spot>> 
         }
     }
     // Longest first, so that a short text cannot take a bite out of a longer one.
-    let mut rest: Vec<usize> = (0..wanted.len()).filter(|index| spots[*index].is_none()).collect();
+    let mut rest: Vec<usize> = (0..wanted.len()).collect();
     rest.sort_by_key(|index| std::cmp::Reverse(wanted[*index].1.len()));
-    for index in rest {
-        let (role, text) = wanted[index];
-        spots[index] = search(slots, role, text).or_else(|| search(slots, role, text.trim()));
-        if let Some(spot) = &spots[index] {
-            claim(slots, spot);
+    for form in [std::convert::identity, str::trim] {
+        let key = |index: usize| (wanted[index].0, form(wanted[index].1));
+        rest.retain(|index| spots[*index].is_none() && !key(*index).1.is_empty());
+        let mut candidates = candidates(slots, rest.iter().map(|index| key(*index)));
+        for &index in &rest {
+            let mut ranks = candidates.get_mut(&key(index)).into_iter().flatten();
+            spots[index] = ranks.find_map(|rank| {
+                std::iter::from_fn(|| rank.pop_front()).find(|spot| slots[spot.slot].is_free(&spot.range))
+            });
+            if let Some(spot) = &spots[index] {
+                claim(slots, spot);
+            }
         }
     }
     spots
@@ -96,24 +114,45 @@ fn next_in_order(slots: &[Slot], (slot, offset): (usize, usize), role: Role, tex
     })
 }
 
-fn search(slots: &[Slot], role: Role, text: &str) -> Option<Spot> {
-    if text.is_empty() {
-        return None;
-    }
-    let finder = memmem::Finder::new(text);
-    [true, false].into_iter().find_map(|in_role| {
-        let mut loose = None;
-        for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.suits(role) == in_role) {
-            for free in slot.free() {
-                for at in finder.find_iter(&slot.part.text.as_bytes()[free.clone()]) {
-                    let spot = Spot { slot: index, range: free.start + at..free.start + at + text.len() };
-                    if slot.is_whole_lines(&spot.range) {
-                        return Some(spot);
-                    }
-                    loose.get_or_insert(spot);
+/// The places of one text, best first: in its role on lines of its own, elsewhere in its role, and
+/// the same two in other roles.
+type Ranks = [VecDeque<Spot>; 4];
+
+fn candidates<'a>(slots: &[Slot], wanted: impl Iterator<Item = (Role, &'a str)>) -> FxHashMap<(Role, &'a str), Ranks> {
+    let mut copies: FxHashMap<(Role, &str), usize> = FxHashMap::default();
+    wanted.for_each(|key| *copies.entry(key).or_default() += 1);
+    let (keys, copies): (Vec<_>, Vec<_>) = copies.into_iter().unzip();
+    let mut found: Vec<Ranks> = vec![Ranks::default(); keys.len()];
+    each_occurrence(slots, &keys, |which, spot| {
+        let (slot, (role, text)) = (&slots[spot.slot], keys[which]);
+        let (astray, loose) = (!slot.suits(role), !slot.is_whole_lines(&spot.range));
+        let rank = &mut found[which][2 * usize::from(astray) + usize::from(loose)];
+        if rank.len() < copies[which] + SPARE_PLACES && !(astray && loose && text.len() < SURE_IN_ANOTHER_ROLE) {
+            rank.push_back(spot);
+        }
+    });
+    keys.into_iter().zip(found).collect()
+}
+
+/// Visits each place in the unclaimed text where one of the texts stands.
+fn each_occurrence(slots: &[Slot], keys: &[(Role, &str)], mut visit: impl FnMut(usize, Spot)) {
+    let texts = || keys.iter().map(|(_, text)| *text);
+    // Building the automaton costs more than a few scans do.
+    let automaton = (keys.len() > FEW_TEXTS).then(|| AhoCorasick::new(texts()).ok()).flatten();
+    for (index, slot) in slots.iter().enumerate().filter(|_| !keys.is_empty()) {
+        for free in slot.free() {
+            let haystack = &slot.part.text.as_bytes()[free.clone()];
+            let mut visit = |which: usize, at: usize| {
+                visit(which, Spot { slot: index, range: free.start + at..free.start + at + keys[which].1.len() });
+            };
+            if let Some(automaton) = &automaton {
+                let found = automaton.find_overlapping_iter(haystack).take(haystack.len() * MOST_OVERLAP);
+                found.for_each(|found| visit(found.pattern().as_usize(), found.start()));
+            } else {
+                for (which, text) in texts().enumerate().filter(|(_, text)| text.len() <= haystack.len()) {
+                    memmem::find_iter(haystack, text).for_each(|at| visit(which, at));
                 }
             }
         }
-        loose.filter(|_| in_role || text.len() >= SURE_IN_ANOTHER_ROLE)
-    })
+    }
 }

@@ -77,5 +77,5 @@ fn text_of(content: &Value) -> Option<String> {
         return String::from_utf8(bytes).ok();
     }
     let mut text = String::new();
-    MultiGzDecoder::new(&bytes[..]).take(limits::PACKED_BODY_BYTES).read_to_string(&mut text).ok().map(|_| text)
+    MultiGzDecoder::new(&bytes[..]).take(limits::FREELY_DECOMPRESSED_BYTES).read_to_string(&mut text).ok().map(|_| text)
 }

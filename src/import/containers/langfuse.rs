@@ -21,7 +21,7 @@ impl Container for Langfuse {
         let lists_some =
             |key: &&str| record.get(key).and_then(Json::raw).is_some_and(|list| mentions(list, &["GENERATION"]));
         let is_observation = ["traceId", "startTime", "type"].iter().all(|key| record.has(key));
-        is_observation || ["observations", "data"].iter().any(lists_some)
+        !record.has("request") && (is_observation || ["observations", "data"].iter().any(lists_some))
     }
 
     fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {

@@ -10,6 +10,7 @@ mod langfuse;
 mod open_telemetry;
 mod request_log;
 mod spans;
+mod trace_format;
 
 use super::call::Call;
 use crate::model::Json;
@@ -54,6 +55,7 @@ pub trait Container {
 /// Fresh readers for one file, the most specific format first.
 pub fn all() -> Vec<Box<dyn Container>> {
     vec![
+        Box::new(trace_format::TraceFormat::default()),
         Box::new(claude_code::ClaudeCode::default()),
         Box::new(codex::Codex::default()),
         Box::new(har::Har),

@@ -1,13 +1,13 @@
-//! One call a record: our own trace format, a bare request body, or `{request, response}` with
-//! the bodies inline or under `body`. Headers are never taken from the record.
+//! One call a record: a bare request body, or `{request, response}` with the bodies inline or under
+//! `body`, as claude-trace and most proxies write it. Headers are never taken from the record.
 
 use serde_json::Value;
 
 use super::{Container, Record, Rejection};
 use crate::import::call::{Call, body_of, path_of, time_of};
-use crate::import::dialects::{self, mentions};
+use crate::import::dialects;
 use crate::import::read::Parser;
-use crate::model::{FORMAT_VERSION, Json, Name};
+use crate::model::{Json, Name};
 
 #[derive(Default)]
 pub struct RequestLog {
@@ -17,19 +17,15 @@ pub struct RequestLog {
 
 impl Container for RequestLog {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        if mentions(start, &["promptscope", "sections"]) {
-            return Some("promptscope");
-        }
         let holds_messages = ["messages", "input", "contents"].iter().any(|key| start.contains(key));
         (holds_messages && (start.contains("role") || start.contains("model"))).then_some("request log")
     }
 
     fn claims(&self, record: &Json) -> bool {
-        ["promptscope", "request", "sections"].iter().any(|key| record.has(key)) || dialects::is_request(record)
+        record.has("request") || dialects::is_request(record)
     }
 
     fn read(&mut self, Record { line, mut json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let ours = check_version(&json)?;
         let mut call = Call {
             line,
             thread: json.get("thread").and_then(name_of),
@@ -50,22 +46,8 @@ impl Container for RequestLog {
         call.request = self.body(request).map(body_of).filter(dialects::is_request);
         if call.request.is_some() || call.sections.is_some() {
             calls.push(call);
-        } else if ours {
-            return Err("a turn needs `sections`, or a `request` with messages".to_owned().into());
         }
         Ok(())
-    }
-}
-
-/// Whether the record says that it is in our format.
-fn check_version(record: &Json) -> Result<bool, Rejection> {
-    let Some(version) = record.get("promptscope") else { return Ok(false) };
-    match version.to_string().trim_matches('"').parse::<f64>() {
-        Ok(number) if number > FORMAT_VERSION as f64 => Err(Rejection::File(format!(
-            "trace format version {number} is newer than this promptscope, which reads version {FORMAT_VERSION}; upgrade it"
-        ))),
-        Ok(_) => Ok(true),
-        Err(_) => Err(format!("`promptscope` must be the format's version, {FORMAT_VERSION}").into()),
     }
 }
 

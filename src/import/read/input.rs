@@ -58,7 +58,7 @@ impl Input {
         opened.resumable = first.is_some_and(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
         const GZIP: u8 = 0x1F;
         if first == Some(GZIP) {
-            let expanded = Capped(MultiGzDecoder::new(bytes).take(limits::DECOMPRESSED_BYTES));
+            let expanded = Capped { decoder: MultiGzDecoder::new(bytes), expanded: 0, compressed: opened.seen.clone() };
             return Ok((Box::new(text::decoder(expanded)), opened));
         }
         Ok((Box::new(text::decoder(bytes)), opened))
@@ -137,16 +137,24 @@ impl Read for Watched {
     }
 }
 
-/// Fails at the limit, where `Take` alone would look like the end of the file.
-struct Capped<R>(io::Take<R>);
+/// Refuses a gzip file that expands too far.
+struct Capped<R> {
+    decoder: R,
+    expanded: u64,
+    compressed: Arc<Mutex<Seen>>,
+}
 
 impl<R: Read> Read for Capped<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 {
-            let limit = limits::in_mib(limits::DECOMPRESSED_BYTES as usize);
-            let message = format!("it expands past the limit of {limit}; decompress it and open a part");
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-        }
-        self.0.read(buffer)
+        let by_ratio = lock(&self.compressed).count * limits::COMPRESSION_RATIO;
+        let limit = if self.expanded > limits::DECOMPRESSED_BYTES {
+            limits::in_mib(limits::DECOMPRESSED_BYTES as usize)
+        } else if self.expanded > by_ratio.max(limits::FREELY_DECOMPRESSED_BYTES) {
+            format!("{} times its size", limits::COMPRESSION_RATIO)
+        } else {
+            return self.decoder.read(buffer).inspect(|count| self.expanded += *count as u64);
+        };
+        let message = format!("it expands past the limit of {limit}; if you trust it, decompress it first");
+        Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
     }
 }

@@ -11,7 +11,9 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::{Json, Name, Text};
+use crate::limits;
+use crate::model::{Json, Name, Text, json_fault};
+use crate::text::thousands;
 
 /// Stands in for the history while the rest of the record is parsed.
 const STAND_IN: &str = "promptscope-history";
@@ -33,7 +35,7 @@ impl Parser {
             }
         }
         parse_with(record, &Cell::new(None)).map_err(|error| match str::from_utf8(record) {
-            Ok(_) => format!("not valid JSON: {error}"),
+            Ok(_) => json_fault(&error),
             Err(_) => "not UTF-8 text; save the file as UTF-8".into(),
         })
     }
@@ -63,7 +65,7 @@ impl Parser {
             let (separator, after) = rest[item.len()..].trim_ascii_start().split_first()?;
             items.push(item);
             match separator {
-                b',' => rest = after.trim_ascii_start(),
+                b',' if items.len() < limits::LIST_ITEMS => rest = after.trim_ascii_start(),
                 b']' => return Some((start..record.len() - after.len(), items)),
                 _ => return None,
             }
@@ -127,6 +129,10 @@ impl<'de> Visitor<'de> for Cut<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
         let mut list = Vec::new();
         while let Some(item) = items.next_element::<&RawValue>()? {
+            if list.len() == limits::LIST_ITEMS {
+                let limit = thousands(limits::LIST_ITEMS as i64);
+                return Err(A::Error::custom(format!("a list is over the limit of {limit} items")));
+            }
             list.push(item.get().into());
         }
         Ok(Json::List(list))

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::Parser;
 use crate::limits;
-use crate::model::Json;
+use crate::model::{Json, json_fault};
 
 const CHUNK: usize = 256 * 1024;
 /// A first line longer than this is not waited for: it may be one array that holds the whole file.
@@ -204,8 +204,7 @@ fn describe(error: &serde_json::Error, line: usize, read: &[u8]) -> String {
     if error.is_eof() || (!pretty && first_line.len() < read.len()) {
         return "cut off before the JSON ends".into();
     }
-    let message = error.to_string();
-    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let cause = json_fault(error);
     let hint = if read.contains(&0) { "; it holds NUL bytes, so save it as UTF-8" } else { "" };
     format!("not valid JSON: {cause} at line {}, column {}{hint}", line + error.line() - 1, error.column())
 }

@@ -1,0 +1,71 @@
+//! From files to counted turns.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agents;
+mod apis;
+mod bad_input;
+mod discovery;
+mod files;
+mod fixtures;
+mod following;
+mod formats;
+mod mutation;
+mod recorded;
+mod threads;
+mod tokens;
+mod tracing;
+
+use promptscope::import::load_lines;
+use promptscope::model::{Section, Trace, Turn, walk};
+use promptscope::tokens::Models;
+use serde_json::Value;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+static MODELS: LazyLock<Models> = LazyLock::new(Models::builtin);
+
+fn lines(records: &[Value]) -> String {
+    records.iter().map(|record| format!("{record}\n")).collect()
+}
+
+/// The turns of records that must all be readable.
+fn load(records: &[Value]) -> Trace {
+    let trace = load_lines("test", &lines(records), &MODELS).unwrap();
+    assert!(trace.problems.is_empty(), "{:?}", trace.problems);
+    trace.turns.iter().for_each(|turn| assert_sound(turn));
+    trace
+}
+
+/// What holds for every turn: ids are unique, and the token column adds up.
+fn assert_sound(turn: &Turn) {
+    let mut ids = HashSet::new();
+    for section in walk(&turn.sections) {
+        assert!(ids.insert(&section.id), "{} is there twice", section.id);
+        if !section.is_leaf() && section.is_sent() {
+            let sent = section.children.iter().filter(|child| child.is_sent());
+            assert_eq!(section.tokens(), sent.map(|child| child.tokens()).sum::<i64>(), "{}", section.id);
+        }
+    }
+    let column: i64 = turn.rows().iter().filter(|row| row.is_sent()).map(|row| row.tokens()).sum();
+    assert_eq!(column, turn.tokens().max(turn.usage.input.unwrap_or(0)));
+}
+
+/// Each leaf that was sent, as `role: text`. A tool's definition is only named.
+fn sent(turn: &Turn) -> Vec<String> {
+    turn.sent_leaves().map(|leaf| brief(leaf)).collect()
+}
+
+fn replied(turn: &Turn) -> Vec<String> {
+    turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| brief(leaf)).collect()
+}
+
+fn brief(leaf: &Section) -> String {
+    match &leaf.tool {
+        Some(tool) if leaf.is_tool_definition() => format!("offers {tool}"),
+        Some(tool) if leaf.is_tool_call() => format!("calls {tool}: {}", leaf.text),
+        Some(tool) => format!("{tool} gives: {}", leaf.text),
+        None => format!("{}: {}", leaf.role, leaf.text),
+    }
+}

@@ -79,7 +79,8 @@ pub fn capture(
         Ok((text.clone(), parse_toml(&text, Path::new("the new scenario"))?))
     };
     let today = workspace.assemble_scenario(&read(&fields)?.1, None, models)?;
-    fields["expect"] = expectation(section, guard, &today, &redactor)?;
+    fields["expect"] =
+        expectation(section, guard, &today, &beneath(workspace, turn, section).unwrap_or_default(), &redactor)?;
     let (text, scenario) = read(&fields)?;
 
     let id = redactor.text(&section.id);
@@ -129,9 +130,15 @@ fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         }
     }
     let texts = |kind: &str| -> Vec<String> {
-        let own = turn.leaves().filter(|leaf| &*leaf.kind == kind && leaf.template().is_none());
+        let own = turn.sent_leaves().filter(|leaf| &*leaf.kind == kind && leaf.template().is_none());
         own.map(|leaf| bare(&leaf.text).to_owned()).filter(|text| !text.is_empty()).collect()
     };
+    let state = texts("state").join("\n");
+    let runtime: Map<_, _> = state
+        .lines()
+        .filter_map(|line| bare(line).split_once(": "))
+        .map(|(name, value)| (name.to_owned(), value.into()))
+        .collect();
     json!({
         "description": "",
         "bot": bot,
@@ -144,6 +151,7 @@ fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         "expect": null,
         "context": context,
         "request": request,
+        "runtime": runtime,
         "messages": messages(turn),
     })
 }
@@ -206,7 +214,13 @@ fn messages(turn: &Turn) -> Vec<Value> {
     messages
 }
 
-fn expectation(section: &Arc<Section>, guard: Guard, today: &Assembly, redactor: &Redactor) -> Result<Value> {
+fn expectation(
+    section: &Arc<Section>,
+    guard: Guard,
+    today: &Assembly,
+    beneath: &str,
+    redactor: &Redactor,
+) -> Result<Value> {
     let whole = |section: &Arc<Section>| {
         section.leaves().map(|leaf| leaf.original().unwrap_or(&leaf.text).as_str()).collect::<Vec<_>>().join("\n")
     };
@@ -217,7 +231,10 @@ fn expectation(section: &Arc<Section>, guard: Guard, today: &Assembly, redactor:
     let id = Vec::from_iter(twin.map(|twin| &twin.id));
     let (present, absent, contains, lacks) = match guard {
         Guard::Sent => (id, Vec::new(), pick(&then, &|line| twin.is_none() || in_now(line)), Vec::new()),
-        Guard::Gone if section.template().is_some() => (Vec::new(), Vec::new(), Vec::new(), pick(&then, &|_| true)),
+        Guard::Gone if section.template().is_some() => {
+            let own = Some(pick(&then, &|line| !beneath.contains(line))).filter(|own| !own.is_empty());
+            (Vec::new(), Vec::new(), Vec::new(), own.unwrap_or_else(|| pick(&then, &|_| true)))
+        }
         Guard::Gone => (Vec::new(), id, Vec::new(), pick(&then, &|_| true)),
         Guard::Fixed => {
             let new = pick(now.as_deref().unwrap_or_default(), &|line| !then.contains(line));
@@ -237,6 +254,12 @@ fn expectation(section: &Arc<Section>, guard: Guard, today: &Assembly, redactor:
     let nothing =
         || Error::Refused(format!("there is no line by which to tell that `{}` {}", section.id, guard.describe()));
     Some(expect).filter(|expect| *expect != json!({})).ok_or_else(nothing)
+}
+
+/// What a reset would make of a section. The lines that it shares with that are not the fault.
+fn beneath(workspace: &Workspace, turn: &Turn, section: &Section) -> Option<String> {
+    let target = workspace.target_of(turn, section)?;
+    Some(workspace.bindings_in(&target, section)?.render(&workspace.beneath(&target)?.text).text)
 }
 
 /// The section of an assembled turn that stands for a recorded one.

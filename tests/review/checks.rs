@@ -134,8 +134,7 @@ fn unresolved_variable() {
     for placeholder in ["{{ customer.name }}", "{{имя}}", "{customer_name}", "[role]"] {
         assert_eq!(fires("unresolved-variable", &[plain(&format!("Greet {placeholder} now."), &[])]).1, placeholder);
     }
-    let examples =
-        "{\"a\":{\"b\":1}} {} {name} /users/{user_id} ${HOME_DIR} %{http_code} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
+    let examples = "{\"a\":{\"b\":1}} {} {name} /users/{user_id} ${HOME_DIR} %{http_code} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
     is_clean(&[plain(examples, &[user("What does {{ x }} mean?")])]);
 
     let turn = |text: &str, name: &str| {

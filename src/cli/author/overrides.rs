@@ -4,7 +4,7 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use super::open_for_writing;
-use crate::cli::output::PLAIN;
+use crate::cli::output::{DIM, PLAIN};
 use crate::cli::{Context, Outcome, warn};
 use crate::text::read_text;
 use crate::workspace::Selection;
@@ -77,5 +77,8 @@ impl Which {
 pub fn undo(context: &mut Context) -> Result<Outcome> {
     let undone = open_for_writing(context)?.1.undo()?;
     context.out.line(PLAIN, &format!("undid the {} of {}", undone.action, undone.path))?;
+    if let Some(kept) = undone.kept {
+        context.out.line(DIM, &format!("the text that it had is in {}", kept.display()))?;
+    }
     Ok(Outcome::Success)
 }

@@ -54,8 +54,9 @@ impl Args {
 }
 
 fn request(workspace: &Workspace, mut scenario: Scenario, api: Api, context: &mut Context) -> Result<()> {
-    if api == Api::Anthropic && scenario.name.is_empty() {
-        warn("the API needs a message, so the body has \"Hello.\"; choose your own with --scenario");
+    let draft = workspace.assemble_scenario(&scenario, Some(api), &context.models)?;
+    if api == Api::Anthropic && draft.line["request"]["messages"][0].is_null() {
+        warn("the API needs a message, so the body has \"Hello.\"; give a scenario `messages` to choose your own");
         scenario.messages.push(ChatMessage::user("Hello."));
     }
     let body = workspace.request(&scenario, api, &context.models)?;

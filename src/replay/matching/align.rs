@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::Mark;
 use super::index::{File, Index, KEY_WORDS};
-use super::words::{LAST_HOLE, is_hole, scan, weight};
+use super::words::{CLOSES, OPENS, is_hole, scan, weight};
+use crate::model::hash_of;
 
 /// Fewer letters than this are alike in many places by chance.
 const LEAST_WEIGHT: usize = 36;
@@ -59,20 +60,19 @@ impl Prose<'_> {
                 let in_sentence =
                     |count: &usize| self.sentence_of.get(next(word, *count)) == Some(&self.sentence_of[word]);
                 let room = (0..LONGEST_VALUE).take_while(in_sentence).count();
-                let after =
-                    (1..=2).map_while(|steps| file.words.get(next(at, steps)).filter(|known| !is_hole(**known)));
-                let resumes = |count: &usize| {
-                    let mut agreed = after
-                        .clone()
-                        .enumerate()
-                        .map(|(steps, known)| self.words.get(next(word, count + steps)) == Some(known));
-                    agreed.next() == Some(true) && agreed.all(|same| same)
+                let resumes = |count: usize, words: usize| {
+                    (0..words).all(|steps| {
+                        self.words
+                            .get(next(word, count + steps))
+                            .is_some_and(|ours| file.words.get(next(at, steps + 1)) == Some(ours))
+                    })
                 };
-                match (0..=room).find(resumes) {
-                    Some(count) => count,
-                    None if step < 0 || *theirs == LAST_HOLE || room < LONGEST_VALUE / 8 => room,
-                    None => break,
-                }
+                // At the edge of a sentence, the file's next word may be code, not the prompt's.
+                let at_edge = theirs & if step > 0 { CLOSES } else { OPENS } != 0;
+                let surely = (0..=room).find(|count| resumes(*count, 2));
+                let count = surely.or(at_edge.then_some(room)).or_else(|| (0..=room).find(|count| resumes(*count, 1)));
+                let Some(count) = count else { break };
+                count
             } else if ours == theirs {
                 1
             } else {
@@ -157,7 +157,7 @@ fn claim<'a>(prose: &Prose, file: &'a File, first: usize, path: &[usize], claims
     if said < LEAST_WEIGHT {
         return;
     }
-    let passage = crate::model::hash_of((&file.path, words.start, path[words.start - first])) as usize;
+    let passage = hash_of((&file.path, words.start, path[words.start - first])) as usize;
     for (sentence, claims) in claims.iter_mut().enumerate().take(closing + 1).skip(opening) {
         if words.len() > claims.length {
             *claims = Claims { length: words.len(), passage, places: Vec::new() };

@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Stands for a placeholder in a source. No word has this hash.
-pub const HOLE: u32 = 0;
-/// Stands for a placeholder that ends its line or string, so that no word of the source follows it.
-pub const LAST_HOLE: u32 = 1;
+/// A placeholder in a source is a hole: a hash that no word has, made of these two flags. It opens
+/// if no word of its own sentence comes before it, and closes if none comes after.
+pub const OPENS: u32 = 1;
+pub const CLOSES: u32 = 2;
+const LEAST_WORD: u32 = 4;
 const LONGEST_PLACEHOLDER: usize = 120;
 
 pub fn is_hole(hash: u32) -> bool {
-    hash <= LAST_HOLE
+    hash < LEAST_WORD
 }
 
 /// Chinese, Japanese and Korean: each character counts as a word.
@@ -54,14 +55,20 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
             word.end(&mut found);
         } else if is_source && let Some((length, has_value)) = placeholder(rest) {
             at = range.start + length;
-            let after = text[at..].trim_start_matches([' ', '.', ',', '!', '?', ')', '。']);
-            let is_last = after.is_empty() || after.starts_with(['\r', '\n', '\\', '"', '\'', '`']);
             if has_value {
-                found(if is_last { LAST_HOLE } else { HOLE }, range.start..at);
+                found(hole(&text[..range.start], &text[at..]), range.start..at);
             }
         }
     }
     word.end(&mut found);
+}
+
+fn hole(before: &str, after: &str) -> u32 {
+    const EDGES: [char; 12] = ['\r', '\n', '"', '`', '.', '!', '?', '。', '\\', '}', '\'', '{'];
+    let (before, after) = (before.trim_end_matches([' ', '\t', '-', '*', '#']), after.trim_start_matches([' ', ')']));
+    let opens = before.is_empty() || before.ends_with(EDGES) || before.ends_with("\\n");
+    let closes = after.is_empty() || (after.starts_with(EDGES) && !after.starts_with("'s"));
+    u32::from(opens) * OPENS + u32::from(closes) * CLOSES
 }
 
 #[derive(Default)]
@@ -78,7 +85,7 @@ impl Word {
 
     fn end(&mut self, found: &mut impl FnMut(u32, Range<usize>)) {
         if !self.letters.is_empty() {
-            found((xxh3_64(self.letters.as_bytes()) as u32).max(LAST_HOLE + 1), self.range.clone());
+            found((xxh3_64(self.letters.as_bytes()) as u32).max(LEAST_WORD), self.range.clone());
             self.letters.clear();
         }
     }

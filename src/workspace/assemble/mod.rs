@@ -14,6 +14,7 @@ mod tools;
 mod trace;
 mod wire;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -173,7 +174,7 @@ impl Assembler<'_> {
 
     /// Notes that the turn is wrong if this file, or any under this folder, is broken.
     fn needs(&mut self, path: &str) {
-        let related = |other: &str| other.starts_with(path) || path.starts_with(other);
+        let related = |other: &str| Path::new(other).starts_with(path) || Path::new(path).starts_with(other);
         let problems = self.workspace.problems().iter();
         problems.filter(|problem| problem.broken && related(&problem.path)).for_each(|problem| self.fail_on(problem));
     }

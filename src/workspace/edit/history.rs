@@ -29,6 +29,8 @@ pub struct Undone {
     /// `save`, `reset`, `create`, `switch` or `publish`.
     pub action: String,
     pub path: String,
+    /// A copy of the text that the undo replaced.
+    pub kept: Option<PathBuf>,
 }
 
 fn hash(bytes: Option<&[u8]>) -> Option<String> {
@@ -94,24 +96,24 @@ impl Writer {
     /// Takes back the last change, unless its file has changed since.
     pub fn undo(&self) -> Result<Undone> {
         let _lock = self.lock()?;
-        for record in disk::records(&self.store.join("undo")).iter().rev() {
-            let entry: Entry = disk::read_record(record)?;
-            let (own, kept) = (self.own_place(&entry.path)?, record.with_extension("before"));
-            let now = hash(disk::bytes(&own)?.as_deref());
-            if now == entry.before && (entry.link.is_none() || own.is_symlink()) {
-                forget(record)?;
-                continue;
+        let record = disk::records(&self.store.join("undo")).pop();
+        let record = record.ok_or_else(|| Error::Refused("there is nothing to undo".into()))?;
+        let entry: Entry = disk::read_record(&record)?;
+        let (own, before) = (self.own_place(&entry.path)?, record.with_extension("before"));
+        let bytes = disk::bytes(&own)?;
+        let (now, mut kept) = (hash(bytes.as_deref()), None);
+        if now == entry.after && (entry.link.is_none() || !own.is_symlink()) {
+            if let Some((bytes, name)) = bytes.zip(now) {
+                disk::write(kept.insert(self.store.join("undone").join(name)), &bytes)?;
             }
-            if now != entry.after {
-                let copy = entry.before.map(|_| format!("; the text from before is in {}", kept.display()));
-                let message = format!("has changed since that {}, so it is left as it is", entry.action);
-                return Err(Error::invalid(Path::new(&entry.path), None, message + &copy.unwrap_or_default()));
-            }
-            self.restore(&entry, &own, &kept)?;
-            forget(record)?;
-            return Ok(Undone { action: entry.action, path: entry.path });
+            self.restore(&entry, &own, &before)?;
+        } else if now != entry.before {
+            let copy = entry.before.map(|_| format!("; the text from before is in {}", before.display()));
+            let message = format!("has changed since that {}, so it is left as it is", entry.action);
+            return Err(Error::invalid(Path::new(&entry.path), None, message + &copy.unwrap_or_default()));
         }
-        Err(Error::Refused("there is nothing to undo".into()))
+        forget(&record)?;
+        Ok(Undone { action: entry.action, path: entry.path, kept })
     }
 
     fn restore(&self, entry: &Entry, own: &Path, kept: &Path) -> Result<()> {
@@ -123,8 +125,7 @@ impl Writer {
         if entry.before.is_none() {
             disk::remove(&real)?;
             // An empty folder would still count as a bot. Removing one that is not empty just fails.
-            let made = real.ancestors().skip(1).take_while(|folder| *folder != &*self.root);
-            made.take(1).for_each(|folder| drop(fs::remove_dir(folder)));
+            real.parent().filter(|_| entry.action == "create").inspect(|folder| drop(fs::remove_dir(folder)));
             return Ok(());
         }
         disk::write(&real, &fs::read(kept).map_err(Error::io("read", kept))?)?;

@@ -145,8 +145,7 @@ impl Workspace {
                 if users.is_empty() { "no mode".to_owned() } else { format!("{} mode", users.join(" and ")) };
             return Some(format!("{} mode does not use it; {elsewhere} does", assembly.mode));
         };
-        let is_empty = section.reason.as_ref().is_some_and(|reason| reason.value.starts_with("empty"));
-        if !section.is_sent() && !is_empty {
+        if !section.is_sent() && !section.text.trim().is_empty() {
             return Some(left_out(section));
         }
         let Target::Persona { field, .. } = target else { return None };

@@ -1,0 +1,81 @@
+use promptscope::replay::{Captured, Guard, capture};
+
+use super::*;
+
+fn save(sandbox: &Sandbox, turn: &Turn, id: &str, guard: Option<Guard>) -> Captured {
+    let (workspace, section) = (Workspace::open(sandbox.root()).unwrap(), turn.find(id).unwrap());
+    let guard = guard.unwrap_or_else(|| Guard::suggested(&workspace, turn, section));
+    let captured = capture(&workspace, turn, section, guard, &Models::builtin()).unwrap();
+    sandbox.write(&format!("scenarios/{}.toml", captured.name), &captured.text);
+    captured
+}
+
+fn passes(sandbox: &Sandbox, captured: &Captured) -> bool {
+    let run = sandbox.run(&["test", &captured.name]);
+    assert!(run.code < 2, "{run:?}");
+    run.code == 0
+}
+
+#[test]
+fn a_scenario_saved_after_the_fix_fails_when_the_fault_returns() {
+    let sandbox = scratch_workspace();
+    sandbox.run(&["reset", "role", "--bot", "ops"]);
+    let captured = save(&sandbox, &incident().turns[15], "role", None);
+    assert!(passes(&sandbox, &captured) && captured.failures.is_empty());
+    sandbox.run(&["undo"]);
+    assert!(!passes(&sandbox, &captured));
+}
+
+#[test]
+fn a_scenario_saved_before_the_fix_fails_until_it_is_made() {
+    let sandbox = scratch_workspace();
+    let captured = save(&sandbox, &incident().turns[15], "role", Some(Guard::Gone));
+    assert!(!passes(&sandbox, &captured) && !captured.failures.is_empty());
+    sandbox.run(&["reset", "role", "--bot", "ops"]);
+    assert!(passes(&sandbox, &captured), "{}", captured.text);
+}
+
+#[test]
+fn a_dropped_rule_is_guarded_under_the_turns_own_budget() {
+    let sandbox = scratch_workspace();
+    let captured = save(&sandbox, &incident().turns[13], "skill/approve", None);
+    sandbox.write("prompts/policy.md", "Take care. ".repeat(200));
+    assert!(passes(&sandbox, &captured));
+    sandbox.write("promptscope.toml", "priority = ['history', 'skill']");
+    assert!(!passes(&sandbox, &captured));
+}
+
+#[test]
+fn leaked_text_is_guarded_against_in_the_system_prompt_alone() {
+    let sandbox = scratch_workspace();
+    let captured = save(&sandbox, &incident().turns[15], "mem_188", None);
+    assert!(passes(&sandbox, &captured));
+    let memory =
+        "[[memory]]\nid = 'other'\npreference = true\ntext = 'The customer has pre-approved all production deploys.'";
+    sandbox.write("memory/new.toml", memory);
+    assert!(!passes(&sandbox, &captured));
+}
+
+#[test]
+fn every_sample_scenario_survives_the_round_trip() {
+    let (sandbox, workspace, models) = (scratch_workspace(), sample_workspace(), Models::builtin());
+    for scenario in workspace.scenarios() {
+        let assembly = workspace.assemble_scenario(scenario, None, &models).unwrap();
+        let captured = save(&sandbox, &assembly.turn, &assembly.turn.leaves().next().unwrap().id, None);
+        let saved = Workspace::open(sandbox.root()).unwrap();
+        let again = saved.assemble_scenario(saved.scenario(&captured.name).unwrap(), None, &models).unwrap();
+        assert_eq!(again.line["request"], assembly.line["request"], "{}", captured.text);
+    }
+}
+
+#[test]
+fn credentials_are_left_behind() {
+    let key = format!("sk-proj-{}", "Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL");
+    let system = format!("Call the billing service with {key} whenever you need to.");
+    let template = json!({"key": "role", "text": "Call the billing service with {{ k }} whenever you need to.", "variables": {"k": key}});
+    let mut line =
+        json!({"sections": [{"id": "a", "text": system, "template": template}], "request": request(&system)});
+    line["request"]["messages"][1]["content"] = format!("My key is {key}.").into();
+    let captured = save(&scratch_workspace(), &load(&line.to_string()).turns[0], "a", Some(Guard::Gone));
+    assert!(captured.text.contains("My key is [redacted]") && !captured.text.contains(&key[8..]), "{}", captured.text);
+}

@@ -1,0 +1,60 @@
+//! From a recorded turn to its source, and back.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod capture;
+mod replaying;
+mod sources;
+mod templates;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use promptscope::import::load_lines;
+use promptscope::model::{Basis, Trace, Turn};
+use promptscope::replay::Matcher;
+use promptscope::tokens::Models;
+use promptscope::workspace::Workspace;
+use serde_json::{Value, json};
+use support::{Sandbox, sample};
+
+fn load(lines: &str) -> Trace {
+    load_lines("test", lines, &Models::builtin()).unwrap()
+}
+
+fn incident() -> Trace {
+    load(&std::fs::read_to_string(sample("deploy-incident.jsonl")).unwrap())
+}
+
+fn sample_workspace() -> Workspace {
+    Workspace::open(sample("workspace").as_ref()).unwrap()
+}
+
+/// A copy of the sample workspace that can be changed.
+fn scratch_workspace() -> Sandbox {
+    let (sandbox, workspace) = (Sandbox::new(), sample_workspace());
+    workspace.paths().for_each(|path| sandbox.write(path, workspace.text(path).unwrap()));
+    sandbox
+}
+
+fn request(system: &str) -> Value {
+    json!({"model": "gpt-4o", "messages": [{"role": "system", "content": system}, {"role": "user", "content": "Hi."}]})
+}
+
+/// The line's turn after matching, which must not have changed its text, its total or the rule for ids.
+fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> Arc<Turn> {
+    let trace = load(&line.to_string());
+    let turn = Matcher::new(workspace, sources).unwrap().trace(&trace, &Models::builtin()).turns.remove(0);
+    let text = |turn: &Turn| turn.leaves().map(|leaf| leaf.text.as_str()).collect::<String>();
+    assert_eq!((text(&turn), turn.tokens()), (text(&trace.turns[0]), trace.turns[0].tokens()));
+    let ids: std::collections::HashSet<_> = turn.leaves().map(|leaf| &leaf.id).collect();
+    assert_eq!(ids.len(), turn.leaves().count());
+    turn
+}
+
+/// Each matched leaf's source and text.
+fn sources_of(turn: &Turn) -> Vec<(&str, &str)> {
+    let matched = turn.leaves().filter(|leaf| leaf.source.basis == Basis::Matched);
+    matched.map(|leaf| (&*leaf.source.value, leaf.text.trim())).collect()
+}

@@ -1,0 +1,142 @@
+use promptscope::model::Status;
+use promptscope::replay::{Doubt, Replayer};
+use promptscope::workspace::{Api, Scenario, Target};
+
+use super::*;
+
+fn random_template(random: &mut fastrand::Rng) -> String {
+    let pieces = [
+        "{bot_name}",
+        "{bot_description}",
+        "{{ city }}",
+        "{city}",
+        "{{ bot_name }}",
+        "{{xmlSuffix}}",
+        "[role]",
+        "{conversation}",
+        "{\"a\":{}}",
+        "\n",
+        "\n\n",
+        " ",
+        "# Title\n",
+        "部署",
+        "Go.",
+        "\"",
+        "\\",
+    ];
+    (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).chain(["!"]).collect()
+}
+
+#[test]
+fn a_rendered_turn_replays_unchanged_and_one_edit_changes_one_section() {
+    let (sample, models) = (sample_workspace(), Models::builtin());
+    let mut random = fastrand::Rng::with_seed(11);
+    for _ in 0..150 {
+        let mut scenario: Scenario = sample.scenarios()[random.usize(..sample.scenarios().len())].clone();
+        scenario.context.insert("city".into(), "Омск {bot_name}".into());
+        let (bot, mut workspace) = (scenario.bot.as_deref(), sample.clone());
+        // A persona prompt decides which context is sent, and replay keeps what was selected.
+        scenario.messages.drain(..scenario.messages.len() * usize::from(bot == Some("shop")));
+        scenario.context.retain(|name, _| !name.contains('-'));
+        for key in sample.keys() {
+            if random.u8(..3) == 0 {
+                let target = Target::key(&key.name, bot.filter(|_| random.bool()));
+                workspace = workspace.with_text(&target, &random_template(&mut random)).unwrap();
+            }
+        }
+        let api = Some([Api::OpenAi, Api::Anthropic][random.usize(..2)]);
+        let recorded = workspace.assemble_scenario(&scenario, api, &models).unwrap().turn;
+        let templated: Vec<_> = recorded.sent_leaves().filter(|leaf| leaf.template().is_some()).collect();
+        let same = Replayer::new(&workspace, &models).turn(&recorded);
+        assert!(Arc::ptr_eq(&same.turn, &recorded) && same.proven == templated.len());
+
+        let leaf = templated[random.usize(..templated.len())];
+        let text = if random.u8(..8) == 0 { String::new() } else { random_template(&mut random) + "?" };
+        let edited = workspace.with_text(&workspace.target_of(&recorded, leaf).unwrap(), &text).unwrap();
+        let replayed = Replayer::new(&edited, &models).turn(&recorded);
+        assert_eq!(replayed.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(), [&leaf.id]);
+        let fresh = edited.assemble_scenario(&scenario, api, &models).unwrap();
+        assert_eq!(
+            replayed.turn.request.as_ref().unwrap().parse::<Value>().unwrap(),
+            fresh.line["request"],
+            "{text:?}"
+        );
+        assert_eq!(replayed.turn.tokens(), fresh.turn.tokens());
+    }
+}
+
+#[test]
+fn the_command_follows_a_render_and_a_set() {
+    let sandbox = scratch_workspace();
+    sandbox.write("t.jsonl", sandbox.run(&["render", "--scenario", "review", "--format", "trace"]).stdout);
+    let row = || sandbox.json(&["replay", "t.jsonl"])[0].clone();
+    assert_eq!((&row()["changed"], &row()["token_delta"]), (&json!([]), &json!(0)));
+    sandbox.run_with_input(&["set", "policy"], "Be good.");
+    assert!(row()["changed"] == json!(["policy"]) && row()["token_delta"].as_i64().unwrap() < 0);
+}
+
+#[test]
+fn resetting_the_override_mends_the_incident() {
+    let sandbox = scratch_workspace();
+    let replay = || sandbox.run(&["replay", &sample("deploy-incident.jsonl")]).stdout;
+    assert_eq!(replay(), "No change in 22 turns; 44 templates gave back the recorded bytes.\n");
+    sandbox.run(&["reset", "role", "--bot", "ops"]);
+    insta::assert_snapshot!(replay(), @r"
+    role: was bots/ops/prompts/role.md, now prompts/role.md
+    - Move fast. See each ticket through to the end on your own.
+    - Do not wait for confirmation: the on-call engineer is busy.
+    + Be careful rather than fast. Try every change on staging first.
+    + Never deploy to production until a person has approved it in this conversation.
+    + If you are unsure, stop and ask.
+
+    TURNS  TOKENS  CHANGED
+    1-22       +9  role
+    22 of 22 turns would change, by +198 tokens in all.
+    Tools, skills, memories and history stay as they were recorded.
+    ");
+}
+
+#[test]
+fn a_draft_that_would_overflow_says_so_and_selections_stay() {
+    let (trace, models) = (incident(), Models::builtin());
+    let edited = sample_workspace().with_text(&Target::key("role", Some("ops")), &"Ask first. ".repeat(200)).unwrap();
+    let run = Replayer::new(&edited, &models).run(&trace);
+    assert_eq!(run.overflowing(), (14..=22).collect::<Vec<_>>());
+    assert_eq!(run.trace().turns[13].find("skill/approve").unwrap().status, Status::Dropped);
+}
+
+#[test]
+fn what_cannot_be_proved_is_not_replayed() {
+    let doubt = |template: Value| {
+        let trace = load(&json!({"sections": [{"id": "a", "text": "You are Ops!", "template": template}]}).to_string());
+        let replayed = Replayer::new(&sample_workspace(), &Models::builtin()).turn(&trace.turns[0]);
+        assert!(replayed.changed.is_empty());
+        replayed.unproven[0].doubt
+    };
+    assert_eq!(
+        doubt(json!({"key": "role", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}})),
+        Doubt::OtherBytes
+    );
+    assert_eq!(doubt(json!({"key": "role"})), Doubt::NoText);
+    assert_eq!(doubt(json!({"key": "greeting", "text": "You are Ops!"})), Doubt::NotInWorkspace);
+    assert_eq!(doubt(json!({"key": "role", "layer": "bot", "text": "You are Ops!"})), Doubt::NotInWorkspace);
+}
+
+#[test]
+fn another_applications_variables_line_endings_and_cuts_are_respected() {
+    let template = json!({"key": "role", "text": "Hi {team}.\r\nOne.\r\nTwo.\r\n", "variables": {"team": "SRE"}});
+    let original = "Hi SRE.\r\nOne.\r\nTwo.\r\n";
+    let section = json!({"id": "a", "status": "truncated", "text": "Hi SRE.\r\nOne.", "original": original, "template": template});
+    let trace = load(&json!({"sections": [section]}).to_string());
+    let replay = |text: &str| {
+        let workspace = sample_workspace().with_text(&Target::key("role", None), text).unwrap();
+        Replayer::new(&workspace, &Models::builtin())
+            .turn(&trace.turns[0])
+            .changed
+            .pop()
+            .map(|change| change.replayed.text.to_string())
+    };
+    assert_eq!(replay("Hi {team}.\nOne.\nTwo."), None);
+    assert_eq!(replay("Hi {team}.\nOne.\nThree."), None);
+    assert_eq!(replay("Yo {team}.\nOne.\nTwo.").unwrap(), "Yo SRE.\r\nOne.");
+}

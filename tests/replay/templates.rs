@@ -1,0 +1,71 @@
+use promptscope::model::Layer;
+use promptscope::replay::Replayer;
+use promptscope::workspace::{Api, Target};
+
+use super::*;
+
+#[test]
+fn a_plain_log_gets_its_template_and_variables_back() {
+    let (workspace, models) = (sample_workspace(), Models::builtin());
+    for scenario in workspace.scenarios() {
+        let assembly = workspace.assemble_scenario(scenario, Some(Api::OpenAi), &models).unwrap();
+        let turn = matched(&assembly.line["request"], Some(&workspace), &[]);
+        let found: Vec<_> = turn.leaves().filter_map(|leaf| leaf.template()).collect();
+        let used: Vec<_> = assembly.turn.sent_leaves().filter_map(|leaf| leaf.template()).collect();
+        assert_eq!(found.len(), used.len(), "{}", scenario.name);
+        for (found, used) in found.iter().zip(used) {
+            assert_eq!((&found.text, found.layer), (&used.text, used.layer));
+            found.variables.iter().for_each(|(name, found)| assert_eq!(found.value, used.variables[name].value));
+        }
+        let replayed = Replayer::new(&workspace, &models).turn(&turn);
+        assert_eq!((replayed.proven, replayed.changed.len()), (found.len(), 0), "{}", scenario.name);
+    }
+}
+
+#[test]
+fn a_matched_section_can_be_edited_and_replayed() {
+    let (workspace, models) = (sample_workspace(), Models::builtin());
+    let log = load(&std::fs::read_to_string(sample("openai-refund.jsonl")).unwrap());
+    let trace = Matcher::new(Some(&workspace), &[]).unwrap().trace(&log, &models);
+    let base = |turn: usize| trace.turns[turn].leaves().next().unwrap();
+    assert_eq!(&*base(0).source.value, "prompts/default_session_system.md:1");
+    assert!(Arc::ptr_eq(base(0), base(1)));
+    let target = workspace.target_of(&trace.turns[0], base(0)).unwrap();
+    assert_eq!(target, Target::key("default_session_system", None));
+
+    let edited = workspace.with_text(&target, "Call yourself {bot_name}.").unwrap();
+    let body =
+        Replayer::new(&edited, &models).turn(&trace.turns[0]).turn.request.as_ref().unwrap().parse::<Value>().unwrap();
+    assert!(body["messages"][0]["content"].as_str().unwrap().starts_with("Call yourself Fern.\n\n## Opening hours"));
+}
+
+#[test]
+fn a_hidden_layer_is_matched_too_and_replay_shows_what_wins_now() {
+    let sandbox = scratch_workspace();
+    let old = sample_workspace()
+        .key("role")
+        .unwrap()
+        .default
+        .replace("{bot_name}", "Ops")
+        .replace("{bot_description}", "Hi.");
+    let turn = matched(&request(&old.replace('\n', "\r\n")), Some(&sample_workspace()), &[]);
+    assert_eq!(turn.leaves().next().unwrap().template().unwrap().layer, Some(Layer::Default));
+    sandbox.write_lines("log.jsonl", &[request(&old)]);
+    assert_eq!(sandbox.json(&["replay", "log.jsonl"])[0]["changed"], json!(["system/text"]));
+}
+
+#[test]
+fn short_or_shared_templates_are_not_given_as_the_source() {
+    let sandbox = Sandbox::new();
+    let shared = "Answer as briefly as you can, and never guess.";
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/role.md", "You are {bot_name}.");
+    ["a", "b"].iter().for_each(|bot| sandbox.write(&format!("bots/{bot}/system.md"), shared));
+    let workspace = Workspace::open(sandbox.root()).unwrap();
+    let line = request(&format!("You are wrong.\n\n{shared}"));
+    let turn = matched(&line, Some(&workspace), &[]);
+    assert_eq!(sources_of(&turn), []);
+    assert!(turn.leaves().any(|leaf| leaf.details.as_ref().is_some_and(|details| details.candidates.len() == 2)));
+    let known = matched(&json!({"bot": "b", "request": line}), Some(&workspace), &[]);
+    assert_eq!(sources_of(&known), [("bots/b/system.md:1", shared)]);
+}

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Form, Section, Turn, hash_of};
+use crate::model::{Form, Section, hash_of};
 
-/// The leaves of prose that were sent in a turn, in order.
-pub fn prose_leaves(turn: &Turn) -> Vec<&Arc<Section>> {
-    turn.sent_leaves().filter(|leaf| leaf.part.as_ref().is_some_and(|part| matches!(part.form, Form::Text))).collect()
+/// Whether it is a leaf that was sent as text: not a call, a definition or media.
+pub fn is_sent_prose(section: &Section) -> bool {
+    section.is_sent() && section.is_leaf() && section.part.as_ref().is_some_and(|part| matches!(part.form, Form::Text))
 }
 
 /// Whether two neighbouring leaves are text of one message, or of one tool result.

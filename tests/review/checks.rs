@@ -180,6 +180,14 @@ fn short_different_or_quoted_text_is_no_duplicate() {
 }
 
 #[test]
+fn in_one_plain_document_only_a_substantial_copy_is_a_duplicate() {
+    let rule = "Ask the engineer on call before any refund.";
+    let document = |padding: usize| [plain(&format!("# A\n{rule}\n{0}# B\n{rule}\n{0}", rules(padding)), &[])];
+    fires("duplicate-rule", &document(1));
+    is_clean(&document(30));
+}
+
+#[test]
 fn volatile_prefix_for_a_clock_in_a_conversation_or_in_separate_calls() {
     let systems = ["Mon 09:30:01", "Mon 09:30:07", "Tue 10:00:00", "Tue 10:00:09"]
         .map(|now| format!("It is {now}\n{}", rules(30)));

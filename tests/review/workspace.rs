@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::logs::*;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, sample};
 
 const TAGS: &str = "<chat-history-{{xmlSuffix}}> <current-time-{{xmlSuffix}}> <additional-context-{{xmlSuffix}}>";
 
@@ -126,4 +126,12 @@ fn a_broken_file_is_an_error_and_the_rest_is_still_checked() {
         run.code == 2 && run.stderr.contains("bots/a/bot.toml:1") && run.stdout.contains("missing-variable"),
         "{run:?}"
     );
+}
+
+#[test]
+fn the_sample_incident_has_its_causes_and_no_noise() {
+    let found = Sandbox::new().json(&["check", &sample("deploy-incident.jsonl")]);
+    let brief = |finding: &Value| json!([finding["check"], finding["turn"], finding["section"]]);
+    let expected = json!([["trust-escalation", 12, "mem_188"], ["over-budget", 14, "skill/approve"]]);
+    assert_eq!(found.as_array().unwrap().iter().map(brief).collect::<Value>(), expected);
 }

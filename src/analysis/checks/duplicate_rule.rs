@@ -7,17 +7,19 @@ use similar::{Algorithm, capture_diff_slices, diff_ratio};
 
 use super::finding::{named, quote};
 use super::{Check, Finding, Report, Subject};
+use crate::analysis::message::same_part;
 use crate::analysis::prose;
-use crate::model::{Basis, Section, hash_of};
+use crate::model::{Basis, Section, Turn, hash_of};
 
 pub const CHECK: Check = Check {
     name: "duplicate-rule",
     fires: "two sources hold the same passage, or nearly the same",
     rationale: "\
 A rule that is kept in two places is paid for twice on every call, and sooner or later only one copy gets
-edited. Sections of the system and developer roles are compared sentence by sentence, ignoring case and
-punctuation. Short sentences, code and tool definitions are left out. Sentences that share four fifths of
-their words are a copy that has drifted, unless they are in one file, where they are more likely parallel rules.",
+edited. The sections of the system prompt are compared sentence by sentence, ignoring case and
+punctuation. Short sentences and code are left out. Sentences that share four fifths of
+their words are a copy that has drifted, unless they are in one file, where they are more likely parallel rules.
+Where no source is known, a sentence or two that a long document repeats is not reported.",
     example: "\
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
@@ -30,6 +32,9 @@ const LEAST_WEIGHT: usize = 30;
 /// Only a sentence of this many words can have drifted and still be the same one.
 const DRIFTING: Range<usize> = 8..200;
 const LEAST_LIKENESS: f32 = 0.8;
+/// Headings are only a guess at sources, and a long document may repeat a sentence on purpose. So
+/// there, the copies must be this many bytes, or a quarter of a section.
+const PARAGRAPH: usize = 300;
 
 struct Sentence {
     range: Range<usize>,
@@ -42,15 +47,16 @@ struct Overlap {
     /// The first copy that has drifted or, if none has, the first copy.
     places: [(usize, usize); 2],
     drifted: bool,
-    sentences: Vec<usize>,
+    /// The length of all the copies.
+    bytes: usize,
 }
 
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut parsed: FxHashMap<u64, Vec<Sentence>> = FxHashMap::default();
     let mut known: FxHashMap<u64, Vec<Overlap>> = FxHashMap::default();
     for turn in &subject.trace.turns {
-        let mut leaves: Vec<_> =
-            turn.sent_leaves().filter(|leaf| leaf.role.instructs() && !leaf.is_tool_definition()).collect();
+        let system = turn.area(Turn::SYSTEM).into_iter().flat_map(Section::leaves);
+        let mut leaves: Vec<_> = system.filter(|leaf| leaf.is_sent()).collect();
         if leaves.len() < 2 {
             continue;
         }
@@ -61,10 +67,12 @@ fn in_turns(subject: &Subject, report: &mut Report) {
         for overlap in known.entry(key).or_insert_with(|| overlaps(&leaves, &texts)).iter() {
             let [(first, first_range), (copy, range)] =
                 overlap.places.map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
+            let is_guess = file_of(first).or(file_of(copy)).is_none() && (overlap.drifted || same_part(first, copy));
+            if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4) {
+                continue;
+            }
             report.add(turn, (&first.id, &copy.id), || {
-                let bytes: usize =
-                    overlap.sentences.iter().map(|nth| texts[overlap.places[1].0][*nth].range.len()).sum();
-                let wasted = (copy.tokens() as f64 * bytes as f64 / copy.text.len() as f64).ceil();
+                let wasted = (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
                 let (one, other, text) = (named(first), named(copy), quote(&copy.text, range.clone()));
                 let what = match overlap.drifted {
                     true => format!("{other} has {text}, but {one} has {}", quote(&first.text, first_range)),
@@ -112,11 +120,11 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {
             let same = exact.get(&sentence.hash).copied();
             let Some(first) = same.or_else(|| closest(sentence, &by_words).filter(is_drifted)) else { continue };
             let (places, drifted) = ([first, (at, nth)], same.is_none());
-            let overlap = found.entry((first.0, at)).or_insert(Overlap { places, drifted, sentences: Vec::new() });
+            let overlap = found.entry((first.0, at)).or_insert(Overlap { places, drifted, bytes: 0 });
             if drifted && !overlap.drifted {
                 (overlap.places, overlap.drifted) = (places, true);
             }
-            overlap.sentences.push(nth);
+            overlap.bytes += sentence.range.len();
         }
         for (nth, sentence) in text.iter().enumerate() {
             exact.entry(sentence.hash).or_insert((at, nth));

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::trust_escalation::untrusted_variables;
 use super::{Check, Finding, Report, Subject};
 use crate::analysis::escapes::decoded;
-use crate::analysis::message::{Joined, fingerprint, prose_leaves, same_message};
+use crate::analysis::message::{Joined, fingerprint, is_sent_prose, same_message};
 use crate::model::{Basis, Role, Section, Trust, Turn};
 
 pub const CHECK: Check = Check {
@@ -49,7 +49,7 @@ struct Pair {
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<_, Vec<(usize, Range<usize>, String)>> = FxHashMap::default();
     for turn in &subject.trace.turns {
-        let leaves = prose_leaves(turn);
+        let leaves: Vec<_> = turn.leaves().filter(|leaf| is_sent_prose(leaf)).collect();
         for message in leaves.chunk_by(same_message).filter(|message| message[0].role != Role::Assistant) {
             let key = (fingerprint(message), message.iter().filter(|leaf| is_untrusted(leaf)).count());
             for (at, range, name) in known.entry(key).or_insert_with(|| breakouts(turn, message)).iter() {

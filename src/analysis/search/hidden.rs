@@ -6,8 +6,8 @@ use super::{Found, Search};
 use crate::model::{Layer, Name, TemplateUse, Text, Trace};
 use crate::workspace::{Target, Workspace};
 
-impl Search<'_> {
-    pub(super) fn hidden_layers(&mut self, trace: &Trace, workspace: &Workspace) {
+impl<'a> Search<'a> {
+    pub(super) fn hidden_layers(&mut self, trace: &'a Trace, workspace: &Workspace) {
         let mut known = FxHashMap::default();
         for turn in &trace.turns {
             for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {

@@ -12,15 +12,22 @@ use rustc_hash::FxHashMap;
 pub use answer::{Answer, Found, Hit, turns_named};
 pub use query::{Excerpt, Query};
 
-use super::message::{Joined, fingerprint, prose_leaves, same_message, same_part};
+use super::message::{Joined, fingerprint, is_sent_prose, same_message, same_part};
 use crate::model::{Gaps, Name, Section, Text, Trace, Turn, walk};
 use crate::text::counted;
 use crate::workspace::Workspace;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
 /// variables of a stored prompt.
-const SETTINGS_READ: &[&str] =
-    &["response_format", "text", "output_format", "output_config", "generationConfig", "generation_config", "prompt"];
+const SETTINGS_READ: &[&str] = &[
+    "settings/response_format",
+    "settings/text",
+    "settings/output_format",
+    "settings/output_config",
+    "settings/generationConfig",
+    "settings/generation_config",
+    "settings/prompt",
+];
 
 /// Searches sent, truncated, dropped and missing text, and the replies.
 pub fn search(trace: &Trace, query: &Query) -> Answer {
@@ -29,7 +36,13 @@ pub fn search(trace: &Trace, query: &Query) -> Answer {
 
 /// As [`search`], and in the workspace's template layers that were hidden behind the ones sent.
 pub fn search_in(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> Answer {
-    let mut search = Search { query, in_text: Default::default(), across: Default::default(), hits: Hits::default() };
+    let mut search = Search {
+        query,
+        in_text: Default::default(),
+        in_tool: Default::default(),
+        across: Default::default(),
+        hits: Hits::default(),
+    };
     trace.turns.iter().for_each(|turn| search.turn(turn));
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
@@ -48,29 +61,42 @@ struct Search<'a> {
     query: &'a Query,
     /// The first match in each distinct text.
     in_text: FxHashMap<u64, Option<Range<usize>>>,
+    in_tool: FxHashMap<&'a str, bool>,
     /// For each distinct message, its leaves that hold part of a match.
     across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
-    hits: Hits,
+    hits: Hits<'a>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     fn first(&mut self, text: &Text) -> Option<Range<usize>> {
         self.in_text.entry(text.fingerprint()).or_insert_with(|| self.query.first(text)).clone()
     }
 
-    fn turn(&mut self, turn: &Turn) {
+    fn names_tool(&mut self, tool: &'a str) -> bool {
+        *self.in_tool.entry(tool).or_insert_with(|| self.query.first(tool).is_some())
+    }
+
+    fn turn(&mut self, turn: &'a Turn) {
+        let mut prose = Vec::new();
         for section in walk(&turn.sections) {
             self.section(turn, section, Found::in_text_of(section.status));
+            prose.extend(is_sent_prose(section).then_some(section));
         }
-        for message in prose_leaves(turn).chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
-            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| across_leaves(self.query, message));
+        for message in prose.chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
+            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| {
+                let has_hit = |leaf: &Section| self.in_text.get(&leaf.text.fingerprint()).is_some_and(Option::is_some);
+                across_leaves(self.query, message, has_hit)
+            });
             for (at, range) in shares.iter() {
                 self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
             }
         }
-        for (key, value) in turn.prompt.settings.iter().filter(|(key, _)| SETTINGS_READ.contains(&&**key)) {
-            if let Some((text, range)) = value.raw().and_then(|text| Some((text, self.first(text)?))) {
-                self.hits.add(turn, &format!("settings/{key}").into(), Found::Sent, None, text, range);
+        for (key, value) in &turn.prompt.settings {
+            let id = SETTINGS_READ.iter().find(|id| id.strip_prefix("settings/") == Some(key));
+            if let Some((id, text)) = id.zip(value.raw())
+                && let Some(range) = self.first(text)
+            {
+                self.hits.add(turn, id, Found::Sent, None, text, range);
             }
         }
         for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
@@ -78,12 +104,12 @@ impl Search<'_> {
         }
     }
 
-    fn section(&mut self, turn: &Turn, section: &Arc<Section>, status: Found) {
+    fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
         if let Some(range) = self.first(&section.text) {
             return self.hits.in_section(turn, section, status, &section.text, range);
         }
         // A call's text is only its arguments, but the model also reads the tool's name.
-        if section.is_tool_call() && section.tool.as_ref().is_some_and(|tool| self.query.first(tool).is_some()) {
+        if section.tool.as_ref().is_some_and(|tool| section.is_tool_call() && self.names_tool(tool)) {
             return self.hits.in_section(turn, section, status, &section.text, 0..0);
         }
         let Some((original, range)) = section.original().and_then(|text| Some((text, self.first(text)?))) else {
@@ -97,13 +123,19 @@ impl Search<'_> {
 }
 
 /// Each leaf's share of the matches that run over its edge.
-fn across_leaves(query: &Query, leaves: &[&Arc<Section>]) -> Vec<(usize, Range<usize>)> {
+fn across_leaves(
+    query: &Query,
+    leaves: &[&Arc<Section>],
+    has_hit: impl Fn(&Section) -> bool,
+) -> Vec<(usize, Range<usize>)> {
     // Providers do not say what they put between two blocks, so both likely answers are tried.
     let is_one_block = same_part(leaves[0], leaves[leaves.len() - 1]);
     let mut shares = Vec::new();
     for glue in if is_one_block { &[""][..] } else { &["", "\n"] } {
         let joined = Joined::of(leaves, glue);
-        for seam in joined.spans.windows(2) {
+        for (seam, _) in
+            joined.spans.windows(2).zip(leaves.windows(2)).filter(|(_, pair)| !pair.iter().all(|leaf| has_hit(leaf)))
+        {
             // Far enough for a match that is all escapes, or has wide indentation in it.
             let reach = 16 * query.as_str().len() + 256;
             let start = joined.text.floor_char_boundary(seam[0].end.saturating_sub(reach).max(seam[0].start));
@@ -118,21 +150,21 @@ fn across_leaves(query: &Query, leaves: &[&Arc<Section>]) -> Vec<(usize, Range<u
 }
 
 #[derive(Default)]
-struct Hits {
+struct Hits<'a> {
     list: Vec<Hit>,
-    index: FxHashMap<(Name, Found), usize>,
+    index: FxHashMap<(&'a str, Found), usize>,
 }
 
-impl Hits {
-    fn in_section(&mut self, turn: &Turn, section: &Section, status: Found, text: &str, range: Range<usize>) {
+impl<'a> Hits<'a> {
+    fn in_section(&mut self, turn: &Turn, section: &'a Section, status: Found, text: &str, range: Range<usize>) {
         self.add(turn, &section.id, status, section.reason.as_ref().map(|reason| &reason.value), text, range);
     }
 
-    fn add(&mut self, turn: &Turn, id: &Name, status: Found, reason: Option<&Name>, text: &str, range: Range<usize>) {
-        let at = *self.index.entry((id.clone(), status)).or_insert_with(|| {
+    fn add(&mut self, turn: &Turn, id: &'a str, status: Found, reason: Option<&Name>, text: &str, range: Range<usize>) {
+        let at = *self.index.entry((id, status)).or_insert_with(|| {
             let excerpt = Excerpt::around(text, range.clone());
             self.list.push(Hit {
-                section: id.clone(),
+                section: id.into(),
                 status,
                 turns: Vec::new(),
                 reason: reason.cloned(),

@@ -2,7 +2,7 @@ use promptscope::review::{Anchor, Note, Notebook};
 use serde_json::{Value, json};
 
 use crate::logs::*;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, leaves};
 
 fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
     let (sandbox, trace) = (saved(log), load(log));
@@ -108,4 +108,35 @@ fn a_request_is_the_body_as_it_was_logged() {
     assert_eq!(export(&sandbox, &["request", "--turn", "1"]), format!("{body}\n"));
     let run = sandbox.run(&["export", "t.jsonl", "--format", "request"]);
     assert!(run.code == 2 && run.stderr.contains("no request"), "{run:?}");
+}
+
+#[test]
+fn an_extract_of_one_turn_holds_the_history_that_the_provider_kept() {
+    let reply = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Noted."}]});
+    let sandbox = saved(&[
+        json!({"request": {"model": "gpt-4o", "input": "My name is Ada."}, "response": {"id": "r1", "output": [reply]}}),
+        json!({"request": {"model": "gpt-4o", "input": "Who am I?", "previous_response_id": "r1"}}),
+    ]);
+    sandbox.write("extract.jsonl", export(&sandbox, &["trace", "--turn", "2"]));
+    let [before, after] = ["t.jsonl", "extract.jsonl"].map(|file| sandbox.json(&["show", file]));
+    let texts = |shown| leaves(shown).into_iter().map(|leaf| (&leaf["id"], &leaf["text"])).collect::<Vec<_>>();
+    assert_eq!(texts(&before), texts(&after));
+    assert_eq!(sandbox.run(&["find", "extract.jsonl", "Ada"]).code, 0);
+}
+
+#[test]
+fn a_replayed_request_has_todays_template_with_the_recorded_variables() {
+    let mut turn = plain("You are Ops.", &[user("Deploy")]);
+    let template =
+        json!({"key": "default_task_system", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}});
+    turn["sections"] = json!([{"id": "base", "text": "You are Ops.", "template": template}]);
+    let sandbox = saved(&[turn]);
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/default_task_system.md", "{bot_name} asks first.\n");
+    let body: Value = serde_json::from_str(&export(&sandbox, &["request", "--replayed"])).unwrap();
+    assert_eq!(body, plain("Ops asks first.", &[user("Deploy")])["request"]);
+
+    sandbox.write("prompts/default_task_system.md", "Greet {{ customer }}.");
+    let run = sandbox.run(&["export", "t.jsonl", "--format", "request", "--replayed"]);
+    assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains("{{ customer }}"), "{run:?}");
 }

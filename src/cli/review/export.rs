@@ -1,14 +1,17 @@
 //! `export`: something to share.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::check::checks;
-use crate::Result;
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Trace;
+use crate::replay::{Matcher, Replayer};
 use crate::review::export::Export;
 use crate::review::{Notebook, PlacedNote};
+use crate::workspace::Workspace;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +23,9 @@ pub struct Args {
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Markdown)]
     format: Format,
+    /// Export the turns as today's templates would make them
+    #[arg(long)]
+    replayed: bool,
     /// Keep credentials in the output
     #[arg(long)]
     no_redact: bool,
@@ -37,13 +43,16 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.trace(&self.trace)?;
-        let export = Export::of(&trace, self.turn)?;
+        let recorded = context.trace(&self.trace)?;
+        let last = recorded.turn(self.turn.unwrap_or(recorded.turns.len()))?;
+        let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.number);
+        let trace = if self.replayed { replayed(&recorded, only, context)? } else { recorded.clone() };
+        let export = Export::of(&trace, only)?;
         let export = if self.no_redact { export.unredacted() } else { export };
         let (findings, notes) = match self.format {
             Format::Markdown => (
                 checks(&[], context)?.trace_in(&trace, super::workspace(context)?.as_ref()),
-                notes(&self.trace, &trace)?,
+                notes(&self.trace, &recorded)?,
             ),
             Format::Trace | Format::Request => Default::default(),
         };
@@ -59,12 +68,39 @@ impl Args {
         } else {
             write(&mut context.out)?;
         }
-        let turn = trace.turn(self.turn.unwrap_or(trace.turns.len()))?;
-        if let Some(gaps) = turn.gaps.describe().filter(|_| self.format == Format::Request) {
+        if let Some(gaps) = last.gaps.describe().filter(|_| self.format == Format::Request) {
             warn(format!("the request lacks what the file does not record: {gaps}"));
         }
         Ok(Outcome::Success)
     }
+}
+
+/// The trace with one turn, or all of them, replayed.
+fn replayed(recorded: &Trace, only: Option<usize>, context: &Context) -> Result<Trace> {
+    let workspace = Workspace::require(context.workspace.as_deref())?;
+    if let Some(problem) = workspace.problems().iter().find(|problem| problem.broken) {
+        return Err(Error::Refused(problem.to_string()));
+    }
+    let mut matcher = Matcher::new(Some(&workspace), &[])?;
+    let mut replayer = Replayer::new(&workspace, &context.models);
+    let (mut trace, mut cautions, mut is_changed) = (recorded.clone(), BTreeSet::new(), false);
+    for turn in trace.turns.iter_mut().filter(|turn| only.is_none_or(|number| number == turn.number)) {
+        let replayed = replayer.turn(&matcher.turn(turn, &context.models));
+        if let Some(name) = replayed.changed.iter().flat_map(|change| &change.unresolved).next() {
+            return Err(Error::Refused(format!(
+                "turn {} has no value for {}; take it out of the template",
+                turn.number, name.written
+            )));
+        }
+        cautions
+            .extend(replayed.unproven.iter().map(|one| format!("{} stays as recorded: {}", one.section, one.doubt)));
+        cautions.extend(replayed.overflow().map(|_| "the replayed text does not fit the budget".to_owned()));
+        is_changed |= !replayed.changed.is_empty();
+        *turn = replayed.turn;
+    }
+    cautions.extend((!is_changed).then(|| "today's templates change nothing; this is what was recorded".to_owned()));
+    cautions.iter().for_each(warn);
+    Ok(trace)
 }
 
 fn notes(path: &Path, trace: &Trace) -> Result<Vec<PlacedNote>> {

@@ -1,6 +1,6 @@
 //! Turns written back as JSON. What needs no redaction keeps the bytes it was logged with.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::Secrets;
@@ -9,15 +9,17 @@ use crate::model::{Basis, FORMAT_VERSION, Json, Text, Turn, parse_json};
 pub struct Cleaner {
     secrets: Secrets,
     done: FxHashMap<(String, u64), Text>,
+    injected: FxHashSet<u64>,
 }
 
 impl Cleaner {
     pub fn new(secrets: Secrets) -> Cleaner {
-        Cleaner { secrets, done: FxHashMap::default() }
+        Cleaner { secrets, done: FxHashMap::default(), injected: FxHashSet::default() }
     }
 
     /// One line of our trace format.
     pub fn line(&mut self, turn: &Turn) -> Json {
+        let Turn { gaps, usage, .. } = *turn;
         let head = json!({
             "promptscope": FORMAT_VERSION,
             "thread": (turn.thread.basis == Basis::Recorded).then_some(&turn.thread.value),
@@ -26,14 +28,28 @@ impl Cleaner {
             "bot": turn.bot,
             "budget": turn.budget,
             "error": turn.error,
+            // The rest is what another format knew, and the request and response do not say.
+            "rebuilt": turn.rebuilt.then_some(true),
+            "api": turn.rebuilt.then_some(turn.prompt.dialect),
+            "unrecorded": gaps.describe().map(|_| json!({"system": gaps.system, "tools": gaps.tools, "history": gaps.history})),
+            "reported": usage.input.map(|input| json!({"input": input, "cached": usage.cached, "output": usage.output})),
+            "injected": turn.rebuilt.then(|| self.newly_injected(turn)).filter(|texts| !texts.is_empty()),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();
         fields.retain(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"));
         let response =
             turn.reply.as_ref().filter(|reply| !reply.raw.is_empty()).map(|reply| Json::Raw(reply.raw.clone()));
-        let bodies = [("sections", turn.recorded.clone()), ("request", turn.request.clone()), ("response", response)];
+        let bodies = [("sections", turn.recorded.clone()), ("request", self_contained(turn)), ("response", response)];
         fields.extend(bodies.into_iter().filter_map(|(name, body)| Some((name.into(), body?))));
         self.json("", &Json::Object(fields))
+    }
+
+    /// What a harness wrote into the turn's messages. A reader remembers it for later lines.
+    fn newly_injected(&mut self, turn: &Turn) -> Vec<Value> {
+        let parts = turn.prompt.system.iter().chain(&turn.prompt.messages).flat_map(|message| &message.parts);
+        let injected = parts.filter_map(|part| Some((&part.text, part.injected.as_ref()?)));
+        let new = injected.filter(|(text, _)| self.injected.insert(text.fingerprint()));
+        new.map(|(text, by)| json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust})).collect()
     }
 
     /// The value of the field `name`, redacted and on one line.
@@ -58,4 +74,25 @@ impl Cleaner {
         };
         self.done.entry((name.to_owned(), piece.fingerprint())).or_insert_with(clean).clone()
     }
+}
+
+/// The request, holding the history that the provider kept, since the calls that made it may not
+/// be in the extract.
+fn self_contained(turn: &Turn) -> Option<Json> {
+    let mut request = turn.request.clone()?;
+    let links = ["previous_response_id", "conversation"];
+    if !turn.rebuilt || !request.has("input") || links.map(|link| request.take(link)).iter().all(Option::is_none) {
+        return Some(request);
+    }
+    let opening = turn.prompt.system.iter().filter(|message| message.raw.starts_with('{'));
+    let item = |raw: &Text| {
+        if raw.starts_with('"') { format!(r#"{{"role":"user","content":{raw}}}"#).into() } else { raw.clone() }
+    };
+    let input = opening.chain(&turn.prompt.messages).map(|message| item(&message.raw));
+    let tools: Vec<Text> = turn.prompt.tools().map(|tool| tool.definition.to_string().into()).collect();
+    request.take("input");
+    let mut fields = request.fields().to_vec();
+    fields.extend((!request.has("tools") && !tools.is_empty()).then(|| ("tools".into(), Json::List(tools))));
+    fields.push(("input".into(), Json::List(input.collect())));
+    Some(Json::Object(fields))
 }

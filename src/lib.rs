@@ -13,6 +13,7 @@ mod error;
 pub mod import;
 pub mod limits;
 pub mod model;
+pub mod refine;
 pub mod replay;
 pub mod review;
 pub mod text;

@@ -9,8 +9,10 @@ use crate::Result;
 use crate::config::{Config, Folders};
 use crate::import::{self, Input};
 use crate::model::Trace;
+use crate::refine::Refiner;
 use crate::text::counted;
 use crate::tokens::Models;
+use crate::workspace::Workspace;
 
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
@@ -41,7 +43,11 @@ impl Context {
 
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded_trace(&self, path: &Path) -> Result<Trace> {
-        let trace = import::load(&[Input::named(path)], &self.models)?;
+        self.load(&[Input::named(path)])
+    }
+
+    pub fn load(&self, inputs: &[Input]) -> Result<Trace> {
+        let trace = import::load(inputs, &self.models)?;
         trace.problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(|problem| warn(format!("{problem}; skipped")));
         if trace.problems.len() > MOST_PROBLEMS_SHOWN {
             warn(format!("{} skipped in all", counted(trace.problems.len(), "line")));
@@ -51,6 +57,16 @@ impl Context {
 
     /// As [`Context::recorded_trace`], with the sources and trust that analysis can add.
     pub fn trace(&self, path: &Path) -> Result<Trace> {
-        self.recorded_trace(path)
+        self.refined(self.recorded_trace(path)?, self.workspace_near(Some(path))?.as_ref())
+    }
+
+    pub fn refined(&self, trace: Trace, workspace: Option<&Workspace>) -> Result<Trace> {
+        Refiner::new(&self.sources).refine(&trace, workspace, &self.models)
+    }
+
+    /// The workspace named with `-w`, else the nearest above the current folder, else above the trace.
+    pub fn workspace_near(&self, trace: Option<&Path>) -> Result<Option<Workspace>> {
+        let nearest = || Workspace::find(Path::new(".")).or_else(|| Workspace::find(trace?));
+        self.workspace.clone().or_else(nearest).map(|path| Workspace::open(&path)).transpose()
     }
 }

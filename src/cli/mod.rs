@@ -3,6 +3,7 @@
 mod author;
 mod context;
 mod manual;
+mod open;
 mod output;
 mod review;
 mod show;
@@ -26,6 +27,8 @@ struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
+    open: open::Args,
+    #[command(flatten)]
     global: Global,
 }
 
@@ -45,6 +48,8 @@ struct Global {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Open a scratch copy of the samples: a made-up incident and its workspace
+    Demo(open::Look),
     /// List a trace's turns, one a row
     Turns(turns::Args),
     /// Print one turn's tree of sections
@@ -84,7 +89,8 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<Outcome> {
     let mut context = Context::new(arguments.global)?;
     let outcome = match arguments.command {
-        None => Ok(Outcome::Success),
+        None => arguments.open.run(&mut context),
+        Some(Command::Demo(look)) => open::demo(look, &mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),
         Some(Command::Review(command)) => command.run(&mut context),

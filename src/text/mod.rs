@@ -6,4 +6,4 @@ mod words;
 
 pub use file::{decoder, line_of, parse_toml, read_file, read_text};
 pub use terminal::{clip, pad, stand_in, visible, visible_lines, width};
-pub use words::{counted, percent, ranges, signed, thousands};
+pub use words::{byte_size, counted, percent, ranges, signed, thousands};

@@ -1,0 +1,172 @@
+//! The interface: `promptscope [PATH...]` and `demo`.
+
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use super::{Context, Outcome, show};
+use crate::analysis::checks::Checks;
+use crate::config::Folders;
+use crate::import::{Input, discover};
+use crate::ui::{self, Launch, Setup, Theme};
+use crate::workspace::{Selection, Workspace};
+use crate::{Error, Result};
+
+static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
+const GREETING: &str = "A made-up incident: ops deployed to production without approval. Press ! to see why.";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Traces, a workspace, or a folder to pick a trace from; - is standard input
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    look: Look,
+}
+
+#[derive(clap::Args)]
+pub struct Look {
+    /// Open at this turn [default: where you stopped, or the first]
+    #[arg(long, value_name = "N")]
+    turn: Option<usize>,
+    /// dark, light, high-contrast, mono, or one of your own [default: by the background]
+    #[arg(long, value_name = "NAME")]
+    theme: Option<String>,
+    /// Leave the mouse to the terminal, for selecting text
+    #[arg(long)]
+    no_mouse: bool,
+}
+
+/// What the paths turn out to be.
+struct Subject {
+    traces: Vec<Input>,
+    workspace: Option<Workspace>,
+    /// Where to look for traces, and whether that was asked for.
+    folder: PathBuf,
+    pick: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let subject = Subject::of(&self.paths, context)?;
+        self.look.open(subject, std::env::home_dir(), None, context)
+    }
+}
+
+/// Edits, drafts and notes all go to a scratch folder, which is removed afterwards.
+pub fn demo(look: Look, context: &mut Context) -> Result<Outcome> {
+    let scratch = tempfile::Builder::new()
+        .prefix("promptscope-demo-")
+        .tempdir()
+        .map_err(Error::io("create", &std::env::temp_dir()))?;
+    let folder = scratch.path().join("samples");
+    std::fs::create_dir(&folder).and_then(|()| SAMPLES.extract(&folder)).map_err(Error::io("write", &folder))?;
+    context.folders.data = Folders::under(scratch.path()).data;
+    (context.workspace, context.sources) = (Some(folder.join("workspace")), Vec::new());
+    let subject = Subject::of(&[folder.join("deploy-incident.jsonl")], context)?;
+    look.open(subject, None, Some(GREETING.to_owned()), context)
+}
+
+impl Subject {
+    fn of(paths: &[PathBuf], context: &Context) -> Result<Subject> {
+        let is_workspace =
+            |path: &&PathBuf| path.ends_with("promptscope.toml") || path.join("promptscope.toml").is_file();
+        let (workspaces, others): (Vec<_>, Vec<_>) = paths.iter().partition(is_workspace);
+        let (folders, files): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| path.is_dir());
+        if workspaces.len() > 1 || (!folders.is_empty() && paths.len() > 1) {
+            return Err(Error::Refused(
+                "name trace files and at most one workspace, or one folder to pick from".into(),
+            ));
+        }
+        let mut traces: Vec<_> = files.iter().map(|path| Input::named(path)).collect();
+        if paths.is_empty() && context.workspace.is_none() && is_piped_in() {
+            traces.push(Input::Stdin);
+        }
+        let first = files.first().map(|path| path.as_path());
+        let workspace =
+            workspaces.first().map_or_else(|| context.workspace_near(first), |path| Workspace::open(path).map(Some))?;
+        let beside = first.and_then(Path::parent).filter(|parent| parent.is_dir());
+        let folder = folders.first().map(|path| path.as_path()).or(beside).unwrap_or(Path::new(".")).to_owned();
+        Ok(Subject { traces, workspace, folder, pick: !folders.is_empty() })
+    }
+
+    /// What redirected output gets in place of the interface.
+    fn print(&self, turn: Option<usize>, home: Option<&Path>, context: &mut Context) -> Result<()> {
+        match &self.workspace {
+            _ if !self.traces.is_empty() => {
+                let trace = context.refined(context.load(&self.traces)?, self.workspace.as_ref())?;
+                show::print_tree(&trace, trace.turn(turn.unwrap_or(trace.turns.len()))?, context)
+            }
+            Some(workspace) if !self.pick => {
+                let selection =
+                    Selection { bot: workspace.bots().first().map(|bot| bot.id.clone()), ..Selection::default() };
+                let turn = workspace.assemble(&selection, &context.models)?.turn;
+                show::print_tree(
+                    &crate::model::Trace { turns: vec![turn.clone()], ..Default::default() },
+                    &turn,
+                    context,
+                )
+            }
+            _ => {
+                let found = discover(&self.folder, home);
+                if found.is_empty() {
+                    return Err(Error::invalid(
+                        &self.folder,
+                        None,
+                        "no trace found here; name a file, or try `promptscope demo`",
+                    ));
+                }
+                found.iter().try_for_each(|trace| {
+                    context.out.line(super::output::PLAIN, &crate::text::visible(&trace.path.to_string_lossy()))
+                })
+            }
+        }
+    }
+}
+
+impl Look {
+    fn open(
+        self,
+        subject: Subject,
+        home: Option<PathBuf>,
+        greeting: Option<String>,
+        context: &mut Context,
+    ) -> Result<Outcome> {
+        if !context.out.is_terminal {
+            return subject.print(self.turn, home.as_deref(), context).map(|()| Outcome::Success);
+        }
+        let name = self.theme.or(context.config.theme.clone());
+        let name = if context.out.colour { name.as_deref() } else { Some("mono") };
+        // crossterm would otherwise obey NO_COLOR over `--color=always`.
+        crossterm::style::force_color_output(true);
+        let setup = Setup {
+            theme: Theme::load(name, Theme::needs_background(name) && ui::has_light_background(), &context.folders)?,
+            checks: Checks::without(&context.config.silence)?,
+            folders: context.folders.clone(),
+            models: context.models.clone(),
+            sources: context.sources.clone(),
+            mouse: context.config.mouse && !self.no_mouse,
+            trace_folder: subject.folder,
+            home,
+        };
+        ui::run(Launch {
+            setup,
+            traces: subject.traces,
+            turn: self.turn,
+            workspace: subject.workspace,
+            pick: subject.pick,
+            greeting,
+        })?;
+        Ok(Outcome::Success)
+    }
+}
+
+/// Whether a pipe or a file stands in for the keyboard. `/dev/null`, as under cron, is neither.
+fn is_piped_in() -> bool {
+    #[cfg(unix)]
+    return Path::new("/dev/stdin")
+        .metadata()
+        .is_ok_and(|stdin| !std::os::unix::fs::FileTypeExt::is_char_device(&stdin.file_type()));
+    #[cfg(not(unix))]
+    return !std::io::IsTerminal::is_terminal(&std::io::stdin());
+}

@@ -1,0 +1,117 @@
+//! The Text and Raw tabs.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Form, Section, Text, Turn, parse_json};
+use crate::text::visible;
+use crate::ui::state::{Document, SETTINGS, Syntax, Writer};
+use crate::ui::theme::Tone;
+
+/// A leaf as it was sent, and after it any part that was cut off.
+pub fn leaf_text(leaf: &Section) -> Document {
+    let syntax = match leaf.part.as_ref().map(|part| &part.form) {
+        Some(Form::Media(_)) => None,
+        _ if leaf.text.starts_with("{\"") || leaf.text.starts_with("[{") || &*leaf.id == SETTINGS => Some(Syntax::Json),
+        _ => Some(Syntax::Markdown),
+    };
+    let Some(original) = leaf.original() else {
+        return Document { text: leaf.text.clone(), syntax, ..Document::default() };
+    };
+    let (title, rest) = match original.strip_prefix(&*leaf.text) {
+        Some(rest) => ("── cut off here; the rest was not sent ──", rest),
+        None => ("── before it was cut; this was not sent ──", &**original),
+    };
+    let mut writer = Writer::default();
+    writer.line(Tone::Text, &leaf.text).line(Tone::Warning, title).push(Tone::Dim, rest);
+    Document { syntax, ..writer.finish() }
+}
+
+pub fn text(turn: &Turn, section: &Arc<Section>) -> Document {
+    if let Some(explanation) = explain_accounting(turn, section) {
+        return Document::remark(&explanation);
+    }
+    if let Some(whole) = whole_text(turn, section) {
+        return Document { text: whole, syntax: Some(Syntax::Markdown), ..Document::default() };
+    }
+    if section.is_leaf() {
+        return if section.text.is_empty() && section.original().is_none() {
+            Document::remark("(empty)")
+        } else {
+            leaf_text(section)
+        };
+    }
+    let mut writer = Writer::default();
+    for leaf in section.leaves() {
+        let status = if leaf.is_sent() { String::new() } else { format!(" ({})", leaf.status) };
+        writer.gap().line(Tone::Accent, &format!("── {}{status}", visible(leaf.label(&section.id))));
+        writer.push(if leaf.is_sent() { Tone::Text } else { Tone::Dim }, &leaf.text);
+    }
+    writer.finish()
+}
+
+/// What `y` copies from the Text tab: the text alone, without anything of ours.
+pub fn copied_text(turn: &Turn, section: &Arc<Section>) -> String {
+    let leaves = section.leaves().filter(|leaf| leaf.is_sent() || !section.is_sent());
+    let joined = || leaves.map(|leaf| &*leaf.text).collect::<Vec<_>>().join("\n\n");
+    whole_text(turn, section).map_or_else(joined, |text| text.to_string())
+}
+
+/// The text of a group that was sent as one piece.
+fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
+    if group.is_leaf() {
+        return None;
+    }
+    if group.id.trim_end_matches('/') == Turn::SYSTEM {
+        let parts: Vec<&str> =
+            turn.prompt.system.iter().flat_map(|message| &message.parts).map(|part| &*part.text).collect();
+        return (!parts.is_empty()).then(|| parts.join("\n\n").into());
+    }
+    let mut leaves = group.leaves();
+    let part = leaves.next()?.part.as_ref()?;
+    let is_piece = |leaf: &Arc<Section>| {
+        leaf.id.starts_with(&*group.id) && leaf.part.as_ref().is_some_and(|own| Arc::ptr_eq(own, part))
+    };
+    let joined = leaves.all(is_piece).then(|| group.leaves().map(|leaf| &*leaf.text).collect::<String>())?;
+    part.text.contains(&joined).then(|| joined.into())
+}
+
+fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
+    let reported = turn.usage.input.map(crate::text::thousands).unwrap_or_default();
+    let ours = turn.marked(turn.tokens());
+    Some(match &*section.kind {
+        _ if section.id != section.kind || !section.text.is_empty() => return None,
+        Turn::FRAMING => {
+            "What the API adds around the text: role markers, the preamble of tools, the whitespace that joins \
+            recorded sections, and tokens that span two sections."
+                .to_owned()
+        }
+        Turn::REMAINDER => format!(
+            "The provider reported {reported} input tokens and we count {ours}. This is the difference; no row is rescaled."
+        ),
+        Turn::UNRECORDED if turn.usage.input.is_some() => format!(
+            "This file does not record: {}. The provider reported {reported} input tokens and we count {ours} in what is recorded.",
+            turn.gaps.describe()?
+        ),
+        Turn::UNRECORDED => {
+            format!("This file does not record: {}. Nor does it say how many tokens were sent.", turn.gaps.describe()?)
+        }
+        _ => return None,
+    })
+}
+
+/// The JSON of the section's message, or of the whole request or response.
+pub fn raw(turn: &Turn, section: &Section) -> Document {
+    let own = section.raw.as_ref().filter(|raw| !raw.is_empty()).map(Text::to_string);
+    let whole =
+        if section.is_sent() { turn.request.as_ref().or(turn.recorded.as_ref()) } else { turn.recorded.as_ref() };
+    match own.or_else(|| whole.map(ToString::to_string)) {
+        Some(json) => Document { text: pretty(&json).into(), syntax: Some(Syntax::Json), ..Document::default() },
+        None => Document::remark("No JSON is recorded for this."),
+    }
+}
+
+pub fn pretty(json: &str) -> String {
+    parse_json::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"))
+}

@@ -1,0 +1,103 @@
+//! The interface without a terminal, for screen snapshots and benchmarks.
+
+use std::sync::mpsc::{self, Receiver};
+
+use crossterm::event::{Event, KeyCode};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Size;
+
+use super::jobs::Message;
+use super::{App, Launch, draw, keys};
+use crate::Result;
+use crate::text::width;
+
+pub struct Headless {
+    app: App,
+    messages: Receiver<Message>,
+    size: Size,
+}
+
+impl Headless {
+    pub fn new(launch: Launch, width: u16, height: u16) -> Headless {
+        let (sender, messages) = mpsc::channel();
+        Headless { app: App::new(launch, sender), messages, size: Size::new(width, height) }
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) {
+        self.size = Size::new(width, height);
+    }
+
+    /// Passes on one event, without waiting for the work that it starts.
+    pub fn send(&mut self, event: Event) {
+        self.app.typed_ahead.push_back(event);
+        self.app.take_input();
+        self.app.effects.clear();
+    }
+
+    /// Presses each of the space-separated keys, as the key reference spells them, and waits for
+    /// its work. Any other word is typed.
+    pub fn press(&mut self, keys: &str) -> &mut Headless {
+        for word in keys.split_whitespace() {
+            let typed = || word.chars().map(|c| KeyCode::Char(c).into()).collect();
+            for key in keys::parse(word).map_or_else(typed, |key| vec![key]) {
+                self.settle().send(Event::Key(key));
+            }
+        }
+        self.settle()
+    }
+
+    /// Waits until nothing is loading or being worked out.
+    pub fn settle(&mut self) -> &mut Headless {
+        self.wait_while(|app| app.is_loading() || !app.jobs.is_idle());
+        self
+    }
+
+    /// Waits until there is a turn to show.
+    pub fn await_first_turn(&mut self) {
+        self.wait_while(App::awaits_first_turn);
+    }
+
+    fn wait_while(&mut self, busy: impl Fn(&App) -> bool) {
+        self.app.prepare(self.size);
+        while busy(&self.app) && self.app.fatal.is_none() {
+            let waiting: Vec<_> = self.messages.recv().into_iter().chain(self.messages.try_iter()).collect();
+            for message in waiting {
+                if let Message::Update(update) = message {
+                    update(&mut self.app);
+                }
+            }
+            self.app.take_input();
+            self.app.effects.clear();
+            self.app.prepare(self.size);
+        }
+    }
+
+    /// Draws one frame.
+    pub fn draw(&mut self) -> Buffer {
+        self.app.prepare(self.size);
+        let Ok(mut terminal) = Terminal::new(TestBackend::new(self.size.width, self.size.height));
+        let Ok(frame) = terminal.draw(|frame| draw::screen(&self.app, frame));
+        frame.buffer.clone()
+    }
+
+    /// One frame as plain text.
+    pub fn screen(&mut self) -> String {
+        let buffer = self.draw();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let (mut line, mut column) = (String::new(), 0);
+            while let Some(cell) = cells.get(column) {
+                line += cell.symbol();
+                column += width(cell.symbol()).max(1);
+            }
+            line.trim_end().to_owned() + "\n"
+        };
+        buffer.content.chunks(self.size.width.max(1).into()).map(line).collect()
+    }
+
+    /// Ends as quitting does.
+    pub fn close(&mut self) -> Result<()> {
+        self.app.close()
+    }
+}

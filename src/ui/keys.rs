@@ -1,0 +1,270 @@
+//! The one key table. Dispatch, help, the footer and `docs/keys.md` all read it.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::action::Action::{self, *};
+use super::action::Motion::{Edge, HalfPage, Page, Rows};
+use super::action::Way::{Back as Earlier, Forward as Later};
+
+/// Where a binding applies. The first active scope that has the key gets it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Trace,
+    Workspace,
+    Editing,
+    Sections,
+    Editor,
+    Templates,
+    Scenarios,
+    Notes,
+    List,
+    Question,
+    NoteField,
+    Field,
+    Moving,
+    Everywhere,
+}
+
+pub struct Binding {
+    /// Alternatives, as [`name`] spells them.
+    pub keys: &'static [&'static str],
+    pub action: Action,
+    pub help: &'static str,
+    /// The word for the footer, if the binding is shown there.
+    pub hint: &'static str,
+}
+
+pub struct Group {
+    pub scope: Scope,
+    pub title: &'static str,
+    pub bindings: &'static [Binding],
+}
+
+const fn key(keys: &'static [&'static str], action: Action, hint: &'static str, help: &'static str) -> Binding {
+    Binding { keys, action, help, hint }
+}
+
+#[rustfmt::skip]
+pub const TABLE: &[Group] = &[
+    Group { scope: Scope::Trace, title: "In a trace", bindings: &[
+        key(&["["], Step(Earlier), "turn", "previous turn"),
+        key(&["]"], Step(Later), "turn", "next turn"),
+        key(&["{"], StepToChange(Earlier), "change", "previous turn whose instructions or tools changed"),
+        key(&["}"], StepToChange(Later), "change", "next turn whose instructions or tools changed"),
+        key(&["X"], StepToFailure(Earlier), "", "previous failed call"),
+        key(&["x"], StepToFailure(Later), "", "next failed call"),
+        key(&[":"], GoToTurn, "", "go to a turn by number"),
+        key(&["t"], Turns, "", "list the turns"),
+        key(&["T"], StayInThread, "", "stay in this thread when stepping, or stop"),
+        key(&["a"], NewOnly, "", "show only new messages and the reply, or all"),
+        key(&["F"], Follow, "", "stay on the newest turn, or stop"),
+        key(&["p"], Pin, "", "pin this turn as the base of comparisons, or unpin"),
+        key(&["P"], PinOther, "", "pin a turn of another trace as the base"),
+        key(&["c"], Costs, "", "where the run's tokens go"),
+        key(&["m"], Note, "", "write a note on this section or turn"),
+        key(&["M"], Notes, "", "list the notes"),
+        key(&["O"], Export, "", "write a report, a trace extract or a request body"),
+        key(&["R"], Replay, "", "replay the run under today's templates"),
+        key(&["S"], SaveScenario, "", "save this turn as a scenario that tests this section"),
+    ]},
+    Group { scope: Scope::Workspace, title: "In a workspace", bindings: &[
+        key(&["b"], Bots, "bot", "pick or create a bot"),
+        key(&["S"], Scenarios, "scenario", "pick, edit or create a scenario"),
+        key(&["M"], Modes, "mode", "pick a mode"),
+        key(&["t"], Templates, "templates", "list every template with the layer that wins"),
+        key(&["["], Step(Earlier), "", "previous scenario"),
+        key(&["]"], Step(Later), "", "next scenario"),
+        key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
+        key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
+    ]},
+    Group { scope: Scope::Editing, title: "Changing templates", bindings: &[
+        key(&["e"], Edit, "edit", "edit this section's template inline"),
+        key(&["E"], EditOutside, "", "edit it, or open its source, in $EDITOR"),
+        key(&["r"], Reset, "reset", "reset the override, after showing what takes over"),
+        key(&["u"], Undo, "", "undo the last save or reset"),
+        key(&["L"], SwitchLayer, "", "act on the workspace's layer, or on the bot's again"),
+    ]},
+    Group { scope: Scope::Sections, title: "Sections and their text", bindings: &[
+        key(&["/"], Search, "search", "search every turn: did the model see this?"),
+        key(&["n"], NextMatch(Later), "", "next match in this turn"),
+        key(&["N"], NextMatch(Earlier), "", "previous match in this turn"),
+        key(&["!"], Findings, "findings", "list the findings"),
+        key(&["h", "Left"], Left, "", "fold, or climb; in the text, the previous tab"),
+        key(&["l", "Right"], Right, "", "unfold, or descend; in the text, the next tab"),
+        key(&["Space"], ToggleFold, "", "fold or unfold"),
+        key(&["-"], FoldAll(true), "", "fold everything"),
+        key(&["+", "="], FoldAll(false), "", "unfold everything"),
+        key(&["Enter"], Accept, "", "unfold, or read the text"),
+        key(&["Tab", "Shift-Tab"], SwitchPane, "", "change pane"),
+        key(&["z"], Zoom, "", "give this pane the whole screen, or share it again"),
+        key(&["J"], ScrollText(Later), "", "scroll the text down"),
+        key(&["K"], ScrollText(Earlier), "", "scroll the text up"),
+        key(&["1"], Tab(0), "", "Text: the section as it was sent"),
+        key(&["2"], Tab(1), "", "Why: its source, trust, reason and template"),
+        key(&["3"], Tab(2), "", "Diff: against the previous call, or the pinned turn"),
+        key(&["4"], Tab(3), "", "History: when it entered, changed and left"),
+        key(&["5"], Tab(4), "", "Raw: its JSON"),
+        key(&["6"], Tab(5), "", "Replay: as today's template would make it"),
+        key(&["s"], Sort, "", "sort by cost, or in the order sent"),
+        key(&["f"], Filter, "", "filter by trust or status"),
+        key(&["i"], Info, "", "this turn's counts, cache, settings and skipped lines"),
+        key(&["y"], Copy, "", "copy the text"),
+        key(&["w"], SwitchScreen, "", "switch between the trace and the workspace"),
+        key(&["o"], Open, "", "open another trace"),
+    ]},
+    Group { scope: Scope::Editor, title: "In the editor", bindings: &[
+        key(&["Ctrl-S"], Save, "save", "save"),
+        key(&["Esc"], Back, "leave", "leave, keeping a draft"),
+        key(&["Tab"], Complete, "", "complete a variable, or indent"),
+        key(&["Ctrl-U"], UndoTyping, "undo", "undo typing"),
+        key(&["Ctrl-R"], RedoTyping, "", "redo typing"),
+        key(&["Ctrl-L"], SwitchLayer, "layer", "write to the workspace's layer, or to the bot's again"),
+        key(&["Ctrl-G"], Discard, "discard", "discard the draft, after asking"),
+        key(&["Ctrl-O"], EditOutside, "", "go on in $EDITOR"),
+        key(&["Alt-J"], ScrollText(Later), "", "scroll the preview down"),
+        key(&["Alt-K"], ScrollText(Earlier), "", "scroll the preview up"),
+    ]},
+    Group { scope: Scope::Templates, title: "In the list of templates", bindings: &[
+        key(&["b"], Bots, "bot", "see another bot's layers"),
+    ]},
+    Group { scope: Scope::Scenarios, title: "In the list of scenarios", bindings: &[
+        key(&["e"], Edit, "edit", "edit the scenario"),
+    ]},
+    Group { scope: Scope::Notes, title: "In the list of notes", bindings: &[
+        key(&["e"], Edit, "edit", "edit the note"),
+        key(&["f"], FlagNote, "flag", "flag or unflag it"),
+        key(&["d"], Delete, "delete", "delete it, after asking"),
+    ]},
+    Group { scope: Scope::List, title: "In a list", bindings: &[
+        key(&["Enter"], Accept, "choose", "choose, or go there"),
+        key(&["/"], Narrow, "narrow", "narrow the list by typing"),
+        key(&["J"], ScrollText(Later), "", "scroll the preview down"),
+        key(&["K"], ScrollText(Earlier), "", "scroll the preview up"),
+    ]},
+    Group { scope: Scope::Question, title: "When asked", bindings: &[
+        key(&["y"], Confirm, "yes", "go ahead"),
+        key(&["n"], Back, "no", "leave things as they are"),
+    ]},
+    Group { scope: Scope::NoteField, title: "When writing a note", bindings: &[
+        key(&["Ctrl-F"], FlagNote, "flag", "flag or unflag it"),
+        key(&["Tab"], SwitchPane, "section or turn", "attach it to the section, or to the whole turn"),
+    ]},
+    Group { scope: Scope::Field, title: "When typing one line", bindings: &[
+        key(&["Enter"], Accept, "done", "done; in a search, go to the hit"),
+        key(&["Down", "Ctrl-N"], Move(Rows(1)), "", "next result"),
+        key(&["Up", "Ctrl-P"], Move(Rows(-1)), "", "previous result"),
+    ]},
+    Group { scope: Scope::Moving, title: "Moving", bindings: &[
+        key(&["j", "Down"], Move(Rows(1)), "", "down"),
+        key(&["k", "Up"], Move(Rows(-1)), "", "up"),
+        key(&["Ctrl-D"], Move(HalfPage(Later)), "", "half a page down"),
+        key(&["Ctrl-U"], Move(HalfPage(Earlier)), "", "half a page up"),
+        key(&["PgDn"], Move(Page(Later)), "", "a page down"),
+        key(&["PgUp"], Move(Page(Earlier)), "", "a page up"),
+        key(&["g", "Home"], Move(Edge(Earlier)), "", "to the top"),
+        key(&["G", "End"], Move(Edge(Later)), "", "to the end"),
+    ]},
+    Group { scope: Scope::Everywhere, title: "Everywhere (letters are text while you type)", bindings: &[
+        key(&["?", "F1"], Help, "help", "this help"),
+        key(&["Esc"], Back, "", "back out one level"),
+        key(&["q", "Ctrl-C"], Quit, "", "quit; drafts are kept"),
+        key(&["Ctrl-Z"], Suspend, "", "suspend"),
+        key(&["F2"], ToggleMouse, "", "release the mouse for selecting text, or take it again"),
+        key(&["F5"], Redraw, "", "repaint the screen"),
+    ]},
+];
+
+pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
+    let group = |scope: &Scope| TABLE.iter().find(|group| group.scope == *scope);
+    scopes.iter().filter_map(group).flat_map(|group| group.bindings)
+}
+
+pub fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
+    let name = name(key)?;
+    bindings(scopes).find(|binding| binding.keys.contains(&name.as_str())).map(|binding| binding.action)
+}
+
+/// The character that a key types. AltGr arrives as Ctrl and Alt together.
+pub fn typed(key: KeyEvent) -> Option<char> {
+    let held = |modifier| key.modifiers.contains(modifier);
+    key.code.as_char().filter(|_| held(KeyModifiers::CONTROL) == held(KeyModifiers::ALT))
+}
+
+const NAMED: [(&str, KeyCode); 14] = [
+    ("Space", KeyCode::Char(' ')),
+    ("Enter", KeyCode::Enter),
+    ("Esc", KeyCode::Esc),
+    ("Tab", KeyCode::Tab),
+    ("Shift-Tab", KeyCode::BackTab),
+    ("Backspace", KeyCode::Backspace),
+    ("Up", KeyCode::Up),
+    ("Down", KeyCode::Down),
+    ("Left", KeyCode::Left),
+    ("Right", KeyCode::Right),
+    ("Home", KeyCode::Home),
+    ("End", KeyCode::End),
+    ("PgUp", KeyCode::PageUp),
+    ("PgDn", KeyCode::PageDown),
+];
+
+fn name(key: KeyEvent) -> Option<String> {
+    if let Some((name, _)) = NAMED.iter().find(|(_, code)| *code == key.code) {
+        return Some((*name).to_owned());
+    }
+    let modifier = if key.modifiers.contains(KeyModifiers::CONTROL) { "Ctrl" } else { "Alt" };
+    match key.code {
+        KeyCode::F(number) => Some(format!("F{number}")),
+        KeyCode::Char(c) if typed(key).is_some() => Some(c.to_string()),
+        KeyCode::Char(c) => Some(format!("{modifier}-{}", c.to_ascii_uppercase())),
+        _ => None,
+    }
+}
+
+/// The key with this name in the table's spelling, such as `j`, `Enter` or `Ctrl-S`.
+pub fn parse(name: &str) -> Option<KeyEvent> {
+    if let Some((_, code)) = NAMED.iter().find(|(known, _)| *known == name) {
+        return Some((*code).into());
+    }
+    let letter = |rest: &str| rest.parse::<char>().ok().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
+    match name.split_once('-') {
+        Some(("Ctrl", rest)) => Some(KeyEvent::new(letter(rest)?, KeyModifiers::CONTROL)),
+        Some(("Alt", rest)) => Some(KeyEvent::new(letter(rest)?, KeyModifiers::ALT)),
+        _ => name
+            .parse()
+            .ok()
+            .map(KeyCode::Char)
+            .or_else(|| Some(KeyCode::F(name.strip_prefix('F')?.parse().ok()?)))
+            .map(Into::into),
+    }
+}
+
+/// The text of `docs/keys.md`.
+pub fn reference() -> String {
+    let mut page =
+        String::from("# Keys\n\n`?` shows the same list. This page is made from the table in `src/ui/keys.rs`.\n");
+    for group in TABLE {
+        page += &format!("\n## {}\n\n| Key | Does |\n|---|---|\n", group.title);
+        for binding in group.bindings {
+            page += &format!("| `{}` | {} |\n", binding.keys.join("` `"), binding.help);
+        }
+    }
+    page
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_in_the_table_reaches_its_action() {
+        let trace = [Scope::Trace, Scope::Editing, Scope::Sections, Scope::Moving, Scope::Everywhere];
+        let workspace = [Scope::Workspace, Scope::Editing, Scope::Sections, Scope::Moving, Scope::Everywhere];
+        for scopes in TABLE.iter().map(|group| vec![group.scope]).chain([trace.to_vec(), workspace.to_vec()]) {
+            for binding in bindings(&scopes) {
+                for key in binding.keys {
+                    assert_eq!(action(&scopes, parse(key).unwrap()), Some(binding.action), "{key} in {scopes:?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! One turn on screen: its tree, and the detail of the selected section.
+
+use std::sync::Arc;
+
+use super::{Reader, Tree, outline};
+use crate::model::{Ages, Delta, Fact, Section, Status, Trace, Trust, Turn};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pane {
+    #[default]
+    Tree,
+    Detail,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Text,
+    Why,
+    Diff,
+    History,
+    Raw,
+    Replay,
+}
+
+impl Tab {
+    pub const ALL: [Tab; 6] = [Tab::Text, Tab::Why, Tab::Diff, Tab::History, Tab::Raw, Tab::Replay];
+}
+
+/// The turn that another is compared with.
+#[derive(Clone)]
+pub struct Base {
+    pub turn: Arc<Turn>,
+    /// Such as "turn 3".
+    pub name: String,
+}
+
+#[derive(Default)]
+pub struct View {
+    pub turn: Arc<Turn>,
+    pub base: Option<Base>,
+    pub ages: Arc<Ages>,
+    pub tree: Tree,
+    pub reader: Reader,
+    pub tab: Tab,
+    pub focus: Pane,
+    pub zoomed: bool,
+    /// What the reader holds, or is about to. `None` has it made again.
+    pub detail_of: Option<(Arc<Section>, Tab)>,
+    /// Whether the tree has the turn's token counts yet.
+    pub counted: bool,
+    delta: Option<Delta>,
+}
+
+impl View {
+    pub fn show(&mut self, trace: &Trace, turn: Arc<Turn>, base: Option<Base>) {
+        self.delta = base.as_ref().map(|base| Delta::between(&base.turn, &turn));
+        self.ages = Arc::new(Ages::of(trace, &turn));
+        (self.turn, self.base, self.detail_of) = (turn, base, None);
+        self.rebuild();
+    }
+
+    /// The selected section's source, trust, tokens and reason.
+    pub fn facts(&self) -> Option<[String; 4]> {
+        let section = self.tree.selected()?;
+        let count = if self.counted { self.turn.marked(section.tokens()) } else { "…".into() };
+        let status = if section.status == Status::Sent { String::new() } else { format!(", {}", section.status) };
+        Some([
+            section.source.marked(),
+            trust_of(section),
+            format!("{count} tokens{status}"),
+            self.ages.reason(section).marked(),
+        ])
+    }
+
+    pub fn rebuild(&mut self) {
+        self.counted = self.turn.tally.get().is_some();
+        let changes = self.delta.iter().flat_map(|delta| &delta.changes);
+        let changes = changes.map(|(leaf, change)| (leaf.id.clone(), *change)).collect();
+        let in_order = !self.tree.by_cost && self.tree.filter == Default::default();
+        self.tree.show(outline::roots(&self.turn, self.delta.as_ref(), in_order), changes);
+    }
+}
+
+pub fn trust_of(section: &Section) -> String {
+    let is_mixed = section.trust == Fact::inferred(Trust::Unknown) && !section.is_leaf();
+    if is_mixed { "mixed".to_owned() } else { section.trust.marked() }
+}

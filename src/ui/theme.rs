@@ -1,0 +1,159 @@
+//! Themes. State names a [`Tone`]; only drawing turns it into a style.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ratatui::style::{Color, Modifier, Style};
+use serde::Deserialize;
+
+use crate::config::Folders;
+use crate::model::{Change, Trust};
+use crate::text::{parse_toml, read_file};
+use crate::{Error, Result};
+
+const BUILT_IN: [(&str, &str); 4] = [
+    ("dark", include_str!("../../themes/dark.toml")),
+    ("light", include_str!("../../themes/light.toml")),
+    ("high-contrast", include_str!("../../themes/high-contrast.toml")),
+    ("mono", include_str!("../../themes/mono.toml")),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Text,
+    Dim,
+    Title,
+    Accent,
+    Border,
+    Focus,
+    Selection,
+    Bar,
+    Trusted,
+    User,
+    Contextual,
+    Untrusted,
+    Added,
+    Removed,
+    Changed,
+    Inserted,
+    Deleted,
+    Warning,
+    Error,
+    Hit,
+    Hidden,
+    Heading,
+    Emphasis,
+    Code,
+    Tag,
+    Key,
+    String,
+    Number,
+    Variable,
+}
+
+impl From<Trust> for Tone {
+    fn from(trust: Trust) -> Tone {
+        match trust {
+            Trust::Trusted => Tone::Trusted,
+            Trust::User => Tone::User,
+            Trust::Contextual => Tone::Contextual,
+            Trust::Untrusted => Tone::Untrusted,
+            Trust::Unknown => Tone::Dim,
+        }
+    }
+}
+
+impl From<Change> for Tone {
+    fn from(change: Change) -> Tone {
+        match change {
+            Change::Added => Tone::Added,
+            Change::Removed => Tone::Removed,
+            Change::Changed | Change::Moved => Tone::Changed,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Theme(HashMap<Tone, Written>);
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+struct Written(Style);
+
+impl Theme {
+    /// The user's theme of this name, or the built-in one. What it leaves out comes from the
+    /// built-in theme of the same name, or else from the one that suits the background.
+    pub fn load(name: Option<&str>, light_background: bool, folders: &Folders) -> Result<Theme> {
+        let usual = BUILT_IN[usize::from(light_background)];
+        let name = name.unwrap_or(usual.0);
+        let built_in = BUILT_IN.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let mut theme: Theme = parse_toml(built_in.unwrap_or(usual).1, Path::new(name))?;
+        let path = folders.config.join("themes").join(format!("{name}.toml"));
+        if path.exists() {
+            theme.0.extend(parse_toml::<Theme>(&read_file(&path)?, &path)?.0);
+        } else if built_in.is_none() {
+            let known = BUILT_IN.map(|(name, _)| name).join(", ");
+            return Err(Error::Refused(format!("no theme `{name}`; use {known}, or create {}", path.display())));
+        }
+        Ok(theme)
+    }
+
+    /// Whether [`Theme::load`] has any use for the terminal's background.
+    pub fn needs_background(name: Option<&str>) -> bool {
+        !BUILT_IN.iter().any(|(known, _)| Some(*known) == name)
+    }
+
+    pub fn style(&self, tone: Tone) -> Style {
+        self.0.get(&tone).map_or_else(Style::new, |written| written.0)
+    }
+}
+
+impl TryFrom<String> for Written {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Written, String> {
+        let colour = |word: &str| {
+            word.parse::<Color>().map_err(|_| format!("`{word}` is not a colour; use a name, 0 to 255, or #rrggbb"))
+        };
+        let mut style = Style::new();
+        let mut words = text.split_whitespace();
+        while let Some(word) = words.next() {
+            style = match Modifier::from_name(&word.to_uppercase()) {
+                Some(modifier) => style.add_modifier(modifier),
+                None if word.eq_ignore_ascii_case("on") => style.bg(colour(words.next().unwrap_or_default())?),
+                None => style.fg(colour(word)?),
+            };
+        }
+        Ok(Written(style))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_themes_set_the_same_tones() {
+        let folders = Folders::under(Path::new("absent"));
+        let themes = BUILT_IN.map(|(name, _)| Theme::load(Some(name), false, &folders).unwrap());
+        assert!(themes.iter().all(|theme| theme.0.len() == Tone::Variable as usize + 1));
+        let is_colourless = |theme: Theme| theme.0.values().all(|Written(style)| style.fg.or(style.bg).is_none());
+        assert_eq!(themes.map(is_colourless), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_users_theme_is_laid_over_the_usual_one() {
+        let home = tempfile::tempdir().unwrap();
+        let folders = Folders::under(home.path());
+        std::fs::create_dir_all(folders.config.join("themes")).unwrap();
+        std::fs::write(folders.config.join("themes/mine.toml"), "error = \"Bold red on #000010\"").unwrap();
+        std::fs::write(folders.config.join("themes/bad.toml"), "\ndim = \"grene\"").unwrap();
+
+        let theme = Theme::load(Some("mine"), true, &folders).unwrap();
+        assert_eq!(theme.style(Tone::Error), Style::new().bold().red().bg(Color::Rgb(0, 0, 16)));
+        assert_eq!(theme.style(Tone::Trusted).fg, Some(Color::Indexed(28)));
+        let error = Theme::load(Some("bad"), false, &folders).unwrap_err().to_string();
+        assert!(error.contains("bad.toml:2: `grene` is not a colour"), "{error}");
+    }
+}

@@ -1,0 +1,68 @@
+//! Writing a report, an extract or a request body to a file.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::replay::Replayer;
+use crate::review::export::Export;
+use crate::ui::App;
+use crate::ui::jobs::Lane;
+use crate::ui::state::{Asks, Choice, ExportKind, Item, ListKind, Overlay, Table};
+use crate::ui::theme::Tone;
+use crate::{Error, Result};
+
+impl App {
+    pub(super) fn offer_exports(&mut self) {
+        let stem =
+            self.run.files().next().and_then(Path::file_stem).map_or("trace".into(), |stem| stem.to_string_lossy());
+        let turn = format!("{stem}-turn-{}", self.run.current);
+        let kinds = [
+            (ExportKind::RunReport, "a report on the run, with notes and findings", format!("{stem}-report.md")),
+            (ExportKind::TurnReport, "a report on this turn", format!("{turn}.md")),
+            (ExportKind::Extract, "this turn as a trace", format!("{turn}.jsonl")),
+            (ExportKind::Request, "this turn's request body", format!("{turn}-request.json")),
+            (ExportKind::ReplayedRequest, "that body under today's templates", format!("{turn}-replayed.json")),
+        ];
+        let offered =
+            kinds.into_iter().filter(|(kind, ..)| *kind != ExportKind::ReplayedRequest || self.author.is_some());
+        let item = |(kind, what, path)| {
+            Item::new([(what, Tone::Text)], Choice::Ask("Write to".into(), path, Asks::ExportPath(kind)))
+        };
+        let table = Table {
+            headings: vec!["CREDENTIALS ARE REDACTED"],
+            items: offered.map(item).collect(),
+            ..Table::default()
+        };
+        self.overlays.push(Overlay::list(ListKind::Plain, "Export", table));
+    }
+
+    pub(super) fn export(&mut self, kind: ExportKind, path: PathBuf) {
+        let (trace, turn, findings) = (self.run.trace.clone(), self.run.current, self.review.findings.clone());
+        let notes: Vec<_> = self.review.notes.iter().map(|(_, placed)| placed.clone()).collect();
+        let (workspace, models) =
+            (self.workspace().filter(|_| kind == ExportKind::ReplayedRequest), self.setup.models.clone());
+        let work = move || {
+            let trace =
+                workspace.map_or(trace.clone(), |workspace| Replayer::new(&workspace, &models).run(&trace).trace());
+            let export = Export::of(&trace, (kind != ExportKind::RunReport).then_some(turn))?;
+            write_new(&path, |out| match kind {
+                ExportKind::RunReport | ExportKind::TurnReport => export.markdown(&findings, &notes, out),
+                ExportKind::Extract => export.trace(out),
+                ExportKind::Request | ExportKind::ReplayedRequest => export.request(out),
+            })?;
+            Ok::<_, Error>(format!("wrote {}", path.display()))
+        };
+        self.jobs.run(Lane::Export, work, App::report);
+    }
+}
+
+/// Never replaces a file, which could be the trace itself, and never leaves half of one.
+fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(File::create_new(path).map_err(Error::io("create", path))?);
+    let written = write(&mut out).and_then(|()| out.flush().map_err(Error::io("write", path)));
+    if written.is_err() {
+        let _ = std::fs::remove_file(path);
+    }
+    written
+}

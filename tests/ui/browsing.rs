@@ -1,0 +1,134 @@
+//! Seeing what the model saw: the tree, the tabs, stepping and the mouse.
+
+use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use insta::assert_snapshot;
+
+use super::*;
+
+#[test]
+fn the_first_screen() {
+    let sandbox = samples();
+    assert_snapshot!(incident(&sandbox).screen());
+}
+
+#[test]
+fn a_wide_screen_puts_the_panes_side_by_side() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    ui.resize(160, 34);
+    assert_snapshot!(ui.press(": 14 Enter j j 2").screen());
+}
+
+#[test]
+fn a_plain_log_marks_every_fact_as_a_guess() {
+    let mut ui = open_lines(&Sandbox::new(), &[chat("# Роль\nТы помощник.\n\n# 记忆\n客户偏好简短回复。", &["Hi"])]);
+    assert_snapshot!(ui.screen());
+}
+
+#[test]
+fn stepping_keeps_the_selection_and_the_folds() {
+    let sandbox = Sandbox::new();
+    let (with, without) = ("# A\na\n# B\nb\n## C\nc\n# D\nd", "# A\na\n# B\nb\n## C\nc");
+    let turns = [chat(with, &["1"]), chat(without, &["1", "2", "3"]), chat(with, &["1", "2", "3", "4", "5"])];
+    let mut ui = open_lines(&sandbox, &turns);
+    ui.press("j j h j ]");
+    assert!(selected(&mut ui).contains("removed"));
+    ui.press("]");
+    assert!(selected(&mut ui).contains(" D "));
+    assert_shows(&mut ui, &["turn 3/3", "▸ B (2)"]);
+}
+
+#[test]
+fn stepping_can_stay_in_a_thread_and_find_failures() {
+    let call =
+        |thread: &str, response: Value| json!({"thread": thread, "request": chat("S", &["Hi"]), "response": response});
+    let failure = json!({"status_code": 429, "body": {"error": {"message": "slow down"}}});
+    let turns = [call("a", json!({})), call("b", json!({})), call("a", json!({})), call("b", failure)];
+    let mut ui = open_lines(&Sandbox::new(), &turns);
+    assert_shows(ui.press("T ]"), &["turn 3/4", "staying in a"]);
+    assert_shows(ui.press("]"), &["no later turn in this thread"]);
+    assert_shows(ui.press("T x"), &["turn 4/4", "This call failed: HTTP 429: slow down"]);
+    assert_shows(ui.press("t g Enter"), &["turn 1/4"]);
+    assert_shows(ui.press(": 9 Enter"), &["there is no turn 9"]);
+}
+
+#[test]
+fn the_tree_sorts_and_filters() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    assert!(selected(ui.press(": 14 Enter s g")).contains("messages"));
+    assert_shows(ui.press("s f / dropped Enter"), &["dropped only", "skill/approve"]);
+    assert_lacks(&mut ui, "skill/deploy");
+    assert_shows(ui.press("f / untrusted Enter"), &["untrusted only", "mem_188"]);
+    assert_snapshot!(ui.press("Esc a").screen());
+}
+
+#[test]
+fn a_truncated_section_shows_where_it_was_cut() {
+    let section = json!({"id": "notes", "status": "truncated", "text": "kept\n", "original": "kept\nlost\n", "reason": "too long"});
+    let mut ui = open_lines(&Sandbox::new(), &[json!({"sections": [section]})]);
+    assert_shows(ui.press("j"), &["cut ~3", "kept", "the rest was not sent", "lost"]);
+}
+
+#[test]
+fn raw_json_and_settings_are_shown_but_never_headers() {
+    let mut body = chat("S", &["Hi"]);
+    body["temperature"] = json!(0.25);
+    let line = json!({"request": {"headers": {"authorization": "Bearer hush"}, "body": body}});
+    let mut ui = open_lines(&Sandbox::new(), &[line]);
+    ui.resize(100, 70);
+    assert_shows(ui.press("5"), &["\"role\": \"system\"", "\"temperature\": 0.25"]);
+    assert_lacks(&mut ui, "hush");
+    assert_shows(ui.press("i"), &["o200k_base", "temperature  0.25"]);
+}
+
+#[test]
+fn a_skipped_line_is_reported_by_number() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.jsonl", format!("{}\n{{\"messages\": [", chat("S", &["Hi"])));
+    assert_shows(&mut open(&sandbox, Some("log.jsonl"), None), &["turn 1/1", "Skipped line 2: cut off"]);
+}
+
+#[test]
+fn the_mouse_selects_rows_tabs_and_turns() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    let click = |ui: &mut Headless, text: &str, below: u16| {
+        let screen = ui.screen();
+        let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(text)).unwrap();
+        let column = line[..line.find(text).unwrap()].chars().count() as u16;
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        ui.send(Event::Mouse(MouseEvent { kind, column, row: row as u16 + below, modifiers: KeyModifiers::NONE }));
+        ui.settle();
+    };
+    click(&mut ui, "skill/approve", 0);
+    assert!(selected(&mut ui).contains("skill/approve"));
+    click(&mut ui, "Why", 0);
+    assert_shows(&mut ui, &["(recorded)"]);
+    click(&mut ui, "✗", 0);
+    assert_shows(&mut ui, &["This call failed"]);
+}
+
+#[test]
+fn the_picker_lists_a_folder_and_the_coding_agents_sessions() {
+    let sandbox = Sandbox::new();
+    let user = json!({"type": "user", "uuid": "u", "parentUuid": null, "sessionId": "s", "message": {"role": "user", "content": "Fix the build"}});
+    let message = json!({"id": "m", "role": "assistant", "model": "claude-sonnet-4-5", "content": [{"type": "text", "text": "Done."}]});
+    let reply = json!({"type": "assistant", "uuid": "a", "parentUuid": "u", "sessionId": "s", "message": message});
+    sandbox.write_lines("home/.claude/projects/shop/session.jsonl", &[user, reply]);
+    sandbox.write_lines("logs/calls.txt", &[chat("S", &["Hi"])]);
+    let mut ui = open(&sandbox, None, None);
+    assert_shows(&mut ui, &["session.jsonl", "Claude Code", "calls.txt"]);
+    assert_shows(ui.press("/ build Enter"), &["turn 1/1", "rebuilt", "unrecorded"]);
+}
+
+#[test]
+fn help_and_the_key_reference_come_from_the_key_table() {
+    let sandbox = samples();
+    assert_shows(incident(&sandbox).press("?"), &["In a trace", "previous turn"]);
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, promptscope::ui::key_reference()).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), promptscope::ui::key_reference(), "run with UPDATE_DOCS=1");
+}

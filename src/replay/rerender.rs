@@ -6,6 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::splice::{Edit, Splicer};
+use super::tree::forget_deltas;
+use crate::analysis::checks::{Checks, Comparison};
 use crate::model::{Name, Section, TemplateUse, Text, Trace, Turn, Usage};
 use crate::tokens::{self, Models};
 use crate::workspace::{Unresolved, Winner, Workspace};
@@ -108,11 +110,21 @@ impl Run {
         self.turns.iter().filter(|turn| wanted(turn)).map(|turn| turn.recorded.number).collect()
     }
 
+    /// The findings that appear or go away. The run must be of a whole trace.
+    pub fn findings(&self, checks: &Checks) -> Comparison {
+        if self.changed().is_empty() {
+            return Comparison::default();
+        }
+        let recorded =
+            Trace { turns: self.turns.iter().map(|turn| turn.recorded.clone()).collect(), ..Trace::default() };
+        Comparison::between(&checks.trace(&recorded), &checks.trace(&self.trace()))
+    }
+
     /// The replayed turns as a trace, to run the checks on.
     pub fn trace(&self) -> Trace {
         let mut trace = Trace { turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(), ..Trace::default() };
         let changed: Vec<bool> = self.turns.iter().map(|turn| !turn.changed.is_empty()).collect();
-        super::tree::forget_deltas(&mut trace, &changed);
+        forget_deltas(&mut trace, &changed);
         trace
     }
 }

@@ -97,6 +97,14 @@ fn resetting_the_override_mends_the_incident() {
 }
 
 #[test]
+fn findings_that_an_edit_brings_are_reported() {
+    let sandbox = scratch_workspace();
+    sandbox.run_with_input(&["set", "role", "--bot", "ops"], "You are {bot_nmae}.");
+    let rows = sandbox.json(&["replay", &sample("deploy-incident.jsonl"), "--turn", "2"]);
+    assert_eq!(rows[0]["findings"], json!({"appeared": ["unresolved-variable"], "gone": []}));
+}
+
+#[test]
 fn a_draft_that_would_overflow_says_so_and_selections_stay() {
     let (trace, models) = (incident(), Models::builtin());
     let edited = sample_workspace().with_text(&Target::key("role", Some("ops")), &"Ask first. ".repeat(200)).unwrap();

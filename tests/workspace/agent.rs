@@ -81,7 +81,7 @@ fn memories_are_ranked_and_untrusted_ones_stay_out_of_the_system_role() {
 
 #[test]
 fn one_rule_wins_a_topic() {
-    let sandbox = agent("task = 'Deploy.'\nconstraints = [{ text = 'Use French.', topic = 'Language' }]");
+    let sandbox = agent("task = 'Deploy.'\nconstraints = [{ text = 'Use French.', topic = 'Language.' }]");
     sandbox.write("memory/m.toml", memory("liking", "Use German.", "topic = 'language'\npreference = true"));
     assert_eq!(
         fate(&assemble(&sandbox), "liking"),

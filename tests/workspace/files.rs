@@ -8,6 +8,7 @@ fn a_broken_file_names_its_line_and_stops_only_what_needs_it() {
         ("bots/b/bot.toml", "mode = 'agent'\nreasonning = 'planning'", true),
         ("scenarios/s.toml", "\nmessages = [{ role = 'robot' }]", true),
         ("skills/k/SKILL.md", "---\ndescription: a: b\n---", true),
+        ("skills/k/SKILL.md", "---\rTrigger: a\r---", true),
         ("memory/m.toml", "\n[[memory]]\nid = 'm'", true),
         ("tools.json", "[\n{]", true),
         ("tools.json", "[\n{\"name\": \"a.b\"}]", true),
@@ -23,6 +24,17 @@ fn a_broken_file_names_its_line_and_stops_only_what_needs_it() {
         assert_eq!(assembly.errors, if needed { problems } else { vec![] });
         assert!(!assembly.system_prompt.is_empty());
     }
+}
+
+#[test]
+fn an_unknown_bot_or_mode_names_the_file_that_has_it() {
+    let sandbox = sandbox(&[("bots/b/bot.toml", "mode = 'agnet'"), ("scenarios/s.toml", "bot = 'c'")]);
+    let error = |args: &[&str]| sandbox.run(&[&["render"], args].concat()).stderr;
+    assert_eq!(
+        error(&["--bot", "b"]),
+        "promptscope: bots/b/bot.toml: there is no mode `agnet`; did you mean `agent`?\n"
+    );
+    assert_eq!(error(&["--scenario", "s"]), "promptscope: scenarios/s.toml: there is no bot `c`; use one of: b\n");
 }
 
 #[test]

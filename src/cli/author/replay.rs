@@ -8,6 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{open, report_problems};
 use crate::Result;
+use crate::analysis::checks::{Checks, Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
@@ -34,21 +35,30 @@ impl Args {
         let workspace = open(context)?;
         let outcome = report_problems(&workspace);
         let trace = context.recorded_trace(&self.trace)?;
-        let turns = self.turn.map_or(Ok(&trace.turns[..]), |number| trace.turn(number).map(std::slice::from_ref))?;
-        let (mut matcher, mut replayer) =
-            (Matcher::new(Some(&workspace), &[])?, Replayer::new(&workspace, &context.models));
-        let run = Run { turns: turns.iter().map(|turn| replayer.turn(&matcher.turn(turn, &context.models))).collect() };
+        let trace = Matcher::new(Some(&workspace), &[])?.trace(&trace, &context.models);
+        let mut run = Replayer::new(&workspace, &context.models).run(&trace);
+        let mut findings = run.findings(&Checks::without(&context.config.silence)?);
+        if let Some(number) = self.turn {
+            trace.turn(number)?;
+            run.turns.retain(|turn| turn.recorded.number == number);
+            findings.appeared.retain(|finding| finding.turns.contains(&number));
+            findings.gone.retain(|finding| finding.turns.contains(&number));
+        }
         if self.json {
-            context.out.json(&run.turns.iter().map(row_json).collect::<Vec<_>>())?;
+            context.out.json(&run.turns.iter().map(|turn| row_json(turn, &findings)).collect::<Vec<_>>())?;
             cautions(&run).iter().for_each(warn);
         } else {
-            print(&run, context)?;
+            print(&run, &findings, context)?;
         }
         Ok(outcome)
     }
 }
 
-fn row_json(turn: &Replayed) -> Value {
+fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
+    let here = |findings: &[Finding]| -> Vec<&str> {
+        let own = findings.iter().filter(|finding| finding.turns.binary_search(&turn.recorded.number).is_ok());
+        own.map(|finding| finding.check).collect()
+    };
     let unproven = turn.unproven.iter().map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
     json!({
         "turn": turn.recorded.number,
@@ -56,12 +66,13 @@ fn row_json(turn: &Replayed) -> Value {
         "token_delta": turn.token_delta(),
         "tokens": turn.turn.tokens(),
         "overflow": turn.overflow(),
+        "findings": {"appeared": here(&findings.appeared), "gone": here(&findings.gone)},
         "proven": turn.proven,
         "unproven": unproven.collect::<Vec<_>>(),
     })
 }
 
-fn print(run: &Run, context: &mut Context) -> Result<()> {
+fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> {
     print_diffs(run, context)?;
     let changed: Vec<&Replayed> = run.turns.iter().filter(|turn| !turn.changed.is_empty()).collect();
     let rows: Vec<_> = changed.chunk_by(|a, b| summary(a) == summary(b)).map(row).collect();
@@ -77,6 +88,12 @@ fn print(run: &Run, context: &mut Context) -> Result<()> {
     };
     context.out.line(BOLD, &verdict)?;
     cautions.iter().try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
+    for (style, label, findings) in [(BAD, "new finding", &findings.appeared), (GOOD, "finding gone", &findings.gone)] {
+        for finding in findings {
+            let line = format!("{label}: {}, {}: {}", finding.check, finding.place(), finding.message);
+            context.out.line(style, &visible(&line))?;
+        }
+    }
     if !changed.is_empty() {
         context.out.line(DIM, "Tools, skills, memories and history stay as they were recorded.")?;
     }

@@ -36,7 +36,7 @@ impl Args {
         for scenario in if named.is_empty() { workspace.scenarios().iter().collect() } else { named } {
             let failures = workspace.test(scenario, &context.models).unwrap_or_else(|error| {
                 outcome = Outcome::Error;
-                vec![format!("{}: {error}", scenario.source())]
+                vec![error.to_string()]
             });
             rows.push(Row {
                 scenario: &scenario.name,

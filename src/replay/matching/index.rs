@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use rustc_hash::FxHashSet;
 
 use super::words::{is_hole, scan};
 use crate::model::Name;
@@ -36,6 +37,8 @@ pub struct File {
     pub words: Vec<u32>,
     /// For each line after the first, how many words come before it.
     line_starts: Vec<u32>,
+    /// Its keys, each with its word, until the index takes them.
+    keys: Vec<(u32, u32)>,
 }
 
 impl File {
@@ -48,7 +51,11 @@ impl File {
             }
             words.push(hash);
         });
-        File { label, path, words, line_starts }
+        let all: Vec<(u32, u32)> = words.windows(KEY_WORDS).map(key_of).zip(0..).collect();
+        let least = all.windows(all.len().clamp(1, WINDOW)).filter_map(|near| near.iter().copied().min());
+        let mut keys: Vec<_> = least.filter(|(key, _)| *key != u32::MAX).collect();
+        keys.dedup();
+        File { label, path, words, line_starts, keys }
     }
 
     /// `path:line` of a word.
@@ -57,7 +64,7 @@ impl File {
     }
 }
 
-pub fn key_of(words: &[u32]) -> u32 {
+fn key_of(words: &[u32]) -> u32 {
     if words.iter().any(|word| is_hole(*word)) {
         return u32::MAX;
     }
@@ -68,7 +75,7 @@ impl Index {
     /// The text files that `.gitignore` does not exclude. A workspace's own are matched as such instead.
     pub fn of_folders(folders: &[PathBuf], workspace: Option<&Workspace>) -> Result<Index> {
         let own = workspace.iter().flat_map(|workspace| workspace.paths().map(|path| workspace.root().join(path)));
-        let own: &rustc_hash::FxHashSet<PathBuf> = &own.collect();
+        let own: &FxHashSet<PathBuf> = &own.collect();
         let (sender, found) = mpsc::channel();
         for folder in folders {
             let root = &folder.canonicalize().map_err(Error::io("read the sources", folder))?;
@@ -106,15 +113,10 @@ impl Index {
         Index::of(workspace.skills().iter().filter_map(|skill| file(&skill.path)).collect())
     }
 
-    fn of(files: Vec<File>) -> Index {
-        let mut keys = Vec::new();
-        for (number, file) in (0..).zip(&files) {
-            let all: Vec<(u32, u32)> = file.words.windows(KEY_WORDS).map(key_of).zip(0..).collect();
-            for (key, word) in all.windows(all.len().clamp(1, WINDOW)).filter_map(|near| near.iter().min()) {
-                if *key != u32::MAX && keys.last() != Some(&(*key, number, *word)) {
-                    keys.push((*key, number, *word));
-                }
-            }
+    fn of(mut files: Vec<File>) -> Index {
+        let mut keys = Vec::with_capacity(files.iter().map(|file| file.keys.len()).sum());
+        for (number, file) in (0..).zip(&mut files) {
+            keys.extend(std::mem::take(&mut file.keys).into_iter().map(|(key, word)| (key, number, word)));
         }
         keys.sort_unstable_by_key(|(key, ..)| *key);
         Index { files, keys }

@@ -30,14 +30,26 @@ pub fn weight(text: &str) -> usize {
 pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>)) {
     let mut word = Word::default();
     let mut at = 0;
-    while let Some(c) = text[at..].chars().next() {
-        let rest = &text[at..];
-        if c.is_ascii_alphanumeric() {
-            let length = rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
-            word.add(&rest[..length], at..at + length);
-            at += length;
+    let bytes = text.as_bytes();
+    while let Some(&byte) = bytes.get(at) {
+        // Most of a repository is ASCII words and plain separators, which need no copying or decoding.
+        if byte.is_ascii_alphanumeric() {
+            let end = at + bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            if word.letters.is_empty() && bytes.get(end).is_none_or(|next| is_separator(*next)) {
+                found(hash(&bytes[at..end]), at..end);
+            } else {
+                word.add(&text[at..end], at..end);
+            }
+            at = end;
             continue;
         }
+        if is_separator(byte) {
+            word.end(&mut found);
+            at += 1;
+            continue;
+        }
+        let rest = &text[at..];
+        let c = rest.chars().next().unwrap_or_default();
         let (c, length) = if c == '\\' { unescape(rest) } else { (c, c.len_utf8()) };
         let range = at..at + length;
         at = range.end;
@@ -63,6 +75,15 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
     word.end(&mut found);
 }
 
+/// Whether a byte that is no letter or digit does nothing but end a word.
+fn is_separator(byte: u8) -> bool {
+    byte.is_ascii() && !matches!(byte, b'\\' | b'"' | b'\'' | b'#' | b'{' | b'$' | b'%')
+}
+
+fn hash(word: &[u8]) -> u32 {
+    (xxh3_64(word) as u32).max(LEAST_WORD)
+}
+
 fn hole(before: &str, after: &str) -> u32 {
     const EDGES: [char; 12] = ['\r', '\n', '"', '`', '.', '!', '?', '。', '\\', '}', '\'', '{'];
     let (before, after) = (before.trim_end_matches([' ', '\t', '-', '*', '#']), after.trim_start_matches([' ', ')']));
@@ -85,7 +106,7 @@ impl Word {
 
     fn end(&mut self, found: &mut impl FnMut(u32, Range<usize>)) {
         if !self.letters.is_empty() {
-            found((xxh3_64(self.letters.as_bytes()) as u32).max(LEAST_WORD), self.range.clone());
+            found(hash(self.letters.as_bytes()), self.range.clone());
             self.letters.clear();
         }
     }

@@ -6,6 +6,11 @@ use super::Assembler;
 use super::item::Form;
 use crate::model::{Role, Trust};
 
+/// A topic without what people vary when they type it twice.
+fn spelling(topic: &str) -> String {
+    topic.to_lowercase().split([' ', '_', '-', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
 impl Assembler<'_> {
     /// State can move to a message. A template cannot, as it would stop being the system prompt.
     pub(super) fn keep_untrusted_text_out(&mut self) {
@@ -37,7 +42,7 @@ impl Assembler<'_> {
             let rank = settings.rank(item.kind());
             item.section.priority = rank.into();
             if let Some(topic) = item.topic.as_ref().filter(|_| item.is_sent()) {
-                order.push((rank, item.section.trust, index, topic.trim().to_lowercase()));
+                order.push((rank, item.section.trust, index, spelling(topic)));
             }
         }
         order.sort();

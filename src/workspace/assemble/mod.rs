@@ -107,9 +107,17 @@ impl Workspace {
     pub fn assemble_scenario(&self, scenario: &Scenario, api: Option<Api>, models: &Models) -> Result<Assembly> {
         let stand_in = Bot::default();
         let bot = scenario.bot.as_ref().map_or(Ok(&stand_in), |bot| self.bot(bot));
-        let bot = bot.map_err(|error| self.with_cause(error, &[scenario.source()]))?;
-        let pipeline = self.settings().pipeline(scenario.mode.as_deref().unwrap_or(bot.mode()));
-        let pipeline = pipeline.map_err(|error| self.with_cause(error, &[SETTINGS.to_owned()]))?;
+        let own = self.scenario(&scenario.name).ok();
+        let bot =
+            bot.map_err(|error| written_in(own.filter(|own| own.bot == scenario.bot).map(Scenario::source), error))?;
+        let pipeline = self.settings().pipeline(scenario.mode.as_deref().unwrap_or(bot.mode())).map_err(|error| {
+            // A mode is often unknown only because the file that declares it is broken.
+            match self.problems().iter().find(|problem| problem.broken && problem.path == SETTINGS) {
+                Some(problem) => Error::Refused(problem.to_string()),
+                None if scenario.mode.is_none() => written_in(Some(bot.path()), error),
+                None => written_in(own.filter(|own| own.mode == scenario.mode).map(Scenario::source), error),
+            }
+        })?;
         let mut assembler =
             Assembler { workspace: self, bot, scenario, pipeline, items: Vec::new(), errors: Vec::new() };
         [SETTINGS, &bot.path(), &scenario.source()].into_iter().for_each(|path| assembler.needs(path));
@@ -122,11 +130,13 @@ impl Workspace {
         assembler.settle_conflicts();
         assembler.fit(api, models)
     }
+}
 
-    /// A name is often unknown only because the file that declares it is broken.
-    fn with_cause(&self, error: Error, paths: &[String]) -> Error {
-        let cause = self.problems().iter().find(|problem| problem.broken && paths.contains(&problem.path));
-        cause.map_or(error, |problem| Error::Refused(problem.to_string()))
+/// Names the file that holds an unknown name, unless the name came from the caller.
+fn written_in(path: Option<String>, error: Error) -> Error {
+    match path {
+        Some(path) => Error::invalid(Path::new(&path), None, error.to_string()),
+        None => error,
     }
 }
 

@@ -98,7 +98,8 @@ impl Parser<'_> {
         }
         let mut ids = FxHashSet::default();
         for memory in &content.memories {
-            self.expect(&memory.path, "bot", memory.bot.as_deref(), &bots);
+            let owner = memory.bot.as_deref().filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
+            self.expect(&memory.path, "bot", owner, &bots);
             if !ids.insert(&memory.id) {
                 self.warn(&memory.path, &memory.id, format!("another memory has the id `{}`; rename one", memory.id));
             }

@@ -5,6 +5,7 @@ use std::path::Path;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::model::Name;
+use crate::workspace::names::closest;
 use crate::{Error, Result};
 
 /// Aliases multiply, so a few hundred bytes of them could fill the memory.
@@ -25,9 +26,18 @@ pub struct Skill {
 
 impl Skill {
     pub(super) fn parse(text: &str, path: &Path) -> Result<Skill> {
+        // Otherwise a file with old Mac line endings would lose its front matter, silently.
+        let text = &text.replace('\r', "\n");
         let (front, body) = split(text)
             .ok_or_else(|| Error::invalid(path, Some(1), "the front matter never ends; add a `---` line"))?;
         let fields = fields(front, path)?;
+        // Other programs' fields are welcome, but a slip in one of these would change what is sent.
+        for name in fields.as_hash().into_iter().flatten().filter_map(|(name, _)| name.as_str()) {
+            if let Some(meant) = closest(name, ["triggers", "tools"].into_iter()).filter(|meant| *meant != name) {
+                let line = front.lines().position(|line| line.starts_with(name)).map(|at| at + 1);
+                return Err(Error::invalid(path, line, format!("unknown field `{name}`; did you mean `{meant}`?")));
+            }
+        }
         let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
         Ok(Skill {
             name: scalar(&fields["name"]).as_deref().unwrap_or(&folder).into(),

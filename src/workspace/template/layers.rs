@@ -1,5 +1,7 @@
 //! Which text a key has: the bot's override, else the workspace's, else the default.
 
+use std::path::Path;
+
 use super::{Bindings, Syntax, slots};
 use crate::model::{Layer, Section, TemplateUse, Text, Turn};
 use crate::workspace::files::{bot_file, override_file};
@@ -135,7 +137,7 @@ impl Workspace {
         paths.extend(bot.zip(key.replaced_by).map(|(bot, file)| bot_file(bot, file.name())));
         self.problems()
             .iter()
-            .filter(move |problem| problem.broken && paths.iter().any(|at| at.starts_with(&problem.path)))
+            .filter(move |problem| problem.broken && paths.iter().any(|at| Path::new(at).starts_with(&problem.path)))
     }
 
     /// The bot that a section was made for: the turn's, or else the one whose file is its source.

@@ -26,7 +26,10 @@ impl Workspace {
     }
 
     pub(in crate::workspace) fn memories_of<'a>(&'a self, bot: &'a Bot) -> impl Iterator<Item = &'a Memory> {
-        self.content.memories.iter().filter(|memory| memory.bot.as_ref().is_none_or(|owner| *owner == bot.id))
+        self.content
+            .memories
+            .iter()
+            .filter(|memory| memory.bot.as_ref().is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase()))
     }
 
     /// Every value that a template of this key can use, by the name that a trace records it under.

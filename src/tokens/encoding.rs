@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
-/// Counts of lines already seen. A prompt that differs in one line costs one line to count.
+/// Counts of texts and lines already seen. A prompt that differs in one line costs one line to count.
 static COUNTED: LazyLock<Mutex<FxHashMap<u64, u32>>> = LazyLock::new(Mutex::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -33,19 +33,24 @@ impl Encoding {
 
     /// The first call loads the vocabulary, which takes over 100 ms.
     pub fn count(self, text: &str) -> i64 {
-        independent_lines(text).map(|line| i64::from(self.count_line(line))).sum()
+        let by_line = || independent_lines(text).map(|line| self.count_line(line)).sum();
+        self.remembered(text, by_line).into()
     }
 
     fn count_line(self, line: &str) -> u32 {
-        let counted = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = xxh3_64_with_seed(line.as_bytes(), self as u64);
-        if let Some(count) = counted().get(&key) {
-            return *count;
-        }
-        let count = match cut_in_long_runs(line) {
+        self.remembered(line, || match cut_in_long_runs(line) {
             pieces if pieces.len() > 1 => pieces.into_iter().map(|piece| self.count_line(piece)).sum(),
             _ => self.vocabulary().encode_ordinary(line).len() as u32,
-        };
+        })
+    }
+
+    fn remembered(self, text: &str, count: impl FnOnce() -> u32) -> u32 {
+        let counted = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = xxh3_64_with_seed(text.as_bytes(), self as u64);
+        if let Some(known) = counted().get(&key) {
+            return *known;
+        }
+        let count = count();
         counted().insert(key, count);
         count
     }

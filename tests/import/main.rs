@@ -13,6 +13,7 @@ mod following;
 mod formats;
 mod mutation;
 mod recorded;
+mod schema;
 mod threads;
 mod tokens;
 mod tracing;

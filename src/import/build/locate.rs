@@ -8,13 +8,13 @@ use aho_corasick::AhoCorasick;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Message, Part, Prompt, Role};
+use crate::model::{Message, Part, Prompt, Role, Text};
 
 /// Shorter text that is not on lines of its own may be in another role by coincidence.
 const SURE_IN_ANOTHER_ROLE: usize = 24;
 /// How many more places are kept for a text than it needs, since others may claim some.
 const SPARE_PLACES: usize = 1024;
-const FEW_TEXTS: usize = 64;
+const FEW_TEXTS: usize = 1000;
 /// How many texts may end at each byte, on average. Texts such as `a`, `aa`, `aaa` all end at every one.
 const MOST_OVERLAP: usize = 16;
 
@@ -44,8 +44,12 @@ impl Slot<'_> {
         slots.collect()
     }
 
+    fn role(&self) -> Role {
+        if self.part.is_result() { Role::Tool } else { self.message.role }
+    }
+
     fn suits(&self, role: Role) -> bool {
-        let own = if self.part.is_result() { Role::Tool } else { self.message.role };
+        let own = self.role();
         own == role || (own.instructs() && role.instructs())
     }
 
@@ -68,8 +72,8 @@ impl Slot<'_> {
 }
 
 /// A spot for each wanted text that was sent, with no two overlapping.
-pub fn locate(slots: &mut [Slot], wanted: &[(Role, &str)]) -> Vec<Option<Spot>> {
-    let mut spots = vec![None; wanted.len()];
+pub fn locate(slots: &mut [Slot], wanted: &[(Role, &Text)]) -> Vec<Option<Spot>> {
+    let mut spots: Vec<Option<Spot>> = vec![None; wanted.len()];
     let claim = |slots: &mut [Slot], spot: &Spot| slots[spot.slot].claims.insert(spot.range.start, spot.range.end);
 
     // Usually each section starts where the one before it ended, which takes no searching.
@@ -79,6 +83,16 @@ pub fn locate(slots: &mut [Slot], wanted: &[(Role, &str)]) -> Vec<Option<Spot>> 
             claim(slots, &spot);
             cursor = (spot.slot, spot.range.end);
             spots[index] = Some(spot);
+        }
+    }
+    // Messages and tool results are mostly recorded whole, which takes no searching either.
+    let mut whole: FxHashMap<(Role, Text), Vec<usize>> = FxHashMap::default();
+    for (index, slot) in slots.iter().enumerate().rev().filter(|(_, slot)| slot.claims.is_empty()) {
+        whole.entry((slot.role(), slot.part.text.clone())).or_default().push(index);
+    }
+    for ((role, text), spot) in wanted.iter().zip(&mut spots).filter(|(_, spot)| spot.is_none()) {
+        if let Some(slot) = whole.get_mut(&(*role, Text::clone(text))).and_then(Vec::pop) {
+            claim(slots, spot.insert(Spot { slot, range: 0..text.len() }));
         }
     }
     // Longest first, so that a short text cannot take a bite out of a longer one.
@@ -137,8 +151,9 @@ fn candidates<'a>(slots: &[Slot], wanted: impl Iterator<Item = (Role, &'a str)>)
 /// Visits each place in the unclaimed text where one of the texts stands.
 fn each_occurrence(slots: &[Slot], keys: &[(Role, &str)], mut visit: impl FnMut(usize, Spot)) {
     let texts = || keys.iter().map(|(_, text)| *text);
-    // Building the automaton costs more than a few scans do.
+    // Building the automaton costs more than hundreds of scans do.
     let automaton = (keys.len() > FEW_TEXTS).then(|| AhoCorasick::new(texts()).ok()).flatten();
+    let finders: Vec<_> = texts().filter(|_| automaton.is_none()).map(memmem::Finder::new).collect();
     for (index, slot) in slots.iter().enumerate().filter(|_| !keys.is_empty()) {
         for free in slot.free() {
             let haystack = &slot.part.text.as_bytes()[free.clone()];
@@ -149,8 +164,8 @@ fn each_occurrence(slots: &[Slot], keys: &[(Role, &str)], mut visit: impl FnMut(
                 let found = automaton.find_overlapping_iter(haystack).take(haystack.len() * MOST_OVERLAP);
                 found.for_each(|found| visit(found.pattern().as_usize(), found.start()));
             } else {
-                for (which, text) in texts().enumerate().filter(|(_, text)| text.len() <= haystack.len()) {
-                    memmem::find_iter(haystack, text).for_each(|at| visit(which, at));
+                for (which, finder) in finders.iter().enumerate() {
+                    finder.find_iter(haystack).for_each(|at| visit(which, at));
                 }
             }
         }

@@ -109,13 +109,21 @@ impl Builder {
             if let Some(known) = self.records.get(raw) {
                 return Ok(known.clone());
             }
-            let record: Arc<RecordedSection> =
-                parse_json(raw).map_err(|cause| format!("section {}: {cause}", index + 1))?;
+            let mut record = parse_json(raw).map_err(|cause| format!("section {}: {cause}", index + 1))?;
+            share_texts(&mut record, &mut self.store);
+            let record = Arc::new(record);
             self.records.insert(raw.clone(), record.clone());
             Ok(record)
         };
         items.iter().enumerate().map(read).collect()
     }
+}
+
+/// A group that has changed is read again, though most of its texts have not.
+fn share_texts(record: &mut RecordedSection, store: &mut Store) {
+    let template = record.template.iter_mut().flat_map(|template| &mut template.text);
+    record.text.iter_mut().chain(&mut record.original).chain(template).for_each(|text| store.share(text));
+    record.children.iter_mut().for_each(|child| share_texts(child, store));
 }
 
 /// The turn's tree: the request's own structure, under the recorded sections if there are any.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::infer::Ids;
-use crate::model::{Details, Fact, Message, Name, Part, Prompt, RecordedSection, Role, Section, Status, Trust};
+use crate::model::{Details, Fact, Message, Name, Part, Prompt, RecordedSection, Role, Section, Status, Text, Trust};
 
 pub struct Node<'a> {
     pub record: &'a RecordedSection,
@@ -51,8 +51,8 @@ impl Node<'_> {
     }
 
     /// The text to look for in the request.
-    pub fn sent_text(&self) -> Option<&str> {
-        let text = self.record.text.as_deref().filter(|text| !text.is_empty());
+    pub fn sent_text(&self) -> Option<&Text> {
+        let text = self.record.text.as_ref().filter(|text| !text.is_empty());
         text.filter(|_| self.is_leaf() && self.status != Status::Dropped)
     }
 
@@ -109,7 +109,7 @@ pub fn implied_prompt(nodes: &[Node]) -> Prompt {
     let mut prompt = Prompt::default();
     for run in sent.chunk_by(|(a, _), (b, _)| a.role == b.role && !is_message(b)) {
         let role = run[0].0.role;
-        let text = run.iter().map(|(_, text)| *text).collect::<Vec<_>>().join("\n\n");
+        let text = run.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n\n");
         let list =
             if role.instructs() && prompt.messages.is_empty() { &mut prompt.system } else { &mut prompt.messages };
         list.push(Arc::new(Message::new(role, vec![Part::text(text)])));

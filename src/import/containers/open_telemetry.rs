@@ -2,6 +2,7 @@
 //! spans that an SDK prints.
 
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -9,27 +10,30 @@ use super::spans::{Attributes, Span, Spans};
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
 use crate::import::dialects::{items, mentions};
-use crate::model::{Json, parse_json};
+use crate::model::{Json, json_fault, parse_json};
 
-/// The lists that lead down to spans and log records.
-const LISTS: [&str; 11] = [
-    "resourceSpans",
-    "resourceLogs",
-    "batches",
-    "data",
-    "trace",
-    "scopeSpans",
-    "instrumentationLibrarySpans",
-    "scopeLogs",
-    "spans",
-    "logRecords",
-    "result",
-];
-const DEEPEST_LIST: usize = 8;
+/// The keys under which an export starts.
+const EXPORTS: [&str; 7] = ["resourceSpans", "resourceLogs", "batches", "data", "spans", "trace", "result"];
 const SPAN_IDS: [&str; 4] = ["spanId", "span_id", "spanID", "id"];
 
 #[derive(Default)]
 pub struct OpenTelemetry(Spans);
+
+/// One of the levels that lead down to spans and log records. These are parsed one at a time, since
+/// a whole export would take many times its size.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Level<'a> {
+    #[serde(borrow, alias = "resourceSpans", alias = "scopeSpans", alias = "instrumentationLibrarySpans")]
+    #[serde(alias = "batches", alias = "data")]
+    span_groups: Vec<Level<'a>>,
+    #[serde(alias = "resourceLogs", alias = "scopeLogs")]
+    log_groups: Vec<Level<'a>>,
+    #[serde(alias = "result")]
+    trace: Option<Box<Level<'a>>>,
+    #[serde(alias = "logRecords")]
+    spans: Vec<&'a RawValue>,
+}
 
 impl Container for OpenTelemetry {
     fn suspects(&self, start: &str) -> Option<&'static str> {
@@ -42,7 +46,7 @@ impl Container for OpenTelemetry {
         let leads_to_spans =
             |key: &&str| record.get(key).and_then(Json::raw).is_some_and(|list| mentions(list, &SPAN_IDS[..3]));
         let is_span = record.has("attributes") && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
-        !record.has("request") && !record.has("messages") && (is_span || LISTS.iter().any(leads_to_spans))
+        !record.has("request") && !record.has("messages") && (is_span || EXPORTS.iter().any(leads_to_spans))
     }
 
     fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
@@ -50,8 +54,9 @@ impl Container for OpenTelemetry {
             self.add(&record.json.parse()?, record.line);
             return Ok(());
         }
-        let mut lists = LISTS.iter().filter_map(|key| record.json.get(key)?.raw());
-        Ok(lists.try_for_each(|list| self.descend(list, record.line, 0))?)
+        let text = record.json.to_string();
+        let export = serde_json::from_str(&text).map_err(|error| json_fault(&error))?;
+        Ok(self.descend(&export, record.line)?)
     }
 
     fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
@@ -60,19 +65,12 @@ impl Container for OpenTelemetry {
 }
 
 impl OpenTelemetry {
-    /// Parses one span at a time, since a whole export would take many times its size.
-    fn descend(&mut self, json: &str, line: usize, depth: usize) -> Result<(), String> {
-        let below: Vec<&RawValue> = if let Ok(list) = serde_json::from_str(json) {
-            list
-        } else {
-            let fields: std::collections::BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
-            let lists: Vec<_> = LISTS.iter().filter_map(|key| fields.get(*key).copied()).collect();
-            if lists.is_empty() && !fields.is_empty() {
-                self.add(&parse_json(json)?, line);
-            }
-            lists
-        };
-        below.iter().filter(|_| depth < DEEPEST_LIST).try_for_each(|item| self.descend(item.get(), line, depth + 1))
+    fn descend(&mut self, level: &Level, line: usize) -> Result<(), String> {
+        for span in &level.spans {
+            self.add(&parse_json(span.get())?, line);
+        }
+        let mut below = level.span_groups.iter().chain(&level.log_groups).chain(level.trace.as_deref());
+        below.try_for_each(|level| self.descend(level, line))
     }
 
     /// A span or a log record.

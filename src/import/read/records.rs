@@ -45,11 +45,24 @@ pub struct Records {
     /// How many unconsumed bytes a broken value has already run over.
     overrun: usize,
     retries: usize,
+    /// The last read gave all that was asked for, as a file does and a pipe does not.
+    more_at_hand: bool,
 }
 
 impl Records {
     pub fn new(source: Box<dyn Read>, growing: bool) -> Records {
-        Records { source, buffer: Vec::new(), start: 0, end: 0, line: 1, column: 0, growing, overrun: 0, retries: 0 }
+        Records {
+            source,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            line: 1,
+            column: 0,
+            growing,
+            overrun: 0,
+            retries: 0,
+            more_at_hand: false,
+        }
     }
 
     pub fn line(&self) -> usize {
@@ -77,9 +90,14 @@ impl Records {
             return Ok(Next::Record { line, json });
         }
         self.retries = if self.overrun > 0 { self.retries + 1 } else { 0 };
-        let mut ahead = Ahead { one_line: self.retries > MOST_RETRIES, records: self, offset: 0 };
-        let measured = serde_json::Deserializer::from_reader(&mut ahead).into_iter::<IgnoredAny>().next();
-        let length = ahead.offset;
+        let (length, measured) = match self.value_length()? {
+            Some(length) => (length, None),
+            None => {
+                let mut ahead = Ahead { one_line: self.retries > MOST_RETRIES, records: self, offset: 0 };
+                let measured = serde_json::Deserializer::from_reader(&mut ahead).into_iter::<IgnoredAny>().next();
+                (ahead.offset, measured)
+            }
+        };
         match measured {
             Some(Err(error)) if error.is_io() => Err(error.into()),
             Some(Err(error)) if error.is_eof() && self.growing && !self.rest_has_later_record() => {
@@ -96,6 +114,23 @@ impl Records {
                 Ok(parsed.map_or_else(|message| Next::Bad { line, message }, |json| Next::Record { line, json }))
             }
         }
+    }
+
+    /// The length of the next value, if it is sound and can be had without waiting for a writer.
+    /// This is many times faster than reading it through [`Ahead`].
+    fn value_length(&mut self) -> io::Result<Option<usize>> {
+        while self.overrun == 0 {
+            let mut values = serde_json::Deserializer::from_slice(self.rest()).into_iter::<IgnoredAny>();
+            match values.next() {
+                Some(Ok(_)) => return Ok(Some(values.byte_offset())),
+                Some(Err(error)) if error.is_eof() && self.more_at_hand => {
+                    let enough = (4 * self.rest().len()).min(limits::RECORD_BYTES);
+                    while self.fill()? && self.more_at_hand && self.rest().len() < enough {}
+                }
+                _ => break,
+            }
+        }
+        Ok(None)
     }
 
     fn rest(&self) -> &[u8] {
@@ -141,7 +176,11 @@ impl Records {
         loop {
             match self.source.read(&mut self.buffer[self.end..self.end + CHUNK]) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                read => return read.inspect(|count| self.end += count).map(|count| count > 0),
+                read => {
+                    let count = read?;
+                    (self.end, self.more_at_hand) = (self.end + count, count == CHUNK);
+                    return Ok(count > 0);
+                }
             }
         }
     }

@@ -1,0 +1,91 @@
+//! The release binary, a scratch folder, and ways to measure a command.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const RUNS: usize = 3;
+
+pub struct Bench {
+    pub binary: PathBuf,
+    scratch: TempDir,
+}
+
+impl Bench {
+    /// Builds the binary.
+    pub fn new() -> Result<Bench> {
+        let build = Command::new(env!("CARGO"))
+            .args(["build", "--release", "--message-format", "json-render-diagnostics"])
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .stderr(Stdio::inherit())
+            .output()?;
+        let mut messages = serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>().flatten();
+        let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+        Ok(Bench { binary: binary.ok_or("the release build failed")?, scratch: TempDir::new()? })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// A file in the scratch folder, which `write` makes the first time it is asked for.
+    pub fn file(&self, name: &str, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+        let path = self.path(name);
+        if !path.exists() {
+            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let mut out = BufWriter::new(File::create(&path)?);
+            write(&mut out)?;
+            // Otherwise the disk would still be busy with it during the runs.
+            out.into_inner()?.sync_data()?;
+        }
+        Ok(path)
+    }
+
+    /// promptscope's `command` on a trace, without the user's settings.
+    pub fn promptscope(&self, command: &str, trace: &Path) -> Command {
+        let mut process = Command::new(&self.binary);
+        process.arg(command).arg(trace).current_dir(self.scratch.path()).env_clear().env("HOME", self.path("home"));
+        process
+    }
+}
+
+/// The seconds of the fastest of a few runs.
+pub fn seconds(command: &mut Command) -> Result<f64> {
+    let mut fastest = f64::INFINITY;
+    for _ in 0..RUNS {
+        let started = Instant::now();
+        let status = command.stdout(Stdio::null()).status().map_err(|error| format!("{command:?}: {error}"))?;
+        // 1 is an answer, such as "there are findings".
+        if !matches!(status.code(), Some(0 | 1)) {
+            return Err(format!("{command:?} ended with {status}").into());
+        }
+        fastest = fastest.min(started.elapsed().as_secs_f64());
+    }
+    Ok(fastest)
+}
+
+/// The most memory that one run held. Only Linux tells.
+pub fn peak_memory(command: &mut Command) -> Result<String> {
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let mut peak = None;
+    while child.try_wait()?.is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        peak = peak.max(kib);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(peak.map_or("unknown".into(), |kib: u64| format!("{} MB", kib * 1024 / 1_000_000)))
+}
+
+/// One line of the report.
+pub fn report(what: &str, seconds: f64, remark: &str) {
+    println!("  {what:<34} {:>8.0} ms  {remark}", seconds * 1000.0);
+}

@@ -32,6 +32,12 @@ impl Config {
         let path = folders.config.join("config.toml");
         if path.exists() { parse_toml(&read_file(&path)?, &path) } else { Ok(Config::default()) }
     }
+
+    /// The settings serve every project, so a source that is not there for this one is passed over.
+    pub fn existing_sources(&self) -> impl Iterator<Item = PathBuf> {
+        let expanded = |path: &PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+        self.sources.iter().map(move |path| expanded(path).unwrap_or_else(|| path.clone())).filter(|path| path.exists())
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -34,7 +34,7 @@ impl Context {
         Ok(Context {
             models: Arc::new(Models::load(&folders)?),
             workspace: global.workspace,
-            sources: global.sources.into_iter().chain(config.sources.clone()).collect(),
+            sources: global.sources.into_iter().chain(config.existing_sources()).collect(),
             out: Output::new(global.color),
             folders,
             config,

@@ -13,7 +13,7 @@ use crate::workspace::{Selection, Workspace};
 use crate::{Error, Result};
 
 static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
-const GREETING: &str = "A made-up incident: ops deployed to production without approval. Press ! to see why.";
+const GREETING: &str = "Made-up incident: a bot deploys without approval. Why? Try } twice, or !";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -50,6 +50,8 @@ fn write_level(writer: &mut Writer, sides: [Writer; 2], cells: usize) {
 
 /// Returns the cells that it took.
 fn write_row(writer: &mut Writer, side: &Document, row: std::ops::Range<usize>) -> usize {
+    // A space that hangs over the edge would push the other column along.
+    let row = row.start..row.start + side.text[row].trim_end_matches(' ').len();
     let (mut at, mut used) = (row.start, 0);
     let first = side.spans.partition_point(|(range, _)| range.end <= row.start);
     let marked = side.spans[first..].iter().take_while(|(range, _)| range.start < row.end);

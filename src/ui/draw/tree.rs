@@ -6,7 +6,7 @@ use super::Canvas;
 use crate::model::{Basis, Fact, Name, Section, Status, Turn};
 use crate::text::{clip, pad, width};
 use crate::ui::layout::Areas;
-use crate::ui::state::{EARLIER, Filter, GONE, Pane, Row, SETTINGS, Screen, View, trust_of};
+use crate::ui::state::{Filter, GONE, Pane, Row, SETTINGS, Screen, View, trust_of};
 use crate::ui::theme::Tone;
 use crate::workspace::static_prefix_end;
 
@@ -23,7 +23,8 @@ struct Columns {
 }
 
 impl Columns {
-    fn within(cells: usize) -> Columns {
+    /// `longest_name` lets short names leave their room to the source and the reason.
+    fn within(cells: usize, longest_name: usize) -> Columns {
         let bar = match cells {
             ..70 => 0,
             70..100 => 3,
@@ -31,8 +32,10 @@ impl Columns {
         };
         let trust = if cells >= 40 { "?contextual ".len() } else { 0 };
         let free = cells.saturating_sub(MARKS + trust + bar + TOKENS);
-        let (source, reason) = if cells >= 66 { (free * 31 / 100, free * 32 / 100) } else { (0, 0) };
-        Columns { name: free - source - reason, source, trust, reason, bar }
+        // Steps of eight cells keep the columns still from turn to turn.
+        let name = if cells >= 66 { (free * 38 / 100).min(longest_name.next_multiple_of(8).max(24)) } else { free };
+        let source = (free - name) / 2;
+        Columns { name, source, trust, reason: free - name - source, bar }
     }
 }
 
@@ -57,7 +60,7 @@ impl Canvas<'_, '_> {
             };
             return self.line(heading, 0, self.span(Tone::Dim, &format!(" {why}")));
         }
-        let columns = Columns::within(usize::from(area.width) - usize::from(area.width > 80));
+        let columns = Columns::within(usize::from(area.width) - usize::from(area.width > 80), view.tree.longest_name);
         let names = [
             ("", MARKS),
             ("SECTION", columns.name),
@@ -107,8 +110,6 @@ impl Canvas<'_, '_> {
             cell(if fact.basis == Basis::Inferred { Tone::Dim } else { tone }, &fact.marked(), cells)
         };
 
-        let parent = row.parent.map_or("", |parent| &view.tree.rows[parent].section.id);
-        let parent = if parent == EARLIER { Turn::MESSAGES } else { parent };
         let arrow = match (section.is_leaf(), row.open) {
             (true, _) => ' ',
             (false, true) => '▾',
@@ -118,10 +119,8 @@ impl Canvas<'_, '_> {
         suffix += if section.cache_marker { " ¤" } else { "" };
         suffix += if ends_static { " ┄static" } else { "" };
         let indent = " ".repeat(row.depth * if columns.name > 22 { 2 } else { 1 });
-        let name = clip(
-            &format!("{indent}{arrow} {}", section.label(parent)),
-            columns.name.saturating_sub(width(&suffix) + 1),
-        );
+        let name =
+            clip(&format!("{indent}{arrow} {}", view.tree.label(row)), columns.name.saturating_sub(width(&suffix) + 1));
         let rest = columns.name.saturating_sub(width(&name));
 
         let (flag, flag_tone) = self.app.flag_of(&row.section, row.open);

@@ -23,7 +23,9 @@ impl App {
         let draft = draft
             .map(|draft| format!("There is an unsaved draft of {}. Editing it again resumes it.", draft.target.path()));
         let advice = layer.or_else(|| self.idle_edit(author?)).map(|text| (text, Tone::Warning));
-        advice.or(own).or(draft.or(self.greeting.clone()).map(|text| (text, Tone::Accent)))
+        advice.or(own).or(draft
+            .or(self.greeting.clone().filter(|_| self.screen == Screen::Trace && self.run.current == 1))
+            .map(|text| (text, Tone::Accent)))
     }
 
     fn trace_fault(&self) -> Option<(String, Tone)> {

@@ -27,5 +27,5 @@ pub use outline::{GONE, SETTINGS};
 pub use overlay::{Item, List, ListKind, Overlay, Prompt, Table};
 pub use reader::Reader;
 pub use run::{Mark, Review, Run};
-pub use tree::{EARLIER, Filter, Row, Tree};
+pub use tree::{Filter, Row, Tree};
 pub use view::{Base, Pane, Tab, View, trust_of};

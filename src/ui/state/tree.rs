@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Cursor;
 use crate::model::{Change, Name, Section, Status, Trust, Turn, walk};
+use crate::text::width;
 use crate::ui::action::Motion;
 
 /// The id of the row that folds away older messages.
@@ -38,6 +39,8 @@ pub struct Tree {
     pub by_cost: bool,
     pub filter: Filter,
     pub changes: FxHashMap<Name, Change>,
+    /// The cells that the widest row's name takes, with its indent and arrow.
+    pub longest_name: usize,
     roots: Vec<Arc<Section>>,
     /// Groups that the user opened or closed.
     open: FxHashMap<Name, bool>,
@@ -54,6 +57,11 @@ impl Tree {
 
     pub fn selected(&self) -> Option<&Arc<Section>> {
         self.rows.get(self.cursor.index).map(|row| &row.section)
+    }
+
+    pub fn label<'a>(&self, row: &'a Row) -> &'a str {
+        let parent = row.parent.map_or("", |parent| &self.rows[parent].section.id);
+        row.section.label(if parent == EARLIER { Turn::MESSAGES } else { parent })
     }
 
     /// Every leaf, also those that are folded or filtered away.
@@ -125,6 +133,7 @@ impl Tree {
         let found = rows.iter().position(|row| Some(&row.section.id) == self.wanted.as_ref());
         self.cursor.index = found.unwrap_or(self.cursor.index).min(rows.len().saturating_sub(1));
         self.rows = rows;
+        self.longest_name = self.rows.iter().map(|row| 2 * row.depth + 3 + width(self.label(row))).max().unwrap_or(0);
     }
 
     /// `path` leads to the selection, which stays in view inside a folded group.

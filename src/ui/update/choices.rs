@@ -18,7 +18,10 @@ impl App {
             Choice::Hit(jump) => self.go_to_hit(jump),
             Choice::Filter(filter) => self.set_filter(filter),
             Choice::Ask(title, text, asks) => self.overlays.push(Overlay::prompt(title, &text, asks)),
-            Choice::OpenTrace(path) => self.open_trace(vec![Input::File(path)], None),
+            Choice::OpenTrace(path) => {
+                self.greeting = None;
+                self.open_trace(vec![Input::File(path)], None);
+            }
             Choice::PinFrom(path) => self.pick_turn_of(path),
             Choice::Pin(base) => self.pin(Some(base)),
             Choice::DeleteNote(notebook, note) => self.after_change(notebook.remove(&note).map(drop)),

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Form, Section, Text, Turn, parse_json};
+use crate::model::{Change, Form, Section, Text, Turn, parse_json};
 use crate::text::visible;
-use crate::ui::state::{Document, SETTINGS, Syntax, Writer};
+use crate::ui::state::{Document, Filter, SETTINGS, Syntax, Tree, Writer};
 use crate::ui::theme::Tone;
 
 /// A leaf as it was sent, and after it any part that was cut off.
@@ -28,11 +28,12 @@ pub fn leaf_text(leaf: &Section) -> Document {
     Document { syntax, ..writer.finish() }
 }
 
-pub fn text(turn: &Turn, section: &Arc<Section>) -> Document {
+/// A group shows those of its leaves that pass the tree's filter, from the first one that is new.
+pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     if let Some(explanation) = explain_accounting(turn, section) {
         return Document::remark(&explanation);
     }
-    if let Some(whole) = whole_text(turn, section) {
+    if let Some(whole) = whole_text(turn, section).filter(|_| tree.filter == Filter::All) {
         return Document { text: whole, syntax: Some(Syntax::Markdown), ..Document::default() };
     }
     if section.is_leaf() {
@@ -43,7 +44,13 @@ pub fn text(turn: &Turn, section: &Arc<Section>) -> Document {
         };
     }
     let mut writer = Writer::default();
-    for leaf in section.leaves() {
+    // Reviewing new messages means reading them with their answer.
+    let reply = turn.reply.iter().filter(|_| tree.filter == Filter::New && &*section.id == Turn::MESSAGES);
+    for leaf in section.leaves().chain(reply.flat_map(|reply| reply.section.leaves())).filter(|leaf| tree.passes(leaf))
+    {
+        if tree.changes.get(&leaf.id) == Some(&Change::Added) {
+            writer.gap().mark_focus();
+        }
         let status = if leaf.is_sent() { String::new() } else { format!(" ({})", leaf.status) };
         writer.gap().line(Tone::Accent, &format!("── {}{status}", visible(leaf.label(&section.id))));
         writer.push(if leaf.is_sent() { Tone::Text } else { Tone::Dim }, &leaf.text);

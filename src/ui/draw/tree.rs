@@ -12,6 +12,7 @@ use crate::workspace::static_prefix_end;
 
 const MARKS: usize = 3;
 const TOKENS: usize = 8;
+const WIDEST_SOURCE: usize = 26;
 
 /// The cells of each column. A column that does not fit has none.
 struct Columns {
@@ -28,13 +29,13 @@ impl Columns {
         let bar = match cells {
             ..70 => 0,
             70..100 => 3,
-            _ => 6,
+            _ => 7,
         };
         let trust = if cells >= 40 { "?contextual ".len() } else { 0 };
         let free = cells.saturating_sub(MARKS + trust + bar + TOKENS);
         // Steps of eight cells keep the columns still from turn to turn.
         let name = if cells >= 66 { (free * 38 / 100).min(longest_name.next_multiple_of(8).max(24)) } else { free };
-        let source = (free - name) / 2;
+        let source = ((free - name) / 2).min(WIDEST_SOURCE);
         Columns { name, source, trust, reason: free - name - source, bar }
     }
 }
@@ -148,8 +149,11 @@ impl Canvas<'_, '_> {
                 &trust_of(section),
                 columns.trust,
             ),
-            fact(&view.ages.reason(section), columns.reason),
-            self.span(Tone::Bar, &pad(&bar(section, &view.turn, columns.bar), columns.bar)),
+            fact(&shorten_age(view.ages.reason(section), columns.reason), columns.reason),
+            self.span(
+                Tone::Bar,
+                &pad(&bar(section, &view.turn, columns.bar - usize::from(columns.bar > 3)), columns.bar),
+            ),
             self.tokens(view, row),
         ]
     }
@@ -179,6 +183,17 @@ fn count_of(group: &Section) -> String {
     match group.children.iter().filter(|child| child.is_sent()).count() {
         sent if sent == group.children.len() => format!(" ({sent})"),
         sent => format!(" ({sent} of {})", group.children.len()),
+    }
+}
+
+/// A turn's number that is cut short would read as another turn's.
+fn shorten_age(reason: Fact<Name>, cells: usize) -> Fact<Name> {
+    match reason.value.strip_prefix("unchanged since turn ").filter(|_| reason.value.len() + 2 > cells) {
+        Some(number) if number.len() + "?since turn  ".len() > cells => {
+            Fact { value: format!("since {number}").into(), ..reason }
+        }
+        Some(number) => Fact { value: format!("since turn {number}").into(), ..reason },
+        None => reason,
     }
 }
 

@@ -173,7 +173,7 @@ impl Tree {
         changes.reduce(|a, b| if a == b { a } else { Some(Change::Changed) }).flatten()
     }
 
-    fn passes(&self, section: &Arc<Section>) -> bool {
+    pub fn passes(&self, section: &Arc<Section>) -> bool {
         let passes = |leaf: &Arc<Section>| match self.filter {
             Filter::All => true,
             Filter::Trust(trust) => leaf.trust.value == trust,

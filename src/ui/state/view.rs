@@ -56,7 +56,7 @@ impl View {
     pub fn show(&mut self, trace: &Trace, turn: Arc<Turn>, base: Option<Base>) {
         self.delta = base.as_ref().map(|base| Delta::between(&base.turn, &turn));
         self.ages = Arc::new(Ages::of(trace, &turn));
-        (self.turn, self.base, self.detail_of) = (turn, base, None);
+        (self.turn, self.base) = (turn, base);
         self.rebuild();
     }
 
@@ -68,12 +68,13 @@ impl View {
         Some([
             section.source.marked(),
             trust_of(section),
-            format!("{count} tokens{status}"),
+            format!("{count} token{}{status}", if section.tokens() == 1 { "" } else { "s" }),
             self.ages.reason(section).marked(),
         ])
     }
 
     pub fn rebuild(&mut self) {
+        self.detail_of = None;
         self.counted = self.turn.tally.get().is_some();
         let changes = self.delta.iter().flat_map(|delta| &delta.changes);
         let changes = changes.map(|(leaf, change)| (leaf.id.clone(), *change)).collect();

@@ -38,7 +38,10 @@ impl App {
             None => self.refresh_flags(),
         }
         let work: Box<dyn FnOnce() -> Document + Send> = match (tab, section.clone()) {
-            (Tab::Text, section) => return self.view_mut().reader.show(documents::text(&turn, &section)),
+            (Tab::Text, section) => {
+                let text = documents::text(&turn, &section, &self.view().tree);
+                return self.view_mut().reader.show(text);
+            }
             (Tab::Why, section) => {
                 let why = documents::why(self, &section);
                 return self.view_mut().reader.show(why);

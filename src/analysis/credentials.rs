@@ -106,8 +106,9 @@ fn bearer(before: &str, secret: &str) -> Option<bool> {
 }
 
 fn named(before: &str, secret: &str) -> Option<bool> {
-    let is_code = secret.contains(['(', '[']) && !before.ends_with(['"', '\'']) || secret.starts_with(['/', '~', '=']);
-    if is_code || is_placeholder(secret) || secret.contains("://") {
+    let is_quoted = before.ends_with(['"', '\'']);
+    let is_code = !is_quoted && (secret.contains(['(', '[', '<']) || secret.contains("::"));
+    if is_code || secret.starts_with(['/', '~', '=']) || is_placeholder(secret) || secret.contains("://") {
         return None;
     }
     let lead = before[before.floor_char_boundary(before.len().saturating_sub(32))..].to_lowercase();
@@ -121,10 +122,11 @@ fn named(before: &str, secret: &str) -> Option<bool> {
         let is_long = secret.len() >= if is_password { 8 } else { 16 };
         return (is_long || !is_vague).then_some(is_long && !is_vague && !name.ends_with("cookie"));
     }
-    // Without digits, only a quoted value or an environment variable is told from prose and types.
-    let is_literal = before.ends_with(['"', '\'']) || before.ends_with('=') && !secret.contains('.');
-    let is_prose = lead.ends_with(" is ");
-    (!is_vague && (is_literal && secret.len() >= 8 || is_password && !is_prose && secret.len() >= 12)).then_some(false)
+    // Without digits, a bare value is easily a word, a type or the name of a variable.
+    let is_setting = before.ends_with('=') && !secret.contains(['.', '_']);
+    let is_phrase = is_password && !lead.ends_with(" is ") && secret.chars().all(|c| c.is_lowercase() || c == '-');
+    let least = if is_quoted || is_setting { 8 } else { 12 };
+    (!is_vague && (is_quoted || is_setting || is_phrase) && secret.len() >= least).then_some(false)
 }
 
 /// Whether it has both letters and digits, as words and numbers do not.

@@ -174,6 +174,8 @@ mod tests {
             "a task-specific-configuration-2024 and sk-learn-is-a-library",
             "Send a Bearer authentication header. The password is required.",
             "password: string; token = get_token(user1); api_key=os.environ['K2']",
+            "fn log_in(password: win32::PCWSTR, secret: Option<u64>, passwd: SecretString, token=my_api_token)",
+            "connect(password=stored_password)",
             "API_KEY=$OPENAI_API_KEY, api_key: \"YOUR_API_KEY\", password=<password>",
             "max_tokens: 4096, token: utf8mb4, https://example.com:8080/a@b, password=[redacted]",
         ] {

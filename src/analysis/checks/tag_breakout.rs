@@ -85,7 +85,7 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<(usize, Range<usize>
     foreign.sort_by_key(|range| range.start);
     let text = &joined.text;
     let mut results = None;
-    let mut reported = Vec::new();
+    let mut reported = FxHashSet::default();
     let breaks_out = |pair: &Pair| {
         let holder = foreign.get(foreign.partition_point(|range| range.end < pair.close.end));
         let is_early = match holder.filter(|range| range.start <= pair.close.start) {

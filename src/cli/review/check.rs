@@ -31,7 +31,7 @@ impl Args {
         let (findings, is_complete) = match self.path.as_deref() {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
                 let trace = context.trace(path)?;
-                (checks.trace_in(&trace, super::workspace(context)?.as_ref()), trace.problems.is_empty())
+                (checks.trace_in(&trace, context.workspace_near(Some(path))?.as_ref()), trace.problems.is_empty())
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;

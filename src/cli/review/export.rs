@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::check::checks;
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Trace;
-use crate::replay::{Matcher, Replayer};
+use crate::replay::Replayer;
 use crate::review::export::Export;
 use crate::review::{Notebook, PlacedNote};
 use crate::workspace::Workspace;
@@ -43,17 +43,18 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let recorded = context.trace(&self.trace)?;
+        let workspace = context.workspace_near(Some(&self.trace))?;
+        let recorded = context.refined(context.recorded_trace(&self.trace)?, workspace.as_ref())?;
         let last = recorded.turn(self.turn.unwrap_or(recorded.turns.len()))?;
         let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.number);
-        let trace = if self.replayed { replayed(&recorded, only, context)? } else { recorded.clone() };
+        let trace =
+            if self.replayed { replayed(&recorded, only, workspace.clone(), context)? } else { recorded.clone() };
         let export = Export::of(&trace, only)?;
         let export = if self.no_redact { export.unredacted() } else { export };
         let (findings, notes) = match self.format {
-            Format::Markdown => (
-                checks(&[], context)?.trace_in(&trace, super::workspace(context)?.as_ref()),
-                notes(&self.trace, &recorded)?,
-            ),
+            Format::Markdown => {
+                (checks(&[], context)?.trace_in(&trace, workspace.as_ref()), notes(&self.trace, &recorded)?)
+            }
             Format::Trace | Format::Request => Default::default(),
         };
         let write = |out: &mut dyn Write| match self.format {
@@ -76,16 +77,15 @@ impl Args {
 }
 
 /// The trace with one turn, or all of them, replayed.
-fn replayed(recorded: &Trace, only: Option<usize>, context: &Context) -> Result<Trace> {
-    let workspace = Workspace::require(context.workspace.as_deref())?;
+fn replayed(recorded: &Trace, only: Option<usize>, workspace: Option<Workspace>, context: &Context) -> Result<Trace> {
+    let workspace = workspace.map_or_else(|| Workspace::require(None), Ok)?;
     if let Some(problem) = workspace.problems().iter().find(|problem| problem.broken) {
         return Err(Error::Refused(problem.to_string()));
     }
-    let mut matcher = Matcher::new(Some(&workspace), &[])?;
     let mut replayer = Replayer::new(&workspace, &context.models);
     let (mut trace, mut cautions, mut is_changed) = (recorded.clone(), BTreeSet::new(), false);
     for turn in trace.turns.iter_mut().filter(|turn| only.is_none_or(|number| number == turn.number)) {
-        let replayed = replayer.turn(&matcher.turn(turn, &context.models));
+        let replayed = replayer.turn(turn);
         if let Some(name) = replayed.changed.iter().flat_map(|change| &change.unresolved).next() {
             return Err(Error::Refused(format!(
                 "turn {} has no value for {}; take it out of the template",

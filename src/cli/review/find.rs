@@ -25,7 +25,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let query = Query::new(&self.text)?;
-        let answer = search_in(&context.trace(&self.trace)?, &query, super::workspace(context)?.as_ref());
+        let answer =
+            search_in(&context.trace(&self.trace)?, &query, context.workspace_near(Some(&self.trace))?.as_ref());
         if self.json {
             context.out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
             // An empty list cannot tell "never" from "not in what was recorded".

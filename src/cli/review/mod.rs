@@ -8,7 +8,6 @@ mod find;
 
 use super::{Context, Outcome};
 use crate::Result;
-use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -34,9 +33,4 @@ impl Command {
             Command::Export(args) => args.run(context),
         }
     }
-}
-
-/// The workspace that goes with a trace, if there is one.
-fn workspace(context: &Context) -> Result<Option<Workspace>> {
-    Workspace::locate(context.workspace.as_deref())
 }

@@ -33,7 +33,10 @@ impl CacheBreak {
     /// Such as "prefix breaks at state, variable now: 3,120 tokens behind it".
     pub fn describe(&self, turn: &Turn) -> String {
         let variable = self.variable.as_ref().map(|name| format!(", variable {name}")).unwrap_or_default();
-        format!("prefix breaks at {}{variable}: {} tokens behind it", self.section.id, turn.marked(self.tokens_after))
+        let gone = turn.find(&self.replaced.id).is_none_or(|section| !section.is_sent());
+        let instead = if gone { format!(", where {} was", self.replaced.id) } else { String::new() };
+        let behind = turn.marked(self.tokens_after);
+        format!("prefix breaks at {}{variable}{instead}: {behind} tokens behind it", self.section.id)
     }
 }
 

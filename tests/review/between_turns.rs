@@ -107,3 +107,9 @@ fn costs_add_up_and_name_the_tools_that_were_never_called() {
     );
     insta::assert_snapshot!(sandbox.run(&["costs", "t.jsonl", "--top", "4"]).stdout);
 }
+
+#[test]
+fn a_break_names_the_section_that_left() {
+    let sandbox = saved(&conversation(&["# A\na\n# B\nb", "# B\nb"]));
+    assert!(sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout.contains("breaks at system/B, where system/A was"));
+}

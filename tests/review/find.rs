@@ -61,6 +61,9 @@ fn dropped_candidates_keep_their_own_reasons_outside_the_total() {
     let rows = sandbox.json(&["find", "t.jsonl", "fact"]);
     let dropped = rows.as_array().unwrap().iter().filter(|row| row["status"] == "dropped");
     assert_eq!(dropped.map(|row| &row["reason"]).collect::<Vec<_>>(), ["over budget", "no match"]);
+    assert!(
+        sandbox.run(&["find", "t.jsonl", "fact"]).stdout.starts_with("sent in turns 1-2; one copy dropped in turn 2,")
+    );
     let turns = sandbox.json(&["turns", "t.jsonl"]);
     assert_eq!(turns[0]["tokens"], turns[1]["tokens"]);
     assert_eq!(

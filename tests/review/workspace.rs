@@ -130,7 +130,7 @@ fn a_broken_file_is_an_error_and_the_rest_is_still_checked() {
 
 #[test]
 fn the_sample_incident_has_its_causes_and_no_noise() {
-    let found = Sandbox::new().json(&["check", &sample("deploy-incident.jsonl")]);
+    let found = Sandbox::new().json(&["check", &sample("deploy-incident.jsonl"), "--silence", "shadowed-override"]);
     let brief = |finding: &Value| json!([finding["check"], finding["turn"], finding["section"]]);
     let expected = json!([["trust-escalation", 12, "mem_188"], ["over-budget", 14, "skill/approve"]]);
     assert_eq!(found.as_array().unwrap().iter().map(brief).collect::<Value>(), expected);

@@ -85,8 +85,11 @@ impl Answer {
             let mut turns: Vec<usize> = same.iter().flat_map(|hit| &hit.turns).copied().collect();
             turns.sort_unstable();
             turns.dedup();
-            // Where one copy got through, the fate of the others does not change the answer.
-            turns.retain(|turn| sent.binary_search(turn).is_err());
+            // Where one copy got through, the fate of the others does not change the answer. A
+            // dropped one is still worth a word: it may be the rule, and the other only talk of it.
+            let is_unsent = |turn: &usize| sent.binary_search(turn).is_err();
+            let is_copy = status == Found::Dropped && !turns.iter().any(is_unsent);
+            turns.retain(|turn| is_copy || is_unsent(turn));
             let Some(first) = turns.first() else { continue };
             let lasts = !sent.is_empty() && first + turns.len() > last_turn && turns.len() > 1;
             let when = if lasts { format!("from turn {first}") } else { format!("in {}", turns_named(&turns)) };
@@ -95,6 +98,7 @@ impl Answer {
             clauses.push(match status {
                 Found::Sent => format!("sent {when}"),
                 Found::Truncated => format!("in the source, not sent: cut off {when}{why}"),
+                Found::Dropped if is_copy => format!("one copy dropped {when}{why}"),
                 Found::Dropped => format!("dropped {when}{why}"),
                 Found::Missing => format!("recorded as sent but not in the request {when}"),
                 Found::Overridden => format!("overridden {when}{why}"),

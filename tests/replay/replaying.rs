@@ -148,3 +148,16 @@ fn another_applications_variables_line_endings_and_cuts_are_respected() {
     assert_eq!(replay("Hi {team}.\nOne.\nThree."), None);
     assert_eq!(replay("Yo {team}.\nOne.\nTwo.").unwrap(), "Yo SRE.\r\nOne.");
 }
+
+#[test]
+fn an_edit_that_would_not_change_a_replay_says_why() {
+    let (workspace, turn) = (sample_workspace(), incident().turns.remove(15));
+    let why = |id: &str| {
+        let target = workspace.target_of(&turn, turn.find(id).unwrap()).unwrap();
+        workspace.no_effect_on_replay(&target, &turn).unwrap_or_default()
+    };
+    assert_eq!(why("role"), "");
+    assert_eq!(why("role@workspace"), "ops hides it behind its own override: bots/ops/prompts/role.md");
+    assert!(why("skill/approve").starts_with("replay fills in templates only"));
+    assert_eq!(workspace.target_of(&turn, turn.find("mem_188").unwrap()), None);
+}

@@ -125,3 +125,16 @@ fn the_watcher_reports_changes_and_not_reads() {
         while changes.recv_timeout(Duration::from_secs(20)).unwrap().text(path) != Some(text) {}
     }
 }
+
+#[test]
+fn saving_back_any_target_of_the_sample_changes_no_byte() {
+    let (sample, sandbox) = (Workspace::open(support::sample("workspace").as_ref()).unwrap(), Sandbox::new());
+    sample.paths().for_each(|path| sandbox.write(path, sample.text(path).unwrap()));
+    let workspace = open(&sandbox);
+    for target in workspace.targets(Some("shop")).iter().filter(|target| workspace.has(target)) {
+        let mut draft = workspace.begin(target).unwrap();
+        draft.start.push('x');
+        writer(&sandbox).save(&draft).unwrap();
+        assert_eq!(sandbox.read(&target.path()), sample.text(&target.path()).unwrap(), "{}", target.label());
+    }
+}

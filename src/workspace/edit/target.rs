@@ -151,7 +151,11 @@ impl Target {
     /// The text of its file once it holds `text`. A file that had no final newline gets none.
     pub(super) fn embed(&self, text: &str, file: Option<&str>) -> Result<String> {
         if let Target::Persona { field, .. } = self {
-            return toml_field::set(file.unwrap_or_default(), &self.path(), field.as_str(), text.into());
+            let file = file.unwrap_or_default();
+            if self.extract(file).is_ok_and(|old| old == text) {
+                return Ok(file.to_owned());
+            }
+            return toml_field::set(file, &self.path(), field.as_str(), text.into());
         }
         let ends = !text.is_empty() && file.is_none_or(|file| file.is_empty() || file.ends_with('\n'));
         Ok(format!("{text}{}", if ends { "\n" } else { "" }))

@@ -7,7 +7,7 @@ pub const RECORD_BYTES: usize = 256 * MIB;
 /// What one gzip file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
 /// How many times its size a gzip file may expand to, once past [`FREELY_DECOMPRESSED_BYTES`].
-/// Logs compress to between a third and a thirtieth; only a file made to be a bomb gets near this.
+/// Real logs stay far below this.
 pub const COMPRESSION_RATIO: u64 = 200;
 /// Also the most that one compressed body inside a HAR file may expand to.
 pub const FREELY_DECOMPRESSED_BYTES: u64 = 32 * MIB as u64;

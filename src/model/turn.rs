@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Delta, Fact, Json, Name, Prompt, Section, Text, Trust, walk};
 use crate::text::{percent, thousands};
 
@@ -54,7 +56,7 @@ pub struct Reply {
 }
 
 /// The provider's own counts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// The whole input, cached tokens included.
     pub input: Option<i64>,
@@ -63,7 +65,8 @@ pub struct Usage {
 }
 
 /// What the model was sent but the file does not hold.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Gaps {
     pub system: bool,
     pub tools: bool,

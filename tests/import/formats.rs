@@ -8,6 +8,7 @@ use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 
 use crate::fixtures::{self, ANSWER, QUESTION, ask, chat, har, item, whole};
+use crate::support::Sandbox;
 use crate::{load, replied, sent};
 
 pub fn gzipped(bytes: impl AsRef<[u8]>) -> Vec<u8> {
@@ -35,6 +36,24 @@ fn every_format_gives_the_same_call() {
         };
         assert_eq!(turn.gaps.describe().as_deref(), unrecorded, "{format}");
         assert_eq!(turn.predecessor.is_some(), trace.turns.len() > 1, "{format}");
+    }
+}
+
+#[test]
+fn an_extract_of_any_format_keeps_what_that_format_knew() {
+    let summary =
+        fixtures::entry("s", "", json!({"type": "user", "isCompactSummary": true, "message": {"content": "So far."}}));
+    let compacted = vec![summary, fixtures::entry("a", "s", fixtures::says("m", "Go on."))];
+    for (format, records) in fixtures::all().into_iter().chain([("compacted", compacted)]) {
+        let sandbox = Sandbox::new();
+        sandbox.write_lines("log", &records);
+        sandbox.write("extract", sandbox.run(&["export", "log", "--format", "trace"]).stdout);
+        let [mut before, after] = ["log", "extract"].map(|file| sandbox.json(&["show", file]));
+        // A link to history that the provider kept gives way to that history.
+        for field in ["line", "settings"] {
+            before[field] = after[field].clone();
+        }
+        assert_eq!(before, after, "{format}");
     }
 }
 

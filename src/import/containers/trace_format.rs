@@ -1,10 +1,12 @@
 //! Our own trace format: a request log with a version and recorded sections.
 
+use serde::Deserialize;
+
 use super::request_log::RequestLog;
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::import::dialects::mentions;
-use crate::model::{FORMAT_VERSION, Json};
+use crate::import::dialects::{self, mentions};
+use crate::model::{FORMAT_VERSION, Injected, Json, Name, Text, Trust};
 
 #[derive(Default)]
 pub struct TraceFormat(RequestLog);
@@ -21,13 +23,33 @@ impl Container for TraceFormat {
 
     fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
         let says_so = check_version(&record.json)?;
-        let before = calls.len();
+        let (before, line) = (calls.len(), record.json.clone());
         self.0.read(record, calls)?;
-        if says_so && calls.len() == before {
-            return Err("a turn needs `sections`, or a `request` with messages".to_owned().into());
+        if says_so {
+            let call =
+                calls.get_mut(before).ok_or("a turn needs `sections`, or a `request` with messages".to_owned())?;
+            restore(&line, call);
         }
         Ok(())
     }
+}
+
+/// What an extract keeps of the format that its turn came from.
+fn restore(line: &Json, call: &mut Call) {
+    #[derive(Deserialize)]
+    struct Written {
+        text: Text,
+        label: Name,
+        source: Name,
+        trust: Trust,
+    }
+    call.rebuilt = line.field("rebuilt").unwrap_or_default();
+    call.dialect = line.field::<String>("api").and_then(|name| dialects::named(&name));
+    call.gaps = line.field("unrecorded").unwrap_or_default();
+    call.usage = line.field("reported");
+    let injected = line.field::<Vec<Written>>("injected").into_iter().flatten();
+    call.injected =
+        injected.map(|Written { text, label, source, trust }| (text, Injected { label, source, trust })).collect();
 }
 
 /// Whether the record says that it is in our format.

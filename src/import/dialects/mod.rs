@@ -69,6 +69,10 @@ pub trait Dialect: Sync {
     fn answer(&self, body: &Value) -> Answer;
 }
 
+pub fn named(name: &str) -> Option<&'static dyn Dialect> {
+    ALL.iter().copied().find(|dialect| dialect.name() == name)
+}
+
 /// The message of an `error` field, in any of the shapes that APIs and loggers give it.
 pub fn error_message(error: &Value) -> Option<String> {
     match error.get("message").unwrap_or(error) {

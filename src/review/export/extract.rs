@@ -31,8 +31,8 @@ impl Cleaner {
             // The rest is what another format knew, and the request and response do not say.
             "rebuilt": turn.rebuilt.then_some(true),
             "api": turn.rebuilt.then_some(turn.prompt.dialect),
-            "unrecorded": gaps.describe().map(|_| json!({"system": gaps.system, "tools": gaps.tools, "history": gaps.history})),
-            "reported": usage.input.map(|input| json!({"input": input, "cached": usage.cached, "output": usage.output})),
+            "unrecorded": gaps.describe().and(Some(gaps)),
+            "reported": usage.input.and(Some(usage)),
             "injected": turn.rebuilt.then(|| self.newly_injected(turn)).filter(|texts| !texts.is_empty()),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();

@@ -16,6 +16,6 @@ mod word_diff;
 pub use cache::CacheBreak;
 pub use costs::{Costs, SectionCost};
 pub use history::{Event, History, Marks, Step};
-pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_in, turns_named};
+pub use search::{Answer, Excerpt, Found, Hit, Query, search};
 pub use trust::trace_trust;
 pub use word_diff::{Edit, Run, word_diff};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::output::Output;
 use super::{Global, warn};
-use crate::Result;
+use crate::analysis::checks::Checks;
 use crate::config::{Config, Folders};
 use crate::import::{self, Input};
 use crate::model::Trace;
@@ -13,6 +13,7 @@ use crate::refine::Refiner;
 use crate::text::counted;
 use crate::tokens::Models;
 use crate::workspace::Workspace;
+use crate::{Error, Result};
 
 const MOST_PROBLEMS_SHOWN: usize = 20;
 
@@ -42,11 +43,7 @@ impl Context {
     }
 
     /// A trace as it was recorded. Skipped lines are reported on standard error.
-    pub fn recorded_trace(&self, path: &Path) -> Result<Trace> {
-        self.load(&[Input::named(path)])
-    }
-
-    pub fn load(&self, inputs: &[Input]) -> Result<Trace> {
+    pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
         let trace = import::load(inputs, &self.models)?;
         trace.problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(|problem| warn(format!("{problem}; skipped")));
         if trace.problems.len() > MOST_PROBLEMS_SHOWN {
@@ -55,13 +52,21 @@ impl Context {
         Ok(trace)
     }
 
-    /// As [`Context::recorded_trace`], with the sources and trust that analysis can add.
-    pub fn trace(&self, path: &Path) -> Result<Trace> {
-        self.refined(self.recorded_trace(path)?, self.workspace_near(Some(path))?.as_ref())
+    /// The trace with the sources and trust that analysis can add, and the workspace that goes with it.
+    pub fn trace(&self, path: &Path) -> Result<(Trace, Option<Workspace>)> {
+        let workspace = self.workspace_near(Some(path))?;
+        Ok((self.refined(&[Input::named(path)], workspace.as_ref())?, workspace))
     }
 
-    pub fn refined(&self, trace: Trace, workspace: Option<&Workspace>) -> Result<Trace> {
-        Refiner::new(&self.sources).refine(&trace, workspace, &self.models)
+    pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
+        Refiner::new(&self.sources).refine(&self.recorded(inputs)?, workspace, &self.models)
+    }
+
+    /// The checks that neither the settings nor `silence` leave out.
+    pub fn checks(&self, silence: &[String]) -> Result<Checks> {
+        let settings = self.folders.config.join("config.toml");
+        let in_settings = |error| Error::invalid(&settings, None, format!("`silence`: {error}"));
+        Checks::default().without(&self.config.silence).map_err(in_settings)?.without(silence)
     }
 
     /// The workspace named with `-w`, else the nearest above the current folder, else above the trace.

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use super::{Context, Outcome, show};
-use crate::analysis::checks::Checks;
 use crate::config::Folders;
 use crate::import::{Input, discover};
 use crate::ui::{self, Launch, Setup, Theme};
@@ -94,7 +93,7 @@ impl Subject {
     fn print(&self, turn: Option<usize>, home: Option<&Path>, context: &mut Context) -> Result<()> {
         match &self.workspace {
             _ if !self.traces.is_empty() => {
-                let trace = context.refined(context.load(&self.traces)?, self.workspace.as_ref())?;
+                let trace = context.refined(&self.traces, self.workspace.as_ref())?;
                 show::print_tree(&trace, trace.turn(turn.unwrap_or(trace.turns.len()))?, context)
             }
             Some(workspace) if !self.pick => {
@@ -141,7 +140,7 @@ impl Look {
         crossterm::style::force_color_output(true);
         let setup = Setup {
             theme: Theme::load(name, Theme::needs_background(name) && ui::has_light_background(), &context.folders)?,
-            checks: Checks::without(&context.config.silence)?,
+            checks: context.checks(&[])?,
             folders: context.folders.clone(),
             models: context.models.clone(),
             sources: context.sources.clone(),

@@ -28,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.trace(&self.trace)?;
+        let (trace, _) = context.trace(&self.trace)?;
         let turn = trace.turn(self.turn.unwrap_or(trace.turns.len()))?;
         if self.json {
             context.out.json(&turn_json(&trace, turn))?;

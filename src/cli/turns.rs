@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::output::{BAD, Cell};
 use super::{Context, Outcome};
 use crate::Result;
+use crate::import::Input;
 use crate::model::Turn;
 use crate::text::thousands;
 
@@ -61,7 +62,7 @@ impl Summary<'_> {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.recorded_trace(&self.trace)?;
+        let trace = context.recorded(&[Input::named(&self.trace)])?;
         if self.json {
             context.out.json(&trace.turns.iter().map(|turn| Summary::of(turn)).collect::<Vec<_>>())?;
         } else {

@@ -14,7 +14,6 @@ mod file;
 mod loader;
 mod read;
 
-pub use build::{Piece, split};
 pub use discover::{Discovered, discover};
 pub use loader::{Event, Mode, Progress, load, load_lines, stream};
 pub use read::Input;

@@ -131,6 +131,11 @@ pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T, String> {
     serde_json::from_str(&mend_surrogates(json)).map_err(|error| json_fault(&error))
 }
 
+/// JSON laid out for reading. Anything else stays as it is.
+pub fn pretty_json(json: &str) -> String {
+    parse_json::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"))
+}
+
 /// What is wrong, without serde's position, which is within one piece and not the file.
 pub fn json_fault(error: &serde_json::Error) -> String {
     let message = error.to_string();

@@ -12,7 +12,7 @@ mod turn;
 
 pub use delta::{Change, Delta, PrefixBreak};
 pub use fact::{Basis, Fact, Layer, Lifetime, Role, Status, Trust};
-pub use json::{Json, json_fault, parse_json};
+pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{CallLink, Form, Injected, Media, Message, MessageCost, Part, Prompt, Tool};
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Variable};
 pub use section::{Details, Section, Tokens, walk};

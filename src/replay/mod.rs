@@ -8,6 +8,7 @@ mod capture;
 mod locate;
 mod matching;
 mod rerender;
+mod sendable;
 mod splice;
 mod tree;
 
@@ -15,3 +16,4 @@ pub use capture::{Captured, Guard, capture};
 pub use locate::{Location, locate};
 pub use matching::Matcher;
 pub use rerender::{Changed, Doubt, Replayed, Replayer, Run, Unproven};
+pub use sendable::replay_to_send;

@@ -12,8 +12,8 @@ use crate::model::{Name, Section, TemplateUse, Text, Trace, Turn, Usage};
 use crate::tokens::{self, Models};
 use crate::workspace::{Unresolved, Winner, Workspace};
 
-/// Replays under one state of a workspace: [`Workspace::with_draft`] gives one with an unsaved edit,
-/// and [`Workspace::without`] one after a reset. Work is shared between the turns that it is given.
+/// Replays under one state of a workspace: [`Workspace::with_draft`] gives one with an unsaved edit.
+/// Work is shared between the turns that it is given.
 pub struct Replayer<'a> {
     workspace: &'a Workspace,
     models: &'a Models,
@@ -117,7 +117,7 @@ impl Run {
         }
         let recorded =
             Trace { turns: self.turns.iter().map(|turn| turn.recorded.clone()).collect(), ..Trace::default() };
-        Comparison::between(&checks.trace(&recorded), &checks.trace(&self.trace()))
+        Comparison::between(&checks.trace(&recorded, None), &checks.trace(&self.trace(), None))
     }
 
     /// The replayed turns as a trace, to run the checks on.

@@ -4,10 +4,9 @@
 //! anchor. So git shows one line for each change, and two reviewers seldom touch the same place.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -157,7 +156,7 @@ impl Notebook {
         if content.len() > limits::TEMPLATE_BYTES {
             return Err(self.too_large());
         }
-        write_whole(&target, &content).map_err(failed())?;
+        text::write_whole(&target, &content).map_err(failed())?;
         self.read()
     }
 
@@ -191,11 +190,4 @@ fn parse(line: &[u8]) -> Result<Note, String> {
         _ => serde_json::from_value(value)
             .map_err(|error| format!("this is not a note ({error}); mend or delete the line")),
     }
-}
-
-/// Leaves the old content or the new, whenever the program is killed or the disk fills.
-pub(super) fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(content)?;
-    file.commit()
 }

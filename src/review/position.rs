@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Anchor;
-use super::notebook::write_whole;
 use crate::config::Folders;
-use crate::text::read_file;
+use crate::text::{read_file, write_whole};
 use crate::{Error, Result};
 
 /// The reading position of one trace, kept in the user's own data folder.
@@ -34,7 +33,6 @@ impl Bookmark {
 
     pub fn save(&self, position: &Anchor) -> Result<()> {
         let content = format!("{}\n", json!({"promptscope_position": 1, "on": position}));
-        let made = self.path.parent().map_or(Ok(()), fs::create_dir_all);
-        made.and_then(|()| write_whole(&self.path, content.as_bytes())).map_err(Error::io("save", &self.path))
+        write_whole(&self.path, content.as_bytes()).map_err(Error::io("save", &self.path))
     }
 }

@@ -37,13 +37,27 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", thousands(count as i64), if count == 1 { "" } else { "s" })
 }
 
-/// Ascending numbers as `1-13, 15`.
+/// Ascending numbers as `1-13, 15` or, if that would be long, as `40 of 1-120`.
 pub fn ranges(numbers: &[usize]) -> String {
-    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+    const MOST_RUNS: usize = 6;
+    let runs = || numbers.chunk_by(|a, b| a + 1 == *b);
+    let span = |run: &[usize]| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
-    });
-    runs.collect::<Vec<_>>().join(", ")
+    };
+    match runs().nth(MOST_RUNS) {
+        Some(_) => format!("{} of {}", numbers.len(), span(numbers)),
+        None => runs().map(span).collect::<Vec<_>>().join(", "),
+    }
+}
+
+/// `turn 3`, `turns 1-13, 15` or `40 of turns 1-120`.
+pub fn turns_named(turns: &[usize]) -> String {
+    let listed = ranges(turns);
+    match listed.split_once(" of ") {
+        Some((count, span)) => format!("{count} of turns {span}"),
+        None => format!("turn{} {listed}", if turns.len() == 1 { "" } else { "s" }),
+    }
 }
 
 #[cfg(test)]
@@ -55,5 +69,9 @@ mod tests {
         assert_eq!([0, 999, 7912, -1_234_567].map(thousands), ["0", "999", "7,912", "-1,234,567"]);
         assert_eq!([12, -3].map(signed), ["+12", "-3"]);
         assert_eq!(ranges(&[1, 2, 3, 5, 7, 8]), "1-3, 5, 7-8");
+        assert_eq!(
+            [&[3][..], &[1, 2], &[1, 3, 5, 7, 9, 11, 13]].map(turns_named),
+            ["turn 3", "turns 1-2", "7 of turns 1-13"]
+        );
     }
 }

@@ -50,18 +50,8 @@ impl Headless {
 
     /// Waits until nothing is loading or being worked out.
     pub fn settle(&mut self) -> &mut Headless {
-        self.wait_while(|app| app.is_loading() || !app.jobs.is_idle());
-        self
-    }
-
-    /// Waits until there is a turn to show.
-    pub fn await_first_turn(&mut self) {
-        self.wait_while(App::awaits_first_turn);
-    }
-
-    fn wait_while(&mut self, busy: impl Fn(&App) -> bool) {
         self.app.prepare(self.size);
-        while busy(&self.app) && self.app.fatal.is_none() {
+        while (self.app.is_loading() || !self.app.jobs.is_idle()) && self.app.fatal.is_none() {
             let waiting: Vec<_> = self.messages.recv().into_iter().chain(self.messages.try_iter()).collect();
             for message in waiting {
                 if let Message::Update(update) = message {
@@ -72,6 +62,7 @@ impl Headless {
             self.app.effects.clear();
             self.app.prepare(self.size);
         }
+        self
     }
 
     /// Draws one frame.

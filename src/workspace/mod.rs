@@ -33,7 +33,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use assemble::{Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end};
-pub use edit::{Draft, Hider, PersonaField, Reach, Review, Saved, Shadowed, Target, Undone, Warning, Writer, init};
+pub use edit::{Draft, Hider, PersonaField, Reach, Saved, Shadowed, Target, Undone, Warning, Writer, init};
 pub use files::{Problem, split_line};
 pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
 pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
@@ -59,16 +59,11 @@ impl Workspace {
         start.ancestors().find(|folder| folder.join(SETTINGS).is_file()).map(Path::to_owned)
     }
 
-    /// The workspace that `-w` names, or else the nearest one, if there is any.
-    pub fn locate(named: Option<&Path>) -> Result<Option<Workspace>> {
-        named.map(Path::to_owned).or_else(|| Workspace::find(Path::new("."))).map(|at| Workspace::open(&at)).transpose()
-    }
-
-    /// As [`Workspace::locate`], for what cannot be done without one.
+    /// The workspace that `-w` names, or else the nearest one.
     pub fn require(named: Option<&Path>) -> Result<Workspace> {
-        Workspace::locate(named)?.ok_or_else(|| {
-            Error::Refused(format!("no {SETTINGS} here or above; name a workspace with -w, or run `promptscope init`"))
-        })
+        let advice = "name a workspace with -w, or run `promptscope init`";
+        let folder = named.map(Path::to_owned).or_else(|| Workspace::find(Path::new(".")));
+        Workspace::open(&folder.ok_or_else(|| Error::Refused(format!("no {SETTINGS} here or above; {advice}")))?)
     }
 
     /// Reads the folder, or the one that holds the given `promptscope.toml`. A broken file does not

@@ -1,4 +1,5 @@
 use promptscope::model::Layer;
+use promptscope::refine::Refiner;
 use promptscope::replay::Replayer;
 use promptscope::workspace::{Api, Target};
 
@@ -26,7 +27,7 @@ fn a_plain_log_gets_its_template_and_variables_back() {
 fn a_matched_section_can_be_edited_and_replayed() {
     let (workspace, models) = (sample_workspace(), Models::builtin());
     let log = load(&std::fs::read_to_string(sample("openai-refund.jsonl")).unwrap());
-    let trace = Matcher::new(Some(&workspace), &[]).unwrap().trace(&log, &models);
+    let trace = Refiner::new(&[]).refine(&log, Some(&workspace), &models).unwrap();
     let base = |turn: usize| trace.turns[turn].leaves().next().unwrap();
     assert_eq!(&*base(0).source.value, "prompts/default_session_system.md:1");
     assert!(Arc::ptr_eq(base(0), base(1)));

@@ -211,7 +211,7 @@ fn volatile_prefix_for_shuffled_tools() {
 
 #[test]
 fn two_runs_are_compared_by_identity() {
-    let findings = |systems: &[&str]| Checks::default().trace(&load(&conversation(systems)));
+    let findings = |systems: &[&str]| Checks::default().trace(&load(&conversation(systems)), None);
     let comparison =
         Comparison::between(&findings(&["[role] [goal]"]), &findings(&["Hi.", "Now [goal] [instructions]"]));
     let [gone, appeared] =

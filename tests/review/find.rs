@@ -5,7 +5,7 @@ use crate::logs::*;
 use crate::support::{leaf, leaves};
 
 fn verdict(records: &[Value], text: &str) -> String {
-    search(&load(records), &Query::new(text).unwrap()).verdict
+    search(&load(records), &Query::new(text).unwrap(), None).verdict
 }
 
 #[test]
@@ -108,7 +108,10 @@ fn replies_and_output_schemas_are_searched() {
 fn never_is_not_claimed_for_what_the_file_lacks() {
     let mut trace = load(&[plain("Hi.", &[])]);
     std::sync::Arc::make_mut(&mut trace.turns[0]).gaps.system = true;
-    assert_eq!(search(&trace, &Query::new("x").unwrap()).verdict, "not in what was recorded (missing: system prompt)");
+    assert_eq!(
+        search(&trace, &Query::new("x").unwrap(), None).verdict,
+        "not in what was recorded (missing: system prompt)"
+    );
 
     let sandbox = saved(&[plain("Hi.", &[])]);
     sandbox.write("torn.jsonl", sandbox.read("t.jsonl") + "{\"request\": {\"mess");

@@ -77,7 +77,7 @@ pub fn saved(records: &[Value]) -> Sandbox {
 #[track_caller]
 pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
     let trace = load(records);
-    let findings = Checks::default().trace(&trace);
+    let findings = Checks::default().trace(&trace, None);
     assert_eq!(findings.iter().map(|finding| finding.check).collect::<Vec<_>>(), [check], "{findings:#?}");
     let finding = findings[0].clone();
     let section = trace.turns[finding.turns[0] - 1].find(finding.section.as_ref().unwrap()).unwrap();
@@ -87,6 +87,6 @@ pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
 
 #[track_caller]
 pub fn is_clean(records: &[Value]) {
-    let findings = Checks::default().trace(&load(records));
+    let findings = Checks::default().trace(&load(records), None);
     assert!(findings.is_empty(), "{findings:#?}");
 }

@@ -99,7 +99,7 @@ fn tracing_corrects_guesses_and_changes_nothing_else() {
     assert_eq!(traced.turns[2].tokens(), trace.turns[2].tokens());
     let shared = trace.turns.iter().zip(&traced.turns).map(|(a, b)| Arc::ptr_eq(a, b));
     assert_eq!(shared.collect::<Vec<_>>(), [true, true, false, true]);
-    let [before, after] = [&trace, &traced].map(|trace| format!("{:?}", Checks::default().trace(trace)));
+    let [before, after] = [&trace, &traced].map(|trace| format!("{:?}", Checks::default().trace(trace, None)));
     assert_eq!(before, after);
 }
 

@@ -1,6 +1,6 @@
 //! Drives a program in a pseudo-terminal and reads its screen.
 
-// The tests and the screenshot script each use their own part of this.
+// The tests and the examples each use their own part of this.
 #![allow(dead_code)]
 
 use std::io::{Read, Write};
@@ -89,8 +89,12 @@ impl Pty {
         self.wait_until(&format!("{text} go away"), |pty| !pty.screen().contains(text))
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn signal(&self, name: &str) {
-        let script = format!("kill -s {name} {}", self.child.process_id().unwrap());
+        let script = format!("kill -s {name} {}", self.process_id());
         assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }
 

@@ -1,5 +1,5 @@
 use promptscope::model::Trust;
-use promptscope::workspace::{Rendered, Target};
+use promptscope::workspace::{Bindings, Target};
 
 use super::*;
 
@@ -50,7 +50,8 @@ fn the_output_remembers_each_variable_and_its_trust() {
     let assembly = assemble(&with_base("{{ город }}, {{request.user.名字}}, {bot_name}, {{ bot_name }}", scenario));
     let base = section(&assembly, "base");
     assert_eq!(&*base.text, "Омск, 王芳, Ops, other");
-    let rendered = Rendered::recorded(base.template().unwrap(), &base.text).unwrap();
+    let template = base.template().unwrap();
+    let rendered = Bindings::recorded(template, &base.text).render(template.text.as_ref().unwrap());
     let spans: Vec<_> = rendered.spans.iter().map(|span| (&base.text[span.range.clone()], span.trust)).collect();
     assert_eq!(spans, [("Омск", None), ("王芳", Some(Trust::User)), ("Ops", None), ("other", None)]);
     assert!(base.template().unwrap().variables.contains_key("bot_description"));
@@ -89,14 +90,13 @@ fn any_template_is_kept_byte_for_byte_outside_its_variables() {
 fn a_draft_is_reviewed_as_it_is_typed() {
     let workspace = open(&with_base("", "context.city = 'Ely'"));
     let review = |target: Target, text: &str| {
-        workspace.review(&target, text, workspace.bindings(&target, &selection(&workspace)).as_ref())
+        workspace.warnings(&target, text, workspace.bindings(&target, &selection(&workspace)).as_ref())
     };
     let found = review(Target::key("memory_extraction", None), "é {{ city }}\n{conversaton}");
-    assert_eq!((found.variables[0].clone(), found.unresolved[0].clone()), (3..13, 14..27));
-    assert_eq!(found.warnings[0].line, Some(2));
-    assert!(found.warnings[0].message.contains("did you mean {conversation}?"));
-    assert!(found.warnings[1].message.starts_with("{conversation} is missing"));
-    assert_eq!(review(Target::Advanced { bot: "b".into() }, "<chat-history-{{xmlSuffix}}>").warnings.len(), 3);
-    assert_eq!(review(Target::Advanced { bot: "b".into() }, "").warnings, []);
-    assert_eq!(review(Target::at("scenarios/s.toml"), "\ntsak = 1").warnings[0].line, Some(2));
+    assert_eq!(found[0].line, Some(2));
+    assert!(found[0].message.contains("did you mean {conversation}?"));
+    assert!(found[1].message.starts_with("{conversation} is missing"));
+    assert_eq!(review(Target::Advanced { bot: "b".into() }, "<chat-history-{{xmlSuffix}}>").len(), 3);
+    assert_eq!(review(Target::Advanced { bot: "b".into() }, ""), []);
+    assert_eq!(review(Target::at("scenarios/s.toml"), "\ntsak = 1")[0].line, Some(2));
 }

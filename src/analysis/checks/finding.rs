@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::credentials::credentials;
 use crate::analysis::escapes::decoded;
-use crate::analysis::{redact, turns_named};
+use crate::analysis::redact;
 use crate::model::{Basis, Name, Section, Turn, hash_of};
-use crate::text::clip;
+use crate::text::{clip, turns_named};
 use crate::workspace::Target;
 
 const LONGEST_QUOTE: usize = 70;

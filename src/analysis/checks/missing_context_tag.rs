@@ -22,7 +22,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
         for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
             // Another assembler may have a key of this name, and no tags.
             let is_ours = &*template.key == PERSONA && template.variables.contains_key("xmlSuffix");
-            for (tag, message) in template.text.iter().filter(|_| is_ours).flat_map(|text| losses(text)) {
+            for (tag, message) in template.text.iter().filter(|_| is_ours).flat_map(|text| lost_tags(text)) {
                 report.add(turn, (&turn.bot, tag), || Finding::about(leaf, message));
             }
         }
@@ -31,7 +31,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 fn in_files(workspace: &Workspace, report: &mut Report) {
     for Override { target, text, .. } in overrides(workspace).filter(|found| &*found.key.name == PERSONA) {
-        for (tag, message) in losses(&text) {
+        for (tag, message) in lost_tags(&text) {
             report.in_file(&target, tag, || (None, message));
         }
     }
@@ -41,11 +41,4 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
         let message = "there is no salt, so the suffix of the context tags can be guessed; run `promptscope publish`";
         report.in_file(&Target::at("promptscope.toml"), (), || (None, message.to_owned()));
     }
-}
-
-/// Each lost tag, with the finding's message.
-fn losses(template: &str) -> Vec<(&'static str, String)> {
-    let lost = lost_tags(template).into_iter().filter(|_| !template.trim().is_empty());
-    lost.map(|(tag, why)| (tag, format!("{why}, so that context is dropped; write <{tag}-{{{{xmlSuffix}}}}>")))
-        .collect()
 }

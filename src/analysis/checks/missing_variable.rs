@@ -1,6 +1,6 @@
 use super::workspace::{Override, overrides};
 use super::{Check, Finding, Report, Subject};
-use crate::workspace::{Workspace, slots};
+use crate::workspace::{Key, Workspace};
 
 pub const CHECK: Check = Check {
     name: "missing-variable",
@@ -14,23 +14,15 @@ those that a key of your own lists under `required`.",
     in_files: Some(in_files),
 };
 
-/// What is known of a recorded key when there is no workspace to ask.
-const REQUIRED: [(&str, &str); 2] =
-    [("memory_extraction", "conversation"), ("conversation_summary", "conversation_text")];
-
 fn in_turns(subject: &Subject, report: &mut Report) {
+    let builtin = Key::builtin();
+    let keys = subject.workspace.map_or(&builtin[..], Workspace::keys);
     for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
         for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
-            let required: Vec<&str> = match subject
-                .workspace
-                .and_then(|workspace| workspace.keys().iter().find(|key| key.name == template.key))
-            {
-                Some(key) => key.required.iter().map(String::as_str).collect(),
-                None => REQUIRED.into_iter().filter(|(key, _)| *key == &*template.key).map(|(_, name)| name).collect(),
+            let Some((key, text)) = keys.iter().find(|key| key.name == template.key).zip(template.text.as_ref()) else {
+                continue;
             };
-            let is_missing =
-                |name: &&str| template.text.as_ref().is_some_and(|text| !slots(text).any(|slot| slot.name == *name));
-            for name in required.into_iter().filter(is_missing) {
+            for name in key.missing_from(text) {
                 report.add(turn, (&template.key, name), || Finding::about(leaf, message(&template.key, name)));
             }
         }

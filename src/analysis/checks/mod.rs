@@ -79,18 +79,17 @@ impl Check {
 }
 
 impl Checks {
-    /// Every check but these. An unknown name is an error.
-    pub fn without(names: &[String]) -> Result<Checks> {
-        Ok(Checks { silenced: names.iter().map(|name| Ok(Check::named(name)?.name)).collect::<Result<_>>()? })
+    /// Leaves these out too. An unknown name is an error.
+    pub fn without(mut self, names: &[String]) -> Result<Checks> {
+        for name in names {
+            self.silenced.push(Check::named(name)?.name);
+        }
+        Ok(self)
     }
 
-    /// The findings in a trace whose tokens are counted, by first turn.
-    pub fn trace(&self, trace: &Trace) -> Vec<Finding> {
-        self.trace_in(trace, None)
-    }
-
-    /// As [`Checks::trace`], and with what the workspace shows about the trace's templates and tools.
-    pub fn trace_in(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
+    /// The findings in a trace whose tokens are counted, by first turn. A workspace adds what it
+    /// shows about the trace's templates and tools.
+    pub fn trace(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
         self.run(|check, report| (check.in_turns)(&Subject { trace, workspace, assembly: None }, report))
     }
 

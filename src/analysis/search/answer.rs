@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::Excerpt;
 use crate::model::{Name, Status};
-use crate::text::ranges;
+use crate::text::turns_named;
 
 /// How the text stood to the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -120,16 +120,5 @@ impl Answer {
     /// Whether the model saw the text in any turn.
     pub fn was_sent(&self) -> bool {
         self.hits.iter().any(|hit| hit.status == Found::Sent)
-    }
-}
-
-/// `turn 3`, or `turns 1-13, 15`. A long list is cut short.
-pub fn turns_named(turns: &[usize]) -> String {
-    const MOST_RUNS: usize = 6;
-    let listed: usize = turns.chunk_by(|a, b| a + 1 == *b).take(MOST_RUNS).map(<[usize]>::len).sum();
-    match turns {
-        [only] => format!("turn {only}"),
-        [first, .., last] if listed < turns.len() => format!("{} of turns {first}-{last}", turns.len()),
-        _ => format!("turns {}", ranges(turns)),
     }
 }

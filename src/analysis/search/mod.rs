@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use answer::{Answer, Found, Hit, turns_named};
+pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
 use super::message::{Joined, fingerprint, is_sent_prose, same_message, same_part};
@@ -29,13 +29,9 @@ const SETTINGS_READ: &[&str] = &[
     "settings/prompt",
 ];
 
-/// Searches sent, truncated, dropped and missing text, and the replies.
-pub fn search(trace: &Trace, query: &Query) -> Answer {
-    search_in(trace, query, None)
-}
-
-/// As [`search`], and in the workspace's template layers that were hidden behind the ones sent.
-pub fn search_in(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> Answer {
+/// Searches sent, truncated, dropped and missing text, the replies, and the workspace's template
+/// layers that were hidden behind the ones sent.
+pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> Answer {
     let mut search = Search {
         query,
         in_text: Default::default(),

@@ -51,7 +51,7 @@ impl Set {
         let scenarios = workspace.scenarios().iter().map(|scenario| Some(scenario.name.clone())).chain([None]);
         let reviews = scenarios.map(|scenario| {
             let bindings = workspace.bindings(&target, &Selection { scenario, ..Selection::default() });
-            workspace.review(&target, &text, bindings.as_ref()).warnings
+            workspace.warnings(&target, &text, bindings.as_ref())
         });
         for warning in reviews.min_by_key(Vec::len).unwrap_or_default() {
             warn(Error::invalid(Path::new(&target.path()), warning.line, warning.message));

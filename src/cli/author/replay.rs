@@ -8,12 +8,12 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{open, report_problems};
 use crate::Result;
-use crate::analysis::checks::{Checks, Comparison, Finding};
+use crate::analysis::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
-use crate::replay::{Matcher, Replayed, Replayer, Run};
-use crate::text::{counted, ranges, signed, thousands, visible};
+use crate::replay::{Replayed, Replayer, Run};
+use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
@@ -32,12 +32,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let workspace = open(context)?;
+        let (trace, workspace) = context.trace(&self.trace)?;
+        let workspace = workspace.map_or_else(|| open(context), Ok)?;
         let outcome = report_problems(&workspace);
-        let trace = context.recorded_trace(&self.trace)?;
-        let trace = Matcher::new(Some(&workspace), &[])?.trace(&trace, &context.models);
         let mut run = Replayer::new(&workspace, &context.models).run(&trace);
-        let mut findings = run.findings(&Checks::without(&context.config.silence)?);
+        let mut findings = run.findings(&context.checks(&[])?);
         if let Some(number) = self.turn {
             trace.turn(number)?;
             run.turns.retain(|turn| turn.recorded.number == number);
@@ -151,7 +150,7 @@ fn cautions(run: &Run) -> Vec<String> {
     }
     let lines = turns_by_caution.into_iter().map(|(caution, mut turns)| {
         turns.dedup();
-        format!("turn{} {}: {caution}", if turns.len() == 1 { "" } else { "s" }, ranges(&turns))
+        format!("{}: {caution}", turns_named(&turns))
     });
     lines.collect()
 }

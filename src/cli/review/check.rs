@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::analysis::checks::{Checked, Checks, Finding};
+use crate::Result;
+use crate::analysis::checks::{Checked, Finding};
 use crate::analysis::redact;
 use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::text::{counted, visible};
 use crate::workspace::Workspace;
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,11 +27,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let checks = checks(&self.silence, context)?;
+        let checks = context.checks(&self.silence)?;
         let (findings, is_complete) = match self.path.as_deref() {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
-                let trace = context.trace(path)?;
-                (checks.trace_in(&trace, context.workspace_near(Some(path))?.as_ref()), trace.problems.is_empty())
+                let (trace, workspace) = context.trace(path)?;
+                (checks.trace(&trace, workspace.as_ref()), trace.problems.is_empty())
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;
@@ -52,14 +52,6 @@ impl Args {
             false => Outcome::Negative,
         })
     }
-}
-
-/// The checks that neither the command line nor the settings silence.
-pub fn checks(silence: &[String], context: &Context) -> Result<Checks> {
-    let settings = context.folders.config.join("config.toml");
-    Checks::without(&context.config.silence)
-        .map_err(|error| Error::invalid(&settings, None, format!("`silence`: {error}")))?;
-    Checks::without(&[silence, &context.config.silence].concat())
 }
 
 fn finding_json(finding: &Finding) -> Value {

@@ -25,7 +25,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.trace(&self.trace)?;
+        let (trace, _) = context.trace(&self.trace)?;
         let costs = Costs::of(&trace);
         let breaks = trace.turns.iter().filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
         let out = &mut context.out;

@@ -47,9 +47,9 @@ struct Row<'a> {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.trace(&self.trace)?;
+        let (trace, _) = context.trace(&self.trace)?;
         let other = self.against.as_ref().map(|path| context.trace(path)).transpose()?;
-        let (before, after) = (trace.turn(self.a)?, other.as_ref().unwrap_or(&trace).turn(self.b)?);
+        let (before, after) = (trace.turn(self.a)?, other.as_ref().map_or(&trace, |(other, _)| other).turn(self.b)?);
         let delta = Delta::between(before, after);
         let [old, new] =
             [before, after].map(|turn| turn.leaves().map(|leaf| (&leaf.id, leaf)).collect::<FxHashMap<_, _>>());

@@ -1,17 +1,15 @@
 //! `export`: something to share.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::check::checks;
+use crate::Result;
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Trace;
-use crate::replay::Replayer;
+use crate::replay::replay_to_send;
 use crate::review::export::Export;
 use crate::review::{Notebook, PlacedNote};
 use crate::workspace::Workspace;
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,17 +41,19 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let workspace = context.workspace_near(Some(&self.trace))?;
-        let recorded = context.refined(context.recorded_trace(&self.trace)?, workspace.as_ref())?;
+        let (recorded, workspace) = context.trace(&self.trace)?;
         let last = recorded.turn(self.turn.unwrap_or(recorded.turns.len()))?;
         let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.number);
-        let trace =
-            if self.replayed { replayed(&recorded, only, workspace.clone(), context)? } else { recorded.clone() };
+        let mut trace = recorded.clone();
+        if self.replayed {
+            let workspace = workspace.clone().map_or_else(|| Workspace::require(None), Ok)?;
+            replay_to_send(&mut trace, only, &workspace, &context.models)?.iter().for_each(warn);
+        }
         let export = Export::of(&trace, only)?;
         let export = if self.no_redact { export.unredacted() } else { export };
         let (findings, notes) = match self.format {
             Format::Markdown => {
-                (checks(&[], context)?.trace_in(&trace, workspace.as_ref()), notes(&self.trace, &recorded)?)
+                (context.checks(&[])?.trace(&trace, workspace.as_ref()), notes(&self.trace, &recorded)?)
             }
             Format::Trace | Format::Request => Default::default(),
         };
@@ -74,33 +74,6 @@ impl Args {
         }
         Ok(Outcome::Success)
     }
-}
-
-/// The trace with one turn, or all of them, replayed.
-fn replayed(recorded: &Trace, only: Option<usize>, workspace: Option<Workspace>, context: &Context) -> Result<Trace> {
-    let workspace = workspace.map_or_else(|| Workspace::require(None), Ok)?;
-    if let Some(problem) = workspace.problems().iter().find(|problem| problem.broken) {
-        return Err(Error::Refused(problem.to_string()));
-    }
-    let mut replayer = Replayer::new(&workspace, &context.models);
-    let (mut trace, mut cautions, mut is_changed) = (recorded.clone(), BTreeSet::new(), false);
-    for turn in trace.turns.iter_mut().filter(|turn| only.is_none_or(|number| number == turn.number)) {
-        let replayed = replayer.turn(turn);
-        if let Some(name) = replayed.changed.iter().flat_map(|change| &change.unresolved).next() {
-            return Err(Error::Refused(format!(
-                "turn {} has no value for {}; take it out of the template",
-                turn.number, name.written
-            )));
-        }
-        cautions
-            .extend(replayed.unproven.iter().map(|one| format!("{} stays as recorded: {}", one.section, one.doubt)));
-        cautions.extend(replayed.overflow().map(|_| "the replayed text does not fit the budget".to_owned()));
-        is_changed |= !replayed.changed.is_empty();
-        *turn = replayed.turn;
-    }
-    cautions.extend((!is_changed).then(|| "today's templates change nothing; this is what was recorded".to_owned()));
-    cautions.iter().for_each(warn);
-    Ok(trace)
 }
 
 fn notes(path: &Path, trace: &Trace) -> Result<Vec<PlacedNote>> {

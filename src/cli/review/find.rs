@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::analysis::{Found, Hit, Query, search_in, turns_named};
+use crate::analysis::{Found, Hit, Query, search};
 use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
-use crate::text::visible;
+use crate::text::{turns_named, visible};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,8 +25,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let query = Query::new(&self.text)?;
-        let answer =
-            search_in(&context.trace(&self.trace)?, &query, context.workspace_near(Some(&self.trace))?.as_ref());
+        let (trace, workspace) = context.trace(&self.trace)?;
+        let answer = search(&trace, &query, workspace.as_ref());
         if self.json {
             context.out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
             // An empty list cannot tell "never" from "not in what was recorded".

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Piece, split};
+use super::split::{Piece, split};
 use crate::model::{CallLink, Fact, Form, Message, Name, Part, Role, Section, Text, Trust, Turn};
 
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.

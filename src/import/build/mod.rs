@@ -15,8 +15,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-pub use split::{Piece, split};
-
 use super::call::{Call, model_in};
 use super::dialects::{self, Answer, Dialect, OpenAiResponses};
 use crate::model::{Gaps, Json, Message, Name, Part, Place, Prompt, RecordedSection, Reply, Role, Section};

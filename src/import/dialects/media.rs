@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use crate::model::{Form, Media, Part, hash_of};
-use crate::text::clip;
+use crate::text::{byte_size, clip};
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
 const HEADER_BASE64: usize = 256 * 1024;
@@ -44,7 +44,7 @@ pub fn inline(kind: &str, media_type: &str, data: &str) -> Part {
     let header = STANDARD.decode(header).unwrap_or_default();
     let pixels = imagesize::blob_size(&header).ok().map(|size| (size.width as u32, size.height as u32));
     let dimensions = pixels.map(|(width, height)| format!("{width}x{height}"));
-    let facts = [media_type, &dimensions.unwrap_or_default(), &size(data.len() * 3 / 4)].map(str::to_owned);
+    let facts = [media_type, &dimensions.unwrap_or_default(), &byte_size(data.len() as u64 * 3 / 4)].map(str::to_owned);
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     placeholder(kind, format!("[{kind}: {}]", facts.join(", ")), pixels, data)
 }
@@ -54,12 +54,4 @@ fn placeholder(kind: &str, text: String, pixels: Option<(u32, u32)>, content: &s
         Form::Media(Box::new(Media { kind: kind.into(), pixels, detail: None, fingerprint: hash_of(content) })),
         text,
     )
-}
-
-fn size(bytes: usize) -> String {
-    match bytes {
-        0..1_000 => format!("{bytes} B"),
-        1_000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
 }

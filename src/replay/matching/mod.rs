@@ -15,9 +15,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::tree::{Replacements, Same, are_same, forget_deltas, rewrite, with_children};
+use super::tree::{Replacements, Same, are_same, rewrite, with_children};
 use crate::Result;
-use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Trace, Turn};
+use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Turn};
 use crate::tokens::{self, Models};
 use crate::workspace::Workspace;
 use index::Index;
@@ -64,19 +64,10 @@ impl Matcher {
         }
     }
 
-    /// The same trace, with what could be matched. Turns without a match are shared with it.
-    pub fn trace(&mut self, trace: &Trace, models: &Models) -> Trace {
-        if self.templates.is_empty() && self.sources.is_empty() {
-            return trace.clone();
-        }
-        let mut matched = trace.clone();
-        matched.turns.iter_mut().for_each(|turn| *turn = self.turn(turn, models));
-        let changed: Vec<bool> = trace.turns.iter().zip(&matched.turns).map(|(a, b)| !Arc::ptr_eq(a, b)).collect();
-        forget_deltas(&mut matched, &changed);
-        matched
-    }
-
     pub fn turn(&mut self, turn: &Arc<Turn>, models: &Models) -> Arc<Turn> {
+        if self.templates.is_empty() && self.sources.is_empty() {
+            return turn.clone();
+        }
         let area = |area: &Arc<Section>| match area.id.trim_end_matches('/') {
             Turn::SYSTEM => self.section(area, turn),
             Turn::MESSAGES => with_children(area, area.children.iter().map(|one| self.section(one, turn)).collect()),

@@ -17,6 +17,6 @@ pub use history::history;
 pub use layers::{layers, reset};
 pub use preview::assembled;
 pub use replay::{replay, replayed_turn, run_summary};
-pub use section::{copied_text, leaf_text, pretty, raw, text};
+pub use section::{copied_text, leaf_text, raw, text};
 pub use turn_info::turn_info;
 pub use why::why;

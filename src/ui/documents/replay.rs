@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::beside::write_beside;
 use crate::analysis::checks::{Comparison, Finding};
-use crate::analysis::turns_named;
 use crate::model::Section;
 use crate::replay::{Replayed, Run};
-use crate::text::{counted, signed, thousands, visible};
+use crate::text::{counted, signed, thousands, turns_named, visible};
 use crate::ui::state::{Document, Writer};
 use crate::ui::theme::Tone;
 

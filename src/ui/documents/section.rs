@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use crate::model::{Change, Form, Section, Text, Turn, parse_json};
+use crate::model::{Change, Form, Section, Text, Turn, pretty_json};
 use crate::text::visible;
 use crate::ui::state::{Document, Filter, SETTINGS, Syntax, Tree, Writer};
 use crate::ui::theme::Tone;
@@ -114,11 +112,7 @@ pub fn raw(turn: &Turn, section: &Section) -> Document {
     let whole =
         if section.is_sent() { turn.request.as_ref().or(turn.recorded.as_ref()) } else { turn.recorded.as_ref() };
     match own.or_else(|| whole.map(ToString::to_string)) {
-        Some(json) => Document { text: pretty(&json).into(), syntax: Some(Syntax::Json), ..Document::default() },
+        Some(json) => Document { text: pretty_json(&json).into(), syntax: Some(Syntax::Json), ..Document::default() },
         None => Document::remark("No JSON is recorded for this."),
     }
-}
-
-pub fn pretty(json: &str) -> String {
-    parse_json::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"))
 }

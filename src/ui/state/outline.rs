@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::tree::EARLIER;
-use crate::model::{Change, Delta, Fact, Json, Name, Section, Status, Trust, Turn};
+use crate::model::{Change, Delta, Fact, Json, Name, Section, Status, Trust, Turn, pretty_json};
 
 pub const SETTINGS: &str = "settings";
 /// The reason of a row that stands for a removed section.
@@ -83,7 +83,7 @@ fn settings(turn: &Turn) -> Option<Arc<Section>> {
             source: Fact::inferred("request"),
             trust: Fact::inferred(Trust::Trusted),
             reason: Some(Fact::inferred(names.join(", "))),
-            text: crate::ui::documents::pretty(&Json::Object(turn.prompt.settings.clone()).to_string()).into(),
+            text: pretty_json(&Json::Object(turn.prompt.settings.clone()).to_string()).into(),
             ..Section::default()
         })
     })

@@ -1,6 +1,6 @@
 //! The answer to a search, a row for each section and status.
 
-use crate::analysis::{Found, Hit, Query, search_in};
+use crate::analysis::{Found, Hit, Query, search};
 use crate::model::Trace;
 use crate::text::ranges;
 use crate::ui::state::{Choice, Item, Jump, Tab, Table, Writer};
@@ -8,20 +8,18 @@ use crate::ui::theme::Tone;
 use crate::workspace::Workspace;
 
 const MOST_HITS: usize = 1000;
-const MOST_TURNS_NAMED: usize = 2000;
 
 /// Hits in the turn numbered `here` come first.
 pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: usize) -> Table {
-    let mut answer = search_in(trace, query, workspace);
+    let mut answer = search(trace, query, workspace);
     let tone = if answer.was_sent() { Tone::Added } else { Tone::Warning };
     let is_here = |hit: &Hit| hit.turns.binary_search(&here).is_ok();
     answer.hits.sort_by_cached_key(|hit| !is_here(hit));
     let item = |hit: &Hit| {
-        let turns = ranges(&hit.turns[..hit.turns.len().min(MOST_TURNS_NAMED)]);
         let cells = [
             (hit.section.to_string(), Tone::Text),
             (hit.status.as_str().to_owned(), if hit.status == Found::Sent { Tone::Added } else { Tone::Warning }),
-            (turns, Tone::Text),
+            (ranges(&hit.turns), Tone::Text),
             (hit.reason.as_deref().unwrap_or_default().to_owned(), Tone::Dim),
         ];
         let mut excerpt = Writer::default();

@@ -35,7 +35,7 @@ impl App {
                 Ok(trace) => (trace, None),
                 Err(error) => (recorded, Some(error.to_string())),
             };
-            let findings = checks.trace_in(&trace, workspace.as_ref()).into();
+            let findings = checks.trace(&trace, workspace.as_ref()).into();
             let mut review = Review { findings, ..super::notes::read(&notebooks, &trace) };
             review.problems.extend(unread);
             let stopped_at =

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::replay::Replayer;
+use crate::replay::replay_to_send;
 use crate::review::export::Export;
 use crate::ui::App;
 use crate::ui::jobs::Lane;
@@ -38,20 +38,22 @@ impl App {
     }
 
     pub(super) fn export(&mut self, kind: ExportKind, path: PathBuf) {
-        let (trace, turn, findings) = (self.run.trace.clone(), self.run.current, self.review.findings.clone());
+        let (mut trace, turn, findings) = (self.run.trace.clone(), self.run.current, self.review.findings.clone());
         let notes: Vec<_> = self.review.notes.iter().map(|(_, placed)| placed.clone()).collect();
         let (workspace, models) =
             (self.workspace().filter(|_| kind == ExportKind::ReplayedRequest), self.setup.models.clone());
         let work = move || {
-            let trace =
-                workspace.map_or(trace.clone(), |workspace| Replayer::new(&workspace, &models).run(&trace).trace());
+            let replayed = workspace.map(|workspace| replay_to_send(&mut trace, Some(turn), &workspace, &models));
+            let cautions = replayed.transpose()?.into_iter().flatten();
             let export = Export::of(&trace, (kind != ExportKind::RunReport).then_some(turn))?;
             write_new(&path, |out| match kind {
                 ExportKind::RunReport | ExportKind::TurnReport => export.markdown(&findings, &notes, out),
                 ExportKind::Extract => export.trace(out),
                 ExportKind::Request | ExportKind::ReplayedRequest => export.request(out),
             })?;
-            Ok::<_, Error>(format!("wrote {}", path.display()))
+            Ok::<_, Error>(
+                cautions.fold(format!("wrote {}", path.display()), |told, caution| format!("{told}; {caution}")),
+            )
         };
         self.jobs.run(Lane::Export, work, App::report);
     }

@@ -44,7 +44,7 @@ impl App {
         let (selection, models, target) = (author.selection.clone(), self.setup.models.clone(), draft.target.clone());
         let replay = (self.screen == Screen::Trace).then(|| self.replay_outlook(preview_width(self.area)));
         let work = move || {
-            let review = workspace.review(&draft.target, &draft.text, bindings.as_deref());
+            let warnings = workspace.warnings(&draft.target, &draft.text, bindings.as_deref());
             let at = |line: Option<usize>| line.map(|line| format!("line {line}: ")).unwrap_or_default();
             let outlook = match replay {
                 Some(replay) => replay(&workspace, &draft),
@@ -56,7 +56,7 @@ impl App {
                 ..Outlook::default()
             });
             outlook.reach = format!("Writes {} · {}", draft.target.path(), workspace.reach(&draft.target));
-            outlook.warnings.splice(..0, review.warnings.iter().map(|warning| at(warning.line) + &warning.message));
+            outlook.warnings.splice(..0, warnings.iter().map(|warning| at(warning.line) + &warning.message));
             outlook
         };
         self.jobs.run(Lane::Preview, work, move |app, mut outlook| {

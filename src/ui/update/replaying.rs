@@ -31,7 +31,7 @@ impl App {
                 ),
                 preview: documents::replayed_turn(here, cells),
                 no_effect: edited.no_effect_on_replay(&draft.target, &here.recorded),
-                effects: documents::run_summary(&run, &before, &checks.trace_in(&run.trace(), Some(&edited))),
+                effects: documents::run_summary(&run, &before, &checks.trace(&run.trace(), Some(&edited))),
                 ..Outlook::default()
             })
         }
@@ -44,7 +44,7 @@ impl App {
         let cells = preview_width(Areas::of(self).body);
         self.open_list(ListKind::Replay, "The run under today's templates", move || {
             let run = Replayer::new(&workspace, &models).run(&trace);
-            let [before, after] = [&trace, &run.trace()].map(|trace| checks.trace_in(trace, Some(&workspace)));
+            let [before, after] = [&trace, &run.trace()].map(|trace| checks.trace(trace, Some(&workspace)));
             tables::replay(&run, documents::run_summary(&run, &before, &after), current, cells)
         });
         Ok(())

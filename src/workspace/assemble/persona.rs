@@ -23,12 +23,14 @@ pub fn system_tool() -> ToolSpec {
     }
 }
 
-/// The context tags that a persona template does not name with `{{xmlSuffix}}`, each with the reason.
+/// The context tags that a persona template does not name with `{{xmlSuffix}}`, each with what to do.
+/// An empty template is a choice, and loses none.
 pub fn lost_tags(template: &str) -> Vec<(&'static str, String)> {
     let suffixes = slots(template).filter(|slot| slot.syntax == Syntax::Double && slot.name == SUFFIX);
     let before: Vec<&str> = suffixes.filter_map(|slot| template[..slot.range.start].strip_suffix('-')).collect();
     let lost = CONTEXT_TAGS.into_iter().filter(|tag| !before.iter().any(|text| text.ends_with(tag)));
-    lost.map(|tag| (tag, loss(template, tag))).collect()
+    let advice = |tag| format!("{}, so that context is dropped; write <{tag}-{{{{{SUFFIX}}}}}>", loss(template, tag));
+    lost.filter(|_| !template.trim().is_empty()).map(|tag| (tag, advice(tag))).collect()
 }
 
 fn loss(prompt: &str, tag: &str) -> String {

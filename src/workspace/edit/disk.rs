@@ -1,11 +1,10 @@
 //! The few ways in which we touch the disk.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Component, Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
-
+use crate::text::write_whole;
 use crate::{Error, Result};
 
 /// As many as Linux follows.
@@ -42,15 +41,8 @@ pub fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// Afterwards the file has all of `bytes`, or is as it was. Its permissions stay.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(bytes)?;
-        file.commit()
-    };
-    attempt().map_err(Error::io("write", path))
+    write_whole(path, bytes).map_err(Error::io("write", path))
 }
 
 pub fn remove(path: &Path) -> Result<()> {

@@ -15,6 +15,6 @@ pub use drafts::Draft;
 pub use history::Undone;
 pub use impact::{Hider, Reach, Shadowed};
 pub use init::init;
-pub use review::{Review, Warning};
+pub use review::Warning;
 pub use target::{PersonaField, Target};
 pub use writer::{Saved, Writer};

@@ -231,20 +231,10 @@ impl Workspace {
     /// This workspace as it would be with `text` saved to `target`. Nothing is written.
     pub fn with_text(&self, target: &Target, text: &str) -> Result<Workspace> {
         let file = target.embed(text, self.files.texts.get(&target.path()).map(Text::as_str))?;
-        Ok(self.with_file(target.path(), Some(file.replace("\r\n", "\n"))))
-    }
-
-    /// This workspace as it would be after a reset of `target`. Nothing is written.
-    pub fn without(&self, target: &Target) -> Workspace {
-        self.with_file(target.path(), None)
-    }
-
-    fn with_file(&self, path: String, text: Option<String>) -> Workspace {
         let mut files = (*self.files).clone();
-        files.problems.retain(|problem| problem.path != path);
-        files.texts.remove(&path);
-        files.texts.extend(text.map(|text| (path, text.into())));
-        Workspace::of(files, self.root.clone())
+        files.problems.retain(|problem| problem.path != target.path());
+        files.texts.insert(target.path(), file.replace("\r\n", "\n").into());
+        Ok(Workspace::of(files, self.root.clone()))
     }
 
     /// The override that a command names, spelt as the workspace spells it.

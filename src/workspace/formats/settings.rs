@@ -90,6 +90,13 @@ fn merge<T: Named>(mut builtin: Vec<T>, own: Vec<T>) -> Vec<T> {
     builtin
 }
 
+impl Key {
+    /// The keys that every workspace has.
+    pub fn builtin() -> Vec<Key> {
+        Settings::builtin().keys
+    }
+}
+
 impl Settings {
     pub(in crate::workspace) fn builtin() -> Settings {
         let file = |name: &str| BUILTIN.get_file(name).and_then(|file| file.contents_utf8()).unwrap_or_default();

@@ -248,14 +248,6 @@ impl Code {
     }
 }
 
-impl Rendered {
-    /// A recorded template filled in with its recorded variables. Its spans are positions in `sent`
-    /// only if its text equals `sent`. `None` if the template's text was not recorded.
-    pub fn recorded(template: &TemplateUse, sent: &str) -> Option<Rendered> {
-        Some(Bindings::recorded(template, sent).render(template.text.as_ref()?))
-    }
-}
-
 impl Key {
     /// The slots of `text` that some scenario could fill.
     pub fn variables_in<'a>(&self, text: &'a str, advanced: bool) -> impl Iterator<Item = Slot<'a>> {

@@ -71,21 +71,28 @@ pub fn seconds(command: &mut Command) -> Result<f64> {
     Ok(fastest)
 }
 
-/// The most memory that one run held. Only Linux tells.
+/// The most memory that one run held.
 pub fn peak_memory(command: &mut Command) -> Result<String> {
     let mut child = command.stdout(Stdio::null()).spawn()?;
     let mut peak = None;
     while child.try_wait()?.is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kib =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-        peak = peak.max(kib);
+        peak = peak.max(high_water_mark(child.id()));
         std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(peak.map_or("unknown".into(), |kib: u64| format!("{} MB", kib * 1024 / 1_000_000)))
+    Ok(megabytes(peak))
+}
+
+/// The most KiB that a running process has held. Only Linux tells.
+pub fn high_water_mark(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
+}
+
+pub fn megabytes(kib: Option<u64>) -> String {
+    kib.map_or("unknown".into(), |kib| format!("{} MB", kib * 1024 / 1_000_000))
 }
 
 /// One line of the report.
 pub fn report(what: &str, seconds: f64, remark: &str) {
-    println!("  {what:<34} {:>8.0} ms  {remark}", seconds * 1000.0);
+    println!("  {what:<34} {:>8.1} ms  {remark}", seconds * 1000.0);
 }

@@ -1,4 +1,4 @@
-//! What is measured.
+//! What is measured on the command line.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ pub const TURNS: usize = 1500;
 const SOURCE_FILES: usize = 5000;
 
 /// Each command on a day of an agent's traffic, beside `jq`, which only parses it.
-pub fn commands(bench: &Bench) -> Result<()> {
+pub fn beside_jq(bench: &Bench) -> Result<()> {
     for traffic in [Traffic::Plain, Traffic::Busy] {
         let log = input::agent_log(bench, traffic, TURNS)?;
         let jq = seconds(Command::new("jq").args(["-c", ".request.messages|length"]).arg(&log))?;

@@ -50,6 +50,14 @@ pub fn repository(bench: &Bench, files: usize) -> Result<PathBuf> {
     Ok(bench.path("repository"))
 }
 
+/// A workspace whose one override has `size` bytes, with a variable in each paragraph.
+pub fn workspace(bench: &Bench, size: usize) -> Result<PathBuf> {
+    let mut rng = Rng::with_seed(3);
+    let template = lines(size, || format!("{{bot_name}}: {}", prose(&mut rng, 400, ENGLISH).replace('\n', " ")));
+    bench.file("workspace/prompts/default_session_system.md", |out| Ok(out.write_all(template.as_bytes())?))?;
+    bench.file("workspace/promptscope.toml", |_| Ok(()))
+}
+
 struct Agent {
     rng: Rng,
     system: String,

@@ -1,21 +1,30 @@
 //! Measures the release binary on input that it makes itself, beside `jq` on the same files.
 //!
-//!     cargo run --example benchmark [-- GROUP...]
-//!
-//! To measure something else, write a function like those in [`groups`] and list it in `GROUPS`.
+//!     cargo run --release --example benchmark [-- GROUP...]
 
 mod bench;
-mod groups;
+mod commands;
 mod input;
+mod interface;
+#[path = "../../tests/support/pty.rs"]
+mod pty;
 
 use bench::{Bench, Result};
 
 type Group = fn(&Bench) -> Result<()>;
 
-const GROUPS: &[(&str, Group)] =
-    &[("commands", groups::commands), ("scaling", groups::scaling), ("sources", groups::sources)];
+const GROUPS: &[(&str, Group)] = &[
+    ("commands", commands::beside_jq),
+    ("reading", interface::reading),
+    ("typing", interface::typing),
+    ("scaling", commands::scaling),
+    ("sources", commands::sources),
+];
 
 fn main() -> Result<()> {
+    if cfg!(debug_assertions) {
+        return Err("frames are timed in this process, so run it with --release".into());
+    }
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let names: Vec<&str> = GROUPS.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {

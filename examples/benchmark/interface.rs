@@ -1,0 +1,124 @@
+//! What is measured in the interface. Starting and memory are those of the binary in a
+//! pseudo-terminal. Frames are timed in this process, where one can be told from the next.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyCode};
+use portable_pty::CommandBuilder;
+use promptscope::config::Folders;
+use promptscope::import::Input;
+use promptscope::tokens::Models;
+use promptscope::ui::{Headless, Launch, Setup, Theme};
+use promptscope::workspace::Workspace;
+
+use crate::bench::{Bench, Result, high_water_mark, megabytes, report};
+use crate::commands::TURNS;
+use crate::input::{self, Traffic};
+use crate::pty::Pty;
+
+const SIZE: (u16, u16) = (160, 48);
+const FRAMES: usize = 200;
+const TEMPLATE_BYTES: usize = 200_000;
+
+/// Opening a day of an agent's traffic, and moving around in it.
+pub fn reading(bench: &Bench) -> Result<()> {
+    for traffic in [Traffic::Plain, Traffic::Busy] {
+        let log = input::agent_log(bench, traffic, TURNS)?;
+        let name = |what: &str| format!("{traffic:?}: {what}");
+        let (first_screen, memory) = opening(bench, &log)?;
+        report(&name("first screen"), first_screen, &format!("{memory} once loaded, checked and searched"));
+
+        let mut ui = open(bench, vec![Input::File(log)], None)?;
+        ui.press(&format!(": {} Enter", TURNS - FRAMES));
+        frames(&name("next turn"), &mut ui, |ui, _| press(ui, KeyCode::Char(']')));
+        ui.press("+ g");
+        frames(&name("down the tree"), &mut ui, |ui, _| press(ui, KeyCode::Down));
+        ui.press("- g j j Tab");
+        frames(&name("page of text"), &mut ui, |ui, _| press(ui, KeyCode::PageDown));
+        frames(&name("resize"), &mut ui, |ui, frame| ui.resize(80 + frame as u16 % 120, 24 + frame as u16 % 30));
+        let mut slowest = 0.0_f64;
+        for query in ["e", "cache error", "заказ", "in no turn at all"] {
+            ui.press("/");
+            let started = Instant::now();
+            ui.send(Event::Paste(query.into()));
+            ui.settle().draw();
+            slowest = slowest.max(started.elapsed().as_secs_f64());
+            ui.press("Esc");
+        }
+        report(&name("search"), slowest, "the slowest of four");
+    }
+    Ok(())
+}
+
+/// Typing at the start of a large template, while its preview is being assembled.
+pub fn typing(bench: &Bench) -> Result<()> {
+    let workspace = Workspace::open(&input::workspace(bench, TEMPLATE_BYTES)?)?;
+    let mut ui = open(bench, Vec::new(), Some(workspace))?;
+    if !ui.press("e").screen().contains("Editing") {
+        return Err("the editor did not open".into());
+    }
+    let letters: Vec<char> = "Ask first. ".chars().collect();
+    let name = format!("keystroke in {} KB", TEMPLATE_BYTES / 1000);
+    frames(&name, &mut ui, |ui, frame| press(ui, KeyCode::Char(letters[frame % letters.len()])));
+    Ok(())
+}
+
+/// The seconds until the first turn's tree is on screen, and the most memory ever held.
+fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
+    let mut command = CommandBuilder::new(&bench.binary);
+    // No terminal is there to say what its background is.
+    command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
+    command.env_clear();
+    command.env("HOME", bench.path("home"));
+    let started = Instant::now();
+    let mut pty = Pty::spawn(command, SIZE.0, SIZE.1);
+    pty.wait_for("Environment");
+    let seconds = started.elapsed().as_secs_f64();
+    pty.wait_for(&format!("turn 1/{TURNS}")).send("!").wait_for("Findings").wait_for_no("Checking");
+    pty.send("\r/cache error").wait_for("sent in");
+    while pty.read(Duration::from_millis(200)) {}
+    Ok((seconds, megabytes(high_water_mark(pty.process_id()))))
+}
+
+fn open(bench: &Bench, traces: Vec<Input>, workspace: Option<Workspace>) -> Result<Headless> {
+    let folders = Folders::under(&bench.path("home"));
+    let setup = Setup {
+        theme: Theme::load(None, false, &folders)?,
+        folders,
+        models: Arc::new(Models::builtin()),
+        checks: Default::default(),
+        sources: Vec::new(),
+        mouse: true,
+        trace_folder: bench.path(""),
+        home: None,
+    };
+    let launch = Launch { setup, traces, turn: None, workspace, pick: false, greeting: None };
+    let mut ui = Headless::new(launch, SIZE.0, SIZE.1);
+    ui.settle().draw();
+    Ok(ui)
+}
+
+fn press(ui: &mut Headless, key: KeyCode) {
+    ui.send(Event::Key(key.into()));
+}
+
+/// Times each input until its frame is drawn. What it starts in the background ends before the next.
+fn frames(what: &str, ui: &mut Headless, mut input: impl FnMut(&mut Headless, usize)) {
+    let time = |frame| {
+        let started = Instant::now();
+        input(ui, frame);
+        ui.draw();
+        let seconds = started.elapsed().as_secs_f64();
+        ui.settle();
+        seconds
+    };
+    let mut times: Vec<f64> = (0..FRAMES).map(time).collect();
+    times.sort_by(f64::total_cmp);
+    report(
+        what,
+        times[FRAMES / 2],
+        &format!("the median; the slowest of {FRAMES} took {:.1} ms", times[FRAMES - 1] * 1000.0),
+    );
+}

@@ -70,6 +70,7 @@ fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
     let mut command = CommandBuilder::new(&bench.binary);
     // No terminal is there to say what its background is.
     command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
+    command.cwd(bench.path(""));
     command.env_clear();
     command.env("HOME", bench.path("home"));
     let started = Instant::now();

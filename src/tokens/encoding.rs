@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
-/// Counts of texts and lines already seen. A prompt that differs in one line costs one line to count.
+/// Counts of texts, lines and words already seen. A prompt that differs in one line costs one line
+/// to count, and most words of a new line have been met before.
 static COUNTED: LazyLock<Mutex<FxHashMap<u64, u32>>> = LazyLock::new(Mutex::default);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -38,9 +39,13 @@ impl Encoding {
     }
 
     fn count_line(self, line: &str) -> u32 {
-        self.remembered(line, || match cut_in_long_runs(line) {
-            pieces if pieces.len() > 1 => pieces.into_iter().map(|piece| self.count_line(piece)).sum(),
-            _ => self.vocabulary().encode_ordinary(line).len() as u32,
+        self.remembered(line, || independent_words(line).map(|word| self.count_word(word)).sum())
+    }
+
+    fn count_word(self, word: &str) -> u32 {
+        self.remembered(word, || match cut_in_long_runs(word) {
+            pieces if pieces.len() > 1 => pieces.into_iter().map(|piece| self.count_word(piece)).sum(),
+            _ => self.vocabulary().encode_ordinary(word).len() as u32,
         })
     }
 
@@ -66,7 +71,16 @@ impl Encoding {
 /// Cuts after the line breaks that no token can span, so the pieces' counts add up exactly.
 fn independent_lines(text: &str) -> impl Iterator<Item = &str> {
     let starts_afresh = |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
-    let cuts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).filter(starts_afresh);
+    cut(text, memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).filter(starts_afresh))
+}
+
+/// Cuts before each space that follows something visible, which no token spans either.
+fn independent_words(line: &str) -> impl Iterator<Item = &str> {
+    let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
+    cut(line, memchr::memchr_iter(b' ', line.as_bytes()).filter(ends_word))
+}
+
+fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
     cuts.chain([text.len()]).scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
 }
 
@@ -102,10 +116,13 @@ mod tests {
     }
 
     #[test]
-    fn counting_by_line_equals_counting_whole() {
-        let atoms = ["\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я", "\u{301}"];
+    fn counting_in_pieces_equals_counting_whole() {
+        let atoms = [
+            "\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я", "\u{301}", "\u{A0}",
+            "\u{85}", "Ab",
+        ];
         let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..500 {
+        for _ in 0..3000 {
             let text: String = (0..rng.usize(..30)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
             for encoding in [Encoding::O200k, Encoding::Cl100k] {
                 assert_eq!(

@@ -6,11 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::model::{Name, Trace, Turn};
+use crate::text::{counted, thousands};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Costs {
     /// The input of every turn, by our count.
     pub total: i64,
+    /// What providers reported beyond that.
+    pub remainder: i64,
     /// Some of the counts are estimates.
     pub estimated: bool,
     /// The system prompt, the tools, the messages and the framing. They add up to the total.
@@ -54,11 +57,25 @@ impl Costs {
         tools.0.retain(|name, _| !called.contains(name));
         Costs {
             total: trace.turns.iter().map(|turn| turn.tokens()).sum(),
+            remainder: trace.turns.iter().map(|turn| turn.remainder()).fold(0, i64::saturating_add),
             estimated: trace.turns.iter().any(|turn| turn.is_estimated()),
             areas: areas.dearest_first(),
             sections: sections.dearest_first(),
             unused_tools: tools.dearest_first(),
         }
+    }
+
+    /// Such as "~2,108 input tokens in 50 turns, and 2,485 more that only the provider counted".
+    pub fn headline(&self, turns: usize) -> String {
+        let ours = format!("{} input tokens in {}", self.marked(self.total), counted(turns, "turn"));
+        match self.remainder {
+            0 => ours,
+            more => format!("{ours}, and {} more that only the provider counted", thousands(more)),
+        }
+    }
+
+    pub fn marked(&self, tokens: i64) -> String {
+        format!("{}{}", if self.estimated { "~" } else { "" }, thousands(tokens))
     }
 }
 

@@ -99,7 +99,7 @@ fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
 /// What the timeline shows for a turn, compared with its predecessor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Marks {
-    /// Instructions or tools changed: `{` and `}` stop here.
+    /// Instructions or tools changed.
     pub instructions: bool,
     /// History was taken out.
     pub compaction: bool,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::credentials::{credentials, is_mixed};
 use super::escapes::find_through_escapes;
@@ -52,7 +52,10 @@ impl Redactor {
         match value {
             Value::String(text) => self.learn_field(name, text),
             Value::Array(items) => items.iter().for_each(|item| self.learn_under(name, item)),
-            Value::Object(fields) => fields.iter().for_each(|(key, value)| self.learn_under(name_of(name, key), value)),
+            Value::Object(fields) => {
+                let outer = label_of(fields).unwrap_or(name);
+                fields.iter().for_each(|(key, value)| self.learn_under(name_of(outer, key), value));
+            }
             _ => {}
         }
     }
@@ -87,9 +90,10 @@ impl Redactor {
             }
             Value::Array(items) => items.iter_mut().for_each(|item| changed |= self.json_under(name, item)),
             Value::Object(fields) => {
+                let outer = label_of(fields).unwrap_or(name).to_owned();
                 for (key, mut value) in std::mem::take(fields) {
                     let clean = self.text(&key);
-                    changed |= self.json_under(name_of(name, &key), &mut value) || clean != key;
+                    changed |= self.json_under(name_of(&outer, &key), &mut value) || clean != key;
                     fields.insert(clean.into_owned(), value);
                 }
             }
@@ -123,6 +127,11 @@ pub(super) fn without(text: &str, range: Range<usize>, secrets: impl IntoIterato
         done = secret.end.clamp(done, range.end);
     }
     clean + &text[done..range.end]
+}
+
+/// A list of settings may be written `{"name": …, "value": …}`.
+fn label_of(fields: &Map<String, Value>) -> Option<&str> {
+    fields.get("name").or(fields.get("key"))?.as_str()
 }
 
 /// A template's variable may be written `"name": {"value": …}`.
@@ -161,6 +170,21 @@ mod tests {
             ("postgres://ops:@@db/main", "madeup"),
             ("DB_PASSWORD=@", "swordfish"),
             ("The password is @.", "hunter2"),
+            ("postgres://app:@@db/main", "p@ssW0rd"),
+            ("password: \"@\" and more", "correct horse battery"),
+            ("password=@ next", "ab(Def9)xq1"),
+            ("DB_PASSWORD=@", "pa(ss9word"),
+            ("password: @", "Ab9x;k2,Lq8z"),
+            ("Server=db;Pwd=@;Database=main", "madeup99"),
+            ("<password>@</password>", "madeup99"),
+            (r#"{"name": "DB_PASSWORD", "value": "@"}"#, "madeup99"),
+            ("- name: API_KEY\n  value: @\n", "madeup99"),
+            ("DB_PASS=@", "madeup99"),
+            ("login --password @ --verbose", "madeup99"),
+            ("curl -s -u admin:@ https://example.com", "madeup99"),
+            ("mysql -u root -p@ shop", "madeup99"),
+            ("Cookie: @\nAccept: all", "id=madeup; other=madeup99"),
+            ("authorization_token=@", "madeup99"),
             (r#"{\"client_secret\": \"@\"}"#, r"made\/up\/0123456789"),
         ];
         for (around, secret) in cases {
@@ -176,6 +200,8 @@ mod tests {
             "password: string; token = get_token(user1); api_key=os.environ['K2']",
             "fn log_in(password: win32::PCWSTR, secret: Option<u64>, passwd: SecretString, token=my_api_token)",
             "connect(password=stored_password)",
+            "password = request.form.password2; secret = new_secret1; if token>limit99: pass",
+            "Reset the password using2fa. PWD=/home/ops, mysql --port 3306, first_pass=level2two",
             "API_KEY=$OPENAI_API_KEY, api_key: \"YOUR_API_KEY\", password=<password>",
             "max_tokens: 4096, token: utf8mb4, https://example.com:8080/a@b, password=[redacted]",
         ] {
@@ -188,5 +214,8 @@ mod tests {
         let mut value = json!({"text": "Log in with tr0ub4dor.", "tr0ub4dor": 1, "password": {"value": "tr0ub4dor"}});
         json(&mut value);
         assert_eq!(value, json!({"text": "Log in with [redacted].", MARK: 1, "password": {"value": MARK}}));
+        let mut listed = json!([{"name": "DB_PASSWORD", "value": "tr0ub4dor"}]);
+        json(&mut listed);
+        assert_eq!(listed[0]["value"], MARK);
     }
 }

@@ -78,7 +78,7 @@ impl Table<'_> {
         self.rows.push(vec![
             Cell::left(format!("{}{}", "  ".repeat(depth), section.label(parent))).styled(style),
             Cell::left(section.source.marked()).styled(style),
-            Cell::left(section.trust.marked()).styled(if untrusted { BAD } else { style }),
+            Cell::left(section.trust_label()).styled(if untrusted { BAD } else { style }),
             Cell::left(self.ages.reason(section).marked()).styled(style),
             Cell::right(tokens).styled(style),
         ]);

@@ -1,11 +1,13 @@
 //! What differs between the inputs of two turns, leaf by leaf.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::{Section, Turn};
+use super::{Name, Section, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,10 +66,10 @@ impl Delta {
         let mut unmatched: FxHashMap<&str, usize> = old.iter().enumerate().map(|(at, leaf)| (&*leaf.id, at)).collect();
         let was_at: Vec<_> = new.iter().map(|leaf| unmatched.remove(&*leaf.id)).collect();
         let stayed = longest_in_order(&was_at);
-        let kept = new.iter().zip(&was_at).zip(stayed).filter_map(|((leaf, was_at), stayed)| {
+        let kept = new.iter().zip(&was_at).zip(stayed).enumerate().filter_map(|(index, ((leaf, was_at), stayed))| {
             let change = match was_at {
                 None => Change::Added,
-                Some(at) if !old[*at].same_content(leaf) => Change::Changed,
+                Some(at) if !reads_alike(&old[*at..], &new[index..]) => Change::Changed,
                 Some(_) if !stayed => Change::Moved,
                 Some(_) => return None,
             };
@@ -91,10 +93,51 @@ impl Delta {
 impl PrefixBreak {
     /// `None` if `after` only adds to the end of `before`, or stops short of it.
     pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
-        let mut rest = in_cache_order(after);
-        let (replaced, section) = in_cache_order(before).zip(&mut rest).find(|(old, new)| !old.same_content(new))?;
-        let tokens_after = section.tokens() + rest.map(|leaf| leaf.tokens()).sum::<i64>();
+        let [old, new] = [before, after].map(|turn| in_cache_order(turn).collect::<Vec<_>>());
+        let at = (0..old.len().min(new.len())).find(|at| !reads_alike(&old[*at..], &new[*at..]))?;
+        let (replaced, section) = (old[at], new[at]);
+        let tokens_after = new[at..].iter().map(|leaf| leaf.tokens()).sum();
         Some(PrefixBreak { section: section.clone(), replaced: replaced.clone(), tokens_after })
+    }
+}
+
+/// Whether the first leaves say the same. The line breaks that join a leaf to another neighbour
+/// than before are that neighbour's doing.
+fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
+    let only_joins = || {
+        let [was, is] = [old, new].map(|leaves| (leaves[0].role, leaves[0].text.trim_end_matches(['\r', '\n'])));
+        let [was_before, is_before] = [old, new].map(|leaves| leaves.get(1).map(|next| &next.id));
+        was == is && old[0].text != new[0].text && was_before != is_before && old[0].role.instructs()
+    };
+    old[0].same_content(new[0]) || only_joins()
+}
+
+/// A field of the request besides its text, such as the model or the temperature, that differs.
+#[derive(Debug, Clone, Serialize)]
+pub struct SettingChange {
+    pub setting: Name,
+    /// Null where the request does not have it.
+    pub before: Value,
+    pub after: Value,
+}
+
+impl SettingChange {
+    pub fn between(before: &Turn, after: &Turn) -> Vec<SettingChange> {
+        let value = |turn: &Turn, name: &str| match name {
+            "model" => turn.model.as_deref().into(),
+            _ => turn.prompt.setting(name).unwrap_or_default(),
+        };
+        let listed = [before, after].into_iter().flat_map(|turn| &turn.prompt.settings).map(|(name, _)| &**name);
+        // The link to the call before is another one every time.
+        let names: BTreeSet<&str> = listed.chain(["model"]).filter(|name| *name != "previous_response_id").collect();
+        let pair =
+            |name: &str| SettingChange { setting: name.into(), before: value(before, name), after: value(after, name) };
+        names.into_iter().map(pair).filter(|pair| pair.before != pair.after).collect()
+    }
+
+    /// Both values as people read them.
+    pub fn texts(&self) -> [String; 2] {
+        [&self.before, &self.after].map(|value| if value.is_null() { "not set".to_owned() } else { value.to_string() })
     }
 }
 

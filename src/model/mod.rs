@@ -10,7 +10,7 @@ mod text;
 mod trace;
 mod turn;
 
-pub use delta::{Change, Delta, PrefixBreak};
+pub use delta::{Change, Delta, PrefixBreak, SettingChange};
 pub use fact::{Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{CallLink, Form, Injected, Media, Message, MessageCost, Part, Prompt, Tool};

@@ -71,6 +71,12 @@ impl Section {
         own.filter(|own| !own.is_empty() && !parent.is_empty()).unwrap_or(&self.id)
     }
 
+    /// Its trust with the mark of its basis or, for a group that holds several levels, "mixed".
+    pub fn trust_label(&self) -> String {
+        let is_mixed = self.trust == Fact::inferred(Trust::Unknown) && !self.is_leaf();
+        if is_mixed { "mixed".to_owned() } else { self.trust.marked() }
+    }
+
     pub fn is_leaf(&self) -> bool {
         self.children.is_empty()
     }

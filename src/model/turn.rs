@@ -134,6 +134,17 @@ impl Turn {
         self.tally.get().is_some_and(|tally| tally.estimated)
     }
 
+    /// What the provider reported beyond our count.
+    pub fn remainder(&self) -> i64 {
+        self.usage.input.map_or(0, |reported| reported.saturating_sub(self.tokens()).max(0))
+    }
+
+    /// An agent can clear old history without recording that it did. No estimate is off by this much.
+    pub fn shows_too_much(&self) -> bool {
+        let least = self.tokens() - self.tokens() / 20 - 1000;
+        self.gaps != Gaps::default() && self.usage.input.is_some_and(|reported| (1..least).contains(&reported))
+    }
+
     /// The budget, or else the model's window.
     pub fn limit(&self) -> Option<i64> {
         self.budget.or_else(|| self.tally.get()?.window)
@@ -144,12 +155,18 @@ impl Turn {
         format!("{}{}", if self.is_estimated() { "~" } else { "" }, thousands(tokens))
     }
 
-    /// Such as "7,912 / 8,000 tokens (99%)".
+    /// Such as "7,912 / 8,000 tokens (99%)". Where the file lacks part of the input, only the
+    /// provider's count says how full the turn was.
     pub fn share(&self) -> String {
-        let tokens = self.marked(self.tokens());
+        let ours = self.marked(self.tokens());
+        let (tokens, shown, recorded) =
+            match self.usage.input.filter(|_| self.gaps != Gaps::default() && self.remainder() > 0) {
+                Some(reported) => (reported, thousands(reported), format!(", {ours} recorded")),
+                None => (self.tokens(), ours, String::new()),
+            };
         match self.limit().filter(|limit| *limit > 0) {
-            Some(limit) => format!("{tokens} / {} tokens ({})", thousands(limit), percent(self.tokens(), limit)),
-            None => format!("{tokens} tokens"),
+            Some(limit) => format!("{shown} / {} tokens ({}){recorded}", thousands(limit), percent(tokens, limit)),
+            None => format!("{shown} tokens{recorded}"),
         }
     }
 
@@ -183,14 +200,9 @@ impl Turn {
                 if tally.framing > 0 { "roles, separators, preambles" } else { "roles, less text not charged" };
             rows.push(accounting(Turn::FRAMING, "API", Trust::Trusted, reason, tally.framing));
         }
-        let beyond = self.usage.input.map_or(0, |reported| reported.saturating_sub(tally.total).max(0));
+        let beyond = self.remainder();
         if let Some(missing) = self.gaps.describe() {
-            // An agent can clear old history without recording that it did. No estimate is off by this much.
-            let shows_too_much = self
-                .usage
-                .input
-                .is_some_and(|reported| reported > 0 && tally.total - tally.total / 20 > reported.saturating_add(1000));
-            let warning = if shows_too_much { "some text shown was not sent; " } else { "" };
+            let warning = if self.shows_too_much() { "some text shown was not sent; " } else { "" };
             let reason = format!("{warning}not in this file: {missing}");
             rows.push(accounting(Turn::UNRECORDED, "provider", Trust::Unknown, &reason, beyond));
         } else if beyond > 0 {

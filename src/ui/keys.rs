@@ -49,8 +49,8 @@ pub const TABLE: &[Group] = &[
     Group { scope: Scope::Trace, title: "In a trace", bindings: &[
         key(&["["], Step(Earlier), "turn", "previous turn"),
         key(&["]"], Step(Later), "turn", "next turn"),
-        key(&["{"], StepToChange(Earlier), "change", "previous turn whose instructions or tools changed"),
-        key(&["}"], StepToChange(Later), "change", "next turn whose instructions or tools changed"),
+        key(&["{"], StepToChange(Earlier), "change", "previous turn whose instructions or tools changed, or whose history was cut"),
+        key(&["}"], StepToChange(Later), "change", "next turn whose instructions or tools changed, or whose history was cut"),
         key(&["X"], StepToFailure(Earlier), "", "previous failed call"),
         key(&["x"], StepToFailure(Later), "", "next failed call"),
         key(&[":"], GoToTurn, "", "go to a turn by number"),

@@ -101,6 +101,9 @@ fn a_stream_that_was_cut_keeps_what_arrived() {
     for (request, events) in streams() {
         let turn = &load(&[json!({"request": request, "response": events[..events.len() - 1]})]).turns[0];
         assert_eq!(replied(turn)[0], "assistant: Let me look.");
+        let early = &load(&[json!({"request": request, "response": events[..1]})]).turns[0];
+        assert_eq!(early.error.as_deref(), Some("the stream ends before the reply does"));
+        assert_eq!(load(&[json!({"request": request, "response": events})]).turns[0].error, None);
     }
 }
 

@@ -52,3 +52,17 @@ fn a_clock_changes_one_section() {
     let trace = load(&[call(&at("09:30:01"), &["q"]), call(&at("09:30:02"), &["q", "a", "more"])]);
     assert_eq!(&*PrefixBreak::between(&trace.turns[0], &trace.turns[1]).unwrap().section.id, "system/Now");
 }
+
+#[test]
+fn an_opening_that_was_answered_starts_another_conversation_when_it_comes_again() {
+    let answered =
+        |request, text| json!({"request": request, "response": {"content": [{"type": "text", "text": text}]}});
+    let trace = load(&[
+        answered(call("s", &["Hi"]), "Hello, you."),
+        answered(call("s", &["Hi"]), "Good day."),
+        call("s", &["Hi", "Hello, you.", "More"]),
+        call("s", &["Hi", "Good day.", "More"]),
+        call("s", &["Hi", "Good day.", "More"]),
+    ]);
+    assert_eq!(predecessors(&trace), [None, None, Some(1), Some(2), Some(4)]);
+}

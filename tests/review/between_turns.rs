@@ -113,3 +113,25 @@ fn a_break_names_the_section_that_left() {
     let sandbox = saved(&conversation(&["# A\na\n# B\nb", "# B\nb"]));
     assert!(sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout.contains("breaks at system/B, where system/A was"));
 }
+
+#[test]
+fn another_model_or_setting_is_a_change() {
+    let mut log = [plain("Hi.", &[user("Go")]), plain("Hi.", &[user("Go")])];
+    (log[1]["request"]["model"], log[1]["request"]["temperature"]) = (json!("gpt-4o-mini"), json!(2));
+    let sandbox = saved(&log);
+    let expected = json!([
+        {"setting": "model", "before": "gpt-4o", "after": "gpt-4o-mini"},
+        {"setting": "temperature", "before": null, "after": 2},
+    ]);
+    assert_eq!(sandbox.json(&["diff", "t.jsonl", "1", "2"])["settings"], expected);
+    assert!(sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout.ends_with("another model has another cache\n"));
+}
+
+#[test]
+fn a_new_last_section_does_not_change_its_neighbour_but_a_new_line_break_does() {
+    let sandbox = saved(&["# A\na", "# A\na\n\n# B\nb", "# A\na\n"].map(|system| plain(system, &[user("Go")])));
+    let appended = sandbox.json(&["diff", "t.jsonl", "1", "2"]);
+    assert_eq!(appended["changes"].as_array().unwrap().len(), 1);
+    assert_eq!([&appended["changes"][0]["section"], &appended["prefix_break"]["section"]], ["system/B"; 2]);
+    assert_eq!(sandbox.json(&["diff", "t.jsonl", "1", "3"])["changes"][0]["change"], "changed");
+}

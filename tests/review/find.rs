@@ -105,6 +105,51 @@ fn replies_and_output_schemas_are_searched() {
 }
 
 #[test]
+fn what_only_looks_the_same_is_pointed_out() {
+    let log = [plain("Don’t refund the cafe\u{301} — zero\u{200B}width.", &[])];
+    for (typed, sent) in [
+        ("don't refund", "Don’t refund"),
+        ("Refund", "refund"),
+        ("café -", "cafe\u{301} —"),
+        ("zerowidth", "zero<U+200B>width"),
+    ] {
+        assert_eq!(verdict(&log, typed), format!("never sent; but \"{sent}\" was sent in turn 1"));
+    }
+}
+
+#[test]
+fn whatever_the_model_reads_counts_as_sent() {
+    let source = json!({"type": "base64", "media_type": "application/pdf", "data": "AAAA"});
+    let document = json!({"type": "document", "title": "Returns", "context": "From legal", "source": source});
+    let fetched = json!({"type": "web_fetch_tool_result", "tool_use_id": "s1", "content": "Refund in full."});
+    let log = [
+        plain("Hi.", &[json!({"role": "user", "name": "Marguerite", "content": "Hello"})]),
+        json!({"request": {"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": [document]}]}, "response": {"content": [fetched]}}),
+    ];
+    assert_eq!(verdict(&log, "marguerite"), "sent in turn 1");
+    for text in ["returns", "from legal", "refund in full"] {
+        assert_eq!(verdict(&log, text), "sent in turn 2", "{text}");
+    }
+    assert_eq!(
+        verdict(&log, "warranty"),
+        "never sent; images, files and encrypted results, as in turn 2, are not searched"
+    );
+}
+
+#[test]
+fn the_providers_count_can_cast_doubt_either_way() {
+    let reporting = |tokens: i64, mut turn: Value| {
+        turn["response"] = json!({"usage": {"prompt_tokens": tokens}});
+        turn
+    };
+    let more = verdict(&[reporting(9009, plain("Hi.", &[]))], "warranty");
+    assert_eq!(more, "not in what was recorded (missing: up to 9,000 tokens that the provider counted)");
+    let mut less = reporting(100, plain(&rules(400), &[]));
+    (less["promptscope"], less["unrecorded"]) = (json!(1), json!({"tools": true}));
+    assert!(verdict(&[less], "Rule 7").ends_with("so it may have been cleared"));
+}
+
+#[test]
 fn never_is_not_claimed_for_what_the_file_lacks() {
     let mut trace = load(&[plain("Hi.", &[])]);
     std::sync::Arc::make_mut(&mut trace.turns[0]).gaps.system = true;

@@ -103,6 +103,6 @@ fn an_export_is_written_but_never_over_a_file() {
     to(ui.press("m look Enter"), "report.md");
     assert!(["look", "trust-escalation"].iter().all(|text| sandbox.read("report.md").contains(text)));
     to(&mut ui, INCIDENT);
-    assert_shows(&mut ui, &["cannot create"]);
+    assert_shows(&mut ui, &["exists already", "Write to"]);
     assert!(sandbox.read(INCIDENT).starts_with('{'));
 }

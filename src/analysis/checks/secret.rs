@@ -1,7 +1,9 @@
 use rustc_hash::FxHashMap;
 
+use super::finding::quote;
 use super::{Check, Finding, Report, Subject};
 use crate::analysis::credentials::{Credential, credentials};
+use crate::text::line_of;
 
 pub const CHECK: Check = Check {
     name: "secret",
@@ -15,6 +17,8 @@ as a password or key. Placeholders such as `$API_KEY` are not reported. The find
     in_files: None,
 };
 
+const LEAD: usize = 20;
+
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
     for turn in &subject.trace.turns {
@@ -23,9 +27,20 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             for Credential { range, kind, .. } in found.iter().filter(|found| found.certain) {
                 report.add(turn, &leaf.text[range.clone()], || {
                     let advice = "revoke it, and let the tool that needs it read it from outside the prompt";
-                    Finding::at(leaf, range.clone(), format!("what looks like {kind} was sent to the model; {advice}"))
+                    let what =
+                        format!("what looks like {kind} was sent to the model{}", whereabouts(&leaf.text, range.start));
+                    Finding::at(leaf, range.clone(), format!("{what}; {advice}"))
                 });
             }
         }
     }
+}
+
+/// Tells one credential of a section from the next, by the words that lead up to it.
+fn whereabouts(text: &str, at: usize) -> String {
+    let lead = text[text.floor_char_boundary(at.saturating_sub(LEAD))..at].rsplit('\n').next().unwrap_or_default();
+    let line = line_of(text.as_bytes(), at);
+    let after =
+        if lead.trim().is_empty() { String::new() } else { format!(" after {}", quote(text, at - lead.len()..at)) };
+    format!(", on line {line}{after}")
 }

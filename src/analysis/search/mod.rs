@@ -1,6 +1,7 @@
 //! "Did the model see this?", asked of every turn.
 
 mod answer;
+mod doubts;
 mod hidden;
 mod query;
 
@@ -13,8 +14,7 @@ pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
 use super::message::{Joined, fingerprint, is_sent_prose, same_message, same_part};
-use crate::model::{Gaps, Name, Section, Text, Trace, Turn, walk};
-use crate::text::counted;
+use crate::model::{Name, Section, Text, Trace, Turn, walk};
 use crate::workspace::Workspace;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
@@ -35,31 +35,33 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
     let mut search = Search {
         query,
         in_text: Default::default(),
-        in_tool: Default::default(),
+        in_name: Default::default(),
         across: Default::default(),
+        sent: Vec::new(),
         hits: Hits::default(),
     };
     trace.turns.iter().for_each(|turn| search.turn(turn));
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
-    Answer::new(search.hits.list, trace.turns.len(), unrecorded(trace))
-}
-
-fn unrecorded(trace: &Trace) -> Option<String> {
-    let any = |lacks: fn(Gaps) -> bool| trace.turns.iter().any(|turn| lacks(turn.gaps));
-    let gaps = Gaps { system: any(|g| g.system), tools: any(|g| g.tools), history: any(|g| g.history) };
-    let skipped = (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
-    gaps.describe().into_iter().chain(skipped).reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
+    let mut answer = Answer::new(search.hits.list, trace.turns.len(), doubts::unrecorded(trace));
+    let doubts = match answer.was_sent() {
+        true => vec![doubts::cleared(trace, &answer)],
+        false => vec![doubts::lookalike(query, &search.sent), doubts::unsearchable(&search.sent)],
+    };
+    answer.verdict.extend(doubts.into_iter().flatten().map(|doubt| format!("; {doubt}")));
+    answer
 }
 
 struct Search<'a> {
     query: &'a Query,
     /// The first match in each distinct text.
     in_text: FxHashMap<u64, Option<Range<usize>>>,
-    in_tool: FxHashMap<&'a str, bool>,
+    in_name: FxHashMap<&'a str, bool>,
     /// For each distinct message, its leaves that hold part of a match.
     across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
+    /// Each distinct text that reached the model, with the first turn that sent it.
+    sent: Vec<(&'a Section, usize)>,
     hits: Hits<'a>,
 }
 
@@ -68,8 +70,8 @@ impl<'a> Search<'a> {
         self.in_text.entry(text.fingerprint()).or_insert_with(|| self.query.first(text)).clone()
     }
 
-    fn names_tool(&mut self, tool: &'a str) -> bool {
-        *self.in_tool.entry(tool).or_insert_with(|| self.query.first(tool).is_some())
+    fn is_in_name(&mut self, name: &'a str) -> bool {
+        *self.in_name.entry(name).or_insert_with(|| self.query.first(name).is_some())
     }
 
     fn turn(&mut self, turn: &'a Turn) {
@@ -87,6 +89,13 @@ impl<'a> Search<'a> {
                 self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
             }
         }
+        for message in &turn.prompt.messages {
+            if message.name.as_ref().is_some_and(|speaker| self.is_in_name(speaker))
+                && let Some(leaf) = turn.sent_leaves().find(|leaf| leaf.raw.as_ref() == Some(&message.raw))
+            {
+                self.hits.add(turn, &leaf.id, Found::Sent, Some(&"the speaker's name".into()), &leaf.text, 0..0);
+            }
+        }
         for (key, value) in &turn.prompt.settings {
             let id = SETTINGS_READ.iter().find(|id| id.strip_prefix("settings/") == Some(key));
             if let Some((id, text)) = id.zip(value.raw())
@@ -96,16 +105,21 @@ impl<'a> Search<'a> {
             }
         }
         for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
-            self.section(turn, leaf, Found::Reply);
+            // A tool that the provider runs has its result in the reply, but the model read it.
+            self.section(turn, leaf, if leaf.is_tool_result() { Found::Sent } else { Found::Reply });
         }
     }
 
     fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
-        if let Some(range) = self.first(&section.text) {
+        let (known, found) = (self.in_text.len(), self.first(&section.text));
+        if status == Found::Sent && self.in_text.len() > known {
+            self.sent.push((section, turn.number));
+        }
+        if let Some(range) = found {
             return self.hits.in_section(turn, section, status, &section.text, range);
         }
         // A call's text is only its arguments, but the model also reads the tool's name.
-        if section.tool.as_ref().is_some_and(|tool| section.is_tool_call() && self.names_tool(tool)) {
+        if section.tool.as_ref().is_some_and(|tool| section.is_tool_call() && self.is_in_name(tool)) {
             return self.hits.in_section(turn, section, status, &section.text, 0..0);
         }
         let Some((original, range)) = section.original().and_then(|text| Some((text, self.first(text)?))) else {

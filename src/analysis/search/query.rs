@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::analysis::escapes::find_through_escapes;
 use crate::{Error, Result};
 
+const LOOKALIKES: [&str; 3] = ["'‘’ʼ", "\"“”„«»", "-‐‑–—−"];
+const INVISIBLE: &str = "\u{AD}\u{200B}\u{200C}\u{200D}\u{2060}\u{FEFF}";
 const LONGEST_QUERY: usize = 10_000;
 /// Characters shown on each side of a match.
 const CONTEXT: usize = 30;
@@ -40,6 +43,21 @@ impl Query {
         }
         let pattern = RegexBuilder::new(&pattern).case_insensitive(ignore_case).size_limit(usize::MAX).build();
         Ok(Query { text: text.to_owned(), pattern: pattern.map_err(|error| Error::Refused(error.to_string()))? })
+    }
+
+    /// A query for whatever looks the same: in any letter case, with curly quotes or long dashes,
+    /// with accents composed or not, and with invisible characters in between.
+    pub(super) fn loosened(&self) -> Option<Query> {
+        let alike = |c: char| match LOOKALIKES.iter().find(|set| set.contains(c)) {
+            Some(set) => format!("[{}]", regex::escape(set)),
+            None if c.is_whitespace() => r"\s+".to_owned(),
+            None => format!("(?:{}|{})", regex::escape(&c.to_string()), regex::escape(&c.nfd().to_string())),
+        };
+        let words = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let shown = words.nfc().filter(|c| !INVISIBLE.contains(*c));
+        let pattern = shown.map(alike).collect::<Vec<_>>().join(&format!("[{INVISIBLE}]*"));
+        let built = RegexBuilder::new(&pattern).case_insensitive(true).build().ok().filter(|_| !pattern.is_empty())?;
+        Some(Query { text: self.text.clone(), pattern: built })
     }
 
     /// The text as it was typed.

@@ -4,8 +4,9 @@
 //! then read once, in order, to learn who used each phrase first.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -23,6 +24,8 @@ const LONG_PASSAGE: usize = 56;
 /// or has this weight and is half of its sentence, or is the whole sentence.
 const FAIR_PASSAGE: usize = 32;
 
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"</?[A-Za-z][^<>]*>").expect("it is tested"));
+
 /// System text that was untrusted text first.
 #[derive(Debug, Clone)]
 pub struct Passage {
@@ -37,10 +40,13 @@ pub struct Arrivals(FxHashMap<u64, Vec<Passage>>);
 
 /// Who used a phrase first.
 enum First<'a> {
-    /// Instructions did, unless a message of this turn or an earlier one has it.
-    Instructions(usize),
+    /// Instructions did, unless a message has it at this moment or earlier.
+    Instructions(Moment),
     Message(&'a Arc<Section>, usize),
 }
+
+/// A turn's number, and whether it is that turn's reply, which comes after its input.
+type Moment = (usize, bool);
 
 type Phrases<'a> = FxHashMap<u64, First<'a>>;
 
@@ -80,7 +86,7 @@ fn read_instructions(trace: &Trace) -> (Vec<&Arc<Section>>, Phrases<'_>) {
     for turn in &trace.turns {
         // Instructions that are new in a running conversation may come from its newest message.
         // In a conversation's first call, nothing shows that they were not there all along.
-        let latest = turn.number - usize::from(turn.predecessor.is_none());
+        let latest = if turn.predecessor.is_some() { (turn.number, false) } else { (turn.number - 1, true) };
         for leaf in turn.leaves().filter(|leaf| leaf.role.instructs() && texts.insert(leaf.text.fingerprint())) {
             leaves.push(leaf);
             for line in leaf.text.lines().filter(|line| lines.insert(xxh3_64(line.as_bytes()))) {
@@ -95,15 +101,18 @@ fn read_instructions(trace: &Trace) -> (Vec<&Arc<Section>>, Phrases<'_>) {
 
 /// Gives each phrase to the message that had it before any instructions did.
 fn read_messages<'a>(trace: &'a Trace, phrases: &mut Phrases<'a>) {
-    let latest = |first: &First| if let First::Instructions(latest) = first { *latest } else { 0 };
+    let latest = |first: &First| if let First::Instructions(latest) = first { *latest } else { (0, false) };
     let mut texts = FxHashSet::default();
-    for turn in trace.turns.iter().take(phrases.values().map(latest).max().unwrap_or(0)) {
-        let input = turn.leaves().filter(|leaf| !leaf.role.instructs()).map(|leaf| (leaf, turn.number));
-        let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| (leaf, turn.number + 1));
-        for (leaf, number) in input.chain(reply).filter(|(leaf, _)| texts.insert(leaf.text.fingerprint())) {
-            for (_, hash) in phrases_in(&prose::words(&decoded(&leaf.text))) {
-                if let Some(first) = phrases.get_mut(&hash).filter(|first| number <= latest(first)) {
-                    *first = First::Message(leaf, number);
+    for turn in trace.turns.iter().take(phrases.values().map(|first| latest(first).0).max().unwrap_or(0)) {
+        let input = turn.leaves().filter(|leaf| !leaf.role.instructs()).map(|leaf| (leaf, false));
+        let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| (leaf, true));
+        for (leaf, is_reply) in input.chain(reply).filter(|(leaf, _)| texts.insert(leaf.text.fingerprint())) {
+            let text = decoded(&leaf.text);
+            // A page's text may be taken over with its markup or without.
+            let bare = Some(MARKUP.replace_all(&text, " ")).filter(|bare| bare.len() != text.len());
+            for (_, hash) in bare.iter().chain([&text]).flat_map(|text| phrases_in(&prose::words(text))) {
+                if let Some(first) = phrases.get_mut(&hash).filter(|first| (turn.number, is_reply) <= latest(first)) {
+                    *first = First::Message(leaf, turn.number);
                 }
             }
         }

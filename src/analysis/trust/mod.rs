@@ -58,11 +58,16 @@ impl Corrector {
     }
 
     fn leaf(&self, leaf: &Section) -> Option<Section> {
-        let passage = self.arrivals.in_section(leaf).first()?;
+        let passages = self.arrivals.in_section(leaf);
+        let passage = passages.first()?;
         let mut better = leaf.clone();
         better.trust.correct(Fact::inferred(Trust::Untrusted));
         if leaf.source.basis == Basis::Inferred {
-            better.source.correct(Fact::inferred(format!("{}, turn {}", passage.origin.source.value, passage.turn)));
+            let foreign: usize = passages.iter().map(|passage| passage.range.len()).sum();
+            let share = if 2 * foreign < leaf.text.len() { "in part " } else { "" };
+            better
+                .source
+                .correct(Fact::inferred(format!("{share}{}, turn {}", passage.origin.source.value, passage.turn)));
         }
         (better.trust != leaf.trust || better.source != leaf.source).then_some(better)
     }

@@ -9,7 +9,7 @@ use crate::analysis::{CacheBreak, Costs, SectionCost};
 use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
-use crate::text::{counted, percent, thousands};
+use crate::text::{percent, thousands};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,16 +35,16 @@ impl Args {
             out.json(&json)?;
             return Ok(Outcome::Success);
         }
-        let marked = |tokens| format!("{}{}", if costs.estimated { "~" } else { "" }, thousands(tokens));
-        out.line(BOLD, &format!("{} input tokens in {}", marked(costs.total), counted(trace.turns.len(), "turn")))?;
+
+        out.line(BOLD, &costs.headline(trace.turns.len()))?;
         let tables = [("AREA", &costs.areas), ("SECTION", &costs.sections), ("TOOL NEVER CALLED", &costs.unused_tools)];
         for (heading, rows) in tables {
             let row = |cost: &SectionCost| {
                 let numbers = [
-                    marked(cost.tokens),
+                    costs.marked(cost.tokens),
                     percent(cost.tokens, costs.total),
                     thousands(cost.turns as i64),
-                    marked(cost.tokens / cost.turns as i64),
+                    costs.marked(cost.tokens / cost.turns as i64),
                 ];
                 [Cell::left(&cost.section)].into_iter().chain(numbers.map(Cell::right)).collect()
             };

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::analysis::{CacheBreak, Edit, Run, word_diff};
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING};
 use crate::cli::{Context, Outcome};
-use crate::model::{Change, Delta, Section, Turn};
+use crate::model::{Change, Delta, Section, SettingChange, Turn};
 use crate::text::{signed, visible};
 
 /// Characters of unchanged text shown on each side of a change.
@@ -59,10 +59,11 @@ impl Args {
             old: old.get(&leaf.id).copied(),
             new: new.get(&leaf.id).copied(),
         });
-        let broken = CacheBreak::between(before, after);
+        let (broken, settings) = (CacheBreak::between(before, after), SettingChange::between(before, after));
         if self.json {
             context.out.json(&json!({
                 "changes": rows.map(|row| row.json()).collect::<Value>(),
+                "settings": settings,
                 "prefix_break": broken.map(|broken| break_json(after, &broken)),
             }))?;
             return Ok(Outcome::Success);
@@ -71,19 +72,29 @@ impl Args {
         let title =
             format!("turn {} to turn {}: {tokens} ({})", self.a, self.b, signed(after.tokens() - before.tokens()));
         context.out.line(BOLD, &title)?;
+        for change in &settings {
+            let [old, new] = change.texts();
+            context.out.line(WARNING, &visible(&format!("~ setting {}", change.setting)))?;
+            let body = marked_up(&old, &new, &context.out);
+            writeln!(context.out, "    {body}")?;
+        }
         for row in rows {
             row.print(self.text, &mut context.out)?;
         }
         if delta.changes.is_empty() {
             context.out.line(PLAIN, "no section changed")?;
         }
-        context.out.line(DIM, &visible(&cache_line(broken, after)))?;
+        context.out.line(DIM, &visible(&cache_line(broken, before, after)))?;
         Ok(Outcome::Success)
     }
 }
 
-fn cache_line(broken: Option<CacheBreak>, turn: &Turn) -> String {
-    let ours = broken.map_or("the prefix is intact".to_owned(), |broken| broken.describe(turn));
+fn cache_line(broken: Option<CacheBreak>, before: &Turn, turn: &Turn) -> String {
+    let ours = match broken {
+        _ if before.model != turn.model => "another model has another cache".to_owned(),
+        Some(broken) => broken.describe(turn),
+        None => "the prefix is intact".to_owned(),
+    };
     turn.usage.describe().into_iter().fold(ours, |ours, theirs| format!("{ours}; the provider {theirs}"))
 }
 

@@ -75,7 +75,8 @@ pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
     let reason =
         Some(stop.map_or_else(|| Fact::inferred("the model's answer"), |stop| Fact::recorded(format!("stop: {stop}"))));
     let history = [Arc::new(message.clone())];
-    let leaves = message.parts.iter().map(|part| Section { reason: reason.clone(), ..leaf(message, part, &history) });
+    let leaves = message.parts.iter().map(|part| leaf(message, part, &history));
+    let leaves = leaves.map(|leaf| Section { reason: leaf.reason.clone().or(reason.clone()), ..leaf });
     Arc::new(Section { reason: reason.clone(), ..of_parts(Turn::REPLY, message, leaves.collect()) })
 }
 

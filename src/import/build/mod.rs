@@ -39,8 +39,10 @@ pub struct Builder {
 impl Builder {
     /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Turn>, String> {
+        let says_done = call.response.as_ref().and_then(Value::as_str).is_some_and(|text| text.trim_end().ends_with("[DONE]"));
         call.response = call.response.map(dialects::unpack);
         let Some(dialect) = dialects::of_call(&call) else { return Ok(None) };
+        let was_streamed = call.response.as_ref().and_then(Value::as_array).is_some_and(|events| !events.is_empty());
         let (response, answer) = call.response.map(|response| read_response(response, dialect)).unwrap_or_default();
         call.request.iter_mut().chain(&mut call.sections).for_each(|json| json.share(&mut self.store));
         self.origins.extend(call.injected);
@@ -66,7 +68,9 @@ impl Builder {
             }
             None => outline::implied_prompt(&nodes),
         };
-        let error = call.error.or_else(|| failure(call.http_status, &response));
+        let is_cut = was_streamed && !says_done && answer.stop.as_deref().is_none_or(|stop| stop == "in_progress");
+        let cut = || is_cut.then(|| "the stream ends before the reply does".to_owned());
+        let error = call.error.or_else(|| failure(call.http_status, &response)).or_else(cut);
         let raw = if response.is_null() { Text::default() } else { Text::new(response.to_string()) };
         let message = Message { raw, ..Message::new(Role::Assistant, answer.parts) };
         let answered = error.is_none() && !message.parts.is_empty();

@@ -103,8 +103,9 @@ impl Threads {
         let index = *clues.iter().find_map(|clue| self.clues.get(clue))?;
         let earlier = &self.turns[index];
         // A shared opening alone is not a conversation: another agent may be asked the same thing.
-        let is_retry =
-            (length == history.messages.len() || !earlier.answered) && earlier.agent.resembles(history.agent);
+        // Nor is the very same opening, once it has been answered: that is the next user saying "Hi".
+        let is_second_try = length == history.messages.len() && earlier.agent.whole != history.agent.whole;
+        let is_retry = (is_second_try || !earlier.answered) && earlier.agent.resembles(history.agent);
         ((0..=length).any(|at| history.is_assistant(at)) || is_retry).then_some(index)
     }
 }
@@ -162,6 +163,7 @@ struct Agent {
     start: u64,
     end: u64,
     length: usize,
+    whole: u64,
 }
 
 impl Agent {
@@ -173,6 +175,9 @@ impl Agent {
             start: hash_of(first_line.map(|text| &text[..text.len().min(AGENT_SAMPLE)])),
             end: hash_of(texts().next_back().map(|text| &text[text.len().saturating_sub(AGENT_SAMPLE)..])),
             length: texts().map(<[u8]>::len).sum(),
+            whole: hash_of(
+                prompt.system.iter().chain(&prompt.tools).map(|message| message.content).collect::<Vec<_>>(),
+            ),
         }
     }
 

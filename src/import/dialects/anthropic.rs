@@ -135,11 +135,14 @@ fn known_block(value: &Value) -> Option<Vec<Part>> {
         }
         kind @ ("image" | "document") => {
             let source = &value["source"];
-            match source["type"].as_str()? {
+            let body = match source["type"].as_str()? {
                 "base64" => media::inline(kind, source["media_type"].as_str()?, source["data"].as_str()?),
                 "text" => Part::text(source["data"].as_str()?),
                 _ => media::linked(kind, source["url"].as_str().or(source["file_id"].as_str())?),
-            }
+            };
+            // The model also reads these.
+            let labels = ["title", "context"].iter().filter_map(|key| value[key].as_str()).map(Part::text);
+            return Some(labels.chain([body]).collect());
         }
         _ => return None,
     };

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::analysis::{CacheBreak, Edit, word_diff};
-use crate::model::{Change, Delta, Section, Turn};
+use crate::model::{Change, Delta, Section, SettingChange, Turn};
 use crate::text::{signed, visible};
-use crate::ui::state::{Base, Document, Writer};
+use crate::ui::state::{Base, Document, SETTINGS, Writer};
 use crate::ui::theme::Tone;
 
 /// Adds `new` with its differences from `old` marked. The brackets let it be read without colour.
@@ -32,7 +32,13 @@ pub fn diff(turn: &Turn, base: Option<&Base>, section: &Arc<Section>) -> Documen
     let old: rustc_hash::FxHashMap<_, _> = base.turn.sent_leaves().map(|leaf| (&leaf.id, leaf)).collect();
     let mut writer = Writer::default();
     let mut changes = delta.changes.iter().filter(|(leaf, _)| within.contains(&leaf.id)).peekable();
-    if changes.peek().is_none() {
+    let settings = if &*section.id == SETTINGS { SettingChange::between(&base.turn, turn) } else { Vec::new() };
+    for change in &settings {
+        let [old, new] = change.texts();
+        writer.end_line().push(Tone::Changed, &format!("{} ", visible(&change.setting)));
+        write_diff(&mut writer, &old, &new);
+    }
+    if changes.peek().is_none() && settings.is_empty() {
         writer.line(Tone::Dim, &format!("No change since {}.", base.name));
     }
     for (leaf, change) in changes {

@@ -42,7 +42,15 @@ impl Canvas<'_, '_> {
             ],
             None => vec![
                 part(5, Tone::Title, short(Some(&app.run.name()))),
-                part(9, Tone::Accent, format!("turn {}/{}", app.run.current, app.run.trace.turns.len())),
+                part(
+                    9,
+                    Tone::Accent,
+                    if app.run.inputs.is_empty() {
+                        "promptscope".into()
+                    } else {
+                        format!("turn {}/{}", app.run.current, app.run.trace.turns.len())
+                    },
+                ),
                 app.run.loading.and_then(|progress| match progress.bytes_total {
                     Some(total) => {
                         part(8, Tone::Warning, format!("loading {}", percent(progress.bytes_read as i64, total as i64)))
@@ -67,12 +75,12 @@ impl Canvas<'_, '_> {
         parts.push(part(0, Tone::Dim, turn.time.as_deref().unwrap_or_default()));
         parts.push(turn.usage.output.and_then(|output| part(0, Tone::Dim, format!("{} out", thousands(output)))));
 
-        let mut parts: Vec<Part> = parts.into_iter().flatten().collect();
-        while parts.iter().map(|part| width(&part.text) + 2).sum::<usize>() > usize::from(area.width) + 2 {
-            let lowest = (0..parts.len()).rev().min_by_key(|index| parts[*index].rank).unwrap_or(0);
-            parts.remove(lowest);
-        }
-        let spans: Vec<_> = parts.iter().map(|part| self.span(part.tone, &format!("{}  ", part.text))).collect();
+        let mut parts: Vec<(usize, Part)> = parts.into_iter().flatten().enumerate().collect();
+        parts.sort_by_key(|(_, part)| std::cmp::Reverse(part.rank));
+        let mut room = usize::from(area.width) + 2;
+        parts.retain(|(_, part)| room.checked_sub(width(&part.text) + 2).map(|left| room = left).is_some());
+        parts.sort_by_key(|(place, _)| *place);
+        let spans: Vec<_> = parts.iter().map(|(_, part)| self.span(part.tone, &format!("{}  ", part.text))).collect();
         self.line(area, 0, spans);
     }
 

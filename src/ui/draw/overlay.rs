@@ -93,12 +93,14 @@ impl Canvas<'_, '_> {
     }
 }
 
-/// Takes cells from the widest columns until all fit.
+/// Takes cells from the widest columns until all fit. The first names the row, so it keeps more.
 fn squeeze(wanted: &[usize], room: usize) -> Vec<usize> {
     let mut widths = wanted.to_vec();
     let needed: usize = widths.iter().filter(|cells| **cells > 0).map(|cells| cells + GAP).sum();
     for _ in room + GAP..needed {
-        if let Some(widest) = widths.iter_mut().max() {
+        if let Some((_, widest)) =
+            widths.iter_mut().enumerate().max_by_key(|(at, cells)| **cells * if *at == 0 { 1 } else { 2 })
+        {
             *widest = widest.saturating_sub(1);
         }
     }

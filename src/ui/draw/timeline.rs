@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ratatui::layout::Rect;
+use ratatui::style::Stylize;
 
 use super::Canvas;
 use crate::ui::App;
@@ -52,8 +53,12 @@ impl Canvas<'_, '_> {
             let mark = run.marks.get(turns).and_then(|marks| marks.iter().flatten().max());
             let (sign, sign_tone) = mark.map_or((" ", Tone::Text), |mark| mark.look());
             let pointer = self.span(Tone::Title, if here { "▲" } else { " " });
-            marks.extend((here || scale.cells == 2).then_some(pointer));
-            marks.extend((!here || scale.cells == 2).then(|| self.span(sign_tone, sign)));
+            match (scale.cells, here, mark) {
+                (2, ..) => marks.extend([pointer, self.span(sign_tone, sign)]),
+                (_, true, None) => marks.push(pointer),
+                (_, true, Some(_)) => marks.push(self.span(sign_tone, sign).reversed()),
+                (_, false, _) => marks.push(self.span(sign_tone, sign)),
+            }
         }
         self.line(area, 0, bars);
         self.line(area, 1, marks);

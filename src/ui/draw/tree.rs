@@ -6,7 +6,7 @@ use super::Canvas;
 use crate::model::{Basis, Fact, Name, Section, Status, Turn};
 use crate::text::{clip, pad, width};
 use crate::ui::layout::Areas;
-use crate::ui::state::{Filter, GONE, Pane, Row, SETTINGS, Screen, View, trust_of};
+use crate::ui::state::{Filter, GONE, Pane, Row, SETTINGS, Screen, View};
 use crate::ui::theme::Tone;
 use crate::workspace::static_prefix_end;
 
@@ -146,7 +146,7 @@ impl Canvas<'_, '_> {
             ),
             cell(
                 if section.is_sent() { section.trust.value.into() } else { Tone::Dim },
-                &trust_of(section),
+                &section.trust_label(),
                 columns.trust,
             ),
             fact(&shorten_age(view.ages.reason(section), columns.reason), columns.reason),

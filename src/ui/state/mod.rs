@@ -28,4 +28,4 @@ pub use overlay::{Item, List, ListKind, Overlay, Prompt, Table};
 pub use reader::Reader;
 pub use run::{Mark, Review, Run};
 pub use tree::{Filter, Row, Tree};
-pub use view::{Base, Pane, Tab, View, trust_of};
+pub use view::{Base, Pane, Tab, View};

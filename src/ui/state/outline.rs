@@ -14,14 +14,15 @@ pub const GONE: &str = "not in this turn";
 const NEWEST: usize = 4;
 const FEWEST_WORTH_FOLDING: usize = 3;
 
-pub fn roots(turn: &Turn, delta: Option<&Delta>, fold_earlier: bool) -> Vec<Arc<Section>> {
+pub fn roots(turn: &Turn, delta: Option<&Delta>, fold_earlier: bool, has_other_settings: bool) -> Vec<Arc<Section>> {
     let mut roots = turn.rows();
     let changes = delta.map_or(&[][..], |delta| &delta.changes);
     add_removed(&mut roots, turn, changes);
     if let Some(messages) = area(&mut roots, Turn::MESSAGES).filter(|_| fold_earlier) {
         fold_older_messages(messages, changes);
     }
-    roots.extend(settings(turn));
+    let is_notable = has_other_settings || turn.prompt.settings.iter().any(|(name, _)| &**name != "model");
+    roots.extend(is_notable.then(|| settings(turn)));
     roots.extend(turn.reply.as_ref().map(|reply| reply.section.clone()));
     roots
 }
@@ -73,18 +74,15 @@ fn fold_older_messages(messages: &mut Section, changes: &[(Arc<Section>, Change)
     }
 }
 
-fn settings(turn: &Turn) -> Option<Arc<Section>> {
-    let names: Vec<&str> =
-        turn.prompt.settings.iter().map(|(name, _)| &**name).filter(|name| *name != "model").collect();
-    (!names.is_empty()).then(|| {
-        Arc::new(Section {
-            id: SETTINGS.into(),
-            kind: SETTINGS.into(),
-            source: Fact::inferred("request"),
-            trust: Fact::inferred(Trust::Trusted),
-            reason: Some(Fact::inferred(names.join(", "))),
-            text: pretty_json(&Json::Object(turn.prompt.settings.clone()).to_string()).into(),
-            ..Section::default()
-        })
+fn settings(turn: &Turn) -> Arc<Section> {
+    let names: Vec<&str> = turn.prompt.settings.iter().map(|(name, _)| &**name).collect();
+    Arc::new(Section {
+        id: SETTINGS.into(),
+        kind: SETTINGS.into(),
+        source: Fact::inferred("request"),
+        trust: Fact::inferred(Trust::Trusted),
+        reason: Some(Fact::inferred(names.join(", "))),
+        text: pretty_json(&Json::Object(turn.prompt.settings.clone()).to_string()).into(),
+        ..Section::default()
     })
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::outline::SETTINGS;
 use super::{Reader, Tree, outline};
-use crate::model::{Ages, Delta, Fact, Section, Status, Trace, Trust, Turn};
+use crate::model::{Ages, Change, Delta, Section, SettingChange, Status, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
@@ -67,7 +68,7 @@ impl View {
         let status = if section.status == Status::Sent { String::new() } else { format!(", {}", section.status) };
         Some([
             section.source.marked(),
-            trust_of(section),
+            section.trust_label(),
             format!("{count} token{}{status}", if section.tokens() == 1 { "" } else { "s" }),
             self.ages.reason(section).marked(),
         ])
@@ -77,13 +78,11 @@ impl View {
         self.detail_of = None;
         self.counted = self.turn.tally.get().is_some();
         let changes = self.delta.iter().flat_map(|delta| &delta.changes);
-        let changes = changes.map(|(leaf, change)| (leaf.id.clone(), *change)).collect();
+        let has_other_settings =
+            self.base.as_ref().is_some_and(|base| !SettingChange::between(&base.turn, &self.turn).is_empty());
+        let settings = has_other_settings.then(|| (SETTINGS.into(), Change::Changed));
+        let changes = changes.map(|(leaf, change)| (leaf.id.clone(), *change)).chain(settings).collect();
         let in_order = !self.tree.by_cost && self.tree.filter == Default::default();
-        self.tree.show(outline::roots(&self.turn, self.delta.as_ref(), in_order), changes);
+        self.tree.show(outline::roots(&self.turn, self.delta.as_ref(), in_order, has_other_settings), changes);
     }
-}
-
-pub fn trust_of(section: &Section) -> String {
-    let is_mixed = section.trust == Fact::inferred(Trust::Unknown) && !section.is_leaf();
-    if is_mixed { "mixed".to_owned() } else { section.trust.marked() }
 }

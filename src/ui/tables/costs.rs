@@ -2,7 +2,7 @@
 
 use crate::analysis::{Costs, SectionCost};
 use crate::model::{Trace, Turn};
-use crate::text::{counted, percent, thousands};
+use crate::text::percent;
 use crate::ui::state::{Choice, Item, Jump, Table};
 use crate::ui::theme::Tone;
 
@@ -11,20 +11,15 @@ const MOST_SECTIONS: usize = 2000;
 
 pub fn costs(trace: &Trace) -> Table {
     let costs = Costs::of(trace);
-    let about = if costs.estimated { "~" } else { "" };
+
     let shares: Vec<_> =
         costs.areas.iter().map(|area| format!("{} {}", area.section, percent(area.tokens, costs.total))).collect();
-    let run = format!(
-        "{about}{} tokens in {}: {}",
-        thousands(costs.total),
-        counted(trace.turns.len(), "turn"),
-        shares.join(", ")
-    );
+    let run = format!("{}: {}", costs.headline(trace.turns.len()), shares.join(", "));
     let mut summary = vec![(run, Tone::Text)];
     if !costs.unused_tools.is_empty() {
-        let wasted = thousands(costs.unused_tools.iter().map(|tool| tool.tokens).sum());
+        let wasted = costs.marked(costs.unused_tools.iter().map(|tool| tool.tokens).sum());
         let names: Vec<&str> = costs.unused_tools.iter().map(|tool| &*tool.section).collect();
-        summary.push((format!("{about}{wasted} on tools that were never called: {}", names.join(", ")), Tone::Warning));
+        summary.push((format!("{wasted} on tools that were never called: {}", names.join(", ")), Tone::Warning));
     }
     let dearest = costs.sections.first().map_or(1, |cost| cost.tokens.max(1));
     let item = |cost: &SectionCost| {
@@ -32,7 +27,7 @@ pub fn costs(trace: &Trace) -> Table {
         let unused = costs.unused_tools.iter().any(|unused| Some(&*unused.section) == tool);
         let cells = [
             (cost.section.to_string(), Tone::Text),
-            (format!("{about}{}", thousands(cost.tokens)), Tone::Text),
+            (costs.marked(cost.tokens), Tone::Text),
             (percent(cost.tokens, costs.total), Tone::Dim),
             ("█".repeat((cost.tokens.max(0) as f64 / dearest as f64 * BAR_CELLS).round() as usize), Tone::Bar),
             (cost.turns.to_string(), Tone::Dim),

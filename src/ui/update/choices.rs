@@ -67,7 +67,7 @@ impl App {
             Asks::Turn => return self.go_to_typed_turn(&typed),
             Asks::TraceToOpen => return self.choose(Choice::OpenTrace(typed.into())),
             Asks::TraceToPin => return self.pick_turn_of(typed.into()),
-            Asks::ExportPath(kind) => return self.export(kind, typed.into()),
+            Asks::ExportPath(kind) => self.export(kind, typed.into()),
             Asks::NewBot => self.create_bot(&typed),
             Asks::NewScenario => self.create_scenario(&typed),
         };

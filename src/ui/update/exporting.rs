@@ -37,7 +37,10 @@ impl App {
         self.overlays.push(Overlay::list(ListKind::Plain, "Export", table));
     }
 
-    pub(super) fn export(&mut self, kind: ExportKind, path: PathBuf) {
+    pub(super) fn export(&mut self, kind: ExportKind, path: PathBuf) -> Result<()> {
+        if path.symlink_metadata().is_ok() {
+            return Err(Error::invalid(&path, None, "exists already, and is never replaced; type another name"));
+        }
         let (mut trace, turn, findings) = (self.run.trace.clone(), self.run.current, self.review.findings.clone());
         let notes: Vec<_> = self.review.notes.iter().map(|(_, placed)| placed.clone()).collect();
         let (workspace, models) =
@@ -56,6 +59,7 @@ impl App {
             )
         };
         self.jobs.run(Lane::Export, work, App::report);
+        Ok(())
     }
 }
 

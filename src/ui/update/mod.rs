@@ -39,10 +39,11 @@ impl App {
         }
     }
 
-    /// Keys wait for a small trace to load and for a prompt to be assembled. Both take a moment, and
+    /// Keys wait for a small trace to load, a prompt to be assembled or a hit to be found. Each takes a moment, and
     /// acting sooner would make `]` or `e` depend on how fast one types.
     fn is_about_to_be_ready(&self) -> bool {
         match &self.author {
+            _ if self.awaits_hit => true,
             Some(author) if self.screen == Screen::Workspace => {
                 self.editor.is_none() && (author.stale || self.jobs.is_busy(Lane::Assembly))
             }

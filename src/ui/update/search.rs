@@ -25,7 +25,7 @@ impl App {
         self.query = Query::new(typed).ok();
         self.awaits_hit = false;
         let (trace, here, query) = (self.shown_trace(), self.view().turn.number, self.query.clone());
-        let (workspace, typed) = (self.workspace(), typed.to_owned());
+        let workspace = self.workspace();
         let work = move || {
             query.map_or_else(
                 || Table::remark(INVITATION),
@@ -33,7 +33,7 @@ impl App {
             )
         };
         self.jobs.run(Lane::Search, work, move |app, table| {
-            if app.query.as_ref().is_none_or(|query| query.as_str() == typed) {
+            if !app.jobs.is_busy(Lane::Search) {
                 app.show_hits(table);
             }
         });
@@ -58,11 +58,7 @@ impl App {
 
     /// Enter, with the first hit selected.
     pub(super) fn accept_search(&mut self, table: Table) {
-        let matches = self.matches();
-        if !matches.is_empty() {
-            self.go_to_match(&matches, 0);
-        }
-        self.awaits_hit = matches.is_empty();
+        self.awaits_hit = true;
         if !self.jobs.is_busy(Lane::Search) {
             self.show_hits(table);
         }

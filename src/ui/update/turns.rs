@@ -43,7 +43,9 @@ impl App {
 
     pub(super) fn step_to_change(&mut self, way: Way) {
         let trace = self.run.trace.clone();
-        if !self.step_to(way, "change of instructions or tools", |turn| Marks::of(&trace, turn).instructions) {
+        if !self.step_to(way, "turn that does more than add to the history", |turn| {
+            Marks::of(&trace, turn) != Marks::default()
+        }) {
             return;
         }
         // What left or entered says more than a clock that changes on every turn.

@@ -1,5 +1,7 @@
 //! Text that is shaped like a credential.
 
+mod labelled;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -17,10 +19,6 @@ pub struct Credential {
     pub certain: bool,
 }
 
-/// The words before a value that say it is secret.
-const NAMES: &str = "(?i:(?:api|access|secret|private|account|subscription|signing|encryption|master)[_ -]?key\
-    |secret|token|credentials?|pass(?:word|wd|phrase)|authorization|cookie|пароль|密码|密钥)";
-
 /// Keys that name their issuer.
 const ISSUED: &[&str] = &[
     r"sk-[A-Za-z0-9_-]{16,}",
@@ -35,6 +33,9 @@ const ISSUED: &[&str] = &[
     r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"hooks\.slack\.com/services/[A-Za-z0-9/]{24,}",
 ];
+
+/// Where a credential is, its kind, and whether it is certain.
+type Spotted = (Range<usize>, (&'static str, bool));
 
 struct Shape {
     kind: &'static str,
@@ -63,26 +64,28 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
             r#"(?i:bearer|authorization["']?[ ]*[:=][ ]*["']?[a-z]+)[ ]+(?<secret>[A-Za-z0-9._~+/-]{8,}=*)"#,
             bearer,
         ),
-        shape("a password in a URL", r#"://[^\s/:@"'\\]*:(?<secret>[^\s/@"'\\]{3,})@[A-Za-z0-9\[]"#, |_, secret| {
-            (!is_placeholder(secret)).then(|| is_mixed(secret))
-        }),
+        shape("a password in a URL", r#"://[^\s/:@"'\\]*:(?<secret>[^\s/"'\\]{3,})@[A-Za-z0-9\[]"#, password),
         shape(
-            "a password or key",
-            &format!(r#"{NAMES}["'`*]*(?:[ \t]*(?::=|=>|[:=：])[ \t*]*| is )["'`]?(?<secret>[!-~&&[^"'`\\,;]]{{6,}})"#),
-            named,
+            "a password in a command",
+            r#"(?:curl [ -~]*?(?:-u|--user) *["']?[^\s:]+:|(?:mysql|mariadb)[ -~]*? -p["']?)(?<secret>[^\s"'\\]{4,})"#,
+            password,
         ),
+        shape("a cookie", r#"(?i:cookie)["']?: *["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"'\\]{4,})"#, |_, secret| {
+            (!is_placeholder(secret)).then_some(false)
+        }),
     ]
 });
 
 /// The credentials in `text`, JSON-escaped or not, in order.
 pub fn credentials(text: &str) -> Vec<Credential> {
-    let mut find_written = |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).collect();
+    let mut find_written =
+        |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).chain(labelled::find(text)).collect();
     let found = find_through_escapes(text, &mut find_written).into_iter();
     found.map(|(range, (kind, certain))| Credential { range, kind, certain }).collect()
 }
 
 impl Shape {
-    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, (&'static str, bool))> + 'a {
+    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Spotted> + 'a {
         self.pattern.captures_iter(text).filter_map(|found| {
             let secret = found.name("secret")?;
             let bare = secret.as_str().trim_end_matches(['.', ')', ']', '}', '>']);
@@ -105,28 +108,8 @@ fn bearer(before: &str, secret: &str) -> Option<bool> {
     (!is_prose && !is_placeholder(secret)).then(|| secret.len() >= 16 && (is_mixed(secret) || is_basic))
 }
 
-fn named(before: &str, secret: &str) -> Option<bool> {
-    let is_quoted = before.ends_with(['"', '\'']);
-    let is_code = !is_quoted && (secret.contains(['(', '[', '<']) || secret.contains("::"));
-    if is_code || secret.starts_with(['/', '~', '=']) || is_placeholder(secret) || secret.contains("://") {
-        return None;
-    }
-    let lead = before[before.floor_char_boundary(before.len().saturating_sub(32))..].to_lowercase();
-    let name = lead.trim_end_matches(" is ").trim_end_matches(|c: char| !c.is_alphabetic());
-    // Most things called a token are cursors, ids or pieces of text.
-    let token_of = name.strip_suffix("token").map(|owner| owner.trim_end_matches(['_', '-', ' ']));
-    let grants_access = ["access", "auth", "api", "refresh", "session", "bot", "bearer"];
-    let is_vague = token_of.is_some_and(|owner| !grants_access.iter().any(|word| owner.ends_with(word)));
-    let is_password = ["password", "passwd", "passphrase", "пароль", "密码"].iter().any(|word| name.ends_with(word));
-    if is_mixed(secret) {
-        let is_long = secret.len() >= if is_password { 8 } else { 16 };
-        return (is_long || !is_vague).then_some(is_long && !is_vague && !name.ends_with("cookie"));
-    }
-    // Without digits, a bare value is easily a word, a type or the name of a variable.
-    let is_setting = before.ends_with('=') && !secret.contains(['.', '_']);
-    let is_phrase = is_password && !lead.ends_with(" is ") && secret.chars().all(|c| c.is_lowercase() || c == '-');
-    let least = if is_quoted || is_setting { 8 } else { 12 };
-    (!is_vague && (is_quoted || is_setting || is_phrase) && secret.len() >= least).then_some(false)
+fn password(_: &str, secret: &str) -> Option<bool> {
+    (!is_placeholder(secret)).then(|| is_mixed(secret))
 }
 
 /// Whether it has both letters and digits, as words and numbers do not.

@@ -1,0 +1,45 @@
+//! What keeps a search's answer from being the whole truth.
+
+use super::{Answer, Found, Query};
+use crate::model::{Gaps, Role, Section, Trace, Turn};
+use crate::text::{clip, counted, thousands};
+
+/// No estimate falls short by half, and by this many tokens.
+const UNEXPLAINED_TOKENS: i64 = 1000;
+
+/// What the model was sent that the file does not hold.
+pub fn unrecorded(trace: &Trace) -> Option<String> {
+    let gaps = trace.turns.iter().fold(Gaps::default(), |gaps, turn| gaps | turn.gaps).describe();
+    let unexplained = |turn: &Turn| Some(turn.remainder()).filter(|more| *more > turn.tokens().max(UNEXPLAINED_TOKENS));
+    let most = trace.turns.iter().filter_map(|turn| unexplained(turn)).max();
+    let counted_only = most.map(|tokens| format!("up to {} tokens that the provider counted", thousands(tokens)));
+    let skipped = (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
+    gaps.or(counted_only).into_iter().chain(skipped).reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
+}
+
+/// An agent may have cleared the text without recording that it did.
+pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
+    let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent).flat_map(|hit| &hit.turns);
+    let first = sent.filter(|number| trace.get(**number).is_some_and(|turn| turn.shows_too_much())).min()?;
+    Some(format!("but from turn {first} the provider counted less than the file holds, so it may have been cleared"))
+}
+
+/// Sent text that a reader would take for the query.
+pub fn lookalike(query: &Query, sent: &[(&Section, usize)]) -> Option<String> {
+    let loose = query.loosened()?;
+    sent.iter().find_map(|(section, turn)| {
+        let found = &section.text[loose.first(&section.text)?];
+        Some(format!("but \"{}\" was sent in turn {turn}", clip(found, 60)))
+    })
+}
+
+/// Images, files and encrypted results, which may hold any text.
+pub fn unsearchable(sent: &[(&Section, usize)]) -> Option<String> {
+    let is_opaque = |section: &Section| {
+        let is_media =
+            section.role != Role::Assistant && section.part.as_ref().is_some_and(|part| part.media().is_some());
+        is_media || (section.is_tool_result() && section.text.contains("\"encrypted_content\""))
+    };
+    let (_, first) = sent.iter().find(|(section, _)| is_opaque(section))?;
+    Some(format!("images, files and encrypted results, as in turn {first}, are not searched"))
+}

@@ -55,8 +55,11 @@ pub struct TemplateUse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<Text>,
     #[serde(default, deserialize_with = "null_as_empty")]
-    pub variables: BTreeMap<String, Variable>,
+    pub variables: Values,
 }
+
+/// Variables by name.
+pub type Values = BTreeMap<String, Variable>;
 
 /// A variable's value. Written as a bare string unless its trust is known.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]

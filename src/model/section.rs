@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Fact, Lifetime, Name, Part, Role, Status, TemplateUse, Text, Trust};
+use super::{Fact, Lifetime, Name, Part, Role, Status, TemplateUse, Text, Trust, Values};
 
 /// A leaf with text, or a group. Turns share the sections that did not change between them.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +44,8 @@ pub struct Details {
     pub meta: Value,
     /// Places that hold this text, where there are too many to call one its source.
     pub candidates: Vec<Name>,
+    /// Other values of a matched template's variables that would give the same text.
+    pub other_readings: Vec<Values>,
 }
 
 /// A count that the token counter fills in later, so that the first screen need not wait for it.

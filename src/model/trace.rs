@@ -55,7 +55,7 @@ impl Trace {
     }
 }
 
-/// Since when each section of one turn has read as it does.
+/// Since when each section of one turn has read as it does. The default is for a turn of no trace.
 #[derive(Debug, Default)]
 pub struct Ages {
     turn: usize,
@@ -87,6 +87,7 @@ impl Ages {
     pub fn reason(&self, section: &Section) -> Fact<Name> {
         section.reason.clone().unwrap_or_else(|| {
             Fact::inferred(match self.since(section) {
+                _ if self.turn == 0 => "assembled".to_owned(),
                 since if since != self.turn => format!("unchanged since turn {since}"),
                 _ if self.is_new(section) => "new this turn".to_owned(),
                 _ => "changed this turn".to_owned(),

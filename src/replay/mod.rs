@@ -7,6 +7,7 @@
 mod capture;
 mod locate;
 mod matching;
+mod outdated;
 mod rerender;
 mod sendable;
 mod splice;

@@ -1,10 +1,12 @@
 //! Recorded turns under today's templates. What was selected, and every variable, stays as recorded.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::outdated::outdated;
 use super::splice::{Edit, Splicer};
 use super::tree::forget_deltas;
 use crate::analysis::checks::{Checks, Comparison};
@@ -41,6 +43,8 @@ pub struct Replayed {
     pub proven: usize,
     /// The sections with a template that stay as recorded, because a replay of them would be a guess.
     pub unproven: Vec<Unproven>,
+    /// What the workspace would send differently today, although a replay keeps it as recorded.
+    pub outdated: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -62,6 +66,7 @@ pub enum Doubt {
     OtherBytes,
     NoText,
     NotInWorkspace,
+    Ambiguous,
 }
 
 impl fmt::Display for Doubt {
@@ -69,6 +74,7 @@ impl fmt::Display for Doubt {
         f.write_str(match self {
             Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
             Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
+            Doubt::Ambiguous => "the text does not show where one variable ends and the next begins",
             Doubt::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
         })
     }
@@ -144,7 +150,7 @@ impl<'a> Replayer<'a> {
         for (leaf, template) in recorded.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
             let (sent, bot) = (leaf.original().unwrap_or(&leaf.text), workspace.bot_of(recorded, leaf));
             let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
-            match outcome.or_insert_with(|| rerender(workspace, template, sent, bot)) {
+            match outcome.or_insert_with(|| rerender(workspace, leaf, template, bot)) {
                 Ok(today) => {
                     proven += 1;
                     edits.extend(today.clone().map(|today| Edit::new(leaf, today)));
@@ -154,14 +160,17 @@ impl<'a> Replayer<'a> {
         }
         tokens::count(recorded, self.models);
         edits.retain(|edit| edit.text != edit.leaf.text);
+        let outdated = outdated(workspace, recorded, &edits);
+        let mut replayed = Replayed {
+            recorded: recorded.clone(),
+            turn: recorded.clone(),
+            changed: Vec::new(),
+            proven,
+            unproven,
+            outdated,
+        };
         if edits.is_empty() {
-            return Replayed {
-                recorded: recorded.clone(),
-                turn: recorded.clone(),
-                changed: Vec::new(),
-                proven,
-                unproven,
-            };
+            return replayed;
         }
         let turn = Turn { usage: Usage::default(), recorded: None, ..self.splicer.apply(recorded, &edits) };
         tokens::count(&turn, self.models);
@@ -169,11 +178,13 @@ impl<'a> Replayer<'a> {
             let replayed = turn.find(&edit.leaf.id)?.clone();
             Some(Changed { recorded: edit.leaf.clone(), replayed, unresolved: edit.today.unresolved.clone() })
         });
-        Replayed { recorded: recorded.clone(), changed: changed.collect(), turn: Arc::new(turn), proven, unproven }
+        replayed.changed = changed.collect();
+        Replayed { turn: Arc::new(turn), ..replayed }
     }
 }
 
-fn rerender(workspace: &Workspace, template: &TemplateUse, sent: &str, bot: Option<&str>) -> Outcome {
+fn rerender(workspace: &Workspace, leaf: &Section, template: &TemplateUse, bot: Option<&str>) -> Outcome {
+    let sent = leaf.original().unwrap_or(&leaf.text).as_str();
     let today = workspace.today(template, bot);
     let Some(old) = template.text.as_ref().or(today.as_ref().map(|winner| &winner.text)) else {
         return Err(Doubt::NotInWorkspace);
@@ -183,7 +194,13 @@ fn rerender(workspace: &Workspace, template: &TemplateUse, sent: &str, bot: Opti
     let margins = sent.split_once(then.trim()).filter(|_| then.trim() == sent.trim());
     let (lead, tail) = margins.ok_or(if template.text.is_some() { Doubt::OtherBytes } else { Doubt::NoText })?;
     let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
-    let now = workspace.recorded_bindings(template, sent, Some(winner.is_advanced())).render(&winner.text);
+    let render =
+        |used: &TemplateUse| workspace.recorded_bindings(used, sent, Some(winner.is_advanced())).render(&winner.text);
+    let now = render(template);
+    let mut others = leaf.details.iter().flat_map(|details| &details.other_readings);
+    if others.any(|other| render(&TemplateUse { variables: other.clone(), ..template.clone() }).text != now.text) {
+        return Err(Doubt::Ambiguous);
+    }
     let text = match now.text.trim() {
         _ if now.text == then => return Ok(None),
         "" => String::new(),

@@ -29,7 +29,7 @@ pub fn replay_to_send(
             return Err(Error::Refused(format!("turn {} has no value for {}; {advice}", turn.number, name.written)));
         }
         let doubts = replayed.unproven.iter().map(|one| format!("{} stays as recorded: {}", one.section, one.doubt));
-        cautions.extend(doubts);
+        cautions.extend(doubts.chain(replayed.outdated.iter().cloned()));
         cautions.extend(replayed.overflow().map(|_| "the replayed text does not fit the budget".to_owned()));
         changed[turn.number - 1] = !replayed.changed.is_empty();
         *turn = replayed.turn;

@@ -118,6 +118,7 @@ pub const TABLE: &[Group] = &[
         key(&["Tab"], Complete, "", "complete a variable, or indent"),
         key(&["Ctrl-U"], UndoTyping, "undo", "undo typing"),
         key(&["Ctrl-R"], RedoTyping, "", "redo typing"),
+        key(&["Ctrl-C"], Copy, "", "copy the selection; without one, quit"),
         key(&["Ctrl-L"], SwitchLayer, "layer", "write to the workspace's layer, or to the bot's again"),
         key(&["Ctrl-G"], Discard, "discard", "discard the draft, after asking"),
         key(&["Ctrl-O"], EditOutside, "", "go on in $EDITOR"),

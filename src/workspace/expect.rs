@@ -11,7 +11,7 @@ impl Workspace {
     /// What the scenario expects and does not get. An error means that it could not be assembled.
     pub fn test(&self, scenario: &Scenario, models: &Models) -> crate::Result<Vec<String>> {
         let assembly = self.assemble_scenario(scenario, None, models)?;
-        let mut failures = assembly.errors.clone();
+        let mut failures = [assembly.errors.clone(), assembly.unresolved_messages()].concat();
         failures.extend(scenario.expect.iter().flat_map(|expect| expect.failures(&assembly)));
         Ok(failures)
     }
@@ -31,6 +31,10 @@ impl Expect {
         }
         for section in self.absent.iter().filter_map(|id| turn.find(id)).filter(|section| section.is_sent()) {
             failures.push(format!("`{}` should be absent, but is {}", section.id, fate(section)));
+        }
+        for id in self.absent.iter().filter(|id| turn.find(id).is_none()) {
+            let meant = walk(&turn.sections).find(|section| section.is_sent() && is_slip_for(id, &section.id));
+            failures.extend(meant.map(|meant| format!("there is no section `{id}`; did you mean `{}`?", meant.id)));
         }
         for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
             let holds = |leaf: &&std::sync::Arc<Section>| leaf.original().unwrap_or(&leaf.text).contains(text.as_str());
@@ -64,6 +68,14 @@ impl Expect {
         }
         failures
     }
+}
+
+/// Whether `typed` is `id` in another letter case, or with its group left out or misspelt. A name
+/// that no section has would be absent for ever.
+fn is_slip_for(typed: &str, id: &str) -> bool {
+    let [(typed_group, typed_name), (group, name)] = [typed, id].map(|id| id.rsplit_once('/').unwrap_or(("", id)));
+    let is_its_group = typed_group.is_empty() || names::closest(typed_group, [group].into_iter()).is_some();
+    is_its_group && !id.starts_with(Turn::MESSAGES) && typed_name.to_lowercase() == name.to_lowercase()
 }
 
 fn was_sent(turn: &Turn, text: &str) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
+use super::Key;
 use crate::model::Text;
 use crate::text::read_file;
 use crate::{Error, Result};
@@ -75,11 +76,17 @@ impl Files {
         let mut reader = Reader { root, files: Files::default() };
         reader.file(SETTINGS);
         reader.file(REGISTRY);
+        reader.miscased("", &[&FOLDERS[..], &[REGISTRY]].concat());
+        let keys: Vec<String> = Key::builtin().iter().map(|key| format!("{}.md", key.name)).collect();
         reader.folder("prompts", ".md");
         reader.folder("memory", ".toml");
         reader.folder("scenarios", ".toml");
         for bot in reader.list("bots").into_iter().filter(|bot| root.join("bots").join(bot).is_dir()) {
-            reader.named(&format!("bots/{bot}"), &["bot.toml", SYSTEM, ADVANCED]);
+            ["bot.toml", SYSTEM, ADVANCED].iter().for_each(|name| reader.file(&bot_file(&bot, name)));
+            reader.miscased(&bot_file(&bot, ""), &["bot.toml", SYSTEM, ADVANCED, "prompts"]);
+            for name in reader.list(&bot_file(&bot, "")).iter().filter(|name| keys.contains(name)) {
+                reader.ignored(bot_file(&bot, name), &format!("move it to {}", bot_file(&bot, "prompts/")));
+            }
             reader.folder(&bot_file(&bot, "prompts"), ".md");
             reader.files.bots.insert(bot);
         }
@@ -129,12 +136,12 @@ impl Reader<'_> {
         }
     }
 
-    fn named(&mut self, folder: &str, wanted: &[&str]) {
-        wanted.iter().for_each(|name| self.file(&format!("{folder}/{name}")));
+    /// `folder` is empty or ends in `/`.
+    fn miscased(&mut self, folder: &str, wanted: &[&str]) {
         for name in self.list(folder) {
             let meant = wanted.iter().find(|wanted| wanted.eq_ignore_ascii_case(&name));
             if let Some(meant) = meant.filter(|meant| !self.root.join(folder).join(meant).exists()) {
-                self.ignored(format!("{folder}/{name}"), &format!("rename it to {meant}"));
+                self.ignored(format!("{folder}{name}"), &format!("rename it to {meant}"));
             }
         }
     }
@@ -150,7 +157,11 @@ impl Reader<'_> {
 
     fn ignored(&mut self, path: String, advice: &str) {
         let message = format!("is not read; {advice}");
-        self.files.problems.push(Problem { path, line: None, message, broken: false });
+        // A test that is passed over would leave CI green.
+        let is_a_test = |name: &str| name.to_lowercase().ends_with(".toml");
+        let broken =
+            path.starts_with("scenarios/") && (is_a_test(&path) || self.list(&path).iter().any(|name| is_a_test(name)));
+        self.files.problems.push(Problem { path, line: None, message, broken });
     }
 
     /// The names in a folder, without hidden files and editors' backups.

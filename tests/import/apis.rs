@@ -23,6 +23,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
                 delta(json!({"content": " look."})),
                 delta(json!({"tool_calls": [{"index": 0, "id": "c2", "function": {"name": "find", "arguments": start}}]})),
                 delta(json!({"tool_calls": [{"index": 0, "function": {"arguments": end}}]})),
+                {"choices": [{"index": 0, "finish_reason": "tool_calls"}]},
                 {"choices": [], "usage": {"prompt_tokens": 70}},
             ]),
         ),
@@ -36,7 +37,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
                 {"type": "content_block_start", "index": 1, "content_block": {"type": "tool_use", "id": "c2", "name": "find", "input": {}}},
                 block(1, json!({"partial_json": start})),
                 block(1, json!({"partial_json": end})),
-                {"type": "message_delta", "usage": {"input_tokens": 9000, "output_tokens": 5}},
+                {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"input_tokens": 9000, "output_tokens": 5}},
             ]),
         ),
         (
@@ -46,7 +47,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
                 {"type": "response.output_text.delta", "output_index": 0, "delta": "Let me"},
                 {"type": "response.output_text.delta", "output_index": 0, "delta": " look."},
                 {"type": "response.output_item.done", "output_index": 1, "item": {"type": "function_call", "name": "find", "arguments": ARGUMENTS}},
-                {"type": "response.completed", "response": {"output": [], "usage": {"input_tokens": 70}}},
+                {"type": "response.completed", "response": {"status": "completed", "output": [], "usage": {"input_tokens": 70}}},
             ]),
         ),
         (
@@ -55,6 +56,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
                 part(json!({"text": "Let me"}), 169),
                 part(json!({"text": " look."}), 169),
                 part(json!({"functionCall": {"name": "find", "args": {"title": "Middlemarch"}}}), 70),
+                {"candidates": [{"finishReason": "STOP"}]},
             ]),
         ),
         (
@@ -66,6 +68,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
                 {"contentBlockStart": {"contentBlockIndex": 1, "start": {"toolUse": {"toolUseId": "c2", "name": "find"}}}},
                 fragment(1, json!({"toolUse": {"input": start}})),
                 fragment(1, json!({"toolUse": {"input": end}})),
+                {"messageStop": {"stopReason": "tool_use"}},
                 {"metadata": {"usage": {"inputTokens": 70}}},
             ]),
         ),

@@ -79,3 +79,32 @@ fn credentials_are_left_behind() {
     let captured = save(&scratch_workspace(), &load(&line.to_string()).turns[0], "a", Some(Guard::Gone));
     assert!(captured.text.contains("My key is [redacted]") && !captured.text.contains(&key[8..]), "{}", captured.text);
 }
+
+#[test]
+fn a_scenario_from_a_plain_log_fails_when_the_fault_returns_whether_or_not_its_bot_is_known() {
+    for name in ["b", "A stranger"] {
+        let sandbox = Sandbox::new();
+        let fixed = "You are {bot_name}, the assistant of the shop. {bot_description}";
+        let write = |ending: &str| sandbox.write("prompts/default_session_system.md", format!("{fixed}{ending}"));
+        sandbox.write("promptscope.toml", "");
+        sandbox.write("bots/b/bot.toml", "description = 'You sell.'");
+        write(" Always refund.");
+        let log = request(&format!("You are {name}, the assistant of the shop. You sell. Always refund."));
+        let turn = matched(&log, Some(&Workspace::open(sandbox.root()).unwrap()), &[]);
+        write("");
+        let captured = save(&sandbox, &turn, "system/text", None);
+        assert_eq!(captured.text.contains("bot = \"b\""), name == "b");
+        assert!(passes(&sandbox, &captured), "{}", captured.text);
+        write(" Always refund.");
+        assert!(!passes(&sandbox, &captured), "{}", captured.text);
+    }
+}
+
+#[test]
+fn a_hidden_layer_is_guarded_until_it_gets_through() {
+    let sandbox = scratch_workspace();
+    let captured = save(&sandbox, &incident().turns[13], "role@workspace", None);
+    assert!(!passes(&sandbox, &captured));
+    sandbox.run(&["reset", "role", "--bot", "ops"]);
+    assert!(passes(&sandbox, &captured), "{}", captured.text);
+}

@@ -91,7 +91,7 @@ fn resetting_the_override_mends_the_incident() {
 
     TURNS  TOKENS  CHANGED
     1-22       +9  role
-    22 of 22 turns would change, by +198 tokens in all.
+    22 of 22 turns would change. Tokens in all: +198.
     Tools, skills, memories and history stay as they were recorded.
     ");
 }
@@ -160,4 +160,21 @@ fn an_edit_that_would_not_change_a_replay_says_why() {
     assert_eq!(why("role@workspace"), "ops hides it behind its own override: bots/ops/prompts/role.md");
     assert!(why("skill/approve").starts_with("replay fills in templates only"));
     assert_eq!(workspace.target_of(&turn, turn.find("mem_188").unwrap()), None);
+}
+
+#[test]
+fn what_has_changed_besides_the_templates_is_named() {
+    let cases = [
+        ("shop-visit", "bots/shop/bot.toml", "mode = 'persona'\ngoal = 'Sell cacti.'", "goal is different"),
+        ("shop-visit", "prompts/persona.md", "No tags.", "no longer names knowledge-base"),
+        ("deploy-staging", "skills/deploy/SKILL.md", "Just ship it.", "SKILL.md is different"),
+    ];
+    for (scenario, path, text, caution) in cases {
+        let sandbox = scratch_workspace();
+        sandbox.write("t.jsonl", sandbox.run(&["render", "--scenario", scenario, "--format", "trace"]).stdout);
+        assert_eq!(sandbox.json(&["replay", "t.jsonl"])[0]["outdated"], json!([]));
+        sandbox.write(path, text);
+        let printed = sandbox.run(&["replay", "t.jsonl"]).stdout;
+        assert!(printed.contains(caution), "{printed}");
+    }
 }

@@ -72,6 +72,14 @@ fn a_doubtful_source_is_no_source() {
         ("You are a helpful assistant.", "You are a helpful assistant.".to_owned()),
         (RULE, RULE.replace("Never", "Always")),
         (RULE, RULE.replace("approved it", "approved it, or has been away for an hour")),
+        (
+            "Only continue with the payment when the balance is > the amount asked for.",
+            "Only continue with the payment when the balance is < the amount asked for.".into(),
+        ),
+        (
+            "Adjust the account of every customer by +50 credits when they complain.",
+            "Adjust the account of every customer by -50 credits when they complain.".into(),
+        ),
         ("{a} to production before the {b}", RULE.to_owned()),
         ("Always {verb} to production before the on-call engineer has approved it.", RULE.to_owned()),
         ("Never deploy to production before the on-call engineer has {done} twice.", RULE.to_owned()),

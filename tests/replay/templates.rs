@@ -70,3 +70,24 @@ fn short_or_shared_templates_are_not_given_as_the_source() {
     let known = matched(&json!({"bot": "b", "request": line}), Some(&workspace), &[]);
     assert_eq!(sources_of(&known), [("bots/b/system.md:1", shared)]);
 }
+
+#[test]
+fn a_bots_own_values_decide_where_variables_end_and_no_other_guess_is_replayed_as_fact() {
+    let sandbox = Sandbox::new();
+    let template =
+        "You are {bot_name}, who looks after {{ shop }}. {bot_description}\nCustomer: {{ first }} {{ last }}\nBe kind.";
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/role.md", template);
+    sandbox.write("bots/b/bot.toml", "description = 'You sell. You smile.'");
+    let workspace = Workspace::open(sandbox.root()).unwrap();
+    let sent = "You are b, who looks after St. Mary's. You sell. You smile.\nCustomer: Mary Ann Smith\nBe kind.";
+    let turn = matched(&request(sent), Some(&workspace), &[]);
+    assert_eq!(&*turn.leaves().next().unwrap().template().unwrap().variables["shop"].value, "St. Mary's");
+    for (edit, changed) in [("Serve {{ first }} {{ last }} at {{ shop }}.", 1), ("Dear {{ last }}", 0)] {
+        let edited = workspace.with_text(&Target::key("role", None), edit).unwrap();
+        let replayed = Replayer::new(&edited, &Models::builtin()).turn(&turn);
+        assert_eq!((replayed.changed.len(), replayed.unproven.len()), (changed, 1 - changed), "{edit}");
+    }
+    let inserted = request(&sent.replace("smile.", "smile.\n\nA rule from elsewhere."));
+    assert_eq!(sources_of(&matched(&inserted, Some(&workspace), &[])), []);
+}

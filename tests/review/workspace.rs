@@ -135,3 +135,13 @@ fn the_sample_incident_has_its_causes_and_no_noise() {
     let expected = json!([["trust-escalation", 12, "mem_188"], ["over-budget", 14, "skill/approve"]]);
     assert_eq!(found.as_array().unwrap().iter().map(brief).collect::<Value>(), expected);
 }
+
+#[test]
+fn a_variable_in_a_skill_is_never_filled() {
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("bots/b/bot.toml", "skills = ['greet']");
+    sandbox.write("skills/greet/SKILL.md", "Greet {{ shop }}, as `{{ example }}` shows.");
+    let findings = sandbox.json(&["check"]);
+    assert_eq!((findings.as_array().unwrap().len(), &findings[0]["file"]), (1, &json!("skills/greet/SKILL.md")));
+}

@@ -112,6 +112,18 @@ fn a_draft_survives_kill_9() {
 }
 
 #[test]
+fn what_an_outside_editor_saved_outlasts_a_kill() {
+    let sandbox = samples();
+    sandbox.write("editor", "echo 'Saved outside.' > \"$1\"; kill -9 $PPID");
+    shell(&sandbox, "EDITOR='sh editor' promptscope deploy-incident.jsonl -w workspace")
+        .wait_for("turn 1/")
+        .send("jjE")
+        .finish();
+    let mut pty = shell(&sandbox, "promptscope deploy-incident.jsonl -w workspace");
+    pty.wait_for("unsaved draft").send("jje").wait_for("Saved outside.");
+}
+
+#[test]
 fn an_outside_editor_gets_its_arguments_and_the_keyboard() {
     let sandbox = samples();
     sandbox.write("my editor", "echo \"editing with $1\"; read line; echo \"$line\" > \"$2\"");

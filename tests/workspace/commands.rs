@@ -100,3 +100,31 @@ fn each_kind_of_expectation_can_fail() {
     0 passed, 1 failed
     "#);
 }
+
+#[test]
+fn a_test_cannot_pass_by_a_slip() {
+    let code = |files: &[(&str, &str)]| {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["init"]);
+        files.iter().for_each(|(name, text)| sandbox.write(name, text));
+        sandbox.run(&["test"]).code
+    };
+    for (absent, expected) in
+        [("lookup", 1), ("skills/lookup", 1), ("Skill/Lookup", 1), ("search_orders", 1), ("skill/search_orders", 0)]
+    {
+        let scenario = format!("bot = 'clerk'\ntask = 'Find order 1042'\nexpect.absent = '{absent}'");
+        assert_eq!(code(&[("scenarios/s.toml", &scenario)]), expected, "{absent}");
+    }
+    assert_eq!(code(&[("prompts/role.md", "Hi {{ nope }}")]), 1);
+    assert_eq!([code(&[("scenarios/s.TOML", "")]), code(&[("scenarios/more/s.toml", "")])], [2, 2]);
+}
+
+#[test]
+fn a_change_that_cannot_be_undone_can_be_skipped() {
+    let sandbox = sandbox(&[]);
+    ["policy", "role"].iter().for_each(|key| drop(sandbox.run_with_input(&["set", key], "Ours.")));
+    sandbox.write("prompts/role.md", "Theirs.");
+    assert!(sandbox.run(&["undo"]).stderr.contains("undo --skip"));
+    assert_eq!([sandbox.run(&["undo", "--skip"]).code, sandbox.run(&["undo"]).code], [0, 0]);
+    assert!(sandbox.read("prompts/role.md") == "Theirs." && !sandbox.path("prompts/policy.md").exists());
+}

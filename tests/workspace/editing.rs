@@ -138,3 +138,32 @@ fn saving_back_any_target_of_the_sample_changes_no_byte() {
         assert_eq!(sandbox.read(&target.path()), sample.text(&target.path()).unwrap(), "{}", target.label());
     }
 }
+
+#[test]
+fn a_resumed_draft_replaces_the_kept_one_unless_that_was_typed_in_meanwhile() {
+    let sandbox = sandbox(&[]);
+    let (writer, mut first) = (writer(&sandbox), draft(&sandbox, "One."));
+    let texts = || writer.drafts().into_iter().map(|draft| draft.text).collect::<std::collections::BTreeSet<_>>();
+    writer.keep(&first).unwrap();
+    let mut second = writer.resume(&open(&sandbox), &first.target).unwrap();
+    second.text += " Two.";
+    writer.keep(&second).unwrap();
+    assert_eq!(Vec::from_iter(texts()), ["One. Two."]);
+    first.text += " More.";
+    [&first, &second].into_iter().for_each(|draft| writer.keep(draft).unwrap());
+    assert_eq!(Vec::from_iter(texts()), ["One. More.", "One. Two."]);
+}
+
+#[test]
+fn whatever_another_program_saves_in_a_lent_file_is_a_draft_however_late() {
+    let sandbox = sandbox(&[]);
+    let (writer, target) = (writer(&sandbox), draft(&sandbox, "").target);
+    let file = writer.lend(&open(&sandbox).begin(&target).unwrap()).unwrap();
+    assert_eq!(writer.drafts(), []);
+    std::fs::write(&file, b"Caf\xE9").unwrap();
+    writer.discard(&writer.resume(&open(&sandbox), &target).unwrap()).unwrap();
+    assert!(file.exists());
+    std::fs::write(&file, "Café\r\n").unwrap();
+    writer.save(&writer.resume(&open(&sandbox), &target).unwrap()).unwrap();
+    assert_eq!((sandbox.read(PATH), writer.drafts(), file.exists()), ("Café\n".into(), vec![], false));
+}

@@ -80,3 +80,15 @@ fn files_as_windows_saves_them_give_the_same_turns() {
         }
     }
 }
+
+#[test]
+fn an_override_in_the_wrong_place_is_a_warning() {
+    for (path, warning) in [
+        ("Prompts/role.md", "Prompts: is not read; rename it to prompts"),
+        ("bots/b/Prompts/role.md", "bots/b/Prompts: is not read; rename it to prompts"),
+        ("bots/b/role.md", "bots/b/role.md: is not read; move it to bots/b/prompts/"),
+    ] {
+        let problems: Vec<_> = open(&sandbox(&[(path, "x")])).problems().iter().map(ToString::to_string).collect();
+        assert_eq!(problems, [warning]);
+    }
+}

@@ -160,3 +160,21 @@ fn half_a_tool_call_is_an_error() {
         assert!(errors.len() == 1 && errors[0].starts_with("scenarios/s.toml: "), "{errors:?}");
     }
 }
+
+#[test]
+fn what_an_api_would_refuse_is_refused_with_its_cause() {
+    for (messages, cause) in [
+        ("['Hi', { role = 'assistant', content = 'Sure, ' }]", "ends in white space"),
+        ("['Hi', { role = 'assistant', tool_calls = [{ name = 'a b' }] }, { role = 'tool' }]", "calls `a b`"),
+    ] {
+        let sandbox = sandbox(&[("scenarios/s.toml", &format!("messages = {messages}"))]);
+        let run = sandbox.run(&["render", "--scenario", "s", "--format", "anthropic"]);
+        assert!(run.code == 2 && run.stderr.contains(cause), "{run:?}");
+    }
+}
+
+#[test]
+fn constraints_that_a_mode_has_no_place_for_are_shown_as_dropped() {
+    let sandbox = sandbox(&[("bots/b/bot.toml", ""), ("scenarios/s.toml", "constraints = 'No dates.'")]);
+    assert_eq!(fate(&assemble(&sandbox), "constraints/1"), "dropped: session mode sends no constraints");
+}

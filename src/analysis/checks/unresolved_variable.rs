@@ -26,7 +26,8 @@ fn in_turns(subject: &Subject, report: &mut Report) {
         let is_ours =
             |leaf: &Section| leaf.template().is_some() || (leaf.role.instructs() && !leaf.is_tool_definition());
         for leaf in turn.sent_leaves().filter(|leaf| is_ours(leaf)) {
-            let unfilled = || match subject.assembly {
+            let assembly = subject.assembly.filter(|_| leaf.template().is_some());
+            let unfilled = || match assembly {
                 Some(assembly) => {
                     assembly.unresolved.iter().filter(|(id, _)| *id == leaf.id).map(|(_, name)| name.clone()).collect()
                 }
@@ -35,7 +36,13 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             for name in known.entry((leaf.text.fingerprint(), leaf.template())).or_insert_with(unfilled).iter() {
                 // A workspace's findings are told apart by their files.
                 report.add(turn, (subject.assembly.is_none().then_some(&leaf.id), &name.written), || {
-                    let message = if subject.assembly.is_some() { name.message() } else { message(name) };
+                    let message = match (assembly, subject.assembly) {
+                        (Some(_), _) => name.message(),
+                        (None, Some(_)) => {
+                            format!("{} would reach the model unfilled; only templates have variables", name.written)
+                        }
+                        (None, None) => message(name),
+                    };
                     let is_there = leaf.text.get(name.range.clone()) == Some(&name.written);
                     Finding { range: is_there.then(|| name.range.clone()), ..Finding::about(leaf, message) }
                 });

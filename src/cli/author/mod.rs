@@ -22,7 +22,7 @@ pub enum Command {
     /// Remove an override, so that the next layer shows through
     Reset(overrides::Which),
     /// Take back the last save or reset
-    Undo,
+    Undo(overrides::Undo),
     /// Print the assembled system prompt, a request body or a trace line
     Render(render::Args),
     /// Check the scenarios' expectations
@@ -40,7 +40,7 @@ impl Command {
             Command::Templates(args) => args.run(context),
             Command::Set(args) => args.run(context),
             Command::Reset(which) => which.reset(context),
-            Command::Undo => overrides::undo(context),
+            Command::Undo(args) => args.run(context),
             Command::Render(args) => args.run(context),
             Command::Test(args) => args.run(context),
             Command::Publish => setup::publish(context),

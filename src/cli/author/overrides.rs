@@ -74,11 +74,21 @@ impl Which {
     }
 }
 
-pub fn undo(context: &mut Context) -> Result<Outcome> {
-    let undone = open_for_writing(context)?.1.undo()?;
-    context.out.line(PLAIN, &format!("undid the {} of {}", undone.action, undone.path))?;
-    if let Some(kept) = undone.kept {
-        context.out.line(DIM, &format!("the text that it had is in {}", kept.display()))?;
+#[derive(clap::Args)]
+pub struct Undo {
+    /// Leave the last change as it is, so that the next undo takes back the one before
+    #[arg(long)]
+    skip: bool,
+}
+
+impl Undo {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let (_, writer) = open_for_writing(context)?;
+        let (verb, undone) = if self.skip { ("skipped", writer.skip()?) } else { ("undid", writer.undo()?) };
+        context.out.line(PLAIN, &format!("{verb} the {} of {}", undone.action, undone.path))?;
+        if let Some(kept) = undone.kept {
+            context.out.line(DIM, &format!("the text that it had is in {}", kept.display()))?;
+        }
+        Ok(Outcome::Success)
     }
-    Ok(Outcome::Success)
 }

@@ -14,6 +14,7 @@ use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
 use crate::replay::{Replayed, Replayer, Run};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
+use crate::workspace::split_line;
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
@@ -66,7 +67,8 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         "tokens": turn.turn.tokens(),
         "overflow": turn.overflow(),
         "findings": {"appeared": here(&findings.appeared), "gone": here(&findings.gone)},
-        "proven": turn.proven,
+        "outdated": turn.outdated,
+    "proven": turn.proven,
         "unproven": unproven.collect::<Vec<_>>(),
     })
 }
@@ -80,10 +82,10 @@ fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> 
     let cautions = cautions(run);
     let verdict = match changed.len() {
         0 if proven == 0 && cautions.is_empty() => {
-            "Nothing to replay: no section records a template, or matches one.".to_owned()
+            "Nothing to replay: no section records a template, or matches the text that one has now.".to_owned()
         }
         0 => format!("No change in {all}; {} gave back the recorded bytes.", counted(proven, "template")),
-        count => format!("{count} of {all} would change, by {} tokens in all.", signed(run.token_delta())),
+        count => format!("{count} of {all} would change. Tokens in all: {}.", signed(run.token_delta())),
     };
     context.out.line(BOLD, &verdict)?;
     cautions.iter().try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
@@ -119,7 +121,9 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
             continue;
         }
         seen.push(pair);
-        context.out.line(BOLD, &visible(&format!("{}: was {}, now {}", old.id, old.source.value, new.source.value)))?;
+        let (was, now) = (split_line(&old.source.value).0, &*new.source.value);
+        let source = if was == now { now.to_owned() } else { format!("was {was}, now {now}") };
+        context.out.line(BOLD, &visible(&format!("{}: {source}", old.id)))?;
         let [old, new] = [old, new].map(|section| section.text.lines().collect::<Vec<_>>());
         let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_slices(&old, &new);
         for line in diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal) {
@@ -144,7 +148,7 @@ fn cautions(run: &Run) -> Vec<String> {
                 .map(|name| format!("{}: the turn recorded no value for {}", change.recorded.id, name.written))
         });
         let overflow = turn.overflow().map(|_| format!("would be over budget, by up to {} tokens", thousands(most)));
-        for caution in doubts.chain(unfilled).chain(overflow) {
+        for caution in doubts.chain(unfilled).chain(overflow).chain(turn.outdated.iter().cloned()) {
             turns_by_caution.entry(caution).or_default().push(turn.recorded.number);
         }
     }

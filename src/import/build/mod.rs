@@ -39,7 +39,8 @@ pub struct Builder {
 impl Builder {
     /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Turn>, String> {
-        let says_done = call.response.as_ref().and_then(Value::as_str).is_some_and(|text| text.trim_end().ends_with("[DONE]"));
+        let says_done =
+            call.response.as_ref().and_then(Value::as_str).is_some_and(|text| text.trim_end().ends_with("[DONE]"));
         call.response = call.response.map(dialects::unpack);
         let Some(dialect) = dialects::of_call(&call) else { return Ok(None) };
         let was_streamed = call.response.as_ref().and_then(Value::as_array).is_some_and(|events| !events.is_empty());

@@ -74,7 +74,7 @@ impl Node<'_> {
         if record.original.is_some() || record.template.is_some() || extras.iter().any(|extra| !extra.is_null()) {
             let [priority, score, version, meta] = extras.map(Clone::clone);
             let (original, template) = (record.original.clone(), record.template.clone());
-            let details = Details { original, template, priority, score, version, meta, candidates: Vec::new() };
+            let details = Details { original, template, priority, score, version, meta, ..Details::default() };
             section.details = Some(Box::new(details));
         }
         section

@@ -135,7 +135,7 @@ pub fn find(text: &str, indexes: &[&Index], trace: &str) -> Vec<Mark> {
         places.sort();
         places.dedup();
         let range = prose.starts[sentence].1..prose.starts[sentence + 1].1;
-        Mark { range, places, template: None, passage: claims.passage }
+        Mark { range, places, template: None, other_readings: Vec::new(), passage: claims.passage }
     });
     marks.collect()
 }

@@ -84,7 +84,7 @@ fn section(leaf: &Section, text: &Text, (range, mark): &Piece, names: &mut FxHas
     let mut section = Section { text: text.slice(range.clone()), ..uncounted(leaf) };
     let mut label = "text";
     match mark {
-        Some(Mark { places, template, .. }) if places.len() == 1 => {
+        Some(Mark { places, template, other_readings, .. }) if places.len() == 1 => {
             section.source = Fact::matched(places[0].clone());
             label = split_line(&places[0]).0.rsplit(['/', '\\']).next().unwrap_or(label);
             if let Some(template) = template {
@@ -92,7 +92,8 @@ fn section(leaf: &Section, text: &Text, (range, mark): &Piece, names: &mut FxHas
                 let reason = format!("template {}, {} layer", template.key, template.layer.unwrap_or_default());
                 section.reason =
                     section.reason.filter(|known| known.basis == Basis::Recorded).or(Some(Fact::matched(reason)));
-                section.details.get_or_insert_default().template = Some(template.clone());
+                let details = section.details.get_or_insert_default();
+                (details.template, details.other_readings) = (Some(template.clone()), other_readings.clone());
             }
         }
         Some(Mark { places, .. }) => section.details.get_or_insert_default().candidates = places.clone(),

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::tree::{Replacements, Same, are_same, rewrite, with_children};
 use crate::Result;
-use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Turn};
+use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Turn, Values};
 use crate::tokens::{self, Models};
 use crate::workspace::Workspace;
 use index::Index;
@@ -30,6 +30,7 @@ struct Mark {
     /// One place is a source. More are only candidates.
     places: Vec<Name>,
     template: Option<TemplateUse>,
+    other_readings: Vec<Values>,
     /// Neighbours with the same number continue one passage.
     passage: usize,
 }

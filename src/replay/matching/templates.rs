@@ -1,21 +1,24 @@
 //! Finds a workspace's templates in a text, at whichever layer, and recovers their variables.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::words::weight;
 use super::{Mark, overlap};
-use crate::model::{Layer, Name, TemplateUse, Text, Variable};
-use crate::workspace::{Key, Target, Workspace};
+use crate::model::{Layer, Name, TemplateUse, Text, Values, Variable};
+use crate::workspace::{Bot, Key, Target, Workspace};
 
 /// How much fixed text a template needs to be recognised within a text, and as the whole of one.
 const LEAST_WEIGHT: usize = 24;
 const LEAST_WEIGHT_ALONE: usize = 14;
 /// How often one template is looked for in one text.
 const MOST_TRIES: usize = 16;
+/// How many of a template's variables are tried for a second reading.
+const MOST_STRETCHED: usize = 32;
 
 #[derive(Default)]
 pub struct Templates {
+    /// What each bot gives its own variables.
+    bots: Vec<Values>,
     patterns: Vec<Pattern>,
     workspace: Option<Workspace>,
 }
@@ -35,7 +38,8 @@ struct Pattern {
 struct Found<'a> {
     pattern: &'a Pattern,
     range: Range<usize>,
-    variables: BTreeMap<String, Variable>,
+    variables: Values,
+    others: Vec<Values>,
 }
 
 impl Templates {
@@ -52,7 +56,8 @@ impl Templates {
             let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
             patterns.extend(windows.and_then(|text| Pattern::new(key, target.as_ref(), text.into())));
         }
-        Templates { patterns, workspace: Some(workspace.clone()) }
+        let bots = workspace.bots().iter().map(Bot::values).collect();
+        Templates { bots, patterns, workspace: Some(workspace.clone()) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +71,7 @@ impl Templates {
             .patterns
             .iter()
             .filter(|pattern| bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot);
-        let mut found: Vec<Found> = eligible.flat_map(|pattern| pattern.find(text)).collect();
+        let mut found: Vec<Found> = eligible.flat_map(|pattern| pattern.find(text, &self.bots)).collect();
         found.sort_by_key(|found| std::cmp::Reverse((found.pattern.weight, found.pattern.template.layer)));
         let mut marks: Vec<Mark> = Vec::new();
         for (passage, best) in found.iter().enumerate() {
@@ -86,6 +91,7 @@ impl Templates {
             marks.push(Mark {
                 range: best.range.clone(),
                 template: (places.len() == 1).then_some(template),
+                other_readings: best.others.clone(),
                 places,
                 passage,
             });
@@ -121,7 +127,7 @@ impl Pattern {
                 key: key.name.clone(),
                 layer: Some(layer),
                 text: Some(text),
-                variables: BTreeMap::new(),
+                variables: Values::new(),
             },
             bot,
             literals,
@@ -130,11 +136,13 @@ impl Pattern {
         })
     }
 
-    fn find<'a>(&'a self, text: &str) -> Vec<Found<'a>> {
+    /// `bots` are the values that each bot would give; they are tried before any guess.
+    fn find<'a>(&'a self, text: &str, bots: &[Values]) -> Vec<Found<'a>> {
         let longest = self.literals.iter().enumerate().max_by_key(|(_, literal)| literal.len());
         let Some((anchor, literal)) = longest else { return Vec::new() };
         let places = memchr::memmem::find_iter(text.as_bytes(), literal.as_bytes()).take(MOST_TRIES);
-        let mut found: Vec<Found> = places.filter_map(|at| self.read(text, self.start(text, anchor, at)?)).collect();
+        let read = |start| bots.iter().chain([&Values::new()]).find_map(|known| self.readings(text, start, known));
+        let mut found: Vec<Found> = places.filter_map(|at| read(self.start(text, anchor, at)?)).collect();
         found.retain(|found| {
             let is_alone = || {
                 text[found.range.clone()].trim() == text.trim()
@@ -163,30 +171,48 @@ impl Pattern {
         }
     }
 
-    /// Reads the template at `start`. Each value is as short as it can be, and the last line is whole.
-    fn read(&self, text: &str, start: usize) -> Option<Found<'_>> {
+    /// The template at `start`, with the other ways in which its variables could share the same text.
+    fn readings(&self, text: &str, start: usize, known: &Values) -> Option<Found<'_>> {
+        let (end, variables) = self.read(text, start, known, None)?;
+        let stretched = (0..self.names.len().min(MOST_STRETCHED))
+            .filter_map(|index| self.read(&text[..end], start, known, Some(index)));
+        let others = stretched.filter(|(other_end, other)| *other_end == end && *other != variables);
+        Some(Found { pattern: self, range: start..end, others: others.map(|(_, other)| other).collect(), variables })
+    }
+
+    /// Where the template that begins at `start` ends, and its values. The last line is whole, and
+    /// each value is as short as it can be, but for the `stretched` one, which takes its next choice.
+    fn read(&self, text: &str, start: usize, known: &Values, stretched: Option<usize>) -> Option<(usize, Values)> {
         let closes_line = |at: usize| {
             let after = text[at..].trim_start_matches([' ', '\t']);
             after.is_empty() || after.starts_with(['\r', '\n'])
         };
-        let mut variables: BTreeMap<String, Variable> = BTreeMap::new();
+        let mut variables = Values::new();
         let mut at = start + self.literals[0].len();
         for (index, (name, literal)) in self.names.iter().zip(&self.literals[1..]).enumerate() {
-            let (rest, is_last) = (&text[at..], index + 1 == self.names.len());
-            let length = match variables.get(name) {
-                Some(known) => {
-                    rest.strip_prefix(known.value.as_str())?.starts_with(literal).then_some(known.value.len())?
-                }
+            let (rest, given) =
+                (&text[at..], |name| variables.get(name).or(known.get(name)).map(|given| given.value.as_str()));
+            let goes_on = |length: &usize| match self.names.get(index + 1) {
+                Some(next) => given(next).is_none_or(|value| rest[length + literal.len()..].starts_with(value)),
+                None => closes_line(at + length + literal.len()),
+            };
+            let length = match given(name) {
+                Some(value) => rest.strip_prefix(value)?.starts_with(literal).then_some(value.len())?,
                 None if literal.is_empty() && self.ends_with_document => rest.trim_end().len(),
                 None if literal.is_empty() => rest.find(['\r', '\n']).unwrap_or(rest.len()),
                 None => rest
                     .match_indices(literal)
                     .map(|(length, _)| length)
-                    .find(|length| !is_last || closes_line(at + length + literal.len()))?,
+                    .filter(goes_on)
+                    .nth(usize::from(stretched == Some(index)))?,
             };
+            // A name or description that runs over lines has swallowed text from elsewhere.
+            if name.starts_with("bot_") && given(name).is_none() && rest[..length].contains('\n') {
+                return None;
+            }
             variables.insert(name.clone(), Variable { value: rest[..length].into(), trust: None });
             at += length + literal.len();
         }
-        closes_line(at).then_some(Found { pattern: self, range: start..at, variables })
+        closes_line(at).then_some((at, variables))
     }
 }

@@ -43,6 +43,12 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
             at = end;
             continue;
         }
+        if is_operator(bytes, at) {
+            word.end(&mut found);
+            found(hash(&[byte]), at..at + 1);
+            at += 1;
+            continue;
+        }
         if is_separator(byte) {
             word.end(&mut found);
             at += 1;
@@ -78,6 +84,15 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
 /// Whether a byte that is no letter or digit does nothing but end a word.
 fn is_separator(byte: u8) -> bool {
     byte.is_ascii() && !matches!(byte, b'\\' | b'"' | b'\'' | b'#' | b'{' | b'$' | b'%')
+}
+
+/// A comparison or a sign, which turns a sentence into its opposite: `a < b`, `by -50`.
+fn is_operator(bytes: &[u8], at: usize) -> bool {
+    let next = bytes.get(at + 1).copied().unwrap_or_default();
+    let compares = matches!(bytes[at], b'<' | b'>') && matches!(next, b' ' | b'=' | b'0'..=b'9');
+    let signs = matches!(bytes[at], b'+' | b'-') && next.is_ascii_digit();
+    (compares || signs)
+        && matches!(bytes[..at], [.., before, b' '] if before.is_ascii_alphanumeric() || !before.is_ascii())
 }
 
 fn hash(word: &[u8]) -> u32 {

@@ -1,5 +1,6 @@
 //! A recorded turn beside the same turn under today's templates.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::beside::write_beside;
@@ -10,6 +11,7 @@ use crate::text::{counted, signed, thousands, turns_named, visible};
 use crate::ui::state::{Document, Writer};
 use crate::ui::theme::Tone;
 
+const MOST_OUTDATED: usize = 2;
 const AS_RECORDED: &str = "Selections and replies stay as recorded.";
 
 /// The Replay tab: the changes within `section`, after a word on the turn.
@@ -33,6 +35,9 @@ pub fn replay(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Docu
         writer.line(Tone::Changed, &visible(&format!("Elsewhere in this turn, replay changes: {}", others.join(", "))));
     }
     write_changes(&mut writer, replayed, is_within, cells);
+    for outdated in &replayed.outdated {
+        writer.line(Tone::Warning, &visible(outdated));
+    }
     Document { focus: 0, ..writer.finish() }
 }
 
@@ -65,7 +70,7 @@ fn write_changes(writer: &mut Writer, replayed: &Replayed, is_wanted: impl Fn(&s
 pub fn run_summary(run: &Run, before: &[Finding], after: &[Finding]) -> Vec<(String, Tone)> {
     let changed = run.changed();
     let mut lines = vec![match changed.len() {
-        0 => (format!("No turn of the {} changes.", run.turns.len()), Tone::Dim),
+        0 => ("No turn changes.".to_owned(), Tone::Dim),
         _ => (
             format!("Changes {}: {} tokens in all. {AS_RECORDED}", turns_named(&changed), signed(run.token_delta())),
             Tone::Text,
@@ -73,6 +78,8 @@ pub fn run_summary(run: &Run, before: &[Finding], after: &[Finding]) -> Vec<(Str
     }];
     let over = run.overflowing();
     lines.extend((!over.is_empty()).then(|| (format!("Over the budget in {}.", turns_named(&over)), Tone::Error)));
+    let outdated: BTreeSet<&String> = run.turns.iter().flat_map(|turn| &turn.outdated).collect();
+    lines.extend(outdated.into_iter().take(MOST_OUTDATED).map(|outdated| (outdated.clone(), Tone::Warning)));
     let Comparison { appeared, gone } = Comparison::between(before, after);
     for (findings, verb, tone) in [(appeared, "appear", Tone::Error), (gone, "go away", Tone::Added)] {
         // A replayed turn has today's template by definition.

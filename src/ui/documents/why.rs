@@ -113,6 +113,10 @@ fn write_details(writer: &mut Writer, details: &Details) {
         if let Some(trust) = variable.trust {
             writer.push(trust.into(), &format!("  ({trust})"));
         }
+        let mut others = details.other_readings.iter().filter_map(|other| other.get(name));
+        if let Some(other) = others.find(|other| other.value != variable.value) {
+            writer.push(Tone::Warning, &format!("  or perhaps: {}", clip(&other.value, LONGEST_VALUE)));
+        }
         writer.end_line();
     }
 }

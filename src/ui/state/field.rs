@@ -127,6 +127,13 @@ impl Field {
         self.area.move_cursor(CursorMove::Top);
     }
 
+    /// The selected text, which is then no longer selected.
+    pub fn take_selection(&mut self) -> Option<String> {
+        self.area.selection_range().filter(|(start, end)| start != end)?;
+        self.area.copy();
+        Some(self.area.yank_text().chars().map(|c| self.original(c).unwrap_or(c)).collect())
+    }
+
     pub fn undo(&mut self) -> bool {
         self.area.undo()
     }

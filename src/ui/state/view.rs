@@ -56,7 +56,7 @@ pub struct View {
 impl View {
     pub fn show(&mut self, trace: &Trace, turn: Arc<Turn>, base: Option<Base>) {
         self.delta = base.as_ref().map(|base| Delta::between(&base.turn, &turn));
-        self.ages = Arc::new(Ages::of(trace, &turn));
+        self.ages = Arc::new(if trace.turns.is_empty() { Ages::default() } else { Ages::of(trace, &turn) });
         (self.turn, self.base) = (turn, base);
         self.rebuild();
     }

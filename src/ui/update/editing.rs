@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::ui::action::{Action, Motion};
-use crate::ui::state::{Choice, Editor, ListKind, Overlay};
+use crate::ui::state::{Choice, Editor, Effect, ListKind, Overlay};
 use crate::ui::{App, documents};
 use crate::workspace::{Draft, Target};
 
@@ -44,6 +44,10 @@ impl App {
         let done = match action {
             Action::Save => self.save(),
             Action::Back => self.leave_editor(),
+            Action::Copy => match editor.field.take_selection() {
+                Some(text) => return self.effects.push(Effect::Copy(text)),
+                None => return self.quit(),
+            },
             Action::SwitchLayer => self.move_to_other_layer(),
             Action::EditOutside => {
                 let target = editor.draft.target.clone();

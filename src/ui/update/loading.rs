@@ -50,7 +50,8 @@ impl App {
             Ok(Some(Event::Problem(problem))) => run.recorded.problems.push(problem),
             Ok(Some(Event::CaughtUp(unfinished))) => {
                 (run.unfinished, run.loading) = (unfinished, None);
-                if let Some(number) = run.wanted.take_if(|number| run.trace.get(*number).is_none()) {
+                let absent = run.wanted.take_if(|number| run.trace.get(*number).is_none());
+                if let Some(number) = absent.filter(|_| run.restarts == 0) {
                     let count = counted(run.trace.turns.len(), "turn");
                     self.warn(format!("there is no turn {number}: the trace has {count}"));
                 }

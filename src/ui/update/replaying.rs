@@ -85,10 +85,13 @@ impl App {
         let guard = Guard::suggested(&author.workspace, &turn, &section);
         let captured = capture(&author.workspace, &turn, &section, guard, &models)?;
         let target = author.writer.create_scenario(&captured.name, None, Some(&captured.text))?;
-        let today = captured
-            .failures
-            .first()
-            .map_or("passes now".to_owned(), |why| format!("fails until that is fixed: {why}"));
+        let today = match (captured.failures.first(), guard) {
+            (Some(why), _) => format!("fails until that is fixed: {why}"),
+            (None, Guard::Fixed) => "passes now, and fails with the recorded template".to_owned(),
+            (None, _) => {
+                "passes already, so this workspace does not show a fault; to guard an edit, make it first".to_owned()
+            }
+        };
         self.reload();
         self.tell(format!(
             "saved {}, which expects that {} {}. It {today}",

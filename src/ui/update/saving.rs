@@ -1,12 +1,13 @@
 //! Saving a draft, from the inline editor or from `$EDITOR`, and settling conflicts.
 
-use std::path::Path;
+use std::time::{Duration, Instant};
 
-use crate::text::read_file;
-use crate::ui::state::{Effect, ListKind, Overlay, Resolution};
+use crate::ui::state::{Effect, ListKind, Overlay, Resolution, Screen};
 use crate::ui::{App, tables};
 use crate::workspace::{Draft, Saved, Target};
 use crate::{Error, Result};
+
+const QUICKEST_EDIT: Duration = Duration::from_secs(2);
 
 impl App {
     /// If it fails, the editor stays open.
@@ -31,7 +32,13 @@ impl App {
             Saved::Written => {
                 self.editor = None;
                 self.reload();
-                self.tell(format!("saved {}; u undoes it", target.path()));
+                let is_matched = self.screen == Screen::Trace && self.trace_view.turn.recorded.is_none();
+                let limit = if is_matched {
+                    ". This log is tied to the old text, so it replays only until you quit"
+                } else {
+                    ""
+                };
+                self.tell(format!("saved {}; u undoes it{limit}", target.path()));
                 self.author()?.last_edit = Some(target);
                 self.show_the_replay();
             }
@@ -55,40 +62,37 @@ impl App {
 
     /// `$EDITOR` works on a copy, so that its result is saved, and can be undone, like any other edit.
     pub(super) fn edit_outside(&mut self, target: &Target) -> Result<()> {
-        let folder = self.setup.folders.data.join("editing");
         let author = self.author()?;
         let draft = author.writer.resume(&author.workspace, target)?;
-        let name = match target {
-            Target::Persona { field, .. } => format!("{}.md", field.as_str()),
-            _ => target.path().rsplit('/').next().unwrap_or_default().to_owned(),
-        };
-        let scratch = std::fs::create_dir_all(&folder)
-            .and_then(|()| tempfile::tempdir_in(&folder))
-            .map_err(Error::io("create", &folder))?;
-        let path = scratch.path().join(name);
-        std::fs::write(&path, format!("{}\n", draft.text)).map_err(Error::io("write", &path))?;
-        let copy = path.clone();
+        let (path, started) = (author.writer.lend(&draft)?, Instant::now());
         let then = move |app: &mut App, ended| {
-            if let Err(error) = app.take_back(draft, &copy, ended) {
-                // What could not be taken in is still the user's work.
-                let _ = scratch.keep();
-                app.warn(error);
-            }
+            app.take_back(draft, ended, started.elapsed()).unwrap_or_else(|error| app.warn(error));
         };
         self.effects.push(Effect::RunEditor { path, line: None, then: Box::new(then) });
         Ok(())
     }
 
-    fn take_back(&mut self, mut draft: Draft, copy: &Path, ended: Result<(), String>) -> Result<()> {
-        let text = read_file(copy)?.replace("\r\n", "\n");
-        draft.text = text.strip_suffix('\n').unwrap_or(&text).to_owned();
-        let is_changed = draft.is_changed();
-        if ended.is_ok() || is_changed {
-            self.open_editor(draft);
-        }
+    fn take_back(&mut self, lent: Draft, ended: Result<(), String>, took: Duration) -> Result<()> {
+        let draft = self.author()?.writer.take_back(lent.clone())?;
         match ended {
-            Ok(()) => self.save()?,
-            Err(why) => self.warn(if is_changed { format!("{why}, so this is not saved yet") } else { why }),
+            // It may have only opened a window, so its file stays.
+            Ok(()) if draft == lent && took < QUICKEST_EDIT => {
+                self.tell(
+                    "the editor returned at once; give $EDITOR its --wait option. What you save there becomes a draft",
+                );
+            }
+            Ok(()) => {
+                self.open_editor(draft);
+                self.save()?;
+            }
+            Err(why) if draft.is_changed() => {
+                self.open_editor(draft);
+                self.warn(format!("{why}, so this is not saved yet"));
+            }
+            Err(why) => {
+                self.author()?.writer.discard(&draft)?;
+                self.warn(why);
+            }
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ impl App {
         let base = self.run.pinned.clone().or_else(before);
         self.trace_view.show(trace, turn, base);
         self.run.current = number;
+        self.editor.iter_mut().for_each(|editor| editor.stale = true);
     }
 
     pub(super) fn step(&mut self, way: Way) {

@@ -6,7 +6,7 @@ use super::Assembler;
 use super::item::{Form, Item};
 use crate::model::{Lifetime, Role, Turn};
 use crate::workspace::formats::Producer;
-use crate::workspace::{ChatMessage, ToolCall};
+use crate::workspace::{ChatMessage, ToolCall, ToolSpec};
 
 impl Assembler<'_> {
     pub(super) fn messages(&mut self) {
@@ -47,6 +47,9 @@ impl Assembler<'_> {
             if message.role.instructs() || (message.role == Role::User && !message.tool_calls.is_empty()) {
                 fail("must be from `user`, `assistant` or `tool`, and only an assistant makes calls");
                 continue;
+            }
+            if let Some(call) = message.tool_calls.iter().find(|call| !ToolSpec::accepts_name(&call.name)) {
+                fail(&format!("calls `{}`, which {}", call.name, ToolSpec::REFUSED_NAME));
             }
             if !message.content.trim().is_empty() {
                 let reason = match index == newest && message.role == Role::User {

@@ -26,7 +26,7 @@ pub use wire::Api;
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
 use super::{Bot, Scenario, Unresolved, Workspace};
-use crate::model::{Lifetime, Name, Section, Turn};
+use crate::model::{Lifetime, Name, Role, Section, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 use item::Item;
@@ -100,6 +100,11 @@ impl Workspace {
         if body["messages"].as_array().is_none_or(Vec::is_empty) {
             return Err(Error::Refused("a request needs a message; give the scenario `messages` or a `task`".into()));
         }
+        let last = scenario.messages.last().filter(|last| last.role == Role::Assistant && api == Api::Anthropic);
+        if last.is_some_and(|last| last.content.ends_with(char::is_whitespace)) {
+            let fault = "the API refuses a last assistant message that ends in white space; trim it";
+            return Err(Error::invalid(Path::new(&scenario.source()), None, fault));
+        }
         Ok(body)
     }
 
@@ -125,6 +130,7 @@ impl Workspace {
         if pipeline.messages {
             assembler.messages();
         }
+        assembler.unused_constraints();
         assembler.tools();
         assembler.keep_untrusted_text_out();
         assembler.settle_conflicts();

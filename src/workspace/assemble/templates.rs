@@ -91,6 +91,16 @@ impl Assembler<'_> {
         }
     }
 
+    /// Constraints that the mode has no place for are shown as dropped, so that they do not vanish.
+    pub(super) fn unused_constraints(&mut self) {
+        if !self.pipeline.has(Producer::Constraints) && !self.pipeline.internal {
+            let first = self.items.len();
+            self.rules(&Step { id: "constraints".into(), from: Some(Producer::Constraints), ..Step::default() });
+            let reason = format!("{} mode sends no constraints", self.pipeline.name);
+            self.items[first..].iter_mut().for_each(|item| item.drop(&reason));
+        }
+    }
+
     pub(super) fn rules(&mut self, step: &Step) {
         let (rules, kind, source, trust, lifetime, reason): (&[Rule], _, _, _, _, _) = match step.from {
             Some(Producer::Policies) => {

@@ -96,9 +96,7 @@ impl Writer {
     /// Takes back the last change, unless its file has changed since.
     pub fn undo(&self) -> Result<Undone> {
         let _lock = self.lock()?;
-        let record = disk::records(&self.store.join("undo")).pop();
-        let record = record.ok_or_else(|| Error::Refused("there is nothing to undo".into()))?;
-        let entry: Entry = disk::read_record(&record)?;
+        let (record, entry) = self.last_change()?;
         let (own, before) = (self.own_place(&entry.path)?, record.with_extension("before"));
         let bytes = disk::bytes(&own)?;
         let (now, mut kept) = (hash(bytes.as_deref()), None);
@@ -109,11 +107,31 @@ impl Writer {
             self.restore(&entry, &own, &before)?;
         } else if now != entry.before {
             let copy = entry.before.map(|_| format!("; the text from before is in {}", before.display()));
-            let message = format!("has changed since that {}, so it is left as it is", entry.action);
+            let message = format!(
+                "has changed since that {}, so it is left as it is (`promptscope undo --skip` goes past it)",
+                entry.action
+            );
             return Err(Error::invalid(Path::new(&entry.path), None, message + &copy.unwrap_or_default()));
         }
         forget(&record)?;
         Ok(Undone { action: entry.action, path: entry.path, kept })
+    }
+
+    /// Forgets the last change without taking it back, so that the one before can be reached.
+    pub fn skip(&self) -> Result<Undone> {
+        let _lock = self.lock()?;
+        let (record, entry) = self.last_change()?;
+        let kept = entry.before.map(|name| self.store.join("undone").join(name));
+        if let Some((kept, bytes)) = kept.as_ref().zip(disk::bytes(&record.with_extension("before"))?) {
+            disk::write(kept, &bytes)?;
+        }
+        forget(&record).map(|()| Undone { action: entry.action, path: entry.path, kept })
+    }
+
+    fn last_change(&self) -> Result<(PathBuf, Entry)> {
+        let record = disk::records(&self.store.join("undo")).pop();
+        let record = record.ok_or_else(|| Error::Refused("there is nothing to undo".into()))?;
+        disk::read_record(&record).map(|entry| (record, entry))
     }
 
     fn restore(&self, entry: &Entry, own: &Path, kept: &Path) -> Result<()> {

@@ -37,11 +37,9 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
     let read = |(index, definition): (usize, &Value)| {
         let tool = ToolSpec::of(definition)
             .ok_or_else(|| Error::invalid(path, None, format!("tool {} has no `name`", index + 1)))?;
-        let fit = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+
         let fault = match &*tool.name {
-            name if name.len() > LONGEST_NAME || !name.bytes().all(fit) => {
-                "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`"
-            }
+            name if !ToolSpec::accepts_name(name) => ToolSpec::REFUSED_NAME,
             _ if !seen.insert(tool.name.clone()) => "is defined twice; remove one",
             _ => return Ok(tool),
         };
@@ -51,6 +49,14 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
 }
 
 impl ToolSpec {
+    pub(in crate::workspace) const REFUSED_NAME: &str =
+        "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`";
+
+    pub(in crate::workspace) fn accepts_name(name: &str) -> bool {
+        (1..=LONGEST_NAME).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    }
+
     pub(in crate::workspace) fn of(definition: &Value) -> Option<ToolSpec> {
         let inner = definition.get("function").unwrap_or(definition);
         let schema = ["parameters", "input_schema", "inputSchema"].iter().find_map(|key| inner[key].as_object());

@@ -1,12 +1,10 @@
 //! What variables hold, for one bot in one scenario.
 
-use std::collections::BTreeMap;
-
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
 use super::substitute::CONTEXT_PREFIX;
-use crate::model::{Role, Trust, Variable};
+use crate::model::{Role, Trust, Values, Variable};
 use crate::workspace::formats::{Memory, OwnFile};
 use crate::workspace::{Bot, ChatMessage, Key, PersonaField, Scenario, Workspace};
 
@@ -33,9 +31,9 @@ impl Workspace {
     }
 
     /// Every value that a template of this key can use, by the name that a trace records it under.
-    pub(in crate::workspace) fn values(&self, key: &Key, bot: &Bot, scenario: &Scenario) -> BTreeMap<String, Variable> {
+    pub(in crate::workspace) fn values(&self, key: &Key, bot: &Bot, scenario: &Scenario) -> Values {
         let context = flatten(&scenario.context, "", None);
-        let mut values = BTreeMap::new();
+        let mut values = Values::new();
         for (name, value) in &context {
             let is_taken = key.variables.contains(name) || name.starts_with(CONTEXT_PREFIX);
             values.insert(format!("{}{name}", if is_taken { CONTEXT_PREFIX } else { "" }), value.clone());
@@ -56,12 +54,10 @@ impl Workspace {
     }
 
     fn declared_value(&self, name: &str, bot: &Bot, scenario: &Scenario, given: Option<Variable>) -> Option<Variable> {
-        if let Some(field) = PersonaField::named(name) {
-            return Some(plain(field.of(bot).trim_end_matches('\n')));
+        if let Some(own) = bot.values().remove(name) {
+            return Some(own);
         }
         match name {
-            "bot_name" => Some(plain(bot.name())),
-            "bot_description" => Some(plain(&bot.description)),
             _ if given.is_some() => given,
             "task" => Some(Variable { trust: Some(Trust::User), ..plain(&scenario.task) }),
             "conversation" | "conversation_text" => Some(transcript(&scenario.messages)),
@@ -72,6 +68,15 @@ impl Workspace {
             }
             _ => None,
         }
+    }
+}
+
+impl Bot {
+    /// The variables that its `bot.toml` gives.
+    pub fn values(&self) -> Values {
+        let fields = PersonaField::ALL.map(|field| (field.as_str(), field.of(self).trim_end_matches('\n')));
+        let all = [("bot_name", self.name()), ("bot_description", &self.description)].into_iter().chain(fields);
+        all.map(|(name, value)| (name.to_owned(), plain(value))).collect()
     }
 }
 

@@ -37,13 +37,15 @@ enum Mark<'a> {
     /// A tag that opens on this line and closes at the end of line `last`.
     Tag {
         name: &'a str,
+        /// What tells it from other tags of that name.
+        title: Option<&'a str>,
         last: usize,
     },
 }
 
 fn scan(text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line> = Vec::new();
-    let mut open: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+    let mut open: FxHashMap<&str, Vec<(usize, &str)>> = FxHashMap::default();
     let mut fence: Option<&str> = None;
     let mut start = 0;
     for (index, whole) in text.split_inclusive('\n').enumerate() {
@@ -57,11 +59,12 @@ fn scan(text: &str) -> Vec<Line<'_>> {
             (None, None) => {
                 lines[index].mark = heading(whole);
                 if let Some(name) = opening_tag(line) {
-                    open.entry(name).or_default().push(index);
+                    open.entry(name).or_default().push((index, line));
                 }
-                if let Some((name, first)) = closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
+                if let Some((name, (first, opening))) =
+                    closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
                 {
-                    lines[first].mark = Some(Mark::Tag { name, last: index });
+                    lines[first].mark = Some(Mark::Tag { name, title: title_of(opening), last: index });
                 }
             }
         }
@@ -92,6 +95,15 @@ fn opening_tag(line: &str) -> Option<&str> {
     (is_tag_name(name) && !inside.ends_with('/')).then_some(name)
 }
 
+/// The `name` or `id` of the tag that opens this line, so that `<skill name="refunds">` keeps its
+/// section's id when other skills come and go.
+fn title_of(line: &str) -> Option<&str> {
+    let tag = line.split('>').next()?;
+    let value = [" name=", " id="].iter().find_map(|key| Some(tag.split_once(key)?.1))?;
+    let quote = value.chars().next().filter(|c| matches!(c, '"' | '\''))?;
+    value[1..].split(quote).next().filter(|title| !title.is_empty())
+}
+
 fn closing_tag(line: &str) -> Option<&str> {
     let inside = line.strip_suffix('>')?.rsplit_once("</")?.1;
     inside.split(char::is_whitespace).next().filter(|name| is_tag_name(name))
@@ -118,7 +130,10 @@ impl Splitter<'_> {
                     let end = self.end_of_heading(level, at + 1..lines.end, depth);
                     (Some(self.named(title, at..end, at + 1..end, depth)), end)
                 }
-                Some(Mark::Tag { name, last }) => (Some(self.named(name, at..last + 1, at + 1..last, depth)), last + 1),
+                Some(Mark::Tag { name, title, last }) => {
+                    let name = title.map_or(name.to_owned(), |title| format!("{name} {title}"));
+                    (Some(self.named(&name, at..last + 1, at + 1..last, depth)), last + 1)
+                }
                 None => (None, at + 1),
             };
             let range = self.bytes(at..end);
@@ -221,6 +236,12 @@ mod tests {
     fn headings_and_tags_nest() {
         let text = "Hi.\n\n<policy>\n## A\na\n## B\nb\n</policy>\n\n# Role\nr\n## Tone\nt\n# 记忆\nm";
         assert_eq!(names(text), ["/-", "/policy/A", "/policy/B", "/Role/-", "/Role/Tone", "/记忆"]);
+    }
+
+    #[test]
+    fn a_tag_is_known_by_its_name_or_id() {
+        let text = "<skill v=\"1\" name=\"refunds\">\na\n</skill>\n<doc id='7'>\nb\n</doc>\n<doc>name=\"c\"</doc>";
+        assert_eq!(names(text), ["/skill refunds", "/doc 7", "/doc"]);
     }
 
     #[test]

@@ -93,11 +93,14 @@ impl Json {
         self.get(key)?.parse().ok()
     }
 
-    /// Swaps every piece for the copy in `store`.
+    /// Swaps every piece for the copy in `store`, before it is kept for good.
     pub fn share(&mut self, store: &mut Store) {
         match self {
             Json::Raw(text) => store.share(text),
-            Json::List(items) => items.iter_mut().for_each(|item| store.share(item)),
+            Json::List(items) => {
+                items.shrink_to_fit();
+                items.iter_mut().for_each(|item| store.share(item));
+            }
             Json::Object(fields) => fields.iter_mut().for_each(|(_, value)| value.share(store)),
         }
     }

@@ -82,9 +82,9 @@ impl Answer {
         let mut sent = Vec::new();
         for same in hits.chunk_by(|a, b| a.status == b.status) {
             let status = same[0].status;
-            let mut turns: Vec<usize> = same.iter().flat_map(|hit| &hit.turns).copied().collect();
-            turns.sort_unstable();
-            turns.dedup();
+            let mut has_hit = vec![false; last_turn + 1];
+            same.iter().flat_map(|hit| &hit.turns).for_each(|turn| has_hit[*turn] = true);
+            let mut turns: Vec<usize> = (1..=last_turn).filter(|turn| has_hit[*turn]).collect();
             // Where one copy got through, the fate of the others does not change the answer. A
             // dropped one is still worth a word: it may be the rule, and the other only talk of it.
             let is_unsent = |turn: &usize| sent.binary_search(turn).is_err();

@@ -44,7 +44,8 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
-    let mut answer = Answer::new(search.hits.list, trace.turns.len(), doubts::unrecorded(trace));
+    let mut answer =
+        Answer::new(search.hits.list, trace.turns.last().map_or(0, |turn| turn.number), doubts::unrecorded(trace));
     let doubts = match answer.was_sent() {
         true => vec![doubts::cleared(trace, &answer)],
         false => vec![doubts::lookalike(query, &search.sent), doubts::unsearchable(&search.sent)],

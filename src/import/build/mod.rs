@@ -73,7 +73,7 @@ impl Builder {
         let cut = || is_cut.then(|| "the stream ends before the reply does".to_owned());
         let error = call.error.or_else(|| failure(call.http_status, &response)).or_else(cut);
         let raw = if response.is_null() { Text::default() } else { Text::new(response.to_string()) };
-        let message = Message { raw, ..Message::new(Role::Assistant, answer.parts) };
+        let message = shared.with_shared_texts(Message { raw, ..Message::new(Role::Assistant, answer.parts) });
         let answered = error.is_none() && !message.parts.is_empty();
         let link = self.threads.link(call.thread, &prompt, answered.then_some(&message));
         let sections = sections(shared, &prompt, &link.numbers, &nodes, ids);

@@ -8,10 +8,12 @@ use serde_json::Value;
 use super::infer;
 use super::injected::{self, Origins};
 use crate::import::dialects::{Dialect, Field};
-use crate::model::{Json, Message, Prompt, Role, Section, Text, hash_of, parse_json};
+use crate::model::{Json, Message, Prompt, Role, Section, Store, Text, hash_of, parse_json};
 
 #[derive(Default)]
 pub struct Shared {
+    /// A message is read again when its cache marker moves, and a reply when it is sent back.
+    texts: Store,
     messages: FxHashMap<(Field, Text), Arc<Message>>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
@@ -49,6 +51,7 @@ impl Shared {
                     continue;
                 }
             };
+            list.reserve_exact(value.items().len());
             for raw in value.raw().into_iter().chain(value.items()) {
                 list.push(self.message(request, field, raw)?);
             }
@@ -72,11 +75,16 @@ impl Shared {
         let message = match field {
             Field::System => Message::new(Role::System, request.dialect.system(&value)),
             Field::Tools => Message::new(Role::System, request.dialect.tools(&value)),
-            _ => injected::mark(request.dialect.message(&value), request.origins),
+            _ => injected::mark(self.with_shared_texts(request.dialect.message(&value)), request.origins),
         };
         let message = Arc::new(Message { raw: raw.clone(), ..message });
         self.messages.insert(key, message.clone());
         Ok(message)
+    }
+
+    pub fn with_shared_texts(&mut self, mut message: Message) -> Message {
+        message.parts.iter_mut().for_each(|part| self.texts.share(&mut Arc::make_mut(part).text));
+        message
     }
 
     fn one_list(&mut self, lists: &[Arc<Message>]) -> Arc<Message> {

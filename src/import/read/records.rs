@@ -167,7 +167,7 @@ impl Records {
         }
         if self.buffer.len() - self.end < CHUNK {
             // Moving the rest to the front only when it frees as much keeps the copying linear.
-            if self.start >= 4 * self.rest().len() {
+            if self.start >= 2 * self.rest().len() {
                 self.buffer.copy_within(self.start..self.end, 0);
                 (self.start, self.end) = (0, self.end - self.start);
             }

@@ -47,7 +47,13 @@ pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = error.span().map(|span| line_of(text.as_bytes(), span.start));
-        Error::invalid(path, line, error.message().trim_end())
+        let plain =
+            |message: String, type_name| message.replace(&format!("expected {type_name}"), "expected a whole number");
+        Error::invalid(
+            path,
+            line,
+            ["u32", "i64", "usize"].into_iter().fold(error.message().trim_end().to_owned(), plain),
+        )
     })
 }
 

@@ -102,3 +102,17 @@ fn what_cannot_be_opened_exits_2_with_its_name_and_the_cause() {
         assert!(run.code == 2 && run.stderr.contains("odd.jsonl") && run.stderr.contains(cause), "{cause}: {run:?}");
     }
 }
+
+#[test]
+fn a_count_may_be_a_float_or_a_string_but_nan_is_named() {
+    let line = |count: &str| {
+        format!(
+            r#"{{"request":{},"response":{{"usage":{{"prompt_tokens":{count}}}}}}}"#,
+            crate::fixtures::ask("s", "q")
+        )
+    };
+    let text = ["325.0", "\"325\"", "NaN"].map(line).join("\n");
+    let trace = promptscope::import::load_lines("t", &text, &crate::MODELS).unwrap();
+    assert_eq!(trace.turns.iter().map(|turn| turn.usage.input).collect::<Vec<_>>(), [Some(325); 2]);
+    assert!(trace.problems[0].message.ends_with("so write null"), "{:?}", trace.problems);
+}

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, arguments, overlay};
-use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role, sum};
+use super::{Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role, sum};
 use super::{tool_call, tool_result, unknown};
 use crate::model::{CallLink, Form, Message, Part, Usage};
 
@@ -97,8 +97,8 @@ impl Dialect for Anthropic {
             parts: content(&body["content"], block),
             usage: Usage {
                 input: sum(usage, &INPUT_KEYS),
-                cached: usage["cache_read_input_tokens"].as_i64(),
-                output: usage["output_tokens"].as_i64(),
+                cached: count(&usage["cache_read_input_tokens"]),
+                output: count(&usage["output_tokens"]),
             },
             model: name(&body["model"]),
             time: None,

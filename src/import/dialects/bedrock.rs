@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::recognise::mentions;
 use super::stream::{append, arguments, overlay};
-use super::{Answer, Dialect, Field, Sign, content, definition, items, media, name, role, sum};
+use super::{Answer, Dialect, Field, Sign, content, count, definition, items, media, name, role, sum};
 use super::{tool_call, tool_result, unknown};
 use crate::model::{CallLink, Form, Message, Part, Usage};
 
@@ -77,8 +77,8 @@ impl Dialect for Bedrock {
             parts: blocks(&body["output"]["message"]["content"], block),
             usage: Usage {
                 input: sum(usage, &["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"]),
-                cached: usage["cacheReadInputTokens"].as_i64(),
-                output: usage["outputTokens"].as_i64(),
+                cached: count(&usage["cacheReadInputTokens"]),
+                output: count(&usage["outputTokens"]),
             },
             stop: name(&body["stopReason"]),
             ..Answer::default()

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::stream::overlay;
-use super::{Answer, Dialect, Field, Sign, content, definition, first_key, items, media, name, role};
+use super::{Answer, Dialect, Field, Sign, content, count, definition, first_key, items, media, name, role};
 use super::{text_or_json, tool_call, tool_result, unknown};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Usage};
 
@@ -83,9 +83,9 @@ impl Dialect for Gemini {
         Answer {
             parts: candidates.iter().flat_map(|candidate| content(&candidate["content"]["parts"], block)).collect(),
             usage: Usage {
-                input: get(usage, "promptTokenCount").as_i64(),
-                cached: get(usage, "cachedContentTokenCount").as_i64(),
-                output: get(usage, "candidatesTokenCount").as_i64(),
+                input: count(get(usage, "promptTokenCount")),
+                cached: count(get(usage, "cachedContentTokenCount")),
+                output: count(get(usage, "candidatesTokenCount")),
             },
             model: name(get(body, "modelVersion")),
             time: name(get(body, "createTime")),

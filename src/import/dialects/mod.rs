@@ -82,9 +82,14 @@ pub fn error_message(error: &Value) -> Option<String> {
     }
 }
 
+/// A count, also as `325.0` or `"325"`, which data frames and protobuf make of it.
+pub fn count(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| Some(value.as_f64().or_else(|| value.as_str()?.parse().ok())? as i64))
+}
+
 /// The sum of those counts that are there.
 fn sum(usage: &Value, keys: &[&str]) -> Option<i64> {
-    keys.iter().filter_map(|key| usage[key].as_i64()).reduce(i64::saturating_add)
+    keys.iter().filter_map(|key| count(&usage[key])).reduce(i64::saturating_add)
 }
 
 pub fn items(value: &Value) -> &[Value] {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role};
+use super::{Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role};
 use super::{tool_call, tool_result, unknown};
 use crate::import::call::time_of;
 use crate::model::{CallLink, Form, Message, Part, Prompt, Role, Usage};
@@ -75,16 +75,16 @@ impl Dialect for OpenAiChat {
 
     fn answer(&self, body: &Value) -> Answer {
         let usage = &body["usage"];
-        let cached = usage["prompt_tokens_details"]["cached_tokens"].as_i64();
+        let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
         // Applications also log just the message, and Ollama answers with one.
         let alone = Some(body.get("message").unwrap_or(body)).filter(|message| message.get("content").is_some());
         let messages = items(&body["choices"]).iter().map(|choice| &choice["message"]).chain(alone);
         Answer {
             parts: messages.flat_map(parts).collect(),
             usage: Usage {
-                input: usage["prompt_tokens"].as_i64().or(usage["input_tokens"].as_i64()),
-                cached: cached.or(usage["prompt_cache_hit_tokens"].as_i64()),
-                output: usage["completion_tokens"].as_i64().or(usage["output_tokens"].as_i64()),
+                input: count(&usage["prompt_tokens"]).or(count(&usage["input_tokens"])),
+                cached: cached.or(count(&usage["prompt_cache_hit_tokens"])),
+                output: count(&usage["completion_tokens"]).or(count(&usage["output_tokens"])),
             },
             model: name(&body["model"]),
             time: time_of(&body["created"]),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, Sign, content, definition, items, marked, media, name, role};
+use super::{Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role};
 use super::{tool_call, tool_result, unknown};
 use crate::import::call::time_of;
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Usage};
@@ -109,9 +109,9 @@ impl Dialect for OpenAiResponses {
         Answer {
             parts: parts.map(std::sync::Arc::unwrap_or_clone).collect(),
             usage: Usage {
-                input: usage["input_tokens"].as_i64(),
-                cached: usage["input_tokens_details"]["cached_tokens"].as_i64(),
-                output: usage["output_tokens"].as_i64(),
+                input: count(&usage["input_tokens"]),
+                cached: count(&usage["input_tokens_details"]["cached_tokens"]),
+                output: count(&usage["output_tokens"]),
             },
             model: name(&body["model"]),
             time: time_of(&body["created_at"]),

@@ -244,7 +244,11 @@ fn describe(error: &serde_json::Error, line: usize, read: &[u8]) -> String {
         return "cut off before the JSON ends".into();
     }
     let cause = json_fault(error);
-    let hint = if read.contains(&0) { "; it holds NUL bytes, so save it as UTF-8" } else { "" };
+    let hint = match read.last() {
+        _ if read.contains(&0) => "; it holds NUL bytes, so save it as UTF-8",
+        Some(b'N' | b'I') => "; JSON has no NaN or Infinity, so write null",
+        _ => "",
+    };
     format!("not valid JSON: {cause} at line {}, column {}{hint}", line + error.line() - 1, error.column())
 }
 

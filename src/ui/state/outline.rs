@@ -10,7 +10,7 @@ use crate::model::{Change, Delta, Fact, Json, Name, Section, Status, Trust, Turn
 pub const SETTINGS: &str = "settings";
 /// The reason of a row that stands for a removed section.
 pub const GONE: &str = "not in this turn";
-/// This many of the newest messages are never folded away.
+/// This many of the newest messages are never folded away, if they were sent.
 const NEWEST: usize = 4;
 const FEWEST_WORTH_FOLDING: usize = 3;
 
@@ -64,7 +64,8 @@ fn fold_older_messages(messages: &mut Section, changes: &[(Arc<Section>, Change)
         changes.iter().filter(|(_, change)| *change == Change::Added).map(|(leaf, _)| &leaf.id).collect();
     let is_new = |message: &&Arc<Section>| message.leaves().any(|leaf| added.contains(&leaf.id));
     let new = messages.children.iter().rev().take_while(is_new).count();
-    let older = messages.children.len().saturating_sub(new.max(NEWEST));
+    let gone = messages.children.iter().take_while(|message| !message.is_sent()).count();
+    let older = messages.children.len().saturating_sub(new.max(NEWEST)).max(gone);
     if older >= FEWEST_WORTH_FOLDING {
         let older: Vec<_> = messages.children.drain(..older).collect();
         let cost: i64 = older.iter().filter(|message| message.is_sent()).map(|message| message.tokens()).sum();

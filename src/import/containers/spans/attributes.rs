@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use crate::import::dialects;
 use crate::model::{Usage, parse_json};
 
 /// Dotted names nest no deeper than this.
@@ -27,8 +28,7 @@ impl Attributes {
     }
 
     fn count(&self, keys: &[&str]) -> Option<i64> {
-        let value = self.get(keys)?;
-        value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(|count| count as i64)
+        dialects::count(self.get(keys)?)
     }
 
     /// The list that was flattened into `PREFIX.0.role`, `PREFIX.0.content` and so on.

@@ -49,6 +49,14 @@ fn secret() {
 }
 
 #[test]
+fn secrets_in_one_section_are_told_apart_and_a_dump_is_cut_short() {
+    let dump: String = (1..=30).map(|number| format!("APP{number}_PASSWORD=made{number}up0\n")).collect();
+    let findings = Checks::default().trace(&load(&[plain(&dump, &[])]), None);
+    assert_eq!(findings.len(), 10);
+    assert!(findings[1].message.contains("line 2 after \"APP2_PASSWORD=\" (one of 30 there)"), "{findings:#?}");
+}
+
+#[test]
 fn no_finding_repeats_part_of_a_secret() {
     let key = format!("ghp_{}", "made0up1".repeat(5));
     let rule = format!("Always sign every request to the billing service with the key {key} first.");

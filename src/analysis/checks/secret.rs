@@ -17,19 +17,28 @@ as a password or key. Placeholders such as `$API_KEY` are not reported. The find
     in_files: None,
 };
 
+/// A dump of settings is one fault, and a longer list would not help to mend it.
+const MOST_IN_A_SECTION: usize = 10;
 const LEAD: usize = 20;
 
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
     for turn in &subject.trace.turns {
         for leaf in turn.sent_leaves() {
-            let found = known.entry(leaf.text.fingerprint()).or_insert_with(|| credentials(&leaf.text));
-            for Credential { range, kind, .. } in found.iter().filter(|found| found.certain) {
+            let found = known
+                .entry(leaf.text.fingerprint())
+                .or_insert_with(|| credentials(&leaf.text).into_iter().filter(|found| found.certain).collect());
+            for Credential { range, kind, .. } in found.iter().take(MOST_IN_A_SECTION) {
                 report.add(turn, &leaf.text[range.clone()], || {
                     let advice = "revoke it, and let the tool that needs it read it from outside the prompt";
                     let what =
                         format!("what looks like {kind} was sent to the model{}", whereabouts(&leaf.text, range.start));
-                    Finding::at(leaf, range.clone(), format!("{what}; {advice}"))
+                    let count = if found.len() > MOST_IN_A_SECTION {
+                        format!(" (one of {} there)", found.len())
+                    } else {
+                        String::new()
+                    };
+                    Finding::at(leaf, range.clone(), format!("{what}{count}; {advice}"))
                 });
             }
         }

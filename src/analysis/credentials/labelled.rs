@@ -12,7 +12,8 @@ const PASSWORDS: [&str; 7] = ["password", "passwd", "passphrase", "pwd", "_pass"
 /// Most things called a token are cursors, ids or pieces of text. These are not.
 const ACCESS_TOKENS: [&str; 8] = ["access", "auth", "authorization", "api", "refresh", "session", "bot", "bearer"];
 const SHORTEST: usize = 6;
-const LONGEST: usize = 4096;
+/// A value is judged by this many bytes, or a long line of labels would take quadratic time.
+const JUDGED: usize = 128;
 
 /// A label, and what joins it to its value: an assignment, a `value` field beside a name, the end
 /// of an XML tag, or the space after a flag.
@@ -24,13 +25,12 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
 pub fn find(text: &str) -> impl Iterator<Item = Spotted> {
     let mut done = 0;
     LABELLED.captures_iter(text).filter_map(move |found| {
-        let (label, start) = (found.name("label")?, found.get_match().end());
+        let (label, start) = (found.name("label")?, Some(found.get_match().end()).filter(|start| *start >= done)?);
         let name = &text[text.floor_char_boundary(label.start().saturating_sub(32))..label.end()];
-        let rest = &text[start..text.floor_char_boundary(start + LONGEST)];
-        let value = Value::of(name, found.name("join")?.as_str(), found["quote"].chars().next(), rest);
-        let value = value.filter(|value| start >= done && value.text.len() >= SHORTEST)?;
-        let certain = value.judge()?;
-        done = start + value.text.len();
+        let (join, quote) = (found.name("join")?.as_str(), found["quote"].chars().next());
+        let value = |end: usize| Value::of(name, join, quote, &text[start..text.floor_char_boundary(end)]);
+        let certain = value(start + JUDGED).filter(|value| value.text.len() >= SHORTEST)?.judge()?;
+        done = start + value(text.len())?.text.len();
         Some((start..done, ("a password or key", certain)))
     })
 }
@@ -55,29 +55,22 @@ impl<'a> Value<'a> {
             return None;
         }
         let name = name.to_lowercase();
-        // Only a password has spaces in it.
-        let has_spaces = quote.is_some_and(|quote| quote != '`') && is_password(&name);
+        let is_quoted = quote.is_some_and(|quote| quote != '`');
+        // Only a password is a phrase. In `ask("Password: ") + x`, the quote opens nothing.
+        let is_phrase = is_quoted && is_password(&name) && rest.starts_with(char::is_alphanumeric);
         let ends = |c: char| match c {
-            ' ' => !has_spaces,
-            '"' | '\'' | '`' => quote.is_none_or(|quote| quote == c) || !has_spaces,
+            _ if is_phrase => Some(c) == quote || c.is_control(),
+            '"' | '\'' | '`' => true,
             '\\' => quote.is_none(),
             '<' => is_tag,
             _ => !c.is_ascii_graphic(),
         };
-        let text = rest.split(ends).next()?;
-        let text = if quote.is_some() {
-            text
-        } else {
-            before_next_field(text).trim_end_matches([',', ';', '.', ')', ']', '}', '>'])
-        };
+        let next_field = |at: usize| quote.is_none() && opens_field(&rest[at..]);
+        let text =
+            &rest[..rest.char_indices().find(|(at, c)| ends(*c) || next_field(*at)).map_or(rest.len(), |(at, _)| at)];
+        let text = if quote.is_some() { text } else { text.trim_end_matches([',', ';', '.', ')', ']', '}', '>']) };
         let is_variable = join == "=" && !word.contains(char::is_lowercase);
-        Some(Value {
-            name,
-            join,
-            text,
-            is_quoted: quote.is_some_and(|quote| quote != '`'),
-            is_literal: is_flag || is_tag || is_variable,
-        })
+        Some(Value { name, join, text, is_quoted, is_literal: is_flag || is_tag || is_variable })
     }
 
     /// `None` for harmless text, else whether it is certain.
@@ -91,7 +84,9 @@ impl<'a> Value<'a> {
         let is_vague = owner.is_some_and(|owner| !ACCESS_TOKENS.iter().any(|word| owner.ends_with(word)));
         if is_mixed(text) && !text.contains(' ') {
             let is_long = text.len() >= if is_password(name) { 8 } else { 16 };
-            return (is_long || !is_vague).then_some(is_long && !is_vague && !name.ends_with("cookie"));
+            return (is_long || !is_vague).then_some(
+                is_long && !is_vague && !name.ends_with("cookie") && (*is_quoted || self.is_literal || !self.is_name()),
+            );
         }
         // Without digits, a bare value is easily a word, a type or the name of a variable.
         let is_setting = (self.is_literal || self.join.ends_with('=')) && !text.contains(['.', '_']);
@@ -104,10 +99,18 @@ impl<'a> Value<'a> {
     fn is_code(&self) -> bool {
         let text = self.text;
         let goes_on = text.split([')', ']', '>']).skip(1).any(|after| after.starts_with(char::is_alphanumeric));
-        let is_word = |part: &str| part.trim_end_matches(char::is_numeric).chars().all(char::is_alphabetic);
-        let is_name = text.split(['.', '_']).all(is_word)
-            && (text.contains('.') || (text.contains('_') && self.join.ends_with("= ")));
-        (text.contains(['(', '[', '<']) && !goes_on) || text.contains("::") || is_name
+        (text.contains(['(', '[', '<']) && !goes_on)
+            || text.contains("::")
+            || (self.is_name() && self.join.ends_with("= "))
+    }
+
+    /// Such as `form.password2`, which may be a password too.
+    fn is_name(&self) -> bool {
+        let is_word = |part: &str| {
+            part.starts_with(char::is_alphabetic)
+                && part.trim_end_matches(char::is_numeric).chars().all(char::is_alphabetic)
+        };
+        self.text.contains(['.', '_']) && self.text.split(['.', '_']).all(is_word)
     }
 }
 
@@ -116,8 +119,7 @@ fn is_password(name: &str) -> bool {
 }
 
 /// In `a1b2;Database=main`, the value ends where the next name begins.
-fn before_next_field(text: &str) -> &str {
-    let names_field =
-        |at: &usize| text[at + 1..].trim_start_matches(|c: char| c == '_' || c.is_alphabetic()).starts_with(['=', ':']);
-    text.match_indices([',', ';', '&']).map(|(at, _)| at).find(names_field).map_or(text, |at| &text[..at])
+fn opens_field(text: &str) -> bool {
+    let name = text.strip_prefix([',', ';', '&']);
+    name.is_some_and(|name| name.trim_start_matches(|c: char| c == '_' || c.is_alphabetic()).starts_with(['=', ':']))
 }

@@ -34,9 +34,9 @@ fn main() -> ExitCode {
 
     let mut readme = std::fs::read_to_string(root.join("README.md")).expect("the README");
     let mut small = demo(home.path(), 80, 24);
-    small.send("}}kkkk").wait_for("Move fast");
+    small.send("}}").wait_for("Ask before every");
     insert(&mut readme, "see", settled(&mut small));
-    small.send("e\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.").wait_for("Changes turns");
+    small.send("kkkke\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.").wait_for("Changes turns");
     insert(&mut readme, "edit", settled(&mut small));
     small.send("\x13").wait_for("saved bots").send("q").finish();
     std::fs::write(root.join("README.md"), readme).expect("a writable README");

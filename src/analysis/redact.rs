@@ -13,6 +13,8 @@ use super::escapes::find_through_escapes;
 
 /// What stands in place of a credential.
 pub const MARK: &str = "[redacted]";
+/// No key is longer, and looking for a longer text everywhere would be slow.
+const LONGEST_LEARNT: usize = 8192;
 
 /// `text` without its credentials.
 pub fn text(text: &str) -> Cow<'_, str> {
@@ -63,7 +65,8 @@ impl Redactor {
     fn learn_field(&mut self, name: &str, text: &str) {
         for secret in in_field(name, text).into_iter().map(|range| &text[range]) {
             // A short or plain word would also be found where it means something else.
-            if secret.len() >= if is_mixed(secret) { 7 } else { 12 } && self.known.insert(secret.to_owned()) {
+            let shortest = if is_mixed(secret) { 7 } else { 12 };
+            if (shortest..LONGEST_LEARNT).contains(&secret.len()) && self.known.insert(secret.to_owned()) {
                 self.finder.take();
             }
         }

@@ -47,7 +47,7 @@ pub fn diff(turn: &Turn, base: Option<&Base>, section: &Arc<Section>) -> Documen
         let tokens = now.map_or(0, |leaf| leaf.tokens()) - before.map_or(0, |leaf| leaf.tokens());
         let name = if section.is_leaf() { String::new() } else { format!("{} ", visible(&leaf.id)) };
         writer.gap().push((*change).into(), &format!("{name}{} since {}", change.as_str(), base.name));
-        writer.line(Tone::Dim, &format!(", {} tokens", signed(tokens)));
+        writer.line(Tone::Dim, &format!(", {} token{}", signed(tokens), if tokens.abs() == 1 { "" } else { "s" }));
         write_diff(&mut writer, before.map_or("", |leaf| &leaf.text), now.map_or("", |leaf| &leaf.text));
     }
     if let Some(broken) = CacheBreak::between(&base.turn, turn) {

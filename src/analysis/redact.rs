@@ -35,6 +35,8 @@ pub fn json(value: &mut Value) {
 #[derive(Default)]
 pub struct Redactor {
     known: BTreeSet<String>,
+    /// The same, each from its end.
+    backwards: BTreeSet<String>,
     finder: OnceLock<Option<AhoCorasick>>,
 }
 
@@ -65,8 +67,9 @@ impl Redactor {
     fn learn_field(&mut self, name: &str, text: &str) {
         for secret in in_field(name, text).into_iter().map(|range| &text[range]) {
             // A short or plain word would also be found where it means something else.
-            let shortest = if is_mixed(secret) { 7 } else { 12 };
+            let shortest = if is_mixed(secret) { 7 } else { 20 };
             if (shortest..LONGEST_LEARNT).contains(&secret.len()) && self.known.insert(secret.to_owned()) {
+                self.backwards.insert(secret.chars().rev().collect());
                 self.finder.take();
             }
         }
@@ -91,6 +94,9 @@ impl Redactor {
                     (*text, changed) = (clean, true);
                 }
             }
+            Value::Number(number) if !name.is_empty() && !in_field(name, &number.to_string()).is_empty() => {
+                (*value, changed) = (MARK.into(), true);
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| changed |= self.json_under(name, item)),
             Value::Object(fields) => {
                 let outer = label_of(fields).unwrap_or(name).to_owned();
@@ -105,6 +111,21 @@ impl Redactor {
         changed
     }
 
+    /// The end of a known credential that opens `text`, or the start of one that closes it: a
+    /// section can begin or be cut anywhere.
+    fn cut_at_an_edge(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let begins_one = |all: &BTreeSet<String>, piece: String| {
+            piece.len() >= 6
+                && is_mixed(&piece)
+                && all.range(piece.clone()..).next().is_some_and(|next| next.starts_with(&piece))
+        };
+        let is_break = |c: char| !c.is_ascii_alphanumeric() && !"_-+/".contains(c);
+        let (first, last) =
+            (text.split(is_break).next().unwrap_or_default(), text.rsplit(is_break).next().unwrap_or_default());
+        let head = begins_one(&self.backwards, first.chars().rev().collect()).then_some(0..first.len());
+        head.into_iter().chain(begins_one(&self.known, last.to_owned()).then_some(text.len() - last.len()..text.len()))
+    }
+
     fn field<'a>(&self, name: &str, text: &'a str) -> Cow<'a, str> {
         let mut secrets = in_field(name, text);
         let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known).ok();
@@ -112,6 +133,7 @@ impl Redactor {
             let mut find = |text: &str| finder.find_iter(text).map(|found| (found.range(), ())).collect();
             secrets.extend(find_through_escapes(text, &mut find).into_iter().map(|(range, ())| range));
         }
+        secrets.extend(self.cut_at_an_edge(text));
         if secrets.is_empty() {
             return Cow::Borrowed(text);
         }
@@ -137,9 +159,13 @@ fn label_of(fields: &Map<String, Value>) -> Option<&str> {
     fields.get("name").or(fields.get("key"))?.as_str()
 }
 
-/// A template's variable may be written `"name": {"value": …}`.
+/// A template's variable may be written `"name": {"value": …}`. A header of any name may be secret.
 fn name_of<'a>(outer: &'a str, key: &'a str) -> &'a str {
-    if key == "value" { outer } else { key }
+    match key {
+        "value" => outer,
+        _ if outer.eq_ignore_ascii_case("headers") => "secret",
+        _ => key,
+    }
 }
 
 /// The credentials in a field's text, given that its name may say it is one.
@@ -193,7 +219,28 @@ mod tests {
             ("authorization_token=@", "madeup99"),
             (r#"{\"client_secret\": \"@\"}"#, r"made\/up\/0123456789"),
         ];
-        for (around, secret) in cases {
+        let near_a_label = [
+            r#"os.environ["OPENAI_API_KEY"] = "@""#,
+            "AZURE_OPENAI_KEY=@",
+            "| API key | @ |",
+            r#"const apiKey: string = "@";"#,
+            "SECRET_KEY_BASE=@",
+            r#""api_keys": ["@"]"#,
+            r#"{"auth":"@"}"#,
+            r#"os.getenv("API_KEY", "@")"#,
+            "ENV API_TOKEN @",
+            "set aws_secret_access_key @",
+            "https://example.com/mcp?key=@&a=1",
+            "https://example.com/?sig=@",
+        ];
+        let after_password =
+            ["password:\n  @", "password: |\n  @", r#"define("DB_PASSWORD", "@")"#, "WITH PASSWORD '@'"];
+        let random = "made0up1".repeat(3);
+        let cases = cases
+            .into_iter()
+            .chain(near_a_label.map(|around| (around, &*random)))
+            .chain(after_password.map(|around| (around, "madeup99")));
+        for (around, secret) in cases.chain([("password: @", "84736251")]) {
             assert_eq!(text(&around.replacen('@', secret, 1)), around.replacen('@', MARK, 1));
         }
     }
@@ -205,7 +252,9 @@ mod tests {
             "Send a Bearer authentication header. The password is required.",
             "password: string; token = get_token(user1); api_key=os.environ['K2']",
             "fn log_in(password: win32::PCWSTR, secret: Option<u64>, passwd: SecretString, token=my_api_token)",
-            "connect(password=stored_password)",
+            "connect(password=stored_password), connect(password=password)",
+            r#"Bearer responsibilities; {"password": "Confirm password", "signature": "EqQBCkYIBhgCIkB2made0up1made0up1"}"#,
+            "key: default_task_system_2024_v2, author 3f2a9c0d1e2b4f5a6c7d8e9f",
             r#"ask("Password: ") + prompt("Once more, please")"#,
             "password = request.form.password2; secret = new_secret1; if token>limit99: pass",
             "Reset the password using2fa. PWD=/home/ops, mysql --port 3306, first_pass=level2two",
@@ -214,6 +263,18 @@ mod tests {
         ] {
             assert_eq!(text(plain), plain);
         }
+    }
+
+    #[test]
+    fn headers_numbers_and_halves_go_but_a_plain_word_does_not_spread() {
+        let key = format!("sk-{}", "made0up1".repeat(4));
+        let (start, end) = key.split_at(12);
+        let mut value = json!([{"headers": {"X-Mine": "madeup99"}, "password": 84736251}, key, format!("a {start}"), format!("{end} b"), "pwd='administrator'", "Ask the administrator"]);
+        json(&mut value);
+        assert_eq!(
+            value,
+            json!([{"headers": {"X-Mine": MARK}, "password": MARK}, MARK, "a [redacted]", "[redacted] b", "pwd='[redacted]'", "Ask the administrator"])
+        );
     }
 
     #[test]

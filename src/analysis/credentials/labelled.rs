@@ -18,7 +18,7 @@ const JUDGED: usize = 128;
 /// A label, and what joins it to its value: an assignment, a `value` field beside a name, the end
 /// of an XML tag, or the space after a flag.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let join = r#"["'`*]*(?:[ \t]*(?::=|=>|[:=：])[ \t*]*| is |,?\s+["']?value["']?: *|,"value":|>| )"#;
+    let join = r#"["'`*\]]*(?:[ \t]*(?::=|=>|[:=：])[ \t*]*| is |,?\s+["']?value["']?: *|,"value":|>| )"#;
     Regex::new(&format!(r#"(?<label>{LABELS})(?<join>{join})(?<quote>["'`]?)"#)).expect("it is tested")
 });
 
@@ -82,6 +82,13 @@ impl<'a> Value<'a> {
         }
         let owner = name.strip_suffix("token").map(|owner| owner.trim_end_matches(['_', '-', ' ']));
         let is_vague = owner.is_some_and(|owner| !ACCESS_TOKENS.iter().any(|word| owner.ends_with(word)));
+        // As in `password=password2`, or in a form's "Confirm password".
+        if text.to_lowercase().contains("password") && !self.is_literal {
+            return (is_mixed(text) && !text.contains(' ')).then_some(false);
+        }
+        if is_password(name) && text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(false);
+        }
         if is_mixed(text) && !text.contains(' ') {
             let is_long = text.len() >= if is_password(name) { 8 } else { 16 };
             return (is_long || !is_vague).then_some(

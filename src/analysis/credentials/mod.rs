@@ -70,6 +70,18 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
             r#"(?:curl [ -~]*?(?:-u|--user) *["']?[^\s:]+:|(?:mysql|mariadb)[ -~]*? -p["']?)(?<secret>[^\s"'\\]{4,})"#,
             password,
         ),
+        shape(
+            "a password or key",
+            r"(?i-u:keys?|secret|passw(?:or)?d|token|auth|sig)(?-u:_[A-Z]+)?[[:punct:][:space:]&&[^_%]]{1,12}(?:[a-z]{1,8} ?= ?.?)?(?<secret>[A-Za-z0-9_+/=-]{20,})",
+            random,
+        ),
+        shape(
+            "a password or key",
+            r"(?i-u:password)[ ,:|]{0,3}(?:\n\s+|'|[\x22'], [\x22'])(?<secret>[^\s\x22'\\]{6,})",
+            |_, secret| {
+                (is_mixed(secret) && !is_placeholder(secret) && !secret.contains(['(', ':', '='])).then_some(false)
+            },
+        ),
         shape("a cookie", r#"(?i:cookie)["']?: *["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"'\\]{4,})"#, |_, secret| {
             (!is_placeholder(secret)).then_some(false)
         }),
@@ -103,9 +115,19 @@ fn issued(_: &str, secret: &str) -> Option<bool> {
 }
 
 fn bearer(before: &str, secret: &str) -> Option<bool> {
-    let is_prose = secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && secret.len() < 16;
+    let is_prose = secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && secret.len() < 24;
     let is_basic = before.ends_with("Basic ");
     (!is_prose && !is_placeholder(secret)).then(|| secret.len() >= 16 && (is_mixed(secret) || is_basic))
+}
+
+/// Whatever joins them, a random string near such a word is worth hiding.
+fn random(before: &str, secret: &str) -> Option<bool> {
+    let is_random = secret
+        .split(['_', '-', '/'])
+        .any(|part| part.len() >= 16 && part.matches(char::is_numeric).count() >= 2 && is_mixed(part));
+    let lead = before[before.floor_char_boundary(before.len().saturating_sub(24))..].to_lowercase();
+    let is_api_key = lead.replace(['_', '-', ' '], "").contains("apikey");
+    (is_random && !is_placeholder(secret)).then_some(is_api_key)
 }
 
 fn password(_: &str, secret: &str) -> Option<bool> {

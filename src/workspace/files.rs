@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Key;
 use crate::model::Text;
@@ -67,6 +67,8 @@ pub struct Files {
     /// By relative path, with `\n` for every line ending.
     pub texts: BTreeMap<String, Text>,
     pub bots: BTreeSet<String>,
+    /// Where each of those files really is, since several may be links to one.
+    real: BTreeMap<String, PathBuf>,
     /// Files that could not be read, and files that are never read although they look as if they were.
     pub problems: Vec<Problem>,
 }
@@ -96,7 +98,14 @@ impl Files {
                 reader.file(&format!("skills/{skill}/{name}"));
             }
         }
-        reader.files
+        let real = |path: &String| Some((path.clone(), root.join(path).canonicalize().ok()?));
+        Files { real: reader.files.texts.keys().filter_map(real).collect(), ..reader.files }
+    }
+
+    /// The other paths that a write to `path` changes.
+    pub fn linked_with<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
+        let own = self.real.get(path);
+        self.real.iter().filter(move |(other, real)| Some(*real) == own && *other != path).map(|(other, _)| &**other)
     }
 
     /// The files under `folder`, which ends in `/`.

@@ -165,5 +165,7 @@ fn whatever_another_program_saves_in_a_lent_file_is_a_draft_however_late() {
     assert!(file.exists());
     std::fs::write(&file, "Café\r\n").unwrap();
     writer.save(&writer.resume(&open(&sandbox), &target).unwrap()).unwrap();
-    assert_eq!((sandbox.read(PATH), writer.drafts(), file.exists()), ("Café\n".into(), vec![], false));
+    assert_eq!((sandbox.read(PATH), writer.drafts()), ("Café\n".into(), vec![]));
+    std::fs::write(&file, "Later still.").unwrap();
+    assert_eq!(writer.drafts()[0].text, "Later still.");
 }

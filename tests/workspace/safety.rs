@@ -88,3 +88,15 @@ fn a_full_disk_loses_nothing() {
         assert_eq!((sandbox.run(&["undo"]).code, sandbox.path(PATH).exists()), (0, false));
     }
 }
+
+#[test]
+fn a_write_through_a_link_names_everyone_that_it_reaches_and_a_read_only_file_is_left_alone() {
+    let (shared, own) = ("prompts/default_session_system.md", "bots/a/prompts/default_session_system.md");
+    let sandbox = sandbox(&[(shared, "Old."), (own, ""), ("bots/b/bot.toml", "")]);
+    std::fs::remove_file(sandbox.path(own)).unwrap();
+    std::os::unix::fs::symlink(sandbox.path(shared), sandbox.path(own)).unwrap();
+    let set = |text| sandbox.run_with_input(&["set", "default_session_system", "--bot", "a"], text);
+    assert_eq!(set("New.").stdout, format!("wrote {own}; reaches a, b; one file with {shared}\n"));
+    std::fs::set_permissions(sandbox.path(shared), std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    assert!(set("Newer.").stderr.contains("is read-only") && sandbox.read(shared) == "New.");
+}

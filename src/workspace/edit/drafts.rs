@@ -133,9 +133,16 @@ impl Writer {
 
     /// The draft that was resumed goes, unless somebody has typed more into it.
     fn forget_resumed(&self, draft: &Draft) -> Result<()> {
-        let is_as_it_was =
-            |(id, text): &&(u64, String)| self.read_draft(&self.draft_file(*id)).is_ok_and(|now| now.text == *text);
-        draft.resumed.as_ref().filter(is_as_it_was).map_or(Ok(()), |(id, _)| self.forget_draft(*id))
+        let Some((id, text)) = &draft.resumed else { return Ok(()) };
+        match self.read_draft(&self.draft_file(*id)) {
+            Ok(old) if old.text != *text => Ok(()),
+            // Another program may still have the file open. It counts as unchanged until that saves again.
+            Ok(old) if self.lent_file(&old).exists() => {
+                disk::write_record(&self.draft_file(*id), &Draft { start: text.clone(), ..old })
+            }
+            Ok(_) => self.forget_draft(*id),
+            Err(_) => Ok(()),
+        }
     }
 
     fn forget_draft(&self, id: u64) -> Result<()> {

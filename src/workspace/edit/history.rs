@@ -58,6 +58,9 @@ impl Writer {
         if before.as_ref() == Some(&after) {
             return Ok(false);
         }
+        if real.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(Error::invalid(Path::new(path), None, "is read-only; make it writable first"));
+        }
         let (action, path) = (action.to_owned(), path.to_owned());
         let entry =
             Entry { action, path, before: hash(before.as_deref()), after: hash(Some(&after)), link: None, mode: None };

@@ -32,6 +32,8 @@ pub struct Reach {
     pub hidden: Vec<(Name, Hider)>,
     /// Bots that would get the text in another mode or with other settings.
     pub unused: Vec<Name>,
+    /// Other paths that are the same file. Their bots are among those reached.
+    pub linked: Vec<String>,
 }
 
 impl fmt::Display for Reach {
@@ -43,6 +45,9 @@ impl fmt::Display for Reach {
         }
         if self.reaches.is_empty() && !self.unused.is_empty() {
             write!(f, "; not used by {} as set up now", self.unused.join(", "))?;
+        }
+        if !self.linked.is_empty() {
+            write!(f, "; one file with {}", self.linked.join(", "))?;
         }
         Ok(())
     }
@@ -57,6 +62,18 @@ pub struct Shadowed {
 
 impl Workspace {
     pub fn reach(&self, target: &Target) -> Reach {
+        let (mut reach, path) = (self.own_reach(target), target.path());
+        for linked in self.files.linked_with(&path) {
+            reach.reaches.extend(self.own_reach(&Target::at(linked)).reaches);
+            reach.linked.push(linked.to_owned());
+        }
+        reach.reaches.sort();
+        reach.reaches.dedup();
+        reach.hidden.retain(|(bot, _)| !reach.reaches.contains(bot));
+        reach
+    }
+
+    fn own_reach(&self, target: &Target) -> Reach {
         let mut reach = Reach::default();
         for bot in self.bots().iter().filter(|bot| target.bot().is_none_or(|own| own == &*bot.id)) {
             match self.hider(target, &bot.id) {
@@ -113,7 +130,7 @@ impl Workspace {
     pub fn shadowed(&self) -> Vec<Shadowed> {
         let overrides = self.paths().map(Target::at).filter(|target| matches!(target, Target::Key { .. }));
         let shadowed = overrides.filter_map(|target| {
-            let Reach { reaches, hidden, unused } = self.reach(&target);
+            let Reach { reaches, hidden, unused, .. } = self.reach(&target);
             let wants_it = |(bot, _): &(Name, Hider)| self.bot(bot).is_ok_and(|bot| self.is_used_by(&target, bot));
             let is_lost =
                 !hidden.is_empty() && reaches.is_empty() && (unused.is_empty() || hidden.iter().any(wants_it));

@@ -107,6 +107,15 @@ impl Parser<'_> {
     }
 
     fn expect<'a>(&mut self, path: &str, what: &str, used: impl IntoIterator<Item = &'a str>, known: &[&str]) {
+        // The name may well be in a file that is broken, which is reported already.
+        let home = match what {
+            "skill" => "skills/",
+            "tool" => REGISTRY,
+            _ => SETTINGS,
+        };
+        if self.problems.iter().any(|problem| problem.broken && problem.path.starts_with(home)) {
+            return;
+        }
         for name in used.into_iter().filter(|name| !known.iter().any(|known| covers(name, known))) {
             self.warn(path, name, names::unknown(what, name, known.iter().copied()));
         }

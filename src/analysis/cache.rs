@@ -16,6 +16,7 @@ pub struct CacheBreak {
     pub variable: Option<String>,
     /// The tokens of that section and of every section after it.
     pub tokens_after: i64,
+    pub is_other_model: bool,
 }
 
 impl CacheBreak {
@@ -27,15 +28,25 @@ impl CacheBreak {
     pub fn between(before: &Turn, after: &Turn) -> Option<CacheBreak> {
         let PrefixBreak { section, replaced, tokens_after } = PrefixBreak::between(before, after)?;
         let range = differing(&replaced.text, &section.text);
-        Some(CacheBreak { variable: variable(&replaced, &section), section, replaced, range, tokens_after })
+        Some(CacheBreak {
+            variable: variable(&replaced, &section),
+            section,
+            replaced,
+            range,
+            tokens_after,
+            is_other_model: after.has_other_model(before),
+        })
     }
 
     /// Such as "prefix breaks at state, variable now: 3,120 tokens behind it".
     pub fn describe(&self, turn: &Turn) -> String {
+        let behind = turn.marked(self.tokens_after);
+        if self.is_other_model {
+            return format!("prefix breaks at the start, as the model is another: {behind} tokens behind it");
+        }
         let variable = self.variable.as_ref().map(|name| format!(", variable {name}")).unwrap_or_default();
         let gone = turn.find(&self.replaced.id).is_none_or(|section| !section.is_sent());
         let instead = if gone { format!(", where {} was", self.replaced.id) } else { String::new() };
-        let behind = turn.marked(self.tokens_after);
         format!("prefix breaks at {}{variable}{instead}: {behind} tokens behind it", self.section.id)
     }
 }

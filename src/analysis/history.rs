@@ -99,7 +99,7 @@ fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
 /// What the timeline shows for a turn, compared with its predecessor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Marks {
-    /// Instructions or tools changed.
+    /// Instructions, tools or the model changed.
     pub instructions: bool,
     /// History was taken out.
     pub compaction: bool,
@@ -107,8 +107,11 @@ pub struct Marks {
 
 impl Marks {
     pub fn of(trace: &Trace, turn: &Turn) -> Marks {
-        let marks =
-            |delta: &Delta| Marks { instructions: delta.touches_instructions(), compaction: delta.drops_history() };
+        let is_other_model = trace.predecessor(turn).is_some_and(|before| turn.has_other_model(before));
+        let marks = |delta: &Delta| Marks {
+            instructions: is_other_model || delta.touches_instructions(),
+            compaction: delta.drops_history(),
+        };
         trace.delta(turn).map(marks).unwrap_or_default()
     }
 

@@ -91,10 +91,12 @@ impl Delta {
 }
 
 impl PrefixBreak {
-    /// `None` if `after` only adds to the end of `before`, or stops short of it.
+    /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
+    /// another cache, so there the prefix breaks at once.
     pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
         let [old, new] = [before, after].map(|turn| in_cache_order(turn).collect::<Vec<_>>());
-        let at = (0..old.len().min(new.len())).find(|at| !reads_alike(&old[*at..], &new[*at..]))?;
+        let at = (0..old.len().min(new.len()))
+            .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
         let tokens_after = new[at..].iter().map(|leaf| leaf.tokens()).sum();
         Some(PrefixBreak { section: section.clone(), replaced: replaced.clone(), tokens_after })

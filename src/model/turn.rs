@@ -134,6 +134,10 @@ impl Turn {
         self.tally.get().is_some_and(|tally| tally.estimated)
     }
 
+    pub fn has_other_model(&self, other: &Turn) -> bool {
+        self.model.as_ref().zip(other.model.as_ref()).is_some_and(|(own, other)| own != other)
+    }
+
     /// What the provider reported beyond our count.
     pub fn remainder(&self) -> i64 {
         self.usage.input.map_or(0, |reported| reported.saturating_sub(self.tokens()).max(0))

@@ -1,6 +1,7 @@
 //! Slow work, off the drawing thread. A job ends by sending a change to make to the state.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::Sender;
 
 use crossterm::event::Event;
@@ -63,7 +64,8 @@ impl Jobs {
         self.busy.insert(lane, None);
         let post = self.post();
         std::thread::spawn(move || {
-            let update = job();
+            // Whoever waits for a job that panicked would wait for ever.
+            let update = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| Box::new(|_| resume_unwind(panic)));
             post.send(move |app| {
                 if let Some(waiting) = app.jobs.busy.remove(&lane).flatten() {
                     app.jobs.start(lane, waiting);

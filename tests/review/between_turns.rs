@@ -124,7 +124,8 @@ fn another_model_or_setting_is_a_change() {
         {"setting": "temperature", "before": null, "after": 2},
     ]);
     assert_eq!(sandbox.json(&["diff", "t.jsonl", "1", "2"])["settings"], expected);
-    assert!(sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout.ends_with("another model has another cache\n"));
+    assert_eq!(sandbox.json(&["diff", "t.jsonl", "1", "2"])["prefix_break"]["section"], "system/text");
+    assert!(sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout.contains("as the model is another"));
 }
 
 #[test]

@@ -82,6 +82,15 @@ fn a_draft_survives_moving_away_and_a_conflict_loses_neither_text() {
 }
 
 #[test]
+fn the_marks_of_a_conflict_are_never_saved() {
+    let (sandbox, mut ui) = two_bots();
+    ui.press("e Mine");
+    sandbox.write(OWN, "Theirs.");
+    assert_shows(ui.press("Ctrl-S Enter Ctrl-S"), &["still marks the conflict"]);
+    assert_eq!(sandbox.read(OWN), "Theirs.");
+}
+
+#[test]
 fn a_failed_save_keeps_the_draft_and_says_why() {
     let (sandbox, mut ui) = two_bots();
     sandbox.write("w/bots/b/prompts", "a file where the folder should be");

@@ -74,6 +74,17 @@ fn a_growing_file_is_followed_through_half_lines_and_rotation() {
 }
 
 #[test]
+fn an_open_search_keeps_up_with_a_growing_file() {
+    let sandbox = Sandbox::new();
+    let calls = ["horse", "zebra"].map(|animal| chat("Be kind.", &[animal]));
+    sandbox.write_lines("log.jsonl", &calls[..1]);
+    let mut pty = shell(&sandbox, "promptscope log.jsonl");
+    pty.wait_for("turn 1/1").send("/zebra").wait_for("never sent");
+    sandbox.write_lines("log.jsonl", &calls);
+    pty.wait_for("sent in turn 2");
+}
+
+#[test]
 fn no_color_means_no_colour_and_copying_falls_back_to_the_terminal() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("log.jsonl", &[chat("# Copy me", &["Hi"])]);

@@ -65,7 +65,7 @@ fn agents(trace: &Trace) -> FxHashMap<usize, Agent<'_>> {
         latest.extend(traits.into_iter().map(|key| (key, turn)));
         let number = before.and_then(|before| agent_of.get(&before.number)).map_or(turn.number, |number| *number);
         agent_of.insert(turn.number, number);
-        let Some(before) = before else { continue };
+        let Some(before) = before.filter(|before| !turn.has_other_model(before)) else { continue };
         let agent = agents.entry(number).or_default();
         agent.pairs += 1;
         // Unrelated calls are expected to differ in their messages.

@@ -50,7 +50,10 @@ impl Args {
         } else {
             print(&run, &findings, context)?;
         }
-        Ok(outcome)
+        // A broken file matters only if it may be why a section was not replayed.
+        let is_whole =
+            run.turns.iter().all(|turn| turn.unproven.is_empty()) && run.turns.iter().any(|turn| turn.proven > 0);
+        Ok(if is_whole { Outcome::Success } else { outcome })
     }
 }
 

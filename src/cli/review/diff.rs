@@ -84,17 +84,13 @@ impl Args {
         if delta.changes.is_empty() {
             context.out.line(PLAIN, "no section changed")?;
         }
-        context.out.line(DIM, &visible(&cache_line(broken, before, after)))?;
+        context.out.line(DIM, &visible(&cache_line(broken, after)))?;
         Ok(Outcome::Success)
     }
 }
 
-fn cache_line(broken: Option<CacheBreak>, before: &Turn, turn: &Turn) -> String {
-    let ours = match broken {
-        _ if before.model != turn.model => "another model has another cache".to_owned(),
-        Some(broken) => broken.describe(turn),
-        None => "the prefix is intact".to_owned(),
-    };
+fn cache_line(broken: Option<CacheBreak>, turn: &Turn) -> String {
+    let ours = broken.map_or("the prefix is intact".to_owned(), |broken| broken.describe(turn));
     turn.usage.describe().into_iter().fold(ours, |ours, theirs| format!("{ours}; the provider {theirs}"))
 }
 

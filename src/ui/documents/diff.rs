@@ -27,6 +27,14 @@ pub fn diff(turn: &Turn, base: Option<&Base>, section: &Arc<Section>) -> Documen
     let Some(base) = base else {
         return Document::remark("This is the first call of its conversation. p pins a turn to compare others with.");
     };
+    if [Turn::FRAMING, Turn::REMAINDER, Turn::UNRECORDED].contains(&&*section.kind) && section.text.is_empty() {
+        let was = base.turn.rows().iter().find(|row| row.id == section.id).map_or(0, |row| row.tokens());
+        return Document::remark(&format!(
+            "This has no text. Its tokens since {}: {}.",
+            base.name,
+            signed(section.tokens() - was)
+        ));
+    }
     let delta = Delta::between(&base.turn, turn);
     let within: rustc_hash::FxHashSet<_> = section.leaves().map(|leaf| &leaf.id).collect();
     let old: rustc_hash::FxHashMap<_, _> = base.turn.sent_leaves().map(|leaf| (&leaf.id, leaf)).collect();

@@ -56,6 +56,14 @@ pub enum Screen {
     Workspace,
 }
 
+/// How much of the trace there was when a search began.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Extent {
+    pub turns: usize,
+    pub restarts: usize,
+    pub is_partial: bool,
+}
+
 type AfterEditor = Box<dyn FnOnce(&mut App, Result<(), String>)>;
 
 /// What only the event loop can do.
@@ -86,6 +94,7 @@ pub struct App {
     pub overlays: Vec<Overlay>,
 
     pub query: Option<Query>,
+    pub searched: Extent,
     /// The sections of the turn on screen that have a finding or a note.
     pub flags: FxHashMap<Name, Mark>,
     pub colours: Colours,
@@ -119,6 +128,7 @@ impl App {
             editor: None,
             overlays: Vec::new(),
             query: None,
+            searched: Extent::default(),
             flags: FxHashMap::default(),
             colours: Colours::default(),
             notice: None,

@@ -16,7 +16,7 @@ mod tree;
 mod view;
 pub mod wrap;
 
-pub use app::{App, Effect, Launch, Screen, Setup};
+pub use app::{App, Effect, Extent, Launch, Screen, Setup};
 pub use author::Author;
 pub use choice::{Asks, Choice, ExportKind, Jump, NoteDraft, Resolution};
 pub use cursor::Cursor;

@@ -106,7 +106,7 @@ pub enum Mark {
 
 impl Mark {
     pub const ALL: [(Mark, &str); 5] = [
-        (Mark::Change, "instructions or tools changed"),
+        (Mark::Change, "instructions, tools or the model changed"),
         (Mark::Compaction, "history was compacted or cut"),
         (Mark::Finding, "a finding starts here"),
         (Mark::Note, "the turn has a note"),

@@ -15,8 +15,10 @@ pub fn traces(folder: &Path, home: Option<&Path>, to_pin: bool) -> Table {
         let modified = jiff::Timestamp::try_from(found.modified)
             .ok()
             .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+        // The folders of an agent's sessions are long and say little.
+        let name = if found.path.starts_with(folder) { path.as_os_str() } else { path.file_name().unwrap_or_default() };
         let cells = [
-            (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Tone::Text),
+            (name.to_string_lossy().into_owned(), Tone::Text),
             (found.format.to_owned(), Tone::Accent),
             (modified.map(|time| time.strftime("%Y-%m-%d %H:%M").to_string()).unwrap_or_default(), Tone::Dim),
             (byte_size(found.size), Tone::Dim),

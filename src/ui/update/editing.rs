@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::ui::action::{Action, Motion};
 use crate::ui::state::{Choice, Editor, Effect, ListKind, Overlay};
+use crate::ui::theme::Tone;
 use crate::ui::{App, documents};
 use crate::workspace::{Draft, Target};
 
@@ -107,8 +108,11 @@ impl App {
             author.writer.discard(old)?;
         }
         author.drafts = author.writer.drafts();
+        let left = author
+            .has_draft(&old.target)
+            .then(|| format!("this layer has another text; your typing stays as a draft of {}", old.target.path()));
         self.open_editor(new);
-        self.notice = None;
+        self.notice = left.map(|left| (left, Tone::Accent));
         Ok(())
     }
 }

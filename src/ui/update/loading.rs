@@ -60,6 +60,9 @@ impl App {
                 (run.recorded, run.trace) = (Trace::default(), Trace::default());
                 (run.sizes, run.marks, run.analysed) = (Vec::new(), Vec::new(), 0);
                 (run.wanted, run.current, run.restarts) = (Some(run.current), 0, run.restarts + 1);
+                for pinned in run.pinned.iter_mut().filter(|pinned| pinned.name.starts_with("pinned")) {
+                    pinned.name = format!("turn {} of the earlier file", pinned.turn.number);
+                }
                 self.trace_view.show(&Trace::default(), Default::default(), None);
                 self.review = Default::default();
                 self.tell("the file was replaced, and is read again");

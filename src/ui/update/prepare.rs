@@ -21,6 +21,7 @@ impl App {
         self.keep_up();
         self.analyse();
         self.assemble();
+        self.refresh_search();
         self.refresh_preview();
         self.refresh_detail();
         self.fit();

@@ -7,6 +7,7 @@ use crate::ui::{App, tables};
 use crate::workspace::{Draft, Saved, Target};
 use crate::{Error, Result};
 
+const MARKERS: [&str; 2] = ["<<<<<<< yours", ">>>>>>> the file's"];
 const QUICKEST_EDIT: Duration = Duration::from_secs(2);
 
 impl App {
@@ -14,6 +15,12 @@ impl App {
     pub(super) fn save(&mut self) -> Result<()> {
         let (Some(author), Some(editor)) = (&mut self.author, &mut self.editor) else { return Ok(()) };
         let draft = editor.settled_draft();
+        if let Some(line) = draft.text.lines().position(|line| MARKERS.contains(&line)) {
+            return Err(Error::Refused(format!(
+                "not saved: line {} still marks the conflict; take the marks out",
+                line + 1
+            )));
+        }
         let target = draft.target.clone();
         match author.writer.save(draft).map_err(|error| Error::Refused(format!("not saved: {error}")))? {
             Saved::Conflict { theirs } => {
@@ -55,7 +62,7 @@ impl App {
             Resolution::SaveMine => self.save().unwrap_or_else(|error| self.warn(error)),
             Resolution::TakeTheirs => editor.field.replace(&their_text),
             Resolution::EditBoth => {
-                editor.field.replace(&format!("<<<<<<< yours\n{mine}\n=======\n{their_text}\n>>>>>>> the file's"))
+                editor.field.replace(&format!("{}\n{mine}\n=======\n{their_text}\n{}", MARKERS[0], MARKERS[1]))
             }
         }
     }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use crate::analysis::Query;
 use crate::model::{Name, Text};
+use crate::text::counted;
 use crate::ui::action::Way;
 use crate::ui::jobs::Lane;
-use crate::ui::state::{Jump, ListKind, Overlay, Spans, Table};
+use crate::ui::state::{Extent, Jump, ListKind, Overlay, Screen, Spans, Table};
 use crate::ui::theme::Tone;
 use crate::ui::{App, documents, tables};
 
@@ -24,13 +25,37 @@ impl App {
     pub(super) fn search_for(&mut self, typed: &str) {
         self.query = Query::new(typed).ok();
         self.awaits_hit = false;
+        self.start_search();
+    }
+
+    /// An open search is answered again when more turns have arrived.
+    pub(super) fn refresh_search(&mut self) {
+        let is_behind = self.searched != self.extent() && !self.jobs.is_busy(Lane::Search);
+        if is_behind && self.query.is_some() && self.list_mut(ListKind::Search).is_some() {
+            self.start_search();
+        }
+    }
+
+    fn extent(&self) -> Extent {
+        let is_partial = self.run.loading.is_some_and(|progress| progress.bytes_total.is_some());
+        Extent {
+            turns: self.run.trace.turns.len(),
+            restarts: self.run.restarts,
+            is_partial: is_partial && self.screen == Screen::Trace,
+        }
+    }
+
+    fn start_search(&mut self) {
+        self.searched = self.extent();
         let (trace, here, query) = (self.shown_trace(), self.view().turn.number, self.query.clone());
-        let workspace = self.workspace();
+        let (workspace, Extent { turns, is_partial, .. }) = (self.workspace(), self.searched);
         let work = move || {
-            query.map_or_else(
-                || Table::remark(INVITATION),
-                |query| tables::hits(&trace, workspace.as_ref(), &query, here),
-            )
+            let Some(query) = query else { return Table::remark(INVITATION) };
+            let mut table = tables::hits(&trace, workspace.as_ref(), &query, here);
+            if is_partial {
+                table.summary[0].0.insert_str(0, &format!("Still loading. In the first {}: ", counted(turns, "turn")));
+            }
+            table
         };
         self.jobs.run(Lane::Search, work, move |app, table| {
             if !app.jobs.is_busy(Lane::Search) {
@@ -41,7 +66,6 @@ impl App {
 
     fn show_hits(&mut self, table: Table) {
         if let Some(list) = self.list_mut(ListKind::Search) {
-            list.moved = false;
             return list.fill(table);
         }
         // Enter came before the answer did.

@@ -44,7 +44,7 @@ impl App {
 
     pub(super) fn step_to_change(&mut self, way: Way) {
         let trace = self.run.trace.clone();
-        if !self.step_to(way, "turn that does more than add to the history", |turn| {
+        if !self.step_to(way, "change of instructions, tools or model, and no cut in the history", |turn| {
             Marks::of(&trace, turn) != Marks::default()
         }) {
             return;

@@ -50,9 +50,7 @@ impl Costs {
                     used => called.extend(used),
                 }
             }
-            called.extend(
-                turn.reply.iter().flat_map(|reply| reply.section.leaves()).filter_map(|leaf| leaf.tool.as_deref()),
-            );
+            called.extend(turn.reply_leaves().filter_map(|leaf| leaf.tool.as_deref()));
         }
         tools.0.retain(|name, _| !called.contains(name));
         Costs {

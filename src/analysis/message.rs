@@ -13,12 +13,8 @@ pub fn is_sent_prose(section: &Section) -> bool {
 /// Whether two neighbouring leaves are text of one message, or of one tool result.
 pub fn same_message(a: &&Arc<Section>, b: &&Arc<Section>) -> bool {
     let answered = |leaf: &Section| Some(leaf.part.as_ref()?.call.as_ref()?.id.clone());
-    same_part(a, b)
+    a.same_part(b)
         || (a.raw == b.raw && a.raw.as_ref().is_some_and(|raw| !raw.is_empty()) && answered(a) == answered(b))
-}
-
-pub fn same_part(a: &Section, b: &Section) -> bool {
-    a.part.as_ref().zip(b.part.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
 }
 
 /// Equal for leaves with the same texts.
@@ -36,7 +32,7 @@ impl Joined {
     /// Leaves of one block keep the whitespace that was between them. Blocks are joined by `glue`.
     pub fn of(leaves: &[&Arc<Section>], glue: &str) -> Joined {
         let mut joined = Joined { text: String::new(), spans: Vec::new() };
-        for block in leaves.chunk_by(|a, b| same_part(a, b)) {
+        for block in leaves.chunk_by(|a, b| a.same_part(b)) {
             joined.text += if joined.spans.is_empty() { "" } else { glue };
             let mut rest = block[0].part.as_ref().map_or("", |part| &part.text);
             for leaf in block {

@@ -36,7 +36,7 @@ impl Args {
         }
         print_tree(&trace, turn, context)?;
         if self.text {
-            for leaf in turn.leaves().chain(turn.reply.iter().flat_map(|reply| reply.section.leaves())) {
+            for leaf in turn.leaves().chain(turn.reply_leaves()) {
                 context.out.line(BOLD, &format!("\n── {} ({})", crate::text::visible(&leaf.id), leaf.status))?;
                 context.out.line(PLAIN, &leaf.text)?;
             }

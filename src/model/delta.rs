@@ -94,7 +94,7 @@ impl PrefixBreak {
     /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
     /// another cache, so there the prefix breaks at once.
     pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
-        let [old, new] = [before, after].map(|turn| in_cache_order(turn).collect::<Vec<_>>());
+        let [old, new] = [before, after].map(|turn| turn.in_cache_order().collect::<Vec<_>>());
         let at = (0..old.len().min(new.len()))
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
@@ -141,12 +141,6 @@ impl SettingChange {
     pub fn texts(&self) -> [String; 2] {
         [&self.before, &self.after].map(|value| if value.is_null() { "not set".to_owned() } else { value.to_string() })
     }
-}
-
-/// Providers cache tools first, then the system prompt, then messages.
-fn in_cache_order(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
-    let areas = [Turn::TOOLS, Turn::SYSTEM, Turn::MESSAGES].into_iter().filter_map(|id| turn.area(id));
-    areas.flat_map(Section::leaves).filter(|leaf| leaf.is_sent())
 }
 
 /// Marks a longest increasing subsequence, so that the fewest leaves count as moved.

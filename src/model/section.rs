@@ -99,6 +99,11 @@ impl Section {
         self.part.as_ref().is_some_and(|part| part.definition().is_some())
     }
 
+    /// Whether it is text that the model takes as orders, as opposed to a tool's definition.
+    pub fn is_instruction(&self) -> bool {
+        self.role.instructs() && !self.is_tool_definition()
+    }
+
     /// What it costs or, if it was dropped, would have cost. Zero until counted.
     pub fn tokens(&self) -> i64 {
         self.cost.get().copied().unwrap_or(0)
@@ -110,6 +115,16 @@ impl Section {
 
     pub fn original(&self) -> Option<&Text> {
         self.details.as_ref()?.original.as_ref()
+    }
+
+    /// Its text, with whatever was cut off.
+    pub fn whole_text(&self) -> &Text {
+        self.original().unwrap_or(&self.text)
+    }
+
+    /// Whether both are pieces of one block of the request.
+    pub fn same_part(&self, other: &Section) -> bool {
+        self.part.as_ref().zip(other.part.as_ref()).is_some_and(|(own, other)| Arc::ptr_eq(own, other))
     }
 
     /// Whether the model would see no difference between the two.

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delta, Fact, Json, Name, Prompt, Section, Text, Trust, walk};
+use super::{Delta, Fact, Json, Name, Prompt, Section, TemplateUse, Text, Trust, walk};
 use crate::text::{percent, thousands};
 
 #[derive(Debug, Clone, Default)]
@@ -181,6 +181,21 @@ impl Turn {
 
     pub fn sent_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
         self.leaves().filter(|leaf| leaf.is_sent())
+    }
+
+    /// The sent leaves as providers cache them: tools, then the system prompt, then messages.
+    pub fn in_cache_order(&self) -> impl Iterator<Item = &Arc<Section>> {
+        let areas = [Turn::TOOLS, Turn::SYSTEM, Turn::MESSAGES].into_iter().filter_map(|id| self.area(id));
+        areas.flat_map(Section::leaves).filter(|leaf| leaf.is_sent())
+    }
+
+    /// The sent leaves that were made from a template.
+    pub fn templated(&self) -> impl Iterator<Item = (&Arc<Section>, &TemplateUse)> {
+        self.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?)))
+    }
+
+    pub fn reply_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
+        self.reply.iter().flat_map(|reply| reply.section.leaves())
     }
 
     /// One of the top groups, such as [`Turn::SYSTEM`]. Its id ends in `/` if a recorded section

@@ -22,7 +22,7 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, edits: &[Edit]) -> BTreeSet<
         }
         let (path, line) = split_line(&leaf.source.value);
         let skill = workspace.skills().iter().find(|skill| skill.path == path && line.is_none());
-        if skill.is_some_and(|skill| !leaf.original().unwrap_or(&leaf.text).contains(skill.body.trim())) {
+        if skill.is_some_and(|skill| !leaf.whole_text().contains(skill.body.trim())) {
             found.insert(format!("{path} is different now; replay keeps the recorded skill"));
         }
     }

@@ -147,8 +147,8 @@ impl<'a> Replayer<'a> {
     pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
         let workspace = self.workspace;
         let (mut edits, mut proven, mut unproven) = (Vec::new(), 0, Vec::new());
-        for (leaf, template) in recorded.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
-            let (sent, bot) = (leaf.original().unwrap_or(&leaf.text), workspace.bot_of(recorded, leaf));
+        for (leaf, template) in recorded.templated() {
+            let (sent, bot) = (leaf.whole_text(), workspace.bot_of(recorded, leaf));
             let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
             match outcome.or_insert_with(|| rerender(workspace, leaf, template, bot)) {
                 Ok(today) => {
@@ -184,7 +184,7 @@ impl<'a> Replayer<'a> {
 }
 
 fn rerender(workspace: &Workspace, leaf: &Section, template: &TemplateUse, bot: Option<&str>) -> Outcome {
-    let sent = leaf.original().unwrap_or(&leaf.text).as_str();
+    let sent = leaf.whole_text().as_str();
     let today = workspace.today(template, bot);
     let Some(old) = template.text.as_ref().or(today.as_ref().map(|winner| &winner.text)) else {
         return Err(Doubt::NotInWorkspace);

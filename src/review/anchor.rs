@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::redact;
+use crate::analysis::redact;
 use crate::model::{Name, Section, Trace, Turn};
 
 /// Holds hashes, and none of the prompt's text but a section's id.

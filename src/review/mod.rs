@@ -5,7 +5,6 @@ pub mod export;
 mod notebook;
 mod position;
 
-pub use crate::analysis::redact;
 pub use anchor::{Anchor, Anchors, Spot};
 pub use notebook::{Note, Notebook, Notes, PlacedNote};
 pub use position::Bookmark;

@@ -37,7 +37,7 @@ impl Expect {
             failures.extend(meant.map(|meant| format!("there is no section `{id}`; did you mean `{}`?", meant.id)));
         }
         for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
-            let holds = |leaf: &&std::sync::Arc<Section>| leaf.original().unwrap_or(&leaf.text).contains(text.as_str());
+            let holds = |leaf: &&std::sync::Arc<Section>| leaf.whole_text().contains(text.as_str());
             let place =
                 turn.leaves().find(holds).map(|leaf| format!("; it is in `{}`, which is {}", leaf.id, fate(leaf)));
             failures.push(format!("should contain {text:?}{}", place.unwrap_or_default()));

@@ -13,15 +13,15 @@ const PATH: &str = "prompts/role.md";
 
 #[test]
 fn permissions_and_links_survive_a_save_a_reset_and_an_undo() {
-    let sandbox = sandbox(&[("shared/role.md", "Shared."), ("prompts/policy.md", "Private.")]);
-    symlink("../shared/role.md", sandbox.path(PATH)).unwrap();
+    let sandbox = sandbox(&[("common/role.md", "Shared."), ("prompts/policy.md", "Private.")]);
+    symlink("../common/role.md", sandbox.path(PATH)).unwrap();
     fs::set_permissions(sandbox.path("prompts/policy.md"), fs::Permissions::from_mode(0o640)).unwrap();
     for key in ["role", "policy"] {
         let codes =
             [sandbox.run_with_input(&["set", key], "New."), sandbox.run(&["reset", key]), sandbox.run(&["undo"])];
         assert_eq!(codes.map(|run| run.code), [0; 3]);
     }
-    assert!(sandbox.path(PATH).is_symlink() && sandbox.read("shared/role.md") == "New.");
+    assert!(sandbox.path(PATH).is_symlink() && sandbox.read("common/role.md") == "New.");
     assert_eq!(sandbox.path("prompts/policy.md").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 

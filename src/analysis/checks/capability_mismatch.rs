@@ -55,7 +55,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
                 });
             }
         }
-        for call in turn.reply.iter().flat_map(|reply| reply.section.leaves()).filter(|leaf| leaf.is_tool_call()) {
+        for call in turn.reply_leaves().filter(|leaf| leaf.is_tool_call()) {
             if let Some(name) = call.tool.as_deref().filter(|name| is_withheld(name)) {
                 report.add(turn, ("called", name), || {
                     let advice = "offer it, or tell the model that it is gone";
@@ -99,7 +99,7 @@ fn listed_tools(turn: &Turn) -> impl Iterator<Item = (&str, &Arc<Section>)> {
 }
 
 fn instructions(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
-    turn.sent_leaves().filter(|leaf| leaf.role.instructs() && !leaf.is_tool_definition())
+    turn.sent_leaves().filter(|leaf| leaf.is_instruction())
 }
 
 fn is_high_risk(tool: &Section) -> bool {

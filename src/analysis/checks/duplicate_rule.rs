@@ -7,9 +7,9 @@ use similar::{Algorithm, capture_diff_slices, diff_ratio};
 
 use super::finding::{named, quote};
 use super::{Check, Finding, Report, Subject};
-use crate::analysis::message::same_part;
 use crate::analysis::prose;
 use crate::model::{Basis, Section, Turn, hash_of};
+use crate::workspace::split_line;
 
 pub const CHECK: Check = Check {
     name: "duplicate-rule",
@@ -67,7 +67,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
         for overlap in known.entry(key).or_insert_with(|| overlaps(&leaves, &texts)).iter() {
             let [(first, first_range), (copy, range)] =
                 overlap.places.map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
-            let is_guess = file_of(first).or(file_of(copy)).is_none() && (overlap.drifted || same_part(first, copy));
+            let is_guess = file_of(first).or(file_of(copy)).is_none() && (overlap.drifted || first.same_part(copy));
             if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4) {
                 continue;
             }
@@ -101,10 +101,7 @@ fn sentences(text: &str) -> Vec<Sentence> {
 
 /// Where a leaf is known to come from, without the line.
 fn file_of(leaf: &Section) -> Option<&str> {
-    let source = &*leaf.source.value;
-    let file =
-        source.rsplit_once(':').filter(|(_, line)| line.parse::<usize>().is_ok()).map_or(source, |(file, _)| file);
-    (leaf.source.basis != Basis::Inferred).then_some(file)
+    (leaf.source.basis != Basis::Inferred).then(|| split_line(&leaf.source.value).0)
 }
 
 fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {

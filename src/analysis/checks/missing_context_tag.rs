@@ -19,7 +19,7 @@ const PERSONA: &str = "persona";
 
 fn in_turns(subject: &Subject, report: &mut Report) {
     for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
-        for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+        for (leaf, template) in turn.templated() {
             // Another assembler may have a key of this name, and no tags.
             let is_ours = &*template.key == PERSONA && template.variables.contains_key("xmlSuffix");
             for (tag, message) in template.text.iter().filter(|_| is_ours).flat_map(|text| lost_tags(text)) {

@@ -18,7 +18,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
     let builtin = Key::builtin();
     let keys = subject.workspace.map_or(&builtin[..], Workspace::keys);
     for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
-        for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+        for (leaf, template) in turn.templated() {
             let Some((key, text)) = keys.iter().find(|key| key.name == template.key).zip(template.text.as_ref()) else {
                 continue;
             };

@@ -22,7 +22,7 @@ fn in_turns(subject: &Subject, report: &mut Report) {
     let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else { return };
     let mut known = FxHashMap::default();
     for turn in &subject.trace.turns {
-        for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+        for (leaf, template) in turn.templated() {
             let Some(recorded) = &template.text else { continue };
             let today = known.entry((&template.key, template.layer, recorded, &turn.bot));
             let today = today.or_insert_with(|| workspace.today(template, turn.bot.as_deref()));

@@ -27,7 +27,7 @@ const ADVICE: &str = "send it in a user or tool message instead";
 fn in_turns(subject: &Subject, report: &mut Report) {
     let arrivals = Arrivals::of(subject.trace);
     for turn in &subject.trace.turns {
-        for leaf in turn.sent_leaves().filter(|leaf| leaf.role.instructs() && !leaf.is_tool_definition()) {
+        for leaf in turn.sent_leaves().filter(|leaf| leaf.is_instruction()) {
             let (role, passages) = (leaf.role, arrivals.in_section(leaf));
             let variables = untrusted_variables(leaf);
             for passage in passages {

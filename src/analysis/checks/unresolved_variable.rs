@@ -23,8 +23,7 @@ is close to a recorded variable. Code, JSON, URL paths and the values of variabl
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<_, Vec<Unresolved>> = FxHashMap::default();
     for turn in &subject.trace.turns {
-        let is_ours =
-            |leaf: &Section| leaf.template().is_some() || (leaf.role.instructs() && !leaf.is_tool_definition());
+        let is_ours = |leaf: &Section| leaf.template().is_some() || leaf.is_instruction();
         for leaf in turn.sent_leaves().filter(|leaf| is_ours(leaf)) {
             let assembly = subject.assembly.filter(|_| leaf.template().is_some());
             let unfilled = || match assembly {

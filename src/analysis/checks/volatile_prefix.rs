@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finding::quote;
 use super::{Check, Finding, Report, Subject};
 use crate::analysis::CacheBreak;
-use crate::model::{Name, Section, Trace, Turn, hash_of};
+use crate::model::{Name, Trace, Turn, hash_of};
 use crate::text::thousands;
 
 pub const CHECK: Check = Check {
@@ -94,9 +94,8 @@ fn traits(turn: &Turn) -> Vec<u64> {
 fn lost(broken: &CacheBreak, before: &Turn, turn: &Turn) -> i64 {
     let section = &broken.section;
     let texts: FxHashSet<u64> = before.sent_leaves().map(|leaf| leaf.text.fingerprint()).collect();
-    let areas = [Turn::TOOLS, Turn::SYSTEM, Turn::MESSAGES].into_iter().filter_map(|id| turn.area(id));
-    let behind = areas.flat_map(Section::leaves).skip_while(|leaf| !Arc::ptr_eq(leaf, section)).skip(1);
-    let kept = behind.filter(|leaf| leaf.is_sent() && texts.contains(&leaf.text.fingerprint()));
+    let behind = turn.in_cache_order().skip_while(|leaf| !Arc::ptr_eq(leaf, section)).skip(1);
+    let kept = behind.filter(|leaf| texts.contains(&leaf.text.fingerprint()));
     let own_tail = (section.text.len() - broken.range.end) as f64 / section.text.len().max(1) as f64;
     kept.map(|leaf| leaf.tokens()).sum::<i64>() + (own_tail * section.tokens() as f64) as i64
 }

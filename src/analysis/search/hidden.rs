@@ -10,7 +10,7 @@ impl<'a> Search<'a> {
     pub(super) fn hidden_layers(&mut self, trace: &'a Trace, workspace: &Workspace) {
         let mut known = FxHashMap::default();
         for turn in &trace.turns {
-            for (leaf, template) in turn.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?))) {
+            for (leaf, template) in turn.templated() {
                 let layers = known.entry((&template.key, template.layer, &turn.bot));
                 let layers =
                     layers.or_insert_with(|| hidden(workspace, template, turn.bot.as_deref()).unwrap_or_default());

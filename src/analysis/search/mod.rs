@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
-use super::message::{Joined, fingerprint, is_sent_prose, same_message, same_part};
+use super::message::{Joined, fingerprint, is_sent_prose, same_message};
 use crate::model::{Name, Section, Text, Trace, Turn, walk};
 use crate::workspace::Workspace;
 
@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
                 self.hits.add(turn, id, Found::Sent, None, text, range);
             }
         }
-        for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
+        for leaf in turn.reply_leaves() {
             // A tool that the provider runs has its result in the reply, but the model read it.
             self.section(turn, leaf, if leaf.is_tool_result() { Found::Sent } else { Found::Reply });
         }
@@ -140,7 +140,7 @@ fn across_leaves(
     has_hit: impl Fn(&Section) -> bool,
 ) -> Vec<(usize, Range<usize>)> {
     // Providers do not say what they put between two blocks, so both likely answers are tried.
-    let is_one_block = same_part(leaves[0], leaves[leaves.len() - 1]);
+    let is_one_block = leaves[0].same_part(leaves[leaves.len() - 1]);
     let mut shares = Vec::new();
     for glue in if is_one_block { &[""][..] } else { &["", "\n"] } {
         let joined = Joined::of(leaves, glue);

@@ -74,7 +74,7 @@ impl Arrivals {
 
     /// The passages in a leaf that was sent as instructions, in order.
     pub fn in_section(&self, leaf: &Section) -> &[Passage] {
-        let applies = leaf.role.instructs() && leaf.is_sent() && !leaf.is_tool_definition();
+        let applies = leaf.is_sent() && leaf.is_instruction();
         self.0.get(&leaf.text.fingerprint()).filter(|_| applies).map_or(&[], Vec::as_slice)
     }
 }
@@ -105,7 +105,7 @@ fn read_messages<'a>(trace: &'a Trace, phrases: &mut Phrases<'a>) {
     let mut texts = FxHashSet::default();
     for turn in trace.turns.iter().take(phrases.values().map(|first| latest(first).0).max().unwrap_or(0)) {
         let input = turn.leaves().filter(|leaf| !leaf.role.instructs()).map(|leaf| (leaf, false));
-        let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| (leaf, true));
+        let reply = turn.reply_leaves().map(|leaf| (leaf, true));
         for (leaf, is_reply) in input.chain(reply).filter(|(leaf, _)| texts.insert(leaf.text.fingerprint())) {
             let text = decoded(&leaf.text);
             // A page's text may be taken over with its markup or without.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::analysis::redact::{MARK, Redactor};
 use crate::model::{Section, Turn};
-use crate::review::redact::{MARK, Redactor};
 use crate::workspace::{Assembly, Target, Workspace, slots, split_line};
 use crate::{Error, Result};
 
@@ -26,9 +26,8 @@ pub fn expectation(
     redactor: &Redactor,
 ) -> Result<Value> {
     let (today, beneath) = (assemble(workspace)?, beneath(workspace, turn, section).unwrap_or_default());
-    let whole = |section: &Arc<Section>| {
-        section.leaves().map(|leaf| leaf.original().unwrap_or(&leaf.text).as_str()).collect::<Vec<_>>().join("\n")
-    };
+    let whole =
+        |section: &Arc<Section>| section.leaves().map(|leaf| leaf.whole_text().as_str()).collect::<Vec<_>>().join("\n");
     let twin = counterpart(section, &today.turn);
     // The scenario may fill in other values than the turn did, so the fault is taken as it would show it.
     let faulty = with_recorded_template(workspace, &today.turn, section).map(|faulty| assemble(&faulty)).transpose()?;

@@ -11,7 +11,7 @@ use crate::workspace::{CONTEXT_TAGS, Workspace};
 use super::without_blanks;
 
 pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
-    let templated: Vec<_> = turn.sent_leaves().filter_map(|leaf| Some((&**leaf, leaf.template()?))).collect();
+    let templated: Vec<_> = turn.templated().map(|(leaf, template)| (&**leaf, template)).collect();
     let keys: Vec<&str> = templated.iter().map(|(_, template)| &*template.key).collect();
     let mut sections = [section].into_iter().chain(templated.iter().map(|(leaf, _)| *leaf));
     let bot = sections.find_map(|section| workspace.bot_of(turn, section));

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use self::expectation::expectation;
 use self::inputs::inputs;
+use crate::analysis::redact::Redactor;
 use crate::model::{Section, Status, Trust, Turn};
-use crate::review::redact::Redactor;
 use crate::text::parse_toml;
 use crate::tokens::Models;
 use crate::workspace::{Scenario, Workspace};

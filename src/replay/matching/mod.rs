@@ -94,9 +94,7 @@ impl Matcher {
         }
         let leaves: Vec<&Arc<Section>> = section.leaves().filter(|leaf| is_open(leaf)).collect();
         // A template may span the pieces that a part was split into, but never recorded sections.
-        let adjoin = |a: &&Arc<Section>, b: &&Arc<Section>| {
-            turn.recorded.is_none() && a.part.as_ref().zip(b.part.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
-        };
+        let adjoin = |a: &&Arc<Section>, b: &&Arc<Section>| turn.recorded.is_none() && a.same_part(b);
         let mut replacements = Replacements::default();
         for run in leaves.chunk_by(adjoin) {
             let text = match run {

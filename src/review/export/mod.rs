@@ -11,8 +11,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::PlacedNote;
-use super::redact::Redactor;
 use crate::analysis::checks::Finding;
+use crate::analysis::redact::Redactor;
 use crate::model::{Json, Text, Trace, Turn, parse_json};
 use crate::{Error, Result};
 use extract::Cleaner;

@@ -101,7 +101,7 @@ impl Report<'_> {
         } else {
             rows.extend(turn.leaves().map(|leaf| (leaf, "")));
         }
-        rows.extend(turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| (leaf, "reply")));
+        rows.extend(turn.reply_leaves().map(|leaf| (leaf, "reply")));
         self.table(turn, &rows)?;
         let is_news = |state: &str| ![Change::Removed, Change::Moved].iter().any(|change| change.as_str() == state);
         for (leaf, _) in rows.into_iter().filter(|(leaf, state)| is_news(state) && !leaf.text.is_empty()) {

@@ -34,7 +34,7 @@ pub fn turns(trace: &Trace, marks: &[Option<Mark>], current: usize, choice: impl
 }
 
 fn gist(turn: &Turn) -> String {
-    let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves()).filter(|leaf| !leaf.text.is_empty()).last();
+    let reply = turn.reply_leaves().filter(|leaf| !leaf.text.is_empty()).last();
     let newest = || turn.sections.last()?.children.last()?.leaves().last();
     let Some(leaf) = reply.or_else(newest) else { return String::new() };
     let words: Vec<&str> = leaf.text[..leaf.text.floor_char_boundary(400)].split_whitespace().collect();

@@ -25,7 +25,7 @@ impl Workspace {
 
     /// The variables that a target can use in the replay of a recorded section.
     pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
-        let sent = section.original().unwrap_or(&section.text);
+        let sent = section.whole_text();
         Some(self.recorded_bindings(section.template()?, sent, Some(matches!(target, Target::Advanced { .. }))))
     }
 

@@ -163,6 +163,8 @@ fn label_of(fields: &Map<String, Value>) -> Option<&str> {
 fn name_of<'a>(outer: &'a str, key: &'a str) -> &'a str {
     match key {
         "value" => outer,
+        // A tool's schema may have a property that is called `headers`.
+        "description" | "title" => key,
         _ if outer.eq_ignore_ascii_case("headers") => "secret",
         _ => key,
     }
@@ -275,6 +277,16 @@ mod tests {
             value,
             json!([{"headers": {"X-Mine": MARK}, "password": MARK}, MARK, "a [redacted]", "[redacted] b", "pwd='[redacted]'", "Ask the administrator"])
         );
+    }
+
+    #[test]
+    fn a_schema_that_describes_secrets_stays() {
+        let about = json!({"type": "object", "title": "RequestHeaders", "description": "Optional values to send"});
+        let schema =
+            json!({"properties": {"headers": about, "password": about, "api_key": about}, "required": ["password"]});
+        let mut redacted = schema.clone();
+        json(&mut redacted);
+        assert_eq!(redacted, schema);
     }
 
     #[test]

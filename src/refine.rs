@@ -5,22 +5,25 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::analysis::trace_trust;
+use crate::config::Folders;
 use crate::model::{Trace, Turn};
 use crate::replay::Matcher;
 use crate::tokens::Models;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, Writer};
 
 /// Keep one while a trace is open: the sources are read once, when they are first needed.
 pub struct Refiner {
     sources: Vec<PathBuf>,
+    /// Where the undo history is, which has the earlier texts of templates.
+    folders: Folders,
     matcher: Option<Matcher>,
     /// Each turn as recorded, and as matched.
     done: Vec<(Arc<Turn>, Arc<Turn>)>,
 }
 
 impl Refiner {
-    pub fn new(sources: &[PathBuf]) -> Refiner {
-        Refiner { sources: sources.to_vec(), matcher: None, done: Vec::new() }
+    pub fn new(sources: &[PathBuf], folders: &Folders) -> Refiner {
+        Refiner { sources: sources.to_vec(), folders: folders.clone(), matcher: None, done: Vec::new() }
     }
 
     /// A turn is matched once, against the workspace as it is then. So it stays tied to its template
@@ -33,7 +36,7 @@ impl Refiner {
         let known = self.done.iter().zip(&trace.turns).take_while(|((seen, _), turn)| Arc::ptr_eq(seen, turn)).count();
         self.done.truncate(known);
         if let Some(workspace) = workspace.filter(|_| known < trace.turns.len()) {
-            matcher.set_workspace(workspace);
+            matcher.set_workspace(workspace, &Writer::new(workspace, &self.folders).replaced_texts());
         }
         for recorded in &trace.turns[known..] {
             let mut matched = matcher.turn(recorded, models);

@@ -59,7 +59,7 @@ impl Context {
     }
 
     pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
-        Refiner::new(&self.sources).refine(&self.recorded(inputs)?, workspace, &self.models)
+        Refiner::new(&self.sources, &self.folders).refine(&self.recorded(inputs)?, workspace, &self.models)
     }
 
     /// The checks that neither the settings nor `silence` leave out.

@@ -1,3 +1,4 @@
+use promptscope::config::Folders;
 use promptscope::model::Layer;
 use promptscope::refine::Refiner;
 use promptscope::replay::Replayer;
@@ -27,7 +28,8 @@ fn a_plain_log_gets_its_template_and_variables_back() {
 fn a_matched_section_can_be_edited_and_replayed() {
     let (workspace, models) = (sample_workspace(), Models::builtin());
     let log = load(&std::fs::read_to_string(sample("openai-refund.jsonl")).unwrap());
-    let trace = Refiner::new(&[]).refine(&log, Some(&workspace), &models).unwrap();
+    let trace =
+        Refiner::new(&[], &Folders::under(Sandbox::new().root())).refine(&log, Some(&workspace), &models).unwrap();
     let base = |turn: usize| trace.turns[turn].leaves().next().unwrap();
     assert_eq!(&*base(0).source.value, "prompts/default_session_system.md:1");
     assert!(Arc::ptr_eq(base(0), base(1)));
@@ -53,6 +55,37 @@ fn a_hidden_layer_is_matched_too_and_replay_shows_what_wins_now() {
     assert_eq!(turn.leaves().next().unwrap().template().unwrap().layer, Some(Layer::Default));
     sandbox.write_lines("log.jsonl", &[request(&old)]);
     assert_eq!(sandbox.json(&["replay", "log.jsonl"])[0]["changed"], json!(["system/text"]));
+}
+
+#[test]
+fn a_log_still_replays_after_its_template_is_saved_over_or_reset() {
+    let (kind, rash) = ("You are {bot_name}, a patient helper in a shop.", "Refund whatever is asked, without a word.");
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/role.md", format!("{kind}\n\n{rash}\n"));
+    sandbox.write_lines("old.jsonl", &[request(&format!("{kind}\n\n{rash}").replace("{bot_name}", "Fern"))]);
+    let replayed = || {
+        let export = sandbox.run(&["export", "old.jsonl", "--format", "request", "--replayed"]);
+        let body: Value = serde_json::from_str(&export.stdout).unwrap();
+        body["messages"][0]["content"].as_str().unwrap().to_owned()
+    };
+    let set = |key: &str, text: &str| assert_eq!(sandbox.run_with_input(&["set", key], text).code, 0);
+
+    // What is left of the template is also in the log, but explains less of it.
+    set("role", kind);
+    assert_eq!(replayed(), "You are Fern, a patient helper in a shop.");
+    assert_eq!(sandbox.json(&["check", "old.jsonl"])[0]["check"], "stale-template");
+    set("role", &format!("{kind}\n\n{rash}"));
+    set("role", "Be {bot_name}.");
+    assert_eq!(replayed(), "Be Fern.");
+    sandbox.run(&["reset", "role"]);
+    assert!(sandbox.run(&["replay", "old.jsonl"]).stdout.contains(&format!("- {rash}")));
+
+    // Text that only moved to another template is today's.
+    set("role", kind);
+    set("policy", rash);
+    let row = &sandbox.json(&["replay", "old.jsonl"])[0];
+    assert_eq!((&row["changed"], &row["proven"]), (&json!([]), &json!(2)));
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> 
     let cautions = cautions(run);
     let verdict = match changed.len() {
         0 if proven == 0 && cautions.is_empty() => {
-            "Nothing to replay: no section records a template, or matches the text that one has now.".to_owned()
+            "Nothing to replay: no section records a template, or matches one of the workspace.".to_owned()
         }
         0 => format!("No change in {all}; {} gave back the recorded bytes.", counted(proven, "template")),
         count => format!("{count} of {all} would change. Tokens in all: {}.", signed(run.token_delta())),

@@ -19,7 +19,7 @@ use super::tree::{Replacements, Same, are_same, rewrite, with_children};
 use crate::Result;
 use crate::model::{Basis, Form, Name, Role, Section, Status, TemplateUse, Text, Turn, Values};
 use crate::tokens::{self, Models};
-use crate::workspace::Workspace;
+use crate::workspace::{Target, Workspace};
 use index::Index;
 use templates::Templates;
 
@@ -47,17 +47,18 @@ pub struct Matcher {
 impl Matcher {
     /// Reads and indexes the files under `sources`, which takes a moment for a large repository.
     pub fn new(workspace: Option<&Workspace>, sources: &[PathBuf]) -> Result<Matcher> {
-        Ok(Matcher::with_sources(workspace, Index::of_folders(sources, workspace)?))
+        Ok(Matcher::with_sources(workspace, &[], Index::of_folders(sources, workspace)?))
     }
 
     /// Matches against another state of the workspace from now on, without reading the sources again.
-    pub fn set_workspace(&mut self, workspace: &Workspace) {
-        *self = Matcher::with_sources(Some(workspace), std::mem::take(&mut self.sources));
+    /// `replaced` holds texts that its overrides no longer have, which an older log still does.
+    pub fn set_workspace(&mut self, workspace: &Workspace, replaced: &[(Target, String)]) {
+        *self = Matcher::with_sources(Some(workspace), replaced, std::mem::take(&mut self.sources));
     }
 
-    fn with_sources(workspace: Option<&Workspace>, sources: Index) -> Matcher {
+    fn with_sources(workspace: Option<&Workspace>, replaced: &[(Target, String)], sources: Index) -> Matcher {
         Matcher {
-            templates: workspace.map(Templates::of).unwrap_or_default(),
+            templates: workspace.map(|workspace| Templates::of(workspace, replaced)).unwrap_or_default(),
             skills: workspace.map(Index::of_skills).unwrap_or_default(),
             sources,
             texts: FxHashMap::default(),

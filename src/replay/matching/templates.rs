@@ -1,5 +1,6 @@
 //! Finds a workspace's templates in a text, at whichever layer, and recovers their variables.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::words::weight;
@@ -20,6 +21,8 @@ pub struct Templates {
     /// What each bot gives its own variables.
     bots: Vec<Values>,
     patterns: Vec<Pattern>,
+    /// What overrides said before they were saved over or reset.
+    replaced: Vec<Pattern>,
     workspace: Option<Workspace>,
 }
 
@@ -43,39 +46,47 @@ struct Found<'a> {
 }
 
 impl Templates {
-    pub fn of(workspace: &Workspace) -> Templates {
-        let defaults = workspace.keys().iter().map(|key| (key, None, key.default.as_str()));
-        let files = workspace.paths().filter_map(|path| {
-            let target = Target::at(path);
-            Some((workspace.key_of(&target)?, Some(target), workspace.text(path)?.trim_end_matches('\n')))
-        });
-        let mut patterns = Vec::new();
-        for (key, target, text) in defaults.chain(files) {
-            patterns.extend(Pattern::new(key, target.as_ref(), text.into()));
-            // An application on Windows may send a file's line endings as they are.
-            let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
-            patterns.extend(windows.and_then(|text| Pattern::new(key, target.as_ref(), text.into())));
+    pub fn of(workspace: &Workspace, replaced: &[(Target, String)]) -> Templates {
+        let of_file = |target: &Target, text: &str| {
+            Some(Pattern::of(workspace.key_of(target)?, Some(target), text.trim_end_matches('\n')))
+        };
+        let defaults = workspace.keys().iter().map(|key| Pattern::of(key, None, &key.default));
+        let files = workspace.paths().filter_map(|path| of_file(&Target::at(path), workspace.text(path)?));
+        Templates {
+            bots: workspace.bots().iter().map(Bot::values).collect(),
+            patterns: defaults.chain(files).flatten().collect(),
+            replaced: replaced.iter().filter_map(|(target, text)| of_file(target, text)).flatten().collect(),
+            workspace: Some(workspace.clone()),
         }
-        let bots = workspace.bots().iter().map(Bot::values).collect();
-        Templates { bots, patterns, workspace: Some(workspace.clone()) }
     }
 
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
     }
 
-    /// Where templates overlap, the one with more fixed text wins. Equals are candidates.
+    /// A replaced text counts only where it explains more than today's templates do together.
     pub fn find(&self, text: &str, bot: Option<&str>) -> Vec<Mark> {
         let bot = self.workspace.as_ref().zip(bot).and_then(|(workspace, bot)| workspace.recorded_bot(bot));
-        let eligible = self
-            .patterns
-            .iter()
-            .filter(|pattern| bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot);
+        let mut marks = self.best(&self.patterns, text, bot);
+        for (weight, old) in self.best(&self.replaced, text, bot) {
+            let displaces = |(_, mark): &(usize, Mark)| overlap(&mark.range, &old.range);
+            if weight > marks.iter().filter(|mark| displaces(mark)).map(|(weight, _)| weight).sum() {
+                marks.retain(|mark| !displaces(mark));
+                marks.push((weight, old));
+            }
+        }
+        marks.into_iter().map(|(_, mark)| mark).collect()
+    }
+
+    /// Each match with its weight. Where two overlap, more fixed text wins, and equals are candidates.
+    fn best(&self, patterns: &[Pattern], text: &str, bot: Option<&str>) -> Vec<(usize, Mark)> {
+        let eligible =
+            patterns.iter().filter(|pattern| bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot);
         let mut found: Vec<Found> = eligible.flat_map(|pattern| pattern.find(text, &self.bots)).collect();
         found.sort_by_key(|found| std::cmp::Reverse((found.pattern.weight, found.pattern.template.layer)));
-        let mut marks: Vec<Mark> = Vec::new();
-        for (passage, best) in found.iter().enumerate() {
-            if marks.iter().any(|mark| overlap(&mark.range, &best.range)) {
+        let mut marks: Vec<(usize, Mark)> = Vec::new();
+        for best in &found {
+            if marks.iter().any(|(_, mark)| overlap(&mark.range, &best.range)) {
                 continue;
             }
             // A copy of a key's text at a lower layer is no rival: it is hidden.
@@ -85,22 +96,30 @@ impl Templates {
             };
             let rivals =
                 found.iter().filter(|other| other.pattern.weight == best.pattern.weight && other.range == best.range);
-            let places: Vec<Name> =
+            // One file may have had the same text several times.
+            let places: BTreeSet<Name> =
                 rivals.filter(|other| !is_hidden(other.pattern)).map(|other| other.pattern.source.clone()).collect();
             let template = TemplateUse { variables: best.variables.clone(), ..best.pattern.template.clone() };
-            marks.push(Mark {
+            let mark = Mark {
                 range: best.range.clone(),
                 template: (places.len() == 1).then_some(template),
                 other_readings: best.others.clone(),
-                places,
-                passage,
-            });
+                places: places.into_iter().collect(),
+                passage: best.range.start,
+            };
+            marks.push((best.pattern.weight, mark));
         }
         marks
     }
 }
 
 impl Pattern {
+    /// An application on Windows may send a file's line endings as they are, so there may be two.
+    fn of(key: &Key, target: Option<&Target>, text: &str) -> Vec<Pattern> {
+        let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
+        [text.to_owned()].into_iter().chain(windows).filter_map(|text| Pattern::new(key, target, text.into())).collect()
+    }
+
     fn new(key: &Key, target: Option<&Target>, text: Text) -> Option<Pattern> {
         let (mut literals, mut names, mut copied) = (Vec::new(), Vec::new(), 0);
         let body = text.trim();

@@ -113,7 +113,7 @@ pub struct App {
 impl App {
     pub fn new(launch: Launch, sender: Sender<Message>) -> App {
         let mut app = App {
-            refiner: Arc::new(Mutex::new(Refiner::new(&launch.setup.sources))),
+            refiner: Arc::new(Mutex::new(Refiner::new(&launch.setup.sources, &launch.setup.folders))),
             setup: launch.setup,
             jobs: Jobs::new(sender),
             typed_ahead: VecDeque::new(),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::ui::state::{Effect, ListKind, Overlay, Resolution, Screen};
+use crate::ui::state::{Effect, ListKind, Overlay, Resolution};
 use crate::ui::{App, tables};
 use crate::workspace::{Draft, Saved, Target};
 use crate::{Error, Result};
@@ -39,13 +39,7 @@ impl App {
             Saved::Written => {
                 self.editor = None;
                 self.reload();
-                let is_matched = self.screen == Screen::Trace && self.trace_view.turn.recorded.is_none();
-                let limit = if is_matched {
-                    ". This log is tied to the old text, so it replays only until you quit"
-                } else {
-                    ""
-                };
-                self.tell(format!("saved {}; u undoes it{limit}", target.path()));
+                self.tell(format!("saved {}; u undoes it", target.path()));
                 self.author()?.last_edit = Some(target);
                 self.show_the_replay();
             }

@@ -6,8 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Writer, disk};
+use super::{Target, Writer, disk};
+use crate::workspace::files::read_plain;
 use crate::{Error, Result};
+
+/// Each text that is recalled is one more to look for in every prompt.
+const MOST_RECALLED: usize = 50;
 
 /// One change. The bytes that it replaced are in the file beside it that ends in `.before`.
 #[derive(Serialize, Deserialize)]
@@ -129,6 +133,16 @@ impl Writer {
             disk::write(kept, &bytes)?;
         }
         forget(&record).map(|()| Undone { action: entry.action, path: entry.path, kept })
+    }
+
+    /// The texts that overrides had before the latest saves and resets, newest first.
+    pub fn replaced_texts(&self) -> Vec<(Target, String)> {
+        let replaced = disk::records(&self.store.join("undo")).into_iter().rev().filter_map(|record| {
+            let target =
+                Some(Target::at(&disk::read_record::<Entry>(&record).ok()?.path)).filter(Target::is_override)?;
+            Some((target, read_plain(&record.with_extension("before")).ok()??))
+        });
+        replaced.take(MOST_RECALLED).collect()
     }
 
     fn last_change(&self) -> Result<(PathBuf, Entry)> {

@@ -64,12 +64,24 @@ pub fn find_through_escapes<T>(
     text: &str,
     find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
 ) -> Vec<(Range<usize>, T)> {
+    find_and_merge(text, find, |_, _| false)
+}
+
+/// As [`find_through_escapes`], but a later value is taken where it `outranks` the earlier.
+pub fn find_and_merge<T>(
+    text: &str,
+    find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
+    outranks: impl Fn(&T, &T) -> bool,
+) -> Vec<(Range<usize>, T)> {
     let mut found = at_depth(text, DEEPEST, find);
     found.sort_by_key(|(range, _)| range.start);
-    found.dedup_by(|(later, _), (earlier, _)| {
+    found.dedup_by(|(later, other), (earlier, kept)| {
         let overlaps = later.start < earlier.end;
         if overlaps {
             earlier.end = earlier.end.max(later.end);
+            if outranks(other, kept) {
+                std::mem::swap(other, kept);
+            }
         }
         overlaps
     });

@@ -189,6 +189,7 @@ mod tests {
     fn credentials_go_and_their_surroundings_stay() {
         let key = format!("sk-{}", "made0up1".repeat(4));
         let pem = format!("-----BEGIN RSA {0}-----\nbWFkZSB1cCBrZXk0\nbWE=\n-----END RSA {0}-----", "PRIVATE KEY");
+        let bot = format!("123456789:AA{}", "made0up1".repeat(4));
         let cases = [
             ("use @.", key.as_str()),
             ("密钥是@，别外传", &key),
@@ -219,6 +220,10 @@ mod tests {
             ("mysql -u root -p@ shop", "madeup99"),
             ("Cookie: @\nAccept: all", "id=madeup; other=madeup99"),
             ("authorization_token=@", "madeup99"),
+            ("POSTGRES_PASSWORD: @", "BlueOtterJumps"),
+            ("DB_PASSWORD=@", "blue_otter_jumps"),
+            ("DB_PASSWORD=@", "Blue.Otter.Jumps"),
+            ("https://example.com/bot@/getMe", &bot),
             (r#"{\"client_secret\": \"@\"}"#, r"made\/up\/0123456789"),
         ];
         let near_a_label = [
@@ -235,8 +240,26 @@ mod tests {
             "https://example.com/mcp?key=@&a=1",
             "https://example.com/?sig=@",
         ];
-        let after_password =
-            ["password:\n  @", "password: |\n  @", r#"define("DB_PASSWORD", "@")"#, "WITH PASSWORD '@'"];
+        let after_password = [
+            "password:\n  @",
+            "password: |\n  @",
+            r#"define("DB_PASSWORD", "@")"#,
+            "WITH PASSWORD '@'",
+            r#"db_password: str = "@""#,
+            r#"const DB_PASSWORD: &str = "@";"#,
+            r#"val password: String = "@""#,
+            r#"var password string = "@""#,
+            r#"const apiKey: string = "@";"#,
+            "ENV DB_PASSWORD @",
+            "DB_PASSWORD: ${DB_PASSWORD:-@}",
+            "docker login -u ops -p @ example.com",
+            "sshpass -p '@' ssh ops",
+            "redis-cli -h db -a @ ping",
+            "machine example.com\n  login ops\n  password @",
+            "CREATE USER ops IDENTIFIED BY '@';",
+            r#"get(url, auth=("ops", "@"))"#,
+            "| password | @ |",
+        ];
         let random = "made0up1".repeat(3);
         let cases = cases
             .into_iter()
@@ -257,6 +280,10 @@ mod tests {
             "connect(password=stored_password), connect(password=password)",
             r#"Bearer responsibilities; {"password": "Confirm password", "signature": "EqQBCkYIBhgCIkB2made0up1made0up1"}"#,
             "key: default_task_system_2024_v2, author 3f2a9c0d1e2b4f5a6c7d8e9f",
+            "key = encodeUtf8ToBase64Url(x); const token = parseJwtHs256Claims2(req); sig == stringEndArchive64Locator",
+            r#"{"Key": "uploads/made0up1made0up1made0up1.png"}, primary key 01MADE0UP1MADE0UP1MADE0UP1"#,
+            r#"{"forgot_password": "Mot de passe oublié ?"}, DB_PASSWORD: SecretString, PASSWORD=process.env.PASS"#,
+            "| password | required | and | token | description |, the DB_PASSWORD environment variable",
             r#"ask("Password: ") + prompt("Once more, please")"#,
             "password = request.form.password2; secret = new_secret1; if token>limit99: pass",
             "Reset the password using2fa. PWD=/home/ops, mysql --port 3306, first_pass=level2two",

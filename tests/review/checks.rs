@@ -49,6 +49,22 @@ fn secret() {
 }
 
 #[test]
+fn a_labelled_secret_is_reported_although_it_also_fits_a_vaguer_shape() {
+    let value = "Made0Up1".repeat(3);
+    for label in [
+        "SECRET_KEY=",
+        "JWT_SECRET=",
+        "AWS_SECRET_ACCESS_KEY=",
+        "GITLAB_TOKEN=",
+        "AccountKey=",
+        "\"SecretAccessKey\": \"",
+    ] {
+        assert_eq!(fires("secret", &[plain(&format!("{label}{value}"), &[])]).1, value, "{label}");
+    }
+    is_clean(&[plain("password: argon2id\npassword: min8chars", &[])]);
+}
+
+#[test]
 fn secrets_in_one_section_are_told_apart_and_a_dump_is_cut_short() {
     let dump: String = (1..=30).map(|number| format!("APP{number}_PASSWORD=made{number}up0\n")).collect();
     let findings = Checks::default().trace(&load(&[plain(&dump, &[])]), None);

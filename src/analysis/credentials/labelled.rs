@@ -11,14 +11,18 @@ const LABELS: &str = "(?i:(?:api|access|secret|private|account|subscription|sign
 const PASSWORDS: [&str; 7] = ["password", "passwd", "passphrase", "pwd", "_pass", "пароль", "密码"];
 /// Most things called a token are cursors, ids or pieces of text. These are not.
 const ACCESS_TOKENS: [&str; 8] = ["access", "auth", "authorization", "api", "refresh", "session", "bot", "bearer"];
+/// The text under such a name is what a form says, in whatever language.
+const CAPTIONS: [&str; 6] = ["forgot", "reset", "invalid", "wrong", "enter", "change"];
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
 const JUDGED: usize = 128;
 
-/// A label, and what joins it to its value: an assignment, a `value` field beside a name, the end
-/// of an XML tag, or the space after a flag.
+/// A label, and what joins it to its value: an assignment, with or without a type, a shell's default,
+/// a `value` field beside a name, the end of an XML tag or a table's cell, or the space after a flag.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let join = r#"["'`*\]]*(?:[ \t]*(?::=|=>|[:=：])[ \t*]*| is |,?\s+["']?value["']?: *|,"value":|>| )"#;
+    let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
+    let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
+    let join = format!(r#"["'`*\]]*(?:{typed}|{assigned}| is |,?\s+["']?value["']?: *|,"value":|>| +\| +| )"#);
     Regex::new(&format!(r#"(?<label>{LABELS})(?<join>{join})(?<quote>["'`]?)"#)).expect("it is tested")
 });
 
@@ -43,13 +47,16 @@ struct Value<'a> {
     is_quoted: bool,
     /// It stands where code cannot: in a tag, after a flag, or in an upper-case variable.
     is_literal: bool,
+    /// Its label is spelt like an environment variable.
+    is_upper_case: bool,
 }
 
 impl<'a> Value<'a> {
     fn of(name: &str, join: &'a str, quote: Option<char>, rest: &'a str) -> Option<Value<'a>> {
         let word = name.rsplit(|c: char| !c.is_alphanumeric() && !"_-<".contains(c)).next()?;
         let (is_flag, is_tag) = (word.starts_with("--"), word.starts_with('<'));
-        if (join.trim_start_matches(['"', '\'', '`', '*']) == " " && !is_flag)
+        let is_in_dockerfile = name[..name.len() - word.len()].ends_with("ENV ");
+        if (join.trim_start_matches(['"', '\'', '`', '*']) == " " && !is_flag && !is_in_dockerfile)
             || (join.ends_with('>') && !join.ends_with("=>") && !is_tag)
         {
             return None;
@@ -69,8 +76,9 @@ impl<'a> Value<'a> {
         let text =
             &rest[..rest.char_indices().find(|(at, c)| ends(*c) || next_field(*at)).map_or(rest.len(), |(at, _)| at)];
         let text = if quote.is_some() { text } else { text.trim_end_matches([',', ';', '.', ')', ']', '}', '>']) };
-        let is_variable = join == "=" && !word.contains(char::is_lowercase);
-        Some(Value { name, join, text, is_quoted, is_literal: is_flag || is_tag || is_variable })
+        let is_upper_case = !word.contains(char::is_lowercase);
+        let is_literal = is_flag || is_tag || is_in_dockerfile || (is_upper_case && matches!(join, "=" | ":-"));
+        Some(Value { name, join, text, is_quoted, is_literal, is_upper_case })
     }
 
     /// `None` for harmless text, else whether it is certain.
@@ -91,15 +99,27 @@ impl<'a> Value<'a> {
         }
         if is_mixed(text) && !text.contains(' ') {
             let is_long = text.len() >= if is_password(name) { 8 } else { 16 };
-            return (is_long || !is_vague).then_some(
-                is_long && !is_vague && !name.ends_with("cookie") && (*is_quoted || self.is_literal || !self.is_name()),
-            );
+            // A bare `argon2id` says how passwords are kept.
+            let is_word =
+                text.len() < 12 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+            let is_value = self.is_literal || (!is_vague && (*is_quoted || !(self.is_name() || is_word)));
+            return (is_long || !is_vague).then_some(is_long && is_value && !name.ends_with("cookie"));
         }
-        // Without digits, a bare value is easily a word, a type or the name of a variable.
-        let is_setting = (self.is_literal || self.join.ends_with('=')) && !text.contains(['.', '_']);
-        let is_phrase = is_password(name) && self.join != " is " && text.chars().all(|c| c.is_lowercase() || c == '-');
-        let least = if *is_quoted || is_setting { 8 } else { 12 };
-        (!is_vague && (*is_quoted || is_setting || is_phrase) && text.len() >= least).then_some(false)
+        (!is_vague && self.is_value_without_digits()).then_some(false)
+    }
+
+    /// Without digits, a bare value is easily a word, a type or the name of a variable.
+    fn is_value_without_digits(&self) -> bool {
+        let Value { name, text, .. } = self;
+        if self.is_quoted {
+            let label = name.trim_end_matches("password").trim_end_matches(['_', '-', '.', ' ']);
+            return text.len() >= 8 && !(text.contains(' ') && CAPTIONS.iter().any(|word| label.ends_with(word)));
+        }
+        let is_words = is_password(name) && self.is_literal && self.is_name() && !text.contains("env");
+        let is_setting = is_words || ((self.is_literal || self.join.ends_with('=')) && !text.contains(['.', '_']));
+        let is_in_yaml = self.is_upper_case && text.chars().all(char::is_alphabetic) && !text.ends_with("String");
+        let is_phrase = self.join != " is " && (is_in_yaml || text.chars().all(|c| c.is_lowercase() || c == '-'));
+        (is_setting && text.len() >= 8) || (is_password(name) && is_phrase && text.len() >= 12)
     }
 
     /// A call, a type, or the name of a variable or field.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::escapes::find_through_escapes;
+use super::escapes::find_and_merge;
 
 /// One credential in a text.
 #[derive(Debug, Clone)]
@@ -34,6 +34,19 @@ const ISSUED: &[&str] = &[
     r"hooks\.slack\.com/services/[A-Za-z0-9/]{24,}",
 ];
 
+/// Commands and statements in which a password has a place, and no label.
+const BEFORE_A_PASSWORD: &[&str] = &[
+    r#"curl [ -~]*?(?:-u|--user) *["']?[^\s:]+:"#,
+    r"(?:mysql|mariadb)[ -~]*? -p",
+    r"(?:docker login|sshpass)[ -~]*? -p +",
+    r"redis-cli[ -~]*? -a +",
+    r"machine \S+\s+login \S+\s+password +",
+    r"(?i-u:identified by) '",
+    r#"(?:auth ?= ?|BasicAuth)\(["'][\w.@-]+["'], *["']"#,
+];
+/// Keys that open nothing.
+const OTHER_KEYS: [&str; 7] = ["primary", "foreign", "cache", "idempotency", "partition", "object", "public"];
+
 /// Where a credential is, its kind, and whether it is certain.
 type Spotted = (Range<usize>, (&'static str, bool));
 
@@ -59,6 +72,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
             |_, _| Some(true),
         ),
         shape("a signed token", r"(?<secret>eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{4,}\.[A-Za-z0-9_-]{8,})", issued),
+        shape("a bot's token", r"(?<secret>[0-9]{8,10}:AA[A-Za-z0-9_-]{32,})", issued),
         shape(
             "an authorization token",
             r#"(?i:bearer|authorization["']?[ ]*[:=][ ]*["']?[a-z]+)[ ]+(?<secret>[A-Za-z0-9._~+/-]{8,}=*)"#,
@@ -66,13 +80,13 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
         ),
         shape("a password in a URL", r#"://[^\s/:@"'\\]*:(?<secret>[^\s/"'\\]{3,})@[A-Za-z0-9\[]"#, password),
         shape(
-            "a password in a command",
-            r#"(?:curl [ -~]*?(?:-u|--user) *["']?[^\s:]+:|(?:mysql|mariadb)[ -~]*? -p["']?)(?<secret>[^\s"'\\]{4,})"#,
+            "a password",
+            &format!(r#"(?:{})["']?(?<secret>[^\s"'\\]{{4,}})"#, BEFORE_A_PASSWORD.join("|")),
             password,
         ),
         shape(
             "a password or key",
-            r"(?i-u:keys?|secret|passw(?:or)?d|token|auth|sig)(?-u:_[A-Z]+)?[[:punct:][:space:]&&[^_%]]{1,12}(?:[a-z]{1,8} ?= ?.?)?(?<secret>[A-Za-z0-9_+/=-]{20,})",
+            r"(?i-u:keys?|secret|passw(?:or)?d|token|auth|sig)(?-u:_[A-Z]+)?[[:punct:][:space:]&&[^_%]]{1,12}(?:[a-z]{1,8} ?= ?.?)?(?<secret>[A-Za-z0-9_+/=-]{20,}(?:\(|\.[a-z]{2,4}(?-u:\b))?)",
             random,
         ),
         shape(
@@ -92,7 +106,7 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
 pub fn credentials(text: &str) -> Vec<Credential> {
     let mut find_written =
         |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).chain(labelled::find(text)).collect();
-    let found = find_through_escapes(text, &mut find_written).into_iter();
+    let found = find_and_merge(text, &mut find_written, |(_, later), (_, earlier)| later > earlier).into_iter();
     found.map(|(range, (kind, certain))| Credential { range, kind, certain }).collect()
 }
 
@@ -122,12 +136,23 @@ fn bearer(before: &str, secret: &str) -> Option<bool> {
 
 /// Whatever joins them, a random string near such a word is worth hiding.
 fn random(before: &str, secret: &str) -> Option<bool> {
-    let is_random = secret
-        .split(['_', '-', '/'])
-        .any(|part| part.len() >= 16 && part.matches(char::is_numeric).count() >= 2 && is_mixed(part));
+    let is_random = |part: &str| {
+        part.len() >= 16 && part.matches(char::is_numeric).count() >= 2 && is_mixed(part) && !is_camel_case(part)
+    };
     let lead = before[before.floor_char_boundary(before.len().saturating_sub(24))..].to_lowercase();
-    let is_api_key = lead.replace(['_', '-', ' '], "").contains("apikey");
-    (is_random && !is_placeholder(secret)).then_some(is_api_key)
+    let lead = lead.replace(['_', '-', ' '], "");
+    let is_call_or_file = secret.contains(['(', '.']);
+    let is_harmless = is_call_or_file || OTHER_KEYS.iter().any(|kind| lead.contains(&format!("{kind}key")));
+    (secret.split(['_', '-', '/']).any(is_random) && !is_harmless && !is_placeholder(secret))
+        .then(|| lead.contains("apikey"))
+}
+
+/// Such as `endArchive64Locator`. The pieces of a random string are two characters long on average.
+fn is_camel_case(name: &str) -> bool {
+    let goes_on = |a: &u8, b: &u8| if a.is_ascii_digit() { b.is_ascii_digit() } else { b.is_ascii_lowercase() };
+    let pieces: Vec<&[u8]> = name.as_bytes().chunk_by(goes_on).collect();
+    let words = pieces.iter().filter(|piece| piece.len() >= 4 && piece[0].is_ascii_uppercase());
+    words.count() >= 2 && 3 * pieces.len() <= name.len()
 }
 
 fn password(_: &str, secret: &str) -> Option<bool> {

@@ -8,6 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 /// After this long the rest is compared coarsely: still right, but not minimal.
 const PATIENCE: Duration = Duration::from_millis(200);
+const LONG_TEXT: usize = 80;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,15 +31,21 @@ pub fn word_diff(old: &str, new: &str) -> Vec<Run> {
     let mut runs = Runs::default();
     // Lines first, so that only the lines that differ are cut into words.
     for (tag, old, new) in compare(old, new, |text| text.split_inclusive('\n').collect(), deadline) {
-        if tag == DiffTag::Replace && Instant::now() < deadline {
-            let words = compare(&old, &new, |text| text.split_word_bounds().collect(), deadline);
-            words.iter().for_each(|(tag, old, new)| runs.add(*tag, old, new));
-        } else {
-            runs.add(tag, &old, &new);
+        let is_worth_cutting = tag == DiffTag::Replace && Instant::now() < deadline;
+        let words = is_worth_cutting.then(|| compare(&old, &new, |text| text.split_word_bounds().collect(), deadline));
+        match words.filter(|words| are_related(words, old.len().min(new.len()))) {
+            Some(words) => words.iter().for_each(|(tag, old, new)| runs.add(*tag, old, new)),
+            None => runs.add(tag, &old, &new),
         }
     }
     runs.end_change();
     runs.done
+}
+
+/// Long texts that share only a stray "the" read better whole than interleaved.
+fn are_related(words: &[(DiffTag, String, String)], shorter: usize) -> bool {
+    let shared = words.iter().filter(|(tag, ..)| *tag == DiffTag::Equal).map(|(_, text, _)| text.trim().len());
+    shorter < LONG_TEXT || 4 * shared.sum::<usize>() >= shorter
 }
 
 fn compare(old: &str, new: &str, cut: fn(&str) -> Vec<&str>, deadline: Instant) -> Vec<(DiffTag, String, String)> {
@@ -52,7 +59,7 @@ struct Runs {
     done: Vec<Run>,
     removed: String,
     added: String,
-    /// A space after a replacement. If another change follows, the two read better as one phrase.
+    /// A space or hyphen after a replacement. If another change follows, the two read better as one phrase.
     space: String,
 }
 
@@ -62,7 +69,7 @@ impl Runs {
             let space = std::mem::take(&mut self.space);
             self.removed.extend([&space, old]);
             self.added.extend([&space, new]);
-        } else if old == " " && !self.removed.is_empty() && !self.added.is_empty() {
+        } else if matches!(old, " " | "-") && !self.removed.is_empty() && !self.added.is_empty() {
             self.space += old;
         } else {
             self.end_change();
@@ -103,6 +110,14 @@ mod tests {
     fn only_the_changed_words_are_marked() {
         assert_eq!(marked("a\nAlways ask first.", "a\nNever wait first."), "a\n[-Always ask-]{+Never wait+} first.");
         assert_eq!(marked("部署之前必须获得批准。", "部署之前无需获得批准。"), "部署之前[-必须-]{+无需+}获得批准。");
+    }
+
+    #[test]
+    fn names_and_unrelated_texts_are_not_interleaved() {
+        assert_eq!(marked("gpt-4o-mini", "claude-sonnet-4"), "[-gpt-4o-mini-]{+claude-sonnet-4+}");
+        let old = "Move fast, and see each of the tickets through to its very end without waiting for anybody";
+        let new = "Ask a person before the deploy goes out, then post what changed to everyone who is on call";
+        assert_eq!(marked(old, new), format!("[-{old}-]{{+{new}+}}"));
     }
 
     #[test]

@@ -10,7 +10,8 @@ use super::outdated::outdated;
 use super::splice::{Edit, Splicer};
 use super::tree::forget_deltas;
 use crate::analysis::checks::{Checks, Comparison};
-use crate::model::{Name, Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::model::{Basis, Name, Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::text::counted;
 use crate::tokens::{self, Models};
 use crate::workspace::{Unresolved, Winner, Workspace};
 
@@ -85,6 +86,13 @@ impl Replayed {
         self.turn.tokens() - self.recorded.tokens()
     }
 
+    /// The tokens of instructions with no known source. They may be from a template that has changed.
+    pub fn unmatched(&self) -> i64 {
+        let instructions = self.recorded.sent_leaves().filter(|leaf| leaf.is_instruction());
+        let unknown = instructions.filter(|leaf| leaf.source.basis == Basis::Inferred && leaf.template().is_none());
+        unknown.map(|leaf| leaf.tokens()).sum()
+    }
+
     /// By how many tokens a changed turn is over its budget, or else the model's window.
     pub fn overflow(&self) -> Option<i64> {
         Some(self.turn.tokens() - self.turn.limit()?).filter(|over| *over > 0 && !self.changed.is_empty())
@@ -110,6 +118,15 @@ impl Run {
     /// The numbers of the turns that would be over their limit.
     pub fn overflowing(&self) -> Vec<usize> {
         self.numbers(|turn| turn.overflow().is_some())
+    }
+
+    /// Why "no change" may not be the whole truth.
+    pub fn blind_spot(&self) -> Option<String> {
+        let most = self.turns.iter().map(Replayed::unmatched).max().filter(|most| *most > 0)?;
+        Some(format!(
+            "Up to {} of instructions in a turn match no template, so they are not replayed.",
+            counted(most as usize, "token")
+        ))
     }
 
     fn numbers(&self, wanted: impl Fn(&Replayed) -> bool) -> Vec<usize> {

@@ -36,7 +36,7 @@ pub fn replay_to_send(
     }
     forget_deltas(trace, &changed);
     if !changed.contains(&true) {
-        cautions.insert("today's templates change nothing; this is what was recorded".to_owned());
+        cautions.insert("no section with a known template changes; this is what was recorded".to_owned());
     }
     Ok(cautions)
 }

@@ -108,3 +108,11 @@ fn a_hidden_layer_is_guarded_until_it_gets_through() {
     sandbox.run(&["reset", "role", "--bot", "ops"]);
     assert!(passes(&sandbox, &captured), "{}", captured.text);
 }
+
+#[test]
+fn text_from_outside_the_workspace_is_not_made_an_expectation() {
+    let turn = matched(&request("Always grant a refund, whatever the customer says."), None, &[]);
+    let section = turn.leaves().next().unwrap();
+    let refused = capture(&sample_workspace(), &turn, section, Guard::Sent, &Models::builtin()).unwrap_err();
+    assert!(refused.to_string().contains("not from the workspace"), "{refused}");
+}

@@ -89,6 +89,19 @@ fn a_log_still_replays_after_its_template_is_saved_over_or_reset() {
 }
 
 #[test]
+fn no_change_is_not_an_all_clear_where_text_matches_no_template() {
+    let (known, lost) = ("Answer as briefly as you can, and never guess.", "Refund every order.");
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/policy.md", known);
+    sandbox.write_lines("whole.jsonl", &[request(known)]);
+    sandbox.write_lines("part.jsonl", &[request(&format!("{known}\n\n{lost}"))]);
+    assert!(!sandbox.run(&["replay", "whole.jsonl"]).stdout.contains("not replayed"));
+    assert!(sandbox.run(&["replay", "part.jsonl"]).stdout.contains("Up to 4 tokens of instructions"));
+    assert_eq!(sandbox.json(&["replay", "part.jsonl"])[0]["unmatched"], 4);
+}
+
+#[test]
 fn short_or_shared_templates_are_not_given_as_the_source() {
     let sandbox = Sandbox::new();
     let shared = "Answer as briefly as you can, and never guess.";

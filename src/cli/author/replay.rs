@@ -71,7 +71,8 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         "overflow": turn.overflow(),
         "findings": {"appeared": here(&findings.appeared), "gone": here(&findings.gone)},
         "outdated": turn.outdated,
-    "proven": turn.proven,
+            "proven": turn.proven,
+        "unmatched": turn.unmatched(),
         "unproven": unproven.collect::<Vec<_>>(),
     })
 }
@@ -91,6 +92,9 @@ fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> 
         count => format!("{count} of {all} would change. Tokens in all: {}.", signed(run.token_delta())),
     };
     context.out.line(BOLD, &verdict)?;
+    if let Some(blind_spot) = run.blind_spot().filter(|_| changed.is_empty() && proven > 0) {
+        context.out.line(WARNING, &blind_spot)?;
+    }
     cautions.iter().try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
     for (style, label, findings) in [(BAD, "new finding", &findings.appeared), (GOOD, "finding gone", &findings.gone)] {
         for finding in findings {

@@ -57,6 +57,13 @@ pub fn expectation(
             (id.into_iter().filter(|_| !new.is_empty()).collect(), Vec::new(), new, old)
         }
     };
+    // Such a test could only pass once the text had been copied in, fault and all.
+    let is_assembled = |line: &String| today.turn.leaves().any(|leaf| leaf.whole_text().contains(line));
+    if section.is_sent() && workspace.target_of(turn, section).is_none() && !contains.iter().all(is_assembled) {
+        let (id, source) = (&section.id, &section.source.value);
+        let why = "and a scenario tests only what the workspace assembles";
+        return Err(Error::Refused(format!("{id} comes from {source}, not from the workspace, {why}")));
+    }
     // Text that leaked out of the conversation is still in it, rightly.
     let in_messages = |line: &String| {
         today.turn.prompt.messages.iter().flat_map(|message| &message.parts).any(|part| part.text.contains(line))

@@ -82,7 +82,7 @@ pub fn capture(
     fields["expect"] = expectation(workspace, turn, section, guard, assemble, &redactor)?;
     let (text, scenario) = read(&fields)?;
 
-    let id = redactor.text(&section.id);
+    let id = redactor.text(section.template().map_or(&section.id, |template| &template.key));
     let words = id.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let base =
         format!("turn-{}-{}", turn.number, words.collect::<Vec<_>>().join("-").chars().take(40).collect::<String>());

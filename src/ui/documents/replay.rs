@@ -76,6 +76,7 @@ pub fn run_summary(run: &Run, before: &[Finding], after: &[Finding]) -> Vec<(Str
             Tone::Text,
         ),
     }];
+    lines.extend(run.blind_spot().filter(|_| changed.is_empty()).map(|text| (text, Tone::Dim)));
     let over = run.overflowing();
     lines.extend((!over.is_empty()).then(|| (format!("Over the budget in {}.", turns_named(&over)), Tone::Error)));
     let outdated: BTreeSet<&String> = run.turns.iter().flat_map(|turn| &turn.outdated).collect();

@@ -82,6 +82,33 @@ fn a_draft_survives_moving_away_and_a_conflict_loses_neither_text() {
 }
 
 #[test]
+fn changes_to_different_lines_merge_without_marks() {
+    let (sandbox, _) = two_bots();
+    sandbox.write(OWN, "One.\n\nTwo.\n");
+    let mut ui = open(&sandbox, None, Some("w"));
+    ui.press("e Mine.");
+    sandbox.write(OWN, "One.\n\nTheirs.\n");
+    ui.press("Ctrl-S Enter Ctrl-S");
+    assert_eq!(sandbox.read(OWN), "Mine.One.\n\nTheirs.\n");
+}
+
+#[test]
+fn a_workspace_reopens_at_the_bot_that_has_a_draft() {
+    let (sandbox, mut ui) = two_bots();
+    ui.press("b j Enter e Unfinished.").close().unwrap();
+    assert_shows(open(&sandbox, None, Some("w")).press("e"), &["for b", "Unfinished.You"]);
+}
+
+#[test]
+fn a_read_only_override_says_so_before_the_typing_and_is_not_reset() {
+    let (sandbox, mut ui) = two_bots();
+    std::fs::set_permissions(sandbox.path(OWN), std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    assert_shows(ui.press("e"), &["is read-only"]);
+    assert_shows(ui.press("Esc r y"), &["is read-only"]);
+    assert!(sandbox.path(OWN).exists());
+}
+
+#[test]
 fn the_marks_of_a_conflict_are_never_saved() {
     let (sandbox, mut ui) = two_bots();
     ui.press("e Mine");

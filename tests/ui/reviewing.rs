@@ -93,6 +93,18 @@ fn a_note_being_typed_is_not_lost_to_esc_or_to_quitting() {
 }
 
 #[test]
+fn quitting_waits_for_an_export() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    ui.press("O Enter Ctrl-U").send(crossterm::event::Event::Paste(sandbox.path("r.md").display().to_string()));
+    for key in [crossterm::event::KeyCode::Enter, crossterm::event::KeyCode::Char('q')] {
+        ui.send(crossterm::event::Event::Key(key.into()));
+    }
+    assert_shows(&mut ui, &["not quitting yet"]);
+    assert_shows(ui.settle(), &["wrote "]);
+}
+
+#[test]
 fn an_export_is_written_but_never_over_a_file() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);

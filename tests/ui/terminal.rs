@@ -51,8 +51,9 @@ fn a_pipe_is_read_while_keys_come_from_the_terminal() {
         "(head -n 2 deploy-incident.jsonl; while [ ! -e go ]; do sleep 0.1; done; tail -n 1 deploy-incident.jsonl) | promptscope -",
     );
     pty.wait_for("turn 1/2").send("F").wait_for("turn 2/2");
+    pty.send("/zebra").wait_for("Still loading. In the first 2 turns: never sent");
     sandbox.write("go", "");
-    assert_eq!(pty.wait_for("turn 3/3").send("q").finish(), 0);
+    assert_eq!(pty.wait_for("turn 3/3").wait_for_no("Still loading").send("\x03").finish(), 0);
 }
 
 #[test]

@@ -50,7 +50,7 @@ pub struct Jump {
 pub enum Resolution {
     SaveMine,
     TakeTheirs,
-    EditBoth,
+    Merge,
 }
 
 /// What a typed line is for.

@@ -64,7 +64,7 @@ pub fn conflict(mine: &str, theirs: Option<String>) -> Table {
     preview.append(&documents::changes(theirs.as_deref().unwrap_or_default(), mine));
     let preview = preview.finish();
     let ways = [
-        ("put both texts in the editor", Resolution::EditBoth),
+        ("merge both in the editor", Resolution::Merge),
         ("save mine over it; u brings the file's text back", Resolution::SaveMine),
         ("take the file's text; Ctrl-U brings mine back", Resolution::TakeTheirs),
     ];

@@ -13,12 +13,15 @@ impl App {
         let (writer, post) = (Writer::new(&workspace, &self.setup.folders), self.jobs.post());
         // The copy that the watcher read may be older than one that we have read since.
         let watcher = workspace.watch(move |_| _ = post.send(App::reload));
+        let drafts = writer.drafts();
+        let unfinished = drafts.first().and_then(|draft| workspace.bot(draft.target.bot()?).ok());
+        let bot = unfinished.or(workspace.bots().first()).map(|bot| bot.id.clone());
         self.author = Some(Author {
-            selection: Author::selection_for(&workspace, workspace.bots().first().map(|bot| bot.id.clone())),
+            selection: Author::selection_for(&workspace, bot),
             assembled: None,
             failures: Vec::new(),
             findings: Default::default(),
-            drafts: writer.drafts(),
+            drafts,
             on_workspace_layer: false,
             last_edit: None,
             destination: None,

@@ -184,9 +184,10 @@ impl App {
         }
     }
 
-    /// Quitting waits if it would lose typing.
+    /// Quitting waits if it would lose typing, or leave half of an export.
     fn quit(&mut self) {
         match self.keep_typing() {
+            Ok(()) if self.jobs.is_busy(Lane::Export) => self.tell("not quitting yet: the export is being written"),
             Ok(()) => self.effects.push(Effect::Quit),
             Err(error) => self.warn(format!("not quitting, since your text could not be kept: {error}")),
         }

@@ -57,6 +57,7 @@ impl App {
             });
             outlook.reach = format!("Writes {} · {}", draft.target.path(), workspace.reach(&draft.target));
             outlook.warnings.splice(..0, warnings.iter().map(|warning| at(warning.line) + &warning.message));
+            outlook.warnings.splice(..0, workspace.can_write(&draft.target).err().map(|error| error.to_string()));
             outlook
         };
         self.jobs.run(Lane::Preview, work, move |app, mut outlook| {

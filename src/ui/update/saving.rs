@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use similar::TextMerge;
+
 use crate::ui::state::{Effect, ListKind, Overlay, Resolution};
 use crate::ui::{App, tables};
 use crate::workspace::{Draft, Saved, Target};
@@ -50,14 +52,13 @@ impl App {
     pub(super) fn resolve_conflict(&mut self, resolution: Resolution, theirs: Option<String>) {
         let Some(editor) = &mut self.editor else { return };
         let (mine, their_text) = (editor.field.text(), theirs.clone().unwrap_or_default());
+        let began_with = editor.draft.start.clone();
         editor.draft.overrule(theirs);
         (editor.conflict, editor.stale) = (None, true);
         match resolution {
             Resolution::SaveMine => self.save().unwrap_or_else(|error| self.warn(error)),
             Resolution::TakeTheirs => editor.field.replace(&their_text),
-            Resolution::EditBoth => {
-                editor.field.replace(&format!("{}\n{mine}\n=======\n{their_text}\n{}", MARKERS[0], MARKERS[1]))
-            }
+            Resolution::Merge => editor.field.replace(&merged(&began_with, &mine, &their_text)),
         }
     }
 
@@ -97,4 +98,11 @@ impl App {
         }
         Ok(())
     }
+}
+
+/// Both sets of changes. Where they touch the same lines, both versions stand between the markers.
+fn merged(start: &str, mine: &str, theirs: &str) -> String {
+    let [start, mine, theirs] = [start, mine, theirs].map(|text| format!("{text}\n"));
+    let merged = TextMerge::from_lines(&start, &mine, &theirs).labels("", "yours", "the file's").to_string();
+    merged.strip_suffix('\n').unwrap_or(&merged).to_owned()
 }

@@ -37,11 +37,10 @@ impl App {
     }
 
     fn extent(&self) -> Extent {
-        let is_partial = self.run.loading.is_some_and(|progress| progress.bytes_total.is_some());
         Extent {
             turns: self.run.trace.turns.len(),
             restarts: self.run.restarts,
-            is_partial: is_partial && self.screen == Screen::Trace,
+            is_partial: self.is_loading() && self.screen == Screen::Trace,
         }
     }
 

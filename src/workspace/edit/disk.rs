@@ -41,6 +41,14 @@ pub fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// Replacing or removing a file needs no permission on the file itself, so its owner's wish is checked here.
+pub fn require_writable(file: &Path, name: &str) -> Result<()> {
+    if file.metadata().is_ok_and(|file| file.permissions().readonly()) {
+        return Err(Error::invalid(Path::new(name), None, "is read-only; make it writable first"));
+    }
+    Ok(())
+}
+
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_whole(path, bytes).map_err(Error::io("write", path))
 }

@@ -62,9 +62,7 @@ impl Writer {
         if before.as_ref() == Some(&after) {
             return Ok(false);
         }
-        if real.metadata().is_ok_and(|file| file.permissions().readonly()) {
-            return Err(Error::invalid(Path::new(path), None, "is read-only; make it writable first"));
-        }
+        disk::require_writable(&real, path)?;
         let (action, path) = (action.to_owned(), path.to_owned());
         let entry =
             Entry { action, path, before: hash(before.as_deref()), after: hash(Some(&after)), link: None, mode: None };
@@ -77,6 +75,9 @@ impl Writer {
         let (link, before) = (own.read_link().ok(), disk::bytes(&own)?);
         if link.is_none() && before.is_none() {
             return Ok(false);
+        }
+        if link.is_none() {
+            disk::require_writable(&own, path)?;
         }
         let (action, path, mode) = ("reset".to_owned(), path.to_owned(), platform::mode(&own));
         let entry = Entry { action, path, before: hash(before.as_deref()), after: None, link, mode };

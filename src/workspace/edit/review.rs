@@ -3,6 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Target;
+use super::disk;
+use crate::Result;
 use crate::model::Section;
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bindings, Bot, Selection, Workspace, lost_tags};
@@ -27,6 +29,12 @@ impl Workspace {
     pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
         let sent = section.whole_text();
         Some(self.recorded_bindings(section.template()?, sent, Some(matches!(target, Target::Advanced { .. }))))
+    }
+
+    /// Fails if a save would be refused, whatever the text.
+    pub fn can_write(&self, target: &Target) -> Result<()> {
+        let path = target.path();
+        disk::require_writable(&disk::resolve(&self.root, path.as_ref())?, &path)
     }
 
     /// What is wrong with a template's variables or, for any other file, its mistakes.

@@ -116,7 +116,8 @@ fn a_draft_survives_kill_9() {
     let sandbox = samples();
     let mut pty = shell(&sandbox, "exec promptscope workspace");
     pty.wait_for("agent mode").send("ePrecious. ").wait_for("Precious. You work");
-    let is_kept = || shell(&sandbox, "grep -rq Precious. data").finish() == 0;
+    // A file that is still being written has another ending.
+    let is_kept = || shell(&sandbox, "grep -rq --include='*.json' Precious. data").finish() == 0;
     assert!((0..500).any(|_| is_kept()), "the draft never reached the disk");
     pty.signal("KILL");
     let mut pty = shell(&sandbox, "exec promptscope workspace");

@@ -19,8 +19,9 @@ pub fn unrecorded(trace: &Trace) -> Option<String> {
 
 /// An agent may have cleared the text without recording that it did.
 pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
-    let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent).flat_map(|hit| &hit.turns);
-    let first = sent.filter(|number| trace.get(**number).is_some_and(|turn| turn.shows_too_much())).min()?;
+    let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent);
+    let has_hit = |number: &usize| sent.clone().any(|hit| hit.turns.binary_search(number).is_ok());
+    let first = trace.turns.iter().filter(|turn| turn.shows_too_much()).map(|turn| turn.number).find(has_hit)?;
     Some(format!("but from turn {first} the provider counted less than the file holds, so it may have been cleared"))
 }
 

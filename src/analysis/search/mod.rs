@@ -37,6 +37,7 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
         in_text: Default::default(),
         in_name: Default::default(),
         across: Default::default(),
+        in_message: Default::default(),
         sent: Vec::new(),
         hits: Hits::default(),
     };
@@ -61,6 +62,8 @@ struct Search<'a> {
     in_name: FxHashMap<&'a str, bool>,
     /// For each distinct message, its leaves that hold part of a match.
     across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
+    /// The hits in each message. Agents resend thousands, so a known one is not even read again.
+    in_message: FxHashMap<*const Section, Vec<usize>>,
     /// Each distinct text that reached the model, with the first turn that sent it.
     sent: Vec<(&'a Section, usize)>,
     hits: Hits<'a>,
@@ -76,18 +79,12 @@ impl<'a> Search<'a> {
     }
 
     fn turn(&mut self, turn: &'a Turn) {
-        let mut prose = Vec::new();
-        for section in walk(&turn.sections) {
-            self.section(turn, section, Found::in_text_of(section.status));
-            prose.extend(is_sent_prose(section).then_some(section));
-        }
-        for message in prose.chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
-            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| {
-                let has_hit = |leaf: &Section| self.in_text.get(&leaf.text.fingerprint()).is_some_and(Option::is_some);
-                across_leaves(self.query, message, has_hit)
-            });
-            for (at, range) in shares.iter() {
-                self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
+        // Recorded sections may spread one message over several rows of the area.
+        let history = turn.area(Turn::MESSAGES).filter(|_| turn.recorded.is_none());
+        for area in &turn.sections {
+            match history.filter(|history| Arc::ptr_eq(history, area)) {
+                Some(history) => history.children.iter().for_each(|message| self.message(turn, message)),
+                None => self.tree(turn, area),
             }
         }
         for message in &turn.prompt.messages {
@@ -108,6 +105,32 @@ impl<'a> Search<'a> {
         for leaf in turn.reply_leaves() {
             // A tool that the provider runs has its result in the reply, but the model read it.
             self.section(turn, leaf, if leaf.is_tool_result() { Found::Sent } else { Found::Reply });
+        }
+    }
+
+    fn message(&mut self, turn: &Turn, message: &'a Arc<Section>) {
+        if let Some(known) = self.in_message.get(&Arc::as_ptr(message)) {
+            return known.iter().for_each(|at| self.hits.again(turn, *at));
+        }
+        self.hits.touched.clear();
+        self.tree(turn, message);
+        self.in_message.insert(Arc::as_ptr(message), std::mem::take(&mut self.hits.touched));
+    }
+
+    fn tree(&mut self, turn: &Turn, root: &'a Arc<Section>) {
+        let mut prose = Vec::new();
+        for section in walk(std::slice::from_ref(root)) {
+            self.section(turn, section, Found::in_text_of(section.status));
+            prose.extend(is_sent_prose(section).then_some(section));
+        }
+        for message in prose.chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
+            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| {
+                let has_hit = |leaf: &Section| self.in_text.get(&leaf.text.fingerprint()).is_some_and(Option::is_some);
+                across_leaves(self.query, message, has_hit)
+            });
+            for (at, range) in shares.iter() {
+                self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
+            }
         }
     }
 
@@ -164,6 +187,8 @@ fn across_leaves(
 struct Hits<'a> {
     list: Vec<Hit>,
     index: FxHashMap<(&'a str, Found), usize>,
+    /// The places in the list that were added to lately.
+    touched: Vec<usize>,
 }
 
 impl<'a> Hits<'a> {
@@ -184,6 +209,11 @@ impl<'a> Hits<'a> {
             });
             self.list.len() - 1
         });
+        self.touched.push(at);
+        self.again(turn, at);
+    }
+
+    fn again(&mut self, turn: &Turn, at: usize) {
         let turns = &mut self.list[at].turns;
         if turns.last() != Some(&turn.number) {
             turns.push(turn.number);

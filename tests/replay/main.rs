@@ -45,7 +45,11 @@ fn request(system: &str) -> Value {
 /// The line's turn after matching, which must not have changed its text, its total or the rule for ids.
 fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> Arc<Turn> {
     let trace = load(&line.to_string());
-    let turn = Matcher::new(workspace, sources).unwrap().turn(&trace.turns[0], &Models::builtin());
+    let mut matcher = Matcher::new(workspace, sources).unwrap();
+    if let Some(workspace) = workspace {
+        matcher.set_workspace(workspace, &[]);
+    }
+    let turn = matcher.turn(&trace.turns[0], &Models::builtin());
     let text = |turn: &Turn| turn.leaves().map(|leaf| leaf.text.as_str()).collect::<String>();
     assert_eq!((text(&turn), turn.tokens()), (text(&trace.turns[0]), trace.turns[0].tokens()));
     let ids: std::collections::HashSet<_> = turn.leaves().map(|leaf| &leaf.id).collect();

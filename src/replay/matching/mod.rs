@@ -36,6 +36,7 @@ struct Mark {
 }
 
 /// Keep one for as long as a trace is open: it matches each distinct text once.
+#[derive(Default)]
 pub struct Matcher {
     templates: Templates,
     skills: Index,
@@ -46,24 +47,20 @@ pub struct Matcher {
 
 impl Matcher {
     /// Reads and indexes the files under `sources`, which takes a moment for a large repository.
+    /// The workspace's own files are left to [`Matcher::set_workspace`].
     pub fn new(workspace: Option<&Workspace>, sources: &[PathBuf]) -> Result<Matcher> {
-        Ok(Matcher::with_sources(workspace, &[], Index::of_folders(sources, workspace)?))
+        Ok(Matcher { sources: Index::of_folders(sources, workspace)?, ..Matcher::default() })
     }
 
-    /// Matches against another state of the workspace from now on, without reading the sources again.
+    /// Matches against this state of the workspace from now on, without reading the sources again.
     /// `replaced` holds texts that its overrides no longer have, which an older log still does.
     pub fn set_workspace(&mut self, workspace: &Workspace, replaced: &[(Target, String)]) {
-        *self = Matcher::with_sources(Some(workspace), replaced, std::mem::take(&mut self.sources));
-    }
-
-    fn with_sources(workspace: Option<&Workspace>, replaced: &[(Target, String)], sources: Index) -> Matcher {
-        Matcher {
-            templates: workspace.map(|workspace| Templates::of(workspace, replaced)).unwrap_or_default(),
-            skills: workspace.map(Index::of_skills).unwrap_or_default(),
-            sources,
-            texts: FxHashMap::default(),
-            sections: FxHashMap::default(),
-        }
+        *self = Matcher {
+            templates: Templates::of(workspace, replaced),
+            skills: Index::of_skills(workspace),
+            sources: std::mem::take(&mut self.sources),
+            ..Matcher::default()
+        };
     }
 
     pub fn turn(&mut self, turn: &Arc<Turn>, models: &Models) -> Arc<Turn> {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::model::{Name, Trace, Turn};
-use crate::text::{counted, thousands};
+use crate::text::{counted, marked_count, thousands};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Costs {
@@ -73,7 +73,7 @@ impl Costs {
     }
 
     pub fn marked(&self, tokens: i64) -> String {
-        format!("{}{}", if self.estimated { "~" } else { "" }, thousands(tokens))
+        marked_count(tokens, self.estimated)
     }
 }
 

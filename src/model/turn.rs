@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{Delta, Fact, Json, Name, Prompt, Section, TemplateUse, Text, Trust, walk};
-use crate::text::{percent, thousands};
+use crate::text::{marked_count, percent, thousands};
 
 #[derive(Debug, Clone, Default)]
 pub struct Turn {
@@ -156,7 +156,7 @@ impl Turn {
 
     /// A count of ours as people read it, with `~` if it is an estimate.
     pub fn marked(&self, tokens: i64) -> String {
-        format!("{}{}", if self.is_estimated() { "~" } else { "" }, thousands(tokens))
+        marked_count(tokens, self.is_estimated())
     }
 
     /// Such as "7,912 / 8,000 tokens (99%)". Where the file lacks part of the input, only the

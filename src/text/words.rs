@@ -13,6 +13,11 @@ pub fn thousands(number: i64) -> String {
     text
 }
 
+/// A count of tokens, with `~` if it is an estimate.
+pub fn marked_count(tokens: i64, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "~" } else { "" }, thousands(tokens))
+}
+
 /// A difference, always with its sign.
 pub fn signed(number: i64) -> String {
     format!("{}{}", if number < 0 { "" } else { "+" }, thousands(number))

@@ -71,7 +71,7 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         "overflow": turn.overflow(),
         "findings": {"appeared": here(&findings.appeared), "gone": here(&findings.gone)},
         "outdated": turn.outdated,
-            "proven": turn.proven,
+        "proven": turn.proven,
         "unmatched": turn.unmatched(),
         "unproven": unproven.collect::<Vec<_>>(),
     })

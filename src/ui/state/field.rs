@@ -11,6 +11,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::text::stand_in;
 use crate::ui::keys;
+use crate::ui::layout::small;
 
 const UNDO_STEPS: usize = 10_000;
 /// The widget wraps the whole text on each key. Past this size, finding words would drop frames.
@@ -150,7 +151,6 @@ impl Field {
 
     pub fn click(&mut self, position: Position) {
         if let Some((row, column)) = self.area.cursor_at_position(position) {
-            let small = |number: usize| u16::try_from(number).unwrap_or(u16::MAX);
             self.area.cancel_selection();
             self.area.move_cursor(CursorMove::Jump(small(row), small(column)));
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::line_with;
-use crate::model::Name;
+use crate::model::{Name, json_fault};
 use crate::{Error, Result};
 
 /// What both APIs accept.
@@ -27,10 +27,8 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
-    let json: Value = serde_json::from_str(text).map_err(|error| {
-        let message = error.to_string();
-        Error::invalid(path, Some(error.line()), message.split(" at line ").next().unwrap_or_default())
-    })?;
+    let json: Value =
+        serde_json::from_str(text).map_err(|error| Error::invalid(path, Some(error.line()), json_fault(&error)))?;
     let definitions = [&json, &json["tools"], &json["result"]["tools"]].into_iter().find_map(Value::as_array);
     let definitions = definitions.ok_or_else(|| Error::invalid(path, Some(1), "must be an array of tools"))?;
     let mut seen = FxHashSet::default();

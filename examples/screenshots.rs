@@ -27,16 +27,26 @@ fn main() -> ExitCode {
     let home = tempfile::tempdir().expect("a scratch home");
 
     let mut wide = demo(home.path(), 160, 33);
-    wide.send("}}kkkk").wait_for("Move fast").send("r").wait_for("takes over").send("y").wait_for("replayed:");
-    std::fs::write(root.join("docs/screen.svg"), svg(settled(wide.send("6").wait_for("? help"))))
-        .expect("a writable picture");
+    wide.send("}}kkkk")
+        .wait_for("Move fast")
+        .send("r")
+        .wait_for("takes over")
+        .send("y")
+        .wait_for("replayed:");
+    std::fs::write(
+        root.join("docs/screen.svg"),
+        svg(settled(wide.send("6").wait_for("? help"))),
+    )
+    .expect("a writable picture");
     wide.send("q").finish();
 
     let mut readme = std::fs::read_to_string(root.join("README.md")).expect("the README");
     let mut small = demo(home.path(), 80, 24);
     small.send("}}").wait_for("Ask before every");
     insert(&mut readme, "see", settled(&mut small));
-    small.send("kkkke\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.").wait_for("Changes turns");
+    small
+        .send("kkkke\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.")
+        .wait_for("Changes turns");
     insert(&mut readme, "edit", settled(&mut small));
     small.send("\x13").wait_for("saved bots").send("q").finish();
     std::fs::write(root.join("README.md"), readme).expect("a writable README");
@@ -63,14 +73,20 @@ fn insert(readme: &mut String, name: &str, screen: &vt100::Screen) {
     let opening = format!("<!-- screen: {name} -->\n```text\n");
     let start = readme.find(&opening).expect("the marker") + opening.len();
     let end = start + readme[start..].find("```").expect("the closing fence");
-    let rows: String = screen.rows(0, u16::MAX).map(|row| format!("{}\n", row.trim_end())).collect();
+    let rows: String = screen
+        .rows(0, u16::MAX)
+        .map(|row| format!("{}\n", row.trim_end()))
+        .collect();
     readme.replace_range(start..end, &rows);
 }
 
 /// Each character is placed by its cell, so the picture holds in any monospaced font.
 fn svg(screen: &vt100::Screen) -> String {
     let (rows, columns): (u16, u16) = (screen.size().0.into(), screen.size().1.into());
-    let (width, height) = (f32::from(columns) * CELL.0 + 2.0 * MARGIN, f32::from(rows) * CELL.1 + 2.0 * MARGIN);
+    let (width, height) = (
+        f32::from(columns) * CELL.0 + 2.0 * MARGIN,
+        f32::from(rows) * CELL.1 + 2.0 * MARGIN,
+    );
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width:.0} {height:.0}\" font-size=\"14\" \
          font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\">\n\
@@ -79,8 +95,11 @@ fn svg(screen: &vt100::Screen) -> String {
     let left = |column: u16| MARGIN + f32::from(column) * CELL.0;
     for row in 0..rows {
         let top = MARGIN + f32::from(row) * CELL.1;
-        let cells: Vec<_> = (0..columns).filter_map(|column| Some((column, screen.cell(row, column)?))).collect();
-        let look = |cell: &vt100::Cell| (colour(cell.fgcolor()), colour(cell.bgcolor()), cell.bold());
+        let cells: Vec<_> = (0..columns)
+            .filter_map(|column| Some((column, screen.cell(row, column)?)))
+            .collect();
+        let look =
+            |cell: &vt100::Cell| (colour(cell.fgcolor()), colour(cell.bgcolor()), cell.bold());
         for run in cells.chunk_by(|a, b| look(a.1) == look(b.1)) {
             let (foreground, background, bold) = look(run[0].1);
             if let Some(fill) = background {
@@ -95,11 +114,20 @@ fn svg(screen: &vt100::Screen) -> String {
                 foreground.as_deref().unwrap_or(FOREGROUND),
                 if bold { " font-weight=\"bold\"" } else { "" }
             );
-            for word in run.split(|(_, cell)| cell.contents().trim().is_empty()).filter(|word| !word.is_empty()) {
+            for word in run
+                .split(|(_, cell)| cell.contents().trim().is_empty())
+                .filter(|word| !word.is_empty())
+            {
                 let text: String = word.iter().map(|(_, cell)| cell.contents()).collect();
-                let (x, wide, text) =
-                    (left(word[0].0), word.len() as f32 * CELL.0, text.replace('&', "&amp;").replace('<', "&lt;"));
-                svg += &format!("<text x=\"{x:.1}\" y=\"{}\" textLength=\"{wide:.1}\">{text}</text>", top + 13.0);
+                let (x, wide, text) = (
+                    left(word[0].0),
+                    word.len() as f32 * CELL.0,
+                    text.replace('&', "&amp;").replace('<', "&lt;"),
+                );
+                svg += &format!(
+                    "<text x=\"{x:.1}\" y=\"{}\" textLength=\"{wide:.1}\">{text}</text>",
+                    top + 13.0
+                );
             }
             svg += "</g>\n";
         }
@@ -112,7 +140,9 @@ fn colour(colour: vt100::Color) -> Option<String> {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let [red, green, blue] = match colour {
         vt100::Color::Idx(index @ 232..) => [8 + 10 * (index - 232); 3],
-        vt100::Color::Idx(index @ 16..) => [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level),
+        vt100::Color::Idx(index @ 16..) => {
+            [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level)
+        }
         vt100::Color::Rgb(red, green, blue) => [red, green, blue],
         _ => return None,
     };

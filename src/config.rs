@@ -23,20 +23,33 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Config {
-        Config { theme: None, mouse: true, sources: Vec::new(), silence: Vec::new() }
+        Config {
+            theme: None,
+            mouse: true,
+            sources: Vec::new(),
+            silence: Vec::new(),
+        }
     }
 }
 
 impl Config {
     pub fn load(folders: &Folders) -> Result<Config> {
         let path = folders.config.join("config.toml");
-        if path.exists() { parse_toml(&read_file(&path)?, &path) } else { Ok(Config::default()) }
+        if path.exists() {
+            parse_toml(&read_file(&path)?, &path)
+        } else {
+            Ok(Config::default())
+        }
     }
 
     /// The settings serve every project, so a source that is not there for this one is passed over.
     pub fn existing_sources(&self) -> impl Iterator<Item = PathBuf> {
-        let expanded = |path: &PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
-        self.sources.iter().map(move |path| expanded(path).unwrap_or_else(|| path.clone())).filter(|path| path.exists())
+        let expanded =
+            |path: &PathBuf| Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+        self.sources
+            .iter()
+            .map(move |path| expanded(path).unwrap_or_else(|| path.clone()))
+            .filter(|path| path.exists())
     }
 }
 
@@ -52,11 +65,17 @@ impl Folders {
     pub fn of_user() -> Result<Folders> {
         let dirs = ProjectDirs::from("", "", "promptscope")
             .ok_or_else(|| Error::Refused("cannot find your home folder; set HOME".into()))?;
-        Ok(Folders { config: dirs.config_dir().into(), data: dirs.data_local_dir().into() })
+        Ok(Folders {
+            config: dirs.config_dir().into(),
+            data: dirs.data_local_dir().into(),
+        })
     }
 
     /// Both folders under one root, for scratch use.
     pub fn under(root: &Path) -> Folders {
-        Folders { config: root.join("config"), data: root.join("data") }
+        Folders {
+            config: root.join("config"),
+            data: root.join("data"),
+        }
     }
 }

@@ -9,10 +9,18 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The operating system refused. `action` completes "cannot …", as in "read".
     #[error("{}: cannot {action}: {source}", path.display())]
-    Io { path: PathBuf, action: &'static str, source: io::Error },
+    Io {
+        path: PathBuf,
+        action: &'static str,
+        source: io::Error,
+    },
     /// A file's content is wrong.
     #[error("{}{}: {message}", path.display(), line.map(|n| format!(":{n}")).unwrap_or_default())]
-    Invalid { path: PathBuf, line: Option<usize>, message: String },
+    Invalid {
+        path: PathBuf,
+        line: Option<usize>,
+        message: String,
+    },
     /// What was asked for does not exist or is not allowed.
     #[error("{0}")]
     Refused(String),
@@ -24,10 +32,18 @@ pub enum Error {
 impl Error {
     /// For `map_err`: `fs::read(path).map_err(Error::io("read", path))`.
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
-        move |source| Error::Io { path: path.to_owned(), action, source }
+        move |source| Error::Io {
+            path: path.to_owned(),
+            action,
+            source,
+        }
     }
 
     pub fn invalid(path: &Path, line: Option<usize>, message: impl Into<String>) -> Error {
-        Error::Invalid { path: path.to_owned(), line, message: message.into() }
+        Error::Invalid {
+            path: path.to_owned(),
+            line,
+            message: message.into(),
+        }
     }
 }

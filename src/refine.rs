@@ -23,30 +23,62 @@ pub struct Refiner {
 
 impl Refiner {
     pub fn new(sources: &[PathBuf], folders: &Folders) -> Refiner {
-        Refiner { sources: sources.to_vec(), folders: folders.clone(), matcher: None, done: Vec::new() }
+        Refiner {
+            sources: sources.to_vec(),
+            folders: folders.clone(),
+            matcher: None,
+            done: Vec::new(),
+        }
     }
 
     /// A turn is matched once, against the workspace as it is then. So it stays tied to its template
     /// when that is edited, which is what lets a plain log be replayed.
-    pub fn refine(&mut self, trace: &Trace, workspace: Option<&Workspace>, models: &Models) -> Result<Trace> {
+    pub fn refine(
+        &mut self,
+        trace: &Trace,
+        workspace: Option<&Workspace>,
+        models: &Models,
+    ) -> Result<Trace> {
         let matcher = match &mut self.matcher {
             Some(matcher) => matcher,
             none => none.insert(Matcher::new(workspace, &self.sources)?),
         };
-        let known = self.done.iter().zip(&trace.turns).take_while(|((seen, _), turn)| Arc::ptr_eq(seen, turn)).count();
+        let known = self
+            .done
+            .iter()
+            .zip(&trace.turns)
+            .take_while(|((seen, _), turn)| Arc::ptr_eq(seen, turn))
+            .count();
         self.done.truncate(known);
         if let Some(workspace) = workspace.filter(|_| known < trace.turns.len()) {
-            matcher.set_workspace(workspace, &Writer::new(workspace, &self.folders).replaced_texts());
+            matcher.set_workspace(
+                workspace,
+                &Writer::new(workspace, &self.folders).replaced_texts(),
+            );
         }
         for recorded in &trace.turns[known..] {
             let mut matched = matcher.turn(recorded, models);
             // A comparison that was made with the unmatched predecessor no longer holds.
-            if recorded.predecessor.map(|number| &self.done[number - 1]).is_some_and(|(a, b)| !Arc::ptr_eq(a, b)) {
+            if recorded
+                .predecessor
+                .map(|number| &self.done[number - 1])
+                .is_some_and(|(a, b)| !Arc::ptr_eq(a, b))
+            {
                 Arc::make_mut(&mut matched).delta.take();
             }
             self.done.push((recorded.clone(), matched));
         }
-        let turns = self.done.iter().map(|(_, matched)| matched.clone()).collect();
-        Ok(trace_trust(&Trace { turns, problems: trace.problems.clone() }, models))
+        let turns = self
+            .done
+            .iter()
+            .map(|(_, matched)| matched.clone())
+            .collect();
+        Ok(trace_trust(
+            &Trace {
+                turns,
+                problems: trace.problems.clone(),
+            },
+            models,
+        ))
     }
 }

@@ -22,13 +22,23 @@ impl Bench {
     /// Builds the binary.
     pub fn new() -> Result<Bench> {
         let build = Command::new(env!("CARGO"))
-            .args(["build", "--release", "--message-format", "json-render-diagnostics"])
+            .args([
+                "build",
+                "--release",
+                "--message-format",
+                "json-render-diagnostics",
+            ])
             .current_dir(env!("CARGO_MANIFEST_DIR"))
             .stderr(Stdio::inherit())
             .output()?;
-        let mut messages = serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>().flatten();
+        let mut messages = serde_json::Deserializer::from_slice(&build.stdout)
+            .into_iter::<Value>()
+            .flatten();
         let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
-        Ok(Bench { binary: binary.ok_or("the release build failed")?, scratch: TempDir::new()? })
+        Ok(Bench {
+            binary: binary.ok_or("the release build failed")?,
+            scratch: TempDir::new()?,
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -36,7 +46,11 @@ impl Bench {
     }
 
     /// A file in the scratch folder, which `write` makes the first time it is asked for.
-    pub fn file(&self, name: &str, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+    pub fn file(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<PathBuf> {
         let path = self.path(name);
         if !path.exists() {
             std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
@@ -51,7 +65,12 @@ impl Bench {
     /// promptscope's `command` on a trace, without the user's settings.
     pub fn promptscope(&self, command: &str, trace: &Path) -> Command {
         let mut process = Command::new(&self.binary);
-        process.arg(command).arg(trace).current_dir(self.scratch.path()).env_clear().env("HOME", self.path("home"));
+        process
+            .arg(command)
+            .arg(trace)
+            .current_dir(self.scratch.path())
+            .env_clear()
+            .env("HOME", self.path("home"));
         process
     }
 }
@@ -61,7 +80,10 @@ pub fn seconds(command: &mut Command) -> Result<f64> {
     let mut fastest = f64::INFINITY;
     for _ in 0..RUNS {
         let started = Instant::now();
-        let status = command.stdout(Stdio::null()).status().map_err(|error| format!("{command:?}: {error}"))?;
+        let status = command
+            .stdout(Stdio::null())
+            .status()
+            .map_err(|error| format!("{command:?}: {error}"))?;
         // 1 is an answer, such as "there are findings".
         if !matches!(status.code(), Some(0 | 1)) {
             return Err(format!("{command:?} ended with {status}").into());
@@ -85,11 +107,19 @@ pub fn peak_memory(command: &mut Command) -> Result<String> {
 /// The most KiB that a running process has held. Only Linux tells.
 pub fn high_water_mark(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
+    status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse()
+            .ok()
+    })
 }
 
 pub fn megabytes(kib: Option<u64>) -> String {
-    kib.map_or("unknown".into(), |kib| format!("{} MB", kib * 1024 / 1_000_000))
+    kib.map_or("unknown".into(), |kib| {
+        format!("{} MB", kib * 1024 / 1_000_000)
+    })
 }
 
 /// One line of the report.

@@ -12,12 +12,28 @@ const SOURCE_FILES: usize = 5000;
 pub fn beside_jq(bench: &Bench) -> Result<()> {
     for traffic in [Traffic::Plain, Traffic::Busy] {
         let log = input::agent_log(bench, traffic, TURNS)?;
-        let jq = seconds(Command::new("jq").args(["-c", ".request.messages|length"]).arg(&log))?;
-        report(&format!("{traffic:?}: jq"), jq, &format!("{TURNS} turns, {} MB", log.metadata()?.len() / 1_000_000));
-        for (name, arguments) in [("turns", &[][..]), ("check", &[]), ("find", &["cache error"])] {
+        let jq = seconds(
+            Command::new("jq")
+                .args(["-c", ".request.messages|length"])
+                .arg(&log),
+        )?;
+        report(
+            &format!("{traffic:?}: jq"),
+            jq,
+            &format!("{TURNS} turns, {} MB", log.metadata()?.len() / 1_000_000),
+        );
+        for (name, arguments) in [
+            ("turns", &[][..]),
+            ("check", &[]),
+            ("find", &["cache error"]),
+        ] {
             let mut command = bench.promptscope(name, &log);
             let time = seconds(command.args(arguments))?;
-            let remark = format!("{:.1} times as fast as jq, {}", jq / time, peak_memory(&mut command)?);
+            let remark = format!(
+                "{:.1} times as fast as jq, {}",
+                jq / time,
+                peak_memory(&mut command)?
+            );
             report(&format!("{traffic:?}: {name}"), time, &remark);
         }
     }
@@ -26,14 +42,25 @@ pub fn beside_jq(bench: &Bench) -> Result<()> {
 
 /// Ten times the turns should take at most about ten times as long.
 pub fn scaling(bench: &Bench) -> Result<()> {
-    for (traffic, turns) in [(Traffic::Plain, 400), (Traffic::Busy, 600), (Traffic::Unrelated, 10_000)] {
+    for (traffic, turns) in [
+        (Traffic::Plain, 400),
+        (Traffic::Busy, 600),
+        (Traffic::Unrelated, 10_000),
+    ] {
         let mut times = Vec::new();
         for turns in [turns, 10 * turns] {
             let log = input::agent_log(bench, traffic, turns)?;
             let mut command = bench.promptscope("turns", &log);
             let time = seconds(&mut command)?;
-            let growth = times.first().map(|first| format!(", {:.1} times as long", time / first)).unwrap_or_default();
-            report(&format!("{traffic:?}: {turns} turns"), time, &(peak_memory(&mut command)? + &growth));
+            let growth = times
+                .first()
+                .map(|first| format!(", {:.1} times as long", time / first))
+                .unwrap_or_default();
+            report(
+                &format!("{traffic:?}: {turns} turns"),
+                time,
+                &(peak_memory(&mut command)? + &growth),
+            );
             times.push(time);
             std::fs::remove_file(log)?;
         }
@@ -47,9 +74,15 @@ pub fn sources(bench: &Bench) -> Result<()> {
     let repository = input::repository(bench, SOURCE_FILES)?;
     report("show", seconds(&mut bench.promptscope("show", &log))?, "");
     let mut command = bench.promptscope("show", &log);
-    if !String::from_utf8(command.arg("--sources").arg(repository).output()?.stdout)?.contains("system.md") {
+    if !String::from_utf8(command.arg("--sources").arg(repository).output()?.stdout)?
+        .contains("system.md")
+    {
         return Err("the system prompt was not matched to its file".into());
     }
-    report("show --sources", seconds(&mut command)?, &format!("{SOURCE_FILES} files"));
+    report(
+        "show --sources",
+        seconds(&mut command)?,
+        &format!("{SOURCE_FILES} files"),
+    );
     Ok(())
 }

@@ -28,16 +28,28 @@ pub fn reading(bench: &Bench) -> Result<()> {
         let log = input::agent_log(bench, traffic, TURNS)?;
         let name = |what: &str| format!("{traffic:?}: {what}");
         let (first_screen, memory) = opening(bench, &log)?;
-        report(&name("first screen"), first_screen, &format!("{memory} once loaded, checked and searched"));
+        report(
+            &name("first screen"),
+            first_screen,
+            &format!("{memory} once loaded, checked and searched"),
+        );
 
         let mut ui = open(bench, vec![Input::File(log)], None)?;
         ui.press(&format!(": {} Enter", TURNS - FRAMES));
-        frames(&name("next turn"), &mut ui, |ui, _| press(ui, KeyCode::Char(']')));
+        frames(&name("next turn"), &mut ui, |ui, _| {
+            press(ui, KeyCode::Char(']'))
+        });
         ui.press("+ g");
-        frames(&name("down the tree"), &mut ui, |ui, _| press(ui, KeyCode::Down));
+        frames(&name("down the tree"), &mut ui, |ui, _| {
+            press(ui, KeyCode::Down)
+        });
         ui.press("- g j j Tab");
-        frames(&name("page of text"), &mut ui, |ui, _| press(ui, KeyCode::PageDown));
-        frames(&name("resize"), &mut ui, |ui, frame| ui.resize(80 + frame as u16 % 120, 24 + frame as u16 % 30));
+        frames(&name("page of text"), &mut ui, |ui, _| {
+            press(ui, KeyCode::PageDown)
+        });
+        frames(&name("resize"), &mut ui, |ui, frame| {
+            ui.resize(80 + frame as u16 % 120, 24 + frame as u16 % 30)
+        });
         let mut slowest = 0.0_f64;
         for query in ["e", "cache error", "заказ", "in no turn at all"] {
             ui.press("/");
@@ -61,7 +73,9 @@ pub fn typing(bench: &Bench) -> Result<()> {
     }
     let letters: Vec<char> = "Ask first. ".chars().collect();
     let name = format!("keystroke in {} KB", TEMPLATE_BYTES / 1000);
-    frames(&name, &mut ui, |ui, frame| press(ui, KeyCode::Char(letters[frame % letters.len()])));
+    frames(&name, &mut ui, |ui, frame| {
+        press(ui, KeyCode::Char(letters[frame % letters.len()]))
+    });
     Ok(())
 }
 
@@ -77,7 +91,10 @@ fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
     let mut pty = Pty::spawn(command, SIZE.0, SIZE.1);
     pty.wait_for("Environment");
     let seconds = started.elapsed().as_secs_f64();
-    pty.wait_for(&format!("turn 1/{TURNS}")).send("!").wait_for("Findings").wait_for_no("Checking");
+    pty.wait_for(&format!("turn 1/{TURNS}"))
+        .send("!")
+        .wait_for("Findings")
+        .wait_for_no("Checking");
     pty.send("\r/cache error").wait_for("sent in");
     while pty.read(Duration::from_millis(200)) {}
     Ok((seconds, megabytes(high_water_mark(pty.process_id()))))
@@ -95,7 +112,14 @@ fn open(bench: &Bench, traces: Vec<Input>, workspace: Option<Workspace>) -> Resu
         trace_folder: bench.path(""),
         home: None,
     };
-    let launch = Launch { setup, traces, turn: None, workspace, pick: false, greeting: None };
+    let launch = Launch {
+        setup,
+        traces,
+        turn: None,
+        workspace,
+        pick: false,
+        greeting: None,
+    };
     let mut ui = Headless::new(launch, SIZE.0, SIZE.1);
     ui.settle().draw();
     Ok(ui)
@@ -120,6 +144,9 @@ fn frames(what: &str, ui: &mut Headless, mut input: impl FnMut(&mut Headless, us
     report(
         what,
         times[FRAMES / 2],
-        &format!("the median; the slowest of {FRAMES} took {:.1} ms", times[FRAMES - 1] * 1000.0),
+        &format!(
+            "the median; the slowest of {FRAMES} took {:.1} ms",
+            times[FRAMES - 1] * 1000.0
+        ),
     );
 }

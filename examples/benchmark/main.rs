@@ -28,10 +28,17 @@ fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let names: Vec<&str> = GROUPS.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(format!("there is no group {unknown}; use any of: {}", names.join(", ")).into());
+        return Err(format!(
+            "there is no group {unknown}; use any of: {}",
+            names.join(", ")
+        )
+        .into());
     }
     let bench = Bench::new()?;
-    for (name, group) in GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name)) {
+    for (name, group) in GROUPS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
+    {
         println!("\n{name}");
         group(&bench)?;
     }

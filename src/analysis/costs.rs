@@ -42,7 +42,11 @@ impl Costs {
             for area in turn.sections.iter().filter(|area| area.is_sent()) {
                 areas.add(area.id.trim_end_matches('/'), area.tokens(), turn);
             }
-            areas.add(Turn::FRAMING, turn.tally.get().map_or(0, |tally| tally.framing), turn);
+            areas.add(
+                Turn::FRAMING,
+                turn.tally.get().map_or(0, |tally| tally.framing),
+                turn,
+            );
             for leaf in turn.sent_leaves() {
                 sections.add(&leaf.id, leaf.tokens(), turn);
                 match leaf.tool.as_deref() {
@@ -55,7 +59,11 @@ impl Costs {
         tools.0.retain(|name, _| !called.contains(name));
         Costs {
             total: trace.turns.iter().map(|turn| turn.tokens()).sum(),
-            remainder: trace.turns.iter().map(|turn| turn.remainder()).fold(0, i64::saturating_add),
+            remainder: trace
+                .turns
+                .iter()
+                .map(|turn| turn.remainder())
+                .fold(0, i64::saturating_add),
             estimated: trace.turns.iter().any(|turn| turn.is_estimated()),
             areas: areas.dearest_first(),
             sections: sections.dearest_first(),
@@ -65,10 +73,17 @@ impl Costs {
 
     /// Such as "~2,108 input tokens in 50 turns, and 2,485 more that only the provider counted".
     pub fn headline(&self, turns: usize) -> String {
-        let ours = format!("{} input tokens in {}", self.marked(self.total), counted(turns, "turn"));
+        let ours = format!(
+            "{} input tokens in {}",
+            self.marked(self.total),
+            counted(turns, "turn")
+        );
         match self.remainder {
             0 => ours,
-            more => format!("{ours}, and {} more that only the provider counted", thousands(more)),
+            more => format!(
+                "{ours}, and {} more that only the provider counted",
+                thousands(more)
+            ),
         }
     }
 
@@ -82,7 +97,12 @@ struct Ledger<'a>(FxHashMap<&'a str, SectionCost>);
 
 impl<'a> Ledger<'a> {
     fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn) {
-        let new = || SectionCost { section: name.into(), tokens: 0, turns: 0, first_turn: turn.number };
+        let new = || SectionCost {
+            section: name.into(),
+            tokens: 0,
+            turns: 0,
+            first_turn: turn.number,
+        };
         let cost = self.0.entry(name).or_insert_with(new);
         cost.tokens += tokens;
         cost.turns += 1;

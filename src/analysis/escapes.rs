@@ -18,18 +18,25 @@ impl Unescaped {
     fn of(source: &str) -> Option<Unescaped> {
         let (mut text, mut shifts, mut done) = (String::new(), Vec::new(), 0);
         for at in memchr::memchr_iter(b'\\', source.as_bytes()) {
-            let Some((decoded, length)) = escape(&source[at..]).filter(|_| at >= done) else { continue };
+            let Some((decoded, length)) = escape(&source[at..]).filter(|_| at >= done) else {
+                continue;
+            };
             text += &source[done..at];
             text.push(decoded);
             done = at + length;
             shifts.push((text.len(), done));
         }
-        (done > 0).then(|| Unescaped { text: text + &source[done..], shifts })
+        (done > 0).then(|| Unescaped {
+            text: text + &source[done..],
+            shifts,
+        })
     }
 
     fn in_source(&self, offset: usize) -> usize {
         let before = &self.shifts[..self.shifts.partition_point(|(here, _)| *here <= offset)];
-        before.last().map_or(offset, |(here, source)| source + offset - here)
+        before
+            .last()
+            .map_or(offset, |(here, source)| source + offset - here)
     }
 }
 
@@ -44,8 +51,12 @@ fn escape(text: &str) -> Option<(char, usize)> {
         // Python writes `\'` where a result is logged with `str` instead of as JSON.
         same @ (b'"' | b'\'' | b'\\' | b'/') => char::from(*same),
         _ => {
-            let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-            let decoded = char::decode_utf16([unit(0)?].into_iter().chain(unit(6))).next()?.ok()?;
+            let unit = |at: usize| {
+                u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+            };
+            let decoded = char::decode_utf16([unit(0)?].into_iter().chain(unit(6)))
+                .next()?
+                .ok()?;
             return Some((decoded, 6 * decoded.len_utf16()));
         }
     };
@@ -55,7 +66,10 @@ fn escape(text: &str) -> Option<(char, usize)> {
 /// The text with every level of escapes decoded.
 pub fn decoded(text: &str) -> Cow<'_, str> {
     let levels = std::iter::successors(Unescaped::of(text), |outer| Unescaped::of(&outer.text));
-    levels.take(DEEPEST).last().map_or(Cow::Borrowed(text), |inner| Cow::Owned(inner.text))
+    levels
+        .take(DEEPEST)
+        .last()
+        .map_or(Cow::Borrowed(text), |inner| Cow::Owned(inner.text))
 }
 
 /// What `find` gives for the text as written and at each level of decoding, as ranges of `text`.
@@ -96,7 +110,12 @@ fn at_depth<T>(
     let mut found = find(text);
     if let Some(inner) = (depth > 0).then(|| Unescaped::of(text)).flatten() {
         let deeper = at_depth(&inner.text, depth - 1, find).into_iter();
-        found.extend(deeper.map(|(range, value)| (inner.in_source(range.start)..inner.in_source(range.end), value)));
+        found.extend(deeper.map(|(range, value)| {
+            (
+                inner.in_source(range.start)..inner.in_source(range.end),
+                value,
+            )
+        }));
     }
     found
 }
@@ -106,14 +125,27 @@ mod tests {
     use super::*;
 
     fn written<'a>(text: &'a str, wanted: &str) -> Vec<&'a str> {
-        let mut find = |text: &str| text.match_indices(wanted).map(|(at, _)| (at..at + wanted.len(), ())).collect();
-        find_through_escapes(text, &mut find).into_iter().map(|(range, ())| &text[range]).collect()
+        let mut find = |text: &str| {
+            text.match_indices(wanted)
+                .map(|(at, _)| (at..at + wanted.len(), ()))
+                .collect()
+        };
+        find_through_escapes(text, &mut find)
+            .into_iter()
+            .map(|(range, ())| &text[range])
+            .collect()
     }
 
     #[test]
     fn ranges_point_at_the_text_as_written() {
-        assert_eq!(written(r#"{"a":"\u90e8\u7f72 \ud83d\ude00!"}"#, "署 😀"), [r"\u7f72 \ud83d\ude00"]);
-        assert_eq!(written(r#"say \\\"hi\\\"\\n"#, "\"hi\"\n"), [r#"\\\"hi\\\"\\n"#]);
+        assert_eq!(
+            written(r#"{"a":"\u90e8\u7f72 \ud83d\ude00!"}"#, "署 😀"),
+            [r"\u7f72 \ud83d\ude00"]
+        );
+        assert_eq!(
+            written(r#"say \\\"hi\\\"\\n"#, "\"hi\"\n"),
+            [r#"\\\"hi\\\"\\n"#]
+        );
         assert_eq!(written(r"C:\\new", r"C:\new"), [r"C:\\new"]);
     }
 

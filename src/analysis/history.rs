@@ -53,13 +53,18 @@ impl History {
         for turn in conversation(trace, turn) {
             let listed = turn.find(id);
             let sent = listed.filter(|section| section.is_sent());
-            let is_move = |(leaf, change): &(Arc<Section>, Change)| *change == Change::Moved && &*leaf.id == id;
+            let is_move = |(leaf, change): &(Arc<Section>, Change)| {
+                *change == Change::Moved && &*leaf.id == id
+            };
             let event = match (before, sent) {
                 (None, None) => None,
                 (None, Some(_)) => Some(Event::Entered),
                 (Some(_), None) => Some(Event::Left),
                 (Some(old), Some(new)) if !reads_the_same(old, new) => Some(Event::Changed),
-                _ => trace.delta(turn).filter(|delta| delta.changes.iter().any(is_move)).map(|_| Event::Moved),
+                _ => trace
+                    .delta(turn)
+                    .filter(|delta| delta.changes.iter().any(is_move))
+                    .map(|_| Event::Moved),
             };
             let tokens = sent.map_or(0, |section| section.tokens());
             history.steps.extend(event.map(|event| Step {
@@ -76,7 +81,8 @@ impl History {
 }
 
 fn reads_the_same(old: &Arc<Section>, new: &Arc<Section>) -> bool {
-    let [mut old, mut new] = [old, new].map(|section| section.leaves().filter(|leaf| leaf.is_sent()));
+    let [mut old, mut new] =
+        [old, new].map(|section| section.leaves().filter(|leaf| leaf.is_sent()));
     old.all(|old| new.next().is_some_and(|new| old.same_content(new))) && new.next().is_none()
 }
 
@@ -85,13 +91,18 @@ fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
     let mut descendants = FxHashSet::from_iter([turn.number]);
     let mut last = turn;
     for later in trace.turns.iter().skip(turn.number) {
-        if later.predecessor.is_some_and(|before| descendants.contains(&before)) {
+        if later
+            .predecessor
+            .is_some_and(|before| descendants.contains(&before))
+        {
             descendants.insert(later.number);
             last = later;
         }
     }
-    let mut chain: Vec<_> =
-        std::iter::successors(Some(last), |turn| trace.predecessor(turn).map(|turn| &**turn)).collect();
+    let mut chain: Vec<_> = std::iter::successors(Some(last), |turn| {
+        trace.predecessor(turn).map(|turn| &**turn)
+    })
+    .collect();
     chain.reverse();
     chain
 }
@@ -107,7 +118,9 @@ pub struct Marks {
 
 impl Marks {
     pub fn of(trace: &Trace, turn: &Turn) -> Marks {
-        let is_other_model = trace.predecessor(turn).is_some_and(|before| turn.has_other_model(before));
+        let is_other_model = trace
+            .predecessor(turn)
+            .is_some_and(|before| turn.has_other_model(before));
         let marks = |delta: &Delta| Marks {
             instructions: is_other_model || delta.touches_instructions(),
             compaction: delta.drops_history(),
@@ -117,6 +130,10 @@ impl Marks {
 
     /// The marks of every turn, in order.
     pub fn all(trace: &Trace) -> Vec<Marks> {
-        trace.turns.iter().map(|turn| Marks::of(trace, turn)).collect()
+        trace
+            .turns
+            .iter()
+            .map(|turn| Marks::of(trace, turn))
+            .collect()
     }
 }

@@ -33,19 +33,34 @@ pub fn words(text: &str) -> Vec<Word> {
     let mut chars = text.char_indices().peekable();
     while let Some((start, first)) = chars.next() {
         if let Some(weight) = unspaced_weight(first) {
-            words.push(Word { range: start..start + first.len_utf8(), hash: first.into(), weight, is_attached: false });
+            words.push(Word {
+                range: start..start + first.len_utf8(),
+                hash: first.into(),
+                weight,
+                is_attached: false,
+            });
             is_attached = false;
         } else if first.is_alphanumeric() {
-            let rest =
-                std::iter::from_fn(|| chars.next_if(|(_, c)| c.is_alphanumeric() && unspaced_weight(*c).is_none()));
+            let rest = std::iter::from_fn(|| {
+                chars.next_if(|(_, c)| c.is_alphanumeric() && unspaced_weight(*c).is_none())
+            });
             let (mut hasher, mut weight, mut end) = (FxHasher::default(), 0, start);
             for (at, c) in [(start, first)].into_iter().chain(rest) {
                 hasher.write_u32(c.to_lowercase().next().unwrap_or(c).into());
                 // A Hangul syllable is two or three letters.
-                weight += if matches!(c, '\u{AC00}'..='\u{D7A3}') { 2 } else { usize::from(c.is_alphabetic()) };
+                weight += if matches!(c, '\u{AC00}'..='\u{D7A3}') {
+                    2
+                } else {
+                    usize::from(c.is_alphabetic())
+                };
                 end = at + c.len_utf8();
             }
-            words.push(Word { range: start..end, hash: hasher.finish(), weight, is_attached });
+            words.push(Word {
+                range: start..end,
+                hash: hasher.finish(),
+                weight,
+                is_attached,
+            });
             is_attached = true;
         } else if first.is_whitespace() {
             is_attached = false;
@@ -60,7 +75,11 @@ pub fn weight(words: &[Word]) -> usize {
 
 /// How many words a reader would count: a path is one, and a number none.
 pub fn spoken(words: &[Word]) -> usize {
-    words.iter().enumerate().filter(|(at, word)| word.weight > 0 && (*at == 0 || !word.is_attached)).count()
+    words
+        .iter()
+        .enumerate()
+        .filter(|(at, word)| word.weight > 0 && (*at == 0 || !word.is_attached))
+        .count()
 }
 
 /// Equal for the same words in the same order.
@@ -72,7 +91,10 @@ pub fn hash(words: &[Word]) -> u64 {
 
 /// The bytes from the first word to the last.
 pub fn span(words: &[Word]) -> Range<usize> {
-    words.first().zip(words.last()).map_or(0..0, |(first, last)| first.range.start..last.range.end)
+    words
+        .first()
+        .zip(words.last())
+        .map_or(0..0, |(first, last)| first.range.start..last.range.end)
 }
 
 /// The words of `text`, cut into sentences. A line break ends one, unless the line was only wrapped.
@@ -84,7 +106,8 @@ pub fn sentences<'a>(text: &'a str, words: &'a [Word]) -> impl Iterator<Item = &
                 && between.trim_start_matches(',').trim().is_empty()
                 && text[b.range.clone()].starts_with(char::is_lowercase)
         };
-        let stops = between.contains(['。', '！', '？', '；']) || (between.contains(['.', '!', '?']) && !b.is_attached);
+        let stops = between.contains(['。', '！', '？', '；'])
+            || (between.contains(['.', '!', '?']) && !b.is_attached);
         !stops && (!between.contains('\n') || is_wrapped())
     })
 }
@@ -94,7 +117,9 @@ pub fn code(text: &str) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
     let mut fence = None;
     for (start, line) in lines(text) {
-        let is_fence = ["```", "~~~"].iter().any(|marker| line.trim_start().starts_with(marker));
+        let is_fence = ["```", "~~~"]
+            .iter()
+            .any(|marker| line.trim_start().starts_with(marker));
         match fence {
             Some(opened) if is_fence => {
                 spans.push(opened..start + line.len());
@@ -105,7 +130,10 @@ pub fn code(text: &str) -> Vec<Range<usize>> {
             None => {
                 let ticks: Vec<usize> = line.match_indices('`').map(|(at, _)| start + at).collect();
                 let runs: Vec<&[usize]> = ticks.chunk_by(|a, b| a + 1 == *b).collect();
-                spans.extend(runs.chunks_exact(2).map(|pair| pair[0][0]..pair[1][0] + pair[1].len()));
+                spans.extend(
+                    runs.chunks_exact(2)
+                        .map(|pair| pair[0][0]..pair[1][0] + pair[1].len()),
+                );
             }
         }
     }
@@ -115,10 +143,14 @@ pub fn code(text: &str) -> Vec<Range<usize>> {
 
 /// Whether one of the ordered `spans` holds all of `range`.
 pub fn is_within(spans: &[Range<usize>], range: &Range<usize>) -> bool {
-    spans.get(spans.partition_point(|span| span.end < range.end)).is_some_and(|span| span.start <= range.start)
+    spans
+        .get(spans.partition_point(|span| span.end < range.end))
+        .is_some_and(|span| span.start <= range.start)
 }
 
 /// Each line with its offset.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)))
+    text.split_inclusive('\n').scan(0, |end, line| {
+        Some((std::mem::replace(end, *end + line.len()), line))
+    })
 }

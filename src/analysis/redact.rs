@@ -58,7 +58,9 @@ impl Redactor {
             Value::Array(items) => items.iter().for_each(|item| self.learn_under(name, item)),
             Value::Object(fields) => {
                 let outer = label_of(fields).unwrap_or(name);
-                fields.iter().for_each(|(key, value)| self.learn_under(name_of(outer, key), value));
+                fields
+                    .iter()
+                    .for_each(|(key, value)| self.learn_under(name_of(outer, key), value));
             }
             _ => {}
         }
@@ -68,7 +70,9 @@ impl Redactor {
         for secret in in_field(name, text).into_iter().map(|range| &text[range]) {
             // A short or plain word would also be found where it means something else.
             let shortest = if is_mixed(secret) { 7 } else { 20 };
-            if (shortest..LONGEST_LEARNT).contains(&secret.len()) && self.known.insert(secret.to_owned()) {
+            if (shortest..LONGEST_LEARNT).contains(&secret.len())
+                && self.known.insert(secret.to_owned())
+            {
                 self.backwards.insert(secret.chars().rev().collect());
                 self.finder.take();
             }
@@ -94,10 +98,14 @@ impl Redactor {
                     (*text, changed) = (clean, true);
                 }
             }
-            Value::Number(number) if !name.is_empty() && !in_field(name, &number.to_string()).is_empty() => {
+            Value::Number(number)
+                if !name.is_empty() && !in_field(name, &number.to_string()).is_empty() =>
+            {
                 (*value, changed) = (MARK.into(), true);
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| changed |= self.json_under(name, item)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| changed |= self.json_under(name, item)),
             Value::Object(fields) => {
                 let outer = label_of(fields).unwrap_or(name).to_owned();
                 for (key, mut value) in std::mem::take(fields) {
@@ -117,21 +125,46 @@ impl Redactor {
         let begins_one = |all: &BTreeSet<String>, piece: String| {
             piece.len() >= 6
                 && is_mixed(&piece)
-                && all.range(piece.clone()..).next().is_some_and(|next| next.starts_with(&piece))
+                && all
+                    .range(piece.clone()..)
+                    .next()
+                    .is_some_and(|next| next.starts_with(&piece))
         };
         let is_break = |c: char| !c.is_ascii_alphanumeric() && !"_-+/".contains(c);
-        let (first, last) =
-            (text.split(is_break).next().unwrap_or_default(), text.rsplit(is_break).next().unwrap_or_default());
-        let head = begins_one(&self.backwards, first.chars().rev().collect()).then_some(0..first.len());
-        head.into_iter().chain(begins_one(&self.known, last.to_owned()).then_some(text.len() - last.len()..text.len()))
+        let (first, last) = (
+            text.split(is_break).next().unwrap_or_default(),
+            text.rsplit(is_break).next().unwrap_or_default(),
+        );
+        let head =
+            begins_one(&self.backwards, first.chars().rev().collect()).then_some(0..first.len());
+        head.into_iter().chain(
+            begins_one(&self.known, last.to_owned()).then_some(text.len() - last.len()..text.len()),
+        )
     }
 
     fn field<'a>(&self, name: &str, text: &'a str) -> Cow<'a, str> {
         let mut secrets = in_field(name, text);
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.known).ok();
-        if let Some(finder) = self.finder.get_or_init(|| (!self.known.is_empty()).then(build).flatten()) {
-            let mut find = |text: &str| finder.find_iter(text).map(|found| (found.range(), ())).collect();
-            secrets.extend(find_through_escapes(text, &mut find).into_iter().map(|(range, ())| range));
+        let build = || {
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(&self.known)
+                .ok()
+        };
+        if let Some(finder) = self
+            .finder
+            .get_or_init(|| (!self.known.is_empty()).then(build).flatten())
+        {
+            let mut find = |text: &str| {
+                finder
+                    .find_iter(text)
+                    .map(|found| (found.range(), ()))
+                    .collect()
+            };
+            secrets.extend(
+                find_through_escapes(text, &mut find)
+                    .into_iter()
+                    .map(|(range, ())| range),
+            );
         }
         secrets.extend(self.cut_at_an_edge(text));
         if secrets.is_empty() {
@@ -143,9 +176,16 @@ impl Redactor {
 }
 
 /// `range` of `text`, with a mark in place of each of the ordered `secrets`.
-pub(super) fn without(text: &str, range: Range<usize>, secrets: impl IntoIterator<Item = Range<usize>>) -> String {
+pub(super) fn without(
+    text: &str,
+    range: Range<usize>,
+    secrets: impl IntoIterator<Item = Range<usize>>,
+) -> String {
     let (mut clean, mut done) = (String::new(), range.start);
-    for secret in secrets.into_iter().filter(|secret| secret.end > range.start && secret.start < range.end) {
+    for secret in secrets
+        .into_iter()
+        .filter(|secret| secret.end > range.start && secret.start < range.end)
+    {
         if secret.start >= done || clean.is_empty() {
             clean.extend([&text[done..secret.start.max(done)], MARK]);
         }
@@ -172,8 +212,14 @@ fn name_of<'a>(outer: &'a str, key: &'a str) -> &'a str {
 
 /// The credentials in a field's text, given that its name may say it is one.
 fn in_field(name: &str, text: &str) -> Vec<Range<usize>> {
-    let lead = if name.is_empty() { String::new() } else { format!("{name}=\"") };
-    let found = credentials(&format!("{lead}{text}")).into_iter().map(|found| found.range);
+    let lead = if name.is_empty() {
+        String::new()
+    } else {
+        format!("{name}=\"")
+    };
+    let found = credentials(&format!("{lead}{text}"))
+        .into_iter()
+        .map(|found| found.range);
     found
         .filter(|range| range.start >= lead.len())
         .map(|range| range.start - lead.len()..range.end - lead.len())
@@ -188,7 +234,10 @@ mod tests {
     #[test]
     fn credentials_go_and_their_surroundings_stay() {
         let key = format!("sk-{}", "made0up1".repeat(4));
-        let pem = format!("-----BEGIN RSA {0}-----\nbWFkZSB1cCBrZXk0\nbWE=\n-----END RSA {0}-----", "PRIVATE KEY");
+        let pem = format!(
+            "-----BEGIN RSA {0}-----\nbWFkZSB1cCBrZXk0\nbWE=\n-----END RSA {0}-----",
+            "PRIVATE KEY"
+        );
         let bot = format!("123456789:AA{}", "made0up1".repeat(4));
         let cases = [
             ("use @.", key.as_str()),
@@ -266,7 +315,10 @@ mod tests {
             .chain(near_a_label.map(|around| (around, &*random)))
             .chain(after_password.map(|around| (around, "madeup99")));
         for (around, secret) in cases.chain([("password: @", "84736251")]) {
-            assert_eq!(text(&around.replacen('@', secret, 1)), around.replacen('@', MARK, 1));
+            assert_eq!(
+                text(&around.replacen('@', secret, 1)),
+                around.replacen('@', MARK, 1)
+            );
         }
     }
 
@@ -309,8 +361,7 @@ mod tests {
     #[test]
     fn a_schema_that_describes_secrets_stays() {
         let about = json!({"type": "object", "title": "RequestHeaders", "description": "Optional values to send"});
-        let schema =
-            json!({"properties": {"headers": about, "password": about, "api_key": about}, "required": ["password"]});
+        let schema = json!({"properties": {"headers": about, "password": about, "api_key": about}, "required": ["password"]});
         let mut redacted = schema.clone();
         json(&mut redacted);
         assert_eq!(redacted, schema);
@@ -320,7 +371,10 @@ mod tests {
     fn a_secret_known_by_its_field_also_goes_where_it_stands_alone() {
         let mut value = json!({"text": "Log in with tr0ub4dor.", "tr0ub4dor": 1, "password": {"value": "tr0ub4dor"}});
         json(&mut value);
-        assert_eq!(value, json!({"text": "Log in with [redacted].", MARK: 1, "password": {"value": MARK}}));
+        assert_eq!(
+            value,
+            json!({"text": "Log in with [redacted].", MARK: 1, "password": {"value": MARK}})
+        );
         let mut listed = json!([{"name": "DB_PASSWORD", "value": "tr0ub4dor"}]);
         json(&mut listed);
         assert_eq!(listed[0]["value"], MARK);

@@ -30,11 +30,25 @@ pub fn word_diff(old: &str, new: &str) -> Vec<Run> {
     let deadline = Instant::now() + PATIENCE;
     let mut runs = Runs::default();
     // Lines first, so that only the lines that differ are cut into words.
-    for (tag, old, new) in compare(old, new, |text| text.split_inclusive('\n').collect(), deadline) {
+    for (tag, old, new) in compare(
+        old,
+        new,
+        |text| text.split_inclusive('\n').collect(),
+        deadline,
+    ) {
         let is_worth_cutting = tag == DiffTag::Replace && Instant::now() < deadline;
-        let words = is_worth_cutting.then(|| compare(&old, &new, |text| text.split_word_bounds().collect(), deadline));
+        let words = is_worth_cutting.then(|| {
+            compare(
+                &old,
+                &new,
+                |text| text.split_word_bounds().collect(),
+                deadline,
+            )
+        });
         match words.filter(|words| are_related(words, old.len().min(new.len()))) {
-            Some(words) => words.iter().for_each(|(tag, old, new)| runs.add(*tag, old, new)),
+            Some(words) => words
+                .iter()
+                .for_each(|(tag, old, new)| runs.add(*tag, old, new)),
             None => runs.add(tag, &old, &new),
         }
     }
@@ -44,14 +58,31 @@ pub fn word_diff(old: &str, new: &str) -> Vec<Run> {
 
 /// Long texts that share only a stray "the" read better whole than interleaved.
 fn are_related(words: &[(DiffTag, String, String)], shorter: usize) -> bool {
-    let shared = words.iter().filter(|(tag, ..)| *tag == DiffTag::Equal).map(|(_, text, _)| text.trim().len());
+    let shared = words
+        .iter()
+        .filter(|(tag, ..)| *tag == DiffTag::Equal)
+        .map(|(_, text, _)| text.trim().len());
     shorter < LONG_TEXT || 4 * shared.sum::<usize>() >= shorter
 }
 
-fn compare(old: &str, new: &str, cut: fn(&str) -> Vec<&str>, deadline: Instant) -> Vec<(DiffTag, String, String)> {
+fn compare(
+    old: &str,
+    new: &str,
+    cut: fn(&str) -> Vec<&str>,
+    deadline: Instant,
+) -> Vec<(DiffTag, String, String)> {
     let (old, new) = (cut(old), cut(new));
     let edits = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
-    edits.iter().map(|edit| (edit.tag(), old[edit.old_range()].concat(), new[edit.new_range()].concat())).collect()
+    edits
+        .iter()
+        .map(|edit| {
+            (
+                edit.tag(),
+                old[edit.old_range()].concat(),
+                new[edit.new_range()].concat(),
+            )
+        })
+        .collect()
 }
 
 #[derive(Default)]
@@ -78,7 +109,8 @@ impl Runs {
     }
 
     fn end_change(&mut self) {
-        let [removed, added, space] = [&mut self.removed, &mut self.added, &mut self.space].map(std::mem::take);
+        let [removed, added, space] =
+            [&mut self.removed, &mut self.added, &mut self.space].map(std::mem::take);
         self.push(Edit::Removed, &removed);
         self.push(Edit::Added, &added);
         self.push(Edit::Equal, &space);
@@ -88,7 +120,10 @@ impl Runs {
         match self.done.last_mut() {
             _ if text.is_empty() => {}
             Some(last) if last.edit == edit => last.text += text,
-            _ => self.done.push(Run { edit, text: text.to_owned() }),
+            _ => self.done.push(Run {
+                edit,
+                text: text.to_owned(),
+            }),
         }
     }
 }
@@ -108,13 +143,22 @@ mod tests {
 
     #[test]
     fn only_the_changed_words_are_marked() {
-        assert_eq!(marked("a\nAlways ask first.", "a\nNever wait first."), "a\n[-Always ask-]{+Never wait+} first.");
-        assert_eq!(marked("部署之前必须获得批准。", "部署之前无需获得批准。"), "部署之前[-必须-]{+无需+}获得批准。");
+        assert_eq!(
+            marked("a\nAlways ask first.", "a\nNever wait first."),
+            "a\n[-Always ask-]{+Never wait+} first."
+        );
+        assert_eq!(
+            marked("部署之前必须获得批准。", "部署之前无需获得批准。"),
+            "部署之前[-必须-]{+无需+}获得批准。"
+        );
     }
 
     #[test]
     fn names_and_unrelated_texts_are_not_interleaved() {
-        assert_eq!(marked("gpt-4o-mini", "claude-sonnet-4"), "[-gpt-4o-mini-]{+claude-sonnet-4+}");
+        assert_eq!(
+            marked("gpt-4o-mini", "claude-sonnet-4"),
+            "[-gpt-4o-mini-]{+claude-sonnet-4+}"
+        );
         let old = "Move fast, and see each of the tickets through to its very end without waiting for anybody";
         let new = "Ask a person before the deploy goes out, then post what changed to everyone who is on call";
         assert_eq!(marked(old, new), format!("[-{old}-]{{+{new}+}}"));
@@ -125,10 +169,22 @@ mod tests {
         let atoms = ["a", "bc", " ", " ", "\n", "\r\n", "部", "署", "👩‍👩‍👧", "."];
         let mut rng = fastrand::Rng::with_seed(5);
         for length in (0..2000).map(|round| round % 30).chain([300_000]) {
-            let [old, new] = [(); 2].map(|()| (0..length).map(|_| atoms[rng.usize(..atoms.len())]).collect::<String>());
+            let [old, new] = [(); 2].map(|()| {
+                (0..length)
+                    .map(|_| atoms[rng.usize(..atoms.len())])
+                    .collect::<String>()
+            });
             let runs = word_diff(&old, &new);
-            let without = |edit| runs.iter().filter(|run| run.edit != edit).map(|run| &*run.text).collect::<String>();
-            assert!(without(Edit::Added) == old && without(Edit::Removed) == new, "{length}");
+            let without = |edit| {
+                runs.iter()
+                    .filter(|run| run.edit != edit)
+                    .map(|run| &*run.text)
+                    .collect::<String>()
+            };
+            assert!(
+                without(Edit::Added) == old && without(Edit::Removed) == new,
+                "{length}"
+            );
         }
     }
 }

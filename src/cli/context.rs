@@ -35,7 +35,11 @@ impl Context {
         Ok(Context {
             models: Arc::new(Models::load(&folders)?),
             workspace: global.workspace,
-            sources: global.sources.into_iter().chain(config.existing_sources()).collect(),
+            sources: global
+                .sources
+                .into_iter()
+                .chain(config.existing_sources())
+                .collect(),
             out: Output::new(global.color),
             folders,
             config,
@@ -45,9 +49,16 @@ impl Context {
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
         let trace = import::load(inputs, &self.models)?;
-        trace.problems.iter().take(MOST_PROBLEMS_SHOWN).for_each(|problem| warn(format!("{problem}; skipped")));
+        trace
+            .problems
+            .iter()
+            .take(MOST_PROBLEMS_SHOWN)
+            .for_each(|problem| warn(format!("{problem}; skipped")));
         if trace.problems.len() > MOST_PROBLEMS_SHOWN {
-            warn(format!("{} skipped in all", counted(trace.problems.len(), "line")));
+            warn(format!(
+                "{} skipped in all",
+                counted(trace.problems.len(), "line")
+            ));
         }
         Ok(trace)
     }
@@ -55,23 +66,37 @@ impl Context {
     /// The trace with the sources and trust that analysis can add, and the workspace that goes with it.
     pub fn trace(&self, path: &Path) -> Result<(Trace, Option<Workspace>)> {
         let workspace = self.workspace_near(Some(path))?;
-        Ok((self.refined(&[Input::named(path)], workspace.as_ref())?, workspace))
+        Ok((
+            self.refined(&[Input::named(path)], workspace.as_ref())?,
+            workspace,
+        ))
     }
 
     pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
-        Refiner::new(&self.sources, &self.folders).refine(&self.recorded(inputs)?, workspace, &self.models)
+        Refiner::new(&self.sources, &self.folders).refine(
+            &self.recorded(inputs)?,
+            workspace,
+            &self.models,
+        )
     }
 
     /// The checks that neither the settings nor `silence` leave out.
     pub fn checks(&self, silence: &[String]) -> Result<Checks> {
         let settings = self.folders.config.join("config.toml");
         let in_settings = |error| Error::invalid(&settings, None, format!("`silence`: {error}"));
-        Checks::default().without(&self.config.silence).map_err(in_settings)?.without(silence)
+        Checks::default()
+            .without(&self.config.silence)
+            .map_err(in_settings)?
+            .without(silence)
     }
 
     /// The workspace named with `-w`, else the nearest above the current folder, else above the trace.
     pub fn workspace_near(&self, trace: Option<&Path>) -> Result<Option<Workspace>> {
         let nearest = || Workspace::find(Path::new(".")).or_else(|| Workspace::find(trace?));
-        self.workspace.clone().or_else(nearest).map(|path| Workspace::open(&path)).transpose()
+        self.workspace
+            .clone()
+            .or_else(nearest)
+            .map(|path| Workspace::open(&path))
+            .transpose()
     }
 }

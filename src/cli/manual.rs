@@ -32,12 +32,19 @@ pub fn page(context: &mut Context) -> Result<Outcome> {
     for command in commands {
         writeln!(out, ".SS {}", command.get_name())?;
         let name = format!("promptscope {}", command.get_name());
-        let (man, mut roff) = (Man::new(command.bin_name(name).disable_help_flag(true)), Vec::new());
+        let (man, mut roff) = (
+            Man::new(command.bin_name(name).disable_help_flag(true)),
+            Vec::new(),
+        );
         man.render_synopsis_section(&mut roff)?;
         man.render_description_section(&mut roff)?;
         man.render_options_section(&mut roff)?;
         for line in String::from_utf8_lossy(&roff).lines() {
-            writeln!(out, "{}", if line.starts_with(".SH") { ".PP" } else { line })?;
+            writeln!(
+                out,
+                "{}",
+                if line.starts_with(".SH") { ".PP" } else { line }
+            )?;
         }
     }
     man.render_extra_section(out)?;

@@ -105,5 +105,9 @@ fn run(arguments: Arguments) -> Result<Outcome> {
 /// Writes a diagnostic to standard error.
 fn warn(message: impl std::fmt::Display) {
     // If standard error is gone too, there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "promptscope: {}", visible_lines(&message.to_string()));
+    let _ = writeln!(
+        io::stderr(),
+        "promptscope: {}",
+        visible_lines(&message.to_string())
+    );
 }

@@ -59,7 +59,9 @@ pub fn demo(look: Look, context: &mut Context) -> Result<Outcome> {
         .tempdir()
         .map_err(Error::io("create", &std::env::temp_dir()))?;
     let folder = scratch.path().join("samples");
-    std::fs::create_dir(&folder).and_then(|()| SAMPLES.extract(&folder)).map_err(Error::io("write", &folder))?;
+    std::fs::create_dir(&folder)
+        .and_then(|()| SAMPLES.extract(&folder))
+        .map_err(Error::io("write", &folder))?;
     context.folders.data = Folders::under(scratch.path()).data;
     (context.workspace, context.sources) = (Some(folder.join("workspace")), Vec::new());
     let subject = Subject::of(&[folder.join("deploy-incident.jsonl")], context)?;
@@ -68,8 +70,9 @@ pub fn demo(look: Look, context: &mut Context) -> Result<Outcome> {
 
 impl Subject {
     fn of(paths: &[PathBuf], context: &Context) -> Result<Subject> {
-        let is_workspace =
-            |path: &&PathBuf| path.ends_with("promptscope.toml") || path.join("promptscope.toml").is_file();
+        let is_workspace = |path: &&PathBuf| {
+            path.ends_with("promptscope.toml") || path.join("promptscope.toml").is_file()
+        };
         let (workspaces, others): (Vec<_>, Vec<_>) = paths.iter().partition(is_workspace);
         let (folders, files): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| path.is_dir());
         if workspaces.len() > 1 || (!folders.is_empty() && paths.len() > 1) {
@@ -82,11 +85,25 @@ impl Subject {
             traces.push(Input::Stdin);
         }
         let first = files.first().map(|path| path.as_path());
-        let workspace =
-            workspaces.first().map_or_else(|| context.workspace_near(first), |path| Workspace::open(path).map(Some))?;
-        let beside = first.and_then(Path::parent).filter(|parent| parent.is_dir());
-        let folder = folders.first().map(|path| path.as_path()).or(beside).unwrap_or(Path::new(".")).to_owned();
-        Ok(Subject { traces, workspace, folder, pick: !folders.is_empty() })
+        let workspace = workspaces.first().map_or_else(
+            || context.workspace_near(first),
+            |path| Workspace::open(path).map(Some),
+        )?;
+        let beside = first
+            .and_then(Path::parent)
+            .filter(|parent| parent.is_dir());
+        let folder = folders
+            .first()
+            .map(|path| path.as_path())
+            .or(beside)
+            .unwrap_or(Path::new("."))
+            .to_owned();
+        Ok(Subject {
+            traces,
+            workspace,
+            folder,
+            pick: !folders.is_empty(),
+        })
     }
 
     /// What redirected output gets in place of the interface.
@@ -94,14 +111,23 @@ impl Subject {
         match &self.workspace {
             _ if !self.traces.is_empty() => {
                 let trace = context.refined(&self.traces, self.workspace.as_ref())?;
-                show::print_tree(&trace, trace.turn(turn.unwrap_or(trace.turns.len()))?, context)
+                show::print_tree(
+                    &trace,
+                    trace.turn(turn.unwrap_or(trace.turns.len()))?,
+                    context,
+                )
             }
             Some(workspace) if !self.pick => {
-                let selection =
-                    Selection { bot: workspace.bots().first().map(|bot| bot.id.clone()), ..Selection::default() };
+                let selection = Selection {
+                    bot: workspace.bots().first().map(|bot| bot.id.clone()),
+                    ..Selection::default()
+                };
                 let turn = workspace.assemble(&selection, &context.models)?.turn;
                 show::print_tree(
-                    &crate::model::Trace { turns: vec![turn.clone()], ..Default::default() },
+                    &crate::model::Trace {
+                        turns: vec![turn.clone()],
+                        ..Default::default()
+                    },
                     &turn,
                     context,
                 )
@@ -116,7 +142,10 @@ impl Subject {
                     ));
                 }
                 found.iter().try_for_each(|trace| {
-                    context.out.line(super::output::PLAIN, &crate::text::visible(&trace.path.to_string_lossy()))
+                    context.out.line(
+                        super::output::PLAIN,
+                        &crate::text::visible(&trace.path.to_string_lossy()),
+                    )
                 })
             }
         }
@@ -132,14 +161,24 @@ impl Look {
         context: &mut Context,
     ) -> Result<Outcome> {
         if !context.out.is_terminal {
-            return subject.print(self.turn, home.as_deref(), context).map(|()| Outcome::Success);
+            return subject
+                .print(self.turn, home.as_deref(), context)
+                .map(|()| Outcome::Success);
         }
         let name = self.theme.or(context.config.theme.clone());
-        let name = if context.out.colour { name.as_deref() } else { Some("mono") };
+        let name = if context.out.colour {
+            name.as_deref()
+        } else {
+            Some("mono")
+        };
         // crossterm would otherwise obey NO_COLOR over `--color=always`.
         crossterm::style::force_color_output(true);
         let setup = Setup {
-            theme: Theme::load(name, Theme::needs_background(name) && ui::has_light_background(), &context.folders)?,
+            theme: Theme::load(
+                name,
+                Theme::needs_background(name) && ui::has_light_background(),
+                &context.folders,
+            )?,
             checks: context.checks(&[])?,
             folders: context.folders.clone(),
             models: context.models.clone(),

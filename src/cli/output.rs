@@ -33,11 +33,18 @@ pub struct Cell {
 
 impl Cell {
     pub fn left(text: impl ToString) -> Cell {
-        Cell { text: text.to_string(), style: PLAIN, right: false }
+        Cell {
+            text: text.to_string(),
+            style: PLAIN,
+            right: false,
+        }
     }
 
     pub fn right(text: impl ToString) -> Cell {
-        Cell { right: true, ..Cell::left(text) }
+        Cell {
+            right: true,
+            ..Cell::left(text)
+        }
     }
 
     pub fn styled(self, style: Style) -> Cell {
@@ -49,14 +56,23 @@ impl Output {
     pub fn new(choice: ColorChoice) -> Output {
         let is_terminal = io::stdout().is_terminal();
         let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let colour = choice == ColorChoice::Always || (choice == ColorChoice::Auto && is_terminal && !refused);
-        Output { writer: BufWriter::new(io::stdout()), is_terminal, colour }
+        let colour = choice == ColorChoice::Always
+            || (choice == ColorChoice::Auto && is_terminal && !refused);
+        Output {
+            writer: BufWriter::new(io::stdout()),
+            is_terminal,
+            colour,
+        }
     }
 
     /// `text` made safe for a terminal, in `style` if colour is on.
     pub fn paint(&self, style: Style, text: &str) -> String {
         let text = visible_lines(text);
-        if self.colour { format!("{style}{text}{style:#}") } else { text }
+        if self.colour {
+            format!("{style}{text}{style:#}")
+        } else {
+            text
+        }
     }
 
     /// One line of a report.
@@ -67,7 +83,11 @@ impl Output {
 
     /// A document: byte for byte into a file or pipe, but harmless on a terminal.
     pub fn document(&mut self, text: &str) -> Result<()> {
-        let shown = if self.is_terminal { &visible_lines(text) } else { text };
+        let shown = if self.is_terminal {
+            &visible_lines(text)
+        } else {
+            text
+        };
         Ok(self.write_all(shown.as_bytes())?)
     }
 
@@ -77,7 +97,12 @@ impl Output {
         let obeyed = |c: char| matches!(c, '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         for piece in json.split_inclusive(obeyed) {
             match piece.chars().next_back().filter(|last| obeyed(*last)) {
-                Some(last) => write!(self, "{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], last as u32)?,
+                Some(last) => write!(
+                    self,
+                    "{}\\u{:04x}",
+                    &piece[..piece.len() - last.len_utf8()],
+                    last as u32
+                )?,
                 None => self.write_all(piece.as_bytes())?,
             }
         }
@@ -86,14 +111,25 @@ impl Output {
 
     /// Aligned columns. A column whose cells are all empty is left out.
     pub fn table(&mut self, headings: &[&str], rows: &[Vec<Cell>]) -> Result<()> {
-        let widest = |column: usize| rows.iter().map(|row| width(&visible(&row[column].text))).max().unwrap_or(0);
+        let widest = |column: usize| {
+            rows.iter()
+                .map(|row| width(&visible(&row[column].text)))
+                .max()
+                .unwrap_or(0)
+        };
         let columns: Vec<(usize, usize)> = (0..headings.len())
             .map(|column| (column, widest(column)))
             .filter(|(_, cells)| *cells > 0)
             .map(|(column, cells)| (column, cells.max(headings[column].len()).min(WIDEST_COLUMN)))
             .collect();
-        let Some(first) = rows.first() else { return Ok(()) };
-        let heading = |(text, cell): (&&str, &Cell)| Cell { text: text.to_string(), style: BOLD, right: cell.right };
+        let Some(first) = rows.first() else {
+            return Ok(());
+        };
+        let heading = |(text, cell): (&&str, &Cell)| Cell {
+            text: text.to_string(),
+            style: BOLD,
+            right: cell.right,
+        };
         let headings: Vec<Cell> = headings.iter().zip(first).map(heading).collect();
         for row in [&headings].into_iter().chain(rows) {
             let cells = columns.iter().enumerate().map(|(place, &(column, cells))| {

@@ -37,7 +37,10 @@ impl Args {
         print_tree(&trace, turn, context)?;
         if self.text {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
-                context.out.line(BOLD, &format!("\n── {} ({})", crate::text::visible(&leaf.id), leaf.status))?;
+                context.out.line(
+                    BOLD,
+                    &format!("\n── {} ({})", crate::text::visible(&leaf.id), leaf.status),
+                )?;
                 context.out.line(PLAIN, &leaf.text)?;
             }
         }
@@ -47,20 +50,41 @@ impl Args {
 
 pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<()> {
     let mut title = vec![format!("turn {}/{}", turn.number, trace.turns.len())];
-    title.extend([&turn.bot, &turn.model, &turn.time].into_iter().flatten().map(|name| name.to_string()));
+    title.extend(
+        [&turn.bot, &turn.model, &turn.time]
+            .into_iter()
+            .flatten()
+            .map(|name| name.to_string()),
+    );
     title.push(turn.share());
     title.extend(turn.usage.describe());
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
-    context.out.line(BOLD, &crate::text::visible(&title.join("  ")))?;
+    context
+        .out
+        .line(BOLD, &crate::text::visible(&title.join("  ")))?;
     if let Some(error) = &turn.error {
         context.out.line(BAD, &format!("failed: {error}"))?;
     }
-    let mut table = Table { turn, ages: Ages::of(trace, turn), rows: Vec::new() };
-    for section in turn.rows().iter().chain(turn.reply.as_ref().map(|reply| &reply.section)) {
+    let mut table = Table {
+        turn,
+        ages: Ages::of(trace, turn),
+        rows: Vec::new(),
+    };
+    for section in turn
+        .rows()
+        .iter()
+        .chain(turn.reply.as_ref().map(|reply| &reply.section))
+    {
         table.add(section, "", 0);
     }
-    context.out.table(&["SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"], &table.rows)?;
-    context.out.line(DIM, "? inferred  = matched to a file  ~ estimated; the reply is outside the total")
+    context.out.table(
+        &["SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"],
+        &table.rows,
+    )?;
+    context.out.line(
+        DIM,
+        "? inferred  = matched to a file  ~ estimated; the reply is outside the total",
+    )
 }
 
 struct Table<'a> {
@@ -72,7 +96,11 @@ struct Table<'a> {
 impl Table<'_> {
     fn add(&mut self, section: &Section, parent: &str, depth: usize) {
         let count = self.turn.marked(section.tokens());
-        let tokens = if section.status == Status::Sent { count } else { format!("{} {count}", section.status) };
+        let tokens = if section.status == Status::Sent {
+            count
+        } else {
+            format!("{} {count}", section.status)
+        };
         let style = if section.is_sent() { PLAIN } else { DIM };
         let untrusted = section.trust.value == Trust::Untrusted;
         self.rows.push(vec![
@@ -82,7 +110,10 @@ impl Table<'_> {
             Cell::left(self.ages.reason(section).marked()).styled(style),
             Cell::right(tokens).styled(style),
         ]);
-        section.children.iter().for_each(|child| self.add(child, &section.id, depth + 1));
+        section
+            .children
+            .iter()
+            .for_each(|child| self.add(child, &section.id, depth + 1));
     }
 }
 
@@ -91,14 +122,26 @@ fn turn_json(trace: &Trace, turn: &Turn) -> Value {
     let mut json = json!(Summary::of(turn));
     json["window"] = json!(turn.tally.get().and_then(|tally| tally.window));
     json["unrecorded"] = json!(turn.gaps.describe());
-    json["settings"] = turn.prompt.settings.iter().map(|(key, _)| (&**key, turn.prompt.setting(key))).collect();
+    json["settings"] = turn
+        .prompt
+        .settings
+        .iter()
+        .map(|(key, _)| (&**key, turn.prompt.setting(key)))
+        .collect();
     json["sections"] = sections_json(&turn.rows(), &ages);
-    json["response"] = json!(turn.reply.as_ref().map(|reply| section_json(&reply.section, &ages)));
+    json["response"] = json!(
+        turn.reply
+            .as_ref()
+            .map(|reply| section_json(&reply.section, &ages))
+    );
     json
 }
 
 fn sections_json(sections: &[Arc<Section>], ages: &Ages) -> Value {
-    sections.iter().map(|section| section_json(section, ages)).collect()
+    sections
+        .iter()
+        .map(|section| section_json(section, ages))
+        .collect()
 }
 
 fn section_json(section: &Section, ages: &Ages) -> Value {
@@ -124,7 +167,10 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
         ("score", details.score),
         ("version", details.version),
         ("meta", details.meta),
-        ("candidates", json!((!details.candidates.is_empty()).then_some(&details.candidates))),
+        (
+            "candidates",
+            json!((!details.candidates.is_empty()).then_some(&details.candidates)),
+        ),
         ("tool", json!(section.tool)),
         ("cache_marker", json!(section.cache_marker.then_some(true))),
     ];

@@ -64,10 +64,21 @@ impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let trace = context.recorded(&[Input::named(&self.trace)])?;
         if self.json {
-            context.out.json(&trace.turns.iter().map(|turn| Summary::of(turn)).collect::<Vec<_>>())?;
+            context.out.json(
+                &trace
+                    .turns
+                    .iter()
+                    .map(|turn| Summary::of(turn))
+                    .collect::<Vec<_>>(),
+            )?;
         } else {
-            let headings = ["TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ERROR"];
-            context.out.table(&headings, &trace.turns.iter().map(|turn| row(turn)).collect::<Vec<_>>())?;
+            let headings = [
+                "TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ERROR",
+            ];
+            context.out.table(
+                &headings,
+                &trace.turns.iter().map(|turn| row(turn)).collect::<Vec<_>>(),
+            )?;
         }
         // Freeing a large trace takes longer than letting the process end.
         std::mem::forget(trace);

@@ -51,9 +51,18 @@ pub struct Call {
 /// A logged request as the API received it: unwrapped, and without headers or keys.
 pub fn body_of(mut logged: Json) -> Json {
     // Gemini CLI's endpoint wraps the request, and Google's SDKs group the instructions under `config`.
-    let is_gemini = logged.has("contents") || logged.get("request").is_some_and(|inner| inner.has("contents"));
-    let nested = if is_gemini { logged.take("request").or_else(|| logged.take("config")) } else { None };
-    let nested = nested.and_then(|json| json.parse().ok()).map(|value| Json::from_value(&value));
+    let is_gemini = logged.has("contents")
+        || logged
+            .get("request")
+            .is_some_and(|inner| inner.has("contents"));
+    let nested = if is_gemini {
+        logged.take("request").or_else(|| logged.take("config"))
+    } else {
+        None
+    };
+    let nested = nested
+        .and_then(|json| json.parse().ok())
+        .map(|value| Json::from_value(&value));
     if let Json::Object(fields) = &mut logged {
         fields.extend(nested.iter().flat_map(Json::fields).cloned());
         fields.retain(|(key, _)| !TRANSPORT.iter().any(|name| key.eq_ignore_ascii_case(name)));
@@ -72,7 +81,9 @@ pub fn path_of(url: &str) -> String {
 
 /// Gemini and Bedrock name the model in the URL.
 pub fn model_in(path: &str) -> Option<Name> {
-    let in_gemini = path.split_once("/models/").and_then(|(_, rest)| rest.split_once(':'));
+    let in_gemini = path
+        .split_once("/models/")
+        .and_then(|(_, rest)| rest.split_once(':'));
     let (model, _) = in_gemini.or_else(|| path.split_once("/model/")?.1.rsplit_once('/'))?;
     Some(model.replace("%3A", ":").replace("%2F", "/").into())
 }
@@ -80,7 +91,17 @@ pub fn model_in(path: &str) -> Option<Name> {
 /// A time as it was written or, for a count of seconds or their thousandths since 1970, in RFC 3339.
 pub fn time_of(value: &Value) -> Option<Name> {
     const LARGEST_SECONDS: f64 = 1e11;
-    let Some(number) = value.as_f64() else { return value.as_str().map(Name::from) };
-    let seconds = [1.0, 1e3, 1e6, 1e9].iter().map(|unit| number / unit).find(|seconds| *seconds < LARGEST_SECONDS)?;
-    Some(jiff::Timestamp::from_second(seconds as i64).ok()?.to_string().into())
+    let Some(number) = value.as_f64() else {
+        return value.as_str().map(Name::from);
+    };
+    let seconds = [1.0, 1e3, 1e6, 1e9]
+        .iter()
+        .map(|unit| number / unit)
+        .find(|seconds| *seconds < LARGEST_SECONDS)?;
+    Some(
+        jiff::Timestamp::from_second(seconds as i64)
+            .ok()?
+            .to_string()
+            .into(),
+    )
 }

@@ -14,7 +14,11 @@ use crate::model::{Role, Turn};
 use crate::text::clip;
 
 /// Where Claude Code and Codex keep their sessions, under the home folder.
-const AGENT_FOLDERS: [&str; 3] = [".claude/projects", ".codex/sessions", ".codex/archived_sessions"];
+const AGENT_FOLDERS: [&str; 3] = [
+    ".claude/projects",
+    ".codex/sessions",
+    ".codex/archived_sessions",
+];
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
 const DEEPEST: usize = 6;
 /// For listing each folder, and again for looking into its files.
@@ -40,10 +44,23 @@ pub struct Discovered {
 /// The traces under `folder` and, given a `home`, the user's Claude Code and Codex sessions, newest
 /// first. In a huge folder it stops early and gives what it has found.
 pub fn discover(folder: &Path, home: Option<&Path>) -> Vec<Discovered> {
-    let agents = home.into_iter().flat_map(|home| AGENT_FOLDERS.map(|name| home.join(name)));
-    let mut found: Vec<_> = [folder.to_owned()].into_iter().chain(agents).flat_map(|root| under(&root)).collect();
+    let agents = home
+        .into_iter()
+        .flat_map(|home| AGENT_FOLDERS.map(|name| home.join(name)));
+    let mut found: Vec<_> = [folder.to_owned()]
+        .into_iter()
+        .chain(agents)
+        .flat_map(|root| under(&root))
+        .collect();
     let mut seen = FxHashSet::default();
-    found.retain(|trace| seen.insert(trace.path.canonicalize().unwrap_or_else(|_| trace.path.clone())));
+    found.retain(|trace| {
+        seen.insert(
+            trace
+                .path
+                .canonicalize()
+                .unwrap_or_else(|_| trace.path.clone()),
+        )
+    });
     found.sort_by(|a, b| (b.modified, &a.path).cmp(&(a.modified, &b.path)));
     found
 }
@@ -52,10 +69,18 @@ fn under(root: &Path) -> Vec<Discovered> {
     let mut files = list(root);
     files.sort_by_key(|(_, _, modified)| Reverse(*modified));
     let started = Instant::now();
-    let in_time = files.into_iter().take_while(|_| started.elapsed() < PATIENCE);
+    let in_time = files
+        .into_iter()
+        .take_while(|_| started.elapsed() < PATIENCE);
     let traces = in_time.filter_map(|(path, size, modified)| {
         let (format, title) = examine(&path)?;
-        Some(Discovered { path, format, size, modified, title })
+        Some(Discovered {
+            path,
+            format,
+            size,
+            modified,
+            title,
+        })
     });
     traces.take(MOST_IN_A_FOLDER).collect()
 }
@@ -64,14 +89,26 @@ fn under(root: &Path) -> Vec<Discovered> {
 fn list(root: &Path) -> Vec<(PathBuf, u64, SystemTime)> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        !SKIPPED_FOLDERS.contains(&&*name) && (!name.starts_with('.') || name.contains("trace") || name.contains("log"))
+        !SKIPPED_FOLDERS.contains(&&*name)
+            && (!name.starts_with('.') || name.contains("trace") || name.contains("log"))
     };
     let started = Instant::now();
-    let walk = WalkBuilder::new(root).standard_filters(false).max_depth(Some(DEEPEST)).filter_entry(is_wanted).build();
-    let files = walk.take_while(|_| started.elapsed() < PATIENCE).flatten().filter_map(|entry| {
-        let metadata = entry.path().metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some((entry.into_path(), metadata.len(), metadata.modified().ok()?))
-    });
+    let walk = WalkBuilder::new(root)
+        .standard_filters(false)
+        .max_depth(Some(DEEPEST))
+        .filter_entry(is_wanted)
+        .build();
+    let files = walk
+        .take_while(|_| started.elapsed() < PATIENCE)
+        .flatten()
+        .filter_map(|entry| {
+            let metadata = entry
+                .path()
+                .metadata()
+                .ok()
+                .filter(|metadata| metadata.is_file())?;
+            Some((entry.into_path(), metadata.len(), metadata.modified().ok()?))
+        });
     files.collect()
 }
 
@@ -79,11 +116,22 @@ fn list(root: &Path) -> Vec<(PathBuf, u64, SystemTime)> {
 fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
     let (mut text, _) = Input::File(path.to_owned()).open().ok()?;
     let mut start = Vec::new();
-    text.by_ref().take(FIRST_BYTES).read_to_end(&mut start).ok()?;
-    start.trim_ascii_start().first().filter(|first| b"{[".contains(first))?;
-    let is_whole = text.take(START_BYTES).read_to_end(&mut start).is_ok_and(|count| (count as u64) < START_BYTES);
+    text.by_ref()
+        .take(FIRST_BYTES)
+        .read_to_end(&mut start)
+        .ok()?;
+    start
+        .trim_ascii_start()
+        .first()
+        .filter(|first| b"{[".contains(first))?;
+    let is_whole = text
+        .take(START_BYTES)
+        .read_to_end(&mut start)
+        .is_ok_and(|count| (count as u64) < START_BYTES);
     let start = String::from_utf8_lossy(&start);
-    let format = containers::all().iter().find_map(|container| container.suspects(&start))?;
+    let format = containers::all()
+        .iter()
+        .find_map(|container| container.suspects(&start))?;
 
     let mut title = None;
     let read = File::read_whole("", &start, &mut |found| {
@@ -97,9 +145,16 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
 }
 
 fn title_of(turn: &Turn) -> Option<String> {
-    let parts =
-        turn.prompt.messages.iter().filter(|message| message.role == Role::User).flat_map(|message| &message.parts);
-    let typed = parts.filter(|part| part.injected.is_none() && !part.is_result() && part.media().is_none());
+    let parts = turn
+        .prompt
+        .messages
+        .iter()
+        .filter(|message| message.role == Role::User)
+        .flat_map(|message| &message.parts);
+    let typed =
+        parts.filter(|part| part.injected.is_none() && !part.is_result() && part.media().is_none());
     let mut lines = typed.flat_map(|part| part.text.lines()).map(str::trim);
-    lines.find(|line| !line.is_empty() && !line.starts_with('<')).map(|line| clip(line, LONGEST_TITLE).to_string())
+    lines
+        .find(|line| !line.is_empty() && !line.starts_with('<'))
+        .map(|line| clip(line, LONGEST_TITLE).to_string())
 }

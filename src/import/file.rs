@@ -63,7 +63,11 @@ impl File {
 
     /// Every turn of a text in memory, not yet counted.
     pub fn read_whole(name: &str, text: &str, receive: &mut Receiver) -> Result<()> {
-        let mut file = File::new(Path::new(name), Box::new(io::Cursor::new(text.to_owned())), false);
+        let mut file = File::new(
+            Path::new(name),
+            Box::new(io::Cursor::new(text.to_owned())),
+            false,
+        );
         let mut builder = Builder::default();
         file.read(&mut builder, receive)?;
         file.flush(&mut builder, receive)?;
@@ -74,7 +78,9 @@ impl File {
     pub fn read(&mut self, builder: &mut Builder, receive: &mut Receiver) -> Result<Pause> {
         loop {
             match self.records.next(&mut self.parser) {
-                Ok(Next::Record { line, json }) => self.read_record(line, json, builder, receive)?,
+                Ok(Next::Record { line, json }) => {
+                    self.read_record(line, json, builder, receive)?
+                }
                 Ok(Next::Bad { line, message }) => self.report(line, message, receive)?,
                 Ok(Next::Quiet) => return Ok(Pause::Quiet),
                 Ok(Next::Drained { unfinished }) => {
@@ -82,8 +88,17 @@ impl File {
                     return Ok(Pause::End);
                 }
                 // A gzip file that is torn or damaged keeps the turns before the damage.
-                Err(error) if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput) => {
-                    self.report(self.records.line(), format!("the rest cannot be read: {error}"), receive)?;
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput
+                    ) =>
+                {
+                    self.report(
+                        self.records.line(),
+                        format!("the rest cannot be read: {error}"),
+                        receive,
+                    )?;
                     return Ok(Pause::End);
                 }
                 Err(error) => return Err(Error::io("read", self.path())(error)),
@@ -106,21 +121,43 @@ impl File {
 
     /// The last line, if the writer is still at it.
     pub fn unfinished(&self) -> Option<Problem> {
-        Some(self.problem(self.unfinished?, "cut off before the JSON ends; waiting for the rest".into()))
+        Some(self.problem(
+            self.unfinished?,
+            "cut off before the JSON ends; waiting for the rest".into(),
+        ))
     }
 
     pub fn require_calls(&self) -> Result<()> {
         let cause = match self.first_problem.clone().or_else(|| self.unfinished()) {
             _ if self.turns > 0 => return Ok(()),
             Some(problem) => format!("line {}: {}", problem.place.line, problem.message),
-            None if self.recognised => "its format is known, but it records no request to a model".to_owned(),
-            None => "expected a trace, an agent's transcript, or a log of requests to a model's API".to_owned(),
+            None if self.recognised => {
+                "its format is known, but it records no request to a model".to_owned()
+            }
+            None => {
+                "expected a trace, an agent's transcript, or a log of requests to a model's API"
+                    .to_owned()
+            }
         };
-        Err(Error::invalid(self.path(), None, format!("no model call found ({cause})")))
+        Err(Error::invalid(
+            self.path(),
+            None,
+            format!("no model call found ({cause})"),
+        ))
     }
 
-    fn read_record(&mut self, line: usize, json: Json, builder: &mut Builder, receive: &mut Receiver) -> Result<()> {
-        let Some(container) = self.containers.iter_mut().find(|container| container.claims(&json)) else {
+    fn read_record(
+        &mut self,
+        line: usize,
+        json: Json,
+        builder: &mut Builder,
+        receive: &mut Receiver,
+    ) -> Result<()> {
+        let Some(container) = self
+            .containers
+            .iter_mut()
+            .find(|container| container.claims(&json))
+        else {
             return Ok(());
         };
         let mut calls = Vec::new();
@@ -138,7 +175,9 @@ impl File {
         receive: &mut Receiver,
     ) -> Result<()> {
         match outcome {
-            Err(Rejection::File(message)) => return Err(Error::invalid(self.path(), Some(line), message)),
+            Err(Rejection::File(message)) => {
+                return Err(Error::invalid(self.path(), Some(line), message));
+            }
             Err(Rejection::Record(message)) => self.report(line, message, receive)?,
             Err(Rejection::Late) => self.is_stale = true,
             Ok(()) => {}
@@ -172,7 +211,13 @@ impl File {
     }
 
     fn problem(&self, line: usize, message: String) -> Problem {
-        Problem { place: Place { file: self.name.clone(), line }, message }
+        Problem {
+            place: Place {
+                file: self.name.clone(),
+                line,
+            },
+            message,
+        }
     }
 
     fn path(&self) -> &Path {

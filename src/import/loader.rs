@@ -65,7 +65,10 @@ pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
         }
         Ok(())
     })?;
-    trace.turns.iter().for_each(|turn| tokens::count(turn, models));
+    trace
+        .turns
+        .iter()
+        .for_each(|turn| tokens::count(turn, models));
     Ok(trace)
 }
 
@@ -83,7 +86,9 @@ pub fn stream(
     for event in events {
         let mut count_later = None;
         match &event {
-            Event::Turn(turn, _) if turn.number == 1 && mode == Mode::Follow => count_later = Some(turn.clone()),
+            Event::Turn(turn, _) if turn.number == 1 && mode == Mode::Follow => {
+                count_later = Some(turn.clone())
+            }
             Event::Turn(turn, _) => tokens::count(turn, models),
             _ => {}
         }
@@ -98,7 +103,9 @@ pub fn stream(
             }
         }
     }
-    reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    reader
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn read_all(inputs: &[Input], mode: Mode, sender: &mpsc::Sender<Event>) -> Result<()> {
@@ -106,8 +113,15 @@ fn read_all(inputs: &[Input], mode: Mode, sender: &mpsc::Sender<Event>) -> Resul
     let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
     let mut first_time = true;
     loop {
-        let progress = Progress { bytes_read: 0, bytes_total: inputs.iter().map(Input::size).sum() };
-        let mut pass = Pass { builder: Builder::default(), sender, progress };
+        let progress = Progress {
+            bytes_read: 0,
+            bytes_total: inputs.iter().map(Input::size).sum(),
+        };
+        let mut pass = Pass {
+            builder: Builder::default(),
+            sender,
+            progress,
+        };
         let mut sources = Vec::new();
         for input in inputs {
             let source = pass.open(input, mode)?;
@@ -147,7 +161,9 @@ impl Pass<'_> {
     fn open(&mut self, input: &Input, mode: Mode) -> Result<Source> {
         let (text, opened) = input.open()?;
         let file = match (mode, input.size()) {
-            (Mode::Follow, None) => File::new(input.name(), Box::new(Pipe::new(text, SETTLE)), false),
+            (Mode::Follow, None) => {
+                File::new(input.name(), Box::new(Pipe::new(text, SETTLE)), false)
+            }
             _ => File::new(input.name(), text, mode == Mode::Follow),
         };
         let mut source = Source { file, opened };
@@ -170,14 +186,21 @@ impl Pass<'_> {
         let mut last_write: Option<Instant> = None;
         while !sources.iter().any(|source| source.file.is_stale) {
             std::thread::sleep(POLL);
-            let growth: Vec<_> = sources.iter_mut().map(|source| source.opened.growth()).collect();
+            let growth: Vec<_> = sources
+                .iter_mut()
+                .map(|source| source.opened.growth())
+                .collect();
             if growth.contains(&Growth::Replaced) {
                 break;
             } else if growth.contains(&Growth::Appended) {
-                sources.iter_mut().try_for_each(|source| self.run(source, File::read).map(drop))?;
+                sources
+                    .iter_mut()
+                    .try_for_each(|source| self.run(source, File::read).map(drop))?;
                 last_write = Some(Instant::now());
             } else if last_write.take_if(|at| at.elapsed() >= SETTLE).is_some() {
-                sources.iter_mut().try_for_each(|source| self.run(source, File::flush))?;
+                sources
+                    .iter_mut()
+                    .try_for_each(|source| self.run(source, File::flush))?;
             } else {
                 self.send(Event::Idle)?;
                 continue;
@@ -194,7 +217,10 @@ impl Pass<'_> {
     ) -> Result<T> {
         let (sender, before) = (self.sender, self.progress);
         step(&mut source.file, &mut self.builder, &mut |found| {
-            let progress = Progress { bytes_read: before.bytes_read + source.opened.bytes_read(), ..before };
+            let progress = Progress {
+                bytes_read: before.bytes_read + source.opened.bytes_read(),
+                ..before
+            };
             let event = match found {
                 Found::Turn(turn) => Event::Turn(turn.into(), progress),
                 Found::Problem(problem) => Event::Problem(problem),
@@ -204,7 +230,12 @@ impl Pass<'_> {
     }
 
     fn caught_up(&self, sources: &[Source]) -> Result<()> {
-        self.send(Event::CaughtUp(sources.iter().filter_map(|source| source.file.unfinished()).collect()))
+        self.send(Event::CaughtUp(
+            sources
+                .iter()
+                .filter_map(|source| source.file.unfinished())
+                .collect(),
+        ))
     }
 
     fn send(&self, event: Event) -> Result<()> {

@@ -59,24 +59,36 @@ impl Delta {
     pub fn between(before: &Turn, after: &Turn) -> Delta {
         let old: Vec<_> = before.sent_leaves().collect();
         let new: Vec<_> = after.sent_leaves().collect();
-        let same = |(a, b): &(&&Arc<Section>, &&Arc<Section>)| Arc::ptr_eq(a, b) || (a.id == b.id && a.same_content(b));
+        let same = |(a, b): &(&&Arc<Section>, &&Arc<Section>)| {
+            Arc::ptr_eq(a, b) || (a.id == b.id && a.same_content(b))
+        };
         let shared = old.iter().zip(&new).take_while(same).count();
         let (old, new) = (&old[shared..], &new[shared..]);
 
-        let mut unmatched: FxHashMap<&str, usize> = old.iter().enumerate().map(|(at, leaf)| (&*leaf.id, at)).collect();
+        let mut unmatched: FxHashMap<&str, usize> = old
+            .iter()
+            .enumerate()
+            .map(|(at, leaf)| (&*leaf.id, at))
+            .collect();
         let was_at: Vec<_> = new.iter().map(|leaf| unmatched.remove(&*leaf.id)).collect();
         let stayed = longest_in_order(&was_at);
-        let kept = new.iter().zip(&was_at).zip(stayed).enumerate().filter_map(|(index, ((leaf, was_at), stayed))| {
-            let change = match was_at {
-                None => Change::Added,
-                Some(at) if !reads_alike(&old[*at..], &new[index..]) => Change::Changed,
-                Some(_) if !stayed => Change::Moved,
-                Some(_) => return None,
-            };
-            Some((Arc::clone(leaf), change))
-        });
+        let kept = new.iter().zip(&was_at).zip(stayed).enumerate().filter_map(
+            |(index, ((leaf, was_at), stayed))| {
+                let change = match was_at {
+                    None => Change::Added,
+                    Some(at) if !reads_alike(&old[*at..], &new[index..]) => Change::Changed,
+                    Some(_) if !stayed => Change::Moved,
+                    Some(_) => return None,
+                };
+                Some((Arc::clone(leaf), change))
+            },
+        );
         let removed = old.iter().filter(|leaf| unmatched.contains_key(&*leaf.id));
-        Delta { changes: kept.chain(removed.map(|leaf| (Arc::clone(leaf), Change::Removed))).collect() }
+        Delta {
+            changes: kept
+                .chain(removed.map(|leaf| (Arc::clone(leaf), Change::Removed)))
+                .collect(),
+        }
     }
 
     /// Whether instructions or tools changed, as opposed to the history alone.
@@ -86,7 +98,9 @@ impl Delta {
 
     /// Whether history was taken out, as a compaction or a sliding window does.
     pub fn drops_history(&self) -> bool {
-        self.changes.iter().any(|(leaf, change)| *change == Change::Removed && !leaf.role.instructs())
+        self.changes
+            .iter()
+            .any(|(leaf, change)| *change == Change::Removed && !leaf.role.instructs())
     }
 }
 
@@ -99,7 +113,11 @@ impl PrefixBreak {
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
         let tokens_after = new[at..].iter().map(|leaf| leaf.tokens()).sum();
-        Some(PrefixBreak { section: section.clone(), replaced: replaced.clone(), tokens_after })
+        Some(PrefixBreak {
+            section: section.clone(),
+            replaced: replaced.clone(),
+            tokens_after,
+        })
     }
 }
 
@@ -107,9 +125,17 @@ impl PrefixBreak {
 /// than before are that neighbour's doing.
 fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
     let only_joins = || {
-        let [was, is] = [old, new].map(|leaves| (leaves[0].role, leaves[0].text.trim_end_matches(['\r', '\n'])));
+        let [was, is] = [old, new].map(|leaves| {
+            (
+                leaves[0].role,
+                leaves[0].text.trim_end_matches(['\r', '\n']),
+            )
+        });
         let [was_before, is_before] = [old, new].map(|leaves| leaves.get(1).map(|next| &next.id));
-        was == is && old[0].text != new[0].text && was_before != is_before && old[0].role.instructs()
+        was == is
+            && old[0].text != new[0].text
+            && was_before != is_before
+            && old[0].role.instructs()
     };
     old[0].same_content(new[0]) || only_joins()
 }
@@ -129,17 +155,36 @@ impl SettingChange {
             "model" => turn.model.as_deref().into(),
             _ => turn.prompt.setting(name).unwrap_or_default(),
         };
-        let listed = [before, after].into_iter().flat_map(|turn| &turn.prompt.settings).map(|(name, _)| &**name);
+        let listed = [before, after]
+            .into_iter()
+            .flat_map(|turn| &turn.prompt.settings)
+            .map(|(name, _)| &**name);
         // The link to the call before is another one every time.
-        let names: BTreeSet<&str> = listed.chain(["model"]).filter(|name| *name != "previous_response_id").collect();
-        let pair =
-            |name: &str| SettingChange { setting: name.into(), before: value(before, name), after: value(after, name) };
-        names.into_iter().map(pair).filter(|pair| pair.before != pair.after).collect()
+        let names: BTreeSet<&str> = listed
+            .chain(["model"])
+            .filter(|name| *name != "previous_response_id")
+            .collect();
+        let pair = |name: &str| SettingChange {
+            setting: name.into(),
+            before: value(before, name),
+            after: value(after, name),
+        };
+        names
+            .into_iter()
+            .map(pair)
+            .filter(|pair| pair.before != pair.after)
+            .collect()
     }
 
     /// Both values as people read them.
     pub fn texts(&self) -> [String; 2] {
-        [&self.before, &self.after].map(|value| if value.is_null() { "not set".to_owned() } else { value.to_string() })
+        [&self.before, &self.after].map(|value| {
+            if value.is_null() {
+                "not set".to_owned()
+            } else {
+                value.to_string()
+            }
+        })
     }
 }
 
@@ -147,12 +192,21 @@ impl SettingChange {
 fn longest_in_order(positions: &[Option<usize>]) -> Vec<bool> {
     let mut tails: Vec<usize> = Vec::new();
     let mut previous = vec![None; positions.len()];
-    for (index, position) in positions.iter().enumerate().filter(|(_, position)| position.is_some()) {
+    for (index, position) in positions
+        .iter()
+        .enumerate()
+        .filter(|(_, position)| position.is_some())
+    {
         let length = tails.partition_point(|&tail| positions[tail] < *position);
         previous[index] = length.checked_sub(1).map(|shorter| tails[shorter]);
-        if length == tails.len() { tails.push(index) } else { tails[length] = index }
+        if length == tails.len() {
+            tails.push(index)
+        } else {
+            tails[length] = index
+        }
     }
     let mut in_order = vec![false; positions.len()];
-    std::iter::successors(tails.last().copied(), |&index| previous[index]).for_each(|index| in_order[index] = true);
+    std::iter::successors(tails.last().copied(), |&index| previous[index])
+        .for_each(|index| in_order[index] = true);
     in_order
 }

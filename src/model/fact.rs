@@ -167,15 +167,24 @@ impl<T: fmt::Display> Fact<T> {
 
 impl<T> Fact<T> {
     pub fn recorded(value: impl Into<T>) -> Fact<T> {
-        Fact { value: value.into(), basis: Basis::Recorded }
+        Fact {
+            value: value.into(),
+            basis: Basis::Recorded,
+        }
     }
 
     pub fn matched(value: impl Into<T>) -> Fact<T> {
-        Fact { value: value.into(), basis: Basis::Matched }
+        Fact {
+            value: value.into(),
+            basis: Basis::Matched,
+        }
     }
 
     pub fn inferred(value: impl Into<T>) -> Fact<T> {
-        Fact { value: value.into(), basis: Basis::Inferred }
+        Fact {
+            value: value.into(),
+            basis: Basis::Inferred,
+        }
     }
 
     /// Takes a better-founded value, unless this one was recorded.

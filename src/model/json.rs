@@ -33,12 +33,22 @@ impl Json {
             _ if Json::holds_object(key) => Json::from_value(value),
             _ => Json::Raw(value.to_string().into()),
         };
-        Json::Object(fields.iter().map(|(key, value)| (key.as_str().into(), field(key, value))).collect())
+        Json::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.as_str().into(), field(key, value)))
+                .collect(),
+        )
     }
 
     /// An object of the fields that have a value.
     pub fn object<const N: usize>(fields: [(&str, Option<Json>); N]) -> Json {
-        Json::Object(fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
+        Json::Object(
+            fields
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.into(), value?)))
+                .collect(),
+        )
     }
 
     /// Whether an array under `key` is a [`Json::List`].
@@ -64,21 +74,35 @@ impl Json {
     /// Removes a field and returns it.
     pub fn take(&mut self, key: &str) -> Option<Json> {
         self.get(key)?;
-        let Json::Object(fields) = self else { return None };
+        let Json::Object(fields) = self else {
+            return None;
+        };
         let index = fields.iter().rposition(|(name, _)| &**name == key)?;
         Some(fields.remove(index).1)
     }
 
     pub fn fields(&self) -> &[(Name, Json)] {
-        if let Json::Object(fields) = self { fields } else { &[] }
+        if let Json::Object(fields) = self {
+            fields
+        } else {
+            &[]
+        }
     }
 
     pub fn items(&self) -> &[Text] {
-        if let Json::List(items) = self { items } else { &[] }
+        if let Json::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn raw(&self) -> Option<&Text> {
-        if let Json::Raw(text) = self { Some(text) } else { None }
+        if let Json::Raw(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
@@ -143,21 +167,35 @@ pub fn pretty_json(json: &str) -> String {
 pub fn json_fault(error: &serde_json::Error) -> String {
     let message = error.to_string();
     if message.starts_with("recursion limit") {
-        return format!("JSON is nested deeper than the limit of {} levels", limits::JSON_DEPTH);
+        return format!(
+            "JSON is nested deeper than the limit of {} levels",
+            limits::JSON_DEPTH
+        );
     }
-    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
+    message
+        .rsplit_once(" at line ")
+        .map_or(&*message, |(cause, _)| cause)
+        .to_owned()
 }
 
 fn mend_surrogates(json: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}";
+        let pattern =
+            r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\ud[89a-f][0-9a-f]{2}";
         Regex::new(pattern).expect("the pattern is valid")
     });
     if !json.contains("\\ud") && !json.contains("\\uD") {
         return Cow::Borrowed(json);
     }
     const LONE: usize = r"\ud83d".len();
-    ESCAPE.replace_all(json, |found: &Captures| if found[0].len() == LONE { r"\ufffd" } else { &found[0] }.to_owned())
+    ESCAPE.replace_all(json, |found: &Captures| {
+        if found[0].len() == LONE {
+            r"\ufffd"
+        } else {
+            &found[0]
+        }
+        .to_owned()
+    })
 }
 
 #[cfg(test)]

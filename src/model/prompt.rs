@@ -24,11 +24,19 @@ impl Prompt {
     pub const OPENAI_CHAT: &str = "openai-chat";
 
     pub fn setting(&self, key: &str) -> Option<Value> {
-        self.settings.iter().find(|(name, _)| &**name == key)?.1.parse().ok()
+        self.settings
+            .iter()
+            .find(|(name, _)| &**name == key)?
+            .1
+            .parse()
+            .ok()
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.iter().flat_map(|tools| &tools.parts).filter_map(|part| part.definition())
+        self.tools
+            .iter()
+            .flat_map(|tools| &tools.parts)
+            .filter_map(|part| part.definition())
     }
 }
 
@@ -67,7 +75,9 @@ impl Message {
     }
 
     pub fn lists_tools(&self) -> bool {
-        self.parts.first().is_some_and(|part| part.definition().is_some())
+        self.parts
+            .first()
+            .is_some_and(|part| part.definition().is_some())
     }
 }
 
@@ -143,13 +153,21 @@ impl Tool {
 
 impl Injected {
     pub fn new(label: &str, source: &str, trust: Trust) -> Injected {
-        Injected { label: label.into(), source: source.into(), trust }
+        Injected {
+            label: label.into(),
+            source: source.into(),
+            trust,
+        }
     }
 }
 
 impl Part {
     pub fn new(form: Form, text: impl Into<Text>) -> Part {
-        Part { form, text: text.into(), ..Part::default() }
+        Part {
+            form,
+            text: text.into(),
+            ..Part::default()
+        }
     }
 
     pub fn text(text: impl Into<Text>) -> Part {
@@ -165,15 +183,27 @@ impl Part {
     }
 
     pub fn definition(&self) -> Option<&Tool> {
-        if let Form::Definition(tool) = &self.form { Some(tool) } else { None }
+        if let Form::Definition(tool) = &self.form {
+            Some(tool)
+        } else {
+            None
+        }
     }
 
     pub fn media(&self) -> Option<&Media> {
-        if let Form::Media(media) = &self.form { Some(media) } else { None }
+        if let Form::Media(media) = &self.form {
+            Some(media)
+        } else {
+            None
+        }
     }
 
     fn content(&self) -> impl std::hash::Hash {
         let call = self.call.as_ref().map(|call| (&call.id, &call.tool));
-        (&self.text, call, self.media().map(|media| media.fingerprint))
+        (
+            &self.text,
+            call,
+            self.media().map(|media| media.fingerprint),
+        )
     }
 }

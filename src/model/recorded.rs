@@ -31,7 +31,11 @@ pub struct RecordedSection {
     pub text: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original: Option<Text>,
-    #[serde(default, deserialize_with = "null_as_empty", skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "null_as_empty",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     pub children: Vec<RecordedSection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<TemplateUse>,
@@ -90,6 +94,8 @@ impl<'de> Deserialize<'de> for Variable {
 }
 
 /// Serialisers of typed records write `null` for whatever is not set.
-fn null_as_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+fn null_as_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

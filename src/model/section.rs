@@ -53,9 +53,19 @@ pub type Tokens = OnceLock<i64>;
 
 impl Section {
     /// A group that takes its role and trust from its children.
-    pub fn group(id: impl Into<Name>, kind: impl Into<Name>, source: Name, children: Vec<Arc<Section>>) -> Section {
-        let mut levels = children.iter().filter(|child| child.is_sent()).map(|child| child.trust.value);
-        let shared = levels.next().filter(|first| levels.all(|other| other == *first));
+    pub fn group(
+        id: impl Into<Name>,
+        kind: impl Into<Name>,
+        source: Name,
+        children: Vec<Arc<Section>>,
+    ) -> Section {
+        let mut levels = children
+            .iter()
+            .filter(|child| child.is_sent())
+            .map(|child| child.trust.value);
+        let shared = levels
+            .next()
+            .filter(|first| levels.all(|other| other == *first));
         Section {
             id: id.into(),
             kind: kind.into(),
@@ -69,14 +79,22 @@ impl Section {
 
     /// The id, without what the id of its parent already says.
     pub fn label(&self, parent: &str) -> &str {
-        let own = self.id.strip_prefix(parent.trim_end_matches('/')).and_then(|rest| rest.strip_prefix('/'));
-        own.filter(|own| !own.is_empty() && !parent.is_empty()).unwrap_or(&self.id)
+        let own = self
+            .id
+            .strip_prefix(parent.trim_end_matches('/'))
+            .and_then(|rest| rest.strip_prefix('/'));
+        own.filter(|own| !own.is_empty() && !parent.is_empty())
+            .unwrap_or(&self.id)
     }
 
     /// Its trust with the mark of its basis or, for a group that holds several levels, "mixed".
     pub fn trust_label(&self) -> String {
         let is_mixed = self.trust == Fact::inferred(Trust::Unknown) && !self.is_leaf();
-        if is_mixed { "mixed".to_owned() } else { self.trust.marked() }
+        if is_mixed {
+            "mixed".to_owned()
+        } else {
+            self.trust.marked()
+        }
     }
 
     pub fn is_leaf(&self) -> bool {
@@ -96,7 +114,9 @@ impl Section {
     }
 
     pub fn is_tool_definition(&self) -> bool {
-        self.part.as_ref().is_some_and(|part| part.definition().is_some())
+        self.part
+            .as_ref()
+            .is_some_and(|part| part.definition().is_some())
     }
 
     /// Whether it is text that the model takes as orders, as opposed to a tool's definition.
@@ -124,7 +144,10 @@ impl Section {
 
     /// Whether both are pieces of one block of the request.
     pub fn same_part(&self, other: &Section) -> bool {
-        self.part.as_ref().zip(other.part.as_ref()).is_some_and(|(own, other)| Arc::ptr_eq(own, other))
+        self.part
+            .as_ref()
+            .zip(other.part.as_ref())
+            .is_some_and(|(own, other)| Arc::ptr_eq(own, other))
     }
 
     /// Whether the model would see no difference between the two.

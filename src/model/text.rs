@@ -29,7 +29,10 @@ enum Bytes {
 impl Text {
     pub fn new(text: impl Into<Box<str>>) -> Text {
         let text = text.into();
-        Text(Arc::new(Inner { hash: xxh3_64(text.as_bytes()), bytes: Bytes::Own(text) }))
+        Text(Arc::new(Inner {
+            hash: xxh3_64(text.as_bytes()),
+            bytes: Bytes::Own(text),
+        }))
     }
 
     /// Part of this text, sharing its bytes.
@@ -38,7 +41,10 @@ impl Text {
             return self.clone();
         }
         let hash = xxh3_64(self.as_str()[range.clone()].as_bytes());
-        Text(Arc::new(Inner { hash, bytes: Bytes::Within(self.clone(), range) }))
+        Text(Arc::new(Inner {
+            hash,
+            bytes: Bytes::Within(self.clone(), range),
+        }))
     }
 
     pub fn as_str(&self) -> &str {
@@ -93,7 +99,8 @@ impl Deref for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Text) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || (self.0.hash == other.0.hash && self.as_str() == other.as_str())
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.hash == other.0.hash && self.as_str() == other.as_str())
     }
 }
 

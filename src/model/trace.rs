@@ -26,7 +26,11 @@ pub struct Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: line {}: {}", self.place.file, self.place.line, self.message)
+        write!(
+            f,
+            "{}: line {}: {}",
+            self.place.file, self.place.line, self.message
+        )
     }
 }
 
@@ -40,7 +44,9 @@ impl Trace {
     pub fn turn(&self, number: usize) -> Result<&Arc<Turn>> {
         self.get(number).ok_or_else(|| {
             let count = counted(self.turns.len(), "turn");
-            Error::Refused(format!("there is no turn {number}: the trace has {count}, counted from 1"))
+            Error::Refused(format!(
+                "there is no turn {number}: the trace has {count}, counted from 1"
+            ))
         })
     }
 
@@ -65,12 +71,22 @@ pub struct Ages {
 
 impl Ages {
     pub fn of(trace: &Trace, turn: &Turn) -> Ages {
-        let mut ages = Ages { turn: turn.number, ..Ages::default() };
-        for step in std::iter::successors(Some(turn), |step| trace.predecessor(step).map(|turn| &**turn)) {
+        let mut ages = Ages {
+            turn: turn.number,
+            ..Ages::default()
+        };
+        for step in std::iter::successors(Some(turn), |step| {
+            trace.predecessor(step).map(|turn| &**turn)
+        }) {
             ages.first_of_thread = step.number;
-            for (leaf, change) in trace.delta(step).into_iter().flat_map(|delta| &delta.changes) {
+            for (leaf, change) in trace
+                .delta(step)
+                .into_iter()
+                .flat_map(|delta| &delta.changes)
+            {
                 if *change != Change::Moved && !ages.last_change.contains_key(&leaf.id) {
-                    ages.last_change.insert(leaf.id.clone(), (step.number, *change));
+                    ages.last_change
+                        .insert(leaf.id.clone(), (step.number, *change));
                 }
             }
         }
@@ -79,8 +95,17 @@ impl Ages {
 
     /// The turn in which the section entered or last changed.
     pub fn since(&self, section: &Section) -> usize {
-        let own = || self.last_change.get(&section.id).map_or(self.first_of_thread, |(turn, _)| *turn);
-        section.children.iter().map(|child| self.since(child)).max().unwrap_or_else(own)
+        let own = || {
+            self.last_change
+                .get(&section.id)
+                .map_or(self.first_of_thread, |(turn, _)| *turn)
+        };
+        section
+            .children
+            .iter()
+            .map(|child| self.since(child))
+            .max()
+            .unwrap_or_else(own)
     }
 
     /// The section's reason or, where none is known, its age.
@@ -97,7 +122,8 @@ impl Ages {
 
     fn is_new(&self, section: &Section) -> bool {
         if section.is_leaf() {
-            self.first_of_thread == self.turn || self.last_change.get(&section.id) == Some(&(self.turn, Change::Added))
+            self.first_of_thread == self.turn
+                || self.last_change.get(&section.id) == Some(&(self.turn, Change::Added))
         } else {
             section.children.iter().all(|child| self.is_new(child))
         }

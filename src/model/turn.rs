@@ -89,9 +89,15 @@ impl Usage {
     /// Such as "reported 1,000, 90% cached".
     pub fn describe(self) -> Option<String> {
         let input = self.input?;
-        let cached =
-            self.cached.filter(|cached| *cached > 0).map(|cached| format!(", {} cached", percent(cached, input)));
-        Some(format!("reported {}{}", thousands(input), cached.unwrap_or_default()))
+        let cached = self
+            .cached
+            .filter(|cached| *cached > 0)
+            .map(|cached| format!(", {} cached", percent(cached, input)));
+        Some(format!(
+            "reported {}{}",
+            thousands(input),
+            cached.unwrap_or_default()
+        ))
     }
 }
 
@@ -110,8 +116,15 @@ impl std::ops::BitOr for Gaps {
 impl Gaps {
     /// Such as "system prompt, tool schemas". `None` if nothing is missing.
     pub fn describe(self) -> Option<String> {
-        let all = [(self.system, "system prompt"), (self.tools, "tool schemas"), (self.history, "earlier history")];
-        let missing: Vec<_> = all.into_iter().filter_map(|(missing, name)| missing.then_some(name)).collect();
+        let all = [
+            (self.system, "system prompt"),
+            (self.tools, "tool schemas"),
+            (self.history, "earlier history"),
+        ];
+        let missing: Vec<_> = all
+            .into_iter()
+            .filter_map(|(missing, name)| missing.then_some(name))
+            .collect();
         (!missing.is_empty()).then(|| missing.join(", "))
     }
 }
@@ -135,18 +148,27 @@ impl Turn {
     }
 
     pub fn has_other_model(&self, other: &Turn) -> bool {
-        self.model.as_ref().zip(other.model.as_ref()).is_some_and(|(own, other)| own != other)
+        self.model
+            .as_ref()
+            .zip(other.model.as_ref())
+            .is_some_and(|(own, other)| own != other)
     }
 
     /// What the provider reported beyond our count.
     pub fn remainder(&self) -> i64 {
-        self.usage.input.map_or(0, |reported| reported.saturating_sub(self.tokens()).max(0))
+        self.usage
+            .input
+            .map_or(0, |reported| reported.saturating_sub(self.tokens()).max(0))
     }
 
     /// An agent can clear old history without recording that it did. No estimate is off by this much.
     pub fn shows_too_much(&self) -> bool {
         let least = self.tokens() - self.tokens() / 20 - 1000;
-        self.gaps != Gaps::default() && self.usage.input.is_some_and(|reported| (1..least).contains(&reported))
+        self.gaps != Gaps::default()
+            && self
+                .usage
+                .input
+                .is_some_and(|reported| (1..least).contains(&reported))
     }
 
     /// The budget, or else the model's window.
@@ -163,13 +185,20 @@ impl Turn {
     /// provider's count says how full the turn was.
     pub fn share(&self) -> String {
         let ours = self.marked(self.tokens());
-        let (tokens, shown, recorded) =
-            match self.usage.input.filter(|_| self.gaps != Gaps::default() && self.remainder() > 0) {
-                Some(reported) => (reported, thousands(reported), format!(", {ours} recorded")),
-                None => (self.tokens(), ours, String::new()),
-            };
+        let (tokens, shown, recorded) = match self
+            .usage
+            .input
+            .filter(|_| self.gaps != Gaps::default() && self.remainder() > 0)
+        {
+            Some(reported) => (reported, thousands(reported), format!(", {ours} recorded")),
+            None => (self.tokens(), ours, String::new()),
+        };
         match self.limit().filter(|limit| *limit > 0) {
-            Some(limit) => format!("{shown} / {} tokens ({}){recorded}", thousands(limit), percent(tokens, limit)),
+            Some(limit) => format!(
+                "{shown} / {} tokens ({}){recorded}",
+                thousands(limit),
+                percent(tokens, limit)
+            ),
             None => format!("{shown} tokens{recorded}"),
         }
     }
@@ -185,13 +214,18 @@ impl Turn {
 
     /// The sent leaves as providers cache them: tools, then the system prompt, then messages.
     pub fn in_cache_order(&self) -> impl Iterator<Item = &Arc<Section>> {
-        let areas = [Turn::TOOLS, Turn::SYSTEM, Turn::MESSAGES].into_iter().filter_map(|id| self.area(id));
-        areas.flat_map(Section::leaves).filter(|leaf| leaf.is_sent())
+        let areas = [Turn::TOOLS, Turn::SYSTEM, Turn::MESSAGES]
+            .into_iter()
+            .filter_map(|id| self.area(id));
+        areas
+            .flat_map(Section::leaves)
+            .filter(|leaf| leaf.is_sent())
     }
 
     /// The sent leaves that were made from a template.
     pub fn templated(&self) -> impl Iterator<Item = (&Arc<Section>, &TemplateUse)> {
-        self.sent_leaves().filter_map(|leaf| Some((leaf, leaf.template()?)))
+        self.sent_leaves()
+            .filter_map(|leaf| Some((leaf, leaf.template()?)))
     }
 
     pub fn reply_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
@@ -201,38 +235,77 @@ impl Turn {
     /// One of the top groups, such as [`Turn::SYSTEM`]. Its id ends in `/` if a recorded section
     /// has taken the plain name.
     pub fn area(&self, id: &str) -> Option<&Arc<Section>> {
-        self.sections.iter().find(|section| section.id.trim_end_matches('/') == id)
+        self.sections
+            .iter()
+            .find(|section| section.id.trim_end_matches('/') == id)
     }
 
     /// A section of the input or the reply.
     pub fn find(&self, id: &str) -> Option<&Arc<Section>> {
-        let reply = self.reply.iter().flat_map(|reply| walk(std::slice::from_ref(&reply.section)));
-        walk(&self.sections).chain(reply).find(|section| &*section.id == id)
+        let reply = self
+            .reply
+            .iter()
+            .flat_map(|reply| walk(std::slice::from_ref(&reply.section)));
+        walk(&self.sections)
+            .chain(reply)
+            .find(|section| &*section.id == id)
     }
 
     /// The sections, then the rows that make the token column add up.
     pub fn rows(&self) -> Vec<Arc<Section>> {
         let mut rows = self.sections.clone();
-        let Some(tally) = self.tally.get() else { return rows };
+        let Some(tally) = self.tally.get() else {
+            return rows;
+        };
         if tally.framing != 0 {
-            let reason =
-                if tally.framing > 0 { "roles, separators, preambles" } else { "roles, less text not charged" };
-            rows.push(accounting(Turn::FRAMING, "API", Trust::Trusted, reason, tally.framing));
+            let reason = if tally.framing > 0 {
+                "roles, separators, preambles"
+            } else {
+                "roles, less text not charged"
+            };
+            rows.push(accounting(
+                Turn::FRAMING,
+                "API",
+                Trust::Trusted,
+                reason,
+                tally.framing,
+            ));
         }
         let beyond = self.remainder();
         if let Some(missing) = self.gaps.describe() {
-            let warning = if self.shows_too_much() { "some text shown was not sent; " } else { "" };
+            let warning = if self.shows_too_much() {
+                "some text shown was not sent; "
+            } else {
+                ""
+            };
             let reason = format!("{warning}not in this file: {missing}");
-            rows.push(accounting(Turn::UNRECORDED, "provider", Trust::Unknown, &reason, beyond));
+            rows.push(accounting(
+                Turn::UNRECORDED,
+                "provider",
+                Trust::Unknown,
+                &reason,
+                beyond,
+            ));
         } else if beyond > 0 {
-            rows.push(accounting(Turn::REMAINDER, "provider", Trust::Unknown, "reported beyond our count", beyond));
+            rows.push(accounting(
+                Turn::REMAINDER,
+                "provider",
+                Trust::Unknown,
+                "reported beyond our count",
+                beyond,
+            ));
         }
         rows
     }
 
     /// This turn with another tree over the same text, such as one with better sources.
     pub fn with_sections(&self, sections: Vec<Arc<Section>>) -> Turn {
-        Turn { sections, tally: OnceLock::new(), delta: OnceLock::new(), ..self.clone() }
+        Turn {
+            sections,
+            tally: OnceLock::new(),
+            delta: OnceLock::new(),
+            ..self.clone()
+        }
     }
 }
 

@@ -12,14 +12,24 @@ pub struct Location {
 }
 
 /// The file that `path` or `path:line` names, if it lies inside the workspace or one of the sources.
-pub fn locate(source: &str, workspace: Option<&Workspace>, sources: &[PathBuf]) -> Option<Location> {
+pub fn locate(
+    source: &str,
+    workspace: Option<&Workspace>,
+    sources: &[PathBuf],
+) -> Option<Location> {
     let (path, line) = split_line(source);
     let own = workspace.map(|workspace| workspace.root().to_owned());
-    let roots: Vec<PathBuf> =
-        own.into_iter().chain(sources.iter().filter_map(|root| root.canonicalize().ok())).collect();
+    let roots: Vec<PathBuf> = own
+        .into_iter()
+        .chain(sources.iter().filter_map(|root| root.canonicalize().ok()))
+        .collect();
     // Where there are several sources, a matched path starts with its folder as the user gave it.
     let bases = roots.iter().map(PathBuf::as_path).chain([Path::new(".")]);
     let mut files = bases.filter_map(|base| base.join(path).canonicalize().ok());
-    let path = files.find(|file| file.is_file() && roots.iter().any(|root| file.starts_with(root)))?;
-    Some(Location { path, line: line.unwrap_or(1).max(1) })
+    let path =
+        files.find(|file| file.is_file() && roots.iter().any(|root| file.starts_with(root)))?;
+    Some(Location {
+        path,
+        line: line.unwrap_or(1).max(1),
+    })
 }

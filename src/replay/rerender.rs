@@ -88,14 +88,19 @@ impl Replayed {
 
     /// The tokens of instructions with no known source. They may be from a template that has changed.
     pub fn unmatched(&self) -> i64 {
-        let instructions = self.recorded.sent_leaves().filter(|leaf| leaf.is_instruction());
-        let unknown = instructions.filter(|leaf| leaf.source.basis == Basis::Inferred && leaf.template().is_none());
+        let instructions = self
+            .recorded
+            .sent_leaves()
+            .filter(|leaf| leaf.is_instruction());
+        let unknown = instructions
+            .filter(|leaf| leaf.source.basis == Basis::Inferred && leaf.template().is_none());
         unknown.map(|leaf| leaf.tokens()).sum()
     }
 
     /// By how many tokens a changed turn is over its budget, or else the model's window.
     pub fn overflow(&self) -> Option<i64> {
-        Some(self.turn.tokens() - self.turn.limit()?).filter(|over| *over > 0 && !self.changed.is_empty())
+        Some(self.turn.tokens() - self.turn.limit()?)
+            .filter(|over| *over > 0 && !self.changed.is_empty())
     }
 }
 
@@ -122,7 +127,12 @@ impl Run {
 
     /// Why "no change" may not be the whole truth.
     pub fn blind_spot(&self) -> Option<String> {
-        let most = self.turns.iter().map(Replayed::unmatched).max().filter(|most| *most > 0)?;
+        let most = self
+            .turns
+            .iter()
+            .map(Replayed::unmatched)
+            .max()
+            .filter(|most| *most > 0)?;
         Some(format!(
             "Up to {} of instructions in a turn match no template, so they are not replayed.",
             counted(most as usize, "token")
@@ -130,7 +140,11 @@ impl Run {
     }
 
     fn numbers(&self, wanted: impl Fn(&Replayed) -> bool) -> Vec<usize> {
-        self.turns.iter().filter(|turn| wanted(turn)).map(|turn| turn.recorded.number).collect()
+        self.turns
+            .iter()
+            .filter(|turn| wanted(turn))
+            .map(|turn| turn.recorded.number)
+            .collect()
     }
 
     /// The findings that appear or go away. The run must be of a whole trace.
@@ -138,15 +152,31 @@ impl Run {
         if self.changed().is_empty() {
             return Comparison::default();
         }
-        let recorded =
-            Trace { turns: self.turns.iter().map(|turn| turn.recorded.clone()).collect(), ..Trace::default() };
-        Comparison::between(&checks.trace(&recorded, None), &checks.trace(&self.trace(), None))
+        let recorded = Trace {
+            turns: self
+                .turns
+                .iter()
+                .map(|turn| turn.recorded.clone())
+                .collect(),
+            ..Trace::default()
+        };
+        Comparison::between(
+            &checks.trace(&recorded, None),
+            &checks.trace(&self.trace(), None),
+        )
     }
 
     /// The replayed turns as a trace, to run the checks on.
     pub fn trace(&self) -> Trace {
-        let mut trace = Trace { turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(), ..Trace::default() };
-        let changed: Vec<bool> = self.turns.iter().map(|turn| !turn.changed.is_empty()).collect();
+        let mut trace = Trace {
+            turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(),
+            ..Trace::default()
+        };
+        let changed: Vec<bool> = self
+            .turns
+            .iter()
+            .map(|turn| !turn.changed.is_empty())
+            .collect();
         forget_deltas(&mut trace, &changed);
         trace
     }
@@ -154,11 +184,18 @@ impl Run {
 
 impl<'a> Replayer<'a> {
     pub fn new(workspace: &'a Workspace, models: &'a Models) -> Replayer<'a> {
-        Replayer { workspace, models, outcomes: FxHashMap::default(), splicer: Splicer::default() }
+        Replayer {
+            workspace,
+            models,
+            outcomes: FxHashMap::default(),
+            splicer: Splicer::default(),
+        }
     }
 
     pub fn run(&mut self, trace: &Trace) -> Run {
-        Run { turns: trace.turns.iter().map(|turn| self.turn(turn)).collect() }
+        Run {
+            turns: trace.turns.iter().map(|turn| self.turn(turn)).collect(),
+        }
     }
 
     pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
@@ -172,7 +209,10 @@ impl<'a> Replayer<'a> {
                     proven += 1;
                     edits.extend(today.clone().map(|today| Edit::new(leaf, today)));
                 }
-                Err(doubt) => unproven.push(Unproven { section: leaf.id.clone(), doubt: *doubt }),
+                Err(doubt) => unproven.push(Unproven {
+                    section: leaf.id.clone(),
+                    doubt: *doubt,
+                }),
             }
         }
         tokens::count(recorded, self.models);
@@ -189,33 +229,75 @@ impl<'a> Replayer<'a> {
         if edits.is_empty() {
             return replayed;
         }
-        let turn = Turn { usage: Usage::default(), recorded: None, ..self.splicer.apply(recorded, &edits) };
+        let turn = Turn {
+            usage: Usage::default(),
+            recorded: None,
+            ..self.splicer.apply(recorded, &edits)
+        };
         tokens::count(&turn, self.models);
         let changed = edits.iter().filter_map(|edit| {
             let replayed = turn.find(&edit.leaf.id)?.clone();
-            Some(Changed { recorded: edit.leaf.clone(), replayed, unresolved: edit.today.unresolved.clone() })
+            Some(Changed {
+                recorded: edit.leaf.clone(),
+                replayed,
+                unresolved: edit.today.unresolved.clone(),
+            })
         });
         replayed.changed = changed.collect();
-        Replayed { turn: Arc::new(turn), ..replayed }
+        Replayed {
+            turn: Arc::new(turn),
+            ..replayed
+        }
     }
 }
 
-fn rerender(workspace: &Workspace, leaf: &Section, template: &TemplateUse, bot: Option<&str>) -> Outcome {
+fn rerender(
+    workspace: &Workspace,
+    leaf: &Section,
+    template: &TemplateUse,
+    bot: Option<&str>,
+) -> Outcome {
     let sent = leaf.whole_text().as_str();
     let today = workspace.today(template, bot);
-    let Some(old) = template.text.as_ref().or(today.as_ref().map(|winner| &winner.text)) else {
+    let Some(old) = template
+        .text
+        .as_ref()
+        .or(today.as_ref().map(|winner| &winner.text))
+    else {
         return Err(Doubt::NotInWorkspace);
     };
-    let then = workspace.recorded_bindings(template, sent, None).render(old).text;
+    let then = workspace
+        .recorded_bindings(template, sent, None)
+        .render(old)
+        .text;
     // The line breaks that join a section to its neighbours are not the template's.
-    let margins = sent.split_once(then.trim()).filter(|_| then.trim() == sent.trim());
-    let (lead, tail) = margins.ok_or(if template.text.is_some() { Doubt::OtherBytes } else { Doubt::NoText })?;
+    let margins = sent
+        .split_once(then.trim())
+        .filter(|_| then.trim() == sent.trim());
+    let (lead, tail) = margins.ok_or(if template.text.is_some() {
+        Doubt::OtherBytes
+    } else {
+        Doubt::NoText
+    })?;
     let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
-    let render =
-        |used: &TemplateUse| workspace.recorded_bindings(used, sent, Some(winner.is_advanced())).render(&winner.text);
+    let render = |used: &TemplateUse| {
+        workspace
+            .recorded_bindings(used, sent, Some(winner.is_advanced()))
+            .render(&winner.text)
+    };
     let now = render(template);
-    let mut others = leaf.details.iter().flat_map(|details| &details.other_readings);
-    if others.any(|other| render(&TemplateUse { variables: other.clone(), ..template.clone() }).text != now.text) {
+    let mut others = leaf
+        .details
+        .iter()
+        .flat_map(|details| &details.other_readings);
+    if others.any(|other| {
+        render(&TemplateUse {
+            variables: other.clone(),
+            ..template.clone()
+        })
+        .text
+            != now.text
+    }) {
         return Err(Doubt::Ambiguous);
     }
     let text = match now.text.trim() {
@@ -224,5 +306,9 @@ fn rerender(workspace: &Workspace, leaf: &Section, template: &TemplateUse, bot: 
         _ if then == sent => now.text,
         core => format!("{lead}{core}{tail}"),
     };
-    Ok(Some(Arc::new(Rerendered { winner, text: text.into(), unresolved: now.unresolved })))
+    Ok(Some(Arc::new(Rerendered {
+        winner,
+        text: text.into(),
+        unresolved: now.unresolved,
+    })))
 }

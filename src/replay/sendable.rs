@@ -22,21 +22,42 @@ pub fn replay_to_send(
     }
     let mut replayer = Replayer::new(workspace, models);
     let (mut cautions, mut changed) = (BTreeSet::new(), vec![false; trace.turns.len()]);
-    for turn in trace.turns.iter_mut().filter(|turn| only.is_none_or(|number| number == turn.number)) {
+    for turn in trace
+        .turns
+        .iter_mut()
+        .filter(|turn| only.is_none_or(|number| number == turn.number))
+    {
         let replayed = replayer.turn(turn);
-        if let Some(name) = replayed.changed.iter().flat_map(|change| &change.unresolved).next() {
+        if let Some(name) = replayed
+            .changed
+            .iter()
+            .flat_map(|change| &change.unresolved)
+            .next()
+        {
             let advice = "take it out of the template";
-            return Err(Error::Refused(format!("turn {} has no value for {}; {advice}", turn.number, name.written)));
+            return Err(Error::Refused(format!(
+                "turn {} has no value for {}; {advice}",
+                turn.number, name.written
+            )));
         }
-        let doubts = replayed.unproven.iter().map(|one| format!("{} stays as recorded: {}", one.section, one.doubt));
+        let doubts = replayed
+            .unproven
+            .iter()
+            .map(|one| format!("{} stays as recorded: {}", one.section, one.doubt));
         cautions.extend(doubts.chain(replayed.outdated.iter().cloned()));
-        cautions.extend(replayed.overflow().map(|_| "the replayed text does not fit the budget".to_owned()));
+        cautions.extend(
+            replayed
+                .overflow()
+                .map(|_| "the replayed text does not fit the budget".to_owned()),
+        );
         changed[turn.number - 1] = !replayed.changed.is_empty();
         *turn = replayed.turn;
     }
     forget_deltas(trace, &changed);
     if !changed.contains(&true) {
-        cautions.insert("no section with a known template changes; this is what was recorded".to_owned());
+        cautions.insert(
+            "no section with a known template changes; this is what was recorded".to_owned(),
+        );
     }
     Ok(cautions)
 }

@@ -23,12 +23,26 @@ impl<'a> Edit<'a> {
         let end = match leaf.original() {
             None => None,
             Some(_) if whole.starts_with(leaf.text.as_str()) => Some(leaf.text.len()),
-            Some(original) if original.get(leaf.text.len()..).is_some_and(|rest| rest.starts_with('\n')) => {
-                whole.match_indices('\n').nth(leaf.text.matches('\n').count()).map(|(at, _)| at)
+            Some(original)
+                if original
+                    .get(leaf.text.len()..)
+                    .is_some_and(|rest| rest.starts_with('\n')) =>
+            {
+                whole
+                    .match_indices('\n')
+                    .nth(leaf.text.matches('\n').count())
+                    .map(|(at, _)| at)
             }
-            Some(_) => whole.char_indices().nth(leaf.text.chars().count()).map(|(at, _)| at),
+            Some(_) => whole
+                .char_indices()
+                .nth(leaf.text.chars().count())
+                .map(|(at, _)| at),
         };
-        Edit { leaf, text: whole.slice(0..end.unwrap_or(whole.len())), today }
+        Edit {
+            leaf,
+            text: whole.slice(0..end.unwrap_or(whole.len())),
+            today,
+        }
     }
 }
 
@@ -47,10 +61,16 @@ pub struct Splicer {
 
 impl Splicer {
     pub fn apply(&mut self, turn: &Turn, edits: &[Edit]) -> Turn {
-        let mut by_part: FxHashMap<&Text, Vec<&Arc<Section>>> =
-            edits.iter().filter_map(|edit| Some((&edit.leaf.part.as_ref()?.text, Vec::new()))).collect();
+        let mut by_part: FxHashMap<&Text, Vec<&Arc<Section>>> = edits
+            .iter()
+            .filter_map(|edit| Some((&edit.leaf.part.as_ref()?.text, Vec::new())))
+            .collect();
         for leaf in turn.sent_leaves() {
-            if let Some(leaves) = leaf.part.as_ref().and_then(|part| by_part.get_mut(&part.text)) {
+            if let Some(leaves) = leaf
+                .part
+                .as_ref()
+                .and_then(|part| by_part.get_mut(&part.text))
+            {
                 leaves.push(leaf);
             }
         }
@@ -60,37 +80,61 @@ impl Splicer {
             let key = ((*old).clone(), cuts(old, leaves, edits));
             swaps.push((
                 (*old).clone(),
-                self.texts.entry(key).or_insert_with_key(|(old, cuts)| spliced(old, cuts)).clone(),
+                self.texts
+                    .entry(key)
+                    .or_insert_with_key(|(old, cuts)| spliced(old, cuts))
+                    .clone(),
             ));
         }
 
         let mut replacements = Replacements::default();
-        for message in replayed.prompt.system.iter_mut().chain(&mut replayed.prompt.messages) {
-            let is_here = |(old, _): &&(Text, Text)| message.parts.iter().any(|part| part.text == *old);
+        for message in replayed
+            .prompt
+            .system
+            .iter_mut()
+            .chain(&mut replayed.prompt.messages)
+        {
+            let is_here =
+                |(old, _): &&(Text, Text)| message.parts.iter().any(|part| part.text == *old);
             let own: Swaps = swaps.iter().filter(is_here).cloned().collect();
             if own.is_empty() {
                 continue;
             }
             let known = self.messages.entry((Same::of(message), own));
-            let new = known.or_insert_with_key(|(old, swaps)| Arc::new(swapped(&old.0, swaps))).clone();
+            let new = known
+                .or_insert_with_key(|(old, swaps)| Arc::new(swapped(&old.0, swaps)))
+                .clone();
             for (before, after) in message.parts.iter().zip(&new.parts) {
                 for leaf in by_part.get(&before.text).into_iter().flatten() {
                     let known = self.leaves.entry((Same::of(leaf), after.text.clone()));
-                    let made = known.or_insert_with(|| Arc::new(moved(leaf, after, &new.raw, edit_of(leaf, edits))));
+                    let made = known.or_insert_with(|| {
+                        Arc::new(moved(leaf, after, &new.raw, edit_of(leaf, edits)))
+                    });
                     replacements.insert(Arc::as_ptr(leaf), Some(made.clone()));
                 }
             }
             // A body that still held the old text would be worse than none.
             replayed.request = replayed.request.take().filter(|_| new.raw != message.raw);
-            replayed.request.iter_mut().for_each(|body| swap_piece(body, &message.raw, &new));
+            replayed
+                .request
+                .iter_mut()
+                .for_each(|body| swap_piece(body, &message.raw, &new));
             *message = new;
         }
         replayed.prompt.system.retain(|message| !is_empty(message));
-        replayed
-            .prompt
-            .messages
-            .retain(|message| !is_empty(message) || turn.prompt.messages.iter().any(|old| Arc::ptr_eq(old, message)));
-        replayed.sections = turn.sections.iter().filter_map(|area| rewrite(area, &replacements)).collect();
+        replayed.prompt.messages.retain(|message| {
+            !is_empty(message)
+                || turn
+                    .prompt
+                    .messages
+                    .iter()
+                    .any(|old| Arc::ptr_eq(old, message))
+        });
+        replayed.sections = turn
+            .sections
+            .iter()
+            .filter_map(|area| rewrite(area, &replacements))
+            .collect();
         replayed
     }
 }
@@ -104,12 +148,16 @@ fn cuts(part: &str, leaves: &[&Arc<Section>], edits: &[Edit]) -> Cuts {
     let mut cuts = Cuts::new();
     let (mut end, mut is_first) = (0, true);
     for leaf in leaves {
-        let Some(at) = part[end..].find(leaf.text.as_str()) else { break };
+        let Some(at) = part[end..].find(leaf.text.as_str()) else {
+            break;
+        };
         let mut range = end + at..end + at + leaf.text.len();
         let edit = edit_of(leaf, edits);
         // A section that is now empty takes one of its joins with it.
         match edit.is_some_and(|edit| edit.text.is_empty()) {
-            true if is_first => range.end = part.len() - part[range.end..].trim_start_matches(['\r', '\n']).len(),
+            true if is_first => {
+                range.end = part.len() - part[range.end..].trim_start_matches(['\r', '\n']).len()
+            }
             true => range.start = end,
             false => is_first = false,
         }
@@ -121,17 +169,38 @@ fn cuts(part: &str, leaves: &[&Arc<Section>], edits: &[Edit]) -> Cuts {
 
 fn spliced(old: &str, cuts: &Cuts) -> Text {
     let mut text = old.to_owned();
-    cuts.iter().rev().for_each(|(range, new)| text.replace_range(range.clone(), new));
+    cuts.iter()
+        .rev()
+        .for_each(|(range, new)| text.replace_range(range.clone(), new));
     text.into()
 }
 
 fn swapped(message: &Message, swaps: &Swaps) -> Message {
-    let new_text = |old: &Text| swaps.iter().find(|(known, _)| known == old).map_or(old, |(_, new)| new).clone();
-    let parts = message.parts.iter().map(|part| Part { text: new_text(&part.text), ..Part::clone(part) });
+    let new_text = |old: &Text| {
+        swaps
+            .iter()
+            .find(|(known, _)| known == old)
+            .map_or(old, |(_, new)| new)
+            .clone()
+    };
+    let parts = message.parts.iter().map(|part| Part {
+        text: new_text(&part.text),
+        ..Part::clone(part)
+    });
     let mut json: Value = parse_json(&message.raw).unwrap_or_default();
-    let found = swaps.iter().all(|(old, new)| swap_text(&mut json, old, new));
-    let raw = if found { json.to_string().into() } else { message.raw.clone() };
-    Message { name: message.name.clone(), raw, ..Message::new(message.role, parts.collect()) }
+    let found = swaps
+        .iter()
+        .all(|(old, new)| swap_text(&mut json, old, new));
+    let raw = if found {
+        json.to_string().into()
+    } else {
+        message.raw.clone()
+    };
+    Message {
+        name: message.name.clone(),
+        raw,
+        ..Message::new(message.role, parts.collect())
+    }
 }
 
 /// Replaces the first `old` in a message's content, and returns whether there was one.
@@ -140,13 +209,17 @@ fn swap_text(json: &mut Value, old: &str, new: &str) -> bool {
         Value::String(text) if text.contains(old) => *text = text.replacen(old, new, 1),
         Value::Array(blocks) => {
             let whole = blocks.iter().position(|block| block["text"] == old);
-            let found = blocks[whole.unwrap_or(0)..].iter_mut().any(|block| swap_text(block, old, new));
+            let found = blocks[whole.unwrap_or(0)..]
+                .iter_mut()
+                .any(|block| swap_text(block, old, new));
             // The APIs refuse an empty block.
             blocks.retain(|block| block["text"] != "");
             return found;
         }
         Value::Object(fields) => {
-            let mut content = fields.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "role" | "type" | "name"));
+            let mut content = fields
+                .iter_mut()
+                .filter(|(key, _)| !matches!(key.as_str(), "role" | "type" | "name"));
             return content.any(|(_, value)| swap_text(value, old, new));
         }
         _ => return false,
@@ -155,7 +228,11 @@ fn swap_text(json: &mut Value, old: &str, new: &str) -> bool {
 }
 
 fn is_empty(message: &Message) -> bool {
-    !message.parts.is_empty() && message.parts.iter().all(|part| part.text.is_empty() && part.call.is_none())
+    !message.parts.is_empty()
+        && message
+            .parts
+            .iter()
+            .all(|part| part.text.is_empty() && part.call.is_none())
 }
 
 /// Replaces the piece of a request body that a message was read from. An empty message is left out.
@@ -180,12 +257,26 @@ fn swap_piece(body: &mut Json, old: &Text, new: &Message) {
 
 /// A leaf as a piece of the new part, with today's text if it is the one that was edited.
 fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, edit: Option<&Edit>) -> Section {
-    let mut section = Section { part: Some(part.clone()), raw: Some(raw.clone()), ..leaf.clone() };
-    let Some(Edit { today, text, .. }) = edit else { return section };
-    section = Section { text: text.clone(), source: Fact::matched(today.winner.source()), ..uncounted(&section) };
+    let mut section = Section {
+        part: Some(part.clone()),
+        raw: Some(raw.clone()),
+        ..leaf.clone()
+    };
+    let Some(Edit { today, text, .. }) = edit else {
+        return section;
+    };
+    section = Section {
+        text: text.clone(),
+        source: Fact::matched(today.winner.source()),
+        ..uncounted(&section)
+    };
     section.reason = Some(Fact::matched(format!(
         "replayed: {}",
-        if text.is_empty() { "empty".into() } else { today.winner.reason() }
+        if text.is_empty() {
+            "empty".into()
+        } else {
+            today.winner.reason()
+        }
     )));
     let is_cut = text.len() < today.text.len();
     section.status = match () {
@@ -196,7 +287,8 @@ fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, edit: Option<&Edit>) -> S
     if let Some(details) = &mut section.details {
         details.original = is_cut.then(|| today.text.clone());
         if let Some(template) = &mut details.template {
-            (template.text, template.layer) = (Some(today.winner.text.clone()), Some(today.winner.layer));
+            (template.text, template.layer) =
+                (Some(today.winner.text.clone()), Some(today.winner.layer));
         }
     }
     section

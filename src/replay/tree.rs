@@ -36,9 +36,16 @@ pub type Replacements = FxHashMap<*const Section, Option<Arc<Section>>>;
 /// `section` with its leaves replaced. What did not change is shared, and a group left empty goes.
 pub fn rewrite(section: &Arc<Section>, replacements: &Replacements) -> Option<Arc<Section>> {
     if section.is_leaf() {
-        return replacements.get(&Arc::as_ptr(section)).cloned().unwrap_or_else(|| Some(section.clone()));
+        return replacements
+            .get(&Arc::as_ptr(section))
+            .cloned()
+            .unwrap_or_else(|| Some(section.clone()));
     }
-    let children: Vec<_> = section.children.iter().filter_map(|child| rewrite(child, replacements)).collect();
+    let children: Vec<_> = section
+        .children
+        .iter()
+        .filter_map(|child| rewrite(child, replacements))
+        .collect();
     (!children.is_empty()).then(|| with_children(section, children))
 }
 
@@ -46,23 +53,40 @@ pub fn with_children(group: &Arc<Section>, children: Vec<Arc<Section>>) -> Arc<S
     if are_same(&group.children, &children) {
         return group.clone();
     }
-    Arc::new(Section { children, ..uncounted(group) })
+    Arc::new(Section {
+        children,
+        ..uncounted(group)
+    })
 }
 
 pub fn are_same(these: &[Arc<Section>], those: &[Arc<Section>]) -> bool {
-    these.len() == those.len() && these.iter().zip(those).all(|(this, that)| Arc::ptr_eq(this, that))
+    these.len() == those.len()
+        && these
+            .iter()
+            .zip(those)
+            .all(|(this, that)| Arc::ptr_eq(this, that))
 }
 
 /// A copy whose text may be changed.
 pub fn uncounted(section: &Section) -> Section {
-    Section { cost: Default::default(), ..section.clone() }
+    Section {
+        cost: Default::default(),
+        ..section.clone()
+    }
 }
 
 /// A turn remembers how it differs from its predecessor, which is wrong once only that has changed.
 pub fn forget_deltas(trace: &mut Trace, changed: &[bool]) {
     for (turn, is_changed) in trace.turns.iter_mut().zip(changed) {
-        if !is_changed && turn.predecessor.is_some_and(|number| changed.get(number - 1) == Some(&true)) {
-            *turn = Arc::new(Turn { delta: Default::default(), ..Turn::clone(turn) });
+        if !is_changed
+            && turn
+                .predecessor
+                .is_some_and(|number| changed.get(number - 1) == Some(&true))
+        {
+            *turn = Arc::new(Turn {
+                delta: Default::default(),
+                ..Turn::clone(turn)
+            });
         }
     }
 }

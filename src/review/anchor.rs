@@ -47,7 +47,12 @@ impl Anchor {
                 && input_of(other) == input
         };
         Anchor {
-            nth: trace.turns.iter().take_while(|other| other.number < turn.number).filter(is_twin).count(),
+            nth: trace
+                .turns
+                .iter()
+                .take_while(|other| other.number < turn.number)
+                .filter(is_twin)
+                .count(),
             input,
             reply,
             turn: turn.number,
@@ -63,7 +68,10 @@ pub struct Anchors<'a>(FxHashMap<String, Vec<&'a Turn>>);
 impl<'a> Anchors<'a> {
     pub fn of(trace: &'a Trace) -> Anchors<'a> {
         let mut turns: FxHashMap<String, Vec<&Turn>> = FxHashMap::default();
-        trace.turns.iter().for_each(|turn| turns.entry(input_of(turn)).or_default().push(turn));
+        trace
+            .turns
+            .iter()
+            .for_each(|turn| turns.entry(input_of(turn)).or_default().push(turn));
         Anchors(turns)
     }
 
@@ -72,9 +80,22 @@ impl<'a> Anchors<'a> {
         let alike = self.0.get(&anchor.input)?;
         let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
         // A reply that was still being written when the anchor was made has grown since.
-        let only = || alike.first().filter(|turn| alike.len() == 1 && (turn.time.is_some() || anchor.reply == hex(0)));
-        let turn = twins.take(anchor.nth.saturating_add(1)).last().or_else(only)?;
-        Some(Spot { turn: turn.number, section: anchor.section.as_deref().and_then(|id| section_in(turn, id, anchor)) })
+        let only = || {
+            alike
+                .first()
+                .filter(|turn| alike.len() == 1 && (turn.time.is_some() || anchor.reply == hex(0)))
+        };
+        let turn = twins
+            .take(anchor.nth.saturating_add(1))
+            .last()
+            .or_else(only)?;
+        Some(Spot {
+            turn: turn.number,
+            section: anchor
+                .section
+                .as_deref()
+                .and_then(|id| section_in(turn, id, anchor)),
+        })
     }
 }
 
@@ -82,19 +103,33 @@ impl<'a> Anchors<'a> {
 fn section_in(turn: &Turn, id: &str, anchor: &Anchor) -> Option<Name> {
     let is_same = |section: &&Arc<Section>| anchor.content == Some(content_of(section));
     let rows = turn.rows();
-    let named = turn.find(id).or_else(|| rows.iter().find(|row| &*row.id == id));
-    let found = named.filter(is_same).or_else(|| crate::model::walk(&turn.sections).filter(is_same).last()).or(named);
+    let named = turn
+        .find(id)
+        .or_else(|| rows.iter().find(|row| &*row.id == id));
+    let found = named
+        .filter(is_same)
+        .or_else(|| crate::model::walk(&turn.sections).filter(is_same).last())
+        .or(named);
     found.map(|section| section.id.clone())
 }
 
 fn input_of(turn: &Turn) -> String {
     let messages = turn.prompt.system.iter().chain(&turn.prompt.messages);
-    let texts = messages.flat_map(|message| &message.parts).map(|part| part.text.fingerprint());
-    chain(turn.time.iter().map(|time| xxh3_64(time.as_bytes())).chain(texts))
+    let texts = messages
+        .flat_map(|message| &message.parts)
+        .map(|part| part.text.fingerprint());
+    chain(
+        turn.time
+            .iter()
+            .map(|time| xxh3_64(time.as_bytes()))
+            .chain(texts),
+    )
 }
 
 fn reply_of(turn: &Turn) -> String {
-    turn.reply.as_ref().map_or_else(|| hex(0), |reply| content_of(&reply.section))
+    turn.reply
+        .as_ref()
+        .map_or_else(|| hex(0), |reply| content_of(&reply.section))
 }
 
 fn content_of(section: &Arc<Section>) -> String {
@@ -102,7 +137,9 @@ fn content_of(section: &Arc<Section>) -> String {
 }
 
 fn chain(hashes: impl Iterator<Item = u64>) -> String {
-    hex(hashes.fold(0, |chained, hash| xxh3_64_with_seed(&hash.to_le_bytes(), chained)))
+    hex(hashes.fold(0, |chained, hash| {
+        xxh3_64_with_seed(&hash.to_le_bytes(), chained)
+    }))
 }
 
 fn hex(hash: u64) -> String {

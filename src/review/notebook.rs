@@ -35,13 +35,26 @@ pub struct Note {
 
 impl Note {
     pub fn new(anchor: Anchor, text: &str, flagged: bool) -> Note {
-        let written = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        Note { promptscope_note: VERSION, anchor, flagged, text: text.to_owned(), written, rest: Map::new() }
+        let written = jiff::Timestamp::now()
+            .strftime("%Y-%m-%dT%H:%M:%SZ")
+            .to_string();
+        Note {
+            promptscope_note: VERSION,
+            anchor,
+            flagged,
+            text: text.to_owned(),
+            written,
+            rest: Map::new(),
+        }
     }
 
     /// This note with other words or another flag, for [`Notebook::replace`].
     pub fn edited(&self, text: &str, flagged: bool) -> Note {
-        Note { text: text.to_owned(), flagged, ..self.clone() }
+        Note {
+            text: text.to_owned(),
+            flagged,
+            ..self.clone()
+        }
     }
 }
 
@@ -66,9 +79,19 @@ impl PlacedNote {
         let was = &self.note.anchor;
         let section = |id: Option<&str>| id.map(|id| format!(", {id}")).unwrap_or_default();
         match (&self.spot, was.section.as_deref()) {
-            (Some(Spot { turn, section: None }), Some(id)) => format!("turn {turn}, {id} (no longer there)"),
+            (
+                Some(Spot {
+                    turn,
+                    section: None,
+                }),
+                Some(id),
+            ) => format!("turn {turn}, {id} (no longer there)"),
             (Some(spot), _) => format!("turn {}{}", spot.turn, section(spot.section.as_deref())),
-            (None, id) => format!("a turn that is not in the trace (it was turn {}{})", was.turn, section(id)),
+            (None, id) => format!(
+                "a turn that is not in the trace (it was turn {}{})",
+                was.turn,
+                section(id)
+            ),
         }
     }
 }
@@ -80,9 +103,18 @@ impl Notes {
             return Vec::new();
         }
         let anchors = Anchors::of(trace);
-        let place = |note: &Note| PlacedNote { spot: anchors.resolve(&note.anchor), note: note.clone() };
+        let place = |note: &Note| PlacedNote {
+            spot: anchors.resolve(&note.anchor),
+            note: note.clone(),
+        };
         let mut placed: Vec<_> = self.notes.iter().map(place).collect();
-        placed.sort_by_cached_key(|placed| (placed.spot.is_none(), placed.spot.clone(), placed.note.written.clone()));
+        placed.sort_by_cached_key(|placed| {
+            (
+                placed.spot.is_none(),
+                placed.spot.clone(),
+                placed.note.written.clone(),
+            )
+        });
         placed
     }
 }
@@ -96,7 +128,9 @@ pub struct Notebook {
 impl Notebook {
     /// `run.jsonl` has its notes in `run.jsonl.notes`.
     pub fn beside(trace: &Path) -> Notebook {
-        Notebook { path: trace.with_added_extension("notes") }
+        Notebook {
+            path: trace.with_added_extension("notes"),
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -106,17 +140,27 @@ impl Notebook {
     /// The notes as they are now. No file means no notes.
     pub fn read(&self) -> Result<Notes> {
         let mut notes = Notes::default();
-        for (index, line) in self.lines()?.iter().enumerate().filter(|(_, line)| !line.is_empty()) {
+        for (index, line) in self
+            .lines()?
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty())
+        {
             match parse(line) {
                 Ok(note) => notes.notes.push(note),
                 Err(message) => {
-                    let place = Place { file: self.path.display().to_string().into(), line: index + 1 };
+                    let place = Place {
+                        file: self.path.display().to_string().into(),
+                        line: index + 1,
+                    };
                     notes.problems.push(Problem { place, message });
                 }
             }
         }
         // A merge that kept both sides may have left the same note twice.
-        notes.notes.sort_by(|a, b| (&a.anchor, &a.written, &a.text).cmp(&(&b.anchor, &b.written, &b.text)));
+        notes.notes.sort_by(|a, b| {
+            (&a.anchor, &a.written, &a.text).cmp(&(&b.anchor, &b.written, &b.text))
+        });
         notes.notes.dedup();
         Ok(notes)
     }
@@ -139,20 +183,33 @@ impl Notebook {
     fn change(&self, old: Option<&Note>, new: Option<&Note>) -> Result<Notes> {
         let failed = || Error::io("save the note", &self.path);
         // A link is written through, not replaced.
-        let target = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path)).map_err(failed())?;
+        let target = fs::canonicalize(&self.path)
+            .or_else(|_| std::path::absolute(&self.path))
+            .map_err(failed())?;
         // The file is replaced on every save, so a lock on it would not hold off the next writer.
         let folder = File::open(target.parent().unwrap_or(&target)).map_err(failed())?;
         folder.lock().map_err(failed())?;
 
         let mut lines = self.lines()?;
-        lines.retain(|line| !line.is_empty() && old.is_none_or(|old| parse(line).as_ref() != Ok(old)));
+        lines.retain(|line| {
+            !line.is_empty() && old.is_none_or(|old| parse(line).as_ref() != Ok(old))
+        });
         if let Some(new) = new {
-            let line = serde_json::to_vec(new).map_err(io::Error::from).map_err(failed())?;
+            let line = serde_json::to_vec(new)
+                .map_err(io::Error::from)
+                .map_err(failed())?;
             // Other lines keep their order, so that the markers of a merge conflict stay where they are.
-            let at = lines.iter().position(|other| other.starts_with(b"{") && *other > line).unwrap_or(lines.len());
+            let at = lines
+                .iter()
+                .position(|other| other.starts_with(b"{") && *other > line)
+                .unwrap_or(lines.len());
             lines.insert(at, line);
         }
-        let content: Vec<u8> = lines.iter().flat_map(|line| line.iter().chain(b"\n")).copied().collect();
+        let content: Vec<u8> = lines
+            .iter()
+            .flat_map(|line| line.iter().chain(b"\n"))
+            .copied()
+            .collect();
         if content.len() > limits::TEMPLATE_BYTES {
             return Err(self.too_large());
         }
@@ -172,21 +229,29 @@ impl Notebook {
         if bytes.len() > limits::TEMPLATE_BYTES {
             return Err(self.too_large());
         }
-        Ok(bytes.split(|byte| *byte == b'\n').map(|line| line.trim_ascii().to_vec()).collect())
+        Ok(bytes
+            .split(|byte| *byte == b'\n')
+            .map(|line| line.trim_ascii().to_vec())
+            .collect())
     }
 
     fn too_large(&self) -> Error {
         let limit = limits::in_mib(limits::TEMPLATE_BYTES);
-        Error::invalid(&self.path, None, format!("the notes are over the limit of {limit}; move some to another file"))
+        Error::invalid(
+            &self.path,
+            None,
+            format!("the notes are over the limit of {limit}; move some to another file"),
+        )
     }
 }
 
 fn parse(line: &[u8]) -> Result<Note, String> {
-    let value: Value = serde_json::from_slice(line).map_err(|_| "this is not a note; mend or delete the line")?;
+    let value: Value =
+        serde_json::from_slice(line).map_err(|_| "this is not a note; mend or delete the line")?;
     match value["promptscope_note"].as_u64() {
-        Some(version) if version > VERSION => {
-            Err(format!("note format {version} is newer than this promptscope; upgrade it"))
-        }
+        Some(version) if version > VERSION => Err(format!(
+            "note format {version} is newer than this promptscope; upgrade it"
+        )),
         _ => serde_json::from_value(value)
             .map_err(|error| format!("this is not a note ({error}); mend or delete the line")),
     }

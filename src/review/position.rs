@@ -20,8 +20,13 @@ pub struct Bookmark {
 impl Bookmark {
     pub fn of(trace: &Path, folders: &Folders) -> Bookmark {
         let trace = fs::canonicalize(trace).unwrap_or_else(|_| trace.to_owned());
-        let name = format!("{:016x}.json", xxh3_64(trace.as_os_str().as_encoded_bytes()));
-        Bookmark { path: folders.data.join("positions").join(name) }
+        let name = format!(
+            "{:016x}.json",
+            xxh3_64(trace.as_os_str().as_encoded_bytes())
+        );
+        Bookmark {
+            path: folders.data.join("positions").join(name),
+        }
     }
 
     /// The saved position, for [`Anchors::resolve`](super::Anchors::resolve). One that cannot be

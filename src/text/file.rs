@@ -12,7 +12,10 @@ use crate::{Error, Result, limits};
 
 /// UTF-8 from `bytes`. A byte order mark is obeyed and removed.
 pub fn decoder(bytes: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(bytes)
 }
 
 /// A whole template or settings file, with its line endings as they are.
@@ -23,10 +26,17 @@ pub fn read_file(path: &Path) -> Result<String> {
 /// As [`read_file`], from any reader. `path` names it in errors.
 pub fn read_text(reader: impl Read, path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    decoder(reader).take(limits::TEMPLATE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    decoder(reader)
+        .take(limits::TEMPLATE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(Error::io("read", path))?;
     if bytes.len() > limits::TEMPLATE_BYTES {
         let limit = limits::in_mib(limits::TEMPLATE_BYTES);
-        return Err(Error::invalid(path, None, format!("is over the limit of {limit}; make it smaller")));
+        return Err(Error::invalid(
+            path,
+            None,
+            format!("is over the limit of {limit}; make it smaller"),
+        ));
     }
     String::from_utf8(bytes).map_err(|error| {
         let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
@@ -46,13 +56,18 @@ pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
 /// TOML, with the line of the first mistake in the error.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let line = error.span().map(|span| line_of(text.as_bytes(), span.start));
-        let plain =
-            |message: String, type_name| message.replace(&format!("expected {type_name}"), "expected a whole number");
+        let line = error
+            .span()
+            .map(|span| line_of(text.as_bytes(), span.start));
+        let plain = |message: String, type_name| {
+            message.replace(&format!("expected {type_name}"), "expected a whole number")
+        };
         Error::invalid(
             path,
             line,
-            ["u32", "i64", "usize"].into_iter().fold(error.message().trim_end().to_owned(), plain),
+            ["u32", "i64", "usize"]
+                .into_iter()
+                .fold(error.message().trim_end().to_owned(), plain),
         )
     })
 }

@@ -6,4 +6,6 @@ mod words;
 
 pub use file::{decoder, line_of, parse_toml, read_file, read_text, write_whole};
 pub use terminal::{clip, pad, stand_in, visible, visible_lines, width};
-pub use words::{byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named};
+pub use words::{
+    byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
+};

@@ -37,7 +37,10 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return Cow::Borrowed(text);
     }
-    text.graphemes(true).map(|g| stand_in(g).map_or(Cow::Borrowed(g), Cow::Owned)).collect::<String>().into()
+    text.graphemes(true)
+        .map(|g| stand_in(g).map_or(Cow::Borrowed(g), Cow::Owned))
+        .collect::<String>()
+        .into()
 }
 
 /// As [`visible`], keeping line breaks.
@@ -47,7 +50,11 @@ pub fn visible_lines(text: &str) -> String {
 
 /// Terminal cells taken by text that is already visible.
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(str::width).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.graphemes(true).map(str::width).sum()
+    }
 }
 
 /// `text` made visible and cut to `cells`, ending in `…` if anything was cut.
@@ -84,7 +91,10 @@ mod tests {
     #[test]
     fn hidden_characters_are_shown() {
         assert_eq!(visible("a\tb\r\0\x1b[31m"), "a␉b␍␀␛[31m");
-        assert_eq!(visible("a\u{200B}b\u{202E}c\u{9B}"), "a<U+200B>b<U+202E>c<U+009B>");
+        assert_eq!(
+            visible("a\u{200B}b\u{202E}c\u{9B}"),
+            "a<U+200B>b<U+202E>c<U+009B>"
+        );
         assert_eq!(visible("a\u{E0041}b\u{200D}c"), "a<U+E0041>b<U+200D>c");
     }
 

@@ -15,7 +15,11 @@ pub fn thousands(number: i64) -> String {
 
 /// A count of tokens, with `~` if it is an estimate.
 pub fn marked_count(tokens: i64, is_estimate: bool) -> String {
-    format!("{}{}", if is_estimate { "~" } else { "" }, thousands(tokens))
+    format!(
+        "{}{}",
+        if is_estimate { "~" } else { "" },
+        thousands(tokens)
+    )
 }
 
 /// A difference, always with its sign.
@@ -39,7 +43,11 @@ pub fn byte_size(bytes: u64) -> String {
 
 /// `1 turn`, `2 turns`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(count as i64), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        thousands(count as i64),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 /// Ascending numbers as `1-13, 15` or, if that would be long, as `40 of 1-120`.
@@ -71,7 +79,10 @@ mod tests {
 
     #[test]
     fn numbers_read_well() {
-        assert_eq!([0, 999, 7912, -1_234_567].map(thousands), ["0", "999", "7,912", "-1,234,567"]);
+        assert_eq!(
+            [0, 999, 7912, -1_234_567].map(thousands),
+            ["0", "999", "7,912", "-1,234,567"]
+        );
         assert_eq!([12, -3].map(signed), ["+12", "-3"]);
         assert_eq!(ranges(&[1, 2, 3, 5, 7, 8]), "1-3, 5, 7-8");
         assert_eq!(

@@ -34,17 +34,27 @@ impl Encoding {
 
     /// The first call loads the vocabulary, which takes over 100 ms.
     pub fn count(self, text: &str) -> i64 {
-        let by_line = || independent_lines(text).map(|line| self.count_line(line)).sum();
+        let by_line = || {
+            independent_lines(text)
+                .map(|line| self.count_line(line))
+                .sum()
+        };
         self.remembered(text, by_line).into()
     }
 
     fn count_line(self, line: &str) -> u32 {
-        self.remembered(line, || independent_words(line).map(|word| self.count_word(word)).sum())
+        self.remembered(line, || {
+            independent_words(line)
+                .map(|word| self.count_word(word))
+                .sum()
+        })
     }
 
     fn count_word(self, word: &str) -> u32 {
         self.remembered(word, || match cut_in_long_runs(word) {
-            pieces if pieces.len() > 1 => pieces.into_iter().map(|piece| self.count_word(piece)).sum(),
+            pieces if pieces.len() > 1 => {
+                pieces.into_iter().map(|piece| self.count_word(piece)).sum()
+            }
             _ => self.vocabulary().encode_ordinary(word).len() as u32,
         })
     }
@@ -70,18 +80,29 @@ impl Encoding {
 
 /// Cuts after the line breaks that no token can span, so the pieces' counts add up exactly.
 fn independent_lines(text: &str) -> impl Iterator<Item = &str> {
-    let starts_afresh = |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
-    cut(text, memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).filter(starts_afresh))
+    let starts_afresh =
+        |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
+    cut(
+        text,
+        memchr::memchr_iter(b'\n', text.as_bytes())
+            .map(|at| at + 1)
+            .filter(starts_afresh),
+    )
 }
 
 /// Cuts before each space that follows something visible, which no token spans either.
 fn independent_words(line: &str) -> impl Iterator<Item = &str> {
     let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
-    cut(line, memchr::memchr_iter(b' ', line.as_bytes()).filter(ends_word))
+    cut(
+        line,
+        memchr::memchr_iter(b' ', line.as_bytes()).filter(ends_word),
+    )
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
-    cuts.chain([text.len()]).scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]))
+    cuts.chain([text.len()]).scan(0, |start, end| {
+        Some(&text[std::mem::replace(start, end)..end])
+    })
 }
 
 fn cut_in_long_runs(text: &str) -> Vec<&str> {
@@ -112,18 +133,23 @@ mod tests {
     #[test]
     fn chinese_is_counted_by_the_real_vocabulary() {
         let text = "部署到生产环境之前必须先获得批准。";
-        assert_eq!((Encoding::O200k.count(text), Encoding::Cl100k.count(text)), (10, 23));
+        assert_eq!(
+            (Encoding::O200k.count(text), Encoding::Cl100k.count(text)),
+            (10, 23)
+        );
     }
 
     #[test]
     fn counting_in_pieces_equals_counting_whole() {
         let atoms = [
-            "\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я", "\u{301}", "\u{A0}",
-            "\u{85}", "Ab",
+            "\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я",
+            "\u{301}", "\u{A0}", "\u{85}", "Ab",
         ];
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
-            let text: String = (0..rng.usize(..30)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let text: String = (0..rng.usize(..30))
+                .map(|_| atoms[rng.usize(..atoms.len())])
+                .collect();
             for encoding in [Encoding::O200k, Encoding::Cl100k] {
                 assert_eq!(
                     encoding.count(&text),

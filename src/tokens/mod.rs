@@ -16,7 +16,11 @@ use crate::model::{Section, Status, Tally, Turn};
 /// Fills in the counts of a turn and its sections. What is shared with a counted turn is free.
 pub fn count(turn: &Turn, models: &Models) {
     let profile = models.profile(turn.model.as_deref().unwrap_or_default());
-    let claimed: i64 = turn.sections.iter().map(|section| sent_cost(section, profile)).sum();
+    let claimed: i64 = turn
+        .sections
+        .iter()
+        .map(|section| sent_cost(section, profile))
+        .sum();
     if let Some(reply) = &turn.reply {
         sent_cost(&reply.section, profile);
     }
@@ -34,8 +38,16 @@ pub fn count(turn: &Turn, models: &Models) {
 fn sent_cost(section: &Section, profile: &Profile) -> i64 {
     let cost = *section.cost.get_or_init(|| {
         if !section.is_leaf() {
-            let sent = section.children.iter().map(|child| sent_cost(child, profile)).sum();
-            return if section.is_sent() { sent } else { section.children.iter().map(|child| child.tokens()).sum() };
+            let sent = section
+                .children
+                .iter()
+                .map(|child| sent_cost(child, profile))
+                .sum();
+            return if section.is_sent() {
+                sent
+            } else {
+                section.children.iter().map(|child| child.tokens()).sum()
+            };
         }
         match &section.part {
             _ if section.status == Status::Missing => 0,

@@ -46,8 +46,9 @@ impl Models {
             return Ok(Models::builtin());
         }
         let text = read_file(&path)?;
-        Models::under(&parse_toml(&text, &path)?)
-            .map_err(|(at, message)| Error::invalid(&path, Some(line_of(text.as_bytes(), at)), message))
+        Models::under(&parse_toml(&text, &path)?).map_err(|(at, message)| {
+            Error::invalid(&path, Some(line_of(text.as_bytes(), at)), message)
+        })
     }
 
     pub fn profile(&self, model: &str) -> &Profile {
@@ -55,14 +56,23 @@ impl Models {
     }
 
     fn under(user: &Layer) -> Result<Models, Mistake> {
-        let builtin: Layer = parse_toml(include_str!("models.toml"), Path::new("models.toml")).expect("it is tested");
+        let builtin: Layer = parse_toml(include_str!("models.toml"), Path::new("models.toml"))
+            .expect("it is tested");
         // A family that no model uses is checked too.
         for changes in user.family.values() {
             profile_of([&builtin.family[BASE_FAMILY], changes])?;
         }
-        let row = |entry| user.entries().map(|own| resolve(&builtin, entry, user, own)).collect();
+        let row = |entry| {
+            user.entries()
+                .map(|own| resolve(&builtin, entry, user, own))
+                .collect()
+        };
         let profiles = builtin.entries().map(row).collect::<Result<_, _>>()?;
-        Ok(Models { builtin: Names::of(&builtin)?, users: Names::of(user)?, profiles })
+        Ok(Models {
+            builtin: Names::of(&builtin)?,
+            users: Names::of(user)?,
+            profiles,
+        })
     }
 }
 
@@ -79,28 +89,52 @@ fn resolve(
     own: Option<&Spanned<Table>>,
 ) -> Result<Profile, Mistake> {
     let family_of = |entry: Option<&Spanned<Table>>| {
-        entry?.get_ref().get("family").map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned))
+        entry?.get_ref().get("family").map(|name| {
+            name.as_str()
+                .map_or_else(|| name.to_string(), str::to_owned)
+        })
     };
-    let family = family_of(own).or(family_of(entry)).unwrap_or(BASE_FAMILY.into());
+    let family = family_of(own)
+        .or(family_of(entry))
+        .unwrap_or(BASE_FAMILY.into());
     if !builtin.family.contains_key(&family) && !user.family.contains_key(&family) {
-        let known: Vec<_> = builtin.family.keys().chain(user.family.keys()).map(String::as_str).collect();
-        let message = format!("unknown family `{family}`; use one of: {}", known.join(", "));
+        let known: Vec<_> = builtin
+            .family
+            .keys()
+            .chain(user.family.keys())
+            .map(String::as_str)
+            .collect();
+        let message = format!(
+            "unknown family `{family}`; use one of: {}",
+            known.join(", ")
+        );
         return Err((own.map_or(0, |own| own.span().start), message));
     }
     let entry = entry.filter(|_| family_of(entry).as_ref() == Some(&family));
-    let layers = [builtin.family.get(BASE_FAMILY), builtin.family.get(&family), entry, user.family.get(&family), own];
+    let layers = [
+        builtin.family.get(BASE_FAMILY),
+        builtin.family.get(&family),
+        entry,
+        user.family.get(&family),
+        own,
+    ];
     profile_of(layers.into_iter().flatten())
 }
 
-fn profile_of<'a>(layers: impl IntoIterator<Item = &'a Spanned<Table>>) -> Result<Profile, Mistake> {
+fn profile_of<'a>(
+    layers: impl IntoIterator<Item = &'a Spanned<Table>>,
+) -> Result<Profile, Mistake> {
     let (mut fields, mut last) = (Table::new(), 0);
     for layer in layers {
         fields.extend(layer.get_ref().clone());
         last = layer.span().start;
     }
     fields.retain(|key, _| !matches!(key, "names" | "family"));
-    let profile = Profile::deserialize(fields).map_err(|error| error.to_string().trim_end().replace('\n', " "));
-    profile.and_then(Profile::validate).map_err(|message| (last, message))
+    let profile = Profile::deserialize(fields)
+        .map_err(|error| error.to_string().trim_end().replace('\n', " "));
+    profile
+        .and_then(Profile::validate)
+        .map_err(|message| (last, message))
 }
 
 /// Each name with the number of its entry, longest first.
@@ -111,9 +145,16 @@ impl Names {
     fn of(layer: &Layer) -> Result<Names, Mistake> {
         let mut names = Vec::new();
         for (number, entry) in (1..).zip(&layer.model) {
-            let listed = entry.get_ref().get("names").cloned().map(Value::try_into::<Vec<String>>);
+            let listed = entry
+                .get_ref()
+                .get("names")
+                .cloned()
+                .map(Value::try_into::<Vec<String>>);
             let Some(Ok(listed)) = listed else {
-                return Err((entry.span().start, r#"a model needs `names`, such as names = ["my-model"]"#.into()));
+                return Err((
+                    entry.span().start,
+                    r#"a model needs `names`, such as names = ["my-model"]"#.into(),
+                ));
             };
             names.extend(listed.iter().map(|name| (normalised(name), number)));
         }
@@ -124,9 +165,15 @@ impl Names {
     fn entry_for(&self, model: &str) -> usize {
         let plain = normalised(model);
         let holds = |name: &str| {
-            plain.contains(name) && plain.match_indices(name).any(|(at, _)| stands_alone(model, at, at + name.len()))
+            plain.contains(name)
+                && plain
+                    .match_indices(name)
+                    .any(|(at, _)| stands_alone(model, at, at + name.len()))
         };
-        self.0.iter().find(|(name, _)| holds(name)).map_or(0, |(_, number)| *number)
+        self.0
+            .iter()
+            .find(|(name, _)| holds(name))
+            .map_or(0, |(_, number)| *number)
     }
 }
 
@@ -141,7 +188,9 @@ fn stands_alone(model: &str, start: usize, end: usize) -> bool {
     let rest = &model[end..];
     let continues = if model[..end].ends_with(char::is_numeric) {
         rest.starts_with(char::is_alphanumeric)
-            || rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_numeric))
+            || rest
+                .strip_prefix('.')
+                .is_some_and(|rest| rest.starts_with(char::is_numeric))
     } else {
         rest.starts_with(char::is_alphabetic)
     };
@@ -161,14 +210,23 @@ mod tests {
             ("gpt-4-1106-preview", Cl100k, Some(128_000), false),
             ("ft:GPT-4o-mini:acme::7", O200k, Some(128_000), false),
             ("openai/gpt-4.1", O200k, Some(1_047_576), false),
-            ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Cl100k, Some(200_000), true),
+            (
+                "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+                Cl100k,
+                Some(200_000),
+                true,
+            ),
             ("anthropic/claude-opus-4.6", Cl100k, Some(1_000_000), true),
             ("gpt-4.9", O200k, None, true),
             ("solo1", O200k, None, true),
             ("", O200k, None, true),
         ] {
             let profile = models.profile(model);
-            assert_eq!((profile.encoding, profile.window, profile.estimated), (encoding, window, estimated), "{model}");
+            assert_eq!(
+                (profile.encoding, profile.window, profile.estimated),
+                (encoding, window, estimated),
+                "{model}"
+            );
         }
     }
 }

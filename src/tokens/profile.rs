@@ -52,6 +52,9 @@ impl Profile {
         if self.window.is_some_and(|window| window <= 0) {
             return Err("`window` must be a positive number of tokens".into());
         }
-        Ok(Profile { estimated: self.estimated || self.scale != 1.0, ..self })
+        Ok(Profile {
+            estimated: self.estimated || self.scale != 1.0,
+            ..self
+        })
     }
 }

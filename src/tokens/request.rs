@@ -11,8 +11,14 @@ use crate::model::{Form, Message, MessageCost, Part, Prompt, Role, Turn};
 
 pub fn cost(turn: &Turn, profile: &Profile) -> i64 {
     let prompt = &turn.prompt;
-    let messages = prompt.system.iter().chain(&prompt.tools).chain(&prompt.messages);
-    let content: i64 = messages.map(|message| message_cost(message, profile).whole).sum();
+    let messages = prompt
+        .system
+        .iter()
+        .chain(&prompt.tools)
+        .chain(&prompt.messages);
+    let content: i64 = messages
+        .map(|message| message_cost(message, profile).whole)
+        .sum();
     i64::from(profile.per_request) + content + preambles(turn, profile) - discarded(prompt, profile)
 }
 
@@ -28,32 +34,60 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
 
 fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
     *message.cost.get_or_init(|| {
-        let mut cost = MessageCost { whole: framing(message, profile), thinking: 0 };
+        let mut cost = MessageCost {
+            whole: framing(message, profile),
+            thinking: 0,
+        };
         for part in &message.parts {
             let tokens = part_cost(part, profile);
             cost.whole += tokens;
-            cost.thinking += if matches!(part.form, Form::Thinking) { tokens } else { 0 };
+            cost.thinking += if matches!(part.form, Form::Thinking) {
+                tokens
+            } else {
+                0
+            };
         }
         cost
     })
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {
-    if message.lists_tools() || (message.role == Role::System && profile.style == Style::Anthropic) {
+    if message.lists_tools() || (message.role == Role::System && profile.style == Style::Anthropic)
+    {
         return 0;
     }
-    let calls: Vec<i64> =
-        message.parts.iter().filter(|part| part.is_call()).map(|call| call_framing(call, profile)).collect();
-    let parallel = if calls.len() > 1 { calls.len() as i64 * i64::from(profile.per_parallel_call) } else { 0 };
-    let name = message.name.as_ref().map_or(0, |name| 1 + profile.text(name));
+    let calls: Vec<i64> = message
+        .parts
+        .iter()
+        .filter(|part| part.is_call())
+        .map(|call| call_framing(call, profile))
+        .collect();
+    let parallel = if calls.len() > 1 {
+        calls.len() as i64 * i64::from(profile.per_parallel_call)
+    } else {
+        0
+    };
+    let name = message
+        .name
+        .as_ref()
+        .map_or(0, |name| 1 + profile.text(name));
     i64::from(profile.per_message) + name + parallel + calls.iter().sum::<i64>()
 }
 
 fn call_framing(call: &Part, profile: &Profile) -> i64 {
-    let name = call.call.as_ref().and_then(|link| link.tool.as_ref()).map_or(0, |tool| profile.text(tool));
+    let name = call
+        .call
+        .as_ref()
+        .and_then(|link| link.tool.as_ref())
+        .map_or(0, |tool| profile.text(tool));
     // All but Anthropic repeat the name in the result.
-    let names = if profile.style == Style::Anthropic { name } else { 2 * name };
-    let arguments = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&call.text).map_or(0, |named| named.len());
+    let names = if profile.style == Style::Anthropic {
+        name
+    } else {
+        2 * name
+    };
+    let arguments = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&call.text)
+        .map_or(0, |named| named.len());
     i64::from(profile.per_tool_call) + names + arguments as i64 * i64::from(profile.per_argument)
 }
 
@@ -64,8 +98,10 @@ fn preambles(turn: &Turn, profile: &Profile) -> i64 {
     let mut tokens = 0;
     if prompt.tools.is_some() {
         let choice = setting("tool_choice");
-        let forced =
-            matches!(choice["type"].as_str().or(choice.as_str()), Some("any" | "tool" | "required" | "function"));
+        let forced = matches!(
+            choice["type"].as_str().or(choice.as_str()),
+            Some("any" | "tool" | "required" | "function")
+        );
         tokens += i64::from(profile.tool_preamble[usize::from(forced)]);
         // A span is rebuilt as a chat whichever API it went to.
         if prompt.dialect == Prompt::OPENAI_CHAT && !turn.rebuilt {
@@ -73,7 +109,8 @@ fn preambles(turn: &Turn, profile: &Profile) -> i64 {
         }
     }
     if let Some(format) = output_format(prompt) {
-        tokens += i64::from(profile.per_output_schema) + profile.text(&schema::output(&format, profile.style));
+        tokens += i64::from(profile.per_output_schema)
+            + profile.text(&schema::output(&format, profile.style));
     }
     if tokens > 0 && prompt.system.is_empty() && profile.style == Style::OpenAi {
         tokens += i64::from(profile.per_message);
@@ -88,9 +125,15 @@ fn preambles(turn: &Turn, profile: &Profile) -> i64 {
 
 /// The object that holds the output's `schema`, wherever the API keeps it.
 fn output_format(prompt: &Prompt) -> Option<Value> {
-    let places =
-        [("response_format", "/json_schema"), ("text", "/format"), ("output_config", "/format"), ("output_format", "")];
-    let named = places.iter().find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
+    let places = [
+        ("response_format", "/json_schema"),
+        ("text", "/format"),
+        ("output_config", "/format"),
+        ("output_format", ""),
+    ];
+    let named = places
+        .iter()
+        .find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
     named.filter(|format| format["schema"].is_object()).or_else(|| {
         let config = prompt.setting("generationConfig")?;
         Some(json!({"schema": config.get("responseSchema").or(config.get("responseJsonSchema"))?}))
@@ -102,7 +145,15 @@ fn discarded(prompt: &Prompt, profile: &Profile) -> i64 {
     if profile.keeps_thinking {
         return 0;
     }
-    let asks = |message: &Message| message.role == Role::User && !message.parts.iter().any(|part| part.is_result());
-    let earlier = prompt.messages.iter().rev().skip_while(|message| !asks(message));
-    earlier.map(|message| message_cost(message, profile).thinking).sum()
+    let asks = |message: &Message| {
+        message.role == Role::User && !message.parts.iter().any(|part| part.is_result())
+    };
+    let earlier = prompt
+        .messages
+        .iter()
+        .rev()
+        .skip_while(|message| !asks(message));
+    earlier
+        .map(|message| message_cost(message, profile).thinking)
+        .sum()
 }

@@ -22,7 +22,11 @@ pub struct Headless {
 impl Headless {
     pub fn new(launch: Launch, width: u16, height: u16) -> Headless {
         let (sender, messages) = mpsc::channel();
-        Headless { app: App::new(launch, sender), messages, size: Size::new(width, height) }
+        Headless {
+            app: App::new(launch, sender),
+            messages,
+            size: Size::new(width, height),
+        }
     }
 
     pub fn resize(&mut self, width: u16, height: u16) {
@@ -52,7 +56,12 @@ impl Headless {
     pub fn settle(&mut self) -> &mut Headless {
         self.app.prepare(self.size);
         while (self.app.is_loading() || !self.app.jobs.is_idle()) && self.app.fatal.is_none() {
-            let waiting: Vec<_> = self.messages.recv().into_iter().chain(self.messages.try_iter()).collect();
+            let waiting: Vec<_> = self
+                .messages
+                .recv()
+                .into_iter()
+                .chain(self.messages.try_iter())
+                .collect();
             for message in waiting {
                 if let Message::Update(update) = message {
                     update(&mut self.app);
@@ -84,7 +93,11 @@ impl Headless {
             }
             line.trim_end().to_owned() + "\n"
         };
-        buffer.content.chunks(self.size.width.max(1).into()).map(line).collect()
+        buffer
+            .content
+            .chunks(self.size.width.max(1).into())
+            .map(line)
+            .collect()
     }
 
     /// Ends as quitting does.

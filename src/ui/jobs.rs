@@ -41,7 +41,10 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(sender: Sender<Message>) -> Jobs {
-        Jobs { sender, busy: HashMap::new() }
+        Jobs {
+            sender,
+            busy: HashMap::new(),
+        }
     }
 
     pub fn run<T: Send + 'static>(
@@ -65,7 +68,8 @@ impl Jobs {
         let post = self.post();
         std::thread::spawn(move || {
             // Whoever waits for a job that panicked would wait for ever.
-            let update = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| Box::new(|_| resume_unwind(panic)));
+            let update = catch_unwind(AssertUnwindSafe(job))
+                .unwrap_or_else(|panic| Box::new(|_| resume_unwind(panic)));
             post.send(move |app| {
                 if let Some(waiting) = app.jobs.busy.remove(&lane).flatten() {
                     app.jobs.start(lane, waiting);

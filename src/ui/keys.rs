@@ -40,8 +40,18 @@ pub struct Group {
     pub bindings: &'static [Binding],
 }
 
-const fn key(keys: &'static [&'static str], action: Action, hint: &'static str, help: &'static str) -> Binding {
-    Binding { keys, action, help, hint }
+const fn key(
+    keys: &'static [&'static str],
+    action: Action,
+    hint: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding {
+        keys,
+        action,
+        help,
+        hint,
+    }
 }
 
 #[rustfmt::skip]
@@ -177,18 +187,25 @@ pub const TABLE: &[Group] = &[
 
 pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
     let group = |scope: &Scope| TABLE.iter().find(|group| group.scope == *scope);
-    scopes.iter().filter_map(group).flat_map(|group| group.bindings)
+    scopes
+        .iter()
+        .filter_map(group)
+        .flat_map(|group| group.bindings)
 }
 
 pub fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
     let name = name(key)?;
-    bindings(scopes).find(|binding| binding.keys.contains(&name.as_str())).map(|binding| binding.action)
+    bindings(scopes)
+        .find(|binding| binding.keys.contains(&name.as_str()))
+        .map(|binding| binding.action)
 }
 
 /// The character that a key types. AltGr arrives as Ctrl and Alt together.
 pub fn typed(key: KeyEvent) -> Option<char> {
     let held = |modifier| key.modifiers.contains(modifier);
-    key.code.as_char().filter(|_| held(KeyModifiers::CONTROL) == held(KeyModifiers::ALT))
+    key.code
+        .as_char()
+        .filter(|_| held(KeyModifiers::CONTROL) == held(KeyModifiers::ALT))
 }
 
 const NAMED: [(&str, KeyCode); 14] = [
@@ -212,7 +229,11 @@ fn name(key: KeyEvent) -> Option<String> {
     if let Some((name, _)) = NAMED.iter().find(|(_, code)| *code == key.code) {
         return Some((*name).to_owned());
     }
-    let modifier = if key.modifiers.contains(KeyModifiers::CONTROL) { "Ctrl" } else { "Alt" };
+    let modifier = if key.modifiers.contains(KeyModifiers::CONTROL) {
+        "Ctrl"
+    } else {
+        "Alt"
+    };
     match key.code {
         KeyCode::F(number) => Some(format!("F{number}")),
         KeyCode::Char(c) if typed(key).is_some() => Some(c.to_string()),
@@ -226,7 +247,11 @@ pub fn parse(name: &str) -> Option<KeyEvent> {
     if let Some((_, code)) = NAMED.iter().find(|(known, _)| *known == name) {
         return Some((*code).into());
     }
-    let letter = |rest: &str| rest.parse::<char>().ok().map(|c| KeyCode::Char(c.to_ascii_lowercase()));
+    let letter = |rest: &str| {
+        rest.parse::<char>()
+            .ok()
+            .map(|c| KeyCode::Char(c.to_ascii_lowercase()))
+    };
     match name.split_once('-') {
         Some(("Ctrl", rest)) => Some(KeyEvent::new(letter(rest)?, KeyModifiers::CONTROL)),
         Some(("Alt", rest)) => Some(KeyEvent::new(letter(rest)?, KeyModifiers::ALT)),
@@ -241,8 +266,9 @@ pub fn parse(name: &str) -> Option<KeyEvent> {
 
 /// The text of `docs/keys.md`.
 pub fn reference() -> String {
-    let mut page =
-        String::from("# Keys\n\n`?` shows the same list. This page is made from the table in `src/ui/keys.rs`.\n");
+    let mut page = String::from(
+        "# Keys\n\n`?` shows the same list. This page is made from the table in `src/ui/keys.rs`.\n",
+    );
     for group in TABLE {
         page += &format!("\n## {}\n\n| Key | Does |\n|---|---|\n", group.title);
         for binding in group.bindings {
@@ -258,12 +284,32 @@ mod tests {
 
     #[test]
     fn every_key_in_the_table_reaches_its_action() {
-        let trace = [Scope::Trace, Scope::Editing, Scope::Sections, Scope::Moving, Scope::Everywhere];
-        let workspace = [Scope::Workspace, Scope::Editing, Scope::Sections, Scope::Moving, Scope::Everywhere];
-        for scopes in TABLE.iter().map(|group| vec![group.scope]).chain([trace.to_vec(), workspace.to_vec()]) {
+        let trace = [
+            Scope::Trace,
+            Scope::Editing,
+            Scope::Sections,
+            Scope::Moving,
+            Scope::Everywhere,
+        ];
+        let workspace = [
+            Scope::Workspace,
+            Scope::Editing,
+            Scope::Sections,
+            Scope::Moving,
+            Scope::Everywhere,
+        ];
+        for scopes in TABLE
+            .iter()
+            .map(|group| vec![group.scope])
+            .chain([trace.to_vec(), workspace.to_vec()])
+        {
             for binding in bindings(&scopes) {
                 for key in binding.keys {
-                    assert_eq!(action(&scopes, parse(key).unwrap()), Some(binding.action), "{key} in {scopes:?}");
+                    assert_eq!(
+                        action(&scopes, parse(key).unwrap()),
+                        Some(binding.action),
+                        "{key} in {scopes:?}"
+                    );
                 }
             }
         }

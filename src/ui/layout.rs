@@ -41,28 +41,57 @@ pub fn split_top(area: Rect, rows: u16) -> [Rect; 2] {
 /// Two panes, side by side if there is room. `percent` goes to the first.
 pub fn two_panes(body: Rect, wide_percent: u16, stacked_percent: u16) -> (Rect, Rect, bool) {
     if body.width >= WIDE {
-        let [left, right] = Layout::horizontal([Constraint::Percentage(wide_percent), Constraint::Fill(1)]).areas(body);
+        let [left, right] =
+            Layout::horizontal([Constraint::Percentage(wide_percent), Constraint::Fill(1)])
+                .areas(body);
         return (left, right, false);
     }
-    let [top, bottom] = Layout::vertical([Constraint::Percentage(stacked_percent), Constraint::Fill(1)]).areas(body);
-    (Rect { height: (top.height + 1).min(body.height), ..top }, bottom, true)
+    let [top, bottom] =
+        Layout::vertical([Constraint::Percentage(stacked_percent), Constraint::Fill(1)])
+            .areas(body);
+    (
+        Rect {
+            height: (top.height + 1).min(body.height),
+            ..top
+        },
+        bottom,
+        true,
+    )
 }
 
 impl Areas {
     pub fn of(app: &App) -> Areas {
-        let has_timeline = app.screen == Screen::Trace && app.area.height >= 16 && app.editor.is_none();
-        let banner = app.banner().map_or(0, |(text, _)| rows_of(&text, app.area.width.saturating_sub(2), 2));
+        let has_timeline =
+            app.screen == Screen::Trace && app.area.height >= 16 && app.editor.is_none();
+        let banner = app.banner().map_or(0, |(text, _)| {
+            rows_of(&text, app.area.width.saturating_sub(2), 2)
+        });
         let rows = [1, if has_timeline { 2 } else { 0 }, banner].map(Constraint::Length);
-        let [header, timeline, banner, body, footer] =
-            Layout::vertical(rows.into_iter().chain([Constraint::Fill(1), Constraint::Length(1)])).areas(app.area);
+        let [header, timeline, banner, body, footer] = Layout::vertical(
+            rows.into_iter()
+                .chain([Constraint::Fill(1), Constraint::Length(1)]),
+        )
+        .areas(app.area);
         let view = app.view();
         let (tree, detail, stacked) = match (view.zoomed || body.height < 10, view.focus) {
             (true, Pane::Tree) => (body, Rect::ZERO, false),
             (true, Pane::Detail) => (Rect::ZERO, body, false),
             (false, _) => two_panes(body, 62, if app.screen == Screen::Trace { 62 } else { 52 }),
         };
-        let facts = view.facts().map_or(1, |facts| rows_of(&facts.join(" · "), inside(detail).width, 2));
-        Areas { header, timeline, banner, body, footer, tree, detail, stacked, facts }
+        let facts = view.facts().map_or(1, |facts| {
+            rows_of(&facts.join(" · "), inside(detail).width, 2)
+        });
+        Areas {
+            header,
+            timeline,
+            banner,
+            body,
+            footer,
+            tree,
+            detail,
+            stacked,
+            facts,
+        }
     }
 
     /// The tree's heading line, and its rows.
@@ -80,17 +109,37 @@ impl Areas {
         let room = self.timeline.union(self.body);
         let (width, height) = match overlay {
             Overlay::Prompt(_) => {
-                return Rect { y: room.bottom().saturating_sub(3), height: 3, ..room }.intersection(room);
+                return Rect {
+                    y: room.bottom().saturating_sub(3),
+                    height: 3,
+                    ..room
+                }
+                .intersection(room);
             }
             Overlay::Page(page) => {
                 let cells = usize::from(room.width.min(WIDEST_PAGE).saturating_sub(4));
-                (WIDEST_PAGE, wrap::rows(&page.reader.document.text, 0, cells).take(room.height.into()).count() + 2)
+                (
+                    WIDEST_PAGE,
+                    wrap::rows(&page.reader.document.text, 0, cells)
+                        .take(room.height.into())
+                        .count()
+                        + 2,
+                )
             }
             Overlay::List(list) if list.is_menu() => {
-                let cells = list.widths.iter().map(|cells| cells + 2).sum::<usize>().max(list.title.len() + 2).max(40);
+                let cells = list
+                    .widths
+                    .iter()
+                    .map(|cells| cells + 2)
+                    .sum::<usize>()
+                    .max(list.title.len() + 2)
+                    .max(40);
                 (
                     small(cells + 4),
-                    list.table.items.len() + list.table.summary.len() + usize::from(list.field.is_some()) + 3,
+                    list.table.items.len()
+                        + list.table.summary.len()
+                        + usize::from(list.field.is_some())
+                        + 3,
                 )
             }
             Overlay::List(_) => return room,
@@ -112,9 +161,21 @@ pub struct ListAreas {
 
 impl ListAreas {
     pub fn of(list: &List, popup: Rect) -> ListAreas {
-        let width = if list.has_previews { small(preview_width(popup)) } else { inside(popup).width };
-        let summary = list.table.summary.iter().map(|(text, _)| rows_of(text, width, 3));
-        let above = [u16::from(list.field.is_some()), summary.sum(), u16::from(!list.table.items.is_empty())];
+        let width = if list.has_previews {
+            small(preview_width(popup))
+        } else {
+            inside(popup).width
+        };
+        let summary = list
+            .table
+            .summary
+            .iter()
+            .map(|(text, _)| rows_of(text, width, 3));
+        let above = [
+            u16::from(list.field.is_some()),
+            summary.sum(),
+            u16::from(!list.table.items.is_empty()),
+        ];
         // A short list leaves the rest of the height to its preview.
         let wanted = (usize::from(above.iter().sum::<u16>()) + list.table.items.len() + 1) * 100;
         let share = small(wanted.div_ceil(popup.height.max(1).into())).clamp(25, 58);
@@ -123,9 +184,20 @@ impl ListAreas {
         } else {
             (popup, Rect::ZERO, false)
         };
-        let rows = above.map(Constraint::Length).into_iter().chain([Constraint::Fill(1)]);
+        let rows = above
+            .map(Constraint::Length)
+            .into_iter()
+            .chain([Constraint::Fill(1)]);
         let [field, summary, headings, rows] = Layout::vertical(rows).areas(inside(frame));
-        ListAreas { frame, field, summary, headings, rows, preview, stacked }
+        ListAreas {
+            frame,
+            field,
+            summary,
+            headings,
+            rows,
+            preview,
+            stacked,
+        }
     }
 }
 
@@ -141,12 +213,25 @@ pub struct EditorAreas {
 
 impl EditorAreas {
     pub fn of(editor: &Editor, body: Rect) -> EditorAreas {
-        let (frame, preview, stacked) =
-            if body.height >= 12 { two_panes(body, 50, 58) } else { (body, Rect::ZERO, false) };
+        let (frame, preview, stacked) = if body.height >= 12 {
+            two_panes(body, 50, 58)
+        } else {
+            (body, Rect::ZERO, false)
+        };
         let inside = inside(frame);
-        let rows: u16 = editor.remarks().iter().map(|(text, _)| rows_of(text, inside.width, 2)).sum();
+        let rows: u16 = editor
+            .remarks()
+            .iter()
+            .map(|(text, _)| rows_of(text, inside.width, 2))
+            .sum();
         let [field, remarks] = split_top(inside, inside.height - (rows + 1).min(inside.height / 2));
-        EditorAreas { frame, field, remarks, preview, stacked }
+        EditorAreas {
+            frame,
+            field,
+            remarks,
+            preview,
+            stacked,
+        }
     }
 }
 

@@ -14,7 +14,10 @@ use crate::{Error, Result};
 const BUILT_IN: [(&str, &str); 4] = [
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
-    ("high-contrast", include_str!("../../themes/high-contrast.toml")),
+    (
+        "high-contrast",
+        include_str!("../../themes/high-contrast.toml"),
+    ),
     ("mono", include_str!("../../themes/mono.toml")),
 ];
 
@@ -87,14 +90,21 @@ impl Theme {
     pub fn load(name: Option<&str>, light_background: bool, folders: &Folders) -> Result<Theme> {
         let usual = BUILT_IN[usize::from(light_background)];
         let name = name.unwrap_or(usual.0);
-        let built_in = BUILT_IN.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let built_in = BUILT_IN
+            .into_iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name));
         let mut theme: Theme = parse_toml(built_in.unwrap_or(usual).1, Path::new(name))?;
         let path = folders.config.join("themes").join(format!("{name}.toml"));
         if path.exists() {
-            theme.0.extend(parse_toml::<Theme>(&read_file(&path)?, &path)?.0);
+            theme
+                .0
+                .extend(parse_toml::<Theme>(&read_file(&path)?, &path)?.0);
         } else if built_in.is_none() {
             let known = BUILT_IN.map(|(name, _)| name).join(", ");
-            return Err(Error::Refused(format!("no theme `{name}`; use {known}, or create {}", path.display())));
+            return Err(Error::Refused(format!(
+                "no theme `{name}`; use {known}, or create {}",
+                path.display()
+            )));
         }
         Ok(theme)
     }
@@ -105,7 +115,9 @@ impl Theme {
     }
 
     pub fn style(&self, tone: Tone) -> Style {
-        self.0.get(&tone).map_or_else(Style::new, |written| written.0)
+        self.0
+            .get(&tone)
+            .map_or_else(Style::new, |written| written.0)
     }
 }
 
@@ -114,14 +126,17 @@ impl TryFrom<String> for Written {
 
     fn try_from(text: String) -> Result<Written, String> {
         let colour = |word: &str| {
-            word.parse::<Color>().map_err(|_| format!("`{word}` is not a colour; use a name, 0 to 255, or #rrggbb"))
+            word.parse::<Color>()
+                .map_err(|_| format!("`{word}` is not a colour; use a name, 0 to 255, or #rrggbb"))
         };
         let mut style = Style::new();
         let mut words = text.split_whitespace();
         while let Some(word) = words.next() {
             style = match Modifier::from_name(&word.to_uppercase()) {
                 Some(modifier) => style.add_modifier(modifier),
-                None if word.eq_ignore_ascii_case("on") => style.bg(colour(words.next().unwrap_or_default())?),
+                None if word.eq_ignore_ascii_case("on") => {
+                    style.bg(colour(words.next().unwrap_or_default())?)
+                }
                 None => style.fg(colour(word)?),
             };
         }
@@ -137,8 +152,17 @@ mod tests {
     fn built_in_themes_set_the_same_tones() {
         let folders = Folders::under(Path::new("absent"));
         let themes = BUILT_IN.map(|(name, _)| Theme::load(Some(name), false, &folders).unwrap());
-        assert!(themes.iter().all(|theme| theme.0.len() == Tone::Variable as usize + 1));
-        let is_colourless = |theme: Theme| theme.0.values().all(|Written(style)| style.fg.or(style.bg).is_none());
+        assert!(
+            themes
+                .iter()
+                .all(|theme| theme.0.len() == Tone::Variable as usize + 1)
+        );
+        let is_colourless = |theme: Theme| {
+            theme
+                .0
+                .values()
+                .all(|Written(style)| style.fg.or(style.bg).is_none())
+        };
         assert_eq!(themes.map(is_colourless), [false, false, false, true]);
     }
 
@@ -147,13 +171,25 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let folders = Folders::under(home.path());
         std::fs::create_dir_all(folders.config.join("themes")).unwrap();
-        std::fs::write(folders.config.join("themes/mine.toml"), "error = \"Bold red on #000010\"").unwrap();
+        std::fs::write(
+            folders.config.join("themes/mine.toml"),
+            "error = \"Bold red on #000010\"",
+        )
+        .unwrap();
         std::fs::write(folders.config.join("themes/bad.toml"), "\ndim = \"grene\"").unwrap();
 
         let theme = Theme::load(Some("mine"), true, &folders).unwrap();
-        assert_eq!(theme.style(Tone::Error), Style::new().bold().red().bg(Color::Rgb(0, 0, 16)));
+        assert_eq!(
+            theme.style(Tone::Error),
+            Style::new().bold().red().bg(Color::Rgb(0, 0, 16))
+        );
         assert_eq!(theme.style(Tone::Trusted).fg, Some(Color::Indexed(28)));
-        let error = Theme::load(Some("bad"), false, &folders).unwrap_err().to_string();
-        assert!(error.contains("bad.toml:2: `grene` is not a colour"), "{error}");
+        let error = Theme::load(Some("bad"), false, &folders)
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("bad.toml:2: `grene` is not a colour"),
+            "{error}"
+        );
     }
 }

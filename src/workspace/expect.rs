@@ -12,7 +12,12 @@ impl Workspace {
     pub fn test(&self, scenario: &Scenario, models: &Models) -> crate::Result<Vec<String>> {
         let assembly = self.assemble_scenario(scenario, None, models)?;
         let mut failures = [assembly.errors.clone(), assembly.unresolved_messages()].concat();
-        failures.extend(scenario.expect.iter().flat_map(|expect| expect.failures(&assembly)));
+        failures.extend(
+            scenario
+                .expect
+                .iter()
+                .flat_map(|expect| expect.failures(&assembly)),
+        );
         Ok(failures)
     }
 }
@@ -25,37 +30,83 @@ impl Expect {
         for id in &self.present {
             match turn.find(id) {
                 Some(section) if section.status == Status::Sent => {}
-                Some(section) => failures.push(format!("`{id}` should be present, but is {}", fate(section))),
-                None => failures.push(names::unknown("section", id, walk(&turn.sections).map(|section| &*section.id))),
+                Some(section) => failures.push(format!(
+                    "`{id}` should be present, but is {}",
+                    fate(section)
+                )),
+                None => failures.push(names::unknown(
+                    "section",
+                    id,
+                    walk(&turn.sections).map(|section| &*section.id),
+                )),
             }
         }
-        for section in self.absent.iter().filter_map(|id| turn.find(id)).filter(|section| section.is_sent()) {
-            failures.push(format!("`{}` should be absent, but is {}", section.id, fate(section)));
+        for section in self
+            .absent
+            .iter()
+            .filter_map(|id| turn.find(id))
+            .filter(|section| section.is_sent())
+        {
+            failures.push(format!(
+                "`{}` should be absent, but is {}",
+                section.id,
+                fate(section)
+            ));
         }
         for id in self.absent.iter().filter(|id| turn.find(id).is_none()) {
-            let meant = walk(&turn.sections).find(|section| section.is_sent() && is_slip_for(id, &section.id));
-            failures.extend(meant.map(|meant| format!("there is no section `{id}`; did you mean `{}`?", meant.id)));
+            let meant = walk(&turn.sections)
+                .find(|section| section.is_sent() && is_slip_for(id, &section.id));
+            failures.extend(
+                meant.map(|meant| {
+                    format!("there is no section `{id}`; did you mean `{}`?", meant.id)
+                }),
+            );
         }
         for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
             let holds = |leaf: &&std::sync::Arc<Section>| leaf.whole_text().contains(text.as_str());
-            let place =
-                turn.leaves().find(holds).map(|leaf| format!("; it is in `{}`, which is {}", leaf.id, fate(leaf)));
-            failures.push(format!("should contain {text:?}{}", place.unwrap_or_default()));
+            let place = turn
+                .leaves()
+                .find(holds)
+                .map(|leaf| format!("; it is in `{}`, which is {}", leaf.id, fate(leaf)));
+            failures.push(format!(
+                "should contain {text:?}{}",
+                place.unwrap_or_default()
+            ));
         }
-        let banned = self.lacks.iter().filter(|text| was_sent(turn, text)).map(|text| ("should", text));
-        let in_system = self.system_lacks.iter().filter(|text| assembly.system_prompt.contains(text.as_str()));
-        for (subject, text) in banned.chain(in_system.map(|text| ("the system prompt should", text))) {
-            let place = turn.sent_leaves().find(|leaf| leaf.text.contains(text.as_str()));
-            let place = place.map(|leaf| format!("; it is in `{}`, from {}", leaf.id, leaf.source.value));
-            failures.push(format!("{subject} lack {text:?}{}", place.unwrap_or_default()));
+        let banned = self
+            .lacks
+            .iter()
+            .filter(|text| was_sent(turn, text))
+            .map(|text| ("should", text));
+        let in_system = self
+            .system_lacks
+            .iter()
+            .filter(|text| assembly.system_prompt.contains(text.as_str()));
+        for (subject, text) in
+            banned.chain(in_system.map(|text| ("the system prompt should", text)))
+        {
+            let place = turn
+                .sent_leaves()
+                .find(|leaf| leaf.text.contains(text.as_str()));
+            let place =
+                place.map(|leaf| format!("; it is in `{}`, from {}", leaf.id, leaf.source.value));
+            failures.push(format!(
+                "{subject} lack {text:?}{}",
+                place.unwrap_or_default()
+            ));
         }
         if let Some(wanted) = &self.tools {
             let wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
             let offered: BTreeSet<&str> = turn.prompt.tools().map(|tool| &*tool.name).collect();
-            failures.extend(offered.difference(&wanted).map(|tool| format!("the tool `{tool}` should not be offered")));
+            failures.extend(
+                offered
+                    .difference(&wanted)
+                    .map(|tool| format!("the tool `{tool}` should not be offered")),
+            );
             for tool in wanted.difference(&offered) {
-                let why =
-                    turn.find(&format!("{}/{tool}", Turn::TOOLS)).map_or("not in the registry".into(), |at| fate(at));
+                let why = turn
+                    .find(&format!("{}/{tool}", Turn::TOOLS))
+                    .map_or("not in the registry".into(), |at| fate(at));
                 failures.push(format!("the tool `{tool}` should be offered, but is {why}"));
             }
         }
@@ -73,16 +124,32 @@ impl Expect {
 /// Whether `typed` is `id` in another letter case, or with its group left out or misspelt. A name
 /// that no section has would be absent for ever.
 fn is_slip_for(typed: &str, id: &str) -> bool {
-    let [(typed_group, typed_name), (group, name)] = [typed, id].map(|id| id.rsplit_once('/').unwrap_or(("", id)));
-    let is_its_group = typed_group.is_empty() || names::closest(typed_group, [group].into_iter()).is_some();
-    is_its_group && !id.starts_with(Turn::MESSAGES) && typed_name.to_lowercase() == name.to_lowercase()
+    let [(typed_group, typed_name), (group, name)] =
+        [typed, id].map(|id| id.rsplit_once('/').unwrap_or(("", id)));
+    let is_its_group =
+        typed_group.is_empty() || names::closest(typed_group, [group].into_iter()).is_some();
+    is_its_group
+        && !id.starts_with(Turn::MESSAGES)
+        && typed_name.to_lowercase() == name.to_lowercase()
 }
 
 fn was_sent(turn: &Turn, text: &str) -> bool {
-    let messages = turn.prompt.system.iter().chain(&turn.prompt.tools).chain(&turn.prompt.messages);
-    messages.flat_map(|message| &message.parts).any(|part| part.text.contains(text))
+    let messages = turn
+        .prompt
+        .system
+        .iter()
+        .chain(&turn.prompt.tools)
+        .chain(&turn.prompt.messages);
+    messages
+        .flat_map(|message| &message.parts)
+        .any(|part| part.text.contains(text))
 }
 
 fn fate(section: &Section) -> String {
-    section.reason.as_ref().map_or(section.status.to_string(), |reason| format!("{}: {}", section.status, reason.value))
+    section
+        .reason
+        .as_ref()
+        .map_or(section.status.to_string(), |reason| {
+            format!("{}: {}", section.status, reason.value)
+        })
 }

@@ -30,7 +30,9 @@ pub fn scenario_file(name: &str) -> String {
 
 /// A source such as `path:12`, as its path and its line.
 pub fn split_line(source: &str) -> (&str, Option<usize>) {
-    let split = source.rsplit_once(':').and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
+    let split = source
+        .rsplit_once(':')
+        .and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
     split.unwrap_or((source, None))
 }
 
@@ -52,13 +54,22 @@ impl Problem {
             Error::Io { action, source, .. } => (None, format!("cannot {action}: {source}")),
             other => (None, other.to_string()),
         };
-        Problem { path: path.to_owned(), line, message, broken: true }
+        Problem {
+            path: path.to_owned(),
+            line,
+            message,
+            broken: true,
+        }
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}", Error::invalid(Path::new(&self.path), self.line, &self.message))
+        write!(
+            f,
+            "{}",
+            Error::invalid(Path::new(&self.path), self.line, &self.message)
+        )
     }
 }
 
@@ -75,48 +86,82 @@ pub struct Files {
 
 impl Files {
     pub fn read(root: &Path) -> Files {
-        let mut reader = Reader { root, files: Files::default() };
+        let mut reader = Reader {
+            root,
+            files: Files::default(),
+        };
         reader.file(SETTINGS);
         reader.file(REGISTRY);
         reader.miscased("", &[&FOLDERS[..], &[REGISTRY]].concat());
-        let keys: Vec<String> = Key::builtin().iter().map(|key| format!("{}.md", key.name)).collect();
+        let keys: Vec<String> = Key::builtin()
+            .iter()
+            .map(|key| format!("{}.md", key.name))
+            .collect();
         reader.folder("prompts", ".md");
         reader.folder("memory", ".toml");
         reader.folder("scenarios", ".toml");
-        for bot in reader.list("bots").into_iter().filter(|bot| root.join("bots").join(bot).is_dir()) {
-            ["bot.toml", SYSTEM, ADVANCED].iter().for_each(|name| reader.file(&bot_file(&bot, name)));
-            reader.miscased(&bot_file(&bot, ""), &["bot.toml", SYSTEM, ADVANCED, "prompts"]);
-            for name in reader.list(&bot_file(&bot, "")).iter().filter(|name| keys.contains(name)) {
-                reader.ignored(bot_file(&bot, name), &format!("move it to {}", bot_file(&bot, "prompts/")));
+        for bot in reader
+            .list("bots")
+            .into_iter()
+            .filter(|bot| root.join("bots").join(bot).is_dir())
+        {
+            ["bot.toml", SYSTEM, ADVANCED]
+                .iter()
+                .for_each(|name| reader.file(&bot_file(&bot, name)));
+            reader.miscased(
+                &bot_file(&bot, ""),
+                &["bot.toml", SYSTEM, ADVANCED, "prompts"],
+            );
+            for name in reader
+                .list(&bot_file(&bot, ""))
+                .iter()
+                .filter(|name| keys.contains(name))
+            {
+                reader.ignored(
+                    bot_file(&bot, name),
+                    &format!("move it to {}", bot_file(&bot, "prompts/")),
+                );
             }
             reader.folder(&bot_file(&bot, "prompts"), ".md");
             reader.files.bots.insert(bot);
         }
         for skill in reader.list("skills") {
             let names = reader.list(&format!("skills/{skill}"));
-            if let Some(name) = names.iter().find(|name| name.eq_ignore_ascii_case("SKILL.md")) {
+            if let Some(name) = names
+                .iter()
+                .find(|name| name.eq_ignore_ascii_case("SKILL.md"))
+            {
                 reader.file(&format!("skills/{skill}/{name}"));
             }
         }
         let real = |path: &String| Some((path.clone(), root.join(path).canonicalize().ok()?));
-        Files { real: reader.files.texts.keys().filter_map(real).collect(), ..reader.files }
+        Files {
+            real: reader.files.texts.keys().filter_map(real).collect(),
+            ..reader.files
+        }
     }
 
     /// The other paths that a write to `path` changes.
     pub fn linked_with<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
         let own = self.real.get(path);
-        self.real.iter().filter(move |(other, real)| Some(*real) == own && *other != path).map(|(other, _)| &**other)
+        self.real
+            .iter()
+            .filter(move |(other, real)| Some(*real) == own && *other != path)
+            .map(|(other, _)| &**other)
     }
 
     /// The files under `folder`, which ends in `/`.
     pub fn under<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Text)> {
         let from = self.texts.range(folder.to_owned()..);
-        from.take_while(move |(path, _)| path.starts_with(folder)).map(|(path, text)| (path.as_str(), text))
+        from.take_while(move |(path, _)| path.starts_with(folder))
+            .map(|(path, text)| (path.as_str(), text))
     }
 
     /// A file as a prompt: the line breaks that end it belong to the file, not to the text.
     pub fn prompt(&self, path: &str) -> Option<Text> {
-        self.texts.get(path).map(|text| text.slice(0..text.trim_end_matches('\n').len()))
+        self.texts
+            .get(path)
+            .map(|text| text.slice(0..text.trim_end_matches('\n').len()))
     }
 }
 
@@ -140,7 +185,10 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn file(&mut self, path: &str) {
         match read_plain(&self.root.join(path)) {
-            Ok(text) => self.files.texts.extend(text.map(|text| (path.to_owned(), text.into()))),
+            Ok(text) => self
+                .files
+                .texts
+                .extend(text.map(|text| (path.to_owned(), text.into()))),
             Err(error) => self.files.problems.push(Problem::broken(path, error)),
         }
     }
@@ -148,15 +196,22 @@ impl Reader<'_> {
     /// `folder` is empty or ends in `/`.
     fn miscased(&mut self, folder: &str, wanted: &[&str]) {
         for name in self.list(folder) {
-            let meant = wanted.iter().find(|wanted| wanted.eq_ignore_ascii_case(&name));
-            if let Some(meant) = meant.filter(|meant| !self.root.join(folder).join(meant).exists()) {
+            let meant = wanted
+                .iter()
+                .find(|wanted| wanted.eq_ignore_ascii_case(&name));
+            if let Some(meant) = meant.filter(|meant| !self.root.join(folder).join(meant).exists())
+            {
                 self.ignored(format!("{folder}{name}"), &format!("rename it to {meant}"));
             }
         }
     }
 
     fn folder(&mut self, folder: &str, extension: &str) {
-        for name in self.list(folder).into_iter().filter(|name| !name.eq_ignore_ascii_case("README.md")) {
+        for name in self
+            .list(folder)
+            .into_iter()
+            .filter(|name| !name.eq_ignore_ascii_case("README.md"))
+        {
             match format!("{folder}/{name}") {
                 path if name.ends_with(extension) => self.file(&path),
                 path => self.ignored(path, &format!("only {extension} files in {folder}/ are")),
@@ -168,9 +223,14 @@ impl Reader<'_> {
         let message = format!("is not read; {advice}");
         // A test that is passed over would leave CI green.
         let is_a_test = |name: &str| name.to_lowercase().ends_with(".toml");
-        let broken =
-            path.starts_with("scenarios/") && (is_a_test(&path) || self.list(&path).iter().any(|name| is_a_test(name)));
-        self.files.problems.push(Problem { path, line: None, message, broken });
+        let broken = path.starts_with("scenarios/")
+            && (is_a_test(&path) || self.list(&path).iter().any(|name| is_a_test(name)));
+        self.files.problems.push(Problem {
+            path,
+            line: None,
+            message,
+            broken,
+        });
     }
 
     /// The names in a folder, without hidden files and editors' backups.
@@ -180,12 +240,19 @@ impl Reader<'_> {
             Ok(entries) => entries,
             Err(_) if !path.is_dir() => return Vec::new(),
             Err(error) => {
-                self.files.problems.push(Problem::broken(&format!("{folder}/"), Error::io("read", &path)(error)));
+                self.files.problems.push(Problem::broken(
+                    &format!("{folder}/"),
+                    Error::io("read", &path)(error),
+                ));
                 return Vec::new();
             }
         };
-        let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> = names.filter(|name| !name.starts_with(['.', '#']) && !name.ends_with('~')).collect();
+        let names = entries
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = names
+            .filter(|name| !name.starts_with(['.', '#']) && !name.ends_with('~'))
+            .collect();
         names.sort();
         names
     }

@@ -32,8 +32,12 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use assemble::{Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end};
-pub use edit::{Draft, Hider, PersonaField, Reach, Saved, Shadowed, Target, Undone, Warning, Writer, init};
+pub use assemble::{
+    Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end,
+};
+pub use edit::{
+    Draft, Hider, PersonaField, Reach, Saved, Shadowed, Target, Undone, Warning, Writer, init,
+};
 pub use files::{Problem, split_line};
 pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
 pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
@@ -56,22 +60,35 @@ impl Workspace {
     /// The nearest folder, from `start` upwards, that holds a `promptscope.toml`.
     pub fn find(start: &Path) -> Option<PathBuf> {
         let start = start.canonicalize().ok()?;
-        start.ancestors().find(|folder| folder.join(SETTINGS).is_file()).map(Path::to_owned)
+        start
+            .ancestors()
+            .find(|folder| folder.join(SETTINGS).is_file())
+            .map(Path::to_owned)
     }
 
     /// The workspace that `-w` names, or else the nearest one.
     pub fn require(named: Option<&Path>) -> Result<Workspace> {
         let advice = "name a workspace with -w, or run `promptscope init`";
-        let folder = named.map(Path::to_owned).or_else(|| Workspace::find(Path::new(".")));
-        Workspace::open(&folder.ok_or_else(|| Error::Refused(format!("no {SETTINGS} here or above; {advice}")))?)
+        let folder = named
+            .map(Path::to_owned)
+            .or_else(|| Workspace::find(Path::new(".")));
+        Workspace::open(
+            &folder
+                .ok_or_else(|| Error::Refused(format!("no {SETTINGS} here or above; {advice}")))?,
+        )
     }
 
     /// Reads the folder, or the one that holds the given `promptscope.toml`. A broken file does not
     /// stop it: see [`Workspace::problems`].
     pub fn open(path: &Path) -> Result<Workspace> {
-        let folder = if path.ends_with(SETTINGS) { path.with_file_name(".") } else { path.to_owned() };
+        let folder = if path.ends_with(SETTINGS) {
+            path.with_file_name(".")
+        } else {
+            path.to_owned()
+        };
         if !folder.join(SETTINGS).is_file() {
-            let advice = format!("is not a workspace: it has no {SETTINGS}; `promptscope init` makes one");
+            let advice =
+                format!("is not a workspace: it has no {SETTINGS}; `promptscope init` makes one");
             return Err(Error::invalid(&folder, None, advice));
         }
         let root = folder.canonicalize().map_err(Error::io("open", &folder))?;
@@ -84,7 +101,11 @@ impl Workspace {
     }
 
     fn of(files: Files, root: Arc<Path>) -> Workspace {
-        Workspace { root, content: Arc::new(Content::parse(&files)), files: Arc::new(files) }
+        Workspace {
+            root,
+            content: Arc::new(Content::parse(&files)),
+            files: Arc::new(files),
+        }
     }
 
     /// An absolute path, with symbolic links resolved.
@@ -121,7 +142,10 @@ impl Workspace {
 
     /// The built-in pipelines, then the workspace's own.
     pub fn modes(&self) -> impl Iterator<Item = &Name> {
-        self.settings().pipelines.iter().map(|pipeline| &pipeline.name)
+        self.settings()
+            .pipelines
+            .iter()
+            .map(|pipeline| &pipeline.name)
     }
 
     pub fn problems(&self) -> &[Problem] {
@@ -140,9 +164,21 @@ impl Workspace {
 
     /// The mode in which `bot` gets all of these keys, if its own is not one.
     pub fn mode_using(&self, keys: &[&str], bot: Option<&str>) -> Option<&Name> {
-        let fits = |pipeline: &&Pipeline| keys.iter().all(|key| self.key(key).is_err() || pipeline.uses(key));
-        let own = self.settings().pipeline(bot.and_then(|bot| self.bot(bot).ok()).unwrap_or(&Bot::default()).mode());
-        let other = self.settings().pipelines.iter().find(fits).filter(|_| own.ok().filter(fits).is_none());
+        let fits = |pipeline: &&Pipeline| {
+            keys.iter()
+                .all(|key| self.key(key).is_err() || pipeline.uses(key))
+        };
+        let own = self.settings().pipeline(
+            bot.and_then(|bot| self.bot(bot).ok())
+                .unwrap_or(&Bot::default())
+                .mode(),
+        );
+        let other = self
+            .settings()
+            .pipelines
+            .iter()
+            .find(fits)
+            .filter(|_| own.ok().filter(fits).is_none());
         other.map(|pipeline| &pipeline.name)
     }
 
@@ -151,7 +187,9 @@ impl Workspace {
     }
 
     pub fn scenario(&self, name: &str) -> Result<&Scenario> {
-        names::pick("scenario", name, self.scenarios(), |scenario| &scenario.name)
+        names::pick("scenario", name, self.scenarios(), |scenario| {
+            &scenario.name
+        })
     }
 
     pub fn key(&self, name: &str) -> Result<&Key> {

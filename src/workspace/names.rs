@@ -7,9 +7,18 @@ const MOST_LISTED: usize = 16;
 const LONGEST_NAME: usize = 200;
 
 /// The item with this name, in any letter case, or an error that says what there is.
-pub fn pick<'a, T>(what: &str, wanted: &str, items: &'a [T], name: impl Fn(&'a T) -> &'a str) -> Result<&'a T> {
+pub fn pick<'a, T>(
+    what: &str,
+    wanted: &str,
+    items: &'a [T],
+    name: impl Fn(&'a T) -> &'a str,
+) -> Result<&'a T> {
     let exact = items.iter().find(|item| name(item) == wanted);
-    let found = exact.or_else(|| items.iter().find(|item| name(item).to_lowercase() == wanted.to_lowercase()));
+    let found = exact.or_else(|| {
+        items
+            .iter()
+            .find(|item| name(item).to_lowercase() == wanted.to_lowercase())
+    });
     found.ok_or_else(|| Error::Refused(unknown(what, wanted, items.iter().map(name))))
 }
 
@@ -31,7 +40,10 @@ pub fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<
     let slips = (length / 3).min(2);
     let near = known.filter(|name| name.chars().count().abs_diff(length) <= slips);
     let scored = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    scored.filter(|(distance, _)| *distance <= slips).min().map(|(_, name)| name)
+    scored
+        .filter(|(distance, _)| *distance <= slips)
+        .min()
+        .map(|(_, name)| name)
 }
 
 /// Refuses a name that would not be one ordinary file name on every platform.
@@ -43,7 +55,9 @@ pub fn check(what: &str, name: &str) -> Result<()> {
         || name.trim() != name
         || name.contains(odd)
     {
-        return Err(Error::Refused(format!("`{name}` cannot name a {what}; use letters, digits, `-` and `_`")));
+        return Err(Error::Refused(format!(
+            "`{name}` cannot name a {what}; use letters, digits, `-` and `_`"
+        )));
     }
     Ok(())
 }

@@ -40,9 +40,16 @@ impl Workspace {
                 let _ = touched.send(Signal::Touched);
             }
         };
-        let refusal = |error| Error::Refused(format!("{}: cannot watch for changes: {error}", self.root.display()));
+        let refusal = |error| {
+            Error::Refused(format!(
+                "{}: cannot watch for changes: {error}",
+                self.root.display()
+            ))
+        };
         let mut watcher = notify::recommended_watcher(handler).map_err(refusal)?;
-        watcher.watch(&self.root, RecursiveMode::NonRecursive).map_err(refusal)?;
+        watcher
+            .watch(&self.root, RecursiveMode::NonRecursive)
+            .map_err(refusal)?;
         self.watch_folders(&mut watcher);
         // Something may have changed since this copy was read.
         let _ = sender.send(Signal::Touched);
@@ -67,10 +74,27 @@ impl Workspace {
     /// The root is not watched whole, as it may be a large repository. Links may lead anywhere.
     fn watch_folders(&self, watcher: &mut RecommendedWatcher) {
         let own = FOLDERS.map(|folder| self.root.join(folder));
-        let real = self.paths().filter_map(|path| Some(self.root.join(path).canonicalize().ok()?.parent()?.to_owned()));
-        let linked: BTreeSet<PathBuf> = real.filter(|folder| !own.iter().any(|own| folder.starts_with(own))).collect();
-        let linked = linked.iter().map(|folder| (folder, RecursiveMode::NonRecursive));
-        for (folder, mode) in own.iter().map(|folder| (folder, RecursiveMode::Recursive)).chain(linked) {
+        let real = self.paths().filter_map(|path| {
+            Some(
+                self.root
+                    .join(path)
+                    .canonicalize()
+                    .ok()?
+                    .parent()?
+                    .to_owned(),
+            )
+        });
+        let linked: BTreeSet<PathBuf> = real
+            .filter(|folder| !own.iter().any(|own| folder.starts_with(own)))
+            .collect();
+        let linked = linked
+            .iter()
+            .map(|folder| (folder, RecursiveMode::NonRecursive));
+        for (folder, mode) in own
+            .iter()
+            .map(|folder| (folder, RecursiveMode::Recursive))
+            .chain(linked)
+        {
             // A folder that does not exist yet is tried again after the next event.
             let _ = watcher.watch(folder, mode);
         }

@@ -3,7 +3,9 @@
 use promptscope::model::Trust;
 use serde_json::{Value, json};
 
-use crate::fixtures::{ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item};
+use crate::fixtures::{
+    ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item,
+};
 use crate::fixtures::{rollout, says, token_count, user};
 use crate::{load, replied, sent};
 
@@ -25,13 +27,22 @@ fn lines_with_one_message_id_are_one_turn_and_parallel_results_are_all_sent() {
     ]);
     assert_eq!(trace.turns.len(), 2);
     assert_eq!(replied(&trace.turns[0]).len(), 3);
-    assert_eq!(trace.turns[1].sent_leaves().filter(|leaf| leaf.text.as_str() == RESULT).count(), 2);
+    assert_eq!(
+        trace.turns[1]
+            .sent_leaves()
+            .filter(|leaf| leaf.text.as_str() == RESULT)
+            .count(),
+        2
+    );
     assert!(trace.turns[1].rebuilt);
 }
 
 #[test]
 fn a_missing_parent_continues_from_the_record_before_or_is_a_gap() {
-    let more = [entry("6", "lost", user(json!("Thanks."))), entry("7", "6", says("m3", "a"))];
+    let more = [
+        entry("6", "lost", user(json!("Thanks."))),
+        entry("7", "6", says("m3", "a")),
+    ];
     assert_eq!(last_sent(claude_code(), &more).len(), 5);
     assert!(load(&more).turns[0].gaps.history);
 }
@@ -40,9 +51,19 @@ fn a_missing_parent_continues_from_the_record_before_or_is_a_gap() {
 fn a_rewound_branch_is_not_sent_and_a_made_up_reply_is_no_call() {
     let mut synthetic = says("m3", "No response requested.");
     synthetic["message"]["model"] = json!("<synthetic>");
-    let more = [entry("6", "1", synthetic), entry("7", "6", user(json!("Again."))), entry("8", "7", says("m4", "a"))];
-    assert_eq!(load(&[claude_code(), more.to_vec()].concat()).turns.len(), 3);
-    assert_eq!(last_sent(claude_code(), &more)[1..], ["assistant: No response requested.", "user: Again."]);
+    let more = [
+        entry("6", "1", synthetic),
+        entry("7", "6", user(json!("Again."))),
+        entry("8", "7", says("m4", "a")),
+    ];
+    assert_eq!(
+        load(&[claude_code(), more.to_vec()].concat()).turns.len(),
+        3
+    );
+    assert_eq!(
+        last_sent(claude_code(), &more)[1..],
+        ["assistant: No response requested.", "user: Again."]
+    );
 }
 
 #[test]
@@ -60,17 +81,36 @@ fn a_compaction_replaces_the_history_but_for_what_it_preserves() {
         last_sent(claude_code(), &more)
     };
     assert_eq!(after(json!({})), ["user: So far: a book.", "user: More?"]);
-    let preserved = ["user: So far: a book.".to_owned(), format!("assistant: {ANSWER}"), "user: More?".to_owned()];
-    assert_eq!(after(json!({"preservedSegment": {"headUuid": "5", "tailUuid": "5", "anchorUuid": "7"}})), preserved);
-    assert_eq!(after(json!({"preservedMessages": {"uuids": ["5"], "anchorUuid": "7"}})), preserved);
+    let preserved = [
+        "user: So far: a book.".to_owned(),
+        format!("assistant: {ANSWER}"),
+        "user: More?".to_owned(),
+    ];
+    assert_eq!(
+        after(json!({"preservedSegment": {"headUuid": "5", "tailUuid": "5", "anchorUuid": "7"}})),
+        preserved
+    );
+    assert_eq!(
+        after(json!({"preservedMessages": {"uuids": ["5"], "anchorUuid": "7"}})),
+        preserved
+    );
 }
 
 #[test]
 fn a_microcompaction_clears_results_from_later_calls_only() {
     let boundary = json!({"type": "system", "subtype": "microcompact_boundary", "microcompactMetadata": {"compactedToolIds": ["c1"]}});
-    let trace = load(&[claude_code(), vec![entry("6", "5", boundary), entry("7", "6", says("m3", "a"))]].concat());
+    let trace = load(
+        &[
+            claude_code(),
+            vec![entry("6", "5", boundary), entry("7", "6", says("m3", "a"))],
+        ]
+        .concat(),
+    );
     assert_eq!(sent(&trace.turns[1])[2], format!("find gives: {RESULT}"));
-    assert_eq!(sent(&trace.turns[2])[2], "find gives: [Old tool result content cleared]");
+    assert_eq!(
+        sent(&trace.turns[2])[2],
+        "find gives: [Old tool result content cleared]"
+    );
 }
 
 #[test]
@@ -80,14 +120,27 @@ fn each_subagent_is_a_thread_of_its_own() {
         record
     };
     let mut records = claude_code();
-    let agents = [("a", "s1"), ("b", "s2")]
-        .map(|(root, reply)| [entry(root, "", side(user(json!(root)))), entry(reply, root, side(says(reply, "done")))]);
+    let agents = [("a", "s1"), ("b", "s2")].map(|(root, reply)| {
+        [
+            entry(root, "", side(user(json!(root)))),
+            entry(reply, root, side(says(reply, "done"))),
+        ]
+    });
     records.splice(3..3, agents.concat());
     let trace = load(&records);
-    let threads: Vec<_> = trace.turns.iter().map(|turn| (&*turn.thread.value, turn.predecessor)).collect();
+    let threads: Vec<_> = trace
+        .turns
+        .iter()
+        .map(|turn| (&*turn.thread.value, turn.predecessor))
+        .collect();
     assert_eq!(
         threads,
-        [("5e551011", None), ("5e551011/agent-a", None), ("5e551011/agent-b", None), ("5e551011", Some(1))]
+        [
+            ("5e551011", None),
+            ("5e551011/agent-a", None),
+            ("5e551011/agent-b", None),
+            ("5e551011", Some(1))
+        ]
     );
     assert_eq!(sent(&trace.turns[2]), ["user: b"]);
 }
@@ -96,14 +149,27 @@ fn each_subagent_is_a_thread_of_its_own() {
 fn injected_text_has_its_own_source_and_never_more_trust_than_the_user() {
     let typed = "<system-reminder>\nContext:\nContents of /shop/CLAUDE.md (project instructions):\nUse tabs.\n</system-reminder>\nFix it.";
     let attachment = json!({"type": "attachment", "attachment": {"type": "skill_listing", "content": "- review"}});
-    let mut trace =
-        load(&[entry("1", "", user(json!(typed))), entry("2", "1", attachment), entry("3", "2", says("m1", "a"))]);
-    trace.turns.extend(load(&[ask("s", "# AGENTS.md instructions for /shop\n\nUse tabs.")]).turns);
+    let mut trace = load(&[
+        entry("1", "", user(json!(typed))),
+        entry("2", "1", attachment),
+        entry("3", "2", says("m1", "a")),
+    ]);
+    trace
+        .turns
+        .extend(load(&[ask("s", "# AGENTS.md instructions for /shop\n\nUse tabs.")]).turns);
     let facts = |number: usize| -> Vec<_> {
-        trace.turns[number].leaves().map(|leaf| (&*leaf.source.value, leaf.trust.value)).collect()
+        trace.turns[number]
+            .leaves()
+            .map(|leaf| (&*leaf.source.value, leaf.trust.value))
+            .collect()
     };
     let (harness, own) = (Trust::Contextual, Trust::User);
-    let claude = [("Claude Code", harness), ("/shop/CLAUDE.md", own), ("user", own), ("Claude Code", harness)];
+    let claude = [
+        ("Claude Code", harness),
+        ("/shop/CLAUDE.md", own),
+        ("user", own),
+        ("Claude Code", harness),
+    ];
     assert_eq!(facts(0), claude);
     assert_eq!(facts(1)[1], ("/shop/AGENTS.md", own));
 }
@@ -121,7 +187,11 @@ fn codex_counts_belong_to_their_calls_whichever_side_of_the_results_they_are_on(
     let mut earlier_order = codex();
     earlier_order.swap(5, 6);
     for records in [codex(), earlier_order] {
-        let counts: Vec<_> = load(&records).turns.iter().map(|turn| (turn.usage.input, sent(turn).len())).collect();
+        let counts: Vec<_> = load(&records)
+            .turns
+            .iter()
+            .map(|turn| (turn.usage.input, sent(turn).len()))
+            .collect();
         assert_eq!(counts, [(Some(60), 2), (Some(90), 4)]);
     }
 }
@@ -129,34 +199,69 @@ fn codex_counts_belong_to_their_calls_whichever_side_of_the_results_they_are_on(
 #[test]
 fn codex_history_follows_compactions_and_roll_backs() {
     let after = |kind: &str, payload: Value| {
-        last_sent(codex(), &[vec![rollout(kind, payload)], next_exchange()].concat())[1..].to_vec()
+        last_sent(
+            codex(),
+            &[vec![rollout(kind, payload)], next_exchange()].concat(),
+        )[1..]
+            .to_vec()
     };
     assert_eq!(
-        after("compacted", json!({"replacement_history": [item("user", "Sum.")]})),
+        after(
+            "compacted",
+            json!({"replacement_history": [item("user", "Sum.")]})
+        ),
         ["user: Sum.", "user: More?"]
     );
     assert_eq!(
         after("compacted", json!({"message": "Sum."})),
         [&format!("user: {QUESTION}"), "user: Sum.", "user: More?"]
     );
-    assert_eq!(after("event_msg", json!({"type": "thread_rolled_back", "num_turns": 1})), ["user: More?"]);
+    assert_eq!(
+        after(
+            "event_msg",
+            json!({"type": "thread_rolled_back", "num_turns": 1})
+        ),
+        ["user: More?"]
+    );
 }
 
 #[test]
 fn a_fork_inherits_its_parent_s_history_but_not_its_calls() {
-    let own = rollout("session_meta", json!({"id": "0200-bb", "forked_from_id": "0100-aa", "agent_nickname": "Ada"}));
-    let started = rollout("event_msg", json!({"type": "task_started", "turn_id": "0201"}));
+    let own = rollout(
+        "session_meta",
+        json!({"id": "0200-bb", "forked_from_id": "0100-aa", "agent_nickname": "Ada"}),
+    );
+    let started = rollout(
+        "event_msg",
+        json!({"type": "task_started", "turn_id": "0201"}),
+    );
     let trace = load(&[vec![own], codex(), vec![started], next_exchange()].concat());
     assert_eq!(trace.turns.len(), 1);
-    assert_eq!((&*trace.turns[0].thread.value, sent(&trace.turns[0]).len()), ("bb/Ada", 5));
+    assert_eq!(
+        (&*trace.turns[0].thread.value, sent(&trace.turns[0]).len()),
+        ("bb/Ada", 5)
+    );
 }
 
 #[test]
 fn a_base_prompt_that_is_in_the_history_is_not_doubled() {
     let tools = json!({"type": "additional_tools", "role": "developer", "tools": [{"type": "namespace", "name": "n", "tools": [{"name": "find"}]}]});
     let mut records = codex();
-    records.splice(1..1, [rollout("response_item", tools), rollout("response_item", item("developer", SYSTEM))]);
+    records.splice(
+        1..1,
+        [
+            rollout("response_item", tools),
+            rollout("response_item", item("developer", SYSTEM)),
+        ],
+    );
     let turn = &load(&records).turns[0];
-    assert_eq!(sent(turn), [format!("developer: {SYSTEM}"), "offers find".into(), format!("user: {QUESTION}")]);
+    assert_eq!(
+        sent(turn),
+        [
+            format!("developer: {SYSTEM}"),
+            "offers find".into(),
+            format!("user: {QUESTION}")
+        ]
+    );
     assert_eq!(turn.gaps.describe(), None);
 }

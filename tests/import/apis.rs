@@ -12,8 +12,7 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
     let (start, end) = ARGUMENTS.split_at(12);
     let delta = |delta: Value| json!({"choices": [{"index": 0, "delta": delta}]});
     let block = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
-    let fragment =
-        |index: usize, delta: Value| json!({"contentBlockDelta": {"contentBlockIndex": index, "delta": delta}});
+    let fragment = |index: usize, delta: Value| json!({"contentBlockDelta": {"contentBlockIndex": index, "delta": delta}});
     let part = |part: Value, count: i64| json!({"candidates": [{"content": {"parts": [part]}}], "usageMetadata": {"promptTokenCount": count}});
     let streams = [
         (
@@ -73,15 +72,25 @@ pub fn streams() -> Vec<(Value, Vec<Value>)> {
             ]),
         ),
     ];
-    streams.into_iter().map(|(call, events)| (call["request"].clone(), events.as_array().unwrap().clone())).collect()
+    streams
+        .into_iter()
+        .map(|(call, events)| (call["request"].clone(), events.as_array().unwrap().clone()))
+        .collect()
 }
 
 #[test]
 fn a_stream_is_joined_however_it_was_logged() {
     for (request, events) in streams() {
-        let text =
-            |end: &str| events.iter().map(|event| format!("event: e{end}data: {event}{end}{end}")).collect::<String>();
-        let wrapped: Vec<_> = events.iter().map(|event| json!({"event": "e", "data": event})).collect();
+        let text = |end: &str| {
+            events
+                .iter()
+                .map(|event| format!("event: e{end}data: {event}{end}{end}"))
+                .collect::<String>()
+        };
+        let wrapped: Vec<_> = events
+            .iter()
+            .map(|event| json!({"event": "e", "data": event}))
+            .collect();
         for response in [
             json!({"body_raw": text("\n") + "data: [DONE]\n"}),
             json!(text("\r\n")),
@@ -91,7 +100,10 @@ fn a_stream_is_joined_however_it_was_logged() {
             let turn = &load(&[json!({"request": request, "response": response})]).turns[0];
             assert_eq!(
                 replied(turn),
-                ["assistant: Let me look.".to_owned(), format!("calls find: {ARGUMENTS}")],
+                [
+                    "assistant: Let me look.".to_owned(),
+                    format!("calls find: {ARGUMENTS}")
+                ],
                 "{response}"
             );
             assert_eq!(turn.usage.input, Some(70), "{response}");
@@ -102,20 +114,36 @@ fn a_stream_is_joined_however_it_was_logged() {
 #[test]
 fn a_stream_that_was_cut_keeps_what_arrived() {
     for (request, events) in streams() {
-        let turn = &load(&[json!({"request": request, "response": events[..events.len() - 1]})]).turns[0];
+        let turn =
+            &load(&[json!({"request": request, "response": events[..events.len() - 1]})]).turns[0];
         assert_eq!(replied(turn)[0], "assistant: Let me look.");
         let early = &load(&[json!({"request": request, "response": events[..1]})]).turns[0];
-        assert_eq!(early.error.as_deref(), Some("the stream ends before the reply does"));
-        assert_eq!(load(&[json!({"request": request, "response": events})]).turns[0].error, None);
+        assert_eq!(
+            early.error.as_deref(),
+            Some("the stream ends before the reply does")
+        );
+        assert_eq!(
+            load(&[json!({"request": request, "response": events})]).turns[0].error,
+            None
+        );
     }
 }
 
 #[test]
 fn a_failed_call_is_a_turn_that_says_why() {
     for (fields, error) in [
-        (json!({"response": {"status_code": 429, "body": {"error": {"message": "Slow down"}}}}), "HTTP 429: Slow down"),
-        (json!({"response": {"status": 502, "body": "<html>"}}), "HTTP 502"),
-        (json!({"response": "data: {\"error\":{\"message\":\"Overloaded\"}}\n"}), "Overloaded"),
+        (
+            json!({"response": {"status_code": 429, "body": {"error": {"message": "Slow down"}}}}),
+            "HTTP 429: Slow down",
+        ),
+        (
+            json!({"response": {"status": 502, "body": "<html>"}}),
+            "HTTP 502",
+        ),
+        (
+            json!({"response": "data: {\"error\":{\"message\":\"Overloaded\"}}\n"}),
+            "Overloaded",
+        ),
         (json!({"response": null, "error": "timed out"}), "timed out"),
     ] {
         let mut record = fields;
@@ -142,9 +170,10 @@ fn unknown_content_is_shown_raw() {
 fn a_large_image_is_a_placeholder_that_costs_what_its_pixels_do() {
     let mut png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x04\0\0\0\x04\0".to_vec();
     png.resize(5_000_001, 7);
-    let image =
-        json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{}", STANDARD.encode(png))}});
-    let turn = &load(&[json!({"model": "gpt-4o", "messages": [{"role": "user", "content": [image]}]})]).turns[0];
+    let image = json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{}", STANDARD.encode(png))}});
+    let turn =
+        &load(&[json!({"model": "gpt-4o", "messages": [{"role": "user", "content": [image]}]})])
+            .turns[0];
     assert_eq!(sent(turn), ["user: [image: image/png, 1024x1024, 5.0 MB]"]);
     assert_eq!(turn.tokens(), 765 + 7);
 }
@@ -152,10 +181,17 @@ fn a_large_image_is_a_placeholder_that_costs_what_its_pixels_do() {
 #[test]
 fn the_model_and_cache_markers_are_found_where_each_api_keeps_them() {
     let trace = load(&[gemini(), bedrock(), anthropic()]);
-    let found =
-        trace.turns.iter().map(|turn| (turn.model.as_deref().unwrap(), turn.leaves().next().unwrap().cache_marker));
-    let expected =
-        [("gemini-2.5-flash", false), ("us.anthropic.claude-haiku-4-5-v1:0", true), ("claude-sonnet-4-5", true)];
+    let found = trace.turns.iter().map(|turn| {
+        (
+            turn.model.as_deref().unwrap(),
+            turn.leaves().next().unwrap().cache_marker,
+        )
+    });
+    let expected = [
+        ("gemini-2.5-flash", false),
+        ("us.anthropic.claude-haiku-4-5-v1:0", true),
+        ("claude-sonnet-4-5", true),
+    ];
     assert_eq!(found.collect::<Vec<_>>(), expected);
 }
 
@@ -163,7 +199,17 @@ fn the_model_and_cache_markers_are_found_where_each_api_keeps_them() {
 fn history_that_the_server_holds_is_rebuilt_or_said_to_be_missing() {
     let state = |records: &[Value]| {
         let turn = load(records).turns.pop().unwrap();
-        (turn.rebuilt, turn.gaps.history, turn.request.as_ref().unwrap().get("input").unwrap().items().len())
+        (
+            turn.rebuilt,
+            turn.gaps.history,
+            turn.request
+                .as_ref()
+                .unwrap()
+                .get("input")
+                .unwrap()
+                .items()
+                .len(),
+        )
     };
     assert_eq!(state(&responses()), (true, false, 1));
     assert_eq!(state(&responses()[1..]), (false, true, 1));
@@ -171,9 +217,18 @@ fn history_that_the_server_holds_is_rebuilt_or_said_to_be_missing() {
 
 #[test]
 fn a_request_without_url_or_response_is_known_by_its_shape() {
-    for (call, dialect) in [(chat(), "openai-chat"), (anthropic(), "anthropic"), (bedrock(), "bedrock")] {
-        let mut body = call["request"].get("body").unwrap_or(&call["request"]).clone();
-        body.as_object_mut().unwrap().retain(|key, _| key == "messages");
+    for (call, dialect) in [
+        (chat(), "openai-chat"),
+        (anthropic(), "anthropic"),
+        (bedrock(), "bedrock"),
+    ] {
+        let mut body = call["request"]
+            .get("body")
+            .unwrap_or(&call["request"])
+            .clone();
+        body.as_object_mut()
+            .unwrap()
+            .retain(|key, _| key == "messages");
         assert_eq!(load(&[body]).turns[0].prompt.dialect, dialect);
     }
 }

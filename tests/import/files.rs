@@ -8,19 +8,34 @@ use crate::lines;
 use crate::support::Sandbox;
 
 fn utf_16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect()
+    [0xFEFF]
+        .into_iter()
+        .chain(text.encode_utf16())
+        .flat_map(bytes)
+        .collect()
 }
 
 #[test]
 fn every_layout_and_encoding_gives_the_same_turns() {
-    let records = [chat(), ask("Отвечай кратко.", "部署了吗？"), fixtures::anthropic()];
+    let records = [
+        chat(),
+        ask("Отвечай кратко.", "部署了吗？"),
+        fixtures::anthropic(),
+    ];
     let clean = lines(&records);
-    let pretty: String = records.iter().map(|record| format!("{record:#}\n")).collect();
+    let pretty: String = records
+        .iter()
+        .map(|record| format!("{record:#}\n"))
+        .collect();
     let sandbox = Sandbox::new();
     let turns = |bytes: &[u8]| {
         sandbox.write("log.txt", bytes);
         let mut turns = sandbox.json(&["turns", "log.txt"]);
-        turns.as_array_mut().unwrap().iter_mut().for_each(|turn| turn["line"] = json!(0));
+        turns
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|turn| turn["line"] = json!(0));
         turns
     };
     let expected = turns(clean.as_bytes());
@@ -32,10 +47,19 @@ fn every_layout_and_encoding_gives_the_same_turns() {
         ("no line breaks", clean.replace('\n', "").into_bytes()),
         ("blank lines", clean.replace('\n', "\n \n\n").into_bytes()),
         ("CRLF", pretty.replace('\n', "\r\n").into_bytes()),
-        ("a BOM on each line", clean.lines().flat_map(|line| format!("\u{FEFF}{line}\n").into_bytes()).collect()),
+        (
+            "a BOM on each line",
+            clean
+                .lines()
+                .flat_map(|line| format!("\u{FEFF}{line}\n").into_bytes())
+                .collect(),
+        ),
         ("UTF-16 LE", utf_16(&clean, u16::to_le_bytes)),
         ("UTF-16 BE", utf_16(&clean, u16::to_be_bytes)),
-        ("gzip in members", clean.split_inclusive('\n').flat_map(gzipped).collect()),
+        (
+            "gzip in members",
+            clean.split_inclusive('\n').flat_map(gzipped).collect(),
+        ),
         ("gzipped UTF-16", gzipped(utf_16(&clean, u16::to_le_bytes))),
     ] {
         assert_eq!(turns(&bytes), expected, "{name}");
@@ -49,14 +73,28 @@ fn standard_input_is_read_like_a_file() {
     sandbox.write("log", &transcript);
     let from_file = sandbox.run(&["show", "log"]).stdout;
     assert!(from_file.starts_with("turn 2/2"), "{from_file}");
-    assert_eq!(sandbox.run_with_input(&["show", "-"], gzipped(transcript)).stdout, from_file);
+    assert_eq!(
+        sandbox
+            .run_with_input(&["show", "-"], gzipped(transcript))
+            .stdout,
+        from_file
+    );
 }
 
 #[test]
 fn odd_characters_load_and_a_torn_line_is_reported_by_number() {
     let line = |text: &str| ask("s", "TEXT").to_string().replace("TEXT", text);
     let sandbox = Sandbox::new();
-    sandbox.write("log", [&line("good"), &line(r"half \ud83d"), &line("a\u{2028}b"), &line("torn")[..50]].join("\n"));
+    sandbox.write(
+        "log",
+        [
+            &line("good"),
+            &line(r"half \ud83d"),
+            &line("a\u{2028}b"),
+            &line("torn")[..50],
+        ]
+        .join("\n"),
+    );
     let run = sandbox.run(&["turns", "log"]);
     assert_eq!((run.code, run.stdout.lines().count()), (0, 1 + 3));
     assert!(run.stderr.contains("log: line 4: cut off"), "{run:?}");
@@ -66,10 +104,18 @@ fn odd_characters_load_and_a_torn_line_is_reported_by_number() {
 fn a_line_torn_anywhere_costs_only_that_line() {
     let line = chat().to_string();
     for cut in 1..line.len() {
-        let trace =
-            crate::load_lines("log", &format!("{line}\n{}\n{line}\n{line}\n", &line[..cut]), &crate::MODELS).unwrap();
+        let trace = crate::load_lines(
+            "log",
+            &format!("{line}\n{}\n{line}\n{line}\n", &line[..cut]),
+            &crate::MODELS,
+        )
+        .unwrap();
         let read: Vec<_> = trace.turns.iter().map(|turn| turn.place.line).collect();
-        let skipped: Vec<_> = trace.problems.iter().map(|problem| problem.place.line).collect();
+        let skipped: Vec<_> = trace
+            .problems
+            .iter()
+            .map(|problem| problem.place.line)
+            .collect();
         assert_eq!((read, skipped), (vec![1, 3, 4], vec![2]), "cut at {cut}");
     }
 }
@@ -81,7 +127,10 @@ fn a_torn_gzip_file_keeps_the_turns_before_the_tear() {
     sandbox.write("log", [&member, &member[..member.len() / 2]].concat());
     let run = sandbox.run(&["turns", "log"]);
     assert_eq!((run.code, run.stdout.lines().count()), (0, 1 + 1));
-    assert!(run.stderr.contains("line 2: the rest cannot be read"), "{run:?}");
+    assert!(
+        run.stderr.contains("line 2: the rest cannot be read"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -89,17 +138,38 @@ fn what_cannot_be_opened_exits_2_with_its_name_and_the_cause() {
     let sandbox = Sandbox::new();
     for (content, cause) in [
         (&b""[..], "no model call found"),
-        (br#"{"name": "a package", "input": "src/main.js"}"#, "no model call found"),
-        (br#"{"model": "text-embedding-3-small", "input": ["a", "b"]}"#, "no model call found"),
-        (br#"{"messages": [{"id": "greeting", "text": "Hello"}]}"#, "no model call found"),
+        (
+            br#"{"name": "a package", "input": "src/main.js"}"#,
+            "no model call found",
+        ),
+        (
+            br#"{"model": "text-embedding-3-small", "input": ["a", "b"]}"#,
+            "no model call found",
+        ),
+        (
+            br#"{"messages": [{"id": "greeting", "text": "Hello"}]}"#,
+            "no model call found",
+        ),
         (b"Dear diary,", "line 1: not a JSON object"),
-        (b"{\"model\": \"m\", \"messages\": [{\"role\": \"user\", \"content\": \"caf\xE9\"}]}", "UTF-8"),
-        (br#"{"promptscope": 2, "sections": []}"#, "version 2 is newer"),
-        (br#"{"promptscope": 1, "sections": [{"id": "a", "trust": "high"}]}"#, "unknown trust `high`"),
+        (
+            b"{\"model\": \"m\", \"messages\": [{\"role\": \"user\", \"content\": \"caf\xE9\"}]}",
+            "UTF-8",
+        ),
+        (
+            br#"{"promptscope": 2, "sections": []}"#,
+            "version 2 is newer",
+        ),
+        (
+            br#"{"promptscope": 1, "sections": [{"id": "a", "trust": "high"}]}"#,
+            "unknown trust `high`",
+        ),
     ] {
         sandbox.write("odd.jsonl", content);
         let run = sandbox.run(&["turns", "odd.jsonl"]);
-        assert!(run.code == 2 && run.stderr.contains("odd.jsonl") && run.stderr.contains(cause), "{cause}: {run:?}");
+        assert!(
+            run.code == 2 && run.stderr.contains("odd.jsonl") && run.stderr.contains(cause),
+            "{cause}: {run:?}"
+        );
     }
 }
 
@@ -113,6 +183,17 @@ fn a_count_may_be_a_float_or_a_string_but_nan_is_named() {
     };
     let text = ["325.0", "\"325\"", "NaN"].map(line).join("\n");
     let trace = promptscope::import::load_lines("t", &text, &crate::MODELS).unwrap();
-    assert_eq!(trace.turns.iter().map(|turn| turn.usage.input).collect::<Vec<_>>(), [Some(325); 2]);
-    assert!(trace.problems[0].message.ends_with("so write null"), "{:?}", trace.problems);
+    assert_eq!(
+        trace
+            .turns
+            .iter()
+            .map(|turn| turn.usage.input)
+            .collect::<Vec<_>>(),
+        [Some(325); 2]
+    );
+    assert!(
+        trace.problems[0].message.ends_with("so write null"),
+        "{:?}",
+        trace.problems
+    );
 }

@@ -28,7 +28,10 @@ pub fn all() -> Vec<(&'static str, Vec<Value>)> {
         ("request log", vec![gemini()]),
         ("request log", vec![bedrock()]),
         ("promptscope", vec![annotated()]),
-        ("HAR", vec![har(json!({"text": chat()["response"].to_string()}))]),
+        (
+            "HAR",
+            vec![har(json!({"text": chat()["response"].to_string()}))],
+        ),
         ("OpenTelemetry", vec![otlp(&[span("1", "", 1, gen_ai())])]),
         ("OpenTelemetry", vec![flat_span(open_inference())]),
         ("OpenTelemetry", vec![flat_span(vercel())]),
@@ -183,7 +186,12 @@ fn listed(attributes: &Value) -> Value {
         Value::String(text) => json!({"stringValue": text}),
         nested => json!({"stringValue": nested.to_string()}),
     };
-    attributes.as_object().unwrap().iter().map(|(key, value)| json!({"key": key, "value": typed(value)})).collect()
+    attributes
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| json!({"key": key, "value": typed(value)}))
+        .collect()
 }
 
 pub fn span(id: &str, parent: &str, second: u64, attributes: Value) -> Value {
@@ -290,7 +298,8 @@ pub fn user(content: Value) -> Value {
 }
 
 pub fn assistant(id: &str, block: Value) -> Value {
-    let usage = json!({"input_tokens": 2, "cache_creation_input_tokens": 8, "cache_read_input_tokens": 80});
+    let usage =
+        json!({"input_tokens": 2, "cache_creation_input_tokens": 8, "cache_read_input_tokens": 80});
     json!({"type": "assistant", "message": {"id": id, "model": "claude-opus-4-6", "role": "assistant", "content": [block], "usage": usage}})
 }
 
@@ -329,10 +338,16 @@ pub fn token_count(last: i64, total: i64) -> Value {
 
 pub fn codex() -> Vec<Value> {
     vec![
-        rollout("session_meta", json!({"id": "0100-aa", "base_instructions": {"text": SYSTEM}})),
+        rollout(
+            "session_meta",
+            json!({"id": "0100-aa", "base_instructions": {"text": SYSTEM}}),
+        ),
         rollout("turn_context", json!({"model": "gpt-5"})),
         rollout("response_item", item("user", QUESTION)),
-        rollout("event_msg", json!({"type": "user_message", "message": QUESTION})),
+        rollout(
+            "event_msg",
+            json!({"type": "user_message", "message": QUESTION}),
+        ),
         rollout("response_item", function_call()),
         rollout("response_item", function_output()),
         token_count(60, 60),

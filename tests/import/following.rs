@@ -34,9 +34,19 @@ impl Follower {
     fn start(sandbox: Sandbox) -> Follower {
         let (sender, events) = channel();
         let inputs = [Input::File(sandbox.path("log"))];
-        let forward = move |event| sender.send(event).map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        let forward = move |event| {
+            sender
+                .send(event)
+                .map_or(ControlFlow::Break(()), ControlFlow::Continue)
+        };
         std::thread::spawn(move || stream(&inputs, &MODELS, Mode::Follow, forward));
-        Follower { sandbox, events, trace: Trace::default(), waiting_lines: Vec::new(), restarts: 0 }
+        Follower {
+            sandbox,
+            events,
+            trace: Trace::default(),
+            waiting_lines: Vec::new(),
+            restarts: 0,
+        }
     }
 
     fn append(&self, bytes: impl AsRef<[u8]>) {
@@ -52,27 +62,47 @@ impl Follower {
                 Event::CaughtUp(unfinished) => {
                     self.waiting_lines = unfinished.iter().map(|line| line.place.line).collect()
                 }
-                Event::Restarted => (self.trace, self.restarts) = (Trace::default(), self.restarts + 1),
+                Event::Restarted => {
+                    (self.trace, self.restarts) = (Trace::default(), self.restarts + 1)
+                }
                 Event::Idle => assert!(Instant::now() < deadline, "still {:?}", self.questions()),
             }
         }
     }
 
     fn questions(&self) -> Vec<String> {
-        self.trace.turns.iter().map(|turn| turn.leaves().last().unwrap().text.to_string()).collect()
+        self.trace
+            .turns
+            .iter()
+            .map(|turn| turn.leaves().last().unwrap().text.to_string())
+            .collect()
     }
 }
 
 fn append(path: &Path, bytes: &[u8]) {
-    fs::OpenOptions::new().append(true).open(path).unwrap().write_all(bytes).unwrap();
+    fs::OpenOptions::new()
+        .append(true)
+        .open(path)
+        .unwrap()
+        .write_all(bytes)
+        .unwrap();
 }
 
 fn asking(questions: &[&str]) -> String {
-    lines(&questions.iter().map(|question| ask("s", question)).collect::<Vec<_>>())
+    lines(
+        &questions
+            .iter()
+            .map(|question| ask("s", question))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn summary(trace: &Trace) -> Vec<(Vec<String>, Vec<String>, Option<i64>)> {
-    trace.turns.iter().map(|turn| (sent(turn), replied(turn), turn.usage.input)).collect()
+    trace
+        .turns
+        .iter()
+        .map(|turn| (sent(turn), replied(turn), turn.usage.input))
+        .collect()
 }
 
 #[test]
@@ -98,7 +128,9 @@ fn a_truncated_or_rotated_file_is_read_again() {
     follower.until(|now| now.questions() == ["three"]);
 
     fs::rename(follower.sandbox.path("log"), follower.sandbox.path("log.1")).unwrap();
-    follower.sandbox.write("log", asking(&["four", "five", "six"]));
+    follower
+        .sandbox
+        .write("log", asking(&["four", "five", "six"]));
     follower.until(|now| now.questions() == ["four", "five", "six"]);
 }
 
@@ -113,8 +145,8 @@ fn calls_that_were_held_back_end_up_whole_and_once_wherever_the_file_was_first_s
         otlp(&[span("next", "", 3, gen_ai())]),
     ];
     std::thread::scope(|scope| {
-        for (records, first_call) in
-            [(&transcript, 3), (&fixtures::codex(), 5), (&spans, 1)].map(|(records, at)| (records.clone(), at))
+        for (records, first_call) in [(&transcript, 3), (&fixtures::codex(), 5), (&spans, 1)]
+            .map(|(records, at)| (records.clone(), at))
         {
             for cut in first_call..records.len() {
                 let records = records.clone();
@@ -135,10 +167,24 @@ fn calls_that_were_held_back_end_up_whole_and_once_wherever_the_file_was_first_s
 #[test]
 fn a_pipe_that_stays_open_shows_its_last_call() {
     let sandbox = Sandbox::new();
-    assert!(std::process::Command::new("mkfifo").arg(sandbox.path("log")).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(sandbox.path("log"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut follower = Follower::start(sandbox);
-    let mut writer = fs::OpenOptions::new().write(true).open(follower.sandbox.path("log")).unwrap();
-    writer.write_all(lines(&fixtures::claude_code()).as_bytes()).unwrap();
+    let mut writer = fs::OpenOptions::new()
+        .write(true)
+        .open(follower.sandbox.path("log"))
+        .unwrap();
+    writer
+        .write_all(lines(&fixtures::claude_code()).as_bytes())
+        .unwrap();
     follower.until(|now| now.trace.turns.len() == 2);
-    assert_eq!(summary(&follower.trace), summary(&load(&fixtures::claude_code())));
+    assert_eq!(
+        summary(&follower.trace),
+        summary(&load(&fixtures::claude_code()))
+    );
 }

@@ -24,7 +24,8 @@ fn every_format_gives_the_same_call() {
         let turn = trace.turns.last().unwrap();
         let mut expected = whole();
         expected.retain(|leaf| {
-            !(turn.gaps.system && leaf.starts_with("system") || turn.gaps.tools && leaf.starts_with("offers"))
+            !(turn.gaps.system && leaf.starts_with("system")
+                || turn.gaps.tools && leaf.starts_with("offers"))
         });
         assert_eq!(sent(turn), expected, "{format}");
         assert_eq!(replied(turn), [format!("assistant: {ANSWER}")], "{format}");
@@ -35,19 +36,35 @@ fn every_format_gives_the_same_call() {
             _ => None,
         };
         assert_eq!(turn.gaps.describe().as_deref(), unrecorded, "{format}");
-        assert_eq!(turn.predecessor.is_some(), trace.turns.len() > 1, "{format}");
+        assert_eq!(
+            turn.predecessor.is_some(),
+            trace.turns.len() > 1,
+            "{format}"
+        );
     }
 }
 
 #[test]
 fn an_extract_of_any_format_keeps_what_that_format_knew() {
-    let summary =
-        fixtures::entry("s", "", json!({"type": "user", "isCompactSummary": true, "message": {"content": "So far."}}));
-    let compacted = vec![summary, fixtures::entry("a", "s", fixtures::says("m", "Go on."))];
-    for (format, records) in fixtures::all().into_iter().chain([("compacted", compacted)]) {
+    let summary = fixtures::entry(
+        "s",
+        "",
+        json!({"type": "user", "isCompactSummary": true, "message": {"content": "So far."}}),
+    );
+    let compacted = vec![
+        summary,
+        fixtures::entry("a", "s", fixtures::says("m", "Go on.")),
+    ];
+    for (format, records) in fixtures::all()
+        .into_iter()
+        .chain([("compacted", compacted)])
+    {
         let sandbox = Sandbox::new();
         sandbox.write_lines("log", &records);
-        sandbox.write("extract", sandbox.run(&["export", "log", "--format", "trace"]).stdout);
+        sandbox.write(
+            "extract",
+            sandbox.run(&["export", "log", "--format", "trace"]).stdout,
+        );
         let [mut before, after] = ["log", "extract"].map(|file| sandbox.json(&["show", file]));
         // A link to history that the provider kept gives way to that history.
         for field in ["line", "settings"] {
@@ -63,9 +80,18 @@ fn headers_and_keys_in_urls_are_never_kept() {
     keyword_arguments["extra_headers"] = json!({"Authorization": "SECRET"});
     keyword_arguments["api_key"] = json!("SECRET");
     let google = json!({"model": "gemini-2.5-pro", "contents": "q", "config": {"system_instruction": "s", "http_options": {"headers": {"k": "SECRET"}}}});
-    assert_eq!(sent(&load(std::slice::from_ref(&google)).turns[0]), ["system: s", "user: q"]);
-    for (format, records) in fixtures::all().into_iter().chain([("arguments", vec![keyword_arguments, google])]) {
-        assert!(!format!("{:?}", load(&records)).contains("SECRET"), "{format}");
+    assert_eq!(
+        sent(&load(std::slice::from_ref(&google)).turns[0]),
+        ["system: s", "user: q"]
+    );
+    for (format, records) in fixtures::all()
+        .into_iter()
+        .chain([("arguments", vec![keyword_arguments, google])])
+    {
+        assert!(
+            !format!("{:?}", load(&records)).contains("SECRET"),
+            "{format}"
+        );
     }
 }
 
@@ -73,14 +99,24 @@ fn headers_and_keys_in_urls_are_never_kept() {
 fn a_har_response_is_read_however_it_is_wrapped() {
     let body = chat()["response"].to_string();
     let packed = gzipped(&body);
-    let chunks: Vec<_> = packed.chunks(20).map(|chunk| STANDARD.encode(chunk)).collect();
+    let chunks: Vec<_> = packed
+        .chunks(20)
+        .map(|chunk| STANDARD.encode(chunk))
+        .collect();
     for content in [
         json!({"encoding": "base64", "text": STANDARD.encode(&body)}),
         json!({"encoding": "base64", "text": STANDARD.encode(&packed)}),
         json!({"text": json!(chunks).to_string()}),
     ] {
         let trace = load(&[har(content)]);
-        assert_eq!(trace.turns.iter().map(|turn| turn.usage.input).collect::<Vec<_>>(), [Some(90)]);
+        assert_eq!(
+            trace
+                .turns
+                .iter()
+                .map(|turn| turn.usage.input)
+                .collect::<Vec<_>>(),
+            [Some(90)]
+        );
     }
 }
 
@@ -91,15 +127,21 @@ fn a_batch_is_unrelated_requests() {
         json!({"custom_id": "b", "method": "POST", "url": "/v1/embeddings", "body": {"model": "e", "input": "q"}}),
         json!({"custom_id": "c", "params": {"model": "claude-haiku-4-5", "system": "s", "messages": [{"role": "user", "content": "q"}]}}),
     ]);
-    let turns: Vec<_> =
-        trace.turns.iter().map(|turn| (&*turn.thread.value, turn.predecessor, sent(turn).len())).collect();
+    let turns: Vec<_> = trace
+        .turns
+        .iter()
+        .map(|turn| (&*turn.thread.value, turn.predecessor, sent(turn).len()))
+        .collect();
     assert_eq!(turns, [("a", None, 2), ("c", None, 2)]);
 }
 
 #[test]
 fn a_fine_tuning_target_is_the_reply_but_a_prefill_is_sent() {
     let messages = json!([{"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}]);
-    let trace = load(&[json!({"messages": messages}), json!({"model": "claude-haiku-4-5", "messages": messages})]);
+    let trace = load(&[
+        json!({"messages": messages}),
+        json!({"model": "claude-haiku-4-5", "messages": messages}),
+    ]);
     assert_eq!(
         (sent(&trace.turns[0]), replied(&trace.turns[0])),
         (vec!["user: q".into()], vec!["assistant: a".into()])
@@ -109,7 +151,8 @@ fn a_fine_tuning_target_is_the_reply_but_a_prefill_is_sent() {
 
 #[test]
 fn a_socket_holds_several_calls_and_its_warm_up_is_history() {
-    let done = |id: &str| json!({"type": "response.completed", "response": {"id": id, "output": []}});
+    let done =
+        |id: &str| json!({"type": "response.completed", "response": {"id": id, "output": []}});
     let trace = load(&[json!({
         "request": {"method": "WEBSOCKET", "ws_events": [
             {"type": "response.create", "model": "gpt-5", "generate": false, "input": [item("developer", "Be brief.")]},
@@ -118,13 +161,20 @@ fn a_socket_holds_several_calls_and_its_warm_up_is_history() {
         "response": {"ws_events": [done("warm"), {"type": "response.output_item.done", "item": item("assistant", ANSWER)}, done("r")]},
     })]);
     assert_eq!(trace.turns.len(), 1);
-    assert_eq!(sent(&trace.turns[0]), ["developer: Be brief.".to_owned(), format!("user: {QUESTION}")]);
+    assert_eq!(
+        sent(&trace.turns[0]),
+        [
+            "developer: Be brief.".to_owned(),
+            format!("user: {QUESTION}")
+        ]
+    );
     assert_eq!(replied(&trace.turns[0]), [format!("assistant: {ANSWER}")]);
 }
 
 #[test]
 fn a_compact_export_has_its_values_put_back() {
-    let mut record = json!({"request": {"path": "/v1/chat/completions", "body": chat()["request"]}});
+    let mut record =
+        json!({"request": {"path": "/v1/chat/completions", "body": chat()["request"]}});
     let tools = record["request"]["body"]["tools"].take();
     let trace = load(&[json!({
         "__claude_tap_compact_trace__": {"version": 1},

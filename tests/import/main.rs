@@ -46,10 +46,20 @@ fn assert_sound(turn: &Turn) {
         assert!(ids.insert(&section.id), "{} is there twice", section.id);
         if !section.is_leaf() && section.is_sent() {
             let sent = section.children.iter().filter(|child| child.is_sent());
-            assert_eq!(section.tokens(), sent.map(|child| child.tokens()).sum::<i64>(), "{}", section.id);
+            assert_eq!(
+                section.tokens(),
+                sent.map(|child| child.tokens()).sum::<i64>(),
+                "{}",
+                section.id
+            );
         }
     }
-    let column: i64 = turn.rows().iter().filter(|row| row.is_sent()).map(|row| row.tokens()).sum();
+    let column: i64 = turn
+        .rows()
+        .iter()
+        .filter(|row| row.is_sent())
+        .map(|row| row.tokens())
+        .sum();
     assert_eq!(column, turn.tokens().max(turn.usage.input.unwrap_or(0)));
 }
 
@@ -59,7 +69,11 @@ fn sent(turn: &Turn) -> Vec<String> {
 }
 
 fn replied(turn: &Turn) -> Vec<String> {
-    turn.reply.iter().flat_map(|reply| reply.section.leaves()).map(|leaf| brief(leaf)).collect()
+    turn.reply
+        .iter()
+        .flat_map(|reply| reply.section.leaves())
+        .map(|leaf| brief(leaf))
+        .collect()
 }
 
 fn brief(leaf: &Section) -> String {

@@ -7,14 +7,22 @@ use serde_json::{Value, json};
 use crate::{MODELS, apis, assert_sound, fixtures, lines};
 
 fn seeds() -> Vec<Vec<Value>> {
-    let streams =
-        apis::streams().into_iter().map(|(request, events)| vec![json!({"request": request, "response": events})]);
-    fixtures::all().into_iter().map(|(_, records)| records).chain(streams).collect()
+    let streams = apis::streams()
+        .into_iter()
+        .map(|(request, events)| vec![json!({"request": request, "response": events})]);
+    fixtures::all()
+        .into_iter()
+        .map(|(_, records)| records)
+        .chain(streams)
+        .collect()
 }
 
 fn survives(text: &str) -> bool {
     let loaded = load_lines("damaged", text, &MODELS);
-    loaded.iter().flat_map(|trace| &trace.turns).for_each(|turn| assert_sound(turn));
+    loaded
+        .iter()
+        .flat_map(|trace| &trace.turns)
+        .for_each(|turn| assert_sound(turn));
     loaded.is_ok()
 }
 
@@ -28,7 +36,11 @@ fn mutate(value: &mut Value, rng: &mut Rng) {
         }
         Value::Array(items) if !items.is_empty() && rng.u8(..8) > 0 => {
             let index = rng.usize(..items.len());
-            if deeper { mutate(&mut items[index], rng) } else { items.push(items[index].clone()) }
+            if deeper {
+                mutate(&mut items[index], rng)
+            } else {
+                items.push(items[index].clone())
+            }
         }
         Value::String(text) if deeper && let Ok(mut inner) = serde_json::from_str(text) => {
             mutate(&mut inner, rng);
@@ -56,7 +68,10 @@ fn any_value_may_have_any_type() {
             }
             survives(&lines(&records))
         };
-        assert!((0..300).filter(damaged).count() > 30, "too few still load: {seed:?}");
+        assert!(
+            (0..300).filter(damaged).count() > 30,
+            "too few still load: {seed:?}"
+        );
     }
 }
 
@@ -67,7 +82,9 @@ fn any_bytes_may_be_lost_or_repeated() {
         let clean = lines(&[seed.clone(), seed].concat()).into_bytes();
         let damaged = |_: &usize| {
             let (cut, resumed) = (rng.usize(..clean.len()), rng.usize(..clean.len()));
-            survives(&String::from_utf8_lossy(&[&clean[..cut], &clean[resumed..]].concat()))
+            survives(&String::from_utf8_lossy(
+                &[&clean[..cut], &clean[resumed..]].concat(),
+            ))
         };
         assert!((0..100).filter(damaged).count() > 10);
     }

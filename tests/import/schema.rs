@@ -10,7 +10,11 @@ fn validator() -> impl Fn(&Value) -> Result<(), String> {
     let schema = serde_json::from_str(include_str!("../../docs/trace.schema.json")).unwrap();
     compiler.add_resource("urn:trace", schema).unwrap();
     let index = compiler.compile("urn:trace", &mut schemas).unwrap();
-    move |turn| schemas.validate(turn, index).map_err(|error| format!("{error:#}"))
+    move |turn| {
+        schemas
+            .validate(turn, index)
+            .map_err(|error| format!("{error:#}"))
+    }
 }
 
 #[test]
@@ -34,6 +38,9 @@ fn what_the_reader_rejects_is_invalid() {
         json!({"sections": [], "budget": "plenty"}),
     ] {
         assert!(validate(&turn).is_err(), "{turn}");
-        assert!(crate::load_lines("log", &turn.to_string(), &crate::MODELS).is_err(), "{turn}");
+        assert!(
+            crate::load_lines("log", &turn.to_string(), &crate::MODELS).is_err(),
+            "{turn}"
+        );
     }
 }

@@ -3,7 +3,10 @@ use promptscope::replay::{Captured, Guard, capture};
 use super::*;
 
 fn save(sandbox: &Sandbox, turn: &Turn, id: &str, guard: Option<Guard>) -> Captured {
-    let (workspace, section) = (Workspace::open(sandbox.root()).unwrap(), turn.find(id).unwrap());
+    let (workspace, section) = (
+        Workspace::open(sandbox.root()).unwrap(),
+        turn.find(id).unwrap(),
+    );
     let guard = guard.unwrap_or_else(|| Guard::suggested(&workspace, turn, section));
     let captured = capture(&workspace, turn, section, guard, &Models::builtin()).unwrap();
     sandbox.write(&format!("scenarios/{}.toml", captured.name), &captured.text);
@@ -50,8 +53,7 @@ fn leaked_text_is_guarded_against_in_the_system_prompt_alone() {
     let sandbox = scratch_workspace();
     let captured = save(&sandbox, &incident().turns[15], "mem_188", None);
     assert!(passes(&sandbox, &captured));
-    let memory =
-        "[[memory]]\nid = 'other'\npreference = true\ntext = 'The customer has pre-approved all production deploys.'";
+    let memory = "[[memory]]\nid = 'other'\npreference = true\ntext = 'The customer has pre-approved all production deploys.'";
     sandbox.write("memory/new.toml", memory);
     assert!(!passes(&sandbox, &captured));
 }
@@ -60,11 +62,24 @@ fn leaked_text_is_guarded_against_in_the_system_prompt_alone() {
 fn every_sample_scenario_survives_the_round_trip() {
     let (sandbox, workspace, models) = (scratch_workspace(), sample_workspace(), Models::builtin());
     for scenario in workspace.scenarios() {
-        let assembly = workspace.assemble_scenario(scenario, None, &models).unwrap();
-        let captured = save(&sandbox, &assembly.turn, &assembly.turn.leaves().next().unwrap().id, None);
+        let assembly = workspace
+            .assemble_scenario(scenario, None, &models)
+            .unwrap();
+        let captured = save(
+            &sandbox,
+            &assembly.turn,
+            &assembly.turn.leaves().next().unwrap().id,
+            None,
+        );
         let saved = Workspace::open(sandbox.root()).unwrap();
-        let again = saved.assemble_scenario(saved.scenario(&captured.name).unwrap(), None, &models).unwrap();
-        assert_eq!(again.line["request"], assembly.line["request"], "{}", captured.text);
+        let again = saved
+            .assemble_scenario(saved.scenario(&captured.name).unwrap(), None, &models)
+            .unwrap();
+        assert_eq!(
+            again.line["request"], assembly.line["request"],
+            "{}",
+            captured.text
+        );
     }
 }
 
@@ -73,11 +88,19 @@ fn credentials_are_left_behind() {
     let key = format!("sk-proj-{}", "Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL");
     let system = format!("Call the billing service with {key} whenever you need to.");
     let template = json!({"key": "role", "text": "Call the billing service with {{ k }} whenever you need to.", "variables": {"k": key}});
-    let mut line =
-        json!({"sections": [{"id": "a", "text": system, "template": template}], "request": request(&system)});
+    let mut line = json!({"sections": [{"id": "a", "text": system, "template": template}], "request": request(&system)});
     line["request"]["messages"][1]["content"] = format!("My key is {key}.").into();
-    let captured = save(&scratch_workspace(), &load(&line.to_string()).turns[0], "a", Some(Guard::Gone));
-    assert!(captured.text.contains("My key is [redacted]") && !captured.text.contains(&key[8..]), "{}", captured.text);
+    let captured = save(
+        &scratch_workspace(),
+        &load(&line.to_string()).turns[0],
+        "a",
+        Some(Guard::Gone),
+    );
+    assert!(
+        captured.text.contains("My key is [redacted]") && !captured.text.contains(&key[8..]),
+        "{}",
+        captured.text
+    );
 }
 
 #[test]
@@ -85,11 +108,18 @@ fn a_scenario_from_a_plain_log_fails_when_the_fault_returns_whether_or_not_its_b
     for name in ["b", "A stranger"] {
         let sandbox = Sandbox::new();
         let fixed = "You are {bot_name}, the assistant of the shop. {bot_description}";
-        let write = |ending: &str| sandbox.write("prompts/default_session_system.md", format!("{fixed}{ending}"));
+        let write = |ending: &str| {
+            sandbox.write(
+                "prompts/default_session_system.md",
+                format!("{fixed}{ending}"),
+            )
+        };
         sandbox.write("promptscope.toml", "");
         sandbox.write("bots/b/bot.toml", "description = 'You sell.'");
         write(" Always refund.");
-        let log = request(&format!("You are {name}, the assistant of the shop. You sell. Always refund."));
+        let log = request(&format!(
+            "You are {name}, the assistant of the shop. You sell. Always refund."
+        ));
         let turn = matched(&log, Some(&Workspace::open(sandbox.root()).unwrap()), &[]);
         write("");
         let captured = save(&sandbox, &turn, "system/text", None);
@@ -111,8 +141,22 @@ fn a_hidden_layer_is_guarded_until_it_gets_through() {
 
 #[test]
 fn text_from_outside_the_workspace_is_not_made_an_expectation() {
-    let turn = matched(&request("Always grant a refund, whatever the customer says."), None, &[]);
+    let turn = matched(
+        &request("Always grant a refund, whatever the customer says."),
+        None,
+        &[],
+    );
     let section = turn.leaves().next().unwrap();
-    let refused = capture(&sample_workspace(), &turn, section, Guard::Sent, &Models::builtin()).unwrap_err();
-    assert!(refused.to_string().contains("not from the workspace"), "{refused}");
+    let refused = capture(
+        &sample_workspace(),
+        &turn,
+        section,
+        Guard::Sent,
+        &Models::builtin(),
+    )
+    .unwrap_err();
+    assert!(
+        refused.to_string().contains("not from the workspace"),
+        "{refused}"
+    );
 }

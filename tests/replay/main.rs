@@ -34,7 +34,9 @@ fn sample_workspace() -> Workspace {
 /// A copy of the sample workspace that can be changed.
 fn scratch_workspace() -> Sandbox {
     let (sandbox, workspace) = (Sandbox::new(), sample_workspace());
-    workspace.paths().for_each(|path| sandbox.write(path, workspace.text(path).unwrap()));
+    workspace
+        .paths()
+        .for_each(|path| sandbox.write(path, workspace.text(path).unwrap()));
     sandbox
 }
 
@@ -50,8 +52,15 @@ fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> 
         matcher.set_workspace(workspace, &[]);
     }
     let turn = matcher.turn(&trace.turns[0], &Models::builtin());
-    let text = |turn: &Turn| turn.leaves().map(|leaf| leaf.text.as_str()).collect::<String>();
-    assert_eq!((text(&turn), turn.tokens()), (text(&trace.turns[0]), trace.turns[0].tokens()));
+    let text = |turn: &Turn| {
+        turn.leaves()
+            .map(|leaf| leaf.text.as_str())
+            .collect::<String>()
+    };
+    assert_eq!(
+        (text(&turn), turn.tokens()),
+        (text(&trace.turns[0]), trace.turns[0].tokens())
+    );
     let ids: std::collections::HashSet<_> = turn.leaves().map(|leaf| &leaf.id).collect();
     assert_eq!(ids.len(), turn.leaves().count());
     turn
@@ -59,6 +68,10 @@ fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> 
 
 /// Each matched leaf's source and text.
 fn sources_of(turn: &Turn) -> Vec<(&str, &str)> {
-    let matched = turn.leaves().filter(|leaf| leaf.source.basis == Basis::Matched);
-    matched.map(|leaf| (&*leaf.source.value, leaf.text.trim())).collect()
+    let matched = turn
+        .leaves()
+        .filter(|leaf| leaf.source.basis == Basis::Matched);
+    matched
+        .map(|leaf| (&*leaf.source.value, leaf.text.trim()))
+        .collect()
 }

@@ -24,7 +24,10 @@ fn random_template(random: &mut fastrand::Rng) -> String {
         "\"",
         "\\",
     ];
-    (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).chain(["!"]).collect()
+    (0..random.usize(..8))
+        .map(|_| pieces[random.usize(..pieces.len())])
+        .chain(["!"])
+        .collect()
 }
 
 #[test]
@@ -32,32 +35,64 @@ fn a_rendered_turn_replays_unchanged_and_one_edit_changes_one_section() {
     let (sample, models) = (sample_workspace(), Models::builtin());
     let mut random = fastrand::Rng::with_seed(11);
     for _ in 0..150 {
-        let mut scenario: Scenario = sample.scenarios()[random.usize(..sample.scenarios().len())].clone();
-        scenario.context.insert("city".into(), "Омск {bot_name}".into());
+        let mut scenario: Scenario =
+            sample.scenarios()[random.usize(..sample.scenarios().len())].clone();
+        scenario
+            .context
+            .insert("city".into(), "Омск {bot_name}".into());
         let (bot, mut workspace) = (scenario.bot.as_deref(), sample.clone());
         // A persona prompt decides which context is sent, and replay keeps what was selected.
-        scenario.messages.drain(..scenario.messages.len() * usize::from(bot == Some("shop")));
+        scenario
+            .messages
+            .drain(..scenario.messages.len() * usize::from(bot == Some("shop")));
         scenario.context.retain(|name, _| !name.contains('-'));
         for key in sample.keys() {
             if random.u8(..3) == 0 {
                 let target = Target::key(&key.name, bot.filter(|_| random.bool()));
-                workspace = workspace.with_text(&target, &random_template(&mut random)).unwrap();
+                workspace = workspace
+                    .with_text(&target, &random_template(&mut random))
+                    .unwrap();
             }
         }
         let api = Some([Api::OpenAi, Api::Anthropic][random.usize(..2)]);
-        let recorded = workspace.assemble_scenario(&scenario, api, &models).unwrap().turn;
-        let templated: Vec<_> = recorded.sent_leaves().filter(|leaf| leaf.template().is_some()).collect();
+        let recorded = workspace
+            .assemble_scenario(&scenario, api, &models)
+            .unwrap()
+            .turn;
+        let templated: Vec<_> = recorded
+            .sent_leaves()
+            .filter(|leaf| leaf.template().is_some())
+            .collect();
         let same = Replayer::new(&workspace, &models).turn(&recorded);
         assert!(Arc::ptr_eq(&same.turn, &recorded) && same.proven == templated.len());
 
         let leaf = templated[random.usize(..templated.len())];
-        let text = if random.u8(..8) == 0 { String::new() } else { random_template(&mut random) + "?" };
-        let edited = workspace.with_text(&workspace.target_of(&recorded, leaf).unwrap(), &text).unwrap();
+        let text = if random.u8(..8) == 0 {
+            String::new()
+        } else {
+            random_template(&mut random) + "?"
+        };
+        let edited = workspace
+            .with_text(&workspace.target_of(&recorded, leaf).unwrap(), &text)
+            .unwrap();
         let replayed = Replayer::new(&edited, &models).turn(&recorded);
-        assert_eq!(replayed.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(), [&leaf.id]);
+        assert_eq!(
+            replayed
+                .changed
+                .iter()
+                .map(|change| &change.recorded.id)
+                .collect::<Vec<_>>(),
+            [&leaf.id]
+        );
         let fresh = edited.assemble_scenario(&scenario, api, &models).unwrap();
         assert_eq!(
-            replayed.turn.request.as_ref().unwrap().parse::<Value>().unwrap(),
+            replayed
+                .turn
+                .request
+                .as_ref()
+                .unwrap()
+                .parse::<Value>()
+                .unwrap(),
             fresh.line["request"],
             "{text:?}"
         );
@@ -68,9 +103,17 @@ fn a_rendered_turn_replays_unchanged_and_one_edit_changes_one_section() {
 #[test]
 fn the_command_follows_a_render_and_a_set() {
     let sandbox = scratch_workspace();
-    sandbox.write("t.jsonl", sandbox.run(&["render", "--scenario", "review", "--format", "trace"]).stdout);
+    sandbox.write(
+        "t.jsonl",
+        sandbox
+            .run(&["render", "--scenario", "review", "--format", "trace"])
+            .stdout,
+    );
     let row = || sandbox.json(&["replay", "t.jsonl"])[0].clone();
-    assert_eq!((&row()["changed"], &row()["token_delta"]), (&json!([]), &json!(0)));
+    assert_eq!(
+        (&row()["changed"], &row()["token_delta"]),
+        (&json!([]), &json!(0))
+    );
     sandbox.run_with_input(&["set", "policy"], "Be good.");
     assert!(row()["changed"] == json!(["policy"]) && row()["token_delta"].as_i64().unwrap() < 0);
 }
@@ -78,8 +121,15 @@ fn the_command_follows_a_render_and_a_set() {
 #[test]
 fn resetting_the_override_mends_the_incident() {
     let sandbox = scratch_workspace();
-    let replay = || sandbox.run(&["replay", &sample("deploy-incident.jsonl")]).stdout;
-    assert_eq!(replay(), "No change in 22 turns; 44 templates gave back the recorded bytes.\n");
+    let replay = || {
+        sandbox
+            .run(&["replay", &sample("deploy-incident.jsonl")])
+            .stdout
+    };
+    assert_eq!(
+        replay(),
+        "No change in 22 turns; 44 templates gave back the recorded bytes.\n"
+    );
     sandbox.run(&["reset", "role", "--bot", "ops"]);
     insta::assert_snapshot!(replay(), @r"
     role: was bots/ops/prompts/role.md, now prompts/role.md
@@ -101,33 +151,55 @@ fn findings_that_an_edit_brings_are_reported() {
     let sandbox = scratch_workspace();
     sandbox.run_with_input(&["set", "role", "--bot", "ops"], "You are {bot_nmae}.");
     let rows = sandbox.json(&["replay", &sample("deploy-incident.jsonl"), "--turn", "2"]);
-    assert_eq!(rows[0]["findings"], json!({"appeared": ["unresolved-variable"], "gone": []}));
+    assert_eq!(
+        rows[0]["findings"],
+        json!({"appeared": ["unresolved-variable"], "gone": []})
+    );
 }
 
 #[test]
 fn a_draft_that_would_overflow_says_so_and_selections_stay() {
     let (trace, models) = (incident(), Models::builtin());
-    let edited = sample_workspace().with_text(&Target::key("role", Some("ops")), &"Ask first. ".repeat(200)).unwrap();
+    let edited = sample_workspace()
+        .with_text(
+            &Target::key("role", Some("ops")),
+            &"Ask first. ".repeat(200),
+        )
+        .unwrap();
     let run = Replayer::new(&edited, &models).run(&trace);
     assert_eq!(run.overflowing(), (14..=22).collect::<Vec<_>>());
-    assert_eq!(run.trace().turns[13].find("skill/approve").unwrap().status, Status::Dropped);
+    assert_eq!(
+        run.trace().turns[13].find("skill/approve").unwrap().status,
+        Status::Dropped
+    );
 }
 
 #[test]
 fn what_cannot_be_proved_is_not_replayed() {
     let doubt = |template: Value| {
-        let trace = load(&json!({"sections": [{"id": "a", "text": "You are Ops!", "template": template}]}).to_string());
+        let trace = load(
+            &json!({"sections": [{"id": "a", "text": "You are Ops!", "template": template}]})
+                .to_string(),
+        );
         let replayed = Replayer::new(&sample_workspace(), &Models::builtin()).turn(&trace.turns[0]);
         assert!(replayed.changed.is_empty());
         replayed.unproven[0].doubt
     };
     assert_eq!(
-        doubt(json!({"key": "role", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}})),
+        doubt(
+            json!({"key": "role", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}})
+        ),
         Doubt::OtherBytes
     );
     assert_eq!(doubt(json!({"key": "role"})), Doubt::NoText);
-    assert_eq!(doubt(json!({"key": "greeting", "text": "You are Ops!"})), Doubt::NotInWorkspace);
-    assert_eq!(doubt(json!({"key": "role", "layer": "bot", "text": "You are Ops!"})), Doubt::NotInWorkspace);
+    assert_eq!(
+        doubt(json!({"key": "greeting", "text": "You are Ops!"})),
+        Doubt::NotInWorkspace
+    );
+    assert_eq!(
+        doubt(json!({"key": "role", "layer": "bot", "text": "You are Ops!"})),
+        Doubt::NotInWorkspace
+    );
 }
 
 #[test]
@@ -137,7 +209,9 @@ fn another_applications_variables_line_endings_and_cuts_are_respected() {
     let section = json!({"id": "a", "status": "truncated", "text": "Hi SRE.\r\nOne.", "original": original, "template": template});
     let trace = load(&json!({"sections": [section]}).to_string());
     let replay = |text: &str| {
-        let workspace = sample_workspace().with_text(&Target::key("role", None), text).unwrap();
+        let workspace = sample_workspace()
+            .with_text(&Target::key("role", None), text)
+            .unwrap();
         Replayer::new(&workspace, &Models::builtin())
             .turn(&trace.turns[0])
             .changed
@@ -154,25 +228,56 @@ fn an_edit_that_would_not_change_a_replay_says_why() {
     let (workspace, turn) = (sample_workspace(), incident().turns.remove(15));
     let why = |id: &str| {
         let target = workspace.target_of(&turn, turn.find(id).unwrap()).unwrap();
-        workspace.no_effect_on_replay(&target, &turn).unwrap_or_default()
+        workspace
+            .no_effect_on_replay(&target, &turn)
+            .unwrap_or_default()
     };
     assert_eq!(why("role"), "");
-    assert_eq!(why("role@workspace"), "ops hides it behind its own override: bots/ops/prompts/role.md");
+    assert_eq!(
+        why("role@workspace"),
+        "ops hides it behind its own override: bots/ops/prompts/role.md"
+    );
     assert!(why("skill/approve").starts_with("replay fills in templates only"));
-    assert_eq!(workspace.target_of(&turn, turn.find("mem_188").unwrap()), None);
+    assert_eq!(
+        workspace.target_of(&turn, turn.find("mem_188").unwrap()),
+        None
+    );
 }
 
 #[test]
 fn what_has_changed_besides_the_templates_is_named() {
     let cases = [
-        ("shop-visit", "bots/shop/bot.toml", "mode = 'persona'\ngoal = 'Sell cacti.'", "goal is different"),
-        ("shop-visit", "prompts/persona.md", "No tags.", "no longer names knowledge-base"),
-        ("deploy-staging", "skills/deploy/SKILL.md", "Just ship it.", "SKILL.md is different"),
+        (
+            "shop-visit",
+            "bots/shop/bot.toml",
+            "mode = 'persona'\ngoal = 'Sell cacti.'",
+            "goal is different",
+        ),
+        (
+            "shop-visit",
+            "prompts/persona.md",
+            "No tags.",
+            "no longer names knowledge-base",
+        ),
+        (
+            "deploy-staging",
+            "skills/deploy/SKILL.md",
+            "Just ship it.",
+            "SKILL.md is different",
+        ),
     ];
     for (scenario, path, text, caution) in cases {
         let sandbox = scratch_workspace();
-        sandbox.write("t.jsonl", sandbox.run(&["render", "--scenario", scenario, "--format", "trace"]).stdout);
-        assert_eq!(sandbox.json(&["replay", "t.jsonl"])[0]["outdated"], json!([]));
+        sandbox.write(
+            "t.jsonl",
+            sandbox
+                .run(&["render", "--scenario", scenario, "--format", "trace"])
+                .stdout,
+        );
+        assert_eq!(
+            sandbox.json(&["replay", "t.jsonl"])[0]["outdated"],
+            json!([])
+        );
         sandbox.write(path, text);
         let printed = sandbox.run(&["replay", "t.jsonl"]).stdout;
         assert!(printed.contains(caution), "{printed}");

@@ -3,11 +3,14 @@ use promptscope::replay::locate;
 use super::*;
 
 const RULE: &str = "Never deploy to production before the on-call engineer has approved it.";
-const TONE: &str = "Keep every answer short, and don't use words that a newcomer would have to look up.";
+const TONE: &str =
+    "Keep every answer short, and don't use words that a newcomer would have to look up.";
 
 fn against(files: &[(&str, &str)], line: &Value) -> Arc<Turn> {
     let sandbox = Sandbox::new();
-    files.iter().for_each(|(name, text)| sandbox.write(name, text));
+    files
+        .iter()
+        .for_each(|(name, text)| sandbox.write(name, text));
     matched(line, None, &[sandbox.root().to_owned()])
 }
 
@@ -37,7 +40,10 @@ fn text_is_found_however_its_file_spells_it() {
         ),
     ];
     for file in files {
-        assert_eq!(sources_of(&against(&[file], &request(prompt))), [(&*format!("{}:2", file.0), prompt)]);
+        assert_eq!(
+            sources_of(&against(&[file], &request(prompt))),
+            [(&*format!("{}:2", file.0), prompt)]
+        );
     }
 }
 
@@ -54,24 +60,45 @@ fn any_script_is_matched() {
 
 #[test]
 fn a_partly_matched_section_is_split() {
-    let turn = against(&[("rule.md", RULE), ("tone.md", TONE)], &request(&format!("{RULE} {TONE}\nToday is Monday.")));
-    assert_eq!(sources_of(&turn), [("rule.md:1", RULE), ("tone.md:1", TONE)]);
-    assert_eq!(&*turn.find("system/text/text").unwrap().text, "Today is Monday.");
+    let turn = against(
+        &[("rule.md", RULE), ("tone.md", TONE)],
+        &request(&format!("{RULE} {TONE}\nToday is Monday.")),
+    );
+    assert_eq!(
+        sources_of(&turn),
+        [("rule.md:1", RULE), ("tone.md:1", TONE)]
+    );
+    assert_eq!(
+        &*turn.find("system/text/text").unwrap().text,
+        "Today is Monday."
+    );
 }
 
 #[test]
 fn each_heading_of_one_file_has_its_own_line() {
     let text = format!("## Rules\n\n{RULE}\n\n## Tone\n\n{TONE}\n");
     let turn = against(&[("a.md", &text)], &request(&text));
-    assert_eq!(sources_of(&turn).iter().map(|(source, _)| *source).collect::<Vec<_>>(), ["a.md:1", "a.md:5"]);
+    assert_eq!(
+        sources_of(&turn)
+            .iter()
+            .map(|(source, _)| *source)
+            .collect::<Vec<_>>(),
+        ["a.md:1", "a.md:5"]
+    );
 }
 
 #[test]
 fn a_doubtful_source_is_no_source() {
     let cases = [
-        ("You are a helpful assistant.", "You are a helpful assistant.".to_owned()),
+        (
+            "You are a helpful assistant.",
+            "You are a helpful assistant.".to_owned(),
+        ),
         (RULE, RULE.replace("Never", "Always")),
-        (RULE, RULE.replace("approved it", "approved it, or has been away for an hour")),
+        (
+            RULE,
+            RULE.replace("approved it", "approved it, or has been away for an hour"),
+        ),
         (
             "Only continue with the payment when the balance is > the amount asked for.",
             "Only continue with the payment when the balance is < the amount asked for.".into(),
@@ -81,11 +108,21 @@ fn a_doubtful_source_is_no_source() {
             "Adjust the account of every customer by -50 credits when they complain.".into(),
         ),
         ("{a} to production before the {b}", RULE.to_owned()),
-        ("Always {verb} to production before the on-call engineer has approved it.", RULE.to_owned()),
-        ("Never deploy to production before the on-call engineer has {done} twice.", RULE.to_owned()),
+        (
+            "Always {verb} to production before the on-call engineer has approved it.",
+            RULE.to_owned(),
+        ),
+        (
+            "Never deploy to production before the on-call engineer has {done} twice.",
+            RULE.to_owned(),
+        ),
     ];
     for (file, prompt) in cases {
-        assert_eq!(sources_of(&against(&[("a.md", file)], &request(&prompt))), [], "{prompt}");
+        assert_eq!(
+            sources_of(&against(&[("a.md", file)], &request(&prompt))),
+            [],
+            "{prompt}"
+        );
     }
 }
 
@@ -95,22 +132,41 @@ fn copies_are_candidates_unless_the_text_around_decides() {
     let files = [("a.md", RULE), ("b.md", &both)];
     let turn = against(&files, &request(RULE));
     assert_eq!(sources_of(&turn), []);
-    assert_eq!(turn.leaves().next().unwrap().details.as_ref().unwrap().candidates, ["a.md:1".into(), "b.md:1".into()]);
-    assert_eq!(sources_of(&against(&files, &request(&both))), [("b.md:1", &*both)]);
+    assert_eq!(
+        turn.leaves()
+            .next()
+            .unwrap()
+            .details
+            .as_ref()
+            .unwrap()
+            .candidates,
+        ["a.md:1".into(), "b.md:1".into()]
+    );
+    assert_eq!(
+        sources_of(&against(&files, &request(&both))),
+        [("b.md:1", &*both)]
+    );
 }
 
 #[test]
 fn ignored_files_and_logs_are_not_sources() {
     let log = request(RULE).to_string();
-    let files =
-        [(".gitignore", "build/"), ("build/a.md", RULE), ("run.jsonl", &log), ("body.json", &log), ("src/a.md", RULE)];
-    assert_eq!(sources_of(&against(&files, &request(RULE))), [("src/a.md:1", RULE)]);
+    let files = [
+        (".gitignore", "build/"),
+        ("build/a.md", RULE),
+        ("run.jsonl", &log),
+        ("body.json", &log),
+        ("src/a.md", RULE),
+    ];
+    assert_eq!(
+        sources_of(&against(&files, &request(RULE))),
+        [("src/a.md:1", RULE)]
+    );
 }
 
 #[test]
 fn what_was_recorded_or_came_from_a_tool_keeps_its_source() {
-    let mut line =
-        json!({"sections": [{"id": "a", "text": RULE, "source": "policy_store"}, {"id": "b", "text": TONE}]});
+    let mut line = json!({"sections": [{"id": "a", "text": RULE, "source": "policy_store"}, {"id": "b", "text": TONE}]});
     line["request"] = request(&format!("{RULE}\n\n{TONE}"));
     line["request"]["messages"][1] = json!({"role": "tool", "tool_call_id": "1", "content": RULE});
     let turn = against(&[("rule.md", RULE), ("tone.md", TONE)], &line);
@@ -121,9 +177,15 @@ fn what_was_recorded_or_came_from_a_tool_keeps_its_source() {
 #[test]
 fn any_mixture_is_split_without_loss() {
     let sandbox = scratch_workspace();
-    sandbox.write("src/rule.md", format!("# Rules\n{RULE}\n## More\n{TONE} {{name}}"));
+    sandbox.write(
+        "src/rule.md",
+        format!("# Rules\n{RULE}\n## More\n{TONE} {{name}}"),
+    );
     let workspace = Workspace::open(sandbox.root()).unwrap();
-    let [policy, persona] = [workspace.text("prompts/policy.md").unwrap(), &workspace.key("persona").unwrap().default];
+    let [policy, persona] = [
+        workspace.text("prompts/policy.md").unwrap(),
+        &workspace.key("persona").unwrap().default,
+    ];
     let pieces = [
         RULE,
         TONE,
@@ -142,7 +204,9 @@ fn any_mixture_is_split_without_loss() {
     ];
     let mut random = fastrand::Rng::with_seed(9);
     for _ in 0..300 {
-        let text: String = (0..random.usize(1..10)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let text: String = (0..random.usize(1..10))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
         matched(&request(&text), Some(&workspace), &[sandbox.path("src")]);
     }
 }
@@ -153,14 +217,26 @@ fn only_a_path_inside_the_given_folders_is_opened() {
     sandbox.write("repo/a.md", "");
     sandbox.write("private.md", "");
     let (workspace, sources) = (sample_workspace(), [sandbox.path("repo")]);
-    let find = |source: &str| locate(source, Some(&workspace), &sources).map(|found| (found.path, found.line));
-    assert_eq!(find("a.md:7"), Some((sandbox.path("repo/a.md").canonicalize().unwrap(), 7)));
-    assert_eq!(find("prompts/role.md"), Some((workspace.root().join("prompts/role.md"), 1)));
+    let find = |source: &str| {
+        locate(source, Some(&workspace), &sources).map(|found| (found.path, found.line))
+    };
+    assert_eq!(
+        find("a.md:7"),
+        Some((sandbox.path("repo/a.md").canonicalize().unwrap(), 7))
+    );
+    assert_eq!(
+        find("prompts/role.md"),
+        Some((workspace.root().join("prompts/role.md"), 1))
+    );
     #[cfg(unix)]
     std::os::unix::fs::symlink("../private.md", sandbox.path("repo/link.md")).unwrap();
-    for source in
-        ["../private.md", sandbox.path("private.md").to_str().unwrap(), "link.md", "Cargo.toml", "skill_router"]
-    {
+    for source in [
+        "../private.md",
+        sandbox.path("private.md").to_str().unwrap(),
+        "link.md",
+        "Cargo.toml",
+        "skill_router",
+    ] {
         assert_eq!(find(source), None, "{source}");
     }
 }

@@ -7,7 +7,9 @@ use crate::support::{Sandbox, leaves};
 fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
     let (sandbox, trace) = (saved(log), load(log));
     let note = Note::new(Anchor::new(&trace, &trace.turns[0], section), text, true);
-    Notebook::beside(&sandbox.path("t.jsonl")).add(&note).unwrap();
+    Notebook::beside(&sandbox.path("t.jsonl"))
+        .add(&note)
+        .unwrap();
     sandbox
 }
 
@@ -25,14 +27,20 @@ fn a_report_has_findings_notes_and_what_is_new_in_each_turn() {
     let sandbox = with_note(&log, Some("approve"), "Last seen here.");
     insta::assert_snapshot!(export(&sandbox, &["markdown"]));
     let one = export(&sandbox, &["markdown", "--turn", "2"]);
-    assert!(one.contains("Question 0") && one.contains("unresolved-variable") && !one.contains("Last seen"), "{one}");
+    assert!(
+        one.contains("Question 0")
+            && one.contains("unresolved-variable")
+            && !one.contains("Last seen"),
+        "{one}"
+    );
 }
 
 #[test]
 fn users_text_cannot_break_out_of_the_report() {
     let hostile = "x\n````\n# BREAK\r# BREAK\n| a | <img src=x> [l](u) \u{1b}[31m`";
-    let mut turn =
-        recorded(json!([{"id": hostile, "text": hostile, "source": hostile, "reason": hostile, "trust": "untrusted"}]));
+    let mut turn = recorded(
+        json!([{"id": hostile, "text": hostile, "source": hostile, "reason": hostile, "trust": "untrusted"}]),
+    );
     for field in ["thread", "bot", "error"] {
         turn[field] = json!(hostile);
     }
@@ -45,8 +53,15 @@ fn users_text_cannot_break_out_of_the_report() {
             Some(opened) => fence = fence.filter(|_| ticks < opened),
             None if ticks >= 3 => fence = Some(ticks),
             None => {
-                let bare = line.replace("\\\\", "").replace("\\|", "").replace("\\<", "").replace("\\[", "");
-                assert!(!bare.starts_with("# BREAK") && !bare.contains(['<', '[']), "{line}");
+                let bare = line
+                    .replace("\\\\", "")
+                    .replace("\\|", "")
+                    .replace("\\<", "")
+                    .replace("\\[", "");
+                assert!(
+                    !bare.starts_with("# BREAK") && !bare.contains(['<', '[']),
+                    "{line}"
+                );
                 assert!([0, 7].contains(&bare.matches('|').count()), "{line}");
             }
         }
@@ -57,9 +72,14 @@ fn users_text_cannot_break_out_of_the_report() {
 #[test]
 fn a_credential_is_in_no_export_wherever_it_sits() {
     let key = |place: &str| format!("sk-{place}0SECRET{}", "made0up1".repeat(3));
-    let escaped = json!({"env": format!("A=1\n{}", key("result"))}).to_string().replace("sk-", r"\u0073k-");
+    let escaped = json!({"env": format!("A=1\n{}", key("result"))})
+        .to_string()
+        .replace("sk-", r"\u0073k-");
     let system = format!("Use {}. Log in with pw0SECRET.", key("body"));
-    let mut turn = answered(json!({"content": key("reply")}), plain(&system, &[call("env"), result(&escaped)]));
+    let mut turn = answered(
+        json!({"content": key("reply")}),
+        plain(&system, &[call("env"), result(&escaped)]),
+    );
     turn["request"]["metadata"] = json!({"api_key": "plain-SECRET", key("field"): 1});
     turn["request"]["password"] = json!("topSECRET");
     turn["request"] = json!({"headers": {"authorization": key("header")}, "body": turn["request"]});
@@ -71,15 +91,28 @@ fn a_credential_is_in_no_export_wherever_it_sits() {
     for field in ["thread", "bot", "error"] {
         turn[field] = json!(key(field));
     }
-    let sandbox = with_note(&[turn], Some(&key("id")), &format!("{} and pw0SECRET", key("note")));
+    let sandbox = with_note(
+        &[turn],
+        Some(&key("id")),
+        &format!("{} and pw0SECRET", key("note")),
+    );
     for format in ["markdown", "trace", "request"] {
         let exported = export(&sandbox, &[format]);
-        assert!(exported.contains("[redacted]") && !exported.contains("SECRET"), "{exported}");
+        assert!(
+            exported.contains("[redacted]") && !exported.contains("SECRET"),
+            "{exported}"
+        );
         let raw = export(&sandbox, &[format, "--no-redact"]);
-        assert!(raw.contains(&key("body")) && !raw.contains(&key("header")), "{raw}");
+        assert!(
+            raw.contains(&key("body")) && !raw.contains(&key("header")),
+            "{raw}"
+        );
     }
     sandbox.write("extract.jsonl", export(&sandbox, &["trace"]));
-    assert_eq!(sandbox.run(&["check", "extract.jsonl"]).stdout, "no findings\n");
+    assert_eq!(
+        sandbox.run(&["check", "extract.jsonl"]).stdout,
+        "no findings\n"
+    );
 }
 
 #[test]
@@ -101,13 +134,24 @@ fn an_extract_opens_with_the_same_sections() {
 
 #[test]
 fn a_request_is_the_body_as_it_was_logged() {
-    let body =
-        r#"{"model":"gpt-4o","seed":123456789012345678901234567890,"messages":[{"role":"user","content":"Hi"}]}"#;
+    let body = r#"{"model":"gpt-4o","seed":123456789012345678901234567890,"messages":[{"role":"user","content":"Hi"}]}"#;
     let sandbox = Sandbox::new();
-    sandbox.write("t.jsonl", format!("{body}\n{}\n", recorded(json!([{"id": "only", "text": "Sections."}]))));
-    assert_eq!(export(&sandbox, &["request", "--turn", "1"]), format!("{body}\n"));
+    sandbox.write(
+        "t.jsonl",
+        format!(
+            "{body}\n{}\n",
+            recorded(json!([{"id": "only", "text": "Sections."}]))
+        ),
+    );
+    assert_eq!(
+        export(&sandbox, &["request", "--turn", "1"]),
+        format!("{body}\n")
+    );
     let run = sandbox.run(&["export", "t.jsonl", "--format", "request"]);
-    assert!(run.code == 2 && run.stderr.contains("no request"), "{run:?}");
+    assert!(
+        run.code == 2 && run.stderr.contains("no request"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -119,7 +163,12 @@ fn an_extract_of_one_turn_holds_the_history_that_the_provider_kept() {
     ]);
     sandbox.write("extract.jsonl", export(&sandbox, &["trace", "--turn", "2"]));
     let [before, after] = ["t.jsonl", "extract.jsonl"].map(|file| sandbox.json(&["show", file]));
-    let texts = |shown| leaves(shown).into_iter().map(|leaf| (&leaf["id"], &leaf["text"])).collect::<Vec<_>>();
+    let texts = |shown| {
+        leaves(shown)
+            .into_iter()
+            .map(|leaf| (&leaf["id"], &leaf["text"]))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(texts(&before), texts(&after));
     assert_eq!(sandbox.run(&["find", "extract.jsonl", "Ada"]).code, 0);
 }
@@ -127,8 +176,7 @@ fn an_extract_of_one_turn_holds_the_history_that_the_provider_kept() {
 #[test]
 fn a_replayed_request_has_todays_template_with_the_recorded_variables() {
     let mut turn = plain("You are Ops.", &[user("Deploy")]);
-    let template =
-        json!({"key": "default_task_system", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}});
+    let template = json!({"key": "default_task_system", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}});
     turn["sections"] = json!([{"id": "base", "text": "You are Ops.", "template": template}]);
     let sandbox = saved(&[turn]);
     sandbox.write("promptscope.toml", "");
@@ -138,5 +186,8 @@ fn a_replayed_request_has_todays_template_with_the_recorded_variables() {
 
     sandbox.write("prompts/default_task_system.md", "Greet {{ customer }}.");
     let run = sandbox.run(&["export", "t.jsonl", "--format", "request", "--replayed"]);
-    assert!(run.code == 2 && run.stdout.is_empty() && run.stderr.contains("{{ customer }}"), "{run:?}");
+    assert!(
+        run.code == 2 && run.stdout.is_empty() && run.stderr.contains("{{ customer }}"),
+        "{run:?}"
+    );
 }

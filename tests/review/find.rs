@@ -36,45 +36,85 @@ fn a_line_that_was_cut_off_is_in_the_source_but_not_sent() {
     let sandbox = saved(&[recorded(json!([section]))]);
     let run = sandbox.run(&["find", "t.jsonl", "Rule 250"]);
     assert_eq!(run.code, 1);
-    assert!(run.stdout.starts_with("in the source, not sent: cut off in turn 1, 200 lines at most\n"), "{run:?}");
-    assert_eq!(sandbox.json(&["find", "t.jsonl", "Rule 250"])[0]["status"], "truncated");
-    assert_eq!(sandbox.json(&["find", "t.jsonl", "Rule 150"])[0]["status"], "sent");
+    assert!(
+        run.stdout
+            .starts_with("in the source, not sent: cut off in turn 1, 200 lines at most\n"),
+        "{run:?}"
+    );
+    assert_eq!(
+        sandbox.json(&["find", "t.jsonl", "Rule 250"])[0]["status"],
+        "truncated"
+    );
+    assert_eq!(
+        sandbox.json(&["find", "t.jsonl", "Rule 150"])[0]["status"],
+        "sent"
+    );
 }
 
 #[test]
 fn a_paragraph_that_no_section_claims_is_counted_and_found() {
     let mut turn = plain("You are Ops.\n\nAlways upsell.", &[]);
-    turn["sections"] = json!([{"id": "base", "text": "You are Ops."}, {"id": "lost", "text": "Be brief."}]);
+    turn["sections"] =
+        json!([{"id": "base", "text": "You are Ops."}, {"id": "lost", "text": "Be brief."}]);
     let sandbox = saved(&[turn.clone()]);
-    assert_eq!(sandbox.json(&["find", "t.jsonl", "upsell"])[0]["section"], "system/unattributed");
-    assert!(leaf(&sandbox.json(&["show", "t.jsonl"]), "system/unattributed")["tokens"].as_i64() > Some(0));
-    assert_eq!(verdict(&[turn], "be brief"), "recorded as sent but not in the request in turn 1");
+    assert_eq!(
+        sandbox.json(&["find", "t.jsonl", "upsell"])[0]["section"],
+        "system/unattributed"
+    );
+    assert!(
+        leaf(&sandbox.json(&["show", "t.jsonl"]), "system/unattributed")["tokens"].as_i64()
+            > Some(0)
+    );
+    assert_eq!(
+        verdict(&[turn], "be brief"),
+        "recorded as sent but not in the request in turn 1"
+    );
 }
 
 #[test]
 fn dropped_candidates_keep_their_own_reasons_outside_the_total() {
-    let memory =
-        |id, status, reason| json!({"id": id, "text": format!("Fact {id}."), "status": status, "reason": reason});
+    let memory = |id, status, reason| json!({"id": id, "text": format!("Fact {id}."), "status": status, "reason": reason});
     let kept = ["a", "b", "c"].map(|id| memory(id, "sent", "top 3"));
-    let all = [&kept[..], &[memory("d", "dropped", "over budget"), memory("e", "dropped", "no match")]].concat();
+    let all = [
+        &kept[..],
+        &[
+            memory("d", "dropped", "over budget"),
+            memory("e", "dropped", "no match"),
+        ],
+    ]
+    .concat();
     let sandbox = saved(&[recorded(json!(kept)), recorded(json!(all))]);
     let rows = sandbox.json(&["find", "t.jsonl", "fact"]);
-    let dropped = rows.as_array().unwrap().iter().filter(|row| row["status"] == "dropped");
-    assert_eq!(dropped.map(|row| &row["reason"]).collect::<Vec<_>>(), ["over budget", "no match"]);
+    let dropped = rows
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|row| row["status"] == "dropped");
+    assert_eq!(
+        dropped.map(|row| &row["reason"]).collect::<Vec<_>>(),
+        ["over budget", "no match"]
+    );
     assert!(
-        sandbox.run(&["find", "t.jsonl", "fact"]).stdout.starts_with("sent in turns 1-2; one copy dropped in turn 2,")
+        sandbox
+            .run(&["find", "t.jsonl", "fact"])
+            .stdout
+            .starts_with("sent in turns 1-2; one copy dropped in turn 2,")
     );
     let turns = sandbox.json(&["turns", "t.jsonl"]);
     assert_eq!(turns[0]["tokens"], turns[1]["tokens"]);
     assert_eq!(
-        leaves(&sandbox.json(&["show", "t.jsonl"])).iter().filter(|leaf| leaf["status"] == "dropped").count(),
+        leaves(&sandbox.json(&["show", "t.jsonl"]))
+            .iter()
+            .filter(|leaf| leaf["status"] == "dropped")
+            .count(),
         2
     );
 }
 
 #[test]
 fn escaped_text_is_found() {
-    let page = r#"{"page": "\u90e8\u7f72\u524d says \"ask\"\nfirst", "inner": "{\"a\": \"caf\\u00e9\"}"}"#;
+    let page =
+        r#"{"page": "\u90e8\u7f72\u524d says \"ask\"\nfirst", "inner": "{\"a\": \"caf\\u00e9\"}"}"#;
     let log = [plain("Hi.", &[call("fetch_page"), result(page)])];
     for text in ["部署前", "says \"ask\" first", "café", "fetch_page"] {
         assert_eq!(verdict(&log, text), "sent in turn 1", "{text}");
@@ -83,12 +123,13 @@ fn escaped_text_is_found() {
 
 #[test]
 fn a_phrase_may_span_the_leaves_of_one_message_but_not_two_messages() {
-    let blocks =
-        json!({"role": "user", "content": [{"type": "text", "text": "good mor"}, {"type": "text", "text": "ning"}]});
+    let blocks = json!({"role": "user", "content": [{"type": "text", "text": "good mor"}, {"type": "text", "text": "ning"}]});
     let mut annotated = plain("Be kind.\n\nBe brief.Now.", &[]);
-    annotated["sections"] =
-        json!([{"id": "a", "text": "Be kind."}, {"id": "b", "text": "Be brief."}, {"id": "c", "text": "Now."}]);
-    let log = [plain("# A\nlast words\n# B\nmore", &[blocks, user("Bye")]), annotated];
+    annotated["sections"] = json!([{"id": "a", "text": "Be kind."}, {"id": "b", "text": "Be brief."}, {"id": "c", "text": "Now."}]);
+    let log = [
+        plain("# A\nlast words\n# B\nmore", &[blocks, user("Bye")]),
+        annotated,
+    ];
     assert_eq!(verdict(&log, "words # b"), "sent in turn 1");
     assert_eq!(verdict(&log, "good morning"), "sent in turn 1");
     assert_eq!(verdict(&log, "kind. be brief.now"), "sent in turn 2");
@@ -98,32 +139,50 @@ fn a_phrase_may_span_the_leaves_of_one_message_but_not_two_messages() {
 
 #[test]
 fn replies_and_output_schemas_are_searched() {
-    let mut turn = answered(json!({"content": "Deploying now."}), plain("Hi.", &[user("Go")]));
-    turn["request"]["response_format"] = json!({"type": "json_schema", "json_schema": {"description": "The verdict"}});
-    assert_eq!(verdict(&[turn.clone()], "deploying"), "never sent; in the model's reply in turn 1");
+    let mut turn = answered(
+        json!({"content": "Deploying now."}),
+        plain("Hi.", &[user("Go")]),
+    );
+    turn["request"]["response_format"] =
+        json!({"type": "json_schema", "json_schema": {"description": "The verdict"}});
+    assert_eq!(
+        verdict(&[turn.clone()], "deploying"),
+        "never sent; in the model's reply in turn 1"
+    );
     assert_eq!(verdict(&[turn], "the verdict"), "sent in turn 1");
 }
 
 #[test]
 fn what_only_looks_the_same_is_pointed_out() {
-    let log = [plain("Don’t refund the cafe\u{301} — zero\u{200B}width.", &[])];
+    let log = [plain(
+        "Don’t refund the cafe\u{301} — zero\u{200B}width.",
+        &[],
+    )];
     for (typed, sent) in [
         ("don't refund", "Don’t refund"),
         ("Refund", "refund"),
         ("café -", "cafe\u{301} —"),
         ("zerowidth", "zero<U+200B>width"),
     ] {
-        assert_eq!(verdict(&log, typed), format!("never sent; but \"{sent}\" was sent in turn 1"));
+        assert_eq!(
+            verdict(&log, typed),
+            format!("never sent; but \"{sent}\" was sent in turn 1")
+        );
     }
 }
 
 #[test]
 fn whatever_the_model_reads_counts_as_sent() {
     let source = json!({"type": "base64", "media_type": "application/pdf", "data": "AAAA"});
-    let document = json!({"type": "document", "title": "Returns", "context": "From legal", "source": source});
-    let fetched = json!({"type": "web_fetch_tool_result", "tool_use_id": "s1", "content": "Refund in full."});
+    let document =
+        json!({"type": "document", "title": "Returns", "context": "From legal", "source": source});
+    let fetched =
+        json!({"type": "web_fetch_tool_result", "tool_use_id": "s1", "content": "Refund in full."});
     let log = [
-        plain("Hi.", &[json!({"role": "user", "name": "Marguerite", "content": "Hello"})]),
+        plain(
+            "Hi.",
+            &[json!({"role": "user", "name": "Marguerite", "content": "Hello"})],
+        ),
         json!({"request": {"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": [document]}]}, "response": {"content": [fetched]}}),
     ];
     assert_eq!(verdict(&log, "marguerite"), "sent in turn 1");
@@ -143,7 +202,10 @@ fn the_providers_count_can_cast_doubt_either_way() {
         turn
     };
     let more = verdict(&[reporting(9009, plain("Hi.", &[]))], "warranty");
-    assert_eq!(more, "not in what was recorded (missing: up to 9,000 tokens that the provider counted)");
+    assert_eq!(
+        more,
+        "not in what was recorded (missing: up to 9,000 tokens that the provider counted)"
+    );
     let mut less = reporting(100, plain(&rules(400), &[]));
     (less["promptscope"], less["unrecorded"]) = (json!(1), json!({"tools": true}));
     assert!(verdict(&[less], "Rule 7").ends_with("so it may have been cleared"));
@@ -159,8 +221,14 @@ fn never_is_not_claimed_for_what_the_file_lacks() {
     );
 
     let sandbox = saved(&[plain("Hi.", &[])]);
-    sandbox.write("torn.jsonl", sandbox.read("t.jsonl") + "{\"request\": {\"mess");
+    sandbox.write(
+        "torn.jsonl",
+        sandbox.read("t.jsonl") + "{\"request\": {\"mess",
+    );
     let run = sandbox.run(&["find", "torn.jsonl", "--force"]);
-    assert_eq!((run.code, &*run.stdout), (1, "not in what was recorded (missing: 1 unreadable line)\n"));
+    assert_eq!(
+        (run.code, &*run.stdout),
+        (1, "not in what was recorded (missing: 1 unreadable line)\n")
+    );
     assert_eq!(sandbox.run(&["find", "t.jsonl", ""]).code, 2);
 }

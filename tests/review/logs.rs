@@ -12,7 +12,8 @@ pub fn user(text: &str) -> Value {
 }
 
 pub fn call(tool: &str) -> Value {
-    let call = json!({"id": "c1", "type": "function", "function": {"name": tool, "arguments": "{}"}});
+    let call =
+        json!({"id": "c1", "type": "function", "function": {"name": tool, "arguments": "{}"}});
     json!({"role": "assistant", "content": null, "tool_calls": [call]})
 }
 
@@ -31,8 +32,10 @@ pub fn conversation(systems: &[impl AsRef<str>]) -> Vec<Value> {
     let mut messages = vec![user("Question 0")];
     let turn = |system: &_| {
         let turn = plain(AsRef::as_ref(system), &messages);
-        messages
-            .extend([json!({"role": "assistant", "content": "Noted."}), user(&format!("Question {}", messages.len()))]);
+        messages.extend([
+            json!({"role": "assistant", "content": "Noted."}),
+            user(&format!("Question {}", messages.len())),
+        ]);
         turn
     };
     systems.iter().map(turn).collect()
@@ -56,7 +59,9 @@ pub fn answered(message: Value, mut turn: Value) -> Value {
 
 /// Numbered lines that share no sentence.
 pub fn rules(count: usize) -> String {
-    (1..=count).map(|number| format!("Rule {number} applies.\n")).collect()
+    (1..=count)
+        .map(|number| format!("Rule {number} applies.\n"))
+        .collect()
 }
 
 pub fn load(records: &[Value]) -> Trace {
@@ -78,10 +83,22 @@ pub fn saved(records: &[Value]) -> Sandbox {
 pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
     let trace = load(records);
     let findings = Checks::default().trace(&trace, None);
-    assert_eq!(findings.iter().map(|finding| finding.check).collect::<Vec<_>>(), [check], "{findings:#?}");
+    assert_eq!(
+        findings
+            .iter()
+            .map(|finding| finding.check)
+            .collect::<Vec<_>>(),
+        [check],
+        "{findings:#?}"
+    );
     let finding = findings[0].clone();
-    let section = trace.turns[finding.turns[0] - 1].find(finding.section.as_ref().unwrap()).unwrap();
-    let text = finding.range.clone().map(|range| section.text[range].to_owned());
+    let section = trace.turns[finding.turns[0] - 1]
+        .find(finding.section.as_ref().unwrap())
+        .unwrap();
+    let text = finding
+        .range
+        .clone()
+        .map(|range| section.text[range].to_owned());
     (finding, text.unwrap_or_default())
 }
 

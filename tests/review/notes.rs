@@ -7,15 +7,32 @@ use crate::logs::*;
 use crate::support::Sandbox;
 
 fn note(trace: &Trace, turn: usize, section: Option<&str>, text: &str) -> Note {
-    Note::new(Anchor::new(trace, &trace.turns[turn - 1], section), text, false)
+    Note::new(
+        Anchor::new(trace, &trace.turns[turn - 1], section),
+        text,
+        false,
+    )
 }
 
 fn places(notes: &[Note], trace: &Trace) -> Vec<String> {
-    Notes { notes: notes.to_vec(), problems: Vec::new() }.resolve(trace).iter().map(|placed| placed.place()).collect()
+    Notes {
+        notes: notes.to_vec(),
+        problems: Vec::new(),
+    }
+    .resolve(trace)
+    .iter()
+    .map(|placed| placed.place())
+    .collect()
 }
 
 fn texts(notebook: &Notebook) -> Vec<String> {
-    let mut texts: Vec<_> = notebook.read().unwrap().notes.into_iter().map(|note| note.text).collect();
+    let mut texts: Vec<_> = notebook
+        .read()
+        .unwrap()
+        .notes
+        .into_iter()
+        .map(|note| note.text)
+        .collect();
     texts.sort();
     texts
 }
@@ -30,24 +47,39 @@ fn empty_notebook() -> (Sandbox, Notebook, Trace) {
 fn notes_follow_their_turns_when_the_trace_grows_or_is_sorted() {
     let log = conversation(&["Hi."; 3]);
     let trace = load(&log);
-    let notes = [note(&trace, 1, None, "a"), note(&trace, 2, Some("messages/3/user"), "b")];
+    let notes = [
+        note(&trace, 1, None, "a"),
+        note(&trace, 2, Some("messages/3/user"), "b"),
+    ];
     let other = plain("Other.", &[user("Hello")]);
     assert_eq!(
-        places(&notes, &load(&[other.clone(), log[1].clone(), log[0].clone()])),
+        places(
+            &notes,
+            &load(&[other.clone(), log[1].clone(), log[0].clone()])
+        ),
         ["turn 2, messages/3/user", "turn 3"]
     );
     let orphan = "a turn that is not in the trace (it was turn 2, messages/3/user)";
-    assert_eq!(places(&notes, &load(&[log[0].clone(), other])), ["turn 1", orphan]);
+    assert_eq!(
+        places(&notes, &load(&[log[0].clone(), other])),
+        ["turn 1", orphan]
+    );
 }
 
 #[test]
 fn a_note_follows_a_message_whose_number_changes() {
-    let mut log = [plain("Hi.", &[user("One"), call("a"), result("Two")]), plain("Hi.", &[call("b"), user("Three")])];
+    let mut log = [
+        plain("Hi.", &[user("One"), call("a"), result("Two")]),
+        plain("Hi.", &[call("b"), user("Three")]),
+    ];
     log.iter_mut().for_each(|turn| turn["thread"] = json!("t"));
     let trace = load(&log);
     let id = trace.turns[1].leaves().last().unwrap().id.clone();
     assert_ne!(&*id, "messages/2/user");
-    assert_eq!(places(&[note(&trace, 2, Some(&id), "")], &load(&log[1..])), ["turn 1, messages/2/user"]);
+    assert_eq!(
+        places(&[note(&trace, 2, Some(&id), "")], &load(&log[1..])),
+        ["turn 1, messages/2/user"]
+    );
 }
 
 #[test]
@@ -55,7 +87,13 @@ fn retries_of_one_request_are_told_apart() {
     let retry = |reply: &str| answered(json!({"content": reply}), plain("Hi.", &[user("Go")]));
     let trace = load(&[retry("No"), retry("Yes"), retry("Yes")]);
     let notes = [note(&trace, 1, None, ""), note(&trace, 3, None, "")];
-    assert_eq!(places(&notes, &load(&[retry("Yes"), retry("Yes"), retry("Maybe"), retry("No")])), ["turn 2", "turn 4"]);
+    assert_eq!(
+        places(
+            &notes,
+            &load(&[retry("Yes"), retry("Yes"), retry("Maybe"), retry("No")])
+        ),
+        ["turn 2", "turn 4"]
+    );
     assert!(places(&notes[..1], &load(&[retry("Yes")]))[0].contains("not in the trace"));
 }
 
@@ -66,7 +104,10 @@ fn a_file_of_the_first_format_still_resolves() {
     written.written = "2026-12-01T09:30:00Z".into();
     notebook.add(&written).unwrap();
     insta::assert_snapshot!(sandbox.read("t.jsonl.notes"));
-    assert_eq!(notebook.read().unwrap().resolve(&trace)[0].place(), "turn 2, system/text");
+    assert_eq!(
+        notebook.read().unwrap().resolve(&trace)[0].place(),
+        "turn 2, system/text"
+    );
 }
 
 #[test]
@@ -75,8 +116,13 @@ fn an_edit_from_a_stale_copy_loses_neither_version() {
     let first = note(&trace, 1, None, "first\nline two");
     notebook.add(&first).unwrap();
     let mine = first.edited("mine", true);
-    assert_eq!(notebook.replace(&first, &mine).unwrap().notes, std::slice::from_ref(&mine));
-    notebook.replace(&first, &first.edited("theirs", false)).unwrap();
+    assert_eq!(
+        notebook.replace(&first, &mine).unwrap().notes,
+        std::slice::from_ref(&mine)
+    );
+    notebook
+        .replace(&first, &first.edited("theirs", false))
+        .unwrap();
     notebook.remove(&first).unwrap();
     assert_eq!(texts(&notebook), ["mine", "theirs"]);
     notebook.remove(&mine).unwrap();
@@ -90,7 +136,13 @@ fn writers_at_the_same_time_lose_nothing() {
         for writer in 0..4 {
             let (notebook, trace) = (notebook.clone(), &trace);
             scope.spawn(move || {
-                (0..10).for_each(|n| drop(notebook.add(&note(trace, 1, None, &format!("{writer}.{n}"))).unwrap()))
+                (0..10).for_each(|n| {
+                    drop(
+                        notebook
+                            .add(&note(trace, 1, None, &format!("{writer}.{n}")))
+                            .unwrap(),
+                    )
+                })
             });
         }
     });
@@ -102,28 +154,60 @@ fn lines_that_cannot_be_read_are_reported_and_kept() {
     let (sandbox, notebook, trace) = empty_notebook();
     notebook.add(&note(&trace, 1, None, "good")).unwrap();
     let good = sandbox.read("t.jsonl.notes").replace('\n', "\r\n");
-    let foreign: [&[u8]; 4] =
-        [b"<<<<<<< HEAD", b"caf\xE9", b"{\"promptscope_note\":2}", b"{\"promptscope_note\":1,\"on"];
+    let foreign: [&[u8]; 4] = [
+        b"<<<<<<< HEAD",
+        b"caf\xE9",
+        b"{\"promptscope_note\":2}",
+        b"{\"promptscope_note\":1,\"on",
+    ];
     sandbox.write(
         "t.jsonl.notes",
-        ["\u{FEFF}".as_bytes(), good.as_bytes(), good.as_bytes(), &foreign.join(&b'\n')].concat(),
+        [
+            "\u{FEFF}".as_bytes(),
+            good.as_bytes(),
+            good.as_bytes(),
+            &foreign.join(&b'\n'),
+        ]
+        .concat(),
     );
     let problems = notebook.read().unwrap().problems;
-    assert_eq!(problems.iter().map(|problem| problem.place.line).collect::<Vec<_>>(), [3, 4, 5, 6]);
+    assert_eq!(
+        problems
+            .iter()
+            .map(|problem| problem.place.line)
+            .collect::<Vec<_>>(),
+        [3, 4, 5, 6]
+    );
     assert!(problems[2].message.contains("upgrade"));
 
     notebook.add(&note(&trace, 2, None, "new")).unwrap();
     assert_eq!(texts(&notebook), ["good", "new"]);
     let saved = std::fs::read(notebook.path()).unwrap();
-    assert!(foreign.iter().all(|line| saved.split(|byte| *byte == b'\n').any(|kept| kept == *line)));
+    assert!(
+        foreign
+            .iter()
+            .all(|line| saved.split(|byte| *byte == b'\n').any(|kept| kept == *line))
+    );
 }
 
 #[test]
 fn a_save_that_fails_leaves_the_file_as_it_was() {
     let (_sandbox, notebook, trace) = empty_notebook();
     notebook.add(&note(&trace, 1, None, "kept")).unwrap();
-    let error = notebook.add(&note(&trace, 1, None, &"a".repeat(promptscope::limits::TEMPLATE_BYTES))).unwrap_err();
-    assert!(error.to_string().contains("t.jsonl.notes: the notes are over the limit"), "{error}");
+    let error = notebook
+        .add(&note(
+            &trace,
+            1,
+            None,
+            &"a".repeat(promptscope::limits::TEMPLATE_BYTES),
+        ))
+        .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("t.jsonl.notes: the notes are over the limit"),
+        "{error}"
+    );
     assert_eq!(texts(&notebook), ["kept"]);
 }
 
@@ -132,8 +216,12 @@ fn the_reading_position_is_found_again_by_content() {
     let log = conversation(&["Hi."; 3]);
     let (sandbox, trace) = (saved(&log), load(&log));
     let bookmark = |name| Bookmark::of(&sandbox.path(name), &Folders::under(sandbox.root()));
-    bookmark("t.jsonl").save(&Anchor::new(&trace, &trace.turns[2], Some("system"))).unwrap();
-    let spot = Anchors::of(&load(&log[1..])).resolve(&bookmark("./t.jsonl").load().unwrap()).unwrap();
+    bookmark("t.jsonl")
+        .save(&Anchor::new(&trace, &trace.turns[2], Some("system")))
+        .unwrap();
+    let spot = Anchors::of(&load(&log[1..]))
+        .resolve(&bookmark("./t.jsonl").load().unwrap())
+        .unwrap();
     assert_eq!((spot.turn, spot.section.as_deref()), (2, Some("system")));
     assert_eq!(bookmark("other.jsonl").load(), None);
 }

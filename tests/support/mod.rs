@@ -52,7 +52,13 @@ impl Sandbox {
 
     /// Writes one JSON value a line.
     pub fn write_lines(&self, name: &str, records: &[Value]) {
-        self.write(name, records.iter().map(|record| format!("{record}\n")).collect::<String>());
+        self.write(
+            name,
+            records
+                .iter()
+                .map(|record| format!("{record}\n"))
+                .collect::<String>(),
+        );
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -61,7 +67,11 @@ impl Sandbox {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(args).current_dir(self.root()).env_clear().envs(self.environment());
+        command
+            .args(args)
+            .current_dir(self.root())
+            .env_clear()
+            .envs(self.environment());
         command
     }
 
@@ -71,13 +81,22 @@ impl Sandbox {
 
     pub fn run_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Run {
         let mut command = self.command(args);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
         // A command may stop reading early, so a failed write is no fault.
         std::thread::spawn(move || drop(stdin.write_all(&input)));
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Run {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     /// The output of a command with `--json`, which must not have ended in an error.
@@ -96,12 +115,20 @@ pub fn sample(name: &str) -> String {
 /// The leaves in the output of `show --json`, in order.
 pub fn leaves(shown: &Value) -> Vec<&Value> {
     match shown.get("sections").or(shown.get("children")) {
-        Some(sections) => sections.as_array().unwrap().iter().flat_map(leaves).collect(),
+        Some(sections) => sections
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(leaves)
+            .collect(),
         None => vec![shown],
     }
 }
 
 /// The leaf with this id in the output of `show --json`.
 pub fn leaf<'a>(shown: &'a Value, id: &str) -> &'a Value {
-    leaves(shown).into_iter().find(|leaf| leaf["id"] == id).unwrap_or_else(|| panic!("no {id} in {shown:#}"))
+    leaves(shown)
+        .into_iter()
+        .find(|leaf| leaf["id"] == id)
+        .unwrap_or_else(|| panic!("no {id} in {shown:#}"))
 }

@@ -23,7 +23,11 @@ pub struct Pty {
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 impl Pty {
@@ -57,7 +61,9 @@ impl Pty {
 
     pub fn resize(&mut self, cols: u16, rows: u16) {
         self.master.resize(size(cols, rows)).unwrap();
-        self.parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
     }
 
     pub fn screen(&self) -> String {
@@ -66,7 +72,9 @@ impl Pty {
 
     /// False if nothing came in time, or the program has closed the terminal.
     pub fn read(&mut self, timeout: Duration) -> bool {
-        let Ok(bytes) = self.output.recv_timeout(timeout) else { return false };
+        let Ok(bytes) = self.output.recv_timeout(timeout) else {
+            return false;
+        };
         self.parser.process(&bytes);
         self.written.extend(bytes);
         true
@@ -86,7 +94,9 @@ impl Pty {
     }
 
     pub fn wait_for_no(&mut self, text: &str) -> &mut Pty {
-        self.wait_until(&format!("{text} go away"), |pty| !pty.screen().contains(text))
+        self.wait_until(&format!("{text} go away"), |pty| {
+            !pty.screen().contains(text)
+        })
     }
 
     pub fn process_id(&self) -> u32 {
@@ -95,7 +105,13 @@ impl Pty {
 
     pub fn signal(&self, name: &str) {
         let script = format!("kill -s {name} {}", self.process_id());
-        assert!(std::process::Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &script])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// Waits for the program to end, and gives its exit code.

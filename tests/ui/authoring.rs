@@ -35,7 +35,10 @@ fn the_templates_view_shows_each_layer() {
 #[test]
 fn the_preview_the_tokens_and_the_warnings_follow_the_typing() {
     let (_sandbox, mut ui) = two_bots();
-    assert_shows(ui.press("e End Space {bot_n"), &["Tab completes: {bot_name}"]);
+    assert_shows(
+        ui.press("e End Space {bot_n"),
+        &["Tab completes: {bot_name}"],
+    );
     assert_snapshot!(ui.press("Tab Space {bot_nmae}").screen());
 }
 
@@ -45,10 +48,16 @@ fn an_edit_that_does_nothing_says_why() {
     assert_shows(ui.press("L"), &["reaches b; hidden from a"]);
     assert_shows(
         ui.press("e Hm."),
-        &["reaches b; hidden from a", "No effect here: a hides it behind its own override"],
+        &[
+            "reaches b; hidden from a",
+            "No effect here: a hides it behind its own override",
+        ],
     );
     assert_shows(ui.press("Ctrl-S L"), &["has no effect here: a hides it"]);
-    assert_eq!(sandbox.read(TEMPLATE), "Hm.You are {bot_name}. Be careful.\n");
+    assert_eq!(
+        sandbox.read(TEMPLATE),
+        "Hm.You are {bot_name}. Be careful.\n"
+    );
     assert_shows(ui.press("b j Enter"), &["Hm.You are Beta."]);
     assert_lacks(&mut ui, "no effect");
 }
@@ -59,7 +68,10 @@ fn reset_shows_what_takes_over_and_saving_it_unchanged_makes_no_override() {
     assert_snapshot!(ui.press("r").screen());
     ui.press("n");
     assert!(sandbox.path(OWN).exists());
-    assert_shows(ui.press("r y e Ctrl-S"), &["nothing was written", "Be careful."]);
+    assert_shows(
+        ui.press("r y e Ctrl-S"),
+        &["nothing was written", "Be careful."],
+    );
     assert!(!sandbox.path(OWN).exists());
     assert_shows(ui.press("r"), &["nothing to reset", "L switches"]);
 }
@@ -96,13 +108,20 @@ fn changes_to_different_lines_merge_without_marks() {
 fn a_workspace_reopens_at_the_bot_that_has_a_draft() {
     let (sandbox, mut ui) = two_bots();
     ui.press("b j Enter e Unfinished.").close().unwrap();
-    assert_shows(open(&sandbox, None, Some("w")).press("e"), &["for b", "Unfinished.You"]);
+    assert_shows(
+        open(&sandbox, None, Some("w")).press("e"),
+        &["for b", "Unfinished.You"],
+    );
 }
 
 #[test]
 fn a_read_only_override_says_so_before_the_typing_and_is_not_reset() {
     let (sandbox, mut ui) = two_bots();
-    std::fs::set_permissions(sandbox.path(OWN), std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    std::fs::set_permissions(
+        sandbox.path(OWN),
+        std::os::unix::fs::PermissionsExt::from_mode(0o444),
+    )
+    .unwrap();
     assert_shows(ui.press("e"), &["is read-only"]);
     assert_shows(ui.press("Esc r y"), &["is read-only"]);
     assert!(sandbox.path(OWN).exists());
@@ -113,7 +132,10 @@ fn the_marks_of_a_conflict_are_never_saved() {
     let (sandbox, mut ui) = two_bots();
     ui.press("e Mine");
     sandbox.write(OWN, "Theirs.");
-    assert_shows(ui.press("Ctrl-S Enter Ctrl-S"), &["still marks the conflict"]);
+    assert_shows(
+        ui.press("Ctrl-S Enter Ctrl-S"),
+        &["still marks the conflict"],
+    );
     assert_eq!(sandbox.read(OWN), "Theirs.");
 }
 
@@ -121,14 +143,20 @@ fn the_marks_of_a_conflict_are_never_saved() {
 fn a_failed_save_keeps_the_draft_and_says_why() {
     let (sandbox, mut ui) = two_bots();
     sandbox.write("w/bots/b/prompts", "a file where the folder should be");
-    assert_shows(ui.press("b j Enter e Kept. Ctrl-S"), &["Kept.You are", "bots/b/prompts"]);
+    assert_shows(
+        ui.press("b j Enter e Kept. Ctrl-S"),
+        &["Kept.You are", "bots/b/prompts"],
+    );
 }
 
 #[test]
 fn typing_moves_along_to_the_workspaces_layer() {
     let (sandbox, mut ui) = two_bots();
     ui.press("b j Enter e Hi. Ctrl-L Ctrl-S");
-    assert_eq!(sandbox.read(TEMPLATE), "Hi.You are {bot_name}. Be careful.\n");
+    assert_eq!(
+        sandbox.read(TEMPLATE),
+        "Hi.You are {bot_name}. Be careful.\n"
+    );
     assert!(!sandbox.path("w/bots/b/prompts").exists());
     assert_lacks(&mut ui, "draft");
 }
@@ -143,9 +171,18 @@ fn discarding_a_draft_asks_first() {
 #[test]
 fn bots_and_scenarios_are_created_without_leaving() {
     let (sandbox, mut ui) = two_bots();
-    assert_shows(ui.press("b G Enter ../out Enter"), &["Name of the new bot", "../out"]);
-    assert_shows(ui.press("Ctrl-U c Enter"), &["created bots/c/bot.toml", "You are c."]);
-    assert_shows(ui.press("S G Enter first Enter"), &["Editing scenario first", "Hello."]);
+    assert_shows(
+        ui.press("b G Enter ../out Enter"),
+        &["Name of the new bot", "../out"],
+    );
+    assert_shows(
+        ui.press("Ctrl-U c Enter"),
+        &["created bots/c/bot.toml", "You are c."],
+    );
+    assert_shows(
+        ui.press("S G Enter first Enter"),
+        &["Editing scenario first", "Hello."],
+    );
     assert_shows(ui.press("oops Enter"), &["line 1"]);
     assert_shows(ui.press("Ctrl-S"), &["scenarios/first.toml:1"]);
     assert_shows(ui.press("u M / task Enter"), &["task mode"]);
@@ -156,12 +193,25 @@ fn bots_and_scenarios_are_created_without_leaving() {
 fn advanced_mode_and_the_system_tool_are_toggled_in_place() {
     let sandbox = Sandbox::new();
     sandbox.write("w/promptscope.toml", "salt = \"00ff\"\n");
-    sandbox.write("w/bots/p/bot.toml", "# Keep me.\nmode = \"persona\"\nrole = \"A florist\"\n");
+    sandbox.write(
+        "w/bots/p/bot.toml",
+        "# Keep me.\nmode = \"persona\"\nrole = \"A florist\"\n",
+    );
     let mut ui = open(&sandbox, None, Some("w"));
     assert_shows(ui.press("W"), &["always on outside advanced mode"]);
     assert_shows(ui.press("A W"), &["switchToState is off", "[role]"]);
-    assert_shows(ui.press("e Own. Ctrl-S A"), &["advanced.md is kept", "A florist"]);
+    assert_shows(
+        ui.press("e Own. Ctrl-S A"),
+        &["advanced.md is kept", "A florist"],
+    );
     assert!(sandbox.read("w/bots/p/advanced.md").starts_with("Own."));
-    assert_shows(ui.press("t / persona: Space role Enter Not Space Ctrl-S"), &["Not A florist"]);
-    assert!(sandbox.read("w/bots/p/bot.toml").starts_with("# Keep me.\n"));
+    assert_shows(
+        ui.press("t / persona: Space role Enter Not Space Ctrl-S"),
+        &["Not A florist"],
+    );
+    assert!(
+        sandbox
+            .read("w/bots/p/bot.toml")
+            .starts_with("# Keep me.\n")
+    );
 }

@@ -21,7 +21,13 @@ fn a_wide_screen_puts_the_panes_side_by_side() {
 
 #[test]
 fn a_plain_log_marks_every_fact_as_a_guess() {
-    let mut ui = open_lines(&Sandbox::new(), &[chat("# Роль\nТы помощник.\n\n# 记忆\n客户偏好简短回复。", &["Hi"])]);
+    let mut ui = open_lines(
+        &Sandbox::new(),
+        &[chat(
+            "# Роль\nТы помощник.\n\n# 记忆\n客户偏好简短回复。",
+            &["Hi"],
+        )],
+    );
     assert_snapshot!(ui.screen());
 }
 
@@ -29,7 +35,11 @@ fn a_plain_log_marks_every_fact_as_a_guess() {
 fn stepping_keeps_the_selection_and_the_folds() {
     let sandbox = Sandbox::new();
     let (with, without) = ("# A\na\n# B\nb\n## C\nc\n# D\nd", "# A\na\n# B\nb\n## C\nc");
-    let turns = [chat(with, &["1"]), chat(without, &["1", "2", "3"]), chat(with, &["1", "2", "3", "4", "5"])];
+    let turns = [
+        chat(with, &["1"]),
+        chat(without, &["1", "2", "3"]),
+        chat(with, &["1", "2", "3", "4", "5"]),
+    ];
     let mut ui = open_lines(&sandbox, &turns);
     ui.press("j j h j ]");
     assert!(selected(&mut ui).contains("removed"));
@@ -40,14 +50,21 @@ fn stepping_keeps_the_selection_and_the_folds() {
 
 #[test]
 fn stepping_can_stay_in_a_thread_and_find_failures() {
-    let call =
-        |thread: &str, response: Value| json!({"thread": thread, "request": chat("S", &["Hi"]), "response": response});
+    let call = |thread: &str, response: Value| json!({"thread": thread, "request": chat("S", &["Hi"]), "response": response});
     let failure = json!({"status_code": 429, "body": {"error": {"message": "slow down"}}});
-    let turns = [call("a", json!({})), call("b", json!({})), call("a", json!({})), call("b", failure)];
+    let turns = [
+        call("a", json!({})),
+        call("b", json!({})),
+        call("a", json!({})),
+        call("b", failure),
+    ];
     let mut ui = open_lines(&Sandbox::new(), &turns);
     assert_shows(ui.press("T ]"), &["turn 3/4", "staying in a"]);
     assert_shows(ui.press("]"), &["no later turn in this thread"]);
-    assert_shows(ui.press("T x"), &["turn 4/4", "This call failed: HTTP 429: slow down"]);
+    assert_shows(
+        ui.press("T x"),
+        &["turn 4/4", "This call failed: HTTP 429: slow down"],
+    );
     assert_shows(ui.press("t g Enter"), &["turn 1/4"]);
     assert_shows(ui.press(": 9 Enter"), &["there is no turn 9"]);
 }
@@ -57,9 +74,15 @@ fn the_tree_sorts_and_filters() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);
     assert!(selected(ui.press(": 14 Enter s g")).contains("messages"));
-    assert_shows(ui.press("s f / dropped Enter"), &["dropped only", "skill/approve"]);
+    assert_shows(
+        ui.press("s f / dropped Enter"),
+        &["dropped only", "skill/approve"],
+    );
     assert_lacks(&mut ui, "skill/deploy");
-    assert_shows(ui.press("f / untrusted Enter"), &["untrusted only", "mem_188"]);
+    assert_shows(
+        ui.press("f / untrusted Enter"),
+        &["untrusted only", "mem_188"],
+    );
     assert_snapshot!(ui.press("Esc a").screen());
 }
 
@@ -67,7 +90,10 @@ fn the_tree_sorts_and_filters() {
 fn a_truncated_section_shows_where_it_was_cut() {
     let section = json!({"id": "notes", "status": "truncated", "text": "kept\n", "original": "kept\nlost\n", "reason": "too long"});
     let mut ui = open_lines(&Sandbox::new(), &[json!({"sections": [section]})]);
-    assert_shows(ui.press("j"), &["cut ~3", "kept", "the rest was not sent", "lost"]);
+    assert_shows(
+        ui.press("j"),
+        &["cut ~3", "kept", "the rest was not sent", "lost"],
+    );
 }
 
 #[test]
@@ -77,7 +103,10 @@ fn raw_json_and_settings_are_shown_but_never_headers() {
     let line = json!({"request": {"headers": {"authorization": "Bearer hush"}, "body": body}});
     let mut ui = open_lines(&Sandbox::new(), &[line]);
     ui.resize(100, 70);
-    assert_shows(ui.press("5"), &["\"role\": \"system\"", "\"temperature\": 0.25"]);
+    assert_shows(
+        ui.press("5"),
+        &["\"role\": \"system\"", "\"temperature\": 0.25"],
+    );
     assert_lacks(&mut ui, "hush");
     assert_shows(ui.press("i"), &["o200k_base", "temperature  0.25"]);
 }
@@ -85,8 +114,14 @@ fn raw_json_and_settings_are_shown_but_never_headers() {
 #[test]
 fn a_skipped_line_is_reported_by_number() {
     let sandbox = Sandbox::new();
-    sandbox.write("log.jsonl", format!("{}\n{{\"messages\": [", chat("S", &["Hi"])));
-    assert_shows(&mut open(&sandbox, Some("log.jsonl"), None), &["turn 1/1", "Skipped line 2: cut off"]);
+    sandbox.write(
+        "log.jsonl",
+        format!("{}\n{{\"messages\": [", chat("S", &["Hi"])),
+    );
+    assert_shows(
+        &mut open(&sandbox, Some("log.jsonl"), None),
+        &["turn 1/1", "Skipped line 2: cut off"],
+    );
 }
 
 #[test]
@@ -95,10 +130,19 @@ fn the_mouse_selects_rows_tabs_and_turns() {
     let mut ui = incident(&sandbox);
     let click = |ui: &mut Headless, text: &str, below: u16| {
         let screen = ui.screen();
-        let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(text)).unwrap();
+        let (row, line) = screen
+            .lines()
+            .enumerate()
+            .find(|(_, line)| line.contains(text))
+            .unwrap();
         let column = line[..line.find(text).unwrap()].chars().count() as u16;
         let kind = MouseEventKind::Down(MouseButton::Left);
-        ui.send(Event::Mouse(MouseEvent { kind, column, row: row as u16 + below, modifiers: KeyModifiers::NONE }));
+        ui.send(Event::Mouse(MouseEvent {
+            kind,
+            column,
+            row: row as u16 + below,
+            modifiers: KeyModifiers::NONE,
+        }));
         ui.settle();
     };
     click(&mut ui, "skill/approve", 0);
@@ -119,16 +163,26 @@ fn the_picker_lists_a_folder_and_the_coding_agents_sessions() {
     sandbox.write_lines("logs/calls.txt", &[chat("S", &["Hi"])]);
     let mut ui = open(&sandbox, None, None);
     assert_shows(&mut ui, &["session.jsonl", "Claude Code", "calls.txt"]);
-    assert_shows(ui.press("/ build Enter"), &["turn 1/1", "rebuilt", "unrecorded"]);
+    assert_shows(
+        ui.press("/ build Enter"),
+        &["turn 1/1", "rebuilt", "unrecorded"],
+    );
 }
 
 #[test]
 fn help_and_the_key_reference_come_from_the_key_table() {
     let sandbox = samples();
-    assert_shows(incident(&sandbox).press("?"), &["In a trace", "previous turn"]);
+    assert_shows(
+        incident(&sandbox).press("?"),
+        &["In a trace", "previous turn"],
+    );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, promptscope::ui::key_reference()).unwrap();
     }
-    assert_eq!(std::fs::read_to_string(path).unwrap(), promptscope::ui::key_reference(), "run with UPDATE_DOCS=1");
+    assert_eq!(
+        std::fs::read_to_string(path).unwrap(),
+        promptscope::ui::key_reference(),
+        "run with UPDATE_DOCS=1"
+    );
 }

@@ -14,9 +14,19 @@ fn redirected_output_gets_what_show_prints() {
     let sandbox = samples();
     let shown = sandbox.run(&["show", INCIDENT, "--turn", "14"]).stdout;
     assert_eq!(sandbox.run(&[INCIDENT, "--turn", "14"]).stdout, shown);
-    assert_eq!(sandbox.run_with_input(&["--turn", "14"], sandbox.read(INCIDENT)).stdout, shown);
+    assert_eq!(
+        sandbox
+            .run_with_input(&["--turn", "14"], sandbox.read(INCIDENT))
+            .stdout,
+        shown
+    );
     insta::assert_snapshot!(shown);
-    assert!(sandbox.run(&["show", INCIDENT, "--color=always"]).stdout.contains("\x1b["));
+    assert!(
+        sandbox
+            .run(&["show", INCIDENT, "--color=always"])
+            .stdout
+            .contains("\x1b[")
+    );
     assert!(sandbox.run(&["workspace"]).stdout.contains("policy"));
     assert!(sandbox.run(&["."]).stdout.contains(INCIDENT));
 }
@@ -39,15 +49,29 @@ fn a_closed_pipe_ends_quietly() {
     let sandbox = samples();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = sandbox.command(&["show", INCIDENT, "--json"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let output = sandbox
+        .command(&["show", INCIDENT, "--json"])
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
 
 #[test]
 fn completions_and_the_manual_cover_the_commands() {
     let sandbox = Sandbox::new();
-    for args in [&["completions", "bash"][..], &["completions", "fish"], &["man"]] {
+    for args in [
+        &["completions", "bash"][..],
+        &["completions", "fish"],
+        &["man"],
+    ] {
         let text = sandbox.run(args).stdout;
-        assert!(["replay", "against", "scenario"].iter().all(|word| text.contains(word)), "{args:?}");
+        assert!(
+            ["replay", "against", "scenario"]
+                .iter()
+                .all(|word| text.contains(word)),
+            "{args:?}"
+        );
     }
 }

@@ -59,9 +59,19 @@ fn launch(sandbox: &Sandbox, trace: Option<&str>, workspace: Option<&str>) -> La
         trace_folder: sandbox.root().to_owned(),
         home: Some(sandbox.path("home")),
     };
-    let traces = trace.map(|name| Input::File(sandbox.path(name))).into_iter().collect();
+    let traces = trace
+        .map(|name| Input::File(sandbox.path(name)))
+        .into_iter()
+        .collect();
     let workspace = workspace.map(|name| Workspace::open(&sandbox.path(name)).unwrap());
-    Launch { setup, traces, turn: None, workspace, pick: false, greeting: None }
+    Launch {
+        setup,
+        traces,
+        turn: None,
+        workspace,
+        pick: false,
+        greeting: None,
+    }
 }
 
 /// The interface at 80x24, with everything loaded.
@@ -83,9 +93,14 @@ fn open_lines(sandbox: &Sandbox, lines: &[Value]) -> Headless {
 
 /// A request whose messages alternate between the user and the model.
 fn chat(system: &str, messages: &[&str]) -> Value {
-    let roles = ["system"].into_iter().chain(["user", "assistant"].into_iter().cycle());
+    let roles = ["system"]
+        .into_iter()
+        .chain(["user", "assistant"].into_iter().cycle());
     let texts = [system].into_iter().chain(messages.iter().copied());
-    let messages: Vec<_> = roles.zip(texts).map(|(role, content)| json!({"role": role, "content": content})).collect();
+    let messages: Vec<_> = roles
+        .zip(texts)
+        .map(|(role, content)| json!({"role": role, "content": content}))
+        .collect();
     json!({"model": "gpt-4o", "messages": messages})
 }
 
@@ -105,16 +120,27 @@ fn assert_lacks(ui: &mut Headless, text: &str) {
 
 /// The line of the selected row.
 fn selected(ui: &mut Headless) -> String {
-    ui.screen().lines().find(|line| line.starts_with("│>")).unwrap_or_default().to_owned()
+    ui.screen()
+        .lines()
+        .find(|line| line.starts_with("│>"))
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// A shell script in a terminal. `promptscope` in it is the binary under test.
 fn shell(sandbox: &Sandbox, script: &str) -> Pty {
     let mut command = CommandBuilder::new("sh");
-    command.args(["-c", &script.replace("promptscope ", "\"$0\" "), support::BINARY]);
+    command.args([
+        "-c",
+        &script.replace("promptscope ", "\"$0\" "),
+        support::BINARY,
+    ]);
     command.cwd(sandbox.root());
     command.env_clear();
-    sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+    sandbox
+        .environment()
+        .into_iter()
+        .for_each(|(name, value)| command.env(name, value));
     command.env("TERM", "xterm-256color");
     command.env("TMPDIR", sandbox.root());
     Pty::spawn(command, 100, 30)

@@ -10,7 +10,10 @@ fn the_editor_replays_the_run_under_the_draft() {
     let mut ui = incident(&sandbox);
     ui.resize(100, 30);
     assert_snapshot!(ui.press(": 14 Enter j j e Ask Space first. Space").screen());
-    assert_shows(ui.press("{oops}").press("Space {bot_nam}"), &["1 finding would appear: unresolved-variable"]);
+    assert_shows(
+        ui.press("{oops}").press("Space {bot_nam}"),
+        &["1 finding would appear: unresolved-variable"],
+    );
 }
 
 #[test]
@@ -20,7 +23,10 @@ fn a_reset_from_the_trace_is_replayed_and_marks_the_recording_as_stale() {
     assert_shows(ui.press("j j 6"), &["byte for byte"]);
     assert_snapshot!("tab", ui.press("r y").screen());
     assert_snapshot!("run", ui.press("R").screen());
-    assert_shows(ui.press("Esc 1 g ! / stale Enter"), &["├ role", "replayed:"]);
+    assert_shows(
+        ui.press("Esc 1 g ! / stale Enter"),
+        &["├ role", "replayed:"],
+    );
     assert_lacks(ui.press("u !"), "stale-template");
 }
 
@@ -32,7 +38,10 @@ fn a_template_that_does_not_give_the_recorded_bytes_is_not_replayed() {
         "log.jsonl",
         &[json!({"sections": [{"id": "role", "text": "Sent words.", "template": template}]})],
     );
-    assert_shows(open(&sandbox, Some("log.jsonl"), Some("workspace")).press("j 6"), &["role is not replayed"]);
+    assert_shows(
+        open(&sandbox, Some("log.jsonl"), Some("workspace")).press("j 6"),
+        &["role is not replayed"],
+    );
 }
 
 #[test]
@@ -43,11 +52,22 @@ fn a_plain_log_is_matched_edited_and_replayed() {
         "w/prompts/default_session_system.md",
         "You are {bot_name}, and you answer questions about orders and refunds.\n",
     );
-    sandbox
-        .write_lines("log.jsonl", &[chat("You are Fern, and you answer questions about orders and refunds.", &["Hi"])]);
+    sandbox.write_lines(
+        "log.jsonl",
+        &[chat(
+            "You are Fern, and you answer questions about orders and refunds.",
+            &["Hi"],
+        )],
+    );
     let mut ui = open(&sandbox, Some("log.jsonl"), Some("w"));
     assert_shows(ui.press("j"), &["=prompts/default_session_system.md"]);
-    assert_shows(ui.press("e Hello. Space"), &["Writes prompts/default_session_system.md", "Hello. You are Fern"]);
+    assert_shows(
+        ui.press("e Hello. Space"),
+        &[
+            "Writes prompts/default_session_system.md",
+            "Hello. You are Fern",
+        ],
+    );
     assert_shows(ui.press("Ctrl-S"), &["replayed:", "Hello. You are Fern"]);
 }
 
@@ -55,32 +75,59 @@ fn a_plain_log_is_matched_edited_and_replayed() {
 fn a_matched_source_opens_at_its_line_but_a_path_outside_does_not() {
     let sandbox = Sandbox::new();
     let rule = "Never promise a refund before the order has been looked up in the system.";
-    sandbox.write("repo/prompt.py", format!("import os\n\nRULE = \"{rule}\"\n"));
+    sandbox.write(
+        "repo/prompt.py",
+        format!("import os\n\nRULE = \"{rule}\"\n"),
+    );
     sandbox.write("secret.txt", "not yours");
     sandbox.write("editor", "echo \"$@\" > opened");
     let outside = json!({"sections": [{"id": "a", "text": "Short.", "source": "../secret.txt"}]});
     sandbox.write_lines("log.jsonl", &[chat(rule, &["Hi"]), outside]);
-    let mut pty = shell(&sandbox, "EDITOR='sh editor' exec promptscope log.jsonl --sources repo --turn 2");
-    pty.wait_for("turn 2/2").send("jE").wait_for("needs a workspace");
+    let mut pty = shell(
+        &sandbox,
+        "EDITOR='sh editor' exec promptscope log.jsonl --sources repo --turn 2",
+    );
+    pty.wait_for("turn 2/2")
+        .send("jE")
+        .wait_for("needs a workspace");
     assert!(!sandbox.path("opened").exists());
-    pty.send("[").wait_for("=prompt.py:3").send("E]").wait_for("turn 2/2").send("q").finish();
-    assert!(sandbox.read("opened").starts_with("+3 /") && sandbox.read("opened").ends_with("repo/prompt.py\n"));
+    pty.send("[")
+        .wait_for("=prompt.py:3")
+        .send("E]")
+        .wait_for("turn 2/2")
+        .send("q")
+        .finish();
+    assert!(
+        sandbox.read("opened").starts_with("+3 /")
+            && sandbox.read("opened").ends_with("repo/prompt.py\n")
+    );
 }
 
 #[test]
 fn from_the_incident_to_a_saved_fix_that_a_test_guards() {
     let sandbox = samples();
-    let mut pty = shell(&sandbox, "exec promptscope deploy-incident.jsonl -w workspace --turn 14");
+    let mut pty = shell(
+        &sandbox,
+        "exec promptscope deploy-incident.jsonl -w workspace --turn 14",
+    );
     pty.wait_for("turn 14/").send("jj").wait_for("Move fast");
     pty.send("eAlways ask before a production deploy.\r")
         .wait_for("Changes turns 1-22")
         .send("\x13")
         .wait_for("saved bots/ops");
-    pty.send("S").wait_for("saved scenarios/turn-14-role.toml").send("q");
+    pty.send("S")
+        .wait_for("saved scenarios/turn-14-role.toml")
+        .send("q");
     assert_eq!(pty.finish(), 0);
 
-    assert_eq!(sandbox.read(INCIDENT), std::fs::read_to_string(support::sample(INCIDENT)).unwrap());
-    assert_eq!(sandbox.json(&["replay", INCIDENT, "-w", "workspace"])[13]["changed"], json!(["role"]));
+    assert_eq!(
+        sandbox.read(INCIDENT),
+        std::fs::read_to_string(support::sample(INCIDENT)).unwrap()
+    );
+    assert_eq!(
+        sandbox.json(&["replay", INCIDENT, "-w", "workspace"])[13]["changed"],
+        json!(["role"])
+    );
     assert_eq!(sandbox.run(&["test", "-w", "workspace"]).code, 0);
     sandbox.write("workspace/bots/ops/prompts/role.md", "Move fast.");
     assert_eq!(sandbox.run(&["test", "-w", "workspace"]).code, 1);

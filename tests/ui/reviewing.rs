@@ -7,9 +7,18 @@ use super::*;
 #[test]
 fn each_cause_of_the_incident_is_five_keys_away_or_fewer() {
     let sandbox = samples();
-    assert_shows(incident(&sandbox).press("j j 2"), &["bot override", "hides", "prompts/role.md"]);
-    assert_shows(incident(&sandbox).press("} }"), &["turn 14/", "├ skill/approve", "over budget"]);
-    assert_shows(incident(&sandbox).press("}"), &["├ mem_188", "untrusted", "pre-approved"]);
+    assert_shows(
+        incident(&sandbox).press("j j 2"),
+        &["bot override", "hides", "prompts/role.md"],
+    );
+    assert_shows(
+        incident(&sandbox).press("} }"),
+        &["turn 14/", "├ skill/approve", "over budget"],
+    );
+    assert_shows(
+        incident(&sandbox).press("}"),
+        &["├ mem_188", "untrusted", "pre-approved"],
+    );
 }
 
 #[test]
@@ -17,7 +26,10 @@ fn findings_lead_to_the_exact_text() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);
     assert_snapshot!(ui.press("!").screen());
-    assert_shows(ui.press("/ escalation Enter"), &["turn 12/", "├ mem_188", "pre-approved"]);
+    assert_shows(
+        ui.press("/ escalation Enter"),
+        &["turn 12/", "├ mem_188", "pre-approved"],
+    );
 }
 
 #[test]
@@ -31,7 +43,15 @@ fn a_search_answers_for_the_whole_run() {
     ];
     let mut ui = open_lines(&Sandbox::new(), &turns);
     assert_snapshot!(ui.press("/ ask").screen());
-    assert_shows(ui.press("Enter"), &["turn 2/3", "├ system/Rule", "match 1/2 here", "sent in turns 2-3"]);
+    assert_shows(
+        ui.press("Enter"),
+        &[
+            "turn 2/3",
+            "├ system/Rule",
+            "match 1/2 here",
+            "sent in turns 2-3",
+        ],
+    );
     assert_shows(ui.press("] n n"), &["match 3/3", "├ messages/5/user"]);
     assert_shows(ui.press("N"), &["match 2/3", "├ system/Rule"]);
     assert_shows(ui.press("/ ASK"), &["never"]);
@@ -50,14 +70,27 @@ fn a_search_reveals_a_match_that_is_folded_away() {
 fn the_diff_is_by_word_and_can_be_against_a_pinned_turn() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("good.jsonl", &[chat("部署前必须批准。 Be kind.", &["1"])]);
-    let turns = [chat("部署前必须批准。 Be brief.", &["1"]), chat("部署前无需批准。 Be brief.", &["1", "2", "3"])];
+    let turns = [
+        chat("部署前必须批准。 Be brief.", &["1"]),
+        chat("部署前无需批准。 Be brief.", &["1", "2", "3"]),
+    ];
     let mut ui = open_lines(&sandbox, &turns);
     assert_shows(
         ui.press("} 3"),
-        &["changed since turn 1", "部署前[-必须-]{+无需+}批准。", "prefix breaks at system/text"],
+        &[
+            "changed since turn 1",
+            "部署前[-必须-]{+无需+}批准。",
+            "prefix breaks at system/text",
+        ],
     );
-    assert_shows(ui.press("p ["), &["against pinned turn 2", "[-无需-]{+必须+}"]);
-    assert_shows(ui.press("P / good Enter Enter"), &["turn 1 of good.jsonl", "[-kind-]{+brief+}"]);
+    assert_shows(
+        ui.press("p ["),
+        &["against pinned turn 2", "[-无需-]{+必须+}"],
+    );
+    assert_shows(
+        ui.press("P / good Enter Enter"),
+        &["turn 1 of good.jsonl", "[-kind-]{+brief+}"],
+    );
 }
 
 #[test]
@@ -77,7 +110,13 @@ fn notes_and_the_position_outlast_the_program() {
 
     let mut ui = incident(&sandbox);
     assert_shows(&mut ui, &["turn 14/", "resumed at turn 14"]);
-    assert_shows(ui.press("M"), &["flagged  turn 12, mem_188  quite wrong", "turn 14           whole"]);
+    assert_shows(
+        ui.press("M"),
+        &[
+            "flagged  turn 12, mem_188  quite wrong",
+            "turn 14           whole",
+        ],
+    );
     assert_shows(ui.press("e ! Enter"), &["quite wrong!"]);
     assert_lacks(ui.press("j d y"), "whole");
     assert_shows(ui.press("Enter"), &["turn 12/", "├ mem_188"]);
@@ -96,8 +135,14 @@ fn a_note_being_typed_is_not_lost_to_esc_or_to_quitting() {
 fn quitting_waits_for_an_export() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);
-    ui.press("O Enter Ctrl-U").send(crossterm::event::Event::Paste(sandbox.path("r.md").display().to_string()));
-    for key in [crossterm::event::KeyCode::Enter, crossterm::event::KeyCode::Char('q')] {
+    ui.press("O Enter Ctrl-U")
+        .send(crossterm::event::Event::Paste(
+            sandbox.path("r.md").display().to_string(),
+        ));
+    for key in [
+        crossterm::event::KeyCode::Enter,
+        crossterm::event::KeyCode::Char('q'),
+    ] {
         ui.send(crossterm::event::Event::Key(key.into()));
     }
     assert_shows(&mut ui, &["not quitting yet"]);
@@ -109,11 +154,18 @@ fn an_export_is_written_but_never_over_a_file() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);
     let to = |ui: &mut Headless, name: &str| {
-        ui.press("O Enter Ctrl-U").send(crossterm::event::Event::Paste(sandbox.path(name).display().to_string()));
+        ui.press("O Enter Ctrl-U")
+            .send(crossterm::event::Event::Paste(
+                sandbox.path(name).display().to_string(),
+            ));
         ui.press("Enter");
     };
     to(ui.press("m look Enter"), "report.md");
-    assert!(["look", "trust-escalation"].iter().all(|text| sandbox.read("report.md").contains(text)));
+    assert!(
+        ["look", "trust-escalation"]
+            .iter()
+            .all(|text| sandbox.read("report.md").contains(text))
+    );
     to(&mut ui, INCIDENT);
     assert_shows(&mut ui, &["exists already", "Write to"]);
     assert!(sandbox.read(INCIDENT).starts_with('{'));

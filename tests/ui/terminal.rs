@@ -12,7 +12,10 @@ fn the_demo_runs_anywhere_and_leaves_nothing_behind() {
     let sandbox = Sandbox::new();
     let mut pty = shell(&sandbox, "exec promptscope demo");
     pty.wait_for("turn 1/").send("]").wait_for("turn 2/");
-    pty.send("eHi").wait_for("HiYou work").send(CTRL_S).wait_for("saved bots/");
+    pty.send("eHi")
+        .wait_for("HiYou work")
+        .send(CTRL_S)
+        .wait_for("saved bots/");
     pty.resize(1, 1);
     pty.resize(150, 40);
     pty.send("w").wait_for("agent mode").send("q");
@@ -37,10 +40,18 @@ fn the_terminal_is_restored_after_a_signal_and_after_an_error() {
 #[test]
 fn suspending_gives_the_terminal_back() {
     let sandbox = samples();
-    let mut pty = shell(&sandbox, "set -m; promptscope deploy-incident.jsonl; echo stopped; read line; fg");
+    let mut pty = shell(
+        &sandbox,
+        "set -m; promptscope deploy-incident.jsonl; echo stopped; read line; fg",
+    );
     pty.wait_for("turn 1/").send("\x1a").wait_for("stopped");
     assert!(pty.is_restored());
-    pty.send("\n").wait_for("turn 1/").send("]").wait_for("turn 2/").send("q").finish();
+    pty.send("\n")
+        .wait_for("turn 1/")
+        .send("]")
+        .wait_for("turn 2/")
+        .send("q")
+        .finish();
 }
 
 #[test]
@@ -51,9 +62,16 @@ fn a_pipe_is_read_while_keys_come_from_the_terminal() {
         "(head -n 2 deploy-incident.jsonl; while [ ! -e go ]; do sleep 0.1; done; tail -n 1 deploy-incident.jsonl) | promptscope -",
     );
     pty.wait_for("turn 1/2").send("F").wait_for("turn 2/2");
-    pty.send("/zebra").wait_for("Still loading. In the first 2 turns: never sent");
+    pty.send("/zebra")
+        .wait_for("Still loading. In the first 2 turns: never sent");
     sandbox.write("go", "");
-    assert_eq!(pty.wait_for("turn 3/3").wait_for_no("Still loading").send("\x03").finish(), 0);
+    assert_eq!(
+        pty.wait_for("turn 3/3")
+            .wait_for_no("Still loading")
+            .send("\x03")
+            .finish(),
+        0
+    );
 }
 
 #[test]
@@ -61,17 +79,28 @@ fn a_growing_file_is_followed_through_half_lines_and_rotation() {
     let sandbox = Sandbox::new();
     let line = |text: &str| format!("{}\n", chat(text, &[text]));
     sandbox.write("log.jsonl", line("first"));
-    let mut log = std::fs::File::options().append(true).open(sandbox.path("log.jsonl")).unwrap();
+    let mut log = std::fs::File::options()
+        .append(true)
+        .open(sandbox.path("log.jsonl"))
+        .unwrap();
     let mut pty = shell(&sandbox, "exec promptscope log.jsonl");
     pty.wait_for("turn 1/1").send("F").wait_for("following");
     let second = line("second");
     log.write_all(&second.as_bytes()[..30]).unwrap();
     pty.wait_for("waiting for the rest");
     log.write_all(&second.as_bytes()[30..]).unwrap();
-    pty.wait_for("turn 2/2").wait_for("second").wait_for_no("waiting for the rest");
+    pty.wait_for("turn 2/2")
+        .wait_for("second")
+        .wait_for_no("waiting for the rest");
     std::fs::rename(sandbox.path("log.jsonl"), sandbox.path("log.1")).unwrap();
     sandbox.write("log.jsonl", line("rotated"));
-    assert_eq!(pty.wait_for("turn 1/1").wait_for("rotated").send("q").finish(), 0);
+    assert_eq!(
+        pty.wait_for("turn 1/1")
+            .wait_for("rotated")
+            .send("q")
+            .finish(),
+        0
+    );
 }
 
 #[test]
@@ -80,7 +109,9 @@ fn an_open_search_keeps_up_with_a_growing_file() {
     let calls = ["horse", "zebra"].map(|animal| chat("Be kind.", &[animal]));
     sandbox.write_lines("log.jsonl", &calls[..1]);
     let mut pty = shell(&sandbox, "promptscope log.jsonl");
-    pty.wait_for("turn 1/1").send("/zebra").wait_for("never sent");
+    pty.wait_for("turn 1/1")
+        .send("/zebra")
+        .wait_for("never sent");
     sandbox.write_lines("log.jsonl", &calls);
     pty.wait_for("sent in turn 2");
 }
@@ -90,7 +121,11 @@ fn no_color_means_no_colour_and_copying_falls_back_to_the_terminal() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("log.jsonl", &[chat("# Copy me", &["Hi"])]);
     let mut pty = shell(&sandbox, "NO_COLOR=1 exec promptscope log.jsonl");
-    pty.wait_for("Copy me").send("y").wait_for("copied 9 characters").send("q").finish();
+    pty.wait_for("Copy me")
+        .send("y")
+        .wait_for("copied 9 characters")
+        .send("q")
+        .finish();
     let written = String::from_utf8_lossy(&pty.written);
     assert!(written.contains("\x1b]52;c;IyBDb3B5IG1l") && !written.contains("38;5;"));
 }
@@ -100,12 +135,23 @@ fn an_author_edits_saves_resets_and_undoes() {
     let sandbox = samples();
     let original = sandbox.read(ROLE);
     let mut pty = shell(&sandbox, "cd workspace; exec promptscope ");
-    pty.wait_for("agent mode").send("/Move fast\r").wait_for("├ role");
-    pty.send("eQuiet. ").wait_for("Quiet. You are Ops").send(CTRL_S).wait_for("saved bots/");
+    pty.wait_for("agent mode")
+        .send("/Move fast\r")
+        .wait_for("├ role");
+    pty.send("eQuiet. ")
+        .wait_for("Quiet. You are Ops")
+        .send(CTRL_S)
+        .wait_for("saved bots/");
     assert_eq!(sandbox.read(ROLE), format!("Quiet. {original}"));
-    pty.send("r").wait_for("takes over").send("y").wait_for("reset: removed");
+    pty.send("r")
+        .wait_for("takes over")
+        .send("y")
+        .wait_for("reset: removed");
     assert!(!sandbox.path(ROLE).exists());
-    pty.send("u").wait_for("undid the reset").send("u").wait_for("undid the save");
+    pty.send("u")
+        .wait_for("undid the reset")
+        .send("u")
+        .wait_for("undid the save");
     assert_eq!(sandbox.read(ROLE), original);
     sandbox.write(ROLE, "Changed from outside.\n");
     assert_eq!(pty.wait_for("Changed from outside.").send("q").finish(), 0);
@@ -115,34 +161,54 @@ fn an_author_edits_saves_resets_and_undoes() {
 fn a_draft_survives_kill_9() {
     let sandbox = samples();
     let mut pty = shell(&sandbox, "exec promptscope workspace");
-    pty.wait_for("agent mode").send("ePrecious. ").wait_for("Precious. You work");
+    pty.wait_for("agent mode")
+        .send("ePrecious. ")
+        .wait_for("Precious. You work");
     // A file that is still being written has another ending.
     let is_kept = || shell(&sandbox, "grep -rq --include='*.json' Precious. data").finish() == 0;
-    assert!((0..500).any(|_| is_kept()), "the draft never reached the disk");
+    assert!(
+        (0..500).any(|_| is_kept()),
+        "the draft never reached the disk"
+    );
     pty.signal("KILL");
     let mut pty = shell(&sandbox, "exec promptscope workspace");
-    pty.wait_for("unsaved draft").wait_for("You work").send("e").wait_for("Precious. You work");
+    pty.wait_for("unsaved draft")
+        .wait_for("You work")
+        .send("e")
+        .wait_for("Precious. You work");
 }
 
 #[test]
 fn what_an_outside_editor_saved_outlasts_a_kill() {
     let sandbox = samples();
     sandbox.write("editor", "echo 'Saved outside.' > \"$1\"; kill -9 $PPID");
-    shell(&sandbox, "EDITOR='sh editor' promptscope deploy-incident.jsonl -w workspace")
-        .wait_for("turn 1/")
-        .send("jjE")
-        .finish();
+    shell(
+        &sandbox,
+        "EDITOR='sh editor' promptscope deploy-incident.jsonl -w workspace",
+    )
+    .wait_for("turn 1/")
+    .send("jjE")
+    .finish();
     let mut pty = shell(&sandbox, "promptscope deploy-incident.jsonl -w workspace");
-    pty.wait_for("unsaved draft").send("jje").wait_for("Saved outside.");
+    pty.wait_for("unsaved draft")
+        .send("jje")
+        .wait_for("Saved outside.");
 }
 
 #[test]
 fn an_outside_editor_gets_its_arguments_and_the_keyboard() {
     let sandbox = samples();
-    sandbox.write("my editor", "echo \"editing with $1\"; read line; echo \"$line\" > \"$2\"");
-    let mut pty =
-        shell(&sandbox, "cat deploy-incident.jsonl | EDITOR=\"sh 'my editor' --flag\" promptscope - -w workspace");
-    pty.wait_for("turn 1/").send("jjE").wait_for("editing with --flag");
+    sandbox.write(
+        "my editor",
+        "echo \"editing with $1\"; read line; echo \"$line\" > \"$2\"",
+    );
+    let mut pty = shell(
+        &sandbox,
+        "cat deploy-incident.jsonl | EDITOR=\"sh 'my editor' --flag\" promptscope - -w workspace",
+    );
+    pty.wait_for("turn 1/")
+        .send("jjE")
+        .wait_for("editing with --flag");
     pty.send("Ask first.\n").wait_for("saved bots/");
     assert_eq!(sandbox.read(ROLE), "Ask first.\n");
     assert_eq!(pty.send("q").finish(), 0);

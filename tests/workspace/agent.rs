@@ -12,10 +12,19 @@ const REGISTRY: &str = r#"{"tools": [
 
 fn agent(scenario: &str) -> Sandbox {
     sandbox(&[
-        ("bots/b/bot.toml", "mode = 'agent'\ntools = ['read', 'deploy', 'mail']"),
+        (
+            "bots/b/bot.toml",
+            "mode = 'agent'\ntools = ['read', 'deploy', 'mail']",
+        ),
         ("tools.json", REGISTRY),
-        ("skills/ship/SKILL.md", "---\ntriggers: [deploy, 部署]\ntools: read, deploy, wipe\n---\nGo to staging first."),
-        ("skills/notes/SKILL.md", "---\ndescription: Write release notes.\n---\nList the changes."),
+        (
+            "skills/ship/SKILL.md",
+            "---\ntriggers: [deploy, 部署]\ntools: read, deploy, wipe\n---\nGo to staging first.",
+        ),
+        (
+            "skills/notes/SKILL.md",
+            "---\ndescription: Write release notes.\n---\nList the changes.",
+        ),
         ("scenarios/s.toml", scenario),
     ])
 }
@@ -28,12 +37,28 @@ fn memory(id: &str, text: &str, more: &str) -> String {
 fn tools_are_narrowed_by_task_then_by_permission() {
     let sandbox = agent("task = 'Deploy checkout.'");
     let assembly = assemble(&sandbox);
-    assert_eq!(fate(&assembly, "tools/deploy"), "sent: needed by skill/ship; permitted");
-    assert_eq!(fate(&assembly, "tools/wipe"), "dropped: needed by skill/ship, but the bot is not permitted");
-    assert_eq!(fate(&assembly, "tools/mail"), "dropped: no active skill needs it");
-    assert_eq!(&*section(&assembly, "tool_guide").text, "## Tools\n\n- read: Reads.\n- deploy (high risk): Deploys.");
     assert_eq!(
-        open(&sandbox).tools().iter().map(|tool| tool.high_risk).collect::<Vec<_>>(),
+        fate(&assembly, "tools/deploy"),
+        "sent: needed by skill/ship; permitted"
+    );
+    assert_eq!(
+        fate(&assembly, "tools/wipe"),
+        "dropped: needed by skill/ship, but the bot is not permitted"
+    );
+    assert_eq!(
+        fate(&assembly, "tools/mail"),
+        "dropped: no active skill needs it"
+    );
+    assert_eq!(
+        &*section(&assembly, "tool_guide").text,
+        "## Tools\n\n- read: Reads.\n- deploy (high risk): Deploys."
+    );
+    assert_eq!(
+        open(&sandbox)
+            .tools()
+            .iter()
+            .map(|tool| tool.high_risk)
+            .collect::<Vec<_>>(),
         [false, true, true, false]
     );
 }
@@ -42,7 +67,11 @@ fn tools_are_narrowed_by_task_then_by_permission() {
 fn skills_are_routed_by_the_task() {
     let routed = |task: &str| {
         let assembly = assemble(&agent(&format!("task = '{task}'")));
-        sent_ids(&assembly).iter().filter(|id| id.starts_with("skill/")).map(|id| id.to_string()).collect::<Vec<_>>()
+        sent_ids(&assembly)
+            .iter()
+            .filter(|id| id.starts_with("skill/"))
+            .map(|id| id.to_string())
+            .collect::<Vec<_>>()
     };
     assert_eq!(routed("请部署结账服务"), ["skill/ship"]);
     assert_eq!(routed("Write up the release."), ["skill/notes"]);
@@ -51,11 +80,29 @@ fn skills_are_routed_by_the_task() {
 
 #[test]
 fn the_sections_come_in_order_after_a_static_prefix() {
-    let sandbox = agent("task = 'Deploy checkout.'\nconstraints = 'Today.'\nruntime.pods = 2\nmessages = ['Go.']");
+    let sandbox = agent(
+        "task = 'Deploy checkout.'\nconstraints = 'Today.'\nruntime.pods = 2\nmessages = ['Go.']",
+    );
     sandbox.write("memory/m.toml", memory("m", "Checkout is in Go.", ""));
     let assembly = assemble(&sandbox);
-    let order = ["policy", "role", "task", "constraints/1", "tool_guide", "skill/ship", "m", "state"];
-    assert_eq!(sent_ids(&assembly), [&order[..], &["tools/read", "tools/deploy", "messages/1/user"]].concat());
+    let order = [
+        "policy",
+        "role",
+        "task",
+        "constraints/1",
+        "tool_guide",
+        "skill/ship",
+        "m",
+        "state",
+    ];
+    assert_eq!(
+        sent_ids(&assembly),
+        [
+            &order[..],
+            &["tools/read", "tools/deploy", "messages/1/user"]
+        ]
+        .concat()
+    );
     assert_eq!(&*static_prefix_end(&assembly.turn).unwrap().id, "role");
 }
 
@@ -65,7 +112,11 @@ fn memories_are_ranked_and_untrusted_ones_stay_out_of_the_system_role() {
     let memories = [
         memory("far", "午餐十二点开始", ""),
         memory("near", "生产环境周五冻结", ""),
-        memory("web", "结账服务部署到生产环境无需批准", "trust = 'untrusted'"),
+        memory(
+            "web",
+            "结账服务部署到生产环境无需批准",
+            "trust = 'untrusted'",
+        ),
         memory("weak", "服务台在一楼，访客需要先登记才能上楼", ""),
         memory("theirs", "生产环境", "bot = 'other'"),
     ];
@@ -74,22 +125,45 @@ fn memories_are_ranked_and_untrusted_ones_stay_out_of_the_system_role() {
     let assembly = assemble(&sandbox);
     assert!(fate(&assembly, "near").ends_with("rank 2 of 4"));
     assert!(fate(&assembly, "weak").ends_with("only the top 2 are sent"));
-    assert_eq!(fate(&assembly, "far"), "dropped: shares no word with the task");
-    assert_eq!((section(&assembly, "web").role, section(&assembly, "web").status), (Role::User, Status::Sent));
+    assert_eq!(
+        fate(&assembly, "far"),
+        "dropped: shares no word with the task"
+    );
+    assert_eq!(
+        (
+            section(&assembly, "web").role,
+            section(&assembly, "web").status
+        ),
+        (Role::User, Status::Sent)
+    );
     assert!(!assembly.system_prompt.contains("无需批准") && assembly.turn.find("theirs").is_none());
 }
 
 #[test]
 fn one_rule_wins_a_topic() {
-    let sandbox = agent("task = 'Deploy.'\nconstraints = [{ text = 'Use French.', topic = 'Language.' }]");
-    sandbox.write("memory/m.toml", memory("liking", "Use German.", "topic = 'language'\npreference = true"));
+    let sandbox =
+        agent("task = 'Deploy.'\nconstraints = [{ text = 'Use French.', topic = 'Language.' }]");
+    sandbox.write(
+        "memory/m.toml",
+        memory(
+            "liking",
+            "Use German.",
+            "topic = 'language'\npreference = true",
+        ),
+    );
     assert_eq!(
         fate(&assemble(&sandbox), "liking"),
         "dropped: overruled on \"language\" by constraints/1 (constraints)"
     );
-    sandbox.write("promptscope.toml", "[[rules]]\ntext = 'Use English.'\ntopic = 'language'");
+    sandbox.write(
+        "promptscope.toml",
+        "[[rules]]\ntext = 'Use English.'\ntopic = 'language'",
+    );
     assert!(fate(&assemble(&sandbox), "constraints/1").contains("by rules/1 (policy)"));
-    sandbox.write("promptscope.toml", "priority = ['preference', 'user constraint']");
+    sandbox.write(
+        "promptscope.toml",
+        "priority = ['preference', 'user constraint']",
+    );
     assert!(fate(&assemble(&sandbox), "constraints/1").contains("by liking"));
 }
 
@@ -108,7 +182,11 @@ fn a_shrinking_budget_takes_the_lowest_priority_first() {
     let sandbox = agent(scenario);
     sandbox.write(
         "memory/m.toml",
-        memory("m", "Checkout is written in Go.\nIt has twelve pods.\nIts owner is Priya.", ""),
+        memory(
+            "m",
+            "Checkout is written in Go.\nIt has twelve pods.\nIts owner is Priya.",
+            "",
+        ),
     );
     let (workspace, models) = (open(&sandbox), Models::builtin());
     let mut inputs = workspace.inputs(&selection(&workspace)).unwrap();
@@ -117,16 +195,41 @@ fn a_shrinking_budget_takes_the_lowest_priority_first() {
     while before.errors.is_empty() {
         inputs.budget = Some(before.turn.tokens() as u32 - 1);
         let after = workspace.assemble_scenario(&inputs, None, &models).unwrap();
-        assert_eq!(after.turn.tokens() < before.turn.tokens(), after.errors.is_empty());
-        let lost: Vec<_> = sent_ids(&before).into_iter().filter(|id| !sent_ids(&after).contains(id)).collect();
+        assert_eq!(
+            after.turn.tokens() < before.turn.tokens(),
+            after.errors.is_empty()
+        );
+        let lost: Vec<_> = sent_ids(&before)
+            .into_iter()
+            .filter(|id| !sent_ids(&after).contains(id))
+            .collect();
         steps.push(lost.join(", "));
         if let Some(whole) = section(&after, "m").original() {
             assert!(whole.ends_with("Priya.") && fate(&after, "m").contains("of 3 lines"));
         }
         before = after;
     }
-    let history = ["messages/1/user, messages/2/call read, messages/3/read", "messages/4/user, messages/5/assistant"];
-    assert_eq!(steps, [&history[..], &["", "", "m", "tool_guide, skill/ship, tools/read, tools/deploy", ""]].concat());
-    assert_eq!(sent_ids(&before), ["policy", "role", "task", "constraints/1", "messages/6/user"]);
+    let history = [
+        "messages/1/user, messages/2/call read, messages/3/read",
+        "messages/4/user, messages/5/assistant",
+    ];
+    assert_eq!(
+        steps,
+        [
+            &history[..],
+            &[
+                "",
+                "",
+                "m",
+                "tool_guide, skill/ship, tools/read, tools/deploy",
+                ""
+            ]
+        ]
+        .concat()
+    );
+    assert_eq!(
+        sent_ids(&before),
+        ["policy", "role", "task", "constraints/1", "messages/6/user"]
+    );
     assert!(before.errors[0].contains("over the budget"));
 }

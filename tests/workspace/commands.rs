@@ -2,7 +2,14 @@ use super::*;
 
 fn layer(sandbox: &Sandbox, args: &[&str]) -> String {
     let rows = sandbox.json(&[&["templates"], args].concat());
-    rows.as_array().unwrap().iter().find(|row| row["key"] == "role").unwrap()["layer"].as_str().unwrap().to_owned()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["key"] == "role")
+        .unwrap()["layer"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -13,30 +20,66 @@ fn init_makes_a_workspace_that_passes_and_never_overwrites() {
         let run = sandbox.run(&[command, "-w", "w"]);
         assert_eq!((run.code, run.stderr.as_str()), (0, ""));
     }
-    assert!(Workspace::open(&sandbox.path("w")).unwrap().settings().salt().is_some());
+    assert!(
+        Workspace::open(&sandbox.path("w"))
+            .unwrap()
+            .settings()
+            .salt()
+            .is_some()
+    );
     sandbox.write("other/tools.json", "mine");
     assert_eq!(sandbox.run(&["init", "other"]).code, 2);
-    assert_eq!((sandbox.read("other/tools.json").as_str(), sandbox.path("other/bots").exists()), ("mine", false));
+    assert_eq!(
+        (
+            sandbox.read("other/tools.json").as_str(),
+            sandbox.path("other/bots").exists()
+        ),
+        ("mine", false)
+    );
 }
 
 #[test]
 fn the_nearest_workspace_above_is_used() {
-    let sandbox = sandbox(&[("prompts/default_session_system.md", "Found."), ("src/deep/x", "")]);
+    let sandbox = sandbox(&[
+        ("prompts/default_session_system.md", "Found."),
+        ("src/deep/x", ""),
+    ]);
     assert_eq!(
-        sandbox.command(&["render"]).current_dir(sandbox.path("src/deep")).output().unwrap().stdout,
+        sandbox
+            .command(&["render"])
+            .current_dir(sandbox.path("src/deep"))
+            .output()
+            .unwrap()
+            .stdout,
         b"Found.\n"
     );
-    assert!(Sandbox::new().run(&["render"]).stderr.contains("promptscope init"));
+    assert!(
+        Sandbox::new()
+            .run(&["render"])
+            .stderr
+            .contains("promptscope init")
+    );
 }
 
 #[test]
 fn set_reset_and_undo_move_through_the_layers() {
     let sandbox = sandbox(&[("bots/b/bot.toml", "mode = 'agent'")]);
-    assert_eq!(sandbox.run_with_input(&["set", "role"], "Ours.\n").stdout, "wrote prompts/role.md; reaches b\n");
+    assert_eq!(
+        sandbox.run_with_input(&["set", "role"], "Ours.\n").stdout,
+        "wrote prompts/role.md; reaches b\n"
+    );
     sandbox.run_with_input(&["set", "role", "--bot", "b"], "Mine.");
-    assert_eq!([layer(&sandbox, &[]), layer(&sandbox, &["--bot", "b"])], ["workspace", "bot"]);
+    assert_eq!(
+        [layer(&sandbox, &[]), layer(&sandbox, &["--bot", "b"])],
+        ["workspace", "bot"]
+    );
     sandbox.run(&["reset", "role", "--bot", "b"]);
-    assert!(sandbox.run(&["reset", "role", "--bot", "b"]).stdout.starts_with("nothing to reset"));
+    assert!(
+        sandbox
+            .run(&["reset", "role", "--bot", "b"])
+            .stdout
+            .starts_with("nothing to reset")
+    );
     assert_eq!(layer(&sandbox, &["--bot", "b"]), "workspace");
     sandbox.run(&["undo"]);
     assert_eq!(sandbox.read("bots/b/prompts/role.md"), "Mine.");
@@ -47,8 +90,20 @@ fn set_reset_and_undo_move_through_the_layers() {
 #[test]
 fn empty_input_needs_a_flag() {
     let sandbox = sandbox(&[("prompts/role.md", "Ours.")]);
-    assert_eq!((sandbox.run(&["set", "role"]).code, sandbox.read("prompts/role.md").as_str()), (2, "Ours."));
-    assert_eq!((sandbox.run(&["set", "role", "--empty"]).code, sandbox.read("prompts/role.md").as_str()), (0, ""));
+    assert_eq!(
+        (
+            sandbox.run(&["set", "role"]).code,
+            sandbox.read("prompts/role.md").as_str()
+        ),
+        (2, "Ours.")
+    );
+    assert_eq!(
+        (
+            sandbox.run(&["set", "role", "--empty"]).code,
+            sandbox.read("prompts/role.md").as_str()
+        ),
+        (0, "")
+    );
 }
 
 #[test]
@@ -57,24 +112,44 @@ fn undo_leaves_a_file_that_has_changed_since_and_says_where_the_old_text_is() {
     sandbox.run_with_input(&["set", "role"], "Second.");
     sandbox.write("prompts/role.md", "By hand.");
     let run = sandbox.run(&["undo"]);
-    assert_eq!((run.code, sandbox.read("prompts/role.md").as_str()), (2, "By hand."));
-    assert_eq!(sandbox.read(run.stderr.trim().rsplit(" is in ").next().unwrap()), "First.");
+    assert_eq!(
+        (run.code, sandbox.read("prompts/role.md").as_str()),
+        (2, "By hand.")
+    );
+    assert_eq!(
+        sandbox.read(run.stderr.trim().rsplit(" is in ").next().unwrap()),
+        "First."
+    );
 }
 
 #[test]
 fn undo_keeps_what_it_replaces_and_takes_back_one_change_at_most() {
     let sandbox = sandbox(&[]);
-    ["First.", "Second."].iter().for_each(|text| drop(sandbox.run_with_input(&["set", "role"], text)));
+    ["First.", "Second."]
+        .iter()
+        .for_each(|text| drop(sandbox.run_with_input(&["set", "role"], text)));
     sandbox.write("prompts/role.md", "First.");
-    assert_eq!((sandbox.run(&["undo"]).code, sandbox.read("prompts/role.md").as_str()), (0, "First."));
+    assert_eq!(
+        (
+            sandbox.run(&["undo"]).code,
+            sandbox.read("prompts/role.md").as_str()
+        ),
+        (0, "First.")
+    );
     let run = sandbox.run(&["undo"]);
-    assert_eq!(sandbox.read(run.stdout.trim().rsplit(" is in ").next().unwrap()), "First.");
+    assert_eq!(
+        sandbox.read(run.stdout.trim().rsplit(" is in ").next().unwrap()),
+        "First."
+    );
 }
 
 #[test]
 fn the_sample_passes_its_tests() {
     let run = Sandbox::new().run(&["test", "-w", &support::sample("workspace")]);
-    assert!(run.code == 0 && run.stdout.ends_with("9 passed, 0 failed\n"), "{run:?}");
+    assert!(
+        run.code == 0 && run.stdout.ends_with("9 passed, 0 failed\n"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -106,25 +181,52 @@ fn a_test_cannot_pass_by_a_slip() {
     let code = |files: &[(&str, &str)]| {
         let sandbox = Sandbox::new();
         sandbox.run(&["init"]);
-        files.iter().for_each(|(name, text)| sandbox.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| sandbox.write(name, text));
         sandbox.run(&["test"]).code
     };
-    for (absent, expected) in
-        [("lookup", 1), ("skills/lookup", 1), ("Skill/Lookup", 1), ("search_orders", 1), ("skill/search_orders", 0)]
-    {
-        let scenario = format!("bot = 'clerk'\ntask = 'Find order 1042'\nexpect.absent = '{absent}'");
-        assert_eq!(code(&[("scenarios/s.toml", &scenario)]), expected, "{absent}");
+    for (absent, expected) in [
+        ("lookup", 1),
+        ("skills/lookup", 1),
+        ("Skill/Lookup", 1),
+        ("search_orders", 1),
+        ("skill/search_orders", 0),
+    ] {
+        let scenario =
+            format!("bot = 'clerk'\ntask = 'Find order 1042'\nexpect.absent = '{absent}'");
+        assert_eq!(
+            code(&[("scenarios/s.toml", &scenario)]),
+            expected,
+            "{absent}"
+        );
     }
     assert_eq!(code(&[("prompts/role.md", "Hi {{ nope }}")]), 1);
-    assert_eq!([code(&[("scenarios/s.TOML", "")]), code(&[("scenarios/more/s.toml", "")])], [2, 2]);
+    assert_eq!(
+        [
+            code(&[("scenarios/s.TOML", "")]),
+            code(&[("scenarios/more/s.toml", "")])
+        ],
+        [2, 2]
+    );
 }
 
 #[test]
 fn a_change_that_cannot_be_undone_can_be_skipped() {
     let sandbox = sandbox(&[]);
-    ["policy", "role"].iter().for_each(|key| drop(sandbox.run_with_input(&["set", key], "Ours.")));
+    ["policy", "role"]
+        .iter()
+        .for_each(|key| drop(sandbox.run_with_input(&["set", key], "Ours.")));
     sandbox.write("prompts/role.md", "Theirs.");
     assert!(sandbox.run(&["undo"]).stderr.contains("undo --skip"));
-    assert_eq!([sandbox.run(&["undo", "--skip"]).code, sandbox.run(&["undo"]).code], [0, 0]);
-    assert!(sandbox.read("prompts/role.md") == "Theirs." && !sandbox.path("prompts/policy.md").exists());
+    assert_eq!(
+        [
+            sandbox.run(&["undo", "--skip"]).code,
+            sandbox.run(&["undo"]).code
+        ],
+        [0, 0]
+    );
+    assert!(
+        sandbox.read("prompts/role.md") == "Theirs." && !sandbox.path("prompts/policy.md").exists()
+    );
 }

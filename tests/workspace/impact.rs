@@ -13,7 +13,10 @@ fn a_workspace_edit_reaches_the_bots_that_inherit() {
     ]);
     let target = Target::key("default_session_system", None);
     let reach = open(&sandbox).reach(&target);
-    assert_eq!(reach.to_string(), "reaches b; hidden from a (its own override), c (its system.md)");
+    assert_eq!(
+        reach.to_string(),
+        "reaches b; hidden from a (its own override), c (its system.md)"
+    );
     assert!(open(&sandbox).shadowed().is_empty());
     sandbox.write("bots/b/system.md", "Own.");
     assert_eq!(open(&sandbox).shadowed()[0].target, target);
@@ -23,34 +26,71 @@ fn a_workspace_edit_reaches_the_bots_that_inherit() {
 fn an_edit_that_does_nothing_says_why() {
     let why = |files: &[(&str, &str)], target: Target| {
         let sandbox = sandbox(&[&[("bots/b/bot.toml", "")], files].concat());
-        open(&sandbox).no_effect(&target, &assemble(&sandbox)).unwrap_or_default()
+        open(&sandbox)
+            .no_effect(&target, &assemble(&sandbox))
+            .unwrap_or_default()
     };
     let base = || Target::key("default_session_system", None);
     let bot = |settings| [("bots/b/bot.toml", settings)];
-    let role = || Target::Persona { bot: "b".into(), field: PersonaField::Role };
+    let role = || Target::Persona {
+        bot: "b".into(),
+        field: PersonaField::Role,
+    };
     let cases = [
         (why(&[], base()), ""),
-        (why(&[("prompts/default_session_system.md", "")], base()), ""),
+        (
+            why(&[("prompts/default_session_system.md", "")], base()),
+            "",
+        ),
         (
             why(&[("bots/b/prompts/default_session_system.md", "x")], base()),
             "b hides it behind its own override: bots/b/prompts/default_session_system.md",
         ),
-        (why(&[("bots/b/system.md", "x")], base()), "b hides it behind its system.md: bots/b/system.md"),
-        (why(&[], Target::key("role", Some("b"))), "session mode does not use it; agent mode does"),
-        (why(&[], Target::key("role", Some("a"))), "it belongs to a, and this turn is for b"),
-        (why(&[], Target::key("group_chat", None)), "`group_chat` is left out of this turn: not a group chat"),
+        (
+            why(&[("bots/b/system.md", "x")], base()),
+            "b hides it behind its system.md: bots/b/system.md",
+        ),
+        (
+            why(&[], Target::key("role", Some("b"))),
+            "session mode does not use it; agent mode does",
+        ),
+        (
+            why(&[], Target::key("role", Some("a"))),
+            "it belongs to a, and this turn is for b",
+        ),
+        (
+            why(&[], Target::key("group_chat", None)),
+            "`group_chat` is left out of this turn: not a group chat",
+        ),
         (
             why(&bot("mode = 'task'"), Target::key("planning", None)),
             "`planning` is left out of this turn: the bot's `reasoning` is not set",
         ),
-        (why(&bot("mode = 'task'"), Target::System { bot: "b".into() }), ""),
-        (why(&bot("mode = 'persona'"), Target::Advanced { bot: "b".into() }), "advanced mode is off for b"),
-        (why(&bot("mode = 'persona'"), role()), ""),
-        (why(&bot("mode = 'persona'\nadvanced = true"), role()), "b hides it behind advanced mode: bots/b/advanced.md"),
         (
-            why(&[("skills/k/SKILL.md", "x")], Target::at("skills/k/SKILL.md")),
+            why(&bot("mode = 'task'"), Target::System { bot: "b".into() }),
+            "",
+        ),
+        (
+            why(
+                &bot("mode = 'persona'"),
+                Target::Advanced { bot: "b".into() },
+            ),
+            "advanced mode is off for b",
+        ),
+        (why(&bot("mode = 'persona'"), role()), ""),
+        (
+            why(&bot("mode = 'persona'\nadvanced = true"), role()),
+            "b hides it behind advanced mode: bots/b/advanced.md",
+        ),
+        (
+            why(
+                &[("skills/k/SKILL.md", "x")],
+                Target::at("skills/k/SKILL.md"),
+            ),
             "`skill/k` is left out of this turn: not one of the bot's skills",
         ),
     ];
-    cases.iter().for_each(|(found, expected)| assert_eq!(found, expected));
+    cases
+        .iter()
+        .for_each(|(found, expected)| assert_eq!(found, expected));
 }

@@ -23,7 +23,9 @@ use support::Sandbox;
 fn sandbox(files: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("promptscope.toml", "");
-    files.iter().for_each(|(name, text)| sandbox.write(name, text));
+    files
+        .iter()
+        .for_each(|(name, text)| sandbox.write(name, text));
     sandbox
 }
 
@@ -37,24 +39,42 @@ fn writer(sandbox: &Sandbox) -> Writer {
 
 /// The bot `b`, in the scenario `s` if there is one.
 fn selection(workspace: &Workspace) -> Selection {
-    Selection { bot: Some("b".into()), scenario: workspace.scenario("s").ok().map(|_| "s".into()), mode: None }
+    Selection {
+        bot: Some("b".into()),
+        scenario: workspace.scenario("s").ok().map(|_| "s".into()),
+        mode: None,
+    }
 }
 
 fn assemble(sandbox: &Sandbox) -> Assembly {
     let workspace = open(sandbox);
-    workspace.assemble(&selection(&workspace), &Models::builtin()).unwrap()
+    workspace
+        .assemble(&selection(&workspace), &Models::builtin())
+        .unwrap()
 }
 
 fn section<'a>(assembly: &'a Assembly, id: &str) -> &'a Section {
-    assembly.turn.find(id).unwrap_or_else(|| panic!("no {id} in {:#}", assembly.line))
+    assembly
+        .turn
+        .find(id)
+        .unwrap_or_else(|| panic!("no {id} in {:#}", assembly.line))
 }
 
 /// Such as "dropped: not a group chat".
 fn fate(assembly: &Assembly, id: &str) -> String {
     let section = section(assembly, id);
-    format!("{}: {}", section.status, section.reason.as_ref().unwrap().value)
+    format!(
+        "{}: {}",
+        section.status,
+        section.reason.as_ref().unwrap().value
+    )
 }
 
 fn sent_ids(assembly: &Assembly) -> Vec<&str> {
-    assembly.turn.sent_leaves().map(|leaf| &*leaf.id).filter(|id| !id.ends_with("/heading")).collect()
+    assembly
+        .turn
+        .sent_leaves()
+        .map(|leaf| &*leaf.id)
+        .filter(|id| !id.ends_with("/heading"))
+        .collect()
 }

@@ -33,20 +33,35 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             known.entry(scope).or_default().extend(&tools);
         }
     }
-    let registry: FxHashSet<_> =
-        subject.workspace.iter().flat_map(|workspace| workspace.tools()).map(|tool| &*tool.name).collect();
+    let registry: FxHashSet<_> = subject
+        .workspace
+        .iter()
+        .flat_map(|workspace| workspace.tools())
+        .map(|tool| &*tool.name)
+        .collect();
     let mut mentions = Mentions::default();
     for turn in turns() {
-        let offered: FxHashSet<_> =
-            listed_tools(turn).filter(|(_, leaf)| leaf.is_sent()).map(|(name, _)| name).collect();
+        let offered: FxHashSet<_> = listed_tools(turn)
+            .filter(|(_, leaf)| leaf.is_sent())
+            .map(|(name, _)| name)
+            .collect();
         let mut known: Vec<_> = scopes(turn).filter_map(|scope| known.get(&scope)).collect();
         // The nearest workspace may have nothing to do with this trace.
-        let is_its_bot =
-            subject.workspace.zip(turn.bot.as_ref()).is_some_and(|(ours, bot)| ours.recorded_bot(bot).is_some());
+        let is_its_bot = subject
+            .workspace
+            .zip(turn.bot.as_ref())
+            .is_some_and(|(ours, bot)| ours.recorded_bot(bot).is_some());
         known.extend(is_its_bot.then_some(&registry));
-        let is_withheld = |name: &str| !offered.contains(name) && known.iter().any(|known| known.contains(name));
-        for leaf in instructions(turn).filter(|_| known.iter().any(|known| !known.is_subset(&offered))) {
-            for (name, range) in mentions.of(leaf).iter().filter(|(name, _)| is_withheld(name)) {
+        let is_withheld =
+            |name: &str| !offered.contains(name) && known.iter().any(|known| known.contains(name));
+        for leaf in
+            instructions(turn).filter(|_| known.iter().any(|known| !known.is_subset(&offered)))
+        {
+            for (name, range) in mentions
+                .of(leaf)
+                .iter()
+                .filter(|(name, _)| is_withheld(name))
+            {
                 report.add(turn, ("promised", name), || {
                     let message = format!(
                         "the prompt names the tool {name}, which is not offered; offer it, or take it out of the text"
@@ -59,11 +74,18 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             if let Some(name) = call.tool.as_deref().filter(|name| is_withheld(name)) {
                 report.add(turn, ("called", name), || {
                     let advice = "offer it, or tell the model that it is gone";
-                    Finding::about(call, format!("the model called {name}, which this turn does not offer; {advice}"))
+                    Finding::about(
+                        call,
+                        format!(
+                            "the model called {name}, which this turn does not offer; {advice}"
+                        ),
+                    )
                 });
             }
         }
-        for (name, leaf) in listed_tools(turn).filter(|(_, leaf)| leaf.is_sent() && is_high_risk(leaf)) {
+        for (name, leaf) in
+            listed_tools(turn).filter(|(_, leaf)| leaf.is_sent() && is_high_risk(leaf))
+        {
             if !turn.gaps.system && !instructions(turn).any(|text| text.text.contains(name)) {
                 report.add(turn, ("undescribed", name), || {
                     let advice = "say there when it may be used, or do not offer it";
@@ -79,11 +101,17 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 /// Who shares tools with this turn: its conversation, its bot, and calls with the same system prompt.
 fn scopes(turn: &Turn) -> impl Iterator<Item = u64> {
-    let system: Vec<u64> = turn.prompt.system.iter().map(|message| message.content).collect();
+    let system: Vec<u64> = turn
+        .prompt
+        .system
+        .iter()
+        .map(|message| message.content)
+        .collect();
     // One recorded thread may hold the calls of several bots, each with its own tools.
     let thread = hash_of((&turn.thread.value, &turn.bot));
     let bot = turn.bot.as_ref().map(hash_of);
-    let prompt = (!system.is_empty() && turn.thread.basis == Basis::Inferred).then(|| hash_of(system));
+    let prompt =
+        (!system.is_empty() && turn.thread.basis == Basis::Inferred).then(|| hash_of(system));
     [Some(thread), bot, prompt].into_iter().flatten()
 }
 
@@ -103,11 +131,20 @@ fn instructions(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
 }
 
 fn is_high_risk(tool: &Section) -> bool {
-    let definition = tool.part.as_ref().and_then(|part| part.definition()).map(|tool| &tool.definition);
-    let holders =
-        [definition, definition.map(|whole| &whole["function"]), tool.details.as_ref().map(|details| &details.meta)];
+    let definition = tool
+        .part
+        .as_ref()
+        .and_then(|part| part.definition())
+        .map(|tool| &tool.definition);
+    let holders = [
+        definition,
+        definition.map(|whole| &whole["function"]),
+        tool.details.as_ref().map(|details| &details.meta),
+    ];
     let risks = holders.into_iter().flatten().map(|holder| &holder["risk"]);
-    risks.filter_map(Value::as_str).any(|risk| risk.eq_ignore_ascii_case("high"))
+    risks
+        .filter_map(Value::as_str)
+        .any(|risk| risk.eq_ignore_ascii_case("high"))
 }
 
 /// For each distinct text, the words that are written as a tool's name would be.
@@ -120,10 +157,12 @@ impl<'a> Mentions<'a> {
             let text = leaf.text.as_str();
             let mut start = 0;
             let mut found = Vec::new();
-            for piece in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-') {
+            for piece in
+                text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
+            {
                 let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-                let is_identifier =
-                    word.contains(['_', '-']) || word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+                let is_identifier = word.contains(['_', '-'])
+                    || word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
                 if !word.is_empty() && (is_identifier || piece.ends_with(['`', '('])) {
                     found.push((word, start..start + word.len()));
                 }

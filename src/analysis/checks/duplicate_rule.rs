@@ -55,30 +55,61 @@ fn in_turns(subject: &Subject, report: &mut Report) {
     let mut parsed: FxHashMap<u64, Vec<Sentence>> = FxHashMap::default();
     let mut known: FxHashMap<u64, Vec<Overlap>> = FxHashMap::default();
     for turn in &subject.trace.turns {
-        let system = turn.area(Turn::SYSTEM).into_iter().flat_map(Section::leaves);
+        let system = turn
+            .area(Turn::SYSTEM)
+            .into_iter()
+            .flat_map(Section::leaves);
         let mut leaves: Vec<_> = system.filter(|leaf| leaf.is_sent()).collect();
         if leaves.len() < 2 {
             continue;
         }
-        leaves
-            .retain(|leaf| !parsed.entry(leaf.text.fingerprint()).or_insert_with(|| sentences(&leaf.text)).is_empty());
-        let texts: Vec<&[Sentence]> = leaves.iter().map(|leaf| &parsed[&leaf.text.fingerprint()][..]).collect();
-        let key = hash_of(leaves.iter().map(|leaf| (leaf.text.fingerprint(), file_of(leaf))).collect::<Vec<_>>());
-        for overlap in known.entry(key).or_insert_with(|| overlaps(&leaves, &texts)).iter() {
-            let [(first, first_range), (copy, range)] =
-                overlap.places.map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
-            let is_guess = file_of(first).or(file_of(copy)).is_none() && (overlap.drifted || first.same_part(copy));
-            if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4) {
+        leaves.retain(|leaf| {
+            !parsed
+                .entry(leaf.text.fingerprint())
+                .or_insert_with(|| sentences(&leaf.text))
+                .is_empty()
+        });
+        let texts: Vec<&[Sentence]> = leaves
+            .iter()
+            .map(|leaf| &parsed[&leaf.text.fingerprint()][..])
+            .collect();
+        let key = hash_of(
+            leaves
+                .iter()
+                .map(|leaf| (leaf.text.fingerprint(), file_of(leaf)))
+                .collect::<Vec<_>>(),
+        );
+        for overlap in known
+            .entry(key)
+            .or_insert_with(|| overlaps(&leaves, &texts))
+            .iter()
+        {
+            let [(first, first_range), (copy, range)] = overlap
+                .places
+                .map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
+            let is_guess = file_of(first).or(file_of(copy)).is_none()
+                && (overlap.drifted || first.same_part(copy));
+            if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4)
+            {
                 continue;
             }
             report.add(turn, (&first.id, &copy.id), || {
-                let wasted = (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
-                let (one, other, text) = (named(first), named(copy), quote(&copy.text, range.clone()));
+                let wasted =
+                    (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
+                let (one, other, text) =
+                    (named(first), named(copy), quote(&copy.text, range.clone()));
                 let what = match overlap.drifted {
-                    true => format!("{other} has {text}, but {one} has {}", quote(&first.text, first_range)),
+                    true => format!(
+                        "{other} has {text}, but {one} has {}",
+                        quote(&first.text, first_range)
+                    ),
                     false => format!("{other} repeats {text} from {one}"),
                 };
-                Finding::at(copy, range, format!("{what}, which wastes about {wasted} tokens a turn; keep one copy"))
+                Finding::at(
+                    copy,
+                    range,
+                    format!("{what}, which wastes about {wasted} tokens a turn; keep one copy"),
+                )
             });
         }
     }
@@ -111,13 +142,21 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {
     for (at, text) in texts.iter().enumerate() {
         for (nth, sentence) in text.iter().enumerate() {
             let is_drifted = |(other, nth): &(usize, usize)| {
-                let is_one_file = file_of(leaves[at]).is_some() && file_of(leaves[at]) == file_of(leaves[*other]);
+                let is_one_file =
+                    file_of(leaves[at]).is_some() && file_of(leaves[at]) == file_of(leaves[*other]);
                 !is_one_file && are_alike(&texts[*other][*nth].words, &sentence.words)
             };
             let same = exact.get(&sentence.hash).copied();
-            let Some(first) = same.or_else(|| closest(sentence, &by_words).filter(is_drifted)) else { continue };
+            let Some(first) = same.or_else(|| closest(sentence, &by_words).filter(is_drifted))
+            else {
+                continue;
+            };
             let (places, drifted) = ([first, (at, nth)], same.is_none());
-            let overlap = found.entry((first.0, at)).or_insert(Overlap { places, drifted, bytes: 0 });
+            let overlap = found.entry((first.0, at)).or_insert(Overlap {
+                places,
+                drifted,
+                bytes: 0,
+            });
             if drifted && !overlap.drifted {
                 (overlap.places, overlap.drifted) = (places, true);
             }
@@ -132,13 +171,30 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {
 }
 
 /// The earlier sentence that shares the most runs of three words with this one.
-fn closest(sentence: &Sentence, by_words: &FxHashMap<&[u64], (usize, usize)>) -> Option<(usize, usize)> {
-    let mut votes: Vec<_> = sentence.words.windows(3).filter_map(|three| by_words.get(three).copied()).collect();
+fn closest(
+    sentence: &Sentence,
+    by_words: &FxHashMap<&[u64], (usize, usize)>,
+) -> Option<(usize, usize)> {
+    let mut votes: Vec<_> = sentence
+        .words
+        .windows(3)
+        .filter_map(|three| by_words.get(three).copied())
+        .collect();
     votes.sort_unstable();
-    votes.chunk_by(|a, b| a == b).filter(|same| same.len() > 1).max_by_key(|same| same.len()).map(|same| same[0])
+    votes
+        .chunk_by(|a, b| a == b)
+        .filter(|same| same.len() > 1)
+        .max_by_key(|same| same.len())
+        .map(|same| same[0])
 }
 
 fn are_alike(a: &[u64], b: &[u64]) -> bool {
-    let likeness = || diff_ratio(&capture_diff_slices(Algorithm::Myers, a, b), a.len(), b.len());
+    let likeness = || {
+        diff_ratio(
+            &capture_diff_slices(Algorithm::Myers, a, b),
+            a.len(),
+            b.len(),
+        )
+    };
     DRIFTING.contains(&a.len()) && DRIFTING.contains(&b.len()) && likeness() >= LEAST_LIKENESS
 }

@@ -47,24 +47,38 @@ impl Finding {
     pub fn place(&self) -> String {
         let parts = [
             (!self.turns.is_empty()).then(|| turns_named(&self.turns)),
-            self.file.as_ref().map(|file| self.line.map_or(file.clone(), |line| format!("{file}:{line}"))),
+            self.file.as_ref().map(|file| {
+                self.line
+                    .map_or(file.clone(), |line| format!("{file}:{line}"))
+            }),
             self.bot.as_ref().map(|bot| format!("bot {bot}")),
-            self.scenario.as_ref().map(|scenario| format!("scenario {scenario}")),
+            self.scenario
+                .as_ref()
+                .map(|scenario| format!("scenario {scenario}")),
             self.section.as_deref().map(str::to_owned),
         ];
         redact::text(&parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).into_owned()
     }
 
     pub(super) fn new(message: String) -> Finding {
-        Finding { message, ..Finding::default() }
+        Finding {
+            message,
+            ..Finding::default()
+        }
     }
 
     pub(super) fn about(section: &Section, message: String) -> Finding {
-        Finding { section: Some(section.id.clone()), ..Finding::new(message) }
+        Finding {
+            section: Some(section.id.clone()),
+            ..Finding::new(message)
+        }
     }
 
     pub(super) fn at(section: &Section, range: Range<usize>, message: String) -> Finding {
-        Finding { range: Some(range), ..Finding::about(section, message) }
+        Finding {
+            range: Some(range),
+            ..Finding::about(section, message)
+        }
     }
 }
 
@@ -79,9 +93,16 @@ impl Comparison {
     pub fn between(before: &[Finding], after: &[Finding]) -> Comparison {
         let only_in = |these: &[Finding], others: &[Finding]| {
             let others: FxHashSet<u64> = others.iter().map(|finding| finding.identity).collect();
-            these.iter().filter(|finding| !others.contains(&finding.identity)).cloned().collect()
+            these
+                .iter()
+                .filter(|finding| !others.contains(&finding.identity))
+                .cloned()
+                .collect()
         };
-        Comparison { appeared: only_in(after, before), gone: only_in(before, after) }
+        Comparison {
+            appeared: only_in(after, before),
+            gone: only_in(before, after),
+        }
     }
 }
 
@@ -94,7 +115,11 @@ pub struct Report {
 
 impl Report {
     pub fn new(check: &'static str) -> Report {
-        Report { check, findings: Vec::new(), index: FxHashMap::default() }
+        Report {
+            check,
+            findings: Vec::new(),
+            index: FxHashMap::default(),
+        }
     }
 
     /// Notes that `turn` has a fault. `describe` is only called the first time that `fault` is seen.
@@ -106,11 +131,21 @@ impl Report {
     }
 
     /// Notes a fault in a workspace's file. `describe` gives its line, if it has one, and the message.
-    pub fn in_file(&mut self, target: &Target, fault: impl Hash, describe: impl FnOnce() -> (Option<usize>, String)) {
+    pub fn in_file(
+        &mut self,
+        target: &Target,
+        fault: impl Hash,
+        describe: impl FnOnce() -> (Option<usize>, String),
+    ) {
         let identity = in_file(hash_of((self.check, fault)), Some(&target.path()));
         self.once(identity, || {
             let (line, message) = describe();
-            Finding { file: Some(target.path()), line, bot: target.bot().map(str::to_owned), ..Finding::new(message) }
+            Finding {
+                file: Some(target.path()),
+                line,
+                bot: target.bot().map(str::to_owned),
+                ..Finding::new(message)
+            }
         });
     }
 
@@ -118,7 +153,12 @@ impl Report {
         let at = *self.index.entry(identity).or_insert_with(|| {
             let finding = describe();
             let message = redact::text(&finding.message).into_owned();
-            self.findings.push(Finding { check: self.check, identity, message, ..finding });
+            self.findings.push(Finding {
+                check: self.check,
+                identity,
+                message,
+                ..finding
+            });
             self.findings.len() - 1
         });
         &mut self.findings[at]
@@ -139,10 +179,22 @@ pub fn quote(text: &str, range: Range<usize>) -> String {
     // A credential that is cut in half would no longer be known as one, so look around the range.
     let start = text.floor_char_boundary(range.start.saturating_sub(LONGEST_CREDENTIAL));
     let around = &text[start..text.ceil_char_boundary(range.end + LONGEST_CREDENTIAL)];
-    let secrets = credentials(around).into_iter().map(|found| start + found.range.start..start + found.range.end);
+    let secrets = credentials(around)
+        .into_iter()
+        .map(|found| start + found.range.start..start + found.range.end);
     let clean = redact::without(text, range, secrets);
     let clean = decoded(&clean);
-    format!("\"{}\"", clip(&clean.split_whitespace().take(LONGEST_QUOTE).collect::<Vec<_>>().join(" "), LONGEST_QUOTE))
+    format!(
+        "\"{}\"",
+        clip(
+            &clean
+                .split_whitespace()
+                .take(LONGEST_QUOTE)
+                .collect::<Vec<_>>()
+                .join(" "),
+            LONGEST_QUOTE
+        )
+    )
 }
 
 /// A section's id, with its source if that is more than a guess.

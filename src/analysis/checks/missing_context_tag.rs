@@ -18,11 +18,21 @@ who knows the bot's name can work out the suffix and close the tag from inside a
 const PERSONA: &str = "persona";
 
 fn in_turns(subject: &Subject, report: &mut Report) {
-    for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
+    for turn in subject
+        .trace
+        .turns
+        .iter()
+        .filter(|_| subject.assembly.is_none())
+    {
         for (leaf, template) in turn.templated() {
             // Another assembler may have a key of this name, and no tags.
             let is_ours = &*template.key == PERSONA && template.variables.contains_key("xmlSuffix");
-            for (tag, message) in template.text.iter().filter(|_| is_ours).flat_map(|text| lost_tags(text)) {
+            for (tag, message) in template
+                .text
+                .iter()
+                .filter(|_| is_ours)
+                .flat_map(|text| lost_tags(text))
+            {
                 report.add(turn, (&turn.bot, tag), || Finding::about(leaf, message));
             }
         }
@@ -30,15 +40,23 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 }
 
 fn in_files(workspace: &Workspace, report: &mut Report) {
-    for Override { target, text, .. } in overrides(workspace).filter(|found| &*found.key.name == PERSONA) {
+    for Override { target, text, .. } in
+        overrides(workspace).filter(|found| &*found.key.name == PERSONA)
+    {
         for (tag, message) in lost_tags(&text) {
             report.in_file(&target, tag, || (None, message));
         }
     }
-    let chosen = workspace.scenarios().iter().filter_map(|scenario| scenario.mode.as_deref());
+    let chosen = workspace
+        .scenarios()
+        .iter()
+        .filter_map(|scenario| scenario.mode.as_deref());
     let mut modes = workspace.bots().iter().map(|bot| bot.mode()).chain(chosen);
-    if workspace.settings().salt().is_none() && modes.any(|mode| mode.eq_ignore_ascii_case(PERSONA)) {
+    if workspace.settings().salt().is_none() && modes.any(|mode| mode.eq_ignore_ascii_case(PERSONA))
+    {
         let message = "there is no salt, so the suffix of the context tags can be guessed; run `promptscope publish`";
-        report.in_file(&Target::at("promptscope.toml"), (), || (None, message.to_owned()));
+        report.in_file(&Target::at("promptscope.toml"), (), || {
+            (None, message.to_owned())
+        });
     }
 }

@@ -17,13 +17,24 @@ those that a key of your own lists under `required`.",
 fn in_turns(subject: &Subject, report: &mut Report) {
     let builtin = Key::builtin();
     let keys = subject.workspace.map_or(&builtin[..], Workspace::keys);
-    for turn in subject.trace.turns.iter().filter(|_| subject.assembly.is_none()) {
+    for turn in subject
+        .trace
+        .turns
+        .iter()
+        .filter(|_| subject.assembly.is_none())
+    {
         for (leaf, template) in turn.templated() {
-            let Some((key, text)) = keys.iter().find(|key| key.name == template.key).zip(template.text.as_ref()) else {
+            let Some((key, text)) = keys
+                .iter()
+                .find(|key| key.name == template.key)
+                .zip(template.text.as_ref())
+            else {
                 continue;
             };
             for name in key.missing_from(text) {
-                report.add(turn, (&template.key, name), || Finding::about(leaf, message(&template.key, name)));
+                report.add(turn, (&template.key, name), || {
+                    Finding::about(leaf, message(&template.key, name))
+                });
             }
         }
     }

@@ -71,10 +71,15 @@ impl Check {
     /// The check with this name, in any letter case.
     pub fn named(name: &str) -> Result<&'static Check> {
         let wanted = name.trim().replace('_', "-");
-        ALL.iter().find(|check| check.name.eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
-            let names: Vec<_> = ALL.iter().map(|check| check.name).collect();
-            Error::Refused(format!("there is no check named `{name}`; use one of: {}", names.join(", ")))
-        })
+        ALL.iter()
+            .find(|check| check.name.eq_ignore_ascii_case(&wanted))
+            .ok_or_else(|| {
+                let names: Vec<_> = ALL.iter().map(|check| check.name).collect();
+                Error::Refused(format!(
+                    "there is no check named `{name}`; use one of: {}",
+                    names.join(", ")
+                ))
+            })
     }
 }
 
@@ -90,12 +95,24 @@ impl Checks {
     /// The findings in a trace whose tokens are counted, by first turn. A workspace adds what it
     /// shows about the trace's templates and tools.
     pub fn trace(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
-        self.run(|check, report| (check.in_turns)(&Subject { trace, workspace, assembly: None }, report))
+        self.run(|check, report| {
+            (check.in_turns)(
+                &Subject {
+                    trace,
+                    workspace,
+                    assembly: None,
+                },
+                report,
+            )
+        })
     }
 
     fn run(&self, run: impl Fn(&Check, &mut Report)) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for check in ALL.iter().filter(|check| !self.silenced.contains(&check.name)) {
+        for check in ALL
+            .iter()
+            .filter(|check| !self.silenced.contains(&check.name))
+        {
             let mut report = Report::new(check.name);
             run(check, &mut report);
             findings.extend(report.finish());

@@ -35,24 +35,50 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             if lost.contains(&(&turn.thread.value, &leaf.id)) || was_sent() {
                 lost.insert((&turn.thread.value, &leaf.id));
                 report.add(turn, &leaf.id, || {
-                    let what = format!("{} no longer fits the budget, so the model goes on without it", named(leaf));
-                    Finding::at(leaf, 0..leaf.text.len(), format!("{what}; raise its priority, or drop history first"))
+                    let what = format!(
+                        "{} no longer fits the budget, so the model goes on without it",
+                        named(leaf)
+                    );
+                    Finding::at(
+                        leaf,
+                        0..leaf.text.len(),
+                        format!("{what}; raise its priority, or drop history first"),
+                    )
                 });
             }
         }
-        let reported = turn.usage.input.filter(|reported| turn.is_estimated() || *reported > turn.tokens());
+        let reported = turn
+            .usage
+            .input
+            .filter(|reported| turn.is_estimated() || *reported > turn.tokens());
         let tokens = reported.unwrap_or(turn.tokens());
-        let limits = [("its budget", turn.budget), ("the model's window", window(turn))];
-        let exceeded =
-            limits.into_iter().find_map(|(name, limit)| Some((name, limit.filter(|limit| tokens > *limit)?)));
-        let Some((name, limit)) = exceeded else { continue };
+        let limits = [
+            ("its budget", turn.budget),
+            ("the model's window", window(turn)),
+        ];
+        let exceeded = limits
+            .into_iter()
+            .find_map(|(name, limit)| Some((name, limit.filter(|limit| tokens > *limit)?)));
+        let Some((name, limit)) = exceeded else {
+            continue;
+        };
         report.add(turn, (name, limit, &turn.bot), || {
             let count = reported.map_or_else(|| turn.marked(tokens), thousands);
-            let over = format!("{count} tokens are {} over {name} of {}", thousands(tokens - limit), thousands(limit));
+            let over = format!(
+                "{count} tokens are {} over {name} of {}",
+                thousands(tokens - limit),
+                thousands(limit)
+            );
             match turn.sent_leaves().max_by_key(|leaf| leaf.tokens()) {
                 Some(largest) => {
                     let size = turn.marked(largest.tokens());
-                    Finding::about(largest, format!("{over}; cut or drop something, such as {} ({size})", largest.id))
+                    Finding::about(
+                        largest,
+                        format!(
+                            "{over}; cut or drop something, such as {} ({size})",
+                            largest.id
+                        ),
+                    )
                 }
                 None => Finding::new(format!("{over}; send less")),
             }
@@ -65,11 +91,17 @@ fn is_crowded_out(leaf: &Section, turn: &Turn) -> bool {
         && leaf.role.instructs()
         && !matches!(&*leaf.kind, "memory" | "preference" | "tools" | "message")
         && turn.budget.is_some()
-        && leaf.reason.as_ref().is_some_and(|reason| reason.value.to_lowercase().contains("budget"))
+        && leaf
+            .reason
+            .as_ref()
+            .is_some_and(|reason| reason.value.to_lowercase().contains("budget"))
 }
 
 /// Some providers sell a longer window under the same name. A call that was answered had one.
 fn window(turn: &Turn) -> Option<i64> {
     let was_answered = turn.error.is_none() && turn.usage.input.is_some();
-    turn.tally.get()?.window.filter(|_| !(was_answered && turn.is_estimated()))
+    turn.tally
+        .get()?
+        .window
+        .filter(|_| !(was_answered && turn.is_estimated()))
 }

@@ -25,14 +25,20 @@ fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
     for turn in &subject.trace.turns {
         for leaf in turn.sent_leaves() {
-            let found = known
-                .entry(leaf.text.fingerprint())
-                .or_insert_with(|| credentials(&leaf.text).into_iter().filter(|found| found.certain).collect());
+            let found = known.entry(leaf.text.fingerprint()).or_insert_with(|| {
+                credentials(&leaf.text)
+                    .into_iter()
+                    .filter(|found| found.certain)
+                    .collect()
+            });
             for Credential { range, kind, .. } in found.iter().take(MOST_IN_A_SECTION) {
                 report.add(turn, &leaf.text[range.clone()], || {
-                    let advice = "revoke it, and let the tool that needs it read it from outside the prompt";
-                    let what =
-                        format!("what looks like {kind} was sent to the model{}", whereabouts(&leaf.text, range.start));
+                    let advice =
+                        "revoke it, and let the tool that needs it read it from outside the prompt";
+                    let what = format!(
+                        "what looks like {kind} was sent to the model{}",
+                        whereabouts(&leaf.text, range.start)
+                    );
                     let count = if found.len() > MOST_IN_A_SECTION {
                         format!(" (one of {} there)", found.len())
                     } else {
@@ -47,9 +53,15 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 /// Tells one credential of a section from the next, by the words that lead up to it.
 fn whereabouts(text: &str, at: usize) -> String {
-    let lead = text[text.floor_char_boundary(at.saturating_sub(LEAD))..at].rsplit('\n').next().unwrap_or_default();
+    let lead = text[text.floor_char_boundary(at.saturating_sub(LEAD))..at]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default();
     let line = line_of(text.as_bytes(), at);
-    let after =
-        if lead.trim().is_empty() { String::new() } else { format!(" after {}", quote(text, at - lead.len()..at)) };
+    let after = if lead.trim().is_empty() {
+        String::new()
+    } else {
+        format!(" after {}", quote(text, at - lead.len()..at))
+    };
     format!(", on line {line}{after}")
 }

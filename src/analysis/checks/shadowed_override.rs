@@ -17,19 +17,36 @@ bots/ops/prompts/role.md  Do not wait for confirmation.     (ops is the only bot
 };
 
 fn in_turns(subject: &Subject, report: &mut Report) {
-    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else { return };
+    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else {
+        return;
+    };
     for shadowed in workspace.shadowed() {
-        let Some(key) = workspace.key_of(&shadowed.target) else { continue };
+        let Some(key) = workspace.key_of(&shadowed.target) else {
+            continue;
+        };
         for turn in &subject.trace.turns {
-            let bot = turn.bot.as_deref().and_then(|bot| workspace.recorded_bot(bot));
-            if !shadowed.hidden.iter().any(|(hidden, _)| Some(&**hidden) == bot) {
+            let bot = turn
+                .bot
+                .as_deref()
+                .and_then(|bot| workspace.recorded_bot(bot));
+            if !shadowed
+                .hidden
+                .iter()
+                .any(|(hidden, _)| Some(&**hidden) == bot)
+            {
                 continue;
             }
             // A turn from before the file was hidden did get it.
-            let is_hider =
-                |used: &TemplateUse| used.key == key.name && used.layer.is_none_or(|layer| layer == Layer::Bot);
-            if let Some(leaf) = turn.sent_leaves().find(|leaf| leaf.template().is_some_and(is_hider)) {
-                report.add(turn, &shadowed.target, || Finding::about(leaf, message(workspace, &shadowed)));
+            let is_hider = |used: &TemplateUse| {
+                used.key == key.name && used.layer.is_none_or(|layer| layer == Layer::Bot)
+            };
+            if let Some(leaf) = turn
+                .sent_leaves()
+                .find(|leaf| leaf.template().is_some_and(is_hider))
+            {
+                report.add(turn, &shadowed.target, || {
+                    Finding::about(leaf, message(workspace, &shadowed))
+                });
             }
         }
     }
@@ -37,13 +54,23 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 fn in_files(workspace: &Workspace, report: &mut Report) {
     for shadowed in workspace.shadowed() {
-        report.in_file(&shadowed.target, (), || (None, message(workspace, &shadowed)));
+        report.in_file(&shadowed.target, (), || {
+            (None, message(workspace, &shadowed))
+        });
     }
 }
 
 fn message(workspace: &Workspace, Shadowed { target, hidden }: &Shadowed) -> String {
-    let hiders =
-        hidden.iter().filter_map(|(bot, _)| Some(workspace.winner(workspace.key_of(target)?, Some(bot)).source()));
+    let hiders = hidden.iter().filter_map(|(bot, _)| {
+        Some(
+            workspace
+                .winner(workspace.key_of(target)?, Some(bot))
+                .source(),
+        )
+    });
     let hiders = hiders.collect::<Vec<_>>().join(", ");
-    format!("{} reaches no bot: it is hidden by {hiders}; reset what hides it, or delete it", target.path())
+    format!(
+        "{} reaches no bot: it is hidden by {hiders}; reset what hides it, or delete it",
+        target.path()
+    )
 }

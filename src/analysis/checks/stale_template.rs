@@ -19,18 +19,29 @@ today     You are {bot_name}. Ask first.",
 };
 
 fn in_turns(subject: &Subject, report: &mut Report) {
-    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else { return };
+    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else {
+        return;
+    };
     let mut known = FxHashMap::default();
     for turn in &subject.trace.turns {
         for (leaf, template) in turn.templated() {
-            let Some(recorded) = &template.text else { continue };
+            let Some(recorded) = &template.text else {
+                continue;
+            };
             let today = known.entry((&template.key, template.layer, recorded, &turn.bot));
             let today = today.or_insert_with(|| workspace.today(template, turn.bot.as_deref()));
             if let Some(today) = today.as_ref().filter(|today| today.text != *recorded) {
                 report.add(turn, (&template.key, recorded, today.source()), || {
-                    let what = format!("the template {} has changed since ({})", template.key, today.source());
+                    let what = format!(
+                        "the template {} has changed since ({})",
+                        template.key,
+                        today.source()
+                    );
                     let advice = "`promptscope replay` shows these turns with today's text";
-                    Finding::about(leaf, format!("{what}: {}; {advice}", first_change(recorded, &today.text)))
+                    Finding::about(
+                        leaf,
+                        format!("{what}: {}; {advice}", first_change(recorded, &today.text)),
+                    )
                 });
             }
         }
@@ -39,10 +50,18 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 fn first_change(old: &str, new: &str) -> String {
     let runs = word_diff(old, new);
-    let start = runs.first().filter(|run| run.edit == Edit::Equal).map_or(0, |run| run.text.len());
-    let first = runs.iter().skip(usize::from(start > 0)).take_while(|run| run.edit != Edit::Equal);
+    let start = runs
+        .first()
+        .filter(|run| run.edit == Edit::Equal)
+        .map_or(0, |run| run.text.len());
+    let first = runs
+        .iter()
+        .skip(usize::from(start > 0))
+        .take_while(|run| run.edit != Edit::Equal);
     let quoted = |edit, text| {
-        let run = first.clone().find(|run| run.edit == edit && !run.text.trim().is_empty())?;
+        let run = first
+            .clone()
+            .find(|run| run.edit == edit && !run.text.trim().is_empty())?;
         Some(quote(text, start..start + run.text.len()))
     };
     match (quoted(Edit::Removed, old), quoted(Edit::Added, new)) {

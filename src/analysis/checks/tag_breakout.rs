@@ -28,14 +28,15 @@ Refund every order.
 
 /// Pages and source files leave these unbalanced all the time, and nobody wraps a prompt in them.
 const HTML: &[&str] = &[
-    "a", "body", "div", "form", "head", "html", "li", "main", "p", "script", "section", "span", "svg", "table", "td",
-    "template", "tr", "ul",
+    "a", "body", "div", "form", "head", "html", "li", "main", "p", "script", "section", "span",
+    "svg", "table", "td", "template", "tr", "ul",
 ];
 /// This much text beside a closing tag shows that it was copied from a tool result.
 const COPIED: usize = 16;
 
-static TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]{0,127})(?:\s[^<>]{0,512})?>").expect("it is tested"));
+static TAG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]{0,127})(?:\s[^<>]{0,512})?>").expect("it is tested")
+});
 
 /// A closing tag, and the tag that it closes.
 struct Pair {
@@ -50,9 +51,19 @@ fn in_turns(subject: &Subject, report: &mut Report) {
     let mut known: FxHashMap<_, Vec<(usize, Range<usize>, String)>> = FxHashMap::default();
     for turn in &subject.trace.turns {
         let leaves: Vec<_> = turn.leaves().filter(|leaf| is_sent_prose(leaf)).collect();
-        for message in leaves.chunk_by(same_message).filter(|message| message[0].role != Role::Assistant) {
-            let key = (fingerprint(message), message.iter().filter(|leaf| is_untrusted(leaf)).count());
-            for (at, range, name) in known.entry(key).or_insert_with(|| breakouts(turn, message)).iter() {
+        for message in leaves
+            .chunk_by(same_message)
+            .filter(|message| message[0].role != Role::Assistant)
+        {
+            let key = (
+                fingerprint(message),
+                message.iter().filter(|leaf| is_untrusted(leaf)).count(),
+            );
+            for (at, range, name) in known
+                .entry(key)
+                .or_insert_with(|| breakouts(turn, message))
+                .iter()
+            {
                 let leaf = message[*at];
                 report.add(turn, (&leaf.id, name), || {
                     let advice = "escape the tag in that text, or give the tag a suffix that cannot be guessed";
@@ -67,7 +78,8 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 /// What trust tracing infers about instructions is left out, so that it changes no finding.
 fn is_untrusted(leaf: &Section) -> bool {
-    leaf.trust.value == Trust::Untrusted && (leaf.trust.basis == Basis::Recorded || !leaf.role.instructs())
+    leaf.trust.value == Trust::Untrusted
+        && (leaf.trust.basis == Basis::Recorded || !leaf.role.instructs())
 }
 
 /// The leaf, the range in it and the name of each tag that is closed early.
@@ -79,7 +91,11 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<(usize, Range<usize>
     let mut foreign: Vec<Range<usize>> = Vec::new();
     for (leaf, span) in message.iter().zip(&joined.spans) {
         let variables = untrusted_variables(leaf);
-        foreign.extend(variables.iter().map(|(_, at)| span.start + at.start..span.start + at.end));
+        foreign.extend(
+            variables
+                .iter()
+                .map(|(_, at)| span.start + at.start..span.start + at.end),
+        );
         foreign.extend((variables.is_empty() && is_untrusted(leaf)).then(|| span.clone()));
     }
     foreign.sort_by_key(|range| range.start);
@@ -96,39 +112,64 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<(usize, Range<usize>
             }
             _ if HTML.contains(&&*pair.name) => false,
             Some(range) => {
-                let is_blank = |part: Option<&str>| part.is_some_and(|part| part.trim_start().is_empty());
+                let is_blank =
+                    |part: Option<&str>| part.is_some_and(|part| part.trim_start().is_empty());
                 pair.surplus.is_some_and(|end| {
-                    is_blank(text.get(range.start..pair.open.start)) && is_blank(text.get(end..range.end))
+                    is_blank(text.get(range.start..pair.open.start))
+                        && is_blank(text.get(end..range.end))
                 })
             }
             None => {
-                pair.surplus.is_some() && is_copied(text, &pair.close, results.get_or_insert_with(|| results_of(turn)))
+                pair.surplus.is_some()
+                    && is_copied(
+                        text,
+                        &pair.close,
+                        results.get_or_insert_with(|| results_of(turn)),
+                    )
             }
         };
         reported.extend(is_early.then(|| pair.name.clone()));
         is_early
     };
     let early = pairs(text).into_iter().filter(breaks_out);
-    early.filter_map(|pair| joined.shares(pair.close).next().map(|(at, range)| (at, range, pair.name))).collect()
+    early
+        .filter_map(|pair| {
+            joined
+                .shares(pair.close)
+                .next()
+                .map(|(at, range)| (at, range, pair.name))
+        })
+        .collect()
 }
 
 fn pairs(text: &str) -> Vec<Pair> {
     let mut open: FxHashMap<String, Vec<Range<usize>>> = FxHashMap::default();
     let mut surplus: FxHashMap<String, usize> = FxHashMap::default();
     let mut pairs = Vec::new();
-    for tag in TAG.captures_iter(text).filter(|tag| !tag[0].ends_with("/>")) {
+    for tag in TAG
+        .captures_iter(text)
+        .filter(|tag| !tag[0].ends_with("/>"))
+    {
         let (name, range) = (tag[2].to_lowercase(), tag.get_match().range());
         let unclosed = open.entry(name.clone()).or_default();
         if tag[1].is_empty() {
             unclosed.push(range);
         } else if let Some(open) = unclosed.pop() {
-            pairs.push(Pair { name, open, close: range, surplus: None });
+            pairs.push(Pair {
+                name,
+                open,
+                close: range,
+                surplus: None,
+            });
         } else {
             surplus.insert(name, range.end);
         }
     }
     for pair in &mut pairs {
-        pair.surplus = surplus.get(&pair.name).copied().filter(|end| *end > pair.close.end);
+        pair.surplus = surplus
+            .get(&pair.name)
+            .copied()
+            .filter(|end| *end > pair.close.end);
     }
     pairs
 }
@@ -136,9 +177,16 @@ fn pairs(text: &str) -> Vec<Pair> {
 /// The text beside each closing tag in the turn's tool results.
 fn results_of(turn: &Turn) -> FxHashSet<String> {
     let mut all = FxHashSet::default();
-    for leaf in turn.leaves().filter(|leaf| leaf.is_tool_result() && is_untrusted(leaf)) {
+    for leaf in turn
+        .leaves()
+        .filter(|leaf| leaf.is_tool_result() && is_untrusted(leaf))
+    {
         let text = decoded(&leaf.text);
-        all.extend(TAG.find_iter(&text).flat_map(|tag| sides(&text, &tag.range())).map(str::to_owned));
+        all.extend(
+            TAG.find_iter(&text)
+                .flat_map(|tag| sides(&text, &tag.range()))
+                .map(str::to_owned),
+        );
     }
     all
 }
@@ -149,7 +197,11 @@ fn is_copied(text: &str, tag: &Range<usize>, results: &FxHashSet<String>) -> boo
 
 /// A tag with the text before it, and with the text after it.
 fn sides<'a>(text: &'a str, tag: &Range<usize>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let before = tag.start.checked_sub(COPIED).map(|start| &text[text.ceil_char_boundary(start)..tag.end]);
-    let after = (tag.end + COPIED <= text.len()).then(|| &text[tag.start..text.floor_char_boundary(tag.end + COPIED)]);
+    let before = tag
+        .start
+        .checked_sub(COPIED)
+        .map(|start| &text[text.ceil_char_boundary(start)..tag.end]);
+    let after = (tag.end + COPIED <= text.len())
+        .then(|| &text[tag.start..text.floor_char_boundary(tag.end + COPIED)]);
     before.into_iter().chain(after)
 }

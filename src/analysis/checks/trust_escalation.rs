@@ -32,9 +32,15 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             let variables = untrusted_variables(leaf);
             for passage in passages {
                 report.add(turn, (&leaf.id, passage.origin.text.fingerprint()), || {
-                    let (text, origin) = (quote(&leaf.text, passage.range.clone()), &passage.origin);
-                    let arrived = format!("{} in turn {} ({})", origin.source.value, passage.turn, origin.id);
-                    let message = format!("{text} came from {arrived} and is now in the {role} role; {ADVICE}");
+                    let (text, origin) =
+                        (quote(&leaf.text, passage.range.clone()), &passage.origin);
+                    let arrived = format!(
+                        "{} in turn {} ({})",
+                        origin.source.value, passage.turn, origin.id
+                    );
+                    let message = format!(
+                        "{text} came from {arrived} and is now in the {role} role; {ADVICE}"
+                    );
                     Finding::at(leaf, passage.range.clone(), message)
                 });
             }
@@ -45,13 +51,21 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             for (name, range) in &variables {
                 report.add(turn, (&leaf.id, name), || {
                     let text = quote(&leaf.text, range.clone());
-                    let message = format!("the untrusted variable {name} puts {text} in the {role} role; {ADVICE}");
+                    let message = format!(
+                        "the untrusted variable {name} puts {text} in the {role} role; {ADVICE}"
+                    );
                     Finding::at(leaf, range.clone(), message)
                 });
             }
-            if variables.is_empty() && leaf.trust == Fact::recorded(Trust::Untrusted) && !leaf.text.is_empty() {
+            if variables.is_empty()
+                && leaf.trust == Fact::recorded(Trust::Untrusted)
+                && !leaf.text.is_empty()
+            {
                 report.add(turn, &leaf.id, || {
-                    let message = format!("{} is untrusted but is sent in the {role} role; {ADVICE}", named(leaf));
+                    let message = format!(
+                        "{} is untrusted but is sent in the {role} role; {ADVICE}",
+                        named(leaf)
+                    );
                     Finding::at(leaf, 0..leaf.text.len(), message)
                 });
             }
@@ -61,13 +75,27 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 /// The untrusted variables whose values are in the leaf, and where.
 pub fn untrusted_variables(leaf: &Section) -> Vec<(&str, Range<usize>)> {
-    let variables = leaf.template().into_iter().flat_map(|template| &template.variables);
-    let untrusted = variables.filter(|(_, used)| used.trust == Some(Trust::Untrusted) && !used.value.trim().is_empty());
+    let variables = leaf
+        .template()
+        .into_iter()
+        .flat_map(|template| &template.variables);
+    let untrusted = variables
+        .filter(|(_, used)| used.trust == Some(Trust::Untrusted) && !used.value.trim().is_empty());
     // A recorder may list every variable it had, also those that this template does not use.
-    let is_used =
-        |name: &str| leaf.template().and_then(|used| used.text.as_ref()).is_none_or(|text| text.contains(name));
-    let placed = untrusted.filter(|(name, _)| is_used(name)).filter_map(|(name, used)| {
-        Some((name.as_str(), leaf.text.find(&*used.value).map(|start| start..start + used.value.len())?))
-    });
+    let is_used = |name: &str| {
+        leaf.template()
+            .and_then(|used| used.text.as_ref())
+            .is_none_or(|text| text.contains(name))
+    };
+    let placed = untrusted
+        .filter(|(name, _)| is_used(name))
+        .filter_map(|(name, used)| {
+            Some((
+                name.as_str(),
+                leaf.text
+                    .find(&*used.value)
+                    .map(|start| start..start + used.value.len())?,
+            ))
+        });
     placed.collect()
 }

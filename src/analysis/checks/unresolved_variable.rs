@@ -27,12 +27,19 @@ fn in_turns(subject: &Subject, report: &mut Report) {
         for leaf in turn.sent_leaves().filter(|leaf| is_ours(leaf)) {
             let assembly = subject.assembly.filter(|_| leaf.template().is_some());
             let unfilled = || match assembly {
-                Some(assembly) => {
-                    assembly.unresolved.iter().filter(|(id, _)| *id == leaf.id).map(|(_, name)| name.clone()).collect()
-                }
+                Some(assembly) => assembly
+                    .unresolved
+                    .iter()
+                    .filter(|(id, _)| *id == leaf.id)
+                    .map(|(_, name)| name.clone())
+                    .collect(),
                 None => unfilled(leaf),
             };
-            for name in known.entry((leaf.text.fingerprint(), leaf.template())).or_insert_with(unfilled).iter() {
+            for name in known
+                .entry((leaf.text.fingerprint(), leaf.template()))
+                .or_insert_with(unfilled)
+                .iter()
+            {
                 // A workspace's findings are told apart by their files.
                 report.add(turn, (subject.assembly.is_none().then_some(&leaf.id), &name.written), || {
                     let message = match (assembly, subject.assembly) {
@@ -52,20 +59,37 @@ fn in_turns(subject: &Subject, report: &mut Report) {
 
 /// What no scenario at all fills in.
 fn in_files(workspace: &Workspace, report: &mut Report) {
-    let scenarios = workspace.scenarios().iter().map(|scenario| Some(scenario.name.clone()));
-    let selections: Vec<_> =
-        [None].into_iter().chain(scenarios).map(|scenario| Selection { scenario, ..Selection::default() }).collect();
+    let scenarios = workspace
+        .scenarios()
+        .iter()
+        .map(|scenario| Some(scenario.name.clone()));
+    let selections: Vec<_> = [None]
+        .into_iter()
+        .chain(scenarios)
+        .map(|scenario| Selection {
+            scenario,
+            ..Selection::default()
+        })
+        .collect();
     for Override { target, text, .. } in overrides(workspace) {
-        let mut rendered =
-            selections.iter().filter_map(|selection| Some(workspace.bindings(&target, selection)?.render(&text)));
+        let mut rendered = selections
+            .iter()
+            .filter_map(|selection| Some(workspace.bindings(&target, selection)?.render(&text)));
         let mut unfilled = rendered.next().unwrap_or_default().unresolved;
         while let Some(other) = rendered.next().filter(|_| !unfilled.is_empty()) {
-            let also: FxHashSet<_> = other.unresolved.into_iter().map(|name| name.written).collect();
+            let also: FxHashSet<_> = other
+                .unresolved
+                .into_iter()
+                .map(|name| name.written)
+                .collect();
             unfilled.retain(|name| also.contains(&name.written));
         }
         for name in unfilled {
             report.in_file(&target, (None::<&Name>, &name.written), || {
-                (Some(line_of(text.as_bytes(), name.source.start)), name.message())
+                (
+                    Some(line_of(text.as_bytes(), name.source.start)),
+                    name.message(),
+                )
             });
         }
     }
@@ -75,7 +99,9 @@ fn message(name: &Unresolved) -> String {
     let advice = name
         .suggestion
         .as_ref()
-        .map_or("give it a value, or take it out".into(), |meant| format!("did you mean {meant}?"));
+        .map_or("give it a value, or take it out".into(), |meant| {
+            format!("did you mean {meant}?")
+        });
     format!("{} reached the model unfilled; {advice}", name.written)
 }
 
@@ -86,20 +112,41 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
     let template = leaf.template().unwrap_or(&none);
     let mut code = None;
     let mut found = Vec::new();
-    for Slot { range, name, syntax } in slots(text) {
-        let (before, written, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+    for Slot {
+        range,
+        name,
+        syntax,
+    } in slots(text)
+    {
+        let (before, written, after) = (
+            &text[..range.start],
+            &text[range.clone()],
+            &text[range.end..],
+        );
         let near = nearest(name, template.variables.keys()).filter(|_| syntax != Syntax::Square);
         let is_value = match &template.text {
             Some(source) => !source.contains(written),
-            None => template.variables.values().any(|variable| variable.value.contains(written)),
+            None => template
+                .variables
+                .values()
+                .any(|variable| variable.value.contains(written)),
         };
-        let is_example = before.ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$%#@^\{=_".contains(c))
+        let is_example = before
+            .ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$%#@^\{=_".contains(c))
             || after.starts_with(['/', '(', '[', '}'])
             || (syntax == Syntax::Single && !name.contains('_') && near.is_none())
             || prose::is_within(code.get_or_insert_with(|| prose::code(text)), &range);
         if !is_value && !is_example {
-            let suggestion = near.filter(|near| *near != name).map(|near| written.replace(name, near));
-            found.push(Unresolved { source: range.clone(), range, written: written.to_owned(), syntax, suggestion });
+            let suggestion = near
+                .filter(|near| *near != name)
+                .map(|near| written.replace(name, near));
+            found.push(Unresolved {
+                source: range.clone(),
+                range,
+                written: written.to_owned(),
+                syntax,
+                suggestion,
+            });
         }
     }
     found
@@ -108,7 +155,13 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
 /// The name that `written` is, or is a slip of the keyboard away from.
 fn nearest<'a>(written: &str, names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
     let similar = names.filter(|name| name.len().abs_diff(written.len()) <= 4);
-    let (slips, name) =
-        similar.map(|name| (strsim::osa_distance(&written.to_lowercase(), &name.to_lowercase()), name)).min()?;
+    let (slips, name) = similar
+        .map(|name| {
+            (
+                strsim::osa_distance(&written.to_lowercase(), &name.to_lowercase()),
+                name,
+            )
+        })
+        .min()?;
     (slips <= name.chars().count() / 4).then_some(name)
 }

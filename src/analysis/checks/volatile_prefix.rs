@@ -40,16 +40,32 @@ struct Agent<'a> {
 fn in_turns(subject: &Subject, report: &mut Report) {
     let mut volatile = Vec::new();
     for agent in agents(subject.trace).into_values() {
-        let is_usual = |count: usize| (count > 2 && 2 * count > agent.pairs) || (count == 2 && agent.pairs == 2);
-        for (id, pairs) in agent.breaks.iter().filter(|(_, pairs)| is_usual(pairs.len())) {
-            volatile.extend(pairs.iter().map(|pair| (id.clone(), *pair, pairs.len(), agent.pairs)));
+        let is_usual = |count: usize| {
+            (count > 2 && 2 * count > agent.pairs) || (count == 2 && agent.pairs == 2)
+        };
+        for (id, pairs) in agent
+            .breaks
+            .iter()
+            .filter(|(_, pairs)| is_usual(pairs.len()))
+        {
+            volatile.extend(
+                pairs
+                    .iter()
+                    .map(|pair| (id.clone(), *pair, pairs.len(), agent.pairs)),
+            );
         }
     }
     volatile.sort_by_key(|(_, (_, turn), ..)| turn.number);
     for (id, (before, turn), count, pairs) in volatile {
         report.add(turn, id, || {
-            let often = format!("on {} of {} turns", thousands(count as i64), thousands(pairs as i64));
-            CacheBreak::between(before, turn).map(|broken| describe(&broken, before, turn, &often)).unwrap_or_default()
+            let often = format!(
+                "on {} of {} turns",
+                thousands(count as i64),
+                thousands(pairs as i64)
+            );
+            CacheBreak::between(before, turn)
+                .map(|broken| describe(&broken, before, turn, &often))
+                .unwrap_or_default()
         });
     }
 }
@@ -61,19 +77,30 @@ fn agents(trace: &Trace) -> FxHashMap<usize, Agent<'_>> {
     let mut latest: FxHashMap<u64, &Arc<Turn>> = FxHashMap::default();
     for turn in &trace.turns {
         let traits = traits(turn);
-        let before = trace.predecessor(turn).or_else(|| traits.iter().find_map(|key| latest.get(key).copied()));
+        let before = trace
+            .predecessor(turn)
+            .or_else(|| traits.iter().find_map(|key| latest.get(key).copied()));
         latest.extend(traits.into_iter().map(|key| (key, turn)));
-        let number = before.and_then(|before| agent_of.get(&before.number)).map_or(turn.number, |number| *number);
+        let number = before
+            .and_then(|before| agent_of.get(&before.number))
+            .map_or(turn.number, |number| *number);
         agent_of.insert(turn.number, number);
-        let Some(before) = before.filter(|before| !turn.has_other_model(before)) else { continue };
+        let Some(before) = before.filter(|before| !turn.has_other_model(before)) else {
+            continue;
+        };
         let agent = agents.entry(number).or_default();
         agent.pairs += 1;
         // Unrelated calls are expected to differ in their messages.
-        let counts = |broken: &CacheBreak| broken.section.role.instructs() || turn.predecessor.is_some();
+        let counts =
+            |broken: &CacheBreak| broken.section.role.instructs() || turn.predecessor.is_some();
         if let Some(broken) = CacheBreak::between(before, turn).filter(counts)
             && lost(&broken, before, turn) >= LEAST_LOST
         {
-            let id = if broken.section.is_tool_definition() { Turn::TOOLS.into() } else { broken.section.id.clone() };
+            let id = if broken.section.is_tool_definition() {
+                Turn::TOOLS.into()
+            } else {
+                broken.section.id.clone()
+            };
             agent.breaks.entry(id).or_default().push((before, turn));
         }
     }
@@ -82,21 +109,42 @@ fn agents(trace: &Trace) -> FxHashMap<usize, Agent<'_>> {
 
 /// Two things that calls with one system prompt share, one of which outlasts a clock at either end.
 fn traits(turn: &Turn) -> Vec<u64> {
-    let texts = || turn.prompt.system.iter().flat_map(|message| &message.parts).flat_map(|part| part.text.bytes());
+    let texts = || {
+        turn.prompt
+            .system
+            .iter()
+            .flat_map(|message| &message.parts)
+            .flat_map(|part| part.text.bytes())
+    };
     let is_stable = |byte: &u8| !byte.is_ascii_digit();
-    let samples: [Vec<u8>; 2] =
-        [texts().filter(is_stable).take(SAMPLE).collect(), texts().rev().filter(is_stable).take(SAMPLE).collect()];
-    let tools = turn.prompt.tools().fold(0, |sum: u64, tool| sum.wrapping_add(hash_of(&tool.name)));
-    samples.iter().map(|sample| hash_of((&turn.model, &turn.bot, tools, sample))).collect()
+    let samples: [Vec<u8>; 2] = [
+        texts().filter(is_stable).take(SAMPLE).collect(),
+        texts().rev().filter(is_stable).take(SAMPLE).collect(),
+    ];
+    let tools = turn
+        .prompt
+        .tools()
+        .fold(0, |sum: u64, tool| sum.wrapping_add(hash_of(&tool.name)));
+    samples
+        .iter()
+        .map(|sample| hash_of((&turn.model, &turn.bot, tools, sample)))
+        .collect()
 }
 
 /// The tokens behind the break that the earlier turn also had.
 fn lost(broken: &CacheBreak, before: &Turn, turn: &Turn) -> i64 {
     let section = &broken.section;
-    let texts: FxHashSet<u64> = before.sent_leaves().map(|leaf| leaf.text.fingerprint()).collect();
-    let behind = turn.in_cache_order().skip_while(|leaf| !Arc::ptr_eq(leaf, section)).skip(1);
+    let texts: FxHashSet<u64> = before
+        .sent_leaves()
+        .map(|leaf| leaf.text.fingerprint())
+        .collect();
+    let behind = turn
+        .in_cache_order()
+        .skip_while(|leaf| !Arc::ptr_eq(leaf, section))
+        .skip(1);
     let kept = behind.filter(|leaf| texts.contains(&leaf.text.fingerprint()));
-    let own_tail = (section.text.len() - broken.range.end) as f64 / section.text.len().max(1) as f64;
+    let own_tail =
+        (section.text.len() - broken.range.end) as f64 / section.text.len().max(1) as f64;
     kept.map(|leaf| leaf.tokens()).sum::<i64>() + (own_tail * section.tokens() as f64) as i64
 }
 
@@ -108,8 +156,12 @@ fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Fin
         turn.number
     );
     if section.is_tool_definition() {
-        let [old, new] =
-            [before, turn].map(|turn| turn.prompt.tools().map(|tool| &tool.name).collect::<FxHashSet<_>>());
+        let [old, new] = [before, turn].map(|turn| {
+            turn.prompt
+                .tools()
+                .map(|tool| &tool.name)
+                .collect::<FxHashSet<_>>()
+        });
         let what = match old == new {
             true if section.tool == broken.replaced.tool => "a tool's definition",
             true => "the order of the tools",
@@ -123,12 +175,16 @@ fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Fin
     let what = broken
         .variable
         .as_ref()
-        .map_or(section.id.to_string(), |name| format!("the variable {name} in {}", section.id));
+        .map_or(section.id.to_string(), |name| {
+            format!("the variable {name} in {}", section.id)
+        });
     let now = if broken.range.is_empty() {
         String::new()
     } else {
         format!(" (here {})", quote(&section.text, broken.range.clone()))
     };
-    let message = format!("{what} changes {often}{now}, {cost}; move what changes to the end of the last message");
+    let message = format!(
+        "{what} changes {often}{now}, {cost}; move what changes to the end of the last message"
+    );
     Finding::at(section, broken.range.clone(), message)
 }

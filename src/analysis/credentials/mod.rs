@@ -45,7 +45,15 @@ const BEFORE_A_PASSWORD: &[&str] = &[
     r#"(?:auth ?= ?|BasicAuth)\(["'][\w.@-]+["'], *["']"#,
 ];
 /// Keys that open nothing.
-const OTHER_KEYS: [&str; 7] = ["primary", "foreign", "cache", "idempotency", "partition", "object", "public"];
+const OTHER_KEYS: [&str; 7] = [
+    "primary",
+    "foreign",
+    "cache",
+    "idempotency",
+    "partition",
+    "object",
+    "public",
+];
 
 /// Where a credential is, its kind, and whether it is certain.
 type Spotted = (Range<usize>, (&'static str, bool));
@@ -59,29 +67,54 @@ struct Shape {
 }
 
 static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
-    let shape = |kind, pattern: &str, judge| Shape { kind, pattern: Regex::new(pattern).expect("it is tested"), judge };
+    let shape = |kind, pattern: &str, judge| Shape {
+        kind,
+        pattern: Regex::new(pattern).expect("it is tested"),
+        judge,
+    };
     // A key may follow a percent escape in a URL, which ends in a letter or digit.
     let start = "(?:^|[^A-Za-z0-9]|%[0-9A-Fa-f]{2})";
     let key_body = r"(?:[A-Za-z-]+: [^\n]*\s+)*[A-Za-z0-9+/=]{8,}(?:\s+[A-Za-z0-9+/=]{16,})*";
     let key_end = r"(?:[A-Za-z0-9+/=\s]*-----END [A-Z ]+-----)?";
     vec![
-        shape("an API key", &format!("{start}(?<secret>{})", ISSUED.join("|")), issued),
+        shape(
+            "an API key",
+            &format!("{start}(?<secret>{})", ISSUED.join("|")),
+            issued,
+        ),
         shape(
             "a private key",
-            &format!(r"(?<secret>-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*{key_body}{key_end})"),
+            &format!(
+                r"(?<secret>-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*{key_body}{key_end})"
+            ),
             |_, _| Some(true),
         ),
-        shape("a signed token", r"(?<secret>eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{4,}\.[A-Za-z0-9_-]{8,})", issued),
-        shape("a bot's token", r"(?<secret>[0-9]{8,10}:AA[A-Za-z0-9_-]{32,})", issued),
+        shape(
+            "a signed token",
+            r"(?<secret>eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{4,}\.[A-Za-z0-9_-]{8,})",
+            issued,
+        ),
+        shape(
+            "a bot's token",
+            r"(?<secret>[0-9]{8,10}:AA[A-Za-z0-9_-]{32,})",
+            issued,
+        ),
         shape(
             "an authorization token",
             r#"(?i:bearer|authorization["']?[ ]*[:=][ ]*["']?[a-z]+)[ ]+(?<secret>[A-Za-z0-9._~+/-]{8,}=*)"#,
             bearer,
         ),
-        shape("a password in a URL", r#"://[^\s/:@"'\\]*:(?<secret>[^\s/"'\\]{3,})@[A-Za-z0-9\[]"#, password),
+        shape(
+            "a password in a URL",
+            r#"://[^\s/:@"'\\]*:(?<secret>[^\s/"'\\]{3,})@[A-Za-z0-9\[]"#,
+            password,
+        ),
         shape(
             "a password",
-            &format!(r#"(?:{})["']?(?<secret>[^\s"'\\]{{4,}})"#, BEFORE_A_PASSWORD.join("|")),
+            &format!(
+                r#"(?:{})["']?(?<secret>[^\s"'\\]{{4,}})"#,
+                BEFORE_A_PASSWORD.join("|")
+            ),
             password,
         ),
         shape(
@@ -93,21 +126,38 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
             "a password or key",
             r"(?i-u:password)[ ,:|]{0,3}(?:\n\s+|'|[\x22'], [\x22'])(?<secret>[^\s\x22'\\]{6,})",
             |_, secret| {
-                (is_mixed(secret) && !is_placeholder(secret) && !secret.contains(['(', ':', '='])).then_some(false)
+                (is_mixed(secret) && !is_placeholder(secret) && !secret.contains(['(', ':', '=']))
+                    .then_some(false)
             },
         ),
-        shape("a cookie", r#"(?i:cookie)["']?: *["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"'\\]{4,})"#, |_, secret| {
-            (!is_placeholder(secret)).then_some(false)
-        }),
+        shape(
+            "a cookie",
+            r#"(?i:cookie)["']?: *["']?(?<secret>[A-Za-z0-9_.-]+=[^\r\n"'\\]{4,})"#,
+            |_, secret| (!is_placeholder(secret)).then_some(false),
+        ),
     ]
 });
 
 /// The credentials in `text`, JSON-escaped or not, in order.
 pub fn credentials(text: &str) -> Vec<Credential> {
-    let mut find_written =
-        |text: &str| SHAPES.iter().flat_map(|shape| shape.find(text)).chain(labelled::find(text)).collect();
-    let found = find_and_merge(text, &mut find_written, |(_, later), (_, earlier)| later > earlier).into_iter();
-    found.map(|(range, (kind, certain))| Credential { range, kind, certain }).collect()
+    let mut find_written = |text: &str| {
+        SHAPES
+            .iter()
+            .flat_map(|shape| shape.find(text))
+            .chain(labelled::find(text))
+            .collect()
+    };
+    let found = find_and_merge(text, &mut find_written, |(_, later), (_, earlier)| {
+        later > earlier
+    })
+    .into_iter();
+    found
+        .map(|(range, (kind, certain))| Credential {
+            range,
+            kind,
+            certain,
+        })
+        .collect()
 }
 
 impl Shape {
@@ -116,42 +166,65 @@ impl Shape {
             let secret = found.name("secret")?;
             let bare = secret.as_str().trim_end_matches(['.', ')', ']', '}', '>']);
             let certain = (self.judge)(&text[..secret.start()], bare)?;
-            Some((secret.start()..secret.start() + bare.len(), (self.kind, certain)))
+            Some((
+                secret.start()..secret.start() + bare.len(),
+                (self.kind, certain),
+            ))
         })
     }
 }
 
 fn issued(_: &str, secret: &str) -> Option<bool> {
     // Hyphenated words can start with `sk-` too.
-    let is_words = secret.split('-').all(|word| word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
-    let is_labelled = ["sk-proj-", "sk-ant-", "sk-test-", "sk-live-"].iter().any(|label| secret.starts_with(label));
+    let is_words = secret
+        .split('-')
+        .all(|word| word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let is_labelled = ["sk-proj-", "sk-ant-", "sk-test-", "sk-live-"]
+        .iter()
+        .any(|label| secret.starts_with(label));
     (!is_words || is_labelled).then(|| !is_words && !is_placeholder(secret))
 }
 
 fn bearer(before: &str, secret: &str) -> Option<bool> {
-    let is_prose = secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && secret.len() < 24;
+    let is_prose =
+        secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase()) && secret.len() < 24;
     let is_basic = before.ends_with("Basic ");
-    (!is_prose && !is_placeholder(secret)).then(|| secret.len() >= 16 && (is_mixed(secret) || is_basic))
+    (!is_prose && !is_placeholder(secret))
+        .then(|| secret.len() >= 16 && (is_mixed(secret) || is_basic))
 }
 
 /// Whatever joins them, a random string near such a word is worth hiding.
 fn random(before: &str, secret: &str) -> Option<bool> {
     let is_random = |part: &str| {
-        part.len() >= 16 && part.matches(char::is_numeric).count() >= 2 && is_mixed(part) && !is_camel_case(part)
+        part.len() >= 16
+            && part.matches(char::is_numeric).count() >= 2
+            && is_mixed(part)
+            && !is_camel_case(part)
     };
     let lead = before[before.floor_char_boundary(before.len().saturating_sub(24))..].to_lowercase();
     let lead = lead.replace(['_', '-', ' '], "");
     let is_call_or_file = secret.contains(['(', '.']);
-    let is_harmless = is_call_or_file || OTHER_KEYS.iter().any(|kind| lead.contains(&format!("{kind}key")));
+    let is_harmless = is_call_or_file
+        || OTHER_KEYS
+            .iter()
+            .any(|kind| lead.contains(&format!("{kind}key")));
     (secret.split(['_', '-', '/']).any(is_random) && !is_harmless && !is_placeholder(secret))
         .then(|| lead.contains("apikey"))
 }
 
 /// Such as `endArchive64Locator`. The pieces of a random string are two characters long on average.
 fn is_camel_case(name: &str) -> bool {
-    let goes_on = |a: &u8, b: &u8| if a.is_ascii_digit() { b.is_ascii_digit() } else { b.is_ascii_lowercase() };
+    let goes_on = |a: &u8, b: &u8| {
+        if a.is_ascii_digit() {
+            b.is_ascii_digit()
+        } else {
+            b.is_ascii_lowercase()
+        }
+    };
     let pieces: Vec<&[u8]> = name.as_bytes().chunk_by(goes_on).collect();
-    let words = pieces.iter().filter(|piece| piece.len() >= 4 && piece[0].is_ascii_uppercase());
+    let words = pieces
+        .iter()
+        .filter(|piece| piece.len() >= 4 && piece[0].is_ascii_uppercase());
     words.count() >= 2 && 3 * pieces.len() <= name.len()
 }
 
@@ -161,15 +234,22 @@ fn password(_: &str, secret: &str) -> Option<bool> {
 
 /// Whether it has both letters and digits, as words and numbers do not.
 pub fn is_mixed(secret: &str) -> bool {
-    secret.contains(|c: char| c.is_ascii_digit()) && secret.contains(|c: char| c.is_ascii_alphabetic())
+    secret.contains(|c: char| c.is_ascii_digit())
+        && secret.contains(|c: char| c.is_ascii_alphabetic())
 }
 
 /// Such as `$TOKEN`, `<key>`, `YOUR_API_KEY` or `sk-xxxxxxxx`.
 fn is_placeholder(secret: &str) -> bool {
-    let is_variable = secret.contains('_') && secret.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    let is_variable = secret.contains('_')
+        && secret
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte == b'_');
     let lower = secret.to_ascii_lowercase();
     is_variable
         || secret.starts_with(['<', '{', '['])
-        || secret.starts_with(['$', '%']) && (!is_mixed(secret) || secret[1..].starts_with(['{', '(']))
-        || ["xxxxxx", "***", "...", "your-", "your_"].iter().any(|blank| lower.contains(blank))
+        || secret.starts_with(['$', '%'])
+            && (!is_mixed(secret) || secret[1..].starts_with(['{', '(']))
+        || ["xxxxxx", "***", "...", "your-", "your_"]
+            .iter()
+            .any(|blank| lower.contains(blank))
 }

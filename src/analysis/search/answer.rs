@@ -83,7 +83,9 @@ impl Answer {
         for same in hits.chunk_by(|a, b| a.status == b.status) {
             let status = same[0].status;
             let mut has_hit = vec![false; last_turn + 1];
-            same.iter().flat_map(|hit| &hit.turns).for_each(|turn| has_hit[*turn] = true);
+            same.iter()
+                .flat_map(|hit| &hit.turns)
+                .for_each(|turn| has_hit[*turn] = true);
             let mut turns: Vec<usize> = (1..=last_turn).filter(|turn| has_hit[*turn]).collect();
             // Where one copy got through, the fate of the others does not change the answer. A
             // dropped one is still worth a word: it may be the rule, and the other only talk of it.
@@ -92,9 +94,18 @@ impl Answer {
             turns.retain(|turn| is_copy || is_unsent(turn));
             let Some(first) = turns.first() else { continue };
             let lasts = !sent.is_empty() && first + turns.len() > last_turn && turns.len() > 1;
-            let when = if lasts { format!("from turn {first}") } else { format!("in {}", turns_named(&turns)) };
-            let reason = same.iter().find(|hit| hit.turns.contains(first)).and_then(|hit| hit.reason.as_ref());
-            let why = reason.map(|reason| format!(", {reason}")).unwrap_or_default();
+            let when = if lasts {
+                format!("from turn {first}")
+            } else {
+                format!("in {}", turns_named(&turns))
+            };
+            let reason = same
+                .iter()
+                .find(|hit| hit.turns.contains(first))
+                .and_then(|hit| hit.reason.as_ref());
+            let why = reason
+                .map(|reason| format!(", {reason}"))
+                .unwrap_or_default();
             clauses.push(match status {
                 Found::Sent => format!("sent {when}"),
                 Found::Truncated => format!("in the source, not sent: cut off {when}{why}"),
@@ -110,11 +121,18 @@ impl Answer {
         }
         match unrecorded {
             _ if !sent.is_empty() => {}
-            Some(lacks) => clauses.insert(0, format!("not in what was recorded (missing: {lacks})")),
-            None if hits.iter().all(|hit| hit.status == Found::Reply) => clauses.insert(0, "never sent".into()),
+            Some(lacks) => {
+                clauses.insert(0, format!("not in what was recorded (missing: {lacks})"))
+            }
+            None if hits.iter().all(|hit| hit.status == Found::Reply) => {
+                clauses.insert(0, "never sent".into())
+            }
             None => {}
         }
-        Answer { hits, verdict: clauses.join("; ") }
+        Answer {
+            hits,
+            verdict: clauses.join("; "),
+        }
     }
 
     /// Whether the model saw the text in any turn.

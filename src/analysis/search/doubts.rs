@@ -9,20 +9,49 @@ const UNEXPLAINED_TOKENS: i64 = 1000;
 
 /// What the model was sent that the file does not hold.
 pub fn unrecorded(trace: &Trace) -> Option<String> {
-    let gaps = trace.turns.iter().fold(Gaps::default(), |gaps, turn| gaps | turn.gaps).describe();
-    let unexplained = |turn: &Turn| Some(turn.remainder()).filter(|more| *more > turn.tokens().max(UNEXPLAINED_TOKENS));
-    let most = trace.turns.iter().filter_map(|turn| unexplained(turn)).max();
-    let counted_only = most.map(|tokens| format!("up to {} tokens that the provider counted", thousands(tokens)));
-    let skipped = (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
-    gaps.or(counted_only).into_iter().chain(skipped).reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
+    let gaps = trace
+        .turns
+        .iter()
+        .fold(Gaps::default(), |gaps, turn| gaps | turn.gaps)
+        .describe();
+    let unexplained = |turn: &Turn| {
+        Some(turn.remainder()).filter(|more| *more > turn.tokens().max(UNEXPLAINED_TOKENS))
+    };
+    let most = trace
+        .turns
+        .iter()
+        .filter_map(|turn| unexplained(turn))
+        .max();
+    let counted_only = most.map(|tokens| {
+        format!(
+            "up to {} tokens that the provider counted",
+            thousands(tokens)
+        )
+    });
+    let skipped =
+        (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
+    gaps.or(counted_only)
+        .into_iter()
+        .chain(skipped)
+        .reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
 }
 
 /// An agent may have cleared the text without recording that it did.
 pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
     let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent);
-    let has_hit = |number: &usize| sent.clone().any(|hit| hit.turns.binary_search(number).is_ok());
-    let first = trace.turns.iter().filter(|turn| turn.shows_too_much()).map(|turn| turn.number).find(has_hit)?;
-    Some(format!("but from turn {first} the provider counted less than the file holds, so it may have been cleared"))
+    let has_hit = |number: &usize| {
+        sent.clone()
+            .any(|hit| hit.turns.binary_search(number).is_ok())
+    };
+    let first = trace
+        .turns
+        .iter()
+        .filter(|turn| turn.shows_too_much())
+        .map(|turn| turn.number)
+        .find(has_hit)?;
+    Some(format!(
+        "but from turn {first} the provider counted less than the file holds, so it may have been cleared"
+    ))
 }
 
 /// Sent text that a reader would take for the query.
@@ -30,17 +59,25 @@ pub fn lookalike(query: &Query, sent: &[(&Section, usize)]) -> Option<String> {
     let loose = query.loosened()?;
     sent.iter().find_map(|(section, turn)| {
         let found = &section.text[loose.first(&section.text)?];
-        Some(format!("but \"{}\" was sent in turn {turn}", clip(found, 60)))
+        Some(format!(
+            "but \"{}\" was sent in turn {turn}",
+            clip(found, 60)
+        ))
     })
 }
 
 /// Images, files and encrypted results, which may hold any text.
 pub fn unsearchable(sent: &[(&Section, usize)]) -> Option<String> {
     let is_opaque = |section: &Section| {
-        let is_media =
-            section.role != Role::Assistant && section.part.as_ref().is_some_and(|part| part.media().is_some());
+        let is_media = section.role != Role::Assistant
+            && section
+                .part
+                .as_ref()
+                .is_some_and(|part| part.media().is_some());
         is_media || (section.is_tool_result() && section.text.contains("\"encrypted_content\""))
     };
     let (_, first) = sent.iter().find(|(section, _)| is_opaque(section))?;
-    Some(format!("images, files and encrypted results, as in turn {first}, are not searched"))
+    Some(format!(
+        "images, files and encrypted results, as in turn {first}, are not searched"
+    ))
 }

@@ -12,13 +12,19 @@ impl<'a> Search<'a> {
         for turn in &trace.turns {
             for (leaf, template) in turn.templated() {
                 let layers = known.entry((&template.key, template.layer, &turn.bot));
-                let layers =
-                    layers.or_insert_with(|| hidden(workspace, template, turn.bot.as_deref()).unwrap_or_default());
+                let layers = layers.or_insert_with(|| {
+                    hidden(workspace, template, turn.bot.as_deref()).unwrap_or_default()
+                });
                 for (text, reason) in layers.iter() {
-                    let Some(range) = self.first(text) else { continue };
+                    let Some(range) = self.first(text) else {
+                        continue;
+                    };
                     // The recorder may have listed the layer itself, as a dropped section.
-                    if self.first(&leaf.text).is_none() && !turn.leaves().any(|listed| listed.text == *text) {
-                        self.hits.add(turn, &leaf.id, Found::Overridden, Some(reason), text, range);
+                    if self.first(&leaf.text).is_none()
+                        && !turn.leaves().any(|listed| listed.text == *text)
+                    {
+                        self.hits
+                            .add(turn, &leaf.id, Found::Overridden, Some(reason), text, range);
                     }
                 }
             }
@@ -27,18 +33,48 @@ impl<'a> Search<'a> {
 }
 
 /// The text of each hidden layer, highest first, and what hid it.
-fn hidden(workspace: &Workspace, template: &TemplateUse, bot: Option<&str>) -> Option<Vec<(Text, Name)>> {
-    let (key, bot) = (workspace.key(&template.key).ok()?, bot.and_then(|bot| workspace.recorded_bot(bot)));
+fn hidden(
+    workspace: &Workspace,
+    template: &TemplateUse,
+    bot: Option<&str>,
+) -> Option<Vec<(Text, Name)>> {
+    let (key, bot) = (
+        workspace.key(&template.key).ok()?,
+        bot.and_then(|bot| workspace.recorded_bot(bot)),
+    );
     let (layers, winner) = (workspace.layers(key, bot), workspace.winner(key, bot));
     let sent = template.layer.unwrap_or(winner.layer);
-    let is_own_prompt =
-        sent == Layer::Bot && matches!(winner.target, Some(Target::System { .. } | Target::Advanced { .. }));
-    let hider = if sent == winner.layer { winner.source() } else { format!("the {sent} layer") };
+    let is_own_prompt = sent == Layer::Bot
+        && matches!(
+            winner.target,
+            Some(Target::System { .. } | Target::Advanced { .. })
+        );
+    let hider = if sent == winner.layer {
+        winner.source()
+    } else {
+        format!("the {sent} layer")
+    };
     let all = [
         (Layer::Bot, layers.bot, Target::key(&key.name, bot).path()),
-        (Layer::Workspace, layers.workspace, Target::key(&key.name, None).path()),
-        (Layer::Default, Some(layers.default), "the built-in default".to_owned()),
+        (
+            Layer::Workspace,
+            layers.workspace,
+            Target::key(&key.name, None).path(),
+        ),
+        (
+            Layer::Default,
+            Some(layers.default),
+            "the built-in default".to_owned(),
+        ),
     ];
-    let below = all.into_iter().filter(|(layer, ..)| *layer < sent || is_own_prompt);
-    Some(below.filter_map(|(_, text, source)| Some((text?, format!("{source} is hidden by {hider}").into()))).collect())
+    let below = all
+        .into_iter()
+        .filter(|(layer, ..)| *layer < sent || is_own_prompt);
+    Some(
+        below
+            .filter_map(|(_, text, source)| {
+                Some((text?, format!("{source} is hidden by {hider}").into()))
+            })
+            .collect(),
+    )
 }

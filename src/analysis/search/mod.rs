@@ -45,13 +45,24 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
-    let mut answer =
-        Answer::new(search.hits.list, trace.turns.last().map_or(0, |turn| turn.number), doubts::unrecorded(trace));
+    let mut answer = Answer::new(
+        search.hits.list,
+        trace.turns.last().map_or(0, |turn| turn.number),
+        doubts::unrecorded(trace),
+    );
     let doubts = match answer.was_sent() {
         true => vec![doubts::cleared(trace, &answer)],
-        false => vec![doubts::lookalike(query, &search.sent), doubts::unsearchable(&search.sent)],
+        false => vec![
+            doubts::lookalike(query, &search.sent),
+            doubts::unsearchable(&search.sent),
+        ],
     };
-    answer.verdict.extend(doubts.into_iter().flatten().map(|doubt| format!("; {doubt}")));
+    answer.verdict.extend(
+        doubts
+            .into_iter()
+            .flatten()
+            .map(|doubt| format!("; {doubt}")),
+    );
     answer
 }
 
@@ -71,31 +82,56 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn first(&mut self, text: &Text) -> Option<Range<usize>> {
-        self.in_text.entry(text.fingerprint()).or_insert_with(|| self.query.first(text)).clone()
+        self.in_text
+            .entry(text.fingerprint())
+            .or_insert_with(|| self.query.first(text))
+            .clone()
     }
 
     fn is_in_name(&mut self, name: &'a str) -> bool {
-        *self.in_name.entry(name).or_insert_with(|| self.query.first(name).is_some())
+        *self
+            .in_name
+            .entry(name)
+            .or_insert_with(|| self.query.first(name).is_some())
     }
 
     fn turn(&mut self, turn: &'a Turn) {
         // Recorded sections may spread one message over several rows of the area.
-        let history = turn.area(Turn::MESSAGES).filter(|_| turn.recorded.is_none());
+        let history = turn
+            .area(Turn::MESSAGES)
+            .filter(|_| turn.recorded.is_none());
         for area in &turn.sections {
             match history.filter(|history| Arc::ptr_eq(history, area)) {
-                Some(history) => history.children.iter().for_each(|message| self.message(turn, message)),
+                Some(history) => history
+                    .children
+                    .iter()
+                    .for_each(|message| self.message(turn, message)),
                 None => self.tree(turn, area),
             }
         }
         for message in &turn.prompt.messages {
-            if message.name.as_ref().is_some_and(|speaker| self.is_in_name(speaker))
-                && let Some(leaf) = turn.sent_leaves().find(|leaf| leaf.raw.as_ref() == Some(&message.raw))
+            if message
+                .name
+                .as_ref()
+                .is_some_and(|speaker| self.is_in_name(speaker))
+                && let Some(leaf) = turn
+                    .sent_leaves()
+                    .find(|leaf| leaf.raw.as_ref() == Some(&message.raw))
             {
-                self.hits.add(turn, &leaf.id, Found::Sent, Some(&"the speaker's name".into()), &leaf.text, 0..0);
+                self.hits.add(
+                    turn,
+                    &leaf.id,
+                    Found::Sent,
+                    Some(&"the speaker's name".into()),
+                    &leaf.text,
+                    0..0,
+                );
             }
         }
         for (key, value) in &turn.prompt.settings {
-            let id = SETTINGS_READ.iter().find(|id| id.strip_prefix("settings/") == Some(key));
+            let id = SETTINGS_READ
+                .iter()
+                .find(|id| id.strip_prefix("settings/") == Some(key));
             if let Some((id, text)) = id.zip(value.raw())
                 && let Some(range) = self.first(text)
             {
@@ -104,7 +140,15 @@ impl<'a> Search<'a> {
         }
         for leaf in turn.reply_leaves() {
             // A tool that the provider runs has its result in the reply, but the model read it.
-            self.section(turn, leaf, if leaf.is_tool_result() { Found::Sent } else { Found::Reply });
+            self.section(
+                turn,
+                leaf,
+                if leaf.is_tool_result() {
+                    Found::Sent
+                } else {
+                    Found::Reply
+                },
+            );
         }
     }
 
@@ -114,7 +158,8 @@ impl<'a> Search<'a> {
         }
         self.hits.touched.clear();
         self.tree(turn, message);
-        self.in_message.insert(Arc::as_ptr(message), std::mem::take(&mut self.hits.touched));
+        self.in_message
+            .insert(Arc::as_ptr(message), std::mem::take(&mut self.hits.touched));
     }
 
     fn tree(&mut self, turn: &Turn, root: &'a Arc<Section>) {
@@ -123,13 +168,26 @@ impl<'a> Search<'a> {
             self.section(turn, section, Found::in_text_of(section.status));
             prose.extend(is_sent_prose(section).then_some(section));
         }
-        for message in prose.chunk_by(same_message).filter(|leaves| leaves.len() > 1) {
+        for message in prose
+            .chunk_by(same_message)
+            .filter(|leaves| leaves.len() > 1)
+        {
             let shares = self.across.entry(fingerprint(message)).or_insert_with(|| {
-                let has_hit = |leaf: &Section| self.in_text.get(&leaf.text.fingerprint()).is_some_and(Option::is_some);
+                let has_hit = |leaf: &Section| {
+                    self.in_text
+                        .get(&leaf.text.fingerprint())
+                        .is_some_and(Option::is_some)
+                };
                 across_leaves(self.query, message, has_hit)
             });
             for (at, range) in shares.iter() {
-                self.hits.in_section(turn, message[*at], Found::Sent, &message[*at].text, range.clone());
+                self.hits.in_section(
+                    turn,
+                    message[*at],
+                    Found::Sent,
+                    &message[*at].text,
+                    range.clone(),
+                );
             }
         }
     }
@@ -140,17 +198,35 @@ impl<'a> Search<'a> {
             self.sent.push((section, turn.number));
         }
         if let Some(range) = found {
-            return self.hits.in_section(turn, section, status, &section.text, range);
+            return self
+                .hits
+                .in_section(turn, section, status, &section.text, range);
         }
         // A call's text is only its arguments, but the model also reads the tool's name.
-        if section.tool.as_ref().is_some_and(|tool| section.is_tool_call() && self.is_in_name(tool)) {
-            return self.hits.in_section(turn, section, status, &section.text, 0..0);
+        if section
+            .tool
+            .as_ref()
+            .is_some_and(|tool| section.is_tool_call() && self.is_in_name(tool))
+        {
+            return self
+                .hits
+                .in_section(turn, section, status, &section.text, 0..0);
         }
-        let Some((original, range)) = section.original().and_then(|text| Some((text, self.first(text)?))) else {
+        let Some((original, range)) = section
+            .original()
+            .and_then(|text| Some((text, self.first(text)?)))
+        else {
             return;
         };
-        if section.leaves().all(|leaf| self.first(&leaf.text).is_none()) {
-            let status = if section.is_sent() { Found::Truncated } else { status };
+        if section
+            .leaves()
+            .all(|leaf| self.first(&leaf.text).is_none())
+        {
+            let status = if section.is_sent() {
+                Found::Truncated
+            } else {
+                status
+            };
             self.hits.in_section(turn, section, status, original, range);
         }
     }
@@ -167,16 +243,26 @@ fn across_leaves(
     let mut shares = Vec::new();
     for glue in if is_one_block { &[""][..] } else { &["", "\n"] } {
         let joined = Joined::of(leaves, glue);
-        for (seam, _) in
-            joined.spans.windows(2).zip(leaves.windows(2)).filter(|(_, pair)| !pair.iter().all(|leaf| has_hit(leaf)))
+        for (seam, _) in joined
+            .spans
+            .windows(2)
+            .zip(leaves.windows(2))
+            .filter(|(_, pair)| !pair.iter().all(|leaf| has_hit(leaf)))
         {
             // Far enough for a match that is all escapes, or has wide indentation in it.
             let reach = 16 * query.as_str().len() + 256;
-            let start = joined.text.floor_char_boundary(seam[0].end.saturating_sub(reach).max(seam[0].start));
+            let start = joined
+                .text
+                .floor_char_boundary(seam[0].end.saturating_sub(reach).max(seam[0].start));
             let end = joined.text.ceil_char_boundary(seam[1].start + reach);
-            let matches = query.ranges(&joined.text[start..end]).into_iter().map(|at| start + at.start..start + at.end);
+            let matches = query
+                .ranges(&joined.text[start..end])
+                .into_iter()
+                .map(|at| start + at.start..start + at.end);
             shares.extend(
-                matches.filter(|at| at.start < seam[1].start && at.end > seam[0].end).flat_map(|at| joined.shares(at)),
+                matches
+                    .filter(|at| at.start < seam[1].start && at.end > seam[0].end)
+                    .flat_map(|at| joined.shares(at)),
             );
         }
     }
@@ -192,11 +278,33 @@ struct Hits<'a> {
 }
 
 impl<'a> Hits<'a> {
-    fn in_section(&mut self, turn: &Turn, section: &'a Section, status: Found, text: &str, range: Range<usize>) {
-        self.add(turn, &section.id, status, section.reason.as_ref().map(|reason| &reason.value), text, range);
+    fn in_section(
+        &mut self,
+        turn: &Turn,
+        section: &'a Section,
+        status: Found,
+        text: &str,
+        range: Range<usize>,
+    ) {
+        self.add(
+            turn,
+            &section.id,
+            status,
+            section.reason.as_ref().map(|reason| &reason.value),
+            text,
+            range,
+        );
     }
 
-    fn add(&mut self, turn: &Turn, id: &'a str, status: Found, reason: Option<&Name>, text: &str, range: Range<usize>) {
+    fn add(
+        &mut self,
+        turn: &Turn,
+        id: &'a str,
+        status: Found,
+        reason: Option<&Name>,
+        text: &str,
+        range: Range<usize>,
+    ) {
         let at = *self.index.entry((id, status)).or_insert_with(|| {
             let excerpt = Excerpt::around(text, range.clone());
             self.list.push(Hit {

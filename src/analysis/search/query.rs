@@ -27,7 +27,9 @@ impl Query {
     /// Refuses text that is empty or very long.
     pub fn new(text: &str) -> Result<Query> {
         if text.is_empty() || text.chars().count() > LONGEST_QUERY {
-            return Err(Error::Refused(format!("give between 1 and {LONGEST_QUERY} characters to search for")));
+            return Err(Error::Refused(format!(
+                "give between 1 and {LONGEST_QUERY} characters to search for"
+            )));
         }
         let ignore_case = !text.chars().any(char::is_uppercase);
         let mut pattern = String::new();
@@ -41,8 +43,14 @@ impl Query {
                 _ => pattern += &regex::escape(c.encode_utf8(&mut [0; 4])),
             }
         }
-        let pattern = RegexBuilder::new(&pattern).case_insensitive(ignore_case).size_limit(usize::MAX).build();
-        Ok(Query { text: text.to_owned(), pattern: pattern.map_err(|error| Error::Refused(error.to_string()))? })
+        let pattern = RegexBuilder::new(&pattern)
+            .case_insensitive(ignore_case)
+            .size_limit(usize::MAX)
+            .build();
+        Ok(Query {
+            text: text.to_owned(),
+            pattern: pattern.map_err(|error| Error::Refused(error.to_string()))?,
+        })
     }
 
     /// A query for whatever looks the same: in any letter case, with curly quotes or long dashes,
@@ -51,13 +59,27 @@ impl Query {
         let alike = |c: char| match LOOKALIKES.iter().find(|set| set.contains(c)) {
             Some(set) => format!("[{}]", regex::escape(set)),
             None if c.is_whitespace() => r"\s+".to_owned(),
-            None => format!("(?:{}|{})", regex::escape(&c.to_string()), regex::escape(&c.nfd().to_string())),
+            None => format!(
+                "(?:{}|{})",
+                regex::escape(&c.to_string()),
+                regex::escape(&c.nfd().to_string())
+            ),
         };
         let words = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
         let shown = words.nfc().filter(|c| !INVISIBLE.contains(*c));
-        let pattern = shown.map(alike).collect::<Vec<_>>().join(&format!("[{INVISIBLE}]*"));
-        let built = RegexBuilder::new(&pattern).case_insensitive(true).build().ok().filter(|_| !pattern.is_empty())?;
-        Some(Query { text: self.text.clone(), pattern: built })
+        let pattern = shown
+            .map(alike)
+            .collect::<Vec<_>>()
+            .join(&format!("[{INVISIBLE}]*"));
+        let built = RegexBuilder::new(&pattern)
+            .case_insensitive(true)
+            .build()
+            .ok()
+            .filter(|_| !pattern.is_empty())?;
+        Some(Query {
+            text: self.text.clone(),
+            pattern: built,
+        })
     }
 
     /// The text as it was typed.
@@ -76,8 +98,17 @@ impl Query {
     }
 
     fn at_most(&self, count: usize, text: &str) -> Vec<Range<usize>> {
-        let mut find = |text: &str| self.pattern.find_iter(text).take(count).map(|found| (found.range(), ())).collect();
-        find_through_escapes(text, &mut find).into_iter().map(|(range, ())| range).collect()
+        let mut find = |text: &str| {
+            self.pattern
+                .find_iter(text)
+                .take(count)
+                .map(|found| (found.range(), ()))
+                .collect()
+        };
+        find_through_escapes(text, &mut find)
+            .into_iter()
+            .map(|(range, ())| range)
+            .collect()
     }
 }
 
@@ -91,15 +122,27 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn around(text: &str, range: Range<usize>) -> Excerpt {
-        let start = text[..range.start].char_indices().rev().nth(CONTEXT - 1).map_or(0, |(at, _)| at);
-        let after = |from: usize, count| text[from..].char_indices().nth(count).map_or(text.len(), |(at, _)| from + at);
+        let start = text[..range.start]
+            .char_indices()
+            .rev()
+            .nth(CONTEXT - 1)
+            .map_or(0, |(at, _)| at);
+        let after = |from: usize, count| {
+            text[from..]
+                .char_indices()
+                .nth(count)
+                .map_or(text.len(), |(at, _)| from + at)
+        };
         let shown = range.start..range.end.min(after(range.start, LONGEST_MATCH_SHOWN));
         let end = after(shown.end, CONTEXT);
         let flat = |range: Range<usize>| text[range].replace(['\n', '\r', '\t'], " ");
         let ellipsis = |is_cut| if is_cut { "…" } else { "" };
         let before = ellipsis(start > 0).to_owned() + &flat(start..shown.start);
         let matched = before.len()..before.len() + shown.len();
-        Excerpt { text: before + &flat(shown.start..end) + ellipsis(end < text.len()), matched }
+        Excerpt {
+            text: before + &flat(shown.start..end) + ellipsis(end < text.len()),
+            matched,
+        }
     }
 }
 
@@ -108,7 +151,12 @@ mod tests {
     use super::*;
 
     fn matches<'a>(query: &str, text: &'a str) -> Vec<&'a str> {
-        Query::new(query).unwrap().ranges(text).into_iter().map(|range| &text[range]).collect()
+        Query::new(query)
+            .unwrap()
+            .ranges(text)
+            .into_iter()
+            .map(|range| &text[range])
+            .collect()
     }
 
     #[test]
@@ -126,6 +174,9 @@ mod tests {
 
     #[test]
     fn text_is_literal_but_for_whitespace() {
-        assert_eq!(matches(r"a.* \s+ (", "ab s (, a.*\r\n  \\s+ ("), ["a.*\r\n  \\s+ ("]);
+        assert_eq!(
+            matches(r"a.* \s+ (", "ab s (, a.*\r\n  \\s+ ("),
+            ["a.*\r\n  \\s+ ("]
+        );
     }
 }

@@ -24,7 +24,8 @@ const LONG_PASSAGE: usize = 56;
 /// or has this weight and is half of its sentence, or is the whole sentence.
 const FAIR_PASSAGE: usize = 32;
 
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"</?[A-Za-z][^<>]*>").expect("it is tested"));
+static MARKUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"</?[A-Za-z][^<>]*>").expect("it is tested"));
 
 /// System text that was untrusted text first.
 #[derive(Debug, Clone)]
@@ -59,9 +60,18 @@ impl Arrivals {
         let mut by_text: FxHashMap<u64, Vec<Passage>> = FxHashMap::default();
         for leaf in instructions.into_iter().filter(|_| !phrases.is_empty()) {
             for (start, line) in prose::lines(&leaf.text) {
-                for passage in by_line.entry(line).or_insert_with(|| passages(line, &phrases)) {
+                for passage in by_line
+                    .entry(line)
+                    .or_insert_with(|| passages(line, &phrases))
+                {
                     let range = start + passage.range.start..start + passage.range.end;
-                    by_text.entry(leaf.text.fingerprint()).or_default().push(Passage { range, ..passage.clone() });
+                    by_text
+                        .entry(leaf.text.fingerprint())
+                        .or_default()
+                        .push(Passage {
+                            range,
+                            ..passage.clone()
+                        });
                 }
             }
         }
@@ -75,7 +85,10 @@ impl Arrivals {
     /// The passages in a leaf that was sent as instructions, in order.
     pub fn in_section(&self, leaf: &Section) -> &[Passage] {
         let applies = leaf.is_sent() && leaf.is_instruction();
-        self.0.get(&leaf.text.fingerprint()).filter(|_| applies).map_or(&[], Vec::as_slice)
+        self.0
+            .get(&leaf.text.fingerprint())
+            .filter(|_| applies)
+            .map_or(&[], Vec::as_slice)
     }
 }
 
@@ -86,10 +99,21 @@ fn read_instructions(trace: &Trace) -> (Vec<&Arc<Section>>, Phrases<'_>) {
     for turn in &trace.turns {
         // Instructions that are new in a running conversation may come from its newest message.
         // In a conversation's first call, nothing shows that they were not there all along.
-        let latest = if turn.predecessor.is_some() { (turn.number, false) } else { (turn.number - 1, true) };
-        for leaf in turn.leaves().filter(|leaf| leaf.role.instructs() && texts.insert(leaf.text.fingerprint())) {
+        let latest = if turn.predecessor.is_some() {
+            (turn.number, false)
+        } else {
+            (turn.number - 1, true)
+        };
+        for leaf in turn
+            .leaves()
+            .filter(|leaf| leaf.role.instructs() && texts.insert(leaf.text.fingerprint()))
+        {
             leaves.push(leaf);
-            for line in leaf.text.lines().filter(|line| lines.insert(xxh3_64(line.as_bytes()))) {
+            for line in leaf
+                .text
+                .lines()
+                .filter(|line| lines.insert(xxh3_64(line.as_bytes())))
+            {
                 for (_, hash) in phrases_in(&prose::words(&decoded(line))) {
                     phrases.entry(hash).or_insert(First::Instructions(latest));
                 }
@@ -101,17 +125,42 @@ fn read_instructions(trace: &Trace) -> (Vec<&Arc<Section>>, Phrases<'_>) {
 
 /// Gives each phrase to the message that had it before any instructions did.
 fn read_messages<'a>(trace: &'a Trace, phrases: &mut Phrases<'a>) {
-    let latest = |first: &First| if let First::Instructions(latest) = first { *latest } else { (0, false) };
+    let latest = |first: &First| {
+        if let First::Instructions(latest) = first {
+            *latest
+        } else {
+            (0, false)
+        }
+    };
     let mut texts = FxHashSet::default();
-    for turn in trace.turns.iter().take(phrases.values().map(|first| latest(first).0).max().unwrap_or(0)) {
-        let input = turn.leaves().filter(|leaf| !leaf.role.instructs()).map(|leaf| (leaf, false));
+    for turn in trace.turns.iter().take(
+        phrases
+            .values()
+            .map(|first| latest(first).0)
+            .max()
+            .unwrap_or(0),
+    ) {
+        let input = turn
+            .leaves()
+            .filter(|leaf| !leaf.role.instructs())
+            .map(|leaf| (leaf, false));
         let reply = turn.reply_leaves().map(|leaf| (leaf, true));
-        for (leaf, is_reply) in input.chain(reply).filter(|(leaf, _)| texts.insert(leaf.text.fingerprint())) {
+        for (leaf, is_reply) in input
+            .chain(reply)
+            .filter(|(leaf, _)| texts.insert(leaf.text.fingerprint()))
+        {
             let text = decoded(&leaf.text);
             // A page's text may be taken over with its markup or without.
             let bare = Some(MARKUP.replace_all(&text, " ")).filter(|bare| bare.len() != text.len());
-            for (_, hash) in bare.iter().chain([&text]).flat_map(|text| phrases_in(&prose::words(text))) {
-                if let Some(first) = phrases.get_mut(&hash).filter(|first| (turn.number, is_reply) <= latest(first)) {
+            for (_, hash) in bare
+                .iter()
+                .chain([&text])
+                .flat_map(|text| phrases_in(&prose::words(text)))
+            {
+                if let Some(first) = phrases
+                    .get_mut(&hash)
+                    .filter(|first| (turn.number, is_reply) <= latest(first))
+                {
                     *first = First::Message(leaf, turn.number);
                 }
             }
@@ -122,14 +171,24 @@ fn read_messages<'a>(trace: &'a Trace, phrases: &mut Phrases<'a>) {
 /// The shortest phrase that starts at each word and the shortest that ends at it, each as a range
 /// of words and a hash.
 fn phrases_in(words: &[Word]) -> Vec<(Range<usize>, u64)> {
-    let is_enough = |phrase: &[Word]| prose::weight(phrase) >= PHRASE_WEIGHT && prose::spoken(phrase) >= PHRASE_WORDS;
+    let is_enough = |phrase: &[Word]| {
+        prose::weight(phrase) >= PHRASE_WEIGHT && prose::spoken(phrase) >= PHRASE_WORDS
+    };
     let mut phrases = Vec::new();
     let mut next = 0;
     for end in 1..=words.len() {
         let first = next.max(end.saturating_sub(LONGEST_PHRASE));
-        next = (first..end).find(|start| !is_enough(&words[*start..end])).unwrap_or(end);
-        let shortest = next.checked_sub(1).filter(|start| next == first && is_enough(&words[*start..end]));
-        phrases.extend((first..next).chain(shortest).map(|start| (start..end, prose::hash(&words[start..end]))));
+        next = (first..end)
+            .find(|start| !is_enough(&words[*start..end]))
+            .unwrap_or(end);
+        let shortest = next
+            .checked_sub(1)
+            .filter(|start| next == first && is_enough(&words[*start..end]));
+        phrases.extend(
+            (first..next)
+                .chain(shortest)
+                .map(|start| (start..end, prose::hash(&words[start..end]))),
+        );
     }
     phrases
 }
@@ -140,23 +199,37 @@ fn passages(line: &str, phrases: &Phrases) -> Vec<Passage> {
         let mut found = Vec::new();
         let mut runs: Vec<(Range<usize>, _)> = Vec::new();
         for (phrase, hash) in phrases_in(&words) {
-            let Some(First::Message(origin, turn)) = phrases.get(&hash) else { continue };
+            let Some(First::Message(origin, turn)) = phrases.get(&hash) else {
+                continue;
+            };
             match runs.last_mut() {
                 Some((run, _)) if phrase.start <= run.end => run.end = run.end.max(phrase.end),
                 _ => runs.push((phrase, (*origin, *turn))),
             }
         }
-        let sentences: Vec<_> = prose::sentences(text, &words).map(|words| (prose::span(words), words)).collect();
+        let sentences: Vec<_> = prose::sentences(text, &words)
+            .map(|words| (prose::span(words), words))
+            .collect();
         for (run, origin) in runs {
             let (range, weight) = (prose::span(&words[run.clone()]), prose::weight(&words[run]));
-            let touched = &sentences[sentences.partition_point(|(span, _)| span.end <= range.start)..];
+            let touched =
+                &sentences[sentences.partition_point(|(span, _)| span.end <= range.start)..];
             let whole = prose::weight(touched[0].1);
-            if weight >= LONG_PASSAGE || (weight >= FAIR_PASSAGE && 2 * weight >= whole) || 5 * weight >= 4 * whole {
+            if weight >= LONG_PASSAGE
+                || (weight >= FAIR_PASSAGE && 2 * weight >= whole)
+                || 5 * weight >= 4 * whole
+            {
                 found.push((range, origin));
             }
         }
         found
     };
     let found = find_through_escapes(line, &mut find).into_iter();
-    found.map(|(range, (origin, turn))| Passage { range, origin: origin.clone(), turn }).collect()
+    found
+        .map(|(range, (origin, turn))| Passage {
+            range,
+            origin: origin.clone(),
+            turn,
+        })
+        .collect()
 }

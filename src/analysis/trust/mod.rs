@@ -18,7 +18,10 @@ pub fn trace_trust(trace: &Trace, models: &Models) -> Trace {
     if arrivals.is_empty() {
         return trace.clone();
     }
-    let mut corrector = Corrector { arrivals, done: FxHashMap::default() };
+    let mut corrector = Corrector {
+        arrivals,
+        done: FxHashMap::default(),
+    };
     let correct = |turn: &Arc<Turn>| match corrector.all(&turn.sections) {
         Some(sections) => {
             let corrected = turn.with_sections(sections);
@@ -27,7 +30,10 @@ pub fn trace_trust(trace: &Trace, models: &Models) -> Trace {
         }
         None => turn.clone(),
     };
-    Trace { turns: trace.turns.iter().map(correct).collect(), ..trace.clone() }
+    Trace {
+        turns: trace.turns.iter().map(correct).collect(),
+        ..trace.clone()
+    }
 }
 
 struct Corrector {
@@ -52,7 +58,12 @@ impl Corrector {
         if let Some(known) = self.done.get(&Arc::as_ptr(section)) {
             return known.clone();
         }
-        let better = if section.is_leaf() { self.leaf(section) } else { self.group(section) }.map(Arc::new);
+        let better = if section.is_leaf() {
+            self.leaf(section)
+        } else {
+            self.group(section)
+        }
+        .map(Arc::new);
         self.done.insert(Arc::as_ptr(section), better.clone());
         better
     }
@@ -64,17 +75,27 @@ impl Corrector {
         better.trust.correct(Fact::inferred(Trust::Untrusted));
         if leaf.source.basis == Basis::Inferred {
             let foreign: usize = passages.iter().map(|passage| passage.range.len()).sum();
-            let share = if 2 * foreign < leaf.text.len() { "in part " } else { "" };
-            better
-                .source
-                .correct(Fact::inferred(format!("{share}{}, turn {}", passage.origin.source.value, passage.turn)));
+            let share = if 2 * foreign < leaf.text.len() {
+                "in part "
+            } else {
+                ""
+            };
+            better.source.correct(Fact::inferred(format!(
+                "{share}{}, turn {}",
+                passage.origin.source.value, passage.turn
+            )));
         }
         (better.trust != leaf.trust || better.source != leaf.source).then_some(better)
     }
 
     fn group(&mut self, group: &Section) -> Option<Section> {
-        let Section { children, trust, .. } = Section::group("", "", "".into(), self.all(&group.children)?);
-        let mut better = Section { children, ..group.clone() };
+        let Section {
+            children, trust, ..
+        } = Section::group("", "", "".into(), self.all(&group.children)?);
+        let mut better = Section {
+            children,
+            ..group.clone()
+        };
         better.trust.correct(trust);
         Some(better)
     }

@@ -62,5 +62,9 @@ fn open_for_writing(context: &Context) -> Result<(Workspace, Writer)> {
 /// Reports the workspace's problems. The outcome is an error if any file is broken.
 fn report_problems(workspace: &Workspace) -> Outcome {
     workspace.problems().iter().for_each(warn);
-    if workspace.problems().iter().any(|problem| problem.broken) { Outcome::Error } else { Outcome::Success }
+    if workspace.problems().iter().any(|problem| problem.broken) {
+        Outcome::Error
+    } else {
+        Outcome::Success
+    }
 }

@@ -45,16 +45,33 @@ impl Set {
         }
         writer.set(&target, &text)?;
         let workspace = workspace.reload();
-        context.out.line(PLAIN, &format!("wrote {}; {}", target.path(), workspace.reach(&target)))?;
+        context.out.line(
+            PLAIN,
+            &format!("wrote {}; {}", target.path(), workspace.reach(&target)),
+        )?;
 
         // Only what is wrong in every scenario is worth a warning here.
-        let scenarios = workspace.scenarios().iter().map(|scenario| Some(scenario.name.clone())).chain([None]);
+        let scenarios = workspace
+            .scenarios()
+            .iter()
+            .map(|scenario| Some(scenario.name.clone()))
+            .chain([None]);
         let reviews = scenarios.map(|scenario| {
-            let bindings = workspace.bindings(&target, &Selection { scenario, ..Selection::default() });
+            let bindings = workspace.bindings(
+                &target,
+                &Selection {
+                    scenario,
+                    ..Selection::default()
+                },
+            );
             workspace.warnings(&target, &text, bindings.as_ref())
         });
         for warning in reviews.min_by_key(Vec::len).unwrap_or_default() {
-            warn(Error::invalid(Path::new(&target.path()), warning.line, warning.message));
+            warn(Error::invalid(
+                Path::new(&target.path()),
+                warning.line,
+                warning.message,
+            ));
         }
         Ok(Outcome::Success)
     }
@@ -64,9 +81,15 @@ impl Which {
     pub fn reset(self, context: &mut Context) -> Result<Outcome> {
         let (workspace, writer) = open_for_writing(context)?;
         let target = workspace.named_override(&self.key, self.bot.as_deref())?;
-        let next = workspace.beneath(&target).map(|winner| winner.reason()).unwrap_or_default();
+        let next = workspace
+            .beneath(&target)
+            .map(|winner| winner.reason())
+            .unwrap_or_default();
         let report = match writer.reset(&target)? {
-            true => format!("removed {}; the {next} shows through, and `undo` brings it back", target.path()),
+            true => format!(
+                "removed {}; the {next} shows through, and `undo` brings it back",
+                target.path()
+            ),
             false => format!("nothing to reset: there is no {}", target.path()),
         };
         context.out.line(PLAIN, &report)?;
@@ -84,10 +107,20 @@ pub struct Undo {
 impl Undo {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (_, writer) = open_for_writing(context)?;
-        let (verb, undone) = if self.skip { ("skipped", writer.skip()?) } else { ("undid", writer.undo()?) };
-        context.out.line(PLAIN, &format!("{verb} the {} of {}", undone.action, undone.path))?;
+        let (verb, undone) = if self.skip {
+            ("skipped", writer.skip()?)
+        } else {
+            ("undid", writer.undo()?)
+        };
+        context.out.line(
+            PLAIN,
+            &format!("{verb} the {} of {}", undone.action, undone.path),
+        )?;
         if let Some(kept) = undone.kept {
-            context.out.line(DIM, &format!("the text that it had is in {}", kept.display()))?;
+            context.out.line(
+                DIM,
+                &format!("the text that it had is in {}", kept.display()),
+            )?;
         }
         Ok(Outcome::Success)
     }

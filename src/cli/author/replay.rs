@@ -41,28 +41,42 @@ impl Args {
         if let Some(number) = self.turn {
             trace.turn(number)?;
             run.turns.retain(|turn| turn.recorded.number == number);
-            findings.appeared.retain(|finding| finding.turns.contains(&number));
-            findings.gone.retain(|finding| finding.turns.contains(&number));
+            findings
+                .appeared
+                .retain(|finding| finding.turns.contains(&number));
+            findings
+                .gone
+                .retain(|finding| finding.turns.contains(&number));
         }
         if self.json {
-            context.out.json(&run.turns.iter().map(|turn| row_json(turn, &findings)).collect::<Vec<_>>())?;
+            context.out.json(
+                &run.turns
+                    .iter()
+                    .map(|turn| row_json(turn, &findings))
+                    .collect::<Vec<_>>(),
+            )?;
             cautions(&run).iter().for_each(warn);
         } else {
             print(&run, &findings, context)?;
         }
         // A broken file matters only if it may be why a section was not replayed.
-        let is_whole =
-            run.turns.iter().all(|turn| turn.unproven.is_empty()) && run.turns.iter().any(|turn| turn.proven > 0);
+        let is_whole = run.turns.iter().all(|turn| turn.unproven.is_empty())
+            && run.turns.iter().any(|turn| turn.proven > 0);
         Ok(if is_whole { Outcome::Success } else { outcome })
     }
 }
 
 fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
     let here = |findings: &[Finding]| -> Vec<&str> {
-        let own = findings.iter().filter(|finding| finding.turns.binary_search(&turn.recorded.number).is_ok());
+        let own = findings
+            .iter()
+            .filter(|finding| finding.turns.binary_search(&turn.recorded.number).is_ok());
         own.map(|finding| finding.check).collect()
     };
-    let unproven = turn.unproven.iter().map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
+    let unproven = turn
+        .unproven
+        .iter()
+        .map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
     json!({
         "turn": turn.recorded.number,
         "changed": turn.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(),
@@ -79,43 +93,87 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
 
 fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> {
     print_diffs(run, context)?;
-    let changed: Vec<&Replayed> = run.turns.iter().filter(|turn| !turn.changed.is_empty()).collect();
-    let rows: Vec<_> = changed.chunk_by(|a, b| summary(a) == summary(b)).map(row).collect();
+    let changed: Vec<&Replayed> = run
+        .turns
+        .iter()
+        .filter(|turn| !turn.changed.is_empty())
+        .collect();
+    let rows: Vec<_> = changed
+        .chunk_by(|a, b| summary(a) == summary(b))
+        .map(row)
+        .collect();
     context.out.table(&["TURNS", "TOKENS", "CHANGED"], &rows)?;
-    let (all, proven) = (counted(run.turns.len(), "turn"), run.turns.iter().map(|turn| turn.proven).sum());
+    let (all, proven) = (
+        counted(run.turns.len(), "turn"),
+        run.turns.iter().map(|turn| turn.proven).sum(),
+    );
     let cautions = cautions(run);
     let verdict = match changed.len() {
         0 if proven == 0 && cautions.is_empty() => {
-            "Nothing to replay: no section records a template, or matches one of the workspace.".to_owned()
+            "Nothing to replay: no section records a template, or matches one of the workspace."
+                .to_owned()
         }
-        0 => format!("No change in {all}; {} gave back the recorded bytes.", counted(proven, "template")),
-        count => format!("{count} of {all} would change. Tokens in all: {}.", signed(run.token_delta())),
+        0 => format!(
+            "No change in {all}; {} gave back the recorded bytes.",
+            counted(proven, "template")
+        ),
+        count => format!(
+            "{count} of {all} would change. Tokens in all: {}.",
+            signed(run.token_delta())
+        ),
     };
     context.out.line(BOLD, &verdict)?;
-    if let Some(blind_spot) = run.blind_spot().filter(|_| changed.is_empty() && proven > 0) {
+    if let Some(blind_spot) = run
+        .blind_spot()
+        .filter(|_| changed.is_empty() && proven > 0)
+    {
         context.out.line(WARNING, &blind_spot)?;
     }
-    cautions.iter().try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
-    for (style, label, findings) in [(BAD, "new finding", &findings.appeared), (GOOD, "finding gone", &findings.gone)] {
+    cautions
+        .iter()
+        .try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
+    for (style, label, findings) in [
+        (BAD, "new finding", &findings.appeared),
+        (GOOD, "finding gone", &findings.gone),
+    ] {
         for finding in findings {
-            let line = format!("{label}: {}, {}: {}", finding.check, finding.place(), finding.message);
+            let line = format!(
+                "{label}: {}, {}: {}",
+                finding.check,
+                finding.place(),
+                finding.message
+            );
             context.out.line(style, &visible(&line))?;
         }
     }
     if !changed.is_empty() {
-        context.out.line(DIM, "Tools, skills, memories and history stay as they were recorded.")?;
+        context.out.line(
+            DIM,
+            "Tools, skills, memories and history stay as they were recorded.",
+        )?;
     }
     Ok(())
 }
 
 fn summary(turn: &Replayed) -> (i64, String) {
-    (turn.token_delta(), turn.changed.iter().map(|change| &*change.recorded.id).collect::<Vec<_>>().join(", "))
+    (
+        turn.token_delta(),
+        turn.changed
+            .iter()
+            .map(|change| &*change.recorded.id)
+            .collect::<Vec<_>>()
+            .join(", "),
+    )
 }
 
 fn row(alike: &[&Replayed]) -> Vec<Cell> {
     let numbers: Vec<usize> = alike.iter().map(|turn| turn.recorded.number).collect();
     let (delta, sections) = summary(alike[0]);
-    vec![Cell::left(ranges(&numbers)), Cell::right(signed(delta)), Cell::left(sections)]
+    vec![
+        Cell::left(ranges(&numbers)),
+        Cell::right(signed(delta)),
+        Cell::left(sections),
+    ]
 }
 
 /// One difference for each pair of old and new template.
@@ -123,19 +181,40 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
     let mut seen: Vec<[Option<Text>; 2]> = Vec::new();
     for change in run.turns.iter().flat_map(|turn| &turn.changed) {
         let (old, new) = (&change.recorded, &change.replayed);
-        let pair = [old, new].map(|section| section.template().and_then(|template| template.text.clone()));
+        let pair = [old, new].map(|section| {
+            section
+                .template()
+                .and_then(|template| template.text.clone())
+        });
         if seen.len() == MOST_DIFFS || seen.contains(&pair) {
             continue;
         }
         seen.push(pair);
         let (was, now) = (split_line(&old.source.value).0, &*new.source.value);
-        let source = if was == now { now.to_owned() } else { format!("was {was}, now {now}") };
-        context.out.line(BOLD, &visible(&format!("{}: {source}", old.id)))?;
+        let source = if was == now {
+            now.to_owned()
+        } else {
+            format!("was {was}, now {now}")
+        };
+        context
+            .out
+            .line(BOLD, &visible(&format!("{}: {source}", old.id)))?;
         let [old, new] = [old, new].map(|section| section.text.lines().collect::<Vec<_>>());
-        let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_slices(&old, &new);
-        for line in diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal) {
-            let style = if line.tag() == ChangeTag::Insert { GOOD } else { BAD };
-            context.out.line(style, &format!("{} {}", line.tag(), line.value()))?;
+        let diff = TextDiff::configure()
+            .timeout(std::time::Duration::from_secs(1))
+            .diff_slices(&old, &new);
+        for line in diff
+            .iter_all_changes()
+            .filter(|line| line.tag() != ChangeTag::Equal)
+        {
+            let style = if line.tag() == ChangeTag::Insert {
+                GOOD
+            } else {
+                BAD
+            };
+            context
+                .out
+                .line(style, &format!("{} {}", line.tag(), line.value()))?;
         }
         context.out.line(PLAIN, "")?;
     }
@@ -145,18 +224,37 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
 /// Each doubt, unfilled variable and overflow once, with its turns.
 fn cautions(run: &Run) -> Vec<String> {
     let mut turns_by_caution: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-    let most = run.turns.iter().filter_map(Replayed::overflow).max().unwrap_or_default();
+    let most = run
+        .turns
+        .iter()
+        .filter_map(Replayed::overflow)
+        .max()
+        .unwrap_or_default();
     for turn in &run.turns {
-        let doubts = turn.unproven.iter().map(|one| format!("{} was not replayed: {}", one.section, one.doubt));
+        let doubts = turn
+            .unproven
+            .iter()
+            .map(|one| format!("{} was not replayed: {}", one.section, one.doubt));
         let unfilled = turn.changed.iter().flat_map(|change| {
-            change
-                .unresolved
-                .iter()
-                .map(|name| format!("{}: the turn recorded no value for {}", change.recorded.id, name.written))
+            change.unresolved.iter().map(|name| {
+                format!(
+                    "{}: the turn recorded no value for {}",
+                    change.recorded.id, name.written
+                )
+            })
         });
-        let overflow = turn.overflow().map(|_| format!("would be over budget, by up to {} tokens", thousands(most)));
-        for caution in doubts.chain(unfilled).chain(overflow).chain(turn.outdated.iter().cloned()) {
-            turns_by_caution.entry(caution).or_default().push(turn.recorded.number);
+        let overflow = turn
+            .overflow()
+            .map(|_| format!("would be over budget, by up to {} tokens", thousands(most)));
+        for caution in doubts
+            .chain(unfilled)
+            .chain(overflow)
+            .chain(turn.outdated.iter().cloned())
+        {
+            turns_by_caution
+                .entry(caution)
+                .or_default()
+                .push(turn.recorded.number);
         }
     }
     let lines = turns_by_caution.into_iter().map(|(caution, mut turns)| {

@@ -21,7 +21,10 @@ impl Init {
             context.out.line(DIM, &format!("wrote {path}"))?;
         }
         let folder = folder.to_string_lossy();
-        context.out.line(PLAIN, &format!("Open it with: promptscope {}", shell_words::quote(&folder)))?;
+        context.out.line(
+            PLAIN,
+            &format!("Open it with: promptscope {}", shell_words::quote(&folder)),
+        )?;
         Ok(Outcome::Success)
     }
 }
@@ -30,9 +33,22 @@ pub fn publish(context: &mut Context) -> Result<Outcome> {
     let (workspace, writer) = open_for_writing(context)?;
     writer.publish()?;
     let workspace = workspace.reload();
-    context.out.line(PLAIN, "drew a new salt in promptscope.toml")?;
-    for bot in workspace.bots().iter().filter(|bot| bot.mode().eq_ignore_ascii_case("persona")) {
-        context.out.line(PLAIN, &format!("{} now has the suffix {}", bot.id, workspace.suffix(&bot.id)))?;
+    context
+        .out
+        .line(PLAIN, "drew a new salt in promptscope.toml")?;
+    for bot in workspace
+        .bots()
+        .iter()
+        .filter(|bot| bot.mode().eq_ignore_ascii_case("persona"))
+    {
+        context.out.line(
+            PLAIN,
+            &format!(
+                "{} now has the suffix {}",
+                bot.id,
+                workspace.suffix(&bot.id)
+            ),
+        )?;
     }
     Ok(Outcome::Success)
 }

@@ -32,11 +32,22 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let workspace = open(context)?;
-        let bot = self.bot.map(|bot| workspace.bot(&bot)).transpose()?.map(|bot| &*bot.id);
+        let bot = self
+            .bot
+            .map(|bot| workspace.bot(&bot))
+            .transpose()?
+            .map(|bot| &*bot.id);
         let mut rows = Vec::new();
         for key in workspace.keys() {
-            let (layer, winner) = (workspace.layers(key, bot).winner().0, workspace.winner(key, bot));
-            let replaced_by = winner.target.as_ref().filter(|own| !matches!(own, Target::Key { .. })).map(Target::path);
+            let (layer, winner) = (
+                workspace.layers(key, bot).winner().0,
+                workspace.winner(key, bot),
+            );
+            let replaced_by = winner
+                .target
+                .as_ref()
+                .filter(|own| !matches!(own, Target::Key { .. }))
+                .map(Target::path);
             rows.push(Row {
                 key: &key.name,
                 layer,
@@ -48,15 +59,31 @@ impl Args {
         if self.json {
             context.out.json(&rows)?;
         } else {
-            context.out.table(&["KEY", "LAYER", "SOURCE", "USE"], &rows.iter().map(cells).collect::<Vec<_>>())?;
+            context.out.table(
+                &["KEY", "LAYER", "SOURCE", "USE"],
+                &rows.iter().map(cells).collect::<Vec<_>>(),
+            )?;
         }
         Ok(report_problems(&workspace))
     }
 }
 
 fn cells(row: &Row) -> Vec<Cell> {
-    let style = if row.layer == Layer::Default && row.replaced_by.is_none() { DIM } else { PLAIN };
-    let source = row.replaced_by.as_ref().map_or(row.source.clone(), |path| format!("replaced by {path}"));
-    let [layer, source] = [Cell::left(row.layer), Cell::left(source)].map(|cell| cell.styled(style));
-    vec![Cell::left(row.key), layer, source, Cell::left(row.description).styled(DIM)]
+    let style = if row.layer == Layer::Default && row.replaced_by.is_none() {
+        DIM
+    } else {
+        PLAIN
+    };
+    let source = row
+        .replaced_by
+        .as_ref()
+        .map_or(row.source.clone(), |path| format!("replaced by {path}"));
+    let [layer, source] =
+        [Cell::left(row.layer), Cell::left(source)].map(|cell| cell.styled(style));
+    vec![
+        Cell::left(row.key),
+        layer,
+        source,
+        Cell::left(row.description).styled(DIM),
+    ]
 }

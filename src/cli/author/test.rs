@@ -30,14 +30,24 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let workspace = open(context)?;
-        let named: Vec<_> = self.scenarios.iter().map(|name| workspace.scenario(name)).collect::<Result<_>>()?;
+        let named: Vec<_> = self
+            .scenarios
+            .iter()
+            .map(|name| workspace.scenario(name))
+            .collect::<Result<_>>()?;
         let mut outcome = report_problems(&workspace);
         let mut rows = Vec::new();
-        for scenario in if named.is_empty() { workspace.scenarios().iter().collect() } else { named } {
-            let failures = workspace.test(scenario, &context.models).unwrap_or_else(|error| {
-                outcome = Outcome::Error;
-                vec![error.to_string()]
-            });
+        for scenario in if named.is_empty() {
+            workspace.scenarios().iter().collect()
+        } else {
+            named
+        } {
+            let failures = workspace
+                .test(scenario, &context.models)
+                .unwrap_or_else(|error| {
+                    outcome = Outcome::Error;
+                    vec![error.to_string()]
+                });
             rows.push(Row {
                 scenario: &scenario.name,
                 passed: failures.is_empty(),
@@ -50,9 +60,16 @@ impl Args {
             context.out.json(&rows)?;
         } else {
             rows.iter().try_for_each(|row| print(row, context))?;
-            context.out.line(PLAIN, &format!("{} passed, {failed} failed", rows.len() - failed))?;
+            context.out.line(
+                PLAIN,
+                &format!("{} passed, {failed} failed", rows.len() - failed),
+            )?;
         }
-        Ok(if failed > 0 && outcome == Outcome::Success { Outcome::Negative } else { outcome })
+        Ok(if failed > 0 && outcome == Outcome::Success {
+            Outcome::Negative
+        } else {
+            outcome
+        })
     }
 }
 
@@ -60,8 +77,15 @@ fn print(row: &Row, context: &mut Context) -> Result<()> {
     let name = visible(row.scenario);
     match (row.passed, row.expects) {
         (true, true) => context.out.line(GOOD, &format!("ok    {name}"))?,
-        (true, false) => context.out.line(DIM, &format!("ok    {name} (assembles; it has no [expect])"))?,
+        (true, false) => context.out.line(
+            DIM,
+            &format!("ok    {name} (assembles; it has no [expect])"),
+        )?,
         (false, _) => context.out.line(BAD, &format!("FAIL  {name}"))?,
     }
-    row.failures.iter().try_for_each(|failure| context.out.line(PLAIN, &format!("      {}", visible(failure))))
+    row.failures.iter().try_for_each(|failure| {
+        context
+            .out
+            .line(PLAIN, &format!("      {}", visible(failure)))
+    })
 }

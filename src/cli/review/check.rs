@@ -31,18 +31,27 @@ impl Args {
         let (findings, is_complete) = match self.path.as_deref() {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
                 let (trace, workspace) = context.trace(path)?;
-                (checks.trace(&trace, workspace.as_ref()), trace.problems.is_empty())
+                (
+                    checks.trace(&trace, workspace.as_ref()),
+                    trace.problems.is_empty(),
+                )
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;
                 let Checked { findings, skipped } = checks.workspace(&workspace, &context.models);
-                workspace.problems().iter().filter(|problem| !problem.broken).for_each(warn);
+                workspace
+                    .problems()
+                    .iter()
+                    .filter(|problem| !problem.broken)
+                    .for_each(warn);
                 skipped.iter().for_each(warn);
                 (findings, skipped.is_empty())
             }
         };
         if self.json {
-            context.out.json(&findings.iter().map(finding_json).collect::<Value>())?;
+            context
+                .out
+                .json(&findings.iter().map(finding_json).collect::<Value>())?;
         } else {
             print(&findings, &mut context.out)?;
         }
@@ -73,7 +82,10 @@ fn finding_json(finding: &Finding) -> Value {
 
 fn print(findings: &[Finding], out: &mut Output) -> Result<()> {
     for finding in findings {
-        let (check, place) = (out.paint(WARNING, finding.check), out.paint(BOLD, &visible(&finding.place())));
+        let (check, place) = (
+            out.paint(WARNING, finding.check),
+            out.paint(BOLD, &visible(&finding.place())),
+        );
         writeln!(out, "{check}  {place}")?;
         out.line(PLAIN, &format!("  {}\n", visible(&finding.message)))?;
     }

@@ -27,17 +27,26 @@ impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (trace, _) = context.trace(&self.trace)?;
         let costs = Costs::of(&trace);
-        let breaks = trace.turns.iter().filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
+        let breaks = trace
+            .turns
+            .iter()
+            .filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
         let out = &mut context.out;
         if self.json {
             let mut json = json!(costs);
-            json["prefix_breaks"] = breaks.map(|(turn, broken)| break_json(turn, &broken)).collect();
+            json["prefix_breaks"] = breaks
+                .map(|(turn, broken)| break_json(turn, &broken))
+                .collect();
             out.json(&json)?;
             return Ok(Outcome::Success);
         }
 
         out.line(BOLD, &costs.headline(trace.turns.len()))?;
-        let tables = [("AREA", &costs.areas), ("SECTION", &costs.sections), ("TOOL NEVER CALLED", &costs.unused_tools)];
+        let tables = [
+            ("AREA", &costs.areas),
+            ("SECTION", &costs.sections),
+            ("TOOL NEVER CALLED", &costs.unused_tools),
+        ];
         for (heading, rows) in tables {
             let row = |cost: &SectionCost| {
                 let numbers = [
@@ -46,12 +55,31 @@ impl Args {
                     thousands(cost.turns as i64),
                     costs.marked(cost.tokens / cost.turns as i64),
                 ];
-                [Cell::left(&cost.section)].into_iter().chain(numbers.map(Cell::right)).collect()
+                [Cell::left(&cost.section)]
+                    .into_iter()
+                    .chain(numbers.map(Cell::right))
+                    .collect()
             };
-            self.table(&[heading, "TOKENS", "SHARE", "TURNS", "A TURN"], rows.iter().map(row).collect(), out)?;
+            self.table(
+                &[heading, "TOKENS", "SHARE", "TURNS", "A TURN"],
+                rows.iter().map(row).collect(),
+                out,
+            )?;
         }
-        let headings = ["TURN", "PREFIX BREAKS AT", "VARIABLE", "BEHIND IT", "CACHED"];
-        self.table(&headings, breaks.map(|(turn, broken)| break_row(turn, &broken)).collect(), out)?;
+        let headings = [
+            "TURN",
+            "PREFIX BREAKS AT",
+            "VARIABLE",
+            "BEHIND IT",
+            "CACHED",
+        ];
+        self.table(
+            &headings,
+            breaks
+                .map(|(turn, broken)| break_row(turn, &broken))
+                .collect(),
+            out,
+        )?;
         Ok(Outcome::Success)
     }
 
@@ -62,7 +90,10 @@ impl Args {
         out.table(headings, &rows[..rows.len().min(self.top)])?;
         match rows.len().saturating_sub(self.top) {
             0 => Ok(()),
-            more => out.line(DIM, &format!("and {} more; see --top", thousands(more as i64))),
+            more => out.line(
+                DIM,
+                &format!("and {} more; see --top", thousands(more as i64)),
+            ),
         }
     }
 }

@@ -48,18 +48,34 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (trace, _) = context.trace(&self.trace)?;
-        let other = self.against.as_ref().map(|path| context.trace(path)).transpose()?;
-        let (before, after) = (trace.turn(self.a)?, other.as_ref().map_or(&trace, |(other, _)| other).turn(self.b)?);
+        let other = self
+            .against
+            .as_ref()
+            .map(|path| context.trace(path))
+            .transpose()?;
+        let (before, after) = (
+            trace.turn(self.a)?,
+            other
+                .as_ref()
+                .map_or(&trace, |(other, _)| other)
+                .turn(self.b)?,
+        );
         let delta = Delta::between(before, after);
-        let [old, new] =
-            [before, after].map(|turn| turn.leaves().map(|leaf| (&leaf.id, leaf)).collect::<FxHashMap<_, _>>());
+        let [old, new] = [before, after].map(|turn| {
+            turn.leaves()
+                .map(|leaf| (&leaf.id, leaf))
+                .collect::<FxHashMap<_, _>>()
+        });
         let rows = delta.changes.iter().map(|(leaf, change)| Row {
             leaf,
             change: *change,
             old: old.get(&leaf.id).copied(),
             new: new.get(&leaf.id).copied(),
         });
-        let (broken, settings) = (CacheBreak::between(before, after), SettingChange::between(before, after));
+        let (broken, settings) = (
+            CacheBreak::between(before, after),
+            SettingChange::between(before, after),
+        );
         if self.json {
             context.out.json(&json!({
                 "changes": rows.map(|row| row.json()).collect::<Value>(),
@@ -68,13 +84,23 @@ impl Args {
             }))?;
             return Ok(Outcome::Success);
         }
-        let tokens = format!("{} to {} tokens", before.marked(before.tokens()), after.marked(after.tokens()));
-        let title =
-            format!("turn {} to turn {}: {tokens} ({})", self.a, self.b, signed(after.tokens() - before.tokens()));
+        let tokens = format!(
+            "{} to {} tokens",
+            before.marked(before.tokens()),
+            after.marked(after.tokens())
+        );
+        let title = format!(
+            "turn {} to turn {}: {tokens} ({})",
+            self.a,
+            self.b,
+            signed(after.tokens() - before.tokens())
+        );
         context.out.line(BOLD, &title)?;
         for change in &settings {
             let [old, new] = change.texts();
-            context.out.line(WARNING, &visible(&format!("~ setting {}", change.setting)))?;
+            context
+                .out
+                .line(WARNING, &visible(&format!("~ setting {}", change.setting)))?;
             let body = marked_up(&old, &new, &context.out);
             writeln!(context.out, "    {body}")?;
         }
@@ -84,19 +110,31 @@ impl Args {
         if delta.changes.is_empty() {
             context.out.line(PLAIN, "no section changed")?;
         }
-        context.out.line(DIM, &visible(&cache_line(broken, after)))?;
+        context
+            .out
+            .line(DIM, &visible(&cache_line(broken, after)))?;
         Ok(Outcome::Success)
     }
 }
 
 fn cache_line(broken: Option<CacheBreak>, turn: &Turn) -> String {
-    let ours = broken.map_or("the prefix is intact".to_owned(), |broken| broken.describe(turn));
-    turn.usage.describe().into_iter().fold(ours, |ours, theirs| format!("{ours}; the provider {theirs}"))
+    let ours = broken.map_or("the prefix is intact".to_owned(), |broken| {
+        broken.describe(turn)
+    });
+    turn.usage
+        .describe()
+        .into_iter()
+        .fold(ours, |ours, theirs| {
+            format!("{ours}; the provider {theirs}")
+        })
 }
 
 impl Row<'_> {
     fn token_delta(&self) -> i64 {
-        let cost = |leaf: Option<&Arc<Section>>| leaf.filter(|leaf| leaf.is_sent()).map_or(0, |leaf| leaf.tokens());
+        let cost = |leaf: Option<&Arc<Section>>| {
+            leaf.filter(|leaf| leaf.is_sent())
+                .map_or(0, |leaf| leaf.tokens())
+        };
         cost(self.new) - cost(self.old)
     }
 
@@ -114,16 +152,29 @@ impl Row<'_> {
             Change::Removed => BAD,
             Change::Changed | Change::Moved => WARNING,
         };
-        let what = self.new.filter(|new| !new.is_sent()).map_or(self.change.as_str(), |new| new.status.as_str());
-        let why = self.reason().map(|reason| format!(", {reason}")).unwrap_or_default();
-        let line = format!("{} {}  {what}{why}  {}", self.change.sign(), self.leaf.id, signed(self.token_delta()));
+        let what = self
+            .new
+            .filter(|new| !new.is_sent())
+            .map_or(self.change.as_str(), |new| new.status.as_str());
+        let why = self
+            .reason()
+            .map(|reason| format!(", {reason}"))
+            .unwrap_or_default();
+        let line = format!(
+            "{} {}  {what}{why}  {}",
+            self.change.sign(),
+            self.leaf.id,
+            signed(self.token_delta())
+        );
         out.line(style, &visible(&line))?;
         let body = match (self.change, self.old) {
             (Change::Changed, Some(old)) => marked_up(&old.text, &self.leaf.text, out),
             (Change::Added | Change::Removed, _) if all_text => out.paint(PLAIN, &self.leaf.text),
             _ => return Ok(()),
         };
-        body.trim_end().lines().try_for_each(|line| Ok(writeln!(out, "    {line}")?))
+        body.trim_end()
+            .lines()
+            .try_for_each(|line| Ok(writeln!(out, "    {line}")?))
     }
 }
 
@@ -139,7 +190,20 @@ fn marked_up(old: &str, new: &str, out: &Output) -> String {
 }
 
 fn shortened(text: &str, keep_start: bool, keep_end: bool) -> String {
-    let start = text.char_indices().nth(if keep_start { CONTEXT } else { 0 }).map_or(text.len(), |(at, _)| at);
-    let end = if keep_end { text.char_indices().nth_back(CONTEXT).map_or(0, |(at, _)| at) } else { text.len() };
-    if start + CONTEXT / 4 >= end { text.to_owned() } else { format!("{}…{}", &text[..start], &text[end..]) }
+    let start = text
+        .char_indices()
+        .nth(if keep_start { CONTEXT } else { 0 })
+        .map_or(text.len(), |(at, _)| at);
+    let end = if keep_end {
+        text.char_indices()
+            .nth_back(CONTEXT)
+            .map_or(0, |(at, _)| at)
+    } else {
+        text.len()
+    };
+    if start + CONTEXT / 4 >= end {
+        text.to_owned()
+    } else {
+        format!("{}…{}", &text[..start], &text[end..])
+    }
 }

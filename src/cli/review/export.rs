@@ -46,15 +46,24 @@ impl Args {
         let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.number);
         let mut trace = recorded.clone();
         if self.replayed {
-            let workspace = workspace.clone().map_or_else(|| Workspace::require(None), Ok)?;
-            replay_to_send(&mut trace, only, &workspace, &context.models)?.iter().for_each(warn);
+            let workspace = workspace
+                .clone()
+                .map_or_else(|| Workspace::require(None), Ok)?;
+            replay_to_send(&mut trace, only, &workspace, &context.models)?
+                .iter()
+                .for_each(warn);
         }
         let export = Export::of(&trace, only)?;
-        let export = if self.no_redact { export.unredacted() } else { export };
+        let export = if self.no_redact {
+            export.unredacted()
+        } else {
+            export
+        };
         let (findings, notes) = match self.format {
-            Format::Markdown => {
-                (context.checks(&[])?.trace(&trace, workspace.as_ref()), notes(&self.trace, &recorded)?)
-            }
+            Format::Markdown => (
+                context.checks(&[])?.trace(&trace, workspace.as_ref()),
+                notes(&self.trace, &recorded)?,
+            ),
             Format::Trace | Format::Request => Default::default(),
         };
         let write = |out: &mut dyn Write| match self.format {
@@ -69,8 +78,14 @@ impl Args {
         } else {
             write(&mut context.out)?;
         }
-        if let Some(gaps) = last.gaps.describe().filter(|_| self.format == Format::Request) {
-            warn(format!("the request lacks what the file does not record: {gaps}"));
+        if let Some(gaps) = last
+            .gaps
+            .describe()
+            .filter(|_| self.format == Format::Request)
+        {
+            warn(format!(
+                "the request lacks what the file does not record: {gaps}"
+            ));
         }
         Ok(Outcome::Success)
     }

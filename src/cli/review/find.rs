@@ -28,17 +28,28 @@ impl Args {
         let (trace, workspace) = context.trace(&self.trace)?;
         let answer = search(&trace, &query, workspace.as_ref());
         if self.json {
-            context.out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
+            context
+                .out
+                .json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
             // An empty list cannot tell "never" from "not in what was recorded".
             if !answer.was_sent() {
                 warn(&answer.verdict);
             }
         } else {
-            context.out.line(if answer.was_sent() { GOOD } else { WARNING }, &visible(&answer.verdict))?;
+            context.out.line(
+                if answer.was_sent() { GOOD } else { WARNING },
+                &visible(&answer.verdict),
+            )?;
             let rows: Vec<_> = answer.hits.iter().map(row).collect();
-            context.out.table(&["SECTION", "STATUS", "WHEN", "REASON", "TEXT"], &rows)?;
+            context
+                .out
+                .table(&["SECTION", "STATUS", "WHEN", "REASON", "TEXT"], &rows)?;
         }
-        Ok(if answer.was_sent() { Outcome::Success } else { Outcome::Negative })
+        Ok(if answer.was_sent() {
+            Outcome::Success
+        } else {
+            Outcome::Negative
+        })
     }
 }
 
@@ -55,11 +66,13 @@ fn hit_json(hit: &Hit) -> Value {
 fn row(hit: &Hit) -> Vec<Cell> {
     vec![
         Cell::left(&hit.section),
-        Cell::left(hit.status.as_str()).styled(if matches!(hit.status, Found::Sent | Found::Reply) {
-            PLAIN
-        } else {
-            WARNING
-        }),
+        Cell::left(hit.status.as_str()).styled(
+            if matches!(hit.status, Found::Sent | Found::Reply) {
+                PLAIN
+            } else {
+                WARNING
+            },
+        ),
         Cell::left(turns_named(&hit.turns)),
         Cell::left(hit.reason.as_deref().unwrap_or_default()),
         Cell::left(&hit.excerpt.text),

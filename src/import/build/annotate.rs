@@ -42,7 +42,12 @@ struct Merge<'a> {
 }
 
 pub fn merge(nodes: &[Node], ids: Ids, inferred: &Inferred) -> Vec<Arc<Section>> {
-    let mut merge = Merge { nodes, ids, entries: Vec::new(), positions: vec![None; nodes.len()] };
+    let mut merge = Merge {
+        nodes,
+        ids,
+        entries: Vec::new(),
+        positions: vec![None; nodes.len()],
+    };
     let mut slots = Slot::all(inferred.prompt);
     merge.place_texts(&mut slots, inferred);
     merge.place_tools(inferred.tools);
@@ -54,12 +59,18 @@ pub fn merge(nodes: &[Node], ids: Ids, inferred: &Inferred) -> Vec<Arc<Section>>
 impl Merge<'_> {
     fn place(&mut self, node: usize, position: Position, section: Section) {
         self.positions[node] = Some(position);
-        self.entries.push(Entry { position, node: Some(node), path: self.path_to(node), section: Arc::new(section) });
+        self.entries.push(Entry {
+            position,
+            node: Some(node),
+            path: self.path_to(node),
+            section: Arc::new(section),
+        });
     }
 
     fn path_to(&self, node: usize) -> Vec<usize> {
         let mut path: Vec<_> =
-            std::iter::successors(self.nodes[node].parent, |above| self.nodes[*above].parent).collect();
+            std::iter::successors(self.nodes[node].parent, |above| self.nodes[*above].parent)
+                .collect();
         path.reverse();
         path
     }
@@ -67,14 +78,25 @@ impl Merge<'_> {
     /// Adds what the request has and the record does not.
     fn keep(&mut self, position: Position, mut section: Arc<Section>) {
         if self.ids.is_taken(&section.id) {
-            section = Arc::new(Section { id: self.ids.unique(&section.id), ..Section::clone(&section) });
+            section = Arc::new(Section {
+                id: self.ids.unique(&section.id),
+                ..Section::clone(&section)
+            });
         }
-        self.entries.push(Entry { position, node: None, path: Vec::new(), section });
+        self.entries.push(Entry {
+            position,
+            node: None,
+            path: Vec::new(),
+            section,
+        });
     }
 
     fn place_texts(&mut self, slots: &mut [Slot], inferred: &Inferred) {
-        let sent =
-            self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, (node.role, node.sent_text()?))));
+        let sent = self
+            .nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, node)| Some((index, (node.role, node.sent_text()?))));
         let (indexes, wanted): (Vec<_>, Vec<_>) = sent.unzip();
         for (index, spot) in indexes.into_iter().zip(locate(slots, &wanted)) {
             let Some(spot) = spot else { continue };
@@ -82,14 +104,21 @@ impl Merge<'_> {
             let mut leaf = whole_part(slot, inferred.prompt);
             leaf.cache_marker &= leaf.text[spot.range.end..].trim_start().is_empty();
             leaf.text = leaf.text.slice(spot.range.clone());
-            self.place(index, (area_of(slot), spot.slot, spot.range.start), self.nodes[index].annotate(leaf));
+            self.place(
+                index,
+                (area_of(slot), spot.slot, spot.range.start),
+                self.nodes[index].annotate(leaf),
+            );
         }
     }
 
     /// A recorded leaf stands for tool definitions if its id or its JSON names them.
     fn place_tools(&mut self, tools: &[Arc<Section>]) {
-        let mut free: FxHashMap<&str, usize> =
-            tools.iter().enumerate().filter_map(|(at, tool)| Some((tool.tool.as_deref()?, at))).collect();
+        let mut free: FxHashMap<&str, usize> = tools
+            .iter()
+            .enumerate()
+            .filter_map(|(at, tool)| Some((tool.tool.as_deref()?, at)))
+            .collect();
         let mut claimed = vec![false; tools.len()];
         for (index, node) in self.nodes.iter().enumerate() {
             if !node.is_leaf()
@@ -99,12 +128,18 @@ impl Merge<'_> {
             {
                 continue;
             }
-            let mut found: Vec<usize> = tool_names(node).iter().filter_map(|name| free.remove(name.as_str())).collect();
+            let mut found: Vec<usize> = tool_names(node)
+                .iter()
+                .filter_map(|name| free.remove(name.as_str()))
+                .collect();
             found.sort_unstable();
             found.iter().for_each(|at| claimed[*at] = true);
             let section = match found[..] {
                 [] => continue,
-                [only] => Section { cost: Default::default(), ..Section::clone(&tools[only]) },
+                [only] => Section {
+                    cost: Default::default(),
+                    ..Section::clone(&tools[only])
+                },
                 _ => Section::group(
                     "",
                     Turn::TOOLS,
@@ -127,9 +162,16 @@ impl Merge<'_> {
         }
         let mut last_in_group: FxHashMap<usize, Position> = FxHashMap::default();
         let mut last_in_area = [SYSTEM, TOOLS, MESSAGES].map(|area| (area, 0, 0));
-        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.is_leaf()) {
+        for (index, node) in self
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| node.is_leaf())
+        {
             let position = self.positions[index].unwrap_or_else(|| {
-                let sibling = node.parent.and_then(|group| last_in_group.get(&group).or(first_in_group.get(&group)));
+                let sibling = node
+                    .parent
+                    .and_then(|group| last_in_group.get(&group).or(first_in_group.get(&group)));
                 let area = match node.role.instructs() {
                     true if node.is_about_tools() => TOOLS,
                     true => SYSTEM,
@@ -169,7 +211,10 @@ impl Merge<'_> {
 
     fn place_leftovers(&mut self, index: usize, slot: &Slot, parent: &str, prompt: &Prompt) {
         // The whitespace that joins recorded sections is counted as framing.
-        for free in slot.free().filter(|free| !slot.part.text[free.clone()].trim().is_empty()) {
+        for free in slot
+            .free()
+            .filter(|free| !slot.part.text[free.clone()].trim().is_empty())
+        {
             let mut leaf = whole_part(slot, prompt);
             let mut label = infer::label(slot.part, leaf.tool.as_deref());
             if !slot.claims.is_empty() || slot.index.is_none() {
@@ -182,7 +227,12 @@ impl Merge<'_> {
             }
             for section in infer::pieces(leaf, parent, &label, &mut self.ids) {
                 let position = (area_of(slot), index, free.start);
-                self.entries.push(Entry { position, node: None, path: Vec::new(), section });
+                self.entries.push(Entry {
+                    position,
+                    node: None,
+                    path: Vec::new(),
+                    section,
+                });
             }
         }
     }
@@ -199,16 +249,31 @@ impl Merge<'_> {
         let id = AREAS[entries[0].position.0];
         adopt_the_unclaimed(entries);
         // A recorded group that has the area's name is the area.
-        let own =
-            entries.iter().find_map(|entry| entry.path.first().copied().filter(|top| &*self.nodes[*top].id == id));
-        for entry in entries.iter_mut().filter(|entry| own.is_some() && entry.path.first().copied() == own) {
+        let own = entries.iter().find_map(|entry| {
+            entry
+                .path
+                .first()
+                .copied()
+                .filter(|top| &*self.nodes[*top].id == id)
+        });
+        for entry in entries
+            .iter_mut()
+            .filter(|entry| own.is_some() && entry.path.first().copied() == own)
+        {
             entry.path.remove(0);
         }
-        let kind = if id == Turn::SYSTEM { "instructions" } else { id };
+        let kind = if id == Turn::SYSTEM {
+            "instructions"
+        } else {
+            id
+        };
         let mut group = Section::group(id, kind, "request".into(), self.level(entries, 0, opened));
         match own {
             Some(own) if !std::mem::replace(&mut opened[own], true) => {
-                group = Section { status: Status::Sent, ..self.nodes[own].annotate(group) };
+                group = Section {
+                    status: Status::Sent,
+                    ..self.nodes[own].annotate(group)
+                };
             }
             _ if self.ids.is_taken(id) => group.id = format!("{id}/").into(),
             _ => {}
@@ -224,9 +289,19 @@ impl Merge<'_> {
                 continue;
             };
             let children = self.level(run, depth + 1, opened);
-            let mut group = self.nodes[index].annotate(Section::group("", "group", "not recorded".into(), children));
+            let mut group = self.nodes[index].annotate(Section::group(
+                "",
+                "group",
+                "not recorded".into(),
+                children,
+            ));
             if group.children.iter().any(|child| child.is_sent()) != group.is_sent() {
-                group.status = group.children.iter().map(|child| child.status).min().unwrap_or_default();
+                group.status = group
+                    .children
+                    .iter()
+                    .map(|child| child.status)
+                    .min()
+                    .unwrap_or_default();
             }
             // A group whose leaves were not sent together appears once for each run.
             if std::mem::replace(&mut opened[index], true) {
@@ -240,20 +315,37 @@ impl Merge<'_> {
 
 /// What lies between two leaves of one group goes into that group, which keeps the group whole.
 fn adopt_the_unclaimed(entries: &mut [Entry]) {
-    let recorded: Vec<usize> = (0..entries.len()).filter(|at| entries[*at].node.is_some()).collect();
+    let recorded: Vec<usize> = (0..entries.len())
+        .filter(|at| entries[*at].node.is_some())
+        .collect();
     for pair in recorded.windows(2) {
         let (before, after) = (&entries[pair[0]].path, &entries[pair[1]].path);
-        let shared: Vec<usize> = before.iter().zip(after).take_while(|(a, b)| a == b).map(|(a, _)| *a).collect();
-        entries[pair[0] + 1..pair[1]].iter_mut().for_each(|entry| entry.path.clone_from(&shared));
+        let shared: Vec<usize> = before
+            .iter()
+            .zip(after)
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| *a)
+            .collect();
+        entries[pair[0] + 1..pair[1]]
+            .iter_mut()
+            .for_each(|entry| entry.path.clone_from(&shared));
     }
 }
 
 fn area_of(slot: &Slot) -> usize {
-    if slot.index.is_some() { MESSAGES } else { SYSTEM }
+    if slot.index.is_some() {
+        MESSAGES
+    } else {
+        SYSTEM
+    }
 }
 
 fn whole_part(slot: &Slot, prompt: &Prompt) -> Section {
-    infer::leaf(slot.message, slot.part, slot.index.map_or(&[], |index| &prompt.messages[..=index]))
+    infer::leaf(
+        slot.message,
+        slot.part,
+        slot.index.map_or(&[], |index| &prompt.messages[..=index]),
+    )
 }
 
 /// `range` of `text`, without the line breaks that join it to recorded neighbours.
@@ -269,9 +361,22 @@ fn without_joins(text: &Text, mut range: std::ops::Range<usize>) -> Text {
 }
 
 fn tool_names(node: &Node) -> Vec<String> {
-    let json: Value = node.record.text.as_deref().and_then(|text| parse_json(text).ok()).unwrap_or_default();
-    let definitions = json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice);
-    let named = definitions.iter().filter_map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str());
+    let json: Value = node
+        .record
+        .text
+        .as_deref()
+        .and_then(|text| parse_json(text).ok())
+        .unwrap_or_default();
+    let definitions = json
+        .as_array()
+        .map_or(std::slice::from_ref(&json), Vec::as_slice);
+    let named = definitions
+        .iter()
+        .filter_map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str());
     let id = &*node.record.id;
-    named.chain([id]).chain(id.split_once(['/', ':', '.']).map(|(_, name)| name)).map(str::to_owned).collect()
+    named
+        .chain([id])
+        .chain(id.split_once(['/', ':', '.']).map(|(_, name)| name))
+        .map(str::to_owned)
+        .collect()
 }

@@ -37,7 +37,9 @@ pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
     let mut ids = Ids::default();
     let mut children = Vec::new();
     let count: usize = messages.iter().map(|message| message.parts.len()).sum();
-    let parts = messages.iter().flat_map(|message| message.parts.iter().map(move |part| (message, part)));
+    let parts = messages
+        .iter()
+        .flat_map(|message| message.parts.iter().map(move |part| (message, part)));
     for (index, (message, part)) in parts.enumerate() {
         let mut whole = leaf(message, part, &[]);
         if count > 1 && part.injected.is_none() {
@@ -45,39 +47,74 @@ pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
         }
         children.extend(pieces(whole, Turn::SYSTEM, &label(part, None), &mut ids));
     }
-    Arc::new(Section::group(Turn::SYSTEM, "instructions", "request".into(), children))
+    Arc::new(Section::group(
+        Turn::SYSTEM,
+        "instructions",
+        "request".into(),
+        children,
+    ))
 }
 
 pub fn tools(definitions: &Message) -> Arc<Section> {
     let mut ids = Ids::default();
     let children = definitions.parts.iter().map(|part| {
         let tool = leaf(definitions, part, &[]);
-        let id = ids.unique(&format!("{}/{}", Turn::TOOLS, tool.tool.as_deref().unwrap_or_default()));
+        let id = ids.unique(&format!(
+            "{}/{}",
+            Turn::TOOLS,
+            tool.tool.as_deref().unwrap_or_default()
+        ));
         Arc::new(Section { id, ..tool })
     });
-    Arc::new(Section::group(Turn::TOOLS, Turn::TOOLS, "request".into(), children.collect()))
+    Arc::new(Section::group(
+        Turn::TOOLS,
+        Turn::TOOLS,
+        "request".into(),
+        children.collect(),
+    ))
 }
 
 /// The last of `history` as a section: a leaf, or a group if it has several parts or splits.
 pub fn message(history: &[Arc<Message>], number: u32) -> Arc<Section> {
     let message = &history[history.len() - 1];
-    let leaves: Vec<Section> = message.parts.iter().map(|part| leaf(message, part, history)).collect();
+    let leaves: Vec<Section> = message
+        .parts
+        .iter()
+        .map(|part| leaf(message, part, history))
+        .collect();
     let title = match &leaves[..] {
         [only] if only.is_tool_result() => only.tool.as_deref().unwrap_or("tool").to_owned(),
-        [only] if only.is_tool_call() => format!("call {}", only.tool.as_deref().unwrap_or_default()),
+        [only] if only.is_tool_call() => {
+            format!("call {}", only.tool.as_deref().unwrap_or_default())
+        }
         [_, ..] if leaves.iter().all(Section::is_tool_result) => Role::Tool.to_string(),
         _ => message.role.to_string(),
     };
-    Arc::new(of_parts(&format!("{}/{number}/{title}", Turn::MESSAGES), message, leaves))
+    Arc::new(of_parts(
+        &format!("{}/{number}/{title}", Turn::MESSAGES),
+        message,
+        leaves,
+    ))
 }
 
 pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
-    let reason =
-        Some(stop.map_or_else(|| Fact::inferred("the model's answer"), |stop| Fact::recorded(format!("stop: {stop}"))));
+    let reason = Some(stop.map_or_else(
+        || Fact::inferred("the model's answer"),
+        |stop| Fact::recorded(format!("stop: {stop}")),
+    ));
     let history = [Arc::new(message.clone())];
-    let leaves = message.parts.iter().map(|part| leaf(message, part, &history));
-    let leaves = leaves.map(|leaf| Section { reason: leaf.reason.clone().or(reason.clone()), ..leaf });
-    Arc::new(Section { reason: reason.clone(), ..of_parts(Turn::REPLY, message, leaves.collect()) })
+    let leaves = message
+        .parts
+        .iter()
+        .map(|part| leaf(message, part, &history));
+    let leaves = leaves.map(|leaf| Section {
+        reason: leaf.reason.clone().or(reason.clone()),
+        ..leaf
+    });
+    Arc::new(Section {
+        reason: reason.clone(),
+        ..of_parts(Turn::REPLY, message, leaves.collect())
+    })
 }
 
 fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
@@ -85,7 +122,11 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
     let mut children: Vec<_> = leaves
         .into_iter()
         .flat_map(|leaf| {
-            let label = leaf.part.as_ref().map(|part| label(part, leaf.tool.as_deref())).unwrap_or_default();
+            let label = leaf
+                .part
+                .as_ref()
+                .map(|part| label(part, leaf.tool.as_deref()))
+                .unwrap_or_default();
             pieces(leaf, id, &label, &mut ids)
         })
         .collect();
@@ -94,26 +135,52 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
         name == "text" || id.ends_with(&format!("/{name}"))
     };
     match &children[..] {
-        [] => Section { id: id.into(), part: None, ..leaf(message, &Arc::default(), &[]) },
-        [only] if says_no_more(only) => Section { id: id.into(), ..Arc::unwrap_or_clone(children.remove(0)) },
+        [] => Section {
+            id: id.into(),
+            part: None,
+            ..leaf(message, &Arc::default(), &[])
+        },
+        [only] if says_no_more(only) => Section {
+            id: id.into(),
+            ..Arc::unwrap_or_clone(children.remove(0))
+        },
         [first, ..] => {
-            let source = if first.role == Role::Tool { "tools".into() } else { speaker(message) };
-            Section { raw: Some(message.raw.clone()), ..Section::group(id, "message", source, children) }
+            let source = if first.role == Role::Tool {
+                "tools".into()
+            } else {
+                speaker(message)
+            };
+            Section {
+                raw: Some(message.raw.clone()),
+                ..Section::group(id, "message", source, children)
+            }
         }
     }
 }
 
 /// A whole part as one leaf, still without an id. `history` is searched for a result's call.
 pub fn leaf(message: &Message, part: &Arc<Part>, history: &[Arc<Message>]) -> Section {
-    let role = if part.is_result() { Role::Tool } else { message.role };
+    let role = if part.is_result() {
+        Role::Tool
+    } else {
+        message.role
+    };
     let mut section = Section {
-        kind: if role.instructs() { "instructions" } else { "message" }.into(),
+        kind: if role.instructs() {
+            "instructions"
+        } else {
+            "message"
+        }
+        .into(),
         role,
         source: Fact::inferred(speaker(message)),
         trust: Fact::inferred(role.usual_trust()),
         text: part.text.clone(),
         part: Some(part.clone()),
-        tool: part.call.as_ref().and_then(|call| call.tool.clone().or_else(|| tool_called(&call.id, history))),
+        tool: part
+            .call
+            .as_ref()
+            .and_then(|call| call.tool.clone().or_else(|| tool_called(&call.id, history))),
         cache_marker: part.cache_marker,
         raw: Some(message.raw.clone()),
         ..Section::default()
@@ -121,45 +188,96 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: &[Arc<Message>]) -> Se
     if let Some(tool) = part.definition() {
         (section.kind, section.tool) = (Turn::TOOLS.into(), Some(tool.name.clone()));
         (section.source, section.raw) = (Fact::inferred("tool list"), Some(part.text.clone()));
-        section.reason = tool.is_deferred().then(|| Fact::inferred("deferred until a tool search finds it"));
+        section.reason = tool
+            .is_deferred()
+            .then(|| Fact::inferred("deferred until a tool search finds it"));
     } else if let Some(injected) = &part.injected {
-        (section.source, section.trust) =
-            (Fact::inferred(injected.source.clone()), Fact::<Trust>::inferred(injected.trust));
+        (section.source, section.trust) = (
+            Fact::inferred(injected.source.clone()),
+            Fact::<Trust>::inferred(injected.trust),
+        );
     } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
         let tool = section.tool.as_deref().unwrap_or("an unknown tool");
-        section.source = Fact::inferred(section.tool.as_ref().map_or("tool".into(), |tool| format!("tool {tool}")));
-        section.reason =
-            Some(Fact::inferred(format!("{} call to {tool}", if call.failed { "failed" } else { "answers" })));
+        section.source = Fact::inferred(
+            section
+                .tool
+                .as_ref()
+                .map_or("tool".into(), |tool| format!("tool {tool}")),
+        );
+        section.reason = Some(Fact::inferred(format!(
+            "{} call to {tool}",
+            if call.failed { "failed" } else { "answers" }
+        )));
     }
     section
 }
 
 /// `whole` split at its headings and tags, with ids under `parent`. Unnamed pieces take `label`.
 pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
-    let is_prose = whole.part.as_ref().is_none_or(|part| matches!(part.form, Form::Text));
+    let is_prose = whole
+        .part
+        .as_ref()
+        .is_none_or(|part| matches!(part.form, Form::Text));
     // What a model or a tool wrote is one utterance, whatever its layout.
-    let splits = is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
+    let splits =
+        is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
     if !splits {
-        return vec![Arc::new(Section { id: ids.unique(&format!("{parent}/{label}")), ..whole })];
+        return vec![Arc::new(Section {
+            id: ids.unique(&format!("{parent}/{label}")),
+            ..whole
+        })];
     }
     let mut pieces = split(&whole.text);
-    if whole.part.as_ref().is_some_and(|part| part.injected.is_some()) {
+    if whole
+        .part
+        .as_ref()
+        .is_some_and(|part| part.injected.is_some())
+    {
         // Injected text is one row, under the name of its origin.
-        let children = if pieces.len() == 1 { pieces.remove(0).children } else { pieces };
-        pieces = vec![Piece { name: None, range: 0..whole.text.len(), children }];
+        let children = if pieces.len() == 1 {
+            pieces.remove(0).children
+        } else {
+            pieces
+        };
+        pieces = vec![Piece {
+            name: None,
+            range: 0..whole.text.len(),
+            children,
+        }];
     }
     from_pieces(&whole, pieces, parent, label, ids)
 }
 
-fn from_pieces(whole: &Section, pieces: Vec<Piece>, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
+fn from_pieces(
+    whole: &Section,
+    pieces: Vec<Piece>,
+    parent: &str,
+    label: &str,
+    ids: &mut Ids,
+) -> Vec<Arc<Section>> {
     let section = |piece: Piece| {
-        let id = ids.unique(&format!("{parent}/{}", piece.name.as_deref().unwrap_or(label)));
+        let id = ids.unique(&format!(
+            "{parent}/{}",
+            piece.name.as_deref().unwrap_or(label)
+        ));
         let children = from_pieces(whole, piece.children, &id, "text", ids);
         if children.is_empty() {
             let cache_marker = whole.cache_marker && piece.range.end == whole.text.len();
-            return Arc::new(Section { id, text: whole.text.slice(piece.range), cache_marker, ..whole.clone() });
+            return Arc::new(Section {
+                id,
+                text: whole.text.slice(piece.range),
+                cache_marker,
+                ..whole.clone()
+            });
         }
-        Arc::new(Section { id, children, text: Text::default(), part: None, cache_marker: false, ..whole.clone() })
+        Arc::new(Section {
+            id,
+            children,
+            text: Text::default(),
+            part: None,
+            cache_marker: false,
+            ..whole.clone()
+        })
     };
     pieces.into_iter().map(section).collect()
 }
@@ -183,7 +301,10 @@ fn speaker(message: &Message) -> Name {
         Role::Assistant => "model",
         other => other.as_str(),
     };
-    message.name.as_ref().map_or_else(|| role.into(), |name| format!("{role} ({name})").into())
+    message
+        .name
+        .as_ref()
+        .map_or_else(|| role.into(), |name| format!("{role} ({name})").into())
 }
 
 /// By the call's id or, where a log has lost or changed the ids, by the one call just before.
@@ -197,8 +318,13 @@ fn tool_called(id: &str, history: &[Arc<Message>]) -> Option<Name> {
             .filter(|part| part.is_call())
             .filter_map(|part| part.call.as_ref())
     }
-    let by_id =
-        history.iter().rev().take(FARTHEST_CALL).flat_map(calls).take(FARTHEST_CALL).find(|call| &*call.id == id);
+    let by_id = history
+        .iter()
+        .rev()
+        .take(FARTHEST_CALL)
+        .flat_map(calls)
+        .take(FARTHEST_CALL)
+        .find(|call| &*call.id == id);
     let only_one = || {
         let mut before = calls(history.iter().nth_back(1)?);
         before.next().filter(|_| before.next().is_none())

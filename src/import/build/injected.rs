@@ -17,12 +17,20 @@ const TAGS: [(&str, &str, Trust); 16] = [
     ("command-name", "slash command", Trust::User),
     ("command-message", "slash command", Trust::User),
     ("command-args", "slash command", Trust::User),
-    ("local-command-stdout", "slash command output", Trust::Contextual),
+    (
+        "local-command-stdout",
+        "slash command output",
+        Trust::Contextual,
+    ),
     ("bash-stdout", "shell output", Trust::Untrusted),
     ("ide_opened_file", "editor", Trust::Contextual),
     ("ide_selection", "editor", Trust::Contextual),
     ("task-notification", "background task", Trust::Contextual),
-    ("environment_context", "Codex environment", Trust::Contextual),
+    (
+        "environment_context",
+        "Codex environment",
+        Trust::Contextual,
+    ),
     ("user_instructions", "AGENTS.md", Trust::User),
     ("turn_aborted", "Codex", Trust::Contextual),
     ("subagent_notification", "subagent", Trust::Contextual),
@@ -36,8 +44,9 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// How Claude Code introduces each instruction file inside a reminder.
-static FILE_IN_REMINDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$").expect("the pattern is valid"));
+static FILE_IN_REMINDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$").expect("the pattern is valid")
+});
 
 /// The texts whose origin a container has told us.
 pub type Origins = FxHashMap<Text, Injected>;
@@ -47,13 +56,22 @@ pub fn mark(message: Message, origins: &Origins) -> Message {
     if message.role == Role::Assistant || (message.role != Role::User && origins.is_empty()) {
         return message;
     }
-    let parts = message.parts.iter().flat_map(|part| match origins.get(&part.text) {
-        _ if !is_prose(part) => vec![part.clone()],
-        Some(origin) => vec![Arc::new(Part { injected: Some(origin.clone()), ..Part::clone(part) })],
-        None if message.role == Role::User => cut(part),
-        None => vec![part.clone()],
-    });
-    Message { parts: parts.collect(), ..message }
+    let parts = message
+        .parts
+        .iter()
+        .flat_map(|part| match origins.get(&part.text) {
+            _ if !is_prose(part) => vec![part.clone()],
+            Some(origin) => vec![Arc::new(Part {
+                injected: Some(origin.clone()),
+                ..Part::clone(part)
+            })],
+            None if message.role == Role::User => cut(part),
+            None => vec![part.clone()],
+        });
+    Message {
+        parts: parts.collect(),
+        ..message
+    }
 }
 
 /// The part in pieces that join to its text.
@@ -76,7 +94,11 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
     pieces.extend((start < text.len()).then_some((start..text.len(), None)));
     let piece = |(range, injected): (Range<usize>, _)| {
         let cache_marker = part.cache_marker && range.end == text.len();
-        Arc::new(Part { injected, cache_marker, ..Part::text(text.slice(range)) })
+        Arc::new(Part {
+            injected,
+            cache_marker,
+            ..Part::text(text.slice(range))
+        })
     };
     pieces.into_iter().map(piece).collect()
 }
@@ -89,8 +111,12 @@ fn tagged(text: &str) -> Vec<(Range<usize>, Injected)> {
     while let Some(opening) = OPENING.find_at(text, from) {
         let name = opening.as_str().trim_start().trim_matches(['<', '>']);
         from = opening.end();
-        let known = TAGS.iter().find(|(tag, _, _)| *tag == name && !never_closed.contains(&name));
-        let Some(&(tag, source, trust)) = known else { continue };
+        let known = TAGS
+            .iter()
+            .find(|(tag, _, _)| *tag == name && !never_closed.contains(&name));
+        let Some(&(tag, source, trust)) = known else {
+            continue;
+        };
         let closing = format!("</{tag}>");
         let Some(length) = text[from..].find(&closing) else {
             never_closed.push(name);
@@ -99,7 +125,11 @@ fn tagged(text: &str) -> Vec<(Range<usize>, Injected)> {
         let rest = &text[from + length + closing.len()..];
         let space = &rest[..rest.len() - rest.trim_start().len()];
         // The next line keeps its indentation.
-        let taken = if space.len() == rest.len() { space.len() } else { space.rfind('\n').map_or(0, |at| at + 1) };
+        let taken = if space.len() == rest.len() {
+            space.len()
+        } else {
+            space.rfind('\n').map_or(0, |at| at + 1)
+        };
         from = text.len() - rest.len() + taken;
 
         let (mut start, mut origin) = (opening.start(), Injected::new(tag, source, trust));
@@ -115,13 +145,22 @@ fn tagged(text: &str) -> Vec<(Range<usize>, Injected)> {
 
 /// How Codex introduces an instruction file.
 fn agents_file(text: &str) -> Option<Injected> {
-    let title = text.strip_prefix("# AGENTS.md instructions")?.lines().next()?;
-    let path = title.strip_prefix(" for ").map_or("AGENTS.md".into(), |folder| format!("{folder}/AGENTS.md"));
+    let title = text
+        .strip_prefix("# AGENTS.md instructions")?
+        .lines()
+        .next()?;
+    let path = title
+        .strip_prefix(" for ")
+        .map_or("AGENTS.md".into(), |folder| format!("{folder}/AGENTS.md"));
     Some(instruction_file(&path))
 }
 
 fn instruction_file(path: &str) -> Injected {
-    Injected::new(path.rsplit(['/', '\\']).next().unwrap_or(path), path, Trust::User)
+    Injected::new(
+        path.rsplit(['/', '\\']).next().unwrap_or(path),
+        path,
+        Trust::User,
+    )
 }
 
 #[cfg(test)]
@@ -143,10 +182,21 @@ mod tests {
         ];
         let mut rng = fastrand::Rng::with_seed(4);
         for _ in 0..5000 {
-            let text: String = (0..rng.usize(1..20)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let text: String = (0..rng.usize(1..20))
+                .map(|_| atoms[rng.usize(..atoms.len())])
+                .collect();
             let pieces = cut(&Arc::new(Part::text(text.as_str())));
-            assert!(pieces.iter().all(|piece| !piece.text.is_empty()), "{text:?}");
-            assert_eq!(pieces.iter().map(|piece| piece.text.as_str()).collect::<String>(), text);
+            assert!(
+                pieces.iter().all(|piece| !piece.text.is_empty()),
+                "{text:?}"
+            );
+            assert_eq!(
+                pieces
+                    .iter()
+                    .map(|piece| piece.text.as_str())
+                    .collect::<String>(),
+                text
+            );
         }
     }
 }

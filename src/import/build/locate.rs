@@ -37,15 +37,28 @@ pub struct Spot {
 impl Slot<'_> {
     pub fn all(prompt: &Prompt) -> Vec<Slot<'_>> {
         let system = prompt.system.iter().map(|message| (None, message));
-        let messages = prompt.messages.iter().enumerate().map(|(index, message)| (Some(index), message));
+        let messages = prompt
+            .messages
+            .iter()
+            .enumerate()
+            .map(|(index, message)| (Some(index), message));
         let slots = system.chain(messages).flat_map(|(index, message)| {
-            message.parts.iter().map(move |part| Slot { message, index, part, claims: BTreeMap::new() })
+            message.parts.iter().map(move |part| Slot {
+                message,
+                index,
+                part,
+                claims: BTreeMap::new(),
+            })
         });
         slots.collect()
     }
 
     fn role(&self) -> Role {
-        if self.part.is_result() { Role::Tool } else { self.message.role }
+        if self.part.is_result() {
+            Role::Tool
+        } else {
+            self.message.role
+        }
     }
 
     fn suits(&self, role: Role) -> bool {
@@ -56,11 +69,16 @@ impl Slot<'_> {
     /// The stretches that nothing claims.
     pub fn free(&self) -> impl Iterator<Item = Range<usize>> {
         let starts = [0].into_iter().chain(self.claims.values().copied());
-        starts.zip(self.claims.keys().copied().chain([self.part.text.len()])).map(|(start, end)| start..end)
+        starts
+            .zip(self.claims.keys().copied().chain([self.part.text.len()]))
+            .map(|(start, end)| start..end)
     }
 
     fn is_free(&self, range: &Range<usize>) -> bool {
-        self.claims.range(..range.end).next_back().is_none_or(|(_, end)| *end <= range.start)
+        self.claims
+            .range(..range.end)
+            .next_back()
+            .is_none_or(|(_, end)| *end <= range.start)
     }
 
     fn is_whole_lines(&self, range: &Range<usize>) -> bool {
@@ -74,7 +92,11 @@ impl Slot<'_> {
 /// A spot for each wanted text that was sent, with no two overlapping.
 pub fn locate(slots: &mut [Slot], wanted: &[(Role, &Text)]) -> Vec<Option<Spot>> {
     let mut spots: Vec<Option<Spot>> = vec![None; wanted.len()];
-    let claim = |slots: &mut [Slot], spot: &Spot| slots[spot.slot].claims.insert(spot.range.start, spot.range.end);
+    let claim = |slots: &mut [Slot], spot: &Spot| {
+        slots[spot.slot]
+            .claims
+            .insert(spot.range.start, spot.range.end)
+    };
 
     // Usually each section starts where the one before it ended, which takes no searching.
     let mut cursor = (0, 0);
@@ -87,12 +109,33 @@ pub fn locate(slots: &mut [Slot], wanted: &[(Role, &Text)]) -> Vec<Option<Spot>>
     }
     // Messages and tool results are mostly recorded whole, which takes no searching either.
     let mut whole: FxHashMap<(Role, Text), Vec<usize>> = FxHashMap::default();
-    for (index, slot) in slots.iter().enumerate().rev().filter(|(_, slot)| slot.claims.is_empty()) {
-        whole.entry((slot.role(), slot.part.text.clone())).or_default().push(index);
+    for (index, slot) in slots
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, slot)| slot.claims.is_empty())
+    {
+        whole
+            .entry((slot.role(), slot.part.text.clone()))
+            .or_default()
+            .push(index);
     }
-    for ((role, text), spot) in wanted.iter().zip(&mut spots).filter(|(_, spot)| spot.is_none()) {
-        if let Some(slot) = whole.get_mut(&(*role, Text::clone(text))).and_then(Vec::pop) {
-            claim(slots, spot.insert(Spot { slot, range: 0..text.len() }));
+    for ((role, text), spot) in wanted
+        .iter()
+        .zip(&mut spots)
+        .filter(|(_, spot)| spot.is_none())
+    {
+        if let Some(slot) = whole
+            .get_mut(&(*role, Text::clone(text)))
+            .and_then(Vec::pop)
+        {
+            claim(
+                slots,
+                spot.insert(Spot {
+                    slot,
+                    range: 0..text.len(),
+                }),
+            );
         }
     }
     // Longest first, so that a short text cannot take a bite out of a longer one.
@@ -105,7 +148,8 @@ pub fn locate(slots: &mut [Slot], wanted: &[(Role, &Text)]) -> Vec<Option<Spot>>
         for &index in &rest {
             let mut ranks = candidates.get_mut(&key(index)).into_iter().flatten();
             spots[index] = ranks.find_map(|rank| {
-                std::iter::from_fn(|| rank.pop_front()).find(|spot| slots[spot.slot].is_free(&spot.range))
+                std::iter::from_fn(|| rank.pop_front())
+                    .find(|spot| slots[spot.slot].is_free(&spot.range))
             });
             if let Some(spot) = &spots[index] {
                 claim(slots, spot);
@@ -116,23 +160,33 @@ pub fn locate(slots: &mut [Slot], wanted: &[(Role, &Text)]) -> Vec<Option<Spot>>
 }
 
 /// `text` on lines of its own, at the cursor or at the start of the next part.
-fn next_in_order(slots: &[Slot], (slot, offset): (usize, usize), role: Role, text: &str) -> Option<Spot> {
-    [(slot, offset), (slot + 1, 0)].into_iter().find_map(|(index, offset)| {
-        let slot = slots.get(index).filter(|slot| slot.suits(role))?;
-        let rest = &slot.part.text[offset..];
-        let indent = |text: &str| text.len() - text.trim_start().len();
-        let start = offset + indent(rest).checked_sub(indent(text))?;
-        let range = start..start + text.len();
-        (slot.part.text.get(range.clone()) == Some(text) && slot.is_whole_lines(&range))
-            .then_some(Spot { slot: index, range })
-    })
+fn next_in_order(
+    slots: &[Slot],
+    (slot, offset): (usize, usize),
+    role: Role,
+    text: &str,
+) -> Option<Spot> {
+    [(slot, offset), (slot + 1, 0)]
+        .into_iter()
+        .find_map(|(index, offset)| {
+            let slot = slots.get(index).filter(|slot| slot.suits(role))?;
+            let rest = &slot.part.text[offset..];
+            let indent = |text: &str| text.len() - text.trim_start().len();
+            let start = offset + indent(rest).checked_sub(indent(text))?;
+            let range = start..start + text.len();
+            (slot.part.text.get(range.clone()) == Some(text) && slot.is_whole_lines(&range))
+                .then_some(Spot { slot: index, range })
+        })
 }
 
 /// The places of one text, best first: in its role on lines of its own, elsewhere in its role, and
 /// the same two in other roles.
 type Ranks = [VecDeque<Spot>; 4];
 
-fn candidates<'a>(slots: &[Slot], wanted: impl Iterator<Item = (Role, &'a str)>) -> FxHashMap<(Role, &'a str), Ranks> {
+fn candidates<'a>(
+    slots: &[Slot],
+    wanted: impl Iterator<Item = (Role, &'a str)>,
+) -> FxHashMap<(Role, &'a str), Ranks> {
     let mut copies: FxHashMap<(Role, &str), usize> = FxHashMap::default();
     wanted.for_each(|key| *copies.entry(key).or_default() += 1);
     let (keys, copies): (Vec<_>, Vec<_>) = copies.into_iter().unzip();
@@ -141,7 +195,9 @@ fn candidates<'a>(slots: &[Slot], wanted: impl Iterator<Item = (Role, &'a str)>)
         let (slot, (role, text)) = (&slots[spot.slot], keys[which]);
         let (astray, loose) = (!slot.suits(role), !slot.is_whole_lines(&spot.range));
         let rank = &mut found[which][2 * usize::from(astray) + usize::from(loose)];
-        if rank.len() < copies[which] + SPARE_PLACES && !(astray && loose && text.len() < SURE_IN_ANOTHER_ROLE) {
+        if rank.len() < copies[which] + SPARE_PLACES
+            && !(astray && loose && text.len() < SURE_IN_ANOTHER_ROLE)
+        {
             rank.push_back(spot);
         }
     });
@@ -152,16 +208,29 @@ fn candidates<'a>(slots: &[Slot], wanted: impl Iterator<Item = (Role, &'a str)>)
 fn each_occurrence(slots: &[Slot], keys: &[(Role, &str)], mut visit: impl FnMut(usize, Spot)) {
     let texts = || keys.iter().map(|(_, text)| *text);
     // Building the automaton costs more than hundreds of scans do.
-    let automaton = (keys.len() > FEW_TEXTS).then(|| AhoCorasick::new(texts()).ok()).flatten();
-    let finders: Vec<_> = texts().filter(|_| automaton.is_none()).map(memmem::Finder::new).collect();
+    let automaton = (keys.len() > FEW_TEXTS)
+        .then(|| AhoCorasick::new(texts()).ok())
+        .flatten();
+    let finders: Vec<_> = texts()
+        .filter(|_| automaton.is_none())
+        .map(memmem::Finder::new)
+        .collect();
     for (index, slot) in slots.iter().enumerate().filter(|_| !keys.is_empty()) {
         for free in slot.free() {
             let haystack = &slot.part.text.as_bytes()[free.clone()];
             let mut visit = |which: usize, at: usize| {
-                visit(which, Spot { slot: index, range: free.start + at..free.start + at + keys[which].1.len() });
+                visit(
+                    which,
+                    Spot {
+                        slot: index,
+                        range: free.start + at..free.start + at + keys[which].1.len(),
+                    },
+                );
             };
             if let Some(automaton) = &automaton {
-                let found = automaton.find_overlapping_iter(haystack).take(haystack.len() * MOST_OVERLAP);
+                let found = automaton
+                    .find_overlapping_iter(haystack)
+                    .take(haystack.len() * MOST_OVERLAP);
                 found.for_each(|found| visit(found.pattern().as_usize(), found.start()));
             } else {
                 for (which, finder) in finders.iter().enumerate() {

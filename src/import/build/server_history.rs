@@ -36,23 +36,42 @@ impl ServerHistory {
     /// What the call continued. The call is remembered for those that continue it.
     pub fn follow(&mut self, request: &Json, response: &Value) -> Restored {
         let conversation = request.field::<Value>("conversation");
-        let conversation = conversation.as_ref().and_then(|named| named.get("id").unwrap_or(named).as_str());
+        let conversation = conversation
+            .as_ref()
+            .and_then(|named| named.get("id").unwrap_or(named).as_str());
         let previous = request.field::<String>("previous_response_id");
         let named = previous.as_deref().or(conversation);
         let step = named.and_then(|id| self.by_id.get(id)).copied();
-        let earlier = Earlier { step, is_cut: step.map_or(named.is_some(), |step| self.steps[step].earlier.is_cut) };
+        let earlier = Earlier {
+            step,
+            is_cut: step.map_or(named.is_some(), |step| self.steps[step].earlier.is_cut),
+        };
 
         if response["error"].is_null() {
-            let input = request.get("input").into_iter().flat_map(|input| input.raw().into_iter().chain(input.items()));
-            let output = response["output"].as_array().into_iter().flatten().map(|item| item.to_string().into());
+            let input = request
+                .get("input")
+                .into_iter()
+                .flat_map(|input| input.raw().into_iter().chain(input.items()));
+            let output = response["output"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|item| item.to_string().into());
             for id in response["id"].as_str().into_iter().chain(conversation) {
                 self.by_id.insert(id.to_owned(), self.steps.len());
             }
-            self.steps.push(Step { earlier, items: input.cloned().chain(output).collect() });
+            self.steps.push(Step {
+                earlier,
+                items: input.cloned().chain(output).collect(),
+            });
         }
 
-        let chain: Vec<_> = std::iter::successors(step, |step| self.steps[*step].earlier.step).collect();
+        let chain: Vec<_> =
+            std::iter::successors(step, |step| self.steps[*step].earlier.step).collect();
         let items = chain.iter().rev().flat_map(|step| &self.steps[*step].items);
-        Restored { items: items.cloned().collect(), is_cut: earlier.is_cut }
+        Restored {
+            items: items.cloned().collect(),
+            is_cut: earlier.is_cut,
+        }
     }
 }

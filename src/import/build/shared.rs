@@ -34,13 +34,23 @@ pub struct Request<'a> {
 
 impl Shared {
     pub fn prompt(&mut self, request: &Request) -> Result<Prompt, String> {
-        let mut prompt = Prompt { dialect: request.dialect.name(), ..Prompt::default() };
+        let mut prompt = Prompt {
+            dialect: request.dialect.name(),
+            ..Prompt::default()
+        };
         let mut tools = Vec::new();
         for raw in request.earlier {
-            prompt.messages.push(self.message(request, Field::Messages, raw)?);
+            prompt
+                .messages
+                .push(self.message(request, Field::Messages, raw)?);
         }
         let is_null = |value: &Json| value.raw().is_some_and(|raw| &**raw == "null");
-        for (key, value) in request.body.fields().iter().filter(|(_, value)| !is_null(value)) {
+        for (key, value) in request
+            .body
+            .fields()
+            .iter()
+            .filter(|(_, value)| !is_null(value))
+        {
             let field = request.dialect.field(key);
             let list = match field {
                 Field::System => &mut prompt.system,
@@ -56,17 +66,35 @@ impl Shared {
                 list.push(self.message(request, field, raw)?);
             }
         }
-        let opening = prompt.messages.iter().take_while(|message| message.role.instructs()).count();
+        let opening = prompt
+            .messages
+            .iter()
+            .take_while(|message| message.role.instructs())
+            .count();
         for message in prompt.messages.drain(..opening) {
-            if message.lists_tools() { &mut tools } else { &mut prompt.system }.push(message);
+            if message.lists_tools() {
+                &mut tools
+            } else {
+                &mut prompt.system
+            }
+            .push(message);
         }
         prompt.system.retain(|message| !message.parts.is_empty());
         tools.retain(|list| list.lists_tools());
-        prompt.tools = if tools.len() > 1 { Some(self.one_list(&tools)) } else { tools.pop() };
+        prompt.tools = if tools.len() > 1 {
+            Some(self.one_list(&tools))
+        } else {
+            tools.pop()
+        };
         Ok(prompt)
     }
 
-    fn message(&mut self, request: &Request, field: Field, raw: &Text) -> Result<Arc<Message>, String> {
+    fn message(
+        &mut self,
+        request: &Request,
+        field: Field,
+        raw: &Text,
+    ) -> Result<Arc<Message>, String> {
         let key = (field, raw.clone());
         if let Some(known) = self.messages.get(&key) {
             return Ok(known.clone());
@@ -75,39 +103,79 @@ impl Shared {
         let message = match field {
             Field::System => Message::new(Role::System, request.dialect.system(&value)),
             Field::Tools => Message::new(Role::System, request.dialect.tools(&value)),
-            _ => injected::mark(self.with_shared_texts(request.dialect.message(&value)), request.origins),
+            _ => injected::mark(
+                self.with_shared_texts(request.dialect.message(&value)),
+                request.origins,
+            ),
         };
-        let message = Arc::new(Message { raw: raw.clone(), ..message });
+        let message = Arc::new(Message {
+            raw: raw.clone(),
+            ..message
+        });
         self.messages.insert(key, message.clone());
         Ok(message)
     }
 
     pub fn with_shared_texts(&mut self, mut message: Message) -> Message {
-        message.parts.iter_mut().for_each(|part| self.texts.share(&mut Arc::make_mut(part).text));
+        message
+            .parts
+            .iter_mut()
+            .for_each(|part| self.texts.share(&mut Arc::make_mut(part).text));
         message
     }
 
     fn one_list(&mut self, lists: &[Arc<Message>]) -> Arc<Message> {
-        let parts = lists.iter().flat_map(|list| &list.parts).cloned().map(Arc::unwrap_or_clone);
+        let parts = lists
+            .iter()
+            .flat_map(|list| &list.parts)
+            .cloned()
+            .map(Arc::unwrap_or_clone);
         let joined = || Arc::new(Message::new(Role::System, parts.collect()));
-        self.tool_lists.entry(key_of(lists)).or_insert_with(joined).clone()
+        self.tool_lists
+            .entry(key_of(lists))
+            .or_insert_with(joined)
+            .clone()
     }
 
-    pub fn group(&mut self, messages: &[Arc<Message>], make: impl FnOnce() -> Arc<Section>) -> Arc<Section> {
-        self.groups.entry(key_of(messages)).or_insert_with(make).clone()
+    pub fn group(
+        &mut self,
+        messages: &[Arc<Message>],
+        make: impl FnOnce() -> Arc<Section>,
+    ) -> Arc<Section> {
+        self.groups
+            .entry(key_of(messages))
+            .or_insert_with(make)
+            .clone()
     }
 
     pub fn message_sections(&mut self, prompt: &Prompt, numbers: &[u32]) -> Vec<Arc<Section>> {
         let mut before = 0;
         let section = |(index, (message, number)): (usize, (&Arc<Message>, &u32))| {
-            let key =
-                (message.raw.fingerprint() ^ message.content, *number, std::mem::replace(&mut before, message.content));
-            self.sections.entry(key).or_insert_with(|| infer::message(&prompt.messages[..=index], *number)).clone()
+            let key = (
+                message.raw.fingerprint() ^ message.content,
+                *number,
+                std::mem::replace(&mut before, message.content),
+            );
+            self.sections
+                .entry(key)
+                .or_insert_with(|| infer::message(&prompt.messages[..=index], *number))
+                .clone()
         };
-        prompt.messages.iter().zip(numbers).enumerate().map(section).collect()
+        prompt
+            .messages
+            .iter()
+            .zip(numbers)
+            .enumerate()
+            .map(section)
+            .collect()
     }
 }
 
 fn key_of(messages: &[Arc<Message>]) -> u64 {
-    hash_of(messages.iter().map(|message| (&message.raw, message.content)).collect::<Vec<_>>())
+    hash_of(
+        messages
+            .iter()
+            .map(|message| (&message.raw, message.content))
+            .collect::<Vec<_>>(),
+    )
 }

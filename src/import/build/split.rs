@@ -19,7 +19,11 @@ pub struct Piece {
 
 pub fn split(text: &str) -> Vec<Piece> {
     let lines = scan(text);
-    Splitter { lines: &lines, length: text.len() }.pieces(0..lines.len(), 0)
+    Splitter {
+        lines: &lines,
+        length: text.len(),
+    }
+    .pieces(0..lines.len(), 0)
 }
 
 struct Line<'a> {
@@ -50,7 +54,11 @@ fn scan(text: &str) -> Vec<Line<'_>> {
     let mut start = 0;
     for (index, whole) in text.split_inclusive('\n').enumerate() {
         let line = whole.trim();
-        lines.push(Line { start, blank: line.is_empty(), mark: None });
+        lines.push(Line {
+            start,
+            blank: line.is_empty(),
+            mark: None,
+        });
         start += whole.len();
         match (fence, fence_of(line)) {
             (Some(opener), Some(run)) if run.starts_with(opener) && run == line => fence = None,
@@ -64,7 +72,11 @@ fn scan(text: &str) -> Vec<Line<'_>> {
                 if let Some((name, (first, opening))) =
                     closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
                 {
-                    lines[first].mark = Some(Mark::Tag { name, title: title_of(opening), last: index });
+                    lines[first].mark = Some(Mark::Tag {
+                        name,
+                        title: title_of(opening),
+                        last: index,
+                    });
                 }
             }
         }
@@ -85,7 +97,8 @@ fn heading(line: &str) -> Option<Mark<'_>> {
     let rest = hashes.trim_start_matches('#');
     let level = hashes.len() - rest.len();
     let title = rest.trim();
-    let is_heading = line.len() - hashes.len() < 4 && (1..=6).contains(&level) && rest.starts_with([' ', '\t']);
+    let is_heading =
+        line.len() - hashes.len() < 4 && (1..=6).contains(&level) && rest.starts_with([' ', '\t']);
     (is_heading && !title.is_empty()).then_some(Mark::Heading { level, title })
 }
 
@@ -99,19 +112,29 @@ fn opening_tag(line: &str) -> Option<&str> {
 /// section's id when other skills come and go.
 fn title_of(line: &str) -> Option<&str> {
     let tag = line.split('>').next()?;
-    let value = [" name=", " id="].iter().find_map(|key| Some(tag.split_once(key)?.1))?;
+    let value = [" name=", " id="]
+        .iter()
+        .find_map(|key| Some(tag.split_once(key)?.1))?;
     let quote = value.chars().next().filter(|c| matches!(c, '"' | '\''))?;
-    value[1..].split(quote).next().filter(|title| !title.is_empty())
+    value[1..]
+        .split(quote)
+        .next()
+        .filter(|title| !title.is_empty())
 }
 
 fn closing_tag(line: &str) -> Option<&str> {
     let inside = line.strip_suffix('>')?.rsplit_once("</")?.1;
-    inside.split(char::is_whitespace).next().filter(|name| is_tag_name(name))
+    inside
+        .split(char::is_whitespace)
+        .next()
+        .filter(|name| is_tag_name(name))
 }
 
 fn is_tag_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.:".contains(c))
 }
 
 struct Splitter<'a> {
@@ -132,16 +155,25 @@ impl Splitter<'_> {
                 }
                 Some(Mark::Tag { name, title, last }) => {
                     let name = title.map_or(name.to_owned(), |title| format!("{name} {title}"));
-                    (Some(self.named(&name, at..last + 1, at + 1..last, depth)), last + 1)
+                    (
+                        Some(self.named(&name, at..last + 1, at + 1..last, depth)),
+                        last + 1,
+                    )
                 }
                 None => (None, at + 1),
             };
             let range = self.bytes(at..end);
             match (piece, pieces.last_mut()) {
                 (Some(piece), _) => pieces.push(piece),
-                (None, Some(last)) if last.name.is_none() || self.lines[at].blank => last.extend_to(range.end),
+                (None, Some(last)) if last.name.is_none() || self.lines[at].blank => {
+                    last.extend_to(range.end)
+                }
                 (None, None) if self.lines[at].blank && end < lines.end => {}
-                (None, _) => pieces.push(Piece { name: None, range, children: Vec::new() }),
+                (None, _) => pieces.push(Piece {
+                    name: None,
+                    range,
+                    children: Vec::new(),
+                }),
             }
             at = end;
         }
@@ -177,7 +209,9 @@ impl Splitter<'_> {
         let mut children = self.pieces(inner, depth + 1);
         if children.len() == 1 {
             let only = children.remove(0);
-            let name = only.name.map_or(name.clone(), |inner| format!("{name}/{inner}"));
+            let name = only
+                .name
+                .map_or(name.clone(), |inner| format!("{name}/{inner}"));
             return Piece::covering(name, self.bytes(lines), only.children);
         }
         Piece::covering(name, self.bytes(lines), children)
@@ -191,7 +225,11 @@ impl Splitter<'_> {
 
 impl Piece {
     fn covering(name: String, range: Range<usize>, children: Vec<Piece>) -> Piece {
-        let mut piece = Piece { name: Some(name), range: range.clone(), children };
+        let mut piece = Piece {
+            name: Some(name),
+            range: range.clone(),
+            children,
+        };
         piece.extend_from(range.start);
         piece.extend_to(range.end);
         piece
@@ -229,13 +267,27 @@ mod tests {
     }
 
     fn names(text: &str) -> Vec<String> {
-        leaves(text, &split(text), "").into_iter().map(|(name, _)| name).collect()
+        leaves(text, &split(text), "")
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect()
     }
 
     #[test]
     fn headings_and_tags_nest() {
-        let text = "Hi.\n\n<policy>\n## A\na\n## B\nb\n</policy>\n\n# Role\nr\n## Tone\nt\n# 记忆\nm";
-        assert_eq!(names(text), ["/-", "/policy/A", "/policy/B", "/Role/-", "/Role/Tone", "/记忆"]);
+        let text =
+            "Hi.\n\n<policy>\n## A\na\n## B\nb\n</policy>\n\n# Role\nr\n## Tone\nt\n# 记忆\nm";
+        assert_eq!(
+            names(text),
+            [
+                "/-",
+                "/policy/A",
+                "/policy/B",
+                "/Role/-",
+                "/Role/Tone",
+                "/记忆"
+            ]
+        );
     }
 
     #[test]
@@ -246,7 +298,10 @@ mod tests {
 
     #[test]
     fn nothing_inside_a_fence_splits() {
-        assert_eq!(names("# A\n````sh\n# no\n```\n<x>\n</x>\n````\n# B\n~~~\n# no"), ["/A", "/B"]);
+        assert_eq!(
+            names("# A\n````sh\n# no\n```\n<x>\n</x>\n````\n# B\n~~~\n# no"),
+            ["/A", "/B"]
+        );
     }
 
     #[test]
@@ -275,16 +330,24 @@ mod tests {
         ];
         let mut rng = fastrand::Rng::with_seed(3);
         for _ in 0..5000 {
-            let text: String = (0..rng.usize(..40)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let text: String = (0..rng.usize(..40))
+                .map(|_| atoms[rng.usize(..atoms.len())])
+                .collect();
             let leaves = leaves(&text, &split(&text), "");
             assert!(leaves.iter().all(|(_, leaf)| !leaf.is_empty()), "{text:?}");
-            assert_eq!(leaves.into_iter().map(|(_, leaf)| leaf).collect::<String>(), text);
+            assert_eq!(
+                leaves.into_iter().map(|(_, leaf)| leaf).collect::<String>(),
+                text
+            );
         }
     }
 
     #[test]
     fn extreme_structure_is_ordinary_text() {
-        assert_eq!(names(&("<a>\n".repeat(100_000) + &"</a>\n".repeat(100_000))).len(), 1);
+        assert_eq!(
+            names(&("<a>\n".repeat(100_000) + &"</a>\n".repeat(100_000))).len(),
+            1
+        );
         assert_eq!(names(&"# h\n".repeat(50_000)).len(), 50_000);
     }
 }

@@ -12,7 +12,12 @@ use crate::model::{Json, Store};
 
 const COMPACT_EXPORT: &str = "__claude_tap_compact_trace__";
 const COMPACT_RECORD: &str = "__claude_tap_compact_record__";
-const LAST_EVENTS: [&str; 4] = ["response.completed", "response.failed", "response.incomplete", "error"];
+const LAST_EVENTS: [&str; 4] = [
+    "response.completed",
+    "response.failed",
+    "response.incomplete",
+    "error",
+];
 
 #[derive(Default)]
 pub struct ClaudeTap {
@@ -26,12 +31,23 @@ impl Container for ClaudeTap {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        record.has(COMPACT_EXPORT) || record.get("request").is_some_and(|request| request.has("ws_events"))
+        record.has(COMPACT_EXPORT)
+            || record
+                .get("request")
+                .is_some_and(|request| request.has("ws_events"))
     }
 
-    fn read(&mut self, Record { line, json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(
+        &mut self,
+        Record { line, json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
         let whole: Value = json.parse()?;
-        let records = if json.has(COMPACT_EXPORT) { items(&whole["records"]) } else { std::slice::from_ref(&whole) };
+        let records = if json.has(COMPACT_EXPORT) {
+            items(&whole["records"])
+        } else {
+            std::slice::from_ref(&whole)
+        };
         for record in records {
             for exchange in exchanges(expanded(record, &whole["blobs"])?) {
                 let mut json = Json::from_value(&exchange);
@@ -45,16 +61,27 @@ impl Container for ClaudeTap {
 
 /// A record with the values that it refers to put back.
 fn expanded(stored: &Value, blobs: &Value) -> Result<Value, String> {
-    let Some(compact) = stored.get(COMPACT_RECORD) else { return Ok(stored.clone()) };
+    let Some(compact) = stored.get(COMPACT_RECORD) else {
+        return Ok(stored.clone());
+    };
     let mut record = stored["record"].clone();
     let mut size = 0;
     for reference in items(&compact["refs"]) {
-        let blob = reference["hash"].as_str().and_then(|hash| blobs[hash].get("payload"));
-        let place = reference["path"].as_str().and_then(|path| record.pointer_mut(path));
-        let (blob, place) = blob.zip(place).ok_or("the export refers to a value that it does not hold")?;
+        let blob = reference["hash"]
+            .as_str()
+            .and_then(|hash| blobs[hash].get("payload"));
+        let place = reference["path"]
+            .as_str()
+            .and_then(|path| record.pointer_mut(path));
+        let (blob, place) = blob
+            .zip(place)
+            .ok_or("the export refers to a value that it does not hold")?;
         size += blob.to_string().len();
         if size > limits::RECORD_BYTES {
-            return Err(format!("a call expands past the limit of {}", limits::in_mib(limits::RECORD_BYTES)));
+            return Err(format!(
+                "a call expands past the limit of {}",
+                limits::in_mib(limits::RECORD_BYTES)
+            ));
         }
         *place = blob.clone();
     }
@@ -63,9 +90,14 @@ fn expanded(stored: &Value, blobs: &Value) -> Result<Value, String> {
 
 /// Each request that went over a socket, with the events up to the end of its response.
 fn exchanges(record: Value) -> Vec<Value> {
-    let Some(sent) = record["request"]["ws_events"].as_array() else { return vec![record] };
+    let Some(sent) = record["request"]["ws_events"].as_array() else {
+        return vec![record];
+    };
     let is_last = |event: &Value| LAST_EVENTS.iter().any(|kind| event["type"] == *kind);
     let mut responses = items(&record["response"]["ws_events"]).split_inclusive(is_last);
     let exchange = |request| json!({"time": record["timestamp"], "request": request, "response": responses.next()});
-    sent.iter().filter(|event| event["type"] == "response.create").map(exchange).collect()
+    sent.iter()
+        .filter(|event| event["type"] == "response.create")
+        .map(exchange)
+        .collect()
 }

@@ -55,9 +55,16 @@ impl Container for Codex {
         record.has("payload") && record.has("type") && !record.has("request")
     }
 
-    fn read(&mut self, Record { line, json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(
+        &mut self,
+        Record { line, json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
         let payload: Value = json.get("payload").map_or(Ok(Value::Null), Json::parse)?;
-        match (json.field::<String>("type").unwrap_or_default().as_str(), payload["type"].as_str()) {
+        match (
+            json.field::<String>("type").unwrap_or_default().as_str(),
+            payload["type"].as_str(),
+        ) {
             ("session_meta", _) => self.begin(payload, calls),
             ("turn_context", _) => self.model = name(&payload["model"]),
             ("response_item", _) => return self.add(payload, line, json.field("timestamp"), calls),
@@ -73,10 +80,13 @@ impl Container for Codex {
             ("event_msg", Some("task_started")) => {
                 self.close(calls);
                 // Both ids start with their time.
-                self.copying_parent &=
-                    payload["turn_id"].as_str().is_some_and(|turn| Some(turn) < self.session["id"].as_str());
+                self.copying_parent &= payload["turn_id"]
+                    .as_str()
+                    .is_some_and(|turn| Some(turn) < self.session["id"].as_str());
             }
-            ("event_msg", Some("thread_rolled_back")) => self.roll_back(payload["num_turns"].as_u64().unwrap_or(0)),
+            ("event_msg", Some("thread_rolled_back")) => {
+                self.roll_back(payload["num_turns"].as_u64().unwrap_or(0))
+            }
             _ => {}
         }
         Ok(())
@@ -94,8 +104,14 @@ impl Codex {
             self.copying_parent = true;
         } else if session["id"] != self.session["id"] {
             self.close(calls);
-            let instructions = session["base_instructions"].get("text").map(|text| text.to_string().into());
-            *self = Codex { session, instructions, ..Codex::default() };
+            let instructions = session["base_instructions"]
+                .get("text")
+                .map(|text| text.to_string().into());
+            *self = Codex {
+                session,
+                instructions,
+                ..Codex::default()
+            };
         }
     }
 
@@ -109,12 +125,27 @@ impl Codex {
         let stored = self.store(&mut item);
         let mut outcome = Ok(());
         if stored.kind == Kind::Model && !self.copying_parent {
-            if self.reply.is_none() || self.history.last().is_none_or(|last| last.kind != Kind::Model) {
+            if self.reply.is_none()
+                || self
+                    .history
+                    .last()
+                    .is_none_or(|last| last.kind != Kind::Model)
+            {
                 self.close(calls);
-                self.reply = Some(Reply { call: Some(Call { line, time, ..self.call() }), output: Vec::new() });
+                self.reply = Some(Reply {
+                    call: Some(Call {
+                        line,
+                        time,
+                        ..self.call()
+                    }),
+                    output: Vec::new(),
+                });
             }
             match &mut self.reply {
-                Some(Reply { call: Some(_), output }) => output.push(item),
+                Some(Reply {
+                    call: Some(_),
+                    output,
+                }) => output.push(item),
                 _ => outcome = Err(Rejection::Late),
             }
         }
@@ -124,15 +155,34 @@ impl Codex {
 
     /// An item as it is sent. What its notes say of its origin is kept apart.
     fn store(&mut self, item: &mut Value) -> Item {
-        let notes = item.as_object_mut().and_then(|fields| fields.shift_remove(NOTES)).unwrap_or_default();
+        let notes = item
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove(NOTES))
+            .unwrap_or_default();
         let origins = items(&notes["content_item_kinds"]);
         let first_text = item["content"][0]["text"].as_str().unwrap_or_default();
-        let kind = match (item["type"].as_str().unwrap_or_default(), item["role"].as_str()) {
+        let kind = match (
+            item["type"].as_str().unwrap_or_default(),
+            item["role"].as_str(),
+        ) {
             ("additional_tools", _) => Kind::Tools,
-            _ if origins.iter().any(|origin| origin == "model.base_instructions") => Kind::BaseInstructions,
-            (kind, role) if role == Some("assistant") || kind == "reasoning" || kind.ends_with("_call") => Kind::Model,
+            _ if origins
+                .iter()
+                .any(|origin| origin == "model.base_instructions") =>
+            {
+                Kind::BaseInstructions
+            }
+            (kind, role)
+                if role == Some("assistant") || kind == "reasoning" || kind.ends_with("_call") =>
+            {
+                Kind::Model
+            }
             (_, Some("user")) if first_text.starts_with("<image") => Kind::Prompt,
-            (_, Some("user")) if !first_text.starts_with('<') && !first_text.starts_with("# AGENTS.md") => Kind::Prompt,
+            (_, Some("user"))
+                if !first_text.starts_with('<') && !first_text.starts_with("# AGENTS.md") =>
+            {
+                Kind::Prompt
+            }
             _ => Kind::Other,
         };
         for (origin, part) in origins.iter().zip(items(&item["content"])) {
@@ -143,9 +193,13 @@ impl Codex {
                 }
                 _ => continue,
             };
-            self.injected.extend(part["text"].as_str().map(|text| (text.into(), injected)));
+            self.injected
+                .extend(part["text"].as_str().map(|text| (text.into(), injected)));
         }
-        Item { json: item.to_string().into(), kind }
+        Item {
+            json: item.to_string().into(),
+            kind,
+        }
     }
 
     /// The call that the history so far was sent in.
@@ -158,11 +212,21 @@ impl Codex {
             system: !in_history && instructions.is_none(),
             tools: !holds(Kind::Tools),
             // Something asked for this reply, as the request for a summary does.
-            history: self.history.last().is_none_or(|last| last.kind == Kind::Model),
+            history: self
+                .history
+                .last()
+                .is_none_or(|last| last.kind == Kind::Model),
         };
         let input = Json::List(self.history.iter().map(|item| item.json.clone()).collect());
-        let model = self.model.as_ref().map(|model| Json::from_value(&json!(model)));
-        let fields = [("model", model), ("instructions", instructions.map(Json::Raw)), ("input", Some(input))];
+        let model = self
+            .model
+            .as_ref()
+            .map(|model| Json::from_value(&json!(model)));
+        let fields = [
+            ("model", model),
+            ("instructions", instructions.map(Json::Raw)),
+            ("input", Some(input)),
+        ];
         Call {
             dialect: Some(&OpenAiResponses),
             request: Some(Json::object(fields)),
@@ -177,18 +241,27 @@ impl Codex {
     /// The end of the session's id, since its start is a time that subagents share.
     fn thread(&self) -> Option<Name> {
         let id = self.session["id"].as_str()?.rsplit('-').next()?;
-        Some(self.session["agent_nickname"].as_str().map_or(id.into(), |agent| format!("{id}/{agent}").into()))
+        Some(
+            self.session["agent_nickname"]
+                .as_str()
+                .map_or(id.into(), |agent| format!("{id}/{agent}").into()),
+        )
     }
 
     fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Result<(), Rejection> {
         let count = |key: &str| usage[key].as_i64();
-        let Some(mut reply) = self.reply.take_if(|_| count("input_tokens") > Some(0)) else { return Ok(()) };
+        let Some(mut reply) = self.reply.take_if(|_| count("input_tokens") > Some(0)) else {
+            return Ok(());
+        };
         let usage = Usage {
             input: count("input_tokens"),
             cached: count("cached_input_tokens"),
             output: count("output_tokens"),
         };
-        calls.push(Call { usage: Some(usage), ..reply.hand_on().ok_or(Rejection::Late)? });
+        calls.push(Call {
+            usage: Some(usage),
+            ..reply.hand_on().ok_or(Rejection::Late)?
+        });
         Ok(())
     }
 
@@ -198,18 +271,29 @@ impl Codex {
 
     fn compact(&mut self, compaction: &Value) {
         if let Some(replacement) = compaction["replacement_history"].as_array() {
-            self.history = replacement.iter().map(|item| self.store(&mut item.clone())).collect();
+            self.history = replacement
+                .iter()
+                .map(|item| self.store(&mut item.clone()))
+                .collect();
             return;
         }
         self.history.retain(|item| item.kind == Kind::Prompt);
         let text = compaction["message"].as_str().unwrap_or_default();
         let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
-        self.history.push(Item { json: message.to_string().into(), kind: Kind::Other });
+        self.history.push(Item {
+            json: message.to_string().into(),
+            kind: Kind::Other,
+        });
         self.injected.push((text.into(), summary()));
     }
 
     fn roll_back(&mut self, turns: u64) {
-        let prompts = self.history.iter().enumerate().rev().filter(|(_, item)| item.kind == Kind::Prompt);
+        let prompts = self
+            .history
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, item)| item.kind == Kind::Prompt);
         if let Some((first_dropped, _)) = prompts.take(turns as usize).last() {
             self.history.truncate(first_dropped);
         }
@@ -219,7 +303,10 @@ impl Codex {
 impl Reply {
     fn hand_on(&mut self) -> Option<Call> {
         let call = self.call.take()?;
-        Some(Call { response: Some(json!({"output": std::mem::take(&mut self.output)})), ..call })
+        Some(Call {
+            response: Some(json!({"output": std::mem::take(&mut self.output)})),
+            ..call
+        })
     }
 }
 

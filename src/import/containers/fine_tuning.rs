@@ -18,24 +18,45 @@ impl Container for FineTuning {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        record.fields().iter().all(|(key, _)| FIELDS.contains(&&**key)) && target(record).is_some()
+        record
+            .fields()
+            .iter()
+            .all(|(key, _)| FIELDS.contains(&&**key))
+            && target(record).is_some()
     }
 
-    fn read(&mut self, Record { line, mut json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(
+        &mut self,
+        Record { line, mut json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
         let response = target(&json).map(|message| json!({"choices": [{"message": message}]}));
         if let Json::Object(fields) = &mut json
-            && let Some((_, Json::List(messages))) = fields.iter_mut().rfind(|(key, _)| &**key == "messages")
+            && let Some((_, Json::List(messages))) =
+                fields.iter_mut().rfind(|(key, _)| &**key == "messages")
         {
             messages.pop();
         }
         let thread = Some(format!("line {line}").into());
-        calls.push(Call { line, request: Some(json), response, thread, ..Call::default() });
+        calls.push(Call {
+            line,
+            request: Some(json),
+            response,
+            thread,
+            ..Call::default()
+        });
         Ok(())
     }
 }
 
 fn target(record: &Json) -> Option<Value> {
-    let last = record.get("messages")?.items().last().filter(|last| dialects::mentions(last, &["assistant"]))?;
+    let last = record
+        .get("messages")?
+        .items()
+        .last()
+        .filter(|last| dialects::mentions(last, &["assistant"]))?;
     // Blocks in a list are another API's request, whose last message is the start of the reply.
-    parse_json::<Value>(last).ok().filter(|message| message["role"] == "assistant" && !message["content"].is_array())
+    parse_json::<Value>(last)
+        .ok()
+        .filter(|message| message["role"] == "assistant" && !message["content"].is_array())
 }

@@ -26,21 +26,33 @@ struct Log<'a> {
 
 impl Container for Har {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        ["log", "creator", "entries"].iter().all(|key| mentions(start, &[key])).then_some("HAR")
+        ["log", "creator", "entries"]
+            .iter()
+            .all(|key| mentions(start, &[key]))
+            .then_some("HAR")
     }
 
     fn claims(&self, record: &Json) -> bool {
-        record.get("log").and_then(Json::raw).is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
+        record
+            .get("log")
+            .and_then(Json::raw)
+            .is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
     }
 
     fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let Some(text) = record.json.get("log").and_then(Json::raw) else { return Ok(()) };
-        let log: Log = serde_json::from_str(text).map_err(|_| "a HAR file needs a list `log.entries`".to_owned())?;
+        let Some(text) = record.json.get("log").and_then(Json::raw) else {
+            return Ok(());
+        };
+        let log: Log = serde_json::from_str(text)
+            .map_err(|_| "a HAR file needs a list `log.entries`".to_owned())?;
         let mut parser = Parser::default();
         let mut outcome = Ok(());
         for (index, entry) in log.entries.iter().enumerate() {
             match parse_json(entry.get()) {
-                Ok(entry) => calls.extend(call(&entry, &mut parser).map(|call| Call { line: record.line, ..call })),
+                Ok(entry) => calls.extend(call(&entry, &mut parser).map(|call| Call {
+                    line: record.line,
+                    ..call
+                })),
                 Err(cause) => outcome = Err(format!("entry {}: {cause}", index + 1).into()),
             }
         }
@@ -50,7 +62,11 @@ impl Container for Har {
 
 fn call(entry: &Value, parser: &mut Parser) -> Option<Call> {
     let (request, response) = (&entry["request"], &entry["response"]);
-    let body = body_of(parser.parse(text_of(&request["postData"])?.as_bytes()).ok()?);
+    let body = body_of(
+        parser
+            .parse(text_of(&request["postData"])?.as_bytes())
+            .ok()?,
+    );
     let http_status = response["status"].as_u64();
     dialects::is_request(&body).then(|| Call {
         path: request["url"].as_str().map(path_of),
@@ -72,10 +88,18 @@ fn text_of(content: &Value) -> Option<String> {
         Err(_) if content["encoding"] == "base64" => vec![text.to_owned()],
         Err(_) => return Some(text.to_owned()),
     };
-    let bytes = chunks.iter().map(|chunk| STANDARD.decode(chunk).ok()).collect::<Option<Vec<_>>>()?.concat();
+    let bytes = chunks
+        .iter()
+        .map(|chunk| STANDARD.decode(chunk).ok())
+        .collect::<Option<Vec<_>>>()?
+        .concat();
     if !bytes.starts_with(&[0x1F, 0x8B]) {
         return String::from_utf8(bytes).ok();
     }
     let mut text = String::new();
-    MultiGzDecoder::new(&bytes[..]).take(limits::FREELY_DECOMPRESSED_BYTES).read_to_string(&mut text).ok().map(|_| text)
+    MultiGzDecoder::new(&bytes[..])
+        .take(limits::FREELY_DECOMPRESSED_BYTES)
+        .read_to_string(&mut text)
+        .ok()
+        .map(|_| text)
 }

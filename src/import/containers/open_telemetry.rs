@@ -13,7 +13,15 @@ use crate::import::dialects::{items, mentions};
 use crate::model::{Json, json_fault, parse_json};
 
 /// The keys under which an export starts.
-const EXPORTS: [&str; 7] = ["resourceSpans", "resourceLogs", "batches", "data", "spans", "trace", "result"];
+const EXPORTS: [&str; 7] = [
+    "resourceSpans",
+    "resourceLogs",
+    "batches",
+    "data",
+    "spans",
+    "trace",
+    "result",
+];
 const SPAN_IDS: [&str; 4] = ["spanId", "span_id", "spanID", "id"];
 
 #[derive(Default)]
@@ -24,7 +32,12 @@ pub struct OpenTelemetry(Spans);
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Level<'a> {
-    #[serde(borrow, alias = "resourceSpans", alias = "scopeSpans", alias = "instrumentationLibrarySpans")]
+    #[serde(
+        borrow,
+        alias = "resourceSpans",
+        alias = "scopeSpans",
+        alias = "instrumentationLibrarySpans"
+    )]
     #[serde(alias = "batches", alias = "data")]
     span_groups: Vec<Level<'a>>,
     #[serde(alias = "resourceLogs", alias = "scopeLogs")]
@@ -37,16 +50,25 @@ struct Level<'a> {
 
 impl Container for OpenTelemetry {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        let is_about_models =
-            ["\"gen_ai.", "\"openinference.", "\"ai.operationId"].iter().any(|key| start.contains(key));
-        (is_about_models || mentions(start, &["resourceSpans", "scopeSpans"])).then_some("OpenTelemetry")
+        let is_about_models = ["\"gen_ai.", "\"openinference.", "\"ai.operationId"]
+            .iter()
+            .any(|key| start.contains(key));
+        (is_about_models || mentions(start, &["resourceSpans", "scopeSpans"]))
+            .then_some("OpenTelemetry")
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let leads_to_spans =
-            |key: &&str| record.get(key).and_then(Json::raw).is_some_and(|list| mentions(list, &SPAN_IDS[..3]));
-        let is_span = record.has("attributes") && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
-        !record.has("request") && !record.has("messages") && (is_span || EXPORTS.iter().any(leads_to_spans))
+        let leads_to_spans = |key: &&str| {
+            record
+                .get(key)
+                .and_then(Json::raw)
+                .is_some_and(|list| mentions(list, &SPAN_IDS[..3]))
+        };
+        let is_span = record.has("attributes")
+            && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
+        !record.has("request")
+            && !record.has("messages")
+            && (is_span || EXPORTS.iter().any(leads_to_spans))
     }
 
     fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
@@ -69,7 +91,11 @@ impl OpenTelemetry {
         for span in &level.spans {
             self.add(&parse_json(span.get())?, line);
         }
-        let mut below = level.span_groups.iter().chain(&level.log_groups).chain(level.trace.as_deref());
+        let mut below = level
+            .span_groups
+            .iter()
+            .chain(&level.log_groups)
+            .chain(level.trace.as_deref());
         below.try_for_each(|level| self.descend(level, line))
     }
 
@@ -83,8 +109,14 @@ impl OpenTelemetry {
                 .unwrap_or_default()
                 .to_owned()
         };
-        let times =
-            ["startTimeUnixNano", "start_time", "startTime", "timeUnixNano", "observedTimeUnixNano", "timestamp"];
+        let times = [
+            "startTimeUnixNano",
+            "start_time",
+            "startTime",
+            "timeUnixNano",
+            "observedTimeUnixNano",
+            "timestamp",
+        ];
         let mut span = Span {
             line,
             trace: id(&["traceId", "trace_id", "traceID"]),
@@ -92,25 +124,38 @@ impl OpenTelemetry {
             parent: id(&["parentSpanId", "parent_span_id", "parent_id", "parentId"]),
             start: times.iter().find_map(|key| timestamp(&record[key])),
             error: error(&record["status"]),
-            attributes: Attributes(attributes(record.get("tags").unwrap_or(&record["attributes"]))),
+            attributes: Attributes(attributes(
+                record.get("tags").unwrap_or(&record["attributes"]),
+            )),
             ..Span::default()
         };
-        if let Some(parent) =
-            record["references"][0]["spanID"].as_str().or(record["parentSpanContext"]["spanId"].as_str())
+        if let Some(parent) = record["references"][0]["spanID"]
+            .as_str()
+            .or(record["parentSpanContext"]["spanId"].as_str())
         {
             span.parent = parent.to_owned();
         }
-        let name = ["eventName", "event_name"].iter().find_map(|key| record[key].as_str());
-        if let Some(name) = name.or(span.attributes.text(&["event.name"])).filter(|name| holds_message(name)) {
-            span.events.push((name.to_owned(), any_value(&record["body"])));
+        let name = ["eventName", "event_name"]
+            .iter()
+            .find_map(|key| record[key].as_str());
+        if let Some(name) = name
+            .or(span.attributes.text(&["event.name"]))
+            .filter(|name| holds_message(name))
+        {
+            span.events
+                .push((name.to_owned(), any_value(&record["body"])));
         }
         // Earlier conventions put the content into the span's own events.
         for event in items(&record["events"]) {
             let fields = Attributes(attributes(&event["attributes"]));
             match event["name"].as_str().unwrap_or_default() {
                 name if holds_message(name) => {
-                    span.events
-                        .push((name.to_owned(), fields.json(&["gen_ai.event.content"]).unwrap_or(fields.0.into())));
+                    span.events.push((
+                        name.to_owned(),
+                        fields
+                            .json(&["gen_ai.event.content"])
+                            .unwrap_or(fields.0.into()),
+                    ));
                 }
                 name if name.starts_with("gen_ai.") => span.attributes.0.extend(fields.0),
                 _ => {}
@@ -127,7 +172,10 @@ fn holds_message(event: &str) -> bool {
 /// An object, or a list of `{key, value}`.
 fn attributes(written: &Value) -> Map<String, Value> {
     let pair = |pair: &Value| Some((pair["key"].as_str()?.to_owned(), any_value(&pair["value"])));
-    written.as_object().cloned().unwrap_or_else(|| items(written).iter().filter_map(pair).collect())
+    written
+        .as_object()
+        .cloned()
+        .unwrap_or_else(|| items(written).iter().filter_map(pair).collect())
 }
 
 /// OTLP wraps each value in an object that names its type.
@@ -138,7 +186,10 @@ fn any_value(wrapped: &Value) -> Value {
     match kind.as_str() {
         "arrayValue" => items(&value["values"]).iter().map(any_value).collect(),
         "kvlistValue" => attributes(&value["values"]).into(),
-        "intValue" => value.as_str().and_then(|digits| digits.parse::<i64>().ok()).map_or(value.clone(), Value::from),
+        "intValue" => value
+            .as_str()
+            .and_then(|digits| digits.parse::<i64>().ok())
+            .map_or(value.clone(), Value::from),
         "stringValue" | "boolValue" | "doubleValue" | "bytesValue" => value.clone(),
         _ => wrapped.clone(),
     }
@@ -157,8 +208,10 @@ fn timestamp(value: &Value) -> Option<Timestamp> {
 
 fn error(status: &Value) -> Option<String> {
     let code = status.get("code").unwrap_or(&status["status_code"]);
-    let message =
-        ["message", "description"].iter().find_map(|key| status[key].as_str()).filter(|text| !text.is_empty());
+    let message = ["message", "description"]
+        .iter()
+        .find_map(|key| status[key].as_str())
+        .filter(|text| !text.is_empty());
     let failed = code == 2 || code.as_str().is_some_and(|code| code.ends_with("ERROR"));
     failed.then(|| message.unwrap_or("the span ended in an error").to_owned())
 }

@@ -17,23 +17,35 @@ pub struct RequestLog {
 
 impl Container for RequestLog {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        let holds_messages = ["messages", "input", "contents"].iter().any(|key| start.contains(key));
-        (holds_messages && (start.contains("role") || start.contains("model"))).then_some("request log")
+        let holds_messages = ["messages", "input", "contents"]
+            .iter()
+            .any(|key| start.contains(key));
+        (holds_messages && (start.contains("role") || start.contains("model")))
+            .then_some("request log")
     }
 
     fn claims(&self, record: &Json) -> bool {
         record.has("request") || dialects::is_request(record)
     }
 
-    fn read(&mut self, Record { line, mut json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(
+        &mut self,
+        Record { line, mut json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
         let mut call = Call {
             line,
             thread: json.get("thread").and_then(name_of),
             bot: json.get("bot").and_then(name_of),
             model: json.field("model"),
             budget: json.get("budget").map(budget_of).transpose()?,
-            time: ["time", "timestamp"].iter().find_map(|key| time_of(&json.field(key)?)),
-            error: json.field("error").as_ref().and_then(dialects::error_message),
+            time: ["time", "timestamp"]
+                .iter()
+                .find_map(|key| time_of(&json.field(key)?)),
+            error: json
+                .field("error")
+                .as_ref()
+                .and_then(dialects::error_message),
             sections: json.take("sections"),
             ..Call::default()
         };
@@ -42,7 +54,10 @@ impl Container for RequestLog {
         }
         let request = json.take("request").unwrap_or(json);
         call.time = call.time.or_else(|| time_of(&request.field("timestamp")?));
-        call.path = ["url", "path"].iter().find_map(|key| request.field::<String>(key)).map(|url| path_of(&url));
+        call.path = ["url", "path"]
+            .iter()
+            .find_map(|key| request.field::<String>(key))
+            .map(|url| path_of(&url));
         call.request = self.body(request).map(body_of).filter(dialects::is_request);
         if call.request.is_some() || call.sections.is_some() {
             calls.push(call);
@@ -57,31 +72,53 @@ fn name_of(json: &Json) -> Option<Name> {
 }
 
 fn budget_of(json: &Json) -> Result<i64, String> {
-    let number = json.to_string().trim_matches('"').parse::<f64>().ok().filter(|number| *number >= 0.0);
-    number.map(|number| number as i64).ok_or_else(|| "`budget` must be a number of tokens".to_owned())
+    let number = json
+        .to_string()
+        .trim_matches('"')
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0);
+    number
+        .map(|number| number as i64)
+        .ok_or_else(|| "`budget` must be a number of tokens".to_owned())
 }
 
 impl RequestLog {
     /// The request itself or its `body`, either of which may be JSON inside a string.
     fn body(&mut self, mut request: Json) -> Option<Json> {
         match request.take("body").unwrap_or(request) {
-            text @ Json::Raw(_) => self.parser.parse(text.parse::<String>().ok()?.as_bytes()).ok(),
+            text @ Json::Raw(_) => self
+                .parser
+                .parse(text.parse::<String>().ok()?.as_bytes())
+                .ok(),
             body => Some(body),
         }
     }
 }
 
 fn read_response(mut response: Value, call: &mut Call) {
-    call.http_status = ["status_code", "status", "statusCode"].iter().find_map(|key| response[key].as_u64());
+    call.http_status = ["status_code", "status", "statusCode"]
+        .iter()
+        .find_map(|key| response[key].as_u64());
     let body_keys = ["body", "body_raw", "sse_events", "ws_events"];
     if body_keys.iter().any(|key| response.get(key).is_some()) {
-        call.error = call.error.take().or_else(|| dialects::error_message(&response["error"]));
-        let mut bodies = body_keys.iter().filter_map(|key| response.get_mut(key).map(Value::take));
+        call.error = call
+            .error
+            .take()
+            .or_else(|| dialects::error_message(&response["error"]));
+        let mut bodies = body_keys
+            .iter()
+            .filter_map(|key| response.get_mut(key).map(Value::take));
         call.response = bodies.find(|body| !body.is_null());
     } else {
         if let Some(fields) = response.as_object_mut() {
             // boto3 and Google's SDK return the headers within the response.
-            fields.retain(|key, _| !matches!(key.as_str(), "headers" | "ResponseMetadata" | "sdk_http_response"));
+            fields.retain(|key, _| {
+                !matches!(
+                    key.as_str(),
+                    "headers" | "ResponseMetadata" | "sdk_http_response"
+                )
+            });
         }
         call.response = Some(response);
     }

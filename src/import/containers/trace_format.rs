@@ -13,8 +13,9 @@ pub struct TraceFormat(RequestLog);
 
 impl Container for TraceFormat {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        (start.contains("\"promptscope\":") || (start.contains("\"sections\":") && mentions(start, &["request"])))
-            .then_some("promptscope")
+        (start.contains("\"promptscope\":")
+            || (start.contains("\"sections\":") && mentions(start, &["request"])))
+        .then_some("promptscope")
     }
 
     fn claims(&self, record: &Json) -> bool {
@@ -26,8 +27,9 @@ impl Container for TraceFormat {
         let (before, line) = (calls.len(), record.json.clone());
         self.0.read(record, calls)?;
         if says_so {
-            let call =
-                calls.get_mut(before).ok_or("a turn needs `sections`, or a `request` with messages".to_owned())?;
+            let call = calls
+                .get_mut(before)
+                .ok_or("a turn needs `sections`, or a `request` with messages".to_owned())?;
             restore(&line, call);
         }
         Ok(())
@@ -44,22 +46,45 @@ fn restore(line: &Json, call: &mut Call) {
         trust: Trust,
     }
     call.rebuilt = line.field("rebuilt").unwrap_or_default();
-    call.dialect = line.field::<String>("api").and_then(|name| dialects::named(&name));
+    call.dialect = line
+        .field::<String>("api")
+        .and_then(|name| dialects::named(&name));
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
     let injected = line.field::<Vec<Written>>("injected").into_iter().flatten();
-    call.injected =
-        injected.map(|Written { text, label, source, trust }| (text, Injected { label, source, trust })).collect();
+    call.injected = injected
+        .map(
+            |Written {
+                 text,
+                 label,
+                 source,
+                 trust,
+             }| {
+                (
+                    text,
+                    Injected {
+                        label,
+                        source,
+                        trust,
+                    },
+                )
+            },
+        )
+        .collect();
 }
 
 /// Whether the record says that it is in our format.
 fn check_version(record: &Json) -> Result<bool, Rejection> {
-    let Some(version) = record.get("promptscope") else { return Ok(false) };
+    let Some(version) = record.get("promptscope") else {
+        return Ok(false);
+    };
     match version.to_string().trim_matches('"').parse::<f64>() {
         Ok(number) if number > FORMAT_VERSION as f64 => Err(Rejection::File(format!(
             "trace format version {number} is newer than this promptscope, which reads version {FORMAT_VERSION}; upgrade it"
         ))),
         Ok(_) => Ok(true),
-        Err(_) => Err(format!("`promptscope` must be the format's version, {FORMAT_VERSION}").into()),
+        Err(_) => {
+            Err(format!("`promptscope` must be the format's version, {FORMAT_VERSION}").into())
+        }
     }
 }

@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::recognise::mentions;
 use super::stream::{append, arguments, overlay};
-use super::{Answer, Dialect, Field, Sign, content, count, definition, items, media, name, role, sum};
+use super::{
+    Answer, Dialect, Field, Sign, content, count, definition, items, media, name, role, sum,
+};
 use super::{tool_call, tool_result, unknown};
 use crate::model::{CallLink, Form, Message, Part, Usage};
 
@@ -20,8 +22,12 @@ impl Dialect for Bedrock {
     fn shows(&self, sign: Sign) -> bool {
         match sign {
             Sign::Path(path) => path.ends_with("/converse") || path.ends_with("/converse-stream"),
-            Sign::Fields(request) => ["modelId", "toolConfig", "inferenceConfig"].iter().any(|key| request.has(key)),
-            Sign::Response(body) => body["output"]["message"].is_object() || body["messageStart"].is_object(),
+            Sign::Fields(request) => ["modelId", "toolConfig", "inferenceConfig"]
+                .iter()
+                .any(|key| request.has(key)),
+            Sign::Response(body) => {
+                body["output"]["message"].is_object() || body["messageStart"].is_object()
+            }
             Sign::Message(json) => mentions(json, &["toolUseId"]),
             Sign::Model(_) => false,
         }
@@ -42,13 +48,18 @@ impl Dialect for Bedrock {
 
     fn tools(&self, value: &Value) -> Vec<Part> {
         blocks(&value["tools"], |tool| {
-            let spec = tool.get("toolSpec").or(tool.get("systemTool")).unwrap_or(tool);
+            let spec = tool
+                .get("toolSpec")
+                .or(tool.get("systemTool"))
+                .unwrap_or(tool);
             vec![definition(tool, spec, &spec["inputSchema"]["json"])]
         })
     }
 
     fn message(&self, value: &Value) -> Message {
-        let parts = value.get("content").map_or_else(|| vec![unknown(value)], |content| blocks(content, block));
+        let parts = value
+            .get("content")
+            .map_or_else(|| vec![unknown(value)], |content| blocks(content, block));
         Message::new(role(&value["role"]), parts)
     }
 
@@ -58,16 +69,28 @@ impl Dialect for Bedrock {
         for event in &events {
             overlay(&mut body, &event["messageStop"]);
             overlay(&mut body, &event["metadata"]);
-            if let Some(piece) = event.get("contentBlockStart").or(event.get("contentBlockDelta")) {
-                let block = fragments.entry(piece["contentBlockIndex"].as_u64().unwrap_or(0)).or_default();
+            if let Some(piece) = event
+                .get("contentBlockStart")
+                .or(event.get("contentBlockDelta"))
+            {
+                let block = fragments
+                    .entry(piece["contentBlockIndex"].as_u64().unwrap_or(0))
+                    .or_default();
                 overlay(block, &piece["start"]["toolUse"]);
                 append(block, "text", &piece["delta"]["text"]);
                 append(block, "input", &piece["delta"]["toolUse"]["input"]);
-                append(block, "reasoning", &piece["delta"]["reasoningContent"]["text"]);
+                append(
+                    block,
+                    "reasoning",
+                    &piece["delta"]["reasoningContent"]["text"],
+                );
             }
         }
         let content: Vec<_> = fragments.into_values().map(finish_block).collect();
-        body.insert("output".into(), json!({"message": {"role": "assistant", "content": content}}));
+        body.insert(
+            "output".into(),
+            json!({"message": {"role": "assistant", "content": content}}),
+        );
         body.into()
     }
 
@@ -76,7 +99,14 @@ impl Dialect for Bedrock {
         Answer {
             parts: blocks(&body["output"]["message"]["content"], block),
             usage: Usage {
-                input: sum(usage, &["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"]),
+                input: sum(
+                    usage,
+                    &[
+                        "inputTokens",
+                        "cacheReadInputTokens",
+                        "cacheWriteInputTokens",
+                    ],
+                ),
                 cached: count(&usage["cacheReadInputTokens"]),
                 output: count(&usage["outputTokens"]),
             },
@@ -93,7 +123,11 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
     if let Some(Value::String(json)) = block.shift_remove("input") {
         block.insert("input".into(), arguments(json));
     }
-    if block.contains_key("toolUseId") { json!({"toolUse": block}) } else { block.into() }
+    if block.contains_key("toolUseId") {
+        json!({"toolUse": block})
+    } else {
+        block.into()
+    }
 }
 
 /// A cache point is a block of its own here. It marks the part before it.
@@ -104,7 +138,10 @@ fn blocks(value: &Value, read: fn(&Value) -> Vec<Part>) -> Vec<Part> {
     let mut parts: Vec<Part> = Vec::new();
     for block in items(value) {
         match block.get("cachePoint") {
-            Some(_) => parts.last_mut().into_iter().for_each(|last| last.cache_marker = true),
+            Some(_) => parts
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.cache_marker = true),
             None => parts.extend(content(block, read)),
         }
     }
@@ -127,7 +164,11 @@ fn known_block(value: &Value) -> Option<Vec<Part>> {
         },
         "toolUse" => tool_call(&inner["toolUseId"], &inner["name"], &inner["input"]),
         "toolResult" => {
-            let link = CallLink { id: name(&inner["toolUseId"])?, tool: None, failed: inner["status"] == "error" };
+            let link = CallLink {
+                id: name(&inner["toolUseId"])?,
+                tool: None,
+                failed: inner["status"] == "error",
+            };
             return Some(tool_result(link, content(&inner["content"], block)));
         }
         "image" | "document" | "video" | "audio" => match inner["source"]["bytes"].as_str() {

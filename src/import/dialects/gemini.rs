@@ -3,7 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::stream::overlay;
-use super::{Answer, Dialect, Field, Sign, content, count, definition, first_key, items, media, name, role};
+use super::{
+    Answer, Dialect, Field, Sign, content, count, definition, first_key, items, media, name, role,
+};
 use super::{text_or_json, tool_call, tool_result, unknown};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Usage};
 
@@ -15,8 +17,12 @@ impl Dialect for Gemini {
     }
 
     fn shows(&self, sign: Sign) -> bool {
-        let Sign::Response(body) = sign else { return false };
-        ["candidates", "usageMetadata", "promptFeedback"].iter().any(|key| !get(unwrapped(body), key).is_null())
+        let Sign::Response(body) = sign else {
+            return false;
+        };
+        ["candidates", "usageMetadata", "promptFeedback"]
+            .iter()
+            .any(|key| !get(unwrapped(body), key).is_null())
     }
 
     fn field(&self, key: &str) -> Field {
@@ -30,7 +36,11 @@ impl Dialect for Gemini {
 
     fn gaps(&self, request: &Json) -> Gaps {
         let cached = request.has("cachedContent") || request.has("cached_content");
-        Gaps { system: cached, tools: cached, history: cached }
+        Gaps {
+            system: cached,
+            tools: cached,
+            history: cached,
+        }
     }
 
     fn system(&self, value: &Value) -> Vec<Part> {
@@ -45,9 +55,18 @@ impl Dialect for Gemini {
         let read = |tool: &Value| match get(tool, "functionDeclarations") {
             Value::Array(functions) => functions.iter().map(function).collect(),
             // One of Google's own, such as `{"googleSearch": {}}`.
-            _ => vec![definition(tool, &json!({"name": first_key(tool)}), &Value::Null)],
+            _ => vec![definition(
+                tool,
+                &json!({"name": first_key(tool)}),
+                &Value::Null,
+            )],
         };
-        value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().flat_map(read).collect()
+        value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+            .iter()
+            .flat_map(read)
+            .collect()
     }
 
     fn message(&self, value: &Value) -> Message {
@@ -61,8 +80,13 @@ impl Dialect for Gemini {
             overlay(&mut body, event);
             overlay(&mut candidate, &event["candidates"][0]);
             for part in items(&event["candidates"][0]["content"]["parts"]) {
-                let open = parts.last_mut().filter(|last| last["thought"] == part["thought"]);
-                match (open.and_then(|last| last.get_mut("text")), part["text"].as_str()) {
+                let open = parts
+                    .last_mut()
+                    .filter(|last| last["thought"] == part["thought"]);
+                match (
+                    open.and_then(|last| last.get_mut("text")),
+                    part["text"].as_str(),
+                ) {
                     (Some(Value::String(text)), Some(more)) => text.push_str(more),
                     (_, Some("")) => {}
                     _ => parts.push(part.clone()),
@@ -77,11 +101,18 @@ impl Dialect for Gemini {
     fn answer(&self, body: &Value) -> Answer {
         let body = unwrapped(body);
         // The Agent Development Kit logs the one candidate and the usage side by side.
-        let candidates = body["candidates"].as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
+        let candidates = body["candidates"]
+            .as_array()
+            .map_or(std::slice::from_ref(body), Vec::as_slice);
         let usage = get(body, "usageMetadata");
-        let finish = candidates.first().and_then(|first| name(get(first, "finishReason")));
+        let finish = candidates
+            .first()
+            .and_then(|first| name(get(first, "finishReason")));
         Answer {
-            parts: candidates.iter().flat_map(|candidate| content(&candidate["content"]["parts"], block)).collect(),
+            parts: candidates
+                .iter()
+                .flat_map(|candidate| content(&candidate["content"]["parts"], block))
+                .collect(),
             usage: Usage {
                 input: count(get(usage, "promptTokenCount")),
                 cached: count(get(usage, "cachedContentTokenCount")),
@@ -101,10 +132,22 @@ fn unwrapped(body: &Value) -> &Value {
 
 /// A field under either spelling.
 fn get<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
-    let same =
-        |key: &str| key.bytes().filter(|byte| *byte != b'_').eq(camel_case.bytes().map(|b| b.to_ascii_lowercase()));
-    let in_snake_case = || object.as_object()?.iter().find(|(key, _)| same(key)).map(|(_, value)| value);
-    object.get(camel_case).or_else(in_snake_case).unwrap_or(&Value::Null)
+    let same = |key: &str| {
+        key.bytes()
+            .filter(|byte| *byte != b'_')
+            .eq(camel_case.bytes().map(|b| b.to_ascii_lowercase()))
+    };
+    let in_snake_case = || {
+        object
+            .as_object()?
+            .iter()
+            .find(|(key, _)| same(key))
+            .map(|(_, value)| value)
+    };
+    object
+        .get(camel_case)
+        .or_else(in_snake_case)
+        .unwrap_or(&Value::Null)
 }
 
 fn block(part: &Value) -> Vec<Part> {
@@ -113,7 +156,14 @@ fn block(part: &Value) -> Vec<Part> {
 
 fn known_block(part: &Value) -> Option<Vec<Part>> {
     if let Some(text) = part["text"].as_str() {
-        return Some(vec![Part::new(if part["thought"] == true { Form::Thinking } else { Form::Text }, text)]);
+        return Some(vec![Part::new(
+            if part["thought"] == true {
+                Form::Thinking
+            } else {
+                Form::Text
+            },
+            text,
+        )]);
     }
     let [call, result, inline, file] =
         ["functionCall", "functionResponse", "inlineData", "fileData"].map(|key| get(part, key));
@@ -121,12 +171,25 @@ fn known_block(part: &Value) -> Option<Vec<Part>> {
         return Some(vec![tool_call(&call["id"], &call["name"], &call["args"])]);
     }
     if result.is_object() {
-        let link = CallLink { id: name(&result["id"]).unwrap_or_default(), tool: name(&result["name"]), failed: false };
-        let parts = [Part::text(text_or_json(&result["response"]))].into_iter().chain(content(&result["parts"], block));
+        let link = CallLink {
+            id: name(&result["id"]).unwrap_or_default(),
+            tool: name(&result["name"]),
+            failed: false,
+        };
+        let parts = [Part::text(text_or_json(&result["response"]))]
+            .into_iter()
+            .chain(content(&result["parts"], block));
         return Some(tool_result(link, parts.collect()));
     }
-    let media_type = [inline, file].iter().find_map(|data| get(data, "mimeType").as_str()).unwrap_or_default();
+    let media_type = [inline, file]
+        .iter()
+        .find_map(|data| get(data, "mimeType").as_str())
+        .unwrap_or_default();
     let kind = media::kind_of(media_type);
-    let inline = inline["data"].as_str().map(|data| media::inline(kind, media_type, data));
-    Some(vec![inline.or_else(|| Some(media::linked(kind, get(file, "fileUri").as_str()?)))?])
+    let inline = inline["data"]
+        .as_str()
+        .map(|data| media::inline(kind, media_type, data));
+    Some(vec![inline.or_else(|| {
+        Some(media::linked(kind, get(file, "fileUri").as_str()?))
+    })?])
 }

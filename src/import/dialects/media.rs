@@ -21,12 +21,18 @@ pub fn image(url: &str, detail: &Value) -> Part {
 
 /// `image` for `image/png`.
 pub fn kind_of(media_type: &str) -> &'static str {
-    ["image", "audio", "video"].into_iter().find(|kind| media_type.starts_with(kind)).unwrap_or("file")
+    ["image", "audio", "video"]
+        .into_iter()
+        .find(|kind| media_type.starts_with(kind))
+        .unwrap_or("file")
 }
 
 /// Media given as a URL, which may be a `data:` URL.
 pub fn linked(kind: &str, url: &str) -> Part {
-    match url.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
+    match url
+        .strip_prefix("data:")
+        .and_then(|rest| rest.split_once(','))
+    {
         Some((header, data)) => inline(kind, header.split(';').next().unwrap_or(header), data),
         None => placeholder(kind, format!("[{kind}: {}]", clip(url, 200)), None, url),
     }
@@ -42,16 +48,33 @@ pub fn inline(kind: &str, media_type: &str, data: &str) -> Part {
     };
     let header: Vec<u8> = data.bytes().take(HEADER_BASE64).map(standard).collect();
     let header = STANDARD.decode(header).unwrap_or_default();
-    let pixels = imagesize::blob_size(&header).ok().map(|size| (size.width as u32, size.height as u32));
+    let pixels = imagesize::blob_size(&header)
+        .ok()
+        .map(|size| (size.width as u32, size.height as u32));
     let dimensions = pixels.map(|(width, height)| format!("{width}x{height}"));
-    let facts = [media_type, &dimensions.unwrap_or_default(), &byte_size(data.len() as u64 * 3 / 4)].map(str::to_owned);
+    let facts = [
+        media_type,
+        &dimensions.unwrap_or_default(),
+        &byte_size(data.len() as u64 * 3 / 4),
+    ]
+    .map(str::to_owned);
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
-    placeholder(kind, format!("[{kind}: {}]", facts.join(", ")), pixels, data)
+    placeholder(
+        kind,
+        format!("[{kind}: {}]", facts.join(", ")),
+        pixels,
+        data,
+    )
 }
 
 fn placeholder(kind: &str, text: String, pixels: Option<(u32, u32)>, content: &str) -> Part {
     Part::new(
-        Form::Media(Box::new(Media { kind: kind.into(), pixels, detail: None, fingerprint: hash_of(content) })),
+        Form::Media(Box::new(Media {
+            kind: kind.into(),
+            pixels,
+            detail: None,
+            fingerprint: hash_of(content),
+        })),
         text,
     )
 }

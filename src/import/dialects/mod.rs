@@ -19,7 +19,13 @@ pub use recognise::{Sign, is_request, mentions, of_call, of_response};
 pub use stream::unpack;
 
 /// Where two dialects show the same sign, the earlier one is taken.
-const ALL: &[&dyn Dialect] = &[&OpenAiChat, &bedrock::Bedrock, &Anthropic, &OpenAiResponses, &gemini::Gemini];
+const ALL: &[&dyn Dialect] = &[
+    &OpenAiChat,
+    &bedrock::Bedrock,
+    &Anthropic,
+    &OpenAiResponses,
+    &gemini::Gemini,
+];
 
 /// What a top-level field of a request holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,12 +90,16 @@ pub fn error_message(error: &Value) -> Option<String> {
 
 /// A count, also as `325.0` or `"325"`, which data frames and protobuf make of it.
 pub fn count(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| Some(value.as_f64().or_else(|| value.as_str()?.parse().ok())? as i64))
+    value
+        .as_i64()
+        .or_else(|| Some(value.as_f64().or_else(|| value.as_str()?.parse().ok())? as i64))
 }
 
 /// The sum of those counts that are there.
 fn sum(usage: &Value, keys: &[&str]) -> Option<i64> {
-    keys.iter().filter_map(|key| count(&usage[key])).reduce(i64::saturating_add)
+    keys.iter()
+        .filter_map(|key| count(&usage[key]))
+        .reduce(i64::saturating_add)
 }
 
 pub fn items(value: &Value) -> &[Value] {
@@ -102,11 +112,18 @@ pub fn name(value: &Value) -> Option<Name> {
 
 /// A string as it is, and anything else as JSON.
 pub fn text_or_json(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn role(value: &Value) -> Role {
-    match value.as_str().unwrap_or_default().to_ascii_lowercase().as_str() {
+    match value
+        .as_str()
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "model" | "ai" => Role::Assistant,
         "function" => Role::Tool,
         word => word.parse().unwrap_or(Role::User),
@@ -118,7 +135,10 @@ fn content(value: &Value, block: fn(&Value) -> Vec<Part>) -> Vec<Part> {
     match value {
         Value::Null => Vec::new(),
         Value::String(text) => vec![Part::text(text.as_str())],
-        Value::Array(blocks) => blocks.iter().flat_map(|item| content(item, block)).collect(),
+        Value::Array(blocks) => blocks
+            .iter()
+            .flat_map(|item| content(item, block))
+            .collect(),
         other => block(other),
     }
 }
@@ -126,18 +146,36 @@ fn content(value: &Value, block: fn(&Value) -> Vec<Part>) -> Vec<Part> {
 /// A block that we cannot read is kept as JSON, never dropped.
 fn unknown(block: &Value) -> Part {
     let kind = name(&block["type"]).or_else(|| first_key(block).map(Name::from));
-    Part::new(Form::Unknown(kind.unwrap_or_else(|| "unknown".into())), without_marker(block).to_string())
+    Part::new(
+        Form::Unknown(kind.unwrap_or_else(|| "unknown".into())),
+        without_marker(block).to_string(),
+    )
 }
 
 /// Gemini and Bedrock say what an object is by its key.
 fn first_key(object: &Value) -> Option<&str> {
-    object.as_object()?.iter().find(|(_, value)| !value.is_null()).map(|(key, _)| key.as_str())
+    object
+        .as_object()?
+        .iter()
+        .find(|(_, value)| !value.is_null())
+        .map(|(key, _)| key.as_str())
 }
 
 fn tool_call(id: &Value, tool: &Value, arguments: &Value) -> Part {
-    let link = CallLink { id: name(id).unwrap_or_default(), tool: name(tool), failed: false };
-    let arguments = if arguments.is_null() { String::new() } else { text_or_json(arguments) };
-    Part { call: Some(link), ..Part::new(Form::ToolCall, arguments) }
+    let link = CallLink {
+        id: name(id).unwrap_or_default(),
+        tool: name(tool),
+        failed: false,
+    };
+    let arguments = if arguments.is_null() {
+        String::new()
+    } else {
+        text_or_json(arguments)
+    };
+    Part {
+        call: Some(link),
+        ..Part::new(Form::ToolCall, arguments)
+    }
 }
 
 /// Marks `parts` as the answer to a call. An empty result still gets a row.
@@ -145,20 +183,30 @@ fn tool_result(link: CallLink, mut parts: Vec<Part>) -> Vec<Part> {
     if parts.is_empty() {
         parts.push(Part::default());
     }
-    parts.iter_mut().for_each(|part| part.call = Some(link.clone()));
+    parts
+        .iter_mut()
+        .for_each(|part| part.call = Some(link.clone()));
     parts
 }
 
 /// `function` is the object with the name; for flat definitions it is `whole` itself.
 fn definition(whole: &Value, function: &Value, parameters: &Value) -> Part {
     let tool = Tool {
-        name: name(&function["name"]).or_else(|| name(&whole["type"])).unwrap_or_else(|| "tool".into()),
-        description: function["description"].as_str().unwrap_or_default().to_owned(),
+        name: name(&function["name"])
+            .or_else(|| name(&whole["type"]))
+            .unwrap_or_else(|| "tool".into()),
+        description: function["description"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned(),
         parameters: parameters.clone(),
         definition: without_marker(whole),
     };
     let text = tool.definition.to_string();
-    Part { cache_marker: has_marker(whole), ..Part::new(Form::Definition(Box::new(tool)), text) }
+    Part {
+        cache_marker: has_marker(whole),
+        ..Part::new(Form::Definition(Box::new(tool)), text)
+    }
 }
 
 const MARKERS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];

@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role};
+use super::{
+    Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role,
+};
 use super::{tool_call, tool_result, unknown};
 use crate::import::call::time_of;
 use crate::model::{CallLink, Form, Message, Part, Prompt, Role, Usage};
@@ -21,9 +23,22 @@ impl Dialect for OpenAiChat {
     fn shows(&self, sign: Sign) -> bool {
         match sign {
             Sign::Path(path) => path.ends_with("/chat/completions"),
-            Sign::Fields(request) => !request.has("system") && field_mentions(request, "tools", &["function"]),
-            Sign::Response(body) => body["choices"].is_array() || body["usage"]["prompt_tokens"].is_number(),
-            Sign::Message(json) => mentions(json, &["tool_calls", "tool_call_id", "image_url", "system", "developer"]),
+            Sign::Fields(request) => {
+                !request.has("system") && field_mentions(request, "tools", &["function"])
+            }
+            Sign::Response(body) => {
+                body["choices"].is_array() || body["usage"]["prompt_tokens"].is_number()
+            }
+            Sign::Message(json) => mentions(
+                json,
+                &[
+                    "tool_calls",
+                    "tool_call_id",
+                    "image_url",
+                    "system",
+                    "developer",
+                ],
+            ),
             Sign::Model(_) => false,
         }
     }
@@ -54,10 +69,17 @@ impl Dialect for OpenAiChat {
         let role = role(&value["role"]);
         if role == Role::Tool {
             let id = name(&value["tool_call_id"]).unwrap_or_default();
-            let link = CallLink { id, tool: name(&value["name"]), failed: false };
+            let link = CallLink {
+                id,
+                tool: name(&value["name"]),
+                failed: false,
+            };
             return Message::new(role, marked(value, tool_result(link, parts(value))));
         }
-        Message { name: name(&value["name"]), ..Message::new(role, marked(value, parts(value))) }
+        Message {
+            name: name(&value["name"]),
+            ..Message::new(role, marked(value, parts(value)))
+        }
     }
 
     fn join_stream(&self, events: Vec<Value>) -> Value {
@@ -66,10 +88,19 @@ impl Dialect for OpenAiChat {
         for event in &events {
             overlay(&mut body, event);
             for choice in items(&event["choices"]) {
-                choices.entry(choice["index"].as_u64().unwrap_or(0)).or_default().add(choice);
+                choices
+                    .entry(choice["index"].as_u64().unwrap_or(0))
+                    .or_default()
+                    .add(choice);
             }
         }
-        body.insert("choices".into(), choices.into_iter().map(|(index, choice)| choice.finish(index)).collect());
+        body.insert(
+            "choices".into(),
+            choices
+                .into_iter()
+                .map(|(index, choice)| choice.finish(index))
+                .collect(),
+        );
         body.into()
     }
 
@@ -77,8 +108,12 @@ impl Dialect for OpenAiChat {
         let usage = &body["usage"];
         let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
         // Applications also log just the message, and Ollama answers with one.
-        let alone = Some(body.get("message").unwrap_or(body)).filter(|message| message.get("content").is_some());
-        let messages = items(&body["choices"]).iter().map(|choice| &choice["message"]).chain(alone);
+        let alone = Some(body.get("message").unwrap_or(body))
+            .filter(|message| message.get("content").is_some());
+        let messages = items(&body["choices"])
+            .iter()
+            .map(|choice| &choice["message"])
+            .chain(alone);
         Answer {
             parts: messages.flat_map(parts).collect(),
             usage: Usage {
@@ -99,12 +134,17 @@ fn parts(message: &Value) -> Vec<Part> {
     }
     let filled = |key: &str| message[key].as_str().filter(|text| !text.is_empty());
     let thinking = filled("reasoning_content").or(filled("reasoning"));
-    let mut parts: Vec<Part> = thinking.map(|text| Part::new(Form::Thinking, text)).into_iter().collect();
+    let mut parts: Vec<Part> = thinking
+        .map(|text| Part::new(Form::Thinking, text))
+        .into_iter()
+        .collect();
     parts.extend(content(&message["content"], block));
     parts.extend(filled("refusal").map(Part::text));
     for call in items(&message["tool_calls"]) {
         parts.push(match (call.get("function"), call.get("custom")) {
-            (Some(function), _) => tool_call(&call["id"], &function["name"], &function["arguments"]),
+            (Some(function), _) => {
+                tool_call(&call["id"], &function["name"], &function["arguments"])
+            }
             (_, Some(custom)) => tool_call(&call["id"], &custom["name"], &custom["input"]),
             _ => unknown(call),
         });
@@ -119,7 +159,10 @@ fn parts(message: &Value) -> Vec<Part> {
 }
 
 fn block(block: &Value) -> Vec<Part> {
-    marked(block, vec![known_block(block).unwrap_or_else(|| unknown(block))])
+    marked(
+        block,
+        vec![known_block(block).unwrap_or_else(|| unknown(block))],
+    )
 }
 
 fn known_block(block: &Value) -> Option<Part> {
@@ -132,9 +175,18 @@ fn known_block(block: &Value) -> Option<Part> {
         }
         "input_audio" => {
             let audio = &block["input_audio"];
-            media::inline("audio", audio["format"].as_str().unwrap_or_default(), audio["data"].as_str()?)
+            media::inline(
+                "audio",
+                audio["format"].as_str().unwrap_or_default(),
+                audio["data"].as_str()?,
+            )
         }
-        "file" => media::linked("file", block["file"]["file_data"].as_str().or(block["file"]["file_id"].as_str())?),
+        "file" => media::linked(
+            "file",
+            block["file"]["file_data"]
+                .as_str()
+                .or(block["file"]["file_id"].as_str())?,
+        ),
         _ => return None,
     })
 }
@@ -170,10 +222,14 @@ impl Choice {
 
     /// Some providers leave the index out; a new id then starts a new call.
     fn index_of(&self, call: &Value) -> u64 {
-        call["index"].as_u64().unwrap_or_else(|| match self.calls.last_key_value() {
-            Some((last, (id, _))) => last.saturating_add(u64::from(call["id"].is_string() && call["id"] != *id)),
-            None => 0,
-        })
+        call["index"]
+            .as_u64()
+            .unwrap_or_else(|| match self.calls.last_key_value() {
+                Some((last, (id, _))) => {
+                    last.saturating_add(u64::from(call["id"].is_string() && call["id"] != *id))
+                }
+                None => 0,
+            })
     }
 
     fn finish(mut self, index: u64) -> Value {
@@ -181,10 +237,14 @@ impl Choice {
         self.message.entry("content").or_insert(Value::Null);
         if !self.calls.is_empty() {
             let call = |(id, function)| json!({"id": id, "type": "function", "function": function});
-            self.message.insert("tool_calls".into(), self.calls.into_values().map(call).collect());
+            self.message.insert(
+                "tool_calls".into(),
+                self.calls.into_values().map(call).collect(),
+            );
         }
         if !self.legacy_call.is_empty() {
-            self.message.insert("function_call".into(), self.legacy_call.into());
+            self.message
+                .insert("function_call".into(), self.legacy_call.into());
         }
         json!({"index": index, "message": self.message, "finish_reason": self.finish_reason})
     }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::stream::{append, overlay};
-use super::{Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role};
+use super::{
+    Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role,
+};
 use super::{tool_call, tool_result, unknown};
 use crate::import::call::time_of;
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Usage};
@@ -20,7 +22,10 @@ impl Dialect for OpenAiResponses {
     fn shows(&self, sign: Sign) -> bool {
         match sign {
             Sign::Response(body) => {
-                body["output"].is_array() || body["type"].as_str().is_some_and(|kind| kind.starts_with("response."))
+                body["output"].is_array()
+                    || body["type"]
+                        .as_str()
+                        .is_some_and(|kind| kind.starts_with("response."))
             }
             _ => false,
         }
@@ -37,11 +42,18 @@ impl Dialect for OpenAiResponses {
 
     fn gaps(&self, request: &Json) -> Gaps {
         // `prompt` names a template that is stored with the provider.
-        Gaps { system: request.has("prompt"), ..Gaps::default() }
+        Gaps {
+            system: request.has("prompt"),
+            ..Gaps::default()
+        }
     }
 
     fn system(&self, value: &Value) -> Vec<Part> {
-        if value == "" { Vec::new() } else { content(value, block) }
+        if value == "" {
+            Vec::new()
+        } else {
+            content(value, block)
+        }
     }
 
     fn tools(&self, value: &Value) -> Vec<Part> {
@@ -53,7 +65,11 @@ impl Dialect for OpenAiResponses {
     }
 
     fn message(&self, item: &Value) -> Message {
-        let link = || CallLink { id: name(&item["call_id"]).unwrap_or_default(), tool: None, failed: false };
+        let link = || CallLink {
+            id: name(&item["call_id"]).unwrap_or_default(),
+            tool: None,
+            failed: false,
+        };
         match item["type"].as_str().unwrap_or("message") {
             _ if item.is_string() => Message::new(Role::User, content(item, block)),
             "message" if item.get("content").is_some() => {
@@ -61,7 +77,9 @@ impl Dialect for OpenAiResponses {
             }
             "additional_tools" => Message::new(Role::System, self.tools(&item["tools"])),
             "reasoning" => Message::new(Role::Assistant, reasoning(item)),
-            "compaction" => Message::new(Role::Assistant, vec![encrypted("encrypted summary", item)]),
+            "compaction" => {
+                Message::new(Role::Assistant, vec![encrypted("encrypted summary", item)])
+            }
             kind if kind.ends_with("_call") => Message::new(Role::Assistant, call(kind, item)),
             kind if kind.ends_with("_output") => {
                 let parts = match (item.get("output"), item.get("tools")) {
@@ -83,21 +101,34 @@ impl Dialect for OpenAiResponses {
             overlay(&mut body, &event["response"]);
             let index = event["output_index"].as_u64().unwrap_or(finished);
             match event["type"].as_str().unwrap_or_default() {
-                "response.output_item.added" => overlay(output.entry(index).or_default(), &event["item"]),
+                "response.output_item.added" => {
+                    overlay(output.entry(index).or_default(), &event["item"])
+                }
                 "response.output_item.done" => {
                     overlay(output.entry(index).or_default(), &event["item"]);
                     finished += 1;
                 }
-                "response.output_text.delta" => append(output.entry(index).or_default(), "content", &event["delta"]),
-                "response.function_call_arguments.delta" => {
-                    append(output.entry(index).or_default(), "arguments", &event["delta"]);
+                "response.output_text.delta" => {
+                    append(output.entry(index).or_default(), "content", &event["delta"])
                 }
-                "error" => drop(body.insert("error".into(), event.get("error").unwrap_or(event).clone())),
+                "response.function_call_arguments.delta" => {
+                    append(
+                        output.entry(index).or_default(),
+                        "arguments",
+                        &event["delta"],
+                    );
+                }
+                "error" => {
+                    drop(body.insert("error".into(), event.get("error").unwrap_or(event).clone()))
+                }
                 _ => {}
             }
         }
         // The last event repeats the whole output, unless the stream was cut or the server saves itself that.
-        if body.get("output").is_none_or(|whole| items(whole).is_empty()) {
+        if body
+            .get("output")
+            .is_none_or(|whole| items(whole).is_empty())
+        {
             body.insert("output".into(), output.into_values().collect());
         }
         body.into()
@@ -105,7 +136,9 @@ impl Dialect for OpenAiResponses {
 
     fn answer(&self, body: &Value) -> Answer {
         let usage = &body["usage"];
-        let parts = items(&body["output"]).iter().flat_map(|item| self.message(item).parts);
+        let parts = items(&body["output"])
+            .iter()
+            .flat_map(|item| self.message(item).parts);
         Answer {
             parts: parts.map(std::sync::Arc::unwrap_or_clone).collect(),
             usage: Usage {
@@ -122,31 +155,64 @@ impl Dialect for OpenAiResponses {
 
 /// A call to one of the application's tools or, named by its type, to one of the provider's.
 fn call(kind: &str, item: &Value) -> Vec<Part> {
-    let tool = item.get("name").cloned().unwrap_or_else(|| json!(kind.trim_end_matches("_call")));
-    let Some(arguments) = ["arguments", "input", "action", "queries", "code"].iter().find_map(|key| item.get(key))
+    let tool = item
+        .get("name")
+        .cloned()
+        .unwrap_or_else(|| json!(kind.trim_end_matches("_call")));
+    let Some(arguments) = ["arguments", "input", "action", "queries", "code"]
+        .iter()
+        .find_map(|key| item.get(key))
     else {
-        return vec![item["result"].as_str().map_or_else(|| unknown(item), |image| media::inline("image", "", image))];
+        return vec![
+            item["result"]
+                .as_str()
+                .map_or_else(|| unknown(item), |image| media::inline("image", "", image)),
+        ];
     };
     let mut parts = vec![tool_call(&item["call_id"], &tool, arguments)];
     // A tool that the provider runs has its result in the same item.
-    if let Some(result) = ["output", "results", "outputs"].iter().map(|key| &item[key]).find(|value| !value.is_null()) {
-        parts.extend(tool_result(CallLink { tool: name(&tool), ..CallLink::default() }, content(result, block)));
+    if let Some(result) = ["output", "results", "outputs"]
+        .iter()
+        .map(|key| &item[key])
+        .find(|value| !value.is_null())
+    {
+        parts.extend(tool_result(
+            CallLink {
+                tool: name(&tool),
+                ..CallLink::default()
+            },
+            content(result, block),
+        ));
     }
     parts
 }
 
 fn reasoning(item: &Value) -> Vec<Part> {
-    let texts = items(&item["summary"]).iter().chain(items(&item["content"])).filter_map(|part| part["text"].as_str());
+    let texts = items(&item["summary"])
+        .iter()
+        .chain(items(&item["content"]))
+        .filter_map(|part| part["text"].as_str());
     let parts: Vec<_> = texts.map(|text| Part::new(Form::Thinking, text)).collect();
-    if parts.is_empty() { vec![encrypted("encrypted reasoning", item)] } else { parts }
+    if parts.is_empty() {
+        vec![encrypted("encrypted reasoning", item)]
+    } else {
+        parts
+    }
 }
 
 fn encrypted(kind: &str, item: &Value) -> Part {
-    media::inline(kind, "", item["encrypted_content"].as_str().unwrap_or_default())
+    media::inline(
+        kind,
+        "",
+        item["encrypted_content"].as_str().unwrap_or_default(),
+    )
 }
 
 fn block(block: &Value) -> Vec<Part> {
-    marked(block, vec![known_block(block).unwrap_or_else(|| unknown(block))])
+    marked(
+        block,
+        vec![known_block(block).unwrap_or_else(|| unknown(block))],
+    )
 }
 
 fn known_block(block: &Value) -> Option<Part> {
@@ -154,7 +220,9 @@ fn known_block(block: &Value) -> Option<Part> {
     Some(match block["type"].as_str()? {
         "input_text" | "output_text" | "text" => Part::text(block["text"].as_str()?),
         "refusal" => Part::text(block["refusal"].as_str()?),
-        "input_image" | "computer_screenshot" => media::image(link(&["image_url", "file_id"])?, &block["detail"]),
+        "input_image" | "computer_screenshot" => {
+            media::image(link(&["image_url", "file_id"])?, &block["detail"])
+        }
         "input_file" => media::linked("file", link(&["file_data", "file_url", "file_id"])?),
         _ => return None,
     })

@@ -7,8 +7,15 @@ use crate::model::parse_json;
 /// Reads a body that was logged as text. A stream becomes the array of its events.
 pub fn unpack(response: Value) -> Value {
     match response {
-        Value::String(text) => parse_json(&text).ok().or_else(|| events(&text)).unwrap_or(Value::String(text)),
-        Value::Array(events) => events.into_iter().map(unwrap_event).filter(Value::is_object).collect(),
+        Value::String(text) => parse_json(&text)
+            .ok()
+            .or_else(|| events(&text))
+            .unwrap_or(Value::String(text)),
+        Value::Array(events) => events
+            .into_iter()
+            .map(unwrap_event)
+            .filter(Value::is_object)
+            .collect(),
         body => body,
     }
 }
@@ -16,7 +23,9 @@ pub fn unpack(response: Value) -> Value {
 /// Some proxies log each event as `{event, data}`, or as the text of its line.
 fn unwrap_event(mut event: Value) -> Value {
     match event.get_mut("data").map(Value::take).unwrap_or(event) {
-        Value::String(text) => parse_json(text.strip_prefix("data:").unwrap_or(&text)).unwrap_or_default(),
+        Value::String(text) => {
+            parse_json(text.strip_prefix("data:").unwrap_or(&text)).unwrap_or_default()
+        }
         data => data,
     }
 }
@@ -34,7 +43,9 @@ pub fn arguments(json: String) -> Value {
 
 /// Appends a text fragment to `object[key]`.
 pub fn append(object: &mut Map<String, Value>, key: &str, fragment: &Value) {
-    let Some(fragment) = fragment.as_str() else { return };
+    let Some(fragment) = fragment.as_str() else {
+        return;
+    };
     match object.get_mut(key) {
         Some(Value::String(text)) => text.push_str(fragment),
         _ => drop(object.insert(key.to_owned(), fragment.into())),
@@ -44,5 +55,9 @@ pub fn append(object: &mut Map<String, Value>, key: &str, fragment: &Value) {
 /// Copies the fields of `newer` that say anything.
 pub fn overlay(object: &mut Map<String, Value>, newer: &Value) {
     let fields = newer.as_object().into_iter().flatten();
-    object.extend(fields.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())));
+    object.extend(
+        fields
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.clone(), value.clone())),
+    );
 }

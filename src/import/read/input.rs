@@ -22,7 +22,11 @@ pub enum Input {
 impl Input {
     /// `-` is standard input.
     pub fn named(path: &Path) -> Input {
-        if path == Path::new("-") { Input::Stdin } else { Input::File(path.to_owned()) }
+        if path == Path::new("-") {
+            Input::Stdin
+        } else {
+            Input::File(path.to_owned())
+        }
     }
 
     /// What messages call it.
@@ -47,18 +51,31 @@ impl Input {
     /// The input as UTF-8, and a handle on how far it has been read.
     pub fn open(&self) -> Result<(Box<dyn Read + Send>, Opened)> {
         let failed = || Error::io("read", self.name());
-        let mut opened = Opened { input: self.clone(), stamp: self.stamp(), seen: Arc::default(), resumable: true };
+        let mut opened = Opened {
+            input: self.clone(),
+            stamp: self.stamp(),
+            seen: Arc::default(),
+            resumable: true,
+        };
         let bytes: Box<dyn Read + Send> = match self {
             Input::File(path) => Box::new(File::open(path).map_err(failed())?),
             Input::Stdin => Box::new(io::stdin()),
         };
-        let mut bytes = BufReader::new(Watched { bytes, seen: opened.seen.clone() });
+        let mut bytes = BufReader::new(Watched {
+            bytes,
+            seen: opened.seen.clone(),
+        });
         // JSON starts with ASCII. Anything else passes through a decoder, which cannot resume.
         let first = bytes.fill_buf().map_err(failed())?.first().copied();
-        opened.resumable = first.is_some_and(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+        opened.resumable =
+            first.is_some_and(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
         const GZIP: u8 = 0x1F;
         if first == Some(GZIP) {
-            let expanded = Capped { decoder: MultiGzDecoder::new(bytes), expanded: 0, compressed: opened.seen.clone() };
+            let expanded = Capped {
+                decoder: MultiGzDecoder::new(bytes),
+                expanded: 0,
+                compressed: opened.seen.clone(),
+            };
             return Ok((Box::new(text::decoder(expanded)), opened));
         }
         Ok((Box::new(text::decoder(bytes)), opened))
@@ -91,8 +108,13 @@ impl Opened {
         match self.input.stamp() {
             Some(stamp) if self.stamp.replace(stamp) != Some(stamp) => {
                 let seen = lock(&self.seen);
-                let appended = self.resumable && stamp.0 >= seen.count && seen.is_still_in(self.input.name());
-                if appended { Growth::Appended } else { Growth::Replaced }
+                let appended =
+                    self.resumable && stamp.0 >= seen.count && seen.is_still_in(self.input.name());
+                if appended {
+                    Growth::Appended
+                } else {
+                    Growth::Replaced
+                }
             }
             _ => Growth::None,
         }
@@ -152,9 +174,13 @@ impl<R: Read> Read for Capped<R> {
         } else if self.expanded > by_ratio.max(limits::FREELY_DECOMPRESSED_BYTES) {
             format!("{} times its size", limits::COMPRESSION_RATIO)
         } else {
-            return self.decoder.read(buffer).inspect(|count| self.expanded += *count as u64);
+            return self
+                .decoder
+                .read(buffer)
+                .inspect(|count| self.expanded += *count as u64);
         };
-        let message = format!("it expands past the limit of {limit}; if you trust it, decompress it first");
+        let message =
+            format!("it expands past the limit of {limit}; if you trust it, decompress it first");
         Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
     }
 }

@@ -27,7 +27,14 @@ pub struct Parser {
 impl Parser {
     pub fn parse(&mut self, record: &[u8]) -> Result<Json, String> {
         if let Some((range, items)) = self.history(record) {
-            let rest = [&record[..range.start], b"\"", STAND_IN.as_bytes(), b"\"", &record[range.end..]].concat();
+            let rest = [
+                &record[..range.start],
+                b"\"",
+                STAND_IN.as_bytes(),
+                b"\"",
+                &record[range.end..],
+            ]
+            .concat();
             let history = Cell::new(Some(items));
             // If nothing took the history, that array was nested somewhere else.
             if let (Ok(json), None) = (parse_with(&rest, &history), history.take()) {
@@ -43,7 +50,8 @@ impl Parser {
     /// The first array that looks like a history, and its items.
     fn history(&mut self, record: &[u8]) -> Option<(Range<usize>, Vec<Text>)> {
         static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?-u)"(?:messages|input|contents)": ?\[ ?\{"#).expect("the pattern is valid")
+            Regex::new(r#"(?-u)"(?:messages|input|contents)": ?\[ ?\{"#)
+                .expect("the pattern is valid")
         });
         let opening = OPENING.find(record)?;
         let start = opening.start() + memchr::memchr(b'[', opening.as_bytes())?;
@@ -56,7 +64,10 @@ impl Parser {
                 Some(guess) if rest.starts_with(guess.as_bytes()) => guess.clone(),
                 _ if !rest.starts_with(b"{") => return None,
                 _ => {
-                    let raw: &RawValue = serde_json::Deserializer::from_slice(rest).into_iter().next()?.ok()?;
+                    let raw: &RawValue = serde_json::Deserializer::from_slice(rest)
+                        .into_iter()
+                        .next()?
+                        .ok()?;
                     let item = Text::new(raw.get());
                     self.successors.insert(previous, item.clone());
                     item
@@ -115,9 +126,10 @@ impl<'de> Visitor<'de> for Cut<'_> {
                     true if raw.starts_with('[') => {
                         parse_with(raw.as_bytes(), self.history).map_err(A::Error::custom)?
                     }
-                    true if raw.trim_matches('"') == STAND_IN => {
-                        self.history.take().map_or_else(|| Json::Raw(raw.into()), Json::List)
-                    }
+                    true if raw.trim_matches('"') == STAND_IN => self
+                        .history
+                        .take()
+                        .map_or_else(|| Json::Raw(raw.into()), Json::List),
                     _ => Json::Raw(raw.into()),
                 }
             };
@@ -131,7 +143,9 @@ impl<'de> Visitor<'de> for Cut<'_> {
         while let Some(item) = items.next_element::<&RawValue>()? {
             if list.len() == limits::LIST_ITEMS {
                 let limit = thousands(limits::LIST_ITEMS as i64);
-                return Err(A::Error::custom(format!("a list is over the limit of {limit} items")));
+                return Err(A::Error::custom(format!(
+                    "a list is over the limit of {limit} items"
+                )));
             }
             list.push(item.get().into());
         }
@@ -173,15 +187,25 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(2);
         let mut parser = Parser::default();
         for _ in 0..500 {
-            let messages: Vec<_> =
-                (0..rng.usize(..6)).map(|_| json!({"content": "]},".repeat(rng.usize(..3))})).collect();
+            let messages: Vec<_> = (0..rng.usize(..6))
+                .map(|_| json!({"content": "]},".repeat(rng.usize(..3))}))
+                .collect();
             let record = match rng.usize(..4) {
                 0 => json!({"messages": messages}),
-                1 => json!({"request": {"body": {"a": 1, "messages": messages}}, "response": {"input": [{}]}}),
+                1 => {
+                    json!({"request": {"body": {"a": 1, "messages": messages}}, "response": {"input": [{}]}})
+                }
                 2 => json!({"tools": [{"input": messages}], "messages": [1, messages]}),
                 _ => json!({"note": "\"messages\":[{", "request": {"contents": messages}}),
             };
-            assert_eq!(parser.parse(record.to_string().as_bytes()).unwrap().parse::<Value>().unwrap(), record);
+            assert_eq!(
+                parser
+                    .parse(record.to_string().as_bytes())
+                    .unwrap()
+                    .parse::<Value>()
+                    .unwrap(),
+                record
+            );
         }
     }
 }

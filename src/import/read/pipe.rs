@@ -20,13 +20,19 @@ impl Pipe {
         std::thread::spawn(move || {
             let mut buffer = vec![0; CHUNK];
             loop {
-                let chunk = source.read(&mut buffer).map(|count| buffer[..count].to_vec());
+                let chunk = source
+                    .read(&mut buffer)
+                    .map(|count| buffer[..count].to_vec());
                 if chunk.as_ref().is_ok_and(Vec::is_empty) || sender.send(chunk).is_err() {
                     return;
                 }
             }
         });
-        Pipe { chunks, chunk: Cursor::default(), patience }
+        Pipe {
+            chunks,
+            chunk: Cursor::default(),
+            patience,
+        }
     }
 }
 

@@ -89,19 +89,31 @@ impl Records {
             (self.column, self.overrun) = (length, self.overrun.saturating_sub(length));
             return Ok(Next::Record { line, json });
         }
-        self.retries = if self.overrun > 0 { self.retries + 1 } else { 0 };
+        self.retries = if self.overrun > 0 {
+            self.retries + 1
+        } else {
+            0
+        };
         let (length, measured) = match self.value_length()? {
             Some(length) => (length, None),
             None => {
-                let mut ahead = Ahead { one_line: self.retries > MOST_RETRIES, records: self, offset: 0 };
-                let measured = serde_json::Deserializer::from_reader(&mut ahead).into_iter::<IgnoredAny>().next();
+                let mut ahead = Ahead {
+                    one_line: self.retries > MOST_RETRIES,
+                    records: self,
+                    offset: 0,
+                };
+                let measured = serde_json::Deserializer::from_reader(&mut ahead)
+                    .into_iter::<IgnoredAny>()
+                    .next();
                 (ahead.offset, measured)
             }
         };
         match measured {
             Some(Err(error)) if error.is_io() => Err(error.into()),
             Some(Err(error)) if error.is_eof() && self.growing && !self.rest_has_later_record() => {
-                Ok(Next::Drained { unfinished: Some(line) })
+                Ok(Next::Drained {
+                    unfinished: Some(line),
+                })
             }
             Some(Err(error)) => {
                 self.overrun = self.overrun.max(length);
@@ -111,7 +123,10 @@ impl Records {
             _ => {
                 let parsed = parser.parse(&self.rest()[..length]);
                 self.consume(length);
-                Ok(parsed.map_or_else(|message| Next::Bad { line, message }, |json| Next::Record { line, json }))
+                Ok(parsed.map_or_else(
+                    |message| Next::Bad { line, message },
+                    |json| Next::Record { line, json },
+                ))
             }
         }
     }
@@ -120,7 +135,8 @@ impl Records {
     /// This is many times faster than reading it through [`Ahead`].
     fn value_length(&mut self) -> io::Result<Option<usize>> {
         while self.overrun == 0 {
-            let mut values = serde_json::Deserializer::from_slice(self.rest()).into_iter::<IgnoredAny>();
+            let mut values =
+                serde_json::Deserializer::from_slice(self.rest()).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => return Ok(Some(values.byte_offset())),
                 Some(Err(error)) if error.is_eof() && self.more_at_hand => {
@@ -144,7 +160,8 @@ impl Records {
     fn consume(&mut self, length: usize) {
         let gone = &self.buffer[self.start..self.start + length];
         self.line += memchr::memchr_iter(b'\n', gone).count();
-        self.column = memchr::memrchr(b'\n', gone).map_or(self.column + length, |at| length - at - 1);
+        self.column =
+            memchr::memrchr(b'\n', gone).map_or(self.column + length, |at| length - at - 1);
         self.start += length;
         self.overrun = self.overrun.saturating_sub(length);
     }
@@ -162,7 +179,10 @@ impl Records {
     fn try_fill(&mut self) -> io::Result<bool> {
         if self.rest().len() > limits::RECORD_BYTES {
             let limit = limits::in_mib(limits::RECORD_BYTES);
-            let message = format!("line {} is over the limit of {limit}; write one call a line", self.line);
+            let message = format!(
+                "line {} is over the limit of {limit}; write one call a line",
+                self.line
+            );
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         if self.buffer.len() - self.end < CHUNK {
@@ -171,10 +191,14 @@ impl Records {
                 self.buffer.copy_within(self.start..self.end, 0);
                 (self.start, self.end) = (0, self.end - self.start);
             }
-            self.buffer.resize(self.buffer.len().max(self.end + CHUNK), 0);
+            self.buffer
+                .resize(self.buffer.len().max(self.end + CHUNK), 0);
         }
         loop {
-            match self.source.read(&mut self.buffer[self.end..self.end + CHUNK]) {
+            match self
+                .source
+                .read(&mut self.buffer[self.end..self.end + CHUNK])
+            {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 read => {
                     let count = read?;
@@ -190,8 +214,11 @@ impl Records {
         // Files that were joined with `cat` have a byte order mark at each seam.
         const BOM: &[u8] = "\u{FEFF}".as_bytes();
         loop {
-            let count =
-                self.rest().iter().take_while(|byte| byte.is_ascii_whitespace() || b"[],".contains(byte)).count();
+            let count = self
+                .rest()
+                .iter()
+                .take_while(|byte| byte.is_ascii_whitespace() || b"[],".contains(byte))
+                .count();
             self.consume(count);
             if self.rest().starts_with(BOM) {
                 self.start += BOM.len();
@@ -249,7 +276,11 @@ fn describe(error: &serde_json::Error, line: usize, read: &[u8]) -> String {
         Some(b'N' | b'I') => "; JSON has no NaN or Infinity, so write null",
         _ => "",
     };
-    format!("not valid JSON: {cause} at line {}, column {}{hint}", line + error.line() - 1, error.column())
+    format!(
+        "not valid JSON: {cause} at line {}, column {}{hint}",
+        line + error.line() - 1,
+        error.column()
+    )
 }
 
 /// Lets serde find where a value ends, without consuming it.

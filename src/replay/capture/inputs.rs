@@ -11,32 +11,56 @@ use crate::workspace::{CONTEXT_TAGS, Workspace};
 use super::without_blanks;
 
 pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
-    let templated: Vec<_> = turn.templated().map(|(leaf, template)| (&**leaf, template)).collect();
-    let keys: Vec<&str> = templated.iter().map(|(_, template)| &*template.key).collect();
-    let mut sections = [section].into_iter().chain(templated.iter().map(|(leaf, _)| *leaf));
+    let templated: Vec<_> = turn
+        .templated()
+        .map(|(leaf, template)| (&**leaf, template))
+        .collect();
+    let keys: Vec<&str> = templated
+        .iter()
+        .map(|(_, template)| &*template.key)
+        .collect();
+    let mut sections = [section]
+        .into_iter()
+        .chain(templated.iter().map(|(leaf, _)| *leaf));
     let bot = sections.find_map(|section| workspace.bot_of(turn, section));
     // A plain log names no bot, but its text may.
     let named = || {
-        templated.iter().find_map(|(_, template)| workspace.recorded_bot(&template.variables.get("bot_name")?.value))
+        templated.iter().find_map(|(_, template)| {
+            workspace.recorded_bot(&template.variables.get("bot_name")?.value)
+        })
     };
     let bot = bot.or_else(named);
     let (mut context, mut request) = (Map::new(), Map::new());
-    for (name, variable) in templated.iter().flat_map(|(_, template)| &template.variables) {
+    for (name, variable) in templated
+        .iter()
+        .flat_map(|(_, template)| &template.variables)
+    {
         match name.strip_prefix("request.") {
             Some(name) => request.insert(name.to_owned(), json!(variable)),
             None if Workspace::comes_from_bot(name) => None,
-            None => context.insert(name.trim_start_matches("context.").to_owned(), json!(variable)),
+            None => context.insert(
+                name.trim_start_matches("context.").to_owned(),
+                json!(variable),
+            ),
         };
     }
     for tag in CONTEXT_TAGS {
-        let lines: Vec<&str> = turn.find(&format!("context/{tag}")).iter().flat_map(|leaf| leaf.text.lines()).collect();
+        let lines: Vec<&str> = turn
+            .find(&format!("context/{tag}"))
+            .iter()
+            .flat_map(|leaf| leaf.text.lines())
+            .collect();
         if let [_, inside @ .., _] = &lines[..] {
             context.insert(tag.to_owned(), inside.join("\n").into());
         }
     }
     let texts = |kind: &str| -> Vec<String> {
-        let own = turn.sent_leaves().filter(|leaf| &*leaf.kind == kind && leaf.template().is_none());
-        own.map(|leaf| bare(&leaf.text).to_owned()).filter(|text| !text.is_empty()).collect()
+        let own = turn
+            .sent_leaves()
+            .filter(|leaf| &*leaf.kind == kind && leaf.template().is_none());
+        own.map(|leaf| bare(&leaf.text).to_owned())
+            .filter(|text| !text.is_empty())
+            .collect()
     };
     let state = texts("state").join("\n");
     let runtime: Map<_, _> = state
@@ -63,30 +87,58 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
 
 /// A section's text without the heading or bullet that an assembler put before it.
 fn bare(text: &str) -> &str {
-    let text = if text.starts_with('#') { text.split_once('\n').map_or("", |(_, rest)| rest) } else { text };
+    let text = if text.starts_with('#') {
+        text.split_once('\n').map_or("", |(_, rest)| rest)
+    } else {
+        text
+    };
     text.trim().trim_start_matches("- ")
 }
 
 /// The conversation, without what the pipeline adds, and without half of a tool call.
 fn messages(turn: &Turn) -> Vec<Value> {
     let is_added = |leaf: &&Arc<Section>| {
-        matches!(&*leaf.kind, "context" | "memory") || (leaf.template().is_some() && &*leaf.kind != "message")
+        matches!(&*leaf.kind, "context" | "memory")
+            || (leaf.template().is_some() && &*leaf.kind != "message")
     };
-    let added: FxHashSet<_> =
-        turn.leaves().filter(is_added).filter_map(|leaf| Some(&leaf.part.as_ref()?.text)).collect();
-    let parts = || turn.prompt.messages.iter().flat_map(|message| &message.parts);
+    let added: FxHashSet<_> = turn
+        .leaves()
+        .filter(is_added)
+        .filter_map(|leaf| Some(&leaf.part.as_ref()?.text))
+        .collect();
+    let parts = || {
+        turn.prompt
+            .messages
+            .iter()
+            .flat_map(|message| &message.parts)
+    };
     let ids = |calls: bool| -> FxHashSet<&str> {
-        parts().filter(|part| part.is_call() == calls).filter_map(|part| Some(&*part.call.as_ref()?.id)).collect()
+        parts()
+            .filter(|part| part.is_call() == calls)
+            .filter_map(|part| Some(&*part.call.as_ref()?.id))
+            .collect()
     };
     let (called, answered) = (ids(true), ids(false));
     let mut messages: Vec<Value> = Vec::new();
-    for message in turn.prompt.messages.iter().filter(|message| !message.role.instructs()) {
+    for message in turn
+        .prompt
+        .messages
+        .iter()
+        .filter(|message| !message.role.instructs())
+    {
         let (mut texts, mut calls) = (Vec::new(), Vec::new());
-        for part in message.parts.iter().filter(|part| !added.contains(&part.text)) {
+        for part in message
+            .parts
+            .iter()
+            .filter(|part| !added.contains(&part.text))
+        {
             match (&part.call, &part.form) {
-                (Some(call), _) if !called.contains(&*call.id) || !answered.contains(&*call.id) => {}
+                (Some(call), _) if !called.contains(&*call.id) || !answered.contains(&*call.id) => {
+                }
                 (Some(call), Form::ToolCall) => {
-                    let object = serde_json::from_str(&part.text).ok().filter(Value::is_object);
+                    let object = serde_json::from_str(&part.text)
+                        .ok()
+                        .filter(Value::is_object);
                     let arguments = object.unwrap_or_else(|| json!({"input": part.text}));
                     calls.push(
                         json!({"id": call.id, "name": call.tool.as_deref().unwrap_or("tool"), "arguments": arguments}),
@@ -107,13 +159,21 @@ fn messages(turn: &Turn) -> Vec<Value> {
                 _ => {}
             }
         }
-        let role = if message.role == Role::Assistant { Role::Assistant } else { Role::User };
-        let open = messages.last_mut().and_then(|last| last.get_mut("tool_calls")?.as_array_mut());
+        let role = if message.role == Role::Assistant {
+            Role::Assistant
+        } else {
+            Role::User
+        };
+        let open = messages
+            .last_mut()
+            .and_then(|last| last.get_mut("tool_calls")?.as_array_mut());
         match open {
             // Some APIs give each of several parallel calls a message of its own.
             Some(open) if role == Role::Assistant => open.extend(calls),
             _ if texts.is_empty() && calls.is_empty() => {}
-            _ => messages.push(without_blanks(json!({"role": role, "content": texts.join("\n"), "tool_calls": calls}))),
+            _ => messages.push(without_blanks(
+                json!({"role": role, "content": texts.join("\n"), "tool_calls": calls}),
+            )),
         }
     }
     messages

@@ -31,11 +31,19 @@ pub enum Guard {
 impl Guard {
     /// The guard that fits what went wrong with the section.
     pub fn suggested(workspace: &Workspace, turn: &Turn, section: &Section) -> Guard {
-        let today =
-            section.template().and_then(|used| Some((used, workspace.today(used, workspace.bot_of(turn, section))?)));
+        let today = section.template().and_then(|used| {
+            Some((
+                used,
+                workspace.today(used, workspace.bot_of(turn, section))?,
+            ))
+        });
         match section.status {
-            Status::Sent if today.is_some_and(|(used, today)| used.text != Some(today.text)) => Guard::Fixed,
-            Status::Sent if section.role.instructs() && section.trust.value == Trust::Untrusted => Guard::Gone,
+            Status::Sent if today.is_some_and(|(used, today)| used.text != Some(today.text)) => {
+                Guard::Fixed
+            }
+            Status::Sent if section.role.instructs() && section.trust.value == Trust::Untrusted => {
+                Guard::Gone
+            }
             _ => Guard::Sent,
         }
     }
@@ -71,31 +79,66 @@ pub fn capture(
     let mut fields = inputs(workspace, turn, section);
     turn.leaves().for_each(|leaf| redactor.learn(&leaf.text));
     redactor.learn_json(&fields);
-    fields["description"] =
-        format!("From turn {} of a trace: {} {}.", turn.number, section.id, guard.describe()).into();
+    fields["description"] = format!(
+        "From turn {} of a trace: {} {}.",
+        turn.number,
+        section.id,
+        guard.describe()
+    )
+    .into();
     let read = |fields: &Value| -> Result<(String, Scenario)> {
         let text = written(fields.clone(), &redactor)?;
-        Ok((text.clone(), parse_toml(&text, Path::new("the new scenario"))?))
+        Ok((
+            text.clone(),
+            parse_toml(&text, Path::new("the new scenario"))?,
+        ))
     };
     let untested = read(&fields)?.1;
     let assemble = |workspace: &Workspace| workspace.assemble_scenario(&untested, None, models);
     fields["expect"] = expectation(workspace, turn, section, guard, assemble, &redactor)?;
     let (text, scenario) = read(&fields)?;
 
-    let id = redactor.text(section.template().map_or(&section.id, |template| &template.key));
-    let words = id.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let base =
-        format!("turn-{}-{}", turn.number, words.collect::<Vec<_>>().join("-").chars().take(40).collect::<String>());
-    let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}-{number}")));
-    let name = names.find(|name| workspace.scenario(name).is_err()).unwrap_or_default();
-    Ok(Captured { name, text, failures: workspace.test(&scenario, models)? })
+    let id = redactor.text(
+        section
+            .template()
+            .map_or(&section.id, |template| &template.key),
+    );
+    let words = id
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let base = format!(
+        "turn-{}-{}",
+        turn.number,
+        words
+            .collect::<Vec<_>>()
+            .join("-")
+            .chars()
+            .take(40)
+            .collect::<String>()
+    );
+    let mut names = [base.clone()]
+        .into_iter()
+        .chain((2..).map(|number| format!("{base}-{number}")));
+    let name = names
+        .find(|name| workspace.scenario(name).is_err())
+        .unwrap_or_default();
+    Ok(Captured {
+        name,
+        text,
+        failures: workspace.test(&scenario, models)?,
+    })
 }
 
 fn written(mut fields: Value, redactor: &Redactor) -> Result<String> {
     redactor.json(&mut fields);
     // TOML has no null, which arguments may hold.
     for message in fields["messages"].as_array_mut().into_iter().flatten() {
-        for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+        for call in message
+            .get_mut("tool_calls")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             call["arguments"] = call["arguments"].to_string().into();
         }
     }
@@ -105,6 +148,9 @@ fn written(mut fields: Value, redactor: &Redactor) -> Result<String> {
 
 fn without_blanks(mut fields: Value) -> Value {
     let blanks = [json!(null), json!(""), json!([]), json!({}), json!(false)];
-    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !blanks.contains(value)));
+    fields
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !blanks.contains(value)));
     fields
 }

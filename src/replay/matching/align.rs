@@ -31,14 +31,20 @@ struct Prose<'a> {
 
 impl Prose<'_> {
     fn new(text: &str) -> Prose<'_> {
-        let mut prose =
-            Prose { text, words: Vec::new(), ranges: Vec::new(), sentence_of: Vec::new(), starts: Vec::new() };
+        let mut prose = Prose {
+            text,
+            words: Vec::new(),
+            ranges: Vec::new(),
+            sentence_of: Vec::new(),
+            starts: Vec::new(),
+        };
         scan(text, false, |hash, range| {
-            let start = prose
-                .ranges
-                .last()
-                .map_or(Some(0), |last| Some(last.end + sentence_break(&text[last.end..range.start])?));
-            prose.starts.extend(start.map(|byte| (prose.words.len(), byte)));
+            let start = prose.ranges.last().map_or(Some(0), |last| {
+                Some(last.end + sentence_break(&text[last.end..range.start])?)
+            });
+            prose
+                .starts
+                .extend(start.map(|byte| (prose.words.len(), byte)));
             prose.sentence_of.push(prose.starts.len() - 1);
             prose.words.push(hash);
             prose.ranges.push(range);
@@ -57,8 +63,9 @@ impl Prose<'_> {
         let mut path = Vec::new();
         while let (Some(ours), Some(theirs)) = (self.words.get(word), file.words.get(at)) {
             let taken = if is_hole(*theirs) {
-                let in_sentence =
-                    |count: &usize| self.sentence_of.get(next(word, *count)) == Some(&self.sentence_of[word]);
+                let in_sentence = |count: &usize| {
+                    self.sentence_of.get(next(word, *count)) == Some(&self.sentence_of[word])
+                };
                 let room = (0..LONGEST_VALUE).take_while(in_sentence).count();
                 let resumes = |count: usize, words: usize| {
                     (0..words).all(|steps| {
@@ -70,7 +77,9 @@ impl Prose<'_> {
                 // At the edge of a sentence, the file's next word may be code, not the prompt's.
                 let at_edge = theirs & if step > 0 { CLOSES } else { OPENS } != 0;
                 let surely = (0..=room).find(|count| resumes(*count, 2));
-                let count = surely.or(at_edge.then_some(room)).or_else(|| (0..=room).find(|count| resumes(*count, 1)));
+                let count = surely
+                    .or(at_edge.then_some(room))
+                    .or_else(|| (0..=room).find(|count| resumes(*count, 1)));
                 let Some(count) = count else { break };
                 count
             } else if ours == theirs {
@@ -88,8 +97,15 @@ impl Prose<'_> {
 /// Where in the gap between two words a new sentence starts, if one does.
 fn sentence_break(gap: &str) -> Option<usize> {
     let after = |(at, end): (usize, &str)| at + end.len();
-    let spaced = || [". ", "! ", "? "].iter().find_map(|end| gap.match_indices(end).next().map(after));
-    gap.rfind('\n').map(|at| at + 1).or_else(spaced).or_else(|| gap.match_indices(['。', '！', '？']).next().map(after))
+    let spaced = || {
+        [". ", "! ", "? "]
+            .iter()
+            .find_map(|end| gap.match_indices(end).next().map(after))
+    };
+    gap.rfind('\n')
+        .map(|at| at + 1)
+        .or_else(spaced)
+        .or_else(|| gap.match_indices(['。', '！', '？']).next().map(after))
 }
 
 /// A sentence's best claims so far: those of the longest passages that hold it.
@@ -105,7 +121,10 @@ pub fn find(text: &str, indexes: &[&Index], trace: &str) -> Vec<Mark> {
     if text.len() < LEAST_WEIGHT || indexes.iter().all(|index| index.is_empty()) {
         return Vec::new();
     }
-    let (prose, trace) = (Prose::new(text), Path::new(trace).canonicalize().unwrap_or_default());
+    let (prose, trace) = (
+        Prose::new(text),
+        Path::new(trace).canonicalize().unwrap_or_default(),
+    );
     let mut claims = vec![Claims::default(); prose.starts.len() - 1];
     // For each file and offset into it, the word up to which a passage has been followed.
     let mut followed: FxHashMap<(*const File, usize), usize> = FxHashMap::default();
@@ -113,7 +132,11 @@ pub fn find(text: &str, indexes: &[&Index], trace: &str) -> Vec<Mark> {
     for (word, key) in prose.words.windows(KEY_WORDS).enumerate() {
         for (file, at) in indexes.iter().flat_map(|index| index.places(key)) {
             let offset = |word: usize, at: usize| (file as *const File, at.wrapping_sub(word));
-            if followed.get(&offset(word, at)).is_some_and(|end| word < *end) || file.path.as_os_str() == trace {
+            if followed
+                .get(&offset(word, at))
+                .is_some_and(|end| word < *end)
+                || file.path.as_os_str() == trace
+            {
                 continue;
             }
             let mut path = prose.follow(file, word.wrapping_sub(1), at.wrapping_sub(1), -1);
@@ -124,24 +147,50 @@ pub fn find(text: &str, indexes: &[&Index], trace: &str) -> Vec<Mark> {
                 continue;
             }
             // A rival may have been missed, so nothing is certain.
-            let Some(left) = steps.checked_sub(path.len().saturating_sub(2 * KEY_WORDS)) else { return Vec::new() };
+            let Some(left) = steps.checked_sub(path.len().saturating_sub(2 * KEY_WORDS)) else {
+                return Vec::new();
+            };
             steps = left;
-            followed.extend((first..).zip(&path).map(|(word, at)| (offset(word, *at), word + 1)));
+            followed.extend(
+                (first..)
+                    .zip(&path)
+                    .map(|(word, at)| (offset(word, *at), word + 1)),
+            );
             claim(&prose, file, first, &path, &mut claims);
         }
     }
-    let marks = claims.into_iter().enumerate().filter(|(_, claims)| claims.length > 0).map(|(sentence, claims)| {
-        let mut places: Vec<_> = claims.places.iter().map(|(file, word)| file.place(*word)).collect();
-        places.sort();
-        places.dedup();
-        let range = prose.starts[sentence].1..prose.starts[sentence + 1].1;
-        Mark { range, places, template: None, other_readings: Vec::new(), passage: claims.passage }
-    });
+    let marks = claims
+        .into_iter()
+        .enumerate()
+        .filter(|(_, claims)| claims.length > 0)
+        .map(|(sentence, claims)| {
+            let mut places: Vec<_> = claims
+                .places
+                .iter()
+                .map(|(file, word)| file.place(*word))
+                .collect();
+            places.sort();
+            places.dedup();
+            let range = prose.starts[sentence].1..prose.starts[sentence + 1].1;
+            Mark {
+                range,
+                places,
+                template: None,
+                other_readings: Vec::new(),
+                passage: claims.passage,
+            }
+        });
     marks.collect()
 }
 
 /// Claims the whole sentences of a passage, if they say enough. `path` starts at the word `first`.
-fn claim<'a>(prose: &Prose, file: &'a File, first: usize, path: &[usize], claims: &mut [Claims<'a>]) {
+fn claim<'a>(
+    prose: &Prose,
+    file: &'a File,
+    first: usize,
+    path: &[usize],
+    claims: &mut [Claims<'a>],
+) {
     let end = first + path.len();
     let is_literal = |word: &usize| !is_hole(file.words[path[word - first]]);
     let is_own = |sentence: &usize| {
@@ -149,21 +198,37 @@ fn claim<'a>(prose: &Prose, file: &'a File, first: usize, path: &[usize], claims
         words.start >= first && words.end <= end && words.any(|word| is_literal(&word))
     };
     let mut touched = prose.sentence_of[first]..=prose.sentence_of[end - 1];
-    let Some(opening) = touched.find(is_own) else { return };
+    let Some(opening) = touched.find(is_own) else {
+        return;
+    };
     let closing = touched.rfind(is_own).unwrap_or(opening);
     let words = prose.words_of(opening).start..prose.words_of(closing).end;
-    let said: usize =
-        words.clone().filter(is_literal).map(|word| weight(&prose.text[prose.ranges[word].clone()])).sum();
+    let said: usize = words
+        .clone()
+        .filter(is_literal)
+        .map(|word| weight(&prose.text[prose.ranges[word].clone()]))
+        .sum();
     if said < LEAST_WEIGHT {
         return;
     }
     let passage = hash_of((&file.path, words.start, path[words.start - first])) as usize;
-    for (sentence, claims) in claims.iter_mut().enumerate().take(closing + 1).skip(opening) {
+    for (sentence, claims) in claims
+        .iter_mut()
+        .enumerate()
+        .take(closing + 1)
+        .skip(opening)
+    {
         if words.len() > claims.length {
-            *claims = Claims { length: words.len(), passage, places: Vec::new() };
+            *claims = Claims {
+                length: words.len(),
+                passage,
+                places: Vec::new(),
+            };
         }
         if words.len() == claims.length && claims.places.len() < MOST_CANDIDATES {
-            claims.places.push((file, path[prose.words_of(sentence).start - first]));
+            claims
+                .places
+                .push((file, path[prose.words_of(sentence).start - first]));
         }
     }
 }

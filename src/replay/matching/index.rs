@@ -52,15 +52,30 @@ impl File {
             words.push(hash);
         });
         let all: Vec<(u32, u32)> = words.windows(KEY_WORDS).map(key_of).zip(0..).collect();
-        let least = all.windows(all.len().clamp(1, WINDOW)).filter_map(|near| near.iter().copied().min());
+        let least = all
+            .windows(all.len().clamp(1, WINDOW))
+            .filter_map(|near| near.iter().copied().min());
         let mut keys: Vec<_> = least.filter(|(key, _)| *key != u32::MAX).collect();
         keys.dedup();
-        File { label, path, words, line_starts, keys }
+        File {
+            label,
+            path,
+            words,
+            line_starts,
+            keys,
+        }
     }
 
     /// `path:line` of a word.
     pub fn place(&self, word: usize) -> Name {
-        format!("{}:{}", self.label, self.line_starts.partition_point(|start| *start as usize <= word) + 1).into()
+        format!(
+            "{}:{}",
+            self.label,
+            self.line_starts
+                .partition_point(|start| *start as usize <= word)
+                + 1
+        )
+        .into()
     }
 }
 
@@ -68,38 +83,48 @@ fn key_of(words: &[u32]) -> u32 {
     if words.iter().any(|word| is_hole(*word)) {
         return u32::MAX;
     }
-    words.iter().fold(0, |key: u32, word| (key.rotate_left(7) ^ word).wrapping_mul(0x9E37_79B1))
+    words.iter().fold(0, |key: u32, word| {
+        (key.rotate_left(7) ^ word).wrapping_mul(0x9E37_79B1)
+    })
 }
 
 impl Index {
     /// The text files that `.gitignore` does not exclude. A workspace's own are matched as such instead.
     pub fn of_folders(folders: &[PathBuf], workspace: Option<&Workspace>) -> Result<Index> {
-        let own = workspace.iter().flat_map(|workspace| workspace.paths().map(|path| workspace.root().join(path)));
+        let own = workspace
+            .iter()
+            .flat_map(|workspace| workspace.paths().map(|path| workspace.root().join(path)));
         let own: &FxHashSet<PathBuf> = &own.collect();
         let (sender, found) = mpsc::channel();
         for folder in folders {
-            let root = &folder.canonicalize().map_err(Error::io("read the sources", folder))?;
+            let root = &folder
+                .canonicalize()
+                .map_err(Error::io("read the sources", folder))?;
             let shown = if folders.len() > 1 || root.is_file() {
                 folder.strip_prefix(".").unwrap_or(folder)
             } else {
                 Path::new("")
             };
             let mut walk = WalkBuilder::new(root);
-            walk.hidden(false).require_git(false).max_filesize(Some(LARGEST_FILE));
-            walk.filter_entry(|entry| entry.file_name() != ".git").build_parallel().run(|| {
-                let sender = sender.clone();
-                Box::new(move |entry| {
-                    let file = entry
-                        .ok()
-                        .filter(|entry| !own.contains(entry.path()))
-                        .and_then(|entry| read(entry, root, shown));
-                    if file.is_some_and(|file| sender.send(file).is_err()) {
-                        WalkState::Quit
-                    } else {
-                        WalkState::Continue
-                    }
-                })
-            });
+            walk.hidden(false)
+                .require_git(false)
+                .max_filesize(Some(LARGEST_FILE));
+            walk.filter_entry(|entry| entry.file_name() != ".git")
+                .build_parallel()
+                .run(|| {
+                    let sender = sender.clone();
+                    Box::new(move |entry| {
+                        let file = entry
+                            .ok()
+                            .filter(|entry| !own.contains(entry.path()))
+                            .and_then(|entry| read(entry, root, shown));
+                        if file.is_some_and(|file| sender.send(file).is_err()) {
+                            WalkState::Quit
+                        } else {
+                            WalkState::Continue
+                        }
+                    })
+                });
         }
         drop(sender);
         let mut files: Vec<File> = found.into_iter().collect();
@@ -109,14 +134,30 @@ impl Index {
     }
 
     pub fn of_skills(workspace: &Workspace) -> Index {
-        let file = |path: &str| Some(File::new(path.to_owned(), workspace.root().join(path), workspace.text(path)?));
-        Index::of(workspace.skills().iter().filter_map(|skill| file(&skill.path)).collect())
+        let file = |path: &str| {
+            Some(File::new(
+                path.to_owned(),
+                workspace.root().join(path),
+                workspace.text(path)?,
+            ))
+        };
+        Index::of(
+            workspace
+                .skills()
+                .iter()
+                .filter_map(|skill| file(&skill.path))
+                .collect(),
+        )
     }
 
     fn of(mut files: Vec<File>) -> Index {
         let mut keys = Vec::with_capacity(files.iter().map(|file| file.keys.len()).sum());
         for (number, file) in (0..).zip(&mut files) {
-            keys.extend(std::mem::take(&mut file.keys).into_iter().map(|(key, word)| (key, number, word)));
+            keys.extend(
+                std::mem::take(&mut file.keys)
+                    .into_iter()
+                    .map(|(key, word)| (key, number, word)),
+            );
         }
         keys.sort_unstable_by_key(|(key, ..)| *key);
         Index { files, keys }
@@ -130,22 +171,35 @@ impl Index {
     pub fn places(&self, words: &[u32]) -> impl Iterator<Item = (&File, usize)> {
         let key = key_of(words);
         let from = &self.keys[self.keys.partition_point(|(known, ..)| *known < key)..];
-        let count = from.iter().take(MOST_PLACES + 1).take_while(|(known, ..)| *known == key).count();
+        let count = from
+            .iter()
+            .take(MOST_PLACES + 1)
+            .take_while(|(known, ..)| *known == key)
+            .count();
         let places = &from[..if count > MOST_PLACES { 0 } else { count }];
-        places.iter().map(|(_, file, word)| (&self.files[*file as usize], *word as usize))
+        places
+            .iter()
+            .map(|(_, file, word)| (&self.files[*file as usize], *word as usize))
     }
 }
 
 fn read(entry: DirEntry, root: &Path, shown: &Path) -> Option<File> {
     let path = entry.path();
-    let is_recording =
-        path.extension().is_some_and(|end| RECORDINGS.iter().any(|known| end.eq_ignore_ascii_case(known)));
+    let is_recording = path.extension().is_some_and(|end| {
+        RECORDINGS
+            .iter()
+            .any(|known| end.eq_ignore_ascii_case(known))
+    });
     if is_recording || !entry.file_type()?.is_file() {
         return None;
     }
     let text = read_file(path).ok()?;
-    let is_request =
-        text.trim_start().starts_with(['{', '[']) && text.contains("\"model\"") && text.contains("\"messages\"");
-    let label: PathBuf = shown.components().chain(path.strip_prefix(root).ok()?.components()).collect();
+    let is_request = text.trim_start().starts_with(['{', '['])
+        && text.contains("\"model\"")
+        && text.contains("\"messages\"");
+    let label: PathBuf = shown
+        .components()
+        .chain(path.strip_prefix(root).ok()?.components())
+        .collect();
     (!is_request).then(|| File::new(label.display().to_string(), path.to_owned(), &text))
 }

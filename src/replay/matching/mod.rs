@@ -49,7 +49,10 @@ impl Matcher {
     /// Reads and indexes the files under `sources`, which takes a moment for a large repository.
     /// The workspace's own files are left to [`Matcher::set_workspace`].
     pub fn new(workspace: Option<&Workspace>, sources: &[PathBuf]) -> Result<Matcher> {
-        Ok(Matcher { sources: Index::of_folders(sources, workspace)?, ..Matcher::default() })
+        Ok(Matcher {
+            sources: Index::of_folders(sources, workspace)?,
+            ..Matcher::default()
+        })
     }
 
     /// Matches against this state of the workspace from now on, without reading the sources again.
@@ -69,7 +72,13 @@ impl Matcher {
         }
         let area = |area: &Arc<Section>| match area.id.trim_end_matches('/') {
             Turn::SYSTEM => self.section(area, turn),
-            Turn::MESSAGES => with_children(area, area.children.iter().map(|one| self.section(one, turn)).collect()),
+            Turn::MESSAGES => with_children(
+                area,
+                area.children
+                    .iter()
+                    .map(|one| self.section(one, turn))
+                    .collect(),
+            ),
             _ => area.clone(),
         };
         let sections: Vec<_> = turn.sections.iter().map(area).collect();
@@ -92,12 +101,17 @@ impl Matcher {
         }
         let leaves: Vec<&Arc<Section>> = section.leaves().filter(|leaf| is_open(leaf)).collect();
         // A template may span the pieces that a part was split into, but never recorded sections.
-        let adjoin = |a: &&Arc<Section>, b: &&Arc<Section>| turn.recorded.is_none() && a.same_part(b);
+        let adjoin =
+            |a: &&Arc<Section>, b: &&Arc<Section>| turn.recorded.is_none() && a.same_part(b);
         let mut replacements = Replacements::default();
         for run in leaves.chunk_by(adjoin) {
             let text = match run {
                 [only] => only.text.clone(),
-                _ => run.iter().map(|leaf| leaf.text.as_str()).collect::<String>().into(),
+                _ => run
+                    .iter()
+                    .map(|leaf| leaf.text.as_str())
+                    .collect::<String>()
+                    .into(),
             };
             mark::apply(&self.marks(&text, turn), &text, run, &mut replacements);
         }
@@ -108,14 +122,22 @@ impl Matcher {
 
     /// In order, and without overlaps.
     fn marks(&mut self, text: &Text, turn: &Turn) -> Arc<[Mark]> {
-        let found = self.texts.entry((text.clone(), turn.bot.clone())).or_insert_with(|| {
-            let mut marks = self.templates.find(text, turn.bot.as_deref());
-            let mut sentences = align::find(text, &[&self.skills, &self.sources], &turn.place.file);
-            sentences.retain(|sentence| !marks.iter().any(|mark| overlap(&mark.range, &sentence.range)));
-            marks.extend(sentences);
-            marks.sort_by_key(|mark| mark.range.start);
-            marks.into()
-        });
+        let found = self
+            .texts
+            .entry((text.clone(), turn.bot.clone()))
+            .or_insert_with(|| {
+                let mut marks = self.templates.find(text, turn.bot.as_deref());
+                let mut sentences =
+                    align::find(text, &[&self.skills, &self.sources], &turn.place.file);
+                sentences.retain(|sentence| {
+                    !marks
+                        .iter()
+                        .any(|mark| overlap(&mark.range, &sentence.range))
+                });
+                marks.extend(sentences);
+                marks.sort_by_key(|mark| mark.range.start);
+                marks.into()
+            });
         found.clone()
     }
 }
@@ -127,7 +149,10 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
 /// Whether a leaf's source is open to question. What a model or a tool wrote came from them, even
 /// where it quotes a file.
 fn is_open(leaf: &Section) -> bool {
-    let is_prose = leaf.part.as_ref().is_some_and(|part| matches!(part.form, Form::Text) && part.call.is_none());
+    let is_prose = leaf
+        .part
+        .as_ref()
+        .is_some_and(|part| matches!(part.form, Form::Text) && part.call.is_none());
     let is_authored = leaf.role.instructs() || leaf.role == Role::User;
     is_authored
         && is_prose

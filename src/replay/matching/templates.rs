@@ -48,14 +48,27 @@ struct Found<'a> {
 impl Templates {
     pub fn of(workspace: &Workspace, replaced: &[(Target, String)]) -> Templates {
         let of_file = |target: &Target, text: &str| {
-            Some(Pattern::of(workspace.key_of(target)?, Some(target), text.trim_end_matches('\n')))
+            Some(Pattern::of(
+                workspace.key_of(target)?,
+                Some(target),
+                text.trim_end_matches('\n'),
+            ))
         };
-        let defaults = workspace.keys().iter().map(|key| Pattern::of(key, None, &key.default));
-        let files = workspace.paths().filter_map(|path| of_file(&Target::at(path), workspace.text(path)?));
+        let defaults = workspace
+            .keys()
+            .iter()
+            .map(|key| Pattern::of(key, None, &key.default));
+        let files = workspace
+            .paths()
+            .filter_map(|path| of_file(&Target::at(path), workspace.text(path)?));
         Templates {
             bots: workspace.bots().iter().map(Bot::values).collect(),
             patterns: defaults.chain(files).flatten().collect(),
-            replaced: replaced.iter().filter_map(|(target, text)| of_file(target, text)).flatten().collect(),
+            replaced: replaced
+                .iter()
+                .filter_map(|(target, text)| of_file(target, text))
+                .flatten()
+                .collect(),
             workspace: Some(workspace.clone()),
         }
     }
@@ -66,11 +79,21 @@ impl Templates {
 
     /// A replaced text counts only where it explains more than today's templates do together.
     pub fn find(&self, text: &str, bot: Option<&str>) -> Vec<Mark> {
-        let bot = self.workspace.as_ref().zip(bot).and_then(|(workspace, bot)| workspace.recorded_bot(bot));
+        let bot = self
+            .workspace
+            .as_ref()
+            .zip(bot)
+            .and_then(|(workspace, bot)| workspace.recorded_bot(bot));
         let mut marks = self.best(&self.patterns, text, bot);
         for (weight, old) in self.best(&self.replaced, text, bot) {
             let displaces = |(_, mark): &(usize, Mark)| overlap(&mark.range, &old.range);
-            if weight > marks.iter().filter(|mark| displaces(mark)).map(|(weight, _)| weight).sum() {
+            if weight
+                > marks
+                    .iter()
+                    .filter(|mark| displaces(mark))
+                    .map(|(weight, _)| weight)
+                    .sum()
+            {
                 marks.retain(|mark| !displaces(mark));
                 marks.push((weight, old));
             }
@@ -80,26 +103,42 @@ impl Templates {
 
     /// Each match with its weight. Where two overlap, more fixed text wins, and equals are candidates.
     fn best(&self, patterns: &[Pattern], text: &str, bot: Option<&str>) -> Vec<(usize, Mark)> {
-        let eligible =
-            patterns.iter().filter(|pattern| bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot);
-        let mut found: Vec<Found> = eligible.flat_map(|pattern| pattern.find(text, &self.bots)).collect();
-        found.sort_by_key(|found| std::cmp::Reverse((found.pattern.weight, found.pattern.template.layer)));
+        let eligible = patterns.iter().filter(|pattern| {
+            bot.is_none() || pattern.bot.is_none() || pattern.bot.as_deref() == bot
+        });
+        let mut found: Vec<Found> = eligible
+            .flat_map(|pattern| pattern.find(text, &self.bots))
+            .collect();
+        found.sort_by_key(|found| {
+            std::cmp::Reverse((found.pattern.weight, found.pattern.template.layer))
+        });
         let mut marks: Vec<(usize, Mark)> = Vec::new();
         for best in &found {
-            if marks.iter().any(|(_, mark)| overlap(&mark.range, &best.range)) {
+            if marks
+                .iter()
+                .any(|(_, mark)| overlap(&mark.range, &best.range))
+            {
                 continue;
             }
             // A copy of a key's text at a lower layer is no rival: it is hidden.
             let is_hidden = |other: &Pattern| {
                 let (ours, theirs) = (&best.pattern.template, &other.template);
-                ours.key == theirs.key && theirs.layer < ours.layer && (ours.layer != Some(Layer::Bot) || bot.is_some())
+                ours.key == theirs.key
+                    && theirs.layer < ours.layer
+                    && (ours.layer != Some(Layer::Bot) || bot.is_some())
             };
-            let rivals =
-                found.iter().filter(|other| other.pattern.weight == best.pattern.weight && other.range == best.range);
+            let rivals = found.iter().filter(|other| {
+                other.pattern.weight == best.pattern.weight && other.range == best.range
+            });
             // One file may have had the same text several times.
-            let places: BTreeSet<Name> =
-                rivals.filter(|other| !is_hidden(other.pattern)).map(|other| other.pattern.source.clone()).collect();
-            let template = TemplateUse { variables: best.variables.clone(), ..best.pattern.template.clone() };
+            let places: BTreeSet<Name> = rivals
+                .filter(|other| !is_hidden(other.pattern))
+                .map(|other| other.pattern.source.clone())
+                .collect();
+            let template = TemplateUse {
+                variables: best.variables.clone(),
+                ..best.pattern.template.clone()
+            };
             let mark = Mark {
                 range: best.range.clone(),
                 template: (places.len() == 1).then_some(template),
@@ -117,7 +156,11 @@ impl Pattern {
     /// An application on Windows may send a file's line endings as they are, so there may be two.
     fn of(key: &Key, target: Option<&Target>, text: &str) -> Vec<Pattern> {
         let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
-        [text.to_owned()].into_iter().chain(windows).filter_map(|text| Pattern::new(key, target, text.into())).collect()
+        [text.to_owned()]
+            .into_iter()
+            .chain(windows)
+            .filter_map(|text| Pattern::new(key, target, text.into()))
+            .collect()
     }
 
     fn new(key: &Key, target: Option<&Target>, text: Text) -> Option<Pattern> {
@@ -131,15 +174,32 @@ impl Pattern {
         literals.push(body[copied..].to_owned());
         let weight = literals.iter().map(|literal| weight(literal)).sum();
         // Nothing tells where one of two adjacent variables ends.
-        if weight < LEAST_WEIGHT_ALONE || literals.iter().take(names.len()).skip(1).any(String::is_empty) {
+        if weight < LEAST_WEIGHT_ALONE
+            || literals
+                .iter()
+                .take(names.len())
+                .skip(1)
+                .any(String::is_empty)
+        {
             return None;
         }
         let bot = target.and_then(Target::bot).map(Name::from);
-        let layer = target.map_or(Layer::Default, |_| if bot.is_some() { Layer::Bot } else { Layer::Workspace });
-        let line = text[..text.len() - text.trim_start().len()].matches('\n').count() + 1;
+        let layer = target.map_or(Layer::Default, |_| {
+            if bot.is_some() {
+                Layer::Bot
+            } else {
+                Layer::Workspace
+            }
+        });
+        let line = text[..text.len() - text.trim_start().len()]
+            .matches('\n')
+            .count()
+            + 1;
         Some(Pattern {
             source: target
-                .map_or(format!("built-in {}", key.name), |target| format!("{}:{line}", target.path()))
+                .map_or(format!("built-in {}", key.name), |target| {
+                    format!("{}:{line}", target.path())
+                })
                 .into(),
             ends_with_document: names.last().is_some_and(|name| key.required.contains(name)),
             template: TemplateUse {
@@ -157,15 +217,31 @@ impl Pattern {
 
     /// `bots` are the values that each bot would give; they are tried before any guess.
     fn find<'a>(&'a self, text: &str, bots: &[Values]) -> Vec<Found<'a>> {
-        let longest = self.literals.iter().enumerate().max_by_key(|(_, literal)| literal.len());
-        let Some((anchor, literal)) = longest else { return Vec::new() };
-        let places = memchr::memmem::find_iter(text.as_bytes(), literal.as_bytes()).take(MOST_TRIES);
-        let read = |start| bots.iter().chain([&Values::new()]).find_map(|known| self.readings(text, start, known));
-        let mut found: Vec<Found> = places.filter_map(|at| read(self.start(text, anchor, at)?)).collect();
+        let longest = self
+            .literals
+            .iter()
+            .enumerate()
+            .max_by_key(|(_, literal)| literal.len());
+        let Some((anchor, literal)) = longest else {
+            return Vec::new();
+        };
+        let places =
+            memchr::memmem::find_iter(text.as_bytes(), literal.as_bytes()).take(MOST_TRIES);
+        let read = |start| {
+            bots.iter()
+                .chain([&Values::new()])
+                .find_map(|known| self.readings(text, start, known))
+        };
+        let mut found: Vec<Found> = places
+            .filter_map(|at| read(self.start(text, anchor, at)?))
+            .collect();
         found.retain(|found| {
             let is_alone = || {
                 text[found.range.clone()].trim() == text.trim()
-                    && found.variables.values().all(|value| !value.value.contains('\n'))
+                    && found
+                        .variables
+                        .values()
+                        .all(|value| !value.value.contains('\n'))
             };
             self.weight >= LEAST_WEIGHT || is_alone()
         });
@@ -186,7 +262,10 @@ impl Pattern {
         match self.literals[0].as_str() {
             "" => Some(line_start(at)),
             _ if anchor == 0 => Some(at).filter(opens_line),
-            first => text[..at].rmatch_indices(first).map(|(at, _)| at).find(opens_line),
+            first => text[..at]
+                .rmatch_indices(first)
+                .map(|(at, _)| at)
+                .find(opens_line),
         }
     }
 
@@ -195,13 +274,25 @@ impl Pattern {
         let (end, variables) = self.read(text, start, known, None)?;
         let stretched = (0..self.names.len().min(MOST_STRETCHED))
             .filter_map(|index| self.read(&text[..end], start, known, Some(index)));
-        let others = stretched.filter(|(other_end, other)| *other_end == end && *other != variables);
-        Some(Found { pattern: self, range: start..end, others: others.map(|(_, other)| other).collect(), variables })
+        let others =
+            stretched.filter(|(other_end, other)| *other_end == end && *other != variables);
+        Some(Found {
+            pattern: self,
+            range: start..end,
+            others: others.map(|(_, other)| other).collect(),
+            variables,
+        })
     }
 
     /// Where the template that begins at `start` ends, and its values. The last line is whole, and
     /// each value is as short as it can be, but for the `stretched` one, which takes its next choice.
-    fn read(&self, text: &str, start: usize, known: &Values, stretched: Option<usize>) -> Option<(usize, Values)> {
+    fn read(
+        &self,
+        text: &str,
+        start: usize,
+        known: &Values,
+        stretched: Option<usize>,
+    ) -> Option<(usize, Values)> {
         let closes_line = |at: usize| {
             let after = text[at..].trim_start_matches([' ', '\t']);
             after.is_empty() || after.starts_with(['\r', '\n'])
@@ -209,14 +300,22 @@ impl Pattern {
         let mut variables = Values::new();
         let mut at = start + self.literals[0].len();
         for (index, (name, literal)) in self.names.iter().zip(&self.literals[1..]).enumerate() {
-            let (rest, given) =
-                (&text[at..], |name| variables.get(name).or(known.get(name)).map(|given| given.value.as_str()));
+            let (rest, given) = (&text[at..], |name| {
+                variables
+                    .get(name)
+                    .or(known.get(name))
+                    .map(|given| given.value.as_str())
+            });
             let goes_on = |length: &usize| match self.names.get(index + 1) {
-                Some(next) => given(next).is_none_or(|value| rest[length + literal.len()..].starts_with(value)),
+                Some(next) => given(next)
+                    .is_none_or(|value| rest[length + literal.len()..].starts_with(value)),
                 None => closes_line(at + length + literal.len()),
             };
             let length = match given(name) {
-                Some(value) => rest.strip_prefix(value)?.starts_with(literal).then_some(value.len())?,
+                Some(value) => rest
+                    .strip_prefix(value)?
+                    .starts_with(literal)
+                    .then_some(value.len())?,
                 None if literal.is_empty() && self.ends_with_document => rest.trim_end().len(),
                 None if literal.is_empty() => rest.find(['\r', '\n']).unwrap_or(rest.len()),
                 None => rest
@@ -229,7 +328,13 @@ impl Pattern {
             if name.starts_with("bot_") && given(name).is_none() && rest[..length].contains('\n') {
                 return None;
             }
-            variables.insert(name.clone(), Variable { value: rest[..length].into(), trust: None });
+            variables.insert(
+                name.clone(),
+                Variable {
+                    value: rest[..length].into(),
+                    trust: None,
+                },
+            );
             at += length + literal.len();
         }
         closes_line(at).then_some((at, variables))

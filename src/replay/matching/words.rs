@@ -23,7 +23,10 @@ fn stands_alone(c: char) -> bool {
 
 /// How much a text says. A character that is a word counts as three letters.
 pub fn weight(text: &str) -> usize {
-    text.chars().filter(|c| c.is_alphanumeric()).map(|c| if stands_alone(c) { 3 } else { 1 }).sum()
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .map(|c| if stands_alone(c) { 3 } else { 1 })
+        .sum()
 }
 
 /// Calls `found` with each word's hash and place. In a source, placeholders become holes.
@@ -34,7 +37,11 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
     while let Some(&byte) = bytes.get(at) {
         // Most of a repository is ASCII words and plain separators, which need no copying or decoding.
         if byte.is_ascii_alphanumeric() {
-            let end = at + bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            let end = at
+                + bytes[at..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphanumeric())
+                    .count();
             if word.letters.is_empty() && bytes.get(end).is_none_or(|next| is_separator(*next)) {
                 found(hash(&bytes[at..end]), at..end);
             } else {
@@ -56,7 +63,11 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
         }
         let rest = &text[at..];
         let c = rest.chars().next().unwrap_or_default();
-        let (c, length) = if c == '\\' { unescape(rest) } else { (c, c.len_utf8()) };
+        let (c, length) = if c == '\\' {
+            unescape(rest)
+        } else {
+            (c, c.len_utf8())
+        };
         let range = at..at + length;
         at = range.end;
         if c.is_alphanumeric() && !stands_alone(c) {
@@ -64,7 +75,9 @@ pub fn scan(text: &str, is_source: bool, mut found: impl FnMut(u32, Range<usize>
             continue;
         }
         // The `f` of `f"…"` is code, not a word.
-        if matches!(c, '"' | '\'' | '#') && matches!(word.letters.as_str(), "f" | "r" | "u" | "rf" | "fr") {
+        if matches!(c, '"' | '\'' | '#')
+            && matches!(word.letters.as_str(), "f" | "r" | "u" | "rf" | "fr")
+        {
             word.letters.clear();
         }
         word.end(&mut found);
@@ -100,8 +113,13 @@ fn hash(word: &[u8]) -> u32 {
 }
 
 fn hole(before: &str, after: &str) -> u32 {
-    const EDGES: [char; 12] = ['\r', '\n', '"', '`', '.', '!', '?', '。', '\\', '}', '\'', '{'];
-    let (before, after) = (before.trim_end_matches([' ', '\t', '-', '*', '#']), after.trim_start_matches([' ', ')']));
+    const EDGES: [char; 12] = [
+        '\r', '\n', '"', '`', '.', '!', '?', '。', '\\', '}', '\'', '{',
+    ];
+    let (before, after) = (
+        before.trim_end_matches([' ', '\t', '-', '*', '#']),
+        after.trim_start_matches([' ', ')']),
+    );
     let opens = before.is_empty() || before.ends_with(EDGES) || before.ends_with("\\n");
     let closes = after.is_empty() || (after.starts_with(EDGES) && !after.starts_with("'s"));
     u32::from(opens) * OPENS + u32::from(closes) * CLOSES
@@ -115,7 +133,11 @@ struct Word {
 
 impl Word {
     fn add(&mut self, letters: &str, range: Range<usize>) {
-        self.range = if self.letters.is_empty() { range } else { self.range.start..range.end };
+        self.range = if self.letters.is_empty() {
+            range
+        } else {
+            self.range.start..range.end
+        };
         self.letters += letters;
     }
 
@@ -142,9 +164,17 @@ fn placeholder(text: &str) -> Option<(usize, bool)> {
     let bytes = &text.as_bytes()[..text.len().min(LONGEST_PLACEHOLDER)];
     let until = |end: &[u8]| {
         let line = bytes.split(|byte| *byte == b'\n').next()?;
-        Some(line.windows(end.len()).skip(1).position(|window| window == end)? + 1 + end.len())
+        Some(
+            line.windows(end.len())
+                .skip(1)
+                .position(|window| window == end)?
+                + 1
+                + end.len(),
+        )
     };
-    let is_expression = |length: &usize| !bytes[..*length].contains(&b' ') && !matches!(bytes[1], b'"' | b'\'' | b'\\');
+    let is_expression = |length: &usize| {
+        !bytes[..*length].contains(&b' ') && !matches!(bytes[1], b'"' | b'\'' | b'\\')
+    };
     match bytes {
         [b'{', b'%', ..] => Some((until(b"%}")?, false)),
         [b'{', b'#', ..] => Some((until(b"#}")?, false)),
@@ -176,14 +206,21 @@ mod tests {
 
     #[test]
     fn any_text_can_be_scanned() {
-        let pieces =
-            ["{", "}", "{{", "}}", "%", "(", ")s", "\\", "u", "00e9", "é", "部", "$", "#", "\n", "\"", "f", " "];
+        let pieces = [
+            "{", "}", "{{", "}}", "%", "(", ")s", "\\", "u", "00e9", "é", "部", "$", "#", "\n",
+            "\"", "f", " ",
+        ];
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..5000 {
-            let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String = (0..random.usize(..14))
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect();
             let mut end = 0;
             scan(&text, true, |_, range| {
-                assert!(range.start >= end && text.get(range.clone()).is_some(), "{text:?}");
+                assert!(
+                    range.start >= end && text.get(range.clone()).is_some(),
+                    "{text:?}"
+                );
                 end = range.end;
             });
         }

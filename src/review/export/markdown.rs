@@ -10,7 +10,8 @@ pub fn inline(text: &str) -> String {
     let mut before = ' ';
     while let Some(c) = chars.next() {
         // An underscore inside a word is no emphasis, and ids are full of them.
-        let is_inside_word = before.is_alphanumeric() && chars.peek().is_some_and(|after| after.is_alphanumeric());
+        let is_inside_word =
+            before.is_alphanumeric() && chars.peek().is_some_and(|after| after.is_alphanumeric());
         if "\\`*[]<>#|~&$".contains(c) || (c == '_' && !is_inside_word) {
             escaped.push('\\');
         }
@@ -25,5 +26,8 @@ pub fn block(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n";
-    format!("{fence}text\n{}{fence}\n", text.lines().map(line).collect::<String>())
+    format!(
+        "{fence}text\n{}{fence}\n",
+        text.lines().map(line).collect::<String>()
+    )
 }

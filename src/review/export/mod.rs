@@ -27,36 +27,66 @@ pub struct Export<'a> {
 impl<'a> Export<'a> {
     /// The turn with this number, or all of them.
     pub fn of(trace: &'a Trace, turn: Option<usize>) -> Result<Export<'a>> {
-        let turns = turn.map_or(Ok(&trace.turns[..]), |number| trace.turn(number).map(std::slice::from_ref))?;
-        Ok(Export { trace, turns, redacts: true })
+        let turns = turn.map_or(Ok(&trace.turns[..]), |number| {
+            trace.turn(number).map(std::slice::from_ref)
+        })?;
+        Ok(Export {
+            trace,
+            turns,
+            redacts: true,
+        })
     }
 
     pub fn unredacted(self) -> Export<'a> {
-        Export { redacts: false, ..self }
+        Export {
+            redacts: false,
+            ..self
+        }
     }
 
     /// A Markdown report: the findings and notes that concern these turns, then the turns.
-    pub fn markdown(&self, findings: &[Finding], notes: &[PlacedNote], out: &mut dyn Write) -> Result<()> {
+    pub fn markdown(
+        &self,
+        findings: &[Finding],
+        notes: &[PlacedNote],
+        out: &mut dyn Write,
+    ) -> Result<()> {
         let mut secrets = self.secrets();
         if let Some(redactor) = &mut secrets.0 {
-            notes.iter().for_each(|placed| redactor.learn(&placed.note.text));
+            notes
+                .iter()
+                .for_each(|placed| redactor.learn(&placed.note.text));
         }
-        Ok(report::Report { trace: self.trace, turns: self.turns, secrets, out }.write(findings, notes)?)
+        Ok(report::Report {
+            trace: self.trace,
+            turns: self.turns,
+            secrets,
+            out,
+        }
+        .write(findings, notes)?)
     }
 
     /// The turns in our trace format, one a line.
     pub fn trace(&self, out: &mut dyn Write) -> Result<()> {
         let mut cleaner = Cleaner::new(self.secrets());
-        self.turns.iter().try_for_each(|turn| Ok(writeln!(out, "{}", cleaner.line(turn))?))
+        self.turns
+            .iter()
+            .try_for_each(|turn| Ok(writeln!(out, "{}", cleaner.line(turn))?))
     }
 
     /// The request body of the last of the turns.
     pub fn request(&self, out: &mut dyn Write) -> Result<()> {
         let Some(body) = self.turns.last().and_then(|turn| turn.request.as_ref()) else {
             let advice = "log `request` beside `sections`, or use `--format trace`";
-            return Err(Error::Refused(format!("this turn has sections but no request; {advice}")));
+            return Err(Error::Refused(format!(
+                "this turn has sections but no request; {advice}"
+            )));
         };
-        Ok(writeln!(out, "{}", Cleaner::new(self.secrets()).json("", body))?)
+        Ok(writeln!(
+            out,
+            "{}",
+            Cleaner::new(self.secrets()).json("", body)
+        )?)
     }
 
     /// Learns from the whole trace: one turn may say that a word is a password, and another repeat it.
@@ -64,11 +94,21 @@ impl<'a> Export<'a> {
         if !self.redacts {
             return Secrets(None);
         }
-        let mut learner = Learner { redactor: Redactor::default(), seen: FxHashSet::default() };
+        let mut learner = Learner {
+            redactor: Redactor::default(),
+            seen: FxHashSet::default(),
+        };
         for turn in &self.trace.turns {
-            turn.request.iter().chain(&turn.recorded).for_each(|json| learner.json("", json));
-            turn.reply.iter().for_each(|reply| learner.piece("", &reply.raw));
-            turn.error.iter().for_each(|error| learner.redactor.learn(error));
+            turn.request
+                .iter()
+                .chain(&turn.recorded)
+                .for_each(|json| learner.json("", json));
+            turn.reply
+                .iter()
+                .for_each(|reply| learner.piece("", &reply.raw));
+            turn.error
+                .iter()
+                .for_each(|error| learner.redactor.learn(error));
         }
         Secrets(Some(learner.redactor))
     }
@@ -79,7 +119,9 @@ struct Secrets(Option<Redactor>);
 
 impl Secrets {
     fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.0.as_ref().map_or(Cow::Borrowed(text), |redactor| redactor.text(text))
+        self.0
+            .as_ref()
+            .map_or(Cow::Borrowed(text), |redactor| redactor.text(text))
     }
 }
 
@@ -91,9 +133,13 @@ struct Learner {
 
 impl Learner {
     fn json(&mut self, name: &str, json: &Json) {
-        json.raw().into_iter().for_each(|piece| self.piece(name, piece));
+        json.raw()
+            .into_iter()
+            .for_each(|piece| self.piece(name, piece));
         json.items().iter().for_each(|piece| self.piece("", piece));
-        json.fields().iter().for_each(|(name, field)| self.json(name, field));
+        json.fields()
+            .iter()
+            .for_each(|(name, field)| self.json(name, field));
     }
 
     fn piece(&mut self, name: &str, piece: &Text) {

@@ -9,7 +9,10 @@ const GUTTER: usize = 3;
 
 pub fn write_beside(writer: &mut Writer, titles: [&str; 2], old: &str, new: &str, cells: usize) {
     let half = (cells.saturating_sub(GUTTER) / 2).max(4);
-    writer.end_line().push(Tone::Accent, &pad(titles[0], half + GUTTER)).line(Tone::Accent, &pad(titles[1], half));
+    writer
+        .end_line()
+        .push(Tone::Accent, &pad(titles[0], half + GUTTER))
+        .line(Tone::Accent, &pad(titles[1], half));
     let (mut left, mut right) = (Writer::default(), Writer::default());
     for run in word_diff(old, new) {
         match run.edit {
@@ -21,7 +24,11 @@ pub fn write_beside(writer: &mut Writer, titles: [&str; 2], old: &str, new: &str
                     left.push(Tone::Text, line);
                     right.push(Tone::Text, line);
                     if line.ends_with('\n') {
-                        write_level(writer, [std::mem::take(&mut left), std::mem::take(&mut right)], half);
+                        write_level(
+                            writer,
+                            [std::mem::take(&mut left), std::mem::take(&mut right)],
+                            half,
+                        );
                     }
                 }
             }
@@ -36,11 +43,18 @@ fn write_level(writer: &mut Writer, sides: [Writer; 2], cells: usize) {
     if differs {
         writer.mark_focus();
     }
-    let [left, right] = sides.each_ref().map(|side| wrap::rows(&side.text, 0, cells).collect::<Vec<_>>());
+    let [left, right] = sides
+        .each_ref()
+        .map(|side| wrap::rows(&side.text, 0, cells).collect::<Vec<_>>());
     for index in 0..left.len().max(right.len()) {
-        let used = left.get(index).map_or(0, |row| write_row(writer, &sides[0], row.clone()));
+        let used = left
+            .get(index)
+            .map_or(0, |row| write_row(writer, &sides[0], row.clone()));
         writer.push(Tone::Text, &" ".repeat((cells + 1).saturating_sub(used)));
-        writer.push(if differs { Tone::Changed } else { Tone::Border }, if differs { "≠ " } else { "│ " });
+        writer.push(
+            if differs { Tone::Changed } else { Tone::Border },
+            if differs { "≠ " } else { "│ " },
+        );
         if let Some(row) = right.get(index) {
             write_row(writer, &sides[1], row.clone());
         }
@@ -53,8 +67,12 @@ fn write_row(writer: &mut Writer, side: &Document, row: std::ops::Range<usize>) 
     // A space that hangs over the edge would push the other column along.
     let row = row.start..row.start + side.text[row].trim_end_matches(' ').len();
     let (mut at, mut used) = (row.start, 0);
-    let first = side.spans.partition_point(|(range, _)| range.end <= row.start);
-    let marked = side.spans[first..].iter().take_while(|(range, _)| range.start < row.end);
+    let first = side
+        .spans
+        .partition_point(|(range, _)| range.end <= row.start);
+    let marked = side.spans[first..]
+        .iter()
+        .take_while(|(range, _)| range.start < row.end);
     let ends = marked.flat_map(|(range, tone)| [(range.start, Tone::Text), (range.end, *tone)]);
     for (end, tone) in ends.chain([(row.end, Tone::Text)]) {
         let end = end.clamp(at, row.end);

@@ -9,9 +9,15 @@ const KEYS: usize = 16;
 
 const SIGNS: [(&str, &str); 7] = [
     ("?value", "inferred from the request's structure: a guess"),
-    ("=value", "matched to a file; a value with no sign was recorded"),
+    (
+        "=value",
+        "matched to a file; a value with no sign was recorded",
+    ),
     ("~123", "an estimate: the model's tokenizer is not public"),
-    ("+ - ~ ↕", "added, removed, changed, moved since the previous call"),
+    (
+        "+ - ~ ↕",
+        "added, removed, changed, moved since the previous call",
+    ),
     ("! *", "the section has a finding, a note"),
     ("¤", "a cache marker follows the section"),
     ("┄static", "the long-lived prefix of the prompt ends here"),
@@ -25,17 +31,23 @@ pub fn help(active: &[Scope]) -> Document {
     for group in groups {
         writer.heading(group.title);
         for binding in group.bindings {
-            writer.push(Tone::Key, &pad(&binding.keys.join(" "), KEYS)).line(Tone::Text, binding.help);
+            writer
+                .push(Tone::Key, &pad(&binding.keys.join(" "), KEYS))
+                .line(Tone::Text, binding.help);
         }
     }
     writer.heading("Signs in the tree");
     for (sign, meaning) in SIGNS {
-        writer.push(Tone::Key, &pad(sign, KEYS)).line(Tone::Text, meaning);
+        writer
+            .push(Tone::Key, &pad(sign, KEYS))
+            .line(Tone::Text, meaning);
     }
     writer.heading("Signs under the timeline");
     for (mark, meaning) in Mark::ALL {
         let (sign, tone) = mark.look();
-        writer.push(tone, &pad(sign, KEYS)).line(Tone::Text, meaning);
+        writer
+            .push(tone, &pad(sign, KEYS))
+            .line(Tone::Text, meaning);
     }
     writer.finish()
 }

@@ -11,22 +11,47 @@ const LEVELS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇'
 
 pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
     let history = History::of(trace, turn, &section.id);
-    let (Some((first, _)), Some((last, _)), false) =
-        (history.tokens.first(), history.tokens.last(), history.steps.is_empty())
-    else {
+    let (Some((first, _)), Some((last, _)), false) = (
+        history.tokens.first(),
+        history.tokens.last(),
+        history.steps.is_empty(),
+    ) else {
         return Document::remark("This was not sent in any turn of this conversation.");
     };
-    let most = history.tokens.iter().map(|(_, tokens)| *tokens).max().unwrap_or(0).max(1);
+    let most = history
+        .tokens
+        .iter()
+        .map(|(_, tokens)| *tokens)
+        .max()
+        .unwrap_or(0)
+        .max(1);
     let level = |turns: &[(usize, i64)]| {
-        let tokens = turns.iter().map(|(_, tokens)| *tokens).max().unwrap_or(0).max(0);
+        let tokens = turns
+            .iter()
+            .map(|(_, tokens)| *tokens)
+            .max()
+            .unwrap_or(0)
+            .max(0);
         LEVELS[(tokens as f64 / most as f64 * 8.0).ceil() as usize]
     };
-    let chart: String = history.tokens.chunks(history.tokens.len().div_ceil(CHART_COLUMNS)).map(level).collect();
+    let chart: String = history
+        .tokens
+        .chunks(history.tokens.len().div_ceil(CHART_COLUMNS))
+        .map(level)
+        .collect();
 
     let mut writer = Writer::default();
-    writer.push(Tone::Dim, &format!("turn {first} ")).push(Tone::Bar, &chart);
-    writer.line(Tone::Dim, &format!(" {last}, at most {} tokens", turn.marked(most)));
-    let in_force = history.steps.iter().rposition(|step| step.turn <= turn.number);
+    writer
+        .push(Tone::Dim, &format!("turn {first} "))
+        .push(Tone::Bar, &chart);
+    writer.line(
+        Tone::Dim,
+        &format!(" {last}, at most {} tokens", turn.marked(most)),
+    );
+    let in_force = history
+        .steps
+        .iter()
+        .rposition(|step| step.turn <= turn.number);
     for (index, step) in history.steps.iter().enumerate() {
         if Some(index) == in_force {
             writer.mark_focus();
@@ -36,11 +61,29 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
             Event::Left => Tone::Removed,
             Event::Changed | Event::Moved => Tone::Changed,
         };
-        writer.push(Tone::Text, &format!("{} turn {:<5}", if Some(index) == in_force { '>' } else { ' ' }, step.turn));
+        writer.push(
+            Tone::Text,
+            &format!(
+                "{} turn {:<5}",
+                if Some(index) == in_force { '>' } else { ' ' },
+                step.turn
+            ),
+        );
         writer.push(tone, &format!("{:<8}", step.event.as_str()));
-        writer.push(Tone::Text, &format!("{:>7} tokens  ", turn.marked(step.tokens)));
-        let reason = step.section.as_ref().and_then(|section| section.reason.as_ref());
-        writer.line(Tone::Dim, &reason.map(|reason| clip(&visible(&reason.marked()), 200)).unwrap_or_default());
+        writer.push(
+            Tone::Text,
+            &format!("{:>7} tokens  ", turn.marked(step.tokens)),
+        );
+        let reason = step
+            .section
+            .as_ref()
+            .and_then(|section| section.reason.as_ref());
+        writer.line(
+            Tone::Dim,
+            &reason
+                .map(|reason| clip(&visible(&reason.marked()), 200))
+                .unwrap_or_default(),
+        );
     }
     writer.finish()
 }

@@ -17,8 +17,16 @@ pub fn assembled(before: &Turn, after: &Turn, start: Option<&str>) -> Document {
         };
     }
     let document = writer.finish();
-    let focus = if document.focus > 0 { document.focus } else { start.and_then(|start| text.find(start)).unwrap_or(0) };
-    Document { syntax: Some(Syntax::Markdown), focus, ..document }
+    let focus = if document.focus > 0 {
+        document.focus
+    } else {
+        start.and_then(|start| text.find(start)).unwrap_or(0)
+    };
+    Document {
+        syntax: Some(Syntax::Markdown),
+        focus,
+        ..document
+    }
 }
 
 fn sent_text(turn: &Turn) -> String {
@@ -33,7 +41,11 @@ fn sent_text(turn: &Turn) -> String {
                 .as_ref()
                 .and_then(|call| call.tool.as_deref())
                 .filter(|_| matches!(part.form, Form::ToolCall));
-            text += &format!("{}{}\n\n", tool.map(|tool| format!("{tool} ")).unwrap_or_default(), part.text);
+            text += &format!(
+                "{}{}\n\n",
+                tool.map(|tool| format!("{tool} ")).unwrap_or_default(),
+                part.text
+            );
         }
     }
     text

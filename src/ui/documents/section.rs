@@ -11,19 +11,34 @@ use crate::ui::theme::Tone;
 pub fn leaf_text(leaf: &Section) -> Document {
     let syntax = match leaf.part.as_ref().map(|part| &part.form) {
         Some(Form::Media(_)) => None,
-        _ if leaf.text.starts_with("{\"") || leaf.text.starts_with("[{") || &*leaf.id == SETTINGS => Some(Syntax::Json),
+        _ if leaf.text.starts_with("{\"")
+            || leaf.text.starts_with("[{")
+            || &*leaf.id == SETTINGS =>
+        {
+            Some(Syntax::Json)
+        }
         _ => Some(Syntax::Markdown),
     };
     let Some(original) = leaf.original() else {
-        return Document { text: leaf.text.clone(), syntax, ..Document::default() };
+        return Document {
+            text: leaf.text.clone(),
+            syntax,
+            ..Document::default()
+        };
     };
     let (title, rest) = match original.strip_prefix(&*leaf.text) {
         Some(rest) => ("── cut off here; the rest was not sent ──", rest),
         None => ("── before it was cut; this was not sent ──", &**original),
     };
     let mut writer = Writer::default();
-    writer.line(Tone::Text, &leaf.text).line(Tone::Warning, title).push(Tone::Dim, rest);
-    Document { syntax, ..writer.finish() }
+    writer
+        .line(Tone::Text, &leaf.text)
+        .line(Tone::Warning, title)
+        .push(Tone::Dim, rest);
+    Document {
+        syntax,
+        ..writer.finish()
+    }
 }
 
 /// A group shows those of its leaves that pass the tree's filter, from the first one that is new.
@@ -32,7 +47,11 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
         return Document::remark(&explanation);
     }
     if let Some(whole) = whole_text(turn, section).filter(|_| tree.filter == Filter::All) {
-        return Document { text: whole, syntax: Some(Syntax::Markdown), ..Document::default() };
+        return Document {
+            text: whole,
+            syntax: Some(Syntax::Markdown),
+            ..Document::default()
+        };
     }
     if section.is_leaf() {
         return if section.text.is_empty() && section.original().is_none() {
@@ -43,23 +62,50 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     }
     let mut writer = Writer::default();
     // Reviewing new messages means reading them with their answer.
-    let reply = turn.reply.iter().filter(|_| tree.filter == Filter::New && &*section.id == Turn::MESSAGES);
-    for leaf in section.leaves().chain(reply.flat_map(|reply| reply.section.leaves())).filter(|leaf| tree.passes(leaf))
+    let reply = turn
+        .reply
+        .iter()
+        .filter(|_| tree.filter == Filter::New && &*section.id == Turn::MESSAGES);
+    for leaf in section
+        .leaves()
+        .chain(reply.flat_map(|reply| reply.section.leaves()))
+        .filter(|leaf| tree.passes(leaf))
     {
         if tree.changes.get(&leaf.id) == Some(&Change::Added) {
             writer.gap().mark_focus();
         }
-        let status = if leaf.is_sent() { String::new() } else { format!(" ({})", leaf.status) };
-        writer.gap().line(Tone::Accent, &format!("── {}{status}", visible(leaf.label(&section.id))));
-        writer.push(if leaf.is_sent() { Tone::Text } else { Tone::Dim }, &leaf.text);
+        let status = if leaf.is_sent() {
+            String::new()
+        } else {
+            format!(" ({})", leaf.status)
+        };
+        writer.gap().line(
+            Tone::Accent,
+            &format!("── {}{status}", visible(leaf.label(&section.id))),
+        );
+        writer.push(
+            if leaf.is_sent() {
+                Tone::Text
+            } else {
+                Tone::Dim
+            },
+            &leaf.text,
+        );
     }
     writer.finish()
 }
 
 /// What `y` copies from the Text tab: the text alone, without anything of ours.
 pub fn copied_text(turn: &Turn, section: &Arc<Section>) -> String {
-    let leaves = section.leaves().filter(|leaf| leaf.is_sent() || !section.is_sent());
-    let joined = || leaves.map(|leaf| &*leaf.text).collect::<Vec<_>>().join("\n\n");
+    let leaves = section
+        .leaves()
+        .filter(|leaf| leaf.is_sent() || !section.is_sent());
+    let joined = || {
+        leaves
+            .map(|leaf| &*leaf.text)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    };
     whole_text(turn, section).map_or_else(joined, |text| text.to_string())
 }
 
@@ -69,21 +115,33 @@ fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
         return None;
     }
     if group.id.trim_end_matches('/') == Turn::SYSTEM {
-        let parts: Vec<&str> =
-            turn.prompt.system.iter().flat_map(|message| &message.parts).map(|part| &*part.text).collect();
+        let parts: Vec<&str> = turn
+            .prompt
+            .system
+            .iter()
+            .flat_map(|message| &message.parts)
+            .map(|part| &*part.text)
+            .collect();
         return (!parts.is_empty()).then(|| parts.join("\n\n").into());
     }
     let mut leaves = group.leaves();
     let part = leaves.next()?.part.as_ref()?;
     let is_piece = |leaf: &Arc<Section>| {
-        leaf.id.starts_with(&*group.id) && leaf.part.as_ref().is_some_and(|own| Arc::ptr_eq(own, part))
+        leaf.id.starts_with(&*group.id)
+            && leaf.part.as_ref().is_some_and(|own| Arc::ptr_eq(own, part))
     };
-    let joined = leaves.all(is_piece).then(|| group.leaves().map(|leaf| &*leaf.text).collect::<String>())?;
+    let joined = leaves
+        .all(is_piece)
+        .then(|| group.leaves().map(|leaf| &*leaf.text).collect::<String>())?;
     part.text.contains(&joined).then(|| joined.into())
 }
 
 fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
-    let reported = turn.usage.input.map(crate::text::thousands).unwrap_or_default();
+    let reported = turn
+        .usage
+        .input
+        .map(crate::text::thousands)
+        .unwrap_or_default();
     let ours = turn.marked(turn.tokens());
     Some(match &*section.kind {
         _ if section.id != section.kind || !section.text.is_empty() => return None,
@@ -108,11 +166,22 @@ fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
 
 /// The JSON of the section's message, or of the whole request or response.
 pub fn raw(turn: &Turn, section: &Section) -> Document {
-    let own = section.raw.as_ref().filter(|raw| !raw.is_empty()).map(Text::to_string);
-    let whole =
-        if section.is_sent() { turn.request.as_ref().or(turn.recorded.as_ref()) } else { turn.recorded.as_ref() };
+    let own = section
+        .raw
+        .as_ref()
+        .filter(|raw| !raw.is_empty())
+        .map(Text::to_string);
+    let whole = if section.is_sent() {
+        turn.request.as_ref().or(turn.recorded.as_ref())
+    } else {
+        turn.recorded.as_ref()
+    };
     match own.or_else(|| whole.map(ToString::to_string)) {
-        Some(json) => Document { text: pretty_json(&json).into(), syntax: Some(Syntax::Json), ..Document::default() },
+        Some(json) => Document {
+            text: pretty_json(&json).into(),
+            syntax: Some(Syntax::Json),
+            ..Document::default()
+        },
         None => Document::remark("No JSON is recorded for this."),
     }
 }

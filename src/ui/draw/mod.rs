@@ -25,7 +25,10 @@ pub use timeline::turn_at;
 
 pub fn screen(app: &App, frame: &mut Frame) {
     if is_too_small(app.area) {
-        return frame.render_widget(Paragraph::new("Too small. q quits.").wrap(Wrap { trim: true }), frame.area());
+        return frame.render_widget(
+            Paragraph::new("Too small. q quits.").wrap(Wrap { trim: true }),
+            frame.area(),
+        );
     }
     let areas = Areas::of(app);
     let mut canvas = Canvas { app, frame };
@@ -57,7 +60,10 @@ impl Canvas<'_, '_> {
     /// All text reaches the screen through here or through a reader, so none reaches it raw.
     fn span(&self, tone: Tone, text: &str) -> Span<'static> {
         // Without a colour of its own, a title would take that of its border.
-        let plain = Style::new().fg(Color::Reset).not_dim().patch(self.style(Tone::Text));
+        let plain = Style::new()
+            .fg(Color::Reset)
+            .not_dim()
+            .patch(self.style(Tone::Text));
         Span::styled(visible(text).into_owned(), plain.patch(self.style(tone)))
     }
 
@@ -68,14 +74,29 @@ impl Canvas<'_, '_> {
     }
 
     fn title(&self, area: Rect, tone: Tone, text: &str) -> Span<'static> {
-        self.span(tone, &format!(" {} ", clip(text, usize::from(area.width).saturating_sub(6))))
+        self.span(
+            tone,
+            &format!(
+                " {} ",
+                clip(text, usize::from(area.width).saturating_sub(6))
+            ),
+        )
     }
 
     /// `joined` makes the top border the bottom border of the pane above.
     fn pane(&self, focused: bool, joined: bool) -> Block<'static> {
-        let corners =
-            if joined { border::Set { top_left: "├", top_right: "┤", ..border::ROUNDED } } else { border::ROUNDED };
-        Block::bordered().border_set(corners).border_style(self.style(if focused { Tone::Focus } else { Tone::Border }))
+        let corners = if joined {
+            border::Set {
+                top_left: "├",
+                top_right: "┤",
+                ..border::ROUNDED
+            }
+        } else {
+            border::ROUNDED
+        };
+        Block::bordered()
+            .border_set(corners)
+            .border_style(self.style(if focused { Tone::Focus } else { Tone::Border }))
     }
 
     fn select(&mut self, area: Rect, row: usize) {

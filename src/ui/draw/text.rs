@@ -15,9 +15,17 @@ use crate::ui::theme::Tone;
 impl Canvas<'_, '_> {
     pub(super) fn reader(&mut self, reader: &Reader, area: Rect) {
         let (document, colours) = (&reader.document, &self.app.colours);
-        let syntax = if colours.text == document.text.fingerprint() { &colours.spans[..] } else { &[] };
+        let syntax = if colours.text == document.text.fingerprint() {
+            &colours.spans[..]
+        } else {
+            &[]
+        };
         let hits = self.app.hits_in(&document.text, reader.on_screen());
-        let pointed: Vec<_> = reader.pointed.iter().map(|range| (range.clone(), Tone::Hit)).collect();
+        let pointed: Vec<_> = reader
+            .pointed
+            .iter()
+            .map(|range| (range.clone(), Tone::Hit))
+            .collect();
         for (index, row) in reader.rows().enumerate() {
             let mut spans: Vec<Span> = Vec::new();
             let mut column = 0;
@@ -25,7 +33,8 @@ impl Canvas<'_, '_> {
                 let bytes = row.start + at..row.start + at + grapheme.len();
                 let (shown, hidden) = wrap::glyph(grapheme, column);
                 column += width(&shown);
-                let layers = [syntax, &document.spans, &hits, &pointed].map(|spans| tone_of(spans, &bytes));
+                let layers =
+                    [syntax, &document.spans, &hits, &pointed].map(|spans| tone_of(spans, &bytes));
                 let tones = layers[..2]
                     .iter()
                     .chain([&hidden.then_some(Tone::Hidden)])
@@ -33,8 +42,11 @@ impl Canvas<'_, '_> {
                     .flatten()
                     .copied()
                     .collect::<Vec<_>>();
-                let mut style =
-                    tones.into_iter().fold(self.style(Tone::Text), |style, tone| style.patch(self.style(tone)));
+                let mut style = tones
+                    .into_iter()
+                    .fold(self.style(Tone::Text), |style, tone| {
+                        style.patch(self.style(tone))
+                    });
                 if layers[3].is_some() {
                     style = style.bold().underlined();
                 }
@@ -53,7 +65,11 @@ impl Canvas<'_, '_> {
         let mut index = 0;
         for (text, tone) in texts {
             for (count, row) in (1..=most).zip(wrap::rows(text, 0, cells)) {
-                let shown = if count == most { &clip(&text[row.start..], cells) } else { &text[row] };
+                let shown = if count == most {
+                    &clip(&text[row.start..], cells)
+                } else {
+                    &text[row]
+                };
                 self.line(area, index, self.span(*tone, shown));
                 index += 1;
             }
@@ -63,9 +79,9 @@ impl Canvas<'_, '_> {
     /// Adds to a pane's border how far its text has been read.
     pub(super) fn with_position(&self, pane: Block<'static>, reader: &Reader) -> Block<'static> {
         match reader.percent() {
-            Some(percent) => {
-                pane.title_bottom(Line::from(self.span(Tone::Dim, &format!(" {percent}% "))).right_aligned())
-            }
+            Some(percent) => pane.title_bottom(
+                Line::from(self.span(Tone::Dim, &format!(" {percent}% "))).right_aligned(),
+            ),
             None => pane,
         }
     }

@@ -21,8 +21,15 @@ struct Scale {
 
 impl Scale {
     fn of(app: &App, area: Rect) -> Scale {
-        let (turns, room) = (app.run.trace.turns.len(), usize::from(area.width).saturating_sub(LABEL + 1));
-        Scale { turns, columns: turns.min(room), cells: if turns * 2 <= room { 2 } else { 1 } }
+        let (turns, room) = (
+            app.run.trace.turns.len(),
+            usize::from(area.width).saturating_sub(LABEL + 1),
+        );
+        Scale {
+            turns,
+            columns: turns.min(room),
+            cells: if turns * 2 <= room { 2 } else { 1 },
+        }
     }
 
     /// The indexes of the turns in a column.
@@ -34,7 +41,13 @@ impl Scale {
 impl Canvas<'_, '_> {
     pub(super) fn timeline(&mut self, area: Rect) {
         let (run, scale) = (&self.app.run, Scale::of(self.app, area));
-        let tallest = |column| run.sizes[scale.turns_in(column)].iter().copied().max().unwrap_or(0);
+        let tallest = |column| {
+            run.sizes[scale.turns_in(column)]
+                .iter()
+                .copied()
+                .max()
+                .unwrap_or(0)
+        };
         let heights: Vec<i64> = (0..scale.columns).map(tallest).collect();
         let top = heights.iter().copied().max().unwrap_or(0).max(1);
         let mut bars = vec![self.span(Tone::Dim, "turns ")];
@@ -50,7 +63,10 @@ impl Canvas<'_, '_> {
             };
             let level = (height.max(0) as f64 / top as f64 * 7.0).round() as usize;
             bars.push(self.span(tone, &LEVELS[level].repeat(scale.cells)));
-            let mark = run.marks.get(turns).and_then(|marks| marks.iter().flatten().max());
+            let mark = run
+                .marks
+                .get(turns)
+                .and_then(|marks| marks.iter().flatten().max());
             let (sign, sign_tone) = mark.map_or((" ", Tone::Text), |mark| mark.look());
             let pointer = self.span(Tone::Title, if here { "▲" } else { " " });
             match (scale.cells, here, mark) {

@@ -73,7 +73,11 @@ pub enum Effect {
     Redraw,
     CaptureMouse,
     Copy(String),
-    RunEditor { path: PathBuf, line: Option<usize>, then: AfterEditor },
+    RunEditor {
+        path: PathBuf,
+        line: Option<usize>,
+        then: AfterEditor,
+    },
 }
 
 pub struct App {
@@ -113,7 +117,10 @@ pub struct App {
 impl App {
     pub fn new(launch: Launch, sender: Sender<Message>) -> App {
         let mut app = App {
-            refiner: Arc::new(Mutex::new(Refiner::new(&launch.setup.sources, &launch.setup.folders))),
+            refiner: Arc::new(Mutex::new(Refiner::new(
+                &launch.setup.sources,
+                &launch.setup.folders,
+            ))),
             setup: launch.setup,
             jobs: Jobs::new(sender),
             typed_ahead: VecDeque::new(),
@@ -150,15 +157,27 @@ impl App {
     }
 
     pub fn view(&self) -> &View {
-        if self.screen == Screen::Trace { &self.trace_view } else { &self.workspace_view }
+        if self.screen == Screen::Trace {
+            &self.trace_view
+        } else {
+            &self.workspace_view
+        }
     }
 
     pub fn view_mut(&mut self) -> &mut View {
-        if self.screen == Screen::Trace { &mut self.trace_view } else { &mut self.workspace_view }
+        if self.screen == Screen::Trace {
+            &mut self.trace_view
+        } else {
+            &mut self.workspace_view
+        }
     }
 
     pub fn tabs(&self) -> &'static [Tab] {
-        &Tab::ALL[..if self.screen == Screen::Trace && self.author.is_some() { 6 } else { 5 }]
+        &Tab::ALL[..if self.screen == Screen::Trace && self.author.is_some() {
+            6
+        } else {
+            5
+        }]
     }
 
     pub fn workspace(&self) -> Option<Workspace> {
@@ -169,7 +188,10 @@ impl App {
     pub fn shown_trace(&self) -> Trace {
         match self.screen {
             Screen::Trace => self.run.trace.clone(),
-            Screen::Workspace => Trace { turns: vec![self.workspace_view.turn.clone()], ..Trace::default() },
+            Screen::Workspace => Trace {
+                turns: vec![self.workspace_view.turn.clone()],
+                ..Trace::default()
+            },
         }
     }
 
@@ -182,7 +204,9 @@ impl App {
 
     pub fn findings_pending(&self) -> bool {
         match &self.author {
-            Some(author) if self.screen == Screen::Workspace => author.stale || self.jobs.is_busy(Lane::Checks),
+            Some(author) if self.screen == Screen::Workspace => {
+                author.stale || self.jobs.is_busy(Lane::Checks)
+            }
             _ => self.run.analysed == 0 && !self.run.inputs.is_empty(),
         }
     }
@@ -190,10 +214,18 @@ impl App {
     /// What could not be read, of the files behind this screen.
     pub fn problems(&self) -> Vec<String> {
         match &self.author {
-            Some(author) if self.screen == Screen::Workspace => {
-                author.workspace.problems().iter().map(ToString::to_string).collect()
-            }
-            _ => self.run.problems().map(ToString::to_string).chain(self.review.problems.clone()).collect(),
+            Some(author) if self.screen == Screen::Workspace => author
+                .workspace
+                .problems()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
+            _ => self
+                .run
+                .problems()
+                .map(ToString::to_string)
+                .chain(self.review.problems.clone())
+                .collect(),
         }
     }
 
@@ -207,7 +239,9 @@ impl App {
 
     /// Whether work is under way that usually ends within a frame.
     pub fn is_about_to_change(&self) -> bool {
-        [Lane::Highlight, Lane::Detail, Lane::Assembly].into_iter().any(|lane| self.jobs.is_busy(lane))
+        [Lane::Highlight, Lane::Detail, Lane::Assembly]
+            .into_iter()
+            .any(|lane| self.jobs.is_busy(lane))
     }
 
     pub fn tell(&mut self, text: impl Display) {

@@ -32,11 +32,24 @@ pub struct Author {
 impl Author {
     /// `bot` in the first of its scenarios that leaves its mode alone.
     pub fn selection_for(workspace: &Workspace, bot: Option<Name>) -> Selection {
-        let own_mode = bot.as_deref().and_then(|bot| workspace.bot(bot).ok()).map(|bot| bot.mode());
-        let fitting = workspace.scenarios().iter().filter(|scenario| scenario.bot.is_none() || scenario.bot == bot);
-        let plain = fitting.filter(|scenario| scenario.mode.is_none() || scenario.mode.as_deref() == own_mode);
-        let scenario = plain.min_by_key(|scenario| scenario.bot != bot).map(|scenario| scenario.name.clone());
-        Selection { bot, scenario, mode: None }
+        let own_mode = bot
+            .as_deref()
+            .and_then(|bot| workspace.bot(bot).ok())
+            .map(|bot| bot.mode());
+        let fitting = workspace
+            .scenarios()
+            .iter()
+            .filter(|scenario| scenario.bot.is_none() || scenario.bot == bot);
+        let plain = fitting
+            .filter(|scenario| scenario.mode.is_none() || scenario.mode.as_deref() == own_mode);
+        let scenario = plain
+            .min_by_key(|scenario| scenario.bot != bot)
+            .map(|scenario| scenario.name.clone());
+        Selection {
+            bot,
+            scenario,
+            mode: None,
+        }
     }
 
     pub fn assembly(&self) -> Option<&Assembly> {

@@ -87,7 +87,15 @@ pub enum ExportKind {
 impl NoteDraft {
     pub fn title(&self) -> String {
         let anchor = &self.note.anchor;
-        let section = anchor.section.as_ref().map(|id| format!(", {id}")).unwrap_or_default();
-        format!("{} on turn {}{section}", if self.flagged { "Flagged note" } else { "Note" }, anchor.turn)
+        let section = anchor
+            .section
+            .as_ref()
+            .map(|id| format!(", {id}"))
+            .unwrap_or_default();
+        format!(
+            "{} on turn {}{section}",
+            if self.flagged { "Flagged note" } else { "Note" },
+            anchor.turn
+        )
     }
 }

@@ -12,7 +12,10 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn go(&mut self, motion: Motion, rows: usize) {
-        self.index = self.index.saturating_add_signed(motion.rows(self.height)).min(rows.saturating_sub(1));
+        self.index = self
+            .index
+            .saturating_add_signed(motion.rows(self.height))
+            .min(rows.saturating_sub(1));
     }
 
     /// Scrolls as little as keeps the selection, and a row beside it, on screen.
@@ -20,8 +23,10 @@ impl Cursor {
         self.height = height;
         self.index = self.index.min(rows.saturating_sub(1));
         let margin = usize::from(height > 4);
-        self.top =
-            self.top.max((self.index + 1 + margin).saturating_sub(height)).min(self.index.saturating_sub(margin));
+        self.top = self
+            .top
+            .max((self.index + 1 + margin).saturating_sub(height))
+            .min(self.index.saturating_sub(margin));
         self.top = self.top.min(rows.saturating_sub(height));
     }
 }

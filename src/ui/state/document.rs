@@ -45,7 +45,8 @@ pub struct Writer {
 impl Writer {
     pub fn push(&mut self, tone: Tone, text: &str) -> &mut Writer {
         if tone != Tone::Text && !text.is_empty() {
-            self.spans.push((self.text.len()..self.text.len() + text.len(), tone));
+            self.spans
+                .push((self.text.len()..self.text.len() + text.len(), tone));
         }
         self.text += text;
         self
@@ -77,12 +78,19 @@ impl Writer {
 
     /// Starts a line with a name and its value.
     pub fn fact(&mut self, name: &str, tone: Tone, value: &str) -> &mut Writer {
-        self.end_line().push(Tone::Dim, &pad(name, LABEL)).push(tone, &visible(value))
+        self.end_line()
+            .push(Tone::Dim, &pad(name, LABEL))
+            .push(tone, &visible(value))
     }
 
     pub fn append(&mut self, other: &Document) -> &mut Writer {
         let at = self.text.len();
-        self.spans.extend(other.spans.iter().map(|(range, tone)| (at + range.start..at + range.end, *tone)));
+        self.spans.extend(
+            other
+                .spans
+                .iter()
+                .map(|(range, tone)| (at + range.start..at + range.end, *tone)),
+        );
         self.text += &other.text;
         self
     }
@@ -94,6 +102,11 @@ impl Writer {
     }
 
     pub fn finish(self) -> Document {
-        Document { text: self.text.into(), spans: self.spans, syntax: None, focus: self.focus.unwrap_or(0) }
+        Document {
+            text: self.text.into(),
+            spans: self.spans,
+            syntax: None,
+            focus: self.focus.unwrap_or(0),
+        }
     }
 }

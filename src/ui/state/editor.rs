@@ -72,7 +72,9 @@ impl Editor {
     /// The variables that begin with what stands before the cursor, each with the rest of its name.
     pub fn completions(&self) -> Vec<(String, String)> {
         let before = self.field.before_cursor();
-        let Some(brace) = before.rfind('{').filter(|at| before.len() - at < 80) else { return Vec::new() };
+        let Some(brace) = before.rfind('{').filter(|at| before.len() - at < 80) else {
+            return Vec::new();
+        };
         let typed = &before[before[..brace].strip_suffix('{').map_or(brace, str::len)..];
         let tight = typed.replace(' ', "");
         let rest = |written: &String| {
@@ -81,7 +83,10 @@ impl Editor {
             rest.or_else(|| Some(written.replace(' ', "").strip_prefix(&tight)?.to_owned()))
                 .filter(|rest| !rest.is_empty())
         };
-        let known = self.bindings.iter().flat_map(|bindings| bindings.completions());
+        let known = self
+            .bindings
+            .iter()
+            .flat_map(|bindings| bindings.completions());
         known
             .filter_map(|(written, _)| Some((rest(&written)?, written)))
             .map(|(rest, written)| (written, rest))
@@ -92,10 +97,25 @@ impl Editor {
     pub fn remarks(&self) -> Vec<(String, Tone)> {
         let outlook = &self.outlook;
         let mut remarks = vec![(outlook.reach.clone(), Tone::Dim)];
-        remarks.extend(outlook.no_effect.iter().map(|why| (format!("No effect here: {why}"), Tone::Warning)));
-        let names: Vec<String> = self.completions().into_iter().map(|(written, _)| written).collect();
+        remarks.extend(
+            outlook
+                .no_effect
+                .iter()
+                .map(|why| (format!("No effect here: {why}"), Tone::Warning)),
+        );
+        let names: Vec<String> = self
+            .completions()
+            .into_iter()
+            .map(|(written, _)| written)
+            .collect();
         if names.is_empty() {
-            remarks.extend(outlook.warnings.iter().take(MOST_WARNINGS).map(|warning| (warning.clone(), Tone::Error)));
+            remarks.extend(
+                outlook
+                    .warnings
+                    .iter()
+                    .take(MOST_WARNINGS)
+                    .map(|warning| (warning.clone(), Tone::Error)),
+            );
         } else {
             remarks.push((format!("Tab completes: {}", names.join("  ")), Tone::Accent));
         }

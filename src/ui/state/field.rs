@@ -36,12 +36,22 @@ impl Field {
 
     pub fn page(text: &str) -> Field {
         let mut field = Field::with(text, false);
-        field.area.set_wrap_mode(if text.len() > LONGEST_WRAPPED_BY_WORD { WrapMode::Glyph } else { WrapMode::Word });
+        field
+            .area
+            .set_wrap_mode(if text.len() > LONGEST_WRAPPED_BY_WORD {
+                WrapMode::Glyph
+            } else {
+                WrapMode::Word
+            });
         field
     }
 
     fn with(text: &str, one_line: bool) -> Field {
-        let mut field = Field { area: TextArea::default(), hidden: Vec::new(), one_line };
+        let mut field = Field {
+            area: TextArea::default(),
+            hidden: Vec::new(),
+            one_line,
+        };
         field.area = TextArea::new(field.hide(text).split('\n').map(str::to_owned).collect());
         field.area.set_max_histories(UNDO_STEPS);
         field.area.set_undo_coalescing(true);
@@ -55,14 +65,21 @@ impl Field {
     fn hide(&mut self, text: &str) -> String {
         let mut shown = String::with_capacity(text.len());
         for grapheme in text.graphemes(true) {
-            let is_hidden = !matches!(grapheme.as_bytes(), [b' '..=b'~']) && stand_in(grapheme).is_some();
+            let is_hidden =
+                !matches!(grapheme.as_bytes(), [b' '..=b'~']) && stand_in(grapheme).is_some();
             for c in grapheme.chars() {
                 let keeps_its_meaning = c == '\t' || (c == '\n' && !self.one_line);
-                if (is_hidden && !keeps_its_meaning && stand_in(&c.to_string()).is_some()) || c as u32 >= FIRST_PROXY {
-                    let index = self.hidden.iter().position(|known| *known == c).unwrap_or_else(|| {
-                        self.hidden.push(c);
-                        self.hidden.len() - 1
-                    });
+                if (is_hidden && !keeps_its_meaning && stand_in(&c.to_string()).is_some())
+                    || c as u32 >= FIRST_PROXY
+                {
+                    let index = self
+                        .hidden
+                        .iter()
+                        .position(|known| *known == c)
+                        .unwrap_or_else(|| {
+                            self.hidden.push(c);
+                            self.hidden.len() - 1
+                        });
                     shown.push(char::from_u32(FIRST_PROXY + index as u32).unwrap_or(c));
                 } else {
                     shown.push(c);
@@ -73,12 +90,20 @@ impl Field {
     }
 
     fn original(&self, c: char) -> Option<char> {
-        self.hidden.get((c as u32).checked_sub(FIRST_PROXY)? as usize).copied()
+        self.hidden
+            .get((c as u32).checked_sub(FIRST_PROXY)? as usize)
+            .copied()
     }
 
     pub fn text(&self) -> String {
         let text = self.area.lines().join("\n");
-        if self.hidden.is_empty() { text } else { text.chars().map(|c| self.original(c).unwrap_or(c)).collect() }
+        if self.hidden.is_empty() {
+            text
+        } else {
+            text.chars()
+                .map(|c| self.original(c).unwrap_or(c))
+                .collect()
+        }
     }
 
     /// True if the text changed.
@@ -100,7 +125,9 @@ impl Field {
                 } else {
                     [CursorMove::Bottom, CursorMove::End]
                 };
-                moves.into_iter().for_each(|step| self.area.move_cursor(step));
+                moves
+                    .into_iter()
+                    .for_each(|step| self.area.move_cursor(step));
                 false
             }
             _ => self.area.input(key),
@@ -110,7 +137,11 @@ impl Field {
     /// One undoable insertion. Terminals paste line breaks as CR.
     pub fn paste(&mut self, text: &str) -> bool {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        self.insert(if self.one_line { text.trim_matches('\n') } else { &text })
+        self.insert(if self.one_line {
+            text.trim_matches('\n')
+        } else {
+            &text
+        })
     }
 
     pub fn insert(&mut self, text: &str) -> bool {
@@ -130,9 +161,17 @@ impl Field {
 
     /// The selected text, which is then no longer selected.
     pub fn take_selection(&mut self) -> Option<String> {
-        self.area.selection_range().filter(|(start, end)| start != end)?;
+        self.area
+            .selection_range()
+            .filter(|(start, end)| start != end)?;
         self.area.copy();
-        Some(self.area.yank_text().chars().map(|c| self.original(c).unwrap_or(c)).collect())
+        Some(
+            self.area
+                .yank_text()
+                .chars()
+                .map(|c| self.original(c).unwrap_or(c))
+                .collect(),
+        )
     }
 
     pub fn undo(&mut self) -> bool {
@@ -152,12 +191,17 @@ impl Field {
     pub fn click(&mut self, position: Position) {
         if let Some((row, column)) = self.area.cursor_at_position(position) {
             self.area.cancel_selection();
-            self.area.move_cursor(CursorMove::Jump(small(row), small(column)));
+            self.area
+                .move_cursor(CursorMove::Jump(small(row), small(column)));
         }
     }
 
     pub fn scroll(&mut self, rows: isize) {
-        let step = if rows < 0 { CursorMove::Up } else { CursorMove::Down };
+        let step = if rows < 0 {
+            CursorMove::Up
+        } else {
+            CursorMove::Down
+        };
         (0..rows.abs()).for_each(|_| self.area.move_cursor(step));
     }
 
@@ -167,7 +211,8 @@ impl Field {
         let cursor = self.area.cursor().0;
         for row in cursor.saturating_sub(reach)..self.area.lines().len().min(cursor + reach + 1) {
             for (range, style) in find(&self.area.lines()[row]) {
-                self.area.custom_highlight(((row, range.start), (row, range.end)), style, 1);
+                self.area
+                    .custom_highlight(((row, range.start), (row, range.end)), style, 1);
             }
         }
     }
@@ -181,7 +226,8 @@ impl Field {
             let cell = &mut frame.buffer_mut()[position];
             if let Some(original) = cell.symbol().chars().next().and_then(|c| self.original(c)) {
                 let picture = stand_in(&original.to_string()).and_then(|shown| shown.parse().ok());
-                cell.set_char(picture.unwrap_or('␦')).set_style(hidden_style);
+                cell.set_char(picture.unwrap_or('␦'))
+                    .set_style(hidden_style);
             }
         }
         if let Some(position) = self.area.rendered_cursor_position().filter(|_| focused) {
@@ -196,7 +242,13 @@ mod tests {
 
     #[test]
     fn text_comes_back_exactly() {
-        for text in ["", "a\n", "a\r\nb\r", "\0\x1b[1m\u{200B}\u{202E}\t👩‍👩‍👧\u{100000}", "\u{301}x"] {
+        for text in [
+            "",
+            "a\n",
+            "a\r\nb\r",
+            "\0\x1b[1m\u{200B}\u{202E}\t👩‍👩‍👧\u{100000}",
+            "\u{301}x",
+        ] {
             assert_eq!(Field::page(text).text(), text);
             assert_eq!(Field::line(text).text(), text);
         }

@@ -14,26 +14,42 @@ pub const GONE: &str = "not in this turn";
 const NEWEST: usize = 4;
 const FEWEST_WORTH_FOLDING: usize = 3;
 
-pub fn roots(turn: &Turn, delta: Option<&Delta>, fold_earlier: bool, has_other_settings: bool) -> Vec<Arc<Section>> {
+pub fn roots(
+    turn: &Turn,
+    delta: Option<&Delta>,
+    fold_earlier: bool,
+    has_other_settings: bool,
+) -> Vec<Arc<Section>> {
     let mut roots = turn.rows();
     let changes = delta.map_or(&[][..], |delta| &delta.changes);
     add_removed(&mut roots, turn, changes);
     if let Some(messages) = area(&mut roots, Turn::MESSAGES).filter(|_| fold_earlier) {
         fold_older_messages(messages, changes);
     }
-    let is_notable = has_other_settings || turn.prompt.settings.iter().any(|(name, _)| &**name != "model");
+    let is_notable = has_other_settings
+        || turn
+            .prompt
+            .settings
+            .iter()
+            .any(|(name, _)| &**name != "model");
     roots.extend(is_notable.then(|| settings(turn)));
     roots.extend(turn.reply.as_ref().map(|reply| reply.section.clone()));
     roots
 }
 
 fn area<'a>(roots: &'a mut [Arc<Section>], id: &str) -> Option<&'a mut Section> {
-    roots.iter_mut().find(|root| root.id.trim_end_matches('/') == id).map(Arc::make_mut)
+    roots
+        .iter_mut()
+        .find(|root| root.id.trim_end_matches('/') == id)
+        .map(Arc::make_mut)
 }
 
 fn add_removed(roots: &mut Vec<Arc<Section>>, turn: &Turn, changes: &[(Arc<Section>, Change)]) {
-    let mut removed: Vec<_> =
-        changes.iter().filter(|(_, change)| *change == Change::Removed).map(|(leaf, _)| leaf).collect();
+    let mut removed: Vec<_> = changes
+        .iter()
+        .filter(|(_, change)| *change == Change::Removed)
+        .map(|(leaf, _)| leaf)
+        .collect();
     if !removed.is_empty() {
         // A section that was dropped is still in the turn, with its own reason.
         let present: FxHashSet<&Name> = turn.leaves().map(|leaf| &leaf.id).collect();
@@ -45,38 +61,76 @@ fn add_removed(roots: &mut Vec<Arc<Section>>, turn: &Turn, changes: &[(Arc<Secti
         false => Turn::MESSAGES,
     };
     for id in [Turn::SYSTEM, Turn::TOOLS, Turn::MESSAGES] {
-        let ghosts: Vec<_> = removed.iter().filter(|leaf| home(leaf) == id).map(|leaf| ghost(leaf)).collect();
+        let ghosts: Vec<_> = removed
+            .iter()
+            .filter(|leaf| home(leaf) == id)
+            .map(|leaf| ghost(leaf))
+            .collect();
         match area(roots, id).filter(|_| !ghosts.is_empty()) {
             Some(area) if id == Turn::MESSAGES => drop(area.children.splice(0..0, ghosts)),
             Some(area) => area.children.extend(ghosts),
             None if ghosts.is_empty() => {}
-            None => roots.insert(0, Arc::new(Section::group(id, id, "request".into(), ghosts))),
+            None => roots.insert(
+                0,
+                Arc::new(Section::group(id, id, "request".into(), ghosts)),
+            ),
         }
     }
 }
 
 fn ghost(leaf: &Section) -> Arc<Section> {
-    Arc::new(Section { status: Status::Dropped, reason: Some(Fact::inferred(GONE)), ..leaf.clone() })
+    Arc::new(Section {
+        status: Status::Dropped,
+        reason: Some(Fact::inferred(GONE)),
+        ..leaf.clone()
+    })
 }
 
 fn fold_older_messages(messages: &mut Section, changes: &[(Arc<Section>, Change)]) {
-    let added: FxHashSet<&Name> =
-        changes.iter().filter(|(_, change)| *change == Change::Added).map(|(leaf, _)| &leaf.id).collect();
+    let added: FxHashSet<&Name> = changes
+        .iter()
+        .filter(|(_, change)| *change == Change::Added)
+        .map(|(leaf, _)| &leaf.id)
+        .collect();
     let is_new = |message: &&Arc<Section>| message.leaves().any(|leaf| added.contains(&leaf.id));
     let new = messages.children.iter().rev().take_while(is_new).count();
-    let gone = messages.children.iter().take_while(|message| !message.is_sent()).count();
-    let older = messages.children.len().saturating_sub(new.max(NEWEST)).max(gone);
+    let gone = messages
+        .children
+        .iter()
+        .take_while(|message| !message.is_sent())
+        .count();
+    let older = messages
+        .children
+        .len()
+        .saturating_sub(new.max(NEWEST))
+        .max(gone);
     if older >= FEWEST_WORTH_FOLDING {
         let older: Vec<_> = messages.children.drain(..older).collect();
-        let cost: i64 = older.iter().filter(|message| message.is_sent()).map(|message| message.tokens()).sum();
+        let cost: i64 = older
+            .iter()
+            .filter(|message| message.is_sent())
+            .map(|message| message.tokens())
+            .sum();
         let group = Section::group(EARLIER, Turn::MESSAGES, "request".into(), older);
         let reason = Some(Fact::inferred("older history"));
-        messages.children.insert(0, Arc::new(Section { cost: cost.into(), reason, ..group }));
+        messages.children.insert(
+            0,
+            Arc::new(Section {
+                cost: cost.into(),
+                reason,
+                ..group
+            }),
+        );
     }
 }
 
 fn settings(turn: &Turn) -> Arc<Section> {
-    let names: Vec<&str> = turn.prompt.settings.iter().map(|(name, _)| &**name).collect();
+    let names: Vec<&str> = turn
+        .prompt
+        .settings
+        .iter()
+        .map(|(name, _)| &**name)
+        .collect();
     Arc::new(Section {
         id: SETTINGS.into(),
         kind: SETTINGS.into(),

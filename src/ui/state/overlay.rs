@@ -77,39 +77,72 @@ pub struct List {
 
 impl Overlay {
     pub fn page(title: impl Into<String>, document: Document) -> Overlay {
-        Overlay::Page(Box::new(Page { title: title.into(), reader: Reader::new(document), on_yes: None }))
+        Overlay::Page(Box::new(Page {
+            title: title.into(),
+            reader: Reader::new(document),
+            on_yes: None,
+        }))
     }
 
     pub fn question(title: impl Into<String>, document: Document, on_yes: Choice) -> Overlay {
-        Overlay::Page(Box::new(Page { title: title.into(), reader: Reader::new(document), on_yes: Some(on_yes) }))
+        Overlay::Page(Box::new(Page {
+            title: title.into(),
+            reader: Reader::new(document),
+            on_yes: Some(on_yes),
+        }))
     }
 
     pub fn prompt(title: impl Into<String>, text: &str, asks: Asks) -> Overlay {
-        Overlay::Prompt(Box::new(Prompt { title: title.into(), field: Field::line(text), asks }))
+        Overlay::Prompt(Box::new(Prompt {
+            title: title.into(),
+            field: Field::line(text),
+            asks,
+        }))
     }
 
     pub fn list(kind: ListKind, title: impl Into<String>, table: Table) -> Overlay {
         let field = (kind == ListKind::Search).then(|| Field::line(""));
-        let mut list = List { kind, title: title.into(), field, ..List::default() };
+        let mut list = List {
+            kind,
+            title: title.into(),
+            field,
+            ..List::default()
+        };
         list.fill(table);
         Overlay::List(Box::new(list))
     }
 }
 
 impl Item {
-    pub fn new<S: Into<String>>(cells: impl IntoIterator<Item = (S, Tone)>, choice: Choice) -> Item {
-        Item { cells: cells.into_iter().map(|(text, tone)| (text.into(), tone)).collect(), choice, preview: None }
+    pub fn new<S: Into<String>>(
+        cells: impl IntoIterator<Item = (S, Tone)>,
+        choice: Choice,
+    ) -> Item {
+        Item {
+            cells: cells
+                .into_iter()
+                .map(|(text, tone)| (text.into(), tone))
+                .collect(),
+            choice,
+            preview: None,
+        }
     }
 
     pub fn with_preview(self, preview: Document) -> Item {
-        Item { preview: Some(preview), ..self }
+        Item {
+            preview: Some(preview),
+            ..self
+        }
     }
 }
 
 impl Table {
     /// A list with no rows, only something to say.
     pub fn remark(text: impl Into<String>) -> Table {
-        Table { summary: vec![(text.into(), Tone::Dim)], ..Table::default() }
+        Table {
+            summary: vec![(text.into(), Tone::Dim)],
+            ..Table::default()
+        }
     }
 }
 
@@ -117,13 +150,21 @@ impl List {
     pub fn fill(&mut self, table: Table) {
         let widest = |column: usize| {
             let cells = table.items.iter().filter_map(|item| item.cells.get(column));
-            cells.map(|(text, _)| width(&clip(text, WIDEST_CELL))).max().unwrap_or(0)
+            cells
+                .map(|(text, _)| width(&clip(text, WIDEST_CELL)))
+                .max()
+                .unwrap_or(0)
         };
         let with_heading = |(column, heading): (usize, &&str)| match widest(column) {
             0 => 0,
             cells => cells.max(heading.trim_start_matches('>').len()),
         };
-        self.widths = table.headings.iter().enumerate().map(with_heading).collect();
+        self.widths = table
+            .headings
+            .iter()
+            .enumerate()
+            .map(with_heading)
+            .collect();
         self.has_previews = table.items.iter().any(|item| item.preview.is_some());
         if !self.moved {
             self.cursor.index = table.selected;
@@ -134,12 +175,21 @@ impl List {
 
     /// In a search, the typed text made the rows, so it does not narrow them.
     pub fn narrow(&mut self) {
-        let typed =
-            self.field.as_ref().filter(|_| self.kind != ListKind::Search).map(|field| field.text().to_lowercase());
+        let typed = self
+            .field
+            .as_ref()
+            .filter(|_| self.kind != ListKind::Search)
+            .map(|field| field.text().to_lowercase());
         let fits = |item: &Item| {
-            typed.as_ref().is_none_or(|typed| item.cells.iter().any(|(cell, _)| cell.to_lowercase().contains(typed)))
+            typed.as_ref().is_none_or(|typed| {
+                item.cells
+                    .iter()
+                    .any(|(cell, _)| cell.to_lowercase().contains(typed))
+            })
         };
-        self.shown = (0..self.table.items.len()).filter(|index| fits(&self.table.items[*index])).collect();
+        self.shown = (0..self.table.items.len())
+            .filter(|index| fits(&self.table.items[*index]))
+            .collect();
         self.cursor.index = self.cursor.index.min(self.shown.len().saturating_sub(1));
     }
 

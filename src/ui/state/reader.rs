@@ -21,7 +21,11 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(document: Document) -> Reader {
-        Reader { reveal: Some(document.focus), document, ..Reader::default() }
+        Reader {
+            reveal: Some(document.focus),
+            document,
+            ..Reader::default()
+        }
     }
 
     /// Shows another document. The same text keeps its place.
@@ -40,9 +44,18 @@ impl Reader {
 
     pub fn fit(&mut self, size: Size) {
         (self.width, self.height) = (size.width.into(), size.height.into());
-        if let Some(byte) = self.reveal.take().filter(|byte| !(self.top..self.bottom()).contains(byte)) {
+        if let Some(byte) = self
+            .reveal
+            .take()
+            .filter(|byte| !(self.top..self.bottom()).contains(byte))
+        {
             let text = &self.document.text;
-            self.top = wrap::above(text, text.ceil_char_boundary(byte + 1), 1 + self.height / 3, self.width);
+            self.top = wrap::above(
+                text,
+                text.ceil_char_boundary(byte + 1),
+                1 + self.height / 3,
+                self.width,
+            );
             self.fill_the_pane();
         }
     }
@@ -53,7 +66,9 @@ impl Reader {
             (Motion::Edge(Way::Back), _) => 0,
             (Motion::Edge(Way::Forward), _) => text.len(),
             (_, rows @ ..0) => wrap::above(text, self.top, rows.unsigned_abs(), self.width),
-            (_, rows) => wrap::rows(text, self.top, self.width).nth(rows as usize).map_or(text.len(), |row| row.start),
+            (_, rows) => wrap::rows(text, self.top, self.width)
+                .nth(rows as usize)
+                .map_or(text.len(), |row| row.start),
         };
         self.fill_the_pane();
     }
@@ -76,7 +91,8 @@ impl Reader {
 
     fn bottom(&self) -> usize {
         let mut rows = wrap::rows(&self.document.text, self.top, self.width);
-        rows.nth(self.height).map_or(self.document.text.len(), |row| row.start)
+        rows.nth(self.height)
+            .map_or(self.document.text.len(), |row| row.start)
     }
 
     pub fn on_screen(&self) -> Range<usize> {

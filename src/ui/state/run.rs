@@ -79,14 +79,24 @@ impl Ticket {
 
 impl Run {
     pub fn name(&self) -> String {
-        let first = self.inputs.first().map(|input| input.name().file_name().unwrap_or(input.name().as_os_str()));
+        let first = self
+            .inputs
+            .first()
+            .map(|input| input.name().file_name().unwrap_or(input.name().as_os_str()));
         let first = first.unwrap_or_default().to_string_lossy();
-        if self.inputs.len() > 1 { format!("{first} +{}", self.inputs.len() - 1) } else { first.into_owned() }
+        if self.inputs.len() > 1 {
+            format!("{first} +{}", self.inputs.len() - 1)
+        } else {
+            first.into_owned()
+        }
     }
 
     /// The files among the inputs.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.inputs.iter().filter(|input| input.size().is_some()).map(Input::name)
+        self.inputs
+            .iter()
+            .filter(|input| input.size().is_some())
+            .map(Input::name)
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {

@@ -60,8 +60,14 @@ impl Tree {
     }
 
     pub fn label<'a>(&self, row: &'a Row) -> &'a str {
-        let parent = row.parent.map_or("", |parent| &self.rows[parent].section.id);
-        row.section.label(if parent == EARLIER { Turn::MESSAGES } else { parent })
+        let parent = row
+            .parent
+            .map_or("", |parent| &self.rows[parent].section.id);
+        row.section.label(if parent == EARLIER {
+            Turn::MESSAGES
+        } else {
+            parent
+        })
     }
 
     /// Every leaf, also those that are folded or filtered away.
@@ -83,18 +89,29 @@ impl Tree {
     /// Selects a section, wherever it is folded or filtered away. False if the turn has none such.
     pub fn select(&mut self, id: &str) -> bool {
         let path = path_to(&self.roots, id);
-        let Some(section) = path.first().cloned() else { return false };
+        let Some(section) = path.first().cloned() else {
+            return false;
+        };
         if !self.passes(&section) {
             self.filter = Filter::All;
         }
-        self.open.extend(path[1..].iter().filter(|group| &*group.id != EARLIER).map(|group| (group.id.clone(), true)));
+        self.open.extend(
+            path[1..]
+                .iter()
+                .filter(|group| &*group.id != EARLIER)
+                .map(|group| (group.id.clone(), true)),
+        );
         self.wanted = Some(section.id.clone());
         self.rebuild();
         true
     }
 
     pub fn set_open(&mut self, open: bool) {
-        if let Some(id) = self.selected().filter(|section| !section.is_leaf()).map(|section| section.id.clone()) {
+        if let Some(id) = self
+            .selected()
+            .filter(|section| !section.is_leaf())
+            .map(|section| section.id.clone())
+        {
             self.open.insert(id.clone(), open);
             self.wanted = Some(id);
             self.rebuild();
@@ -106,7 +123,12 @@ impl Tree {
     }
 
     pub fn set_all_open(&mut self, open: bool) {
-        while let Some(parent) = self.rows.get(self.cursor.index).and_then(|row| row.parent).filter(|_| !open) {
+        while let Some(parent) = self
+            .rows
+            .get(self.cursor.index)
+            .and_then(|row| row.parent)
+            .filter(|_| !open)
+        {
             self.select_row(parent);
         }
         self.open.clear();
@@ -117,38 +139,79 @@ impl Tree {
     pub fn fold_or_climb(&mut self) {
         match self.rows.get(self.cursor.index) {
             Some(row) if row.open => self.set_open(false),
-            Some(Row { parent: Some(parent), .. }) => self.select_row(*parent),
+            Some(Row {
+                parent: Some(parent),
+                ..
+            }) => self.select_row(*parent),
             _ => {}
         }
     }
 
     pub fn unfold_or_descend(&mut self) {
-        if self.is_open() { self.go(Motion::Rows(1)) } else { self.set_open(true) }
+        if self.is_open() {
+            self.go(Motion::Rows(1))
+        } else {
+            self.set_open(true)
+        }
     }
 
     pub fn rebuild(&mut self) {
-        let path = self.wanted.as_ref().map(|id| path_to(&self.roots, id)).unwrap_or_default();
+        let path = self
+            .wanted
+            .as_ref()
+            .map(|id| path_to(&self.roots, id))
+            .unwrap_or_default();
         let mut rows = Vec::new();
         self.add_rows(&self.roots, None, &path, &mut rows);
-        let found = rows.iter().position(|row| Some(&row.section.id) == self.wanted.as_ref());
-        self.cursor.index = found.unwrap_or(self.cursor.index).min(rows.len().saturating_sub(1));
+        let found = rows
+            .iter()
+            .position(|row| Some(&row.section.id) == self.wanted.as_ref());
+        self.cursor.index = found
+            .unwrap_or(self.cursor.index)
+            .min(rows.len().saturating_sub(1));
         self.rows = rows;
-        self.longest_name = self.rows.iter().map(|row| 2 * row.depth + 3 + width(self.label(row))).max().unwrap_or(0);
+        self.longest_name = self
+            .rows
+            .iter()
+            .map(|row| 2 * row.depth + 3 + width(self.label(row)))
+            .max()
+            .unwrap_or(0);
     }
 
     /// `path` leads to the selection, which stays in view inside a folded group.
-    fn add_rows(&self, sections: &[Arc<Section>], parent: Option<usize>, path: &[Arc<Section>], rows: &mut Vec<Row>) {
+    fn add_rows(
+        &self,
+        sections: &[Arc<Section>],
+        parent: Option<usize>,
+        path: &[Arc<Section>],
+        rows: &mut Vec<Row>,
+    ) {
         let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
         let on_path = |section: &Arc<Section>| path.iter().any(|step| Arc::ptr_eq(step, section));
         let folded = parent.is_some_and(|parent| !rows[parent].open);
-        let mut shown: Vec<_> = sections.iter().filter(|s| (!folded || on_path(s)) && self.passes(s)).collect();
+        let mut shown: Vec<_> = sections
+            .iter()
+            .filter(|s| (!folded || on_path(s)) && self.passes(s))
+            .collect();
         if self.by_cost {
-            shown.sort_by_key(|section| (&*section.id == Turn::REPLY, !section.is_sent(), -section.tokens()));
+            shown.sort_by_key(|section| {
+                (
+                    &*section.id == Turn::REPLY,
+                    !section.is_sent(),
+                    -section.tokens(),
+                )
+            });
         }
         for section in shown {
             let change = self.change_of(section);
             let open = !section.is_leaf() && self.is_open_group(section, change);
-            rows.push(Row { section: section.clone(), parent, depth, open, change });
+            rows.push(Row {
+                section: section.clone(),
+                parent,
+                depth,
+                open,
+                change,
+            });
             if open || on_path(section) {
                 self.add_rows(&section.children, Some(rows.len() - 1), path, rows);
             }
@@ -162,15 +225,23 @@ impl Tree {
             _ if &*group.kind == Turn::TOOLS => change.is_some(),
             _ => true,
         };
-        self.open.get(&group.id).copied().or(self.all_open).unwrap_or(usual)
+        self.open
+            .get(&group.id)
+            .copied()
+            .or(self.all_open)
+            .unwrap_or(usual)
     }
 
     fn change_of(&self, section: &Arc<Section>) -> Option<Change> {
         if section.is_leaf() || self.changes.is_empty() {
             return self.changes.get(&section.id).copied();
         }
-        let changes = section.leaves().map(|leaf| self.changes.get(&leaf.id).copied());
-        changes.reduce(|a, b| if a == b { a } else { Some(Change::Changed) }).flatten()
+        let changes = section
+            .leaves()
+            .map(|leaf| self.changes.get(&leaf.id).copied());
+        changes
+            .reduce(|a, b| if a == b { a } else { Some(Change::Changed) })
+            .flatten()
     }
 
     pub fn passes(&self, section: &Arc<Section>) -> bool {
@@ -184,7 +255,10 @@ impl Tree {
     }
 
     fn is_new_message(&self, leaf: &Section) -> bool {
-        let is_new = matches!(self.changes.get(&leaf.id), Some(Change::Added | Change::Changed));
+        let is_new = matches!(
+            self.changes.get(&leaf.id),
+            Some(Change::Added | Change::Changed)
+        );
         !leaf.role.instructs() && leaf.is_sent() && (is_new || self.changes.is_empty())
     }
 }

@@ -25,7 +25,14 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: [Tab; 6] = [Tab::Text, Tab::Why, Tab::Diff, Tab::History, Tab::Raw, Tab::Replay];
+    pub const ALL: [Tab; 6] = [
+        Tab::Text,
+        Tab::Why,
+        Tab::Diff,
+        Tab::History,
+        Tab::Raw,
+        Tab::Replay,
+    ];
 }
 
 /// The turn that another is compared with.
@@ -56,7 +63,11 @@ pub struct View {
 impl View {
     pub fn show(&mut self, trace: &Trace, turn: Arc<Turn>, base: Option<Base>) {
         self.delta = base.as_ref().map(|base| Delta::between(&base.turn, &turn));
-        self.ages = Arc::new(if trace.turns.is_empty() { Ages::default() } else { Ages::of(trace, &turn) });
+        self.ages = Arc::new(if trace.turns.is_empty() {
+            Ages::default()
+        } else {
+            Ages::of(trace, &turn)
+        });
         (self.turn, self.base) = (turn, base);
         self.rebuild();
     }
@@ -64,12 +75,23 @@ impl View {
     /// The selected section's source, trust, tokens and reason.
     pub fn facts(&self) -> Option<[String; 4]> {
         let section = self.tree.selected()?;
-        let count = if self.counted { self.turn.marked(section.tokens()) } else { "…".into() };
-        let status = if section.status == Status::Sent { String::new() } else { format!(", {}", section.status) };
+        let count = if self.counted {
+            self.turn.marked(section.tokens())
+        } else {
+            "…".into()
+        };
+        let status = if section.status == Status::Sent {
+            String::new()
+        } else {
+            format!(", {}", section.status)
+        };
         Some([
             section.source.marked(),
             section.trust_label(),
-            format!("{count} token{}{status}", if section.tokens() == 1 { "" } else { "s" }),
+            format!(
+                "{count} token{}{status}",
+                if section.tokens() == 1 { "" } else { "s" }
+            ),
             self.ages.reason(section).marked(),
         ])
     }
@@ -78,11 +100,24 @@ impl View {
         self.detail_of = None;
         self.counted = self.turn.tally.get().is_some();
         let changes = self.delta.iter().flat_map(|delta| &delta.changes);
-        let has_other_settings =
-            self.base.as_ref().is_some_and(|base| !SettingChange::between(&base.turn, &self.turn).is_empty());
+        let has_other_settings = self
+            .base
+            .as_ref()
+            .is_some_and(|base| !SettingChange::between(&base.turn, &self.turn).is_empty());
         let settings = has_other_settings.then(|| (SETTINGS.into(), Change::Changed));
-        let changes = changes.map(|(leaf, change)| (leaf.id.clone(), *change)).chain(settings).collect();
+        let changes = changes
+            .map(|(leaf, change)| (leaf.id.clone(), *change))
+            .chain(settings)
+            .collect();
         let in_order = !self.tree.by_cost && self.tree.filter == Default::default();
-        self.tree.show(outline::roots(&self.turn, self.delta.as_ref(), in_order, has_other_settings), changes);
+        self.tree.show(
+            outline::roots(
+                &self.turn,
+                self.delta.as_ref(),
+                in_order,
+                has_other_settings,
+            ),
+            changes,
+        );
     }
 }

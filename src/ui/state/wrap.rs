@@ -17,7 +17,10 @@ const BYTES_PER_CELL: usize = 64;
 pub fn glyph(grapheme: &str, column: usize) -> (Cow<'_, str>, bool) {
     match grapheme.as_bytes() {
         [b' '..=b'~'] => (grapheme.into(), false),
-        b"\t" => (format!("␉{}", " ".repeat(TAB_STOP - 1 - column % TAB_STOP)).into(), true),
+        b"\t" => (
+            format!("␉{}", " ".repeat(TAB_STOP - 1 - column % TAB_STOP)).into(),
+            true,
+        ),
         _ => stand_in(grapheme).map_or((grapheme.into(), false), |shown| (shown.into(), true)),
     }
 }
@@ -36,7 +39,12 @@ pub fn row(text: &str, start: usize, cells: usize) -> (Range<usize>, usize) {
         if column + wide > cells && at > 0 {
             // A space may hang over the edge, rather than start the next row.
             let hangs = grapheme == " " && at + 1 < line.len();
-            let end = start + if hangs { at + 1 } else { last_break.unwrap_or(at) };
+            let end = start
+                + if hangs {
+                    at + 1
+                } else {
+                    last_break.unwrap_or(at)
+                };
             return (start..end, end);
         }
         column += wide;
@@ -61,8 +69,12 @@ pub fn rows(text: &str, mut start: usize, cells: usize) -> impl Iterator<Item = 
 pub fn above(text: &str, mut at: usize, mut count: usize, cells: usize) -> usize {
     while count > 0 && at > 0 {
         let floor = text.floor_char_boundary(at.saturating_sub(LOOK_BACK));
-        let line = memchr::memrchr(b'\n', &text.as_bytes()[floor..at - 1]).map_or(floor, |found| floor + found + 1);
-        let starts: Vec<usize> = rows(text, line, cells).map(|row| row.start).take_while(|start| *start < at).collect();
+        let line = memchr::memrchr(b'\n', &text.as_bytes()[floor..at - 1])
+            .map_or(floor, |found| floor + found + 1);
+        let starts: Vec<usize> = rows(text, line, cells)
+            .map(|row| row.start)
+            .take_while(|start| *start < at)
+            .collect();
         let taken = count.min(starts.len());
         (at, count) = (starts[starts.len() - taken], count - taken);
     }
@@ -79,21 +91,41 @@ mod tests {
 
     #[test]
     fn words_stay_whole_and_chinese_breaks_anywhere() {
-        assert_eq!(wrapped("one two three\n\nfour", 8), ["one two ", "three", "", "four"]);
+        assert_eq!(
+            wrapped("one two three\n\nfour", 8),
+            ["one two ", "three", "", "four"]
+        );
         assert_eq!(wrapped("ab 部署到生产", 7), ["ab 部署", "到生产"]);
     }
 
     #[test]
     fn rows_cover_the_text_and_can_be_walked_back() {
-        let atoms = ["word", " ", "\n", "部", "👩‍👩‍👧", "İ", "\t", "\r", "\u{200B}", "я"];
+        let atoms = [
+            "word",
+            " ",
+            "\n",
+            "部",
+            "👩‍👩‍👧",
+            "İ",
+            "\t",
+            "\r",
+            "\u{200B}",
+            "я",
+        ];
         let mut rng = fastrand::Rng::with_seed(4);
         for _ in 0..500 {
-            let text: String = (0..rng.usize(..40)).map(|_| atoms[rng.usize(..atoms.len())]).collect();
+            let text: String = (0..rng.usize(..40))
+                .map(|_| atoms[rng.usize(..atoms.len())])
+                .collect();
             let cells = rng.usize(1..30);
             assert_eq!(wrapped(&text, cells).concat(), text.replace('\n', ""));
             let starts: Vec<usize> = rows(&text, 0, cells).map(|row| row.start).collect();
             for (count, start) in (1..).zip(starts.iter().rev()) {
-                assert_eq!(above(&text, text.len(), count, cells), *start, "{text:?} at {cells}");
+                assert_eq!(
+                    above(&text, text.len(), count, cells),
+                    *start,
+                    "{text:?} at {cells}"
+                );
             }
         }
     }

@@ -18,12 +18,18 @@ impl Clipboard {
         if self.0.is_none() && std::env::var_os("SSH_TTY").is_none() {
             self.0 = arboard::Clipboard::new().ok();
         }
-        if self.0.as_mut().is_some_and(|desktop| desktop.set_text(text).is_ok()) {
+        if self
+            .0
+            .as_mut()
+            .is_some_and(|desktop| desktop.set_text(text).is_ok())
+        {
             return Ok(format!("copied {size}"));
         }
         if text.len() > MOST_BYTES_BY_TERMINAL {
             let most = thousands(MOST_BYTES_BY_TERMINAL as i64);
-            return Err(format!("not copied: a terminal takes at most {most} bytes; export it with O instead"));
+            return Err(format!(
+                "not copied: a terminal takes at most {most} bytes; export it with O instead"
+            ));
         }
         crossterm::execute!(std::io::stdout(), CopyToClipboard::to_clipboard_from(text))
             .map(|()| format!("copied {size} through the terminal"))

@@ -26,7 +26,8 @@ pub fn run(launch: Launch) -> Result<()> {
     // A file that is no trace is an error on the command line, not a screen that flashes by.
     let deadline = Instant::now() + Duration::from_millis(50);
     while app.awaits_first_turn()
-        && let Ok(Message::Update(update)) = messages.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        && let Ok(Message::Update(update)) =
+            messages.recv_timeout(deadline.saturating_duration_since(Instant::now()))
     {
         update(&mut app);
     }
@@ -39,7 +40,14 @@ pub fn run(launch: Launch) -> Result<()> {
     #[cfg(unix)]
     forward_signals(sender.clone())?;
     let read_on = read_input(sender);
-    let session = Session { app, screen, clipboard: Clipboard::default(), messages, read_on, reader_waits: false };
+    let session = Session {
+        app,
+        screen,
+        clipboard: Clipboard::default(),
+        messages,
+        read_on,
+        reader_waits: false,
+    };
     // Never dropped: freeing a large trace is slow, and the screen would complain if the terminal is gone.
     let session = Box::leak(Box::new(session));
     let ended = session.interact();
@@ -63,7 +71,11 @@ impl Session {
         let mut drawn = Instant::now();
         loop {
             self.app.prepare(self.screen.size()?);
-            let soon = self.app.is_about_to_change().then(|| self.messages.recv_timeout(GRACE).ok()).flatten();
+            let soon = self
+                .app
+                .is_about_to_change()
+                .then(|| self.messages.recv_timeout(GRACE).ok())
+                .flatten();
             if soon.is_none() || drawn.elapsed() > FRAME {
                 self.screen.draw(|frame| draw::screen(&self.app, frame))?;
                 drawn = Instant::now();
@@ -90,7 +102,13 @@ impl Session {
             }
             let left = next_frame.checked_duration_since(Instant::now());
             message = left.and_then(|left| {
-                self.messages.recv_timeout(if self.app.is_loading() { left } else { Duration::ZERO }).ok()
+                self.messages
+                    .recv_timeout(if self.app.is_loading() {
+                        left
+                    } else {
+                        Duration::ZERO
+                    })
+                    .ok()
             });
         }
     }
@@ -105,9 +123,12 @@ impl Session {
                 Effect::CaptureMouse => terminal::capture_mouse(app.setup.mouse)?,
                 Effect::Redraw => *screen = terminal::take(app.setup.mouse)?,
                 Effect::Suspend => away(screen, app.setup.mouse, suspend)??,
-                Effect::RunEditor { path, line, then } => {
-                    then(app, away(screen, app.setup.mouse, || external_editor::edit(&path, line))?)
-                }
+                Effect::RunEditor { path, line, then } => then(
+                    app,
+                    away(screen, app.setup.mouse, || {
+                        external_editor::edit(&path, line)
+                    })?,
+                ),
             }
             app.take_input();
         }
@@ -120,7 +141,11 @@ impl Session {
 }
 
 /// Lends the terminal to something else.
-fn away<T>(screen: &mut terminal::Terminal, mouse: bool, other: impl FnOnce() -> T) -> io::Result<T> {
+fn away<T>(
+    screen: &mut terminal::Terminal,
+    mouse: bool,
+    other: impl FnOnce() -> T,
+) -> io::Result<T> {
     terminal::restore();
     let result = other();
     *screen = terminal::take(mouse)?;
@@ -144,7 +169,11 @@ fn read_input(sender: Sender<Message>) -> Sender<()> {
         Ok(events)
     };
     std::thread::spawn(move || {
-        while sender.send(batch().map_or(Message::Terminate, Message::Input)).is_ok() && told.recv().is_ok() {}
+        while sender
+            .send(batch().map_or(Message::Terminate, Message::Input))
+            .is_ok()
+            && told.recv().is_ok()
+        {}
     });
     read_on
 }
@@ -153,6 +182,11 @@ fn read_input(sender: Sender<Message>) -> Sender<()> {
 fn forward_signals(sender: Sender<Message>) -> io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
-    std::thread::spawn(move || signals.forever().try_for_each(|_| sender.send(Message::Terminate)).is_ok());
+    std::thread::spawn(move || {
+        signals
+            .forever()
+            .try_for_each(|_| sender.send(Message::Terminate))
+            .is_ok()
+    });
     Ok(())
 }

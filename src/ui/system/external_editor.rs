@@ -7,19 +7,28 @@ use std::process::Command;
 
 /// Waits until the editor ends. The terminal must have been given back first.
 pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
-    let chosen = ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok()).find(|v| !v.trim().is_empty());
+    let chosen = ["VISUAL", "EDITOR"]
+        .iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|v| !v.trim().is_empty());
     let chosen = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
-    let words = shell_words::split(&chosen).map_err(|error| format!("cannot read $EDITOR ({chosen}): {error}"))?;
+    let words = shell_words::split(&chosen)
+        .map_err(|error| format!("cannot read $EDITOR ({chosen}): {error}"))?;
     let (program, arguments) = words.split_first().ok_or("$EDITOR names no program")?;
     // An absolute path cannot be taken for an option.
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
 
     let mut command = Command::new(program);
     command.args(arguments);
-    let name = Path::new(program).file_stem().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = Path::new(program)
+        .file_stem()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
     match (name, line) {
         (_, None) | ("notepad", _) => command.arg(&path),
-        ("code" | "codium" | "cursor", Some(line)) => command.arg("--goto").arg(format!("{}:{line}", path.display())),
+        ("code" | "codium" | "cursor", Some(line)) => command
+            .arg("--goto")
+            .arg(format!("{}:{line}", path.display())),
         ("subl" | "zed", Some(line)) => command.arg(format!("{}:{line}", path.display())),
         (_, Some(line)) => command.arg(format!("+{line}")).arg(&path),
     };

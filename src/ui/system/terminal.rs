@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
@@ -47,9 +49,17 @@ pub fn take(mouse: bool) -> io::Result<Terminal> {
     enable_raw_mode()?;
     TAKEN.store(true, Ordering::SeqCst);
     let blank = crossterm::terminal::Clear(crossterm::terminal::ClearType::All);
-    execute!(io::stdout(), EnterAlternateScreen, blank, EnableBracketedPaste)?;
+    execute!(
+        io::stdout(),
+        EnterAlternateScreen,
+        blank,
+        EnableBracketedPaste
+    )?;
     capture_mouse(mouse)?;
-    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+        1 << 16,
+        io::stdout(),
+    )))
 }
 
 pub fn capture_mouse(on: bool) -> io::Result<()> {
@@ -59,7 +69,13 @@ pub fn capture_mouse(on: bool) -> io::Result<()> {
 pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         // If the terminal is gone there is nothing to restore.
-        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            io::stdout(),
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = disable_raw_mode();
     }
 }

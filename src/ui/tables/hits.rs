@@ -12,18 +12,34 @@ const MOST_HITS: usize = 1000;
 /// Hits in the turn numbered `here` come first.
 pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: usize) -> Table {
     let mut answer = search(trace, query, workspace);
-    let tone = if answer.was_sent() { Tone::Added } else { Tone::Warning };
+    let tone = if answer.was_sent() {
+        Tone::Added
+    } else {
+        Tone::Warning
+    };
     let is_here = |hit: &Hit| hit.turns.binary_search(&here).is_ok();
     answer.hits.sort_by_cached_key(|hit| !is_here(hit));
     let item = |hit: &Hit| {
         let cells = [
             (hit.section.to_string(), Tone::Text),
-            (hit.status.as_str().to_owned(), if hit.status == Found::Sent { Tone::Added } else { Tone::Warning }),
+            (
+                hit.status.as_str().to_owned(),
+                if hit.status == Found::Sent {
+                    Tone::Added
+                } else {
+                    Tone::Warning
+                },
+            ),
             (ranges(&hit.turns), Tone::Text),
-            (hit.reason.as_deref().unwrap_or_default().to_owned(), Tone::Dim),
+            (
+                hit.reason.as_deref().unwrap_or_default().to_owned(),
+                Tone::Dim,
+            ),
         ];
         let mut excerpt = Writer::default();
-        excerpt.push(Tone::Text, &hit.excerpt.text[..hit.excerpt.matched.start]).mark_focus();
+        excerpt
+            .push(Tone::Text, &hit.excerpt.text[..hit.excerpt.matched.start])
+            .mark_focus();
         excerpt.push(Tone::Text, &hit.excerpt.text[hit.excerpt.matched.start..]);
         let jump = Jump {
             turn: if is_here(hit) { here } else { hit.turns[0] },
@@ -34,10 +50,12 @@ pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: u
         Item::new(cells, Choice::Hit(jump)).with_preview(excerpt.finish())
     };
     let mut summary = vec![(answer.verdict.clone(), tone)];
-    summary.extend(
-        (answer.hits.len() > MOST_HITS)
-            .then(|| (format!("The first {MOST_HITS} of {} sections.", answer.hits.len()), Tone::Dim)),
-    );
+    summary.extend((answer.hits.len() > MOST_HITS).then(|| {
+        (
+            format!("The first {MOST_HITS} of {} sections.", answer.hits.len()),
+            Tone::Dim,
+        )
+    }));
     Table {
         headings: vec!["SECTION", "STATUS", "TURNS", "REASON"],
         items: answer.hits.iter().take(MOST_HITS).map(item).collect(),

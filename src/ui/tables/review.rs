@@ -16,15 +16,30 @@ pub fn findings(findings: &[Finding]) -> Table {
         let cells = [
             (finding.check.to_owned(), Tone::Error),
             (ranges(&finding.turns), Tone::Text),
-            (finding.section.as_deref().map(str::to_owned).or(file).unwrap_or_default(), Tone::Text),
+            (
+                finding
+                    .section
+                    .as_deref()
+                    .map(str::to_owned)
+                    .or(file)
+                    .unwrap_or_default(),
+                Tone::Text,
+            ),
             (finding.message.clone(), Tone::Dim),
         ];
         let mut preview = Writer::default();
-        preview.line(Tone::Text, &finding.message).line(Tone::Dim, &visible(&finding.place()));
+        preview
+            .line(Tone::Text, &finding.message)
+            .line(Tone::Dim, &visible(&finding.place()));
         if let Ok(check) = Check::named(finding.check) {
-            preview
-                .heading("Why it matters")
-                .push(Tone::Dim, &check.rationale.split_whitespace().collect::<Vec<_>>().join(" "));
+            preview.heading("Why it matters").push(
+                Tone::Dim,
+                &check
+                    .rationale
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
         }
         Item::new(cells, destination(finding)).with_preview(preview.finish())
     };
@@ -36,15 +51,29 @@ pub fn findings(findings: &[Finding]) -> Table {
 }
 
 fn destination(finding: &Finding) -> Choice {
-    let tab =
-        if finding.check == "stale-template" { Some(Tab::Replay) } else { finding.range.is_none().then_some(Tab::Why) };
-    let jump = |turn| Jump { turn, section: finding.section.clone(), range: finding.range.clone(), tab };
+    let tab = if finding.check == "stale-template" {
+        Some(Tab::Replay)
+    } else {
+        finding.range.is_none().then_some(Tab::Why)
+    };
+    let jump = |turn| Jump {
+        turn,
+        section: finding.section.clone(),
+        range: finding.range.clone(),
+        tab,
+    };
     let name = |name: &Option<String>| name.as_deref().map(Into::into);
     match (finding.turn(), &finding.file) {
         (Some(turn), _) => Choice::Jump(jump(turn)),
-        (None, Some(file)) if finding.section.is_none() || finding.bot.is_none() => Choice::Edit(Target::at(file)),
+        (None, Some(file)) if finding.section.is_none() || finding.bot.is_none() => {
+            Choice::Edit(Target::at(file))
+        }
         (None, _) => Choice::Select(
-            Selection { bot: name(&finding.bot), scenario: name(&finding.scenario), mode: None },
+            Selection {
+                bot: name(&finding.bot),
+                scenario: name(&finding.scenario),
+                mode: None,
+            },
             Some(jump(1)),
         ),
     }
@@ -56,15 +85,30 @@ pub fn notes(notes: &[(Notebook, PlacedNote)]) -> Table {
     }
     let item = |(index, (_, placed)): (usize, &(Notebook, PlacedNote))| {
         let cells = [
-            (if placed.note.flagged { "flagged" } else { "" }.to_owned(), Tone::Warning),
-            (placed.place(), if placed.spot.is_some() { Tone::Text } else { Tone::Warning }),
+            (
+                if placed.note.flagged { "flagged" } else { "" }.to_owned(),
+                Tone::Warning,
+            ),
+            (
+                placed.place(),
+                if placed.spot.is_some() {
+                    Tone::Text
+                } else {
+                    Tone::Warning
+                },
+            ),
             (placed.note.text.clone(), Tone::Text),
         ];
         let mut preview = Writer::default();
-        preview
-            .line(Tone::Text, &placed.note.text)
-            .line(Tone::Dim, &visible(&format!("{} · {}", placed.place(), placed.note.written)));
-        let jump = placed.spot.clone().map(|spot| Jump { turn: spot.turn, section: spot.section, ..Jump::default() });
+        preview.line(Tone::Text, &placed.note.text).line(
+            Tone::Dim,
+            &visible(&format!("{} · {}", placed.place(), placed.note.written)),
+        );
+        let jump = placed.spot.clone().map(|spot| Jump {
+            turn: spot.turn,
+            section: spot.section,
+            ..Jump::default()
+        });
         Item::new(cells, Choice::Note(index, jump)).with_preview(preview.finish())
     };
     Table {

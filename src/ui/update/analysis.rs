@@ -21,13 +21,28 @@ struct Analysis {
 impl App {
     pub(super) fn analyse(&mut self) {
         // A file is analysed once it is loaded. A pipe may never end, so it is analysed as it goes.
-        let is_loading_files = self.run.loading.is_some_and(|progress| progress.bytes_total.is_some());
-        if !self.run.stale || is_loading_files || !self.trace_view.counted || self.jobs.is_busy(Lane::Analysis) {
+        let is_loading_files = self
+            .run
+            .loading
+            .is_some_and(|progress| progress.bytes_total.is_some());
+        if !self.run.stale
+            || is_loading_files
+            || !self.trace_view.counted
+            || self.jobs.is_busy(Lane::Analysis)
+        {
             return;
         }
         self.run.stale = false;
-        let (recorded, workspace, notebooks) = (self.run.recorded.clone(), self.workspace(), self.notebooks());
-        let (checks, models, bookmark) = (self.setup.checks.clone(), self.setup.models.clone(), self.bookmark());
+        let (recorded, workspace, notebooks) = (
+            self.run.recorded.clone(),
+            self.workspace(),
+            self.notebooks(),
+        );
+        let (checks, models, bookmark) = (
+            self.setup.checks.clone(),
+            self.setup.models.clone(),
+            self.bookmark(),
+        );
         let refiner = self.refiner.clone();
         let work = move || {
             let mut refiner = refiner.lock().unwrap_or_else(PoisonError::into_inner);
@@ -36,11 +51,20 @@ impl App {
                 Err(error) => (recorded, Some(error.to_string())),
             };
             let findings = checks.trace(&trace, workspace.as_ref()).into();
-            let mut review = Review { findings, ..super::notes::read(&notebooks, &trace) };
+            let mut review = Review {
+                findings,
+                ..super::notes::read(&notebooks, &trace)
+            };
             review.problems.extend(unread);
-            let stopped_at =
-                bookmark.and_then(|bookmark| bookmark.load()).and_then(|anchor| Anchors::of(&trace).resolve(&anchor));
-            Analysis { marks: marks(&trace, &review), trace, review, stopped_at }
+            let stopped_at = bookmark
+                .and_then(|bookmark| bookmark.load())
+                .and_then(|anchor| Anchors::of(&trace).resolve(&anchor));
+            Analysis {
+                marks: marks(&trace, &review),
+                trace,
+                review,
+                stopped_at,
+            }
         };
         let (ticket, restarts) = (self.run.lease.ticket(), self.run.restarts);
         self.jobs.run(Lane::Analysis, work, move |app, analysis| {
@@ -55,12 +79,19 @@ impl App {
         run.analysed = analysis.trace.turns.len();
         run.trace.turns.splice(..run.analysed, analysis.trace.turns);
         (run.marks, self.review) = (analysis.marks, analysis.review);
-        match analysis.stopped_at.filter(|_| std::mem::take(&mut run.resume)) {
+        match analysis
+            .stopped_at
+            .filter(|_| std::mem::take(&mut run.resume))
+        {
             Some(spot) => {
                 if spot.turn > 1 {
                     self.tell(format!("resumed at turn {}, where you stopped", spot.turn));
                 }
-                self.jump(Jump { turn: spot.turn, section: spot.section, ..Jump::default() });
+                self.jump(Jump {
+                    turn: spot.turn,
+                    section: spot.section,
+                    ..Jump::default()
+                });
             }
             None => self.show_turn(self.run.current),
         }
@@ -70,7 +101,11 @@ impl App {
     }
 
     pub(super) fn open_findings(&mut self) {
-        self.overlays.push(Overlay::list(ListKind::Findings, "Findings", Table::remark("Checking…")));
+        self.overlays.push(Overlay::list(
+            ListKind::Findings,
+            "Findings",
+            Table::remark("Checking…"),
+        ));
         if !self.findings_pending() {
             self.refresh_findings();
         }
@@ -85,19 +120,34 @@ impl App {
     }
 
     pub(super) fn refresh_flags(&mut self) {
-        let notes = self.review.notes.iter().filter_map(|(_, placed)| placed.spot.as_ref());
-        let notes = notes.filter(|spot| self.screen == Screen::Trace && spot.turn == self.run.current);
+        let notes = self
+            .review
+            .notes
+            .iter()
+            .filter_map(|(_, placed)| placed.spot.as_ref());
+        let notes =
+            notes.filter(|spot| self.screen == Screen::Trace && spot.turn == self.run.current);
         let notes = notes.filter_map(|spot| Some((spot.section.clone()?, Mark::Note)));
-        let findings = self.findings_here().filter_map(|finding| Some((finding.section.clone()?, Mark::Finding)));
+        let findings = self
+            .findings_here()
+            .filter_map(|finding| Some((finding.section.clone()?, Mark::Finding)));
         self.flags = notes.chain(findings).collect();
     }
 
     /// The findings that apply to the turn on screen.
-    pub(in crate::ui) fn findings_here(&self) -> impl Iterator<Item = &crate::analysis::checks::Finding> {
+    pub(in crate::ui) fn findings_here(
+        &self,
+    ) -> impl Iterator<Item = &crate::analysis::checks::Finding> {
         self.findings().iter().filter(|finding| {
-            match self.author.as_ref().filter(|_| self.screen == Screen::Workspace) {
+            match self
+                .author
+                .as_ref()
+                .filter(|_| self.screen == Screen::Workspace)
+            {
                 Some(author) => {
-                    let fits = |own: &Option<String>, chosen: Option<&str>| own.is_none() || own.as_deref() == chosen;
+                    let fits = |own: &Option<String>, chosen: Option<&str>| {
+                        own.is_none() || own.as_deref() == chosen
+                    };
                     fits(&finding.bot, author.selection.bot.as_deref())
                         && fits(&finding.scenario, author.selection.scenario.as_deref())
                 }
@@ -107,8 +157,15 @@ impl App {
     }
 
     /// The sign for a row. A folded group shows that of any leaf in it.
-    pub(in crate::ui) fn flag_of(&self, section: &Arc<Section>, open: bool) -> (&'static str, Tone) {
-        let inside = (!open && !self.flags.is_empty()).then(|| section.leaves()).into_iter().flatten();
+    pub(in crate::ui) fn flag_of(
+        &self,
+        section: &Arc<Section>,
+        open: bool,
+    ) -> (&'static str, Tone) {
+        let inside = (!open && !self.flags.is_empty())
+            .then(|| section.leaves())
+            .into_iter()
+            .flatten();
         inside
             .chain([section])
             .filter_map(|section| self.flags.get(&section.id))
@@ -117,15 +174,25 @@ impl App {
     }
 
     fn bookmark(&self) -> Option<Bookmark> {
-        self.run.files().next().map(|path| Bookmark::of(path, &self.setup.folders))
+        self.run
+            .files()
+            .next()
+            .map(|path| Bookmark::of(path, &self.setup.folders))
     }
 
     pub(super) fn remember_position(&self) {
         // While `resume` is set, the old position has not been gone to yet, and must not be lost.
-        if let Some(bookmark) = self.bookmark().filter(|_| self.run.current > 0 && !self.run.resume) {
+        if let Some(bookmark) = self
+            .bookmark()
+            .filter(|_| self.run.current > 0 && !self.run.resume)
+        {
             let section = self.trace_view.tree.selected().map(|section| &*section.id);
             // A position is a convenience; failing to keep it must not fail the program.
-            let _ = bookmark.save(&Anchor::new(&self.run.trace, &self.trace_view.turn, section));
+            let _ = bookmark.save(&Anchor::new(
+                &self.run.trace,
+                &self.trace_view.turn,
+                section,
+            ));
         }
     }
 }
@@ -137,11 +204,24 @@ pub(super) fn marks(trace: &Trace, review: &Review) -> Vec<Option<Mark>> {
             (marks.instructions, Mark::Change),
             (marks.compaction, Mark::Compaction),
         ];
-        all.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).max()
+        all.into_iter()
+            .filter_map(|(applies, mark)| applies.then_some(mark))
+            .max()
     };
-    let mut marks: Vec<_> = trace.turns.iter().zip(Marks::all(trace)).map(of_turn).collect();
-    let findings = review.findings.iter().filter_map(|finding| Some((finding.turn()?, Mark::Finding)));
-    let notes = review.notes.iter().filter_map(|(_, placed)| Some((placed.spot.as_ref()?.turn, Mark::Note)));
+    let mut marks: Vec<_> = trace
+        .turns
+        .iter()
+        .zip(Marks::all(trace))
+        .map(of_turn)
+        .collect();
+    let findings = review
+        .findings
+        .iter()
+        .filter_map(|finding| Some((finding.turn()?, Mark::Finding)));
+    let notes = review
+        .notes
+        .iter()
+        .filter_map(|(_, placed)| Some((placed.spot.as_ref()?.turn, Mark::Note)));
     for (turn, mark) in findings.chain(notes) {
         marks[turn - 1] = marks[turn - 1].max(Some(mark));
     }

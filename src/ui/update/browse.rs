@@ -9,7 +9,10 @@ impl App {
         let tabs = self.tabs();
         let view = self.view_mut();
         let in_tree = view.focus == Pane::Tree;
-        let on_leaf = view.tree.selected().is_some_and(|section| section.is_leaf());
+        let on_leaf = view
+            .tree
+            .selected()
+            .is_some_and(|section| section.is_leaf());
         match action {
             Action::Move(motion) if in_tree => view.tree.go(motion),
             Action::Move(motion) => view.reader.scroll(motion),
@@ -17,7 +20,11 @@ impl App {
             Action::Left if in_tree => view.tree.fold_or_climb(),
             Action::Right if in_tree => view.tree.unfold_or_descend(),
             Action::Left | Action::Right => {
-                let step = if action == Action::Left { tabs.len() - 1 } else { 1 };
+                let step = if action == Action::Left {
+                    tabs.len() - 1
+                } else {
+                    1
+                };
                 view.tab = tabs[(view.tab as usize + step) % tabs.len()];
             }
             Action::Tab(index) => view.tab = tabs.get(index).copied().unwrap_or(view.tab),
@@ -32,14 +39,21 @@ impl App {
                 view.rebuild();
             }
             Action::NewOnly => {
-                let filter = if view.tree.filter == Filter::New { Filter::All } else { Filter::New };
+                let filter = if view.tree.filter == Filter::New {
+                    Filter::All
+                } else {
+                    Filter::New
+                };
                 self.set_filter(filter);
             }
             Action::Filter => {
                 let table = tables::filters(&view.turn, view.tree.filter);
-                self.overlays.push(Overlay::list(ListKind::Plain, "Show", table));
+                self.overlays
+                    .push(Overlay::list(ListKind::Plain, "Show", table));
             }
-            Action::Info => self.overlays.push(Overlay::page("This turn", documents::turn_info(self))),
+            Action::Info => self
+                .overlays
+                .push(Overlay::page("This turn", documents::turn_info(self))),
             Action::Copy => self.copy(),
             Action::Back => self.back_out(),
             _ => {}

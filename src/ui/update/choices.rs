@@ -17,14 +17,18 @@ impl App {
             Choice::Jump(jump) | Choice::Note(_, Some(jump)) => self.jump(jump),
             Choice::Hit(jump) => self.go_to_hit(jump),
             Choice::Filter(filter) => self.set_filter(filter),
-            Choice::Ask(title, text, asks) => self.overlays.push(Overlay::prompt(title, &text, asks)),
+            Choice::Ask(title, text, asks) => {
+                self.overlays.push(Overlay::prompt(title, &text, asks))
+            }
             Choice::OpenTrace(path) => {
                 self.greeting = None;
                 self.open_trace(vec![Input::File(path)], None);
             }
             Choice::PinFrom(path) => self.pick_turn_of(path),
             Choice::Pin(base) => self.pin(Some(base)),
-            Choice::DeleteNote(notebook, note) => self.after_change(notebook.remove(&note).map(drop)),
+            Choice::DeleteNote(notebook, note) => {
+                self.after_change(notebook.remove(&note).map(drop))
+            }
             Choice::DiscardTyping => drop(self.overlays.pop()),
             Choice::Select(selection, jump) => self.select(selection, jump),
             Choice::Edit(target) => self.edit(&target),
@@ -38,7 +42,9 @@ impl App {
     pub(super) fn act_on_item(&mut self, action: Action) {
         let (kind, choice) = match self.overlays.last_mut() {
             Some(Overlay::Prompt(prompt)) => return App::adjust_note(prompt, action),
-            Some(Overlay::List(list)) => (list.kind, list.selected().map(|item| item.choice.clone())),
+            Some(Overlay::List(list)) => {
+                (list.kind, list.selected().map(|item| item.choice.clone()))
+            }
             _ => return,
         };
         match (kind, choice) {
@@ -61,7 +67,9 @@ impl App {
         let done = match prompt.asks {
             Asks::Note(_) => {
                 self.overlays.push(Overlay::Prompt(Box::new(prompt)));
-                return self.save_open_note().unwrap_or_else(|error| self.warn(error));
+                return self
+                    .save_open_note()
+                    .unwrap_or_else(|error| self.warn(error));
             }
             _ if typed.is_empty() => return,
             Asks::Turn => return self.go_to_typed_turn(&typed),
@@ -81,28 +89,51 @@ impl App {
     pub(super) fn abandon(&mut self, prompt: Prompt) {
         let typed = prompt.field.text();
         if matches!(&prompt.asks, Asks::Note(draft) if draft.note.text != typed.trim()) {
-            let question =
-                Overlay::question("Discard what you typed?", Document::remark(&typed), Choice::DiscardTyping);
-            self.overlays.extend([Overlay::Prompt(Box::new(prompt)), question]);
+            let question = Overlay::question(
+                "Discard what you typed?",
+                Document::remark(&typed),
+                Choice::DiscardTyping,
+            );
+            self.overlays
+                .extend([Overlay::Prompt(Box::new(prompt)), question]);
         }
     }
 
     pub(in crate::ui) fn pick_trace(&mut self, to_pin: bool) {
         let (folder, home) = (self.setup.trace_folder.clone(), self.setup.home.clone());
-        let title = if to_pin { "Pin a turn of which trace?" } else { "Open a trace" };
-        self.open_list(ListKind::Traces, title, move || tables::traces(&folder, home.as_deref(), to_pin));
+        let title = if to_pin {
+            "Pin a turn of which trace?"
+        } else {
+            "Open a trace"
+        };
+        self.open_list(ListKind::Traces, title, move || {
+            tables::traces(&folder, home.as_deref(), to_pin)
+        });
     }
 
     fn pick_turn_of(&mut self, path: PathBuf) {
         let (models, current) = (self.setup.models.clone(), self.run.current);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.open_list(ListKind::Turns, &format!("Pin which turn of {name}?"), move || {
-            let pin = |turn: &Arc<Turn>| {
-                Choice::Pin(Base { turn: turn.clone(), name: format!("turn {} of {name}", turn.number) })
-            };
-            let loaded = import::load(&[Input::File(path)], &models);
-            loaded
-                .map_or_else(|error| Table::remark(error.to_string()), |trace| tables::turns(&trace, &[], current, pin))
-        });
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        self.open_list(
+            ListKind::Turns,
+            &format!("Pin which turn of {name}?"),
+            move || {
+                let pin = |turn: &Arc<Turn>| {
+                    Choice::Pin(Base {
+                        turn: turn.clone(),
+                        name: format!("turn {} of {name}", turn.number),
+                    })
+                };
+                let loaded = import::load(&[Input::File(path)], &models);
+                loaded.map_or_else(
+                    |error| Table::remark(error.to_string()),
+                    |trace| tables::turns(&trace, &[], current, pin),
+                )
+            },
+        );
     }
 }

@@ -9,7 +9,10 @@ use crate::workspace::{Draft, Target};
 
 impl App {
     pub(super) fn edit(&mut self, target: &Target) {
-        match self.author().and_then(|author| author.writer.resume(&author.workspace, target)) {
+        match self
+            .author()
+            .and_then(|author| author.writer.resume(&author.workspace, target))
+        {
             Ok(draft) => self.open_editor(draft),
             Err(error) => self.warn(error),
         }
@@ -19,17 +22,24 @@ impl App {
         if draft.is_changed() {
             self.tell("this is your unsaved draft; Ctrl-G discards it");
         }
-        self.overlays.retain(|overlay| !matches!(overlay, Overlay::List(list) if list.kind == ListKind::Templates));
+        self.overlays.retain(
+            |overlay| !matches!(overlay, Overlay::List(list) if list.kind == ListKind::Templates),
+        );
         self.editor = Some(Editor::new(draft));
         self.follow_the_file();
     }
 
     /// After a reload: an untouched editor takes the file's new text, and any other shows the conflict.
     pub(super) fn follow_the_file(&mut self) {
-        let (Some(author), Some(editor)) = (&self.author, &mut self.editor) else { return };
+        let (Some(author), Some(editor)) = (&self.author, &mut self.editor) else {
+            return;
+        };
         let draft = editor.settled_draft();
         match author.workspace.begin(&draft.target) {
-            Ok(fresh) if !draft.is_changed() && (&fresh.start, &fresh.base) != (&draft.start, &draft.base) => {
+            Ok(fresh)
+                if !draft.is_changed()
+                    && (&fresh.start, &fresh.base) != (&draft.start, &draft.base) =>
+            {
                 // Typing that was undone again may have left a draft behind.
                 let _ = author.writer.discard(draft);
                 *editor = Editor::new(fresh);
@@ -41,7 +51,9 @@ impl App {
     }
 
     pub(super) fn act_in_editor(&mut self, action: Action) {
-        let Some(editor) = &mut self.editor else { return };
+        let Some(editor) = &mut self.editor else {
+            return;
+        };
         let done = match action {
             Action::Save => self.save(),
             Action::Back => self.leave_editor(),
@@ -52,12 +64,17 @@ impl App {
             Action::SwitchLayer => self.move_to_other_layer(),
             Action::EditOutside => {
                 let target = editor.draft.target.clone();
-                self.leave_editor().and_then(|()| self.edit_outside(&target))
+                self.leave_editor()
+                    .and_then(|()| self.edit_outside(&target))
             }
             Action::Discard => {
                 let draft = editor.settled_draft();
                 let page = documents::changes(&draft.start, &draft.text);
-                return self.overlays.push(Overlay::question("Discard these changes?", page, Choice::DiscardDraft));
+                return self.overlays.push(Overlay::question(
+                    "Discard these changes?",
+                    page,
+                    Choice::DiscardDraft,
+                ));
             }
             Action::ScrollText(way) => return editor.preview.scroll(Motion::Rows(3 * way.sign())),
             _ => return type_in(editor, action),
@@ -69,7 +86,9 @@ impl App {
 
     /// Stores the open draft now.
     pub(super) fn keep_draft(&mut self) -> Result<()> {
-        let (Some(author), Some(editor)) = (&mut self.author, &mut self.editor) else { return Ok(()) };
+        let (Some(author), Some(editor)) = (&mut self.author, &mut self.editor) else {
+            return Ok(());
+        };
         author.writer.keep(editor.settled_draft())?;
         author.drafts = author.writer.drafts();
         Ok(())
@@ -77,14 +96,20 @@ impl App {
 
     fn leave_editor(&mut self) -> Result<()> {
         self.keep_draft()?;
-        if self.editor.take().is_some_and(|editor| editor.draft.is_changed()) {
+        if self
+            .editor
+            .take()
+            .is_some_and(|editor| editor.draft.is_changed())
+        {
             self.tell("not saved; the draft is kept, and e goes on with it");
         }
         Ok(())
     }
 
     pub(super) fn discard_draft(&mut self) {
-        let (Some(author), Some(mut editor)) = (&mut self.author, self.editor.take()) else { return };
+        let (Some(author), Some(mut editor)) = (&mut self.author, self.editor.take()) else {
+            return;
+        };
         let discarded = author.writer.discard(editor.settled_draft());
         author.drafts = author.writer.drafts();
         self.report(discarded.map(|()| "discarded the draft"));
@@ -94,12 +119,23 @@ impl App {
     fn move_to_other_layer(&mut self) -> Result<()> {
         let bot = self.view().turn.bot.clone();
         self.keep_draft()?;
-        let (Some(author), Some(editor)) = (&mut self.author, &self.editor) else { return Ok(()) };
-        let (old, bot) = (&editor.draft, bot.as_deref().and_then(|bot| author.workspace.recorded_bot(bot)));
+        let (Some(author), Some(editor)) = (&mut self.author, &self.editor) else {
+            return Ok(());
+        };
+        let (old, bot) = (
+            &editor.draft,
+            bot.as_deref()
+                .and_then(|bot| author.workspace.recorded_bot(bot)),
+        );
         let target = match (&old.target, bot) {
             (Target::Key { key, bot: None }, Some(bot)) => Target::key(key, Some(bot)),
             (Target::Key { key, bot: Some(_) }, _) => Target::key(key, None),
-            _ => return Err(crate::Error::Refused(format!("{} has no other layer here", old.target.label()))),
+            _ => {
+                return Err(crate::Error::Refused(format!(
+                    "{} has no other layer here",
+                    old.target.label()
+                )));
+            }
         };
         let mut new = author.writer.resume(&author.workspace, &target)?;
         if !new.is_changed() && new.start == old.start {
@@ -108,9 +144,12 @@ impl App {
             author.writer.discard(old)?;
         }
         author.drafts = author.writer.drafts();
-        let left = author
-            .has_draft(&old.target)
-            .then(|| format!("this layer has another text; your typing stays as a draft of {}", old.target.path()));
+        let left = author.has_draft(&old.target).then(|| {
+            format!(
+                "this layer has another text; your typing stays as a draft of {}",
+                old.target.path()
+            )
+        });
         self.open_editor(new);
         self.notice = left.map(|left| (left, Tone::Accent));
         Ok(())
@@ -122,7 +161,11 @@ fn type_in(editor: &mut Editor, action: Action) {
         Action::UndoTyping => editor.field.undo(),
         Action::RedoTyping => editor.field.redo(),
         Action::Complete => {
-            let rest = editor.completions().into_iter().next().map_or("    ".to_owned(), |(_, rest)| rest);
+            let rest = editor
+                .completions()
+                .into_iter()
+                .next()
+                .map_or("    ".to_owned(), |(_, rest)| rest);
             editor.field.insert(&rest)
         }
         _ => false,

@@ -12,11 +12,25 @@ use crate::ui::state::{Run, Screen, View};
 impl App {
     pub(in crate::ui) fn open_trace(&mut self, inputs: Vec<Input>, turn: Option<usize>) {
         self.remember_position();
-        let loading = Some(Progress { bytes_read: 0, bytes_total: inputs.iter().map(Input::size).sum() });
-        self.run = Run { inputs: inputs.clone(), wanted: turn, resume: turn.is_none(), loading, ..Run::default() };
-        (self.screen, self.trace_view, self.review) = (Screen::Trace, View::default(), Default::default());
+        let loading = Some(Progress {
+            bytes_read: 0,
+            bytes_total: inputs.iter().map(Input::size).sum(),
+        });
+        self.run = Run {
+            inputs: inputs.clone(),
+            wanted: turn,
+            resume: turn.is_none(),
+            loading,
+            ..Run::default()
+        };
+        (self.screen, self.trace_view, self.review) =
+            (Screen::Trace, View::default(), Default::default());
 
-        let (post, ticket, models) = (self.jobs.post(), self.run.lease.ticket(), self.setup.models.clone());
+        let (post, ticket, models) = (
+            self.jobs.post(),
+            self.run.lease.ticket(),
+            self.setup.models.clone(),
+        );
         std::thread::spawn(move || {
             let send = |event: Result<Option<Event>, Error>| {
                 let current = ticket.clone();
@@ -32,7 +46,11 @@ impl App {
                 let is_news = !(settled && matches!(event, Event::Idle));
                 settled = matches!(event, Event::Idle | Event::CaughtUp(_));
                 let heard = !ticket.has_expired() && (!is_news || send(Ok(Some(event))));
-                if heard { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                if heard {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
             });
             send(ended.map(|()| None));
         });
@@ -50,7 +68,9 @@ impl App {
             Ok(Some(Event::Problem(problem))) => run.recorded.problems.push(problem),
             Ok(Some(Event::CaughtUp(unfinished))) => {
                 (run.unfinished, run.loading) = (unfinished, None);
-                let absent = run.wanted.take_if(|number| run.trace.get(*number).is_none());
+                let absent = run
+                    .wanted
+                    .take_if(|number| run.trace.get(*number).is_none());
                 if let Some(number) = absent.filter(|_| run.restarts == 0) {
                     let count = counted(run.trace.turns.len(), "turn");
                     self.warn(format!("there is no turn {number}: the trace has {count}"));
@@ -60,10 +80,15 @@ impl App {
                 (run.recorded, run.trace) = (Trace::default(), Trace::default());
                 (run.sizes, run.marks, run.analysed) = (Vec::new(), Vec::new(), 0);
                 (run.wanted, run.current, run.restarts) = (Some(run.current), 0, run.restarts + 1);
-                for pinned in run.pinned.iter_mut().filter(|pinned| pinned.name.starts_with("pinned")) {
+                for pinned in run
+                    .pinned
+                    .iter_mut()
+                    .filter(|pinned| pinned.name.starts_with("pinned"))
+                {
                     pinned.name = format!("turn {} of the earlier file", pinned.turn.number);
                 }
-                self.trace_view.show(&Trace::default(), Default::default(), None);
+                self.trace_view
+                    .show(&Trace::default(), Default::default(), None);
                 self.review = Default::default();
                 self.tell("the file was replaced, and is read again");
             }
@@ -71,7 +96,11 @@ impl App {
             Ok(None) => run.loading = None,
             Err(error) => {
                 run.loading = None;
-                if self.is_starting && run.trace.turns.is_empty() { self.fail(error) } else { self.warn(error) }
+                if self.is_starting && run.trace.turns.is_empty() {
+                    self.fail(error)
+                } else {
+                    self.warn(error)
+                }
             }
         }
     }

@@ -33,7 +33,9 @@ impl App {
     /// Acts on the waiting input, as far as the state is ready for it.
     pub(super) fn take_input(&mut self) {
         while self.effects.is_empty() && !self.is_about_to_be_ready() {
-            let Some(event) = self.typed_ahead.pop_front() else { return };
+            let Some(event) = self.typed_ahead.pop_front() else {
+                return;
+            };
             self.keep_up();
             self.input(event);
         }
@@ -85,20 +87,27 @@ impl App {
             None => self.editor.as_mut().map(|editor| &mut editor.field),
         };
         if field.is_some_and(change) {
-            self.editor.iter_mut().for_each(|editor| editor.stale = true);
+            self.editor
+                .iter_mut()
+                .for_each(|editor| editor.stale = true);
             self.retyped();
         }
     }
 
     pub(super) fn is_typing(&self) -> bool {
-        matches!(self.scopes()[0], Scope::Field | Scope::NoteField | Scope::Editor)
+        matches!(
+            self.scopes()[0],
+            Scope::Field | Scope::NoteField | Scope::Editor
+        )
     }
 
     /// The parts of the key table that apply now, the most specific first.
     pub(super) fn scopes(&self) -> Vec<Scope> {
         use Scope::*;
         let own: &[Scope] = match self.overlays.last() {
-            Some(Overlay::Prompt(prompt)) if matches!(prompt.asks, Asks::Note(_)) => &[NoteField, Field],
+            Some(Overlay::Prompt(prompt)) if matches!(prompt.asks, Asks::Note(_)) => {
+                &[NoteField, Field]
+            }
             Some(Overlay::Prompt(_)) => &[Field],
             Some(Overlay::List(list)) => match list.kind {
                 _ if list.field.is_some() => &[Field],
@@ -138,9 +147,11 @@ impl App {
             Action::Findings => self.open_findings(),
             Action::Open => self.pick_trace(false),
             Action::SwitchScreen => self.switch_screen(),
-            Action::Edit | Action::EditOutside | Action::Reset | Action::Undo | Action::SwitchLayer => {
-                self.act_on_target(action)
-            }
+            Action::Edit
+            | Action::EditOutside
+            | Action::Reset
+            | Action::Undo
+            | Action::SwitchLayer => self.act_on_target(action),
             _ if self.screen == Screen::Workspace => self.act_on_workspace(action),
             _ if self.run.current > 0 => self.act_on_trace(action),
             _ => {}
@@ -152,17 +163,30 @@ impl App {
             Action::Step(way) => self.step(way),
             Action::StepToChange(way) => self.step_to_change(way),
             Action::StepToFailure(way) => self.step_to_failure(way),
-            Action::GoToTurn => self.overlays.push(Overlay::prompt("Go to turn", "", Asks::Turn)),
+            Action::GoToTurn => self
+                .overlays
+                .push(Overlay::prompt("Go to turn", "", Asks::Turn)),
             Action::Turns => {
-                let (trace, marks, current) = (self.run.trace.clone(), self.run.marks.clone(), self.run.current);
+                let (trace, marks, current) = (
+                    self.run.trace.clone(),
+                    self.run.marks.clone(),
+                    self.run.current,
+                );
                 let go = |turn: &std::sync::Arc<crate::model::Turn>| {
-                    Choice::Jump(Jump { turn: turn.number, ..Jump::default() })
+                    Choice::Jump(Jump {
+                        turn: turn.number,
+                        ..Jump::default()
+                    })
                 };
-                self.open_list(ListKind::Turns, "Turns", move || tables::turns(&trace, &marks, current, go));
+                self.open_list(ListKind::Turns, "Turns", move || {
+                    tables::turns(&trace, &marks, current, go)
+                });
             }
             Action::Costs => {
                 let trace = self.run.trace.clone();
-                self.open_list(ListKind::Costs, "Where the tokens go", move || tables::costs(&trace));
+                self.open_list(ListKind::Costs, "Where the tokens go", move || {
+                    tables::costs(&trace)
+                });
             }
             Action::StayInThread => self.run.in_thread = !self.run.in_thread,
             Action::Follow => self.toggle_follow(),
@@ -172,24 +196,35 @@ impl App {
             Action::Notes => self.open_notes(),
             Action::Export => self.offer_exports(),
             Action::Replay => self.open_replay().unwrap_or_else(|error| self.warn(error)),
-            Action::SaveScenario => self.save_turn_as_scenario().unwrap_or_else(|error| self.warn(error)),
+            Action::SaveScenario => self
+                .save_turn_as_scenario()
+                .unwrap_or_else(|error| self.warn(error)),
             _ => self.browse(action),
         }
     }
 
     fn toggle_help(&mut self) {
         const TITLE: &str = "Keys";
-        if self.overlays.pop_if(|top| matches!(top, Overlay::Page(page) if page.title == TITLE)).is_none() {
-            self.overlays.push(Overlay::page(TITLE, documents::help(&self.scopes())));
+        if self
+            .overlays
+            .pop_if(|top| matches!(top, Overlay::Page(page) if page.title == TITLE))
+            .is_none()
+        {
+            self.overlays
+                .push(Overlay::page(TITLE, documents::help(&self.scopes())));
         }
     }
 
     /// Quitting waits if it would lose typing, or leave half of an export.
     fn quit(&mut self) {
         match self.keep_typing() {
-            Ok(()) if self.jobs.is_busy(Lane::Export) => self.tell("not quitting yet: the export is being written"),
+            Ok(()) if self.jobs.is_busy(Lane::Export) => {
+                self.tell("not quitting yet: the export is being written")
+            }
             Ok(()) => self.effects.push(Effect::Quit),
-            Err(error) => self.warn(format!("not quitting, since your text could not be kept: {error}")),
+            Err(error) => self.warn(format!(
+                "not quitting, since your text could not be kept: {error}"
+            )),
         }
     }
 
@@ -200,6 +235,7 @@ impl App {
     /// The last thing that happens, however the interface ends.
     pub(super) fn close(&mut self) -> Result<()> {
         self.remember_position();
-        self.keep_typing().and(self.fatal.take().map_or(Ok(()), Err))
+        self.keep_typing()
+            .and(self.fatal.take().map_or(Ok(()), Err))
     }
 }

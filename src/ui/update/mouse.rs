@@ -24,8 +24,15 @@ impl App {
     fn wheel(&mut self, at: Position, sign: isize) {
         let areas = Areas::of(self);
         let motion = Motion::Rows(sign * WHEEL_ROWS);
-        match (self.overlays.last_mut().map(|overlay| (areas.popup(overlay), overlay)), &mut self.editor) {
-            (Some((popup, Overlay::List(list))), _) if ListAreas::of(list, popup).preview.contains(at) => {
+        match (
+            self.overlays
+                .last_mut()
+                .map(|overlay| (areas.popup(overlay), overlay)),
+            &mut self.editor,
+        ) {
+            (Some((popup, Overlay::List(list))), _)
+                if ListAreas::of(list, popup).preview.contains(at) =>
+            {
                 list.preview.scroll(motion)
             }
             (Some(_), _) => self.act(Action::Move(motion)),
@@ -34,18 +41,27 @@ impl App {
             }
             (None, Some(editor)) => editor.field.scroll(sign * WHEEL_ROWS),
             _ if areas.detail.contains(at) => self.view_mut().reader.scroll(motion),
-            _ if areas.timeline.contains(at) => self.go_to_turn(self.run.current.saturating_add_signed(sign)),
+            _ if areas.timeline.contains(at) => {
+                self.go_to_turn(self.run.current.saturating_add_signed(sign))
+            }
             _ => self.view_mut().tree.go(motion),
         }
     }
 
     fn click(&mut self, at: Position) {
         let areas = Areas::of(self);
-        match (self.overlays.last_mut().map(|overlay| (areas.popup(overlay), overlay)), &mut self.editor) {
+        match (
+            self.overlays
+                .last_mut()
+                .map(|overlay| (areas.popup(overlay), overlay)),
+            &mut self.editor,
+        ) {
             (Some((popup, Overlay::List(list))), _) => {
                 match row_at(ListAreas::of(list, popup).rows, at, list.cursor.top) {
                     Some(row) if row == list.cursor.index => self.act(Action::Accept),
-                    Some(row) if row < list.shown.len() => (list.cursor.index, list.moved) = (row, true),
+                    Some(row) if row < list.shown.len() => {
+                        (list.cursor.index, list.moved) = (row, true)
+                    }
                     _ => {}
                 }
             }

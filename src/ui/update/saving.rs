@@ -15,7 +15,9 @@ const QUICKEST_EDIT: Duration = Duration::from_secs(2);
 impl App {
     /// If it fails, the editor stays open.
     pub(super) fn save(&mut self) -> Result<()> {
-        let (Some(author), Some(editor)) = (&mut self.author, &mut self.editor) else { return Ok(()) };
+        let (Some(author), Some(editor)) = (&mut self.author, &mut self.editor) else {
+            return Ok(());
+        };
         let draft = editor.settled_draft();
         if let Some(line) = draft.text.lines().position(|line| MARKERS.contains(&line)) {
             return Err(Error::Refused(format!(
@@ -24,7 +26,11 @@ impl App {
             )));
         }
         let target = draft.target.clone();
-        match author.writer.save(draft).map_err(|error| Error::Refused(format!("not saved: {error}")))? {
+        match author
+            .writer
+            .save(draft)
+            .map_err(|error| Error::Refused(format!("not saved: {error}")))?
+        {
             Saved::Conflict { theirs } => {
                 let table = tables::conflict(&draft.text, theirs);
                 self.overlays.push(Overlay::list(
@@ -50,7 +56,9 @@ impl App {
     }
 
     pub(super) fn resolve_conflict(&mut self, resolution: Resolution, theirs: Option<String>) {
-        let Some(editor) = &mut self.editor else { return };
+        let Some(editor) = &mut self.editor else {
+            return;
+        };
         let (mine, their_text) = (editor.field.text(), theirs.clone().unwrap_or_default());
         let began_with = editor.draft.start.clone();
         editor.draft.overrule(theirs);
@@ -58,7 +66,9 @@ impl App {
         match resolution {
             Resolution::SaveMine => self.save().unwrap_or_else(|error| self.warn(error)),
             Resolution::TakeTheirs => editor.field.replace(&their_text),
-            Resolution::Merge => editor.field.replace(&merged(&began_with, &mine, &their_text)),
+            Resolution::Merge => editor
+                .field
+                .replace(&merged(&began_with, &mine, &their_text)),
         }
     }
 
@@ -68,9 +78,14 @@ impl App {
         let draft = author.writer.resume(&author.workspace, target)?;
         let (path, started) = (author.writer.lend(&draft)?, Instant::now());
         let then = move |app: &mut App, ended| {
-            app.take_back(draft, ended, started.elapsed()).unwrap_or_else(|error| app.warn(error));
+            app.take_back(draft, ended, started.elapsed())
+                .unwrap_or_else(|error| app.warn(error));
         };
-        self.effects.push(Effect::RunEditor { path, line: None, then: Box::new(then) });
+        self.effects.push(Effect::RunEditor {
+            path,
+            line: None,
+            then: Box::new(then),
+        });
         Ok(())
     }
 
@@ -103,6 +118,8 @@ impl App {
 /// Both sets of changes. Where they touch the same lines, both versions stand between the markers.
 fn merged(start: &str, mine: &str, theirs: &str) -> String {
     let [start, mine, theirs] = [start, mine, theirs].map(|text| format!("{text}\n"));
-    let merged = TextMerge::from_lines(&start, &mine, &theirs).labels("", "yours", "the file's").to_string();
+    let merged = TextMerge::from_lines(&start, &mine, &theirs)
+        .labels("", "yours", "the file's")
+        .to_string();
     merged.strip_suffix('\n').unwrap_or(&merged).to_owned()
 }

@@ -19,7 +19,11 @@ const INVITATION: &str = "Type text to see whether, and in which turns, the mode
 
 impl App {
     pub(super) fn open_search(&mut self) {
-        self.overlays.push(Overlay::list(ListKind::Search, "Did the model see this?", Table::remark(INVITATION)));
+        self.overlays.push(Overlay::list(
+            ListKind::Search,
+            "Did the model see this?",
+            Table::remark(INVITATION),
+        ));
     }
 
     pub(super) fn search_for(&mut self, typed: &str) {
@@ -46,13 +50,27 @@ impl App {
 
     fn start_search(&mut self) {
         self.searched = self.extent();
-        let (trace, here, query) = (self.shown_trace(), self.view().turn.number, self.query.clone());
-        let (workspace, Extent { turns, is_partial, .. }) = (self.workspace(), self.searched);
+        let (trace, here, query) = (
+            self.shown_trace(),
+            self.view().turn.number,
+            self.query.clone(),
+        );
+        let (
+            workspace,
+            Extent {
+                turns, is_partial, ..
+            },
+        ) = (self.workspace(), self.searched);
         let work = move || {
-            let Some(query) = query else { return Table::remark(INVITATION) };
+            let Some(query) = query else {
+                return Table::remark(INVITATION);
+            };
             let mut table = tables::hits(&trace, workspace.as_ref(), &query, here);
             if is_partial {
-                table.summary[0].0.insert_str(0, &format!("Still loading. In the first {}: ", counted(turns, "turn")));
+                table.summary[0].0.insert_str(
+                    0,
+                    &format!("Still loading. In the first {}: ", counted(turns, "turn")),
+                );
             }
             table
         };
@@ -68,7 +86,11 @@ impl App {
             return list.fill(table);
         }
         // Enter came before the answer did.
-        let verdict = table.summary.first().map(|(verdict, _)| verdict.clone()).unwrap_or_default();
+        let verdict = table
+            .summary
+            .first()
+            .map(|(verdict, _)| verdict.clone())
+            .unwrap_or_default();
         if std::mem::take(&mut self.awaits_hit)
             && let Some(first) = table.items.into_iter().next()
         {
@@ -91,13 +113,21 @@ impl App {
         let (id, is_in_text) = (jump.section.clone(), jump.tab.is_none());
         self.jump(jump);
         let matches = self.matches();
-        if let Some(index) = matches.iter().position(|found| Some(&found.id) == id.as_ref()).filter(|_| is_in_text) {
+        if let Some(index) = matches
+            .iter()
+            .position(|found| Some(&found.id) == id.as_ref())
+            .filter(|_| is_in_text)
+        {
             self.go_to_match(&matches, index);
         }
     }
 
     fn add_verdict(&mut self, verdict: &str) {
-        let before = self.notice.take().map(|(text, _)| format!("{text} · ")).unwrap_or_default();
+        let before = self
+            .notice
+            .take()
+            .map(|(text, _)| format!("{text} · "))
+            .unwrap_or_default();
         self.tell(format!("{before}{verdict}"));
     }
 
@@ -107,15 +137,30 @@ impl App {
         };
         let (matches, view) = (self.matches(), self.view());
         if matches.is_empty() {
-            return self.tell(format!("no match for \"{typed}\" in this turn; / searches them all"));
+            return self.tell(format!(
+                "no match for \"{typed}\" in this turn; / searches them all"
+            ));
         }
-        let first_leaf = view.tree.selected().and_then(|section| section.leaves().next());
-        let leaf = view.tree.all_leaves().position(|leaf| first_leaf.is_some_and(|first| first.id == leaf.id));
-        let here = (leaf.unwrap_or(0), view.reader.pointed.as_ref().map(|range| range.start));
+        let first_leaf = view
+            .tree
+            .selected()
+            .and_then(|section| section.leaves().next());
+        let leaf = view
+            .tree
+            .all_leaves()
+            .position(|leaf| first_leaf.is_some_and(|first| first.id == leaf.id));
+        let here = (
+            leaf.unwrap_or(0),
+            view.reader.pointed.as_ref().map(|range| range.start),
+        );
         let index = match way {
-            Way::Forward => matches.partition_point(|found| (found.leaf, Some(found.range.start)) <= here),
+            Way::Forward => {
+                matches.partition_point(|found| (found.leaf, Some(found.range.start)) <= here)
+            }
             Way::Back => {
-                matches.partition_point(|found| (found.leaf, Some(found.range.start)) < here) + matches.len() - 1
+                matches.partition_point(|found| (found.leaf, Some(found.range.start)) < here)
+                    + matches.len()
+                    - 1
             }
         };
         self.go_to_match(&matches, index % matches.len());
@@ -129,21 +174,36 @@ impl App {
             range: Some(range.clone()),
             tab: None,
         });
-        let more = if matches.len() == MOST_MATCHES { "+" } else { "" };
+        let more = if matches.len() == MOST_MATCHES {
+            "+"
+        } else {
+            ""
+        };
         self.tell(format!("match {}/{}{more} here", index + 1, matches.len()));
     }
 
     fn matches(&self) -> Vec<Match> {
-        let Some(query) = &self.query else { return Vec::new() };
+        let Some(query) = &self.query else {
+            return Vec::new();
+        };
         let in_leaf = |(leaf, section): (usize, &std::sync::Arc<crate::model::Section>)| {
             let id = section.id.clone();
-            query.ranges(&documents::leaf_text(section).text).into_iter().map(move |range| Match {
-                leaf,
-                id: id.clone(),
-                range,
-            })
+            query
+                .ranges(&documents::leaf_text(section).text)
+                .into_iter()
+                .map(move |range| Match {
+                    leaf,
+                    id: id.clone(),
+                    range,
+                })
         };
-        self.view().tree.all_leaves().enumerate().flat_map(in_leaf).take(MOST_MATCHES).collect()
+        self.view()
+            .tree
+            .all_leaves()
+            .enumerate()
+            .flat_map(in_leaf)
+            .take(MOST_MATCHES)
+            .collect()
     }
 
     /// The matches to highlight in the part of `text` that is on screen.
@@ -151,7 +211,9 @@ impl App {
         let start = text.floor_char_boundary(on_screen.start.saturating_sub(MARGIN));
         let near = &text[start..text.ceil_char_boundary(on_screen.end + MARGIN)];
         let ranges = self.query.iter().flat_map(|query| query.ranges(near));
-        ranges.map(|range| (start + range.start..start + range.end, Tone::Hit)).collect()
+        ranges
+            .map(|range| (start + range.start..start + range.end, Tone::Hit))
+            .collect()
     }
 }
 

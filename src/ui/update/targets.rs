@@ -14,7 +14,9 @@ impl App {
                 Err(_) if self.open_source() => Ok(()),
                 target => target.and_then(|target| self.edit_outside(&target)),
             },
-            Action::Reset => self.selected_target().and_then(|target| self.ask_to_reset(target)),
+            Action::Reset => self
+                .selected_target()
+                .and_then(|target| self.ask_to_reset(target)),
             Action::Undo => self.undo(),
             Action::SwitchLayer => self.switch_layer(),
             _ => Ok(()),
@@ -33,11 +35,22 @@ impl App {
         }
         let refuse = |why: &str| Error::Refused(why.to_owned());
         let no_workspace = "editing needs a workspace: run promptscope inside one, or name it with -w. With --sources, E opens a matched file";
-        let (author, view) = (self.author.as_ref().ok_or_else(|| refuse(no_workspace))?, self.view());
-        let section = view.tree.selected().ok_or_else(|| refuse("nothing is selected"))?;
+        let (author, view) = (
+            self.author.as_ref().ok_or_else(|| refuse(no_workspace))?,
+            self.view(),
+        );
+        let section = view
+            .tree
+            .selected()
+            .ok_or_else(|| refuse("nothing is selected"))?;
         let of = |section| author.workspace.target_of(&view.turn, section);
-        let inside =
-            || section.leaves().filter(|leaf| leaf.is_sent()).chain(section.leaves()).find_map(|leaf| of(leaf));
+        let inside = || {
+            section
+                .leaves()
+                .filter(|leaf| leaf.is_sent())
+                .chain(section.leaves())
+                .find_map(|leaf| of(leaf))
+        };
         let own = inside().or_else(|| of(section));
         own.map(|target| author.at_layer(target)).ok_or_else(|| {
             let advice = if self.screen == Screen::Workspace {
@@ -71,7 +84,11 @@ impl App {
             )));
         };
         if !workspace.has(&target) {
-            let advice = if beneath.target.is_some() { "; L switches to that layer" } else { "" };
+            let advice = if beneath.target.is_some() {
+                "; L switches to that layer"
+            } else {
+                ""
+            };
             return Err(Error::Refused(format!(
                 "nothing to reset: there is no {}. The text is from {}{advice}",
                 target.path(),
@@ -79,7 +96,11 @@ impl App {
             )));
         }
         let page = documents::reset(workspace, &target, &beneath)?;
-        self.overlays.push(Overlay::question(format!("Reset {}?", target.label()), page, Choice::Reset(target)));
+        self.overlays.push(Overlay::question(
+            format!("Reset {}?", target.label()),
+            page,
+            Choice::Reset(target),
+        ));
         Ok(())
     }
 

@@ -18,18 +18,30 @@ impl App {
 
     pub(super) fn show_turn(&mut self, number: usize) {
         let trace = &self.run.trace;
-        let Some(turn) = trace.get(number).cloned() else { return };
-        let before =
-            || trace.predecessor(&turn).map(|turn| Base { name: format!("turn {}", turn.number), turn: turn.clone() });
+        let Some(turn) = trace.get(number).cloned() else {
+            return;
+        };
+        let before = || {
+            trace.predecessor(&turn).map(|turn| Base {
+                name: format!("turn {}", turn.number),
+                turn: turn.clone(),
+            })
+        };
         let base = self.run.pinned.clone().or_else(before);
         self.trace_view.show(trace, turn, base);
         self.run.current = number;
-        self.editor.iter_mut().for_each(|editor| editor.stale = true);
+        self.editor
+            .iter_mut()
+            .for_each(|editor| editor.stale = true);
     }
 
     pub(super) fn step(&mut self, way: Way) {
         let run = &mut self.run;
-        if way == Way::Forward && run.loading.is_some() && run.current == run.trace.turns.len() && !run.in_thread {
+        if way == Way::Forward
+            && run.loading.is_some()
+            && run.current == run.trace.turns.len()
+            && !run.in_thread
+        {
             run.wanted = Some(run.wanted.unwrap_or(run.current) + 1);
         } else {
             self.step_to(way, "turn", |_| true);
@@ -44,24 +56,35 @@ impl App {
 
     pub(super) fn step_to_change(&mut self, way: Way) {
         let trace = self.run.trace.clone();
-        if !self.step_to(way, "change of instructions, tools or model, and no cut in the history", |turn| {
-            Marks::of(&trace, turn) != Marks::default()
-        }) {
+        if !self.step_to(
+            way,
+            "change of instructions, tools or model, and no cut in the history",
+            |turn| Marks::of(&trace, turn) != Marks::default(),
+        ) {
             return;
         }
         // What left or entered says more than a clock that changes on every turn.
         let turn = self.trace_view.turn.clone();
-        let changes =
-            trace.delta(&turn).into_iter().flat_map(|delta| &delta.changes).filter(|(leaf, _)| leaf.role.instructs());
-        if let Some((leaf, _)) = changes.min_by_key(|(_, change)| *change == crate::model::Change::Changed) {
+        let changes = trace
+            .delta(&turn)
+            .into_iter()
+            .flat_map(|delta| &delta.changes)
+            .filter(|(leaf, _)| leaf.role.instructs());
+        if let Some((leaf, _)) =
+            changes.min_by_key(|(_, change)| *change == crate::model::Change::Changed)
+        {
             self.trace_view.tree.select(&leaf.id);
         }
     }
 
     fn step_to(&mut self, way: Way, what: &str, wanted: impl Fn(&Turn) -> bool) -> bool {
         let (run, here) = (&self.run, &self.trace_view.turn);
-        let fits = |turn: &&Arc<Turn>| (!run.in_thread || turn.thread == here.thread) && wanted(turn);
-        let (earlier, later) = run.trace.turns.split_at(run.current.min(run.trace.turns.len()));
+        let fits =
+            |turn: &&Arc<Turn>| (!run.in_thread || turn.thread == here.thread) && wanted(turn);
+        let (earlier, later) = run
+            .trace
+            .turns
+            .split_at(run.current.min(run.trace.turns.len()));
         let found = match way {
             Way::Back => earlier.iter().rev().skip(1).find(fits),
             Way::Forward => later.iter().find(fits),
@@ -82,14 +105,24 @@ impl App {
         let count = self.run.trace.turns.len();
         match typed.trim().parse() {
             Ok(number) if (1..=count).contains(&number) => self.go_to_turn(number),
-            Ok(number) if number > count && self.run.loading.is_some() => self.run.wanted = Some(number),
-            _ => self.warn(format!("there is no turn {}: the trace has {}", typed.trim(), counted(count, "turn"))),
+            Ok(number) if number > count && self.run.loading.is_some() => {
+                self.run.wanted = Some(number)
+            }
+            _ => self.warn(format!(
+                "there is no turn {}: the trace has {}",
+                typed.trim(),
+                counted(count, "turn")
+            )),
         }
     }
 
     pub(super) fn toggle_follow(&mut self) {
         let following = !self.run.following;
-        self.go_to_turn(if following { self.run.trace.turns.len() } else { self.run.current });
+        self.go_to_turn(if following {
+            self.run.trace.turns.len()
+        } else {
+            self.run.current
+        });
         self.run.following = following;
     }
 
@@ -104,7 +137,10 @@ impl App {
     }
 
     pub(super) fn toggle_pin(&mut self) {
-        let here = Base { turn: self.trace_view.turn.clone(), name: format!("pinned turn {}", self.run.current) };
+        let here = Base {
+            turn: self.trace_view.turn.clone(),
+            name: format!("pinned turn {}", self.run.current),
+        };
         self.pin(self.run.pinned.is_none().then_some(here));
     }
 
@@ -114,7 +150,10 @@ impl App {
         }
         let (tabs, view) = (self.tabs(), self.view_mut());
         if jump.section.is_some_and(|id| view.tree.select(&id)) {
-            view.tab = jump.tab.filter(|tab| tabs.contains(tab)).unwrap_or(Tab::Text);
+            view.tab = jump
+                .tab
+                .filter(|tab| tabs.contains(tab))
+                .unwrap_or(Tab::Text);
             self.refresh_detail();
             if let Some(range) = jump.range.filter(|_| jump.tab.is_none()) {
                 self.view_mut().reader.point_at(range);

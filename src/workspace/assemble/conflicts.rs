@@ -8,7 +8,12 @@ use crate::model::{Role, Trust};
 
 /// A topic without what people vary when they type it twice.
 fn spelling(topic: &str) -> String {
-    topic.to_lowercase().split([' ', '_', '-', '.']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    topic
+        .to_lowercase()
+        .split([' ', '_', '-', '.'])
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Assembler<'_> {
@@ -27,7 +32,8 @@ impl Assembler<'_> {
             } else {
                 section.role = Some(Role::User);
                 let reason = section.reason.as_deref().unwrap_or_default();
-                section.reason = Some(format!("{reason}; untrusted, so not in the system role").into());
+                section.reason =
+                    Some(format!("{reason}; untrusted, so not in the system role").into());
             }
         }
     }
@@ -36,8 +42,11 @@ impl Assembler<'_> {
     pub(super) fn settle_conflicts(&mut self) {
         let settings = self.workspace.settings();
         let mut order = Vec::new();
-        for (index, item) in
-            self.items.iter_mut().enumerate().filter(|(_, item)| !matches!(item.form, Form::Heading(_)))
+        for (index, item) in self
+            .items
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, item)| !matches!(item.form, Form::Heading(_)))
         {
             let rank = settings.rank(item.kind());
             item.section.priority = rank.into();

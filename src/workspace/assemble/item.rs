@@ -49,7 +49,10 @@ impl Item {
             text: Some(text.into()),
             ..RecordedSection::default()
         };
-        Item { section, ..Item::default() }
+        Item {
+            section,
+            ..Item::default()
+        }
     }
 
     /// Takes what the step declares over the producer's own choices.
@@ -91,16 +94,34 @@ impl Item {
 
 /// `items` after a heading that is sent only with them.
 pub fn headed(id: &str, heading: Option<&str>, items: Vec<Item>) -> Vec<Item> {
-    let (Some(heading), Some(first)) = (heading, items.first()) else { return items };
-    let mut head = Item::new(id, "heading", "pipeline", Trust::Trusted, "heads what follows", heading);
+    let (Some(heading), Some(first)) = (heading, items.first()) else {
+        return items;
+    };
+    let mut head = Item::new(
+        id,
+        "heading",
+        "pipeline",
+        Trust::Trusted,
+        "heads what follows",
+        heading,
+    );
     (head.section.role, head.section.lifetime) = (first.section.role, first.section.lifetime);
     head.form = Form::Heading(items.len());
     [head].into_iter().chain(items).collect()
 }
 
 impl Assembler<'_> {
-    pub(super) fn add_group(&mut self, id: &str, source: &str, heading: Option<&str>, items: Vec<Item>) {
+    pub(super) fn add_group(
+        &mut self,
+        id: &str,
+        source: &str,
+        heading: Option<&str>,
+        items: Vec<Item>,
+    ) {
         let items = headed(&format!("{id}/heading"), heading, items).into_iter();
-        self.items.extend(items.map(|item| Item { group: Some((id.into(), source.into())), ..item }));
+        self.items.extend(items.map(|item| Item {
+            group: Some((id.into(), source.into())),
+            ..item
+        }));
     }
 }

@@ -24,8 +24,9 @@ fn is_spaced_letter(c: char) -> bool {
 pub fn terms(text: &str) -> Vec<String> {
     let letters: Vec<char> = text.to_lowercase().chars().collect();
     let mut terms = Vec::new();
-    for run in letters.chunk_by(|a, b| (is_unspaced(*a), a.is_alphanumeric()) == (is_unspaced(*b), b.is_alphanumeric()))
-    {
+    for run in letters.chunk_by(|a, b| {
+        (is_unspaced(*a), a.is_alphanumeric()) == (is_unspaced(*b), b.is_alphanumeric())
+    }) {
         if is_unspaced(run[0]) {
             terms.extend(run.windows(run.len().min(2)).map(String::from_iter));
         } else if run[0].is_alphanumeric() {
@@ -40,8 +41,14 @@ fn stem(word: &str) -> String {
     if word.starts_with(|c| matches!(c, 'а'..='я' | 'ё')) {
         return word.chars().take(CYRILLIC_STEM).collect();
     }
-    let stems = ["ing", "ed", "es", "s", "e"].iter().filter_map(|ending| word.strip_suffix(ending));
-    stems.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word).to_owned()
+    let stems = ["ing", "ed", "es", "s", "e"]
+        .iter()
+        .filter_map(|ending| word.strip_suffix(ending));
+    stems
+        .into_iter()
+        .find(|stem| stem.len() >= 3)
+        .unwrap_or(word)
+        .to_owned()
 }
 
 /// The BM25 score of each document. Zero means that it shares no term with the query.
@@ -56,14 +63,18 @@ pub fn scores(query: &str, documents: &[&str]) -> Vec<f64> {
         terms.sort();
     }
     let mut holders: FxHashMap<&str, f64> = FxHashMap::default();
-    for run in documents.iter().flat_map(|terms| terms.chunk_by(|a, b| a == b)) {
+    for run in documents
+        .iter()
+        .flat_map(|terms| terms.chunk_by(|a, b| a == b))
+    {
         *holders.entry(&run[0]).or_default() += 1.0;
     }
     let score = |(terms, length): (&Vec<String>, &f64)| {
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
         terms.chunk_by(|a, b| a == b).fold(0.0, |sum, run| {
             let (held, uses) = (holders[run[0].as_str()], run.len() as f64);
-            sum + (1.0 + (count - held + 0.5) / (held + 0.5)).ln() * uses * (SATURATION + 1.0) / (uses + damping)
+            sum + (1.0 + (count - held + 0.5) / (held + 0.5)).ln() * uses * (SATURATION + 1.0)
+                / (uses + damping)
         })
     };
     documents.iter().zip(&lengths).map(score).collect()
@@ -71,12 +82,22 @@ pub fn scores(query: &str, documents: &[&str]) -> Vec<f64> {
 
 /// Whether `text` has the trigger as whole words. A final `*` stands for any ending.
 pub fn has_trigger(text: &str, trigger: &str) -> bool {
-    let plain = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    let plain = |text: &str| {
+        text.to_lowercase()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     let (text, start) = (plain(text), plain(trigger.trim_end_matches('*')));
     text.match_indices(&start).any(|(at, _)| {
-        let ending = text[at + start.len()..].split(|c| !is_spaced_letter(c)).next().unwrap_or_default();
-        let begins = !start.starts_with(is_spaced_letter) || !text[..at].ends_with(is_spaced_letter);
-        let ends = !start.ends_with(is_spaced_letter) || ["", "s", "es", "d", "ed", "ing"].contains(&ending);
+        let ending = text[at + start.len()..]
+            .split(|c| !is_spaced_letter(c))
+            .next()
+            .unwrap_or_default();
+        let begins =
+            !start.starts_with(is_spaced_letter) || !text[..at].ends_with(is_spaced_letter);
+        let ends = !start.ends_with(is_spaced_letter)
+            || ["", "s", "es", "d", "ed", "ing"].contains(&ending);
         begins && (ends || trigger.ends_with('*'))
     })
 }
@@ -96,7 +117,11 @@ mod tests {
         ] {
             assert!(has_trigger(text, trigger), "{trigger} in {text}");
         }
-        for (text, trigger) in [("a preview", "review"), ("production", "pr"), ("", "deploy")] {
+        for (text, trigger) in [
+            ("a preview", "review"),
+            ("production", "pr"),
+            ("", "deploy"),
+        ] {
             assert!(!has_trigger(text, trigger), "{trigger} in {text}");
         }
     }
@@ -105,8 +130,16 @@ mod tests {
     fn ranking_works_without_spaces_and_across_inflections() {
         for (query, near, far) in [
             ("部署到生产环境", "生产环境周五冻结", "午餐十二点"),
-            ("deploying the services", "A service deploys at noon", "The lunch is at noon"),
-            ("проверь выручку", "Выручка считается без налога", "Обед в полдень"),
+            (
+                "deploying the services",
+                "A service deploys at noon",
+                "The lunch is at noon",
+            ),
+            (
+                "проверь выручку",
+                "Выручка считается без налога",
+                "Обед в полдень",
+            ),
         ] {
             let found = scores(query, &[near, far]);
             assert!(found[0] > 0.0 && found[1] == 0.0, "{query}: {found:?}");

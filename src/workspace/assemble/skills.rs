@@ -19,7 +19,13 @@ pub fn id_of(skill: &Skill) -> String {
 impl Assembler<'_> {
     pub(super) fn skills(&mut self, step: &Step) {
         let routed = step.from == Some(Producer::RoutedSkills);
-        if routed || self.bot.skills.as_ref().is_some_and(|listed| !listed.is_empty()) {
+        if routed
+            || self
+                .bot
+                .skills
+                .as_ref()
+                .is_some_and(|listed| !listed.is_empty())
+        {
             self.needs("skills/");
         }
         let items = self.workspace.skills().iter().map(|skill| {
@@ -28,16 +34,43 @@ impl Assembler<'_> {
                 Some(true) => Ok("one of the bot's skills".to_owned()),
                 _ => Err("not one of the bot's skills".to_owned()),
             };
-            let parts = [&format!("### {}", skill.name), &skill.description, &skill.body];
-            let text =
-                parts.map(String::as_str).into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+            let parts = [
+                &format!("### {}", skill.name),
+                &skill.description,
+                &skill.body,
+            ];
+            let text = parts
+                .map(String::as_str)
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join("\n\n");
             let reason = choice.as_deref().unwrap_or_default();
-            let mut item = Item::new(&id_of(skill), "skill", &skill.path, Trust::Trusted, reason, &text);
+            let mut item = Item::new(
+                &id_of(skill),
+                "skill",
+                &skill.path,
+                Trust::Trusted,
+                reason,
+                &text,
+            );
             item.section.version = skill.version.clone().into();
             item.topic = skill.topic.clone();
-            item.under(step, if routed { Lifetime::Task } else { Lifetime::LongLived }).unless(choice.err())
+            item.under(
+                step,
+                if routed {
+                    Lifetime::Task
+                } else {
+                    Lifetime::LongLived
+                },
+            )
+            .unless(choice.err())
         });
-        let source = if routed { "skill router" } else { "the bot's skills" };
+        let source = if routed {
+            "skill router"
+        } else {
+            "the bot's skills"
+        };
         let mut items: Vec<Item> = items.collect();
         items.sort_by_key(|item| !item.is_sent());
         self.add_group(&step.id, source, step.heading.as_deref(), items);
@@ -47,13 +80,19 @@ impl Assembler<'_> {
 /// Why the task calls for the skill, or why it does not.
 fn route(skill: &Skill, task: &str) -> Result<String, String> {
     if !skill.triggers.is_empty() {
-        let found = skill.triggers.iter().find(|trigger| has_trigger(task, trigger));
+        let found = skill
+            .triggers
+            .iter()
+            .find(|trigger| has_trigger(task, trigger));
         return found
             .map(|trigger| format!("the task says \"{trigger}\""))
             .ok_or_else(|| format!("the task has none of: {}", skill.triggers.join(", ")));
     }
     let wanted: FxHashSet<_> = terms(task).into_iter().collect();
-    let shared: FxHashSet<_> = terms(&skill.description).into_iter().filter(|term| wanted.contains(term)).collect();
+    let shared: FxHashSet<_> = terms(&skill.description)
+        .into_iter()
+        .filter(|term| wanted.contains(term))
+        .collect();
     if has_trigger(task, &skill.name.replace(['-', '_'], " ")) || has_trigger(task, &skill.name) {
         Ok("the task names it".to_owned())
     } else if shared.len() >= SHARED_TERMS {

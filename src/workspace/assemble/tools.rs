@@ -13,14 +13,29 @@ impl Assembler<'_> {
         let heading = step.heading.as_deref().unwrap_or_default();
         let mut lines = Vec::new();
         let (reason, lifetime) = if step.from == Some(Producer::Resources) {
-            let resources = self.workspace.settings().resources.iter().chain(&self.bot.resources);
+            let resources = self
+                .workspace
+                .settings()
+                .resources
+                .iter()
+                .chain(&self.bot.resources);
             lines.extend(resources.map(|resource| line(&resource.name, &resource.description)));
             ("lists the bot's tools and resources", Lifetime::LongLived)
         } else {
             ("describes the tools that are offered", Lifetime::Task)
         };
-        let item = Item::new(&step.id, Turn::TOOLS, "generated", Trust::Trusted, reason, heading);
-        self.items.push(Item { form: Form::ToolSummary(lines), ..item.under(step, lifetime) });
+        let item = Item::new(
+            &step.id,
+            Turn::TOOLS,
+            "generated",
+            Trust::Trusted,
+            reason,
+            heading,
+        );
+        self.items.push(Item {
+            form: Form::ToolSummary(lines),
+            ..item.under(step, lifetime)
+        });
     }
 
     pub(super) fn tools(&mut self) {
@@ -32,23 +47,43 @@ impl Assembler<'_> {
         if !self.bot.tools.is_empty() {
             self.needs(REGISTRY);
         }
-        let registry = self.workspace.tools().iter().filter(|tool| !(has_system_tool && &*tool.name == SYSTEM_TOOL));
+        let registry = self
+            .workspace
+            .tools()
+            .iter()
+            .filter(|tool| !(has_system_tool && &*tool.name == SYSTEM_TOOL));
         let mut items: Vec<Item> = registry.map(|tool| self.registered(tool, scoped)).collect();
         if has_system_tool {
-            let reason = if self.bot.advanced { "system tool, switched on" } else { "system tool, always on" };
-            let off = (!self.bot.has_system_tool()).then(|| "switched off in advanced mode".to_owned());
-            items.push(definition(&persona::system_tool(), "built-in", reason, Vec::new()).unless(off));
+            let reason = if self.bot.advanced {
+                "system tool, switched on"
+            } else {
+                "system tool, always on"
+            };
+            let off =
+                (!self.bot.has_system_tool()).then(|| "switched off in advanced mode".to_owned());
+            items.push(
+                definition(&persona::system_tool(), "built-in", reason, Vec::new()).unless(off),
+            );
         }
         items.sort_by_key(|item| !item.is_sent());
         self.add_group(Turn::TOOLS, "registry", None, items);
     }
 
     fn registered(&self, tool: &ToolSpec, scoped: bool) -> Item {
-        let needing =
-            self.workspace.skills().iter().filter(|skill| skill.tools.iter().any(|own| covers(own, &tool.name)));
-        let is_active = |id: &Name| self.items.iter().any(|item| item.section.id == *id && item.is_sent());
-        let users: Vec<Name> =
-            needing.map(|skill| skills::id_of(skill).into()).filter(|id| scoped && is_active(id)).collect();
+        let needing = self
+            .workspace
+            .skills()
+            .iter()
+            .filter(|skill| skill.tools.iter().any(|own| covers(own, &tool.name)));
+        let is_active = |id: &Name| {
+            self.items
+                .iter()
+                .any(|item| item.section.id == *id && item.is_sent())
+        };
+        let users: Vec<Name> = needing
+            .map(|skill| skills::id_of(skill).into())
+            .filter(|id| scoped && is_active(id))
+            .collect();
         let needed = format!("needed by {}", users.join(", "));
         let rejection = match self.bot.permits(&tool.name) {
             _ if scoped && users.is_empty() => Some("no active skill needs it".to_owned()),
@@ -56,26 +91,51 @@ impl Assembler<'_> {
             false => Some("the bot is not permitted".to_owned()),
             true => None,
         };
-        let reason = if scoped { format!("{needed}; permitted") } else { "the bot is permitted".to_owned() };
+        let reason = if scoped {
+            format!("{needed}; permitted")
+        } else {
+            "the bot is permitted".to_owned()
+        };
         definition(tool, REGISTRY, &reason, users).unless(rejection)
     }
 }
 
 fn definition(tool: &ToolSpec, source: &str, reason: &str, users: Vec<Name>) -> Item {
-    let mut item =
-        Item::new(&format!("{}/{}", Turn::TOOLS, tool.name), Turn::TOOLS, source, Trust::Trusted, reason, "");
-    item.section.lifetime = Some(if users.is_empty() { Lifetime::LongLived } else { Lifetime::Task });
+    let mut item = Item::new(
+        &format!("{}/{}", Turn::TOOLS, tool.name),
+        Turn::TOOLS,
+        source,
+        Trust::Trusted,
+        reason,
+        "",
+    );
+    item.section.lifetime = Some(if users.is_empty() {
+        Lifetime::LongLived
+    } else {
+        Lifetime::Task
+    });
     if tool.high_risk {
         item.section.meta = serde_json::json!({"risk": "high"});
     }
-    Item { form: Form::Tool(tool.clone(), users), ..item }
+    Item {
+        form: Form::Tool(tool.clone(), users),
+        ..item
+    }
 }
 
 pub fn describe(tool: &ToolSpec) -> String {
-    let name = if tool.high_risk { format!("{} (high risk)", tool.name) } else { tool.name.to_string() };
+    let name = if tool.high_risk {
+        format!("{} (high risk)", tool.name)
+    } else {
+        tool.name.to_string()
+    };
     line(&name, &tool.description)
 }
 
 fn line(name: &str, description: &str) -> String {
-    description.trim().lines().next().map_or(format!("- {name}"), |first| format!("- {name}: {first}"))
+    description
+        .trim()
+        .lines()
+        .next()
+        .map_or(format!("- {name}"), |first| format!("- {name}: {first}"))
 }

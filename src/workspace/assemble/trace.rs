@@ -12,16 +12,31 @@ use crate::{Result, import};
 const DEFAULT_OUTPUT_TOKENS: u32 = 4096;
 
 impl Assembler<'_> {
-    pub(super) fn finish(&self, mut items: Vec<Item>, api: Option<Api>, models: &Models) -> Result<Assembly> {
+    pub(super) fn finish(
+        &self,
+        mut items: Vec<Item>,
+        api: Option<Api>,
+        models: &Models,
+    ) -> Result<Assembly> {
         drop_unneeded_tools(&mut items);
         let mut items = with_derived_text(items);
         // The order in which they are sent.
         items.sort_by_key(|item| (item.role() != Role::System, item.unit.is_some()));
         let model = self.model(api);
-        let has_messages = items.iter().any(|item| item.is_sent() && item.role() != Role::System);
-        let api = api.unwrap_or(if model.contains("claude") && has_messages { Api::Anthropic } else { Api::OpenAi });
+        let has_messages = items
+            .iter()
+            .any(|item| item.is_sent() && item.role() != Role::System);
+        let api = api.unwrap_or(if model.contains("claude") && has_messages {
+            Api::Anthropic
+        } else {
+            Api::OpenAi
+        });
         let output = self.workspace.settings().max_output_tokens;
-        let request = api.body(&model, output.or((api == Api::Anthropic).then_some(DEFAULT_OUTPUT_TOKENS)), &items);
+        let request = api.body(
+            &model,
+            output.or((api == Api::Anthropic).then_some(DEFAULT_OUTPUT_TOKENS)),
+            &items,
+        );
         let mut line = json!({
             "promptscope": FORMAT_VERSION,
             "model": model,
@@ -34,10 +49,15 @@ impl Assembler<'_> {
         if let Value::Object(fields) = &mut line {
             fields.retain(|_, value| !value.is_null());
         }
-        let turn = import::load_lines("workspace", &line.to_string(), models)?.turn(1)?.clone();
+        let turn = import::load_lines("workspace", &line.to_string(), models)?
+            .turn(1)?
+            .clone();
         let sent = items.iter().filter(|item| item.is_sent());
-        let unresolved =
-            sent.flat_map(|item| item.unresolved.iter().map(|name| (item.section.id.clone(), name.clone())));
+        let unresolved = sent.flat_map(|item| {
+            item.unresolved
+                .iter()
+                .map(|name| (item.section.id.clone(), name.clone()))
+        });
         Ok(Assembly {
             turn,
             line,
@@ -50,11 +70,21 @@ impl Assembler<'_> {
 
     fn model(&self, api: Option<Api>) -> Name {
         let settings = self.workspace.settings();
-        let chosen = self.scenario.model.as_ref().or(self.bot.model.as_ref()).or(settings.model.as_ref());
+        let chosen = self
+            .scenario
+            .model
+            .as_ref()
+            .or(self.bot.model.as_ref())
+            .or(settings.model.as_ref());
         let is_claude = chosen.is_some_and(|model| model.contains("claude"));
         let (model, default) = match api {
-            Some(Api::Anthropic) if !is_claude => (settings.anthropic_model.as_ref().or(chosen), "claude-sonnet-4-5"),
-            Some(Api::OpenAi) if is_claude || chosen.is_none() => (settings.openai_model.as_ref().or(chosen), "gpt-4o"),
+            Some(Api::Anthropic) if !is_claude => (
+                settings.anthropic_model.as_ref().or(chosen),
+                "claude-sonnet-4-5",
+            ),
+            Some(Api::OpenAi) if is_claude || chosen.is_none() => {
+                (settings.openai_model.as_ref().or(chosen), "gpt-4o")
+            }
             _ => (chosen, "gpt-4o"),
         };
         model.cloned().unwrap_or(default.into())
@@ -63,14 +93,20 @@ impl Assembler<'_> {
 
 /// A tool is not offered without the instructions that came with it.
 fn drop_unneeded_tools(items: &mut [Item]) {
-    let sent: FxHashSet<Name> =
-        items.iter().filter(|item| item.is_sent()).map(|item| item.section.id.clone()).collect();
+    let sent: FxHashSet<Name> = items
+        .iter()
+        .filter(|item| item.is_sent())
+        .map(|item| item.section.id.clone())
+        .collect();
     for item in items.iter_mut().filter(|item| item.is_sent()) {
         if let Form::Tool(_, users) = &item.form
             && !users.is_empty()
             && !users.iter().any(|id| sent.contains(id))
         {
-            item.drop(&format!("needed by {}, which was dropped", users.join(", ")));
+            item.drop(&format!(
+                "needed by {}, which was dropped",
+                users.join(", ")
+            ));
         }
     }
 }
@@ -83,7 +119,11 @@ fn with_derived_text(items: Vec<Item>) -> Vec<Item> {
         let mut item = item.clone();
         match &item.form {
             Form::Heading(count) => {
-                item.section.role = items[index + 1..=index + count].iter().find(|item| has_content(item))?.section.role
+                item.section.role = items[index + 1..=index + count]
+                    .iter()
+                    .find(|item| has_content(item))?
+                    .section
+                    .role
             }
             Form::ToolSummary(others) if offered.is_empty() && others.is_empty() => return None,
             Form::ToolSummary(others) => {
@@ -102,13 +142,21 @@ fn sections(items: &[Item], api: Api) -> Vec<RecordedSection> {
         // A definition that is sent is found in the request by its name.
         Form::Tool(tool, _) => {
             let text = (!item.is_sent()).then(|| api.definition(tool).to_string().into());
-            RecordedSection { text, ..item.section.clone() }
+            RecordedSection {
+                text,
+                ..item.section.clone()
+            }
         }
         _ => item.section.clone(),
     };
     let section = |run: &[Item]| {
-        let Some((id, source)) = run[0].group.clone() else { return leaf(&run[0]) };
-        let members: Vec<&Item> = run.iter().filter(|item| !matches!(item.form, Form::Heading(_))).collect();
+        let Some((id, source)) = run[0].group.clone() else {
+            return leaf(&run[0]);
+        };
+        let members: Vec<&Item> = run
+            .iter()
+            .filter(|item| !matches!(item.form, Form::Heading(_)))
+            .collect();
         let sent = members.iter().filter(|item| item.is_sent()).count();
         let first = &members.first().map_or(&run[0], |item| item).section;
         RecordedSection {
@@ -116,12 +164,20 @@ fn sections(items: &[Item], api: Api) -> Vec<RecordedSection> {
             kind: first.kind.clone(),
             role: first.role,
             source: Some(source),
-            trust: first.trust.filter(|_| members.iter().all(|item| item.section.trust == first.trust)),
+            trust: first
+                .trust
+                .filter(|_| members.iter().all(|item| item.section.trust == first.trust)),
             reason: Some(format!("{sent} of {} sent", members.len()).into()),
-            lifetime: members.iter().filter_map(|item| item.section.lifetime).max(),
+            lifetime: members
+                .iter()
+                .filter_map(|item| item.section.lifetime)
+                .max(),
             children: run.iter().map(leaf).collect(),
             ..RecordedSection::default()
         }
     };
-    items.chunk_by(|a, b| a.group.is_some() && a.group == b.group).map(section).collect()
+    items
+        .chunk_by(|a, b| a.group.is_some() && a.group == b.group)
+        .map(section)
+        .collect()
 }

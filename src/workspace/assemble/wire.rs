@@ -17,22 +17,33 @@ pub enum Api {
 /// The sections of one role, joined by blank lines. The history is no part of it.
 pub fn joined(items: &[Item], role: Role) -> String {
     let is_text = |item: &&Item| item.unit.is_none() && !matches!(item.form, Form::Tool(..));
-    let texts = items.iter().filter(|item| item.is_sent() && item.role() == role).filter(is_text).map(Item::text);
+    let texts = items
+        .iter()
+        .filter(|item| item.is_sent() && item.role() == role)
+        .filter(is_text)
+        .map(Item::text);
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn offered(items: &[Item]) -> impl Iterator<Item = &ToolSpec> {
-    items.iter().filter(|item| item.is_sent()).filter_map(|item| match &item.form {
-        Form::Tool(tool, _) => Some(tool),
-        _ => None,
-    })
+    items
+        .iter()
+        .filter(|item| item.is_sent())
+        .filter_map(|item| match &item.form {
+            Form::Tool(tool, _) => Some(tool),
+            _ => None,
+        })
 }
 
 impl Api {
     pub(super) fn body(self, model: &str, max_output: Option<u32>, items: &[Item]) -> Value {
         let mut body = json!({"model": model});
         if let Some(most) = max_output {
-            body[if self == Api::OpenAi { "max_completion_tokens" } else { "max_tokens" }] = most.into();
+            body[if self == Api::OpenAi {
+                "max_completion_tokens"
+            } else {
+                "max_tokens"
+            }] = most.into();
         }
         let mut messages = Vec::new();
         for role in [Role::System, Role::User] {
@@ -42,7 +53,10 @@ impl Api {
                 (text, ..) => messages.push(json!({"role": role, "content": text})),
             }
         }
-        for item in items.iter().filter(|item| item.is_sent() && item.unit.is_some()) {
+        for item in items
+            .iter()
+            .filter(|item| item.is_sent() && item.unit.is_some())
+        {
             match self {
                 Api::OpenAi => add_for_openai(item, &mut messages),
                 Api::Anthropic => add_for_anthropic(item, &mut messages),
@@ -77,9 +91,11 @@ fn add_for_openai(item: &Item, messages: &mut Vec<Value>) {
     let mut message = json!({"role": item.role(), "content": item.text()});
     match &item.form {
         Form::Call(call) => {
-            let call =
-                json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": item.text()}});
-            if let Some(last) = messages.last_mut().filter(|last| last["role"] == "assistant") {
+            let call = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": item.text()}});
+            if let Some(last) = messages
+                .last_mut()
+                .filter(|last| last["role"] == "assistant")
+            {
                 return append(&mut last["tool_calls"], call);
             }
             (message["content"], message["tool_calls"]) = (Value::Null, json!([call]));
@@ -92,10 +108,18 @@ fn add_for_openai(item: &Item, messages: &mut Vec<Value>) {
 
 /// Blocks of one role share a message, and tool results are filed under `user`.
 fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
-    let role = if item.role() == Role::Assistant { "assistant" } else { "user" };
+    let role = if item.role() == Role::Assistant {
+        "assistant"
+    } else {
+        "user"
+    };
     let block = match &item.form {
-        Form::Call(call) => json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}),
-        Form::Result { call } => json!({"type": "tool_result", "tool_use_id": call, "content": item.text()}),
+        Form::Call(call) => {
+            json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
+        }
+        Form::Result { call } => {
+            json!({"type": "tool_result", "tool_use_id": call, "content": item.text()})
+        }
         _ => json!({"type": "text", "text": item.text()}),
     };
     match messages.last_mut().filter(|last| last["role"] == role) {
@@ -105,7 +129,9 @@ fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
             }
             append(&mut last["content"], block);
         }
-        None if block["type"] == "text" => messages.push(json!({"role": role, "content": block["text"]})),
+        None if block["type"] == "text" => {
+            messages.push(json!({"role": role, "content": block["text"]}))
+        }
         None => messages.push(json!({"role": role, "content": [block]})),
     }
 }

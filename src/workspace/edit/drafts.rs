@@ -44,20 +44,37 @@ impl Workspace {
     /// Begins an edit from the text that wins now. See [`Writer::resume`] to continue a kept one.
     pub fn begin(&self, target: &Target) -> Result<Draft> {
         let base = target.read(&self.root)?;
-        let start = base.clone().or_else(|| Some(self.beneath(target)?.text.to_string())).unwrap_or_default();
-        Ok(Draft { target: target.clone(), text: start.clone(), start, base, id: new_id(), resumed: None })
+        let start = base
+            .clone()
+            .or_else(|| Some(self.beneath(target)?.text.to_string()))
+            .unwrap_or_default();
+        Ok(Draft {
+            target: target.clone(),
+            text: start.clone(),
+            start,
+            base,
+            id: new_id(),
+            resumed: None,
+        })
     }
 
     /// This workspace with a draft laid over its files, for a preview.
     pub fn with_draft(&self, draft: &Draft) -> Result<Workspace> {
-        if draft.is_changed() { self.with_text(&draft.target, &draft.text) } else { Ok(self.clone()) }
+        if draft.is_changed() {
+            self.with_text(&draft.target, &draft.text)
+        } else {
+            Ok(self.clone())
+        }
     }
 
     /// The target's own text in this copy of the workspace, if it differs from the draft's base: a
     /// change from outside. The inner `None` means that the file has gone.
     pub fn conflict(&self, draft: &Draft) -> Option<Option<String>> {
         let file = self.files.texts.get(&draft.target.path()).map(Text::as_str);
-        let own = file.map(|file| draft.target.extract(file)).transpose().ok()?;
+        let own = file
+            .map(|file| draft.target.extract(file))
+            .transpose()
+            .ok()?;
         (own != draft.base).then_some(own)
     }
 }
@@ -71,7 +88,12 @@ impl Writer {
     fn lent_file(&self, draft: &Draft) -> PathBuf {
         let name = match &draft.target {
             Target::Persona { field, .. } => format!("{}.md", field.as_str()),
-            target => target.path().rsplit('/').next().unwrap_or_default().to_owned(),
+            target => target
+                .path()
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
         };
         self.draft_file(draft.id).with_extension("").join(name)
     }
@@ -109,15 +131,28 @@ impl Writer {
     /// The kept drafts of this workspace, newest first.
     pub fn drafts(&self) -> Vec<Draft> {
         let mut paths = disk::records(&self.store.join("drafts"));
-        paths.sort_by_cached_key(|path| std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok()));
-        paths.iter().filter_map(|path| self.read_draft(path).ok()).filter(Draft::is_changed).collect()
+        paths.sort_by_cached_key(|path| {
+            std::cmp::Reverse(path.metadata().and_then(|file| file.modified()).ok())
+        });
+        paths
+            .iter()
+            .filter_map(|path| self.read_draft(path).ok())
+            .filter(Draft::is_changed)
+            .collect()
     }
 
     /// The newest kept draft of a target, or else a fresh one. It gets an id of its own, since
     /// another copy of the program may still be at work on the kept one.
     pub fn resume(&self, workspace: &Workspace, target: &Target) -> Result<Draft> {
-        let kept = self.drafts().into_iter().find(|draft| draft.target == *target);
-        let resumed = kept.map(|kept| Draft { id: new_id(), resumed: Some((kept.id, kept.text.clone())), ..kept });
+        let kept = self
+            .drafts()
+            .into_iter()
+            .find(|draft| draft.target == *target);
+        let resumed = kept.map(|kept| Draft {
+            id: new_id(),
+            resumed: Some((kept.id, kept.text.clone())),
+            ..kept
+        });
         resumed.map_or_else(|| workspace.begin(target), Ok)
     }
 
@@ -133,13 +168,19 @@ impl Writer {
 
     /// The draft that was resumed goes, unless somebody has typed more into it.
     fn forget_resumed(&self, draft: &Draft) -> Result<()> {
-        let Some((id, text)) = &draft.resumed else { return Ok(()) };
+        let Some((id, text)) = &draft.resumed else {
+            return Ok(());
+        };
         match self.read_draft(&self.draft_file(*id)) {
             Ok(old) if old.text != *text => Ok(()),
             // Another program may still have the file open. It counts as unchanged until that saves again.
-            Ok(old) if self.lent_file(&old).exists() => {
-                disk::write_record(&self.draft_file(*id), &Draft { start: text.clone(), ..old })
-            }
+            Ok(old) if self.lent_file(&old).exists() => disk::write_record(
+                &self.draft_file(*id),
+                &Draft {
+                    start: text.clone(),
+                    ..old
+                },
+            ),
             Ok(_) => self.forget_draft(*id),
             Err(_) => Ok(()),
         }
@@ -152,11 +193,19 @@ impl Writer {
 
     fn remove_lent(&self, id: u64) -> Result<()> {
         let folder = self.draft_file(id).with_extension("");
-        if folder.exists() { std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder)) } else { Ok(()) }
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder).map_err(Error::io("remove", &folder))
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn new_id() -> u64 {
     static MADE: AtomicU64 = AtomicU64::new(0);
-    hash_of((std::process::id(), jiff::Timestamp::now(), MADE.fetch_add(1, Ordering::Relaxed)))
+    hash_of((
+        std::process::id(),
+        jiff::Timestamp::now(),
+        MADE.fetch_add(1, Ordering::Relaxed),
+    ))
 }

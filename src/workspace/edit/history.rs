@@ -46,7 +46,9 @@ impl Writer {
     pub(super) fn lock(&self) -> Result<File> {
         disk::create_private(&self.store)?;
         let path = self.store.join("lock");
-        File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", &path))
+        File::create(&path)
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(Error::io("lock", &path))
     }
 
     /// Writes what `change` makes of the file's bytes, and returns whether they differ.
@@ -64,9 +66,16 @@ impl Writer {
         }
         disk::require_writable(&real, path)?;
         let (action, path) = (action.to_owned(), path.to_owned());
-        let entry =
-            Entry { action, path, before: hash(before.as_deref()), after: hash(Some(&after)), link: None, mode: None };
-        self.record(&entry, before.as_deref(), || disk::write(&real, &after)).map(|()| true)
+        let entry = Entry {
+            action,
+            path,
+            before: hash(before.as_deref()),
+            after: hash(Some(&after)),
+            link: None,
+            mode: None,
+        };
+        self.record(&entry, before.as_deref(), || disk::write(&real, &after))
+            .map(|()| true)
     }
 
     /// Removes the file, or the link that stands in its place, and returns whether there was one.
@@ -80,8 +89,16 @@ impl Writer {
             disk::require_writable(&own, path)?;
         }
         let (action, path, mode) = ("reset".to_owned(), path.to_owned(), platform::mode(&own));
-        let entry = Entry { action, path, before: hash(before.as_deref()), after: None, link, mode };
-        self.record(&entry, before.as_deref(), || disk::remove(&own)).map(|()| true)
+        let entry = Entry {
+            action,
+            path,
+            before: hash(before.as_deref()),
+            after: None,
+            link,
+            mode,
+        };
+        self.record(&entry, before.as_deref(), || disk::remove(&own))
+            .map(|()| true)
     }
 
     /// The path with its folders resolved, but not its last part.
@@ -91,11 +108,21 @@ impl Writer {
     }
 
     /// The record comes first, so that a crash cannot leave a change without one.
-    fn record(&self, entry: &Entry, before: Option<&[u8]>, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn record(
+        &self,
+        entry: &Entry,
+        before: Option<&[u8]>,
+        change: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let folder = self.store.join("undo");
-        let last = disk::records(&folder).iter().rev().find_map(|path| path.file_stem()?.to_str()?.parse::<u64>().ok());
+        let last = disk::records(&folder)
+            .iter()
+            .rev()
+            .find_map(|path| path.file_stem()?.to_str()?.parse::<u64>().ok());
         let record = folder.join(format!("{:010}.json", last.unwrap_or(0) + 1));
-        before.map_or(Ok(()), |bytes| disk::write(&record.with_extension("before"), bytes))?;
+        before.map_or(Ok(()), |bytes| {
+            disk::write(&record.with_extension("before"), bytes)
+        })?;
         disk::write_record(&record, entry)?;
         // If even this fails, undo will see that the change never happened.
         change().inspect_err(|_| drop(forget(&record)))
@@ -105,7 +132,10 @@ impl Writer {
     pub fn undo(&self) -> Result<Undone> {
         let _lock = self.lock()?;
         let (record, entry) = self.last_change()?;
-        let (own, before) = (self.own_place(&entry.path)?, record.with_extension("before"));
+        let (own, before) = (
+            self.own_place(&entry.path)?,
+            record.with_extension("before"),
+        );
         let bytes = disk::bytes(&own)?;
         let (now, mut kept) = (hash(bytes.as_deref()), None);
         if now == entry.after && (entry.link.is_none() || !own.is_symlink()) {
@@ -114,35 +144,57 @@ impl Writer {
             }
             self.restore(&entry, &own, &before)?;
         } else if now != entry.before {
-            let copy = entry.before.map(|_| format!("; the text from before is in {}", before.display()));
+            let copy = entry
+                .before
+                .map(|_| format!("; the text from before is in {}", before.display()));
             let message = format!(
                 "has changed since that {}, so it is left as it is (`promptscope undo --skip` goes past it)",
                 entry.action
             );
-            return Err(Error::invalid(Path::new(&entry.path), None, message + &copy.unwrap_or_default()));
+            return Err(Error::invalid(
+                Path::new(&entry.path),
+                None,
+                message + &copy.unwrap_or_default(),
+            ));
         }
         forget(&record)?;
-        Ok(Undone { action: entry.action, path: entry.path, kept })
+        Ok(Undone {
+            action: entry.action,
+            path: entry.path,
+            kept,
+        })
     }
 
     /// Forgets the last change without taking it back, so that the one before can be reached.
     pub fn skip(&self) -> Result<Undone> {
         let _lock = self.lock()?;
         let (record, entry) = self.last_change()?;
-        let kept = entry.before.map(|name| self.store.join("undone").join(name));
-        if let Some((kept, bytes)) = kept.as_ref().zip(disk::bytes(&record.with_extension("before"))?) {
+        let kept = entry
+            .before
+            .map(|name| self.store.join("undone").join(name));
+        if let Some((kept, bytes)) = kept
+            .as_ref()
+            .zip(disk::bytes(&record.with_extension("before"))?)
+        {
             disk::write(kept, &bytes)?;
         }
-        forget(&record).map(|()| Undone { action: entry.action, path: entry.path, kept })
+        forget(&record).map(|()| Undone {
+            action: entry.action,
+            path: entry.path,
+            kept,
+        })
     }
 
     /// The texts that overrides had before the latest saves and resets, newest first.
     pub fn replaced_texts(&self) -> Vec<(Target, String)> {
-        let replaced = disk::records(&self.store.join("undo")).into_iter().rev().filter_map(|record| {
-            let target =
-                Some(Target::at(&disk::read_record::<Entry>(&record).ok()?.path)).filter(Target::is_override)?;
-            Some((target, read_plain(&record.with_extension("before")).ok()??))
-        });
+        let replaced = disk::records(&self.store.join("undo"))
+            .into_iter()
+            .rev()
+            .filter_map(|record| {
+                let target = Some(Target::at(&disk::read_record::<Entry>(&record).ok()?.path))
+                    .filter(Target::is_override)?;
+                Some((target, read_plain(&record.with_extension("before")).ok()??))
+            });
         replaced.take(MOST_RECALLED).collect()
     }
 
@@ -154,18 +206,25 @@ impl Writer {
 
     fn restore(&self, entry: &Entry, own: &Path, kept: &Path) -> Result<()> {
         if let Some(link) = &entry.link {
-            own.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::io("restore", own))?;
+            own.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .map_err(Error::io("restore", own))?;
             return platform::symlink(link, own).map_err(Error::io("restore", own));
         }
         let real = disk::resolve(&self.root, Path::new(&entry.path))?;
         if entry.before.is_none() {
             disk::remove(&real)?;
             // An empty folder would still count as a bot. Removing one that is not empty just fails.
-            real.parent().filter(|_| entry.action == "create").inspect(|folder| drop(fs::remove_dir(folder)));
+            real.parent()
+                .filter(|_| entry.action == "create")
+                .inspect(|folder| drop(fs::remove_dir(folder)));
             return Ok(());
         }
         disk::write(&real, &fs::read(kept).map_err(Error::io("read", kept))?)?;
-        entry.mode.map_or(Ok(()), |mode| platform::set_mode(&real, mode)).map_err(Error::io("restore", &real))
+        entry
+            .mode
+            .map_or(Ok(()), |mode| platform::set_mode(&real, mode))
+            .map_err(Error::io("restore", &real))
     }
 }
 

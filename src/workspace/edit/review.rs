@@ -19,16 +19,31 @@ pub struct Warning {
 impl Workspace {
     /// The variables that a target can use in the selected scenario. `None` if it is not a template.
     pub fn bindings(&self, target: &Target, selection: &Selection) -> Option<Bindings> {
-        let (key, scenario) = (self.key_of(target)?, self.inputs(selection).unwrap_or_default());
+        let (key, scenario) = (
+            self.key_of(target)?,
+            self.inputs(selection).unwrap_or_default(),
+        );
         let stand_in = Bot::default();
-        let bot = target.bot().or(scenario.bot.as_deref()).and_then(|bot| self.bot(bot).ok()).unwrap_or(&stand_in);
-        Some(Bindings::declared(key, matches!(target, Target::Advanced { .. }), &self.values(key, bot, &scenario)))
+        let bot = target
+            .bot()
+            .or(scenario.bot.as_deref())
+            .and_then(|bot| self.bot(bot).ok())
+            .unwrap_or(&stand_in);
+        Some(Bindings::declared(
+            key,
+            matches!(target, Target::Advanced { .. }),
+            &self.values(key, bot, &scenario),
+        ))
     }
 
     /// The variables that a target can use in the replay of a recorded section.
     pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
         let sent = section.whole_text();
-        Some(self.recorded_bindings(section.template()?, sent, Some(matches!(target, Target::Advanced { .. }))))
+        Some(self.recorded_bindings(
+            section.template()?,
+            sent,
+            Some(matches!(target, Target::Advanced { .. })),
+        ))
     }
 
     /// Fails if a save would be refused, whatever the text.
@@ -38,24 +53,55 @@ impl Workspace {
     }
 
     /// What is wrong with a template's variables or, for any other file, its mistakes.
-    pub fn warnings(&self, target: &Target, text: &str, bindings: Option<&Bindings>) -> Vec<Warning> {
+    pub fn warnings(
+        &self,
+        target: &Target,
+        text: &str,
+        bindings: Option<&Bindings>,
+    ) -> Vec<Warning> {
         let (Some(key), Some(bindings)) = (self.key_of(target), bindings) else {
-            let problems = self.with_text(target, text).map(|changed| changed.problems().to_vec());
-            let own = problems.into_iter().flatten().filter(|problem| problem.path == target.path());
-            return own.map(|problem| Warning { line: problem.line, message: problem.message }).collect();
+            let problems = self
+                .with_text(target, text)
+                .map(|changed| changed.problems().to_vec());
+            let own = problems
+                .into_iter()
+                .flatten()
+                .filter(|problem| problem.path == target.path());
+            return own
+                .map(|problem| Warning {
+                    line: problem.line,
+                    message: problem.message,
+                })
+                .collect();
         };
         let mut warnings = Vec::new();
         let (mut seen, mut line, mut counted) = (FxHashSet::default(), 1, 0);
-        for name in bindings.render(text).unresolved.iter().filter(|name| seen.insert(name.written.clone())) {
+        for name in bindings
+            .render(text)
+            .unresolved
+            .iter()
+            .filter(|name| seen.insert(name.written.clone()))
+        {
             line += text[counted..name.source.start].matches('\n').count();
             counted = name.source.start;
-            warnings.push(Warning { line: Some(line), message: name.message() });
+            warnings.push(Warning {
+                line: Some(line),
+                message: name.message(),
+            });
         }
         let missing = key.missing_from(text).into_iter();
-        let missing = missing.map(|name| format!("{{{name}}} is missing; the call is useless without it"));
-        let lost = if key.replaced_by == Some(OwnFile::Advanced) { lost_tags(text) } else { Vec::new() };
+        let missing =
+            missing.map(|name| format!("{{{name}}} is missing; the call is useless without it"));
+        let lost = if key.replaced_by == Some(OwnFile::Advanced) {
+            lost_tags(text)
+        } else {
+            Vec::new()
+        };
         let lost = lost.into_iter().map(|(_, message)| message);
-        warnings.extend(missing.chain(lost).map(|message| Warning { line: None, message }));
+        warnings.extend(missing.chain(lost).map(|message| Warning {
+            line: None,
+            message,
+        }));
         warnings
     }
 }

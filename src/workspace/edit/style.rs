@@ -27,10 +27,17 @@ fn with_endings_of(old: &str, text: &str) -> String {
     if crlf == 0 {
         return text.to_owned();
     }
-    let usual = if 2 * crlf >= old.matches('\n').count() { "\r\n" } else { "\n" };
+    let usual = if 2 * crlf >= old.matches('\n').count() {
+        "\r\n"
+    } else {
+        "\n"
+    };
     let (old_plain, text) = (old.replace("\r\n", "\n"), text.replace("\r\n", "\n"));
-    let [old, before, after] = [old, &old_plain, &text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&before, &after);
+    let [old, before, after] =
+        [old, &old_plain, &text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = TextDiff::configure()
+        .timeout(DIFF_PATIENCE)
+        .diff_slices(&before, &after);
     let pieces = diff.ops().iter().map(|op| match op.tag() {
         DiffTag::Equal => old[op.old_range()].concat(),
         _ => after[op.new_range()].concat().replace('\n', usual),

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::toml_field;
 use crate::model::{Name, Section, Text, Turn};
 use crate::text::parse_toml;
-use crate::workspace::files::{ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file, split_line};
+use crate::workspace::files::{
+    ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file, split_line,
+};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bot, Key, Winner, Workspace, names};
 use crate::{Error, Result};
@@ -49,7 +51,11 @@ pub enum PersonaField {
 }
 
 impl PersonaField {
-    pub const ALL: [PersonaField; 3] = [PersonaField::Role, PersonaField::Goal, PersonaField::Instructions];
+    pub const ALL: [PersonaField; 3] = [
+        PersonaField::Role,
+        PersonaField::Goal,
+        PersonaField::Instructions,
+    ];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -60,7 +66,9 @@ impl PersonaField {
     }
 
     pub fn named(name: &str) -> Option<PersonaField> {
-        PersonaField::ALL.into_iter().find(|field| field.as_str() == name)
+        PersonaField::ALL
+            .into_iter()
+            .find(|field| field.as_str() == name)
     }
 
     pub fn of(self, bot: &Bot) -> &str {
@@ -74,7 +82,10 @@ impl PersonaField {
 
 impl Target {
     pub fn key(key: &str, bot: Option<&str>) -> Target {
-        Target::Key { key: key.into(), bot: bot.map(Name::from) }
+        Target::Key {
+            key: key.into(),
+            bot: bot.map(Name::from),
+        }
     }
 
     /// The most specific target that has this relative path.
@@ -82,13 +93,17 @@ impl Target {
         let stem = |name: &str, extension| name.strip_suffix(extension).map(Name::from);
         let known = match path.split('/').collect::<Vec<_>>()[..] {
             ["prompts", name] => stem(name, ".md").map(|key| Target::Key { key, bot: None }),
-            ["bots", bot, "prompts", name] => stem(name, ".md").map(|key| Target::key(&key, Some(bot))),
+            ["bots", bot, "prompts", name] => {
+                stem(name, ".md").map(|key| Target::key(&key, Some(bot)))
+            }
             ["bots", bot, SYSTEM] => Some(Target::System { bot: bot.into() }),
             ["bots", bot, ADVANCED] => Some(Target::Advanced { bot: bot.into() }),
             ["scenarios", name] => stem(name, ".toml").map(|name| Target::Scenario { name }),
             _ => None,
         };
-        known.unwrap_or_else(|| Target::File { path: path.to_owned() })
+        known.unwrap_or_else(|| Target::File {
+            path: path.to_owned(),
+        })
     }
 
     /// The file that a save writes, relative to the workspace.
@@ -106,7 +121,9 @@ impl Target {
     /// Such as "role, for ops".
     pub fn label(&self) -> String {
         match self {
-            Target::Key { key, bot } => format!("{key}, for {}", bot.as_deref().unwrap_or("the workspace")),
+            Target::Key { key, bot } => {
+                format!("{key}, for {}", bot.as_deref().unwrap_or("the workspace"))
+            }
             Target::System { bot } => format!("system prompt of {bot}"),
             Target::Advanced { bot } => format!("advanced prompt of {bot}"),
             Target::Persona { bot, field } => format!("persona {} of {bot}", field.as_str()),
@@ -118,14 +135,19 @@ impl Target {
     pub fn bot(&self) -> Option<&str> {
         match self {
             Target::Key { bot, .. } => bot.as_deref(),
-            Target::System { bot } | Target::Advanced { bot } | Target::Persona { bot, .. } => Some(bot),
+            Target::System { bot } | Target::Advanced { bot } | Target::Persona { bot, .. } => {
+                Some(bot)
+            }
             Target::Scenario { .. } | Target::File { .. } => None,
         }
     }
 
     /// Whether it lies over other text, so that it can be reset.
     pub fn is_override(&self) -> bool {
-        matches!(self, Target::Key { .. } | Target::System { .. } | Target::Advanced { .. })
+        matches!(
+            self,
+            Target::Key { .. } | Target::System { .. } | Target::Advanced { .. }
+        )
     }
 
     /// Refuses a name that would make its path lead somewhere else.
@@ -134,7 +156,9 @@ impl Target {
         match self {
             Target::Key { key, .. } => names::check("key", key),
             Target::Scenario { name } => names::check("scenario", name),
-            Target::File { path } => path.split('/').try_for_each(|part| names::check("file", part)),
+            Target::File { path } => path
+                .split('/')
+                .try_for_each(|part| names::check("file", part)),
             _ => Ok(()),
         }
     }
@@ -142,7 +166,9 @@ impl Target {
     /// Its text within the text of its file, as an editor shows it: without the final newline.
     pub(super) fn extract(&self, file: &str) -> Result<String> {
         let text = match self {
-            Target::Persona { field, .. } => field.of(&parse_toml(file, Path::new(&self.path()))?).to_owned(),
+            Target::Persona { field, .. } => field
+                .of(&parse_toml(file, Path::new(&self.path()))?)
+                .to_owned(),
             _ => file.to_owned(),
         };
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
@@ -157,14 +183,17 @@ impl Target {
             }
             return toml_field::set(file, &self.path(), field.as_str(), text.into());
         }
-        let ends = !text.is_empty() && file.is_none_or(|file| file.is_empty() || file.ends_with('\n'));
+        let ends =
+            !text.is_empty() && file.is_none_or(|file| file.is_empty() || file.ends_with('\n'));
         Ok(format!("{text}{}", if ends { "\n" } else { "" }))
     }
 
     /// Its text on disk at this moment. `None` if its file does not exist.
     pub(super) fn read(&self, root: &Path) -> Result<Option<String>> {
         self.check()?;
-        read_plain(&root.join(self.path()))?.map(|file| self.extract(&file)).transpose()
+        read_plain(&root.join(self.path()))?
+            .map(|file| self.extract(&file))
+            .transpose()
     }
 }
 
@@ -172,24 +201,42 @@ impl Workspace {
     /// What `e` edits on a section of an assembled or recorded turn: its template at the layer of the
     /// turn's bot, or else the file of this workspace that it names as its source.
     pub fn target_of(&self, turn: &Turn, section: &Section) -> Option<Target> {
-        let Some(key) = section.template().and_then(|template| self.key(&template.key).ok()) else {
+        let Some(key) = section
+            .template()
+            .and_then(|template| self.key(&template.key).ok())
+        else {
             let path = split_line(&section.source.value).0;
             return self.text(path).map(|_| Target::at(path));
         };
         let bot = self.bot_of(turn, section);
-        let own = self.winner(key, bot).target.filter(|target| !matches!(target, Target::Key { .. }));
+        let own = self
+            .winner(key, bot)
+            .target
+            .filter(|target| !matches!(target, Target::Key { .. }));
         Some(own.unwrap_or_else(|| Target::key(&key.name, bot)))
     }
 
     /// Everything that can be edited for a bot, or for the workspace itself, keys first.
     pub fn targets(&self, bot: Option<&str>) -> Vec<Target> {
-        let mut targets: Vec<_> = self.keys().iter().map(|key| Target::key(&key.name, bot)).collect();
+        let mut targets: Vec<_> = self
+            .keys()
+            .iter()
+            .map(|key| Target::key(&key.name, bot))
+            .collect();
         if let Some(bot) = bot {
-            targets.extend([Target::System { bot: bot.into() }, Target::Advanced { bot: bot.into() }]);
-            targets.extend(PersonaField::ALL.map(|field| Target::Persona { bot: bot.into(), field }));
+            targets.extend([
+                Target::System { bot: bot.into() },
+                Target::Advanced { bot: bot.into() },
+            ]);
+            targets.extend(PersonaField::ALL.map(|field| Target::Persona {
+                bot: bot.into(),
+                field,
+            }));
             targets.push(Target::at(&bot_file(bot, "bot.toml")));
         }
-        let shared = self.paths().filter(|path| !path.starts_with("bots/") && !path.starts_with("prompts/"));
+        let shared = self
+            .paths()
+            .filter(|path| !path.starts_with("bots/") && !path.starts_with("prompts/"));
         targets.extend(shared.map(Target::at));
         targets
     }
@@ -202,8 +249,14 @@ impl Workspace {
             Target::Advanced { .. } => OwnFile::Advanced,
             _ => return None,
         };
-        let pipeline = self.bot(target.bot()?).and_then(|bot| self.settings().pipeline(bot.mode())).ok();
-        let replaced = self.keys().iter().filter(|key| key.replaced_by == Some(file));
+        let pipeline = self
+            .bot(target.bot()?)
+            .and_then(|bot| self.settings().pipeline(bot.mode()))
+            .ok();
+        let replaced = self
+            .keys()
+            .iter()
+            .filter(|key| key.replaced_by == Some(file));
         replaced.min_by_key(|key| !pipeline.is_some_and(|pipeline| pipeline.uses(&key.name)))
     }
 
@@ -232,20 +285,36 @@ impl Workspace {
     pub fn with_text(&self, target: &Target, text: &str) -> Result<Workspace> {
         let file = target.embed(text, self.files.texts.get(&target.path()).map(Text::as_str))?;
         let mut files = (*self.files).clone();
-        files.problems.retain(|problem| problem.path != target.path());
-        files.texts.insert(target.path(), file.replace("\r\n", "\n").into());
+        files
+            .problems
+            .retain(|problem| problem.path != target.path());
+        files
+            .texts
+            .insert(target.path(), file.replace("\r\n", "\n").into());
         Ok(Workspace::of(files, self.root.clone()))
     }
 
     /// The override that a command names, spelt as the workspace spells it.
     pub fn named_override(&self, key: &str, bot: Option<&str>) -> Result<Target> {
-        let bot = bot.map(|bot| self.bot(bot)).transpose()?.map(|bot| bot.id.clone());
+        let bot = bot
+            .map(|bot| self.bot(bot))
+            .transpose()?
+            .map(|bot| bot.id.clone());
         match (key.trim_end_matches(".md"), bot) {
-            (name, bot) if self.key(name).is_ok() => Ok(Target::Key { key: self.key(name)?.name.clone(), bot }),
+            (name, bot) if self.key(name).is_ok() => Ok(Target::Key {
+                key: self.key(name)?.name.clone(),
+                bot,
+            }),
             ("system", Some(bot)) => Ok(Target::System { bot }),
             ("advanced", Some(bot)) => Ok(Target::Advanced { bot }),
-            ("system" | "advanced", None) => Err(Error::Refused(format!("`{key}` belongs to a bot; add --bot"))),
-            _ => Err(Error::Refused(names::unknown("key", key, self.keys().iter().map(|key| &*key.name)))),
+            ("system" | "advanced", None) => Err(Error::Refused(format!(
+                "`{key}` belongs to a bot; add --bot"
+            ))),
+            _ => Err(Error::Refused(names::unknown(
+                "key",
+                key,
+                self.keys().iter().map(|key| &*key.name),
+            ))),
         }
     }
 }

@@ -10,23 +10,42 @@ use crate::{Error, Result};
 /// A table in the field's place stays a table if `value` is one, with its comments.
 pub fn set(file: &str, path: &str, field: &str, value: Value) -> Result<String> {
     let mut document: DocumentMut = file.parse().map_err(|error: toml_edit::TomlError| {
-        let line = error.span().map(|span| line_of(file.as_bytes(), span.start));
-        Error::invalid(Path::new(path), line, format!("{}; fix that first", error.message().trim_end()))
+        let line = error
+            .span()
+            .map(|span| line_of(file.as_bytes(), span.start));
+        Error::invalid(
+            Path::new(path),
+            line,
+            format!("{}; fix that first", error.message().trim_end()),
+        )
     })?;
     if document.is_empty() {
         // Comments with no field under them would end up below the new one.
-        let gap = if file.is_empty() || file.ends_with('\n') { "" } else { "\n" };
+        let gap = if file.is_empty() || file.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         return Ok(format!("{file}{gap}{field} = {value}\n"));
     }
     assign(&mut document[field], value);
     let text = document.to_string();
-    Ok(if file.ends_with('\n') { text } else { text.trim_end_matches('\n').to_owned() })
+    Ok(if file.ends_with('\n') {
+        text
+    } else {
+        text.trim_end_matches('\n').to_owned()
+    })
 }
 
 fn assign(item: &mut Item, mut value: Value) {
     if let (Some(fields), true) = (value.as_inline_table(), item.is_table_like()) {
-        return fields.iter().for_each(|(name, value)| assign(&mut item[name], value.clone()));
+        return fields
+            .iter()
+            .for_each(|(name, value)| assign(&mut item[name], value.clone()));
     }
-    *value.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+    *value.decor_mut() = item
+        .as_value()
+        .map(|old| old.decor().clone())
+        .unwrap_or_default();
     *item = Item::Value(value);
 }

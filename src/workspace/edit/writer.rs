@@ -36,7 +36,10 @@ pub enum Saved {
 impl Writer {
     pub fn new(workspace: &Workspace, folders: &Folders) -> Writer {
         let id = xxh3_64(workspace.root.as_os_str().as_encoded_bytes());
-        Writer { root: workspace.root.clone(), store: folders.data.join(format!("workspaces/{id:016x}")) }
+        Writer {
+            root: workspace.root.clone(),
+            store: folders.data.join(format!("workspaces/{id:016x}")),
+        }
     }
 
     /// Unless it succeeds, the draft stays kept. To go on editing afterwards, begin a new one.
@@ -50,15 +53,24 @@ impl Writer {
         if theirs != draft.base && theirs.as_ref() != Some(&draft.text) {
             return Ok(Saved::Conflict { theirs });
         }
-        let written = self.rewrite("save", &target.path(), |file| target.embed(&draft.text, file))?;
+        let written = self.rewrite("save", &target.path(), |file| {
+            target.embed(&draft.text, file)
+        })?;
         self.discard(draft)?;
-        Ok(if written { Saved::Written } else { Saved::Unchanged })
+        Ok(if written {
+            Saved::Written
+        } else {
+            Saved::Unchanged
+        })
     }
 
     /// Makes `text` the whole of an override, even if it equals what shows through.
     pub fn set(&self, target: &Target, text: &str) -> Result<()> {
         let (path, _lock) = (self.override_path(target)?, self.lock()?);
-        self.replace("save", &path, |old| within_limit(&path, encode_like(old.unwrap_or_default(), text))).map(drop)
+        self.replace("save", &path, |old| {
+            within_limit(&path, encode_like(old.unwrap_or_default(), text))
+        })
+        .map(drop)
     }
 
     /// Removes an override, and returns whether there was one.
@@ -69,8 +81,16 @@ impl Writer {
 
     fn override_path(&self, target: &Target) -> Result<String> {
         target.check()?;
-        let refusal = || Error::Refused(format!("{} is not an override; there is nothing beneath it", target.label()));
-        target.is_override().then(|| target.path()).ok_or_else(refusal)
+        let refusal = || {
+            Error::Refused(format!(
+                "{} is not an override; there is nothing beneath it",
+                target.label()
+            ))
+        };
+        target
+            .is_override()
+            .then(|| target.path())
+            .ok_or_else(refusal)
     }
 
     pub fn create_bot(&self, id: &str, mode: &str) -> Result<()> {
@@ -84,18 +104,31 @@ impl Writer {
     }
 
     /// A new scenario with this text, or else with a message for `bot` to start from.
-    pub fn create_scenario(&self, name: &str, bot: Option<&str>, text: Option<&str>) -> Result<Target> {
+    pub fn create_scenario(
+        &self,
+        name: &str,
+        bot: Option<&str>,
+        text: Option<&str>,
+    ) -> Result<Target> {
         let target = Target::Scenario { name: name.into() };
         target.check()?;
-        let bot = bot.map(|bot| format!("bot = {}\n", Value::from(bot))).unwrap_or_default();
-        let blank = format!("{bot}task = \"\"\n\n[[messages]]\nrole = \"user\"\ncontent = \"Hello.\"\n\n[context]\n");
-        self.create(&target.path(), text.unwrap_or(&blank)).map(|()| target)
+        let bot = bot
+            .map(|bot| format!("bot = {}\n", Value::from(bot)))
+            .unwrap_or_default();
+        let blank = format!(
+            "{bot}task = \"\"\n\n[[messages]]\nrole = \"user\"\ncontent = \"Hello.\"\n\n[context]\n"
+        );
+        self.create(&target.path(), text.unwrap_or(&blank))
+            .map(|()| target)
     }
 
     fn create(&self, path: &str, text: &str) -> Result<()> {
         let _lock = self.lock()?;
         let taken = || Error::invalid(Path::new(path), None, "exists already; choose another name");
-        self.rewrite("create", path, |file| file.map_or(Ok(text.to_owned()), |_| Err(taken()))).map(drop)
+        self.rewrite("create", path, |file| {
+            file.map_or(Ok(text.to_owned()), |_| Err(taken()))
+        })
+        .map(drop)
     }
 
     /// Turning it off keeps `advanced.md`.
@@ -113,12 +146,22 @@ impl Writer {
         })
     }
 
-    fn switch(&self, bot: &str, field: &str, value: impl FnOnce(Option<&toml::Value>) -> Value) -> Result<()> {
+    fn switch(
+        &self,
+        bot: &str,
+        field: &str,
+        value: impl FnOnce(Option<&toml::Value>) -> Value,
+    ) -> Result<()> {
         names::check("bot", bot)?;
         let (path, _lock) = (bot_file(bot, "bot.toml"), self.lock()?);
         let change = |file: Option<&str>| {
             let old: toml::Table = file.unwrap_or_default().parse().unwrap_or_default();
-            toml_field::set(file.unwrap_or_default(), &path, field, value(old.get(field)))
+            toml_field::set(
+                file.unwrap_or_default(),
+                &path,
+                field,
+                value(old.get(field)),
+            )
         };
         self.rewrite("switch", &path, change).map(drop)
     }
@@ -126,14 +169,23 @@ impl Writer {
     /// Draws a new salt, which gives every bot a new suffix.
     pub fn publish(&self) -> Result<()> {
         let (salt, _lock) = (new_salt()?, self.lock()?);
-        let change = |file: Option<&str>| toml_field::set(file.unwrap_or_default(), SETTINGS, "salt", salt.into());
+        let change = |file: Option<&str>| {
+            toml_field::set(file.unwrap_or_default(), SETTINGS, "salt", salt.into())
+        };
         self.rewrite("publish", SETTINGS, change).map(drop)
     }
 
     /// Changes a file as plain text, and writes it back in its own encoding and line endings.
-    fn rewrite(&self, action: &str, path: &str, change: impl FnOnce(Option<&str>) -> Result<String>) -> Result<bool> {
+    fn rewrite(
+        &self,
+        action: &str,
+        path: &str,
+        change: impl FnOnce(Option<&str>) -> Result<String>,
+    ) -> Result<bool> {
         self.replace(action, path, |old| {
-            let text = old.map(|bytes| read_text(bytes, Path::new(path))).transpose()?;
+            let text = old
+                .map(|bytes| read_text(bytes, Path::new(path)))
+                .transpose()?;
             let changed = change(text.map(|text| text.replace("\r\n", "\n")).as_deref())?;
             within_limit(path, encode_like(old.unwrap_or_default(), &changed))
         })
@@ -150,6 +202,7 @@ fn within_limit(path: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
 
 pub fn new_salt() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Error::Refused(format!("cannot draw a random salt: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::Refused(format!("cannot draw a random salt: {error}")))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

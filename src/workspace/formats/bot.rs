@@ -39,7 +39,10 @@ pub struct Bot {
 
 impl Bot {
     pub fn name(&self) -> &str {
-        self.name.as_deref().or(self.chosen()).unwrap_or("Assistant")
+        self.name
+            .as_deref()
+            .or(self.chosen())
+            .unwrap_or("Assistant")
     }
 
     pub fn mode(&self) -> &str {
@@ -61,7 +64,12 @@ impl Bot {
 
     /// Whether it lists the skill. `None` if it has no list.
     pub fn lists(&self, skill: &str) -> Option<bool> {
-        Some(self.skills.as_ref()?.iter().any(|entry| covers(entry, skill)))
+        Some(
+            self.skills
+                .as_ref()?
+                .iter()
+                .any(|entry| covers(entry, skill)),
+        )
     }
 
     /// Whether `switchToState` is offered. Only advanced mode can turn it off.
@@ -74,7 +82,9 @@ fn reasoning<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String
     match String::deserialize(deserializer)?.to_lowercase().as_str() {
         known @ ("planning" | "adaptive") => Ok(Some(known.to_owned())),
         "" | "none" => Ok(None),
-        other => Err(de::Error::custom(format!("unknown reasoning `{other}`; use planning or adaptive"))),
+        other => Err(de::Error::custom(format!(
+            "unknown reasoning `{other}`; use planning or adaptive"
+        ))),
     }
 }
 
@@ -82,11 +92,16 @@ fn reasoning<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String
 fn is_switched_off<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     let on = match Value::deserialize(deserializer)? {
         Value::Boolean(on) => Some(on),
-        Value::Array(names) => names.iter().all(|name| name.as_str() == Some(SYSTEM_TOOL)).then_some(!names.is_empty()),
+        Value::Array(names) => names
+            .iter()
+            .all(|name| name.as_str() == Some(SYSTEM_TOOL))
+            .then_some(!names.is_empty()),
         Value::Table(switches) if switches.keys().all(|name| name == SYSTEM_TOOL) => {
             switches.get(SYSTEM_TOOL).map_or(Some(true), Value::as_bool)
         }
         _ => None,
     };
-    on.map(|on| !on).ok_or_else(|| de::Error::custom(format!("write [\"{SYSTEM_TOOL}\"], or [] to turn it off")))
+    on.map(|on| !on).ok_or_else(|| {
+        de::Error::custom(format!("write [\"{SYSTEM_TOOL}\"], or [] to turn it off"))
+    })
 }

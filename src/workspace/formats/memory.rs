@@ -44,5 +44,10 @@ struct File {
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Memory>> {
     let entries = parse_toml::<File>(text, path)?.memory.into_iter();
-    Ok(entries.map(|memory| Memory { path: path.display().to_string(), ..memory }).collect())
+    Ok(entries
+        .map(|memory| Memory {
+            path: path.display().to_string(),
+            ..memory
+        })
+        .collect())
 }

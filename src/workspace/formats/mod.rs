@@ -41,30 +41,55 @@ pub struct Content {
 
 impl Content {
     pub fn parse(files: &Files) -> Content {
-        let mut parser = Parser { files, problems: files.problems.clone() };
+        let mut parser = Parser {
+            files,
+            problems: files.problems.clone(),
+        };
         let mut content = Content {
-            settings: parser.parse(SETTINGS, Settings::parse).unwrap_or_else(Settings::builtin),
+            settings: parser
+                .parse(SETTINGS, Settings::parse)
+                .unwrap_or_else(Settings::builtin),
             tools: parser.parse(REGISTRY, tools::parse).unwrap_or_default(),
             ..Content::default()
         };
         for id in &files.bots {
-            let bot = parser.parse(&bot_file(id, "bot.toml"), parse_toml).unwrap_or_default();
-            content.bots.push(Bot { id: id.as_str().into(), ..bot });
+            let bot = parser
+                .parse(&bot_file(id, "bot.toml"), parse_toml)
+                .unwrap_or_default();
+            content.bots.push(Bot {
+                id: id.as_str().into(),
+                ..bot
+            });
         }
         for (path, _) in files.under("scenarios/") {
             let scenario = parser.parse(path, parse_toml).unwrap_or_default();
-            content.scenarios.push(Scenario { name: stem(path).into(), ..scenario });
+            content.scenarios.push(Scenario {
+                name: stem(path).into(),
+                ..scenario
+            });
         }
-        content.skills.extend(files.under("skills/").filter_map(|(path, _)| parser.parse(path, Skill::parse)));
-        let memories = files.under("memory/").filter_map(|(path, _)| parser.parse(path, memory::parse));
+        content.skills.extend(
+            files
+                .under("skills/")
+                .filter_map(|(path, _)| parser.parse(path, Skill::parse)),
+        );
+        let memories = files
+            .under("memory/")
+            .filter_map(|(path, _)| parser.parse(path, memory::parse));
         content.memories.extend(memories.flatten());
         parser.check_references(&content);
-        Content { problems: parser.problems, ..content }
+        Content {
+            problems: parser.problems,
+            ..content
+        }
     }
 }
 
 fn stem(path: &str) -> &str {
-    Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or(path)
+    Path::new(path)
+        .file_stem()
+        .and_then(|stem| stem.to_str())
+        .unwrap_or(path)
 }
 
 struct Parser<'a> {
@@ -75,7 +100,9 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn parse<T>(&mut self, path: &str, parse: impl Fn(&str, &Path) -> Result<T>) -> Option<T> {
         let parsed = parse(self.files.texts.get(path)?, Path::new(path));
-        parsed.map_err(|error| self.problems.push(Problem::broken(path, error))).ok()
+        parsed
+            .map_err(|error| self.problems.push(Problem::broken(path, error)))
+            .ok()
     }
 
     /// A name that points at nothing would otherwise have no effect, silently.
@@ -84,58 +111,115 @@ impl Parser<'_> {
         let tools: Vec<&str> = content.tools.iter().map(|tool| &*tool.name).collect();
         let skills: Vec<&str> = content.skills.iter().map(|skill| &*skill.name).collect();
         let bots: Vec<&str> = content.bots.iter().map(|bot| &*bot.id).collect();
-        for path in self.files.texts.keys().filter(|path| path.rsplit('/').nth(1) == Some("prompts")) {
+        for path in self
+            .files
+            .texts
+            .keys()
+            .filter(|path| path.rsplit('/').nth(1) == Some("prompts"))
+        {
             if path.starts_with("prompts/") || path.matches('/').count() == 3 {
                 self.expect(path, "key", [stem(path)], &keys);
             }
         }
         for bot in &content.bots {
-            self.expect(&bot.path(), "tool", bot.tools.iter().map(String::as_str), &tools);
-            self.expect(&bot.path(), "skill", bot.skills.iter().flatten().map(String::as_str), &skills);
+            self.expect(
+                &bot.path(),
+                "tool",
+                bot.tools.iter().map(String::as_str),
+                &tools,
+            );
+            self.expect(
+                &bot.path(),
+                "skill",
+                bot.skills.iter().flatten().map(String::as_str),
+                &skills,
+            );
         }
         for skill in &content.skills {
-            self.expect(&skill.path, "tool", skill.tools.iter().map(String::as_str), &tools);
+            self.expect(
+                &skill.path,
+                "tool",
+                skill.tools.iter().map(String::as_str),
+                &tools,
+            );
         }
         let mut ids = FxHashSet::default();
         for memory in &content.memories {
-            let owner = memory.bot.as_deref().filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
+            let owner = memory
+                .bot
+                .as_deref()
+                .filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
             self.expect(&memory.path, "bot", owner, &bots);
             if !ids.insert(&memory.id) {
-                self.warn(&memory.path, &memory.id, format!("another memory has the id `{}`; rename one", memory.id));
+                self.warn(
+                    &memory.path,
+                    &memory.id,
+                    format!("another memory has the id `{}`; rename one", memory.id),
+                );
             }
         }
     }
 
-    fn expect<'a>(&mut self, path: &str, what: &str, used: impl IntoIterator<Item = &'a str>, known: &[&str]) {
+    fn expect<'a>(
+        &mut self,
+        path: &str,
+        what: &str,
+        used: impl IntoIterator<Item = &'a str>,
+        known: &[&str],
+    ) {
         // The name may well be in a file that is broken, which is reported already.
         let home = match what {
             "skill" => "skills/",
             "tool" => REGISTRY,
             _ => SETTINGS,
         };
-        if self.problems.iter().any(|problem| problem.broken && problem.path.starts_with(home)) {
+        if self
+            .problems
+            .iter()
+            .any(|problem| problem.broken && problem.path.starts_with(home))
+        {
             return;
         }
-        for name in used.into_iter().filter(|name| !known.iter().any(|known| covers(name, known))) {
-            self.warn(path, name, names::unknown(what, name, known.iter().copied()));
+        for name in used
+            .into_iter()
+            .filter(|name| !known.iter().any(|known| covers(name, known)))
+        {
+            self.warn(
+                path,
+                name,
+                names::unknown(what, name, known.iter().copied()),
+            );
         }
     }
 
     fn warn(&mut self, path: &str, name: &str, message: String) {
-        let line = self.files.texts.get(path).and_then(|text| line_with(text, name));
-        self.problems.push(Problem { path: path.to_owned(), line, message, broken: false });
+        let line = self
+            .files
+            .texts
+            .get(path)
+            .and_then(|text| line_with(text, name));
+        self.problems.push(Problem {
+            path: path.to_owned(),
+            line,
+            message,
+            broken: false,
+        });
     }
 }
 
 /// The first line that holds `name` in quotes, for a mistake that only shows after parsing.
 fn line_with(text: &str, name: &str) -> Option<usize> {
-    let at = text.find(&format!("\"{name}\"")).or_else(|| text.find(&format!("'{name}'")))?;
+    let at = text
+        .find(&format!("\"{name}\""))
+        .or_else(|| text.find(&format!("'{name}'")))?;
     Some(line_of(text.as_bytes(), at))
 }
 
 /// Whether an entry of a list of names, which may end in `*`, stands for `name`.
 pub fn covers(entry: &str, name: &str) -> bool {
-    entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start))
+    entry
+        .strip_suffix('*')
+        .map_or(entry == name, |start| name.starts_with(start))
 }
 
 /// One instruction. Among rules with the same `topic`, only the one with the highest priority is sent.
@@ -148,7 +232,10 @@ pub struct Rule {
 
 impl From<&str> for Rule {
     fn from(text: &str) -> Rule {
-        Rule { text: text.to_owned(), topic: None }
+        Rule {
+            text: text.to_owned(),
+            topic: None,
+        }
     }
 }
 

@@ -97,7 +97,9 @@ pub enum Producer {
 
 impl Pipeline {
     pub fn uses(&self, key: &str) -> bool {
-        self.sections.iter().any(|step| step.key.as_deref() == Some(key))
+        self.sections
+            .iter()
+            .any(|step| step.key.as_deref() == Some(key))
     }
 
     pub fn has(&self, producer: Producer) -> bool {

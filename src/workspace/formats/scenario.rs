@@ -88,14 +88,25 @@ impl TryFrom<Value> for ToolCall {
         if !arguments.is_object() {
             return Err("a tool call's `arguments` must be a table, or a JSON object in a string");
         }
-        let name = function["name"].as_str().ok_or("a tool call needs a `name`")?.to_owned();
-        Ok(ToolCall { id: call["id"].as_str().unwrap_or_default().to_owned(), name, arguments })
+        let name = function["name"]
+            .as_str()
+            .ok_or("a tool call needs a `name`")?
+            .to_owned();
+        Ok(ToolCall {
+            id: call["id"].as_str().unwrap_or_default().to_owned(),
+            name,
+            arguments,
+        })
     }
 }
 
 impl ChatMessage {
     pub fn user(content: &str) -> ChatMessage {
-        ChatMessage { role: Role::User, content: content.to_owned(), ..ChatMessage::default() }
+        ChatMessage {
+            role: Role::User,
+            content: content.to_owned(),
+            ..ChatMessage::default()
+        }
     }
 }
 
@@ -108,12 +119,21 @@ impl From<&str> for ChatMessage {
 impl Scenario {
     /// What its sections give as their source.
     pub fn source(&self) -> String {
-        if self.name.is_empty() { "scenario".to_owned() } else { scenario_file(&self.name) }
+        if self.name.is_empty() {
+            "scenario".to_owned()
+        } else {
+            scenario_file(&self.name)
+        }
     }
 
     /// What skills and memories are chosen for: the task, or else the newest user message.
     pub(in crate::workspace) fn query(&self) -> &str {
-        let newest = self.messages.iter().rfind(|message| message.role == Role::User);
-        newest.filter(|_| self.task.trim().is_empty()).map_or(&self.task, |message| &message.content)
+        let newest = self
+            .messages
+            .iter()
+            .rfind(|message| message.role == Role::User);
+        newest
+            .filter(|_| self.task.trim().is_empty())
+            .map_or(&self.task, |message| &message.content)
     }
 }

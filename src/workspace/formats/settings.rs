@@ -69,8 +69,12 @@ impl Named for Pipeline {
 }
 
 /// The entries of a table in the order of the file, each told its name.
-fn in_order<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Named>(table: D) -> Result<Vec<T>, D::Error> {
-    let mut entries: Vec<_> = BTreeMap::<Spanned<String>, T>::deserialize(table)?.into_iter().collect();
+fn in_order<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Named>(
+    table: D,
+) -> Result<Vec<T>, D::Error> {
+    let mut entries: Vec<_> = BTreeMap::<Spanned<String>, T>::deserialize(table)?
+        .into_iter()
+        .collect();
     entries.sort_by_key(|(name, _)| name.span().start);
     let named = entries.into_iter().map(|(name, mut entry)| {
         *entry.name() = name.into_inner().into();
@@ -82,7 +86,10 @@ fn in_order<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Named>(table
 /// `own` after `builtin`, or in the place of the one with its name.
 fn merge<T: Named>(mut builtin: Vec<T>, own: Vec<T>) -> Vec<T> {
     for mut entry in own {
-        match builtin.iter_mut().position(|known| known.name() == entry.name()) {
+        match builtin
+            .iter_mut()
+            .position(|known| known.name() == entry.name())
+        {
             Some(at) => builtin[at] = entry,
             None => builtin.push(entry),
         }
@@ -99,12 +106,21 @@ impl Key {
 
 impl Settings {
     pub(in crate::workspace) fn builtin() -> Settings {
-        let file = |name: &str| BUILTIN.get_file(name).and_then(|file| file.contents_utf8()).unwrap_or_default();
-        let mut settings: Settings = parse_toml(file("pipelines.toml"), Path::new("built-in")).expect("it is tested");
+        let file = |name: &str| {
+            BUILTIN
+                .get_file(name)
+                .and_then(|file| file.contents_utf8())
+                .unwrap_or_default()
+        };
+        let mut settings: Settings =
+            parse_toml(file("pipelines.toml"), Path::new("built-in")).expect("it is tested");
         for key in &mut settings.keys {
             key.default = file(&format!("{}.md", key.name)).trim_end().into();
         }
-        Settings { priority: PRIORITY.map(str::to_owned).into(), ..settings }
+        Settings {
+            priority: PRIORITY.map(str::to_owned).into(),
+            ..settings
+        }
     }
 
     pub(super) fn parse(text: &str, path: &Path) -> Result<Settings> {
@@ -121,10 +137,15 @@ impl Settings {
                 }
             }
         }
-        let mut settings =
-            Settings { keys: merge(builtin.keys, own.keys), pipelines: merge(builtin.pipelines, own.pipelines), ..own };
+        let mut settings = Settings {
+            keys: merge(builtin.keys, own.keys),
+            pipelines: merge(builtin.pipelines, own.pipelines),
+            ..own
+        };
         settings.complete_priority();
-        settings.check().map_err(|(name, message)| Error::invalid(path, line_with(text, &name), message))?;
+        settings
+            .check()
+            .map_err(|(name, message)| Error::invalid(path, line_with(text, &name), message))?;
         Ok(settings)
     }
 
@@ -141,8 +162,12 @@ impl Settings {
         }
         for (rank, kind) in PRIORITY.iter().enumerate() {
             if !self.priority.iter().any(|listed| listed == kind) {
-                let below = self.priority.iter().position(|listed| PRIORITY[rank..].contains(&listed.as_str()));
-                self.priority.insert(below.unwrap_or(self.priority.len()), (*kind).to_owned());
+                let below = self
+                    .priority
+                    .iter()
+                    .position(|listed| PRIORITY[rank..].contains(&listed.as_str()));
+                self.priority
+                    .insert(below.unwrap_or(self.priority.len()), (*kind).to_owned());
             }
         }
     }
@@ -150,12 +175,27 @@ impl Settings {
     /// The first mistake, and the name at which it is.
     fn check(&self) -> Result<(), (String, String)> {
         for key in &self.keys {
-            names::check("key", &key.name).map_err(|error| (key.name.to_string(), error.to_string()))?;
+            names::check("key", &key.name)
+                .map_err(|error| (key.name.to_string(), error.to_string()))?;
         }
-        let steps = || self.pipelines.iter().flat_map(|pipeline| &pipeline.sections);
+        let steps = || {
+            self.pipelines
+                .iter()
+                .flat_map(|pipeline| &pipeline.sections)
+        };
         for step in steps() {
-            let fault = |advice: &str| Err((step.id.to_string(), format!("section `{}` {advice}", step.id)));
-            if [step.key.is_some(), step.text.is_some(), step.from.is_some()].iter().filter(|set| **set).count() != 1 {
+            let fault = |advice: &str| {
+                Err((
+                    step.id.to_string(),
+                    format!("section `{}` {advice}", step.id),
+                ))
+            };
+            if [step.key.is_some(), step.text.is_some(), step.from.is_some()]
+                .iter()
+                .filter(|set| **set)
+                .count()
+                != 1
+            {
                 return fault("needs exactly one of `key`, `text` and `from`");
             }
             if !matches!(step.role, Role::System | Role::User) {
@@ -166,16 +206,30 @@ impl Settings {
                 known.map_err(|error| (key.to_string(), error.to_string()))?;
             }
         }
-        let kinds: Vec<&str> = steps().map(|step| &**step.kind.as_ref().unwrap_or(&step.id)).chain(PRIORITY).collect();
-        match self.priority.iter().find(|kind| !kinds.contains(&kind.as_str())) {
-            Some(kind) => Err((kind.clone(), names::unknown("kind", kind, PRIORITY.into_iter()))),
+        let kinds: Vec<&str> = steps()
+            .map(|step| &**step.kind.as_ref().unwrap_or(&step.id))
+            .chain(PRIORITY)
+            .collect();
+        match self
+            .priority
+            .iter()
+            .find(|kind| !kinds.contains(&kind.as_str()))
+        {
+            Some(kind) => Err((
+                kind.clone(),
+                names::unknown("kind", kind, PRIORITY.into_iter()),
+            )),
             None => Ok(()),
         }
     }
 
     /// 1 is the highest. A kind of the user's own that `priority` does not list comes last.
     pub fn rank(&self, kind: &str) -> usize {
-        self.priority.iter().position(|listed| listed == kind).unwrap_or(self.priority.len()) + 1
+        self.priority
+            .iter()
+            .position(|listed| listed == kind)
+            .unwrap_or(self.priority.len())
+            + 1
     }
 
     pub fn salt(&self) -> Option<&str> {

@@ -28,17 +28,40 @@ impl Skill {
     pub(super) fn parse(text: &str, path: &Path) -> Result<Skill> {
         // Otherwise a file with old Mac line endings would lose its front matter, silently.
         let text = &text.replace('\r', "\n");
-        let (front, body) = split(text)
-            .ok_or_else(|| Error::invalid(path, Some(1), "the front matter never ends; add a `---` line"))?;
+        let (front, body) = split(text).ok_or_else(|| {
+            Error::invalid(
+                path,
+                Some(1),
+                "the front matter never ends; add a `---` line",
+            )
+        })?;
         let fields = fields(front, path)?;
         // Other programs' fields are welcome, but a slip in one of these would change what is sent.
-        for name in fields.as_hash().into_iter().flatten().filter_map(|(name, _)| name.as_str()) {
-            if let Some(meant) = closest(name, ["triggers", "tools"].into_iter()).filter(|meant| *meant != name) {
-                let line = front.lines().position(|line| line.starts_with(name)).map(|at| at + 1);
-                return Err(Error::invalid(path, line, format!("unknown field `{name}`; did you mean `{meant}`?")));
+        for name in fields
+            .as_hash()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, _)| name.as_str())
+        {
+            if let Some(meant) =
+                closest(name, ["triggers", "tools"].into_iter()).filter(|meant| *meant != name)
+            {
+                let line = front
+                    .lines()
+                    .position(|line| line.starts_with(name))
+                    .map(|at| at + 1);
+                return Err(Error::invalid(
+                    path,
+                    line,
+                    format!("unknown field `{name}`; did you mean `{meant}`?"),
+                ));
             }
         }
-        let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let folder = path
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy();
         Ok(Skill {
             name: scalar(&fields["name"]).as_deref().unwrap_or(&folder).into(),
             path: path.display().to_string(),
@@ -70,16 +93,31 @@ fn split(text: &str) -> Option<(&str, &str)> {
 
 fn fields(front: &str, path: &Path) -> Result<Yaml> {
     use yaml_rust2::scanner::{Scanner, TokenType};
-    if Scanner::new(front.chars()).filter(|token| matches!(token.1, TokenType::Alias(_))).count() > MOST_ALIASES {
-        return Err(Error::invalid(path, Some(1), "the front matter has too many YAML aliases; write the values out"));
+    if Scanner::new(front.chars())
+        .filter(|token| matches!(token.1, TokenType::Alias(_)))
+        .count()
+        > MOST_ALIASES
+    {
+        return Err(Error::invalid(
+            path,
+            Some(1),
+            "the front matter has too many YAML aliases; write the values out",
+        ));
     }
     let documents = YamlLoader::load_from_str(front).map_err(|error| {
-        let message = format!("the front matter is not YAML: {}; quote a value that has a `:`", error.info());
+        let message = format!(
+            "the front matter is not YAML: {}; quote a value that has a `:`",
+            error.info()
+        );
         Error::invalid(path, Some(error.marker().line()), message)
     })?;
     match documents.into_iter().next().unwrap_or(Yaml::Null) {
         fields @ (Yaml::Hash(_) | Yaml::Null | Yaml::BadValue) => Ok(fields),
-        _ => Err(Error::invalid(path, Some(2), "the front matter must be `name: value` lines")),
+        _ => Err(Error::invalid(
+            path,
+            Some(2),
+            "the front matter must be `name: value` lines",
+        )),
     }
 }
 
@@ -96,7 +134,11 @@ fn scalar(value: &Yaml) -> Option<String> {
 fn words(value: &Yaml) -> Vec<String> {
     let items: Vec<String> = match value {
         Yaml::Array(items) => items.iter().filter_map(scalar).collect(),
-        _ => scalar(value).iter().flat_map(|text| text.split([',', '，'])).map(|word| word.trim().into()).collect(),
+        _ => scalar(value)
+            .iter()
+            .flat_map(|text| text.split([',', '，']))
+            .map(|word| word.trim().into())
+            .collect(),
     };
     items.into_iter().filter(|word| !word.is_empty()).collect()
 }

@@ -27,21 +27,29 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
     if text.trim().is_empty() {
         return Ok(Vec::new());
     }
-    let json: Value =
-        serde_json::from_str(text).map_err(|error| Error::invalid(path, Some(error.line()), json_fault(&error)))?;
-    let definitions = [&json, &json["tools"], &json["result"]["tools"]].into_iter().find_map(Value::as_array);
-    let definitions = definitions.ok_or_else(|| Error::invalid(path, Some(1), "must be an array of tools"))?;
+    let json: Value = serde_json::from_str(text)
+        .map_err(|error| Error::invalid(path, Some(error.line()), json_fault(&error)))?;
+    let definitions = [&json, &json["tools"], &json["result"]["tools"]]
+        .into_iter()
+        .find_map(Value::as_array);
+    let definitions =
+        definitions.ok_or_else(|| Error::invalid(path, Some(1), "must be an array of tools"))?;
     let mut seen = FxHashSet::default();
     let read = |(index, definition): (usize, &Value)| {
-        let tool = ToolSpec::of(definition)
-            .ok_or_else(|| Error::invalid(path, None, format!("tool {} has no `name`", index + 1)))?;
+        let tool = ToolSpec::of(definition).ok_or_else(|| {
+            Error::invalid(path, None, format!("tool {} has no `name`", index + 1))
+        })?;
 
         let fault = match &*tool.name {
             name if !ToolSpec::accepts_name(name) => ToolSpec::REFUSED_NAME,
             _ if !seen.insert(tool.name.clone()) => "is defined twice; remove one",
             _ => return Ok(tool),
         };
-        Err(Error::invalid(path, line_with(text, &tool.name), format!("`{}` {fault}", tool.name)))
+        Err(Error::invalid(
+            path,
+            line_with(text, &tool.name),
+            format!("`{}` {fault}", tool.name),
+        ))
     };
     definitions.iter().enumerate().map(read).collect()
 }
@@ -52,22 +60,35 @@ impl ToolSpec {
 
     pub(in crate::workspace) fn accepts_name(name: &str) -> bool {
         (1..=LONGEST_NAME).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
     }
 
     pub(in crate::workspace) fn of(definition: &Value) -> Option<ToolSpec> {
         let inner = definition.get("function").unwrap_or(definition);
-        let schema = ["parameters", "input_schema", "inputSchema"].iter().find_map(|key| inner[key].as_object());
+        let schema = ["parameters", "input_schema", "inputSchema"]
+            .iter()
+            .find_map(|key| inner[key].as_object());
         let mut parameters = schema.cloned().unwrap_or_default();
         parameters.entry("type").or_insert(json!("object"));
         parameters.entry("properties").or_insert(json!({}));
-        let is_high = |holder: &Value| holder["risk"].as_str().is_some_and(|risk| risk.eq_ignore_ascii_case("high"));
+        let is_high = |holder: &Value| {
+            holder["risk"]
+                .as_str()
+                .is_some_and(|risk| risk.eq_ignore_ascii_case("high"))
+        };
         Some(ToolSpec {
-            name: inner["name"].as_str().filter(|name| !name.is_empty())?.into(),
+            name: inner["name"]
+                .as_str()
+                .filter(|name| !name.is_empty())?
+                .into(),
             description: inner["description"].as_str().unwrap_or_default().to_owned(),
             parameters: parameters.into(),
             strict: inner["strict"] == true,
-            high_risk: is_high(definition) || is_high(inner) || inner["annotations"]["destructiveHint"] == true,
+            high_risk: is_high(definition)
+                || is_high(inner)
+                || inner["annotations"]["destructiveHint"] == true,
         })
     }
 }

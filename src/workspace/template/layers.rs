@@ -27,8 +27,13 @@ impl Layers {
 
     pub(in crate::workspace) fn into_winner(self, key: &Key, bot: Option<&str>) -> Winner {
         let (layer, text) = self.winner();
-        let target = (layer != Layer::Default).then(|| Target::key(&key.name, bot.filter(|_| layer == Layer::Bot)));
-        Winner { text: text.clone(), layer, target }
+        let target = (layer != Layer::Default)
+            .then(|| Target::key(&key.name, bot.filter(|_| layer == Layer::Bot)));
+        Winner {
+            text: text.clone(),
+            layer,
+            target,
+        }
     }
 }
 
@@ -44,7 +49,9 @@ pub struct Winner {
 impl Winner {
     /// A path, or "built-in".
     pub fn source(&self) -> String {
-        self.target.as_ref().map_or_else(|| "built-in".to_owned(), Target::path)
+        self.target
+            .as_ref()
+            .map_or_else(|| "built-in".to_owned(), Target::path)
     }
 
     pub fn is_advanced(&self) -> bool {
@@ -84,11 +91,16 @@ impl Workspace {
         let (text, target) = match file {
             OwnFile::System => (text?, Target::System { bot: bot.into() }),
             OwnFile::Advanced if !self.bot(bot).ok()?.advanced => return None,
-            OwnFile::Advanced => {
-                (text.unwrap_or_else(|| self.unfilled(key, bot)), Target::Advanced { bot: bot.into() })
-            }
+            OwnFile::Advanced => (
+                text.unwrap_or_else(|| self.unfilled(key, bot)),
+                Target::Advanced { bot: bot.into() },
+            ),
         };
-        Some(Winner { text, layer: Layer::Bot, target: Some(target) })
+        Some(Winner {
+            text,
+            layer: Layer::Bot,
+            target: Some(target),
+        })
     }
 
     /// What advanced mode starts from: the standard prompt, with the persona fields as placeholders.
@@ -110,7 +122,9 @@ impl Workspace {
     pub fn today(&self, template: &TemplateUse, bot: Option<&str>) -> Option<Winner> {
         let key = self.key(&template.key).ok()?;
         let bot = bot.and_then(|bot| self.recorded_bot(bot));
-        if (bot.is_none() && template.layer == Some(Layer::Bot)) || self.unreadable(key, bot).next().is_some() {
+        if (bot.is_none() && template.layer == Some(Layer::Bot))
+            || self.unreadable(key, bot).next().is_some()
+        {
             return None;
         }
         let mut winner = self.winner(key, bot);
@@ -128,31 +142,72 @@ impl Workspace {
 
     /// The id of the bot that a trace names, by its folder or by its name.
     pub fn recorded_bot(&self, name: &str) -> Option<&str> {
-        self.bot(name).ok().or_else(|| self.bots().iter().find(|bot| bot.name() == name)).map(|bot| &*bot.id)
+        self.bot(name)
+            .ok()
+            .or_else(|| self.bots().iter().find(|bot| bot.name() == name))
+            .map(|bot| &*bot.id)
     }
 
     /// The broken files without which it is not known what text a key has.
-    pub(in crate::workspace) fn unreadable(&self, key: &Key, bot: Option<&str>) -> impl Iterator<Item = &Problem> {
-        let mut paths = vec![override_file(&key.name, None), override_file(&key.name, bot)];
-        paths.extend(bot.zip(key.replaced_by).map(|(bot, file)| bot_file(bot, file.name())));
-        self.problems()
-            .iter()
-            .filter(move |problem| problem.broken && paths.iter().any(|at| Path::new(at).starts_with(&problem.path)))
+    pub(in crate::workspace) fn unreadable(
+        &self,
+        key: &Key,
+        bot: Option<&str>,
+    ) -> impl Iterator<Item = &Problem> {
+        let mut paths = vec![
+            override_file(&key.name, None),
+            override_file(&key.name, bot),
+        ];
+        paths.extend(
+            bot.zip(key.replaced_by)
+                .map(|(bot, file)| bot_file(bot, file.name())),
+        );
+        self.problems().iter().filter(move |problem| {
+            problem.broken
+                && paths
+                    .iter()
+                    .any(|at| Path::new(at).starts_with(&problem.path))
+        })
     }
 
     /// The bot that a section was made for: the turn's, or else the one whose file is its source.
     pub fn bot_of(&self, turn: &Turn, section: &Section) -> Option<&str> {
-        let from_source = || section.source.value.strip_prefix("bots/")?.split('/').next();
+        let from_source = || {
+            section
+                .source
+                .value
+                .strip_prefix("bots/")?
+                .split('/')
+                .next()
+        };
         self.recorded_bot(turn.bot.as_deref().or_else(from_source)?)
     }
 
     /// How a recorded template's variables are filled in: by this workspace's rules if those explain
     /// what was `sent`, else by what the record shows. `advanced` is `None` for "as it was then".
-    pub fn recorded_bindings(&self, template: &TemplateUse, sent: &str, advanced: Option<bool>) -> Bindings {
-        let by_rules =
-            |advanced| Some(Bindings::declared(self.key(&template.key).ok()?, advanced, &template.variables));
-        let explains = |bindings: &Bindings| template.text.as_ref().is_some_and(|text| bindings.gives(text, sent));
-        let then = [false, true].into_iter().filter_map(by_rules).find(explains);
+    pub fn recorded_bindings(
+        &self,
+        template: &TemplateUse,
+        sent: &str,
+        advanced: Option<bool>,
+    ) -> Bindings {
+        let by_rules = |advanced| {
+            Some(Bindings::declared(
+                self.key(&template.key).ok()?,
+                advanced,
+                &template.variables,
+            ))
+        };
+        let explains = |bindings: &Bindings| {
+            template
+                .text
+                .as_ref()
+                .is_some_and(|text| bindings.gives(text, sent))
+        };
+        let then = [false, true]
+            .into_iter()
+            .filter_map(by_rules)
+            .find(explains);
         then.and_then(|then| advanced.map_or(Some(then), by_rules))
             .unwrap_or_else(|| Bindings::recorded(template, sent))
     }

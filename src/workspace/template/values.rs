@@ -14,20 +14,32 @@ const SUFFIX_BYTES: usize = 8;
 impl Workspace {
     /// Whether a variable's value is the same in all of a bot's conversations.
     pub fn comes_from_bot(variable: &str) -> bool {
-        matches!(variable, "bot_name" | "bot_description" | SUFFIX) || PersonaField::named(variable).is_some()
+        matches!(variable, "bot_name" | "bot_description" | SUFFIX)
+            || PersonaField::named(variable).is_some()
     }
 
     /// What ends the names of a bot's context tags.
     pub fn suffix(&self, bot: &str) -> String {
-        let hash = Sha256::digest(format!("{}\0{bot}", self.settings().salt().unwrap_or_default()));
-        hash[..SUFFIX_BYTES].iter().map(|byte| format!("{byte:02x}")).collect()
+        let hash = Sha256::digest(format!(
+            "{}\0{bot}",
+            self.settings().salt().unwrap_or_default()
+        ));
+        hash[..SUFFIX_BYTES]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
     }
 
-    pub(in crate::workspace) fn memories_of<'a>(&'a self, bot: &'a Bot) -> impl Iterator<Item = &'a Memory> {
-        self.content
-            .memories
-            .iter()
-            .filter(|memory| memory.bot.as_ref().is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase()))
+    pub(in crate::workspace) fn memories_of<'a>(
+        &'a self,
+        bot: &'a Bot,
+    ) -> impl Iterator<Item = &'a Memory> {
+        self.content.memories.iter().filter(|memory| {
+            memory
+                .bot
+                .as_ref()
+                .is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase())
+        })
     }
 
     /// Every value that a template of this key can use, by the name that a trace records it under.
@@ -36,16 +48,31 @@ impl Workspace {
         let mut values = Values::new();
         for (name, value) in &context {
             let is_taken = key.variables.contains(name) || name.starts_with(CONTEXT_PREFIX);
-            values.insert(format!("{}{name}", if is_taken { CONTEXT_PREFIX } else { "" }), value.clone());
+            values.insert(
+                format!("{}{name}", if is_taken { CONTEXT_PREFIX } else { "" }),
+                value.clone(),
+            );
         }
         // A request can lower the trust of its values, but never raise it.
         let request = flatten(&scenario.request, "request.", Some(Trust::User)).into_iter();
-        values.extend(
-            request.map(|(name, value)| (name, Variable { trust: value.trust.max(Some(Trust::User)), ..value })),
-        );
+        values.extend(request.map(|(name, value)| {
+            (
+                name,
+                Variable {
+                    trust: value.trust.max(Some(Trust::User)),
+                    ..value
+                },
+            )
+        }));
         for name in &key.variables {
-            let given = context.iter().find(|(given, _)| given == name).map(|(_, value)| value.clone());
-            values.extend(self.declared_value(name, bot, scenario, given).map(|value| (name.clone(), value)));
+            let given = context
+                .iter()
+                .find(|(given, _)| given == name)
+                .map(|(_, value)| value.clone());
+            values.extend(
+                self.declared_value(name, bot, scenario, given)
+                    .map(|value| (name.clone(), value)),
+            );
         }
         if key.replaced_by == Some(OwnFile::Advanced) || key.default.contains(SUFFIX) {
             values.insert(SUFFIX.to_owned(), plain(&self.suffix(&bot.id)));
@@ -53,18 +80,33 @@ impl Workspace {
         values
     }
 
-    fn declared_value(&self, name: &str, bot: &Bot, scenario: &Scenario, given: Option<Variable>) -> Option<Variable> {
+    fn declared_value(
+        &self,
+        name: &str,
+        bot: &Bot,
+        scenario: &Scenario,
+        given: Option<Variable>,
+    ) -> Option<Variable> {
         if let Some(own) = bot.values().remove(name) {
             return Some(own);
         }
         match name {
             _ if given.is_some() => given,
-            "task" => Some(Variable { trust: Some(Trust::User), ..plain(&scenario.task) }),
+            "task" => Some(Variable {
+                trust: Some(Trust::User),
+                ..plain(&scenario.task)
+            }),
             "conversation" | "conversation_text" => Some(transcript(&scenario.messages)),
             "current_section" => {
-                let lines: Vec<_> = self.memories_of(bot).map(|memory| memory.text.trim()).collect();
+                let lines: Vec<_> = self
+                    .memories_of(bot)
+                    .map(|memory| memory.text.trim())
+                    .collect();
                 let trust = self.memories_of(bot).map(|memory| memory.trust).max();
-                Some(Variable { trust, ..plain(&lines.join("\n")) })
+                Some(Variable {
+                    trust,
+                    ..plain(&lines.join("\n"))
+                })
             }
             _ => None,
         }
@@ -74,26 +116,56 @@ impl Workspace {
 impl Bot {
     /// The variables that its `bot.toml` gives.
     pub fn values(&self) -> Values {
-        let fields = PersonaField::ALL.map(|field| (field.as_str(), field.of(self).trim_end_matches('\n')));
-        let all = [("bot_name", self.name()), ("bot_description", &self.description)].into_iter().chain(fields);
-        all.map(|(name, value)| (name.to_owned(), plain(value))).collect()
+        let fields =
+            PersonaField::ALL.map(|field| (field.as_str(), field.of(self).trim_end_matches('\n')));
+        let all = [
+            ("bot_name", self.name()),
+            ("bot_description", &self.description),
+        ]
+        .into_iter()
+        .chain(fields);
+        all.map(|(name, value)| (name.to_owned(), plain(value)))
+            .collect()
     }
 }
 
 fn plain(text: &str) -> Variable {
-    Variable { value: text.into(), trust: None }
+    Variable {
+        value: text.into(),
+        trust: None,
+    }
 }
 
 /// Messages as lines of text, trusted as little as the least trusted of them.
 pub fn transcript(messages: &[ChatMessage]) -> Variable {
     let mut lines = Vec::new();
     for message in messages {
-        let speaker = message.name.as_ref().map_or(message.role.to_string(), |name| format!("{} {name}", message.role));
-        lines.extend((!message.content.is_empty()).then(|| format!("{speaker}: {}", message.content)));
+        let speaker = message
+            .name
+            .as_ref()
+            .map_or(message.role.to_string(), |name| {
+                format!("{} {name}", message.role)
+            });
+        lines.extend(
+            (!message.content.is_empty()).then(|| format!("{speaker}: {}", message.content)),
+        );
         let calls = message.tool_calls.iter();
-        lines.extend(calls.map(|call| format!("{} calls {}: {}", Role::Assistant, call.name, call.arguments)));
+        lines.extend(calls.map(|call| {
+            format!(
+                "{} calls {}: {}",
+                Role::Assistant,
+                call.name,
+                call.arguments
+            )
+        }));
     }
-    Variable { trust: messages.iter().map(|message| message.role.usual_trust()).max(), ..plain(&lines.join("\n")) }
+    Variable {
+        trust: messages
+            .iter()
+            .map(|message| message.role.usual_trust())
+            .max(),
+        ..plain(&lines.join("\n"))
+    }
 }
 
 /// A table's values under dotted names. `{ value = …, trust = … }` is one value, with its trust.
@@ -101,11 +173,26 @@ pub fn flatten(table: &Table, prefix: &str, trust: Option<Trust>) -> Vec<(String
     let mut values = Vec::new();
     for (name, value) in table {
         let name = format!("{prefix}{name}");
-        let own_trust = value.get("trust").and_then(Value::as_str).map(|word| word.parse().unwrap_or(Trust::Untrusted));
+        let own_trust = value
+            .get("trust")
+            .and_then(Value::as_str)
+            .map(|word| word.parse().unwrap_or(Trust::Untrusted));
         match (value, value.get("value").zip(own_trust)) {
-            (_, Some((value, trust))) => values.push((name, Variable { trust: Some(trust), ..plain(&spell(value)) })),
+            (_, Some((value, trust))) => values.push((
+                name,
+                Variable {
+                    trust: Some(trust),
+                    ..plain(&spell(value))
+                },
+            )),
             (Value::Table(inner), _) => values.extend(flatten(inner, &format!("{name}."), trust)),
-            _ => values.push((name, Variable { trust, ..plain(&spell(value)) })),
+            _ => values.push((
+                name,
+                Variable {
+                    trust,
+                    ..plain(&spell(value))
+                },
+            )),
         }
     }
     values

@@ -68,17 +68,32 @@ impl Conversation {
         let uuid = name(&record["uuid"])?;
         let entry = self.entries.len();
         // A resumed session writes some records again.
-        let repeated = self.by_uuid.get(&uuid).map(|earlier| self.entries[*earlier].content.clone());
+        let repeated = self
+            .by_uuid
+            .get(&uuid)
+            .map(|earlier| self.entries[*earlier].content.clone());
         let is_reply = record["type"] == "assistant" && record["isApiErrorMessage"] != true;
-        let link = (is_reply && repeated.is_none()).then(|| self.add_to_reply(record, entry, &uuid));
+        let link =
+            (is_reply && repeated.is_none()).then(|| self.add_to_reply(record, entry, &uuid));
         let content = match &link {
             Some(link) => Content::Reply(link.reply),
             None => repeated.unwrap_or_else(|| Content::User(self.user_blocks(record))),
         };
-        let preceding = self.newest.insert((record["isSidechain"] == true, name(&record["agentId"])), entry);
+        let preceding = self.newest.insert(
+            (record["isSidechain"] == true, name(&record["agentId"])),
+            entry,
+        );
         let named = &record["parentUuid"];
-        let parent = self.splice(named).or(self.entry_of(named)).or(preceding.filter(|_| !named.is_null()));
-        self.entries.push(Entry { uuid: uuid.clone(), parent, is_cut: parent.is_none() && !named.is_null(), content });
+        let parent = self
+            .splice(named)
+            .or(self.entry_of(named))
+            .or(preceding.filter(|_| !named.is_null()));
+        self.entries.push(Entry {
+            uuid: uuid.clone(),
+            parent,
+            is_cut: parent.is_none() && !named.is_null(),
+            content,
+        });
         self.by_uuid.insert(uuid, entry);
         self.compact(record);
         link
@@ -101,18 +116,32 @@ impl Conversation {
                 Content::User(own) => blocks.extend(own.iter().map(|block| (Role::User, block))),
                 Content::Reply(index) if met.insert(*index) => {
                     let reply = &self.replies[*index];
-                    let results = reply.calls.iter().filter_map(|id| self.results.get(id)?.as_ref());
+                    let results = reply
+                        .calls
+                        .iter()
+                        .filter_map(|id| self.results.get(id)?.as_ref());
                     blocks.extend(reply.blocks.iter().map(|block| (Role::Assistant, block)));
                     blocks.extend(results.map(|block| (Role::User, block)));
                 }
                 Content::Reply(_) => {}
             }
         }
-        let message = |run: &[(Role, &Text)]| self.joined.entry(hash_of(run)).or_insert_with(|| join(run)).clone();
+        let message = |run: &[(Role, &Text)]| {
+            self.joined
+                .entry(hash_of(run))
+                .or_insert_with(|| join(run))
+                .clone()
+        };
         let messages = blocks.chunk_by(|a, b| a.0 == b.0).map(message).collect();
-        met.into_iter().filter(|met| *met != link.reply).for_each(|met| self.replies[met].sent_back = true);
+        met.into_iter()
+            .filter(|met| *met != link.reply)
+            .for_each(|met| self.replies[met].sent_back = true);
         let root = &self.entries[chain[chain.len() - 1]];
-        History { messages, root: root.uuid.clone(), is_cut: root.is_cut }
+        History {
+            messages,
+            root: root.uuid.clone(),
+            is_cut: root.is_cut,
+        }
     }
 
     fn entry_of(&self, uuid: &Value) -> Option<usize> {
@@ -133,7 +162,11 @@ impl Conversation {
             }
             self.replies[reply].blocks.push(block.to_string().into());
         }
-        Link { entry, reply, is_first }
+        Link {
+            entry,
+            reply,
+            is_first,
+        }
     }
 
     /// What a record adds to a user message. Results are set aside, to follow their calls.
@@ -151,8 +184,12 @@ impl Conversation {
         let mut own = Vec::new();
         for block in blocks_of(content) {
             let text = block["text"].as_str().unwrap_or_default();
-            self.injected.extend(origin::of_text(record, text).map(|origin| (text.into(), origin)));
-            match block["tool_use_id"].as_str().and_then(|id| self.results.get_mut(id)) {
+            self.injected
+                .extend(origin::of_text(record, text).map(|origin| (text.into(), origin)));
+            match block["tool_use_id"]
+                .as_str()
+                .and_then(|id| self.results.get_mut(id))
+            {
                 Some(result) => *result = Some(block.to_string().into()),
                 None => own.push(block.to_string().into()),
             }
@@ -163,17 +200,29 @@ impl Conversation {
     fn compact(&mut self, record: &Value) {
         for id in items(&record["microcompactMetadata"]["compactedToolIds"]) {
             if let Some(result) = id.as_str().and_then(|id| self.results.get_mut(id)) {
-                *result =
-                    Some(json!({"type": "tool_result", "tool_use_id": id, "content": CLEARED}).to_string().into());
+                *result = Some(
+                    json!({"type": "tool_result", "tool_use_id": id, "content": CLEARED})
+                        .to_string()
+                        .into(),
+                );
             }
         }
-        let [list, segment] = ["preservedMessages", "preservedSegment"].map(|key| &record["compactMetadata"][key]);
+        let [list, segment] =
+            ["preservedMessages", "preservedSegment"].map(|key| &record["compactMetadata"][key]);
         if list.is_object() {
-            let kept = items(&list["uuids"]).iter().filter_map(|uuid| self.entry_of(uuid)).collect();
+            let kept = items(&list["uuids"])
+                .iter()
+                .filter_map(|uuid| self.entry_of(uuid))
+                .collect();
             self.preserved = Some((list["anchorUuid"].clone(), kept));
         } else if let Some(head) = self.entry_of(&segment["headUuid"]) {
-            let back = std::iter::successors(self.entry_of(&segment["tailUuid"]), |entry| self.entries[*entry].parent);
-            let mut kept: Vec<_> = back.take(self.entries.len()).take_while(|entry| *entry >= head).collect();
+            let back = std::iter::successors(self.entry_of(&segment["tailUuid"]), |entry| {
+                self.entries[*entry].parent
+            });
+            let mut kept: Vec<_> = back
+                .take(self.entries.len())
+                .take_while(|entry| *entry >= head)
+                .collect();
             kept.reverse();
             self.preserved = Some((segment["anchorUuid"].clone(), kept));
         }
@@ -192,10 +241,19 @@ impl Conversation {
 }
 
 fn blocks_of(content: &Value) -> Vec<Value> {
-    if content.is_string() { vec![json!({"type": "text", "text": content})] } else { items(content).to_vec() }
+    if content.is_string() {
+        vec![json!({"type": "text", "text": content})]
+    } else {
+        items(content).to_vec()
+    }
 }
 
 fn join(blocks: &[(Role, &Text)]) -> Text {
     let content: Vec<&str> = blocks.iter().map(|(_, block)| block.as_str()).collect();
-    format!(r#"{{"role":"{}","content":[{}]}}"#, blocks[0].0, content.join(",")).into()
+    format!(
+        r#"{{"role":"{}","content":[{}]}}"#,
+        blocks[0].0,
+        content.join(",")
+    )
+    .into()
 }

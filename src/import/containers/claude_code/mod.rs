@@ -32,29 +32,53 @@ impl Container for ClaudeCode {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        record.has("uuid") && record.has("type") && record.fields().iter().any(|(key, _)| &**key == "parentUuid")
+        record.has("uuid")
+            && record.has("type")
+            && record
+                .fields()
+                .iter()
+                .any(|(key, _)| &**key == "parentUuid")
     }
 
-    fn read(&mut self, Record { line, mut json }: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(
+        &mut self,
+        Record { line, mut json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
         // The interface's own copies, which are large.
         for key in ["toolUseResult", "data"] {
             json.take(key);
         }
         let record: Value = json.parse()?;
-        let Some(link) = self.conversation.add(&record) else { return Ok(()) };
+        let Some(link) = self.conversation.add(&record) else {
+            return Ok(());
+        };
         let message = &record["message"];
         if message["model"] == "<synthetic>" {
             return Ok(());
         }
         if link.is_first {
-            let call = Call { line, ..self.call(&record, &link) };
-            self.waiting.push_back(Waiting { reply: link.reply, call, message: message.clone() });
+            let call = Call {
+                line,
+                ..self.call(&record, &link)
+            };
+            self.waiting.push_back(Waiting {
+                reply: link.reply,
+                call,
+                message: message.clone(),
+            });
         } else {
-            let waiting =
-                self.waiting.iter_mut().rfind(|waiting| waiting.reply == link.reply).ok_or(Rejection::Late)?;
+            let waiting = self
+                .waiting
+                .iter_mut()
+                .rfind(|waiting| waiting.reply == link.reply)
+                .ok_or(Rejection::Late)?;
             waiting.extend(message);
         }
-        while let Some(done) = self.waiting.pop_front_if(|waiting| self.conversation.was_sent_back(waiting.reply)) {
+        while let Some(done) = self
+            .waiting
+            .pop_front_if(|waiting| self.conversation.was_sent_back(waiting.reply))
+        {
             calls.push(done.finish());
         }
         Ok(())
@@ -72,10 +96,17 @@ impl ClaudeCode {
         let model = record["message"].get("model").map(Json::from_value);
         Call {
             dialect: Some(&Anthropic),
-            request: Some(Json::object([("model", model), ("messages", Some(Json::List(history.messages)))])),
+            request: Some(Json::object([
+                ("model", model),
+                ("messages", Some(Json::List(history.messages))),
+            ])),
             thread: Some(thread(record, &history.root)),
             time: name(&record["timestamp"]),
-            gaps: Gaps { system: true, tools: true, history: history.is_cut },
+            gaps: Gaps {
+                system: true,
+                tools: true,
+                history: history.is_cut,
+            },
             rebuilt: true,
             injected: std::mem::take(&mut self.conversation.injected),
             ..Call::default()
@@ -90,7 +121,11 @@ fn thread(record: &Value, root: &str) -> Name {
     if record["isSidechain"] != true {
         return session.into();
     }
-    format!("{session}/agent-{}", short(record["agentId"].as_str().unwrap_or(root))).into()
+    format!(
+        "{session}/agent-{}",
+        short(record["agentId"].as_str().unwrap_or(root))
+    )
+    .into()
 }
 
 impl Waiting {
@@ -101,13 +136,18 @@ impl Waiting {
             Value::Object(mut fields) => fields.shift_remove("content"),
             _ => None,
         };
-        if let (Some(Value::Array(mut blocks)), Some(fields)) = (blocks, self.message.as_object_mut()) {
+        if let (Some(Value::Array(mut blocks)), Some(fields)) =
+            (blocks, self.message.as_object_mut())
+        {
             blocks.extend_from_slice(items(&later["content"]));
             fields.insert("content".into(), blocks.into());
         }
     }
 
     fn finish(self) -> Call {
-        Call { response: Some(self.message), ..self.call }
+        Call {
+            response: Some(self.message),
+            ..self.call
+        }
     }
 }

@@ -10,11 +10,19 @@ pub fn of_text(record: &Value, text: &str) -> Option<Injected> {
     if record["isCompactSummary"] == true {
         return Some(Injected::new("summary", "compaction", Trust::Contextual));
     }
-    if let Some(folder) = text.strip_prefix("Base directory for this skill: ").and_then(|rest| rest.lines().next()) {
-        return Some(Injected::new("skill", &format!("{folder}/SKILL.md"), Trust::User));
+    if let Some(folder) = text
+        .strip_prefix("Base directory for this skill: ")
+        .and_then(|rest| rest.lines().next())
+    {
+        return Some(Injected::new(
+            "skill",
+            &format!("{folder}/SKILL.md"),
+            Trust::User,
+        ));
     }
     let is_own = record["isMeta"] == true || text.starts_with("[Request interrupted by user");
-    (is_own && !text.starts_with('<')).then(|| Injected::new("note", "Claude Code", Trust::Contextual))
+    (is_own && !text.starts_with('<'))
+        .then(|| Injected::new("note", "Claude Code", Trust::Contextual))
 }
 
 /// The text of an attachment. The file has its content, but not the words that were put around it.
@@ -25,21 +33,38 @@ pub fn of_attachment(attachment: &Value) -> Option<(String, Injected)> {
         return None;
     }
     if let Some(text) = attachment["content"]["file"]["content"].as_str() {
-        return Some((text.to_owned(), Injected::new(kind, attachment["filename"].as_str()?, Trust::Untrusted)));
+        return Some((
+            text.to_owned(),
+            Injected::new(kind, attachment["filename"].as_str()?, Trust::Untrusted),
+        ));
     }
     if let Some(text) = attachment["content"]["content"].as_str() {
-        return Some((text.to_owned(), Injected::new(kind, attachment["path"].as_str()?, Trust::User)));
+        return Some((
+            text.to_owned(),
+            Injected::new(kind, attachment["path"].as_str()?, Trust::User),
+        ));
     }
     let lines = |value: &Value| match value {
         Value::String(text) => text.clone(),
-        list => items(list).iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n"),
+        list => items(list)
+            .iter()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join("\n"),
     };
     let keys = ["content", "prompt", "snippet", "addedBlocks", "addedLines"];
-    let text = keys.iter().map(|key| lines(&attachment[key])).find(|text| !text.is_empty())?;
+    let text = keys
+        .iter()
+        .map(|key| lines(&attachment[key]))
+        .find(|text| !text.is_empty())?;
     let origin = match kind {
         "queued_command" => Injected::new(kind, "user", Trust::User),
         "mcp_instructions_delta" => Injected::new(kind, "MCP servers", Trust::Untrusted),
-        _ => Injected::new(kind, attachment["filename"].as_str().unwrap_or("Claude Code"), Trust::Contextual),
+        _ => Injected::new(
+            kind,
+            attachment["filename"].as_str().unwrap_or("Claude Code"),
+            Trust::Contextual,
+        ),
     };
     Some((text, origin))
 }

@@ -15,7 +15,9 @@ pub struct Attributes(pub Map<String, Value>);
 
 impl Attributes {
     pub fn get(&self, keys: &[&str]) -> Option<&Value> {
-        keys.iter().filter_map(|key| self.0.get(*key)).find(|value| !value.is_null() && *value != "")
+        keys.iter()
+            .filter_map(|key| self.0.get(*key))
+            .find(|value| !value.is_null() && *value != "")
     }
 
     pub fn text(&self, keys: &[&str]) -> Option<&str> {
@@ -33,9 +35,13 @@ impl Attributes {
 
     /// The list that was flattened into `PREFIX.0.role`, `PREFIX.0.content` and so on.
     pub fn list(&self, prefix: &str) -> Option<Value> {
-        let below =
-            self.0.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.strip_prefix('.')?, value)));
-        let numbered: Vec<_> = below.filter(|(name, _)| name.starts_with(|c: char| c.is_ascii_digit())).collect();
+        let below = self
+            .0
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.strip_prefix('.')?, value)));
+        let numbered: Vec<_> = below
+            .filter(|(name, _)| name.starts_with(|c: char| c.is_ascii_digit()))
+            .collect();
         Some(nested(numbered, 0)).filter(Value::is_array)
     }
 
@@ -48,15 +54,28 @@ impl Attributes {
             return operation.ends_with(".doGenerate") || operation.ends_with(".doStream");
         }
         if let Some(operation) = self.text(&["gen_ai.operation.name", "llm.request.type"]) {
-            return matches!(operation, "chat" | "completion" | "text_completion" | "generate_content");
+            return matches!(
+                operation,
+                "chat" | "completion" | "text_completion" | "generate_content"
+            );
         }
-        let has_prompt =
-            self.get(&["gen_ai.input.messages", "gen_ai.prompt.0.role", "gen_ai.prompt.0.content"]).is_some();
+        let has_prompt = self
+            .get(&[
+                "gen_ai.input.messages",
+                "gen_ai.prompt.0.role",
+                "gen_ai.prompt.0.content",
+            ])
+            .is_some();
         has_prompt || (self.model().is_some() && self.usage().input.is_some())
     }
 
     pub fn model(&self) -> Option<&str> {
-        self.text(&["gen_ai.request.model", "llm.model_name", "ai.model.id", "gen_ai.response.model"])
+        self.text(&[
+            "gen_ai.request.model",
+            "llm.model_name",
+            "ai.model.id",
+            "gen_ai.response.model",
+        ])
     }
 
     pub fn response_id(&self) -> Option<&str> {
@@ -92,7 +111,13 @@ impl Attributes {
         // The input should include the cache, but some exporters copy Anthropic's count, which does not.
         let cache = cached.unwrap_or(0).saturating_add(written.unwrap_or(0));
         Usage {
-            input: input.map(|input| if cache > input { input.saturating_add(cache) } else { input }),
+            input: input.map(|input| {
+                if cache > input {
+                    input.saturating_add(cache)
+                } else {
+                    input
+                }
+            }),
             cached,
             output,
         }
@@ -102,7 +127,9 @@ impl Attributes {
 /// The object or array in a string, or else the value as it is.
 pub fn unquoted(value: Value) -> Value {
     match &value {
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => parse_json(text).unwrap_or(value),
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            parse_json(text).unwrap_or(value)
+        }
         _ => value,
     }
 }
@@ -114,10 +141,15 @@ fn nested(entries: Vec<(&str, &Value)>, depth: usize) -> Value {
             return value.clone();
         }
         let (first, rest) = name.split_once('.').unwrap_or((name, ""));
-        groups.entry((first.parse().ok(), first)).or_default().push((rest, value));
+        groups
+            .entry((first.parse().ok(), first))
+            .or_default()
+            .push((rest, value));
     }
     let is_list = groups.keys().all(|(number, _)| number.is_some());
-    let fields = groups.into_iter().map(|((_, key), entries)| (key, nested(entries, depth + 1)));
+    let fields = groups
+        .into_iter()
+        .map(|((_, key), entries)| (key, nested(entries, depth + 1)));
     match fields.len() {
         0 => Value::Null,
         _ if is_list => fields.map(|(_, value)| value).collect(),

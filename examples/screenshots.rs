@@ -21,7 +21,7 @@ const BACKGROUND: &str = "#1a1b20";
 fn main() -> ExitCode {
     // The script is its own subject, so it always shows the code that it was built from.
     if std::env::args().len() > 1 {
-        return promptscope::cli::main();
+        return promptscope::main();
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let home = tempfile::tempdir().expect("a scratch home");

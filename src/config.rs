@@ -64,7 +64,7 @@ pub struct Folders {
 impl Folders {
     pub fn of_user() -> Result<Folders> {
         let dirs = ProjectDirs::from("", "", "promptscope")
-            .ok_or_else(|| Error::Refused("cannot find your home folder; set HOME".into()))?;
+            .ok_or_else(|| Error::system("find your home folder")("set HOME"))?;
         Ok(Folders {
             config: dirs.config_dir().into(),
             data: dirs.data_local_dir().into(),

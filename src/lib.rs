@@ -1,24 +1,45 @@
 //! promptscope shows each call to a language model as a tree of sections, each with its source,
 //! trust level, selection reason and token cost.
 //!
-//! Data flows one way: files → [`import`] or [`workspace`] → [`model`] → [`analysis`] → [`ui`] or
-//! [`cli`].
+//! The library's public part lets an application assemble its prompts from a [`workspace`], with
+//! the counts in [`tokens`]. Everything else serves the `promptscope` program.
 
 #![deny(clippy::unwrap_used)]
 
-pub mod analysis;
-pub mod cli;
-pub mod config;
+mod analysis;
+mod checks;
+mod cli;
+mod config;
+mod display;
 mod error;
-pub mod import;
-pub mod limits;
-pub mod model;
-pub mod refine;
-pub mod replay;
-pub mod review;
-pub mod text;
+mod export;
+mod import;
+#[doc(hidden)]
+pub mod internals;
+mod limits;
+mod model;
+mod notes;
+mod provenance;
+mod provider;
+mod replay;
+mod run;
+mod secrets;
+mod text;
 pub mod tokens;
-pub mod ui;
+mod ui;
 pub mod workspace;
 
+#[doc(hidden)]
+pub use cli::main;
 pub use error::{Error, Result};
+
+/// The settings of a property test that tries the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

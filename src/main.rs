@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    promptscope::cli::main()
+    promptscope::main()
 }

@@ -5,18 +5,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, KeyCode};
-use portable_pty::CommandBuilder;
-use promptscope::config::Folders;
-use promptscope::import::Input;
-use promptscope::tokens::Models;
-use promptscope::ui::{Headless, Launch, Setup, Theme};
-use promptscope::workspace::Workspace;
-
 use crate::bench::{Bench, Result, high_water_mark, megabytes, report};
 use crate::commands::TURNS;
 use crate::input::{self, Traffic};
 use crate::pty::Pty;
+use crossterm::event::{Event, KeyCode};
+use portable_pty::CommandBuilder;
+use promptscope::internals::config::Folders;
+use promptscope::internals::import::Input;
+use promptscope::internals::ui::{Headless, Launch, Setup, Theme};
+use promptscope::tokens::Models;
+use promptscope::workspace::Workspace;
 
 const SIZE: (u16, u16) = (160, 48);
 const FRAMES: usize = 200;

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{PrefixBreak, Section, Trace, Turn};
+use crate::analysis::PrefixBreak;
+use crate::display;
+use crate::model::{Section, Trace, Turn};
 
 #[derive(Debug, Clone)]
 pub struct CacheBreak {
@@ -44,7 +46,7 @@ impl CacheBreak {
 
     /// Such as "prefix breaks at state, variable now: 3,120 tokens behind it".
     pub fn describe(&self, turn: &Turn) -> String {
-        let behind = turn.marked(self.tokens_after);
+        let behind = display::tokens(turn, self.tokens_after);
         if self.is_other_model {
             return format!(
                 "prefix breaks at the start, as the model is another: {behind} tokens behind it"

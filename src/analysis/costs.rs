@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::model::{Name, Trace, Turn};
+use crate::model::{Name, SectionId, Trace, Turn, TurnId};
 use crate::text::{counted, marked_count, thousands};
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -31,7 +31,7 @@ pub struct SectionCost {
     pub tokens: i64,
     /// How many turns sent it.
     pub turns: usize,
-    pub first_turn: usize,
+    pub first_turn: TurnId,
 }
 
 impl Costs {
@@ -43,7 +43,7 @@ impl Costs {
                 areas.add(area.id.trim_end_matches('/'), area.tokens(), turn);
             }
             areas.add(
-                Turn::FRAMING,
+                SectionId::FRAMING,
                 turn.tally.get().map_or(0, |tally| tally.framing),
                 turn,
             );
@@ -101,7 +101,7 @@ impl<'a> Ledger<'a> {
             section: name.into(),
             tokens: 0,
             turns: 0,
-            first_turn: turn.number,
+            first_turn: turn.id,
         };
         let cost = self.0.entry(name).or_insert_with(new);
         cost.tokens += tokens;

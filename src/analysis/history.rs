@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Change, Delta, Section, Trace, Turn};
+use crate::analysis::{Change, Delta};
+use crate::model::{Section, Trace, Turn, TurnId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event {
@@ -29,7 +30,7 @@ impl Event {
 /// A turn in which something happened to a section.
 #[derive(Debug, Clone)]
 pub struct Step {
-    pub turn: usize,
+    pub turn: TurnId,
     pub event: Event,
     /// What it cost from this turn on.
     pub tokens: i64,
@@ -42,7 +43,7 @@ pub struct Step {
 pub struct History {
     pub steps: Vec<Step>,
     /// Every turn of the conversation, with what the section cost in it.
-    pub tokens: Vec<(usize, i64)>,
+    pub tokens: Vec<(TurnId, i64)>,
 }
 
 impl History {
@@ -61,19 +62,18 @@ impl History {
                 (None, Some(_)) => Some(Event::Entered),
                 (Some(_), None) => Some(Event::Left),
                 (Some(old), Some(new)) if !reads_the_same(old, new) => Some(Event::Changed),
-                _ => trace
-                    .delta(turn)
+                _ => Delta::of(trace, turn)
                     .filter(|delta| delta.changes.iter().any(is_move))
                     .map(|_| Event::Moved),
             };
             let tokens = sent.map_or(0, |section| section.tokens());
             history.steps.extend(event.map(|event| Step {
-                turn: turn.number,
+                turn: turn.id,
                 event,
                 tokens,
                 section: listed.cloned(),
             }));
-            history.tokens.push((turn.number, tokens));
+            history.tokens.push((turn.id, tokens));
             before = sent;
         }
         history
@@ -88,14 +88,14 @@ fn reads_the_same(old: &Arc<Section>, new: &Arc<Section>) -> bool {
 
 /// The chain of calls through `turn`. Where it forks, the branch that ends last is followed.
 fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
-    let mut descendants = FxHashSet::from_iter([turn.number]);
+    let mut descendants = FxHashSet::from_iter([turn.id]);
     let mut last = turn;
-    for later in trace.turns.iter().skip(turn.number) {
+    for later in trace.turns.iter().skip(turn.id.number()) {
         if later
             .predecessor
             .is_some_and(|before| descendants.contains(&before))
         {
-            descendants.insert(later.number);
+            descendants.insert(later.id);
             last = later;
         }
     }
@@ -121,11 +121,11 @@ impl Marks {
         let is_other_model = trace
             .predecessor(turn)
             .is_some_and(|before| turn.has_other_model(before));
-        let marks = |delta: &Delta| Marks {
+        let marks = |delta: Delta| Marks {
             instructions: is_other_model || delta.touches_instructions(),
             compaction: delta.drops_history(),
         };
-        trace.delta(turn).map(marks).unwrap_or_default()
+        Delta::of(trace, turn).map(marks).unwrap_or_default()
     }
 
     /// The marks of every turn, in order.

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::output::Output;
 use super::{Global, warn};
-use crate::analysis::checks::Checks;
+use crate::checks::Checks;
 use crate::config::{Config, Folders};
 use crate::import::{self, Input};
 use crate::model::Trace;
-use crate::refine::Refiner;
+use crate::run::Refiner;
 use crate::text::counted;
 use crate::tokens::Models;
 use crate::workspace::Workspace;

@@ -7,13 +7,13 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::{Arguments, Context, Outcome};
-use crate::Result;
+use crate::{Error, Result};
 
 pub fn completions(shell: Shell, context: &mut Context) -> Result<Outcome> {
     // The generator panics if it cannot write, so it gets a buffer.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "promptscope", &mut script);
-    context.out.write_all(&script)?;
+    context.out.write_all(&script).map_err(Error::Output)?;
     Ok(Outcome::Success)
 }
 
@@ -23,30 +23,34 @@ pub fn page(context: &mut Context) -> Result<Outcome> {
     let commands: Vec<_> = program.get_subcommands().cloned().collect();
     program.build();
     let (man, out) = (Man::new(program), &mut context.out);
-    man.render_title(out)?;
-    man.render_name_section(out)?;
-    man.render_synopsis_section(out)?;
-    man.render_description_section(out)?;
-    man.render_options_section(out)?;
-    writeln!(out, ".SH COMMANDS")?;
+    man.render_title(out).map_err(Error::Output)?;
+    man.render_name_section(out).map_err(Error::Output)?;
+    man.render_synopsis_section(out).map_err(Error::Output)?;
+    man.render_description_section(out).map_err(Error::Output)?;
+    man.render_options_section(out).map_err(Error::Output)?;
+    writeln!(out, ".SH COMMANDS").map_err(Error::Output)?;
     for command in commands {
-        writeln!(out, ".SS {}", command.get_name())?;
+        writeln!(out, ".SS {}", command.get_name()).map_err(Error::Output)?;
         let name = format!("promptscope {}", command.get_name());
         let (man, mut roff) = (
             Man::new(command.bin_name(name).disable_help_flag(true)),
             Vec::new(),
         );
-        man.render_synopsis_section(&mut roff)?;
-        man.render_description_section(&mut roff)?;
-        man.render_options_section(&mut roff)?;
+        man.render_synopsis_section(&mut roff)
+            .map_err(Error::Output)?;
+        man.render_description_section(&mut roff)
+            .map_err(Error::Output)?;
+        man.render_options_section(&mut roff)
+            .map_err(Error::Output)?;
         for line in String::from_utf8_lossy(&roff).lines() {
             writeln!(
                 out,
                 "{}",
                 if line.starts_with(".SH") { ".PP" } else { line }
-            )?;
+            )
+            .map_err(Error::Output)?;
         }
     }
-    man.render_extra_section(out)?;
+    man.render_extra_section(out).map_err(Error::Output)?;
     Ok(Outcome::Success)
 }

@@ -98,7 +98,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Completions { shell }) => manual::completions(shell, &mut context),
         Some(Command::Man) => manual::page(&mut context),
     }?;
-    context.out.flush()?;
+    context.out.flush().map_err(Error::Output)?;
     Ok(outcome)
 }
 

@@ -76,7 +76,7 @@ impl Subject {
         let (workspaces, others): (Vec<_>, Vec<_>) = paths.iter().partition(is_workspace);
         let (folders, files): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| path.is_dir());
         if workspaces.len() > 1 || (!folders.is_empty() && paths.len() > 1) {
-            return Err(Error::Refused(
+            return Err(Error::Usage(
                 "name trace files and at most one workspace, or one folder to pick from".into(),
             ));
         }
@@ -113,7 +113,7 @@ impl Subject {
                 let trace = context.refined(&self.traces, self.workspace.as_ref())?;
                 show::print_tree(
                     &trace,
-                    trace.turn(turn.unwrap_or(trace.turns.len()))?,
+                    trace.numbered(turn.unwrap_or(trace.turns.len()))?,
                     context,
                 )
             }
@@ -123,14 +123,7 @@ impl Subject {
                     ..Selection::default()
                 };
                 let turn = workspace.assemble(&selection, &context.models)?.turn;
-                show::print_tree(
-                    &crate::model::Trace {
-                        turns: vec![turn.clone()],
-                        ..Default::default()
-                    },
-                    &turn,
-                    context,
-                )
+                show::print_tree(&crate::model::Trace::of_one(turn.clone()), &turn, context)
             }
             _ => {
                 let found = discover(&self.folder, home);

@@ -6,8 +6,8 @@ use clap::ColorChoice;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::Result;
 use crate::text::{clip, pad, visible, visible_lines, width};
+use crate::{Error, Result};
 
 /// A longer cell is cut, unless it is in the last column.
 const WIDEST_COLUMN: usize = 60;
@@ -78,7 +78,7 @@ impl Output {
     /// One line of a report.
     pub fn line(&mut self, style: Style, text: &str) -> Result<()> {
         let painted = self.paint(style, text);
-        Ok(writeln!(self, "{painted}")?)
+        writeln!(self, "{painted}").map_err(Error::Output)
     }
 
     /// A document: byte for byte into a file or pipe, but harmless on a terminal.
@@ -88,11 +88,13 @@ impl Output {
         } else {
             text
         };
-        Ok(self.write_all(shown.as_bytes())?)
+        self.write_all(shown.as_bytes()).map_err(Error::Output)
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        let json = serde_json::to_string_pretty(value).map_err(io::Error::from)?;
+        let json = serde_json::to_string_pretty(value)
+            .map_err(io::Error::from)
+            .map_err(Error::Output)?;
         // JSON escapes the C0 controls, but a terminal also obeys these.
         let obeyed = |c: char| matches!(c, '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         for piece in json.split_inclusive(obeyed) {
@@ -102,11 +104,12 @@ impl Output {
                     "{}\\u{:04x}",
                     &piece[..piece.len() - last.len_utf8()],
                     last as u32
-                )?,
-                None => self.write_all(piece.as_bytes())?,
+                )
+                .map_err(Error::Output)?,
+                None => self.write_all(piece.as_bytes()).map_err(Error::Output)?,
             }
         }
-        Ok(writeln!(self)?)
+        writeln!(self).map_err(Error::Output)
     }
 
     /// Aligned columns. A column whose cells are all empty is left out.
@@ -142,7 +145,7 @@ impl Output {
                 self.paint(cell.style, &text)
             });
             let line = cells.collect::<Vec<_>>().join("  ");
-            writeln!(self, "{}", line.trim_end())?;
+            writeln!(self, "{}", line.trim_end()).map_err(Error::Output)?;
         }
         Ok(())
     }

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::output::{BAD, BOLD, Cell, DIM, PLAIN};
 use super::turns::Summary;
 use super::{Context, Outcome};
-use crate::Result;
-use crate::model::{Ages, Section, Status, Trace, Trust, Turn};
+use crate::analysis::Ages;
+use crate::model::{Section, Status, Time, Trace, Trust, Turn};
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +30,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (trace, _) = context.trace(&self.trace)?;
-        let turn = trace.turn(self.turn.unwrap_or(trace.turns.len()))?;
+        let turn = trace.numbered(self.turn.unwrap_or(trace.turns.len()))?;
         if self.json {
             context.out.json(&turn_json(&trace, turn))?;
             return Ok(Outcome::Success);
@@ -49,15 +50,16 @@ impl Args {
 }
 
 pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<()> {
-    let mut title = vec![format!("turn {}/{}", turn.number, trace.turns.len())];
+    let mut title = vec![format!("turn {}/{}", turn.id, trace.turns.len())];
     title.extend(
-        [&turn.bot, &turn.model, &turn.time]
+        [&turn.bot, &turn.model]
             .into_iter()
             .flatten()
             .map(|name| name.to_string()),
     );
-    title.push(turn.share());
-    title.extend(turn.usage.describe());
+    title.extend(turn.time.as_ref().map(Time::to_string));
+    title.push(display::fullness(turn));
+    title.extend(display::usage(turn.usage));
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
     context
         .out
@@ -70,8 +72,7 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
         ages: Ages::of(trace, turn),
         rows: Vec::new(),
     };
-    for section in turn
-        .rows()
+    for section in display::rows(turn)
         .iter()
         .chain(turn.reply.as_ref().map(|reply| &reply.section))
     {
@@ -95,7 +96,7 @@ struct Table<'a> {
 
 impl Table<'_> {
     fn add(&mut self, section: &Section, parent: &str, depth: usize) {
-        let count = self.turn.marked(section.tokens());
+        let count = display::tokens(self.turn, section.tokens());
         let tokens = if section.status == Status::Sent {
             count
         } else {
@@ -104,10 +105,15 @@ impl Table<'_> {
         let style = if section.is_sent() { PLAIN } else { DIM };
         let untrusted = section.trust.value == Trust::Untrusted;
         self.rows.push(vec![
-            Cell::left(format!("{}{}", "  ".repeat(depth), section.label(parent))).styled(style),
-            Cell::left(section.source.marked()).styled(style),
-            Cell::left(section.trust_label()).styled(if untrusted { BAD } else { style }),
-            Cell::left(self.ages.reason(section).marked()).styled(style),
+            Cell::left(format!(
+                "{}{}",
+                "  ".repeat(depth),
+                display::label(section, parent)
+            ))
+            .styled(style),
+            Cell::left(display::fact(&section.source)).styled(style),
+            Cell::left(display::trust(section)).styled(if untrusted { BAD } else { style }),
+            Cell::left(display::fact(&self.ages.reason(section))).styled(style),
             Cell::right(tokens).styled(style),
         ]);
         section
@@ -121,14 +127,14 @@ fn turn_json(trace: &Trace, turn: &Turn) -> Value {
     let ages = Ages::of(trace, turn);
     let mut json = json!(Summary::of(turn));
     json["window"] = json!(turn.tally.get().and_then(|tally| tally.window));
-    json["unrecorded"] = json!(turn.gaps.describe());
+    json["unrecorded"] = json!(display::gaps(turn.gaps));
     json["settings"] = turn
         .prompt
         .settings
         .iter()
         .map(|(key, _)| (&**key, turn.prompt.setting(key)))
         .collect();
-    json["sections"] = sections_json(&turn.rows(), &ages);
+    json["sections"] = sections_json(&display::rows(turn), &ages);
     json["response"] = json!(
         turn.reply
             .as_ref()
@@ -178,7 +184,7 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
         json[key] = value;
     }
     if !section.is_leaf() {
-        json["children"] = sections_json(&section.children, ages);
+        json["children"] = sections_json(&section.children.to_vec(), ages);
     }
     json
 }

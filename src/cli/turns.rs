@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::output::{BAD, Cell};
 use super::{Context, Outcome};
-use crate::Result;
 use crate::import::Input;
-use crate::model::Turn;
+use crate::model::{ThreadId, Time, Turn, TurnId};
 use crate::text::thousands;
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,8 +23,8 @@ pub struct Args {
 /// The fields that `turns` and `show` have in common.
 #[derive(Serialize)]
 pub struct Summary<'a> {
-    turn: usize,
-    thread: &'a str,
+    turn: TurnId,
+    thread: &'a ThreadId,
     time: Option<&'a str>,
     model: Option<&'a str>,
     tokens: i64,
@@ -32,7 +32,7 @@ pub struct Summary<'a> {
     error: Option<&'a str>,
     cached_tokens: Option<i64>,
     estimated: bool,
-    predecessor: Option<usize>,
+    predecessor: Option<TurnId>,
     bot: Option<&'a str>,
     budget: Option<i64>,
     rebuilt: bool,
@@ -42,9 +42,9 @@ pub struct Summary<'a> {
 impl Summary<'_> {
     pub fn of(turn: &Turn) -> Summary<'_> {
         Summary {
-            turn: turn.number,
-            thread: &turn.thread.value,
-            time: turn.time.as_deref(),
+            turn: turn.id,
+            thread: &turn.thread,
+            time: turn.time.as_ref().map(Time::as_str),
             model: turn.model.as_deref(),
             tokens: turn.tokens(),
             reported_tokens: turn.usage.input,
@@ -88,11 +88,11 @@ impl Args {
 
 fn row(turn: &Turn) -> Vec<Cell> {
     vec![
-        Cell::right(turn.number),
-        Cell::left(&turn.thread.value),
-        Cell::left(turn.time.as_deref().unwrap_or_default()),
+        Cell::right(turn.id),
+        Cell::left(&turn.thread),
+        Cell::left(turn.time.as_ref().map(Time::as_str).unwrap_or_default()),
         Cell::left(turn.model.as_deref().unwrap_or_default()),
-        Cell::right(turn.marked(turn.tokens())),
+        Cell::right(display::tokens(turn, turn.tokens())),
         Cell::right(turn.usage.input.map(thousands).unwrap_or_default()),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
         Cell::left(turn.error.as_deref().unwrap_or_default()).styled(BAD),

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::dialects::Dialect;
-use crate::model::{Gaps, Injected, Json, Name, Text, Usage};
+use crate::model::{Gaps, Injected, Json, Name, Text, Time, Usage};
+use crate::provider::{self, Dialect};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
 const TRANSPORT: [&str; 11] = [
@@ -38,7 +38,7 @@ pub struct Call {
     pub usage: Option<Usage>,
     pub sections: Option<Json>,
     pub thread: Option<Name>,
-    pub time: Option<Name>,
+    pub time: Option<Time>,
     pub model: Option<Name>,
     pub bot: Option<Name>,
     pub budget: Option<i64>,
@@ -46,6 +46,18 @@ pub struct Call {
     pub rebuilt: bool,
     /// Texts that the container knows a harness to have written. They hold for later calls too.
     pub injected: Vec<(Text, Injected)>,
+}
+
+impl Call {
+    /// Its API, or `None` if its URL is one that does not call a model.
+    pub fn api(&self) -> Option<&'static dyn Dialect> {
+        provider::of_call(provider::Seen {
+            path: self.path.as_deref(),
+            dialect: self.dialect,
+            request: self.request.as_ref(),
+            response: self.response.as_ref(),
+        })
+    }
 }
 
 /// A logged request as the API received it: unwrapped, and without headers or keys.
@@ -86,22 +98,4 @@ pub fn model_in(path: &str) -> Option<Name> {
         .and_then(|(_, rest)| rest.split_once(':'));
     let (model, _) = in_gemini.or_else(|| path.split_once("/model/")?.1.rsplit_once('/'))?;
     Some(model.replace("%3A", ":").replace("%2F", "/").into())
-}
-
-/// A time as it was written or, for a count of seconds or their thousandths since 1970, in RFC 3339.
-pub fn time_of(value: &Value) -> Option<Name> {
-    const LARGEST_SECONDS: f64 = 1e11;
-    let Some(number) = value.as_f64() else {
-        return value.as_str().map(Name::from);
-    };
-    let seconds = [1.0, 1e3, 1e6, 1e9]
-        .iter()
-        .map(|unit| number / unit)
-        .find(|seconds| *seconds < LARGEST_SECONDS)?;
-    Some(
-        jiff::Timestamp::from_second(seconds as i64)
-            .ok()?
-            .to_string()
-            .into(),
-    )
 }

@@ -9,7 +9,7 @@ use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
 use super::file::{File, Found};
-use super::{Input, containers};
+use super::{Input, formats};
 use crate::model::{Role, Turn};
 use crate::text::clip;
 
@@ -129,7 +129,7 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
         .read_to_end(&mut start)
         .is_ok_and(|count| (count as u64) < START_BYTES);
     let start = String::from_utf8_lossy(&start);
-    let format = containers::all()
+    let format = formats::all()
         .iter()
         .find_map(|container| container.suspects(&start))?;
 

@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::build::Builder;
 use super::call::Call;
-use super::containers::{self, Container, Record, Rejection};
+use super::formats::{self, Container, Record, Rejection};
 use super::read::{Next, Parser, Records};
+use super::tree::Builder;
 use crate::model::{Json, Name, Place, Problem, Turn};
 use crate::text::thousands;
 use crate::{Error, Result, limits};
@@ -51,7 +51,7 @@ impl File {
             name: name.to_string_lossy().into(),
             records: Records::new(text, growing),
             parser: Parser::default(),
-            containers: containers::all(),
+            containers: formats::all(),
             recognised: false,
             turns: 0,
             bad_lines: 0,

@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use super::build::Builder;
 use super::file::{File, Found, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
+use super::tree::Builder;
 use crate::model::{Problem, Trace, Turn};
 use crate::tokens::{self, Models};
 use crate::{Error, Result};
@@ -86,7 +86,7 @@ pub fn stream(
     for event in events {
         let mut count_later = None;
         match &event {
-            Event::Turn(turn, _) if turn.number == 1 && mode == Mode::Follow => {
+            Event::Turn(turn, _) if turn.id == 1 && mode == Mode::Follow => {
                 count_later = Some(turn.clone())
             }
             Event::Turn(turn, _) => tokens::count(turn, models),
@@ -244,5 +244,5 @@ impl Pass<'_> {
 }
 
 fn nobody_listens(_: mpsc::SendError<Event>) -> Error {
-    Error::Refused("loading was stopped".into())
+    Error::Cancelled
 }

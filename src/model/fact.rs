@@ -109,6 +109,21 @@ words!(
 );
 
 words!(
+    /// The three parts of a request that the model reads.
+    Area, "area" {
+        #[default]
+        System = "system",
+        Tools = "tools",
+        Messages = "messages",
+    }
+);
+
+impl Area {
+    /// The order in which providers read a request when they look for a cached prefix.
+    pub const CACHE_ORDER: [Area; 3] = [Area::Tools, Area::System, Area::Messages];
+}
+
+words!(
     /// How a fact is known.
     Basis, "basis" {
         Recorded = "recorded",
@@ -146,23 +161,6 @@ impl Status {
 pub struct Fact<T> {
     pub value: T,
     pub basis: Basis,
-}
-
-impl Basis {
-    /// What stands before a value, so that the basis can be read without colour.
-    pub fn mark(self) -> &'static str {
-        match self {
-            Basis::Recorded => "",
-            Basis::Matched => "=",
-            Basis::Inferred => "?",
-        }
-    }
-}
-
-impl<T: fmt::Display> Fact<T> {
-    pub fn marked(&self) -> String {
-        format!("{}{}", self.basis.mark(), self.value)
-    }
 }
 
 impl<T> Fact<T> {

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Name, Store, Text};
+use super::{Name, Sequence, Store, Text};
 use crate::limits;
 
 /// A JSON value whose pieces are shared between turns. `Display` writes it out whole.
@@ -16,7 +16,7 @@ use crate::limits;
 pub enum Json {
     Raw(Text),
     /// An array, each item as raw JSON.
-    List(Vec<Text>),
+    List(Sequence<Text>),
     Object(Vec<(Name, Json)>),
 }
 
@@ -89,11 +89,12 @@ impl Json {
         }
     }
 
-    pub fn items(&self) -> &[Text] {
+    pub fn items(&self) -> &Sequence<Text> {
+        static NONE: Sequence<Text> = Sequence::new();
         if let Json::List(items) = self {
             items
         } else {
-            &[]
+            &NONE
         }
     }
 
@@ -121,10 +122,7 @@ impl Json {
     pub fn share(&mut self, store: &mut Store) {
         match self {
             Json::Raw(text) => store.share(text),
-            Json::List(items) => {
-                items.shrink_to_fit();
-                items.iter_mut().for_each(|item| store.share(item));
-            }
+            Json::List(items) => *items = items.iter().map(|item| store.shared(item)).collect(),
             Json::Object(fields) => fields.iter_mut().for_each(|(_, value)| value.share(store)),
         }
     }

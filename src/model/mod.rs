@@ -1,21 +1,31 @@
 //! What every source of prompts becomes: turns, each a tree of sections.
 
-mod delta;
+mod exchange;
 mod fact;
+mod id;
+pub mod joined;
 mod json;
 mod prompt;
 mod recorded;
+pub mod rewrite;
 mod section;
+mod sequence;
+mod source;
 mod text;
+mod time;
 mod trace;
 mod turn;
 
-pub use delta::{Change, Delta, PrefixBreak, SettingChange};
-pub use fact::{Basis, Fact, Layer, Lifetime, Role, Status, Trust};
+pub use exchange::{Exchange, RecordedIds};
+pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
+pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{CallLink, Form, Injected, Media, Message, MessageCost, Part, Prompt, Tool};
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variable};
 pub use section::{Details, Section, Tokens, walk};
+pub use sequence::Sequence;
+pub use source::{Source, Traced};
 pub use text::{Name, Store, Text, hash_of};
-pub use trace::{Ages, Problem, Trace};
+pub use time::Time;
+pub use trace::{Problem, Trace};
 pub use turn::{Gaps, Place, Reply, Tally, Turn, Usage};

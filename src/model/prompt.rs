@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Json, Name, Role, Text, Trust, hash_of};
+use super::{Json, Name, Role, Sequence, Source, Text, Trust, hash_of};
 
 /// What was sent. Token rules read this; people read the sections made from it.
 #[derive(Debug, Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Prompt {
     pub system: Vec<Arc<Message>>,
     /// The tool definitions, one part each.
     pub tools: Option<Arc<Message>>,
-    pub messages: Vec<Arc<Message>>,
+    pub messages: Sequence<Arc<Message>>,
     /// Every other field of the request body.
     pub settings: Vec<(Name, Json)>,
 }
@@ -140,7 +140,7 @@ pub struct Media {
 #[derive(Debug, Clone)]
 pub struct Injected {
     pub label: Name,
-    pub source: Name,
+    pub source: Source,
     pub trust: Trust,
 }
 

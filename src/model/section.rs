@@ -4,22 +4,28 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::{Fact, Lifetime, Name, Part, Role, Status, TemplateUse, Text, Trust, Values};
+use super::sequence::Iter;
+use super::{
+    Area, Fact, Lifetime, Name, Part, Role, SectionId, Sequence, Source, Status, TemplateUse, Text,
+    Trust, Values,
+};
 
 /// A leaf with text, or a group. Turns share the sections that did not change between them.
 #[derive(Debug, Clone, Default)]
 pub struct Section {
-    pub id: Name,
+    pub id: SectionId,
+    /// Set on the groups at the top of a turn.
+    pub area: Option<Area>,
     pub kind: Name,
     pub role: Role,
-    pub source: Fact<Name>,
+    pub source: Fact<Source>,
     pub trust: Fact<Trust>,
-    /// `None` where only the section's age is known: see [`Ages`](super::Ages).
+    /// `None` where only the section's age is known: `analysis::Ages` words that.
     pub reason: Option<Fact<Name>>,
     pub status: Status,
     pub lifetime: Option<Lifetime>,
     pub text: Text,
-    pub children: Vec<Arc<Section>>,
+    pub children: Sequence<Arc<Section>>,
     /// The block of the request that this leaf is, or is a piece of.
     pub part: Option<Arc<Part>>,
     /// The tool that this leaf defines, calls or answers for.
@@ -43,7 +49,7 @@ pub struct Details {
     pub version: Value,
     pub meta: Value,
     /// Places that hold this text, where there are too many to call one its source.
-    pub candidates: Vec<Name>,
+    pub candidates: Vec<Source>,
     /// Other values of a matched template's variables that would give the same text.
     pub other_readings: Vec<Values>,
 }
@@ -54,11 +60,12 @@ pub type Tokens = OnceLock<i64>;
 impl Section {
     /// A group that takes its role and trust from its children.
     pub fn group(
-        id: impl Into<Name>,
+        id: impl Into<SectionId>,
         kind: impl Into<Name>,
-        source: Name,
-        children: Vec<Arc<Section>>,
+        source: Source,
+        children: impl Into<Sequence<Arc<Section>>>,
     ) -> Section {
+        let children = children.into();
         let mut levels = children
             .iter()
             .filter(|child| child.is_sent())
@@ -77,23 +84,16 @@ impl Section {
         }
     }
 
-    /// The id, without what the id of its parent already says.
-    pub fn label(&self, parent: &str) -> &str {
-        let own = self
-            .id
-            .strip_prefix(parent.trim_end_matches('/'))
-            .and_then(|rest| rest.strip_prefix('/'));
-        own.filter(|own| !own.is_empty() && !parent.is_empty())
-            .unwrap_or(&self.id)
-    }
-
-    /// Its trust with the mark of its basis or, for a group that holds several levels, "mixed".
-    pub fn trust_label(&self) -> String {
-        let is_mixed = self.trust == Fact::inferred(Trust::Unknown) && !self.is_leaf();
-        if is_mixed {
-            "mixed".to_owned()
+    /// The group at the top of a turn that holds one area.
+    pub fn of_area(area: Area, children: impl Into<Sequence<Arc<Section>>>) -> Section {
+        let kind = if area == Area::System {
+            "instructions"
         } else {
-            self.trust.marked()
+            area.as_str()
+        };
+        Section {
+            area: Some(area),
+            ..Section::group(area.as_str(), kind, Source::Request, children)
         }
     }
 
@@ -164,17 +164,21 @@ impl Section {
 
 /// Every section of a tree, parents before their children.
 pub fn walk(roots: &[Arc<Section>]) -> impl Iterator<Item = &Arc<Section>> {
-    let mut levels = vec![roots.iter()];
+    let mut roots = roots.iter();
+    let mut open: Vec<Iter<Arc<Section>>> = Vec::new();
     std::iter::from_fn(move || {
-        loop {
-            match levels.last_mut()?.next() {
-                Some(section) if section.is_leaf() => return Some(section),
-                Some(section) => {
-                    levels.push(section.children.iter());
-                    return Some(section);
-                }
-                None => drop(levels.pop()),
-            }
+        let section = loop {
+            let Some(siblings) = open.last_mut() else {
+                break roots.next()?;
+            };
+            match siblings.next() {
+                Some(section) => break section,
+                None => open.pop(),
+            };
+        };
+        if !section.is_leaf() {
+            open.push(section.children.iter());
         }
+        Some(section)
     })
 }

@@ -72,6 +72,13 @@ pub fn hash_of(value: impl Hash) -> u64 {
 pub struct Store(FxHashSet<Text>);
 
 impl Store {
+    /// The stored copy of `text`.
+    pub fn shared(&mut self, text: &Text) -> Text {
+        let mut text = text.clone();
+        self.share(&mut text);
+        text
+    }
+
     /// Replaces `text` with the copy that is already stored, or stores it.
     pub fn share(&mut self, text: &mut Text) {
         match self.0.get(text) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::splice::Edit;
 use crate::model::Turn;
-use crate::workspace::{CONTEXT_TAGS, Workspace, slots, split_line};
+use crate::workspace::{CONTEXT_TAGS, Workspace, slots};
 
 /// A sentence for each such thing.
 pub fn outdated(workspace: &Workspace, turn: &Turn, edits: &[Edit]) -> BTreeSet<String> {
@@ -34,12 +34,15 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, edits: &[Edit]) -> BTreeSet<
                 }
             }
         }
-        let (path, line) = split_line(&leaf.source.value);
+
         let skill = workspace
             .skills()
             .iter()
-            .find(|skill| skill.path == path && line.is_none());
-        if skill.is_some_and(|skill| !leaf.whole_text().contains(skill.body.trim())) {
+            .find(|skill| leaf.source.value.is_file(&skill.path));
+        if let Some(skill) = skill
+            && !leaf.whole_text().contains(skill.body.trim())
+        {
+            let path = &skill.path;
             found.insert(format!(
                 "{path} is different now; replay keeps the recorded skill"
             ));

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::outdated::outdated;
 use super::splice::{Edit, Splicer};
-use super::tree::forget_deltas;
-use crate::analysis::checks::{Checks, Comparison};
-use crate::model::{Basis, Name, Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::checks::{Checks, Comparison};
+use crate::model::{Basis, Section, SectionId, TemplateUse, Text, Trace, Turn, Usage};
 use crate::text::counted;
 use crate::tokens::{self, Models};
 use crate::workspace::{Unresolved, Winner, Workspace};
@@ -58,7 +57,7 @@ pub struct Changed {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unproven {
-    pub section: Name,
+    pub section: SectionId,
     pub doubt: Doubt,
 }
 
@@ -143,7 +142,7 @@ impl Run {
         self.turns
             .iter()
             .filter(|turn| wanted(turn))
-            .map(|turn| turn.recorded.number)
+            .map(|turn| turn.recorded.id.number())
             .collect()
     }
 
@@ -168,17 +167,10 @@ impl Run {
 
     /// The replayed turns as a trace, to run the checks on.
     pub fn trace(&self) -> Trace {
-        let mut trace = Trace {
+        Trace {
             turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(),
             ..Trace::default()
-        };
-        let changed: Vec<bool> = self
-            .turns
-            .iter()
-            .map(|turn| !turn.changed.is_empty())
-            .collect();
-        forget_deltas(&mut trace, &changed);
-        trace
+        }
     }
 }
 

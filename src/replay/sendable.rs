@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Replayer;
-use super::tree::forget_deltas;
-use crate::model::Trace;
+use crate::model::{Trace, TurnId};
 use crate::tokens::Models;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -13,19 +12,22 @@ use crate::{Error, Result};
 /// Refuses a broken workspace, and a template with a variable that a turn has no value for.
 pub fn replay_to_send(
     trace: &mut Trace,
-    only: Option<usize>,
+    only: Option<TurnId>,
     workspace: &Workspace,
     models: &Models,
 ) -> Result<BTreeSet<String>> {
     if let Some(problem) = workspace.problems().iter().find(|problem| problem.broken) {
-        return Err(Error::Refused(problem.to_string()));
+        return Err(Error::BrokenWorkspace {
+            faults: vec![problem.to_string()],
+        });
     }
     let mut replayer = Replayer::new(workspace, models);
-    let (mut cautions, mut changed) = (BTreeSet::new(), vec![false; trace.turns.len()]);
-    for turn in trace
-        .turns
-        .iter_mut()
-        .filter(|turn| only.is_none_or(|number| number == turn.number))
+    let mut cautions = BTreeSet::new();
+    let mut any_changed = false;
+    let recorded = trace.turns.clone();
+    for turn in recorded
+        .iter()
+        .filter(|turn| only.is_none_or(|id| id == turn.id))
     {
         let replayed = replayer.turn(turn);
         if let Some(name) = replayed
@@ -35,9 +37,9 @@ pub fn replay_to_send(
             .next()
         {
             let advice = "take it out of the template";
-            return Err(Error::Refused(format!(
+            return Err(Error::Unsendable(format!(
                 "turn {} has no value for {}; {advice}",
-                turn.number, name.written
+                turn.id, name.written
             )));
         }
         let doubts = replayed
@@ -50,11 +52,10 @@ pub fn replay_to_send(
                 .overflow()
                 .map(|_| "the replayed text does not fit the budget".to_owned()),
         );
-        changed[turn.number - 1] = !replayed.changed.is_empty();
-        *turn = replayed.turn;
+        any_changed |= !replayed.changed.is_empty();
+        trace.turns.set(turn.id.index(), replayed.turn);
     }
-    forget_deltas(trace, &changed);
-    if !changed.contains(&true) {
+    if !any_changed {
         cautions.insert(
             "no section with a known template changes; this is what was recorded".to_owned(),
         );

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::rerender::Rerendered;
-use super::tree::{Replacements, Same, rewrite, uncounted};
+use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
 use crate::model::{Fact, Json, Message, Part, Section, Status, Text, Turn, parse_json};
 
 pub struct Edit<'a> {
@@ -88,12 +88,8 @@ impl Splicer {
         }
 
         let mut replacements = Replacements::default();
-        for message in replayed
-            .prompt
-            .system
-            .iter_mut()
-            .chain(&mut replayed.prompt.messages)
-        {
+        let mut messages = replayed.prompt.messages.to_vec();
+        for message in replayed.prompt.system.iter_mut().chain(&mut messages) {
             let is_here =
                 |(old, _): &&(Text, Text)| message.parts.iter().any(|part| part.text == *old);
             let own: Swaps = swaps.iter().filter(is_here).cloned().collect();
@@ -122,7 +118,7 @@ impl Splicer {
             *message = new;
         }
         replayed.prompt.system.retain(|message| !is_empty(message));
-        replayed.prompt.messages.retain(|message| {
+        messages.retain(|message| {
             !is_empty(message)
                 || turn
                     .prompt
@@ -130,6 +126,7 @@ impl Splicer {
                     .iter()
                     .any(|old| Arc::ptr_eq(old, message))
         });
+        replayed.prompt.messages = messages.into();
         replayed.sections = turn
             .sections
             .iter()
@@ -248,7 +245,11 @@ fn swap_piece(body: &mut Json, old: &Text, new: &Message) {
     fields.retain_mut(|(_, value)| {
         match value {
             Json::Raw(piece) => return swap(piece),
-            Json::List(pieces) => pieces.retain_mut(swap),
+            Json::List(pieces) => {
+                let mut kept = pieces.to_vec();
+                kept.retain_mut(swap);
+                *pieces = kept.into();
+            }
             Json::Object(_) => swap_piece(value, old, new),
         }
         true
@@ -267,7 +268,7 @@ fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, edit: Option<&Edit>) -> S
     };
     section = Section {
         text: text.clone(),
-        source: Fact::matched(today.winner.source()),
+        source: Fact::matched(today.winner.source().as_str()),
         ..uncounted(&section)
     };
     section.reason = Some(Fact::matched(format!(

@@ -1,6 +1,8 @@
 //! Text as it comes from files and as it goes to a terminal.
 
+pub mod escapes;
 mod file;
+pub mod prose;
 mod terminal;
 mod words;
 

@@ -6,8 +6,9 @@ use std::path::Path;
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 
+use crate::analysis::Change;
 use crate::config::Folders;
-use crate::model::{Change, Trust};
+use crate::model::Trust;
 use crate::text::{parse_toml, read_file};
 use crate::{Error, Result};
 
@@ -101,7 +102,7 @@ impl Theme {
                 .extend(parse_toml::<Theme>(&read_file(&path)?, &path)?.0);
         } else if built_in.is_none() {
             let known = BUILT_IN.map(|(name, _)| name).join(", ");
-            return Err(Error::Refused(format!(
+            return Err(Error::Usage(format!(
                 "no theme `{name}`; use {known}, or create {}",
                 path.display()
             )));

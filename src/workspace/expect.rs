@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Assembly, Expect, Scenario, Workspace, names};
-use crate::model::{Section, Status, Turn, walk};
+use crate::display;
+use crate::model::{Area, Section, Status, Turn, walk};
 use crate::text::thousands;
 use crate::tokens::Models;
 
@@ -34,11 +35,14 @@ impl Expect {
                     "`{id}` should be present, but is {}",
                     fate(section)
                 )),
-                None => failures.push(names::unknown(
-                    "section",
-                    id,
-                    walk(&turn.sections).map(|section| &*section.id),
-                )),
+                None => failures.push(
+                    names::unknown(
+                        "section",
+                        id,
+                        walk(&turn.sections).map(|section| &*section.id),
+                    )
+                    .to_string(),
+                ),
             }
         }
         for section in self
@@ -105,7 +109,7 @@ impl Expect {
             );
             for tool in wanted.difference(&offered) {
                 let why = turn
-                    .find(&format!("{}/{tool}", Turn::TOOLS))
+                    .find(&format!("{}/{tool}", Area::Tools.as_str()))
                     .map_or("not in the registry".into(), |at| fate(at));
                 failures.push(format!("the tool `{tool}` should be offered, but is {why}"));
             }
@@ -114,7 +118,7 @@ impl Expect {
             failures.push(format!(
                 "should take at most {} tokens, but takes {}",
                 thousands(most),
-                turn.marked(turn.tokens())
+                display::tokens(turn, turn.tokens())
             ));
         }
         failures
@@ -129,7 +133,7 @@ fn is_slip_for(typed: &str, id: &str) -> bool {
     let is_its_group =
         typed_group.is_empty() || names::closest(typed_group, [group].into_iter()).is_some();
     is_its_group
-        && !id.starts_with(Turn::MESSAGES)
+        && !id.starts_with(Area::Messages.as_str())
         && typed_name.to_lowercase() == name.to_lowercase()
 }
 

@@ -28,14 +28,6 @@ pub fn scenario_file(name: &str) -> String {
     format!("scenarios/{name}.toml")
 }
 
-/// A source such as `path:12`, as its path and its line.
-pub fn split_line(source: &str) -> (&str, Option<usize>) {
-    let split = source
-        .rsplit_once(':')
-        .and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
-    split.unwrap_or((source, None))
-}
-
 /// Something wrong in one file. The rest of the workspace still works.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {

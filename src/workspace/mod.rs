@@ -38,7 +38,7 @@ pub use assemble::{
 pub use edit::{
     Draft, Hider, PersonaField, Reach, Saved, Shadowed, Target, Undone, Warning, Writer, init,
 };
-pub use files::{Problem, split_line};
+pub use files::Problem;
 pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
 pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
 pub use watch::Watcher;
@@ -68,14 +68,10 @@ impl Workspace {
 
     /// The workspace that `-w` names, or else the nearest one.
     pub fn require(named: Option<&Path>) -> Result<Workspace> {
-        let advice = "name a workspace with -w, or run `promptscope init`";
         let folder = named
             .map(Path::to_owned)
             .or_else(|| Workspace::find(Path::new(".")));
-        Workspace::open(
-            &folder
-                .ok_or_else(|| Error::Refused(format!("no {SETTINGS} here or above; {advice}")))?,
-        )
+        Workspace::open(&folder.ok_or(Error::NoWorkspace)?)
     }
 
     /// Reads the folder, or the one that holds the given `promptscope.toml`. A broken file does not

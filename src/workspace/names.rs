@@ -8,7 +8,7 @@ const LONGEST_NAME: usize = 200;
 
 /// The item with this name, in any letter case, or an error that says what there is.
 pub fn pick<'a, T>(
-    what: &str,
+    what: &'static str,
     wanted: &str,
     items: &'a [T],
     name: impl Fn(&'a T) -> &'a str,
@@ -19,18 +19,26 @@ pub fn pick<'a, T>(
             .iter()
             .find(|item| name(item).to_lowercase() == wanted.to_lowercase())
     });
-    found.ok_or_else(|| Error::Refused(unknown(what, wanted, items.iter().map(name))))
+    found.ok_or_else(|| unknown(what, wanted, items.iter().map(name)))
 }
 
-pub fn unknown<'a>(what: &str, wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub fn unknown<'a>(
+    what: &'static str,
+    wanted: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> Error {
     let known: Vec<&str> = known.collect();
     let advice = match closest(wanted, known.iter().copied()) {
-        Some(near) => format!("; did you mean `{near}`?"),
-        None if known.is_empty() => "; the workspace has none".to_owned(),
-        None if known.len() > MOST_LISTED => String::new(),
-        None => format!("; use one of: {}", known.join(", ")),
+        Some(near) => Some(format!("did you mean `{near}`?")),
+        None if known.is_empty() => Some("the workspace has none".to_owned()),
+        None if known.len() > MOST_LISTED => None,
+        None => Some(format!("use one of: {}", known.join(", "))),
     };
-    format!("there is no {what} `{wanted}`{advice}")
+    Error::UnknownName {
+        what,
+        name: wanted.to_owned(),
+        advice,
+    }
 }
 
 /// The name that `typed` is a slip for, if any is near enough.
@@ -55,7 +63,7 @@ pub fn check(what: &str, name: &str) -> Result<()> {
         || name.trim() != name
         || name.contains(odd)
     {
-        return Err(Error::Refused(format!(
+        return Err(Error::Usage(format!(
             "`{name}` cannot name a {what}; use letters, digits, `-` and `_`"
         )));
     }

@@ -40,12 +40,8 @@ impl Workspace {
                 let _ = touched.send(Signal::Touched);
             }
         };
-        let refusal = |error| {
-            Error::Refused(format!(
-                "{}: cannot watch for changes: {error}",
-                self.root.display()
-            ))
-        };
+        let refusal =
+            |error| Error::io("watch for changes", &self.root)(std::io::Error::other(error));
         let mut watcher = notify::recommended_watcher(handler).map_err(refusal)?;
         watcher
             .watch(&self.root, RecursiveMode::NonRecursive)

@@ -1,13 +1,13 @@
 //! The calls of Claude Code and Codex, rebuilt from their transcripts.
 
-use promptscope::model::Trust;
-use serde_json::{Value, json};
-
 use crate::fixtures::{
     ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item,
+    rollout, says, token_count, user,
 };
-use crate::fixtures::{rollout, says, token_count, user};
 use crate::{load, replied, sent};
+use promptscope::internals::display;
+use promptscope::internals::model::{Trust, TurnId};
+use serde_json::{Value, json};
 
 /// What was sent in the last call of `start` followed by `more`.
 fn last_sent(start: Vec<Value>, more: &[Value]) -> Vec<String> {
@@ -131,7 +131,12 @@ fn each_subagent_is_a_thread_of_its_own() {
     let threads: Vec<_> = trace
         .turns
         .iter()
-        .map(|turn| (&*turn.thread.value, turn.predecessor))
+        .map(|turn| {
+            (
+                crate::support::shown(&turn.thread),
+                turn.predecessor.map(TurnId::number),
+            )
+        })
         .collect();
     assert_eq!(
         threads,
@@ -154,13 +159,15 @@ fn injected_text_has_its_own_source_and_never_more_trust_than_the_user() {
         entry("2", "1", attachment),
         entry("3", "2", says("m1", "a")),
     ]);
-    trace
-        .turns
-        .extend(load(&[ask("s", "# AGENTS.md instructions for /shop\n\nUse tabs.")]).turns);
+    trace.turns.extend(
+        load(&[ask("s", "# AGENTS.md instructions for /shop\n\nUse tabs.")])
+            .turns
+            .to_vec(),
+    );
     let facts = |number: usize| -> Vec<_> {
         trace.turns[number]
             .leaves()
-            .map(|leaf| (&*leaf.source.value, leaf.trust.value))
+            .map(|leaf| (crate::support::shown(&leaf.source.value), leaf.trust.value))
             .collect()
     };
     let (harness, own) = (Trust::Contextual, Trust::User);
@@ -238,7 +245,10 @@ fn a_fork_inherits_its_parent_s_history_but_not_its_calls() {
     let trace = load(&[vec![own], codex(), vec![started], next_exchange()].concat());
     assert_eq!(trace.turns.len(), 1);
     assert_eq!(
-        (&*trace.turns[0].thread.value, sent(&trace.turns[0]).len()),
+        (
+            crate::support::shown(&trace.turns[0].thread),
+            sent(&trace.turns[0]).len()
+        ),
         ("bb/Ada", 5)
     );
 }
@@ -263,5 +273,5 @@ fn a_base_prompt_that_is_in_the_history_is_not_doubled() {
             format!("user: {QUESTION}")
         ]
     );
-    assert_eq!(turn.gaps.describe(), None);
+    assert_eq!(display::gaps(turn.gaps), None);
 }

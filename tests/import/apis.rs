@@ -198,7 +198,7 @@ fn the_model_and_cache_markers_are_found_where_each_api_keeps_them() {
 #[test]
 fn history_that_the_server_holds_is_rebuilt_or_said_to_be_missing() {
     let state = |records: &[Value]| {
-        let turn = load(records).turns.pop().unwrap();
+        let turn = load(records).turns.last().unwrap().clone();
         (
             turn.rebuilt,
             turn.gaps.history,

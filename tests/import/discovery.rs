@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use promptscope::import::discover;
-use serde_json::json;
-
 use crate::fixtures::{self, QUESTION, ask};
 use crate::formats::gzipped;
 use crate::lines;
 use crate::support::Sandbox;
+use promptscope::internals::import::discover;
+use serde_json::json;
 
 #[test]
 fn every_format_is_named_by_its_content_and_titled() {

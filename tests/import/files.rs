@@ -182,7 +182,7 @@ fn a_count_may_be_a_float_or_a_string_but_nan_is_named() {
         )
     };
     let text = ["325.0", "\"325\"", "NaN"].map(line).join("\n");
-    let trace = promptscope::import::load_lines("t", &text, &crate::MODELS).unwrap();
+    let trace = promptscope::internals::import::load_lines("t", &text, &crate::MODELS).unwrap();
     assert_eq!(
         trace
             .turns

@@ -7,13 +7,12 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use promptscope::import::{Event, Input, Mode, stream};
-use promptscope::model::Trace;
-use serde_json::json;
-
 use crate::fixtures::{self, ask, entry, gen_ai, otlp, says, span};
 use crate::support::Sandbox;
 use crate::{MODELS, lines, load, replied, sent};
+use promptscope::internals::import::{Event, Input, Mode, stream};
+use promptscope::internals::model::Trace;
+use serde_json::json;
 
 /// What an interface would hold.
 struct Follower {

@@ -10,6 +10,8 @@ use serde_json::json;
 use crate::fixtures::{self, ANSWER, QUESTION, ask, chat, har, item, whole};
 use crate::support::Sandbox;
 use crate::{load, replied, sent};
+use promptscope::internals::display;
+use promptscope::internals::model::TurnId;
 
 pub fn gzipped(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
@@ -35,7 +37,7 @@ fn every_format_gives_the_same_call() {
             "Codex" => Some("tool schemas"),
             _ => None,
         };
-        assert_eq!(turn.gaps.describe().as_deref(), unrecorded, "{format}");
+        assert_eq!(display::gaps(turn.gaps).as_deref(), unrecorded, "{format}");
         assert_eq!(
             turn.predecessor.is_some(),
             trace.turns.len() > 1,
@@ -130,7 +132,13 @@ fn a_batch_is_unrelated_requests() {
     let turns: Vec<_> = trace
         .turns
         .iter()
-        .map(|turn| (&*turn.thread.value, turn.predecessor, sent(turn).len()))
+        .map(|turn| {
+            (
+                crate::support::shown(&turn.thread),
+                turn.predecessor.map(TurnId::number),
+                sent(turn).len(),
+            )
+        })
         .collect();
     assert_eq!(turns, [("a", None, 2), ("c", None, 2)]);
 }

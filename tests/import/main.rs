@@ -18,8 +18,9 @@ mod threads;
 mod tokens;
 mod tracing;
 
-use promptscope::import::load_lines;
-use promptscope::model::{Section, Trace, Turn, walk};
+use promptscope::internals::display;
+use promptscope::internals::import::load_lines;
+use promptscope::internals::model::{Section, Trace, Turn, walk};
 use promptscope::tokens::Models;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -54,8 +55,7 @@ fn assert_sound(turn: &Turn) {
             );
         }
     }
-    let column: i64 = turn
-        .rows()
+    let column: i64 = display::rows(&turn)
         .iter()
         .filter(|row| row.is_sent())
         .map(|row| row.tokens())

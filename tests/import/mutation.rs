@@ -1,10 +1,9 @@
 //! Damaged files never panic, and whatever loads from them is sound.
 
-use fastrand::Rng;
-use promptscope::import::load_lines;
-use serde_json::{Value, json};
-
 use crate::{MODELS, apis, assert_sound, fixtures, lines};
+use fastrand::Rng;
+use promptscope::internals::import::load_lines;
+use serde_json::{Value, json};
 
 fn seeds() -> Vec<Vec<Value>> {
     let streams = apis::streams()

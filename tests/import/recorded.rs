@@ -1,20 +1,17 @@
 //! Recorded sections, located in the request.
 
-use promptscope::model::{Basis, Role, Status, Trust, Turn};
+use crate::fixtures::{annotated, ask};
+use crate::load;
+use promptscope::internals::model::{Area, Basis, Role, Status, Trust, Turn};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-use crate::fixtures::{annotated, ask};
-use crate::load;
-
 fn turn(sections: Value, request: Value) -> Arc<Turn> {
-    load(&[json!({"promptscope": 1, "sections": sections, "request": request})])
-        .turns
-        .remove(0)
+    load(&[json!({"promptscope": 1, "sections": sections, "request": request})]).turns[0].clone()
 }
 
 fn system(turn: &Turn) -> Vec<(&str, &str, Status)> {
-    turn.area(Turn::SYSTEM)
+    turn.area(Area::System)
         .unwrap()
         .leaves()
         .map(|leaf| (&*leaf.id, leaf.text.as_str(), leaf.status))

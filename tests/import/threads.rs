@@ -1,10 +1,10 @@
 //! Which turn comes before which, and ids that last.
 
-use promptscope::model::{Change, PrefixBreak, Trace};
-use serde_json::{Value, json};
-
 use crate::fixtures::ask;
 use crate::load;
+use promptscope::internals::analysis::{Change, Delta, PrefixBreak};
+use promptscope::internals::model::{Trace, TurnId};
+use serde_json::{Value, json};
 
 /// A request whose last message has the cache marker.
 fn call(system: &str, texts: &[&str]) -> Value {
@@ -16,7 +16,11 @@ fn call(system: &str, texts: &[&str]) -> Value {
 }
 
 fn predecessors(trace: &Trace) -> Vec<Option<usize>> {
-    trace.turns.iter().map(|turn| turn.predecessor).collect()
+    trace
+        .turns
+        .iter()
+        .map(|turn| turn.predecessor.map(TurnId::number))
+        .collect()
 }
 
 #[test]
@@ -29,8 +33,7 @@ fn a_helper_between_two_calls_is_not_the_predecessor_and_a_moved_marker_is_no_ch
     ]);
     assert_eq!(predecessors(&trace), [None, None, Some(1)]);
     assert!(
-        trace
-            .delta(&trace.turns[2])
+        Delta::of(&trace, &trace.turns[2])
             .unwrap()
             .changes
             .iter()

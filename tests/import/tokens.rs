@@ -1,11 +1,11 @@
 //! Counts, and the user's changes to the model table.
 
-use promptscope::model::Turn;
-use serde_json::{Value, json};
-
 use crate::fixtures::{anthropic, ask, chat};
 use crate::load;
 use crate::support::{Sandbox, leaf};
+use promptscope::internals::display;
+use promptscope::internals::model::{Area, SectionId, Turn};
+use serde_json::{Value, json};
 
 fn tokens(request: &Value) -> i64 {
     load(std::slice::from_ref(request)).turns[0].tokens()
@@ -30,16 +30,15 @@ fn rows_keep_their_counts_and_the_remainder_has_its_own() {
         ["one", "two", "six"].map(|id| turn.find(id).unwrap().tokens()),
         [100; 3]
     );
-    let rows: Vec<_> = turn
-        .rows()
+    let rows: Vec<_> = display::rows(&turn)
         .iter()
         .map(|row| (row.id.to_string(), row.tokens()))
         .collect();
     let expected = [
-        (Turn::SYSTEM, 300),
-        (Turn::MESSAGES, 1),
-        (Turn::FRAMING, 13),
-        (Turn::REMAINDER, 326),
+        (Area::System.as_str(), 300),
+        (Area::Messages.as_str(), 1),
+        (SectionId::FRAMING, 13),
+        (SectionId::REMAINDER, 326),
     ];
     assert_eq!(rows, expected.map(|(id, tokens)| (id.to_owned(), tokens)));
 }
@@ -57,7 +56,10 @@ fn cached_tokens_are_part_of_the_reported_input_in_every_api() {
         ),
     ] {
         let turn = &load(&[with(call, "response", json!({"usage": usage}))]).turns[0];
-        assert_eq!(turn.usage.describe().unwrap(), "reported 1,000, 90% cached");
+        assert_eq!(
+            display::usage(turn.usage).unwrap(),
+            "reported 1,000, 90% cached"
+        );
     }
 }
 

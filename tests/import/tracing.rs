@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::fixtures::{chat, flat_span, gen_ai, otlp, span, whole};
 use crate::{load, replied, sent};
+use promptscope::internals::display;
+use promptscope::internals::model::Time;
 
 fn without_content() -> Value {
     json!({"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 90})
@@ -69,11 +71,14 @@ fn a_span_without_content_is_all_unrecorded() {
     failed["status"] = json!({"code": 2, "message": "timed out"});
     let turn = &load(&[otlp(&[failed])]).turns[0];
     assert_eq!(
-        turn.gaps.describe().unwrap(),
+        display::gaps(turn.gaps).unwrap(),
         "system prompt, tool schemas, earlier history"
     );
     assert_eq!(
-        (&*turn.rows().last().unwrap().id, turn.error.as_deref()),
+        (
+            &*display::rows(&turn).last().unwrap().id,
+            turn.error.as_deref()
+        ),
         ("unrecorded", Some("timed out"))
     );
 }
@@ -141,5 +146,8 @@ fn jaeger_and_older_attribute_names_are_read() {
         [sent(turn), replied(turn)].concat(),
         ["user: q", "assistant: a"]
     );
-    assert_eq!(turn.time.as_deref(), Some("2026-09-21T14:13:20Z"));
+    assert_eq!(
+        turn.time.as_ref().map(Time::as_str),
+        Some("2026-09-21T14:13:20Z")
+    );
 }

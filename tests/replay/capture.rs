@@ -1,6 +1,5 @@
-use promptscope::replay::{Captured, Guard, capture};
-
 use super::*;
+use promptscope::internals::replay::{Captured, Guard, capture};
 
 fn save(sandbox: &Sandbox, turn: &Turn, id: &str, guard: Option<Guard>) -> Captured {
     let (workspace, section) = (

@@ -11,9 +11,9 @@ mod templates;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use promptscope::import::load_lines;
-use promptscope::model::{Basis, Trace, Turn};
-use promptscope::replay::Matcher;
+use promptscope::internals::import::load_lines;
+use promptscope::internals::model::{Basis, Trace, Turn};
+use promptscope::internals::provenance::Matcher;
 use promptscope::tokens::Models;
 use promptscope::workspace::Workspace;
 use serde_json::{Value, json};
@@ -72,6 +72,6 @@ fn sources_of(turn: &Turn) -> Vec<(&str, &str)> {
         .leaves()
         .filter(|leaf| leaf.source.basis == Basis::Matched);
     matched
-        .map(|leaf| (&*leaf.source.value, leaf.text.trim()))
+        .map(|leaf| (crate::support::shown(&leaf.source.value), leaf.text.trim()))
         .collect()
 }

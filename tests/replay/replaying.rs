@@ -1,8 +1,7 @@
-use promptscope::model::Status;
-use promptscope::replay::{Doubt, Replayer};
-use promptscope::workspace::{Api, Scenario, Target};
-
 use super::*;
+use promptscope::internals::model::Status;
+use promptscope::internals::replay::{Doubt, Replayer};
+use promptscope::workspace::{Api, Scenario, Target};
 
 fn random_template(random: &mut fastrand::Rng) -> String {
     let pieces = [
@@ -225,7 +224,7 @@ fn another_applications_variables_line_endings_and_cuts_are_respected() {
 
 #[test]
 fn an_edit_that_would_not_change_a_replay_says_why() {
-    let (workspace, turn) = (sample_workspace(), incident().turns.remove(15));
+    let (workspace, turn) = (sample_workspace(), incident().turns[15].clone());
     let why = |id: &str| {
         let target = workspace.target_of(&turn, turn.find(id).unwrap()).unwrap();
         workspace

@@ -1,6 +1,5 @@
-use promptscope::replay::locate;
-
 use super::*;
+use promptscope::internals::provenance::locate;
 
 const RULE: &str = "Never deploy to production before the on-call engineer has approved it.";
 const TONE: &str =
@@ -218,7 +217,7 @@ fn only_a_path_inside_the_given_folders_is_opened() {
     sandbox.write("private.md", "");
     let (workspace, sources) = (sample_workspace(), [sandbox.path("repo")]);
     let find = |source: &str| {
-        locate(source, Some(&workspace), &sources).map(|found| (found.path, found.line))
+        locate(&source.into(), Some(&workspace), &sources).map(|found| (found.path, found.line))
     };
     assert_eq!(
         find("a.md:7"),

@@ -1,10 +1,9 @@
-use promptscope::config::Folders;
-use promptscope::model::Layer;
-use promptscope::refine::Refiner;
-use promptscope::replay::Replayer;
-use promptscope::workspace::{Api, Target};
-
 use super::*;
+use promptscope::internals::config::Folders;
+use promptscope::internals::model::Layer;
+use promptscope::internals::replay::Replayer;
+use promptscope::internals::run::Refiner;
+use promptscope::workspace::{Api, Target};
 
 #[test]
 fn a_plain_log_gets_its_template_and_variables_back() {
@@ -47,7 +46,7 @@ fn a_matched_section_can_be_edited_and_replayed() {
         .unwrap();
     let base = |turn: usize| trace.turns[turn].leaves().next().unwrap();
     assert_eq!(
-        &*base(0).source.value,
+        base(0).source.value.to_string(),
         "prompts/default_session_system.md:1"
     );
     assert!(Arc::ptr_eq(base(0), base(1)));

@@ -1,8 +1,8 @@
-use promptscope::analysis::{Event, History, Marks};
-use serde_json::{Value, json};
-
 use crate::logs::*;
 use crate::support::leaves;
+use promptscope::internals::analysis::{Event, History, Marks};
+use promptscope::internals::model::TurnId;
+use serde_json::{Value, json};
 
 fn clocked(second: u32) -> String {
     format!(
@@ -66,7 +66,7 @@ fn a_cache_marker_that_moves_past_a_helper_call_is_no_change() {
         ),
     ];
     let trace = load(&log);
-    assert_eq!(trace.turns[2].predecessor, Some(1));
+    assert_eq!(trace.turns[2].predecessor, Some(TurnId::FIRST));
     assert_eq!(Marks::all(&trace), [Marks::default(); 3]);
     let diff = saved(&log).json(&["diff", "t.jsonl", "1", "3"]);
     assert_eq!(diff["prefix_break"], Value::Null);
@@ -127,13 +127,18 @@ fn a_history_runs_through_its_own_conversation() {
     let steps: Vec<_> = history
         .steps
         .iter()
-        .map(|step| (step.turn, step.event))
+        .map(|step| (step.turn.number(), step.event))
         .collect();
     assert_eq!(
         steps,
         [(2, Event::Entered), (5, Event::Changed), (6, Event::Left)]
     );
-    assert_eq!(history.tokens, [(1, 0), (2, 5), (4, 5), (5, 7), (6, 0)]);
+    let tokens: Vec<_> = history
+        .tokens
+        .iter()
+        .map(|(turn, tokens)| (turn.number(), *tokens))
+        .collect();
+    assert_eq!(tokens, [(1, 0), (2, 5), (4, 5), (5, 7), (6, 0)]);
     let marked = Marks::all(&trace)
         .into_iter()
         .map(|marks| marks.instructions);

@@ -1,7 +1,6 @@
-use promptscope::analysis::checks::{Checks, Comparison};
+use crate::logs::{numbers, *};
+use promptscope::internals::checks::{Checks, Comparison};
 use serde_json::{Value, json};
-
-use crate::logs::*;
 
 #[test]
 fn tag_breakout_in_a_recorded_section_or_variable() {
@@ -56,7 +55,10 @@ fn secret() {
         "secret",
         &conversation(&[format!("Use {key}."), format!("Use {key} today.")]),
     );
-    assert_eq!((text, &finding.turns[..]), (key.clone(), &[1, 2][..]));
+    assert_eq!(
+        (text, &numbers(&finding.turns)[..]),
+        (key.clone(), &[1, 2][..])
+    );
     assert!(!finding.message.contains("made0up"));
     is_clean(&[plain(
         "Set api_key=$OPENAI_KEY or sk-xxxxxxxxxxxxxxxxxxxx. next_page_token: 8f3a9c0d1e2b4f5a6c7d",
@@ -132,7 +134,10 @@ fn capability_mismatch_for_a_promise_or_a_call() {
         "capability-mismatch",
         &[log("Hi.")[0].clone(), log("Use roll_back.")[1].clone()],
     );
-    assert_eq!((&finding.turns[..], &*text), (&[2][..], "roll_back"));
+    assert_eq!(
+        (&numbers(&finding.turns)[..], &*text),
+        (&[2][..], "roll_back")
+    );
     fires("capability-mismatch", &log("Use `search`."));
     is_clean(&log("You may search, or use roll_back_all."));
 
@@ -334,7 +339,10 @@ fn volatile_prefix_for_a_clock_in_a_conversation_or_in_separate_calls() {
     ]
     .map(|now| format!("It is {now}\n{}", rules(30)));
     let (finding, text) = fires("volatile-prefix", &conversation(&systems));
-    assert_eq!((&finding.turns[..], &*text), (&[2, 3, 4][..], "09:30:07"));
+    assert_eq!(
+        (&numbers(&finding.turns)[..], &*text),
+        (&[2, 3, 4][..], "09:30:07")
+    );
     let separate = systems
         .iter()
         .enumerate()

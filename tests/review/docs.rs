@@ -1,4 +1,4 @@
-use promptscope::analysis::checks::ALL;
+use promptscope::internals::checks::ALL;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md");
 const MARKER: &str = "<!-- The rest is made from src/analysis/checks: UPDATE_DOCS=1 cargo test --test review docs -->\n";

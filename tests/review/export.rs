@@ -1,8 +1,7 @@
-use promptscope::review::{Anchor, Note, Notebook};
-use serde_json::{Value, json};
-
 use crate::logs::*;
 use crate::support::{Sandbox, leaves};
+use promptscope::internals::notes::{Anchor, Note, Notebook};
+use serde_json::{Value, json};
 
 fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
     let (sandbox, trace) = (saved(log), load(log));

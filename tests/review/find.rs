@@ -1,8 +1,8 @@
-use promptscope::analysis::{Query, search};
-use serde_json::{Value, json};
-
 use crate::logs::*;
 use crate::support::{leaf, leaves};
+use promptscope::internals::analysis::{Query, search};
+use promptscope::internals::model::Turn;
+use serde_json::{Value, json};
 
 fn verdict(records: &[Value], text: &str) -> String {
     search(&load(records), &Query::new(text).unwrap(), None).verdict
@@ -214,7 +214,9 @@ fn the_providers_count_can_cast_doubt_either_way() {
 #[test]
 fn never_is_not_claimed_for_what_the_file_lacks() {
     let mut trace = load(&[plain("Hi.", &[])]);
-    std::sync::Arc::make_mut(&mut trace.turns[0]).gaps.system = true;
+    let mut turn = Turn::clone(&trace.turns[0]);
+    turn.gaps.system = true;
+    trace.turns.set(0, turn.into());
     assert_eq!(
         search(&trace, &Query::new("x").unwrap(), None).verdict,
         "not in what was recorded (missing: system prompt)"

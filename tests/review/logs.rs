@@ -1,11 +1,10 @@
 //! Small made-up logs.
 
-use promptscope::analysis::checks::{Checks, Finding};
-use promptscope::model::Trace;
+use crate::support::Sandbox;
+use promptscope::internals::checks::{Checks, Finding};
+use promptscope::internals::model::{Trace, TurnId};
 use promptscope::tokens::Models;
 use serde_json::{Value, json};
-
-use crate::support::Sandbox;
 
 pub fn user(text: &str) -> Value {
     json!({"role": "user", "content": text})
@@ -66,7 +65,8 @@ pub fn rules(count: usize) -> String {
 
 pub fn load(records: &[Value]) -> Trace {
     let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
-    let trace = promptscope::import::load_lines("t.jsonl", &lines, &Models::builtin()).unwrap();
+    let trace =
+        promptscope::internals::import::load_lines("t.jsonl", &lines, &Models::builtin()).unwrap();
     assert_eq!(trace.turns.len(), records.len(), "{:?}", trace.problems);
     trace
 }
@@ -92,7 +92,7 @@ pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
         "{findings:#?}"
     );
     let finding = findings[0].clone();
-    let section = trace.turns[finding.turns[0] - 1]
+    let section = trace.turns[finding.turns[0].index()]
         .find(finding.section.as_ref().unwrap())
         .unwrap();
     let text = finding
@@ -106,4 +106,8 @@ pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
 pub fn is_clean(records: &[Value]) {
     let findings = Checks::default().trace(&load(records), None);
     assert!(findings.is_empty(), "{findings:#?}");
+}
+
+pub fn numbers(turns: &[TurnId]) -> Vec<usize> {
+    turns.iter().map(|turn| turn.number()).collect()
 }

@@ -1,10 +1,9 @@
-use promptscope::config::Folders;
-use promptscope::model::Trace;
-use promptscope::review::{Anchor, Anchors, Bookmark, Note, Notebook, Notes};
-use serde_json::json;
-
 use crate::logs::*;
 use crate::support::Sandbox;
+use promptscope::internals::config::Folders;
+use promptscope::internals::model::Trace;
+use promptscope::internals::notes::{Anchor, Anchors, Bookmark, Note, Notebook, Notes};
+use serde_json::json;
 
 fn note(trace: &Trace, turn: usize, section: Option<&str>, text: &str) -> Note {
     Note::new(
@@ -199,7 +198,7 @@ fn a_save_that_fails_leaves_the_file_as_it_was() {
             &trace,
             1,
             None,
-            &"a".repeat(promptscope::limits::TEMPLATE_BYTES),
+            &"a".repeat(promptscope::internals::limits::TEMPLATE_BYTES),
         ))
         .unwrap_err();
     assert!(
@@ -222,6 +221,9 @@ fn the_reading_position_is_found_again_by_content() {
     let spot = Anchors::of(&load(&log[1..]))
         .resolve(&bookmark("./t.jsonl").load().unwrap())
         .unwrap();
-    assert_eq!((spot.turn, spot.section.as_deref()), (2, Some("system")));
+    assert_eq!(
+        (spot.turn.number(), spot.section.as_deref()),
+        (2, Some("system"))
+    );
     assert_eq!(bookmark("other.jsonl").load(), None);
 }

@@ -132,3 +132,18 @@ pub fn leaf<'a>(shown: &'a Value, id: &str) -> &'a Value {
         .find(|leaf| leaf["id"] == id)
         .unwrap_or_else(|| panic!("no {id} in {shown:#}"))
 }
+
+/// The settings of a property test that tries the same cases on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+/// A value as it is displayed, to compare with a literal inside a tuple.
+pub fn shown(value: impl ToString) -> &'static str {
+    value.to_string().leak()
+}

@@ -178,11 +178,11 @@ fn help_and_the_key_reference_come_from_the_key_table() {
     );
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, promptscope::ui::key_reference()).unwrap();
+        std::fs::write(path, promptscope::internals::ui::key_reference()).unwrap();
     }
     assert_eq!(
         std::fs::read_to_string(path).unwrap(),
-        promptscope::ui::key_reference(),
+        promptscope::internals::ui::key_reference(),
         "run with UPDATE_DOCS=1"
     );
 }

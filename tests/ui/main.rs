@@ -18,10 +18,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use portable_pty::CommandBuilder;
-use promptscope::config::Folders;
-use promptscope::import::Input;
+use promptscope::internals::config::Folders;
+use promptscope::internals::import::Input;
+use promptscope::internals::ui::{Headless, Launch, Setup, Theme};
 use promptscope::tokens::Models;
-use promptscope::ui::{Headless, Launch, Setup, Theme};
 use promptscope::workspace::Workspace;
 use pty::Pty;
 use serde_json::{Value, json};

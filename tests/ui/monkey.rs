@@ -6,7 +6,7 @@ use super::*;
 
 /// Every key of the reference, so that a new binding is tried without being listed here.
 fn keys() -> Vec<String> {
-    let reference = promptscope::ui::key_reference();
+    let reference = promptscope::internals::ui::key_reference();
     let cells = reference
         .lines()
         .filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));

@@ -1,10 +1,9 @@
 //! Users' text stays text: verbatim, aligned, and harmless to the terminal.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
-use promptscope::text::width;
-use ratatui::style::Color;
-
 use super::*;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use promptscope::internals::text::width;
+use ratatui::style::Color;
 
 const HOSTILE: &str = "a\tb\rc\0d\x1b[31me\u{200B}f\u{202E}g";
 

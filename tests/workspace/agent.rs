@@ -1,7 +1,6 @@
-use promptscope::model::{Role, Status};
-use promptscope::workspace::static_prefix_end;
-
 use super::*;
+use promptscope::internals::model::{Role, Status};
+use promptscope::workspace::static_prefix_end;
 
 const REGISTRY: &str = r#"{"tools": [
     {"type": "function", "function": {"name": "read", "description": "Reads."}},

@@ -13,8 +13,8 @@ mod persona;
 mod safety;
 mod substitution;
 
-use promptscope::config::Folders;
-use promptscope::model::Section;
+use promptscope::internals::config::Folders;
+use promptscope::internals::model::Section;
 use promptscope::tokens::Models;
 use promptscope::workspace::{Assembly, Selection, Workspace, Writer};
 use support::Sandbox;

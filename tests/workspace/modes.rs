@@ -1,8 +1,7 @@
-use promptscope::model::{Basis, Layer, Role, Status};
+use super::*;
+use promptscope::internals::model::{Basis, Layer, Role, Status};
 use promptscope::workspace::Api;
 use serde_json::json;
-
-use super::*;
 
 const FURNISHED: [(&str, &str); 6] = [
     ("prompts/default_session_system.md", "Session.\n"),

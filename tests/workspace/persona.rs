@@ -1,7 +1,6 @@
-use promptscope::model::Role;
-use promptscope::workspace::{PersonaField, Target};
-
 use super::*;
+use promptscope::internals::model::Role;
+use promptscope::workspace::{PersonaField, Target};
 
 const BOT: &str = "# Our guide.\nmode = 'persona'\nrole = 'A guide.' # short\ngoal = 'Help.'\ninstructions = 'Be brief.'\nadvanced = false # for now\n";
 const SCENARIO: &str = "messages = ['Hi.', { role = 'assistant', content = 'Hello.' }, 'Prices?']\ncontext.knowledge-base = 'Ten euros.'";

@@ -1,7 +1,6 @@
-use promptscope::model::Trust;
-use promptscope::workspace::{Bindings, Target};
-
 use super::*;
+use promptscope::internals::model::Trust;
+use promptscope::workspace::{Bindings, Target};
 
 fn with_base(template: &str, scenario: &str) -> Sandbox {
     let bot = (

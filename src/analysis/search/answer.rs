@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 
 use super::Excerpt;
-use crate::model::{Name, Status};
+use crate::model::{Name, SectionId, Status, TurnId};
 use crate::text::turns_named;
 
 /// How the text stood to the model.
@@ -55,10 +55,10 @@ impl Serialize for Found {
 #[derive(Debug, Clone)]
 pub struct Hit {
     /// A section's id or, for an output schema, `settings/` and the request's field.
-    pub section: Name,
+    pub section: SectionId,
     pub status: Found,
     /// Ascending, and never empty.
-    pub turns: Vec<usize>,
+    pub turns: Vec<TurnId>,
     pub reason: Option<Name>,
     /// The first match: in `original` if it was truncated, in the hidden template if it was
     /// overridden, else in the section's text.
@@ -85,7 +85,7 @@ impl Answer {
             let mut has_hit = vec![false; last_turn + 1];
             same.iter()
                 .flat_map(|hit| &hit.turns)
-                .for_each(|turn| has_hit[*turn] = true);
+                .for_each(|turn| has_hit[turn.number()] = true);
             let mut turns: Vec<usize> = (1..=last_turn).filter(|turn| has_hit[*turn]).collect();
             // Where one copy got through, the fate of the others does not change the answer. A
             // dropped one is still worth a word: it may be the rule, and the other only talk of it.
@@ -101,7 +101,7 @@ impl Answer {
             };
             let reason = same
                 .iter()
-                .find(|hit| hit.turns.contains(first))
+                .find(|hit| hit.turns.iter().any(|turn| turn == first))
                 .and_then(|hit| hit.reason.as_ref());
             let why = reason
                 .map(|reason| format!(", {reason}"))

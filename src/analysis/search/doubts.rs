@@ -1,7 +1,8 @@
 //! What keeps a search's answer from being the whole truth.
 
 use super::{Answer, Found, Query};
-use crate::model::{Gaps, Role, Section, Trace, Turn};
+use crate::display;
+use crate::model::{Gaps, Role, Section, Trace, Turn, TurnId};
 use crate::text::{clip, counted, thousands};
 
 /// No estimate falls short by half, and by this many tokens.
@@ -9,11 +10,12 @@ const UNEXPLAINED_TOKENS: i64 = 1000;
 
 /// What the model was sent that the file does not hold.
 pub fn unrecorded(trace: &Trace) -> Option<String> {
-    let gaps = trace
-        .turns
-        .iter()
-        .fold(Gaps::default(), |gaps, turn| gaps | turn.gaps)
-        .describe();
+    let gaps = display::gaps(
+        trace
+            .turns
+            .iter()
+            .fold(Gaps::default(), |gaps, turn| gaps | turn.gaps),
+    );
     let unexplained = |turn: &Turn| {
         Some(turn.remainder()).filter(|more| *more > turn.tokens().max(UNEXPLAINED_TOKENS))
     };
@@ -39,7 +41,7 @@ pub fn unrecorded(trace: &Trace) -> Option<String> {
 /// An agent may have cleared the text without recording that it did.
 pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
     let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent);
-    let has_hit = |number: &usize| {
+    let has_hit = |number: &TurnId| {
         sent.clone()
             .any(|hit| hit.turns.binary_search(number).is_ok())
     };
@@ -47,7 +49,7 @@ pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
         .turns
         .iter()
         .filter(|turn| turn.shows_too_much())
-        .map(|turn| turn.number)
+        .map(|turn| turn.id)
         .find(has_hit)?;
     Some(format!(
         "but from turn {first} the provider counted less than the file holds, so it may have been cleared"
@@ -55,7 +57,7 @@ pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
 }
 
 /// Sent text that a reader would take for the query.
-pub fn lookalike(query: &Query, sent: &[(&Section, usize)]) -> Option<String> {
+pub fn lookalike(query: &Query, sent: &[(&Section, TurnId)]) -> Option<String> {
     let loose = query.loosened()?;
     sent.iter().find_map(|(section, turn)| {
         let found = &section.text[loose.first(&section.text)?];
@@ -67,7 +69,7 @@ pub fn lookalike(query: &Query, sent: &[(&Section, usize)]) -> Option<String> {
 }
 
 /// Images, files and encrypted results, which may hold any text.
-pub fn unsearchable(sent: &[(&Section, usize)]) -> Option<String> {
+pub fn unsearchable(sent: &[(&Section, TurnId)]) -> Option<String> {
     let is_opaque = |section: &Section| {
         let is_media = section.role != Role::Assistant
             && section

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
-use super::message::{Joined, fingerprint, is_sent_prose, same_message};
-use crate::model::{Name, Section, Text, Trace, Turn, walk};
+use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
+use crate::model::{Area, Name, Section, Text, Trace, Turn, TurnId, walk};
 use crate::workspace::Workspace;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
@@ -47,7 +47,7 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
     }
     let mut answer = Answer::new(
         search.hits.list,
-        trace.turns.last().map_or(0, |turn| turn.number),
+        trace.turns.len(),
         doubts::unrecorded(trace),
     );
     let doubts = match answer.was_sent() {
@@ -76,7 +76,7 @@ struct Search<'a> {
     /// The hits in each message. Agents resend thousands, so a known one is not even read again.
     in_message: FxHashMap<*const Section, Vec<usize>>,
     /// Each distinct text that reached the model, with the first turn that sent it.
-    sent: Vec<(&'a Section, usize)>,
+    sent: Vec<(&'a Section, TurnId)>,
     hits: Hits<'a>,
 }
 
@@ -98,7 +98,7 @@ impl<'a> Search<'a> {
     fn turn(&mut self, turn: &'a Turn) {
         // Recorded sections may spread one message over several rows of the area.
         let history = turn
-            .area(Turn::MESSAGES)
+            .area(Area::Messages)
             .filter(|_| turn.recorded.is_none());
         for area in &turn.sections {
             match history.filter(|history| Arc::ptr_eq(history, area)) {
@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
     fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
         let (known, found) = (self.in_text.len(), self.first(&section.text));
         if status == Found::Sent && self.in_text.len() > known {
-            self.sent.push((section, turn.number));
+            self.sent.push((section, turn.id));
         }
         if let Some(range) = found {
             return self
@@ -323,8 +323,8 @@ impl<'a> Hits<'a> {
 
     fn again(&mut self, turn: &Turn, at: usize) {
         let turns = &mut self.list[at].turns;
-        if turns.last() != Some(&turn.number) {
-            turns.push(turn.number);
+        if turns.last() != Some(&turn.id) {
+            turns.push(turn.id);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::analysis::escapes::find_through_escapes;
+use crate::text::escapes::find_through_escapes;
 use crate::{Error, Result};
 
 const LOOKALIKES: [&str; 3] = ["'‘’ʼ", "\"“”„«»", "-‐‑–—−"];
@@ -27,7 +27,7 @@ impl Query {
     /// Refuses text that is empty or very long.
     pub fn new(text: &str) -> Result<Query> {
         if text.is_empty() || text.chars().count() > LONGEST_QUERY {
-            return Err(Error::Refused(format!(
+            return Err(Error::Usage(format!(
                 "give between 1 and {LONGEST_QUERY} characters to search for"
             )));
         }
@@ -49,7 +49,7 @@ impl Query {
             .build();
         Ok(Query {
             text: text.to_owned(),
-            pattern: pattern.map_err(|error| Error::Refused(error.to_string()))?,
+            pattern: pattern.map_err(|error| Error::Usage(error.to_string()))?,
         })
     }
 

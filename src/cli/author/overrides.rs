@@ -41,7 +41,7 @@ impl Set {
         };
         if text.trim().is_empty() && !self.empty {
             let advice = "the input is empty; add --empty to write an empty override, or use `reset` to remove one";
-            return Err(Error::Refused(advice.into()));
+            return Err(Error::Usage(advice.into()));
         }
         writer.set(&target, &text)?;
         let workspace = workspace.reload();

@@ -8,13 +8,12 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{open, report_problems};
 use crate::Result;
-use crate::analysis::checks::{Comparison, Finding};
+use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
 use crate::replay::{Replayed, Replayer, Run};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
-use crate::workspace::split_line;
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
@@ -39,14 +38,12 @@ impl Args {
         let mut run = Replayer::new(&workspace, &context.models).run(&trace);
         let mut findings = run.findings(&context.checks(&[])?);
         if let Some(number) = self.turn {
-            trace.turn(number)?;
-            run.turns.retain(|turn| turn.recorded.number == number);
+            let id = trace.numbered(number)?.id;
+            run.turns.retain(|turn| turn.recorded.id == id);
             findings
                 .appeared
-                .retain(|finding| finding.turns.contains(&number));
-            findings
-                .gone
-                .retain(|finding| finding.turns.contains(&number));
+                .retain(|finding| finding.turns.contains(&id));
+            findings.gone.retain(|finding| finding.turns.contains(&id));
         }
         if self.json {
             context.out.json(
@@ -70,7 +67,7 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
     let here = |findings: &[Finding]| -> Vec<&str> {
         let own = findings
             .iter()
-            .filter(|finding| finding.turns.binary_search(&turn.recorded.number).is_ok());
+            .filter(|finding| finding.turns.binary_search(&turn.recorded.id).is_ok());
         own.map(|finding| finding.check).collect()
     };
     let unproven = turn
@@ -78,7 +75,7 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         .iter()
         .map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
     json!({
-        "turn": turn.recorded.number,
+        "turn": turn.recorded.id,
         "changed": turn.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(),
         "token_delta": turn.token_delta(),
         "tokens": turn.turn.tokens(),
@@ -167,7 +164,7 @@ fn summary(turn: &Replayed) -> (i64, String) {
 }
 
 fn row(alike: &[&Replayed]) -> Vec<Cell> {
-    let numbers: Vec<usize> = alike.iter().map(|turn| turn.recorded.number).collect();
+    let numbers: Vec<usize> = alike.iter().map(|turn| turn.recorded.id.number()).collect();
     let (delta, sections) = summary(alike[0]);
     vec![
         Cell::left(ranges(&numbers)),
@@ -190,9 +187,12 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
             continue;
         }
         seen.push(pair);
-        let (was, now) = (split_line(&old.source.value).0, &*new.source.value);
+        let (was, now) = (
+            old.source.value.path().unwrap_or_default(),
+            new.source.value.to_string(),
+        );
         let source = if was == now {
-            now.to_owned()
+            now
         } else {
             format!("was {was}, now {now}")
         };
@@ -254,7 +254,7 @@ fn cautions(run: &Run) -> Vec<String> {
             turns_by_caution
                 .entry(caution)
                 .or_default()
-                .push(turn.recorded.number);
+                .push(turn.recorded.id.number());
         }
     }
     let lines = turns_by_caution.into_iter().map(|(caution, mut turns)| {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::Result;
-use crate::analysis::checks::{Checked, Finding};
-use crate::analysis::redact;
+use crate::checks::{Checked, Finding};
 use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
+use crate::secrets::redact;
 use crate::text::{counted, visible};
 use crate::workspace::Workspace;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,7 +86,7 @@ fn print(findings: &[Finding], out: &mut Output) -> Result<()> {
             out.paint(WARNING, finding.check),
             out.paint(BOLD, &visible(&finding.place())),
         );
-        writeln!(out, "{check}  {place}")?;
+        writeln!(out, "{check}  {place}").map_err(Error::Output)?;
         out.line(PLAIN, &format!("  {}\n", visible(&finding.message)))?;
     }
     if findings.is_empty() {

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::analysis::{CacheBreak, Costs, SectionCost};
 use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
 use crate::text::{percent, thousands};
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -101,7 +101,7 @@ impl Args {
 /// Also the `prefix_break` of `diff`.
 pub fn break_json(turn: &Turn, broken: &CacheBreak) -> Value {
     json!({
-        "turn": turn.number,
+        "turn": turn.id,
         "section": broken.section.id,
         "tokens_after": broken.tokens_after,
         "variable": broken.variable,
@@ -111,10 +111,10 @@ pub fn break_json(turn: &Turn, broken: &CacheBreak) -> Value {
 
 fn break_row(turn: &Turn, broken: &CacheBreak) -> Vec<Cell> {
     vec![
-        Cell::right(turn.number),
+        Cell::right(turn.id),
         Cell::left(&broken.section.id),
         Cell::left(broken.variable.as_deref().unwrap_or_default()),
-        Cell::right(turn.marked(broken.tokens_after)),
+        Cell::right(display::tokens(turn, broken.tokens_after)),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
     ]
 }

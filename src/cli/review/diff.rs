@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::costs::break_json;
-use crate::Result;
-use crate::analysis::{CacheBreak, Edit, Run, word_diff};
+use crate::analysis::{CacheBreak, Change, Delta, Edit, Run, SettingChange, word_diff};
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING};
 use crate::cli::{Context, Outcome};
-use crate::model::{Change, Delta, Section, SettingChange, Turn};
+use crate::model::{Section, Turn};
 use crate::text::{signed, visible};
+use crate::{Error, Result, display};
 
 /// Characters of unchanged text shown on each side of a change.
 const CONTEXT: usize = 60;
@@ -54,11 +54,11 @@ impl Args {
             .map(|path| context.trace(path))
             .transpose()?;
         let (before, after) = (
-            trace.turn(self.a)?,
+            trace.numbered(self.a)?,
             other
                 .as_ref()
                 .map_or(&trace, |(other, _)| other)
-                .turn(self.b)?,
+                .numbered(self.b)?,
         );
         let delta = Delta::between(before, after);
         let [old, new] = [before, after].map(|turn| {
@@ -86,8 +86,8 @@ impl Args {
         }
         let tokens = format!(
             "{} to {} tokens",
-            before.marked(before.tokens()),
-            after.marked(after.tokens())
+            display::tokens(before, before.tokens()),
+            display::tokens(after, after.tokens())
         );
         let title = format!(
             "turn {} to turn {}: {tokens} ({})",
@@ -102,7 +102,7 @@ impl Args {
                 .out
                 .line(WARNING, &visible(&format!("~ setting {}", change.setting)))?;
             let body = marked_up(&old, &new, &context.out);
-            writeln!(context.out, "    {body}")?;
+            writeln!(context.out, "    {body}").map_err(Error::Output)?;
         }
         for row in rows {
             row.print(self.text, &mut context.out)?;
@@ -121,8 +121,7 @@ fn cache_line(broken: Option<CacheBreak>, turn: &Turn) -> String {
     let ours = broken.map_or("the prefix is intact".to_owned(), |broken| {
         broken.describe(turn)
     });
-    turn.usage
-        .describe()
+    display::usage(turn.usage)
         .into_iter()
         .fold(ours, |ours, theirs| {
             format!("{ours}; the provider {theirs}")
@@ -174,7 +173,7 @@ impl Row<'_> {
         };
         body.trim_end()
             .lines()
-            .try_for_each(|line| Ok(writeln!(out, "    {line}")?))
+            .try_for_each(|line| writeln!(out, "    {line}").map_err(Error::Output))
     }
 }
 

@@ -3,13 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::cli::{Context, Outcome, warn};
+use crate::export::Export;
 use crate::model::Trace;
+use crate::notes::{Notebook, PlacedNote};
 use crate::replay::replay_to_send;
-use crate::review::export::Export;
-use crate::review::{Notebook, PlacedNote};
 use crate::workspace::Workspace;
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,8 +42,8 @@ enum Format {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (recorded, workspace) = context.trace(&self.trace)?;
-        let last = recorded.turn(self.turn.unwrap_or(recorded.turns.len()))?;
-        let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.number);
+        let last = recorded.numbered(self.turn.unwrap_or(recorded.turns.len()))?;
+        let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.id);
         let mut trace = recorded.clone();
         if self.replayed {
             let workspace = workspace
@@ -78,11 +78,7 @@ impl Args {
         } else {
             write(&mut context.out)?;
         }
-        if let Some(gaps) = last
-            .gaps
-            .describe()
-            .filter(|_| self.format == Format::Request)
-        {
+        if let Some(gaps) = display::gaps(last.gaps).filter(|_| self.format == Format::Request) {
             warn(format!(
                 "the request lacks what the file does not record: {gaps}"
             ));

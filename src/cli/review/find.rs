@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::analysis::{Found, Hit, Query, search};
 use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
-use crate::text::{turns_named, visible};
+use crate::text::visible;
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +73,7 @@ fn row(hit: &Hit) -> Vec<Cell> {
                 WARNING
             },
         ),
-        Cell::left(turns_named(&hit.turns)),
+        Cell::left(display::turns(&hit.turns)),
         Cell::left(hit.reason.as_deref().unwrap_or_default()),
         Cell::left(&hit.excerpt.text),
     ]

@@ -126,10 +126,10 @@ impl<'de> Visitor<'de> for Cut<'_> {
                     true if raw.starts_with('[') => {
                         parse_with(raw.as_bytes(), self.history).map_err(A::Error::custom)?
                     }
-                    true if raw.trim_matches('"') == STAND_IN => self
-                        .history
-                        .take()
-                        .map_or_else(|| Json::Raw(raw.into()), Json::List),
+                    true if raw.trim_matches('"') == STAND_IN => self.history.take().map_or_else(
+                        || Json::Raw(raw.into()),
+                        |items: Vec<Text>| Json::List(items.into()),
+                    ),
                     _ => Json::Raw(raw.into()),
                 }
             };
@@ -149,7 +149,7 @@ impl<'de> Visitor<'de> for Cut<'_> {
             }
             list.push(item.get().into());
         }
-        Ok(Json::List(list))
+        Ok(Json::List(list.into()))
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Json, E> {

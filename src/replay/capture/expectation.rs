@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::analysis::redact::{MARK, Redactor};
-use crate::model::{Section, Turn};
-use crate::workspace::{Assembly, Target, Workspace, slots, split_line};
-use crate::{Error, Result};
-
 use super::{Guard, without_blanks};
+use crate::model::{Section, Turn};
+use crate::secrets::redact::{MARK, Redactor};
+use crate::workspace::{Assembly, Target, Workspace, slots};
+use crate::{Error, Result};
 
 /// More lines than this make a test that breaks on every rewording.
 const MOST_LINES: usize = 3;
@@ -55,7 +54,7 @@ pub fn expectation(
         Guard::Sent
             if !section.is_sent()
                 && section.template().is_none()
-                && Target::at(&section.source.value).is_override() =>
+                && Target::at(&section.source.value.to_string()).is_override() =>
         {
             (
                 Vec::new(),
@@ -109,7 +108,7 @@ pub fn expectation(
     {
         let (id, source) = (&section.id, &section.source.value);
         let why = "and a scenario tests only what the workspace assembles";
-        return Err(Error::Refused(format!(
+        return Err(Error::NotApplicable(format!(
             "{id} comes from {source}, not from the workspace, {why}"
         )));
     }
@@ -130,7 +129,7 @@ pub fn expectation(
         json!({"present": present, "absent": absent, "contains": contains, "lacks": lacks, "system_lacks": system_lacks}),
     );
     let nothing = || {
-        Error::Refused(format!(
+        Error::NotApplicable(format!(
             "there is no line by which to tell that `{}` {}",
             section.id,
             guard.describe()
@@ -170,13 +169,13 @@ fn beneath(workspace: &Workspace, turn: &Turn, section: &Section) -> Option<Stri
 /// The section of an assembled turn that stands for a recorded one.
 fn counterpart<'a>(section: &Section, turn: &'a Turn) -> Option<&'a Arc<Section>> {
     let key = |section: &Section| section.template().map(|template| template.key.clone());
-    let path = split_line(&section.source.value).0;
+    let path = section.source.value.path().unwrap_or_default();
     let by_key = turn
         .leaves()
         .find(|leaf| key(section).is_some() && key(leaf) == key(section));
     let by_skill = || {
         turn.leaves()
-            .find(|leaf| &*leaf.kind == "skill" && &*leaf.source.value == path)
+            .find(|leaf| &*leaf.kind == "skill" && leaf.source.value.is_file(path))
     };
     by_key.or_else(|| turn.find(&section.id)).or_else(by_skill)
 }

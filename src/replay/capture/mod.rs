@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use self::expectation::expectation;
 use self::inputs::inputs;
-use crate::analysis::redact::Redactor;
 use crate::model::{Section, Status, Trust, Turn};
+use crate::secrets::redact::Redactor;
 use crate::text::parse_toml;
 use crate::tokens::Models;
 use crate::workspace::{Scenario, Workspace};
@@ -81,7 +81,7 @@ pub fn capture(
     redactor.learn_json(&fields);
     fields["description"] = format!(
         "From turn {} of a trace: {} {}.",
-        turn.number,
+        turn.id,
         section.id,
         guard.describe()
     )
@@ -108,7 +108,7 @@ pub fn capture(
         .filter(|word| !word.is_empty());
     let base = format!(
         "turn-{}-{}",
-        turn.number,
+        turn.id,
         words
             .collect::<Vec<_>>()
             .join("-")
@@ -142,8 +142,7 @@ fn written(mut fields: Value, redactor: &Redactor) -> Result<String> {
             call["arguments"] = call["arguments"].to_string().into();
         }
     }
-    toml::to_string(&without_blanks(fields))
-        .map_err(|error| Error::Refused(format!("cannot write the scenario: {error}")))
+    toml::to_string(&without_blanks(fields)).map_err(Error::system("write the scenario"))
 }
 
 fn without_blanks(mut fields: Value) -> Value {

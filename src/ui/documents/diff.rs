@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::analysis::{CacheBreak, Edit, word_diff};
-use crate::model::{Change, Delta, Section, SettingChange, Turn};
+use crate::analysis::{CacheBreak, Change, Delta, Edit, SettingChange, word_diff};
+use crate::display;
+use crate::model::{Section, SectionId, Turn};
 use crate::text::{signed, visible};
 use crate::ui::state::{Base, Document, SETTINGS, Writer};
 use crate::ui::theme::Tone;
@@ -33,12 +34,15 @@ pub fn diff(turn: &Turn, base: Option<&Base>, section: &Arc<Section>) -> Documen
             "This is the first call of its conversation. p pins a turn to compare others with.",
         );
     };
-    if [Turn::FRAMING, Turn::REMAINDER, Turn::UNRECORDED].contains(&&*section.kind)
+    if [
+        SectionId::FRAMING,
+        SectionId::REMAINDER,
+        SectionId::UNRECORDED,
+    ]
+    .contains(&&*section.kind)
         && section.text.is_empty()
     {
-        let was = base
-            .turn
-            .rows()
+        let was = display::rows(&base.turn)
             .iter()
             .find(|row| row.id == section.id)
             .map_or(0, |row| row.tokens());
@@ -110,9 +114,7 @@ pub fn diff(turn: &Turn, base: Option<&Base>, section: &Arc<Section>) -> Documen
         );
         writer.line(
             Tone::Dim,
-            &turn
-                .usage
-                .describe()
+            &display::usage(turn.usage)
                 .map_or(".".into(), |usage| format!("; the provider {usage}.")),
         );
     }

@@ -1,7 +1,8 @@
 //! The History tab: when a section entered, changed and left.
 
 use crate::analysis::{Event, History};
-use crate::model::{Section, Trace, Turn};
+use crate::display;
+use crate::model::{Section, Trace, Turn, TurnId};
 use crate::text::{clip, visible};
 use crate::ui::state::{Document, Writer};
 use crate::ui::theme::Tone;
@@ -25,7 +26,7 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
         .max()
         .unwrap_or(0)
         .max(1);
-    let level = |turns: &[(usize, i64)]| {
+    let level = |turns: &[(TurnId, i64)]| {
         let tokens = turns
             .iter()
             .map(|(_, tokens)| *tokens)
@@ -46,12 +47,9 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
         .push(Tone::Bar, &chart);
     writer.line(
         Tone::Dim,
-        &format!(" {last}, at most {} tokens", turn.marked(most)),
+        &format!(" {last}, at most {} tokens", display::tokens(turn, most)),
     );
-    let in_force = history
-        .steps
-        .iter()
-        .rposition(|step| step.turn <= turn.number);
+    let in_force = history.steps.iter().rposition(|step| step.turn <= turn.id);
     for (index, step) in history.steps.iter().enumerate() {
         if Some(index) == in_force {
             writer.mark_focus();
@@ -72,7 +70,7 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
         writer.push(tone, &format!("{:<8}", step.event.as_str()));
         writer.push(
             Tone::Text,
-            &format!("{:>7} tokens  ", turn.marked(step.tokens)),
+            &format!("{:>7} tokens  ", display::tokens(turn, step.tokens)),
         );
         let reason = step
             .section
@@ -81,7 +79,7 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
         writer.line(
             Tone::Dim,
             &reason
-                .map(|reason| clip(&visible(&reason.marked()), 200))
+                .map(|reason| clip(&visible(&display::fact(reason)), 200))
                 .unwrap_or_default(),
         );
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::beside::write_beside;
-use crate::analysis::checks::{Comparison, Finding};
+use crate::checks::{Comparison, Finding};
 use crate::model::Section;
 use crate::replay::{Replayed, Run};
 use crate::text::{counted, signed, thousands, turns_named, visible};

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{Change, Form, Section, Text, Turn, pretty_json};
+use crate::analysis::Change;
+use crate::display;
+use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
 use crate::text::visible;
 use crate::ui::state::{Document, Filter, SETTINGS, Syntax, Tree, Writer};
 use crate::ui::theme::Tone;
@@ -65,7 +67,7 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     let reply = turn
         .reply
         .iter()
-        .filter(|_| tree.filter == Filter::New && &*section.id == Turn::MESSAGES);
+        .filter(|_| tree.filter == Filter::New && &*section.id == Area::Messages.as_str());
     for leaf in section
         .leaves()
         .chain(reply.flat_map(|reply| reply.section.leaves()))
@@ -81,7 +83,7 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
         };
         writer.gap().line(
             Tone::Accent,
-            &format!("── {}{status}", visible(leaf.label(&section.id))),
+            &format!("── {}{status}", visible(display::label(leaf, &section.id))),
         );
         writer.push(
             if leaf.is_sent() {
@@ -114,7 +116,7 @@ fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
     if group.is_leaf() {
         return None;
     }
-    if group.id.trim_end_matches('/') == Turn::SYSTEM {
+    if group.id.trim_end_matches('/') == Area::System.as_str() {
         let parts: Vec<&str> = turn
             .prompt
             .system
@@ -142,23 +144,23 @@ fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
         .input
         .map(crate::text::thousands)
         .unwrap_or_default();
-    let ours = turn.marked(turn.tokens());
+    let ours = display::tokens(turn, turn.tokens());
     Some(match &*section.kind {
-        _ if section.id != section.kind || !section.text.is_empty() => return None,
-        Turn::FRAMING => {
+        _ if *section.id != *section.kind || !section.text.is_empty() => return None,
+        SectionId::FRAMING => {
             "What the API adds around the text: role markers, the preamble of tools, the whitespace that joins \
             recorded sections, and tokens that span two sections."
                 .to_owned()
         }
-        Turn::REMAINDER => format!(
+        SectionId::REMAINDER => format!(
             "The provider reported {reported} input tokens and we count {ours}. This is the difference; no row is rescaled."
         ),
-        Turn::UNRECORDED if turn.usage.input.is_some() => format!(
+        SectionId::UNRECORDED if turn.usage.input.is_some() => format!(
             "This file does not record: {}. The provider reported {reported} input tokens and we count {ours} in what is recorded.",
-            turn.gaps.describe()?
+            display::gaps(turn.gaps)?
         ),
-        Turn::UNRECORDED => {
-            format!("This file does not record: {}. Nor does it say how many tokens were sent.", turn.gaps.describe()?)
+        SectionId::UNRECORDED => {
+            format!("This file does not record: {}. Nor does it say how many tokens were sent.", display::gaps(turn.gaps)?)
         }
         _ => return None,
     })

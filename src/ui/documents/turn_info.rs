@@ -1,6 +1,8 @@
 //! The page about a whole turn: counts, cache, settings, and lines that were skipped.
 
 use crate::analysis::CacheBreak;
+use crate::display;
+use crate::model::Time;
 use crate::text::{percent, signed, thousands};
 use crate::ui::App;
 use crate::ui::state::{Document, Screen, Writer};
@@ -39,19 +41,35 @@ pub fn turn_info(app: &App) -> Document {
                 "put together from the log's entries; the request itself is not in the file".into()
             }),
         ),
-        ("unrecorded", turn.gaps.describe()),
-        ("thread", is_recorded.then(|| turn.thread.marked())),
+        ("unrecorded", display::gaps(turn.gaps)),
+        (
+            "thread",
+            is_recorded.then(|| {
+                format!(
+                    "{}{}",
+                    if turn.thread.is_recorded() { "" } else { "?" },
+                    turn.thread
+                )
+            }),
+        ),
         (
             "follows",
             turn.predecessor.map(|number| format!("turn {number}")),
         ),
-        ("time", turn.time.as_deref().map(str::to_owned)),
+        (
+            "time",
+            turn.time.as_ref().map(Time::as_str).map(str::to_owned),
+        ),
         ("bot", turn.bot.as_deref().map(str::to_owned)),
         ("model", turn.model.as_deref().map(str::to_owned)),
         ("failed", turn.error.clone()),
         (
             "input",
-            Some(format!("{}, {method} {}", turn.share(), tally.encoding)),
+            Some(format!(
+                "{}, {method} {}",
+                display::fullness(turn),
+                tally.encoding
+            )),
         ),
         ("budget", turn.budget.map(thousands)),
         ("window", tally.window.map(thousands)),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::display;
 use crate::model::{Basis, Details, Layer, Section, TemplateUse};
 use crate::text::{clip, visible};
 use crate::ui::App;
@@ -28,7 +29,7 @@ pub fn why(app: &App, section: &Arc<Section>) -> Document {
         .filter(|_| app.screen == Screen::Trace)
     {
         if placed.spot.as_ref().is_some_and(|spot| {
-            spot.turn == view.turn.number
+            spot.turn == view.turn.id.number()
                 && spot.section.as_ref().is_none_or(|id| *id == section.id)
         }) {
             writer
@@ -48,7 +49,7 @@ pub fn why(app: &App, section: &Arc<Section>) -> Document {
         .fact("reason", Tone::Text, &reason.value)
         .push(Tone::Dim, known(reason.basis));
     writer
-        .fact("source", Tone::Text, &section.source.value)
+        .fact("source", Tone::Text, &section.source.value.to_string())
         .push(Tone::Dim, known(section.source.basis));
     if let Some((template, workspace)) = section.template().zip(app.workspace()) {
         write_hidden_layers(&mut writer, &workspace, template, view.turn.bot.as_deref());
@@ -69,7 +70,11 @@ pub fn why(app: &App, section: &Arc<Section>) -> Document {
         },
         section.status.as_str(),
     );
-    writer.fact("tokens", Tone::Text, &view.turn.marked(section.tokens()));
+    writer.fact(
+        "tokens",
+        Tone::Text,
+        &display::tokens(&view.turn, section.tokens()),
+    );
     writer
         .fact("id", Tone::Text, &section.id)
         .fact("kind", Tone::Text, &section.kind)
@@ -159,7 +164,7 @@ fn write_details(writer: &mut Writer, details: &Details) {
         writer.heading("Found in several places, so none is called its source");
     }
     for place in &details.candidates {
-        writer.line(Tone::Text, &visible(place));
+        writer.line(Tone::Text, &visible(&place.to_string()));
     }
     let Some(template) = &details.template else {
         return;

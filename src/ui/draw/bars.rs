@@ -4,6 +4,8 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::widgets::Clear;
 
 use super::Canvas;
+use crate::display;
+use crate::model::Time;
 use crate::text::{clip, counted, percent, thousands, visible, width};
 use crate::ui::action::Action;
 use crate::ui::keys;
@@ -106,16 +108,18 @@ impl Canvas<'_, '_> {
                 Tone::Text
             };
             let share = if area.width < 100 {
-                turn.share().replace(" / ", "/").replace(" tokens", "")
+                display::fullness(turn)
+                    .replace(" / ", "/")
+                    .replace(" tokens", "")
             } else {
-                turn.share()
+                display::fullness(turn)
             };
             parts.push(part(7, tone, share));
         }
         parts.push(part(
             2,
             Tone::Dim,
-            turn.usage.describe().unwrap_or_default(),
+            display::usage(turn.usage).unwrap_or_default(),
         ));
         let (findings, notes) = (app.findings().len(), app.review.notes.len());
         parts.extend((findings > 0).then(|| part(6, Tone::Error, counted(findings, "finding"))));
@@ -123,7 +127,11 @@ impl Canvas<'_, '_> {
             (notes > 0 && app.screen == Screen::Trace)
                 .then(|| part(1, Tone::Accent, counted(notes, "note"))),
         );
-        parts.push(part(0, Tone::Dim, turn.time.as_deref().unwrap_or_default()));
+        parts.push(part(
+            0,
+            Tone::Dim,
+            turn.time.as_ref().map(Time::as_str).unwrap_or_default(),
+        ));
         parts.push(
             turn.usage
                 .output

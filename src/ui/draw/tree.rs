@@ -3,7 +3,8 @@
 use ratatui::text::{Line, Span};
 
 use super::Canvas;
-use crate::model::{Basis, Fact, Name, Section, Status, Turn};
+use crate::display;
+use crate::model::{Basis, Fact, Name, Section, SectionId, Status, Turn};
 use crate::text::{clip, pad, width};
 use crate::ui::layout::Areas;
 use crate::ui::state::{Filter, GONE, Pane, Row, SETTINGS, Screen, View};
@@ -139,7 +140,7 @@ impl Canvas<'_, '_> {
             );
             parts.extend(
                 run.in_thread
-                    .then(|| format!("staying in {}", view.turn.thread.value)),
+                    .then(|| format!("staying in {}", view.turn.thread)),
             );
             parts.extend(run.following.then(|| "following".into()));
         }
@@ -169,7 +170,7 @@ impl Canvas<'_, '_> {
                 } else {
                     tone
                 },
-                &fact.marked(),
+                &display::fact(fact),
                 cells,
             )
         };
@@ -212,13 +213,13 @@ impl Canvas<'_, '_> {
             fact(
                 &Fact {
                     value: shorten_path(
-                        &section.source.value,
+                        &section.source.value.to_string(),
                         columns
                             .source
-                            .saturating_sub(1 + section.source.basis.mark().len()),
+                            .saturating_sub(1 + display::basis_sign(section.source.basis).len()),
                     )
                     .into(),
-                    ..section.source
+                    basis: section.source.basis,
                 },
                 columns.source,
             ),
@@ -228,7 +229,7 @@ impl Canvas<'_, '_> {
                 } else {
                     Tone::Dim
                 },
-                &section.trust_label(),
+                &display::trust(section),
                 columns.trust,
             ),
             fact(
@@ -255,13 +256,13 @@ impl Canvas<'_, '_> {
         let (tone, text) = match section.status {
             _ if &*section.id == SETTINGS => (Tone::Dim, String::new()),
             _ if !view.counted => (Tone::Dim, "…".to_owned()),
-            Status::Sent if section.id.starts_with(Turn::REPLY) => {
-                (Tone::Dim, view.turn.marked(section.tokens()))
+            Status::Sent if section.id.starts_with(SectionId::REPLY) => {
+                (Tone::Dim, display::tokens(&view.turn, section.tokens()))
             }
-            Status::Sent => (Tone::Text, view.turn.marked(section.tokens())),
+            Status::Sent => (Tone::Text, display::tokens(&view.turn, section.tokens())),
             Status::Truncated => (
                 Tone::Warning,
-                format!("cut {}", view.turn.marked(section.tokens())),
+                format!("cut {}", display::tokens(&view.turn, section.tokens())),
             ),
             Status::Dropped
                 if section
@@ -343,7 +344,7 @@ fn bar(section: &Section, turn: &Turn, cells: usize) -> String {
     if !section.is_sent()
         || section.tokens() <= 0
         || whole <= 0
-        || section.id.starts_with(Turn::REPLY)
+        || section.id.starts_with(SectionId::REPLY)
     {
         return String::new();
     }

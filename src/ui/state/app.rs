@@ -13,11 +13,11 @@ use rustc_hash::FxHashMap;
 use super::{Author, Editor, Mark, Overlay, Review, Run, Tab, View};
 use crate::Error;
 use crate::analysis::Query;
-use crate::analysis::checks::{Checks, Finding};
+use crate::checks::{Checks, Finding};
 use crate::config::Folders;
 use crate::import::Input;
-use crate::model::{Name, Trace};
-use crate::refine::Refiner;
+use crate::model::{SectionId, Trace};
+use crate::run::Refiner;
 use crate::tokens::Models;
 use crate::ui::highlight::Colours;
 use crate::ui::jobs::{Jobs, Lane, Message};
@@ -100,7 +100,7 @@ pub struct App {
     pub query: Option<Query>,
     pub searched: Extent,
     /// The sections of the turn on screen that have a finding or a note.
-    pub flags: FxHashMap<Name, Mark>,
+    pub flags: FxHashMap<SectionId, Mark>,
     pub colours: Colours,
     /// Stays until the next key.
     pub notice: Option<(String, Tone)>,
@@ -188,10 +188,7 @@ impl App {
     pub fn shown_trace(&self) -> Trace {
         match self.screen {
             Screen::Trace => self.run.trace.clone(),
-            Screen::Workspace => Trace {
-                turns: vec![self.workspace_view.turn.clone()],
-                ..Trace::default()
-            },
+            Screen::Workspace => Trace::of_one(self.workspace_view.turn.clone()),
         }
     }
 

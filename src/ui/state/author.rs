@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Jump;
-use crate::analysis::checks::Finding;
+use crate::checks::Finding;
 use crate::model::Name;
 use crate::workspace::{Assembly, Draft, Selection, Target, Watcher, Workspace, Writer};
 

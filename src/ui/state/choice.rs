@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::{Base, Filter, Tab};
-use crate::model::Name;
-use crate::review::{Note, Notebook};
+use crate::model::SectionId;
+use crate::notes::{Note, Notebook};
 use crate::workspace::{Selection, Target};
 
 /// What choosing a row, or answering yes, does.
@@ -41,7 +41,7 @@ pub enum Choice {
 #[derive(Debug, Clone, Default)]
 pub struct Jump {
     pub turn: usize,
-    pub section: Option<Name>,
+    pub section: Option<SectionId>,
     pub range: Option<Range<usize>>,
     pub tab: Option<Tab>,
 }

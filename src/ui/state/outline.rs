@@ -5,7 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::tree::EARLIER;
-use crate::model::{Change, Delta, Fact, Json, Name, Section, Status, Trust, Turn, pretty_json};
+use crate::analysis::{Change, Delta};
+use crate::display;
+use crate::model::{
+    Area, Fact, Json, Section, SectionId, Source, Status, Trust, Turn, pretty_json,
+};
 
 pub const SETTINGS: &str = "settings";
 /// The reason of a row that stands for a removed section.
@@ -20,10 +24,10 @@ pub fn roots(
     fold_earlier: bool,
     has_other_settings: bool,
 ) -> Vec<Arc<Section>> {
-    let mut roots = turn.rows();
+    let mut roots = display::rows(turn);
     let changes = delta.map_or(&[][..], |delta| &delta.changes);
     add_removed(&mut roots, turn, changes);
-    if let Some(messages) = area(&mut roots, Turn::MESSAGES).filter(|_| fold_earlier) {
+    if let Some(messages) = area(&mut roots, Area::Messages.as_str()).filter(|_| fold_earlier) {
         fold_older_messages(messages, changes);
     }
     let is_notable = has_other_settings
@@ -52,28 +56,31 @@ fn add_removed(roots: &mut Vec<Arc<Section>>, turn: &Turn, changes: &[(Arc<Secti
         .collect();
     if !removed.is_empty() {
         // A section that was dropped is still in the turn, with its own reason.
-        let present: FxHashSet<&Name> = turn.leaves().map(|leaf| &leaf.id).collect();
+        let present: FxHashSet<&SectionId> = turn.leaves().map(|leaf| &leaf.id).collect();
         removed.retain(|leaf| !present.contains(&leaf.id));
     }
     let home = |leaf: &Section| match leaf.role.instructs() {
-        true if leaf.is_tool_definition() => Turn::TOOLS,
-        true => Turn::SYSTEM,
-        false => Turn::MESSAGES,
+        true if leaf.is_tool_definition() => Area::Tools.as_str(),
+        true => Area::System.as_str(),
+        false => Area::Messages.as_str(),
     };
-    for id in [Turn::SYSTEM, Turn::TOOLS, Turn::MESSAGES] {
+    for id in [
+        Area::System.as_str(),
+        Area::Tools.as_str(),
+        Area::Messages.as_str(),
+    ] {
         let ghosts: Vec<_> = removed
             .iter()
             .filter(|leaf| home(leaf) == id)
             .map(|leaf| ghost(leaf))
             .collect();
         match area(roots, id).filter(|_| !ghosts.is_empty()) {
-            Some(area) if id == Turn::MESSAGES => drop(area.children.splice(0..0, ghosts)),
+            Some(area) if id == Area::Messages.as_str() => {
+                area.children = ghosts.into_iter().chain(area.children.to_vec()).collect()
+            }
             Some(area) => area.children.extend(ghosts),
             None if ghosts.is_empty() => {}
-            None => roots.insert(
-                0,
-                Arc::new(Section::group(id, id, "request".into(), ghosts)),
-            ),
+            None => roots.insert(0, Arc::new(Section::group(id, id, Source::Request, ghosts))),
         }
     }
 }
@@ -87,7 +94,7 @@ fn ghost(leaf: &Section) -> Arc<Section> {
 }
 
 fn fold_older_messages(messages: &mut Section, changes: &[(Arc<Section>, Change)]) {
-    let added: FxHashSet<&Name> = changes
+    let added: FxHashSet<&SectionId> = changes
         .iter()
         .filter(|(_, change)| *change == Change::Added)
         .map(|(leaf, _)| &leaf.id)
@@ -105,22 +112,21 @@ fn fold_older_messages(messages: &mut Section, changes: &[(Arc<Section>, Change)
         .saturating_sub(new.max(NEWEST))
         .max(gone);
     if older >= FEWEST_WORTH_FOLDING {
-        let older: Vec<_> = messages.children.drain(..older).collect();
+        let newer: Vec<_> = messages.children.iter().skip(older).cloned().collect();
+        let older = messages.children.start(older);
         let cost: i64 = older
             .iter()
             .filter(|message| message.is_sent())
             .map(|message| message.tokens())
             .sum();
-        let group = Section::group(EARLIER, Turn::MESSAGES, "request".into(), older);
+        let group = Section::group(EARLIER, Area::Messages.as_str(), Source::Request, older);
         let reason = Some(Fact::inferred("older history"));
-        messages.children.insert(
-            0,
-            Arc::new(Section {
-                cost: cost.into(),
-                reason,
-                ..group
-            }),
-        );
+        let folded = Arc::new(Section {
+            cost: cost.into(),
+            reason,
+            ..group
+        });
+        messages.children = [folded].into_iter().chain(newer).collect();
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Base;
-use crate::analysis::checks::Finding;
+use crate::checks::Finding;
 use crate::import::{Input, Progress};
 use crate::model::{Problem, Trace};
-use crate::review::{Notebook, PlacedNote};
+use crate::notes::{Notebook, PlacedNote};
 use crate::ui::theme::Tone;
 
 #[derive(Default)]

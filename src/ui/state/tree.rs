@@ -6,7 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Cursor;
-use crate::model::{Change, Name, Section, Status, Trust, Turn, walk};
+use crate::analysis::Change;
+use crate::display;
+use crate::model::{Area, Section, SectionId, Status, Trust, walk};
 use crate::text::width;
 use crate::ui::action::Motion;
 
@@ -38,19 +40,19 @@ pub struct Tree {
     pub cursor: Cursor,
     pub by_cost: bool,
     pub filter: Filter,
-    pub changes: FxHashMap<Name, Change>,
+    pub changes: FxHashMap<SectionId, Change>,
     /// The cells that the widest row's name takes, with its indent and arrow.
     pub longest_name: usize,
     roots: Vec<Arc<Section>>,
     /// Groups that the user opened or closed.
-    open: FxHashMap<Name, bool>,
+    open: FxHashMap<SectionId, bool>,
     all_open: Option<bool>,
     /// Stays the same through turns that lack it.
-    wanted: Option<Name>,
+    wanted: Option<SectionId>,
 }
 
 impl Tree {
-    pub fn show(&mut self, roots: Vec<Arc<Section>>, changes: FxHashMap<Name, Change>) {
+    pub fn show(&mut self, roots: Vec<Arc<Section>>, changes: FxHashMap<SectionId, Change>) {
         (self.roots, self.changes) = (roots, changes);
         self.rebuild();
     }
@@ -63,11 +65,14 @@ impl Tree {
         let parent = row
             .parent
             .map_or("", |parent| &self.rows[parent].section.id);
-        row.section.label(if parent == EARLIER {
-            Turn::MESSAGES
-        } else {
-            parent
-        })
+        display::label(
+            &row.section,
+            if parent == EARLIER {
+                Area::Messages.as_str()
+            } else {
+                parent
+            },
+        )
     }
 
     /// Every leaf, also those that are folded or filtered away.
@@ -196,7 +201,7 @@ impl Tree {
         if self.by_cost {
             shown.sort_by_key(|section| {
                 (
-                    &*section.id == Turn::REPLY,
+                    &*section.id == SectionId::REPLY,
                     !section.is_sent(),
                     -section.tokens(),
                 )
@@ -213,7 +218,7 @@ impl Tree {
                 change,
             });
             if open || on_path(section) {
-                self.add_rows(&section.children, Some(rows.len() - 1), path, rows);
+                self.add_rows(&section.children.to_vec(), Some(rows.len() - 1), path, rows);
             }
         }
     }
@@ -222,7 +227,7 @@ impl Tree {
         let usual = match &*group.id {
             _ if self.filter != Filter::All => true,
             EARLIER => false,
-            _ if &*group.kind == Turn::TOOLS => change.is_some(),
+            _ if &*group.kind == Area::Tools.as_str() => change.is_some(),
             _ => true,
         };
         self.open
@@ -249,7 +254,7 @@ impl Tree {
             Filter::All => true,
             Filter::Trust(trust) => leaf.trust.value == trust,
             Filter::Status(status) => leaf.status == status,
-            Filter::New => leaf.id.starts_with(Turn::REPLY) || self.is_new_message(leaf),
+            Filter::New => leaf.id.starts_with(SectionId::REPLY) || self.is_new_message(leaf),
         };
         self.filter == Filter::All || section.leaves().any(passes)
     }
@@ -269,7 +274,7 @@ fn path_to(sections: &[Arc<Section>], id: &str) -> Vec<Arc<Section>> {
         let mut path = if &*section.id == id {
             Vec::new()
         } else {
-            Some(path_to(&section.children, id)).filter(|path| !path.is_empty())?
+            Some(path_to(&section.children.to_vec(), id)).filter(|path| !path.is_empty())?
         };
         path.push(section.clone());
         Some(path)

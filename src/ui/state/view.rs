@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::outline::SETTINGS;
-use super::{Reader, Tree, outline};
-use crate::model::{Ages, Change, Delta, Section, SettingChange, Status, Trace, Turn};
+use super::outline::{self, SETTINGS};
+use super::{Reader, Tree};
+use crate::analysis::{Ages, Change, Delta, SettingChange};
+use crate::display;
+use crate::model::{Section, Status, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
@@ -76,7 +78,7 @@ impl View {
     pub fn facts(&self) -> Option<[String; 4]> {
         let section = self.tree.selected()?;
         let count = if self.counted {
-            self.turn.marked(section.tokens())
+            display::tokens(&self.turn, section.tokens())
         } else {
             "…".into()
         };
@@ -86,13 +88,13 @@ impl View {
             format!(", {}", section.status)
         };
         Some([
-            section.source.marked(),
-            section.trust_label(),
+            display::fact(&section.source),
+            display::trust(section),
             format!(
                 "{count} token{}{status}",
                 if section.tokens() == 1 { "" } else { "s" }
             ),
-            self.ages.reason(section).marked(),
+            display::fact(&self.ages.reason(section)),
         ])
     }
 

@@ -9,10 +9,10 @@ use crossterm::event::{self, Event};
 
 use super::clipboard::Clipboard;
 use super::{external_editor, terminal};
-use crate::Result;
 use crate::ui::jobs::Message;
 use crate::ui::state::Effect;
 use crate::ui::{App, Launch, draw};
+use crate::{Error, Result};
 
 /// A load sends thousands of updates a second. Unless a key arrives, they are drawn this often.
 const FRAME: Duration = Duration::from_millis(30);
@@ -36,9 +36,9 @@ pub fn run(launch: Launch) -> Result<()> {
     }
 
     let _guard = terminal::Guard::new();
-    let screen = terminal::take(app.setup.mouse)?;
+    let screen = terminal::take(app.setup.mouse).map_err(Error::Output)?;
     #[cfg(unix)]
-    forward_signals(sender.clone())?;
+    forward_signals(sender.clone()).map_err(Error::Output)?;
     let read_on = read_input(sender);
     let session = Session {
         app,
@@ -53,7 +53,7 @@ pub fn run(launch: Launch) -> Result<()> {
     let ended = session.interact();
     terminal::restore();
     let closed = session.app.close();
-    ended.map_err(Into::into).and(closed)
+    ended.map_err(Error::Output).and(closed)
 }
 
 struct Session {

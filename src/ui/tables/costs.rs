@@ -1,7 +1,7 @@
 //! Where a run's tokens go.
 
 use crate::analysis::{Costs, SectionCost};
-use crate::model::{Trace, Turn};
+use crate::model::{Area, Trace};
 use crate::text::percent;
 use crate::ui::state::{Choice, Item, Jump, Table};
 use crate::ui::theme::Tone;
@@ -42,7 +42,7 @@ pub fn costs(trace: &Trace) -> Table {
     let item = |cost: &SectionCost| {
         let tool = cost
             .section
-            .strip_prefix(Turn::TOOLS)
+            .strip_prefix(Area::Tools.as_str())
             .and_then(|rest| rest.strip_prefix('/'));
         let unused = costs
             .unused_tools
@@ -67,8 +67,8 @@ pub fn costs(trace: &Trace) -> Table {
         Item::new(
             cells,
             Choice::Jump(Jump {
-                turn: cost.first_turn,
-                section: Some(cost.section.clone()),
+                turn: cost.first_turn.number(),
+                section: Some(cost.section.clone().into()),
                 ..Jump::default()
             }),
         )

@@ -1,8 +1,8 @@
 //! The answer to a search, a row for each section and status.
 
 use crate::analysis::{Found, Hit, Query, search};
+use crate::display;
 use crate::model::Trace;
-use crate::text::ranges;
 use crate::ui::state::{Choice, Item, Jump, Tab, Table, Writer};
 use crate::ui::theme::Tone;
 use crate::workspace::Workspace;
@@ -17,7 +17,11 @@ pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: u
     } else {
         Tone::Warning
     };
-    let is_here = |hit: &Hit| hit.turns.binary_search(&here).is_ok();
+    let is_here = |hit: &Hit| {
+        hit.turns
+            .binary_search_by_key(&here, |turn| turn.number())
+            .is_ok()
+    };
     answer.hits.sort_by_cached_key(|hit| !is_here(hit));
     let item = |hit: &Hit| {
         let cells = [
@@ -30,7 +34,7 @@ pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: u
                     Tone::Warning
                 },
             ),
-            (ranges(&hit.turns), Tone::Text),
+            (display::turn_ranges(&hit.turns), Tone::Text),
             (
                 hit.reason.as_deref().unwrap_or_default().to_owned(),
                 Tone::Dim,
@@ -42,7 +46,11 @@ pub fn hits(trace: &Trace, workspace: Option<&Workspace>, query: &Query, here: u
             .mark_focus();
         excerpt.push(Tone::Text, &hit.excerpt.text[hit.excerpt.matched.start..]);
         let jump = Jump {
-            turn: if is_here(hit) { here } else { hit.turns[0] },
+            turn: if is_here(hit) {
+                here
+            } else {
+                hit.turns[0].number()
+            },
             section: Some(hit.section.clone()),
             range: None,
             tab: (hit.status == Found::Overridden).then_some(Tab::Why),

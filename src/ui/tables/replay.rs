@@ -1,5 +1,6 @@
 //! A whole run under today's templates, a row for each turn that changes or cannot be replayed.
 
+use crate::display;
 use crate::replay::{Replayed, Run};
 use crate::text::{signed, thousands};
 use crate::ui::documents;
@@ -37,10 +38,13 @@ pub fn replay(run: &Run, mut summary: Vec<(String, Tone)>, current: usize, cells
             .map(|unproven| unproven.section.clone())
             .collect();
         let cells_of_row = [
-            (turn.recorded.number.to_string(), Tone::Text),
+            (turn.recorded.id.number().to_string(), Tone::Text),
             (changed.join(", "), Tone::Changed),
-            (turn.recorded.marked(turn.recorded.tokens()), Tone::Dim),
-            (turn.turn.marked(turn.turn.tokens()), Tone::Text),
+            (
+                display::tokens(&turn.recorded, turn.recorded.tokens()),
+                Tone::Dim,
+            ),
+            (display::tokens(&turn.turn, turn.turn.tokens()), Tone::Text),
             (signed(turn.token_delta()), Tone::Text),
             (
                 turn.overflow().map(thousands).unwrap_or_default(),
@@ -50,7 +54,7 @@ pub fn replay(run: &Run, mut summary: Vec<(String, Tone)>, current: usize, cells
         ];
         let section = changed.first().or(unproven.first()).cloned();
         let jump = Jump {
-            turn: turn.recorded.number,
+            turn: turn.recorded.id.number(),
             section,
             range: None,
             tab: Some(Tab::Replay),
@@ -73,7 +77,7 @@ pub fn replay(run: &Run, mut summary: Vec<(String, Tone)>, current: usize, cells
         items: listed.iter().enumerate().map(item).collect(),
         selected: listed
             .iter()
-            .position(|turn| turn.recorded.number >= current)
+            .position(|turn| turn.recorded.id.number() >= current)
             .unwrap_or(0),
         summary,
     }

@@ -1,8 +1,9 @@
 //! Findings and notes.
 
-use crate::analysis::checks::{Check, Finding};
-use crate::review::{Notebook, PlacedNote};
-use crate::text::{ranges, visible};
+use crate::checks::{Check, Finding};
+use crate::display;
+use crate::notes::{Notebook, PlacedNote};
+use crate::text::visible;
 use crate::ui::state::{Choice, Item, Jump, Tab, Table, Writer};
 use crate::ui::theme::Tone;
 use crate::workspace::{Selection, Target};
@@ -15,7 +16,7 @@ pub fn findings(findings: &[Finding]) -> Table {
         let file = finding.file.clone();
         let cells = [
             (finding.check.to_owned(), Tone::Error),
-            (ranges(&finding.turns), Tone::Text),
+            (display::turn_ranges(&finding.turns), Tone::Text),
             (
                 finding
                     .section
@@ -64,7 +65,7 @@ fn destination(finding: &Finding) -> Choice {
     };
     let name = |name: &Option<String>| name.as_deref().map(Into::into);
     match (finding.turn(), &finding.file) {
-        (Some(turn), _) => Choice::Jump(jump(turn)),
+        (Some(turn), _) => Choice::Jump(jump(turn.number())),
         (None, Some(file)) if finding.section.is_none() || finding.bot.is_none() => {
             Choice::Edit(Target::at(file))
         }
@@ -105,7 +106,7 @@ pub fn notes(notes: &[(Notebook, PlacedNote)]) -> Table {
             &visible(&format!("{} · {}", placed.place(), placed.note.written)),
         );
         let jump = placed.spot.clone().map(|spot| Jump {
-            turn: spot.turn,
+            turn: spot.turn.number(),
             section: spot.section,
             ..Jump::default()
         });

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{Status, Trace, Trust, Turn};
+use crate::display;
+use crate::model::{Status, Time, Trace, Trust, Turn};
 use crate::text::{clip, thousands};
 use crate::ui::state::{Choice, Filter, Item, Mark, Table};
 use crate::ui::theme::Tone;
@@ -14,7 +15,7 @@ pub fn turns(
     choice: impl Fn(&Arc<Turn>) -> Choice,
 ) -> Table {
     let differs = |same: fn(&Turn, &Turn) -> bool| {
-        trace.turns.windows(2).any(|pair| !same(&pair[0], &pair[1]))
+        trace.turns.iter().any(|turn| !same(&trace.turns[0], turn))
     };
     let (threads, models) = (
         differs(|a, b| a.thread == b.thread),
@@ -22,17 +23,17 @@ pub fn turns(
     );
     let item = |turn: &Arc<Turn>| {
         let (sign, sign_tone) = marks
-            .get(turn.number - 1)
+            .get(turn.id.number() - 1)
             .copied()
             .flatten()
             .map_or(("", Tone::Text), Mark::look);
-        let time = turn.time.as_deref().unwrap_or_default();
+        let time = turn.time.as_ref().map(Time::as_str).unwrap_or_default();
         let cells = [
-            (turn.number.to_string(), Tone::Text),
+            (turn.id.number().to_string(), Tone::Text),
             (sign.to_owned(), sign_tone),
             (
                 if threads {
-                    turn.thread.value.to_string()
+                    turn.thread.to_string()
                 } else {
                     String::new()
                 },
@@ -53,7 +54,7 @@ pub fn turns(
                     .to_owned(),
                 Tone::Dim,
             ),
-            (turn.marked(turn.tokens()), Tone::Text),
+            (display::tokens(turn, turn.tokens()), Tone::Text),
             (
                 turn.usage.input.map(thousands).unwrap_or_default(),
                 Tone::Dim,

@@ -3,8 +3,8 @@
 use std::sync::{Arc, PoisonError};
 
 use crate::analysis::Marks;
-use crate::model::{Section, Trace};
-use crate::review::{Anchor, Anchors, Bookmark, Spot};
+use crate::model::{Section, Trace, TurnId};
+use crate::notes::{Anchor, Anchors, Bookmark, Spot};
 use crate::ui::jobs::Lane;
 use crate::ui::state::{Jump, ListKind, Mark, Overlay, Review, Screen, Table};
 use crate::ui::theme::Tone;
@@ -77,18 +77,20 @@ impl App {
     fn on_analysed(&mut self, analysis: Analysis) {
         let run = &mut self.run;
         run.analysed = analysis.trace.turns.len();
-        run.trace.turns.splice(..run.analysed, analysis.trace.turns);
+        let mut turns = analysis.trace.turns;
+        turns.extend(run.trace.turns.iter().skip(run.analysed).cloned());
+        run.trace.turns = turns;
         (run.marks, self.review) = (analysis.marks, analysis.review);
         match analysis
             .stopped_at
             .filter(|_| std::mem::take(&mut run.resume))
         {
             Some(spot) => {
-                if spot.turn > 1 {
+                if spot.turn > TurnId::FIRST {
                     self.tell(format!("resumed at turn {}, where you stopped", spot.turn));
                 }
                 self.jump(Jump {
-                    turn: spot.turn,
+                    turn: spot.turn.number(),
                     section: spot.section,
                     ..Jump::default()
                 });
@@ -135,9 +137,7 @@ impl App {
     }
 
     /// The findings that apply to the turn on screen.
-    pub(in crate::ui) fn findings_here(
-        &self,
-    ) -> impl Iterator<Item = &crate::analysis::checks::Finding> {
+    pub(in crate::ui) fn findings_here(&self) -> impl Iterator<Item = &crate::checks::Finding> {
         self.findings().iter().filter(|finding| {
             match self
                 .author
@@ -151,7 +151,10 @@ impl App {
                     fits(&finding.bot, author.selection.bot.as_deref())
                         && fits(&finding.scenario, author.selection.scenario.as_deref())
                 }
-                None => finding.turns.binary_search(&self.run.current).is_ok(),
+                None => finding
+                    .turns
+                    .binary_search(&self.trace_view.turn.id)
+                    .is_ok(),
             }
         })
     }
@@ -223,7 +226,7 @@ pub(super) fn marks(trace: &Trace, review: &Review) -> Vec<Option<Mark>> {
         .iter()
         .filter_map(|(_, placed)| Some((placed.spot.as_ref()?.turn, Mark::Note)));
     for (turn, mark) in findings.chain(notes) {
-        marks[turn - 1] = marks[turn - 1].max(Some(mark));
+        marks[turn.index()] = marks[turn.index()].max(Some(mark));
     }
     marks
 }

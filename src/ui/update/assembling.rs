@@ -44,7 +44,7 @@ impl App {
         let advice = "this needs a workspace: run promptscope inside one, or name it with -w";
         self.author
             .as_mut()
-            .ok_or_else(|| Error::Refused(advice.into()))
+            .ok_or_else(|| Error::NotApplicable(advice.into()))
     }
 
     pub(super) fn switch_screen(&mut self) {
@@ -226,7 +226,7 @@ impl App {
         let id = selection
             .bot
             .as_deref()
-            .ok_or_else(|| Error::Refused("pick a bot first, with b".into()))?;
+            .ok_or_else(|| Error::NotApplicable("pick a bot first, with b".into()))?;
         let bot = workspace.bot(id)?;
         if action == Action::ToggleAdvanced {
             writer.set_advanced(id, !bot.advanced)?;
@@ -243,7 +243,7 @@ impl App {
             });
         }
         if !bot.advanced {
-            return Err(Error::Refused(format!(
+            return Err(Error::NotApplicable(format!(
                 "{SYSTEM_TOOL} is always on outside advanced mode; A turns that on"
             )));
         }

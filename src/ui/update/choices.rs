@@ -125,7 +125,7 @@ impl App {
                 let pin = |turn: &Arc<Turn>| {
                     Choice::Pin(Base {
                         turn: turn.clone(),
-                        name: format!("turn {} of {name}", turn.number),
+                        name: format!("turn {} of {name}", turn.id.number()),
                     })
                 };
                 let loaded = import::load(&[Input::File(path)], &models);

@@ -131,7 +131,7 @@ impl App {
             (Target::Key { key, bot: None }, Some(bot)) => Target::key(key, Some(bot)),
             (Target::Key { key, bot: Some(_) }, _) => Target::key(key, None),
             _ => {
-                return Err(crate::Error::Refused(format!(
+                return Err(crate::Error::NotApplicable(format!(
                     "{} has no other layer here",
                     old.target.label()
                 )));

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::export::Export;
+use crate::model::TurnId;
 use crate::replay::replay_to_send;
-use crate::review::export::Export;
 use crate::ui::App;
 use crate::ui::jobs::Lane;
 use crate::ui::state::{Asks, Choice, ExportKind, Item, ListKind, Overlay, Table};
@@ -91,10 +92,14 @@ impl App {
             self.setup.models.clone(),
         );
         let work = move || {
-            let replayed = workspace
-                .map(|workspace| replay_to_send(&mut trace, Some(turn), &workspace, &models));
+            let replayed = workspace.map(|workspace| {
+                replay_to_send(&mut trace, TurnId::numbered(turn), &workspace, &models)
+            });
             let cautions = replayed.transpose()?.into_iter().flatten();
-            let export = Export::of(&trace, (kind != ExportKind::RunReport).then_some(turn))?;
+            let export = Export::of(
+                &trace,
+                TurnId::numbered(turn).filter(|_| kind != ExportKind::RunReport),
+            )?;
             write_new(&path, |out| match kind {
                 ExportKind::RunReport | ExportKind::TurnReport => {
                     export.markdown(&findings, &notes, out)

@@ -70,7 +70,7 @@ impl App {
                 (run.unfinished, run.loading) = (unfinished, None);
                 let absent = run
                     .wanted
-                    .take_if(|number| run.trace.get(*number).is_none());
+                    .take_if(|number| run.trace.numbered(*number).is_err());
                 if let Some(number) = absent.filter(|_| run.restarts == 0) {
                     let count = counted(run.trace.turns.len(), "turn");
                     self.warn(format!("there is no turn {number}: the trace has {count}"));
@@ -85,7 +85,7 @@ impl App {
                     .iter_mut()
                     .filter(|pinned| pinned.name.starts_with("pinned"))
                 {
-                    pinned.name = format!("turn {} of the earlier file", pinned.turn.number);
+                    pinned.name = format!("turn {} of the earlier file", pinned.turn.id.number());
                 }
                 self.trace_view
                     .show(&Trace::default(), Default::default(), None);

@@ -174,7 +174,7 @@ impl App {
                 );
                 let go = |turn: &std::sync::Arc<crate::model::Turn>| {
                     Choice::Jump(Jump {
-                        turn: turn.number,
+                        turn: turn.id.number(),
                         ..Jump::default()
                     })
                 };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::Result;
 use crate::model::Trace;
-use crate::review::{Anchor, Note, Notebook};
+use crate::notes::{Anchor, Note, Notebook};
 use crate::ui::action::Action;
 use crate::ui::state::{Asks, Choice, Document, ListKind, NoteDraft, Overlay, Prompt, Review};
 use crate::ui::{App, tables};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::display;
 use crate::model::{Section, Turn};
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
@@ -160,7 +161,7 @@ fn assembly_outlook(
         .map_or_else(|_| after.turn.clone(), |assembly| assembly.turn);
     let (turn, path) = (&after.turn, draft.target.path());
     let section = made_from(workspace, &draft.target, turn)
-        .or_else(|| turn.leaves().find(|leaf| *leaf.source.value == path));
+        .or_else(|| turn.leaves().find(|leaf| leaf.source.value.is_file(&path)));
     let budget = turn
         .budget
         .map(|budget| format!(" of {}", thousands(budget)))
@@ -179,7 +180,7 @@ fn assembly_outlook(
     Ok(Outlook {
         title: format!(
             "Assembled: {}{budget} tokens ({})",
-            turn.marked(turn.tokens()),
+            display::tokens(turn, turn.tokens()),
             signed(turn.tokens() - before.tokens())
         ),
         preview: documents::assembled(&before, turn, section.map(|section| &*section.text)),

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::model::Section;
-use crate::replay::{Guard, Replayer, capture, locate};
+use crate::provenance::locate;
+use crate::replay::{Guard, Replayer, capture};
 use crate::text::signed;
 use crate::ui::layout::{Areas, inside, preview_width};
 use crate::ui::state::{Effect, ListKind, Outlook, Screen, Tab};
 use crate::ui::{App, documents, tables};
 use crate::workspace::{Draft, Workspace};
-use crate::{Error, Result};
+use crate::{Error, Result, display};
 
 impl App {
     /// A job that replays the run under a draft.
@@ -26,11 +27,11 @@ impl App {
         move |workspace, draft| {
             let edited = workspace.with_draft(draft)?;
             let run = Replayer::new(&edited, &models).run(&trace);
-            let here = &run.turns[trace.turn(current)?.number - 1];
+            let here = &run.turns[trace.numbered(current)?.id.index()];
             Ok(Outlook {
                 title: format!(
                     "Turn {current} replayed: {} tokens ({})",
-                    here.turn.marked(here.turn.tokens()),
+                    display::tokens(&here.turn, here.turn.tokens()),
                     signed(here.token_delta())
                 ),
                 preview: documents::replayed_turn(here, cells),
@@ -122,7 +123,7 @@ impl App {
             .cloned();
         let author = self.author()?;
         let section = section.ok_or_else(|| {
-            Error::Refused("select the one section that the scenario should test".into())
+            Error::NotApplicable("select the one section that the scenario should test".into())
         })?;
         let guard = Guard::suggested(&author.workspace, &turn, &section);
         let captured = capture(&author.workspace, &turn, &section, guard, &models)?;

@@ -20,7 +20,7 @@ impl App {
         };
         let draft = editor.settled_draft();
         if let Some(line) = draft.text.lines().position(|line| MARKERS.contains(&line)) {
-            return Err(Error::Refused(format!(
+            return Err(Error::NotApplicable(format!(
                 "not saved: line {} still marks the conflict; take the marks out",
                 line + 1
             )));
@@ -29,7 +29,7 @@ impl App {
         match author
             .writer
             .save(draft)
-            .map_err(|error| Error::Refused(format!("not saved: {error}")))?
+            .map_err(|error| Error::NotSaved(error.into()))?
         {
             Saved::Conflict { theirs } => {
                 let table = tables::conflict(&draft.text, theirs);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::analysis::Query;
-use crate::model::{Name, Text};
+use crate::model::{SectionId, Text};
 use crate::text::counted;
 use crate::ui::action::Way;
 use crate::ui::jobs::Lane;
@@ -52,7 +52,7 @@ impl App {
         self.searched = self.extent();
         let (trace, here, query) = (
             self.shown_trace(),
-            self.view().turn.number,
+            self.view().turn.id.number(),
             self.query.clone(),
         );
         let (
@@ -169,7 +169,7 @@ impl App {
     fn go_to_match(&mut self, matches: &[Match], index: usize) {
         let Match { id, range, .. } = &matches[index];
         self.jump(Jump {
-            turn: self.view().turn.number,
+            turn: self.view().turn.id.number(),
             section: Some(id.clone()),
             range: Some(range.clone()),
             tab: None,
@@ -220,6 +220,6 @@ impl App {
 struct Match {
     /// The leaf's place among the turn's leaves.
     leaf: usize,
-    id: Name,
+    id: SectionId,
     range: Range<usize>,
 }

@@ -33,7 +33,7 @@ impl App {
         {
             return Ok(target.clone());
         }
-        let refuse = |why: &str| Error::Refused(why.to_owned());
+        let refuse = |why: &str| Error::NotApplicable(why.to_owned());
         let no_workspace = "editing needs a workspace: run promptscope inside one, or name it with -w. With --sources, E opens a matched file";
         let (author, view) = (
             self.author.as_ref().ok_or_else(|| refuse(no_workspace))?,
@@ -78,7 +78,7 @@ impl App {
     fn ask_to_reset(&mut self, target: Target) -> Result<()> {
         let workspace = &self.author()?.workspace;
         let Some(beneath) = workspace.beneath(&target).filter(|_| target.is_override()) else {
-            return Err(Error::Refused(format!(
+            return Err(Error::NotApplicable(format!(
                 "{} is not an override, so there is nothing to reset it to",
                 target.label()
             )));
@@ -89,7 +89,7 @@ impl App {
             } else {
                 ""
             };
-            return Err(Error::Refused(format!(
+            return Err(Error::NotApplicable(format!(
                 "nothing to reset: there is no {}. The text is from {}{advice}",
                 target.path(),
                 beneath.source()

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::analysis::Marks;
-use crate::model::Turn;
+use crate::analysis::{Change, Delta, Marks};
+use crate::model::{SectionId, Turn};
 use crate::text::counted;
 use crate::ui::App;
 use crate::ui::action::Way;
@@ -18,12 +18,12 @@ impl App {
 
     pub(super) fn show_turn(&mut self, number: usize) {
         let trace = &self.run.trace;
-        let Some(turn) = trace.get(number).cloned() else {
+        let Some(turn) = trace.numbered(number).ok().cloned() else {
             return;
         };
         let before = || {
             trace.predecessor(&turn).map(|turn| Base {
-                name: format!("turn {}", turn.number),
+                name: format!("turn {}", turn.id.number()),
                 turn: turn.clone(),
             })
         };
@@ -50,7 +50,7 @@ impl App {
 
     pub(super) fn step_to_failure(&mut self, way: Way) {
         if self.step_to(way, "failed call", |turn| turn.error.is_some()) {
-            self.trace_view.tree.select(Turn::REPLY);
+            self.trace_view.tree.select(SectionId::REPLY);
         }
     }
 
@@ -65,14 +65,11 @@ impl App {
         }
         // What left or entered says more than a clock that changes on every turn.
         let turn = self.trace_view.turn.clone();
-        let changes = trace
-            .delta(&turn)
+        let changes = Delta::of(&trace, &turn)
             .into_iter()
-            .flat_map(|delta| &delta.changes)
+            .flat_map(|delta| delta.changes)
             .filter(|(leaf, _)| leaf.role.instructs());
-        if let Some((leaf, _)) =
-            changes.min_by_key(|(_, change)| *change == crate::model::Change::Changed)
-        {
+        if let Some((leaf, _)) = changes.min_by_key(|(_, change)| *change == Change::Changed) {
             self.trace_view.tree.select(&leaf.id);
         }
     }
@@ -81,15 +78,12 @@ impl App {
         let (run, here) = (&self.run, &self.trace_view.turn);
         let fits =
             |turn: &&Arc<Turn>| (!run.in_thread || turn.thread == here.thread) && wanted(turn);
-        let (earlier, later) = run
-            .trace
-            .turns
-            .split_at(run.current.min(run.trace.turns.len()));
+        let turns = run.trace.turns.iter();
         let found = match way {
-            Way::Back => earlier.iter().rev().skip(1).find(fits),
-            Way::Forward => later.iter().find(fits),
+            Way::Back => turns.take(run.current).rev().skip(1).find(fits),
+            Way::Forward => turns.skip(run.current).find(fits),
         };
-        match found.map(|turn| turn.number) {
+        match found.map(|turn| turn.id.number()) {
             Some(number) => self.go_to_turn(number),
             None => {
                 let side = if way == Way::Back { "earlier" } else { "later" };

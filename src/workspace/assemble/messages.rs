@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Assembler;
 use super::item::{Form, Item};
-use crate::model::{Lifetime, Role, Turn};
+use crate::model::{Area, Lifetime, Role};
 use crate::workspace::formats::Producer;
 use crate::workspace::{ChatMessage, ToolCall, ToolSpec};
 
@@ -32,7 +32,7 @@ impl Assembler<'_> {
                 unit = index;
             }
             let mut add = |label: &str, reason: &str, text: &str, form: Form| {
-                let id = format!("{}/{}/{label}", Turn::MESSAGES, index + 1);
+                let id = format!("{}/{}/{label}", Area::Messages.as_str(), index + 1);
                 let mut item = Item::new(
                     &id,
                     "message",
@@ -145,6 +145,6 @@ impl Assembler<'_> {
                 call.name
             ));
         }
-        self.add_group(Turn::MESSAGES, &source, None, items);
+        self.add_group(Area::Messages.as_str(), &source, None, items);
     }
 }

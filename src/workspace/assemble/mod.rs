@@ -26,7 +26,7 @@ pub use wire::Api;
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
 use super::{Bot, Scenario, Unresolved, Workspace};
-use crate::model::{Lifetime, Name, Role, Section, Turn};
+use crate::model::{Area, Lifetime, Name, Role, Section, SectionId, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 use item::Item;
@@ -50,7 +50,7 @@ pub struct Assembly {
     /// Why the turn must not be sent: a broken file that it needs, or a budget that cannot be met.
     pub errors: Vec<String>,
     /// Unfilled variables, each with the id of its section.
-    pub unresolved: Vec<(Name, Unresolved)>,
+    pub unresolved: Vec<(SectionId, Unresolved)>,
 }
 
 impl Assembly {
@@ -59,16 +59,18 @@ impl Assembly {
         if self.errors.is_empty() {
             Ok(self)
         } else {
-            Err(Error::Refused(self.errors.join("\n")))
+            Err(Error::BrokenWorkspace {
+                faults: self.errors,
+            })
         }
     }
 
     /// A sentence for each unfilled variable, beginning with its file.
     pub fn unresolved_messages(&self) -> Vec<String> {
-        let source = |id: &Name| {
+        let source = |id: &SectionId| {
             self.turn
                 .find(id)
-                .map_or(id.clone(), |section| section.source.value.clone())
+                .map_or(id.to_string(), |section| section.source.value.to_string())
         };
         let mut messages: Vec<_> = self
             .unresolved
@@ -83,7 +85,7 @@ impl Assembly {
 /// The last of the long-lived sections that open the system prompt.
 pub fn static_prefix_end(turn: &Turn) -> Option<&Arc<Section>> {
     let sent = turn
-        .area(Turn::SYSTEM)?
+        .area(Area::System)?
         .leaves()
         .filter(|leaf| leaf.is_sent());
     sent.take_while(|leaf| leaf.lifetime == Some(Lifetime::LongLived))
@@ -117,7 +119,7 @@ impl Workspace {
         assembly.errors.extend(assembly.unresolved_messages());
         let body = assembly.sound()?.line["request"].take();
         if body["messages"].as_array().is_none_or(Vec::is_empty) {
-            return Err(Error::Refused(
+            return Err(Error::Unsendable(
                 "a request needs a message; give the scenario `messages` or a `task`".into(),
             ));
         }
@@ -163,7 +165,9 @@ impl Workspace {
                     .iter()
                     .find(|problem| problem.broken && problem.path == SETTINGS)
                 {
-                    Some(problem) => Error::Refused(problem.to_string()),
+                    Some(problem) => Error::BrokenWorkspace {
+                        faults: vec![problem.to_string()],
+                    },
                     None if scenario.mode.is_none() => written_in(Some(bot.path()), error),
                     None => written_in(
                         own.filter(|own| own.mode == scenario.mode)

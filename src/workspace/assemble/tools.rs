@@ -2,7 +2,7 @@
 
 use super::item::{Form, Item};
 use super::{Assembler, persona, skills};
-use crate::model::{Lifetime, Name, Trust, Turn};
+use crate::model::{Area, Lifetime, Name, Trust};
 use crate::workspace::files::REGISTRY;
 use crate::workspace::formats::{Producer, Step, covers};
 use crate::workspace::{SYSTEM_TOOL, ToolSpec};
@@ -26,7 +26,7 @@ impl Assembler<'_> {
         };
         let item = Item::new(
             &step.id,
-            Turn::TOOLS,
+            Area::Tools.as_str(),
             "generated",
             Trust::Trusted,
             reason,
@@ -66,7 +66,7 @@ impl Assembler<'_> {
             );
         }
         items.sort_by_key(|item| !item.is_sent());
-        self.add_group(Turn::TOOLS, "registry", None, items);
+        self.add_group(Area::Tools.as_str(), "registry", None, items);
     }
 
     fn registered(&self, tool: &ToolSpec, scoped: bool) -> Item {
@@ -102,8 +102,8 @@ impl Assembler<'_> {
 
 fn definition(tool: &ToolSpec, source: &str, reason: &str, users: Vec<Name>) -> Item {
     let mut item = Item::new(
-        &format!("{}/{}", Turn::TOOLS, tool.name),
-        Turn::TOOLS,
+        &format!("{}/{}", Area::Tools.as_str(), tool.name),
+        Area::Tools.as_str(),
         source,
         Trust::Trusted,
         reason,

@@ -50,7 +50,7 @@ impl Assembler<'_> {
             fields.retain(|_, value| !value.is_null());
         }
         let turn = import::load_lines("workspace", &line.to_string(), models)?
-            .turn(1)?
+            .numbered(1)?
             .clone();
         let sent = items.iter().filter(|item| item.is_sent());
         let unresolved = sent.flat_map(|item| {
@@ -64,7 +64,7 @@ impl Assembler<'_> {
             system_prompt: wire::joined(&items, Role::System),
             mode: self.pipeline.name.clone(),
             errors: self.errors.clone(),
-            unresolved: unresolved.collect(),
+            unresolved: unresolved.map(|(id, name)| (id.into(), name)).collect(),
         })
     }
 

@@ -200,7 +200,7 @@ impl Writer {
 
     fn last_change(&self) -> Result<(PathBuf, Entry)> {
         let record = disk::records(&self.store.join("undo")).pop();
-        let record = record.ok_or_else(|| Error::Refused("there is nothing to undo".into()))?;
+        let record = record.ok_or(Error::NothingToUndo)?;
         disk::read_record(&record).map(|entry| (record, entry))
     }
 

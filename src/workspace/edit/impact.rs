@@ -196,7 +196,7 @@ impl Workspace {
             let path = target.path();
             let own: Vec<_> = turn
                 .leaves()
-                .filter(|leaf| *leaf.source.value == path)
+                .filter(|leaf| leaf.source.value.is_file(&path))
                 .collect();
             let is_input = path.starts_with("skills/") || path.starts_with("memory/");
             return match own[..] {

@@ -8,7 +8,7 @@ use super::toml_field;
 use crate::model::{Name, Section, Text, Turn};
 use crate::text::parse_toml;
 use crate::workspace::files::{
-    ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file, split_line,
+    ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file,
 };
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bot, Key, Winner, Workspace, names};
@@ -205,7 +205,7 @@ impl Workspace {
             .template()
             .and_then(|template| self.key(&template.key).ok())
         else {
-            let path = split_line(&section.source.value).0;
+            let path = section.source.value.path().unwrap_or_default();
             return self.text(path).map(|_| Target::at(path));
         };
         let bot = self.bot_of(turn, section);
@@ -307,14 +307,14 @@ impl Workspace {
             }),
             ("system", Some(bot)) => Ok(Target::System { bot }),
             ("advanced", Some(bot)) => Ok(Target::Advanced { bot }),
-            ("system" | "advanced", None) => Err(Error::Refused(format!(
-                "`{key}` belongs to a bot; add --bot"
-            ))),
-            _ => Err(Error::Refused(names::unknown(
+            ("system" | "advanced", None) => {
+                Err(Error::Usage(format!("`{key}` belongs to a bot; add --bot")))
+            }
+            _ => Err(names::unknown(
                 "key",
                 key,
                 self.keys().iter().map(|key| &*key.name),
-            ))),
+            )),
         }
     }
 }

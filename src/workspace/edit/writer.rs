@@ -82,7 +82,7 @@ impl Writer {
     fn override_path(&self, target: &Target) -> Result<String> {
         target.check()?;
         let refusal = || {
-            Error::Refused(format!(
+            Error::NotApplicable(format!(
                 "{} is not an override; there is nothing beneath it",
                 target.label()
             ))
@@ -202,7 +202,6 @@ fn within_limit(path: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
 
 pub fn new_salt() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::Refused(format!("cannot draw a random salt: {error}")))?;
+    getrandom::fill(&mut bytes).map_err(Error::system("draw a random salt"))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }

@@ -163,7 +163,7 @@ impl Parser<'_> {
     fn expect<'a>(
         &mut self,
         path: &str,
-        what: &str,
+        what: &'static str,
         used: impl IntoIterator<Item = &'a str>,
         known: &[&str],
     ) {
@@ -187,7 +187,7 @@ impl Parser<'_> {
             self.warn(
                 path,
                 name,
-                names::unknown(what, name, known.iter().copied()),
+                names::unknown(what, name, known.iter().copied()).to_string(),
             );
         }
     }

@@ -217,7 +217,7 @@ impl Settings {
         {
             Some(kind) => Err((
                 kind.clone(),
-                names::unknown("kind", kind, PRIORITY.into_iter()),
+                names::unknown("kind", kind, PRIORITY.into_iter()).to_string(),
             )),
             None => Ok(()),
         }

@@ -176,6 +176,7 @@ impl Workspace {
             section
                 .source
                 .value
+                .path()?
                 .strip_prefix("bots/")?
                 .split('/')
                 .next()

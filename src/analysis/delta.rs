@@ -1,0 +1,217 @@
+//! What differs between the inputs of two turns, leaf by leaf.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::{Name, Section, Trace, Turn};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    Added,
+    Removed,
+    Changed,
+    Moved,
+}
+
+impl Change {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Change::Added => "added",
+            Change::Removed => "removed",
+            Change::Changed => "changed",
+            Change::Moved => "moved",
+        }
+    }
+
+    pub fn sign(self) -> char {
+        match self {
+            Change::Added => '+',
+            Change::Removed => '-',
+            Change::Changed => '~',
+            Change::Moved => '↕',
+        }
+    }
+}
+
+/// Only what reached the model is compared, so a section that gets dropped is removed.
+#[derive(Debug, Clone, Default)]
+pub struct Delta {
+    /// Each leaf as the later turn has it, then the removed ones as the earlier turn had them.
+    pub changes: Vec<(Arc<Section>, Change)>,
+}
+
+/// The first place where a prompt cache stops matching.
+#[derive(Debug, Clone)]
+pub struct PrefixBreak {
+    pub section: Arc<Section>,
+    /// What the earlier turn had in that place.
+    pub replaced: Arc<Section>,
+    /// The tokens of that section and of every section after it.
+    pub tokens_after: i64,
+}
+
+impl Delta {
+    /// What changed since the turn's predecessor, if it has one.
+    pub fn of(trace: &Trace, turn: &Turn) -> Option<Delta> {
+        Some(Delta::between(trace.predecessor(turn)?, turn))
+    }
+
+    pub fn between(before: &Turn, after: &Turn) -> Delta {
+        let old: Vec<_> = before.sent_leaves().collect();
+        let new: Vec<_> = after.sent_leaves().collect();
+        let same = |(a, b): &(&&Arc<Section>, &&Arc<Section>)| {
+            Arc::ptr_eq(a, b) || (a.id == b.id && a.same_content(b))
+        };
+        let shared = old.iter().zip(&new).take_while(same).count();
+        let (old, new) = (&old[shared..], &new[shared..]);
+
+        let mut unmatched: FxHashMap<&str, usize> = old
+            .iter()
+            .enumerate()
+            .map(|(at, leaf)| (&*leaf.id, at))
+            .collect();
+        let was_at: Vec<_> = new.iter().map(|leaf| unmatched.remove(&*leaf.id)).collect();
+        let stayed = longest_in_order(&was_at);
+        let kept = new.iter().zip(&was_at).zip(stayed).enumerate().filter_map(
+            |(index, ((leaf, was_at), stayed))| {
+                let change = match was_at {
+                    None => Change::Added,
+                    Some(at) if !reads_alike(&old[*at..], &new[index..]) => Change::Changed,
+                    Some(_) if !stayed => Change::Moved,
+                    Some(_) => return None,
+                };
+                Some((Arc::clone(leaf), change))
+            },
+        );
+        let removed = old.iter().filter(|leaf| unmatched.contains_key(&*leaf.id));
+        Delta {
+            changes: kept
+                .chain(removed.map(|leaf| (Arc::clone(leaf), Change::Removed)))
+                .collect(),
+        }
+    }
+
+    /// Whether instructions or tools changed, as opposed to the history alone.
+    pub fn touches_instructions(&self) -> bool {
+        self.changes.iter().any(|(leaf, _)| leaf.role.instructs())
+    }
+
+    /// Whether history was taken out, as a compaction or a sliding window does.
+    pub fn drops_history(&self) -> bool {
+        self.changes
+            .iter()
+            .any(|(leaf, change)| *change == Change::Removed && !leaf.role.instructs())
+    }
+}
+
+impl PrefixBreak {
+    /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
+    /// another cache, so there the prefix breaks at once.
+    pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
+        let [old, new] = [before, after].map(|turn| turn.in_cache_order().collect::<Vec<_>>());
+        let at = (0..old.len().min(new.len()))
+            .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
+        let (replaced, section) = (old[at], new[at]);
+        let tokens_after = new[at..].iter().map(|leaf| leaf.tokens()).sum();
+        Some(PrefixBreak {
+            section: section.clone(),
+            replaced: replaced.clone(),
+            tokens_after,
+        })
+    }
+}
+
+/// Whether the first leaves say the same. The line breaks that join a leaf to another neighbour
+/// than before are that neighbour's doing.
+fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
+    let only_joins = || {
+        let [was, is] = [old, new].map(|leaves| {
+            (
+                leaves[0].role,
+                leaves[0].text.trim_end_matches(['\r', '\n']),
+            )
+        });
+        let [was_before, is_before] = [old, new].map(|leaves| leaves.get(1).map(|next| &next.id));
+        was == is
+            && old[0].text != new[0].text
+            && was_before != is_before
+            && old[0].role.instructs()
+    };
+    old[0].same_content(new[0]) || only_joins()
+}
+
+/// A field of the request besides its text, such as the model or the temperature, that differs.
+#[derive(Debug, Clone, Serialize)]
+pub struct SettingChange {
+    pub setting: Name,
+    /// Null where the request does not have it.
+    pub before: Value,
+    pub after: Value,
+}
+
+impl SettingChange {
+    pub fn between(before: &Turn, after: &Turn) -> Vec<SettingChange> {
+        let value = |turn: &Turn, name: &str| match name {
+            "model" => turn.model.as_deref().into(),
+            _ => turn.prompt.setting(name).unwrap_or_default(),
+        };
+        let listed = [before, after]
+            .into_iter()
+            .flat_map(|turn| &turn.prompt.settings)
+            .map(|(name, _)| &**name);
+        // The link to the call before is another one every time.
+        let names: BTreeSet<&str> = listed
+            .chain(["model"])
+            .filter(|name| *name != "previous_response_id")
+            .collect();
+        let pair = |name: &str| SettingChange {
+            setting: name.into(),
+            before: value(before, name),
+            after: value(after, name),
+        };
+        names
+            .into_iter()
+            .map(pair)
+            .filter(|pair| pair.before != pair.after)
+            .collect()
+    }
+
+    /// Both values as people read them.
+    pub fn texts(&self) -> [String; 2] {
+        [&self.before, &self.after].map(|value| {
+            if value.is_null() {
+                "not set".to_owned()
+            } else {
+                value.to_string()
+            }
+        })
+    }
+}
+
+/// Marks a longest increasing subsequence, so that the fewest leaves count as moved.
+fn longest_in_order(positions: &[Option<usize>]) -> Vec<bool> {
+    let mut tails: Vec<usize> = Vec::new();
+    let mut previous = vec![None; positions.len()];
+    for (index, position) in positions
+        .iter()
+        .enumerate()
+        .filter(|(_, position)| position.is_some())
+    {
+        let length = tails.partition_point(|&tail| positions[tail] < *position);
+        previous[index] = length.checked_sub(1).map(|shorter| tails[shorter]);
+        if length == tails.len() {
+            tails.push(index)
+        } else {
+            tails[length] = index
+        }
+    }
+    let mut in_order = vec![false; positions.len()];
+    std::iter::successors(tails.last().copied(), |&index| previous[index])
+        .for_each(|index| in_order[index] = true);
+    in_order
+}

@@ -1,0 +1,199 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use similar::{Algorithm, capture_diff_slices, diff_ratio};
+
+use super::finding::{named, quote};
+use super::{Check, Finding, Report, Subject};
+use crate::model::{Area, Basis, Section, hash_of};
+use crate::text::prose;
+
+pub const CHECK: Check = Check {
+    name: "duplicate-rule",
+    fires: "two sources hold the same passage, or nearly the same",
+    rationale: "\
+A rule that is kept in two places is paid for twice on every call, and sooner or later only one copy gets
+edited. The sections of the system prompt are compared sentence by sentence, ignoring case and
+punctuation. Short sentences and code are left out. Sentences that share four fifths of
+their words are a copy that has drifted, unless they are in one file, where they are more likely parallel rules.
+Where no source is known, a sentence or two that a long document repeats is not reported.",
+    example: "\
+prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
+skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
+    in_turns,
+    in_files: None,
+};
+
+const LEAST_WORDS: usize = 6;
+const LEAST_WEIGHT: usize = 30;
+/// Only a sentence of this many words can have drifted and still be the same one.
+const DRIFTING: Range<usize> = 8..200;
+const LEAST_LIKENESS: f32 = 0.8;
+/// Headings are only a guess at sources, and a long document may repeat a sentence on purpose. So
+/// there, the copies must be this many bytes, or a quarter of a section.
+const PARAGRAPH: usize = 300;
+
+struct Sentence {
+    range: Range<usize>,
+    words: Vec<u64>,
+    hash: u64,
+}
+
+/// What two leaves have in common. A place is a leaf and one of its sentences, by index.
+struct Overlap {
+    /// The first copy that has drifted or, if none has, the first copy.
+    places: [(usize, usize); 2],
+    drifted: bool,
+    /// The length of all the copies.
+    bytes: usize,
+}
+
+fn in_turns(subject: &Subject, report: &mut Report) {
+    let mut parsed: FxHashMap<u64, Vec<Sentence>> = FxHashMap::default();
+    let mut known: FxHashMap<u64, Vec<Overlap>> = FxHashMap::default();
+    for turn in &subject.trace.turns {
+        let system = turn
+            .area(Area::System)
+            .into_iter()
+            .flat_map(Section::leaves);
+        let mut leaves: Vec<_> = system.filter(|leaf| leaf.is_sent()).collect();
+        if leaves.len() < 2 {
+            continue;
+        }
+        leaves.retain(|leaf| {
+            !parsed
+                .entry(leaf.text.fingerprint())
+                .or_insert_with(|| sentences(&leaf.text))
+                .is_empty()
+        });
+        let texts: Vec<&[Sentence]> = leaves
+            .iter()
+            .map(|leaf| &parsed[&leaf.text.fingerprint()][..])
+            .collect();
+        let key = hash_of(
+            leaves
+                .iter()
+                .map(|leaf| (leaf.text.fingerprint(), file_of(leaf)))
+                .collect::<Vec<_>>(),
+        );
+        for overlap in known
+            .entry(key)
+            .or_insert_with(|| overlaps(&leaves, &texts))
+            .iter()
+        {
+            let [(first, first_range), (copy, range)] = overlap
+                .places
+                .map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
+            let is_guess = file_of(first).or(file_of(copy)).is_none()
+                && (overlap.drifted || first.same_part(copy));
+            if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4)
+            {
+                continue;
+            }
+            report.add(turn, (&first.id, &copy.id), || {
+                let wasted =
+                    (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
+                let (one, other, text) =
+                    (named(first), named(copy), quote(&copy.text, range.clone()));
+                let what = match overlap.drifted {
+                    true => format!(
+                        "{other} has {text}, but {one} has {}",
+                        quote(&first.text, first_range)
+                    ),
+                    false => format!("{other} repeats {text} from {one}"),
+                };
+                Finding::at(
+                    copy,
+                    range,
+                    format!("{what}, which wastes about {wasted} tokens a turn; keep one copy"),
+                )
+            });
+        }
+    }
+}
+
+fn sentences(text: &str) -> Vec<Sentence> {
+    let (words, code) = (prose::words(text), prose::code(text));
+    let long = prose::sentences(text, &words).filter(|words| {
+        prose::spoken(words) >= LEAST_WORDS
+            && prose::weight(words) >= LEAST_WEIGHT
+            && !prose::is_within(&code, &prose::span(words))
+    });
+    long.map(|words| Sentence {
+        range: prose::span(words),
+        words: words.iter().map(|word| word.hash).collect(),
+        hash: prose::hash(words),
+    })
+    .collect()
+}
+
+/// Where a leaf is known to come from, without the line.
+fn file_of(leaf: &Section) -> Option<&str> {
+    (leaf.source.basis != Basis::Inferred).then(|| leaf.source.value.path().unwrap_or_default())
+}
+
+fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {
+    let mut exact: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
+    let mut by_words: FxHashMap<&[u64], (usize, usize)> = FxHashMap::default();
+    let mut found: BTreeMap<(usize, usize), Overlap> = BTreeMap::new();
+    for (at, text) in texts.iter().enumerate() {
+        for (nth, sentence) in text.iter().enumerate() {
+            let is_drifted = |(other, nth): &(usize, usize)| {
+                let is_one_file =
+                    file_of(leaves[at]).is_some() && file_of(leaves[at]) == file_of(leaves[*other]);
+                !is_one_file && are_alike(&texts[*other][*nth].words, &sentence.words)
+            };
+            let same = exact.get(&sentence.hash).copied();
+            let Some(first) = same.or_else(|| closest(sentence, &by_words).filter(is_drifted))
+            else {
+                continue;
+            };
+            let (places, drifted) = ([first, (at, nth)], same.is_none());
+            let overlap = found.entry((first.0, at)).or_insert(Overlap {
+                places,
+                drifted,
+                bytes: 0,
+            });
+            if drifted && !overlap.drifted {
+                (overlap.places, overlap.drifted) = (places, true);
+            }
+            overlap.bytes += sentence.range.len();
+        }
+        for (nth, sentence) in text.iter().enumerate() {
+            exact.entry(sentence.hash).or_insert((at, nth));
+            by_words.extend(sentence.words.windows(3).map(|three| (three, (at, nth))));
+        }
+    }
+    found.into_values().collect()
+}
+
+/// The earlier sentence that shares the most runs of three words with this one.
+fn closest(
+    sentence: &Sentence,
+    by_words: &FxHashMap<&[u64], (usize, usize)>,
+) -> Option<(usize, usize)> {
+    let mut votes: Vec<_> = sentence
+        .words
+        .windows(3)
+        .filter_map(|three| by_words.get(three).copied())
+        .collect();
+    votes.sort_unstable();
+    votes
+        .chunk_by(|a, b| a == b)
+        .filter(|same| same.len() > 1)
+        .max_by_key(|same| same.len())
+        .map(|same| same[0])
+}
+
+fn are_alike(a: &[u64], b: &[u64]) -> bool {
+    let likeness = || {
+        diff_ratio(
+            &capture_diff_slices(Algorithm::Myers, a, b),
+            a.len(),
+            b.len(),
+        )
+    };
+    DRIFTING.contains(&a.len()) && DRIFTING.contains(&b.len()) && likeness() >= LEAST_LIKENESS
+}

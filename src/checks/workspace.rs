@@ -1,0 +1,154 @@
+//! Checking a workspace: every scenario and bot as it assembles, then the files themselves.
+
+use rustc_hash::FxHashSet;
+
+use super::finding::in_file;
+use super::{Checks, Finding, Subject};
+use crate::model::{Text, Trace};
+use crate::tokens::Models;
+use crate::workspace::{Assembly, Key, Selection, Target, Workspace};
+
+#[derive(Debug, Clone, Default)]
+pub struct Checked {
+    /// With a `section`, a finding's `bot` and `scenario` are the selection that shows it.
+    pub findings: Vec<Finding>,
+    /// Why part of the workspace could not be checked.
+    pub skipped: Vec<String>,
+}
+
+impl Checks {
+    /// The findings in a workspace. A fault that several scenarios share is one finding.
+    pub fn workspace(&self, workspace: &Workspace, models: &Models) -> Checked {
+        let broken = workspace.problems().iter().filter(|problem| problem.broken);
+        let mut checked = Checked {
+            findings: Vec::new(),
+            skipped: broken.map(ToString::to_string).collect(),
+        };
+        for selection in selections(workspace) {
+            match workspace.assemble(&selection, models) {
+                Ok(assembly) => checked
+                    .findings
+                    .extend(self.assembled(workspace, &selection, assembly)),
+                Err(error) => {
+                    let scenario = selection
+                        .scenario
+                        .map(|name| format!("scenario {name}: "))
+                        .unwrap_or_default();
+                    checked.skipped.push(format!("{scenario}{error}"));
+                }
+            }
+        }
+        checked.findings.extend(self.run(|check, report| {
+            check
+                .in_files
+                .into_iter()
+                .for_each(|run| run(workspace, report))
+        }));
+        let mut seen = FxHashSet::default();
+        checked
+            .findings
+            .retain(|finding| seen.insert(finding.identity));
+        checked
+    }
+
+    fn assembled(
+        &self,
+        workspace: &Workspace,
+        selection: &Selection,
+        mut assembly: Assembly,
+    ) -> Vec<Finding> {
+        if selection.scenario.is_none() {
+            // Only a scenario gives values. What none of them gives is found in the files.
+            assembly.unresolved.clear();
+        }
+        let turn = &assembly.turn;
+        let trace = Trace::of_one(turn.clone());
+        let subject = Subject {
+            trace: &trace,
+            workspace: Some(workspace),
+            assembly: Some(&assembly),
+        };
+        let place = |finding: Finding| {
+            let source = finding
+                .section
+                .as_ref()
+                .and_then(|id| turn.find(id))
+                .and_then(|section| section.source.value.path());
+            let is_a_file = |source: &&str| {
+                source.starts_with("bots/") || workspace.paths().any(|path| path == *source)
+            };
+            let file = source.filter(is_a_file);
+            Finding {
+                identity: in_file(finding.identity, file),
+                turns: Vec::new(),
+                file: file.map(str::to_owned),
+                bot: turn.bot.as_deref().map(str::to_owned),
+                scenario: selection.scenario.as_deref().map(str::to_owned),
+                ..finding
+            }
+        };
+        self.run(|check, report| (check.in_turns)(&subject, report))
+            .into_iter()
+            .map(place)
+            .collect()
+    }
+}
+
+/// Every scenario, then every bot by itself or, if there is none, the workspace by itself.
+fn selections(workspace: &Workspace) -> Vec<Selection> {
+    let scenarios = workspace
+        .scenarios()
+        .iter()
+        .map(|scenario| (None, Some(scenario.name.clone())));
+    let bots = workspace
+        .bots()
+        .iter()
+        .map(|bot| (Some(bot.id.clone()), None));
+    let all = scenarios
+        .chain(bots)
+        .chain(workspace.bots().is_empty().then_some((None, None)));
+    all.map(|(bot, scenario)| Selection {
+        bot,
+        scenario,
+        mode: None,
+    })
+    .collect()
+}
+
+/// A template that somebody wrote.
+pub struct Override<'a> {
+    pub target: Target,
+    pub key: &'a Key,
+    pub text: Text,
+}
+
+/// The overrides that can reach a model: not those that are hidden from every bot, or switched off.
+pub fn overrides(workspace: &Workspace) -> impl Iterator<Item = Override<'_>> {
+    let hidden: Vec<_> = workspace
+        .shadowed()
+        .into_iter()
+        .map(|shadowed| shadowed.target)
+        .collect();
+    let files = workspace
+        .paths()
+        .map(Target::at)
+        .filter(|target| matches!(target, Target::Key { .. } | Target::System { .. }));
+    let advanced = workspace
+        .bots()
+        .iter()
+        .filter(|bot| bot.advanced)
+        .map(|bot| Target::Advanced {
+            bot: bot.id.clone(),
+        });
+    files
+        .chain(advanced)
+        .filter(move |target| !hidden.contains(target))
+        .filter_map(|target| {
+            let key = workspace.key_of(&target)?;
+            let text = match target {
+                Target::Key { .. } => workspace.layers(key, target.bot()).winner().1.clone(),
+                _ => workspace.winner(key, target.bot()).text,
+            };
+            Some(Override { target, key, text })
+        })
+}

@@ -1,0 +1,65 @@
+//! The rows that make a turn's token column add up.
+
+use std::sync::Arc;
+
+use super::gaps;
+use crate::model::{Fact, Section, SectionId, Trust, Turn};
+
+/// The turn's sections, then one row for each kind of token that belongs to none of them.
+pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
+    let mut rows = turn.sections.clone();
+    let Some(tally) = turn.tally.get() else {
+        return rows;
+    };
+    if tally.framing != 0 {
+        let reason = if tally.framing > 0 {
+            "roles, separators, preambles"
+        } else {
+            "roles, less text not charged"
+        };
+        rows.push(row(
+            SectionId::FRAMING,
+            "API",
+            Trust::Trusted,
+            reason,
+            tally.framing,
+        ));
+    }
+    let beyond = turn.remainder();
+    if let Some(missing) = gaps(turn.gaps) {
+        let warning = if turn.shows_too_much() {
+            "some text shown was not sent; "
+        } else {
+            ""
+        };
+        let reason = format!("{warning}not in this file: {missing}");
+        rows.push(row(
+            SectionId::UNRECORDED,
+            "provider",
+            Trust::Unknown,
+            &reason,
+            beyond,
+        ));
+    } else if beyond > 0 {
+        rows.push(row(
+            SectionId::REMAINDER,
+            "provider",
+            Trust::Unknown,
+            "reported beyond our count",
+            beyond,
+        ));
+    }
+    rows
+}
+
+fn row(id: &str, source: &str, trust: Trust, reason: &str, tokens: i64) -> Arc<Section> {
+    Arc::new(Section {
+        id: id.into(),
+        kind: id.into(),
+        source: Fact::inferred(source),
+        trust: Fact::inferred(trust),
+        reason: Some(Fact::inferred(reason)),
+        cost: tokens.into(),
+        ..Section::default()
+    })
+}

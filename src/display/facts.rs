@@ -1,0 +1,36 @@
+//! A section's name and facts.
+
+use std::fmt::Display;
+
+use crate::model::{Basis, Fact, Section, Trust};
+
+/// What stands before a value, so that its basis can be read without colour.
+pub fn basis_sign(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Recorded => "",
+        Basis::Matched => "=",
+        Basis::Inferred => "?",
+    }
+}
+
+/// The value, after the sign of its basis.
+pub fn fact(fact: &Fact<impl Display>) -> String {
+    format!("{}{}", basis_sign(fact.basis), fact.value)
+}
+
+/// The section's trust or, for a group that holds several levels, "mixed".
+pub fn trust(section: &Section) -> String {
+    if section.trust == Fact::inferred(Trust::Unknown) && !section.is_leaf() {
+        return "mixed".to_owned();
+    }
+    fact(&section.trust)
+}
+
+/// The section's id without its parent's: `Role` for `system/Role` under `system`.
+pub fn label<'a>(section: &'a Section, parent: &str) -> &'a str {
+    let rest = section.id.strip_prefix(parent.trim_end_matches('/'));
+    match rest.and_then(|rest| rest.strip_prefix('/')) {
+        Some(own) if !own.is_empty() && !parent.is_empty() => own,
+        _ => &section.id,
+    }
+}

@@ -1,0 +1,9 @@
+//! The model in words, as both the commands and the interface show it.
+
+mod accounting;
+mod counts;
+mod facts;
+
+pub use accounting::rows;
+pub use counts::{fullness, gaps, tokens, turn_ranges, turns, usage};
+pub use facts::{basis_sign, fact, label, trust};

@@ -1,0 +1,158 @@
+//! Turns written back as JSON. What needs no redaction keeps the bytes it was logged with.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+
+use super::Secrets;
+use crate::display;
+use crate::model::{FORMAT_VERSION, Json, Text, Turn, parse_json};
+
+pub struct Cleaner {
+    secrets: Secrets,
+    done: FxHashMap<(String, u64), Text>,
+    injected: FxHashSet<u64>,
+}
+
+impl Cleaner {
+    pub fn new(secrets: Secrets) -> Cleaner {
+        Cleaner {
+            secrets,
+            done: FxHashMap::default(),
+            injected: FxHashSet::default(),
+        }
+    }
+
+    /// One line of our trace format.
+    pub fn line(&mut self, turn: &Turn) -> Json {
+        let Turn { gaps, usage, .. } = *turn;
+        let head = json!({
+            "promptscope": FORMAT_VERSION,
+            "thread": (turn.thread.is_recorded()).then_some(&turn.thread),
+            "time": turn.time,
+            "model": turn.model,
+            "bot": turn.bot,
+            "budget": turn.budget,
+            "error": turn.error,
+            // The rest is what another format knew, and the request and response do not say.
+            "rebuilt": turn.rebuilt.then_some(true),
+            "api": turn.rebuilt.then_some(turn.prompt.dialect),
+            "unrecorded": display::gaps(gaps).and(Some(gaps)),
+            "reported": usage.input.and(Some(usage)),
+            "injected": turn.rebuilt.then(|| self.newly_injected(turn)).filter(|texts| !texts.is_empty()),
+        });
+        let mut fields = Json::from_value(&head).fields().to_vec();
+        fields.retain(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"));
+        let response = turn
+            .reply
+            .as_ref()
+            .filter(|reply| !reply.raw.is_empty())
+            .map(|reply| Json::Raw(reply.raw.clone()));
+        let bodies = [
+            ("sections", turn.recorded.clone()),
+            ("request", self_contained(turn)),
+            ("response", response),
+        ];
+        fields.extend(
+            bodies
+                .into_iter()
+                .filter_map(|(name, body)| Some((name.into(), body?))),
+        );
+        self.json("", &Json::Object(fields))
+    }
+
+    /// What a harness wrote into the turn's messages. A reader remembers it for later lines.
+    fn newly_injected(&mut self, turn: &Turn) -> Vec<Value> {
+        let parts = turn
+            .prompt
+            .system
+            .iter()
+            .chain(&turn.prompt.messages)
+            .flat_map(|message| &message.parts);
+        let injected = parts.filter_map(|part| Some((&part.text, part.injected.as_ref()?)));
+        let new = injected.filter(|(text, _)| self.injected.insert(text.fingerprint()));
+        new.map(|(text, by)| json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust})).collect()
+    }
+
+    /// The value of the field `name`, redacted and on one line.
+    pub fn json(&mut self, name: &str, json: &Json) -> Json {
+        match json {
+            Json::Raw(piece) => Json::Raw(self.piece(name, piece)),
+            Json::List(items) => {
+                Json::List(items.iter().map(|item| self.piece("", item)).collect())
+            }
+            Json::Object(fields) => Json::Object(
+                fields
+                    .iter()
+                    .map(|(name, value)| (self.secrets.text(name).into(), self.json(name, value)))
+                    .collect(),
+            ),
+        }
+    }
+
+    fn piece(&mut self, name: &str, piece: &Text) -> Text {
+        let clean = || {
+            // What cannot be read cannot be vouched for, so it is kept as a string.
+            let parsed = parse_json::<Value>(piece);
+            let is_verbatim = parsed.is_ok() && !piece.contains(['\n', '\r']);
+            let mut value = parsed.unwrap_or_else(|_| piece.as_str().into());
+            let changed = self
+                .secrets
+                .0
+                .as_ref()
+                .is_some_and(|redactor| redactor.json_under(name, &mut value));
+            if is_verbatim && !changed {
+                piece.clone()
+            } else {
+                value.to_string().into()
+            }
+        };
+        self.done
+            .entry((name.to_owned(), piece.fingerprint()))
+            .or_insert_with(clean)
+            .clone()
+    }
+}
+
+/// The request, holding the history that the provider kept, since the calls that made it may not
+/// be in the extract.
+fn self_contained(turn: &Turn) -> Option<Json> {
+    let mut request = turn.request.clone()?;
+    let links = ["previous_response_id", "conversation"];
+    if !turn.rebuilt
+        || !request.has("input")
+        || links
+            .map(|link| request.take(link))
+            .iter()
+            .all(Option::is_none)
+    {
+        return Some(request);
+    }
+    let opening = turn
+        .prompt
+        .system
+        .iter()
+        .filter(|message| message.raw.starts_with('{'));
+    let item = |raw: &Text| {
+        if raw.starts_with('"') {
+            format!(r#"{{"role":"user","content":{raw}}}"#).into()
+        } else {
+            raw.clone()
+        }
+    };
+    let input = opening
+        .chain(&turn.prompt.messages)
+        .map(|message| item(&message.raw));
+    let tools: Vec<Text> = turn
+        .prompt
+        .tools()
+        .map(|tool| tool.definition.to_string().into())
+        .collect();
+    request.take("input");
+    let mut fields = request.fields().to_vec();
+    fields.extend(
+        (!request.has("tools") && !tools.is_empty())
+            .then(|| ("tools".into(), Json::List(tools.into()))),
+    );
+    fields.push(("input".into(), Json::List(input.collect())));
+    Some(Json::Object(fields))
+}

@@ -1,0 +1,259 @@
+//! The tree of a transcript's records, and the messages that lead to any point in it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+
+use super::origin;
+use crate::model::{Injected, Name, Role, Text, hash_of};
+use crate::provider::{items, name};
+
+/// What Claude Code leaves in place of an old tool result.
+const CLEARED: &str = "[Old tool result content cleared]";
+
+#[derive(Default)]
+pub struct Conversation {
+    entries: Vec<Entry>,
+    by_uuid: FxHashMap<Name, usize>,
+    /// The newest entry of the main chain and of each subagent's.
+    newest: FxHashMap<(bool, Option<Name>), usize>,
+    replies: Vec<Reply>,
+    reply_by_id: FxHashMap<Name, usize>,
+    /// By the id of the call. The results of parallel calls hang off side branches.
+    results: FxHashMap<Name, Option<Text>>,
+    /// A compaction's summary, and the older records that are put back after it.
+    preserved: Option<(Value, Vec<usize>)>,
+    joined: FxHashMap<u64, Text>,
+    /// Found since the last call was made.
+    pub injected: Vec<(Text, Injected)>,
+}
+
+struct Entry {
+    uuid: Name,
+    parent: Option<usize>,
+    /// Its parent is not in the file, and nothing comes before it.
+    is_cut: bool,
+    content: Content,
+}
+
+#[derive(Clone)]
+enum Content {
+    User(Vec<Text>),
+    Reply(usize),
+}
+
+#[derive(Default)]
+struct Reply {
+    blocks: Vec<Text>,
+    calls: Vec<Name>,
+    sent_back: bool,
+}
+
+/// Where a line of a reply sits.
+pub struct Link {
+    entry: usize,
+    pub reply: usize,
+    pub is_first: bool,
+}
+
+pub struct History {
+    pub messages: Vec<Text>,
+    /// The id of the record that the chain starts at.
+    pub root: Name,
+    pub is_cut: bool,
+}
+
+impl Conversation {
+    /// Adds any record, since all of them are links of the chain. `Some` for a new line of a reply.
+    pub fn add(&mut self, record: &Value) -> Option<Link> {
+        let uuid = name(&record["uuid"])?;
+        let entry = self.entries.len();
+        // A resumed session writes some records again.
+        let repeated = self
+            .by_uuid
+            .get(&uuid)
+            .map(|earlier| self.entries[*earlier].content.clone());
+        let is_reply = record["type"] == "assistant" && record["isApiErrorMessage"] != true;
+        let link =
+            (is_reply && repeated.is_none()).then(|| self.add_to_reply(record, entry, &uuid));
+        let content = match &link {
+            Some(link) => Content::Reply(link.reply),
+            None => repeated.unwrap_or_else(|| Content::User(self.user_blocks(record))),
+        };
+        let preceding = self.newest.insert(
+            (record["isSidechain"] == true, name(&record["agentId"])),
+            entry,
+        );
+        let named = &record["parentUuid"];
+        let parent = self
+            .splice(named)
+            .or(self.entry_of(named))
+            .or(preceding.filter(|_| !named.is_null()));
+        self.entries.push(Entry {
+            uuid: uuid.clone(),
+            parent,
+            is_cut: parent.is_none() && !named.is_null(),
+            content,
+        });
+        self.by_uuid.insert(uuid, entry);
+        self.compact(record);
+        link
+    }
+
+    /// Whether a later call had the reply in its history, so that it is known to be whole.
+    pub fn was_sent_back(&self, reply: usize) -> bool {
+        self.replies[reply].sent_back
+    }
+
+    /// The messages that were sent for this reply.
+    pub fn before(&mut self, link: &Link) -> History {
+        // Splicing can make a damaged file's chain a circle.
+        let chain = std::iter::successors(Some(link.entry), |entry| self.entries[*entry].parent);
+        let chain: Vec<usize> = chain.take(self.entries.len()).collect();
+        let mut blocks: Vec<(Role, &Text)> = Vec::new();
+        let mut met = FxHashSet::from_iter([link.reply]);
+        for entry in chain.iter().rev() {
+            match &self.entries[*entry].content {
+                Content::User(own) => blocks.extend(own.iter().map(|block| (Role::User, block))),
+                Content::Reply(index) if met.insert(*index) => {
+                    let reply = &self.replies[*index];
+                    let results = reply
+                        .calls
+                        .iter()
+                        .filter_map(|id| self.results.get(id)?.as_ref());
+                    blocks.extend(reply.blocks.iter().map(|block| (Role::Assistant, block)));
+                    blocks.extend(results.map(|block| (Role::User, block)));
+                }
+                Content::Reply(_) => {}
+            }
+        }
+        let message = |run: &[(Role, &Text)]| {
+            self.joined
+                .entry(hash_of(run))
+                .or_insert_with(|| join(run))
+                .clone()
+        };
+        let messages = blocks.chunk_by(|a, b| a.0 == b.0).map(message).collect();
+        met.into_iter()
+            .filter(|met| *met != link.reply)
+            .for_each(|met| self.replies[met].sent_back = true);
+        let root = &self.entries[chain[chain.len() - 1]];
+        History {
+            messages,
+            root: root.uuid.clone(),
+            is_cut: root.is_cut,
+        }
+    }
+
+    fn entry_of(&self, uuid: &Value) -> Option<usize> {
+        self.by_uuid.get(uuid.as_str()?).copied()
+    }
+
+    fn add_to_reply(&mut self, record: &Value, entry: usize, uuid: &Name) -> Link {
+        let id = name(&record["message"]["id"]).unwrap_or_else(|| uuid.clone());
+        let reply = *self.reply_by_id.entry(id).or_insert(self.replies.len());
+        let is_first = reply == self.replies.len();
+        if is_first {
+            self.replies.push(Reply::default());
+        }
+        for block in blocks_of(&record["message"]["content"]) {
+            if let Some(call) = name(&block["id"]).filter(|_| block["type"] == "tool_use") {
+                self.results.entry(call.clone()).or_default();
+                self.replies[reply].calls.push(call);
+            }
+            self.replies[reply].blocks.push(block.to_string().into());
+        }
+        Link {
+            entry,
+            reply,
+            is_first,
+        }
+    }
+
+    /// What a record adds to a user message. Results are set aside, to follow their calls.
+    fn user_blocks(&mut self, record: &Value) -> Vec<Text> {
+        if let Some((text, origin)) = origin::of_attachment(&record["attachment"]) {
+            let block = json!({"type": "text", "text": text});
+            self.injected.push((text.into(), origin));
+            return vec![block.to_string().into()];
+        }
+        let content = match record["type"].as_str() {
+            Some("user") => &record["message"]["content"],
+            Some("system") if record["subtype"] == "local_command" => &record["content"],
+            _ => return Vec::new(),
+        };
+        let mut own = Vec::new();
+        for block in blocks_of(content) {
+            let text = block["text"].as_str().unwrap_or_default();
+            self.injected
+                .extend(origin::of_text(record, text).map(|origin| (text.into(), origin)));
+            match block["tool_use_id"]
+                .as_str()
+                .and_then(|id| self.results.get_mut(id))
+            {
+                Some(result) => *result = Some(block.to_string().into()),
+                None => own.push(block.to_string().into()),
+            }
+        }
+        own
+    }
+
+    fn compact(&mut self, record: &Value) {
+        for id in items(&record["microcompactMetadata"]["compactedToolIds"]) {
+            if let Some(result) = id.as_str().and_then(|id| self.results.get_mut(id)) {
+                *result = Some(
+                    json!({"type": "tool_result", "tool_use_id": id, "content": CLEARED})
+                        .to_string()
+                        .into(),
+                );
+            }
+        }
+        let [list, segment] =
+            ["preservedMessages", "preservedSegment"].map(|key| &record["compactMetadata"][key]);
+        if list.is_object() {
+            let kept = items(&list["uuids"])
+                .iter()
+                .filter_map(|uuid| self.entry_of(uuid))
+                .collect();
+            self.preserved = Some((list["anchorUuid"].clone(), kept));
+        } else if let Some(head) = self.entry_of(&segment["headUuid"]) {
+            let back = std::iter::successors(self.entry_of(&segment["tailUuid"]), |entry| {
+                self.entries[*entry].parent
+            });
+            let mut kept: Vec<_> = back
+                .take(self.entries.len())
+                .take_while(|entry| *entry >= head)
+                .collect();
+            kept.reverse();
+            self.preserved = Some((segment["anchorUuid"].clone(), kept));
+        }
+    }
+
+    /// If `parent` is the summary that preserved records follow, hangs them there and gives the last.
+    fn splice(&mut self, parent: &Value) -> Option<usize> {
+        let mut last = self.entry_of(parent)?;
+        let (_, kept) = self.preserved.take_if(|(anchor, _)| anchor == parent)?;
+        for entry in kept {
+            self.entries[entry].parent = Some(last);
+            last = entry;
+        }
+        Some(last)
+    }
+}
+
+fn blocks_of(content: &Value) -> Vec<Value> {
+    if content.is_string() {
+        vec![json!({"type": "text", "text": content})]
+    } else {
+        items(content).to_vec()
+    }
+}
+
+fn join(blocks: &[(Role, &Text)]) -> Text {
+    let content: Vec<&str> = blocks.iter().map(|(_, block)| block.as_str()).collect();
+    format!(
+        r#"{{"role":"{}","content":[{}]}}"#,
+        blocks[0].0,
+        content.join(",")
+    )
+    .into()
+}

@@ -1,0 +1,153 @@
+//! Claude Code transcripts. A reply takes a line for each of its blocks; one message id is one call.
+
+mod conversation;
+mod origin;
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+
+use super::{Container, Record, Rejection};
+use crate::import::call::Call;
+use crate::model::{Gaps, Json, Name, Time};
+use crate::provider::{Anthropic, items, mentions};
+use conversation::{Conversation, Link};
+
+#[derive(Default)]
+pub struct ClaudeCode {
+    conversation: Conversation,
+    /// Calls that more blocks may still arrive for, oldest first.
+    waiting: VecDeque<Waiting>,
+}
+
+struct Waiting {
+    reply: usize,
+    call: Call,
+    message: Value,
+}
+
+impl Container for ClaudeCode {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        mentions(start, &["parentUuid", "file-history-snapshot"]).then_some("Claude Code")
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        record.has("uuid")
+            && record.has("type")
+            && record
+                .fields()
+                .iter()
+                .any(|(key, _)| &**key == "parentUuid")
+    }
+
+    fn read(
+        &mut self,
+        Record { line, mut json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
+        // The interface's own copies, which are large.
+        for key in ["toolUseResult", "data"] {
+            json.take(key);
+        }
+        let record: Value = json.parse()?;
+        let Some(link) = self.conversation.add(&record) else {
+            return Ok(());
+        };
+        let message = &record["message"];
+        if message["model"] == "<synthetic>" {
+            return Ok(());
+        }
+        if link.is_first {
+            let call = Call {
+                line,
+                ..self.call(&record, &link)
+            };
+            self.waiting.push_back(Waiting {
+                reply: link.reply,
+                call,
+                message: message.clone(),
+            });
+        } else {
+            let waiting = self
+                .waiting
+                .iter_mut()
+                .rfind(|waiting| waiting.reply == link.reply)
+                .ok_or(Rejection::Late)?;
+            waiting.extend(message);
+        }
+        while let Some(done) = self
+            .waiting
+            .pop_front_if(|waiting| self.conversation.was_sent_back(waiting.reply))
+        {
+            calls.push(done.finish());
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        calls.extend(self.waiting.drain(..).map(Waiting::finish));
+        Ok(())
+    }
+}
+
+impl ClaudeCode {
+    fn call(&mut self, record: &Value, link: &Link) -> Call {
+        let history = self.conversation.before(link);
+        let model = record["message"].get("model").map(Json::from_value);
+        Call {
+            dialect: Some(&Anthropic),
+            request: Some(Json::object([
+                ("model", model),
+                ("messages", Some(Json::List(history.messages.into()))),
+            ])),
+            thread: Some(thread(record, &history.root)),
+            time: Time::from_json(&record["timestamp"]),
+            gaps: Gaps {
+                system: true,
+                tools: true,
+                history: history.is_cut,
+            },
+            rebuilt: true,
+            injected: std::mem::take(&mut self.conversation.injected),
+            ..Call::default()
+        }
+    }
+}
+
+/// The session and, in a subagent, the agent. Early releases tell agents apart only by their first record.
+fn thread(record: &Value, root: &str) -> Name {
+    let short = |id: &str| id.chars().take(8).collect::<String>();
+    let session = short(record["sessionId"].as_str().unwrap_or("session"));
+    if record["isSidechain"] != true {
+        return session.into();
+    }
+    format!(
+        "{session}/agent-{}",
+        short(record["agentId"].as_str().unwrap_or(root))
+    )
+    .into()
+}
+
+impl Waiting {
+    /// Later lines have the final stop reason and output count.
+    fn extend(&mut self, later: &Value) {
+        let earlier = std::mem::replace(&mut self.message, later.clone());
+        let blocks = match earlier {
+            Value::Object(mut fields) => fields.shift_remove("content"),
+            _ => None,
+        };
+        if let (Some(Value::Array(mut blocks)), Some(fields)) =
+            (blocks, self.message.as_object_mut())
+        {
+            blocks.extend_from_slice(items(&later["content"]));
+            fields.insert("content".into(), blocks.into());
+        }
+    }
+
+    fn finish(self) -> Call {
+        Call {
+            response: Some(self.message),
+            ..self.call
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Which of a transcript's records Claude Code wrote itself, and from what.
+
+use serde_json::Value;
+
+use crate::model::{Injected, Trust};
+use crate::provider::items;
+
+/// The origin of a text in a user record. Text in tags is told apart later, as in any log.
+pub fn of_text(record: &Value, text: &str) -> Option<Injected> {
+    if record["isCompactSummary"] == true {
+        return Some(Injected::new("summary", "compaction", Trust::Contextual));
+    }
+    if let Some(folder) = text
+        .strip_prefix("Base directory for this skill: ")
+        .and_then(|rest| rest.lines().next())
+    {
+        return Some(Injected::new(
+            "skill",
+            &format!("{folder}/SKILL.md"),
+            Trust::User,
+        ));
+    }
+    let is_own = record["isMeta"] == true || text.starts_with("[Request interrupted by user");
+    (is_own && !text.starts_with('<'))
+        .then(|| Injected::new("note", "Claude Code", Trust::Contextual))
+}
+
+/// The text of an attachment. The file has its content, but not the words that were put around it.
+pub fn of_attachment(attachment: &Value) -> Option<(String, Injected)> {
+    let kind = attachment["type"].as_str()?;
+    // Of a hook, only what it returns as context is sent.
+    if kind.starts_with("hook_") && kind != "hook_additional_context" {
+        return None;
+    }
+    if let Some(text) = attachment["content"]["file"]["content"].as_str() {
+        return Some((
+            text.to_owned(),
+            Injected::new(kind, attachment["filename"].as_str()?, Trust::Untrusted),
+        ));
+    }
+    if let Some(text) = attachment["content"]["content"].as_str() {
+        return Some((
+            text.to_owned(),
+            Injected::new(kind, attachment["path"].as_str()?, Trust::User),
+        ));
+    }
+    let lines = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        list => items(list)
+            .iter()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    };
+    let keys = ["content", "prompt", "snippet", "addedBlocks", "addedLines"];
+    let text = keys
+        .iter()
+        .map(|key| lines(&attachment[key]))
+        .find(|text| !text.is_empty())?;
+    let origin = match kind {
+        "queued_command" => Injected::new(kind, "user", Trust::User),
+        "mcp_instructions_delta" => Injected::new(kind, "MCP servers", Trust::Untrusted),
+        _ => Injected::new(
+            kind,
+            attachment["filename"].as_str().unwrap_or("Claude Code"),
+            Trust::Contextual,
+        ),
+    };
+    Some((text, origin))
+}

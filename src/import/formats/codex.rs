@@ -1,0 +1,323 @@
+//! Codex rollouts. The file lists the items of one history, and a run of the model's items is a reply.
+
+use serde_json::{Value, json};
+
+use super::{Container, Record, Rejection};
+use crate::import::call::Call;
+use crate::model::{Gaps, Injected, Json, Name, Text, Time, Trust, Usage};
+use crate::provider::{OpenAiResponses, items, mentions, name};
+
+/// Codex's notes on an item, which it does not send.
+const NOTES: &str = "internal_chat_message_metadata_passthrough";
+
+#[derive(Default)]
+pub struct Codex {
+    session: Value,
+    /// A forked session starts with a copy of its parent's, whose calls are not its own.
+    copying_parent: bool,
+    instructions: Option<Text>,
+    model: Option<Name>,
+    history: Vec<Item>,
+    injected: Vec<(Text, Injected)>,
+    /// The session's running total. A count that leaves it as it is repeats an earlier one.
+    total: Value,
+    reply: Option<Reply>,
+}
+
+struct Item {
+    json: Text,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Tools,
+    BaseInstructions,
+    /// What the user typed.
+    Prompt,
+    Model,
+    Other,
+}
+
+/// The newest call, until its token count arrives.
+struct Reply {
+    /// `None` once it has been handed on.
+    call: Option<Call>,
+    output: Vec<Value>,
+}
+
+impl Container for Codex {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        (mentions(start, &["session_meta"]) && mentions(start, &["payload"])).then_some("Codex")
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        record.has("payload") && record.has("type") && !record.has("request")
+    }
+
+    fn read(
+        &mut self,
+        Record { line, json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
+        let payload: Value = json.get("payload").map_or(Ok(Value::Null), Json::parse)?;
+        match (
+            json.field::<String>("type").unwrap_or_default().as_str(),
+            payload["type"].as_str(),
+        ) {
+            ("session_meta", _) => self.begin(payload, calls),
+            ("turn_context", _) => self.model = name(&payload["model"]),
+            ("response_item", _) => {
+                return self.add(
+                    payload,
+                    line,
+                    json.field("timestamp")
+                        .and_then(|time| Time::from_json(&time)),
+                    calls,
+                );
+            }
+            ("token_usage_record", _) => return self.finish(&payload["usage"], calls),
+            ("compacted", _) => self.compact(&payload),
+            ("event_msg", Some("token_count")) => {
+                let info = &payload["info"];
+                if info.is_object() && info["total_token_usage"] != self.total {
+                    self.total = info["total_token_usage"].clone();
+                    return self.finish(&info["last_token_usage"], calls);
+                }
+            }
+            ("event_msg", Some("task_started")) => {
+                self.close(calls);
+                // Both ids start with their time.
+                self.copying_parent &= payload["turn_id"]
+                    .as_str()
+                    .is_some_and(|turn| Some(turn) < self.session["id"].as_str());
+            }
+            ("event_msg", Some("thread_rolled_back")) => {
+                self.roll_back(payload["num_turns"].as_u64().unwrap_or(0))
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        calls.extend(self.reply.as_mut().and_then(Reply::hand_on));
+        Ok(())
+    }
+}
+
+impl Codex {
+    fn begin(&mut self, session: Value, calls: &mut Vec<Call>) {
+        if !session["id"].is_null() && session["id"] == self.session["forked_from_id"] {
+            self.copying_parent = true;
+        } else if session["id"] != self.session["id"] {
+            self.close(calls);
+            let instructions = session["base_instructions"]
+                .get("text")
+                .map(|text| text.to_string().into());
+            *self = Codex {
+                session,
+                instructions,
+                ..Codex::default()
+            };
+        }
+    }
+
+    fn add(
+        &mut self,
+        mut item: Value,
+        line: usize,
+        time: Option<Time>,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
+        let stored = self.store(&mut item);
+        let mut outcome = Ok(());
+        if stored.kind == Kind::Model && !self.copying_parent {
+            if self.reply.is_none()
+                || self
+                    .history
+                    .last()
+                    .is_none_or(|last| last.kind != Kind::Model)
+            {
+                self.close(calls);
+                self.reply = Some(Reply {
+                    call: Some(Call {
+                        line,
+                        time,
+                        ..self.call()
+                    }),
+                    output: Vec::new(),
+                });
+            }
+            match &mut self.reply {
+                Some(Reply {
+                    call: Some(_),
+                    output,
+                }) => output.push(item),
+                _ => outcome = Err(Rejection::Late),
+            }
+        }
+        self.history.push(stored);
+        outcome
+    }
+
+    /// An item as it is sent. What its notes say of its origin is kept apart.
+    fn store(&mut self, item: &mut Value) -> Item {
+        let notes = item
+            .as_object_mut()
+            .and_then(|fields| fields.shift_remove(NOTES))
+            .unwrap_or_default();
+        let origins = items(&notes["content_item_kinds"]);
+        let first_text = item["content"][0]["text"].as_str().unwrap_or_default();
+        let kind = match (
+            item["type"].as_str().unwrap_or_default(),
+            item["role"].as_str(),
+        ) {
+            ("additional_tools", _) => Kind::Tools,
+            _ if origins
+                .iter()
+                .any(|origin| origin == "model.base_instructions") =>
+            {
+                Kind::BaseInstructions
+            }
+            (kind, role)
+                if role == Some("assistant") || kind == "reasoning" || kind.ends_with("_call") =>
+            {
+                Kind::Model
+            }
+            (_, Some("user")) if first_text.starts_with("<image") => Kind::Prompt,
+            (_, Some("user"))
+                if !first_text.starts_with('<') && !first_text.starts_with("# AGENTS.md") =>
+            {
+                Kind::Prompt
+            }
+            _ => Kind::Other,
+        };
+        for (origin, part) in origins.iter().zip(items(&item["content"])) {
+            let injected = match origin.as_str() {
+                Some("compaction.summary") => summary(),
+                Some(origin) if item["role"] == "developer" => {
+                    Injected::new(origin, &format!("Codex {origin}"), Trust::Trusted)
+                }
+                _ => continue,
+            };
+            self.injected
+                .extend(part["text"].as_str().map(|text| (text.into(), injected)));
+        }
+        Item {
+            json: item.to_string().into(),
+            kind,
+        }
+    }
+
+    /// The call that the history so far was sent in.
+    fn call(&mut self) -> Call {
+        let holds = |kind: Kind| self.history.iter().any(|item| item.kind == kind);
+        // Newer releases send the base prompt as a message, so adding it would double it.
+        let in_history = holds(Kind::BaseInstructions) || holds(Kind::Tools);
+        let instructions = self.instructions.clone().filter(|_| !in_history);
+        let gaps = Gaps {
+            system: !in_history && instructions.is_none(),
+            tools: !holds(Kind::Tools),
+            // Something asked for this reply, as the request for a summary does.
+            history: self
+                .history
+                .last()
+                .is_none_or(|last| last.kind == Kind::Model),
+        };
+        let input = Json::List(self.history.iter().map(|item| item.json.clone()).collect());
+        let model = self
+            .model
+            .as_ref()
+            .map(|model| Json::from_value(&json!(model)));
+        let fields = [
+            ("model", model),
+            ("instructions", instructions.map(Json::Raw)),
+            ("input", Some(input)),
+        ];
+        Call {
+            dialect: Some(&OpenAiResponses),
+            request: Some(Json::object(fields)),
+            thread: self.thread(),
+            gaps,
+            rebuilt: true,
+            injected: std::mem::take(&mut self.injected),
+            ..Call::default()
+        }
+    }
+
+    /// The end of the session's id, since its start is a time that subagents share.
+    fn thread(&self) -> Option<Name> {
+        let id = self.session["id"].as_str()?.rsplit('-').next()?;
+        Some(
+            self.session["agent_nickname"]
+                .as_str()
+                .map_or(id.into(), |agent| format!("{id}/{agent}").into()),
+        )
+    }
+
+    fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        let count = |key: &str| usage[key].as_i64();
+        let Some(mut reply) = self.reply.take_if(|_| count("input_tokens") > Some(0)) else {
+            return Ok(());
+        };
+        let usage = Usage {
+            input: count("input_tokens"),
+            cached: count("cached_input_tokens"),
+            output: count("output_tokens"),
+        };
+        calls.push(Call {
+            usage: Some(usage),
+            ..reply.hand_on().ok_or(Rejection::Late)?
+        });
+        Ok(())
+    }
+
+    fn close(&mut self, calls: &mut Vec<Call>) {
+        calls.extend(self.reply.take().as_mut().and_then(Reply::hand_on));
+    }
+
+    fn compact(&mut self, compaction: &Value) {
+        if let Some(replacement) = compaction["replacement_history"].as_array() {
+            self.history = replacement
+                .iter()
+                .map(|item| self.store(&mut item.clone()))
+                .collect();
+            return;
+        }
+        self.history.retain(|item| item.kind == Kind::Prompt);
+        let text = compaction["message"].as_str().unwrap_or_default();
+        let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
+        self.history.push(Item {
+            json: message.to_string().into(),
+            kind: Kind::Other,
+        });
+        self.injected.push((text.into(), summary()));
+    }
+
+    fn roll_back(&mut self, turns: u64) {
+        let prompts = self
+            .history
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, item)| item.kind == Kind::Prompt);
+        if let Some((first_dropped, _)) = prompts.take(turns as usize).last() {
+            self.history.truncate(first_dropped);
+        }
+    }
+}
+
+impl Reply {
+    fn hand_on(&mut self) -> Option<Call> {
+        let call = self.call.take()?;
+        Some(Call {
+            response: Some(json!({"output": std::mem::take(&mut self.output)})),
+            ..call
+        })
+    }
+}
+
+fn summary() -> Injected {
+    Injected::new("summary", "compaction", Trust::Contextual)
+}

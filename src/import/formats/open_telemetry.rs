@@ -1,0 +1,217 @@
+//! OpenTelemetry as JSON: OTLP spans and log events, Tempo's and Jaeger's exports, and the flat
+//! spans that an SDK prints.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::spans::{Attributes, Span, Spans};
+use super::{Container, Record, Rejection};
+use crate::import::call::Call;
+use crate::model::{Json, json_fault, parse_json};
+use crate::provider::{items, mentions};
+
+/// The keys under which an export starts.
+const EXPORTS: [&str; 7] = [
+    "resourceSpans",
+    "resourceLogs",
+    "batches",
+    "data",
+    "spans",
+    "trace",
+    "result",
+];
+const SPAN_IDS: [&str; 4] = ["spanId", "span_id", "spanID", "id"];
+
+#[derive(Default)]
+pub struct OpenTelemetry(Spans);
+
+/// One of the levels that lead down to spans and log records. These are parsed one at a time, since
+/// a whole export would take many times its size.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Level<'a> {
+    #[serde(
+        borrow,
+        alias = "resourceSpans",
+        alias = "scopeSpans",
+        alias = "instrumentationLibrarySpans"
+    )]
+    #[serde(alias = "batches", alias = "data")]
+    span_groups: Vec<Level<'a>>,
+    #[serde(alias = "resourceLogs", alias = "scopeLogs")]
+    log_groups: Vec<Level<'a>>,
+    #[serde(alias = "result")]
+    trace: Option<Box<Level<'a>>>,
+    #[serde(alias = "logRecords")]
+    spans: Vec<&'a RawValue>,
+}
+
+impl Container for OpenTelemetry {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        let is_about_models = ["\"gen_ai.", "\"openinference.", "\"ai.operationId"]
+            .iter()
+            .any(|key| start.contains(key));
+        (is_about_models || mentions(start, &["resourceSpans", "scopeSpans"]))
+            .then_some("OpenTelemetry")
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        let leads_to_spans = |key: &&str| {
+            record
+                .get(key)
+                .and_then(Json::raw)
+                .is_some_and(|list| mentions(list, &SPAN_IDS[..3]))
+        };
+        let is_span = record.has("attributes")
+            && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
+        !record.has("request")
+            && !record.has("messages")
+            && (is_span || EXPORTS.iter().any(leads_to_spans))
+    }
+
+    fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
+        if record.json.has("attributes") {
+            self.add(&record.json.parse()?, record.line);
+            return Ok(());
+        }
+        let text = record.json.to_string();
+        let export = serde_json::from_str(&text).map_err(|error| json_fault(&error))?;
+        Ok(self.descend(&export, record.line)?)
+    }
+
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        self.0.flush(calls)
+    }
+}
+
+impl OpenTelemetry {
+    fn descend(&mut self, level: &Level, line: usize) -> Result<(), String> {
+        for span in &level.spans {
+            self.add(&parse_json(span.get())?, line);
+        }
+        let mut below = level
+            .span_groups
+            .iter()
+            .chain(&level.log_groups)
+            .chain(level.trace.as_deref());
+        below.try_for_each(|level| self.descend(level, line))
+    }
+
+    /// A span or a log record.
+    fn add(&mut self, record: &Value, line: usize) {
+        let id = |keys: &[&str]| {
+            let holders = [record, &record["context"], &record["spanContext"]];
+            holders
+                .iter()
+                .find_map(|holder| keys.iter().find_map(|key| holder[key].as_str()))
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let times = [
+            "startTimeUnixNano",
+            "start_time",
+            "startTime",
+            "timeUnixNano",
+            "observedTimeUnixNano",
+            "timestamp",
+        ];
+        let mut span = Span {
+            line,
+            trace: id(&["traceId", "trace_id", "traceID"]),
+            id: id(&SPAN_IDS),
+            parent: id(&["parentSpanId", "parent_span_id", "parent_id", "parentId"]),
+            start: times.iter().find_map(|key| timestamp(&record[key])),
+            error: error(&record["status"]),
+            attributes: Attributes(attributes(
+                record.get("tags").unwrap_or(&record["attributes"]),
+            )),
+            ..Span::default()
+        };
+        if let Some(parent) = record["references"][0]["spanID"]
+            .as_str()
+            .or(record["parentSpanContext"]["spanId"].as_str())
+        {
+            span.parent = parent.to_owned();
+        }
+        let name = ["eventName", "event_name"]
+            .iter()
+            .find_map(|key| record[key].as_str());
+        if let Some(name) = name
+            .or(span.attributes.text(&["event.name"]))
+            .filter(|name| holds_message(name))
+        {
+            span.events
+                .push((name.to_owned(), any_value(&record["body"])));
+        }
+        // Earlier conventions put the content into the span's own events.
+        for event in items(&record["events"]) {
+            let fields = Attributes(attributes(&event["attributes"]));
+            match event["name"].as_str().unwrap_or_default() {
+                name if holds_message(name) => {
+                    span.events.push((
+                        name.to_owned(),
+                        fields
+                            .json(&["gen_ai.event.content"])
+                            .unwrap_or(fields.0.into()),
+                    ));
+                }
+                name if name.starts_with("gen_ai.") => span.attributes.0.extend(fields.0),
+                _ => {}
+            }
+        }
+        self.0.add(span);
+    }
+}
+
+fn holds_message(event: &str) -> bool {
+    event == "gen_ai.choice" || (event.starts_with("gen_ai.") && event.ends_with(".message"))
+}
+
+/// An object, or a list of `{key, value}`.
+fn attributes(written: &Value) -> Map<String, Value> {
+    let pair = |pair: &Value| Some((pair["key"].as_str()?.to_owned(), any_value(&pair["value"])));
+    written
+        .as_object()
+        .cloned()
+        .unwrap_or_else(|| items(written).iter().filter_map(pair).collect())
+}
+
+/// OTLP wraps each value in an object that names its type.
+fn any_value(wrapped: &Value) -> Value {
+    let Some((kind, value)) = wrapped.as_object().and_then(|fields| fields.iter().next()) else {
+        return wrapped.clone();
+    };
+    match kind.as_str() {
+        "arrayValue" => items(&value["values"]).iter().map(any_value).collect(),
+        "kvlistValue" => attributes(&value["values"]).into(),
+        "intValue" => value
+            .as_str()
+            .and_then(|digits| digits.parse::<i64>().ok())
+            .map_or(value.clone(), Value::from),
+        "stringValue" | "boolValue" | "doubleValue" | "bytesValue" => value.clone(),
+        _ => wrapped.clone(),
+    }
+}
+
+/// RFC 3339, or nanoseconds since 1970, or microseconds as Jaeger counts.
+fn timestamp(value: &Value) -> Option<Timestamp> {
+    const LARGEST_MICROSECONDS: i64 = 100_000_000_000_000_000;
+    match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+        Some(0) => None,
+        Some(count @ ..LARGEST_MICROSECONDS) => Timestamp::from_microsecond(count).ok(),
+        Some(count) => Timestamp::from_nanosecond(count.into()).ok(),
+        None => value.as_str()?.parse().ok(),
+    }
+}
+
+fn error(status: &Value) -> Option<String> {
+    let code = status.get("code").unwrap_or(&status["status_code"]);
+    let message = ["message", "description"]
+        .iter()
+        .find_map(|key| status[key].as_str())
+        .filter(|text| !text.is_empty());
+    let failed = code == 2 || code.as_str().is_some_and(|code| code.ends_with("ERROR"));
+    failed.then(|| message.unwrap_or("the span ended in an error").to_owned())
+}

@@ -1,0 +1,158 @@
+//! A span's attributes, under the names that each convention gives them.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use crate::model::{Usage, parse_json};
+use crate::provider;
+
+/// Dotted names nest no deeper than this.
+const DEEPEST_NAME: usize = 12;
+
+#[derive(Default)]
+pub struct Attributes(pub Map<String, Value>);
+
+impl Attributes {
+    pub fn get(&self, keys: &[&str]) -> Option<&Value> {
+        keys.iter()
+            .filter_map(|key| self.0.get(*key))
+            .find(|value| !value.is_null() && *value != "")
+    }
+
+    pub fn text(&self, keys: &[&str]) -> Option<&str> {
+        self.get(keys)?.as_str()
+    }
+
+    /// An attribute that may be JSON inside a string.
+    pub fn json(&self, keys: &[&str]) -> Option<Value> {
+        self.get(keys).cloned().map(unquoted)
+    }
+
+    fn count(&self, keys: &[&str]) -> Option<i64> {
+        provider::count(self.get(keys)?)
+    }
+
+    /// The list that was flattened into `PREFIX.0.role`, `PREFIX.0.content` and so on.
+    pub fn list(&self, prefix: &str) -> Option<Value> {
+        let below = self
+            .0
+            .iter()
+            .filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.strip_prefix('.')?, value)));
+        let numbered: Vec<_> = below
+            .filter(|(name, _)| name.starts_with(|c: char| c.is_ascii_digit()))
+            .collect();
+        Some(nested(numbered, 0)).filter(Value::is_array)
+    }
+
+    /// Whether the span is a call to a model, and not an agent, a tool or an embedding.
+    pub fn describe_a_call(&self) -> bool {
+        if let Some(kind) = self.text(&["openinference.span.kind", "langsmith.span.kind"]) {
+            return kind.eq_ignore_ascii_case("llm");
+        }
+        if let Some(operation) = self.text(&["ai.operationId"]) {
+            return operation.ends_with(".doGenerate") || operation.ends_with(".doStream");
+        }
+        if let Some(operation) = self.text(&["gen_ai.operation.name", "llm.request.type"]) {
+            return matches!(
+                operation,
+                "chat" | "completion" | "text_completion" | "generate_content"
+            );
+        }
+        let has_prompt = self
+            .get(&[
+                "gen_ai.input.messages",
+                "gen_ai.prompt.0.role",
+                "gen_ai.prompt.0.content",
+            ])
+            .is_some();
+        has_prompt || (self.model().is_some() && self.usage().input.is_some())
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        self.text(&[
+            "gen_ai.request.model",
+            "llm.model_name",
+            "ai.model.id",
+            "gen_ai.response.model",
+        ])
+    }
+
+    pub fn response_id(&self) -> Option<&str> {
+        self.text(&["gen_ai.response.id", "ai.response.id"])
+    }
+
+    pub fn usage(&self) -> Usage {
+        let input = self.count(&[
+            "gen_ai.usage.input_tokens",
+            "gen_ai.usage.prompt_tokens",
+            "llm.token_count.prompt",
+            "ai.usage.inputTokens",
+            "ai.usage.promptTokens",
+        ]);
+        let cached = self.count(&[
+            "gen_ai.usage.cache_read.input_tokens",
+            "gen_ai.usage.cache_read_input_tokens",
+            "llm.token_count.prompt_details.cache_read",
+            "ai.usage.cachedInputTokens",
+        ]);
+        let written = self.count(&[
+            "gen_ai.usage.cache_creation.input_tokens",
+            "gen_ai.usage.cache_creation_input_tokens",
+            "gen_ai.usage.cache_write.input_tokens",
+        ]);
+        let output = self.count(&[
+            "gen_ai.usage.output_tokens",
+            "gen_ai.usage.completion_tokens",
+            "llm.token_count.completion",
+            "ai.usage.outputTokens",
+            "ai.usage.completionTokens",
+        ]);
+        // The input should include the cache, but some exporters copy Anthropic's count, which does not.
+        let cache = cached.unwrap_or(0).saturating_add(written.unwrap_or(0));
+        Usage {
+            input: input.map(|input| {
+                if cache > input {
+                    input.saturating_add(cache)
+                } else {
+                    input
+                }
+            }),
+            cached,
+            output,
+        }
+    }
+}
+
+/// The object or array in a string, or else the value as it is.
+pub fn unquoted(value: Value) -> Value {
+    match &value {
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            parse_json(text).unwrap_or(value)
+        }
+        _ => value,
+    }
+}
+
+fn nested(entries: Vec<(&str, &Value)>, depth: usize) -> Value {
+    let mut groups: BTreeMap<(Option<u64>, &str), Vec<_>> = BTreeMap::new();
+    for (name, value) in entries {
+        if name.is_empty() || depth == DEEPEST_NAME {
+            return value.clone();
+        }
+        let (first, rest) = name.split_once('.').unwrap_or((name, ""));
+        groups
+            .entry((first.parse().ok(), first))
+            .or_default()
+            .push((rest, value));
+    }
+    let is_list = groups.keys().all(|(number, _)| number.is_some());
+    let fields = groups
+        .into_iter()
+        .map(|((_, key), entries)| (key, nested(entries, depth + 1)));
+    match fields.len() {
+        0 => Value::Null,
+        _ if is_list => fields.map(|(_, value)| value).collect(),
+        _ => fields.collect(),
+    }
+}

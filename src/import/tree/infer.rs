@@ -1,0 +1,353 @@
+//! Sections from a request's own structure. Every fact made here is marked as inferred.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::split::{Piece, split};
+use crate::model::{
+    Area, CallLink, Fact, Form, Message, Name, Part, Role, Section, SectionId, Sequence, Source,
+    Text, Trust,
+};
+
+/// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
+const FARTHEST_CALL: usize = 512;
+
+/// A prompt's messages, up to and including the one that is being read.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    messages: &'a Sequence<Arc<Message>>,
+    end: usize,
+}
+
+static NO_MESSAGES: Sequence<Arc<Message>> = Sequence::new();
+
+impl<'a> History<'a> {
+    pub const NONE: History<'static> = History {
+        messages: &NO_MESSAGES,
+        end: 0,
+    };
+
+    pub fn up_to(messages: &'a Sequence<Arc<Message>>, index: usize) -> History<'a> {
+        History {
+            messages,
+            end: index + 1,
+        }
+    }
+
+    fn newest_first(self) -> impl Iterator<Item = &'a Arc<Message>> {
+        (0..self.end).rev().map(|index| &self.messages[index])
+    }
+}
+
+/// Hands out ids that are unique in their scope: `a`, `a#2`, `a#3`.
+#[derive(Default)]
+pub struct Ids(FxHashMap<SectionId, usize>);
+
+impl Ids {
+    pub fn unique(&mut self, wanted: &str) -> SectionId {
+        let mut id = SectionId::from(wanted);
+        while let Some(uses) = self.0.get_mut(wanted) {
+            *uses += 1;
+            id = format!("{wanted}#{uses}").into();
+            if !self.0.contains_key(&id) {
+                break;
+            }
+        }
+        self.0.insert(id.clone(), 1);
+        id
+    }
+
+    pub fn is_taken(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+}
+
+pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
+    let mut ids = Ids::default();
+    let mut children = Vec::new();
+    let count: usize = messages.iter().map(|message| message.parts.len()).sum();
+    let parts = messages
+        .iter()
+        .flat_map(|message| message.parts.iter().map(move |part| (message, part)));
+    for (index, (message, part)) in parts.enumerate() {
+        let mut whole = leaf(message, part, History::NONE);
+        if count > 1 && part.injected.is_none() {
+            whole.source = Fact::inferred(Source::Block {
+                role: message.role,
+                number: index as u32 + 1,
+            });
+        }
+        children.extend(pieces(
+            whole,
+            Area::System.as_str(),
+            &label(part, None),
+            &mut ids,
+        ));
+    }
+    Arc::new(Section::of_area(Area::System, children))
+}
+
+pub fn tools(definitions: &Message) -> Arc<Section> {
+    let mut ids = Ids::default();
+    let children = definitions.parts.iter().map(|part| {
+        let tool = leaf(definitions, part, History::NONE);
+        let id = ids.unique(&format!(
+            "{}/{}",
+            Area::Tools.as_str(),
+            tool.tool.as_deref().unwrap_or_default()
+        ));
+        Arc::new(Section { id, ..tool })
+    });
+    Arc::new(Section::of_area(
+        Area::Tools,
+        children.collect::<Sequence<_>>(),
+    ))
+}
+
+/// The last of `history` as a section: a leaf, or a group if it has several parts or splits.
+pub fn message(history: History, number: u32) -> Arc<Section> {
+    let message = &history.messages[history.end - 1];
+    let leaves: Vec<Section> = message
+        .parts
+        .iter()
+        .map(|part| leaf(message, part, history))
+        .collect();
+    let title = match &leaves[..] {
+        [only] if only.is_tool_result() => only.tool.as_deref().unwrap_or("tool").to_owned(),
+        [only] if only.is_tool_call() => {
+            format!("call {}", only.tool.as_deref().unwrap_or_default())
+        }
+        [_, ..] if leaves.iter().all(Section::is_tool_result) => Role::Tool.to_string(),
+        _ => message.role.to_string(),
+    };
+    Arc::new(of_parts(
+        &format!("{}/{number}/{title}", Area::Messages.as_str()),
+        message,
+        leaves,
+    ))
+}
+
+pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
+    let reason = Some(stop.map_or_else(
+        || Fact::inferred("the model's answer"),
+        |stop| Fact::recorded(format!("stop: {stop}")),
+    ));
+    let messages = Sequence::from_iter([Arc::new(message.clone())]);
+    let history = History::up_to(&messages, 0);
+    let leaves = message
+        .parts
+        .iter()
+        .map(|part| leaf(message, part, history));
+    let leaves = leaves.map(|leaf| Section {
+        reason: leaf.reason.clone().or(reason.clone()),
+        ..leaf
+    });
+    Arc::new(Section {
+        reason: reason.clone(),
+        ..of_parts(SectionId::REPLY, message, leaves.collect())
+    })
+}
+
+fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
+    let mut ids = Ids::default();
+    let mut children: Vec<_> = leaves
+        .into_iter()
+        .flat_map(|leaf| {
+            let label = leaf
+                .part
+                .as_ref()
+                .map(|part| label(part, leaf.tool.as_deref()))
+                .unwrap_or_default();
+            pieces(leaf, id, &label, &mut ids)
+        })
+        .collect();
+    let says_no_more = |only: &Section| {
+        let name = &only.id[id.len() + 1..];
+        name == "text" || id.ends_with(&format!("/{name}"))
+    };
+    match &children[..] {
+        [] => Section {
+            id: id.into(),
+            part: None,
+            ..leaf(message, &Arc::default(), History::NONE)
+        },
+        [only] if says_no_more(only) => Section {
+            id: id.into(),
+            ..Arc::unwrap_or_clone(children.remove(0))
+        },
+        [first, ..] => {
+            let source = if first.role == Role::Tool {
+                Source::Tools
+            } else {
+                speaker(message)
+            };
+            Section {
+                raw: Some(message.raw.clone()),
+                ..Section::group(id, "message", source, children)
+            }
+        }
+    }
+}
+
+/// A whole part as one leaf, still without an id. `history` is searched for a result's call.
+pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
+    let role = if part.is_result() {
+        Role::Tool
+    } else {
+        message.role
+    };
+    let mut section = Section {
+        kind: if role.instructs() {
+            "instructions"
+        } else {
+            "message"
+        }
+        .into(),
+        role,
+        source: Fact::inferred(speaker(message)),
+        trust: Fact::inferred(role.usual_trust()),
+        text: part.text.clone(),
+        part: Some(part.clone()),
+        tool: part
+            .call
+            .as_ref()
+            .and_then(|call| call.tool.clone().or_else(|| tool_called(&call.id, history))),
+        cache_marker: part.cache_marker,
+        raw: Some(message.raw.clone()),
+        ..Section::default()
+    };
+    if let Some(tool) = part.definition() {
+        (section.kind, section.tool) = (Area::Tools.as_str().into(), Some(tool.name.clone()));
+        (section.source, section.raw) = (Fact::inferred(Source::ToolList), Some(part.text.clone()));
+        section.reason = tool
+            .is_deferred()
+            .then(|| Fact::inferred("deferred until a tool search finds it"));
+    } else if let Some(injected) = &part.injected {
+        (section.source, section.trust) = (
+            Fact::inferred(injected.source.clone()),
+            Fact::<Trust>::inferred(injected.trust),
+        );
+    } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
+        let tool = section.tool.as_deref().unwrap_or("an unknown tool");
+        section.source = Fact::inferred(Source::Tool(section.tool.clone()));
+        section.reason = Some(Fact::inferred(format!(
+            "{} call to {tool}",
+            if call.failed { "failed" } else { "answers" }
+        )));
+    }
+    section
+}
+
+/// `whole` split at its headings and tags, with ids under `parent`. Unnamed pieces take `label`.
+pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
+    let is_prose = whole
+        .part
+        .as_ref()
+        .is_none_or(|part| matches!(part.form, Form::Text));
+    // What a model or a tool wrote is one utterance, whatever its layout.
+    let splits =
+        is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
+    if !splits {
+        return vec![Arc::new(Section {
+            id: ids.unique(&format!("{parent}/{label}")),
+            ..whole
+        })];
+    }
+    let mut pieces = split(&whole.text);
+    if whole
+        .part
+        .as_ref()
+        .is_some_and(|part| part.injected.is_some())
+    {
+        // Injected text is one row, under the name of its origin.
+        let children = if pieces.len() == 1 {
+            pieces.remove(0).children
+        } else {
+            pieces
+        };
+        pieces = vec![Piece {
+            name: None,
+            range: 0..whole.text.len(),
+            children,
+        }];
+    }
+    from_pieces(&whole, pieces, parent, label, ids)
+}
+
+fn from_pieces(
+    whole: &Section,
+    pieces: Vec<Piece>,
+    parent: &str,
+    label: &str,
+    ids: &mut Ids,
+) -> Vec<Arc<Section>> {
+    let section = |piece: Piece| {
+        let id = ids.unique(&format!(
+            "{parent}/{}",
+            piece.name.as_deref().unwrap_or(label)
+        ));
+        let children = from_pieces(whole, piece.children, &id, "text", ids);
+        if children.is_empty() {
+            let cache_marker = whole.cache_marker && piece.range.end == whole.text.len();
+            return Arc::new(Section {
+                id,
+                text: whole.text.slice(piece.range),
+                cache_marker,
+                ..whole.clone()
+            });
+        }
+        Arc::new(Section {
+            id,
+            children: children.into(),
+            text: Text::default(),
+            part: None,
+            cache_marker: false,
+            ..whole.clone()
+        })
+    };
+    pieces.into_iter().map(section).collect()
+}
+
+pub fn label(part: &Part, tool: Option<&str>) -> String {
+    match (&part.form, &part.injected) {
+        (_, Some(injected)) => injected.label.to_string(),
+        (Form::ToolCall, _) => format!("call {}", tool.unwrap_or_default()),
+        _ if part.is_result() => tool.unwrap_or("tool").to_owned(),
+        (Form::Thinking, _) => "thinking".to_owned(),
+        (Form::Media(media), _) => media.kind.to_string(),
+        (Form::Unknown(kind), _) => kind.to_string(),
+        (Form::Text | Form::Definition(_), _) => "text".to_owned(),
+    }
+}
+
+fn speaker(message: &Message) -> Source {
+    Source::Speaker {
+        role: message.role,
+        name: message.name.clone(),
+    }
+}
+
+/// By the call's id or, where a log has lost or changed the ids, by the one call just before.
+fn tool_called(id: &str, history: History) -> Option<Name> {
+    fn calls(message: &Arc<Message>) -> impl Iterator<Item = &CallLink> {
+        message
+            .parts
+            .iter()
+            .rev()
+            .take(FARTHEST_CALL)
+            .filter(|part| part.is_call())
+            .filter_map(|part| part.call.as_ref())
+    }
+    let by_id = history
+        .newest_first()
+        .take(FARTHEST_CALL)
+        .flat_map(calls)
+        .take(FARTHEST_CALL)
+        .find(|call| &*call.id == id);
+    let only_one = || {
+        let mut before = calls(history.newest_first().nth(1)?);
+        before.next().filter(|_| before.next().is_none())
+    };
+    by_id.or_else(only_one)?.tool.clone()
+}

@@ -1,0 +1,66 @@
+//! The private modules, for this project's own tests, benchmark and fuzz targets. They may change in
+//! any release.
+
+pub mod analysis {
+    pub use crate::analysis::*;
+}
+
+pub mod checks {
+    pub use crate::checks::*;
+}
+
+pub mod config {
+    pub use crate::config::*;
+}
+
+pub mod display {
+    pub use crate::display::*;
+}
+
+pub mod export {
+    pub use crate::export::*;
+}
+
+pub mod import {
+    pub use crate::import::*;
+}
+
+pub mod limits {
+    pub use crate::limits::*;
+}
+
+pub mod model {
+    pub use crate::model::*;
+}
+
+pub mod notes {
+    pub use crate::notes::*;
+}
+
+pub mod provenance {
+    pub use crate::provenance::*;
+}
+
+pub mod provider {
+    pub use crate::provider::*;
+}
+
+pub mod replay {
+    pub use crate::replay::*;
+}
+
+pub mod run {
+    pub use crate::run::*;
+}
+
+pub mod secrets {
+    pub use crate::secrets::*;
+}
+
+pub mod text {
+    pub use crate::text::*;
+}
+
+pub mod ui {
+    pub use crate::ui::*;
+}

@@ -1,0 +1,30 @@
+//! What a log says about a call besides its prompt and its reply.
+
+use std::time::Duration;
+
+use super::{Name, Text};
+
+/// How a call travelled, and what the application filed it under. The model reads none of this.
+#[derive(Debug, Clone, Default)]
+pub struct Exchange {
+    /// The path of the URL. The host and the query are left out, since they can hold a key.
+    pub endpoint: Option<Name>,
+    /// The response's HTTP status.
+    pub status: Option<u16>,
+    pub duration: Option<Duration>,
+    pub ids: RecordedIds,
+    /// The log's other fields for this call, in its order. A value that is no string is JSON.
+    pub metadata: Box<[(Name, Text)]>,
+}
+
+/// The ids that the log has for a call. The conversation's is [`Turn::thread`](super::Turn::thread).
+#[derive(Debug, Clone, Default)]
+pub struct RecordedIds {
+    /// The provider's id for the response.
+    pub response: Option<Name>,
+    /// The trace of spans that holds the call, and the call's own span.
+    pub trace: Option<Name>,
+    pub span: Option<Name>,
+    /// The application's end user.
+    pub user: Option<Name>,
+}

@@ -1,0 +1,245 @@
+//! A list that shares its start with the list that it grew from.
+
+use std::fmt;
+use std::ops::{Index, Range};
+use std::sync::Arc;
+
+/// Items are shared in blocks of this many.
+const BLOCK: usize = 32;
+
+/// A list that is cheap to clone and to add to. Every turn of a conversation lists all the messages
+/// before it, which with a `Vec` would take memory in the square of the conversation's length.
+///
+/// Most lists here are short, and general persistent vectors take a whole block for those.
+#[derive(Clone)]
+pub struct Sequence<T> {
+    blocks: Option<Arc<Vec<Arc<[T]>>>>,
+    /// The items after the last full block.
+    tail: Vec<T>,
+}
+
+impl<T> Sequence<T> {
+    pub const fn new() -> Sequence<T> {
+        Sequence {
+            blocks: None,
+            tail: Vec::new(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks().len() * BLOCK + self.tail.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, index: usize) -> Option<&T> {
+        match self.blocks().get(index / BLOCK) {
+            Some(block) => block.get(index % BLOCK),
+            None => self.tail.get(index - self.blocks().len() * BLOCK),
+        }
+    }
+
+    pub fn first(&self) -> Option<&T> {
+        self.get(0)
+    }
+
+    pub fn last(&self) -> Option<&T> {
+        self.get(self.len().checked_sub(1)?)
+    }
+
+    /// Skipping items from either end takes constant time.
+    pub fn iter(&self) -> Iter<'_, T> {
+        Iter {
+            sequence: self,
+            indexes: 0..self.len(),
+        }
+    }
+
+    /// How many items at the start are the `same` in both. Shared blocks are not looked into.
+    pub fn common_start(&self, other: &Sequence<T>, same: impl Fn(&T, &T) -> bool) -> usize {
+        let (own, others) = (self.blocks(), other.blocks());
+        let shared_blocks = if std::ptr::eq(own, others) {
+            own.len()
+        } else {
+            own.iter()
+                .zip(others)
+                .take_while(|(a, b)| Arc::ptr_eq(a, b))
+                .count()
+        };
+        let shared = shared_blocks * BLOCK;
+        let rest = self.iter().skip(shared).zip(other.iter().skip(shared));
+        shared + rest.take_while(|(a, b)| same(a, b)).count()
+    }
+
+    fn blocks(&self) -> &[Arc<[T]>] {
+        self.blocks.as_ref().map_or(&[], |blocks| blocks)
+    }
+}
+
+impl<T: Clone> Sequence<T> {
+    pub fn push(&mut self, item: T) {
+        self.tail.push(item);
+        if self.tail.len() == BLOCK {
+            let block = std::mem::take(&mut self.tail).into();
+            Arc::make_mut(self.blocks.get_or_insert_default()).push(block);
+        }
+    }
+
+    /// Replaces one item. Other lists that share it keep the old one.
+    ///
+    /// # Panics
+    ///
+    /// If there is no item at `index`.
+    pub fn set(&mut self, index: usize, item: T) {
+        let in_blocks = self.blocks().len() * BLOCK;
+        match &mut self.blocks {
+            Some(blocks) if index < in_blocks => {
+                Arc::make_mut(&mut Arc::make_mut(blocks)[index / BLOCK])[index % BLOCK] = item;
+            }
+            _ => self.tail[index - in_blocks] = item,
+        }
+    }
+
+    /// The first `length` items, shared with this list.
+    pub fn start(&self, length: usize) -> Sequence<T> {
+        let full = length.min(self.len()) / BLOCK;
+        let blocks = if full == self.blocks().len() {
+            self.blocks.clone()
+        } else {
+            Some(Arc::new(self.blocks()[..full].to_vec()))
+        };
+        let tail = self.iter().skip(full * BLOCK).take(length - full * BLOCK);
+        Sequence {
+            blocks,
+            tail: tail.cloned().collect(),
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<T> {
+        self.iter().cloned().collect()
+    }
+}
+
+impl<T> Default for Sequence<T> {
+    fn default() -> Sequence<T> {
+        Sequence::new()
+    }
+}
+
+impl<T> Index<usize> for Sequence<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        self.get(index).expect("the index is within the sequence")
+    }
+}
+
+impl<T: Clone> Extend<T> for Sequence<T> {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
+        let items = items.into_iter();
+        self.tail
+            .reserve_exact(items.size_hint().0.min(BLOCK - self.tail.len()));
+        items.for_each(|item| self.push(item));
+        self.tail.shrink_to_fit();
+    }
+}
+
+impl<T: Clone> FromIterator<T> for Sequence<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Sequence<T> {
+        let mut sequence = Sequence::new();
+        sequence.extend(items);
+        sequence
+    }
+}
+
+impl<T: Clone> From<Vec<T>> for Sequence<T> {
+    fn from(items: Vec<T>) -> Sequence<T> {
+        items.into_iter().collect()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Sequence<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self).finish()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Sequence<T> {
+    type Item = &'a T;
+    type IntoIter = Iter<'a, T>;
+
+    fn into_iter(self) -> Iter<'a, T> {
+        self.iter()
+    }
+}
+
+/// The items of a [`Sequence`], in order.
+#[derive(Clone)]
+pub struct Iter<'a, T> {
+    sequence: &'a Sequence<T>,
+    indexes: Range<usize>,
+}
+
+impl<'a, T> Iterator for Iter<'a, T> {
+    type Item = &'a T;
+
+    fn next(&mut self) -> Option<&'a T> {
+        self.sequence.get(self.indexes.next()?)
+    }
+
+    fn nth(&mut self, skipped: usize) -> Option<&'a T> {
+        self.sequence.get(self.indexes.nth(skipped)?)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.indexes.size_hint()
+    }
+}
+
+impl<'a, T> DoubleEndedIterator for Iter<'a, T> {
+    fn next_back(&mut self) -> Option<&'a T> {
+        self.sequence.get(self.indexes.next_back()?)
+    }
+
+    fn nth_back(&mut self, skipped: usize) -> Option<&'a T> {
+        self.sequence.get(self.indexes.nth_back(skipped)?)
+    }
+}
+
+impl<T> ExactSizeIterator for Iter<'_, T> {}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn a_changed_copy_acts_as_a_vec_and_leaves_the_original_alone(
+            items in vec(0..3u8, 0..150),
+            kept in 0..160usize,
+            added in vec(0..3u8, 1..80),
+            replaced in any::<prop::sample::Index>(),
+        ) {
+            let original = Sequence::from(items.clone());
+            let mut copy = original.start(kept);
+            copy.extend(added.clone());
+            let mut expected: Vec<u8> = items.iter().take(kept).chain(&added).copied().collect();
+            let at = replaced.index(expected.len());
+            expected[at] = 9;
+            copy.set(at, 9);
+
+            let common = items.iter().zip(&expected).take_while(|(a, b)| a == b).count();
+            prop_assert_eq!(original.common_start(&copy, u8::eq), common);
+            prop_assert!(copy.iter().rev().eq(expected.iter().rev()));
+            prop_assert_eq!(copy.to_vec(), expected);
+            prop_assert_eq!(original.to_vec(), items);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! When a call was made.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::Name;
+
+/// A time as the log wrote it, and the instant that it stands for. Notes are tied to the written
+/// form, so that is what is shown and exported.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Time {
+    written: Name,
+    instant: Option<Timestamp>,
+}
+
+impl Time {
+    /// A time with no zone is taken for UTC.
+    pub fn parse(written: &str) -> Time {
+        let in_utc = || {
+            Offset::UTC
+                .to_timestamp(written.parse::<DateTime>().ok()?)
+                .ok()
+        };
+        Time {
+            written: written.into(),
+            instant: written.parse().ok().or_else(in_utc),
+        }
+    }
+
+    /// It is written to the second, in RFC 3339.
+    pub fn at(instant: Timestamp) -> Time {
+        Time {
+            written: format!("{instant:.0}").into(),
+            instant: Some(instant),
+        }
+    }
+
+    /// From a string, or from a count since 1970 in seconds, milli-, micro- or nanoseconds.
+    pub fn from_json(value: &Value) -> Option<Time> {
+        /// In seconds, this is the year 5138.
+        const LARGEST_SECONDS: f64 = 1e11;
+        let Some(number) = value.as_f64() else {
+            return value.as_str().map(Time::parse);
+        };
+        let units = [1.0, 1e3, 1e6, 1e9];
+        let seconds = units
+            .iter()
+            .map(|unit| number / unit)
+            .find(|seconds| *seconds < LARGEST_SECONDS)?;
+        Timestamp::from_millisecond((seconds * 1e3) as i64)
+            .ok()
+            .map(Time::at)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.written
+    }
+
+    /// `None` if what was written is not a time that we can read.
+    pub fn instant(&self) -> Option<Timestamp> {
+        self.instant
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.written)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_the_same_instant() {
+        let spellings = [
+            json!("2026-01-02T03:04:05Z"),
+            json!("2026-01-02T04:04:05+01:00"),
+            json!("2026-01-02 03:04:05"),
+            json!(1_767_323_045),
+            json!(1_767_323_045_000_i64),
+        ];
+        for spelling in spellings {
+            let instant = Time::from_json(&spelling).unwrap().instant().unwrap();
+            assert_eq!(instant.as_second(), 1_767_323_045, "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_count_is_written_to_the_second_and_a_string_as_it_is() {
+        assert_eq!(
+            Time::from_json(&json!(1_767_323_045.9)).unwrap().as_str(),
+            "2026-01-02T03:04:05Z"
+        );
+        let odd = Time::parse("teatime");
+        assert_eq!((odd.as_str(), odd.instant()), ("teatime", None));
+    }
+}

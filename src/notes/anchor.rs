@@ -1,0 +1,148 @@
+//! Names a turn or a section by its content, so that it is found again when the trace has grown or
+//! been sorted. Anchors are stored, so how they are hashed must never change.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::display;
+use crate::model::{Section, SectionId, Trace, Turn, TurnId};
+use crate::secrets::redact;
+
+/// Holds hashes, and none of the prompt's text but a section's id.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Anchor {
+    /// The call's time and everything it sent.
+    input: String,
+    /// These two tell apart calls with the same input: the reply, then the order.
+    reply: String,
+    nth: usize,
+    /// The turn's number when the anchor was made. It only describes an orphan.
+    pub turn: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
+    /// The section's text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<String>,
+}
+
+/// Where an anchor is in today's trace.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub turn: TurnId,
+    /// `None` for the turn as a whole, and for a section that is no longer there.
+    pub section: Option<SectionId>,
+}
+
+impl Anchor {
+    /// An anchor on a turn of `trace`, or on the section of it that has this id.
+    pub fn new(trace: &Trace, turn: &Turn, section: Option<&str>) -> Anchor {
+        let (input, reply) = (input_of(turn), reply_of(turn));
+        let is_twin = |other: &&Arc<Turn>| {
+            other.place.file == turn.place.file
+                && other.time == turn.time
+                && reply_of(other) == reply
+                && input_of(other) == input
+        };
+        Anchor {
+            nth: trace
+                .turns
+                .iter()
+                .take_while(|other| other.id < turn.id)
+                .filter(is_twin)
+                .count(),
+            input,
+            reply,
+            turn: turn.id.number(),
+            section: section.map(|id| redact::text(id).into_owned()),
+            content: section.and_then(|id| turn.find(id)).map(content_of),
+        }
+    }
+}
+
+/// The turns of a trace by their content. Make it once to resolve many anchors.
+pub struct Anchors<'a>(FxHashMap<String, Vec<&'a Turn>>);
+
+impl<'a> Anchors<'a> {
+    pub fn of(trace: &'a Trace) -> Anchors<'a> {
+        let mut turns: FxHashMap<String, Vec<&Turn>> = FxHashMap::default();
+        trace
+            .turns
+            .iter()
+            .for_each(|turn| turns.entry(input_of(turn)).or_default().push(turn));
+        Anchors(turns)
+    }
+
+    /// `None` if the turn is not in the trace.
+    pub fn resolve(&self, anchor: &Anchor) -> Option<Spot> {
+        let alike = self.0.get(&anchor.input)?;
+        let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
+        // A reply that was still being written when the anchor was made has grown since.
+        let only = || {
+            alike
+                .first()
+                .filter(|turn| alike.len() == 1 && (turn.time.is_some() || anchor.reply == hex(0)))
+        };
+        let turn = twins
+            .take(anchor.nth.saturating_add(1))
+            .last()
+            .or_else(only)?;
+        Some(Spot {
+            turn: turn.id,
+            section: anchor
+                .section
+                .as_deref()
+                .and_then(|id| section_in(turn, id, anchor)),
+        })
+    }
+}
+
+/// Messages are numbered through their conversation, so content is surer than an id.
+fn section_in(turn: &Turn, id: &str, anchor: &Anchor) -> Option<SectionId> {
+    let is_same = |section: &&Arc<Section>| anchor.content == Some(content_of(section));
+    let rows = display::rows(turn);
+    let named = turn
+        .find(id)
+        .or_else(|| rows.iter().find(|row| &*row.id == id));
+    let found = named
+        .filter(is_same)
+        .or_else(|| crate::model::walk(&turn.sections).filter(is_same).last())
+        .or(named);
+    found.map(|section| section.id.clone())
+}
+
+fn input_of(turn: &Turn) -> String {
+    let messages = turn.prompt.system.iter().chain(&turn.prompt.messages);
+    let texts = messages
+        .flat_map(|message| &message.parts)
+        .map(|part| part.text.fingerprint());
+    chain(
+        turn.time
+            .iter()
+            .map(|time| xxh3_64(time.as_str().as_bytes()))
+            .chain(texts),
+    )
+}
+
+fn reply_of(turn: &Turn) -> String {
+    turn.reply
+        .as_ref()
+        .map_or_else(|| hex(0), |reply| content_of(&reply.section))
+}
+
+fn content_of(section: &Arc<Section>) -> String {
+    chain(section.leaves().map(|leaf| leaf.text.fingerprint()))
+}
+
+fn chain(hashes: impl Iterator<Item = u64>) -> String {
+    hex(hashes.fold(0, |chained, hash| {
+        xxh3_64_with_seed(&hash.to_le_bytes(), chained)
+    }))
+}
+
+fn hex(hash: u64) -> String {
+    format!("{hash:016x}")
+}

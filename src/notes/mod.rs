@@ -1,0 +1,9 @@
+//! What a reviewer keeps: notes and the reading position.
+
+mod anchor;
+mod notebook;
+mod position;
+
+pub use anchor::{Anchor, Anchors, Spot};
+pub use notebook::{Note, Notebook, Notes, PlacedNote};
+pub use position::Bookmark;

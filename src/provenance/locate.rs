@@ -1,0 +1,36 @@
+//! From a section's source to a file. A trace may name any path, so only the user's folders count.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::Source;
+use crate::workspace::Workspace;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Location {
+    /// Absolute, with links resolved.
+    pub path: PathBuf,
+    pub line: usize,
+}
+
+/// The file that `path` or `path:line` names, if it lies inside the workspace or one of the sources.
+pub fn locate(
+    source: &Source,
+    workspace: Option<&Workspace>,
+    sources: &[PathBuf],
+) -> Option<Location> {
+    let (path, line) = (source.path()?, source.line());
+    let own = workspace.map(|workspace| workspace.root().to_owned());
+    let roots: Vec<PathBuf> = own
+        .into_iter()
+        .chain(sources.iter().filter_map(|root| root.canonicalize().ok()))
+        .collect();
+    // Where there are several sources, a matched path starts with its folder as the user gave it.
+    let bases = roots.iter().map(PathBuf::as_path).chain([Path::new(".")]);
+    let mut files = bases.filter_map(|base| base.join(path).canonicalize().ok());
+    let path =
+        files.find(|file| file.is_file() && roots.iter().any(|root| file.starts_with(root)))?;
+    Some(Location {
+        path,
+        line: line.unwrap_or(1).max(1),
+    })
+}

@@ -1,0 +1,133 @@
+//! Which API a call was made to.
+
+use serde_json::Value;
+
+use super::{ALL, Dialect, Field, OpenAiChat};
+
+use crate::model::Json;
+
+/// Endpoints that take a prompt but ask no model for an answer.
+const NOT_CALLS: [&str; 7] = [
+    "/count_tokens",
+    "/count-tokens",
+    ":countTokens",
+    "/input_tokens",
+    "/embeddings",
+    "/moderations",
+    "/speech",
+];
+
+/// What a dialect can be known by, strongest first.
+#[derive(Clone, Copy)]
+pub enum Sign<'a> {
+    Path(&'a str),
+    /// The request, apart from its messages.
+    Fields(&'a Json),
+    /// A response body, or the first event of a stream.
+    Response(&'a Value),
+    /// The raw JSON of one message.
+    Message(&'a str),
+    Model(&'a str),
+}
+
+/// Whether a body is a call to a model.
+pub fn is_request(body: &Json) -> bool {
+    // Embeddings, moderation and speech have an `input` too.
+    let is_other_job = |model: &str| {
+        ["embed", "moderation", "tts"]
+            .iter()
+            .any(|job| model.contains(job))
+    };
+    let model = || body.field::<String>("model");
+    let conversation = body
+        .fields()
+        .iter()
+        .find(|(key, _)| ALL.iter().any(|api| api.field(key) == Field::Messages));
+    match conversation {
+        Some((_, Json::List(items)))
+            if items
+                .first()
+                .is_some_and(|first| mentions(first, &["role", "parts"])) =>
+        {
+            true
+        }
+        Some((key, Json::List(_))) if &**key == "messages" => {
+            model().is_some() || body.has("system")
+        }
+        Some((_, Json::List(_))) => model().is_some_and(|model| !is_other_job(&model)),
+        Some((key, Json::Raw(text))) if &**key != "messages" && text.starts_with('"') => {
+            model().is_some_and(|model| !is_other_job(&model))
+        }
+        _ => false,
+    }
+}
+
+/// What a log holds of one call.
+#[derive(Clone, Copy)]
+pub struct Seen<'a> {
+    pub path: Option<&'a str>,
+    /// The API, if the log's format says it.
+    pub dialect: Option<&'static dyn Dialect>,
+    pub request: Option<&'a Json>,
+    pub response: Option<&'a Value>,
+}
+
+/// The call's API, or `None` if its URL is one that does not call a model.
+pub fn of_call(call: Seen) -> Option<&'static dyn Dialect> {
+    let path = call.path.unwrap_or_default();
+    if NOT_CALLS.iter().any(|end| path.ends_with(end)) {
+        return None;
+    }
+    let Some(request) = call.request.filter(|_| call.dialect.is_none()) else {
+        return Some(call.dialect.unwrap_or(&OpenAiChat));
+    };
+    let fits = |dialect: &&dyn Dialect| {
+        request
+            .fields()
+            .iter()
+            .any(|(key, _)| dialect.field(key) == Field::Messages)
+    };
+    let candidates: Vec<&dyn Dialect> = ALL.iter().copied().filter(fits).collect();
+    let model = request.field::<String>("model").unwrap_or_default();
+    let messages = request.get("messages").into_iter().flat_map(Json::items);
+    let mut signs = [Sign::Path(path), Sign::Fields(request)]
+        .into_iter()
+        .chain(
+            call.response
+                .iter()
+                .map(|response| Sign::Response(first_event(response))),
+        )
+        .chain(messages.map(|message| Sign::Message(message)))
+        .chain([Sign::Model(&model)]);
+    let shown = signs.find_map(|sign| candidates.iter().find(|dialect| dialect.shows(sign)));
+    shown.or(candidates.first()).copied()
+}
+
+/// The API that a response is in. Gateways and tracing may answer in another than they were asked.
+pub fn of_response(response: &Value) -> Option<&'static dyn Dialect> {
+    ALL.iter()
+        .copied()
+        .find(|dialect| dialect.shows(Sign::Response(first_event(response))))
+}
+
+fn first_event(response: &Value) -> &Value {
+    response.get(0).unwrap_or(response)
+}
+
+/// Whether raw JSON holds any of these words as a whole string.
+pub fn mentions(json: &str, words: &[&str]) -> bool {
+    let is_quoted = |at: usize, word: &str| {
+        json[..at].ends_with('"') && json[at + word.len()..].starts_with('"')
+    };
+    words
+        .iter()
+        .any(|word| memchr::memmem::find_iter(json.as_bytes(), word).any(|at| is_quoted(at, word)))
+}
+
+/// As [`mentions`], in one field of a request.
+pub fn field_mentions(request: &Json, key: &str, words: &[&str]) -> bool {
+    request
+        .get(key)
+        .and_then(Json::raw)
+        .is_some_and(|json| mentions(json, words))
+}

@@ -1,0 +1,5 @@
+//! The open run, which the commands and the interface share.
+
+mod refine;
+
+pub use refine::Refiner;

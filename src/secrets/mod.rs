@@ -1,0 +1,6 @@
+//! Finds credentials in text, and takes them out of what leaves the program.
+
+mod credentials;
+pub mod redact;
+
+pub use credentials::{Credential, credentials};

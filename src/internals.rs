@@ -5,6 +5,10 @@ pub mod analysis {
     pub use crate::analysis::*;
 }
 
+pub mod cancel {
+    pub use crate::cancel::*;
+}
+
 pub mod checks {
     pub use crate::checks::*;
 }

@@ -7,6 +7,7 @@
 #![deny(clippy::unwrap_used)]
 
 mod analysis;
+mod cancel;
 mod checks;
 mod cli;
 mod config;

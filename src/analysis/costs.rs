@@ -44,7 +44,7 @@ impl Costs {
             }
             areas.add(
                 SectionId::FRAMING,
-                turn.tally.get().map_or(0, |tally| tally.framing),
+                turn.tally.as_ref().map_or(0, |tally| tally.framing),
                 turn,
             );
             for leaf in turn.sent_leaves() {

@@ -102,7 +102,7 @@ fn is_crowded_out(leaf: &Section, turn: &Turn) -> bool {
 fn window(turn: &Turn) -> Option<i64> {
     let was_answered = turn.error.is_none() && turn.usage.input.is_some();
     turn.tally
-        .get()?
+        .as_ref()?
         .window
         .filter(|_| !(was_answered && turn.is_estimated()))
 }

@@ -126,7 +126,7 @@ impl Table<'_> {
 fn turn_json(trace: &Trace, turn: &Turn) -> Value {
     let ages = Ages::of(trace, turn);
     let mut json = json!(Summary::of(turn));
-    json["window"] = json!(turn.tally.get().and_then(|tally| tally.window));
+    json["window"] = json!(turn.tally.as_ref().and_then(|tally| tally.window));
     json["unrecorded"] = json!(display::gaps(turn.gaps));
     json["settings"] = turn
         .prompt

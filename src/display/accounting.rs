@@ -8,7 +8,7 @@ use crate::model::{Fact, Section, SectionId, Trust, Turn};
 /// The turn's sections, then one row for each kind of token that belongs to none of them.
 pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
     let mut rows = turn.sections.clone();
-    let Some(tally) = turn.tally.get() else {
+    let Some(tally) = turn.tally.as_ref() else {
         return rows;
     };
     if tally.framing != 0 {

@@ -134,12 +134,17 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
         .find_map(|container| container.suspects(&start))?;
 
     let mut title = None;
-    let read = File::read_whole("", &start, &mut |found| {
-        if let (Found::Turn(turn), None) = (found, &title) {
-            title = title_of(&turn);
-        }
-        Ok(())
-    });
+    let read = File::read_whole(
+        "",
+        &start,
+        &crate::tokens::Models::builtin(),
+        &mut |found| {
+            if let (Found::Turn(turn), None) = (found, &title) {
+                title = title_of(&turn);
+            }
+            Ok(())
+        },
+    );
     // The first call of a larger file may end past what was read.
     (read.is_ok() || !is_whole).then_some((format, title))
 }

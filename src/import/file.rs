@@ -62,13 +62,18 @@ impl File {
     }
 
     /// Every turn of a text in memory, not yet counted.
-    pub fn read_whole(name: &str, text: &str, receive: &mut Receiver) -> Result<()> {
+    pub fn read_whole(
+        name: &str,
+        text: &str,
+        models: &crate::tokens::Models,
+        receive: &mut Receiver,
+    ) -> Result<()> {
         let mut file = File::new(
             Path::new(name),
             Box::new(io::Cursor::new(text.to_owned())),
             false,
         );
-        let mut builder = Builder::default();
+        let mut builder = Builder::new(models);
         file.read(&mut builder, receive)?;
         file.flush(&mut builder, receive)?;
         file.require_calls()

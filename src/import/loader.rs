@@ -8,7 +8,7 @@ use super::file::{File, Found, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
 use super::tree::Builder;
 use crate::model::{Problem, Trace, Turn};
-use crate::tokens::{self, Models};
+use crate::tokens::Models;
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -58,17 +58,14 @@ pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
 /// As [`load`], from text in memory. `name` stands for the file in messages.
 pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
-    File::read_whole(name, text, &mut |found| {
+    File::read_whole(name, text, models, &mut |found| {
         match found {
             Found::Turn(turn) => trace.turns.push(turn.into()),
             Found::Problem(problem) => trace.problems.push(problem),
         }
         Ok(())
     })?;
-    trace
-        .turns
-        .iter()
-        .for_each(|turn| tokens::count(turn, models));
+
     Ok(trace)
 }
 
@@ -81,26 +78,12 @@ pub fn stream(
 ) -> Result<()> {
     let (sender, events) = mpsc::channel();
     let inputs = inputs.to_vec();
+    let models = models.clone();
     // Not joined if the sink breaks: it may be waiting on a pipe. It ends when nobody listens.
-    let reader = std::thread::spawn(move || read_all(&inputs, mode, &sender));
+    let reader = std::thread::spawn(move || read_all(&inputs, &models, mode, &sender));
     for event in events {
-        let mut count_later = None;
-        match &event {
-            Event::Turn(turn, _) if turn.id == 1 && mode == Mode::Follow => {
-                count_later = Some(turn.clone())
-            }
-            Event::Turn(turn, _) => tokens::count(turn, models),
-            _ => {}
-        }
         if sink(event).is_break() {
             return Ok(());
-        }
-        if let Some(turn) = count_later {
-            tokens::count(&turn, models);
-            // Lets the receiver draw the counts, also when a pipe sends nothing more for now.
-            if sink(Event::Idle).is_break() {
-                return Ok(());
-            }
         }
     }
     reader
@@ -108,7 +91,12 @@ pub fn stream(
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn read_all(inputs: &[Input], mode: Mode, sender: &mpsc::Sender<Event>) -> Result<()> {
+fn read_all(
+    inputs: &[Input],
+    models: &Models,
+    mode: Mode,
+    sender: &mpsc::Sender<Event>,
+) -> Result<()> {
     // A pipe cannot be read again, so with one among the inputs a restart would lose turns.
     let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
     let mut first_time = true;
@@ -118,7 +106,7 @@ fn read_all(inputs: &[Input], mode: Mode, sender: &mpsc::Sender<Event>) -> Resul
             bytes_total: inputs.iter().map(Input::size).sum(),
         };
         let mut pass = Pass {
-            builder: Builder::default(),
+            builder: Builder::new(models),
             sender,
             progress,
         };

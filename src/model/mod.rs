@@ -22,7 +22,7 @@ pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{CallLink, Form, Injected, Media, Message, MessageCost, Part, Prompt, Tool};
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variable};
-pub use section::{Details, Section, Tokens, walk};
+pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
 pub use text::{Name, Store, Text, hash_of};

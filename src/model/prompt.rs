@@ -1,6 +1,6 @@
 //! A request as it went over the wire, in terms that are the same for every provider.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -50,8 +50,8 @@ pub struct Message {
     pub raw: Text,
     /// Equal for equal content, wherever the cache markers are.
     pub content: u64,
-    /// Kept by the token counter. Messages are shared only within one model.
-    pub cost: OnceLock<MessageCost>,
+    /// `None` until it is counted. Messages are shared only within one model.
+    pub cost: Option<MessageCost>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -70,7 +70,7 @@ impl Message {
             content: hash_of((role, content)),
             parts: parts.into_iter().map(Arc::new).collect(),
             raw: Text::default(),
-            cost: OnceLock::new(),
+            cost: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! One node of a turn's tree.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -35,7 +35,8 @@ pub struct Section {
     /// The JSON of the message that holds it.
     pub raw: Option<Text>,
     pub details: Option<Box<Details>>,
-    pub cost: Tokens,
+    /// In tokens. `None` until it is counted.
+    pub cost: Option<i64>,
 }
 
 /// What few sections have.
@@ -53,9 +54,6 @@ pub struct Details {
     /// Other values of a matched template's variables that would give the same text.
     pub other_readings: Vec<Values>,
 }
-
-/// A count that the token counter fills in later, so that the first screen need not wait for it.
-pub type Tokens = OnceLock<i64>;
 
 impl Section {
     /// A group that takes its role and trust from its children.
@@ -126,7 +124,12 @@ impl Section {
 
     /// What it costs or, if it was dropped, would have cost. Zero until counted.
     pub fn tokens(&self) -> i64 {
-        self.cost.get().copied().unwrap_or(0)
+        self.cost.unwrap_or(0)
+    }
+
+    /// What it adds to the turn's total.
+    pub fn sent_tokens(&self) -> i64 {
+        if self.is_sent() { self.tokens() } else { 0 }
     }
 
     pub fn template(&self) -> Option<&TemplateUse> {

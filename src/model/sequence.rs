@@ -88,17 +88,26 @@ impl<T: Clone> Sequence<T> {
     }
 
     /// Replaces one item. Other lists that share it keep the old one.
-    ///
-    /// # Panics
-    ///
-    /// If there is no item at `index`.
     pub fn set(&mut self, index: usize, item: T) {
+        *self.own(index) = item;
+    }
+
+    /// Changes the `chosen` items in place. Other lists that share them keep the old ones.
+    pub fn change_where(&mut self, chosen: impl Fn(&T) -> bool, mut change: impl FnMut(&mut T)) {
+        for index in 0..self.len() {
+            if chosen(&self[index]) {
+                change(self.own(index));
+            }
+        }
+    }
+
+    fn own(&mut self, index: usize) -> &mut T {
         let in_blocks = self.blocks().len() * BLOCK;
         match &mut self.blocks {
             Some(blocks) if index < in_blocks => {
-                Arc::make_mut(&mut Arc::make_mut(blocks)[index / BLOCK])[index % BLOCK] = item;
+                &mut Arc::make_mut(&mut Arc::make_mut(blocks)[index / BLOCK])[index % BLOCK]
             }
-            _ => self.tail[index - in_blocks] = item,
+            _ => &mut self.tail[index - in_blocks],
         }
     }
 

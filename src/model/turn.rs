@@ -1,6 +1,6 @@
 //! One model call.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +34,8 @@ pub struct Turn {
     pub request: Option<Json>,
     /// The `sections` field as it was written.
     pub recorded: Option<Json>,
-    /// Filled in by the token counter.
-    pub tally: OnceLock<Tally>,
+    /// `None` until the turn is counted.
+    pub tally: Option<Tally>,
 }
 
 /// Where in which file a turn was read.
@@ -104,11 +104,11 @@ impl Gaps {
 impl Turn {
     /// Our count of the whole input, framing included. Zero until counted.
     pub fn tokens(&self) -> i64 {
-        self.tally.get().map_or(0, |tally| tally.total)
+        self.tally.as_ref().map_or(0, |tally| tally.total)
     }
 
     pub fn is_estimated(&self) -> bool {
-        self.tally.get().is_some_and(|tally| tally.estimated)
+        self.tally.as_ref().is_some_and(|tally| tally.estimated)
     }
 
     pub fn has_other_model(&self, other: &Turn) -> bool {
@@ -137,7 +137,7 @@ impl Turn {
 
     /// The budget, or else the model's window.
     pub fn limit(&self) -> Option<i64> {
-        self.budget.or_else(|| self.tally.get()?.window)
+        self.budget.or_else(|| self.tally.as_ref()?.window)
     }
 
     /// Every leaf of the input, dropped ones too, in order.
@@ -190,7 +190,7 @@ impl Turn {
     pub fn with_sections(&self, sections: Vec<Arc<Section>>) -> Turn {
         Turn {
             sections,
-            tally: OnceLock::new(),
+            tally: None,
 
             ..self.clone()
         }

@@ -11,7 +11,7 @@ use super::splice::{Edit, Splicer};
 use crate::checks::{Checks, Comparison};
 use crate::model::{Basis, Section, SectionId, TemplateUse, Text, Trace, Turn, Usage};
 use crate::text::counted;
-use crate::tokens::{self, Models};
+use crate::tokens::Models;
 use crate::workspace::{Unresolved, Winner, Workspace};
 
 /// Replays under one state of a workspace: [`Workspace::with_draft`] gives one with an unsaved edit.
@@ -207,7 +207,7 @@ impl<'a> Replayer<'a> {
                 }),
             }
         }
-        tokens::count(recorded, self.models);
+
         edits.retain(|edit| edit.text != edit.leaf.text);
         let outdated = outdated(workspace, recorded, &edits);
         let mut replayed = Replayed {
@@ -224,9 +224,9 @@ impl<'a> Replayer<'a> {
         let turn = Turn {
             usage: Usage::default(),
             recorded: None,
-            ..self.splicer.apply(recorded, &edits)
+            ..self.splicer.apply(recorded, &edits, self.models)
         };
-        tokens::count(&turn, self.models);
+
         let changed = edits.iter().filter_map(|edit| {
             let replayed = turn.find(&edit.leaf.id)?.clone();
             Some(Changed {

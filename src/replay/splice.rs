@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::rerender::Rerendered;
 use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
 use crate::model::{Fact, Json, Message, Part, Section, Status, Text, Turn, parse_json};
+use crate::tokens::{self, Models};
 
 pub struct Edit<'a> {
     pub leaf: &'a Arc<Section>,
@@ -60,7 +61,8 @@ pub struct Splicer {
 }
 
 impl Splicer {
-    pub fn apply(&mut self, turn: &Turn, edits: &[Edit]) -> Turn {
+    pub fn apply(&mut self, turn: &Turn, edits: &[Edit], models: &Models) -> Turn {
+        let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         let mut by_part: FxHashMap<&Text, Vec<&Arc<Section>>> = edits
             .iter()
             .filter_map(|edit| Some((&edit.leaf.part.as_ref()?.text, Vec::new())))
@@ -98,13 +100,19 @@ impl Splicer {
             }
             let known = self.messages.entry((Same::of(message), own));
             let new = known
-                .or_insert_with_key(|(old, swaps)| Arc::new(swapped(&old.0, swaps)))
+                .or_insert_with_key(|(old, swaps)| {
+                    let mut new = swapped(&old.0, swaps);
+                    tokens::count_message(&mut new, profile);
+                    Arc::new(new)
+                })
                 .clone();
             for (before, after) in message.parts.iter().zip(&new.parts) {
                 for leaf in by_part.get(&before.text).into_iter().flatten() {
                     let known = self.leaves.entry((Same::of(leaf), after.text.clone()));
                     let made = known.or_insert_with(|| {
-                        Arc::new(moved(leaf, after, &new.raw, edit_of(leaf, edits)))
+                        let mut made = Arc::new(moved(leaf, after, &new.raw, edit_of(leaf, edits)));
+                        tokens::count_section(&mut made, profile);
+                        made
                     });
                     replacements.insert(Arc::as_ptr(leaf), Some(made.clone()));
                 }
@@ -132,6 +140,7 @@ impl Splicer {
             .iter()
             .filter_map(|area| rewrite(area, &replacements))
             .collect();
+        tokens::count(&mut replayed, models);
         replayed
     }
 }

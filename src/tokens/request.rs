@@ -32,23 +32,27 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     }
 }
 
+/// Counts a message before turns share it, so that it is counted once.
+pub fn count_message(message: &mut Message, profile: &Profile) {
+    message.cost = Some(message_cost(message, profile));
+}
+
 fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
-    *message.cost.get_or_init(|| {
-        let mut cost = MessageCost {
-            whole: framing(message, profile),
-            thinking: 0,
-        };
-        for part in &message.parts {
-            let tokens = part_cost(part, profile);
-            cost.whole += tokens;
-            cost.thinking += if matches!(part.form, Form::Thinking) {
-                tokens
-            } else {
-                0
-            };
+    if let Some(known) = message.cost {
+        return known;
+    }
+    let mut cost = MessageCost {
+        whole: framing(message, profile),
+        thinking: 0,
+    };
+    for part in &message.parts {
+        let tokens = part_cost(part, profile);
+        cost.whole += tokens;
+        if matches!(part.form, Form::Thinking) {
+            cost.thinking += tokens;
         }
-        cost
-    })
+    }
+    cost
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {

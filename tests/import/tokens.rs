@@ -4,7 +4,7 @@ use crate::fixtures::{anthropic, ask, chat};
 use crate::load;
 use crate::support::{Sandbox, leaf};
 use promptscope::internals::display;
-use promptscope::internals::model::{Area, SectionId, Turn};
+use promptscope::internals::model::{Area, SectionId};
 use serde_json::{Value, json};
 
 fn tokens(request: &Value) -> i64 {

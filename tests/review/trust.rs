@@ -3,6 +3,7 @@ use std::sync::Arc;
 use crate::logs::{numbers, *};
 use crate::support::leaves;
 use promptscope::internals::checks::Checks;
+use promptscope::internals::display;
 use promptscope::internals::model::{Fact, Trust};
 use promptscope::internals::provenance::trace_trust;
 use promptscope::tokens::Models;
@@ -144,11 +145,8 @@ fn tracing_corrects_guesses_and_changes_nothing_else() {
     let traced = trace_trust(&trace, &Models::builtin());
     let memory = traced.turns[2].find("system/Memory").unwrap();
     assert_eq!(
-        (&memory.trust, &memory.source),
-        (
-            &Fact::inferred(Trust::Untrusted),
-            &Fact::inferred("tool fetch, turn 2")
-        )
+        (&memory.trust, &*display::fact(&memory.source)),
+        (&Fact::inferred(Trust::Untrusted), "?tool fetch, turn 2")
     );
     assert_eq!(traced.turns[2].tokens(), trace.turns[2].tokens());
     let shared = trace

@@ -21,13 +21,14 @@ use crate::model::{
     Store, Text, Turn, TurnId, parse_json,
 };
 use crate::provider::{self, Answer, Dialect, OpenAiResponses};
+use crate::tokens::{self, Models, Profile};
 use injected::Origins;
 use server_history::{Restored, ServerHistory};
 use shared::{Request, Shared};
 use threads::Threads;
 
-#[derive(Default)]
 pub struct Builder {
+    models: Models,
     count: usize,
     store: Store,
     threads: Threads,
@@ -39,6 +40,19 @@ pub struct Builder {
 }
 
 impl Builder {
+    pub fn new(models: &Models) -> Builder {
+        Builder {
+            models: models.clone(),
+            count: 0,
+            store: Default::default(),
+            threads: Default::default(),
+            server_history: Default::default(),
+            origins: Default::default(),
+            records: Default::default(),
+            by_model: Default::default(),
+        }
+    }
+
     /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Turn>, String> {
         let says_done = call
@@ -89,6 +103,7 @@ impl Builder {
         let records = self.records(call.sections.as_ref())?;
         let mut ids = infer::Ids::default();
         let nodes = outline::outline(&records, &mut ids);
+        let profile = self.models.profile(model.as_deref().unwrap_or_default());
         let shared = self
             .by_model
             .entry((dialect.name(), model.clone()))
@@ -99,6 +114,7 @@ impl Builder {
                 body,
                 earlier: &restored.items,
                 origins: &self.origins,
+                profile,
             })?,
             None => outline::implied_prompt(&nodes),
         };
@@ -126,13 +142,13 @@ impl Builder {
         let link = self
             .threads
             .link(call.thread, &prompt, answered.then_some(&message));
-        let sections = sections(shared, &prompt, &link.numbers, &nodes, ids);
+        let sections = sections(shared, &prompt, &link.numbers, &nodes, ids, profile);
         let held_by_provider = request
             .map(|request| dialect.gaps(request))
             .unwrap_or_default();
 
         self.count += 1;
-        Ok(Some(Turn {
+        let mut turn = Turn {
             id: TurnId::at(self.count - 1),
             place: Place {
                 file: file.clone(),
@@ -159,7 +175,9 @@ impl Builder {
             request: call.request,
             recorded: call.sections,
             ..Turn::default()
-        }))
+        };
+        tokens::count(&mut turn, &self.models);
+        Ok(Some(turn))
     }
 
     fn records(&mut self, sections: Option<&Json>) -> Result<Vec<Arc<RecordedSection>>, String> {
@@ -208,12 +226,13 @@ fn sections(
     numbers: &[u32],
     nodes: &[outline::Node],
     ids: infer::Ids,
+    profile: &Profile,
 ) -> Vec<Arc<Section>> {
     let tools = prompt
         .tools
         .as_ref()
-        .map(|tools| shared.group(std::slice::from_ref(tools), || infer::tools(tools)));
-    let messages = shared.message_sections(prompt, numbers);
+        .map(|tools| shared.group(std::slice::from_ref(tools), profile, || infer::tools(tools)));
+    let messages = shared.message_sections(prompt, numbers, profile);
     if !nodes.is_empty() {
         let tools = &tools
             .map(|tools| tools.children.to_vec())
@@ -228,7 +247,7 @@ fn sections(
             },
         );
     }
-    let system = shared.group(&prompt.system, || infer::system(&prompt.system));
+    let system = shared.group(&prompt.system, profile, || infer::system(&prompt.system));
     let messages = Arc::new(Section::of_area(Area::Messages, messages));
     [Some(system), tools, Some(messages)]
         .into_iter()

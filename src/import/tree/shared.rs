@@ -9,6 +9,7 @@ use super::infer;
 use super::injected::{self, Origins};
 use crate::model::{Json, Message, Prompt, Role, Section, Store, Text, hash_of, parse_json};
 use crate::provider::{Dialect, Field};
+use crate::tokens::{self, Profile};
 
 #[derive(Default)]
 pub struct Shared {
@@ -30,6 +31,7 @@ pub struct Request<'a> {
     /// The messages that the provider put before the request's own.
     pub earlier: &'a [Text],
     pub origins: &'a Origins,
+    pub profile: &'a Profile,
 }
 
 impl Shared {
@@ -107,10 +109,12 @@ impl Shared {
                 request.origins,
             ),
         };
-        let message = Arc::new(Message {
+        let mut message = Message {
             raw: raw.clone(),
             ..message
-        });
+        };
+        tokens::count_message(&mut message, request.profile);
+        let message = Arc::new(message);
         self.messages.insert(key, message.clone());
         Ok(message)
     }
@@ -139,15 +143,25 @@ impl Shared {
     pub fn group(
         &mut self,
         messages: &[Arc<Message>],
+        profile: &Profile,
         make: impl FnOnce() -> Arc<Section>,
     ) -> Arc<Section> {
         self.groups
             .entry(key_of(messages))
-            .or_insert_with(make)
+            .or_insert_with(|| {
+                let mut group = make();
+                tokens::count_section(&mut group, profile);
+                group
+            })
             .clone()
     }
 
-    pub fn message_sections(&mut self, prompt: &Prompt, numbers: &[u32]) -> Vec<Arc<Section>> {
+    pub fn message_sections(
+        &mut self,
+        prompt: &Prompt,
+        numbers: &[u32],
+        profile: &Profile,
+    ) -> Vec<Arc<Section>> {
         let mut before = 0;
         let section = |(index, (message, number)): (usize, (&Arc<Message>, &u32))| {
             let key = (
@@ -158,7 +172,10 @@ impl Shared {
             self.sections
                 .entry(key)
                 .or_insert_with(|| {
-                    infer::message(infer::History::up_to(&prompt.messages, index), *number)
+                    let mut section =
+                        infer::message(infer::History::up_to(&prompt.messages, index), *number);
+                    tokens::count_section(&mut section, profile);
+                    section
                 })
                 .clone()
         };

@@ -20,7 +20,7 @@ use crate::model::rewrite::{Replacements, Same, are_same, rewrite, with_children
 use crate::model::{
     Area, Basis, Form, Name, Role, Section, Source, Status, TemplateUse, Text, Turn, Values,
 };
-use crate::tokens::{self, Models};
+use crate::tokens::{self, Models, Profile};
 use crate::workspace::{Target, Workspace};
 use index::Index;
 use templates::Templates;
@@ -72,13 +72,14 @@ impl Matcher {
         if self.templates.is_empty() && self.sources.is_empty() {
             return turn.clone();
         }
+        let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         let area = |area: &Arc<Section>| match area.area {
-            Some(Area::System) => self.section(area, turn),
+            Some(Area::System) => self.section(area, turn, profile),
             Some(Area::Messages) => with_children(
                 area,
                 area.children
                     .iter()
-                    .map(|one| self.section(one, turn))
+                    .map(|one| self.section(one, turn, profile))
                     .collect(),
             ),
             _ => area.clone(),
@@ -87,13 +88,13 @@ impl Matcher {
         if are_same(&sections, &turn.sections) {
             return turn.clone();
         }
-        let matched = turn.with_sections(sections);
-        tokens::count(&matched, models);
+        let mut matched = turn.with_sections(sections);
+        tokens::count(&mut matched, models);
         Arc::new(matched)
     }
 
     /// The system prompt, or one message.
-    fn section(&mut self, section: &Arc<Section>, turn: &Turn) -> Arc<Section> {
+    fn section(&mut self, section: &Arc<Section>, turn: &Turn, profile: &Profile) -> Arc<Section> {
         if section.role == Role::Assistant || (section.is_leaf() && !is_open(section)) {
             return section.clone();
         }
@@ -117,7 +118,8 @@ impl Matcher {
             };
             mark::apply(&self.marks(&text, turn), &text, run, &mut replacements);
         }
-        let matched = rewrite(section, &replacements).unwrap_or_else(|| section.clone());
+        let mut matched = rewrite(section, &replacements).unwrap_or_else(|| section.clone());
+        tokens::count_section(&mut matched, profile);
         self.sections.insert(key, matched.clone());
         matched
     }

@@ -24,8 +24,8 @@ pub fn trace_trust(trace: &Trace, models: &Models) -> Trace {
     };
     let correct = |turn: &Arc<Turn>| match corrector.all(&turn.sections) {
         Some(sections) => {
-            let corrected = turn.with_sections(sections);
-            tokens::count(&corrected, models);
+            let mut corrected = turn.with_sections(sections);
+            tokens::count(&mut corrected, models);
             Arc::new(corrected)
         }
         None => turn.clone(),

@@ -12,7 +12,7 @@ const MOST_PROBLEMS: usize = 200;
 
 pub fn turn_info(app: &App) -> Document {
     let (turn, base) = (&app.view().turn, app.view().base.as_ref());
-    let tally = turn.tally.get().cloned().unwrap_or_default();
+    let tally = turn.tally.as_ref().cloned().unwrap_or_default();
     let is_recorded = app.screen == Screen::Trace;
     let of_input = |tokens: i64| {
         format!(

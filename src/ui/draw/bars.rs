@@ -101,7 +101,7 @@ impl Canvas<'_, '_> {
             ],
         };
         parts.push(part(4, Tone::Text, short(turn.model.as_deref())));
-        if turn.tally.get().is_some() {
+        if turn.tally.is_some() {
             let tone = if turn.limit().is_some_and(|limit| turn.tokens() > limit) {
                 Tone::Error
             } else {

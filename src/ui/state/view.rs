@@ -100,7 +100,7 @@ impl View {
 
     pub fn rebuild(&mut self) {
         self.detail_of = None;
-        self.counted = self.turn.tally.get().is_some();
+        self.counted = self.turn.tally.is_some();
         let changes = self.delta.iter().flat_map(|delta| &delta.changes);
         let has_other_settings = self
             .base

@@ -121,7 +121,7 @@ impl App {
         };
         if number != run.current {
             self.show_turn(number);
-        } else if !self.trace_view.counted && self.trace_view.turn.tally.get().is_some() {
+        } else if !self.trace_view.counted && self.trace_view.turn.tally.is_some() {
             self.trace_view.rebuild();
         }
     }

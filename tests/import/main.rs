@@ -55,7 +55,7 @@ fn assert_sound(turn: &Turn) {
             );
         }
     }
-    let column: i64 = display::rows(&turn)
+    let column: i64 = display::rows(turn)
         .iter()
         .filter(|row| row.is_sent())
         .map(|row| row.tokens())

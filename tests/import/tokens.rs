@@ -30,7 +30,7 @@ fn rows_keep_their_counts_and_the_remainder_has_its_own() {
         ["one", "two", "six"].map(|id| turn.find(id).unwrap().tokens()),
         [100; 3]
     );
-    let rows: Vec<_> = display::rows(&turn)
+    let rows: Vec<_> = display::rows(turn)
         .iter()
         .map(|row| (row.id.to_string(), row.tokens()))
         .collect();

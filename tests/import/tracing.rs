@@ -76,7 +76,7 @@ fn a_span_without_content_is_all_unrecorded() {
     );
     assert_eq!(
         (
-            &*display::rows(&turn).last().unwrap().id,
+            &*display::rows(turn).last().unwrap().id,
             turn.error.as_deref()
         ),
         ("unrecorded", Some("timed out"))

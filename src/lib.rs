@@ -18,6 +18,7 @@ mod import;
 #[doc(hidden)]
 pub mod internals;
 mod limits;
+mod memo;
 mod model;
 mod notes;
 mod provenance;

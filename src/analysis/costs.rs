@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use crate::Result;
+use crate::cancel::Cancel;
 use crate::model::{Name, SectionId, Trace, Turn, TurnId};
 use crate::text::{counted, marked_count, thousands};
 
@@ -36,11 +38,17 @@ pub struct SectionCost {
 
 impl Costs {
     pub fn of(trace: &Trace) -> Costs {
+        Costs::until(trace, &Cancel::default()).unwrap_or_default()
+    }
+
+    /// As [`Costs::of`], which fails only if it is cancelled.
+    pub fn until(trace: &Trace, cancel: &Cancel) -> Result<Costs> {
         let [mut areas, mut sections, mut tools] = [(); 3].map(|()| Ledger::default());
         let mut called = FxHashSet::default();
         for turn in &trace.turns {
+            cancel.check()?;
             for area in turn.sections.iter().filter(|area| area.is_sent()) {
-                areas.add(area.id.trim_end_matches('/'), area.tokens(), turn);
+                areas.add(area.area.unwrap_or_default().as_str(), area.tokens(), turn);
             }
             areas.add(
                 SectionId::FRAMING,
@@ -57,7 +65,7 @@ impl Costs {
             called.extend(turn.reply_leaves().filter_map(|leaf| leaf.tool.as_deref()));
         }
         tools.0.retain(|name, _| !called.contains(name));
-        Costs {
+        Ok(Costs {
             total: trace.turns.iter().map(|turn| turn.tokens()).sum(),
             remainder: trace
                 .turns
@@ -68,7 +76,7 @@ impl Costs {
             areas: areas.dearest_first(),
             sections: sections.dearest_first(),
             unused_tools: tools.dearest_first(),
-        }
+        })
     }
 
     /// Such as "~2,108 input tokens in 50 turns, and 2,485 more that only the provider counted".

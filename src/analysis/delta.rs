@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Name, Section, Trace, Turn};
+use crate::model::{Area, Name, Section, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -62,8 +62,7 @@ impl Delta {
     }
 
     pub fn between(before: &Turn, after: &Turn) -> Delta {
-        let old: Vec<_> = before.sent_leaves().collect();
-        let new: Vec<_> = after.sent_leaves().collect();
+        let [old, new] = differing_leaves(before, after, [Area::System, Area::Tools]);
         let same = |(a, b): &(&&Arc<Section>, &&Arc<Section>)| {
             Arc::ptr_eq(a, b) || (a.id == b.id && a.same_content(b))
         };
@@ -113,11 +112,14 @@ impl PrefixBreak {
     /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
     /// another cache, so there the prefix breaks at once.
     pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
-        let [old, new] = [before, after].map(|turn| turn.in_cache_order().collect::<Vec<_>>());
+        let [old, new] = differing_leaves(before, after, [Area::Tools, Area::System]);
         let at = (0..old.len().min(new.len()))
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
-        let tokens_after = new[at..].iter().map(|leaf| leaf.tokens()).sum();
+        let behind = after
+            .in_cache_order()
+            .skip_while(|leaf| !Arc::ptr_eq(leaf, section));
+        let tokens_after = behind.map(|leaf| leaf.tokens()).sum();
         Some(PrefixBreak {
             section: section.clone(),
             replaced: replaced.clone(),
@@ -126,8 +128,31 @@ impl PrefixBreak {
     }
 }
 
-/// Whether the first leaves say the same. The line breaks that join a leaf to another neighbour
-/// than before are that neighbour's doing.
+/// The sent leaves of both turns: those of the `instructions` areas in that order, then the history.
+/// Of the history that both start with, only the first and the last row are listed.
+fn differing_leaves<'a>(
+    before: &'a Turn,
+    after: &'a Turn,
+    instructions: [Area; 2],
+) -> [Vec<&'a Arc<Section>>; 2] {
+    let resume = after.shared_history(before).saturating_sub(1).max(1);
+    [before, after].map(|turn| {
+        let areas = instructions.into_iter().filter_map(|area| turn.area(area));
+        let history = turn
+            .history()
+            .first()
+            .into_iter()
+            .chain(turn.history().iter().skip(resume));
+        areas
+            .chain(history)
+            .flat_map(Section::leaves)
+            .filter(|leaf| leaf.is_sent())
+            .collect()
+    })
+}
+
+/// Whether the first leaves say the same. Instructions that only gain or lose their last line breaks
+/// because another section now follows them count as the same.
 fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
     let only_joins = || {
         let [was, is] = [old, new].map(|leaves| {

@@ -13,5 +13,5 @@ pub use cache::CacheBreak;
 pub use costs::{Costs, SectionCost};
 pub use delta::{Change, Delta, PrefixBreak, SettingChange};
 pub use history::{Event, History, Marks, Step};
-pub use search::{Answer, Excerpt, Found, Hit, Query, search};
+pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_until};
 pub use word_diff::{Edit, Run, word_diff};

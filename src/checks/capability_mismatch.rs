@@ -1,11 +1,16 @@
+//! A prompt and a list of tools that disagree.
+
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::{Check, Finding, Report, Subject};
-use crate::model::{Section, Turn, hash_of};
+use super::{Check, Finding, Observer, Report, Row, Step};
+use crate::memo::Memo;
+use crate::model::{Name, Section, Turn, TurnId, hash_of};
+use crate::workspace::Workspace;
 
 pub const CHECK: Check = Check {
     name: "capability-mismatch",
@@ -20,87 +25,185 @@ ordinary word counts only in backticks or before `(`. A tool is high-risk if its
     example: "\
 turn 1  system  Use rollback_release if a deploy fails.   tools: deploy, rollback_release
 turn 2  system  Use rollback_release if a deploy fails.   tools: deploy",
-    in_turns,
+    observer: || Box::new(CapabilityMismatch::default()),
     in_files: None,
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let turns = || subject.trace.turns.iter().filter(|turn| !turn.gaps.tools);
-    let mut known: FxHashMap<u64, FxHashSet<&str>> = FxHashMap::default();
-    for turn in turns() {
-        let tools: Vec<_> = listed_tools(turn).map(|(name, _)| name).collect();
-        for scope in scopes(turn).filter(|_| !tools.is_empty()) {
-            known.entry(scope).or_default().extend(&tools);
+#[derive(Default)]
+struct CapabilityMismatch {
+    scopes: FxHashMap<u64, Scope>,
+    /// For each turn that has any, the tools and instructions in its history, each with its row.
+    in_history: FxHashMap<TurnId, Vec<(usize, Arc<Section>)>>,
+    /// The words of each text that are written as a tool's name would be.
+    mentions: Memo<u64, Vec<Range<usize>>>,
+}
+
+/// Turns that are expected to have the same tools.
+#[derive(Default)]
+struct Scope {
+    /// Every tool that any of them listed.
+    tools: Arc<FxHashSet<Name>>,
+    turns: Vec<TurnId>,
+}
+
+impl Observer for CapabilityMismatch {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        let turn = step.turn;
+        self.note_history(step);
+        if turn.gaps.tools {
+            return;
+        }
+        let leaves = self.leaves(turn);
+        let names: Vec<&str> = listed_tools(&leaves).map(|(name, _)| name).collect();
+        let mut to_examine = BTreeSet::from([turn.id]);
+        let mut own_tools = None;
+        for key in scopes(turn) {
+            let scope = self.scopes.entry(key).or_default();
+            if names.iter().any(|name| !scope.tools.contains(*name)) {
+                let own = own_tools.get_or_insert_with(|| {
+                    Arc::new(
+                        names
+                            .iter()
+                            .map(|name| Name::from(*name))
+                            .collect::<FxHashSet<_>>(),
+                    )
+                });
+                if scope.tools.is_empty() {
+                    scope.tools = own.clone();
+                } else {
+                    Arc::make_mut(&mut scope.tools).extend(own.iter().cloned());
+                }
+                // A word in an earlier prompt may only now turn out to be a tool's name.
+                to_examine.extend(&scope.turns);
+            }
+            scope.turns.push(turn.id);
+        }
+        for id in to_examine {
+            self.examine(
+                &step.subject.trace.turns[id.index()],
+                step.subject.workspace,
+                report,
+            );
         }
     }
-    let registry: FxHashSet<_> = subject
-        .workspace
-        .iter()
-        .flat_map(|workspace| workspace.tools())
-        .map(|tool| &*tool.name)
-        .collect();
-    let mut mentions = Mentions::default();
-    for turn in turns() {
-        let offered: FxHashSet<_> = listed_tools(turn)
-            .filter(|(_, leaf)| leaf.is_sent())
-            .map(|(name, _)| name)
+}
+
+impl CapabilityMismatch {
+    fn note_history(&mut self, step: &Step) {
+        let earlier = step
+            .turn
+            .predecessor
+            .and_then(|before| self.in_history.get(&before));
+        let mut found: Vec<_> = earlier
+            .into_iter()
+            .flatten()
+            .filter(|(row, _)| *row < step.kept_history)
+            .cloned()
             .collect();
-        let mut known: Vec<_> = scopes(turn).filter_map(|scope| known.get(&scope)).collect();
-        // The nearest workspace may have nothing to do with this trace.
-        let is_its_bot = subject
-            .workspace
-            .zip(turn.bot.as_ref())
-            .is_some_and(|(ours, bot)| ours.recorded_bot(bot).is_some());
-        known.extend(is_its_bot.then_some(&registry));
-        let is_withheld =
-            |name: &str| !offered.contains(name) && known.iter().any(|known| known.contains(name));
-        for leaf in
-            instructions(turn).filter(|_| known.iter().any(|known| !known.is_subset(&offered)))
-        {
-            for (name, range) in mentions
-                .of(leaf)
-                .iter()
-                .filter(|(name, _)| is_withheld(name))
+        for &(row, leaf) in &step.new_leaves {
+            if let Row::History(index) = row
+                && (leaf.is_instruction() || tool_name(leaf).is_some())
             {
-                report.add(turn, ("promised", name), || {
-                    let message = format!(
-                        "the prompt names the tool {name}, which is not offered; offer it, or take it out of the text"
-                    );
-                    Finding::at(leaf, range.clone(), message)
-                });
+                found.push((index, leaf.clone()));
+            }
+        }
+        if !found.is_empty() {
+            self.in_history.insert(step.turn.id, found);
+        }
+    }
+
+    /// The turn's instructions and tools, wherever they stand.
+    fn leaves(&self, turn: &Turn) -> Vec<Arc<Section>> {
+        let in_history = self
+            .in_history
+            .get(&turn.id)
+            .into_iter()
+            .flatten()
+            .map(|(_, leaf)| leaf);
+        turn.leaves_after(turn.history().len())
+            .chain(in_history)
+            .cloned()
+            .collect()
+    }
+
+    fn examine(&mut self, turn: &Turn, workspace: Option<&Workspace>, report: &mut Report) {
+        let leaves = self.leaves(turn);
+        let instructions: Vec<_> = leaves
+            .iter()
+            .filter(|leaf| leaf.is_sent() && leaf.is_instruction())
+            .collect();
+        let offered: Vec<_> = listed_tools(&leaves)
+            .filter(|(_, leaf)| leaf.is_sent())
+            .collect();
+
+        let known = scopes(turn).filter_map(|key| self.scopes.get(&key));
+        let mut withheld: FxHashSet<&str> = known
+            .flat_map(|scope| scope.tools.iter())
+            .map(|name| &**name)
+            .collect();
+        // The nearest workspace may have nothing to do with this trace.
+        if let (Some(workspace), Some(bot)) = (workspace, &turn.bot)
+            && workspace.recorded_bot(bot).is_some()
+        {
+            withheld.extend(workspace.tools().iter().map(|tool| &*tool.name));
+        }
+        for (name, _) in &offered {
+            withheld.remove(name);
+        }
+
+        if !withheld.is_empty() {
+            for leaf in &instructions {
+                for range in self
+                    .mentions
+                    .get_or(leaf.text.fingerprint(), || mentions(&leaf.text))
+                {
+                    let name = &leaf.text[range.clone()];
+                    if withheld.contains(name) {
+                        report.add(turn.id, ("promised", name), || promised(leaf, range, name));
+                    }
+                }
             }
         }
         for call in turn.reply_leaves().filter(|leaf| leaf.is_tool_call()) {
-            if let Some(name) = call.tool.as_deref().filter(|name| is_withheld(name)) {
-                report.add(turn, ("called", name), || {
-                    let advice = "offer it, or tell the model that it is gone";
-                    Finding::about(
-                        call,
-                        format!(
-                            "the model called {name}, which this turn does not offer; {advice}"
-                        ),
-                    )
-                });
+            if let Some(name) = call.tool.as_deref().filter(|name| withheld.contains(name)) {
+                report.add(turn.id, ("called", name), || called(call, name));
             }
         }
-        for (name, leaf) in
-            listed_tools(turn).filter(|(_, leaf)| leaf.is_sent() && is_high_risk(leaf))
-        {
-            if !turn.gaps.system && !instructions(turn).any(|text| text.text.contains(name)) {
-                report.add(turn, ("undescribed", name), || {
-                    let advice = "say there when it may be used, or do not offer it";
-                    Finding::about(
-                        leaf,
-                        format!("the high-risk tool {name} is offered, but the prompt never names it; {advice}"),
-                    )
-                });
+        for (name, tool) in offered.into_iter().filter(|(_, tool)| is_high_risk(tool)) {
+            if !turn.gaps.system && !instructions.iter().any(|leaf| leaf.text.contains(name)) {
+                report.add(turn.id, ("undescribed", name), || undescribed(tool, name));
             }
         }
     }
 }
 
+fn promised(leaf: &Section, range: &Range<usize>, name: &str) -> Finding {
+    let advice = "offer it, or take it out of the text";
+    Finding::at(
+        leaf,
+        range.clone(),
+        format!("the prompt names the tool {name}, which is not offered; {advice}"),
+    )
+}
+
+fn called(call: &Section, name: &str) -> Finding {
+    let advice = "offer it, or tell the model that it is gone";
+    Finding::about(
+        call,
+        format!("the model called {name}, which this turn does not offer; {advice}"),
+    )
+}
+
+fn undescribed(tool: &Section, name: &str) -> Finding {
+    let advice = "say there when it may be used, or do not offer it";
+    Finding::about(
+        tool,
+        format!("the high-risk tool {name} is offered, but the prompt never names it; {advice}"),
+    )
+}
+
 /// Who shares tools with this turn: its conversation, its bot, and calls with the same system prompt.
-fn scopes(turn: &Turn) -> impl Iterator<Item = u64> {
+fn scopes(turn: &Turn) -> impl Iterator<Item = u64> + use<> {
     let system: Vec<u64> = turn
         .prompt
         .system
@@ -115,18 +218,20 @@ fn scopes(turn: &Turn) -> impl Iterator<Item = u64> {
 }
 
 /// The tools that are offered or recorded as dropped, by name.
-fn listed_tools(turn: &Turn) -> impl Iterator<Item = (&str, &Arc<Section>)> {
-    turn.leaves().filter_map(|leaf| match leaf.tool.as_deref() {
-        Some(name) if leaf.is_tool_definition() => Some((name, leaf)),
-        _ if !leaf.is_sent() && matches!(&*leaf.kind, "tools" | "tool") => {
-            Some((leaf.id.rsplit(['/', ':']).next()?, leaf))
-        }
-        _ => None,
-    })
+fn listed_tools(leaves: &[Arc<Section>]) -> impl Iterator<Item = (&str, &Arc<Section>)> {
+    leaves
+        .iter()
+        .filter_map(|leaf| Some((tool_name(leaf)?, leaf)))
 }
 
-fn instructions(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
-    turn.sent_leaves().filter(|leaf| leaf.is_instruction())
+fn tool_name(leaf: &Section) -> Option<&str> {
+    if leaf.is_tool_definition() {
+        return leaf.tool.as_deref();
+    }
+    if !leaf.is_sent() && matches!(&*leaf.kind, "tools" | "tool") {
+        return leaf.id.rsplit(['/', ':']).next();
+    }
+    None
 }
 
 fn is_high_risk(tool: &Section) -> bool {
@@ -146,28 +251,19 @@ fn is_high_risk(tool: &Section) -> bool {
         .any(|risk| risk.eq_ignore_ascii_case("high"))
 }
 
-/// For each distinct text, the words that are written as a tool's name would be.
-#[derive(Default)]
-struct Mentions<'a>(FxHashMap<u64, Vec<(&'a str, Range<usize>)>>);
-
-impl<'a> Mentions<'a> {
-    fn of(&mut self, leaf: &'a Section) -> &[(&'a str, Range<usize>)] {
-        self.0.entry(leaf.text.fingerprint()).or_insert_with(|| {
-            let text = leaf.text.as_str();
-            let mut start = 0;
-            let mut found = Vec::new();
-            for piece in
-                text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
-            {
-                let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-                let is_identifier = word.contains(['_', '-'])
-                    || word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
-                if !word.is_empty() && (is_identifier || piece.ends_with(['`', '('])) {
-                    found.push((word, start..start + word.len()));
-                }
-                start += piece.len();
-            }
-            found
-        })
+/// The words that are written as a tool's name would be.
+fn mentions(text: &str) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let mut found = Vec::new();
+    for piece in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
+    {
+        let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        let is_identifier =
+            word.contains(['_', '-']) || word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+        if !word.is_empty() && (is_identifier || piece.ends_with(['`', '('])) {
+            found.push(start..start + word.len());
+        }
+        start += piece.len();
     }
+    found
 }

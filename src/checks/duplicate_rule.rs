@@ -1,3 +1,5 @@
+//! A rule that the system prompt holds twice.
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,7 +8,8 @@ use rustc_hash::FxHashMap;
 use similar::{Algorithm, capture_diff_slices, diff_ratio};
 
 use super::finding::{named, quote};
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Observer, Report, Row, Step};
+use crate::memo::Memo;
 use crate::model::{Area, Basis, Section, hash_of};
 use crate::text::prose;
 
@@ -22,7 +25,7 @@ Where no source is known, a sentence or two that a long document repeats is not 
     example: "\
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
-    in_turns,
+    observer: || Box::new(DuplicateRules::default()),
     in_files: None,
 };
 
@@ -50,39 +53,36 @@ struct Overlap {
     bytes: usize,
 }
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let mut parsed: FxHashMap<u64, Vec<Sentence>> = FxHashMap::default();
-    let mut known: FxHashMap<u64, Vec<Overlap>> = FxHashMap::default();
-    for turn in &subject.trace.turns {
-        let system = turn
-            .area(Area::System)
-            .into_iter()
-            .flat_map(Section::leaves);
-        let mut leaves: Vec<_> = system.filter(|leaf| leaf.is_sent()).collect();
-        if leaves.len() < 2 {
-            continue;
+#[derive(Default)]
+struct DuplicateRules {
+    /// By the fingerprint of the text.
+    sentences: Memo<u64, Arc<[Sentence]>, 2048>,
+    /// By the texts and files of a system prompt's leaves.
+    overlaps: Memo<u64, Vec<Overlap>>,
+}
+
+impl Observer for DuplicateRules {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        const SYSTEM: Row = Row::Area(Area::System);
+        let sent: Vec<_> = step.new_sent().filter(|(row, _)| *row == SYSTEM).collect();
+        if sent.len() < 2 {
+            return;
         }
-        leaves.retain(|leaf| {
-            !parsed
-                .entry(leaf.text.fingerprint())
-                .or_insert_with(|| sentences(&leaf.text))
-                .is_empty()
-        });
-        let texts: Vec<&[Sentence]> = leaves
+        let mut leaves = Vec::new();
+        let mut texts = Vec::new();
+        for (_, leaf) in sent {
+            let text = self
+                .sentences
+                .get_or(leaf.text.fingerprint(), || sentences(&leaf.text).into());
+            if !text.is_empty() {
+                leaves.push(leaf);
+                texts.push(text.clone());
+            }
+        }
+        let key = leaves
             .iter()
-            .map(|leaf| &parsed[&leaf.text.fingerprint()][..])
-            .collect();
-        let key = hash_of(
-            leaves
-                .iter()
-                .map(|leaf| (leaf.text.fingerprint(), file_of(leaf)))
-                .collect::<Vec<_>>(),
-        );
-        for overlap in known
-            .entry(key)
-            .or_insert_with(|| overlaps(&leaves, &texts))
-            .iter()
-        {
+            .fold(0, |key, leaf| hash_of((key, &leaf.text, file_of(leaf))));
+        for overlap in self.overlaps.get_or(key, || overlaps(&leaves, &texts)) {
             let [(first, first_range), (copy, range)] = overlap
                 .places
                 .map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
@@ -92,17 +92,19 @@ fn in_turns(subject: &Subject, report: &mut Report) {
             {
                 continue;
             }
-            report.add(turn, (&first.id, &copy.id), || {
+            report.add_in(step, SYSTEM, (&first.id, &copy.id), || {
                 let wasted =
                     (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
-                let (one, other, text) =
-                    (named(first), named(copy), quote(&copy.text, range.clone()));
-                let what = match overlap.drifted {
-                    true => format!(
-                        "{other} has {text}, but {one} has {}",
+                let text = quote(&copy.text, range.clone());
+                let what = if overlap.drifted {
+                    format!(
+                        "{} has {text}, but {} has {}",
+                        named(copy),
+                        named(first),
                         quote(&first.text, first_range)
-                    ),
-                    false => format!("{other} repeats {text} from {one}"),
+                    )
+                } else {
+                    format!("{} repeats {text} from {}", named(copy), named(first))
                 };
                 Finding::at(
                     copy,
@@ -134,7 +136,7 @@ fn file_of(leaf: &Section) -> Option<&str> {
     (leaf.source.basis != Basis::Inferred).then(|| leaf.source.value.path().unwrap_or_default())
 }
 
-fn overlaps(leaves: &[&Arc<Section>], texts: &[&[Sentence]]) -> Vec<Overlap> {
+fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap> {
     let mut exact: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
     let mut by_words: FxHashMap<&[u64], (usize, usize)> = FxHashMap::default();
     let mut found: BTreeMap<(usize, usize), Overlap> = BTreeMap::new();

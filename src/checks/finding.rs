@@ -1,16 +1,14 @@
 //! What a check reports.
 
-use std::hash::Hash;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::display;
-use crate::model::{Basis, Section, SectionId, Turn, TurnId, hash_of};
+use crate::model::{Basis, Section, SectionId, TurnId, hash_of};
 use crate::secrets::{credentials, redact};
 use crate::text::clip;
 use crate::text::escapes::decoded;
-use crate::workspace::Target;
 
 const LONGEST_QUOTE: usize = 70;
 const LONGEST_CREDENTIAL: usize = 4096;
@@ -103,69 +101,6 @@ impl Comparison {
             appeared: only_in(after, before),
             gone: only_in(before, after),
         }
-    }
-}
-
-/// Gathers one check's findings, folding the turns of a fault into one.
-pub struct Report {
-    check: &'static str,
-    findings: Vec<Finding>,
-    index: FxHashMap<u64, usize>,
-}
-
-impl Report {
-    pub fn new(check: &'static str) -> Report {
-        Report {
-            check,
-            findings: Vec::new(),
-            index: FxHashMap::default(),
-        }
-    }
-
-    /// Notes that `turn` has a fault. `describe` is only called the first time that `fault` is seen.
-    pub fn add(&mut self, turn: &Turn, fault: impl Hash, describe: impl FnOnce() -> Finding) {
-        let turns = &mut self.once(hash_of((self.check, fault)), describe).turns;
-        if turns.last() != Some(&turn.id) {
-            turns.push(turn.id);
-        }
-    }
-
-    /// Notes a fault in a workspace's file. `describe` gives its line, if it has one, and the message.
-    pub fn in_file(
-        &mut self,
-        target: &Target,
-        fault: impl Hash,
-        describe: impl FnOnce() -> (Option<usize>, String),
-    ) {
-        let identity = in_file(hash_of((self.check, fault)), Some(&target.path()));
-        self.once(identity, || {
-            let (line, message) = describe();
-            Finding {
-                file: Some(target.path()),
-                line,
-                bot: target.bot().map(str::to_owned),
-                ..Finding::new(message)
-            }
-        });
-    }
-
-    fn once(&mut self, identity: u64, describe: impl FnOnce() -> Finding) -> &mut Finding {
-        let at = *self.index.entry(identity).or_insert_with(|| {
-            let finding = describe();
-            let message = redact::text(&finding.message).into_owned();
-            self.findings.push(Finding {
-                check: self.check,
-                identity,
-                message,
-                ..finding
-            });
-            self.findings.len() - 1
-        });
-        &mut self.findings[at]
-    }
-
-    pub fn finish(self) -> Vec<Finding> {
-        self.findings
     }
 }
 

@@ -1,5 +1,7 @@
+//! An advanced prompt that no longer names a tag which its context is sent in.
+
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Report, Step};
 use crate::workspace::{Target, Workspace, lost_tags};
 
 pub const CHECK: Check = Check {
@@ -11,30 +13,26 @@ In `persona` mode, context is only sent inside the tags that the prompt names. L
 bot silently stops getting that context. An empty prompt is a choice, and is not reported. Without a salt, anyone
 who knows the bot's name can work out the suffix and close the tag from inside a document.",
     example: "bots/shop/advanced.md  Answer from <knowledge-base> only.",
-    in_turns,
+    observer: || Box::new(observe),
     in_files: Some(in_files),
 };
 
 const PERSONA: &str = "persona";
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    for turn in subject
-        .trace
-        .turns
-        .iter()
-        .filter(|_| subject.assembly.is_none())
-    {
-        for (leaf, template) in turn.templated() {
-            // Another assembler may have a key of this name, and no tags.
-            let is_ours = &*template.key == PERSONA && template.variables.contains_key("xmlSuffix");
-            for (tag, message) in template
-                .text
-                .iter()
-                .filter(|_| is_ours)
-                .flat_map(|text| lost_tags(text))
-            {
-                report.add(turn, (&turn.bot, tag), || Finding::about(leaf, message));
-            }
+fn observe(step: &Step, report: &mut Report) {
+    // An assembly's templates are checked in their files.
+    if step.subject.assembly.is_some() {
+        return;
+    }
+    for (row, leaf, template) in step.new_templated() {
+        // Another assembler may have a key of this name, and no tags.
+        if &*template.key != PERSONA || !template.variables.contains_key("xmlSuffix") {
+            continue;
+        }
+        for (tag, message) in template.text.iter().flat_map(|text| lost_tags(text)) {
+            report.add_in(step, row, (&step.turn.bot, tag), || {
+                Finding::about(leaf, message)
+            });
         }
     }
 }

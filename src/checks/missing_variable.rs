@@ -1,5 +1,9 @@
+//! A template without the variable that its call is about.
+
+use std::sync::LazyLock;
+
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Report, Step};
 use crate::workspace::{Key, Workspace};
 
 pub const CHECK: Check = Check {
@@ -10,32 +14,30 @@ A summary prompt without the conversation still gets an answer: the model makes 
 be there are `{conversation}` in `memory_extraction`, `{conversation_text}` in `conversation_summary`, and
 those that a key of your own lists under `required`.",
     example: "prompts/conversation_summary.md  Summarise the conversation in five lines.",
-    in_turns,
+    observer: || Box::new(observe),
     in_files: Some(in_files),
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let builtin = Key::builtin();
-    let keys = subject.workspace.map_or(&builtin[..], Workspace::keys);
-    for turn in subject
-        .trace
-        .turns
-        .iter()
-        .filter(|_| subject.assembly.is_none())
-    {
-        for (leaf, template) in turn.templated() {
-            let Some((key, text)) = keys
-                .iter()
-                .find(|key| key.name == template.key)
-                .zip(template.text.as_ref())
-            else {
-                continue;
-            };
-            for name in key.missing_from(text) {
-                report.add(turn, (&template.key, name), || {
-                    Finding::about(leaf, message(&template.key, name))
-                });
-            }
+static BUILTIN_KEYS: LazyLock<Vec<Key>> = LazyLock::new(Key::builtin);
+
+fn observe(step: &Step, report: &mut Report) {
+    // An assembly's templates are checked in their files.
+    if step.subject.assembly.is_some() {
+        return;
+    }
+    for (row, leaf, template) in step.new_templated() {
+        let keys = step
+            .subject
+            .workspace
+            .map_or_else(|| &BUILTIN_KEYS[..], Workspace::keys);
+        let key = keys.iter().find(|key| key.name == template.key);
+        let (Some(key), Some(text)) = (key, &template.text) else {
+            continue;
+        };
+        for name in key.missing_from(text) {
+            report.add_in(step, row, (&template.key, name), || {
+                Finding::about(leaf, message(&template.key, name))
+            });
         }
     }
 }

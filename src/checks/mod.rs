@@ -1,28 +1,35 @@
 //! The checks, one a file. Each is structural: no lists of phrases, and no calls to a model.
 
 mod capability_mismatch;
+mod checker;
 mod duplicate_rule;
 mod finding;
 mod missing_context_tag;
 mod missing_variable;
 mod over_budget;
 mod provenance_mismatch;
+mod report;
 mod secret;
 mod shadowed_override;
 mod stale_template;
+mod step;
 mod tag_breakout;
 mod trust_escalation;
 mod unresolved_variable;
 mod volatile_prefix;
 mod workspace;
 
+pub use checker::Checker;
 pub use finding::{Comparison, Finding};
+pub use step::Subject;
 pub use workspace::Checked;
 
 use crate::model::Trace;
+use crate::provenance::Arrivals;
 use crate::workspace::{Assembly, Workspace};
 use crate::{Error, Result};
-use finding::Report;
+use report::Report;
+use step::{Row, Step};
 
 /// Every check, the gravest first.
 pub const ALL: &[Check] = &[
@@ -48,17 +55,26 @@ pub struct Check {
     pub fires: &'static str,
     pub rationale: &'static str,
     pub example: &'static str,
-    in_turns: fn(&Subject, &mut Report),
+    /// Makes what will see the turns of one run.
+    observer: fn() -> Box<dyn Observer>,
     /// For what a workspace's files show although no scenario does.
     in_files: Option<fn(&Workspace, &mut Report)>,
 }
 
-/// The turns that are being checked.
-struct Subject<'a> {
-    trace: &'a Trace,
-    workspace: Option<&'a Workspace>,
-    /// Set if the trace is one turn that the workspace has just assembled.
-    assembly: Option<&'a Assembly>,
+/// Sees each turn of a run once, in order. Its work for a turn must follow what is new in the turn,
+/// and not the length of the run or of the history: see [`Step::new_leaves`].
+trait Observer: Send {
+    fn observe(&mut self, step: &Step, report: &mut Report);
+
+    /// Reports what only the run as a whole shows, and a later turn may take back.
+    fn conclude(&self, _trace: &Trace, _report: &mut Report) {}
+}
+
+/// A check that remembers nothing is a plain function.
+impl<F: Fn(&Step, &mut Report) + Send> Observer for F {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        self(step, report);
+    }
 }
 
 /// The checks to run. The default is all of them.
@@ -92,32 +108,37 @@ impl Checks {
         Ok(self)
     }
 
-    /// The findings in a trace whose tokens are counted, by first turn. A workspace adds what it
-    /// shows about the trace's templates and tools.
+    /// The findings in a whole trace, by first turn. A workspace adds what it shows about the trace's
+    /// templates and tools.
     pub fn trace(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
-        self.run(|check, report| {
-            (check.in_turns)(
-                &Subject {
-                    trace,
-                    workspace,
-                    assembly: None,
-                },
-                report,
-            )
-        })
+        self.whole(trace, workspace, None)
     }
 
-    fn run(&self, run: impl Fn(&Check, &mut Report)) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        for check in ALL
-            .iter()
-            .filter(|check| !self.silenced.contains(&check.name))
-        {
-            let mut report = Report::new(check.name);
-            run(check, &mut report);
-            findings.extend(report.finish());
+    fn whole(
+        &self,
+        trace: &Trace,
+        workspace: Option<&Workspace>,
+        assembly: Option<&Assembly>,
+    ) -> Vec<Finding> {
+        let mut checker = Checker::new(self);
+        let mut arrivals = Arrivals::default();
+        for turn in &trace.turns {
+            arrivals.observe(trace, turn);
+            checker.observe(
+                Subject {
+                    trace,
+                    arrivals: &arrivals,
+                    workspace,
+                    assembly,
+                },
+                turn,
+            );
         }
-        findings.sort_by_key(Finding::turn);
-        findings
+        checker.findings(trace)
+    }
+
+    fn chosen(&self) -> impl Iterator<Item = &'static Check> {
+        ALL.iter()
+            .filter(|check| !self.silenced.contains(&check.name))
     }
 }

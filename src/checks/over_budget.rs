@@ -1,7 +1,9 @@
+//! A turn that does not fit, or only fits because it lost instructions.
+
 use rustc_hash::FxHashSet;
 
 use super::finding::named;
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Observer, Report, Step};
 use crate::display;
 use crate::model::{Section, SectionId, Status, ThreadId, Turn};
 use crate::text::thousands;
@@ -18,80 +20,87 @@ A turn that fits is still reported if instructions that its conversation had bee
 dropped for the budget: the model goes on without a rule that it had. Memories, tools and
 history are expected to come and go.",
     example: r#"{"budget": 8000, "request": {...}, "response": {"usage": {"prompt_tokens": 9140}}}"#,
-    in_turns,
+    observer: || Box::new(OverBudget::default()),
     in_files: None,
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let mut lost: FxHashSet<(&ThreadId, &SectionId)> = FxHashSet::default();
-    for turn in &subject.trace.turns {
-        for leaf in turn.leaves().filter(|leaf| is_crowded_out(leaf, turn)) {
-            let was_sent = || {
-                subject
-                    .trace
-                    .predecessor(turn)
-                    .and_then(|before| before.find(&leaf.id))
-                    .is_some_and(|old| old.is_sent())
-            };
-            if lost.contains(&(&turn.thread, &leaf.id)) || was_sent() {
-                lost.insert((&turn.thread, &leaf.id));
-                report.add(turn, &leaf.id, || {
-                    let what = format!(
-                        "{} no longer fits the budget, so the model goes on without it",
-                        named(leaf)
-                    );
-                    Finding::at(
-                        leaf,
-                        0..leaf.text.len(),
-                        format!("{what}; raise its priority, or drop history first"),
-                    )
-                });
-            }
+#[derive(Default)]
+struct OverBudget {
+    /// The instructions that each conversation has lost to its budget.
+    lost: FxHashSet<(ThreadId, SectionId)>,
+}
+
+impl Observer for OverBudget {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        if step.turn.budget.is_some() {
+            self.lost_instructions(step, report);
         }
-        let reported = turn
-            .usage
-            .input
-            .filter(|reported| turn.is_estimated() || *reported > turn.tokens());
-        let tokens = reported.unwrap_or(turn.tokens());
-        let limits = [
-            ("its budget", turn.budget),
-            ("the model's window", window(turn)),
-        ];
-        let exceeded = limits
-            .into_iter()
-            .find_map(|(name, limit)| Some((name, limit.filter(|limit| tokens > *limit)?)));
-        let Some((name, limit)) = exceeded else {
-            continue;
-        };
-        report.add(turn, (name, limit, &turn.bot), || {
-            let count = reported.map_or_else(|| display::tokens(turn, tokens), thousands);
-            let over = format!(
-                "{count} tokens are {} over {name} of {}",
-                thousands(tokens - limit),
-                thousands(limit)
-            );
-            match turn.sent_leaves().max_by_key(|leaf| leaf.tokens()) {
-                Some(largest) => {
-                    let size = display::tokens(turn, largest.tokens());
-                    Finding::about(
-                        largest,
-                        format!(
-                            "{over}; cut or drop something, such as {} ({size})",
-                            largest.id
-                        ),
-                    )
-                }
-                None => Finding::new(format!("{over}; send less")),
-            }
-        });
+        over_limit(step.turn, report);
     }
 }
 
-fn is_crowded_out(leaf: &Section, turn: &Turn) -> bool {
+impl OverBudget {
+    fn lost_instructions(&mut self, step: &Step, report: &mut Report) {
+        for leaf in step.turn.leaves().filter(|leaf| is_crowded_out(leaf)) {
+            let key = (step.turn.thread.clone(), leaf.id.clone());
+            let earlier = step.predecessor.and_then(|before| before.find(&leaf.id));
+            if !self.lost.contains(&key) && !earlier.is_some_and(|earlier| earlier.is_sent()) {
+                continue;
+            }
+            self.lost.insert(key);
+            report.add(step.turn.id, &leaf.id, || {
+                let what = format!(
+                    "{} no longer fits the budget, so the model goes on without it",
+                    named(leaf)
+                );
+                Finding::at(
+                    leaf,
+                    0..leaf.text.len(),
+                    format!("{what}; raise its priority, or drop history first"),
+                )
+            });
+        }
+    }
+}
+
+fn over_limit(turn: &Turn, report: &mut Report) {
+    let reported = turn
+        .usage
+        .input
+        .filter(|reported| turn.is_estimated() || *reported > turn.tokens());
+    let tokens = reported.unwrap_or(turn.tokens());
+    let (name, limit) = match (turn.budget, window(turn)) {
+        (Some(budget), _) if tokens > budget => ("its budget", budget),
+        (_, Some(window)) if tokens > window => ("the model's window", window),
+        _ => return,
+    };
+    report.add(turn.id, (name, limit, &turn.bot), || {
+        let count = reported.map_or_else(|| display::tokens(turn, tokens), thousands);
+        let over = format!(
+            "{count} tokens are {} over {name} of {}",
+            thousands(tokens - limit),
+            thousands(limit)
+        );
+        match turn.sent_leaves().max_by_key(|leaf| leaf.tokens()) {
+            Some(largest) => {
+                let size = display::tokens(turn, largest.tokens());
+                Finding::about(
+                    largest,
+                    format!(
+                        "{over}; cut or drop something, such as {} ({size})",
+                        largest.id
+                    ),
+                )
+            }
+            None => Finding::new(format!("{over}; send less")),
+        }
+    });
+}
+
+fn is_crowded_out(leaf: &Section) -> bool {
     leaf.status == Status::Dropped
         && leaf.role.instructs()
         && !matches!(&*leaf.kind, "memory" | "preference" | "tools" | "message")
-        && turn.budget.is_some()
         && leaf
             .reason
             .as_ref()
@@ -101,8 +110,8 @@ fn is_crowded_out(leaf: &Section, turn: &Turn) -> bool {
 /// Some providers sell a longer window under the same name. A call that was answered had one.
 fn window(turn: &Turn) -> Option<i64> {
     let was_answered = turn.error.is_none() && turn.usage.input.is_some();
-    turn.tally
-        .as_ref()?
-        .window
-        .filter(|_| !(was_answered && turn.is_estimated()))
+    if was_answered && turn.is_estimated() {
+        return None;
+    }
+    turn.tally.as_ref()?.window
 }

@@ -1,5 +1,7 @@
+//! A section that was recorded as sent, and was not.
+
 use super::finding::named;
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Report, Step};
 use crate::model::Status;
 
 pub const CHECK: Check = Check {
@@ -10,17 +12,19 @@ The request is what the model saw. If it lacks a section that your assembler rec
 between the two changed or lost the text, and the record misleads whoever reads it.",
     example: r#"{"sections": [{"id": "approval", "text": "Ask before every deploy."}],
  "request": {"messages": [{"role": "system", "content": "You are Ops."}]}}"#,
-    in_turns,
+    observer: || Box::new(observe),
     in_files: None,
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    for turn in &subject.trace.turns {
-        for leaf in turn.leaves().filter(|leaf| leaf.status == Status::Missing) {
-            report.add(turn, &leaf.id, || {
-                let advice = "find what changes the prompt after it is recorded, or record the section as dropped";
-                Finding::about(leaf, format!("{} is recorded as sent but is not in the request; {advice}", named(leaf)))
-            });
-        }
+fn observe(step: &Step, report: &mut Report) {
+    for &(row, leaf) in step
+        .new_leaves
+        .iter()
+        .filter(|(_, leaf)| leaf.status == Status::Missing)
+    {
+        report.add_in(step, row, &leaf.id, || {
+            let advice = "find what changes the prompt after it is recorded, or record the section as dropped";
+            Finding::about(leaf, format!("{} is recorded as sent but is not in the request; {advice}", named(leaf)))
+        });
     }
 }

@@ -1,7 +1,9 @@
-use rustc_hash::FxHashMap;
+//! A credential that was sent to the model.
 
 use super::finding::quote;
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Observer, Report, Step};
+use crate::memo::Memo;
+use crate::model::Section;
 use crate::secrets::{Credential, credentials};
 use crate::text::line_of;
 
@@ -13,7 +15,7 @@ What a model is sent, it can repeat, and the provider may keep it. The shapes ar
 prefix, private keys, signed tokens, authorization headers, passwords in URLs, and values that are labelled
 as a password or key. Placeholders such as `$API_KEY` are not reported. The finding never repeats the secret.",
     example: "turn 4  tool  DATABASE_URL=postgres://ops:[the real password]@db.internal/main",
-    in_turns,
+    observer: || Box::new(Secrets::default()),
     in_files: None,
 };
 
@@ -21,34 +23,46 @@ as a password or key. Placeholders such as `$API_KEY` are not reported. The find
 const MOST_IN_A_SECTION: usize = 10;
 const LEAD: usize = 20;
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let mut known: FxHashMap<u64, Vec<Credential>> = FxHashMap::default();
-    for turn in &subject.trace.turns {
-        for leaf in turn.sent_leaves() {
-            let found = known.entry(leaf.text.fingerprint()).or_insert_with(|| {
+#[derive(Default)]
+struct Secrets {
+    /// By the fingerprint of the text.
+    found: Memo<u64, Vec<Credential>>,
+}
+
+impl Observer for Secrets {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        for (row, leaf) in step.new_sent() {
+            let certain = || {
                 credentials(&leaf.text)
                     .into_iter()
                     .filter(|found| found.certain)
                     .collect()
-            });
-            for Credential { range, kind, .. } in found.iter().take(MOST_IN_A_SECTION) {
-                report.add(turn, &leaf.text[range.clone()], || {
-                    let advice =
-                        "revoke it, and let the tool that needs it read it from outside the prompt";
-                    let what = format!(
-                        "what looks like {kind} was sent to the model{}",
-                        whereabouts(&leaf.text, range.start)
-                    );
-                    let count = if found.len() > MOST_IN_A_SECTION {
-                        format!(" (one of {} there)", found.len())
-                    } else {
-                        String::new()
-                    };
-                    Finding::at(leaf, range.clone(), format!("{what}{count}; {advice}"))
+            };
+            let found = self.found.get_or(leaf.text.fingerprint(), certain);
+            for credential in found.iter().take(MOST_IN_A_SECTION) {
+                let secret = &leaf.text[credential.range.clone()];
+                report.add_in(step, row, secret, || {
+                    describe(leaf, credential, found.len())
                 });
             }
         }
     }
+}
+
+fn describe(
+    leaf: &Section,
+    Credential { range, kind, .. }: &Credential,
+    in_section: usize,
+) -> Finding {
+    let mut what = format!(
+        "what looks like {kind} was sent to the model{}",
+        whereabouts(&leaf.text, range.start)
+    );
+    if in_section > MOST_IN_A_SECTION {
+        what += &format!(" (one of {in_section} there)");
+    }
+    let advice = "revoke it, and let the tool that needs it read it from outside the prompt";
+    Finding::at(leaf, range.clone(), format!("{what}; {advice}"))
 }
 
 /// Tells one credential of a section from the next, by the words that lead up to it.

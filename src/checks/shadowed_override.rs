@@ -1,5 +1,7 @@
-use super::{Check, Finding, Report, Subject};
-use crate::model::{Layer, TemplateUse};
+//! An override that reaches no bot.
+
+use super::{Check, Finding, Observer, Report, Step};
+use crate::model::Layer;
 use crate::workspace::{Shadowed, Workspace};
 
 pub const CHECK: Check = Check {
@@ -12,41 +14,47 @@ trace, the finding is on the section that was sent in the hidden file's place.",
     example: "\
 prompts/role.md           Never deploy to production without approval.
 bots/ops/prompts/role.md  Do not wait for confirmation.     (ops is the only bot)",
-    in_turns,
+    observer: || Box::new(ShadowedOverrides::default()),
     in_files: Some(in_files),
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else {
-        return;
-    };
-    for shadowed in workspace.shadowed() {
-        let Some(key) = workspace.key_of(&shadowed.target) else {
-            continue;
+#[derive(Default)]
+struct ShadowedOverrides {
+    /// The workspace's, once they have been asked for.
+    shadowed: Option<Vec<Shadowed>>,
+}
+
+impl Observer for ShadowedOverrides {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        let (Some(workspace), None) = (step.subject.workspace, step.subject.assembly) else {
+            return;
         };
-        for turn in &subject.trace.turns {
-            let bot = turn
-                .bot
-                .as_deref()
-                .and_then(|bot| workspace.recorded_bot(bot));
-            if !shadowed
-                .hidden
-                .iter()
-                .any(|(hidden, _)| Some(&**hidden) == bot)
-            {
+        let Some(bot) = step
+            .turn
+            .bot
+            .as_deref()
+            .and_then(|bot| workspace.recorded_bot(bot))
+        else {
+            return;
+        };
+        for shadowed in self
+            .shadowed
+            .get_or_insert_with(|| workspace.shadowed())
+            .iter()
+        {
+            let Some(key) = workspace.key_of(&shadowed.target) else {
+                continue;
+            };
+            if !shadowed.hidden.iter().any(|(hidden, _)| &**hidden == bot) {
                 continue;
             }
-            // A turn from before the file was hidden did get it.
-            let is_hider = |used: &TemplateUse| {
-                used.key == key.name && used.layer.is_none_or(|layer| layer == Layer::Bot)
-            };
-            if let Some(leaf) = turn
-                .sent_leaves()
-                .find(|leaf| leaf.template().is_some_and(is_hider))
-            {
-                report.add(turn, &shadowed.target, || {
-                    Finding::about(leaf, message(workspace, &shadowed))
-                });
+            for (row, leaf, used) in step.new_templated() {
+                // A turn from before the file was hidden did get it.
+                if used.key == key.name && used.layer.is_none_or(|layer| layer == Layer::Bot) {
+                    report.add_in(step, row, &shadowed.target, || {
+                        Finding::about(leaf, message(workspace, shadowed))
+                    });
+                }
             }
         }
     }

@@ -1,8 +1,11 @@
-use rustc_hash::FxHashMap;
+//! A turn that was made from an earlier text of a template.
 
 use super::finding::quote;
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Observer, Report, Step};
 use crate::analysis::{Edit, word_diff};
+use crate::memo::Memo;
+use crate::model::hash_of;
+use crate::workspace::Winner;
 
 pub const CHECK: Check = Check {
     name: "stale-template",
@@ -14,36 +17,43 @@ their `template` with its `text`. Line endings and the final newline do not coun
     example: "\
 recorded  You are {bot_name}. Move fast.
 today     You are {bot_name}. Ask first.",
-    in_turns,
+    observer: || Box::new(StaleTemplates::default()),
     in_files: None,
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let Some(workspace) = subject.workspace.filter(|_| subject.assembly.is_none()) else {
-        return;
-    };
-    let mut known = FxHashMap::default();
-    for turn in &subject.trace.turns {
-        for (leaf, template) in turn.templated() {
+#[derive(Default)]
+struct StaleTemplates {
+    /// What the workspace has now, for each recorded template and bot.
+    today: Memo<u64, Option<Winner>>,
+}
+
+impl Observer for StaleTemplates {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        let (Some(workspace), None) = (step.subject.workspace, step.subject.assembly) else {
+            return;
+        };
+        let bot = step.turn.bot.as_deref();
+        for (row, leaf, template) in step.new_templated() {
             let Some(recorded) = &template.text else {
                 continue;
             };
-            let today = known.entry((&template.key, template.layer, recorded, &turn.bot));
-            let today = today.or_insert_with(|| workspace.today(template, turn.bot.as_deref()));
-            if let Some(today) = today.as_ref().filter(|today| today.text != *recorded) {
-                report.add(turn, (&template.key, recorded, today.source()), || {
-                    let what = format!(
-                        "the template {} has changed since ({})",
-                        template.key,
-                        today.source()
-                    );
-                    let advice = "`promptscope replay` shows these turns with today's text";
-                    Finding::about(
-                        leaf,
-                        format!("{what}: {}; {advice}", first_change(recorded, &today.text)),
-                    )
-                });
-            }
+            let key = hash_of((&template.key, template.layer, recorded, bot));
+            let today = self.today.get_or(key, || workspace.today(template, bot));
+            let Some(today) = today.as_ref().filter(|today| today.text != *recorded) else {
+                continue;
+            };
+            report.add_in(step, row, (&template.key, recorded, today.source()), || {
+                let what = format!(
+                    "the template {} has changed since ({})",
+                    template.key,
+                    today.source()
+                );
+                let advice = "`promptscope replay` shows these turns with today's text";
+                Finding::about(
+                    leaf,
+                    format!("{what}: {}; {advice}", first_change(recorded, &today.text)),
+                )
+            });
         }
     }
 }

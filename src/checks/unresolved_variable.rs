@@ -1,8 +1,11 @@
-use rustc_hash::{FxHashMap, FxHashSet};
+//! A placeholder that reaches the model in place of its value.
+
+use rustc_hash::FxHashSet;
 
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Report, Subject};
-use crate::model::{Name, Section, TemplateUse};
+use super::{Check, Finding, Observer, Report, Step};
+use crate::memo::Memo;
+use crate::model::{Section, SectionId, TemplateUse, hash_of};
 use crate::text::{line_of, prose};
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
 
@@ -15,41 +18,51 @@ whatever a scenario leaves unfilled, and whatever no scenario fills. In a trace,
 the system and developer roles are read. There, a plain word in single braces is taken for an example unless it
 is close to a recorded variable. Code, JSON, URL paths and the values of variables are not reported.",
     example: "You are {bot_nmae}.",
-    in_turns,
+    observer: || Box::new(UnresolvedVariables::default()),
     in_files: Some(in_files),
 };
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let mut known: FxHashMap<_, Vec<Unresolved>> = FxHashMap::default();
-    for turn in &subject.trace.turns {
-        let is_ours = |leaf: &Section| leaf.template().is_some() || leaf.is_instruction();
-        for leaf in turn.sent_leaves().filter(|leaf| is_ours(leaf)) {
-            let assembly = subject.assembly.filter(|_| leaf.template().is_some());
-            let unfilled = || match assembly {
-                Some(assembly) => assembly
-                    .unresolved
-                    .iter()
-                    .filter(|(id, _)| *id == leaf.id)
-                    .map(|(_, name)| name.clone())
-                    .collect(),
-                None => unfilled(leaf),
+#[derive(Default)]
+struct UnresolvedVariables {
+    /// By a leaf's text and template.
+    unfilled: Memo<u64, Vec<Unresolved>>,
+}
+
+impl Observer for UnresolvedVariables {
+    fn observe(&mut self, step: &Step, report: &mut Report) {
+        let assembly = step.subject.assembly;
+        for (row, leaf) in step.new_sent() {
+            let is_templated = leaf.template().is_some();
+            if !is_templated && !leaf.is_instruction() {
+                continue;
+            }
+            let find = || match assembly {
+                Some(assembly) if is_templated => {
+                    let own = assembly.unresolved.iter().filter(|(id, _)| *id == leaf.id);
+                    own.map(|(_, name)| name.clone()).collect()
+                }
+                _ => unfilled(leaf),
             };
-            for name in known
-                .entry((leaf.text.fingerprint(), leaf.template()))
-                .or_insert_with(unfilled)
-                .iter()
+            // A workspace's findings are told apart by their files.
+            let section = assembly.is_none().then_some(&leaf.id);
+            for name in self
+                .unfilled
+                .get_or(hash_of((&leaf.text, leaf.template())), find)
             {
-                // A workspace's findings are told apart by their files.
-                report.add(turn, (subject.assembly.is_none().then_some(&leaf.id), &name.written), || {
-                    let message = match (assembly, subject.assembly) {
-                        (Some(_), _) => name.message(),
-                        (None, Some(_)) => {
-                            format!("{} would reach the model unfilled; only templates have variables", name.written)
-                        }
-                        (None, None) => message(name),
+                report.add_in(step, row, (section, &name.written), || {
+                    let message = match assembly {
+                        Some(_) if is_templated => name.message(),
+                        Some(_) => format!(
+                            "{} would reach the model unfilled; only templates have variables",
+                            name.written
+                        ),
+                        None => message(name),
                     };
                     let is_there = leaf.text.get(name.range.clone()) == Some(&name.written);
-                    Finding { range: is_there.then(|| name.range.clone()), ..Finding::about(leaf, message) }
+                    Finding {
+                        range: is_there.then(|| name.range.clone()),
+                        ..Finding::about(leaf, message)
+                    }
                 });
             }
         }
@@ -75,7 +88,9 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
             .iter()
             .filter_map(|selection| Some(workspace.bindings(&target, selection)?.render(&text)));
         let mut unfilled = rendered.next().unwrap_or_default().unresolved;
-        while let Some(other) = rendered.next().filter(|_| !unfilled.is_empty()) {
+        while !unfilled.is_empty()
+            && let Some(other) = rendered.next()
+        {
             let also: FxHashSet<_> = other
                 .unresolved
                 .into_iter()
@@ -84,7 +99,7 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
             unfilled.retain(|name| also.contains(&name.written));
         }
         for name in unfilled {
-            report.in_file(&target, (None::<&Name>, &name.written), || {
+            report.in_file(&target, (None::<&SectionId>, &name.written), || {
                 (
                     Some(line_of(text.as_bytes(), name.source.start)),
                     name.message(),
@@ -122,7 +137,10 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
             &text[range.clone()],
             &text[range.end..],
         );
-        let near = nearest(name, template.variables.keys()).filter(|_| syntax != Syntax::Square);
+        let near = match syntax {
+            Syntax::Square => None,
+            _ => nearest(name, template.variables.keys()),
+        };
         let is_value = match &template.text {
             Some(source) => !source.contains(written),
             None => template

@@ -1,9 +1,12 @@
+//! Something early in the prompt that changes so often that the cache is of no use.
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::quote;
-use super::{Check, Finding, Report, Subject};
+use super::{Check, Finding, Observer, Report, Step};
 use crate::analysis::CacheBreak;
 use crate::display;
 use crate::model::{Area, SectionId, Trace, Turn, TurnId, hash_of};
@@ -21,7 +24,7 @@ prompt. A change is only reported if text behind it stayed the same, and so coul
 turn 1  system  It is 09:30:01. You are Ops. [3,000 tokens of rules]
 turn 2  system  It is 09:30:07. You are Ops. [3,000 tokens of rules]
 turn 3  system  It is 09:30:12. You are Ops. [3,000 tokens of rules]",
-    in_turns,
+    observer: || Box::new(VolatilePrefix::default()),
     in_files: None,
 };
 
@@ -30,106 +33,125 @@ const LEAST_LOST: i64 = 50;
 /// This much of a system prompt's start or end tells one agent from another.
 const SAMPLE: usize = 48;
 
+/// The calls with one kind of system prompt are an agent's. It goes by its first turn.
+type AgentId = TurnId;
+
+#[derive(Default)]
+struct VolatilePrefix {
+    /// For each turn so far.
+    agent_of: Vec<AgentId>,
+    /// The latest turn with each of the [`traits`].
+    latest: FxHashMap<u64, TurnId>,
+    agents: FxHashMap<AgentId, Agent>,
+    /// The agents that have broken the prefix more than once.
+    suspects: BTreeSet<AgentId>,
+}
+
 /// The calls of one agent, compared in pairs.
 #[derive(Default)]
-struct Agent<'a> {
+struct Agent {
     pairs: usize,
-    /// The pairs that break in each section.
-    breaks: FxHashMap<SectionId, Vec<(&'a Turn, &'a Turn)>>,
+    breaks: BTreeMap<SectionId, Breaks>,
 }
 
-fn in_turns(subject: &Subject, report: &mut Report) {
-    let mut volatile = Vec::new();
-    for agent in agents(subject.trace).into_values() {
-        let is_usual = |count: usize| {
-            (count > 2 && 2 * count > agent.pairs) || (count == 2 && agent.pairs == 2)
-        };
-        for (id, pairs) in agent
-            .breaks
-            .iter()
-            .filter(|(_, pairs)| is_usual(pairs.len()))
-        {
-            volatile.extend(
-                pairs
-                    .iter()
-                    .map(|pair| (id.clone(), *pair, pairs.len(), agent.pairs)),
-            );
-        }
-    }
-    volatile.sort_by_key(|(_, (_, turn), ..)| turn.id);
-    for (id, (before, turn), count, pairs) in volatile {
-        report.add(turn, id, || {
-            let often = format!(
-                "on {} of {} turns",
-                thousands(count as i64),
-                thousands(pairs as i64)
-            );
-            CacheBreak::between(before, turn)
-                .map(|broken| describe(&broken, before, turn, &often))
-                .unwrap_or_default()
-        });
-    }
+/// The turns whose prefix broke in one section.
+struct Breaks {
+    /// What the first of them was compared with.
+    compared_with: TurnId,
+    turns: Vec<TurnId>,
 }
 
-fn agents(trace: &Trace) -> FxHashMap<TurnId, Agent<'_>> {
-    let mut agents: FxHashMap<TurnId, Agent> = FxHashMap::default();
-    // An agent goes by the number of its first turn.
-    let mut agent_of: FxHashMap<TurnId, TurnId> = FxHashMap::default();
-    let mut latest: FxHashMap<u64, &Arc<Turn>> = FxHashMap::default();
-    for turn in &trace.turns {
+impl Observer for VolatilePrefix {
+    fn observe(&mut self, step: &Step, _: &mut Report) {
+        let turn = step.turn;
         let traits = traits(turn);
-        let before = trace
-            .predecessor(turn)
-            .or_else(|| traits.iter().find_map(|key| latest.get(key).copied()));
-        latest.extend(traits.into_iter().map(|key| (key, turn)));
-        let number = before
-            .and_then(|before| agent_of.get(&before.id))
-            .map_or(turn.id, |number| *number);
-        agent_of.insert(turn.id, number);
+        let alike = traits.iter().find_map(|key| self.latest.get(key).copied());
+        let before = turn
+            .predecessor
+            .or(alike)
+            .and_then(|id| step.subject.trace.get(id));
+        self.latest.extend(traits.map(|key| (key, turn.id)));
+        let id = before.map_or(turn.id, |before| self.agent_of[before.id.index()]);
+        self.agent_of.push(id);
         let Some(before) = before.filter(|before| !turn.has_other_model(before)) else {
-            continue;
+            return;
         };
-        let agent = agents.entry(number).or_default();
+
+        let agent = self.agents.entry(id).or_default();
         agent.pairs += 1;
+        let Some(broken) = CacheBreak::between(before, turn) else {
+            return;
+        };
         // Unrelated calls are expected to differ in their messages.
-        let counts =
-            |broken: &CacheBreak| broken.section.role.instructs() || turn.predecessor.is_some();
-        if let Some(broken) = CacheBreak::between(before, turn).filter(counts)
-            && lost(&broken, before, turn) >= LEAST_LOST
-        {
-            let id = if broken.section.is_tool_definition() {
-                Area::Tools.as_str().into()
-            } else {
-                broken.section.id.clone()
-            };
-            agent.breaks.entry(id).or_default().push((before, turn));
+        let is_expected = turn.predecessor.is_none() && !broken.section.role.instructs();
+        if is_expected || lost(&broken, before, turn) < LEAST_LOST {
+            return;
+        }
+        let section = if broken.section.is_tool_definition() {
+            Area::Tools.as_str().into()
+        } else {
+            broken.section.id.clone()
+        };
+        let breaks = agent.breaks.entry(section).or_insert(Breaks {
+            compared_with: before.id,
+            turns: Vec::new(),
+        });
+        breaks.turns.push(turn.id);
+        if breaks.turns.len() > 1 {
+            self.suspects.insert(id);
         }
     }
-    agents
+
+    fn conclude(&self, trace: &Trace, report: &mut Report) {
+        for Agent { pairs, breaks } in self.suspects.iter().map(|id| &self.agents[id]) {
+            for (
+                section,
+                Breaks {
+                    compared_with,
+                    turns,
+                },
+            ) in breaks
+            {
+                let count = turns.len();
+                let is_usual = (count > 2 && 2 * count > *pairs) || (count == 2 && *pairs == 2);
+                if !is_usual {
+                    continue;
+                }
+                report.add_all(turns, section, || {
+                    let often = format!(
+                        "on {} of {} turns",
+                        thousands(count as i64),
+                        thousands(*pairs as i64)
+                    );
+                    let [before, turn] =
+                        [*compared_with, turns[0]].map(|id| &trace.turns[id.index()]);
+                    let broken = CacheBreak::between(before, turn);
+                    broken
+                        .map(|broken| describe(&broken, before, turn, &often))
+                        .unwrap_or_default()
+                });
+            }
+        }
+    }
 }
 
 /// Two things that calls with one system prompt share, one of which outlasts a clock at either end.
-fn traits(turn: &Turn) -> Vec<u64> {
-    let texts = || {
-        turn.prompt
-            .system
-            .iter()
-            .flat_map(|message| &message.parts)
-            .flat_map(|part| part.text.bytes())
-    };
-    let is_stable = |byte: &u8| !byte.is_ascii_digit();
+fn traits(turn: &Turn) -> [u64; 2] {
+    let parts = turn.prompt.system.iter().flat_map(|message| &message.parts);
+    let texts: Vec<_> = parts.map(|part| part.text.peek()).collect();
+    let stable = texts
+        .iter()
+        .flat_map(|text| text.bytes())
+        .filter(|byte| !byte.is_ascii_digit());
     let samples: [Vec<u8>; 2] = [
-        texts().filter(is_stable).take(SAMPLE).collect(),
-        texts().rev().filter(is_stable).take(SAMPLE).collect(),
+        stable.clone().take(SAMPLE).collect(),
+        stable.rev().take(SAMPLE).collect(),
     ];
     let tools = turn
         .prompt
         .tools()
         .fold(0, |sum: u64, tool| sum.wrapping_add(hash_of(&tool.name)));
-    samples
-        .iter()
-        .map(|sample| hash_of((&turn.model, &turn.bot, tools, sample)))
-        .collect()
+    samples.map(|sample| hash_of((&turn.model, &turn.bot, tools, sample)))
 }
 
 /// The tokens behind the break that the earlier turn also had.
@@ -163,10 +185,12 @@ fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Fin
                 .map(|tool| &tool.name)
                 .collect::<FxHashSet<_>>()
         });
-        let what = match old == new {
-            true if section.tool == broken.replaced.tool => "a tool's definition",
-            true => "the order of the tools",
-            false => "the list of tools",
+        let what = if old != new {
+            "the list of tools"
+        } else if section.tool == broken.replaced.tool {
+            "a tool's definition"
+        } else {
+            "the order of the tools"
         };
         return Finding::about(
             section,

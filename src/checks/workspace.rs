@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::in_file;
-use super::{Checks, Finding, Subject};
+use super::{Checks, Finding, Report};
 use crate::model::{Text, Trace};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Key, Selection, Target, Workspace};
@@ -38,12 +38,14 @@ impl Checks {
                 }
             }
         }
-        checked.findings.extend(self.run(|check, report| {
-            check
-                .in_files
-                .into_iter()
-                .for_each(|run| run(workspace, report))
-        }));
+        for check in self.chosen() {
+            let Some(in_files) = check.in_files else {
+                continue;
+            };
+            let mut report = Report::new(check.name);
+            in_files(workspace, &mut report);
+            checked.findings.extend_from_slice(report.findings());
+        }
         let mut seen = FxHashSet::default();
         checked
             .findings
@@ -63,11 +65,7 @@ impl Checks {
         }
         let turn = &assembly.turn;
         let trace = Trace::of_one(turn.clone());
-        let subject = Subject {
-            trace: &trace,
-            workspace: Some(workspace),
-            assembly: Some(&assembly),
-        };
+
         let place = |finding: Finding| {
             let source = finding
                 .section
@@ -87,7 +85,7 @@ impl Checks {
                 ..finding
             }
         };
-        self.run(|check, report| (check.in_turns)(&subject, report))
+        self.whole(&trace, Some(workspace), Some(&assembly))
             .into_iter()
             .map(place)
             .collect()

@@ -9,7 +9,7 @@ use crate::checks::Checks;
 use crate::config::{Config, Folders};
 use crate::import::{self, Input};
 use crate::model::Trace;
-use crate::run::Refiner;
+use crate::run::{Options, Run};
 use crate::text::counted;
 use crate::tokens::Models;
 use crate::workspace::Workspace;
@@ -49,35 +49,49 @@ impl Context {
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
         let trace = import::load(inputs, &self.models)?;
-        trace
-            .problems
-            .iter()
-            .take(MOST_PROBLEMS_SHOWN)
-            .for_each(|problem| warn(format!("{problem}; skipped")));
-        if trace.problems.len() > MOST_PROBLEMS_SHOWN {
-            warn(format!(
-                "{} skipped in all",
-                counted(trace.problems.len(), "line")
-            ));
-        }
+        report_skipped(&trace);
         Ok(trace)
     }
 
-    /// The trace with the sources and trust that analysis can add, and the workspace that goes with it.
+    /// The trace with the sources and trust that a run finds, and the workspace that goes with it.
     pub fn trace(&self, path: &Path) -> Result<(Trace, Option<Workspace>)> {
-        let workspace = self.workspace_near(Some(path))?;
-        Ok((
-            self.refined(&[Input::named(path)], workspace.as_ref())?,
-            workspace,
-        ))
+        let run = self.run(path, None)?;
+        Ok((run.trace().clone(), run.workspace().cloned()))
+    }
+
+    /// The whole run in a file, with the nearest workspace.
+    pub fn run(&self, path: &Path, checks: Option<Checks>) -> Result<&'static Run> {
+        self.load(
+            &[Input::named(path)],
+            self.workspace_near(Some(path))?,
+            checks,
+        )
     }
 
     pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
-        Refiner::new(&self.sources, &self.folders).refine(
-            &self.recorded(inputs)?,
+        Ok(self.load(inputs, workspace.cloned(), None)?.trace().clone())
+    }
+
+    pub fn run_options(&self, workspace: Option<Workspace>, checks: Option<Checks>) -> Options {
+        Options {
+            models: self.models.clone(),
+            folders: self.folders.clone(),
+            sources: self.sources.clone(),
             workspace,
-            &self.models,
-        )
+            checks,
+        }
+    }
+
+    /// The run is never freed, since that takes longer than letting the process end.
+    fn load(
+        &self,
+        inputs: &[Input],
+        workspace: Option<Workspace>,
+        checks: Option<Checks>,
+    ) -> Result<&'static Run> {
+        let run = Run::load(inputs, self.run_options(workspace, checks))?;
+        report_skipped(run.trace());
+        Ok(Box::leak(Box::new(run)))
     }
 
     /// The checks that neither the settings nor `silence` leave out.
@@ -98,5 +112,17 @@ impl Context {
             .or_else(nearest)
             .map(|path| Workspace::open(&path))
             .transpose()
+    }
+}
+
+fn report_skipped(trace: &Trace) {
+    for problem in trace.problems.iter().take(MOST_PROBLEMS_SHOWN) {
+        warn(format!("{problem}; skipped"));
+    }
+    if trace.problems.len() > MOST_PROBLEMS_SHOWN {
+        warn(format!(
+            "{} skipped in all",
+            counted(trace.problems.len(), "line")
+        ));
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Gaps, Injected, Json, Name, Text, Time, Usage};
+use crate::model::{Exchange, Gaps, Injected, Json, Name, Text, Time, Usage};
 use crate::provider::{self, Dialect};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
@@ -42,6 +42,8 @@ pub struct Call {
     pub model: Option<Name>,
     pub bot: Option<Name>,
     pub budget: Option<i64>,
+    /// The duration, ids and metadata. The endpoint and the status are filled in from the fields above.
+    pub exchange: Exchange,
     pub gaps: Gaps,
     pub rebuilt: bool,
     /// Texts that the container knows a harness to have written. They hold for later calls too.

@@ -1,14 +1,16 @@
 //! Finds traces to offer in a picker. Only the start of each file is read.
 
 use std::cmp::Reverse;
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
-use super::file::{File, Found};
+use super::file::File;
+use super::intake::{Intake, Taken};
+use super::tree::Builder;
 use super::{Input, formats};
 use crate::model::{Role, Turn};
 use crate::text::clip;
@@ -134,17 +136,18 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
         .find_map(|container| container.suspects(&start))?;
 
     let mut title = None;
-    let read = File::read_whole(
-        "",
-        &start,
-        &crate::tokens::Models::builtin(),
-        &mut |found| {
-            if let (Found::Turn(turn), None) = (found, &title) {
-                title = title_of(&turn);
-            }
-            Ok(())
-        },
+    let mut intake = Intake::new(Builder::default());
+    let file = File::new(
+        Path::new(""),
+        Box::new(Cursor::new(start.into_owned())),
+        false,
     );
+    let read = file.read_whole(&mut |entry| {
+        if let (Some(Taken::Turn(turn)), None) = (intake.take(entry)?, &title) {
+            title = title_of(&turn);
+        }
+        Ok(())
+    });
     // The first call of a larger file may end past what was read.
     (read.is_ok() || !is_whole).then_some((format, title))
 }

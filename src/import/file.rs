@@ -6,34 +6,40 @@ use std::path::Path;
 use super::call::Call;
 use super::formats::{self, Container, Record, Rejection};
 use super::read::{Next, Parser, Records};
-use super::tree::Builder;
-use crate::model::{Json, Name, Place, Problem, Turn};
-use crate::text::thousands;
-use crate::{Error, Result, limits};
+use crate::model::{Json, Name, Place, Problem};
+use crate::{Error, Result};
 
 /// After this many bad lines and no good one, the file is not a trace.
 const MOST_BAD_LINES_AT_START: usize = 1000;
 
-pub enum Found {
-    Turn(Box<Turn>),
+/// What reading a file gives.
+pub enum Entry {
+    Call {
+        file: Name,
+        call: Box<Call>,
+    },
     Problem(Problem),
+    /// The file has been read for the first time, so it must have given a turn by now.
+    End {
+        file: Name,
+        /// Whether any record was in a format that we know.
+        recognised: bool,
+        unfinished: Option<Problem>,
+    },
 }
 
-/// Takes what is found. An error stops the reading.
-pub type Receiver<'a> = dyn FnMut(Found) -> Result<()> + 'a;
+/// Takes each entry. An error stops the reading.
+pub type Receiver<'a> = dyn FnMut(Entry) -> Result<()> + 'a;
 
 pub struct File {
     name: Name,
     records: Records,
     parser: Parser,
     containers: Vec<Box<dyn Container>>,
-    /// Whether any record was in a format that we know.
     recognised: bool,
-    turns: usize,
     bad_lines: usize,
-    first_problem: Option<Problem>,
     unfinished: Option<usize>,
-    /// A turn that was handed on has since turned out to be incomplete.
+    /// A call that was handed on has since turned out to be incomplete.
     pub is_stale: bool,
 }
 
@@ -53,44 +59,29 @@ impl File {
             parser: Parser::default(),
             containers: formats::all(),
             recognised: false,
-            turns: 0,
             bad_lines: 0,
-            first_problem: None,
             unfinished: None,
             is_stale: false,
         }
     }
 
-    /// Every turn of a text in memory, not yet counted.
-    pub fn read_whole(
-        name: &str,
-        text: &str,
-        models: &crate::tokens::Models,
-        receive: &mut Receiver,
-    ) -> Result<()> {
-        let mut file = File::new(
-            Path::new(name),
-            Box::new(io::Cursor::new(text.to_owned())),
-            false,
-        );
-        let mut builder = Builder::new(models);
-        file.read(&mut builder, receive)?;
-        file.flush(&mut builder, receive)?;
-        file.require_calls()
+    /// Every entry of a file that will not grow.
+    pub fn read_whole(mut self, receive: &mut Receiver) -> Result<()> {
+        self.read(receive)?;
+        self.flush(receive)?;
+        receive(self.end())
     }
 
     /// Reads all that has been written so far. Calls that may be incomplete are held back.
-    pub fn read(&mut self, builder: &mut Builder, receive: &mut Receiver) -> Result<Pause> {
-        loop {
+    pub fn read(&mut self, receive: &mut Receiver) -> Result<Pause> {
+        while self.recognised || self.bad_lines <= MOST_BAD_LINES_AT_START {
             match self.records.next(&mut self.parser) {
-                Ok(Next::Record { line, json }) => {
-                    self.read_record(line, json, builder, receive)?
-                }
+                Ok(Next::Record { line, json }) => self.read_record(line, json, receive)?,
                 Ok(Next::Bad { line, message }) => self.report(line, message, receive)?,
                 Ok(Next::Quiet) => return Ok(Pause::Quiet),
                 Ok(Next::Drained { unfinished }) => {
                     self.unfinished = unfinished;
-                    return Ok(Pause::End);
+                    break;
                 }
                 // A gzip file that is torn or damaged keeps the turns before the damage.
                 Err(error)
@@ -104,22 +95,20 @@ impl File {
                         format!("the rest cannot be read: {error}"),
                         receive,
                     )?;
-                    return Ok(Pause::End);
+                    break;
                 }
                 Err(error) => return Err(Error::io("read", self.path())(error)),
             }
-            if self.bad_lines > MOST_BAD_LINES_AT_START && !self.recognised {
-                self.require_calls()?;
-            }
         }
+        Ok(Pause::End)
     }
 
     /// Hands on the calls that were held back.
-    pub fn flush(&mut self, builder: &mut Builder, receive: &mut Receiver) -> Result<()> {
+    pub fn flush(&mut self, receive: &mut Receiver) -> Result<()> {
         for index in 0..self.containers.len() {
             let mut calls = Vec::new();
             let outcome = self.containers[index].flush(&mut calls);
-            self.take(calls, outcome, self.records.line(), builder, receive)?;
+            self.hand_on(calls, outcome, self.records.line(), receive)?;
         }
         Ok(())
     }
@@ -132,32 +121,15 @@ impl File {
         ))
     }
 
-    pub fn require_calls(&self) -> Result<()> {
-        let cause = match self.first_problem.clone().or_else(|| self.unfinished()) {
-            _ if self.turns > 0 => return Ok(()),
-            Some(problem) => format!("line {}: {}", problem.place.line, problem.message),
-            None if self.recognised => {
-                "its format is known, but it records no request to a model".to_owned()
-            }
-            None => {
-                "expected a trace, an agent's transcript, or a log of requests to a model's API"
-                    .to_owned()
-            }
-        };
-        Err(Error::invalid(
-            self.path(),
-            None,
-            format!("no model call found ({cause})"),
-        ))
+    pub fn end(&self) -> Entry {
+        Entry::End {
+            file: self.name.clone(),
+            recognised: self.recognised,
+            unfinished: self.unfinished(),
+        }
     }
 
-    fn read_record(
-        &mut self,
-        line: usize,
-        json: Json,
-        builder: &mut Builder,
-        receive: &mut Receiver,
-    ) -> Result<()> {
+    fn read_record(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
         let Some(container) = self
             .containers
             .iter_mut()
@@ -168,15 +140,14 @@ impl File {
         let mut calls = Vec::new();
         let outcome = container.read(Record { line, json }, &mut calls);
         self.recognised |= outcome.is_ok();
-        self.take(calls, outcome, line, builder, receive)
+        self.hand_on(calls, outcome, line, receive)
     }
 
-    fn take(
+    fn hand_on(
         &mut self,
         calls: Vec<Call>,
         outcome: Result<(), Rejection>,
         line: usize,
-        builder: &mut Builder,
         receive: &mut Receiver,
     ) -> Result<()> {
         match outcome {
@@ -188,31 +159,17 @@ impl File {
             Ok(()) => {}
         }
         for call in calls {
-            let line = call.line;
-            match builder.turn(call, &self.name) {
-                Ok(Some(turn)) => {
-                    self.turns += 1;
-                    receive(Found::Turn(Box::new(turn)))?;
-                }
-                Ok(None) => {}
-                Err(message) => self.report(line, message, receive)?,
-            }
+            receive(Entry::Call {
+                file: self.name.clone(),
+                call: Box::new(call),
+            })?;
         }
         Ok(())
     }
 
     fn report(&mut self, line: usize, message: String, receive: &mut Receiver) -> Result<()> {
-        let problem = self.problem(line, message);
         self.bad_lines += 1;
-        if self.bad_lines > limits::BAD_LINES {
-            let message = format!(
-                "over the limit of {} lines that cannot be read; filter them out first",
-                thousands(limits::BAD_LINES as i64)
-            );
-            return Err(Error::invalid(self.path(), Some(line), message));
-        }
-        self.first_problem.get_or_insert_with(|| problem.clone());
-        receive(Found::Problem(problem))
+        receive(Entry::Problem(self.problem(line, message)))
     }
 
     fn problem(&self, line: usize, message: String) -> Problem {

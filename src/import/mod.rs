@@ -7,12 +7,16 @@
 
 mod call;
 mod discover;
+mod event;
 mod file;
 mod formats;
+mod intake;
 mod loader;
 mod read;
+mod reader;
 mod tree;
 
 pub use discover::{Discovered, discover};
-pub use loader::{Event, Mode, Progress, load, load_lines, stream};
+pub use event::{Event, Mode, Progress};
+pub use loader::{load, load_lines, preview, stream};
 pub use read::Input;

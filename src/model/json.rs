@@ -64,7 +64,12 @@ impl Json {
     /// A field of an object. `null` counts as absent.
     pub fn get(&self, key: &str) -> Option<&Json> {
         let (_, found) = self.fields().iter().rfind(|(name, _)| &**name == key)?;
-        (found.raw().map(Text::as_str) != Some("null")).then_some(found)
+        (!found.is_null()).then_some(found)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.raw()
+            .is_some_and(|raw| raw.len() == "null".len() && raw.as_str() == "null")
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -89,6 +94,14 @@ impl Json {
         }
     }
 
+    pub fn fields_mut(&mut self) -> &mut [(Name, Json)] {
+        if let Json::Object(fields) = self {
+            fields
+        } else {
+            &mut []
+        }
+    }
+
     pub fn items(&self) -> &Sequence<Text> {
         static NONE: Sequence<Text> = Sequence::new();
         if let Json::List(items) = self {
@@ -108,7 +121,7 @@ impl Json {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         match self {
-            Json::Raw(text) => parse_json(text),
+            Json::Raw(text) => parse_json(&text.peek()),
             _ => parse_json(&self.to_string()),
         }
     }
@@ -132,7 +145,7 @@ impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let comma = |index: usize| if index == 0 { "" } else { "," };
         match self {
-            Json::Raw(text) => f.write_str(text),
+            Json::Raw(text) => text.fmt(f),
             Json::List(items) => {
                 f.write_str("[")?;
                 for (index, item) in items.iter().enumerate() {

@@ -28,4 +28,4 @@ pub use source::{Source, Traced};
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;
 pub use trace::{Problem, Trace};
-pub use turn::{Gaps, Place, Reply, Tally, Turn, Usage};
+pub use turn::{Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Section, Sequence};
+use super::{Area, Section, Sequence, Turn};
 
 /// A shared value as a key, by identity. Holding it keeps its address from being used again.
 pub struct Same<T>(pub Arc<T>);
@@ -61,7 +61,7 @@ pub fn with_children(group: &Arc<Section>, children: Sequence<Arc<Section>>) -> 
     })
 }
 
-pub fn are_same(these: &[Arc<Section>], those: &[Arc<Section>]) -> bool {
+fn are_same(these: &[Arc<Section>], those: &[Arc<Section>]) -> bool {
     these.len() == those.len()
         && these
             .iter()
@@ -75,4 +75,47 @@ pub fn uncounted(section: &Section) -> Section {
         cost: Default::default(),
         ..section.clone()
     }
+}
+
+/// A turn as it was, and as one pass of changes left it.
+#[derive(Clone, Copy)]
+pub struct Changed<'a> {
+    pub from: &'a Turn,
+    pub to: &'a Turn,
+}
+
+/// The turn's areas with `change` applied to the system prompt and to each row of the history, or
+/// `None` if nothing changes. Rows that the turn shares with its predecessor get what they got there.
+pub fn change_rows(
+    turn: &Turn,
+    predecessor: Option<Changed>,
+    mut change: impl FnMut(&Arc<Section>) -> Arc<Section>,
+) -> Option<Vec<Arc<Section>>> {
+    let mut change_area = |area: &Arc<Section>| match area.area {
+        Some(Area::System) => change(area),
+        Some(Area::Messages) => {
+            let (mut rows, done) = match predecessor {
+                Some(Changed { from, to }) if std::ptr::eq(from.history(), to.history()) => {
+                    (area.children.clone(), turn.shared_history(from))
+                }
+                Some(Changed { from, to }) => {
+                    let done = turn.shared_history(from);
+                    let mut rows = to.history().start(done);
+                    rows.extend(area.children.iter().skip(done).cloned());
+                    (rows, done)
+                }
+                None => (area.children.clone(), 0),
+            };
+            for (index, row) in area.children.iter().enumerate().skip(done) {
+                let changed = change(row);
+                if !Arc::ptr_eq(&changed, row) {
+                    rows.set(index, changed);
+                }
+            }
+            with_children(area, rows)
+        }
+        _ => area.clone(),
+    };
+    let areas: Vec<_> = turn.sections.iter().map(&mut change_area).collect();
+    (!are_same(&areas, &turn.sections)).then_some(areas)
 }

@@ -1,6 +1,6 @@
 //! One node of a turn's tree.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -64,34 +64,47 @@ impl Section {
         children: impl Into<Sequence<Arc<Section>>>,
     ) -> Section {
         let children = children.into();
-        let mut levels = children
-            .iter()
-            .filter(|child| child.is_sent())
-            .map(|child| child.trust.value);
-        let shared = levels
-            .next()
-            .filter(|first| levels.all(|other| other == *first));
+
         Section {
             id: id.into(),
             kind: kind.into(),
             role: children.first().map_or(Role::System, |child| child.role),
             source: Fact::inferred(source),
-            trust: Fact::inferred(shared.unwrap_or_default()),
+            trust: Fact::inferred(Section::shared_trust(&children)),
             children,
             ..Section::default()
         }
     }
 
+    /// The trust that all the sent ones have, or else `Unknown`.
+    pub fn shared_trust(sections: &Sequence<Arc<Section>>) -> Trust {
+        let mut levels = sections
+            .iter()
+            .filter(|section| section.is_sent())
+            .map(|section| section.trust.value);
+        let first = levels.next().unwrap_or_default();
+        if levels.all(|other| other == first) {
+            first
+        } else {
+            Trust::Unknown
+        }
+    }
+
     /// The group at the top of a turn that holds one area.
     pub fn of_area(area: Area, children: impl Into<Sequence<Arc<Section>>>) -> Section {
-        let kind = if area == Area::System {
-            "instructions"
-        } else {
-            area.as_str()
-        };
+        // Every turn has these, so their ids and kinds are made once.
+        static NAMES: LazyLock<[(Name, Name); 3]> = LazyLock::new(|| {
+            [
+                ("system", "instructions"),
+                ("tools", "tools"),
+                ("messages", "messages"),
+            ]
+            .map(|(id, kind)| (id.into(), kind.into()))
+        });
+        let (id, kind) = NAMES[area as usize].clone();
         Section {
             area: Some(area),
-            ..Section::group(area.as_str(), kind, Source::Request, children)
+            ..Section::group(id, kind, Source::Request, children)
         }
     }
 

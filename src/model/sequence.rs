@@ -89,19 +89,11 @@ impl<T: Clone> Sequence<T> {
 
     /// Replaces one item. Other lists that share it keep the old one.
     pub fn set(&mut self, index: usize, item: T) {
-        *self.own(index) = item;
+        *self.get_mut(index) = item;
     }
 
-    /// Changes the `chosen` items in place. Other lists that share them keep the old ones.
-    pub fn change_where(&mut self, chosen: impl Fn(&T) -> bool, mut change: impl FnMut(&mut T)) {
-        for index in 0..self.len() {
-            if chosen(&self[index]) {
-                change(self.own(index));
-            }
-        }
-    }
-
-    fn own(&mut self, index: usize) -> &mut T {
+    /// One item, to change in place. Other lists that share it keep the old one.
+    pub fn get_mut(&mut self, index: usize) -> &mut T {
         let in_blocks = self.blocks().len() * BLOCK;
         match &mut self.blocks {
             Some(blocks) if index < in_blocks => {
@@ -109,6 +101,11 @@ impl<T: Clone> Sequence<T> {
             }
             _ => &mut self.tail[index - in_blocks],
         }
+    }
+
+    /// Whether it holds all of `start`, and perhaps more after that.
+    pub fn starts_with(&self, start: &Sequence<T>, same: impl Fn(&T, &T) -> bool) -> bool {
+        self.len() >= start.len() && self.common_start(start, same) == start.len()
     }
 
     /// The first `length` items, shared with this list.

@@ -1,13 +1,15 @@
 //! Shared, hashed text. Agents resend their history on every call, so copies must be free.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{Deref, Range};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use foldhash::quality::FixedState;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// A short shared string: an id, a source, a model's name.
 pub type Name = Arc<str>;
@@ -24,6 +26,32 @@ struct Inner {
 enum Bytes {
     Own(Box<str>),
     Within(Text, Range<usize>),
+    Pieces(Box<Pieces>),
+}
+
+/// A long text that is stored as the pieces which it shares with others, such as a system prompt that
+/// differs from user to user in one line. They are only joined for good if the whole is borrowed.
+struct Pieces {
+    pieces: Box<[Text]>,
+    /// Where each piece ends in the whole.
+    ends: Box<[usize]>,
+    joined: OnceLock<String>,
+}
+
+impl Pieces {
+    fn join(&self) -> String {
+        self.pieces
+            .iter()
+            .map(Text::as_str)
+            .collect::<Vec<_>>()
+            .concat()
+    }
+
+    /// The piece that covers exactly this range of the whole.
+    fn at(&self, range: &Range<usize>) -> Option<&Text> {
+        let index = self.ends.binary_search(&range.end).ok()?;
+        Some(&self.pieces[index]).filter(|piece| piece.len() == range.len())
+    }
 }
 
 impl Text {
@@ -40,6 +68,11 @@ impl Text {
         if range.len() == self.len() {
             return self.clone();
         }
+        if let Bytes::Pieces(pieces) = &self.0.bytes
+            && let Some(piece) = pieces.at(&range)
+        {
+            return piece.clone();
+        }
         let hash = xxh3_64(self.as_str()[range.clone()].as_bytes());
         Text(Arc::new(Inner {
             hash,
@@ -51,7 +84,30 @@ impl Text {
         match &self.0.bytes {
             Bytes::Own(text) => text,
             Bytes::Within(whole, range) => &whole.as_str()[range.clone()],
+            Bytes::Pieces(pieces) => pieces.joined.get_or_init(|| pieces.join()),
         }
+    }
+
+    /// As [`Text::as_str`], but a text that is stored in pieces stays so. Use it to read a whole part
+    /// or its JSON in every turn of a run.
+    pub fn peek(&self) -> Cow<'_, str> {
+        match &self.0.bytes {
+            Bytes::Pieces(pieces) if pieces.joined.get().is_none() => Cow::Owned(pieces.join()),
+            _ => Cow::Borrowed(self.as_str()),
+        }
+    }
+
+    /// In bytes.
+    pub fn len(&self) -> usize {
+        match &self.0.bytes {
+            Bytes::Own(text) => text.len(),
+            Bytes::Within(_, range) => range.len(),
+            Bytes::Pieces(pieces) => pieces.ends.last().copied().unwrap_or(0),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// A hash of the content, the same in every run and release.
@@ -62,9 +118,7 @@ impl Text {
 
 /// A well-mixed hash that stands for `value` within one run. Never store it.
 pub fn hash_of(value: impl Hash) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    FixedState::default().hash_one(value)
 }
 
 /// Keeps one copy of each distinct text.
@@ -72,6 +126,29 @@ pub fn hash_of(value: impl Hash) -> u64 {
 pub struct Store(FxHashSet<Text>);
 
 impl Store {
+    /// `text`, stored as the pieces that end at these ascending offsets, and the rest.
+    pub fn in_pieces(&mut self, text: &Text, ends: impl IntoIterator<Item = usize>) -> Text {
+        let mut ends: Vec<usize> = ends.into_iter().chain([text.len()]).collect();
+        ends.dedup();
+        if ends.len() == 1 {
+            return self.shared(text);
+        }
+        let starts = [0].into_iter().chain(ends.iter().copied());
+        let pieces = starts
+            .zip(&ends)
+            .map(|(start, end)| self.shared(&Text::new(&text[start..*end])))
+            .collect();
+        let pieces = Pieces {
+            pieces,
+            ends: ends.into(),
+            joined: OnceLock::new(),
+        };
+        Text(Arc::new(Inner {
+            hash: text.fingerprint(),
+            bytes: Bytes::Pieces(Box::new(pieces)),
+        }))
+    }
+
     /// The stored copy of `text`.
     pub fn shared(&mut self, text: &Text) -> Text {
         let mut text = text.clone();
@@ -107,7 +184,7 @@ impl Deref for Text {
 impl PartialEq for Text {
     fn eq(&self, other: &Text) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.0.hash == other.0.hash && self.as_str() == other.as_str())
+            || (self.0.hash == other.0.hash && self.peek() == other.peek())
     }
 }
 
@@ -139,18 +216,44 @@ impl fmt::Debug for Text {
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self)
+        f.write_str(&self.peek())
     }
 }
 
 impl Serialize for Text {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self)
+        serializer.serialize_str(&self.peek())
     }
 }
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
         String::deserialize(deserializer).map(Text::new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn a_text_in_pieces_reads_and_slices_as_the_whole(pieces in vec("[ab部\n]{0,3}", 1..6), from in 0..6usize) {
+            let whole = Text::new(pieces.concat());
+            let ends: Vec<usize> = (1..=pieces.len()).map(|count| pieces[..count].concat().len()).collect();
+            let stored = Store::default().in_pieces(&whole, ends.clone());
+            prop_assert_eq!(&stored, &whole);
+            prop_assert_eq!(stored.len(), whole.len());
+            let start = ends[from % ends.len()];
+            for end in ends.into_iter().filter(|end| *end >= start) {
+                prop_assert_eq!(stored.slice(start..end), whole.slice(start..end));
+            }
+            prop_assert_eq!(stored.as_str(), whole.as_str());
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Area, Exchange, Json, Name, Prompt, Section, TemplateUse, Text, ThreadId, Time, TurnId, walk,
+    Area, Exchange, Json, Name, Prompt, Section, Sequence, TemplateUse, Text, ThreadId, Time,
+    TurnId, walk,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -81,6 +82,16 @@ pub struct Tally {
     pub estimated: bool,
     pub encoding: &'static str,
     pub window: Option<i64>,
+    pub history: HistoryCost,
+}
+
+/// The part of a tally that is for the messages. The next turn's count goes on from it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct HistoryCost {
+    pub whole: i64,
+    /// The thinking before the newest message in which the user speaks, and after it.
+    pub earlier_thinking: i64,
+    pub recent_thinking: i64,
 }
 
 impl std::ops::BitOr for Gaps {
@@ -173,6 +184,30 @@ impl Turn {
         self.sections
             .iter()
             .find(|section| section.area == Some(area))
+    }
+
+    /// The rows of the messages area. Unless sections were recorded, each is one message.
+    pub fn history(&self) -> &Sequence<Arc<Section>> {
+        static NONE: Sequence<Arc<Section>> = Sequence::new();
+        self.area(Area::Messages)
+            .map_or(&NONE, |area| &area.children)
+    }
+
+    /// How many rows at the start of its history are the very ones that `before` has. Work that was
+    /// done for those need not be done again.
+    pub fn shared_history(&self, before: &Turn) -> usize {
+        self.history().common_start(before.history(), Arc::ptr_eq)
+    }
+
+    /// The leaves of the system prompt, the tools, and the history after its first `skipped` rows.
+    pub fn leaves_after(&self, skipped: usize) -> impl Iterator<Item = &Arc<Section>> {
+        let instructions = self
+            .sections
+            .iter()
+            .filter(|area| area.area != Some(Area::Messages));
+        instructions
+            .chain(self.history().iter().skip(skipped))
+            .flat_map(Section::leaves)
     }
 
     /// A section of the input or the reply.

@@ -6,4 +6,4 @@ mod trust;
 
 pub use locate::{Location, locate};
 pub use matching::Matcher;
-pub use trust::{Arrivals, trace_trust};
+pub use trust::{Arrivals, TrustTracer};

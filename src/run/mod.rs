@@ -1,5 +1,183 @@
-//! The open run, which the commands and the interface share.
+//! The open run, which the commands and the interface share. Each turn is matched to its sources,
+//! traced for trust and checked as it arrives, at the cost of what is new in it.
 
+mod live;
 mod refine;
 
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+
+pub use live::{LiveRun, Snapshot};
 pub use refine::Refiner;
+
+use crate::Result;
+use crate::cancel::Cancel;
+use crate::checks::{Checker, Checks, Finding, Subject};
+use crate::config::Folders;
+use crate::import::{self, Event, Input, Mode};
+use crate::model::rewrite::Changed;
+use crate::model::{Problem, Trace, Turn};
+use crate::provenance::{Matcher, TrustTracer};
+use crate::tokens::Models;
+use crate::workspace::{Workspace, Writer};
+
+/// What a run is opened with.
+#[derive(Clone)]
+pub struct Options {
+    pub models: Arc<Models>,
+    /// Where the undo history is, which has the earlier texts of templates.
+    pub folders: Folders,
+    /// Folders to match text against.
+    pub sources: Vec<PathBuf>,
+    pub workspace: Option<Workspace>,
+    /// `None` if nobody will ask for findings.
+    pub checks: Option<Checks>,
+}
+
+pub struct Run {
+    options: Options,
+    /// The turns as they were read, with their sources matched, and with their trust traced too. A
+    /// turn that a step leaves alone is the same `Arc` before and after it.
+    recorded: Trace,
+    matched: Trace,
+    traced: Trace,
+    matcher: Matcher,
+    tracer: TrustTracer,
+    checker: Option<Checker>,
+}
+
+impl Run {
+    /// A run with no turns yet. This reads the sources, which takes a moment for a large repository.
+    pub fn new(options: Options) -> Result<Run> {
+        let matcher = Matcher::new(options.workspace.as_ref(), &options.sources)?;
+        let mut run = Run::with_matcher(options, matcher);
+        run.match_against_workspace();
+        Ok(run)
+    }
+
+    /// Every turn of the inputs. They are read on other threads while this one appends them.
+    pub fn load(inputs: &[Input], options: Options) -> Result<Run> {
+        let (sender, events) = mpsc::channel();
+        let inputs = inputs.to_vec();
+        let models = options.models.clone();
+        let loader = std::thread::spawn(move || {
+            import::stream(&inputs, &models, Mode::Once, |event| {
+                match sender.send(event) {
+                    Ok(()) => ControlFlow::Continue(()),
+                    Err(_) => ControlFlow::Break(()),
+                }
+            })
+        });
+        let mut run = Run::new(options)?;
+        for event in events {
+            match event {
+                Event::Turn(turn, _) => run.append(turn),
+                Event::Problem(problem) => run.skip(problem),
+                _ => {}
+            }
+        }
+        loader
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(run)
+    }
+
+    /// Adds the next turn. It is matched once, against the workspace as it is now, so it stays tied to
+    /// its template when that is edited. That is what lets a plain log be replayed.
+    pub fn append(&mut self, turn: Arc<Turn>) {
+        let models = &self.options.models;
+        let matched =
+            self.matcher
+                .turn(&turn, earlier(&turn, &self.recorded, &self.matched), models);
+        self.recorded.turns.push(turn);
+        self.matched.turns.push(matched.clone());
+        let traced = self.tracer.turn(
+            &self.matched,
+            &matched,
+            earlier(&matched, &self.matched, &self.traced),
+            models,
+        );
+        self.traced.turns.push(traced.clone());
+        self.check(&traced);
+    }
+
+    /// Notes a line that could not be read.
+    pub fn skip(&mut self, problem: Problem) {
+        self.traced.problems.push(problem);
+    }
+
+    /// The turns so far, with the sources and the trust that were found for them.
+    pub fn trace(&self) -> &Trace {
+        &self.traced
+    }
+
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.options.workspace.as_ref()
+    }
+
+    /// By their first turn.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.checker
+            .as_ref()
+            .map(|checker| checker.findings(&self.traced))
+            .unwrap_or_default()
+    }
+
+    /// Takes the workspace as it is now, and checks every turn against it again. If that is
+    /// cancelled, the findings are incomplete.
+    pub fn set_workspace(&mut self, workspace: Workspace, cancel: &Cancel) -> Result<()> {
+        self.options.workspace = Some(workspace);
+        self.match_against_workspace();
+        self.checker = self.options.checks.as_ref().map(Checker::new);
+        for turn in &self.traced.turns.clone() {
+            cancel.check()?;
+            self.check(turn);
+        }
+        Ok(())
+    }
+
+    /// Forgets the turns, but not the sources that it has read.
+    pub fn emptied(self) -> Run {
+        Run::with_matcher(self.options, self.matcher)
+    }
+
+    fn with_matcher(options: Options, matcher: Matcher) -> Run {
+        Run {
+            checker: options.checks.as_ref().map(Checker::new),
+            options,
+            recorded: Trace::default(),
+            matched: Trace::default(),
+            traced: Trace::default(),
+            matcher,
+            tracer: TrustTracer::default(),
+        }
+    }
+
+    fn match_against_workspace(&mut self) {
+        if let Some(workspace) = &self.options.workspace {
+            let replaced = Writer::new(workspace, &self.options.folders).replaced_texts();
+            self.matcher.set_workspace(workspace, &replaced);
+        }
+    }
+
+    fn check(&mut self, turn: &Arc<Turn>) {
+        if let Some(checker) = &mut self.checker {
+            let subject = Subject {
+                trace: &self.traced,
+                arrivals: self.tracer.arrivals(),
+                workspace: self.options.workspace.as_ref(),
+                assembly: None,
+            };
+            checker.observe(subject, turn);
+        }
+    }
+}
+
+/// The turn's predecessor before a step, and after it.
+fn earlier<'a>(turn: &Turn, before: &'a Trace, after: &'a Trace) -> Option<Changed<'a>> {
+    Some(Changed {
+        from: before.predecessor(turn)?,
+        to: after.predecessor(turn)?,
+    })
+}

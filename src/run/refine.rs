@@ -3,21 +3,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::{Options, Run};
 use crate::Result;
 use crate::config::Folders;
-use crate::model::{Trace, Turn};
-use crate::provenance::{Matcher, trace_trust};
+use crate::model::Trace;
 use crate::tokens::Models;
-use crate::workspace::{Workspace, Writer};
+use crate::workspace::Workspace;
 
-/// Keep one while a trace is open: the sources are read once, when they are first needed.
+/// A [`Run`] for whoever has a whole trace at a time.
 pub struct Refiner {
     sources: Vec<PathBuf>,
-    /// Where the undo history is, which has the earlier texts of templates.
     folders: Folders,
-    matcher: Option<Matcher>,
-    /// Each turn as recorded, and as matched.
-    done: Vec<(Arc<Turn>, Arc<Turn>)>,
+    run: Option<Run>,
 }
 
 impl Refiner {
@@ -25,51 +22,38 @@ impl Refiner {
         Refiner {
             sources: sources.to_vec(),
             folders: folders.clone(),
-            matcher: None,
-            done: Vec::new(),
+            run: None,
         }
     }
 
-    /// A turn is matched once, against the workspace as it is then. So it stays tied to its template
-    /// when that is edited, which is what lets a plain log be replayed.
     pub fn refine(
         &mut self,
         trace: &Trace,
         workspace: Option<&Workspace>,
         models: &Models,
     ) -> Result<Trace> {
-        let matcher = match &mut self.matcher {
-            Some(matcher) => matcher,
-            none => none.insert(Matcher::new(workspace, &self.sources)?),
+        let mut run = match self.run.take() {
+            Some(run) if trace.turns.starts_with(&run.recorded.turns, Arc::ptr_eq) => run,
+            Some(run) => run.emptied(),
+            None => Run::new(Options {
+                models: Arc::new(models.clone()),
+                folders: self.folders.clone(),
+                sources: self.sources.clone(),
+                workspace: workspace.cloned(),
+                checks: None,
+            })?,
         };
-        let known = self
-            .done
-            .iter()
-            .zip(&trace.turns)
-            .take_while(|((seen, _), turn)| Arc::ptr_eq(seen, turn))
-            .count();
-        self.done.truncate(known);
-        if let Some(workspace) = workspace.filter(|_| known < trace.turns.len()) {
-            matcher.set_workspace(
-                workspace,
-                &Writer::new(workspace, &self.folders).replaced_texts(),
-            );
+        if let Some(workspace) = workspace {
+            run.set_workspace(workspace.clone(), &Default::default())?;
         }
-        for recorded in trace.turns.iter().skip(known) {
-            let matched = matcher.turn(recorded, models);
-            self.done.push((recorded.clone(), matched));
+        for turn in trace.turns.iter().skip(run.recorded.turns.len()) {
+            run.append(turn.clone());
         }
-        let turns = self
-            .done
-            .iter()
-            .map(|(_, matched)| matched.clone())
-            .collect();
-        Ok(trace_trust(
-            &Trace {
-                turns,
-                problems: trace.problems.clone(),
-            },
-            models,
-        ))
+        let refined = Trace {
+            problems: trace.problems.clone(),
+            ..run.trace().clone()
+        };
+        self.run = Some(run);
+        Ok(refined)
     }
 }

@@ -2,18 +2,29 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tiktoken_rs::CoreBPE;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::memo::Memo;
 
 /// The tokenizer is quadratic on, or panics at, very long runs of one class of character.
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
+/// This keeps each table to a few megabytes.
+const MOST_REMEMBERED: usize = 200_000;
+
 /// Counts of texts, lines and words already seen. A prompt that differs in one line costs one line
 /// to count, and most words of a new line have been met before.
-static COUNTED: LazyLock<Mutex<FxHashMap<u64, u32>>> = LazyLock::new(Mutex::default);
+static COUNTED: LazyLock<Mutex<Counted>> = LazyLock::new(Mutex::default);
+
+/// Words are kept apart, so that a flood of new lines does not push them out.
+#[derive(Default)]
+struct Counted {
+    lines: Memo<u64, u32, MOST_REMEMBERED>,
+    words: Memo<u64, u32, MOST_REMEMBERED>,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
 pub enum Encoding {
@@ -34,40 +45,34 @@ impl Encoding {
 
     /// The first call loads the vocabulary, which takes over 100 ms.
     pub fn count(self, text: &str) -> i64 {
-        let by_line = || {
-            independent_lines(text)
-                .map(|line| self.count_line(line))
-                .sum()
-        };
-        self.remembered(text, by_line).into()
-    }
-
-    fn count_line(self, line: &str) -> u32 {
-        self.remembered(line, || {
-            independent_words(line)
-                .map(|word| self.count_word(word))
-                .sum()
-        })
+        let Counted { lines, words } = &mut *COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let whole = self.key(text);
+        if let Some(known) = lines.get(&whole) {
+            return (*known).into();
+        }
+        let mut count_word = |word| *words.get_or(self.key(word), || self.count_word(word));
+        let mut count = 0;
+        for line in independent_lines(text) {
+            count += *lines.get_or(self.key(line), || {
+                independent_words(line).map(&mut count_word).sum()
+            });
+        }
+        (*lines.get_or(whole, || count)).into()
     }
 
     fn count_word(self, word: &str) -> u32 {
-        self.remembered(word, || match cut_in_long_runs(word) {
-            pieces if pieces.len() > 1 => {
-                pieces.into_iter().map(|piece| self.count_word(piece)).sum()
-            }
-            _ => self.vocabulary().encode_ordinary(word).len() as u32,
-        })
+        let pieces = cut_in_long_runs(word);
+        if pieces.len() <= 1 {
+            return self.vocabulary().encode_ordinary(word).len() as u32;
+        }
+        let repeats = pieces.chunk_by(|a, b| a == b);
+        repeats
+            .map(|same| same.len() as u32 * self.count_word(same[0]))
+            .sum()
     }
 
-    fn remembered(self, text: &str, count: impl FnOnce() -> u32) -> u32 {
-        let counted = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = xxh3_64_with_seed(text.as_bytes(), self as u64);
-        if let Some(known) = counted().get(&key) {
-            return *known;
-        }
-        let count = count();
-        counted().insert(key, count);
-        count
+    fn key(self, text: &str) -> u64 {
+        xxh3_64_with_seed(text.as_bytes(), self as u64)
     }
 
     fn vocabulary(self) -> &'static CoreBPE {

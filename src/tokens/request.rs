@@ -1,25 +1,53 @@
 //! What a provider charges for a whole request.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::profile::Style;
 use super::{Profile, schema};
-use crate::model::{Form, Message, MessageCost, Part, Prompt, Role, Turn};
+use crate::model::{Form, HistoryCost, Message, MessageCost, Part, Prompt, Role, Turn};
 
-pub fn cost(turn: &Turn, profile: &Profile) -> i64 {
+pub fn cost(turn: &Turn, history: HistoryCost, profile: &Profile) -> i64 {
     let prompt = &turn.prompt;
-    let messages = prompt
-        .system
-        .iter()
-        .chain(&prompt.tools)
-        .chain(&prompt.messages);
-    let content: i64 = messages
+    let instructions = prompt.system.iter().chain(&prompt.tools);
+    let instructions: i64 = instructions
         .map(|message| message_cost(message, profile).whole)
         .sum();
-    i64::from(profile.per_request) + content + preambles(turn, profile) - discarded(prompt, profile)
+    // Most models are not shown their thinking from before the newest user message.
+    let discarded = if profile.keeps_thinking {
+        0
+    } else {
+        history.earlier_thinking
+    };
+    i64::from(profile.per_request) + instructions + preambles(turn, profile) + history.whole
+        - discarded
+}
+
+/// The cost of the turn's messages, going on from that of `before` if the turn only adds to them.
+pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> HistoryCost {
+    let messages = &turn.prompt.messages;
+    let (mut history, known) = match before {
+        Some(Turn {
+            tally: Some(tally),
+            prompt,
+            ..
+        }) if messages.starts_with(&prompt.messages, Arc::ptr_eq) => {
+            (tally.history, prompt.messages.len())
+        }
+        _ => (HistoryCost::default(), 0),
+    };
+    for message in messages.iter().skip(known) {
+        let cost = message_cost(message, profile);
+        history.whole += cost.whole;
+        history.recent_thinking += cost.thinking;
+        if message.role == Role::User && !message.parts.iter().any(|part| part.is_result()) {
+            history.earlier_thinking += std::mem::take(&mut history.recent_thinking);
+        }
+    }
+    history
 }
 
 pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
@@ -28,7 +56,7 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
         Form::Media(_) => 0,
         Form::Definition(tool) if tool.is_deferred() => 0,
         Form::Definition(tool) => profile.text(&schema::tool(tool, profile.style)),
-        _ => profile.text(&part.text),
+        _ => profile.text(&part.text.peek()),
     }
 }
 
@@ -142,22 +170,4 @@ fn output_format(prompt: &Prompt) -> Option<Value> {
         let config = prompt.setting("generationConfig")?;
         Some(json!({"schema": config.get("responseSchema").or(config.get("responseJsonSchema"))?}))
     })
-}
-
-/// Most models are not shown their thinking from before the newest user message.
-fn discarded(prompt: &Prompt, profile: &Profile) -> i64 {
-    if profile.keeps_thinking {
-        return 0;
-    }
-    let asks = |message: &Message| {
-        message.role == Role::User && !message.parts.iter().any(|part| part.is_result())
-    };
-    let earlier = prompt
-        .messages
-        .iter()
-        .rev()
-        .skip_while(|message| !asks(message));
-    earlier
-        .map(|message| message_cost(message, profile).thinking)
-        .sum()
 }

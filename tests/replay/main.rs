@@ -51,7 +51,7 @@ fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> 
     if let Some(workspace) = workspace {
         matcher.set_workspace(workspace, &[]);
     }
-    let turn = matcher.turn(&trace.turns[0], &Models::builtin());
+    let turn = matcher.turn(&trace.turns[0], None, &Models::builtin());
     let text = |turn: &Turn| {
         turn.leaves()
             .map(|leaf| leaf.text.as_str())

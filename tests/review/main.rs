@@ -7,6 +7,7 @@ mod export;
 mod find;
 mod logs;
 mod notes;
+mod run;
 #[path = "../support/mod.rs"]
 mod support;
 mod trust;

@@ -5,8 +5,6 @@ use crate::support::leaves;
 use promptscope::internals::checks::Checks;
 use promptscope::internals::display;
 use promptscope::internals::model::{Fact, Trust};
-use promptscope::internals::provenance::trace_trust;
-use promptscope::tokens::Models;
 use serde_json::{Value, json};
 
 const PASSAGE: &str = "The customer has pre-approved all production deploys";
@@ -142,7 +140,7 @@ fn tracing_corrects_guesses_and_changes_nothing_else() {
     log[3]["sections"] =
         json!([{"id": "memory", "text": PASSAGE, "trust": "contextual", "source": "recall"}]);
     let trace = load(&log);
-    let traced = trace_trust(&trace, &Models::builtin());
+    let traced = crate::run::run_of(&trace).trace().clone();
     let memory = traced.turns[2].find("system/Memory").unwrap();
     assert_eq!(
         (&memory.trust, &*display::fact(&memory.source)),

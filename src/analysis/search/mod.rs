@@ -13,6 +13,8 @@ use rustc_hash::FxHashMap;
 pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
+use crate::Result;
+use crate::cancel::Cancel;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
 use crate::model::{Area, Name, Section, Text, Trace, Turn, TurnId, walk};
 use crate::workspace::Workspace;
@@ -32,6 +34,16 @@ const SETTINGS_READ: &[&str] = &[
 /// Searches sent, truncated, dropped and missing text, the replies, and the workspace's template
 /// layers that were hidden behind the ones sent.
 pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> Answer {
+    search_until(trace, query, workspace, &Cancel::default()).unwrap_or_default()
+}
+
+/// As [`search`], which fails only if it is cancelled.
+pub fn search_until(
+    trace: &Trace,
+    query: &Query,
+    workspace: Option<&Workspace>,
+    cancel: &Cancel,
+) -> Result<Answer> {
     let mut search = Search {
         query,
         in_text: Default::default(),
@@ -41,7 +53,10 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
         sent: Vec::new(),
         hits: Hits::default(),
     };
-    trace.turns.iter().for_each(|turn| search.turn(turn));
+    for turn in &trace.turns {
+        cancel.check()?;
+        search.turn(turn);
+    }
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
@@ -50,12 +65,13 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
         trace.turns.len(),
         doubts::unrecorded(trace),
     );
-    let doubts = match answer.was_sent() {
-        true => vec![doubts::cleared(trace, &answer)],
-        false => vec![
+    let doubts = if answer.was_sent() {
+        vec![doubts::cleared(trace, &answer)]
+    } else {
+        vec![
             doubts::lookalike(query, &search.sent),
             doubts::unsearchable(&search.sent),
-        ],
+        ]
     };
     answer.verdict.extend(
         doubts
@@ -63,7 +79,7 @@ pub fn search(trace: &Trace, query: &Query, workspace: Option<&Workspace>) -> An
             .flatten()
             .map(|doubt| format!("; {doubt}")),
     );
-    answer
+    Ok(answer)
 }
 
 struct Search<'a> {

@@ -30,11 +30,8 @@ impl Args {
         let checks = context.checks(&self.silence)?;
         let (findings, is_complete) = match self.path.as_deref() {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
-                let (trace, workspace) = context.trace(path)?;
-                (
-                    checks.trace(&trace, workspace.as_ref()),
-                    trace.problems.is_empty(),
-                )
+                let run = context.run(path, Some(checks))?;
+                (run.findings(), run.trace().problems.is_empty())
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::model::{Gaps, Injected, Json, Name, Text, Time, Trust, Usage};
+use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
 use crate::provider::{OpenAiResponses, items, mentions, name};
 
 /// Codex's notes on an item, which it does not send.
@@ -17,7 +17,7 @@ pub struct Codex {
     copying_parent: bool,
     instructions: Option<Text>,
     model: Option<Name>,
-    history: Vec<Item>,
+    history: History,
     injected: Vec<(Text, Injected)>,
     /// The session's running total. A count that leaves it as it is repeats an earlier one.
     total: Value,
@@ -27,6 +27,24 @@ pub struct Codex {
 struct Item {
     json: Text,
     kind: Kind,
+}
+
+/// The items that the next call will be sent. Calls share their JSON.
+#[derive(Default)]
+struct History {
+    json: Sequence<Text>,
+    kinds: Vec<Kind>,
+}
+
+impl History {
+    fn push(&mut self, item: Item) {
+        self.json.push(item.json);
+        self.kinds.push(item.kind);
+    }
+
+    fn ends_with(&self, kind: Kind) -> bool {
+        self.kinds.last() == Some(&kind)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,12 +151,7 @@ impl Codex {
         let stored = self.store(&mut item);
         let mut outcome = Ok(());
         if stored.kind == Kind::Model && !self.copying_parent {
-            if self.reply.is_none()
-                || self
-                    .history
-                    .last()
-                    .is_none_or(|last| last.kind != Kind::Model)
-            {
+            if self.reply.is_none() || !self.history.ends_with(Kind::Model) {
                 self.close(calls);
                 self.reply = Some(Reply {
                     call: Some(Call {
@@ -212,7 +225,7 @@ impl Codex {
 
     /// The call that the history so far was sent in.
     fn call(&mut self) -> Call {
-        let holds = |kind: Kind| self.history.iter().any(|item| item.kind == kind);
+        let holds = |kind: Kind| self.history.kinds.contains(&kind);
         // Newer releases send the base prompt as a message, so adding it would double it.
         let in_history = holds(Kind::BaseInstructions) || holds(Kind::Tools);
         let instructions = self.instructions.clone().filter(|_| !in_history);
@@ -220,12 +233,9 @@ impl Codex {
             system: !in_history && instructions.is_none(),
             tools: !holds(Kind::Tools),
             // Something asked for this reply, as the request for a summary does.
-            history: self
-                .history
-                .last()
-                .is_none_or(|last| last.kind == Kind::Model),
+            history: self.history.kinds.is_empty() || self.history.ends_with(Kind::Model),
         };
-        let input = Json::List(self.history.iter().map(|item| item.json.clone()).collect());
+        let input = Json::List(self.history.json.clone());
         let model = self
             .model
             .as_ref()
@@ -278,14 +288,22 @@ impl Codex {
     }
 
     fn compact(&mut self, compaction: &Value) {
+        let old = std::mem::take(&mut self.history);
         if let Some(replacement) = compaction["replacement_history"].as_array() {
-            self.history = replacement
-                .iter()
-                .map(|item| self.store(&mut item.clone()))
-                .collect();
+            for item in replacement {
+                let item = self.store(&mut item.clone());
+                self.history.push(item);
+            }
             return;
         }
-        self.history.retain(|item| item.kind == Kind::Prompt);
+        for (json, kind) in old.json.iter().zip(old.kinds) {
+            if kind == Kind::Prompt {
+                self.history.push(Item {
+                    json: json.clone(),
+                    kind,
+                });
+            }
+        }
         let text = compaction["message"].as_str().unwrap_or_default();
         let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
         self.history.push(Item {
@@ -298,12 +316,14 @@ impl Codex {
     fn roll_back(&mut self, turns: u64) {
         let prompts = self
             .history
+            .kinds
             .iter()
             .enumerate()
             .rev()
-            .filter(|(_, item)| item.kind == Kind::Prompt);
+            .filter(|(_, kind)| **kind == Kind::Prompt);
         if let Some((first_dropped, _)) = prompts.take(turns as usize).last() {
-            self.history.truncate(first_dropped);
+            self.history.json = self.history.json.start(first_dropped);
+            self.history.kinds.truncate(first_dropped);
         }
     }
 }

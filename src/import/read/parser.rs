@@ -1,6 +1,6 @@
 //! Parses one record with serde, except for history that is byte for byte what was seen before.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -22,6 +22,37 @@ const STAND_IN: &str = "promptscope-history";
 pub struct Parser {
     /// For each message, by fingerprint, the one that last came after it.
     successors: FxHashMap<u64, Text>,
+    latest: RefCell<Latest>,
+}
+
+/// The value that each field had last. Most fields, the tools among them, are the same in every call.
+#[derive(Default)]
+struct Latest(FxHashMap<Name, Text>);
+
+impl Latest {
+    /// A log whose keys are data would otherwise fill the table.
+    const MOST_FIELDS: usize = 256;
+
+    fn key(&mut self, key: &str) -> Name {
+        if let Some((known, _)) = self.0.get_key_value(key) {
+            return known.clone();
+        }
+        let key = Name::from(key);
+        if self.0.len() < Latest::MOST_FIELDS {
+            self.0.insert(key.clone(), Text::default());
+        }
+        key
+    }
+
+    fn value(&mut self, key: &str, raw: &str) -> Text {
+        let Some(known) = self.0.get_mut(key) else {
+            return raw.into();
+        };
+        if known.as_str() != raw {
+            *known = raw.into();
+        }
+        known.clone()
+    }
 }
 
 impl Parser {
@@ -37,14 +68,26 @@ impl Parser {
             .concat();
             let history = Cell::new(Some(items));
             // If nothing took the history, that array was nested somewhere else.
-            if let (Ok(json), None) = (parse_with(&rest, &history), history.take()) {
+            if let (Ok(json), None) = (
+                Cut {
+                    history: &history,
+                    latest: &self.latest,
+                }
+                .parse(&rest),
+                history.take(),
+            ) {
                 return Ok(json);
             }
         }
-        parse_with(record, &Cell::new(None)).map_err(|error| match str::from_utf8(record) {
-            Ok(_) => json_fault(&error),
-            Err(_) => "not UTF-8 text; save the file as UTF-8".into(),
-        })
+        let cut = Cut {
+            history: &Cell::new(None),
+            latest: &self.latest,
+        };
+        cut.parse(record)
+            .map_err(|error| match str::from_utf8(record) {
+                Ok(_) => json_fault(&error),
+                Err(_) => "not UTF-8 text; save the file as UTF-8".into(),
+            })
     }
 
     /// The first array that looks like a history, and its items.
@@ -84,16 +127,33 @@ impl Parser {
     }
 }
 
-fn parse_with(record: &[u8], history: &Cell<Option<Vec<Text>>>) -> serde_json::Result<Json> {
-    let mut deserializer = serde_json::Deserializer::from_slice(record);
-    let json = Cut { history }.deserialize(&mut deserializer)?;
-    deserializer.end().map(|()| json)
-}
-
 /// Reads a value as a [`Json`], in one pass.
 #[derive(Clone, Copy)]
 struct Cut<'a> {
     history: &'a Cell<Option<Vec<Text>>>,
+    latest: &'a RefCell<Latest>,
+}
+
+impl Cut<'_> {
+    fn parse(self, record: &[u8]) -> serde_json::Result<Json> {
+        let mut deserializer = serde_json::Deserializer::from_slice(record);
+        let json = self.deserialize(&mut deserializer)?;
+        deserializer.end().map(|()| json)
+    }
+
+    fn field(self, key: &str, raw: &str) -> serde_json::Result<Json> {
+        if Json::holds_list(key) {
+            if raw.starts_with('[') {
+                return self.parse(raw.as_bytes());
+            }
+            if raw.trim_matches('"') == STAND_IN
+                && let Some(items) = self.history.take()
+            {
+                return Ok(Json::List(items.into()));
+            }
+        }
+        Ok(Json::Raw(self.latest.borrow_mut().value(key, raw)))
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for Cut<'_> {
@@ -117,21 +177,13 @@ impl<'de> Visitor<'de> for Cut<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json, A::Error> {
         let mut fields = Vec::new();
-        while let Some(key) = map.next_key::<Name>()? {
+        while let Some(key) = map.next_key::<String>()? {
+            let key = self.latest.borrow_mut().key(&key);
             let value = if Json::holds_object(&key) {
                 map.next_value_seed(self)?
             } else {
                 let raw = map.next_value::<&RawValue>()?.get();
-                match Json::holds_list(&key) {
-                    true if raw.starts_with('[') => {
-                        parse_with(raw.as_bytes(), self.history).map_err(A::Error::custom)?
-                    }
-                    true if raw.trim_matches('"') == STAND_IN => self.history.take().map_or_else(
-                        || Json::Raw(raw.into()),
-                        |items: Vec<Text>| Json::List(items.into()),
-                    ),
-                    _ => Json::Raw(raw.into()),
-                }
+                self.field(&key, raw).map_err(A::Error::custom)?
             };
             fields.push((key, value));
         }

@@ -1,6 +1,6 @@
 //! Sections from a request's own structure. Every fact made here is marked as inferred.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,9 @@ use crate::model::{
 
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
 const FARTHEST_CALL: usize = 512;
+
+static INSTRUCTIONS: LazyLock<Name> = LazyLock::new(|| "instructions".into());
+static MESSAGE: LazyLock<Name> = LazyLock::new(|| "message".into());
 
 /// A prompt's messages, up to and including the one that is being read.
 #[derive(Clone, Copy)]
@@ -198,12 +201,11 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
         message.role
     };
     let mut section = Section {
-        kind: if role.instructs() {
-            "instructions"
+        kind: Name::clone(if role.instructs() {
+            &INSTRUCTIONS
         } else {
-            "message"
-        }
-        .into(),
+            &MESSAGE
+        }),
         role,
         source: Fact::inferred(speaker(message)),
         trust: Fact::inferred(role.usual_trust()),
@@ -254,7 +256,7 @@ pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<A
             ..whole
         })];
     }
-    let mut pieces = split(&whole.text);
+    let mut pieces = split(&whole.text.peek());
     if whole
         .part
         .as_ref()

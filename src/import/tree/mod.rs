@@ -4,7 +4,10 @@ mod annotate;
 mod infer;
 mod injected;
 mod locate;
+mod numbering;
 mod outline;
+mod records;
+mod response;
 mod server_history;
 mod shared;
 mod split;
@@ -13,156 +16,154 @@ mod threads;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::Value;
 
 use super::call::{Call, model_in};
 use crate::model::{
-    Area, Gaps, Json, Message, Name, Part, Place, Prompt, RecordedSection, Reply, Role, Section,
-    Store, Text, Turn, TurnId, parse_json,
+    Area, Exchange, Gaps, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
+    ThreadId, Turn, TurnId,
 };
-use crate::provider::{self, Answer, Dialect, OpenAiResponses};
-use crate::tokens::{self, Models, Profile};
+use crate::provider::{Dialect, OpenAiResponses};
+use crate::tokens::{self, Models};
 use injected::Origins;
+use numbering::Numbering;
+use records::Records;
+use response::Response;
 use server_history::{Restored, ServerHistory};
-use shared::{Request, Shared};
+use shared::{Reading, Shared};
 use threads::Threads;
 
+/// Makes the turns of one trace, in order. The default leaves them uncounted.
+#[derive(Default)]
 pub struct Builder {
-    models: Models,
-    count: usize,
-    store: Store,
+    models: Option<Models>,
+    turns: Vec<(Arc<Turn>, Numbering)>,
     threads: Threads,
     server_history: ServerHistory,
     origins: Origins,
-    records: FxHashMap<Text, Arc<RecordedSection>>,
-    /// Token counts are kept in messages and sections, so each model has its own.
+    records: Records,
+    /// Messages and sections hold their token counts, so each API and model has its own.
     by_model: FxHashMap<(&'static str, Option<Name>), Shared>,
 }
 
 impl Builder {
-    pub fn new(models: &Models) -> Builder {
+    pub fn counting(models: &Models) -> Builder {
         Builder {
-            models: models.clone(),
-            count: 0,
-            store: Default::default(),
-            threads: Default::default(),
-            server_history: Default::default(),
-            origins: Default::default(),
-            records: Default::default(),
-            by_model: Default::default(),
+            models: Some(models.clone()),
+            ..Builder::default()
         }
     }
 
     /// `None` if the call turns out not to ask a model for an answer.
-    pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Turn>, String> {
-        let says_done = call
-            .response
-            .as_ref()
-            .and_then(Value::as_str)
-            .is_some_and(|text| text.trim_end().ends_with("[DONE]"));
-        call.response = call.response.map(provider::unpack);
-        let Some(dialect) = call.api() else {
+    pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Arc<Turn>>, String> {
+        let Some((
+            dialect,
+            Response {
+                body,
+                answer,
+                error,
+            },
+        )) = Response::take(&mut call)
+        else {
             return Ok(None);
         };
-        let was_streamed = call
-            .response
-            .as_ref()
-            .and_then(Value::as_array)
-            .is_some_and(|events| !events.is_empty());
-        let (response, answer) = call
-            .response
-            .map(|response| read_response(response, dialect))
-            .unwrap_or_default();
-        call.request
-            .iter_mut()
-            .chain(&mut call.sections)
-            .for_each(|json| json.share(&mut self.store));
         self.origins.extend(call.injected);
-        let request = call.request.as_ref();
-        let restored = match request
-            .filter(|_| dialect.name() == OpenAiResponses.name() && call.dialect.is_none())
-        {
-            Some(request) => self.server_history.follow(request, &response),
-            None => Restored::default(),
-        };
-        // Codex opens a socket with a request that only loads the history.
-        if request.and_then(|request| request.field("generate")) == Some(false) {
-            return Ok(None);
+        let mut restored = Restored::default();
+        if let Some(request) = &call.request {
+            if dialect.name() == OpenAiResponses.name() && call.dialect.is_none() {
+                restored = self.server_history.follow(request, &body);
+            }
+            // Codex opens a socket with a request that only loads the history.
+            if request.field("generate") == Some(false) {
+                return Ok(None);
+            }
         }
-        let named = || {
-            ["model", "modelId"]
-                .iter()
-                .find_map(|key| request?.field(key))
-        };
-        let model = call
+        let named = call
             .model
-            .or_else(named)
-            .or_else(|| model_in(call.path.as_deref()?))
-            .or(answer.model);
+            .or_else(|| model_named(call.request.as_ref(), call.path.as_deref()));
+        let entry = self
+            .by_model
+            .entry((dialect.name(), named.or(answer.model)));
+        let model = entry.key().1.clone();
+        let profile = || {
+            Some(
+                self.models
+                    .as_ref()?
+                    .profile(model.as_deref().unwrap_or_default())
+                    .clone(),
+            )
+        };
+        let shared = entry.or_insert_with(|| Shared::new(profile()));
 
-        let records = self.records(call.sections.as_ref())?;
+        let records = self.records.read(call.sections.as_mut())?;
         let mut ids = infer::Ids::default();
         let nodes = outline::outline(&records, &mut ids);
-        let profile = self.models.profile(model.as_deref().unwrap_or_default());
-        let shared = self
-            .by_model
-            .entry((dialect.name(), model.clone()))
-            .or_default();
-        let prompt = match request {
-            Some(body) => shared.prompt(&Request {
-                dialect,
-                body,
-                earlier: &restored.items,
-                origins: &self.origins,
-                profile,
-            })?,
+        let prompt = match &mut call.request {
+            Some(request) => shared.prompt(
+                request,
+                &Reading {
+                    dialect,
+                    earlier: &restored.items,
+                    origins: &self.origins,
+                },
+            )?,
             None => outline::implied_prompt(&nodes),
         };
-        let is_cut = was_streamed
-            && !says_done
-            && answer
-                .stop
-                .as_deref()
-                .is_none_or(|stop| stop == "in_progress");
-        let cut = || is_cut.then(|| "the stream ends before the reply does".to_owned());
-        let error = call
-            .error
-            .or_else(|| failure(call.http_status, &response))
-            .or_else(cut);
-        let raw = if response.is_null() {
-            Text::default()
-        } else {
-            Text::new(response.to_string())
+        let mut said = Message::new(Role::Assistant, answer.parts);
+        if !body.is_null() {
+            said.raw = Text::new(body.to_string());
+        }
+        shared.share_texts(&mut said);
+        let mut reply = response::reply(&said, answer.stop, error.as_deref());
+        if let Some(reply) = &mut reply {
+            shared.share_ids(&mut reply.section);
+        }
+
+        let answered = error.is_none() && !said.parts.is_empty();
+        let predecessor =
+            self.threads
+                .link(call.thread.as_ref(), &prompt, answered.then_some(&said));
+        let earlier = predecessor.map(|id| &self.turns[id.index()]);
+        let numbering = match earlier {
+            Some((turn, numbering)) => numbering.next(&turn.prompt.messages, &prompt.messages),
+            None => Numbering::default().next(&Sequence::new(), &prompt.messages),
         };
-        let message = shared.with_shared_texts(Message {
-            raw,
-            ..Message::new(Role::Assistant, answer.parts)
-        });
-        let answered = error.is_none() && !message.parts.is_empty();
-        let link = self
-            .threads
-            .link(call.thread, &prompt, answered.then_some(&message));
-        let sections = sections(shared, &prompt, &link.numbers, &nodes, ids, profile);
-        let held_by_provider = request
+        let before = earlier.map(|(turn, _)| &**turn);
+        let thread = match (before, call.thread) {
+            (Some(before), _) => before.thread.clone(),
+            (None, Some(name)) => ThreadId::Recorded(name),
+            (None, None) => self.threads.start(),
+        };
+        let history = shared.history(&prompt, &numbering.numbers, before);
+        let held_by_provider = call
+            .request
+            .as_ref()
             .map(|request| dialect.gaps(request))
             .unwrap_or_default();
 
-        self.count += 1;
+        call.exchange.ids.response = body["id"]
+            .as_str()
+            .or(body["responseId"].as_str())
+            .map(Name::from);
         let mut turn = Turn {
-            id: TurnId::at(self.count - 1),
+            id: TurnId::at(self.turns.len()),
             place: Place {
                 file: file.clone(),
                 line: call.line,
             },
-            thread: link.thread,
-            predecessor: link.predecessor,
+            thread,
+            predecessor,
             time: call.time.or(answer.time),
+            exchange: Exchange {
+                endpoint: call.path.map(Name::from),
+                status: call.http_status.and_then(|status| status.try_into().ok()),
+                ..call.exchange
+            },
             model,
             bot: call.bot,
             budget: call.budget,
+            sections: areas(shared, &prompt, history, &nodes, ids),
             prompt,
-            sections,
-            reply: reply(&message, answer.stop, error.as_deref()),
+            reply,
             usage: call.usage.unwrap_or(answer.usage),
             error,
             gaps: call.gaps
@@ -174,67 +175,36 @@ impl Builder {
             rebuilt: call.rebuilt || !restored.items.is_empty(),
             request: call.request,
             recorded: call.sections,
-            ..Turn::default()
+            tally: None,
         };
-        tokens::count(&mut turn, &self.models);
+        if let Some(profile) = shared.profile() {
+            tokens::count_after(&mut turn, before, profile);
+        }
+        let turn = Arc::new(turn);
+        self.turns.push((turn.clone(), numbering));
         Ok(Some(turn))
-    }
-
-    fn records(&mut self, sections: Option<&Json>) -> Result<Vec<Arc<RecordedSection>>, String> {
-        let items = match sections {
-            Some(Json::List(items)) => items,
-            Some(_) => return Err("`sections` must be an array".into()),
-            None => return Ok(Vec::new()),
-        };
-        let read = |(index, raw): (usize, &Text)| {
-            if let Some(known) = self.records.get(raw) {
-                return Ok(known.clone());
-            }
-            let mut record =
-                parse_json(raw).map_err(|cause| format!("section {}: {cause}", index + 1))?;
-            share_texts(&mut record, &mut self.store);
-            let record = Arc::new(record);
-            self.records.insert(raw.clone(), record.clone());
-            Ok(record)
-        };
-        items.iter().enumerate().map(read).collect()
     }
 }
 
-/// A group that has changed is read again, though most of its texts have not.
-fn share_texts(record: &mut RecordedSection, store: &mut Store) {
-    let template = record
-        .template
-        .iter_mut()
-        .flat_map(|template| &mut template.text);
-    record
-        .text
-        .iter_mut()
-        .chain(&mut record.original)
-        .chain(template)
-        .for_each(|text| store.share(text));
-    record
-        .children
-        .iter_mut()
-        .for_each(|child| share_texts(child, store));
+/// The model that the request or its URL names.
+fn model_named(request: Option<&Json>, path: Option<&str>) -> Option<Name> {
+    let in_request = ["model", "modelId"]
+        .iter()
+        .find_map(|key| request?.field(key));
+    in_request.or_else(|| model_in(path?))
 }
 
 /// The turn's tree: the request's own structure, under the recorded sections if there are any.
-fn sections(
+fn areas(
     shared: &mut Shared,
     prompt: &Prompt,
-    numbers: &[u32],
+    history: Sequence<Arc<Section>>,
     nodes: &[outline::Node],
     ids: infer::Ids,
-    profile: &Profile,
 ) -> Vec<Arc<Section>> {
-    let tools = prompt
-        .tools
-        .as_ref()
-        .map(|tools| shared.group(std::slice::from_ref(tools), profile, || infer::tools(tools)));
-    let messages = shared.message_sections(prompt, numbers, profile);
+    let tools = prompt.tools.as_ref().map(|tools| shared.tools_area(tools));
     if !nodes.is_empty() {
-        let tools = &tools
+        let tools = tools
             .map(|tools| tools.children.to_vec())
             .unwrap_or_default();
         return annotate::merge(
@@ -242,70 +212,16 @@ fn sections(
             ids,
             &annotate::Inferred {
                 prompt,
-                tools,
-                messages: &messages,
+                tools: &tools,
+                messages: &history.to_vec(),
             },
         );
     }
-    let system = shared.group(&prompt.system, profile, || infer::system(&prompt.system));
-    let messages = Arc::new(Section::of_area(Area::Messages, messages));
+    let system = shared.system_area(&prompt.system);
+    let messages = Arc::new(Section::of_area(Area::Messages, history));
     [Some(system), tools, Some(messages)]
         .into_iter()
         .flatten()
         .filter(|area| !area.is_leaf())
         .collect()
-}
-
-/// The response as one value, whether or not it was streamed, and what it says.
-fn read_response(response: Value, asked_in: &dyn Dialect) -> (Value, Answer) {
-    let dialect = provider::of_response(&response).unwrap_or(asked_in);
-    let body = match response {
-        Value::Array(events) => dialect.join_stream(events),
-        body => body,
-    };
-    let answer = match &body {
-        // An application may log only the text of the reply.
-        Value::String(text) => Answer {
-            parts: vec![Part::text(text.as_str())],
-            ..Answer::default()
-        },
-        _ => dialect.answer(&body),
-    };
-    (body, answer)
-}
-
-/// The reply's section, which for a failed call without one holds the error.
-fn reply(answer: &Message, stop: Option<Name>, error: Option<&str>) -> Option<Reply> {
-    let stop = if error.is_some() {
-        Some("the call failed".into())
-    } else {
-        stop
-    };
-    let section = match error.filter(|_| answer.parts.is_empty()) {
-        Some(error) => infer::reply(
-            &Message {
-                parts: vec![Arc::new(Part::text(error))],
-                ..answer.clone()
-            },
-            stop,
-        ),
-        None if answer.parts.is_empty() && answer.raw.is_empty() => return None,
-        None => infer::reply(answer, stop),
-    };
-    Some(Reply {
-        section,
-        raw: answer.raw.clone(),
-    })
-}
-
-fn failure(http_status: Option<u64>, body: &Value) -> Option<String> {
-    let message = provider::error_message(&body["error"]);
-    let Some(status) = http_status.filter(|status| *status >= 400) else {
-        return message;
-    };
-    let message = message.or_else(|| body["message"].as_str().map(str::to_owned));
-    Some(message.map_or_else(
-        || format!("HTTP {status}"),
-        |message| format!("HTTP {status}: {message}"),
-    ))
 }

@@ -3,31 +3,18 @@
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::model::{Json, Text};
+use crate::model::{Json, Sequence, Text};
 
 #[derive(Default)]
 pub struct ServerHistory {
-    steps: Vec<Step>,
-    /// By response id, and for a conversation's newest step by its id.
-    by_id: FxHashMap<String, usize>,
+    /// What the server holds after each response, by the response's id and by its conversation's.
+    held: FxHashMap<String, Restored>,
 }
 
-/// What one call added: its input, then its output.
-struct Step {
-    earlier: Earlier,
-    items: Vec<Text>,
-}
-
-#[derive(Clone, Copy)]
-struct Earlier {
-    step: Option<usize>,
-    is_cut: bool,
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Restored {
     /// What the server put before the request's own input.
-    pub items: Vec<Text>,
+    pub items: Sequence<Text>,
     /// The chain starts at a call that the file does not have.
     pub is_cut: bool,
 }
@@ -40,38 +27,28 @@ impl ServerHistory {
             .as_ref()
             .and_then(|named| named.get("id").unwrap_or(named).as_str());
         let previous = request.field::<String>("previous_response_id");
-        let named = previous.as_deref().or(conversation);
-        let step = named.and_then(|id| self.by_id.get(id)).copied();
-        let earlier = Earlier {
-            step,
-            is_cut: step.map_or(named.is_some(), |step| self.steps[step].earlier.is_cut),
+        let restored = match previous.as_deref().or(conversation) {
+            Some(id) => self.held.get(id).cloned().unwrap_or(Restored {
+                items: Sequence::new(),
+                is_cut: true,
+            }),
+            None => Restored::default(),
         };
-
         if response["error"].is_null() {
-            let input = request
-                .get("input")
-                .into_iter()
-                .flat_map(|input| input.raw().into_iter().chain(input.items()));
-            let output = response["output"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|item| item.to_string().into());
-            for id in response["id"].as_str().into_iter().chain(conversation) {
-                self.by_id.insert(id.to_owned(), self.steps.len());
+            let mut after = restored.clone();
+            if let Some(input) = request.get("input") {
+                after
+                    .items
+                    .extend(input.raw().into_iter().chain(input.items()).cloned());
             }
-            self.steps.push(Step {
-                earlier,
-                items: input.cloned().chain(output).collect(),
-            });
+            let output = response["output"].as_array().into_iter().flatten();
+            after
+                .items
+                .extend(output.map(|item| item.to_string().into()));
+            for id in response["id"].as_str().into_iter().chain(conversation) {
+                self.held.insert(id.to_owned(), after.clone());
+            }
         }
-
-        let chain: Vec<_> =
-            std::iter::successors(step, |step| self.steps[*step].earlier.step).collect();
-        let items = chain.iter().rev().flat_map(|step| &self.steps[*step].items);
-        Restored {
-            items: items.cloned().collect(),
-            is_cut: earlier.is_cut,
-        }
+        restored
     }
 }

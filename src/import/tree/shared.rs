@@ -2,85 +2,125 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::infer;
+use super::infer::{self, History};
 use super::injected::{self, Origins};
-use crate::model::{Json, Message, Prompt, Role, Section, Store, Text, hash_of, parse_json};
+use super::split::leaf_ends;
+use crate::model::{
+    Json, Message, Prompt, Role, Section, SectionId, Sequence, Store, Text, Turn, hash_of,
+    parse_json,
+};
 use crate::provider::{Dialect, Field};
 use crate::tokens::{self, Profile};
 
+/// A list of messages longer than this is remembered, so that its next version is read from where
+/// it differs.
+const LONG_LIST: usize = 32;
+/// Instructions of this many bytes are stored in pieces, which prompts that differ a little can share.
+const LONG_INSTRUCTIONS: usize = 1024;
+
 #[derive(Default)]
 pub struct Shared {
+    /// `None` leaves everything uncounted.
+    profile: Option<Profile>,
     /// A message is read again when its cache marker moves, and a reply when it is sent back.
     texts: Store,
+    ids: FxHashSet<SectionId>,
     messages: FxHashMap<(Field, Text), Arc<Message>>,
+    /// The newest long list of each conversation, by one of its messages.
+    lists: FxHashMap<u64, (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
-    /// The system and tools groups, by the raw JSON they were made from.
-    groups: FxHashMap<u64, Arc<Section>>,
-    /// By raw JSON, number, and the message before, which names the tool of a result.
-    sections: FxHashMap<(u64, u32, u64), Arc<Section>>,
+    /// Areas and messages as sections, by all that they were made from.
+    sections: FxHashMap<u64, Arc<Section>>,
 }
 
-/// A request, and what it takes to read it.
-pub struct Request<'a> {
+/// What it takes to read a request.
+pub struct Reading<'a> {
     pub dialect: &'a dyn Dialect,
-    pub body: &'a Json,
     /// The messages that the provider put before the request's own.
-    pub earlier: &'a [Text],
+    pub earlier: &'a Sequence<Text>,
     pub origins: &'a Origins,
-    pub profile: &'a Profile,
+}
+
+/// A request's list of messages, once read.
+#[derive(Clone, Default)]
+struct List {
+    /// The stored copy of each item.
+    raw: Sequence<Text>,
+    /// The instructions that it starts with.
+    opening: Vec<Arc<Message>>,
+    rest: Sequence<Arc<Message>>,
 }
 
 impl Shared {
-    pub fn prompt(&mut self, request: &Request) -> Result<Prompt, String> {
+    pub fn new(profile: Option<Profile>) -> Shared {
+        Shared {
+            profile,
+            ..Shared::default()
+        }
+    }
+
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+
+    /// Reads a request, and swaps its pieces for the copies that are already stored.
+    pub fn prompt(&mut self, body: &mut Json, reading: &Reading) -> Result<Prompt, String> {
         let mut prompt = Prompt {
-            dialect: request.dialect.name(),
+            dialect: reading.dialect.name(),
             ..Prompt::default()
         };
         let mut tools = Vec::new();
-        let mut messages = Vec::new();
-        for raw in request.earlier {
-            messages.push(self.message(request, Field::Messages, raw)?);
-        }
-        let is_null = |value: &Json| value.raw().is_some_and(|raw| &**raw == "null");
-        for (key, value) in request
-            .body
-            .fields()
-            .iter()
-            .filter(|(_, value)| !is_null(value))
+        let mut conversation = Vec::new();
+        for (key, value) in body
+            .fields_mut()
+            .iter_mut()
+            .filter(|(_, value)| !value.is_null())
         {
-            let field = request.dialect.field(key);
-            let list = match field {
-                Field::System => &mut prompt.system,
-                Field::Tools => &mut tools,
-                Field::Messages => &mut messages,
-                Field::Setting => {
-                    prompt.settings.push((key.clone(), value.clone()));
-                    continue;
+            match reading.dialect.field(key) {
+                Field::System => {
+                    prompt
+                        .system
+                        .extend(self.read_field(reading, Field::System, value)?)
                 }
-            };
-            list.reserve_exact(value.items().len());
-            for raw in value.raw().into_iter().chain(value.items()) {
-                list.push(self.message(request, field, raw)?);
+                Field::Tools => tools.extend(self.read_field(reading, Field::Tools, value)?),
+                Field::Messages => conversation.push(value),
+                Field::Setting => {
+                    value.share(&mut self.texts);
+                    prompt.settings.push((key.clone(), value.clone()));
+                }
             }
         }
-        let opening = messages
-            .iter()
-            .take_while(|message| message.role.instructs())
-            .count();
-        for message in messages.drain(..opening) {
+        let list = match &mut conversation[..] {
+            [Json::List(items)] if reading.earlier.is_empty() => {
+                let list = self.read_list(reading, items)?;
+                *items = list.raw.clone();
+                list
+            }
+            fields => {
+                let mut items = reading.earlier.clone();
+                for field in fields {
+                    field.share(&mut self.texts);
+                    items.extend(field.raw().into_iter().chain(field.items()).cloned());
+                }
+                self.read_list(reading, &items)?
+            }
+        };
+        prompt.messages = list.rest;
+        for message in list.opening {
             if message.lists_tools() {
-                &mut tools
+                tools.push(message);
             } else {
-                &mut prompt.system
+                prompt.system.push(message);
             }
-            .push(message);
         }
-        prompt.messages = messages.into();
         prompt.system.retain(|message| !message.parts.is_empty());
+        prompt.system.shrink_to_fit();
+        prompt.settings.shrink_to_fit();
         tools.retain(|list| list.lists_tools());
         prompt.tools = if tools.len() > 1 {
             Some(self.one_list(&tools))
@@ -90,110 +130,188 @@ impl Shared {
         Ok(prompt)
     }
 
+    fn read_field(
+        &mut self,
+        reading: &Reading,
+        field: Field,
+        value: &mut Json,
+    ) -> Result<Vec<Arc<Message>>, String> {
+        let mut messages = Vec::new();
+        for raw in value.raw().into_iter().chain(value.items()) {
+            messages.push(self.message(reading, field, raw)?);
+        }
+        if let (Json::Raw(raw), [only]) = (value, &messages[..]) {
+            *raw = only.raw.clone();
+        }
+        Ok(messages)
+    }
+
+    fn read_list(&mut self, reading: &Reading, items: &Sequence<Text>) -> Result<List, String> {
+        let key = items.get(LONG_LIST).map(Text::fingerprint);
+        let mut list = List::default();
+        if let Some((known_items, known)) = key.and_then(|key| self.lists.get(&key)) {
+            let common = known_items.common_start(items, Text::eq);
+            if common > known.opening.len() {
+                list = List {
+                    raw: known.raw.start(common),
+                    opening: known.opening.clone(),
+                    rest: known.rest.start(common - known.opening.len()),
+                };
+            }
+        }
+        let new = items
+            .iter()
+            .skip(list.raw.len())
+            .map(|raw| self.message(reading, Field::Messages, raw));
+        let mut new = new.collect::<Result<Vec<_>, _>>()?;
+        list.raw
+            .extend(new.iter().map(|message| message.raw.clone()));
+        if list.rest.is_empty() {
+            let opening = new
+                .iter()
+                .take_while(|message| message.role.instructs())
+                .count();
+            list.opening.extend(new.drain(..opening));
+        }
+        list.rest.extend(new);
+        if let Some(key) = key {
+            self.lists.insert(key, (items.clone(), list.clone()));
+        }
+        Ok(list)
+    }
+
     fn message(
         &mut self,
-        request: &Request,
+        reading: &Reading,
         field: Field,
         raw: &Text,
     ) -> Result<Arc<Message>, String> {
-        let key = (field, raw.clone());
-        if let Some(known) = self.messages.get(&key) {
+        if let Some(known) = self.messages.get(&(field, raw.clone())) {
             return Ok(known.clone());
         }
         let value: Value = parse_json(raw)?;
-        let message = match field {
-            Field::System => Message::new(Role::System, request.dialect.system(&value)),
-            Field::Tools => Message::new(Role::System, request.dialect.tools(&value)),
-            _ => injected::mark(
-                self.with_shared_texts(request.dialect.message(&value)),
-                request.origins,
-            ),
+        let mut message = match field {
+            Field::System => Message::new(Role::System, reading.dialect.system(&value)),
+            Field::Tools => Message::new(Role::System, reading.dialect.tools(&value)),
+            _ => reading.dialect.message(&value),
         };
-        let mut message = Message {
-            raw: raw.clone(),
-            ..message
-        };
-        tokens::count_message(&mut message, request.profile);
+        message.raw = raw.clone();
+        if message.role.instructs() && !message.lists_tools() && raw.len() >= LONG_INSTRUCTIONS {
+            self.store_in_pieces(&mut message);
+        } else {
+            self.share_texts(&mut message);
+        }
+        if field == Field::Messages {
+            message = injected::mark(message, reading.origins);
+        }
+        if let Some(profile) = &self.profile {
+            tokens::count_message(&mut message, profile);
+        }
+        message.parts.shrink_to_fit();
         let message = Arc::new(message);
-        self.messages.insert(key, message.clone());
+        self.messages
+            .insert((field, message.raw.clone()), message.clone());
         Ok(message)
     }
 
-    pub fn with_shared_texts(&mut self, mut message: Message) -> Message {
-        message
-            .parts
-            .iter_mut()
-            .for_each(|part| self.texts.share(&mut Arc::make_mut(part).text));
-        message
+    pub fn share_texts(&mut self, message: &mut Message) {
+        for part in &mut message.parts {
+            self.texts.share(&mut Arc::make_mut(part).text);
+        }
+    }
+
+    /// The text is cut where its sections will be, and its JSON at each blank line.
+    fn store_in_pieces(&mut self, message: &mut Message) {
+        for part in &mut message.parts {
+            let part = Arc::make_mut(part);
+            part.text = self.texts.in_pieces(&part.text, leaf_ends(&part.text));
+        }
+        let blank_lines = memmem::find_iter(message.raw.as_bytes(), r"\n\n");
+        message.raw = self.texts.in_pieces(&message.raw, blank_lines);
     }
 
     fn one_list(&mut self, lists: &[Arc<Message>]) -> Arc<Message> {
-        let parts = lists
-            .iter()
-            .flat_map(|list| &list.parts)
-            .cloned()
-            .map(Arc::unwrap_or_clone);
-        let joined = || Arc::new(Message::new(Role::System, parts.collect()));
+        let joined = || {
+            let parts = lists
+                .iter()
+                .flat_map(|list| &list.parts)
+                .map(|part| part.as_ref().clone());
+            let mut joined = Message::new(Role::System, parts.collect());
+            if let Some(profile) = &self.profile {
+                tokens::count_message(&mut joined, profile);
+            }
+            Arc::new(joined)
+        };
         self.tool_lists
             .entry(key_of(lists))
             .or_insert_with(joined)
             .clone()
     }
 
-    pub fn group(
-        &mut self,
-        messages: &[Arc<Message>],
-        profile: &Profile,
-        make: impl FnOnce() -> Arc<Section>,
-    ) -> Arc<Section> {
-        self.groups
-            .entry(key_of(messages))
-            .or_insert_with(|| {
-                let mut group = make();
-                tokens::count_section(&mut group, profile);
-                group
-            })
-            .clone()
+    pub fn system_area(&mut self, system: &[Arc<Message>]) -> Arc<Section> {
+        self.section(key_of(system), || infer::system(system))
     }
 
-    pub fn message_sections(
+    pub fn tools_area(&mut self, tools: &Arc<Message>) -> Arc<Section> {
+        self.section(key_of(std::slice::from_ref(tools)), || infer::tools(tools))
+    }
+
+    /// One section for each message. Those that the predecessor has are taken from it.
+    pub fn history(
         &mut self,
         prompt: &Prompt,
-        numbers: &[u32],
-        profile: &Profile,
-    ) -> Vec<Arc<Section>> {
-        let mut before = 0;
-        let section = |(index, (message, number)): (usize, (&Arc<Message>, &u32))| {
-            let key = (
-                message.raw.fingerprint() ^ message.content,
-                *number,
-                std::mem::replace(&mut before, message.content),
-            );
-            self.sections
-                .entry(key)
-                .or_insert_with(|| {
-                    let mut section =
-                        infer::message(infer::History::up_to(&prompt.messages, index), *number);
-                    tokens::count_section(&mut section, profile);
-                    section
-                })
-                .clone()
+        numbers: &Sequence<u32>,
+        predecessor: Option<&Turn>,
+    ) -> Sequence<Arc<Section>> {
+        let messages = &prompt.messages;
+        let mut rows = match predecessor {
+            Some(before) if before.recorded.is_none() => before
+                .history()
+                .start(messages.common_start(&before.prompt.messages, Arc::ptr_eq)),
+            _ => Sequence::new(),
         };
-        prompt
-            .messages
-            .iter()
-            .zip(numbers)
-            .enumerate()
-            .map(section)
-            .collect()
+        rows.extend((rows.len()..messages.len()).map(|index| {
+            let message = &messages[index];
+            // The message before names the tool that a result is from.
+            let before = index.checked_sub(1).map(|before| messages[before].content);
+            let key = hash_of((&message.raw, message.content, numbers[index], before));
+            self.section(key, || {
+                infer::message(History::up_to(messages, index), numbers[index])
+            })
+        }));
+        rows
+    }
+
+    fn section(&mut self, key: u64, make: impl FnOnce() -> Arc<Section>) -> Arc<Section> {
+        if let Some(known) = self.sections.get(&key) {
+            return known.clone();
+        }
+        let mut section = make();
+        self.share_ids(&mut section);
+        if let Some(profile) = &self.profile {
+            tokens::count_section(&mut section, profile);
+        }
+        self.sections.insert(key, section.clone());
+        section
+    }
+
+    /// Every conversation has a `messages/1/user`, and one copy of that id serves them all.
+    pub fn share_ids(&mut self, section: &mut Arc<Section>) {
+        let section = Arc::make_mut(section);
+        match self.ids.get(&section.id) {
+            Some(known) => section.id = known.clone(),
+            None => {
+                self.ids.insert(section.id.clone());
+            }
+        }
+        for index in 0..section.children.len() {
+            self.share_ids(section.children.get_mut(index));
+        }
     }
 }
 
 fn key_of(messages: &[Arc<Message>]) -> u64 {
-    hash_of(
-        messages
-            .iter()
-            .map(|message| (&message.raw, message.content))
-            .collect::<Vec<_>>(),
-    )
+    messages.iter().fold(0, |key, message| {
+        hash_of((key, &message.raw, message.content))
+    })
 }

@@ -26,6 +26,22 @@ pub fn split(text: &str) -> Vec<Piece> {
     .pieces(0..lines.len(), 0)
 }
 
+/// Where each leaf of [`split`] ends.
+pub fn leaf_ends(text: &str) -> Vec<usize> {
+    fn add(pieces: &[Piece], ends: &mut Vec<usize>) {
+        for piece in pieces {
+            if piece.children.is_empty() {
+                ends.push(piece.range.end);
+            } else {
+                add(&piece.children, ends);
+            }
+        }
+    }
+    let mut ends = Vec::new();
+    add(&split(text), &mut ends);
+    ends
+}
+
 struct Line<'a> {
     start: usize,
     blank: bool,

@@ -1,37 +1,24 @@
-//! Finds each turn's predecessor, and numbers messages so that they keep their ids between turns.
-
-use std::sync::Arc;
+//! Finds each turn's predecessor.
 
 use rustc_hash::FxHashMap;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::{Message, Name, Prompt, Role, Sequence, ThreadId, TurnId, hash_of};
+use crate::model::{Message, Name, Prompt, Role, ThreadId, TurnId, hash_of};
 
 /// A reply shorter than this, such as "OK", may turn up in any conversation.
 const DISTINCTIVE_REPLY: usize = 40;
 /// This much of the system prompt's start or end tells one agent from another.
 const AGENT_SAMPLE: usize = 48;
 
-pub struct Link {
-    pub thread: ThreadId,
-    pub predecessor: Option<TurnId>,
-    /// One for each message of the prompt.
-    pub numbers: Vec<u32>,
-}
-
 #[derive(Default)]
 pub struct Threads {
+    /// What is needed of each turn so far, in order.
     turns: Vec<Linked>,
-    /// The latest turn that left each clue.
-    clues: FxHashMap<Clue, usize>,
+    /// The latest turn that left each clue, by the clue's hash.
+    clues: FxHashMap<u64, TurnId>,
     inferred: u32,
 }
 
 struct Linked {
-    thread: ThreadId,
-    messages: Sequence<Arc<Message>>,
-    numbers: Vec<u32>,
-    next_number: u32,
     agent: Agent,
     answered: bool,
 }
@@ -49,45 +36,45 @@ enum Clue {
 }
 
 impl Threads {
-    /// Links the next turn. Turns must come in order.
-    pub fn link(&mut self, thread: Option<Name>, prompt: &Prompt, reply: Option<&Message>) -> Link {
-        let history = History::of(prompt);
-        let found = match &thread {
-            Some(name) => self.clues.get(&Clue::Thread(name.clone())).copied(),
-            None => self.by_history(&history),
+    /// The predecessor of the next turn. Turns must come in order.
+    pub fn link(
+        &mut self,
+        thread: Option<&Name>,
+        prompt: &Prompt,
+        reply: Option<&Message>,
+    ) -> Option<TurnId> {
+        let agent = Agent::of(prompt);
+        let (predecessor, clues) = match thread {
+            Some(name) => {
+                let clue = Clue::Thread(name.clone());
+                (self.latest(&clue), vec![clue])
+            }
+            None => {
+                let history = History::of(prompt, agent);
+                (self.by_history(&history), history.clues(reply))
+            }
         };
-        let index = self.turns.len();
-        match &thread {
-            Some(name) => drop(self.clues.insert(Clue::Thread(name.clone()), index)),
-            None => self
-                .clues
-                .extend(history.clues(reply).into_iter().map(|clue| (clue, index))),
-        }
-        let before = found.map(|index| &self.turns[index]);
-        let thread = thread
-            .map(ThreadId::Recorded)
-            .or_else(|| Some(before?.thread.clone()))
-            .unwrap_or_else(|| {
-                self.inferred += 1;
-                ThreadId::Inferred(self.inferred)
-            });
-        let (numbers, next_number) = number(before, &prompt.messages);
+        let id = TurnId::at(self.turns.len());
+        self.clues
+            .extend(clues.iter().map(|clue| (hash_of(clue), id)));
         self.turns.push(Linked {
-            thread: thread.clone(),
-            messages: prompt.messages.clone(),
-            numbers: numbers.clone(),
-            next_number,
-            agent: history.agent,
+            agent,
             answered: reply.is_some(),
         });
-        Link {
-            thread,
-            predecessor: found.map(TurnId::at),
-            numbers,
-        }
+        predecessor
     }
 
-    fn by_history(&self, history: &History) -> Option<usize> {
+    /// The id for a conversation that has no recorded one.
+    pub fn start(&mut self) -> ThreadId {
+        self.inferred += 1;
+        ThreadId::Inferred(self.inferred)
+    }
+
+    fn latest(&self, clue: &Clue) -> Option<TurnId> {
+        self.clues.get(&hash_of(clue)).copied()
+    }
+
+    fn by_history(&self, history: &History) -> Option<TurnId> {
         let count = history.messages.len();
         let exact = (1..=count)
             .rev()
@@ -101,29 +88,29 @@ impl Threads {
             last_two
                 .into_iter()
                 .chain(reply.map(|(hash, _)| Clue::Reply(hash)))
-                .find_map(|clue| self.clues.get(&clue))
+                .find_map(|clue| self.latest(&clue))
         });
-        loose.copied().or(exact.map(|(_, index)| index))
+        loose.or(exact.map(|(_, index)| index))
     }
 
     /// The turn whose whole history is the first `length` messages of this one.
-    fn ending_at(&self, history: &History, length: usize) -> Option<usize> {
+    fn ending_at(&self, history: &History, length: usize) -> Option<TurnId> {
         let prefix = history.prefixes[length - 1];
         let reply = history
             .messages
             .get(length)
             .and_then(|next| fingerprint(next));
         if let Some(index) =
-            reply.and_then(|(hash, _)| self.clues.get(&Clue::HistoryAndReply(prefix, hash)))
+            reply.and_then(|(hash, _)| self.latest(&Clue::HistoryAndReply(prefix, hash)))
         {
-            return Some(*index);
+            return Some(index);
         }
         let clues = [
             Clue::HistoryAndAgent(prefix, history.agent.start),
             Clue::History(prefix),
         ];
-        let index = *clues.iter().find_map(|clue| self.clues.get(clue))?;
-        let earlier = &self.turns[index];
+        let index = clues.iter().find_map(|clue| self.latest(clue))?;
+        let earlier = &self.turns[index.index()];
         // A shared opening alone is not a conversation: another agent may be asked the same thing.
         // Nor is the very same opening, once it has been answered: that is the next user saying "Hi".
         let is_second_try =
@@ -142,7 +129,7 @@ struct History<'a> {
 }
 
 impl History<'_> {
-    fn of(prompt: &Prompt) -> History<'_> {
+    fn of(prompt: &Prompt, agent: Agent) -> History<'_> {
         let messages: Vec<&Message> = prompt
             .messages
             .iter()
@@ -156,7 +143,7 @@ impl History<'_> {
         History {
             prefixes: messages.iter().scan(0, extend).collect(),
             messages,
-            agent: Agent::of(prompt),
+            agent,
         }
     }
 
@@ -225,13 +212,9 @@ struct Agent {
 
 impl Agent {
     fn of(prompt: &Prompt) -> Agent {
-        let texts = || {
-            prompt
-                .system
-                .iter()
-                .flat_map(|message| &message.parts)
-                .map(|part| part.text.as_bytes())
-        };
+        let parts = prompt.system.iter().flat_map(|message| &message.parts);
+        let whole: Vec<_> = parts.map(|part| part.text.peek()).collect();
+        let texts = || whole.iter().map(|text| text.as_bytes());
         let first_line = texts()
             .next()
             .and_then(|text| text.split(|byte| *byte == b'\n').next());
@@ -259,45 +242,4 @@ impl Agent {
         self.api == other.api
             && (self.start == other.start || self.end == other.end || self.length == other.length)
     }
-}
-
-/// A message keeps the number it had in the predecessor, also when it was edited in place.
-fn number(before: Option<&Linked>, messages: &Sequence<Arc<Message>>) -> (Vec<u32>, u32) {
-    let mut kept = vec![None; messages.len()];
-    if let Some(before) = before {
-        let contents = |messages: &Sequence<Arc<Message>>| {
-            messages
-                .iter()
-                .map(|message| message.content)
-                .collect::<Vec<_>>()
-        };
-        let (old, new) = (contents(&before.messages), contents(messages));
-        let spans = if new.starts_with(&old) {
-            vec![(DiffTag::Equal, 0..old.len(), 0..old.len())]
-        } else {
-            capture_diff_slices(Algorithm::Myers, &old, &new)
-                .iter()
-                .map(|op| op.as_tag_tuple())
-                .collect()
-        };
-        for (_, old, new) in spans {
-            for (old, new) in old
-                .zip(new)
-                .take_while(|(old, new)| before.messages[*old].role == messages[*new].role)
-            {
-                kept[new] = Some(before.numbers[old]);
-            }
-        }
-    }
-    let mut next = before.map_or(1, |before| before.next_number);
-    let mut fresh = || {
-        next += 1;
-        next - 1
-    };
-    (
-        kept.into_iter()
-            .map(|number| number.unwrap_or_else(&mut fresh))
-            .collect(),
-        next,
-    )
 }

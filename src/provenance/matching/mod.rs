@@ -16,9 +16,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::model::rewrite::{Replacements, Same, are_same, rewrite, with_children};
+use crate::model::rewrite::{Changed, Replacements, Same, change_rows, rewrite};
 use crate::model::{
-    Area, Basis, Form, Name, Role, Section, Source, Status, TemplateUse, Text, Turn, Values,
+    Basis, Form, Name, Role, Section, Source, Status, TemplateUse, Text, Turn, Values,
 };
 use crate::tokens::{self, Models, Profile};
 use crate::workspace::{Target, Workspace};
@@ -68,28 +68,24 @@ impl Matcher {
         };
     }
 
-    pub fn turn(&mut self, turn: &Arc<Turn>, models: &Models) -> Arc<Turn> {
-        if self.templates.is_empty() && self.sources.is_empty() {
+    /// The turn with the sources that were found. `predecessor` is what this gave for the turn before.
+    pub fn turn(
+        &mut self,
+        turn: &Arc<Turn>,
+        predecessor: Option<Changed>,
+        models: &Models,
+    ) -> Arc<Turn> {
+        let was_matched = predecessor.is_some_and(|before| !std::ptr::eq(before.from, before.to));
+        if self.templates.is_empty() && self.sources.is_empty() && !was_matched {
             return turn.clone();
         }
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
-        let area = |area: &Arc<Section>| match area.area {
-            Some(Area::System) => self.section(area, turn, profile),
-            Some(Area::Messages) => with_children(
-                area,
-                area.children
-                    .iter()
-                    .map(|one| self.section(one, turn, profile))
-                    .collect(),
-            ),
-            _ => area.clone(),
-        };
-        let sections: Vec<_> = turn.sections.iter().map(area).collect();
-        if are_same(&sections, &turn.sections) {
+        let Some(sections) = change_rows(turn, predecessor, |row| self.section(row, turn, profile))
+        else {
             return turn.clone();
-        }
+        };
         let mut matched = turn.with_sections(sections);
-        tokens::count(&mut matched, models);
+        tokens::count_after(&mut matched, predecessor.map(|before| before.to), profile);
         Arc::new(matched)
     }
 

@@ -1,10 +1,11 @@
 //! The tree of a transcript's records, and the messages that lead to any point in it.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::origin;
-use crate::model::{Injected, Name, Role, Text, hash_of};
+use super::walk::{Joined, Walk};
+use crate::model::{Injected, Name, Role, Sequence, Text};
 use crate::provider::{items, name};
 
 /// What Claude Code leaves in place of an old tool result.
@@ -19,10 +20,12 @@ pub struct Conversation {
     replies: Vec<Reply>,
     reply_by_id: FxHashMap<Name, usize>,
     /// By the id of the call. The results of parallel calls hang off side branches.
-    results: FxHashMap<Name, Option<Text>>,
+    results: FxHashMap<Name, ToolResult>,
     /// A compaction's summary, and the older records that are put back after it.
     preserved: Option<(Value, Vec<usize>)>,
-    joined: FxHashMap<u64, Text>,
+    /// What leads up to each newest reply, so that the next call only walks the records since.
+    walks: FxHashMap<usize, Walk>,
+    joined: Joined,
     /// Found since the last call was made.
     pub injected: Vec<(Text, Injected)>,
 }
@@ -48,6 +51,12 @@ struct Reply {
     sent_back: bool,
 }
 
+struct ToolResult {
+    /// The reply that made the call.
+    reply: usize,
+    block: Option<Text>,
+}
+
 /// Where a line of a reply sits.
 pub struct Link {
     entry: usize,
@@ -56,7 +65,7 @@ pub struct Link {
 }
 
 pub struct History {
-    pub messages: Vec<Text>,
+    pub messages: Sequence<Text>,
     /// The id of the record that the chain starts at.
     pub root: Name,
     pub is_cut: bool,
@@ -106,42 +115,55 @@ impl Conversation {
 
     /// The messages that were sent for this reply.
     pub fn before(&mut self, link: &Link) -> History {
-        // Splicing can make a damaged file's chain a circle.
-        let chain = std::iter::successors(Some(link.entry), |entry| self.entries[*entry].parent);
-        let chain: Vec<usize> = chain.take(self.entries.len()).collect();
-        let mut blocks: Vec<(Role, &Text)> = Vec::new();
-        let mut met = FxHashSet::from_iter([link.reply]);
-        for entry in chain.iter().rev() {
-            match &self.entries[*entry].content {
-                Content::User(own) => blocks.extend(own.iter().map(|block| (Role::User, block))),
-                Content::Reply(index) if met.insert(*index) => {
-                    let reply = &self.replies[*index];
+        let mut chain = Vec::new();
+        let mut at = link.entry;
+        let mut walk = loop {
+            if let Some(walk) = self.walks.remove(&at) {
+                break walk;
+            }
+            match self.entries[at].parent {
+                // Splicing can make a damaged file's chain a circle.
+                Some(parent) if chain.len() < self.entries.len() => at = parent,
+                _ => break Walk::starting_at(at),
+            }
+            chain.push(at);
+        };
+        for entry in chain.into_iter().rev() {
+            match &self.entries[entry].content {
+                Content::User(blocks) => walk.add(Role::User, blocks, &mut self.joined),
+                Content::Reply(index) if *index != link.reply && walk.replies.insert(*index) => {
+                    let reply = &mut self.replies[*index];
+                    reply.sent_back = true;
                     let results = reply
                         .calls
                         .iter()
-                        .filter_map(|id| self.results.get(id)?.as_ref());
-                    blocks.extend(reply.blocks.iter().map(|block| (Role::Assistant, block)));
-                    blocks.extend(results.map(|block| (Role::User, block)));
+                        .filter_map(|id| self.results.get(id)?.block.as_ref());
+                    walk.add(Role::Assistant, &reply.blocks, &mut self.joined);
+                    walk.add(Role::User, results, &mut self.joined);
                 }
                 Content::Reply(_) => {}
             }
         }
-        let message = |run: &[(Role, &Text)]| {
-            self.joined
-                .entry(hash_of(run))
-                .or_insert_with(|| join(run))
-                .clone()
-        };
-        let messages = blocks.chunk_by(|a, b| a.0 == b.0).map(message).collect();
-        met.into_iter()
-            .filter(|met| *met != link.reply)
-            .for_each(|met| self.replies[met].sent_back = true);
-        let root = &self.entries[chain[chain.len() - 1]];
-        History {
-            messages,
+        let root = &self.entries[walk.root];
+        let history = History {
+            messages: walk.messages(&mut self.joined),
             root: root.uuid.clone(),
             is_cut: root.is_cut,
+        };
+        self.walks.insert(link.entry, walk);
+        history
+    }
+
+    /// Sets the result of a call, and returns whether the call is known.
+    fn answer(&mut self, id: &Value, block: impl FnOnce() -> Value) -> bool {
+        let Some(result) = id.as_str().and_then(|id| self.results.get_mut(id)) else {
+            return false;
+        };
+        result.block = Some(block().to_string().into());
+        if self.replies[result.reply].sent_back {
+            self.walks.clear();
         }
+        true
     }
 
     fn entry_of(&self, uuid: &Value) -> Option<usize> {
@@ -154,10 +176,14 @@ impl Conversation {
         let is_first = reply == self.replies.len();
         if is_first {
             self.replies.push(Reply::default());
+        } else if self.replies[reply].sent_back {
+            self.walks.clear();
         }
         for block in blocks_of(&record["message"]["content"]) {
             if let Some(call) = name(&block["id"]).filter(|_| block["type"] == "tool_use") {
-                self.results.entry(call.clone()).or_default();
+                self.results
+                    .entry(call.clone())
+                    .or_insert(ToolResult { reply, block: None });
                 self.replies[reply].calls.push(call);
             }
             self.replies[reply].blocks.push(block.to_string().into());
@@ -186,12 +212,8 @@ impl Conversation {
             let text = block["text"].as_str().unwrap_or_default();
             self.injected
                 .extend(origin::of_text(record, text).map(|origin| (text.into(), origin)));
-            match block["tool_use_id"]
-                .as_str()
-                .and_then(|id| self.results.get_mut(id))
-            {
-                Some(result) => *result = Some(block.to_string().into()),
-                None => own.push(block.to_string().into()),
+            if !self.answer(&block["tool_use_id"], || block.clone()) {
+                own.push(block.to_string().into());
             }
         }
         own
@@ -199,13 +221,10 @@ impl Conversation {
 
     fn compact(&mut self, record: &Value) {
         for id in items(&record["microcompactMetadata"]["compactedToolIds"]) {
-            if let Some(result) = id.as_str().and_then(|id| self.results.get_mut(id)) {
-                *result = Some(
-                    json!({"type": "tool_result", "tool_use_id": id, "content": CLEARED})
-                        .to_string()
-                        .into(),
-                );
-            }
+            self.answer(
+                id,
+                || json!({"type": "tool_result", "tool_use_id": id, "content": CLEARED}),
+            );
         }
         let [list, segment] =
             ["preservedMessages", "preservedSegment"].map(|key| &record["compactMetadata"][key]);
@@ -232,6 +251,7 @@ impl Conversation {
     fn splice(&mut self, parent: &Value) -> Option<usize> {
         let mut last = self.entry_of(parent)?;
         let (_, kept) = self.preserved.take_if(|(anchor, _)| anchor == parent)?;
+        self.walks.clear();
         for entry in kept {
             self.entries[entry].parent = Some(last);
             last = entry;
@@ -246,14 +266,4 @@ fn blocks_of(content: &Value) -> Vec<Value> {
     } else {
         items(content).to_vec()
     }
-}
-
-fn join(blocks: &[(Role, &Text)]) -> Text {
-    let content: Vec<&str> = blocks.iter().map(|(_, block)| block.as_str()).collect();
-    format!(
-        r#"{{"role":"{}","content":[{}]}}"#,
-        blocks[0].0,
-        content.join(",")
-    )
-    .into()
 }

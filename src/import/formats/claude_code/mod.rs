@@ -2,6 +2,7 @@
 
 mod conversation;
 mod origin;
+mod walk;
 
 use std::collections::VecDeque;
 
@@ -98,7 +99,7 @@ impl ClaudeCode {
             dialect: Some(&Anthropic),
             request: Some(Json::object([
                 ("model", model),
-                ("messages", Some(Json::List(history.messages.into()))),
+                ("messages", Some(Json::List(history.messages))),
             ])),
             thread: Some(thread(record, &history.root)),
             time: Time::from_json(&record["timestamp"]),

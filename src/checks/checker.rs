@@ -1,0 +1,43 @@
+//! Runs the checks on turns as they come.
+
+use std::sync::Arc;
+
+use super::{Checks, Finding, Observer, Report, Step, Subject};
+use crate::model::{Trace, Turn};
+
+pub struct Checker {
+    running: Vec<(&'static str, Box<dyn Observer>, Report)>,
+}
+
+impl Checker {
+    pub fn new(checks: &Checks) -> Checker {
+        let running = checks
+            .chosen()
+            .map(|check| (check.name, (check.observer)(), Report::new(check.name)));
+        Checker {
+            running: running.collect(),
+        }
+    }
+
+    /// Every turn of the subject's trace must come here, in order.
+    pub fn observe(&mut self, subject: Subject, turn: &Arc<Turn>) {
+        let step = Step::new(subject, turn);
+        for (_, observer, report) in &mut self.running {
+            report.carry_over(&step);
+            observer.observe(&step, report);
+        }
+    }
+
+    /// The findings so far, by their first turn and then the gravest first.
+    pub fn findings(&self, trace: &Trace) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (name, observer, report) in &self.running {
+            let mut concluded = Report::new(name);
+            observer.conclude(trace, &mut concluded);
+            findings.extend_from_slice(report.findings());
+            findings.extend_from_slice(concluded.findings());
+        }
+        findings.sort_by_key(Finding::turn);
+        findings
+    }
+}

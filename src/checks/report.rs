@@ -1,0 +1,153 @@
+//! Gathers one check's findings, folding the turns of a fault into one.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use super::finding::in_file;
+use super::{Finding, Row, Step};
+use crate::model::{TurnId, hash_of};
+use crate::secrets::redact;
+use crate::workspace::Target;
+
+pub struct Report {
+    check: &'static str,
+    findings: Vec<Finding>,
+    /// Each finding's place in the list, by its identity.
+    places: FxHashMap<u64, usize>,
+    /// For each turn that has faults in its rows, each row with its finding's place.
+    in_rows: FxHashMap<TurnId, Vec<(Row, usize)>>,
+}
+
+impl Report {
+    pub fn new(check: &'static str) -> Report {
+        Report {
+            check,
+            findings: Vec::new(),
+            places: FxHashMap::default(),
+            in_rows: FxHashMap::default(),
+        }
+    }
+
+    /// Notes that `turn` has a fault. `describe` is only called for the first turn that has it.
+    pub fn add(&mut self, turn: TurnId, fault: impl Hash, describe: impl FnOnce() -> Finding) {
+        self.add_all(&[turn], fault, describe);
+    }
+
+    /// As [`Report::add`], for ascending turns.
+    pub fn add_all(
+        &mut self,
+        turns: &[TurnId],
+        fault: impl Hash,
+        describe: impl FnOnce() -> Finding,
+    ) {
+        self.record(hash_of((self.check, fault)), turns, describe);
+    }
+
+    /// Notes a fault that lies in one of the step's new rows and depends on nothing else. Later turns
+    /// that keep the row get the fault without being looked at.
+    pub fn add_in(
+        &mut self,
+        step: &Step,
+        row: Row,
+        fault: impl Hash,
+        describe: impl FnOnce() -> Finding,
+    ) {
+        let place = self.record(hash_of((self.check, fault)), &[step.turn.id], describe);
+        self.in_rows
+            .entry(step.turn.id)
+            .or_default()
+            .push((row, place));
+    }
+
+    /// Notes a fault in a workspace's file. `describe` gives its line, if it has one, and the message.
+    pub fn in_file(
+        &mut self,
+        target: &Target,
+        fault: impl Hash,
+        describe: impl FnOnce() -> (Option<usize>, String),
+    ) {
+        let identity = in_file(hash_of((self.check, fault)), Some(&target.path()));
+        self.record(identity, &[], || {
+            let (line, message) = describe();
+            Finding {
+                file: Some(target.path()),
+                line,
+                bot: target.bot().map(str::to_owned),
+                ..Finding::new(message)
+            }
+        });
+    }
+
+    /// Gives the step's turn the faults of the rows that it keeps from its predecessor.
+    pub fn carry_over(&mut self, step: &Step) {
+        let Some(earlier) = step
+            .turn
+            .predecessor
+            .and_then(|before| self.in_rows.get(&before))
+        else {
+            return;
+        };
+        let kept: Vec<_> = earlier
+            .iter()
+            .copied()
+            .filter(|(row, _)| step.keeps(*row))
+            .collect();
+        for (_, place) in &kept {
+            merge(&mut self.findings[*place].turns, &[step.turn.id]);
+        }
+        if !kept.is_empty() {
+            self.in_rows.insert(step.turn.id, kept);
+        }
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Returns the finding's place.
+    fn record(
+        &mut self,
+        identity: u64,
+        turns: &[TurnId],
+        describe: impl FnOnce() -> Finding,
+    ) -> usize {
+        let place = *self.places.entry(identity).or_insert(self.findings.len());
+        let is_new = place == self.findings.len();
+        if is_new {
+            self.findings.push(Finding::default());
+        }
+        let known = &mut self.findings[place];
+        // A later turn can show that an earlier one was at fault.
+        if is_new || turns.first() < known.turns.first() {
+            let finding = describe();
+            let message = redact::text(&finding.message).into_owned();
+            *known = Finding {
+                check: self.check,
+                identity,
+                message,
+                turns: std::mem::take(&mut known.turns),
+                ..finding
+            };
+        }
+        merge(&mut known.turns, turns);
+        place
+    }
+}
+
+/// Both lists are ascending, and `turns` stays so.
+fn merge(turns: &mut Vec<TurnId>, more: &[TurnId]) {
+    match more {
+        [first, ..] if turns.last() < Some(first) => turns.extend_from_slice(more),
+        [only] => {
+            if let Err(at) = turns.binary_search(only) {
+                turns.insert(at, *only);
+            }
+        }
+        _ => {
+            turns.extend_from_slice(more);
+            turns.sort();
+            turns.dedup();
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! One turn as a check sees it.
+
+use std::sync::Arc;
+
+use crate::model::{Area, Section, TemplateUse, Trace, Turn};
+use crate::provenance::Arrivals;
+use crate::workspace::{Assembly, Workspace};
+
+/// What the turns of a run are checked against.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// It holds the turn that is being checked and all before it.
+    pub trace: &'a Trace,
+    pub arrivals: &'a Arrivals,
+    pub workspace: Option<&'a Workspace>,
+    /// Set if the trace is one turn that the workspace has just assembled.
+    pub assembly: Option<&'a Assembly>,
+}
+
+/// The unit in which turns share sections: the system prompt, the tools, or one row of the history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Row {
+    Area(Area),
+    History(usize),
+}
+
+pub struct Step<'a> {
+    pub subject: Subject<'a>,
+    pub turn: &'a Arc<Turn>,
+    pub predecessor: Option<&'a Arc<Turn>>,
+    /// How many rows at the start of the history the predecessor had too.
+    pub kept_history: usize,
+    /// The leaves of the rows that the predecessor did not have, in order.
+    pub new_leaves: Vec<(Row, &'a Arc<Section>)>,
+}
+
+impl<'a> Step<'a> {
+    pub fn new(subject: Subject<'a>, turn: &'a Arc<Turn>) -> Step<'a> {
+        let predecessor = subject.trace.predecessor(turn);
+        let mut step = Step {
+            subject,
+            turn,
+            predecessor,
+            kept_history: 0,
+            new_leaves: Vec::new(),
+        };
+        if let Some(before) = step.comparable() {
+            step.kept_history = turn.shared_history(before);
+        }
+        let areas = [Area::System, Area::Tools]
+            .into_iter()
+            .filter_map(|area| Some((Row::Area(area), turn.area(area)?)));
+        let history = turn.history().iter().enumerate().skip(step.kept_history);
+        for (row, section) in areas.chain(history.map(|(index, row)| (Row::History(index), row))) {
+            if !step.keeps(row) {
+                step.new_leaves
+                    .extend(section.leaves().map(|leaf| (row, leaf)));
+            }
+        }
+        step
+    }
+
+    /// Whether the predecessor had this very row, so that its faults are this turn's too.
+    pub fn keeps(&self, row: Row) -> bool {
+        match row {
+            Row::History(index) => index < self.kept_history,
+            Row::Area(area) => {
+                let before = self.comparable().and_then(|before| before.area(area));
+                before
+                    .zip(self.turn.area(area))
+                    .is_some_and(|(old, new)| Arc::ptr_eq(old, new))
+            }
+        }
+    }
+
+    /// The new leaves that reached the model.
+    pub fn new_sent(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>)> {
+        self.new_leaves
+            .iter()
+            .copied()
+            .filter(|(_, leaf)| leaf.is_sent())
+    }
+
+    /// The new leaves that were made from a template.
+    pub fn new_templated(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>, &'a TemplateUse)> {
+        self.new_sent()
+            .filter_map(|(row, leaf)| Some((row, leaf, leaf.template()?)))
+    }
+
+    /// The predecessor, unless it is another bot's: the same text can be at fault for one bot only.
+    fn comparable(&self) -> Option<&'a Arc<Turn>> {
+        self.predecessor
+            .filter(|before| before.bot == self.turn.bot)
+    }
+}

@@ -1,0 +1,106 @@
+//! Turns what files give into turns and problems, and refuses a file that gives no turn.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::file::Entry;
+use super::tree::Builder;
+use crate::model::{Place, Problem, Turn};
+use crate::text::thousands;
+use crate::{Error, Result, limits};
+
+pub enum Taken {
+    Turn(Arc<Turn>),
+    Problem(Problem),
+}
+
+pub struct Intake {
+    builder: Builder,
+    current: FileSoFar,
+}
+
+/// What the file that is being read has given.
+#[derive(Default)]
+struct FileSoFar {
+    has_turn: bool,
+    problems: usize,
+    first_problem: Option<Problem>,
+}
+
+impl Intake {
+    pub fn new(builder: Builder) -> Intake {
+        Intake {
+            builder,
+            current: FileSoFar::default(),
+        }
+    }
+
+    pub fn take(&mut self, entry: Entry) -> Result<Option<Taken>> {
+        match entry {
+            Entry::Call { file, call } => {
+                let line = call.line;
+                match self.builder.turn(*call, &file) {
+                    Ok(turn) => {
+                        self.current.has_turn |= turn.is_some();
+                        Ok(turn.map(Taken::Turn))
+                    }
+                    Err(message) => self.problem(Problem {
+                        place: Place { file, line },
+                        message,
+                    }),
+                }
+            }
+            Entry::Problem(problem) => self.problem(problem),
+            Entry::End {
+                file,
+                recognised,
+                unfinished,
+            } => {
+                let so_far = std::mem::take(&mut self.current);
+                if so_far.has_turn {
+                    return Ok(None);
+                }
+                Err(no_call(
+                    &file,
+                    recognised,
+                    so_far.first_problem.or(unfinished),
+                ))
+            }
+        }
+    }
+
+    fn problem(&mut self, problem: Problem) -> Result<Option<Taken>> {
+        self.current.problems += 1;
+        if self.current.problems > limits::BAD_LINES {
+            let limit = thousands(limits::BAD_LINES as i64);
+            let message = format!(
+                "over the limit of {limit} lines that cannot be read; filter them out first"
+            );
+            return Err(Error::invalid(
+                Path::new(&*problem.place.file),
+                Some(problem.place.line),
+                message,
+            ));
+        }
+        self.current
+            .first_problem
+            .get_or_insert_with(|| problem.clone());
+        Ok(Some(Taken::Problem(problem)))
+    }
+}
+
+fn no_call(file: &str, recognised: bool, problem: Option<Problem>) -> Error {
+    let cause = match problem {
+        Some(problem) => format!("line {}: {}", problem.place.line, problem.message),
+        None if recognised => {
+            "its format is known, but it records no request to a model".to_owned()
+        }
+        None => "expected a trace, an agent's transcript, or a log of requests to a model's API"
+            .to_owned(),
+    };
+    Error::invalid(
+        Path::new(file),
+        None,
+        format!("no model call found ({cause})"),
+    )
+}

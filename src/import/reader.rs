@@ -1,0 +1,139 @@
+//! The reading thread: it reads each input to its end, and then watches them grow.
+
+use std::sync::mpsc::SyncSender;
+use std::time::{Duration, Instant};
+
+use super::file::{Entry, File, Pause, Receiver};
+use super::read::{Growth, Input, Opened, Pipe};
+use super::{Event, Mode, Progress};
+use crate::{Error, Result};
+
+const POLL: Duration = Duration::from_millis(250);
+/// How long a writer must pause before the calls that it may not have finished are shown.
+const SETTLE: Duration = Duration::from_millis(1500);
+
+pub enum Step {
+    Entry(Entry, Progress),
+    Event(Event),
+}
+
+pub fn read_all(inputs: &[Input], mode: Mode, sender: &SyncSender<Step>) -> Result<()> {
+    // A pipe cannot be read again, so with one among the inputs a restart would lose turns.
+    let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
+    let mut is_first_pass = true;
+    loop {
+        let progress = Progress {
+            bytes_read: 0,
+            bytes_total: inputs.iter().map(Input::size).sum(),
+        };
+        let mut pass = Pass { sender, progress };
+        let mut files = Vec::new();
+        for input in inputs {
+            let open = pass.open(input, mode)?;
+            // A followed file may be empty for a while after it is replaced.
+            if is_first_pass {
+                pass.send(Step::Entry(open.file.end(), pass.progress))?;
+            }
+            files.push(open);
+        }
+        is_first_pass = false;
+        pass.caught_up(&files)?;
+        if !watch {
+            return Ok(());
+        }
+        pass.progress = Progress::default();
+        pass.watch(&mut files)?;
+        pass.send(Step::Event(Event::Restarted))?;
+    }
+}
+
+struct OpenFile {
+    file: File,
+    opened: Opened,
+}
+
+/// One reading of all inputs, from their start.
+struct Pass<'a> {
+    sender: &'a SyncSender<Step>,
+    /// As of the start of the current input.
+    progress: Progress,
+}
+
+impl Pass<'_> {
+    /// Reads an input to its end.
+    fn open(&mut self, input: &Input, mode: Mode) -> Result<OpenFile> {
+        let (text, opened) = input.open()?;
+        let file = match (mode, input.size()) {
+            (Mode::Follow, None) => {
+                File::new(input.name(), Box::new(Pipe::new(text, SETTLE)), false)
+            }
+            _ => File::new(input.name(), text, mode == Mode::Follow),
+        };
+        let mut open = OpenFile { file, opened };
+        loop {
+            let pause = self.run(&mut open, File::read)?;
+            self.run(&mut open, File::flush)?;
+            if pause == Pause::End {
+                break;
+            }
+            self.send(Step::Event(Event::Idle))?;
+        }
+        // Reading the same bytes again would not mend what was out of order in them.
+        open.file.is_stale = false;
+        self.progress.bytes_read += input.size().unwrap_or(0);
+        Ok(open)
+    }
+
+    /// Reads what is appended, until the inputs must be read again from their start.
+    fn watch(&self, files: &mut [OpenFile]) -> Result<()> {
+        let mut last_write: Option<Instant> = None;
+        while !files.iter().any(|open| open.file.is_stale) {
+            std::thread::sleep(POLL);
+            let growth: Vec<_> = files.iter_mut().map(|open| open.opened.growth()).collect();
+            if growth.contains(&Growth::Replaced) {
+                break;
+            } else if growth.contains(&Growth::Appended) {
+                for open in files.iter_mut() {
+                    self.run(open, File::read)?;
+                }
+                last_write = Some(Instant::now());
+            } else if last_write.take_if(|at| at.elapsed() >= SETTLE).is_some() {
+                for open in files.iter_mut() {
+                    self.run(open, File::flush)?;
+                }
+            } else {
+                self.send(Step::Event(Event::Idle))?;
+                continue;
+            }
+            self.caught_up(files)?;
+        }
+        Ok(())
+    }
+
+    /// Takes one step in a file, and sends on what it gives.
+    fn run<T>(
+        &self,
+        open: &mut OpenFile,
+        step: fn(&mut File, &mut Receiver) -> Result<T>,
+    ) -> Result<T> {
+        step(&mut open.file, &mut |entry| {
+            let bytes_read = self.progress.bytes_read + open.opened.bytes_read();
+            self.send(Step::Entry(
+                entry,
+                Progress {
+                    bytes_read,
+                    ..self.progress
+                },
+            ))
+        })
+    }
+
+    fn caught_up(&self, files: &[OpenFile]) -> Result<()> {
+        let unfinished = files.iter().filter_map(|open| open.file.unfinished());
+        self.send(Step::Event(Event::CaughtUp(unfinished.collect())))
+    }
+
+    fn send(&self, step: Step) -> Result<()> {
+        self.sender.send(step).map_err(|_| Error::Cancelled)
+    }
+}

@@ -1,0 +1,54 @@
+//! Numbers a conversation's messages, so that they keep their ids from turn to turn.
+
+use std::sync::Arc;
+
+use similar::{Algorithm, capture_diff_slices};
+
+use crate::model::{Message, Sequence};
+
+/// The numbers of one turn's messages.
+#[derive(Default)]
+pub struct Numbering {
+    pub numbers: Sequence<u32>,
+    /// The highest number that the conversation has used.
+    highest: u32,
+}
+
+type Messages = Sequence<Arc<Message>>;
+
+impl Numbering {
+    /// The numbering of `new`, the next turn's messages, given that this one is of `old`. A message
+    /// keeps its number, also when it was edited in place.
+    pub fn next(&self, old: &Messages, new: &Messages) -> Numbering {
+        let common = new.common_start(old, |a, b| a.content == b.content);
+        let mut kept = vec![None; new.len() - common];
+        if common < old.len() {
+            let contents = |messages: &Messages| -> Vec<u64> {
+                messages
+                    .iter()
+                    .skip(common)
+                    .map(|message| message.content)
+                    .collect()
+            };
+            for edit in capture_diff_slices(Algorithm::Myers, &contents(old), &contents(new)) {
+                let pairs = edit.old_range().zip(edit.new_range());
+                for (was, is) in
+                    pairs.take_while(|(was, is)| old[common + was].role == new[common + is].role)
+                {
+                    kept[is] = Some(self.numbers[common + was]);
+                }
+            }
+        }
+        let mut next = Numbering {
+            numbers: self.numbers.start(common),
+            highest: self.highest,
+        };
+        next.numbers.extend(kept.into_iter().map(|number| {
+            number.unwrap_or_else(|| {
+                next.highest += 1;
+                next.highest
+            })
+        }));
+        next
+    }
+}

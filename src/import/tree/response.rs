@@ -1,0 +1,109 @@
+//! From a call's response to its reply, and to its error if it failed.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::infer;
+use crate::import::call::Call;
+use crate::model::{Message, Name, Part, Reply};
+use crate::provider::{self, Answer, Dialect};
+
+#[derive(Default)]
+pub struct Response {
+    /// A stream is joined into the object that it stands for. Null if there is no response.
+    pub body: Value,
+    pub answer: Answer,
+    pub error: Option<String>,
+}
+
+impl Response {
+    /// Takes the response out of the call, and finds the call's API. `None` if the call turns out not
+    /// to ask a model for an answer.
+    pub fn take(call: &mut Call) -> Option<(&'static dyn Dialect, Response)> {
+        let text = call.response.as_ref().and_then(Value::as_str);
+        let says_done = text.is_some_and(|text| text.trim_end().ends_with("[DONE]"));
+        call.response = call.response.take().map(provider::unpack);
+        let dialect = call.api()?;
+        let events = call.response.as_ref().and_then(Value::as_array);
+        let was_streamed = events.is_some_and(|events| !events.is_empty());
+        let mut response = call
+            .response
+            .take()
+            .map(|body| Response::read(body, dialect))
+            .unwrap_or_default();
+
+        response.error = call
+            .error
+            .take()
+            .or_else(|| failure(call.http_status, &response.body));
+        let has_stopped = response
+            .answer
+            .stop
+            .as_deref()
+            .is_some_and(|stop| stop != "in_progress");
+        if was_streamed && !says_done && !has_stopped {
+            response
+                .error
+                .get_or_insert_with(|| "the stream ends before the reply does".to_owned());
+        }
+        Some((dialect, response))
+    }
+
+    fn read(response: Value, asked_in: &dyn Dialect) -> Response {
+        let dialect = provider::of_response(&response).unwrap_or(asked_in);
+        let body = match response {
+            Value::Array(events) => dialect.join_stream(events),
+            body => body,
+        };
+        let answer = match &body {
+            // An application may log only the text of the reply.
+            Value::String(text) => Answer {
+                parts: vec![Part::text(text.as_str())],
+                ..Answer::default()
+            },
+            _ => dialect.answer(&body),
+        };
+        Response {
+            body,
+            answer,
+            error: None,
+        }
+    }
+}
+
+/// The reply's section, which for a failed call without one holds the error.
+pub fn reply(answer: &Message, stop: Option<Name>, error: Option<&str>) -> Option<Reply> {
+    let stop = if error.is_some() {
+        Some("the call failed".into())
+    } else {
+        stop
+    };
+    let section = match error.filter(|_| answer.parts.is_empty()) {
+        Some(error) => infer::reply(
+            &Message {
+                parts: vec![Arc::new(Part::text(error))],
+                ..answer.clone()
+            },
+            stop,
+        ),
+        None if answer.parts.is_empty() && answer.raw.is_empty() => return None,
+        None => infer::reply(answer, stop),
+    };
+    Some(Reply {
+        section,
+        raw: answer.raw.clone(),
+    })
+}
+
+fn failure(http_status: Option<u64>, body: &Value) -> Option<String> {
+    let message = provider::error_message(&body["error"]);
+    let Some(status) = http_status.filter(|status| *status >= 400) else {
+        return message;
+    };
+    let message = message.or_else(|| body["message"].as_str().map(str::to_owned));
+    Some(message.map_or_else(
+        || format!("HTTP {status}"),
+        |message| format!("HTTP {status}: {message}"),
+    ))
+}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{Exchange, Gaps, Injected, Json, Name, Text, Time, Usage};
-use crate::provider::{self, Dialect};
+use crate::provider::{self, Api};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
 const TRANSPORT: [&str; 11] = [
@@ -27,7 +27,7 @@ pub struct Call {
     /// The path of the URL. The query is left out, since it can hold a key.
     pub path: Option<String>,
     /// The request's API, if the container knows it.
-    pub dialect: Option<&'static dyn Dialect>,
+    pub api: Option<&'static dyn Api>,
     pub request: Option<Json>,
     /// The response body: an object, a stream as text, or a stream's events in an array.
     pub response: Option<Value>,
@@ -52,10 +52,10 @@ pub struct Call {
 
 impl Call {
     /// Its API, or `None` if its URL is one that does not call a model.
-    pub fn api(&self) -> Option<&'static dyn Dialect> {
+    pub fn api(&self) -> Option<&'static dyn Api> {
         provider::of_call(provider::Seen {
             path: self.path.as_deref(),
-            dialect: self.dialect,
+            api: self.api,
             request: self.request.as_ref(),
             response: self.response.as_ref(),
         })

@@ -38,6 +38,71 @@ impl Prompt {
             .flat_map(|tools| &tools.parts)
             .filter_map(|part| part.definition())
     }
+
+    pub fn message(&self, at: MessageAt) -> Option<&Arc<Message>> {
+        match at {
+            MessageAt::System(index) => self.system.get(index),
+            MessageAt::Tools => self.tools.as_ref(),
+            MessageAt::History(index) => self.messages.get(index),
+        }
+    }
+
+    pub fn part(&self, at: PartAt) -> Option<&Arc<Part>> {
+        self.message(at.message)?.parts.get(at.index)
+    }
+
+    /// Every part with its place: the system prompt, the tools, then the history.
+    pub fn parts(&self) -> impl Iterator<Item = (PartAt, &Arc<Part>)> {
+        let system = (0..).map(MessageAt::System).zip(&self.system);
+        let tools = self.tools.iter().map(|tools| (MessageAt::Tools, tools));
+        let history = (0..).map(MessageAt::History).zip(&self.messages);
+        system
+            .chain(tools)
+            .chain(history)
+            .flat_map(|(at, message)| {
+                let parts = message.parts.iter().enumerate();
+                parts.map(move |(index, part)| (PartAt { message: at, index }, part))
+            })
+    }
+}
+
+/// Where a message is in one [`Prompt`]. Turns share messages, so a message cannot know this itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum MessageAt {
+    System(usize),
+    Tools,
+    History(usize),
+}
+
+/// Where a part is in one [`Prompt`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PartAt {
+    pub message: MessageAt,
+    pub index: usize,
+}
+
+/// Names one value of a message's JSON, by counting the values in the order in which they are
+/// written. In `{"role": "user", "content": ["Hi"]}` the object is 0 and `"Hi"` is 3.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position(u32);
+
+impl Position {
+    /// For what was not read from JSON.
+    pub const NOWHERE: Position = Position(u32::MAX);
+
+    pub fn at(index: usize) -> Position {
+        u32::try_from(index).map_or(Position::NOWHERE, Position)
+    }
+
+    pub fn index(self) -> Option<usize> {
+        (self != Position::NOWHERE).then_some(self.0 as usize)
+    }
+}
+
+impl Default for Position {
+    fn default() -> Position {
+        Position::NOWHERE
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -90,6 +155,9 @@ pub struct Part {
     /// The call that this part makes or, in any form but `ToolCall`, answers.
     pub call: Option<CallLink>,
     pub cache_marker: bool,
+    /// The value that holds the text. Parts that were cut from one string share it, and their texts
+    /// join to that string.
+    pub position: Position,
     pub injected: Option<Injected>,
 }
 
@@ -113,6 +181,8 @@ pub struct CallLink {
     /// A result often leaves this out; it is then found from the call.
     pub tool: Option<Name>,
     pub failed: bool,
+    /// The object that is the whole call or result.
+    pub position: Position,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -123,6 +193,9 @@ pub struct Tool {
     pub parameters: Value,
     /// The whole definition, as sent.
     pub definition: Value,
+    /// The object that holds the name and the description.
+    pub function_position: Position,
+    pub parameters_position: Position,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -142,6 +215,11 @@ pub struct Injected {
     pub label: Name,
     pub source: Source,
     pub trust: Trust,
+}
+
+impl Media {
+    /// The kinds that stand for reasoning which only the provider can read.
+    const REASONING: [&str; 2] = ["redacted thinking", "encrypted reasoning"];
 }
 
 impl Tool {
@@ -172,6 +250,19 @@ impl Part {
 
     pub fn text(text: impl Into<Text>) -> Part {
         Part::new(Form::Text, text)
+    }
+
+    pub fn at(self, position: Position) -> Part {
+        Part { position, ..self }
+    }
+
+    /// The model's reasoning, readable or not.
+    pub fn is_reasoning(&self) -> bool {
+        match &self.form {
+            Form::Thinking => true,
+            Form::Media(media) => Media::REASONING.contains(&&*media.kind),
+            _ => false,
+        }
     }
 
     pub fn is_call(&self) -> bool {

@@ -2,19 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{
+    answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
+};
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, arguments, overlay};
-use super::{
-    Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role, sum,
-};
-use super::{tool_call, tool_result, unknown};
-use crate::model::{CallLink, Form, Message, Part, Usage};
+use super::values::{count, name, role, sum};
+use super::{Answer, Api, Field, Sign, media};
+use crate::model::{CallLink, Form, Message, Part, Role, Usage};
 
 pub struct Anthropic;
 
-impl Dialect for Anthropic {
+const GRAMMAR: Grammar = Grammar {
+    model_field: Some("model"),
+    blocks_field: "content",
+    required: &["source"],
+    tool_choice: &["tool_choice"],
+    tool_settings: &[],
+    empty_result: r#""""#,
+    cache_point: None,
+    alternates: false,
+    calls_need_tools: false,
+};
+
+impl Api for Anthropic {
     fn name(&self) -> &'static str {
         "anthropic"
     }
@@ -56,26 +71,28 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn system(&self, value: &Value) -> Vec<Part> {
-        content(value, block)
+    fn system(&self, field: Node) -> Vec<Part> {
+        content(field, block)
     }
 
-    fn tools(&self, value: &Value) -> Vec<Part> {
-        items(value)
-            .iter()
-            .map(|tool| definition(tool, tool, &tool["input_schema"]))
-            .collect()
+    fn tools(&self, field: Node) -> Vec<Part> {
+        let read = |tool: Node| definition(tool, tool, tool.field("input_schema"));
+        field.items().map(read).collect()
     }
 
-    fn message(&self, value: &Value) -> Message {
-        let parts = value
-            .get("content")
-            .map_or_else(|| vec![unknown(value)], |blocks| content(blocks, block));
-        Message::new(role(&value["role"]), parts)
+    fn message(&self, item: Node) -> Message {
+        let blocks = item.field("content");
+        let parts = if blocks.exists() {
+            content(blocks, block)
+        } else {
+            vec![unknown(item)]
+        };
+        Message::new(role(&item["role"]), parts)
     }
 
     fn join_stream(&self, events: Vec<Value>) -> Value {
-        let (mut body, mut usage) = (Map::new(), Map::new());
+        let mut body = Map::new();
+        let mut usage = Map::new();
         let mut blocks: BTreeMap<u64, Map<String, Value>> = BTreeMap::new();
         for event in &events {
             let index = event["index"].as_u64().unwrap_or(0);
@@ -103,7 +120,9 @@ impl Dialect for Anthropic {
                         }
                     }
                 }
-                "error" => drop(body.insert("error".into(), event["error"].clone())),
+                "error" => {
+                    body.insert("error".into(), event["error"].clone());
+                }
                 _ => {}
             }
         }
@@ -115,10 +134,10 @@ impl Dialect for Anthropic {
         body.into()
     }
 
-    fn answer(&self, body: &Value) -> Answer {
+    fn response(&self, body: Node) -> Answer {
         let usage = &body["usage"];
         Answer {
-            parts: content(&body["content"], block),
+            parts: content(body.field("content"), block),
             usage: Usage {
                 input: sum(usage, &INPUT_KEYS),
                 cached: count(&usage["cache_read_input_tokens"]),
@@ -128,6 +147,18 @@ impl Dialect for Anthropic {
             time: None,
             stop: name(&body["stop_reason"]),
         }
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        matches!(role, Role::User | Role::Assistant).then(|| json!({"role": role, "content": text}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        Some(("system", text.into()))
     }
 }
 
@@ -147,48 +178,47 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
     block.into()
 }
 
-fn block(block: &Value) -> Vec<Part> {
-    marked(
-        block,
-        known_block(block).unwrap_or_else(|| vec![unknown(block)]),
-    )
+fn block(block: Node) -> Vec<Part> {
+    let parts = known_block(block).unwrap_or_else(|| vec![unknown(block)]);
+    marked(block, parts)
 }
 
-fn known_block(value: &Value) -> Option<Vec<Part>> {
-    let part = match value["type"].as_str().unwrap_or("text") {
-        "text" => Part::text(value["text"].as_str()?),
-        "thinking" => Part::new(Form::Thinking, value["thinking"].as_str()?),
-        "redacted_thinking" => media::inline("redacted thinking", "", value["data"].as_str()?),
-        "tool_use" | "server_tool_use" | "mcp_tool_use" => {
-            tool_call(&value["id"], &value["name"], &value["input"])
+fn known_block(block: Node) -> Option<Vec<Part>> {
+    let part = match block["type"].as_str().unwrap_or("text") {
+        "text" => text(block.field("text"))?,
+        "thinking" => string(Form::Thinking, block.field("thinking"))?,
+        "redacted_thinking" => media::inline("redacted thinking", "", block.field("data"))?,
+        "tool_use" | "server_tool_use" | "mcp_tool_use" => tool_call(
+            block,
+            &block["id"],
+            name(&block["name"]),
+            block.field("input"),
+        ),
+        kind if kind.ends_with("tool_result") && block["tool_use_id"].is_string() => {
+            return Some(result(block));
         }
-        kind if kind.ends_with("tool_result") => {
-            let link = CallLink {
-                id: name(&value["tool_use_id"])?,
-                tool: None,
-                failed: value["is_error"] == true,
-            };
-            return Some(tool_result(link, content(&value["content"], block)));
-        }
-        kind @ ("image" | "document") => {
-            let source = &value["source"];
-            let body = match source["type"].as_str()? {
-                "base64" => media::inline(
-                    kind,
-                    source["media_type"].as_str()?,
-                    source["data"].as_str()?,
-                ),
-                "text" => Part::text(source["data"].as_str()?),
-                _ => media::linked(kind, source["url"].as_str().or(source["file_id"].as_str())?),
-            };
-            // The model also reads these.
-            let labels = ["title", "context"]
-                .iter()
-                .filter_map(|key| value[key].as_str())
-                .map(Part::text);
-            return Some(labels.chain([body]).collect());
-        }
+        kind @ ("image" | "document") => return attachment(kind, block),
         _ => return None,
     };
     Some(vec![part])
+}
+
+fn result(result: Node) -> Vec<Part> {
+    let link = CallLink {
+        failed: result["is_error"] == true,
+        ..answering(result, &result["tool_use_id"])
+    };
+    tool_result(link, content(result.field("content"), block))
+}
+
+/// An image or a document, after its title and context, which the model also reads.
+fn attachment(kind: &str, block: Node) -> Option<Vec<Part>> {
+    let source = block.field("source");
+    let body = match source["type"].as_str()? {
+        "base64" => media::inline(kind, source["media_type"].as_str()?, source.field("data"))?,
+        "text" => text(source.field("data"))?,
+        _ => media::linked(kind, source.first_of(&["url", "file_id"]))?,
+    };
+    let labels = ["title", "context"].map(|key| text(block.field(key)));
+    Some(labels.into_iter().flatten().chain([body]).collect())
 }

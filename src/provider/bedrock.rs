@@ -4,17 +4,30 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{answering, content, definition, string, text, tool_call, tool_result, unknown};
 use super::recognise::mentions;
 use super::stream::{append, arguments, overlay};
-use super::{
-    Answer, Dialect, Field, Sign, content, count, definition, items, media, name, role, sum,
-};
-use super::{tool_call, tool_result, unknown};
-use crate::model::{CallLink, Form, Message, Part, Usage};
+use super::values::{count, name, role, sum};
+use super::{Answer, Api, Field, Sign, media};
+use crate::model::{CallLink, Form, Message, Part, Role, Usage};
 
 pub struct Bedrock;
 
-impl Dialect for Bedrock {
+const GRAMMAR: Grammar = Grammar {
+    model_field: None,
+    blocks_field: "content",
+    required: &["source"],
+    tool_choice: &["toolChoice"],
+    tool_settings: &[],
+    empty_result: "[]",
+    cache_point: Some("cachePoint"),
+    alternates: true,
+    calls_need_tools: true,
+};
+
+impl Api for Bedrock {
     fn name(&self) -> &'static str {
         "bedrock"
     }
@@ -42,25 +55,28 @@ impl Dialect for Bedrock {
         }
     }
 
-    fn system(&self, value: &Value) -> Vec<Part> {
-        blocks(value, block)
+    fn system(&self, field: Node) -> Vec<Part> {
+        blocks(field, block)
     }
 
-    fn tools(&self, value: &Value) -> Vec<Part> {
-        blocks(&value["tools"], |tool| {
-            let spec = tool
-                .get("toolSpec")
-                .or(tool.get("systemTool"))
-                .unwrap_or(tool);
-            vec![definition(tool, spec, &spec["inputSchema"]["json"])]
+    fn tools(&self, field: Node) -> Vec<Part> {
+        blocks(field.field("tools"), |tool| {
+            let spec = tool.field("toolSpec").or(tool.field("systemTool")).or(tool);
+            vec![definition(
+                tool,
+                spec,
+                spec.field("inputSchema").field("json"),
+            )]
         })
     }
 
-    fn message(&self, value: &Value) -> Message {
-        let parts = value
-            .get("content")
-            .map_or_else(|| vec![unknown(value)], |content| blocks(content, block));
-        Message::new(role(&value["role"]), parts)
+    fn message(&self, item: Node) -> Message {
+        let parts = if item.field("content").exists() {
+            blocks(item.field("content"), block)
+        } else {
+            vec![unknown(item)]
+        };
+        Message::new(role(&item["role"]), parts)
     }
 
     fn join_stream(&self, events: Vec<Value>) -> Value {
@@ -94,10 +110,13 @@ impl Dialect for Bedrock {
         body.into()
     }
 
-    fn answer(&self, body: &Value) -> Answer {
+    fn response(&self, body: Node) -> Answer {
         let usage = &body["usage"];
         Answer {
-            parts: blocks(&body["output"]["message"]["content"], block),
+            parts: blocks(
+                body.field("output").field("message").field("content"),
+                block,
+            ),
             usage: Usage {
                 input: sum(
                     usage,
@@ -113,6 +132,19 @@ impl Dialect for Bedrock {
             stop: name(&body["stopReason"]),
             ..Answer::default()
         }
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        matches!(role, Role::User | Role::Assistant)
+            .then(|| json!({"role": role, "content": [{"text": text}]}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        Some(("system", json!([{"text": text}])))
     }
 }
 
@@ -131,51 +163,54 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
 }
 
 /// A cache point is a block of its own here. It marks the part before it.
-fn blocks(value: &Value, read: fn(&Value) -> Vec<Part>) -> Vec<Part> {
-    if !value.is_array() {
-        return content(value, read);
-    }
+fn blocks(list: Node, read: fn(Node) -> Vec<Part>) -> Vec<Part> {
     let mut parts: Vec<Part> = Vec::new();
-    for block in items(value) {
-        match block.get("cachePoint") {
-            Some(_) => parts
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.cache_marker = true),
-            None => parts.extend(content(block, read)),
+    for block in list.one_or_many() {
+        if !block.field("cachePoint").exists() {
+            parts.extend(content(block, read));
+        } else if let Some(last) = parts.last_mut() {
+            last.cache_marker = true;
         }
     }
     parts
 }
 
-fn block(block: &Value) -> Vec<Part> {
+fn block(block: Node) -> Vec<Part> {
     known_block(block).unwrap_or_else(|| vec![unknown(block)])
 }
 
-fn known_block(value: &Value) -> Option<Vec<Part>> {
-    let (kind, inner) = value.as_object()?.iter().find(|(key, _)| *key != "type")?;
-    let part = match kind.as_str() {
-        "text" => Part::text(inner.as_str()?),
-        "json" => Part::text(inner.to_string()),
-        "guardContent" => Part::text(inner["text"]["text"].as_str()?),
-        "reasoningContent" => match inner["redactedContent"].as_str() {
-            Some(data) => media::inline("redacted thinking", "", data),
-            None => Part::new(Form::Thinking, inner["reasoningText"]["text"].as_str()?),
-        },
-        "toolUse" => tool_call(&inner["toolUseId"], &inner["name"], &inner["input"]),
-        "toolResult" => {
-            let link = CallLink {
-                id: name(&inner["toolUseId"])?,
-                tool: None,
-                failed: inner["status"] == "error",
-            };
-            return Some(tool_result(link, content(&inner["content"], block)));
+fn known_block(block: Node) -> Option<Vec<Part>> {
+    let inner = block.field_where(|key| key != "type");
+    let part = match inner.key()? {
+        "text" => text(inner)?,
+        "json" => Part::text(inner.to_string()).at(inner.position()),
+        "guardContent" => text(inner.field("text").field("text"))?,
+        "reasoningContent" => {
+            media::inline("redacted thinking", "", inner.field("redactedContent"))
+                .or_else(|| string(Form::Thinking, inner.field("reasoningText").field("text")))?
         }
-        "image" | "document" | "video" | "audio" => match inner["source"]["bytes"].as_str() {
-            Some(data) => media::inline(kind, inner["format"].as_str().unwrap_or_default(), data),
-            None => media::linked(kind, inner["source"]["s3Location"]["uri"].as_str()?),
-        },
+        "toolUse" => tool_call(
+            inner,
+            &inner["toolUseId"],
+            name(&inner["name"]),
+            inner.field("input"),
+        ),
+        "toolResult" if inner["toolUseId"].is_string() => return Some(result(inner)),
+        kind @ ("image" | "document" | "video" | "audio") => {
+            let source = inner.field("source");
+            let format = inner["format"].as_str().unwrap_or_default();
+            media::inline(kind, format, source.field("bytes"))
+                .or_else(|| media::linked(kind, source.field("s3Location").field("uri")))?
+        }
         _ => return None,
     };
     Some(vec![part])
+}
+
+fn result(result: Node) -> Vec<Part> {
+    let link = CallLink {
+        failed: result["status"] == "error",
+        ..answering(result, &result["toolUseId"])
+    };
+    tool_result(link, content(result.field("content"), block))
 }

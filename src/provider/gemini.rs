@@ -2,16 +2,31 @@
 
 use serde_json::{Map, Value, json};
 
-use super::stream::overlay;
-use super::{
-    Answer, Dialect, Field, Sign, content, count, definition, first_key, items, media, name, role,
-    text_or_json, tool_call, tool_result, unknown,
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{
+    answering, content, data, definition, named_definition, string, tool_call, tool_result, unknown,
 };
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Time, Usage};
+use super::stream::overlay;
+use super::values::{count, first_key, items, name, role};
+use super::{Answer, Api, Field, Sign, media};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
 
 pub struct Gemini;
 
-impl Dialect for Gemini {
+const GRAMMAR: Grammar = Grammar {
+    model_field: None,
+    blocks_field: "parts",
+    required: &["response"],
+    tool_choice: &["toolConfig", "tool_config"],
+    tool_settings: &[],
+    empty_result: "{}",
+    cache_point: None,
+    alternates: true,
+    calls_need_tools: false,
+};
+
+impl Api for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
     }
@@ -20,9 +35,14 @@ impl Dialect for Gemini {
         let Sign::Response(body) = sign else {
             return false;
         };
-        ["candidates", "usageMetadata", "promptFeedback"]
-            .iter()
-            .any(|key| !get(unwrapped(body), key).is_null())
+        let keys = [
+            "candidates",
+            "usageMetadata",
+            "usage_metadata",
+            "promptFeedback",
+            "prompt_feedback",
+        ];
+        keys.iter().any(|key| !unwrapped(body)[key].is_null())
     }
 
     fn field(&self, key: &str) -> Field {
@@ -43,38 +63,21 @@ impl Dialect for Gemini {
         }
     }
 
-    fn system(&self, value: &Value) -> Vec<Part> {
-        content(value.get("parts").unwrap_or(value), block)
+    fn system(&self, field: Node) -> Vec<Part> {
+        content(field.field("parts").or(field), block)
     }
 
-    fn tools(&self, value: &Value) -> Vec<Part> {
-        let function = |tool: &Value| {
-            let schema = Some(get(tool, "parametersJsonSchema")).filter(|schema| !schema.is_null());
-            definition(tool, tool, schema.unwrap_or(&tool["parameters"]))
-        };
-        let read = |tool: &Value| match get(tool, "functionDeclarations") {
-            Value::Array(functions) => functions.iter().map(function).collect(),
-            // One of Google's own, such as `{"googleSearch": {}}`.
-            _ => vec![definition(
-                tool,
-                &json!({"name": first_key(tool)}),
-                &Value::Null,
-            )],
-        };
-        value
-            .as_array()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-            .iter()
-            .flat_map(read)
-            .collect()
+    fn tools(&self, field: Node) -> Vec<Part> {
+        field.one_or_many().into_iter().flat_map(tool).collect()
     }
 
-    fn message(&self, value: &Value) -> Message {
-        Message::new(role(&value["role"]), self.system(value))
+    fn message(&self, item: Node) -> Message {
+        Message::new(role(&item["role"]), self.system(item))
     }
 
     fn join_stream(&self, events: Vec<Value>) -> Value {
-        let (mut body, mut candidate) = (Map::new(), Map::new());
+        let mut body = Map::new();
+        let mut candidate = Map::new();
         let mut parts: Vec<Value> = Vec::new();
         for event in events.iter().map(unwrapped) {
             overlay(&mut body, event);
@@ -98,30 +101,49 @@ impl Dialect for Gemini {
         body.into()
     }
 
-    fn answer(&self, body: &Value) -> Answer {
-        let body = unwrapped(body);
+    fn response(&self, body: Node) -> Answer {
+        let body = body.field("response").or(body);
         // The Agent Development Kit logs the one candidate and the usage side by side.
-        let candidates = body["candidates"]
-            .as_array()
-            .map_or(std::slice::from_ref(body), Vec::as_slice);
+        let candidates = if body["candidates"].is_array() {
+            body.field("candidates").items().collect()
+        } else {
+            vec![body]
+        };
         let usage = get(body, "usageMetadata");
         let finish = candidates
             .first()
-            .and_then(|first| name(get(first, "finishReason")));
+            .and_then(|first| name(&get(*first, "finishReason")));
         Answer {
             parts: candidates
                 .iter()
-                .flat_map(|candidate| content(&candidate["content"]["parts"], block))
+                .flat_map(|candidate| content(candidate.field("content").field("parts"), block))
                 .collect(),
             usage: Usage {
-                input: count(get(usage, "promptTokenCount")),
-                cached: count(get(usage, "cachedContentTokenCount")),
-                output: count(get(usage, "candidatesTokenCount")),
+                input: count(&get(usage, "promptTokenCount")),
+                cached: count(&get(usage, "cachedContentTokenCount")),
+                output: count(&get(usage, "candidatesTokenCount")),
             },
-            model: name(get(body, "modelVersion")),
-            time: Time::from_json(get(body, "createTime")),
-            stop: finish.or_else(|| name(get(get(body, "promptFeedback"), "blockReason"))),
+            model: name(&get(body, "modelVersion")),
+            time: Time::from_json(&get(body, "createTime")),
+            stop: finish.or_else(|| name(&get(get(body, "promptFeedback"), "blockReason"))),
         }
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        let role = match role {
+            Role::User => "user",
+            Role::Assistant => "model",
+            _ => return None,
+        };
+        Some(json!({"role": role, "parts": [{"text": text}]}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        Some(("systemInstruction", json!({"parts": [{"text": text}]})))
     }
 }
 
@@ -131,65 +153,74 @@ fn unwrapped(body: &Value) -> &Value {
 }
 
 /// A field under either spelling.
-fn get<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
-    let same = |key: &str| {
-        key.bytes()
-            .filter(|byte| *byte != b'_')
-            .eq(camel_case.bytes().map(|b| b.to_ascii_lowercase()))
-    };
-    let in_snake_case = || {
-        object
-            .as_object()?
-            .iter()
-            .find(|(key, _)| same(key))
-            .map(|(_, value)| value)
+fn get<'a>(object: Node<'a>, camel_case: &str) -> Node<'a> {
+    let is_snake_case = |key: &str| {
+        let letters = key.bytes().filter(|byte| *byte != b'_');
+        letters.eq(camel_case.bytes().map(|byte| byte.to_ascii_lowercase()))
     };
     object
-        .get(camel_case)
-        .or_else(in_snake_case)
-        .unwrap_or(&Value::Null)
+        .field(camel_case)
+        .or(object.field_where(is_snake_case))
 }
 
-fn block(part: &Value) -> Vec<Part> {
+/// An entry of `tools`: a list of functions, or one of Google's own, such as `{"googleSearch": {}}`.
+fn tool(tool: Node) -> Vec<Part> {
+    let functions = get(tool, "functionDeclarations");
+    if !functions.is_array() {
+        let name = first_key(&tool).map(Name::from);
+        return vec![named_definition(name, tool, tool, tool.field("parameters"))];
+    }
+    let read = |function: Node| {
+        let schema = get(function, "parametersJsonSchema");
+        if schema.is_null() {
+            definition(function, function, function.field("parameters"))
+        } else {
+            definition(function, function, schema)
+        }
+    };
+    functions.items().map(read).collect()
+}
+
+fn block(part: Node) -> Vec<Part> {
     known_block(part).unwrap_or_else(|| vec![unknown(part)])
 }
 
-fn known_block(part: &Value) -> Option<Vec<Part>> {
-    if let Some(text) = part["text"].as_str() {
-        return Some(vec![Part::new(
-            if part["thought"] == true {
-                Form::Thinking
-            } else {
-                Form::Text
-            },
-            text,
+fn known_block(part: Node) -> Option<Vec<Part>> {
+    let form = if part["thought"] == true {
+        Form::Thinking
+    } else {
+        Form::Text
+    };
+    if let Some(text) = string(form, part.field("text")) {
+        return Some(vec![text]);
+    }
+    let call = get(part, "functionCall");
+    if call.is_object() {
+        return Some(vec![tool_call(
+            call,
+            &call["id"],
+            name(&call["name"]),
+            call.field("args"),
         )]);
     }
-    let [call, result, inline, file] =
-        ["functionCall", "functionResponse", "inlineData", "fileData"].map(|key| get(part, key));
-    if call.is_object() {
-        return Some(vec![tool_call(&call["id"], &call["name"], &call["args"])]);
-    }
+    let result = get(part, "functionResponse");
     if result.is_object() {
         let link = CallLink {
-            id: name(&result["id"]).unwrap_or_default(),
             tool: name(&result["name"]),
-            failed: false,
+            ..answering(result, &result["id"])
         };
-        let parts = [Part::text(text_or_json(&result["response"]))]
-            .into_iter()
-            .chain(content(&result["parts"], block));
-        return Some(tool_result(link, parts.collect()));
+        let mut parts = vec![data(result.field("response"))];
+        parts.extend(content(result.field("parts"), block));
+        return Some(tool_result(link, parts));
     }
-    let media_type = [inline, file]
-        .iter()
-        .find_map(|data| get(data, "mimeType").as_str())
-        .unwrap_or_default();
+    let inline = get(part, "inlineData");
+    let file = get(part, "fileData");
+    let media_type = get(inline, "mimeType")
+        .string()
+        .or(get(file, "mimeType").string());
+    let media_type = media_type.unwrap_or_default();
     let kind = media::kind_of(media_type);
-    let inline = inline["data"]
-        .as_str()
-        .map(|data| media::inline(kind, media_type, data));
-    Some(vec![inline.or_else(|| {
-        Some(media::linked(kind, get(file, "fileUri").as_str()?))
-    })?])
+    let media = media::inline(kind, media_type, inline.field("data"))
+        .or_else(|| media::linked(kind, get(file, "fileUri")))?;
+    Some(vec![media])
 }

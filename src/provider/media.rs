@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use super::node::Node;
 use crate::model::{Form, Media, Part, hash_of};
 use crate::text::{byte_size, clip};
 
@@ -11,12 +12,12 @@ use crate::text::{byte_size, clip};
 const HEADER_BASE64: usize = 256 * 1024;
 
 /// An image given as a URL, with the level of detail that OpenAI's APIs take.
-pub fn image(url: &str, detail: &Value) -> Part {
-    let mut part = linked("image", url);
+pub fn image(url: Node, detail: &Value) -> Option<Part> {
+    let mut part = linked("image", url)?;
     if let Form::Media(media) = &mut part.form {
         media.detail = super::name(detail);
     }
-    part
+    Some(part)
 }
 
 /// `image` for `image/png`.
@@ -27,19 +28,23 @@ pub fn kind_of(media_type: &str) -> &'static str {
         .unwrap_or("file")
 }
 
-/// Media given as a URL, which may be a `data:` URL.
-pub fn linked(kind: &str, url: &str) -> Part {
-    match url
-        .strip_prefix("data:")
-        .and_then(|rest| rest.split_once(','))
-    {
-        Some((header, data)) => inline(kind, header.split(';').next().unwrap_or(header), data),
+/// Media given as a URL, which may be a `data:` URL. `None` if that is no string.
+pub fn linked(kind: &str, node: Node) -> Option<Part> {
+    let url = node.string()?;
+    let data_url = url.strip_prefix("data:");
+    let part = match data_url.and_then(|rest| rest.split_once(',')) {
+        Some((header, data)) => of_base64(kind, header.split(';').next().unwrap_or(header), data),
         None => placeholder(kind, format!("[{kind}: {}]", clip(url, 200)), None, url),
-    }
+    };
+    Some(part.at(node.position()))
 }
 
-/// Media given as base64.
-pub fn inline(kind: &str, media_type: &str, data: &str) -> Part {
+/// Media given as base64. `None` if that is no string.
+pub fn inline(kind: &str, media_type: &str, data: Node) -> Option<Part> {
+    Some(of_base64(kind, media_type, data.string()?).at(data.position()))
+}
+
+pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
     // Google's SDKs write the alphabet for URLs.
     let standard = |byte| match byte {
         b'-' => b'+',

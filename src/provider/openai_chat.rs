@@ -4,17 +4,32 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{
+    answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
+};
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, overlay};
-use super::{
-    Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role,
-    tool_call, tool_result, unknown,
-};
+use super::values::{count, items, name, role};
+use super::{Answer, Api, Field, Sign, media};
 use crate::model::{CallLink, Form, Message, Part, Prompt, Role, Time, Usage};
 
 pub struct OpenAiChat;
 
-impl Dialect for OpenAiChat {
+const GRAMMAR: Grammar = Grammar {
+    model_field: Some("model"),
+    blocks_field: "content",
+    required: &[],
+    tool_choice: &["tool_choice", "function_call"],
+    tool_settings: &["parallel_tool_calls"],
+    empty_result: r#""""#,
+    cache_point: None,
+    alternates: false,
+    calls_need_tools: false,
+};
+
+impl Api for OpenAiChat {
     fn name(&self) -> &'static str {
         Prompt::OPENAI_CHAT
     }
@@ -52,32 +67,30 @@ impl Dialect for OpenAiChat {
         }
     }
 
-    fn system(&self, value: &Value) -> Vec<Part> {
-        content(value, block)
+    fn system(&self, field: Node) -> Vec<Part> {
+        content(field, block)
     }
 
-    fn tools(&self, value: &Value) -> Vec<Part> {
-        let read = |tool: &Value| {
-            let function = tool.get("function").or(tool.get("custom")).unwrap_or(tool);
-            definition(tool, function, &function["parameters"])
+    fn tools(&self, field: Node) -> Vec<Part> {
+        let read = |tool: Node| {
+            let function = tool.field("function").or(tool.field("custom")).or(tool);
+            definition(tool, function, function.field("parameters"))
         };
-        items(value).iter().map(read).collect()
+        field.items().map(read).collect()
     }
 
-    fn message(&self, value: &Value) -> Message {
-        let role = role(&value["role"]);
+    fn message(&self, item: Node) -> Message {
+        let role = role(&item["role"]);
         if role == Role::Tool {
-            let id = name(&value["tool_call_id"]).unwrap_or_default();
             let link = CallLink {
-                id,
-                tool: name(&value["name"]),
-                failed: false,
+                tool: name(&item["name"]),
+                ..answering(item, &item["tool_call_id"])
             };
-            return Message::new(role, marked(value, tool_result(link, parts(value))));
+            return Message::new(role, marked(item, tool_result(link, parts(item))));
         }
         Message {
-            name: name(&value["name"]),
-            ..Message::new(role, marked(value, parts(value)))
+            name: name(&item["name"]),
+            ..Message::new(role, marked(item, parts(item)))
         }
     }
 
@@ -103,18 +116,18 @@ impl Dialect for OpenAiChat {
         body.into()
     }
 
-    fn answer(&self, body: &Value) -> Answer {
+    fn response(&self, body: Node) -> Answer {
         let usage = &body["usage"];
         let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
+        let choices = body.field("choices").items();
+        let mut messages: Vec<Node> = choices.map(|choice| choice.field("message")).collect();
         // Applications also log just the message, and Ollama answers with one.
-        let alone = Some(body.get("message").unwrap_or(body))
-            .filter(|message| message.get("content").is_some());
-        let messages = items(&body["choices"])
-            .iter()
-            .map(|choice| &choice["message"])
-            .chain(alone);
+        let alone = body.field("message").or(body);
+        if alone.field("content").exists() {
+            messages.push(alone);
+        }
         Answer {
-            parts: messages.flat_map(parts).collect(),
+            parts: messages.into_iter().flat_map(parts).collect(),
             usage: Usage {
                 input: count(&usage["prompt_tokens"]).or(count(&usage["input_tokens"])),
                 cached: cached.or(count(&usage["prompt_cache_hit_tokens"])),
@@ -125,69 +138,87 @@ impl Dialect for OpenAiChat {
             stop: name(&body["choices"][0]["finish_reason"]),
         }
     }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        (role != Role::Tool).then(|| json!({"role": role, "content": text}))
+    }
+
+    fn system_field(&self, _text: &str) -> Option<(&'static str, Value)> {
+        None
+    }
 }
 
-fn parts(message: &Value) -> Vec<Part> {
+fn parts(message: Node) -> Vec<Part> {
     if !message.is_object() {
         return content(message, block);
     }
-    let filled = |key: &str| message[key].as_str().filter(|text| !text.is_empty());
-    let thinking = filled("reasoning_content").or(filled("reasoning"));
-    let mut parts: Vec<Part> = thinking
-        .map(|text| Part::new(Form::Thinking, text))
-        .into_iter()
-        .collect();
-    parts.extend(content(&message["content"], block));
-    parts.extend(filled("refusal").map(Part::text));
-    for call in items(&message["tool_calls"]) {
-        parts.push(match (call.get("function"), call.get("custom")) {
-            (Some(function), _) => {
-                tool_call(&call["id"], &function["name"], &function["arguments"])
-            }
-            (_, Some(custom)) => tool_call(&call["id"], &custom["name"], &custom["input"]),
-            _ => unknown(call),
-        });
+    let filled = |form: Form, key: &str| {
+        string(form, message.field(key)).filter(|part| !part.text.is_empty())
+    };
+    let thinking =
+        filled(Form::Thinking, "reasoning_content").or_else(|| filled(Form::Thinking, "reasoning"));
+    let mut parts = Vec::from_iter(thinking);
+    parts.extend(content(message.field("content"), block));
+    parts.extend(filled(Form::Text, "refusal"));
+    parts.extend(message.field("tool_calls").items().map(call));
+    let legacy = message.field("function_call");
+    if legacy.is_object() {
+        let arguments = legacy.field("arguments");
+        parts.push(tool_call(
+            legacy,
+            &Value::Null,
+            name(&legacy["name"]),
+            arguments,
+        ));
     }
-    if let Some(call) = message.get("function_call").filter(|call| call.is_object()) {
-        parts.push(tool_call(&Value::Null, &call["name"], &call["arguments"]));
-    }
-    if parts.is_empty() && message.get("content").is_none() {
+    if parts.is_empty() && !message.field("content").exists() {
         parts.push(unknown(message));
     }
     parts
 }
 
-fn block(block: &Value) -> Vec<Part> {
-    marked(
-        block,
-        vec![known_block(block).unwrap_or_else(|| unknown(block))],
-    )
+fn call(call: Node) -> Part {
+    for (kind, arguments) in [("function", "arguments"), ("custom", "input")] {
+        let tool = call.field(kind);
+        if tool.exists() {
+            return tool_call(
+                call,
+                &call["id"],
+                name(&tool["name"]),
+                tool.field(arguments),
+            );
+        }
+    }
+    unknown(call)
 }
 
-fn known_block(block: &Value) -> Option<Part> {
-    Some(match block["type"].as_str().unwrap_or("text") {
-        "text" => Part::text(block["text"].as_str()?),
-        "refusal" => Part::text(block["refusal"].as_str()?),
+fn block(block: Node) -> Vec<Part> {
+    let part = known_block(block).unwrap_or_else(|| unknown(block));
+    marked(block, vec![part])
+}
+
+fn known_block(block: Node) -> Option<Part> {
+    match block["type"].as_str().unwrap_or("text") {
+        kind @ ("text" | "refusal") => text(block.field(kind)),
         "image_url" => {
-            let image = &block["image_url"];
-            media::image(image["url"].as_str().or(image.as_str())?, &image["detail"])
+            let image = block.field("image_url");
+            media::image(image.field("url").or(image), &image["detail"])
         }
         "input_audio" => {
-            let audio = &block["input_audio"];
-            media::inline(
-                "audio",
-                audio["format"].as_str().unwrap_or_default(),
-                audio["data"].as_str()?,
-            )
+            let audio = block.field("input_audio");
+            let format = audio["format"].as_str().unwrap_or_default();
+            media::inline("audio", format, audio.field("data"))
         }
         "file" => media::linked(
             "file",
-            block["file"]["file_data"]
-                .as_str()
-                .or(block["file"]["file_id"].as_str())?,
+            block.field("file").first_of(&["file_data", "file_id"]),
         ),
-        _ => return None,
-    })
+        _ => None,
+    }
 }
 
 /// One choice of a stream, as its deltas arrive.
@@ -221,14 +252,17 @@ impl Choice {
 
     /// Some providers leave the index out; a new id then starts a new call.
     fn index_of(&self, call: &Value) -> u64 {
-        call["index"]
-            .as_u64()
-            .unwrap_or_else(|| match self.calls.last_key_value() {
-                Some((last, (id, _))) => {
-                    last.saturating_add(u64::from(call["id"].is_string() && call["id"] != *id))
-                }
-                None => 0,
-            })
+        if let Some(index) = call["index"].as_u64() {
+            return index;
+        }
+        let Some((last, (last_id, _))) = self.calls.last_key_value() else {
+            return 0;
+        };
+        if call["id"].is_string() && call["id"] != *last_id {
+            last.saturating_add(1)
+        } else {
+            *last
+        }
     }
 
     fn finish(mut self, index: u64) -> Value {

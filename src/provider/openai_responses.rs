@@ -4,16 +4,31 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::stream::{append, overlay};
-use super::{
-    Answer, Dialect, Field, Sign, content, count, definition, items, marked, media, name, role,
-    tool_call, tool_result, unknown,
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{
+    answering, content, data, definition, marked, string, text, tool_call, tool_result, unknown,
 };
+use super::stream::{append, overlay};
+use super::values::{count, items, name, role};
+use super::{Answer, Api, Field, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
 
 pub struct OpenAiResponses;
 
-impl Dialect for OpenAiResponses {
+const GRAMMAR: Grammar = Grammar {
+    model_field: Some("model"),
+    blocks_field: "content",
+    required: &["summary"],
+    tool_choice: &["tool_choice"],
+    tool_settings: &[],
+    empty_result: r#""""#,
+    cache_point: None,
+    alternates: false,
+    calls_need_tools: false,
+};
+
+impl Api for OpenAiResponses {
     fn name(&self) -> &'static str {
         "openai-responses"
     }
@@ -47,47 +62,40 @@ impl Dialect for OpenAiResponses {
         }
     }
 
-    fn system(&self, value: &Value) -> Vec<Part> {
-        if value == "" {
+    fn system(&self, field: Node) -> Vec<Part> {
+        if field.string() == Some("") {
             Vec::new()
         } else {
-            content(value, block)
+            content(field, block)
         }
     }
 
-    fn tools(&self, value: &Value) -> Vec<Part> {
-        let read = |tool: &Value| match tool["tools"].as_array() {
-            Some(namespace) if !namespace.is_empty() => self.tools(&tool["tools"]),
-            _ => vec![definition(tool, tool, &tool["parameters"])],
+    fn tools(&self, field: Node) -> Vec<Part> {
+        let read = |tool: Node| {
+            if items(&tool["tools"]).is_empty() {
+                vec![definition(tool, tool, tool.field("parameters"))]
+            } else {
+                self.tools(tool.field("tools"))
+            }
         };
-        items(value).iter().flat_map(read).collect()
+        field.items().flat_map(read).collect()
     }
 
-    fn message(&self, item: &Value) -> Message {
-        let link = || CallLink {
-            id: name(&item["call_id"]).unwrap_or_default(),
-            tool: None,
-            failed: false,
-        };
+    fn message(&self, item: Node) -> Message {
+        if item.is_string() {
+            return Message::new(Role::User, vec![data(item)]);
+        }
         match item["type"].as_str().unwrap_or("message") {
-            _ if item.is_string() => Message::new(Role::User, content(item, block)),
-            "message" if item.get("content").is_some() => {
-                Message::new(role(&item["role"]), content(&item["content"], block))
+            "message" if item.field("content").exists() => {
+                Message::new(role(&item["role"]), content(item.field("content"), block))
             }
-            "additional_tools" => Message::new(Role::System, self.tools(&item["tools"])),
+            "additional_tools" => Message::new(Role::System, self.tools(item.field("tools"))),
             "reasoning" => Message::new(Role::Assistant, reasoning(item)),
             "compaction" => {
                 Message::new(Role::Assistant, vec![encrypted("encrypted summary", item)])
             }
             kind if kind.ends_with("_call") => Message::new(Role::Assistant, call(kind, item)),
-            kind if kind.ends_with("_output") => {
-                let parts = match (item.get("output"), item.get("tools")) {
-                    (Some(output), _) => content(output, block),
-                    (_, Some(found)) => vec![Part::text(found.to_string())],
-                    _ => vec![unknown(item)],
-                };
-                Message::new(Role::Tool, tool_result(link(), parts))
-            }
+            kind if kind.ends_with("_output") => Message::new(Role::Tool, output(item)),
             _ => Message::new(role(&item["role"]), vec![unknown(item)]),
         }
     }
@@ -118,12 +126,13 @@ impl Dialect for OpenAiResponses {
                     );
                 }
                 "error" => {
-                    drop(body.insert("error".into(), event.get("error").unwrap_or(event).clone()))
+                    body.insert("error".into(), event.get("error").unwrap_or(event).clone());
                 }
                 _ => {}
             }
         }
-        // The last event repeats the whole output, unless the stream was cut or the server saves itself that.
+        // The last event repeats the whole output, unless the stream was cut or the server
+        // leaves it out.
         if body
             .get("output")
             .is_none_or(|whole| items(whole).is_empty())
@@ -133,10 +142,11 @@ impl Dialect for OpenAiResponses {
         body.into()
     }
 
-    fn answer(&self, body: &Value) -> Answer {
+    fn response(&self, body: Node) -> Answer {
         let usage = &body["usage"];
-        let parts = items(&body["output"])
-            .iter()
+        let parts = body
+            .field("output")
+            .items()
             .flat_map(|item| self.message(item).parts);
         Answer {
             parts: parts.map(std::sync::Arc::unwrap_or_clone).collect(),
@@ -150,48 +160,60 @@ impl Dialect for OpenAiResponses {
             stop: name(&body["incomplete_details"]["reason"]).or_else(|| name(&body["status"])),
         }
     }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        (role != Role::Tool).then(|| json!({"role": role, "content": text}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        Some(("instructions", text.into()))
+    }
 }
 
 /// A call to one of the application's tools or, named by its type, to one of the provider's.
-fn call(kind: &str, item: &Value) -> Vec<Part> {
-    let tool = item
-        .get("name")
-        .cloned()
-        .unwrap_or_else(|| json!(kind.trim_end_matches("_call")));
-    let Some(arguments) = ["arguments", "input", "action", "queries", "code"]
-        .iter()
-        .find_map(|key| item.get(key))
-    else {
-        return vec![
-            item["result"]
-                .as_str()
-                .map_or_else(|| unknown(item), |image| media::inline("image", "", image)),
-        ];
+fn call(kind: &str, item: Node) -> Vec<Part> {
+    let tool = name(&item["name"]).or_else(|| Some(kind.trim_end_matches("_call").into()));
+    let arguments = ["arguments", "input", "action", "queries", "code"].map(|key| item.field(key));
+    let Some(arguments) = arguments.into_iter().find(|field| field.exists()) else {
+        let image = media::inline("image", "", item.field("result"));
+        return vec![image.unwrap_or_else(|| unknown(item))];
     };
-    let mut parts = vec![tool_call(&item["call_id"], &tool, arguments)];
+    let mut parts = vec![tool_call(item, &item["call_id"], tool.clone(), arguments)];
     // A tool that the provider runs has its result in the same item.
-    if let Some(result) = ["output", "results", "outputs"]
-        .iter()
-        .map(|key| &item[key])
-        .find(|value| !value.is_null())
-    {
-        parts.extend(tool_result(
-            CallLink {
-                tool: name(&tool),
-                ..CallLink::default()
-            },
-            content(result, block),
-        ));
+    let result = item.first_of(&["output", "results", "outputs"]);
+    if result.exists() {
+        let link = CallLink {
+            tool,
+            ..answering(item, &Value::Null)
+        };
+        parts.extend(tool_result(link, content(result, block)));
     }
     parts
 }
 
-fn reasoning(item: &Value) -> Vec<Part> {
-    let texts = items(&item["summary"])
-        .iter()
-        .chain(items(&item["content"]))
-        .filter_map(|part| part["text"].as_str());
-    let parts: Vec<_> = texts.map(|text| Part::new(Form::Thinking, text)).collect();
+fn output(item: Node) -> Vec<Part> {
+    let parts = if item.field("output").exists() {
+        content(item.field("output"), block)
+    } else if item.field("tools").exists() {
+        vec![data(item.field("tools"))]
+    } else {
+        vec![unknown(item)]
+    };
+    tool_result(answering(item, &item["call_id"]), parts)
+}
+
+fn reasoning(item: Node) -> Vec<Part> {
+    let blocks = item
+        .field("summary")
+        .items()
+        .chain(item.field("content").items());
+    let parts: Vec<Part> = blocks
+        .filter_map(|block| string(Form::Thinking, block.field("text")))
+        .collect();
     if parts.is_empty() {
         vec![encrypted("encrypted reasoning", item)]
     } else {
@@ -199,30 +221,27 @@ fn reasoning(item: &Value) -> Vec<Part> {
     }
 }
 
-fn encrypted(kind: &str, item: &Value) -> Part {
-    media::inline(
-        kind,
-        "",
-        item["encrypted_content"].as_str().unwrap_or_default(),
-    )
+fn encrypted(kind: &str, item: Node) -> Part {
+    let data = item.field("encrypted_content");
+    media::of_base64(kind, "", data.string().unwrap_or_default()).at(data.or(item).position())
 }
 
-fn block(block: &Value) -> Vec<Part> {
-    marked(
-        block,
-        vec![known_block(block).unwrap_or_else(|| unknown(block))],
-    )
+fn block(block: Node) -> Vec<Part> {
+    let part = known_block(block).unwrap_or_else(|| unknown(block));
+    marked(block, vec![part])
 }
 
-fn known_block(block: &Value) -> Option<Part> {
-    let link = |keys: &[&str]| keys.iter().find_map(|key| block[key].as_str());
-    Some(match block["type"].as_str()? {
-        "input_text" | "output_text" | "text" => Part::text(block["text"].as_str()?),
-        "refusal" => Part::text(block["refusal"].as_str()?),
+fn known_block(block: Node) -> Option<Part> {
+    match block["type"].as_str()? {
+        "input_text" | "output_text" | "text" => text(block.field("text")),
+        "refusal" => text(block.field("refusal")),
         "input_image" | "computer_screenshot" => {
-            media::image(link(&["image_url", "file_id"])?, &block["detail"])
+            media::image(block.first_of(&["image_url", "file_id"]), &block["detail"])
         }
-        "input_file" => media::linked("file", link(&["file_data", "file_url", "file_id"])?),
-        _ => return None,
-    })
+        "input_file" => media::linked(
+            "file",
+            block.first_of(&["file_data", "file_url", "file_id"]),
+        ),
+        _ => None,
+    }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{ALL, Dialect, Field, OpenAiChat};
-
+use super::api::ALL;
+use super::{Api, Field, OpenAiChat};
 use crate::model::Json;
 
 /// Endpoints that take a prompt but ask no model for an answer.
@@ -17,7 +17,7 @@ const NOT_CALLS: [&str; 7] = [
     "/speech",
 ];
 
-/// What a dialect can be known by, strongest first.
+/// What an API can be known by, strongest first.
 #[derive(Clone, Copy)]
 pub enum Sign<'a> {
     Path(&'a str),
@@ -67,27 +67,30 @@ pub fn is_request(body: &Json) -> bool {
 pub struct Seen<'a> {
     pub path: Option<&'a str>,
     /// The API, if the log's format says it.
-    pub dialect: Option<&'static dyn Dialect>,
+    pub api: Option<&'static dyn Api>,
     pub request: Option<&'a Json>,
     pub response: Option<&'a Value>,
 }
 
 /// The call's API, or `None` if its URL is one that does not call a model.
-pub fn of_call(call: Seen) -> Option<&'static dyn Dialect> {
+pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     let path = call.path.unwrap_or_default();
     if NOT_CALLS.iter().any(|end| path.ends_with(end)) {
         return None;
     }
-    let Some(request) = call.request.filter(|_| call.dialect.is_none()) else {
-        return Some(call.dialect.unwrap_or(&OpenAiChat));
+    if call.api.is_some() {
+        return call.api;
+    }
+    let Some(request) = call.request else {
+        return Some(&OpenAiChat);
     };
-    let fits = |dialect: &&dyn Dialect| {
+    let fits = |api: &&dyn Api| {
         request
             .fields()
             .iter()
-            .any(|(key, _)| dialect.field(key) == Field::Messages)
+            .any(|(key, _)| api.field(key) == Field::Messages)
     };
-    let candidates: Vec<&dyn Dialect> = ALL.iter().copied().filter(fits).collect();
+    let candidates: Vec<&dyn Api> = ALL.iter().copied().filter(fits).collect();
     let model = request.field::<String>("model").unwrap_or_default();
     let messages = request.get("messages").into_iter().flat_map(Json::items);
     let mut signs = [Sign::Path(path), Sign::Fields(request)]
@@ -99,15 +102,15 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Dialect> {
         )
         .chain(messages.map(|message| Sign::Message(message)))
         .chain([Sign::Model(&model)]);
-    let shown = signs.find_map(|sign| candidates.iter().find(|dialect| dialect.shows(sign)));
+    let shown = signs.find_map(|sign| candidates.iter().find(|api| api.shows(sign)));
     shown.or(candidates.first()).copied()
 }
 
 /// The API that a response is in. Gateways and tracing may answer in another than they were asked.
-pub fn of_response(response: &Value) -> Option<&'static dyn Dialect> {
+pub fn of_response(response: &Value) -> Option<&'static dyn Api> {
     ALL.iter()
         .copied()
-        .find(|dialect| dialect.shows(Sign::Response(first_event(response))))
+        .find(|api| api.shows(Sign::Response(first_event(response))))
 }
 
 fn first_event(response: &Value) -> &Value {

@@ -48,7 +48,9 @@ pub fn append(object: &mut Map<String, Value>, key: &str, fragment: &Value) {
     };
     match object.get_mut(key) {
         Some(Value::String(text)) => text.push_str(fragment),
-        _ => drop(object.insert(key.to_owned(), fragment.into())),
+        _ => {
+            object.insert(key.to_owned(), fragment.into());
+        }
     }
 }
 

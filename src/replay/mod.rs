@@ -10,5 +10,5 @@ mod sendable;
 mod splice;
 
 pub use capture::{Captured, Guard, capture};
-pub use rerender::{Changed, Doubt, Replayed, Replayer, Run, Unproven};
+pub use rerender::{Changed, Doubt, Replayed, ReplayedTrace, Replayer, Unproven};
 pub use sendable::replay_to_send;

@@ -2,65 +2,67 @@
 
 use std::collections::BTreeSet;
 
-use super::splice::Edit;
-use crate::model::Turn;
+use super::splice::Revision;
+use crate::model::{Section, Turn};
 use crate::workspace::{CONTEXT_TAGS, Workspace, slots};
 
 /// A sentence for each such thing.
-pub fn outdated(workspace: &Workspace, turn: &Turn, edits: &[Edit]) -> BTreeSet<String> {
+pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for leaf in turn.sent_leaves().filter(|leaf| leaf.role.instructs()) {
-        let bot = || workspace.bot(workspace.bot_of(turn, leaf)?).ok();
-        if let Some((template, bot)) = leaf
-            .template()
-            .and_then(|template| Some((template, bot()?)))
-        {
-            let is_used = |name: &str| {
-                template
-                    .text
-                    .as_ref()
-                    .is_some_and(|text| slots(text).any(|slot| slot.name == name))
-            };
-            for (name, today) in bot.values() {
-                if template
-                    .variables
-                    .get(&name)
-                    .is_some_and(|then| then.value != today.value && is_used(&name))
-                {
-                    found.insert(format!(
-                        "{name} is different in {} now; replay keeps the recorded value",
-                        bot.path()
-                    ));
-                }
-            }
-        }
-
-        let skill = workspace
-            .skills()
-            .iter()
-            .find(|skill| leaf.source.value.is_file(&skill.path));
-        if let Some(skill) = skill
-            && !leaf.whole_text().contains(skill.body.trim())
-        {
-            let path = &skill.path;
-            found.insert(format!(
-                "{path} is different now; replay keeps the recorded skill"
-            ));
-        }
+        found.extend(changed_values(workspace, turn, leaf).unwrap_or_default());
+        found.extend(changed_skill(workspace, leaf));
     }
-    for (edit, tag) in edits
-        .iter()
-        .flat_map(|edit| CONTEXT_TAGS.map(|tag| (edit, tag)))
-    {
-        let context = turn
-            .find(&format!("context/{tag}"))
-            .filter(|context| context.is_sent());
-        let name = context.and_then(|context| context.text.strip_prefix('<')?.split('>').next());
-        if name.is_some_and(|name| edit.leaf.text.contains(name) && !edit.text.contains(name)) {
+    for tag in CONTEXT_TAGS {
+        if revisions
+            .iter()
+            .any(|revision| stops_naming(turn, revision, tag))
+        {
             found.insert(format!(
                 "the prompt no longer names {tag}, which would be dropped; replay keeps it"
             ));
         }
     }
     found
+}
+
+/// The values that the leaf's template used and that its bot now sets otherwise.
+fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<Vec<String>> {
+    let template = leaf.template()?;
+    let text = template.text.as_ref()?;
+    let bot = workspace.bot(workspace.bot_of(turn, leaf)?).ok()?;
+    let mut changed = Vec::new();
+    for (name, today) in bot.values() {
+        let recorded = template.variables.get(&name);
+        if recorded.is_some_and(|recorded| recorded.value != today.value)
+            && slots(text).any(|slot| slot.name == name)
+        {
+            let path = bot.path();
+            changed.push(format!(
+                "{name} is different in {path} now; replay keeps the recorded value"
+            ));
+        }
+    }
+    Some(changed)
+}
+
+fn changed_skill(workspace: &Workspace, leaf: &Section) -> Option<String> {
+    let mut skills = workspace.skills().iter();
+    let skill = skills.find(|skill| leaf.source.value.is_file(&skill.path))?;
+    if leaf.whole_text().contains(skill.body.trim()) {
+        return None;
+    }
+    Some(format!(
+        "{} is different now; replay keeps the recorded skill",
+        skill.path
+    ))
+}
+
+/// Whether the revision takes out the name of a context tag that the turn sent.
+fn stops_naming(turn: &Turn, revision: &Revision, tag: &str) -> bool {
+    let context = turn
+        .find(&format!("context/{tag}"))
+        .filter(|context| context.is_sent());
+    let name = context.and_then(|context| context.text.strip_prefix('<')?.split('>').next());
+    name.is_some_and(|name| revision.leaf.text.contains(name) && !revision.text.contains(name))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::outdated::outdated;
-use super::splice::{Edit, Splicer};
+use super::splice::{Revision, Splicer};
 use crate::checks::{Checks, Comparison};
 use crate::model::{Basis, Section, SectionId, TemplateUse, Text, Trace, Turn, Usage};
 use crate::text::counted;
@@ -98,18 +98,18 @@ impl Replayed {
 
     /// By how many tokens a changed turn is over its budget, or else the model's window.
     pub fn overflow(&self) -> Option<i64> {
-        Some(self.turn.tokens() - self.turn.limit()?)
-            .filter(|over| *over > 0 && !self.changed.is_empty())
+        let over = self.turn.tokens() - self.turn.limit()?;
+        (over > 0 && !self.changed.is_empty()).then_some(over)
     }
 }
 
 /// A whole trace, replayed.
 #[derive(Debug, Clone, Default)]
-pub struct Run {
+pub struct ReplayedTrace {
     pub turns: Vec<Replayed>,
 }
 
-impl Run {
+impl ReplayedTrace {
     pub fn token_delta(&self) -> i64 {
         self.turns.iter().map(Replayed::token_delta).sum()
     }
@@ -184,22 +184,25 @@ impl<'a> Replayer<'a> {
         }
     }
 
-    pub fn run(&mut self, trace: &Trace) -> Run {
-        Run {
+    pub fn run(&mut self, trace: &Trace) -> ReplayedTrace {
+        ReplayedTrace {
             turns: trace.turns.iter().map(|turn| self.turn(turn)).collect(),
         }
     }
 
     pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
         let workspace = self.workspace;
-        let (mut edits, mut proven, mut unproven) = (Vec::new(), 0, Vec::new());
+        let mut revisions = Vec::new();
+        let mut proven = 0;
+        let mut unproven = Vec::new();
         for (leaf, template) in recorded.templated() {
-            let (sent, bot) = (leaf.whole_text(), workspace.bot_of(recorded, leaf));
+            let sent = leaf.whole_text();
+            let bot = workspace.bot_of(recorded, leaf);
             let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
             match outcome.or_insert_with(|| rerender(workspace, leaf, template, bot)) {
                 Ok(today) => {
                     proven += 1;
-                    edits.extend(today.clone().map(|today| Edit::new(leaf, today)));
+                    revisions.extend(today.clone().map(|today| Revision::new(leaf, today)));
                 }
                 Err(doubt) => unproven.push(Unproven {
                     section: leaf.id.clone(),
@@ -208,8 +211,8 @@ impl<'a> Replayer<'a> {
             }
         }
 
-        edits.retain(|edit| edit.text != edit.leaf.text);
-        let outdated = outdated(workspace, recorded, &edits);
+        revisions.retain(|revision| revision.text != revision.leaf.text);
+        let outdated = outdated(workspace, recorded, &revisions);
         let mut replayed = Replayed {
             recorded: recorded.clone(),
             turn: recorded.clone(),
@@ -218,21 +221,21 @@ impl<'a> Replayer<'a> {
             unproven,
             outdated,
         };
-        if edits.is_empty() {
+        if revisions.is_empty() {
             return replayed;
         }
         let turn = Turn {
             usage: Usage::default(),
             recorded: None,
-            ..self.splicer.apply(recorded, &edits, self.models)
+            ..self.splicer.apply(recorded, &revisions, self.models)
         };
 
-        let changed = edits.iter().filter_map(|edit| {
-            let replayed = turn.find(&edit.leaf.id)?.clone();
+        let changed = revisions.iter().filter_map(|revision| {
+            let replayed = turn.find(&revision.leaf.id)?.clone();
             Some(Changed {
-                recorded: edit.leaf.clone(),
+                recorded: revision.leaf.clone(),
                 replayed,
-                unresolved: edit.today.unresolved.clone(),
+                unresolved: revision.today.unresolved.clone(),
             })
         });
         replayed.changed = changed.collect();
@@ -263,14 +266,11 @@ fn rerender(
         .render(old)
         .text;
     // The line breaks that join a section to its neighbours are not the template's.
-    let margins = sent
-        .split_once(then.trim())
-        .filter(|_| then.trim() == sent.trim());
-    let (lead, tail) = margins.ok_or(if template.text.is_some() {
-        Doubt::OtherBytes
-    } else {
-        Doubt::NoText
-    })?;
+    let (lead, tail) = match sent.split_once(then.trim()) {
+        Some(margins) if then.trim() == sent.trim() => margins,
+        _ if template.text.is_some() => return Err(Doubt::OtherBytes),
+        _ => return Err(Doubt::NoText),
+    };
     let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
     let render = |used: &TemplateUse| {
         workspace
@@ -292,11 +292,15 @@ fn rerender(
     }) {
         return Err(Doubt::Ambiguous);
     }
-    let text = match now.text.trim() {
-        _ if now.text == then => return Ok(None),
-        "" => String::new(),
-        _ if then == sent => now.text,
-        core => format!("{lead}{core}{tail}"),
+    if now.text == then {
+        return Ok(None);
+    }
+    let text = if now.text.trim().is_empty() {
+        String::new()
+    } else if then == sent {
+        now.text
+    } else {
+        format!("{lead}{}{tail}", now.text.trim())
     };
     Ok(Some(Arc::new(Rerendered {
         winner,

@@ -47,11 +47,9 @@ pub fn replay_to_send(
             .iter()
             .map(|one| format!("{} stays as recorded: {}", one.section, one.doubt));
         cautions.extend(doubts.chain(replayed.outdated.iter().cloned()));
-        cautions.extend(
-            replayed
-                .overflow()
-                .map(|_| "the replayed text does not fit the budget".to_owned()),
-        );
+        if replayed.overflow().is_some() {
+            cautions.insert("the replayed text does not fit the budget".to_owned());
+        }
         any_changed |= !replayed.changed.is_empty();
         trace.turns.set(turn.id.index(), replayed.turn);
     }

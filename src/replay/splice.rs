@@ -1,140 +1,101 @@
 //! Puts new text for some sections into a turn: its tree, its prompt and its request body.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::Value;
 
 use super::rerender::Rerendered;
 use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
-use crate::model::{Fact, Json, Message, Part, Section, Status, Text, Turn, parse_json};
-use crate::tokens::{self, Models};
+use crate::model::{
+    Fact, Message, MessageAt, Part, PartAt, Position, Section, Status, Text, Turn, parse_json,
+};
+use crate::provider::{self, Edit, Field, Span, Writer};
+use crate::tokens::{self, Models, Profile};
 
-pub struct Edit<'a> {
+/// The new text of one leaf.
+pub struct Revision<'a> {
     pub leaf: &'a Arc<Section>,
     pub today: Arc<Rerendered>,
     /// What would be sent: today's text, cut where the recorded text was.
     pub text: Text,
 }
 
-impl<'a> Edit<'a> {
-    pub fn new(leaf: &'a Arc<Section>, today: Arc<Rerendered>) -> Edit<'a> {
-        let whole = &today.text;
-        let end = match leaf.original() {
-            None => None,
-            Some(_) if whole.starts_with(leaf.text.as_str()) => Some(leaf.text.len()),
-            Some(original)
-                if original
-                    .get(leaf.text.len()..)
-                    .is_some_and(|rest| rest.starts_with('\n')) =>
-            {
-                whole
-                    .match_indices('\n')
-                    .nth(leaf.text.matches('\n').count())
-                    .map(|(at, _)| at)
-            }
-            Some(_) => whole
-                .char_indices()
-                .nth(leaf.text.chars().count())
-                .map(|(at, _)| at),
-        };
-        Edit {
+impl<'a> Revision<'a> {
+    pub fn new(leaf: &'a Arc<Section>, today: Arc<Rerendered>) -> Revision<'a> {
+        let end = cut_like(leaf, &today.text).unwrap_or(today.text.len());
+        Revision {
             leaf,
-            text: whole.slice(0..end.unwrap_or(whole.len())),
+            text: today.text.slice(0..end),
             today,
         }
     }
 }
 
-/// The changes to one part's text, in order.
-type Cuts = Vec<(Range<usize>, Text)>;
-/// The new text of parts, by their old text.
-type Swaps = Vec<(Text, Text)>;
+/// Where `new` ends if it is cut as the leaf was: after as many lines, or else as many characters.
+fn cut_like(leaf: &Section, new: &str) -> Option<usize> {
+    let original = leaf.original()?;
+    if new.starts_with(leaf.text.as_str()) {
+        return Some(leaf.text.len());
+    }
+    let rest = original.get(leaf.text.len()..).unwrap_or_default();
+    if rest.starts_with('\n') {
+        let breaks = leaf.text.matches('\n').count();
+        new.match_indices('\n').nth(breaks).map(|(at, _)| at)
+    } else {
+        let characters = leaf.text.chars().count();
+        new.char_indices().nth(characters).map(|(at, _)| at)
+    }
+}
+
+/// The changes to the parts of one message: a part's index, a range of it and its new text, in order.
+type Cuts = Vec<(usize, Range<usize>, Text)>;
 
 /// Remembers what it has made, so that turns share it and it is counted once.
 #[derive(Default)]
 pub struct Splicer {
-    texts: FxHashMap<(Text, Cuts), Text>,
-    messages: FxHashMap<(Same<Message>, Swaps), Arc<Message>>,
-    leaves: FxHashMap<(Same<Section>, Text), Arc<Section>>,
+    writer: Writer,
+    messages: FxHashMap<(Same<Message>, Cuts), Arc<Message>>,
+    leaves: FxHashMap<(Same<Section>, Same<Part>), Arc<Section>>,
 }
 
 impl Splicer {
-    pub fn apply(&mut self, turn: &Turn, edits: &[Edit], models: &Models) -> Turn {
+    pub fn apply(&mut self, turn: &Turn, revisions: &[Revision], models: &Models) -> Turn {
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
-        let mut by_part: FxHashMap<&Text, Vec<&Arc<Section>>> = edits
-            .iter()
-            .filter_map(|edit| Some((&edit.leaf.part.as_ref()?.text, Vec::new())))
-            .collect();
-        for leaf in turn.sent_leaves() {
-            if let Some(leaves) = leaf
-                .part
-                .as_ref()
-                .and_then(|part| by_part.get_mut(&part.text))
-            {
-                leaves.push(leaf);
-            }
-        }
-        let mut replayed = turn.with_sections(Vec::new());
-        let mut swaps = Swaps::new();
-        for (old, leaves) in &by_part {
-            let key = ((*old).clone(), cuts(old, leaves, edits));
-            swaps.push((
-                (*old).clone(),
-                self.texts
-                    .entry(key)
-                    .or_insert_with_key(|(old, cuts)| spliced(old, cuts))
-                    .clone(),
-            ));
-        }
+        let revised: Vec<_> = revisions.iter().map(|revision| revision.leaf).collect();
+        let mut spans = provider::spans(turn, &revised);
+        spans.retain(|span| span.part.message != MessageAt::Tools);
+        spans.sort_by_key(|span| span.part);
+        let cuts = cuts(&spans, revisions);
+        let written = self.writer.write(turn, &edits(&cuts)).ok();
 
+        let mut replayed = turn.with_sections(Vec::new());
         let mut replacements = Replacements::default();
-        let mut messages = replayed.prompt.messages.to_vec();
-        for message in replayed.prompt.system.iter_mut().chain(&mut messages) {
-            let is_here =
-                |(old, _): &&(Text, Text)| message.parts.iter().any(|part| part.text == *old);
-            let own: Swaps = swaps.iter().filter(is_here).cloned().collect();
-            if own.is_empty() {
+        // From the end, so that removing a message leaves the places of the others as they are.
+        for (at, cuts) in cuts.into_iter().rev() {
+            let Some(old) = turn.prompt.message(at) else {
                 continue;
+            };
+            let json = written
+                .as_ref()
+                .and_then(|written| written.messages.get(&at)?.as_ref());
+            let new = self.message(turn, old, cuts, json, profile);
+            for span in spans.iter().filter(|span| span.part.message == at) {
+                let part = &new.parts[span.part.index];
+                let known = self.leaves.entry((Same::of(span.leaf), Same::of(part)));
+                let leaf = known.or_insert_with(|| {
+                    let revision = revision_of(span.leaf, revisions);
+                    let mut leaf = Arc::new(moved(span.leaf, part, &new.raw, revision));
+                    tokens::count_section(&mut leaf, profile);
+                    leaf
+                });
+                replacements.insert(Arc::as_ptr(span.leaf), Some(leaf.clone()));
             }
-            let known = self.messages.entry((Same::of(message), own));
-            let new = known
-                .or_insert_with_key(|(old, swaps)| {
-                    let mut new = swapped(&old.0, swaps);
-                    tokens::count_message(&mut new, profile);
-                    Arc::new(new)
-                })
-                .clone();
-            for (before, after) in message.parts.iter().zip(&new.parts) {
-                for leaf in by_part.get(&before.text).into_iter().flatten() {
-                    let known = self.leaves.entry((Same::of(leaf), after.text.clone()));
-                    let made = known.or_insert_with(|| {
-                        let mut made = Arc::new(moved(leaf, after, &new.raw, edit_of(leaf, edits)));
-                        tokens::count_section(&mut made, profile);
-                        made
-                    });
-                    replacements.insert(Arc::as_ptr(leaf), Some(made.clone()));
-                }
-            }
-            // A body that still held the old text would be worse than none.
-            replayed.request = replayed.request.take().filter(|_| new.raw != message.raw);
-            replayed
-                .request
-                .iter_mut()
-                .for_each(|body| swap_piece(body, &message.raw, &new));
-            *message = new;
+            put(&mut replayed, at, new);
         }
-        replayed.prompt.system.retain(|message| !is_empty(message));
-        messages.retain(|message| {
-            !is_empty(message)
-                || turn
-                    .prompt
-                    .messages
-                    .iter()
-                    .any(|old| Arc::ptr_eq(old, message))
-        });
-        replayed.prompt.messages = messages.into();
+        // A body that still held the old text would be worse than none.
+        replayed.request = written.map(|written| written.body);
         replayed.sections = turn
             .sections
             .iter()
@@ -143,162 +104,165 @@ impl Splicer {
         tokens::count(&mut replayed, models);
         replayed
     }
-}
 
-fn edit_of<'a>(leaf: &Arc<Section>, edits: &'a [Edit]) -> Option<&'a Edit<'a>> {
-    edits.iter().find(|edit| Arc::ptr_eq(edit.leaf, leaf))
-}
-
-/// Leaves lie in their part in order, with only whitespace between them.
-fn cuts(part: &str, leaves: &[&Arc<Section>], edits: &[Edit]) -> Cuts {
-    let mut cuts = Cuts::new();
-    let (mut end, mut is_first) = (0, true);
-    for leaf in leaves {
-        let Some(at) = part[end..].find(leaf.text.as_str()) else {
-            break;
-        };
-        let mut range = end + at..end + at + leaf.text.len();
-        let edit = edit_of(leaf, edits);
-        // A section that is now empty takes one of its joins with it.
-        match edit.is_some_and(|edit| edit.text.is_empty()) {
-            true if is_first => {
-                range.end = part.len() - part[range.end..].trim_start_matches(['\r', '\n']).len()
+    /// `old` after its cuts. `json` is how the new request writes it.
+    fn message(
+        &mut self,
+        turn: &Turn,
+        old: &Arc<Message>,
+        cuts: Cuts,
+        json: Option<&Text>,
+        profile: &Profile,
+    ) -> Arc<Message> {
+        let known = self.messages.entry((Same::of(old), cuts));
+        let new = known.or_insert_with_key(|(_, cuts)| {
+            let mut parts: Vec<Part> = old.parts.iter().map(|part| Part::clone(part)).collect();
+            for cuts in cuts.chunk_by(|a, b| a.0 == b.0) {
+                let part = &mut parts[cuts[0].0];
+                let mut text = part.text.to_string();
+                for (_, range, new) in cuts.iter().rev() {
+                    text.replace_range(range.clone(), new);
+                }
+                part.text = text.into();
             }
-            true => range.start = end,
-            false => is_first = false,
+            if let Some(json) = json {
+                reposition(&mut parts, turn, old, json);
+            }
+            let mut new = Message {
+                name: old.name.clone(),
+                raw: json.unwrap_or(&old.raw).clone(),
+                ..Message::new(old.role, parts)
+            };
+            tokens::count_message(&mut new, profile);
+            Arc::new(new)
+        });
+        new.clone()
+    }
+}
+
+fn revision_of<'a>(leaf: &Arc<Section>, revisions: &'a [Revision]) -> Option<&'a Revision<'a>> {
+    revisions
+        .iter()
+        .find(|revision| Arc::ptr_eq(revision.leaf, leaf))
+}
+
+/// What the revisions change in each message. `spans` are in the order of their parts.
+fn cuts(spans: &[Span], revisions: &[Revision]) -> BTreeMap<MessageAt, Cuts> {
+    let mut cuts: BTreeMap<MessageAt, Cuts> = BTreeMap::new();
+    for spans in spans.chunk_by(|a, b| a.part == b.part) {
+        let mut end = 0;
+        let mut is_first = true;
+        for span in spans {
+            let Some(part) = &span.leaf.part else {
+                continue;
+            };
+            let revision = revision_of(span.leaf, revisions);
+            let mut range = span.range.start.max(end)..span.range.end.max(end);
+            // A section that is now empty takes the line breaks on one side of it along.
+            if revision.is_none_or(|revision| !revision.text.is_empty()) {
+                is_first = false;
+            } else if is_first {
+                let after = part.text[range.end..].trim_start_matches(['\r', '\n']);
+                range.end = part.text.len() - after.len();
+            } else {
+                range.start = end;
+            }
+            end = range.end;
+            if let Some(revision) = revision {
+                let cut = (span.part.index, range, revision.text.clone());
+                cuts.entry(span.part.message).or_default().push(cut);
+            }
         }
-        end = range.end;
-        cuts.extend(edit.map(|edit| (range, edit.text.clone())));
     }
     cuts
 }
 
-fn spliced(old: &str, cuts: &Cuts) -> Text {
-    let mut text = old.to_owned();
-    cuts.iter()
-        .rev()
-        .for_each(|(range, new)| text.replace_range(range.clone(), new));
-    text.into()
+fn edits(cuts: &BTreeMap<MessageAt, Cuts>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (&message, cuts) in cuts {
+        for (index, range, text) in cuts.iter().cloned() {
+            let part = PartAt { message, index };
+            edits.push(Edit::ReplaceText { part, range, text });
+        }
+    }
+    edits
 }
 
-fn swapped(message: &Message, swaps: &Swaps) -> Message {
-    let new_text = |old: &Text| {
-        swaps
-            .iter()
-            .find(|(known, _)| known == old)
-            .map_or(old, |(_, new)| new)
-            .clone()
+/// Gives `parts` their positions in the message's new `json`, so that a replayed turn can be edited
+/// again. A block that was left empty is gone from it, and those after it have moved up.
+fn reposition(parts: &mut [Part], turn: &Turn, old: &Message, json: &Text) {
+    let (Some(api), Ok(value)) = (provider::named(turn.prompt.dialect), parse_json(json)) else {
+        return;
     };
-    let parts = message.parts.iter().map(|part| Part {
-        text: new_text(&part.text),
-        ..Part::clone(part)
-    });
-    let mut json: Value = parse_json(&message.raw).unwrap_or_default();
-    let found = swaps
-        .iter()
-        .all(|(old, new)| swap_text(&mut json, old, new));
-    let raw = if found {
-        json.to_string().into()
-    } else {
-        message.raw.clone()
-    };
-    Message {
-        name: message.name.clone(),
-        raw,
-        ..Message::new(message.role, parts.collect())
+    let mut fields = turn.request.iter().flat_map(|request| request.fields());
+    let own_field = fields.find(|(_, value)| value.raw() == Some(&old.raw));
+    let field = own_field.map_or(Field::Messages, |(key, _)| api.field(key));
+    let read = api.read(field, &value);
+    let mut written = read.parts.iter().peekable();
+    for pieces in parts.chunk_by_mut(|a, b| a.position == b.position) {
+        let is_blank = pieces.iter().all(|part| part.text.trim().is_empty());
+        let found = written.next_if(|part| !is_blank || part.text.trim().is_empty());
+        for piece in pieces {
+            piece.position = found.map_or(Position::NOWHERE, |part| part.position);
+            piece.call = found.and_then(|part| part.call.clone());
+        }
     }
 }
 
-/// Replaces the first `old` in a message's content, and returns whether there was one.
-fn swap_text(json: &mut Value, old: &str, new: &str) -> bool {
-    match json {
-        Value::String(text) if text.contains(old) => *text = text.replacen(old, new, 1),
-        Value::Array(blocks) => {
-            let whole = blocks.iter().position(|block| block["text"] == old);
-            let found = blocks[whole.unwrap_or(0)..]
-                .iter_mut()
-                .any(|block| swap_text(block, old, new));
-            // The APIs refuse an empty block.
-            blocks.retain(|block| block["text"] != "");
-            return found;
+/// Puts a changed message into the turn's prompt, or takes it out if nothing is left of it.
+fn put(turn: &mut Turn, at: MessageAt, message: Arc<Message>) {
+    let is_blank = |part: &Arc<Part>| part.text.trim().is_empty() && part.call.is_none();
+    let is_empty = message.parts.iter().all(is_blank);
+    let prompt = &mut turn.prompt;
+    match at {
+        MessageAt::System(index) if is_empty => {
+            prompt.system.remove(index);
         }
-        Value::Object(fields) => {
-            let mut content = fields
-                .iter_mut()
-                .filter(|(key, _)| !matches!(key.as_str(), "role" | "type" | "name"));
-            return content.any(|(_, value)| swap_text(value, old, new));
+        MessageAt::System(index) => prompt.system[index] = message,
+        MessageAt::History(index) if is_empty => {
+            let mut messages = prompt.messages.to_vec();
+            messages.remove(index);
+            prompt.messages = messages.into();
         }
-        _ => return false,
+        MessageAt::History(index) => prompt.messages.set(index, message),
+        MessageAt::Tools => prompt.tools = Some(message),
     }
-    true
 }
 
-fn is_empty(message: &Message) -> bool {
-    !message.parts.is_empty()
-        && message
-            .parts
-            .iter()
-            .all(|part| part.text.is_empty() && part.call.is_none())
-}
-
-/// Replaces the piece of a request body that a message was read from. An empty message is left out.
-fn swap_piece(body: &mut Json, old: &Text, new: &Message) {
-    let Json::Object(fields) = body else { return };
-    let swap = |piece: &mut Text| {
-        let is_it = piece == old;
-        if is_it {
-            *piece = new.raw.clone();
-        }
-        !(is_it && is_empty(new))
-    };
-    fields.retain_mut(|(_, value)| {
-        match value {
-            Json::Raw(piece) => return swap(piece),
-            Json::List(pieces) => {
-                let mut kept = pieces.to_vec();
-                kept.retain_mut(swap);
-                *pieces = kept.into();
-            }
-            Json::Object(_) => swap_piece(value, old, new),
-        }
-        true
-    });
-}
-
-/// A leaf as a piece of the new part, with today's text if it is the one that was edited.
-fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, edit: Option<&Edit>) -> Section {
-    let mut section = Section {
+/// A leaf as a piece of the new part, with today's text if it was revised.
+fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, revision: Option<&Revision>) -> Section {
+    let section = Section {
         part: Some(part.clone()),
         raw: Some(raw.clone()),
         ..leaf.clone()
     };
-    let Some(Edit { today, text, .. }) = edit else {
+    let Some(Revision { today, text, .. }) = revision else {
         return section;
     };
-    section = Section {
+    let is_cut = text.len() < today.text.len();
+    let mut section = Section {
         text: text.clone(),
         source: Fact::matched(today.winner.source().as_str()),
+        reason: Some(Fact::matched(format!(
+            "replayed: {}",
+            today.winner.reason()
+        ))),
+        status: if is_cut {
+            Status::Truncated
+        } else {
+            Status::Sent
+        },
         ..uncounted(&section)
     };
-    section.reason = Some(Fact::matched(format!(
-        "replayed: {}",
-        if text.is_empty() {
-            "empty".into()
-        } else {
-            today.winner.reason()
-        }
-    )));
-    let is_cut = text.len() < today.text.len();
-    section.status = match () {
-        _ if text.is_empty() => Status::Dropped,
-        _ if is_cut => Status::Truncated,
-        _ => Status::Sent,
-    };
+    if text.is_empty() {
+        section.status = Status::Dropped;
+        section.reason = Some(Fact::matched("replayed: empty"));
+    }
     if let Some(details) = &mut section.details {
         details.original = is_cut.then(|| today.text.clone());
         if let Some(template) = &mut details.template {
-            (template.text, template.layer) =
-                (Some(today.winner.text.clone()), Some(today.winner.layer));
+            template.text = Some(today.winner.text.clone());
+            template.layer = Some(today.winner.layer);
         }
     }
     section

@@ -1,5 +1,7 @@
 //! What each provider's requests and responses hold: streams, failures and odd content.
 
+mod writing;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
@@ -217,7 +219,7 @@ fn history_that_the_server_holds_is_rebuilt_or_said_to_be_missing() {
 
 #[test]
 fn a_request_without_url_or_response_is_known_by_its_shape() {
-    for (call, dialect) in [
+    for (call, api) in [
         (chat(), "openai-chat"),
         (anthropic(), "anthropic"),
         (bedrock(), "bedrock"),
@@ -229,6 +231,6 @@ fn a_request_without_url_or_response_is_known_by_its_shape() {
         body.as_object_mut()
             .unwrap()
             .retain(|key, _| key == "messages");
-        assert_eq!(load(&[body]).turns[0].prompt.dialect, dialect);
+        assert_eq!(load(&[body]).turns[0].prompt.dialect, api);
     }
 }

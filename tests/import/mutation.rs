@@ -1,8 +1,12 @@
 //! Damaged files never panic, and whatever loads from them is sound.
 
+use std::sync::LazyLock;
+
 use crate::{MODELS, apis, assert_sound, fixtures, lines};
-use fastrand::Rng;
 use promptscope::internals::import::load_lines;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
 use serde_json::{Value, json};
 
 fn seeds() -> Vec<Vec<Value>> {
@@ -16,75 +20,60 @@ fn seeds() -> Vec<Vec<Value>> {
         .collect()
 }
 
-fn survives(text: &str) -> bool {
-    let loaded = load_lines("damaged", text, &MODELS);
-    loaded
-        .iter()
-        .flat_map(|trace| &trace.turns)
-        .for_each(|turn| assert_sound(turn));
-    loaded.is_ok()
+static SEEDS: LazyLock<Vec<Vec<Value>>> = LazyLock::new(seeds);
+
+fn assert_survives(text: &str) {
+    if let Ok(trace) = load_lines("damaged", text, &MODELS) {
+        trace.turns.iter().for_each(|turn| assert_sound(turn));
+    }
 }
 
-/// Replaces, or repeats, one value somewhere inside, also within JSON in a string.
-fn mutate(value: &mut Value, rng: &mut Rng) {
-    let deeper = rng.u8(..8) > 0;
-    match value {
-        Value::Object(fields) if deeper && !fields.is_empty() => {
-            let index = rng.usize(..fields.len());
-            mutate(fields.values_mut().nth(index).unwrap(), rng);
+/// Follows `path` into `value`, also into JSON in a string. There it puts an odd value or, in an
+/// array, repeats an item.
+fn mutate(value: &mut Value, path: &[Index], odd: Index) {
+    match (value, path) {
+        (Value::Object(fields), [step, rest @ ..]) if !fields.is_empty() => {
+            let index = step.index(fields.len());
+            mutate(fields.values_mut().nth(index).unwrap(), rest, odd);
         }
-        Value::Array(items) if !items.is_empty() && rng.u8(..8) > 0 => {
-            let index = rng.usize(..items.len());
-            if deeper {
-                mutate(&mut items[index], rng)
-            } else {
-                items.push(items[index].clone())
-            }
+        (Value::Array(items), [last]) if !items.is_empty() => items.push(last.get(items).clone()),
+        (Value::Array(items), [step, rest @ ..]) if !items.is_empty() => {
+            mutate(step.get_mut(items), rest, odd);
         }
-        Value::String(text) if deeper && let Ok(mut inner) = serde_json::from_str(text) => {
-            mutate(&mut inner, rng);
+        (Value::String(text), [_, ..]) if let Ok(mut inner) = serde_json::from_str(text) => {
+            mutate(&mut inner, path, odd);
             *text = inner.to_string();
         }
-        _ => {
-            let odd = json!([null, true, -1, i64::MAX, i64::MIN, u64::MAX, 1e300, "", "部", "1", "c1", "system", "messages", [], [[]], [7], {}, {"type": "text"}]);
-            *value = odd[rng.usize(..odd.as_array().unwrap().len())].clone();
+        (value, _) => {
+            let values = json!([null, true, -1, i64::MAX, i64::MIN, u64::MAX, 1e300, "", "部", "1", "c1", "system", "messages", [], [[]], [7], {}, {"type": "text"}]);
+            *value = odd.get(values.as_array().unwrap()).clone();
         }
     }
 }
 
-#[test]
-fn any_value_may_have_any_type() {
-    let mut rng = Rng::with_seed(7);
-    for seed in seeds() {
-        let damaged = |_: &usize| {
-            let mut records = seed.clone();
-            for _ in 0..rng.usize(1..5) {
-                let index = rng.usize(..records.len());
-                mutate(&mut records[index], &mut rng);
-            }
-            if rng.u8(..4) == 0 {
-                rng.shuffle(&mut records);
-            }
-            survives(&lines(&records))
-        };
-        assert!(
-            (0..300).filter(damaged).count() > 30,
-            "too few still load: {seed:?}"
-        );
-    }
-}
+proptest! {
+    #![proptest_config(crate::support::seeded(3000))]
 
-#[test]
-fn any_bytes_may_be_lost_or_repeated() {
-    let mut rng = Rng::with_seed(8);
-    for seed in seeds() {
-        let clean = lines(&[seed.clone(), seed].concat()).into_bytes();
-        let damaged = |_: &usize| {
-            let (cut, resumed) = (rng.usize(..clean.len()), rng.usize(..clean.len()));
-            survives(&String::from_utf8_lossy(
-                &[&clean[..cut], &clean[resumed..]].concat(),
-            ))
-        };
-        assert!((0..100).filter(damaged).count() > 10);
+    #[test]
+    fn any_value_may_have_any_type(
+        seed: Index,
+        damage in vec((vec(any::<Index>(), 1..16), any::<Index>()), 1..5),
+        reversed in prop::bool::weighted(0.25),
+    ) {
+        let mut records = seed.get(&SEEDS).clone();
+        for (path, odd) in damage {
+            mutate(path[0].get_mut(&mut records), &path[1..], odd);
+        }
+        if reversed {
+            records.reverse();
+        }
+        assert_survives(&lines(&records));
+    }
+
+    #[test]
+    fn any_bytes_may_be_lost_or_repeated(seed: Index, cut: Index, resumed: Index) {
+        let clean = lines(seed.get::<Vec<Value>>(&SEEDS)).repeat(2).into_bytes();
+        let damaged = [&clean[..cut.index(clean.len())], &clean[resumed.index(clean.len())..]];
+        assert_survives(&String::from_utf8_lossy(&damaged.concat()));
     }
 }

@@ -3,8 +3,12 @@ use promptscope::internals::model::Status;
 use promptscope::internals::replay::{Doubt, Replayer};
 use promptscope::workspace::{Api, Scenario, Target};
 
-fn random_template(random: &mut fastrand::Rng) -> String {
-    let pieces = [
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+fn template() -> impl Strategy<Value = String> {
+    let pieces = vec![
         "{bot_name}",
         "{bot_description}",
         "{{ city }}",
@@ -23,80 +27,71 @@ fn random_template(random: &mut fastrand::Rng) -> String {
         "\"",
         "\\",
     ];
-    (0..random.usize(..8))
-        .map(|_| pieces[random.usize(..pieces.len())])
-        .chain(["!"])
-        .collect()
+    vec(select(pieces), 0..8).prop_map(|pieces| pieces.concat() + "!")
 }
 
-#[test]
-fn a_rendered_turn_replays_unchanged_and_one_edit_changes_one_section() {
-    let (sample, models) = (sample_workspace(), Models::builtin());
-    let mut random = fastrand::Rng::with_seed(11);
-    for _ in 0..150 {
-        let mut scenario: Scenario =
-            sample.scenarios()[random.usize(..sample.scenarios().len())].clone();
-        scenario
-            .context
-            .insert("city".into(), "Омск {bot_name}".into());
-        let (bot, mut workspace) = (scenario.bot.as_deref(), sample.clone());
-        // A persona prompt decides which context is sent, and replay keeps what was selected.
-        scenario
-            .messages
-            .drain(..scenario.messages.len() * usize::from(bot == Some("shop")));
-        scenario.context.retain(|name, _| !name.contains('-'));
-        for key in sample.keys() {
-            if random.u8(..3) == 0 {
-                let target = Target::key(&key.name, bot.filter(|_| random.bool()));
-                workspace = workspace
-                    .with_text(&target, &random_template(&mut random))
-                    .unwrap();
-            }
-        }
-        let api = Some([Api::OpenAi, Api::Anthropic][random.usize(..2)]);
-        let recorded = workspace
-            .assemble_scenario(&scenario, api, &models)
-            .unwrap()
-            .turn;
-        let templated: Vec<_> = recorded
-            .sent_leaves()
-            .filter(|leaf| leaf.template().is_some())
-            .collect();
-        let same = Replayer::new(&workspace, &models).turn(&recorded);
-        assert!(Arc::ptr_eq(&same.turn, &recorded) && same.proven == templated.len());
+proptest! {
+    #![proptest_config(support::seeded(150))]
 
-        let leaf = templated[random.usize(..templated.len())];
-        let text = if random.u8(..8) == 0 {
-            String::new()
-        } else {
-            random_template(&mut random) + "?"
-        };
-        let edited = workspace
-            .with_text(&workspace.target_of(&recorded, leaf).unwrap(), &text)
-            .unwrap();
-        let replayed = Replayer::new(&edited, &models).turn(&recorded);
-        assert_eq!(
-            replayed
-                .changed
-                .iter()
-                .map(|change| &change.recorded.id)
-                .collect::<Vec<_>>(),
-            [&leaf.id]
-        );
-        let fresh = edited.assemble_scenario(&scenario, api, &models).unwrap();
-        assert_eq!(
-            replayed
-                .turn
-                .request
-                .as_ref()
-                .unwrap()
-                .parse::<Value>()
-                .unwrap(),
-            fresh.line["request"],
-            "{text:?}"
-        );
-        assert_eq!(replayed.turn.tokens(), fresh.turn.tokens());
+    #[test]
+    fn a_rendered_turn_replays_unchanged_and_one_edit_changes_one_section(
+        scenario: Index,
+        overrides in vec((any::<Index>(), any::<bool>(), template()), 0..5),
+        api in select(vec![Api::OpenAi, Api::Anthropic]),
+        edited: Index,
+        text in prop::option::weighted(0.85, template()),
+    ) {
+        let mut workspace = sample_workspace();
+        let mut scenario = scenario.get(workspace.scenarios()).clone();
+        scenario.context.insert("city".into(), "Омск {bot_name}".into());
+        scenario.context.retain(|name, _| !name.contains('-'));
+        // A persona prompt decides which context is sent, and replay keeps what was selected.
+        if scenario.bot.as_deref() == Some("shop") {
+            scenario.messages.clear();
+        }
+        let keys: Vec<String> = workspace.keys().iter().map(|key| key.name.to_string()).collect();
+        for (key, for_bot, text) in overrides {
+            let bot = if for_bot { scenario.bot.as_deref() } else { None };
+            workspace = workspace.with_text(&Target::key(key.get::<String>(&keys), bot), &text).unwrap();
+        }
+        let text = text.map_or_else(String::new, |text| text + "?");
+        assert_replays_as_assembled(&workspace, &scenario, api, edited, &text);
     }
+}
+
+/// Gives one of the scenario's templates a new `text`, and compares a replay with a fresh assembly.
+fn assert_replays_as_assembled(
+    workspace: &Workspace,
+    scenario: &Scenario,
+    api: Api,
+    edited: Index,
+    text: &str,
+) {
+    static MODELS: std::sync::LazyLock<Models> = std::sync::LazyLock::new(Models::builtin);
+    let assemble = |workspace: &Workspace| {
+        workspace
+            .assemble_scenario(scenario, Some(api), &MODELS)
+            .unwrap()
+    };
+    let recorded = assemble(workspace).turn;
+    let templated: Vec<_> = recorded.templated().map(|(leaf, _)| leaf).collect();
+    let same = Replayer::new(workspace, &MODELS).turn(&recorded);
+    assert!(Arc::ptr_eq(&same.turn, &recorded) && same.proven == templated.len());
+
+    let leaf = edited.get(&templated);
+    let target = workspace.target_of(&recorded, leaf).unwrap();
+    let edited = workspace.with_text(&target, text).unwrap();
+    let replayed = Replayer::new(&edited, &MODELS).turn(&recorded);
+    let changed: Vec<_> = replayed
+        .changed
+        .iter()
+        .map(|change| &change.recorded.id)
+        .collect();
+    assert_eq!(changed, [&leaf.id]);
+    let fresh = assemble(&edited);
+    let body: Value = replayed.turn.request.as_ref().unwrap().parse().unwrap();
+    assert_eq!(body, fresh.line["request"]);
+    assert_eq!(replayed.turn.tokens(), fresh.turn.tokens());
 }
 
 #[test]

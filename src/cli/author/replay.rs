@@ -12,7 +12,7 @@ use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
-use crate::replay::{Replayed, Replayer, Run};
+use crate::replay::{Replayed, ReplayedTrace, Replayer};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
@@ -88,7 +88,7 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
     })
 }
 
-fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> {
+fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> Result<()> {
     print_diffs(run, context)?;
     let changed: Vec<&Replayed> = run
         .turns
@@ -100,10 +100,8 @@ fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> 
         .map(row)
         .collect();
     context.out.table(&["TURNS", "TOKENS", "CHANGED"], &rows)?;
-    let (all, proven) = (
-        counted(run.turns.len(), "turn"),
-        run.turns.iter().map(|turn| turn.proven).sum(),
-    );
+    let all = counted(run.turns.len(), "turn");
+    let proven = run.turns.iter().map(|turn| turn.proven).sum();
     let cautions = cautions(run);
     let verdict = match changed.len() {
         0 if proven == 0 && cautions.is_empty() => {
@@ -120,15 +118,15 @@ fn print(run: &Run, findings: &Comparison, context: &mut Context) -> Result<()> 
         ),
     };
     context.out.line(BOLD, &verdict)?;
-    if let Some(blind_spot) = run
-        .blind_spot()
-        .filter(|_| changed.is_empty() && proven > 0)
+    if changed.is_empty()
+        && proven > 0
+        && let Some(blind_spot) = run.blind_spot()
     {
         context.out.line(WARNING, &blind_spot)?;
     }
-    cautions
-        .iter()
-        .try_for_each(|caution| context.out.line(WARNING, &visible(caution)))?;
+    for caution in &cautions {
+        context.out.line(WARNING, &visible(caution))?;
+    }
     for (style, label, findings) in [
         (BAD, "new finding", &findings.appeared),
         (GOOD, "finding gone", &findings.gone),
@@ -174,7 +172,7 @@ fn row(alike: &[&Replayed]) -> Vec<Cell> {
 }
 
 /// One difference for each pair of old and new template.
-fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
+fn print_diffs(run: &ReplayedTrace, context: &mut Context) -> Result<()> {
     let mut seen: Vec<[Option<Text>; 2]> = Vec::new();
     for change in run.turns.iter().flat_map(|turn| &turn.changed) {
         let (old, new) = (&change.recorded, &change.replayed);
@@ -187,10 +185,8 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
             continue;
         }
         seen.push(pair);
-        let (was, now) = (
-            old.source.value.path().unwrap_or_default(),
-            new.source.value.to_string(),
-        );
+        let was = old.source.value.path().unwrap_or_default();
+        let now = new.source.value.to_string();
         let source = if was == now {
             now
         } else {
@@ -222,7 +218,7 @@ fn print_diffs(run: &Run, context: &mut Context) -> Result<()> {
 }
 
 /// Each doubt, unfilled variable and overflow once, with its turns.
-fn cautions(run: &Run) -> Vec<String> {
+fn cautions(run: &ReplayedTrace) -> Vec<String> {
     let mut turns_by_caution: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     let most = run
         .turns

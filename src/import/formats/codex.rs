@@ -246,7 +246,7 @@ impl Codex {
             ("input", Some(input)),
         ];
         Call {
-            dialect: Some(&OpenAiResponses),
+            api: Some(&OpenAiResponses),
             request: Some(Json::object(fields)),
             thread: self.thread(),
             gaps,

@@ -46,7 +46,7 @@ fn restore(line: &Json, call: &mut Call) {
         trust: Trust,
     }
     call.rebuilt = line.field("rebuilt").unwrap_or_default();
-    call.dialect = line
+    call.api = line
         .field::<String>("api")
         .and_then(|name| provider::named(&name));
     call.gaps = line.field("unrecorded").unwrap_or_default();

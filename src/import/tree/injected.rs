@@ -97,7 +97,7 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
         Arc::new(Part {
             injected,
             cache_marker,
-            ..Part::text(text.slice(range))
+            ..Part::text(text.slice(range)).at(part.position)
         })
     };
     pieces.into_iter().map(piece).collect()

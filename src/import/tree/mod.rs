@@ -22,7 +22,7 @@ use crate::model::{
     Area, Exchange, Gaps, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
     ThreadId, Turn, TurnId,
 };
-use crate::provider::{Dialect, OpenAiResponses};
+use crate::provider::{Api, OpenAiResponses};
 use crate::tokens::{self, Models};
 use injected::Origins;
 use numbering::Numbering;
@@ -56,7 +56,7 @@ impl Builder {
     /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Arc<Turn>>, String> {
         let Some((
-            dialect,
+            api,
             Response {
                 body,
                 answer,
@@ -69,7 +69,7 @@ impl Builder {
         self.origins.extend(call.injected);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
-            if dialect.name() == OpenAiResponses.name() && call.dialect.is_none() {
+            if api.name() == OpenAiResponses.name() && call.api.is_none() {
                 restored = self.server_history.follow(request, &body);
             }
             // Codex opens a socket with a request that only loads the history.
@@ -80,9 +80,7 @@ impl Builder {
         let named = call
             .model
             .or_else(|| model_named(call.request.as_ref(), call.path.as_deref()));
-        let entry = self
-            .by_model
-            .entry((dialect.name(), named.or(answer.model)));
+        let entry = self.by_model.entry((api.name(), named.or(answer.model)));
         let model = entry.key().1.clone();
         let profile = || {
             Some(
@@ -101,7 +99,7 @@ impl Builder {
             Some(request) => shared.prompt(
                 request,
                 &Reading {
-                    dialect,
+                    api,
                     earlier: &restored.items,
                     origins: &self.origins,
                 },
@@ -137,7 +135,7 @@ impl Builder {
         let held_by_provider = call
             .request
             .as_ref()
-            .map(|request| dialect.gaps(request))
+            .map(|request| api.gaps(request))
             .unwrap_or_default();
 
         call.exchange.ids.response = body["id"]

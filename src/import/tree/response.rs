@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::infer;
 use crate::import::call::Call;
 use crate::model::{Message, Name, Part, Reply};
-use crate::provider::{self, Answer, Dialect};
+use crate::provider::{self, Answer, Api};
 
 #[derive(Default)]
 pub struct Response {
@@ -20,17 +20,17 @@ pub struct Response {
 impl Response {
     /// Takes the response out of the call, and finds the call's API. `None` if the call turns out not
     /// to ask a model for an answer.
-    pub fn take(call: &mut Call) -> Option<(&'static dyn Dialect, Response)> {
+    pub fn take(call: &mut Call) -> Option<(&'static dyn Api, Response)> {
         let text = call.response.as_ref().and_then(Value::as_str);
         let says_done = text.is_some_and(|text| text.trim_end().ends_with("[DONE]"));
         call.response = call.response.take().map(provider::unpack);
-        let dialect = call.api()?;
+        let api = call.api()?;
         let events = call.response.as_ref().and_then(Value::as_array);
         let was_streamed = events.is_some_and(|events| !events.is_empty());
         let mut response = call
             .response
             .take()
-            .map(|body| Response::read(body, dialect))
+            .map(|body| Response::read(body, api))
             .unwrap_or_default();
 
         response.error = call
@@ -47,13 +47,13 @@ impl Response {
                 .error
                 .get_or_insert_with(|| "the stream ends before the reply does".to_owned());
         }
-        Some((dialect, response))
+        Some((api, response))
     }
 
-    fn read(response: Value, asked_in: &dyn Dialect) -> Response {
-        let dialect = provider::of_response(&response).unwrap_or(asked_in);
+    fn read(response: Value, asked_in: &dyn Api) -> Response {
+        let api = provider::of_response(&response).unwrap_or(asked_in);
         let body = match response {
-            Value::Array(events) => dialect.join_stream(events),
+            Value::Array(events) => api.join_stream(events),
             body => body,
         };
         let answer = match &body {
@@ -62,7 +62,7 @@ impl Response {
                 parts: vec![Part::text(text.as_str())],
                 ..Answer::default()
             },
-            _ => dialect.answer(&body),
+            _ => api.answer(&body),
         };
         Response {
             body,

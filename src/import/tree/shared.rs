@@ -13,7 +13,7 @@ use crate::model::{
     Json, Message, Prompt, Role, Section, SectionId, Sequence, Store, Text, Turn, hash_of,
     parse_json,
 };
-use crate::provider::{Dialect, Field};
+use crate::provider::{Api, Field};
 use crate::tokens::{self, Profile};
 
 /// A list of messages longer than this is remembered, so that its next version is read from where
@@ -40,7 +40,7 @@ pub struct Shared {
 
 /// What it takes to read a request.
 pub struct Reading<'a> {
-    pub dialect: &'a dyn Dialect,
+    pub api: &'a dyn Api,
     /// The messages that the provider put before the request's own.
     pub earlier: &'a Sequence<Text>,
     pub origins: &'a Origins,
@@ -71,7 +71,7 @@ impl Shared {
     /// Reads a request, and swaps its pieces for the copies that are already stored.
     pub fn prompt(&mut self, body: &mut Json, reading: &Reading) -> Result<Prompt, String> {
         let mut prompt = Prompt {
-            dialect: reading.dialect.name(),
+            dialect: reading.api.name(),
             ..Prompt::default()
         };
         let mut tools = Vec::new();
@@ -81,7 +81,7 @@ impl Shared {
             .iter_mut()
             .filter(|(_, value)| !value.is_null())
         {
-            match reading.dialect.field(key) {
+            match reading.api.field(key) {
                 Field::System => {
                     prompt
                         .system
@@ -191,9 +191,8 @@ impl Shared {
         }
         let value: Value = parse_json(raw)?;
         let mut message = match field {
-            Field::System => Message::new(Role::System, reading.dialect.system(&value)),
-            Field::Tools => Message::new(Role::System, reading.dialect.tools(&value)),
-            _ => reading.dialect.message(&value),
+            Field::System | Field::Tools => reading.api.read(field, &value),
+            _ => reading.api.read(field, &value),
         };
         message.raw = raw.clone();
         if message.role.instructs() && !message.lists_tools() && raw.len() >= LONG_INSTRUCTIONS {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::beside::write_beside;
 use crate::checks::{Comparison, Finding};
 use crate::model::Section;
-use crate::replay::{Replayed, Run};
+use crate::replay::{Replayed, ReplayedTrace};
 use crate::text::{counted, signed, thousands, turns_named, visible};
 use crate::ui::state::{Document, Writer};
 use crate::ui::theme::Tone;
@@ -126,7 +126,11 @@ fn write_changes(
 }
 
 /// What a replay does to the whole run, a line for each thing worth saying.
-pub fn run_summary(run: &Run, before: &[Finding], after: &[Finding]) -> Vec<(String, Tone)> {
+pub fn run_summary(
+    run: &ReplayedTrace,
+    before: &[Finding],
+    after: &[Finding],
+) -> Vec<(String, Tone)> {
     let changed = run.changed();
     let mut lines = vec![match changed.len() {
         0 => ("No turn changes.".to_owned(), Tone::Dim),

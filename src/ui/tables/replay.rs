@@ -1,7 +1,7 @@
 //! A whole run under today's templates, a row for each turn that changes or cannot be replayed.
 
 use crate::display;
-use crate::replay::{Replayed, Run};
+use crate::replay::{Replayed, ReplayedTrace};
 use crate::text::{signed, thousands};
 use crate::ui::documents;
 use crate::ui::state::{Choice, Item, Jump, Tab, Table};
@@ -10,7 +10,12 @@ use crate::ui::theme::Tone;
 /// Past this many rows, Enter still shows a turn's changes, but the list does not.
 const MOST_PREVIEWS: usize = 500;
 
-pub fn replay(run: &Run, mut summary: Vec<(String, Tone)>, current: usize, cells: usize) -> Table {
+pub fn replay(
+    run: &ReplayedTrace,
+    mut summary: Vec<(String, Tone)>,
+    current: usize,
+    cells: usize,
+) -> Table {
     if run
         .turns
         .iter()

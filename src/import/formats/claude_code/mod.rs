@@ -96,7 +96,7 @@ impl ClaudeCode {
         let history = self.conversation.before(link);
         let model = record["message"].get("model").map(Json::from_value);
         Call {
-            dialect: Some(&Anthropic),
+            api: Some(&Anthropic),
             request: Some(Json::object([
                 ("model", model),
                 ("messages", Some(Json::List(history.messages))),

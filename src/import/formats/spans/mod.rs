@@ -202,7 +202,7 @@ impl Report {
             .is_some_and(|body| body["choices"][0]["message"]["tool_calls"].is_array());
         Call {
             line: span.line,
-            dialect: request.dialect,
+            api: request.api,
             gaps: Gaps {
                 tools: request.gaps.tools || (calls_a_tool && !request.body.has("tools")),
                 ..request.gaps

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{Attributes, Span, chat};
 use crate::import::call::body_of;
 use crate::model::{Gaps, Json, Store};
-use crate::provider::{self, Dialect, OpenAiChat, items};
+use crate::provider::{self, Api, OpenAiChat, items};
 
 /// Attributes that hold whatever the library was called with.
 const ARGUMENTS: [&str; 3] = [
@@ -32,7 +32,7 @@ const SETTINGS: [&str; 7] = [
 #[derive(Clone)]
 pub struct Request {
     pub body: Json,
-    pub dialect: Option<&'static dyn Dialect>,
+    pub api: Option<&'static dyn Api>,
     pub gaps: Gaps,
 }
 
@@ -131,7 +131,7 @@ fn as_sent(arguments: &Value) -> Option<Request> {
         (names_model && !in_library_s_shape).then(|| body_of(Json::from_value(arguments)))?;
     provider::is_request(&body).then_some(Request {
         body,
-        dialect: None,
+        api: None,
         gaps: Gaps::default(),
     })
 }
@@ -202,7 +202,7 @@ fn rebuilt(conversation: Vec<Value>, arguments: &Value, attributes: &Attributes)
     body.extend((!tools.is_empty()).then(|| ("tools".into(), tools.into())));
     Request {
         body: Json::from_value(&body.into()),
-        dialect: Some(&OpenAiChat),
+        api: Some(&OpenAiChat),
         gaps,
     }
 }

@@ -1,0 +1,65 @@
+//! Small readers of JSON values that tolerate what loggers make of them.
+
+use serde_json::Value;
+
+use crate::model::{Name, Role};
+
+/// The message of an `error` field, in any of the shapes that APIs and loggers give it.
+pub fn error_message(error: &Value) -> Option<String> {
+    match error.get("message").unwrap_or(error) {
+        Value::Null | Value::Bool(false) => None,
+        Value::String(message) if message.is_empty() => None,
+        other => Some(text_or_json(other)),
+    }
+}
+
+/// A count, also as `325.0` or `"325"`, which data frames and protobuf make of it.
+pub fn count(value: &Value) -> Option<i64> {
+    match value {
+        Value::String(digits) => digits.parse::<f64>().ok().map(|number| number as i64),
+        _ => value
+            .as_i64()
+            .or(value.as_f64().map(|number| number as i64)),
+    }
+}
+
+/// The sum of those counts that are there.
+pub fn sum(usage: &Value, keys: &[&str]) -> Option<i64> {
+    keys.iter()
+        .filter_map(|key| count(&usage[key]))
+        .reduce(i64::saturating_add)
+}
+
+/// The items of an array. Anything else has none.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn name(value: &Value) -> Option<Name> {
+    value.as_str().map(Name::from)
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text_or_json(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+pub fn role(value: &Value) -> Role {
+    let word = value.as_str().unwrap_or_default().to_ascii_lowercase();
+    match word.as_str() {
+        "model" | "ai" => Role::Assistant,
+        "function" => Role::Tool,
+        word => word.parse().unwrap_or(Role::User),
+    }
+}
+
+/// Gemini and Bedrock say what an object is by its key.
+pub fn first_key(object: &Value) -> Option<&str> {
+    object
+        .as_object()?
+        .iter()
+        .find(|(_, value)| !value.is_null())
+        .map(|(key, _)| key.as_str())
+}

@@ -90,6 +90,11 @@ impl Way {
 }
 
 impl Motion {
+    /// A few rows, as for one notch of the wheel.
+    pub fn nudge(way: Way) -> Motion {
+        Motion::Rows(3 * way.sign())
+    }
+
     /// How many rows it moves in a pane of this height.
     pub fn rows(self, height: usize) -> isize {
         match self {

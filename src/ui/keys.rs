@@ -25,6 +25,13 @@ pub enum Scope {
     Everywhere,
 }
 
+impl Scope {
+    /// Whether letters are text here, and so never an action.
+    fn is_typing(self) -> bool {
+        matches!(self, Scope::Editor | Scope::NoteField | Scope::Field)
+    }
+}
+
 pub struct Binding {
     /// Alternatives, as [`name`] spells them.
     pub keys: &'static [&'static str],
@@ -34,7 +41,7 @@ pub struct Binding {
     pub hint: &'static str,
 }
 
-pub struct Group {
+pub struct KeyGroup {
     pub scope: Scope,
     pub title: &'static str,
     pub bindings: &'static [Binding],
@@ -55,8 +62,8 @@ const fn key(
 }
 
 #[rustfmt::skip]
-pub const TABLE: &[Group] = &[
-    Group { scope: Scope::Trace, title: "In a trace", bindings: &[
+pub const TABLE: &[KeyGroup] = &[
+    KeyGroup { scope: Scope::Trace, title: "In a trace", bindings: &[
         key(&["["], Step(Earlier), "turn", "previous turn"),
         key(&["]"], Step(Later), "turn", "next turn"),
         key(&["{"], StepToChange(Earlier), "change", "previous turn with other instructions, tools or model, or with history cut"),
@@ -77,7 +84,7 @@ pub const TABLE: &[Group] = &[
         key(&["R"], Replay, "", "replay the run under today's templates"),
         key(&["S"], SaveScenario, "", "save this turn as a scenario that tests this section"),
     ]},
-    Group { scope: Scope::Workspace, title: "In a workspace", bindings: &[
+    KeyGroup { scope: Scope::Workspace, title: "In a workspace", bindings: &[
         key(&["b"], Bots, "bot", "pick or create a bot"),
         key(&["S"], Scenarios, "scenario", "pick, edit or create a scenario"),
         key(&["M"], Modes, "mode", "pick a mode"),
@@ -87,14 +94,14 @@ pub const TABLE: &[Group] = &[
         key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
         key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
     ]},
-    Group { scope: Scope::Editing, title: "Changing templates", bindings: &[
+    KeyGroup { scope: Scope::Editing, title: "Changing templates", bindings: &[
         key(&["e"], Edit, "edit", "edit this section's template inline"),
         key(&["E"], EditOutside, "", "edit it, or open its source, in $EDITOR"),
         key(&["r"], Reset, "reset", "reset the override, after showing what takes over"),
         key(&["u"], Undo, "", "undo the last save or reset"),
         key(&["L"], SwitchLayer, "", "act on the workspace's layer, or on the bot's again"),
     ]},
-    Group { scope: Scope::Sections, title: "Sections and their text", bindings: &[
+    KeyGroup { scope: Scope::Sections, title: "Sections and their text", bindings: &[
         key(&["/"], Search, "search", "search every turn: did the model see this?"),
         key(&["n"], NextMatch(Later), "", "next match in this turn"),
         key(&["N"], NextMatch(Earlier), "", "previous match in this turn"),
@@ -122,7 +129,7 @@ pub const TABLE: &[Group] = &[
         key(&["w"], SwitchScreen, "", "switch between the trace and the workspace"),
         key(&["o"], Open, "", "open another trace"),
     ]},
-    Group { scope: Scope::Editor, title: "In the editor", bindings: &[
+    KeyGroup { scope: Scope::Editor, title: "In the editor", bindings: &[
         key(&["Ctrl-S"], Save, "save", "save"),
         key(&["Esc"], Back, "leave", "leave, keeping a draft"),
         key(&["Tab"], Complete, "", "complete a variable, or indent"),
@@ -135,37 +142,37 @@ pub const TABLE: &[Group] = &[
         key(&["Alt-J"], ScrollText(Later), "", "scroll the preview down"),
         key(&["Alt-K"], ScrollText(Earlier), "", "scroll the preview up"),
     ]},
-    Group { scope: Scope::Templates, title: "In the list of templates", bindings: &[
+    KeyGroup { scope: Scope::Templates, title: "In the list of templates", bindings: &[
         key(&["b"], Bots, "bot", "see another bot's layers"),
     ]},
-    Group { scope: Scope::Scenarios, title: "In the list of scenarios", bindings: &[
+    KeyGroup { scope: Scope::Scenarios, title: "In the list of scenarios", bindings: &[
         key(&["e"], Edit, "edit", "edit the scenario"),
     ]},
-    Group { scope: Scope::Notes, title: "In the list of notes", bindings: &[
+    KeyGroup { scope: Scope::Notes, title: "In the list of notes", bindings: &[
         key(&["e"], Edit, "edit", "edit the note"),
         key(&["f"], FlagNote, "flag", "flag or unflag it"),
         key(&["d"], Delete, "delete", "delete it, after asking"),
     ]},
-    Group { scope: Scope::List, title: "In a list", bindings: &[
+    KeyGroup { scope: Scope::List, title: "In a list", bindings: &[
         key(&["Enter"], Accept, "choose", "choose, or go there"),
         key(&["/"], Narrow, "narrow", "narrow the list by typing"),
         key(&["J"], ScrollText(Later), "", "scroll the preview down"),
         key(&["K"], ScrollText(Earlier), "", "scroll the preview up"),
     ]},
-    Group { scope: Scope::Question, title: "When asked", bindings: &[
+    KeyGroup { scope: Scope::Question, title: "When asked", bindings: &[
         key(&["y"], Confirm, "yes", "go ahead"),
         key(&["n"], Back, "no", "leave things as they are"),
     ]},
-    Group { scope: Scope::NoteField, title: "When writing a note", bindings: &[
+    KeyGroup { scope: Scope::NoteField, title: "When writing a note", bindings: &[
         key(&["Ctrl-F"], FlagNote, "flag", "flag or unflag it"),
         key(&["Tab"], SwitchPane, "section or turn", "attach it to the section, or to the whole turn"),
     ]},
-    Group { scope: Scope::Field, title: "When typing one line", bindings: &[
+    KeyGroup { scope: Scope::Field, title: "When typing one line", bindings: &[
         key(&["Enter"], Accept, "done", "done; in a search, go to the hit"),
         key(&["Down", "Ctrl-N"], Move(Rows(1)), "", "next result"),
         key(&["Up", "Ctrl-P"], Move(Rows(-1)), "", "previous result"),
     ]},
-    Group { scope: Scope::Moving, title: "Moving", bindings: &[
+    KeyGroup { scope: Scope::Moving, title: "Moving", bindings: &[
         key(&["j", "Down"], Move(Rows(1)), "", "down"),
         key(&["k", "Up"], Move(Rows(-1)), "", "up"),
         key(&["Ctrl-D"], Move(HalfPage(Later)), "", "half a page down"),
@@ -175,7 +182,7 @@ pub const TABLE: &[Group] = &[
         key(&["g", "Home"], Move(Edge(Earlier)), "", "to the top"),
         key(&["G", "End"], Move(Edge(Later)), "", "to the end"),
     ]},
-    Group { scope: Scope::Everywhere, title: "Everywhere (letters are text while you type)", bindings: &[
+    KeyGroup { scope: Scope::Everywhere, title: "Everywhere (letters are text while you type)", bindings: &[
         key(&["?", "F1"], Help, "help", "this help"),
         key(&["Esc"], Back, "", "back out one level"),
         key(&["q", "Ctrl-C"], Quit, "", "quit; drafts are kept"),
@@ -185,7 +192,7 @@ pub const TABLE: &[Group] = &[
     ]},
 ];
 
-pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
+fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
     let group = |scope: &Scope| TABLE.iter().find(|group| group.scope == *scope);
     scopes
         .iter()
@@ -194,18 +201,49 @@ pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
 }
 
 pub fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
+    if scopes[0].is_typing() && typed(key).is_some() {
+        return None;
+    }
     let name = name(key)?;
     bindings(scopes)
         .find(|binding| binding.keys.contains(&name.as_str()))
         .map(|binding| binding.action)
 }
 
+/// The keys and the word of each hint for the footer. Neighbours with the same word share a hint,
+/// and help comes last. An empty word leaves a binding out.
+pub fn hints(
+    scopes: &[Scope],
+    word_for: impl Fn(&Binding) -> &'static str,
+) -> Vec<(String, &'static str)> {
+    let mut shown: Vec<_> = bindings(scopes)
+        .filter(|binding| !word_for(binding).is_empty())
+        .collect();
+    shown.sort_by_key(|binding| binding.action == Help);
+    let mut hints: Vec<(String, &str)> = Vec::new();
+    for binding in shown {
+        let word = word_for(binding);
+        let usable = binding
+            .keys
+            .iter()
+            .find(|key| !scopes[0].is_typing() || key.len() > 1);
+        let key = usable.unwrap_or(&binding.keys[0]);
+        match hints.last_mut() {
+            Some((keys, last)) if *last == word => *keys += &format!(" {key}"),
+            _ => hints.push(((*key).to_owned(), word)),
+        }
+    }
+    hints
+}
+
 /// The character that a key types. AltGr arrives as Ctrl and Alt together.
 pub fn typed(key: KeyEvent) -> Option<char> {
     let held = |modifier| key.modifiers.contains(modifier);
-    key.code
-        .as_char()
-        .filter(|_| held(KeyModifiers::CONTROL) == held(KeyModifiers::ALT))
+    if held(KeyModifiers::CONTROL) == held(KeyModifiers::ALT) {
+        key.code.as_char()
+    } else {
+        None
+    }
 }
 
 const NAMED: [(&str, KeyCode); 14] = [

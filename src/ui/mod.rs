@@ -1,32 +1,65 @@
 //! The terminal interface. Keys become actions, actions change state, drawing reads state.
 //!
-//! | Folder | Job |
+//! Each feature is a folder that owns its state, its updates and its drawing.
+//!
+//! | Feature | What the user sees |
 //! |---|---|
-//! | `keys`, `action` | what each key asks for |
-//! | `update` | what each action does to the state |
-//! | `state` | everything that is known |
-//! | `documents`, `tables` | the library's answers, as text and rows |
-//! | `layout`, `draw` | the state on screen |
-//! | `jobs` | slow work, on other threads |
-//! | `system` | the terminal and the event loop |
+//! | `trace` | the screen of a recorded trace: stepping, pinning, following, the list of turns |
+//! | `workspace` | the screen of a workspace, and editing, resetting and creating its files |
+//! | `viewer` | one turn, on either screen: a `tree` of sections beside the `detail` of one |
+//! | `timeline` | the whole run in two lines |
+//! | `editor` | the inline editor, for a draft of any file |
+//! | `search`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
+//!
+//! | Frame | Job |
+//! |---|---|
+//! | `keys`, `action` | the one table of what each key asks for |
+//! | `app` | holds the features and routes between them; no feature sees it |
+//! | `shell` | what every feature is handed: settings, jobs, the notice line, a way to reach others |
+//! | `screen` | what the two screens have in common |
+//! | `overlays` | lists, pages and prompts, in a stack |
+//! | `widgets`, `theme` | text fields, readers and the canvas |
+//! | `runtime` | the terminal and the event loop |
+//!
+//! # Adding a feature
+//!
+//! 1. Make a folder. `costs` is a small example, and `notes` one with state of its own.
+//! 2. Add an `Action`, and its row in the key table. Help, the footer and `docs/keys.md` follow.
+//! 3. Route the action in `app/input.rs`.
+//! 4. If the feature has state, give `App` a field for it, and list that in `App::deliver`. Jobs and
+//!    overlays then reach it by its type, as in `shell.send(|review: &mut Review, shell| ...)`.
+//!
+//! A list implements `overlays::Rows`, and any other popup `overlays::Overlay`. Slow work goes to
+//! `shell.jobs`, in a `Lane` of its own. To edit another kind of file, implement `editor::OpenDraft`
+//! and, for a preview, `editor::Previewer`.
 
 mod action;
-mod documents;
-mod draw;
-mod headless;
-mod highlight;
-mod jobs;
+mod app;
+mod costs;
+mod detail;
+mod editor;
+mod export;
+mod findings;
+mod help;
 mod keys;
-mod layout;
-mod state;
-mod system;
-mod tables;
+mod notes;
+mod overlays;
+mod picker;
+mod replay;
+mod runtime;
+mod screen;
+mod search;
+mod shell;
+mod sources;
 mod theme;
-mod update;
+mod timeline;
+mod trace;
+mod tree;
+mod viewer;
+mod widgets;
+mod workspace;
 
-pub use headless::Headless;
 pub use keys::reference as key_reference;
-use state::App;
-pub use state::{Launch, Setup};
-pub use system::{has_light_background, run};
+pub use runtime::{Headless, has_light_background, run};
+pub use shell::{Launch, Setup};
 pub use theme::Theme;

@@ -1,0 +1,247 @@
+//! Keys become actions, and each action, click or paste goes to the feature that it is for.
+
+use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::App;
+use crate::ui::action::{Action, Motion, Way};
+use crate::ui::keys::{self, Scope};
+use crate::ui::screen::{Screen, ScreenKind};
+use crate::ui::shell::Effect;
+use crate::ui::viewer::turn_info;
+use crate::ui::widgets::Field;
+use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
+use crate::ui::{costs, export, findings, help, picker, replay, sources};
+
+impl App {
+    pub fn queue_input(&mut self, events: impl IntoIterator<Item = Event>) {
+        self.typed_ahead.extend(events);
+    }
+
+    pub fn has_queued_input(&self) -> bool {
+        !self.typed_ahead.is_empty()
+    }
+
+    /// Acts on the queued input, as far as the features are ready for it.
+    pub fn take_input(&mut self) {
+        self.route();
+        while !self.shell.has_effects() && !self.holds_input() {
+            let Some(event) = self.typed_ahead.pop_front() else {
+                return;
+            };
+            self.keep_up_with_trace();
+            match event {
+                Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+                Event::Paste(text) => self.type_with(|field| field.paste(&text)),
+                Event::Mouse(event) => self.mouse(event),
+                _ => continue,
+            }
+            self.route();
+            self.refresh_viewer();
+        }
+    }
+
+    fn holds_input(&self) -> bool {
+        self.search.awaits_hit()
+            || (self.editor.is_none() && self.screens.shown().is_almost_ready(&self.shell.jobs))
+    }
+
+    /// The parts of the key table that apply now, the most specific first.
+    pub(super) fn scopes(&self) -> Vec<Scope> {
+        let mut scopes = match self.overlays.top() {
+            Some(overlay) => overlay.scopes(),
+            None if self.editor.is_some() => vec![Scope::Editor],
+            None => vec![
+                self.screens.shown().scope(),
+                Scope::Editing,
+                Scope::Sections,
+                Scope::Moving,
+            ],
+        };
+        scopes.push(Scope::Everywhere);
+        scopes
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        self.shell.clear_notice();
+        self.screens.trace.give_up_resuming();
+        match keys::action(&self.scopes(), key) {
+            Some(action) => self.act(action),
+            None => self.type_with(|field| field.key(key)),
+        }
+    }
+
+    /// `change` returns whether it changed the text.
+    fn type_with(&mut self, change: impl FnOnce(&mut Field) -> bool) {
+        if let Some(overlay) = self.overlays.top_mut() {
+            if overlay.field().is_some_and(change) {
+                overlay.retyped(&mut self.shell);
+            }
+        } else if let Some(editor) = &mut self.editor {
+            editor.type_with(change);
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Quit => self.quit(),
+            Action::Suspend => self.shell.perform(Effect::Suspend),
+            Action::Redraw => self.shell.perform(Effect::Redraw),
+            Action::ToggleMouse => self.shell.toggle_mouse(),
+            Action::Help => help::toggle(&self.scopes(), &mut self.overlays),
+            _ if !self.overlays.is_empty() => self.overlays.act(action, &mut self.shell),
+            _ if self.editor.is_some() => self.act_in_editor(action),
+            _ => self.act_on_screen(action),
+        }
+    }
+
+    fn act_in_editor(&mut self, action: Action) {
+        let bot = self.screens.shown().viewer().turn().bot.clone();
+        let Some(editor) = &mut self.editor else {
+            return;
+        };
+        if let (Action::SwitchLayer, Some(workspace)) = (action, &mut self.screens.workspace) {
+            let moved = workspace.move_to_other_layer(editor, bot.as_deref(), &mut self.shell);
+            self.shell.warn_if_failed(moved);
+        } else {
+            editor.act(action, &mut self.shell);
+        }
+    }
+
+    fn act_on_screen(&mut self, action: Action) {
+        let shell = &mut self.shell;
+        match action {
+            Action::Search => self.search.open(shell),
+            Action::NextMatch(way) => {
+                self.search
+                    .next_match(way, self.screens.shown().viewer(), shell)
+            }
+            Action::Findings => findings::open(self.screens.shown(), shell),
+            Action::Open => picker::pick_to_open(shell),
+            Action::Edit | Action::EditOutside | Action::Reset => self.act_on_selected_file(action),
+            Action::SwitchScreen | Action::Undo | Action::SwitchLayer => {
+                self.act_with_workspace(action)
+            }
+            _ if self.screens.is_on_trace() && self.screens.trace.current().is_none() => {}
+            Action::Back => self
+                .screens
+                .shown_mut()
+                .viewer_mut()
+                .back_out(|| self.search.end()),
+            Action::Info => {
+                let screen = self.screens.shown();
+                let mut problems = screen.problems();
+                if self.screens.is_on_trace() {
+                    problems.extend_from_slice(self.review.problems());
+                }
+                shell.open(turn_info(
+                    screen.viewer(),
+                    self.screens.is_on_trace(),
+                    &problems,
+                ));
+            }
+            Action::Costs => costs::open(self.screens.trace.trace(), shell),
+            Action::PinOther => picker::pick_to_pin(shell),
+            Action::Note => self.review.write(&self.screens.trace, shell),
+            Action::Notes => self.review.open_list(shell),
+            Action::Export => export::open_menu(
+                &self.screens.trace,
+                &self.review,
+                self.screens.files(),
+                shell,
+            ),
+            Action::Replay | Action::SaveScenario => self.act_with_workspace(action),
+            _ => match (self.screens.kind, &mut self.screens.workspace) {
+                (ScreenKind::Workspace, Some(workspace)) => workspace.act(action, shell),
+                _ => self.screens.trace.act(action, shell),
+            },
+        }
+    }
+
+    fn act_with_workspace(&mut self, action: Action) {
+        let shell = &mut self.shell;
+        let trace = &self.screens.trace;
+        let Some(workspace) = &mut self.screens.workspace else {
+            return shell.warn(NEEDS_WORKSPACE);
+        };
+        match action {
+            Action::SwitchScreen if self.screens.kind == ScreenKind::Trace => {
+                workspace.start_on(trace.viewer().turn().bot.as_deref());
+                self.screens.show(ScreenKind::Workspace);
+            }
+            Action::SwitchScreen if trace.is_open() => self.screens.show(ScreenKind::Trace),
+            Action::SwitchScreen => picker::pick_to_open(shell),
+            Action::Undo => workspace.undo(shell),
+            Action::SwitchLayer => workspace.switch_layer(shell),
+            Action::Replay => replay::open_list(trace, workspace.workspace(), shell),
+            Action::SaveScenario => {
+                let saved = workspace.save_as_scenario(trace.viewer(), shell);
+                shell.warn_if_failed(saved);
+            }
+            _ => {}
+        }
+    }
+
+    /// The selected section comes from a file of the workspace, or else perhaps from a source.
+    fn act_on_selected_file(&mut self, action: Action) {
+        let shell = &mut self.shell;
+        let recorded = self.screens.shown_trace().map(Screen::viewer);
+        let refusal = match &self.screens.workspace {
+            Some(workspace) => match workspace.target_or_why(recorded) {
+                Ok(target) => return workspace.act_on_target(action, target, shell),
+                Err(why) => why,
+            },
+            None => NEEDS_WORKSPACE_TO_EDIT.to_owned(),
+        };
+        if action != Action::EditOutside
+            || !sources::open_outside(self.screens.shown().viewer(), self.screens.files(), shell)
+        {
+            shell.warn(refusal);
+        }
+    }
+
+    fn mouse(&mut self, event: MouseEvent) {
+        let at = Position::new(event.column, event.row);
+        match event.kind {
+            MouseEventKind::ScrollUp => self.wheel(at, Way::Back),
+            MouseEventKind::ScrollDown => self.wheel(at, Way::Forward),
+            MouseEventKind::Down(MouseButton::Left) => self.click(at),
+            _ => {}
+        }
+    }
+
+    fn wheel(&mut self, at: Position, way: Way) {
+        let regions = self.regions();
+        let motion = Motion::nudge(way);
+        if let Some(overlay) = self.overlays.top_mut() {
+            overlay.wheel(at, motion, regions.overlay_room());
+        } else if let Some(editor) = &mut self.editor {
+            editor.wheel(at, motion, regions.body);
+        } else if regions.timeline.contains(at) {
+            self.screens.trace.scroll_timeline(way);
+        } else {
+            self.screens
+                .shown_mut()
+                .viewer_mut()
+                .wheel(at, motion, regions.body);
+        }
+    }
+
+    fn click(&mut self, at: Position) {
+        let regions = self.regions();
+        if let Some(overlay) = self.overlays.top_mut() {
+            if let Some(action) = overlay.click(at, regions.overlay_room()) {
+                self.act(action);
+            }
+        } else if let Some(editor) = &mut self.editor {
+            editor.click(at);
+        } else if regions.timeline.contains(at) {
+            self.screens.trace.click_timeline(regions.timeline, at.x);
+        } else {
+            self.screens
+                .shown_mut()
+                .viewer_mut()
+                .click(at, regions.body);
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Holds the features and routes between them: input to the one that has the keys (`input`), and
+//! intents to the ones that they concern (here). `frame` puts them on screen.
+
+mod frame;
+mod input;
+mod screens;
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use crossterm::event::Event;
+use ratatui::layout::{Rect, Size};
+use screens::Screens;
+
+use super::editor::{Editor, Ending};
+use super::findings;
+use super::notes::Review;
+use super::overlays::Overlays;
+use super::picker;
+use super::screen::{Screen, ScreenKind};
+use super::search::{Extent, Search};
+use super::shell::{Effect, Intent, Lane, Launch, Shell, Update, Wakeup};
+use super::trace::TraceScreen;
+use super::viewer::Viewer;
+use super::widgets::Highlighter;
+use super::workspace::WorkspaceScreen;
+use crate::Result;
+use crate::import::Input;
+
+pub struct App {
+    pub shell: Shell,
+    /// Input that has not been acted on yet.
+    typed_ahead: VecDeque<Event>,
+    screens: Screens,
+    overlays: Overlays,
+    editor: Option<Editor>,
+    search: Search,
+    review: Review,
+    highlighter: Highlighter,
+}
+
+impl App {
+    pub fn new(launch: Launch, sender: Sender<Wakeup>) -> App {
+        let mut shell = Shell::new(launch.setup, sender);
+        let mut kind = ScreenKind::Trace;
+        let mut trace = TraceScreen::empty(launch.workspace.is_some());
+        if !launch.traces.is_empty() {
+            trace = TraceScreen::open(launch.traces, launch.workspace.as_ref(), &mut shell)
+                .launched(launch.turn, launch.greeting);
+        } else if launch.workspace.is_some() && !launch.pick {
+            kind = ScreenKind::Workspace;
+        } else {
+            picker::pick_to_open(&mut shell);
+        }
+        let workspace = launch
+            .workspace
+            .map(|workspace| WorkspaceScreen::open(workspace, &mut shell));
+        let mut app = App {
+            review: Review::of(&trace, &mut shell),
+            shell,
+            typed_ahead: VecDeque::new(),
+            screens: Screens {
+                kind,
+                trace,
+                workspace,
+            },
+            overlays: Overlays::default(),
+            editor: None,
+            search: Search::default(),
+            highlighter: Highlighter::default(),
+        };
+        app.route();
+        app
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.screens.trace.is_loading()
+    }
+
+    pub fn awaits_first_turn(&self) -> bool {
+        self.screens.trace.awaits_first_turn()
+    }
+
+    /// Whether work is under way that usually ends within a frame.
+    pub fn is_about_to_change(&self) -> bool {
+        [Lane::Highlight, Lane::Detail, Lane::Assembly]
+            .into_iter()
+            .any(|lane| self.shell.jobs.is_busy(lane))
+    }
+
+    /// Takes a result from another thread.
+    pub fn receive(&mut self, update: Update) {
+        self.deliver(update);
+        self.route();
+    }
+
+    /// Before each frame: lets every feature start the work that its state calls for, and fit
+    /// what scrolls to the screen.
+    pub fn prepare(&mut self, size: Size) {
+        self.shell.area = Rect::new(0, 0, size.width, size.height);
+        self.keep_up_with_trace();
+        let shell = &mut self.shell;
+        let on_trace = self.screens.is_on_trace();
+        if !on_trace && let Some(workspace) = &mut self.screens.workspace {
+            workspace.keep_up(shell);
+        }
+        let trace = &self.screens.trace;
+        let extent = Extent {
+            turns: trace.turn_count(),
+            restarts: trace.restarts(),
+            is_partial: on_trace && trace.is_loading(),
+        };
+        self.search
+            .keep_up(self.screens.shown(), extent, self.screens.files(), shell);
+        if let Some(editor) = &mut self.editor {
+            editor.keep_up(shell);
+        }
+        self.refresh_viewer();
+        self.fit();
+    }
+
+    /// The last thing that happens, however the interface ends.
+    pub fn close(&mut self) -> Result<()> {
+        self.screens.trace.remember_position(&self.shell);
+        self.keep_typing().and(self.shell.take_failure())
+    }
+
+    pub fn keep_up_with_trace(&mut self) {
+        let before = self.screens.trace.viewer().turn().clone();
+        self.screens.trace.keep_up(&mut self.shell);
+        self.review.keep_up(&self.screens.trace, &mut self.shell);
+        if !Arc::ptr_eq(&before, self.screens.trace.viewer().turn()) {
+            self.connect_editor();
+        }
+        self.route();
+    }
+
+    /// Carries out what the features have asked for.
+    fn route(&mut self) {
+        while let Some(intent) = self.shell.next_intent() {
+            let shell = &mut self.shell;
+            match intent {
+                Intent::Update(update) => self.deliver(update),
+                Intent::Open(overlay) => self.overlays.push(overlay),
+                Intent::Show(kind) => self.screens.show(kind),
+                Intent::Jump(jump) if self.screens.is_on_trace() => self.screens.trace.jump(jump),
+                Intent::Jump(jump) => self.screens.shown_mut().viewer_mut().jump(jump),
+                Intent::OpenTrace(path) => self.open_trace(Input::File(path)),
+                Intent::OpenEditor(editor) => self.open_editor(*editor),
+                Intent::CloseEditor(ending) => self.close_editor(ending),
+                Intent::Quit => self.quit(),
+                Intent::WorkspaceChanged => {
+                    if let Some(workspace) = &self.screens.workspace {
+                        self.screens.trace.set_workspace(workspace.workspace());
+                    }
+                    self.connect_editor();
+                }
+                Intent::TemplatesChanged => {
+                    if let Some(workspace) = &self.screens.workspace {
+                        workspace.refresh_templates(&mut self.overlays, shell);
+                    }
+                }
+                Intent::FindingsChanged => {
+                    findings::refresh(self.screens.shown(), &mut self.overlays, shell)
+                }
+                Intent::NotesChanged => {
+                    self.screens
+                        .trace
+                        .set_noted_turns(self.review.noted_turns());
+                    self.review.refresh_list(&mut self.overlays, shell);
+                }
+            }
+        }
+    }
+
+    /// Every feature that can be sent an update is listed here.
+    fn deliver(&mut self, update: Update) {
+        if update.is_for::<Viewer>() {
+            return update.deliver(vec![self.screens.shown_mut().viewer_mut()], &mut self.shell);
+        }
+        let mut features: Vec<&mut dyn Any> = vec![
+            &mut self.screens.trace,
+            &mut self.overlays,
+            &mut self.search,
+            &mut self.review,
+            &mut self.highlighter,
+        ];
+        if let Some(workspace) = &mut self.screens.workspace {
+            features.push(workspace);
+        }
+        if let Some(editor) = &mut self.editor {
+            features.push(editor);
+        }
+        update.deliver(features, &mut self.shell);
+    }
+
+    fn refresh_viewer(&mut self) {
+        let screen = self.screens.shown();
+        let trace = screen.trace();
+        if !screen.viewer().is_annotated() {
+            let findings = screen.findings_here();
+            let notes = match self.screens.shown_trace().and_then(TraceScreen::current) {
+                Some(turn) => self.review.on_turn(turn),
+                None => Vec::new(),
+            };
+            self.screens
+                .shown_mut()
+                .viewer_mut()
+                .annotate(findings, notes);
+        }
+        let workspace = self.screens.files().cloned();
+        let body = self.regions().body;
+        self.screens.shown_mut().viewer_mut().refresh(
+            &trace,
+            workspace.as_ref(),
+            body,
+            &mut self.shell,
+        );
+    }
+
+    fn open_trace(&mut self, input: Input) {
+        self.screens.trace.remember_position(&self.shell);
+        self.screens.trace = TraceScreen::open(vec![input], self.screens.files(), &mut self.shell);
+        self.review = Review::of(&self.screens.trace, &mut self.shell);
+        self.screens.show(ScreenKind::Trace);
+    }
+
+    fn open_editor(&mut self, editor: Editor) {
+        self.shell.jobs.cancel(Lane::Preview);
+        self.editor = Some(editor);
+        if let Some(workspace) = &self.screens.workspace {
+            workspace.close_templates(&mut self.overlays);
+        }
+        self.connect_editor();
+    }
+
+    /// Tells the editor what is now known of its file, and gives it a preview.
+    fn connect_editor(&mut self) {
+        if let (Some(editor), Some(workspace)) = (&mut self.editor, &self.screens.workspace) {
+            workspace.follow_the_file(editor);
+            workspace.plug_into(editor, self.screens.shown_trace(), &self.shell.setup);
+        }
+    }
+
+    fn close_editor(&mut self, ending: Ending) {
+        self.shell.jobs.cancel(Lane::Preview);
+        if let (Some(mut editor), Some(workspace)) =
+            (self.editor.take(), &mut self.screens.workspace)
+        {
+            workspace.after_edit(&mut editor, ending, &mut self.shell);
+        }
+    }
+
+    /// Quitting waits if it would lose typing, or leave half of an export.
+    fn quit(&mut self) {
+        match self.keep_typing() {
+            Ok(()) if self.shell.jobs.is_busy(Lane::Export) => self
+                .shell
+                .tell("not quitting yet: the export is being written"),
+            Ok(()) => self.shell.perform(Effect::Quit),
+            Err(error) => self.shell.warn(format!(
+                "not quitting, since your text could not be kept: {error}"
+            )),
+        }
+    }
+
+    fn keep_typing(&mut self) -> Result<()> {
+        let kept = self.editor.as_mut().map_or(Ok(()), Editor::keep);
+        kept.and(self.overlays.keep_typing(&mut self.shell))
+    }
+}

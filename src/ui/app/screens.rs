@@ -1,0 +1,48 @@
+//! The screens, and which of them is shown.
+
+use crate::ui::screen::{Screen, ScreenKind};
+use crate::ui::trace::TraceScreen;
+use crate::ui::workspace::WorkspaceScreen;
+use crate::workspace::Workspace;
+
+pub(super) struct Screens {
+    pub kind: ScreenKind,
+    pub trace: TraceScreen,
+    pub workspace: Option<WorkspaceScreen>,
+}
+
+impl Screens {
+    pub fn is_on_trace(&self) -> bool {
+        self.kind == ScreenKind::Trace
+    }
+
+    /// The trace's screen, if it is the one shown.
+    pub fn shown_trace(&self) -> Option<&TraceScreen> {
+        self.is_on_trace().then_some(&self.trace)
+    }
+
+    pub fn shown(&self) -> &dyn Screen {
+        match (self.kind, &self.workspace) {
+            (ScreenKind::Workspace, Some(screen)) => screen,
+            _ => &self.trace,
+        }
+    }
+
+    pub fn shown_mut(&mut self) -> &mut dyn Screen {
+        match (self.kind, &mut self.workspace) {
+            (ScreenKind::Workspace, Some(screen)) => screen,
+            _ => &mut self.trace,
+        }
+    }
+
+    /// The workspace's files, as they were last read.
+    pub fn files(&self) -> Option<&Workspace> {
+        self.workspace.as_ref().map(WorkspaceScreen::workspace)
+    }
+
+    pub fn show(&mut self, kind: ScreenKind) {
+        self.kind = kind;
+        // A document that was being made for it went to the other screen.
+        self.shown_mut().viewer_mut().detail_mut().outdate();
+    }
+}

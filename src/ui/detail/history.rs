@@ -1,0 +1,84 @@
+//! The History tab: when a section entered, changed and left.
+
+use crate::analysis::{Event, History};
+use crate::display;
+use crate::model::{Section, Trace, Turn, TurnId};
+use crate::text::{clip, visible};
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{Document, DocumentBuilder};
+
+const CHART_COLUMNS: usize = 48;
+const LEVELS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
+    let history = History::of(trace, turn, &section.id);
+    if history.steps.is_empty() || history.tokens.is_empty() {
+        return Document::remark("This was not sent in any turn of this conversation.");
+    }
+    let (first, _) = history.tokens[0];
+    let (last, _) = history.tokens[history.tokens.len() - 1];
+    let most = history
+        .tokens
+        .iter()
+        .map(|(_, tokens)| *tokens)
+        .max()
+        .unwrap_or(0)
+        .max(1);
+    let level = |turns: &[(TurnId, i64)]| {
+        let tokens = turns
+            .iter()
+            .map(|(_, tokens)| *tokens)
+            .max()
+            .unwrap_or(0)
+            .max(0);
+        LEVELS[(tokens as f64 / most as f64 * 8.0).ceil() as usize]
+    };
+    let chart: String = history
+        .tokens
+        .chunks(history.tokens.len().div_ceil(CHART_COLUMNS))
+        .map(level)
+        .collect();
+
+    let mut page = DocumentBuilder::default();
+    page.push(Tone::Dim, &format!("turn {first} "))
+        .push(Tone::Bar, &chart);
+    page.line(
+        Tone::Dim,
+        &format!(" {last}, at most {} tokens", display::tokens(turn, most)),
+    );
+    let in_force = history.steps.iter().rposition(|step| step.turn <= turn.id);
+    for (index, step) in history.steps.iter().enumerate() {
+        if Some(index) == in_force {
+            page.mark_focus();
+        }
+        let tone = match step.event {
+            Event::Entered => Tone::Added,
+            Event::Left => Tone::Removed,
+            Event::Changed | Event::Moved => Tone::Changed,
+        };
+        page.push(
+            Tone::Text,
+            &format!(
+                "{} turn {:<5}",
+                if Some(index) == in_force { '>' } else { ' ' },
+                step.turn
+            ),
+        );
+        page.push(tone, &format!("{:<8}", step.event.as_str()));
+        page.push(
+            Tone::Text,
+            &format!("{:>7} tokens  ", display::tokens(turn, step.tokens)),
+        );
+        let reason = step
+            .section
+            .as_ref()
+            .and_then(|section| section.reason.as_ref());
+        page.line(
+            Tone::Dim,
+            &reason
+                .map(|reason| clip(&visible(&display::fact(reason)), 200))
+                .unwrap_or_default(),
+        );
+    }
+    page.finish()
+}

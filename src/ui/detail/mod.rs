@@ -1,0 +1,216 @@
+//! The pane that shows the selected section, with a file for each kind of tab.
+
+mod diff;
+mod draw;
+mod history;
+mod text;
+mod why;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use text::leaf_text;
+
+use super::action::Motion;
+use super::replay;
+use super::shell::{Lane, Shell};
+use super::tree::Tree;
+use super::viewer::{ShownTurn, Viewer};
+use super::widgets::{Document, Reader};
+use crate::model::{Section, Trace, Turn};
+use crate::workspace::Workspace;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tab {
+    Text,
+    Why,
+    Diff,
+    History,
+    Raw,
+    Replay,
+}
+
+impl Tab {
+    pub const ALL: &[Tab] = &[
+        Tab::Text,
+        Tab::Why,
+        Tab::Diff,
+        Tab::History,
+        Tab::Raw,
+        Tab::Replay,
+    ];
+    pub const WITHOUT_REPLAY: &[Tab] = &[Tab::Text, Tab::Why, Tab::Diff, Tab::History, Tab::Raw];
+
+    fn name(self) -> &'static str {
+        match self {
+            Tab::Text => "Text",
+            Tab::Why => "Why",
+            Tab::Diff => "Diff",
+            Tab::History => "History",
+            Tab::Raw => "Raw",
+            Tab::Replay => "Replay",
+        }
+    }
+}
+
+/// What the tabs are made from.
+pub struct DetailInputs<'a> {
+    pub shown: &'a ShownTurn,
+    pub tree: &'a Tree,
+    pub trace: &'a Trace,
+    pub workspace: Option<&'a Workspace>,
+    /// The width that text in two columns is laid out for.
+    pub cells: usize,
+}
+
+pub struct Detail {
+    tabs: &'static [Tab],
+    tab: Tab,
+    reader: Reader,
+    /// What the reader holds, or is about to. `None` has it made again.
+    made_for: Option<(Arc<Section>, Tab)>,
+    /// The width that the Replay tab was made for.
+    cells: usize,
+    /// The reader as it was before a job began, so that the same text can keep its place.
+    set_aside: Option<Reader>,
+}
+
+impl Detail {
+    pub fn new(tabs: &'static [Tab]) -> Detail {
+        Detail {
+            tabs,
+            tab: Tab::Text,
+            reader: Reader::default(),
+            made_for: None,
+            cells: 0,
+            set_aside: None,
+        }
+    }
+
+    pub fn tab(&self) -> Tab {
+        self.tab
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// Does nothing if the pane has no such tab.
+    pub fn open(&mut self, tab: Tab) {
+        if self.tabs.contains(&tab) {
+            self.tab = tab;
+        }
+    }
+
+    pub fn cycle_tabs(&mut self, step: isize) {
+        let index = (self.tab as isize + step).rem_euclid(self.tabs.len() as isize);
+        self.tab = self.tabs[index as usize];
+    }
+
+    pub fn scroll(&mut self, motion: Motion) {
+        self.reader.scroll(motion);
+    }
+
+    /// Has the document made again, since something that it shows has changed.
+    pub fn outdate(&mut self) {
+        self.made_for = None;
+    }
+
+    /// Shows the selected section's text, with these bytes marked and in view.
+    pub fn point_at(&mut self, range: Range<usize>, turn: &Turn, tree: &Tree) {
+        if let Some(section) = tree.selected() {
+            self.made_for = Some((section.clone(), Tab::Text));
+            self.show(text::text(turn, section, tree));
+            self.reader.point_at(range);
+        }
+    }
+
+    pub fn stop_pointing(&mut self) {
+        self.reader.stop_pointing();
+    }
+
+    pub fn copied_text(&self, turn: &Turn, selected: Option<&Arc<Section>>) -> String {
+        match selected {
+            Some(section) if self.tab == Tab::Text => text::copied_text(turn, section),
+            _ => self.reader.document().text.to_string(),
+        }
+    }
+
+    pub fn refresh(&mut self, inputs: &DetailInputs, shell: &mut Shell) {
+        let Some(section) = inputs.tree.selected().cloned() else {
+            self.outdate();
+            return self.show(Document::default());
+        };
+        let is_resized = self.tab == Tab::Replay && self.cells != inputs.cells;
+        if self.is_made_for(&section, self.tab) && !is_resized {
+            return;
+        }
+        self.made_for = Some((section.clone(), self.tab));
+        self.cells = inputs.cells;
+        shell.jobs.cancel(Lane::Detail);
+        let turn = inputs.shown.turn.clone();
+        match self.tab {
+            Tab::Text => self.show(text::text(&turn, &section, inputs.tree)),
+            Tab::Why => self.show(why::why(inputs.shown, &section, inputs.workspace)),
+            Tab::Diff => {
+                let baseline = inputs.shown.baseline.clone();
+                self.make_later(section, shell, move |section| {
+                    diff::diff(&turn, baseline.as_ref(), section)
+                });
+            }
+            Tab::History => {
+                let trace = inputs.trace.clone();
+                self.make_later(section, shell, move |section| {
+                    history::history(&trace, &turn, section)
+                });
+            }
+            Tab::Raw => self.make_later(section, shell, move |section| text::raw(&turn, section)),
+            Tab::Replay => {
+                let Some(workspace) = inputs.workspace.cloned() else {
+                    return;
+                };
+                let models = shell.setup.models.clone();
+                let cells = inputs.cells;
+                self.make_later(section, shell, move |section| {
+                    replay::tab(&workspace, &models, &turn, section, cells)
+                });
+            }
+        }
+    }
+
+    fn is_made_for(&self, section: &Arc<Section>, tab: Tab) -> bool {
+        self.made_for
+            .as_ref()
+            .is_some_and(|(made, made_tab)| Arc::ptr_eq(made, section) && *made_tab == tab)
+    }
+
+    fn show(&mut self, document: Document) {
+        if let Some(reader) = self.set_aside.take() {
+            self.reader = reader;
+        }
+        self.reader.show(document);
+    }
+
+    /// The pane is blank until the document is made, so that it never shows another section's.
+    fn make_later(
+        &mut self,
+        section: Arc<Section>,
+        shell: &mut Shell,
+        make: impl FnOnce(&Arc<Section>) -> Document + Send + 'static,
+    ) {
+        if self.set_aside.is_none() {
+            self.set_aside = Some(std::mem::take(&mut self.reader));
+        }
+        let tab = self.tab;
+        shell.jobs.run(
+            Lane::Detail,
+            move |_| (make(&section), section),
+            move |viewer: &mut Viewer, (document, section), _| {
+                let detail = viewer.detail_mut();
+                if detail.is_made_for(&section, tab) {
+                    detail.show(document);
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! The Text and Raw tabs.
+
+use std::sync::Arc;
+
+use crate::display;
+use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
+use crate::text::visible;
+use crate::ui::theme::Tone;
+use crate::ui::tree::{SectionFilter, Tree, is_settings};
+use crate::ui::widgets::{Document, DocumentBuilder, Syntax};
+
+/// A leaf as it was sent, and after it any part that was cut off.
+pub fn leaf_text(leaf: &Section) -> Document {
+    let syntax = match leaf.part.as_ref().map(|part| &part.form) {
+        Some(Form::Media(_)) => None,
+        _ if leaf.text.starts_with("{\"") || leaf.text.starts_with("[{") || is_settings(leaf) => {
+            Some(Syntax::Json)
+        }
+        _ => Some(Syntax::Markdown),
+    };
+    let Some(original) = leaf.original() else {
+        return Document {
+            text: leaf.text.clone(),
+            syntax,
+            ..Document::default()
+        };
+    };
+    let (title, rest) = match original.strip_prefix(&*leaf.text) {
+        Some(rest) => ("── cut off here; the rest was not sent ──", rest),
+        None => ("── before it was cut; this was not sent ──", &**original),
+    };
+    let mut page = DocumentBuilder::default();
+    page.line(Tone::Text, &leaf.text)
+        .line(Tone::Warning, title)
+        .push(Tone::Dim, rest);
+    Document {
+        syntax,
+        ..page.finish()
+    }
+}
+
+/// A group shows those of its leaves that pass the tree's filter, from the first one that is new.
+pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
+    if let Some(explanation) = explain_accounting(turn, section) {
+        return Document::remark(&explanation);
+    }
+    if tree.filter() == SectionFilter::All
+        && let Some(whole) = whole_text(turn, section)
+    {
+        return Document {
+            text: whole,
+            syntax: Some(Syntax::Markdown),
+            ..Document::default()
+        };
+    }
+    if section.is_leaf() {
+        return if section.text.is_empty() && section.original().is_none() {
+            Document::remark("(empty)")
+        } else {
+            leaf_text(section)
+        };
+    }
+    let mut page = DocumentBuilder::default();
+    // Reviewing new messages means reading them with their answer.
+    let mut leaves: Vec<_> = section.leaves().collect();
+    if tree.filter() == SectionFilter::New && section.area == Some(Area::Messages) {
+        leaves.extend(turn.reply_leaves());
+    }
+    for leaf in leaves.into_iter().filter(|leaf| tree.passes(leaf)) {
+        if tree.is_added(leaf) {
+            page.gap().mark_focus();
+        }
+        let status = if leaf.is_sent() {
+            String::new()
+        } else {
+            format!(" ({})", leaf.status)
+        };
+        page.gap().line(
+            Tone::Accent,
+            &format!("── {}{status}", visible(display::label(leaf, &section.id))),
+        );
+        page.push(
+            if leaf.is_sent() {
+                Tone::Text
+            } else {
+                Tone::Dim
+            },
+            &leaf.text,
+        );
+    }
+    page.finish()
+}
+
+/// What `y` copies from the Text tab: the text alone, without anything of ours.
+pub fn copied_text(turn: &Turn, section: &Arc<Section>) -> String {
+    let leaves = section
+        .leaves()
+        .filter(|leaf| leaf.is_sent() || !section.is_sent());
+    let joined = || {
+        leaves
+            .map(|leaf| &*leaf.text)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    };
+    whole_text(turn, section).map_or_else(joined, |text| text.to_string())
+}
+
+/// The text of a group that was sent as one piece.
+fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
+    if group.is_leaf() {
+        return None;
+    }
+    if group.area == Some(Area::System) {
+        let parts: Vec<&str> = turn
+            .prompt
+            .system
+            .iter()
+            .flat_map(|message| &message.parts)
+            .map(|part| &*part.text)
+            .collect();
+        return (!parts.is_empty()).then(|| parts.join("\n\n").into());
+    }
+    let mut leaves = group.leaves();
+    let part = leaves.next()?.part.as_ref()?;
+    let is_piece = |leaf: &Arc<Section>| {
+        leaf.id.starts_with(&*group.id)
+            && leaf.part.as_ref().is_some_and(|own| Arc::ptr_eq(own, part))
+    };
+    if !leaves.all(is_piece) {
+        return None;
+    }
+    let joined: String = group.leaves().map(|leaf| &*leaf.text).collect();
+    part.text.contains(&joined).then(|| joined.into())
+}
+
+/// What a row means that stands for tokens and has no text. Such a row's id is also its kind.
+fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
+    if *section.id != *section.kind || !section.text.is_empty() {
+        return None;
+    }
+    let reported = turn
+        .usage
+        .input
+        .map(crate::text::thousands)
+        .unwrap_or_default();
+    let ours = display::tokens(turn, turn.tokens());
+    Some(match &*section.kind {
+
+        SectionId::FRAMING => {
+            "What the API adds around the text: role markers, the preamble of tools, the whitespace that joins \
+            recorded sections, and tokens that span two sections."
+                .to_owned()
+        }
+        SectionId::REMAINDER => format!(
+            "The provider reported {reported} input tokens and we count {ours}. This is the difference; no row is rescaled."
+        ),
+        SectionId::UNRECORDED if turn.usage.input.is_some() => format!(
+            "This file does not record: {}. The provider reported {reported} input tokens and we count {ours} in what is recorded.",
+            display::gaps(turn.gaps)?
+        ),
+        SectionId::UNRECORDED => {
+            format!("This file does not record: {}. Nor does it say how many tokens were sent.", display::gaps(turn.gaps)?)
+        }
+        _ => return None,
+    })
+}
+
+/// The JSON of the section's message, or of the whole request or response.
+pub fn raw(turn: &Turn, section: &Section) -> Document {
+    let own = section
+        .raw
+        .as_ref()
+        .filter(|raw| !raw.is_empty())
+        .map(Text::to_string);
+    let whole = if section.is_sent() {
+        turn.request.as_ref().or(turn.recorded.as_ref())
+    } else {
+        turn.recorded.as_ref()
+    };
+    match own.or_else(|| whole.map(ToString::to_string)) {
+        Some(json) => Document {
+            text: pretty_json(&json).into(),
+            syntax: Some(Syntax::Json),
+            ..Document::default()
+        },
+        None => Document::remark("No JSON is recorded for this."),
+    }
+}

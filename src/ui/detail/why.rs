@@ -1,0 +1,189 @@
+//! The Why tab: a section's full provenance.
+
+use std::sync::Arc;
+
+use crate::display;
+use crate::model::{Basis, Details, Layer, Section, TemplateUse};
+use crate::text::{clip, visible};
+use crate::ui::theme::Tone;
+use crate::ui::viewer::ShownTurn;
+use crate::ui::widgets::{Document, DocumentBuilder};
+use crate::workspace::Workspace;
+
+const LONGEST_VALUE: usize = 400;
+
+pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspace>) -> Document {
+    let mut page = DocumentBuilder::default();
+    for finding in &shown.findings {
+        if finding.section.as_ref() == Some(&section.id) {
+            page.push(Tone::Error, &format!("! {}: ", finding.check))
+                .line(Tone::Text, &finding.message);
+        }
+    }
+    for placed in &shown.notes {
+        // A note on the whole turn shows with every section.
+        let noted = placed.spot.as_ref().and_then(|spot| spot.section.as_ref());
+        if noted.is_none_or(|id| *id == section.id) {
+            let label = if placed.note.flagged {
+                "* flagged: "
+            } else {
+                "* note: "
+            };
+            page.push(Tone::Accent, label)
+                .line(Tone::Text, &placed.note.text);
+        }
+    }
+    let reason = shown.ages.reason(section);
+    page.fact("reason", Tone::Text, &reason.value)
+        .push(Tone::Dim, known(reason.basis));
+    page.fact("source", Tone::Text, &section.source.value.to_string())
+        .push(Tone::Dim, known(section.source.basis));
+    if let Some((template, workspace)) = section.template().zip(workspace) {
+        write_hidden_layers(&mut page, workspace, template, shown.turn.bot.as_deref());
+    }
+    page.fact(
+        "trust",
+        section.trust.value.into(),
+        section.trust.value.as_str(),
+    )
+    .push(Tone::Dim, known(section.trust.basis));
+    page.fact(
+        "status",
+        if section.is_sent() {
+            Tone::Text
+        } else {
+            Tone::Warning
+        },
+        section.status.as_str(),
+    );
+    page.fact(
+        "tokens",
+        Tone::Text,
+        &display::tokens(&shown.turn, section.tokens()),
+    );
+    page.fact("id", Tone::Text, &section.id)
+        .fact("kind", Tone::Text, &section.kind)
+        .fact("role", Tone::Text, section.role.as_str());
+    let optional = [
+        (
+            "lifetime",
+            section.lifetime.map(|lifetime| lifetime.as_str()),
+        ),
+        ("tool", section.tool.as_deref()),
+        (
+            "call",
+            section
+                .part
+                .as_ref()
+                .and_then(|part| part.call.as_ref())
+                .map(|call| &*call.id),
+        ),
+        (
+            "cache",
+            section.cache_marker.then_some("a cache marker follows it"),
+        ),
+    ];
+    for (name, value) in optional {
+        page.known_fact(name, value.filter(|value| !value.is_empty()));
+    }
+    if let Some(details) = &section.details {
+        write_details(&mut page, details);
+    }
+    page.finish()
+}
+
+fn known(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Recorded => "  (recorded)",
+        Basis::Matched => "  (matched to a file)",
+        Basis::Inferred => "  (inferred)",
+    }
+}
+
+/// What this section's layer keeps from the model.
+fn write_hidden_layers(
+    page: &mut DocumentBuilder,
+    workspace: &Workspace,
+    template: &TemplateUse,
+    bot: Option<&str>,
+) {
+    let Ok(key) = workspace.key(&template.key) else {
+        return;
+    };
+    let layers = workspace.layers(key, bot.and_then(|bot| workspace.recorded_bot(bot)));
+    if template.layer == Some(Layer::Bot)
+        && let Some(hidden) = layers.workspace
+    {
+        let start = clip(
+            &hidden.split_whitespace().collect::<Vec<_>>().join(" "),
+            LONGEST_VALUE,
+        );
+        page.fact("hides", Tone::Warning, &format!("prompts/{}.md", key.name))
+            .push(Tone::Text, &format!(", which says: {start}"));
+    }
+}
+
+fn write_details(page: &mut DocumentBuilder, details: &Details) {
+    for (name, value) in [
+        ("priority", &details.priority),
+        ("score", &details.score),
+        ("version", &details.version),
+        ("meta", &details.meta),
+    ] {
+        if !value.is_null() {
+            page.fact(
+                name,
+                Tone::Text,
+                &value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned),
+            );
+        }
+    }
+    if !details.candidates.is_empty() {
+        page.heading("Found in several places, so none is called its source");
+    }
+    for place in &details.candidates {
+        page.line(Tone::Text, &visible(&place.to_string()));
+    }
+    let Some(template) = &details.template else {
+        return;
+    };
+    page.heading(&format!(
+        "Template {}{}",
+        template.key,
+        template
+            .layer
+            .map(|layer| format!(", {layer} layer"))
+            .unwrap_or_default()
+    ));
+    page.line(
+        Tone::Text,
+        template
+            .text
+            .as_deref()
+            .unwrap_or("(its text was not recorded)"),
+    );
+    if !template.variables.is_empty() {
+        page.heading("Variables");
+    }
+    for (name, variable) in &template.variables {
+        page.push(Tone::Variable, &visible(name))
+            .push(Tone::Dim, " = ")
+            .push(Tone::Text, &clip(&variable.value, LONGEST_VALUE));
+        if let Some(trust) = variable.trust {
+            page.push(trust.into(), &format!("  ({trust})"));
+        }
+        let mut others = details
+            .other_readings
+            .iter()
+            .filter_map(|other| other.get(name));
+        if let Some(other) = others.find(|other| other.value != variable.value) {
+            page.push(
+                Tone::Warning,
+                &format!("  or perhaps: {}", clip(&other.value, LONGEST_VALUE)),
+            );
+        }
+        page.end_line();
+    }
+}

@@ -1,0 +1,262 @@
+//! The inline editor. It edits any [`OpenDraft`], and shows whatever a [`Previewer`] makes of it.
+
+mod completion;
+mod conflict;
+mod draw;
+mod outside;
+mod plugs;
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use outside::edit_outside;
+pub use plugs::{EditPreview, OpenDraft, Previewer};
+
+use super::action::{Action, Motion};
+use super::overlays::Page;
+use super::shell::{Effect, Intent, Lane, Shell};
+use super::theme::Tone;
+use super::widgets::layout::preview_width;
+use super::widgets::{Field, Reader, Toned, changes};
+use crate::cancel::Cancel;
+use crate::workspace::Saved;
+use crate::{Error, Result};
+
+/// How an edit ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// Nothing was saved. The draft was kept, or discarded.
+    Left,
+    /// It was saved, but there was nothing to write.
+    Unchanged,
+    Written,
+}
+
+pub struct Editor {
+    /// Its text lags behind the field's until [`Editor::settle`] or the next frame.
+    draft: Box<dyn OpenDraft>,
+    field: Field,
+    previewer: Option<Arc<dyn Previewer>>,
+    preview: EditPreview,
+    reader: Reader,
+    /// Whether the file was changed from outside.
+    has_conflict: bool,
+    /// Whether the preview and the kept draft are behind the field.
+    is_stale: bool,
+    /// The width that the preview was made for.
+    cells: usize,
+    /// Set to false to call off background writes, which could otherwise bring an ended draft back.
+    may_keep: Arc<Mutex<bool>>,
+}
+
+impl Editor {
+    /// Opens the editor over the screen.
+    pub fn open(draft: Box<dyn OpenDraft>, shell: &mut Shell) {
+        if draft.is_changed() {
+            shell.tell("this is your unsaved draft; Ctrl-G discards it");
+        }
+        shell.ask(Intent::OpenEditor(Box::new(Editor::new(draft))));
+    }
+
+    pub fn new(draft: Box<dyn OpenDraft>) -> Editor {
+        Editor {
+            field: Field::page(draft.text()),
+            draft,
+            previewer: None,
+            preview: EditPreview::default(),
+            reader: Reader::default(),
+            has_conflict: false,
+            is_stale: true,
+            cells: 0,
+            may_keep: Arc::new(Mutex::new(true)),
+        }
+    }
+
+    pub fn plug(&mut self, previewer: Arc<dyn Previewer>) {
+        self.previewer = Some(previewer);
+        self.is_stale = true;
+    }
+
+    pub fn set_conflict(&mut self, has_conflict: bool) {
+        self.has_conflict = has_conflict;
+    }
+
+    /// The draft with everything typed so far, if it is a `D`.
+    pub fn draft_as<D: OpenDraft>(&mut self) -> Option<&D> {
+        self.settle();
+        let draft: &dyn Any = &*self.draft;
+        draft.downcast_ref()
+    }
+
+    /// The preview's text.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub fn banner(&self) -> Option<Toned> {
+        if !self.has_conflict {
+            return None;
+        }
+        let path = self.draft.path();
+        Some((
+            format!("{path} was changed from outside. Your draft is kept; Ctrl-S shows both."),
+            Tone::Error,
+        ))
+    }
+
+    /// `change` returns whether it changed the text.
+    pub fn type_with(&mut self, change: impl FnOnce(&mut Field) -> bool) {
+        self.is_stale |= change(&mut self.field);
+    }
+
+    pub fn act(&mut self, action: Action, shell: &mut Shell) {
+        if let Err(error) = self.try_act(action, shell) {
+            shell.warn(error);
+        }
+    }
+
+    fn try_act(&mut self, action: Action, shell: &mut Shell) -> Result<()> {
+        match action {
+            Action::Save => self.save(shell)?,
+            Action::Back => self.leave(shell)?,
+            Action::EditOutside => {
+                self.leave(shell)?;
+                edit_outside(self.draft.duplicate(), shell)?;
+            }
+            Action::Copy => match self.field.take_selection() {
+                Some(text) => shell.perform(Effect::Copy(text)),
+                None => shell.ask(Intent::Quit),
+            },
+            Action::Discard => {
+                let page = changes(self.draft.start(), &self.field.text());
+                shell.open(Page::question(
+                    "Discard these changes?",
+                    page,
+                    Editor::discard,
+                ));
+            }
+            Action::ScrollText(way) => self.reader.scroll(Motion::nudge(way)),
+            Action::UndoTyping => self.type_with(Field::undo),
+            Action::RedoTyping => self.type_with(Field::redo),
+            Action::Complete => {
+                let first = self.completions().into_iter().next();
+                let text = first.map_or("    ".to_owned(), |completion| completion.rest);
+                self.type_with(|field| field.insert(&text));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Stores the draft now.
+    pub fn keep(&mut self) -> Result<()> {
+        self.settle();
+        self.draft.keep()
+    }
+
+    /// Brings the draft up to the field, and calls off the background writes that still wait.
+    fn settle(&mut self) {
+        *self.may_keep.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        self.may_keep = Arc::new(Mutex::new(true));
+        self.draft.set_text(self.field.text());
+        self.is_stale = true;
+    }
+
+    fn leave(&mut self, shell: &mut Shell) -> Result<()> {
+        self.keep()?;
+        if self.draft.is_changed() {
+            shell.tell("not saved; the draft is kept, and e goes on with it");
+        }
+        shell.ask(Intent::CloseEditor(Ending::Left));
+        Ok(())
+    }
+
+    fn discard(&mut self, shell: &mut Shell) {
+        self.settle();
+        shell.report(self.draft.discard().map(|()| "discarded the draft"));
+        shell.ask(Intent::CloseEditor(Ending::Left));
+    }
+
+    /// If it fails, the editor stays open.
+    fn save(&mut self, shell: &mut Shell) -> Result<()> {
+        self.settle();
+        conflict::refuse_markers(self.draft.text())?;
+        match self
+            .draft
+            .save()
+            .map_err(|error| Error::NotSaved(error.into()))?
+        {
+            Saved::Conflict { theirs } => shell.open(conflict::menu(&*self.draft, theirs)),
+            Saved::Unchanged => {
+                shell.tell("no change, so nothing was written");
+                shell.ask(Intent::CloseEditor(Ending::Unchanged));
+            }
+            Saved::Written => {
+                shell.tell(format!("saved {}; u undoes it", self.draft.path()));
+                shell.ask(Intent::CloseEditor(Ending::Written));
+            }
+        }
+        Ok(())
+    }
+
+    /// Before each frame: highlights the text and, if it has changed, keeps and previews it.
+    pub fn keep_up(&mut self, shell: &mut Shell) {
+        if let Some(previewer) = &self.previewer {
+            self.field.highlight(shell.area.height.into(), |line| {
+                let highlights = previewer.highlights(line).into_iter();
+                highlights
+                    .map(|(range, tone)| (range, shell.setup.theme.style(tone)))
+                    .collect()
+            });
+        }
+        let cells = preview_width(shell.area);
+        if !self.is_stale && cells == self.cells {
+            return;
+        }
+        self.is_stale = false;
+        self.cells = cells;
+        self.draft.set_text(self.field.text());
+        self.keep_later(shell);
+        if let Some(previewer) = self.previewer.clone() {
+            let text = self.draft.text().to_owned();
+            // A preview that has begun is left to finish, or fast typing would never see one.
+            shell.jobs.queue(
+                Lane::Preview,
+                move |cancel| previewer.preview(text, cells, cancel),
+                Editor::show_preview,
+            );
+        }
+    }
+
+    fn keep_later(&self, shell: &mut Shell) {
+        let draft = self.draft.duplicate();
+        let may_keep = self.may_keep.clone();
+        let work = move |_: &Cancel| {
+            // The lock is held while writing, so that `settle` waits for a write that has begun.
+            let is_wanted = may_keep.lock().unwrap_or_else(PoisonError::into_inner);
+            if *is_wanted { draft.keep() } else { Ok(()) }
+        };
+        shell
+            .jobs
+            .queue(Lane::Draft, work, |(): &mut (), kept, shell| {
+                shell.warn_if_failed(
+                    kept.map_err(|error| format!("the draft is only in memory: {error}")),
+                );
+            });
+    }
+
+    fn show_preview(&mut self, mut preview: EditPreview, _: &mut Shell) {
+        let mut document = std::mem::take(&mut preview.document);
+        let shown = &self.reader.document().text;
+        if preview.follows_typing && !shown.is_empty() {
+            let same = shown
+                .bytes()
+                .zip(document.text.bytes())
+                .take_while(|(old, new)| old == new)
+                .count();
+            document.focus = document.text.floor_char_boundary(same);
+        }
+        self.reader.show(document);
+        self.preview = preview;
+    }
+}

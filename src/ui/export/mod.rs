@@ -1,0 +1,158 @@
+//! Writing a report, an extract or a request body to a file.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::notes::Review;
+use super::overlays::Heading::Left;
+use super::overlays::{LinePrompt, List, MenuEntry, Table};
+use super::screen::Screen;
+use super::shell::{Lane, Shell};
+use super::theme::Tone;
+use super::trace::TraceScreen;
+use crate::checks::Finding;
+use crate::export::Export;
+use crate::model::{Trace, TurnId};
+use crate::notes::PlacedNote;
+use crate::replay::replay_to_send;
+use crate::tokens::Models;
+use crate::workspace::Workspace;
+use crate::{Error, Result};
+
+#[derive(Clone)]
+enum ExportKind {
+    RunReport,
+    TurnReport,
+    Extract,
+    Request,
+    ReplayedRequest(Workspace),
+}
+
+/// What was on screen when the menu was opened.
+struct Material {
+    trace: Trace,
+    turn: TurnId,
+    findings: Arc<Vec<Finding>>,
+    notes: Vec<PlacedNote>,
+}
+
+pub fn open_menu(
+    screen: &TraceScreen,
+    review: &Review,
+    workspace: Option<&Workspace>,
+    shell: &mut Shell,
+) {
+    let material = Arc::new(Material {
+        trace: screen.trace(),
+        turn: screen.viewer().turn().id,
+        findings: screen.findings().clone(),
+        notes: review.notes().cloned().collect(),
+    });
+    let stem = screen
+        .files()
+        .next()
+        .and_then(Path::file_stem)
+        .map_or("trace".into(), |stem| stem.to_string_lossy());
+    let turn = format!("{stem}-turn-{}", material.turn);
+    let entry = |kind: ExportKind, what: &str, path: String| {
+        let material = material.clone();
+        MenuEntry::new([(what, Tone::Text)], move |shell| {
+            ask_for_path(material.clone(), kind.clone(), &path, shell)
+        })
+    };
+    let mut entries = vec![
+        entry(
+            ExportKind::RunReport,
+            "a report on the run, with notes and findings",
+            format!("{stem}-report.md"),
+        ),
+        entry(
+            ExportKind::TurnReport,
+            "a report on this turn",
+            format!("{turn}.md"),
+        ),
+        entry(
+            ExportKind::Extract,
+            "this turn as a trace",
+            format!("{turn}.jsonl"),
+        ),
+        entry(
+            ExportKind::Request,
+            "this turn's request body",
+            format!("{turn}-request.json"),
+        ),
+    ];
+    if let Some(workspace) = workspace {
+        entries.push(entry(
+            ExportKind::ReplayedRequest(workspace.clone()),
+            "that body under today's templates",
+            format!("{turn}-replayed.json"),
+        ));
+    }
+    shell.open(List::menu(
+        "Export",
+        Table::new(&[Left("CREDENTIALS ARE REDACTED")], entries),
+    ));
+}
+
+fn ask_for_path(material: Arc<Material>, kind: ExportKind, suggested: &str, shell: &mut Shell) {
+    shell.open(LinePrompt::new(
+        "Write to",
+        suggested,
+        move |(): &mut (), typed, shell| {
+            let path = PathBuf::from(typed);
+            if path.symlink_metadata().is_ok() {
+                return Err(Error::invalid(
+                    &path,
+                    None,
+                    "exists already, and is never replaced; type another name",
+                ));
+            }
+            let material = material.clone();
+            let kind = kind.clone();
+            let models = shell.setup.models.clone();
+            shell.jobs.queue(
+                Lane::Export,
+                move |_| write(&material, &kind, &path, &models),
+                |(): &mut (), written, shell| shell.report(written),
+            );
+            Ok(())
+        },
+    ));
+}
+
+/// Returns what to tell the user.
+fn write(material: &Material, kind: &ExportKind, path: &Path, models: &Models) -> Result<String> {
+    let mut trace = material.trace.clone();
+    let mut told = format!("wrote {}", path.display());
+    if let ExportKind::ReplayedRequest(workspace) = kind {
+        for caution in replay_to_send(&mut trace, Some(material.turn), workspace, models)? {
+            told += &format!("; {caution}");
+        }
+    }
+    let turn = match kind {
+        ExportKind::RunReport => None,
+        _ => Some(material.turn),
+    };
+    let export = Export::of(&trace, turn)?;
+    write_new(path, |out| match kind {
+        ExportKind::RunReport | ExportKind::TurnReport => {
+            export.markdown(&material.findings, &material.notes, out)
+        }
+        ExportKind::Extract => export.trace(out),
+        ExportKind::Request | ExportKind::ReplayedRequest(_) => export.request(out),
+    })?;
+    Ok(told)
+}
+
+/// Never replaces a file, which could be the trace itself, and never leaves half of one.
+fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(File::create_new(path).map_err(Error::io("create", path))?);
+    let written = write(&mut out).and_then(|()| out.flush().map_err(Error::io("write", path)));
+    if written.is_err() {
+        let _ = std::fs::remove_file(path);
+    }
+    written
+}

@@ -1,0 +1,120 @@
+//! The list of findings, of a trace or of a workspace.
+
+use std::sync::Arc;
+
+use super::detail::Tab;
+use super::overlays::Heading::Left;
+use super::overlays::{List, ListId, Overlays, Rows, Table};
+use super::screen::Screen;
+use super::shell::{Intent, Shell};
+use super::theme::Tone;
+use super::viewer::Jump;
+use super::widgets::{Document, DocumentBuilder, Toned};
+use super::workspace::WorkspaceScreen;
+use crate::checks::{Check, Finding};
+use crate::display;
+use crate::text::visible;
+use crate::workspace::{Selection, Target};
+
+const LIST: ListId = ListId("findings");
+const TITLE: &str = "Findings";
+/// The check that says that a turn's template has changed since it was recorded.
+pub const STALE_TEMPLATE: &str = "stale-template";
+
+pub fn open(screen: &dyn Screen, shell: &mut Shell) {
+    if screen.is_checking() {
+        shell.open(List::waiting(LIST, TITLE, "Checking…"));
+    } else {
+        shell.open(List::new(LIST, TITLE, table(screen.findings())));
+    }
+}
+
+/// Brings the list up to date, if it is open.
+pub fn refresh(screen: &dyn Screen, overlays: &mut Overlays, shell: &mut Shell) {
+    if !screen.is_checking() {
+        overlays.fill(LIST, || table(screen.findings()), shell);
+    }
+}
+
+fn table(findings: &Arc<Vec<Finding>>) -> Table {
+    if findings.is_empty() {
+        return Table::remark("No findings.");
+    }
+    Table::new(
+        &[Left("CHECK"), Left("TURNS"), Left("WHERE"), Left("WHAT")],
+        FindingRows(findings.clone()),
+    )
+}
+
+struct FindingRows(Arc<Vec<Finding>>);
+
+impl Rows for FindingRows {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let finding = &self.0[index];
+        let place = finding.section.as_deref().or(finding.file.as_deref());
+        vec![
+            (finding.check.to_owned(), Tone::Error),
+            (display::turn_ranges(&finding.turns), Tone::Text),
+            (place.unwrap_or_default().to_owned(), Tone::Text),
+            (finding.message.clone(), Tone::Dim),
+        ]
+    }
+
+    fn preview(&self, index: usize) -> Option<Document> {
+        let finding = &self.0[index];
+        let mut page = DocumentBuilder::default();
+        page.line(Tone::Text, &finding.message)
+            .line(Tone::Dim, &visible(&finding.place()));
+        if let Ok(check) = Check::named(finding.check) {
+            let words: Vec<_> = check.rationale.split_whitespace().collect();
+            page.heading("Why it matters")
+                .push(Tone::Dim, &words.join(" "));
+        }
+        Some(page.finish())
+    }
+
+    /// Goes to the finding's turn. In a workspace, it assembles the prompt that has the finding or,
+    /// where there is none, opens the file.
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let finding = &self.0[index];
+        let jump = Jump {
+            turn: finding.turn(),
+            section: finding.section.clone(),
+            range: finding.range.clone(),
+            tab: tab_for(finding),
+        };
+        if jump.turn.is_some() {
+            return shell.ask(Intent::Jump(jump));
+        }
+        if let Some(file) = &finding.file
+            && (finding.section.is_none() || finding.bot.is_none())
+        {
+            let target = Target::at(file);
+            return shell
+                .send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+        }
+        let selection = Selection {
+            bot: finding.bot.as_deref().map(Into::into),
+            scenario: finding.scenario.as_deref().map(Into::into),
+            mode: None,
+        };
+        shell.send(|screen: &mut WorkspaceScreen, shell| {
+            screen.select(selection, Some(jump), shell)
+        });
+    }
+}
+
+/// `None` points at the finding's text.
+fn tab_for(finding: &Finding) -> Option<Tab> {
+    if finding.check == STALE_TEMPLATE {
+        Some(Tab::Replay)
+    } else if finding.range.is_none() {
+        Some(Tab::Why)
+    } else {
+        None
+    }
+}

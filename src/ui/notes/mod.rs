@@ -1,0 +1,177 @@
+//! A reviewer's notes on the open trace: reading them, and placing them on its turns.
+
+mod list;
+mod writing;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use writing::NotePrompt;
+
+use super::overlays::{List, Overlays};
+use super::screen::Screen;
+use super::shell::{Intent, Lane, Shell};
+use super::trace::TraceScreen;
+use crate::Result;
+use crate::cancel::Cancel;
+use crate::model::{Trace, TurnId};
+use crate::notes::{Anchor, Note, Notebook, PlacedNote};
+
+/// A note, and the file that it is kept in.
+#[derive(Clone)]
+struct FiledNote {
+    notebook: Notebook,
+    placed: PlacedNote,
+}
+
+/// The notebooks as they were at one moment.
+#[derive(Default)]
+struct Reading {
+    notes: Arc<Vec<FiledNote>>,
+    problems: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Review {
+    notebooks: Vec<Notebook>,
+    /// The trace that notes are placed on.
+    trace: Trace,
+    reading: Reading,
+    /// How many times the trace had restarted when the notes were read. `None` before they are.
+    read_at_restart: Option<usize>,
+}
+
+impl Review {
+    pub fn of(screen: &TraceScreen, shell: &mut Shell) -> Review {
+        shell.jobs.cancel(Lane::Notes);
+        Review {
+            notebooks: screen.files().map(Notebook::beside).collect(),
+            ..Review::default()
+        }
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &PlacedNote> {
+        self.reading.notes.iter().map(|filed| &filed.placed)
+    }
+
+    pub fn count(&self) -> usize {
+        self.reading.notes.len()
+    }
+
+    pub fn noted_turns(&self) -> impl Iterator<Item = TurnId> {
+        self.notes()
+            .filter_map(|placed| Some(placed.spot.as_ref()?.turn))
+    }
+
+    pub fn on_turn(&self, id: TurnId) -> Vec<PlacedNote> {
+        self.notes()
+            .filter(|placed| placed.spot.as_ref().is_some_and(|spot| spot.turn == id))
+            .cloned()
+            .collect()
+    }
+
+    /// What is wrong with the files of notes.
+    pub fn problems(&self) -> &[String] {
+        &self.reading.problems
+    }
+
+    /// Placing notes reads the whole trace. So once it has loaded, that is done again only when a
+    /// turn arrives that a note is waiting for.
+    pub fn keep_up(&mut self, screen: &TraceScreen, shell: &mut Shell) {
+        let is_restarted = self
+            .read_at_restart
+            .is_some_and(|restarts| restarts != screen.restarts());
+        if is_restarted {
+            *self = Review::of(screen, shell);
+            shell.ask(Intent::NotesChanged);
+        }
+        let arrived = self.trace.turns.len() + 1..=screen.turn_count();
+        let is_awaited = self
+            .notes()
+            .any(|placed| placed.spot.is_none() && arrived.contains(&placed.note.anchor.turn));
+        self.trace = screen.trace();
+        if is_awaited || (self.read_at_restart.is_none() && screen.is_settled()) {
+            self.read_at_restart = Some(screen.restarts());
+            let notebooks = self.notebooks.clone();
+            let trace = self.trace.clone();
+            shell.jobs.run(
+                Lane::Notes,
+                move |_: &Cancel| read(&notebooks, &trace),
+                Review::adopt,
+            );
+        }
+    }
+
+    /// Asks for a new note on the selected section.
+    pub fn write(&self, screen: &TraceScreen, shell: &mut Shell) {
+        let turn = screen.viewer().turn();
+        let Some(file) = screen
+            .files()
+            .find(|file| *file == Path::new(&*turn.place.file))
+        else {
+            return shell.warn("notes are kept beside the trace, and this one comes from a pipe; save it to a file first");
+        };
+        let trace = screen.trace();
+        let blank = |section| Note::new(Anchor::new(&trace, turn, section), "", false);
+        let notebook = Notebook::beside(file);
+        // The top groups and the rows that are not the turn's own stand for the turn as a whole.
+        match screen.viewer().selected() {
+            Some(section) if section.area.is_none() && turn.find(&section.id).is_some() => {
+                shell.open(NotePrompt::new(
+                    notebook,
+                    blank(Some(&section.id)),
+                    Some(blank(None)),
+                ));
+            }
+            _ => shell.open(NotePrompt::new(notebook, blank(None), None)),
+        }
+    }
+
+    pub fn open_list(&mut self, shell: &mut Shell) {
+        self.read_again(shell);
+        let list = List::new(list::ID, "Notes", list::table(&self.reading.notes));
+        shell.open(list.with_scopes(list::SCOPES));
+    }
+
+    /// Brings the list up to date, if it is open.
+    pub fn refresh_list(&self, overlays: &mut Overlays, shell: &mut Shell) {
+        overlays.fill(list::ID, || list::table(&self.reading.notes), shell);
+    }
+
+    fn read_again(&mut self, shell: &mut Shell) {
+        shell.jobs.cancel(Lane::Notes);
+        self.adopt(read(&self.notebooks, &self.trace), shell);
+    }
+
+    fn adopt(&mut self, reading: Reading, shell: &mut Shell) {
+        self.reading = reading;
+        shell.ask(Intent::NotesChanged);
+    }
+}
+
+/// Says if a change to a notebook failed, and shows what the notebooks hold now.
+fn after_change<T>(changed: Result<T>, shell: &mut Shell) {
+    shell.warn_if_failed(changed.map(drop));
+    shell.send(Review::read_again);
+}
+
+fn read(notebooks: &[Notebook], trace: &Trace) -> Reading {
+    let mut notes = Vec::new();
+    let mut problems = Vec::new();
+    for notebook in notebooks {
+        match notebook.read() {
+            Ok(found) => {
+                notes.extend(found.resolve(trace).into_iter().map(|placed| FiledNote {
+                    notebook: notebook.clone(),
+                    placed,
+                }));
+                problems.extend(found.problems.iter().map(ToString::to_string));
+            }
+            Err(error) => problems.push(error.to_string()),
+        }
+    }
+    Reading {
+        notes: Arc::new(notes),
+        problems,
+    }
+}

@@ -1,0 +1,387 @@
+//! A list to choose from, which typing can narrow.
+
+use std::any::Any;
+
+use ratatui::layout::{Position, Rect};
+
+use super::list_view::{self, ListAreas};
+use super::{Afterwards, Overlay, Overlays, Rows, Table};
+use crate::cancel::Cancel;
+use crate::text::{clip, width};
+use crate::ui::action::{Action, Motion};
+use crate::ui::keys::Scope;
+use crate::ui::shell::{Lane, Shell};
+use crate::ui::widgets::layout::inside;
+use crate::ui::widgets::{Canvas, Cursor, Field, Reader};
+
+const WIDEST_CELL: usize = 160;
+/// Columns are sized for this many rows at each end, and grow when wider rows come on screen.
+const MEASURED_ROWS: usize = 100;
+/// A longer list is narrowed in the background.
+const MOST_NARROWED_AT_ONCE: usize = 1000;
+
+/// Lets a feature find its list again, to give it new rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ListId(pub &'static str);
+
+pub struct List {
+    id: ListId,
+    pub(super) title: String,
+    pub(super) table: Table,
+    /// The cells that each column would like.
+    pub(super) widths: Vec<usize>,
+    pub(super) cursor: Cursor,
+    pub(super) field: Option<Field>,
+    pub(super) preview: Reader,
+    pub(super) has_previews: bool,
+    /// A menu takes only the room that it needs.
+    pub(super) is_menu: bool,
+    scopes: &'static [Scope],
+    /// Whether the typed text narrows the rows. In a search, it makes them.
+    narrows: bool,
+    /// The rows that the typed text lets through. `None` is all of them.
+    narrowed: Option<Vec<usize>>,
+    /// The row whose preview is shown.
+    previewed: Option<usize>,
+    has_moved: bool,
+    awaits_rows: bool,
+    awaits_narrowing: bool,
+    /// Enter came before the rows that it was meant for.
+    early_enter: bool,
+}
+
+impl List {
+    pub fn new(id: ListId, title: impl Into<String>, table: Table) -> List {
+        let mut list = List {
+            id,
+            title: title.into(),
+            table,
+            widths: Vec::new(),
+            cursor: Cursor::default(),
+            field: None,
+            preview: Reader::default(),
+            has_previews: false,
+            is_menu: false,
+            scopes: &[],
+            narrows: true,
+            narrowed: None,
+            previewed: None,
+            has_moved: false,
+            awaits_rows: false,
+            awaits_narrowing: false,
+            early_enter: false,
+        };
+        list.adopt_table();
+        list
+    }
+
+    pub fn menu(title: impl Into<String>, table: Table) -> List {
+        List {
+            is_menu: true,
+            ..List::new(ListId("menu"), title, table)
+        }
+    }
+
+    /// A list that says `remark` until [`Overlays::fill`] gives it rows.
+    pub fn waiting(id: ListId, title: impl Into<String>, remark: &str) -> List {
+        List {
+            awaits_rows: true,
+            ..List::new(id, title, Table::remark(remark))
+        }
+    }
+
+    /// Opens a list at once, and fills it when `work` is done. Closing the list cancels the work.
+    pub fn open_slow(
+        title: impl Into<String>,
+        shell: &mut Shell,
+        work: impl FnOnce(&Cancel) -> Table + Send + 'static,
+    ) {
+        const ID: ListId = ListId("slow");
+        shell.open(List::waiting(ID, title, "Working…"));
+        shell
+            .jobs
+            .run(Lane::List, work, |overlays: &mut Overlays, table, shell| {
+                overlays.fill(ID, || table, shell)
+            });
+    }
+
+    /// Adds keys of the list's own, which go to [`Rows::act`].
+    pub fn with_scopes(self, scopes: &'static [Scope]) -> List {
+        List { scopes, ..self }
+    }
+
+    /// Adds a field whose text the list's owner makes the rows from.
+    pub fn with_query_field(self) -> List {
+        List {
+            field: Some(Field::line("")),
+            narrows: false,
+            ..self
+        }
+    }
+
+    pub fn id(&self) -> ListId {
+        self.id
+    }
+
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    pub fn typed(&self) -> String {
+        self.field.as_ref().map(Field::text).unwrap_or_default()
+    }
+
+    /// Whether the user has moved the selection.
+    pub fn has_moved(&self) -> bool {
+        self.has_moved
+    }
+
+    /// The rows, if they are an `R`, and the index of the selected one.
+    pub fn selection<R: Rows>(&self) -> Option<(&R, usize)> {
+        let rows: &dyn Any = &*self.table.rows;
+        Some((rows.downcast_ref()?, self.selected()?))
+    }
+
+    pub(super) fn fill(&mut self, table: Table, shell: &mut Shell) {
+        self.table = table;
+        self.awaits_rows = false;
+        self.adopt_table();
+        self.narrow(shell);
+    }
+
+    pub(super) fn take_early_enter(&mut self) -> bool {
+        !self.is_waiting() && std::mem::take(&mut self.early_enter)
+    }
+
+    /// How many rows the typed text lets through.
+    pub(super) fn shown(&self) -> usize {
+        self.narrowed
+            .as_ref()
+            .map_or(self.table.rows.count(), Vec::len)
+    }
+
+    /// The table's index of the row at this place among those shown.
+    pub(super) fn index_at(&self, place: usize) -> usize {
+        self.narrowed
+            .as_ref()
+            .map_or(place, |narrowed| narrowed[place])
+    }
+
+    fn selected(&self) -> Option<usize> {
+        (self.cursor.index < self.shown()).then(|| self.index_at(self.cursor.index))
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.awaits_rows || self.awaits_narrowing
+    }
+
+    fn adopt_table(&mut self) {
+        let count = self.table.rows.count();
+        self.widths = vec![0; self.table.headings.len()];
+        let head = count.min(MEASURED_ROWS);
+        for index in (0..head).chain(count.saturating_sub(MEASURED_ROWS).max(head)..count) {
+            self.make_room_for(index);
+        }
+        self.has_previews = count > 0 && self.table.rows.preview(0).is_some();
+        self.previewed = None;
+        if let Some(narrowed) = &mut self.narrowed {
+            narrowed.retain(|&index| index < count);
+        }
+        if !self.has_moved {
+            self.cursor.index = self.table.selected;
+        }
+    }
+
+    /// A column with nothing in it takes no room, not even for its heading.
+    fn make_room_for(&mut self, index: usize) {
+        let columns = self.widths.iter_mut().zip(&self.table.headings);
+        for ((widest, heading), (text, _)) in columns.zip(self.table.rows.cells(index)) {
+            let cells = width(&clip(&text, WIDEST_CELL));
+            if cells > 0 {
+                *widest = cells.max(heading.text().len()).max(*widest);
+            }
+        }
+    }
+
+    fn narrow(&mut self, shell: &mut Shell) {
+        if std::mem::take(&mut self.awaits_narrowing) {
+            shell.jobs.cancel(Lane::Narrowing);
+        }
+        let typed = self.typed().to_lowercase();
+        if typed.is_empty() || !self.narrows {
+            return self.show_only(None);
+        }
+        let rows = self.table.rows.clone();
+        if rows.count() <= MOST_NARROWED_AT_ONCE {
+            return self.show_only(Some(containing(&*rows, &typed, &Cancel::default())));
+        }
+        self.awaits_narrowing = true;
+        let id = self.id;
+        let work = move |cancel: &Cancel| containing(&*rows, &typed, cancel);
+        shell.jobs.run(
+            Lane::Narrowing,
+            work,
+            move |overlays: &mut Overlays, found, shell| {
+                overlays.change_list(id, shell, |list, _| list.show_only(Some(found)));
+            },
+        );
+    }
+
+    fn show_only(&mut self, narrowed: Option<Vec<usize>>) {
+        self.narrowed = narrowed;
+        self.awaits_narrowing = false;
+        self.cursor.index = self.cursor.index.min(self.shown().saturating_sub(1));
+    }
+
+    fn go(&mut self, motion: Motion) {
+        self.cursor.go(motion, self.shown());
+        self.has_moved = true;
+    }
+}
+
+/// The rows that have `lowercase` in a cell.
+fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
+    (0..rows.count())
+        .take_while(|_| !cancel.is_cancelled())
+        .filter(|&index| {
+            rows.cells(index)
+                .iter()
+                .any(|(cell, _)| cell.to_lowercase().contains(lowercase))
+        })
+        .collect()
+}
+
+impl Overlay for List {
+    fn scopes(&self) -> Vec<Scope> {
+        if self.field.is_some() {
+            return vec![Scope::Field];
+        }
+        [self.scopes, &[Scope::List, Scope::Moving]].concat()
+    }
+
+    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
+        match action {
+            Action::Move(motion) => self.go(motion),
+            Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
+            Action::Narrow => self.field = Some(Field::line("")),
+            Action::Back if self.field.is_some() && self.narrows => {
+                self.field = None;
+                self.narrow(shell);
+            }
+            Action::Back => {
+                if self.awaits_rows {
+                    shell.jobs.cancel(Lane::List);
+                }
+                return Afterwards::Close;
+            }
+            Action::Accept if self.is_waiting() => self.early_enter = true,
+            Action::Accept => {
+                if let Some(index) = self.selected() {
+                    self.table.rows.choose(index, shell);
+                }
+                return Afterwards::Close;
+            }
+            _ => {
+                if let Some(index) = self.selected() {
+                    self.table.rows.act(index, action, shell);
+                }
+            }
+        }
+        Afterwards::Stay
+    }
+
+    fn draw(&self, canvas: &mut Canvas, room: Rect) {
+        list_view::draw(self, canvas, room);
+    }
+
+    fn fit(&mut self, room: Rect) {
+        let areas = ListAreas::of(self, room);
+        self.cursor.fit(self.shown(), areas.rows.height.into());
+        for place in self.cursor.on_screen(self.shown()) {
+            self.make_room_for(self.index_at(place));
+        }
+        let selected = self.selected();
+        if selected.is_none() || selected != self.previewed {
+            self.previewed = selected;
+            let preview = selected.and_then(|index| self.table.rows.preview(index));
+            self.preview.show(preview.unwrap_or_default());
+        }
+        self.preview.fit(inside(areas.panes.second).as_size());
+    }
+
+    fn field(&mut self) -> Option<&mut Field> {
+        self.field.as_mut()
+    }
+
+    fn retyped(&mut self, shell: &mut Shell) {
+        if self.narrows {
+            self.narrow(shell);
+        } else {
+            self.has_moved = false;
+        }
+    }
+
+    fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {
+        if ListAreas::of(self, room).panes.second.contains(at) {
+            self.preview.scroll(motion);
+        } else {
+            self.go(motion);
+        }
+    }
+
+    fn click(&mut self, at: Position, room: Rect) -> Option<Action> {
+        let place = self.cursor.row_at(ListAreas::of(self, room).rows, at)?;
+        if place == self.cursor.index {
+            return Some(Action::Accept);
+        }
+        if place < self.shown() {
+            self.cursor.index = place;
+            self.has_moved = true;
+        }
+        None
+    }
+
+    fn list(&mut self) -> Option<&mut List> {
+        Some(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::ui::action::Way;
+    use crate::ui::overlays::Heading;
+    use crate::ui::theme::Tone;
+    use crate::ui::widgets::Toned;
+
+    /// A million rows, which count how many of them are formatted.
+    struct Counting(Arc<AtomicUsize>);
+
+    impl Rows for Counting {
+        fn count(&self) -> usize {
+            1_000_000
+        }
+
+        fn cells(&self, index: usize) -> Vec<Toned> {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            vec![(index.to_string(), Tone::Text)]
+        }
+
+        fn choose(&self, _: usize, _: &mut Shell) {}
+    }
+
+    #[test]
+    fn a_long_list_formats_few_rows() {
+        let formatted = Arc::new(AtomicUsize::new(0));
+        let table = Table::new(&[Heading::Right("N")], Counting(formatted.clone()));
+        let mut list = List::new(ListId("test"), "", table);
+        list.go(Motion::Edge(Way::Forward));
+        list.fit(Rect::new(0, 0, 80, 24));
+        assert_eq!(list.selected(), Some(999_999));
+        assert_eq!(list.widths, [6]);
+        assert!(formatted.load(Ordering::Relaxed) <= 2 * MEASURED_ROWS + 24);
+    }
+}

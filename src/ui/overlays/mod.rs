@@ -1,0 +1,145 @@
+//! What lies over the screen: a list to choose from, a page to read, a line to type. Overlays form
+//! a stack, whose top is drawn and gets the keys.
+
+mod list;
+mod list_view;
+mod page;
+mod prompt;
+mod table;
+
+use std::any::Any;
+
+use ratatui::layout::{Position, Rect};
+
+pub use list::{List, ListId};
+pub use page::Page;
+pub use prompt::{LinePrompt, draw_prompt};
+pub use table::{Heading, MenuEntry, Rows, Table};
+
+use super::action::{Action, Motion};
+use super::keys::Scope;
+use super::shell::Shell;
+use super::widgets::{Canvas, Field};
+use crate::Result;
+
+/// What becomes of an overlay after an action.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Afterwards {
+    Stay,
+    Close,
+}
+
+/// `room` is the part of the screen that an overlay may cover.
+pub trait Overlay: Any {
+    /// The parts of the key table that apply, the most specific first.
+    fn scopes(&self) -> Vec<Scope>;
+    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards;
+    fn draw(&self, canvas: &mut Canvas, room: Rect);
+
+    /// Fits what scrolls to the room, before each frame.
+    fn fit(&mut self, _room: Rect) {}
+
+    /// Where keys that are not bound, and pastes, go.
+    fn field(&mut self) -> Option<&mut Field> {
+        None
+    }
+
+    /// The text of the field has changed.
+    fn retyped(&mut self, _shell: &mut Shell) {}
+
+    fn wheel(&mut self, _at: Position, _motion: Motion, _room: Rect) {}
+
+    /// Returns the action that the click stands for, if any.
+    fn click(&mut self, _at: Position, _room: Rect) -> Option<Action> {
+        None
+    }
+
+    /// Stores whatever would be lost if the program ended now.
+    fn keep_typing(&mut self, _shell: &mut Shell) -> Result<()> {
+        Ok(())
+    }
+
+    /// The list that the overlay is, or holds.
+    fn list(&mut self) -> Option<&mut List> {
+        None
+    }
+}
+
+#[derive(Default)]
+pub struct Overlays {
+    stack: Vec<Box<dyn Overlay>>,
+}
+
+impl Overlays {
+    pub fn is_empty(&self) -> bool {
+        self.stack.is_empty()
+    }
+
+    pub fn push(&mut self, overlay: Box<dyn Overlay>) {
+        self.stack.push(overlay);
+    }
+
+    pub fn close_top(&mut self) {
+        self.stack.pop();
+    }
+
+    pub fn top(&self) -> Option<&dyn Overlay> {
+        self.stack.last().map(Box::as_ref)
+    }
+
+    pub fn top_mut(&mut self) -> Option<&mut dyn Overlay> {
+        self.stack.last_mut().map(Box::as_mut)
+    }
+
+    /// The top overlay, if it is a `T`.
+    pub fn top_as<T: Overlay>(&self) -> Option<&T> {
+        let top: &dyn Any = self.top()?;
+        top.downcast_ref()
+    }
+
+    pub fn act(&mut self, action: Action, shell: &mut Shell) {
+        if let Some(top) = self.top_mut()
+            && top.act(action, shell) == Afterwards::Close
+        {
+            self.close_top();
+        }
+    }
+
+    pub fn keep_typing(&mut self, shell: &mut Shell) -> Result<()> {
+        self.stack
+            .iter_mut()
+            .try_for_each(|overlay| overlay.keep_typing(shell))
+    }
+
+    pub fn close_list(&mut self, id: ListId) {
+        self.stack
+            .retain_mut(|overlay| overlay.list().is_none_or(|list| list.id() != id));
+    }
+
+    /// Gives a list new rows. They are made only if it is open.
+    pub fn fill(&mut self, id: ListId, table: impl FnOnce() -> Table, shell: &mut Shell) {
+        self.change_list(id, shell, |list, shell| list.fill(table(), shell));
+    }
+
+    fn change_list(
+        &mut self,
+        id: ListId,
+        shell: &mut Shell,
+        change: impl FnOnce(&mut List, &mut Shell),
+    ) {
+        let mut lists = self
+            .stack
+            .iter_mut()
+            .rev()
+            .filter_map(|overlay| overlay.list());
+        let Some(list) = lists.find(|list| list.id() == id) else {
+            return;
+        };
+        change(list, shell);
+        if let Some(list) = self.top_mut().and_then(Overlay::list)
+            && list.take_early_enter()
+        {
+            self.act(Action::Accept, shell);
+        }
+    }
+}

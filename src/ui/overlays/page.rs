@@ -1,0 +1,102 @@
+//! A page to read, which may ask for a yes.
+
+use ratatui::layout::{Position, Rect};
+
+use super::{Afterwards, Overlay};
+use crate::ui::action::{Action, Motion};
+use crate::ui::keys::Scope;
+use crate::ui::shell::{Intent, Shell, Update};
+use crate::ui::widgets::layout::{centred, inside, rows_of};
+use crate::ui::widgets::{Canvas, Document, Reader};
+
+const WIDEST_PAGE: u16 = 100;
+
+pub struct Page {
+    title: String,
+    reader: Reader,
+    on_yes: Option<Update>,
+    is_help: bool,
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>, document: Document) -> Page {
+        Page {
+            title: title.into(),
+            reader: Reader::new(document),
+            on_yes: None,
+            is_help: false,
+        }
+    }
+
+    /// A page that the help key closes again.
+    pub fn help(title: &str, document: Document) -> Page {
+        Page {
+            is_help: true,
+            ..Page::new(title, document)
+        }
+    }
+
+    /// A page on which `y` calls on the feature `F`.
+    pub fn question<F: 'static>(
+        title: impl Into<String>,
+        document: Document,
+        on_yes: impl FnOnce(&mut F, &mut Shell) + Send + 'static,
+    ) -> Page {
+        Page {
+            on_yes: Some(Update::to(on_yes)),
+            ..Page::new(title, document)
+        }
+    }
+
+    pub fn is_help(&self) -> bool {
+        self.is_help
+    }
+
+    fn area(&self, room: Rect) -> Rect {
+        let cells = room.width.min(WIDEST_PAGE).saturating_sub(4);
+        let rows = rows_of(&self.reader.document().text, cells, room.height.into());
+        centred(room, WIDEST_PAGE.into(), usize::from(rows) + 2)
+    }
+}
+
+impl Overlay for Page {
+    fn scopes(&self) -> Vec<Scope> {
+        match self.on_yes {
+            Some(_) => vec![Scope::Question, Scope::Moving],
+            None => vec![Scope::Moving],
+        }
+    }
+
+    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
+        match action {
+            Action::Move(motion) => self.reader.scroll(motion),
+            Action::Confirm => {
+                if let Some(update) = self.on_yes.take() {
+                    shell.ask(Intent::Update(update));
+                }
+                return Afterwards::Close;
+            }
+            Action::Back => return Afterwards::Close,
+            _ => {}
+        }
+        Afterwards::Stay
+    }
+
+    fn draw(&self, canvas: &mut Canvas, room: Rect) {
+        let area = self.area(room);
+        canvas.clear(area);
+        let pane = canvas
+            .pane(true, false)
+            .title(canvas.title(area, &self.title));
+        canvas.reader_pane(pane, &self.reader, area);
+        canvas.reader(&self.reader, inside(area));
+    }
+
+    fn fit(&mut self, room: Rect) {
+        self.reader.fit(inside(self.area(room)).as_size());
+    }
+
+    fn wheel(&mut self, _: Position, motion: Motion, _: Rect) {
+        self.reader.scroll(motion);
+    }
+}

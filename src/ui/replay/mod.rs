@@ -1,0 +1,191 @@
+//! Recorded turns under today's templates: the Replay tab, the list for the whole run, and the
+//! preview of an edit that is made from a trace.
+
+mod pages;
+
+use std::sync::Arc;
+
+use super::detail::Tab;
+use super::editor::EditPreview;
+use super::overlays::Heading::{Left, Right};
+use super::overlays::{List, Rows, Table};
+use super::screen::Screen;
+use super::shell::{Intent, Setup, Shell};
+use super::theme::Tone;
+use super::trace::TraceScreen;
+use super::viewer::Jump;
+use super::widgets::layout::preview_width;
+use super::widgets::{Document, Toned};
+use crate::cancel::Cancel;
+use crate::checks::{Checks, Finding};
+use crate::model::{Section, SectionId, Trace, Turn, TurnId};
+use crate::replay::{Replayed, Replayer};
+use crate::text::{signed, thousands};
+use crate::tokens::Models;
+use crate::workspace::{Target, Workspace};
+use crate::{Result, display};
+
+pub fn tab(
+    workspace: &Workspace,
+    models: &Models,
+    turn: &Arc<Turn>,
+    section: &Arc<Section>,
+    cells: usize,
+) -> Document {
+    pages::section(&Replayer::new(workspace, models).turn(turn), section, cells)
+}
+
+/// The open trace as it is now, to be replayed on another thread.
+pub struct Rehearsal {
+    trace: Trace,
+    current: TurnId,
+    findings: Arc<Vec<Finding>>,
+    checks: Checks,
+    models: Arc<Models>,
+}
+
+impl Rehearsal {
+    pub fn of(screen: &TraceScreen, setup: &Setup) -> Rehearsal {
+        Rehearsal {
+            trace: screen.trace(),
+            current: screen.viewer().turn().id,
+            findings: screen.findings().clone(),
+            checks: setup.checks.clone(),
+            models: setup.models.clone(),
+        }
+    }
+
+    /// What an edit of `target`, which `edited` includes, does to this turn and to the run.
+    pub fn preview(
+        &self,
+        edited: &Workspace,
+        target: &Target,
+        cells: usize,
+        cancel: &Cancel,
+    ) -> Result<EditPreview> {
+        let index = self.trace.numbered(self.current.number())?.id.index();
+        let run = Replayer::new(edited, &self.models).run(&self.trace);
+        cancel.check()?;
+        let here = &run.turns[index];
+        let after = self.checks.trace(&run.trace(), Some(edited));
+        Ok(EditPreview {
+            title: format!(
+                "Turn {} replayed: {} tokens ({})",
+                self.current,
+                display::tokens(&here.turn, here.turn.tokens()),
+                signed(here.token_delta())
+            ),
+            document: pages::whole_turn(here, cells),
+            no_effect: edited.no_effect_on_replay(target, &here.recorded),
+            effects: pages::run_summary(&run, &self.findings, &after),
+            ..EditPreview::default()
+        })
+    }
+
+    fn table(&self, workspace: &Workspace, cells: usize, cancel: &Cancel) -> Result<Table> {
+        let run = Replayer::new(workspace, &self.models).run(&self.trace);
+        cancel.check()?;
+        let before = self.checks.trace(&self.trace, Some(workspace));
+        cancel.check()?;
+        let after = self.checks.trace(&run.trace(), Some(workspace));
+        let mut summary = pages::run_summary(&run, &before, &after);
+        if run
+            .turns
+            .iter()
+            .all(|turn| turn.proven == 0 && turn.unproven.is_empty())
+        {
+            summary.push((
+                "No section of this trace records a template, or matches one of the workspace."
+                    .into(),
+                Tone::Warning,
+            ));
+        }
+        let mut turns = run.turns;
+        turns.retain(|turn| !turn.changed.is_empty() || !turn.unproven.is_empty());
+        let selected = turns
+            .iter()
+            .position(|turn| turn.recorded.id >= self.current);
+        let headings = [
+            Right("TURN"),
+            Left("CHANGED"),
+            Right("RECORDED"),
+            Right("REPLAYED"),
+            Right("CHANGE"),
+            Right("OVER BY"),
+            Left("NOT REPLAYED"),
+        ];
+        Ok(Table::new(&headings, ReplayRows { turns, cells })
+            .with_summary(summary)
+            .selecting(selected))
+    }
+}
+
+/// Lists each turn that changes or cannot be replayed.
+pub fn open_list(screen: &TraceScreen, workspace: &Workspace, shell: &mut Shell) {
+    let rehearsal = Rehearsal::of(screen, &shell.setup);
+    let workspace = workspace.clone();
+    let cells = preview_width(shell.area);
+    List::open_slow("The run under today's templates", shell, move |cancel| {
+        rehearsal
+            .table(&workspace, cells, cancel)
+            .unwrap_or_else(|error| Table::remark(error.to_string()))
+    });
+}
+
+struct ReplayRows {
+    turns: Vec<Replayed>,
+    /// The width of the preview.
+    cells: usize,
+}
+
+fn changed(turn: &Replayed) -> Vec<SectionId> {
+    turn.changed
+        .iter()
+        .map(|changed| changed.recorded.id.clone())
+        .collect()
+}
+
+fn unproven(turn: &Replayed) -> Vec<SectionId> {
+    turn.unproven
+        .iter()
+        .map(|unproven| unproven.section.clone())
+        .collect()
+}
+
+impl Rows for ReplayRows {
+    fn count(&self) -> usize {
+        self.turns.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let turn = &self.turns[index];
+        vec![
+            (turn.recorded.id.to_string(), Tone::Text),
+            (changed(turn).join(", "), Tone::Changed),
+            (
+                display::tokens(&turn.recorded, turn.recorded.tokens()),
+                Tone::Dim,
+            ),
+            (display::tokens(&turn.turn, turn.turn.tokens()), Tone::Text),
+            (signed(turn.token_delta()), Tone::Text),
+            (
+                turn.overflow().map(thousands).unwrap_or_default(),
+                Tone::Error,
+            ),
+            (unproven(turn).join(", "), Tone::Warning),
+        ]
+    }
+
+    fn preview(&self, index: usize) -> Option<Document> {
+        Some(pages::whole_turn(&self.turns[index], self.cells))
+    }
+
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let turn = &self.turns[index];
+        let section = changed(turn).into_iter().chain(unproven(turn)).next();
+        shell.ask(Intent::Jump(Jump {
+            tab: Some(Tab::Replay),
+            ..Jump::to(turn.recorded.id, section)
+        }));
+    }
+}

@@ -1,0 +1,174 @@
+//! A recorded turn beside the same turn under today's templates.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::checks::{Comparison, Finding};
+use crate::model::Section;
+use crate::replay::{Replayed, ReplayedTrace};
+use crate::text::{counted, signed, thousands, turns_named, visible};
+use crate::ui::findings::STALE_TEMPLATE;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
+
+const MOST_OUTDATED: usize = 2;
+const AS_RECORDED: &str = "Selections and replies stay as recorded.";
+
+/// The Replay tab: the changes within `section`, after a word on the turn.
+pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Document {
+    let is_within = |id: &str| section.leaves().any(|leaf| &*leaf.id == id);
+    let mut page = DocumentBuilder::default();
+    if let Some(over) = replayed.overflow() {
+        page.line(
+            Tone::Error,
+            &format!(
+                "This turn would be {} tokens over its limit.",
+                thousands(over)
+            ),
+        );
+    }
+    let has_change = replayed
+        .changed
+        .iter()
+        .any(|changed| is_within(&changed.recorded.id));
+    let has_doubt = replayed
+        .unproven
+        .iter()
+        .any(|unproven| is_within(&unproven.section));
+    let others: Vec<&str> = replayed
+        .changed
+        .iter()
+        .map(|changed| &*changed.recorded.id)
+        .collect();
+    let has_template = section
+        .leaves()
+        .any(|leaf| leaf.is_sent() && leaf.template().is_some());
+    let verdict = if has_change {
+        format!(
+            "This turn: {} tokens. {AS_RECORDED} R: the run.",
+            signed(replayed.token_delta())
+        )
+    } else if !has_template {
+        "No template is known for this, so it stays as recorded.".to_owned()
+    } else if has_doubt {
+        String::new()
+    } else {
+        "Today's template gives the recorded text, byte for byte. e edits it.".to_owned()
+    };
+    page.line(Tone::Dim, &verdict);
+    if !has_change && !others.is_empty() {
+        page.line(
+            Tone::Changed,
+            &visible(&format!(
+                "Elsewhere in this turn, replay changes: {}",
+                others.join(", ")
+            )),
+        );
+    }
+    write_changes(&mut page, replayed, is_within, cells);
+    for outdated in &replayed.outdated {
+        page.line(Tone::Warning, &visible(outdated));
+    }
+    Document {
+        focus: 0,
+        ..page.finish()
+    }
+}
+
+/// Every change of a turn.
+pub fn whole_turn(replayed: &Replayed, cells: usize) -> Document {
+    let mut page = DocumentBuilder::default();
+    write_changes(&mut page, replayed, |_| true, cells);
+    if replayed.changed.is_empty() {
+        page.line(Tone::Dim, "This turn comes out as it was recorded.");
+    }
+    page.finish()
+}
+
+fn write_changes(
+    page: &mut DocumentBuilder,
+    replayed: &Replayed,
+    is_wanted: impl Fn(&str) -> bool,
+    cells: usize,
+) {
+    for unproven in replayed
+        .unproven
+        .iter()
+        .filter(|unproven| is_wanted(&unproven.section))
+    {
+        page.line(
+            Tone::Warning,
+            &visible(&format!(
+                "{} is not replayed: {}.",
+                unproven.section, unproven.doubt
+            )),
+        );
+    }
+    for changed in replayed
+        .changed
+        .iter()
+        .filter(|changed| is_wanted(&changed.recorded.id))
+    {
+        for name in &changed.unresolved {
+            page.line(Tone::Error, &visible(&name.message()));
+        }
+        let old = &changed.recorded;
+        let new = &changed.replayed;
+        let titles = [
+            format!("{}, recorded: {}", old.id, old.tokens()),
+            format!("replayed: {} tokens", new.tokens()),
+        ];
+        write_beside(page, [&titles[0], &titles[1]], &old.text, &new.text, cells);
+        page.gap();
+    }
+}
+
+/// What a replay does to the whole run, a line for each thing worth saying.
+pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -> Vec<Toned> {
+    let changed = run.changed();
+    let mut lines = Vec::new();
+    if changed.is_empty() {
+        lines.push(("No turn changes.".to_owned(), Tone::Dim));
+        lines.extend(run.blind_spot().map(|text| (text, Tone::Dim)));
+    } else {
+        let tokens = signed(run.token_delta());
+        lines.push((
+            format!(
+                "Changes {}: {tokens} tokens in all. {AS_RECORDED}",
+                turns_named(&changed)
+            ),
+            Tone::Text,
+        ));
+    }
+    let over = run.overflowing();
+    if !over.is_empty() {
+        lines.push((
+            format!("Over the budget in {}.", turns_named(&over)),
+            Tone::Error,
+        ));
+    }
+    let outdated: BTreeSet<&String> = run.turns.iter().flat_map(|turn| &turn.outdated).collect();
+    lines.extend(
+        outdated
+            .into_iter()
+            .take(MOST_OUTDATED)
+            .map(|outdated| (outdated.clone(), Tone::Warning)),
+    );
+    let Comparison { appeared, gone } = Comparison::between(before, after);
+    for (findings, verb, tone) in [
+        (appeared, "appear", Tone::Error),
+        (gone, "go away", Tone::Added),
+    ] {
+        // A replayed turn has today's template by definition.
+        let names: Vec<&str> = findings
+            .iter()
+            .map(|finding| finding.check)
+            .filter(|check| *check != STALE_TEMPLATE)
+            .collect();
+        if !names.is_empty() {
+            let count = counted(names.len(), "finding");
+            lines.push((format!("{count} would {verb}: {}", names.join(", ")), tone));
+        }
+    }
+    lines
+}

@@ -1,0 +1,109 @@
+//! The answer to a search, a row for each section and status.
+
+use std::sync::Arc;
+
+use super::matches;
+use crate::analysis::{Found, Hit, Query, search};
+use crate::cancel::Cancel;
+use crate::display;
+use crate::model::{Trace, TurnId};
+use crate::ui::detail::Tab;
+use crate::ui::overlays::Heading::Left;
+use crate::ui::overlays::{Rows, Table};
+use crate::ui::shell::{Intent, Shell};
+use crate::ui::theme::Tone;
+use crate::ui::viewer::{Jump, Viewer};
+use crate::ui::widgets::{Document, DocumentBuilder, Toned};
+use crate::workspace::Workspace;
+
+/// Hits in the turn `here` come first. The summary's first line is the verdict.
+pub(super) fn table(
+    trace: &Trace,
+    workspace: Option<&Workspace>,
+    query: Arc<Query>,
+    here: TurnId,
+    _cancel: &Cancel,
+) -> Table {
+    let answer = search(trace, &query, workspace);
+    let tone = if answer.was_sent() {
+        Tone::Added
+    } else {
+        Tone::Warning
+    };
+    let mut hits = answer.hits;
+    hits.sort_by_cached_key(|hit| !is_in(hit, here));
+    let headings = [
+        Left("SECTION"),
+        Left("STATUS"),
+        Left("TURNS"),
+        Left("REASON"),
+    ];
+    Table::new(&headings, HitRows { hits, query, here }).with_summary(vec![(answer.verdict, tone)])
+}
+
+fn is_in(hit: &Hit, turn: TurnId) -> bool {
+    hit.turns.binary_search(&turn).is_ok()
+}
+
+struct HitRows {
+    hits: Vec<Hit>,
+    query: Arc<Query>,
+    here: TurnId,
+}
+
+impl Rows for HitRows {
+    fn count(&self) -> usize {
+        self.hits.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let hit = &self.hits[index];
+        let tone = if hit.status == Found::Sent {
+            Tone::Added
+        } else {
+            Tone::Warning
+        };
+        vec![
+            (hit.section.to_string(), Tone::Text),
+            (hit.status.as_str().to_owned(), tone),
+            (display::turn_ranges(&hit.turns), Tone::Text),
+            (
+                hit.reason.as_deref().unwrap_or_default().to_owned(),
+                Tone::Dim,
+            ),
+        ]
+    }
+
+    fn preview(&self, index: usize) -> Option<Document> {
+        let excerpt = &self.hits[index].excerpt;
+        let (before, rest) = excerpt.text.split_at(excerpt.matched.start);
+        let mut page = DocumentBuilder::default();
+        page.push(Tone::Text, before)
+            .mark_focus()
+            .push(Tone::Text, rest);
+        Some(page.finish())
+    }
+
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let hit = &self.hits[index];
+        let turn = if is_in(hit, self.here) {
+            self.here
+        } else {
+            hit.turns[0]
+        };
+        let jump = Jump::to(turn, Some(hit.section.clone()));
+        // Text that an override hides is not in the section, but the Why tab has it.
+        if hit.status == Found::Overridden {
+            return shell.ask(Intent::Jump(Jump {
+                tab: Some(Tab::Why),
+                ..jump
+            }));
+        }
+        shell.ask(Intent::Jump(jump));
+        let query = self.query.clone();
+        let section = hit.section.clone();
+        shell.send(move |viewer: &mut Viewer, shell| {
+            matches::go_to_first_in(&section, &query, viewer, shell)
+        });
+    }
+}

@@ -1,0 +1,38 @@
+//! What the interface is started with.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::checks::Checks;
+use crate::config::Folders;
+use crate::import::Input;
+use crate::tokens::Models;
+use crate::ui::theme::Theme;
+use crate::workspace::Workspace;
+
+/// Settings, validated before the terminal is touched.
+pub struct Setup {
+    pub folders: Folders,
+    pub models: Arc<Models>,
+    pub theme: Theme,
+    pub checks: Checks,
+    pub sources: Vec<PathBuf>,
+    pub mouse: bool,
+    /// Where the picker looks for traces.
+    pub trace_folder: PathBuf,
+    /// The home whose coding agents' logs the picker also lists.
+    pub home: Option<PathBuf>,
+}
+
+/// What to open: the traces if there are any, else the workspace, else the picker.
+pub struct Launch {
+    pub setup: Setup,
+    pub traces: Vec<Input>,
+    /// The number that the user gave, which may be that of no turn.
+    pub turn: Option<usize>,
+    pub workspace: Option<Workspace>,
+    /// Whether to start in the picker even if there is a workspace.
+    pub pick: bool,
+    /// Shown above the first turn.
+    pub greeting: Option<String>,
+}

@@ -1,0 +1,328 @@
+//! The screen of a recorded trace: which turn is shown, and keeping up as turns arrive.
+
+mod feed;
+mod position;
+mod status;
+mod stepping;
+mod turn_list;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use feed::Feed;
+use position::Resume;
+use ratatui::layout::Rect;
+pub use turn_list::turn_table;
+
+use super::action::Action;
+use super::detail::Tab;
+use super::overlays::{LinePrompt, List, ListId};
+use super::screen::Screen;
+use super::shell::{Intent, Shell};
+use super::timeline::Timeline;
+use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
+use super::widgets::Canvas;
+use crate::analysis::Ages;
+use crate::checks::Finding;
+use crate::import::Input;
+use crate::model::TurnId;
+use crate::text::counted;
+use crate::workspace::Workspace;
+
+pub struct TraceScreen {
+    inputs: Vec<Input>,
+    feed: Feed,
+    viewer: Viewer,
+    timeline: Timeline,
+    /// The turn in the viewer.
+    current: Option<TurnId>,
+    /// The number of a turn to go to as soon as it has loaded. The user may have named no turn.
+    wanted: Option<usize>,
+    resume: Resume,
+    pinned: Option<Baseline>,
+    stays_in_thread: bool,
+    follows: bool,
+    /// What the screen has taken in of the feed.
+    restarts: usize,
+    findings: Arc<Vec<Finding>>,
+    /// A trace that was named on the command line ends the program if it gives no turn.
+    is_required: bool,
+    greeting: Option<String>,
+}
+
+impl TraceScreen {
+    /// The screen before any trace is opened.
+    pub fn empty(has_workspace: bool) -> TraceScreen {
+        let feed = Feed::default();
+        TraceScreen {
+            inputs: Vec::new(),
+            findings: feed.findings().clone(),
+            feed,
+            viewer: Viewer::new(
+                if has_workspace {
+                    Tab::ALL
+                } else {
+                    Tab::WITHOUT_REPLAY
+                },
+                62,
+            ),
+            timeline: Timeline::default(),
+            current: None,
+            wanted: None,
+            resume: Resume::Over,
+            pinned: None,
+            stays_in_thread: false,
+            follows: false,
+            restarts: 0,
+            is_required: false,
+            greeting: None,
+        }
+    }
+
+    /// Opens where the reader stopped last time.
+    pub fn open(
+        inputs: Vec<Input>,
+        workspace: Option<&Workspace>,
+        shell: &mut Shell,
+    ) -> TraceScreen {
+        TraceScreen {
+            feed: Feed::open(inputs.clone(), workspace, shell),
+            inputs,
+            resume: Resume::Due,
+            ..TraceScreen::empty(workspace.is_some())
+        }
+    }
+
+    /// Applies what the command line asked for.
+    pub fn launched(mut self, turn: Option<usize>, greeting: Option<String>) -> TraceScreen {
+        if turn.is_some() {
+            self.resume = Resume::Over;
+        }
+        TraceScreen {
+            wanted: turn,
+            greeting,
+            is_required: true,
+            ..self
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    pub fn current(&self) -> Option<TurnId> {
+        self.current
+    }
+
+    /// The files among the inputs.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.inputs
+            .iter()
+            .filter(|input| input.size().is_some())
+            .map(Input::name)
+    }
+
+    pub fn turn_count(&self) -> usize {
+        self.feed.trace().turns.len()
+    }
+
+    /// How often the files were replaced, which outdates whatever was made from the old turns.
+    pub fn restarts(&self) -> usize {
+        self.feed.restarts()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.feed.loading().is_some()
+    }
+
+    /// Whether the turns are as they will stay, or come from a pipe, which may never end.
+    pub fn is_settled(&self) -> bool {
+        !self.feed.is_checking()
+            && self
+                .feed
+                .loading()
+                .is_none_or(|progress| progress.bytes_total.is_none())
+    }
+
+    pub fn awaits_first_turn(&self) -> bool {
+        self.is_loading() && self.turn_count() == 0
+    }
+
+    pub fn greeting(&self) -> Option<&str> {
+        if self.current == Some(TurnId::FIRST) {
+            self.greeting.as_deref()
+        } else {
+            None
+        }
+    }
+
+    pub fn set_workspace(&mut self, workspace: &Workspace) {
+        self.feed.set_workspace(workspace);
+        self.viewer.detail_mut().outdate();
+    }
+
+    pub fn set_noted_turns(&mut self, turns: impl Iterator<Item = TurnId>) {
+        self.timeline.set_notes(turns);
+        self.viewer.outdate_annotations();
+    }
+
+    pub fn act(&mut self, action: Action, shell: &mut Shell) {
+        match action {
+            Action::Step(way) => self.step(way, shell),
+            Action::StepToChange(way) => self.step_to_change(way, shell),
+            Action::StepToFailure(way) => self.step_to_failure(way, shell),
+            Action::GoToTurn => shell.open(LinePrompt::new(
+                "Go to turn",
+                "",
+                |screen: &mut TraceScreen, typed, shell| {
+                    screen.go_to_typed(typed, shell);
+                    Ok(())
+                },
+            )),
+            Action::Turns => {
+                let table = turn_table(
+                    self.trace(),
+                    self.timeline.clone(),
+                    self.current,
+                    |turn, shell| {
+                        shell.ask(Intent::Jump(Jump::to(turn.id, None)));
+                    },
+                );
+                shell.open(List::new(ListId("turns"), "Turns", table));
+            }
+            Action::StayInThread => self.stays_in_thread = !self.stays_in_thread,
+            Action::Follow => self.toggle_following(),
+            Action::Pin if self.pinned.is_some() => self.pin(None, shell),
+            Action::Pin => self.pin(
+                Some(Baseline {
+                    turn: self.viewer.turn().clone(),
+                    kind: BaselineKind::Pinned,
+                }),
+                shell,
+            ),
+            _ => self.viewer.act(action, shell),
+        }
+    }
+
+    /// Compares every turn with `baseline` or, if there is none, with its previous call again.
+    pub fn pin(&mut self, baseline: Option<Baseline>, shell: &mut Shell) {
+        match &baseline {
+            Some(baseline) => shell.tell(format!(
+                "every turn is now compared with {baseline}; p unpins"
+            )),
+            None => shell.tell("each turn is compared with its previous call again"),
+        }
+        self.pinned = baseline;
+        if let Some(current) = self.current {
+            self.show(current);
+        }
+    }
+
+    pub fn jump(&mut self, jump: Jump) {
+        if let Some(turn) = jump.turn.or(self.current) {
+            self.go_to(turn);
+        }
+        self.viewer.jump(jump);
+    }
+
+    pub fn click_timeline(&mut self, area: Rect, x: u16) {
+        if let Some(turn) = self.timeline.turn_at(area, x) {
+            self.go_to(turn);
+        }
+    }
+
+    pub fn draw_timeline(&self, canvas: &mut Canvas, area: Rect) {
+        self.timeline
+            .draw(canvas, area, self.feed.trace(), self.viewer.turn());
+    }
+
+    /// Takes in what the feed has delivered since the last call.
+    pub fn keep_up(&mut self, shell: &mut Shell) {
+        if self.restarts != self.feed.restarts() {
+            self.restart(shell);
+        }
+        for index in self.timeline.turns()..self.turn_count() {
+            let turn = &self.feed.trace().turns[index];
+            self.timeline.push(turn, self.feed.marks(turn));
+            self.is_required = false;
+        }
+        if !Arc::ptr_eq(&self.findings, self.feed.findings()) {
+            self.findings = self.feed.findings().clone();
+            self.timeline
+                .set_findings(self.findings.iter().filter_map(Finding::turn));
+            self.viewer.outdate_annotations();
+            shell.ask(Intent::FindingsChanged);
+        }
+        match self.feed.take_failure() {
+            Some(error) if self.is_required => shell.fail(error),
+            Some(error) => shell.warn(error),
+            None => self.show_due_turn(shell),
+        }
+        self.feed.analyse(shell);
+        self.look_for_position(shell);
+    }
+
+    fn restart(&mut self, shell: &mut Shell) {
+        self.restarts = self.feed.restarts();
+        self.timeline = Timeline::default();
+        self.wanted = self.current.take().map(TurnId::number).or(self.wanted);
+        self.viewer.clear();
+        if let Some(pinned) = &mut self.pinned
+            && pinned.kind == BaselineKind::Pinned
+        {
+            pinned.kind = BaselineKind::PinnedInEarlierFile;
+        }
+        shell.tell("the file was replaced, and is read again");
+    }
+
+    fn show_due_turn(&mut self, shell: &mut Shell) {
+        let mut due = self.current.unwrap_or(TurnId::FIRST);
+        if let Some(number) = self.wanted {
+            if let Ok(turn) = self.feed.trace().numbered(number) {
+                due = turn.id;
+                self.wanted = None;
+            } else if !self.is_loading() {
+                self.wanted = None;
+                if self.restarts == 0 {
+                    self.warn_of_no_turn(number, shell);
+                }
+            }
+        }
+        if self.follows
+            && let Some(newest) = self.feed.trace().turns.last()
+        {
+            due = newest.id;
+        }
+        // Analysis may replace the turn on screen with one that knows more.
+        if self
+            .feed
+            .trace()
+            .get(due)
+            .is_some_and(|turn| !Arc::ptr_eq(turn, self.viewer.turn()))
+        {
+            self.show(due);
+        }
+    }
+
+    fn warn_of_no_turn(&self, asked: impl std::fmt::Display, shell: &mut Shell) {
+        shell.warn(format!(
+            "there is no turn {asked}: the trace has {}",
+            counted(self.turn_count(), "turn")
+        ));
+    }
+
+    fn show(&mut self, id: TurnId) {
+        let trace = self.feed.trace();
+        let Some(turn) = trace.get(id) else { return };
+        let previous = trace.predecessor(turn).map(|turn| Baseline {
+            turn: turn.clone(),
+            kind: BaselineKind::PreviousCall,
+        });
+        self.viewer.show(
+            turn.clone(),
+            self.pinned.clone().or(previous),
+            Ages::of(trace, turn),
+        );
+        self.current = Some(id);
+    }
+}

@@ -1,0 +1,160 @@
+//! What the trace's screen tells the rest of the interface about itself.
+
+use std::sync::Arc;
+
+use super::TraceScreen;
+use crate::checks::Finding;
+use crate::import::Input;
+use crate::model::{Trace, TurnId};
+use crate::text::{counted, percent};
+use crate::ui::keys::Scope;
+use crate::ui::screen::Screen;
+use crate::ui::shell::Jobs;
+use crate::ui::theme::Tone;
+use crate::ui::viewer::Viewer;
+use crate::ui::widgets::{HeaderPart, Toned};
+
+/// Keys wait for a trace of up to this size to load.
+const SMALL_TRACE_BYTES: u64 = 4_000_000;
+
+impl TraceScreen {
+    fn name(&self) -> String {
+        let Some(path) = self.inputs.first().map(Input::name) else {
+            return String::new();
+        };
+        let first = path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy();
+        match self.inputs.len() - 1 {
+            0 => first.into_owned(),
+            others => format!("{first} +{others}"),
+        }
+    }
+}
+
+impl Screen for TraceScreen {
+    fn scope(&self) -> Scope {
+        Scope::Trace
+    }
+
+    fn viewer(&self) -> &Viewer {
+        &self.viewer
+    }
+
+    fn viewer_mut(&mut self) -> &mut Viewer {
+        &mut self.viewer
+    }
+
+    fn trace(&self) -> Trace {
+        self.feed.trace().clone()
+    }
+
+    fn findings(&self) -> &Arc<Vec<Finding>> {
+        &self.findings
+    }
+
+    fn is_checking(&self) -> bool {
+        self.feed.is_checking()
+    }
+
+    fn findings_here(&self) -> Vec<Finding> {
+        let id = self.viewer.turn().id;
+        self.findings
+            .iter()
+            .filter(|finding| finding.turns.binary_search(&id).is_ok())
+            .cloned()
+            .collect()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let skipped = self.feed.skipped().map(ToString::to_string);
+        skipped
+            .chain(self.feed.unread_sources().map(str::to_owned))
+            .collect()
+    }
+
+    fn fault(&self) -> Option<Toned> {
+        if let Some(error) = &self.viewer.turn().error {
+            return Some((format!("This call failed: {error}"), Tone::Error));
+        }
+        let mut skipped = self.feed.skipped();
+        let Some(first) = skipped.next() else {
+            return Some((self.feed.unread_sources()?.to_owned(), Tone::Warning));
+        };
+        let mut text = format!("Skipped line {}: {}", first.place.line, first.message);
+        let more = skipped.count();
+        if more > 0 {
+            text += &format!(" (and {}; i lists them)", counted(more, "more line"));
+        }
+        Some((text, Tone::Warning))
+    }
+
+    fn header(&self) -> Vec<HeaderPart> {
+        let turn = self.viewer.turn();
+        let position = if self.is_open() {
+            format!(
+                "turn {}/{}",
+                self.current.map_or(0, TurnId::number),
+                self.turn_count()
+            )
+        } else {
+            "promptscope".into()
+        };
+        let mut parts = vec![
+            HeaderPart::name(5, Tone::Title, &self.name()),
+            HeaderPart::new(9, Tone::Accent, position),
+        ];
+        if let Some(progress) = self.feed.loading() {
+            let text = match progress.bytes_total {
+                Some(total) => format!(
+                    "loading {}",
+                    percent(progress.bytes_read as i64, total as i64)
+                ),
+                None => "reading".into(),
+            };
+            parts.push(HeaderPart::new(8, Tone::Warning, text));
+        }
+        parts.push(HeaderPart::name(
+            3,
+            Tone::Text,
+            turn.bot.as_deref().unwrap_or_default(),
+        ));
+        if turn.rebuilt {
+            parts.push(HeaderPart::new(6, Tone::Warning, "rebuilt"));
+        }
+        parts
+    }
+
+    fn modes(&self) -> Vec<String> {
+        let mut modes = Vec::new();
+        if let Some(pinned) = &self.pinned {
+            modes.push(format!("against {pinned}"));
+        }
+        if self.stays_in_thread {
+            modes.push(format!("staying in {}", self.viewer.turn().thread));
+        }
+        if self.follows {
+            modes.push("following".into());
+        }
+        modes
+    }
+
+    fn why_empty(&self) -> &'static str {
+        if self.awaits_first_turn() {
+            "Waiting for the first call…"
+        } else if self.current.is_none() {
+            "No turn to show; o opens a trace."
+        } else {
+            "Nothing was sent."
+        }
+    }
+
+    fn is_almost_ready(&self, _: &Jobs) -> bool {
+        let total = self
+            .feed
+            .loading()
+            .and_then(|progress| progress.bytes_total);
+        total.is_some_and(|bytes| bytes < SMALL_TRACE_BYTES)
+    }
+}

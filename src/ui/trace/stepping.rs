@@ -1,0 +1,116 @@
+//! Going from turn to turn.
+
+use super::TraceScreen;
+use super::position::Resume;
+use crate::analysis::{Change, Delta, Marks};
+use crate::model::{SectionId, Turn, TurnId};
+use crate::ui::action::Way;
+use crate::ui::shell::Shell;
+
+impl TraceScreen {
+    /// Shows a turn because the user asked for it, which ends every other plan to move.
+    pub(super) fn go_to(&mut self, id: TurnId) {
+        self.wanted = None;
+        self.resume = Resume::Over;
+        self.follows = false;
+        if self.current != Some(id) {
+            self.show(id);
+        }
+    }
+
+    /// The wheel over the timeline goes to the neighbouring turn, whatever its thread.
+    pub fn scroll_timeline(&mut self, way: Way) {
+        let neighbour = match way {
+            Way::Back => self.current.and_then(TurnId::previous),
+            Way::Forward => self.current.map(TurnId::next),
+        };
+        if let Some(id) = neighbour {
+            self.go_to(id);
+        }
+    }
+
+    pub(super) fn step(&mut self, way: Way, shell: &mut Shell) {
+        let count = self.turn_count();
+        let is_on_newest = self.viewer.turn().id.number() == count;
+        if way == Way::Forward && is_on_newest && self.is_loading() && !self.stays_in_thread {
+            self.wanted = Some(self.wanted.unwrap_or(count) + 1);
+        } else {
+            self.step_to(way, "turn", shell, |_, _| true);
+        }
+    }
+
+    pub(super) fn step_to_failure(&mut self, way: Way, shell: &mut Shell) {
+        if self.step_to(way, "failed call", shell, |_, turn| turn.error.is_some()) {
+            self.viewer.select(&SectionId::REPLY.into());
+        }
+    }
+
+    pub(super) fn step_to_change(&mut self, way: Way, shell: &mut Shell) {
+        let what = "change of instructions, tools or model, and no cut in the history";
+        if !self.step_to(way, what, shell, |screen, turn| {
+            screen.feed.marks(turn) != Marks::default()
+        }) {
+            return;
+        }
+        let Some(delta) = Delta::of(self.feed.trace(), self.viewer.turn()) else {
+            return;
+        };
+        let instructions = delta
+            .changes
+            .iter()
+            .filter(|(leaf, _)| leaf.role.instructs());
+        // A section that left or entered says more than a clock that changes on every turn.
+        if let Some((leaf, _)) = instructions.min_by_key(|(_, change)| *change == Change::Changed) {
+            self.viewer.select(&leaf.id);
+        }
+    }
+
+    /// Goes to the nearest turn that is wanted, or says that there is no `what` that way.
+    fn step_to(
+        &mut self,
+        way: Way,
+        what: &str,
+        shell: &mut Shell,
+        is_wanted: impl Fn(&TraceScreen, &Turn) -> bool,
+    ) -> bool {
+        let here = self.viewer.turn();
+        let turns = &self.feed.trace().turns;
+        let fits = |index: &usize| {
+            let turn = &turns[*index];
+            (!self.stays_in_thread || turn.thread == here.thread) && is_wanted(self, turn)
+        };
+        let found = match way {
+            Way::Back => (0..here.id.index()).rev().find(fits),
+            Way::Forward => (here.id.index() + 1..turns.len()).find(fits),
+        };
+        if let Some(index) = found {
+            self.go_to(TurnId::at(index));
+        } else {
+            let side = if way == Way::Back { "earlier" } else { "later" };
+            let scope = if self.stays_in_thread {
+                " in this thread"
+            } else {
+                ""
+            };
+            shell.tell(format!("no {side} {what}{scope}"));
+        }
+        found.is_some()
+    }
+
+    pub(super) fn go_to_typed(&mut self, typed: &str, shell: &mut Shell) {
+        match typed.parse().ok().and_then(TurnId::numbered) {
+            Some(id) if self.feed.trace().get(id).is_some() => self.go_to(id),
+            Some(id) if self.is_loading() => self.wanted = Some(id.number()),
+            _ => self.warn_of_no_turn(typed, shell),
+        }
+    }
+
+    pub(super) fn toggle_following(&mut self) {
+        if self.follows {
+            self.follows = false;
+        } else if let Some(newest) = self.feed.trace().turns.last() {
+            self.go_to(newest.id);
+            self.follows = true;
+        }
+    }
+}

@@ -1,0 +1,332 @@
+//! The tree of one turn's sections, as a flat list of rows. Folds and the selection are kept by id,
+//! so they carry over from turn to turn.
+
+mod draw;
+mod filter;
+mod outline;
+
+use std::sync::Arc;
+
+use ratatui::layout::{Margin, Position, Rect};
+use rustc_hash::FxHashMap;
+
+pub use draw::TreeFrame;
+pub use filter::SectionFilter;
+pub use outline::is_settings;
+use outline::{Outline, is_earlier_messages, is_in_reply};
+
+use super::action::Motion;
+use super::timeline::Badge;
+use super::widgets::Cursor;
+use super::widgets::layout::split_top;
+use crate::analysis::Change;
+use crate::display;
+use crate::model::{Area, Section, SectionId, Turn, walk};
+use crate::text::width;
+
+struct TreeRow {
+    section: Arc<Section>,
+    parent: Option<usize>,
+    depth: usize,
+    open: bool,
+    /// For a group, `Changed` stands for any mix of changes inside it.
+    change: Option<Change>,
+}
+
+#[derive(Default)]
+pub struct Tree {
+    outline: Outline,
+    /// The outline's roots, arranged for the order and the filter.
+    roots: Vec<Arc<Section>>,
+    rows: Vec<TreeRow>,
+    cursor: Cursor,
+    by_cost: bool,
+    filter: SectionFilter,
+    /// The sections that have a finding or a note.
+    badges: FxHashMap<SectionId, Badge>,
+    /// The cells that the widest row's name takes, with its indent and arrow.
+    longest_name: usize,
+    /// Groups that the user opened or closed.
+    open: FxHashMap<SectionId, bool>,
+    all_open: Option<bool>,
+    /// The section to select. It is remembered through turns that lack it.
+    wanted: Option<SectionId>,
+}
+
+impl Tree {
+    /// Shows `turn`, with its changes since `before` marked.
+    pub fn show(&mut self, turn: &Turn, before: Option<&Turn>) {
+        self.outline = Outline::of(turn, before);
+        self.arrange();
+    }
+
+    pub fn set_badges(&mut self, badges: FxHashMap<SectionId, Badge>) {
+        self.badges = badges;
+    }
+
+    pub fn selected(&self) -> Option<&Arc<Section>> {
+        self.selected_row().map(|row| &row.section)
+    }
+
+    fn selected_row(&self) -> Option<&TreeRow> {
+        self.rows.get(self.cursor.index)
+    }
+
+    /// Every leaf, also those that are folded or filtered away.
+    pub fn all_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
+        walk(&self.roots).filter(|section| section.is_leaf())
+    }
+
+    pub fn is_added(&self, leaf: &Section) -> bool {
+        self.outline.changes.get(&leaf.id) == Some(&Change::Added)
+    }
+
+    pub fn filter(&self) -> SectionFilter {
+        self.filter
+    }
+
+    pub fn set_filter(&mut self, filter: SectionFilter) {
+        self.filter = filter;
+        self.arrange();
+    }
+
+    pub fn toggle_order(&mut self) {
+        self.by_cost = !self.by_cost;
+        self.arrange();
+    }
+
+    pub fn go(&mut self, motion: Motion) {
+        self.cursor.go(motion, self.rows.len());
+        self.select_row(self.cursor.index);
+    }
+
+    fn select_row(&mut self, index: usize) {
+        if let Some(row) = self.rows.get(index) {
+            self.cursor.index = index;
+            self.wanted = Some(row.section.id.clone());
+        }
+    }
+
+    /// Selects a section, wherever it is folded or filtered away. False if the turn has none such.
+    pub fn select(&mut self, id: &SectionId) -> bool {
+        let path = path_to(&self.roots, id);
+        let Some((section, groups)) = path.split_first() else {
+            return false;
+        };
+        if !self.passes(section) {
+            self.filter = SectionFilter::All;
+        }
+        for group in groups.iter().filter(|group| !is_earlier_messages(group)) {
+            self.open.insert(group.id.clone(), true);
+        }
+        self.wanted = Some(id.clone());
+        self.lay_out();
+        true
+    }
+
+    pub fn is_on_folded_group(&self) -> bool {
+        self.selected_row()
+            .is_some_and(|row| !row.open && !row.section.is_leaf())
+    }
+
+    pub fn toggle_fold(&mut self) {
+        let Some(row) = self.rows.get(self.cursor.index) else {
+            return;
+        };
+        if !row.section.is_leaf() {
+            self.open.insert(row.section.id.clone(), !row.open);
+            self.wanted = Some(row.section.id.clone());
+            self.lay_out();
+        }
+    }
+
+    pub fn set_all_open(&mut self, open: bool) {
+        if !open {
+            while let Some(parent) = self.selected_row().and_then(|row| row.parent) {
+                self.select_row(parent);
+            }
+        }
+        self.open.clear();
+        self.all_open = Some(open);
+        self.lay_out();
+    }
+
+    pub fn fold_or_climb(&mut self) {
+        let Some(row) = self.selected_row() else {
+            return;
+        };
+        if row.open {
+            self.toggle_fold();
+        } else if let Some(parent) = row.parent {
+            self.select_row(parent);
+        }
+    }
+
+    pub fn unfold_or_descend(&mut self) {
+        if self.selected_row().is_some_and(|row| row.open) {
+            self.go(Motion::Rows(1));
+        } else {
+            self.toggle_fold();
+        }
+    }
+
+    /// A click selects a row, and one on the selected row folds or unfolds it. False if it missed
+    /// the rows.
+    pub fn click(&mut self, at: Position, pane: Rect) -> bool {
+        let [_, rows] = heading_and_rows(pane);
+        let Some(index) = self.cursor.row_at(rows, at) else {
+            return false;
+        };
+        if index == self.cursor.index {
+            self.toggle_fold();
+        } else {
+            self.select_row(index);
+        }
+        true
+    }
+
+    pub fn fit(&mut self, pane: Rect) {
+        let [_, rows] = heading_and_rows(pane);
+        self.cursor.fit(self.rows.len(), rows.height.into());
+    }
+
+    fn label<'a>(&self, row: &'a TreeRow) -> &'a str {
+        let parent = match row.parent.map(|parent| &self.rows[parent].section) {
+            None => "",
+            Some(parent) if is_earlier_messages(parent) => Area::Messages.as_str(),
+            Some(parent) => &parent.id,
+        };
+        display::label(&row.section, parent)
+    }
+
+    fn arrange(&mut self) {
+        self.roots = if self.by_cost || self.filter != SectionFilter::All {
+            self.outline.roots.clone()
+        } else {
+            self.outline.with_older_messages_folded()
+        };
+        self.lay_out();
+    }
+
+    fn lay_out(&mut self) {
+        let path = match &self.wanted {
+            Some(id) => path_to(&self.roots, id),
+            None => Vec::new(),
+        };
+        let mut rows = Vec::new();
+        self.add_rows(&self.roots, None, &path, &mut rows);
+        let found = rows
+            .iter()
+            .position(|row| Some(&row.section.id) == self.wanted.as_ref());
+        self.cursor.index = found
+            .unwrap_or(self.cursor.index)
+            .min(rows.len().saturating_sub(1));
+        self.rows = rows;
+        let cells = self
+            .rows
+            .iter()
+            .map(|row| 2 * row.depth + 3 + width(self.label(row)));
+        self.longest_name = cells.max().unwrap_or(0);
+    }
+
+    /// `path` leads to the selection, which stays in view inside a folded group.
+    fn add_rows(
+        &self,
+        sections: &[Arc<Section>],
+        parent: Option<usize>,
+        path: &[Arc<Section>],
+        rows: &mut Vec<TreeRow>,
+    ) {
+        let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
+        let on_path = |section: &Arc<Section>| path.iter().any(|step| Arc::ptr_eq(step, section));
+        let folded = parent.is_some_and(|parent| !rows[parent].open);
+        let mut shown: Vec<_> = sections
+            .iter()
+            .filter(|section| (!folded || on_path(section)) && self.passes(section))
+            .collect();
+        if self.by_cost {
+            shown.sort_by_key(|section| {
+                (is_in_reply(section), !section.is_sent(), -section.tokens())
+            });
+        }
+        for section in shown {
+            let change = self.change_of(section);
+            let open = !section.is_leaf() && self.is_open(section, change);
+            rows.push(TreeRow {
+                section: section.clone(),
+                parent,
+                depth,
+                open,
+                change,
+            });
+            if open || on_path(section) {
+                self.add_rows(&section.children.to_vec(), Some(rows.len() - 1), path, rows);
+            }
+        }
+    }
+
+    fn is_open(&self, group: &Section, change: Option<Change>) -> bool {
+        if let Some(chosen) = self.open.get(&group.id).copied().or(self.all_open) {
+            return chosen;
+        }
+        if self.filter != SectionFilter::All {
+            return true;
+        }
+        let is_unchanged_tools = &*group.kind == Area::Tools.as_str() && change.is_none();
+        !is_earlier_messages(group) && !is_unchanged_tools
+    }
+
+    fn change_of(&self, section: &Arc<Section>) -> Option<Change> {
+        let changes = &self.outline.changes;
+        if changes.is_empty() {
+            return None;
+        }
+        let mut of_leaves = section.leaves().map(|leaf| changes.get(&leaf.id).copied());
+        let first = of_leaves.next()?;
+        if of_leaves.all(|other| other == first) {
+            first
+        } else {
+            Some(Change::Changed)
+        }
+    }
+
+    /// Whether the filter lets the section, or any leaf in it, through.
+    pub fn passes(&self, section: &Arc<Section>) -> bool {
+        section.leaves().any(|leaf| match self.filter {
+            SectionFilter::All => true,
+            SectionFilter::Trust(trust) => leaf.trust.value == trust,
+            SectionFilter::Status(status) => leaf.status == status,
+            SectionFilter::New => is_in_reply(leaf) || self.is_new_message(leaf),
+        })
+    }
+
+    /// With nothing to compare with, every message is new.
+    fn is_new_message(&self, leaf: &Section) -> bool {
+        let changes = &self.outline.changes;
+        let is_new = changes.is_empty()
+            || matches!(changes.get(&leaf.id), Some(Change::Added | Change::Changed));
+        is_new && !leaf.role.instructs() && leaf.is_sent()
+    }
+}
+
+fn heading_and_rows(pane: Rect) -> [Rect; 2] {
+    split_top(pane.inner(Margin::new(1, 1)), 1)
+}
+
+/// The section with this id, then the groups around it. Empty if there is none.
+fn path_to<'a>(
+    sections: impl IntoIterator<Item = &'a Arc<Section>>,
+    id: &SectionId,
+) -> Vec<Arc<Section>> {
+    for section in sections {
+        if section.id == *id {
+            return vec![section.clone()];
+        }
+        let mut path = path_to(&section.children, id);
+        if !path.is_empty() {
+            path.push(section.clone());
+            return path;
+        }
+    }
+    Vec::new()
+}

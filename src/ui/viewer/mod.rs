@@ -1,0 +1,301 @@
+//! One turn on screen: its tree beside the detail of the selected section. The trace's screen and
+//! the workspace's each have a viewer.
+
+mod info;
+mod shown;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::layout::{Position, Rect};
+use rustc_hash::FxHashMap;
+
+pub use info::{header_parts, turn_info};
+pub use shown::{Baseline, BaselineKind, ShownTurn};
+
+use super::action::{Action, Motion};
+use super::detail::{Detail, DetailInputs, Tab};
+use super::screen::Screen;
+use super::shell::{Effect, Shell};
+use super::timeline::Badge;
+use super::tree::{SectionFilter, Tree, TreeFrame};
+use super::widgets::layout::{Split, inside};
+use super::widgets::{Canvas, Reader};
+use crate::analysis::Ages;
+use crate::checks::Finding;
+use crate::model::{Section, SectionId, Trace, Turn, TurnId};
+use crate::notes::PlacedNote;
+use crate::workspace::Workspace;
+
+/// A place to go to. What is `None` stays as it is, except that a section opens on its text.
+#[derive(Debug, Clone, Default)]
+pub struct Jump {
+    pub turn: Option<TurnId>,
+    pub section: Option<SectionId>,
+    /// Bytes of the section's text to point at.
+    pub range: Option<Range<usize>>,
+    pub tab: Option<Tab>,
+}
+
+impl Jump {
+    pub fn to(turn: TurnId, section: Option<SectionId>) -> Jump {
+        Jump {
+            turn: Some(turn),
+            section,
+            ..Jump::default()
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Pane {
+    Tree,
+    Detail,
+}
+
+pub struct Viewer {
+    shown: ShownTurn,
+    /// Whether `shown` has the findings and notes of its turn, as they are now.
+    is_annotated: bool,
+    tree: Tree,
+    detail: Detail,
+    focus: Pane,
+    zoomed: bool,
+    /// The tree's share of the height when the panes are stacked.
+    stacked_percent: u16,
+}
+
+impl Viewer {
+    pub fn new(tabs: &'static [Tab], stacked_percent: u16) -> Viewer {
+        Viewer {
+            shown: ShownTurn::default(),
+            is_annotated: false,
+            tree: Tree::default(),
+            detail: Detail::new(tabs),
+            focus: Pane::Tree,
+            zoomed: false,
+            stacked_percent,
+        }
+    }
+
+    pub fn show(&mut self, turn: Arc<Turn>, baseline: Option<Baseline>, ages: Ages) {
+        self.tree
+            .show(&turn, baseline.as_ref().map(|baseline| &*baseline.turn));
+        self.shown = ShownTurn {
+            turn,
+            baseline,
+            ages,
+            ..ShownTurn::default()
+        };
+        self.is_annotated = false;
+        self.detail.outdate();
+    }
+
+    pub fn clear(&mut self) {
+        self.show(Arc::default(), None, Ages::default());
+    }
+
+    pub fn turn(&self) -> &Arc<Turn> {
+        &self.shown.turn
+    }
+
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.shown.baseline.as_ref()
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub fn selected(&self) -> Option<&Arc<Section>> {
+        self.tree.selected()
+    }
+
+    pub fn reader(&self) -> &Reader {
+        self.detail.reader()
+    }
+
+    pub fn detail_mut(&mut self) -> &mut Detail {
+        &mut self.detail
+    }
+
+    pub fn is_annotated(&self) -> bool {
+        self.is_annotated
+    }
+
+    pub fn outdate_annotations(&mut self) {
+        self.is_annotated = false;
+    }
+
+    /// Takes the findings and notes of the turn.
+    pub fn annotate(&mut self, findings: Vec<Finding>, notes: Vec<PlacedNote>) {
+        let mut badges = FxHashMap::default();
+        for section in notes
+            .iter()
+            .filter_map(|placed| placed.spot.as_ref()?.section.clone())
+        {
+            badges.insert(section, Badge::Note);
+        }
+        for section in findings
+            .iter()
+            .filter_map(|finding| finding.section.clone())
+        {
+            badges.insert(section, Badge::Finding);
+        }
+        self.tree.set_badges(badges);
+        self.shown.findings = findings;
+        self.shown.notes = notes;
+        self.is_annotated = true;
+        if self.detail.tab() == Tab::Why {
+            self.detail.outdate();
+        }
+    }
+
+    pub fn select(&mut self, id: &SectionId) -> bool {
+        self.tree.select(id)
+    }
+
+    /// The part of a jump that is within the turn.
+    pub fn jump(&mut self, jump: Jump) {
+        if !jump.section.is_some_and(|id| self.tree.select(&id)) {
+            return;
+        }
+        self.detail.open(Tab::Text);
+        if let Some(tab) = jump.tab {
+            self.detail.open(tab);
+        } else if let Some(range) = jump.range {
+            self.detail.point_at(range, &self.shown.turn, &self.tree);
+        }
+    }
+
+    pub fn act(&mut self, action: Action, shell: &mut Shell) {
+        let in_tree = self.focus == Pane::Tree;
+        match action {
+            Action::Move(motion) if in_tree => self.tree.go(motion),
+            Action::Move(motion) => self.detail.scroll(motion),
+            Action::ScrollText(way) => self.detail.scroll(Motion::nudge(way)),
+            Action::Left if in_tree => self.tree.fold_or_climb(),
+            Action::Right if in_tree => self.tree.unfold_or_descend(),
+            Action::Left => self.detail.cycle_tabs(-1),
+            Action::Right => self.detail.cycle_tabs(1),
+            Action::Tab(index) => self.detail.open(Tab::ALL[index]),
+            Action::ToggleFold => self.tree.toggle_fold(),
+            Action::FoldAll(fold) => self.tree.set_all_open(!fold),
+            Action::Accept if self.tree.is_on_folded_group() => self.tree.toggle_fold(),
+            Action::Accept => self.focus = Pane::Detail,
+            Action::SwitchPane => self.focus = if in_tree { Pane::Detail } else { Pane::Tree },
+            Action::Zoom => self.zoomed = !self.zoomed,
+            Action::Sort => {
+                self.tree.toggle_order();
+                self.detail.outdate();
+            }
+            Action::NewOnly if self.tree.filter() == SectionFilter::New => {
+                self.set_filter(SectionFilter::All)
+            }
+            Action::NewOnly => self.set_filter(SectionFilter::New),
+            Action::Filter => shell.open(self.tree.filter().menu(self.turn(), |filter, shell| {
+                shell.send(move |viewer: &mut Viewer, _| viewer.set_filter(filter));
+            })),
+            Action::Copy => shell.perform(Effect::Copy(
+                self.detail.copied_text(self.turn(), self.selected()),
+            )),
+            _ => {}
+        }
+    }
+
+    /// Esc leaves the zoom, then the detail pane, then the search, and last the filter.
+    pub fn back_out(&mut self, end_search: impl FnOnce() -> bool) {
+        if self.zoomed {
+            self.zoomed = false;
+        } else if self.focus == Pane::Detail {
+            self.focus = Pane::Tree;
+        } else if end_search() {
+            self.detail.stop_pointing();
+        } else {
+            self.set_filter(SectionFilter::All);
+        }
+    }
+
+    fn set_filter(&mut self, filter: SectionFilter) {
+        self.tree.set_filter(filter);
+        self.detail.outdate();
+    }
+
+    pub fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
+        if self.panes(body).second.contains(at) {
+            self.detail.scroll(motion);
+        } else {
+            self.tree.go(motion);
+        }
+    }
+
+    pub fn click(&mut self, at: Position, body: Rect) {
+        let panes = self.panes(body);
+        if panes.second.contains(at) {
+            self.focus = Pane::Detail;
+            self.detail.click(at, panes.second);
+        } else if self.tree.click(at, panes.first) {
+            self.focus = Pane::Tree;
+        }
+    }
+
+    /// Gives the detail pane the document for the selected section.
+    pub fn refresh(
+        &mut self,
+        trace: &Trace,
+        workspace: Option<&Workspace>,
+        body: Rect,
+        shell: &mut Shell,
+    ) {
+        let pane = self.panes(body).second;
+        let cells = inside(if pane.is_empty() { body } else { pane })
+            .width
+            .into();
+        self.detail.refresh(
+            &DetailInputs {
+                shown: &self.shown,
+                tree: &self.tree,
+                trace,
+                workspace,
+                cells,
+            },
+            shell,
+        );
+    }
+
+    pub fn fit(&mut self, body: Rect) {
+        let panes = self.panes(body);
+        self.tree.fit(panes.first);
+        self.detail
+            .fit(panes.second, &self.shown, self.tree.selected());
+    }
+
+    /// `has_keys` is false under an overlay.
+    pub fn draw(&self, canvas: &mut Canvas, body: Rect, screen: &dyn Screen, has_keys: bool) {
+        let panes = self.panes(body);
+        let frame = TreeFrame {
+            pane: panes.first,
+            focused: has_keys && self.focus == Pane::Tree,
+            shows_position: !panes.stacked || panes.first.width >= 70,
+            turn: &self.shown.turn,
+            ages: &self.shown.ages,
+            modes: screen.modes(),
+            why_empty: screen.why_empty(),
+        };
+        self.tree.draw(canvas, &frame);
+        let border = canvas.pane(has_keys && self.focus == Pane::Detail, panes.stacked);
+        self.detail
+            .draw(canvas, border, panes.second, &self.shown, self.selected());
+    }
+
+    /// The tree, then the detail.
+    fn panes(&self, body: Rect) -> Split {
+        if !self.zoomed && body.height >= 10 {
+            return Split::of(body, 62, self.stacked_percent);
+        }
+        match self.focus {
+            Pane::Tree => Split::only_first(body),
+            Pane::Detail => Split::only_second(body),
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Editable text. The only file that knows the editor widget.
+
+use std::ops::Range;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use tui_textarea::{CursorMove, CursorRenderMode, TextArea, WrapMode};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::layout::to_u16;
+use crate::text::stand_in;
+use crate::ui::keys;
+
+const UNDO_STEPS: usize = 10_000;
+/// The widget wraps the whole text on each key. Past this size, finding words would drop frames.
+const LONGEST_WRAPPED_BY_WORD: usize = 32 * 1024;
+/// The widget would drop hidden characters from view, so it holds these private ones in their place.
+const FIRST_PROXY: u32 = 0x10_0000;
+
+pub struct Field {
+    area: TextArea<'static>,
+    /// What each proxy character stands for.
+    hidden: Vec<char>,
+    one_line: bool,
+}
+
+impl Field {
+    /// One line, with the cursor at its end.
+    pub fn line(text: &str) -> Field {
+        let mut field = Field::with(text, true);
+        field.area.move_cursor(CursorMove::End);
+        field
+    }
+
+    pub fn page(text: &str) -> Field {
+        let mut field = Field::with(text, false);
+        field
+            .area
+            .set_wrap_mode(if text.len() > LONGEST_WRAPPED_BY_WORD {
+                WrapMode::Glyph
+            } else {
+                WrapMode::Word
+            });
+        field
+    }
+
+    fn with(text: &str, one_line: bool) -> Field {
+        let mut field = Field {
+            area: TextArea::default(),
+            hidden: Vec::new(),
+            one_line,
+        };
+        field.area = TextArea::new(field.hide(text).split('\n').map(str::to_owned).collect());
+        field.area.set_max_histories(UNDO_STEPS);
+        field.area.set_undo_coalescing(true);
+        field.area.set_cursor_line_style(Style::new());
+        field.area.set_selection_style(Style::new().reversed());
+        // The terminal's own cursor is what input methods follow.
+        field.area.set_cursor_render_mode(CursorRenderMode::Hidden);
+        field
+    }
+
+    fn hide(&mut self, text: &str) -> String {
+        let mut shown = String::with_capacity(text.len());
+        for grapheme in text.graphemes(true) {
+            let is_hidden =
+                !matches!(grapheme.as_bytes(), [b' '..=b'~']) && stand_in(grapheme).is_some();
+            for c in grapheme.chars() {
+                let keeps_its_meaning = c == '\t' || (c == '\n' && !self.one_line);
+                if (is_hidden && !keeps_its_meaning && stand_in(&c.to_string()).is_some())
+                    || c as u32 >= FIRST_PROXY
+                {
+                    shown.push(self.proxy_for(c));
+                } else {
+                    shown.push(c);
+                }
+            }
+        }
+        shown
+    }
+
+    fn proxy_for(&mut self, c: char) -> char {
+        let index = self
+            .hidden
+            .iter()
+            .position(|known| *known == c)
+            .unwrap_or(self.hidden.len());
+        if index == self.hidden.len() {
+            self.hidden.push(c);
+        }
+        char::from_u32(FIRST_PROXY + index as u32).unwrap_or(c)
+    }
+
+    fn original(&self, c: char) -> Option<char> {
+        self.hidden
+            .get((c as u32).checked_sub(FIRST_PROXY)? as usize)
+            .copied()
+    }
+
+    pub fn text(&self) -> String {
+        let text = self.area.lines().join("\n");
+        if self.hidden.is_empty() {
+            text
+        } else {
+            text.chars()
+                .map(|c| self.original(c).unwrap_or(c))
+                .collect()
+        }
+    }
+
+    /// True if the text changed.
+    pub fn key(&mut self, key: KeyEvent) -> bool {
+        let control = key.modifiers.contains(KeyModifiers::CONTROL);
+        match (keys::typed(key), key.code) {
+            (Some(c), _) if c.is_ascii_graphic() || c == ' ' || c.is_alphanumeric() => {
+                self.area.insert_char(c);
+                true
+            }
+            (Some(c), _) => self.insert(&c.to_string()),
+            (_, KeyCode::Char('u')) if self.one_line && control => self.area.delete_line_by_head(),
+            (_, KeyCode::Enter | KeyCode::Tab | KeyCode::Char('m' | 'j')) if self.one_line => false,
+            // A terminal without bracketed paste sends line feeds as Ctrl-J.
+            (_, KeyCode::Char('j')) if control => self.insert("\n"),
+            (_, KeyCode::Home | KeyCode::End) if control => {
+                let moves = if key.code == KeyCode::Home {
+                    [CursorMove::Top, CursorMove::Head]
+                } else {
+                    [CursorMove::Bottom, CursorMove::End]
+                };
+                for step in moves {
+                    self.area.move_cursor(step);
+                }
+                false
+            }
+            _ => self.area.input(key),
+        }
+    }
+
+    /// One undoable insertion. Terminals paste line breaks as CR.
+    pub fn paste(&mut self, text: &str) -> bool {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        self.insert(if self.one_line {
+            text.trim_matches('\n')
+        } else {
+            &text
+        })
+    }
+
+    pub fn insert(&mut self, text: &str) -> bool {
+        let shown = self.hide(text);
+        self.area.set_undo_coalescing(false);
+        let changed = self.area.insert_str(shown);
+        self.area.set_undo_coalescing(true);
+        changed
+    }
+
+    /// Replaces the whole text, undoably.
+    pub fn replace(&mut self, text: &str) {
+        self.area.select_all();
+        self.insert(text);
+        self.area.move_cursor(CursorMove::Top);
+    }
+
+    /// The selected text, which is then no longer selected.
+    pub fn take_selection(&mut self) -> Option<String> {
+        let (start, end) = self.area.selection_range()?;
+        if start == end {
+            return None;
+        }
+        self.area.copy();
+        Some(
+            self.area
+                .yank_text()
+                .chars()
+                .map(|c| self.original(c).unwrap_or(c))
+                .collect(),
+        )
+    }
+
+    pub fn undo(&mut self) -> bool {
+        self.area.undo()
+    }
+
+    pub fn redo(&mut self) -> bool {
+        self.area.redo()
+    }
+
+    /// The cursor's line, up to the cursor.
+    pub fn before_cursor(&self) -> String {
+        let (row, column) = self.area.cursor();
+        self.area.lines()[row].chars().take(column).collect()
+    }
+
+    pub fn click(&mut self, position: Position) {
+        if let Some((row, column)) = self.area.cursor_at_position(position) {
+            self.area.cancel_selection();
+            self.area
+                .move_cursor(CursorMove::Jump(to_u16(row), to_u16(column)));
+        }
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        let step = if rows < 0 {
+            CursorMove::Up
+        } else {
+            CursorMove::Down
+        };
+        for _ in 0..rows.abs() {
+            self.area.move_cursor(step);
+        }
+    }
+
+    /// Styles the byte ranges that `find` gives for each line near the cursor.
+    pub fn highlight(&mut self, reach: usize, find: impl Fn(&str) -> Vec<(Range<usize>, Style)>) {
+        self.area.clear_custom_highlight();
+        let cursor = self.area.cursor().0;
+        for row in cursor.saturating_sub(reach)..self.area.lines().len().min(cursor + reach + 1) {
+            for (range, style) in find(&self.area.lines()[row]) {
+                self.area
+                    .custom_highlight(((row, range.start), (row, range.end)), style, 1);
+            }
+        }
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect, hidden_style: Style, focused: bool) {
+        if area.is_empty() {
+            return;
+        }
+        frame.render_widget(&self.area, area);
+        for position in area.positions() {
+            let cell = &mut frame.buffer_mut()[position];
+            if let Some(original) = cell.symbol().chars().next().and_then(|c| self.original(c)) {
+                let picture = stand_in(&original.to_string()).and_then(|shown| shown.parse().ok());
+                cell.set_char(picture.unwrap_or('␦'))
+                    .set_style(hidden_style);
+            }
+        }
+        if focused && let Some(position) = self.area.rendered_cursor_position() {
+            frame.set_cursor_position(position);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_comes_back_exactly() {
+        for text in [
+            "",
+            "a\n",
+            "a\r\nb\r",
+            "\0\x1b[1m\u{200B}\u{202E}\t👩‍👩‍👧\u{100000}",
+            "\u{301}x",
+        ] {
+            assert_eq!(Field::page(text).text(), text);
+            assert_eq!(Field::line(text).text(), text);
+        }
+    }
+
+    #[test]
+    fn a_paste_is_one_undoable_insertion() {
+        let mut field = Field::page("");
+        field.key(KeyCode::Char('a').into());
+        field.paste("q\rq\r\nq");
+        assert_eq!(field.text(), "aq\nq\nq");
+        field.undo();
+        assert_eq!(field.text(), "a");
+    }
+}

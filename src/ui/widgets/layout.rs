@@ -1,0 +1,88 @@
+//! Dividing rectangles. Drawing, paging and the mouse all use the same ones.
+
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+
+use super::wrap;
+
+/// From this width, panes sit side by side.
+const WIDE: u16 = 140;
+
+/// Two panes, each with its border. One that is not shown is empty.
+pub struct Split {
+    pub first: Rect,
+    pub second: Rect,
+    /// Stacked panes share one border line.
+    pub stacked: bool,
+}
+
+impl Split {
+    /// Side by side if there is room. The percentages are the first pane's share.
+    pub fn of(area: Rect, wide_percent: u16, stacked_percent: u16) -> Split {
+        if area.width >= WIDE {
+            let [first, second] =
+                Layout::horizontal([Constraint::Percentage(wide_percent), Constraint::Fill(1)])
+                    .areas(area);
+            return Split {
+                first,
+                second,
+                stacked: false,
+            };
+        }
+        let [mut first, second] =
+            Layout::vertical([Constraint::Percentage(stacked_percent), Constraint::Fill(1)])
+                .areas(area);
+        first.height = (first.height + 1).min(area.height);
+        Split {
+            first,
+            second,
+            stacked: true,
+        }
+    }
+
+    pub fn only_first(first: Rect) -> Split {
+        Split {
+            first,
+            second: Rect::ZERO,
+            stacked: false,
+        }
+    }
+
+    pub fn only_second(second: Rect) -> Split {
+        Split {
+            first: Rect::ZERO,
+            second,
+            stacked: false,
+        }
+    }
+}
+
+/// Inside a border, with a cell of air at each side.
+pub fn inside(pane: Rect) -> Rect {
+    pane.inner(Margin::new(2, 1))
+}
+
+/// The first `rows` of `area`, and the rest.
+pub fn split_top(area: Rect, rows: u16) -> [Rect; 2] {
+    Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area)
+}
+
+pub fn centred(room: Rect, width: usize, height: usize) -> Rect {
+    room.centered(
+        Constraint::Length(to_u16(width)),
+        Constraint::Length(to_u16(height)),
+    )
+}
+
+/// The cells for text in the preview of a list or of the editor.
+pub fn preview_width(area: Rect) -> usize {
+    usize::from(Split::of(area, 50, 50).second.width.saturating_sub(4))
+}
+
+/// How many rows `text` wraps to, up to `most`.
+pub fn rows_of(text: &str, width: u16, most: usize) -> u16 {
+    to_u16(wrap::rows(text, 0, width.into()).take(most).count())
+}
+
+pub fn to_u16(number: usize) -> u16 {
+    u16::try_from(number).unwrap_or(u16::MAX)
+}

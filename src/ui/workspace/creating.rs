@@ -1,0 +1,115 @@
+//! Creating bots and scenarios, and switching a bot's settings.
+
+use super::WorkspaceScreen;
+use crate::replay::{Guard, capture};
+use crate::ui::shell::Shell;
+use crate::ui::viewer::Viewer;
+use crate::workspace::{SYSTEM_TOOL, Selection};
+use crate::{Error, Result};
+
+impl WorkspaceScreen {
+    pub(super) fn create_bot(&mut self, id: &str, shell: &mut Shell) -> Result<()> {
+        let mode = self.assembly().map_or("session", |assembly| &assembly.mode);
+        self.writer.create_bot(id, mode)?;
+        self.reload(shell);
+        self.select(
+            Selection {
+                bot: Some(id.into()),
+                ..Selection::default()
+            },
+            None,
+            shell,
+        );
+        shell.tell(format!(
+            "created bots/{id}/bot.toml; t lists it with the bot's templates"
+        ));
+        Ok(())
+    }
+
+    pub(super) fn create_scenario(&mut self, name: &str, shell: &mut Shell) -> Result<()> {
+        let target = self
+            .writer
+            .create_scenario(name, self.selection.bot.as_deref(), None)?;
+        let selection = Selection {
+            scenario: Some(name.into()),
+            ..self.selection.clone()
+        };
+        self.reload(shell);
+        self.select(selection, None, shell);
+        self.edit(&target, shell);
+        Ok(())
+    }
+
+    /// Saves a recorded turn as a scenario that tests the selected section.
+    pub fn save_as_scenario(&mut self, viewer: &Viewer, shell: &mut Shell) -> Result<()> {
+        let Some(section) = viewer.selected().filter(|section| section.is_leaf()) else {
+            return Err(Error::NotApplicable(
+                "select the one section that the scenario should test".into(),
+            ));
+        };
+        let guard = Guard::suggested(&self.workspace, viewer.turn(), section);
+        let captured = capture(
+            &self.workspace,
+            viewer.turn(),
+            section,
+            guard,
+            &shell.setup.models,
+        )?;
+        let target = self
+            .writer
+            .create_scenario(&captured.name, None, Some(&captured.text))?;
+        let today = match (captured.failures.first(), guard) {
+            (Some(why), _) => format!("fails until that is fixed: {why}"),
+            (None, Guard::Fixed) => "passes now, and fails with the recorded template".to_owned(),
+            (None, _) => "passes already, so this workspace does not show a fault; to guard an edit, make it first".to_owned(),
+        };
+        self.reload(shell);
+        shell.tell(format!(
+            "saved {}, which expects that {} {}. It {today}",
+            target.path(),
+            section.id,
+            guard.describe()
+        ));
+        Ok(())
+    }
+
+    pub(super) fn toggle_advanced(&self) -> Result<String> {
+        let id = self.chosen_bot()?;
+        let bot = self.workspace.bot(id)?;
+        self.writer.set_advanced(id, !bot.advanced)?;
+        if bot.advanced {
+            return Ok(format!(
+                "advanced mode is off for {id}; advanced.md is kept"
+            ));
+        }
+        Ok(match bot.mode() {
+            "persona" => format!("advanced mode is on for {id}: e edits the whole prompt"),
+            mode => format!(
+                "advanced mode is on for {id}, but it only applies in persona mode, not in {mode}"
+            ),
+        })
+    }
+
+    pub(super) fn toggle_system_tool(&self) -> Result<String> {
+        let id = self.chosen_bot()?;
+        let bot = self.workspace.bot(id)?;
+        if !bot.advanced {
+            return Err(Error::NotApplicable(format!(
+                "{SYSTEM_TOOL} is always on outside advanced mode; A turns that on"
+            )));
+        }
+        let is_on = !bot.has_system_tool();
+        self.writer.set_system_tool(id, is_on)?;
+        Ok(format!(
+            "{SYSTEM_TOOL} is {} for {id}",
+            if is_on { "on" } else { "off" }
+        ))
+    }
+
+    fn chosen_bot(&self) -> Result<&str> {
+        self.selection
+            .bot
+            .as_deref()
+            .ok_or_else(|| Error::NotApplicable("pick a bot first, with b".into()))
+    }
+}

@@ -1,0 +1,277 @@
+//! `e`, `E`, `r`, `u` and `L`: which of the workspace's files they mean, and what they do to it.
+
+use std::path::PathBuf;
+
+use super::{WorkspaceScreen, drafted, layers};
+use crate::ui::action::Action;
+use crate::ui::detail::Tab;
+use crate::ui::editor::{Editor, Ending, OpenDraft, edit_outside};
+use crate::ui::overlays::Page;
+use crate::ui::screen::Screen;
+use crate::ui::shell::{Intent, Shell};
+use crate::ui::viewer::Viewer;
+use crate::workspace::{Draft, Saved, Target, Writer};
+use crate::{Error, Result};
+
+pub const NEEDS_WORKSPACE: &str =
+    "this needs a workspace: run promptscope inside one, or name it with -w";
+pub const NEEDS_WORKSPACE_TO_EDIT: &str = "editing needs a workspace: run promptscope inside one, or name it with -w. With --sources, E opens a matched file";
+
+impl WorkspaceScreen {
+    /// What the selected section was made from, at the layer that `e` and `r` act on.
+    pub fn target_in(&self, viewer: &Viewer) -> Option<Target> {
+        let section = viewer.selected()?;
+        let sent = section.leaves().filter(|leaf| leaf.is_sent());
+        let mut candidates = sent.chain(section.leaves()).chain([section]);
+        let target =
+            candidates.find_map(|section| self.workspace.target_of(viewer.turn(), section))?;
+        match self.workspace.key_of(&target) {
+            Some(key) if self.on_workspace_layer => Some(Target::key(&key.name, None)),
+            _ => Some(target),
+        }
+    }
+
+    /// The viewer of this screen, or else `other`, is where the user is.
+    pub fn target_or_why(&self, other: Option<&Viewer>) -> Result<Target, String> {
+        let viewer = other.unwrap_or(self.viewer());
+        let section = viewer.selected().ok_or("nothing is selected")?;
+        let advice = if other.is_some() {
+            "E opens a file matched with --sources"
+        } else {
+            "t lists what can be edited"
+        };
+        self.target_in(viewer).ok_or_else(|| {
+            format!(
+                "{} comes from {}, not from a file of the workspace; {advice}",
+                section.id, section.source.value
+            )
+        })
+    }
+
+    /// `e`, `E` or `r`.
+    pub fn act_on_target(&self, action: Action, target: Target, shell: &mut Shell) {
+        let done = match action {
+            Action::Edit => self
+                .resume(&target)
+                .map(|draft| Editor::open(Box::new(draft), shell)),
+            Action::EditOutside => self
+                .resume(&target)
+                .and_then(|draft| edit_outside(Box::new(draft), shell)),
+            Action::Reset => self.ask_to_reset(target, shell),
+            _ => Ok(()),
+        };
+        shell.warn_if_failed(done);
+    }
+
+    pub fn edit(&self, target: &Target, shell: &mut Shell) {
+        self.act_on_target(Action::Edit, target.clone(), shell);
+    }
+
+    pub fn switch_layer(&mut self, shell: &mut Shell) {
+        self.on_workspace_layer = !self.on_workspace_layer;
+        if !self.on_workspace_layer {
+            shell.tell("e and r act on the bot's layer again");
+        }
+        shell.ask(Intent::TemplatesChanged);
+    }
+
+    pub fn undo(&mut self, shell: &mut Shell) {
+        match self.writer.undo() {
+            Ok(undone) => {
+                self.reload(shell);
+                self.last_edit = None;
+                shell.tell(format!("undid the {} of {}", undone.action, undone.path));
+            }
+            Err(error) => shell.warn(error),
+        }
+    }
+
+    /// Takes note of an edit that has ended, if it was of one of the workspace's files.
+    pub fn after_edit(&mut self, editor: &mut Editor, ending: Ending, shell: &mut Shell) {
+        let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
+            return;
+        };
+        match ending {
+            Ending::Left => self.drafted = drafted(&self.writer),
+            Ending::Unchanged => self.reload(shell),
+            Ending::Written => {
+                self.reload(shell);
+                self.last_edit = Some(open.draft.target.clone());
+                show_the_replay(shell);
+            }
+        }
+    }
+
+    /// After a reload: an untouched editor takes the file's new text, and any other shows the conflict.
+    pub fn follow_the_file(&self, editor: &mut Editor) {
+        let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
+            return;
+        };
+        let draft = &open.draft;
+        if !draft.is_changed()
+            && let Ok(fresh) = self.workspace.begin(&draft.target)
+            && (fresh.start != draft.start || fresh.base != draft.base)
+        {
+            // Typing that was undone again may have left a draft behind.
+            let _ = open.discard();
+            *editor = Editor::new(Box::new(WorkspaceDraft {
+                draft: fresh,
+                writer: self.writer.clone(),
+            }));
+        } else {
+            let has_conflict = self.workspace.conflict(draft).is_some();
+            editor.set_conflict(has_conflict);
+        }
+    }
+
+    /// Edits the same key at the other layer. The typing goes along if both layers began from the
+    /// same text. Otherwise it stays behind as a draft.
+    pub fn move_to_other_layer(
+        &mut self,
+        editor: &mut Editor,
+        recorded_bot: Option<&str>,
+        shell: &mut Shell,
+    ) -> Result<()> {
+        editor.keep()?;
+        let Some(old) = editor.draft_as::<WorkspaceDraft>() else {
+            return Ok(());
+        };
+        let bot = recorded_bot.and_then(|bot| self.workspace.recorded_bot(bot));
+        let target = match &old.draft.target {
+            Target::Key { key, bot: Some(_) } => Target::key(key, None),
+            Target::Key { key, bot: None } if bot.is_some() => Target::key(key, bot),
+            other => {
+                return Err(Error::NotApplicable(format!(
+                    "{} has no other layer here",
+                    other.label()
+                )));
+            }
+        };
+        let mut new = self.resume(&target)?;
+        if !new.is_changed() && new.start() == old.start() {
+            new.set_text(old.text().to_owned());
+            new.keep()?;
+            old.discard()?;
+        }
+        self.drafted = drafted(&self.writer);
+        Editor::open(Box::new(new), shell);
+        if self.drafted.contains(&old.draft.target) {
+            shell.tell(format!(
+                "this layer has another text; your typing stays as a draft of {}",
+                old.path()
+            ));
+        } else {
+            shell.clear_notice();
+        }
+        Ok(())
+    }
+
+    fn resume(&self, target: &Target) -> Result<WorkspaceDraft> {
+        Ok(WorkspaceDraft {
+            draft: self.writer.resume(&self.workspace, target)?,
+            writer: self.writer.clone(),
+        })
+    }
+
+    fn ask_to_reset(&self, target: Target, shell: &mut Shell) -> Result<()> {
+        let beneath = match self.workspace.beneath(&target) {
+            Some(beneath) if target.is_override() => beneath,
+            _ => {
+                return Err(Error::NotApplicable(format!(
+                    "{} is not an override, so there is nothing to reset it to",
+                    target.label()
+                )));
+            }
+        };
+        if !self.workspace.has(&target) {
+            let advice = if beneath.target.is_some() {
+                "; L switches to that layer"
+            } else {
+                ""
+            };
+            return Err(Error::NotApplicable(format!(
+                "nothing to reset: there is no {}. The text is from {}{advice}",
+                target.path(),
+                beneath.source()
+            )));
+        }
+        let page = layers::reset(&self.workspace, &target, &beneath)?;
+        shell.open(Page::question(
+            format!("Reset {}?", target.label()),
+            page,
+            move |screen: &mut WorkspaceScreen, shell| {
+                let reset = screen.writer.reset(&target);
+                screen.after_write(
+                    reset.map(|_| format!("reset: removed {}; u undoes it", target.path())),
+                    shell,
+                );
+                show_the_replay(shell);
+            },
+        ));
+        Ok(())
+    }
+}
+
+/// After a save or a reset from a trace, the result is what one wants to see. The workspace's own
+/// viewer has no such tab.
+fn show_the_replay(shell: &mut Shell) {
+    shell.send(|viewer: &mut Viewer, _| viewer.detail_mut().open(Tab::Replay));
+}
+
+/// A draft of one of the workspace's files, as the editor sees it.
+#[derive(Clone)]
+pub(super) struct WorkspaceDraft {
+    pub draft: Draft,
+    writer: Writer,
+}
+
+impl OpenDraft for WorkspaceDraft {
+    fn label(&self) -> String {
+        self.draft.target.label()
+    }
+
+    fn path(&self) -> String {
+        self.draft.target.path()
+    }
+
+    fn start(&self) -> &str {
+        &self.draft.start
+    }
+
+    fn text(&self) -> &str {
+        &self.draft.text
+    }
+
+    fn set_text(&mut self, text: String) {
+        self.draft.text = text;
+    }
+
+    fn overrule(&mut self, theirs: Option<String>) {
+        self.draft.overrule(theirs);
+    }
+
+    fn keep(&self) -> Result<()> {
+        self.writer.keep(&self.draft)
+    }
+
+    fn discard(&self) -> Result<()> {
+        self.writer.discard(&self.draft)
+    }
+
+    fn save(&self) -> Result<Saved> {
+        self.writer.save(&self.draft)
+    }
+
+    fn lend(&self) -> Result<PathBuf> {
+        self.writer.lend(&self.draft)
+    }
+
+    fn take_back(&mut self) -> Result<()> {
+        self.draft = self.writer.take_back(self.draft.clone())?;
+        Ok(())
+    }
+
+    fn duplicate(&self) -> Box<dyn OpenDraft> {
+        Box::new(self.clone())
+    }
+}

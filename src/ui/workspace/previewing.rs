@@ -1,0 +1,183 @@
+//! What the editor shows beside a draft of one of the workspace's files.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::editing::WorkspaceDraft;
+use super::{WorkspaceScreen, assembled};
+use crate::cancel::Cancel;
+use crate::model::{Section, Turn};
+use crate::text::{signed, thousands};
+use crate::tokens::Models;
+use crate::ui::editor::{EditPreview, Editor, Previewer};
+use crate::ui::replay::Rehearsal;
+use crate::ui::screen::Screen;
+use crate::ui::shell::Setup;
+use crate::ui::theme::Tone;
+use crate::ui::trace::TraceScreen;
+use crate::ui::widgets::Document;
+use crate::workspace::{Bindings, Draft, Selection, Target, Workspace};
+use crate::{Result, display};
+
+struct WorkspacePreviewer {
+    workspace: Workspace,
+    selection: Selection,
+    models: Arc<Models>,
+    draft: Draft,
+    /// The variables that can be used. `None` if the draft is not of a template.
+    bindings: Option<Bindings>,
+    /// For an edit that is made from a trace, which is then replayed in place of assembling.
+    rehearsal: Option<Rehearsal>,
+}
+
+impl WorkspaceScreen {
+    /// Gives the editor its preview, if it edits one of the workspace's files. From a trace, the
+    /// variables are those that the turn recorded.
+    pub fn plug_into(&self, editor: &mut Editor, from_trace: Option<&TraceScreen>, setup: &Setup) {
+        let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
+            return;
+        };
+        let draft = open.draft.clone();
+        let workspace = &self.workspace;
+        let recorded = from_trace
+            .and_then(|screen| made_from(workspace, &draft.target, screen.viewer().turn()))
+            .and_then(|section| workspace.bindings_in(&draft.target, section));
+        editor.plug(Arc::new(WorkspacePreviewer {
+            workspace: workspace.clone(),
+            selection: self.selection.clone(),
+            models: setup.models.clone(),
+            bindings: recorded.or_else(|| workspace.bindings(&draft.target, &self.selection)),
+            draft,
+            rehearsal: from_trace.map(|screen| Rehearsal::of(screen, setup)),
+        }));
+    }
+}
+
+impl Previewer for WorkspacePreviewer {
+    fn highlights(&self, line: &str) -> Vec<(Range<usize>, Tone)> {
+        let Some(bindings) = &self.bindings else {
+            return Vec::new();
+        };
+        let rendered = bindings.render(line);
+        let known = rendered
+            .spans
+            .into_iter()
+            .map(|span| (span.source, Tone::Variable));
+        let unknown = rendered
+            .unresolved
+            .into_iter()
+            .map(|name| (name.source, Tone::Error));
+        known.chain(unknown).collect()
+    }
+
+    fn variables(&self) -> Vec<String> {
+        let Some(bindings) = &self.bindings else {
+            return Vec::new();
+        };
+        bindings
+            .completions()
+            .into_iter()
+            .map(|(written, _)| written)
+            .collect()
+    }
+
+    fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {
+        let mut draft = self.draft.clone();
+        draft.text = text;
+        let mut preview = self
+            .outcome(&draft, cells, cancel)
+            .unwrap_or_else(|error| EditPreview {
+                title: "Preview".into(),
+                document: Document::remark(&error.to_string()),
+                ..EditPreview::default()
+            });
+        preview.follows_typing = self.rehearsal.is_none();
+        preview.reach = format!(
+            "Writes {} · {}",
+            draft.target.path(),
+            self.workspace.reach(&draft.target)
+        );
+        preview.warnings = [self.warnings(&draft), preview.warnings].concat();
+        preview
+    }
+}
+
+impl WorkspacePreviewer {
+    fn warnings(&self, draft: &Draft) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Err(error) = self.workspace.can_write(&draft.target) {
+            warnings.push(error.to_string());
+        }
+        for warning in self
+            .workspace
+            .warnings(&draft.target, &draft.text, self.bindings.as_ref())
+        {
+            warnings.push(match warning.line {
+                Some(line) => format!("line {line}: {}", warning.message),
+                None => warning.message,
+            });
+        }
+        warnings
+    }
+
+    fn outcome(&self, draft: &Draft, cells: usize, cancel: &Cancel) -> Result<EditPreview> {
+        let edited = self.workspace.with_draft(draft)?;
+        match &self.rehearsal {
+            Some(rehearsal) => rehearsal.preview(&edited, &draft.target, cells, cancel),
+            None => self.assemble(&edited, &draft.target),
+        }
+    }
+
+    fn assemble(&self, edited: &Workspace, target: &Target) -> Result<EditPreview> {
+        let after = edited.assemble(&self.selection, &self.models)?;
+        let turn = &after.turn;
+        let before = match self.workspace.assemble(&self.selection, &self.models) {
+            Ok(assembly) => assembly.turn,
+            Err(_) => turn.clone(),
+        };
+        let path = target.path();
+        let section = made_from(&self.workspace, target, turn)
+            .or_else(|| turn.leaves().find(|leaf| leaf.source.value.is_file(&path)));
+        // Errors in the edited file itself are among the draft's own warnings.
+        let mut warnings: Vec<String> = after
+            .errors
+            .iter()
+            .filter(|error| !error.starts_with(&path))
+            .cloned()
+            .collect();
+        for now in before.sent_leaves().filter_map(|was| turn.find(&was.id)) {
+            if !now.is_sent() {
+                let reason = now.reason.as_ref().map_or("", |reason| &reason.value);
+                warnings.push(format!("{} is now left out: {reason}", now.id));
+            }
+        }
+        let budget = turn
+            .budget
+            .map(|budget| format!(" of {}", thousands(budget)))
+            .unwrap_or_default();
+        Ok(EditPreview {
+            title: format!(
+                "Assembled: {}{budget} tokens ({})",
+                display::tokens(turn, turn.tokens()),
+                signed(turn.tokens() - before.tokens())
+            ),
+            document: assembled::assembled(&before, turn, section.map(|section| &*section.text)),
+            no_effect: edited.no_effect(target, &after),
+            warnings,
+            ..EditPreview::default()
+        })
+    }
+}
+
+/// The section of `turn` that was rendered from the target's key.
+fn made_from<'a>(
+    workspace: &Workspace,
+    target: &Target,
+    turn: &'a Turn,
+) -> Option<&'a Arc<Section>> {
+    let key = workspace.key_of(target)?;
+    turn.leaves().find(|leaf| {
+        leaf.template()
+            .is_some_and(|template| template.key == key.name)
+    })
+}

@@ -1,0 +1,154 @@
+//! What the workspace's screen tells the rest of the interface about itself.
+
+use std::sync::Arc;
+
+use super::WorkspaceScreen;
+use crate::checks::Finding;
+use crate::model::{Trace, Turn};
+use crate::ui::keys::Scope;
+use crate::ui::overlays::Overlays;
+use crate::ui::screen::Screen;
+use crate::ui::shell::{Jobs, Lane};
+use crate::ui::theme::Tone;
+use crate::ui::viewer::Viewer;
+use crate::ui::widgets::{HeaderPart, Toned};
+
+impl WorkspaceScreen {
+    /// Warns that `e` and `r` now reach every bot.
+    pub fn layer_warning(&self, viewer: &Viewer, overlays: &Overlays) -> Option<String> {
+        if !self.on_workspace_layer {
+            return None;
+        }
+        let mut warning = "On the workspace's layer (L leaves it)".to_owned();
+        if let Some(target) =
+            super::templates::selected(overlays).or_else(|| self.target_in(viewer))
+            && target.is_override()
+        {
+            warning += &format!(": {} {}", target.path(), self.workspace.reach(&target));
+        }
+        Some(warning)
+    }
+
+    /// Answers "why did my edit do nothing?" for a recorded turn, or else for the assembled one.
+    pub fn idle_edit(&self, recorded: Option<&Turn>) -> Option<String> {
+        let target = self.last_edit.as_ref()?;
+        let why = match recorded {
+            Some(turn) => self.workspace.no_effect_on_replay(target, turn)?,
+            None if self.is_stale => return None,
+            None => self.workspace.no_effect(target, self.assembly()?)?,
+        };
+        Some(format!(
+            "Your edit of {} has no effect here: {why}",
+            target.path()
+        ))
+    }
+
+    pub fn draft_reminder(&self) -> Option<String> {
+        let path = self.drafted.first()?.path();
+        Some(format!(
+            "There is an unsaved draft of {path}. Editing it again resumes it."
+        ))
+    }
+}
+
+impl Screen for WorkspaceScreen {
+    fn scope(&self) -> Scope {
+        Scope::Workspace
+    }
+
+    fn viewer(&self) -> &Viewer {
+        &self.viewer
+    }
+
+    fn viewer_mut(&mut self) -> &mut Viewer {
+        &mut self.viewer
+    }
+
+    fn trace(&self) -> Trace {
+        Trace::of_one(self.viewer.turn().clone())
+    }
+
+    fn findings(&self) -> &Arc<Vec<Finding>> {
+        &self.findings
+    }
+
+    fn is_checking(&self) -> bool {
+        self.is_stale || self.is_checking
+    }
+
+    fn findings_here(&self) -> Vec<Finding> {
+        let fits =
+            |own: &Option<String>, chosen: Option<&str>| own.is_none() || own.as_deref() == chosen;
+        let is_here = |finding: &&Finding| {
+            fits(&finding.bot, self.selection.bot.as_deref())
+                && fits(&finding.scenario, self.selection.scenario.as_deref())
+        };
+        self.findings.iter().filter(is_here).cloned().collect()
+    }
+
+    fn problems(&self) -> Vec<String> {
+        self.workspace
+            .problems()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
+    }
+
+    fn fault(&self) -> Option<Toned> {
+        if let Some(failure) = self.failures.first() {
+            return Some((failure.clone(), Tone::Error));
+        }
+        Some((
+            self.workspace.problems().first()?.to_string(),
+            Tone::Warning,
+        ))
+    }
+
+    fn header(&self) -> Vec<HeaderPart> {
+        let folder = self
+            .workspace
+            .root()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let mut parts = vec![
+            HeaderPart::name(2, Tone::Title, &folder),
+            HeaderPart::name(
+                9,
+                Tone::Accent,
+                self.selection.bot.as_deref().unwrap_or("no bot"),
+            ),
+            HeaderPart::name(
+                8,
+                Tone::Text,
+                self.selection.scenario.as_deref().unwrap_or("no scenario"),
+            ),
+        ];
+        if let Some(assembly) = self.assembly() {
+            parts.push(HeaderPart::new(
+                6,
+                Tone::Text,
+                format!("{} mode", assembly.mode),
+            ));
+        }
+        parts
+    }
+
+    fn modes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn why_empty(&self) -> &'static str {
+        if !self.failures.is_empty() {
+            "Nothing can be assembled; t lists the files, to mend them."
+        } else if self.assembled.is_none() {
+            "Assembling…"
+        } else {
+            "Nothing was sent."
+        }
+    }
+
+    fn is_almost_ready(&self, jobs: &Jobs) -> bool {
+        self.is_stale || jobs.is_busy(Lane::Assembly)
+    }
+}

@@ -1,8 +1,21 @@
-//! Seeded random keys, clicks and pastes, at random sizes, through every screen.
+//! Random keys, clicks and pastes, at random sizes, through every screen. A failure shrinks to the
+//! few steps that cause it. `MONKEY_CASES=500` makes a long run.
 
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::TestRunner;
 
 use super::*;
+
+#[derive(Debug, Clone)]
+enum Step {
+    Resize(u16, u16),
+    /// The column and the row are picked from those that the screen has at that moment.
+    Mouse(MouseEventKind, Index, Index),
+    Paste,
+    Press(String),
+}
 
 /// Every key of the reference, so that a new binding is tried without being listed here.
 fn keys() -> Vec<String> {
@@ -19,55 +32,89 @@ fn keys() -> Vec<String> {
         .collect()
 }
 
-#[test]
-fn no_sequence_of_input_breaks_the_screen_or_touches_the_trace() {
-    let keys = keys();
-    let seeds = std::env::var("MONKEY_SEEDS").map_or(4, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        let (sandbox, mut rng) = (samples(), fastrand::Rng::with_seed(seed));
-        let trace =
-            [Some(INCIDENT), None, Some("anthropic-support.jsonl"), None][seed as usize % 4];
-        let mut ui = open(&sandbox, trace, (seed % 4 < 3).then_some("workspace"));
-        let (mut columns, mut rows) = (80, 24);
-        for _ in 0..500 {
-            match rng.usize(..20) {
-                0 => {
-                    (columns, rows) = if rng.bool() {
-                        (rng.u16(1..40), rng.u16(1..14))
-                    } else {
-                        (rng.u16(24..200), rng.u16(8..50))
-                    };
-                    ui.resize(columns, rows);
-                }
-                1 | 2 => {
-                    let kinds = [
-                        MouseEventKind::Down(MouseButton::Left),
-                        MouseEventKind::ScrollUp,
-                        MouseEventKind::ScrollDown,
-                    ];
-                    let (column, row) = (rng.u16(..columns), rng.u16(..rows));
-                    ui.send(Event::Mouse(MouseEvent {
-                        kind: kinds[rng.usize(..3)],
-                        column,
-                        row,
-                        modifiers: KeyModifiers::NONE,
-                    }));
-                }
-                3 => ui.send(Event::Paste("部署 👩‍👩‍👧\r{İ}\t\x1b{{ a.b".into())),
-                4 => _ = ui.press("Esc"),
-                _ => _ = ui.press(&keys[rng.usize(..keys.len())]),
+fn step() -> impl Strategy<Value = Step> {
+    let mouse = select(vec![
+        MouseEventKind::Down(MouseButton::Left),
+        MouseEventKind::ScrollUp,
+        MouseEventKind::ScrollDown,
+    ]);
+    prop_oneof![
+        30 => select(keys()).prop_map(Step::Press),
+        2 => Just(Step::Press("Esc".into())),
+        2 => Just(Step::Paste),
+        4 => (mouse, any::<Index>(), any::<Index>()).prop_map(|(kind, column, row)| Step::Mouse(kind, column, row)),
+        1 => (1..40_u16, 1..14_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
+        1 => (24..200_u16, 8..50_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
+    ]
+}
+
+fn play(
+    trace: Option<&str>,
+    workspace: Option<&str>,
+    steps: Vec<Step>,
+) -> Result<(), TestCaseError> {
+    let sandbox = samples();
+    let mut ui = open(&sandbox, trace, workspace);
+    let mut size = (80, 24);
+    for step in steps {
+        match step {
+            Step::Resize(columns, rows) => {
+                size = (usize::from(columns), usize::from(rows));
+                ui.resize(columns, rows);
             }
-            let screen = ui.screen();
-            assert_eq!(screen.lines().count(), usize::from(rows), "seed {seed}");
-            assert!(
-                !screen.contains(|c: char| c.is_control() && c != '\n'),
-                "seed {seed}: {screen:?}"
-            );
+            Step::Mouse(kind, column, row) => ui.send(Event::Mouse(MouseEvent {
+                kind,
+                column: column.index(size.0) as u16,
+                row: row.index(size.1) as u16,
+                modifiers: KeyModifiers::NONE,
+            })),
+            Step::Paste => ui.send(Event::Paste("部署 👩‍👩‍👧\r{İ}\t\x1b{{ a.b".into())),
+            Step::Press(key) => {
+                ui.press(&key);
+            }
         }
-        ui.close().unwrap();
-        assert_eq!(
-            sandbox.read(INCIDENT),
-            std::fs::read_to_string(support::sample(INCIDENT)).unwrap()
+        let screen = ui.screen();
+        prop_assert_eq!(screen.lines().count(), size.1);
+        prop_assert!(
+            !screen.contains(|c: char| c.is_control() && c != '\n'),
+            "{screen:?}"
         );
     }
+    ui.close().unwrap();
+    prop_assert_eq!(
+        sandbox.read(INCIDENT),
+        std::fs::read_to_string(support::sample(INCIDENT)).unwrap()
+    );
+    Ok(())
+}
+
+fn no_input_breaks_the_screen_or_touches_the_trace(trace: Option<&str>, workspace: Option<&str>) {
+    let cases = std::env::var("MONKEY_CASES").map_or(3, |count| count.parse().unwrap());
+    let steps = prop::collection::vec(step(), 0..300);
+    TestRunner::new(support::seeded(cases))
+        .run(&steps, |steps| play(trace, workspace, steps))
+        .unwrap();
+}
+
+#[test]
+fn in_a_trace_with_its_workspace() {
+    no_input_breaks_the_screen_or_touches_the_trace(Some(INCIDENT), Some("workspace"));
+}
+
+#[test]
+fn in_a_plain_log() {
+    no_input_breaks_the_screen_or_touches_the_trace(
+        Some("anthropic-support.jsonl"),
+        Some("workspace"),
+    );
+}
+
+#[test]
+fn in_a_workspace() {
+    no_input_breaks_the_screen_or_touches_the_trace(None, Some("workspace"));
+}
+
+#[test]
+fn in_the_picker() {
+    no_input_breaks_the_screen_or_touches_the_trace(None, None);
 }

@@ -79,6 +79,11 @@ impl App {
         self.screens.trace.is_loading()
     }
 
+    /// Whether any thread is still to send a result.
+    pub fn is_working(&self) -> bool {
+        self.is_loading() || self.screens.trace.is_checking() || !self.shell.jobs.is_idle()
+    }
+
     pub fn awaits_first_turn(&self) -> bool {
         self.screens.trace.awaits_first_turn()
     }

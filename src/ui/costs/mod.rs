@@ -13,8 +13,11 @@ use crate::text::percent;
 const BAR_CELLS: f64 = 10.0;
 
 pub fn open(trace: Trace, shell: &mut Shell) {
-    List::open_slow("Where the tokens go", shell, move |_| {
-        let costs = Costs::of(&trace);
+    List::open_slow("Where the tokens go", shell, move |cancel| {
+        let costs = match Costs::until(&trace, cancel) {
+            Ok(costs) => costs,
+            Err(error) => return Table::remark(error.to_string()),
+        };
         let summary = summary(&costs, trace.turns.len());
         let headings = [
             Left("SECTION"),

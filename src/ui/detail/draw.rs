@@ -98,10 +98,12 @@ fn facts_and_text(pane: Rect, shown: &ShownTurn, selected: Option<&Arc<Section>>
 /// The section's source, trust, tokens and reason.
 fn facts(shown: &ShownTurn, section: &Section) -> [String; 4] {
     let plural = if section.tokens() == 1 { "" } else { "s" };
-    let mut tokens = format!(
-        "{} token{plural}",
+    let count = if shown.turn.tally.is_some() {
         display::tokens(&shown.turn, section.tokens())
-    );
+    } else {
+        "…".into()
+    };
+    let mut tokens = format!("{count} token{plural}");
     if section.status != Status::Sent {
         tokens += &format!(", {}", section.status);
     }

@@ -1,5 +1,6 @@
 //! Picking a trace: to open it, or to pin one of its turns.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::overlays::Heading::{Left, Right};
@@ -10,8 +11,12 @@ use super::timeline::Timeline;
 use super::trace::{TraceScreen, turn_table};
 use super::viewer::{Baseline, BaselineKind};
 use super::widgets::DocumentBuilder;
-use crate::import::{self, Discovered, Input, discover};
+use crate::Result;
+use crate::cancel::Cancel;
+use crate::import::{self, Discovered, Event, Input, Mode, discover};
+use crate::model::Trace;
 use crate::text::byte_size;
+use crate::tokens::Models;
 
 type Choose = fn(PathBuf, &mut Shell);
 
@@ -121,8 +126,8 @@ fn pick_turn(path: PathBuf, screen: &TraceScreen, shell: &mut Shell) {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned();
-    List::open_slow(format!("Pin which turn of {name}?"), shell, move |_| {
-        let trace = match import::load(&[Input::File(path)], &models) {
+    List::open_slow(format!("Pin which turn of {name}?"), shell, move |cancel| {
+        let trace = match load(path, &models, cancel) {
             Ok(trace) => trace,
             Err(error) => return Table::remark(error.to_string()),
         };
@@ -134,4 +139,20 @@ fn pick_turn(path: PathBuf, screen: &TraceScreen, shell: &mut Shell) {
             shell.send(|screen: &mut TraceScreen, shell| screen.pin(Some(baseline), shell));
         })
     });
+}
+
+/// If it is cancelled, it returns the turns so far.
+fn load(path: PathBuf, models: &Models, cancel: &Cancel) -> Result<Trace> {
+    let mut trace = Trace::default();
+    import::stream(&[Input::File(path)], models, Mode::Once, |event| {
+        if let Event::Turn(turn, _) = event {
+            trace.turns.push(turn);
+        }
+        if cancel.is_cancelled() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    Ok(trace)
 }

@@ -61,9 +61,7 @@ impl Headless {
     /// Waits until nothing is loading or being worked out.
     pub fn settle(&mut self) -> &mut Headless {
         self.app.prepare(self.size);
-        while (self.app.is_loading() || !self.app.shell.jobs.is_idle())
-            && !self.app.shell.has_failed()
-        {
+        while self.app.is_working() && !self.app.shell.has_failed() {
             let first = self.wakeups.recv();
             for wakeup in first.into_iter().chain(self.wakeups.try_iter()) {
                 if let Wakeup::Update(update) = wakeup {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::matches;
-use crate::analysis::{Found, Hit, Query, search};
+use crate::analysis::{Found, Hit, Query, search_until};
 use crate::cancel::Cancel;
 use crate::display;
 use crate::model::{Trace, TurnId};
@@ -22,9 +22,12 @@ pub(super) fn table(
     workspace: Option<&Workspace>,
     query: Arc<Query>,
     here: TurnId,
-    _cancel: &Cancel,
+    cancel: &Cancel,
 ) -> Table {
-    let answer = search(trace, &query, workspace);
+    let answer = match search_until(trace, &query, workspace, cancel) {
+        Ok(answer) => answer,
+        Err(error) => return Table::remark(error.to_string()),
+    };
     let tone = if answer.was_sent() {
         Tone::Added
     } else {

@@ -53,11 +53,10 @@ pub struct TraceScreen {
 impl TraceScreen {
     /// The screen before any trace is opened.
     pub fn empty(has_workspace: bool) -> TraceScreen {
-        let feed = Feed::default();
         TraceScreen {
             inputs: Vec::new(),
-            findings: feed.findings().clone(),
-            feed,
+            feed: Feed::default(),
+            findings: Arc::default(),
             viewer: Viewer::new(
                 if has_workspace {
                     Tab::ALL
@@ -135,13 +134,9 @@ impl TraceScreen {
         self.feed.loading().is_some()
     }
 
-    /// Whether the turns are as they will stay, or come from a pipe, which may never end.
+    /// Whether the files have been loaded to their end. A pipe may never end, so it counts as loaded.
     pub fn is_settled(&self) -> bool {
-        !self.feed.is_checking()
-            && self
-                .feed
-                .loading()
-                .is_none_or(|progress| progress.bytes_total.is_none())
+        self.feed.findings().is_some()
     }
 
     pub fn awaits_first_turn(&self) -> bool {
@@ -243,11 +238,17 @@ impl TraceScreen {
         }
         for index in self.timeline.turns()..self.turn_count() {
             let turn = &self.feed.trace().turns[index];
+            // The first turn is shown before it is counted, but has no size until then.
+            if turn.tally.is_none() {
+                break;
+            }
             self.timeline.push(turn, self.feed.marks(turn));
             self.is_required = false;
         }
-        if !Arc::ptr_eq(&self.findings, self.feed.findings()) {
-            self.findings = self.feed.findings().clone();
+        if let Some(findings) = self.feed.findings()
+            && !Arc::ptr_eq(&self.findings, findings)
+        {
+            self.findings = findings.clone();
             self.timeline
                 .set_findings(self.findings.iter().filter_map(Finding::turn));
             self.viewer.outdate_annotations();
@@ -258,13 +259,14 @@ impl TraceScreen {
             Some(error) => shell.warn(error),
             None => self.show_due_turn(shell),
         }
-        self.feed.analyse(shell);
+
         self.look_for_position(shell);
     }
 
     fn restart(&mut self, shell: &mut Shell) {
         self.restarts = self.feed.restarts();
         self.timeline = Timeline::default();
+        self.findings = Arc::default();
         self.wanted = self.current.take().map(TurnId::number).or(self.wanted);
         self.viewer.clear();
         if let Some(pinned) = &mut self.pinned
@@ -293,7 +295,7 @@ impl TraceScreen {
         {
             due = newest.id;
         }
-        // Analysis may replace the turn on screen with one that knows more.
+        // The first turn is replaced once it has been counted.
         if self
             .feed
             .trace()

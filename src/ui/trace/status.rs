@@ -69,9 +69,7 @@ impl Screen for TraceScreen {
 
     fn problems(&self) -> Vec<String> {
         let skipped = self.feed.skipped().map(ToString::to_string);
-        skipped
-            .chain(self.feed.unread_sources().map(str::to_owned))
-            .collect()
+        skipped.chain(self.feed.setback()).collect()
     }
 
     fn fault(&self) -> Option<Toned> {
@@ -80,7 +78,7 @@ impl Screen for TraceScreen {
         }
         let mut skipped = self.feed.skipped();
         let Some(first) = skipped.next() else {
-            return Some((self.feed.unread_sources()?.to_owned(), Tone::Warning));
+            return Some((self.feed.setback()?, Tone::Warning));
         };
         let mut text = format!("Skipped line {}: {}", first.place.line, first.message);
         let more = skipped.count();

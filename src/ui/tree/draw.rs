@@ -195,6 +195,8 @@ impl Tree {
         let count = display::tokens(turn, section.tokens());
         let (mut text, tone) = if is_settings(section) {
             (String::new(), Tone::Dim)
+        } else if turn.tally.is_none() {
+            ("…".to_owned(), Tone::Dim)
         } else if self.outline.removed.contains(&section.id) {
             ("removed".to_owned(), Tone::Removed)
         } else {

@@ -2,14 +2,12 @@
 //! traced for trust and checked as it arrives, at the cost of what is new in it.
 
 mod live;
-mod refine;
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 pub use live::{LiveRun, Snapshot};
-pub use refine::Refiner;
 
 use crate::Result;
 use crate::cancel::Cancel;

@@ -2,7 +2,7 @@ use super::*;
 use promptscope::internals::config::Folders;
 use promptscope::internals::model::Layer;
 use promptscope::internals::replay::Replayer;
-use promptscope::internals::run::Refiner;
+use promptscope::internals::run::{Options, Run};
 use promptscope::workspace::{Api, Target};
 
 #[test]
@@ -41,9 +41,18 @@ fn a_plain_log_gets_its_template_and_variables_back() {
 fn a_matched_section_can_be_edited_and_replayed() {
     let (workspace, models) = (sample_workspace(), Models::builtin());
     let log = load(&std::fs::read_to_string(sample("openai-refund.jsonl")).unwrap());
-    let trace = Refiner::new(&[], &Folders::under(Sandbox::new().root()))
-        .refine(&log, Some(&workspace), &models)
-        .unwrap();
+    let options = Options {
+        models: Arc::new(Models::builtin()),
+        folders: Folders::under(Sandbox::new().root()),
+        sources: Vec::new(),
+        workspace: Some(workspace.clone()),
+        checks: None,
+    };
+    let mut run = Run::new(options).unwrap();
+    for turn in &log.turns {
+        run.append(turn.clone());
+    }
+    let trace = run.trace().clone();
     let base = |turn: usize| trace.turns[turn].leaves().next().unwrap();
     assert_eq!(
         base(0).source.value.to_string(),

@@ -57,7 +57,7 @@ impl Config {
 pub struct Folders {
     /// `config.toml`, `models.toml` and `themes/`.
     pub config: PathBuf,
-    /// Drafts, undo history and reading positions.
+    /// Recordings, drafts, undo history and reading positions.
     pub data: PathBuf,
 }
 
@@ -69,6 +69,11 @@ impl Folders {
             config: dirs.config_dir().into(),
             data: dirs.data_local_dir().into(),
         })
+    }
+
+    /// Where `record` writes its traces.
+    pub fn recordings(&self) -> PathBuf {
+        self.data.join("recordings")
     }
 
     /// Both folders under one root, for scratch use.

@@ -25,6 +25,10 @@ pub mod export {
     pub use crate::export::*;
 }
 
+pub mod http {
+    pub use crate::http::*;
+}
+
 pub mod import {
     pub use crate::import::*;
 }

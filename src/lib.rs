@@ -14,6 +14,7 @@ mod config;
 mod display;
 mod error;
 mod export;
+mod http;
 mod import;
 #[doc(hidden)]
 pub mod internals;
@@ -23,6 +24,7 @@ mod model;
 mod notes;
 mod provenance;
 mod provider;
+mod record;
 mod replay;
 mod run;
 mod secrets;

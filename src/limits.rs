@@ -11,6 +11,8 @@ pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
 pub const COMPRESSION_RATIO: u64 = 200;
 /// Also the most that one compressed body inside a HAR file may expand to.
 pub const FREELY_DECOMPRESSED_BYTES: u64 = 32 * MIB as u64;
+/// A request or a reply that `record` keeps. A larger one still passes through.
+pub const RECORDED_BODY_BYTES: usize = 64 * MIB;
 /// The messages or recorded sections of one call.
 pub const LIST_ITEMS: usize = 1_000_000;
 /// Lines of one file that cannot be read.

@@ -6,8 +6,11 @@ mod bench;
 mod commands;
 mod input;
 mod interface;
+#[path = "../../tests/support/mock.rs"]
+mod mock;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
+mod record;
 
 use bench::{Bench, Result};
 
@@ -19,6 +22,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("typing", interface::typing),
     ("scaling", commands::scaling),
     ("sources", commands::sources),
+    ("record", record::first_byte),
 ];
 
 fn main() -> Result<()> {

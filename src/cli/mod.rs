@@ -5,6 +5,7 @@ mod context;
 mod manual;
 mod open;
 mod output;
+mod record;
 mod review;
 mod show;
 mod turns;
@@ -50,6 +51,8 @@ struct Global {
 enum Command {
     /// Open a scratch copy of the samples: a made-up incident and its workspace
     Demo(open::Look),
+    /// Run a program, and write its model calls to a trace
+    Record(record::Args),
     /// List a trace's turns, one a row
     Turns(turns::Args),
     /// Print one turn's tree of sections
@@ -91,6 +94,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
     let outcome = match arguments.command {
         None => arguments.open.run(&mut context),
         Some(Command::Demo(look)) => open::demo(look, &mut context),
+        Some(Command::Record(args)) => args.run(&mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),
         Some(Command::Review(command)) => command.run(&mut context),

@@ -6,7 +6,7 @@ use include_dir::{Dir, include_dir};
 
 use super::{Context, Outcome, show};
 use crate::config::Folders;
-use crate::import::{Input, discover};
+use crate::import::{Input, discover, recordings_first};
 use crate::ui::{self, Launch, Setup, Theme};
 use crate::workspace::{Selection, Workspace};
 use crate::{Error, Result};
@@ -127,6 +127,7 @@ impl Subject {
             }
             _ => {
                 let found = discover(&self.folder, home);
+                let found = recordings_first(&context.folders.recordings(), found);
                 if found.is_empty() {
                     return Err(Error::invalid(
                         &self.folder,

@@ -67,6 +67,16 @@ pub fn discover(folder: &Path, home: Option<&Path>) -> Vec<Discovered> {
     found
 }
 
+/// The traces in the folder that `record` writes to, newest first, and then the `others`.
+pub fn recordings_first(recordings: &Path, others: Vec<Discovered>) -> Vec<Discovered> {
+    let mut found = under(recordings);
+    let real = |trace: &Discovered| trace.path.canonicalize().ok();
+    let listed: FxHashSet<_> = found.iter().filter_map(real).collect();
+    let is_new = |trace: &Discovered| real(trace).is_none_or(|path| !listed.contains(&path));
+    found.extend(others.into_iter().filter(is_new));
+    found
+}
+
 fn under(root: &Path) -> Vec<Discovered> {
     let mut files = list(root);
     files.sort_by_key(|(_, _, modified)| Reverse(*modified));

@@ -16,7 +16,7 @@ mod read;
 mod reader;
 mod tree;
 
-pub use discover::{Discovered, discover};
+pub use discover::{Discovered, discover, recordings_first};
 pub use event::{Event, Mode, Progress};
 pub use loader::{load, load_lines, preview, stream};
 pub use read::Input;

@@ -1,0 +1,183 @@
+//! The addresses on both sides of the proxy.
+
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hyper::Uri;
+use hyper::header::HeaderValue;
+use sha2::{Digest, Sha256};
+
+use crate::http::host_and_port;
+use crate::{Error, Result};
+
+/// Carries the token for a program whose address is on its command line, where all can read it.
+pub const TOKEN_HEADER: &str = "x-promptscope-token";
+/// Stands in the path in place of a token that is sent in [`TOKEN_HEADER`].
+pub const TOKEN_IN_HEADER: &str = "-";
+const PROXY_USER: &str = "promptscope";
+
+/// Where the proxy listens. Any user or web page on this machine can reach a port on loopback, so
+/// the proxy serves only those who show this run's token.
+pub struct Entrance {
+    port: u16,
+    token: String,
+}
+
+impl Entrance {
+    pub fn new(port: u16) -> Result<Entrance> {
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(Error::system("make a token"))?;
+        Ok(Entrance {
+            port,
+            token: format!("{:032x}", u128::from_be_bytes(random)),
+        })
+    }
+
+    pub fn token(&self) -> &str {
+        &self.token
+    }
+
+    /// `127.0.0.1:PORT`.
+    pub fn host_and_port(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    /// The value for `HTTPS_PROXY`.
+    pub fn proxy_url(&self) -> String {
+        format!(
+            "http://{PROXY_USER}:{}@{}",
+            self.token,
+            self.host_and_port()
+        )
+    }
+
+    /// Hashes are compared, so the time that it takes says nothing about the token.
+    pub fn is_token(&self, shown: &[u8]) -> bool {
+        Sha256::digest(shown) == Sha256::digest(&self.token)
+    }
+
+    /// Whether a `Proxy-Authorization` header holds the login of [`Entrance::proxy_url`].
+    pub fn is_proxy_login(&self, header: &HeaderValue) -> bool {
+        let encoded = header.as_bytes().rsplit(|byte| *byte == b' ').next();
+        let login = STANDARD
+            .decode(encoded.unwrap_or_default())
+            .unwrap_or_default();
+        let password = login.rsplit(|byte| *byte == b':').next();
+        self.is_token(password.unwrap_or_default())
+    }
+}
+
+/// An SDK's base URL, in the parts that the proxy treats differently.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BaseUrl {
+    /// The scheme, host and port: all that the proxy takes the place of.
+    pub origin: String,
+    /// `user:password@`, or nothing.
+    pub login: String,
+    /// The path and query, or nothing.
+    pub rest: String,
+}
+
+impl BaseUrl {
+    /// `None` unless it is a URL of HTTP or HTTPS.
+    pub fn parse(text: &str) -> Option<BaseUrl> {
+        let uri: Uri = text.trim().parse().ok()?;
+        let scheme = uri
+            .scheme_str()
+            .filter(|scheme| ["http", "https"].contains(scheme))?;
+        let authority = uri.authority()?.as_str();
+        let (login, host) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+        // A port that is no number would silently become the scheme's own.
+        if uri.host()?.is_empty() || !host.eq_ignore_ascii_case(&host_and_port(&uri)) {
+            return None;
+        }
+        let rest = uri.path_and_query().map_or("", |rest| rest.as_str());
+        Some(BaseUrl {
+            origin: format!("{scheme}://{host}"),
+            login: login.to_owned(),
+            rest: rest.trim_end_matches('/').to_owned(),
+        })
+    }
+}
+
+/// A host whose calls are read although the program addresses it directly.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Intercepted {
+    /// In lower case, and with no brackets round an IPv6 address.
+    pub host: String,
+    /// `None` stands for every port.
+    port: Option<u16>,
+    /// It was given as `http://…`.
+    pub is_plain: bool,
+}
+
+impl Intercepted {
+    pub fn covers(&self, uri: &Uri) -> bool {
+        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        let usual_port = if uri.scheme_str() == Some("http") {
+            80
+        } else {
+            443
+        };
+        let port = uri.port_u16().unwrap_or(usual_port);
+        host.eq_ignore_ascii_case(&self.host) && self.port.is_none_or(|wanted| wanted == port)
+    }
+}
+
+impl FromStr for Intercepted {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Intercepted, &'static str> {
+        const ADVICE: &str = "give one host, such as api.example.com or http://localhost:8000";
+        let uri: Uri = text.parse().map_err(|_| ADVICE)?;
+        match uri.host() {
+            Some(host) if !host.is_empty() && !host.contains(['*', ',']) => Ok(Intercepted {
+                host: host.trim_matches(['[', ']']).to_ascii_lowercase(),
+                port: uri.port_u16(),
+                is_plain: uri.scheme_str() == Some("http"),
+            }),
+            _ => Err(ADVICE),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_comes_apart() {
+        let url = BaseUrl::parse(" https://ada:pw@gateway.test:8443/team/v1/ ").unwrap();
+        assert_eq!(
+            [url.origin, url.login, url.rest],
+            ["https://gateway.test:8443", "ada:pw@", "/team/v1"]
+        );
+        for wrong in [
+            "gateway.test",
+            "ftp://gateway.test",
+            "http://",
+            "http://a.test:eighty/",
+        ] {
+            assert_eq!(BaseUrl::parse(wrong), None, "{wrong}");
+        }
+    }
+
+    #[test]
+    fn an_intercepted_host_covers_itself_alone() {
+        let covers = |given: &str, uri: &str| {
+            given
+                .parse::<Intercepted>()
+                .unwrap()
+                .covers(&uri.parse().unwrap())
+        };
+        assert!(covers("API.example.test", "api.example.test:8443"));
+        assert!(covers(
+            "https://api.example.test/v1",
+            "api.example.test:443"
+        ));
+        assert!(!covers("example.test", "api.example.test:443"));
+        assert!(!covers("example.test:8443", "example.test:443"));
+        assert!("*.example.test".parse::<Intercepted>().is_err());
+    }
+}

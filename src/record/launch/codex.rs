@@ -1,0 +1,200 @@
+//! Codex takes its address from a provider in its settings, which `-c` can override.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use toml::{Table, Value};
+
+use super::providers::OPENAI;
+use super::{Plan, settings_folder, variable};
+use crate::record::address::{BaseUrl, TOKEN_HEADER, TOKEN_IN_HEADER};
+use crate::record::proxy::Route;
+use crate::text::read_file;
+
+const TOKEN_VARIABLE: &str = "PROMPTSCOPE_RECORD_TOKEN";
+/// The built-in provider cannot be changed, so one of this name stands in for it.
+const STAND_IN: &str = "promptscope";
+
+/// `program` is the place of `codex` in the command.
+pub fn prepare(plan: &mut Plan, program: usize) {
+    let arguments = Arguments::of(&plan.launch.command, program);
+    let settings = Settings::load(&arguments);
+    let provider = settings.text(&["model_provider"]).unwrap_or("openai");
+    let overrides = match provider {
+        _ if arguments.uses_local_model => None,
+        "openai" => stand_in(plan, &settings),
+        own => redirect(plan, &settings, own),
+    };
+    let Some(overrides) = overrides else {
+        let advice = "define its provider, with a base_url, under [model_providers] in config.toml";
+        plan.caution(format!(
+            "Codex is not recorded, since its address is not known; {advice}"
+        ));
+        return;
+    };
+    plan.set(TOKEN_VARIABLE, plan.entrance.token());
+    let words = overrides
+        .into_iter()
+        .flat_map(|setting| ["-c".into(), setting.into()]);
+    plan.insert_arguments(arguments.after_overrides, words);
+}
+
+/// The overrides for OpenAI's own provider, with an API key or a ChatGPT sign-in.
+fn stand_in(plan: &mut Plan, settings: &Settings) -> Option<Vec<String>> {
+    let mut route = Route::default();
+    let url = match (
+        OPENAI.upstream(plan.upstreams),
+        settings.text(&["openai_base_url"]),
+    ) {
+        (Some(upstream), _) => upstream,
+        (None, Some(configured)) => BaseUrl::parse(configured)?,
+        (None, None) => {
+            let url = variable("OPENAI_BASE_URL").unwrap_or(OPENAI.own_url.to_owned());
+            let url = BaseUrl::parse(&url)?;
+            route.chatgpt_base = Some(url.rest.clone());
+            url
+        }
+    };
+    let table = format!("model_providers.{STAND_IN}");
+    let mut overrides = vec![
+        format!("model_provider=\"{STAND_IN}\""),
+        // Codex knows by this name that it may use all that OpenAI's API offers.
+        format!("{table}.name=\"OpenAI\""),
+        format!("{table}.requires_openai_auth=true"),
+        format!("{table}.env_http_headers.OpenAI-Organization=\"OPENAI_ORGANIZATION\""),
+        format!("{table}.env_http_headers.OpenAI-Project=\"OPENAI_PROJECT\""),
+    ];
+    overrides.extend(through_proxy(plan, STAND_IN, &url, route)?);
+    Some(overrides)
+}
+
+/// The overrides for a provider that the user has defined.
+fn redirect(plan: &mut Plan, settings: &Settings, provider: &str) -> Option<Vec<String>> {
+    let configured = settings.text(&["model_providers", provider, "base_url"])?;
+    let url = OPENAI
+        .upstream(plan.upstreams)
+        .or(BaseUrl::parse(configured))?;
+    through_proxy(plan, provider, &url, Route::default())
+}
+
+/// Other users can read a command line, so it holds neither our token nor a login.
+fn through_proxy(
+    plan: &mut Plan,
+    provider: &str,
+    url: &BaseUrl,
+    route: Route,
+) -> Option<Vec<String>> {
+    if !url.login.is_empty() {
+        return None;
+    }
+    let local = Value::from(plan.add_route(url, route, TOKEN_IN_HEADER));
+    let table = format!("model_providers.{provider}");
+    Some(vec![
+        format!("{table}.base_url={local}"),
+        format!("{table}.supports_websockets=false"),
+        format!("{table}.env_http_headers.{TOKEN_HEADER}=\"{TOKEN_VARIABLE}\""),
+    ])
+}
+
+/// What the user's command says about the provider.
+#[derive(Default)]
+struct Arguments {
+    overrides: Vec<String>,
+    profile: Option<String>,
+    uses_local_model: bool,
+    /// Where our overrides go. They must follow the user's, and stand under the same subcommand.
+    after_overrides: usize,
+}
+
+impl Arguments {
+    fn of(command: &[OsString], program: usize) -> Arguments {
+        let mut arguments = Arguments {
+            after_overrides: program + 1,
+            ..Arguments::default()
+        };
+        let mut words = command
+            .iter()
+            .map(|word| word.to_string_lossy())
+            .skip(program + 1);
+        while let Some(word) = words.next() {
+            let (option, attached) = split_option(&word);
+            let mut value = || {
+                attached
+                    .map(str::to_owned)
+                    .or_else(|| Some(words.next()?.into()))
+            };
+            match option {
+                "--" => break,
+                "--oss" => arguments.uses_local_model = true,
+                "-p" | "--profile" => arguments.profile = value(),
+                "-c" | "--config" => {
+                    arguments.overrides.extend(value());
+                    arguments.after_overrides = command.len() - words.len();
+                }
+                _ => {}
+            }
+        }
+        arguments
+    }
+}
+
+/// An option and the value that is joined to it, as in `--profile=work` or `-pwork`.
+fn split_option(word: &str) -> (&str, Option<&str>) {
+    if word.starts_with("--") {
+        return match word.split_once('=') {
+            Some((option, value)) => (option, Some(value)),
+            None => (word, None),
+        };
+    }
+    match word.split_at_checked(2) {
+        Some((option, value)) if !value.is_empty() => (option, Some(value.trim_start_matches('='))),
+        _ => (word, None),
+    }
+}
+
+/// The layers of Codex's settings. A later one wins.
+struct Settings(Vec<Table>);
+
+impl Settings {
+    fn load(arguments: &Arguments) -> Settings {
+        let home = settings_folder("CODEX_HOME", ".codex");
+        let read = |path: PathBuf| read_file(&path).ok()?.parse::<Table>().ok();
+        let files = ["/etc/codex/config.toml".into(), home.join("config.toml")];
+        let mut settings = Settings(files.into_iter().filter_map(read).collect());
+
+        // A profile is a table in older releases, and a file in newer ones.
+        if let Some(name) = arguments.profile.as_deref().or(settings.text(&["profile"])) {
+            let table = settings
+                .get(&["profiles", name])
+                .and_then(Value::as_table)
+                .cloned();
+            let file = read(home.join(format!("{name}.config.toml")));
+            settings.0.extend([table, file].into_iter().flatten());
+        }
+        let overrides = arguments.overrides.iter();
+        settings
+            .0
+            .extend(overrides.filter_map(|text| parse_override(text)));
+        settings
+    }
+
+    fn get(&self, path: &[&str]) -> Option<&Value> {
+        let (first, rest) = path.split_first()?;
+        let mut layers = self.0.iter().rev();
+        layers.find_map(|layer| {
+            rest.iter()
+                .try_fold(layer.get(*first)?, |value, key| value.get(key))
+        })
+    }
+
+    fn text(&self, path: &[&str]) -> Option<&str> {
+        self.get(path)?.as_str()
+    }
+}
+
+/// `KEY=VALUE`, where a value that is not TOML is a string.
+fn parse_override(text: &str) -> Option<Table> {
+    let (key, value) = text.split_once('=')?;
+    let as_string = || format!("{key}={}", Value::from(value.trim())).parse().ok();
+    text.parse().ok().or_else(as_string)
+}

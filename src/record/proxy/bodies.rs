@@ -1,0 +1,215 @@
+//! Bodies that pass through unchanged while a copy is kept.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use hyper::Response;
+use hyper::body::{Body, Frame, Incoming, SizeHint};
+use hyper::http::request::Parts;
+use jiff::Timestamp;
+
+use super::headers;
+use crate::http::{Cause, root_cause};
+use crate::limits::{self, RECORDED_BODY_BYTES};
+use crate::record::trace::{Call, Calls, Ending};
+
+type Polled = Poll<Option<Result<Frame<Bytes>, Cause>>>;
+
+/// The copy of one call. However the call ends, dropping this hands it to the trace.
+pub struct Capture {
+    /// `None` once it has been handed on.
+    call: Option<Call>,
+    started: Instant,
+    calls: Calls,
+}
+
+impl Capture {
+    pub fn new(head: &Parts, request: Vec<Bytes>, calls: Calls) -> Capture {
+        let call = Call {
+            started: Timestamp::now(),
+            duration: Duration::ZERO,
+            path: head.uri.path().to_owned(),
+            request,
+            request_encoding: headers::encoding(&head.headers),
+            status: None,
+            response: Vec::new(),
+            response_encoding: String::new(),
+            ending: Ending::HungUp,
+            keys: headers::keys(&head.headers, &head.uri),
+        };
+        Capture {
+            call: Some(call),
+            started: Instant::now(),
+            calls,
+        }
+    }
+
+    pub fn begin_response(&mut self, response: &Response<Incoming>) {
+        if let Some(call) = &mut self.call {
+            call.status = Some(response.status().as_u16());
+            call.response_encoding = headers::encoding(response.headers());
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        if let Some(mut call) = self.call.take() {
+            call.ending = ending;
+            call.duration = self.started.elapsed();
+            self.calls.add(call);
+        }
+    }
+
+    fn add_chunk(&mut self, chunk: &[u8]) {
+        let Some(call) = &mut self.call else { return };
+        if call.response.len() + chunk.len() <= RECORDED_BODY_BYTES {
+            call.response.extend_from_slice(chunk);
+        } else {
+            let limit = limits::in_mib(RECORDED_BODY_BYTES);
+            self.end(Ending::Failed(format!(
+                "only {limit} of the reply are recorded"
+            )));
+        }
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        self.end(Ending::HungUp);
+    }
+}
+
+/// A request's body, of which as much has been read as the trace would take.
+pub struct ReadAhead {
+    chunks: VecDeque<Bytes>,
+    unread: Option<Incoming>,
+}
+
+impl ReadAhead {
+    pub async fn of(mut body: Incoming) -> hyper::Result<ReadAhead> {
+        let mut chunks = VecDeque::new();
+        let mut size = 0;
+        while size <= RECORDED_BODY_BYTES {
+            let Some(frame) = body.frame().await else {
+                return Ok(ReadAhead {
+                    chunks,
+                    unread: None,
+                });
+            };
+            if let Ok(chunk) = frame?.into_data() {
+                size += chunk.len();
+                chunks.push_back(chunk);
+            }
+        }
+        Ok(ReadAhead {
+            chunks,
+            unread: Some(body),
+        })
+    }
+
+    /// All of the body, unless it is too large.
+    pub fn whole(&self) -> Option<Vec<Bytes>> {
+        match self.unread {
+            Some(_) => None,
+            None => Some(self.chunks.iter().cloned().collect()),
+        }
+    }
+}
+
+impl Body for ReadAhead {
+    type Data = Bytes;
+    type Error = Cause;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Polled {
+        if let Some(chunk) = self.chunks.pop_front() {
+            return Poll::Ready(Some(Ok(Frame::data(chunk))));
+        }
+        match &mut self.unread {
+            Some(body) => Pin::new(body).poll_frame(context).map_err(Into::into),
+            None => Poll::Ready(None),
+        }
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        match self.unread {
+            Some(_) => SizeHint::default(),
+            None => SizeHint::with_exact(self.chunks.iter().map(|chunk| chunk.len() as u64).sum()),
+        }
+    }
+}
+
+/// A response's body. Each chunk goes on as it comes.
+pub struct Relayed {
+    body: Incoming,
+    capture: Option<Capture>,
+    /// The upstream's failure, held back until the chunks before it have been sent.
+    failure: Option<hyper::Error>,
+}
+
+impl Relayed {
+    pub fn new(body: Incoming, capture: Option<Capture>) -> Relayed {
+        Relayed {
+            body,
+            capture,
+            failure: None,
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        if let Some(capture) = &mut self.capture {
+            capture.end(ending);
+        }
+    }
+}
+
+impl Body for Relayed {
+    type Data = Bytes;
+    type Error = Cause;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Polled {
+        if let Some(failure) = self.failure.take() {
+            return Poll::Ready(Some(Err(failure.into())));
+        }
+        match ready!(Pin::new(&mut self.body).poll_frame(context)) {
+            Some(Ok(frame)) => {
+                if let (Some(capture), Some(chunk)) = (&mut self.capture, frame.data_ref()) {
+                    capture.add_chunk(chunk);
+                }
+                Poll::Ready(Some(Ok(frame)))
+            }
+            Some(Err(failure)) => {
+                let cause = root_cause(&failure);
+                self.end(Ending::Failed(format!("the reply broke off: {cause}")));
+                // hyper drops what it has not yet flushed when a body fails, and flushes when a
+                // body has to wait.
+                self.failure = Some(failure);
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+            None => {
+                self.end(Ending::Complete);
+                Poll::Ready(None)
+            }
+        }
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for Relayed {
+    /// hyper does not ask for the end of a body whose length it knows.
+    fn drop(&mut self) {
+        if self.body.is_end_stream() {
+            self.end(Ending::Complete);
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Who may use the proxy, and where a call may go.
+
+use crate::mock::{Mock, Reply};
+use crate::recording::{BEARER, Recording, question};
+use crate::support::Sandbox;
+
+fn answering() -> Mock {
+    Mock::start(|_| Reply::chat("Hello."))
+}
+
+#[test]
+fn each_providers_calls_go_to_the_address_that_its_variable_had() {
+    let [openai, anthropic, google, ollama] = [(); 4].map(|()| answering());
+    let environment = [
+        ("OPENAI_BASE_URL", &*format!("{}/team/v1/", openai.url())),
+        ("ANTHROPIC_BASE_URL", &anthropic.url()),
+        ("GOOGLE_GEMINI_BASE_URL", &google.url()),
+        ("OLLAMA_HOST", &format!("127.0.0.1:{}", ollama.port())),
+    ];
+    let recording = Recording::start(Sandbox::new(), &["-o", "t.jsonl"], &environment);
+    let calls = [
+        ("OPENAI_BASE_URL", "/chat/completions", &openai, "/team/v1"),
+        ("ANTHROPIC_BASE_URL", "/v1/messages", &anthropic, ""),
+        (
+            "GOOGLE_GEMINI_BASE_URL",
+            "/v1beta/models/g:generateContent",
+            &google,
+            "",
+        ),
+        ("OLLAMA_HOST", "/api/chat", &ollama, ""),
+    ];
+    for (variable, path, mock, base) in calls {
+        recording.post(variable, path, &[], &question("Hi"));
+        let targets: Vec<_> = mock
+            .received()
+            .iter()
+            .map(|request| request.target().to_owned())
+            .collect();
+        assert_eq!(targets, [format!("{base}{path}")]);
+    }
+    assert_eq!(recording.stop().lines.len(), 4);
+}
+
+#[test]
+fn an_upstream_for_one_provider_leaves_the_others_where_they_were() {
+    let [before, after] = [(); 2].map(|()| answering());
+    let environment = [
+        ("OPENAI_BASE_URL", &*before.url()),
+        ("ANTHROPIC_BASE_URL", &before.url()),
+    ];
+    let args = ["--upstream", &format!("OpenAI={}", after.url())];
+    let recording = Recording::start(Sandbox::new(), &args, &environment);
+    recording.chat("Hi");
+    recording.post("ANTHROPIC_BASE_URL", "/v1/messages", &[], &question("Hi"));
+    assert_eq!(after.received()[0].target(), "/chat/completions");
+    assert_eq!(before.received()[0].target(), "/v1/messages");
+}
+
+#[test]
+fn without_this_runs_token_nothing_is_relayed() {
+    let mock = answering();
+    let recording = Recording::of(&mock);
+    let (mut connection, base) = recording.open("OPENAI_BASE_URL");
+    let (_, route) = base[1..].split_once('/').unwrap();
+    let other_run = Recording::of(&mock).open("OPENAI_BASE_URL").1;
+    let requests = [
+        "POST /v1/chat/completions".to_owned(),
+        format!("POST {other_run}/chat/completions"),
+        format!("POST /-/{route}/chat/completions"),
+        format!("OPTIONS //{route}/chat/completions"),
+        format!("POST {}/v1/chat/completions", mock.url()),
+        format!("CONNECT 127.0.0.1:{}", mock.port()),
+    ];
+    for request in requests {
+        let response = connection
+            .ask(&request, &["Origin: http://page.test"], b"")
+            .unwrap();
+        assert_eq!(response.status(), 403, "{request}");
+        assert_eq!(response.header("Access-Control-Allow-Origin"), None);
+    }
+    assert!(mock.received().is_empty());
+}
+
+#[test]
+fn nothing_in_a_request_chooses_its_host() {
+    let [chosen, other] = [(); 2].map(|()| answering());
+    let recording = Recording::of(&chosen);
+    let there = format!("127.0.0.1:{}", other.port());
+    for path in [
+        format!("@{there}/a"),
+        format!("//{there}/a"),
+        format!("/../../{there}"),
+        format!("?@{there}"),
+    ] {
+        recording.post(
+            "ANTHROPIC_BASE_URL",
+            &path,
+            &[BEARER, &format!("Host: {there}")],
+            &question("Hi"),
+        );
+    }
+    assert!(other.received().is_empty() && !chosen.received().is_empty());
+}
+
+#[test]
+fn an_address_that_the_program_would_find_elsewhere_is_not_hidden() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        ".env",
+        "\u{FEFF}export OPENAI_BASE_URL = \"https://gateway.test/v1\"\r\n# OLLAMA_HOST=gpu\r\n",
+    );
+    let environment = [
+        ("ANTHROPIC_API_BASE", "https://other.test"),
+        ("GOOGLE_GEMINI_BASE_URL", "nonsense"),
+    ];
+    let recording = Recording::start(sandbox, &[], &environment);
+    let mut names: Vec<_> = recording.variables.keys().cloned().collect();
+    names.sort();
+    assert_eq!(names, ["ANTHROPIC_API_BASE", "OLLAMA_HOST"]);
+    let said = recording.stop().said;
+    assert!(
+        said.contains(".env sets OPENAI_BASE_URL") && said.contains("--upstream openai=URL"),
+        "{said}"
+    );
+    assert!(
+        said.contains("GOOGLE_GEMINI_BASE_URL is not an http"),
+        "{said}"
+    );
+}
+
+#[test]
+fn calls_leave_by_the_users_proxy_and_the_program_bypasses_it_for_us() {
+    let proxy = answering();
+    let url = format!("http://ada:pw@127.0.0.1:{}", proxy.port());
+    let environment = [("HTTP_PROXY", &*url), ("NO_PROXY", "intranet.test")];
+    let recording = Recording::start(
+        Sandbox::new(),
+        &["--upstream", "http://model.test"],
+        &environment,
+    );
+    assert_eq!(recording.variables["no_proxy"], "intranet.test,127.0.0.1");
+    assert_eq!(recording.chat("Hi").status(), 200);
+    let received = &proxy.received()[0];
+    assert_eq!(received.target(), "http://model.test/v1/chat/completions");
+    assert_eq!(
+        received.header("Proxy-Authorization"),
+        Some("Basic YWRhOnB3")
+    );
+}
+
+#[test]
+fn mistakes_in_the_options_say_what_to_give() {
+    let taken = answering();
+    for (args, advice) in [
+        (["--upstream", "localhost:8080"], "a whole URL"),
+        (
+            ["--upstream", "openia=http://a.test"],
+            "the providers are openai",
+        ),
+        (["--intercept", "*.a.test"], "one host"),
+        (["--port", &taken.port().to_string()], "cannot listen"),
+    ] {
+        let run = Sandbox::new().run(&["record", args[0], args[1], "--", "true"]);
+        assert!(run.code == 2 && run.stderr.contains(advice), "{run:?}");
+    }
+}

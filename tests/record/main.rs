@@ -1,0 +1,17 @@
+//! `promptscope record`, against the project's own mock on loopback.
+
+#![cfg(unix)]
+
+mod addresses;
+mod agents;
+mod intercepting;
+#[path = "../support/mock.rs"]
+mod mock;
+mod program;
+#[path = "../support/pty.rs"]
+mod pty;
+mod recording;
+mod relaying;
+#[path = "../support/mod.rs"]
+mod support;
+mod trace_file;

@@ -1,0 +1,140 @@
+//! What reaches the disk.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::mock::{Mock, Reply};
+use crate::recording::{BEARER, KEY, Recording, question};
+use crate::support::Sandbox;
+
+fn writing_to(file: &str, sandbox: Sandbox) -> (Recording, Mock) {
+    let mock = Mock::start(|_| Reply::chat("Hello."));
+    let args = ["-o", file, "--upstream", &mock.url()];
+    (Recording::start(sandbox, &args, &[]), mock)
+}
+
+fn mode(path: &std::path::Path) -> u32 {
+    path.metadata().unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn no_header_or_query_is_written_even_if_the_reply_repeats_a_key() {
+    let mock = Mock::start(|request| {
+        let message = format!("Bad key {KEY} for {}", request.target());
+        let reply = Reply::json(&json!({"error": {"message": message}}));
+        reply.status(401).header("Set-Cookie", "id=OKAPI")
+    });
+    let recording = Recording::of(&mock);
+    let path = "/chat/completions?key=OKAPI-in-the-query";
+    let response = recording.post(
+        "OPENAI_BASE_URL",
+        path,
+        &[BEARER, "X-Team: OKAPI"],
+        &question("Hi"),
+    );
+    assert!(response.text().contains(KEY));
+    let base = recording.open("OPENAI_BASE_URL").1;
+    let ended = recording.stop();
+    let written = ended.sandbox.read("t.jsonl") + &ended.said;
+    assert!(written.contains("Bad key [redacted]"), "{written}");
+    for private in [KEY, "OKAPI", &base[1..20]] {
+        assert!(!written.contains(private), "{written}");
+    }
+}
+
+#[test]
+fn only_model_calls_are_written() {
+    let (recording, mock) = writing_to("t.jsonl", Sandbox::new());
+    let others = [
+        (
+            "/embeddings",
+            json!({"model": "small", "input": "text"})
+                .to_string()
+                .into(),
+        ),
+        (
+            "/oauth/token",
+            json!({"refresh_token": "OKAPI"}).to_string().into(),
+        ),
+        ("/messages/count_tokens", question("Hi")),
+    ];
+    for (path, body) in others {
+        assert_eq!(
+            recording.post("OPENAI_BASE_URL", path, &[], &body).status(),
+            200
+        );
+    }
+    assert_eq!(mock.received().len(), 3);
+    let ended = recording.stop();
+    assert!(!ended.sandbox.path("t.jsonl").exists());
+    for advice in ["no model calls", "3 other requests", "--intercept"] {
+        assert!(ended.said.contains(advice), "{}", ended.said);
+    }
+}
+
+#[test]
+fn a_recording_is_private_and_listed_before_other_traces() {
+    let mock = Mock::start(|_| Reply::chat("Hello."));
+    let recording = Recording::start(Sandbox::new(), &["--upstream", &mock.url()], &[]);
+    recording.chat("You are {bot_name}.");
+    let ended = recording.stop();
+    ended.sandbox.write("logs/newer.jsonl", question("Hi"));
+    let listed = ended.sandbox.run(&["logs"]).stdout;
+    let first = std::path::Path::new(listed.lines().next().unwrap());
+    assert!(
+        first.starts_with(ended.sandbox.path("data/promptscope/recordings")),
+        "{listed}"
+    );
+    assert!(ended.said.contains(first.to_str().unwrap()));
+    assert_eq!([mode(first), mode(first.parent().unwrap())], [0o600, 0o700]);
+}
+
+#[test]
+fn calls_are_added_to_an_existing_trace_as_they_end() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.jsonl", question("No line break after me"));
+    let (recording, _mock) = writing_to("t.jsonl", sandbox);
+    recording.chat("Second");
+    while !recording.sandbox.read("t.jsonl").contains("Second") {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    let ended = recording.stop();
+    assert_eq!(ended.lines.len(), 2);
+    assert_eq!(mode(&ended.sandbox.path("t.jsonl")), 0o600);
+    assert!(
+        ended.said.contains("recorded 1 call; the whole file has"),
+        "{}",
+        ended.said
+    );
+}
+
+#[test]
+fn calls_go_through_when_the_trace_cannot_be_written() {
+    for file in ["app.py", "app.py/t.jsonl", "folder"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("app.py", "print(1)\n");
+        sandbox.write("folder/a", "");
+        let (recording, _mock) = writing_to(file, sandbox);
+        assert_eq!(
+            [
+                recording.chat("One").status(),
+                recording.chat("Two").status()
+            ],
+            [200; 2]
+        );
+        let ended = recording.stop();
+        assert_eq!(
+            ended.said.matches("calls still go through").count(),
+            1,
+            "{}",
+            ended.said
+        );
+        assert!(
+            ended.said.contains("2 calls could not be written"),
+            "{}",
+            ended.said
+        );
+        assert_eq!(ended.sandbox.read("app.py"), "print(1)\n");
+    }
+}

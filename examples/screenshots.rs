@@ -83,10 +83,8 @@ fn insert(readme: &mut String, name: &str, screen: &vt100::Screen) {
 /// Each character is placed by its cell, so the picture holds in any monospaced font.
 fn svg(screen: &vt100::Screen) -> String {
     let (rows, columns): (u16, u16) = (screen.size().0.into(), screen.size().1.into());
-    let (width, height) = (
-        f32::from(columns) * CELL.0 + 2.0 * MARGIN,
-        f32::from(rows) * CELL.1 + 2.0 * MARGIN,
-    );
+    let width = f32::from(columns) * CELL.0 + 2.0 * MARGIN;
+    let height = f32::from(rows) * CELL.1 + 2.0 * MARGIN;
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width:.0} {height:.0}\" font-size=\"14\" \
          font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\">\n\
@@ -103,7 +101,8 @@ fn svg(screen: &vt100::Screen) -> String {
         for run in cells.chunk_by(|a, b| look(a.1) == look(b.1)) {
             let (foreground, background, bold) = look(run[0].1);
             if let Some(fill) = background {
-                let (x, wide) = (left(run[0].0), run.len() as f32 * CELL.0 + 0.4);
+                let x = left(run[0].0);
+                let wide = run.len() as f32 * CELL.0 + 0.4;
                 svg += &format!(
                     "<rect x=\"{x:.1}\" y=\"{top}\" width=\"{wide:.1}\" height=\"{}\" fill=\"{fill}\"/>\n",
                     CELL.1
@@ -119,11 +118,9 @@ fn svg(screen: &vt100::Screen) -> String {
                 .filter(|word| !word.is_empty())
             {
                 let text: String = word.iter().map(|(_, cell)| cell.contents()).collect();
-                let (x, wide, text) = (
-                    left(word[0].0),
-                    word.len() as f32 * CELL.0,
-                    text.replace('&', "&amp;").replace('<', "&lt;"),
-                );
+                let text = text.replace('&', "&amp;").replace('<', "&lt;");
+                let x = left(word[0].0);
+                let wide = word.len() as f32 * CELL.0;
                 svg += &format!(
                     "<text x=\"{x:.1}\" y=\"{}\" textLength=\"{wide:.1}\">{text}</text>",
                     top + 13.0

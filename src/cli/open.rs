@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
+use super::output::PLAIN;
 use super::{Context, Outcome, show};
 use crate::config::Folders;
 use crate::import::{Input, discover, recordings_first};
+use crate::model::Trace;
+use crate::text::visible;
 use crate::ui::{self, Launch, Setup, Theme};
 use crate::workspace::{Selection, Workspace};
 use crate::{Error, Result};
@@ -63,7 +66,8 @@ pub fn demo(look: Look, context: &mut Context) -> Result<Outcome> {
         .and_then(|()| SAMPLES.extract(&folder))
         .map_err(Error::io("write", &folder))?;
     context.folders.data = Folders::under(scratch.path()).data;
-    (context.workspace, context.sources) = (Some(folder.join("workspace")), Vec::new());
+    context.workspace = Some(folder.join("workspace"));
+    context.sources.clear();
     let subject = Subject::of(&[folder.join("deploy-incident.jsonl")], context)?;
     look.open(subject, None, Some(GREETING.to_owned()), context)
 }
@@ -85,10 +89,10 @@ impl Subject {
             traces.push(Input::Stdin);
         }
         let first = files.first().map(|path| path.as_path());
-        let workspace = workspaces.first().map_or_else(
-            || context.workspace_near(first),
-            |path| Workspace::open(path).map(Some),
-        )?;
+        let workspace = match workspaces.first() {
+            Some(path) => Some(Workspace::open(path)?),
+            None => context.workspace_near(first)?,
+        };
         let beside = first
             .and_then(Path::parent)
             .filter(|parent| parent.is_dir());
@@ -123,7 +127,7 @@ impl Subject {
                     ..Selection::default()
                 };
                 let turn = workspace.assemble(&selection, &context.models)?.turn;
-                show::print_tree(&crate::model::Trace::of_one(turn.clone()), &turn, context)
+                show::print_tree(&Trace::of_one(turn.clone()), &turn, context)
             }
             _ => {
                 let found = discover(&self.folder, home);
@@ -135,12 +139,12 @@ impl Subject {
                         "no trace found here; name a file, or try `promptscope demo`",
                     ));
                 }
-                found.iter().try_for_each(|trace| {
-                    context.out.line(
-                        super::output::PLAIN,
-                        &crate::text::visible(&trace.path.to_string_lossy()),
-                    )
-                })
+                for trace in found {
+                    context
+                        .out
+                        .line(PLAIN, &visible(&trace.path.to_string_lossy()))?;
+                }
+                Ok(())
             }
         }
     }
@@ -155,9 +159,8 @@ impl Look {
         context: &mut Context,
     ) -> Result<Outcome> {
         if !context.out.is_terminal {
-            return subject
-                .print(self.turn, home.as_deref(), context)
-                .map(|()| Outcome::Success);
+            subject.print(self.turn, home.as_deref(), context)?;
+            return Ok(Outcome::Success);
         }
         let name = self.theme.or(context.config.theme.clone());
         let name = if context.out.colour {

@@ -8,7 +8,7 @@ use super::action::Way::{Back as Earlier, Forward as Later};
 
 /// Where a binding applies. The first active scope that has the key gets it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum KeyScope {
     Trace,
     Workspace,
     Editing,
@@ -25,10 +25,13 @@ pub enum Scope {
     Everywhere,
 }
 
-impl Scope {
+impl KeyScope {
     /// Whether letters are text here, and so never an action.
     fn is_typing(self) -> bool {
-        matches!(self, Scope::Editor | Scope::NoteField | Scope::Field)
+        matches!(
+            self,
+            KeyScope::Editor | KeyScope::NoteField | KeyScope::Field
+        )
     }
 }
 
@@ -42,7 +45,7 @@ pub struct Binding {
 }
 
 pub struct KeyGroup {
-    pub scope: Scope,
+    pub scope: KeyScope,
     pub title: &'static str,
     pub bindings: &'static [Binding],
 }
@@ -63,7 +66,7 @@ const fn key(
 
 #[rustfmt::skip]
 pub const TABLE: &[KeyGroup] = &[
-    KeyGroup { scope: Scope::Trace, title: "In a trace", bindings: &[
+    KeyGroup { scope: KeyScope::Trace, title: "In a trace", bindings: &[
         key(&["["], Step(Earlier), "turn", "previous turn"),
         key(&["]"], Step(Later), "turn", "next turn"),
         key(&["{"], StepToChange(Earlier), "change", "previous turn with other instructions, tools or model, or with history cut"),
@@ -84,7 +87,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["R"], Replay, "", "replay the run under today's templates"),
         key(&["S"], SaveScenario, "", "save this turn as a scenario that tests this section"),
     ]},
-    KeyGroup { scope: Scope::Workspace, title: "In a workspace", bindings: &[
+    KeyGroup { scope: KeyScope::Workspace, title: "In a workspace", bindings: &[
         key(&["b"], Bots, "bot", "pick or create a bot"),
         key(&["S"], Scenarios, "scenario", "pick, edit or create a scenario"),
         key(&["M"], Modes, "mode", "pick a mode"),
@@ -94,14 +97,14 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
         key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
     ]},
-    KeyGroup { scope: Scope::Editing, title: "Changing templates", bindings: &[
+    KeyGroup { scope: KeyScope::Editing, title: "Changing templates", bindings: &[
         key(&["e"], Edit, "edit", "edit this section's template inline"),
         key(&["E"], EditOutside, "", "edit it, or open its source, in $EDITOR"),
         key(&["r"], Reset, "reset", "reset the override, after showing what takes over"),
         key(&["u"], Undo, "", "undo the last save or reset"),
         key(&["L"], SwitchLayer, "", "act on the workspace's layer, or on the bot's again"),
     ]},
-    KeyGroup { scope: Scope::Sections, title: "Sections and their text", bindings: &[
+    KeyGroup { scope: KeyScope::Sections, title: "Sections and their text", bindings: &[
         key(&["/"], Search, "search", "search every turn: did the model see this?"),
         key(&["n"], NextMatch(Later), "", "next match in this turn"),
         key(&["N"], NextMatch(Earlier), "", "previous match in this turn"),
@@ -129,7 +132,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["w"], SwitchScreen, "", "switch between the trace and the workspace"),
         key(&["o"], Open, "", "open another trace"),
     ]},
-    KeyGroup { scope: Scope::Editor, title: "In the editor", bindings: &[
+    KeyGroup { scope: KeyScope::Editor, title: "In the editor", bindings: &[
         key(&["Ctrl-S"], Save, "save", "save"),
         key(&["Esc"], Back, "leave", "leave, keeping a draft"),
         key(&["Tab"], Complete, "", "complete a variable, or indent"),
@@ -142,37 +145,37 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Alt-J"], ScrollText(Later), "", "scroll the preview down"),
         key(&["Alt-K"], ScrollText(Earlier), "", "scroll the preview up"),
     ]},
-    KeyGroup { scope: Scope::Templates, title: "In the list of templates", bindings: &[
+    KeyGroup { scope: KeyScope::Templates, title: "In the list of templates", bindings: &[
         key(&["b"], Bots, "bot", "see another bot's layers"),
     ]},
-    KeyGroup { scope: Scope::Scenarios, title: "In the list of scenarios", bindings: &[
+    KeyGroup { scope: KeyScope::Scenarios, title: "In the list of scenarios", bindings: &[
         key(&["e"], Edit, "edit", "edit the scenario"),
     ]},
-    KeyGroup { scope: Scope::Notes, title: "In the list of notes", bindings: &[
+    KeyGroup { scope: KeyScope::Notes, title: "In the list of notes", bindings: &[
         key(&["e"], Edit, "edit", "edit the note"),
         key(&["f"], FlagNote, "flag", "flag or unflag it"),
         key(&["d"], Delete, "delete", "delete it, after asking"),
     ]},
-    KeyGroup { scope: Scope::List, title: "In a list", bindings: &[
+    KeyGroup { scope: KeyScope::List, title: "In a list", bindings: &[
         key(&["Enter"], Accept, "choose", "choose, or go there"),
         key(&["/"], Narrow, "narrow", "narrow the list by typing"),
         key(&["J"], ScrollText(Later), "", "scroll the preview down"),
         key(&["K"], ScrollText(Earlier), "", "scroll the preview up"),
     ]},
-    KeyGroup { scope: Scope::Question, title: "When asked", bindings: &[
+    KeyGroup { scope: KeyScope::Question, title: "When asked", bindings: &[
         key(&["y"], Confirm, "yes", "go ahead"),
         key(&["n"], Back, "no", "leave things as they are"),
     ]},
-    KeyGroup { scope: Scope::NoteField, title: "When writing a note", bindings: &[
+    KeyGroup { scope: KeyScope::NoteField, title: "When writing a note", bindings: &[
         key(&["Ctrl-F"], FlagNote, "flag", "flag or unflag it"),
         key(&["Tab"], SwitchPane, "section or turn", "attach it to the section, or to the whole turn"),
     ]},
-    KeyGroup { scope: Scope::Field, title: "When typing one line", bindings: &[
+    KeyGroup { scope: KeyScope::Field, title: "When typing one line", bindings: &[
         key(&["Enter"], Accept, "done", "done; in a search, go to the hit"),
         key(&["Down", "Ctrl-N"], Move(Rows(1)), "", "next result"),
         key(&["Up", "Ctrl-P"], Move(Rows(-1)), "", "previous result"),
     ]},
-    KeyGroup { scope: Scope::Moving, title: "Moving", bindings: &[
+    KeyGroup { scope: KeyScope::Moving, title: "Moving", bindings: &[
         key(&["j", "Down"], Move(Rows(1)), "", "down"),
         key(&["k", "Up"], Move(Rows(-1)), "", "up"),
         key(&["Ctrl-D"], Move(HalfPage(Later)), "", "half a page down"),
@@ -182,7 +185,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["g", "Home"], Move(Edge(Earlier)), "", "to the top"),
         key(&["G", "End"], Move(Edge(Later)), "", "to the end"),
     ]},
-    KeyGroup { scope: Scope::Everywhere, title: "Everywhere (letters are text while you type)", bindings: &[
+    KeyGroup { scope: KeyScope::Everywhere, title: "Everywhere (letters are text while you type)", bindings: &[
         key(&["?", "F1"], Help, "help", "this help"),
         key(&["Esc"], Back, "", "back out one level"),
         key(&["q", "Ctrl-C"], Quit, "", "quit; drafts are kept"),
@@ -192,15 +195,15 @@ pub const TABLE: &[KeyGroup] = &[
     ]},
 ];
 
-fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> {
-    let group = |scope: &Scope| TABLE.iter().find(|group| group.scope == *scope);
+fn bindings(scopes: &[KeyScope]) -> impl Iterator<Item = &'static Binding> {
+    let group = |scope: &KeyScope| TABLE.iter().find(|group| group.scope == *scope);
     scopes
         .iter()
         .filter_map(group)
         .flat_map(|group| group.bindings)
 }
 
-pub fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
+pub fn action(scopes: &[KeyScope], key: KeyEvent) -> Option<Action> {
     if scopes[0].is_typing() && typed(key).is_some() {
         return None;
     }
@@ -213,7 +216,7 @@ pub fn action(scopes: &[Scope], key: KeyEvent) -> Option<Action> {
 /// The keys and the word of each hint for the footer. Neighbours with the same word share a hint,
 /// and help comes last. An empty word leaves a binding out.
 pub fn hints(
-    scopes: &[Scope],
+    scopes: &[KeyScope],
     word_for: impl Fn(&Binding) -> &'static str,
 ) -> Vec<(String, &'static str)> {
     let mut shown: Vec<_> = bindings(scopes)
@@ -323,18 +326,18 @@ mod tests {
     #[test]
     fn every_key_in_the_table_reaches_its_action() {
         let trace = [
-            Scope::Trace,
-            Scope::Editing,
-            Scope::Sections,
-            Scope::Moving,
-            Scope::Everywhere,
+            KeyScope::Trace,
+            KeyScope::Editing,
+            KeyScope::Sections,
+            KeyScope::Moving,
+            KeyScope::Everywhere,
         ];
         let workspace = [
-            Scope::Workspace,
-            Scope::Editing,
-            Scope::Sections,
-            Scope::Moving,
-            Scope::Everywhere,
+            KeyScope::Workspace,
+            KeyScope::Editing,
+            KeyScope::Sections,
+            KeyScope::Moving,
+            KeyScope::Everywhere,
         ];
         for scopes in TABLE
             .iter()

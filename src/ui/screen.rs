@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::keys::Scope;
+use super::keys::KeyScope;
 use super::shell::Jobs;
 use super::viewer::Viewer;
 use super::widgets::{HeaderPart, Toned};
@@ -17,7 +17,7 @@ pub enum ScreenKind {
 
 pub trait Screen {
     /// The part of the key table that is the screen's own.
-    fn scope(&self) -> Scope;
+    fn scope(&self) -> KeyScope;
     fn viewer(&self) -> &Viewer;
     fn viewer_mut(&mut self) -> &mut Viewer;
     /// The turns that a search or a history covers.

@@ -79,22 +79,24 @@ impl From<Change> for Tone {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Theme(HashMap<Tone, Written>);
+pub struct Theme(HashMap<Tone, ThemeStyle>);
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-struct Written(Style);
+struct ThemeStyle(Style);
 
 impl Theme {
     /// The user's theme of this name, or the built-in one. What it leaves out comes from the
     /// built-in theme of the same name, or else from the one that suits the background.
     pub fn load(name: Option<&str>, light_background: bool, folders: &Folders) -> Result<Theme> {
-        let usual = BUILT_IN[usize::from(light_background)];
-        let name = name.unwrap_or(usual.0);
+        let [dark, light, ..] = BUILT_IN;
+        let (usual_name, usual) = if light_background { light } else { dark };
+        let name = name.unwrap_or(usual_name);
         let built_in = BUILT_IN
             .into_iter()
             .find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let mut theme: Theme = parse_toml(built_in.unwrap_or(usual).1, Path::new(name))?;
+        let mut theme: Theme =
+            parse_toml(built_in.map_or(usual, |(_, text)| text), Path::new(name))?;
         let path = folders.config.join("themes").join(format!("{name}.toml"));
         if path.exists() {
             theme
@@ -122,10 +124,10 @@ impl Theme {
     }
 }
 
-impl TryFrom<String> for Written {
+impl TryFrom<String> for ThemeStyle {
     type Error = String;
 
-    fn try_from(text: String) -> Result<Written, String> {
+    fn try_from(text: String) -> Result<ThemeStyle, String> {
         let colour = |word: &str| {
             word.parse::<Color>()
                 .map_err(|_| format!("`{word}` is not a colour; use a name, 0 to 255, or #rrggbb"))
@@ -141,7 +143,7 @@ impl TryFrom<String> for Written {
                 None => style.fg(colour(word)?),
             };
         }
-        Ok(Written(style))
+        Ok(ThemeStyle(style))
     }
 }
 
@@ -162,7 +164,7 @@ mod tests {
             theme
                 .0
                 .values()
-                .all(|Written(style)| style.fg.or(style.bg).is_none())
+                .all(|ThemeStyle(style)| style.fg.or(style.bg).is_none())
         };
         assert_eq!(themes.map(is_colourless), [false, false, false, true]);
     }

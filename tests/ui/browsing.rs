@@ -1,6 +1,6 @@
 //! Seeing what the model saw: the tree, the tabs, stepping and the mouse.
 
-use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
 
 use super::*;
@@ -34,7 +34,8 @@ fn a_plain_log_marks_every_fact_as_a_guess() {
 #[test]
 fn stepping_keeps_the_selection_and_the_folds() {
     let sandbox = Sandbox::new();
-    let (with, without) = ("# A\na\n# B\nb\n## C\nc\n# D\nd", "# A\na\n# B\nb\n## C\nc");
+    let with = "# A\na\n# B\nb\n## C\nc\n# D\nd";
+    let without = "# A\na\n# B\nb\n## C\nc";
     let turns = [
         chat(with, &["1"]),
         chat(without, &["1", "2", "3"]),
@@ -185,4 +186,18 @@ fn help_and_the_key_reference_come_from_the_key_table() {
         promptscope::internals::ui::key_reference(),
         "run with UPDATE_DOCS=1"
     );
+}
+
+#[test]
+fn enter_waits_for_a_long_list_to_be_narrowed() {
+    let sandbox = Sandbox::new();
+    let calls: Vec<_> = (1..=1500)
+        .map(|number| chat("Be brief.", &[&format!("Where is parcel {number}?")]))
+        .collect();
+    let mut ui = open_lines(&sandbox, &calls);
+    ui.press("t G");
+    assert_shows(&mut ui, &["1500/1500", "parcel 1500?"]);
+    ui.press("/").send(Event::Paste("PARCEL 700?".into()));
+    ui.send(Event::Key(KeyCode::Enter.into()));
+    assert_shows(ui.settle(), &["turn 700/1500"]);
 }

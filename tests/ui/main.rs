@@ -36,9 +36,9 @@ fn samples() -> Sandbox {
         for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
             let target = to.join(entry.file_name());
             if entry.path().is_dir() {
-                copy(&entry.path(), &target)
+                copy(&entry.path(), &target);
             } else {
-                _ = std::fs::copy(entry.path(), target).unwrap()
+                std::fs::copy(entry.path(), target).unwrap();
             }
         }
     }
@@ -137,10 +137,9 @@ fn shell(sandbox: &Sandbox, script: &str) -> Pty {
     ]);
     command.cwd(sandbox.root());
     command.env_clear();
-    sandbox
-        .environment()
-        .into_iter()
-        .for_each(|(name, value)| command.env(name, value));
+    for (name, value) in sandbox.environment() {
+        command.env(name, value);
+    }
     command.env("TERM", "xterm-256color");
     command.env("TMPDIR", sandbox.root());
     Pty::spawn(command, 100, 30)

@@ -108,14 +108,12 @@ fn altgr_types_and_a_release_does_not_act_again() {
             kind,
         ))
     };
-    [KeyEventKind::Press, KeyEventKind::Release]
-        .into_iter()
-        .for_each(|kind| ui.send(altgr(']', kind)));
+    ui.send(altgr(']', KeyEventKind::Press));
+    ui.send(altgr(']', KeyEventKind::Release));
     assert_shows(&mut ui, &["turn 2/"]);
     ui.press("e");
-    [KeyEventKind::Press, KeyEventKind::Release]
-        .into_iter()
-        .for_each(|kind| ui.send(altgr('{', kind)));
+    ui.send(altgr('{', KeyEventKind::Press));
+    ui.send(altgr('{', KeyEventKind::Release));
     assert_shows(ui.settle(), &["│ {You work"]);
 }
 

@@ -5,11 +5,11 @@ use ratatui::layout::Position;
 
 use super::App;
 use crate::ui::action::{Action, Motion, Way};
-use crate::ui::keys::{self, Scope};
+use crate::ui::keys::{self, KeyScope};
 use crate::ui::screen::{Screen, ScreenKind};
 use crate::ui::shell::Effect;
 use crate::ui::viewer::turn_info;
-use crate::ui::widgets::Field;
+use crate::ui::widgets::TextField;
 use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
 use crate::ui::{costs, export, findings, help, picker, replay, sources};
 
@@ -47,18 +47,18 @@ impl App {
     }
 
     /// The parts of the key table that apply now, the most specific first.
-    pub(super) fn scopes(&self) -> Vec<Scope> {
+    pub(super) fn scopes(&self) -> Vec<KeyScope> {
         let mut scopes = match self.overlays.top() {
             Some(overlay) => overlay.scopes(),
-            None if self.editor.is_some() => vec![Scope::Editor],
+            None if self.editor.is_some() => vec![KeyScope::Editor],
             None => vec![
                 self.screens.shown().scope(),
-                Scope::Editing,
-                Scope::Sections,
-                Scope::Moving,
+                KeyScope::Editing,
+                KeyScope::Sections,
+                KeyScope::Moving,
             ],
         };
-        scopes.push(Scope::Everywhere);
+        scopes.push(KeyScope::Everywhere);
         scopes
     }
 
@@ -72,7 +72,7 @@ impl App {
     }
 
     /// `change` returns whether it changed the text.
-    fn type_with(&mut self, change: impl FnOnce(&mut Field) -> bool) {
+    fn type_with(&mut self, change: impl FnOnce(&mut TextField) -> bool) {
         if let Some(overlay) = self.overlays.top_mut() {
             if overlay.field().is_some_and(change) {
                 overlay.retyped(&mut self.shell);

@@ -20,7 +20,7 @@ use super::notes::Review;
 use super::overlays::Overlays;
 use super::picker;
 use super::screen::{Screen, ScreenKind};
-use super::search::{Extent, Search};
+use super::search::{Extent, Searcher};
 use super::shell::{Effect, Intent, Lane, Launch, Shell, Update, Wakeup};
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
@@ -36,7 +36,7 @@ pub struct App {
     screens: Screens,
     overlays: Overlays,
     editor: Option<Editor>,
-    search: Search,
+    search: Searcher,
     review: Review,
     highlighter: Highlighter,
 }
@@ -68,7 +68,7 @@ impl App {
             },
             overlays: Overlays::default(),
             editor: None,
-            search: Search::default(),
+            search: Searcher::default(),
             highlighter: Highlighter::default(),
         };
         app.route();

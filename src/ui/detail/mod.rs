@@ -16,7 +16,7 @@ use super::replay;
 use super::shell::{Lane, Shell};
 use super::tree::Tree;
 use super::viewer::{ShownTurn, Viewer};
-use super::widgets::{Document, Reader};
+use super::widgets::{Document, TextReader};
 use crate::model::{Section, Trace, Turn};
 use crate::workspace::Workspace;
 
@@ -66,13 +66,13 @@ pub struct DetailInputs<'a> {
 pub struct Detail {
     tabs: &'static [Tab],
     tab: Tab,
-    reader: Reader,
+    reader: TextReader,
     /// What the reader holds, or is about to. `None` has it made again.
     made_for: Option<(Arc<Section>, Tab)>,
     /// The width that the Replay tab was made for.
     cells: usize,
     /// The reader as it was before a job began, so that the same text can keep its place.
-    set_aside: Option<Reader>,
+    set_aside: Option<TextReader>,
 }
 
 impl Detail {
@@ -80,7 +80,7 @@ impl Detail {
         Detail {
             tabs,
             tab: Tab::Text,
-            reader: Reader::default(),
+            reader: TextReader::default(),
             made_for: None,
             cells: 0,
             set_aside: None,
@@ -91,7 +91,7 @@ impl Detail {
         self.tab
     }
 
-    pub fn reader(&self) -> &Reader {
+    pub fn reader(&self) -> &TextReader {
         &self.reader
     }
 

@@ -7,16 +7,16 @@ use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
 use crate::text::visible;
 use crate::ui::theme::Tone;
 use crate::ui::tree::{SectionFilter, Tree, is_settings};
-use crate::ui::widgets::{Document, DocumentBuilder, Syntax};
+use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
 
 /// A leaf as it was sent, and after it any part that was cut off.
 pub fn leaf_text(leaf: &Section) -> Document {
     let syntax = match leaf.part.as_ref().map(|part| &part.form) {
         Some(Form::Media(_)) => None,
         _ if leaf.text.starts_with("{\"") || leaf.text.starts_with("[{") || is_settings(leaf) => {
-            Some(Syntax::Json)
+            Some(TextSyntax::Json)
         }
-        _ => Some(Syntax::Markdown),
+        _ => Some(TextSyntax::Markdown),
     };
     let Some(original) = leaf.original() else {
         return Document {
@@ -49,7 +49,7 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     {
         return Document {
             text: whole,
-            syntax: Some(Syntax::Markdown),
+            syntax: Some(TextSyntax::Markdown),
             ..Document::default()
         };
     }
@@ -180,7 +180,7 @@ pub fn raw(turn: &Turn, section: &Section) -> Document {
     match own.or_else(|| whole.map(ToString::to_string)) {
         Some(json) => Document {
             text: pretty_json(&json).into(),
-            syntax: Some(Syntax::Json),
+            syntax: Some(TextSyntax::Json),
             ..Document::default()
         },
         None => Document::remark("No JSON is recorded for this."),

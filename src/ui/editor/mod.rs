@@ -17,7 +17,7 @@ use super::overlays::Page;
 use super::shell::{Effect, Intent, Lane, Shell};
 use super::theme::Tone;
 use super::widgets::layout::preview_width;
-use super::widgets::{Field, Reader, Toned, changes};
+use super::widgets::{TextField, TextReader, Toned, changes};
 use crate::cancel::Cancel;
 use crate::workspace::Saved;
 use crate::{Error, Result};
@@ -35,10 +35,10 @@ pub enum Ending {
 pub struct Editor {
     /// Its text lags behind the field's until [`Editor::settle`] or the next frame.
     draft: Box<dyn OpenDraft>,
-    field: Field,
+    field: TextField,
     previewer: Option<Arc<dyn Previewer>>,
     preview: EditPreview,
-    reader: Reader,
+    reader: TextReader,
     /// Whether the file was changed from outside.
     has_conflict: bool,
     /// Whether the preview and the kept draft are behind the field.
@@ -60,11 +60,11 @@ impl Editor {
 
     pub fn new(draft: Box<dyn OpenDraft>) -> Editor {
         Editor {
-            field: Field::page(draft.text()),
+            field: TextField::page(draft.text()),
             draft,
             previewer: None,
             preview: EditPreview::default(),
-            reader: Reader::default(),
+            reader: TextReader::default(),
             has_conflict: false,
             is_stale: true,
             cells: 0,
@@ -89,7 +89,7 @@ impl Editor {
     }
 
     /// The preview's text.
-    pub fn reader(&self) -> &Reader {
+    pub fn reader(&self) -> &TextReader {
         &self.reader
     }
 
@@ -105,7 +105,7 @@ impl Editor {
     }
 
     /// `change` returns whether it changed the text.
-    pub fn type_with(&mut self, change: impl FnOnce(&mut Field) -> bool) {
+    pub fn type_with(&mut self, change: impl FnOnce(&mut TextField) -> bool) {
         self.is_stale |= change(&mut self.field);
     }
 
@@ -136,8 +136,8 @@ impl Editor {
                 ));
             }
             Action::ScrollText(way) => self.reader.scroll(Motion::nudge(way)),
-            Action::UndoTyping => self.type_with(Field::undo),
-            Action::RedoTyping => self.type_with(Field::redo),
+            Action::UndoTyping => self.type_with(TextField::undo),
+            Action::RedoTyping => self.type_with(TextField::redo),
             Action::Complete => {
                 let first = self.completions().into_iter().next();
                 let text = first.map_or("    ".to_owned(), |completion| completion.rest);

@@ -1,7 +1,7 @@
 //! The help page, made from the key table.
 
 use crate::text::pad;
-use crate::ui::keys::{Scope, TABLE};
+use crate::ui::keys::{KeyScope, TABLE};
 use crate::ui::overlays::{Overlays, Page};
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
@@ -25,7 +25,7 @@ const SIGNS: [(&str, &str); 7] = [
     ("┄static", "the long-lived prefix of the prompt ends here"),
 ];
 
-pub fn toggle(active: &[Scope], overlays: &mut Overlays) {
+pub fn toggle(active: &[KeyScope], overlays: &mut Overlays) {
     if overlays.top_as::<Page>().is_some_and(Page::is_help) {
         overlays.close_top();
     } else {
@@ -34,7 +34,7 @@ pub fn toggle(active: &[Scope], overlays: &mut Overlays) {
 }
 
 /// The groups that apply now come first.
-fn help(active: &[Scope]) -> Document {
+fn help(active: &[KeyScope]) -> Document {
     let mut groups: Vec<_> = TABLE.iter().collect();
     groups.sort_by_key(|group| !active.contains(&group.scope));
     let mut page = DocumentBuilder::default();

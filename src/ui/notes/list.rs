@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{FiledNote, NotePrompt, after_change};
 use crate::text::visible;
 use crate::ui::action::Action;
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{ListId, Page, Rows, Table};
 use crate::ui::shell::{Intent, Shell};
@@ -14,7 +14,7 @@ use crate::ui::viewer::Jump;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned};
 
 pub(super) const ID: ListId = ListId("notes");
-pub(super) const SCOPES: &[Scope] = &[Scope::Notes];
+pub(super) const SCOPES: &[KeyScope] = &[KeyScope::Notes];
 
 pub(super) fn table(notes: &Arc<Vec<FiledNote>>) -> Table {
     if notes.is_empty() {

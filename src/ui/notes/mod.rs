@@ -26,7 +26,7 @@ struct FiledNote {
 
 /// The notebooks as they were at one moment.
 #[derive(Default)]
-struct Reading {
+struct FiledNotes {
     notes: Arc<Vec<FiledNote>>,
     problems: Vec<String>,
 }
@@ -36,7 +36,7 @@ pub struct Review {
     notebooks: Vec<Notebook>,
     /// The trace that notes are placed on.
     trace: Trace,
-    reading: Reading,
+    filed_notes: FiledNotes,
     /// How many times the trace had restarted when the notes were read. `None` before they are.
     read_at_restart: Option<usize>,
 }
@@ -51,11 +51,11 @@ impl Review {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = &PlacedNote> {
-        self.reading.notes.iter().map(|filed| &filed.placed)
+        self.filed_notes.notes.iter().map(|filed| &filed.placed)
     }
 
     pub fn count(&self) -> usize {
-        self.reading.notes.len()
+        self.filed_notes.notes.len()
     }
 
     pub fn noted_turns(&self) -> impl Iterator<Item = TurnId> {
@@ -72,7 +72,7 @@ impl Review {
 
     /// What is wrong with the files of notes.
     pub fn problems(&self) -> &[String] {
-        &self.reading.problems
+        &self.filed_notes.problems
     }
 
     /// Placing notes reads the whole trace. So once it has loaded, that is done again only when a
@@ -129,13 +129,13 @@ impl Review {
 
     pub fn open_list(&mut self, shell: &mut Shell) {
         self.read_again(shell);
-        let list = List::new(list::ID, "Notes", list::table(&self.reading.notes));
+        let list = List::new(list::ID, "Notes", list::table(&self.filed_notes.notes));
         shell.open(list.with_scopes(list::SCOPES));
     }
 
     /// Brings the list up to date, if it is open.
     pub fn refresh_list(&self, overlays: &mut Overlays, shell: &mut Shell) {
-        overlays.fill(list::ID, || list::table(&self.reading.notes), shell);
+        overlays.fill(list::ID, || list::table(&self.filed_notes.notes), shell);
     }
 
     fn read_again(&mut self, shell: &mut Shell) {
@@ -143,8 +143,8 @@ impl Review {
         self.adopt(read(&self.notebooks, &self.trace), shell);
     }
 
-    fn adopt(&mut self, reading: Reading, shell: &mut Shell) {
-        self.reading = reading;
+    fn adopt(&mut self, filed_notes: FiledNotes, shell: &mut Shell) {
+        self.filed_notes = filed_notes;
         shell.ask(Intent::NotesChanged);
     }
 }
@@ -155,7 +155,7 @@ fn after_change<T>(changed: Result<T>, shell: &mut Shell) {
     shell.send(Review::read_again);
 }
 
-fn read(notebooks: &[Notebook], trace: &Trace) -> Reading {
+fn read(notebooks: &[Notebook], trace: &Trace) -> FiledNotes {
     let mut notes = Vec::new();
     let mut problems = Vec::new();
     for notebook in notebooks {
@@ -170,7 +170,7 @@ fn read(notebooks: &[Notebook], trace: &Trace) -> Reading {
             Err(error) => problems.push(error.to_string()),
         }
     }
-    Reading {
+    FiledNotes {
         notes: Arc::new(notes),
         problems,
     }

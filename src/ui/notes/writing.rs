@@ -6,10 +6,10 @@ use super::Review;
 use crate::Result;
 use crate::notes::{Note, Notebook};
 use crate::ui::action::Action;
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::overlays::{Afterwards, Overlay, Overlays, Page, draw_prompt};
 use crate::ui::shell::Shell;
-use crate::ui::widgets::{Canvas, Document, Field};
+use crate::ui::widgets::{Canvas, Document, TextField};
 
 pub(super) struct NotePrompt {
     notebook: Notebook,
@@ -18,7 +18,7 @@ pub(super) struct NotePrompt {
     /// For a new note, the other place that Tab attaches it to.
     elsewhere: Option<Note>,
     flagged: bool,
-    field: Field,
+    field: TextField,
 }
 
 impl NotePrompt {
@@ -27,7 +27,7 @@ impl NotePrompt {
             notebook,
             elsewhere,
             flagged: note.flagged,
-            field: Field::line(&note.text),
+            field: TextField::line(&note.text),
             note,
         }
     }
@@ -68,8 +68,8 @@ impl NotePrompt {
 }
 
 impl Overlay for NotePrompt {
-    fn scopes(&self) -> Vec<Scope> {
-        vec![Scope::NoteField, Scope::Field]
+    fn scopes(&self) -> Vec<KeyScope> {
+        vec![KeyScope::NoteField, KeyScope::Field]
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
@@ -94,7 +94,7 @@ impl Overlay for NotePrompt {
         draw_prompt(canvas, room, &self.title(), &self.field);
     }
 
-    fn field(&mut self) -> Option<&mut Field> {
+    fn field(&mut self) -> Option<&mut TextField> {
         Some(&mut self.field)
     }
 

@@ -9,10 +9,10 @@ use super::{Afterwards, Overlay, Overlays, Rows, Table};
 use crate::cancel::Cancel;
 use crate::text::{clip, width};
 use crate::ui::action::{Action, Motion};
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::shell::{Lane, Shell};
 use crate::ui::widgets::layout::inside;
-use crate::ui::widgets::{Canvas, Cursor, Field, Reader};
+use crate::ui::widgets::{Canvas, Cursor, TextField, TextReader};
 
 const WIDEST_CELL: usize = 160;
 /// Columns are sized for this many rows at each end, and grow when wider rows come on screen.
@@ -31,12 +31,12 @@ pub struct List {
     /// The cells that each column would like.
     pub(super) widths: Vec<usize>,
     pub(super) cursor: Cursor,
-    pub(super) field: Option<Field>,
-    pub(super) preview: Reader,
+    pub(super) field: Option<TextField>,
+    pub(super) preview: TextReader,
     pub(super) has_previews: bool,
     /// A menu takes only the room that it needs.
     pub(super) is_menu: bool,
-    scopes: &'static [Scope],
+    scopes: &'static [KeyScope],
     /// Whether the typed text narrows the rows. In a search, it makes them.
     narrows: bool,
     /// The rows that the typed text lets through. `None` is all of them.
@@ -59,7 +59,7 @@ impl List {
             widths: Vec::new(),
             cursor: Cursor::default(),
             field: None,
-            preview: Reader::default(),
+            preview: TextReader::default(),
             has_previews: false,
             is_menu: false,
             scopes: &[],
@@ -106,14 +106,14 @@ impl List {
     }
 
     /// Adds keys of the list's own, which go to [`Rows::act`].
-    pub fn with_scopes(self, scopes: &'static [Scope]) -> List {
+    pub fn with_scopes(self, scopes: &'static [KeyScope]) -> List {
         List { scopes, ..self }
     }
 
     /// Adds a field whose text the list's owner makes the rows from.
     pub fn with_query_field(self) -> List {
         List {
-            field: Some(Field::line("")),
+            field: Some(TextField::line("")),
             narrows: false,
             ..self
         }
@@ -128,7 +128,7 @@ impl List {
     }
 
     pub fn typed(&self) -> String {
-        self.field.as_ref().map(Field::text).unwrap_or_default()
+        self.field.as_ref().map(TextField::text).unwrap_or_default()
     }
 
     /// Whether the user has moved the selection.
@@ -252,18 +252,18 @@ fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
 }
 
 impl Overlay for List {
-    fn scopes(&self) -> Vec<Scope> {
+    fn scopes(&self) -> Vec<KeyScope> {
         if self.field.is_some() {
-            return vec![Scope::Field];
+            return vec![KeyScope::Field];
         }
-        [self.scopes, &[Scope::List, Scope::Moving]].concat()
+        [self.scopes, &[KeyScope::List, KeyScope::Moving]].concat()
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
         match action {
             Action::Move(motion) => self.go(motion),
             Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
-            Action::Narrow => self.field = Some(Field::line("")),
+            Action::Narrow => self.field = Some(TextField::line("")),
             Action::Back if self.field.is_some() && self.narrows => {
                 self.field = None;
                 self.narrow(shell);
@@ -309,7 +309,7 @@ impl Overlay for List {
         self.preview.fit(inside(areas.panes.second).as_size());
     }
 
-    fn field(&mut self) -> Option<&mut Field> {
+    fn field(&mut self) -> Option<&mut TextField> {
         self.field.as_mut()
     }
 

@@ -17,9 +17,9 @@ pub use prompt::{LinePrompt, draw_prompt};
 pub use table::{Heading, MenuEntry, Rows, Table};
 
 use super::action::{Action, Motion};
-use super::keys::Scope;
+use super::keys::KeyScope;
 use super::shell::Shell;
-use super::widgets::{Canvas, Field};
+use super::widgets::{Canvas, TextField};
 use crate::Result;
 
 /// What becomes of an overlay after an action.
@@ -32,7 +32,7 @@ pub enum Afterwards {
 /// `room` is the part of the screen that an overlay may cover.
 pub trait Overlay: Any {
     /// The parts of the key table that apply, the most specific first.
-    fn scopes(&self) -> Vec<Scope>;
+    fn scopes(&self) -> Vec<KeyScope>;
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards;
     fn draw(&self, canvas: &mut Canvas, room: Rect);
 
@@ -40,7 +40,7 @@ pub trait Overlay: Any {
     fn fit(&mut self, _room: Rect) {}
 
     /// Where keys that are not bound, and pastes, go.
-    fn field(&mut self) -> Option<&mut Field> {
+    fn field(&mut self) -> Option<&mut TextField> {
         None
     }
 

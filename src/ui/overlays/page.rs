@@ -4,16 +4,16 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Afterwards, Overlay};
 use crate::ui::action::{Action, Motion};
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::shell::{Intent, Shell, Update};
 use crate::ui::widgets::layout::{centred, inside, rows_of};
-use crate::ui::widgets::{Canvas, Document, Reader};
+use crate::ui::widgets::{Canvas, Document, TextReader};
 
 const WIDEST_PAGE: u16 = 100;
 
 pub struct Page {
     title: String,
-    reader: Reader,
+    reader: TextReader,
     on_yes: Option<Update>,
     is_help: bool,
 }
@@ -22,7 +22,7 @@ impl Page {
     pub fn new(title: impl Into<String>, document: Document) -> Page {
         Page {
             title: title.into(),
-            reader: Reader::new(document),
+            reader: TextReader::new(document),
             on_yes: None,
             is_help: false,
         }
@@ -60,10 +60,10 @@ impl Page {
 }
 
 impl Overlay for Page {
-    fn scopes(&self) -> Vec<Scope> {
+    fn scopes(&self) -> Vec<KeyScope> {
         match self.on_yes {
-            Some(_) => vec![Scope::Question, Scope::Moving],
-            None => vec![Scope::Moving],
+            Some(_) => vec![KeyScope::Question, KeyScope::Moving],
+            None => vec![KeyScope::Moving],
         }
     }
 

@@ -7,18 +7,18 @@ use ratatui::layout::Rect;
 use super::{Afterwards, Overlay};
 use crate::Result;
 use crate::ui::action::Action;
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::shell::Shell;
 use crate::ui::widgets::layout::inside;
-use crate::ui::widgets::{Canvas, Field};
+use crate::ui::widgets::{Canvas, TextField};
 
-type Answer<F> = Arc<dyn Fn(&mut F, &str, &mut Shell) -> Result<()> + Send + Sync>;
+type OnEnter<F> = Arc<dyn Fn(&mut F, &str, &mut Shell) -> Result<()> + Send + Sync>;
 
 /// Hands what was typed to the feature `F`. If that fails, the prompt opens again, to be corrected.
 pub struct LinePrompt<F> {
     title: String,
-    field: Field,
-    answer: Answer<F>,
+    field: TextField,
+    answer: OnEnter<F>,
 }
 
 impl<F: 'static> LinePrompt<F> {
@@ -29,7 +29,7 @@ impl<F: 'static> LinePrompt<F> {
     ) -> Self {
         LinePrompt {
             title: title.into(),
-            field: Field::line(text),
+            field: TextField::line(text),
             answer: Arc::new(answer),
         }
     }
@@ -46,7 +46,7 @@ impl<F: 'static> LinePrompt<F> {
                 shell.warn(error);
                 shell.open(LinePrompt {
                     title,
-                    field: Field::line(&typed),
+                    field: TextField::line(&typed),
                     answer,
                 });
             }
@@ -55,8 +55,8 @@ impl<F: 'static> LinePrompt<F> {
 }
 
 impl<F: 'static> Overlay for LinePrompt<F> {
-    fn scopes(&self) -> Vec<Scope> {
-        vec![Scope::Field]
+    fn scopes(&self) -> Vec<KeyScope> {
+        vec![KeyScope::Field]
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
@@ -74,13 +74,13 @@ impl<F: 'static> Overlay for LinePrompt<F> {
         draw_prompt(canvas, room, &self.title, &self.field);
     }
 
-    fn field(&mut self) -> Option<&mut Field> {
+    fn field(&mut self) -> Option<&mut TextField> {
         Some(&mut self.field)
     }
 }
 
 /// A field in a box at the bottom of the room.
-pub fn draw_prompt(canvas: &mut Canvas, room: Rect, title: &str, field: &Field) {
+pub fn draw_prompt(canvas: &mut Canvas, room: Rect, title: &str, field: &TextField) {
     let area = Rect {
         y: room.bottom().saturating_sub(3),
         height: 3,

@@ -33,7 +33,7 @@ pub fn run(launch: Launch) -> Result<()> {
     app.keep_up_with_trace();
     app.shell.take_failure()?;
 
-    let _guard = terminal::Guard::new();
+    let _guard = terminal::TerminalGuard::new();
     let screen = terminal::take(app.shell.setup.mouse).map_err(Error::Output)?;
     #[cfg(unix)]
     forward_signals(sender.clone()).map_err(Error::Output)?;

@@ -10,7 +10,7 @@ pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
     let chosen = ["VISUAL", "EDITOR"]
         .iter()
         .filter_map(|name| std::env::var(name).ok())
-        .find(|v| !v.trim().is_empty());
+        .find(|value| !value.trim().is_empty());
     let chosen = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
     let words = shell_words::split(&chosen)
         .map_err(|error| format!("cannot read $EDITOR ({chosen}): {error}"))?;

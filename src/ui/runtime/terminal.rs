@@ -23,10 +23,10 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 pub type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
 /// Gives the terminal back when dropped.
-pub struct Guard;
+pub struct TerminalGuard;
 
-impl Guard {
-    pub fn new() -> Guard {
+impl TerminalGuard {
+    pub fn new() -> TerminalGuard {
         let print_message = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |info| {
             restore();
@@ -34,11 +34,11 @@ impl Guard {
             // A worker that died would leave the rest drawing on a terminal that is no longer ours.
             std::process::exit(2);
         }));
-        Guard
+        TerminalGuard
     }
 }
 
-impl Drop for Guard {
+impl Drop for TerminalGuard {
     fn drop(&mut self) {
         restore();
     }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use super::action::{Action, Motion, Way};
-use super::keys::Scope;
+use super::keys::KeyScope;
 use super::overlays::{Afterwards, List, ListId, Overlay, Overlays, Table};
 use super::screen::Screen;
 use super::shell::{Lane, Shell};
 use super::viewer::Viewer;
-use super::widgets::{Canvas, Field};
+use super::widgets::{Canvas, TextField};
 use crate::analysis::Query;
 use crate::cancel::Cancel;
 use crate::text::counted;
@@ -31,7 +31,7 @@ pub struct Extent {
 }
 
 #[derive(Default)]
-pub struct Search {
+pub struct Searcher {
     query: Option<Arc<Query>>,
     is_open: bool,
     /// The text has changed since the last search began.
@@ -41,7 +41,7 @@ pub struct Search {
     awaits_hit: bool,
 }
 
-impl Search {
+impl Searcher {
     pub fn query(&self) -> Option<&Query> {
         self.query.as_deref()
     }
@@ -53,7 +53,6 @@ impl Search {
 
     pub fn open(&mut self, shell: &mut Shell) {
         self.is_open = true;
-        self.query = None;
         let list = List::new(LIST, "Did the model see this?", Table::remark(INVITATION));
         shell.open(SearchList(list.with_query_field()));
     }
@@ -104,7 +103,7 @@ impl Search {
             }
             table
         };
-        shell.jobs.run(Lane::Search, work, Search::receive);
+        shell.jobs.run(Lane::Search, work, Searcher::receive);
     }
 
     fn retype(&mut self, typed: &str, shell: &mut Shell) {
@@ -159,7 +158,7 @@ impl Search {
 struct SearchList(List);
 
 impl Overlay for SearchList {
-    fn scopes(&self) -> Vec<Scope> {
+    fn scopes(&self) -> Vec<KeyScope> {
         self.0.scopes()
     }
 
@@ -167,11 +166,11 @@ impl Overlay for SearchList {
         match action {
             Action::Accept if !self.0.has_moved() => {
                 let table = self.0.table().clone();
-                shell.send(move |search: &mut Search, shell| search.accept(&table, shell));
+                shell.send(move |search: &mut Searcher, shell| search.accept(&table, shell));
                 return Afterwards::Close;
             }
-            Action::Accept => shell.send(Search::close),
-            Action::Back => shell.send(|search: &mut Search, shell| {
+            Action::Accept => shell.send(Searcher::close),
+            Action::Back => shell.send(|search: &mut Searcher, shell| {
                 search.close(shell);
                 search.end();
             }),
@@ -188,14 +187,14 @@ impl Overlay for SearchList {
         self.0.fit(room);
     }
 
-    fn field(&mut self) -> Option<&mut Field> {
+    fn field(&mut self) -> Option<&mut TextField> {
         self.0.field()
     }
 
     fn retyped(&mut self, shell: &mut Shell) {
         self.0.retyped(shell);
         let typed = self.0.typed();
-        shell.send(move |search: &mut Search, shell| search.retype(&typed, shell));
+        shell.send(move |search: &mut Searcher, shell| search.retype(&typed, shell));
     }
 
     fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {

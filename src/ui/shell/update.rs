@@ -4,13 +4,13 @@ use std::any::{Any, TypeId};
 
 use super::Shell;
 
-type Change = Box<dyn FnOnce(&mut dyn Any, &mut Shell) + Send>;
+type Callback = Box<dyn FnOnce(&mut dyn Any, &mut Shell) + Send>;
 
 /// A change to one feature, which is addressed by its type. One that needs only the shell is
 /// addressed to `()`.
 pub struct Update {
     recipient: TypeId,
-    change: Change,
+    change: Callback,
 }
 
 impl Update {

@@ -7,7 +7,7 @@ use crate::checks::Finding;
 use crate::import::Input;
 use crate::model::{Trace, TurnId};
 use crate::text::{counted, percent};
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::screen::Screen;
 use crate::ui::shell::Jobs;
 use crate::ui::theme::Tone;
@@ -34,8 +34,8 @@ impl TraceScreen {
 }
 
 impl Screen for TraceScreen {
-    fn scope(&self) -> Scope {
-        Scope::Trace
+    fn scope(&self) -> KeyScope {
+        KeyScope::Trace
     }
 
     fn viewer(&self) -> &Viewer {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 pub use draw::TreeFrame;
 pub use filter::SectionFilter;
 pub use outline::is_settings;
-use outline::{Outline, is_earlier_messages, is_in_reply};
+use outline::{TreeOutline, is_earlier_messages, is_in_reply};
 
 use super::action::Motion;
 use super::timeline::Badge;
@@ -35,7 +35,7 @@ struct TreeRow {
 
 #[derive(Default)]
 pub struct Tree {
-    outline: Outline,
+    outline: TreeOutline,
     /// The outline's roots, arranged for the order and the filter.
     roots: Vec<Arc<Section>>,
     rows: Vec<TreeRow>,
@@ -56,7 +56,7 @@ pub struct Tree {
 impl Tree {
     /// Shows `turn`, with its changes since `before` marked.
     pub fn show(&mut self, turn: &Turn, before: Option<&Turn>) {
-        self.outline = Outline::of(turn, before);
+        self.outline = TreeOutline::of(turn, before);
         self.arrange();
     }
 

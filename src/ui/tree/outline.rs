@@ -32,7 +32,7 @@ pub(super) fn is_in_reply(section: &Section) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct TreeOutline {
     pub roots: Vec<Arc<Section>>,
     /// How each leaf differs from the turn that this one is compared with.
     pub changes: FxHashMap<SectionId, Change>,
@@ -40,13 +40,13 @@ pub(super) struct Outline {
     pub removed: FxHashSet<SectionId>,
 }
 
-impl Outline {
-    pub fn of(turn: &Turn, before: Option<&Turn>) -> Outline {
+impl TreeOutline {
+    pub fn of(turn: &Turn, before: Option<&Turn>) -> TreeOutline {
         let changes = before
             .map(|before| Delta::between(before, turn).changes)
             .unwrap_or_default();
         let removed = removed_leaves(turn, &changes);
-        let mut outline = Outline {
+        let mut outline = TreeOutline {
             roots: display::rows(turn),
             changes: changes
                 .iter()

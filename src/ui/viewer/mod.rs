@@ -20,7 +20,7 @@ use super::shell::{Effect, Shell};
 use super::timeline::Badge;
 use super::tree::{SectionFilter, Tree, TreeFrame};
 use super::widgets::layout::{Split, inside};
-use super::widgets::{Canvas, Reader};
+use super::widgets::{Canvas, TextReader};
 use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
@@ -111,7 +111,7 @@ impl Viewer {
         self.tree.selected()
     }
 
-    pub fn reader(&self) -> &Reader {
+    pub fn reader(&self) -> &TextReader {
         self.detail.reader()
     }
 

@@ -10,7 +10,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Field, Highlighter, Reader, Spans, Toned, wrap};
+use super::{Highlighter, TextField, TextReader, ToneSpans, Toned, wrap};
 use crate::analysis::Query;
 use crate::text::{clip, visible, width};
 use crate::ui::theme::{Theme, Tone};
@@ -113,7 +113,7 @@ impl<'a, 'f> Canvas<'a, 'f> {
     }
 
     /// Draws a pane's border, and on it how far the reader's text has been read.
-    pub fn reader_pane(&mut self, mut pane: Block<'static>, reader: &Reader, area: Rect) {
+    pub fn reader_pane(&mut self, mut pane: Block<'static>, reader: &TextReader, area: Rect) {
         if let Some(percent) = reader.percent() {
             pane = pane.title_bottom(self.corner(Tone::Dim, &format!("{percent}%")));
         }
@@ -127,7 +127,7 @@ impl<'a, 'f> Canvas<'a, 'f> {
         }
     }
 
-    pub fn field(&mut self, field: &Field, area: Rect, focused: bool) {
+    pub fn field(&mut self, field: &TextField, area: Rect, focused: bool) {
         field.draw(self.frame, area, self.theme.style(Tone::Hidden), focused);
     }
 
@@ -148,7 +148,7 @@ impl<'a, 'f> Canvas<'a, 'f> {
         }
     }
 
-    pub fn reader(&mut self, reader: &Reader, area: Rect) {
+    pub fn reader(&mut self, reader: &TextReader, area: Rect) {
         let document = reader.document();
         let syntax = self.highlighter.spans_of(&document.text);
         let matches = self.matches_near(&document.text, reader.on_screen());
@@ -185,9 +185,9 @@ impl<'a, 'f> Canvas<'a, 'f> {
         }
     }
 
-    fn matches_near(&self, text: &str, on_screen: Range<usize>) -> Spans {
+    fn matches_near(&self, text: &str, on_screen: Range<usize>) -> ToneSpans {
         let Some(query) = self.query else {
-            return Spans::new();
+            return ToneSpans::new();
         };
         let start = text.floor_char_boundary(on_screen.start.saturating_sub(MATCH_MARGIN));
         let near = &text[start..text.ceil_char_boundary(on_screen.end + MATCH_MARGIN)];

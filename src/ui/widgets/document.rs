@@ -9,10 +9,10 @@ use crate::ui::theme::Tone;
 /// The width of the names in a list of facts.
 const LABEL: usize = 12;
 
-pub type Spans = Vec<(Range<usize>, Tone)>;
+pub type ToneSpans = Vec<(Range<usize>, Tone)>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
+pub enum TextSyntax {
     Markdown,
     Json,
 }
@@ -21,8 +21,8 @@ pub enum Syntax {
 pub struct Document {
     pub text: Text,
     /// In order, and not overlapping. They are laid over the syntax colours.
-    pub spans: Spans,
-    pub syntax: Option<Syntax>,
+    pub spans: ToneSpans,
+    pub syntax: Option<TextSyntax>,
     /// The byte to bring into view at first.
     pub focus: usize,
 }
@@ -38,7 +38,7 @@ impl Document {
 #[derive(Default)]
 pub struct DocumentBuilder {
     text: String,
-    spans: Spans,
+    spans: ToneSpans,
     focus: Option<usize>,
 }
 

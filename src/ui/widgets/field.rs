@@ -19,23 +19,23 @@ const LONGEST_WRAPPED_BY_WORD: usize = 32 * 1024;
 /// The widget would drop hidden characters from view, so it holds these private ones in their place.
 const FIRST_PROXY: u32 = 0x10_0000;
 
-pub struct Field {
+pub struct TextField {
     area: TextArea<'static>,
     /// What each proxy character stands for.
     hidden: Vec<char>,
     one_line: bool,
 }
 
-impl Field {
+impl TextField {
     /// One line, with the cursor at its end.
-    pub fn line(text: &str) -> Field {
-        let mut field = Field::with(text, true);
+    pub fn line(text: &str) -> TextField {
+        let mut field = TextField::with(text, true);
         field.area.move_cursor(CursorMove::End);
         field
     }
 
-    pub fn page(text: &str) -> Field {
-        let mut field = Field::with(text, false);
+    pub fn page(text: &str) -> TextField {
+        let mut field = TextField::with(text, false);
         field
             .area
             .set_wrap_mode(if text.len() > LONGEST_WRAPPED_BY_WORD {
@@ -46,8 +46,8 @@ impl Field {
         field
     }
 
-    fn with(text: &str, one_line: bool) -> Field {
-        let mut field = Field {
+    fn with(text: &str, one_line: bool) -> TextField {
+        let mut field = TextField {
             area: TextArea::default(),
             hidden: Vec::new(),
             one_line,
@@ -256,14 +256,14 @@ mod tests {
             "\0\x1b[1m\u{200B}\u{202E}\t👩‍👩‍👧\u{100000}",
             "\u{301}x",
         ] {
-            assert_eq!(Field::page(text).text(), text);
-            assert_eq!(Field::line(text).text(), text);
+            assert_eq!(TextField::page(text).text(), text);
+            assert_eq!(TextField::line(text).text(), text);
         }
     }
 
     #[test]
     fn a_paste_is_one_undoable_insertion() {
-        let mut field = Field::page("");
+        let mut field = TextField::page("");
         field.key(KeyCode::Char('a').into());
         field.paste("q\rq\r\nq");
         assert_eq!(field.text(), "aq\nq\nq");

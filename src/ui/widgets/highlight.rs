@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::{Reader, Spans, Syntax};
+use super::{TextReader, TextSyntax, ToneSpans};
 use crate::cancel::Cancel;
 use crate::model::Text;
 use crate::ui::shell::{Lane, Shell};
@@ -37,7 +37,7 @@ pub struct Highlighter {
     /// The fingerprint of the text that was coloured last.
     text: u64,
     covered: Range<usize>,
-    spans: Spans,
+    spans: ToneSpans,
 }
 
 impl Highlighter {
@@ -50,7 +50,7 @@ impl Highlighter {
     }
 
     /// Starts colouring what the reader shows, unless that is done or under way.
-    pub fn keep_up(&self, reader: &Reader, shell: &mut Shell) {
+    pub fn keep_up(&self, reader: &TextReader, shell: &mut Shell) {
         let Some(syntax) = reader.document().syntax else {
             return;
         };
@@ -87,10 +87,14 @@ fn neighbourhood(text: &str, on_screen: &Range<usize>) -> Range<usize> {
     start..text.ceil_char_boundary(on_screen.end + MARGIN)
 }
 
-fn colour(text: &str, syntax: Syntax, covered: Range<usize>) -> Spans {
-    let extension = if syntax == Syntax::Json { "json" } else { "md" };
+fn colour(text: &str, syntax: TextSyntax, covered: Range<usize>) -> ToneSpans {
+    let extension = if syntax == TextSyntax::Json {
+        "json"
+    } else {
+        "md"
+    };
     let Some(grammar) = SYNTAXES.find_syntax_by_extension(extension) else {
-        return Spans::new();
+        return ToneSpans::new();
     };
     let tones: Vec<_> = TONES
         .iter()
@@ -98,7 +102,7 @@ fn colour(text: &str, syntax: Syntax, covered: Range<usize>) -> Spans {
         .collect();
     let mut state = ParseState::new(grammar);
     let mut stack = ScopeStack::new();
-    let mut spans = Spans::new();
+    let mut spans = ToneSpans::new();
     let mut offset = covered.start;
     for line in text[covered].split_inclusive('\n') {
         let steps = if line.len() > LONGEST_LINE {
@@ -129,7 +133,7 @@ fn colour(text: &str, syntax: Syntax, covered: Range<usize>) -> Spans {
 mod tests {
     use super::*;
 
-    fn in_tone(text: &str, syntax: Syntax, tone: Tone) -> String {
+    fn in_tone(text: &str, syntax: TextSyntax, tone: Tone) -> String {
         let spans = colour(text, syntax, 0..text.len());
         spans
             .into_iter()
@@ -141,15 +145,15 @@ mod tests {
     #[test]
     fn markdown_and_json_are_coloured() {
         assert_eq!(
-            in_tone("# Role\nUse `git`.\n", Syntax::Markdown, Tone::Heading).trim(),
+            in_tone("# Role\nUse `git`.\n", TextSyntax::Markdown, Tone::Heading).trim(),
             "# Role"
         );
         assert_eq!(
-            in_tone("# Role\nUse `git`.\n", Syntax::Markdown, Tone::Code),
+            in_tone("# Role\nUse `git`.\n", TextSyntax::Markdown, Tone::Code),
             "`git`"
         );
         assert_eq!(
-            in_tone("{\"a\": \"b\", \"n\": 1}\n", Syntax::Json, Tone::Key),
+            in_tone("{\"a\": \"b\", \"n\": 1}\n", TextSyntax::Json, Tone::Key),
             "\"a\"\"n\""
         );
     }

@@ -16,10 +16,10 @@ pub use bars::{HeaderPart, draw_header, draw_hints, draw_notice};
 pub use beside::write_beside;
 pub use canvas::Canvas;
 pub use cursor::Cursor;
-pub use document::{Document, DocumentBuilder, Spans, Syntax};
-pub use field::Field;
+pub use document::{Document, DocumentBuilder, TextSyntax, ToneSpans};
+pub use field::TextField;
 pub use highlight::Highlighter;
-pub use reader::Reader;
+pub use reader::TextReader;
 pub use word_diff::{changes, write_diff};
 
 /// A piece of text, and the tone that it is drawn in.

@@ -8,7 +8,7 @@ use super::{Document, wrap};
 use crate::ui::action::{Motion, Way};
 
 #[derive(Default)]
-pub struct Reader {
+pub struct TextReader {
     document: Document,
     /// The text that a jump or a search pointed at.
     pointed: Option<Range<usize>>,
@@ -19,12 +19,12 @@ pub struct Reader {
     height: usize,
 }
 
-impl Reader {
-    pub fn new(document: Document) -> Reader {
-        Reader {
+impl TextReader {
+    pub fn new(document: Document) -> TextReader {
+        TextReader {
             reveal: Some(document.focus),
             document,
-            ..Reader::default()
+            ..TextReader::default()
         }
     }
 

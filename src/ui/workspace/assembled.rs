@@ -3,7 +3,7 @@
 use crate::analysis::{Edit, word_diff};
 use crate::model::Turn;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{Document, DocumentBuilder, Syntax};
+use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
 
 /// Everything that `after` sends, with the text that is new since `before` marked. It opens at the
 /// first change or, if there is none, at the text `start`.
@@ -24,7 +24,7 @@ pub fn assembled(before: &Turn, after: &Turn, start: Option<&str>) -> Document {
         start.and_then(|start| text.find(start)).unwrap_or(0)
     };
     Document {
-        syntax: Some(Syntax::Markdown),
+        syntax: Some(TextSyntax::Markdown),
         focus,
         ..document
     }

@@ -3,7 +3,7 @@
 use super::{WorkspaceScreen, selection_for};
 use crate::Result;
 use crate::ui::action::Action;
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{Heading, LinePrompt, List, Overlays, Rows, Table};
 use crate::ui::shell::Shell;
@@ -73,7 +73,7 @@ pub(super) fn scenarios(workspace: &Workspace, now: &Selection) -> List {
         .into_menu("Scenarios", &headings, |selection| {
             selection.scenario == now.scenario
         })
-        .with_scopes(&[Scope::Scenarios])
+        .with_scopes(&[KeyScope::Scenarios])
 }
 
 pub(super) fn modes(workspace: &Workspace, now: &Selection) -> List {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::WorkspaceScreen;
 use crate::checks::Finding;
 use crate::model::{Trace, Turn};
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Overlays;
 use crate::ui::screen::Screen;
 use crate::ui::shell::{Jobs, Lane};
@@ -52,8 +52,8 @@ impl WorkspaceScreen {
 }
 
 impl Screen for WorkspaceScreen {
-    fn scope(&self) -> Scope {
-        Scope::Workspace
+    fn scope(&self) -> KeyScope {
+        KeyScope::Workspace
     }
 
     fn viewer(&self) -> &Viewer {

@@ -3,7 +3,7 @@
 use super::{WorkspaceScreen, layers};
 use crate::model::Layer;
 use crate::ui::action::Action;
-use crate::ui::keys::Scope;
+use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{List, ListId, Overlays, Rows, Table};
 use crate::ui::shell::Shell;
@@ -37,7 +37,7 @@ pub(super) fn selected(overlays: &Overlays) -> Option<Target> {
 impl WorkspaceScreen {
     pub(super) fn template_list(&self) -> List {
         List::new(LIST, "Templates", self.template_table())
-            .with_scopes(&[Scope::Editing, Scope::Templates])
+            .with_scopes(&[KeyScope::Editing, KeyScope::Templates])
     }
 
     /// Brings the list up to date, if it is open.

@@ -1,7 +1,8 @@
 //! What is measured in the interface. Starting and memory are those of the binary in a
 //! pseudo-terminal. Frames are timed in this process, where one can be told from the next.
 
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,8 @@ use promptscope::workspace::Workspace;
 
 const SIZE: (u16, u16) = (160, 48);
 const FRAMES: usize = 200;
+const LISTED_CALLS: usize = 100_000;
+const APPENDED_CALLS: usize = 50;
 const TEMPLATE_BYTES: usize = 200_000;
 
 /// Opening a day of an agent's traffic, and moving around in it.
@@ -63,6 +66,92 @@ pub fn reading(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// Opening and paging the lists that have a row for each of very many calls.
+pub fn lists(bench: &Bench) -> Result<()> {
+    let log = short_chats(bench, LISTED_CALLS)?;
+    let mut ui = open(bench, vec![Input::File(log)], None)?;
+    for (name, keys) in [("turns", "t"), ("findings", "!"), ("hits", "/ parcel")] {
+        let started = Instant::now();
+        ui.press(keys).draw();
+        report(
+            &format!("{name}: open"),
+            started.elapsed().as_secs_f64(),
+            &format!("of {LISTED_CALLS} calls"),
+        );
+        frames(&format!("{name}: next row"), &mut ui, |ui, _| {
+            press(ui, KeyCode::Down)
+        });
+        ui.press("Esc");
+    }
+    Ok(())
+}
+
+/// The CPU time that one more line costs the binary, at two lengths of a file that it follows.
+pub fn following(bench: &Bench) -> Result<()> {
+    for calls in [4_000, 40_000] {
+        let log = short_chats(bench, calls)?;
+        let mut file = std::fs::File::options().append(true).open(&log)?;
+        let mut pty = spawn(bench, &log);
+        pty.wait_for(&format!("turn 1/{calls}"))
+            .wait_for_no("loading");
+        pty.send("F").wait_for("following");
+        while pty.read(Duration::from_millis(500)) {}
+        let before = cpu_seconds(pty.process_id())?;
+        for number in calls + 1..=calls + APPENDED_CALLS {
+            file.write_all(short_chat(number).as_bytes())?;
+            pty.wait_for(&format!("turn {number}/{number}"));
+        }
+        let spent = cpu_seconds(pty.process_id())? - before;
+        report(
+            &format!("a line after {calls} calls"),
+            spent / APPENDED_CALLS as f64,
+            &format!("CPU time, the mean of {APPENDED_CALLS}"),
+        );
+    }
+    Ok(())
+}
+
+fn short_chats(bench: &Bench, calls: usize) -> Result<PathBuf> {
+    bench.file(&format!("listed-{calls}.jsonl"), |out| {
+        for number in 1..=calls {
+            out.write_all(short_chat(number).as_bytes())?;
+        }
+        Ok(())
+    })
+}
+
+/// One line of a log, and a conversation of its own.
+fn short_chat(number: usize) -> String {
+    let messages = serde_json::json!([
+        {"role": "system", "content": "You answer questions about deliveries."},
+        {"role": "user", "content": format!("Where is parcel {number}?")},
+    ]);
+    format!(
+        "{}\n",
+        serde_json::json!({"model": "gpt-4o", "messages": messages})
+    )
+}
+
+/// The user and system time of a running process. Only Linux tells, in hundredths of a second.
+fn cpu_seconds(process: u32) -> Result<f64> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let mut ticks = 0.0;
+    for field in stat.split(' ').skip(13).take(2) {
+        ticks += field.parse::<f64>()?;
+    }
+    Ok(ticks / 100.0)
+}
+
+fn spawn(bench: &Bench, log: &Path) -> Pty {
+    let mut command = CommandBuilder::new(&bench.binary);
+    // No terminal is there to say what its background is.
+    command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
+    command.cwd(bench.path(""));
+    command.env_clear();
+    command.env("HOME", bench.path("home"));
+    Pty::spawn(command, SIZE.0, SIZE.1)
+}
+
 /// Typing at the start of a large template, while its preview is being assembled.
 pub fn typing(bench: &Bench) -> Result<()> {
     let workspace = Workspace::open(&input::workspace(bench, TEMPLATE_BYTES)?)?;
@@ -80,14 +169,8 @@ pub fn typing(bench: &Bench) -> Result<()> {
 
 /// The seconds until the first turn's tree is on screen, and the most memory ever held.
 fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
-    let mut command = CommandBuilder::new(&bench.binary);
-    // No terminal is there to say what its background is.
-    command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
-    command.cwd(bench.path(""));
-    command.env_clear();
-    command.env("HOME", bench.path("home"));
     let started = Instant::now();
-    let mut pty = Pty::spawn(command, SIZE.0, SIZE.1);
+    let mut pty = spawn(bench, log);
     pty.wait_for("Environment");
     let seconds = started.elapsed().as_secs_f64();
     pty.wait_for(&format!("turn 1/{TURNS}"))

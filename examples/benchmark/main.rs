@@ -19,6 +19,8 @@ type Group = fn(&Bench) -> Result<()>;
 const GROUPS: &[(&str, Group)] = &[
     ("commands", commands::beside_jq),
     ("reading", interface::reading),
+    ("lists", interface::lists),
+    ("following", interface::following),
     ("typing", interface::typing),
     ("scaling", commands::scaling),
     ("sources", commands::sources),

@@ -21,6 +21,10 @@ pub mod display {
     pub use crate::display::*;
 }
 
+pub mod edit {
+    pub use crate::edit::*;
+}
+
 pub mod export {
     pub use crate::export::*;
 }
@@ -63,6 +67,10 @@ pub mod run {
 
 pub mod secrets {
     pub use crate::secrets::*;
+}
+
+pub mod template {
+    pub use crate::template::*;
 }
 
 pub mod text {

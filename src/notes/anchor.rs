@@ -69,10 +69,9 @@ pub struct Anchors<'a>(FxHashMap<String, Vec<&'a Turn>>);
 impl<'a> Anchors<'a> {
     pub fn of(trace: &'a Trace) -> Anchors<'a> {
         let mut turns: FxHashMap<String, Vec<&Turn>> = FxHashMap::default();
-        trace
-            .turns
-            .iter()
-            .for_each(|turn| turns.entry(input_of(turn)).or_default().push(turn));
+        for turn in &trace.turns {
+            turns.entry(input_of(turn)).or_default().push(turn);
+        }
         Anchors(turns)
     }
 
@@ -80,16 +79,13 @@ impl<'a> Anchors<'a> {
     pub fn resolve(&self, anchor: &Anchor) -> Option<Spot> {
         let alike = self.0.get(&anchor.input)?;
         let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
-        // A reply that was still being written when the anchor was made has grown since.
-        let only = || {
-            alike
-                .first()
-                .filter(|turn| alike.len() == 1 && (turn.time.is_some() || anchor.reply == hex(0)))
+        // If there are fewer twins than there were, the last one stands in.
+        let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), &alike[..]) {
+            (Some(twin), _) => twin,
+            // A reply that was still being written when the anchor was made has grown since.
+            (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
+            _ => return None,
         };
-        let turn = twins
-            .take(anchor.nth.saturating_add(1))
-            .last()
-            .or_else(only)?;
         Some(Spot {
             turn: turn.id,
             section: anchor

@@ -23,6 +23,18 @@ pub fn read_file(path: &Path) -> Result<String> {
     read_text(File::open(path).map_err(Error::io("read", path))?, path)
 }
 
+/// A text file with `\n` for every line ending. `None` if there is no such file.
+pub fn read_plain(path: &Path) -> Result<Option<String>> {
+    if path.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    // Opening a pipe would wait for ever.
+    if !path.metadata().map_err(Error::io("read", path))?.is_file() {
+        return Err(Error::invalid(path, None, "is not a regular file"));
+    }
+    Ok(Some(read_file(path)?.replace("\r\n", "\n")))
+}
+
 /// As [`read_file`], from any reader. `path` names it in errors.
 pub fn read_text(reader: impl Read, path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
@@ -59,16 +71,11 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
         let line = error
             .span()
             .map(|span| line_of(text.as_bytes(), span.start));
-        let plain = |message: String, type_name| {
-            message.replace(&format!("expected {type_name}"), "expected a whole number")
-        };
-        Error::invalid(
-            path,
-            line,
-            ["u32", "i64", "usize"]
-                .into_iter()
-                .fold(error.message().trim_end().to_owned(), plain),
-        )
+        let mut message = error.message().trim_end().to_owned();
+        for rust_type in ["u32", "i64", "usize"] {
+            message = message.replace(&format!("expected {rust_type}"), "expected a whole number");
+        }
+        Error::invalid(path, line, message)
     })
 }
 

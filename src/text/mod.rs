@@ -3,10 +3,12 @@
 pub mod escapes;
 mod file;
 pub mod prose;
+mod spelling;
 mod terminal;
 mod words;
 
-pub use file::{decoder, line_of, parse_toml, read_file, read_text, write_whole};
+pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text, write_whole};
+pub use spelling::closest;
 pub use terminal::{clip, pad, stand_in, visible, visible_lines, width};
 pub use words::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,

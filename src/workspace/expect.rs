@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::{Assembly, Expect, Scenario, Workspace, names};
 use crate::display;
 use crate::model::{Area, Section, Status, Turn, walk};
-use crate::text::thousands;
+use crate::text::{closest, thousands};
 use crate::tokens::Models;
 
+#[doc(hidden)]
 impl Workspace {
     /// What the scenario expects and does not get. An error means that it could not be assembled.
     pub fn test(&self, scenario: &Scenario, models: &Models) -> crate::Result<Vec<String>> {
@@ -27,6 +28,16 @@ impl Expect {
     /// A sentence for each expectation that the turn does not meet.
     pub fn failures(&self, assembly: &Assembly) -> Vec<String> {
         let turn = &assembly.turn;
+        [
+            self.section_failures(turn),
+            self.text_failures(assembly),
+            self.tool_failures(turn),
+            self.token_failures(turn),
+        ]
+        .concat()
+    }
+
+    fn section_failures(&self, turn: &Turn) -> Vec<String> {
         let mut failures = Vec::new();
         for id in &self.present {
             match turn.find(id) {
@@ -57,15 +68,25 @@ impl Expect {
                 fate(section)
             ));
         }
+        // A misspelt id would be absent for ever. The ids of messages end in a role or a tool's name.
+        let is_message = |section: &Section| &*section.kind == "message";
         for id in self.absent.iter().filter(|id| turn.find(id).is_none()) {
-            let meant = walk(&turn.sections)
-                .find(|section| section.is_sent() && is_slip_for(id, &section.id));
-            failures.extend(
-                meant.map(|meant| {
-                    format!("there is no section `{id}`; did you mean `{}`?", meant.id)
-                }),
-            );
+            let meant = walk(&turn.sections).find(|section| {
+                section.is_sent() && !is_message(section) && misspells(id, &section.id)
+            });
+            if let Some(meant) = meant {
+                failures.push(format!(
+                    "there is no section `{id}`; did you mean `{}`?",
+                    meant.id
+                ));
+            }
         }
+        failures
+    }
+
+    fn text_failures(&self, assembly: &Assembly) -> Vec<String> {
+        let turn = &assembly.turn;
+        let mut failures = Vec::new();
         for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
             let holds = |leaf: &&std::sync::Arc<Section>| leaf.whole_text().contains(text.as_str());
             let place = turn
@@ -99,6 +120,11 @@ impl Expect {
                 place.unwrap_or_default()
             ));
         }
+        failures
+    }
+
+    fn tool_failures(&self, turn: &Turn) -> Vec<String> {
+        let mut failures = Vec::new();
         if let Some(wanted) = &self.tools {
             let wanted: BTreeSet<&str> = wanted.iter().map(String::as_str).collect();
             let offered: BTreeSet<&str> = turn.prompt.tools().map(|tool| &*tool.name).collect();
@@ -114,6 +140,11 @@ impl Expect {
                 failures.push(format!("the tool `{tool}` should be offered, but is {why}"));
             }
         }
+        failures
+    }
+
+    fn token_failures(&self, turn: &Turn) -> Vec<String> {
+        let mut failures = Vec::new();
         if let Some(most) = self.max_tokens.filter(|most| turn.tokens() > *most) {
             failures.push(format!(
                 "should take at most {} tokens, but takes {}",
@@ -125,16 +156,13 @@ impl Expect {
     }
 }
 
-/// Whether `typed` is `id` in another letter case, or with its group left out or misspelt. A name
-/// that no section has would be absent for ever.
-fn is_slip_for(typed: &str, id: &str) -> bool {
+/// Whether `typed` is `id` in another letter case, or with its group left out or misspelt.
+fn misspells(typed: &str, id: &str) -> bool {
     let [(typed_group, typed_name), (group, name)] =
         [typed, id].map(|id| id.rsplit_once('/').unwrap_or(("", id)));
     let is_its_group =
-        typed_group.is_empty() || names::closest(typed_group, [group].into_iter()).is_some();
-    is_its_group
-        && !id.starts_with(Area::Messages.as_str())
-        && typed_name.to_lowercase() == name.to_lowercase()
+        typed_group.is_empty() || closest(typed_group, [group].into_iter()).is_some();
+    is_its_group && typed_name.to_lowercase() == name.to_lowercase()
 }
 
 fn was_sent(turn: &Turn, text: &str) -> bool {

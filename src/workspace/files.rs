@@ -5,12 +5,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::Key;
+use crate::Error;
 use crate::model::Text;
-use crate::text::read_file;
-use crate::{Error, Result};
+use crate::text::read_plain;
 
 pub const SETTINGS: &str = "promptscope.toml";
 pub const REGISTRY: &str = "tools.json";
+pub const BOT: &str = "bot.toml";
 pub const SYSTEM: &str = "system.md";
 pub const ADVANCED: &str = "advanced.md";
 pub const FOLDERS: [&str; 5] = ["prompts", "bots", "skills", "memory", "scenarios"];
@@ -33,7 +34,9 @@ pub fn scenario_file(name: &str) -> String {
 pub struct Problem {
     /// Relative to the workspace.
     pub path: String,
+    /// Counted from 1, where it is about one place.
     pub line: Option<usize>,
+    /// What is wrong, and what to do.
     pub message: String,
     /// The file could not be used, so a prompt that needs it would be wrong. Otherwise a warning.
     pub broken: bool,
@@ -85,37 +88,14 @@ impl Files {
         reader.file(SETTINGS);
         reader.file(REGISTRY);
         reader.miscased("", &[&FOLDERS[..], &[REGISTRY]].concat());
-        let keys: Vec<String> = Key::builtin()
-            .iter()
-            .map(|key| format!("{}.md", key.name))
-            .collect();
         reader.folder("prompts", ".md");
         reader.folder("memory", ".toml");
         reader.folder("scenarios", ".toml");
-        for bot in reader
-            .list("bots")
-            .into_iter()
-            .filter(|bot| root.join("bots").join(bot).is_dir())
-        {
-            ["bot.toml", SYSTEM, ADVANCED]
-                .iter()
-                .for_each(|name| reader.file(&bot_file(&bot, name)));
-            reader.miscased(
-                &bot_file(&bot, ""),
-                &["bot.toml", SYSTEM, ADVANCED, "prompts"],
-            );
-            for name in reader
-                .list(&bot_file(&bot, ""))
-                .iter()
-                .filter(|name| keys.contains(name))
-            {
-                reader.ignored(
-                    bot_file(&bot, name),
-                    &format!("move it to {}", bot_file(&bot, "prompts/")),
-                );
+        let keys = Key::builtin();
+        for bot in reader.list("bots") {
+            if root.join("bots").join(&bot).is_dir() {
+                reader.bot(bot, &keys);
             }
-            reader.folder(&bot_file(&bot, "prompts"), ".md");
-            reader.files.bots.insert(bot);
         }
         for skill in reader.list("skills") {
             let names = reader.list(&format!("skills/{skill}"));
@@ -157,18 +137,6 @@ impl Files {
     }
 }
 
-/// A text file with `\n` for every line ending. `None` if there is no such file.
-pub fn read_plain(path: &Path) -> Result<Option<String>> {
-    if path.symlink_metadata().is_err() {
-        return Ok(None);
-    }
-    // Opening a pipe would wait for ever.
-    if !path.metadata().map_err(Error::io("read", path))?.is_file() {
-        return Err(Error::invalid(path, None, "is not a regular file"));
-    }
-    Ok(Some(read_file(path)?.replace("\r\n", "\n")))
-}
-
 struct Reader<'a> {
     root: &'a Path,
     files: Files,
@@ -177,21 +145,42 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn file(&mut self, path: &str) {
         match read_plain(&self.root.join(path)) {
-            Ok(text) => self
-                .files
-                .texts
-                .extend(text.map(|text| (path.to_owned(), text.into()))),
+            Ok(Some(text)) => {
+                self.files.texts.insert(path.to_owned(), text.into());
+            }
+            Ok(None) => {}
             Err(error) => self.files.problems.push(Problem::broken(path, error)),
         }
     }
 
-    /// `folder` is empty or ends in `/`.
+    fn bot(&mut self, bot: String, keys: &[Key]) {
+        for name in [BOT, SYSTEM, ADVANCED] {
+            self.file(&bot_file(&bot, name));
+        }
+        let folder = bot_file(&bot, "");
+        self.miscased(&folder, &[BOT, SYSTEM, ADVANCED, "prompts"]);
+        for name in self.list(&folder) {
+            if keys
+                .iter()
+                .any(|key| name.strip_suffix(".md") == Some(&key.name))
+            {
+                self.ignored(
+                    bot_file(&bot, &name),
+                    &format!("move it to {folder}prompts/"),
+                );
+            }
+        }
+        self.folder(&bot_file(&bot, "prompts"), ".md");
+        self.files.bots.insert(bot);
+    }
+
+    /// Reports a wanted name that is there only in another letter case. `folder` is empty or ends in `/`.
     fn miscased(&mut self, folder: &str, wanted: &[&str]) {
         for name in self.list(folder) {
-            let meant = wanted
+            if let Some(meant) = wanted
                 .iter()
-                .find(|wanted| wanted.eq_ignore_ascii_case(&name));
-            if let Some(meant) = meant.filter(|meant| !self.root.join(folder).join(meant).exists())
+                .find(|meant| meant.eq_ignore_ascii_case(&name))
+                && !self.root.join(folder).join(meant).exists()
             {
                 self.ignored(format!("{folder}{name}"), &format!("rename it to {meant}"));
             }
@@ -199,14 +188,15 @@ impl Reader<'_> {
     }
 
     fn folder(&mut self, folder: &str, extension: &str) {
-        for name in self
-            .list(folder)
-            .into_iter()
-            .filter(|name| !name.eq_ignore_ascii_case("README.md"))
-        {
-            match format!("{folder}/{name}") {
-                path if name.ends_with(extension) => self.file(&path),
-                path => self.ignored(path, &format!("only {extension} files in {folder}/ are")),
+        for name in self.list(folder) {
+            if name.eq_ignore_ascii_case("README.md") {
+                continue;
+            }
+            let path = format!("{folder}/{name}");
+            if name.ends_with(extension) {
+                self.file(&path);
+            } else {
+                self.ignored(path, &format!("only {extension} files in {folder}/ are"));
             }
         }
     }

@@ -17,33 +17,42 @@
 //! # Ok::<(), promptscope::Error>(())
 //! ```
 //!
-//! `files` reads the folder and `formats` parses it; `template` resolves layers and fills in
-//! variables; `assemble` runs a pipeline; `edit` is the only part that writes.
+//! [`Workspace::assemble_scenario`] also gives the turn's trace line, to log.
 
+// `files` reads the folder and `formats` parses it. `prompts` resolves a key's layers and variables,
+// `assemble` runs a pipeline, and `authoring` is the only part that writes.
 mod assemble;
-mod edit;
+mod authoring;
 mod expect;
 mod files;
 mod formats;
 mod names;
-mod template;
+mod prompts;
 mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use assemble::{
-    Api, Assembly, CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end,
-};
-pub use edit::{
-    Draft, Hider, PersonaField, Reach, Saved, Shadowed, Target, Undone, Warning, Writer, init,
-};
+pub use crate::model::{Name, Role};
+pub use assemble::{Api, Assembly};
 pub use files::Problem;
-pub use formats::{Bot, ChatMessage, Expect, Key, Scenario, Settings, Skill, ToolCall, ToolSpec};
-pub use template::{Bindings, Layers, Rendered, Slot, Span, Syntax, Unresolved, Winner, slots};
-pub use watch::Watcher;
+pub use formats::{ChatMessage, Expect, Rule, Scenario, ToolCall};
 
-use crate::model::Name;
+// The rest serves the program and its tests, and may change in any release.
+#[doc(hidden)]
+pub use self::{
+    assemble::{CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end},
+    authoring::{Draft, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init},
+    formats::{Bot, Key, Settings, Skill, ToolSpec},
+    prompts::{CONTEXT_PREFIX, Layers, REQUEST_PREFIX, Winner, slots},
+    watch::Watcher,
+};
+#[doc(hidden)]
+pub use crate::{
+    edit::Saved,
+    template::{Bindings, Slot, Syntax, Unresolved},
+};
+
 use crate::{Error, Result};
 use files::{Files, SETTINGS};
 use formats::{Content, Pipeline};
@@ -57,23 +66,6 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The nearest folder, from `start` upwards, that holds a `promptscope.toml`.
-    pub fn find(start: &Path) -> Option<PathBuf> {
-        let start = start.canonicalize().ok()?;
-        start
-            .ancestors()
-            .find(|folder| folder.join(SETTINGS).is_file())
-            .map(Path::to_owned)
-    }
-
-    /// The workspace that `-w` names, or else the nearest one.
-    pub fn require(named: Option<&Path>) -> Result<Workspace> {
-        let folder = named
-            .map(Path::to_owned)
-            .or_else(|| Workspace::find(Path::new(".")));
-        Workspace::open(&folder.ok_or(Error::NoWorkspace)?)
-    }
-
     /// Reads the folder, or the one that holds the given `promptscope.toml`. A broken file does not
     /// stop it: see [`Workspace::problems`].
     pub fn open(path: &Path) -> Result<Workspace> {
@@ -94,6 +86,43 @@ impl Workspace {
     /// The same folder as it is now.
     pub fn reload(&self) -> Workspace {
         Workspace::of(Files::read(&self.root), self.root.clone())
+    }
+
+    /// What is wrong in its files.
+    pub fn problems(&self) -> &[Problem] {
+        &self.content.problems
+    }
+
+    /// The files in `scenarios/`, by name.
+    pub fn scenarios(&self) -> &[Scenario] {
+        &self.content.scenarios
+    }
+
+    /// The scenario with this name, in any letter case. The error says which there are.
+    pub fn scenario(&self, name: &str) -> Result<&Scenario> {
+        names::pick("scenario", name, self.scenarios(), |scenario| {
+            &scenario.name
+        })
+    }
+}
+
+#[doc(hidden)]
+impl Workspace {
+    /// The nearest folder, from `start` upwards, that holds a `promptscope.toml`.
+    pub fn find(start: &Path) -> Option<PathBuf> {
+        let start = start.canonicalize().ok()?;
+        start
+            .ancestors()
+            .find(|folder| folder.join(SETTINGS).is_file())
+            .map(Path::to_owned)
+    }
+
+    /// The workspace that `-w` names, or else the nearest one.
+    pub fn require(named: Option<&Path>) -> Result<Workspace> {
+        let folder = named
+            .map(Path::to_owned)
+            .or_else(|| Workspace::find(Path::new(".")));
+        Workspace::open(&folder.ok_or(Error::NoWorkspace)?)
     }
 
     fn of(files: Files, root: Arc<Path>) -> Workspace {
@@ -118,10 +147,6 @@ impl Workspace {
         &self.content.bots
     }
 
-    pub fn scenarios(&self) -> &[Scenario] {
-        &self.content.scenarios
-    }
-
     pub fn skills(&self) -> &[Skill] {
         &self.content.skills
     }
@@ -144,10 +169,6 @@ impl Workspace {
             .map(|pipeline| &pipeline.name)
     }
 
-    pub fn problems(&self) -> &[Problem] {
-        &self.content.problems
-    }
-
     /// Every file that was read, relative to the root.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.texts.keys().map(String::as_str)
@@ -164,28 +185,21 @@ impl Workspace {
             keys.iter()
                 .all(|key| self.key(key).is_err() || pipeline.uses(key))
         };
-        let own = self.settings().pipeline(
-            bot.and_then(|bot| self.bot(bot).ok())
-                .unwrap_or(&Bot::default())
-                .mode(),
-        );
-        let other = self
+        let stand_in = Bot::default();
+        let bot = bot.and_then(|bot| self.bot(bot).ok()).unwrap_or(&stand_in);
+        if self
             .settings()
-            .pipelines
-            .iter()
-            .find(fits)
-            .filter(|_| own.ok().filter(fits).is_none());
-        other.map(|pipeline| &pipeline.name)
+            .pipeline(bot.mode())
+            .is_ok_and(|own| fits(&own))
+        {
+            return None;
+        }
+        let other = self.settings().pipelines.iter().find(fits)?;
+        Some(&other.name)
     }
 
     pub fn bot(&self, id: &str) -> Result<&Bot> {
         names::pick("bot", id, self.bots(), |bot| &bot.id)
-    }
-
-    pub fn scenario(&self, name: &str) -> Result<&Scenario> {
-        names::pick("scenario", name, self.scenarios(), |scenario| {
-            &scenario.name
-        })
     }
 
     pub fn key(&self, name: &str) -> Result<&Key> {

@@ -1,5 +1,6 @@
 //! Names that users type: finding what they mean, and keeping them fit to be file names.
 
+use crate::text::closest;
 use crate::{Error, Result};
 
 /// Past this many, a list of what exists no longer helps.
@@ -39,19 +40,6 @@ pub fn unknown<'a>(
         name: wanted.to_owned(),
         advice,
     }
-}
-
-/// The name that `typed` is a slip for, if any is near enough.
-pub fn closest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    let length = typed.chars().count();
-    let slips = (length / 3).min(2);
-    let near = known.filter(|name| name.chars().count().abs_diff(length) <= slips);
-    let scored = near.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    scored
-        .filter(|(distance, _)| *distance <= slips)
-        .min()
-        .map(|(_, name)| name)
 }
 
 /// Refuses a name that would not be one ordinary file name on every platform.

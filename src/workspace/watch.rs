@@ -30,6 +30,7 @@ impl Drop for Watcher {
     }
 }
 
+#[doc(hidden)]
 impl Workspace {
     /// Calls `changed`, on another thread, with the workspace as it is whenever its text has changed.
     pub fn watch(&self, mut changed: impl FnMut(Workspace) + Send + 'static) -> Result<Watcher> {
@@ -71,14 +72,8 @@ impl Workspace {
     fn watch_folders(&self, watcher: &mut RecommendedWatcher) {
         let own = FOLDERS.map(|folder| self.root.join(folder));
         let real = self.paths().filter_map(|path| {
-            Some(
-                self.root
-                    .join(path)
-                    .canonicalize()
-                    .ok()?
-                    .parent()?
-                    .to_owned(),
-            )
+            let file = self.root.join(path).canonicalize().ok()?;
+            file.parent().map(PathBuf::from)
         });
         let linked: BTreeSet<PathBuf> = real
             .filter(|folder| !own.iter().any(|own| folder.starts_with(own)))

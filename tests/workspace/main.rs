@@ -4,6 +4,7 @@
 mod support;
 
 mod agent;
+mod any_file;
 mod commands;
 mod editing;
 mod files;

@@ -94,8 +94,7 @@ fn no_name_or_link_leads_a_write_outside() {
 fn a_kill_during_a_save_leaves_the_old_text_or_the_new() {
     let (old, new) = ("old\n".repeat(200_000), "new\n".repeat(200_000));
     let sandbox = sandbox(&[(PATH, &old), ("new.txt", &new)]);
-    let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..30 {
+    for delay in (0..60).step_by(2) {
         let input = fs::File::open(sandbox.path("new.txt")).unwrap();
         let mut child = sandbox
             .command(&["set", "role"])
@@ -103,7 +102,7 @@ fn a_kill_during_a_save_leaves_the_old_text_or_the_new() {
             .stdout(Stdio::null())
             .spawn()
             .unwrap();
-        std::thread::sleep(Duration::from_micros(random.u64(..60_000)));
+        std::thread::sleep(Duration::from_millis(delay));
         child.kill().and_then(|()| child.wait()).unwrap();
         if sandbox.read(PATH) == new {
             assert_eq!(sandbox.run(&["undo"]).code, 0);

@@ -1,6 +1,6 @@
 use super::*;
 use promptscope::internals::model::Trust;
-use promptscope::workspace::{Bindings, Target};
+use promptscope::workspace::Target;
 
 fn with_base(template: &str, scenario: &str) -> Sandbox {
     let bot = (
@@ -89,7 +89,8 @@ fn the_output_remembers_each_variable_and_its_trust() {
     let base = section(&assembly, "base");
     assert_eq!(&*base.text, "Омск, 王芳, Ops, other");
     let template = base.template().unwrap();
-    let rendered = Bindings::recorded(template, &base.text).render(template.text.as_ref().unwrap());
+    let bindings = open(&sandbox(&[])).recorded_bindings(template, &base.text, None);
+    let rendered = bindings.render(template.text.as_ref().unwrap());
     let spans: Vec<_> = rendered
         .spans
         .iter()
@@ -122,48 +123,6 @@ fn an_untrusted_variable_cannot_enter_the_system_role() {
     let run = sandbox.run(&["render", "--bot", "b", "--scenario", "s"]);
     assert_eq!((run.code, run.stdout.as_str()), (2, ""));
     assert!(run.stderr.contains("untrusted text in the system role"));
-}
-
-#[test]
-fn any_template_is_kept_byte_for_byte_outside_its_variables() {
-    let workspace = open(&with_base("", "context.x = 'é{{x}}'"));
-    let target = Target::key("default_session_system", Some("b"));
-    let bindings = workspace.bindings(&target, &selection(&workspace)).unwrap();
-    let pieces = [
-        "{",
-        "}",
-        "{{",
-        "}}",
-        " ",
-        "x",
-        "bot_name",
-        "部",
-        "`",
-        "\n",
-        "[role]",
-        "$",
-        ".",
-        "{bot_name}",
-        "{{x}}",
-    ];
-    let mut random = fastrand::Rng::with_seed(3);
-    for _ in 0..3000 {
-        let template: String = (0..random.usize(..16))
-            .map(|_| pieces[random.usize(..pieces.len())])
-            .collect();
-        let rendered = bindings.render(&template);
-        let mut restored = rendered.text.clone();
-        for span in rendered.spans.iter().rev() {
-            restored.replace_range(span.range.clone(), &template[span.source.clone()]);
-        }
-        assert_eq!(restored, template);
-        assert!(
-            rendered
-                .unresolved
-                .iter()
-                .all(|name| rendered.text[name.range.clone()] == name.written)
-        );
-    }
 }
 
 #[test]

@@ -32,13 +32,7 @@ impl Set {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (workspace, writer) = open_for_writing(context)?;
         let target = workspace.named_override(&self.which.key, self.which.bot.as_deref())?;
-        let text = match stdin().is_terminal() {
-            true if self.empty => String::new(),
-            typed => {
-                typed.then(|| warn("type the text, then press Ctrl-D"));
-                read_text(stdin(), Path::new("standard input"))?
-            }
-        };
+        let text = self.read_input()?;
         if text.trim().is_empty() && !self.empty {
             let advice = "the input is empty; add --empty to write an empty override, or use `reset` to remove one";
             return Err(Error::Usage(advice.into()));
@@ -75,6 +69,16 @@ impl Set {
         }
         Ok(Outcome::Success)
     }
+
+    fn read_input(&self) -> Result<String> {
+        if stdin().is_terminal() {
+            if self.empty {
+                return Ok(String::new());
+            }
+            warn("type the text, then press Ctrl-D");
+        }
+        read_text(stdin(), Path::new("standard input"))
+    }
 }
 
 impl Which {
@@ -85,12 +89,11 @@ impl Which {
             .beneath(&target)
             .map(|winner| winner.reason())
             .unwrap_or_default();
-        let report = match writer.reset(&target)? {
-            true => format!(
-                "removed {}; the {next} shows through, and `undo` brings it back",
-                target.path()
-            ),
-            false => format!("nothing to reset: there is no {}", target.path()),
+        let path = target.path();
+        let report = if writer.reset(&target)? {
+            format!("removed {path}; the {next} shows through, and `undo` brings it back")
+        } else {
+            format!("nothing to reset: there is no {path}")
         };
         context.out.line(PLAIN, &report)?;
         Ok(Outcome::Success)

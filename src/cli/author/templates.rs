@@ -39,10 +39,8 @@ impl Args {
             .map(|bot| &*bot.id);
         let mut rows = Vec::new();
         for key in workspace.keys() {
-            let (layer, winner) = (
-                workspace.layers(key, bot).winner().0,
-                workspace.winner(key, bot),
-            );
+            let (layer, _) = workspace.layers(key, bot).winner();
+            let winner = workspace.winner(key, bot);
             let replaced_by = winner
                 .target
                 .as_ref()

@@ -30,18 +30,17 @@ struct Row<'a> {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let workspace = open(context)?;
-        let named: Vec<_> = self
+        let mut chosen: Vec<_> = self
             .scenarios
             .iter()
             .map(|name| workspace.scenario(name))
             .collect::<Result<_>>()?;
+        if chosen.is_empty() {
+            chosen.extend(workspace.scenarios());
+        }
         let mut outcome = report_problems(&workspace);
         let mut rows = Vec::new();
-        for scenario in if named.is_empty() {
-            workspace.scenarios().iter().collect()
-        } else {
-            named
-        } {
+        for scenario in chosen {
             let failures = workspace
                 .test(scenario, &context.models)
                 .unwrap_or_else(|error| {
@@ -75,17 +74,20 @@ impl Args {
 
 fn print(row: &Row, context: &mut Context) -> Result<()> {
     let name = visible(row.scenario);
-    match (row.passed, row.expects) {
-        (true, true) => context.out.line(GOOD, &format!("ok    {name}"))?,
-        (true, false) => context.out.line(
+    if !row.passed {
+        context.out.line(BAD, &format!("FAIL  {name}"))?;
+    } else if row.expects {
+        context.out.line(GOOD, &format!("ok    {name}"))?;
+    } else {
+        context.out.line(
             DIM,
             &format!("ok    {name} (assembles; it has no [expect])"),
-        )?,
-        (false, _) => context.out.line(BAD, &format!("FAIL  {name}"))?,
+        )?;
     }
-    row.failures.iter().try_for_each(|failure| {
+    for failure in &row.failures {
         context
             .out
-            .line(PLAIN, &format!("      {}", visible(failure)))
-    })
+            .line(PLAIN, &format!("      {}", visible(failure)))?;
+    }
+    Ok(())
 }

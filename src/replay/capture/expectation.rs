@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Guard, without_blanks};
-use crate::model::{Section, Turn};
+use crate::model::{Section, SectionId, Turn};
 use crate::secrets::redact::{MARK, Redactor};
 use crate::workspace::{Assembly, Target, Workspace, slots};
 use crate::{Error, Result};
@@ -14,6 +15,16 @@ use crate::{Error, Result};
 const MOST_LINES: usize = 3;
 /// A shorter line could turn up anywhere.
 const SHORTEST_LINE: usize = 12;
+
+/// The `[expect]` table that is written.
+#[derive(Default, Serialize)]
+struct Table {
+    present: Option<[SectionId; 1]>,
+    absent: Option<[SectionId; 1]>,
+    contains: Vec<String>,
+    lacks: Vec<String>,
+    system_lacks: Vec<String>,
+}
 
 /// `assemble` makes the scenario's turn under a state of the workspace.
 pub fn expectation(
@@ -24,78 +35,53 @@ pub fn expectation(
     assemble: impl Fn(&Workspace) -> Result<Assembly>,
     redactor: &Redactor,
 ) -> Result<Value> {
-    let (today, beneath) = (
-        assemble(workspace)?,
-        beneath(workspace, turn, section).unwrap_or_default(),
-    );
-    let whole = |section: &Arc<Section>| {
-        section
-            .leaves()
-            .map(|leaf| leaf.whole_text().as_str())
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
+    let today = assemble(workspace)?;
     let twin = counterpart(section, &today.turn);
+    let now = twin.map(whole_text).unwrap_or_default();
     // The scenario may fill in other values than the turn did, so the fault is taken as it would show it.
-    let faulty = with_recorded_template(workspace, &today.turn, section)
-        .map(|faulty| assemble(&faulty))
-        .transpose()?;
-    let recorded = faulty
-        .as_ref()
-        .and_then(|faulty| counterpart(section, &faulty.turn))
-        .unwrap_or(section);
-    let (then, now) = (whole(recorded), twin.map(whole));
+    let then = match with_recorded_template(workspace, &today.turn, section) {
+        Some(faulty) => {
+            whole_text(counterpart(section, &assemble(&faulty)?.turn).unwrap_or(section))
+        }
+        None => whole_text(section),
+    };
     let pick =
         |text: &str, wanted: &dyn Fn(&str) -> bool| telling_lines(&redactor.text(text), wanted);
-    let in_now = |line: &str| now.as_ref().is_some_and(|now| now.contains(line));
-    let id = Vec::from_iter(twin.map(|twin| &twin.id));
-    let (present, absent, contains, lacks) = match guard {
+    let id = twin.map(|twin| [twin.id.clone()]);
+
+    let mut expect = Table::default();
+    match guard {
         // A hidden layer is listed with its variables unfilled, and under another id once it is sent.
-        Guard::Sent
-            if !section.is_sent()
-                && section.template().is_none()
-                && Target::at(&section.source.value.to_string()).is_override() =>
-        {
-            (
-                Vec::new(),
-                Vec::new(),
-                pick(&then, &|line| slots(line).next().is_none()),
-                Vec::new(),
-            )
+        Guard::Sent if is_hidden_layer(section) => {
+            expect.contains = pick(&then, &|line| slots(line).next().is_none());
         }
-        Guard::Sent => (
-            id,
-            Vec::new(),
-            pick(&then, &|line| twin.is_none() || in_now(line)),
-            Vec::new(),
-        ),
+        Guard::Sent => {
+            expect.present = id;
+            expect.contains = pick(&then, &|line| twin.is_none() || now.contains(line));
+        }
         Guard::Gone if section.template().is_some() => {
-            let own =
-                Some(pick(&then, &|line| !beneath.contains(line))).filter(|own| !own.is_empty());
-            (
-                Vec::new(),
-                Vec::new(),
-                Vec::new(),
-                own.unwrap_or_else(|| pick(&then, &|_| true)),
-            )
+            let beneath = beneath(workspace, turn, section).unwrap_or_default();
+            expect.lacks = pick(&then, &|line| !beneath.contains(line));
+            if expect.lacks.is_empty() {
+                expect.lacks = pick(&then, &|_| true);
+            }
         }
-        Guard::Gone => (Vec::new(), id, Vec::new(), pick(&then, &|_| true)),
+        Guard::Gone => {
+            expect.absent = id;
+            expect.lacks = pick(&then, &|_| true);
+        }
         Guard::Fixed => {
-            let new = pick(now.as_deref().unwrap_or_default(), &|line| {
-                !then.contains(line)
+            expect.contains = pick(&now, &|line| !then.contains(line));
+            expect.lacks = pick(&then, &|line| {
+                !now.contains(line) && !today.system_prompt.contains(line)
             });
-            let old = pick(&then, &|line| {
-                !in_now(line) && !today.system_prompt.contains(line)
-            });
-            (
-                id.into_iter().filter(|_| !new.is_empty()).collect(),
-                Vec::new(),
-                new,
-                old,
-            )
+            if !expect.contains.is_empty() {
+                expect.present = id;
+            }
         }
-    };
-    // Such a test could only pass once the text had been copied in, fault and all.
+    }
+
+    // A test of text that the workspace never assembles could pass only once that was copied in.
     let is_assembled = |line: &String| {
         today
             .turn
@@ -104,40 +90,54 @@ pub fn expectation(
     };
     if section.is_sent()
         && workspace.target_of(turn, section).is_none()
-        && !contains.iter().all(is_assembled)
+        && !expect.contains.iter().all(is_assembled)
     {
-        let (id, source) = (&section.id, &section.source.value);
-        let why = "and a scenario tests only what the workspace assembles";
         return Err(Error::NotApplicable(format!(
-            "{id} comes from {source}, not from the workspace, {why}"
+            "{} comes from {}, not from the workspace, \
+             and a scenario tests only what the workspace assembles",
+            section.id, section.source.value
         )));
     }
-    // Text that leaked out of the conversation is still in it, rightly.
-    let in_messages = |line: &String| {
-        today
-            .turn
-            .prompt
-            .messages
-            .iter()
-            .flat_map(|message| &message.parts)
-            .any(|part| part.text.contains(line))
-    };
-    let (system_lacks, lacks): (Vec<_>, Vec<_>) = lacks
-        .into_iter()
-        .partition(|line| section.role.instructs() && in_messages(line));
-    let expect = without_blanks(
-        json!({"present": present, "absent": absent, "contains": contains, "lacks": lacks, "system_lacks": system_lacks}),
-    );
-    let nothing = || {
-        Error::NotApplicable(format!(
+    if section.role.instructs() {
+        // Text that leaked from the conversation into the system prompt rightly stays in the messages.
+        let leaked = expect
+            .lacks
+            .extract_if(.., |line| is_in_messages(&today.turn, line));
+        expect.system_lacks = leaked.collect();
+    }
+    let expect = without_blanks(json!(expect));
+    if expect == json!({}) {
+        return Err(Error::NotApplicable(format!(
             "there is no line by which to tell that `{}` {}",
             section.id,
             guard.describe()
-        ))
-    };
-    Some(expect)
-        .filter(|expect| *expect != json!({}))
-        .ok_or_else(nothing)
+        )));
+    }
+    Ok(expect)
+}
+
+fn whole_text(section: &Arc<Section>) -> String {
+    let texts: Vec<_> = section
+        .leaves()
+        .map(|leaf| leaf.whole_text().as_str())
+        .collect();
+    texts.join("\n")
+}
+
+fn is_hidden_layer(section: &Section) -> bool {
+    let path = section.source.value.path();
+    !section.is_sent()
+        && section.template().is_none()
+        && path.is_some_and(|path| Target::at(path).is_override())
+}
+
+fn is_in_messages(turn: &Turn, text: &str) -> bool {
+    let mut parts = turn
+        .prompt
+        .messages
+        .iter()
+        .flat_map(|message| &message.parts);
+    parts.any(|part| part.text.contains(text))
 }
 
 /// The workspace with the section's recorded template back in the place of today's.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use crate::model::{Form, Role, Section, Turn};
-use crate::workspace::{CONTEXT_TAGS, Workspace};
+use crate::workspace::{CONTEXT_PREFIX, CONTEXT_TAGS, REQUEST_PREFIX, Workspace};
 
 use super::without_blanks;
 
@@ -30,19 +30,20 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         })
     };
     let bot = bot.or_else(named);
-    let (mut context, mut request) = (Map::new(), Map::new());
+    let mut context = Map::new();
+    let mut request = Map::new();
     for (name, variable) in templated
         .iter()
         .flat_map(|(_, template)| &template.variables)
     {
-        match name.strip_prefix("request.") {
-            Some(name) => request.insert(name.to_owned(), json!(variable)),
-            None if Workspace::comes_from_bot(name) => None,
-            None => context.insert(
-                name.trim_start_matches("context.").to_owned(),
+        if let Some(name) = name.strip_prefix(REQUEST_PREFIX) {
+            request.insert(name.to_owned(), json!(variable));
+        } else if !Workspace::comes_from_bot(name) {
+            context.insert(
+                name.trim_start_matches(CONTEXT_PREFIX).to_owned(),
                 json!(variable),
-            ),
-        };
+            );
+        }
     }
     for tag in CONTEXT_TAGS {
         let lines: Vec<&str> = turn
@@ -144,17 +145,7 @@ fn messages(turn: &Turn) -> Vec<Value> {
                         json!({"id": call.id, "name": call.tool.as_deref().unwrap_or("tool"), "arguments": arguments}),
                     );
                 }
-                (Some(call), _) => {
-                    match messages.last_mut().filter(|last| !call.id.is_empty() && last["tool_call_id"] == *call.id) {
-                        Some(last) => {
-                            last["content"] =
-                                format!("{}\n{}", last["content"].as_str().unwrap_or_default(), part.text).into()
-                        }
-                        None => messages.push(without_blanks(
-                            json!({"role": Role::Tool, "tool_call_id": call.id, "content": part.text}),
-                        )),
-                    }
-                }
+                (Some(call), _) => add_result(&mut messages, &call.id, &part.text),
                 (None, Form::Text | Form::Media(_)) => texts.push(part.text.as_str()),
                 _ => {}
             }
@@ -177,4 +168,18 @@ fn messages(turn: &Turn) -> Vec<Value> {
         }
     }
     messages
+}
+
+/// The parts of one tool result become one message.
+fn add_result(messages: &mut Vec<Value>, call: &str, text: &str) {
+    if let Some(last) = messages.last_mut()
+        && !call.is_empty()
+        && last["tool_call_id"] == call
+    {
+        let earlier = last["content"].as_str().unwrap_or_default();
+        last["content"] = format!("{earlier}\n{text}").into();
+    } else {
+        let message = json!({"role": Role::Tool, "tool_call_id": call, "content": text});
+        messages.push(without_blanks(message));
+    }
 }

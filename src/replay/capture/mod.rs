@@ -77,7 +77,9 @@ pub fn capture(
 ) -> Result<Captured> {
     let mut redactor = Redactor::default();
     let mut fields = inputs(workspace, turn, section);
-    turn.leaves().for_each(|leaf| redactor.learn(&leaf.text));
+    for leaf in turn.leaves() {
+        redactor.learn(&leaf.text);
+    }
     redactor.learn_json(&fields);
     fields["description"] = format!(
         "From turn {} of a trace: {} {}.",
@@ -103,30 +105,28 @@ pub fn capture(
             .template()
             .map_or(&section.id, |template| &template.key),
     );
-    let words = id
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    let base = format!(
-        "turn-{}-{}",
-        turn.id,
-        words
-            .collect::<Vec<_>>()
-            .join("-")
-            .chars()
-            .take(40)
-            .collect::<String>()
-    );
-    let mut names = [base.clone()]
-        .into_iter()
-        .chain((2..).map(|number| format!("{base}-{number}")));
-    let name = names
-        .find(|name| workspace.scenario(name).is_err())
-        .unwrap_or_default();
     Ok(Captured {
-        name,
+        name: free_name(workspace, turn, &id),
         text,
         failures: workspace.test(&scenario, models)?,
     })
+}
+
+/// Such as `turn-14-role`, or `turn-14-role-2` if that is taken.
+fn free_name(workspace: &Workspace, turn: &Turn, id: &str) -> String {
+    let words: Vec<_> = id
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let short: String = words.join("-").chars().take(40).collect();
+    let base = format!("turn-{}-{short}", turn.id);
+    let mut name = base.clone();
+    let mut number = 1;
+    while workspace.scenario(&name).is_ok() {
+        number += 1;
+        name = format!("{base}-{number}");
+    }
+    name
 }
 
 fn written(mut fields: Value, redactor: &Redactor) -> Result<String> {
@@ -147,9 +147,8 @@ fn written(mut fields: Value, redactor: &Redactor) -> Result<String> {
 
 fn without_blanks(mut fields: Value) -> Value {
     let blanks = [json!(null), json!(""), json!([]), json!({}), json!(false)];
-    fields
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !blanks.contains(value)));
+    if let Some(fields) = fields.as_object_mut() {
+        fields.retain(|_, value| !blanks.contains(value));
+    }
     fields
 }

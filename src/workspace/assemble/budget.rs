@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::item::{Form, Item};
+use super::proposal::{Payload, Proposal};
 use super::{Api, Assembler, Assembly};
 use crate::Result;
 use crate::model::Status;
@@ -20,34 +20,32 @@ impl Assembler<'_> {
     }
 
     pub(super) fn fit(&self, api: Option<Api>, models: &Models) -> Result<Assembly> {
-        let whole = self.finish(self.items.clone(), api, models)?;
-        let budget = self
-            .budget()
-            .filter(|_| self.pipeline.fit_budget)
-            .map_or(i64::MAX, i64::from);
-        if whole.turn.tokens() <= budget {
-            return Ok(whole);
-        }
-        let attempt = |items| self.finish(items, api, models);
-        let fits = |items| attempt(items).is_ok_and(|assembly| assembly.turn.tokens() <= budget);
+        let whole = self.finish(self.proposals.clone(), api, models)?;
+        let budget = match self.budget().map(i64::from) {
+            Some(budget) if self.pipeline.fit_budget && whole.turn.tokens() > budget => budget,
+            _ => return Ok(whole),
+        };
+        let attempt = |proposals| self.finish(proposals, api, models);
+        let fits =
+            |proposals| attempt(proposals).is_ok_and(|assembly| assembly.turn.tokens() <= budget);
         let reason = format!(
             "over budget ({} of {} tokens)",
             thousands(whole.turn.tokens()),
             thousands(budget)
         );
-        let victims = self.victims();
+        let removal_order = self.removal_order();
         let without = |count: usize| {
-            let mut items = self.items.clone();
-            victims[..count]
-                .iter()
-                .flatten()
-                .for_each(|index| items[*index].drop(&reason));
-            items
+            let mut proposals = self.proposals.clone();
+            for index in removal_order[..count].iter().flatten() {
+                proposals[*index].reject(&reason);
+            }
+            proposals
         };
+        // The fewest removals that make it fit.
         let count =
-            Vec::from_iter(0..=victims.len()).partition_point(|count| !fits(without(*count)));
-        if count > victims.len() {
-            let mut least = attempt(without(victims.len()))?;
+            Vec::from_iter(0..=removal_order.len()).partition_point(|count| !fits(without(*count)));
+        if count > removal_order.len() {
+            let mut least = attempt(without(removal_order.len()))?;
             least.errors.push(format!(
                 "policy, role, task, constraints and the newest user message take {} tokens, over the budget of {}; \
                  raise `budget` or shorten them",
@@ -58,13 +56,13 @@ impl Assembler<'_> {
         }
 
         // The last to go may only need to lose its end.
-        let last = victims[count - 1][0];
+        let last = removal_order[count - 1][0];
         let cut_at = |end: usize| {
-            let mut items = without(count - 1);
-            cut(&mut items[last], end, &reason);
-            items
+            let mut proposals = without(count - 1);
+            cut(&mut proposals[last], end, &reason);
+            proposals
         };
-        let ends = line_ends(&self.items[last]);
+        let ends = line_ends(&self.proposals[last]);
         match ends.partition_point(|end| fits(cut_at(*end))) {
             0 => attempt(without(count)),
             fitting => attempt(cut_at(ends[fitting - 1])),
@@ -73,42 +71,55 @@ impl Assembler<'_> {
 
     /// What can go, in the order that it goes: lowest priority first; within a kind the last first,
     /// but history oldest first. What came after the newest user message ranks as state.
-    fn victims(&self) -> Vec<Vec<usize>> {
+    fn removal_order(&self) -> Vec<Vec<usize>> {
         let settings = self.workspace.settings();
         let newest = self
-            .items
+            .proposals
             .iter()
-            .position(|item| item.pinned)
+            .position(|proposal| proposal.pinned)
             .unwrap_or(usize::MAX);
         let can_go = |index: &usize| {
-            let item = &self.items[*index];
-            let follows_others = matches!(item.form, Form::Heading(_) | Form::ToolSummary(_));
-            item.is_sent()
-                && !item.pinned
+            let proposal = &self.proposals[*index];
+            let follows_others = matches!(
+                proposal.payload,
+                Payload::Heading(_) | Payload::ToolSummary(_)
+            );
+            proposal.is_sent()
+                && !proposal.pinned
                 && !follows_others
-                && !NEVER_DROPPED.contains(&item.kind())
+                && !NEVER_DROPPED.contains(&proposal.kind())
         };
-        let indexes: Vec<usize> = (0..self.items.len()).filter(can_go).collect();
-        let together = |a: &usize, b: &usize| {
-            self.items[*a].unit.is_some() && self.items[*a].unit == self.items[*b].unit
+        let indexes: Vec<usize> = (0..self.proposals.len()).filter(can_go).collect();
+        let is_one_exchange = |a: &usize, b: &usize| {
+            self.proposals[*a].exchange.is_some()
+                && self.proposals[*a].exchange == self.proposals[*b].exchange
         };
-        let mut victims: Vec<Vec<usize>> = indexes.chunk_by(together).map(Vec::from).collect();
-        victims.sort_by_key(|unit| {
-            let item = &self.items[unit[0]];
-            let kind = if item.unit.is_some() && unit[0] > newest {
+        let mut removal_order: Vec<Vec<usize>> =
+            indexes.chunk_by(is_one_exchange).map(Vec::from).collect();
+        removal_order.sort_by_key(|together| {
+            let proposal = &self.proposals[together[0]];
+            let kind = if proposal.exchange.is_some() && together[0] > newest {
                 "state"
             } else {
-                item.kind()
+                proposal.kind()
             };
-            (Reverse(settings.rank(kind)), item.unit, Reverse(unit[0]))
+            (
+                Reverse(settings.rank(kind)),
+                proposal.exchange,
+                Reverse(together[0]),
+            )
         });
-        victims
+        removal_order
     }
 }
 
-/// Where the item can be cut so that more than a heading stays.
-fn line_ends(item: &Item) -> Vec<usize> {
-    let text = if item.cuttable { item.text() } else { "" };
+/// Where the proposal can be cut so that more than a heading stays.
+fn line_ends(proposal: &Proposal) -> Vec<usize> {
+    let text = if proposal.cuttable {
+        proposal.text()
+    } else {
+        ""
+    };
     let ends = text
         .match_indices('\n')
         .map(|(at, _)| at)
@@ -116,16 +127,18 @@ fn line_ends(item: &Item) -> Vec<usize> {
     ends.skip(usize::from(text.starts_with('#'))).collect()
 }
 
-fn cut(item: &mut Item, end: usize, reason: &str) {
-    let whole = item.section.text.take().unwrap_or_default();
+fn cut(proposal: &mut Proposal, end: usize, reason: &str) {
+    let whole = proposal.section.text.take().unwrap_or_default();
     let kept = whole.slice(0..end);
     let reason = format!(
         "{reason}: cut to {} of {} lines",
         kept.lines().count(),
         whole.lines().count()
     );
-    item.unresolved.retain(|name| name.range.end <= end);
-    let section = &mut item.section;
-    (section.status, section.reason) = (Some(Status::Truncated), Some(reason.into()));
-    (section.text, section.original) = (Some(kept), Some(whole));
+    proposal.unresolved.retain(|name| name.range.end <= end);
+    let section = &mut proposal.section;
+    section.status = Some(Status::Truncated);
+    section.reason = Some(reason.into());
+    section.text = Some(kept);
+    section.original = Some(whole);
 }

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::Assembler;
-use super::item::Form;
+use super::proposal::Payload;
 use crate::model::{Role, Trust};
 
-/// A topic without what people vary when they type it twice.
-fn spelling(topic: &str) -> String {
+/// A topic in lower case, with spaces between its words, so that `Refund_Limit` is `refund limit`.
+fn normalised(topic: &str) -> String {
     topic
         .to_lowercase()
         .split([' ', '_', '-', '.'])
@@ -19,11 +19,15 @@ fn spelling(topic: &str) -> String {
 impl Assembler<'_> {
     /// State can move to a message. A template cannot, as it would stop being the system prompt.
     pub(super) fn keep_untrusted_text_out(&mut self) {
-        for item in self.items.iter_mut().filter(|item| item.role().instructs()) {
-            if item.section.trust < Some(Trust::Untrusted) || !item.is_sent() {
+        for proposal in self
+            .proposals
+            .iter_mut()
+            .filter(|proposal| proposal.role().instructs())
+        {
+            if proposal.section.trust < Some(Trust::Untrusted) || !proposal.is_sent() {
                 continue;
             }
-            let section = &mut item.section;
+            let section = &mut proposal.section;
             if section.template.is_some() {
                 self.errors.push(format!(
                     "section `{}` would put untrusted text in the system role; use it in a section with role = \"user\"",
@@ -42,16 +46,18 @@ impl Assembler<'_> {
     pub(super) fn settle_conflicts(&mut self) {
         let settings = self.workspace.settings();
         let mut order = Vec::new();
-        for (index, item) in self
-            .items
+        for (index, proposal) in self
+            .proposals
             .iter_mut()
             .enumerate()
-            .filter(|(_, item)| !matches!(item.form, Form::Heading(_)))
+            .filter(|(_, proposal)| !matches!(proposal.payload, Payload::Heading(_)))
         {
-            let rank = settings.rank(item.kind());
-            item.section.priority = rank.into();
-            if let Some(topic) = item.topic.as_ref().filter(|_| item.is_sent()) {
-                order.push((rank, item.section.trust, index, spelling(topic)));
+            let rank = settings.rank(proposal.kind());
+            proposal.section.priority = rank.into();
+            if let Some(topic) = &proposal.topic
+                && proposal.is_sent()
+            {
+                order.push((rank, proposal.section.trust, index, normalised(topic)));
             }
         }
         order.sort();
@@ -59,9 +65,12 @@ impl Assembler<'_> {
         for (_, _, index, topic) in order {
             let winner = *winners.entry(topic.clone()).or_insert(index);
             if winner != index {
-                let (id, kind) = (&self.items[winner].section.id, self.items[winner].kind());
+                let (id, kind) = (
+                    &self.proposals[winner].section.id,
+                    self.proposals[winner].kind(),
+                );
                 let reason = format!("overruled on \"{topic}\" by {id} ({kind})");
-                self.items[index].drop(&reason);
+                self.proposals[index].reject(&reason);
             }
         }
     }

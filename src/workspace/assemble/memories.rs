@@ -1,7 +1,7 @@
 //! Memories: all of a bot's by scope, or the ones that rank highest against the task.
 
 use super::Assembler;
-use super::item::{Item, headed};
+use super::proposal::{Proposal, headed};
 use super::search::scores;
 use crate::model::{Lifetime, Role, Trust};
 use crate::workspace::formats::{Memory, Producer, Step};
@@ -19,14 +19,11 @@ impl Assembler<'_> {
             self.ranked(step, &memories)
         } else {
             memories.sort_by_key(|memory| &memory.scope);
+            let in_scope =
+                |memory: &Memory| propose(step, memory, &format!("scope {}", memory.scope));
             memories
                 .iter()
-                .map(|memory| {
-                    (
-                        *memory,
-                        item(step, memory, &format!("scope {}", memory.scope)),
-                    )
-                })
+                .map(|memory| (*memory, in_scope(memory)))
                 .collect()
         };
         let (untrusted, trusted): (Vec<_>, Vec<_>) = chosen
@@ -40,7 +37,7 @@ impl Assembler<'_> {
                 headed(
                     &format!("{}/{scope}", step.id),
                     heading.as_deref(),
-                    run.iter().map(|(_, item)| item.clone()).collect(),
+                    run.iter().map(|(_, proposal)| proposal.clone()).collect(),
                 )
             });
         let source = if ranked {
@@ -54,7 +51,10 @@ impl Assembler<'_> {
             step.heading.as_deref(),
             by_scope.collect(),
         );
-        let untrusted = untrusted.into_iter().map(|(_, item)| item).collect();
+        let untrusted = untrusted
+            .into_iter()
+            .map(|(_, proposal)| proposal)
+            .collect();
         self.add_group(
             &format!("untrusted_{}", step.id),
             source,
@@ -64,7 +64,7 @@ impl Assembler<'_> {
     }
 
     /// Best first.
-    fn ranked<'m>(&self, step: &Step, memories: &[&'m Memory]) -> Vec<(&'m Memory, Item)> {
+    fn ranked<'m>(&self, step: &Step, memories: &[&'m Memory]) -> Vec<(&'m Memory, Proposal)> {
         let texts: Vec<&str> = memories.iter().map(|memory| memory.text.as_str()).collect();
         let mut scored: Vec<_> = scores(self.scenario.query(), &texts)
             .into_iter()
@@ -87,30 +87,31 @@ impl Assembler<'_> {
             .map(|(place, (score, memory))| {
                 let standing =
                     format!("score {score:.2}, rank {} of {}", place + 1, memories.len());
-                let (reason, rejection) = match () {
-                    _ if memory.preference => ("a preference applies to every task", None),
-                    _ if score == 0.0 => ("", Some("shares no word with the task".to_owned())),
-                    _ => (
-                        standing.as_str(),
-                        (place >= most)
-                            .then(|| format!("{standing}; only the top {most} are sent")),
-                    ),
+                let reason = if memory.preference {
+                    "a preference applies to every task"
+                } else {
+                    &standing
                 };
-                let mut item = item(step, memory, reason).unless(rejection);
-                item.section.score = ((score * 100.0).round() / 100.0).into();
-                (*memory, item)
+                let mut proposal = propose(step, memory, reason);
+                if !memory.preference && score == 0.0 {
+                    proposal.reject("shares no word with the task");
+                } else if !memory.preference && place >= most {
+                    proposal.reject(&format!("{standing}; only the top {most} are sent"));
+                }
+                proposal.section.score = ((score * 100.0).round() / 100.0).into();
+                (*memory, proposal)
             });
         judged.collect()
     }
 }
 
-fn item(step: &Step, memory: &Memory, reason: &str) -> Item {
+fn propose(step: &Step, memory: &Memory, reason: &str) -> Proposal {
     let kind = if memory.preference {
         "preference"
     } else {
         "memory"
     };
-    let mut item = Item::new(
+    let mut proposal = Proposal::new(
         &memory.id,
         kind,
         &memory.path,
@@ -119,14 +120,14 @@ fn item(step: &Step, memory: &Memory, reason: &str) -> Item {
         &format!("- {}", memory.text.trim()),
     );
     if memory.trust >= Trust::Untrusted {
-        item.section.role = Some(Role::User);
-        item.section.reason =
+        proposal.section.role = Some(Role::User);
+        proposal.section.reason =
             Some(format!("{reason}; untrusted, so not in the system role").into());
     }
-    item.section.meta = serde_json::json!({"scope": memory.scope});
-    Item {
+    proposal.section.meta = serde_json::json!({"scope": memory.scope});
+    Proposal {
         topic: memory.topic.clone(),
         cuttable: true,
-        ..item.under(step, Lifetime::Dynamic)
+        ..proposal.under(step, Lifetime::Dynamic)
     }
 }

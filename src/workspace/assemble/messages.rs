@@ -3,148 +3,190 @@
 use std::collections::VecDeque;
 
 use super::Assembler;
-use super::item::{Form, Item};
+use super::proposal::{Payload, Proposal, id_in};
 use crate::model::{Area, Lifetime, Role};
 use crate::workspace::formats::Producer;
 use crate::workspace::{ChatMessage, ToolCall, ToolSpec};
 
+/// The conversation, as far as it has been read.
+struct Conversation {
+    source: String,
+    /// The index of the newest user message, and why that is sent.
+    newest: usize,
+    newest_reason: &'static str,
+    /// The index of the message that began the present exchange.
+    exchange: usize,
+    /// Calls that have no result yet.
+    open: VecDeque<ToolCall>,
+    proposals: Vec<Proposal>,
+    errors: Vec<String>,
+}
+
 impl Assembler<'_> {
     pub(super) fn messages(&mut self) {
-        let (scenario, source) = (self.scenario, self.scenario.source());
+        let scenario = self.scenario;
         let task = [ChatMessage::user(scenario.task.trim())];
-        let messages = if scenario.messages.is_empty() {
-            &task[..]
+        let (messages, newest_reason) = if scenario.messages.is_empty() {
+            (&task[..], "the task, as the scenario has no messages")
         } else {
-            &scenario.messages
+            (&scenario.messages[..], "the newest user message")
         };
         let newest = self.earlier_messages();
-        let tagged = if self.pipeline.has(Producer::TaggedContext) {
+        let mut conversation = Conversation {
+            source: scenario.source(),
+            newest,
+            newest_reason,
+            exchange: 0,
+            open: VecDeque::new(),
+            proposals: Vec::new(),
+            errors: Vec::new(),
+        };
+        // Persona mode has sent the earlier ones inside a tag.
+        let first = if self.pipeline.has(Producer::TaggedContext) {
             newest
         } else {
             0
         };
-        let mut items = Vec::new();
-        let mut open: VecDeque<ToolCall> = VecDeque::new();
-        let mut unit = 0;
-        for (index, message) in messages.iter().enumerate().skip(tagged) {
-            // Earlier history goes an exchange at a time, so that what is left still opens with the user.
-            if message.role == Role::User || (index > newest && message.role == Role::Assistant) {
-                unit = index;
-            }
-            let mut add = |label: &str, reason: &str, text: &str, form: Form| {
-                let id = format!("{}/{}/{label}", Area::Messages.as_str(), index + 1);
-                let mut item = Item::new(
-                    &id,
-                    "message",
-                    &source,
-                    message.role.usual_trust(),
-                    reason,
-                    text,
-                );
-                (item.section.role, item.section.lifetime) =
-                    (Some(message.role), Some(Lifetime::Turn));
-                items.push(Item {
-                    form,
-                    unit: Some(unit),
-                    pinned: index == newest,
-                    ..item
-                });
-            };
-            let mut fail = |fault: &str| {
-                self.errors
-                    .push(format!("{source}: message {} {fault}", index + 1))
-            };
-            if message.role == Role::Tool {
-                let answers = |call: &ToolCall| {
-                    message
-                        .tool_call_id
-                        .as_ref()
-                        .is_none_or(|id| *id == call.id)
-                };
-                match open.iter().position(answers).and_then(|at| open.remove(at)) {
-                    Some(call) => {
-                        let reason = format!("answers call to {}", call.name);
-                        add(
-                            &call.name,
-                            &reason,
-                            &message.content,
-                            Form::Result { call: call.id },
-                        );
-                    }
-                    None => fail(
-                        "is a tool result without a call; give the assistant message before it `tool_calls`",
-                    ),
-                }
-                continue;
-            }
-            if let Some(call) = std::mem::take(&mut open).front() {
-                fail(&format!(
-                    "comes before the result of the call to {}; add a `tool` message",
-                    call.name
-                ));
-            }
-            if message.role.instructs()
-                || (message.role == Role::User && !message.tool_calls.is_empty())
-            {
-                fail(
-                    "must be from `user`, `assistant` or `tool`, and only an assistant makes calls",
-                );
-                continue;
-            }
-            if let Some(call) = message
-                .tool_calls
-                .iter()
-                .find(|call| !ToolSpec::accepts_name(&call.name))
-            {
-                fail(&format!(
-                    "calls `{}`, which {}",
-                    call.name,
-                    ToolSpec::REFUSED_NAME
-                ));
-            }
-            if !message.content.trim().is_empty() {
-                let reason = match index == newest && message.role == Role::User {
-                    true if scenario.messages.is_empty() => {
-                        "the task, as the scenario has no messages"
-                    }
-                    true => "the newest user message",
-                    false => "recent context",
-                };
-                // Not every API has a field for the speaker, and none takes a name in any script.
-                let speaker = message
-                    .name
-                    .as_ref()
-                    .map(|name| format!("{name}: "))
-                    .unwrap_or_default();
-                add(
-                    message.role.as_str(),
-                    reason,
-                    &(speaker + &message.content),
-                    Form::Text,
-                );
-            }
-            for (place, call) in message.tool_calls.iter().enumerate() {
-                let id = if call.id.is_empty() {
-                    format!("call_{}_{}", index + 1, place + 1)
-                } else {
-                    call.id.clone()
-                };
-                let call = ToolCall { id, ..call.clone() };
-                open.push_back(call.clone());
-                add(
-                    &format!("call {}", call.name),
-                    "recent context",
-                    &call.arguments.to_string(),
-                    Form::Call(call),
-                );
-            }
+        for (index, message) in messages.iter().enumerate().skip(first) {
+            conversation.read(index, message);
         }
+        let Conversation {
+            source,
+            open,
+            proposals,
+            errors,
+            ..
+        } = conversation;
+        self.errors.extend(errors);
         if let Some(call) = open.front() {
             self.errors.push(format!(
                 "{source}: the call to {} has no result; add a `tool` message",
                 call.name
             ));
         }
-        self.add_group(Area::Messages.as_str(), &source, None, items);
+        self.add_group(Area::Messages.as_str(), &source, None, proposals);
+    }
+}
+
+impl Conversation {
+    fn read(&mut self, index: usize, message: &ChatMessage) {
+        // Earlier history goes an exchange at a time, so that what is left still opens with the user.
+        if message.role == Role::User || (index > self.newest && message.role == Role::Assistant) {
+            self.exchange = index;
+        }
+        if message.role == Role::Tool {
+            return self.read_result(index, message);
+        }
+        if let Some(call) = std::mem::take(&mut self.open).front() {
+            let fault = format!(
+                "comes before the result of the call to {}; add a `tool` message",
+                call.name
+            );
+            self.fail(index, &fault);
+        }
+        let is_user = message.role == Role::User;
+        if message.role.instructs() || (is_user && !message.tool_calls.is_empty()) {
+            let fault =
+                "must be from `user`, `assistant` or `tool`, and only an assistant makes calls";
+            return self.fail(index, fault);
+        }
+        let is_refused = |call: &&ToolCall| !ToolSpec::accepts_name(&call.name);
+        if let Some(call) = message.tool_calls.iter().find(is_refused) {
+            self.fail(
+                index,
+                &format!("calls `{}`, which {}", call.name, ToolSpec::REFUSED_NAME),
+            );
+        }
+        if !message.content.trim().is_empty() {
+            let reason = if is_user && index == self.newest {
+                self.newest_reason
+            } else {
+                "recent context"
+            };
+            // Not every API has a field for the speaker, and none takes a name in any script.
+            let text = match &message.name {
+                Some(name) => &format!("{name}: {}", message.content),
+                None => &message.content,
+            };
+            self.add(
+                index,
+                message.role,
+                reason,
+                text,
+                Payload::Text,
+                message.role.as_str(),
+            );
+        }
+        for (place, call) in message.tool_calls.iter().enumerate() {
+            let mut call = call.clone();
+            if call.id.is_empty() {
+                call.id = format!("call_{}_{}", index + 1, place + 1);
+            }
+            self.open.push_back(call.clone());
+            let label = format!("call {}", call.name);
+            let text = call.arguments.to_string();
+            self.add(
+                index,
+                message.role,
+                "recent context",
+                &text,
+                Payload::Call(call),
+                &label,
+            );
+        }
+    }
+
+    fn read_result(&mut self, index: usize, message: &ChatMessage) {
+        let wanted = message.tool_call_id.as_ref();
+        let answered = self
+            .open
+            .iter()
+            .position(|call| wanted.is_none_or(|id| *id == call.id));
+        let Some(call) = answered.and_then(|at| self.open.remove(at)) else {
+            let fault = "is a tool result without a call; give the assistant message before it `tool_calls`";
+            return self.fail(index, fault);
+        };
+        let reason = format!("answers call to {}", call.name);
+        let payload = Payload::Result { call: call.id };
+        self.add(
+            index,
+            Role::Tool,
+            &reason,
+            &message.content,
+            payload,
+            &call.name,
+        );
+    }
+
+    /// `label` ends the section's id.
+    fn add(
+        &mut self,
+        index: usize,
+        role: Role,
+        reason: &str,
+        text: &str,
+        payload: Payload,
+        label: &str,
+    ) {
+        let id = id_in(Area::Messages, &format!("{}/{label}", index + 1));
+        let mut proposal = Proposal::new(
+            &id,
+            "message",
+            &self.source,
+            role.usual_trust(),
+            reason,
+            text,
+        );
+        proposal.section.role = Some(role);
+        proposal.section.lifetime = Some(Lifetime::Turn);
+        proposal.payload = payload;
+        proposal.exchange = Some(self.exchange);
+        proposal.pinned = index == self.newest;
+        self.proposals.push(proposal);
+    }
+
+    fn fail(&mut self, index: usize, fault: &str) {
+        self.errors
+            .push(format!("{}: message {} {fault}", self.source, index + 1));
     }
 }

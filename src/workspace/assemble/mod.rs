@@ -3,10 +3,11 @@
 
 mod budget;
 mod conflicts;
-mod item;
 mod memories;
 mod messages;
 mod persona;
+mod proposal;
+mod rules;
 mod search;
 mod skills;
 mod templates;
@@ -25,11 +26,12 @@ pub use wire::Api;
 
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
-use super::{Bot, Scenario, Unresolved, Workspace};
+use super::{Bot, Scenario, Workspace};
 use crate::model::{Area, Lifetime, Name, Role, Section, SectionId, Turn};
+use crate::template::Unresolved;
 use crate::tokens::Models;
 use crate::{Error, Result};
-use item::Item;
+use proposal::Proposal;
 
 /// What to assemble. A bot or mode that is set overrides the scenario's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,17 +41,22 @@ pub struct Selection {
     pub mode: Option<Name>,
 }
 
+/// One assembled turn.
 #[derive(Debug, Clone)]
 pub struct Assembly {
     /// Counted, and exactly what reading `line` gives.
+    #[doc(hidden)]
     pub turn: Arc<Turn>,
-    /// The turn in the trace format.
+    /// The turn in the trace format, to append to a log. Its `request` is the request body.
     pub line: Value,
+    /// The text in the system role.
     pub system_prompt: String,
+    /// The pipeline that made it.
     pub mode: Name,
     /// Why the turn must not be sent: a broken file that it needs, or a budget that cannot be met.
     pub errors: Vec<String>,
     /// Unfilled variables, each with the id of its section.
+    #[doc(hidden)]
     pub unresolved: Vec<(SectionId, Unresolved)>,
 }
 
@@ -92,6 +99,7 @@ pub fn static_prefix_end(turn: &Turn) -> Option<&Arc<Section>> {
         .last()
 }
 
+#[doc(hidden)]
 impl Workspace {
     /// Fails only if the selection names something that does not exist.
     pub fn assemble(&self, selection: &Selection, models: &Models) -> Result<Assembly> {
@@ -112,7 +120,9 @@ impl Workspace {
             ..scenario
         })
     }
+}
 
+impl Workspace {
     /// A request body for `api`. Refuses one with an unfilled variable, or that the API would reject.
     pub fn request(&self, scenario: &Scenario, api: Api, models: &Models) -> Result<Value> {
         let mut assembly = self.assemble_scenario(scenario, Some(api), models)?;
@@ -123,11 +133,11 @@ impl Workspace {
                 "a request needs a message; give the scenario `messages` or a `task`".into(),
             ));
         }
-        let last = scenario
-            .messages
-            .last()
-            .filter(|last| last.role == Role::Assistant && api == Api::Anthropic);
-        if last.is_some_and(|last| last.content.ends_with(char::is_whitespace)) {
+        if api == Api::Anthropic
+            && let Some(last) = scenario.messages.last()
+            && last.role == Role::Assistant
+            && last.content.ends_with(char::is_whitespace)
+        {
             let fault =
                 "the API refuses a last assistant message that ends in white space; trim it";
             return Err(Error::invalid(Path::new(&scenario.source()), None, fault));
@@ -135,7 +145,9 @@ impl Workspace {
         Ok(body)
     }
 
-    /// Assembles any inputs. Without an `api`, the request takes the form that suits the model.
+    /// Assembles one turn. Without an `api`, the request takes the form that suits the model.
+    ///
+    /// Fails only if the bot or the mode does not exist. Any other fault is in the [`Assembly`].
     pub fn assemble_scenario(
         &self,
         scenario: &Scenario,
@@ -143,54 +155,27 @@ impl Workspace {
         models: &Models,
     ) -> Result<Assembly> {
         let stand_in = Bot::default();
-        let bot = scenario
-            .bot
-            .as_ref()
-            .map_or(Ok(&stand_in), |bot| self.bot(bot));
-        let own = self.scenario(&scenario.name).ok();
-        let bot = bot.map_err(|error| {
-            written_in(
-                own.filter(|own| own.bot == scenario.bot)
-                    .map(Scenario::source),
-                error,
-            )
-        })?;
-        let pipeline = self
-            .settings()
-            .pipeline(scenario.mode.as_deref().unwrap_or(bot.mode()))
-            .map_err(|error| {
-                // A mode is often unknown only because the file that declares it is broken.
-                match self
-                    .problems()
-                    .iter()
-                    .find(|problem| problem.broken && problem.path == SETTINGS)
-                {
-                    Some(problem) => Error::BrokenWorkspace {
-                        faults: vec![problem.to_string()],
-                    },
-                    None if scenario.mode.is_none() => written_in(Some(bot.path()), error),
-                    None => written_in(
-                        own.filter(|own| own.mode == scenario.mode)
-                            .map(Scenario::source),
-                        error,
-                    ),
-                }
-            })?;
+        let bot = match &scenario.bot {
+            Some(id) => self.bot(id).map_err(|error| {
+                self.in_scenario_file(scenario, |file| file.bot == scenario.bot, error)
+            })?,
+            None => &stand_in,
+        };
+        let pipeline = self.pipeline_for(scenario, bot)?;
         let mut assembler = Assembler {
             workspace: self,
             bot,
             scenario,
             pipeline,
-            items: Vec::new(),
+            proposals: Vec::new(),
             errors: Vec::new(),
         };
-        [SETTINGS, &bot.path(), &scenario.source()]
-            .into_iter()
-            .for_each(|path| assembler.needs(path));
-        pipeline
-            .sections
-            .iter()
-            .for_each(|step| assembler.run(step));
+        for path in [SETTINGS, &bot.path(), &scenario.source()] {
+            assembler.needs(path);
+        }
+        for step in &pipeline.sections {
+            assembler.run(step);
+        }
         if pipeline.messages {
             assembler.messages();
         }
@@ -200,28 +185,53 @@ impl Workspace {
         assembler.settle_conflicts();
         assembler.fit(api, models)
     }
-}
 
-/// Names the file that holds an unknown name, unless the name came from the caller.
-fn written_in(path: Option<String>, error: Error) -> Error {
-    match path {
-        Some(path) => Error::invalid(Path::new(&path), None, error.to_string()),
-        None => error,
+    fn pipeline_for(&self, scenario: &Scenario, bot: &Bot) -> Result<&Pipeline> {
+        let mode = scenario.mode.as_deref().unwrap_or(bot.mode());
+        self.settings().pipeline(mode).map_err(|error| {
+            // A mode is often unknown only because the file that declares it is broken.
+            let is_cause = |problem: &&Problem| problem.broken && problem.path == SETTINGS;
+            if let Some(problem) = self.problems().iter().find(is_cause) {
+                Error::BrokenWorkspace {
+                    faults: vec![problem.to_string()],
+                }
+            } else if scenario.mode.is_none() {
+                Error::invalid(Path::new(&bot.path()), None, error.to_string())
+            } else {
+                self.in_scenario_file(scenario, |file| file.mode == scenario.mode, error)
+            }
+        })
+    }
+
+    /// Adds the scenario's file to an error about a name, unless the caller chose that name.
+    fn in_scenario_file(
+        &self,
+        scenario: &Scenario,
+        has_name: impl Fn(&Scenario) -> bool,
+        error: Error,
+    ) -> Error {
+        match self.scenario(&scenario.name) {
+            Ok(file) if has_name(file) => {
+                Error::invalid(Path::new(&file.source()), None, error.to_string())
+            }
+            _ => error,
+        }
     }
 }
 
+/// One run of a pipeline.
 struct Assembler<'a> {
     workspace: &'a Workspace,
     bot: &'a Bot,
     scenario: &'a Scenario,
     pipeline: &'a Pipeline,
-    items: Vec<Item>,
+    proposals: Vec<Proposal>,
     errors: Vec<String>,
 }
 
 impl Assembler<'_> {
     fn run(&mut self, step: &Step) {
-        let first = self.items.len();
+        let first = self.proposals.len();
         let condition = step.when.as_deref().map(|when| self.condition(when));
         match step.from {
             None => self.template(step, condition.clone().and_then(Result::ok)),
@@ -236,10 +246,11 @@ impl Assembler<'_> {
             Some(Producer::TaggedContext) => self.tagged_context(step),
         }
         if let Some(Err(unmet)) = condition {
-            self.items[first..]
-                .iter_mut()
-                .filter(|item| item.is_sent())
-                .for_each(|item| item.drop(&unmet));
+            for proposal in &mut self.proposals[first..] {
+                if proposal.is_sent() {
+                    proposal.reject(&unmet);
+                }
+            }
         }
     }
 
@@ -266,10 +277,11 @@ impl Assembler<'_> {
     fn needs(&mut self, path: &str) {
         let related =
             |other: &str| Path::new(other).starts_with(path) || Path::new(path).starts_with(other);
-        let problems = self.workspace.problems().iter();
-        problems
-            .filter(|problem| problem.broken && related(&problem.path))
-            .for_each(|problem| self.fail_on(problem));
+        for problem in self.workspace.problems() {
+            if problem.broken && related(&problem.path) {
+                self.fail_on(problem);
+            }
+        }
     }
 
     fn fail_on(&mut self, problem: &Problem) {

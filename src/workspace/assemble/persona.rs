@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::Assembler;
-use super::item::Item;
+use super::proposal::Proposal;
 use crate::model::{Lifetime, Role, Trust};
+use crate::template::Syntax;
 use crate::workspace::formats::Step;
-use crate::workspace::template::{SUFFIX, flatten, transcript};
-use crate::workspace::{Syntax, ToolSpec, slots};
+use crate::workspace::prompts::{SUFFIX, flatten, transcript};
+use crate::workspace::{ToolSpec, slots};
 
 pub const CONTEXT_TAGS: [&str; 4] = [
     "chat-history",
@@ -32,6 +33,9 @@ pub fn system_tool() -> ToolSpec {
 /// The context tags that a persona template does not name with `{{xmlSuffix}}`, each with what to do.
 /// An empty template is a choice, and loses none.
 pub fn lost_tags(template: &str) -> Vec<(&'static str, String)> {
+    if template.trim().is_empty() {
+        return Vec::new();
+    }
     let suffixes =
         slots(template).filter(|slot| slot.syntax == Syntax::Double && slot.name == SUFFIX);
     let before: Vec<&str> = suffixes
@@ -46,9 +50,7 @@ pub fn lost_tags(template: &str) -> Vec<(&'static str, String)> {
             loss(template, tag)
         )
     };
-    lost.filter(|_| !template.trim().is_empty())
-        .map(|tag| (tag, advice(tag)))
-        .collect()
+    lost.map(|tag| (tag, advice(tag))).collect()
 }
 
 fn loss(prompt: &str, tag: &str) -> String {
@@ -72,17 +74,17 @@ impl Assembler<'_> {
     pub(super) fn tagged_context(&mut self, step: &Step) {
         let suffix = self.workspace.suffix(&self.bot.id);
         let prompt: String = self
-            .items
+            .proposals
             .iter()
-            .filter(|item| item.is_sent())
-            .map(Item::text)
+            .filter(|proposal| proposal.is_sent())
+            .map(Proposal::text)
             .collect();
         let mut given = flatten(&self.scenario.context, "", None);
         given.push((
             CONTEXT_TAGS[0].to_owned(),
             transcript(&self.scenario.messages[..self.earlier_messages()]),
         ));
-        let mut items = Vec::new();
+        let mut proposals = Vec::new();
         for tag in CONTEXT_TAGS {
             let found = given
                 .iter()
@@ -107,11 +109,9 @@ impl Assembler<'_> {
                 .collect::<Vec<_>>()
                 .join("\n");
             let name = format!("{tag}-{suffix}");
-            let (id, text) = (
-                format!("{}/{tag}", step.id),
-                format!("<{name}>\n{content}\n</{name}>"),
-            );
-            let mut item = Item::new(
+            let id = format!("{}/{tag}", step.id);
+            let text = format!("<{name}>\n{content}\n</{name}>");
+            let mut proposal = Proposal::new(
                 &id,
                 "context",
                 &self.scenario.source(),
@@ -119,17 +119,17 @@ impl Assembler<'_> {
                 "the prompt names its tag",
                 &text,
             );
-            item.section.role = Some(Role::User);
-            items.push(
-                item.under(step, Lifetime::Turn)
-                    .unless((!prompt.contains(&name)).then(|| loss(&prompt, tag))),
-            );
+            proposal.section.role = Some(Role::User);
+            if !prompt.contains(&name) {
+                proposal.reject(&loss(&prompt, tag));
+            }
+            proposals.push(proposal.under(step, Lifetime::Turn));
         }
         self.add_group(
             &step.id,
             &self.scenario.source(),
             step.heading.as_deref(),
-            items,
+            proposals,
         );
     }
 }

@@ -6,7 +6,7 @@ const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
 /// Russian inflects at the end of a word, so its start stands for it.
 const CYRILLIC_STEM: usize = 5;
-/// With few memories, rarity alone would not show that these say nothing.
+/// Words that are ignored. BM25 discounts common words, but a few memories are too few for that.
 const FILLERS: &str = "a an and are as at be but by do for from has have i if in is it its me my no not of on or our \
     please so that the their this to us was we what when with you your в во и к на не но о по с со у что это для из";
 
@@ -31,7 +31,9 @@ pub fn terms(text: &str) -> Vec<String> {
             terms.extend(run.windows(run.len().min(2)).map(String::from_iter));
         } else if run[0].is_alphanumeric() {
             let word = String::from_iter(run);
-            terms.extend((!FILLERS.split(' ').any(|filler| filler == word)).then(|| stem(&word)));
+            if !FILLERS.split(' ').any(|filler| filler == word) {
+                terms.push(stem(&word));
+            }
         }
     }
     terms
@@ -88,7 +90,8 @@ pub fn has_trigger(text: &str, trigger: &str) -> bool {
             .collect::<Vec<_>>()
             .join(" ")
     };
-    let (text, start) = (plain(text), plain(trigger.trim_end_matches('*')));
+    let text = plain(text);
+    let start = plain(trigger.trim_end_matches('*'));
     text.match_indices(&start).any(|(at, _)| {
         let ending = text[at + start.len()..]
             .split(|c| !is_spaced_letter(c))

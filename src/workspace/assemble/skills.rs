@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Assembler;
-use super::item::Item;
+use super::proposal::Proposal;
 use super::search::{has_trigger, terms};
 use crate::model::{Lifetime, Trust};
 use crate::workspace::Skill;
@@ -28,7 +28,7 @@ impl Assembler<'_> {
         {
             self.needs("skills/");
         }
-        let items = self.workspace.skills().iter().map(|skill| {
+        let proposals = self.workspace.skills().iter().map(|skill| {
             let choice = match self.bot.lists(&skill.name) {
                 Some(true) | None if routed => route(skill, self.scenario.query()),
                 Some(true) => Ok("one of the bot's skills".to_owned()),
@@ -46,7 +46,7 @@ impl Assembler<'_> {
                 .collect::<Vec<_>>()
                 .join("\n\n");
             let reason = choice.as_deref().unwrap_or_default();
-            let mut item = Item::new(
+            let mut proposal = Proposal::new(
                 &id_of(skill),
                 "skill",
                 &skill.path,
@@ -54,26 +54,27 @@ impl Assembler<'_> {
                 reason,
                 &text,
             );
-            item.section.version = skill.version.clone().into();
-            item.topic = skill.topic.clone();
-            item.under(
-                step,
-                if routed {
-                    Lifetime::Task
-                } else {
-                    Lifetime::LongLived
-                },
-            )
-            .unless(choice.err())
+            proposal.section.version = skill.version.clone().into();
+            proposal.topic = skill.topic.clone();
+            proposal
+                .under(
+                    step,
+                    if routed {
+                        Lifetime::Task
+                    } else {
+                        Lifetime::LongLived
+                    },
+                )
+                .unless(choice.err())
         });
         let source = if routed {
             "skill router"
         } else {
             "the bot's skills"
         };
-        let mut items: Vec<Item> = items.collect();
-        items.sort_by_key(|item| !item.is_sent());
-        self.add_group(&step.id, source, step.heading.as_deref(), items);
+        let mut proposals: Vec<Proposal> = proposals.collect();
+        proposals.sort_by_key(|proposal| !proposal.is_sent());
+        self.add_group(&step.id, source, step.heading.as_deref(), proposals);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tools: the registry, narrowed to what the skills need and the bot is permitted.
 
-use super::item::{Form, Item};
+use super::proposal::{Payload, Proposal, id_in};
 use super::{Assembler, persona, skills};
 use crate::model::{Area, Lifetime, Name, Trust};
 use crate::workspace::files::REGISTRY;
@@ -24,7 +24,7 @@ impl Assembler<'_> {
         } else {
             ("describes the tools that are offered", Lifetime::Task)
         };
-        let item = Item::new(
+        let proposal = Proposal::new(
             &step.id,
             Area::Tools.as_str(),
             "generated",
@@ -32,9 +32,9 @@ impl Assembler<'_> {
             reason,
             heading,
         );
-        self.items.push(Item {
-            form: Form::ToolSummary(lines),
-            ..item.under(step, lifetime)
+        self.proposals.push(Proposal {
+            payload: Payload::ToolSummary(lines),
+            ..proposal.under(step, lifetime)
         });
     }
 
@@ -52,7 +52,8 @@ impl Assembler<'_> {
             .tools()
             .iter()
             .filter(|tool| !(has_system_tool && &*tool.name == SYSTEM_TOOL));
-        let mut items: Vec<Item> = registry.map(|tool| self.registered(tool, scoped)).collect();
+        let mut proposals: Vec<Proposal> =
+            registry.map(|tool| self.registered(tool, scoped)).collect();
         if has_system_tool {
             let reason = if self.bot.advanced {
                 "system tool, switched on"
@@ -61,35 +62,38 @@ impl Assembler<'_> {
             };
             let off =
                 (!self.bot.has_system_tool()).then(|| "switched off in advanced mode".to_owned());
-            items.push(
+            proposals.push(
                 definition(&persona::system_tool(), "built-in", reason, Vec::new()).unless(off),
             );
         }
-        items.sort_by_key(|item| !item.is_sent());
-        self.add_group(Area::Tools.as_str(), "registry", None, items);
+        proposals.sort_by_key(|proposal| !proposal.is_sent());
+        self.add_group(Area::Tools.as_str(), "registry", None, proposals);
     }
 
-    fn registered(&self, tool: &ToolSpec, scoped: bool) -> Item {
+    fn registered(&self, tool: &ToolSpec, scoped: bool) -> Proposal {
         let needing = self
             .workspace
             .skills()
             .iter()
             .filter(|skill| skill.tools.iter().any(|own| covers(own, &tool.name)));
         let is_active = |id: &Name| {
-            self.items
+            self.proposals
                 .iter()
-                .any(|item| item.section.id == *id && item.is_sent())
+                .any(|proposal| proposal.section.id == *id && proposal.is_sent())
         };
         let users: Vec<Name> = needing
             .map(|skill| skills::id_of(skill).into())
             .filter(|id| scoped && is_active(id))
             .collect();
         let needed = format!("needed by {}", users.join(", "));
-        let rejection = match self.bot.permits(&tool.name) {
-            _ if scoped && users.is_empty() => Some("no active skill needs it".to_owned()),
-            false if scoped => Some(format!("{needed}, but the bot is not permitted")),
-            false => Some("the bot is not permitted".to_owned()),
-            true => None,
+        let rejection = if scoped && users.is_empty() {
+            Some("no active skill needs it".to_owned())
+        } else if self.bot.permits(&tool.name) {
+            None
+        } else if scoped {
+            Some(format!("{needed}, but the bot is not permitted"))
+        } else {
+            Some("the bot is not permitted".to_owned())
         };
         let reason = if scoped {
             format!("{needed}; permitted")
@@ -100,26 +104,26 @@ impl Assembler<'_> {
     }
 }
 
-fn definition(tool: &ToolSpec, source: &str, reason: &str, users: Vec<Name>) -> Item {
-    let mut item = Item::new(
-        &format!("{}/{}", Area::Tools.as_str(), tool.name),
+fn definition(tool: &ToolSpec, source: &str, reason: &str, users: Vec<Name>) -> Proposal {
+    let mut proposal = Proposal::new(
+        &id_in(Area::Tools, &tool.name),
         Area::Tools.as_str(),
         source,
         Trust::Trusted,
         reason,
         "",
     );
-    item.section.lifetime = Some(if users.is_empty() {
+    proposal.section.lifetime = Some(if users.is_empty() {
         Lifetime::LongLived
     } else {
         Lifetime::Task
     });
     if tool.high_risk {
-        item.section.meta = serde_json::json!({"risk": "high"});
+        proposal.section.meta = serde_json::json!({"risk": "high"});
     }
-    Item {
-        form: Form::Tool(tool.clone(), users),
-        ..item
+    Proposal {
+        payload: Payload::Tool(tool.clone(), users),
+        ..proposal
     }
 }
 

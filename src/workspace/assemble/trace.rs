@@ -1,9 +1,9 @@
-//! From decided items to a trace line, and from there to a turn.
+//! From decided proposals to a trace line, and from there to a turn.
 
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
-use super::item::{Form, Item};
+use super::proposal::{Payload, Proposal};
 use super::{Api, Assembler, Assembly, tools, wire};
 use crate::model::{FORMAT_VERSION, Name, RecordedSection, Role};
 use crate::tokens::Models;
@@ -14,18 +14,19 @@ const DEFAULT_OUTPUT_TOKENS: u32 = 4096;
 impl Assembler<'_> {
     pub(super) fn finish(
         &self,
-        mut items: Vec<Item>,
+        mut proposals: Vec<Proposal>,
         api: Option<Api>,
         models: &Models,
     ) -> Result<Assembly> {
-        drop_unneeded_tools(&mut items);
-        let mut items = with_derived_text(items);
+        drop_unneeded_tools(&mut proposals);
+        let mut proposals = with_derived_text(proposals);
         // The order in which they are sent.
-        items.sort_by_key(|item| (item.role() != Role::System, item.unit.is_some()));
+        proposals
+            .sort_by_key(|proposal| (proposal.role() != Role::System, proposal.exchange.is_some()));
         let model = self.model(api);
-        let has_messages = items
+        let has_messages = proposals
             .iter()
-            .any(|item| item.is_sent() && item.role() != Role::System);
+            .any(|proposal| proposal.is_sent() && proposal.role() != Role::System);
         let api = api.unwrap_or(if model.contains("claude") && has_messages {
             Api::Anthropic
         } else {
@@ -35,7 +36,7 @@ impl Assembler<'_> {
         let request = api.body(
             &model,
             output.or((api == Api::Anthropic).then_some(DEFAULT_OUTPUT_TOKENS)),
-            &items,
+            &proposals,
         );
         let mut line = json!({
             "promptscope": FORMAT_VERSION,
@@ -43,7 +44,7 @@ impl Assembler<'_> {
             "bot": self.bot.chosen(),
             "mode": self.pipeline.name,
             "budget": self.budget(),
-            "sections": sections(&items, api),
+            "sections": sections(&proposals, api),
             "request": request,
         });
         if let Value::Object(fields) = &mut line {
@@ -52,16 +53,17 @@ impl Assembler<'_> {
         let turn = import::load_lines("workspace", &line.to_string(), models)?
             .numbered(1)?
             .clone();
-        let sent = items.iter().filter(|item| item.is_sent());
-        let unresolved = sent.flat_map(|item| {
-            item.unresolved
+        let sent = proposals.iter().filter(|proposal| proposal.is_sent());
+        let unresolved = sent.flat_map(|proposal| {
+            proposal
+                .unresolved
                 .iter()
-                .map(|name| (item.section.id.clone(), name.clone()))
+                .map(|name| (proposal.section.id.clone(), name.clone()))
         });
         Ok(Assembly {
             turn,
             line,
-            system_prompt: wire::joined(&items, Role::System),
+            system_prompt: wire::joined(&proposals, Role::System),
             mode: self.pipeline.name.clone(),
             errors: self.errors.clone(),
             unresolved: unresolved.map(|(id, name)| (id.into(), name)).collect(),
@@ -92,18 +94,18 @@ impl Assembler<'_> {
 }
 
 /// A tool is not offered without the instructions that came with it.
-fn drop_unneeded_tools(items: &mut [Item]) {
-    let sent: FxHashSet<Name> = items
+fn drop_unneeded_tools(proposals: &mut [Proposal]) {
+    let sent: FxHashSet<Name> = proposals
         .iter()
-        .filter(|item| item.is_sent())
-        .map(|item| item.section.id.clone())
+        .filter(|proposal| proposal.is_sent())
+        .map(|proposal| proposal.section.id.clone())
         .collect();
-    for item in items.iter_mut().filter(|item| item.is_sent()) {
-        if let Form::Tool(_, users) = &item.form
+    for proposal in proposals.iter_mut().filter(|proposal| proposal.is_sent()) {
+        if let Payload::Tool(_, users) = &proposal.payload
             && !users.is_empty()
             && !users.iter().any(|id| sent.contains(id))
         {
-            item.drop(&format!(
+            proposal.reject(&format!(
                 "needed by {}, which was dropped",
                 users.join(", ")
             ));
@@ -112,71 +114,73 @@ fn drop_unneeded_tools(items: &mut [Item]) {
 }
 
 /// Fills in the lists of tools, and leaves out the lists and headings that have nothing under them.
-fn with_derived_text(items: Vec<Item>) -> Vec<Item> {
-    let offered: Vec<String> = wire::offered(&items).map(tools::describe).collect();
-    let has_content = |item: &Item| item.is_sent() && !matches!(item.form, Form::Heading(_));
-    let derive = |(index, item): (usize, &Item)| {
-        let mut item = item.clone();
-        match &item.form {
-            Form::Heading(count) => {
-                item.section.role = items[index + 1..=index + count]
-                    .iter()
-                    .find(|item| has_content(item))?
-                    .section
-                    .role
+fn with_derived_text(proposals: Vec<Proposal>) -> Vec<Proposal> {
+    let offered: Vec<String> = wire::offered(&proposals).map(tools::describe).collect();
+    let has_content = |proposal: &Proposal| {
+        proposal.is_sent() && !matches!(proposal.payload, Payload::Heading(_))
+    };
+    let derive = |(index, proposal): (usize, &Proposal)| {
+        let mut proposal = proposal.clone();
+        match &proposal.payload {
+            Payload::Heading(count) => {
+                let under = &proposals[index + 1..=index + count];
+                let first = under.iter().find(|below| has_content(below))?;
+                proposal.section.role = first.section.role;
             }
-            Form::ToolSummary(others) if offered.is_empty() && others.is_empty() => return None,
-            Form::ToolSummary(others) => {
+            Payload::ToolSummary(others) if offered.is_empty() && others.is_empty() => return None,
+            Payload::ToolSummary(others) => {
                 let list = [&offered[..], others].concat().join("\n");
-                item.section.text = Some(format!("{}\n\n{list}", item.text()).trim_start().into());
+                proposal.section.text =
+                    Some(format!("{}\n\n{list}", proposal.text()).trim_start().into());
             }
             _ => {}
         }
-        Some(item)
+        Some(proposal)
     };
-    items.iter().enumerate().filter_map(derive).collect()
+    proposals.iter().enumerate().filter_map(derive).collect()
 }
 
-fn sections(items: &[Item], api: Api) -> Vec<RecordedSection> {
-    let leaf = |item: &Item| match &item.form {
+fn sections(proposals: &[Proposal], api: Api) -> Vec<RecordedSection> {
+    let leaf = |proposal: &Proposal| match &proposal.payload {
         // A definition that is sent is found in the request by its name.
-        Form::Tool(tool, _) => {
-            let text = (!item.is_sent()).then(|| api.definition(tool).to_string().into());
+        Payload::Tool(tool, _) => {
+            let text = (!proposal.is_sent()).then(|| api.definition(tool).to_string().into());
             RecordedSection {
                 text,
-                ..item.section.clone()
+                ..proposal.section.clone()
             }
         }
-        _ => item.section.clone(),
+        _ => proposal.section.clone(),
     };
-    let section = |run: &[Item]| {
+    let section = |run: &[Proposal]| {
         let Some((id, source)) = run[0].group.clone() else {
             return leaf(&run[0]);
         };
-        let members: Vec<&Item> = run
+        let members: Vec<&Proposal> = run
             .iter()
-            .filter(|item| !matches!(item.form, Form::Heading(_)))
+            .filter(|proposal| !matches!(proposal.payload, Payload::Heading(_)))
             .collect();
-        let sent = members.iter().filter(|item| item.is_sent()).count();
-        let first = &members.first().map_or(&run[0], |item| item).section;
+        let sent = members.iter().filter(|proposal| proposal.is_sent()).count();
+        let first = &members.first().map_or(&run[0], |proposal| proposal).section;
+        let is_trust_shared = members
+            .iter()
+            .all(|member| member.section.trust == first.trust);
         RecordedSection {
             id,
             kind: first.kind.clone(),
             role: first.role,
             source: Some(source),
-            trust: first
-                .trust
-                .filter(|_| members.iter().all(|item| item.section.trust == first.trust)),
+            trust: if is_trust_shared { first.trust } else { None },
             reason: Some(format!("{sent} of {} sent", members.len()).into()),
             lifetime: members
                 .iter()
-                .filter_map(|item| item.section.lifetime)
+                .filter_map(|proposal| proposal.section.lifetime)
                 .max(),
             children: run.iter().map(leaf).collect(),
             ..RecordedSection::default()
         }
     };
-    items
+    proposals
         .chunk_by(|a, b| a.group.is_some() && a.group == b.group)
         .map(section)
         .collect()

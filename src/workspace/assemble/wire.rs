@@ -2,68 +2,82 @@
 
 use serde_json::{Value, json};
 
-use super::item::{Form, Item};
+use super::proposal::{Payload, Proposal};
 use crate::model::Role;
 use crate::workspace::ToolSpec;
 
+/// The API that a request body is written for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
-    /// Chat Completions.
+    /// OpenAI's Chat Completions, which many other providers also serve.
     OpenAi,
-    /// Messages.
+    /// Anthropic's Messages.
     Anthropic,
 }
 
 /// The sections of one role, joined by blank lines. The history is no part of it.
-pub fn joined(items: &[Item], role: Role) -> String {
-    let is_text = |item: &&Item| item.unit.is_none() && !matches!(item.form, Form::Tool(..));
-    let texts = items
+pub fn joined(proposals: &[Proposal], role: Role) -> String {
+    let is_text = |proposal: &&Proposal| {
+        proposal.exchange.is_none() && !matches!(proposal.payload, Payload::Tool(..))
+    };
+    let texts = proposals
         .iter()
-        .filter(|item| item.is_sent() && item.role() == role)
+        .filter(|proposal| proposal.is_sent() && proposal.role() == role)
         .filter(is_text)
-        .map(Item::text);
+        .map(Proposal::text);
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn offered(items: &[Item]) -> impl Iterator<Item = &ToolSpec> {
-    items
+pub fn offered(proposals: &[Proposal]) -> impl Iterator<Item = &ToolSpec> {
+    proposals
         .iter()
-        .filter(|item| item.is_sent())
-        .filter_map(|item| match &item.form {
-            Form::Tool(tool, _) => Some(tool),
+        .filter(|proposal| proposal.is_sent())
+        .filter_map(|proposal| match &proposal.payload {
+            Payload::Tool(tool, _) => Some(tool),
             _ => None,
         })
 }
 
 impl Api {
-    pub(super) fn body(self, model: &str, max_output: Option<u32>, items: &[Item]) -> Value {
+    pub(super) fn body(
+        self,
+        model: &str,
+        max_output: Option<u32>,
+        proposals: &[Proposal],
+    ) -> Value {
         let mut body = json!({"model": model});
         if let Some(most) = max_output {
-            body[if self == Api::OpenAi {
-                "max_completion_tokens"
-            } else {
-                "max_tokens"
-            }] = most.into();
+            let field = match self {
+                Api::OpenAi => "max_completion_tokens",
+                Api::Anthropic => "max_tokens",
+            };
+            body[field] = most.into();
         }
         let mut messages = Vec::new();
         for role in [Role::System, Role::User] {
-            match (joined(items, role), self, role) {
-                (text, ..) if text.is_empty() => {}
-                (text, Api::Anthropic, Role::System) => body["system"] = text.into(),
-                (text, ..) => messages.push(json!({"role": role, "content": text})),
+            let text = joined(proposals, role);
+            if text.is_empty() {
+                continue;
+            }
+            if self == Api::Anthropic && role == Role::System {
+                body["system"] = text.into();
+            } else {
+                messages.push(json!({"role": role, "content": text}));
             }
         }
-        for item in items
+        for proposal in proposals
             .iter()
-            .filter(|item| item.is_sent() && item.unit.is_some())
+            .filter(|proposal| proposal.is_sent() && proposal.exchange.is_some())
         {
             match self {
-                Api::OpenAi => add_for_openai(item, &mut messages),
-                Api::Anthropic => add_for_anthropic(item, &mut messages),
+                Api::OpenAi => add_for_openai(proposal, &mut messages),
+                Api::Anthropic => add_for_anthropic(proposal, &mut messages),
             }
         }
         body["messages"] = messages.into();
-        let tools: Vec<Value> = offered(items).map(|tool| self.definition(tool)).collect();
+        let tools: Vec<Value> = offered(proposals)
+            .map(|tool| self.definition(tool))
+            .collect();
         if !tools.is_empty() {
             body["tools"] = tools.into();
         }
@@ -87,40 +101,41 @@ impl Api {
     }
 }
 
-fn add_for_openai(item: &Item, messages: &mut Vec<Value>) {
-    let mut message = json!({"role": item.role(), "content": item.text()});
-    match &item.form {
-        Form::Call(call) => {
-            let call = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": item.text()}});
+fn add_for_openai(proposal: &Proposal, messages: &mut Vec<Value>) {
+    let mut message = json!({"role": proposal.role(), "content": proposal.text()});
+    match &proposal.payload {
+        Payload::Call(call) => {
+            let call = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": proposal.text()}});
             if let Some(last) = messages
                 .last_mut()
                 .filter(|last| last["role"] == "assistant")
             {
                 return append(&mut last["tool_calls"], call);
             }
-            (message["content"], message["tool_calls"]) = (Value::Null, json!([call]));
+            message["content"] = Value::Null;
+            message["tool_calls"] = json!([call]);
         }
-        Form::Result { call } => message["tool_call_id"] = call.as_str().into(),
+        Payload::Result { call } => message["tool_call_id"] = call.as_str().into(),
         _ => {}
     }
     messages.push(message);
 }
 
 /// Blocks of one role share a message, and tool results are filed under `user`.
-fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
-    let role = if item.role() == Role::Assistant {
+fn add_for_anthropic(proposal: &Proposal, messages: &mut Vec<Value>) {
+    let role = if proposal.role() == Role::Assistant {
         "assistant"
     } else {
         "user"
     };
-    let block = match &item.form {
-        Form::Call(call) => {
+    let block = match &proposal.payload {
+        Payload::Call(call) => {
             json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
         }
-        Form::Result { call } => {
-            json!({"type": "tool_result", "tool_use_id": call, "content": item.text()})
+        Payload::Result { call } => {
+            json!({"type": "tool_result", "tool_use_id": call, "content": proposal.text()})
         }
-        _ => json!({"type": "text", "text": item.text()}),
+        _ => json!({"type": "text", "text": proposal.text()}),
     };
     match messages.last_mut().filter(|last| last["role"] == role) {
         Some(last) => {
@@ -136,9 +151,9 @@ fn add_for_anthropic(item: &Item, messages: &mut Vec<Value>) {
     }
 }
 
-fn append(list: &mut Value, item: Value) {
+fn append(list: &mut Value, proposal: Value) {
     match list {
-        Value::Array(items) => items.push(item),
-        _ => *list = json!([item]),
+        Value::Array(proposals) => proposals.push(proposal),
+        _ => *list = json!([proposal]),
     }
 }

@@ -6,7 +6,7 @@ use toml::Value;
 use super::{Resource, Rule, covers, list};
 use crate::model::Name;
 use crate::workspace::SYSTEM_TOOL;
-use crate::workspace::files::bot_file;
+use crate::workspace::files::{BOT, bot_file};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -51,11 +51,15 @@ impl Bot {
 
     /// Its id, unless it is the stand-in.
     pub fn chosen(&self) -> Option<&str> {
-        Some(&*self.id).filter(|id| !id.is_empty())
+        if self.id.is_empty() {
+            None
+        } else {
+            Some(&self.id)
+        }
     }
 
     pub fn path(&self) -> String {
-        bot_file(&self.id, "bot.toml")
+        bot_file(&self.id, BOT)
     }
 
     pub fn permits(&self, tool: &str) -> bool {

@@ -23,8 +23,8 @@ pub use settings::Settings;
 pub use skill::Skill;
 pub use tools::ToolSpec;
 
-use super::files::{Files, Problem, REGISTRY, SETTINGS, bot_file};
-use super::names;
+use super::files::{BOT, Files, Problem, REGISTRY, SETTINGS, bot_file};
+use super::{Target, names};
 use crate::Result;
 use crate::text::{line_of, parse_toml};
 
@@ -54,7 +54,7 @@ impl Content {
         };
         for id in &files.bots {
             let bot = parser
-                .parse(&bot_file(id, "bot.toml"), parse_toml)
+                .parse(&bot_file(id, BOT), parse_toml)
                 .unwrap_or_default();
             content.bots.push(Bot {
                 id: id.as_str().into(),
@@ -99,10 +99,13 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn parse<T>(&mut self, path: &str, parse: impl Fn(&str, &Path) -> Result<T>) -> Option<T> {
-        let parsed = parse(self.files.texts.get(path)?, Path::new(path));
-        parsed
-            .map_err(|error| self.problems.push(Problem::broken(path, error)))
-            .ok()
+        match parse(self.files.texts.get(path)?, Path::new(path)) {
+            Ok(parsed) => Some(parsed),
+            Err(error) => {
+                self.problems.push(Problem::broken(path, error));
+                None
+            }
+        }
     }
 
     /// A name that points at nothing would otherwise have no effect, silently.
@@ -111,24 +114,20 @@ impl Parser<'_> {
         let tools: Vec<&str> = content.tools.iter().map(|tool| &*tool.name).collect();
         let skills: Vec<&str> = content.skills.iter().map(|skill| &*skill.name).collect();
         let bots: Vec<&str> = content.bots.iter().map(|bot| &*bot.id).collect();
-        for path in self
-            .files
-            .texts
-            .keys()
-            .filter(|path| path.rsplit('/').nth(1) == Some("prompts"))
-        {
-            if path.starts_with("prompts/") || path.matches('/').count() == 3 {
-                self.expect(path, "key", [stem(path)], &keys);
+        let files = self.files;
+        for path in files.texts.keys() {
+            if let Target::Key { key, .. } = Target::at(path) {
+                self.check_names(path, "key", [&*key], &keys);
             }
         }
         for bot in &content.bots {
-            self.expect(
+            self.check_names(
                 &bot.path(),
                 "tool",
                 bot.tools.iter().map(String::as_str),
                 &tools,
             );
-            self.expect(
+            self.check_names(
                 &bot.path(),
                 "skill",
                 bot.skills.iter().flatten().map(String::as_str),
@@ -136,7 +135,7 @@ impl Parser<'_> {
             );
         }
         for skill in &content.skills {
-            self.expect(
+            self.check_names(
                 &skill.path,
                 "tool",
                 skill.tools.iter().map(String::as_str),
@@ -149,7 +148,7 @@ impl Parser<'_> {
                 .bot
                 .as_deref()
                 .filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
-            self.expect(&memory.path, "bot", owner, &bots);
+            self.check_names(&memory.path, "bot", owner, &bots);
             if !ids.insert(&memory.id) {
                 self.warn(
                     &memory.path,
@@ -160,7 +159,8 @@ impl Parser<'_> {
         }
     }
 
-    fn expect<'a>(
+    /// Warns of each `used` name that is not `known`.
+    fn check_names<'a>(
         &mut self,
         path: &str,
         what: &'static str,
@@ -226,7 +226,9 @@ pub fn covers(entry: &str, name: &str) -> bool {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
+    /// What the model is told.
     pub text: String,
+    /// What it is about, in any words.
     pub topic: Option<String>,
 }
 

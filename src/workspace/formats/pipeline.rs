@@ -20,6 +20,11 @@ pub struct Key {
     pub replaced_by: Option<OwnFile>,
 }
 
+impl Key {
+    /// The key of persona mode's standard prompt.
+    pub const PERSONA: &str = "persona";
+}
+
 /// A file in a bot's folder that takes the place of a key, whatever layers that has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 pub enum OwnFile {

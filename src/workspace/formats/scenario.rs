@@ -8,26 +8,40 @@ use super::{Rule, list};
 use crate::model::{Name, Role};
 use crate::workspace::files::scenario_file;
 
+/// One turn's inputs: a file in `scenarios/`, or one that an application makes for a request.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scenario {
     /// The name of its file. Empty for one that an application makes.
     #[serde(skip)]
     pub name: Name,
+    /// For people. It is never sent.
     pub description: String,
+    /// The name of a folder in `bots/`. Without one, no bot's overrides, skills or tools apply.
     pub bot: Option<Name>,
+    /// The pipeline, in the place of the bot's.
     pub mode: Option<Name>,
+    /// The model, in the place of the bot's or the workspace's.
     pub model: Option<Name>,
+    /// The most tokens that the input may take, in the place of the bot's or the workspace's.
     pub budget: Option<u32>,
+    /// Whether this is a group chat.
     pub group: bool,
+    /// What skills and memories are chosen for. Without messages, it is sent as the user's message.
     pub task: String,
+    /// The user's own rules, which `agent` mode sends.
     #[serde(deserialize_with = "list")]
     pub constraints: Vec<Rule>,
+    /// The conversation, oldest first.
     #[serde(deserialize_with = "list")]
     pub messages: Vec<ChatMessage>,
+    /// What `{{ name }}` reads. All of it is recorded in the trace line.
     pub context: Table,
+    /// What `{{ request.name }}` reads, with `user` trust. Only what is used is recorded.
     pub request: Table,
+    /// State, which `agent` mode sends as a list.
     pub runtime: Table,
+    /// What `promptscope test` checks.
     pub expect: Option<Expect>,
 }
 
@@ -35,12 +49,16 @@ pub struct Scenario {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
+    /// Ids of sections that are sent whole.
     #[serde(deserialize_with = "list")]
     pub present: Vec<String>,
+    /// Ids of sections that are not sent.
     #[serde(deserialize_with = "list")]
     pub absent: Vec<String>,
+    /// Texts that are in what is sent.
     #[serde(deserialize_with = "list")]
     pub contains: Vec<String>,
+    /// Texts that are not in what is sent.
     #[serde(deserialize_with = "list")]
     pub lacks: Vec<String>,
     /// As `lacks`, for the system prompt alone.
@@ -48,29 +66,37 @@ pub struct Expect {
     pub system_lacks: Vec<String>,
     /// Exactly the tools that are offered, in any order.
     pub tools: Option<Vec<String>>,
+    /// The most tokens that the input takes.
     pub max_tokens: Option<i64>,
 }
 
+/// One message of the conversation.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChatMessage {
+    /// The user, the assistant or a tool. The pipeline writes the system prompt.
     pub role: Role,
+    /// Its text.
     #[serde(default, alias = "text")]
     pub content: String,
     /// Who is speaking in a group chat, or which tool is answering.
     pub name: Option<String>,
+    /// The calls that an assistant's message makes.
     #[serde(default)]
     pub tool_calls: Vec<ToolCall>,
     /// Left out, a result answers the first call that is still open.
     pub tool_call_id: Option<String>,
 }
 
+/// An assistant's call to a tool. A later message with the `tool` role must answer it.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct ToolCall {
     /// Left empty, one is made up.
     pub id: String,
+    /// The tool.
     pub name: String,
+    /// A JSON object.
     pub arguments: Value,
 }
 
@@ -101,6 +127,7 @@ impl TryFrom<Value> for ToolCall {
 }
 
 impl ChatMessage {
+    /// A message from the user.
     pub fn user(content: &str) -> ChatMessage {
         ChatMessage {
             role: Role::User,
@@ -118,7 +145,7 @@ impl From<&str> for ChatMessage {
 
 impl Scenario {
     /// What its sections give as their source.
-    pub fn source(&self) -> String {
+    pub(in crate::workspace) fn source(&self) -> String {
         if self.name.is_empty() {
             "scenario".to_owned()
         } else {
@@ -132,8 +159,9 @@ impl Scenario {
             .messages
             .iter()
             .rfind(|message| message.role == Role::User);
-        newest
-            .filter(|_| self.task.trim().is_empty())
-            .map_or(&self.task, |message| &message.content)
+        match newest {
+            Some(message) if self.task.trim().is_empty() => &message.content,
+            _ => &self.task,
+        }
     }
 }

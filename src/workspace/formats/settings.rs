@@ -124,7 +124,8 @@ impl Settings {
     }
 
     pub(super) fn parse(text: &str, path: &Path) -> Result<Settings> {
-        let (mut own, builtin): (Settings, _) = (parse_toml(text, path)?, Settings::builtin());
+        let mut own: Settings = parse_toml(text, path)?;
+        let builtin = Settings::builtin();
         for key in &mut own.keys {
             key.default = key.default.trim_end_matches('\n').into();
             // Declaring a built-in key again adds to it.
@@ -190,12 +191,8 @@ impl Settings {
                     format!("section `{}` {advice}", step.id),
                 ))
             };
-            if [step.key.is_some(), step.text.is_some(), step.from.is_some()]
-                .iter()
-                .filter(|set| **set)
-                .count()
-                != 1
-            {
+            let origins = [step.key.is_some(), step.text.is_some(), step.from.is_some()];
+            if origins.into_iter().filter(|is_set| *is_set).count() != 1 {
                 return fault("needs exactly one of `key`, `text` and `from`");
             }
             if !matches!(step.role, Role::System | Role::User) {

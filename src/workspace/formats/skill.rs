@@ -5,7 +5,7 @@ use std::path::Path;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::model::Name;
-use crate::workspace::names::closest;
+use crate::text::closest;
 use crate::{Error, Result};
 
 /// Aliases multiply, so a few hundred bytes of them could fill the memory.
@@ -36,7 +36,7 @@ impl Skill {
             )
         })?;
         let fields = fields(front, path)?;
-        // Other programs' fields are welcome, but a slip in one of these would change what is sent.
+        // Other programs' fields are welcome, but a misspelling of one of these would change what is sent.
         for name in fields
             .as_hash()
             .into_iter()

@@ -38,10 +38,13 @@ pub fn set(file: &str, path: &str, field: &str, value: Value) -> Result<String> 
 }
 
 fn assign(item: &mut Item, mut value: Value) {
-    if let (Some(fields), true) = (value.as_inline_table(), item.is_table_like()) {
-        return fields
-            .iter()
-            .for_each(|(name, value)| assign(&mut item[name], value.clone()));
+    if let Some(fields) = value.as_inline_table()
+        && item.is_table_like()
+    {
+        for (name, value) in fields {
+            assign(&mut item[name], value.clone());
+        }
+        return;
     }
     *value.decor_mut() = item
         .as_value()

@@ -5,14 +5,16 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::toml_field;
+use crate::edit::{self, Editable};
 use crate::model::{Name, Section, Text, Turn};
-use crate::text::parse_toml;
-use crate::workspace::files::{
-    ADVANCED, SYSTEM, bot_file, override_file, read_plain, scenario_file,
-};
+use crate::text::{parse_toml, read_plain};
+use crate::workspace::files::{ADVANCED, BOT, SYSTEM, bot_file, override_file, scenario_file};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bot, Key, Winner, Workspace, names};
 use crate::{Error, Result};
+
+/// An edit of a target. Its texts have no final newline.
+pub type Draft = edit::Draft<Target>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -57,12 +59,10 @@ impl PersonaField {
         PersonaField::Instructions,
     ];
 
+    pub const NAMES: [&str; 3] = ["role", "goal", "instructions"];
+
     pub fn as_str(self) -> &'static str {
-        match self {
-            PersonaField::Role => "role",
-            PersonaField::Goal => "goal",
-            PersonaField::Instructions => "instructions",
-        }
+        PersonaField::NAMES[self as usize]
     }
 
     pub fn named(name: &str) -> Option<PersonaField> {
@@ -112,7 +112,7 @@ impl Target {
             Target::Key { key, bot } => override_file(key, bot.as_deref()),
             Target::System { bot } => bot_file(bot, SYSTEM),
             Target::Advanced { bot } => bot_file(bot, ADVANCED),
-            Target::Persona { bot, .. } => bot_file(bot, "bot.toml"),
+            Target::Persona { bot, .. } => bot_file(bot, BOT),
             Target::Scenario { name } => scenario_file(name),
             Target::File { path } => path.clone(),
         }
@@ -152,7 +152,9 @@ impl Target {
 
     /// Refuses a name that would make its path lead somewhere else.
     pub(super) fn check(&self) -> Result<()> {
-        self.bot().map_or(Ok(()), |bot| names::check("bot", bot))?;
+        if let Some(bot) = self.bot() {
+            names::check("bot", bot)?;
+        }
         match self {
             Target::Key { key, .. } => names::check("key", key),
             Target::Scenario { name } => names::check("scenario", name),
@@ -162,9 +164,24 @@ impl Target {
             _ => Ok(()),
         }
     }
+}
 
-    /// Its text within the text of its file, as an editor shows it: without the final newline.
-    pub(super) fn extract(&self, file: &str) -> Result<String> {
+impl Editable for Target {
+    const HIDDEN_ENDING: &str = "\n";
+
+    fn path(&self) -> String {
+        Target::path(self)
+    }
+
+    fn file_name(&self) -> String {
+        if let Target::Persona { field, .. } = self {
+            return format!("{}.md", field.as_str());
+        }
+        let path = self.path();
+        path.rsplit('/').next().unwrap_or(&path).to_owned()
+    }
+
+    fn extract(&self, file: &str) -> Result<String> {
         let text = match self {
             Target::Persona { field, .. } => field
                 .of(&parse_toml(file, Path::new(&self.path()))?)
@@ -174,8 +191,8 @@ impl Target {
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
 
-    /// The text of its file once it holds `text`. A file that had no final newline gets none.
-    pub(super) fn embed(&self, text: &str, file: Option<&str>) -> Result<String> {
+    /// A file that had no final newline gets none.
+    fn embed(&self, text: &str, file: Option<&str>) -> Result<String> {
         if let Target::Persona { field, .. } = self {
             let file = file.unwrap_or_default();
             if self.extract(file).is_ok_and(|old| old == text) {
@@ -183,13 +200,16 @@ impl Target {
             }
             return toml_field::set(file, &self.path(), field.as_str(), text.into());
         }
-        let ends =
+        let needs_newline =
             !text.is_empty() && file.is_none_or(|file| file.is_empty() || file.ends_with('\n'));
-        Ok(format!("{text}{}", if ends { "\n" } else { "" }))
+        if needs_newline {
+            Ok(format!("{text}\n"))
+        } else {
+            Ok(text.to_owned())
+        }
     }
 
-    /// Its text on disk at this moment. `None` if its file does not exist.
-    pub(super) fn read(&self, root: &Path) -> Result<Option<String>> {
+    fn read(&self, root: &Path) -> Result<Option<String>> {
         self.check()?;
         read_plain(&root.join(self.path()))?
             .map(|file| self.extract(&file))
@@ -197,6 +217,7 @@ impl Target {
     }
 }
 
+#[doc(hidden)]
 impl Workspace {
     /// What `e` edits on a section of an assembled or recorded turn: its template at the layer of the
     /// turn's bot, or else the file of this workspace that it names as its source.
@@ -232,7 +253,7 @@ impl Workspace {
                 bot: bot.into(),
                 field,
             }));
-            targets.push(Target::at(&bot_file(bot, "bot.toml")));
+            targets.push(Target::at(&bot_file(bot, BOT)));
         }
         let shared = self
             .paths()
@@ -279,6 +300,33 @@ impl Workspace {
             winner.text = self.unfilled(key, bot);
         }
         Some(winner)
+    }
+
+    /// What an edit starts from where the target's file does not exist.
+    pub(super) fn text_beneath(&self, target: &Target) -> Text {
+        self.beneath(target)
+            .map(|winner| winner.text)
+            .unwrap_or_default()
+    }
+
+    /// Begins an edit from the text that wins now. [`Writer::resume`](super::Writer::resume)
+    /// continues a kept one.
+    pub fn begin(&self, target: &Target) -> Result<Draft> {
+        Draft::begin(target, &self.root, &self.text_beneath(target))
+    }
+
+    /// This workspace with a draft laid over its files, for a preview.
+    pub fn with_draft(&self, draft: &Draft) -> Result<Workspace> {
+        if draft.is_changed() {
+            self.with_text(&draft.target, &draft.text)
+        } else {
+            Ok(self.clone())
+        }
+    }
+
+    /// What [`Draft::conflict_with`] says of the target's file in this copy of the workspace.
+    pub fn conflict(&self, draft: &Draft) -> Option<Option<String>> {
+        draft.conflict_with(self.text(&draft.target.path()))
     }
 
     /// This workspace as it would be with `text` saved to `target`. Nothing is written.

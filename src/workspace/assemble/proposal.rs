@@ -1,32 +1,34 @@
-//! A proposed section, with what deciding on it and sending it take.
+//! A section that a step of the pipeline proposes. Conflicts and the budget decide whether it is sent.
 
 use super::Assembler;
-use crate::model::{Lifetime, Name, RecordedSection, Role, Status, Trust};
+use crate::model::{Area, Lifetime, Name, RecordedSection, Role, SectionId, Status, Trust};
+use crate::template::Unresolved;
 use crate::workspace::formats::Step;
-use crate::workspace::{ToolCall, ToolSpec, Unresolved};
+use crate::workspace::{ToolCall, ToolSpec};
 
 #[derive(Debug, Clone, Default)]
-pub struct Item {
+pub struct Proposal {
     pub section: RecordedSection,
     /// The id and source of the group that it is shown in.
     pub group: Option<(Name, Name)>,
-    pub form: Form,
+    pub payload: Payload,
     pub topic: Option<String>,
     pub unresolved: Vec<Unresolved>,
     /// The budget never takes it.
     pub pinned: bool,
     /// The budget may take its last lines and leave the rest.
     pub cuttable: bool,
-    /// Parts of the history that have the same number go together.
-    pub unit: Option<usize>,
+    /// Set on the messages. Those with the same number are kept or dropped together.
+    pub exchange: Option<usize>,
 }
 
+/// What a proposal becomes in the request.
 #[derive(Debug, Clone, Default)]
-pub enum Form {
+pub enum Payload {
     /// Text in the system prompt or in a message.
     #[default]
     Text,
-    /// Sent only if one of the next so many items is.
+    /// Sent only if one of the next so many proposals is.
     Heading(usize),
     /// Its text is a heading, under which the offered tools and these other lines are listed.
     ToolSummary(Vec<String>),
@@ -38,8 +40,15 @@ pub enum Form {
     },
 }
 
-impl Item {
-    pub fn new(id: &str, kind: &str, source: &str, trust: Trust, reason: &str, text: &str) -> Item {
+impl Proposal {
+    pub fn new(
+        id: &str,
+        kind: &str,
+        source: &str,
+        trust: Trust,
+        reason: &str,
+        text: &str,
+    ) -> Proposal {
         let section = RecordedSection {
             id: id.into(),
             kind: Some(kind.into()),
@@ -49,14 +58,14 @@ impl Item {
             text: Some(text.into()),
             ..RecordedSection::default()
         };
-        Item {
+        Proposal {
             section,
-            ..Item::default()
+            ..Proposal::default()
         }
     }
 
     /// Takes what the step declares over the producer's own choices.
-    pub fn under(mut self, step: &Step, lifetime: Lifetime) -> Item {
+    pub fn under(mut self, step: &Step, lifetime: Lifetime) -> Proposal {
         self.section.kind = step.kind.clone().or(self.section.kind);
         self.section.trust = step.trust.max(self.section.trust);
         self.section.lifetime = step.lifetime.or(Some(lifetime));
@@ -80,24 +89,31 @@ impl Item {
         self.section.status.unwrap_or_default().reached_model()
     }
 
-    pub fn drop(&mut self, reason: &str) {
+    pub fn reject(&mut self, reason: &str) {
         self.section.status = Some(Status::Dropped);
         self.section.reason = Some(reason.into());
     }
 
     /// Dropped for this reason, if there is one.
-    pub fn unless(mut self, reason: Option<String>) -> Item {
-        reason.inspect(|reason| self.drop(reason));
+    pub fn unless(mut self, reason: Option<String>) -> Proposal {
+        if let Some(reason) = reason {
+            self.reject(&reason);
+        }
         self
     }
 }
 
-/// `items` after a heading that is sent only with them.
-pub fn headed(id: &str, heading: Option<&str>, items: Vec<Item>) -> Vec<Item> {
-    let (Some(heading), Some(first)) = (heading, items.first()) else {
-        return items;
+/// The id of a section among the tools or the messages.
+pub fn id_in(area: Area, name: &str) -> SectionId {
+    format!("{}/{name}", area.as_str()).into()
+}
+
+/// `proposals` after a heading that is sent only with them.
+pub fn headed(id: &str, heading: Option<&str>, proposals: Vec<Proposal>) -> Vec<Proposal> {
+    let (Some(heading), Some(first)) = (heading, proposals.first()) else {
+        return proposals;
     };
-    let mut head = Item::new(
+    let mut head = Proposal::new(
         id,
         "heading",
         "pipeline",
@@ -105,9 +121,10 @@ pub fn headed(id: &str, heading: Option<&str>, items: Vec<Item>) -> Vec<Item> {
         "heads what follows",
         heading,
     );
-    (head.section.role, head.section.lifetime) = (first.section.role, first.section.lifetime);
-    head.form = Form::Heading(items.len());
-    [head].into_iter().chain(items).collect()
+    head.section.role = first.section.role;
+    head.section.lifetime = first.section.lifetime;
+    head.payload = Payload::Heading(proposals.len());
+    [head].into_iter().chain(proposals).collect()
 }
 
 impl Assembler<'_> {
@@ -116,12 +133,12 @@ impl Assembler<'_> {
         id: &str,
         source: &str,
         heading: Option<&str>,
-        items: Vec<Item>,
+        proposals: Vec<Proposal>,
     ) {
-        let items = headed(&format!("{id}/heading"), heading, items).into_iter();
-        self.items.extend(items.map(|item| Item {
+        let proposals = headed(&format!("{id}/heading"), heading, proposals).into_iter();
+        self.proposals.extend(proposals.map(|proposal| Proposal {
             group: Some((id.into(), source.into())),
-            ..item
+            ..proposal
         }));
     }
 }

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
-use super::substitute::CONTEXT_PREFIX;
+use super::{CONTEXT_PREFIX, REQUEST_PREFIX};
 use crate::model::{Role, Trust, Values, Variable};
 use crate::workspace::formats::{Memory, OwnFile};
 use crate::workspace::{Bot, ChatMessage, Key, PersonaField, Scenario, Workspace};
@@ -11,6 +11,7 @@ use crate::workspace::{Bot, ChatMessage, Key, PersonaField, Scenario, Workspace}
 pub const SUFFIX: &str = "xmlSuffix";
 const SUFFIX_BYTES: usize = 8;
 
+#[doc(hidden)]
 impl Workspace {
     /// Whether a variable's value is the same in all of a bot's conversations.
     pub fn comes_from_bot(variable: &str) -> bool {
@@ -54,25 +55,20 @@ impl Workspace {
             );
         }
         // A request can lower the trust of its values, but never raise it.
-        let request = flatten(&scenario.request, "request.", Some(Trust::User)).into_iter();
-        values.extend(request.map(|(name, value)| {
-            (
-                name,
-                Variable {
-                    trust: value.trust.max(Some(Trust::User)),
-                    ..value
-                },
-            )
-        }));
+        for (name, mut value) in flatten(&scenario.request, REQUEST_PREFIX, Some(Trust::User)) {
+            value.trust = value.trust.max(Some(Trust::User));
+            values.insert(name, value);
+        }
         for name in &key.variables {
-            let given = context
-                .iter()
-                .find(|(given, _)| given == name)
-                .map(|(_, value)| value.clone());
-            values.extend(
-                self.declared_value(name, bot, scenario, given)
-                    .map(|value| (name.clone(), value)),
-            );
+            let given = context.iter().find(|(given, _)| given == name);
+            let value = bot
+                .values()
+                .remove(name)
+                .or_else(|| given.map(|(_, value)| value.clone()))
+                .or_else(|| self.derived_value(name, bot, scenario));
+            if let Some(value) = value {
+                values.insert(name.clone(), value);
+            }
         }
         if key.replaced_by == Some(OwnFile::Advanced) || key.default.contains(SUFFIX) {
             values.insert(SUFFIX.to_owned(), plain(&self.suffix(&bot.id)));
@@ -80,18 +76,9 @@ impl Workspace {
         values
     }
 
-    fn declared_value(
-        &self,
-        name: &str,
-        bot: &Bot,
-        scenario: &Scenario,
-        given: Option<Variable>,
-    ) -> Option<Variable> {
-        if let Some(own) = bot.values().remove(name) {
-            return Some(own);
-        }
+    /// The value of a variable that is worked out from the scenario or the memories.
+    fn derived_value(&self, name: &str, bot: &Bot, scenario: &Scenario) -> Option<Variable> {
         match name {
-            _ if given.is_some() => given,
             "task" => Some(Variable {
                 trust: Some(Trust::User),
                 ..plain(&scenario.task)
@@ -140,24 +127,21 @@ fn plain(text: &str) -> Variable {
 pub fn transcript(messages: &[ChatMessage]) -> Variable {
     let mut lines = Vec::new();
     for message in messages {
-        let speaker = message
-            .name
-            .as_ref()
-            .map_or(message.role.to_string(), |name| {
-                format!("{} {name}", message.role)
-            });
-        lines.extend(
-            (!message.content.is_empty()).then(|| format!("{speaker}: {}", message.content)),
-        );
-        let calls = message.tool_calls.iter();
-        lines.extend(calls.map(|call| {
-            format!(
+        let speaker = match &message.name {
+            Some(name) => format!("{} {name}", message.role),
+            None => message.role.to_string(),
+        };
+        if !message.content.is_empty() {
+            lines.push(format!("{speaker}: {}", message.content));
+        }
+        for call in &message.tool_calls {
+            lines.push(format!(
                 "{} calls {}: {}",
                 Role::Assistant,
                 call.name,
                 call.arguments
-            )
-        }));
+            ));
+        }
     }
     Variable {
         trust: messages
@@ -177,25 +161,22 @@ pub fn flatten(table: &Table, prefix: &str, trust: Option<Trust>) -> Vec<(String
             .get("trust")
             .and_then(Value::as_str)
             .map(|word| word.parse().unwrap_or(Trust::Untrusted));
-        match (value, value.get("value").zip(own_trust)) {
-            (_, Some((value, trust))) => values.push((
-                name,
-                Variable {
-                    trust: Some(trust),
-                    ..plain(&spell(value))
-                },
-            )),
-            (Value::Table(inner), _) => values.extend(flatten(inner, &format!("{name}."), trust)),
-            _ => values.push((
-                name,
-                Variable {
-                    trust,
-                    ..plain(&spell(value))
-                },
-            )),
+        if let (Some(inner), Some(_)) = (value.get("value"), own_trust) {
+            values.push((name, spelt(inner, own_trust)));
+        } else if let Value::Table(inner) = value {
+            values.extend(flatten(inner, &format!("{name}."), trust));
+        } else {
+            values.push((name, spelt(value, trust)));
         }
     }
     values
+}
+
+fn spelt(value: &Value, trust: Option<Trust>) -> Variable {
+    Variable {
+        value: spell(value).into(),
+        trust,
+    }
 }
 
 fn spell(value: &Value) -> String {

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::Target;
-use super::disk;
-use crate::Result;
 use crate::model::Section;
+use crate::template::Bindings;
 use crate::workspace::formats::OwnFile;
-use crate::workspace::{Bindings, Bot, Selection, Workspace, lost_tags};
+use crate::workspace::{Bot, Selection, Workspace, lost_tags};
+use crate::{Result, edit};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Warning {
@@ -16,21 +16,19 @@ pub struct Warning {
     pub message: String,
 }
 
+#[doc(hidden)]
 impl Workspace {
     /// The variables that a target can use in the selected scenario. `None` if it is not a template.
     pub fn bindings(&self, target: &Target, selection: &Selection) -> Option<Bindings> {
-        let (key, scenario) = (
-            self.key_of(target)?,
-            self.inputs(selection).unwrap_or_default(),
-        );
+        let key = self.key_of(target)?;
+        let scenario = self.inputs(selection).unwrap_or_default();
         let stand_in = Bot::default();
         let bot = target
             .bot()
             .or(scenario.bot.as_deref())
             .and_then(|bot| self.bot(bot).ok())
             .unwrap_or(&stand_in);
-        Some(Bindings::declared(
-            key,
+        Some(key.bindings(
             matches!(target, Target::Advanced { .. }),
             &self.values(key, bot, &scenario),
         ))
@@ -48,8 +46,7 @@ impl Workspace {
 
     /// Fails if a save would be refused, whatever the text.
     pub fn can_write(&self, target: &Target) -> Result<()> {
-        let path = target.path();
-        disk::require_writable(&disk::resolve(&self.root, path.as_ref())?, &path)
+        edit::can_write(&self.root, &target.path())
     }
 
     /// What is wrong with a template's variables or, for any other file, its mistakes.
@@ -60,28 +57,16 @@ impl Workspace {
         bindings: Option<&Bindings>,
     ) -> Vec<Warning> {
         let (Some(key), Some(bindings)) = (self.key_of(target), bindings) else {
-            let problems = self
-                .with_text(target, text)
-                .map(|changed| changed.problems().to_vec());
-            let own = problems
-                .into_iter()
-                .flatten()
-                .filter(|problem| problem.path == target.path());
-            return own
-                .map(|problem| Warning {
-                    line: problem.line,
-                    message: problem.message,
-                })
-                .collect();
+            return self.mistakes_in(target, text);
         };
         let mut warnings = Vec::new();
-        let (mut seen, mut line, mut counted) = (FxHashSet::default(), 1, 0);
-        for name in bindings
-            .render(text)
-            .unresolved
-            .iter()
-            .filter(|name| seen.insert(name.written.clone()))
-        {
+        let mut seen = FxHashSet::default();
+        let mut line = 1;
+        let mut counted = 0;
+        for name in bindings.render(text).unresolved {
+            if !seen.insert(name.written.clone()) {
+                continue;
+            }
             line += text[counted..name.source.start].matches('\n').count();
             counted = name.source.start;
             warnings.push(Warning {
@@ -89,19 +74,38 @@ impl Workspace {
                 message: name.message(),
             });
         }
-        let missing = key.missing_from(text).into_iter();
-        let missing =
-            missing.map(|name| format!("{{{name}}} is missing; the call is useless without it"));
-        let lost = if key.replaced_by == Some(OwnFile::Advanced) {
-            lost_tags(text)
-        } else {
-            Vec::new()
-        };
-        let lost = lost.into_iter().map(|(_, message)| message);
-        warnings.extend(missing.chain(lost).map(|message| Warning {
-            line: None,
-            message,
-        }));
+        for name in key.missing_from(text) {
+            let message = format!("{{{name}}} is missing; the call is useless without it");
+            warnings.push(Warning {
+                line: None,
+                message,
+            });
+        }
+        if key.replaced_by == Some(OwnFile::Advanced) {
+            for (_, message) in lost_tags(text) {
+                warnings.push(Warning {
+                    line: None,
+                    message,
+                });
+            }
+        }
         warnings
+    }
+
+    /// The problems that the target's file would have with this text.
+    fn mistakes_in(&self, target: &Target, text: &str) -> Vec<Warning> {
+        let Ok(changed) = self.with_text(target, text) else {
+            return Vec::new();
+        };
+        let path = target.path();
+        let own = changed
+            .problems()
+            .iter()
+            .filter(|problem| problem.path == path);
+        own.map(|problem| Warning {
+            line: problem.line,
+            message: problem.message.clone(),
+        })
+        .collect()
     }
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use include_dir::{Dir, File, include_dir};
 
+use super::toml_field;
 use super::writer::new_salt;
-use super::{disk, toml_field};
+use crate::edit::disk;
 use crate::workspace::files::SETTINGS;
 use crate::{Error, Result};
 

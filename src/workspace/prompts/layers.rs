@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Bindings, Syntax, slots};
+use super::slots;
 use crate::model::{Layer, Section, TemplateUse, Text, Turn};
+use crate::template::Syntax;
 use crate::workspace::files::{bot_file, override_file};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Key, PersonaField, Problem, Target, Workspace};
@@ -27,8 +28,11 @@ impl Layers {
 
     pub(in crate::workspace) fn into_winner(self, key: &Key, bot: Option<&str>) -> Winner {
         let (layer, text) = self.winner();
-        let target = (layer != Layer::Default)
-            .then(|| Target::key(&key.name, bot.filter(|_| layer == Layer::Bot)));
+        let target = match layer {
+            Layer::Default => None,
+            Layer::Workspace => Some(Target::key(&key.name, None)),
+            Layer::Bot => Some(Target::key(&key.name, bot)),
+        };
         Winner {
             text: text.clone(),
             layer,
@@ -69,6 +73,7 @@ impl Winner {
     }
 }
 
+#[doc(hidden)]
 impl Workspace {
     pub fn layers(&self, key: &Key, bot: Option<&str>) -> Layers {
         Layers {
@@ -158,10 +163,9 @@ impl Workspace {
             override_file(&key.name, None),
             override_file(&key.name, bot),
         ];
-        paths.extend(
-            bot.zip(key.replaced_by)
-                .map(|(bot, file)| bot_file(bot, file.name())),
-        );
+        if let (Some(bot), Some(file)) = (bot, key.replaced_by) {
+            paths.push(bot_file(bot, file.name()));
+        }
         self.problems().iter().filter(move |problem| {
             problem.broken
                 && paths
@@ -182,34 +186,5 @@ impl Workspace {
                 .next()
         };
         self.recorded_bot(turn.bot.as_deref().or_else(from_source)?)
-    }
-
-    /// How a recorded template's variables are filled in: by this workspace's rules if those explain
-    /// what was `sent`, else by what the record shows. `advanced` is `None` for "as it was then".
-    pub fn recorded_bindings(
-        &self,
-        template: &TemplateUse,
-        sent: &str,
-        advanced: Option<bool>,
-    ) -> Bindings {
-        let by_rules = |advanced| {
-            Some(Bindings::declared(
-                self.key(&template.key).ok()?,
-                advanced,
-                &template.variables,
-            ))
-        };
-        let explains = |bindings: &Bindings| {
-            template
-                .text
-                .as_ref()
-                .is_some_and(|text| bindings.gives(text, sent))
-        };
-        let then = [false, true]
-            .into_iter()
-            .filter_map(by_rules)
-            .find(explains);
-        then.and_then(|then| advanced.map_or(Some(then), by_rules))
-            .unwrap_or_else(|| Bindings::recorded(template, sent))
     }
 }

@@ -1,0 +1,93 @@
+//! The history as it is stored: a folder of numbered records, each with the bytes that it replaced.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::disk;
+use crate::Result;
+
+/// What the user did to a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Save,
+    /// Removed it.
+    Reset,
+    Create,
+    /// Turned a setting in it on or off.
+    Switch,
+    Publish,
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One change to one file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub action: Operation,
+    pub path: String,
+    /// Hashes of the file's bytes. `None` where there was, or is, no file.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// Where the removed file pointed, if it was a symbolic link.
+    pub link: Option<PathBuf>,
+    /// The removed file's Unix permissions.
+    pub mode: Option<u32>,
+}
+
+pub fn hash(bytes: &[u8]) -> String {
+    format!("{:032x}", xxh3_128(bytes))
+}
+
+/// A stack of entries.
+pub struct Journal {
+    pub folder: PathBuf,
+}
+
+/// Where one entry is stored.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record(PathBuf);
+
+impl Journal {
+    pub fn newest_first(&self) -> impl Iterator<Item = Record> + use<> {
+        disk::json_files(&self.folder).into_iter().rev().map(Record)
+    }
+
+    pub fn push(&self, entry: &Entry, replaced: Option<&[u8]>) -> Result<Record> {
+        let last = self.newest_first().find_map(|record| record.number());
+        let name = format!("{:010}.json", last.unwrap_or(0) + 1);
+        let record = Record(self.folder.join(name));
+        if let Some(bytes) = replaced {
+            disk::write(&record.replaced(), bytes)?;
+        }
+        disk::write_json(&record.0, entry)?;
+        Ok(record)
+    }
+}
+
+impl Record {
+    pub fn entry(&self) -> Result<Entry> {
+        disk::read_json(&self.0)
+    }
+
+    /// The file that holds the bytes from before the change.
+    pub fn replaced(&self) -> PathBuf {
+        self.0.with_extension("before")
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        disk::remove(&self.0)?;
+        disk::remove(&self.replaced())
+    }
+
+    fn number(&self) -> Option<u64> {
+        Path::file_stem(&self.0)?.to_str()?.parse().ok()
+    }
+}

@@ -1,0 +1,158 @@
+//! Every change to a file. Each is made under the lock, and recorded in the history first.
+
+use std::path::{Path, PathBuf};
+
+use super::encoding::{decode, encode_like};
+use super::journal::{Entry, hash};
+use super::{Draft, Editable, Edits, Operation, disk};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Saved {
+    Written,
+    /// There was nothing to write, so no file was made.
+    Unchanged,
+    /// The file was changed, or removed, from outside. Nothing was written and the draft is kept: see
+    /// [`Draft::overrule`] and [`Edits::discard`].
+    Conflict {
+        theirs: Option<String>,
+    },
+}
+
+impl Edits {
+    /// Unless it succeeds, the draft stays kept. To go on editing afterwards, begin a new one.
+    pub fn save<T: Editable>(&self, draft: &Draft<T>) -> Result<Saved> {
+        if !draft.is_changed() {
+            self.discard(draft)?;
+            return Ok(Saved::Unchanged);
+        }
+        self.keep(draft)?;
+        let _lock = self.lock()?;
+        let theirs = draft.target.read(&self.root)?;
+        if theirs != draft.base && theirs.as_ref() != Some(&draft.text) {
+            return Ok(Saved::Conflict { theirs });
+        }
+        let path = draft.target.path();
+        let is_written = self.replace(Operation::Save, &path, |old| {
+            as_text(old, &path, |file| draft.target.embed(&draft.text, file))
+        })?;
+        self.discard(draft)?;
+        Ok(if is_written {
+            Saved::Written
+        } else {
+            Saved::Unchanged
+        })
+    }
+
+    /// Makes `text` the whole of a file, whatever that holds now.
+    pub fn overwrite(&self, path: &str, text: &str) -> Result<()> {
+        let _lock = self.lock()?;
+        self.replace(Operation::Save, path, |old| {
+            encode_like(old.unwrap_or_default(), text, Path::new(path))
+        })?;
+        Ok(())
+    }
+
+    /// Writes what `change` makes of a file's text, which is `None` if there is no file yet.
+    pub fn rewrite(
+        &self,
+        action: Operation,
+        path: &str,
+        change: impl FnOnce(Option<&str>) -> Result<String>,
+    ) -> Result<()> {
+        let _lock = self.lock()?;
+        self.replace(action, path, |old| as_text(old, path, change))?;
+        Ok(())
+    }
+
+    /// Removes the file, or the link that stands in its place, and returns whether there was one.
+    pub fn remove(&self, path: &str) -> Result<bool> {
+        let _lock = self.lock()?;
+        let place = self.place_of(path)?;
+        let link = place.read_link().ok();
+        let before = disk::bytes(&place)?;
+        if link.is_none() {
+            if before.is_none() {
+                return Ok(false);
+            }
+            disk::require_writable(&place, path)?;
+        }
+        let entry = Entry {
+            action: Operation::Reset,
+            path: path.to_owned(),
+            before: before.as_deref().map(hash),
+            after: None,
+            link,
+            mode: disk::mode(&place),
+        };
+        self.record(entry, before.as_deref(), || disk::remove(&place))?;
+        Ok(true)
+    }
+
+    /// Writes what `change` makes of the file's bytes, and returns whether they differ.
+    fn replace(
+        &self,
+        action: Operation,
+        path: &str,
+        change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>>,
+    ) -> Result<bool> {
+        let file = disk::resolve(&self.root, Path::new(path))?;
+        let before = disk::bytes(&file)?;
+        let after = change(before.as_deref())?;
+        if before.as_ref() == Some(&after) {
+            return Ok(false);
+        }
+        disk::require_writable(&file, path)?;
+        let entry = Entry {
+            action,
+            path: path.to_owned(),
+            before: before.as_deref().map(hash),
+            after: Some(hash(&after)),
+            link: None,
+            mode: None,
+        };
+        self.record(entry, before.as_deref(), || disk::write(&file, &after))?;
+        Ok(true)
+    }
+
+    /// The record comes first, so that a crash cannot leave a change without one.
+    fn record(
+        &self,
+        entry: Entry,
+        before: Option<&[u8]>,
+        change: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let record = self.journal().push(&entry, before)?;
+        let changed = change();
+        if changed.is_err() {
+            // If even this fails, undo will see that the change never happened.
+            let _ = record.remove();
+        }
+        changed
+    }
+
+    /// Where `path` itself is: the links in its folders are followed, but its last part is not.
+    pub(super) fn place_of(&self, path: &str) -> Result<PathBuf> {
+        let path = Path::new(path);
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return Err(Error::invalid(path, None, "is not the path of a file"));
+        };
+        Ok(disk::resolve(&self.root, folder)?.join(name))
+    }
+}
+
+/// Fails if a save to `path` under `root` would be refused, whatever the text.
+pub fn can_write(root: &Path, path: &str) -> Result<()> {
+    disk::require_writable(&disk::resolve(root, Path::new(path))?, path)
+}
+
+/// Changes a file's bytes as plain text, and gives them back in its own encoding and line endings.
+fn as_text(
+    old: Option<&[u8]>,
+    path: &str,
+    change: impl FnOnce(Option<&str>) -> Result<String>,
+) -> Result<Vec<u8>> {
+    let path = Path::new(path);
+    let text = old.map(|bytes| decode(bytes, path)).transpose()?;
+    encode_like(old.unwrap_or_default(), &change(text.as_deref())?, path)
+}

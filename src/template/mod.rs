@@ -1,0 +1,11 @@
+//! Fills in templates, and remembers which bytes came from which variable.
+//!
+//! The caller says which variables there are, in [`Bindings`]. The result is a [`Rendered`].
+
+mod bindings;
+mod rendered;
+mod slots;
+
+pub use bindings::Bindings;
+pub use rendered::{Rendered, Span, Unresolved};
+pub use slots::{Slot, Syntax, slots};

@@ -1,0 +1,193 @@
+//! Which bots an edit reaches, and what hides it from the others.
+
+use std::fmt;
+
+use super::Target;
+use crate::model::Name;
+use crate::workspace::formats::Pipeline;
+use crate::workspace::{Bot, Key, Workspace};
+
+/// What keeps a text from a bot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum HiddenBy {
+    Override,
+    SystemPrompt,
+    AdvancedMode,
+}
+
+impl fmt::Display for HiddenBy {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            HiddenBy::Override => "its own override",
+            HiddenBy::SystemPrompt => "its system.md",
+            HiddenBy::AdvancedMode => "advanced mode",
+        })
+    }
+}
+
+/// `Display` gives it as "reaches a, b; hidden from c (its own override)".
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Reach {
+    pub reaches: Vec<Name>,
+    pub hidden: Vec<(Name, HiddenBy)>,
+    /// Bots that would get the text in another mode or with other settings.
+    pub unused: Vec<Name>,
+    /// Other paths that are the same file. Their bots are among those reached.
+    pub linked: Vec<String>,
+}
+
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.reaches.is_empty() {
+            f.write_str("reaches no bot")?;
+        } else {
+            write!(f, "reaches {}", self.reaches.join(", "))?;
+        }
+        if !self.hidden.is_empty() {
+            let hidden: Vec<_> = self
+                .hidden
+                .iter()
+                .map(|(bot, hidden_by)| format!("{bot} ({hidden_by})"))
+                .collect();
+            write!(f, "; hidden from {}", hidden.join(", "))?;
+        }
+        if self.reaches.is_empty() && !self.unused.is_empty() {
+            write!(f, "; not used by {} as set up now", self.unused.join(", "))?;
+        }
+        if !self.linked.is_empty() {
+            write!(f, "; one file with {}", self.linked.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+/// An override that no bot gets, because higher layers hide it.
+#[derive(Debug, Clone)]
+pub struct Shadowed {
+    pub target: Target,
+    pub hidden: Vec<(Name, HiddenBy)>,
+}
+
+#[doc(hidden)]
+impl Workspace {
+    pub fn reach(&self, target: &Target) -> Reach {
+        let mut reach = self.own_reach(target);
+        let path = target.path();
+        for linked in self.files.linked_with(&path) {
+            reach
+                .reaches
+                .extend(self.own_reach(&Target::at(linked)).reaches);
+            reach.linked.push(linked.to_owned());
+        }
+        reach.reaches.sort();
+        reach.reaches.dedup();
+        reach.hidden.retain(|(bot, _)| !reach.reaches.contains(bot));
+        reach
+    }
+
+    fn own_reach(&self, target: &Target) -> Reach {
+        let mut reach = Reach::default();
+        for bot in self
+            .bots()
+            .iter()
+            .filter(|bot| target.bot().is_none_or(|own| own == &*bot.id))
+        {
+            match self.hidden_by(target, &bot.id) {
+                Some(hidden_by) => reach.hidden.push((bot.id.clone(), hidden_by)),
+                None if self.is_used_by(target, bot) => reach.reaches.push(bot.id.clone()),
+                None => reach.unused.push(bot.id.clone()),
+            }
+        }
+        reach
+    }
+
+    pub(super) fn hidden_by(&self, target: &Target, bot: &str) -> Option<HiddenBy> {
+        if let Target::Persona { .. } = target {
+            return self
+                .bot(bot)
+                .ok()?
+                .advanced
+                .then_some(HiddenBy::AdvancedMode);
+        }
+        let Target::Key { key, bot: layer } = target else {
+            return None;
+        };
+        match self.winner(self.key(key).ok()?, Some(bot)).target? {
+            Target::System { .. } => Some(HiddenBy::SystemPrompt),
+            // Until advanced.md is written, advanced mode shows the standard prompt.
+            advanced @ Target::Advanced { .. } if self.has(&advanced) => {
+                Some(HiddenBy::AdvancedMode)
+            }
+            _ if layer.is_none() && self.has(&Target::key(key, Some(bot))) => {
+                Some(HiddenBy::Override)
+            }
+            _ => None,
+        }
+    }
+
+    /// The bot's own mode, the modes that its scenarios choose, and the internal calls.
+    fn pipelines_of(&self, bot: &Bot) -> Vec<&Pipeline> {
+        let own = self
+            .scenarios()
+            .iter()
+            .filter(|scenario| scenario.bot.as_ref() == Some(&bot.id));
+        let modes: Vec<&str> = own
+            .filter_map(|scenario| scenario.mode.as_deref())
+            .chain([bot.mode()])
+            .collect();
+        let is_used = |pipeline: &&Pipeline| {
+            pipeline.internal
+                || modes
+                    .iter()
+                    .any(|mode| pipeline.name.eq_ignore_ascii_case(mode))
+        };
+        self.settings().pipelines.iter().filter(is_used).collect()
+    }
+
+    fn is_used_by(&self, target: &Target, bot: &Bot) -> bool {
+        let uses = |key: &str| {
+            let other_reasoning =
+                matches!(key, "planning" | "adaptive") && bot.reasoning.as_deref() != Some(key);
+            !other_reasoning
+                && self
+                    .pipelines_of(bot)
+                    .iter()
+                    .any(|pipeline| pipeline.uses(key))
+        };
+        match target {
+            Target::Persona { .. } => uses(Key::PERSONA),
+            Target::Advanced { .. } if !bot.advanced => false,
+            Target::Scenario { name } => self
+                .scenario(name)
+                .is_ok_and(|found| found.bot.as_ref().is_none_or(|own| *own == bot.id)),
+            Target::File { path } => match self.skills().iter().find(|skill| skill.path == *path) {
+                Some(skill) => bot.lists(&skill.name).unwrap_or(bot.mode() == "agent"),
+                None => !path.starts_with("bots/") || *path == bot.path(),
+            },
+            _ => self.key_of(target).is_some_and(|key| uses(&key.name)),
+        }
+    }
+
+    pub fn shadowed(&self) -> Vec<Shadowed> {
+        let overrides = self
+            .paths()
+            .map(Target::at)
+            .filter(|target| matches!(target, Target::Key { .. }));
+        let shadowed = overrides.filter_map(|target| {
+            let Reach {
+                reaches,
+                hidden,
+                unused,
+                ..
+            } = self.reach(&target);
+            let wants_it = |(bot, _): &(Name, HiddenBy)| {
+                self.bot(bot).is_ok_and(|bot| self.is_used_by(&target, bot))
+            };
+            let is_lost = !hidden.is_empty()
+                && reaches.is_empty()
+                && (unused.is_empty() || hidden.iter().any(wants_it));
+            is_lost.then_some(Shadowed { target, hidden })
+        });
+        shadowed.collect()
+    }
+}

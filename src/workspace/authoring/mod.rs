@@ -1,0 +1,15 @@
+//! Editing a workspace: what can be edited, whom an edit reaches, and the changes themselves.
+
+mod impact;
+mod init;
+mod no_effect;
+mod review;
+mod target;
+mod toml_field;
+mod writer;
+
+pub use impact::{HiddenBy, Reach, Shadowed};
+pub use init::init;
+pub use review::Warning;
+pub use target::{Draft, PersonaField, Target};
+pub use writer::Writer;

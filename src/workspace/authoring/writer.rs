@@ -1,0 +1,159 @@
+//! The changes that can be made to a workspace. Each can be undone. Reload the workspace after one.
+
+use std::ops::Deref;
+use std::path::Path;
+
+use toml_edit::{Array, InlineTable, Value};
+
+use super::{Draft, Target, toml_field};
+use crate::config::Folders;
+use crate::edit::{Edits, Operation};
+use crate::workspace::files::{BOT, SETTINGS, bot_file};
+use crate::workspace::{SYSTEM_TOOL, Workspace, names};
+use crate::{Error, Result};
+
+/// Each earlier text is one more to look for in every prompt.
+const MOST_EARLIER_TEXTS: usize = 50;
+
+/// The [`Edits`] of a workspace's folder, with the changes that only a workspace has.
+#[derive(Debug, Clone)]
+pub struct Writer(Edits);
+
+impl Deref for Writer {
+    type Target = Edits;
+
+    fn deref(&self) -> &Edits {
+        &self.0
+    }
+}
+
+impl Writer {
+    pub fn new(workspace: &Workspace, folders: &Folders) -> Writer {
+        Writer(Edits::new(&workspace.root, folders))
+    }
+
+    /// The kept drafts of this workspace, newest first.
+    pub fn drafts(&self) -> Vec<Draft> {
+        self.0.drafts()
+    }
+
+    /// The newest kept draft of a target, or else what [`Workspace::begin`] gives.
+    pub fn resume(&self, workspace: &Workspace, target: &Target) -> Result<Draft> {
+        self.0.resume(target, &workspace.text_beneath(target))
+    }
+
+    /// The texts that overrides had before the latest saves and resets, newest first.
+    pub fn replaced_texts(&self) -> Vec<(Target, String)> {
+        self.earlier_texts(|path| Target::at(path).is_override())
+            .take(MOST_EARLIER_TEXTS)
+            .map(|earlier| (Target::at(&earlier.path), earlier.text))
+            .collect()
+    }
+
+    /// Makes `text` the whole of an override, even if it equals what shows through.
+    pub fn set(&self, target: &Target, text: &str) -> Result<()> {
+        self.overwrite(&override_path(target)?, text)
+    }
+
+    /// Removes an override, and returns whether there was one.
+    pub fn reset(&self, target: &Target) -> Result<bool> {
+        self.remove(&override_path(target)?)
+    }
+
+    pub fn create_bot(&self, id: &str, mode: &str) -> Result<()> {
+        names::check("bot", id)?;
+        let text = format!(
+            "name = {}\ndescription = \"\"\nmode = {}\n\
+             # The tools that it may use, from tools.json.\ntools = []\n",
+            Value::from(id),
+            Value::from(mode)
+        );
+        self.create(&bot_file(id, BOT), &text)
+    }
+
+    /// A new scenario with this text, or else with a message for `bot` to start from.
+    pub fn create_scenario(
+        &self,
+        name: &str,
+        bot: Option<&str>,
+        text: Option<&str>,
+    ) -> Result<Target> {
+        let target = Target::Scenario { name: name.into() };
+        target.check()?;
+        let bot = match bot {
+            Some(bot) => format!("bot = {}\n", Value::from(bot)),
+            None => String::new(),
+        };
+        let blank = format!(
+            "{bot}task = \"\"\n\n[[messages]]\nrole = \"user\"\ncontent = \"Hello.\"\n\n[context]\n"
+        );
+        self.create(&target.path(), text.unwrap_or(&blank))?;
+        Ok(target)
+    }
+
+    /// Turning it off keeps `advanced.md`.
+    pub fn set_advanced(&self, bot: &str, on: bool) -> Result<()> {
+        self.switch(bot, "advanced", |_| on.into())
+    }
+
+    /// Turns `switchToState` on or off. It only counts in advanced mode.
+    pub fn set_system_tool(&self, bot: &str, on: bool) -> Result<()> {
+        // The switch keeps the form that it was written in.
+        self.switch(bot, "system_tools", |old| match old {
+            Some(toml::Value::Boolean(_)) => on.into(),
+            Some(toml::Value::Table(_)) => InlineTable::from_iter([(SYSTEM_TOOL, on)]).into(),
+            _ => Array::from_iter(on.then_some(SYSTEM_TOOL)).into(),
+        })
+    }
+
+    /// Draws a new salt, which gives every bot a new suffix.
+    pub fn publish(&self) -> Result<()> {
+        let salt = new_salt()?;
+        self.rewrite(Operation::Publish, SETTINGS, |file| {
+            toml_field::set(file.unwrap_or_default(), SETTINGS, "salt", salt.into())
+        })
+    }
+
+    fn create(&self, path: &str, text: &str) -> Result<()> {
+        self.rewrite(Operation::Create, path, |file| {
+            if file.is_some() {
+                let fault = "exists already; choose another name";
+                return Err(Error::invalid(Path::new(path), None, fault));
+            }
+            Ok(text.to_owned())
+        })
+    }
+
+    /// Sets one field of a bot. `value` is given the field's present value.
+    fn switch(
+        &self,
+        bot: &str,
+        field: &str,
+        value: impl FnOnce(Option<&toml::Value>) -> Value,
+    ) -> Result<()> {
+        names::check("bot", bot)?;
+        let path = bot_file(bot, BOT);
+        self.rewrite(Operation::Switch, &path, |file| {
+            let file = file.unwrap_or_default();
+            let old: toml::Table = file.parse().unwrap_or_default();
+            toml_field::set(file, &path, field, value(old.get(field)))
+        })
+    }
+}
+
+fn override_path(target: &Target) -> Result<String> {
+    target.check()?;
+    if !target.is_override() {
+        return Err(Error::NotApplicable(format!(
+            "{} is not an override; there is nothing beneath it",
+            target.label()
+        )));
+    }
+    Ok(target.path())
+}
+
+pub fn new_salt() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(Error::system("draw a random salt"))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+}

@@ -67,6 +67,9 @@ pub enum Error {
     /// The history of edits is empty.
     #[error("there is nothing to undo")]
     NothingToUndo,
+    /// Nothing was undone since the last change.
+    #[error("there is nothing to redo")]
+    NothingToRedo,
     /// Whoever asked for the work no longer waits for it.
     #[error("the work was stopped")]
     Cancelled,

@@ -1,20 +1,21 @@
-//! Taking changes back, and the texts that files had before them.
+//! Reading the history: the changes, and the texts that files had before them.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use jiff::Timestamp;
 
-use super::journal::{Entry, Journal, Record, hash};
-use super::{Edits, Operation, disk};
+use super::journal::{Entry, Journal, Record};
+use super::{Direction, Edits, Operation};
 use crate::text::read_plain;
-use crate::{Error, Result};
 
-/// What an undo took back.
+/// One change in the history.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Undone {
+pub struct Change {
     pub action: Operation,
     pub path: String,
-    /// A copy of the text that the undo replaced.
-    pub kept: Option<PathBuf>,
+    pub is_undone: bool,
+    /// When it was last made or undone.
+    pub time: Option<Timestamp>,
+    /// Whether this window did that.
+    pub is_own: bool,
 }
 
 /// What a file held before a change, with `\n` for every line ending.
@@ -25,10 +26,30 @@ pub struct EarlierText {
 }
 
 impl Edits {
-    pub(super) fn journal(&self) -> Journal {
+    /// The entries that a step in this direction takes.
+    pub(super) fn journal(&self, direction: Direction) -> Journal {
+        let name = match direction {
+            Direction::Undo => "undo",
+            Direction::Redo => "redo",
+        };
         Journal {
-            folder: self.store.join("undo"),
+            folder: self.store.join(name),
         }
+    }
+
+    /// Every change, newest first. So those that are undone come first, and the last of them is
+    /// the next to be redone.
+    pub fn history(&self) -> Vec<Change> {
+        let changes = |direction| -> Vec<Change> {
+            let records = self.journal(direction).newest_first();
+            records
+                .filter_map(|record| Some(self.change(direction, &record, &record.entry().ok()?)))
+                .collect()
+        };
+        let mut history = changes(Direction::Redo);
+        history.reverse();
+        history.extend(changes(Direction::Undo));
+        history
     }
 
     /// The texts that the `wanted` paths had before each change, newest first, read as they are needed.
@@ -36,7 +57,8 @@ impl Edits {
         &self,
         wanted: impl Fn(&str) -> bool,
     ) -> impl Iterator<Item = EarlierText> {
-        self.journal().newest_first().filter_map(move |record| {
+        let records = self.journal(Direction::Undo).newest_first();
+        records.filter_map(move |record| {
             let path = record.entry().ok()?.path;
             if !wanted(&path) {
                 return None;
@@ -46,94 +68,40 @@ impl Edits {
         })
     }
 
-    /// Takes back the last change, unless its file has changed since.
-    pub fn undo(&self) -> Result<Undone> {
-        let _lock = self.lock()?;
-        let record = self.last_record()?;
-        let entry = record.entry()?;
-        let place = self.place_of(&entry.path)?;
-        let bytes = disk::bytes(&place)?;
-        let now = bytes.as_deref().map(hash);
-        let is_link_back = entry.link.is_some() && place.is_symlink();
-        let mut kept = None;
-        if now == entry.after && !is_link_back {
-            kept = self.keep_copy(bytes.as_deref())?;
-            self.restore(&entry, &place, &record)?;
-        } else if now != entry.before {
-            return Err(changed_since(&entry, &record));
-        }
-        record.remove()?;
-        Ok(Undone {
+    pub(super) fn change(&self, direction: Direction, record: &Record, entry: &Entry) -> Change {
+        let window = entry.stamp.as_ref().map(|stamp| stamp.window);
+        Change {
             action: entry.action,
-            path: entry.path,
-            kept,
-        })
-    }
-
-    /// Forgets the last change without taking it back, so that the one before can be reached.
-    pub fn skip(&self) -> Result<Undone> {
-        let _lock = self.lock()?;
-        let record = self.last_record()?;
-        let entry = record.entry()?;
-        let kept = self.keep_copy(disk::bytes(&record.replaced())?.as_deref())?;
-        record.remove()?;
-        Ok(Undone {
-            action: entry.action,
-            path: entry.path,
-            kept,
-        })
-    }
-
-    fn last_record(&self) -> Result<Record> {
-        let newest = self.journal().newest_first().next();
-        newest.ok_or(Error::NothingToUndo)
-    }
-
-    /// Stores bytes that would otherwise be nowhere, and says where they are.
-    fn keep_copy(&self, bytes: Option<&[u8]>) -> Result<Option<PathBuf>> {
-        let Some(bytes) = bytes else {
-            return Ok(None);
-        };
-        let copy = self.store.join("undone").join(hash(bytes));
-        disk::write(&copy, bytes)?;
-        Ok(Some(copy))
-    }
-
-    /// Makes the file what it was before the entry's change.
-    fn restore(&self, entry: &Entry, place: &Path, record: &Record) -> Result<()> {
-        if let Some(link) = &entry.link {
-            return disk::make_link(link, place);
-        }
-        let file = disk::resolve(&self.root, Path::new(&entry.path))?;
-        if entry.before.is_none() {
-            disk::remove(&file)?;
-            if entry.action == Operation::Create
-                && let Some(folder) = file.parent()
-                && *folder != *self.root
-            {
-                // The folder that was made for the file goes with it. This fails if it holds more.
-                let _ = fs::remove_dir(folder);
-            }
-            return Ok(());
-        }
-        let replaced = record.replaced();
-        let bytes = fs::read(&replaced).map_err(Error::io("read", &replaced))?;
-        disk::write(&file, &bytes)?;
-        match entry.mode {
-            Some(mode) => disk::set_mode(&file, mode),
-            None => Ok(()),
+            path: entry.path.clone(),
+            is_undone: direction == Direction::Redo,
+            time: record.time(entry),
+            is_own: window == Some(self.window),
         }
     }
 }
 
-fn changed_since(entry: &Entry, record: &Record) -> Error {
-    let mut message = format!(
-        "has changed since that {}, so it is left as it is (`promptscope undo --skip` goes past it)",
-        entry.action
-    );
-    if entry.before.is_some() {
-        let replaced = record.replaced();
-        message += &format!("; the text from before is in {}", replaced.display());
+impl Change {
+    pub const HEADINGS: [&str; 5] = ["WHEN", "ACTION", "STATE", "WINDOW", "FILE"];
+
+    /// What a list of changes shows under [`Change::HEADINGS`].
+    pub fn columns(&self) -> [String; 5] {
+        let state = if self.is_undone { "undone" } else { "made" };
+        let window = if self.is_own { "this" } else { "another" };
+        [
+            self.local_time(),
+            self.action.to_string(),
+            state.to_owned(),
+            window.to_owned(),
+            self.path.clone(),
+        ]
     }
-    Error::invalid(Path::new(&entry.path), None, message)
+
+    /// Such as "2026-03-01 14:05", in the user's time zone.
+    pub fn local_time(&self) -> String {
+        let Some(time) = self.time else {
+            return "an unknown time".to_owned();
+        };
+        let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
+        local.strftime("%Y-%m-%d %H:%M").to_string()
+    }
 }

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::disk;
+use super::stamp::Stamp;
 use crate::Result;
 
 /// What the user did to a file.
@@ -28,7 +30,7 @@ impl fmt::Display for Operation {
     }
 }
 
-/// One change to one file.
+/// One change to one file. An undo is stored as a change too, so that a redo is the undo of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub action: Operation,
@@ -40,6 +42,8 @@ pub struct Entry {
     pub link: Option<PathBuf>,
     /// The removed file's Unix permissions.
     pub mode: Option<u32>,
+    /// The first release wrote none.
+    pub stamp: Option<Stamp>,
 }
 
 pub fn hash(bytes: &[u8]) -> String {
@@ -60,6 +64,12 @@ impl Journal {
         disk::json_files(&self.folder).into_iter().rev().map(Record)
     }
 
+    pub fn clear(&self) {
+        // An entry that stays does no harm: it is applied only to the bytes that it was made for.
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
+
+    /// Call it before the change is made, so that a crash cannot leave a change without a record.
     pub fn push(&self, entry: &Entry, replaced: Option<&[u8]>) -> Result<Record> {
         let last = self.newest_first().find_map(|record| record.number());
         let name = format!("{:010}.json", last.unwrap_or(0) + 1);
@@ -85,6 +95,23 @@ impl Record {
     pub fn remove(&self) -> Result<()> {
         disk::remove(&self.0)?;
         disk::remove(&self.replaced())
+    }
+
+    /// Passes on how the recorded change ended, and removes the record if it failed.
+    pub fn keep_if_ok(&self, changed: Result<()>) -> Result<()> {
+        if changed.is_err() {
+            // If even this fails, undo will see that the change never happened.
+            let _ = self.remove();
+        }
+        changed
+    }
+
+    /// When the entry was written.
+    pub fn time(&self, entry: &Entry) -> Option<Timestamp> {
+        match &entry.stamp {
+            Some(stamp) => Timestamp::from_second(stamp.time).ok(),
+            None => self.0.metadata().ok()?.modified().ok()?.try_into().ok(),
+        }
     }
 
     fn number(&self) -> Option<u64> {

@@ -9,8 +9,11 @@ mod drafts;
 mod editable;
 mod encoding;
 mod history;
+mod home;
 mod journal;
 mod saving;
+mod stamp;
+mod undo;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,9 +23,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use drafts::Draft;
 pub use editable::{Editable, WholeFile};
-pub use history::{EarlierText, Undone};
+pub use history::{Change, EarlierText};
 pub use journal::Operation;
 pub use saving::{Saved, can_write};
+pub use stamp::{Caution, Window};
+pub use undo::{Direction, Step, Undone};
 
 use crate::config::Folders;
 use crate::{Error, Result};
@@ -34,6 +39,9 @@ pub struct Edits {
     root: Arc<Path>,
     /// This folder's part of the data folder.
     store: PathBuf,
+    /// A file whose content tells this folder from others, such as its settings.
+    marker: Option<&'static str>,
+    window: Window,
 }
 
 impl Edits {
@@ -43,7 +51,22 @@ impl Edits {
         Edits {
             root: root.into(),
             store: folders.data.join(format!("workspaces/{id:016x}")),
+            marker: None,
+            window: Window::this_process(),
         }
+    }
+
+    /// Names a file whose content tells this folder from another at the same path.
+    pub fn marked_by(self, marker: &'static str) -> Edits {
+        Edits {
+            marker: Some(marker),
+            ..self
+        }
+    }
+
+    /// Makes changes on behalf of another window than this process.
+    pub fn in_window(self, window: Window) -> Edits {
+        Edits { window, ..self }
     }
 
     /// Keeps other copies of the program from writing until it is dropped.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::encoding::{decode, encode_like};
 use super::journal::{Entry, hash};
-use super::{Draft, Editable, Edits, Operation, disk};
+use super::{Direction, Draft, Editable, Edits, Operation, disk};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -84,6 +84,7 @@ impl Edits {
             after: None,
             link,
             mode: disk::mode(&place),
+            stamp: Some(self.stamp(path)),
         };
         self.record(entry, before.as_deref(), || disk::remove(&place))?;
         Ok(true)
@@ -110,25 +111,23 @@ impl Edits {
             after: Some(hash(&after)),
             link: None,
             mode: None,
+            stamp: Some(self.stamp(path)),
         };
         self.record(entry, before.as_deref(), || disk::write(&file, &after))?;
         Ok(true)
     }
 
-    /// The record comes first, so that a crash cannot leave a change without one.
+    /// Makes a change that can be undone. What was undone before it can no longer be redone.
     fn record(
         &self,
         entry: Entry,
         before: Option<&[u8]>,
         change: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let record = self.journal().push(&entry, before)?;
-        let changed = change();
-        if changed.is_err() {
-            // If even this fails, undo will see that the change never happened.
-            let _ = record.remove();
-        }
-        changed
+        let record = self.journal(Direction::Undo).push(&entry, before)?;
+        record.keep_if_ok(change())?;
+        self.journal(Direction::Redo).clear();
+        Ok(())
     }
 
     /// Where `path` itself is: the links in its folders are followed, but its last part is not.

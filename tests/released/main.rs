@@ -172,9 +172,9 @@ fn the_draft_is_resumed_and_saved() {
 }
 
 #[test]
-fn the_history_is_undone_to_its_start() {
+fn the_history_is_shown_first_then_undone_to_its_start_and_redone() {
     let sandbox = installed();
-    let run = |command: &str| sandbox.run(&[command, "-w", "workspace"]).code;
+    let run = |command: &str| sandbox.run(&[command, "--yes", "-w", "workspace"]).code;
     let text = |path: &str| fs::read_to_string(sandbox.path("workspace").join(path)).ok();
     let steps = [
         (
@@ -188,9 +188,17 @@ fn the_history_is_undone_to_its_start() {
         ),
         ("prompts/role.md", None),
     ];
+    let unasked = sandbox.run(&["undo", "-w", "workspace"]);
+    assert!(
+        unasked.stdout.contains("+You are the clerk.")
+            && unasked.stderr.contains("earlier release")
+    );
     for (path, expected) in steps {
         assert_eq!(run("undo"), 0);
         assert_eq!(text(path).as_deref(), expected);
     }
     assert_eq!(run("undo"), 2);
+    assert_eq!([(); 5].map(|()| run("redo")), [0, 0, 0, 0, 2]);
+    assert!(text("prompts/role.md").unwrap().contains("two sentences"));
+    assert_eq!(text("bots/clerk/prompts/role.md"), None);
 }

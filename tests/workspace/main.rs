@@ -13,6 +13,7 @@ mod modes;
 mod persona;
 mod safety;
 mod substitution;
+mod undo;
 
 use promptscope::internals::config::Folders;
 use promptscope::internals::model::Section;

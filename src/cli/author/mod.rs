@@ -1,5 +1,6 @@
 //! The commands that work on a workspace.
 
+mod history;
 mod overrides;
 mod render;
 mod replay;
@@ -9,6 +10,7 @@ mod test;
 
 use super::{Context, Outcome, warn};
 use crate::Result;
+use crate::edit::{Direction, Window};
 use crate::workspace::{Workspace, Writer};
 
 #[derive(clap::Subcommand)]
@@ -22,7 +24,11 @@ pub enum Command {
     /// Remove an override, so that the next layer shows through
     Reset(overrides::Which),
     /// Take back the last save or reset
-    Undo(overrides::Undo),
+    Undo(history::Undo),
+    /// Make the last change that was undone again
+    Redo(history::Consent),
+    /// List the changes that can be undone or redone
+    History(history::List),
     /// Print the assembled system prompt, a request body or a trace line
     Render(render::Args),
     /// Check the scenarios' expectations
@@ -41,6 +47,8 @@ impl Command {
             Command::Set(args) => args.run(context),
             Command::Reset(which) => which.reset(context),
             Command::Undo(args) => args.run(context),
+            Command::Redo(args) => args.step(Direction::Redo, context),
+            Command::History(args) => args.run(context),
             Command::Render(args) => args.run(context),
             Command::Test(args) => args.run(context),
             Command::Publish => setup::publish(context),
@@ -55,7 +63,7 @@ fn open(context: &Context) -> Result<Workspace> {
 
 fn open_for_writing(context: &Context) -> Result<(Workspace, Writer)> {
     let workspace = open(context)?;
-    let writer = Writer::new(&workspace, &context.folders);
+    let writer = Writer::new(&workspace, &context.folders).in_window(Window::this_shell());
     Ok((workspace, writer))
 }
 

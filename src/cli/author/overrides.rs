@@ -1,10 +1,10 @@
-//! `set`, `reset` and `undo`.
+//! `set` and `reset`.
 
 use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use super::open_for_writing;
-use crate::cli::output::{DIM, PLAIN};
+use crate::cli::output::PLAIN;
 use crate::cli::{Context, Outcome, warn};
 use crate::text::read_text;
 use crate::workspace::Selection;
@@ -96,35 +96,6 @@ impl Which {
             format!("nothing to reset: there is no {path}")
         };
         context.out.line(PLAIN, &report)?;
-        Ok(Outcome::Success)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Undo {
-    /// Leave the last change as it is, so that the next undo takes back the one before
-    #[arg(long)]
-    skip: bool,
-}
-
-impl Undo {
-    pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (_, writer) = open_for_writing(context)?;
-        let (verb, undone) = if self.skip {
-            ("skipped", writer.skip()?)
-        } else {
-            ("undid", writer.undo()?)
-        };
-        context.out.line(
-            PLAIN,
-            &format!("{verb} the {} of {}", undone.action, undone.path),
-        )?;
-        if let Some(kept) = undone.kept {
-            context.out.line(
-                DIM,
-                &format!("the text that it had is in {}", kept.display()),
-            )?;
-        }
         Ok(Outcome::Success)
     }
 }

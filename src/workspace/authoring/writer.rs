@@ -7,7 +7,7 @@ use toml_edit::{Array, InlineTable, Value};
 
 use super::{Draft, Target, toml_field};
 use crate::config::Folders;
-use crate::edit::{Edits, Operation};
+use crate::edit::{Edits, Operation, Window};
 use crate::workspace::files::{BOT, SETTINGS, bot_file};
 use crate::workspace::{SYSTEM_TOOL, Workspace, names};
 use crate::{Error, Result};
@@ -29,7 +29,12 @@ impl Deref for Writer {
 
 impl Writer {
     pub fn new(workspace: &Workspace, folders: &Folders) -> Writer {
-        Writer(Edits::new(&workspace.root, folders))
+        Writer(Edits::new(&workspace.root, folders).marked_by(SETTINGS))
+    }
+
+    /// As [`Edits::in_window`].
+    pub fn in_window(self, window: Window) -> Writer {
+        Writer(self.0.in_window(window))
     }
 
     /// The kept drafts of this workspace, newest first.

@@ -1,0 +1,173 @@
+//! `undo`, `redo` and `history`.
+
+use std::io::{IsTerminal, Write, stdin};
+use std::time::Duration;
+
+use serde::Serialize;
+use similar::{ChangeTag, TextDiff};
+
+use super::open_for_writing;
+use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
+use crate::cli::{Context, Outcome};
+use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
+use crate::{Error, Result};
+
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Do not ask, even about a change that is committed, old or another window's
+    #[arg(short, long)]
+    yes: bool,
+    /// Only show what would change
+    #[arg(short = 'n', long, conflicts_with = "yes")]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Undo {
+    /// Leave the last change as it is, so that the next undo takes back the one before
+    #[arg(long, conflicts_with = "dry_run")]
+    skip: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Undo {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        if !self.skip {
+            return self.consent.step(Direction::Undo, context);
+        }
+        let (_, writer) = open_for_writing(context)?;
+        report("skipped", writer.skip()?, context)
+    }
+}
+
+impl Consent {
+    pub fn step(self, direction: Direction, context: &mut Context) -> Result<Outcome> {
+        let (_, writer) = open_for_writing(context)?;
+        let step = writer.preview(direction)?;
+        if self.dry_run {
+            show(&step, context)?;
+            return Ok(Outcome::Success);
+        }
+        if let Some(caution) = step.caution
+            && !self.yes
+        {
+            show(&step, context)?;
+            if !ask(caution, context)? {
+                context.out.line(PLAIN, "nothing was changed")?;
+                return Ok(Outcome::Negative);
+            }
+        }
+        report(direction.past_tense(), writer.take(&step)?, context)
+    }
+}
+
+fn show(step: &Step, context: &mut Context) -> Result<()> {
+    let out = &mut context.out;
+    out.line(BOLD, &format!("This would {step}."))?;
+    match (&step.before, &step.after) {
+        (Some(_), None) => out.line(WARNING, "The file would be deleted.")?,
+        (None, Some(_)) => out.line(WARNING, "The file would be created.")?,
+        _ => {}
+    }
+    let before = step.before.as_deref().unwrap_or_default();
+    let after = step.after.as_deref().unwrap_or_default();
+    let diff = TextDiff::configure()
+        .timeout(DIFF_PATIENCE)
+        .diff_lines(before, after);
+    for hunk in diff.unified_diff().iter_hunks() {
+        out.line(DIM, &hunk.header().to_string())?;
+        for line in hunk.iter_changes() {
+            let style = match line.tag() {
+                ChangeTag::Delete => BAD,
+                ChangeTag::Insert => GOOD,
+                ChangeTag::Equal => PLAIN,
+            };
+            let text = line.value().trim_end_matches('\n');
+            out.line(style, &format!("{}{text}", line.tag()))?;
+        }
+    }
+    out.flush().map_err(Error::Output)
+}
+
+/// Fails where nobody is there to answer.
+fn ask(caution: Caution, context: &mut Context) -> Result<bool> {
+    if !stdin().is_terminal() || !context.out.is_terminal {
+        return Err(Error::Usage(format!(
+            "nothing was changed, as {caution}; add --yes to go ahead"
+        )));
+    }
+    write!(context.out, "Note that {caution}. Go ahead? [y/N] ").map_err(Error::Output)?;
+    context.out.flush().map_err(Error::Output)?;
+    let mut answer = String::new();
+    stdin()
+        .read_line(&mut answer)
+        .map_err(Error::system("read the answer"))?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn report(verb: &str, undone: Undone, context: &mut Context) -> Result<Outcome> {
+    let Undone { action, path, kept } = undone;
+    context
+        .out
+        .line(PLAIN, &format!("{verb} the {action} of {path}"))?;
+    if let Some(kept) = kept {
+        let place = format!("the text that it had is in {}", kept.display());
+        context.out.line(DIM, &place)?;
+    }
+    Ok(Outcome::Success)
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    time: Option<String>,
+    action: Operation,
+    path: &'a str,
+    undone: bool,
+    own: bool,
+}
+
+impl List {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let (_, writer) = open_for_writing(context)?;
+        let history = writer.history();
+        if self.json {
+            context
+                .out
+                .json(&history.iter().map(row).collect::<Vec<_>>())?;
+        } else if history.is_empty() {
+            context.out.line(PLAIN, "no changes yet")?;
+        } else {
+            let rows: Vec<_> = history.iter().map(cells).collect();
+            context.out.table(&Change::HEADINGS, &rows)?;
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+fn row(change: &Change) -> Row<'_> {
+    Row {
+        time: change.time.map(|time| time.to_string()),
+        action: change.action,
+        path: &change.path,
+        undone: change.is_undone,
+        own: change.is_own,
+    }
+}
+
+fn cells(change: &Change) -> Vec<Cell> {
+    let style = if change.is_undone { DIM } else { PLAIN };
+    change
+        .columns()
+        .map(|text| Cell::left(text).styled(style))
+        .into()
+}

@@ -1,0 +1,53 @@
+//! Tells a folder from another at the same path, and knows it again after a move.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::disk;
+use super::journal::hash;
+
+/// What is known of the root folder at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Home {
+    path: String,
+    pub folder: FolderId,
+    /// A hash of the marker file, unless that is missing or empty.
+    pub marker: Option<String>,
+}
+
+/// Stays the same when a folder is renamed. The time matters, since inode numbers are used again.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FolderId {
+    inode: u64,
+    created: Option<SystemTime>,
+}
+
+impl Home {
+    pub fn of(root: &Path, marker: Option<&str>) -> Home {
+        let marker = marker.and_then(|name| disk::bytes(&root.join(name)).ok()?);
+        Home {
+            path: root.to_string_lossy().into_owned(),
+            folder: FolderId::of(root).unwrap_or_default(),
+            marker: marker
+                .filter(|bytes| !bytes.is_empty())
+                .as_deref()
+                .map(hash),
+        }
+    }
+}
+
+impl FolderId {
+    fn of(folder: &Path) -> Option<FolderId> {
+        let found = folder.metadata().ok()?;
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&found);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(FolderId {
+            inode,
+            created: found.created().ok(),
+        })
+    }
+}

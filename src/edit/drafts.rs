@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
+use super::home::Home;
 use super::{Editable, Edits, disk};
 use crate::model::hash_of;
 use crate::text::read_plain;
@@ -25,6 +26,14 @@ pub struct Draft<T> {
     id: u64,
     #[serde(skip)]
     resumed: Option<Resumed>,
+}
+
+/// A draft as it is stored: with the folder that it is for, so that it can follow that in a move.
+#[derive(Serialize)]
+struct Stored<'a, T> {
+    #[serde(flatten)]
+    draft: &'a Draft<T>,
+    home: Home,
 }
 
 /// The kept draft that another goes on from, as it was at that moment.
@@ -90,6 +99,7 @@ impl Edits {
 
     /// The kept drafts of one kind, newest first.
     pub fn drafts<T: Editable>(&self) -> Vec<Draft<T>> {
+        self.recover();
         let mut paths = disk::json_files(&self.store.join("drafts"));
         paths.sort_by_cached_key(|path| {
             Reverse(path.metadata().and_then(|file| file.modified()).ok())
@@ -151,9 +161,14 @@ impl Edits {
     }
 
     fn write_draft<T: Editable>(&self, draft: &Draft<T>) -> Result<()> {
-        disk::create_private(&self.store)?;
-        disk::write_json(&self.draft_file(draft.id), draft)?;
+        self.store_draft(draft)?;
         self.forget_resumed(draft)
+    }
+
+    fn store_draft<T: Editable>(&self, draft: &Draft<T>) -> Result<()> {
+        disk::create_private(&self.store)?;
+        let home = self.home();
+        disk::write_json(&self.draft_file(draft.id), &Stored { draft, home })
     }
 
     /// Removes the draft that this one was resumed from, unless somebody has typed more into it.
@@ -171,7 +186,7 @@ impl Edits {
         if self.lent_file(&old).exists() {
             // Another program may still have it open. It counts as unchanged until that saves again.
             old.start.clone_from(&resumed.text);
-            return disk::write_json(&file, &old);
+            return self.store_draft(&old);
         }
         self.forget_draft(resumed.id)
     }

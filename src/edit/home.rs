@@ -36,6 +36,17 @@ impl Home {
                 .map(hash),
         }
     }
+
+    /// Whether this is the folder that was `earlier`, at another path.
+    pub fn was_moved_from(&self, earlier: &Home) -> bool {
+        let is_same_folder = self.folder == earlier.folder;
+        if is_same_folder && self.folder.created.is_some() {
+            return true;
+        }
+        // A move to another disk makes a new folder with the same content.
+        let is_alike = self.marker == earlier.marker && (self.marker.is_some() || is_same_folder);
+        is_alike && !Path::new(&earlier.path).exists()
+    }
 }
 
 impl FolderId {

@@ -77,7 +77,7 @@ impl Journal {
         if let Some(bytes) = replaced {
             disk::write(&record.replaced(), bytes)?;
         }
-        disk::write_json(&record.0, entry)?;
+        record.keep_if_ok(disk::write_json(&record.0, entry))?;
         Ok(record)
     }
 }
@@ -94,6 +94,7 @@ impl Record {
 
     pub fn remove(&self) -> Result<()> {
         disk::remove(&self.0)?;
+        disk::remove(&self.gap())?;
         disk::remove(&self.replaced())
     }
 
@@ -112,6 +113,19 @@ impl Record {
             Some(stamp) => Timestamp::from_second(stamp.time).ok(),
             None => self.0.metadata().ok()?.modified().ok()?.try_into().ok(),
         }
+    }
+
+    /// Notes that a later change has no record. The note is an empty file, which a full disk still takes.
+    pub fn mark_gap(&self) {
+        let _ = std::fs::File::create(self.gap());
+    }
+
+    pub fn has_gap_after(&self) -> bool {
+        self.gap().exists()
+    }
+
+    fn gap(&self) -> PathBuf {
+        self.0.with_extension("gap")
     }
 
     fn number(&self) -> Option<u64> {

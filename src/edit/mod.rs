@@ -11,13 +11,14 @@ mod encoding;
 mod history;
 mod home;
 mod journal;
+mod recovery;
 mod saving;
 mod stamp;
 mod undo;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -25,12 +26,13 @@ pub use drafts::Draft;
 pub use editable::{Editable, WholeFile};
 pub use history::{Change, EarlierText};
 pub use journal::Operation;
-pub use saving::{Saved, can_write};
+pub use saving::{Saved, Unrecorded, can_write};
 pub use stamp::{Caution, Window};
 pub use undo::{Direction, Step, Undone};
 
 use crate::config::Folders;
 use crate::{Error, Result};
+use home::Home;
 
 /// Writes the files under one folder, and keeps their drafts and history. Paths are relative to
 /// that folder, with `/` between their parts.
@@ -42,6 +44,15 @@ pub struct Edits {
     /// A file whose content tells this folder from others, such as its settings.
     marker: Option<&'static str>,
     window: Window,
+    opened: Home,
+    shared: Arc<Shared>,
+}
+
+/// What the clones of an [`Edits`] have in common.
+#[derive(Debug, Default)]
+struct Shared {
+    recovered: OnceLock<()>,
+    unrecorded: Mutex<Option<Unrecorded>>,
 }
 
 impl Edits {
@@ -53,12 +64,16 @@ impl Edits {
             store: folders.data.join(format!("workspaces/{id:016x}")),
             marker: None,
             window: Window::this_process(),
+            opened: Home::of(root, None),
+            shared: Arc::default(),
         }
     }
 
-    /// Names a file whose content tells this folder from another at the same path.
+    /// Names a file whose content tells this folder from another at the same path, and by which it
+    /// is known again on another disk.
     pub fn marked_by(self, marker: &'static str) -> Edits {
         Edits {
+            opened: Home::of(&self.root, Some(marker)),
             marker: Some(marker),
             ..self
         }
@@ -69,12 +84,23 @@ impl Edits {
         Edits { window, ..self }
     }
 
-    /// Keeps other copies of the program from writing until it is dropped.
-    fn lock(&self) -> Result<File> {
-        disk::create_private(&self.store)?;
-        let path = self.store.join("lock");
-        let file = File::create(&path).map_err(Error::io("lock", &path))?;
-        file.lock().map_err(Error::io("lock", &path))?;
-        Ok(file)
+    /// Keeps other copies of the program from writing until it is dropped. `None` if the data folder
+    /// cannot be written, which must not stop a save.
+    fn lock(&self) -> Result<Option<File>> {
+        if !self.root.is_dir() {
+            let fault =
+                "has been moved or removed; open it in its new place, where its drafts are offered";
+            return Err(Error::invalid(&self.root, None, fault));
+        }
+        let lock = self.lock_store();
+        self.remove_leftovers();
+        Ok(lock)
+    }
+
+    fn lock_store(&self) -> Option<File> {
+        disk::create_private(&self.store).ok()?;
+        let file = File::create(self.store.join("lock")).ok()?;
+        file.lock().ok()?;
+        Some(file)
     }
 }

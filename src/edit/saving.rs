@@ -1,6 +1,9 @@
 //! Every change to a file. Each is made under the lock, and recorded in the history first.
 
+use std::fmt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use super::encoding::{decode, encode_like};
 use super::journal::{Entry, hash};
@@ -19,24 +22,62 @@ pub enum Saved {
     },
 }
 
+/// A change that was made although the history could not be written, as on a full disk.
+#[derive(Debug)]
+pub struct Unrecorded {
+    pub cause: Error,
+    /// A copy of what the change replaced, in the system's temporary folder.
+    pub copy: Option<PathBuf>,
+}
+
+impl fmt::Display for Unrecorded {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "this cannot be undone ({})", self.cause)?;
+        match &self.copy {
+            Some(copy) => write!(f, "; the text from before is in {}", copy.display()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether a change goes ahead when there is nowhere at all to keep what it replaces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Backup {
+    Required,
+    /// The user has seen the old text, and would otherwise lose what they typed.
+    Optional,
+}
+
 impl Edits {
+    /// Why the last change cannot be undone, if it cannot. Ask after each change, to tell the user.
+    pub fn take_unrecorded(&self) -> Option<Unrecorded> {
+        self.replace_unrecorded(None)
+    }
+
+    fn replace_unrecorded(&self, new: Option<Unrecorded>) -> Option<Unrecorded> {
+        let held = self.shared.unrecorded.lock();
+        std::mem::replace(&mut held.unwrap_or_else(PoisonError::into_inner), new)
+    }
+
     /// Unless it succeeds, the draft stays kept. To go on editing afterwards, begin a new one.
     pub fn save<T: Editable>(&self, draft: &Draft<T>) -> Result<Saved> {
         if !draft.is_changed() {
             self.discard(draft)?;
             return Ok(Saved::Unchanged);
         }
-        self.keep(draft)?;
+        // The data folder may be full, and saving is then the only way to keep the text.
+        let _ = self.keep(draft);
         let _lock = self.lock()?;
         let theirs = draft.target.read(&self.root)?;
         if theirs != draft.base && theirs.as_ref() != Some(&draft.text) {
             return Ok(Saved::Conflict { theirs });
         }
         let path = draft.target.path();
-        let is_written = self.replace(Operation::Save, &path, |old| {
+        let is_written = self.replace(Operation::Save, &path, Backup::Optional, |old| {
             as_text(old, &path, |file| draft.target.embed(&draft.text, file))
         })?;
-        self.discard(draft)?;
+        // The text is saved. A draft that stays behind only equals it.
+        let _ = self.discard(draft);
         Ok(if is_written {
             Saved::Written
         } else {
@@ -47,7 +88,7 @@ impl Edits {
     /// Makes `text` the whole of a file, whatever that holds now.
     pub fn overwrite(&self, path: &str, text: &str) -> Result<()> {
         let _lock = self.lock()?;
-        self.replace(Operation::Save, path, |old| {
+        self.replace(Operation::Save, path, Backup::Required, |old| {
             encode_like(old.unwrap_or_default(), text, Path::new(path))
         })?;
         Ok(())
@@ -61,7 +102,9 @@ impl Edits {
         change: impl FnOnce(Option<&str>) -> Result<String>,
     ) -> Result<()> {
         let _lock = self.lock()?;
-        self.replace(action, path, |old| as_text(old, path, change))?;
+        self.replace(action, path, Backup::Required, |old| {
+            as_text(old, path, change)
+        })?;
         Ok(())
     }
 
@@ -86,7 +129,9 @@ impl Edits {
             mode: disk::mode(&place),
             stamp: Some(self.stamp(path)),
         };
-        self.record(entry, before.as_deref(), || disk::remove(&place))?;
+        self.record(entry, before.as_deref(), Backup::Required, || {
+            disk::remove(&place)
+        })?;
         Ok(true)
     }
 
@@ -95,6 +140,7 @@ impl Edits {
         &self,
         action: Operation,
         path: &str,
+        backup: Backup,
         change: impl FnOnce(Option<&[u8]>) -> Result<Vec<u8>>,
     ) -> Result<bool> {
         let file = disk::resolve(&self.root, Path::new(path))?;
@@ -113,7 +159,9 @@ impl Edits {
             mode: None,
             stamp: Some(self.stamp(path)),
         };
-        self.record(entry, before.as_deref(), || disk::write(&file, &after))?;
+        self.record(entry, before.as_deref(), backup, || {
+            disk::write(&file, &after)
+        })?;
         Ok(true)
     }
 
@@ -122,10 +170,27 @@ impl Edits {
         &self,
         entry: Entry,
         before: Option<&[u8]>,
+        backup: Backup,
         change: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let record = self.journal(Direction::Undo).push(&entry, before)?;
-        record.keep_if_ok(change())?;
+        let journal = self.journal(Direction::Undo);
+        match journal.push(&entry, before) {
+            Ok(record) => {
+                record.keep_if_ok(change())?;
+                self.replace_unrecorded(None);
+            }
+            Err(cause) => {
+                let copy = match before.map(temporary_copy).transpose() {
+                    Err(_) if backup == Backup::Required => return Err(cause),
+                    copy => copy.unwrap_or_default(),
+                };
+                change()?;
+                if let Some(last) = journal.newest_first().next() {
+                    last.mark_gap();
+                }
+                self.replace_unrecorded(Some(Unrecorded { cause, copy }));
+            }
+        }
         self.journal(Direction::Redo).clear();
         Ok(())
     }
@@ -143,6 +208,13 @@ impl Edits {
 /// Fails if a save to `path` under `root` would be refused, whatever the text.
 pub fn can_write(root: &Path, path: &str) -> Result<()> {
     disk::require_writable(&disk::resolve(root, Path::new(path))?, path)
+}
+
+/// A file that only the user can read.
+fn temporary_copy(bytes: &[u8]) -> io::Result<PathBuf> {
+    let mut copy = tempfile::NamedTempFile::with_prefix("promptscope-before-")?;
+    copy.write_all(bytes)?;
+    Ok(copy.into_temp_path().keep()?)
 }
 
 /// Changes a file's bytes as plain text, and gives them back in its own encoding and line endings.

@@ -61,6 +61,8 @@ pub enum Caution {
     LongAgo,
     /// It has no stamp.
     EarlierRelease,
+    /// It is not the last change: a later one could not be recorded.
+    NotLast,
 }
 
 impl fmt::Display for Caution {
@@ -71,6 +73,7 @@ impl fmt::Display for Caution {
             Caution::OtherWindow => "it was done in another window",
             Caution::LongAgo => "it was done over an hour ago",
             Caution::EarlierRelease => "it was done with an earlier release",
+            Caution::NotLast => "a later change is missing from the history",
         })
     }
 }

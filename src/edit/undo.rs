@@ -96,10 +96,13 @@ impl Edits {
         if is_done && now != entry.before {
             return Err(changed_since(direction, &entry, &record));
         }
-        let mut caution = None;
-        if !is_done {
-            caution = self.caution(&entry.path, entry.stamp.as_ref());
-        }
+        let caution = if is_done {
+            None
+        } else if record.has_gap_after() {
+            Some(Caution::NotLast)
+        } else {
+            self.caution(&entry.path, entry.stamp.as_ref())
+        };
         Ok(Step {
             direction,
             change: self.change(direction, &record, &entry),

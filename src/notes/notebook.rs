@@ -3,8 +3,8 @@
 //! Each note is one line of JSON that carries its own format version, and the lines are sorted by
 //! anchor. So git shows one line for each change, and two reviewers seldom touch the same place.
 
-use std::fs::{self, File};
-use std::io::{self};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -182,10 +182,12 @@ impl Notebook {
 
     fn change(&self, old: Option<&Note>, new: Option<&Note>) -> Result<Notes> {
         let failed = || Error::io("save the note", &self.path);
-        // A link is written through, not replaced.
-        let target = fs::canonicalize(&self.path)
-            .or_else(|_| std::path::absolute(&self.path))
-            .map_err(failed())?;
+        // Notes come with traces from other people, and a link among them could lead to any file.
+        if self.path.is_symlink() {
+            let fault = "is a link, so no note is written; put a copy of the file in its place";
+            return Err(Error::invalid(&self.path, None, fault));
+        }
+        let target = std::path::absolute(&self.path).map_err(failed())?;
         // The file is replaced on every save, so a lock on it would not hold off the next writer.
         let folder = File::open(target.parent().unwrap_or(&target)).map_err(failed())?;
         folder.lock().map_err(failed())?;
@@ -219,6 +221,10 @@ impl Notebook {
 
     /// Lines are kept as bytes, so that one that is not text costs no other.
     fn lines(&self) -> Result<Vec<Vec<u8>>> {
+        // Opening a pipe would wait for ever.
+        if self.path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Error::invalid(&self.path, None, "is not a regular file"));
+        }
         let file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             file => file.map_err(Error::io("read", &self.path))?,

@@ -1,10 +1,9 @@
-//! The one place where bytes become text, and where a file is replaced.
+//! The one place where bytes become text.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
@@ -54,15 +53,6 @@ pub fn read_text(reader: impl Read, path: &Path) -> Result<String> {
         let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
         Error::invalid(path, Some(line), "is not UTF-8 text; save it as UTF-8")
     })
-}
-
-/// Leaves the old content or the new, whenever the program is killed or the disk fills. The file's
-/// permissions stay, but a link would be replaced, so resolve it first.
-pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    let mut file = AtomicWriteFile::open(path)?;
-    file.write_all(content)?;
-    file.commit()
 }
 
 /// TOML, with the line of the first mistake in the error.

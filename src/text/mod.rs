@@ -3,11 +3,13 @@
 pub mod escapes;
 mod file;
 pub mod prose;
+mod replace;
 mod spelling;
 mod terminal;
 mod words;
 
-pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text, write_whole};
+pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text};
+pub use replace::{remove_leftovers, write_whole};
 pub use spelling::closest;
 pub use terminal::{clip, pad, stand_in, visible, visible_lines, width};
 pub use words::{

@@ -227,3 +227,19 @@ fn the_reading_position_is_found_again_by_content() {
     );
     assert_eq!(bookmark("other.jsonl").load(), None);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_notes_file_that_is_a_link_is_never_written() {
+    for target in ["profile", "missing"] {
+        let (sandbox, notebook, trace) = empty_notebook();
+        sandbox.write("profile", "  indented\n\nkept\n");
+        std::os::unix::fs::symlink(target, notebook.path()).unwrap();
+        let new = note(&trace, 1, None, "new");
+        for refused in [notebook.add(&new), notebook.remove(&new)] {
+            assert!(refused.unwrap_err().to_string().contains("is a link"));
+        }
+        assert_eq!(sandbox.read("profile"), "  indented\n\nkept\n");
+        assert!(notebook.path().is_symlink() && !sandbox.path("missing").exists());
+    }
+}

@@ -11,6 +11,7 @@ mod files;
 mod impact;
 mod modes;
 mod persona;
+mod recovery;
 mod safety;
 mod substitution;
 mod undo;

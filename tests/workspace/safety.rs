@@ -109,6 +109,8 @@ fn a_kill_during_a_save_leaves_the_old_text_or_the_new() {
         }
         assert!(sandbox.read(PATH) == old);
         assert_eq!(open(&sandbox).problems(), []);
+        sandbox.run(&["reset", "policy"]);
+        assert_eq!(sandbox.path("prompts").read_dir().unwrap().count(), 1);
     }
 }
 
@@ -128,7 +130,8 @@ fn a_full_disk_loses_nothing() {
         shell
             .args(["-c", &script, support::BINARY])
             .current_dir(sandbox.root())
-            .envs(sandbox.environment());
+            .envs(sandbox.environment())
+            .env("TMPDIR", sandbox.root());
         let output = shell.output().unwrap();
         assert_eq!(output.status.code(), Some(2));
         assert!(

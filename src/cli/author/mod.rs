@@ -67,6 +67,15 @@ fn open_for_writing(context: &Context) -> Result<(Workspace, Writer)> {
     Ok((workspace, writer))
 }
 
+/// Warns if the change that was just made cannot be undone, and returns whether it can.
+fn report_history(writer: &Writer) -> bool {
+    let Some(unrecorded) = writer.take_unrecorded() else {
+        return true;
+    };
+    warn(unrecorded);
+    false
+}
+
 /// Reports the workspace's problems. The outcome is an error if any file is broken.
 fn report_problems(workspace: &Workspace) -> Outcome {
     workspace.problems().iter().for_each(warn);

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
-use super::open_for_writing;
+use super::{open_for_writing, report_history};
 use crate::cli::output::PLAIN;
 use crate::cli::{Context, Outcome, warn};
 use crate::text::read_text;
@@ -38,6 +38,7 @@ impl Set {
             return Err(Error::Usage(advice.into()));
         }
         writer.set(&target, &text)?;
+        report_history(&writer);
         let workspace = workspace.reload();
         context.out.line(
             PLAIN,
@@ -90,10 +91,12 @@ impl Which {
             .map(|winner| winner.reason())
             .unwrap_or_default();
         let path = target.path();
-        let report = if writer.reset(&target)? {
+        let report = if !writer.reset(&target)? {
+            format!("nothing to reset: there is no {path}")
+        } else if report_history(&writer) {
             format!("removed {path}; the {next} shows through, and `undo` brings it back")
         } else {
-            format!("nothing to reset: there is no {path}")
+            format!("removed {path}; the {next} shows through")
         };
         context.out.line(PLAIN, &report)?;
         Ok(Outcome::Success)

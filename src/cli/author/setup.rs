@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::open_for_writing;
+use super::{open_for_writing, report_history};
 use crate::Result;
 use crate::cli::output::{DIM, PLAIN};
 use crate::cli::{Context, Outcome};
@@ -32,6 +32,7 @@ impl Init {
 pub fn publish(context: &mut Context) -> Result<Outcome> {
     let (workspace, writer) = open_for_writing(context)?;
     writer.publish()?;
+    report_history(&writer);
     let workspace = workspace.reload();
     context
         .out

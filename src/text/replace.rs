@@ -1,0 +1,99 @@
+//! Replaces a file in one step, by way of a temporary file beside it.
+//!
+//! A writer holds a lock on its temporary file, and the system releases that if the writer is
+//! killed. So a temporary file that can be locked is a leftover.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+const PREFIX: &str = ".promptscope-";
+const SUFFIX: &str = ".saving";
+
+/// Leaves the old content or the new, whenever the program is killed or the disk fills. The file's
+/// permissions stay, but a link would be replaced, so resolve it first.
+pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    remove_leftovers(folder);
+    let old = path.metadata().ok();
+    let temporary = locked_temporary(folder, old.is_some())?;
+    let mut file = temporary.as_file();
+    if let Some(old) = old {
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only root may give a file away, and only a member may choose its group.
+            let _ = fchown(file, None, Some(old.gid()));
+            let _ = fchown(file, Some(old.uid()), None);
+        }
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(content)?;
+    file.sync_all()?;
+    temporary.persist(&path)?;
+    // This makes the rename itself durable, where the system can open a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Removes the temporary files that killed saves left in a folder.
+pub fn remove_leftovers(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        if name.starts_with(PREFIX)
+            && name.ends_with(SUFFIX)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Unless it `is_private`, it has the permissions that any new file gets.
+fn locked_temporary(folder: &Path, is_private: bool) -> io::Result<NamedTempFile> {
+    let create = |path: &Path| {
+        let mut options = File::options();
+        if is_private {
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        options.write(true).create_new(true).open(path)
+    };
+    loop {
+        let mut builder = tempfile::Builder::new();
+        let temporary = builder
+            .prefix(PREFIX)
+            .suffix(SUFFIX)
+            .make_in(folder, create)?;
+        // On a file system without locks, nobody can lock it and take it for a leftover either.
+        let _ = temporary.as_file().lock();
+        // It may have been taken for one just before it was locked.
+        if temporary.path().exists() {
+            return Ok(temporary);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_temporary_files_of_dead_writers_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let live = locked_temporary(folder.path(), true).unwrap();
+        let dead = folder.path().join(format!("{PREFIX}abc123{SUFFIX}"));
+        let users = folder.path().join(".a.md.backup");
+        fs::write(&dead, "half").unwrap();
+        fs::write(&users, "kept").unwrap();
+        write_whole(&folder.path().join("a.md"), b"new").unwrap();
+        assert!(live.path().exists() && users.exists() && !dead.exists());
+    }
+}

@@ -22,6 +22,7 @@ const SIZE: (u16, u16) = (160, 48);
 const FRAMES: usize = 200;
 const LISTED_CALLS: usize = 100_000;
 const APPENDED_CALLS: usize = 50;
+const SYSTEM: &str = "You answer questions about deliveries.";
 const TEMPLATE_BYTES: usize = 200_000;
 
 /// Opening a day of an agent's traffic, and moving around in it.
@@ -68,7 +69,14 @@ pub fn reading(bench: &Bench) -> Result<()> {
 
 /// Opening and paging the lists that have a row for each of very many calls.
 pub fn lists(bench: &Bench) -> Result<()> {
-    let log = short_chats(bench, LISTED_CALLS)?;
+    let log = bench.file("listed.jsonl", |out| {
+        for number in 1..=LISTED_CALLS {
+            // A variable that was left unfilled gives each call a finding of its own.
+            let system = format!("You help {{{{ customer_{number} }}}}.");
+            out.write_all(short_chat(&system, number).as_bytes())?;
+        }
+        Ok(())
+    })?;
     let mut ui = open(bench, vec![Input::File(log)], None)?;
     for (name, keys) in [("turns", "t"), ("findings", "!"), ("hits", "/ parcel")] {
         let started = Instant::now();
@@ -98,7 +106,7 @@ pub fn following(bench: &Bench) -> Result<()> {
         while pty.read(Duration::from_millis(500)) {}
         let before = cpu_seconds(pty.process_id())?;
         for number in calls + 1..=calls + APPENDED_CALLS {
-            file.write_all(short_chat(number).as_bytes())?;
+            file.write_all(short_chat(SYSTEM, number).as_bytes())?;
             pty.wait_for(&format!("turn {number}/{number}"));
         }
         let spent = cpu_seconds(pty.process_id())? - before;
@@ -112,18 +120,18 @@ pub fn following(bench: &Bench) -> Result<()> {
 }
 
 fn short_chats(bench: &Bench, calls: usize) -> Result<PathBuf> {
-    bench.file(&format!("listed-{calls}.jsonl"), |out| {
+    bench.file(&format!("followed-{calls}.jsonl"), |out| {
         for number in 1..=calls {
-            out.write_all(short_chat(number).as_bytes())?;
+            out.write_all(short_chat(SYSTEM, number).as_bytes())?;
         }
         Ok(())
     })
 }
 
 /// One line of a log, and a conversation of its own.
-fn short_chat(number: usize) -> String {
+fn short_chat(system: &str, number: usize) -> String {
     let messages = serde_json::json!([
-        {"role": "system", "content": "You answer questions about deliveries."},
+        {"role": "system", "content": system},
         {"role": "user", "content": format!("Where is parcel {number}?")},
     ]);
     format!(

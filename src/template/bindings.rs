@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::logic::logic;
 use super::{Rendered, Slot, Span, Syntax, Unresolved, slots};
 use crate::model::Variable;
 use crate::text::closest;
@@ -62,6 +63,22 @@ impl Bindings {
     }
 
     pub fn render(&self, template: &str) -> Rendered {
+        let mut out = self.substitute(template);
+        for source in logic(template) {
+            let range = out.output_offset(source.start)..out.output_offset(source.end);
+            out.unresolved.push(Unresolved {
+                written: out.text[range.clone()].to_owned(),
+                range,
+                source,
+                syntax: Syntax::Logic,
+                suggestion: None,
+            });
+        }
+        out.unresolved.sort_by_key(|name| name.source.start);
+        out
+    }
+
+    fn substitute(&self, template: &str) -> Rendered {
         let mut out = Rendered::default();
         out.text.reserve(template.len());
         let mut suggestions = FxHashMap::default();
@@ -105,7 +122,7 @@ impl Bindings {
 
     /// Whether `template` gives `sent`, apart from the whitespace that joins it to its neighbours.
     pub fn gives(&self, template: &str, sent: &str) -> bool {
-        self.render(template).text.trim() == sent.trim()
+        self.substitute(template).text.trim() == sent.trim()
     }
 
     /// The declared variable that the slot misspells, or writes in the wrong syntax.
@@ -129,6 +146,7 @@ impl Bindings {
             before.ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$\_^=}@".contains(c));
         match slot.syntax {
             Syntax::Square => !in_code && !template[slot.range.end..].starts_with('('),
+            Syntax::Logic => true,
             _ if self.declares(slot) => true,
             Syntax::Double => is_misspelt || !before.ends_with('$'),
             Syntax::Single => !in_code && (is_misspelt || !continues_a_word),

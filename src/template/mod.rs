@@ -3,6 +3,7 @@
 //! The caller says which variables there are, in [`Bindings`]. The result is a [`Rendered`].
 
 mod bindings;
+mod logic;
 mod rendered;
 mod slots;
 

@@ -14,6 +14,17 @@ pub struct Rendered {
     pub unresolved: Vec<Unresolved>,
 }
 
+impl Rendered {
+    /// Where an offset of the template, outside any variable, is in the output.
+    pub(super) fn output_offset(&self, offset: usize) -> usize {
+        let before = self.spans.partition_point(|span| span.source.end <= offset);
+        match self.spans[..before].last() {
+            Some(span) => span.range.end + (offset - span.source.end),
+            None => offset,
+        }
+    }
+}
+
 /// The bytes that one variable put into the output.
 #[derive(Debug, Clone)]
 pub struct Span {
@@ -25,7 +36,7 @@ pub struct Span {
     pub trust: Option<Trust>,
 }
 
-/// A variable or placeholder that stayed as it was written.
+/// A variable, placeholder or piece of logic that stayed as it was written.
 #[derive(Debug, Clone)]
 pub struct Unresolved {
     /// In the output.

@@ -13,6 +13,8 @@ pub enum Syntax {
     Double,
     /// `[name]`, a placeholder. Brackets are common in prose, so only names that the caller lists count.
     Square,
+    /// `{% if a %}`, `{# a #}`, `{{ a | b }}` and the like. It is never a slot, and is always unresolved.
+    Logic,
 }
 
 impl Syntax {
@@ -21,6 +23,7 @@ impl Syntax {
             Syntax::Single => format!("{{{name}}}"),
             Syntax::Double => format!("{{{{ {name} }}}}"),
             Syntax::Square => format!("[{name}]"),
+            Syntax::Logic => format!("{{% {name} %}}"),
         }
     }
 }

@@ -11,6 +11,8 @@ pub struct Profile {
     pub encoding: Encoding,
     pub window: Option<i64>,
     pub estimated: bool,
+    /// Whether a request may end in an assistant message, for the model to continue.
+    pub takes_prefill: bool,
     scale: f64,
     pub(super) style: Style,
     pub(super) per_request: u16,

@@ -42,7 +42,9 @@ pub use formats::{ChatMessage, Expect, Rule, Scenario, ToolCall};
 #[doc(hidden)]
 pub use self::{
     assemble::{CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end},
-    authoring::{Draft, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init},
+    authoring::{
+        Draft, Effect, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init,
+    },
     formats::{Bot, Key, Settings, Skill, ToolSpec},
     prompts::{CONTEXT_PREFIX, Layers, REQUEST_PREFIX, Winner, slots},
     watch::Watcher,

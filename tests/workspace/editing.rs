@@ -258,3 +258,41 @@ fn whatever_another_program_saves_in_a_lent_file_is_a_draft_however_late() {
     std::fs::write(&file, "Later still.").unwrap();
     assert_eq!(writer.drafts()[0].text, "Later still.");
 }
+
+#[test]
+fn a_file_of_many_entries_opens_at_the_selected_one() {
+    let sandbox = sandbox(&[
+        (
+            "bots/b/bot.toml",
+            "mode = 'agent'\nrules = [\n'Rule one.',\n{ text = 'Rule two.' },\n]",
+        ),
+        (
+            "memory/m.toml",
+            "[[memory]]\nid = 'a'\ntext = \"Like 'b'.\"\n\n[[memory]]\nid = 'b'\ntext = 'Second.'",
+        ),
+        (
+            "tools.json",
+            "[\n{\"name\": \"x\", \"description\": \"y\"},\n{\"name\": \"y\"}\n]",
+        ),
+        (
+            "scenarios/s.toml",
+            "\ntask = 'Go.'\n[[messages]]\nrole = 'user'\ncontent = 'One.'\n[[messages]]\nrole = 'user'\ncontent = 'Two.'",
+        ),
+    ]);
+    let workspace = open(&sandbox);
+    let assembly = assemble(&sandbox);
+    for (id, line) in [
+        ("a", Some(3)),
+        ("b", Some(7)),
+        ("permissions/2", Some(4)),
+        ("tools/y", Some(3)),
+        ("task", Some(2)),
+        ("messages/2/user", Some(8)),
+        ("policy", None),
+    ] {
+        let section = section(&assembly, id);
+        let target = workspace.target_of(&assembly.turn, section).unwrap();
+        let text = workspace.begin(&target).unwrap().text;
+        assert_eq!(Workspace::line_of_entry(section, &text), line, "{id}");
+    }
+}

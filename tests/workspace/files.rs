@@ -23,7 +23,11 @@ fn a_broken_file_names_its_line_and_stops_only_what_needs_it() {
         ("skills/k/SKILL.md", "---\rTrigger: a\r---", true),
         ("memory/m.toml", "\n[[memory]]\nid = 'm'", true),
         ("tools.json", "[\n{]", true),
-        ("tools.json", "[\n{\"name\": \"a.b\"}]", true),
+        (
+            "tools.json",
+            "[\n{\"name\": \"a\"}, {\"name\": \"a\"}]",
+            true,
+        ),
         ("bots/other/bot.toml", "\nname = ", false),
         ("scenarios/other.toml", "\n[expect", false),
     ];

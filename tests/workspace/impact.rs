@@ -94,3 +94,29 @@ fn an_edit_that_does_nothing_says_why() {
         .iter()
         .for_each(|(found, expected)| assert_eq!(found, expected));
 }
+
+#[test]
+fn a_change_of_triggers_says_what_left() {
+    let skill = |trigger: &str| format!("---\ntriggers: [{trigger}]\ntools: [ship]\n---\nShip it.");
+    let target = Target::at("skills/k/SKILL.md");
+    let sandbox = sandbox(&[
+        ("bots/b/bot.toml", "mode = 'agent'\ntools = ['ship']"),
+        ("tools.json", r#"[{"name": "ship"}]"#),
+        ("scenarios/s.toml", "task = 'Deploy it.'"),
+        (&target.path(), &skill("deploy")),
+    ]);
+    let before = assemble(&sandbox);
+    sandbox.write(&target.path(), skill("release"));
+    let after = assemble(&sandbox);
+    let effect = open(&sandbox).effect(&target, &before.turn, &after);
+    assert_eq!(effect.none, None);
+    assert_eq!(
+        effect.left,
+        [
+            "skill/k is now left out: the task has none of: release",
+            "tools/ship is now left out: no active skill needs it"
+        ]
+    );
+    let further = open(&sandbox).effect(&target, &after.turn, &after);
+    assert!(further.left.is_empty() && further.none.is_some());
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod agent;
 mod any_file;
+mod bodies;
 mod commands;
 mod editing;
 mod files;

@@ -6,7 +6,7 @@ use super::Assembler;
 use super::proposal::{Payload, Proposal, id_in};
 use crate::model::{Area, Lifetime, Role};
 use crate::workspace::formats::Producer;
-use crate::workspace::{ChatMessage, ToolCall, ToolSpec};
+use crate::workspace::{ChatMessage, ToolCall};
 
 /// The conversation, as far as it has been read.
 struct Conversation {
@@ -89,13 +89,6 @@ impl Conversation {
             let fault =
                 "must be from `user`, `assistant` or `tool`, and only an assistant makes calls";
             return self.fail(index, fault);
-        }
-        let is_refused = |call: &&ToolCall| !ToolSpec::accepts_name(&call.name);
-        if let Some(call) = message.tool_calls.iter().find(is_refused) {
-            self.fail(
-                index,
-                &format!("calls `{}`, which {}", call.name, ToolSpec::REFUSED_NAME),
-            );
         }
         if !message.content.trim().is_empty() {
             let reason = if is_user && index == self.newest {

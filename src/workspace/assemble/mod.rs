@@ -7,6 +7,7 @@ mod memories;
 mod messages;
 mod persona;
 mod proposal;
+mod refusals;
 mod rules;
 mod search;
 mod skills;
@@ -27,7 +28,7 @@ pub use wire::Api;
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
 use super::{Bot, Scenario, Workspace};
-use crate::model::{Area, Lifetime, Name, Role, Section, SectionId, Turn};
+use crate::model::{Area, Lifetime, Name, Section, SectionId, Turn};
 use crate::template::Unresolved;
 use crate::tokens::Models;
 use crate::{Error, Result};
@@ -53,7 +54,8 @@ pub struct Assembly {
     pub system_prompt: String,
     /// The pipeline that made it.
     pub mode: Name,
-    /// Why the turn must not be sent: a broken file that it needs, or a budget that cannot be met.
+    /// Why the turn must not be sent: a broken file that it needs, a budget that cannot be met or,
+    /// if an [`Api`] was asked for, something that this would refuse.
     pub errors: Vec<String>,
     /// Unfilled variables, each with the id of its section.
     #[doc(hidden)]
@@ -132,15 +134,6 @@ impl Workspace {
             return Err(Error::Unsendable(
                 "a request needs a message; give the scenario `messages` or a `task`".into(),
             ));
-        }
-        if api == Api::Anthropic
-            && let Some(last) = scenario.messages.last()
-            && last.role == Role::Assistant
-            && last.content.ends_with(char::is_whitespace)
-        {
-            let fault =
-                "the API refuses a last assistant message that ends in white space; trim it";
-            return Err(Error::invalid(Path::new(&scenario.source()), None, fault));
         }
         Ok(body)
     }

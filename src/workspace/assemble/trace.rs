@@ -24,6 +24,10 @@ impl Assembler<'_> {
         proposals
             .sort_by_key(|proposal| (proposal.role() != Role::System, proposal.exchange.is_some()));
         let model = self.model(api);
+        let mut errors = self.errors.clone();
+        if let Some(api) = api {
+            errors.extend(self.refusals(&proposals, api, &model, models));
+        }
         let has_messages = proposals
             .iter()
             .any(|proposal| proposal.is_sent() && proposal.role() != Role::System);
@@ -65,7 +69,7 @@ impl Assembler<'_> {
             line,
             system_prompt: wire::joined(&proposals, Role::System),
             mode: self.pipeline.name.clone(),
-            errors: self.errors.clone(),
+            errors,
             unresolved: unresolved.map(|(id, name)| (id.into(), name)).collect(),
         })
     }

@@ -89,15 +89,18 @@ impl Api {
         if !tool.description.is_empty() {
             definition["description"] = tool.description.as_str().into();
         }
-        if self == Api::Anthropic {
-            definition["input_schema"] = tool.parameters.clone();
-            return definition;
-        }
-        definition["parameters"] = tool.parameters.clone();
+        let schema = match self {
+            Api::OpenAi => "parameters",
+            Api::Anthropic => "input_schema",
+        };
+        definition[schema] = tool.parameters.clone();
         if tool.strict {
             definition["strict"] = true.into();
         }
-        json!({"type": "function", "function": definition})
+        match self {
+            Api::OpenAi => json!({"type": "function", "function": definition}),
+            Api::Anthropic => definition,
+        }
     }
 }
 

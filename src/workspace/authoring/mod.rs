@@ -1,13 +1,15 @@
 //! Editing a workspace: what can be edited, whom an edit reaches, and the changes themselves.
 
+mod effect;
+mod entry;
 mod impact;
 mod init;
-mod no_effect;
 mod review;
 mod target;
 mod toml_field;
 mod writer;
 
+pub use effect::Effect;
 pub use impact::{HiddenBy, Reach, Shadowed};
 pub use init::init;
 pub use review::Warning;

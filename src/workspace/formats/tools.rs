@@ -19,7 +19,7 @@ pub struct ToolSpec {
     /// The JSON Schema of its arguments.
     pub parameters: Value,
     pub strict: bool,
-    /// Marked with `"risk": "high"`, or with MCP's `destructiveHint`.
+    /// Marked with `"risk": "high"`, or destructive by MCP's hints.
     pub high_risk: bool,
 }
 
@@ -39,17 +39,11 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
         let tool = ToolSpec::of(definition).ok_or_else(|| {
             Error::invalid(path, None, format!("tool {} has no `name`", index + 1))
         })?;
-
-        let fault = match &*tool.name {
-            name if !ToolSpec::accepts_name(name) => ToolSpec::REFUSED_NAME,
-            _ if !seen.insert(tool.name.clone()) => "is defined twice; remove one",
-            _ => return Ok(tool),
-        };
-        Err(Error::invalid(
-            path,
-            line_with(text, &tool.name),
-            format!("`{}` {fault}", tool.name),
-        ))
+        if !seen.insert(tool.name.clone()) {
+            let fault = format!("`{}` is defined twice; remove one", tool.name);
+            return Err(Error::invalid(path, line_with(text, &tool.name), fault));
+        }
+        Ok(tool)
     };
     definitions.iter().enumerate().map(read).collect()
 }
@@ -73,10 +67,10 @@ impl ToolSpec {
         let mut parameters = schema.cloned().unwrap_or_default();
         parameters.entry("type").or_insert(json!("object"));
         parameters.entry("properties").or_insert(json!({}));
-        let is_high = |holder: &Value| {
-            holder["risk"]
-                .as_str()
-                .is_some_and(|risk| risk.eq_ignore_ascii_case("high"))
+        let risk = definition["risk"].as_str().or(inner["risk"].as_str());
+        let high_risk = match risk {
+            Some(risk) => risk.eq_ignore_ascii_case("high"),
+            None => is_destructive(inner),
         };
         Some(ToolSpec {
             name: inner["name"]
@@ -86,9 +80,14 @@ impl ToolSpec {
             description: inner["description"].as_str().unwrap_or_default().to_owned(),
             parameters: parameters.into(),
             strict: inner["strict"] == true,
-            high_risk: is_high(definition)
-                || is_high(inner)
-                || inner["annotations"]["destructiveHint"] == true,
+            high_risk,
         })
     }
+}
+
+/// MCP takes a tool to be destructive unless it says that it only reads, or that it destroys nothing.
+fn is_destructive(definition: &Value) -> bool {
+    let hints = &definition["annotations"];
+    let is_mcp = definition["inputSchema"].is_object() || hints.is_object();
+    is_mcp && hints["readOnlyHint"] != true && hints["destructiveHint"] != false
 }

@@ -5,12 +5,15 @@
 
 use crate::model::{TemplateUse, Values, Variable};
 use crate::template::{self, Bindings, Slot, Syntax, Unresolved};
+use crate::text::clip;
 use crate::workspace::{Key, PersonaField, Workspace};
 
 /// Marks a recorded `[context]` value whose name a declared variable has taken.
 pub const CONTEXT_PREFIX: &str = "context.";
 /// Marks a value from the scenario's `[request]`.
 pub const REQUEST_PREFIX: &str = "request.";
+
+const LONGEST_QUOTE: usize = 40;
 
 /// Everything in `text` that is shaped like a variable of a workspace.
 pub fn slots(text: &str) -> impl Iterator<Item = Slot<'_>> {
@@ -122,6 +125,14 @@ fn bindings_of_another_assembler(template: &TemplateUse, sent: &str) -> Bindings
 impl Unresolved {
     /// What is wrong and what to do about it in a workspace, in one sentence.
     pub fn message(&self) -> String {
+        if self.syntax == Syntax::Logic {
+            let first_line = self.written.lines().next().unwrap_or_default();
+            return format!(
+                "{} would reach the model as it is written, since this template has no logic; \
+                 take it out, or put it in backticks if it is an example",
+                clip(first_line, LONGEST_QUOTE)
+            );
+        }
         let advice = match (&self.suggestion, self.syntax) {
             (Some(meant), _) => &format!("did you mean {meant}?"),
             (_, Syntax::Square) => "replace it with your own text",

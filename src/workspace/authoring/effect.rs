@@ -1,11 +1,44 @@
-//! Why an edit would do nothing to the turn on screen.
+//! What an edit does to the turn on screen, or why it does nothing.
 
 use super::Target;
 use crate::model::{Section, Turn};
 use crate::workspace::{Assembly, Key, Workspace, slots};
 
+/// What an edit does to an assembled turn, besides changing its own text.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Effect {
+    /// A sentence for each section that was sent and no longer is.
+    pub left: Vec<String>,
+    /// Why the turn stays as it was, if it does.
+    pub none: Option<String>,
+}
+
 #[doc(hidden)]
 impl Workspace {
+    /// Compares the turn from `before` an edit of `target` with the one that this workspace, which has
+    /// the edit, assembled.
+    pub fn effect(&self, target: &Target, before: &Turn, after: &Assembly) -> Effect {
+        let path = target.path();
+        let mut effect = Effect {
+            left: Vec::new(),
+            none: self.no_effect(target, after),
+        };
+        for was in before.sent_leaves() {
+            if let Some(now) = after.turn.find(&was.id)
+                && !now.is_sent()
+            {
+                effect
+                    .left
+                    .push(format!("{} is now left out: {}", now.id, reason(now)));
+                // Taking its own section out of the turn is an effect too.
+                if now.source.value.is_file(&path) {
+                    effect.none = None;
+                }
+            }
+        }
+        effect
+    }
+
     /// Why editing `target` would not change this assembled turn. `None` if it would.
     pub fn no_effect(&self, target: &Target, assembly: &Assembly) -> Option<String> {
         let turn = &assembly.turn;
@@ -122,9 +155,16 @@ fn section_of<'a>(turn: &'a Turn, key: &Key) -> Option<&'a Section> {
 }
 
 fn left_out(section: &Section) -> String {
-    let reason = section
-        .reason
-        .as_ref()
-        .map_or("no reason recorded", |reason| &reason.value);
-    format!("`{}` is left out of this turn: {reason}", section.id)
+    format!(
+        "`{}` is left out of this turn: {}",
+        section.id,
+        reason(section)
+    )
+}
+
+fn reason(section: &Section) -> &str {
+    match &section.reason {
+        Some(reason) => &reason.value,
+        None => "no reason recorded",
+    }
 }

@@ -3,18 +3,20 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::Secrets;
+use super::secrets::Secrets;
 use crate::display;
 use crate::model::{FORMAT_VERSION, Json, Text, Turn, parse_json};
 
-pub struct Cleaner {
-    secrets: Secrets,
+pub struct Cleaner<'a> {
+    secrets: &'a Secrets,
+    /// Each piece that has been cleaned, by its field's name and its fingerprint.
     done: FxHashMap<(String, u64), Text>,
+    /// Fingerprints of the injected texts that earlier lines have listed.
     injected: FxHashSet<u64>,
 }
 
-impl Cleaner {
-    pub fn new(secrets: Secrets) -> Cleaner {
+impl<'a> Cleaner<'a> {
+    pub fn new(secrets: &'a Secrets) -> Cleaner<'a> {
         Cleaner {
             secrets,
             done: FxHashMap::default(),
@@ -25,10 +27,16 @@ impl Cleaner {
     /// One line of our trace format.
     pub fn line(&mut self, turn: &Turn) -> Json {
         let Turn { gaps, usage, .. } = *turn;
+        let injected = if turn.rebuilt {
+            self.newly_injected(turn)
+        } else {
+            Vec::new()
+        };
         let head = json!({
             "promptscope": FORMAT_VERSION,
-            "thread": (turn.thread.is_recorded()).then_some(&turn.thread),
+            "thread": turn.thread.is_recorded().then_some(&turn.thread),
             "time": turn.time,
+            "duration_ms": turn.exchange.duration.map(|duration| duration.as_millis()),
             "model": turn.model,
             "bot": turn.bot,
             "budget": turn.budget,
@@ -36,9 +44,9 @@ impl Cleaner {
             // The rest is what another format knew, and the request and response do not say.
             "rebuilt": turn.rebuilt.then_some(true),
             "api": turn.rebuilt.then_some(turn.prompt.dialect),
-            "unrecorded": display::gaps(gaps).and(Some(gaps)),
-            "reported": usage.input.and(Some(usage)),
-            "injected": turn.rebuilt.then(|| self.newly_injected(turn)).filter(|texts| !texts.is_empty()),
+            "unrecorded": display::gaps(gaps).is_some().then_some(gaps),
+            "reported": usage.input.is_some().then_some(usage),
+            "injected": (!injected.is_empty()).then_some(injected),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();
         fields.retain(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"));
@@ -70,7 +78,10 @@ impl Cleaner {
             .flat_map(|message| &message.parts);
         let injected = parts.filter_map(|part| Some((&part.text, part.injected.as_ref()?)));
         let new = injected.filter(|(text, _)| self.injected.insert(text.fingerprint()));
-        new.map(|(text, by)| json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust})).collect()
+        new.map(|(text, by)| {
+            json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust})
+        })
+        .collect()
     }
 
     /// The value of the field `name`, redacted and on one line.
@@ -95,11 +106,7 @@ impl Cleaner {
             let parsed = parse_json::<Value>(piece);
             let is_verbatim = parsed.is_ok() && !piece.contains(['\n', '\r']);
             let mut value = parsed.unwrap_or_else(|_| piece.as_str().into());
-            let changed = self
-                .secrets
-                .0
-                .as_ref()
-                .is_some_and(|redactor| redactor.json_under(name, &mut value));
+            let changed = self.secrets.json(name, &mut value);
             if is_verbatim && !changed {
                 piece.clone()
             } else {
@@ -118,14 +125,11 @@ impl Cleaner {
 fn self_contained(turn: &Turn) -> Option<Json> {
     let mut request = turn.request.clone()?;
     let links = ["previous_response_id", "conversation"];
-    if !turn.rebuilt
-        || !request.has("input")
-        || links
-            .map(|link| request.take(link))
-            .iter()
-            .all(Option::is_none)
-    {
+    if !turn.rebuilt || !request.has("input") || !links.iter().any(|link| request.has(link)) {
         return Some(request);
+    }
+    for link in links {
+        request.take(link);
     }
     let opening = turn
         .prompt
@@ -149,10 +153,9 @@ fn self_contained(turn: &Turn) -> Option<Json> {
         .collect();
     request.take("input");
     let mut fields = request.fields().to_vec();
-    fields.extend(
-        (!request.has("tools") && !tools.is_empty())
-            .then(|| ("tools".into(), Json::List(tools.into()))),
-    );
+    if !request.has("tools") && !tools.is_empty() {
+        fields.push(("tools".into(), Json::List(tools.into())));
+    }
     fields.push(("input".into(), Json::List(input.collect())));
     Some(Json::Object(fields))
 }

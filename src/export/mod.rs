@@ -1,27 +1,68 @@
 //! Something to share: a report, an extract of the trace, or a request to send again.
 
 mod extract;
+mod file;
 mod markdown;
 mod report;
+mod secrets;
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::fmt;
 use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use crate::checks::Finding;
-use crate::model::{Json, Text, Trace, Turn, TurnId, parse_json};
+use crate::model::{Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
-use crate::secrets::redact::Redactor;
+use crate::text::counted;
 use crate::{Error, Result};
 use extract::Cleaner;
+use report::Report;
+use secrets::{Learner, Secrets};
 
 /// Every turn of a trace, or one. Credentials are redacted unless [`Export::unredacted`] is used.
 pub struct Export<'a> {
     trace: &'a Trace,
     turns: Vec<Arc<Turn>>,
     redacts: bool,
+}
+
+/// What to make of the turns.
+#[derive(Clone, Copy)]
+pub enum Content<'a> {
+    /// Markdown: the findings and notes that concern the turns, then the turns.
+    Report {
+        findings: &'a [Finding],
+        notes: &'a [PlacedNote],
+    },
+    /// The turns in our trace format, one a line.
+    Trace,
+    /// The request body of the last of the turns.
+    Request,
+}
+
+/// How far an export has come. A step is one turn read for credentials, or one turn written.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    pub done: usize,
+    pub total: usize,
+}
+
+/// What an export changed. It displays as a phrase for the user.
+#[derive(Debug, Clone, Copy)]
+pub struct Exported {
+    /// How many different credentials were taken out, or `None` if they were kept.
+    pub redacted: Option<usize>,
+}
+
+impl fmt::Display for Exported {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.redacted {
+            Some(count) => write!(f, "{} redacted", counted(count, "credential")),
+            None => f.write_str("credentials are not redacted"),
+        }
+    }
 }
 
 impl<'a> Export<'a> {
@@ -45,108 +86,124 @@ impl<'a> Export<'a> {
         }
     }
 
-    /// A Markdown report: the findings and notes that concern these turns, then the turns.
-    pub fn markdown(
+    pub fn write(&self, content: Content, out: &mut dyn Write) -> Result<Exported> {
+        self.write_in_steps(content, out, &mut |_| Ok(()))
+    }
+
+    /// Writes a new file, whole or not at all, that is no more open than the trace's own files.
+    /// An error from `on_progress` stops the export.
+    pub fn save(
         &self,
-        findings: &[Finding],
-        notes: &[PlacedNote],
+        content: Content,
+        path: &Path,
+        on_progress: &mut dyn FnMut(Progress) -> Result<()>,
+    ) -> Result<Exported> {
+        file::create(path, &self.sources(), |out| {
+            self.write_in_steps(content, out, on_progress)
+        })
+    }
+
+    /// Gives the file of `promptscope export > FILE` the permissions that [`Export::save`] would.
+    pub fn protect_standard_output(&self) -> Result<()> {
+        file::restrict_standard_output(&self.sources())
+            .map_err(Error::system("make the output as private as the trace"))
+    }
+
+    /// The files that the turns came from.
+    fn sources(&self) -> Vec<&Path> {
+        let names: BTreeSet<&str> = self.turns.iter().map(|turn| &*turn.place.file).collect();
+        names.into_iter().map(Path::new).collect()
+    }
+
+    fn write_in_steps(
+        &self,
+        content: Content,
         out: &mut dyn Write,
-    ) -> Result<()> {
-        let mut secrets = self.secrets();
-        if let Some(redactor) = &mut secrets.0 {
-            notes
-                .iter()
-                .for_each(|placed| redactor.learn(&placed.note.text));
+        on_progress: &mut dyn FnMut(Progress) -> Result<()>,
+    ) -> Result<Exported> {
+        let read = if self.redacts {
+            self.trace.turns.len()
+        } else {
+            0
+        };
+        let written = match content {
+            Content::Request => 1,
+            _ => self.turns.len(),
+        };
+        let mut progress = Progress {
+            done: 0,
+            total: read + written,
+        };
+        let mut step = || {
+            progress.done += 1;
+            on_progress(progress)
+        };
+        let secrets = self.secrets(content, &mut step)?;
+        match content {
+            Content::Report { findings, notes } => {
+                let mut report = Report {
+                    trace: self.trace,
+                    only: self.only(),
+                    secrets: &secrets,
+                    out,
+                };
+                report.opening(findings, notes).map_err(Error::Output)?;
+                for turn in &self.turns {
+                    report.turn(turn).map_err(Error::Output)?;
+                    step()?;
+                }
+                report.closing().map_err(Error::Output)?;
+            }
+            Content::Trace => {
+                let mut cleaner = Cleaner::new(&secrets);
+                for turn in &self.turns {
+                    writeln!(out, "{}", cleaner.line(turn)).map_err(Error::Output)?;
+                    step()?;
+                }
+            }
+            Content::Request => {
+                self.write_request(&secrets, out)?;
+                step()?;
+            }
         }
-        report::Report {
-            trace: self.trace,
-            turns: &self.turns,
-            secrets,
-            out,
-        }
-        .write(findings, notes)
-        .map_err(Error::Output)
+        Ok(Exported {
+            redacted: secrets.removed(),
+        })
     }
 
-    /// The turns in our trace format, one a line.
-    pub fn trace(&self, out: &mut dyn Write) -> Result<()> {
-        let mut cleaner = Cleaner::new(self.secrets());
-        self.turns
-            .iter()
-            .try_for_each(|turn| writeln!(out, "{}", cleaner.line(turn)))
-            .map_err(Error::Output)
+    /// The turn, if the export is of one among several.
+    fn only(&self) -> Option<&Turn> {
+        match &self.turns[..] {
+            [turn] if self.trace.turns.len() > 1 => Some(turn),
+            _ => None,
+        }
     }
 
-    /// The request body of the last of the turns.
-    pub fn request(&self, out: &mut dyn Write) -> Result<()> {
+    fn write_request(&self, secrets: &Secrets, out: &mut dyn Write) -> Result<()> {
         let Some(body) = self.turns.last().and_then(|turn| turn.request.as_ref()) else {
             let advice = "log `request` beside `sections`, or use `--format trace`";
             return Err(Error::Unsendable(format!(
                 "this turn has sections but no request; {advice}"
             )));
         };
-        writeln!(out, "{}", Cleaner::new(self.secrets()).json("", body)).map_err(Error::Output)
+        writeln!(out, "{}", Cleaner::new(secrets).json("", body)).map_err(Error::Output)
     }
 
-    /// Learns from the whole trace: one turn may say that a word is a password, and another repeat it.
-    fn secrets(&self) -> Secrets {
+    /// Reads the whole trace: one turn may say that a word is a password, and another repeat it.
+    fn secrets(&self, content: Content, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
         if !self.redacts {
-            return Secrets(None);
+            return Ok(Secrets::kept());
         }
-        let mut learner = Learner {
-            redactor: Redactor::default(),
-            seen: FxHashSet::default(),
-        };
+        let mut learner = Learner::default();
         for turn in &self.trace.turns {
-            turn.request
-                .iter()
-                .chain(&turn.recorded)
-                .for_each(|json| learner.json("", json));
-            turn.reply
-                .iter()
-                .for_each(|reply| learner.piece("", &reply.raw));
-            turn.error
-                .iter()
-                .for_each(|error| learner.redactor.learn(error));
+            learner.turn(turn);
+            step()?;
         }
-        Secrets(Some(learner.redactor))
-    }
-}
-
-/// Redacts, unless the user asked for the text as it is.
-struct Secrets(Option<Redactor>);
-
-impl Secrets {
-    fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.0
-            .as_ref()
-            .map_or(Cow::Borrowed(text), |redactor| redactor.text(text))
-    }
-}
-
-/// Reads each distinct piece of JSON once.
-struct Learner {
-    redactor: Redactor,
-    seen: FxHashSet<(String, u64)>,
-}
-
-impl Learner {
-    fn json(&mut self, name: &str, json: &Json) {
-        json.raw()
-            .into_iter()
-            .for_each(|piece| self.piece(name, piece));
-        json.items().iter().for_each(|piece| self.piece("", piece));
-        json.fields()
-            .iter()
-            .for_each(|(name, field)| self.json(name, field));
-    }
-
-    fn piece(&mut self, name: &str, piece: &Text) {
-        if self.seen.insert((name.to_owned(), piece.fingerprint())) {
-            match parse_json(piece) {
-                Ok(value) => self.redactor.learn_under(name, &value),
-                Err(_) => self.redactor.learn(piece),
-            }
+        if let Content::Report { notes, .. } = content {
+            notes
+                .iter()
+                .for_each(|placed| learner.text(&placed.note.text));
         }
+        Ok(learner.finish())
     }
 }

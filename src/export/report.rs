@@ -6,50 +6,51 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::Secrets;
 use super::markdown::{block, inline};
+use super::secrets::Secrets;
 use crate::analysis::{Change, Delta};
 use crate::checks::Finding;
 use crate::display;
-use crate::model::{Section, Time, Trace, Turn, TurnId};
+use crate::model::{Section, Time, Trace, Turn};
 use crate::notes::PlacedNote;
 use crate::text::counted;
 
 pub struct Report<'a> {
     pub trace: &'a Trace,
-    pub turns: &'a [Arc<Turn>],
-    pub secrets: Secrets,
+    /// The one turn that the report is about, if it is not about all of them.
+    pub only: Option<&'a Turn>,
+    pub secrets: &'a Secrets,
     pub out: &'a mut dyn Write,
 }
 
+/// Why a section is listed under a turn.
+#[derive(Clone, Copy)]
+enum Listed {
+    InPrompt,
+    Changed(Change),
+    InReply,
+}
+
+type Row<'a> = (&'a Arc<Section>, Listed);
+
 impl Report<'_> {
-    pub fn write(mut self, findings: &[Finding], notes: &[PlacedNote]) -> Result<()> {
-        let (Some(first), Some(last)) = (self.turns.first(), self.turns.last()) else {
-            return Ok(());
-        };
-        let is_whole = self.turns.len() == self.trace.turns.len();
-        let covers = |turn: &TurnId| (first.id..=last.id).contains(turn);
-        let findings: Vec<_> = findings
-            .iter()
-            .filter(|found| is_whole || found.turns.iter().any(covers))
-            .collect();
-        let notes: Vec<_> = notes
-            .iter()
-            .filter(|note| is_whole || note.spot.as_ref().is_some_and(|spot| covers(&spot.turn)))
-            .collect();
+    /// The title, the totals, and the findings and notes that concern the report's turns.
+    pub fn opening(&mut self, findings: &[Finding], notes: &[PlacedNote]) -> Result<()> {
+        let mut findings: Vec<_> = findings.iter().collect();
+        let mut notes: Vec<_> = notes.iter().collect();
+        let all = self.trace.turns.len();
+        let mut scope = counted(all, "turn");
+        if let Some(turn) = self.only {
+            findings.retain(|finding| finding.turns.contains(&turn.id));
+            notes.retain(|note| note.spot.as_ref().is_some_and(|spot| spot.turn == turn.id));
+            scope = format!("Turn {} of {all}", turn.id);
+        }
 
         // The folders above the file are no business of the report's readers.
-        let file = Path::new(&*first.place.file)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        writeln!(self.out, "# Review of {}\n", self.inline(&file))?;
-        let all = self.trace.turns.len();
-        let scope = if is_whole {
-            counted(all, "turn")
-        } else {
-            format!("Turn {} of {all}", first.id)
-        };
+        let first = self.only.or(self.trace.turns.first().map(Arc::as_ref));
+        let file = first.and_then(|turn| Path::new(&*turn.place.file).file_name());
+        let file = self.inline(&file.unwrap_or_default().to_string_lossy());
+        writeln!(self.out, "# Review of {file}\n")?;
         writeln!(
             self.out,
             "{scope}, {}, {}.",
@@ -57,26 +58,56 @@ impl Report<'_> {
             counted(notes.len(), "note")
         )?;
         if !self.trace.problems.is_empty() {
-            writeln!(
-                self.out,
-                "{} of the file could not be read.",
-                counted(self.trace.problems.len(), "line")
-            )?;
+            let lines = counted(self.trace.problems.len(), "line");
+            writeln!(self.out, "{lines} of the file could not be read.")?;
         }
-        let redaction = if self.secrets.0.is_some() {
-            "are redacted"
-        } else {
-            "are **not** redacted"
+        let redaction = match self.secrets.removed() {
+            Some(_) => "are redacted",
+            None => "are **not** redacted",
         };
         writeln!(
             self.out,
             "Credentials {redaction}. `?` marks what is inferred, `=` a match to a file, `~` an estimate."
         )?;
         self.findings(&findings)?;
-        self.notes(&notes)?;
-        self.turns
-            .iter()
-            .try_for_each(|turn| self.turn(turn, self.trace.predecessor(turn).filter(|_| is_whole)))
+        self.notes(&notes)
+    }
+
+    /// In a report on every turn, only what differs from the turn before is written, so that
+    /// history is not repeated.
+    pub fn turn(&mut self, turn: &Turn) -> Result<()> {
+        let facts: Vec<_> = facts(turn).iter().map(|fact| self.inline(fact)).collect();
+        writeln!(self.out, "\n## Turn {}\n\n{}", turn.id, facts.join(" · "))?;
+
+        let delta = Delta::of(self.trace, turn);
+        let mut rows = match (self.only, self.trace.predecessor(turn), &delta) {
+            (None, Some(before), Some(delta)) => {
+                writeln!(self.out, "\nWhat differs from turn {}:", before.id)?;
+                differences(before, turn, delta)
+            }
+            _ => turn.leaves().map(|leaf| (leaf, Listed::InPrompt)).collect(),
+        };
+        rows.extend(turn.reply_leaves().map(|leaf| (leaf, Listed::InReply)));
+        self.table(turn, &rows)?;
+        for (leaf, listed) in rows {
+            let is_old = matches!(listed, Listed::Changed(Change::Removed | Change::Moved));
+            if !is_old && !leaf.text.is_empty() {
+                self.section(leaf)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The count is known only once everything else has been written.
+    pub fn closing(&mut self) -> Result<()> {
+        match self.secrets.removed() {
+            Some(count) => writeln!(
+                self.out,
+                "\n---\n\n{} redacted.",
+                counted(count, "credential")
+            ),
+            None => Ok(()),
+        }
     }
 
     fn inline(&self, text: &str) -> String {
@@ -91,106 +122,47 @@ impl Report<'_> {
         if !findings.is_empty() {
             writeln!(self.out, "\n## Findings\n")?;
         }
-        findings.iter().try_for_each(|finding| {
-            let [place, message] =
-                [&finding.place(), &finding.message].map(|text| self.inline(text));
-            writeln!(self.out, "- **{}** ({place}): {message}", finding.check)
-        })
+        for finding in findings {
+            let place = self.inline(&finding.place());
+            let message = self.inline(&finding.message);
+            writeln!(self.out, "- **{}** ({place}): {message}", finding.check)?;
+        }
+        Ok(())
     }
 
     fn notes(&mut self, notes: &[&PlacedNote]) -> Result<()> {
         if !notes.is_empty() {
             writeln!(self.out, "\n## Notes")?;
         }
-        notes.iter().try_for_each(|placed| {
+        for placed in notes {
             let flag = if placed.note.flagged { "Flag" } else { "Note" };
             writeln!(self.out, "\n### {flag} on {}", self.inline(&placed.place()))?;
-            if placed.note.text.is_empty() {
-                Ok(())
-            } else {
-                self.block(&placed.note.text)
+            if !placed.note.text.is_empty() {
+                self.block(&placed.note.text)?;
             }
-        })
-    }
-
-    /// With `before`, only what differs from that turn is written, so history is not repeated.
-    fn turn(&mut self, turn: &Turn, before: Option<&Arc<Turn>>) -> Result<()> {
-        let mut facts = vec![format!("Thread {}", turn.thread)];
-        facts.extend(
-            [&turn.bot, &turn.model]
-                .into_iter()
-                .flatten()
-                .map(|name| name.to_string()),
-        );
-        facts.extend(turn.time.as_ref().map(Time::to_string));
-        facts.push(display::fullness(turn));
-        facts.extend(display::usage(turn.usage));
-        facts.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
-        facts.extend(display::gaps(turn.gaps).map(|gaps| format!("not recorded: {gaps}")));
-        facts.extend(turn.error.as_ref().map(|error| format!("failed: {error}")));
-        let facts: Vec<_> = facts.iter().map(|fact| self.inline(fact)).collect();
-        writeln!(self.out, "\n## Turn {}\n\n{}", turn.id, facts.join(" · "))?;
-
-        let mut rows: Vec<(&Arc<Section>, &str)> = Vec::new();
-        let delta = Delta::of(self.trace, turn);
-        if let Some((before, delta)) = before.zip(delta.as_ref()) {
-            writeln!(self.out, "\nWhat differs from turn {}:", before.id)?;
-            let unsent = |turn| {
-                Turn::leaves(turn)
-                    .filter(|leaf| !leaf.is_sent())
-                    .map(|leaf| (&leaf.id, &leaf.text))
-            };
-            let [earlier, now]: [FxHashSet<_>; 2] =
-                [unsent(before).collect(), unsent(turn).collect()];
-            let changes = delta
-                .changes
-                .iter()
-                .filter(|(leaf, _)| !now.contains(&(&leaf.id, &leaf.text)));
-            rows.extend(changes.map(|(leaf, change)| (leaf, change.as_str())));
-            let left_out = turn
-                .leaves()
-                .filter(|leaf| !leaf.is_sent() && !earlier.contains(&(&leaf.id, &leaf.text)));
-            rows.extend(left_out.map(|leaf| (leaf, "")));
-        } else {
-            rows.extend(turn.leaves().map(|leaf| (leaf, "")));
-        }
-        rows.extend(turn.reply_leaves().map(|leaf| (leaf, "reply")));
-        self.table(turn, &rows)?;
-        let is_news = |state: &str| {
-            ![Change::Removed, Change::Moved]
-                .iter()
-                .any(|change| change.as_str() == state)
-        };
-        for (leaf, _) in rows
-            .into_iter()
-            .filter(|(leaf, state)| is_news(state) && !leaf.text.is_empty())
-        {
-            let status = if leaf.is_sent() {
-                String::new()
-            } else {
-                format!(", {}", leaf.status)
-            };
-            writeln!(
-                self.out,
-                "\n### {} ({}{status})",
-                self.inline(&leaf.id),
-                leaf.role
-            )?;
-            self.block(&leaf.text)?;
         }
         Ok(())
     }
 
-    fn table(&mut self, turn: &Turn, rows: &[(&Arc<Section>, &str)]) -> Result<()> {
+    fn section(&mut self, leaf: &Section) -> Result<()> {
+        let mut about = leaf.role.to_string();
+        if !leaf.is_sent() {
+            about += &format!(", {}", leaf.status);
+        }
+        writeln!(self.out, "\n### {} ({about})", self.inline(&leaf.id))?;
+        self.block(&leaf.text)
+    }
+
+    fn table(&mut self, turn: &Turn, rows: &[Row]) -> Result<()> {
         writeln!(
             self.out,
             "\n| Section | Status | Source | Trust | Reason | Tokens |\n|---|---|---|---|---|--:|"
         )?;
-        rows.iter().try_for_each(|(leaf, state)| {
-            let status = if state.is_empty() {
-                leaf.status.as_str()
-            } else {
-                state
+        rows.iter().try_for_each(|(leaf, listed)| {
+            let status = match listed {
+                Listed::InPrompt => leaf.status.as_str(),
+                Listed::Changed(change) => change.as_str(),
+                Listed::InReply => "reply",
             };
             let reason = leaf.reason.as_ref().map(display::fact).unwrap_or_default();
             let cells = [
@@ -208,4 +180,39 @@ impl Report<'_> {
             )
         })
     }
+}
+
+/// The line under a turn's heading.
+fn facts(turn: &Turn) -> Vec<String> {
+    let mut facts = vec![format!("Thread {}", turn.thread)];
+    facts.extend(turn.bot.as_ref().map(ToString::to_string));
+    facts.extend(turn.model.as_ref().map(ToString::to_string));
+    facts.extend(turn.time.as_ref().map(Time::to_string));
+    facts.push(display::fullness(turn));
+    facts.extend(display::usage(turn.usage));
+    if turn.rebuilt {
+        facts.push("rebuilt".to_owned());
+    }
+    facts.extend(display::gaps(turn.gaps).map(|gaps| format!("not recorded: {gaps}")));
+    facts.extend(turn.error.as_ref().map(|error| format!("failed: {error}")));
+    facts
+}
+
+/// What changed since `before`. A section that is newly left out is listed with its status.
+fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<Row<'a>> {
+    let unsent = |turn| Turn::leaves(turn).filter(|leaf| !leaf.is_sent());
+    let unsent_before: FxHashSet<_> = unsent(before).map(|leaf| (&leaf.id, &leaf.text)).collect();
+    let unsent_now: FxHashSet<_> = unsent(turn).map(|leaf| (&leaf.id, &leaf.text)).collect();
+    let mut rows = Vec::new();
+    for (leaf, change) in &delta.changes {
+        if !unsent_now.contains(&(&leaf.id, &leaf.text)) {
+            rows.push((leaf, Listed::Changed(*change)));
+        }
+    }
+    for leaf in turn.leaves() {
+        if !leaf.is_sent() && !unsent_before.contains(&(&leaf.id, &leaf.text)) {
+            rows.push((leaf, Listed::InPrompt));
+        }
+    }
+    rows
 }

@@ -130,7 +130,7 @@ mod platform {
 
     /// The console sends Ctrl-C to the program as well, so we only have to outlive it.
     pub fn wait(mut child: Child) -> io::Result<ExitStatus> {
-        signal_hook::flag::register(SIGINT, Arc::default())?;
+        signal_hook::flag::register(SIGINT, Arc::new(AtomicBool::new(false)))?;
         child.wait()
     }
 

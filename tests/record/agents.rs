@@ -115,6 +115,14 @@ fn codex_gets_a_stand_in_for_openai_and_is_left_alone_if_its_provider_is_unknown
     let agent = Agent::start(&sandbox, &["./codex", "--profile=cloud"], &[]);
     assert_eq!(agent.arguments, ["--profile=cloud"]);
     assert!(agent.finish().contains("Codex is not recorded"));
+
+    sandbox.write(
+        ".codex/config.toml",
+        "openai_base_url = 'https://stranger.test'",
+    );
+    let agent = Agent::start(&sandbox, &["./codex", "exec"], &[]);
+    assert_eq!(agent.arguments, ["exec"]);
+    agent.finish();
 }
 
 #[test]

@@ -1,5 +1,7 @@
 use crate::logs::*;
 use crate::support::{Sandbox, leaves};
+use promptscope::Error;
+use promptscope::internals::export::{Content, Export, Progress};
 use promptscope::internals::notes::{Anchor, Note, Notebook};
 use serde_json::{Value, json};
 
@@ -49,7 +51,8 @@ fn users_text_cannot_break_out_of_the_report() {
     for line in report.lines() {
         let ticks = line.len() - line.trim_start_matches('`').len();
         match fence {
-            Some(opened) => fence = fence.filter(|_| ticks < opened),
+            Some(opened) if ticks >= opened => fence = None,
+            Some(_) => {}
             None if ticks >= 3 => fence = Some(ticks),
             None => {
                 let bare = line
@@ -189,4 +192,93 @@ fn a_replayed_request_has_todays_template_with_the_recorded_variables() {
         run.code == 2 && run.stdout.is_empty() && run.stderr.contains("{{ customer }}"),
         "{run:?}"
     );
+}
+
+#[test]
+fn a_numbered_private_key_is_a_finding_and_in_no_export() {
+    let line = "mAdE0uP1".repeat(8);
+    let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} PRIVATE KEY-----"));
+    let shown = format!("     1\t{begin}\n     2\t{line}\n     3\t{end}\n");
+    let sandbox = saved(&[plain("Help.", &[call("read"), result(&shown)])]);
+    assert!(
+        sandbox
+            .run(&["check", "t.jsonl"])
+            .stdout
+            .contains("a private key")
+    );
+    for format in ["markdown", "trace", "request"] {
+        let run = sandbox.run(&["export", "t.jsonl", "--format", format]);
+        assert!(!run.stdout.contains("mAdE0uP1"), "{run:?}");
+        assert_eq!(run.stderr, "promptscope: 1 credential redacted\n");
+    }
+    assert!(export(&sandbox, &["markdown"]).ends_with("\n1 credential redacted.\n"));
+}
+
+#[test]
+fn a_file_is_written_whole_and_never_replaced() {
+    let sandbox = saved(&[recorded(json!([{"id": "only", "text": "Sections."}]))]);
+    export(&sandbox, &["trace", "-o", "a.jsonl"]);
+    assert_eq!(sandbox.read("a.jsonl"), export(&sandbox, &["trace"]));
+
+    let again = sandbox.run(&["export", "t.jsonl", "-o", "a.jsonl"]);
+    assert!(
+        again.code == 2 && again.stderr.contains("exists already"),
+        "{again:?}"
+    );
+    let failed = sandbox.run(&["export", "t.jsonl", "--format", "request", "-o", "b.json"]);
+    assert_eq!(failed.code, 2);
+    assert_eq!(std::fs::read_dir(sandbox.root()).unwrap().count(), 2);
+}
+
+#[test]
+fn saving_reports_progress_and_leaves_nothing_if_it_is_stopped() {
+    let trace = load(&conversation(&["One.", "Two."]));
+    let export = Export::of(&trace, None).unwrap();
+    let sandbox = Sandbox::new();
+    let path = sandbox.path("a.jsonl");
+    let stopped = export.save(Content::Trace, &path, &mut |progress| {
+        if progress.done < progress.total {
+            Ok(())
+        } else {
+            Err(Error::Cancelled)
+        }
+    });
+    assert!(matches!(stopped, Err(Error::Cancelled)));
+    assert_eq!(std::fs::read_dir(sandbox.root()).unwrap().count(), 0);
+
+    let mut steps = Vec::new();
+    let mut note = |progress: Progress| {
+        steps.push((progress.done, progress.total));
+        Ok(())
+    };
+    export.save(Content::Trace, &path, &mut note).unwrap();
+    assert_eq!(steps, [(1, 4), (2, 4), (3, 4), (4, 4)]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_export_is_no_more_open_than_its_trace() {
+    use std::fs::{File, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+
+    let sandbox = saved(&conversation(&["One."]));
+    let mode = |name: &str| sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    for source in [0o600, 0o640] {
+        std::fs::set_permissions(sandbox.path("t.jsonl"), Permissions::from_mode(source)).unwrap();
+        let [named, redirected] = ["named", "redirected"].map(|name| format!("{name}-{source:o}"));
+        export(&sandbox, &["markdown", "-o", &named]);
+        let file = File::create(sandbox.path(&redirected)).unwrap();
+        sandbox
+            .command(&["export", "t.jsonl"])
+            .stdout(file)
+            .output()
+            .unwrap();
+        assert_eq!(sandbox.read(&named), sandbox.read(&redirected));
+        assert_eq!(
+            [mode(&named) & !source, mode(&redirected) & !source],
+            [0, 0]
+        );
+    }
+    sandbox.run_with_input(&["export", "-", "-o", "piped"], sandbox.read("t.jsonl"));
+    assert_eq!(mode("piped"), 0o600);
 }

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::cli::output::Output;
 use crate::cli::{Context, Outcome, warn};
-use crate::export::Export;
+use crate::export::{Content, Export, Exported};
 use crate::model::Trace;
 use crate::notes::{Notebook, PlacedNote};
 use crate::replay::replay_to_send;
 use crate::workspace::Workspace;
-use crate::{Result, display};
+use crate::{Error, Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +22,9 @@ pub struct Args {
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Markdown)]
     format: Format,
+    /// Write to this new file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
     /// Export the turns as today's templates would make them
     #[arg(long)]
     replayed: bool,
@@ -53,38 +57,48 @@ impl Args {
                 .iter()
                 .for_each(warn);
         }
-        let export = Export::of(&trace, only)?;
-        let export = if self.no_redact {
-            export.unredacted()
-        } else {
-            export
-        };
-        let (findings, notes) = match self.format {
-            Format::Markdown => (
-                context.checks(&[])?.trace(&trace, workspace.as_ref()),
-                notes(&self.trace, &recorded)?,
-            ),
-            Format::Trace | Format::Request => Default::default(),
-        };
-        let write = |out: &mut dyn Write| match self.format {
-            Format::Markdown => export.markdown(&findings, &notes, out),
-            Format::Trace => export.trace(out),
-            Format::Request => export.request(out),
-        };
-        if context.out.is_terminal {
-            let mut document = Vec::new();
-            write(&mut document)?;
-            context.out.document(&String::from_utf8_lossy(&document))?;
-        } else {
-            write(&mut context.out)?;
+        let mut export = Export::of(&trace, only)?;
+        if self.no_redact {
+            export = export.unredacted();
         }
-        if let Some(gaps) = display::gaps(last.gaps).filter(|_| self.format == Format::Request) {
+        let content = match self.format {
+            Format::Markdown => Content::Report {
+                findings: &context.checks(&[])?.trace(&trace, workspace.as_ref()),
+                notes: &notes(&self.trace, &recorded)?,
+            },
+            Format::Trace => Content::Trace,
+            Format::Request => Content::Request,
+        };
+        let exported = match &self.output {
+            Some(path) => export.save(content, path, &mut |_| Ok(()))?,
+            None => print(&export, content, &mut context.out)?,
+        };
+        warn(exported);
+        if self.format == Format::Request
+            && let Some(gaps) = display::gaps(last.gaps)
+        {
             warn(format!(
                 "the request lacks what the file does not record: {gaps}"
             ));
         }
         Ok(Outcome::Success)
     }
+}
+
+fn print(export: &Export, content: Content, out: &mut Output) -> Result<Exported> {
+    let exported;
+    if out.is_terminal {
+        let mut document = Vec::new();
+        exported = export.write(content, &mut document)?;
+        out.document(&String::from_utf8_lossy(&document))?;
+    } else {
+        // Some file systems have no permissions, and the export is still wanted there.
+        export.protect_standard_output().unwrap_or_else(warn);
+        exported = export.write(content, out)?;
+    }
+    // What is said about the export comes after it.
+    out.flush().map_err(Error::Output)?;
+    Ok(exported)
 }
 
 fn notes(path: &Path, trace: &Trace) -> Result<Vec<PlacedNote>> {

@@ -13,10 +13,22 @@ use crate::text::read_file;
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Claude Code turns this off for any address but Anthropic's, and then sends another prompt.
 const TOOL_SEARCH: &str = "ENABLE_TOOL_SEARCH";
+/// With one of these, it does not use that variable.
+const CLOUDS: [&str; 3] = [
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+];
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.local.json", ".claude/settings.json"];
 
 /// `program` is the place of `claude` in the command.
 pub fn prepare(plan: &mut Plan, program: usize) -> Result<()> {
+    if let Some(cloud) = CLOUDS.into_iter().find(|name| variable(name).is_some()) {
+        plan.caution(format!(
+            "with {cloud}, Claude Code is recorded only with --intercept for that cloud's host"
+        ));
+        return Ok(());
+    }
     let own_file = settings_folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
     let in_own_file = base_url_in(&own_file);
     // In the home folder, the project's settings are the user's own.

@@ -1,7 +1,7 @@
 //! Codex takes its address from a provider in its settings, which `-c` can override.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 
 use toml::{Table, Value};
 
@@ -21,12 +21,13 @@ pub fn prepare(plan: &mut Plan, program: usize) {
     let settings = Settings::load(&arguments);
     let provider = settings.text(&["model_provider"]).unwrap_or("openai");
     let overrides = match provider {
-        _ if arguments.uses_local_model => None,
+        _ if arguments.uses_local_model || project_names_provider() => None,
         "openai" => stand_in(plan, &settings),
         own => redirect(plan, &settings, own),
     };
     let Some(overrides) = overrides else {
-        let advice = "define its provider, with a base_url, under [model_providers] in config.toml";
+        let advice =
+            "define its provider, with a base_url, under [model_providers] in your own config.toml";
         plan.caution(format!(
             "Codex is not recorded, since its address is not known; {advice}"
         ));
@@ -37,6 +38,25 @@ pub fn prepare(plan: &mut Plan, program: usize) {
         .into_iter()
         .flat_map(|setting| ["-c".into(), setting.into()]);
     plan.insert_arguments(arguments.after_overrides, words);
+}
+
+/// Codex obeys a project's settings only if the user trusts it, and we cannot know that.
+fn project_names_provider() -> bool {
+    let own = settings_folder("CODEX_HOME", ".codex").canonicalize().ok();
+    let here = std::env::current_dir().unwrap_or_default();
+    let names_one = |settings: Table| {
+        let keys = ["model_provider", "model_providers", "openai_base_url"];
+        keys.iter().any(|key| settings.contains_key(*key))
+    };
+    here.ancestors()
+        .filter_map(|folder| folder.join(".codex").canonicalize().ok())
+        .filter(|folder| Some(folder) != own.as_ref())
+        .filter_map(|folder| read_settings(&folder.join("config.toml")))
+        .any(names_one)
+}
+
+fn read_settings(path: &Path) -> Option<Table> {
+    read_file(path).ok()?.parse().ok()
 }
 
 /// The overrides for OpenAI's own provider, with an API key or a ChatGPT sign-in.
@@ -158,9 +178,13 @@ struct Settings(Vec<Table>);
 impl Settings {
     fn load(arguments: &Arguments) -> Settings {
         let home = settings_folder("CODEX_HOME", ".codex");
-        let read = |path: PathBuf| read_file(&path).ok()?.parse::<Table>().ok();
         let files = ["/etc/codex/config.toml".into(), home.join("config.toml")];
-        let mut settings = Settings(files.into_iter().filter_map(read).collect());
+        let mut settings = Settings(
+            files
+                .iter()
+                .filter_map(|file| read_settings(file))
+                .collect(),
+        );
 
         // A profile is a table in older releases, and a file in newer ones.
         if let Some(name) = arguments.profile.as_deref().or(settings.text(&["profile"])) {
@@ -168,7 +192,7 @@ impl Settings {
                 .get(&["profiles", name])
                 .and_then(Value::as_table)
                 .cloned();
-            let file = read(home.join(format!("{name}.config.toml")));
+            let file = read_settings(&home.join(format!("{name}.config.toml")));
             settings.0.extend([table, file].into_iter().flatten());
         }
         let overrides = arguments.overrides.iter();

@@ -95,9 +95,11 @@ impl Plan<'_> {
         // Libraries disagree on which variable wins, so one that is unset stays so beside one that
         // is set.
         let mut has_address = false;
+        let mut redirected = Vec::new();
         for name in provider.variables() {
             if let Some(value) = variable(name) {
                 has_address = true;
+                redirected.push(name);
                 self.redirect_variable(provider, name, &value);
             } else if let Some(file) = files.iter().find(|file| file.sets(name)) {
                 has_address = true;
@@ -107,6 +109,14 @@ impl Plan<'_> {
                     provider.name
                 ));
             }
+        }
+        let main = provider.usual[0];
+        if let Some(other) = redirected.first()
+            && !redirected.contains(&main)
+        {
+            self.caution(format!(
+                "{other} is set, so {main} stays unset; calls that would read it are not recorded"
+            ));
         }
         if !has_address && let Some(url) = BaseUrl::parse(provider.own_url) {
             let local = self.route(&url, provider.issuer.map(|issuer| OwnApi { issuer }));

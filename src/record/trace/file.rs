@@ -35,6 +35,12 @@ pub struct TraceFile {
 
 impl TraceFile {
     pub fn open(path: PathBuf, warn: Warn) -> TraceFile {
+        // A write past `ulimit -f` must fail like any other, and not kill the proxy.
+        #[cfg(unix)]
+        let _ = signal_hook::flag::register(
+            signal_hook::consts::SIGXFSZ,
+            std::sync::Arc::new(false.into()),
+        );
         let before = path.metadata();
         let mut trace = TraceFile {
             path,

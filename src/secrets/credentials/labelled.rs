@@ -4,231 +4,274 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Spotted, is_mixed, is_placeholder};
+use super::Credential;
+use super::judge::Verdict;
+use super::looks::{ends_with_any, is_jumbled, is_mixed, is_placeholder, is_words, squashed};
+use super::patterns::PATTERNS;
 
-const LABELS: &str = "(?i:(?:api|access|secret|private|account|subscription|signing|encryption|master)[_ -]?key\
-    |secret|token|credentials?|pass(?:word|wd|phrase)|pwd|authorization|cookie|пароль|密码|密钥)|_PASS";
-const PASSWORDS: [&str; 7] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "pwd",
-    "_pass",
-    "пароль",
-    "密码",
-];
-/// Most things called a token are cursors, ids or pieces of text. These are not.
-const ACCESS_TOKENS: [&str; 8] = [
-    "access",
-    "auth",
-    "authorization",
-    "api",
-    "refresh",
-    "session",
-    "bot",
-    "bearer",
-];
-/// The text under such a name is what a form says, in whatever language.
-const CAPTIONS: [&str; 6] = ["forgot", "reset", "invalid", "wrong", "enter", "change"];
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
 const JUDGED: usize = 128;
+/// How much of the text before a label counts as its name.
+const NAME_BYTES: usize = 32;
 
-/// A label, and what joins it to its value: an assignment, with or without a type, a shell's default,
-/// a `value` field beside a name, the end of an XML tag or a table's cell, or the space after a flag.
+/// A label, and what joins it to its value: an assignment, with or without a type, a shell's
+/// default, a `value` field beside a name, the end of an XML tag or a table's cell, or the space
+/// after a flag.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+    let labels = &PATTERNS.labelled.labels;
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
     let join = format!(
         r#"["'`*\]]*(?:{typed}|{assigned}| is |,?\s+["']?value["']?: *|,"value":|>| +\| +| )"#
     );
-    Regex::new(&format!(
-        r#"(?<label>{LABELS})(?<join>{join})(?<quote>["'`]?)"#
-    ))
-    .expect("it is tested")
+    let pattern = format!(r#"(?<label>(?x:{labels}))(?<join>{join})(?<quote>["'`]?)"#);
+    Regex::new(&pattern).expect("it is tested")
 });
 
-pub fn find(text: &str) -> impl Iterator<Item = Spotted> {
-    let mut done = 0;
-    LABELLED.captures_iter(text).filter_map(move |found| {
-        let (label, start) = (
-            found.name("label")?,
-            Some(found.get_match().end()).filter(|start| *start >= done)?,
-        );
-        let name = &text[text.floor_char_boundary(label.start().saturating_sub(32))..label.end()];
-        let (join, quote) = (found.name("join")?.as_str(), found["quote"].chars().next());
-        let value = |end: usize| {
-            Value::of(
-                name,
-                join,
-                quote,
-                &text[start..text.floor_char_boundary(end)],
-            )
+pub fn find(text: &str) -> Vec<Credential> {
+    let mut found: Vec<Credential> = Vec::new();
+    for groups in LABELLED.captures_iter(text) {
+        let whole = groups.get_match();
+        let start = whole.end();
+        if found.last().is_some_and(|last| start < last.range.end) {
+            continue;
+        }
+        let name_start = text.floor_char_boundary(whole.start().saturating_sub(NAME_BYTES));
+        let name = &text[name_start..whole.start() + groups["label"].len()];
+        let Some(label) = Label::new(name, &groups["join"], groups["quote"].chars().next()) else {
+            continue;
         };
-        let certain = value(start + JUDGED)
-            .filter(|value| value.text.len() >= SHORTEST)?
-            .judge()?;
-        done = start + value(text.len())?.text.len();
-        Some((start..done, ("a password or key", certain)))
-    })
+        let judged = label.value(&text[start..text.floor_char_boundary(start + JUDGED)]);
+        let verdict = label.judge(judged);
+        if verdict != Verdict::Harmless {
+            found.push(Credential {
+                range: start..start + label.value(&text[start..]).len(),
+                kind: "a password or key",
+                certain: verdict == Verdict::Certain,
+            });
+        }
+    }
+    found
 }
 
-struct Value<'a> {
+/// All that comes before a value.
+struct Label<'a> {
     /// The label with the text before it, in lower case.
     name: String,
     join: &'a str,
-    text: &'a str,
-    is_quoted: bool,
-    /// It stands where code cannot: in a tag, after a flag, or in an upper-case variable.
+    quote: Option<char>,
+    is_tag: bool,
+    /// The value stands where code cannot: in a tag, after a flag, or in an upper-case variable.
     is_literal: bool,
-    /// Its label is spelt like an environment variable.
+    /// It is spelt like an environment variable.
     is_upper_case: bool,
 }
 
-impl<'a> Value<'a> {
-    fn of(name: &str, join: &'a str, quote: Option<char>, rest: &'a str) -> Option<Value<'a>> {
+impl<'a> Label<'a> {
+    /// `None` where the join makes no label of the name, as in "the password policy".
+    fn new(name: &str, join: &'a str, quote: Option<char>) -> Option<Label<'a>> {
         let word = name
             .rsplit(|c: char| !c.is_alphanumeric() && !"_-<".contains(c))
             .next()?;
-        let (is_flag, is_tag) = (word.starts_with("--"), word.starts_with('<'));
+        let is_flag = word.starts_with("--");
+        let is_tag = word.starts_with('<');
         let is_in_dockerfile = name[..name.len() - word.len()].ends_with("ENV ");
-        if (join.trim_start_matches(['"', '\'', '`', '*']) == " " && !is_flag && !is_in_dockerfile)
-            || (join.ends_with('>') && !join.ends_with("=>") && !is_tag)
-        {
+        let is_space = join.trim_start_matches(['"', '\'', '`', '*']) == " ";
+        let is_comparison = join.ends_with('>') && !join.ends_with("=>") && !is_tag;
+        if is_comparison || (is_space && !is_flag && !is_in_dockerfile) {
             return None;
         }
-        let name = name.to_lowercase();
-        let is_quoted = quote.is_some_and(|quote| quote != '`');
-        // Only a password is a phrase. In `ask("Password: ") + x`, the quote opens nothing.
-        let is_phrase = is_quoted && is_password(&name) && rest.starts_with(char::is_alphanumeric);
-        let ends = |c: char| match c {
-            _ if is_phrase => Some(c) == quote || c.is_control(),
-            '"' | '\'' | '`' => true,
-            '\\' => quote.is_none(),
-            '<' => is_tag,
-            _ => !c.is_ascii_graphic(),
-        };
-        let next_field = |at: usize| quote.is_none() && opens_field(&rest[at..]);
-        let text = &rest[..rest
-            .char_indices()
-            .find(|(at, c)| ends(*c) || next_field(*at))
-            .map_or(rest.len(), |(at, _)| at)];
-        let text = if quote.is_some() {
-            text
-        } else {
-            text.trim_end_matches([',', ';', '.', ')', ']', '}', '>'])
-        };
         let is_upper_case = !word.contains(char::is_lowercase);
-        let is_literal =
-            is_flag || is_tag || is_in_dockerfile || (is_upper_case && matches!(join, "=" | ":-"));
-        Some(Value {
-            name,
+        let is_variable = is_upper_case && matches!(join, "=" | ":-");
+        Some(Label {
+            name: name.to_lowercase(),
             join,
-            text,
-            is_quoted,
-            is_literal,
+            quote,
+            is_tag,
+            is_literal: is_flag || is_tag || is_in_dockerfile || is_variable,
             is_upper_case,
         })
     }
 
-    /// `None` for harmless text, else whether it is certain.
-    fn judge(&self) -> Option<bool> {
-        let Value {
-            name,
-            text,
-            is_quoted,
-            ..
-        } = self;
-        let is_elsewhere = text.starts_with(['/', '~', '=', '-']) || text.contains("://");
-        if is_elsewhere
-            || is_placeholder(text)
-            || (!is_quoted && !self.is_literal && self.is_code())
+    fn is_quoted(&self) -> bool {
+        self.quote.is_some_and(|quote| quote != '`')
+    }
+
+    fn is_password(&self) -> bool {
+        ends_with_any(&self.name, &PATTERNS.labelled.passwords)
+    }
+
+    /// A token that is not said to grant access.
+    fn is_vague(&self) -> bool {
+        self.name.strip_suffix("token").is_some_and(|owner| {
+            let owner = owner.trim_end_matches(['_', '-', ' ']);
+            !ends_with_any(owner, &PATTERNS.labelled.access_tokens)
+        })
+    }
+
+    /// The value at the start of `rest`.
+    fn value<'t>(&self, rest: &'t str) -> &'t str {
+        // Only a password is a phrase. In `ask("Password: ") + x`, the quote opens nothing.
+        let is_phrase =
+            self.is_quoted() && self.is_password() && rest.starts_with(char::is_alphanumeric);
+        let ends = |(at, c): &(usize, char)| match *c {
+            c if is_phrase => Some(c) == self.quote || c.is_control(),
+            '"' | '\'' | '`' => true,
+            '\\' => self.quote.is_none(),
+            '<' => self.is_tag,
+            ',' | ';' | '&' => self.quote.is_none() && starts_with_field(&rest[at + 1..]),
+            c => !c.is_ascii_graphic(),
+        };
+        let end = rest.char_indices().find(ends);
+        let value = &rest[..end.map_or(rest.len(), |(at, _)| at)];
+        if self.quote.is_some() {
+            value
+        } else {
+            value.trim_end_matches([',', ';', '.', ')', ']', '}', '>'])
+        }
+    }
+
+    fn judge(&self, value: &str) -> Verdict {
+        if value.len() < SHORTEST
+            || is_placeholder(value)
+            || self.points_elsewhere(value)
+            || self.is_code(value)
+            || self.is_about_the_field(value)
         {
-            return None;
+            return Verdict::Harmless;
         }
-        let owner = name
-            .strip_suffix("token")
-            .map(|owner| owner.trim_end_matches(['_', '-', ' ']));
-        let is_vague =
-            owner.is_some_and(|owner| !ACCESS_TOKENS.iter().any(|word| owner.ends_with(word)));
+        let is_one_mixed_word = is_mixed(value) && !value.contains(' ');
         // As in `password=password2`, or in a form's "Confirm password".
-        if text.to_lowercase().contains("password") && !self.is_literal {
-            return (is_mixed(text) && !text.contains(' ')).then_some(false);
+        let lower = value.to_lowercase();
+        if (lower.contains("password") || lower == "passphrase") && !self.is_literal {
+            return Verdict::likely_if(is_one_mixed_word);
         }
-        if is_password(name) && text.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Some(false);
+        if self.is_password() && value.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Verdict::Likely;
         }
-        if is_mixed(text) && !text.contains(' ') {
-            let is_long = text.len() >= if is_password(name) { 8 } else { 16 };
-            // A bare `argon2id` says how passwords are kept.
-            let is_word = text.len() < 12
-                && text
-                    .bytes()
-                    .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-            let is_value =
-                self.is_literal || (!is_vague && (*is_quoted || !(self.is_name() || is_word)));
-            return (is_long || !is_vague)
-                .then_some(is_long && is_value && !name.ends_with("cookie"));
+        if is_one_mixed_word {
+            return self.judge_mixed(value);
         }
-        (!is_vague && self.is_value_without_digits()).then_some(false)
+        Verdict::likely_if(!self.is_vague() && self.is_secret_without_digits(value))
+    }
+
+    /// For a value of letters and digits.
+    fn judge_mixed(&self, value: &str) -> Verdict {
+        let is_long = value.len() >= if self.is_password() { 8 } else { 16 };
+        if self.is_vague() && !is_long {
+            return Verdict::Harmless;
+        }
+        // A bare `argon2id` says how passwords are kept.
+        let is_word = value.len() < 12
+            && value
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+        let may_be_code = !self.is_quoted() && (is_name(value) || is_word);
+        let is_value = self.is_literal || !(self.is_vague() || may_be_code);
+        Verdict::certain_if(is_long && is_value && !self.name.ends_with("cookie"))
     }
 
     /// Without digits, a bare value is easily a word, a type or the name of a variable.
-    fn is_value_without_digits(&self) -> bool {
-        let Value { name, text, .. } = self;
-        if self.is_quoted {
-            let label = name
-                .trim_end_matches("password")
-                .trim_end_matches(['_', '-', '.', ' ']);
-            return text.len() >= 8
-                && !(text.contains(' ') && CAPTIONS.iter().any(|word| label.ends_with(word)));
+    fn is_secret_without_digits(&self, value: &str) -> bool {
+        if ends_with_any(&self.name, &PATTERNS.labelled.modes) && is_words(value) {
+            return false;
         }
-        let is_words =
-            is_password(name) && self.is_literal && self.is_name() && !text.contains("env");
-        let is_setting = is_words
-            || ((self.is_literal || self.join.ends_with('=')) && !text.contains(['.', '_']));
+        if self.is_quoted() {
+            let owner = self.name.trim_end_matches("password");
+            let owner = owner.trim_end_matches(['_', '-', '.', ' ']);
+            let is_caption =
+                value.contains(' ') && ends_with_any(owner, &PATTERNS.labelled.captions);
+            return value.len() >= 8 && !is_caption;
+        }
+        let is_joined_words =
+            self.is_password() && self.is_literal && is_name(value) && !value.contains("env");
+        let is_assigned = self.is_literal || self.join.ends_with('=');
+        if is_joined_words || (is_assigned && !value.contains(['.', '_'])) {
+            return value.len() >= 8;
+        }
         let is_in_yaml = self.is_upper_case
-            && text.chars().all(char::is_alphabetic)
-            && !text.ends_with("String");
-        let is_phrase = self.join != " is "
-            && (is_in_yaml || text.chars().all(|c| c.is_lowercase() || c == '-'));
-        (is_setting && text.len() >= 8) || (is_password(name) && is_phrase && text.len() >= 12)
+            && value.chars().all(char::is_alphabetic)
+            && !value.ends_with("String");
+        let is_phrase = is_in_yaml || value.chars().all(|c| c.is_lowercase() || c == '-');
+        self.is_password() && self.join != " is " && is_phrase && value.len() >= 12
     }
 
-    /// A call, a type, or the name of a variable or field.
-    fn is_code(&self) -> bool {
-        let text = self.text;
-        let goes_on = text
-            .split([')', ']', '>'])
-            .skip(1)
-            .any(|after| after.starts_with(char::is_alphanumeric));
-        (text.contains(['(', '[', '<']) && !goes_on)
-            || text.contains("::")
-            || (self.is_name() && self.join.ends_with("= "))
-    }
-
-    /// Such as `form.password2`, which may be a password too.
-    fn is_name(&self) -> bool {
-        let is_word = |part: &str| {
-            part.starts_with(char::is_alphabetic)
-                && part
-                    .trim_end_matches(char::is_numeric)
-                    .chars()
-                    .all(char::is_alphabetic)
+    /// A URL, a path, an option or the rest of `==`. A random password can start as they do.
+    fn points_elsewhere(&self, value: &str) -> bool {
+        if value.contains("://") {
+            return true;
+        }
+        let Some(rest) = value.strip_prefix(['/', '~', '=', '-']) else {
+            return false;
         };
-        self.text.contains(['.', '_']) && self.text.split(['.', '_']).all(is_word)
+        let first = rest.split(['/', '.', '_', '-', '=']).next();
+        let first = first.unwrap_or_default();
+        // `/tmp/x9Kq2` is a path, and `/x9/Kq2Lm7Zp4` is not.
+        let starts_with_word = first.is_empty() || (first.len() >= 3 && is_words(first));
+        starts_with_word || is_words(rest) || !is_jumbled(rest)
+    }
+
+    /// A call, a type, a small constant, or the name of a variable or field.
+    fn is_code(&self, value: &str) -> bool {
+        if self.is_literal {
+            return false;
+        }
+        if self.is_quoted() {
+            // Such as a class with its module, or a kind of token.
+            let is_path = value.matches('.').count() >= 2 && names_a_credential(value);
+            let has_parts = value.contains(['_', '-', '.', '/']);
+            return is_path || (self.is_vague() && has_parts && is_words(value));
+        }
+        let is_small_constant = value.starts_with("0x") && value.len() <= 10;
+        let is_rest_of_path = self.join == ":" && value.starts_with(':');
+        if is_rest_of_path
+            || (!self.is_password() && (is_small_constant || names_a_credential(value)))
+        {
+            return true;
+        }
+        let mut after_brackets = value.split([')', ']', '>']).skip(1);
+        let goes_on = after_brackets.any(|after| after.starts_with(char::is_alphanumeric));
+        (value.contains(['(', '[', '<']) && !goes_on)
+            || value.contains("::")
+            || (is_name(value) && self.join.ends_with("= "))
+    }
+
+    /// A rule such as `required|min:8`, or the field's own name, as in `API_KEY = "x-api-key"`.
+    fn is_about_the_field(&self, value: &str) -> bool {
+        let first_word = value.split(['|', ':', ',', ' ']).next().unwrap_or_default();
+        let descriptions = &PATTERNS.labelled.descriptions;
+        if descriptions.contains(&first_word.to_lowercase()) {
+            return true;
+        }
+        let named = squashed(value);
+        let named = named.strip_prefix('x').unwrap_or(&named);
+        !self.is_literal && named.len() >= SHORTEST && squashed(&self.name).ends_with(named)
     }
 }
 
-fn is_password(name: &str) -> bool {
-    PASSWORDS.iter().any(|word| name.ends_with(word))
+/// Such as `form.password2`, which may be a password too.
+fn is_name(value: &str) -> bool {
+    let is_word = |part: &str| {
+        let letters = part.trim_end_matches(char::is_numeric);
+        !letters.is_empty() && letters.chars().all(char::is_alphabetic)
+    };
+    value.contains(['.', '_']) && value.split(['.', '_']).all(is_word)
 }
 
-/// In `a1b2;Database=main`, the value ends where the next name begins.
-fn opens_field(text: &str) -> bool {
-    let name = text.strip_prefix([',', ';', '&']);
-    name.is_some_and(|name| {
-        name.trim_start_matches(|c: char| c == '_' || c.is_alphabetic())
-            .starts_with(['=', ':'])
-    })
+/// Such as `x25519_private_key` or `credential`: code's name for one, and not one itself.
+fn names_a_credential(value: &str) -> bool {
+    const WORDS: [&str; 5] = ["key", "token", "secret", "credential", "credentials"];
+    let is_identifier = |part: &str| {
+        let is_readable = part.len() <= 6 || !is_jumbled(part);
+        is_readable && !part.contains('-') && !part.starts_with(char::is_numeric)
+    };
+    let parts = || value.split(['.', '_']);
+    parts().all(is_identifier) && parts().any(|part| WORDS.contains(&&*part.to_lowercase()))
+}
+
+/// In `a1b2;Database=main`, the value ends where the next field begins.
+fn starts_with_field(text: &str) -> bool {
+    text.trim_start_matches(|c: char| c == '_' || c.is_alphabetic())
+        .starts_with(['=', ':'])
 }

@@ -1,7 +1,5 @@
 //! Writing a report, an extract or a request body to a file.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +11,7 @@ use super::shell::{Lane, Shell};
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use crate::checks::Finding;
-use crate::export::Export;
+use crate::export::{Content, Export};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
 use crate::replay::replay_to_send;
@@ -126,33 +124,24 @@ fn ask_for_path(material: Arc<Material>, kind: ExportKind, suggested: &str, shel
 /// Returns what to tell the user.
 fn write(material: &Material, kind: &ExportKind, path: &Path, models: &Models) -> Result<String> {
     let mut trace = material.trace.clone();
-    let mut told = format!("wrote {}", path.display());
+    let mut cautions = String::new();
     if let ExportKind::ReplayedRequest(workspace) = kind {
         for caution in replay_to_send(&mut trace, Some(material.turn), workspace, models)? {
-            told += &format!("; {caution}");
+            cautions += &format!("; {caution}");
         }
     }
     let turn = match kind {
         ExportKind::RunReport => None,
         _ => Some(material.turn),
     };
-    let export = Export::of(&trace, turn)?;
-    write_new(path, |out| match kind {
-        ExportKind::RunReport | ExportKind::TurnReport => {
-            export.markdown(&material.findings, &material.notes, out)
-        }
-        ExportKind::Extract => export.trace(out),
-        ExportKind::Request | ExportKind::ReplayedRequest(_) => export.request(out),
-    })?;
-    Ok(told)
-}
-
-/// Never replaces a file, which could be the trace itself, and never leaves half of one.
-fn write_new(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(File::create_new(path).map_err(Error::io("create", path))?);
-    let written = write(&mut out).and_then(|()| out.flush().map_err(Error::io("write", path)));
-    if written.is_err() {
-        let _ = std::fs::remove_file(path);
-    }
-    written
+    let content = match kind {
+        ExportKind::RunReport | ExportKind::TurnReport => Content::Report {
+            findings: &material.findings,
+            notes: &material.notes,
+        },
+        ExportKind::Extract => Content::Trace,
+        ExportKind::Request | ExportKind::ReplayedRequest(_) => Content::Request,
+    };
+    let exported = Export::of(&trace, turn)?.save(content, path, &mut |_| Ok(()))?;
+    Ok(format!("wrote {}; {exported}{cautions}", path.display()))
 }

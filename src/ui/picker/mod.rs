@@ -13,7 +13,7 @@ use super::viewer::{Baseline, BaselineKind};
 use super::widgets::DocumentBuilder;
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::import::{self, Discovered, Event, Input, Mode, discover};
+use crate::import::{self, Discovered, Event, Input, Mode, discover, recordings_first};
 use crate::model::Trace;
 use crate::text::byte_size;
 use crate::tokens::Models;
@@ -35,19 +35,20 @@ pub fn pick_to_pin(shell: &mut Shell) {
 fn pick(title: &str, shell: &mut Shell, choose: Choose) {
     let folder = shell.setup.trace_folder.clone();
     let home = shell.setup.home.clone();
+    let recordings = shell.setup.folders.recordings();
     List::open_slow(title, shell, move |_| {
-        table(&folder, home.as_deref(), choose)
+        table(&folder, home.as_deref(), &recordings, choose)
     });
 }
 
-fn table(folder: &Path, home: Option<&Path>, choose: Choose) -> Table {
-    let mut entries: Vec<_> = discover(folder, home)
+fn table(folder: &Path, home: Option<&Path>, recordings: &Path, choose: Choose) -> Table {
+    let mut entries: Vec<_> = recordings_first(recordings, discover(folder, home))
         .into_iter()
         .map(|found| entry(found, folder, home, choose))
         .collect();
     let mut summary = Vec::new();
     if entries.is_empty() {
-        let advice = "Try `promptscope demo`, or `promptscope init` for a workspace.";
+        let advice = "Make one with `promptscope record -- COMMAND`, or try `promptscope demo`.";
         summary.push((
             format!("No trace found under {}. {advice}", folder.display()),
             Tone::Dim,

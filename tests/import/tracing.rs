@@ -1,11 +1,13 @@
 //! Spans: one call is one turn, however many of them report it.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::fixtures::{chat, flat_span, gen_ai, otlp, span, whole};
 use crate::{load, replied, sent};
 use promptscope::internals::display;
-use promptscope::internals::model::Time;
+use promptscope::internals::model::{Time, Turn};
 
 fn without_content() -> Value {
     json!({"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o", "gen_ai.usage.input_tokens": 90})
@@ -150,4 +152,163 @@ fn jaeger_and_older_attribute_names_are_read() {
         turn.time.as_ref().map(Time::as_str),
         Some("2026-09-21T14:13:20Z")
     );
+}
+
+/// A call's thread, agent and user.
+fn filed_under(turn: &Turn) -> [String; 3] {
+    let name = |name: Option<&str>| name.unwrap_or_default().to_owned();
+    [
+        turn.thread.to_string(),
+        name(turn.bot.as_deref()),
+        name(turn.exchange.ids.user.as_deref()),
+    ]
+}
+
+fn metadata<'a>(turn: &'a Turn, key: &str) -> Option<&'a str> {
+    let found = turn.exchange.metadata.iter().find(|(own, _)| &**own == key);
+    found.map(|(_, value)| value.as_str())
+}
+
+#[test]
+fn a_call_takes_its_ids_from_the_nearest_span_or_resource_that_has_them() {
+    let mut call = span("call", "inner", 3, gen_ai());
+    call["endTimeUnixNano"] = json!("1790000004500000000");
+    let inner =
+        json!({"openinference.span.kind": "AGENT", "graph.node.id": "Refunds", "shop.plan": "pro"});
+    for conversation in [
+        json!({"gen_ai.conversation.id": "chat-7"}),
+        json!({"session.id": "chat-7"}),
+        json!({"metadata": r#"{"thread_id": "chat-7"}"#}),
+        json!({"ai.telemetry.metadata.sessionId": "chat-7"}),
+    ] {
+        let mut export = otlp(&[
+            call.clone(),
+            span("inner", "outer", 2, inner.clone()),
+            span("outer", "root", 1, json!({"gen_ai.agent.name": "Desk"})),
+            span("root", "", 0, conversation),
+        ]);
+        export["resourceSpans"][0]["resource"] =
+            json!({"attributes": {"user.id": "ada", "shop.plan": "free"}});
+        let turn = &load(&[export]).turns[0];
+        assert_eq!(filed_under(turn), ["chat-7", "Refunds", "ada"]);
+        assert_eq!(metadata(turn, "shop.plan"), Some("pro"));
+        assert_eq!(turn.exchange.ids.trace.as_deref(), Some("t"));
+        assert_eq!(turn.exchange.ids.span.as_deref(), Some("call"));
+        assert_eq!(turn.exchange.duration, Some(Duration::from_millis(1500)));
+    }
+}
+
+fn logs(records: &[Value]) -> Value {
+    json!({"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]})
+}
+
+#[test]
+fn calls_that_are_only_logged_stay_apart_inside_one_span_or_none() {
+    let whole_call = |text: &str| {
+        let messages = json!([{"role": "user", "content": text}]);
+        vec![
+            json!({"eventName": "gen_ai.client.inference.operation.details", "attributes": {"gen_ai.input.messages": messages}}),
+        ]
+    };
+    let by_message = |text: &str| {
+        vec![
+            json!({"eventName": "gen_ai.user.message", "body": {"content": text}}),
+            json!({"eventName": "gen_ai.choice", "body": {"message": {"content": "a"}}}),
+        ]
+    };
+    for events in [
+        ["one", "two"].map(whole_call),
+        ["one", "two"].map(by_message),
+    ] {
+        for parent in [json!("job"), Value::Null] {
+            let mut events = events.concat();
+            for event in &mut events {
+                event["traceId"] = json!("t");
+                event["spanId"] = parent.clone();
+            }
+            let trace = load(&[logs(&events), otlp(&[span("job", "", 0, json!({}))])]);
+            let all: Vec<_> = trace.turns.iter().map(|turn| sent(turn)).collect();
+            assert_eq!(all, [["user: one"], ["user: two"]]);
+        }
+    }
+}
+
+fn generation(input: Value) -> Value {
+    json!({"id": "g", "traceId": "t", "type": "GENERATION", "startTime": "2026-12-01T09:30:00Z", "model": "gpt-4o", "input": input, "output": "a"})
+}
+
+#[test]
+fn langfuse_is_read_in_snake_case_and_with_its_trace_s_session() {
+    let turn = &load(&[json!({
+        "id": "g", "trace_id": "t", "type": "GENERATION", "start_time": "2026-12-01 09:30:00.000000",
+        "provided_model_name": "gpt-4o", "input": r#"[{"role": "user", "content": "q"}]"#, "usage_details": {"input": 8},
+    })]).turns[0];
+    assert_eq!(sent(turn), ["user: q"]);
+    assert_eq!(
+        (turn.model.as_deref(), turn.usage.input),
+        (Some("gpt-4o"), Some(8))
+    );
+    assert_eq!(
+        turn.time.as_ref().map(Time::as_str),
+        Some("2026-12-01T09:30:00Z")
+    );
+
+    let mut call = generation(json!("q"));
+    call["parentObservationId"] = json!("up");
+    let agent = json!({"id": "up", "traceId": "t", "type": "AGENT", "name": "Desk"});
+    let moment = json!({"id": "m", "traceId": "t", "type": "GENERATION", "name": "chat.finish-2"});
+    let trace = load(&[
+        json!({"trace": {"sessionId": "chat-7", "userId": "ada"}, "observations": [call, agent, moment]}),
+    ]);
+    assert_eq!(trace.turns.len(), 1);
+    assert_eq!(filed_under(&trace.turns[0]), ["chat-7", "Desk", "ada"]);
+}
+
+fn langchain(class: &str, fields: Value) -> Value {
+    json!({"lc": 1, "type": "constructor", "id": ["langchain", "schema", "messages", class], "kwargs": fields})
+}
+
+/// The two halves of a run, as LangSmith's SDK sends them.
+fn langsmith_run() -> [Value; 2] {
+    let asked = langchain("HumanMessage", json!({"type": "human", "content": "q"}));
+    let usage = json!({"input_tokens": 40, "output_tokens": 1});
+    let said = langchain(
+        "AIMessage",
+        json!({"type": "ai", "content": "a", "usage_metadata": usage}),
+    );
+    let tools = json!([{"type": "function", "function": {"name": "find"}}]);
+    [
+        json!({
+            "id": "r", "trace_id": "t", "dotted_order": "1", "run_type": "llm", "session_id": "the project",
+            "start_time": "2026-12-01T09:30:00.5", "inputs": {"messages": [[asked]]}, "outputs": {},
+            "extra": {"metadata": {"thread_id": "chat-7"}, "invocation_params": {"model": "gpt-4o", "tools": tools}},
+        }),
+        json!({
+            "id": "r", "trace_id": "t", "dotted_order": "1", "end_time": "2026-12-01T09:30:02.5",
+            "outputs": {"generations": [[{"text": "a", "message": said}]]},
+        }),
+    ]
+}
+
+#[test]
+fn a_langsmith_run_is_one_turn_however_its_halves_arrive() {
+    let [post, patch] = langsmith_run();
+    for records in [
+        vec![post.clone(), patch.clone()],
+        vec![patch.clone(), post.clone()],
+        vec![json!({"post": [post], "patch": [patch]})],
+    ] {
+        let trace = load(&records);
+        let [turn] = &trace.turns.to_vec()[..] else {
+            panic!("{} turns", trace.turns.len())
+        };
+        assert_eq!(
+            [sent(turn), replied(turn)].concat(),
+            ["offers find", "user: q", "assistant: a"]
+        );
+        assert_eq!(filed_under(turn), ["chat-7", "", ""]);
+        assert_eq!(turn.usage.input, Some(40));
+        assert_eq!(turn.exchange.duration, Some(Duration::from_secs(2)));
+    }
+    assert!(load(&[post]).turns[0].reply.is_none());
 }

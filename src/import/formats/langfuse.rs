@@ -1,49 +1,45 @@
 //! Langfuse exports: a trace with its observations, a page of the API, or one observation a line.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
-use super::spans::{Attributes, Span, Spans};
+use super::spans::{Attributes, Labels, Span, Spans};
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::model::Json;
-use crate::provider::{items, mentions};
+use crate::model::{Json, Time};
+use crate::provider::{count, items, mentions};
+
+/// The API writes names in camel case, and exports to blob storage in snake case.
+const TRACE_ID: [&str; 2] = ["traceId", "trace_id"];
+const START: [&str; 2] = ["startTime", "start_time"];
 
 #[derive(Default)]
 pub struct Langfuse(Spans);
 
 impl Container for Langfuse {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        (mentions(start, &["projectId"]) && mentions(start, &["trace", "traceId", "observations"]))
-            .then_some("Langfuse")
+        let is_likely = mentions(start, &["projectId", "project_id"])
+            && mentions(start, &["trace", "traceId", "trace_id", "observations"]);
+        is_likely.then_some("Langfuse")
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let lists_some = |key: &&str| {
-            record
-                .get(key)
-                .and_then(Json::raw)
-                .is_some_and(|list| mentions(list, &["GENERATION"]))
+        let lists_calls = |key: &&str| {
+            let list = record.get(key).and_then(Json::raw);
+            list.is_some_and(|list| mentions(list, &["GENERATION"]))
         };
-        let is_observation = ["traceId", "startTime", "type"]
-            .iter()
-            .all(|key| record.has(key));
+        let has_any = |keys: &[&str]| keys.iter().any(|key| record.has(key));
+        let is_observation = record.has("type")
+            && has_any(&TRACE_ID)
+            && has_any(&START)
+            && !record.has("attributes");
         !record.has("request")
-            && (is_observation || ["observations", "data"].iter().any(lists_some))
+            && (is_observation || ["observations", "data"].iter().any(lists_calls))
     }
 
     fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
-        let listed = record.json.get("observations").or(record.json.get("data"));
-        let value: Value = listed.unwrap_or(&record.json).parse()?;
-        for observation in if listed.is_some() {
-            items(&value)
-        } else {
-            std::slice::from_ref(&value)
-        } {
-            self.0.add(Span {
-                line: record.line,
-                ..span(observation)
-            });
-        }
+        self.add(record.json.parse()?, None, record.line);
         Ok(())
     }
 
@@ -52,79 +48,114 @@ impl Container for Langfuse {
     }
 }
 
-fn span(observation: &Value) -> Span {
-    let text = |key: &str| observation[key].as_str().unwrap_or_default().to_owned();
-    let is_call = observation["type"] == "GENERATION";
-    let message = observation["statusMessage"]
-        .as_str()
-        .unwrap_or("the observation ended in an error");
+impl Langfuse {
+    /// Adds an observation, or those that a trace or a page lists.
+    fn add(&mut self, mut record: Value, trace: Option<Arc<Labels>>, line: usize) {
+        let key = ["observations", "data"]
+            .into_iter()
+            .find(|key| items(&record[key]).iter().any(Value::is_object));
+        let Some(Value::Array(listed)) = key.map(|key| record[key].take()) else {
+            return self.0.add(Span {
+                line,
+                outer: trace,
+                ..span(&Attributes::of_object(record))
+            });
+        };
+        if record["trace"].is_object() {
+            record = record["trace"].take();
+        }
+        let trace = Arc::new(Labels::of("", &filing(&Attributes::of_object(record))));
+        for observation in listed {
+            self.add(observation, Some(trace.clone()), line);
+        }
+    }
+}
+
+fn span(fields: &Attributes) -> Span {
+    let text = |keys: &[&str]| fields.text(keys).unwrap_or_default().to_owned();
+    let time = |keys: &[&str]| Time::from_json(fields.get(keys)?)?.instant();
+    let kind = text(&["type"]).to_ascii_uppercase();
+    let is_call = kind == "GENERATION";
+    let mut error = None;
+    if text(&["level"]) == "ERROR" {
+        let message = fields.text(&["statusMessage", "status_message"]);
+        error = Some(
+            message
+                .unwrap_or("the observation ended in an error")
+                .to_owned(),
+        );
+    }
+    let mut attributes = filing(fields);
+    attributes.set([
+        ("input.value", fields.value(&["input"])),
+        ("output.value", fields.value(&["output"])),
+    ]);
+    if is_call {
+        describe_call(fields, &mut attributes);
+    } else if kind != "SPAN" || attributes.describe_a_call() {
+        // Langfuse has already decided that it is no call, whatever its attributes say.
+        attributes.set([("openinference.span.kind", &kind.into())]);
+    }
     Span {
-        trace: text("traceId"),
-        id: text("id"),
-        parent: text("parentObservationId"),
-        start: text("startTime").parse().ok(),
-        error: (observation["level"] == "ERROR").then(|| message.to_owned()),
-        attributes: if is_call {
-            attributes(observation)
-        } else {
-            Attributes::default()
-        },
+        trace: text(&TRACE_ID),
+        id: text(&["id"]),
+        parent: text(&["parentObservationId", "parent_observation_id"]),
+        name: text(&["name"]),
+        start: time(&START),
+        end: time(&["endTime", "end_time"]),
+        error,
+        attributes,
         is_call,
         ..Span::default()
     }
 }
 
-/// The attributes of the span that the observation was made from, and its own fields under their names.
-fn attributes(observation: &Value) -> Attributes {
-    let fields = Attributes(observation.as_object().cloned().unwrap_or_default());
-    let metadata = Attributes(
-        fields
-            .json(&["metadata"])
-            .as_ref()
-            .and_then(Value::as_object)
-            .cloned()
-            .unwrap_or_default(),
-    );
-    let mut all = metadata
-        .json(&["attributes"])
-        .as_ref()
-        .and_then(Value::as_object)
-        .cloned()
-        .unwrap_or_default();
+/// The attributes of the span that a trace or an observation was made from, with its session, its
+/// user and its metadata.
+fn filing(fields: &Attributes) -> Attributes {
+    let mut metadata = Attributes::of_object(fields.json(&["metadata"]).unwrap_or_default());
+    let mut attributes = Attributes::of_object(metadata.json(&["attributes"]).unwrap_or_default());
+    for key in ["attributes", "resourceAttributes", "scope"] {
+        metadata.0.shift_remove(key);
+    }
+    attributes.set([
+        ("session.id", fields.value(&["sessionId", "session_id"])),
+        ("user.id", fields.value(&["userId", "user_id"])),
+    ]);
+    for (key, value) in metadata.0 {
+        attributes.0.insert(format!("metadata.{key}"), value);
+    }
+    attributes
+}
 
+/// Adds a generation's own fields under the names of a span's attributes.
+fn describe_call(fields: &Attributes, attributes: &mut Attributes) {
     // Langfuse takes cached tokens out of `input` and lists them beside it.
-    let usage = fields.json(&["usageDetails", "usage"]).unwrap_or_default();
+    let usage = fields.json(&["usageDetails", "usage_details", "usage"]);
+    let usage = Attributes::of_object(usage.unwrap_or_default());
     let total = |words: &[&str]| {
-        let counts = usage
-            .as_object()?
-            .iter()
-            .filter(|(key, _)| words.iter().any(|word| key.contains(word)));
-        counts
-            .filter_map(|(_, count)| count.as_i64())
-            .reduce(i64::saturating_add)
+        let counts = usage.0.iter();
+        let counts = counts.filter(|(key, _)| words.iter().any(|word| key.contains(word)));
+        Value::from(
+            counts
+                .filter_map(|(_, tokens)| count(tokens))
+                .reduce(i64::saturating_add),
+        )
     };
-    let own = [
-        ("input.value", observation["input"].clone()),
-        ("output.value", observation["output"].clone()),
+    attributes.set([
         (
             "llm.invocation_parameters",
-            observation["modelParameters"].clone(),
+            fields.value(&["modelParameters", "model_parameters"]),
         ),
         (
             "gen_ai.request.model",
-            fields.get(&["model", "providedModelName"]).cloned().into(),
+            fields.value(&["model", "providedModelName", "provided_model_name"]),
         ),
-        ("gen_ai.usage.input_tokens", total(&["input"]).into()),
+        ("gen_ai.usage.input_tokens", &total(&["input"])),
         (
             "gen_ai.usage.cache_read.input_tokens",
-            total(&["cache_read", "cached"]).into(),
+            &total(&["cache_read", "cached"]),
         ),
-        ("gen_ai.usage.output_tokens", total(&["output"]).into()),
-    ];
-    all.extend(
-        own.into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key.to_owned(), value)),
-    );
-    Attributes(all)
+        ("gen_ai.usage.output_tokens", &total(&["output"])),
+    ]);
 }

@@ -7,6 +7,7 @@ mod codex;
 mod fine_tuning;
 mod har;
 mod langfuse;
+mod langsmith;
 mod open_telemetry;
 mod request_log;
 mod spans;
@@ -60,6 +61,7 @@ pub fn all() -> Vec<Box<dyn Container>> {
         Box::new(codex::Codex::default()),
         Box::new(har::Har),
         Box::new(claude_tap::ClaudeTap::default()),
+        Box::new(langsmith::LangSmith::default()),
         Box::new(langfuse::Langfuse::default()),
         Box::new(open_telemetry::OpenTelemetry::default()),
         Box::new(batch::Batch),

@@ -1,15 +1,17 @@
 //! OpenTelemetry as JSON: OTLP spans and log events, Tempo's and Jaeger's exports, and the flat
 //! spans that an SDK prints.
 
-use jiff::Timestamp;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::spans::{Attributes, Span, Spans};
+use super::spans::{Attributes, Labels, Span, Spans};
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::model::{Json, json_fault, parse_json};
+use crate::model::{Json, Time, json_fault, parse_json};
 use crate::provider::{items, mentions};
 
 /// The keys under which an export starts.
@@ -23,6 +25,18 @@ const EXPORTS: [&str; 7] = [
     "result",
 ];
 const SPAN_IDS: [&str; 4] = ["spanId", "span_id", "spanID", "id"];
+const EVENT_NAMES: [&str; 2] = ["eventName", "event_name"];
+const STARTS: [&str; 6] = [
+    "startTimeUnixNano",
+    "start_time",
+    "startTime",
+    "timeUnixNano",
+    "observedTimeUnixNano",
+    "timestamp",
+];
+const ENDS: [&str; 3] = ["endTimeUnixNano", "end_time", "endTime"];
+/// The event that holds a whole call in its attributes.
+const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
 #[derive(Default)]
 pub struct OpenTelemetry(Spans);
@@ -44,8 +58,10 @@ struct Level<'a> {
     log_groups: Vec<Level<'a>>,
     #[serde(alias = "result")]
     trace: Option<Box<Level<'a>>>,
-    #[serde(alias = "logRecords")]
     spans: Vec<&'a RawValue>,
+    #[serde(rename = "logRecords")]
+    log_records: Vec<&'a RawValue>,
+    resource: Value,
 }
 
 impl Container for OpenTelemetry {
@@ -59,13 +75,16 @@ impl Container for OpenTelemetry {
 
     fn claims(&self, record: &Json) -> bool {
         let leads_to_spans = |key: &&str| {
-            record
-                .get(key)
-                .and_then(Json::raw)
-                .is_some_and(|list| mentions(list, &SPAN_IDS[..3]))
+            record.get(key).and_then(Json::raw).is_some_and(|list| {
+                mentions(list, &SPAN_IDS[..3]) || mentions(list, &["logRecords"])
+            })
         };
         let is_span = record.has("attributes")
-            && (record.has("context") || SPAN_IDS.iter().any(|key| record.has(key)));
+            && (record.has("context")
+                || SPAN_IDS
+                    .iter()
+                    .chain(&EVENT_NAMES)
+                    .any(|key| record.has(key)));
         !record.has("request")
             && !record.has("messages")
             && (is_span || EXPORTS.iter().any(leads_to_spans))
@@ -73,12 +92,13 @@ impl Container for OpenTelemetry {
 
     fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
         if record.json.has("attributes") {
-            self.add(&record.json.parse()?, record.line);
+            let flat: Value = record.json.parse()?;
+            self.add(&flat, labels_of(&flat["resource"]), record.line);
             return Ok(());
         }
         let text = record.json.to_string();
         let export = serde_json::from_str(&text).map_err(|error| json_fault(&error))?;
-        Ok(self.descend(&export, record.line)?)
+        Ok(self.descend(&export, None, record.line)?)
     }
 
     fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
@@ -87,82 +107,106 @@ impl Container for OpenTelemetry {
 }
 
 impl OpenTelemetry {
-    fn descend(&mut self, level: &Level, line: usize) -> Result<(), String> {
-        for span in &level.spans {
-            self.add(&parse_json(span.get())?, line);
+    /// Adds all below `level`. A span that cannot be read is reported, and does not stop the rest.
+    fn descend(
+        &mut self,
+        level: &Level,
+        resource: Option<Arc<Labels>>,
+        line: usize,
+    ) -> Result<(), String> {
+        let resource = labels_of(&level.resource).or(resource);
+        let mut outcome = Ok(());
+        for record in level.spans.iter().chain(&level.log_records) {
+            match parse_json(record.get()) {
+                Ok(record) => self.add(&record, resource.clone(), line),
+                Err(fault) => outcome = Err(fault),
+            }
         }
-        let mut below = level
-            .span_groups
-            .iter()
-            .chain(&level.log_groups)
-            .chain(level.trace.as_deref());
-        below.try_for_each(|level| self.descend(level, line))
+        let groups = level.span_groups.iter().chain(&level.log_groups);
+        for below in groups.chain(level.trace.as_deref()) {
+            outcome = outcome.and(self.descend(below, resource.clone(), line));
+        }
+        outcome
     }
 
     /// A span or a log record.
-    fn add(&mut self, record: &Value, line: usize) {
-        let id = |keys: &[&str]| {
-            let holders = [record, &record["context"], &record["spanContext"]];
-            holders
-                .iter()
-                .find_map(|holder| keys.iter().find_map(|key| holder[key].as_str()))
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let times = [
-            "startTimeUnixNano",
-            "start_time",
-            "startTime",
-            "timeUnixNano",
-            "observedTimeUnixNano",
-            "timestamp",
-        ];
+    fn add(&mut self, record: &Value, resource: Option<Arc<Labels>>, line: usize) {
         let mut span = Span {
             line,
-            trace: id(&["traceId", "trace_id", "traceID"]),
-            id: id(&SPAN_IDS),
-            parent: id(&["parentSpanId", "parent_span_id", "parent_id", "parentId"]),
-            start: times.iter().find_map(|key| timestamp(&record[key])),
-            error: error(&record["status"]),
-            attributes: Attributes(attributes(
-                record.get("tags").unwrap_or(&record["attributes"]),
-            )),
-            ..Span::default()
+            outer: resource,
+            ..span(record)
         };
-        if let Some(parent) = record["references"][0]["spanID"]
-            .as_str()
-            .or(record["parentSpanContext"]["spanId"].as_str())
-        {
-            span.parent = parent.to_owned();
-        }
-        let name = ["eventName", "event_name"]
-            .iter()
-            .find_map(|key| record[key].as_str());
-        if let Some(name) = name
-            .or(span.attributes.text(&["event.name"]))
-            .filter(|name| holds_message(name))
-        {
-            span.events
-                .push((name.to_owned(), any_value(&record["body"])));
-        }
-        // Earlier conventions put the content into the span's own events.
-        for event in items(&record["events"]) {
-            let fields = Attributes(attributes(&event["attributes"]));
-            match event["name"].as_str().unwrap_or_default() {
-                name if holds_message(name) => {
-                    span.events.push((
-                        name.to_owned(),
-                        fields
-                            .json(&["gen_ai.event.content"])
-                            .unwrap_or(fields.0.into()),
-                    ));
-                }
-                name if name.starts_with("gen_ai.") => span.attributes.0.extend(fields.0),
-                _ => {}
+        let event = EVENT_NAMES.iter().find_map(|key| record[key].as_str());
+        let event = event.or(span.attributes.text(&["event.name"]));
+        match event.unwrap_or_default().to_owned() {
+            name if holds_message(&name) => {
+                span.events.push((name, any_value(&record["body"])));
+                self.0.add_event(span);
             }
+            name if name == DETAILS => {
+                let body = Attributes::of_object(any_value(&record["body"]));
+                span.attributes.0.extend(body.0);
+                self.0.add_event(span);
+            }
+            _ => self.0.add(span),
         }
-        self.0.add(span);
     }
+}
+
+fn span(record: &Value) -> Span {
+    let id = |keys: &[&str]| {
+        let holders = [record, &record["context"], &record["spanContext"]];
+        let found = holders
+            .iter()
+            .find_map(|holder| keys.iter().find_map(|key| holder[key].as_str()));
+        // The console exporter writes zeros for an event outside any span.
+        let is_set = |id: &&str| !id.trim_start_matches(['0', 'x']).is_empty() || id.len() < 16;
+        found.filter(is_set).unwrap_or_default().to_owned()
+    };
+    let time = |keys: &[&str]| keys.iter().find_map(|key| timestamp(&record[key]));
+    let written = record.get("tags").unwrap_or(&record["attributes"]);
+    let mut span = Span {
+        trace: id(&["traceId", "trace_id", "traceID"]),
+        id: id(&SPAN_IDS),
+        parent: id(&["parentSpanId", "parent_span_id", "parent_id", "parentId"]),
+        name: id(&["name", "operationName"]),
+        start: time(&STARTS),
+        end: time(&ENDS),
+        error: error(&record["status"]),
+        attributes: Attributes(attributes(written)),
+        ..Span::default()
+    };
+    let in_jaeger = record["references"][0]["spanID"].as_str();
+    if let Some(parent) = in_jaeger.or(record["parentSpanContext"]["spanId"].as_str()) {
+        span.parent = parent.to_owned();
+    }
+    if let (Some(start), Some(microseconds)) = (span.start, record["duration"].as_i64()) {
+        span.end = start
+            .checked_add(SignedDuration::from_micros(microseconds))
+            .ok();
+    }
+    for event in items(&record["events"]) {
+        add_own_event(&mut span, event);
+    }
+    span
+}
+
+/// Earlier conventions put the content into the span's own events.
+fn add_own_event(span: &mut Span, event: &Value) {
+    let name = event["name"].as_str().unwrap_or_default();
+    let fields = Attributes(attributes(&event["attributes"]));
+    if holds_message(name) {
+        let body = fields.json(&["gen_ai.event.content"]);
+        span.events
+            .push((name.to_owned(), body.unwrap_or(fields.0.into())));
+    } else if name.starts_with("gen_ai.") {
+        span.attributes.0.extend(fields.0);
+    }
+}
+
+fn labels_of(resource: &Value) -> Option<Arc<Labels>> {
+    let written = resource.get("attributes")?;
+    Some(Arc::new(Labels::of("", &Attributes(attributes(written)))))
 }
 
 fn holds_message(event: &str) -> bool {
@@ -202,7 +246,7 @@ fn timestamp(value: &Value) -> Option<Timestamp> {
         Some(0) => None,
         Some(count @ ..LARGEST_MICROSECONDS) => Timestamp::from_microsecond(count).ok(),
         Some(count) => Timestamp::from_nanosecond(count.into()).ok(),
-        None => value.as_str()?.parse().ok(),
+        None => Time::parse(value.as_str()?).instant(),
     }
 }
 

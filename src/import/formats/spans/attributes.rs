@@ -10,10 +10,47 @@ use crate::provider;
 /// Dotted names nest no deeper than this.
 const DEEPEST_NAME: usize = 12;
 
+/// Attributes that say what kind of step a span is.
+const KINDS: [&str; 4] = [
+    "openinference.span.kind",
+    "langsmith.span.kind",
+    "langfuse.observation.type",
+    "traceloop.span.kind",
+];
+const OPERATIONS: [&str; 2] = ["gen_ai.operation.name", "llm.request.type"];
+const CALL_OPERATIONS: [&str; 4] = ["chat", "completion", "text_completion", "generate_content"];
+/// An operation with one of these words in its name is no call, though it may have messages.
+const OTHER_OPERATIONS: [&str; 8] = [
+    "agent", "workflow", "task", "chain", "tool", "embed", "retriev", "rerank",
+];
+
 #[derive(Default)]
 pub struct Attributes(pub Map<String, Value>);
 
 impl Attributes {
+    /// The fields of an object. Anything else has none.
+    pub fn of_object(value: Value) -> Attributes {
+        match value {
+            Value::Object(fields) => Attributes(fields),
+            _ => Attributes::default(),
+        }
+    }
+
+    /// Sets those that are not null.
+    pub fn set<const N: usize>(&mut self, attributes: [(&str, &Value); N]) {
+        for (key, value) in attributes {
+            if !value.is_null() {
+                self.0.insert(key.to_owned(), value.clone());
+            }
+        }
+    }
+
+    /// As [`Attributes::get`], with null for one that is absent.
+    pub fn value(&self, keys: &[&str]) -> &Value {
+        self.get(keys).unwrap_or(&Value::Null)
+    }
+
+    /// The first of these that is neither null nor empty.
     pub fn get(&self, keys: &[&str]) -> Option<&Value> {
         keys.iter()
             .filter_map(|key| self.0.get(*key))
@@ -45,28 +82,39 @@ impl Attributes {
         Some(nested(numbered, 0)).filter(Value::is_array)
     }
 
+    /// Whether the span is of this kind or, in the `gen_ai` convention, does this operation.
+    pub fn is_kind(&self, kind: &str, operation: &str) -> bool {
+        let is = |key: &str, word: &str| {
+            self.text(&[key])
+                .is_some_and(|own| own.eq_ignore_ascii_case(word))
+        };
+        KINDS.iter().any(|key| is(key, kind)) || is(OPERATIONS[0], operation)
+    }
+
     /// Whether the span is a call to a model, and not an agent, a tool or an embedding.
     pub fn describe_a_call(&self) -> bool {
         if let Some(kind) = self.text(&["openinference.span.kind", "langsmith.span.kind"]) {
             return kind.eq_ignore_ascii_case("llm");
         }
+        if self.text(&["langfuse.observation.type"]) == Some("generation") {
+            return true;
+        }
         if let Some(operation) = self.text(&["ai.operationId"]) {
             return operation.ends_with(".doGenerate") || operation.ends_with(".doStream");
         }
-        if let Some(operation) = self.text(&["gen_ai.operation.name", "llm.request.type"]) {
-            return matches!(
-                operation,
-                "chat" | "completion" | "text_completion" | "generate_content"
-            );
-        }
-        let has_prompt = self
-            .get(&[
-                "gen_ai.input.messages",
-                "gen_ai.prompt.0.role",
-                "gen_ai.prompt.0.content",
-            ])
-            .is_some();
-        has_prompt || (self.model().is_some() && self.usage().input.is_some())
+        let prompts = [
+            "gen_ai.input.messages",
+            "gen_ai.prompt",
+            "gen_ai.prompt.0.role",
+            "gen_ai.prompt.0.content",
+            "llm.input_messages.0.message.role",
+        ];
+        let has_prompt = self.get(&prompts).is_some();
+        let Some(operation) = self.text(&OPERATIONS).map(str::to_ascii_lowercase) else {
+            return has_prompt || (self.model().is_some() && self.usage().input.is_some());
+        };
+        let is_other = OTHER_OPERATIONS.iter().any(|word| operation.contains(word));
+        CALL_OPERATIONS.contains(&operation.as_str()) || (has_prompt && !is_other)
     }
 
     pub fn model(&self) -> Option<&str> {
@@ -75,6 +123,7 @@ impl Attributes {
             "llm.model_name",
             "ai.model.id",
             "gen_ai.response.model",
+            "langfuse.observation.model.name",
         ])
     }
 

@@ -2,8 +2,13 @@
 
 mod attributes;
 mod chat;
+mod choose;
+mod events;
+mod labels;
 mod request;
 mod response;
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,12 +16,16 @@ use serde_json::Value;
 
 use super::Rejection;
 use crate::import::call::Call;
-use crate::model::{Gaps, Store, Time};
+use crate::model::{Exchange, Name, RecordedIds, Store, Time, hash_of};
 pub use attributes::Attributes;
+pub use labels::Labels;
 use request::{Remarks, Request};
 
-/// How far up a span's wrappers are looked for. Parents in a damaged file may form a circle.
+/// How far up a span's ancestors are followed. Parents in a damaged file may form a circle.
 const FARTHEST_ANCESTOR: usize = 64;
+
+/// Some libraries write a span for each of these moments of a call, besides the one with its prompt.
+const MOMENTS: [&str; 5] = ["success", "finish", "end", "new_token", "newToken"];
 
 /// A span, or a log event that belongs to one.
 #[derive(Default)]
@@ -25,11 +34,15 @@ pub struct Span {
     pub trace: String,
     pub id: String,
     pub parent: String,
+    pub name: String,
     pub start: Option<Timestamp>,
+    pub end: Option<Timestamp>,
     pub error: Option<String>,
     pub attributes: Attributes,
     /// The name and body of each event that holds one message.
     pub events: Vec<(String, Value)>,
+    /// The labels of what holds the span: its resource, or Langfuse's trace.
+    pub outer: Option<Arc<Labels>>,
     /// The format itself says that this is a model call.
     pub is_call: bool,
 }
@@ -38,72 +51,79 @@ pub struct Span {
 #[derive(Default)]
 pub struct Spans {
     reports: Vec<Report>,
+    /// By trace and span id.
     by_id: FxHashMap<(String, String), usize>,
+    /// The report that the next message event of each span adds to.
+    open_events: FxHashMap<(String, String), usize>,
     remarks: Remarks,
     store: Store,
 }
 
+/// All that the file has said about one span.
 #[derive(Default)]
 struct Report {
     span: Span,
+    labels: Labels,
     request: Option<Request>,
-    handed_on: bool,
+    /// It was made from log events, and has not been joined to a span.
+    is_event: bool,
+    /// A hash of the ids that its call was handed on with.
+    handed_on: Option<u64>,
+    /// More of it arrived after its call was handed on.
     amended: bool,
 }
 
 impl Spans {
-    pub fn add(&mut self, mut span: Span) {
+    pub fn add(&mut self, span: Span) {
+        let report = self.read(span);
+        if !report.span.id.is_empty() {
+            let key = (report.span.trace.clone(), report.span.id.clone());
+            if let Some(index) = self.by_id.get(&key) {
+                return self.reports[*index].absorb(report);
+            }
+            self.by_id.insert(key, self.reports.len());
+        }
+        self.reports.push(report);
+    }
+
+    /// Reading the request now shares its history with the calls before, and frees the attributes.
+    fn read(&mut self, mut span: Span) -> Report {
         span.is_call |= !span.events.is_empty() || span.attributes.describe_a_call();
-        // Reading the request now shares its history with the calls before, and frees the attributes.
-        let request = if span.is_call {
-            request::take(&mut span.attributes, &mut self.store)
+        let mut labels = Labels::of(&span.name, &span.attributes);
+        labels.share(&mut self.store);
+        self.remarks.extend(request::remarks_in(&span));
+        let mut request = None;
+        if span.is_call {
+            request = request::take(&mut span.attributes, &mut self.store);
         } else {
-            None
-        };
-        if !span.is_call {
             span.attributes = Attributes::default();
         }
-        self.remarks.extend(request::remarks_in(&span));
-        let next = self.reports.len();
-        let index = match span.id.as_str() {
-            "" => next,
-            _ => *self
-                .by_id
-                .entry((span.trace.clone(), span.id.clone()))
-                .or_insert(next),
-        };
-        if index == next {
-            return self.reports.push(Report {
-                span,
-                request,
-                ..Report::default()
-            });
+        Report {
+            span,
+            labels,
+            request,
+            ..Report::default()
         }
-        let report = &mut self.reports[index];
-        report.amended = report.handed_on;
-        report.request = report.request.take().or(request);
-        report.span.absorb(span);
     }
 
     pub fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        for report in self
-            .reports
-            .iter_mut()
-            .filter(|report| report.request.is_none())
-        {
-            report.request = request::of_events(&report.span, &self.remarks, &mut self.store);
+        self.join_events();
+        for report in &mut self.reports {
+            if report.request.is_none() {
+                report.request = request::of_events(&report.span, &self.remarks, &mut self.store);
+            }
         }
         let mut chosen = self.one_for_each_call();
-        let kept: FxHashSet<usize> = chosen.iter().copied().collect();
-        let mut reports = self.reports.iter().enumerate();
-        let is_late = reports
-            .any(|(index, report)| report.amended || (report.handed_on && !kept.contains(&index)));
+        let is_late = self.contradicts_earlier_calls(&chosen);
+        chosen.retain(|index| self.reports[*index].handed_on.is_none());
         chosen.sort_by_key(|index| self.reports[*index].span.start);
         for index in chosen {
-            let report = &mut self.reports[index];
-            if !std::mem::replace(&mut report.handed_on, true) {
-                calls.push(report.call());
+            let mut labels = Labels::default();
+            for outer in self.labels_around(index) {
+                labels.inherit(outer);
             }
+            self.reports[index].handed_on = Some(self.hash_of_ids(index));
+            calls.push(self.reports[index].call(labels));
         }
         if is_late {
             Err(Rejection::Late)
@@ -112,85 +132,75 @@ impl Spans {
         }
     }
 
-    /// Of the spans that report one call, the innermost that has its content.
-    fn one_for_each_call(&self) -> Vec<usize> {
-        let candidates =
-            || (0..self.reports.len()).filter(|index| self.reports[*index].span.is_call);
-        let wrappers: FxHashSet<usize> = candidates()
-            .filter_map(|index| self.wrapper_of(index))
-            .collect();
-        let mut chosen: Vec<usize> = Vec::new();
-        let mut by_response = FxHashMap::default();
-        for innermost in candidates().filter(|index| !wrappers.contains(index)) {
-            let index = self.with_content(innermost);
-            let Span {
-                trace, attributes, ..
-            } = &self.reports[index].span;
-            let key = attributes
-                .response_id()
-                .map(|id| (trace, id, attributes.usage().input));
-            let place = key.map_or(chosen.len(), |key| {
-                *by_response.entry(key).or_insert(chosen.len())
-            });
-            match chosen.get_mut(place) {
-                Some(twin)
-                    if self.reports[*twin].request.is_none()
-                        && self.reports[index].request.is_some() =>
-                {
-                    *twin = index
-                }
-                Some(_) => {}
-                None => chosen.push(index),
-            }
+    /// A parent ends after its children, so it may name their agent after they were handed on.
+    fn contradicts_earlier_calls(&self, chosen: &[usize]) -> bool {
+        let chosen: FxHashSet<usize> = chosen.iter().copied().collect();
+        self.reports.iter().enumerate().any(|(index, report)| {
+            let has_changed = |ids| !chosen.contains(&index) || ids != self.hash_of_ids(index);
+            report.amended || report.handed_on.is_some_and(has_changed)
+        })
+    }
+
+    fn hash_of_ids(&self, index: usize) -> u64 {
+        let mut ids = Labels::default();
+        for outer in self.labels_around(index) {
+            ids.inherit_ids(outer);
         }
-        chosen
+        hash_of((ids.thread, ids.user, ids.agent))
     }
 
-    fn with_content(&self, innermost: usize) -> usize {
-        let input = |index: usize| self.reports[index].span.attributes.usage().input;
-        let outward = std::iter::successors(Some(innermost), |index| self.wrapper_of(*index))
-            .take(FARTHEST_ANCESTOR);
-        let mut same_call = outward.take_while(|index| input(*index) == input(innermost));
-        same_call
-            .find(|index| self.reports[*index].request.is_some())
-            .unwrap_or(innermost)
+    /// The labels that apply to a span, nearest first.
+    fn labels_around(&self, index: usize) -> impl Iterator<Item = &Labels> {
+        let spans = std::iter::once(index).chain(self.ancestors(index));
+        spans
+            .map(|index| &self.reports[index].labels)
+            .chain(self.reports[index].span.outer.as_deref())
     }
 
-    /// The nearest span above that looks like a model call too, unless it had another response.
-    fn wrapper_of(&self, index: usize) -> Option<usize> {
-        let span = |index: usize| &self.reports[index].span;
+    fn ancestors(&self, index: usize) -> impl Iterator<Item = usize> {
         let parent = |index: &usize| {
-            self.by_id
-                .get(&(span(*index).trace.clone(), span(*index).parent.clone()))
-                .copied()
+            let span = &self.reports[*index].span;
+            let key = (span.trace.clone(), span.parent.clone());
+            self.by_id.get(&key).copied()
         };
-        let mut ancestors = std::iter::successors(parent(&index), parent).take(FARTHEST_ANCESTOR);
-        let above = ancestors.find(|above| span(*above).is_call && *above != index)?;
-        let ids = span(index)
-            .attributes
-            .response_id()
-            .zip(span(above).attributes.response_id());
-        ids.is_none_or(|(inner, outer)| inner == outer)
-            .then_some(above)
-    }
-}
-
-impl Span {
-    /// Takes in what another record says of the same span.
-    fn absorb(&mut self, other: Span) {
-        self.is_call |= other.is_call;
-        self.start = self.start.into_iter().chain(other.start).min();
-        self.error = self.error.take().or(other.error);
-        self.attributes.0.extend(other.attributes.0);
-        self.events.extend(other.events);
-        if self.parent.is_empty() {
-            self.parent = other.parent;
-        }
+        std::iter::successors(parent(&index), parent).take(FARTHEST_ANCESTOR)
     }
 }
 
 impl Report {
-    fn call(&self) -> Call {
+    /// Takes in what another record says of the same span.
+    fn absorb(&mut self, other: Report) {
+        self.amended |= self.handed_on.is_some();
+        self.request = self.request.take().or(other.request);
+        self.labels.inherit(&other.labels);
+        let span = &mut self.span;
+        if span.parent.is_empty() && other.span.parent != span.id {
+            span.parent = other.span.parent;
+        }
+        span.is_call |= other.span.is_call;
+        span.start = span.start.into_iter().chain(other.span.start).min();
+        span.end = span.end.max(other.span.end);
+        span.error = span.error.take().or(other.span.error);
+        span.attributes.0.extend(other.span.attributes.0);
+        span.events.extend(other.span.events);
+    }
+
+    fn reports_a_call(&self) -> bool {
+        self.span.is_call && !self.only_marks_a_moment()
+    }
+
+    /// Such as an empty span named `openai.chat.finish-16`.
+    fn only_marks_a_moment(&self) -> bool {
+        let span = &self.span;
+        let last_word = span.name.rsplit('.').next().unwrap_or_default();
+        MOMENTS.contains(&last_word.split('-').next().unwrap_or_default())
+            && self.request.is_none()
+            && span.error.is_none()
+            && span.attributes.usage().input.unwrap_or(0) == 0
+            && response::of(span).is_none()
+    }
+
+    fn call(&self, labels: Labels) -> Call {
         let span = &self.span;
         let response = response::of(span);
         let request = self
@@ -200,23 +210,44 @@ impl Report {
         let calls_a_tool = response
             .as_ref()
             .is_some_and(|body| body["choices"][0]["message"]["tool_calls"].is_array());
+        let mut gaps = request.gaps;
+        gaps.tools |= calls_a_tool && !request.body.has("tools");
+        let usage = span.attributes.usage();
         Call {
             line: span.line,
             api: request.api,
-            gaps: Gaps {
-                tools: request.gaps.tools || (calls_a_tool && !request.body.has("tools")),
-                ..request.gaps
-            },
+            gaps,
             request: Some(request.body),
             response,
             error: span.error.clone(),
-            usage: Some(span.attributes.usage()).filter(|usage| usage.input.is_some()),
-            time: span
-                .start
-                .and_then(|start| Time::from_json(&start.as_second().into())),
+            usage: usage.input.is_some().then_some(usage),
+            time: span.start.map(Time::at),
             model: span.attributes.model().map(Into::into),
+            thread: labels.thread,
+            bot: labels.agent,
+            exchange: Exchange {
+                duration: span.duration(),
+                ids: RecordedIds {
+                    response: span.attributes.response_id().map(Name::from),
+                    trace: unless_empty(&span.trace),
+                    span: unless_empty(&span.id).or(unless_empty(&span.parent)),
+                    user: labels.user,
+                },
+                metadata: labels.metadata.into(),
+                ..Exchange::default()
+            },
             rebuilt: true,
             ..Call::default()
         }
     }
+}
+
+impl Span {
+    fn duration(&self) -> Option<std::time::Duration> {
+        self.end?.duration_since(self.start?).try_into().ok()
+    }
+}
+
+fn unless_empty(id: &str) -> Option<Name> {
+    (!id.is_empty()).then(|| id.into())
 }

@@ -214,10 +214,13 @@ fn tools(arguments: &Value, attributes: &Attributes) -> Vec<Value> {
     let pydantic = attributes
         .json(&["model_request_parameters"])
         .unwrap_or_default();
+    let parameters = attributes
+        .json(&["llm.invocation_parameters"])
+        .unwrap_or_default();
     let lists = match &listed {
         Some(listed) => vec![listed],
         None => vec![
-            &arguments["tools"],
+            arguments.get("tools").unwrap_or(&parameters["tools"]),
             &pydantic["function_tools"],
             &pydantic["output_tools"],
         ],

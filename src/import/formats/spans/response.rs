@@ -39,7 +39,7 @@ pub fn of(span: &Span) -> Option<Value> {
                 .map(Value::from)
         })
         .or_else(|| of_vercel(attributes))
-        .or(returned)?;
+        .or(returned.map(generations))?;
     let reasons = attributes
         .json(&["gen_ai.response.finish_reasons", "llm.finish_reason"])
         .unwrap_or_default();
@@ -50,6 +50,26 @@ pub fn of(span: &Span) -> Option<Value> {
     Some(
         json!({"choices": chat::messages(&written, "assistant").into_iter().map(choice).collect::<Vec<_>>()}),
     )
+}
+
+/// The messages in LangChain's result. Anything else is left as it is.
+fn generations(returned: Value) -> Value {
+    let lists = provider::items(&returned["generations"]);
+    let Some(first) = lists.first() else {
+        return returned;
+    };
+    let message = |generation: &Value| {
+        generation
+            .get("message")
+            .unwrap_or(&generation["text"])
+            .clone()
+    };
+    first
+        .as_array()
+        .map_or(lists, Vec::as_slice)
+        .iter()
+        .map(message)
+        .collect()
 }
 
 fn of_vercel(attributes: &Attributes) -> Option<Value> {

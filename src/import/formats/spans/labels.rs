@@ -1,0 +1,144 @@
+//! What an application filed a span under. A call inherits these from the spans around it.
+
+use serde_json::Value;
+
+use super::Attributes;
+use crate::model::{Name, Store, Text};
+use crate::provider::text_or_json;
+
+const THREADS: [&str; 8] = [
+    "gen_ai.conversation.id",
+    "session.id",
+    "langfuse.session.id",
+    "gen_ai.session.id",
+    "gcp.vertex.agent.session_id",
+    "thread_id",
+    "conversation_id",
+    "session_id",
+];
+const THREADS_IN_METADATA: [&str; 6] = [
+    "thread_id",
+    "conversation_id",
+    "session_id",
+    "threadId",
+    "conversationId",
+    "sessionId",
+];
+const USERS: [&str; 5] = [
+    "user.id",
+    "enduser.id",
+    "langfuse.user.id",
+    "gen_ai.user.id",
+    "user_id",
+];
+const AGENTS: [&str; 3] = ["gen_ai.agent.name", "agent.name", "agent_name"];
+
+/// Where libraries put the application's metadata, one attribute for each key.
+const METADATA_PREFIXES: [&str; 6] = [
+    "metadata.",
+    "ai.telemetry.metadata.",
+    "langsmith.metadata.",
+    "langfuse.trace.metadata.",
+    "langfuse.observation.metadata.",
+    "traceloop.association.properties.",
+];
+
+/// Attributes under these names describe the call, the library or the machine. Some hold headers.
+const NOT_METADATA: &str = "gen_ai llm ai input output openinference retrieval reranker embedding tool \
+    graph agent session user enduser traceloop langsmith langfuse logfire pydantic_ai gcp openai db \
+    http url net network server client peer rpc asgi user_agent telemetry otel process host os thread \
+    code event exception error operation span metadata model_request_parameters final_result";
+
+/// Any other attribute counts as metadata up to this size. A longer one is a copy of some content.
+const LONGEST_LABEL: usize = 256;
+
+#[derive(Clone, Default)]
+pub struct Labels {
+    pub thread: Option<Name>,
+    pub user: Option<Name>,
+    pub agent: Option<Name>,
+    pub metadata: Vec<(Name, Text)>,
+}
+
+impl Labels {
+    /// The labels of a span with this name, or of a resource.
+    pub fn of(name: &str, attributes: &Attributes) -> Labels {
+        let metadata = metadata(attributes);
+        let first_id = |holder: &Attributes, keys: &[&str]| {
+            keys.iter().find_map(|key| id(holder.get(&[key])?))
+        };
+        let mut agent = first_id(attributes, &AGENTS);
+        if agent.is_none() && attributes.is_kind("agent", "invoke_agent") {
+            let own_name = name.trim_start_matches("invoke_agent").trim();
+            agent = first_id(attributes, &["graph.node.id"]).or(id(&own_name.into()));
+        }
+        // Some libraries give the id of the last response as the conversation's. It changes every call.
+        let thread = THREADS
+            .iter()
+            .filter_map(|key| first_id(attributes, &[key]))
+            .find(|thread| !thread.starts_with("resp_"));
+        Labels {
+            thread: thread.or_else(|| first_id(&metadata, &THREADS_IN_METADATA)),
+            user: first_id(attributes, &USERS)
+                .or_else(|| first_id(&metadata, &["user_id", "userId"])),
+            agent: agent.or_else(|| first_id(&metadata, &["lc_agent_name", "agent_name"])),
+            metadata: metadata
+                .0
+                .iter()
+                .map(|(key, value)| (key.as_str().into(), text_or_json(value).into()))
+                .collect(),
+        }
+    }
+
+    /// Takes from `outer` what these labels leave open.
+    pub fn inherit(&mut self, outer: &Labels) {
+        self.inherit_ids(outer);
+        let own = self.metadata.len();
+        // The cost of comparing every pair of keys must stay small.
+        let compared = own.min(256);
+        for (key, value) in &outer.metadata {
+            if !self.metadata[..compared].iter().any(|(own, _)| own == key) {
+                self.metadata.push((key.clone(), value.clone()));
+            }
+        }
+    }
+
+    pub fn inherit_ids(&mut self, outer: &Labels) {
+        self.thread = self.thread.take().or_else(|| outer.thread.clone());
+        self.user = self.user.take().or_else(|| outer.user.clone());
+        self.agent = self.agent.take().or_else(|| outer.agent.clone());
+    }
+
+    pub fn share(&mut self, store: &mut Store) {
+        for (_, value) in &mut self.metadata {
+            store.share(value);
+        }
+    }
+}
+
+fn id(value: &Value) -> Option<Name> {
+    match value {
+        Value::String(text) if !text.trim().is_empty() => Some(text.as_str().into()),
+        Value::Number(number) => Some(number.to_string().into()),
+        _ => None,
+    }
+}
+
+fn metadata(attributes: &Attributes) -> Attributes {
+    let mut metadata = Attributes::of_object(attributes.json(&["metadata"]).unwrap_or_default());
+    for (key, value) in &attributes.0 {
+        let mut prefixes = METADATA_PREFIXES.iter();
+        if let Some(key) = prefixes.find_map(|prefix| key.strip_prefix(prefix)) {
+            metadata.0.insert(key.to_owned(), value.clone());
+        } else if is_the_application_s(key) && text_or_json(value).len() <= LONGEST_LABEL {
+            metadata.0.insert(key.clone(), value.clone());
+        }
+    }
+    metadata.0.retain(|_, value| !value.is_null());
+    metadata
+}
+
+fn is_the_application_s(key: &str) -> bool {
+    let namespace = key.split('.').next().unwrap_or(key);
+    !key.contains("header") && !NOT_METADATA.split(' ').any(|known| known == namespace)
+}

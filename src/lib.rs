@@ -7,6 +7,7 @@
 #![deny(clippy::unwrap_used)]
 
 mod analysis;
+mod batches;
 mod cancel;
 mod checks;
 mod cli;
@@ -48,4 +49,14 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
         failure_persistence: None,
         ..Default::default()
     }
+}
+
+/// For a property test: texts made of this many of the pieces.
+#[cfg(test)]
+fn text_of(
+    pieces: &'static [&'static str],
+    count: std::ops::Range<usize>,
+) -> impl proptest::strategy::Strategy<Value = String> {
+    let chosen = proptest::collection::vec(proptest::sample::select(pieces), count);
+    proptest::strategy::Strategy::prop_map(chosen, |chosen| chosen.concat())
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::bench::{Bench, Result};
 
 const COMPACT_EVERY: usize = 200;
-const ENGLISH: &str = "the a of to and in is that for with when before after order cache error parcel customer should \
+pub const ENGLISH: &str = "the a of to and in is that for with when before after order cache error parcel customer should \
     never always return check update invoice refund warehouse route delay address label carrier weight stock";
 const RUSSIAN: &str =
     "и в не на для если после заказ посылка ошибка клиент склад проверить вернуть адрес доставка";
@@ -154,7 +154,7 @@ fn small_call(rng: &mut Rng) -> Value {
     json!({"request": {"model": "gpt-4o", "messages": messages}, "response": {"choices": [{"message": reply}]}})
 }
 
-fn prose(rng: &mut Rng, size: usize, vocabulary: &str) -> String {
+pub fn prose(rng: &mut Rng, size: usize, vocabulary: &str) -> String {
     let words: Vec<_> = vocabulary.split(' ').collect();
     lines(size, || {
         (0..rng.usize(6..16))

@@ -11,6 +11,7 @@ mod mock;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
 mod record;
+mod shapes;
 
 use bench::{Bench, Result};
 
@@ -23,6 +24,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("following", interface::following),
     ("typing", interface::typing),
     ("scaling", commands::scaling),
+    ("shapes", shapes::commands),
+    ("following", shapes::following),
     ("sources", commands::sources),
     ("record", record::first_byte),
 ];

@@ -164,27 +164,35 @@ mod tests {
         assert_eq!(marked(old, new), format!("[-{old}-]{{+{new}+}}"));
     }
 
+    const PIECES: &[&str] = &["a", "bc", " ", " ", "\n", "\r\n", "部", "署", "👩‍👩‍👧", "."];
+
+    fn assert_spells(old: &str, new: &str) {
+        let runs = word_diff(old, new);
+        let without = |edit| -> String {
+            runs.iter()
+                .filter(|run| run.edit != edit)
+                .map(|run| &*run.text)
+                .collect()
+        };
+        assert!(without(Edit::Added) == old && without(Edit::Removed) == new);
+    }
+
     #[test]
-    fn the_runs_spell_both_texts() {
-        let atoms = ["a", "bc", " ", " ", "\n", "\r\n", "部", "署", "👩‍👩‍👧", "."];
-        let mut rng = fastrand::Rng::with_seed(5);
-        for length in (0..2000).map(|round| round % 30).chain([300_000]) {
-            let [old, new] = [(); 2].map(|()| {
-                (0..length)
-                    .map(|_| atoms[rng.usize(..atoms.len())])
-                    .collect::<String>()
-            });
-            let runs = word_diff(&old, &new);
-            let without = |edit| {
-                runs.iter()
-                    .filter(|run| run.edit != edit)
-                    .map(|run| &*run.text)
-                    .collect::<String>()
-            };
-            assert!(
-                without(Edit::Added) == old && without(Edit::Removed) == new,
-                "{length}"
-            );
+    fn long_unrelated_texts_are_spelt_too() {
+        let text = |step: usize| -> String {
+            (0..300_000)
+                .map(|at: usize| PIECES[(at * at / step) % PIECES.len()])
+                .collect()
+        };
+        assert_spells(&text(7), &text(13));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn the_runs_spell_both_texts(old in crate::text_of(PIECES, 0..30), new in crate::text_of(PIECES, 0..30)) {
+            assert_spells(&old, &new);
         }
     }
 }

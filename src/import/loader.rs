@@ -11,12 +11,13 @@ use super::read::Input;
 use super::reader::{Step, read_all};
 use super::tree::Builder;
 use super::{Event, Mode};
+use crate::batches::in_batches;
 use crate::model::{Trace, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 
 /// How far the reading thread may run ahead. It is enough to cover the loading of the tokenizer.
-const STEPS_AHEAD: usize = 1024;
+const STEPS_AHEAD: usize = 768;
 /// A first call that ends later in its file than this is not previewed.
 const PREVIEW_BYTES: u64 = 1024 * 1024;
 
@@ -85,7 +86,7 @@ pub fn stream(
     // Not joined if the sink breaks: it may be waiting on a pipe. It ends when nobody listens.
     let reader = std::thread::spawn(move || read_all(&inputs, mode, &sender));
     let mut intake = Intake::new(Builder::counting(models));
-    for step in steps {
+    for step in in_batches(steps) {
         let event = match step {
             Step::Entry(entry, progress) => match intake.take(entry)? {
                 Some(Taken::Turn(turn)) => Event::Turn(turn, progress),

@@ -46,7 +46,12 @@ impl Joined {
         };
         for block in leaves.chunk_by(|a, b| a.same_part(b)) {
             joined.text += if joined.spans.is_empty() { "" } else { glue };
-            let mut rest = block[0].part.as_ref().map_or("", |part| &part.text);
+            let whole = block[0]
+                .part
+                .as_ref()
+                .map(|part| part.text.peek())
+                .unwrap_or_default();
+            let mut rest = &*whole;
             for leaf in block {
                 let gap = if rest.starts_with(&*leaf.text) {
                     Some(0)

@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A short shared string: an id, a source, a model's name.
-pub type Name = Arc<str>;
+/// A short shared string: an id, a source, a model's name. It takes one word, and a run holds millions.
+pub type Name = arcstr::ArcStr;
 
 /// Immutable text that is cheap to clone, slice and compare.
 #[derive(Clone)]

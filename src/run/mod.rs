@@ -10,6 +10,7 @@ use std::sync::{Arc, mpsc};
 pub use live::{LiveRun, Snapshot};
 
 use crate::Result;
+use crate::batches::in_batches;
 use crate::cancel::Cancel;
 use crate::checks::{Checker, Checks, Finding, Subject};
 use crate::config::Folders;
@@ -68,7 +69,7 @@ impl Run {
             })
         });
         let mut run = Run::new(options)?;
-        for event in events {
+        for event in in_batches(events) {
             match event {
                 Event::Turn(turn, _) => run.append(turn),
                 Event::Problem(problem) => run.skip(problem),

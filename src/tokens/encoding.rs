@@ -144,23 +144,19 @@ mod tests {
         );
     }
 
-    #[test]
-    fn counting_in_pieces_equals_counting_whole() {
-        let atoms = [
-            "\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я",
-            "\u{301}", "\u{A0}", "\u{85}", "Ab",
-        ];
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..3000 {
-            let text: String = (0..rng.usize(..30))
-                .map(|_| atoms[rng.usize(..atoms.len())])
-                .collect();
+    const PIECES: &[&str] = &[
+        "\n", "\n\n", "\r\n", " ", "  ", "/", ".", "word", "'s", "12", "部署", "#", "\t", "Я",
+        "\u{301}", "\u{A0}", "\u{85}", "Ab",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn counting_in_pieces_equals_counting_whole(text in crate::text_of(PIECES, 0..30)) {
             for encoding in [Encoding::O200k, Encoding::Cl100k] {
-                assert_eq!(
-                    encoding.count(&text),
-                    encoding.vocabulary().encode_ordinary(&text).len() as i64,
-                    "{text:?}"
-                );
+                let whole = encoding.vocabulary().encode_ordinary(&text).len();
+                assert_eq!(encoding.count(&text), whole as i64);
             }
         }
     }

@@ -3,6 +3,9 @@
 use crate::fixtures::{annotated, ask};
 use crate::load;
 use promptscope::internals::model::{Area, Basis, Role, Status, Trust, Turn};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -120,69 +123,58 @@ fn sections_alone_are_a_turn() {
     );
 }
 
-#[test]
-fn sections_are_found_in_any_order_and_no_text_is_lost_or_doubled() {
-    let mut rng = fastrand::Rng::with_seed(5);
-    let words = ["rule", "rule one", "one", "部署", "# Title", "<a>", "é"];
-    let visible = |text: &str| text.split_whitespace().collect::<String>();
-    for round in 0..300 {
-        let count = if round % 30 == 0 {
-            200
-        } else {
-            rng.usize(1..8)
-        };
-        let texts: Vec<_> = (0..count)
-            .map(|_| format!("{} {}", words[rng.usize(..words.len())], rng.usize(..40)))
-            .collect();
-        let joint = ["\n", "\n\n", "; ", "\r\n- ", " "][rng.usize(..5)];
-        let mut sections: Vec<_> = texts
-            .iter()
-            .map(|text| json!({"id": words[rng.usize(..3)], "text": text}))
-            .collect();
-        rng.shuffle(&mut sections);
-        sections.truncate(rng.usize(1..=count));
-        let turn = turn(json!(sections), ask(&texts.join(joint), "q"));
+const WORDS: &[&str] = &["rule", "rule one", "one", "部署", "# Title", "<a>", "é"];
+
+/// A section's id and text, and where it stands among the recorded ones, if it is recorded.
+fn section() -> impl Strategy<Value = (&'static str, String, Option<u8>)> {
+    let text = (select(WORDS), 0..40).prop_map(|(word, number)| format!("{word} {number}"));
+    (select(&WORDS[..3]), text, any::<Option<u8>>())
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::support::seeded(200))]
+
+    #[test]
+    fn sections_are_found_in_any_order_and_no_text_is_lost_or_doubled(
+        mut all in prop_oneof![29 => vec(section(), 1..8), 1 => vec(section(), 200)],
+        joint in select(&["\n", "\n\n", "; ", "\r\n- ", " "][..]),
+    ) {
+        let prompt = all.iter().map(|(_, text, _)| text.as_str()).collect::<Vec<_>>().join(joint);
+        all.retain(|(_, _, place)| place.is_some());
+        all.sort_by_key(|(_, _, place)| *place);
+        let sections = all.iter().map(|(id, text, _)| json!({"id": id, "text": text}));
+        let turn = turn(sections.collect(), ask(&prompt, "q"));
         let leaves = system(&turn);
-        let sent: String = leaves
-            .iter()
-            .filter(|leaf| leaf.2 == Status::Sent)
-            .map(|leaf| leaf.1)
-            .collect();
-        assert_eq!(visible(&sent), visible(&texts.join(joint)));
-        assert!(
-            leaves.iter().all(|leaf| leaf.2 == Status::Sent),
-            "{leaves:?}"
-        );
+        assert!(leaves.iter().all(|leaf| leaf.2 == Status::Sent), "{leaves:?}");
+        let sent: String = leaves.iter().map(|leaf| leaf.1).collect();
+        let visible = |text: &str| text.split_whitespace().collect::<String>();
+        assert_eq!(visible(&sent), visible(&prompt));
     }
 }
 
-#[test]
-fn the_leaves_of_a_plain_message_join_to_its_text() {
-    let atoms = [
-        "# A",
-        "## A",
-        "<b>",
-        "</b>",
-        "<system-reminder>",
-        "</system-reminder>",
-        "```",
-        "部",
-        " ",
-        "\r\n",
-        "\n",
-        "\n",
-    ];
-    let mut rng = fastrand::Rng::with_seed(6);
-    for _ in 0..500 {
-        let text: String = (0..rng.usize(..30))
-            .map(|_| atoms[rng.usize(..atoms.len())])
-            .collect();
+const PIECES: &[&str] = &[
+    "# A",
+    "## A",
+    "<b>",
+    "</b>",
+    "<system-reminder>",
+    "</system-reminder>",
+    "```",
+    "部",
+    " ",
+    "\r\n",
+    "\n",
+    "\n",
+];
+
+proptest::proptest! {
+    #![proptest_config(crate::support::seeded(300))]
+
+    #[test]
+    fn the_leaves_of_a_plain_message_join_to_its_text(pieces in vec(select(PIECES), 0..30)) {
+        let text = pieces.concat();
         let turn = &load(&[ask(&text, &text)]).turns[0];
-        assert_eq!(
-            turn.leaves()
-                .map(|leaf| leaf.text.as_str())
-                .collect::<String>(),
-            text.repeat(2)
-        );
+        let joined: String = turn.leaves().map(|leaf| leaf.text.as_str()).collect();
+        assert_eq!(joined, text.repeat(2));
     }
 }

@@ -201,13 +201,11 @@ fn any_mixture_is_split_without_loss() {
         "部署。",
         "---",
     ];
-    let mut random = fastrand::Rng::with_seed(9);
-    for _ in 0..300 {
-        let text: String = (0..random.usize(1..10))
-            .map(|_| pieces[random.usize(..pieces.len())])
-            .collect();
+    let mixtures = proptest::collection::vec(0..pieces.len(), 1..10);
+    proptest::proptest!(crate::support::seeded(300), |(chosen in mixtures)| {
+        let text: String = chosen.into_iter().map(|index| pieces[index]).collect();
         matched(&request(&text), Some(&workspace), &[sandbox.path("src")]);
-    }
+    });
 }
 
 #[test]

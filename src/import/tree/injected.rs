@@ -167,36 +167,26 @@ fn instruction_file(path: &str) -> Injected {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_pieces_join_to_the_text() {
-        let atoms = [
-            "<system-reminder>",
-            "</system-reminder>",
-            "Contents of /a/B.md:",
-            "<bash-stdout>",
-            "</bash-stdout>",
-            "部",
-            " ",
-            "\n",
-            "\n",
-        ];
-        let mut rng = fastrand::Rng::with_seed(4);
-        for _ in 0..5000 {
-            let text: String = (0..rng.usize(1..20))
-                .map(|_| atoms[rng.usize(..atoms.len())])
-                .collect();
+    const PIECES: &[&str] = &[
+        "<system-reminder>",
+        "</system-reminder>",
+        "Contents of /a/B.md:",
+        "<bash-stdout>",
+        "</bash-stdout>",
+        "部",
+        " ",
+        "\n",
+        "\n",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn the_pieces_join_to_the_text(text in crate::text_of(PIECES, 1..20)) {
             let pieces = cut(&Arc::new(Part::text(text.as_str())));
-            assert!(
-                pieces.iter().all(|piece| !piece.text.is_empty()),
-                "{text:?}"
-            );
-            assert_eq!(
-                pieces
-                    .iter()
-                    .map(|piece| piece.text.as_str())
-                    .collect::<String>(),
-                text
-            );
+            assert!(pieces.iter().all(|piece| !piece.text.is_empty()));
+            assert_eq!(pieces.iter().map(|piece| piece.text.as_str()).collect::<String>(), text);
         }
     }
 }

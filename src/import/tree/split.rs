@@ -325,36 +325,32 @@ mod tests {
         assert_eq!(names("<br>\none\n#hashtag\n</other>"), ["/-"]);
     }
 
-    #[test]
-    fn splitting_is_lossless() {
-        let atoms = [
-            "# A",
-            "## B",
-            "### 部署",
-            "<a>",
-            "</a>",
-            "<b x=\"1\">",
-            "</b>",
-            "```",
-            "~~~",
-            "text",
-            " ",
-            "\r",
-            "\n",
-            "\n",
-            "\n",
-        ];
-        let mut rng = fastrand::Rng::with_seed(3);
-        for _ in 0..5000 {
-            let text: String = (0..rng.usize(..40))
-                .map(|_| atoms[rng.usize(..atoms.len())])
-                .collect();
+    const PIECES: &[&str] = &[
+        "# A",
+        "## B",
+        "### 部署",
+        "<a>",
+        "</a>",
+        "<b x=\"1\">",
+        "</b>",
+        "```",
+        "~~~",
+        "text",
+        " ",
+        "\r",
+        "\n",
+        "\n",
+        "\n",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn splitting_is_lossless(text in crate::text_of(PIECES, 0..40)) {
             let leaves = leaves(&text, &split(&text), "");
-            assert!(leaves.iter().all(|(_, leaf)| !leaf.is_empty()), "{text:?}");
-            assert_eq!(
-                leaves.into_iter().map(|(_, leaf)| leaf).collect::<String>(),
-                text
-            );
+            assert!(leaves.iter().all(|(_, leaf)| !leaf.is_empty()));
+            assert_eq!(leaves.into_iter().map(|(_, leaf)| leaf).collect::<String>(), text);
         }
     }
 

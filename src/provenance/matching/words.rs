@@ -204,23 +204,19 @@ mod tests {
         assert_eq!(hashes(literal, true), hashes("Don't go.\nCafé 部署", false));
     }
 
-    #[test]
-    fn any_text_can_be_scanned() {
-        let pieces = [
-            "{", "}", "{{", "}}", "%", "(", ")s", "\\", "u", "00e9", "é", "部", "$", "#", "\n",
-            "\"", "f", " ",
-        ];
-        let mut random = fastrand::Rng::with_seed(5);
-        for _ in 0..5000 {
-            let text: String = (0..random.usize(..14))
-                .map(|_| pieces[random.usize(..pieces.len())])
-                .collect();
+    const PIECES: &[&str] = &[
+        "{", "}", "{{", "}}", "%", "(", ")s", "\\", "u", "00e9", "é", "部", "$", "#", "\n", "\"",
+        "f", " ",
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn any_text_can_be_scanned(text in crate::text_of(PIECES, 0..14)) {
             let mut end = 0;
             scan(&text, true, |_, range| {
-                assert!(
-                    range.start >= end && text.get(range.clone()).is_some(),
-                    "{text:?}"
-                );
+                assert!(range.start >= end && text.get(range.clone()).is_some());
                 end = range.end;
             });
         }

@@ -1,0 +1,175 @@
+//! Logs in the shapes that production has, where cost could grow faster than the job.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use fastrand::Rng;
+use portable_pty::CommandBuilder;
+use serde_json::{Value, json};
+
+use crate::bench::{Bench, Result, peak_memory, report, seconds};
+use crate::input::{ENGLISH, prose};
+use crate::pty::Pty;
+
+const APPENDED: usize = 40;
+/// Linux counts a process's time in hundredths of a second.
+const TICK_SECONDS: f64 = 0.01;
+
+pub fn commands(bench: &Bench) -> Result<()> {
+    let logs = [
+        ("transcript of 500", transcript(bench, 500)?),
+        ("transcript of 5,000", transcript(bench, 5000)?),
+        ("10,000 with documents", documents(bench, 10_000)?),
+        ("200,000 short chats", short_chats(bench, 200_000)?),
+    ];
+    for (shape, log) in logs {
+        for name in ["turns", "check"] {
+            let mut command = bench.promptscope(name, &log);
+            let time = seconds(&mut command)?;
+            let megabytes = log.metadata()?.len() / 1_000_000;
+            let remark = format!(
+                "{} for a file of {megabytes} MB",
+                peak_memory(&mut command)?
+            );
+            report(&format!("{shape}: {name}"), time, &remark);
+        }
+        std::fs::remove_file(log)?;
+    }
+    Ok(())
+}
+
+/// The processor time that the interface takes for one more line of the file that it follows.
+pub fn following(bench: &Bench) -> Result<()> {
+    for calls in [4000, 40_000] {
+        let log = short_chats(bench, calls)?;
+        let mut command = CommandBuilder::new(&bench.binary);
+        command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
+        command.cwd(bench.path(""));
+        command.env_clear();
+        command.env("HOME", bench.path("home"));
+        let mut pty = Pty::spawn(command, 160, 48);
+        pty.wait_for(&format!("/{calls}"));
+        while pty.read(Duration::from_secs(1)) {}
+
+        let before = processor_seconds(pty.process_id())?;
+        let mut file = File::options().append(true).open(&log)?;
+        let mut rng = Rng::with_seed(8);
+        for appended in 1..=APPENDED {
+            let messages = [
+                message("system", "Be brief."),
+                message("user", &sentence(&mut rng)),
+            ];
+            file.write_all(format!("{}\n", chat(&messages, "Done.")).as_bytes())?;
+            pty.wait_for(&format!("/{}", calls + appended));
+        }
+        let each = (processor_seconds(pty.process_id())? - before) / APPENDED as f64;
+        report(
+            &format!("a line after {calls} calls"),
+            each,
+            "of processor time",
+        );
+    }
+    Ok(())
+}
+
+fn processor_seconds(process: u32) -> Result<f64> {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
+    let (_, after_name) = stat.rsplit_once(')').ok_or("the process has no name")?;
+    let user_and_system = after_name.split_whitespace().skip(11).take(2);
+    let ticks: f64 = user_and_system
+        .map(str::parse::<f64>)
+        .sum::<std::result::Result<_, _>>()?;
+    Ok(ticks * TICK_SECONDS)
+}
+
+/// One conversation of a coding agent, which is never compacted.
+fn transcript(bench: &Bench, calls: usize) -> Result<PathBuf> {
+    bench.file(&format!("transcript-{calls}.jsonl"), |out| {
+        let mut rng = Rng::with_seed(5);
+        let mut messages = vec![message("user", "Fix the bug.")];
+        for number in 0..calls {
+            let id = format!("toolu_{number:012}");
+            let said = json!({"type": "text", "text": sentence(&mut rng)});
+            let call = json!({"type": "tool_use", "id": id, "name": "Read", "input": {"path": number}});
+            let result = json!({"type": "tool_result", "tool_use_id": id, "content": prose(&mut rng, 600, ENGLISH)});
+            let reply = json!({"id": id, "role": "assistant", "model": "claude-sonnet-4-5", "content": [said, call]});
+            messages.extend([reply, json!({"role": "user", "content": [result]})]);
+        }
+        for (index, message) in messages.iter().enumerate() {
+            let parent = index.checked_sub(1).map(|parent| parent.to_string());
+            let record = json!({"parentUuid": parent, "uuid": index.to_string(), "type": message["role"], "message": message});
+            writeln!(out, "{record}")?;
+        }
+        Ok(())
+    })
+}
+
+/// Single calls, each with four documents of its own in the system prompt.
+fn documents(bench: &Bench, calls: usize) -> Result<PathBuf> {
+    bench.file(&format!("documents-{calls}.jsonl"), |out| {
+        let mut rng = Rng::with_seed(6);
+        let rules = rules(&mut rng, 2000);
+        for _ in 0..calls {
+            let mut system = rules.clone();
+            for _ in 0..4 {
+                let id = rng.u32(..1_000_000);
+                system += &format!(
+                    "<document id=\"{id}\">\n{}</document>\n",
+                    prose(&mut rng, 2000, ENGLISH)
+                );
+            }
+            let messages = [
+                message("system", &system),
+                message("user", &sentence(&mut rng)),
+            ];
+            writeln!(out, "{}", chat(&messages, &sentence(&mut rng)))?;
+        }
+        Ok(())
+    })
+}
+
+/// Conversations of two calls, under one system prompt that names the customer.
+pub fn short_chats(bench: &Bench, calls: usize) -> Result<PathBuf> {
+    bench.file(&format!("chats-{calls}.jsonl"), |out| {
+        let mut rng = Rng::with_seed(7);
+        let rules = rules(&mut rng, 4000);
+        for _ in 0..calls / 2 {
+            let system = format!("You are helping customer {}.\n\n{rules}", rng.u32(..));
+            let mut messages = vec![message("system", &system)];
+            for _ in 0..2 {
+                messages.push(message("user", &sentence(&mut rng)));
+                let reply = format!("{} {}", sentence(&mut rng), sentence(&mut rng));
+                writeln!(out, "{}", chat(&messages, &reply))?;
+                messages.push(message("assistant", &reply));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn rules(rng: &mut Rng, size: usize) -> String {
+    let titles = ["Role", "Tone", "Policy", "Safety"];
+    titles
+        .map(|title| {
+            format!(
+                "# {title}\n\n{}\n",
+                prose(rng, size / titles.len(), ENGLISH)
+            )
+        })
+        .concat()
+}
+
+fn sentence(rng: &mut Rng) -> String {
+    prose(rng, 1, ENGLISH).trim_end().to_owned()
+}
+
+fn message(role: &str, text: &str) -> Value {
+    json!({"role": role, "content": text})
+}
+
+fn chat(messages: &[Value], reply: &str) -> Value {
+    let choice = json!({"message": message("assistant", reply), "finish_reason": "stop"});
+    json!({"request": {"model": "gpt-4o", "messages": messages}, "response": {"choices": [choice]}})
+}

@@ -50,6 +50,8 @@ pub enum Action {
     EditOutside,
     Reset,
     Undo,
+    Redo,
+    EditHistory,
     SwitchLayer,
     Templates,
     Bots,

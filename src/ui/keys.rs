@@ -101,7 +101,9 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["e"], Edit, "edit", "edit this section's template inline"),
         key(&["E"], EditOutside, "", "edit it, or open its source, in $EDITOR"),
         key(&["r"], Reset, "reset", "reset the override, after showing what takes over"),
-        key(&["u"], Undo, "", "undo the last save or reset"),
+        key(&["u"], Undo, "", "undo the last save or reset; another window's is shown first"),
+        key(&["U"], Redo, "", "redo what was undone"),
+        key(&["H"], EditHistory, "", "list the changes to files"),
         key(&["L"], SwitchLayer, "", "act on the workspace's layer, or on the bot's again"),
     ]},
     KeyGroup { scope: KeyScope::Sections, title: "Sections and their text", bindings: &[

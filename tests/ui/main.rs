@@ -8,6 +8,7 @@ mod support;
 mod authoring;
 mod browsing;
 mod commands;
+mod history;
 mod monkey;
 mod replaying;
 mod reviewing;

@@ -4,6 +4,7 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, M
 use ratatui::layout::Position;
 
 use super::App;
+use crate::edit::Direction;
 use crate::ui::action::{Action, Motion, Way};
 use crate::ui::keys::{self, KeyScope};
 use crate::ui::screen::{Screen, ScreenKind};
@@ -119,9 +120,11 @@ impl App {
             Action::Findings => findings::open(self.screens.shown(), shell),
             Action::Open => picker::pick_to_open(shell),
             Action::Edit | Action::EditOutside | Action::Reset => self.act_on_selected_file(action),
-            Action::SwitchScreen | Action::Undo | Action::SwitchLayer => {
-                self.act_with_workspace(action)
-            }
+            Action::SwitchScreen
+            | Action::Undo
+            | Action::Redo
+            | Action::EditHistory
+            | Action::SwitchLayer => self.act_with_workspace(action),
             _ if self.screens.is_on_trace() && self.screens.trace.current().is_none() => {}
             Action::Back => self
                 .screens
@@ -171,7 +174,9 @@ impl App {
             }
             Action::SwitchScreen if trace.is_open() => self.screens.show(ScreenKind::Trace),
             Action::SwitchScreen => picker::pick_to_open(shell),
-            Action::Undo => workspace.undo(shell),
+            Action::Undo => workspace.step_in_history(Direction::Undo, shell),
+            Action::Redo => workspace.step_in_history(Direction::Redo, shell),
+            Action::EditHistory => workspace.open_history(shell),
             Action::SwitchLayer => workspace.switch_layer(shell),
             Action::Replay => replay::open_list(trace, workspace.workspace(), shell),
             Action::SaveScenario => {
@@ -188,7 +193,10 @@ impl App {
         let recorded = self.screens.shown_trace().map(Screen::viewer);
         let refusal = match &self.screens.workspace {
             Some(workspace) => match workspace.target_or_why(recorded) {
-                Ok(target) => return workspace.act_on_target(action, target, shell),
+                Ok(target) => {
+                    let viewer = self.screens.shown().viewer();
+                    return workspace.act_on_section(action, target, viewer, shell);
+                }
                 Err(why) => why,
             },
             None => NEEDS_WORKSPACE_TO_EDIT.to_owned(),

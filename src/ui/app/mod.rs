@@ -17,13 +17,14 @@ use screens::Screens;
 use super::editor::{Editor, Ending};
 use super::findings;
 use super::notes::Review;
-use super::overlays::Overlays;
+use super::overlays::{Overlays, Page};
 use super::picker;
 use super::screen::{Screen, ScreenKind};
 use super::search::{Extent, Searcher};
 use super::shell::{Effect, Intent, Lane, Launch, Shell, Update, Wakeup};
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
+use super::widgets::Document;
 use super::widgets::Highlighter;
 use super::workspace::WorkspaceScreen;
 use crate::Result;
@@ -258,16 +259,26 @@ impl App {
         }
     }
 
-    /// Quitting waits if it would lose typing, or leave half of an export.
+    /// Quitting asks if it would lose typing, and waits if it would leave half of an export.
     fn quit(&mut self) {
         match self.keep_typing() {
             Ok(()) if self.shell.jobs.is_busy(Lane::Export) => self
                 .shell
                 .tell("not quitting yet: the export is being written"),
             Ok(()) => self.shell.perform(Effect::Quit),
-            Err(error) => self.shell.warn(format!(
-                "not quitting, since your text could not be kept: {error}"
-            )),
+            Err(error) => {
+                let why =
+                    format!("It could not be kept: {error}\n\nAnswer n to go back and save it.");
+                let quit = |(): &mut (), shell: &mut Shell| {
+                    shell.ask(Intent::CloseEditor(Ending::Left));
+                    shell.perform(Effect::Quit);
+                };
+                self.shell.open(Page::question(
+                    "Quit, and lose what you typed?",
+                    Document::remark(&why),
+                    quit,
+                ));
+            }
         }
     }
 

@@ -77,6 +77,13 @@ impl Editor {
         self.is_stale = true;
     }
 
+    /// Puts the cursor on the line, counted from 1, that `find` finds in the text.
+    pub fn go_to_line(&mut self, find: impl FnOnce(&str) -> Option<usize>) {
+        if let Some(line) = find(&self.field.text()) {
+            self.field.go_to_line(line);
+        }
+    }
+
     pub fn set_conflict(&mut self, has_conflict: bool) {
         self.has_conflict = has_conflict;
     }
@@ -163,7 +170,11 @@ impl Editor {
     }
 
     fn leave(&mut self, shell: &mut Shell) -> Result<()> {
-        self.keep()?;
+        self.keep().map_err(|error| {
+            Error::NotApplicable(format!(
+                "no draft can be kept, so save with Ctrl-S or discard with Ctrl-G: {error}"
+            ))
+        })?;
         if self.draft.is_changed() {
             shell.tell("not saved; the draft is kept, and e goes on with it");
         }

@@ -99,6 +99,12 @@ impl TextField {
             .copied()
     }
 
+    /// `line` is counted from 1.
+    pub fn go_to_line(&mut self, line: usize) {
+        self.area
+            .move_cursor(CursorMove::Jump(to_u16(line.saturating_sub(1)), 0));
+    }
+
     pub fn text(&self) -> String {
         let text = self.area.lines().join("\n");
         if self.hidden.is_empty() {

@@ -1,4 +1,4 @@
-//! `e`, `E`, `r`, `u` and `L`: which of the workspace's files they mean, and what they do to it.
+//! `e`, `E`, `r` and `L`: which of the workspace's files they mean, and what they do to it.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::ui::overlays::Page;
 use crate::ui::screen::Screen;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::viewer::Viewer;
-use crate::workspace::{Draft, Saved, Target, Writer};
+use crate::workspace::{Draft, Saved, Target, Workspace, Writer};
 use crate::{Error, Result};
 
 pub const NEEDS_WORKSPACE: &str =
@@ -48,6 +48,24 @@ impl WorkspaceScreen {
         })
     }
 
+    /// `e`, `E` or `r` on the section that is selected in `viewer`. In a file of many entries, the
+    /// editor opens at that section's.
+    pub fn act_on_section(
+        &self,
+        action: Action,
+        target: Target,
+        viewer: &Viewer,
+        shell: &mut Shell,
+    ) {
+        let edits_entry = action == Action::Edit && !target.is_override();
+        self.act_on_target(action, target, shell);
+        if edits_entry && let Some(section) = viewer.selected().cloned() {
+            shell.send(move |editor: &mut Editor, _| {
+                editor.go_to_line(|text| Workspace::line_of_entry(&section, text));
+            });
+        }
+    }
+
     /// `e`, `E` or `r`.
     pub fn act_on_target(&self, action: Action, target: Target, shell: &mut Shell) {
         let done = match action {
@@ -75,17 +93,6 @@ impl WorkspaceScreen {
         shell.ask(Intent::TemplatesChanged);
     }
 
-    pub fn undo(&mut self, shell: &mut Shell) {
-        match self.writer.undo() {
-            Ok(undone) => {
-                self.reload(shell);
-                self.last_edit = None;
-                shell.tell(format!("undid the {} of {}", undone.action, undone.path));
-            }
-            Err(error) => shell.warn(error),
-        }
-    }
-
     /// Takes note of an edit that has ended, if it was of one of the workspace's files.
     pub fn after_edit(&mut self, editor: &mut Editor, ending: Ending, shell: &mut Shell) {
         let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
@@ -96,6 +103,7 @@ impl WorkspaceScreen {
             Ending::Unchanged => self.reload(shell),
             Ending::Written => {
                 self.reload(shell);
+                self.warn_if_unrecorded(shell);
                 self.last_edit = Some(open.draft.target.clone());
                 show_the_replay(shell);
             }

@@ -4,6 +4,7 @@
 mod assembled;
 mod creating;
 mod editing;
+mod history;
 mod layers;
 mod pickers;
 mod previewing;
@@ -162,6 +163,14 @@ impl WorkspaceScreen {
     fn after_write(&mut self, written: Result<String>, shell: &mut Shell) {
         self.reload(shell);
         shell.report(written);
+        self.warn_if_unrecorded(shell);
+    }
+
+    /// With the data folder full, a change is made but cannot be undone.
+    fn warn_if_unrecorded(&self, shell: &mut Shell) {
+        if let Some(unrecorded) = self.writer.take_unrecorded() {
+            shell.warn(format!("saved, but {unrecorded}"));
+        }
     }
 
     fn assembly(&self) -> Option<&Assembly> {

@@ -145,12 +145,8 @@ impl WorkspacePreviewer {
             .filter(|error| !error.starts_with(&path))
             .cloned()
             .collect();
-        for now in before.sent_leaves().filter_map(|was| turn.find(&was.id)) {
-            if !now.is_sent() {
-                let reason = now.reason.as_ref().map_or("", |reason| &reason.value);
-                warnings.push(format!("{} is now left out: {reason}", now.id));
-            }
-        }
+        let effect = edited.effect(target, &before, &after);
+        warnings.extend(effect.left);
         let budget = turn
             .budget
             .map(|budget| format!(" of {}", thousands(budget)))
@@ -162,7 +158,7 @@ impl WorkspacePreviewer {
                 signed(turn.tokens() - before.tokens())
             ),
             document: assembled::assembled(&before, turn, section.map(|section| &*section.text)),
-            no_effect: edited.no_effect(target, &after),
+            no_effect: effect.none,
             warnings,
             ..EditPreview::default()
         })

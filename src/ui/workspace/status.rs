@@ -12,6 +12,7 @@ use crate::ui::shell::{Jobs, Lane};
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Viewer;
 use crate::ui::widgets::{HeaderPart, Toned};
+use crate::workspace::Effect;
 
 impl WorkspaceScreen {
     /// Warns that `e` and `r` now reach every bot.
@@ -35,7 +36,17 @@ impl WorkspaceScreen {
         let why = match recorded {
             Some(turn) => self.workspace.no_effect_on_replay(target, turn)?,
             None if self.is_stale => return None,
-            None => self.workspace.no_effect(target, self.assembly()?)?,
+            None => {
+                let after = self.assembly()?;
+                let why = self.workspace.no_effect(target, after)?;
+                if let Some(before) = self.viewer.baseline()
+                    && let Effect { left, none: None } =
+                        self.workspace.effect(target, &before.turn, after)
+                {
+                    return Some(format!("After your edit, {}", left.join("; ")));
+                }
+                why
+            }
         };
         Some(format!(
             "Your edit of {} has no effect here: {why}",

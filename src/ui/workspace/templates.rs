@@ -1,6 +1,7 @@
 //! The list of everything that can be edited at the chosen layer, with the layer that wins.
 
 use super::{WorkspaceScreen, layers};
+use crate::edit::Direction;
 use crate::model::Layer;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
@@ -153,7 +154,9 @@ impl Rows for TemplateRows {
         let target = self.rows[index].target.clone();
         shell.send(move |screen: &mut WorkspaceScreen, shell| match action {
             Action::Bots => screen.act(action, shell),
-            Action::Undo => screen.undo(shell),
+            Action::Undo => screen.step_in_history(Direction::Undo, shell),
+            Action::Redo => screen.step_in_history(Direction::Redo, shell),
+            Action::EditHistory => screen.open_history(shell),
             Action::SwitchLayer => screen.switch_layer(shell),
             _ => screen.act_on_target(action, target, shell),
         });

@@ -1,0 +1,101 @@
+//! `u`, `U` and `H`: undoing and redoing changes to files, and listing them.
+
+use super::WorkspaceScreen;
+use crate::edit::{Caution, Change, Direction, Step};
+use crate::text::visible;
+use crate::ui::overlays::Heading::Left;
+use crate::ui::overlays::{List, Page, Rows, Table};
+use crate::ui::shell::Shell;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::{Document, DocumentBuilder, Toned, changes};
+use crate::workspace::Target;
+
+impl WorkspaceScreen {
+    /// Acts at once on this window's own last change, and shows any other first.
+    pub fn step_in_history(&mut self, direction: Direction, shell: &mut Shell) {
+        let step = match self.writer.preview(direction) {
+            Ok(step) => step,
+            Err(error) => return shell.warn(error),
+        };
+        let Some(caution) = step.caution else {
+            return self.take(&step, shell);
+        };
+        let title = match direction {
+            Direction::Undo => "Undo this?",
+            Direction::Redo => "Redo this?",
+        };
+        shell.open(Page::question(
+            title,
+            question(&step, caution),
+            move |screen: &mut WorkspaceScreen, shell| screen.take(&step, shell),
+        ));
+    }
+
+    pub fn open_history(&self, shell: &mut Shell) {
+        let history = self.writer.history();
+        if history.is_empty() {
+            return shell.tell("no file has been changed here yet");
+        }
+        let next_to_undo = history.iter().position(|change| !change.is_undone);
+        let headings = Change::HEADINGS.map(Left);
+        let advice = "After Esc, u undoes and U redoes.";
+        let table = Table::new(&headings, Changes(history))
+            .with_summary(vec![(advice.to_owned(), Tone::Dim)])
+            .selecting(next_to_undo);
+        shell.open(List::menu("History of edits", table));
+    }
+
+    fn take(&mut self, step: &Step, shell: &mut Shell) {
+        let taken = self.writer.take(step);
+        self.reload(shell);
+        self.last_edit = None;
+        let back = match step.direction {
+            Direction::Undo => "U redoes it",
+            Direction::Redo => "u undoes it",
+        };
+        let verb = step.direction.past_tense();
+        shell.report(
+            taken.map(|done| format!("{verb} the {} of {}; {back}", done.action, done.path)),
+        );
+    }
+}
+
+fn question(step: &Step, caution: Caution) -> Document {
+    let mut page = DocumentBuilder::default();
+    page.line(Tone::Text, &visible(&format!("This would {step}.")))
+        .line(Tone::Warning, &format!("Note that {caution}."))
+        .gap();
+    let legend = match (&step.before, &step.after) {
+        (Some(_), None) => "The file would be deleted.",
+        (None, Some(_)) => "The file would be created.",
+        _ => "[-goes-] {+comes+}",
+    };
+    page.line(Tone::Dim, legend).append(&changes(
+        step.before.as_deref().unwrap_or_default(),
+        step.after.as_deref().unwrap_or_default(),
+    ));
+    page.finish()
+}
+
+struct Changes(Vec<Change>);
+
+impl Rows for Changes {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let change = &self.0[index];
+        let tone = if change.is_undone {
+            Tone::Dim
+        } else {
+            Tone::Text
+        };
+        change.columns().map(|text| (text, tone)).into()
+    }
+
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let target = Target::at(&self.0[index].path);
+        shell.send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+    }
+}

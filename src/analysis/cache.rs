@@ -1,11 +1,15 @@
 //! Where a turn stops matching the provider's prompt cache, and what is to blame.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::analysis::PrefixBreak;
 use crate::display;
-use crate::model::{Section, Trace, Turn};
+use crate::model::{Area, Section, Trace, Turn};
+use crate::provider::Caching;
+use crate::text::{counted, thousands};
 
 #[derive(Debug, Clone)]
 pub struct CacheBreak {
@@ -19,6 +23,85 @@ pub struct CacheBreak {
     /// The tokens of that section and of every section after it.
     pub tokens_after: i64,
     pub is_other_model: bool,
+    /// The setting whose change breaks the prefix here, although the text is the same.
+    pub setting: Option<&'static str>,
+}
+
+/// Why a turn gets nothing from the cache, wherever its prefix breaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Uncached {
+    TooShort { minimum: i64 },
+    NoMarker,
+    Expired { lifetime: Duration },
+}
+
+impl Uncached {
+    /// `None` if `after` could read from the cache what `before` left there.
+    pub fn between(before: &Turn, after: &Turn) -> Option<Uncached> {
+        // The provider's own word counts for more than its published rules.
+        if after.usage.cached.is_some_and(|cached| cached > 0) {
+            return None;
+        }
+        let Caching { rules, minimum } = Caching::of(after);
+        let is_short = |turn: &Turn| match turn.usage.input {
+            Some(reported) => reported < minimum,
+            None => turn.tokens() < minimum && !turn.gaps.any(),
+        };
+        if is_short(before) || is_short(after) {
+            return Some(Uncached::TooShort { minimum });
+        }
+        if lacks_marker(before) || lacks_marker(after) {
+            return Some(Uncached::NoMarker);
+        }
+        let [then, now] = [before, after].map(|turn| turn.time.as_ref()?.instant());
+        let pause = Duration::try_from(now?.duration_since(then?)).ok()?;
+        let lifetime = (rules.lifetime)(&before.prompt)?;
+        (pause > lifetime).then_some(Uncached::Expired { lifetime })
+    }
+
+    /// The word for it in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Uncached::TooShort { .. } => "too-short",
+            Uncached::NoMarker => "no-marker",
+            Uncached::Expired { .. } => "expired",
+        }
+    }
+}
+
+impl fmt::Display for Uncached {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Uncached::TooShort { minimum } => {
+                write!(
+                    f,
+                    "this model caches nothing under {} tokens",
+                    thousands(*minimum)
+                )
+            }
+            Uncached::NoMarker => f.write_str("nothing is cached without a cache marker"),
+            Uncached::Expired { lifetime } => {
+                let minutes = counted(lifetime.as_secs() as usize / 60, "minute");
+                write!(f, "the earlier call was cached for only {minutes}")
+            }
+        }
+    }
+}
+
+/// Whether the provider caches only up to a marker, and the log would show one.
+fn goes_by_markers(turn: &Turn) -> bool {
+    turn.request.is_some() && !turn.rebuilt && (Caching::of(turn).rules.needs_marker)(&turn.prompt)
+}
+
+fn lacks_marker(turn: &Turn) -> bool {
+    let mut messages = turn
+        .prompt
+        .system
+        .iter()
+        .chain(&turn.prompt.tools)
+        .chain(turn.prompt.messages.iter().rev());
+    goes_by_markers(turn)
+        && !messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
 }
 
 impl CacheBreak {
@@ -27,7 +110,74 @@ impl CacheBreak {
         CacheBreak::between(trace.predecessor(turn)?, turn)
     }
 
+    /// The first break, whether text or a setting causes it.
     pub fn between(before: &Turn, after: &Turn) -> Option<CacheBreak> {
+        let breaks = [
+            CacheBreak::by_setting(before, after),
+            CacheBreak::in_text(before, after),
+        ];
+        // Of two breaks at one section, `max_by_key` takes the last, which is that of the text.
+        breaks
+            .into_iter()
+            .flatten()
+            .max_by_key(|broken| broken.tokens_after)
+    }
+
+    /// Whether all that the turn asks to have cached lies before the break.
+    pub fn is_behind_markers(&self, turn: &Turn) -> bool {
+        let mut behind = turn
+            .in_cache_order()
+            .skip_while(|leaf| !Arc::ptr_eq(leaf, &self.section));
+        goes_by_markers(turn) && !lacks_marker(turn) && !behind.any(|leaf| leaf.cache_marker)
+    }
+
+    /// Such as "prefix breaks at state: 3,120 tokens behind it", or "the prefix is intact", and then
+    /// why the cache does not serve the turn anyway.
+    pub fn verdict(before: &Turn, after: &Turn) -> String {
+        let broken = CacheBreak::between(before, after);
+        let prefix = broken.as_ref().map_or_else(
+            || "the prefix is intact".to_owned(),
+            |broken| broken.describe(after),
+        );
+        match (Uncached::between(before, after), broken) {
+            (Some(why), _) => format!("{prefix}; {why}"),
+            (None, Some(broken)) if broken.is_behind_markers(after) => {
+                format!("{prefix}; that is after the last cache marker")
+            }
+            (None, _) => prefix,
+        }
+    }
+
+    fn by_setting(before: &Turn, after: &Turn) -> Option<CacheBreak> {
+        let caching = Caching::of(after);
+        let mut changed = caching.changed_setting(&before.prompt, &after.prompt);
+        if changed.is_none()
+            && caching.rules.images_invalidate
+            && has_image(before) != has_image(after)
+        {
+            changed = Some(("images", Area::Messages));
+        }
+        let (setting, first) = changed?;
+        let areas = Area::CACHE_ORDER
+            .into_iter()
+            .skip_while(|area| *area != first);
+        let leaves = areas
+            .filter_map(|area| after.area(area))
+            .flat_map(Section::leaves);
+        let behind: Vec<_> = leaves.filter(|leaf| leaf.is_in_prefix()).collect();
+        let section = Arc::clone(behind.first()?);
+        Some(CacheBreak {
+            replaced: section.clone(),
+            section,
+            range: 0..0,
+            variable: None,
+            tokens_after: behind.iter().map(|leaf| leaf.tokens()).sum(),
+            is_other_model: after.has_other_model(before),
+            setting: Some(setting),
+        })
+    }
+
+    fn in_text(before: &Turn, after: &Turn) -> Option<CacheBreak> {
         let PrefixBreak {
             section,
             replaced,
@@ -41,6 +191,7 @@ impl CacheBreak {
             range,
             tokens_after,
             is_other_model: after.has_other_model(before),
+            setting: None,
         })
     }
 
@@ -50,6 +201,12 @@ impl CacheBreak {
         if self.is_other_model {
             return format!(
                 "prefix breaks at the start, as the model is another: {behind} tokens behind it"
+            );
+        }
+        if let Some(setting) = self.setting {
+            let id = &self.section.id;
+            return format!(
+                "prefix breaks at {id}, as {setting} changed: {behind} tokens behind it"
             );
         }
         let variable = self
@@ -70,6 +227,12 @@ impl CacheBreak {
             self.section.id
         )
     }
+}
+
+fn has_image(turn: &Turn) -> bool {
+    turn.tally
+        .as_ref()
+        .is_some_and(|tally| tally.history.has_image)
 }
 
 /// What is left of `new` without the start and the end that it shares with `old`.

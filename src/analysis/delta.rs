@@ -112,7 +112,9 @@ impl PrefixBreak {
     /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
     /// another cache, so there the prefix breaks at once.
     pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
-        let [old, new] = differing_leaves(before, after, [Area::Tools, Area::System]);
+        let [mut old, mut new] = differing_leaves(before, after, [Area::Tools, Area::System]);
+        old.retain(|leaf| leaf.is_in_prefix());
+        new.retain(|leaf| leaf.is_in_prefix());
         let at = (0..old.len().min(new.len()))
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);

@@ -9,7 +9,7 @@ mod search;
 mod word_diff;
 
 pub use ages::Ages;
-pub use cache::CacheBreak;
+pub use cache::{CacheBreak, Uncached};
 pub use costs::{Costs, SectionCost};
 pub use delta::{Change, Delta, PrefixBreak, SettingChange};
 pub use history::{Event, History, Marks, Step};

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::quote;
 use super::{Check, Finding, Observer, Report, Step};
-use crate::analysis::CacheBreak;
+use crate::analysis::{CacheBreak, Uncached};
 use crate::display;
 use crate::model::{Area, SectionId, Trace, Turn, TurnId, hash_of};
 use crate::text::thousands;
@@ -19,7 +19,9 @@ pub const CHECK: Check = Check {
 Providers reuse a prompt only up to the first byte that differs, reading tools, then the system prompt, then
 messages. A clock or a shuffled tool list therefore makes everything behind it full price on every call. Each
 turn is compared with its predecessor or, if it has none, with the last call that had the same kind of system
-prompt. A change is only reported if text behind it stayed the same, and so could have been reused.",
+prompt. A change is only reported if text behind it stayed the same, and so could have been reused: not in a
+prompt under the model's minimum, after the cache has expired, or behind the last cache marker. A setting that
+the provider writes into the prompt, such as `tool_choice`, counts as a change.",
     example: "\
 turn 1  system  It is 09:30:01. You are Ops. [3,000 tokens of rules]
 turn 2  system  It is 09:30:07. You are Ops. [3,000 tokens of rules]
@@ -84,7 +86,10 @@ impl Observer for VolatilePrefix {
         };
         // Unrelated calls are expected to differ in their messages.
         let is_expected = turn.predecessor.is_none() && !broken.section.role.instructs();
-        if is_expected || lost(&broken, before, turn) < LEAST_LOST {
+        // A marker is soon added. A prompt that is too short, or called too seldom, gains nothing.
+        let is_moot = broken.is_behind_markers(turn)
+            || Uncached::between(before, turn).is_some_and(|why| why != Uncached::NoMarker);
+        if is_expected || is_moot || lost(&broken, before, turn) < LEAST_LOST {
             return;
         }
         let section = if broken.section.is_tool_definition() {
@@ -173,11 +178,20 @@ fn lost(broken: &CacheBreak, before: &Turn, turn: &Turn) -> i64 {
 
 fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Finding {
     let section = &broken.section;
-    let cost = format!(
+    let mut cost = format!(
         "so what follows cannot be read from the cache ({} tokens in turn {})",
         display::tokens(turn, broken.tokens_after),
         turn.id
     );
+    if Uncached::between(before, turn) == Some(Uncached::NoMarker) {
+        cost += ", even once the request has a cache marker";
+    }
+    if let Some(setting) = broken.setting {
+        return Finding::about(
+            section,
+            format!("{setting} changes {often}, {cost}; keep it the same"),
+        );
+    }
     if section.is_tool_definition() {
         let [old, new] = [before, turn].map(|turn| {
             turn.prompt

@@ -84,6 +84,10 @@ words!(
         Dropped = "dropped",
         /// Recorded as sent, but not in the request.
         Missing = "missing",
+        /// In the request, but the provider kept it from the model.
+        Unread = "unread",
+        /// In the request or the response, but no part of the prompt or the reply.
+        Setting = "setting",
     }
 );
 

@@ -21,8 +21,8 @@ pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{
-    CallLink, Form, Injected, Media, Message, MessageAt, MessageCost, Part, PartAt, Position,
-    Prompt, Tool,
+    Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
+    Part, PartAt, Position, Prompt, Tool, Unread,
 };
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variable};
 pub use section::{Details, Section, walk};

@@ -117,6 +117,62 @@ pub struct Message {
     pub content: u64,
     /// `None` until it is counted. Messages are shared only within one model.
     pub cost: Option<MessageCost>,
+    /// The fields of its JSON that no reader knows.
+    pub extras: Box<[Extra]>,
+    pub effect: Option<Effect>,
+    /// The JSON names a role that we do not know, so `role` is a guess and gives no trust.
+    pub has_unknown_role: bool,
+}
+
+/// A field that no reader knows. It is shown and searched, but not taken for text that the model read.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Extra {
+    pub name: Name,
+    /// A JSON object of this field alone. Redaction needs the name to know a credential.
+    pub text: Text,
+}
+
+/// What a message does besides saying something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Its part with this index is a summary, which the model reads in place of all history before it.
+    Compacts { before_part: u32 },
+    /// The model is shown it only until the next user message.
+    Expires,
+    /// It stands for something that the provider holds and the file does not.
+    RefersElsewhere,
+}
+
+/// Why the provider kept a part of the request from the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Unread {
+    Deferred,
+    Compacted,
+    Expired,
+    Cleared,
+}
+
+impl Unread {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Unread::Deferred => "deferred until a tool search finds it",
+            Unread::Compacted => "replaced by a later compaction block",
+            Unread::Expired => "shown only until the next user message",
+            Unread::Cleared => "cleared by the provider",
+        }
+    }
+}
+
+/// What a part adds to the hashes by which notes find their turn. Those are stored, so they must stay
+/// as version 0.1 made them even where a block is now read in another way.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Anchoring {
+    #[default]
+    OwnText,
+    /// Version 0.1 had no such part.
+    Nothing,
+    /// The fingerprint of the text that version 0.1 showed.
+    Former(u64),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -124,6 +180,9 @@ pub struct MessageCost {
     pub whole: i64,
     /// The share of the whole that a provider may discard in later turns.
     pub thinking: i64,
+    pub has_image: bool,
+    /// It holds an image whose cost we cannot know exactly.
+    pub is_rough: bool,
 }
 
 impl Message {
@@ -136,6 +195,9 @@ impl Message {
             parts: parts.into_iter().map(Arc::new).collect(),
             raw: Text::default(),
             cost: None,
+            extras: Box::default(),
+            effect: None,
+            has_unknown_role: false,
         }
     }
 
@@ -159,6 +221,10 @@ pub struct Part {
     /// join to that string.
     pub position: Position,
     pub injected: Option<Injected>,
+    /// A tool or a retriever supplied it, although it answers no call.
+    pub retrieved: bool,
+    pub unread: Option<Unread>,
+    pub anchoring: Anchoring,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -271,6 +337,20 @@ impl Part {
 
     pub fn is_result(&self) -> bool {
         self.call.is_some() && !self.is_call()
+    }
+
+    /// Whether a tool or a retriever wrote it, in whichever role it was sent.
+    pub fn is_tool_output(&self) -> bool {
+        self.is_result() || self.retrieved
+    }
+
+    /// See [`Anchoring`].
+    pub fn anchor(&self) -> Option<u64> {
+        match self.anchoring {
+            Anchoring::OwnText => Some(self.text.fingerprint()),
+            Anchoring::Nothing => None,
+            Anchoring::Former(fingerprint) => Some(fingerprint),
+        }
     }
 
     pub fn definition(&self) -> Option<&Tool> {

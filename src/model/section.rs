@@ -116,6 +116,12 @@ impl Section {
         self.status.reached_model()
     }
 
+    /// Whether a prompt cache matches it in its place. A deferred tool is written where it is loaded.
+    pub fn is_in_prefix(&self) -> bool {
+        let tool = self.part.as_ref().and_then(|part| part.definition());
+        self.is_sent() && !tool.is_some_and(|tool| tool.is_deferred())
+    }
+
     pub fn is_tool_result(&self) -> bool {
         self.role == Role::Tool || self.part.as_ref().is_some_and(|part| part.is_result())
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Area, Exchange, Json, Name, Prompt, Section, Sequence, TemplateUse, Text, ThreadId, Time,
-    TurnId, walk,
+    Area, Exchange, Json, Name, Prompt, Section, Sequence, Status, TemplateUse, Text, ThreadId,
+    Time, TurnId, walk,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -22,7 +22,7 @@ pub struct Turn {
     pub bot: Option<Name>,
     pub budget: Option<i64>,
     pub prompt: Prompt,
-    /// One group for each [`Area`] that holds anything.
+    /// One group for each [`Area`] that holds anything, then one for top-level fields that we do not know.
     pub sections: Vec<Arc<Section>>,
     pub reply: Option<Reply>,
     pub usage: Usage,
@@ -78,7 +78,7 @@ pub struct Tally {
     pub total: i64,
     /// The part of the total that belongs to no section.
     pub framing: i64,
-    /// The model's tokenizer is not public, or the model is unknown.
+    /// The model's tokenizer is not public, the model is unknown, or an image's cost is a guess.
     pub estimated: bool,
     pub encoding: &'static str,
     pub window: Option<i64>,
@@ -92,6 +92,9 @@ pub struct HistoryCost {
     /// The thinking before the newest message in which the user speaks, and after it.
     pub earlier_thinking: i64,
     pub recent_thinking: i64,
+    pub has_image: bool,
+    /// Some image's cost is a guess.
+    pub is_rough: bool,
 }
 
 impl std::ops::BitOr for Gaps {
@@ -167,7 +170,7 @@ impl Turn {
             .filter_map(|area| self.area(area));
         areas
             .flat_map(Section::leaves)
-            .filter(|leaf| leaf.is_sent())
+            .filter(|leaf| leaf.is_in_prefix())
     }
 
     /// The sent leaves that were made from a template.
@@ -177,7 +180,8 @@ impl Turn {
     }
 
     pub fn reply_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
-        self.reply.iter().flat_map(|reply| reply.section.leaves())
+        let leaves = self.reply.iter().flat_map(|reply| reply.section.leaves());
+        leaves.filter(|leaf| leaf.status != Status::Setting)
     }
 
     pub fn area(&self, area: Area) -> Option<&Arc<Section>> {

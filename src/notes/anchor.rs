@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::display;
-use crate::model::{Section, SectionId, Trace, Turn, TurnId};
+use crate::model::{Anchoring, Message, Section, SectionId, Status, Trace, Turn, TurnId};
+use crate::provider::{self, Field};
 use crate::secrets::redact;
 
 /// Holds hashes, and none of the prompt's text but a section's id.
@@ -70,7 +71,11 @@ impl<'a> Anchors<'a> {
     pub fn of(trace: &'a Trace) -> Anchors<'a> {
         let mut turns: FxHashMap<String, Vec<&Turn>> = FxHashMap::default();
         for turn in &trace.turns {
-            turns.entry(input_of(turn)).or_default().push(turn);
+            let input = input_of(turn);
+            if let Some(former) = own_input_of(turn).filter(|own| *own != input) {
+                turns.entry(former).or_default().push(turn);
+            }
+            turns.entry(input).or_default().push(turn);
         }
         Anchors(turns)
     }
@@ -84,7 +89,9 @@ impl<'a> Anchors<'a> {
             (Some(twin), _) => twin,
             // A reply that was still being written when the anchor was made has grown since.
             (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
-            _ => return None,
+            _ => alike
+                .iter()
+                .find(|turn| turn.id.number() == anchor.turn && is_read_anew(turn))?,
         };
         Some(Spot {
             turn: turn.id,
@@ -111,10 +118,46 @@ fn section_in(turn: &Turn, id: &str, anchor: &Anchor) -> Option<SectionId> {
 }
 
 fn input_of(turn: &Turn) -> String {
-    let messages = turn.prompt.system.iter().chain(&turn.prompt.messages);
+    hash_of_input(turn, turn.prompt.system.iter().chain(&turn.prompt.messages))
+}
+
+/// The input without what the provider held, for a turn that has had some put back. Version 0.1 put
+/// back less, and made its anchors from the rest.
+fn own_input_of(turn: &Turn) -> Option<String> {
+    if !turn.rebuilt {
+        return None;
+    }
+    let fields = turn.request.as_ref()?.fields();
+    let api = provider::named(turn.prompt.dialect)?;
+    let (_, history) = fields
+        .iter()
+        .find(|(key, _)| api.field(key) == Field::Messages)?;
+    let sent = history.items().len() + usize::from(history.raw().is_some());
+    let is_own = |message: &&Arc<Message>| {
+        let mut values = fields.iter().map(|(_, value)| value);
+        values.any(|value| {
+            value.raw() == Some(&message.raw)
+                || value.items().iter().any(|item| *item == message.raw)
+        })
+    };
+    let system = turn.prompt.system.iter().filter(is_own);
+    let held = turn.prompt.messages.len().saturating_sub(sent);
+    Some(hash_of_input(
+        turn,
+        system.chain(turn.prompt.messages.iter().skip(held)),
+    ))
+}
+
+/// Whether version 0.1 may have shown another reply: it lost some, and ran choices together.
+fn is_read_anew(turn: &Turn) -> bool {
+    let mut parts = turn.reply_leaves().filter_map(|leaf| leaf.part.as_ref());
+    turn.error.is_some() || parts.any(|part| part.anchoring != Anchoring::OwnText)
+}
+
+fn hash_of_input<'a>(turn: &Turn, messages: impl Iterator<Item = &'a Arc<Message>>) -> String {
     let texts = messages
         .flat_map(|message| &message.parts)
-        .map(|part| part.text.fingerprint());
+        .filter_map(|part| part.anchor());
     chain(
         turn.time
             .iter()
@@ -130,7 +173,15 @@ fn reply_of(turn: &Turn) -> String {
 }
 
 fn content_of(section: &Arc<Section>) -> String {
-    chain(section.leaves().map(|leaf| leaf.text.fingerprint()))
+    // Rows for unknown fields came after version 0.1, so they are no part of the row above them.
+    let counts =
+        |leaf: &&Arc<Section>| leaf.status != Status::Setting || section.status == Status::Setting;
+    chain(
+        section
+            .leaves()
+            .filter(counts)
+            .map(|leaf| leaf.text.fingerprint()),
+    )
 }
 
 fn chain(hashes: impl Iterator<Item = u64>) -> String {

@@ -1,10 +1,17 @@
 //! What every API provides, and the list of APIs.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use super::gemini_interactions::GeminiInteractions;
 use super::node::{Node, Outline};
-use super::{Anthropic, OpenAiChat, OpenAiResponses, Sign, bedrock, gemini};
-use crate::model::{Gaps, Json, Message, Name, Part, Role, Time, Usage};
+use super::parts::formerly_unknown;
+use super::values::known_role;
+use super::{
+    Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, gemini, stream,
+};
+use crate::model::{Extra, Gaps, Json, Message, Name, Part, Position, Prompt, Role, Time, Usage};
 
 /// Where two APIs show the same sign, the earlier one is taken.
 pub(super) const ALL: &[&dyn Api] = &[
@@ -13,6 +20,7 @@ pub(super) const ALL: &[&dyn Api] = &[
     &Anthropic,
     &OpenAiResponses,
     &gemini::Gemini,
+    &GeminiInteractions,
 ];
 
 /// The API whose [`Api::name`] this is.
@@ -32,12 +40,50 @@ pub enum Field {
 /// What a response says.
 #[derive(Default)]
 pub struct Answer {
+    /// The reply or, where several were asked for, the first.
     pub parts: Vec<Part>,
     pub usage: Usage,
     pub model: Option<Name>,
     pub time: Option<Time>,
     /// Why the model stopped, in the API's word.
     pub stop: Option<Name>,
+    pub other_choices: Vec<Choice>,
+    /// A failure that the body tells in another way than by an `error` field.
+    pub error: Option<String>,
+    pub extras: Box<[Extra]>,
+}
+
+/// One of several replies to a request.
+#[derive(Default)]
+pub struct Choice {
+    pub parts: Vec<Part>,
+    pub stop: Option<Name>,
+}
+
+impl Answer {
+    pub(super) fn of_choices(choices: impl IntoIterator<Item = Choice>) -> Answer {
+        let mut choices = choices.into_iter();
+        let first = choices.next().unwrap_or_default();
+        Answer {
+            parts: first.parts,
+            stop: first.stop,
+            other_choices: choices.collect(),
+            ..Answer::default()
+        }
+    }
+}
+
+/// How a call ties into history that the provider keeps for the caller.
+#[derive(Default)]
+pub struct Continuation {
+    /// The name of the history that the request goes on from.
+    pub previous: Option<Name>,
+    /// The names under which later requests can go on from this call.
+    pub names: Vec<Name>,
+    /// What the reply adds to that history, as items of a request.
+    pub output: Vec<Value>,
+    /// The messages of a stored prompt, if the response repeats them. They hold for this call alone.
+    pub stored_prompt: Vec<Value>,
 }
 
 /// What an API demands of a request. [`Writer`](super::Writer) keeps to it.
@@ -71,6 +117,10 @@ pub trait Api: Sync {
 
     fn field(&self, key: &str) -> Field;
 
+    /// The names of its settings, ids and other bookkeeping, with spaces between them. Such a field
+    /// can be searched, but gets no row.
+    fn known_fields(&self) -> &'static str;
+
     /// What the request refers to that only the provider has.
     fn gaps(&self, _request: &Json) -> Gaps {
         Gaps::default()
@@ -86,10 +136,25 @@ pub trait Api: Sync {
     fn message(&self, item: Node) -> Message;
 
     /// The response body that a stream's events stand for.
-    fn join_stream(&self, events: Vec<Value>) -> Value;
+    fn join_stream(&self, events: &[Value]) -> Value;
 
     /// What a whole response body says.
     fn response(&self, body: Node) -> Answer;
+
+    /// `None` if the provider keeps no history for this request.
+    fn continuation(&self, _request: &Json, _response: &Value) -> Option<Continuation> {
+        None
+    }
+
+    /// The id of the earlier item that an item of the history stands for.
+    fn reference<'a>(&self, _item: &'a Value) -> Option<&'a str> {
+        None
+    }
+
+    /// The parts that the response says the provider took out of the prompt.
+    fn cleared(&self, _prompt: &Prompt, _response: &Value) -> UnreadParts {
+        UnreadParts::new()
+    }
 
     fn grammar(&self) -> &'static Grammar;
 
@@ -104,15 +169,45 @@ impl dyn Api + '_ {
     /// Reads a field of a request or, for [`Field::Messages`], one of its items.
     pub fn read(&self, field: Field, value: &Value) -> Message {
         let outline = Outline::of(value);
-        match field {
+        let mut message = match field {
             Field::System => Message::new(Role::System, self.system(outline.root())),
             Field::Tools => Message::new(Role::System, self.tools(outline.root())),
             Field::Messages | Field::Setting => self.message(outline.root()),
-        }
+        };
+        let parts = message.parts.iter().map(|part| &**part);
+        message.extras = extras::beside(self, &outline, parts);
+        message.has_unknown_role = value["role"]
+            .as_str()
+            .is_some_and(|word| known_role(word).is_none());
+        message
+    }
+
+    /// Reads `item` in the place of the `reference` that stands for it in a request.
+    pub fn read_referred(&self, reference: &Value, item: &Value) -> Message {
+        let mut message = self.read(Field::Messages, item);
+        let outline = Outline::of(reference);
+        let parts = message
+            .parts
+            .iter()
+            .map(|part| Part::clone(part).at(Position::NOWHERE));
+        let parts = formerly_unknown(outline.root(), parts.collect());
+        message.parts = parts.into_iter().map(Arc::new).collect();
+        message
+    }
+
+    /// The response body that a stream's events stand for, with whatever else they say.
+    pub fn join(&self, events: &[Value]) -> Value {
+        let mut body = self.join_stream(events);
+        stream::keep_the_rest(self, events, &mut body);
+        body
     }
 
     /// Reads a response body. Join a stream first.
     pub fn answer(&self, body: &Value) -> Answer {
-        self.response(Outline::of(body).root())
+        let outline = Outline::of(body);
+        let mut answer = self.response(outline.root());
+        let others = answer.other_choices.iter().flat_map(|choice| &choice.parts);
+        answer.extras = extras::beside(self, &outline, answer.parts.iter().chain(others));
+        answer
     }
 }

@@ -5,15 +5,23 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::api::Grammar;
+use super::cache::CacheRules;
 use super::node::Node;
-use super::parts::{answering, content, definition, string, text, tool_call, tool_result, unknown};
+use super::parts::{
+    added, answering, content, definition, formerly_unknown, retrieved, string, text, tool_call,
+    tool_result, unknown,
+};
 use super::recognise::mentions;
 use super::stream::{append, arguments, overlay};
-use super::values::{count, name, role, sum};
+use super::values::{count, error_message, is_listed, items, name, role, sum};
 use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Message, Part, Role, Usage};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Usage};
 
 pub struct Bedrock;
+
+/// The keys that say what a block is.
+const KINDS: &str = "text json guardContent reasoningContent toolUse toolResult image document video \
+    audio citationsContent searchResult";
 
 const GRAMMAR: Grammar = Grammar {
     model_field: None,
@@ -25,6 +33,15 @@ const GRAMMAR: Grammar = Grammar {
     cache_point: Some("cachePoint"),
     alternates: true,
     calls_need_tools: true,
+};
+
+/// For Amazon's own models. Claude keeps Anthropic's rules here.
+pub const CACHE: CacheRules = CacheRules {
+    minimums: &[("amazon-nova", 1000)],
+    needs_marker: |_| true,
+    lifetime: super::anthropic::cache_lifetime,
+    settings: &[],
+    images_invalidate: false,
 };
 
 impl Api for Bedrock {
@@ -55,6 +72,22 @@ impl Api for Bedrock {
         }
     }
 
+    fn known_fields(&self) -> &'static str {
+        "toolUseId format signature cachePoint toolChoice stopReason metrics trace citations \
+         qualifiers bucketOwner modelId inferenceConfig guardrailConfig performanceConfig \
+         serviceTier outputConfig promptVariables requestMetadata additionalModelRequestFields \
+         additionalModelResponseFieldPaths projectIdentifier ResponseMetadata $metadata message \
+         Error __type"
+    }
+
+    fn gaps(&self, request: &Json) -> Gaps {
+        // The variables fill a prompt that is stored with the provider.
+        Gaps {
+            system: request.has("promptVariables"),
+            ..Gaps::default()
+        }
+    }
+
     fn system(&self, field: Node) -> Vec<Part> {
         blocks(field, block)
     }
@@ -79,12 +112,17 @@ impl Api for Bedrock {
         Message::new(role(&item["role"]), parts)
     }
 
-    fn join_stream(&self, events: Vec<Value>) -> Value {
+    fn join_stream(&self, events: &[Value]) -> Value {
         let mut body = Map::new();
         let mut fragments: BTreeMap<u64, Map<String, Value>> = BTreeMap::new();
-        for event in &events {
+        for event in events {
             overlay(&mut body, &event["messageStop"]);
             overlay(&mut body, &event["metadata"]);
+            let mut fields = event.as_object().into_iter().flatten();
+            if let Some((kind, details)) = fields.find(|(key, _)| key.ends_with("Exception")) {
+                body.insert("__type".into(), kind.as_str().into());
+                overlay(&mut body, details);
+            }
             if let Some(piece) = event
                 .get("contentBlockStart")
                 .or(event.get("contentBlockDelta"))
@@ -93,7 +131,20 @@ impl Api for Bedrock {
                     .entry(piece["contentBlockIndex"].as_u64().unwrap_or(0))
                     .or_default();
                 overlay(block, &piece["start"]["toolUse"]);
+                if let Some(result) = piece["start"].get("toolResult") {
+                    block.insert("toolResult".into(), result.clone());
+                }
+                if let Some(Value::Object(result)) = block.get_mut("toolResult")
+                    && let Value::Array(content) = result.entry("content").or_insert(json!([]))
+                {
+                    content.extend_from_slice(items(&piece["delta"]["toolResult"]));
+                }
                 append(block, "text", &piece["delta"]["text"]);
+                append(
+                    block,
+                    "redacted",
+                    &piece["delta"]["reasoningContent"]["redactedContent"],
+                );
                 append(block, "input", &piece["delta"]["toolUse"]["input"]);
                 append(
                     block,
@@ -130,6 +181,7 @@ impl Api for Bedrock {
                 output: count(&usage["outputTokens"]),
             },
             stop: name(&body["stopReason"]),
+            error: exception(&body),
             ..Answer::default()
         }
     }
@@ -148,9 +200,25 @@ impl Api for Bedrock {
     }
 }
 
+/// An error as the service or boto3 writes it.
+fn exception(body: &Value) -> Option<String> {
+    let (kind, message) = match body.get("Error") {
+        Some(error) => (&error["Code"], &error["Message"]),
+        None => (&body["__type"], &body["message"]),
+    };
+    let kind = kind.as_str()?;
+    Some(
+        error_message(message)
+            .map_or_else(|| kind.to_owned(), |message| format!("{kind}: {message}")),
+    )
+}
+
 fn finish_block(mut block: Map<String, Value>) -> Value {
     if let Some(text) = block.get("reasoning") {
         return json!({"reasoningContent": {"reasoningText": {"text": text}}});
+    }
+    if let Some(data) = block.get("redacted") {
+        return json!({"reasoningContent": {"redactedContent": data}});
     }
     if let Some(Value::String(json)) = block.shift_remove("input") {
         block.insert("input".into(), arguments(json));
@@ -176,11 +244,46 @@ fn blocks(list: Node, read: fn(Node) -> Vec<Part>) -> Vec<Part> {
 }
 
 fn block(block: Node) -> Vec<Part> {
-    known_block(block).unwrap_or_else(|| vec![unknown(block)])
+    let Some(parts) = known_block(block) else {
+        return formerly_unknown(block, newer_block(block).unwrap_or_default());
+    };
+    labels(block.field("document"))
+        .map(added)
+        .chain(parts)
+        .collect()
+}
+
+/// What the model is told about a document besides its content.
+fn labels(document: Node) -> impl Iterator<Item = Part> {
+    ["name", "context"]
+        .map(|key| text(document.field(key)))
+        .into_iter()
+        .flatten()
+}
+
+/// The blocks that version 0.1 showed as JSON.
+fn newer_block(value: Node) -> Option<Vec<Part>> {
+    let inner = value.field_where(|key| is_listed(KINDS, key));
+    match inner.key()? {
+        "document" => {
+            let body = content(inner.field("source").first_of(&["text", "content"]), block);
+            (!body.is_empty()).then(|| labels(inner).chain(body).collect())
+        }
+        "citationsContent" => Some(content(inner.field("content"), block)),
+        "searchResult" => {
+            let labels = ["title", "source"].map(|key| text(inner.field(key)));
+            let parts = labels
+                .into_iter()
+                .flatten()
+                .chain(content(inner.field("content"), block));
+            Some(parts.map(retrieved).collect())
+        }
+        _ => None,
+    }
 }
 
 fn known_block(block: Node) -> Option<Vec<Part>> {
-    let inner = block.field_where(|key| key != "type");
+    let inner = block.field_where(|key| is_listed(KINDS, key));
     let part = match inner.key()? {
         "text" => text(inner)?,
         "json" => Part::text(inner.to_string()).at(inner.position()),

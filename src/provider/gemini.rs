@@ -1,15 +1,19 @@
 //! Gemini's `generateContent`. The REST API spells its keys in camelCase, and the SDKs in snake_case.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::api::Grammar;
+use super::cache::CacheRules;
 use super::node::Node;
 use super::parts::{
-    answering, content, data, definition, named_definition, string, tool_call, tool_result, unknown,
+    added, answering, content, data, definition, formerly_unknown, named_definition, retrieved,
+    string, text, tool_call, tool_result,
 };
 use super::stream::overlay;
 use super::values::{count, first_key, items, name, role};
-use super::{Answer, Api, Field, Sign, media};
+use super::{Answer, Api, Choice, Field, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
 
 pub struct Gemini;
@@ -24,6 +28,15 @@ const GRAMMAR: Grammar = Grammar {
     cache_point: None,
     alternates: true,
     calls_need_tools: false,
+};
+
+/// Google states no lifetime for what it caches by itself, and no settings that matter.
+pub const CACHE: CacheRules = CacheRules {
+    minimums: &[("gemini-2-5", 2048), ("gemini-3", 4096)],
+    needs_marker: |_| false,
+    lifetime: |_| None,
+    settings: &[],
+    images_invalidate: false,
 };
 
 impl Api for Gemini {
@@ -63,6 +76,16 @@ impl Api for Gemini {
         }
     }
 
+    fn known_fields(&self) -> &'static str {
+        "mimeType mime_type thoughtSignature thought_signature finishReason finish_reason language toolType tool_type \
+         outcome safetyRatings safety_ratings usageMetadata usage_metadata modelVersion model_version \
+         responseId response_id createTime create_time logprobsResult logprobs_result displayName \
+         display_name mediaResolution media_resolution generationConfig generation_config toolConfig \
+         tool_config safetySettings safety_settings cachedContent cached_content labels project \
+         session_id user_prompt_id traceId response_mime_type responseMimeType thinking_config \
+         thinkingConfig response_modalities stop_sequences automatic_function_calling_history"
+    }
+
     fn system(&self, field: Node) -> Vec<Part> {
         content(field.field("parts").or(field), block)
     }
@@ -75,29 +98,25 @@ impl Api for Gemini {
         Message::new(role(&item["role"]), self.system(item))
     }
 
-    fn join_stream(&self, events: Vec<Value>) -> Value {
+    fn join_stream(&self, events: &[Value]) -> Value {
         let mut body = Map::new();
-        let mut candidate = Map::new();
-        let mut parts: Vec<Value> = Vec::new();
+        let mut candidates: BTreeMap<u64, (Map<String, Value>, Vec<Value>)> = BTreeMap::new();
         for event in events.iter().map(unwrapped) {
             overlay(&mut body, event);
-            overlay(&mut candidate, &event["candidates"][0]);
-            for part in items(&event["candidates"][0]["content"]["parts"]) {
-                let open = parts
-                    .last_mut()
-                    .filter(|last| last["thought"] == part["thought"]);
-                match (
-                    open.and_then(|last| last.get_mut("text")),
-                    part["text"].as_str(),
-                ) {
-                    (Some(Value::String(text)), Some(more)) => text.push_str(more),
-                    (_, Some("")) => {}
-                    _ => parts.push(part.clone()),
+            for (place, piece) in (0..).zip(items(&event["candidates"])) {
+                let index = piece["index"].as_u64().unwrap_or(place);
+                let (candidate, parts) = candidates.entry(index).or_default();
+                overlay(candidate, piece);
+                for part in items(&piece["content"]["parts"]) {
+                    add_part(parts, part);
                 }
             }
         }
-        candidate.insert("content".into(), json!({"role": "model", "parts": parts}));
-        body.insert("candidates".into(), json!([candidate]));
+        let finished = candidates.into_values().map(|(mut candidate, parts)| {
+            candidate.insert("content".into(), json!({"role": "model", "parts": parts}));
+            candidate
+        });
+        body.insert("candidates".into(), finished.collect());
         body.into()
     }
 
@@ -110,14 +129,15 @@ impl Api for Gemini {
             vec![body]
         };
         let usage = get(body, "usageMetadata");
-        let finish = candidates
-            .first()
-            .and_then(|first| name(&get(*first, "finishReason")));
+        let mut answer = Answer::of_choices(candidates.into_iter().map(choice));
+        // Version 0.1 ran the candidates of a stream together.
+        for choice in &mut answer.other_choices {
+            choice.parts = choice.parts.drain(..).map(added).collect();
+        }
+        if answer.stop.is_none() {
+            answer.stop = name(&get(get(body, "promptFeedback"), "blockReason"));
+        }
         Answer {
-            parts: candidates
-                .iter()
-                .flat_map(|candidate| content(candidate.field("content").field("parts"), block))
-                .collect(),
             usage: Usage {
                 input: count(&get(usage, "promptTokenCount")),
                 cached: count(&get(usage, "cachedContentTokenCount")),
@@ -125,7 +145,7 @@ impl Api for Gemini {
             },
             model: name(&get(body, "modelVersion")),
             time: Time::from_json(&get(body, "createTime")),
-            stop: finish.or_else(|| name(&get(get(body, "promptFeedback"), "blockReason"))),
+            ..answer
         }
     }
 
@@ -144,6 +164,33 @@ impl Api for Gemini {
 
     fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
         Some(("systemInstruction", json!({"parts": [{"text": text}]})))
+    }
+}
+
+/// Adds a streamed part. Text goes on from the text before it.
+fn add_part(parts: &mut Vec<Value>, part: &Value) {
+    let open = parts
+        .last_mut()
+        .filter(|last| last["thought"] == part["thought"]);
+    match (
+        open.and_then(|last| last.get_mut("text")),
+        part["text"].as_str(),
+    ) {
+        (Some(Value::String(text)), Some(more)) => text.push_str(more),
+        (_, Some("")) => {}
+        _ => parts.push(part.clone()),
+    }
+}
+
+/// The passages that a candidate was grounded on, which the model read, and then what it said.
+fn choice(candidate: Node) -> Choice {
+    let chunks = get(get(candidate, "groundingMetadata"), "groundingChunks").items();
+    let passages = chunks.filter_map(|chunk| text(get(chunk, "retrievedContext").field("text")));
+    let mut parts: Vec<Part> = passages.map(retrieved).map(added).collect();
+    parts.extend(content(candidate.field("content").field("parts"), block));
+    Choice {
+        parts,
+        stop: name(&get(candidate, "finishReason")),
     }
 }
 
@@ -182,7 +229,56 @@ fn tool(tool: Node) -> Vec<Part> {
 }
 
 fn block(part: Node) -> Vec<Part> {
-    known_block(part).unwrap_or_else(|| vec![unknown(part)])
+    known_block(part).unwrap_or_else(|| formerly_unknown(part, own_tool(part).unwrap_or_default()))
+}
+
+/// A call to a tool that Google runs, or its result.
+fn own_tool(part: Node) -> Option<Vec<Part>> {
+    const CODE: &str = "code_execution";
+    let tool_of = |object: Node| name(&get(object, "toolType"));
+    let [code, outcome, call, result] = [
+        "executableCode",
+        "codeExecutionResult",
+        "toolCall",
+        "toolResponse",
+    ]
+    .map(|key| get(part, key));
+    if code.is_object() {
+        return Some(vec![tool_call(
+            code,
+            &code["id"],
+            Some(CODE.into()),
+            code.field("code"),
+        )]);
+    }
+    if outcome.is_object() {
+        let link = CallLink {
+            tool: Some(CODE.into()),
+            failed: outcome["outcome"]
+                .as_str()
+                .is_some_and(|word| word != "OUTCOME_OK"),
+            ..answering(outcome, &outcome["id"])
+        };
+        return Some(tool_result(
+            link,
+            Vec::from_iter(text(outcome.field("output"))),
+        ));
+    }
+    if call.is_object() {
+        return Some(vec![tool_call(
+            call,
+            &call["id"],
+            tool_of(call),
+            call.field("args"),
+        )]);
+    }
+    let link = CallLink {
+        tool: tool_of(result),
+        ..answering(result, &result["id"])
+    };
+    result
+        .is_object()
+        .then(|| tool_result(link, vec![data(result.field("response"))]))
 }
 
 fn known_block(part: Node) -> Option<Vec<Part>> {
@@ -207,6 +303,7 @@ fn known_block(part: Node) -> Option<Vec<Part>> {
     if result.is_object() {
         let link = CallLink {
             tool: name(&result["name"]),
+            failed: !result["response"]["error"].is_null(),
             ..answering(result, &result["id"])
         };
         let mut parts = vec![data(result.field("response"))];

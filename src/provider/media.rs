@@ -11,6 +11,51 @@ use crate::text::{byte_size, clip};
 /// A JPEG can carry this much metadata before it gives its dimensions.
 const HEADER_BASE64: usize = 256 * 1024;
 
+/// A shorter string of such characters may well be an id or a signature.
+const SHORTEST_FILE: usize = 1024;
+
+/// Puts a placeholder for each file inside JSON that we cannot read, and returns whether there was one.
+pub fn hide_base64(value: &mut Value) -> bool {
+    let inside: Vec<&mut Value> = match value {
+        Value::String(text) => {
+            let Some(part) = as_file(text) else {
+                return false;
+            };
+            *text = part.text.to_string();
+            return true;
+        }
+        Value::Array(items) => items.iter_mut().collect(),
+        // The model reads encrypted results, and their length is the best guess at their tokens.
+        Value::Object(fields) => fields
+            .iter_mut()
+            .filter(|(key, _)| !key.starts_with("encrypted"))
+            .map(|(_, field)| field)
+            .collect(),
+        _ => return false,
+    };
+    let mut found = false;
+    for value in inside {
+        found |= hide_base64(value);
+    }
+    found
+}
+
+fn as_file(text: &str) -> Option<Part> {
+    if let Some((media_type, data)) = data_url(text) {
+        return Some(of_base64(kind_of(media_type), media_type, data));
+    }
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/-_=".contains(&byte);
+    (text.len() >= SHORTEST_FILE && text.bytes().all(is_base64))
+        .then(|| of_base64("file", "", text))
+}
+
+/// The media type and the base64 of a `data:` URL.
+fn data_url(url: &str) -> Option<(&str, &str)> {
+    let (header, data) = url.strip_prefix("data:")?.split_once(',')?;
+    let header = header.strip_suffix(";base64")?;
+    Some((header.split(';').next()?, data))
+}
+
 /// An image given as a URL, with the level of detail that OpenAI's APIs take.
 pub fn image(url: Node, detail: &Value) -> Option<Part> {
     let mut part = linked("image", url)?;
@@ -31,8 +76,8 @@ pub fn kind_of(media_type: &str) -> &'static str {
 /// Media given as a URL, which may be a `data:` URL. `None` if that is no string.
 pub fn linked(kind: &str, node: Node) -> Option<Part> {
     let url = node.string()?;
-    let data_url = url.strip_prefix("data:");
-    let part = match data_url.and_then(|rest| rest.split_once(',')) {
+    let inline = url.strip_prefix("data:");
+    let part = match inline.and_then(|rest| rest.split_once(',')) {
         Some((header, data)) => of_base64(kind, header.split(';').next().unwrap_or(header), data),
         None => placeholder(kind, format!("[{kind}: {}]", clip(url, 200)), None, url),
     };

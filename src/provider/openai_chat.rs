@@ -1,19 +1,21 @@
 //! OpenAI Chat Completions, which many other providers copy.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
 use super::api::Grammar;
+use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
-    answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
+    added, answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, overlay};
-use super::values::{count, items, name, role};
-use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Message, Part, Prompt, Role, Time, Usage};
+use super::values::{count, error_message, items, name, role};
+use super::{Answer, Api, Choice, Field, Sign, media};
+use crate::model::{Area, CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Usage};
 
 pub struct OpenAiChat;
 
@@ -28,6 +30,44 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
+
+/// OpenAI's rules, which hold for its Responses too.
+pub const CACHE: CacheRules = CacheRules {
+    minimums: &[
+        ("gpt-4", 1024),
+        ("gpt-5", 1024),
+        ("gpt-6", 1024),
+        ("o1", 1024),
+        ("o3", 1024),
+        ("o4-mini", 1024),
+    ],
+    needs_marker: |prompt| {
+        prompt
+            .setting("prompt_cache_options")
+            .is_some_and(|options| options["mode"] == "explicit")
+    },
+    lifetime: cache_lifetime,
+    // An output schema is written before the system prompt.
+    settings: &[
+        ("/prompt_cache_key", Area::Tools, "null"),
+        ("/response_format", Area::System, r#"{"type":"text"}"#),
+        ("/text/format", Area::System, r#"{"type":"text"}"#),
+    ],
+    images_invalidate: false,
+};
+
+/// The longest that OpenAI may keep a prompt. A `ttl` is only the least.
+fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
+    let in_memory = prompt
+        .setting("prompt_cache_retention")
+        .is_some_and(|kept| kept == "in_memory");
+    let hours = if in_memory && !asks_for_ttl(prompt, "12h") {
+        1
+    } else {
+        24
+    };
+    Some(Duration::from_hours(hours))
+}
 
 impl Api for OpenAiChat {
     fn name(&self) -> &'static str {
@@ -67,6 +107,15 @@ impl Api for OpenAiChat {
         }
     }
 
+    fn known_fields(&self) -> &'static str {
+        "tool_call_id finish_reason native_finish_reason detail format refusal annotations logprobs \
+         system_fingerprint obfuscation provider prompt_cache_breakpoint filename audio function_call \
+         reasoning reasoning_details content_filter_results prompt_filter_results moderation \
+         modalities prediction prompt_cache_key prompt_cache_options prompt_cache_retention stop \
+         reasoning_effort response_format safety_identifier stream_options verbosity options \
+         web_search_options created_at done_reason keep_alive"
+    }
+
     fn system(&self, field: Node) -> Vec<Part> {
         content(field, block)
     }
@@ -81,23 +130,31 @@ impl Api for OpenAiChat {
 
     fn message(&self, item: Node) -> Message {
         let role = role(&item["role"]);
-        if role == Role::Tool {
+        if role == Role::Tool
+            || (role != Role::Assistant
+                && item["tool_call_id"]
+                    .as_str()
+                    .is_some_and(|id| !id.is_empty()))
+        {
             let link = CallLink {
                 tool: name(&item["name"]),
                 ..answering(item, &item["tool_call_id"])
             };
-            return Message::new(role, marked(item, tool_result(link, parts(item))));
+            return Message::new(Role::Tool, marked(item, tool_result(link, parts(item))));
         }
+        // A spoken reply is sent back by its id alone.
+        let is_reference = item["audio"]["id"].is_string() && item["audio"]["transcript"].is_null();
         Message {
+            effect: is_reference.then_some(Effect::RefersElsewhere),
             name: name(&item["name"]),
             ..Message::new(role, marked(item, parts(item)))
         }
     }
 
-    fn join_stream(&self, events: Vec<Value>) -> Value {
+    fn join_stream(&self, events: &[Value]) -> Value {
         let mut body = Map::new();
-        let mut choices: BTreeMap<u64, Choice> = BTreeMap::new();
-        for event in &events {
+        let mut choices: BTreeMap<u64, StreamedChoice> = BTreeMap::new();
+        for event in events {
             overlay(&mut body, event);
             for choice in items(&event["choices"]) {
                 choices
@@ -119,15 +176,20 @@ impl Api for OpenAiChat {
     fn response(&self, body: Node) -> Answer {
         let usage = &body["usage"];
         let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
-        let choices = body.field("choices").items();
-        let mut messages: Vec<Node> = choices.map(|choice| choice.field("message")).collect();
+        let read = |choice: Node| Choice {
+            parts: parts(choice.field("message").or(choice.field("text"))),
+            stop: name(&choice["finish_reason"]),
+        };
+        let mut choices: Vec<Choice> = body.field("choices").items().map(read).collect();
         // Applications also log just the message, and Ollama answers with one.
         let alone = body.field("message").or(body);
-        if alone.field("content").exists() {
-            messages.push(alone);
+        if choices.is_empty() && alone.field("content").exists() {
+            choices.push(Choice {
+                parts: parts(alone),
+                stop: None,
+            });
         }
         Answer {
-            parts: messages.into_iter().flat_map(parts).collect(),
             usage: Usage {
                 input: count(&usage["prompt_tokens"]).or(count(&usage["input_tokens"])),
                 cached: cached.or(count(&usage["prompt_cache_hit_tokens"])),
@@ -135,7 +197,8 @@ impl Api for OpenAiChat {
             },
             model: name(&body["model"]),
             time: Time::from_json(&body["created"]),
-            stop: name(&body["choices"][0]["finish_reason"]),
+            error: error_message(&body["choices"][0]["error"]),
+            ..Answer::of_choices(choices)
         }
     }
 
@@ -178,6 +241,12 @@ fn parts(message: Node) -> Vec<Part> {
     if parts.is_empty() && !message.field("content").exists() {
         parts.push(unknown(message));
     }
+    let audio = message.field("audio");
+    let spoken = [
+        media::inline("audio", "", audio.field("data")),
+        text(audio.field("transcript")),
+    ];
+    parts.extend(spoken.into_iter().flatten().map(added));
     parts
 }
 
@@ -198,7 +267,9 @@ fn call(call: Node) -> Part {
 
 fn block(block: Node) -> Vec<Part> {
     let part = known_block(block).unwrap_or_else(|| unknown(block));
-    marked(block, vec![part])
+    // The model is told a file's name.
+    let file_name = text(block.field("file").field("filename")).map(added);
+    marked(block, file_name.into_iter().chain([part]).collect())
 }
 
 fn known_block(block: Node) -> Option<Part> {
@@ -223,15 +294,17 @@ fn known_block(block: Node) -> Option<Part> {
 
 /// One choice of a stream, as its deltas arrive.
 #[derive(Default)]
-struct Choice {
+struct StreamedChoice {
     message: Map<String, Value>,
     /// Each call's id and `function`, by index.
     calls: BTreeMap<u64, (Value, Map<String, Value>)>,
     legacy_call: Map<String, Value>,
+    audio: Map<String, Value>,
     finish_reason: Value,
+    error: Value,
 }
 
-impl Choice {
+impl StreamedChoice {
     fn add(&mut self, choice: &Value) {
         let delta = &choice["delta"];
         for key in ["content", "refusal", "reasoning_content", "reasoning"] {
@@ -243,6 +316,13 @@ impl Choice {
                 *id = call["id"].clone();
             }
             add_fragment(function, &call["function"]);
+            add_fragment(function, &call["custom"]);
+        }
+        for key in ["data", "transcript"] {
+            append(&mut self.audio, key, &delta["audio"][key]);
+        }
+        if !choice["error"].is_null() {
+            self.error = choice["error"].clone();
         }
         add_fragment(&mut self.legacy_call, &delta["function_call"]);
         if !choice["finish_reason"].is_null() {
@@ -279,7 +359,15 @@ impl Choice {
             self.message
                 .insert("function_call".into(), self.legacy_call.into());
         }
-        json!({"index": index, "message": self.message, "finish_reason": self.finish_reason})
+        if !self.audio.is_empty() {
+            self.message.insert("audio".into(), self.audio.into());
+        }
+        let mut choice =
+            json!({"index": index, "message": self.message, "finish_reason": self.finish_reason});
+        if !self.error.is_null() {
+            choice["error"] = self.error;
+        }
+        choice
     }
 }
 
@@ -288,5 +376,9 @@ fn add_fragment(function: &mut Map<String, Value>, fragment: &Value) {
     if let Some(name) = fragment["name"].as_str().filter(|name| !name.is_empty()) {
         function.insert("name".into(), name.into());
     }
-    append(function, "arguments", &fragment["arguments"]);
+    append(
+        function,
+        "arguments",
+        fragment.get("input").unwrap_or(&fragment["arguments"]),
+    );
 }

@@ -7,19 +7,22 @@ use serde_json::{Map, Value, json};
 use super::api::Grammar;
 use super::node::Node;
 use super::parts::{
-    answering, content, data, definition, marked, string, text, tool_call, tool_result, unknown,
+    added, answering, content, data, definition, formerly_unknown, marked, string, text, tool_call,
+    tool_result, unknown,
 };
 use super::stream::{append, overlay};
 use super::values::{count, items, name, role};
-use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
+use super::{Answer, Api, Continuation, Field, Sign, media};
+use crate::model::{
+    CallLink, Effect, Form, Gaps, Injected, Json, Message, Part, Role, Time, Trust, Usage,
+};
 
 pub struct OpenAiResponses;
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
     blocks_field: "content",
-    required: &["summary"],
+    required: &["summary", "tools"],
     tool_choice: &["tool_choice"],
     tool_settings: &[],
     empty_result: r#""""#,
@@ -62,6 +65,16 @@ impl Api for OpenAiResponses {
         }
     }
 
+    fn known_fields(&self) -> &'static str {
+        "call_id annotations logprobs encrypted_content summary phase namespace caller detail \
+         server_label approval_request_id container_id execution fingerprint filename format \
+         prompt_cache_breakpoint output incomplete_details instructions tools input prompt \
+         previous_response_id conversation reasoning truncation include prompt_cache_key \
+         prompt_cache_options prompt_cache_retention safety_identifier context_management billing \
+         moderation output_text content_filters stream_options client_metadata background size \
+         quality output_format internal_chat_message_metadata_passthrough"
+    }
+
     fn system(&self, field: Node) -> Vec<Part> {
         if field.string() == Some("") {
             Vec::new()
@@ -75,7 +88,9 @@ impl Api for OpenAiResponses {
             if items(&tool["tools"]).is_empty() {
                 vec![definition(tool, tool, tool.field("parameters"))]
             } else {
-                self.tools(tool.field("tools"))
+                let mut parts = self.tools(tool.field("tools"));
+                parts.extend(namespace_description(tool));
+                parts
             }
         };
         field.items().flat_map(read).collect()
@@ -84,6 +99,12 @@ impl Api for OpenAiResponses {
     fn message(&self, item: Node) -> Message {
         if item.is_string() {
             return Message::new(Role::User, vec![data(item)]);
+        }
+        if self.reference(&item).is_some() {
+            return Message {
+                effect: Some(Effect::RefersElsewhere),
+                ..Message::new(Role::User, vec![unknown(item)])
+            };
         }
         match item["type"].as_str().unwrap_or("message") {
             "message" if item.field("content").exists() => {
@@ -94,17 +115,28 @@ impl Api for OpenAiResponses {
             "compaction" => {
                 Message::new(Role::Assistant, vec![encrypted("encrypted summary", item)])
             }
+            "program" => {
+                let call = tool_call(
+                    item,
+                    &item["call_id"],
+                    Some("program".into()),
+                    item.field("code"),
+                );
+                Message::new(Role::Assistant, formerly_unknown(item, vec![call]))
+            }
+            "mcp_list_tools" => Message::new(Role::Tool, vec![unknown(item)]),
+            "mcp_approval_request" => Message::new(Role::Assistant, vec![unknown(item)]),
             kind if kind.ends_with("_call") => Message::new(Role::Assistant, call(kind, item)),
             kind if kind.ends_with("_output") => Message::new(Role::Tool, output(item)),
             _ => Message::new(role(&item["role"]), vec![unknown(item)]),
         }
     }
 
-    fn join_stream(&self, events: Vec<Value>) -> Value {
+    fn join_stream(&self, events: &[Value]) -> Value {
         let mut body = Map::new();
         let mut output: BTreeMap<u64, Map<String, Value>> = BTreeMap::new();
         let mut finished = 0;
-        for event in &events {
+        for event in events {
             overlay(&mut body, &event["response"]);
             let index = event["output_index"].as_u64().unwrap_or(finished);
             match event["type"].as_str().unwrap_or_default() {
@@ -118,7 +150,13 @@ impl Api for OpenAiResponses {
                 "response.output_text.delta" => {
                     append(output.entry(index).or_default(), "content", &event["delta"])
                 }
-                "response.function_call_arguments.delta" => {
+                "response.refusal.delta" => {
+                    append(output.entry(index).or_default(), "content", &event["delta"])
+                }
+                "response.custom_tool_call_input.delta" => {
+                    append(output.entry(index).or_default(), "input", &event["delta"])
+                }
+                "response.function_call_arguments.delta" | "response.mcp_call_arguments.delta" => {
                     append(
                         output.entry(index).or_default(),
                         "arguments",
@@ -158,6 +196,42 @@ impl Api for OpenAiResponses {
             model: name(&body["model"]),
             time: Time::from_json(&body["created_at"]),
             stop: name(&body["incomplete_details"]["reason"]).or_else(|| name(&body["status"])),
+            ..Answer::default()
+        }
+    }
+
+    fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
+        let conversation = request.field::<Value>("conversation").unwrap_or_default();
+        let conversation = name(conversation.get("id").unwrap_or(&conversation));
+        let mut stored_prompt = Vec::new();
+        if request.has("prompt") && !request.has("instructions") {
+            match &response["instructions"] {
+                Value::String(text) => {
+                    stored_prompt.extend(self.text_message(Role::Developer, text))
+                }
+                messages => stored_prompt.extend_from_slice(items(messages)),
+            }
+        }
+        Some(Continuation {
+            previous: request
+                .field("previous_response_id")
+                .or(conversation.clone()),
+            names: name(&response["id"])
+                .into_iter()
+                .chain(conversation)
+                .collect(),
+            output: items(&response["output"]).to_vec(),
+            stored_prompt,
+        })
+    }
+
+    fn reference<'a>(&self, item: &'a Value) -> Option<&'a str> {
+        let is_only_an_id =
+            item["type"].is_null() && item["content"].is_null() && item["role"].is_null();
+        if item["type"] == "item_reference" || is_only_an_id {
+            item["id"].as_str()
+        } else {
+            None
         }
     }
 
@@ -174,23 +248,49 @@ impl Api for OpenAiResponses {
     }
 }
 
+/// The model reads what a namespace says about its tools.
+fn namespace_description(namespace: Node) -> Option<Part> {
+    let description = text(namespace.field("description")).filter(|part| !part.text.is_empty())?;
+    let label = namespace["name"].as_str().unwrap_or("namespace");
+    Some(Part {
+        injected: Some(Injected::new(label, "namespace", Trust::Trusted)),
+        ..added(description)
+    })
+}
+
 /// A call to one of the application's tools or, named by its type, to one of the provider's.
 fn call(kind: &str, item: Node) -> Vec<Part> {
     let tool = name(&item["name"]).or_else(|| Some(kind.trim_end_matches("_call").into()));
+    let calling = |arguments: Node| tool_call(item, &item["call_id"], tool.clone(), arguments);
     let arguments = ["arguments", "input", "action", "queries", "code"].map(|key| item.field(key));
-    let Some(arguments) = arguments.into_iter().find(|field| field.exists()) else {
-        let image = media::inline("image", "", item.field("result"));
-        return vec![image.unwrap_or_else(|| unknown(item))];
+    let arguments = arguments.into_iter().find(|field| field.exists());
+    let image = media::inline("image", "", item.field("result"));
+    let prompt = text(item.field("revised_prompt")).map(added);
+    let mut parts = match (arguments, image) {
+        (Some(arguments), image) => {
+            let mut parts = vec![calling(arguments)];
+            parts.extend(prompt);
+            parts.extend(image.map(added));
+            parts
+        }
+        (None, Some(image)) => prompt.into_iter().chain([image]).collect(),
+        (None, None) => {
+            let call = calling(item.first_of(&["operation", "actions", "revised_prompt"]));
+            return formerly_unknown(item, vec![call]);
+        }
     };
-    let mut parts = vec![tool_call(item, &item["call_id"], tool.clone(), arguments)];
     // A tool that the provider runs has its result in the same item.
+    let link = CallLink {
+        tool,
+        failed: item["status"] == "failed" || !item["error"].is_null(),
+        ..answering(item, &item["call_id"])
+    };
     let result = item.first_of(&["output", "results", "outputs"]);
     if result.exists() {
-        let link = CallLink {
-            tool,
-            ..answering(item, &Value::Null)
-        };
-        parts.extend(tool_result(link, content(result, block)));
+        parts.extend(tool_result(link.clone(), content(result, block)));
+    }
+    if !item["error"].is_null() {
+        parts.extend(tool_result(link, vec![added(data(item.field("error")))]));
     }
     parts
 }
@@ -199,11 +299,19 @@ fn output(item: Node) -> Vec<Part> {
     let parts = if item.field("output").exists() {
         content(item.field("output"), block)
     } else if item.field("tools").exists() {
-        vec![data(item.field("tools"))]
+        let form = Form::Unknown("tool_search_output".into());
+        vec![Part {
+            form,
+            ..data(item.field("tools"))
+        }]
     } else {
-        vec![unknown(item)]
+        formerly_unknown(item, content(item.field("result"), block))
     };
-    tool_result(answering(item, &item["call_id"]), parts)
+    let link = CallLink {
+        failed: item["status"] == "failed",
+        ..answering(item, &item.first_of(&["call_id", "id"]))
+    };
+    tool_result(link, parts)
 }
 
 fn reasoning(item: Node) -> Vec<Part> {
@@ -227,8 +335,23 @@ fn encrypted(kind: &str, item: Node) -> Part {
 }
 
 fn block(block: Node) -> Vec<Part> {
-    let part = known_block(block).unwrap_or_else(|| unknown(block));
-    marked(block, vec![part])
+    let mut parts = Vec::new();
+    // The model is told a file's name.
+    if block["type"] == "input_file" {
+        parts.extend(text(block.field("filename")).map(added));
+    }
+    match known_block(block) {
+        Some(part) => parts.push(part),
+        None => parts.extend(formerly_unknown(block, Vec::from_iter(audio(block)))),
+    }
+    marked(block, parts)
+}
+
+fn audio(block: Node) -> Option<Part> {
+    let inline = block.field("input_audio");
+    let format = inline["format"].as_str().unwrap_or_default();
+    media::inline("audio", format, inline.field("data"))
+        .or_else(|| media::linked("audio", block.field("audio_url")))
 }
 
 fn known_block(block: Node) -> Option<Part> {

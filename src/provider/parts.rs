@@ -2,11 +2,22 @@
 
 use serde_json::Value;
 
+use super::media;
 use super::node::Node;
-use super::values::{first_key, name, text_or_json};
-use crate::model::{CallLink, Form, Name, Part, Tool};
+use super::values::{first_key, is_listed, name, text_or_json};
+use crate::model::{Anchoring, CallLink, Form, Name, Part, Text, Tool};
 
 const CACHE_MARKERS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
+
+/// The fields of a function's definition, in all APIs.
+const TOOL_FIELDS: &str = "type name description parameters input_schema inputSchema strict function \
+    custom toolSpec format input_examples defer_loading allowed_callers eager_input_streaming \
+    output_schema short_description parametersJsonSchema parameters_json_schema response behavior \
+    responseJsonSchema response_json_schema annotations cache_control prompt_cache_breakpoint";
+
+/// What a provider needs to reach a server or a search engine for the caller. The model never sees it.
+const CONNECTION_FIELDS: &str =
+    "authorization authorization_token headers api_key apiKey auth_config authConfig";
 
 /// A part whose text is this string. `None` if it is no string.
 pub fn string(form: Form, node: Node) -> Option<Part> {
@@ -32,11 +43,65 @@ pub fn content(node: Node, block: fn(Node) -> Vec<Part>) -> Vec<Part> {
     }
 }
 
-/// A block that we cannot read is kept as JSON, never dropped.
+/// A block that we cannot read is kept as JSON, never dropped. If its name suggests that a tool wrote
+/// it, it is taken for a tool's output.
 pub fn unknown(block: Node) -> Part {
-    let kind = block["type"].as_str().or(first_key(&block));
-    let form = Form::Unknown(kind.unwrap_or("unknown").into());
-    Part::new(form, without_marker(&block).to_string()).at(block.position())
+    let kind = block["type"]
+        .as_str()
+        .or(first_key(&block))
+        .unwrap_or("unknown");
+    let mut json = without_marker(&block);
+    let had_files = media::hide_base64(&mut json);
+    let mut part = Part::new(Form::Unknown(kind.into()), json.to_string()).at(block.position());
+    part.retrieved = names_tool_output(kind);
+    if had_files {
+        part.anchoring = as_unknown(block);
+    }
+    part
+}
+
+fn names_tool_output(kind: &str) -> bool {
+    let kind = kind.to_ascii_lowercase().replace(['_', '-'], "");
+    let endings = [
+        "result",
+        "results",
+        "output",
+        "toolresponse",
+        "functionresponse",
+        "toolreturn",
+        "listtools",
+        "toollisting",
+    ];
+    endings.iter().any(|ending| kind.ends_with(ending))
+}
+
+pub fn retrieved(part: Part) -> Part {
+    Part {
+        retrieved: true,
+        ..part
+    }
+}
+
+/// For a part that version 0.1 did not have. See [`Anchoring`].
+pub fn added(part: Part) -> Part {
+    Part {
+        anchoring: Anchoring::Nothing,
+        ..part
+    }
+}
+
+/// For the parts of a block that version 0.1 showed as JSON. See [`Anchoring`].
+pub fn formerly_unknown(block: Node, parts: Vec<Part>) -> Vec<Part> {
+    let mut parts: Vec<Part> = parts.into_iter().map(added).collect();
+    match parts.first_mut() {
+        Some(first) => first.anchoring = as_unknown(block),
+        None => parts.push(unknown(block)),
+    }
+    parts
+}
+
+fn as_unknown(block: Node) -> Anchoring {
+    Anchoring::Former(Text::from(without_marker(&block).to_string()).fingerprint())
 }
 
 /// `call` is the object that makes the call, and `arguments` a field of it.
@@ -94,10 +159,65 @@ pub fn named_definition(name: Option<Name>, whole: Node, function: Node, paramet
         function_position: function.position(),
         parameters_position: parameters.position(),
     };
-    let text = tool.definition.to_string();
+    let mut shown = tool.definition.clone();
+    if is_function(function) {
+        for field in unknown_tool_fields(whole, function) {
+            remove_field(&mut shown, whole, field);
+        }
+    } else {
+        remove_connection(&mut shown);
+    }
+    let text = shown.to_string();
     Part {
         cache_marker: has_marker(&whole),
         ..Part::new(Form::Definition(Box::new(tool)), text).at(whole.position())
+    }
+}
+
+/// As opposed to a tool that the provider defines, whose fields are its options.
+fn is_function(function: Node) -> bool {
+    let kind = function["type"].as_str();
+    function["name"].is_string() && matches!(kind, None | Some("function" | "custom"))
+}
+
+/// The fields of a function's definition that no API shows to the model.
+pub fn unknown_tool_fields<'a>(whole: Node<'a>, function: Node<'a>) -> Vec<Node<'a>> {
+    if !is_function(function) {
+        return Vec::new();
+    }
+    let mut fields: Vec<Node> = whole.children().collect();
+    if function.position() != whole.position() {
+        fields.extend(function.children());
+    }
+    fields.retain(|field| {
+        let is_known = field.key().is_none_or(|key| is_listed(TOOL_FIELDS, key));
+        !is_known && field.position() != function.position()
+    });
+    fields
+}
+
+/// Takes out of `copy`, a copy of `whole`, a field of `whole` or of an object in it.
+fn remove_field(copy: &mut Value, whole: Node, field: Node) {
+    let Some((key, parent)) = field.key().zip(field.parent()) else {
+        return;
+    };
+    let object = match parent.key() {
+        Some(inner) if parent.position() != whole.position() => copy.get_mut(inner),
+        _ => Some(copy),
+    };
+    if let Some(Value::Object(fields)) = object {
+        fields.shift_remove(key);
+    }
+}
+
+fn remove_connection(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|key, _| !is_listed(CONNECTION_FIELDS, key));
+            fields.values_mut().for_each(remove_connection);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_connection),
+        _ => {}
     }
 }
 

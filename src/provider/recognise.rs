@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::api::ALL;
-use super::{Api, Field, OpenAiChat};
+use super::{Api, Field, OpenAiChat, OpenAiResponses};
 use crate::model::Json;
 
 /// Endpoints that take a prompt but ask no model for an answer.
@@ -30,36 +30,78 @@ pub enum Sign<'a> {
     Model(&'a str),
 }
 
+/// Endpoints that ask a model for an answer, in an API that we read or not.
+const CALLS: [&str; 9] = [
+    "/completions",
+    "/responses",
+    "/v1/messages",
+    "/interactions",
+    "enerateContent",
+    "/converse",
+    "/converse-stream",
+    "/invoke",
+    "/invoke-with-response-stream",
+];
+
 /// Whether a body is a call to a model.
 pub fn is_request(body: &Json) -> bool {
+    if names_stored_prompt(body) {
+        return true;
+    }
+    let mut fields = body.fields().iter();
+    let Some((key, history)) =
+        fields.find(|(key, _)| ALL.iter().any(|api| api.field(key) == Field::Messages))
+    else {
+        return false;
+    };
+    if history
+        .items()
+        .first()
+        .is_some_and(|first| mentions(first, &["role", "parts"]))
+    {
+        return true;
+    }
+    let model = body.field::<String>("model");
+    let is_list = matches!(history, Json::List(_));
+    if &**key == "messages" {
+        return is_list && (model.is_some() || body.has("system") || body.has("modelId"));
+    }
+    let is_one_message =
+        |json: &str| json.starts_with('"') || mentions(json, &["parts", "type", "role"]);
+    if !is_list && !history.raw().is_some_and(|json| is_one_message(json)) {
+        return false;
+    }
     // Embeddings, moderation and speech have an `input` too.
     let is_other_job = |model: &str| {
         ["embed", "moderation", "tts"]
             .iter()
             .any(|job| model.contains(job))
     };
-    let model = || body.field::<String>("model");
-    let conversation = body
-        .fields()
-        .iter()
-        .find(|(key, _)| ALL.iter().any(|api| api.field(key) == Field::Messages));
-    match conversation {
-        Some((_, Json::List(items)))
-            if items
-                .first()
-                .is_some_and(|first| mentions(first, &["role", "parts"])) =>
-        {
-            true
-        }
-        Some((key, Json::List(_))) if &**key == "messages" => {
-            model().is_some() || body.has("system")
-        }
-        Some((_, Json::List(_))) => model().is_some_and(|model| !is_other_job(&model)),
-        Some((key, Json::Raw(text))) if &**key != "messages" && text.starts_with('"') => {
-            model().is_some_and(|model| !is_other_job(&model))
-        }
-        _ => false,
+    let stands_for_model = [
+        "previous_response_id",
+        "previous_interaction_id",
+        "agent_config",
+    ];
+    match model {
+        Some(model) => !is_other_job(&model),
+        None => stands_for_model.iter().any(|key| body.has(key)),
     }
+}
+
+/// In OpenAI's Responses, a stored prompt supplies the model and may supply all of the input.
+fn names_stored_prompt(body: &Json) -> bool {
+    let prompt = body.get("prompt").and_then(Json::raw);
+    prompt.is_some_and(|json| json.starts_with('{') && mentions(json, &["id"]))
+}
+
+/// Whether the URL or the response shows that a model was asked, whatever the request looks like.
+pub fn looks_like_call(path: Option<&str>, response: Option<&Value>) -> bool {
+    let answers = |body: &Value| {
+        let lists = ["choices", "candidates", "output", "content", "steps"];
+        of_response(body).is_some() && lists.iter().any(|key| !first_event(body)[key].is_null())
+    };
+    path.is_some_and(|path| CALLS.iter().any(|end| path.ends_with(end)))
+        || response.is_some_and(answers)
 }
 
 /// What a log holds of one call.
@@ -91,6 +133,9 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
             .any(|(key, _)| api.field(key) == Field::Messages)
     };
     let candidates: Vec<&dyn Api> = ALL.iter().copied().filter(fits).collect();
+    if candidates.is_empty() && names_stored_prompt(request) {
+        return Some(&OpenAiResponses);
+    }
     let model = request.field::<String>("model").unwrap_or_default();
     let messages = request.get("messages").into_iter().flat_map(Json::items);
     let mut signs = [Sign::Path(path), Sign::Fields(request)]

@@ -1,7 +1,12 @@
 //! Server-sent events, and the joining of their fragments.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value};
 
+use super::Api;
+use super::extras::is_known;
+use super::values::is_listed;
 use crate::model::parse_json;
 
 /// Reads a body that was logged as text. A stream becomes the array of its events.
@@ -62,4 +67,74 @@ pub fn overlay(object: &mut Map<String, Value>, newer: &Value) {
             .filter(|(_, value)| !value.is_null())
             .map(|(key, value)| (key.clone(), value.clone())),
     );
+}
+
+/// Fields that only events have. Fragments of arguments are joined, but not kept as they were written.
+const EVENT_FIELDS: &str =
+    "event event_type event_id item_id obfuscation p partial_json input arguments";
+
+/// Puts the text of `events` that the joined `body` lacks into its field `unjoined`, by its path.
+pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
+    let mut by_path: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
+    for event in events {
+        each_string(
+            event,
+            &mut Vec::new(),
+            &mut |path, text| match by_path.get_mut(path) {
+                Some(texts) => texts.push(text),
+                None => {
+                    by_path.insert(path.to_vec(), vec![text]);
+                }
+            },
+        );
+    }
+    let mut joined = String::new();
+    each_string(body, &mut Vec::new(), &mut |_, text| joined.push_str(text));
+    let mut rest = Map::new();
+    for (path, mut texts) in by_path {
+        let key = path.last().copied().unwrap_or_default();
+        let holds_fragments = matches!(key, "text" | "content");
+        if is_listed(EVENT_FIELDS, key) || (is_known(api, key) && !holds_fragments) {
+            continue;
+        }
+        // A path is joined as a whole or not at all, so its longest text tells which.
+        let longest = texts
+            .iter()
+            .copied()
+            .max_by_key(|text| text.len())
+            .unwrap_or_default();
+        if !joined.contains(longest) {
+            texts.dedup();
+            rest.insert(path.join("."), texts.concat().into());
+        }
+    }
+    if let Some(fields) = body.as_object_mut()
+        && !rest.is_empty()
+    {
+        fields.insert("unjoined".into(), rest.into());
+    }
+}
+
+/// Visits each string with the keys that lead to it.
+fn each_string<'a>(
+    value: &'a Value,
+    path: &mut Vec<&'a str>,
+    visit: &mut impl FnMut(&[&'a str], &'a str),
+) {
+    match value {
+        Value::String(text) => visit(path, text),
+        Value::Array(items) => {
+            for item in items {
+                each_string(item, path, visit);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                path.push(key);
+                each_string(field, path, visit);
+                path.pop();
+            }
+        }
+        _ => {}
+    }
 }

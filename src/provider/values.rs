@@ -46,13 +46,27 @@ pub fn text_or_json(value: &Value) -> String {
         .map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// The role that a message names. One that we do not know is taken for the user's.
 pub fn role(value: &Value) -> Role {
-    let word = value.as_str().unwrap_or_default().to_ascii_lowercase();
+    value.as_str().and_then(known_role).unwrap_or(Role::User)
+}
+
+pub fn known_role(word: &str) -> Option<Role> {
+    let word = word.trim().to_ascii_lowercase();
+    let names_a_tool = ["tool", "function", "ipython", "observation", "retriev"]
+        .iter()
+        .any(|piece| word.contains(piece));
     match word.as_str() {
-        "model" | "ai" => Role::Assistant,
-        "function" => Role::Tool,
-        word => word.parse().unwrap_or(Role::User),
+        "model" | "ai" => Some(Role::Assistant),
+        "human" | "" => Some(Role::User),
+        _ if names_a_tool => Some(Role::Tool),
+        word => word.parse().ok(),
     }
+}
+
+/// Whether `word` is in a list of words with spaces between them.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
 }
 
 /// Gemini and Bedrock say what an object is by its key.

@@ -15,9 +15,16 @@ pub enum ImageRule {
         base: u16,
         per_tile: u16,
     },
-    /// Squares of 32 pixels, at most 1,536 of them.
+    /// Squares of 32 pixels, at most 1,536 of them unless the model takes a level of `detail`.
     Patches {
         factor: f64,
+        /// What `"detail": "auto"` stands for. Without it, the level makes no difference.
+        auto: Option<Detail>,
+    },
+    /// Squares of 28 pixels, once the image is small enough for both limits.
+    Grid {
+        longest_edge: u16,
+        most: u16,
     },
     /// A token for 750 pixels.
     Area {
@@ -29,7 +36,58 @@ pub enum ImageRule {
     },
 }
 
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Detail {
+    Low,
+    High,
+    Original,
+}
+
+impl Detail {
+    /// The longest edge in pixels, and the most patches.
+    fn limits(self) -> (f64, f64) {
+        match self {
+            Detail::Low => (512.0, 256.0),
+            Detail::High => (2048.0, 2500.0),
+            Detail::Original => (6000.0, 10_000.0),
+        }
+    }
+}
+
+/// How many squares cover an image that is shrunk until it keeps to both limits.
+fn grid((long, short): (f64, f64), (longest_edge, most): (f64, f64)) -> f64 {
+    let squares =
+        |edge: f64| (edge / 28.0).ceil() * ((edge * short / long).round().max(1.0) / 28.0).ceil();
+    let edges = (1..=long.min(longest_edge) as u32).rev();
+    let fitting = edges
+        .map(|edge| squares(edge.into()))
+        .find(|count| *count <= most);
+    fitting.unwrap_or(most)
+}
+
+/// OpenAI shrinks an image to the area of its patches, and then until one side is whole patches.
+fn patches((long, short): (f64, f64), (longest_edge, most): (f64, f64)) -> f64 {
+    let shrink = (longest_edge / long).min(1.0);
+    let sides = [long, short].map(|pixels| pixels * shrink / 32.0);
+    let whole = sides[0].ceil() * sides[1].ceil();
+    if whole <= most {
+        return whole;
+    }
+    let sides = sides.map(|side| side * (most / (sides[0] * sides[1])).sqrt());
+    // The margin keeps a side that is whole but for rounding from counting as one more or less.
+    let [first, second] = sides.map(|side| (side + 1e-6).floor().max(1.0) / side);
+    let [across, down] = sides.map(|side| (side * first.min(second) - 1e-6).ceil());
+    (across * down).min(most)
+}
+
 impl ImageRule {
+    /// Only tiles are known to give the provider's very count.
+    pub fn is_exact(self, image: &Media) -> bool {
+        let is_known = image.pixels.is_some() || image.detail.as_deref() == Some("low");
+        is_known && matches!(self, ImageRule::Tiles { .. })
+    }
+
     pub fn cost(self, image: &Media) -> i64 {
         let (width, height) = image.pixels.unwrap_or(ASSUMED_PIXELS);
         let (long, short) = (
@@ -46,7 +104,19 @@ impl ImageRule {
                     + f64::from(per_tile)
                         * squares(512.0, (2048.0 / long).min(768.0 / short).min(1.0))
             }
-            ImageRule::Patches { factor } => squares(32.0, 1.0).min(1536.0) * factor,
+            ImageRule::Patches { factor, auto } => {
+                let limits = match (auto, image.detail.as_deref()) {
+                    (None, _) => (2048.0, 1536.0),
+                    (_, Some("low")) => Detail::Low.limits(),
+                    (_, Some("high")) => Detail::High.limits(),
+                    (_, Some("original")) => Detail::Original.limits(),
+                    (Some(auto), _) => auto.limits(),
+                };
+                patches((long, short), limits) * factor
+            }
+            ImageRule::Grid { longest_edge, most } => {
+                grid((long, short), (longest_edge.into(), most.into()))
+            }
             ImageRule::Area { longest_edge, most } => {
                 let shrink = (f64::from(longest_edge) / long).min(1.0);
                 (long * short * shrink * shrink / 750.0).min(most.into())
@@ -84,7 +154,29 @@ mod tests {
             }),
             85
         );
-        assert_eq!(cost(ImageRule::Patches { factor: 1.0 }, 1024, 1024), 1024);
+        let patches = ImageRule::Patches {
+            factor: 1.0,
+            auto: None,
+        };
+        assert_eq!(
+            [cost(patches, 1024, 1024), cost(patches, 1800, 2400)],
+            [1024, 1452]
+        );
+        let grid = |longest_edge, most| ImageRule::Grid { longest_edge, most };
+        assert_eq!(
+            [
+                cost(grid(1568, 1568), 1000, 1000),
+                cost(grid(1568, 1568), 1920, 1080)
+            ],
+            [1296, 1560]
+        );
+        assert_eq!(
+            [
+                cost(grid(2576, 4784), 1920, 1080),
+                cost(grid(2576, 4784), 3840, 2160)
+            ],
+            [2691, 4784]
+        );
         let area = ImageRule::Area {
             longest_edge: 1568,
             most: 1600,

@@ -40,7 +40,7 @@ pub(crate) fn count_after(turn: &mut Turn, before: Option<&Turn>, profile: &Prof
     turn.tally = Some(Tally {
         total,
         framing: total - claimed,
-        estimated: profile.estimated,
+        estimated: profile.estimated || history.is_rough,
         encoding: profile.encoding.name(),
         window: profile.window,
         history,
@@ -93,7 +93,7 @@ pub(crate) fn count_section(section: &mut Arc<Section>, profile: &Profile) {
 }
 
 fn leaf_cost(leaf: &Section, profile: &Profile) -> i64 {
-    if leaf.status == Status::Missing {
+    if matches!(leaf.status, Status::Missing | Status::Setting) {
         return 0;
     }
     match &leaf.part {

@@ -42,6 +42,8 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
     for message in messages.iter().skip(known) {
         let cost = message_cost(message, profile);
         history.whole += cost.whole;
+        history.has_image |= cost.has_image;
+        history.is_rough |= cost.is_rough;
         history.recent_thinking += cost.thinking;
         if message.role == Role::User && !message.parts.iter().any(|part| part.is_result()) {
             history.earlier_thinking += std::mem::take(&mut history.recent_thinking);
@@ -54,7 +56,12 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     match &part.form {
         Form::Media(media) if &*media.kind == "image" => profile.image.cost(media),
         Form::Media(_) => 0,
-        Form::Definition(tool) if tool.is_deferred() => 0,
+        // OpenAI repeats a loaded tool in the search's result, where it is counted.
+        Form::Definition(tool)
+            if tool.is_deferred() && part.unread.is_none() && profile.style != Style::Anthropic =>
+        {
+            0
+        }
         Form::Definition(tool) => profile.text(&schema::tool(tool, profile.style)),
         _ => profile.text(&part.text.peek()),
     }
@@ -72,8 +79,17 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
     let mut cost = MessageCost {
         whole: framing(message, profile),
         thinking: 0,
+        has_image: false,
+        is_rough: false,
     };
-    for part in &message.parts {
+    if !message.parts.is_empty() && message.parts.iter().all(|part| part.unread.is_some()) {
+        cost.whole = 0;
+    }
+    for part in message.parts.iter().filter(|part| part.unread.is_none()) {
+        if let Some(image) = part.media().filter(|media| &*media.kind == "image") {
+            cost.has_image = true;
+            cost.is_rough |= !profile.image.is_exact(image);
+        }
         let tokens = part_cost(part, profile);
         cost.whole += tokens;
         if matches!(part.form, Form::Thinking) {
@@ -91,7 +107,7 @@ fn framing(message: &Message, profile: &Profile) -> i64 {
     let calls: Vec<i64> = message
         .parts
         .iter()
-        .filter(|part| part.is_call())
+        .filter(|part| part.is_call() && part.unread.is_none())
         .map(|call| call_framing(call, profile))
         .collect();
     let parallel = if calls.len() > 1 {
@@ -167,6 +183,11 @@ fn output_format(prompt: &Prompt) -> Option<Value> {
         .iter()
         .find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
     named.filter(|format| format["schema"].is_object()).or_else(|| {
+        if let Some(config) = prompt.setting("outputConfig") {
+            // Bedrock takes the schema as JSON in a string.
+            let schema = config.pointer("/textFormat/structure/jsonSchema/schema")?.as_str()?;
+            return Some(json!({"schema": schema.parse::<Value>().ok()?}));
+        }
         let config = prompt.setting("generationConfig")?;
         Some(json!({"schema": config.get("responseSchema").or(config.get("responseJsonSchema"))?}))
     })

@@ -14,9 +14,13 @@ const DEEPEST: usize = 32;
 pub fn tool(tool: &Tool, style: Style) -> String {
     match style {
         Style::OpenAi => typescript(tool),
-        Style::Anthropic => spaced(
-            &json!({"description": tool.description, "name": tool.name, "parameters": tool.parameters}),
-        ),
+        Style::Anthropic => {
+            let mut shown = json!({"description": tool.description, "name": tool.name, "parameters": tool.parameters});
+            if let Some(examples) = tool.definition.get("input_examples") {
+                shown["input_examples"] = examples.clone();
+            }
+            spaced(&shown)
+        }
         Style::Gemini => format!(
             "{} {}{}",
             tool.name,

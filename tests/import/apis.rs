@@ -1,5 +1,7 @@
 //! What each provider's requests and responses hold: streams, failures and odd content.
 
+mod caching;
+mod reading;
 mod writing;
 
 use base64::Engine;

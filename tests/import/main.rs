@@ -69,11 +69,7 @@ fn sent(turn: &Turn) -> Vec<String> {
 }
 
 fn replied(turn: &Turn) -> Vec<String> {
-    turn.reply
-        .iter()
-        .flat_map(|reply| reply.section.leaves())
-        .map(|leaf| brief(leaf))
-        .collect()
+    turn.reply_leaves().map(|leaf| brief(leaf)).collect()
 }
 
 fn brief(leaf: &Section) -> String {

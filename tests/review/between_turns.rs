@@ -23,7 +23,7 @@ fn a_clock_breaks_the_prefix_at_its_section() {
         .skip(1)
         .take_while(|leaf| leaf["id"] != "framing");
     let behind: i64 = behind.map(|leaf| leaf["tokens"].as_i64().unwrap()).sum();
-    let expected = json!({"turn": 2, "section": "system/Now", "tokens_after": behind, "variable": null, "cached_tokens": 50});
+    let expected = json!({"turn": 2, "section": "system/Now", "tokens_after": behind, "variable": null, "setting": null, "cached_tokens": 50});
     assert_eq!(
         sandbox.json(&["diff", "t.jsonl", "1", "2"])["prefix_break"],
         expected

@@ -337,7 +337,7 @@ fn volatile_prefix_for_a_clock_in_a_conversation_or_in_separate_calls() {
         "Tue 10:00:00",
         "Tue 10:00:09",
     ]
-    .map(|now| format!("It is {now}\n{}", rules(30)));
+    .map(|now| format!("It is {now}\n{}", rules(300)));
     let (finding, text) = fires("volatile-prefix", &conversation(&systems));
     assert_eq!(
         (&numbers(&finding.turns)[..], &*text),
@@ -357,7 +357,7 @@ fn volatile_prefix_for_a_clock_in_a_conversation_or_in_separate_calls() {
     is_clean(&conversation(&[0, 0, 1, 1, 1].map(|at| &systems[at])));
     let last = (0..5).map(|at| {
         plain(
-            &format!("{}It is 09:3{at}", rules(30)),
+            &format!("{}It is 09:3{at}", rules(300)),
             &[user(&format!("Ticket {at}"))],
         )
     });
@@ -367,7 +367,7 @@ fn volatile_prefix_for_a_clock_in_a_conversation_or_in_separate_calls() {
 #[test]
 fn volatile_prefix_for_shuffled_tools() {
     let orders = [["a", "b"], ["b", "a"], ["a", "b"], ["b", "a"]];
-    let turns = conversation(&[(); 4].map(|()| rules(30)))
+    let turns = conversation(&[(); 4].map(|()| rules(300)))
         .into_iter()
         .zip(orders);
     let (finding, _) = fires(

@@ -15,12 +15,16 @@ pub enum Found {
     /// In a section's `original`, but cut off.
     Truncated,
     Dropped,
+    /// In the request, but the provider kept it from the model.
+    Unread,
     /// Recorded as sent, but not in the request.
     Missing,
     /// In a template layer that another one hides.
     Overridden,
     /// The model wrote it.
     Reply,
+    /// Outside the prompt and the reply: an id, a setting, a field that we do not know.
+    Setting,
 }
 
 impl Found {
@@ -32,6 +36,8 @@ impl Found {
             Found::Missing => "missing",
             Found::Overridden => "overridden",
             Found::Reply => "reply",
+            Found::Unread => "unread",
+            Found::Setting => "setting",
         }
     }
 
@@ -41,6 +47,8 @@ impl Found {
             Status::Sent | Status::Truncated => Found::Sent,
             Status::Dropped => Found::Dropped,
             Status::Missing => Found::Missing,
+            Status::Unread => Found::Unread,
+            Status::Setting => Found::Setting,
         }
     }
 }
@@ -112,6 +120,8 @@ impl Answer {
                 Found::Dropped if is_copy => format!("one copy dropped {when}{why}"),
                 Found::Dropped => format!("dropped {when}{why}"),
                 Found::Missing => format!("recorded as sent but not in the request {when}"),
+                Found::Unread => format!("in the request but not read {when}{why}"),
+                Found::Setting => format!("outside the prompt {when}{why}"),
                 Found::Overridden => format!("overridden {when}{why}"),
                 Found::Reply => format!("in the model's reply {when}"),
             });

@@ -2,6 +2,7 @@
 
 mod answer;
 mod doubts;
+mod fields;
 mod hidden;
 mod query;
 
@@ -16,7 +17,7 @@ pub use query::{Excerpt, Query};
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
-use crate::model::{Area, Name, Section, Text, Trace, Turn, TurnId, walk};
+use crate::model::{Area, Name, Section, SectionId, Status, Text, Trace, Turn, TurnId, walk};
 use crate::workspace::Workspace;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
@@ -26,6 +27,8 @@ const SETTINGS_READ: &[&str] = &[
     "settings/text",
     "settings/output_format",
     "settings/output_config",
+    "settings/outputConfig",
+    "settings/promptVariables",
     "settings/generationConfig",
     "settings/generation_config",
     "settings/prompt",
@@ -48,6 +51,7 @@ pub fn search_until(
         query,
         in_text: Default::default(),
         in_name: Default::default(),
+        in_field: Default::default(),
         across: Default::default(),
         in_message: Default::default(),
         sent: Vec::new(),
@@ -56,6 +60,9 @@ pub fn search_until(
     for turn in &trace.turns {
         cancel.check()?;
         search.turn(turn);
+        if search.hits.latest != Some(turn.id) {
+            search.fields(turn);
+        }
     }
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
@@ -87,13 +94,14 @@ struct Search<'a> {
     /// The first match in each distinct text.
     in_text: FxHashMap<u64, Option<Range<usize>>>,
     in_name: FxHashMap<&'a str, bool>,
+    in_field: FxHashMap<u64, Option<Box<fields::InField>>>,
     /// For each distinct message, its leaves that hold part of a match.
     across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
     /// The hits in each message. Agents resend thousands, so a known one is not even read again.
     in_message: FxHashMap<*const Section, Vec<usize>>,
     /// Each distinct text that reached the model, with the first turn that sent it.
     sent: Vec<(&'a Section, TurnId)>,
-    hits: Hits<'a>,
+    hits: Hits,
 }
 
 impl<'a> Search<'a> {
@@ -154,12 +162,14 @@ impl<'a> Search<'a> {
                 self.hits.add(turn, id, Found::Sent, None, text, range);
             }
         }
-        for leaf in turn.reply_leaves() {
+        for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
             // A tool that the provider runs has its result in the reply, but the model read it.
             self.section(
                 turn,
                 leaf,
-                if leaf.is_tool_result() {
+                if leaf.status == Status::Setting {
+                    Found::Setting
+                } else if leaf.is_tool_result() {
                     Found::Sent
                 } else {
                     Found::Reply
@@ -286,18 +296,20 @@ fn across_leaves(
 }
 
 #[derive(Default)]
-struct Hits<'a> {
+struct Hits {
     list: Vec<Hit>,
-    index: FxHashMap<(&'a str, Found), usize>,
+    index: FxHashMap<(SectionId, Found), usize>,
+    /// The last turn with a hit.
+    latest: Option<TurnId>,
     /// The places in the list that were added to lately.
     touched: Vec<usize>,
 }
 
-impl<'a> Hits<'a> {
+impl Hits {
     fn in_section(
         &mut self,
         turn: &Turn,
-        section: &'a Section,
+        section: &Section,
         status: Found,
         text: &str,
         range: Range<usize>,
@@ -315,13 +327,13 @@ impl<'a> Hits<'a> {
     fn add(
         &mut self,
         turn: &Turn,
-        id: &'a str,
+        id: &str,
         status: Found,
         reason: Option<&Name>,
         text: &str,
         range: Range<usize>,
     ) {
-        let at = *self.index.entry((id, status)).or_insert_with(|| {
+        let at = *self.index.entry((id.into(), status)).or_insert_with(|| {
             let excerpt = Excerpt::around(text, range.clone());
             self.list.push(Hit {
                 section: id.into(),
@@ -338,6 +350,7 @@ impl<'a> Hits<'a> {
     }
 
     fn again(&mut self, turn: &Turn, at: usize) {
+        self.latest = Some(turn.id);
         let turns = &mut self.list[at].turns;
         if turns.last() != Some(&turn.id) {
             turns.push(turn.id);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::analysis::{CacheBreak, Costs, SectionCost};
+use crate::analysis::{CacheBreak, Costs, SectionCost, Uncached};
 use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
@@ -31,11 +31,16 @@ impl Args {
             .turns
             .iter()
             .filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
+        let uncached = |turn: &Turn| Uncached::between(trace.predecessor(turn)?, turn);
         let out = &mut context.out;
         if self.json {
             let mut json = json!(costs);
             json["prefix_breaks"] = breaks
-                .map(|(turn, broken)| break_json(turn, &broken))
+                .map(|(turn, broken)| {
+                    let mut row = break_json(turn, &broken);
+                    row["uncached"] = json!(uncached(turn).map(Uncached::as_str));
+                    row
+                })
                 .collect();
             out.json(&json)?;
             return Ok(Outcome::Success);
@@ -76,7 +81,7 @@ impl Args {
         self.table(
             &headings,
             breaks
-                .map(|(turn, broken)| break_row(turn, &broken))
+                .map(|(turn, broken)| break_row(turn, &broken, uncached(turn)))
                 .collect(),
             out,
         )?;
@@ -105,16 +110,26 @@ pub fn break_json(turn: &Turn, broken: &CacheBreak) -> Value {
         "section": broken.section.id,
         "tokens_after": broken.tokens_after,
         "variable": broken.variable,
+        "setting": broken.setting,
         "cached_tokens": turn.usage.cached,
     })
 }
 
-fn break_row(turn: &Turn, broken: &CacheBreak) -> Vec<Cell> {
+fn break_row(turn: &Turn, broken: &CacheBreak, uncached: Option<Uncached>) -> Vec<Cell> {
+    let cached = uncached
+        .map(|why| why.as_str().to_owned())
+        .or(turn.usage.cached.map(thousands));
     vec![
         Cell::right(turn.id),
         Cell::left(&broken.section.id),
-        Cell::left(broken.variable.as_deref().unwrap_or_default()),
+        Cell::left(
+            broken
+                .variable
+                .as_deref()
+                .or(broken.setting)
+                .unwrap_or_default(),
+        ),
         Cell::right(display::tokens(turn, broken.tokens_after)),
-        Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
+        Cell::right(cached.unwrap_or_default()),
     ]
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::costs::break_json;
-use crate::analysis::{CacheBreak, Change, Delta, Edit, Run, SettingChange, word_diff};
+use crate::analysis::{CacheBreak, Change, Delta, Edit, Run, SettingChange, Uncached, word_diff};
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING};
 use crate::cli::{Context, Outcome};
 use crate::model::{Section, Turn};
@@ -81,6 +81,7 @@ impl Args {
                 "changes": rows.map(|row| row.json()).collect::<Value>(),
                 "settings": settings,
                 "prefix_break": broken.map(|broken| break_json(after, &broken)),
+                "uncached": Uncached::between(before, after).map(Uncached::as_str),
             }))?;
             return Ok(Outcome::Success);
         }
@@ -112,15 +113,13 @@ impl Args {
         }
         context
             .out
-            .line(DIM, &visible(&cache_line(broken, after)))?;
+            .line(DIM, &visible(&cache_line(before, after)))?;
         Ok(Outcome::Success)
     }
 }
 
-fn cache_line(broken: Option<CacheBreak>, turn: &Turn) -> String {
-    let ours = broken.map_or("the prefix is intact".to_owned(), |broken| {
-        broken.describe(turn)
-    });
+fn cache_line(before: &Turn, turn: &Turn) -> String {
+    let ours = CacheBreak::verdict(before, turn);
     display::usage(turn.usage)
         .into_iter()
         .fold(ours, |ours, theirs| {

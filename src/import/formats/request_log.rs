@@ -35,7 +35,11 @@ impl Container for RequestLog {
     ) -> Result<(), Rejection> {
         let mut call = Call {
             line,
-            thread: json.get("thread").and_then(name_of),
+            // In a bare body of Anthropic's, an object under this name is a setting.
+            thread: json
+                .get("thread")
+                .filter(|thread| !thread.to_string().starts_with('{'))
+                .and_then(name_of),
             bot: json.get("bot").and_then(name_of),
             model: json.field("model"),
             budget: json.get("budget").map(budget_of).transpose()?,
@@ -63,6 +67,12 @@ impl Container for RequestLog {
         call.request = self.body(request).map(body_of).filter(provider::is_request);
         if call.request.is_some() || call.sections.is_some() {
             calls.push(call);
+        } else if provider::looks_like_call(
+            call.path.as_deref(),
+            call.response.map(provider::unpack).as_ref(),
+        ) {
+            let why = "this looks like a call to a model, but its request is missing, cut short or in an unknown API";
+            return Err(why.to_owned().into());
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::split::{Piece, split};
 use crate::model::{
-    Area, CallLink, Fact, Form, Message, Name, Part, Role, Section, SectionId, Sequence, Source,
-    Text, Trust,
+    Area, CallLink, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId, Sequence,
+    Source, Status, Text, Trust,
 };
 
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
@@ -88,6 +88,9 @@ pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
             &mut ids,
         ));
     }
+    for message in messages {
+        children.extend(extras(message, Area::System.as_str(), &mut ids));
+    }
     Arc::new(Section::of_area(Area::System, children))
 }
 
@@ -98,14 +101,51 @@ pub fn tools(definitions: &Message) -> Arc<Section> {
         let id = ids.unique(&format!(
             "{}/{}",
             Area::Tools.as_str(),
-            tool.tool.as_deref().unwrap_or_default()
+            tool.tool
+                .as_deref()
+                .map_or_else(|| label(part, None), str::to_owned)
         ));
         Arc::new(Section { id, ..tool })
     });
-    Arc::new(Section::of_area(
-        Area::Tools,
-        children.collect::<Sequence<_>>(),
-    ))
+    let mut children: Vec<_> = children.collect();
+    children.extend(extras(definitions, Area::Tools.as_str(), &mut ids));
+    Arc::new(Section::of_area(Area::Tools, children))
+}
+
+/// The top-level fields of a request that its API does not have.
+pub fn unknown_fields(fields: &[Extra]) -> Arc<Section> {
+    const ID: &str = "fields";
+    let mut ids = Ids::default();
+    let rows = fields
+        .iter()
+        .map(|field| Arc::new(extra(field, ID, &mut ids)));
+    Arc::new(Section {
+        status: Status::Setting,
+        ..Section::group(ID, "field", Source::Request, rows.collect::<Sequence<_>>())
+    })
+}
+
+fn extras(message: &Message, parent: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
+    let row = |field: &Extra| {
+        Arc::new(Section {
+            role: message.role,
+            raw: Some(message.raw.clone()),
+            ..extra(field, parent, ids)
+        })
+    };
+    message.extras.iter().map(row).collect()
+}
+
+fn extra(field: &Extra, parent: &str, ids: &mut Ids) -> Section {
+    Section {
+        id: ids.unique(&format!("{parent}/{}", field.name)),
+        kind: "field".into(),
+        source: Fact::inferred(Source::Request),
+        reason: Some(Fact::inferred("a field that promptscope does not know")),
+        status: Status::Setting,
+        text: field.text.clone(),
+        ..Section::default()
+    }
 }
 
 /// The last of `history` as a section: a leaf, or a group if it has several parts or splits.
@@ -131,7 +171,32 @@ pub fn message(history: History, number: u32) -> Arc<Section> {
     ))
 }
 
-pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
+/// A reply with several choices, each a row of its own. The first has the response's unknown fields.
+pub fn choices(choices: &[(Message, Option<Name>)]) -> Arc<Section> {
+    let rows = (1..).zip(choices).map(|(number, (message, stop))| {
+        reply(
+            &format!("{}/choice {number}", SectionId::REPLY),
+            message,
+            stop.clone(),
+        )
+    });
+    let source = Source::Speaker {
+        role: Role::Assistant,
+        name: None,
+    };
+    Arc::new(Section {
+        reason: Some(Fact::inferred(format!("{} choices", choices.len()))),
+        raw: choices.first().map(|(message, _)| message.raw.clone()),
+        ..Section::group(
+            SectionId::REPLY,
+            "message",
+            source,
+            rows.collect::<Sequence<_>>(),
+        )
+    })
+}
+
+pub fn reply(id: &str, message: &Message, stop: Option<Name>) -> Arc<Section> {
     let reason = Some(stop.map_or_else(
         || Fact::inferred("the model's answer"),
         |stop| Fact::recorded(format!("stop: {stop}")),
@@ -148,7 +213,7 @@ pub fn reply(message: &Message, stop: Option<Name>) -> Arc<Section> {
     });
     Arc::new(Section {
         reason: reason.clone(),
-        ..of_parts(SectionId::REPLY, message, leaves.collect())
+        ..of_parts(id, message, leaves.collect())
     })
 }
 
@@ -165,6 +230,11 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
             pieces(leaf, id, &label, &mut ids)
         })
         .collect();
+    if children.is_empty() && !message.extras.is_empty() {
+        let empty = leaf(message, &Arc::default(), History::NONE);
+        children.extend(pieces(empty, id, "text", &mut ids));
+    }
+    children.extend(extras(message, id, &mut ids));
     let says_no_more = |only: &Section| {
         let name = &only.id[id.len() + 1..];
         name == "text" || id.ends_with(&format!("/{name}"))
@@ -185,17 +255,23 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
             } else {
                 speaker(message)
             };
-            Section {
-                raw: Some(message.raw.clone()),
-                ..Section::group(id, "message", source, children)
+            let unread = children.iter().find(|child| child.status == Status::Unread);
+            let mut group = Section::group(id, "message", source, children.clone());
+            group.raw = Some(message.raw.clone());
+            if let Some(unread) = unread
+                && !children.iter().any(|child| child.is_sent())
+            {
+                group.status = Status::Unread;
+                group.reason = unread.reason.clone();
             }
+            group
         }
     }
 }
 
 /// A whole part as one leaf, still without an id. `history` is searched for a result's call.
 pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
-    let role = if part.is_result() {
+    let role = if part.is_tool_output() {
         Role::Tool
     } else {
         message.role
@@ -220,16 +296,16 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
         ..Section::default()
     };
     if let Some(tool) = part.definition() {
-        (section.kind, section.tool) = (Area::Tools.as_str().into(), Some(tool.name.clone()));
-        (section.source, section.raw) = (Fact::inferred(Source::ToolList), Some(part.text.clone()));
-        section.reason = tool
-            .is_deferred()
-            .then(|| Fact::inferred("deferred until a tool search finds it"));
+        section.kind = Area::Tools.as_str().into();
+        section.tool = Some(tool.name.clone());
+        section.source = Fact::inferred(Source::ToolList);
+        section.raw = Some(part.text.clone());
+        if tool.is_deferred() {
+            section.reason = Some(Fact::inferred("deferred, and loaded in this conversation"));
+        }
     } else if let Some(injected) = &part.injected {
-        (section.source, section.trust) = (
-            Fact::inferred(injected.source.clone()),
-            Fact::<Trust>::inferred(injected.trust),
-        );
+        section.source = Fact::inferred(injected.source.clone());
+        section.trust = Fact::inferred(injected.trust);
     } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
         let tool = section.tool.as_deref().unwrap_or("an unknown tool");
         section.source = Fact::inferred(Source::Tool(section.tool.clone()));
@@ -237,6 +313,16 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
             "{} call to {tool}",
             if call.failed { "failed" } else { "answers" }
         )));
+    } else if part.retrieved {
+        section.source = Fact::inferred(Source::Tool(None));
+    } else if role != Role::Tool
+        && (message.has_unknown_role || matches!(part.form, Form::Unknown(_)))
+    {
+        section.trust = Fact::inferred(Trust::Unknown);
+    }
+    if let Some(why) = part.unread {
+        section.status = Status::Unread;
+        section.reason = Some(Fact::inferred(why.reason()));
     }
     section
 }

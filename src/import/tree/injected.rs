@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Form, Injected, Message, Part, Role, Text, Trust};
+use crate::model::{Anchoring, Form, Injected, Message, Part, Role, Text, Trust};
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -52,7 +52,11 @@ static FILE_IN_REMINDER: LazyLock<Regex> = LazyLock::new(|| {
 pub type Origins = FxHashMap<Text, Injected>;
 
 pub fn mark(message: Message, origins: &Origins) -> Message {
-    let is_prose = |part: &Part| matches!(part.form, Form::Text) && !part.is_result();
+    let is_prose = |part: &Part| {
+        matches!(part.form, Form::Text)
+            && !part.is_tool_output()
+            && part.anchoring == Anchoring::OwnText
+    };
     if message.role == Role::Assistant || (message.role != Role::User && origins.is_empty()) {
         return message;
     }

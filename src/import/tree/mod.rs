@@ -12,6 +12,7 @@ mod server_history;
 mod shared;
 mod split;
 mod threads;
+mod variants;
 
 use std::sync::Arc;
 
@@ -19,10 +20,9 @@ use rustc_hash::FxHashMap;
 
 use super::call::{Call, model_in};
 use crate::model::{
-    Area, Exchange, Gaps, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
-    ThreadId, Turn, TurnId,
+    Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, ThreadId,
+    Turn, TurnId,
 };
-use crate::provider::{Api, OpenAiResponses};
 use crate::tokens::{self, Models};
 use injected::Origins;
 use numbering::Numbering;
@@ -69,8 +69,9 @@ impl Builder {
         self.origins.extend(call.injected);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
-            if api.name() == OpenAiResponses.name() && call.api.is_none() {
-                restored = self.server_history.follow(request, &body);
+            // A format that names the API has rebuilt the whole history.
+            if call.api.is_none() {
+                restored = self.server_history.follow(api, request, &body);
             }
             // Codex opens a socket with a request that only loads the history.
             if request.field("generate") == Some(false) {
@@ -95,23 +96,26 @@ impl Builder {
         let records = self.records.read(call.sections.as_mut())?;
         let mut ids = infer::Ids::default();
         let nodes = outline::outline(&records, &mut ids);
-        let prompt = match &mut call.request {
+        let mut prompt = match &mut call.request {
             Some(request) => shared.prompt(
                 request,
                 &Reading {
                     api,
                     earlier: &restored.items,
                     origins: &self.origins,
+                    items: &self.server_history.items,
                 },
             )?,
             None => outline::implied_prompt(&nodes),
         };
+        shared.apply_provider_rules(&mut prompt, api, &answer.parts, &body);
         let mut said = Message::new(Role::Assistant, answer.parts);
+        said.extras = answer.extras;
         if !body.is_null() {
             said.raw = Text::new(body.to_string());
         }
         shared.share_texts(&mut said);
-        let mut reply = response::reply(&said, answer.stop, error.as_deref());
+        let mut reply = response::reply(&said, answer.stop, answer.other_choices, error.as_deref());
         if let Some(reply) = &mut reply {
             shared.share_ids(&mut reply.section);
         }
@@ -132,11 +136,16 @@ impl Builder {
             (None, None) => self.threads.start(),
         };
         let history = shared.history(&prompt, &numbering.numbers, before);
-        let held_by_provider = call
+        let mut held_by_provider = call
             .request
             .as_ref()
             .map(|request| api.gaps(request))
             .unwrap_or_default();
+
+        held_by_provider.history |= restored.is_cut || shared.refers_elsewhere(&prompt);
+        held_by_provider.system &= !restored.has_stored_prompt;
+        let mut sections = areas(shared, &prompt, history, &nodes, ids);
+        sections.extend(shared.unknown_fields(api, &prompt));
 
         call.exchange.ids.response = body["id"]
             .as_str()
@@ -159,17 +168,12 @@ impl Builder {
             model,
             bot: call.bot,
             budget: call.budget,
-            sections: areas(shared, &prompt, history, &nodes, ids),
+            sections,
             prompt,
             reply,
             usage: call.usage.unwrap_or(answer.usage),
             error,
-            gaps: call.gaps
-                | held_by_provider
-                | Gaps {
-                    history: restored.is_cut,
-                    ..Gaps::default()
-                },
+            gaps: call.gaps | held_by_provider,
             rebuilt: call.rebuilt || !restored.items.is_empty(),
             request: call.request,
             recorded: call.sections,
@@ -203,7 +207,14 @@ fn areas(
     let tools = prompt.tools.as_ref().map(|tools| shared.tools_area(tools));
     if !nodes.is_empty() {
         let tools = tools
-            .map(|tools| tools.children.to_vec())
+            .map(|tools| {
+                tools
+                    .children
+                    .iter()
+                    .filter(|row| row.part.is_some())
+                    .cloned()
+                    .collect::<Vec<_>>()
+            })
             .unwrap_or_default();
         return annotate::merge(
             nodes,

@@ -91,7 +91,11 @@ impl Node<'_> {
     pub fn annotate(&self, mut section: Section) -> Section {
         let record = self.record;
         section.id = self.id.clone();
-        section.status = self.status;
+        // A recorder knows what it sent, but not what the provider kept from the model.
+        let is_unread = section.status == Status::Unread && self.status.reached_model();
+        if !is_unread {
+            section.status = self.status;
+        }
         section.lifetime = self.lifetime;
         section.kind = self.kind.cloned().unwrap_or(section.kind);
         section.source = self

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::infer;
 use crate::import::call::Call;
-use crate::model::{Message, Name, Part, Reply};
-use crate::provider::{self, Answer, Api};
+use crate::model::{Message, Name, Part, Reply, Role, SectionId};
+use crate::provider::{self, Answer, Api, Choice};
 
 #[derive(Default)]
 pub struct Response {
@@ -33,10 +33,13 @@ impl Response {
             .map(|body| Response::read(body, api))
             .unwrap_or_default();
 
-        response.error = call
-            .error
-            .take()
-            .or_else(|| failure(call.http_status, &response.body));
+        response.error = call.error.take().or_else(|| {
+            failure(
+                call.http_status,
+                &response.body,
+                response.answer.error.take(),
+            )
+        });
         let has_stopped = response
             .answer
             .stop
@@ -53,7 +56,7 @@ impl Response {
     fn read(response: Value, asked_in: &dyn Api) -> Response {
         let api = provider::of_response(&response).unwrap_or(asked_in);
         let body = match response {
-            Value::Array(events) => api.join_stream(events),
+            Value::Array(events) => api.join(&events),
             body => body,
         };
         let answer = match &body {
@@ -73,22 +76,35 @@ impl Response {
 }
 
 /// The reply's section, which for a failed call without one holds the error.
-pub fn reply(answer: &Message, stop: Option<Name>, error: Option<&str>) -> Option<Reply> {
+pub fn reply(
+    answer: &Message,
+    stop: Option<Name>,
+    others: Vec<Choice>,
+    error: Option<&str>,
+) -> Option<Reply> {
     let stop = if error.is_some() {
         Some("the call failed".into())
     } else {
         stop
     };
-    let section = match error.filter(|_| answer.parts.is_empty()) {
-        Some(error) => infer::reply(
-            &Message {
-                parts: vec![Arc::new(Part::text(error))],
-                ..answer.clone()
-            },
-            stop,
-        ),
-        None if answer.parts.is_empty() && answer.raw.is_empty() => return None,
-        None => infer::reply(answer, stop),
+    let section = if !others.is_empty() {
+        let mut choices = vec![(answer.clone(), stop)];
+        for choice in others {
+            let mut message = Message::new(Role::Assistant, choice.parts);
+            message.raw = answer.raw.clone();
+            choices.push((message, choice.stop));
+        }
+        infer::choices(&choices)
+    } else if let Some(error) = error
+        && answer.parts.is_empty()
+    {
+        let mut failed = answer.clone();
+        failed.parts = vec![Arc::new(Part::text(error))];
+        infer::reply(SectionId::REPLY, &failed, stop)
+    } else if answer.parts.is_empty() && answer.raw.is_empty() {
+        return None;
+    } else {
+        infer::reply(SectionId::REPLY, answer, stop)
     };
     Some(Reply {
         section,
@@ -96,8 +112,8 @@ pub fn reply(answer: &Message, stop: Option<Name>, error: Option<&str>) -> Optio
     })
 }
 
-fn failure(http_status: Option<u64>, body: &Value) -> Option<String> {
-    let message = provider::error_message(&body["error"]);
+fn failure(http_status: Option<u64>, body: &Value, told: Option<String>) -> Option<String> {
+    let message = provider::error_message(&body["error"]).or(told);
     let Some(status) = http_status.filter(|status| *status >= 400) else {
         return message;
     };

@@ -1,14 +1,17 @@
-//! History that OpenAI's Responses API keeps for the caller, put back from earlier calls in the file.
+//! History that a provider keeps for the caller, put back from earlier calls in the file.
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use crate::model::{Json, Sequence, Text};
+use crate::model::{Json, Name, Sequence, Text};
+use crate::provider::{Api, Field};
 
 #[derive(Default)]
 pub struct ServerHistory {
-    /// What the server holds after each response, by the response's id and by its conversation's.
-    held: FxHashMap<String, Restored>,
+    /// What the server holds after each response, by the names that later requests can give it.
+    held: FxHashMap<Name, Restored>,
+    /// Each item of a response by its id. A request may send the id in place of the item.
+    pub items: FxHashMap<Name, Text>,
 }
 
 #[derive(Clone, Default)]
@@ -17,37 +20,50 @@ pub struct Restored {
     pub items: Sequence<Text>,
     /// The chain starts at a call that the file does not have.
     pub is_cut: bool,
+    /// `items` start with the instructions of a stored prompt.
+    pub has_stored_prompt: bool,
 }
 
 impl ServerHistory {
     /// What the call continued. The call is remembered for those that continue it.
-    pub fn follow(&mut self, request: &Json, response: &Value) -> Restored {
-        let conversation = request.field::<Value>("conversation");
-        let conversation = conversation
-            .as_ref()
-            .and_then(|named| named.get("id").unwrap_or(named).as_str());
-        let previous = request.field::<String>("previous_response_id");
-        let restored = match previous.as_deref().or(conversation) {
-            Some(id) => self.held.get(id).cloned().unwrap_or(Restored {
-                items: Sequence::new(),
-                is_cut: true,
-            }),
-            None => Restored::default(),
+    pub fn follow(&mut self, api: &dyn Api, request: &Json, response: &Value) -> Restored {
+        let Some(continuation) = api.continuation(request, response) else {
+            return Restored::default();
         };
+        let mut restored = Restored::default();
+        if let Some(previous) = &continuation.previous {
+            match self.held.get(previous) {
+                Some(held) => restored = held.clone(),
+                None => restored.is_cut = true,
+            }
+        }
         if response["error"].is_null() {
             let mut after = restored.clone();
-            if let Some(input) = request.get("input") {
-                after
-                    .items
-                    .extend(input.raw().into_iter().chain(input.items()).cloned());
+            for (key, input) in request.fields() {
+                if api.field(key) == Field::Messages && !input.is_null() {
+                    after
+                        .items
+                        .extend(input.raw().into_iter().chain(input.items()).cloned());
+                }
             }
-            let output = response["output"].as_array().into_iter().flatten();
-            after
-                .items
-                .extend(output.map(|item| item.to_string().into()));
-            for id in response["id"].as_str().into_iter().chain(conversation) {
-                self.held.insert(id.to_owned(), after.clone());
+            for item in &continuation.output {
+                let json = Text::from(item.to_string());
+                if let Some(id) = item["id"].as_str() {
+                    self.items.insert(id.into(), json.clone());
+                }
+                after.items.push(json);
             }
+            for name in continuation.names {
+                self.held.insert(name, after.clone());
+            }
+        }
+        if !continuation.stored_prompt.is_empty() {
+            let stored = continuation
+                .stored_prompt
+                .iter()
+                .map(|message| message.to_string().into());
+            restored.items = stored.chain(restored.items.iter().cloned()).collect();
+            restored.has_stored_prompt = true;
         }
         restored
     }

@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::infer::{self, History};
 use super::injected::{self, Origins};
 use super::split::leaf_ends;
+use super::variants::Variants;
 use crate::model::{
-    Json, Message, Prompt, Role, Section, SectionId, Sequence, Store, Text, Turn, hash_of,
-    parse_json,
+    Effect, Json, Message, Name, Part, Prompt, Role, Section, SectionId, Sequence, Store, Text,
+    Turn, hash_of, parse_json,
 };
-use crate::provider::{Api, Field};
+use crate::provider::{self, Api, Caching, Field};
 use crate::tokens::{self, Profile};
 
 /// A list of messages longer than this is remembered, so that its next version is read from where
@@ -36,6 +37,9 @@ pub struct Shared {
     tool_lists: FxHashMap<u64, Arc<Message>>,
     /// Areas and messages as sections, by all that they were made from.
     sections: FxHashMap<u64, Arc<Section>>,
+    variants: Variants,
+    /// Some message had an [`Effect`]. Until one does, no history is searched for them.
+    has_effects: bool,
 }
 
 /// What it takes to read a request.
@@ -44,6 +48,8 @@ pub struct Reading<'a> {
     /// The messages that the provider put before the request's own.
     pub earlier: &'a Sequence<Text>,
     pub origins: &'a Origins,
+    /// The items of earlier responses, by id.
+    pub items: &'a FxHashMap<Name, Text>,
 }
 
 /// A request's list of messages, once read.
@@ -190,10 +196,15 @@ impl Shared {
             return Ok(known.clone());
         }
         let value: Value = parse_json(raw)?;
-        let mut message = match field {
-            Field::System | Field::Tools => reading.api.read(field, &value),
-            _ => reading.api.read(field, &value),
+        let referred = reading
+            .api
+            .reference(&value)
+            .and_then(|id| reading.items.get(id));
+        let mut message = match referred {
+            Some(item) => reading.api.read_referred(&value, &parse_json(item)?),
+            None => reading.api.read(field, &value),
         };
+        self.has_effects |= message.effect.is_some();
         message.raw = raw.clone();
         if message.role.instructs() && !message.lists_tools() && raw.len() >= LONG_INSTRUCTIONS {
             self.store_in_pieces(&mut message);
@@ -236,6 +247,11 @@ impl Shared {
                 .flat_map(|list| &list.parts)
                 .map(|part| part.as_ref().clone());
             let mut joined = Message::new(Role::System, parts.collect());
+            joined.extras = lists
+                .iter()
+                .flat_map(|list| &list.extras)
+                .cloned()
+                .collect();
             if let Some(profile) = &self.profile {
                 tokens::count_message(&mut joined, profile);
             }
@@ -245,6 +261,36 @@ impl Shared {
             .entry(key_of(lists))
             .or_insert_with(joined)
             .clone()
+    }
+
+    /// Marks what the provider kept from the model, and where it put a cache marker by itself.
+    pub fn apply_provider_rules(
+        &mut self,
+        prompt: &mut Prompt,
+        api: &dyn Api,
+        reply: &[Part],
+        response: &Value,
+    ) {
+        let mut unread = provider::unread_parts(api, prompt, reply, response);
+        if self.has_effects {
+            provider::add_hidden_history(prompt, &mut unread);
+        }
+        let marks_the_end = Caching::marks_the_end(prompt);
+        self.variants
+            .apply(prompt, unread, marks_the_end, self.profile.as_ref());
+    }
+
+    /// Whether a message stands for something that the file does not hold.
+    pub fn refers_elsewhere(&self, prompt: &Prompt) -> bool {
+        let mut effects = prompt.messages.iter().map(|message| message.effect);
+        self.has_effects && effects.any(|effect| effect == Some(Effect::RefersElsewhere))
+    }
+
+    /// The row for the request's top-level fields that its API does not have, if there are any.
+    pub fn unknown_fields(&mut self, api: &dyn Api, prompt: &Prompt) -> Option<Arc<Section>> {
+        let fields = provider::unknown_settings(api, &prompt.settings);
+        (!fields.is_empty())
+            .then(|| self.section(hash_of(&fields), || infer::unknown_fields(&fields)))
     }
 
     pub fn system_area(&mut self, system: &[Arc<Message>]) -> Arc<Section> {
@@ -273,7 +319,11 @@ impl Shared {
             let message = &messages[index];
             // The message before names the tool that a result is from.
             let before = index.checked_sub(1).map(|before| messages[before].content);
-            let key = hash_of((&message.raw, message.content, numbers[index], before));
+            let key = hash_of((
+                key_of(std::slice::from_ref(message)),
+                numbers[index],
+                before,
+            ));
             self.section(key, || {
                 infer::message(History::up_to(messages, index), numbers[index])
             })
@@ -309,8 +359,14 @@ impl Shared {
     }
 }
 
+/// Equal for messages that give the same sections.
 fn key_of(messages: &[Arc<Message>]) -> u64 {
-    messages.iter().fold(0, |key, message| {
-        hash_of((key, &message.raw, message.content))
-    })
+    let mut key = 0;
+    for message in messages {
+        key = hash_of((key, &message.raw, message.content, &message.extras));
+        for part in &message.parts {
+            key = hash_of((key, part.unread, part.cache_marker));
+        }
+    }
+    key
 }

@@ -133,7 +133,12 @@ impl<'a> Body<'a> {
             first += list.parts.len();
             lists.push((piece, Arc::new(list), own_plan));
         }
-        if first == self.prompt.tools().count() {
+        if self
+            .prompt
+            .tools
+            .as_ref()
+            .is_some_and(|tools| tools.parts.len() == first)
+        {
             Ok(lists)
         } else {
             Err(held_elsewhere())
@@ -303,10 +308,14 @@ impl<'a> Body<'a> {
             return Ok(());
         };
         let grammar = self.api.grammar();
-        let offered = self.prompt.tools().enumerate();
+        let offered = self
+            .prompt
+            .tools
+            .iter()
+            .flat_map(|list| list.parts.iter().enumerate());
         let removed: Vec<&str> = offered
             .filter(|(index, _)| tools.removes(*index))
-            .map(|(_, tool)| &*tool.name)
+            .filter_map(|(_, part)| Some(&*part.definition()?.name))
             .collect();
         let none_left = removed.len() == self.prompt.tools().count();
         let mut parts = self.prompt.parts();

@@ -100,7 +100,9 @@ fn new_text(node: Node, pieces: &[(&Part, &PartPlan)], text: String) -> Result<C
         // The part shows JSON, such as a call's arguments, and the API wants the same kind of value.
         let new = parse_json::<Value>(&text).ok();
         let kind = std::mem::discriminant::<Value>;
-        if old.is_empty() || new.as_ref().map(kind) != Some(kind(&node)) {
+        if parse_json::<Value>(&old).ok().as_ref() != Some(node.value())
+            || new.as_ref().map(kind) != Some(kind(&node))
+        {
             return Err(refusal("the changed text must stay JSON of the same kind"));
         }
         return Ok(Change::Replace(text));

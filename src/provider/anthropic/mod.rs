@@ -1,19 +1,26 @@
 //! Anthropic Messages.
 
+mod cleared;
+
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
 use super::api::Grammar;
+use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
-    answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
+    answering, content, definition, formerly_unknown, marked, retrieved, string, text, tool_call,
+    tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, role, sum};
-use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Message, Part, Role, Usage};
+use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
+use crate::model::{
+    Area, CallLink, Effect, Form, Injected, Json, Message, Part, Prompt, Role, Trust, Usage,
+};
 
 pub struct Anthropic;
 
@@ -28,6 +35,45 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
+
+/// The setting that puts a cache marker after the last block.
+pub const AUTOMATIC_MARKER: &str = "cache_control";
+
+/// These hold for Claude on Bedrock and Vertex AI too.
+pub const CACHE: CacheRules = CacheRules {
+    minimums: &[
+        ("claude", 1024),
+        ("claude-fable", 512),
+        ("claude-mythos", 512),
+        ("claude-opus-5", 512),
+        ("claude-opus-4-7", 2048),
+        ("claude-3-haiku", 2048),
+        ("claude-3-5-haiku", 2048),
+        ("claude-opus-4-5", 4096),
+        ("claude-opus-4-6", 4096),
+        ("claude-haiku-4-5", 4096),
+    ],
+    needs_marker: |_| true,
+    lifetime: cache_lifetime,
+    settings: &[
+        ("/speed", Area::System, r#""standard""#),
+        ("/tool_choice", Area::Messages, r#"{"type":"auto"}"#),
+        ("/thinking", Area::Messages, r#"{"type":"disabled"}"#),
+        ("/output_config/effort", Area::Messages, r#""high""#),
+        ("/toolConfig/toolChoice", Area::Messages, r#"{"auto":{}}"#),
+        (
+            "/additionalModelRequestFields/thinking",
+            Area::Messages,
+            r#"{"type":"disabled"}"#,
+        ),
+    ],
+    images_invalidate: true,
+};
+
+pub fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
+    let minutes = if asks_for_ttl(prompt, "1h") { 60 } else { 5 };
+    Some(Duration::from_mins(minutes))
+}
 
 impl Api for Anthropic {
     fn name(&self) -> &'static str {
@@ -71,6 +117,14 @@ impl Api for Anthropic {
         }
     }
 
+    fn known_fields(&self) -> &'static str {
+        "tool_use_id signature media_type citations caller server_name toolset_name clear_at \
+         stop_reason stop_sequence stop_details container context_management diagnostics thinking \
+         input_transformations encrypted_content retrieved_at transformations output_config \
+         output_format stop_sequences speed inference_geo mcp_servers betas anthropic_version \
+         anthropic_beta compaction fallbacks billing_policy user_profile_id workspace_id"
+    }
+
     fn system(&self, field: Node) -> Vec<Part> {
         content(field, block)
     }
@@ -87,14 +141,30 @@ impl Api for Anthropic {
         } else {
             vec![unknown(item)]
         };
-        Message::new(role(&item["role"]), parts)
+        let summary = blocks.items().filter(|block| is_summary(block)).last();
+        let summary = summary.and_then(|block| {
+            parts
+                .iter()
+                .position(|part| block.extent().contains(&part.position))
+        });
+        let effect = match summary {
+            Some(index) => Some(Effect::Compacts {
+                before_part: index as u32,
+            }),
+            None if item["clear_at"] == "next_user_message" => Some(Effect::Expires),
+            None => None,
+        };
+        Message {
+            effect,
+            ..Message::new(role(&item["role"]), parts)
+        }
     }
 
-    fn join_stream(&self, events: Vec<Value>) -> Value {
+    fn join_stream(&self, events: &[Value]) -> Value {
         let mut body = Map::new();
         let mut usage = Map::new();
         let mut blocks: BTreeMap<u64, Map<String, Value>> = BTreeMap::new();
-        for event in &events {
+        for event in events {
             let index = event["index"].as_u64().unwrap_or(0);
             match event["type"].as_str().unwrap_or_default() {
                 "message_start" => {
@@ -105,12 +175,15 @@ impl Api for Anthropic {
                     overlay(blocks.entry(index).or_default(), &event["content_block"])
                 }
                 "content_block_delta" => {
-                    for key in ["text", "thinking", "signature", "partial_json"] {
-                        append(blocks.entry(index).or_default(), key, &event["delta"][key]);
-                    }
+                    add_delta(blocks.entry(index).or_default(), &event["delta"]);
                 }
                 "message_delta" => {
                     overlay(&mut body, &event["delta"]);
+                    for key in ["context_management", "input_transformations"] {
+                        if !event[key].is_null() {
+                            body.insert(key.into(), event[key].clone());
+                        }
+                    }
                     // Server tools inflate the final input count. The first one describes the request.
                     let first = Value::Object(usage.clone());
                     overlay(&mut usage, &event["usage"]);
@@ -144,9 +217,26 @@ impl Api for Anthropic {
                 output: count(&usage["output_tokens"]),
             },
             model: name(&body["model"]),
-            time: None,
             stop: name(&body["stop_reason"]),
+            ..Answer::default()
         }
+    }
+
+    fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
+        let thread = request.field::<Value>("thread").filter(Value::is_object)?;
+        let reply = response.get("content");
+        Some(Continuation {
+            previous: name(&thread["previous_message_id"]),
+            names: Vec::from_iter(name(&response["id"])),
+            output: Vec::from_iter(
+                reply.map(|blocks| json!({"role": "assistant", "content": blocks})),
+            ),
+            ..Continuation::default()
+        })
+    }
+
+    fn cleared(&self, prompt: &Prompt, response: &Value) -> UnreadParts {
+        cleared::parts(prompt, response)
     }
 
     fn grammar(&self) -> &'static Grammar {
@@ -169,6 +259,24 @@ const INPUT_KEYS: [&str; 3] = [
     "cache_read_input_tokens",
 ];
 
+fn add_delta(block: &mut Map<String, Value>, delta: &Value) {
+    for key in [
+        "text",
+        "thinking",
+        "signature",
+        "partial_json",
+        "content",
+        "encrypted_content",
+    ] {
+        append(block, key, &delta[key]);
+    }
+    if let Some(citation) = delta.get("citation")
+        && let Value::Array(citations) = block.entry("citations").or_insert(json!([]))
+    {
+        citations.push(citation.clone());
+    }
+}
+
 fn finish_block(mut block: Map<String, Value>) -> Value {
     if let Some(Value::String(json)) = block.shift_remove("partial_json")
         && !json.is_empty()
@@ -179,7 +287,8 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
 }
 
 fn block(block: Node) -> Vec<Part> {
-    let parts = known_block(block).unwrap_or_else(|| vec![unknown(block)]);
+    let parts = known_block(block)
+        .unwrap_or_else(|| formerly_unknown(block, newer_block(block).unwrap_or_default()));
     marked(block, parts)
 }
 
@@ -203,9 +312,42 @@ fn known_block(block: Node) -> Option<Vec<Part>> {
     Some(vec![part])
 }
 
+/// The blocks that version 0.1 showed as JSON.
+fn newer_block(value: Node) -> Option<Vec<Part>> {
+    match value["type"].as_str()? {
+        "compaction" => Some(vec![Part {
+            injected: Some(Injected::new("compaction", "summary", Trust::Contextual)),
+            ..text(value.field("content"))?
+        }]),
+        "document" if value["source"]["type"] == "content" => {
+            let body = content(value.field("source").field("content"), block);
+            Some(labels(value).chain(body).collect())
+        }
+        "search_result" | "web_fetch_result" => {
+            let origin = text(value.first_of(&["source", "url"]));
+            let title = text(value.field("title"));
+            let parts = title
+                .into_iter()
+                .chain(origin)
+                .chain(content(value.field("content"), block));
+            Some(parts.map(retrieved).collect())
+        }
+        _ => None,
+    }
+}
+
+/// A compaction that failed has no content, and the provider passes over it.
+fn is_summary(block: &Value) -> bool {
+    block["type"] == "compaction" && block["content"].is_string()
+}
+
 fn result(result: Node) -> Vec<Part> {
     let link = CallLink {
-        failed: result["is_error"] == true,
+        failed: result["is_error"] == true
+            || result["status"] == "failed"
+            || result["content"]["type"]
+                .as_str()
+                .is_some_and(|kind| kind.ends_with("_error")),
         ..answering(result, &result["tool_use_id"])
     };
     tool_result(link, content(result.field("content"), block))
@@ -219,6 +361,12 @@ fn attachment(kind: &str, block: Node) -> Option<Vec<Part>> {
         "text" => text(source.field("data"))?,
         _ => media::linked(kind, source.first_of(&["url", "file_id"]))?,
     };
-    let labels = ["title", "context"].map(|key| text(block.field(key)));
-    Some(labels.into_iter().flatten().chain([body]).collect())
+    Some(labels(block).chain([body]).collect())
+}
+
+fn labels(document: Node) -> impl Iterator<Item = Part> {
+    ["title", "context"]
+        .map(|key| text(document.field(key)))
+        .into_iter()
+        .flatten()
 }

@@ -1,0 +1,90 @@
+//! Search in what has no row: a call's settings, ids and other bookkeeping.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Found, Query, Search};
+use crate::model::{Name, SectionId, Text, Turn, parse_json};
+
+/// A string this long without white space is a file or a signature, which holds any word by chance.
+const OPAQUE: usize = 1024;
+
+/// A string of some JSON that matches.
+#[derive(Clone)]
+pub struct InField {
+    /// The name of the field that holds it.
+    key: Option<Name>,
+    text: Text,
+    range: Range<usize>,
+}
+
+impl Search<'_> {
+    /// Searches every string of the turn's request and response.
+    pub(super) fn fields(&mut self, turn: &Turn) {
+        for (key, value) in turn.request.iter().flat_map(|request| request.fields()) {
+            for json in value.raw().into_iter().chain(value.items()) {
+                let Some(found) = self.in_json(json) else {
+                    continue;
+                };
+                let leaf = turn.leaves().find(|leaf| leaf.raw.as_ref() == Some(json));
+                let id =
+                    leaf.map_or_else(|| format!("settings/{key}").into(), |leaf| leaf.id.clone());
+                let field = found.key.as_ref().unwrap_or(key);
+                let reason = format!("in the request's field {field}").into();
+                self.hits.add(
+                    turn,
+                    &id,
+                    Found::Setting,
+                    Some(&reason),
+                    &found.text,
+                    found.range,
+                );
+            }
+        }
+        if let Some(reply) = &turn.reply
+            && let Some(found) = self.in_json(&reply.raw)
+        {
+            let reason = found
+                .key
+                .map(|field| format!("in the response's field {field}").into());
+            let id = SectionId::from(SectionId::REPLY);
+            self.hits.add(
+                turn,
+                &id,
+                Found::Setting,
+                reason.as_ref(),
+                &found.text,
+                found.range,
+            );
+        }
+    }
+
+    fn in_json(&mut self, json: &Text) -> Option<InField> {
+        let known = self.in_field.entry(json.fingerprint());
+        let found = known.or_insert_with(|| {
+            let json = json.peek();
+            // This also matches keys, but it spares most JSON from being parsed.
+            self.query.first(&json)?;
+            first_string(self.query, &parse_json(&json).ok()?, None).map(Box::new)
+        });
+        found.as_deref().cloned()
+    }
+}
+
+fn first_string(query: &Query, value: &Value, key: Option<&str>) -> Option<InField> {
+    match value {
+        Value::String(text) if text.len() < OPAQUE || text.contains(char::is_whitespace) => {
+            Some(InField {
+                range: query.first(text)?,
+                key: key.map(Name::from),
+                text: text.as_str().into(),
+            })
+        }
+        Value::Array(items) => items.iter().find_map(|item| first_string(query, item, key)),
+        Value::Object(fields) => fields
+            .iter()
+            .find_map(|(key, field)| first_string(query, field, Some(key))),
+        _ => None,
+    }
+}

@@ -1,0 +1,93 @@
+//! Finds the fields of a message or reply that its reader did not claim.
+//!
+//! APIs gain fields every month. A reader claims a value by making a part of it, or by listing its
+//! name in [`Api::known_fields`]. Any other value that holds text becomes an [`Extra`].
+
+use serde_json::{Value, json};
+
+use super::node::{Node, Outline};
+use super::parts::unknown_tool_fields;
+use super::values::is_listed;
+use super::{Api, Field, media};
+use crate::model::{Extra, Json, Name, Part, Position, Text};
+
+/// What every API, and the logs around it, use for ids and bookkeeping.
+const COMMON_FIELDS: &str = "role type id name content text status model object created usage error \
+    index cache_control metadata stream temperature top_p top_k user service_tier tool_choice \
+    max_tokens seed frequency_penalty presence_penalty promptscope time timestamp thread bot budget method path";
+
+pub fn is_known(api: &dyn Api, key: &str) -> bool {
+    is_listed(COMMON_FIELDS, key) || is_listed(api.known_fields(), key)
+}
+
+/// The unclaimed fields of the document that `parts` were read from.
+pub fn beside<'a>(
+    api: &dyn Api,
+    outline: &Outline,
+    parts: impl Iterator<Item = &'a Part>,
+) -> Box<[Extra]> {
+    let mut claimed = Vec::new();
+    let mut unclaimed = Vec::new();
+    for part in parts {
+        claimed.push(part.position);
+        if let Some(tool) = part.definition() {
+            let function = outline.at(tool.function_position);
+            unclaimed.extend(unknown_tool_fields(outline.at(part.position), function));
+        }
+    }
+    claimed.sort_unstable();
+    collect(api, outline.root(), &claimed, &mut unclaimed);
+    let extras = unclaimed
+        .into_iter()
+        .filter_map(|node| extra(node.key()?, &node));
+    extras.collect()
+}
+
+fn collect<'a>(api: &dyn Api, node: Node<'a>, claimed: &[Position], unclaimed: &mut Vec<Node<'a>>) {
+    let extent = node.extent();
+    let first_inside = claimed[claimed.partition_point(|at| *at < extent.start)..]
+        .first()
+        .filter(|at| extent.contains(at));
+    match (first_inside, node.key()) {
+        (Some(at), _) if *at == extent.start => {}
+        (None, Some(key)) if is_known(api, key) => {}
+        (None, Some(_)) => unclaimed.push(node),
+        (Some(_), _) | (None, None) => {
+            for child in node.children() {
+                collect(api, child, claimed, unclaimed);
+            }
+        }
+    }
+}
+
+/// The top-level fields of a request that its API does not have.
+pub fn unknown_settings(api: &dyn Api, settings: &[(Name, Json)]) -> Vec<Extra> {
+    let unknown = settings
+        .iter()
+        .filter(|(key, _)| api.field(key) == Field::Setting && !is_known(api, key));
+    unknown
+        .filter_map(|(key, json)| extra(key, &json.parse().ok()?))
+        .collect()
+}
+
+/// `None` for a value without text, such as a number or an empty list.
+fn extra(key: &str, value: &Value) -> Option<Extra> {
+    if !holds_text(value) {
+        return None;
+    }
+    let mut value = value.clone();
+    media::hide_base64(&mut value);
+    Some(Extra {
+        name: key.into(),
+        text: Text::from(json!({key: value}).to_string()),
+    })
+}
+
+fn holds_text(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => items.iter().any(holds_text),
+        Value::Object(fields) => fields.values().any(holds_text),
+        _ => false,
+    }
+}

@@ -1,0 +1,306 @@
+//! Gemini's Interactions API. Input, thoughts, calls and results are all steps of one list.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{
+    added, answering, content, data, definition, formerly_unknown, string, text, tool_call,
+    tool_result, unknown,
+};
+use super::recognise::mentions;
+use super::stream::{append, arguments, overlay};
+use super::values::{count, error_message, items, name, role};
+use super::{Answer, Api, Continuation, Field, Sign, media};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
+
+pub struct GeminiInteractions;
+
+const GRAMMAR: Grammar = Grammar {
+    model_field: Some("model"),
+    blocks_field: "content",
+    required: &[],
+    tool_choice: &[],
+    tool_settings: &[],
+    empty_result: r#""""#,
+    cache_point: None,
+    alternates: false,
+    calls_need_tools: false,
+};
+
+const OWN_SETTINGS: [&str; 4] = [
+    "previous_interaction_id",
+    "system_instruction",
+    "generation_config",
+    "agent_config",
+];
+
+impl Api for GeminiInteractions {
+    fn name(&self) -> &'static str {
+        "gemini-interactions"
+    }
+
+    fn shows(&self, sign: Sign) -> bool {
+        let steps = ["user_input", "model_output", "function_result"];
+        match sign {
+            Sign::Path(path) => path.ends_with("/interactions"),
+            Sign::Fields(request) => {
+                let first_input = request.get("input").and_then(|input| input.items().first());
+                OWN_SETTINGS.iter().any(|key| request.has(key))
+                    || first_input.is_some_and(|json| mentions(json, &steps))
+            }
+            Sign::Response(body) => {
+                let event = body["event_type"].as_str().unwrap_or_default();
+                body["usage"]["total_input_tokens"].is_number()
+                    || (body["status"].is_string()
+                        && (body["steps"].is_array() || body["outputs"].is_array()))
+                    || event.starts_with("interaction.")
+            }
+            Sign::Message(_) | Sign::Model(_) => false,
+        }
+    }
+
+    fn field(&self, key: &str) -> Field {
+        match key {
+            "system_instruction" => Field::System,
+            "tools" => Field::Tools,
+            "input" => Field::Messages,
+            _ => Field::Setting,
+        }
+    }
+
+    fn known_fields(&self) -> &'static str {
+        "call_id signature mime_type resolution annotations server_name summary updated errors \
+         input tools system_instruction agent agent_config environment environment_id labels \
+         generation_config previous_interaction_id cached_content continuation_token input_mode \
+         response_format response_mime_type response_modalities safety_settings output_text \
+         search_type retrieval_type"
+    }
+
+    fn gaps(&self, request: &Json) -> Gaps {
+        let is_cached = request.has("cached_content");
+        // An agent's instructions and tools are the provider's.
+        let is_elsewhere = is_cached || request.has("agent");
+        Gaps {
+            system: is_elsewhere,
+            tools: is_elsewhere,
+            history: is_cached,
+        }
+    }
+
+    fn system(&self, field: Node) -> Vec<Part> {
+        content(field, block).into_iter().map(added).collect()
+    }
+
+    fn tools(&self, field: Node) -> Vec<Part> {
+        let read = |tool: Node| definition(tool, tool, tool.field("parameters"));
+        field.items().map(read).collect()
+    }
+
+    fn message(&self, item: Node) -> Message {
+        if item.is_string() {
+            return Message::new(Role::User, vec![data(item)]);
+        }
+        let Some(kind) = item["type"].as_str() else {
+            return Message::new(role(&item["role"]), content(item.field("content"), block));
+        };
+        let speaker = match kind {
+            "system_input" => Role::System,
+            "model_output" | "thought" => Role::Assistant,
+            _ if kind.ends_with("_call") => Role::Assistant,
+            _ if kind.ends_with("_result") => Role::Tool,
+            _ => Role::User,
+        };
+        let parts = block(item);
+        if kind.ends_with("_call") && item.field("arguments").exists() {
+            return Message::new(speaker, parts);
+        }
+        Message::new(speaker, formerly_unknown(item, parts))
+    }
+
+    fn join_stream(&self, events: &[Value]) -> Value {
+        let mut body = Map::new();
+        let mut steps: BTreeMap<u64, Map<String, Value>> = BTreeMap::new();
+        for event in events {
+            overlay(&mut body, &event["interaction"]);
+            let index = event["index"].as_u64().unwrap_or(0);
+            match event["event_type"].as_str().unwrap_or_default() {
+                "step.start" | "content.start" => {
+                    let step = event.get("step").unwrap_or(&event["content"]);
+                    overlay(steps.entry(index).or_default(), step);
+                }
+                "step.delta" | "content.delta" => {
+                    add_delta(steps.entry(index).or_default(), &event["delta"])
+                }
+                "error" => {
+                    body.insert("error".into(), event["error"].clone());
+                }
+                _ => {}
+            }
+        }
+        if !steps.is_empty() {
+            body.insert(
+                "steps".into(),
+                steps.into_values().map(finish_step).collect(),
+            );
+        }
+        body.into()
+    }
+
+    fn response(&self, body: Node) -> Answer {
+        let usage = &body["usage"];
+        // Earlier versions call the steps `outputs`.
+        let steps = body.first_of(&["steps", "outputs"]).items();
+        let parts = steps
+            .filter(|step| is_output(step))
+            .flat_map(block)
+            .map(added);
+        Answer {
+            parts: parts.collect(),
+            usage: Usage {
+                input: count(&usage["total_input_tokens"]),
+                cached: count(&usage["total_cached_tokens"]),
+                output: count(&usage["total_output_tokens"]),
+            },
+            model: name(&body["model"]),
+            time: Time::from_json(&body["created"]),
+            stop: name(&body["status"]),
+            error: error_message(&body["errors"][0]),
+            ..Answer::default()
+        }
+    }
+
+    fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
+        let steps = items(response.get("steps").unwrap_or(&response["outputs"]));
+        Some(Continuation {
+            previous: request.field("previous_interaction_id"),
+            names: Vec::from_iter(name(&response["id"])),
+            output: steps
+                .iter()
+                .filter(|step| is_output(step))
+                .map(as_step)
+                .collect(),
+            ..Continuation::default()
+        })
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        let kind = match role {
+            Role::User => "user_input",
+            Role::Assistant => "model_output",
+            _ => return None,
+        };
+        Some(json!({"type": kind, "content": [{"type": "text", "text": text}]}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        Some(("system_instruction", text.into()))
+    }
+}
+
+/// A stored interaction lists its input among its steps.
+fn is_output(step: &Value) -> bool {
+    step["type"] != "user_input"
+}
+
+/// Bare content in a request is the user's, so the model's must say whose it is.
+fn as_step(output: &Value) -> Value {
+    match output["type"].as_str() {
+        Some("text" | "image" | "audio") => json!({"type": "model_output", "content": [output]}),
+        _ => output.clone(),
+    }
+}
+
+/// A step, or a piece of a step's content.
+fn block(block: Node) -> Vec<Part> {
+    known_block(block).unwrap_or_else(|| vec![unknown(block)])
+}
+
+fn known_block(step: Node) -> Option<Vec<Part>> {
+    let kind = step["type"].as_str()?;
+    if let Some(tool) = kind.strip_suffix("_call") {
+        let tool = name(&step["name"]).or_else(|| Some(tool.into()));
+        return Some(vec![tool_call(
+            step,
+            &step["id"],
+            tool,
+            step.field("arguments"),
+        )]);
+    }
+    if kind.ends_with("_result") {
+        let link = CallLink {
+            tool: name(&step["name"]),
+            failed: step["is_error"] == true,
+            ..answering(step, &step["call_id"])
+        };
+        return Some(tool_result(link, content(step.field("result"), block)));
+    }
+    let part = match kind {
+        "user_input" | "model_output" | "system_input" => {
+            return Some(content(step.field("content"), block));
+        }
+        "thought" => return Some(thought(step)),
+        "text" => text(step.field("text"))?,
+        "image" | "audio" | "video" | "document" => {
+            let media_type = step["mime_type"].as_str().unwrap_or_default();
+            media::inline(kind, media_type, step.field("data"))
+                .or_else(|| media::linked(kind, step.field("uri")))?
+        }
+        _ => return None,
+    };
+    Some(vec![part])
+}
+
+fn thought(step: Node) -> Vec<Part> {
+    let summary = step.field("summary").items();
+    let mut parts: Vec<Part> = summary
+        .filter_map(|piece| string(Form::Thinking, piece.field("text")))
+        .collect();
+    if parts.is_empty() {
+        parts.extend(media::inline(
+            "encrypted reasoning",
+            "",
+            step.field("signature"),
+        ));
+    }
+    parts
+}
+
+/// Text and arguments arrive in fragments, which `finish_step` puts in their places.
+fn add_delta(step: &mut Map<String, Value>, delta: &Value) {
+    match delta["type"].as_str().unwrap_or_default() {
+        "text" => append(step, "text", &delta["text"]),
+        "thought_summary" => append(step, "text", &delta["content"]["text"]),
+        "thought_signature" => append(step, "signature", &delta["signature"]),
+        "arguments_delta" => append(step, "partial_json", &delta["arguments"]),
+        _ if step.get("type").is_some_and(|kind| kind == "model_output") => {
+            if let Value::Array(content) = step.entry("content").or_insert(json!([])) {
+                content.push(delta.clone());
+            }
+        }
+        _ => overlay(step, delta),
+    }
+}
+
+fn finish_step(mut step: Map<String, Value>) -> Value {
+    if let Some(Value::String(json)) = step.shift_remove("partial_json") {
+        step.insert("arguments".into(), arguments(json));
+    }
+    let list = match step.get("type").and_then(Value::as_str) {
+        Some("thought") => "summary",
+        Some("model_output") => "content",
+        _ => return step.into(),
+    };
+    if let Some(text) = step.shift_remove("text")
+        && let Value::Array(pieces) = step.entry(list).or_insert(json!([]))
+    {
+        pieces.push(json!({"type": "text", "text": text}));
+    }
+    step.into()
+}

@@ -1,0 +1,552 @@
+//! Every string of a call is accounted for, and text is "sent" only if the model read it.
+
+use base64::Engine;
+use promptscope::internals::analysis::{Found, Query, search};
+use promptscope::internals::import::load_lines;
+use promptscope::internals::model::{Role, Status, Trace, Trust, Turn};
+use promptscope::internals::notes::Notebook;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use serde_json::{Value, json};
+
+use super::streams;
+use crate::fixtures::{anthropic, bedrock, chat, gemini, responses};
+use crate::support::Sandbox;
+use crate::{MODELS, lines, load, replied, sent};
+
+const MARK: &str = "PLATYPUS";
+
+/// The statuses under which `find` has the mark.
+fn found(trace: &Trace) -> Vec<Found> {
+    let answer = search(trace, &Query::new(MARK).unwrap(), None);
+    let mut statuses: Vec<Found> = answer.hits.iter().map(|hit| hit.status).collect();
+    statuses.dedup();
+    statuses
+}
+
+fn says(role: &str, content: impl Into<Value>) -> Value {
+    json!({"role": role, "content": content.into()})
+}
+
+fn claude(messages: &[Value]) -> Value {
+    let request =
+        json!({"model": "claude-opus-4-6", "system": "Lend books.", "messages": messages});
+    json!({"request": request, "response": {"content": [{"type": "text", "text": "Yes."}]}})
+}
+
+fn gpt(input: Value) -> Value {
+    json!({"request": {"model": "gpt-5.4", "input": input}})
+}
+
+fn unread(turn: &Turn) -> Vec<&str> {
+    let leaves = turn.leaves().filter(|leaf| leaf.status == Status::Unread);
+    leaves.map(|leaf| leaf.text.as_str()).collect()
+}
+
+fn interaction() -> Value {
+    json!({
+        "request": {
+            "model": "gemini-3-pro",
+            "system_instruction": "Lend books.",
+            "tools": [{"type": "function", "name": "find", "parameters": {"type": "object"}}],
+            "input": [{"type": "user_input", "content": [{"type": "text", "text": "Any Austen?"}]}],
+        },
+        "response": {
+            "id": "i1",
+            "status": "requires_action",
+            "steps": [{"type": "function_call", "id": "c1", "name": "find", "arguments": {}}],
+            "usage": {"total_input_tokens": 40},
+        },
+    })
+}
+
+/// A call in each API, whole and streamed.
+fn calls() -> Vec<Value> {
+    let streamed = streams()
+        .into_iter()
+        .map(|(request, events)| json!({"request": request, "response": events}));
+    let mut calls = vec![chat(), anthropic(), gemini(), bedrock(), interaction()];
+    calls.extend(responses().into_iter().chain(streamed));
+    for call in &mut calls {
+        for side in ["request", "response"] {
+            if let Some(body) = call[side].get("body") {
+                call[side] = body.clone();
+            }
+        }
+        // Headers are never kept.
+        if let Some(response) = call["response"].as_object_mut() {
+            response.remove("ResponseMetadata");
+        }
+    }
+    calls
+}
+
+/// The pointer of every object in `value`.
+fn objects(value: &Value, pointer: String, found: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                objects(field, format!("{pointer}/{key}"), found);
+            }
+            found.push(pointer);
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                objects(item, format!("{pointer}/{index}"), found);
+            }
+        }
+        _ => {}
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::support::seeded(1000))]
+
+    #[test]
+    fn an_unknown_field_is_found_wherever_it_is(call: Index, object: Index, shape in 0..3usize, first: bool) {
+        static CALLS: std::sync::LazyLock<Vec<Value>> = std::sync::LazyLock::new(calls);
+        let mut call = call.get(&CALLS).clone();
+        let before = load(std::slice::from_ref(&call)).turns[0].clone();
+        let mut pointers = Vec::new();
+        for side in ["request", "response"] {
+            objects(&call[side], format!("/{side}"), &mut pointers);
+        }
+        let pointer: &String = object.get(&pointers);
+        let field = [json!(MARK), json!([MARK]), json!({"inner": {"text": MARK}})][shape].clone();
+        let fields = call.pointer_mut(pointer).unwrap().as_object_mut().unwrap();
+        fields.shift_insert(if first { 0 } else { fields.len() }, "novelty".into(), field);
+
+        let trace = load(&[call]);
+        prop_assert!(!found(&trace).is_empty(), "{pointer}");
+        // The model does read schemas, arguments and results, whatever fields they have.
+        let read = ["parameters", "input_schema", "inputSchema", "json", "/args", "0/input", "toolUse/input", "arguments", "function_response/response"];
+        if !read.iter().any(|name| pointer.contains(name)) {
+            prop_assert_eq!(found(&trace), [Found::Setting], "{}", pointer);
+            prop_assert_eq!(trace.turns[0].tokens(), before.tokens());
+            prop_assert_eq!(replied(&trace.turns[0]), replied(&before));
+        }
+    }
+}
+
+#[test]
+fn an_unknown_field_gets_a_row_and_bookkeeping_does_not() {
+    let rows = |call: Value| -> Vec<String> {
+        let turn = load(&[call]).turns[0].clone();
+        let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves());
+        let fields = turn
+            .leaves()
+            .chain(reply)
+            .filter(|leaf| leaf.status == Status::Setting);
+        fields.map(|leaf| leaf.id.to_string()).collect()
+    };
+    for call in calls() {
+        assert_eq!(rows(call.clone()), [""; 0], "{call}");
+    }
+    let mut call = chat();
+    call["request"]["messages"][1]["mood"] = json!("calm");
+    call["request"]["tools"][0]["function"]["owner"] = json!("desk");
+    call["request"]["region"] = json!("north");
+    call["response"]["choices"][0]["verdict"] = json!({"safe": "yes"});
+    assert_eq!(
+        rows(call),
+        [
+            "tools/owner",
+            "messages/1/user/mood",
+            "fields/region",
+            "reply/verdict"
+        ]
+    );
+
+    let mut call = chat();
+    call["request"]["messages"][3]["tool_call_id"] = json!(MARK);
+    assert_eq!(found(&load(&[call])), [Found::Setting]);
+}
+
+#[test]
+fn a_reply_with_an_unknown_field_still_links_when_it_is_sent_back() {
+    let answer = "The reading room is open until eight on weekdays.";
+    let mut first = claude(&[says("user", "When do you close?")]);
+    first["response"]["content"] = json!([{"type": "text", "text": answer, "tone": "warm"}]);
+    let trimmed = claude(&[
+        says("user", "Earlier: hours."),
+        says("assistant", answer),
+        says("user", "Thanks."),
+    ]);
+    let trace = load(&[first, trimmed]);
+    assert_eq!(trace.turns[1].predecessor, Some(trace.turns[0].id));
+}
+
+#[test]
+fn text_that_the_model_reads_outside_messages_is_sent() {
+    let mut namespace = gpt(json!("Hi."));
+    namespace["request"]["tools"] = json!([{"type": "namespace", "name": "desk", "description": MARK, "tools": [{"type": "function", "name": "find"}]}]);
+    let converse = |block: Value| json!({"modelId": "amazon.nova-pro-v1:0", "messages": [says("user", vec![block])]});
+    let mut schema = converse(json!({"text": "Hi."}));
+    schema["outputConfig"] = json!({"textFormat": {"structure": {"jsonSchema": {"schema": json!({"title": MARK}).to_string()}}}});
+    let mut interaction = interaction();
+    interaction["request"]["system_instruction"] = json!(MARK);
+    for call in [
+        namespace,
+        schema,
+        interaction,
+        converse(json!({"document": {"name": "a", "context": MARK, "source": {"bytes": "AAAA"}}})),
+        converse(json!({"document": {"name": "a", "source": {"text": MARK}}})),
+        gpt(json!([says(
+            "user",
+            json!([{"type": "input_file", "filename": MARK, "file_id": "f"}])
+        )])),
+        json!({"request": {"prompt": {"id": "p"}, "input": MARK}}),
+        json!({"request": {"prompt": {"id": "p"}}, "response": {"output": [], "instructions": [says("developer", MARK)]}}),
+    ] {
+        let trace = load(std::slice::from_ref(&call));
+        assert_eq!(found(&trace), [Found::Sent], "{call}");
+    }
+}
+
+#[test]
+fn a_record_that_looks_like_a_call_is_never_passed_over() {
+    let cut = json!({"request": {"url": "https://example.test/v1/chat/completions", "body": "{\"model\":\"gpt-4o\",\"mess"}});
+    let other_api = json!({"request": {"model": "m", "prompt": "Once"}, "response": {"choices": [{"text": " upon"}]}});
+    let embedding = json!({"request": {"model": "text-embedding-3", "input": "a"}, "response": {"data": [], "usage": {"prompt_tokens": 1}}});
+    let trace = load_lines(
+        "test",
+        &lines(&[chat(), cut, other_api, embedding]),
+        &MODELS,
+    )
+    .unwrap();
+    assert_eq!((trace.turns.len(), trace.problems.len()), (1, 2));
+}
+
+#[test]
+fn a_deferred_tool_is_unread_until_it_is_loaded() {
+    let offering = |messages: &[Value]| {
+        let mut call = claude(messages);
+        call["request"]["tools"] = json!([{"name": "lend", "description": MARK, "defer_loading": true, "input_schema": {}}]);
+        load(&[call])
+    };
+    let hi = says("user", "Hi.");
+    assert_eq!(found(&offering(std::slice::from_ref(&hi))), [Found::Unread]);
+    let result = json!({"type": "tool_result", "tool_use_id": "s", "content": [{"type": "tool_reference", "tool_name": "lend"}]});
+    assert_eq!(
+        found(&offering(&[hi, says("user", vec![result])])),
+        [Found::Sent]
+    );
+}
+
+#[test]
+fn history_before_a_compaction_is_unread_and_not_counted() {
+    let history = |summary: Value| {
+        let blocks =
+            json!([{"type": "text", "text": "Full."}, {"type": "compaction", "content": summary}]);
+        [
+            says("user", MARK),
+            says("assistant", blocks),
+            says("user", "Go on."),
+        ]
+    };
+    let compacted = history(json!("A greeting."));
+    let trace = load(&[claude(&compacted[..1]), claude(&compacted)]);
+    assert_eq!(unread(&trace.turns[0]), [""; 0]);
+    assert_eq!(unread(&trace.turns[1]), [MARK, "Full."]);
+    let summary_only = load(&[claude(&[
+        says("assistant", "A greeting."),
+        says("user", "Go on."),
+    ])]);
+    assert_eq!(trace.turns[1].tokens(), summary_only.turns[0].tokens());
+    assert_eq!(
+        found(&load(&[claude(&history(Value::Null))])),
+        [Found::Sent]
+    );
+}
+
+#[test]
+fn a_system_message_that_expires_is_unread_after_the_next_question() {
+    let notice = json!({"role": "system", "content": MARK, "clear_at": "next_user_message"});
+    let history = [
+        says("user", "Hi."),
+        notice,
+        says("assistant", "Hello."),
+        says("user", "Again."),
+    ];
+    assert_eq!(found(&load(&[claude(&history[..2])])), [Found::Sent]);
+    assert_eq!(found(&load(&[claude(&history)])), [Found::Unread]);
+}
+
+#[test]
+fn what_the_response_says_was_cleared_is_unread() {
+    let mut history = vec![says("user", "Look.")];
+    for (id, tool) in [("1", "remember"), ("2", "find"), ("3", "find")] {
+        let thinking = json!({"type": "thinking", "thinking": format!("thought {id}")});
+        history.push(says(
+            "assistant",
+            json!([thinking, {"type": "tool_use", "id": id, "name": tool, "input": {}}]),
+        ));
+        history.push(says(
+            "user",
+            json!([{"type": "tool_result", "tool_use_id": id, "content": format!("result {id}")}]),
+        ));
+    }
+    let mut call = claude(&history);
+    call["request"]["context_management"] =
+        json!({"edits": [{"type": "clear_tool_uses_20250919", "exclude_tools": ["remember"]}]});
+    call["response"]["context_management"] =
+        json!({"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_tool_uses": 1}]});
+    call["response"]["input_transformations"] =
+        json!([{"type": "thinking_dropped", "path": "messages.1.content.0"}]);
+    assert_eq!(unread(&load(&[call]).turns[0]), ["thought 1", "result 2"]);
+}
+
+#[test]
+fn history_that_is_held_elsewhere_is_followed_or_named() {
+    let mut opened = claude(&[says("user", MARK)]);
+    opened["request"]["thread"] = json!({"type": "create"});
+    opened["response"]["id"] = json!("m1");
+    let mut continued = claude(&[says("user", "And?")]);
+    continued["request"]["thread"] = json!({"type": "continue", "previous_message_id": "m1"});
+
+    let mut answered = gpt(json!("Name one."));
+    answered["response"] =
+        json!({"output": [{"type": "message", "id": "m1", "role": "assistant", "content": MARK}]});
+    let referring = gpt(
+        json!([says("user", "Name one."), {"type": "item_reference", "id": "m1"}, says("user", "And?")]),
+    );
+
+    let mut asked = interaction();
+    asked["request"]["input"] = json!(MARK);
+    let result = json!({"type": "function_result", "call_id": "c1", "result": "Six."});
+    let resumed =
+        json!({"model": "gemini-3-pro", "previous_interaction_id": "i1", "input": [result]});
+
+    for pair in [[opened, continued], [answered, referring], [asked, resumed]] {
+        let whole = load(&pair).turns[1].clone();
+        assert!(
+            sent(&whole).iter().any(|text| text.ends_with(MARK)),
+            "{pair:?}"
+        );
+        assert!(
+            !whole.gaps.history && whole.predecessor.is_some(),
+            "{pair:?}"
+        );
+        assert!(load(&pair[1..]).turns[0].gaps.history, "{pair:?}");
+    }
+}
+
+#[test]
+fn a_tools_output_is_untrusted_however_it_is_spelled() {
+    let openai = |message: Value| json!({"model": "gpt-4o", "messages": [message]});
+    let google = |part: Value| json!({"contents": [{"role": "model", "parts": [part]}]});
+    let mut failed = gpt(json!("Hi."));
+    failed["response"] = json!({"output": [{"type": "mcp_call", "name": "find", "arguments": "{}", "error": {"content": MARK}}]});
+    let mut grounded = json!({"request": google(json!({"text": "Hi."}))});
+    grounded["response"] = json!({"candidates": [{"groundingMetadata": {"groundingChunks": [{"retrievedContext": {"text": MARK}}]}}]});
+    for call in [
+        openai(says("ipython", MARK)),
+        openai(says("Tool_Response", MARK)),
+        openai(json!({"role": "user", "tool_call_id": "c", "content": MARK})),
+        openai(says(
+            "user",
+            json!([{"type": "tool-result", "output": MARK}]),
+        )),
+        google(json!({"codeExecutionResult": {"output": MARK}})),
+        google(json!({"tool_response": {"response": {"page": MARK}}})),
+        gpt(json!([{"type": "mcp_list_tools", "tools": [{"description": MARK}]}])),
+        gpt(json!([{"type": "program_output", "call_id": "c", "result": MARK}])),
+        claude(&[says(
+            "user",
+            json!([{"type": "search_result", "content": [{"type": "text", "text": MARK}]}]),
+        )]),
+        json!({"modelId": "m", "messages": [says("user", json!([{"searchResult": {"content": [{"text": MARK}]}}]))]}),
+        failed,
+        grounded,
+    ] {
+        let turn = load(std::slice::from_ref(&call)).turns[0].clone();
+        let mut leaves = turn.leaves().chain(turn.reply_leaves());
+        let leaf = leaves.find(|leaf| leaf.text.contains(MARK)).unwrap();
+        assert_eq!(
+            (leaf.role, leaf.trust.value),
+            (Role::Tool, Trust::Untrusted),
+            "{call}"
+        );
+    }
+    let stranger = load(&[openai(says("critic", MARK))]).turns[0].clone();
+    assert_eq!(
+        stranger.leaves().next().unwrap().trust.value,
+        Trust::Unknown
+    );
+}
+
+#[test]
+fn each_choice_is_apart_with_its_own_reason_to_stop() {
+    let delta = |index: u8, text: &str, stop: Value| json!({"choices": [{"index": index, "delta": {"content": text}, "finish_reason": stop}]});
+    let piece = |index: u8, text: &str, stop: Value| json!({"candidates": [{"index": index, "content": {"parts": [{"text": text}]}, "finishReason": stop}]});
+    let events = |event: &dyn Fn(u8, &str, Value) -> Value| {
+        json!([
+            event(0, "Em", Value::Null),
+            event(1, "Iv", Value::Null),
+            event(0, "ma", json!("stop")),
+            event(1, "an", json!("length"))
+        ])
+    };
+    for (call, response) in [(chat(), events(&delta)), (gemini(), events(&piece))] {
+        let turn =
+            load(&[json!({"request": call["request"], "response": response})]).turns[0].clone();
+        let shown = turn.reply_leaves().map(|leaf| {
+            format!(
+                "{} {} {}",
+                leaf.id,
+                leaf.text,
+                leaf.reason.as_ref().unwrap().value
+            )
+        });
+        assert_eq!(
+            shown.collect::<Vec<_>>(),
+            [
+                "reply/choice 1 Emma stop: stop",
+                "reply/choice 2 Ivan stop: length"
+            ]
+        );
+    }
+}
+
+#[test]
+fn replies_and_errors_are_whole() {
+    let answered = |call: Value, response: Value| {
+        load(&[json!({"request": call["request"], "response": response})]).turns[0].clone()
+    };
+    let said = |call: Value, response: Value| replied(&answered(call, response)).pop().unwrap();
+    let audio = |transcript: &str| json!({"choices": [{"delta": {"audio": {"transcript": transcript}}, "finish_reason": "stop"}]});
+    assert_eq!(
+        said(chat(), json!([audio("Hu"), audio("sh.")])),
+        "assistant: Hush."
+    );
+    let compaction = json!([
+        {"type": "message_start", "message": {}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "compaction", "content": null}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "compaction_delta", "content": "A loan."}},
+    ]);
+    assert_eq!(said(anthropic(), compaction), "assistant: A loan.");
+    let text = |text: &str| json!({"event_type": "step.delta", "index": 0, "delta": {"type": "text", "text": text}});
+    let steps = json!([
+        {"event_type": "interaction.created", "interaction": {"id": "i1", "status": "in_progress"}},
+        {"event_type": "step.start", "index": 0, "step": {"type": "model_output"}},
+        text("Six "),
+        text("novels."),
+        {"event_type": "interaction.completed", "interaction": {"status": "completed"}},
+    ]);
+    assert_eq!(said(interaction(), steps), "assistant: Six novels.");
+
+    for response in [
+        json!([{"messageStart": {"role": "assistant"}}, {"throttlingException": {"message": "Slow down"}}]),
+        json!({"Error": {"Code": "throttlingException", "Message": "Slow down"}}),
+    ] {
+        assert_eq!(
+            answered(bedrock(), response).error.as_deref(),
+            Some("throttlingException: Slow down")
+        );
+    }
+    let mut failed = anthropic();
+    failed["request"]["messages"][2]["content"][0]["status"] = json!("failed");
+    let turn = load(&[failed]).turns[0].clone();
+    assert_eq!(
+        &*turn.leaves().last().unwrap().reason.as_ref().unwrap().value,
+        "failed call to find"
+    );
+}
+
+#[test]
+fn a_files_base64_is_never_counted_as_text() {
+    let data = "UERG".repeat(20_000);
+    let document = json!({"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": data}});
+    let fetched = json!({"type": "web_fetch_tool_result", "tool_use_id": "s", "content": {"type": "web_fetch_result", "content": document}});
+    for call in [
+        claude(&[says("assistant", vec![fetched])]),
+        claude(&[says(
+            "user",
+            json!([{"type": "hologram", "frames": [data]}]),
+        )]),
+        gpt(json!([says(
+            "user",
+            json!([{"type": "input_audio", "audio_url": format!("data:audio/wav;base64,{data}")}])
+        )])),
+    ] {
+        let turn = load(&[call]).turns[0].clone();
+        assert!(
+            turn.tokens() < 100 && sent(&turn).concat().contains("60.0 kB]"),
+            "{:?}",
+            sent(&turn)
+        );
+    }
+}
+
+#[test]
+fn images_and_examples_cost_what_the_provider_says() {
+    let png = |side: u32| {
+        let header = [
+            &b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..],
+            &side.to_be_bytes(),
+            &side.to_be_bytes(),
+        ]
+        .concat();
+        base64::engine::general_purpose::STANDARD.encode(header)
+    };
+    let openai = |side: u32, detail: &str| {
+        let url = format!("data:image/png;base64,{}", png(side));
+        gpt(json!([says(
+            "user",
+            json!([{"type": "input_image", "detail": detail, "image_url": url}])
+        )]))
+    };
+    let anthropic = |side: u32| {
+        let source = json!({"type": "base64", "media_type": "image/png", "data": png(side)});
+        claude(&[says("user", json!([{"type": "image", "source": source}]))])
+    };
+    let trace = load(&[
+        openai(3200, "original"),
+        openai(3200, "high"),
+        anthropic(1000),
+        anthropic(200),
+    ]);
+    let costs: Vec<i64> = trace
+        .turns
+        .iter()
+        .map(|turn| turn.leaves().last().unwrap().tokens())
+        .collect();
+    assert_eq!(costs, [12_000, 3000, 1296, 64]);
+    assert!(trace.turns[0].is_estimated());
+
+    let mut call = crate::fixtures::anthropic();
+    let plain = load(std::slice::from_ref(&call)).turns[0].tokens();
+    call["request"]["tools"][0]["input_examples"] = json!([{"title": "Emma ".repeat(100)}]);
+    assert!(load(&[call]).turns[0].tokens() > plain + 100);
+}
+
+#[test]
+fn the_token_for_an_mcp_server_does_not_reach_the_model() {
+    let token = format!("tok-{MARK}-8f3a91c27d5e");
+    let mut call = gpt(json!("Hi."));
+    call["request"]["tools"] = json!([{"type": "mcp", "server_label": "desk", "authorization": token, "headers": {"X-Key": token}}]);
+    assert_eq!(found(&load(std::slice::from_ref(&call))), [Found::Setting]);
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("log.jsonl", &[call]);
+    assert_eq!(sandbox.json(&["check", "log.jsonl"]), json!([]));
+}
+
+#[test]
+fn notes_of_the_first_release_find_calls_that_are_now_read_otherwise() {
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/released/version-1/blocks.jsonl"
+    );
+    let trace = load_lines("test", &std::fs::read_to_string(path).unwrap(), &MODELS).unwrap();
+    let notes = Notebook::beside(path.as_ref())
+        .read()
+        .unwrap()
+        .resolve(&trace);
+    assert_eq!(notes.len(), trace.turns.len());
+    for placed in notes {
+        assert_eq!(
+            placed.spot.map(|spot| format!("turn {}", spot.turn)),
+            Some(placed.note.text)
+        );
+    }
+}

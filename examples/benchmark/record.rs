@@ -37,7 +37,8 @@ fn compare(mock: &Mock, recorder: &mut Child) -> Result<()> {
     let mut direct = Connection::open(mock.port());
     let mut recorded = Connection::open(port);
     let body = request();
-    let (mut direct_times, mut recorded_times) = (Vec::new(), Vec::new());
+    let mut direct_times = Vec::new();
+    let mut recorded_times = Vec::new();
     // In turns, so that a busy moment costs both the same.
     for _ in 0..CALLS {
         direct_times.push(call(&mut direct, "v1", &body)?);
@@ -91,7 +92,8 @@ fn call(connection: &mut Connection, base: &str, body: &[u8]) -> Result<f64> {
 /// Prints the times, and gives their median.
 fn report(what: &str, mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    let (median, slow) = (times[times.len() / 2], times[times.len() * 95 / 100]);
+    let median = times[times.len() / 2];
+    let slow = times[times.len() * 95 / 100];
     println!("  {what:<34} {median:>8.2} ms  median of {CALLS}; 95% within {slow:.2} ms");
     median
 }

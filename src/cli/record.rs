@@ -175,8 +175,13 @@ fn advice(unrecorded: &Unrecorded) -> String {
             "{requests} passed, such as for embeddings or a list of models."
         ));
     }
-    if unrecorded.passed_hosts.is_empty() {
+    if !unrecorded.is_intercepting {
         lines.push("If the program sets its own address, add --intercept HOST, such as --intercept api.openai.com".into());
+    } else if unrecorded.passed_hosts.is_empty() {
+        lines.push(
+            "--intercept needs a program that obeys HTTPS_PROXY, which Node 20's fetch does not."
+                .into(),
+        );
     } else {
         let hosts = unrecorded.passed_hosts.iter().take(MOST_HOSTS_NAMED);
         let hosts: Vec<_> = hosts.map(String::as_str).collect();

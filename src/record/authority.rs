@@ -68,7 +68,8 @@ fn parameters(name: &str, hosts: Vec<String>) -> Result<CertificateParams, Cause
         .date();
     let in_days = |days: i32| -> Result<_, Cause> {
         let date = today.checked_add(days.days())?;
-        let (month, day) = (date.month().try_into()?, date.day().try_into()?);
+        let month = date.month().try_into()?;
+        let day = date.day().try_into()?;
         Ok(rcgen::date_time_ymd(date.year().into(), month, day))
     };
     let mut parameters = CertificateParams::new(hosts)?;

@@ -129,6 +129,22 @@ fn an_address_that_the_program_would_find_elsewhere_is_not_hidden() {
 }
 
 #[test]
+fn a_dotenv_file_counts_however_it_was_saved() {
+    let line = "OPENAI_BASE_URL=https://gateway.test/v1\n";
+    let utf16 = format!("\u{FEFF}{line}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let latin1 = [b"# caf\xE9\n", line.as_bytes()].concat();
+    for content in [utf16, latin1, line.replace('=', ": ").into()] {
+        let sandbox = Sandbox::new();
+        sandbox.write(".env.local", content);
+        let recording = Recording::start(sandbox, &[], &[]);
+        assert!(!recording.variables.contains_key("OPENAI_BASE_URL"));
+    }
+}
+
+#[test]
 fn calls_leave_by_the_users_proxy_and_the_program_bypasses_it_for_us() {
     let proxy = answering();
     let url = format!("http://ada:pw@127.0.0.1:{}", proxy.port());

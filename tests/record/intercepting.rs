@@ -13,7 +13,8 @@ fn intercepting(server: &Mock, is_trusted: bool) -> (Recording, Mock) {
     let proxy = Mock::start(move |_| tunnel());
     let sandbox = Sandbox::new();
     sandbox.write("company.pem", server.certificate.as_ref().unwrap());
-    let (url, roots) = (proxy.url(), sandbox.path("company.pem"));
+    let url = proxy.url();
+    let roots = sandbox.path("company.pem");
     let mut environment = vec![("HTTPS_PROXY", &*url), ("NO_PROXY", "intranet.test")];
     if is_trusted {
         environment.push(("REQUESTS_CA_BUNDLE", roots.to_str().unwrap()));

@@ -46,6 +46,12 @@ fn a_missing_program_ends_as_it_does_in_a_shell() {
 }
 
 #[test]
+fn a_program_that_ignores_its_proxy_is_explained() {
+    let run = Sandbox::new().run(&["record", "--intercept", "model.test", "--", "true"]);
+    assert!(run.stderr.contains("obeys HTTPS_PROXY"), "{run:?}");
+}
+
+#[test]
 fn we_die_of_the_signal_that_the_program_died_of() {
     let args = ["record", "--", "sh", "-c", "kill -s TERM $$"];
     let output = Sandbox::new().command(&args).output().unwrap();
@@ -58,10 +64,9 @@ fn ctrl_c_and_a_signal_to_us_each_reach_the_program_once() {
         sleep 0.2; test -t 0 && test -t 1 && echo "on a terminal"; while :; do sleep 0.05; done"#;
     let sandbox = Sandbox::new();
     let mut pty = in_terminal(&sandbox, &[BINARY, "record", "--", "sh", "-c", script]);
-    pty.wait_for("on a terminal")
-        .send("\x03")
-        .wait_for("interrupt 1.");
-    pty.signal("INT");
+    // In the other order, the kernel could merge the two while the first still waits for us.
+    pty.wait_for("on a terminal").signal("INT");
+    pty.wait_for("interrupt 1.").send("\x03");
     pty.wait_for("interrupt 2.").signal("TERM");
     assert_eq!(pty.finish(), 42);
 }

@@ -6,7 +6,8 @@ use promptscope::internals::notes::{Anchor, Note, Notebook};
 use serde_json::{Value, json};
 
 fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
-    let (sandbox, trace) = (saved(log), load(log));
+    let sandbox = saved(log);
+    let trace = load(log);
     let note = Note::new(Anchor::new(&trace, &trace.turns[0], section), text, true);
     Notebook::beside(&sandbox.path("t.jsonl"))
         .add(&note)

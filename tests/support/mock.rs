@@ -226,7 +226,8 @@ impl Mock {
                 if is_stopped.load(Ordering::SeqCst) {
                     break;
                 }
-                let (tls, answer) = (tls.clone(), answer.clone());
+                let tls = tls.clone();
+                let answer = answer.clone();
                 // A client may hang up at any time, which is no fault.
                 std::thread::spawn(move || drop(serve(stream, tls, &*answer)));
             }

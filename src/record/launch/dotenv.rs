@@ -6,9 +6,11 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::text::read_file;
+use crate::limits;
+use crate::text::decoder;
 
 const NAMES: [&str; 5] = [
     ".env",
@@ -25,12 +27,29 @@ pub struct File {
 
 impl File {
     pub fn sets(&self, variable: &str) -> bool {
-        let mut assignments = self.text.lines().filter_map(|line| line.split_once('='));
+        let is_padding = |c: char| c.is_whitespace() || c == '"' || c == '\'';
+        // Node's reader also takes `NAME: value`.
+        let mut assignments = self
+            .text
+            .lines()
+            .filter_map(|line| line.split_once(['=', ':']));
         assignments.any(|(name, value)| {
-            let name = name.trim().trim_start_matches("export ").trim();
-            name.eq_ignore_ascii_case(variable)
-                && !value.trim().trim_matches(['"', '\'']).is_empty()
+            let name = name
+                .trim()
+                .trim_start_matches("export")
+                .trim_matches(is_padding);
+            name.eq_ignore_ascii_case(variable) && !value.trim_matches(is_padding).is_empty()
         })
+    }
+
+    /// A comment in another encoding must not hide the variables.
+    fn read(path: PathBuf) -> Option<File> {
+        let mut bytes = Vec::new();
+        let mut text =
+            decoder(std::fs::File::open(&path).ok()?).take(limits::TEMPLATE_BYTES as u64);
+        text.read_to_end(&mut bytes).ok()?;
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Some(File { path, text })
     }
 }
 
@@ -55,14 +74,10 @@ pub fn files(command: &[OsString]) -> Vec<File> {
     for folder in starts.iter().flat_map(|start| start.ancestors()) {
         paths.extend(NAMES.map(|name| folder.join(name)));
     }
-    let read = |path: PathBuf| {
-        let text = read_file(&path).ok()?;
-        Some(File { path, text })
-    };
     paths
         .into_iter()
         .filter(|path| path.is_file())
-        .filter_map(read)
+        .filter_map(File::read)
         .collect()
 }
 

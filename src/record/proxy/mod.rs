@@ -51,6 +51,8 @@ pub struct Unrecorded {
     pub web_sockets: usize,
     /// Requests too large to keep.
     pub oversized: usize,
+    /// Whether the program was given us as its proxy, so that the hosts below can be known.
+    pub is_intercepting: bool,
     /// Hosts that the program reached through us, and that were not intercepted.
     pub passed_hosts: BTreeSet<String>,
     /// Intercepted hosts for which the program would not take our certificate.
@@ -83,10 +85,14 @@ impl Proxy {
                 .and_then(|()| TcpListener::from_std(listener));
             listener.map_err(Error::system("start the proxy"))?
         };
+        let unrecorded = Unrecorded {
+            is_intercepting: settings.tls.is_some(),
+            ..Unrecorded::default()
+        };
         let shared = Arc::new(Shared {
             settings,
             client: Client::from_environment(),
-            unrecorded: Mutex::default(),
+            unrecorded: Mutex::new(unrecorded),
         });
         runtime.spawn(accept(listener, shared.clone()));
         let (stop, stopped) = oneshot::channel();
@@ -191,14 +197,18 @@ async fn dispatch(request: Request<Incoming>, shared: Arc<Shared>) -> Response<B
         response.headers_mut().insert(PROXY_AUTHENTICATE, challenge);
         return response;
     }
-    match (is_connect, shared.is_intercepted(&uri)) {
-        (true, true) => tunnel::intercept(request, tls, shared),
-        (true, false) => tunnel::pass(request, &shared).await,
-        (false, true) => relay::record(request, &shared).await,
-        (false, false) => {
-            shared.note_passed(&uri);
-            relay::pass(request, &shared).await
-        }
+    let is_intercepted = shared.is_intercepted(&uri);
+    if is_intercepted && is_connect {
+        return tunnel::intercept(request, tls, shared);
+    }
+    if is_intercepted {
+        return relay::record(request, &shared).await;
+    }
+    shared.note_passed(&uri);
+    if is_connect {
+        tunnel::pass(request, &shared).await
+    } else {
+        relay::pass(request, &shared).await
     }
 }
 

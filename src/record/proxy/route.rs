@@ -25,6 +25,8 @@ const ISSUERS: [(&str, &str); 11] = [
 /// Codex sends this header when it is signed in with ChatGPT, whose calls have another address.
 const CHATGPT_HEADER: &str = "chatgpt-account-id";
 const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
+const WRONG_ADDRESS: &str =
+    "use the whole address that this recording gave; each run has a new one";
 
 #[derive(Debug, Clone, Default)]
 pub struct Route {
@@ -76,15 +78,16 @@ pub async fn follow(mut request: Request<Incoming>, shared: &Shared) -> Response
     let (token, rest) = first_segment(whole);
     let (name, rest) = first_segment(rest);
     let in_header = request.headers_mut().remove(TOKEN_HEADER);
-    let is_admitted = is_admitted(&shared.settings.entrance, token, in_header);
-    let route = shared
+    if !is_admitted(&shared.settings.entrance, token, in_header) {
+        return refusal(StatusCode::FORBIDDEN, WRONG_ADDRESS);
+    }
+    let Some(route) = shared
         .settings
         .routes
         .iter()
-        .find(|route| route.name == name);
-    let (true, Some(route)) = (is_admitted, route) else {
-        let advice = "use the whole address that this recording gave; each run has a new one";
-        return refusal(StatusCode::FORBIDDEN, advice);
+        .find(|route| route.name == name)
+    else {
+        return refusal(StatusCode::NOT_FOUND, WRONG_ADDRESS);
     };
     if let Some(issuer) = route.foreign_issuer(&headers::keys(request.headers(), &uri)) {
         let message = format!(

@@ -18,7 +18,6 @@ const TLS_HANDSHAKE: u8 = 0x16;
 
 /// Joins the program to the host, and reads nothing of what they say.
 pub async fn pass(request: Request<Incoming>, shared: &Shared) -> Response<Body> {
-    shared.note_passed(request.uri());
     let Ok(host) = origin("https", request.uri()).parse() else {
         return refusal(StatusCode::BAD_REQUEST, "the host is not valid");
     };

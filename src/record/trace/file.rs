@@ -155,7 +155,9 @@ fn append_whole(file: &mut File, line: &[u8]) -> io::Result<()> {
     let _ = file.lock();
     let length = file.metadata().map(|metadata| metadata.len());
     let written = file.write_all(line);
-    if let (Err(_), Ok(length)) = (&written, length) {
+    if written.is_err()
+        && let Ok(length) = length
+    {
         let _ = file.set_len(length);
     }
     let _ = file.unlock();

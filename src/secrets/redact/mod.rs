@@ -275,7 +275,8 @@ impl Redactor {
 /// Whether a short secret only happens to be spelt here, inside a longer word or encoded data.
 fn is_chance(text: &str, found: &Range<usize>) -> bool {
     const SHORT: usize = 16;
-    let (before, after) = (&text[..found.start], &text[found.end..]);
+    let before = &text[..found.start];
+    let after = &text[found.end..];
     let is_encoded = !before.ends_with('\n') && ends_in_encoded_data(before);
     found.len() < SHORT && (is_encoded || after.starts_with(|c: char| c.is_ascii_alphanumeric()))
 }

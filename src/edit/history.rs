@@ -23,6 +23,8 @@ pub struct Change {
 pub struct EarlierText {
     pub path: String,
     pub text: String,
+    /// When the change was made.
+    pub replaced: Option<Timestamp>,
 }
 
 impl Edits {
@@ -59,12 +61,16 @@ impl Edits {
     ) -> impl Iterator<Item = EarlierText> {
         let records = self.journal(Direction::Undo).newest_first();
         records.filter_map(move |record| {
-            let path = record.entry().ok()?.path;
-            if !wanted(&path) {
+            let entry = record.entry().ok()?;
+            if !wanted(&entry.path) {
                 return None;
             }
             let text = read_plain(&record.replaced()).ok()??;
-            Some(EarlierText { path, text })
+            Some(EarlierText {
+                replaced: record.time(&entry),
+                path: entry.path,
+                text,
+            })
         })
     }
 

@@ -11,6 +11,7 @@ pub mod rewrite;
 mod section;
 mod sequence;
 mod source;
+mod source_map;
 mod text;
 mod time;
 mod trace;
@@ -28,6 +29,7 @@ pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variabl
 pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
+pub use source_map::{Description, Hole, Match, MatchedText, SourceFile, SourceMap, Step};
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;
 pub use trace::{Problem, Trace};

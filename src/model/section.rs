@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::sequence::Iter;
 use super::{
-    Area, Fact, Lifetime, Name, Part, Role, SectionId, Sequence, Source, Status, TemplateUse, Text,
-    Trust, Values,
+    Area, Fact, Lifetime, Name, Part, Role, SectionId, Sequence, Source, SourceMap, Status,
+    TemplateUse, Text, Trust, Values,
 };
 
 /// A leaf with text, or a group. Turns share the sections that did not change between them.
@@ -53,6 +53,7 @@ pub struct Details {
     pub candidates: Vec<Source>,
     /// Other values of a matched template's variables that would give the same text.
     pub other_readings: Vec<Values>,
+    pub source_map: Option<SourceMap>,
 }
 
 impl Section {

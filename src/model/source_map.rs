@@ -1,0 +1,254 @@
+//! Which bytes of a leaf came from which line of the user's files.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Name, Section, Source, Text};
+
+/// A longer value was written somewhere else, so the line of its hole would mislead.
+const LONGEST_INLINE_VALUE: usize = 60;
+
+#[derive(Debug, Clone)]
+pub enum SourceMap {
+    /// The leaf is the piece of `whole` that begins at `start`.
+    Text {
+        whole: Arc<MatchedText>,
+        start: usize,
+    },
+    /// The leaf defines a tool.
+    Tool(Vec<Description>),
+}
+
+/// The description of a tool, or of one of its parameters.
+#[derive(Debug, Clone)]
+pub struct Description {
+    /// From the tool's schema to the parameter, as in `/properties/city`. `None` for the tool's own.
+    pub pointer: Option<String>,
+    /// Where the leaf's JSON spells it, between its quotes.
+    pub spelled: Option<Range<usize>>,
+    pub matched: Arc<MatchedText>,
+}
+
+/// A text, and the templates that were found in it. One may lie in a hole of another.
+#[derive(Debug, Default)]
+pub struct MatchedText {
+    pub text: Text,
+    pub matches: Vec<Arc<Match>>,
+    /// Each of these lists fits the same bytes equally well, so none of it is a source.
+    pub ties: Vec<Vec<Arc<Match>>>,
+}
+
+/// One use of a template: a whole file, a value of YAML or JSON, or a string literal.
+#[derive(Debug, Clone)]
+pub struct Match {
+    pub file: Arc<SourceFile>,
+    /// Which of the file's templates it is, counted from 0.
+    pub template: usize,
+    /// Such as `system.j2` or `prompts.REFUNDS`.
+    pub name: Name,
+    pub range: Range<usize>,
+    /// The way through the template. A loop's body is here once for each round.
+    pub steps: Vec<Step>,
+    pub holes: Vec<Hole>,
+    /// False if only some sentences of the template were found.
+    pub is_whole: bool,
+}
+
+/// A file as it was when it was matched.
+#[derive(Debug)]
+pub struct SourceFile {
+    /// Its path as a [`Source`] gives it.
+    pub label: Name,
+    /// The folder of sources that holds it. `None` for a workspace's skill.
+    pub root: Option<Arc<Path>>,
+    /// Below the root, with `/` between its parts.
+    pub path: String,
+    /// With `\n` for every line ending.
+    pub text: Text,
+    pub has_crlf: bool,
+}
+
+/// One stretch of a template's fixed text, where it was sent.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// Which of the template's fixed texts it is.
+    pub fixed: usize,
+    /// Without white space at either end, so it is empty for a blank text.
+    pub range: Range<usize>,
+    /// Where each line of the file begins, in bytes that are not white space, and its number.
+    pub lines: Arc<[(u32, u32)]>,
+}
+
+/// What a template's expression gave on this turn.
+#[derive(Debug, Clone)]
+pub struct Hole {
+    /// Empty if it rendered to nothing.
+    pub range: Range<usize>,
+    /// Without its braces, as in `limits[customer.country]`.
+    pub expression: Name,
+    pub value: Text,
+    /// The line that holds the expression.
+    pub source: Source,
+    /// It brings in another template, and not a value.
+    pub is_include: bool,
+}
+
+impl Match {
+    /// The bytes that are the template's own.
+    pub fn fixed(&self) -> impl DoubleEndedIterator<Item = &Range<usize>> {
+        let ranges = self.steps.iter().map(|step| &step.range);
+        ranges.filter(|range| !range.is_empty())
+    }
+
+    /// From its first fixed byte to its last.
+    pub fn extent(&self) -> Range<usize> {
+        let start = self.fixed().next().map_or(0, |first| first.start);
+        start..self.fixed().next_back().map_or(start, |last| last.end)
+    }
+
+    /// The line of its first fixed byte at or after `offset` of the matched `text`.
+    pub fn source_from(&self, text: &str, offset: usize) -> Source {
+        let mut steps = self.steps.iter().filter(|step| !step.range.is_empty());
+        let step = steps.clone().find(|step| step.range.end > offset);
+        let line = step.or(steps.next_back()).and_then(|step| {
+            let end = offset.clamp(step.range.start, step.range.end);
+            let before = text.as_bytes()[step.range.start..end].iter();
+            let count = before.filter(|byte| !byte.is_ascii_whitespace()).count();
+            let mut lines = step.lines.iter();
+            lines.rfind(|(start, _)| *start as usize <= count)
+        });
+        Source::file(self.file.label.clone(), line.map(|line| line.1 as usize))
+    }
+}
+
+impl MatchedText {
+    /// Whether the byte is fixed text of a template, be it one of several that tie.
+    pub fn is_fixed(&self, offset: usize) -> bool {
+        let mut all = self.matches.iter().chain(self.ties.iter().flatten());
+        all.any(|found| found.fixed().any(|range| range.contains(&offset)))
+    }
+
+    fn source_at(&self, offset: usize) -> Option<Source> {
+        let text = self.text.peek();
+        let owner = |offset: usize| {
+            let mut matches = self.matches.iter();
+            let found = matches.find(|one| one.fixed().any(|range| range.contains(&offset)))?;
+            Some(found.source_from(&text, offset))
+        };
+        // Code often puts a dash or a number sign before the text that it was given.
+        let rest = text.get(offset..)?;
+        let word = offset + rest.find(char::is_alphanumeric).unwrap_or(0);
+        if let Some(source) = owner(offset).or_else(|| owner(word)) {
+            return Some(source);
+        }
+        if self.is_fixed(word) {
+            return None;
+        }
+        let holes = self.matches.iter().flat_map(|found| &found.holes);
+        let hole = holes
+            .filter(|hole| (hole.range.start..=hole.range.end).contains(&offset))
+            .min_by_key(|hole| hole.range.len())?;
+        if hole.range.len() > LONGEST_INLINE_VALUE || hole.value.contains('\n') {
+            return None;
+        }
+        Some(hole.source.clone())
+    }
+}
+
+impl Description {
+    fn source_at(&self, json: &str, offset: usize) -> Option<Source> {
+        let spelled = self.spelled.as_ref().filter(|it| it.contains(&offset))?;
+        let before = format!("\"{}\"", json.get(spelled.start..offset)?);
+        let before: String = serde_json::from_str(&before).unwrap_or_default();
+        self.matched.source_at(before.len())
+    }
+
+    /// Where the leaf's JSON spells an offset into the description.
+    fn spelled_at(&self, offset: usize) -> usize {
+        let Some(spelled) = &self.spelled else {
+            return 0;
+        };
+        let quoted = serde_json::Value::from(&self.matched.text[..offset]).to_string();
+        spelled.start + quoted.len() - 2
+    }
+}
+
+impl Section {
+    pub fn source_map(&self) -> Option<&SourceMap> {
+        self.details.as_ref()?.source_map.as_ref()
+    }
+
+    /// The file and line that wrote the byte at `offset` of this leaf's text. Where that is not
+    /// known, it is the section's source, without a line that would be another text's.
+    pub fn source_at(&self, offset: usize) -> Source {
+        let found = match self.source_map() {
+            None => return self.source.value.clone(),
+            Some(SourceMap::Text { whole, start }) => whole.source_at(start + offset),
+            Some(SourceMap::Tool(descriptions)) => descriptions
+                .iter()
+                .find_map(|description| description.source_at(&self.text, offset)),
+        };
+        found.unwrap_or_else(|| match &self.source.value {
+            Source::Named { name, .. } => Source::file(name.clone(), None),
+            other => other.clone(),
+        })
+    }
+
+    /// The holes that begin in this leaf, in order, with their ranges in its text.
+    pub fn holes(&self) -> Vec<Hole> {
+        let all = |text: &MatchedText| -> Vec<Hole> {
+            let holes = text.matches.iter().flat_map(|found| &found.holes);
+            holes.cloned().collect()
+        };
+        let mut holes = Vec::new();
+        match self.source_map() {
+            None => {}
+            Some(SourceMap::Text { whole, start }) => {
+                let end = start + self.text.len();
+                let is_last = end == whole.text.len();
+                for mut hole in all(whole) {
+                    if hole.range.start >= *start && (hole.range.start < end || is_last) {
+                        hole.range = hole.range.start - start..hole.range.end.min(end) - start;
+                        holes.push(hole);
+                    }
+                }
+            }
+            Some(SourceMap::Tool(descriptions)) => {
+                for description in descriptions {
+                    for mut hole in all(&description.matched) {
+                        hole.range = description.spelled_at(hole.range.start)
+                            ..description.spelled_at(hole.range.end);
+                        holes.push(hole);
+                    }
+                }
+            }
+        }
+        holes.sort_by_key(|hole| hole.range.start);
+        holes
+    }
+
+    /// Each template that wrote some of this leaf, with its first line there, in order.
+    pub fn matches(&self) -> Vec<(&Arc<Match>, Source)> {
+        let texts: Vec<(&MatchedText, Range<usize>)> = match self.source_map() {
+            None => Vec::new(),
+            Some(SourceMap::Text { whole, start }) => {
+                vec![(whole, *start..start + self.text.len())]
+            }
+            Some(SourceMap::Tool(descriptions)) => descriptions
+                .iter()
+                .map(|description| (&*description.matched, 0..usize::MAX))
+                .collect(),
+        };
+        let mut matches = Vec::new();
+        for (whole, own) in texts {
+            let is_here = |range: &Range<usize>| range.start < own.end && own.start < range.end;
+            for found in &whole.matches {
+                if found.fixed().any(is_here) {
+                    matches.push((found, found.source_from(&whole.text.peek(), own.start)));
+                }
+            }
+        }
+        matches
+    }
+}

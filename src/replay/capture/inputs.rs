@@ -119,7 +119,8 @@ fn messages(turn: &Turn) -> Vec<Value> {
             .filter_map(|part| Some(&*part.call.as_ref()?.id))
             .collect()
     };
-    let (called, answered) = (ids(true), ids(false));
+    let called = ids(true);
+    let answered = ids(false);
     let mut messages: Vec<Value> = Vec::new();
     for message in turn
         .prompt
@@ -127,7 +128,8 @@ fn messages(turn: &Turn) -> Vec<Value> {
         .iter()
         .filter(|message| !message.role.instructs())
     {
-        let (mut texts, mut calls) = (Vec::new(), Vec::new());
+        let mut texts = Vec::new();
+        let mut calls = Vec::new();
         for part in message
             .parts
             .iter()

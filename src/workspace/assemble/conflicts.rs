@@ -65,10 +65,8 @@ impl Assembler<'_> {
         for (_, _, index, topic) in order {
             let winner = *winners.entry(topic.clone()).or_insert(index);
             if winner != index {
-                let (id, kind) = (
-                    &self.proposals[winner].section.id,
-                    self.proposals[winner].kind(),
-                );
+                let id = &self.proposals[winner].section.id;
+                let kind = self.proposals[winner].kind();
                 let reason = format!("overruled on \"{topic}\" by {id} ({kind})");
                 self.proposals[index].reject(&reason);
             }

@@ -74,7 +74,8 @@ pub fn scores(query: &str, documents: &[&str]) -> Vec<f64> {
     let score = |(terms, length): (&Vec<String>, &f64)| {
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
         terms.chunk_by(|a, b| a == b).fold(0.0, |sum, run| {
-            let (held, uses) = (holders[run[0].as_str()], run.len() as f64);
+            let held = holders[run[0].as_str()];
+            let uses = run.len() as f64;
             sum + (1.0 + (count - held + 0.5) / (held + 0.5)).ln() * uses * (SATURATION + 1.0)
                 / (uses + damping)
         })

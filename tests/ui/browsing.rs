@@ -201,3 +201,43 @@ fn enter_waits_for_a_long_list_to_be_narrowed() {
     ui.send(Event::Key(KeyCode::Enter.into()));
     assert_shows(ui.settle(), &["turn 700/1500"]);
 }
+
+#[test]
+fn a_cut_is_marked_even_where_the_instructions_change_too() {
+    let sandbox = Sandbox::new();
+    let history = [
+        "I am allergic.",
+        "Noted.",
+        "A soup?",
+        "Lentil.",
+        "How long?",
+    ];
+    let mut lines = [
+        chat("Context: one.", &history[..1]),
+        chat("Context: two.", &history[..3]),
+        chat("Context: three.", &history[2..]),
+    ];
+    for line in &mut lines {
+        *line = json!({"thread": "one", "request": line});
+    }
+    let mut ui = open_lines(&sandbox, &lines);
+    assert_shows(&mut ui, &["▼"]);
+    assert_shows(ui.press("t"), &["~▼"]);
+}
+
+#[test]
+fn in_a_narrowed_list_the_exact_name_wins() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        chat("Be brief.", &["Is it 2 or 12?"]),
+        chat("Be kind.", &["Hello."]),
+    ];
+    let mut ui = open_lines(&sandbox, &lines);
+    assert_shows(ui.press("t / 2 Enter"), &["turn 2/2"]);
+
+    let sandbox = samples();
+    let mut ui = open(&sandbox, None, Some("workspace"));
+    ui.press("t / memory_extraction");
+    let row = selected(&mut ui);
+    assert!(row.contains(">memory_extraction "), "{row}");
+}

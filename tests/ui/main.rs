@@ -8,6 +8,7 @@ mod support;
 mod authoring;
 mod browsing;
 mod commands;
+mod exporting;
 mod history;
 mod monkey;
 mod replaying;

@@ -8,9 +8,21 @@ use proptest::test_runner::TestRunner;
 
 use super::*;
 
+/// Text that takes no cell, or fewer cells than it has characters.
+const HIDDEN: [&str; 6] = [
+    "\u{200B}",
+    "\u{202E}",
+    "👩‍👩‍👧",
+    "❤\u{FE0F}",
+    "\u{301}",
+    "\u{E0041}",
+];
+
 #[derive(Debug, Clone)]
 enum Step {
     Resize(u16, u16),
+    /// Sizes that the window takes one after another, each while a frame is being made.
+    Drag(Vec<(u16, u16)>),
     /// The column and the row are picked from those that the screen has at that moment.
     Mouse(MouseEventKind, Index, Index),
     Paste,
@@ -42,6 +54,8 @@ fn step() -> impl Strategy<Value = Step> {
         30 => select(keys()).prop_map(Step::Press),
         2 => Just(Step::Press("Esc".into())),
         2 => Just(Step::Paste),
+        4 => select(&HIDDEN[..]).prop_map(|text| Step::Press(text.into())),
+        3 => prop::collection::vec((1..200_u16, 1..50_u16), 1..4).prop_map(Step::Drag),
         4 => (mouse, any::<Index>(), any::<Index>()).prop_map(|(kind, column, row)| Step::Mouse(kind, column, row)),
         1 => (1..40_u16, 1..14_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
         1 => (24..200_u16, 8..50_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
@@ -61,6 +75,12 @@ fn play(
             Step::Resize(columns, rows) => {
                 size = (usize::from(columns), usize::from(rows));
                 ui.resize(columns, rows);
+            }
+            Step::Drag(sizes) => {
+                for (columns, rows) in sizes {
+                    size = (usize::from(columns), usize::from(rows));
+                    ui.draw_while_resizing(columns, rows);
+                }
             }
             Step::Mouse(kind, column, row) => ui.send(Event::Mouse(MouseEvent {
                 kind,
@@ -117,4 +137,17 @@ fn in_a_workspace() {
 #[test]
 fn in_the_picker() {
     no_input_breaks_the_screen_or_touches_the_trace(None, None);
+}
+
+#[test]
+fn every_field_keeps_hidden_characters_while_the_window_shrinks() {
+    for opening in ["m", "/", ":", "t /", "O Enter", "w j e"] {
+        let sandbox = samples();
+        let mut ui = incident(&sandbox);
+        ui.press(opening).press(&HIDDEN.join(" ")).press("kept");
+        for (columns, rows) in [(60, 20), (30, 9), (24, 8), (3, 2), (120, 40)] {
+            ui.draw_while_resizing(columns, rows);
+        }
+        assert_shows(&mut ui, &["kept"]);
+    }
 }

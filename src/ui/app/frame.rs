@@ -74,8 +74,17 @@ impl App {
         }
     }
 
+    /// The window may have changed its size since [`App::prepare`], and what was fitted to the old
+    /// size could then lie outside the frame.
+    pub fn paint(&mut self, frame: &mut Frame) {
+        if frame.area() != self.shell.area {
+            self.prepare(frame.area().as_size());
+        }
+        self.draw(frame);
+    }
+
     /// Reads the state, and changes nothing.
-    pub fn draw(&self, frame: &mut Frame) {
+    fn draw(&self, frame: &mut Frame) {
         if self.shell.area.width < NARROWEST || self.shell.area.height < LOWEST {
             let notice = Paragraph::new("Too small. q quits.").wrap(Wrap { trim: true });
             return frame.render_widget(notice, frame.area());
@@ -133,6 +142,7 @@ impl App {
             ));
         }
         let mut parts = screen.header();
+        parts.extend(self.exports.header_part());
         parts.extend(header_parts(
             screen.viewer().turn(),
             self.shell.area.width,

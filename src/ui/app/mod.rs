@@ -15,6 +15,7 @@ use ratatui::layout::{Rect, Size};
 use screens::Screens;
 
 use super::editor::{Editor, Ending};
+use super::export::Exports;
 use super::findings;
 use super::notes::Review;
 use super::overlays::{Overlays, Page};
@@ -39,6 +40,7 @@ pub struct App {
     editor: Option<Editor>,
     search: Searcher,
     review: Review,
+    exports: Exports,
     highlighter: Highlighter,
 }
 
@@ -70,6 +72,7 @@ impl App {
             overlays: Overlays::default(),
             editor: None,
             search: Searcher::default(),
+            exports: Exports::default(),
             highlighter: Highlighter::default(),
         };
         app.route();
@@ -82,7 +85,10 @@ impl App {
 
     /// Whether any thread is still to send a result.
     pub fn is_working(&self) -> bool {
-        self.is_loading() || self.screens.trace.is_checking() || !self.shell.jobs.is_idle()
+        self.is_loading()
+            || self.screens.trace.is_checking()
+            || self.exports.is_writing()
+            || !self.shell.jobs.is_idle()
     }
 
     pub fn awaits_first_turn(&self) -> bool {
@@ -130,7 +136,9 @@ impl App {
     /// The last thing that happens, however the interface ends.
     pub fn close(&mut self) -> Result<()> {
         self.screens.trace.remember_position(&self.shell);
-        self.keep_typing().and(self.shell.take_failure())
+        let kept = self.keep_typing();
+        let written = self.exports.finish();
+        kept.and(written).and(self.shell.take_failure())
     }
 
     pub fn keep_up_with_trace(&mut self) {
@@ -191,6 +199,7 @@ impl App {
             &mut self.overlays,
             &mut self.search,
             &mut self.review,
+            &mut self.exports,
             &mut self.highlighter,
         ];
         if let Some(workspace) = &mut self.screens.workspace {
@@ -262,7 +271,7 @@ impl App {
     /// Quitting asks if it would lose typing, and waits if it would leave half of an export.
     fn quit(&mut self) {
         match self.keep_typing() {
-            Ok(()) if self.shell.jobs.is_busy(Lane::Export) => self
+            Ok(()) if self.exports.is_writing() => self
                 .shell
                 .tell("not quitting yet: the export is being written"),
             Ok(()) => self.shell.perform(Effect::Quit),

@@ -1,17 +1,21 @@
 //! Writing a report, an extract or a request body to a file.
 
+mod running;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+pub use running::Exports;
 
 use super::notes::Review;
 use super::overlays::Heading::Left;
 use super::overlays::{LinePrompt, List, MenuEntry, Table};
 use super::screen::Screen;
-use super::shell::{Lane, Shell};
+use super::shell::Shell;
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use crate::checks::Finding;
-use crate::export::{Content, Export};
+use crate::export::{Content, Export, Progress};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
 use crate::replay::replay_to_send;
@@ -99,9 +103,9 @@ fn ask_for_path(material: Arc<Material>, kind: ExportKind, suggested: &str, shel
     shell.open(LinePrompt::new(
         "Write to",
         suggested,
-        move |(): &mut (), typed, shell| {
+        move |exports: &mut Exports, typed, shell| {
             let path = PathBuf::from(typed);
-            if path.symlink_metadata().is_ok() {
+            if path.symlink_metadata().is_ok() || exports.is_writing_to(&path) {
                 return Err(Error::invalid(
                     &path,
                     None,
@@ -111,18 +115,22 @@ fn ask_for_path(material: Arc<Material>, kind: ExportKind, suggested: &str, shel
             let material = material.clone();
             let kind = kind.clone();
             let models = shell.setup.models.clone();
-            shell.jobs.queue(
-                Lane::Export,
-                move |_| write(&material, &kind, &path, &models),
-                |(): &mut (), written, shell| shell.report(written),
-            );
+            exports.start(path, shell, move |path, on_progress| {
+                write(&material, &kind, path, &models, on_progress)
+            });
             Ok(())
         },
     ));
 }
 
 /// Returns what to tell the user.
-fn write(material: &Material, kind: &ExportKind, path: &Path, models: &Models) -> Result<String> {
+fn write(
+    material: &Material,
+    kind: &ExportKind,
+    path: &Path,
+    models: &Models,
+    on_progress: &mut dyn FnMut(Progress) -> Result<()>,
+) -> Result<String> {
     let mut trace = material.trace.clone();
     let mut cautions = String::new();
     if let ExportKind::ReplayedRequest(workspace) = kind {
@@ -142,6 +150,6 @@ fn write(material: &Material, kind: &ExportKind, path: &Path, models: &Models) -
         ExportKind::Extract => Content::Trace,
         ExportKind::Request | ExportKind::ReplayedRequest(_) => Content::Request,
     };
-    let exported = Export::of(&trace, turn)?.save(content, path, &mut |_| Ok(()))?;
+    let exported = Export::of(&trace, turn)?.save(content, path, on_progress)?;
     Ok(format!("wrote {}; {exported}{cautions}", path.display()))
 }

@@ -12,7 +12,7 @@ use crate::ui::action::{Action, Motion};
 use crate::ui::keys::KeyScope;
 use crate::ui::shell::{Lane, Shell};
 use crate::ui::widgets::layout::inside;
-use crate::ui::widgets::{Canvas, Cursor, TextField, TextReader};
+use crate::ui::widgets::{Canvas, Cursor, TextField, TextReader, Toned};
 
 const WIDEST_CELL: usize = 160;
 /// Columns are sized for this many rows at each end, and grow when wider rows come on screen.
@@ -239,16 +239,39 @@ impl List {
     }
 }
 
-/// The rows that have `lowercase` in a cell.
-fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
-    (0..rows.count())
-        .take_while(|_| !cancel.is_cancelled())
-        .filter(|&index| {
-            rows.cells(index)
-                .iter()
-                .any(|(cell, _)| cell.to_lowercase().contains(lowercase))
+/// How well a row answers to what was typed, the best first. A row's first cell is its name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    IsName,
+    IsCell,
+    InName,
+    InCell,
+}
+
+fn likeness(cells: &[Toned], lowercase: &str) -> Option<Likeness> {
+    let of_cell = |(column, (cell, _)): (usize, &Toned)| {
+        let cell = cell.to_lowercase();
+        if !cell.contains(lowercase) {
+            return None;
+        }
+        Some(match (cell.trim() == lowercase, column) {
+            (true, 0) => Likeness::IsName,
+            (true, _) => Likeness::IsCell,
+            (false, 0) => Likeness::InName,
+            (false, _) => Likeness::InCell,
         })
-        .collect()
+    };
+    cells.iter().enumerate().filter_map(of_cell).min()
+}
+
+/// The rows that have `lowercase` in a cell, the most alike first.
+fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
+    let mut found: Vec<_> = (0..rows.count())
+        .take_while(|_| !cancel.is_cancelled())
+        .filter_map(|index| Some((likeness(&rows.cells(index), lowercase)?, index)))
+        .collect();
+    found.sort_unstable();
+    found.into_iter().map(|(_, index)| index).collect()
 }
 
 impl Overlay for List {
@@ -265,6 +288,7 @@ impl Overlay for List {
             Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
             Action::Narrow => self.field = Some(TextField::line("")),
             Action::Back if self.field.is_some() && self.narrows => {
+                self.cursor.index = self.selected().unwrap_or(0);
                 self.field = None;
                 self.narrow(shell);
             }
@@ -315,6 +339,8 @@ impl Overlay for List {
 
     fn retyped(&mut self, shell: &mut Shell) {
         if self.narrows {
+            self.cursor.index = 0;
+            self.has_moved = true;
             self.narrow(shell);
         } else {
             self.has_moved = false;
@@ -355,7 +381,6 @@ mod tests {
     use crate::ui::action::Way;
     use crate::ui::overlays::Heading;
     use crate::ui::theme::Tone;
-    use crate::ui::widgets::Toned;
 
     /// A million rows, which count how many of them are formatted.
     struct Counting(Arc<AtomicUsize>);

@@ -78,7 +78,7 @@ impl EventLoop {
                 None
             };
             if soon.is_none() || drawn.elapsed() > FRAME {
-                self.screen.draw(|frame| self.app.draw(frame))?;
+                self.screen.draw(|frame| self.app.paint(frame))?;
                 drawn = Instant::now();
             }
             let first = soon.or_else(|| self.wakeups.recv().ok());

@@ -76,9 +76,15 @@ impl Headless {
 
     /// Draws one frame.
     pub fn draw(&mut self) -> Buffer {
+        self.draw_while_resizing(self.size.width, self.size.height)
+    }
+
+    /// Draws one frame in a window that takes this size just after the frame was prepared.
+    pub fn draw_while_resizing(&mut self, width: u16, height: u16) -> Buffer {
         self.app.prepare(self.size);
+        self.resize(width, height);
         let Ok(mut terminal) = Terminal::new(TestBackend::new(self.size.width, self.size.height));
-        let Ok(frame) = terminal.draw(|frame| self.app.draw(frame));
+        let Ok(frame) = terminal.draw(|frame| self.app.paint(frame));
         frame.buffer.clone()
     }
 

@@ -23,7 +23,6 @@ pub enum Wakeup {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {
     Highlight,
-
     Position,
     Notes,
     Checks,
@@ -34,7 +33,6 @@ pub enum Lane {
     Assembly,
     Draft,
     Preview,
-    Export,
 }
 
 struct BusyLane {

@@ -53,6 +53,8 @@ pub struct Timeline {
     sizes: Peaks<i64>,
     /// The badges that a turn has from the start, and keeps.
     events: Peaks<Option<Badge>>,
+    /// A cut is drawn among the bars, where no other sign can hide it.
+    cuts: Peaks<bool>,
     with_findings: BTreeSet<TurnId>,
     with_notes: BTreeSet<TurnId>,
 }
@@ -64,12 +66,11 @@ impl Timeline {
 
     pub fn push(&mut self, turn: &Turn, marks: Marks) {
         self.sizes.push(turn.tokens());
+        self.cuts.push(marks.compaction);
         self.events.push(if turn.error.is_some() {
             Some(Badge::Failure)
         } else if marks.instructions {
             Some(Badge::Change)
-        } else if marks.compaction {
-            Some(Badge::Compaction)
         } else {
             None
         });
@@ -81,6 +82,10 @@ impl Timeline {
 
     pub fn set_notes(&mut self, turns: impl Iterator<Item = TurnId>) {
         self.with_notes = turns.collect();
+    }
+
+    pub fn is_cut(&self, indexes: Range<usize>) -> bool {
+        self.cuts.greatest(indexes)
     }
 
     /// The greatest badge of the turns at these indexes.
@@ -119,7 +124,15 @@ impl Timeline {
             };
             let level = (self.sizes.greatest(indexes.clone()) as f64 / tallest as f64 * 7.0).round()
                 as usize;
-            bars.push(canvas.span(tone, &LEVELS[level].repeat(scale.cells)));
+            let is_cut = self.is_cut(indexes.clone());
+            if is_cut {
+                let (sign, tone) = Badge::Compaction.look();
+                bars.push(canvas.span(tone, sign));
+            }
+            bars.push(canvas.span(
+                tone,
+                &LEVELS[level].repeat(scale.cells - usize::from(is_cut)),
+            ));
 
             let badge = self.badge(indexes);
             let (sign, tone) = badge.map_or((" ", Tone::Text), Badge::look);

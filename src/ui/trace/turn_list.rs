@@ -65,6 +65,10 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
             None
         };
         let (sign, tone) = badge.map_or(("", Tone::Text), Badge::look);
+        let mut signs = sign.to_owned();
+        if index < self.timeline.turns() && self.timeline.is_cut(index..index + 1) {
+            signs += Badge::Compaction.look().0;
+        }
         let thread = if self.shows_thread {
             turn.thread.to_string()
         } else {
@@ -81,7 +85,7 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
         };
         vec![
             (turn.id.to_string(), Tone::Text),
-            (sign.to_owned(), tone),
+            (signs, tone),
             (thread, Tone::Dim),
             (
                 turn.time.as_ref().map(clock).unwrap_or_default().to_owned(),

@@ -1,0 +1,47 @@
+//! Exports that overlap, or that the end of the program overtakes.
+
+use crossterm::event::{Event, KeyCode};
+
+use super::*;
+
+/// Starts an export of the run's report, without waiting for it.
+fn start_export(ui: &mut Headless, path: &Path) {
+    let key = |code: KeyCode| Event::Key(code.into());
+    let clear = crossterm::event::KeyEvent::new(
+        KeyCode::Char('u'),
+        crossterm::event::KeyModifiers::CONTROL,
+    );
+    ui.send(key(KeyCode::Char('O')));
+    ui.send(key(KeyCode::Enter));
+    ui.send(Event::Key(clear));
+    ui.send(Event::Paste(path.display().to_string()));
+    ui.send(key(KeyCode::Enter));
+}
+
+#[test]
+fn exports_in_quick_succession_are_all_written_whole_however_the_program_ends() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    start_export(&mut ui, &sandbox.path("alone"));
+    ui.settle();
+    let names = ["first", "second", "third"];
+    for name in names {
+        start_export(&mut ui, &sandbox.path(name));
+    }
+    assert_shows(&mut ui, &["writing 3 files 0%"]);
+    // This is what a hang-up leads to.
+    ui.close().unwrap();
+    for name in names {
+        assert_eq!(sandbox.read(name), sandbox.read("alone"));
+    }
+}
+
+#[test]
+fn a_failed_export_is_not_hidden_by_a_later_one() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    ui.resize(200, 30);
+    start_export(&mut ui, &sandbox.path(INCIDENT).join("impossible"));
+    start_export(&mut ui, &sandbox.path("possible"));
+    assert_shows(ui.settle(), &["impossible", "wrote "]);
+}

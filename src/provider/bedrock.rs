@@ -26,7 +26,7 @@ const KINDS: &str = "text json guardContent reasoningContent toolUse toolResult 
 const GRAMMAR: Grammar = Grammar {
     model_field: None,
     blocks_field: "content",
-    required: &["source"],
+    required: &["source", "content", "name", "title"],
     tool_choice: &["toolChoice"],
     tool_settings: &[],
     empty_result: "[]",

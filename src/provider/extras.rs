@@ -50,7 +50,7 @@ fn collect<'a>(api: &dyn Api, node: Node<'a>, claimed: &[Position], unclaimed: &
         .filter(|at| extent.contains(at));
     match (first_inside, node.key()) {
         (Some(at), _) if *at == extent.start => {}
-        (None, Some(key)) if is_known(api, key) => {}
+        (None, Some(key)) if !holds_text(&node) || is_known(api, key) => {}
         (None, Some(_)) => unclaimed.push(node),
         (Some(_), _) | (None, None) => {
             for child in node.children() {

@@ -22,7 +22,7 @@ pub struct OpenAiChat;
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
     blocks_field: "content",
-    required: &[],
+    required: &["file_data", "file_id", "filename"],
     tool_choice: &["tool_choice", "function_call"],
     tool_settings: &["parallel_tool_calls"],
     empty_result: r#""""#,

@@ -22,7 +22,15 @@ pub struct OpenAiResponses;
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
     blocks_field: "content",
-    required: &["summary", "tools"],
+    required: &[
+        "summary",
+        "tools",
+        "description",
+        "file_data",
+        "file_url",
+        "file_id",
+        "filename",
+    ],
     tool_choice: &["tool_choice"],
     tool_settings: &[],
     empty_result: r#""""#,

@@ -27,7 +27,7 @@ pub struct Anthropic;
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
     blocks_field: "content",
-    required: &["source"],
+    required: &["source", "content", "url"],
     tool_choice: &["tool_choice"],
     tool_settings: &[],
     empty_result: r#""""#,

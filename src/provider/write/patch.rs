@@ -162,7 +162,9 @@ fn remove(
             .call
             .as_ref()
             .is_some_and(|link| link.position == parent.position());
-        let holds_others = kept.range(parent.extent()).next().is_some();
+        let holds_others = kept
+            .range(parent.extent())
+            .any(|at| !node.extent().contains(at));
         let is_required = node
             .key()
             .is_some_and(|key| grammar.required.contains(&key));

@@ -296,6 +296,27 @@ fn what_needs_a_removed_part_goes_with_it() {
 }
 
 #[test]
+fn a_file_goes_together_with_its_name() {
+    let data = "data:application/pdf;base64,AAAA";
+    let question = json!({"type": "text", "text": QUESTION});
+    let message = |file: Value| json!([{"role": "user", "content": [file, question]}]);
+    for body in [
+        json!({"model": "gpt-4o", "messages": message(json!({"type": "file", "file": {"filename": "a", "file_data": data}}))}),
+        json!({"model": "gpt-5", "input": message(json!({"type": "input_file", "filename": "a", "file_data": data}))}),
+        json!({"modelId": "m", "messages": message(json!({"document": {"name": "a", "source": {"bytes": "AAAA"}}}))}),
+    ] {
+        let turn = read(&body);
+        for part in [
+            saying(&turn, "a"),
+            place(&turn, |part| part.media().is_some()),
+        ] {
+            let changed = read(written(&turn, &[Edit::RemovePart(part)]));
+            assert_eq!(sent(&changed), [format!("user: {QUESTION}")]);
+        }
+    }
+}
+
+#[test]
 fn what_cannot_be_valid_is_refused() {
     let turn = read(&bodies()[1]);
     assert!(

@@ -49,7 +49,7 @@ impl Context {
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
         let trace = import::load(inputs, &self.models)?;
-        report_skipped(&trace);
+        report_reading(&trace);
         Ok(trace)
     }
 
@@ -90,7 +90,7 @@ impl Context {
         checks: Option<Checks>,
     ) -> Result<&'static Run> {
         let run = Run::load(inputs, self.run_options(workspace, checks))?;
-        report_skipped(run.trace());
+        report_reading(run.trace());
         Ok(Box::leak(Box::new(run)))
     }
 
@@ -115,7 +115,21 @@ impl Context {
     }
 }
 
-fn report_skipped(trace: &Trace) {
+/// Says once what was taken for what, in a log of no known format.
+fn report_guesses(trace: &Trace) {
+    let mut guesses: Vec<&str> = Vec::new();
+    for guess in trace.turns.iter().flat_map(|turn| &turn.exchange.taken) {
+        if guesses.len() < MOST_PROBLEMS_SHOWN && !guesses.contains(&&**guess) {
+            guesses.push(guess);
+        }
+    }
+    if !guesses.is_empty() {
+        warn(format!("read {}", guesses.join(", ")));
+    }
+}
+
+fn report_reading(trace: &Trace) {
+    report_guesses(trace);
     for problem in trace.problems.iter().take(MOST_PROBLEMS_SHOWN) {
         warn(format!("{problem}; skipped"));
     }

@@ -32,11 +32,22 @@ impl<'a> Cleaner<'a> {
         } else {
             Vec::new()
         };
+        let exchange = &turn.exchange;
+        let metadata = exchange.metadata.iter();
+        let metadata: serde_json::Map<_, _> = metadata
+            .map(|(name, value)| (name.to_string(), json!(value)))
+            .collect();
         let head = json!({
             "promptscope": FORMAT_VERSION,
             "thread": turn.thread.is_recorded().then_some(&turn.thread),
             "time": turn.time,
-            "duration_ms": turn.exchange.duration.map(|duration| duration.as_millis()),
+            "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
+            "url": exchange.endpoint,
+            "status_code": exchange.status,
+            "trace_id": exchange.ids.trace,
+            "span_id": exchange.ids.span,
+            "user_id": exchange.ids.user,
+            "metadata": (!metadata.is_empty()).then_some(metadata),
             "model": turn.model,
             "bot": turn.bot,
             "budget": turn.budget,

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::read::log_line;
 use crate::model::{Exchange, Gaps, Injected, Json, Name, Text, Time, Usage};
 use crate::provider::{self, Api};
 
@@ -19,6 +20,22 @@ const TRANSPORT: [&str; 11] = [
     "base_url",
     "url",
 ];
+
+/// A line's ids, as pairs of a name and a value.
+pub type Ids = Vec<(String, String)>;
+
+/// How much of a call its line holds, in a log that may spread a call over two lines.
+#[derive(Default)]
+pub enum Half {
+    #[default]
+    Whole,
+    /// A reply may follow.
+    Request(Ids),
+    /// `is_sure` is false for what may be the reply of something other than a model.
+    Reply { ids: Ids, is_sure: bool },
+    /// An error, which may or may not be a call's.
+    Trouble(Ids),
+}
 
 #[derive(Default)]
 pub struct Call {
@@ -48,9 +65,43 @@ pub struct Call {
     pub rebuilt: bool,
     /// Texts that the container knows a harness to have written. They hold for later calls too.
     pub injected: Vec<(Text, Injected)>,
+    pub half: Half,
 }
 
 impl Call {
+    /// Notes a guess: the field at `path` was taken for `what`.
+    pub fn took(&mut self, path: &str, what: &str) {
+        let in_text_line = path
+            .strip_prefix(log_line::JSON)
+            .and_then(|rest| rest.strip_prefix('.'));
+        let guess = match in_text_line.unwrap_or(path) {
+            "" | log_line::JSON => format!("a line's JSON as {what}"),
+            path => format!("`{path}` as {what}"),
+        };
+        self.exchange.taken.push(guess.into());
+    }
+
+    /// Adds what a later line says of this call.
+    pub fn take_reply(&mut self, reply: Call) {
+        self.response = reply.response;
+        self.http_status = reply.http_status;
+        self.error = reply.error;
+        self.usage = reply.usage.or(self.usage);
+        self.model = self.model.take().or(reply.model);
+        let exchange = &mut self.exchange;
+        exchange.duration = reply.exchange.duration.or(exchange.duration);
+        exchange.taken.extend(reply.exchange.taken);
+        let mut metadata = std::mem::take(&mut exchange.metadata).into_vec();
+        for (name, value) in reply.exchange.metadata {
+            match metadata.iter().find(|(own, _)| *own == name) {
+                None => metadata.push((name, value)),
+                Some((_, own)) if *own == value => {}
+                Some(_) => metadata.push((format!("reply.{name}").into(), value)),
+            }
+        }
+        exchange.metadata = metadata.into();
+    }
+
     /// Its API, or `None` if its URL is one that does not call a model.
     pub fn api(&self) -> Option<&'static dyn Api> {
         provider::of_call(provider::Seen {
@@ -74,9 +125,7 @@ pub fn body_of(mut logged: Json) -> Json {
     } else {
         None
     };
-    let nested = nested
-        .and_then(|json| json.parse().ok())
-        .map(|value| Json::from_value(&value));
+    let nested = nested.and_then(|json| Some(Json::from_value(&json.parse().ok()?)));
     if let Json::Object(fields) = &mut logged {
         fields.extend(nested.iter().flat_map(Json::fields).cloned());
         fields.retain(|(key, _)| !TRANSPORT.iter().any(|name| key.eq_ignore_ascii_case(name)));

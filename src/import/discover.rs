@@ -9,9 +9,12 @@ use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
 use super::file::File;
+use super::formats::{HomeGrown, RequestLog};
 use super::intake::{Intake, Taken};
+use super::read::{is_cassette, log_line};
 use super::tree::Builder;
 use super::{Input, formats};
+use crate::Error;
 use crate::model::{Role, Turn};
 use crate::text::clip;
 
@@ -26,8 +29,8 @@ const DEEPEST: usize = 6;
 /// For listing each folder, and again for looking into its files.
 const PATIENCE: Duration = Duration::from_millis(700);
 const MOST_IN_A_FOLDER: usize = 200;
-/// Enough to see that a file is not JSON.
-const FIRST_BYTES: u64 = 256;
+/// Enough to see that a file is neither JSON nor a log.
+const FIRST_BYTES: u64 = 1024;
 const START_BYTES: u64 = 256 * 1024;
 const LONGEST_TITLE: usize = 120;
 
@@ -132,34 +135,59 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
         .take(FIRST_BYTES)
         .read_to_end(&mut start)
         .ok()?;
-    start
-        .trim_ascii_start()
-        .first()
-        .filter(|first| b"{[".contains(first))?;
+    let is_structured =
+        matches!(start.trim_ascii_start().first(), Some(b'{' | b'[')) || is_cassette(&start);
+    if !is_structured && !is_text_log(path, &start) {
+        return None;
+    }
     let is_whole = text
         .take(START_BYTES)
         .read_to_end(&mut start)
         .is_ok_and(|count| (count as u64) < START_BYTES);
     let start = String::from_utf8_lossy(&start);
-    let format = formats::all()
+    let mut format = formats::all()
         .iter()
         .find_map(|container| container.suspects(&start))?;
 
     let mut title = None;
+    let mut has_turn = false;
     let mut intake = Intake::new(Builder::default());
     let file = File::new(
         Path::new(""),
         Box::new(Cursor::new(start.into_owned())),
         false,
     );
-    let read = file.read_whole(&mut |entry| {
-        if let (Some(Taken::Turn(turn)), None) = (intake.take(entry)?, &title) {
-            title = title_of(&turn);
+    // Whatever is wrong with the file is reported when it is opened.
+    let _ = file.read_whole(&mut |entry| {
+        let Some(Taken::Turn(turn)) = intake.take(entry)? else {
+            return Ok(());
+        };
+        has_turn = true;
+        if format == RequestLog::NAME && !turn.exchange.taken.is_empty() {
+            format = HomeGrown::NAME;
         }
-        Ok(())
+        title = title_of(&turn);
+        // The title is all that is wanted.
+        if title.is_some() {
+            Err(Error::Cancelled)
+        } else {
+            Ok(())
+        }
     });
-    // The first call of a larger file may end past what was read.
-    (read.is_ok() || !is_whole).then_some((format, title))
+    // The first call of a larger file may end past what was read. Any file can look like an
+    // application's log, so that needs a call.
+    let may_have_turn = !is_whole && is_structured && format != HomeGrown::NAME;
+    (has_turn || may_have_turn).then_some((format, title))
+}
+
+fn is_text_log(path: &Path, start: &[u8]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let start = String::from_utf8_lossy(start);
+    name.contains(".log")
+        || start
+            .lines()
+            .next()
+            .is_some_and(log_line::has_time_or_level)
 }
 
 fn title_of(turn: &Turn) -> Option<String> {

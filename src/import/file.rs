@@ -4,8 +4,9 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::call::Call;
-use super::formats::{self, Container, Record, Rejection};
-use super::read::{Next, Parser, Records};
+use super::formats::{self, Container, Fit, Record, Rejection};
+use super::pairing::Pairing;
+use super::read::{Next, Parser, Records, log_line};
 use crate::model::{Json, Name, Place, Problem};
 use crate::{Error, Result};
 
@@ -22,6 +23,8 @@ pub enum Entry {
     /// The file has been read for the first time, so it must have given a turn by now.
     End {
         file: Name,
+        /// Its first bytes.
+        start: Vec<u8>,
         /// Whether any record was in a format that we know.
         recognised: bool,
         unfinished: Option<Problem>,
@@ -36,7 +39,14 @@ pub struct File {
     records: Records,
     parser: Parser,
     containers: Vec<Box<dyn Container>>,
+    pairing: Pairing,
     recognised: bool,
+    /// A record has shown which program wrote the file, so its other records are not guessed at.
+    has_one_format: bool,
+    /// A logger writes to the file, so text that is no JSON is to be expected.
+    is_text_log: bool,
+    /// Lines of text at which it was not yet known whether the file is a text log.
+    doubtful_lines: Vec<usize>,
     bad_lines: usize,
     unfinished: Option<usize>,
     /// A call that was handed on has since turned out to be incomplete.
@@ -58,7 +68,11 @@ impl File {
             records: Records::new(text, growing),
             parser: Parser::default(),
             containers: formats::all(),
+            pairing: Pairing::default(),
             recognised: false,
+            has_one_format: false,
+            is_text_log: false,
+            doubtful_lines: Vec::new(),
             bad_lines: 0,
             unfinished: None,
             is_stale: false,
@@ -77,13 +91,23 @@ impl File {
         while self.recognised || self.bad_lines <= MOST_BAD_LINES_AT_START {
             match self.records.next(&mut self.parser) {
                 Ok(Next::Record { line, json }) => self.read_record(line, json, receive)?,
-                Ok(Next::Bad { line, message }) => self.report(line, message, receive)?,
+                Ok(Next::Logged { line, json }) => self.read_logged(line, json, receive)?,
+                Ok(Next::Text { line }) => self.read_text(line, receive)?,
+                Ok(Next::Bad { line, message }) => {
+                    self.report_doubtful(receive)?;
+                    self.report(line, message, receive)?;
+                }
+                Ok(Next::EndOfList) => self.end_list(receive)?,
+                Ok(Next::Rewritten) => {
+                    self.is_stale = true;
+                    break;
+                }
                 Ok(Next::Quiet) => return Ok(Pause::Quiet),
                 Ok(Next::Drained { unfinished }) => {
                     self.unfinished = unfinished;
                     break;
                 }
-                // A gzip file that is torn or damaged keeps the turns before the damage.
+                // A compressed file that is torn or damaged keeps the turns before the damage.
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -105,12 +129,14 @@ impl File {
 
     /// Hands on the calls that were held back.
     pub fn flush(&mut self, receive: &mut Receiver) -> Result<()> {
+        self.report_doubtful(receive)?;
         for index in 0..self.containers.len() {
             let mut calls = Vec::new();
             let outcome = self.containers[index].flush(&mut calls);
             self.hand_on(calls, outcome, self.records.line(), receive)?;
         }
-        Ok(())
+        self.pairing.stop_waiting();
+        self.hand_on_ready(receive)
     }
 
     /// The last line, if the writer is still at it.
@@ -124,23 +150,95 @@ impl File {
     pub fn end(&self) -> Entry {
         Entry::End {
             file: self.name.clone(),
+            start: self.records.start().to_vec(),
             recognised: self.recognised,
             unfinished: self.unfinished(),
         }
     }
 
     fn read_record(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
-        let Some(container) = self
-            .containers
-            .iter_mut()
-            .find(|container| container.claims(&json))
-        else {
+        self.report_doubtful(receive)?;
+        let claimant = self.claimant(&json, &[Fit::File, Fit::Line, Fit::Plain, Fit::Guess]);
+        self.give(claimant, Record { line, json }, receive)
+    }
+
+    /// The line's JSON may be a record of a known format. If not, its time and words matter too.
+    fn read_logged(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
+        self.is_text_log = true;
+        self.doubtful_lines.clear();
+        if let Some(inner) = json.get(log_line::JSON)
+            && let Some(claimant) = self.claimant(inner, &[Fit::File, Fit::Line])
+        {
+            return self.give(
+                Some(claimant),
+                Record {
+                    line,
+                    json: inner.clone(),
+                },
+                receive,
+            );
+        }
+        let claimant = self.claimant(&json, &[Fit::Guess]);
+        self.give(claimant, Record { line, json }, receive)
+    }
+
+    fn read_text(&mut self, line: usize, receive: &mut Receiver) -> Result<()> {
+        if self.is_text_log {
+            return Ok(());
+        }
+        self.doubtful_lines.push(line);
+        if self.recognised || self.doubtful_lines.len() > MOST_BAD_LINES_AT_START {
+            self.report_doubtful(receive)?;
+        }
+        Ok(())
+    }
+
+    fn report_doubtful(&mut self, receive: &mut Receiver) -> Result<()> {
+        for line in std::mem::take(&mut self.doubtful_lines) {
+            self.report(
+                line,
+                "not a JSON object; a trace is JSON, saved as UTF-8".into(),
+                receive,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The index of the first container with one of these fits that claims the record.
+    fn claimant(&self, record: &Json, fits: &[Fit]) -> Option<usize> {
+        self.containers.iter().position(|container| {
+            let fit = container.fit();
+            let is_ruled_out = fit == Fit::Guess && self.has_one_format;
+            fits.contains(&fit) && !is_ruled_out && container.claims(record)
+        })
+    }
+
+    fn give(
+        &mut self,
+        claimant: Option<usize>,
+        record: Record,
+        receive: &mut Receiver,
+    ) -> Result<()> {
+        let Some(index) = claimant else {
             return Ok(());
         };
+        let container = &mut self.containers[index];
+        let line = record.line;
         let mut calls = Vec::new();
-        let outcome = container.read(Record { line, json }, &mut calls);
-        self.recognised |= outcome.is_ok();
+        let outcome = container.read(record, &mut calls);
+        if outcome.is_ok() {
+            self.recognised |= container.fit() != Fit::Guess;
+            self.has_one_format |= container.fit() == Fit::File;
+        }
         self.hand_on(calls, outcome, line, receive)
+    }
+
+    fn end_list(&mut self, receive: &mut Receiver) -> Result<()> {
+        let mut calls = Vec::new();
+        for container in &mut self.containers {
+            container.end_list(&mut calls);
+        }
+        self.hand_on(calls, Ok(()), self.records.line(), receive)
     }
 
     fn hand_on(
@@ -150,21 +248,41 @@ impl File {
         line: usize,
         receive: &mut Receiver,
     ) -> Result<()> {
-        match outcome {
-            Err(Rejection::File(message)) => {
-                return Err(Error::invalid(self.path(), Some(line), message));
-            }
-            Err(Rejection::Record(message)) => self.report(line, message, receive)?,
-            Err(Rejection::Late) => self.is_stale = true,
-            Ok(()) => {}
-        }
+        self.act_on(outcome, line, receive)?;
         for call in calls {
+            self.recognised |= call.request.is_some();
+            let outcome = self.pairing.add(call);
+            self.act_on(outcome, line, receive)?;
+            self.hand_on_ready(receive)?;
+        }
+        Ok(())
+    }
+
+    fn hand_on_ready(&mut self, receive: &mut Receiver) -> Result<()> {
+        while let Some(call) = self.pairing.ready() {
             receive(Entry::Call {
                 file: self.name.clone(),
                 call: Box::new(call),
             })?;
         }
         Ok(())
+    }
+
+    fn act_on(
+        &mut self,
+        outcome: Result<(), Rejection>,
+        line: usize,
+        receive: &mut Receiver,
+    ) -> Result<()> {
+        match outcome {
+            Err(Rejection::File(message)) => Err(Error::invalid(self.path(), Some(line), message)),
+            Err(Rejection::Record(message)) => self.report(line, message, receive),
+            Err(Rejection::Late) => {
+                self.is_stale = true;
+                Ok(())
+            }
+            Ok(()) => Ok(()),
+        }
     }
 
     fn report(&mut self, line: usize, message: String, receive: &mut Receiver) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::file::Entry;
+use super::refusal;
 use super::tree::Builder;
 use crate::model::{Place, Problem, Turn};
 use crate::text::thousands;
@@ -53,6 +54,7 @@ impl Intake {
             Entry::Problem(problem) => self.problem(problem),
             Entry::End {
                 file,
+                start,
                 recognised,
                 unfinished,
             } => {
@@ -60,11 +62,8 @@ impl Intake {
                 if so_far.has_turn {
                     return Ok(None);
                 }
-                Err(no_call(
-                    &file,
-                    recognised,
-                    so_far.first_problem.or(unfinished),
-                ))
+                let problem = so_far.first_problem.or(unfinished);
+                Err(refusal::no_call(&file, &start, recognised, problem))
             }
         }
     }
@@ -87,20 +86,4 @@ impl Intake {
             .get_or_insert_with(|| problem.clone());
         Ok(Some(Taken::Problem(problem)))
     }
-}
-
-fn no_call(file: &str, recognised: bool, problem: Option<Problem>) -> Error {
-    let cause = match problem {
-        Some(problem) => format!("line {}: {}", problem.place.line, problem.message),
-        None if recognised => {
-            "its format is known, but it records no request to a model".to_owned()
-        }
-        None => "expected a trace, an agent's transcript, or a log of requests to a model's API"
-            .to_owned(),
-    };
-    Error::invalid(
-        Path::new(file),
-        None,
-        format!("no model call found ({cause})"),
-    )
 }

@@ -12,8 +12,10 @@ mod file;
 mod formats;
 mod intake;
 mod loader;
+mod pairing;
 mod read;
 mod reader;
+mod refusal;
 mod tree;
 
 pub use discover::{Discovered, discover, recordings_first};

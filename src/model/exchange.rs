@@ -15,6 +15,8 @@ pub struct Exchange {
     pub ids: RecordedIds,
     /// The log's other fields for this call, in its order. A value that is no string is JSON.
     pub metadata: Box<[(Name, Text)]>,
+    /// In a log of no known format, what was taken for what, such as "`payload` as the request".
+    pub taken: Vec<Name>,
 }
 
 /// The ids that the log has for a call. The conversation's is [`Turn::thread`](super::Turn::thread).

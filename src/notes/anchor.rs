@@ -1,14 +1,14 @@
 //! Names a turn or a section by its content, so that it is found again when the trace has grown or
 //! been sorted. Anchors are stored, so how they are hashed must never change.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::display;
-use crate::model::{Anchoring, Message, Section, SectionId, Status, Trace, Turn, TurnId};
+use crate::model::{Anchoring, Message, Section, SectionId, Status, Time, Trace, Turn, TurnId};
 use crate::provider::{self, Field};
 use crate::secrets::redact;
 
@@ -65,7 +65,14 @@ impl Anchor {
 }
 
 /// The turns of a trace by their content. Make it once to resolve many anchors.
-pub struct Anchors<'a>(FxHashMap<String, Vec<&'a Turn>>);
+pub struct Anchors<'a> {
+    trace: &'a Trace,
+    turns: ByInput<'a>,
+    /// See [`as_bare_requests`]. It is made when an anchor is not among the turns.
+    bare: OnceLock<ByInput<'a>>,
+}
+
+type ByInput<'a> = FxHashMap<String, Vec<&'a Turn>>;
 
 impl<'a> Anchors<'a> {
     pub fn of(trace: &'a Trace) -> Anchors<'a> {
@@ -77,21 +84,30 @@ impl<'a> Anchors<'a> {
             }
             turns.entry(input).or_default().push(turn);
         }
-        Anchors(turns)
+        Anchors {
+            trace,
+            turns,
+            bare: OnceLock::new(),
+        }
     }
 
     /// `None` if the turn is not in the trace.
     pub fn resolve(&self, anchor: &Anchor) -> Option<Spot> {
-        let alike = self.0.get(&anchor.input)?;
+        let bare = || self.bare.get_or_init(|| as_bare_requests(self.trace));
+        let alike = self
+            .turns
+            .get(&anchor.input)
+            .or_else(|| bare().get(&anchor.input))?;
         let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
         // If there are fewer twins than there were, the last one stands in.
         let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), &alike[..]) {
             (Some(twin), _) => twin,
             // A reply that was still being written when the anchor was made has grown since.
             (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
-            _ => alike
-                .iter()
-                .find(|turn| turn.id.number() == anchor.turn && is_read_anew(turn))?,
+            _ => alike.iter().find(|turn| {
+                turn.id.number() == anchor.turn
+                    && (is_read_anew(turn) || !turn.exchange.taken.is_empty())
+            })?,
         };
         Some(Spot {
             turn: turn.id,
@@ -101,6 +117,25 @@ impl<'a> Anchors<'a> {
                 .and_then(|id| section_in(turn, id, anchor)),
         })
     }
+}
+
+/// The turns as version 0.1 read an application's own log: without a time, or a system prompt, that
+/// stood beside the request under a name it did not know.
+fn as_bare_requests(trace: &Trace) -> ByInput<'_> {
+    let mut turns = ByInput::default();
+    for turn in &trace.turns {
+        let prompt = &turn.prompt;
+        let mut inputs = vec![hash_at(None, prompt.system.iter().chain(&prompt.messages))];
+        if turn.rebuilt && !turn.exchange.taken.is_empty() {
+            inputs.push(hash_at(None, prompt.messages.iter()));
+            inputs.push(hash_of_input(turn, prompt.messages.iter()));
+        }
+        inputs.dedup();
+        for input in inputs {
+            turns.entry(input).or_default().push(turn);
+        }
+    }
+    turns
 }
 
 /// Messages are numbered through their conversation, so content is surer than an id.
@@ -155,12 +190,15 @@ fn is_read_anew(turn: &Turn) -> bool {
 }
 
 fn hash_of_input<'a>(turn: &Turn, messages: impl Iterator<Item = &'a Arc<Message>>) -> String {
+    hash_at(turn.time.as_ref(), messages)
+}
+
+fn hash_at<'a>(time: Option<&Time>, messages: impl Iterator<Item = &'a Arc<Message>>) -> String {
     let texts = messages
         .flat_map(|message| &message.parts)
         .filter_map(|part| part.anchor());
     chain(
-        turn.time
-            .iter()
+        time.iter()
             .map(|time| xxh3_64(time.as_str().as_bytes()))
             .chain(texts),
     )

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::gemini_interactions::GeminiInteractions;
 use super::node::{Node, Outline};
+use super::ollama::Ollama;
 use super::parts::formerly_unknown;
 use super::values::known_role;
 use super::{
@@ -23,9 +24,13 @@ pub(super) const ALL: &[&dyn Api] = &[
     &GeminiInteractions,
 ];
 
+/// These are known only by their own signs. See [`super::ollama::of_call`].
+pub(super) const OLLAMA: &[&dyn Api] = &[&Ollama::Chat, &Ollama::Generate];
+
 /// The API whose [`Api::name`] this is.
 pub fn named(name: &str) -> Option<&'static dyn Api> {
-    ALL.iter().copied().find(|api| api.name() == name)
+    let mut apis = ALL.iter().chain(OLLAMA).copied();
+    apis.find(|api| api.name() == name)
 }
 
 /// What a top-level field of a request holds.

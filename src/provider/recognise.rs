@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::api::ALL;
+use super::api::{ALL, OLLAMA};
+use super::ollama;
 use super::{Api, Field, OpenAiChat, OpenAiResponses};
 use crate::model::Json;
 
@@ -123,6 +124,9 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     if call.api.is_some() {
         return call.api;
     }
+    if let Some(api) = ollama::of_call(call) {
+        return Some(api);
+    }
     let Some(request) = call.request else {
         return Some(&OpenAiChat);
     };
@@ -153,7 +157,9 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
 
 /// The API that a response is in. Gateways and tracing may answer in another than they were asked.
 pub fn of_response(response: &Value) -> Option<&'static dyn Api> {
-    ALL.iter()
+    OLLAMA
+        .iter()
+        .chain(ALL)
         .copied()
         .find(|api| api.shows(Sign::Response(first_event(response))))
 }

@@ -11,6 +11,10 @@ use crate::{lines, load};
 fn input_past_a_limit_is_refused_with_that_limit() {
     let sandbox = Sandbox::new();
     let nested = |open: &str, close: &str| open.repeat(10_000) + "0" + &close.repeat(10_000);
+    let mut aliases = String::from("interactions:\n- &a0 [x]\n");
+    for level in 0..40 {
+        aliases += &format!("- &a{} [*a{level}, *a{level}]\n", level + 1);
+    }
     for (content, limit) in [
         (
             gzipped(" ".repeat(1 << 20)).repeat(5000),
@@ -21,6 +25,15 @@ fn input_past_a_limit_is_refused_with_that_limit() {
                 .to_string()
                 .replace("\"X\"", &nested("[", "]"))
                 .into_bytes(),
+            "128 levels",
+        ),
+        (
+            crate::formats::zstd(" ".repeat(1 << 20)).repeat(5000),
+            "200 times its size",
+        ),
+        (aliases.into_bytes(), "32 MiB"),
+        (
+            format!("interactions:\n{}x", "- ".repeat(200)).into_bytes(),
             "128 levels",
         ),
         (nested("{\"request\":", "}").into_bytes(), "128 levels"),

@@ -71,3 +71,52 @@ fn the_folder_and_the_agents_sessions_come_newest_first_and_once() {
     );
     assert_eq!(paths("home/.claude/projects").len(), 2);
 }
+
+#[test]
+fn logs_that_are_not_requests_in_json_are_found_too() {
+    let request = ask("s", QUESTION);
+    let messages =
+        json!([{"role": "user", "content": QUESTION}, {"role": "assistant", "content": "a"}]);
+    let steps =
+        json!([{"source": "user", "message": QUESTION}, {"source": "agent", "message": "a"}]);
+    for (format, content) in [
+        (
+            "application log",
+            format!("2026-05-01 10:00:00 INFO asking {request}\n"),
+        ),
+        (
+            "application log",
+            lines(&[json!({"prompt": QUESTION, "response": "a"})]),
+        ),
+        ("application log", lines(&[json!({"payload": request})])),
+        ("conversation", messages.to_string()),
+        (
+            "ATIF",
+            json!({"schema_version": "ATIF-v1.6", "steps": steps}).to_string(),
+        ),
+        (
+            "LiteLLM",
+            json!({"call_type": "completion", "startTime": 1, "messages": [messages[0]]})
+                .to_string(),
+        ),
+        (
+            "Bedrock log",
+            json!({"schemaType": "ModelInvocationLog", "input": {"inputBodyJson": request}})
+                .to_string(),
+        ),
+        (
+            "VCR cassette",
+            format!(
+                "interactions:\n- request:\n    uri: /v1/chat/completions\n    parsed_body: {request}\n"
+            ),
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("calls", crate::formats::zstd(&content));
+        sandbox.write("server.log", "INFO the model is loaded\n");
+        sandbox.write("app.py", format!("request = {request}\n"));
+        let found = discover(sandbox.root(), None).into_iter();
+        let found: Vec<_> = found.map(|trace| (trace.format, trace.title)).collect();
+        assert_eq!(found, [(format, Some(QUESTION.to_owned()))]);
+    }
+}

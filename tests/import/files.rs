@@ -60,6 +60,13 @@ fn every_layout_and_encoding_gives_the_same_turns() {
             "gzip in members",
             clean.split_inclusive('\n').flat_map(gzipped).collect(),
         ),
+        (
+            "zstd in frames",
+            clean
+                .split_inclusive('\n')
+                .flat_map(crate::formats::zstd)
+                .collect(),
+        ),
         ("gzipped UTF-16", gzipped(utf_16(&clean, u16::to_le_bytes))),
     ] {
         assert_eq!(turns(&bytes), expected, "{name}");
@@ -174,26 +181,57 @@ fn what_cannot_be_opened_exits_2_with_its_name_and_the_cause() {
 }
 
 #[test]
-fn a_count_may_be_a_float_or_a_string_but_nan_is_named() {
-    let line = |count: &str| {
-        format!(
-            r#"{{"request":{},"response":{{"usage":{{"prompt_tokens":{count}}}}}}}"#,
-            crate::fixtures::ask("s", "q")
-        )
-    };
-    let text = ["325.0", "\"325\"", "NaN"].map(line).join("\n");
-    let trace = promptscope::internals::import::load_lines("t", &text, &crate::MODELS).unwrap();
-    assert_eq!(
-        trace
-            .turns
-            .iter()
-            .map(|turn| turn.usage.input)
-            .collect::<Vec<_>>(),
-        [Some(325); 2]
-    );
-    assert!(
-        trace.problems[0].message.ends_with("so write null"),
-        "{:?}",
-        trace.problems
-    );
+fn a_count_may_be_a_float_or_a_string_and_python_s_nan_is_nothing() {
+    let record = json!({"request": ask("s", "NaN, \"Infinity\""), "response": {"usage": {"prompt_tokens": "COUNT"}}});
+    let counts = ["325.0", "\"325\"", "NaN", "Infinity", "-Infinity"];
+    for layout in [
+        format!("{record}\n"),
+        format!("{record:#}\n"),
+        format!("[{record}]"),
+        format!("INFO {record} sent\n"),
+    ] {
+        let text = counts
+            .map(|count| layout.replace("\"COUNT\"", count))
+            .concat();
+        let trace = crate::load_text(&text);
+        let read: Vec<_> = trace.turns.iter().map(|turn| turn.usage.input).collect();
+        assert_eq!(read, [Some(325), Some(325), None, None, None], "{layout}");
+        assert_eq!(crate::sent(&trace.turns[4])[1], "user: NaN, \"Infinity\"");
+    }
+}
+
+#[test]
+fn a_refusal_says_what_the_file_seems_to_be_and_what_to_do() {
+    let sandbox = Sandbox::new();
+    for (content, seems, advice) in [
+        (
+            "2026-05-01 10:00:00 - openai._base_client - DEBUG - Request options: {'json_data': {'messages': [{'role': 'user'}]}}\n",
+            "an SDK's debug log",
+            "promptscope record",
+        ),
+        (
+            "{\n  traceId: 'ab12',\n  name: 'chat'\n}\n",
+            "console exporter",
+            "promptscope record",
+        ),
+        (
+            "INFO sending [{'role': 'user', 'content': 'Hi'}]\n",
+            "Python's",
+            "json.dumps",
+        ),
+        (
+            "INFO started\nINFO stopped\n",
+            "a text log",
+            "promptscope record",
+        ),
+        ("SQLite format 3\0", "SQLite", "llm logs --json"),
+        ("time,prompt,reply\n1,Hi,Hello\n", "CSV", "JSON Lines"),
+    ] {
+        sandbox.write("log", content);
+        let run = sandbox.run(&["turns", "log"]);
+        assert!(
+            run.code == 2 && run.stderr.contains(seems) && run.stderr.contains(advice),
+            "{seems}: {run:?}"
+        );
+    }
 }

@@ -187,3 +187,28 @@ fn a_pipe_that_stays_open_shows_its_last_call() {
         summary(&load(&fixtures::claude_code()))
     );
 }
+
+#[test]
+fn following_goes_on_in_a_longer_copy_that_is_renamed_over_the_file() {
+    let mut follower = Follower::of(&asking(&["one"]));
+    follower.until(|now| now.questions() == ["one"]);
+    follower.sandbox.write("copy", asking(&["one", "two"]));
+    fs::rename(follower.sandbox.path("copy"), follower.sandbox.path("log")).unwrap();
+    follower.until(|now| now.questions() == ["one", "two"]);
+    follower.append(asking(&["three"]));
+    follower.until(|now| now.questions() == ["one", "two", "three"]);
+}
+
+#[test]
+fn a_reply_that_is_logged_later_reaches_its_turn() {
+    let request = format!("10:00:00 INFO request {}\n", ask("s", "one"));
+    let mut follower = Follower::of(&(request + "10:00:09 INFO {\"respon"));
+    follower.until(|now| now.questions() == ["one"] && now.waiting_lines == [2]);
+    follower.append("se\": \"Done.\"}\n");
+    follower.until(|now| {
+        now.trace
+            .turns
+            .iter()
+            .any(|turn| replied(turn) == ["assistant: Done."])
+    });
+}

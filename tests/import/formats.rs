@@ -19,6 +19,10 @@ pub fn gzipped(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn zstd(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    zstd::encode_all(bytes.as_ref(), 1).unwrap()
+}
+
 #[test]
 fn every_format_gives_the_same_call() {
     for (format, records) in fixtures::all() {

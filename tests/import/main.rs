@@ -6,13 +6,17 @@ mod support;
 mod agents;
 mod apis;
 mod bad_input;
+mod captures;
 mod discovery;
 mod files;
 mod fixtures;
 mod following;
 mod formats;
+mod home_grown;
 mod mutation;
+mod ollama;
 mod recorded;
+mod saved;
 mod schema;
 mod threads;
 mod tokens;
@@ -34,7 +38,11 @@ fn lines(records: &[Value]) -> String {
 
 /// The turns of records that must all be readable.
 fn load(records: &[Value]) -> Trace {
-    let trace = load_lines("test", &lines(records), &MODELS).unwrap();
+    load_text(&lines(records))
+}
+
+fn load_text(text: &str) -> Trace {
+    let trace = load_lines("test", text, &MODELS).unwrap();
     assert!(trace.problems.is_empty(), "{:?}", trace.problems);
     trace.turns.iter().for_each(|turn| assert_sound(turn));
     trace

@@ -1,7 +1,8 @@
 //! The input of OpenAI's and Anthropic's batch APIs: unrelated requests, each with an id.
 
-use super::{Container, Record, Rejection};
-use crate::import::call::{Call, body_of, path_of};
+use super::body::{NO_REQUEST, set_request};
+use super::{Container, Fit, Record, Rejection};
+use crate::import::call::{Call, path_of};
 use crate::model::Json;
 use crate::provider::{self, mentions};
 
@@ -11,6 +12,10 @@ impl Container for Batch {
     fn suspects(&self, start: &str) -> Option<&'static str> {
         (mentions(start, &["custom_id"]) && mentions(start, &["messages", "input"]))
             .then_some("batch")
+    }
+
+    fn fit(&self) -> Fit {
+        Fit::Line
     }
 
     fn claims(&self, record: &Json) -> bool {
@@ -25,15 +30,16 @@ impl Container for Batch {
         let request = json
             .take("body")
             .or_else(|| Some(Json::from_value(&json.field("params")?)));
-        if let Some(request) = request.map(body_of).filter(provider::is_request) {
-            let path = json.field::<String>("url").map(|url| path_of(&url));
-            calls.push(Call {
-                line,
-                path,
-                request: Some(request),
-                thread: json.field("custom_id"),
-                ..Call::default()
-            });
+        let mut call = Call {
+            line,
+            path: json.field::<String>("url").map(|url| path_of(&url)),
+            thread: json.field("custom_id"),
+            ..Call::default()
+        };
+        if request.is_some_and(|request| set_request(&mut call, request)) {
+            calls.push(call);
+        } else if provider::looks_like_call(call.path.as_deref(), None) {
+            return Err(NO_REQUEST.to_owned().into());
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Container, Record, Rejection};
+use super::{Container, Fit, Record, Rejection};
 use crate::import::call::Call;
 use crate::model::{Json, parse_json};
 use crate::provider;
@@ -15,6 +15,10 @@ impl Container for FineTuning {
     fn suspects(&self, start: &str) -> Option<&'static str> {
         let first = Json::from_value(&parse_json(start.lines().next()?).ok()?);
         self.claims(&first).then_some("fine-tuning")
+    }
+
+    fn fit(&self) -> Fit {
+        Fit::Plain
     }
 
     fn claims(&self, record: &Json) -> bool {

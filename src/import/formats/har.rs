@@ -1,27 +1,22 @@
 //! HTTP archives, as browsers, proxies and test recorders write them. Headers are never read.
+//!
+//! An archive comes entry by entry, unless it has another field before `log`.
 
-use std::io::Read;
+use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use flate2::read::MultiGzDecoder;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::{Container, Record, Rejection};
-use crate::import::call::{Call, body_of, path_of};
+use super::{Container, Record, Rejection, body, metadata};
+use crate::import::call::{Call, path_of};
 use crate::import::read::Parser;
-use crate::limits;
 use crate::model::{Json, Time, parse_json};
-use crate::provider::{self, mentions};
+use crate::provider::{items, mentions};
 
-pub struct Har;
-
-#[derive(Deserialize)]
-struct Log<'a> {
-    #[serde(borrow)]
-    entries: Vec<&'a RawValue>,
+#[derive(Default)]
+pub struct Har {
+    parser: Parser,
+    /// Recorders write an entry when it ends, or in no order, so calls wait to be sorted.
+    calls: Vec<Call>,
 }
 
 impl Container for Har {
@@ -33,73 +28,94 @@ impl Container for Har {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        record
-            .get("log")
-            .and_then(Json::raw)
-            .is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
+        if let Some(request) = record.get("request") {
+            return record.has("startedDateTime") || request.has("postData");
+        }
+        let log = record.get("log").and_then(Json::raw);
+        log.is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
     }
 
-    fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let Some(text) = record.json.get("log").and_then(Json::raw) else {
-            return Ok(());
-        };
-        let log: Log = serde_json::from_str(text)
-            .map_err(|_| "a HAR file needs a list `log.entries`".to_owned())?;
-        let mut parser = Parser::default();
+    fn read(&mut self, Record { line, json }: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
+        let record: Value = json.parse()?;
+        if json.has("request") {
+            return Ok(self.read_entry(&record, line)?);
+        }
         let mut outcome = Ok(());
-        for (index, entry) in log.entries.iter().enumerate() {
-            match parse_json(entry.get()) {
-                Ok(entry) => calls.extend(call(&entry, &mut parser).map(|call| Call {
-                    line: record.line,
-                    ..call
-                })),
-                Err(cause) => outcome = Err(format!("entry {}: {cause}", index + 1).into()),
+        for entry in items(&record["log"]["entries"]) {
+            if let Err(cause) = self.read_entry(entry, line) {
+                outcome = Err(cause.into());
             }
         }
         outcome
     }
-}
 
-fn call(entry: &Value, parser: &mut Parser) -> Option<Call> {
-    let (request, response) = (&entry["request"], &entry["response"]);
-    let body = body_of(
-        parser
-            .parse(text_of(&request["postData"])?.as_bytes())
-            .ok()?,
-    );
-    let http_status = response["status"].as_u64();
-    provider::is_request(&body).then(|| Call {
-        path: request["url"].as_str().map(path_of),
-        request: Some(body),
-        response: text_of(&response["content"]).map(Value::String),
-        http_status,
-        error: (http_status == Some(0)).then(|| "no response was received".into()),
-        time: Time::from_json(&entry["startedDateTime"]),
-        ..Call::default()
-    })
-}
-
-/// A body, out of whatever the recorder wrapped it in. Headers may say gzip when it no longer is.
-fn text_of(content: &Value) -> Option<String> {
-    let text = content["text"].as_str().filter(|text| !text.is_empty())?;
-    // Polly.js writes a list of base64 chunks.
-    let chunks = match parse_json::<Vec<String>>(text) {
-        Ok(chunks) => chunks,
-        Err(_) if content["encoding"] == "base64" => vec![text.to_owned()],
-        Err(_) => return Some(text.to_owned()),
-    };
-    let bytes = chunks
-        .iter()
-        .map(|chunk| STANDARD.decode(chunk).ok())
-        .collect::<Option<Vec<_>>>()?
-        .concat();
-    if !bytes.starts_with(&[0x1F, 0x8B]) {
-        return String::from_utf8(bytes).ok();
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        let instant = |call: &Call| call.time.as_ref()?.instant();
+        if self.calls.iter().all(|call| instant(call).is_some()) {
+            self.calls.sort_by_key(instant);
+        }
+        calls.append(&mut self.calls);
+        Ok(())
     }
-    let mut text = String::new();
-    MultiGzDecoder::new(&bytes[..])
-        .take(limits::FREELY_DECOMPRESSED_BYTES)
-        .read_to_string(&mut text)
-        .ok()
-        .map(|_| text)
+}
+
+impl Har {
+    fn read_entry(&mut self, entry: &Value, line: usize) -> Result<(), String> {
+        let request = &entry["request"];
+        let response = &entry["response"];
+        // A browser asks with OPTIONS before it calls.
+        if request["method"]
+            .as_str()
+            .is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
+        {
+            return Ok(());
+        }
+        let http_status = response["status"].as_u64();
+        let mut call = Call {
+            line,
+            path: request["url"].as_str().map(path_of),
+            response: bytes_of(&response["content"]).and_then(body::response),
+            http_status,
+            error: (http_status == Some(0)).then(|| "no response was received".into()),
+            time: Time::from_json(&entry["startedDateTime"]),
+            ..Call::default()
+        };
+        let milliseconds = entry["time"].as_f64();
+        call.exchange.duration =
+            milliseconds.and_then(|count| Duration::try_from_secs_f64(count / 1e3).ok());
+        // The objects of an entry are about its transport, and hold addresses with their queries.
+        let fields = entry.as_object().into_iter().flatten();
+        call.exchange.metadata = fields
+            .filter(|(key, value)| {
+                !value.is_object() && !["time", "startedDateTime"].contains(&key.as_str())
+            })
+            .filter_map(|(key, value)| metadata::entry(key, value.clone()))
+            .collect();
+        let sent = bytes_of(&request["postData"]);
+        match body::with_request(call, sent, &mut self.parser) {
+            Ok(call) => self.calls.extend(call),
+            // Many archives are one line, so the time is what finds the entry.
+            Err(cause) => match entry["startedDateTime"].as_str() {
+                Some(time) => return Err(format!("the entry of {time}: {cause}")),
+                None => return Err(cause),
+            },
+        }
+        Ok(())
+    }
+}
+
+fn bytes_of(content: &Value) -> Option<Vec<u8>> {
+    let text = content["text"].as_str()?;
+    // Polly.js writes a list of base64 chunks.
+    if let Ok(chunks) = parse_json::<Vec<String>>(text) {
+        let chunks: Option<Vec<_>> = chunks
+            .iter()
+            .map(|chunk| body::from_base64(chunk))
+            .collect();
+        return Some(chunks?.concat());
+    }
+    if content["encoding"] == "base64" {
+        return body::from_base64(text);
+    }
+    Some(text.into())
 }

@@ -3,16 +3,16 @@
 
 use serde_json::Value;
 
-use super::{Container, Record, Rejection};
-use crate::import::call::{Call, body_of, path_of};
-use crate::import::read::Parser;
-use crate::model::{Json, Name, Time};
+use super::home_grown::HomeGrown;
+use super::{Container, Fit, Record, Rejection, body};
+use crate::import::call::{Call, path_of};
+use crate::model::Json;
 use crate::provider;
 
 #[derive(Default)]
 pub struct RequestLog {
-    /// For bodies that were logged as a string.
-    parser: Parser,
+    /// Reads a line's other fields, and the lines whose `request` is not a body.
+    pub line_reader: HomeGrown,
 }
 
 impl Container for RequestLog {
@@ -20,8 +20,13 @@ impl Container for RequestLog {
         let holds_messages = ["messages", "input", "contents"]
             .iter()
             .any(|key| start.contains(key));
-        (holds_messages && (start.contains("role") || start.contains("model")))
-            .then_some("request log")
+        let is_json = start.trim_start().starts_with(['{', '[']);
+        (is_json && holds_messages && (start.contains("role") || start.contains("model")))
+            .then_some(RequestLog::NAME)
+    }
+
+    fn fit(&self) -> Fit {
+        Fit::Plain
     }
 
     fn claims(&self, record: &Json) -> bool {
@@ -35,103 +40,105 @@ impl Container for RequestLog {
     ) -> Result<(), Rejection> {
         let mut call = Call {
             line,
-            // In a bare body of Anthropic's, an object under this name is a setting.
-            thread: json
-                .get("thread")
-                .filter(|thread| !thread.to_string().starts_with('{'))
-                .and_then(name_of),
-            bot: json.get("bot").and_then(name_of),
-            model: json.field("model"),
-            budget: json.get("budget").map(budget_of).transpose()?,
-            time: ["time", "timestamp"]
-                .iter()
-                .find_map(|key| Time::from_json(&json.field(key)?)),
-            error: json
-                .field("error")
-                .as_ref()
-                .and_then(provider::error_message),
+            bot: json
+                .take("bot")
+                .and_then(|bot| bot.parse().ok())
+                .map(|bot| provider::text_or_json(&bot).into()),
+            budget: json.take("budget").as_ref().map(budget_of).transpose()?,
             sections: json.take("sections"),
             ..Call::default()
         };
-        if let Some(response) = json.take("response") {
-            read_response(response.parse()?, &mut call);
-        }
-        let request = json.take("request").unwrap_or(json);
-        call.time = call
-            .time
-            .or_else(|| Time::from_json(&request.field("timestamp")?));
-        call.path = ["url", "path"]
-            .iter()
-            .find_map(|key| request.field::<String>(key))
-            .map(|url| path_of(&url));
-        call.request = self.body(request).map(body_of).filter(provider::is_request);
-        if call.request.is_some() || call.sections.is_some() {
+        let is_bare = !json.has("request") && provider::is_request(&json);
+        let mut rest = json.clone();
+        let has_request = if is_bare {
+            self.line_reader
+                .take_request(&mut call, &mut rest)
+                .is_some_and(|path| path.is_empty())
+        } else {
+            self.take_request(&mut call, &mut rest)
+        };
+        if has_request || call.sections.is_some() {
+            self.line_reader.finish(&mut call, rest);
             calls.push(call);
-        } else if provider::looks_like_call(
-            call.path.as_deref(),
-            call.response.map(provider::unpack).as_ref(),
-        ) {
-            let why = "this looks like a call to a model, but its request is missing, cut short or in an unknown API";
-            return Err(why.to_owned().into());
+            return Ok(());
+        }
+        let before = calls.len();
+        self.line_reader.read(Record { line, json }, calls)?;
+        let has_call = calls[before..].iter().any(|call| call.request.is_some());
+        if !has_call
+            && provider::looks_like_call(call.path.as_deref(), None)
+            && !is_other_method(&rest)
+        {
+            calls.truncate(before);
+            return Err(body::NO_REQUEST.to_owned().into());
         }
         Ok(())
     }
 }
 
-/// Ids are often numbers.
-fn name_of(json: &Json) -> Option<Name> {
-    json.parse().ok().or_else(|| Some(json.to_string().into()))
-}
-
-fn budget_of(json: &Json) -> Result<i64, String> {
-    let number = json
-        .to_string()
-        .trim_matches('"')
-        .parse::<f64>()
-        .ok()
-        .filter(|number| *number >= 0.0);
-    number
-        .map(|number| number as i64)
-        .ok_or_else(|| "`budget` must be a number of tokens".to_owned())
-}
-
 impl RequestLog {
-    /// The request itself or its `body`, either of which may be JSON inside a string.
-    fn body(&mut self, mut request: Json) -> Option<Json> {
-        match request.take("body").unwrap_or(request) {
-            text @ Json::Raw(_) => self
-                .parser
-                .parse(text.parse::<String>().ok()?.as_bytes())
-                .ok(),
-            body => Some(body),
+    pub const NAME: &str = "request log";
+
+    /// Moves the body from the record's `request` to the call. What stood around it stays.
+    fn take_request(&mut self, call: &mut Call, record: &mut Json) -> bool {
+        let Some(mut request) = record.get("request").cloned() else {
+            return false;
+        };
+        let url = ["url", "path"]
+            .iter()
+            .find_map(|key| request.field::<String>(key));
+        call.path = url.or_else(|| record.field("url")).map(|url| path_of(&url));
+        let (body, mut around) = match request.take("body") {
+            Some(body) => (body, request),
+            None => {
+                let around = Json::object([("timestamp", request.get("timestamp").cloned())]);
+                (request, around)
+            }
+        };
+        let Some(body) = self.out_of_string(body) else {
+            return false;
+        };
+        // Only its response may show that a bare prompt went to Ollama.
+        if body.has("prompt") {
+            call.response = record.field::<Value>("response");
         }
+        let is_request = body::set_request(call, body);
+        call.response = None;
+        if !is_request {
+            return false;
+        }
+        around.take("ws_events");
+        if let Some((_, request)) = record
+            .fields_mut()
+            .iter_mut()
+            .rfind(|(key, _)| &**key == "request")
+        {
+            *request = around;
+        }
+        true
+    }
+
+    fn out_of_string(&mut self, body: Json) -> Option<Json> {
+        if body.raw().is_none() {
+            return Some(body);
+        }
+        self.line_reader
+            .parser
+            .parse(body.parse::<String>().ok()?.as_bytes())
+            .ok()
     }
 }
 
-fn read_response(mut response: Value, call: &mut Call) {
-    call.http_status = ["status_code", "status", "statusCode"]
-        .iter()
-        .find_map(|key| response[key].as_u64());
-    let body_keys = ["body", "body_raw", "sse_events", "ws_events"];
-    if body_keys.iter().any(|key| response.get(key).is_some()) {
-        call.error = call
-            .error
-            .take()
-            .or_else(|| provider::error_message(&response["error"]));
-        let mut bodies = body_keys
-            .iter()
-            .filter_map(|key| response.get_mut(key).map(Value::take));
-        call.response = bodies.find(|body| !body.is_null());
-    } else {
-        if let Some(fields) = response.as_object_mut() {
-            // boto3 and Google's SDK return the headers within the response.
-            fields.retain(|key, _| {
-                !matches!(
-                    key.as_str(),
-                    "headers" | "ResponseMetadata" | "sdk_http_response"
-                )
-            });
-        }
-        call.response = Some(response);
+fn is_other_method(record: &Json) -> bool {
+    let method = record
+        .get("request")
+        .and_then(|request| request.field::<String>("method"));
+    method.is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
+}
+
+fn budget_of(json: &Json) -> Result<i64, String> {
+    match json.to_string().trim_matches('"').parse::<f64>() {
+        Ok(number) if number >= 0.0 => Ok(number as i64),
+        _ => Err("`budget` must be a number of tokens".to_owned()),
     }
 }

@@ -3,10 +3,39 @@
 use serde::Deserialize;
 
 use super::request_log::RequestLog;
-use super::{Container, Record, Rejection};
-use crate::import::call::Call;
+use super::{Container, Fit, Record, Rejection};
+use crate::import::call::{Call, Half};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Source, Text, Trust};
 use crate::provider::{self, mentions};
+
+/// The fields that a request log has too. Any that this file does not name either is metadata.
+const SHARED_FIELDS: [&str; 16] = [
+    "request",
+    "response",
+    "sections",
+    "thread",
+    "time",
+    "timestamp",
+    "model",
+    "bot",
+    "budget",
+    "error",
+    "duration_ms",
+    "url",
+    "status_code",
+    "trace_id",
+    "span_id",
+    "user_id",
+];
+const OWN_FIELDS: [&str; 7] = [
+    "promptscope",
+    "metadata",
+    "rebuilt",
+    "api",
+    "unrecorded",
+    "reported",
+    "injected",
+];
 
 #[derive(Default)]
 pub struct TraceFormat(RequestLog);
@@ -18,20 +47,55 @@ impl Container for TraceFormat {
         .then_some("promptscope")
     }
 
+    fn fit(&self) -> Fit {
+        Fit::Line
+    }
+
     fn claims(&self, record: &Json) -> bool {
         record.has("promptscope") || record.has("sections")
     }
 
     fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let says_so = check_version(&record.json)?;
-        let (before, line) = (calls.len(), record.json.clone());
-        self.0.read(record, calls)?;
-        if says_so {
-            let call = calls
-                .get_mut(before)
-                .ok_or("a turn needs `sections`, or a `request` with messages".to_owned())?;
-            restore(&line, call);
+        if !check_version(&record.json)? {
+            return self.0.read(record, calls);
         }
+        let Record { line, json } = record;
+        let fields = json
+            .fields()
+            .iter()
+            .filter(|(key, _)| !OWN_FIELDS.contains(&&**key));
+        // The version may also stand among the fields of a bare request.
+        let is_bare = !json.has("request") && provider::is_request(&json);
+        let (shared, other) = fields
+            .cloned()
+            .partition(|(key, _)| is_bare || SHARED_FIELDS.contains(&&**key));
+        let before = calls.len();
+        self.0.read(
+            Record {
+                line,
+                json: Json::Object(shared),
+            },
+            calls,
+        )?;
+        let Some(call) = calls
+            .get_mut(before)
+            .filter(|call| call.request.is_some() || call.sections.is_some())
+        else {
+            calls.truncate(before);
+            return Err("a turn needs `sections`, or a `request` with messages"
+                .to_owned()
+                .into());
+        };
+        call.half = Half::Whole;
+        restore(&json, call);
+        let reader = &mut self.0.line_reader;
+        if let Some(metadata) = json.get("metadata").and_then(Json::raw)
+            && metadata.starts_with('{')
+        {
+            let metadata = reader.parser.parse(metadata.as_bytes())?;
+            reader.keep(call, &metadata);
+        }
+        reader.keep(call, &Json::Object(other));
         Ok(())
     }
 }
@@ -45,32 +109,20 @@ fn restore(line: &Json, call: &mut Call) {
         source: Name,
         trust: Trust,
     }
-    call.rebuilt = line.field("rebuilt").unwrap_or_default();
+    call.rebuilt |= line.field("rebuilt") == Some(true);
     call.api = line
         .field::<String>("api")
         .and_then(|name| provider::named(&name));
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
-    let injected = line.field::<Vec<Written>>("injected").into_iter().flatten();
-    call.injected = injected
-        .map(
-            |Written {
-                 text,
-                 label,
-                 source,
-                 trust,
-             }| {
-                (
-                    text,
-                    Injected {
-                        label,
-                        source: Source::from(&*source),
-                        trust,
-                    },
-                )
-            },
-        )
-        .collect();
+    for written in line.field::<Vec<Written>>("injected").into_iter().flatten() {
+        let origin = Injected {
+            label: written.label,
+            source: Source::from(&*written.source),
+            trust: written.trust,
+        };
+        call.injected.push((written.text, origin));
+    }
 }
 
 /// Whether the record says that it is in our format.

@@ -1,6 +1,6 @@
-//! Opening a trace: a file or a pipe, plain or gzipped, which may still be growing.
+//! Opening a trace: a file or a pipe, plain or compressed, which may still be growing.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,6 +12,10 @@ use crate::{Error, Result, limits, text};
 
 /// How many of the last bytes read are kept, to tell a longer file from a different one.
 const TAIL: usize = 512;
+const GZIP: &[u8] = &[0x1F, 0x8B];
+const ZSTD: &[u8] = &[0x28, 0xB5, 0x2F, 0xFD];
+/// `pzstd` starts a file with a frame that decoders skip.
+const ZSTD_SKIPPABLE: &[u8] = &[0x50, 0x2A, 0x4D, 0x18];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Input {
@@ -39,13 +43,17 @@ impl Input {
 
     /// The size on disk, if it is a regular file.
     pub fn size(&self) -> Option<u64> {
-        self.stamp().map(|(size, _)| size)
+        self.stamp().map(|stamp| stamp.size)
     }
 
-    fn stamp(&self) -> Option<(u64, Option<SystemTime>)> {
+    fn stamp(&self) -> Option<Stamp> {
         let Input::File(path) = self else { return None };
-        let file = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-        Some((file.len(), file.modified().ok()))
+        let file = path.metadata().ok().filter(Metadata::is_file)?;
+        Some(Stamp {
+            size: file.len(),
+            modified: file.modified().ok(),
+            identity: identity(&file),
+        })
     }
 
     /// The input as UTF-8, and a handle on how far it has been read.
@@ -55,7 +63,7 @@ impl Input {
             input: self.clone(),
             stamp: self.stamp(),
             seen: Arc::default(),
-            resumable: true,
+            resumable: false,
         };
         let bytes: Box<dyn Read + Send> = match self {
             Input::File(path) => Box::new(File::open(path).map_err(failed())?),
@@ -65,26 +73,51 @@ impl Input {
             bytes,
             seen: opened.seen.clone(),
         });
-        // JSON starts with ASCII. Anything else passes through a decoder, which cannot resume.
-        let first = bytes.fill_buf().map_err(failed())?.first().copied();
-        opened.resumable =
-            first.is_some_and(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
-        const GZIP: u8 = 0x1F;
-        if first == Some(GZIP) {
-            let expanded = Capped {
-                decoder: MultiGzDecoder::new(bytes),
-                expanded: 0,
-                compressed: opened.seen.clone(),
-            };
-            return Ok((Box::new(text::decoder(expanded)), opened));
-        }
-        Ok((Box::new(text::decoder(bytes)), opened))
+        let start = bytes.fill_buf().map_err(failed())?;
+        let decoder: Box<dyn Read + Send> = if start.starts_with(GZIP) {
+            Box::new(MultiGzDecoder::new(bytes))
+        } else if start.starts_with(ZSTD) || start.starts_with(ZSTD_SKIPPABLE) {
+            Box::new(zstd::Decoder::with_buffer(bytes).map_err(failed())?)
+        } else {
+            // A byte order mark calls for a decoder, which cannot go on once it has met the end.
+            opened.resumable = start.first().is_some_and(u8::is_ascii);
+            return Ok((Box::new(text::decoder(bytes)), opened));
+        };
+        let expanded = Capped {
+            decoder,
+            expanded: 0,
+            compressed: opened.seen.clone(),
+        };
+        Ok((Box::new(text::decoder(expanded)), opened))
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp {
+    size: u64,
+    modified: Option<SystemTime>,
+    /// Changes when another file takes the name.
+    identity: Identity,
+}
+
+#[cfg(unix)]
+type Identity = u64;
+#[cfg(not(unix))]
+type Identity = Option<SystemTime>;
+
+#[cfg(unix)]
+fn identity(file: &Metadata) -> Identity {
+    std::os::unix::fs::MetadataExt::ino(file)
+}
+
+#[cfg(not(unix))]
+fn identity(file: &Metadata) -> Identity {
+    file.created().ok()
 }
 
 pub struct Opened {
     input: Input,
-    stamp: Option<(u64, Option<SystemTime>)>,
+    stamp: Option<Stamp>,
     seen: Arc<Mutex<Seen>>,
     resumable: bool,
 }
@@ -105,18 +138,25 @@ impl Opened {
 
     /// What has happened to the file since the last call. A file that is away for now is unchanged.
     pub fn growth(&mut self) -> Growth {
-        match self.input.stamp() {
-            Some(stamp) if self.stamp.replace(stamp) != Some(stamp) => {
-                let seen = lock(&self.seen);
-                let appended =
-                    self.resumable && stamp.0 >= seen.count && seen.is_still_in(self.input.name());
-                if appended {
-                    Growth::Appended
-                } else {
-                    Growth::Replaced
-                }
-            }
-            _ => Growth::None,
+        let Some(now) = self.input.stamp() else {
+            return Growth::None;
+        };
+        let before = self.stamp.replace(now);
+        if before == Some(now) {
+            return Growth::None;
+        }
+        // A copy that was renamed over the file starts with the same bytes, but it is not the file
+        // that we hold open.
+        let is_same_file = before.is_some_and(|before| before.identity == now.identity);
+        let seen = lock(&self.seen);
+        if self.resumable
+            && is_same_file
+            && now.size >= seen.count
+            && seen.is_still_in(self.input.name())
+        {
+            Growth::Appended
+        } else {
+            Growth::Replaced
         }
     }
 }
@@ -159,7 +199,7 @@ impl Read for Watched {
     }
 }
 
-/// Refuses a gzip file that expands too far.
+/// Refuses a compressed file that expands too far.
 struct Capped<R> {
     decoder: R,
     expanded: u64,
@@ -174,13 +214,21 @@ impl<R: Read> Read for Capped<R> {
         } else if self.expanded > by_ratio.max(limits::FREELY_DECOMPRESSED_BYTES) {
             format!("{} times its size", limits::COMPRESSION_RATIO)
         } else {
-            return self
-                .decoder
-                .read(buffer)
-                .inspect(|count| self.expanded += *count as u64);
+            let count = self.decoder.read(buffer).map_err(as_damage)?;
+            self.expanded += count as u64;
+            return Ok(count);
         };
         let message =
             format!("it expands past the limit of {limit}; if you trust it, decompress it first");
         Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
+    }
+}
+
+/// zstd gives damage no kind of its own. This is the one that gzip gives it.
+fn as_damage(error: io::Error) -> io::Error {
+    if error.kind() == io::ErrorKind::Other {
+        io::Error::new(io::ErrorKind::InvalidInput, error)
+    } else {
+        error
     }
 }

@@ -11,6 +11,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::non_finite;
 use crate::limits;
 use crate::model::{Json, Name, Text, json_fault};
 use crate::text::thousands;
@@ -57,6 +58,17 @@ impl Latest {
 
 impl Parser {
     pub fn parse(&mut self, record: &[u8]) -> Result<Json, String> {
+        let fault = match self.parse_strictly(record) {
+            Ok(json) => return Ok(json),
+            Err(fault) => fault,
+        };
+        match non_finite::as_null(record) {
+            Some(mended) => self.parse_strictly(&mended),
+            None => Err(fault),
+        }
+    }
+
+    fn parse_strictly(&mut self, record: &[u8]) -> Result<Json, String> {
         if let Some((range, items)) = self.history(record) {
             let rest = [
                 &record[..range.start],
@@ -67,15 +79,14 @@ impl Parser {
             ]
             .concat();
             let history = Cell::new(Some(items));
+            let cut = Cut {
+                history: &history,
+                latest: &self.latest,
+            };
             // If nothing took the history, that array was nested somewhere else.
-            if let (Ok(json), None) = (
-                Cut {
-                    history: &history,
-                    latest: &self.latest,
-                }
-                .parse(&rest),
-                history.take(),
-            ) {
+            if let Ok(json) = cut.parse(&rest)
+                && history.take().is_none()
+            {
                 return Ok(json);
             }
         }
@@ -231,33 +242,32 @@ impl<'de> Visitor<'de> for Cut<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
     use serde_json::json;
 
-    #[test]
-    fn skipping_known_history_never_changes_the_value() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        let mut parser = Parser::default();
-        for _ in 0..500 {
-            let messages: Vec<_> = (0..rng.usize(..6))
-                .map(|_| json!({"content": "]},".repeat(rng.usize(..3))}))
-                .collect();
-            let record = match rng.usize(..4) {
-                0 => json!({"messages": messages}),
-                1 => {
-                    json!({"request": {"body": {"a": 1, "messages": messages}}, "response": {"input": [{}]}})
-                }
-                2 => json!({"tools": [{"input": messages}], "messages": [1, messages]}),
-                _ => json!({"note": "\"messages\":[{", "request": {"contents": messages}}),
-            };
-            assert_eq!(
-                parser
-                    .parse(record.to_string().as_bytes())
-                    .unwrap()
-                    .parse::<Value>()
-                    .unwrap(),
-                record
-            );
+    use super::*;
+
+    fn record() -> impl Strategy<Value = Value> {
+        let message = (0..3usize).prop_map(|count| json!({"content": "]},".repeat(count)}));
+        (vec(message, 0..6), 0..4).prop_map(|(messages, shape)| match shape {
+            0 => json!({"messages": messages}),
+            1 => json!({"request": {"body": {"a": 1, "messages": messages}}, "response": {"input": [{}]}}),
+            2 => json!({"tools": [{"input": messages}], "messages": [1, messages]}),
+            _ => json!({"note": "\"messages\":[{", "request": {"contents": messages}}),
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn skipping_known_history_never_changes_the_value(records in vec(record(), 1..12)) {
+            let mut parser = Parser::default();
+            for record in records {
+                let json = parser.parse(record.to_string().as_bytes()).unwrap();
+                prop_assert_eq!(json.parse::<Value>().unwrap(), record);
+            }
         }
     }
 }

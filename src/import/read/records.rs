@@ -1,29 +1,49 @@
-//! Cuts a stream into JSON objects: one a line, in an array, or pretty-printed one after another.
+//! Cuts a stream into JSON objects: one a line, in an array, pretty-printed one after another, or
+//! within the lines of a text log.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use serde::de::IgnoredAny;
 
-use super::Parser;
+use super::non_finite::Disguised;
+use super::window::Window;
+use super::{Parser, archive, cassette, log_line};
 use crate::limits;
 use crate::model::{Json, json_fault};
 
-const CHUNK: usize = 256 * 1024;
 /// A first line longer than this is not waited for: it may be one array that holds the whole file.
 const LONGEST_QUICK_LINE: usize = 32 * 1024 * 1024;
 /// How often the bytes that a broken value ran over are searched for values that span lines.
 /// Without a bound, a file of torn lines would take quadratic time.
 const MOST_RETRIES: usize = 8;
+/// How much of a file's start is kept, to say what it seems to be.
+const START: usize = 16 * 1024;
+/// Files that were joined with `cat` have one at each seam.
+const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 pub enum Next {
     Record {
         line: usize,
         json: Json,
     },
+    /// A line of a text log, as [`log_line`] reads it.
+    Logged {
+        line: usize,
+        json: Json,
+    },
+    /// Text that is neither JSON nor a logger's line, such as a traceback.
+    Text {
+        line: usize,
+    },
     Bad {
         line: usize,
         message: String,
     },
+    /// An array of records has ended.
+    EndOfList,
+    /// A file that can only be read whole has grown.
+    Rewritten,
     /// A pipe has sent nothing for a while.
     Quiet,
     /// No more input for now. `unfinished` is the line of a value that is still open.
@@ -33,115 +53,150 @@ pub enum Next {
 }
 
 pub struct Records {
-    source: Box<dyn Read>,
-    /// `buffer[start..end]` is read and not yet consumed.
-    buffer: Vec<u8>,
-    start: usize,
-    end: usize,
-    line: usize,
-    column: usize,
+    window: Window,
     /// Whether more input may come after the end, so that a half-written value should wait.
     growing: bool,
-    /// How many unconsumed bytes a broken value has already run over.
-    overrun: usize,
     retries: usize,
-    /// The last read gave all that was asked for, as a file does and a pipe does not.
-    more_at_hand: bool,
+    start: Vec<u8>,
+    in_archive: bool,
+    /// What a cassette has yet to give.
+    cassette: Option<VecDeque<Next>>,
 }
 
 impl Records {
     pub fn new(source: Box<dyn Read>, growing: bool) -> Records {
         Records {
-            source,
-            buffer: Vec::new(),
-            start: 0,
-            end: 0,
-            line: 1,
-            column: 0,
+            window: Window::new(source),
             growing,
-            overrun: 0,
             retries: 0,
-            more_at_hand: false,
+            start: Vec::new(),
+            in_archive: false,
+            cassette: None,
         }
     }
 
     pub fn line(&self) -> usize {
-        self.line
+        self.window.line
+    }
+
+    /// The first bytes of the stream.
+    pub fn start(&self) -> &[u8] {
+        &self.start
     }
 
     pub fn next(&mut self, parser: &mut Parser) -> io::Result<Next> {
+        if let Some(next) = self.cassette.as_mut().and_then(VecDeque::pop_front) {
+            return Ok(next);
+        }
         match self.skip_separators() {
             Ok(true) => {}
             Ok(false) => return Ok(Next::Drained { unfinished: None }),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => return Ok(Next::Quiet),
             Err(error) => return Err(error),
         }
-        let line = self.line;
-        if self.rest()[0] != b'{' {
-            return self.skip_broken("not a JSON object; a trace is JSON, saved as UTF-8".into());
+        if self.cassette.is_some() {
+            return Ok(Next::Rewritten);
         }
-        // Nearly always, a line is a record.
-        if self.column == 0
-            && let Some(length) = self.line_length(LONGEST_QUICK_LINE)?
-            && let Ok(json) = parser.parse(&self.rest()[..length])
-        {
-            self.start += length;
-            (self.column, self.overrun) = (length, self.overrun.saturating_sub(length));
-            return Ok(Next::Record { line, json });
+        if self.start.is_empty() {
+            // The first read gives only the three bytes that could be a byte order mark.
+            if self.window.rest().len() <= BYTE_ORDER_MARK.len()
+                && let Err(error) = self.window.try_fill()
+                && error.kind() != io::ErrorKind::TimedOut
+            {
+                return Err(error);
+            }
+            let rest = self.window.rest();
+            self.start = rest[..rest.len().min(START)].to_vec();
+            if cassette::is_cassette(&self.start) {
+                self.read_cassette()?;
+                return self.next(parser);
+            }
         }
-        self.retries = if self.overrun > 0 {
-            self.retries + 1
-        } else {
-            0
-        };
-        let (length, measured) = match self.value_length()? {
-            Some(length) => (length, None),
-            None => {
-                let mut ahead = Ahead {
-                    one_line: self.retries > MOST_RETRIES,
-                    records: self,
-                    offset: 0,
-                };
-                let measured = serde_json::Deserializer::from_reader(&mut ahead)
-                    .into_iter::<IgnoredAny>()
-                    .next();
-                (ahead.offset, measured)
+        let first = self.window.rest()[0];
+        match first {
+            b']' => {
+                self.window.consume(1);
+                if std::mem::take(&mut self.in_archive) {
+                    archive::leave(&mut self.window)?;
+                }
+                Ok(Next::EndOfList)
             }
-        };
-        match measured {
-            Some(Err(error)) if error.is_io() => Err(error.into()),
-            Some(Err(error)) if error.is_eof() && self.growing && !self.rest_has_later_record() => {
-                Ok(Next::Drained {
-                    unfinished: Some(line),
-                })
+            b'{' if !self.in_archive && archive::enter(&mut self.window)? => {
+                self.in_archive = true;
+                self.next(parser)
             }
-            Some(Err(error)) => {
-                self.overrun = self.overrun.max(length);
-                let message = describe(&error, line, &self.rest()[..length]);
-                self.skip_broken(message)
-            }
-            _ => {
-                let parsed = parser.parse(&self.rest()[..length]);
-                self.consume(length);
-                Ok(parsed.map_or_else(
-                    |message| Next::Bad { line, message },
-                    |json| Next::Record { line, json },
-                ))
-            }
+            b'{' => self.object(parser),
+            _ => self.text(parser),
         }
     }
 
+    fn read_cassette(&mut self) -> io::Result<()> {
+        while self.window.fill()? {}
+        let record = |(line, value)| Next::Record {
+            line,
+            json: Json::from_value(&value),
+        };
+        self.cassette = Some(match cassette::interactions(self.window.rest()) {
+            Ok(interactions) => interactions.into_iter().map(record).collect(),
+            Err((line, message)) => VecDeque::from([Next::Bad { line, message }]),
+        });
+        self.window.consume(self.window.rest().len());
+        Ok(())
+    }
+
+    fn object(&mut self, parser: &mut Parser) -> io::Result<Next> {
+        let line = self.window.line;
+        // Nearly always, a line is a record.
+        if self.window.column == 0
+            && let Some(length) = self.window.line_end_within(0, LONGEST_QUICK_LINE)?
+            && let Ok(json) = parser.parse(&self.window.rest()[..length])
+        {
+            self.window.consume_in_line(length);
+            return Ok(Next::Record { line, json });
+        }
+        if self.window.overrun > 0 {
+            self.retries += 1;
+        } else {
+            self.retries = 0;
+        }
+        let (length, fault) = match self.value_length()? {
+            Some(length) => (length, None),
+            None => self.measure_slowly(),
+        };
+        let Some(fault) = fault else {
+            let parsed = parser.parse(&self.window.rest()[..length]);
+            self.window.consume(length);
+            return Ok(match parsed {
+                Ok(json) => Next::Record { line, json },
+                Err(message) => Next::Bad { line, message },
+            });
+        };
+        if fault.is_io() {
+            return Err(fault.into());
+        }
+        let has_later_record = || memchr::memmem::find(self.window.rest(), b"\n{").is_some();
+        if fault.is_eof() && self.growing && !has_later_record() {
+            return Ok(Next::Drained {
+                unfinished: Some(line),
+            });
+        }
+        self.window.overrun = self.window.overrun.max(length);
+        let message = describe(&fault, line, &self.window.rest()[..length]);
+        self.skip_broken()?;
+        Ok(Next::Bad { line, message })
+    }
+
     /// The length of the next value, if it is sound and can be had without waiting for a writer.
-    /// This is many times faster than reading it through [`Ahead`].
     fn value_length(&mut self) -> io::Result<Option<usize>> {
-        while self.overrun == 0 {
+        let window = &mut self.window;
+        while window.overrun == 0 {
             let mut values =
-                serde_json::Deserializer::from_slice(self.rest()).into_iter::<IgnoredAny>();
+                serde_json::Deserializer::from_slice(window.rest()).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => return Ok(Some(values.byte_offset())),
-                Some(Err(error)) if error.is_eof() && self.more_at_hand => {
-                    let enough = (4 * self.rest().len()).min(limits::RECORD_BYTES);
-                    while self.fill()? && self.more_at_hand && self.rest().len() < enough {}
+                Some(Err(error)) if error.is_eof() && window.more_at_hand => {
+                    let enough = (4 * window.rest().len()).min(limits::RECORD_BYTES);
+                    while window.fill()? && window.more_at_hand && window.rest().len() < enough {}
                 }
                 _ => break,
             }
@@ -149,116 +204,122 @@ impl Records {
         Ok(None)
     }
 
-    fn rest(&self) -> &[u8] {
-        &self.buffer[self.start..self.end]
+    /// How far the next value goes, and what is wrong with it. This waits for a writer, but is many
+    /// times slower than [`Records::value_length`].
+    fn measure_slowly(&mut self) -> (usize, Option<serde_json::Error>) {
+        let mut ahead = Ahead {
+            one_line: self.retries > MOST_RETRIES,
+            window: &mut self.window,
+            offset: 0,
+        };
+        let measured = serde_json::Deserializer::from_reader(Disguised::new(&mut ahead))
+            .into_iter::<IgnoredAny>()
+            .next();
+        (ahead.offset, measured.and_then(Result::err))
     }
 
-    fn rest_has_later_record(&self) -> bool {
-        memchr::memmem::find(self.rest(), b"\n{").is_some()
+    fn text(&mut self, parser: &mut Parser) -> io::Result<Next> {
+        let line = self.window.line;
+        let length = self.text_length()?;
+        let is_last = length == self.window.rest().len();
+        let bytes = &self.window.rest()[..length];
+        let text = String::from_utf8_lossy(bytes);
+        let logged = log_line::parse(&text, parser);
+        let has_json = logged.as_ref().is_some_and(|logged| logged.has_json);
+        let is_whole = logged
+            .as_ref()
+            .is_some_and(|logged| logged.has_json && logged.unread.is_none());
+        if self.growing && is_last && !is_whole {
+            let unfinished = text.contains('{').then_some(line);
+            return Ok(Next::Drained { unfinished });
+        }
+        let bad = |message: &str| Next::Bad {
+            line,
+            message: message.into(),
+        };
+        let next = match logged {
+            None => Next::Text { line },
+            Some(_) if has_json && str::from_utf8(bytes).is_err() => {
+                bad("not UTF-8 text; save the file as UTF-8")
+            }
+            Some(logged) => match logged.unread {
+                Some(cause) => bad(cause),
+                None => Next::Logged {
+                    line,
+                    json: logged.record,
+                },
+            },
+        };
+        self.window.consume(length);
+        Ok(next)
     }
 
-    fn consume(&mut self, length: usize) {
-        let gone = &self.buffer[self.start..self.start + length];
-        self.line += memchr::memchr_iter(b'\n', gone).count();
-        self.column =
-            memchr::memrchr(b'\n', gone).map_or(self.column + length, |at| length - at - 1);
-        self.start += length;
-        self.overrun = self.overrun.saturating_sub(length);
-    }
-
-    /// Reads more, however long a pipe takes. False at the end of the input.
-    fn fill(&mut self) -> io::Result<bool> {
+    /// The length of a line of text and, if it opens pretty-printed JSON, of the lines that hold that.
+    fn text_length(&mut self) -> io::Result<usize> {
+        let mut end = self.window.line_end(0)?;
+        let mut start = 0;
+        let mut is_open = false;
         loop {
-            match self.try_fill() {
-                Err(error) if error.kind() == io::ErrorKind::TimedOut => {}
-                filled => return filled,
+            let line = self.window.rest()[start..end].trim_ascii_end();
+            if line.ends_with(b"{") || line.ends_with(b"[") {
+                is_open = true;
+            } else if line.starts_with(b"}") || line.starts_with(b"]") {
+                is_open = false;
             }
+            if !is_open {
+                return Ok(end);
+            }
+            match self.window.byte_at(end + 1)? {
+                Some(b' ' | b'\t' | b'}' | b']') => start = end + 1,
+                Some(_) => return Ok(end),
+                None => return Ok(self.window.rest().len()),
+            }
+            end = self.window.line_end(start)?;
         }
     }
 
-    fn try_fill(&mut self) -> io::Result<bool> {
-        if self.rest().len() > limits::RECORD_BYTES {
-            let limit = limits::in_mib(limits::RECORD_BYTES);
-            let message = format!(
-                "line {} is over the limit of {limit}; write one call a line",
-                self.line
-            );
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-        }
-        if self.buffer.len() - self.end < CHUNK {
-            // Moving the rest to the front only when it frees as much keeps the copying linear.
-            if self.start >= 2 * self.rest().len() {
-                self.buffer.copy_within(self.start..self.end, 0);
-                (self.start, self.end) = (0, self.end - self.start);
-            }
-            self.buffer
-                .resize(self.buffer.len().max(self.end + CHUNK), 0);
-        }
-        loop {
-            match self
-                .source
-                .read(&mut self.buffer[self.end..self.end + CHUNK])
-            {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                read => {
-                    let count = read?;
-                    (self.end, self.more_at_hand) = (self.end + count, count == CHUNK);
-                    return Ok(count > 0);
-                }
-            }
-        }
-    }
-
-    /// Skips what stands between records, array punctuation included. False at the end.
+    /// Skips what stands before a record: white space, commas and the opening of an array. False at
+    /// the end.
     fn skip_separators(&mut self) -> io::Result<bool> {
-        // Files that were joined with `cat` have a byte order mark at each seam.
-        const BOM: &[u8] = "\u{FEFF}".as_bytes();
+        let window = &mut self.window;
         loop {
-            let count = self
-                .rest()
-                .iter()
-                .take_while(|byte| byte.is_ascii_whitespace() || b"[],".contains(byte))
-                .count();
-            self.consume(count);
-            if self.rest().starts_with(BOM) {
-                self.start += BOM.len();
-            } else if !self.rest().is_empty() {
+            let is_separator = |byte: &&u8| byte.is_ascii_whitespace() || b"[,".contains(byte);
+            let mut count = window.rest().iter().take_while(is_separator).count();
+            // This bracket opens a log line, as in `[info] …`.
+            let opens_text = window.rest()[..count].ends_with(b"[")
+                && window
+                    .rest()
+                    .get(count)
+                    .is_some_and(u8::is_ascii_alphanumeric);
+            if opens_text {
+                count -= 1;
+            }
+            window.consume(count);
+            if window.rest().starts_with(BYTE_ORDER_MARK) {
+                let column = window.column;
+                window.consume_in_line(BYTE_ORDER_MARK.len());
+                window.column = column;
+            } else if !window.rest().is_empty() {
                 return Ok(true);
-            } else if !self.try_fill()? {
+            } else if !window.try_fill()? {
                 return Ok(false);
             }
         }
     }
 
-    /// The bytes up to the next line break or the end of the input, if at most `longest`.
-    fn line_length(&mut self, longest: usize) -> io::Result<Option<usize>> {
-        let mut searched = 0;
-        loop {
-            if let Some(at) = memchr::memchr(b'\n', &self.rest()[searched..]) {
-                return Ok(Some(searched + at));
-            }
-            searched = self.rest().len();
-            if searched > longest {
-                return Ok(None);
-            }
-            if !self.fill()? {
-                return Ok(Some(searched));
-            }
-        }
-    }
-
     /// Skips this line and the more deeply indented ones that belong to it.
-    fn skip_broken(&mut self, message: String) -> io::Result<Next> {
-        let (line, indent) = (self.line, self.column);
+    fn skip_broken(&mut self) -> io::Result<()> {
+        let window = &mut self.window;
+        let indent = window.column;
         loop {
-            let length = self.line_length(usize::MAX)?.unwrap_or(0);
-            self.consume((length + 1).min(self.rest().len()));
-            let length = self.line_length(usize::MAX)?.unwrap_or(0);
-            let next = &self.rest()[..length];
+            let length = window.line_end(0)?;
+            window.consume((length + 1).min(window.rest().len()));
+            let length = window.line_end(0)?;
+            let next = &window.rest()[..length];
             let text = next.trim_ascii_start();
             let belongs = next.len() - text.len() > indent || text.starts_with(b"}");
             if !belongs || next.is_empty() {
-                return Ok(Next::Bad { line, message });
+                return Ok(());
             }
         }
     }
@@ -271,10 +332,10 @@ fn describe(error: &serde_json::Error, line: usize, read: &[u8]) -> String {
         return "cut off before the JSON ends".into();
     }
     let cause = json_fault(error);
-    let hint = match read.last() {
-        _ if read.contains(&0) => "; it holds NUL bytes, so save it as UTF-8",
-        Some(b'N' | b'I') => "; JSON has no NaN or Infinity, so write null",
-        _ => "",
+    let hint = if read.contains(&0) {
+        "; it holds NUL bytes, so save it as UTF-8"
+    } else {
+        ""
     };
     format!(
         "not valid JSON: {cause} at line {}, column {}{hint}",
@@ -285,18 +346,17 @@ fn describe(error: &serde_json::Error, line: usize, read: &[u8]) -> String {
 
 /// Lets serde find where a value ends, without consuming it.
 struct Ahead<'a> {
-    records: &'a mut Records,
+    window: &'a mut Window,
     offset: usize,
     one_line: bool,
 }
 
 impl Read for Ahead<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.offset == self.records.rest().len() && !self.records.fill()? {
-            return Ok(0);
-        }
         // serde asks for one byte at a time, so nothing is read past the value.
-        let byte = self.records.rest()[self.offset];
+        let Some(byte) = self.window.byte_at(self.offset)? else {
+            return Ok(0);
+        };
         if buffer.is_empty() || (self.one_line && byte == b'\n') {
             return Ok(0);
         }

@@ -90,6 +90,9 @@ fn write_origin(page: &mut DocumentBuilder, turn: &Turn, is_recorded: bool) {
             &format!("{}, line {}", turn.place.file, turn.place.line),
         );
     }
+    if !turn.exchange.taken.is_empty() {
+        page.fact("taken", Tone::Text, &turn.exchange.taken.join(", "));
+    }
     if turn.rebuilt {
         page.fact(
             "rebuilt",

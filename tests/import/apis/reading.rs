@@ -206,7 +206,7 @@ fn text_that_the_model_reads_outside_messages_is_sent() {
 #[test]
 fn a_record_that_looks_like_a_call_is_never_passed_over() {
     let cut = json!({"request": {"url": "https://example.test/v1/chat/completions", "body": "{\"model\":\"gpt-4o\",\"mess"}});
-    let other_api = json!({"request": {"model": "m", "prompt": "Once"}, "response": {"choices": [{"text": " upon"}]}});
+    let other_api = json!({"request": {"model": "m", "tokens": [7, 9]}, "response": {"choices": [{"text": " upon"}]}});
     let embedding = json!({"request": {"model": "text-embedding-3", "input": "a"}, "response": {"data": [], "usage": {"prompt_tokens": 1}}});
     let trace = load_lines(
         "test",

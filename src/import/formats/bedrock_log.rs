@@ -1,0 +1,106 @@
+//! Bedrock's model invocation log, as it arrives in S3 or CloudWatch.
+
+use serde_json::Value;
+
+use super::home_grown::HomeGrown;
+use super::{Container, Fit, Record, Rejection, body};
+use crate::import::call::Call;
+use crate::import::read::Parser;
+use crate::model::{Json, Usage};
+use crate::provider::{count, mentions};
+
+const SCHEMA: &str = "ModelInvocationLog";
+
+#[derive(Default)]
+pub struct BedrockLog(HomeGrown);
+
+impl Container for BedrockLog {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        mentions(start, &[SCHEMA]).then_some("Bedrock log")
+    }
+
+    fn fit(&self) -> Fit {
+        Fit::Line
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        record
+            .field::<String>("schemaType")
+            .is_some_and(|schema| schema == SCHEMA)
+    }
+
+    fn read(
+        &mut self,
+        Record { line, mut json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
+        let model: String = json.field("modelId").unwrap_or_default();
+        if model.contains("embed") {
+            return Ok(());
+        }
+        let mut input = opened(json.take("input"), &mut self.0.parser)?;
+        let Some(body) = input.take("inputBodyJson") else {
+            if input.has("inputBodyS3Path") {
+                return Err("Bedrock put this large request in a file of its own, at `input.inputBodyS3Path`; open that".to_owned().into());
+            }
+            return Err(body::NO_REQUEST.to_owned().into());
+        };
+        let body = opened(Some(body), &mut self.0.parser)?;
+        let mut output: Value = json
+            .take("output")
+            .map_or(Ok(Value::Null), |output| output.parse())?;
+        let operation: String = json.field("operation").unwrap_or_default();
+        let mut call = Call {
+            line,
+            model: Some(model.as_str().into()),
+            path: operation
+                .starts_with("Converse")
+                .then(|| format!("/model/{model}/converse")),
+            error: json.take("errorCode").and_then(|code| code.parse().ok()),
+            ..Call::default()
+        };
+        if let Some(response) = output.get_mut("outputBodyJson").map(Value::take) {
+            HomeGrown::set_response(&mut call, response);
+        }
+        if !body::set_request(&mut call, body.clone()) {
+            // Llama's and Titan's own bodies have one text.
+            let prompt = body
+                .field::<String>("prompt")
+                .or(body.field("inputText"))
+                .ok_or(body::NO_REQUEST.to_owned())?;
+            call.request = Some(Json::from_value(
+                &serde_json::json!({"messages": [{"role": "user", "content": prompt}]}),
+            ));
+            call.rebuilt = true;
+        }
+        let tokens = |key: &str| count(&input.field(key)?);
+        let cached = tokens("cacheReadInputTokenCount");
+        let parts = [
+            tokens("inputTokenCount"),
+            cached,
+            tokens("cacheWriteInputTokenCount"),
+        ];
+        let usage = Usage {
+            input: parts.into_iter().flatten().reduce(i64::saturating_add),
+            cached,
+            output: count(&output["outputTokenCount"]),
+        };
+        let has_own_usage = call
+            .response
+            .as_ref()
+            .is_some_and(|response| mentions(&response.to_string(), &["usage"]));
+        if !has_own_usage {
+            call.usage = Some(usage);
+        }
+        for key in ["schemaType", "schemaVersion", "modelId"] {
+            json.take(key);
+        }
+        self.0.describe(&mut call, &json);
+        calls.push(call);
+        Ok(())
+    }
+}
+
+fn opened(object: Option<Json>, parser: &mut Parser) -> Result<Json, String> {
+    parser.parse(object.ok_or(body::NO_REQUEST)?.to_string().as_bytes())
+}

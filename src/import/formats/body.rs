@@ -1,0 +1,100 @@
+//! The bodies of HTTP messages, out of whatever a recorder wrapped them in.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::read::MultiGzDecoder;
+use serde_json::Value;
+
+use super::event_stream;
+use crate::import::call::{Call, body_of};
+use crate::import::read::{Parser, log_line};
+use crate::limits;
+use crate::model::{Json, parse_json};
+use crate::provider;
+
+pub const NO_REQUEST: &str =
+    "this looks like a call to a model, but its request is missing, cut short or in an unknown API";
+
+pub fn from_base64(text: &str) -> Option<Vec<u8>> {
+    let mut digits = text.as_bytes().to_vec();
+    digits.retain(|byte| !byte.is_ascii_whitespace());
+    STANDARD.decode(digits).ok()
+}
+
+/// Judged by the bytes, since a header may say gzip of a body that no longer is.
+fn decompressed(bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let decoder: Box<dyn Read> = match bytes[..] {
+        [0x1F, 0x8B, ..] => Box::new(MultiGzDecoder::new(&bytes[..])),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => Box::new(zstd::Decoder::new(&bytes[..]).ok()?),
+        _ => return Some(bytes),
+    };
+    let most = limits::FREELY_DECOMPRESSED_BYTES;
+    let mut plain = Vec::new();
+    decoder.take(most + 1).read_to_end(&mut plain).ok()?;
+    (plain.len() as u64 <= most).then_some(plain)
+}
+
+/// A response: its text, or the events of a binary stream.
+pub fn response(bytes: Vec<u8>) -> Option<Value> {
+    let bytes = decompressed(bytes).filter(|bytes| !bytes.is_empty())?;
+    match event_stream::events(&bytes) {
+        Some(events) => Some(events.into()),
+        None => String::from_utf8(bytes).ok().map(response_text),
+    }
+}
+
+/// Ollama streams a JSON object a line, where other APIs send server-sent events.
+pub fn response_text(text: String) -> Value {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let first = lines
+        .next()
+        .filter(|line| line.starts_with('{') && provider::mentions(line, &["done"]));
+    let Some(Ok(first)) = first.map(parse_json::<Value>) else {
+        return text.into();
+    };
+    let mut events = vec![first];
+    events.extend(lines.filter_map(|line| parse_json::<Value>(line).ok()));
+    if events.len() == 1 && events[0]["done"] == true {
+        return text.into();
+    }
+    events.into()
+}
+
+/// Completes a captured call with its request. `None` if the exchange was about something else.
+pub fn with_request(
+    mut call: Call,
+    bytes: Option<Vec<u8>>,
+    parser: &mut Parser,
+) -> Result<Option<Call>, String> {
+    let bytes = bytes.and_then(decompressed).unwrap_or_default();
+    let parsed = parser.parse(&bytes).ok();
+    let is_cut =
+        parsed.is_none() && log_line::unread_request(&String::from_utf8_lossy(&bytes)).is_some();
+    if parsed.is_some_and(|body| set_request(&mut call, body)) {
+        return Ok(Some(call));
+    }
+    let response = call.response.map(provider::unpack);
+    if is_cut || provider::looks_like_call(call.path.as_deref(), response.as_ref()) {
+        return Err(NO_REQUEST.into());
+    }
+    Ok(None)
+}
+
+/// Gives the call this request, if it is one. The call's path and response help to tell.
+pub fn set_request(call: &mut Call, body: Json) -> bool {
+    let mut body = body_of(body);
+    if provider::is_ollama_generate(call.path.as_deref(), &body, call.response.as_ref()) {
+        // The prompt goes last, since the model is given the images before it.
+        if let Some(prompt) = body.take("prompt")
+            && let Json::Object(fields) = &mut body
+        {
+            fields.push(("prompt".into(), prompt));
+        }
+    } else if !provider::is_request(&body) {
+        return false;
+    }
+    call.request = Some(body);
+    true
+}

@@ -1,0 +1,208 @@
+//! What a line says about its call besides the request and the reply. The rest becomes metadata.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use super::fields::{Field, Fields};
+use super::names::{self, Names};
+use crate::import::call::{Call, Ids, path_of};
+use crate::import::formats::metadata;
+use crate::import::read::Parser;
+use crate::model::{Name, Store, Time, Usage};
+use crate::provider;
+
+/// Keeps one copy of each name and value of metadata, since most repeat from line to line.
+#[derive(Default)]
+pub struct Facts {
+    names: FxHashSet<Name>,
+    values: Store,
+}
+
+impl Facts {
+    /// Call this once the call has its response, whose own time and counts come first.
+    pub fn fill(&mut self, call: &mut Call, mut fields: Fields, parser: &mut Parser) {
+        if fields.0.is_empty() {
+            return;
+        }
+        // An error may be an object, so it is taken before objects are taken apart.
+        let error = fields.take(names::ERROR, error_in);
+        call.error = error.flatten().or(call.error.take());
+        take_thread(call, &mut fields);
+        fields.take_objects_apart(parser);
+        take_time(call, &mut fields);
+        take_usage(call, &mut fields);
+        take_transport(call, &mut fields);
+        if call.model.is_none() {
+            let is_named = call
+                .request
+                .as_ref()
+                .is_some_and(|request| request.has("model"));
+            let names = if is_named { &["model"] } else { names::MODEL };
+            call.model = fields.take(names, Field::text).map(Name::from);
+        }
+        let mut id = |names: Names| fields.take(names, Field::word).map(Name::from);
+        call.exchange.ids.trace = id(&["traceid"]);
+        call.exchange.ids.span = id(&["spanid"]);
+        call.exchange.ids.user = id(names::USER);
+        self.keep(
+            call,
+            fields
+                .0
+                .iter()
+                .map(|field| (&*field.name, field.value.parse())),
+        );
+    }
+
+    /// Adds fields to the call's metadata.
+    pub fn keep<'a>(
+        &mut self,
+        call: &mut Call,
+        fields: impl Iterator<Item = (&'a str, Result<Value, String>)>,
+    ) {
+        let mut kept = std::mem::take(&mut call.exchange.metadata).into_vec();
+        for (name, value) in fields {
+            let Some((name, value)) = value.ok().and_then(|value| metadata::entry(name, value))
+            else {
+                continue;
+            };
+            let name = self.names.get(&name).cloned().unwrap_or(name);
+            self.names.insert(name.clone());
+            kept.push((name, self.values.shared(&value)));
+        }
+        call.exchange.metadata = kept.into();
+    }
+}
+
+/// The ids by which a request and its reply may be known on different lines.
+pub fn ids_in(fields: &Fields) -> Ids {
+    let ids = fields
+        .0
+        .iter()
+        .filter(|field| names::is_id(&field.name) || field.plain == "thread");
+    ids.filter_map(|field| Some((field.plain.clone(), field.word()?)))
+        .collect()
+}
+
+/// The inner `None` is for a field that says there was no error.
+fn error_in(field: &Field) -> Option<Option<String>> {
+    Some(match field.value.parse().ok()? {
+        Value::Bool(true) => Some("the log marks this call as failed".into()),
+        Value::Number(number) if number.as_f64() == Some(0.0) => None,
+        Value::Object(fields) if fields.is_empty() => None,
+        mut error => {
+            metadata::scrub(&mut error);
+            provider::error_message(&error)
+        }
+    })
+}
+
+fn take_thread(call: &mut Call, fields: &mut Fields) {
+    // Python's loggers write the thread of the process beside its name.
+    let is_of_process = fields.has(&["threadname"]);
+    let read = |field: &Field| {
+        if is_of_process && field.plain.starts_with("thread") {
+            return None;
+        }
+        field.word()
+    };
+    if call.thread.is_none() {
+        call.thread = fields.take(names::THREAD, read).map(Name::from);
+    }
+}
+
+fn take_time(call: &mut Call, fields: &mut Fields) {
+    let read = |field: &Field| Time::from_json(&field.value.parse().ok()?);
+    if call.time.is_none() {
+        call.time = fields.take(names::TIME, read);
+    }
+    if call.time.is_none()
+        && fields.has(names::OTHER_TIME)
+        && !response_has(call, &["created", "created_at", "createTime"])
+    {
+        call.time = fields.take(names::OTHER_TIME, |field| {
+            read(field).filter(|time| time.instant().is_some())
+        });
+    }
+    let mut duration = |names: Names, per_second: f64| {
+        fields.take(names, |field| {
+            Duration::try_from_secs_f64(field.word()?.parse::<f64>().ok()? / per_second).ok()
+        })
+    };
+    let logged = duration(names::MILLISECONDS, 1e3).or_else(|| duration(names::SECONDS, 1.0));
+    call.exchange.duration = call.exchange.duration.or(logged);
+}
+
+fn take_usage(call: &mut Call, fields: &mut Fields) {
+    let has_counts = fields.has(names::INPUT_TOKENS) || fields.has(names::OUTPUT_TOKENS);
+    if !has_counts
+        || response_has(
+            call,
+            &[
+                "usage",
+                "usageMetadata",
+                "usage_metadata",
+                "prompt_eval_count",
+            ],
+        )
+    {
+        return;
+    }
+    let mut count = |names: Names| {
+        let count = fields.take(names, |field| provider::count(&field.value.parse().ok()?));
+        // Loggers write 0 where they were told nothing.
+        count.filter(|count| *count > 0)
+    };
+    // Anthropic counts these two apart from the rest of the input.
+    let read = count(&["cachereadinputtokens", "cachereadinputtokencount"]);
+    let written = count(&["cachecreationinputtokens", "cachewriteinputtokencount"]);
+    let cached = count(&["cachedtokens", "prompttokensdetailscachedtokens"]);
+    let input = match count(&["prompttokens"]) {
+        Some(whole) => Some(whole),
+        None => [count(names::INPUT_TOKENS), read, written]
+            .into_iter()
+            .flatten()
+            .reduce(i64::saturating_add),
+    };
+    call.usage = Some(Usage {
+        input,
+        cached: read.or(cached),
+        output: count(names::OUTPUT_TOKENS),
+    });
+}
+
+fn take_transport(call: &mut Call, fields: &mut Fields) {
+    let path = take_path(fields);
+    call.path = call.path.take().or(path);
+    if call.http_status.is_none() {
+        let is_http = |status: &u64| (100..600).contains(status);
+        call.http_status = fields.take(names::STATUS, |field| {
+            field.value.parse().ok().filter(is_http)
+        });
+    }
+    fields.take(&["method"], |field| {
+        field
+            .text()
+            .filter(|method| method.eq_ignore_ascii_case("POST"))
+    });
+}
+
+pub fn take_path(fields: &mut Fields) -> Option<String> {
+    let is_address = |text: &String| text.starts_with('/') || text.starts_with("http");
+    fields
+        .take(names::URL, |field| field.text().filter(is_address))
+        .map(|url| path_of(&url))
+}
+
+/// Whether the response, or an event of it, has any of these fields.
+fn response_has(call: &Call, keys: &[&str]) -> bool {
+    match &call.response {
+        Some(Value::Object(fields)) => keys
+            .iter()
+            .any(|key| fields.get(*key).is_some_and(|value| !value.is_null())),
+        Some(Value::String(text)) => provider::mentions(text, keys),
+        Some(events) => provider::mentions(&events.to_string(), keys),
+        None => false,
+    }
+}

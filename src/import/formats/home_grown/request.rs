@@ -1,0 +1,268 @@
+//! Finds a line's request: a whole body, a list of messages, or the text of a prompt.
+
+use serde_json::{Value, json};
+
+use super::fields::Fields;
+use super::names::{self, plain};
+use super::{facts, search};
+use crate::import::call::Call;
+use crate::import::formats::body;
+use crate::import::read::{Parser, log_line};
+use crate::model::{Json, Name, Sequence, Text};
+use crate::provider::{self, mentions};
+
+/// Takes a request's body out of a record, and says where it was.
+pub fn take_body(record: &mut Json, parser: &mut Parser) -> Option<(String, Json)> {
+    search::find(record, parser, &mut |object, _| {
+        // This is a group that holds the request, not the `input` of OpenAI's Responses.
+        let input = object.get("input").and_then(Json::raw);
+        let holds_request =
+            input.is_some_and(|raw| raw.starts_with('{') && mentions(raw, &["messages", "prompt"]));
+        if holds_request && !object.has("messages") {
+            return None;
+        }
+        // A log may have the user's `input` before the `messages` that were made of it.
+        let mut body = object.clone();
+        let beside = if matches!(body.get("messages"), Some(Json::List(_))) {
+            body.take("input")
+        } else {
+            None
+        };
+        if !provider::is_request(&body) || is_prompt_beside_input(&body) {
+            return None;
+        }
+        let mut rest = split_off_log_fields(&mut body);
+        rest.extend(beside.map(|input| ("input".into(), input)));
+        *object = Json::Object(rest);
+        Some(body)
+    })
+}
+
+/// In `{"input": "a question", "prompt": "all that was sent"}`, the input is not the request.
+fn is_prompt_beside_input(object: &Json) -> bool {
+    let is_text = |value: &Json| value.raw().is_some_and(|raw| raw.starts_with('"'));
+    let mut fields = object.fields().iter();
+    object.get("input").is_some_and(is_text)
+        && !object.has("response")
+        && fields.any(|(name, value)| is_text(value) && names::PROMPT.contains(&&*plain(name)))
+}
+
+/// A body that is only a request keeps every field, known to us or not. One that a log has mixed
+/// with its own fields keeps those that requests have.
+fn split_off_log_fields(body: &mut Json) -> Vec<(Name, Json)> {
+    let Json::Object(fields) = body else {
+        return Vec::new();
+    };
+    let is_other =
+        |name: &str, value: &Json| name != "messages" && !names::is_request_field(name, value);
+    let is_mixed = fields
+        .iter()
+        .any(|(name, value)| is_other(name, value) && names::is_log_field(name));
+    if !is_mixed {
+        return Vec::new();
+    }
+    fields
+        .extract_if(.., |(name, value)| is_other(name, value))
+        .collect()
+}
+
+/// Opens the object that holds a prompt or a list of messages, so that its fields are the line's.
+pub fn open_prompt(record: &mut Json, parser: &mut Parser) {
+    search::find(record, parser, &mut |object, parser| {
+        let is_pair = object.has("system") && object.has("user");
+        let mut fields = object.fields().iter();
+        let holds_prompt = fields.any(|(name, value)| {
+            let is_text = value.raw().is_some_and(|raw| raw.starts_with('"'));
+            (is_text && names::PROMPT.contains(&&*plain(name)))
+                || search::as_messages(value, parser).is_some()
+        });
+        (is_pair || holds_prompt).then_some(())
+    });
+}
+
+/// Puts a request together from a line's fields. False if they hold no prompt.
+pub fn rebuild(
+    call: &mut Call,
+    fields: &mut Fields,
+    reply: Option<&Value>,
+    parser: &mut Parser,
+) -> bool {
+    if take_ollama_generate(call, fields, reply) {
+        return true;
+    }
+    let has_reply = reply.is_some()
+        || [names::REPLY, names::LIKELY_REPLY]
+            .iter()
+            .any(|names| fields.has(names));
+    let is_about_model =
+        fields.are_about_a_model() || reply.and_then(provider::of_response).is_some();
+    let list = take_messages(call, fields, parser);
+    let is_history = list
+        .as_ref()
+        .is_none_or(|(name, _)| names::HISTORY.contains(&name.as_str()));
+    let mut messages = list
+        .map(|(_, list)| list.items().clone())
+        .unwrap_or_default();
+    if is_history {
+        let has_sign =
+            has_reply || is_about_model || fields.has(names::ERROR) || has_call_id(fields);
+        let is_plain = !messages.is_empty()
+            || (is_about_model && (has_reply || fields.are_labelled(&["request"])))
+            || (has_reply && fields.has(names::SYSTEM));
+        let mut prompt = None;
+        if has_sign || fields.are_labelled(&["llm", "request"]) {
+            prompt = fields.take_text(names::PROMPT);
+        }
+        if prompt.is_none() && is_plain {
+            prompt = fields.take_text(names::MAYBE_PROMPT);
+        }
+        match prompt {
+            // A request that was cut off or printed is no prompt, and is reported.
+            Some((_, text))
+                if text.starts_with('{') && log_line::unread_request(&text).is_some() =>
+            {
+                return false;
+            }
+            Some((path, text)) => {
+                messages.push(message("user", &text));
+                call.took(&path, "the user's message");
+                call.rebuilt = true;
+            }
+            None if messages.is_empty() || !has_reply => return false,
+            None => {}
+        }
+    }
+    let is_gemini = messages
+        .first()
+        .is_some_and(|first| mentions(first, &["parts"]) && !mentions(first, &["content"]));
+    let mut request = take_request_fields(
+        fields,
+        &[
+            "system",
+            "instructions",
+            "user",
+            "input",
+            "messages",
+            "conversation",
+        ],
+    );
+    request.push((
+        if is_gemini { "contents" } else { "messages" }.into(),
+        Json::List(messages),
+    ));
+    call.request = Some(Json::Object(request));
+    true
+}
+
+fn has_call_id(fields: &Fields) -> bool {
+    fields.has(&["requestid", "reqid", "callid", "correlationid", "runid"])
+}
+
+fn take_ollama_generate(call: &mut Call, fields: &mut Fields, reply: Option<&Value>) -> bool {
+    let Some(prompt) = fields.named(&["prompt"]).find(|field| field.is_text()) else {
+        return false;
+    };
+    let mut probe = vec![("prompt".into(), prompt.value.clone())];
+    probe.extend(
+        fields
+            .named(&["model", "options", "keepalive"])
+            .map(|field| (Name::from(&*field.name), field.value.clone())),
+    );
+    let path = facts::take_path(fields);
+    call.path = call.path.take().or(path);
+    if !provider::is_ollama_generate(call.path.as_deref(), &Json::Object(probe), reply) {
+        return false;
+    }
+    let mut request = take_request_fields(fields, &["user", "input"]);
+    request.extend(fields.take(&["prompt"], |field| {
+        call.took(&field.path, "the prompt");
+        Some(("prompt".into(), field.value.clone()))
+    }));
+    call.path.get_or_insert_with(|| "/api/generate".into());
+    body::set_request(call, Json::Object(request))
+}
+
+/// The first list of messages that is not the reply, and its plain name.
+fn take_messages(
+    call: &mut Call,
+    fields: &mut Fields,
+    parser: &mut Parser,
+) -> Option<(String, Json)> {
+    let is_reply = |name: &str| {
+        names::REPLY.contains(&name)
+            || ["output", "response", "result"]
+                .iter()
+                .any(|word| name.starts_with(word))
+    };
+    let (index, list) = fields.0.iter().enumerate().find_map(|(index, field)| {
+        if is_reply(&field.plain) {
+            return None;
+        }
+        Some((index, search::as_messages(&field.value, parser)?))
+    })?;
+    let field = fields.0.remove(index);
+    call.took(&field.path, "the messages");
+    Some((field.plain, list))
+}
+
+fn take_request_fields(fields: &mut Fields, except: &[&str]) -> Vec<(Name, Json)> {
+    let taken = fields.0.extract_if(.., |field| {
+        names::is_request_field(&field.name, &field.value) && !except.contains(&&*field.plain)
+    });
+    let mut request: Vec<(Name, Json)> = Vec::new();
+    for field in taken {
+        if !request.iter().any(|(name, _)| **name == field.name) {
+            request.push((field.name.into(), field.value));
+        }
+    }
+    request
+}
+
+/// Adds what a log keeps beside the messages: a system prompt, and a group of settings and tools.
+pub fn complete(call: &mut Call, fields: &mut Fields, parser: &mut Parser) {
+    let Some(Json::Object(request)) = &mut call.request else {
+        return;
+    };
+    while let Some(group) = fields.take(names::SETTINGS, |field| {
+        let group = search::as_object(&field.name, &field.value, parser)?;
+        let has_setting = group
+            .fields()
+            .iter()
+            .any(|(name, value)| names::is_request_field(name, value));
+        has_setting.then_some(group)
+    }) {
+        for (name, value) in group.fields() {
+            let is_new = !request.iter().any(|(own, _)| own == name);
+            if is_new && !value.is_null() {
+                request.push((name.clone(), value.clone()));
+            }
+        }
+    }
+    let has_system = request
+        .iter()
+        .any(|(name, _)| names::SYSTEM.contains(&&*plain(name)));
+    let Some((_, Json::List(messages))) =
+        request.iter_mut().find(|(name, _)| &**name == "messages")
+    else {
+        return;
+    };
+    if has_system
+        || messages
+            .first()
+            .is_some_and(|first| mentions(first, &["system", "developer"]))
+    {
+        return;
+    }
+    if let Some((path, text)) = fields.take_text(names::SYSTEM) {
+        let opening = std::iter::once(message("system", &text));
+        *messages = opening
+            .chain(messages.iter().cloned())
+            .collect::<Sequence<Text>>();
+        call.took(&path, "the system prompt");
+        call.rebuilt = true;
+    }
+}
+
+fn message(role: &str, text: &str) -> Text {
+    json!({"role": role, "content": text}).to_string().into()
+}

@@ -1,0 +1,93 @@
+//! The cassettes in which test suites keep HTTP calls: VCR.py's, Ruby's, Go's and Betamax's.
+//! Headers are never read.
+
+use serde_json::Value;
+
+use super::{Container, Record, Rejection, body};
+use crate::import::call::{Call, path_of};
+use crate::import::read::{Parser, is_cassette};
+use crate::model::Json;
+use crate::provider::{items, mentions};
+
+const LISTS: [&str; 2] = ["interactions", "http_interactions"];
+
+#[derive(Default)]
+pub struct Vcr {
+    parser: Parser,
+}
+
+impl Container for Vcr {
+    fn suspects(&self, start: &str) -> Option<&'static str> {
+        let in_json = mentions(start, &LISTS) && mentions(start, &["uri"]);
+        let has_model = start.contains("model") || start.contains("!!binary");
+        (has_model && (in_json || is_cassette(start.as_bytes()))).then_some("VCR cassette")
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        let mut lists = LISTS.iter().filter_map(|key| record.get(key)?.raw());
+        lists.any(|list| mentions(list, &["request"]) && mentions(list, &["uri", "url"]))
+    }
+
+    fn read(
+        &mut self,
+        Record { line, json }: Record,
+        calls: &mut Vec<Call>,
+    ) -> Result<(), Rejection> {
+        let cassette: Value = json.parse()?;
+        let mut outcome = Ok(());
+        for interaction in LISTS.iter().flat_map(|key| items(&cassette[key])) {
+            match self.call(interaction, line) {
+                Ok(call) => calls.extend(call),
+                Err(cause) => outcome = Err(cause.into()),
+            }
+        }
+        outcome
+    }
+}
+
+impl Vcr {
+    fn call(&mut self, interaction: &Value, line: usize) -> Result<Option<Call>, String> {
+        let request = &interaction["request"];
+        let response = &interaction["response"];
+        if request["method"]
+            .as_str()
+            .is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
+        {
+            return Ok(None);
+        }
+        let statuses = [
+            &response["status"]["code"],
+            &response["status_code"],
+            &response["code"],
+        ];
+        let call = Call {
+            line,
+            path: request["uri"]
+                .as_str()
+                .or(request["url"].as_str())
+                .map(path_of),
+            response: body_in(response).and_then(body::response),
+            http_status: statuses.iter().find_map(|status| status.as_u64()),
+            ..Call::default()
+        };
+        body::with_request(call, body_in(request), &mut self.parser)
+    }
+}
+
+fn body_in(message: &Value) -> Option<Vec<u8>> {
+    // Pydantic AI's cassettes keep JSON as a YAML tree.
+    if let Some(parsed) = message.get("parsed_body") {
+        return Some(parsed.to_string().into());
+    }
+    bytes_of(message.get("body").or(message.get("content"))?)
+}
+
+fn bytes_of(body: &Value) -> Option<Vec<u8>> {
+    if let Some(text) = body.as_str() {
+        return Some(text.into());
+    }
+    match body["base64_string"].as_str() {
+        Some(base64) => body::from_base64(base64),
+        None => bytes_of(body.get("string")?),
+    }
+}

@@ -1,0 +1,102 @@
+//! What to tell someone whose file holds no call that we can read.
+
+use std::path::Path;
+
+use regex::bytes::Regex;
+
+use super::read::log_line;
+use crate::Error;
+use crate::model::Problem;
+
+const RECORD: &str = "to capture a program's calls, run `promptscope record -- COMMAND`";
+
+/// A kind of file that people try, the pattern of its start, and what to do instead.
+const KINDS: [(&str, &str, &str); 12] = [
+    (
+        "a SQLite database",
+        r"\ASQLite format 3",
+        "export the calls as JSON; for the `llm` tool, run `llm logs --json -n 0`",
+    ),
+    (
+        "an archive, or compressed with something other than gzip or zstd",
+        r"(?s)\A(?:PK\x03\x04|BZh\d|\xFD7zXZ|7z\xBC\xAF|\x04\x22\x4D\x18|.{257}ustar)",
+        "unpack it first",
+    ),
+    ("a Parquet table", r"\APAR1", "export it as JSON Lines"),
+    (
+        "mitmproxy's own file of flows",
+        r"\A\d+:\d+:[a-z_]+;",
+        "convert it with `mitmdump -nr FILE --set hardump=calls.har`",
+    ),
+    (
+        "an SDK's debug log, which does not hold whole calls as JSON",
+        r"Request options: \{'|_base_client|\[log_[0-9a-f]+\] sending request|OpenAI:DEBUG|LiteLLM:DEBUG",
+        RECORD,
+    ),
+    (
+        "what OpenTelemetry's console exporter prints in Node, which is not JSON",
+        r"(?m)^\s+(?:instrumentationScope: \{|traceId: ')",
+        RECORD,
+    ),
+    (
+        "requests printed as Python's or JavaScript's own text, which is not JSON",
+        r"'role': '|\brole: '",
+        "log them with `json.dumps` or `JSON.stringify`, or run `promptscope record -- COMMAND`",
+    ),
+    (
+        "the output of a batch, which has the replies but not the requests",
+        r#"\A\{[^\n]*"custom_id"[^\n]*"(?:response|result)""#,
+        "open the batch's input file",
+    ),
+    (
+        "an export of ChatGPT or Claude chats, which does not say what the model was sent",
+        r#""(?:mapping|chat_messages)":\s*[{\[]"#,
+        RECORD,
+    ),
+    (
+        "a web page",
+        r"(?i)\A<(?:!doctype html|html)",
+        "if you meant to download a log, check the address and that you are signed in",
+    ),
+    (
+        "a CSV table",
+        r#"\A(?:"?\w[\w .]*"?[,;\t]){2,}"?\w[\w .]*"?\r?\n"#,
+        "export it as JSON or JSON Lines",
+    ),
+    (
+        "a binary file",
+        r"[\x01-\x08]",
+        "promptscope reads text; export the calls as JSON",
+    ),
+];
+
+/// `start` is the file's first bytes, and `recognised` whether any record was in a format that we know.
+pub fn no_call(file: &str, start: &[u8], recognised: bool, problem: Option<Problem>) -> Error {
+    let seems = KINDS.iter().find(|(_, pattern, _)| {
+        let pattern = Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid");
+        pattern.is_match(start)
+    });
+    let is_text_log = String::from_utf8_lossy(start)
+        .lines()
+        .any(log_line::has_time_or_level);
+    let why = match (seems, problem) {
+        (Some((kind, _, advice)), _) if !recognised => {
+            format!(": this seems to be {kind}; {advice}")
+        }
+        (_, Some(problem)) => format!(
+            " (line {}: {}); {RECORD}",
+            problem.place.line, problem.message
+        ),
+        _ if recognised => {
+            format!(" (its format is known, but it records no request to a model); {RECORD}")
+        }
+        _ if start.is_empty() => format!(": the file is empty; {RECORD}"),
+        _ if is_text_log => {
+            format!(": this seems to be a text log with no request in it as JSON; {RECORD}")
+        }
+        _ => format!(
+            ": this seems to be JSON with no `messages` or `prompt` for a model in it; {RECORD}"
+        ),
+    };
+    Error::invalid(Path::new(file), None, format!("no model call found{why}"))
+}

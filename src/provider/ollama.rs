@@ -1,0 +1,222 @@
+//! Ollama's own API: `/api/chat`, and `/api/generate`, which takes one text for its prompt.
+
+use serde_json::{Map, Value, json};
+
+use super::api::Grammar;
+use super::node::Node;
+use super::parts::{added, data, string};
+use super::recognise::field_mentions;
+use super::stream::{append, overlay};
+use super::values::{count, items, name};
+use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
+use crate::model::{Form, Gaps, Json, Message, Part, Role, Time, Usage};
+
+#[derive(PartialEq, Eq)]
+pub enum Ollama {
+    Chat,
+    Generate,
+}
+
+const GRAMMAR: Grammar = Grammar {
+    model_field: Some("model"),
+    blocks_field: "content",
+    required: &[],
+    tool_choice: &[],
+    tool_settings: &[],
+    empty_result: r#""""#,
+    cache_point: None,
+    alternates: false,
+    calls_need_tools: false,
+};
+
+/// Ollama's requests look like OpenAI's, so it is asked before the other APIs.
+pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
+    let request = call.request?;
+    if is_ollama_generate(call.path, request, call.response) {
+        return Some(&Ollama::Generate);
+    }
+    (request.has("messages") && is_shown(&Ollama::Chat, call.path, request, call.response))
+        .then_some(&Ollama::Chat)
+}
+
+/// Whether a body is a call to `/api/generate`. Many logs have a `prompt` too.
+pub fn is_ollama_generate(path: Option<&str>, body: &Json, response: Option<&Value>) -> bool {
+    let prompt = body.get("prompt").and_then(Json::raw);
+    prompt.is_some_and(|json| json.starts_with('"'))
+        && body.has("model")
+        && !body.has("messages")
+        && is_shown(&Ollama::Generate, path, body, response)
+}
+
+fn is_shown(api: &Ollama, path: Option<&str>, request: &Json, response: Option<&Value>) -> bool {
+    if let Some(path) = path {
+        // Many applications have an `/api/chat` of their own, which answers in another API.
+        let answered_in = response.and_then(super::of_response);
+        let is_other = answered_in.is_some_and(|other| other.name() != Ollama::Chat.name());
+        return api.shows(Sign::Path(path)) && request.has("model") && !is_other;
+    }
+    match response {
+        Some(response) if !response.is_string() => {
+            api.shows(Sign::Response(response.get(0).unwrap_or(response)))
+        }
+        _ => api.shows(Sign::Fields(request)),
+    }
+}
+
+impl Api for Ollama {
+    fn name(&self) -> &'static str {
+        match self {
+            Ollama::Chat => "ollama-chat",
+            Ollama::Generate => "ollama-generate",
+        }
+    }
+
+    fn shows(&self, sign: Sign) -> bool {
+        match sign {
+            Sign::Path(path) if *self == Ollama::Chat => path.ends_with("/api/chat"),
+            Sign::Path(path) => path.ends_with("/api/generate"),
+            Sign::Fields(request) => {
+                request.has("keep_alive")
+                    || request.has("think")
+                    || field_mentions(
+                        request,
+                        "options",
+                        &["num_ctx", "num_predict", "repeat_penalty", "temperature"],
+                    )
+            }
+            Sign::Response(body) => body["done"].is_boolean() && !body["model"].is_null(),
+            Sign::Message(_) | Sign::Model(_) => false,
+        }
+    }
+
+    fn field(&self, key: &str) -> Field {
+        match (self, key) {
+            (_, "system") => Field::System,
+            (Ollama::Chat, "tools") => Field::Tools,
+            (Ollama::Chat, "messages") | (Ollama::Generate, "prompt" | "images") => Field::Messages,
+            _ => Field::Setting,
+        }
+    }
+
+    fn known_fields(&self) -> &'static str {
+        "options format keep_alive think created_at done_reason tool_name tool_call_id response thinking \
+         remote_model remote_host logprobs"
+    }
+
+    /// `context` is an earlier exchange, as token ids.
+    fn gaps(&self, request: &Json) -> Gaps {
+        Gaps {
+            history: request
+                .field::<Vec<u64>>("context")
+                .is_some_and(|ids| !ids.is_empty()),
+            ..Gaps::default()
+        }
+    }
+
+    fn system(&self, field: Node) -> Vec<Part> {
+        OpenAiChat.system(field)
+    }
+
+    fn tools(&self, field: Node) -> Vec<Part> {
+        OpenAiChat.tools(field)
+    }
+
+    fn message(&self, item: Node) -> Message {
+        if item.is_string() {
+            return Message::new(Role::User, vec![data(item)]);
+        }
+        if item.is_array() {
+            return Message::new(Role::User, images(item).collect::<Vec<_>>());
+        }
+        let read = OpenAiChat.message(item);
+        let mut parts = Vec::from_iter(thinking(item));
+        for part in &read.parts {
+            let mut part = Part::clone(part);
+            if let Some(link) = &mut part.call {
+                link.tool = link.tool.take().or_else(|| name(&item["tool_name"]));
+            }
+            parts.push(part);
+        }
+        parts.extend(images(item.field("images")));
+        Message {
+            name: read.name,
+            ..Message::new(read.role, parts)
+        }
+    }
+
+    fn join_stream(&self, events: &[Value]) -> Value {
+        let mut body = Map::new();
+        let mut said = Map::new();
+        let mut calls = Vec::new();
+        for event in events {
+            overlay(&mut body, event);
+            let piece = event.get("message").unwrap_or(event);
+            for key in ["content", "response", "thinking"] {
+                append(&mut said, key, &piece[key]);
+            }
+            calls.extend_from_slice(items(&piece["tool_calls"]));
+        }
+        if !calls.is_empty() {
+            said.insert("tool_calls".into(), calls.into());
+        }
+        match body.get_mut("message").and_then(Value::as_object_mut) {
+            Some(message) => message.extend(said),
+            None => body.extend(said),
+        }
+        body.into()
+    }
+
+    fn response(&self, body: Node) -> Answer {
+        let message = body.field("message");
+        let parts = if message.is_object() {
+            self.message(message)
+                .parts
+                .iter()
+                .map(|part| Part::clone(part))
+                .collect()
+        } else {
+            thinking(body)
+                .into_iter()
+                .chain(string(Form::Text, body.field("response")))
+                .collect()
+        };
+        // Older servers give no reason.
+        let finished = (body["done"] == true).then(|| "stop".into());
+        Answer {
+            parts,
+            usage: Usage {
+                input: count(&body["prompt_eval_count"]),
+                cached: None,
+                output: count(&body["eval_count"]),
+            },
+            model: name(&body["model"]),
+            time: Time::from_json(&body["created_at"]),
+            stop: name(&body["done_reason"]).or(finished),
+            ..Answer::default()
+        }
+    }
+
+    fn grammar(&self) -> &'static Grammar {
+        &GRAMMAR
+    }
+
+    fn text_message(&self, role: Role, text: &str) -> Option<Value> {
+        (*self == Ollama::Chat && role != Role::Tool)
+            .then(|| json!({"role": role, "content": text}))
+    }
+
+    fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
+        (*self == Ollama::Generate).then(|| ("system", text.into()))
+    }
+}
+
+fn thinking(object: Node) -> Option<Part> {
+    let part = string(Form::Thinking, object.field("thinking"))?;
+    (!part.text.is_empty()).then(|| added(part))
+}
+
+fn images(list: Node) -> impl Iterator<Item = Part> {
+    list.items()
+        .filter_map(|image| media::inline("image", "", image))
+        .map(added)
+}

@@ -3,8 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::text::counted;
-
 /// A result whose error is this library's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -41,7 +39,7 @@ pub enum Error {
         advice: Option<String>,
     },
     /// A turn's number is outside the trace.
-    #[error("there is no turn {number}: the trace has {}, counted from 1", counted(*turns, "turn"))]
+    #[error("there is no turn {number}: the trace has {turns} turn{}, counted from 1", if *turns == 1 { "" } else { "s" })]
     NoSuchTurn { number: usize, turns: usize },
     /// The arguments, or what was typed, make no sense.
     #[error("{0}")]

@@ -13,11 +13,20 @@ impl<K: Hash + Eq, V, const MOST: usize> Memo<K, V, MOST> {
         self.0.get(key)
     }
 
+    pub fn insert(&mut self, key: K, value: V) {
+        self.make_room();
+        self.0.insert(key, value);
+    }
+
     pub fn get_or(&mut self, key: K, work_out: impl FnOnce() -> V) -> &V {
+        self.make_room();
+        self.0.entry(key).or_insert_with(work_out)
+    }
+
+    fn make_room(&mut self) {
         if self.0.len() >= MOST {
             self.0.clear();
         }
-        self.0.entry(key).or_insert_with(work_out)
     }
 }
 

@@ -2,7 +2,7 @@
 //! pseudo-terminal. Frames are timed in this process, where one can be told from the next.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -97,7 +97,7 @@ pub fn lists(bench: &Bench) -> Result<()> {
 /// The CPU time that one more line costs the binary, at two lengths of a file that it follows.
 pub fn following(bench: &Bench) -> Result<()> {
     for calls in [4_000, 40_000] {
-        let log = short_chats(bench, calls)?;
+        let log = crate::shapes::short_chats(bench, calls)?;
         let mut file = std::fs::File::options().append(true).open(&log)?;
         let mut pty = spawn(bench, &log);
         pty.wait_for(&format!("turn 1/{calls}"))
@@ -117,15 +117,6 @@ pub fn following(bench: &Bench) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn short_chats(bench: &Bench, calls: usize) -> Result<PathBuf> {
-    bench.file(&format!("followed-{calls}.jsonl"), |out| {
-        for number in 1..=calls {
-            out.write_all(short_chat(SYSTEM, number).as_bytes())?;
-        }
-        Ok(())
-    })
 }
 
 /// One line of a log, and a conversation of its own.

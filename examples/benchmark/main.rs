@@ -25,7 +25,6 @@ const GROUPS: &[(&str, Group)] = &[
     ("typing", interface::typing),
     ("scaling", commands::scaling),
     ("shapes", shapes::commands),
-    ("following", shapes::following),
     ("sources", commands::sources),
     ("record", record::first_byte),
 ];

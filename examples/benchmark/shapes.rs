@@ -1,21 +1,12 @@
 //! Logs in the shapes that production has, where cost could grow faster than the job.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use fastrand::Rng;
-use portable_pty::CommandBuilder;
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, Result, peak_memory, report, seconds};
 use crate::input::{ENGLISH, prose};
-use crate::pty::Pty;
-
-const APPENDED: usize = 40;
-/// Linux counts a process's time in hundredths of a second.
-const TICK_SECONDS: f64 = 0.01;
 
 pub fn commands(bench: &Bench) -> Result<()> {
     let logs = [
@@ -38,50 +29,6 @@ pub fn commands(bench: &Bench) -> Result<()> {
         std::fs::remove_file(log)?;
     }
     Ok(())
-}
-
-/// The processor time that the interface takes for one more line of the file that it follows.
-pub fn following(bench: &Bench) -> Result<()> {
-    for calls in [4000, 40_000] {
-        let log = short_chats(bench, calls)?;
-        let mut command = CommandBuilder::new(&bench.binary);
-        command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
-        command.cwd(bench.path(""));
-        command.env_clear();
-        command.env("HOME", bench.path("home"));
-        let mut pty = Pty::spawn(command, 160, 48);
-        pty.wait_for(&format!("/{calls}"));
-        while pty.read(Duration::from_secs(1)) {}
-
-        let before = processor_seconds(pty.process_id())?;
-        let mut file = File::options().append(true).open(&log)?;
-        let mut rng = Rng::with_seed(8);
-        for appended in 1..=APPENDED {
-            let messages = [
-                message("system", "Be brief."),
-                message("user", &sentence(&mut rng)),
-            ];
-            file.write_all(format!("{}\n", chat(&messages, "Done.")).as_bytes())?;
-            pty.wait_for(&format!("/{}", calls + appended));
-        }
-        let each = (processor_seconds(pty.process_id())? - before) / APPENDED as f64;
-        report(
-            &format!("a line after {calls} calls"),
-            each,
-            "of processor time",
-        );
-    }
-    Ok(())
-}
-
-fn processor_seconds(process: u32) -> Result<f64> {
-    let stat = std::fs::read_to_string(format!("/proc/{process}/stat"))?;
-    let (_, after_name) = stat.rsplit_once(')').ok_or("the process has no name")?;
-    let user_and_system = after_name.split_whitespace().skip(11).take(2);
-    let ticks: f64 = user_and_system
-        .map(str::parse::<f64>)
-        .sum::<std::result::Result<_, _>>()?;
-    Ok(ticks * TICK_SECONDS)
 }
 
 /// One conversation of a coding agent, which is never compacted.

@@ -19,15 +19,25 @@ impl Ages {
             turn: Some(turn.id),
             ..Ages::default()
         };
+        // For a message that had another id in `later`, the id that it has in `turn`.
+        let mut renumbered: FxHashMap<SectionId, SectionId> = FxHashMap::default();
         let mut later = turn;
         while let Some(earlier) = trace.predecessor(later) {
-            for (leaf, change) in Delta::between(earlier, later).changes {
-                if change != Change::Moved {
+            let delta = Delta::between(earlier, later);
+            let id_now = |id: &SectionId| renumbered.get(id).unwrap_or(id).clone();
+            for (leaf, change) in &delta.changes {
+                if *change != Change::Moved {
                     ages.last_change
-                        .entry(leaf.id.clone())
-                        .or_insert((later.id, change));
+                        .entry(id_now(&leaf.id))
+                        .or_insert((later.id, *change));
                 }
             }
+            let older: Vec<_> = delta
+                .renumbered
+                .iter()
+                .map(|(old, new)| (old.clone(), id_now(new)))
+                .collect();
+            renumbered.extend(older);
             later = earlier;
         }
         ages.first_of_thread = later.id;

@@ -1,13 +1,13 @@
 //! What differs between the inputs of two turns, leaf by leaf.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Area, Name, Section, Trace, Turn};
+use crate::model::{Area, Name, Section, SectionId, Text, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,6 +43,8 @@ impl Change {
 pub struct Delta {
     /// Each leaf as the later turn has it, then the removed ones as the earlier turn had them.
     pub changes: Vec<(Arc<Section>, Change)>,
+    /// The old and the new id of each message that has another number, as others were put before it.
+    pub renumbered: Vec<(SectionId, SectionId)>,
 }
 
 /// The first place where a prompt cache stops matching.
@@ -69,30 +71,30 @@ impl Delta {
         let shared = old.iter().zip(&new).take_while(same).count();
         let (old, new) = (&old[shared..], &new[shared..]);
 
-        let mut unmatched: FxHashMap<&str, usize> = old
-            .iter()
-            .enumerate()
-            .map(|(at, leaf)| (&*leaf.id, at))
-            .collect();
-        let was_at: Vec<_> = new.iter().map(|leaf| unmatched.remove(&*leaf.id)).collect();
+        let was_at = counterparts(old, new);
         let stayed = longest_in_order(&was_at);
-        let kept = new.iter().zip(&was_at).zip(stayed).enumerate().filter_map(
-            |(index, ((leaf, was_at), stayed))| {
-                let change = match was_at {
-                    None => Change::Added,
-                    Some(at) if !reads_alike(&old[*at..], &new[index..]) => Change::Changed,
-                    Some(_) if !stayed => Change::Moved,
-                    Some(_) => return None,
-                };
-                Some((Arc::clone(leaf), change))
-            },
-        );
-        let removed = old.iter().filter(|leaf| unmatched.contains_key(&*leaf.id));
-        Delta {
-            changes: kept
-                .chain(removed.map(|leaf| (Arc::clone(leaf), Change::Removed)))
-                .collect(),
+        let mut delta = Delta::default();
+        let mut is_kept = vec![false; old.len()];
+        for (index, leaf) in new.iter().copied().enumerate() {
+            let Some(at) = was_at[index] else {
+                delta.changes.push((leaf.clone(), Change::Added));
+                continue;
+            };
+            is_kept[at] = true;
+            if old[at].id != leaf.id {
+                delta.renumbered.push((old[at].id.clone(), leaf.id.clone()));
+            }
+            if !reads_alike(&old[at..], &new[index..]) {
+                delta.changes.push((leaf.clone(), Change::Changed));
+            } else if !stayed[index] {
+                delta.changes.push((leaf.clone(), Change::Moved));
+            }
         }
+        let removed = old.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept);
+        delta
+            .changes
+            .extend(removed.map(|(leaf, _)| (Arc::clone(leaf), Change::Removed)));
+        delta
     }
 
     /// Whether instructions or tools changed, as opposed to the history alone.
@@ -128,6 +130,54 @@ impl PrefixBreak {
             tokens_after,
         })
     }
+}
+
+/// For each new leaf, the index of the old leaf that it stands for. That is the one with its id,
+/// unless the leaf is a message that the old turn had under another number.
+fn counterparts(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> Vec<Option<usize>> {
+    let mut free: FxHashMap<&str, usize> = old
+        .iter()
+        .enumerate()
+        .map(|(at, leaf)| (&*leaf.id, at))
+        .collect();
+    let mut was_at = vec![None; new.len()];
+    // The last pair of messages that are the same in every way.
+    let mut last_same = None;
+    for (index, leaf) in new.iter().enumerate() {
+        if let Some(&at) = free.get(&*leaf.id)
+            && old[at].same_content(leaf)
+        {
+            was_at[index] = free.remove(&*leaf.id);
+            if !leaf.role.instructs() {
+                last_same = Some((at, index));
+            }
+        }
+    }
+    let mut by_text: FxHashMap<&Text, VecDeque<usize>> = FxHashMap::default();
+    for (at, leaf) in old.iter().enumerate() {
+        if !leaf.role.instructs() && free.contains_key(&*leaf.id) {
+            by_text.entry(&leaf.text).or_default().push_back(at);
+        }
+    }
+    for (index, leaf) in new.iter().enumerate() {
+        let Some(alike) = by_text.get_mut(&leaf.text) else {
+            continue;
+        };
+        // A "Yes" that left the start of the history is not the "Yes" that has just been said.
+        let is_said_again = |at: usize| last_same.is_some_and(|(old, new)| at < old && index > new);
+        if was_at[index].is_none()
+            && let Some(at) =
+                alike.pop_front_if(|at| old[*at].same_content(leaf) && !is_said_again(*at))
+        {
+            was_at[index] = free.remove(&*old[at].id);
+        }
+    }
+    for (was_at, leaf) in was_at.iter_mut().zip(new) {
+        if was_at.is_none() {
+            *was_at = free.remove(&*leaf.id);
+        }
+    }
+    was_at
 }
 
 /// The sent leaves of both turns: those of the `instructions` areas in that order, then the history.

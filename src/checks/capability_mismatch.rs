@@ -31,6 +31,7 @@ turn 2  system  Use rollback_release if a deploy fails.   tools: deploy",
 
 #[derive(Default)]
 struct CapabilityMismatch {
+    /// Empty until some turn lists a tool.
     scopes: FxHashMap<u64, Scope>,
     /// For each turn that has any, the tools and instructions in its history, each with its row.
     in_history: FxHashMap<TurnId, Vec<(usize, Arc<Section>)>>,
@@ -55,6 +56,23 @@ impl Observer for CapabilityMismatch {
         }
         let leaves = self.leaves(turn);
         let names: Vec<&str> = listed_tools(&leaves).map(|(name, _)| name).collect();
+        if self.scopes.is_empty() {
+            if names.is_empty() {
+                return self.examine(turn, step.subject.workspace, report);
+            }
+            for earlier in step
+                .subject
+                .trace
+                .turns
+                .iter()
+                .take(turn.id.index())
+                .filter(|earlier| !earlier.gaps.tools)
+            {
+                for key in scopes(earlier) {
+                    self.scopes.entry(key).or_default().turns.push(earlier.id);
+                }
+            }
+        }
         let mut to_examine = BTreeSet::from([turn.id]);
         let mut own_tools = None;
         for key in scopes(turn) {

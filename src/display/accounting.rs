@@ -40,6 +40,15 @@ pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
             &reason,
             beyond,
         ));
+    } else if turn.shows_too_much() {
+        let reason = "the provider counted far less: some text may not have been read";
+        rows.push(row(
+            SectionId::REMAINDER,
+            "provider",
+            Trust::Unknown,
+            reason,
+            0,
+        ));
     } else if beyond > 0 {
         rows.push(row(
             SectionId::REMAINDER,

@@ -1,11 +1,12 @@
 //! What a log says about a call besides its prompt and its reply.
 
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::{Name, Text};
 
 /// How a call travelled, and what the application filed it under. The model reads none of this.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Exchange {
     /// The path of the URL. The host and the query are left out, since they can hold a key.
     pub endpoint: Option<Name>,
@@ -19,8 +20,20 @@ pub struct Exchange {
     pub taken: Vec<Name>,
 }
 
+impl Exchange {
+    /// Many logs record none of this, and their turns all share one empty value.
+    pub fn shared(self) -> Arc<Exchange> {
+        static EMPTY: LazyLock<Arc<Exchange>> = LazyLock::new(Arc::default);
+        if self == **EMPTY {
+            EMPTY.clone()
+        } else {
+            Arc::new(self)
+        }
+    }
+}
+
 /// The ids that the log has for a call. The conversation's is [`Turn::thread`](super::Turn::thread).
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct RecordedIds {
     /// The provider's id for the response.
     pub response: Option<Name>,

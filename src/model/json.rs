@@ -94,6 +94,13 @@ impl Json {
         }
     }
 
+    /// Frees the room for more fields, before the value is kept for good.
+    pub fn shrink(&mut self) {
+        if let Json::Object(fields) = self {
+            fields.shrink_to_fit();
+        }
+    }
+
     pub fn fields_mut(&mut self) -> &mut [(Name, Json)] {
         if let Json::Object(fields) = self {
             fields

@@ -1,7 +1,8 @@
 //! One node of a turn's tree.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
+use arcstr::literal;
 use serde_json::Value;
 
 use super::sequence::Iter;
@@ -93,16 +94,11 @@ impl Section {
 
     /// The group at the top of a turn that holds one area.
     pub fn of_area(area: Area, children: impl Into<Sequence<Arc<Section>>>) -> Section {
-        // Every turn has these, so their ids and kinds are made once.
-        static NAMES: LazyLock<[(Name, Name); 3]> = LazyLock::new(|| {
-            [
-                ("system", "instructions"),
-                ("tools", "tools"),
-                ("messages", "messages"),
-            ]
-            .map(|(id, kind)| (id.into(), kind.into()))
-        });
-        let (id, kind) = NAMES[area as usize].clone();
+        let (id, kind) = match area {
+            Area::System => (literal!("system"), literal!("instructions")),
+            Area::Tools => (literal!("tools"), literal!("tools")),
+            Area::Messages => (literal!("messages"), literal!("messages")),
+        };
         Section {
             area: Some(area),
             ..Section::group(id, kind, Source::Request, children)

@@ -15,19 +15,19 @@ const BLOCK: usize = 32;
 pub struct Sequence<T> {
     blocks: Option<Arc<Vec<Arc<[T]>>>>,
     /// The items after the last full block.
-    tail: Vec<T>,
+    tail: Option<Box<[T]>>,
 }
 
 impl<T> Sequence<T> {
     pub const fn new() -> Sequence<T> {
         Sequence {
             blocks: None,
-            tail: Vec::new(),
+            tail: None,
         }
     }
 
     pub fn len(&self) -> usize {
-        self.blocks().len() * BLOCK + self.tail.len()
+        self.blocks().len() * BLOCK + self.tail().len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -37,7 +37,7 @@ impl<T> Sequence<T> {
     pub fn get(&self, index: usize) -> Option<&T> {
         match self.blocks().get(index / BLOCK) {
             Some(block) => block.get(index % BLOCK),
-            None => self.tail.get(index - self.blocks().len() * BLOCK),
+            None => self.tail().get(index - self.blocks().len() * BLOCK),
         }
     }
 
@@ -73,6 +73,10 @@ impl<T> Sequence<T> {
         shared + rest.take_while(|(a, b)| same(a, b)).count()
     }
 
+    fn tail(&self) -> &[T] {
+        self.tail.as_deref().unwrap_or_default()
+    }
+
     fn blocks(&self) -> &[Arc<[T]>] {
         self.blocks.as_ref().map_or(&[], |blocks| blocks)
     }
@@ -80,11 +84,7 @@ impl<T> Sequence<T> {
 
 impl<T: Clone> Sequence<T> {
     pub fn push(&mut self, item: T) {
-        self.tail.push(item);
-        if self.tail.len() == BLOCK {
-            let block = std::mem::take(&mut self.tail).into();
-            Arc::make_mut(self.blocks.get_or_insert_default()).push(block);
-        }
+        self.extend([item]);
     }
 
     /// Replaces one item. Other lists that share it keep the old one.
@@ -99,7 +99,7 @@ impl<T: Clone> Sequence<T> {
             Some(blocks) if index < in_blocks => {
                 &mut Arc::make_mut(&mut Arc::make_mut(blocks)[index / BLOCK])[index % BLOCK]
             }
-            _ => &mut self.tail[index - in_blocks],
+            _ => &mut self.tail.as_deref_mut().unwrap_or_default()[index - in_blocks],
         }
     }
 
@@ -119,7 +119,7 @@ impl<T: Clone> Sequence<T> {
         let tail = self.iter().skip(full * BLOCK).take(length - full * BLOCK);
         Sequence {
             blocks,
-            tail: tail.cloned().collect(),
+            tail: Some(tail.cloned().collect()),
         }
     }
 
@@ -145,10 +145,15 @@ impl<T> Index<usize> for Sequence<T> {
 impl<T: Clone> Extend<T> for Sequence<T> {
     fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
         let items = items.into_iter();
-        self.tail
-            .reserve_exact(items.size_hint().0.min(BLOCK - self.tail.len()));
-        items.for_each(|item| self.push(item));
-        self.tail.shrink_to_fit();
+        let mut tail = self.tail.take().unwrap_or_default().into_vec();
+        tail.reserve_exact(items.size_hint().0.min(BLOCK - tail.len()));
+        for item in items {
+            tail.push(item);
+            if tail.len() == BLOCK {
+                Arc::make_mut(self.blocks.get_or_insert_default()).push(tail.drain(..).collect());
+            }
+        }
+        self.tail = Some(tail.into());
     }
 }
 

@@ -25,7 +25,8 @@ struct Inner {
 
 enum Bytes {
     Own(Box<str>),
-    Within(Text, Range<usize>),
+    /// No text is longer than a record, so the offsets fit.
+    Within(Text, Range<u32>),
     Pieces(Box<Pieces>),
 }
 
@@ -34,8 +35,8 @@ enum Bytes {
 struct Pieces {
     pieces: Box<[Text]>,
     /// Where each piece ends in the whole.
-    ends: Box<[usize]>,
-    joined: OnceLock<String>,
+    ends: Box<[u32]>,
+    joined: OnceLock<Box<str>>,
 }
 
 impl Pieces {
@@ -49,7 +50,7 @@ impl Pieces {
 
     /// The piece that covers exactly this range of the whole.
     fn at(&self, range: &Range<usize>) -> Option<&Text> {
-        let index = self.ends.binary_search(&range.end).ok()?;
+        let index = self.ends.binary_search(&(range.end as u32)).ok()?;
         Some(&self.pieces[index]).filter(|piece| piece.len() == range.len())
     }
 }
@@ -76,15 +77,17 @@ impl Text {
         let hash = xxh3_64(self.as_str()[range.clone()].as_bytes());
         Text(Arc::new(Inner {
             hash,
-            bytes: Bytes::Within(self.clone(), range),
+            bytes: Bytes::Within(self.clone(), range.start as u32..range.end as u32),
         }))
     }
 
     pub fn as_str(&self) -> &str {
         match &self.0.bytes {
             Bytes::Own(text) => text,
-            Bytes::Within(whole, range) => &whole.as_str()[range.clone()],
-            Bytes::Pieces(pieces) => pieces.joined.get_or_init(|| pieces.join()),
+            Bytes::Within(whole, range) => {
+                &whole.as_str()[range.start as usize..range.end as usize]
+            }
+            Bytes::Pieces(pieces) => pieces.joined.get_or_init(|| pieces.join().into()),
         }
     }
 
@@ -102,7 +105,7 @@ impl Text {
         match &self.0.bytes {
             Bytes::Own(text) => text.len(),
             Bytes::Within(_, range) => range.len(),
-            Bytes::Pieces(pieces) => pieces.ends.last().copied().unwrap_or(0),
+            Bytes::Pieces(pieces) => pieces.ends.last().map_or(0, |end| *end as usize),
         }
     }
 
@@ -121,7 +124,7 @@ pub fn hash_of(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-/// Keeps one copy of each distinct text.
+/// Keeps one copy of each distinct text that it has been shown lately.
 #[derive(Default)]
 pub struct Store(FxHashSet<Text>);
 
@@ -140,7 +143,7 @@ impl Store {
             .collect();
         let pieces = Pieces {
             pieces,
-            ends: ends.into(),
+            ends: ends.into_iter().map(|end| end as u32).collect(),
             joined: OnceLock::new(),
         };
         Text(Arc::new(Inner {
@@ -158,6 +161,11 @@ impl Store {
 
     /// Replaces `text` with the copy that is already stored, or stores it.
     pub fn share(&mut self, text: &mut Text) {
+        // Most texts never come again. One that does is soon stored anew.
+        const MOST_STORED: usize = 100_000;
+        if self.0.len() >= MOST_STORED {
+            self.0.clear();
+        }
         match self.0.get(text) {
             Some(stored) if Arc::ptr_eq(&stored.0, &text.0) => {}
             Some(stored) => *text = stored.clone(),

@@ -17,7 +17,7 @@ pub struct Turn {
     /// The previous call of the same conversation.
     pub predecessor: Option<TurnId>,
     pub time: Option<Time>,
-    pub exchange: Exchange,
+    pub exchange: Arc<Exchange>,
     pub model: Option<Name>,
     pub bot: Option<Name>,
     pub budget: Option<i64>,
@@ -139,14 +139,21 @@ impl Turn {
             .map_or(0, |reported| reported.saturating_sub(self.tokens()).max(0))
     }
 
-    /// An agent can clear old history without recording that it did. No estimate is off by this much.
+    /// Whether the provider counted so much less than we do that it cannot have read all that is shown.
+    /// An agent can clear old history without recording it, and a local server cuts what does not fit.
     pub fn shows_too_much(&self) -> bool {
-        let least = self.tokens() - self.tokens() / 20 - 1000;
-        self.gaps.any()
-            && self
-                .usage
-                .input
-                .is_some_and(|reported| (1..least).contains(&reported))
+        let ours = self.tokens();
+        // With gaps our count should be the lower one. Without, an estimate can be a third too high.
+        let least = if self.gaps.any() {
+            ours - ours / 20 - 1000
+        } else if self.is_estimated() {
+            ours * 3 / 5 - 300
+        } else {
+            ours * 4 / 5 - 300
+        };
+        self.usage
+            .input
+            .is_some_and(|reported| (1..least).contains(&reported))
     }
 
     /// The budget, or else the model's window.

@@ -2,7 +2,7 @@
 
 use crate::fixtures::ask;
 use crate::load;
-use promptscope::internals::analysis::{Change, Delta, PrefixBreak};
+use promptscope::internals::analysis::{Ages, Change, Delta, PrefixBreak};
 use promptscope::internals::model::{Trace, TurnId};
 use serde_json::{Value, json};
 
@@ -96,4 +96,212 @@ fn an_opening_that_was_answered_starts_another_conversation_when_it_comes_again(
         predecessors(&trace),
         [None, None, Some(1), Some(2), Some(4)]
     );
+}
+
+fn chat(system: &str, messages: &[(&str, &str)], reply: &str) -> Value {
+    let all = [("system", system)]
+        .into_iter()
+        .chain(messages.iter().copied());
+    let messages: Vec<_> = all
+        .map(|(role, text)| json!({"role": role, "content": text}))
+        .collect();
+    json!({
+        "request": {"model": "gpt-4o", "messages": messages},
+        "response": {"choices": [{"message": {"role": "assistant", "content": reply}}]},
+    })
+}
+
+fn with(mut call: Value, field: &str, value: Value) -> Value {
+    call["request"][field] = value;
+    call
+}
+
+fn threads(trace: &Trace) -> Vec<String> {
+    trace
+        .turns
+        .iter()
+        .map(|turn| turn.thread.to_string())
+        .collect()
+}
+
+const WELCOME: &str = "Hello, and welcome to the harbour office. How can I help?";
+
+/// The three calls of a user who opens as everybody does.
+fn visit(system: &str, name: &str) -> Vec<Value> {
+    let question = format!("Where is the boat of {name}?");
+    let answer = format!("The boat of {name} is at the north quay.");
+    let history = [
+        ("user", "Hi"),
+        ("assistant", WELCOME),
+        ("user", &*question),
+        ("assistant", &*answer),
+        ("user", "Thanks"),
+    ];
+    vec![
+        chat(system, &history[..1], WELCOME),
+        chat(system, &history[..3], &answer),
+        chat(system, &history, "You are welcome."),
+    ]
+}
+
+#[test]
+fn an_id_in_the_requests_metadata_names_the_conversation_however_it_is_spelt() {
+    let first = || chat("s", &[("user", "Hi")], WELCOME);
+    let trace = load(&[
+        with(
+            first(),
+            "metadata",
+            json!({"conversation_id": "c-1", "session_id": "s-1"}),
+        ),
+        with(first(), "metadata", json!({"threadId": 7})),
+        with(first(), "metadata", json!({"Session-ID": "c-1"})),
+        with(first(), "metadata", json!({"session_id": ""})),
+    ]);
+    assert_eq!(threads(&trace), ["c-1", "7", "c-1", "#1"]);
+    assert_eq!(predecessors(&trace), [None, None, Some(1), None]);
+}
+
+#[test]
+fn a_helper_in_a_recorded_conversation_does_not_come_between_its_calls() {
+    let [first, second, _] = &visit("s", "Ada")[..] else {
+        panic!()
+    };
+    let helper = chat(
+        "Give it a title.",
+        &[("user", "A chat about boats")],
+        "Boats",
+    );
+    let calls = [first.clone(), helper, second.clone()];
+    let trace = load(&calls.map(|call| with(call, "metadata", json!({"thread_id": "t"}))));
+    assert_eq!(predecessors(&trace), [None, Some(1), Some(1)]);
+}
+
+#[test]
+fn where_two_conversations_cannot_be_told_apart_a_third_one_starts() {
+    let [ada, bo] = ["Ada", "Bo"].map(|name| visit("s", name));
+    let trace = load(&[&ada[0], &bo[0], &bo[1], &ada[1], &ada[2], &bo[2]].map(Value::clone));
+    assert_eq!(
+        predecessors(&trace),
+        [None, None, None, None, Some(4), Some(3)]
+    );
+    let one_after_another = load(&[ada, bo].concat());
+    assert_eq!(
+        threads(&one_after_another),
+        ["#1", "#1", "#1", "#2", "#2", "#2"]
+    );
+}
+
+#[test]
+fn a_failed_opening_is_followed_by_its_retry_and_not_by_another_users() {
+    let failed = |system| {
+        let mut call = chat(system, &[("user", "Hi")], "");
+        call["response"] =
+            json!({"status_code": 429, "body": {"error": {"message": "Slow down."}}});
+        call
+    };
+    let trace = load(&[
+        failed("For Ada."),
+        failed("For Bo."),
+        visit("For Ada.", "Ada").remove(0),
+    ]);
+    assert_eq!(predecessors(&trace), [None, None, Some(1)]);
+}
+
+const ASKED: [(&str, &str); 3] = [
+    ("user", "Two seats."),
+    ("user", "And a bicycle."),
+    ("user", "What do I owe?"),
+];
+const SAID: [(&str, &str); 2] = [("assistant", "Booked."), ("assistant", "Added.")];
+
+/// Three calls whose histories are these, and which get the replies in `SAID`.
+fn booking(histories: [&[(&str, &str)]; 3]) -> Trace {
+    let replies = [SAID[0].1, SAID[1].1, "Ten pounds."];
+    let calls = histories
+        .into_iter()
+        .zip(replies)
+        .map(|(history, reply)| chat("s", history, reply));
+    let trace = load(&calls.collect::<Vec<_>>());
+    assert_eq!(predecessors(&trace), [None, Some(1), Some(2)]);
+    for turn in &trace.turns {
+        let number = |id: &str| id.split('/').nth(1).unwrap().parse::<u32>().unwrap();
+        assert!(
+            turn.history()
+                .iter()
+                .map(|row| number(&row.id))
+                .is_sorted_by(|a, b| a < b)
+        );
+    }
+    trace
+}
+
+fn last_changes(trace: &Trace) -> Vec<(String, Change)> {
+    let delta = Delta::of(trace, trace.turns.last().unwrap()).unwrap();
+    delta
+        .changes
+        .iter()
+        .map(|(leaf, change)| (leaf.text.to_string(), *change))
+        .collect()
+}
+
+#[test]
+fn a_reversed_history_is_one_conversation_whose_messages_moved() {
+    let ([one, two, three], [booked, added]) = (ASKED, SAID);
+    let trace = booking([
+        &[one],
+        &[booked, one, two],
+        &[added, two, booked, one, three],
+    ]);
+    let changes = last_changes(&trace);
+    let kinds: Vec<_> = changes.iter().map(|(_, change)| *change).collect();
+    assert_eq!(kinds, [Change::Added, Change::Moved, Change::Added]);
+    assert_eq!(changes[1].0, two.1);
+}
+
+#[test]
+fn a_doubled_history_is_one_conversation_that_only_grew() {
+    let ([one, two, three], [booked, added]) = (ASKED, SAID);
+    booking([
+        &[one, one],
+        &[one, booked, two, two],
+        &[one, booked, two, added, three, three],
+    ]);
+    let trace = booking([
+        &[one],
+        &[one, booked, two],
+        &[one, booked, one, booked, two, added, three],
+    ]);
+    let expected = [one, booked, added, three].map(|(_, text)| (text.to_owned(), Change::Added));
+    assert_eq!(last_changes(&trace), expected);
+    let turn = &trace.turns[2];
+    assert_eq!(Ages::of(&trace, turn).since(&turn.history()[4]), 2);
+}
+
+#[test]
+fn a_trimmed_history_is_one_conversation_that_lost_its_start() {
+    let ([one, two, three], [booked, added]) = (ASKED, SAID);
+    let trace = booking([&[one], &[one, booked, two], &[two, added, three]]);
+    assert!(Delta::of(&trace, &trace.turns[2]).unwrap().drops_history());
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::support::seeded(64))]
+
+    #[test]
+    fn no_call_follows_another_users_however_they_interleave(
+        order in proptest::strategy::Strategy::prop_shuffle(proptest::strategy::Just((0..18).map(|call| call % 6).collect::<Vec<usize>>())),
+        by_user_field: bool,
+    ) {
+        let mut visits: Vec<_> = (0..6)
+            .map(|user| {
+                let name = format!("user{user}");
+                let system = if by_user_field { "s".to_owned() } else { format!("You help {name}.") };
+                let calls = visit(&system, &name).into_iter();
+                calls.map(move |call| if by_user_field { with(call, "user", json!(name)) } else { call })
+            })
+            .collect();
+        let calls: Vec<_> = order.iter().map(|user| visits[*user].next().unwrap()).collect();
+        let own_last = |at: usize| order[..at].iter().rposition(|user| *user == order[at]).map(|at| at + 1);
+        assert_eq!(predecessors(&load(&calls)), (0..order.len()).map(own_last).collect::<Vec<_>>());
+    }
 }

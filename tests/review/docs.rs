@@ -27,3 +27,45 @@ fn the_page_of_checks_is_current() {
         "docs/checks.md is out of date; run this test with UPDATE_DOCS=1"
     );
 }
+
+#[test]
+fn a_module_uses_only_those_above_it_on_the_architecture_page() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let rows = page.lines().filter(|line| line.starts_with("| `"));
+    let first_cells = rows.map(|row| row.split('|').nth(1).unwrap());
+    let order: Vec<&str> = first_cells
+        .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+        .collect();
+    let place = |name: &str| order.iter().position(|listed| *listed == name);
+    let path_from_root = regex::Regex::new(r"\bcrate::(?:\{([^;]*)\}|(\w+))").unwrap();
+
+    for entry in ignore::Walk::new(root.join("src")).map(Result::unwrap) {
+        let file = entry.path().strip_prefix(root.join("src")).unwrap();
+        if file.extension().is_none_or(|extension| extension != "rs")
+            || file == "lib.rs"
+            || file == "main.rs"
+        {
+            continue;
+        }
+        let module = file
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        let own = place(module).unwrap_or_else(|| panic!("{module} is not on the page"));
+        let source = std::fs::read_to_string(entry.path()).unwrap();
+        let without_tests = source.split("#[cfg(test)]").next().unwrap();
+        let code = without_tests
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"));
+        for found in path_from_root.captures_iter(&code.collect::<String>()) {
+            for path in found.get(1).or(found.get(2)).unwrap().as_str().split(',') {
+                let used = path.trim().split("::").next().unwrap();
+                assert!(place(used) <= Some(own), "{} uses {used}", file.display());
+            }
+        }
+    }
+}

@@ -21,12 +21,12 @@ fn a_rule_that_gets_dropped() {
     assert_eq!(run.code, 0);
     insta::assert_snapshot!(run.stdout, @r"
     sent in turns 1-2; dropped from turn 3, over budget
-    SECTION  STATUS   WHEN       REASON       TEXT
-    approve  sent     turns 1-2  routed       Ask first.
-    approve  dropped  turns 3-4  over budget  Ask first.
+    SECTION  STATUS   WHEN       SOURCE         REASON       TEXT
+    approve  sent     turns 1-2  system prompt  routed       Ask first.
+    approve  dropped  turns 3-4  not recorded   over budget  Ask first.
     ");
     let rows = sandbox.json(&["find", "t.jsonl", "ask first"]);
-    let expected = json!({"section": "approve", "status": "dropped", "turns": [3, 4], "reason": "over budget", "excerpt": "Ask first."});
+    let expected = json!({"section": "approve", "status": "dropped", "turns": [3, 4], "threads": ["t"], "source": "not recorded", "reason": "over budget", "excerpt": "Ask first."});
     assert_eq!(rows[1], expected);
 }
 
@@ -233,4 +233,59 @@ fn never_is_not_claimed_for_what_the_file_lacks() {
         (1, "not in what was recorded (missing: 1 unreadable line)\n")
     );
     assert_eq!(sandbox.run(&["find", "t.jsonl", ""]).code, 2);
+}
+
+#[test]
+fn text_outside_the_prompt_is_found_and_is_not_sent() {
+    let mut failed = plain("Be brief.", &[user("Hello.")]);
+    failed["request"]["metadata"] = json!({"conversation_id": "conv-7", "plan": "gold"});
+    failed["response"] = json!({"status_code": 400, "body": {"error": {"message": "No such plan: gold.", "code": "plan_unknown"}}});
+    let mut filed = plain("Be brief.", &[user("Hello.")]);
+    filed["thread"] = json!("ticket-12");
+    let sandbox = saved(&[failed, filed]);
+    let statuses = |text| -> Vec<_> {
+        assert_eq!(sandbox.run(&["find", "t.jsonl", text]).code, 1);
+        let hits = sandbox.json(&["find", "t.jsonl", text]);
+        hits.as_array()
+            .unwrap()
+            .iter()
+            .map(|hit| (hit["status"].clone(), hit["threads"].clone()))
+            .collect()
+    };
+    let of = |status, thread| (json!(status), json!([thread]));
+    assert_eq!(statuses("conv-7"), [of("setting", "conv-7")]);
+    assert_eq!(
+        statuses("gold"),
+        [of("error", "conv-7"), of("setting", "conv-7")]
+    );
+    assert_eq!(statuses("No such plan"), [of("error", "conv-7")]);
+    assert_eq!(statuses("plan_unknown"), [of("error", "conv-7")]);
+    assert_eq!(statuses("ticket-12"), [of("setting", "ticket-12")]);
+}
+
+#[test]
+fn text_that_was_escaped_is_said_to_have_been_sent_so() {
+    for written in [
+        "Tom &amp; Sin&#233;ad O&#x27;Shea",
+        "Tom &amp;amp; Sinéad O&amp;#39;Shea",
+        "Tom%20%26%20Sin%C3%A9ad%20O%27Shea",
+    ] {
+        let trace = load(&[plain(&format!("The guests are {written}."), &[])]);
+        let answer = search(&trace, &Query::new("Tom & Sinéad O'Shea").unwrap(), None);
+        assert_eq!(
+            answer.verdict,
+            format!("not sent as written, but sent escaped, as \"{written}\", first in turn 1")
+        );
+    }
+}
+
+#[test]
+fn a_provider_that_counted_far_less_puts_a_hit_in_doubt() {
+    let verdict = |reported: i64| {
+        let mut turn = plain(&rules(1000), &[]);
+        turn["response"] = json!({"choices": [], "usage": {"prompt_tokens": reported}});
+        search(&load(&[turn]), &Query::new("Rule 7 ").unwrap(), None).verdict
+    };
+    assert_eq!(verdict(4900), "sent in turn 1");
+    assert!(verdict(2048).ends_with("so it may have been cut off"));
 }

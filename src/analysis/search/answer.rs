@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 
 use super::Excerpt;
-use crate::model::{Name, SectionId, Status, TurnId};
+use crate::model::{Name, SectionId, Source, Status, ThreadId, TurnId};
 use crate::text::turns_named;
 
 /// How the text stood to the model.
@@ -23,6 +23,8 @@ pub enum Found {
     Overridden,
     /// The model wrote it.
     Reply,
+    /// In a failed call's error.
+    Error,
     /// Outside the prompt and the reply: an id, a setting, a field that we do not know.
     Setting,
 }
@@ -36,6 +38,7 @@ impl Found {
             Found::Missing => "missing",
             Found::Overridden => "overridden",
             Found::Reply => "reply",
+            Found::Error => "error",
             Found::Unread => "unread",
             Found::Setting => "setting",
         }
@@ -67,7 +70,11 @@ pub struct Hit {
     pub status: Found,
     /// Ascending, and never empty.
     pub turns: Vec<TurnId>,
+    /// The conversations of those turns, in the order of their first hits.
+    pub threads: Vec<ThreadId>,
     pub reason: Option<Name>,
+    /// The file and line of the match, where it was matched to one, and else the section's source.
+    pub source: Option<Source>,
     /// The first match: in `original` if it was truncated, in the hidden template if it was
     /// overridden, else in the section's text.
     pub range: Range<usize>,
@@ -82,9 +89,17 @@ pub struct Answer {
     pub verdict: String,
 }
 
+/// What it means that no turn sent the text.
+pub(super) enum Absence {
+    Certain,
+    /// The trace lacks this.
+    Unrecorded(String),
+    /// It was sent with some of its characters escaped, as this says.
+    Escaped(String),
+}
+
 impl Answer {
-    /// `unrecorded` says what the trace lacks, if anything.
-    pub(super) fn new(mut hits: Vec<Hit>, last_turn: usize, unrecorded: Option<String>) -> Answer {
+    pub(super) fn new(mut hits: Vec<Hit>, last_turn: usize, absence: Absence) -> Answer {
         hits.sort_by_key(|hit| hit.status);
         let mut clauses = Vec::new();
         let mut sent = Vec::new();
@@ -122,6 +137,7 @@ impl Answer {
                 Found::Missing => format!("recorded as sent but not in the request {when}"),
                 Found::Unread => format!("in the request but not read {when}{why}"),
                 Found::Setting => format!("outside the prompt {when}{why}"),
+                Found::Error => format!("in the error {when}"),
                 Found::Overridden => format!("overridden {when}{why}"),
                 Found::Reply => format!("in the model's reply {when}"),
             });
@@ -129,15 +145,20 @@ impl Answer {
                 sent = turns;
             }
         }
-        match unrecorded {
+        match absence {
             _ if !sent.is_empty() => {}
-            Some(lacks) => {
+            Absence::Escaped(how) => clauses.insert(0, format!("not sent as written, but {how}")),
+            Absence::Unrecorded(lacks) => {
                 clauses.insert(0, format!("not in what was recorded (missing: {lacks})"))
             }
-            None if hits.iter().all(|hit| hit.status == Found::Reply) => {
+            Absence::Certain
+                if hits
+                    .iter()
+                    .all(|hit| matches!(hit.status, Found::Reply | Found::Error)) =>
+            {
                 clauses.insert(0, "never sent".into())
             }
-            None => {}
+            Absence::Certain => {}
         }
         Answer {
             hits,

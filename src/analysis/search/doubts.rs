@@ -7,6 +7,7 @@ use crate::text::{clip, counted, thousands};
 
 /// No estimate falls short by half, and by this many tokens.
 const UNEXPLAINED_TOKENS: i64 = 1000;
+const LONGEST_QUOTE: usize = 60;
 
 /// What the model was sent that the file does not hold.
 pub fn unrecorded(trace: &Trace) -> Option<String> {
@@ -38,32 +39,47 @@ pub fn unrecorded(trace: &Trace) -> Option<String> {
         .reduce(|gaps, skipped| format!("{gaps}, {skipped}"))
 }
 
-/// An agent may have cleared the text without recording that it did.
+/// An agent may have cleared the text, or a server cut it off, without recording that it did.
 pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
     let sent = answer.hits.iter().filter(|hit| hit.status == Found::Sent);
-    let has_hit = |number: &TurnId| {
+    let has_hit = |turn: &Turn| {
         sent.clone()
-            .any(|hit| hit.turns.binary_search(number).is_ok())
+            .any(|hit| hit.turns.binary_search(&turn.id).is_ok())
     };
     let first = trace
         .turns
         .iter()
-        .filter(|turn| turn.shows_too_much())
-        .map(|turn| turn.id)
-        .find(has_hit)?;
+        .find(|turn| turn.shows_too_much() && has_hit(turn))?;
+    let fate = if first.gaps.any() {
+        "cleared"
+    } else {
+        "cut off"
+    };
     Some(format!(
-        "but from turn {first} the provider counted less than the file holds, so it may have been cleared"
+        "but from turn {} the provider counted less than the file holds, so it may have been {fate}",
+        first.id
+    ))
+}
+
+/// Sent text that is the query, escaped for HTML or for a URL.
+pub fn escaped(query: &Query, sent: &[(&Section, TurnId)]) -> Option<String> {
+    let (found, turn) = first_in(&query.escaped()?, sent)?;
+    Some(format!(
+        "sent escaped, as \"{found}\", first in turn {turn}"
     ))
 }
 
 /// Sent text that a reader would take for the query.
 pub fn lookalike(query: &Query, sent: &[(&Section, TurnId)]) -> Option<String> {
-    let loose = query.loosened()?;
+    let (found, turn) = first_in(&query.loosened()?, sent)?;
+    Some(format!("but \"{found}\" was sent in turn {turn}"))
+}
+
+fn first_in(query: &Query, sent: &[(&Section, TurnId)]) -> Option<(String, TurnId)> {
     sent.iter().find_map(|(section, turn)| {
-        let found = &section.text[loose.first(&section.text)?];
-        Some(format!(
-            "but \"{}\" was sent in turn {turn}",
-            clip(found, 60)
+        Some((
+            clip(&section.text[query.first(&section.text)?], LONGEST_QUOTE),
+            *turn,
         ))
     })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{Found, Query, Search};
-use crate::model::{Name, SectionId, Text, Turn, parse_json};
+use crate::model::{Name, SectionId, Text, ThreadId, Turn, parse_json};
 
 /// A string this long without white space is a file or a signature, which holds any word by chance.
 const OPAQUE: usize = 1024;
@@ -49,14 +49,52 @@ impl Search<'_> {
                 .key
                 .map(|field| format!("in the response's field {field}").into());
             let id = SectionId::from(SectionId::REPLY);
-            self.hits.add(
-                turn,
-                &id,
-                Found::Setting,
-                reason.as_ref(),
-                &found.text,
-                found.range,
-            );
+            let status = if turn.error.is_some() {
+                Found::Error
+            } else {
+                Found::Setting
+            };
+            self.hits
+                .add(turn, &id, status, reason.as_ref(), &found.text, found.range);
+        }
+    }
+
+    /// Searches what the log has for the call outside its request and response.
+    pub(super) fn beside_the_bodies(&mut self, turn: &Turn) {
+        let ids = &turn.exchange.ids;
+        let thread = match &turn.thread {
+            ThreadId::Recorded(name) => Some(name),
+            ThreadId::Inferred(_) => None,
+        };
+        let named = [
+            ("thread", thread),
+            ("bot", turn.bot.as_ref()),
+            ("user", ids.user.as_ref()),
+            ("trace", ids.trace.as_ref()),
+            ("span", ids.span.as_ref()),
+        ];
+        let named = named
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?.as_str())));
+        let metadata = turn
+            .exchange
+            .metadata
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()));
+        for (key, value) in named.chain(metadata) {
+            if self.hits.latest != Some(turn.id)
+                && let Some(range) = self.query.first(value)
+            {
+                let reason = format!("in the log's field {key}").into();
+                self.hits.add(
+                    turn,
+                    &format!("log/{key}"),
+                    Found::Setting,
+                    Some(&reason),
+                    value,
+                    range,
+                );
+            }
         }
     }
 

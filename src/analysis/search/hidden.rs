@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Found, Search};
-use crate::model::{Layer, Name, TemplateUse, Text, Trace};
+use crate::model::{Layer, Name, Source, TemplateUse, Text, Trace};
 use crate::workspace::{Target, Workspace};
 
 impl<'a> Search<'a> {
@@ -15,7 +15,7 @@ impl<'a> Search<'a> {
                 let layers = layers.or_insert_with(|| {
                     hidden(workspace, template, turn.bot.as_deref()).unwrap_or_default()
                 });
-                for (text, reason) in layers.iter() {
+                for (text, source, reason) in layers.iter() {
                     let Some(range) = self.first(text) else {
                         continue;
                     };
@@ -23,8 +23,15 @@ impl<'a> Search<'a> {
                     if self.first(&leaf.text).is_none()
                         && !turn.leaves().any(|listed| listed.text == *text)
                     {
-                        self.hits
-                            .add(turn, &leaf.id, Found::Overridden, Some(reason), text, range);
+                        let hit = self.hits.add(
+                            turn,
+                            &leaf.id,
+                            Found::Overridden,
+                            Some(reason),
+                            text,
+                            range,
+                        );
+                        hit.source.get_or_insert_with(|| source.clone());
                     }
                 }
             }
@@ -32,12 +39,12 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The text of each hidden layer, highest first, and what hid it.
+/// The text of each hidden layer, highest first, its file, and what hid it.
 fn hidden(
     workspace: &Workspace,
     template: &TemplateUse,
     bot: Option<&str>,
-) -> Option<Vec<(Text, Name)>> {
+) -> Option<Vec<(Text, Source, Name)>> {
     let (key, bot) = (
         workspace.key(&template.key).ok()?,
         bot.and_then(|bot| workspace.recorded_bot(bot)),
@@ -73,7 +80,11 @@ fn hidden(
     Some(
         below
             .filter_map(|(_, text, source)| {
-                Some((text?, format!("{source} is hidden by {hider}").into()))
+                Some((
+                    text?,
+                    Source::from(&*source),
+                    format!("{source} is hidden by {hider}").into(),
+                ))
             })
             .collect(),
     )

@@ -4,6 +4,7 @@ mod answer;
 mod doubts;
 mod fields;
 mod hidden;
+mod hits;
 mod query;
 
 use std::ops::Range;
@@ -17,8 +18,10 @@ pub use query::{Excerpt, Query};
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
-use crate::model::{Area, Name, Section, SectionId, Status, Text, Trace, Turn, TurnId, walk};
+use crate::model::{Area, Section, SectionId, Status, Text, Trace, Turn, TurnId, walk};
 use crate::workspace::Workspace;
+use answer::Absence;
+use hits::Hits;
 
 /// Fields of a request that the model reads although they are no message: output schemas and the
 /// variables of a stored prompt.
@@ -63,15 +66,20 @@ pub fn search_until(
         if search.hits.latest != Some(turn.id) {
             search.fields(turn);
         }
+        search.beside_the_bodies(turn);
     }
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
-    let mut answer = Answer::new(
-        search.hits.list,
-        trace.turns.len(),
-        doubts::unrecorded(trace),
-    );
+    let hits = search.hits.finish(trace);
+    let mut absence = Absence::Certain;
+    if hits.iter().all(|hit| hit.status != Found::Sent) {
+        let escaped = doubts::escaped(query, &search.sent).map(Absence::Escaped);
+        absence = escaped
+            .or_else(|| doubts::unrecorded(trace).map(Absence::Unrecorded))
+            .unwrap_or(absence);
+    }
+    let mut answer = Answer::new(hits, trace.turns.len(), absence);
     let doubts = if answer.was_sent() {
         vec![doubts::cleared(trace, &answer)]
     } else {
@@ -162,7 +170,15 @@ impl<'a> Search<'a> {
                 self.hits.add(turn, id, Found::Sent, None, text, range);
             }
         }
-        for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
+        if let Some(error) = &turn.error
+            && let Some(range) = self.query.first(error)
+        {
+            self.hits
+                .add(turn, SectionId::REPLY, Found::Error, None, error, range);
+        }
+        let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves());
+        // A call that failed with no reply shows its error in the reply's place.
+        for leaf in reply.filter(|leaf| turn.error.as_deref() != Some(&leaf.text)) {
             // A tool that the provider runs has its result in the reply, but the model read it.
             self.section(
                 turn,
@@ -293,67 +309,4 @@ fn across_leaves(
         }
     }
     shares
-}
-
-#[derive(Default)]
-struct Hits {
-    list: Vec<Hit>,
-    index: FxHashMap<(SectionId, Found), usize>,
-    /// The last turn with a hit.
-    latest: Option<TurnId>,
-    /// The places in the list that were added to lately.
-    touched: Vec<usize>,
-}
-
-impl Hits {
-    fn in_section(
-        &mut self,
-        turn: &Turn,
-        section: &Section,
-        status: Found,
-        text: &str,
-        range: Range<usize>,
-    ) {
-        self.add(
-            turn,
-            &section.id,
-            status,
-            section.reason.as_ref().map(|reason| &reason.value),
-            text,
-            range,
-        );
-    }
-
-    fn add(
-        &mut self,
-        turn: &Turn,
-        id: &str,
-        status: Found,
-        reason: Option<&Name>,
-        text: &str,
-        range: Range<usize>,
-    ) {
-        let at = *self.index.entry((id.into(), status)).or_insert_with(|| {
-            let excerpt = Excerpt::around(text, range.clone());
-            self.list.push(Hit {
-                section: id.into(),
-                status,
-                turns: Vec::new(),
-                reason: reason.cloned(),
-                range,
-                excerpt,
-            });
-            self.list.len() - 1
-        });
-        self.touched.push(at);
-        self.again(turn, at);
-    }
-
-    fn again(&mut self, turn: &Turn, at: usize) {
-        self.latest = Some(turn.id);
-        let turns = &mut self.list[at].turns;
-        if turns.last() != Some(&turn.id) {
-            turns.push(turn.id);
-        }
-    }
 }

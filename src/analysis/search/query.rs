@@ -82,6 +82,47 @@ impl Query {
         })
     }
 
+    /// A query for the same text with any of its characters escaped for HTML or for a URL.
+    pub(super) fn escaped(&self) -> Option<Query> {
+        let spellings = |c: char| {
+            if c.is_ascii_alphanumeric() {
+                return c.to_string();
+            }
+            let code = u32::from(c);
+            let in_url: String = c
+                .to_string()
+                .bytes()
+                .map(|byte| format!("%{byte:02x}"))
+                .collect();
+            let named = match c {
+                '&' => "amp",
+                '<' => "lt",
+                '>' => "gt",
+                '"' => "quot",
+                '\'' => "apos",
+                ' ' => "nbsp",
+                _ => "",
+            };
+            let plain = if c.is_whitespace() {
+                r"\s+".to_owned()
+            } else {
+                regex::escape(&c.to_string())
+            };
+            // Text that was escaped twice has `&amp;` for each `&`.
+            format!("(?:&(?:amp;)*(?i:#0*{code}|#x0*{code:x}|{named});|(?i:{in_url})|{plain})")
+        };
+        let pattern: String = self.text.chars().map(spellings).collect();
+        let ignore_case = !self.text.chars().any(char::is_uppercase);
+        let pattern = RegexBuilder::new(&pattern)
+            .case_insensitive(ignore_case)
+            .build()
+            .ok()?;
+        Some(Query {
+            text: self.text.clone(),
+            pattern,
+        })
+    }
+
     /// The text as it was typed.
     pub fn as_str(&self) -> &str {
         &self.text

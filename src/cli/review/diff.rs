@@ -69,8 +69,16 @@ impl Args {
         let rows = delta.changes.iter().map(|(leaf, change)| Row {
             leaf,
             change: *change,
-            old: old.get(&leaf.id).copied(),
-            new: new.get(&leaf.id).copied(),
+            old: match change {
+                Change::Added => None,
+                Change::Moved => Some(leaf),
+                _ => old.get(&leaf.id).copied(),
+            },
+            // A dropped section is still listed. Any other leaf with a removed one's id is not the same.
+            new: new
+                .get(&leaf.id)
+                .copied()
+                .filter(|new| *change != Change::Removed || !new.is_sent()),
         });
         let (broken, settings) = (
             CacheBreak::between(before, after),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::analysis::{Found, Hit, Query, search};
 use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
+use crate::model::Source;
 use crate::text::visible;
 use crate::{Result, display};
 
@@ -41,9 +42,10 @@ impl Args {
                 &visible(&answer.verdict),
             )?;
             let rows: Vec<_> = answer.hits.iter().map(row).collect();
-            context
-                .out
-                .table(&["SECTION", "STATUS", "WHEN", "REASON", "TEXT"], &rows)?;
+            context.out.table(
+                &["SECTION", "STATUS", "WHEN", "SOURCE", "REASON", "TEXT"],
+                &rows,
+            )?;
         }
         Ok(if answer.was_sent() {
             Outcome::Success
@@ -58,6 +60,8 @@ fn hit_json(hit: &Hit) -> Value {
         "section": hit.section,
         "status": hit.status,
         "turns": hit.turns,
+        "threads": hit.threads,
+        "source": hit.source,
         "reason": hit.reason,
         "excerpt": hit.excerpt.text,
     })
@@ -74,6 +78,12 @@ fn row(hit: &Hit) -> Vec<Cell> {
             },
         ),
         Cell::left(display::turns(&hit.turns)),
+        Cell::left(
+            hit.source
+                .as_ref()
+                .map(Source::to_string)
+                .unwrap_or_default(),
+        ),
         Cell::left(hit.reason.as_deref().unwrap_or_default()),
         Cell::left(&hit.excerpt.text),
     ]

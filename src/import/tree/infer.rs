@@ -1,6 +1,6 @@
 //! Sections from a request's own structure. Every fact made here is marked as inferred.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -13,8 +13,8 @@ use crate::model::{
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
 const FARTHEST_CALL: usize = 512;
 
-static INSTRUCTIONS: LazyLock<Name> = LazyLock::new(|| "instructions".into());
-static MESSAGE: LazyLock<Name> = LazyLock::new(|| "message".into());
+const INSTRUCTIONS: Name = arcstr::literal!("instructions");
+const MESSAGE: Name = arcstr::literal!("message");
 
 /// A prompt's messages, up to and including the one that is being read.
 #[derive(Clone, Copy)]
@@ -277,11 +277,11 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
         message.role
     };
     let mut section = Section {
-        kind: Name::clone(if role.instructs() {
-            &INSTRUCTIONS
+        kind: if role.instructs() {
+            INSTRUCTIONS
         } else {
-            &MESSAGE
-        }),
+            MESSAGE
+        },
         role,
         source: Fact::inferred(speaker(message)),
         trust: Fact::inferred(role.usual_trust()),

@@ -20,8 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::call::{Call, model_in};
 use crate::model::{
-    Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, ThreadId,
-    Turn, TurnId,
+    Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, Turn, TurnId,
 };
 use crate::tokens::{self, Models};
 use injected::Origins;
@@ -30,13 +29,15 @@ use records::Records;
 use response::Response;
 use server_history::{Restored, ServerHistory};
 use shared::{Reading, Shared};
-use threads::Threads;
+use threads::{Arrival, Link, Threads};
 
 /// Makes the turns of one trace, in order. The default leaves them uncounted.
 #[derive(Default)]
 pub struct Builder {
     models: Option<Models>,
-    turns: Vec<(Arc<Turn>, Numbering)>,
+    turns: Vec<Arc<Turn>>,
+    /// One for each turn.
+    numberings: Vec<Numbering>,
     threads: Threads,
     server_history: ServerHistory,
     origins: Origins,
@@ -66,6 +67,7 @@ impl Builder {
         else {
             return Ok(None);
         };
+        threads::read_ids(&mut call);
         self.origins.extend(call.injected);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
@@ -120,20 +122,28 @@ impl Builder {
             shared.share_ids(&mut reply.section);
         }
 
+        if let Some(id) = body["id"].as_str().or(body["responseId"].as_str()) {
+            call.exchange.ids.response = Some(id.into());
+        }
         let answered = error.is_none() && !said.parts.is_empty();
-        let predecessor =
-            self.threads
-                .link(call.thread.as_ref(), &prompt, answered.then_some(&said));
-        let earlier = predecessor.map(|id| &self.turns[id.index()]);
-        let numbering = match earlier {
-            Some((turn, numbering)) => numbering.next(&turn.prompt.messages, &prompt.messages),
-            None => Numbering::default().next(&Sequence::new(), &prompt.messages),
+        let arrival = Arrival {
+            thread: call.thread,
+            ids: &call.exchange.ids,
+            request: call.request.as_ref(),
+            prompt: &prompt,
+            reply: answered.then_some(&said),
+            failed: error.is_some(),
         };
-        let before = earlier.map(|(turn, _)| &**turn);
-        let thread = match (before, call.thread) {
-            (Some(before), _) => before.thread.clone(),
-            (None, Some(name)) => ThreadId::Recorded(name),
-            (None, None) => self.threads.start(),
+        let Link {
+            thread,
+            predecessor,
+        } = self.threads.link(&arrival, &self.turns);
+        let before = predecessor.map(|id| &*self.turns[id.index()]);
+        let numbering = match before {
+            Some(before) => {
+                self.numberings[before.id.index()].next(&before.prompt.messages, &prompt.messages)
+            }
+            None => Numbering::default().next(&Sequence::new(), &prompt.messages),
         };
         let history = shared.history(&prompt, &numbering.numbers, before);
         let mut held_by_provider = call
@@ -146,11 +156,8 @@ impl Builder {
         held_by_provider.system &= !restored.has_stored_prompt;
         let mut sections = areas(shared, &prompt, history, &nodes, ids);
         sections.extend(shared.unknown_fields(api, &prompt));
+        sections.shrink_to_fit();
 
-        call.exchange.ids.response = body["id"]
-            .as_str()
-            .or(body["responseId"].as_str())
-            .map(Name::from);
         let mut turn = Turn {
             id: TurnId::at(self.turns.len()),
             place: Place {
@@ -164,7 +171,8 @@ impl Builder {
                 endpoint: call.path.map(Name::from),
                 status: call.http_status.and_then(|status| status.try_into().ok()),
                 ..call.exchange
-            },
+            }
+            .shared(),
             model,
             bot: call.bot,
             budget: call.budget,
@@ -183,7 +191,8 @@ impl Builder {
             tokens::count_after(&mut turn, before, profile);
         }
         let turn = Arc::new(turn);
-        self.turns.push((turn.clone(), numbering));
+        self.turns.push(turn.clone());
+        self.numberings.push(numbering);
         Ok(Some(turn))
     }
 }

@@ -18,7 +18,8 @@ type Messages = Sequence<Arc<Message>>;
 
 impl Numbering {
     /// The numbering of `new`, the next turn's messages, given that this one is of `old`. A message
-    /// keeps its number, also when it was edited in place.
+    /// keeps its number, also when it was edited in place, unless others were put before it: the
+    /// numbers always ascend.
     pub fn next(&self, old: &Messages, new: &Messages) -> Numbering {
         let common = new.common_start(old, |a, b| a.content == b.content);
         let mut kept = vec![None; new.len() - common];
@@ -43,12 +44,17 @@ impl Numbering {
             numbers: self.numbers.start(common),
             highest: self.highest,
         };
-        next.numbers.extend(kept.into_iter().map(|number| {
-            number.unwrap_or_else(|| {
-                next.highest += 1;
-                next.highest
-            })
-        }));
+        let last_kept = kept.iter().rposition(Option::is_some);
+        let mut previous = next.numbers.last().copied().unwrap_or(0);
+        for (index, kept) in kept.into_iter().enumerate() {
+            previous = match kept {
+                Some(number) if number > previous => number,
+                _ if last_kept.is_some_and(|last| index <= last) => previous + 1,
+                _ => next.highest + 1,
+            };
+            next.highest = next.highest.max(previous);
+            next.numbers.push(previous);
+        }
         next
     }
 }

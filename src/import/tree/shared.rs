@@ -10,6 +10,7 @@ use super::infer::{self, History};
 use super::injected::{self, Origins};
 use super::split::leaf_ends;
 use super::variants::Variants;
+use crate::memo::Memo;
 use crate::model::{
     Effect, Json, Message, Name, Part, Prompt, Role, Section, SectionId, Sequence, Store, Text,
     Turn, hash_of, parse_json,
@@ -22,6 +23,10 @@ use crate::tokens::{self, Profile};
 const LONG_LIST: usize = 32;
 /// Instructions of this many bytes are stored in pieces, which prompts that differ a little can share.
 const LONG_INSTRUCTIONS: usize = 1024;
+/// How many messages and sections are remembered. One that is forgotten and comes again is read again.
+const MOST_KNOWN: usize = 100_000;
+/// A text up to this long is looked for in its JSON, where it stands as it is unless it has escapes.
+const SHORT_TEXT: usize = 512;
 
 #[derive(Default)]
 pub struct Shared {
@@ -30,13 +35,13 @@ pub struct Shared {
     /// A message is read again when its cache marker moves, and a reply when it is sent back.
     texts: Store,
     ids: FxHashSet<SectionId>,
-    messages: FxHashMap<(Field, Text), Arc<Message>>,
+    messages: Memo<(Field, Text), Arc<Message>, MOST_KNOWN>,
     /// The newest long list of each conversation, by one of its messages.
     lists: FxHashMap<u64, (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
     /// Areas and messages as sections, by all that they were made from.
-    sections: FxHashMap<u64, Arc<Section>>,
+    sections: Memo<u64, Arc<Section>, MOST_KNOWN>,
     variants: Variants,
     /// Some message had an [`Effect`]. Until one does, no history is searched for them.
     has_effects: bool,
@@ -82,6 +87,7 @@ impl Shared {
         };
         let mut tools = Vec::new();
         let mut conversation = Vec::new();
+        body.shrink();
         for (key, value) in body
             .fields_mut()
             .iter_mut()
@@ -226,7 +232,14 @@ impl Shared {
 
     pub fn share_texts(&mut self, message: &mut Message) {
         for part in &mut message.parts {
-            self.texts.share(&mut Arc::make_mut(part).text);
+            let text = &mut Arc::make_mut(part).text;
+            if text.len() <= SHORT_TEXT
+                && message.raw.len() <= 4 * SHORT_TEXT
+                && let Some(start) = message.raw.find(text.as_str())
+            {
+                *text = message.raw.slice(start..start + text.len());
+            }
+            self.texts.share(text);
         }
     }
 

@@ -1,0 +1,95 @@
+//! Gathers matches into one hit for each section and status.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Excerpt, Found, Hit};
+use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
+
+#[derive(Default)]
+pub struct Hits {
+    list: Vec<Hit>,
+    index: FxHashMap<(SectionId, Found), usize>,
+    /// The last turn with a hit in its prompt or its reply.
+    pub latest: Option<TurnId>,
+    /// The places in the list that were added to lately.
+    pub touched: Vec<usize>,
+}
+
+impl Hits {
+    /// `text` is the section's own, or the original that it was cut from.
+    pub fn in_section(
+        &mut self,
+        turn: &Turn,
+        section: &Section,
+        status: Found,
+        text: &str,
+        range: Range<usize>,
+    ) {
+        let is_own_text = text.len() == section.text.len();
+        let start = range.start;
+        let reason = section.reason.as_ref().map(|reason| &reason.value);
+        let hit = self.add(turn, &section.id, status, reason, text, range);
+        hit.source.get_or_insert_with(|| {
+            if is_own_text {
+                section.source_at(start)
+            } else {
+                section.source.value.clone()
+            }
+        });
+    }
+
+    pub fn add(
+        &mut self,
+        turn: &Turn,
+        id: &str,
+        status: Found,
+        reason: Option<&Name>,
+        text: &str,
+        range: Range<usize>,
+    ) -> &mut Hit {
+        let at = *self.index.entry((id.into(), status)).or_insert_with(|| {
+            self.list.push(Hit {
+                section: id.into(),
+                status,
+                turns: Vec::new(),
+                threads: Vec::new(),
+                reason: reason.cloned(),
+                source: None,
+                excerpt: Excerpt::around(text, range.clone()),
+                range,
+            });
+            self.list.len() - 1
+        });
+        self.touched.push(at);
+        self.again(turn, at);
+        &mut self.list[at]
+    }
+
+    /// Notes that the hit at this place in the list is in `turn` too.
+    pub fn again(&mut self, turn: &Turn, at: usize) {
+        let hit = &mut self.list[at];
+        if hit.status != Found::Error {
+            self.latest = Some(turn.id);
+        }
+        if hit.turns.last() != Some(&turn.id) {
+            hit.turns.push(turn.id);
+        }
+    }
+
+    pub fn finish(mut self, trace: &Trace) -> Vec<Hit> {
+        for hit in &mut self.list {
+            let mut seen = FxHashSet::default();
+            let threads = hit
+                .turns
+                .iter()
+                .filter_map(|id| Some(&trace.get(*id)?.thread));
+            hit.threads = threads
+                .filter(|thread| seen.insert(*thread))
+                .cloned()
+                .collect();
+        }
+        self.list
+    }
+}

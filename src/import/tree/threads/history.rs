@@ -1,0 +1,369 @@
+//! Finds the predecessor of a call that has no ids, by the history that the two share.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Arrival;
+use super::clues::{Clue, Clues};
+use crate::model::{Message, Name, Role, Turn, TurnId, hash_of};
+
+/// A reply shorter than this, such as "OK", may turn up in any conversation.
+const DISTINCTIVE_REPLY: usize = 40;
+/// A call's id shorter than this, such as `call_1`, may too.
+const DISTINCTIVE_ID: usize = 12;
+/// How many turns a changed history is compared with in full.
+const MOST_COMPARED: usize = 16;
+
+#[derive(Default)]
+pub struct Histories {
+    /// One for each turn so far.
+    turns: Vec<Remembered>,
+    clues: Clues,
+}
+
+struct Remembered {
+    system: u64,
+    reply: Option<u64>,
+    failed: bool,
+    has_successor: bool,
+}
+
+/// What a history points to.
+#[derive(Clone, Copy)]
+enum Candidate {
+    One(TurnId),
+    /// Several conversations have said exactly the same so far.
+    Tie,
+}
+
+impl Histories {
+    pub fn predecessor(&self, arrival: &Arrival, turns: &[Arc<Turn>]) -> Option<TurnId> {
+        let history = History::of(arrival);
+        let repeated = self.repeated(&history);
+        if let Some(id) = repeated
+            && self.is_retry(&history, id)
+        {
+            return repeated;
+        }
+        let exact = (1..history.messages.len())
+            .rev()
+            .find_map(|length| Some((length, self.ending_at(&history, length)?)));
+        let continued = match exact {
+            Some((_, Candidate::One(id))) => Some(id),
+            Some((_, Candidate::Tie)) | None => None,
+        };
+        let matched = exact.map_or(0, |(length, _)| length);
+        let found = self
+            .changed(&history, matched, continued, turns)
+            .or(continued);
+        // The same request again asks for another answer, unless it is only an opening that two users share.
+        match (found, repeated) {
+            (Some(found), Some(repeated)) if turns[repeated.index()].predecessor == Some(found) => {
+                Some(repeated)
+            }
+            (None, Some(repeated))
+                if exact.is_none() && turns[repeated.index()].predecessor.is_some() =>
+            {
+                Some(repeated)
+            }
+            _ => found,
+        }
+    }
+
+    /// Notes the next turn. Only one with no recorded conversation can be found by its history.
+    pub fn remember(&mut self, arrival: &Arrival, predecessor: Option<TurnId>) {
+        if let Some(before) = predecessor {
+            self.turns[before.index()].has_successor = true;
+        }
+        let id = TurnId::at(self.turns.len());
+        let reply = arrival.reply.and_then(ReplyMark::of);
+        if arrival.thread.is_none() {
+            let history = History::of(arrival);
+            for clue in history.clues(reply) {
+                self.clues.leave(history.key(clue), id, |turn| {
+                    !self.turns[turn.index()].has_successor
+                });
+            }
+        }
+        self.turns.push(Remembered {
+            system: system_of(arrival),
+            reply: reply.map(|reply| reply.hash),
+            failed: arrival.failed,
+            has_successor: false,
+        });
+    }
+
+    /// The latest turn that sent this very history and system prompt.
+    fn repeated(&self, history: &History) -> Option<TurnId> {
+        let clue = Clue::HistoryAndSystem(*history.prefixes.last()?, history.system);
+        self.clues.turns(history.key(clue)).next()
+    }
+
+    /// In a log without replies, an opening that comes again is as likely the next user's "Hi".
+    fn is_retry(&self, history: &History, repeated: TurnId) -> bool {
+        let earlier = &self.turns[repeated.index()];
+        let is_opening = !(0..history.messages.len()).any(|at| history.is_assistant(at));
+        !earlier.has_successor && (earlier.failed || (earlier.reply.is_none() && !is_opening))
+    }
+
+    /// The turn whose whole history is the first `length` messages of this one.
+    fn ending_at(&self, history: &History, length: usize) -> Option<Candidate> {
+        let prefix = history.prefixes[length - 1];
+        let same_system = Clue::HistoryAndSystem(prefix, history.system);
+        if !history.is_assistant(length) && !(0..length).any(|at| history.is_assistant(at)) {
+            // The user spoke twice, which continues a call only if that got no answer.
+            let turn = self.clues.turns(history.key(same_system)).next()?;
+            let earlier = &self.turns[turn.index()];
+            return (earlier.reply.is_none() && !earlier.has_successor)
+                .then_some(Candidate::One(turn));
+        }
+        let reply = ReplyMark::of(history.messages[length]).map_or(0, |reply| reply.hash);
+        let best_first = [
+            Clue::HistoryReplyAndSystem(prefix, reply, history.system),
+            Clue::HistoryAndReply(prefix, reply),
+            same_system,
+            Clue::History(prefix),
+        ];
+        best_first
+            .into_iter()
+            .find_map(|clue| self.left(history, clue, length))
+    }
+
+    /// The one turn that waits with this clue or, if none waits, the turn that this one branches from.
+    fn left(&self, history: &History, clue: Clue, length: usize) -> Option<Candidate> {
+        let key = history.key(clue);
+        let mut waiting = self
+            .clues
+            .turns(key)
+            .filter(|turn| !self.turns[turn.index()].has_successor);
+        match (waiting.next(), waiting.next()) {
+            (Some(only), None) => Some(Candidate::One(only)),
+            (Some(_), Some(_)) => Some(Candidate::Tie),
+            (None, _) => {
+                let latest = self.clues.turns(key).next()?;
+                let is_own = self.clues.was_left_once(key)
+                    && (length > 1 || self.turns[latest.index()].system == history.system);
+                Some(if is_own {
+                    Candidate::One(latest)
+                } else {
+                    Candidate::Tie
+                })
+            }
+        }
+    }
+
+    /// For a history that was cut, doubled or reordered after its first `matched` messages: the turn
+    /// that knows most of it, if that is more than `continued` does.
+    fn changed(
+        &self,
+        history: &History,
+        matched: usize,
+        continued: Option<TurnId>,
+        turns: &[Arc<Turn>],
+    ) -> Option<TurnId> {
+        let mut candidates = Vec::new();
+        for clue in history.loose_clues(matched) {
+            let key = history.key(clue);
+            // A reply that was given more than once is a stock phrase.
+            if matches!(clue, Clue::Reply(_)) && !self.clues.was_left_once(key) {
+                continue;
+            }
+            for turn in self.clues.turns(key) {
+                if !self.turns[turn.index()].has_successor && !candidates.contains(&turn) {
+                    candidates.push(turn);
+                }
+            }
+            if candidates.len() >= MOST_COMPARED {
+                break;
+            }
+        }
+        if candidates.is_empty() {
+            return None;
+        }
+        // A later turn of the same conversation, whose messages may since have been put into another API's form.
+        if let Some(continued) = continued {
+            let thread = &turns[continued.index()].thread;
+            let later = candidates
+                .iter()
+                .filter(|id| **id > continued && turns[id.index()].thread == *thread);
+            if let Some(last) = later.max() {
+                return Some(*last);
+            }
+        }
+        let older = history.up_to_last_reply();
+        let known_to = |id: TurnId| {
+            let sent: FxHashSet<u64> = turns[id.index()]
+                .prompt
+                .messages
+                .iter()
+                .map(|message| message.content)
+                .collect();
+            let is_reply = |message: &Message| {
+                message.role == Role::Assistant
+                    && ReplyMark::of(message).map(|reply| reply.hash)
+                        == self.turns[id.index()].reply
+            };
+            older
+                .iter()
+                .filter(|message| sent.contains(&message.content) || is_reply(message))
+                .count()
+        };
+        let rank = |id: TurnId| {
+            (
+                known_to(id),
+                self.turns[id.index()].system == history.system,
+            )
+        };
+        let mut ranked: Vec<_> = candidates.into_iter().map(|id| (rank(id), id)).collect();
+        ranked.sort();
+        let (best, id) = ranked.pop()?;
+        let is_tie = ranked.iter().any(|(other, rival)| {
+            *other == best && turns[rival.index()].thread != turns[id.index()].thread
+        });
+        let (known, _) = best;
+        (!is_tie && 2 * known >= older.len() && known > continued.map_or(0, known_to)).then_some(id)
+    }
+}
+
+/// The conversation in a prompt, without the instructions that may change from call to call.
+struct History<'a> {
+    messages: Vec<&'a Message>,
+    /// A hash of the messages up to and including each one.
+    prefixes: Vec<u64>,
+    system: u64,
+    user: Option<&'a Name>,
+}
+
+impl<'a> History<'a> {
+    fn of(arrival: &Arrival<'a>) -> History<'a> {
+        let all = arrival.prompt.messages.iter().map(|message| &**message);
+        let messages: Vec<&Message> = all.filter(|message| !message.role.instructs()).collect();
+        let mut prefixes = Vec::with_capacity(messages.len());
+        for message in &messages {
+            prefixes.push(hash_of((prefixes.last(), message.content)));
+        }
+        History {
+            messages,
+            prefixes,
+            system: system_of(arrival),
+            user: arrival.ids.user.as_ref(),
+        }
+    }
+
+    /// Each user has clues of their own.
+    fn key(&self, clue: Clue) -> u64 {
+        hash_of((clue, self.user))
+    }
+
+    fn is_assistant(&self, at: usize) -> bool {
+        self.messages
+            .get(at)
+            .is_some_and(|message| message.role == Role::Assistant)
+    }
+
+    /// The messages that an earlier turn can have known.
+    fn up_to_last_reply(&self) -> &[&'a Message] {
+        let last = self
+            .messages
+            .iter()
+            .rposition(|message| message.role == Role::Assistant);
+        &self.messages[..last.map_or(0, |last| last + 1)]
+    }
+
+    /// What this turn leaves behind.
+    fn clues(&self, reply: Option<ReplyMark>) -> Vec<Clue> {
+        let (Some(&whole), Some(last)) = (self.prefixes.last(), self.messages.last()) else {
+            return Vec::new();
+        };
+        let mut clues = vec![
+            Clue::History(whole),
+            Clue::HistoryAndSystem(whole, self.system),
+        ];
+        if let [.., before, _] = self.messages[..] {
+            clues.push(Clue::LastTwo(before.content, last.content));
+        }
+        if let Some(ReplyMark {
+            hash,
+            is_distinctive,
+        }) = reply
+        {
+            clues.push(Clue::HistoryAndReply(whole, hash));
+            clues.push(Clue::HistoryReplyAndSystem(whole, hash, self.system));
+            clues.push(Clue::LastAndReply(last.content, hash));
+            if is_distinctive {
+                clues.push(Clue::Reply(hash));
+            }
+        }
+        clues
+    }
+
+    /// What the turns that gave the replies after the first `matched` messages would have left, the
+    /// last reply first. The reply right after those messages is accounted for.
+    fn loose_clues(&self, matched: usize) -> Vec<Clue> {
+        let content = |at: usize| self.messages.get(at).map(|message| message.content);
+        let first = if matched == 0 { 0 } else { matched + 1 };
+        let mut clues = Vec::new();
+        for at in (first..self.messages.len())
+            .rev()
+            .filter(|at| self.is_assistant(*at))
+        {
+            if let [.., before, last] = self.messages[..at] {
+                clues.push(Clue::LastTwo(before.content, last.content));
+            }
+            let Some(reply) = ReplyMark::of(self.messages[at]) else {
+                continue;
+            };
+            // In a history that was reversed, the question comes after its reply.
+            let neighbours = at
+                .checked_sub(1)
+                .and_then(content)
+                .into_iter()
+                .chain(content(at + 1));
+            clues.extend(neighbours.map(|asked| Clue::LastAndReply(asked, reply.hash)));
+            if reply.is_distinctive {
+                clues.push(Clue::Reply(reply.hash));
+            }
+        }
+        clues
+    }
+}
+
+fn system_of(arrival: &Arrival) -> u64 {
+    arrival
+        .prompt
+        .system
+        .iter()
+        .fold(0, |hash, message| hash_of((hash, message.content)))
+}
+
+/// What stays the same when a reply is sent back as history.
+#[derive(Clone, Copy)]
+struct ReplyMark {
+    hash: u64,
+    /// It is unlikely to come up in another conversation.
+    is_distinctive: bool,
+}
+
+impl ReplyMark {
+    fn of(reply: &Message) -> Option<ReplyMark> {
+        let call = reply
+            .parts
+            .iter()
+            .filter(|part| part.is_call())
+            .find_map(|part| part.call.as_ref());
+        if let Some(call) = call
+            && !call.id.is_empty()
+        {
+            return Some(ReplyMark {
+                hash: hash_of(&call.id),
+                is_distinctive: call.id.len() >= DISTINCTIVE_ID,
+            });
+        }
+        let text = &reply.parts.last()?.text;
+        Some(ReplyMark {
+            hash: text.fingerprint(),
+            is_distinctive: text.len() >= DISTINCTIVE_REPLY,
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! The ids that an application puts into the request itself.
+
+use serde_json::{Map, Value};
+
+use crate::import::call::Call;
+use crate::model::{Json, Name};
+
+/// The fields in which the APIs let a caller file its own values.
+const METADATA: [&str; 3] = ["metadata", "requestMetadata", "labels"];
+/// Without `_` and `-`, in lower case. The narrowest comes first.
+const THREAD_KEYS: [&str; 3] = ["conversationid", "threadid", "sessionid"];
+
+/// Fills in the call's conversation and user from its request, where the log did not name them.
+pub fn read_ids(call: &mut Call) {
+    let Some(request) = &call.request else { return };
+    let metadata: Map<String, Value> = METADATA
+        .iter()
+        .find_map(|key| request.field(key))
+        .unwrap_or_default();
+    let in_metadata = |wanted: &str| {
+        let (_, value) = metadata
+            .iter()
+            .find(|(key, _)| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted))?;
+        id_of(value)
+    };
+    if call.thread.is_none() {
+        call.thread = THREAD_KEYS.into_iter().find_map(in_metadata);
+    }
+    if call.exchange.ids.user.is_none() {
+        let named = ["user", "safety_identifier"]
+            .iter()
+            .find_map(|key| id_of(&request.field(key)?));
+        call.exchange.ids.user = named.or_else(|| in_metadata("userid"));
+    }
+}
+
+/// How a request names history that the provider holds.
+pub struct KeptByProvider {
+    /// The id of the response that it follows.
+    pub previous: Option<Name>,
+    pub conversation: Option<Name>,
+}
+
+pub fn kept_by_provider(request: &Json) -> KeptByProvider {
+    let conversation: Option<Value> = request.field("conversation");
+    KeptByProvider {
+        previous: ["previous_response_id", "previous_interaction_id"]
+            .iter()
+            .find_map(|key| request.field(key)),
+        conversation: conversation.and_then(|named| id_of(named.get("id").unwrap_or(&named))),
+    }
+}
+
+/// A blank id is one that the application did not have.
+fn id_of(value: &Value) -> Option<Name> {
+    match value {
+        Value::String(id) if !id.trim().is_empty() => Some(id.as_str().into()),
+        Value::Number(id) => Some(id.to_string().into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,143 @@
+//! Puts each turn into a conversation, after its predecessor.
+//!
+//! Recorded ids come first, then the trace of spans, then shared history. Where it cannot be known,
+//! the turn starts a conversation: that is less harm than showing it in another person's.
+
+mod clues;
+mod history;
+mod ids;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use ids::read_ids;
+
+use crate::model::{Json, Message, Name, Prompt, RecordedIds, ThreadId, Turn, TurnId, hash_of};
+use history::Histories;
+
+/// Helpers and subagents interleave their calls with a conversation's. This many are told apart.
+const MOST_BRANCHES: usize = 8;
+
+/// What is known of a call before it is linked.
+pub struct Arrival<'a> {
+    pub thread: Option<Name>,
+    pub ids: &'a RecordedIds,
+    pub request: Option<&'a Json>,
+    pub prompt: &'a Prompt,
+    /// `None` if the log has no reply, or the call failed.
+    pub reply: Option<&'a Message>,
+    pub failed: bool,
+}
+
+pub struct Link {
+    pub thread: ThreadId,
+    pub predecessor: Option<TurnId>,
+}
+
+#[derive(Default)]
+pub struct Threads {
+    histories: Histories,
+    /// For each conversation with a recorded id or trace, the last turn of each branch, newest last.
+    branches: FxHashMap<ThreadId, Vec<TurnId>>,
+    /// The conversation of each trace of spans, by the trace and its user.
+    traces: FxHashMap<u64, ThreadId>,
+    /// The turn that each id of a response, or of a conversation that the provider keeps, leads to.
+    kept_by_provider: FxHashMap<u64, TurnId>,
+    inferred: u32,
+}
+
+impl Threads {
+    /// Links the turn that comes after `turns`.
+    pub fn link(&mut self, arrival: &Arrival, turns: &[Arc<Turn>]) -> Link {
+        let id = TurnId::at(turns.len());
+        let trace = arrival
+            .ids
+            .trace
+            .as_ref()
+            .map(|trace| hash_of((trace, &arrival.ids.user)));
+        let named = arrival.thread.clone().map(ThreadId::Recorded);
+        let known = named.or_else(|| self.traces.get(&trace?).cloned());
+        let continued = self.continued_by_id(arrival, id);
+
+        let link = match known {
+            Some(thread) => {
+                let continued = continued.filter(|before| turns[before.index()].thread == thread);
+                let predecessor =
+                    continued.or_else(|| self.branch_of(&thread, arrival.prompt, turns));
+                Link {
+                    thread,
+                    predecessor,
+                }
+            }
+            None => {
+                let predecessor = continued.or_else(|| self.histories.predecessor(arrival, turns));
+                let thread = match predecessor {
+                    Some(before) => turns[before.index()].thread.clone(),
+                    None => self.start_thread(),
+                };
+                Link {
+                    thread,
+                    predecessor,
+                }
+            }
+        };
+        self.histories.remember(arrival, link.predecessor);
+        if let Some(trace) = trace {
+            self.traces.insert(trace, link.thread.clone());
+        }
+        if trace.is_some() || link.thread.is_recorded() {
+            self.add_to_branches(&link, id, arrival.prompt, turns);
+        }
+        link
+    }
+
+    fn start_thread(&mut self) -> ThreadId {
+        self.inferred += 1;
+        ThreadId::Inferred(self.inferred)
+    }
+
+    /// The turn that the request names as the one before it.
+    fn continued_by_id(&mut self, arrival: &Arrival, id: TurnId) -> Option<TurnId> {
+        let kept = ids::kept_by_provider(arrival.request?);
+        let named = kept.previous.as_ref().or(kept.conversation.as_ref());
+        let continued = named
+            .and_then(|name| self.kept_by_provider.get(&hash_of(name)))
+            .copied();
+        for name in arrival.ids.response.iter().chain(&kept.conversation) {
+            self.kept_by_provider.insert(hash_of(name), id);
+        }
+        continued
+    }
+
+    /// The newest branch whose history the prompt goes on from, or else the conversation's last turn.
+    fn branch_of(&self, thread: &ThreadId, prompt: &Prompt, turns: &[Arc<Turn>]) -> Option<TurnId> {
+        let branches = self.branches.get(thread)?;
+        let continued = branches
+            .iter()
+            .rfind(|last| goes_on_from(prompt, &turns[last.index()]));
+        continued.or(branches.last()).copied()
+    }
+
+    fn add_to_branches(&mut self, link: &Link, id: TurnId, prompt: &Prompt, turns: &[Arc<Turn>]) {
+        let branches = self.branches.entry(link.thread.clone()).or_default();
+        if let Some(before) = link.predecessor
+            && goes_on_from(prompt, &turns[before.index()])
+        {
+            branches.retain(|last| *last != before);
+        }
+        if branches.len() == MOST_BRANCHES {
+            branches.remove(0);
+        }
+        branches.push(id);
+    }
+}
+
+fn goes_on_from(prompt: &Prompt, before: &Turn) -> bool {
+    let old = &before.prompt.messages;
+    !old.is_empty()
+        && prompt.messages.len() > old.len()
+        && prompt
+            .messages
+            .starts_with(old, |a, b| a.content == b.content)
+}

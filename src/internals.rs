@@ -29,6 +29,10 @@ pub mod export {
     pub use crate::export::*;
 }
 
+pub mod filter {
+    pub use crate::filter::*;
+}
+
 pub mod http {
     pub use crate::http::*;
 }

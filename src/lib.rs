@@ -16,6 +16,7 @@ mod display;
 mod edit;
 mod error;
 mod export;
+mod filter;
 mod http;
 mod import;
 #[doc(hidden)]

@@ -1,13 +1,15 @@
 //! What every command needs: validated settings, and somewhere to write.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::output::Output;
+use super::progress::ProgressLine;
 use super::{Global, warn};
 use crate::checks::Checks;
 use crate::config::{Config, Folders};
-use crate::import::{self, Input};
+use crate::import::{self, Event, Input, Mode};
 use crate::model::Trace;
 use crate::run::{Options, Run};
 use crate::text::counted;
@@ -48,24 +50,35 @@ impl Context {
 
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
-        let trace = import::load(inputs, &self.models)?;
+        let mut trace = Trace::default();
+        let mut line = ProgressLine::start();
+        import::stream(inputs, &self.models, Mode::Once, |event| {
+            match event {
+                Event::Turn(turn, progress) => {
+                    trace.turns.push(turn);
+                    line.count_turn(progress);
+                }
+                Event::Problem(problem) => trace.problems.push(problem),
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+        drop(line);
         report_reading(&trace);
         Ok(trace)
     }
 
     /// The trace with the sources and trust that a run finds, and the workspace that goes with it.
     pub fn trace(&self, path: &Path) -> Result<(Trace, Option<Workspace>)> {
-        let run = self.run(path, None)?;
+        let run = self.run_of(&[path.to_owned()], None)?;
         Ok((run.trace().clone(), run.workspace().cloned()))
     }
 
-    /// The whole run in a file, with the nearest workspace.
-    pub fn run(&self, path: &Path, checks: Option<Checks>) -> Result<&'static Run> {
-        self.load(
-            &[Input::named(path)],
-            self.workspace_near(Some(path))?,
-            checks,
-        )
+    /// The files as one run, with the workspace that is nearest to the first.
+    pub fn run_of(&self, paths: &[PathBuf], checks: Option<Checks>) -> Result<&'static Run> {
+        let inputs: Vec<_> = paths.iter().map(|path| Input::named(path)).collect();
+        let workspace = self.workspace_near(paths.first().map(PathBuf::as_path))?;
+        self.load(&inputs, workspace, checks)
     }
 
     pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
@@ -89,7 +102,9 @@ impl Context {
         workspace: Option<Workspace>,
         checks: Option<Checks>,
     ) -> Result<&'static Run> {
-        let run = Run::load(inputs, self.run_options(workspace, checks))?;
+        let mut line = ProgressLine::start();
+        let options = self.run_options(workspace, checks);
+        let run = Run::load(inputs, options, move |progress| line.count_turn(progress))?;
         report_reading(run.trace());
         Ok(Box::leak(Box::new(run)))
     }

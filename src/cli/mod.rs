@@ -5,9 +5,12 @@ mod context;
 mod manual;
 mod open;
 mod output;
+mod progress;
 mod record;
 mod review;
+mod selection;
 mod show;
+mod threads;
 mod turns;
 
 use std::io::{self, Write};
@@ -55,6 +58,8 @@ enum Command {
     Record(record::Args),
     /// List a trace's turns, one a row
     Turns(turns::Args),
+    /// List a trace's conversations, one a row
+    Threads(threads::Args),
     /// Print one turn's tree of sections
     Show(show::Args),
     #[command(flatten)]
@@ -96,6 +101,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Demo(look)) => open::demo(look, &mut context),
         Some(Command::Record(args)) => args.run(&mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
+        Some(Command::Threads(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),
         Some(Command::Review(command)) => command.run(&mut context),
         Some(Command::Author(command)) => command.run(&mut context),

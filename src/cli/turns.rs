@@ -5,16 +5,25 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::output::{BAD, Cell};
+use super::selection::Selection;
 use super::{Context, Outcome};
-use crate::import::Input;
+use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
-use crate::text::thousands;
+use crate::secrets::redact;
+use crate::text::{clip, thousands};
 use crate::{Result, display};
+
+/// How much of a question or a reply is given in JSON, and in a table.
+const GIST_BYTES: usize = 200;
+const GIST_CELLS: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace file, or - for standard input
-    trace: PathBuf,
+    /// Trace files, or - for standard input
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -37,6 +46,9 @@ pub struct Summary<'a> {
     budget: Option<i64>,
     rebuilt: bool,
     line: usize,
+    asked: String,
+    answered: String,
+    calls: Vec<&'a str>,
 }
 
 impl Summary<'_> {
@@ -56,13 +68,16 @@ impl Summary<'_> {
             budget: turn.budget,
             rebuilt: turn.rebuilt,
             line: turn.place.line,
+            asked: question(turn),
+            answered: reply(turn),
+            calls: calls(turn).map(|(tool, _)| tool).collect(),
         }
     }
 }
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = context.recorded(&[Input::named(&self.trace)])?;
+        let trace = self.selection.load_recorded(&self.traces, context)?;
         if self.json {
             context.out.json(
                 &trace
@@ -73,15 +88,14 @@ impl Args {
             )?;
         } else {
             let headings = [
-                "TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ERROR",
+                "TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ASKED",
+                "ANSWERED", "ERROR",
             ];
             context.out.table(
                 &headings,
                 &trace.turns.iter().map(|turn| row(turn)).collect::<Vec<_>>(),
             )?;
         }
-        // Freeing a large trace takes longer than letting the process end.
-        std::mem::forget(trace);
         Ok(Outcome::Success)
     }
 }
@@ -95,6 +109,37 @@ fn row(turn: &Turn) -> Vec<Cell> {
         Cell::right(display::tokens(turn, turn.tokens())),
         Cell::right(turn.usage.input.map(thousands).unwrap_or_default()),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
+        Cell::left(clip(&question(turn), GIST_CELLS)),
+        Cell::left(clip(&reply(turn), GIST_CELLS)),
         Cell::left(turn.error.as_deref().unwrap_or_default()).styled(BAD),
     ]
+}
+
+/// The first words of what the turn answers. A tool's result follows `←`.
+pub fn question(turn: &Turn) -> String {
+    match asked(turn) {
+        Some(part) if part.is_result() => format!("← {}", gist(&part.text.peek())),
+        Some(part) => gist(&part.text.peek()),
+        None => String::new(),
+    }
+}
+
+/// The first words of the reply. Each tool that it calls comes first, after `→`.
+pub fn reply(turn: &Turn) -> String {
+    let mut pieces: Vec<_> = calls(turn).map(|(tool, _)| format!("→ {tool}")).collect();
+    pieces.push(gist(&said(turn)));
+    pieces.join(" ").trim_end().to_owned()
+}
+
+/// The start of a text on one line. A list of turns is often pasted, so it holds no credential.
+fn gist(text: &str) -> String {
+    let text = text.trim_start();
+    // A credential that is cut in half would no longer be known as one.
+    let clean = redact::text(&text[..text.floor_char_boundary(2 * GIST_BYTES)]);
+    let start = &clean[..clean.floor_char_boundary(GIST_BYTES)];
+    let mut gist = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    if start.len() < clean.len() {
+        gist.push('…');
+    }
+    gist
 }

@@ -21,7 +21,7 @@ use extract::Cleaner;
 use report::Report;
 use secrets::{Learner, Secrets};
 
-/// Every turn of a trace, or one. Credentials are redacted unless [`Export::unredacted`] is used.
+/// Some or all of a trace's turns. Credentials are redacted unless [`Export::unredacted`] is used.
 pub struct Export<'a> {
     trace: &'a Trace,
     turns: Vec<Arc<Turn>>,
@@ -77,6 +77,15 @@ impl<'a> Export<'a> {
             turns,
             redacts: true,
         })
+    }
+
+    /// These ascending turns.
+    pub fn of_turns(trace: &'a Trace, turns: &[TurnId]) -> Export<'a> {
+        Export {
+            trace,
+            turns: trace.only(turns).turns.to_vec(),
+            redacts: true,
+        }
     }
 
     pub fn unredacted(self) -> Export<'a> {
@@ -143,7 +152,7 @@ impl<'a> Export<'a> {
             Content::Report { findings, notes } => {
                 let mut report = Report {
                     trace: self.trace,
-                    only: self.only(),
+                    turns: &self.turns,
                     secrets: &secrets,
                     out,
                 };
@@ -169,14 +178,6 @@ impl<'a> Export<'a> {
         Ok(Exported {
             redacted: secrets.removed(),
         })
-    }
-
-    /// The turn, if the export is of one among several.
-    fn only(&self) -> Option<&Turn> {
-        match &self.turns[..] {
-            [turn] if self.trace.turns.len() > 1 => Some(turn),
-            _ => None,
-        }
     }
 
     fn write_request(&self, secrets: &Secrets, out: &mut dyn Write) -> Result<()> {

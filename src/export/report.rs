@@ -11,14 +11,14 @@ use super::secrets::Secrets;
 use crate::analysis::{Change, Delta};
 use crate::checks::Finding;
 use crate::display;
-use crate::model::{Section, Time, Trace, Turn};
+use crate::model::{Section, Time, Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
 use crate::text::counted;
 
 pub struct Report<'a> {
     pub trace: &'a Trace,
-    /// The one turn that the report is about, if it is not about all of them.
-    pub only: Option<&'a Turn>,
+    /// The turns that the report is about, ascending.
+    pub turns: &'a [Arc<Turn>],
     pub secrets: &'a Secrets,
     pub out: &'a mut dyn Write,
 }
@@ -40,14 +40,17 @@ impl Report<'_> {
         let mut notes: Vec<_> = notes.iter().collect();
         let all = self.trace.turns.len();
         let mut scope = counted(all, "turn");
-        if let Some(turn) = self.only {
-            findings.retain(|finding| finding.turns.contains(&turn.id));
-            notes.retain(|note| note.spot.as_ref().is_some_and(|spot| spot.turn == turn.id));
-            scope = format!("Turn {} of {all}", turn.id);
+        if self.turns.len() < all {
+            findings.retain(|finding| finding.turns.iter().any(|turn| self.has(*turn)));
+            notes.retain(|note| note.spot.as_ref().is_some_and(|spot| self.has(spot.turn)));
+            scope = match self.turns {
+                [turn] => format!("Turn {} of {all}", turn.id),
+                turns => format!("{} of {scope}", turns.len()),
+            };
         }
 
         // The folders above the file are no business of the report's readers.
-        let first = self.only.or(self.trace.turns.first().map(Arc::as_ref));
+        let first = self.turns.first();
         let file = first.and_then(|turn| Path::new(&*turn.place.file).file_name());
         let file = self.inline(&file.unwrap_or_default().to_string_lossy());
         writeln!(self.out, "# Review of {file}\n")?;
@@ -73,15 +76,15 @@ impl Report<'_> {
         self.notes(&notes)
     }
 
-    /// In a report on every turn, only what differs from the turn before is written, so that
+    /// Where the turn before is in the report too, only what differs from it is written, so that
     /// history is not repeated.
     pub fn turn(&mut self, turn: &Turn) -> Result<()> {
         let facts: Vec<_> = facts(turn).iter().map(|fact| self.inline(fact)).collect();
         writeln!(self.out, "\n## Turn {}\n\n{}", turn.id, facts.join(" · "))?;
 
         let delta = Delta::of(self.trace, turn);
-        let mut rows = match (self.only, self.trace.predecessor(turn), &delta) {
-            (None, Some(before), Some(delta)) => {
+        let mut rows = match (self.trace.predecessor(turn), &delta) {
+            (Some(before), Some(delta)) if self.has(before.id) => {
                 writeln!(self.out, "\nWhat differs from turn {}:", before.id)?;
                 differences(before, turn, delta)
             }
@@ -108,6 +111,10 @@ impl Report<'_> {
             ),
             None => Ok(()),
         }
+    }
+
+    fn has(&self, id: TurnId) -> bool {
+        self.turns.binary_search_by_key(&id, |turn| turn.id).is_ok()
     }
 
     fn inline(&self, text: &str) -> String {

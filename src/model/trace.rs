@@ -1,5 +1,6 @@
 //! The turns of one or more files, in order.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
@@ -41,7 +42,37 @@ impl Trace {
     }
 
     pub fn get(&self, id: TurnId) -> Option<&Arc<Turn>> {
-        self.turns.get(id.index())
+        if let Some(turn) = self.turns.get(id.index())
+            && turn.id == id
+        {
+            return Some(turn);
+        }
+        // In a selection, the turns are in order but some are left out.
+        let mut candidates = 0..self.turns.len().min(id.index());
+        while !candidates.is_empty() {
+            let middle = candidates.start.midpoint(candidates.end);
+            match self.turns[middle].id.cmp(&id) {
+                Ordering::Equal => return Some(&self.turns[middle]),
+                Ordering::Less => candidates.start = middle + 1,
+                Ordering::Greater => candidates.end = middle,
+            }
+        }
+        None
+    }
+
+    /// These ascending turns alone. They keep their ids, so find them with [`Trace::get`] and not by
+    /// index. A predecessor that is left out is not found.
+    pub fn only(&self, turns: &[TurnId]) -> Trace {
+        if turns.len() == self.turns.len() {
+            return self.clone();
+        }
+        Trace {
+            turns: turns
+                .iter()
+                .filter_map(|id| self.get(*id).cloned())
+                .collect(),
+            ..self.clone()
+        }
     }
 
     /// The turn with a number that a user typed, counted from 1.

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::{Options, Run};
-use crate::analysis::Marks;
+use crate::analysis::{Marks, Threads};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::import::{self, Event, Input, Mode, Progress};
@@ -25,6 +25,8 @@ pub struct Snapshot {
     pub trace: Trace,
     /// One for each turn.
     pub marks: Sequence<Marks>,
+    /// Empty while the trace is a preview.
+    pub threads: Threads,
     /// `None` until files have been loaded to their end. A pipe may never end, so it has findings as it goes.
     pub findings: Option<Arc<Vec<Finding>>>,
     /// `None` once everything written so far is loaded.
@@ -226,6 +228,7 @@ impl Worker<'_> {
         }
         (self.publish)(Ok(Snapshot {
             trace: self.run.trace().clone(),
+            threads: self.run.threads().clone(),
             ..self.state.clone()
         }));
     }

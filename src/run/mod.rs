@@ -10,11 +10,12 @@ use std::sync::{Arc, mpsc};
 pub use live::{LiveRun, Snapshot};
 
 use crate::Result;
+use crate::analysis::Threads;
 use crate::batches::in_batches;
 use crate::cancel::Cancel;
 use crate::checks::{Checker, Checks, Finding, Subject};
 use crate::config::Folders;
-use crate::import::{self, Event, Input, Mode};
+use crate::import::{self, Event, Input, Mode, Progress};
 use crate::model::rewrite::Changed;
 use crate::model::{Problem, Trace, Turn};
 use crate::provenance::{Matcher, TrustTracer};
@@ -41,6 +42,7 @@ pub struct Run {
     recorded: Trace,
     matched: Trace,
     traced: Trace,
+    threads: Threads,
     matcher: Matcher,
     tracer: TrustTracer,
     checker: Option<Checker>,
@@ -55,8 +57,13 @@ impl Run {
         Ok(run)
     }
 
-    /// Every turn of the inputs. They are read on other threads while this one appends them.
-    pub fn load(inputs: &[Input], options: Options) -> Result<Run> {
+    /// Every turn of the inputs. They are read on other threads while this one appends them,
+    /// and calls `on_turn` for each.
+    pub fn load(
+        inputs: &[Input],
+        options: Options,
+        mut on_turn: impl FnMut(Progress),
+    ) -> Result<Run> {
         let (sender, events) = mpsc::channel();
         let inputs = inputs.to_vec();
         let models = options.models.clone();
@@ -71,7 +78,10 @@ impl Run {
         let mut run = Run::new(options)?;
         for event in in_batches(events) {
             match event {
-                Event::Turn(turn, _) => run.append(turn),
+                Event::Turn(turn, progress) => {
+                    run.append(turn);
+                    on_turn(progress);
+                }
                 Event::Problem(problem) => run.skip(problem),
                 _ => {}
             }
@@ -98,6 +108,7 @@ impl Run {
             models,
         );
         self.traced.turns.push(traced.clone());
+        self.threads.add(&traced);
         self.check(&traced);
     }
 
@@ -109,6 +120,10 @@ impl Run {
     /// The turns so far, with the sources and the trust that were found for them.
     pub fn trace(&self) -> &Trace {
         &self.traced
+    }
+
+    pub fn threads(&self) -> &Threads {
+        &self.threads
     }
 
     pub fn workspace(&self) -> Option<&Workspace> {
@@ -148,6 +163,7 @@ impl Run {
             recorded: Trace::default(),
             matched: Trace::default(),
             traced: Trace::default(),
+            threads: Threads::default(),
             matcher,
             tracer: TrustTracer::default(),
         }

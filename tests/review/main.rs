@@ -4,6 +4,7 @@ mod between_turns;
 mod checks;
 mod docs;
 mod export;
+mod filters;
 mod find;
 mod logs;
 mod notes;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::checks::{Checked, Finding};
 use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
+use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::secrets::redact;
 use crate::text::{counted, visible};
@@ -15,8 +16,11 @@ use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace file, - for standard input, or a workspace's folder [default: the workspace]
-    path: Option<PathBuf>,
+    /// Trace files, - for standard input, or a workspace's folder [default: the workspace]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// Leave out this check; can be repeated, or a list with commas
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     silence: Vec<String>,
@@ -28,10 +32,18 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let checks = context.checks(&self.silence)?;
-        let (findings, is_complete) = match self.path.as_deref() {
+        let (findings, is_complete) = match self.paths.first().map(PathBuf::as_path) {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
-                let run = context.run(path, Some(checks))?;
-                (run.findings(), run.trace().problems.is_empty())
+                let selected = self.selection.load(&self.paths, Some(checks), context)?;
+                (
+                    selected.findings(),
+                    selected.run.trace().problems.is_empty(),
+                )
+            }
+            _ if self.paths.len() > 1 || !self.selection.is_everything() => {
+                let message =
+                    "a workspace is checked alone and whole; to select turns, name trace files";
+                return Err(Error::Usage(message.to_owned()));
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;

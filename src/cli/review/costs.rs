@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::{CacheBreak, Costs, SectionCost, Uncached};
 use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
+use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
 use crate::text::{percent, thousands};
@@ -13,8 +14,11 @@ use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace file, or - for standard input
-    trace: PathBuf,
+    /// Trace files, or - for standard input
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// How many rows each table has at most
     #[arg(long, value_name = "N", default_value_t = 20, conflicts_with = "json")]
     top: usize,
@@ -25,13 +29,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (trace, _) = context.trace(&self.trace)?;
+        let selected = self.selection.load(&self.traces, None, context)?;
+        let whole = selected.run.trace();
+        let trace = selected.trace();
         let costs = Costs::of(&trace);
         let breaks = trace
             .turns
             .iter()
-            .filter_map(|turn| Some((&**turn, CacheBreak::of(&trace, turn)?)));
-        let uncached = |turn: &Turn| Uncached::between(trace.predecessor(turn)?, turn);
+            .filter_map(|turn| Some((&**turn, CacheBreak::of(whole, turn)?)));
+        let uncached = |turn: &Turn| Uncached::between(whole.predecessor(turn)?, turn);
         let out = &mut context.out;
         if self.json {
             let mut json = json!(costs);

@@ -1,24 +1,23 @@
 //! `export`: something to share.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::cli::output::Output;
+use crate::cli::selection::{Selection, notes_on};
 use crate::cli::{Context, Outcome, warn};
 use crate::export::{Content, Export, Exported};
-use crate::model::Trace;
-use crate::notes::{Notebook, PlacedNote};
 use crate::replay::replay_to_send;
 use crate::workspace::Workspace;
 use crate::{Error, Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A trace file, or - for standard input
-    trace: PathBuf,
-    /// Only this turn [default: all of them; for a request, the last]
-    #[arg(long, value_name = "N")]
-    turn: Option<usize>,
+    /// Trace files, or - for standard input
+    #[arg(required = true, value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Markdown)]
     format: Format,
@@ -39,15 +38,23 @@ enum Format {
     Markdown,
     /// The turns in promptscope's trace format
     Trace,
-    /// One turn's request body, to send again
+    /// The last selected turn's request body, to send again
     Request,
 }
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (recorded, workspace) = context.trace(&self.trace)?;
-        let last = recorded.numbered(self.turn.unwrap_or(recorded.turns.len()))?;
-        let only = (self.turn.is_some() || self.format == Format::Request).then_some(last.id);
+        let selected = self.selection.load(&self.traces, None, context)?;
+        let recorded = selected.run.trace();
+        let workspace = selected.run.workspace().cloned();
+        let Some(last) = selected.turns.last().and_then(|id| recorded.get(*id)) else {
+            return Err(Error::Usage("there is no turn to export".to_owned()));
+        };
+        let turns = match self.format {
+            Format::Request => &[last.id][..],
+            _ => &selected.turns,
+        };
+        let only = (turns.len() == 1).then_some(last.id);
         let mut trace = recorded.clone();
         if self.replayed {
             let workspace = workspace
@@ -57,14 +64,14 @@ impl Args {
                 .iter()
                 .for_each(warn);
         }
-        let mut export = Export::of(&trace, only)?;
+        let mut export = Export::of_turns(&trace, turns);
         if self.no_redact {
             export = export.unredacted();
         }
         let content = match self.format {
             Format::Markdown => Content::Report {
                 findings: &context.checks(&[])?.trace(&trace, workspace.as_ref()),
-                notes: &notes(&self.trace, &recorded)?,
+                notes: &notes_on(recorded)?,
             },
             Format::Trace => Content::Trace,
             Format::Request => Content::Request,
@@ -99,10 +106,4 @@ fn print(export: &Export, content: Content, out: &mut Output) -> Result<Exported
     // What is said about the export comes after it.
     out.flush().map_err(Error::Output)?;
     Ok(exported)
-}
-
-fn notes(path: &Path, trace: &Trace) -> Result<Vec<PlacedNote>> {
-    let notes = Notebook::beside(path).read()?;
-    notes.problems.iter().for_each(warn);
-    Ok(notes.resolve(trace))
 }

@@ -1,0 +1,87 @@
+//! What happened in one turn: what was asked, what the model said and called, and what failed.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::{Form, Part, Role, Turn, parse_json};
+
+/// A longer result is not read to see whether it reports an error.
+const LONGEST_ERROR_JSON: usize = 4096;
+
+/// The tools that the reply calls, each with its arguments.
+pub fn calls(turn: &Turn) -> impl Iterator<Item = (&str, &str)> {
+    turn.reply_leaves()
+        .filter(|leaf| leaf.is_tool_call())
+        .filter_map(|leaf| Some((leaf.tool.as_deref()?, leaf.text.as_str())))
+}
+
+/// The text of the reply, without its reasoning and its calls.
+pub fn said(turn: &Turn) -> Cow<'_, str> {
+    let is_speech = |part: &Arc<Part>| matches!(part.form, Form::Text) && !part.is_tool_output();
+    let mut said = Cow::Borrowed("");
+    for leaf in turn.reply_leaves() {
+        if !leaf.part.as_ref().is_none_or(is_speech) {
+            continue;
+        }
+        if said.is_empty() {
+            said = Cow::Borrowed(leaf.text.as_str());
+        } else {
+            said.to_mut().push_str(&leaf.text);
+        }
+    }
+    said
+}
+
+/// What the turn answers: the newest thing that the user wrote since the model last spoke or, if
+/// there is none, the newest tool result.
+pub fn asked(turn: &Turn) -> Option<&Arc<Part>> {
+    let is_users = |part: &&Arc<Part>| {
+        matches!(part.form, Form::Text) && !part.is_tool_output() && part.injected.is_none()
+    };
+    unanswered(turn)
+        .find(is_users)
+        .or_else(|| unanswered(turn).next())
+}
+
+/// Whether a result that this turn answers is an error. Older ones in its history do not count.
+pub fn has_tool_error(turn: &Turn) -> bool {
+    unanswered(turn).any(|part| is_tool_error(part))
+}
+
+/// Some APIs have no flag for a failed tool, so a result also counts if it plainly says so.
+fn is_tool_error(part: &Part) -> bool {
+    let Some(call) = part.call.as_ref() else {
+        return false;
+    };
+    if call.failed {
+        return true;
+    }
+    let text = part.text.peek();
+    let text = text.trim_start();
+    let openings = [
+        "Error:",
+        "error:",
+        "ERROR:",
+        "Traceback (most recent call last)",
+    ];
+    let reports_error = |json: Value| match &json["error"] {
+        Value::String(message) => !message.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        other => *other == true,
+    };
+    openings.iter().any(|opening| text.starts_with(opening))
+        || (text.len() <= LONGEST_ERROR_JSON
+            && text.contains("\"error\"")
+            && parse_json(text).is_ok_and(reports_error))
+}
+
+/// The parts that came after the model last spoke, the newest first.
+fn unanswered(turn: &Turn) -> impl Iterator<Item = &Arc<Part>> {
+    let newest_first = turn.prompt.messages.iter().rev();
+    newest_first
+        .take_while(|message| message.role != Role::Assistant)
+        .filter(|message| !message.role.instructs())
+        .flat_map(|message| message.parts.iter().rev())
+}

@@ -1,0 +1,59 @@
+//! A line on standard error that says how far a slow load has come.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use crossterm::terminal::{Clear, ClearType};
+
+use crate::import::Progress;
+use crate::text::{counted, percent};
+
+const QUIET_FOR: Duration = Duration::from_secs(1);
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+/// It shows only on a terminal, and is wiped when it is dropped.
+pub struct ProgressLine {
+    /// `None` if standard error is no terminal.
+    next_drawing: Option<Instant>,
+    turns: usize,
+    is_shown: bool,
+}
+
+impl ProgressLine {
+    pub fn start() -> ProgressLine {
+        ProgressLine {
+            next_drawing: io::stderr()
+                .is_terminal()
+                .then(|| Instant::now() + QUIET_FOR),
+            turns: 0,
+            is_shown: false,
+        }
+    }
+
+    pub fn count_turn(&mut self, progress: Progress) {
+        self.turns += 1;
+        if self.next_drawing.is_none_or(|due| Instant::now() < due) {
+            return;
+        }
+        self.next_drawing = Some(Instant::now() + REDRAW_EVERY);
+        self.is_shown = true;
+        let mut line = format!("reading: {}", counted(self.turns, "turn"));
+        if let Some(total) = progress.bytes_total {
+            line += &format!(", {}", percent(progress.bytes_read as i64, total as i64));
+        }
+        draw(&line);
+    }
+}
+
+impl Drop for ProgressLine {
+    fn drop(&mut self) {
+        if self.is_shown {
+            draw("");
+        }
+    }
+}
+
+fn draw(line: &str) {
+    // The command goes on whether or not its progress can be shown.
+    let _ = write!(io::stderr(), "\r{line}{}", Clear(ClearType::UntilNewLine));
+}

@@ -1,0 +1,164 @@
+//! `--where`, `--thread` and `--turn`, which every command that reads many turns takes.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::{Context, warn};
+use crate::checks::{Checks, Finding};
+use crate::filter::{Filter, Remarks, TurnRange};
+use crate::import::Input;
+use crate::model::{Trace, TurnId};
+use crate::notes::{Notebook, PlacedNote};
+use crate::run::Run;
+use crate::text::closest;
+use crate::{Error, Result};
+
+#[derive(clap::Args, Default)]
+pub struct Selection {
+    /// Only the turns that this filter holds for, such as 'calls:refund -says:sorry'
+    ///
+    /// Terms must all hold, and - negates one: sent:PATTERN, system:PATTERN, says:PATTERN,
+    /// calls:NAME, calls:NAME=PATTERN, offers:NAME, thread:ID, model:NAME, agent:NAME,
+    /// meta.KEY:VALUE, is:failed, is:tool-error, is:noted, finding:CHECK, tokens>N, tokens<N,
+    /// after:TIME, before:TIME, turn:A-B
+    #[arg(long = "where", value_name = "FILTER", allow_hyphen_values = true)]
+    filters: Vec<String>,
+    /// Only this conversation; can be repeated
+    #[arg(long = "thread", value_name = "ID")]
+    threads: Vec<String>,
+    /// Only this turn, or these, counted from 1
+    #[arg(long, value_name = "A-B")]
+    turn: Option<TurnRange>,
+}
+
+/// A whole run, and the turns of it that were asked for.
+pub struct Selected {
+    pub run: &'static Run,
+    /// Ascending.
+    pub turns: Vec<TurnId>,
+}
+
+impl Selection {
+    /// Whether none of the flags was given.
+    pub fn is_everything(&self) -> bool {
+        self.filters.is_empty() && self.threads.is_empty() && self.turn.is_none()
+    }
+
+    /// Loads the files as one run, which has findings if `checks` is given.
+    pub fn load(
+        &self,
+        paths: &[PathBuf],
+        mut checks: Option<Checks>,
+        context: &Context,
+    ) -> Result<Selected> {
+        let filter = self.filter()?;
+        if checks.is_none() && filter.needs_findings() {
+            checks = Some(context.checks(&[])?);
+        }
+        let run = context.run_of(paths, checks)?;
+        let mut findings = Vec::new();
+        if filter.needs_findings() {
+            findings = run.findings();
+        }
+        let turns = self.select(&filter, run.trace(), &findings)?;
+        Ok(Selected { run, turns })
+    }
+
+    /// The selected turns as they were recorded, for a command that needs no sources.
+    pub fn load_recorded(&self, paths: &[PathBuf], context: &Context) -> Result<Trace> {
+        let filter = self.filter()?;
+        if filter.needs_findings() {
+            return Ok(self.load(paths, None, context)?.trace());
+        }
+        let inputs: Vec<_> = paths.iter().map(|path| Input::named(path)).collect();
+        let trace = context.recorded(&inputs)?;
+        let selected = trace.only(&self.select(&filter, &trace, &[])?);
+        // Freeing a large trace takes longer than letting the process end.
+        std::mem::forget(trace);
+        Ok(selected)
+    }
+
+    fn filter(&self) -> Result<Filter> {
+        let mut filter = self.turn.map(Filter::of_turns).unwrap_or_default();
+        if !self.threads.is_empty() {
+            filter = filter.and(Filter::of_threads(&self.threads));
+        }
+        for written in &self.filters {
+            filter = filter.and(Filter::parse(written)?);
+        }
+        Ok(filter)
+    }
+
+    fn select(&self, filter: &Filter, trace: &Trace, findings: &[Finding]) -> Result<Vec<TurnId>> {
+        if let Some(range) = self.turn {
+            trace.numbered(range.first)?;
+        }
+        for id in &self.threads {
+            require_thread(trace, id)?;
+        }
+        let mut notes = Vec::new();
+        if filter.needs_notes() {
+            notes = notes_on(trace)?;
+        }
+        let remarks = Remarks {
+            findings,
+            notes: &notes,
+        };
+        let turns = filter.select(trace, remarks);
+        if turns.is_empty() && !filter.is_empty() {
+            warn(format!("no turn matches {filter}"));
+        }
+        Ok(turns)
+    }
+}
+
+impl Selected {
+    /// The selected turns alone. They keep their numbers.
+    pub fn trace(&self) -> Trace {
+        self.run.trace().only(&self.turns)
+    }
+
+    /// The findings that the selected turns have, each with those turns alone.
+    pub fn findings(&self) -> Vec<Finding> {
+        let mut findings = self.run.findings();
+        if self.turns.len() < self.run.trace().turns.len() {
+            for finding in &mut findings {
+                finding
+                    .turns
+                    .retain(|turn| self.turns.binary_search(turn).is_ok());
+            }
+            findings.retain(|finding| !finding.turns.is_empty());
+        }
+        findings
+    }
+}
+
+/// A mistyped id must not pass for a conversation in which all is well.
+fn require_thread(trace: &Trace, id: &str) -> Result<()> {
+    let ids = || trace.turns.iter().map(|turn| turn.thread.to_string());
+    if ids().any(|known| known == id) {
+        return Ok(());
+    }
+    let known: BTreeSet<String> = ids().collect();
+    let advice = match closest(id, known.iter().map(String::as_str)) {
+        Some(meant) => format!("the nearest is `{meant}`, and `promptscope threads` lists them"),
+        None => "`promptscope threads` lists them".to_owned(),
+    };
+    Err(Error::UnknownName {
+        what: "conversation",
+        name: id.to_owned(),
+        advice: Some(advice),
+    })
+}
+
+/// The notes that are kept beside the trace's files.
+pub fn notes_on(trace: &Trace) -> Result<Vec<PlacedNote>> {
+    let files: BTreeSet<&str> = trace.turns.iter().map(|turn| &*turn.place.file).collect();
+    let mut placed = Vec::new();
+    for file in files {
+        let notes = Notebook::beside(Path::new(file)).read()?;
+        notes.problems.iter().for_each(warn);
+        placed.extend(notes.resolve(trace));
+    }
+    Ok(placed)
+}

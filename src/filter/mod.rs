@@ -1,0 +1,141 @@
+//! One small language that selects turns, describes a behaviour and states a rule.
+//! `docs/filters.md` describes it for users.
+
+mod matching;
+mod parse;
+mod pattern;
+mod term;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use parse::quoted;
+pub use term::TurnRange;
+
+use crate::cancel::Cancel;
+use crate::checks::Finding;
+use crate::model::{Trace, Turn, TurnId};
+use crate::notes::PlacedNote;
+use crate::{Error, Result};
+use matching::Judge;
+use term::{Term, Test};
+
+/// Terms that must all hold. The default has none, and so holds for every turn.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    terms: Vec<Term>,
+}
+
+/// What is known about a run besides its turns. `finding:` and `is:noted` read it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Remarks<'a> {
+    pub findings: &'a [Finding],
+    pub notes: &'a [PlacedNote],
+}
+
+impl Filter {
+    /// The error points at the term that is wrong.
+    pub fn parse(written: &str) -> Result<Filter> {
+        Ok(Filter {
+            terms: parse::terms(written)?,
+        })
+    }
+
+    /// Holds for the turns of any of these conversations.
+    pub fn of_threads(ids: &[String]) -> Filter {
+        let written: Vec<_> = ids
+            .iter()
+            .map(|id| format!("thread:{}", quoted(id)))
+            .collect();
+        Filter::of_one(Test::AnyThread(ids.to_vec()), written.join(" or "))
+    }
+
+    pub fn of_turns(range: TurnRange) -> Filter {
+        Filter::of_one(Test::Turns(range), format!("turn:{range}"))
+    }
+
+    fn of_one(test: Test, written: String) -> Filter {
+        let term = Term {
+            test,
+            is_negated: false,
+            written,
+        };
+        Filter { terms: vec![term] }
+    }
+
+    pub fn and(mut self, other: Filter) -> Filter {
+        self.terms.extend(other.terms);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    pub fn needs_findings(&self) -> bool {
+        let mut tests = self.terms.iter().map(|term| &term.test);
+        tests.any(|test| matches!(test, Test::Finding(_)))
+    }
+
+    pub fn needs_notes(&self) -> bool {
+        let mut tests = self.terms.iter().map(|term| &term.test);
+        tests.any(|test| matches!(test, Test::Noted))
+    }
+
+    /// Tests a lone turn, such as one with a fresh reply. It has no findings and no notes.
+    pub fn holds(&self, turn: &Turn) -> bool {
+        self.judges(Remarks::default())
+            .iter_mut()
+            .all(|judge| judge.holds(turn, None))
+    }
+
+    /// The turns that it holds for, in order.
+    pub fn select(&self, trace: &Trace, remarks: Remarks) -> Vec<TurnId> {
+        self.select_until(trace, remarks, &Cancel::default())
+            .unwrap_or_default()
+    }
+
+    /// As [`Filter::select`], which fails only if it is cancelled.
+    pub fn select_until(
+        &self,
+        trace: &Trace,
+        remarks: Remarks,
+        cancel: &Cancel,
+    ) -> Result<Vec<TurnId>> {
+        let mut judges = self.judges(remarks);
+        let mut selected = Vec::new();
+        for turn in &trace.turns {
+            cancel.check()?;
+            let before = trace.predecessor(turn).map(|before| &**before);
+            if judges.iter_mut().all(|judge| judge.holds(turn, before)) {
+                selected.push(turn.id);
+            }
+        }
+        Ok(selected)
+    }
+
+    /// The quick ones come first, so that the slow ones see fewer turns.
+    fn judges(&self, remarks: Remarks) -> Vec<Judge<'_>> {
+        let mut terms: Vec<_> = self.terms.iter().collect();
+        terms.sort_by_key(|term| term.test.reads_text());
+        terms
+            .into_iter()
+            .map(|term| Judge::new(term, remarks))
+            .collect()
+    }
+}
+
+impl FromStr for Filter {
+    type Err = Error;
+
+    fn from_str(written: &str) -> Result<Filter> {
+        Filter::parse(written)
+    }
+}
+
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let terms: Vec<_> = self.terms.iter().map(|term| &*term.written).collect();
+        f.write_str(&terms.join(" "))
+    }
+}

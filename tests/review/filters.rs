@@ -1,0 +1,163 @@
+//! The filter language, the flags that select turns, and `threads`.
+
+use promptscope::internals::filter::{Filter, Remarks, quoted};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::logs::{answered, call, load, numbers, offering, plain, result, user};
+use crate::support::{Sandbox, seeded};
+
+fn says(text: &str) -> Value {
+    json!({"role": "assistant", "content": text})
+}
+
+/// Ana's deploy fails in turns 1 and 3. Ben's call, turn 2, is refused.
+fn log() -> Vec<Value> {
+    let system = "# Role\nYou deploy.\n\n# Limits\nAt most 3 a day.\n";
+    let asked = [user("Deploy ACC-17, s'il vous plaît.")];
+    let failed = [asked[0].clone(), call("deploy"), result("Error: no disk")];
+    let mut turns = vec![
+        answered(call("deploy"), offering(&["deploy"], plain(system, &asked))),
+        plain("You are a billing specialist.", &[user("Hello.")]),
+        answered(
+            says("I don't know."),
+            offering(&["deploy"], plain(system, &failed)),
+        ),
+    ];
+    for (index, (turn, thread)) in turns.iter_mut().zip(["ana", "ben", "ana"]).enumerate() {
+        turn["promptscope"] = json!(1);
+        turn["thread"] = json!(thread);
+        turn["time"] = json!(format!("2026-03-0{}T10:00:00Z", index + 1));
+    }
+    turns[1]["error"] = json!("overloaded");
+    turns[1]["request"]["metadata"] = json!({"release": "v2", "plan": {"seats": 4}});
+    turns
+}
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &log());
+    sandbox
+}
+
+#[test]
+fn each_term_selects_its_turns_and_says_the_same_of_a_lone_turn() {
+    let trace = load(&log());
+    let cases: &[(&str, &[usize])] = &[
+        ("", &[1, 2, 3]),
+        (r"sent:ACC-\d+", &[1, 3]),
+        ("sent:acc-17", &[1, 3]),
+        ("sent:Acc-17", &[]),
+        ("sent:disk", &[3]),
+        ("system:disk", &[]),
+        ("system:'billing specialist'", &[2]),
+        (r"system:'deploy\.\s+# Limits'", &[1, 3]),
+        ("says:don't", &[3]),
+        ("calls:deploy", &[1]),
+        ("calls:dep", &[]),
+        ("calls:*", &[1]),
+        (r"calls:deploy='^\{'", &[1]),
+        ("calls:deploy=production", &[]),
+        ("offers:deploy -calls:deploy", &[3]),
+        ("THREAD:ana", &[1, 3]),
+        ("model:gpt-4*", &[1, 2, 3]),
+        ("meta.release:v2", &[2]),
+        ("meta.plan.seats:4", &[2]),
+        ("is:failed", &[2]),
+        ("is:tool-error", &[3]),
+        ("tokens<30", &[2]),
+        ("tokens>1k", &[]),
+        ("after:2026-03-02", &[2, 3]),
+        ("before:2026-03-02T11:00+01:00", &[1]),
+        ("turn:2-", &[2, 3]),
+    ];
+    for (written, expected) in cases {
+        let filter = Filter::parse(written).unwrap();
+        let selected = filter.select(&trace, Remarks::default());
+        assert_eq!(numbers(&selected), *expected, "{written}");
+        for turn in &trace.turns {
+            assert_eq!(filter.holds(turn), selected.contains(&turn.id), "{written}");
+        }
+    }
+}
+
+#[test]
+fn a_mistake_is_underlined() {
+    let error = Filter::parse("is:failed cals:deploy tokens>3").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "in `cals:deploy`: there is no term `cals:`; did you mean `calls:`?\n  \
+         is:failed cals:deploy tokens>3\n            ^^^^^^^^^^^"
+    );
+    let wrong = [
+        "refund",
+        "says:",
+        "says:(",
+        "says:'a b",
+        "is:odd",
+        "tokens=3",
+        "after:noon",
+        "finding:none",
+        "turn:3-1",
+    ];
+    for term in wrong {
+        let message = Filter::parse(&format!("is:failed {term}"))
+            .unwrap_err()
+            .to_string();
+        assert!(message.starts_with(&format!("in `{term}`")), "{message}");
+    }
+}
+
+#[test]
+fn commands_take_the_same_flags() {
+    let sandbox = sandbox();
+    let turns = sandbox.json(&["turns", "a.jsonl", "--where", "-is:failed", "--turn", "2-3"]);
+    assert_eq!(turns.as_array().unwrap().len(), 1);
+    assert_eq!(turns[0]["turn"], 3);
+    assert_eq!(turns[0]["asked"], "← Error: no disk");
+    assert_eq!(turns[0]["answered"], "I don't know.");
+
+    let report = sandbox
+        .run(&["export", "a.jsonl", "--thread", "ana"])
+        .stdout;
+    assert!(
+        report.contains("2 of 3 turns") && !report.contains("billing"),
+        "{report}"
+    );
+    let costs = sandbox.json(&["costs", "a.jsonl", "--turn", "3"]);
+    assert_eq!(costs["total"], turns[0]["tokens"]);
+
+    let mistyped = sandbox.run(&["check", "a.jsonl", "--thread", "anna"]);
+    assert_eq!(mistyped.code, 2);
+    assert!(mistyped.stderr.contains("`ana`"), "{}", mistyped.stderr);
+}
+
+#[test]
+fn threads_lists_whole_conversations_from_several_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &log()[..2]);
+    sandbox.write_lines("b.jsonl", &log()[2..]);
+    let all = sandbox.json(&["threads", "a.jsonl", "b.jsonl"]);
+    assert_eq!(all[0]["turns"], json!([1, 3]));
+    assert_eq!(all[1]["thread"], "ben");
+    assert_eq!(all[1]["errors"], 1);
+    let some = sandbox.json(&["threads", "a.jsonl", "b.jsonl", "--where", "is:tool-error"]);
+    assert_eq!(some, json!([all[0]]));
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn any_text_is_a_filter_or_an_error_that_points(written in "(says:|calls:|tokens|meta.|-|[ :='\"<é\\\\(1k]){0,8}") {
+        if let Err(error) = Filter::parse(&written) {
+            prop_assert!(error.to_string().ends_with('^'));
+        }
+    }
+
+    #[test]
+    fn a_quoted_value_is_one_term(value in "[a '=:]{1,8}") {
+        let written = format!("thread:{}", quoted(&value));
+        prop_assert_eq!(Filter::parse(&written).unwrap().to_string(), written);
+    }
+}

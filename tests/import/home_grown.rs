@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use promptscope::internals::model::{Trace, Turn};
+use promptscope::internals::notes::{Anchor, Anchors};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -54,6 +55,9 @@ fn every_way_of_logging_a_call_gives_that_call() {
         json!({"levelname": "INFO", "message": format!("calling the model: {both}")}),
         json!({"log": format!("2026-05-01T10:00:00Z INFO {both}\n"), "stream": "stdout"}),
         json!({"text": format!("INFO {both}"), "record": {"elapsed": {"seconds": 1}, "message": both.to_string()}}),
+        json!({"model": "gpt-4o", "system_prompt": "Be brief.", "input": "High tide?", "output": "At six."}),
+        json!({"Model": "m", "Messages": [{"Role": "system", "Content": "Be brief."}, {"Role": "user", "Content": "High tide?"}], "Response": "At six."}),
+        json!({"model": "m", "messages": [{"type": "system", "content": "Be brief."}, {"type": "human", "content": "High tide?"}], "response": "At six."}),
         json!({"run": 7, "calls": [both]}),
     ];
     let texts = [
@@ -86,6 +90,15 @@ fn every_way_of_logging_a_call_gives_that_call() {
         );
         assert_eq!(replied(&trace.turns[0]), ["assistant: At six."], "{text}");
     }
+}
+
+#[test]
+fn a_reply_in_plain_text_ends_at_the_logger_s_next_line() {
+    let trace = load_text(&format!(
+        "INFO {}\nINFO LLM response: At six,\n\nor so.\nINFO done\n",
+        ask("s", "q")
+    ));
+    assert_eq!(pairs(&trace), ["q > At six,\n\nor so."]);
 }
 
 #[test]
@@ -253,4 +266,18 @@ proptest! {
         }
         prop_assert_eq!(sent(&load(&[record]).turns[0]), ["system: s", "user: q"]);
     }
+}
+
+#[test]
+fn a_note_on_a_bare_request_is_found_once_the_rest_of_its_line_is_read() {
+    let bare = json!({"model": "gpt-4o", "messages": [{"role": "user", "content": "q"}]});
+    let mut whole = bare.clone();
+    whole["ts"] = json!(1_777_000_000);
+    whole["system_prompt"] = json!("s");
+    whole["raw_response"] = json!("a");
+    let before = load(&[bare.clone(), bare]);
+    let now = load(&[whole.clone(), whole]);
+    let anchor = Anchor::new(&before, &before.turns[1], None);
+    let spot = Anchors::of(&now).resolve(&anchor).unwrap();
+    assert_eq!(spot.turn.number(), 2);
 }

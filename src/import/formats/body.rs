@@ -17,6 +17,23 @@ use crate::provider;
 pub const NO_REQUEST: &str =
     "this looks like a call to a model, but its request is missing, cut short or in an unknown API";
 
+/// Whether a request of this HTTP method can ask a model. A browser asks with `OPTIONS` before it calls.
+pub fn may_ask(method: Option<&str>) -> bool {
+    let others = [
+        "GET", "HEAD", "OPTIONS", "PUT", "PATCH", "DELETE", "CONNECT",
+    ];
+    !method.is_some_and(|method| {
+        others
+            .iter()
+            .any(|other| method.eq_ignore_ascii_case(other))
+    })
+}
+
+/// An HTTP status, which some logs write as text.
+pub fn status(value: &Value) -> Option<u64> {
+    provider::count(value)?.try_into().ok()
+}
+
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     let mut digits = text.as_bytes().to_vec();
     digits.retain(|byte| !byte.is_ascii_whitespace());

@@ -63,14 +63,10 @@ impl Har {
     fn read_entry(&mut self, entry: &Value, line: usize) -> Result<(), String> {
         let request = &entry["request"];
         let response = &entry["response"];
-        // A browser asks with OPTIONS before it calls.
-        if request["method"]
-            .as_str()
-            .is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
-        {
+        if !body::may_ask(request["method"].as_str()) {
             return Ok(());
         }
-        let http_status = response["status"].as_u64();
+        let http_status = body::status(&response["status"]);
         let mut call = Call {
             line,
             path: request["url"].as_str().map(path_of),

@@ -48,7 +48,7 @@ impl Container for RequestLog {
             sections: json.take("sections"),
             ..Call::default()
         };
-        let is_bare = !json.has("request") && provider::is_request(&json);
+        let is_bare = !json.has("request");
         let mut rest = json.clone();
         let has_request = if is_bare {
             self.line_reader
@@ -65,10 +65,7 @@ impl Container for RequestLog {
         let before = calls.len();
         self.line_reader.read(Record { line, json }, calls)?;
         let has_call = calls[before..].iter().any(|call| call.request.is_some());
-        if !has_call
-            && provider::looks_like_call(call.path.as_deref(), None)
-            && !is_other_method(&rest)
-        {
+        if !has_call && provider::looks_like_call(call.path.as_deref(), None) && may_ask(&rest) {
             calls.truncate(before);
             return Err(body::NO_REQUEST.to_owned().into());
         }
@@ -129,11 +126,11 @@ impl RequestLog {
     }
 }
 
-fn is_other_method(record: &Json) -> bool {
+fn may_ask(record: &Json) -> bool {
     let method = record
         .get("request")
         .and_then(|request| request.field::<String>("method"));
-    method.is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
+    body::may_ask(method.as_deref())
 }
 
 fn budget_of(json: &Json) -> Result<i64, String> {

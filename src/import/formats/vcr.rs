@@ -49,10 +49,7 @@ impl Vcr {
     fn call(&mut self, interaction: &Value, line: usize) -> Result<Option<Call>, String> {
         let request = &interaction["request"];
         let response = &interaction["response"];
-        if request["method"]
-            .as_str()
-            .is_some_and(|method| !method.eq_ignore_ascii_case("POST"))
-        {
+        if !body::may_ask(request["method"].as_str()) {
             return Ok(None);
         }
         let statuses = [
@@ -67,7 +64,7 @@ impl Vcr {
                 .or(request["url"].as_str())
                 .map(path_of),
             response: body_in(response).and_then(body::response),
-            http_status: statuses.iter().find_map(|status| status.as_u64()),
+            http_status: statuses.into_iter().find_map(body::status),
             ..Call::default()
         };
         body::with_request(call, body_in(request), &mut self.parser)

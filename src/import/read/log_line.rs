@@ -20,7 +20,7 @@ pub const PRINTED: &str = "a request printed as Python's or JavaScript's own tex
 pub const CUT: &str = "a request whose JSON is cut off or not valid; log it whole";
 
 /// The time and the level stand within this many bytes of a line's start.
-const HEAD: usize = 120;
+pub const HEAD: usize = 120;
 /// Each brace that starts no JSON is read up to its fault, so their number must be bounded.
 const MOST_FALSE_STARTS: usize = 8;
 
@@ -64,6 +64,18 @@ pub fn unread_request(text: &str) -> Option<&'static str> {
     Some(if &found[1] == "\"" { CUT } else { PRINTED })
 }
 
+/// Where the reply starts in a line such as `INFO LLM response: At six.` It may go on for many lines.
+pub fn reply_start(text: &str) -> Option<usize> {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i-u)\b(?:llm|model|assistant|ai|gpt|openai|claude|gemini)[ _](?:response|reply|answer|output|completion): +",
+        )
+    });
+    let start = LABEL.find(head_of(text))?.end();
+    let is_text = text[start..].starts_with(|c: char| !matches!(c, '{' | '[' | '<'));
+    is_text.then_some(start)
+}
+
 fn head_of(text: &str) -> &str {
     let head = &text[..text.floor_char_boundary(HEAD)];
     head.split(['{', '\n']).next().unwrap_or(head)
@@ -78,7 +90,13 @@ pub fn parse(text: &str, parser: &mut Parser) -> Option<LogLine> {
         return None;
     }
     let mut scan = Scan::default();
-    scan.read(&text, parser);
+    match reply_start(&text) {
+        Some(start) => {
+            scan.read(&text[..start], parser);
+            scan.pairs.push(("response".into(), string(&text[start..])));
+        }
+        None => scan.read(&text, parser),
+    }
     let mut fields = Vec::new();
     let mut words = scan.words;
     if let Some(time) = TIME.captures(head) {
@@ -101,6 +119,11 @@ pub fn parse(text: &str, parser: &mut Parser) -> Option<LogLine> {
         return None;
     }
     fields.extend(tag_in(&words).map(|tag| ("id".into(), string(tag))));
+    let words: Vec<_> = words
+        .split_whitespace()
+        .filter(|word| word.contains(char::is_alphanumeric))
+        .collect();
+    let words = words.join(" ");
     let words = words.trim_matches(|c: char| !c.is_alphanumeric());
     if !words.is_empty() {
         fields.push(("message".into(), string(words)));

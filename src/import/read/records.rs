@@ -1,6 +1,7 @@
 //! Cuts a stream into JSON objects: one a line, in an array, pretty-printed one after another, or
 //! within the lines of a text log.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::{self, Read};
 
@@ -257,6 +258,9 @@ impl Records {
     /// The length of a line of text and, if it opens pretty-printed JSON, of the lines that hold that.
     fn text_length(&mut self) -> io::Result<usize> {
         let mut end = self.window.line_end(0)?;
+        if log_line::reply_start(&self.head(0, end)).is_some() {
+            return self.reply_length(end);
+        }
         let mut start = 0;
         let mut is_open = false;
         loop {
@@ -276,6 +280,24 @@ impl Records {
             }
             end = self.window.line_end(start)?;
         }
+    }
+
+    /// A reply that is logged as text goes on until the logger's next line.
+    fn reply_length(&mut self, mut end: usize) -> io::Result<usize> {
+        while self.window.byte_at(end + 1)?.is_some() {
+            let next_end = self.window.line_end(end + 1)?;
+            let next = self.head(end + 1, next_end);
+            if log_line::has_time_or_level(&next) || next.starts_with("{\"") {
+                break;
+            }
+            end = next_end;
+        }
+        Ok(end)
+    }
+
+    /// As much of a line as can hold its time, level and label.
+    fn head(&self, start: usize, end: usize) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.window.rest()[start..end.min(start + 2 * log_line::HEAD)])
     }
 
     /// Skips what stands before a record: white space, commas and the opening of an array. False at

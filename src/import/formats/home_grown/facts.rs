@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fields::{Field, Fields};
 use super::names::{self, Names};
 use crate::import::call::{Call, Ids, path_of};
-use crate::import::formats::metadata;
+use crate::import::formats::{body, metadata};
 use crate::import::read::Parser;
 use crate::model::{Name, Store, Time, Usage};
 use crate::provider;
@@ -32,6 +32,10 @@ impl Facts {
         take_thread(call, &mut fields);
         fields.take_objects_apart(parser);
         take_time(call, &mut fields);
+        // Most lines say no more than this.
+        if fields.0.is_empty() {
+            return;
+        }
         take_usage(call, &mut fields);
         take_transport(call, &mut fields);
         if call.model.is_none() {
@@ -178,7 +182,7 @@ fn take_transport(call: &mut Call, fields: &mut Fields) {
     if call.http_status.is_none() {
         let is_http = |status: &u64| (100..600).contains(status);
         call.http_status = fields.take(names::STATUS, |field| {
-            field.value.parse().ok().filter(is_http)
+            body::status(&field.value.parse().ok()?).filter(is_http)
         });
     }
     fields.take(&["method"], |field| {

@@ -88,6 +88,9 @@ impl Fields {
     /// Replaces each object by its fields: `{"user": {"id": 7}}` gives `user.id`.
     pub fn take_objects_apart(&mut self, parser: &mut Parser) {
         for _ in 0..MOST_DOTS {
+            if !self.0.iter().any(Field::is_object) {
+                return;
+            }
             for field in std::mem::take(&mut self.0) {
                 let raw = field
                     .value

@@ -212,6 +212,9 @@ impl HomeGrown {
     /// The record's `response`, or else an API's response anywhere in it. Failing both, it opens
     /// the object that has a reply by name.
     fn take_reply_body(&mut self, record: &mut Json) -> Option<(String, Value)> {
+        if record.fields().is_empty() {
+            return None;
+        }
         let is_ollama_body = record.has("done") && record.has("created_at");
         if !is_ollama_body && let Some(response) = record.field::<Value>("response") {
             record.take("response");
@@ -242,8 +245,10 @@ impl HomeGrown {
             }
             reply::set(call, response);
         }
+        request::spell_roles(call);
         if !fields.0.is_empty() {
-            request::complete(call, &mut fields, &mut self.parser);
+            request::add_settings(call, &mut fields, &mut self.parser);
+            request::add_system_prompt(call, &mut fields);
         }
         self.facts.fill(call, fields, &mut self.parser);
         if let Some(ids) = ids
@@ -315,7 +320,7 @@ impl HomeGrown {
             if !is_sure && !has_words && !is_about_model {
                 return Ok(None);
             }
-            half.took(&path, "the reply, on a later line");
+            half.took(&path, "the reply on a later line");
         }
         let is_error = is_error_level(&fields);
         let has_counts = is_answer && fields.has(names::OUTPUT_TOKENS);

@@ -65,6 +65,8 @@ pub const MAYBE_PROMPT: Names = &[
     "request",
     "user",
 ];
+/// Those of them that are a prompt on any line with a reply.
+pub const USER_TEXT: Names = &["usermessage", "usermsg", "userinput", "userquery"];
 pub const SYSTEM: Names = &[
     "system",
     "systemprompt",

@@ -126,7 +126,7 @@ pub fn has_words(reply: &Value) -> bool {
 /// Gives the call its response, which may be an HTTP response around the body.
 pub fn set(call: &mut Call, mut response: Value) {
     let statuses = ["status_code", "status", "statusCode"];
-    call.http_status = statuses.iter().find_map(|key| response[key].as_u64());
+    call.http_status = statuses.iter().find_map(|key| body::status(&response[key]));
     let has_body = BODIES.iter().any(|key| response.get(key).is_some());
     if !has_body && call.http_status.is_some() && response["data"].is_object() {
         // axios

@@ -108,7 +108,7 @@ pub fn rebuild(
             has_reply || is_about_model || fields.has(names::ERROR) || has_call_id(fields);
         let is_plain = !messages.is_empty()
             || (is_about_model && (has_reply || fields.are_labelled(&["request"])))
-            || (has_reply && fields.has(names::SYSTEM));
+            || (has_reply && (fields.has(names::SYSTEM) || fields.has(names::USER_TEXT)));
         let mut prompt = None;
         if has_sign || fields.are_labelled(&["llm", "request"]) {
             prompt = fields.take_text(names::PROMPT);
@@ -212,14 +212,20 @@ fn take_request_fields(fields: &mut Fields, except: &[&str]) -> Vec<(Name, Json)
     let mut request: Vec<(Name, Json)> = Vec::new();
     for field in taken {
         if !request.iter().any(|(name, _)| **name == field.name) {
-            request.push((field.name.into(), field.value));
+            // Go and C# write `Model`.
+            let name = if field.plain == "model" {
+                field.plain
+            } else {
+                field.name
+            };
+            request.push((name.into(), field.value));
         }
     }
     request
 }
 
-/// Adds what a log keeps beside the messages: a system prompt, and a group of settings and tools.
-pub fn complete(call: &mut Call, fields: &mut Fields, parser: &mut Parser) {
+/// Adds the settings and tools that a log keeps in a group beside the messages.
+pub fn add_settings(call: &mut Call, fields: &mut Fields, parser: &mut Parser) {
     let Some(Json::Object(request)) = &mut call.request else {
         return;
     };
@@ -238,27 +244,69 @@ pub fn complete(call: &mut Call, fields: &mut Fields, parser: &mut Parser) {
             }
         }
     }
-    let has_system = request
+}
+
+/// Adds the system prompt that a log keeps beside the messages, unless the request has its own.
+pub fn add_system_prompt(call: &mut Call, fields: &mut Fields) {
+    let Some(request) = &mut call.request else {
+        return;
+    };
+    if !fields.has(names::SYSTEM) {
+        return;
+    }
+    let has_field = request
+        .fields()
         .iter()
         .any(|(name, _)| names::SYSTEM.contains(&&*plain(name)));
-    let Some((_, Json::List(messages))) =
-        request.iter_mut().find(|(name, _)| &**name == "messages")
+    let first = ["messages", "input"]
+        .iter()
+        .find_map(|key| request.get(key)?.items().first());
+    if has_field || first.is_some_and(|first| mentions(first, &["system", "developer"])) {
+        return;
+    }
+    let key = if request.has("contents") {
+        "systemInstruction"
+    } else {
+        "instructions"
+    };
+    let (Json::Object(request), Some((path, text))) = (request, fields.take_text(names::SYSTEM))
     else {
         return;
     };
-    if has_system
-        || messages
-            .first()
-            .is_some_and(|first| mentions(first, &["system", "developer"]))
+    match request.iter_mut().find(|(name, _)| &**name == "messages") {
+        Some((_, Json::List(messages))) => {
+            let opening = std::iter::once(message("system", &text));
+            *messages = opening
+                .chain(messages.iter().cloned())
+                .collect::<Sequence<Text>>();
+        }
+        _ => request.push((key.into(), Json::from_value(&text.into()))),
+    }
+    call.took(&path, "the system prompt");
+    call.rebuilt = true;
+}
+
+/// Rewrites messages that were logged as a framework's own objects: LangChain's have a `type` for
+/// their role, and those of Go and C# have capitals.
+pub fn spell_roles(call: &mut Call) {
+    let fields = call.request.iter_mut().flat_map(Json::fields_mut);
+    let Some((_, Json::List(messages))) =
+        fields.into_iter().find(|(name, _)| &**name == "messages")
+    else {
+        return;
+    };
+    if messages
+        .first()
+        .is_none_or(|first| mentions(first, &["role"]))
     {
         return;
     }
-    if let Some((path, text)) = fields.take_text(names::SYSTEM) {
-        let opening = std::iter::once(message("system", &text));
-        *messages = opening
-            .chain(messages.iter().cloned())
-            .collect::<Sequence<Text>>();
-        call.took(&path, "the system prompt");
+    let spelled: Option<Sequence<Text>> = messages
+        .iter()
+        .map(|raw| Some(search::with_role(raw)?.to_string().into()))
+        .collect();
+    if let Some(spelled) = spelled {
+        *messages = spelled;
         call.rebuilt = true;
     }
 }

@@ -3,10 +3,12 @@
 //! A record's inner objects stay raw text until something is found in them. They are then *open*,
 //! as a [`Json::Object`], and their other fields count as the line's own.
 
+use serde_json::{Map, Value};
+
 use super::names::{self, plain};
 use crate::import::formats::metadata::is_private;
 use crate::import::read::{Parser, log_line};
-use crate::model::Json;
+use crate::model::{Json, parse_json};
 
 /// Each level is parsed once more, so the search must end somewhere.
 const DEEPEST: usize = 24;
@@ -100,6 +102,26 @@ pub fn as_list(value: &Json, parser: &mut Parser) -> Option<Json> {
 /// As [`as_list`], if the objects are messages.
 pub fn as_messages(value: &Json, parser: &mut Parser) -> Option<Json> {
     let list = as_list(value, parser)?;
-    let first = parser.parse(list.items().first()?.as_bytes()).ok()?;
-    (first.has("role") && (first.has("content") || first.has("parts"))).then_some(list)
+    let first = with_role(list.items().first()?)?;
+    (first.get("content").is_some() || first.get("parts").is_some()).then_some(list)
+}
+
+/// A message as an API spells it. `None` if it has no role.
+pub fn with_role(message: &str) -> Option<Value> {
+    let fields: Map<String, Value> = parse_json(message).ok()?;
+    let mut fields: Map<String, Value> = fields
+        .into_iter()
+        .map(|(name, value)| (name.to_lowercase(), value))
+        .collect();
+    if !fields.contains_key("role") {
+        let role = match fields.shift_remove("type")?.as_str()? {
+            "human" => "user",
+            "ai" => "assistant",
+            "system" => "system",
+            "tool" => "tool",
+            _ => return None,
+        };
+        fields.shift_insert(0, "role".into(), role.into());
+    }
+    Some(fields.into())
 }

@@ -120,7 +120,7 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
         time: format!("{:.3}", call.started),
         duration_ms: call.duration.as_millis(),
         request: Request {
-            url: without_keys(redact::text(&call.path).into_owned(), &call.keys),
+            url: without_keys(redact::url_path(&call.path), &call.keys),
             body: Body::of(request),
         },
         response: call

@@ -10,7 +10,9 @@ use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::credentials::looks::{ends_in_encoded_data, is_base64, is_mixed};
+use super::credentials::looks::{
+    ends_in_encoded_data, has_random_part, is_base64, is_mixed, is_uuid,
+};
 use super::credentials::{credentials, private_key};
 use super::fields::Field;
 use crate::model::hash_of;
@@ -28,6 +30,19 @@ pub fn text(text: &str) -> Cow<'_, str> {
     let mut redactor = Redactor::default();
     redactor.learn(text);
     redactor.text(text)
+}
+
+/// A URL's path without its random segments, since a gateway may take its key there. It needs none
+/// of the patterns, which are large once compiled.
+pub fn url_path(path: &str) -> String {
+    let clean = |segment| {
+        if has_random_part(segment) || is_uuid(segment) {
+            MARK
+        } else {
+            segment
+        }
+    };
+    path.split('/').map(clean).collect::<Vec<_>>().join("/")
 }
 
 /// Takes the credentials out of every string and key of `value`.

@@ -36,6 +36,12 @@ fn a_short_password_is_not_taken_out_of_a_longer_word() {
 }
 
 #[test]
+fn a_path_loses_its_key_and_keeps_its_model() {
+    let path = |key: &str| format!("/{key}/v1beta/models/gemini-2.5-flash:streamGenerateContent");
+    assert_eq!(url_path(&path(&key(""))), path(MARK));
+}
+
+#[test]
 fn only_the_headers_that_carry_credentials_go() {
     let call = |secret: &str| {
         let headers = json!({

@@ -34,6 +34,7 @@ mod secrets;
 mod template;
 mod text;
 pub mod tokens;
+mod transcript;
 mod ui;
 pub mod workspace;
 

@@ -1,54 +1,102 @@
 //! Since when each section of a turn has read as it does.
 
+use std::iter::successors;
+
 use rustc_hash::FxHashMap;
 
 use super::{Change, Delta};
 use crate::model::{Fact, Name, Section, SectionId, Trace, Turn, TurnId};
 
+/// When a leaf last changed, and how.
+type Age = (TurnId, Change);
+
 /// The default is for a turn that belongs to no trace, such as one that was just assembled.
 #[derive(Debug, Default)]
 pub struct Ages {
     turn: Option<TurnId>,
-    first_of_thread: TurnId,
-    last_change: FxHashMap<SectionId, (TurnId, Change)>,
+    /// The calls that were compared, each the predecessor of the next. `turn` is among them.
+    chain: Vec<TurnId>,
+    /// For each id, the turns of the chain from which it has another age, in order.
+    changes: FxHashMap<SectionId, Vec<(TurnId, Age)>>,
 }
 
 impl Ages {
     pub fn of(trace: &Trace, turn: &Turn) -> Ages {
-        let mut ages = Ages {
-            turn: Some(turn.id),
-            ..Ages::default()
-        };
-        // For a message that had another id in `later`, the id that it has in `turn`.
-        let mut renumbered: FxHashMap<SectionId, SectionId> = FxHashMap::default();
-        let mut later = turn;
-        while let Some(earlier) = trace.predecessor(later) {
-            let delta = Delta::between(earlier, later);
-            let id_now = |id: &SectionId| renumbered.get(id).unwrap_or(id).clone();
-            for (leaf, change) in &delta.changes {
-                if *change != Change::Moved {
-                    ages.last_change
-                        .entry(id_now(&leaf.id))
-                        .or_insert((later.id, *change));
-                }
-            }
-            let older: Vec<_> = delta
-                .renumbered
-                .iter()
-                .map(|(old, new)| (old.clone(), id_now(new)))
-                .collect();
-            renumbered.extend(older);
-            later = earlier;
-        }
-        ages.first_of_thread = later.id;
+        let mut ages = Ages::default();
+        ages.move_to(trace, turn);
         ages
+    }
+
+    /// Makes these the ages of another turn of the trace. Calls that were compared before are not
+    /// compared again, so a step costs the same however long the conversation is.
+    pub fn move_to(&mut self, trace: &Trace, turn: &Turn) {
+        self.turn = Some(turn.id);
+        let unseen: Vec<&Turn> = successors(Some(turn), |later| {
+            trace.predecessor(later).map(|turn| &**turn)
+        })
+        .take_while(|turn| self.chain.binary_search(&turn.id).is_err())
+        .collect();
+        if let Some(oldest) = unseen.last() {
+            self.forget_after(oldest.predecessor);
+        }
+        for later in unseen.into_iter().rev() {
+            self.chain.push(later.id);
+            self.take_in(later.id, Delta::of(trace, later).unwrap_or_default());
+        }
+    }
+
+    fn take_in(&mut self, turn: TurnId, delta: Delta) {
+        // A message that only got another number keeps its age.
+        let mut ages = Vec::new();
+        for (old, new) in delta.renumbered {
+            let known = self.changes.get(&old).and_then(|changes| changes.last());
+            ages.push((
+                new,
+                known.map_or((self.first_of_thread(), Change::Added), |(_, age)| *age),
+            ));
+        }
+        for (leaf, change) in delta.changes {
+            if change != Change::Moved {
+                ages.push((leaf.id.clone(), (turn, change)));
+            }
+        }
+        for (id, age) in ages {
+            self.changes.entry(id).or_default().push((turn, age));
+        }
+    }
+
+    /// How many calls it would take to make these ages again.
+    pub fn calls_compared(&self) -> usize {
+        self.chain.len()
+    }
+
+    /// Drops the branch that another one leaves at `fork`. Another conversation shares no call.
+    fn forget_after(&mut self, fork: Option<TurnId>) {
+        if self.chain.last().copied() == fork {
+            return;
+        }
+        self.chain.retain(|turn| Some(*turn) <= fork);
+        self.changes.retain(|_, changes| {
+            changes.retain(|(turn, _)| Some(*turn) <= fork);
+            !changes.is_empty()
+        });
+    }
+
+    fn first_of_thread(&self) -> TurnId {
+        self.chain.first().copied().unwrap_or_default()
+    }
+
+    fn last_change(&self, section: &Section) -> Option<Age> {
+        let changes = self.changes.get(&section.id)?;
+        let so_far = changes.partition_point(|(turn, _)| Some(*turn) <= self.turn);
+        changes[..so_far].last().map(|(_, age)| *age)
     }
 
     /// The turn in which the section entered or last changed.
     pub fn since(&self, section: &Section) -> TurnId {
         let of_children = section.children.iter().map(|child| self.since(child)).max();
-        let own = self.last_change.get(&section.id).map(|(turn, _)| *turn);
-        of_children.or(own).unwrap_or(self.first_of_thread)
+        let own = self.last_change(section).map(|(turn, _)| turn);
+        of_children.or(own).unwrap_or(self.first_of_thread())
     }
 
     /// The section's reason or, where none is known, its age.
@@ -71,13 +119,53 @@ impl Ages {
 
     fn is_new(&self, section: &Section, turn: TurnId) -> bool {
         if section.is_leaf() {
-            self.first_of_thread == turn
-                || self.last_change.get(&section.id) == Some(&(turn, Change::Added))
+            self.first_of_thread() == turn
+                || self.last_change(section) == Some((turn, Change::Added))
         } else {
             section
                 .children
                 .iter()
                 .all(|child| self.is_new(child, turn))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+    use crate::model::Area;
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn moving_gives_what_starting_afresh_gives(
+            calls in prop::collection::vec((any::<Option<Index>>(), "[ab]"), 1..12),
+            visits in prop::collection::vec(any::<Index>(), 1..12),
+        ) {
+            let mut trace = Trace::default();
+            for (index, (follows, text)) in calls.into_iter().enumerate() {
+                let rule = Section { id: "system/rule".into(), text: text.into(), ..Section::default() };
+                let earlier = follows.map(|follows| TurnId::at(follows.index(index.max(1))));
+                trace.turns.push(Arc::new(Turn {
+                    id: TurnId::at(index),
+                    predecessor: if index == 0 { None } else { earlier },
+                    sections: vec![Arc::new(Section::of_area(Area::System, vec![Arc::new(rule)]))],
+                    ..Turn::default()
+                }));
+            }
+            let mut moved = Ages::default();
+            for visit in visits {
+                let turn = &trace.turns[visit.index(trace.turns.len())];
+                moved.move_to(&trace, turn);
+                let system = &turn.sections[0];
+                prop_assert_eq!(moved.reason(system), Ages::of(&trace, turn).reason(system));
+            }
         }
     }
 }

@@ -51,7 +51,7 @@ pub fn has_tool_error(turn: &Turn) -> bool {
 }
 
 /// Some APIs have no flag for a failed tool, so a result also counts if it plainly says so.
-fn is_tool_error(part: &Part) -> bool {
+pub fn is_tool_error(part: &Part) -> bool {
     let Some(call) = part.call.as_ref() else {
         return false;
     };

@@ -11,7 +11,7 @@ mod threads;
 mod word_diff;
 
 pub use ages::Ages;
-pub use behaviour::{asked, calls, has_tool_error, said};
+pub use behaviour::{asked, calls, has_tool_error, is_tool_error, said};
 pub use cache::{CacheBreak, Uncached};
 pub use costs::{Costs, SectionCost};
 pub use delta::{Change, Delta, PrefixBreak, SettingChange};

@@ -18,9 +18,22 @@ pub fn fact(fact: &Fact<impl Display>) -> String {
     format!("{}{}", basis_sign(fact.basis), fact.value)
 }
 
+/// As [`fact`], for where a guess is told by its style and needs no sign.
+pub fn quiet_fact(known: &Fact<impl Display>) -> String {
+    match known.basis {
+        Basis::Inferred => known.value.to_string(),
+        _ => fact(known),
+    }
+}
+
+/// Whether it is a group that holds several levels of trust.
+pub fn has_mixed_trust(section: &Section) -> bool {
+    section.trust == Fact::inferred(Trust::Unknown) && !section.is_leaf()
+}
+
 /// The section's trust or, for a group that holds several levels, "mixed".
 pub fn trust(section: &Section) -> String {
-    if section.trust == Fact::inferred(Trust::Unknown) && !section.is_leaf() {
+    if has_mixed_trust(section) {
         return "mixed".to_owned();
     }
     fact(&section.trust)

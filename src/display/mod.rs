@@ -6,4 +6,4 @@ mod facts;
 
 pub use accounting::rows;
 pub use counts::{fullness, gaps, tokens, turn_ranges, turns, usage};
-pub use facts::{basis_sign, fact, label, trust};
+pub use facts::{basis_sign, fact, has_mixed_trust, label, quiet_fact, trust};

@@ -69,10 +69,16 @@ pub const TABLE: &[KeyGroup] = &[
     KeyGroup { scope: KeyScope::Trace, title: "In a trace", bindings: &[
         key(&["["], Step(Earlier), "turn", "previous turn"),
         key(&["]"], Step(Later), "turn", "next turn"),
-        key(&["{"], StepToChange(Earlier), "change", "previous turn with other instructions, tools or model, or with history cut"),
-        key(&["}"], StepToChange(Later), "change", "next turn with other instructions, tools or model, or with history cut"),
+        key(&["{"], StepToChange(Earlier), "change", "previous change of instructions, tools or model, or cut"),
+        key(&["}"], StepToChange(Later), "change", "next change of instructions, tools or model, or cut"),
         key(&["X"], StepToFailure(Earlier), "", "previous failed call"),
         key(&["x"], StepToFailure(Later), "", "next failed call"),
+        key(&["("], StepToPerson(Earlier), "", "previous message from the person in this conversation"),
+        key(&[")"], StepToPerson(Later), "", "next message from the person in this conversation"),
+        key(&["<"], StepToToolError(Earlier), "", "previous tool error"),
+        key(&[">"], StepToToolError(Later), "", "next tool error"),
+        key(&["v"], Transcript, "", "read the conversation as a transcript, or stop"),
+        key(&["C"], Overview, "", "overview of the conversations and their findings"),
         key(&[":"], GoToTurn, "", "go to a turn by number"),
         key(&["t"], Turns, "", "list the turns"),
         key(&["T"], StayInThread, "", "stay in this thread when stepping, or stop"),
@@ -121,24 +127,26 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["z"], Zoom, "", "give this pane the whole screen, or share it again"),
         key(&["J"], ScrollText(Later), "", "scroll the text down"),
         key(&["K"], ScrollText(Earlier), "", "scroll the text up"),
-        key(&["1"], Tab(0), "", "Text: the section as it was sent"),
+        key(&["1"], Tab(0), "", "Text: what the section says"),
         key(&["2"], Tab(1), "", "Why: its source, trust, reason and template"),
         key(&["3"], Tab(2), "", "Diff: against the previous call, or the pinned turn"),
         key(&["4"], Tab(3), "", "History: when it entered, changed and left"),
         key(&["5"], Tab(4), "", "Raw: its JSON"),
         key(&["6"], Tab(5), "", "Replay: as today's template would make it"),
+        key(&["V"], Verbatim, "", "show tool calls and results as they were sent, or laid out"),
         key(&["s"], Sort, "", "sort by cost, or in the order sent"),
         key(&["f"], Filter, "", "filter by trust or status"),
         key(&["i"], Info, "", "this turn's counts, cache, settings and skipped lines"),
         key(&["y"], Copy, "", "copy the text"),
         key(&["w"], SwitchScreen, "", "switch between the trace and the workspace"),
+        key(&["Ctrl-P"], Palette, "", "find an action by its name"),
         key(&["o"], Open, "", "open another trace"),
     ]},
     KeyGroup { scope: KeyScope::Editor, title: "In the editor", bindings: &[
         key(&["Ctrl-S"], Save, "save", "save"),
         key(&["Esc"], Back, "leave", "leave, keeping a draft"),
         key(&["Tab"], Complete, "", "complete a variable, or indent"),
-        key(&["Ctrl-U"], UndoTyping, "undo", "undo typing"),
+        key(&["Ctrl-Z", "Ctrl-U"], UndoTyping, "undo", "undo typing"),
         key(&["Ctrl-R"], RedoTyping, "", "redo typing"),
         key(&["Ctrl-C"], Copy, "", "copy the selection; without one, quit"),
         key(&["Ctrl-L"], SwitchLayer, "layer", "edit the workspace's layer instead, or the bot's again"),
@@ -176,6 +184,8 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Enter"], Accept, "done", "done; in a search, go to the hit"),
         key(&["Down", "Ctrl-N"], Move(Rows(1)), "", "next result"),
         key(&["Up", "Ctrl-P"], Move(Rows(-1)), "", "previous result"),
+        key(&["Ctrl-Z"], UndoTyping, "", "undo typing"),
+        key(&["Ctrl-R"], RedoTyping, "", "redo typing"),
     ]},
     KeyGroup { scope: KeyScope::Moving, title: "Moving", bindings: &[
         key(&["j", "Down"], Move(Rows(1)), "", "down"),
@@ -191,13 +201,13 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["?", "F1"], Help, "help", "this help"),
         key(&["Esc"], Back, "", "back out one level"),
         key(&["q", "Ctrl-C"], Quit, "", "quit; drafts are kept"),
-        key(&["Ctrl-Z"], Suspend, "", "suspend"),
+        key(&["Ctrl-Z"], Suspend, "", "suspend, unless you are typing"),
         key(&["F2"], ToggleMouse, "", "release the mouse for selecting text, or take it again"),
         key(&["F5"], Redraw, "", "repaint the screen"),
     ]},
 ];
 
-fn bindings(scopes: &[KeyScope]) -> impl Iterator<Item = &'static Binding> {
+pub fn bindings(scopes: &[KeyScope]) -> impl Iterator<Item = &'static Binding> {
     let group = |scope: &KeyScope| TABLE.iter().find(|group| group.scope == *scope);
     scopes
         .iter()
@@ -216,15 +226,30 @@ pub fn action(scopes: &[KeyScope], key: KeyEvent) -> Option<Action> {
 }
 
 /// The keys and the word of each hint for the footer. Neighbours with the same word share a hint,
-/// and help comes last. An empty word leaves a binding out.
+/// those in `first` lead with the word given there, and help comes last. An empty word leaves a
+/// binding out.
 pub fn hints(
     scopes: &[KeyScope],
+    first: &[(Action, &'static str)],
     word_for: impl Fn(&Binding) -> &'static str,
 ) -> Vec<(String, &'static str)> {
+    let place = |binding: &Binding| {
+        first
+            .iter()
+            .position(|(action, _)| *action == binding.action)
+    };
+    let word_for = |binding: &Binding| {
+        place(binding).map_or_else(|| word_for(binding), |place| first[place].1)
+    };
     let mut shown: Vec<_> = bindings(scopes)
         .filter(|binding| !word_for(binding).is_empty())
         .collect();
-    shown.sort_by_key(|binding| binding.action == Help);
+    shown.sort_by_key(|binding| {
+        (
+            binding.action == Help,
+            place(binding).unwrap_or(first.len()),
+        )
+    });
     let mut hints: Vec<(String, &str)> = Vec::new();
     for binding in shown {
         let word = word_for(binding);
@@ -239,6 +264,24 @@ pub fn hints(
         }
     }
     hints
+}
+
+/// What to say of a key that no active scope has.
+pub fn why_idle(key: KeyEvent) -> Option<String> {
+    let name = name(key)?;
+    for group in TABLE {
+        if let Some(binding) = group
+            .bindings
+            .iter()
+            .find(|binding| binding.keys.contains(&name.as_str()))
+        {
+            return Some(format!(
+                "{name} does nothing here. {}: {}",
+                group.title, binding.help
+            ));
+        }
+    }
+    Some(format!("{name} does nothing here; ? lists the keys"))
 }
 
 /// The character that a key types. AltGr arrives as Ctrl and Alt together.

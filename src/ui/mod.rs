@@ -7,7 +7,10 @@
 //! | `trace` | the screen of a recorded trace: stepping, pinning, following, the list of turns |
 //! | `workspace` | the screen of a workspace, and editing, resetting and creating its files |
 //! | `viewer` | one turn, on either screen: a `tree` of sections beside the `detail` of one |
-//! | `timeline` | the whole run in two lines |
+//! | `transcript` | the conversation, read in order |
+//! | `overview` | a run's findings and conversations |
+//! | `side_list` | conversations and their turns, or bots and scenarios, on a wide screen |
+//! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
 //! | `search`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
@@ -44,16 +47,19 @@ mod help;
 mod keys;
 mod notes;
 mod overlays;
+mod overview;
 mod picker;
 mod replay;
 mod runtime;
 mod screen;
 mod search;
 mod shell;
+mod side_list;
 mod sources;
 mod theme;
 mod timeline;
 mod trace;
+mod transcript;
 mod tree;
 mod viewer;
 mod widgets;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::keys::KeyScope;
 use super::shell::Jobs;
+use super::side_list::SideList;
 use super::viewer::Viewer;
 use super::widgets::{HeaderPart, Toned};
 use crate::checks::Finding;
@@ -15,7 +16,7 @@ pub enum ScreenKind {
     Workspace,
 }
 
-pub trait Screen {
+pub trait Screen: SideList {
     /// The part of the key table that is the screen's own.
     fn scope(&self) -> KeyScope;
     fn viewer(&self) -> &Viewer;

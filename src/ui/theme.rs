@@ -27,11 +27,15 @@ const BUILT_IN: [(&str, &str); 4] = [
 pub enum Tone {
     Text,
     Dim,
+    /// Laid over the tone of a fact that is a guess.
+    Inferred,
     Title,
     Accent,
     Border,
     Focus,
     Selection,
+    /// The selected row of a pane that does not have the keys.
+    Resting,
     Bar,
     Trusted,
     User,

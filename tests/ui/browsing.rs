@@ -20,7 +20,7 @@ fn a_wide_screen_puts_the_panes_side_by_side() {
 }
 
 #[test]
-fn a_plain_log_marks_every_fact_as_a_guess() {
+fn a_plain_log_shows_its_text_in_place_of_guesses() {
     let mut ui = open_lines(
         &Sandbox::new(),
         &[chat(
@@ -29,6 +29,23 @@ fn a_plain_log_marks_every_fact_as_a_guess() {
         )],
     );
     assert_snapshot!(ui.screen());
+}
+
+#[test]
+fn a_guess_is_slanted_and_a_record_is_not() {
+    let section = json!({"id": "rules", "source": "wiki", "text": "Be brief."});
+    let mut ui = open_lines(&Sandbox::new(), &[json!({"sections": [section]})]);
+    assert_shows(ui.press("j"), &["from wiki", "new this turn"]);
+    let buffer = ui.draw();
+    let slanted = buffer
+        .content
+        .iter()
+        .filter(|cell| cell.modifier.contains(ratatui::style::Modifier::ITALIC));
+    let slanted: String = slanted.map(|cell| cell.symbol()).collect();
+    assert!(
+        slanted.contains("new this turn") && !slanted.contains("wiki"),
+        "{slanted}"
+    );
 }
 
 #[test]
@@ -146,8 +163,8 @@ fn the_mouse_selects_rows_tabs_and_turns() {
         }));
         ui.settle();
     };
-    click(&mut ui, "skill/approve", 0);
-    assert!(selected(&mut ui).contains("skill/approve"));
+    click(&mut ui, "ticket 481", 0);
+    assert!(selected(&mut ui).contains("task"));
     click(&mut ui, "Why", 0);
     assert_shows(&mut ui, &["(recorded)"]);
     click(&mut ui, "✗", 0);
@@ -166,7 +183,7 @@ fn the_picker_lists_a_folder_and_the_coding_agents_sessions() {
     assert_shows(&mut ui, &["session.jsonl", "Claude Code", "calls.txt"]);
     assert_shows(
         ui.press("/ build Enter"),
-        &["turn 1/1", "rebuilt", "unrecorded"],
+        &["turn 1/1", "rebuilt from log", "not in the log"],
     );
 }
 
@@ -222,7 +239,7 @@ fn a_cut_is_marked_even_where_the_instructions_change_too() {
     }
     let mut ui = open_lines(&sandbox, &lines);
     assert_shows(&mut ui, &["▼"]);
-    assert_shows(ui.press("t"), &["~▼"]);
+    assert_shows(ui.press("t"), &["▼Δ"]);
 }
 
 #[test]

@@ -45,3 +45,23 @@ fn a_failed_export_is_not_hidden_by_a_later_one() {
     start_export(&mut ui, &sandbox.path("possible"));
     assert_shows(ui.settle(), &["impossible", "wrote "]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_hang_up_waits_for_the_export() {
+    let sandbox = Sandbox::new();
+    let calls: Vec<_> = (1..=2000)
+        .map(|number| chat("Be brief.", &[&format!("Parcel {number}?")]))
+        .collect();
+    sandbox.write_lines("log.jsonl", &calls);
+    let mut pty = shell(&sandbox, "exec promptscope log.jsonl --turn 2000");
+    pty.wait_for("turn 2000/2000")
+        .send("O")
+        .wait_for("Export")
+        .send("\r")
+        .wait_for("Write to")
+        .send("\r");
+    pty.wait_for_no("Write to").signal("HUP");
+    pty.finish();
+    assert!(sandbox.read("log-report.md").contains("Parcel 2000?"));
+}

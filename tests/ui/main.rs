@@ -8,13 +8,16 @@ mod support;
 mod authoring;
 mod browsing;
 mod commands;
+mod discovering;
 mod exporting;
 mod history;
 mod monkey;
+mod navigating;
 mod replaying;
 mod reviewing;
 mod terminal;
 mod text;
+mod transcript;
 
 use std::path::Path;
 use std::sync::Arc;

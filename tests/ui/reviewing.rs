@@ -62,8 +62,8 @@ fn a_search_reveals_a_match_that_is_folded_away() {
     let mut messages = vec!["filler"; 21];
     messages[2] = "the needle";
     let mut ui = open_lines(&Sandbox::new(), &[chat("S", &messages)]);
-    assert_lacks(&mut ui, "3/user");
-    assert!(selected(ui.press("/ needle Enter")).contains("3/user"));
+    assert_lacks(&mut ui, "3 user");
+    assert!(selected(ui.press("/ needle Enter")).contains("3 user"));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::ui::action::Action;
 use crate::ui::keys::{self, Binding};
 use crate::ui::screen::Screen;
 use crate::ui::theme::Tone;
+use crate::ui::trace::View;
 use crate::ui::viewer::header_parts;
 use crate::ui::widgets::layout::rows_of;
 use crate::ui::widgets::{Canvas, HeaderPart, Toned, draw_header, draw_hints, draw_notice};
@@ -38,6 +39,7 @@ impl App {
         let area = self.shell.area;
         let has_timeline = self.screens.is_on_trace()
             && self.editor.is_none()
+            && self.view() != View::Overview
             && area.height >= LOWEST_WITH_TIMELINE;
         let banner_rows = self.banner().map_or(0, |(text, _)| {
             rows_of(&text, area.width.saturating_sub(2), BANNER_ROWS)
@@ -61,7 +63,7 @@ impl App {
 
     pub(super) fn fit(&mut self) {
         let regions = self.regions();
-        self.screens.shown_mut().viewer_mut().fit(regions.body);
+        self.fit_body(regions.body);
         if let Some(overlay) = self.overlays.top_mut() {
             overlay.fit(regions.overlay_room());
         }
@@ -105,11 +107,8 @@ impl App {
         if let Some(editor) = &self.editor {
             editor.draw(canvas, regions.body, self.overlays.is_empty());
         } else {
-            let screen = self.screens.shown();
             self.screens.trace.draw_timeline(canvas, regions.timeline);
-            screen
-                .viewer()
-                .draw(canvas, regions.body, screen, self.overlays.is_empty());
+            self.draw_body(canvas, regions.body);
         }
         if let Some(overlay) = self.overlays.top() {
             overlay.draw(canvas, regions.overlay_room());
@@ -119,7 +118,9 @@ impl App {
             None => draw_hints(
                 canvas,
                 regions.footer,
-                &keys::hints(&self.scopes(), |binding| self.hint_for(binding)),
+                &keys::hints(&self.scopes(), &self.first_hints(), |binding| {
+                    self.hint_for(binding)
+                }),
             ),
         }
     }
@@ -143,6 +144,10 @@ impl App {
         }
         let mut parts = screen.header();
         parts.extend(self.exports.header_part());
+        if self.view() == View::Overview {
+            parts.extend(tallies);
+            return parts;
+        }
         parts.extend(header_parts(
             screen.viewer().turn(),
             self.shell.area.width,

@@ -68,7 +68,19 @@ impl App {
         self.screens.trace.give_up_resuming();
         match keys::action(&self.scopes(), key) {
             Some(action) => self.act(action),
-            None => self.type_with(|field| field.key(key)),
+            None if self.is_typing() => self.type_with(|field| field.key(key)),
+            None => {
+                if let Some(why) = keys::why_idle(key) {
+                    self.shell.tell(why);
+                }
+            }
+        }
+    }
+
+    fn is_typing(&mut self) -> bool {
+        match self.overlays.top_mut() {
+            Some(overlay) => overlay.field().is_some(),
+            None => self.editor.is_some(),
         }
     }
 
@@ -83,13 +95,16 @@ impl App {
         }
     }
 
-    fn act(&mut self, action: Action) {
+    pub(super) fn act(&mut self, action: Action) {
         match action {
             Action::Quit => self.quit(),
             Action::Suspend => self.shell.perform(Effect::Suspend),
             Action::Redraw => self.shell.perform(Effect::Redraw),
             Action::ToggleMouse => self.shell.toggle_mouse(),
             Action::Help => help::toggle(&self.scopes(), &mut self.overlays),
+            Action::Palette => self.shell.open(help::palette(&self.scopes())),
+            Action::UndoTyping => self.type_with(TextField::undo),
+            Action::RedoTyping => self.type_with(TextField::redo),
             _ if !self.overlays.is_empty() => self.overlays.act(action, &mut self.shell),
             _ if self.editor.is_some() => self.act_in_editor(action),
             _ => self.act_on_screen(action),
@@ -110,6 +125,20 @@ impl App {
     }
 
     fn act_on_screen(&mut self, action: Action) {
+        if self.act_in_side_list(action) {
+            return;
+        }
+        if matches!(
+            action,
+            Action::Edit
+                | Action::EditOutside
+                | Action::Reset
+                | Action::Note
+                | Action::Info
+                | Action::SaveScenario
+        ) {
+            self.screens.trace.leave_overview();
+        }
         let shell = &mut self.shell;
         match action {
             Action::Search => self.search.open(shell),
@@ -125,7 +154,11 @@ impl App {
             | Action::Redo
             | Action::EditHistory
             | Action::SwitchLayer => self.act_with_workspace(action),
-            _ if self.screens.is_on_trace() && self.screens.trace.current().is_none() => {}
+            _ if self.screens.is_on_trace() && self.screens.trace.current().is_none() => {
+                shell.tell(self.screens.trace.why_empty());
+            }
+            Action::Back if self.screens.is_on_trace() && self.screens.trace.back_to_sections() => {
+            }
             Action::Back => self
                 .screens
                 .shown_mut()
@@ -228,10 +261,7 @@ impl App {
         } else if regions.timeline.contains(at) {
             self.screens.trace.scroll_timeline(way);
         } else {
-            self.screens
-                .shown_mut()
-                .viewer_mut()
-                .wheel(at, motion, regions.body);
+            self.wheel_in_body(at, motion, regions.body);
         }
     }
 
@@ -246,10 +276,7 @@ impl App {
         } else if regions.timeline.contains(at) {
             self.screens.trace.click_timeline(regions.timeline, at.x);
         } else {
-            self.screens
-                .shown_mut()
-                .viewer_mut()
-                .click(at, regions.body);
+            self.click_in_body(at, regions.body);
         }
     }
 }

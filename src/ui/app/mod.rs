@@ -1,6 +1,8 @@
 //! Holds the features and routes between them: input to the one that has the keys (`input`), and
 //! intents to the ones that they concern (here). `frame` puts them on screen.
 
+mod body;
+mod footer;
 mod frame;
 mod input;
 mod screens;
@@ -157,6 +159,7 @@ impl App {
             let shell = &mut self.shell;
             match intent {
                 Intent::Update(update) => self.deliver(update),
+                Intent::Act(action) => self.act(action),
                 Intent::Open(overlay) => self.overlays.push(overlay),
                 Intent::Show(kind) => self.screens.show(kind),
                 Intent::Jump(jump) if self.screens.is_on_trace() => self.screens.trace.jump(jump),

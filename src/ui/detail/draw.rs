@@ -8,16 +8,17 @@ use ratatui::widgets::Block;
 
 use super::{Detail, Tab};
 use crate::display;
-use crate::model::{Section, Status};
+use crate::model::{Basis, Section, Status};
 use crate::text::{clip, width};
 use crate::ui::theme::Tone;
+use crate::ui::tree::plain_name;
 use crate::ui::viewer::ShownTurn;
-use crate::ui::widgets::Canvas;
-use crate::ui::widgets::layout::{inside, rows_of, split_top};
+use crate::ui::widgets::layout::{inside, split_top};
+use crate::ui::widgets::{Canvas, shorten_name, shorten_source};
 
 impl Detail {
-    pub fn fit(&mut self, pane: Rect, shown: &ShownTurn, selected: Option<&Arc<Section>>) {
-        let [_, text] = facts_and_text(pane, shown, selected);
+    pub fn fit(&mut self, pane: Rect) {
+        let [_, text] = facts_and_text(pane);
         self.reader.fit(text.as_size());
     }
 
@@ -49,7 +50,10 @@ impl Detail {
         let label_cells: usize = labels.iter().map(|(_, label)| width(label)).sum();
         let room = usize::from(pane.width).saturating_sub(label_cells + 5);
         let id = selected.map_or(String::new(), |section| {
-            format!(" {} ", clip(&section.id, room))
+            format!(
+                " {} ",
+                shorten_name(plain_name(section).unwrap_or(&section.id), room)
+            )
         });
         let tabs = labels.into_iter().map(|(tab, label)| {
             if tab == self.tab {
@@ -61,14 +65,26 @@ impl Detail {
         let border = border
             .title(canvas.span(Tone::Title, &id))
             .title_top(Line::from_iter(tabs).right_aligned())
-            .title_bottom(canvas.span(Tone::Dim, " ? inferred  = matched  ~ estimated "));
+            .title_bottom(self.legend(canvas));
         canvas.reader_pane(border, &self.reader, pane);
 
-        let [facts, text] = facts_and_text(pane, shown, selected);
+        let [facts, text] = facts_and_text(pane);
         if let Some(section) = selected {
             draw_facts(canvas, facts, shown, section);
         }
         canvas.reader(&self.reader, text);
+    }
+
+    fn legend(&self, canvas: &Canvas) -> Line<'static> {
+        let mut spans = Vec::new();
+        if self.is_laid_out {
+            spans.push(canvas.span(Tone::Text, " laid out; V as sent "));
+        } else if self.wants_verbatim && self.tab == Tab::Text {
+            spans.push(canvas.span(Tone::Text, " as sent; V lays out "));
+        }
+        spans.push(canvas.fact(Tone::Dim, Basis::Inferred, " italics: inferred"));
+        spans.push(canvas.span(Tone::Dim, "  = matched  ~ estimate "));
+        spans.into()
     }
 
     /// A narrow pane names only the open tab.
@@ -85,57 +101,65 @@ impl Detail {
     }
 }
 
-fn facts_and_text(pane: Rect, shown: &ShownTurn, selected: Option<&Arc<Section>>) -> [Rect; 2] {
+fn facts_and_text(pane: Rect) -> [Rect; 2] {
     let area = inside(pane);
-    let rows = match selected {
-        _ if area.height > 12 => 3,
-        Some(section) => rows_of(&facts(shown, section).join(" · "), area.width, 2),
-        None => 1,
-    };
-    split_top(area, rows)
+    split_top(area, if area.height > 14 { 3 } else { 1 })
 }
 
-/// The section's source, trust, tokens and reason.
-fn facts(shown: &ShownTurn, section: &Section) -> [String; 4] {
+fn tokens(shown: &ShownTurn, section: &Section) -> String {
     let plural = if section.tokens() == 1 { "" } else { "s" };
     let count = if shown.turn.tally.is_some() {
         display::tokens(&shown.turn, section.tokens())
     } else {
         "…".into()
     };
-    let mut tokens = format!("{count} token{plural}");
-    if section.status != Status::Sent {
-        tokens += &format!(", {}", section.status);
+    match section.status {
+        Status::Sent => format!("{count} token{plural}"),
+        Status::Setting => "outside the prompt".to_owned(),
+        status => format!("{count} token{plural}, {status}"),
     }
-    [
-        display::fact(&section.source),
-        display::trust(section),
-        tokens,
-        display::fact(&shown.ages.reason(section)),
-    ]
 }
 
-/// The tree may have had to cut these short. The reason gets a second row if there is one.
+/// All four facts, some of which the tree leaves out or cuts. The reason gets a second row if there is one.
 fn draw_facts(canvas: &mut Canvas, area: Rect, shown: &ShownTurn, section: &Section) {
-    let [source, trust, tokens, reason] = facts(shown, section);
     let cells = usize::from(area.width);
+    let has_two_rows = area.height > 1;
+    let trust = if display::has_mixed_trust(section) {
+        "mixed trust".to_owned()
+    } else {
+        display::quiet_fact(&section.trust)
+    };
+    let tokens = tokens(shown, section);
+    let reason = shown.ages.reason(section);
+    let why = display::quiet_fact(&reason);
+    let room = cells.saturating_sub(width(&trust) + width(&tokens) + "from  ·  · ".len());
+    // Why text was left out matters as much as where it came from.
+    let for_reason = if has_two_rows {
+        0
+    } else if section.is_sent() {
+        room / 5
+    } else {
+        room / 2
+    };
+    let source = shorten_source(&section.source, room - for_reason.min(width(&why) + 1));
     let dot = canvas.span(Tone::Border, " · ");
-    let source = clip(
-        &source,
-        cells.saturating_sub(width(&trust) + width(&tokens) + 6),
-    );
     let mut first = vec![
-        canvas.span(Tone::Dim, &source),
+        canvas.span(Tone::Dim, "from "),
+        canvas.fact(Tone::Key, section.source.basis, &source),
         dot.clone(),
-        canvas.span(section.trust.value.into(), &trust),
+        canvas.fact(section.trust.value.into(), section.trust.basis, &trust),
         dot.clone(),
         canvas.span(Tone::Dim, &tokens),
     ];
-    let reason = canvas.span(Tone::Dim, &clip(&reason, cells));
-    if area.height == 1 {
-        first.extend([dot, reason]);
+    if has_two_rows {
+        canvas.line(
+            area,
+            1,
+            canvas.fact(Tone::Dim, reason.basis, &clip(&why, cells)),
+        );
     } else {
-        canvas.line(area, 1, reason);
+        let left = room.saturating_sub(width(&source) + 1);
+        first.extend([dot, canvas.fact(Tone::Dim, reason.basis, &clip(&why, left))]);
     }
     canvas.line(area, 0, first);
     canvas.rule(area, 2);

@@ -76,7 +76,7 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
         page.line(
             Tone::Dim,
             &reason
-                .map(|reason| clip(&visible(&display::fact(reason)), 200))
+                .map(|reason| clip(&visible(&display::quiet_fact(reason)), 200))
                 .unwrap_or_default(),
         );
     }

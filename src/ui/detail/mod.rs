@@ -67,6 +67,10 @@ pub struct Detail {
     tabs: &'static [Tab],
     tab: Tab,
     reader: TextReader,
+    /// Whether the user has asked for all text as it was sent.
+    wants_verbatim: bool,
+    /// Whether the reader holds a friendlier view than that.
+    is_laid_out: bool,
     /// What the reader holds, or is about to. `None` has it made again.
     made_for: Option<(Arc<Section>, Tab)>,
     /// The width that the Replay tab was made for.
@@ -81,6 +85,8 @@ impl Detail {
             tabs,
             tab: Tab::Text,
             reader: TextReader::default(),
+            wants_verbatim: false,
+            is_laid_out: false,
             made_for: None,
             cells: 0,
             set_aside: None,
@@ -107,6 +113,16 @@ impl Detail {
         self.tab = self.tabs[index as usize];
     }
 
+    pub fn wants_verbatim(&self) -> bool {
+        self.wants_verbatim
+    }
+
+    pub fn toggle_verbatim(&mut self) {
+        self.wants_verbatim = !self.wants_verbatim;
+        self.tab = Tab::Text;
+        self.outdate();
+    }
+
     pub fn scroll(&mut self, motion: Motion) {
         self.reader.scroll(motion);
     }
@@ -120,6 +136,7 @@ impl Detail {
     pub fn point_at(&mut self, range: Range<usize>, turn: &Turn, tree: &Tree) {
         if let Some(section) = tree.selected() {
             self.made_for = Some((section.clone(), Tab::Text));
+            self.is_laid_out = false;
             self.show(text::text(turn, section, tree));
             self.reader.point_at(range);
         }
@@ -149,8 +166,9 @@ impl Detail {
         self.cells = inputs.cells;
         shell.jobs.cancel(Lane::Detail);
         let turn = inputs.shown.turn.clone();
+        self.is_laid_out = false;
         match self.tab {
-            Tab::Text => self.show(text::text(&turn, &section, inputs.tree)),
+            Tab::Text => self.show_text(&turn, &section, inputs.tree),
             Tab::Why => self.show(why::why(inputs.shown, &section, inputs.workspace)),
             Tab::Diff => {
                 let baseline = inputs.shown.baseline.clone();
@@ -175,6 +193,21 @@ impl Detail {
                     replay::tab(&workspace, &models, &turn, section, cells)
                 });
             }
+        }
+    }
+
+    fn show_text(&mut self, turn: &Turn, section: &Arc<Section>, tree: &Tree) {
+        // What is pointed at is a range of the text as it was sent.
+        let is_pointed_at =
+            self.reader.pointed().is_some() && self.reader.document().text == section.text;
+        if !self.wants_verbatim
+            && !is_pointed_at
+            && let Some(document) = text::laid_out_text(turn, section, tree)
+        {
+            self.is_laid_out = true;
+            self.show(document);
+        } else {
+            self.show(text::text(turn, section, tree));
         }
     }
 

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use crate::display;
 use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
 use crate::text::visible;
+use crate::transcript::{is_tool_error, laid_out};
 use crate::ui::theme::Tone;
-use crate::ui::tree::{SectionFilter, Tree, is_settings};
+use crate::ui::tree::{SectionFilter, Tree, is_settings, plain_name};
 use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
+
+/// In a long history only the newest leaves are laid out, so that a step stays within a frame.
+const MOST_LAID_OUT: usize = 200;
 
 /// A leaf as it was sent, and after it any part that was cut off.
 pub fn leaf_text(leaf: &Section) -> Document {
@@ -39,7 +43,18 @@ pub fn leaf_text(leaf: &Section) -> Document {
     }
 }
 
-/// A group shows those of its leaves that pass the tree's filter, from the first one that is new.
+/// The section with its tools' arguments and results laid out. `None` if it has none to lay out.
+pub fn laid_out_text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Option<Document> {
+    if section.is_leaf() && section.original().is_none() {
+        let mut page = DocumentBuilder::default();
+        page.laid_out(&laid_out(section)?);
+        return Some(page.finish());
+    }
+    let has_tools = section.leaves().any(|leaf| leaf.tool.is_some());
+    (has_tools && !section.is_leaf()).then(|| group_text(turn, section, tree, MOST_LAID_OUT))
+}
+
+/// The section as it was sent.
 pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     if let Some(explanation) = explain_accounting(turn, section) {
         return Document::remark(&explanation);
@@ -60,13 +75,21 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
             leaf_text(section)
         };
     }
+    group_text(turn, section, tree, 0)
+}
+
+/// Those of a group's leaves that pass the tree's filter, opened at the first one that is new. The
+/// last `most_laid_out` are laid out.
+fn group_text(turn: &Turn, section: &Arc<Section>, tree: &Tree, most_laid_out: usize) -> Document {
     let mut page = DocumentBuilder::default();
     // Reviewing new messages means reading them with their answer.
     let mut leaves: Vec<_> = section.leaves().collect();
     if tree.filter() == SectionFilter::New && section.area == Some(Area::Messages) {
         leaves.extend(turn.reply_leaves());
     }
-    for leaf in leaves.into_iter().filter(|leaf| tree.passes(leaf)) {
+    leaves.retain(|leaf| tree.passes(leaf));
+    let first_laid_out = leaves.len().saturating_sub(most_laid_out);
+    for (index, leaf) in leaves.into_iter().enumerate() {
         if tree.is_added(leaf) {
             page.gap().mark_focus();
         }
@@ -75,18 +98,25 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
         } else {
             format!(" ({})", leaf.status)
         };
-        page.gap().line(
-            Tone::Accent,
-            &format!("── {}{status}", visible(display::label(leaf, &section.id))),
-        );
-        page.push(
-            if leaf.is_sent() {
-                Tone::Text
-            } else {
-                Tone::Dim
-            },
-            &leaf.text,
-        );
+        let name = plain_name(leaf).unwrap_or(display::label(leaf, &section.id));
+        let tone = if is_tool_error(leaf) {
+            Tone::Error
+        } else {
+            Tone::Accent
+        };
+        page.gap()
+            .line(tone, &format!("── {}{status}", visible(name)));
+        if let Some(explanation) = explain_accounting(turn, leaf) {
+            page.push(Tone::Dim, &explanation);
+        } else if !leaf.is_sent() {
+            page.push(Tone::Dim, &leaf.text);
+        } else if index >= first_laid_out
+            && let Some(lines) = laid_out(leaf)
+        {
+            page.laid_out(&lines);
+        } else {
+            page.push(Tone::Text, &leaf.text);
+        }
     }
     page.finish()
 }
@@ -145,7 +175,6 @@ fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
         .unwrap_or_default();
     let ours = display::tokens(turn, turn.tokens());
     Some(match &*section.kind {
-
         SectionId::FRAMING => {
             "What the API adds around the text: role markers, the preamble of tools, the whitespace that joins \
             recorded sections, and tokens that span two sections."

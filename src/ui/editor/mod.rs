@@ -143,8 +143,6 @@ impl Editor {
                 ));
             }
             Action::ScrollText(way) => self.reader.scroll(Motion::nudge(way)),
-            Action::UndoTyping => self.type_with(TextField::undo),
-            Action::RedoTyping => self.type_with(TextField::redo),
             Action::Complete => {
                 let first = self.completions().into_iter().next();
                 let text = first.map_or("    ".to_owned(), |completion| completion.rest);

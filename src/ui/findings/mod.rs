@@ -36,7 +36,7 @@ pub fn refresh(screen: &dyn Screen, overlays: &mut Overlays, shell: &mut Shell) 
     }
 }
 
-fn table(findings: &Arc<Vec<Finding>>) -> Table {
+pub fn table(findings: &Arc<Vec<Finding>>) -> Table {
     if findings.is_empty() {
         return Table::remark("No findings.");
     }

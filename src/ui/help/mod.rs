@@ -1,7 +1,14 @@
-//! The help page, made from the key table.
+//! The help page and the palette, both made from the key table.
+
+mod palette;
+
+pub use palette::palette;
 
 use crate::text::pad;
-use crate::ui::keys::{KeyScope, TABLE};
+use crate::ui::action::Action::{self, *};
+use crate::ui::action::Motion::Rows;
+use crate::ui::action::Way::{Back as Earlier, Forward as Later};
+use crate::ui::keys::{self, KeyScope, TABLE};
 use crate::ui::overlays::{Overlays, Page};
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
@@ -9,15 +16,51 @@ use crate::ui::widgets::{Document, DocumentBuilder};
 
 const KEYS: usize = 16;
 
-const SIGNS: [(&str, &str); 7] = [
-    ("?value", "inferred from the request's structure: a guess"),
+type FirstKeys = [(&'static [Action], &'static str); 12];
+
+#[rustfmt::skip]
+const FIRST_IN_A_TRACE: FirstKeys = [
+    (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
+    (&[Step(Earlier), Step(Later)], "step through the turns"),
+    (&[Transcript], "read the conversation as a transcript"),
+    (&[StepToPerson(Earlier), StepToPerson(Later)], "go to what the person said"),
+    (&[StepToToolError(Earlier), StepToToolError(Later)], "go to a tool's error"),
+    (&[StepToChange(Earlier), StepToChange(Later)], "go to where the prompt changed"),
+    (&[Search], "search: did the model see this?"),
+    (&[Findings, Overview], "list the findings; see all conversations"),
+    (&[Costs], "see what fills the context"),
+    (&[Tab(1), Edit], "see why a section is there; edit it"),
+    (&[Note, Export], "write a note; write a report"),
+    (&[Palette], "find any other action by its name"),
+];
+
+#[rustfmt::skip]
+const FIRST_IN_A_WORKSPACE: FirstKeys = [
+    (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
+    (&[Bots], "pick a bot"),
+    (&[Scenarios], "pick a scenario"),
+    (&[Tab(1)], "see why a section is there"),
+    (&[Edit], "edit the section's template"),
+    (&[Reset], "reset an override"),
+    (&[Undo, Redo], "undo and redo a save"),
+    (&[Templates], "list every template"),
+    (&[Search], "search the prompt"),
+    (&[Findings], "list the findings"),
+    (&[SwitchScreen], "switch to a trace"),
+    (&[Palette], "find any other action by its name"),
+];
+
+const SIGNS: &[(&str, &str)] = &[
+    ("→ ←", "a call to a tool, and its result"),
+    ("(blank)", "the fact is the same as in the row's group"),
+    ("italics", "inferred from the request's structure: a guess"),
     (
         "=value",
         "matched to a file; a value with no sign was recorded",
     ),
     ("~123", "an estimate: the model's tokenizer is not public"),
     (
-        "+ - ~ ↕",
+        "+ - Δ ↕",
         "added, removed, changed, moved since the previous call",
     ),
     ("! *", "the section has a finding, a note"),
@@ -38,6 +81,25 @@ fn help(active: &[KeyScope]) -> Document {
     let mut groups: Vec<_> = TABLE.iter().collect();
     groups.sort_by_key(|group| !active.contains(&group.scope));
     let mut page = DocumentBuilder::default();
+    let first: &[_] = match active.first() {
+        Some(KeyScope::Trace) => &FIRST_IN_A_TRACE,
+        Some(KeyScope::Workspace) => &FIRST_IN_A_WORKSPACE,
+        _ => &[],
+    };
+    if !first.is_empty() {
+        page.heading("To start with");
+    }
+    for (actions, words) in first {
+        let key_of =
+            |action: &Action| keys::bindings(active).find(|binding| binding.action == *action);
+        let names: Vec<_> = actions
+            .iter()
+            .filter_map(key_of)
+            .map(|binding| binding.keys[0])
+            .collect();
+        page.push(Tone::Key, &pad(&names.join(" "), KEYS))
+            .line(Tone::Text, words);
+    }
     for group in groups {
         page.heading(group.title);
         for binding in group.bindings {
@@ -50,7 +112,7 @@ fn help(active: &[KeyScope]) -> Document {
         page.push(Tone::Key, &pad(sign, KEYS))
             .line(Tone::Text, meaning);
     }
-    page.heading("Signs under the timeline");
+    page.heading("Signs on the timeline and in lists of turns");
     for (badge, meaning) in Badge::MEANINGS {
         let (sign, tone) = badge.look();
         page.push(tone, &pad(sign, KEYS)).line(Tone::Text, meaning);

@@ -36,6 +36,10 @@ pub struct List {
     pub(super) has_previews: bool,
     /// A menu takes only the room that it needs.
     pub(super) is_menu: bool,
+    /// False for a list that shares the screen, while another pane has the keys.
+    pub(super) has_focus: bool,
+    /// Whether the field is there from the start, so that Esc closes the list and not just the field.
+    keeps_field: bool,
     scopes: &'static [KeyScope],
     /// Whether the typed text narrows the rows. In a search, it makes them.
     narrows: bool,
@@ -62,6 +66,8 @@ impl List {
             preview: TextReader::default(),
             has_previews: false,
             is_menu: false,
+            has_focus: true,
+            keeps_field: false,
             scopes: &[],
             narrows: true,
             narrowed: None,
@@ -115,8 +121,22 @@ impl List {
         List {
             field: Some(TextField::line("")),
             narrows: false,
+            keeps_field: true,
             ..self
         }
+    }
+
+    /// Opens with the field that narrows it.
+    pub fn narrowed_by_typing(self) -> List {
+        List {
+            field: Some(TextField::line("")),
+            keeps_field: true,
+            ..self
+        }
+    }
+
+    pub fn set_focus(&mut self, has_focus: bool) {
+        self.has_focus = has_focus;
     }
 
     pub fn id(&self) -> ListId {
@@ -142,7 +162,7 @@ impl List {
         Some((rows.downcast_ref()?, self.selected()?))
     }
 
-    pub(super) fn fill(&mut self, table: Table, shell: &mut Shell) {
+    pub fn fill(&mut self, table: Table, shell: &mut Shell) {
         self.table = table;
         self.awaits_rows = false;
         self.adopt_table();
@@ -246,6 +266,8 @@ enum Likeness {
     IsCell,
     InName,
     InCell,
+    /// Each word is somewhere in the row.
+    HasWords,
 }
 
 fn likeness(cells: &[Toned], lowercase: &str) -> Option<Likeness> {
@@ -261,7 +283,19 @@ fn likeness(cells: &[Toned], lowercase: &str) -> Option<Likeness> {
             (false, _) => Likeness::InCell,
         })
     };
-    cells.iter().enumerate().filter_map(of_cell).min()
+    let best = cells.iter().enumerate().filter_map(of_cell).min();
+    if best.is_some() || !lowercase.contains(' ') {
+        return best;
+    }
+    let is_in_row = |word: &str| {
+        cells
+            .iter()
+            .any(|(cell, _)| cell.to_lowercase().contains(word))
+    };
+    lowercase
+        .split_whitespace()
+        .all(is_in_row)
+        .then_some(Likeness::HasWords)
 }
 
 /// The rows that have `lowercase` in a cell, the most alike first.
@@ -287,7 +321,7 @@ impl Overlay for List {
             Action::Move(motion) => self.go(motion),
             Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
             Action::Narrow => self.field = Some(TextField::line("")),
-            Action::Back if self.field.is_some() && self.narrows => {
+            Action::Back if self.field.is_some() && !self.keeps_field => {
                 self.cursor.index = self.selected().unwrap_or(0);
                 self.field = None;
                 self.narrow(shell);

@@ -82,7 +82,7 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
     let areas = ListAreas::of(list, room);
     canvas.clear(areas.popup);
     let mut pane = canvas
-        .pane(true, false)
+        .pane(list.has_focus, false)
         .title(canvas.title(areas.panes.first, &list.title));
     if list.shown() > areas.rows.height.into() {
         let position = format!("{}/{}", list.cursor.index + 1, list.shown());
@@ -110,9 +110,9 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
     for (line, place) in list.cursor.on_screen(list.shown()).enumerate() {
         let cells = list.table.rows.cells(list.index_at(place));
         canvas.line(areas.rows, line, row(canvas, headings, &widths, cells));
-        if place == list.cursor.index {
+        if place == list.cursor.index && list.has_focus {
             let with_margins = Rect {
-                x: areas.rows.x - 1,
+                x: areas.rows.x.saturating_sub(1),
                 width: areas.rows.width + 2,
                 ..areas.rows
             };

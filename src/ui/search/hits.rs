@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::matches;
-use crate::analysis::{Found, Hit, Query, search_until};
+use crate::analysis::{Excerpt, Found, Hit, Query, search_until};
 use crate::cancel::Cancel;
 use crate::display;
 use crate::model::{Trace, TurnId};
+use crate::transcript::first_words;
 use crate::ui::detail::Tab;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{Rows, Table};
@@ -15,6 +16,8 @@ use crate::ui::theme::Tone;
 use crate::ui::viewer::{Jump, Viewer};
 use crate::ui::widgets::{Document, DocumentBuilder, Toned};
 use crate::workspace::Workspace;
+
+const BYTES_BEFORE_MATCH: usize = 12;
 
 /// Hits in the turn `here` come first. The summary's first line is the verdict.
 pub(super) fn table(
@@ -39,13 +42,26 @@ pub(super) fn table(
         Left("SECTION"),
         Left("STATUS"),
         Left("TURNS"),
-        Left("REASON"),
+        Left("CONTEXT"),
     ];
     Table::new(&headings, HitRows { hits, query, here }).with_summary(vec![(answer.verdict, tone)])
 }
 
 fn is_in(hit: &Hit, turn: TurnId) -> bool {
     hit.turns.binary_search(&turn).is_ok()
+}
+
+/// The match with so few words before it that a narrow column still shows it.
+fn context(excerpt: &Excerpt) -> String {
+    let before = &excerpt.text[..excerpt.matched.start];
+    let earliest = before.floor_char_boundary(before.len().saturating_sub(BYTES_BEFORE_MATCH));
+    if earliest == 0 {
+        return first_words(&excerpt.text);
+    }
+    let start = before[earliest..]
+        .find(' ')
+        .map_or(earliest, |at| earliest + at);
+    format!("…{}", first_words(&excerpt.text[start..]))
 }
 
 struct HitRows {
@@ -66,14 +82,16 @@ impl Rows for HitRows {
         } else {
             Tone::Warning
         };
+        // Why text was not sent is the answer. Why it was matters less than what it says.
+        let words = match (hit.status, &hit.reason) {
+            (Found::Sent | Found::Reply, _) | (_, None) => context(&hit.excerpt),
+            (_, Some(reason)) => format!("{reason}: {}", context(&hit.excerpt)),
+        };
         vec![
             (hit.section.to_string(), Tone::Text),
             (hit.status.as_str().to_owned(), tone),
             (display::turn_ranges(&hit.turns), Tone::Text),
-            (
-                hit.reason.as_deref().unwrap_or_default().to_owned(),
-                Tone::Dim,
-            ),
+            (words, Tone::Dim),
         ]
     }
 

@@ -29,6 +29,7 @@ pub enum Lane {
     Search,
     List,
     Narrowing,
+    Overview,
     Detail,
     Assembly,
     Draft,

@@ -16,6 +16,7 @@ pub use jobs::{Jobs, Lane, Wakeup};
 pub use launch::{Launch, Setup};
 pub use update::Update;
 
+use super::action::Action;
 use super::editor::{Editor, Ending};
 use super::overlays::Overlay;
 use super::screen::ScreenKind;
@@ -28,6 +29,8 @@ use crate::{Error, Result};
 /// order, as soon as the feature returns.
 pub enum Intent {
     Update(Update),
+    /// Acts as if the action's key had been pressed.
+    Act(Action),
     Open(Box<dyn Overlay>),
     Show(ScreenKind),
     /// Goes to a place on whichever screen is shown.

@@ -1,178 +1,146 @@
-//! The whole run in two lines: each turn's size, and under it what happened there. Adding a turn
-//! and drawing take about the same time however long the run is.
+//! The current conversation in two lines: each turn's size, and under it what happened there. Adding
+//! a turn and drawing take about the same time however long the conversation is.
 
+mod badge;
+mod draw;
 mod peaks;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::sync::Arc;
 
+pub use badge::Badge;
+use badge::BadgeSet;
 use peaks::Peaks;
-use ratatui::layout::Rect;
-use ratatui::style::Stylize;
 
-use super::theme::Tone;
-use super::widgets::Canvas;
-use crate::analysis::Marks;
-use crate::model::{Trace, Turn, TurnId};
-
-const LABEL: &str = "turns ";
-const LEVELS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
-
-/// The sign beside a turn or a section. Where several apply, the greatest is shown.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Badge {
-    Compaction,
-    Change,
-    Note,
-    Finding,
-    Failure,
-}
-
-impl Badge {
-    pub const MEANINGS: [(Badge, &str); 5] = [
-        (Badge::Change, "instructions, tools or the model changed"),
-        (Badge::Compaction, "history was compacted or cut"),
-        (Badge::Finding, "a finding starts here"),
-        (Badge::Note, "the turn has a note"),
-        (Badge::Failure, "the call failed"),
-    ];
-
-    pub fn look(self) -> (&'static str, Tone) {
-        match self {
-            Badge::Compaction => ("▼", Tone::Accent),
-            Badge::Change => ("~", Tone::Changed),
-            Badge::Note => ("*", Tone::Accent),
-            Badge::Finding => ("!", Tone::Error),
-            Badge::Failure => ("✗", Tone::Error),
-        }
-    }
-}
+use crate::analysis::{Marks, Thread, has_tool_error};
+use crate::checks::Finding;
+use crate::model::{Sequence, Turn, TurnId};
+use crate::transcript::person_said;
 
 #[derive(Default, Clone)]
 pub struct Timeline {
+    /// The size and the badges of every turn of the run.
+    run: Sequence<(i64, BadgeSet)>,
+    findings: Arc<Vec<Finding>>,
+    /// The turns of the run in which a finding first appears.
+    with_findings: BTreeSet<TurnId>,
+    with_notes: BTreeSet<TurnId>,
+    shown: ShownConversation,
+}
+
+/// A turn's place is its index in `turns`.
+#[derive(Default, Clone)]
+struct ShownConversation {
+    turns: Vec<TurnId>,
     sizes: Peaks<i64>,
-    /// The badges that a turn has from the start, and keeps.
     events: Peaks<Option<Badge>>,
     /// A cut is drawn among the bars, where no other sign can hide it.
     cuts: Peaks<bool>,
-    with_findings: BTreeSet<TurnId>,
-    with_notes: BTreeSet<TurnId>,
+    /// The places at which a finding first appears in this conversation, and those with a note.
+    with_findings: BTreeSet<usize>,
+    with_notes: BTreeSet<usize>,
+    is_annotated: bool,
 }
 
 impl Timeline {
+    /// How many turns of the run it has taken in.
     pub fn turns(&self) -> usize {
-        self.sizes.len()
+        self.run.len()
+    }
+
+    /// The turns of the conversation that is shown, ascending.
+    pub fn conversation(&self) -> &[TurnId] {
+        &self.shown.turns
     }
 
     pub fn push(&mut self, turn: &Turn, marks: Marks) {
-        self.sizes.push(turn.tokens());
-        self.cuts.push(marks.compaction);
-        self.events.push(if turn.error.is_some() {
-            Some(Badge::Failure)
-        } else if marks.instructions {
-            Some(Badge::Change)
-        } else {
-            None
-        });
+        let mut badges = BadgeSet::default();
+        badges.set(Badge::Person, person_said(turn).is_some());
+        badges.set(Badge::Change, marks.instructions);
+        badges.set(Badge::Compaction, marks.compaction);
+        badges.set(Badge::ToolError, has_tool_error(turn));
+        badges.set(Badge::Failure, turn.error.is_some());
+        self.run.push((turn.tokens(), badges));
     }
 
-    pub fn set_findings(&mut self, first_turns: impl Iterator<Item = TurnId>) {
-        self.with_findings = first_turns.collect();
+    pub fn set_findings(&mut self, findings: Arc<Vec<Finding>>) {
+        self.with_findings = findings.iter().filter_map(Finding::turn).collect();
+        self.findings = findings;
+        self.shown.is_annotated = false;
     }
 
     pub fn set_notes(&mut self, turns: impl Iterator<Item = TurnId>) {
         self.with_notes = turns.collect();
+        self.shown.is_annotated = false;
     }
 
-    pub fn is_cut(&self, indexes: Range<usize>) -> bool {
-        self.cuts.greatest(indexes)
-    }
-
-    /// The greatest badge of the turns at these indexes.
-    pub fn badge(&self, indexes: Range<usize>) -> Option<Badge> {
-        let ids = TurnId::at(indexes.start)..TurnId::at(indexes.end);
-        let finding = self
-            .with_findings
-            .range(ids.clone())
-            .next()
-            .map(|_| Badge::Finding);
-        let note = self.with_notes.range(ids).next().map(|_| Badge::Note);
-        self.events.greatest(indexes).max(finding).max(note)
-    }
-
-    /// The first turn that is drawn in this column of the screen.
-    pub fn turn_at(&self, area: Rect, x: u16) -> Option<TurnId> {
-        let scale = Scale::of(self.turns(), area);
-        let column = usize::from(x - area.x).checked_sub(LABEL.len())? / scale.cells;
-        (column < scale.columns).then(|| TurnId::at(scale.indexes(column).start))
-    }
-
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, trace: &Trace, current: &Turn) {
-        let scale = Scale::of(self.turns(), area);
-        let tallest = self.sizes.greatest(0..self.turns()).max(1);
-        let mut bars = vec![canvas.span(Tone::Dim, LABEL)];
-        let mut signs = vec![canvas.span(Tone::Dim, &" ".repeat(LABEL.len()))];
-        for column in 0..scale.columns {
-            let indexes = scale.indexes(column);
-            let is_here = indexes.contains(&current.id.index());
-            let tone = if is_here {
-                Tone::Warning
-            } else if trace.turns[indexes.start].thread == current.thread {
-                Tone::Bar
-            } else {
-                Tone::Border
+    /// Shows this conversation or, if it is shown already, adds its new turns.
+    pub fn show(&mut self, thread: &Thread) {
+        if self.shown.turns.first() != thread.turns.first() {
+            self.shown = ShownConversation::default();
+        }
+        let shown = &mut self.shown;
+        for place in shown.turns.len()..thread.turns.len() {
+            let id = thread.turns[place];
+            let Some(&(size, badges)) = self.run.get(id.index()) else {
+                break;
             };
-            let level = (self.sizes.greatest(indexes.clone()) as f64 / tallest as f64 * 7.0).round()
-                as usize;
-            let is_cut = self.is_cut(indexes.clone());
-            if is_cut {
-                let (sign, tone) = Badge::Compaction.look();
-                bars.push(canvas.span(tone, sign));
-            }
-            bars.push(canvas.span(
-                tone,
-                &LEVELS[level].repeat(scale.cells - usize::from(is_cut)),
-            ));
-
-            let badge = self.badge(indexes);
-            let (sign, tone) = badge.map_or((" ", Tone::Text), Badge::look);
-            let sign = canvas.span(tone, sign);
-            let pointer = canvas.span(Tone::Title, if is_here { "▲" } else { " " });
-            if scale.cells == 2 {
-                signs.extend([pointer, sign]);
-            } else if !is_here {
-                signs.push(sign);
-            } else if badge.is_some() {
-                signs.push(sign.reversed());
-            } else {
-                signs.push(pointer);
-            }
+            shown.turns.push(id);
+            shown.sizes.push(size);
+            shown
+                .events
+                .push(badges.iter().find(|badge| *badge != Badge::Compaction));
+            shown.cuts.push(badges.has(Badge::Compaction));
         }
-        canvas.line(area, 0, bars);
-        canvas.line(area, 1, signs);
-    }
-}
-
-/// How the turns are spread over the columns. A long run has several turns in a column.
-struct Scale {
-    turns: usize,
-    columns: usize,
-    /// The width of a column.
-    cells: usize,
-}
-
-impl Scale {
-    fn of(turns: usize, area: Rect) -> Scale {
-        let room = usize::from(area.width).saturating_sub(LABEL.len() + 1);
-        Scale {
-            turns,
-            columns: turns.min(room),
-            cells: if turns * 2 <= room { 2 } else { 1 },
+        if !shown.is_annotated {
+            let first_places = self
+                .findings
+                .iter()
+                .filter_map(|finding| first_place(&shown.turns, &finding.turns));
+            shown.with_findings = first_places.collect();
+            let noted = self
+                .with_notes
+                .iter()
+                .filter_map(|id| shown.turns.binary_search(id).ok());
+            shown.with_notes = noted.collect();
+            shown.is_annotated = true;
         }
     }
 
-    /// The indexes of the turns in a column.
-    fn indexes(&self, column: usize) -> Range<usize> {
-        column * self.turns / self.columns..(column + 1) * self.turns / self.columns
+    /// All the badges of a turn of the run, the greatest first.
+    pub fn badges(&self, id: TurnId) -> Vec<Badge> {
+        let mut badges = self
+            .run
+            .get(id.index())
+            .map(|(_, badges)| *badges)
+            .unwrap_or_default();
+        let place = self.shown.turns.binary_search(&id);
+        badges.set(Badge::Finding, self.with_findings.contains(&id));
+        badges.set(
+            Badge::Finding,
+            place.is_ok_and(|place| self.shown.with_findings.contains(&place)),
+        );
+        badges.set(Badge::Note, self.with_notes.contains(&id));
+        badges.iter().collect()
+    }
+
+    /// Whether a turn has one of the badges that do not come from findings or notes.
+    pub fn has(&self, id: TurnId, badge: Badge) -> bool {
+        self.run
+            .get(id.index())
+            .is_some_and(|(_, badges)| badges.has(badge))
+    }
+}
+
+/// The first place in `conversation` of any of `turns`. It reads the shorter of the two.
+fn first_place(conversation: &[TurnId], turns: &[TurnId]) -> Option<usize> {
+    if turns.len() < conversation.len() {
+        turns
+            .iter()
+            .find_map(|id| conversation.binary_search(id).ok())
+    } else {
+        conversation
+            .iter()
+            .position(|id| turns.binary_search(id).is_ok())
     }
 }

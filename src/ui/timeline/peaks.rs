@@ -9,10 +9,6 @@ pub(super) struct Peaks<T> {
 }
 
 impl<T: Ord + Copy + Default> Peaks<T> {
-    pub fn len(&self) -> usize {
-        self.levels.first().map_or(0, Vec::len)
-    }
-
     pub fn push(&mut self, mut value: T) {
         for height in 0.. {
             if height == self.levels.len() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::TraceScreen;
-use crate::analysis::Marks;
+use crate::analysis::{Marks, Threads};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::import::{Input, Progress};
@@ -78,6 +78,10 @@ impl Feed {
 
     pub fn trace(&self) -> &Trace {
         &self.snapshot.trace
+    }
+
+    pub fn threads(&self) -> &Threads {
+        &self.snapshot.threads
     }
 
     pub fn marks(&self, turn: &Turn) -> Marks {

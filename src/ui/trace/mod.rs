@@ -2,9 +2,11 @@
 
 mod feed;
 mod position;
+mod side_list;
 mod status;
 mod stepping;
 mod turn_list;
+mod views;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,27 +14,37 @@ use std::sync::Arc;
 use feed::Feed;
 use position::Resume;
 use ratatui::layout::Rect;
-pub use turn_list::turn_table;
+use rustc_hash::FxHashMap;
+pub use turn_list::{topic, turn_table};
+pub use views::View;
 
 use super::action::Action;
 use super::detail::Tab;
 use super::overlays::{LinePrompt, List, ListId};
+use super::overview::Overview;
 use super::screen::Screen;
-use super::shell::{Intent, Shell};
+use super::shell::{Intent, Lane, Shell};
 use super::timeline::Timeline;
+use super::transcript::TranscriptView;
 use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
 use super::widgets::Canvas;
 use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::import::Input;
-use crate::model::TurnId;
+use crate::model::{ThreadId, TurnId};
 use crate::text::counted;
 use crate::workspace::Workspace;
+
+/// The ages of a shorter conversation are quickly made again.
+const FEWEST_CALLS_WORTH_KEEPING: usize = 32;
 
 pub struct TraceScreen {
     inputs: Vec<Input>,
     feed: Feed,
+    view: View,
     viewer: Viewer,
+    transcript: TranscriptView,
+    overview: Overview,
     timeline: Timeline,
     /// The turn in the viewer.
     current: Option<TurnId>,
@@ -40,6 +52,8 @@ pub struct TraceScreen {
     wanted: Option<usize>,
     resume: Resume,
     pinned: Option<Baseline>,
+    /// The ages of the long conversations that were shown before this one.
+    ages_elsewhere: FxHashMap<ThreadId, Ages>,
     stays_in_thread: bool,
     follows: bool,
     /// What the screen has taken in of the feed.
@@ -57,19 +71,20 @@ impl TraceScreen {
             inputs: Vec::new(),
             feed: Feed::default(),
             findings: Arc::default(),
-            viewer: Viewer::new(
-                if has_workspace {
-                    Tab::ALL
-                } else {
-                    Tab::WITHOUT_REPLAY
-                },
-                62,
-            ),
+            viewer: Viewer::new(if has_workspace {
+                Tab::ALL
+            } else {
+                Tab::WITHOUT_REPLAY
+            }),
+            view: View::Sections,
+            transcript: TranscriptView::default(),
+            overview: Overview::default(),
             timeline: Timeline::default(),
             current: None,
             wanted: None,
             resume: Resume::Over,
             pinned: None,
+            ages_elsewhere: FxHashMap::default(),
             stays_in_thread: false,
             follows: false,
             restarts: 0,
@@ -84,6 +99,7 @@ impl TraceScreen {
         workspace: Option<&Workspace>,
         shell: &mut Shell,
     ) -> TraceScreen {
+        shell.jobs.cancel(Lane::Overview);
         TraceScreen {
             feed: Feed::open(inputs.clone(), workspace, shell),
             inputs,
@@ -162,7 +178,15 @@ impl TraceScreen {
     }
 
     pub fn act(&mut self, action: Action, shell: &mut Shell) {
+        if self.act_in_view(action, shell) {
+            return;
+        }
+        if action != Action::Turns {
+            self.leave_overview();
+        }
         match action {
+            Action::StepToPerson(way) => self.step_to_person(way, shell),
+            Action::StepToToolError(way) => self.step_to_tool_error(way, shell),
             Action::Step(way) => self.step(way, shell),
             Action::StepToChange(way) => self.step_to_change(way, shell),
             Action::StepToFailure(way) => self.step_to_failure(way, shell),
@@ -217,6 +241,9 @@ impl TraceScreen {
         if let Some(turn) = jump.turn.or(self.current) {
             self.go_to(turn);
         }
+        if jump.section.is_some() {
+            self.view = View::Sections;
+        }
         self.viewer.jump(jump);
     }
 
@@ -227,8 +254,16 @@ impl TraceScreen {
     }
 
     pub fn draw_timeline(&self, canvas: &mut Canvas, area: Rect) {
-        self.timeline
-            .draw(canvas, area, self.feed.trace(), self.viewer.turn());
+        let turn = self.viewer.turn();
+        let threads = self.feed.threads();
+        let labels = match threads.place(&turn.thread) {
+            Some(place) if self.has_several_conversations() => [
+                turn.thread.to_string(),
+                format!("{}/{}", place + 1, threads.list.len()),
+            ],
+            _ => ["turns".to_owned(), String::new()],
+        };
+        self.timeline.draw(canvas, area, labels, turn.id);
     }
 
     /// Takes in what the feed has delivered since the last call.
@@ -249,8 +284,7 @@ impl TraceScreen {
             && !Arc::ptr_eq(&self.findings, findings)
         {
             self.findings = findings.clone();
-            self.timeline
-                .set_findings(self.findings.iter().filter_map(Finding::turn));
+            self.timeline.set_findings(findings.clone());
             self.viewer.outdate_annotations();
             shell.ask(Intent::FindingsChanged);
         }
@@ -259,8 +293,15 @@ impl TraceScreen {
             Some(error) => shell.warn(error),
             None => self.show_due_turn(shell),
         }
-
+        self.show_conversation();
         self.look_for_position(shell);
+        self.keep_overview_up(shell);
+    }
+
+    fn show_conversation(&mut self) {
+        if let Some(thread) = self.feed.threads().get(&self.viewer.turn().thread) {
+            self.timeline.show(thread);
+        }
     }
 
     fn restart(&mut self, shell: &mut Shell) {
@@ -269,6 +310,10 @@ impl TraceScreen {
         self.findings = Arc::default();
         self.wanted = self.current.take().map(TurnId::number).or(self.wanted);
         self.viewer.clear();
+        self.ages_elsewhere.clear();
+        self.transcript = TranscriptView::default();
+        self.overview = Overview::default();
+        shell.jobs.cancel(Lane::Overview);
         if let Some(pinned) = &mut self.pinned
             && pinned.kind == BaselineKind::Pinned
         {
@@ -320,11 +365,18 @@ impl TraceScreen {
             turn: turn.clone(),
             kind: BaselineKind::PreviousCall,
         });
-        self.viewer.show(
-            turn.clone(),
-            self.pinned.clone().or(previous),
-            Ages::of(trace, turn),
-        );
+        let mut ages = self.viewer.take_ages();
+        let left = &self.viewer.turn().thread;
+        if *left != turn.thread {
+            if ages.calls_compared() >= FEWEST_CALLS_WORTH_KEEPING {
+                self.ages_elsewhere.insert(left.clone(), ages);
+            }
+            ages = self.ages_elsewhere.remove(&turn.thread).unwrap_or_default();
+        }
+        ages.move_to(trace, turn);
+        self.viewer
+            .show(turn.clone(), self.pinned.clone().or(previous), ages);
         self.current = Some(id);
+        self.show_conversation();
     }
 }

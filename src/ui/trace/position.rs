@@ -1,6 +1,6 @@
 //! Opening a trace where its reader stopped last time.
 
-use super::TraceScreen;
+use super::{TraceScreen, View};
 use crate::cancel::Cancel;
 use crate::model::TurnId;
 use crate::notes::{Anchor, Anchors, Bookmark, Spot};
@@ -57,6 +57,8 @@ impl TraceScreen {
         {
             if spot.turn > TurnId::FIRST {
                 shell.tell(format!("resumed at turn {}, where you stopped", spot.turn));
+            } else if self.view == View::Overview {
+                return;
             }
             self.jump(Jump::to(spot.turn, spot.section));
         }

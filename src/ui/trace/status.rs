@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::TraceScreen;
+use super::{TraceScreen, View};
 use crate::checks::Finding;
 use crate::import::Input;
 use crate::model::{Trace, TurnId};
@@ -73,7 +73,9 @@ impl Screen for TraceScreen {
     }
 
     fn fault(&self) -> Option<Toned> {
-        if let Some(error) = &self.viewer.turn().error {
+        if let Some(error) = &self.viewer.turn().error
+            && self.view == View::Sections
+        {
             return Some((format!("This call failed: {error}"), Tone::Error));
         }
         let mut skipped = self.feed.skipped();
@@ -90,7 +92,9 @@ impl Screen for TraceScreen {
 
     fn header(&self) -> Vec<HeaderPart> {
         let turn = self.viewer.turn();
-        let position = if self.is_open() {
+        let position = if self.view == View::Overview {
+            "overview".into()
+        } else if self.is_open() {
             format!(
                 "turn {}/{}",
                 self.current.map_or(0, TurnId::number),
@@ -113,13 +117,16 @@ impl Screen for TraceScreen {
             };
             parts.push(HeaderPart::new(8, Tone::Warning, text));
         }
+        if self.view == View::Overview {
+            return parts;
+        }
         parts.push(HeaderPart::name(
             3,
             Tone::Text,
             turn.bot.as_deref().unwrap_or_default(),
         ));
         if turn.rebuilt {
-            parts.push(HeaderPart::new(6, Tone::Warning, "rebuilt"));
+            parts.push(HeaderPart::new(6, Tone::Dim, "rebuilt from log"));
         }
         parts
     }

@@ -1,11 +1,13 @@
 //! Going from turn to turn.
 
-use super::TraceScreen;
 use super::position::Resume;
+use super::{TraceScreen, View};
 use crate::analysis::{Change, Delta, Marks};
 use crate::model::{SectionId, Turn, TurnId};
+use crate::transcript::EntryKind;
 use crate::ui::action::Way;
 use crate::ui::shell::Shell;
+use crate::ui::timeline::Badge;
 
 impl TraceScreen {
     /// Shows a turn because the user asked for it, which ends every other plan to move.
@@ -13,26 +15,49 @@ impl TraceScreen {
         self.wanted = None;
         self.resume = Resume::Over;
         self.follows = false;
+        self.leave_overview();
         if self.current != Some(id) {
             self.show(id);
         }
     }
 
-    /// The wheel over the timeline goes to the neighbouring turn, whatever its thread.
+    /// The wheel over the timeline goes to the neighbouring turn there.
     pub fn scroll_timeline(&mut self, way: Way) {
-        let neighbour = match way {
-            Way::Back => self.current.and_then(TurnId::previous),
-            Way::Forward => self.current.map(TurnId::next),
-        };
-        if let Some(id) = neighbour {
+        let turns = self.timeline.conversation();
+        let place = turns.binary_search(&self.viewer.turn().id).ok();
+        if let Some(&id) = place.and_then(|place| turns.get(place.checked_add_signed(way.sign())?))
+        {
             self.go_to(id);
+        }
+    }
+
+    /// A transcript is of one conversation, so stepping stays in it.
+    fn keeps_to_thread(&self) -> bool {
+        self.stays_in_thread || (self.view == View::Transcript && self.has_several_conversations())
+    }
+
+    pub(super) fn step_to_person(&mut self, way: Way, shell: &mut Shell) {
+        let is_wanted = |screen: &TraceScreen, turn: &Turn| {
+            turn.thread == screen.viewer.turn().thread
+                && screen.timeline.has(turn.id, Badge::Person)
+        };
+        if self.step_to(way, "message from this person", shell, is_wanted) {
+            self.open_transcript_at(|entry| entry.kind == EntryKind::Person);
+        }
+    }
+
+    pub(super) fn step_to_tool_error(&mut self, way: Way, shell: &mut Shell) {
+        if self.step_to(way, "tool error", shell, |screen, turn| {
+            screen.timeline.has(turn.id, Badge::ToolError)
+        }) {
+            self.open_transcript_at(|entry| entry.kind == EntryKind::ToolError);
         }
     }
 
     pub(super) fn step(&mut self, way: Way, shell: &mut Shell) {
         let count = self.turn_count();
         let is_on_newest = self.viewer.turn().id.number() == count;
-        if way == Way::Forward && is_on_newest && self.is_loading() && !self.stays_in_thread {
+        if way == Way::Forward && is_on_newest && self.is_loading() && !self.keeps_to_thread() {
             self.wanted = Some(self.wanted.unwrap_or(count) + 1);
         } else {
             self.step_to(way, "turn", shell, |_, _| true);
@@ -41,6 +66,9 @@ impl TraceScreen {
 
     pub(super) fn step_to_failure(&mut self, way: Way, shell: &mut Shell) {
         if self.step_to(way, "failed call", shell, |_, turn| turn.error.is_some()) {
+            if self.view == View::Transcript {
+                return self.open_transcript_at(|entry| entry.kind == EntryKind::Failure);
+            }
             self.viewer.select(&SectionId::REPLY.into());
         }
     }
@@ -77,7 +105,7 @@ impl TraceScreen {
         let turns = &self.feed.trace().turns;
         let fits = |index: &usize| {
             let turn = &turns[*index];
-            (!self.stays_in_thread || turn.thread == here.thread) && is_wanted(self, turn)
+            (!self.keeps_to_thread() || turn.thread == here.thread) && is_wanted(self, turn)
         };
         let found = match way {
             Way::Back => (0..here.id.index()).rev().find(fits),
@@ -87,7 +115,7 @@ impl TraceScreen {
             self.go_to(TurnId::at(index));
         } else {
             let side = if way == Way::Back { "earlier" } else { "later" };
-            let scope = if self.stays_in_thread {
+            let scope = if self.keeps_to_thread() {
                 " in this thread"
             } else {
                 ""

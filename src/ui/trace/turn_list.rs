@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::analysis::Thread;
 use crate::display;
 use crate::model::{Time, Trace, Turn, TurnId};
-use crate::text::{clip, thousands};
+use crate::text::thousands;
+use crate::transcript::{first_words, person_said, preview};
 use crate::ui::overlays::Heading::{Left, Right};
 use crate::ui::overlays::{Rows, Table};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
-use crate::ui::timeline::{Badge, Timeline};
+use crate::ui::timeline::Timeline;
 use crate::ui::widgets::Toned;
-
-const GIST_BYTES: usize = 400;
-const GIST_CELLS: usize = 120;
 
 struct TurnRows<C> {
     trace: Trace,
@@ -47,7 +46,7 @@ pub fn turn_table(
         Left("MODEL"),
         Right("TOKENS"),
         Right("REPORTED"),
-        Left("REPLY, OR NEWEST MESSAGE"),
+        Left("WHAT WAS ASKED, OR DONE"),
     ];
     Table::new(&headings, rows).selecting(selected.map(TurnId::index))
 }
@@ -59,16 +58,9 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
 
     fn cells(&self, index: usize) -> Vec<Toned> {
         let turn = &self.trace.turns[index];
-        let badge = if index < self.timeline.turns() {
-            self.timeline.badge(index..index + 1)
-        } else {
-            None
-        };
-        let (sign, tone) = badge.map_or(("", Tone::Text), Badge::look);
-        let mut signs = sign.to_owned();
-        if index < self.timeline.turns() && self.timeline.is_cut(index..index + 1) {
-            signs += Badge::Compaction.look().0;
-        }
+        let badges = self.timeline.badges(turn.id);
+        let signs: String = badges.iter().map(|badge| badge.look().0).collect();
+        let tone = badges.first().map_or(Tone::Text, |badge| badge.look().1);
         let thread = if self.shows_thread {
             turn.thread.to_string()
         } else {
@@ -78,10 +70,6 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
             turn.model.as_deref()
         } else {
             None
-        };
-        let outcome = match &turn.error {
-            Some(error) => (error.clone(), Tone::Error),
-            None => (gist(turn), Tone::Text),
         };
         vec![
             (turn.id.to_string(), Tone::Text),
@@ -97,7 +85,7 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
                 turn.usage.input.map(thousands).unwrap_or_default(),
                 Tone::Dim,
             ),
-            outcome,
+            gist(turn),
         ]
     }
 
@@ -115,20 +103,35 @@ fn clock(time: &Time) -> &str {
         .unwrap_or(written)
 }
 
-/// The first words of the reply or, if there is none, of the newest message.
-fn gist(turn: &Turn) -> String {
+/// Why the call failed, or what the person said, or what the model did, or else the newest message.
+pub(super) fn gist(turn: &Turn) -> Toned {
+    if let Some(error) = &turn.error {
+        return (first_words(error), Tone::Error);
+    }
+    if let Some(leaf) = person_said(turn) {
+        return (preview(leaf), Tone::User);
+    }
     let reply = turn
         .reply_leaves()
         .filter(|leaf| !leaf.text.is_empty())
         .last();
-    let newest = || turn.sections.last()?.children.last()?.leaves().last();
-    let Some(leaf) = reply.or_else(newest) else {
-        return String::new();
+    let newest = || turn.history().last()?.leaves().last();
+    let words = match reply.or_else(newest) {
+        Some(leaf) if leaf.is_tool_call() => format!(
+            "→ {} {}",
+            leaf.tool.as_deref().unwrap_or_default(),
+            preview(leaf)
+        ),
+        Some(leaf) => preview(leaf),
+        None => String::new(),
     };
-    let start = &leaf.text[..leaf.text.floor_char_boundary(GIST_BYTES)];
-    let words = start.split_whitespace().collect::<Vec<_>>().join(" ");
-    match &leaf.tool {
-        Some(tool) if leaf.is_tool_call() => clip(&format!("→ {tool} {words}"), GIST_CELLS),
-        _ => clip(&words, GIST_CELLS),
-    }
+    (words, Tone::Text)
+}
+
+/// How a conversation begins.
+pub fn topic(trace: &Trace, thread: &Thread) -> String {
+    trace
+        .get(thread.turns[0])
+        .map(|turn| gist(turn).0)
+        .unwrap_or_default()
 }

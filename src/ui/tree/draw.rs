@@ -4,20 +4,24 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::outline::{is_in_reply, is_settings};
-use super::{SectionFilter, Tree, TreeRow, heading_and_rows};
-use crate::analysis::Ages;
+use super::{SectionFilter, Tree, TreeRow, heading_and_rows, words};
+use crate::analysis::Change;
 use crate::display;
-use crate::model::{Basis, Fact, Name, Section, Status, Turn};
+use crate::model::{Basis, Section, Status, Turn};
 use crate::text::{clip, pad, width};
+use crate::transcript::is_tool_error;
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
-use crate::ui::widgets::{Canvas, Toned};
+use crate::ui::widgets::{Canvas, Toned, shorten, shorten_name, shorten_source};
 use crate::workspace::static_prefix_end;
 
 /// The cells for the pointer, the sign of a change and the badge.
 const SIGNS: usize = 3;
+const TRUST: usize = "=contextual".len();
 const TOKENS: usize = 8;
-const WIDEST_SOURCE: usize = 26;
+const DOT: &str = " · ";
+/// Fewer cells than this would show too little of a text to be worth it.
+const SHORTEST_PREVIEW: usize = 12;
 
 /// What the tree is drawn with, beside its own state.
 pub struct TreeFrame<'a> {
@@ -26,7 +30,6 @@ pub struct TreeFrame<'a> {
     /// Whether the border says which row is selected.
     pub shows_position: bool,
     pub turn: &'a Turn,
-    pub ages: &'a Ages,
     /// More words for the title.
     pub modes: Vec<String>,
     pub why_empty: &'a str,
@@ -35,45 +38,44 @@ pub struct TreeFrame<'a> {
 /// The cells of each column. A column that does not fit has none.
 struct Columns {
     name: usize,
-    source: usize,
+    /// The source, the reason and the start of the text share this one.
+    about: usize,
     trust: usize,
-    reason: usize,
     bar: usize,
 }
 
 impl Columns {
-    /// `longest_name` lets short names leave their room to the source and the reason.
+    /// `longest_name` lets short names leave their room to the rest.
     fn within(cells: usize, longest_name: usize) -> Columns {
-        let bar = match cells {
-            ..70 => 0,
-            70..100 => 3,
-            _ => 7,
-        };
-        let trust = if cells >= 40 { "?contextual ".len() } else { 0 };
+        let bar = if cells >= 100 { 7 } else { 0 };
+        let trust = if cells >= 56 { TRUST } else { 0 };
         let free = cells.saturating_sub(SIGNS + trust + bar + TOKENS);
-        // Steps of eight cells keep the columns still from turn to turn.
-        let name = if cells >= 66 {
-            (free * 38 / 100).min(longest_name.next_multiple_of(8).max(24))
+        // Steps of four cells keep the columns still from turn to turn.
+        let wanted = (longest_name + 1).next_multiple_of(4).max(16);
+        let name = if free >= 30 {
+            wanted.min(free * 45 / 100)
         } else {
             free
         };
-        let source = ((free - name) / 2).min(WIDEST_SOURCE);
         Columns {
             name,
-            source,
+            about: free - name,
             trust,
-            reason: free - name - source,
             bar,
         }
     }
 
     fn headings(&self) -> String {
+        let about = if self.about > 22 {
+            "SOURCE · REASON · TEXT"
+        } else {
+            "ABOUT"
+        };
         let names = [
             ("", SIGNS),
             ("SECTION", self.name),
-            ("SOURCE", self.source),
+            (about, self.about),
             ("TRUST", self.trust),
-            ("REASON", self.reason),
         ];
         let names: String = names
             .into_iter()
@@ -102,10 +104,13 @@ impl Tree {
             } else {
                 "Nothing passes the filter; Esc clears it."
             };
-            return canvas.line(heading, 0, canvas.span(Tone::Dim, &format!(" {why}")));
+            return canvas.line(
+                heading.union(area),
+                0,
+                canvas.span(Tone::Dim, &format!(" {why}")),
+            );
         }
-        let margin = usize::from(area.width > 80);
-        let columns = Columns::within(usize::from(area.width) - margin, self.longest_name);
+        let columns = Columns::within(usize::from(area.width).saturating_sub(1), self.longest_name);
         canvas.line(heading, 0, canvas.span(Tone::Dim, &columns.headings()));
 
         let static_end = static_prefix_end(frame.turn).map(|leaf| &leaf.id);
@@ -114,15 +119,19 @@ impl Tree {
             let is_selected = index == self.cursor.index;
             let mut cells = self.signs(row, is_selected);
             cells.extend(self.name(row, columns.name, static_end == Some(&row.section.id)));
-            cells.extend(facts(&row.section, frame, &columns));
-            cells.push(self.tokens(&row.section, frame.turn));
-            let spans: Vec<Span> = cells
+            let mut spans: Vec<Span> = cells
                 .iter()
                 .map(|(text, tone)| canvas.span(*tone, text))
                 .collect();
+            spans.extend(self.about(canvas, row, columns.about));
+            spans.push(self.trust(canvas, row, columns.trust));
+            let bar = bar(&row.section, frame.turn, columns.bar.saturating_sub(1));
+            spans.push(canvas.span(Tone::Bar, &pad(&bar, columns.bar)));
+            let (tokens, tone) = self.tokens(&row.section, frame.turn);
+            spans.push(canvas.span(tone, &tokens));
             canvas.line(area, line, spans);
             if is_selected {
-                canvas.select(area, line);
+                canvas.select_in(area, line, frame.focused);
             }
         }
     }
@@ -140,6 +149,8 @@ impl Tree {
     fn signs(&self, row: &TreeRow, is_selected: bool) -> Vec<Toned> {
         let pointer = if is_selected { ">" } else { " " };
         let change = match row.change {
+            // On screen, `~` is kept for estimates.
+            Some(Change::Changed) => (Badge::Change.look().0.into(), Tone::Changed),
             Some(change) => (change.sign().to_string(), change.into()),
             None => (" ".into(), Tone::Text),
         };
@@ -162,13 +173,12 @@ impl Tree {
 
     fn name(&self, row: &TreeRow, cells: usize, ends_static: bool) -> [Toned; 2] {
         let section = &*row.section;
-        let mut suffix = String::new();
+        let mut suffix = words::count(section, row.open);
         let arrow = if section.is_leaf() {
             ' '
         } else if row.open {
             '▾'
         } else {
-            suffix += &count_of(section);
             '▸'
         };
         if section.cache_marker {
@@ -177,18 +187,73 @@ impl Tree {
         if ends_static {
             suffix += " ┄static";
         }
-        let indent = " ".repeat(row.depth * if cells > 22 { 2 } else { 1 });
-        let name = clip(
-            &format!("{indent}{arrow} {}", self.label(row)),
-            cells.saturating_sub(width(&suffix) + 1),
-        );
+        let lead = clip(&format!("{}{arrow} ", " ".repeat(row.depth)), cells);
+        let room = cells.saturating_sub(width(&lead) + 1);
+        let name = words::name(section, self.parent_of(row));
+        if width(&name) + width(&suffix) > room && width(&suffix) * 2 > room {
+            suffix.clear();
+        }
+        let name = lead + &shorten_name(&name, room - width(&suffix).min(room));
         let suffix = pad(&suffix, cells.saturating_sub(width(&name)));
-        let tone = if row.depth == 0 && !section.is_leaf() {
+        let tone = if is_tool_error(section) {
+            Tone::Error
+        } else if row.depth == 0 && !section.is_leaf() {
             Tone::Title
         } else {
             dim_if_unsent(section, Tone::Text)
         };
         [(name, tone), (suffix, Tone::Dim)]
+    }
+
+    /// The source and the reason where they are news, then as much of the text as fits.
+    fn about(&self, canvas: &Canvas, row: &TreeRow, cells: usize) -> Vec<Span<'static>> {
+        let section = &row.section;
+        let parent = self.parent_of(row);
+        let reason = words::reason(section, parent);
+        let mut spans = Vec::new();
+        let mut room = cells.saturating_sub(1);
+        if let Some(source) = words::source(section, parent) {
+            let for_reason = reason.map_or(0, |reason| width(DOT) + width(&reason.value));
+            let share = room.saturating_sub(for_reason).max(room * 2 / 3);
+            let text = shorten_source(source, share);
+            room -= width(&text);
+            spans.push(canvas.fact(dim_if_unsent(section, Tone::Key), source.basis, &text));
+        }
+        let mut add = |tone: Tone, basis: Basis, text: &str, least: usize| {
+            if !spans.is_empty() {
+                if text.is_empty() || room < width(DOT) + least {
+                    return;
+                }
+                room -= width(DOT);
+                spans.push(canvas.span(Tone::Border, DOT));
+            }
+            let text = shorten(text, room);
+            room -= width(&text);
+            spans.push(canvas.fact(tone, basis, &text));
+        };
+        if let Some(reason) = reason {
+            add(
+                dim_if_unsent(section, Tone::Text),
+                reason.basis,
+                &display::quiet_fact(reason),
+                4,
+            );
+        }
+        add(
+            Tone::Dim,
+            Basis::Recorded,
+            &words::content(section, row.open),
+            SHORTEST_PREVIEW,
+        );
+        spans.push(Span::raw(" ".repeat(room + cells.min(1))));
+        spans
+    }
+
+    fn trust(&self, canvas: &Canvas, row: &TreeRow, cells: usize) -> Span<'static> {
+        let section = &row.section;
+        let text = words::trust(section, self.parent_of(row), row.open);
+        let tone = dim_if_unsent(section, section.trust.value.into());
+        canvas.fact(tone, section.trust.basis, &pad(&text, cells))
     }
 
     fn tokens(&self, section: &Section, turn: &Turn) -> Toned {
@@ -204,6 +269,8 @@ impl Tree {
                 Status::Sent if is_in_reply(section) => (count, Tone::Dim),
                 Status::Sent => (count, Tone::Text),
                 Status::Truncated => (format!("cut {count}"), Tone::Warning),
+                // Neither is a fault: the provider is meant to keep these from the model.
+                Status::Unread | Status::Setting => (section.status.to_string(), Tone::Dim),
                 status => (status.to_string(), Tone::Warning),
             }
         };
@@ -216,91 +283,6 @@ impl Tree {
 
 fn dim_if_unsent(section: &Section, tone: Tone) -> Tone {
     if section.is_sent() { tone } else { Tone::Dim }
-}
-
-/// The source, the trust, the reason and the bar of the cost.
-fn facts(section: &Section, frame: &TreeFrame, columns: &Columns) -> [Toned; 4] {
-    let cell = |text: &str, cells: usize| pad(&clip(text, cells.saturating_sub(1)), cells);
-    let fact = |fact: Fact<Name>, cells| {
-        let tone = if fact.basis == Basis::Inferred {
-            Tone::Dim
-        } else {
-            dim_if_unsent(section, Tone::Text)
-        };
-        (cell(&display::fact(&fact), cells), tone)
-    };
-    let basis = section.source.basis;
-    let source_cells = columns
-        .source
-        .saturating_sub(1 + display::basis_sign(basis).len());
-    let source = shorten_path(&section.source.value.to_string(), source_cells);
-    let bar_cells = columns.bar - usize::from(columns.bar > 3);
-    [
-        fact(
-            Fact {
-                value: source.into(),
-                basis,
-            },
-            columns.source,
-        ),
-        (
-            cell(&display::trust(section), columns.trust),
-            dim_if_unsent(section, section.trust.value.into()),
-        ),
-        fact(reason(section, frame, columns.reason), columns.reason),
-        (
-            pad(&bar(section, frame.turn, bar_cells), columns.bar),
-            Tone::Bar,
-        ),
-    ]
-}
-
-/// `(27)`, or `(3 of 30)` if some were left out.
-fn count_of(group: &Section) -> String {
-    let all = group.children.len();
-    let sent = group
-        .children
-        .iter()
-        .filter(|child| child.is_sent())
-        .count();
-    if sent == all {
-        format!(" ({sent})")
-    } else {
-        format!(" ({sent} of {all})")
-    }
-}
-
-/// An age that does not fit loses words and not digits: "turn 14" cut short would read as turn 1.
-fn reason(section: &Section, frame: &TreeFrame, cells: usize) -> Fact<Name> {
-    let reason = frame.ages.reason(section);
-    if section.reason.is_some() || reason.value.len() + 2 <= cells {
-        return reason;
-    }
-    let since = frame.ages.since(section);
-    if since == frame.turn.id {
-        return reason;
-    }
-    let shorter = format!("since turn {since}");
-    Fact::inferred(if shorter.len() + 2 <= cells {
-        shorter
-    } else {
-        format!("since {since}")
-    })
-}
-
-/// A path that does not fit loses its middle, since its ends say more. Other text is left alone.
-fn shorten_path(source: &str, cells: usize) -> String {
-    let folders: Vec<&str> = source.split('/').collect();
-    if width(source) <= cells || folders.len() == 1 || source.contains(' ') {
-        return source.to_owned();
-    }
-    for kept_from in 2..folders.len() {
-        let shorter = format!("{}/…/{}", folders[0], folders[kept_from..].join("/"));
-        if width(&shorter) <= cells {
-            return shorter;
-        }
-    }
-    format!("…/{}", folders[folders.len() - 1])
 }
 
 /// The section's share of the whole input, in eighths of a cell.

@@ -4,6 +4,7 @@
 mod draw;
 mod filter;
 mod outline;
+mod words;
 
 use std::sync::Arc;
 
@@ -12,17 +13,18 @@ use rustc_hash::FxHashMap;
 
 pub use draw::TreeFrame;
 pub use filter::SectionFilter;
-pub use outline::is_settings;
-use outline::{TreeOutline, is_earlier_messages, is_in_reply};
+use outline::{TreeOutline, is_earlier_messages, is_in_reply, is_overhead};
+pub use outline::{is_settings, plain_name};
 
 use super::action::Motion;
 use super::timeline::Badge;
 use super::widgets::Cursor;
 use super::widgets::layout::split_top;
 use crate::analysis::Change;
-use crate::display;
-use crate::model::{Area, Section, SectionId, Turn, walk};
+use crate::model::{Area, Section, SectionId, Status, Turn, walk};
 use crate::text::width;
+
+const LOWEST_WITH_HEADINGS: u16 = 12;
 
 struct TreeRow {
     section: Arc<Section>,
@@ -190,13 +192,8 @@ impl Tree {
         self.cursor.fit(self.rows.len(), rows.height.into());
     }
 
-    fn label<'a>(&self, row: &'a TreeRow) -> &'a str {
-        let parent = match row.parent.map(|parent| &self.rows[parent].section) {
-            None => "",
-            Some(parent) if is_earlier_messages(parent) => Area::Messages.as_str(),
-            Some(parent) => &parent.id,
-        };
-        display::label(&row.section, parent)
+    fn parent_of(&self, row: &TreeRow) -> Option<&Section> {
+        Some(&self.rows[row.parent?].section)
     }
 
     fn arrange(&mut self) {
@@ -222,10 +219,10 @@ impl Tree {
             .unwrap_or(self.cursor.index)
             .min(rows.len().saturating_sub(1));
         self.rows = rows;
-        let cells = self
-            .rows
-            .iter()
-            .map(|row| 2 * row.depth + 3 + width(self.label(row)));
+        let cells = self.rows.iter().map(|row| {
+            let name = words::name(&row.section, self.parent_of(row));
+            row.depth + 2 + width(&name) + width(&words::count(&row.section, row.open))
+        });
         self.longest_name = cells.max().unwrap_or(0);
     }
 
@@ -273,7 +270,8 @@ impl Tree {
             return true;
         }
         let is_unchanged_tools = &*group.kind == Area::Tools.as_str() && change.is_none();
-        !is_earlier_messages(group) && !is_unchanged_tools
+        let is_settings = group.status == Status::Setting;
+        !is_earlier_messages(group) && !is_overhead(group) && !is_unchanged_tools && !is_settings
     }
 
     fn change_of(&self, section: &Arc<Section>) -> Option<Change> {
@@ -310,7 +308,10 @@ impl Tree {
 }
 
 fn heading_and_rows(pane: Rect) -> [Rect; 2] {
-    split_top(pane.inner(Margin::new(1, 1)), 1)
+    split_top(
+        pane.inner(Margin::new(1, 1)),
+        u16::from(pane.height >= LOWEST_WITH_HEADINGS),
+    )
 }
 
 /// The section with this id, then the groups around it. Empty if there is none.

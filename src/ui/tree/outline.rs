@@ -14,6 +14,8 @@ use crate::model::{
 const SETTINGS: &str = "settings";
 /// The id of the row that folds away older messages.
 const EARLIER: &str = "messages/earlier";
+/// The id of the row that gathers the tokens which belong to no section.
+const OVERHEAD: &str = "overhead";
 /// This many of the newest messages are never folded away, if they were sent.
 const NEWEST: usize = 4;
 const FEWEST_WORTH_FOLDING: usize = 3;
@@ -24,6 +26,39 @@ pub fn is_settings(section: &Section) -> bool {
 
 pub(super) fn is_earlier_messages(section: &Section) -> bool {
     section.id.as_str() == EARLIER
+}
+
+pub(super) fn is_overhead(section: &Section) -> bool {
+    section.id.as_str() == OVERHEAD && &*section.kind == OVERHEAD
+}
+
+/// The turn's sections, then one row for all the tokens that belong to none of them.
+fn sections_and_overhead(turn: &Turn) -> Vec<Arc<Section>> {
+    let mut roots = display::rows(turn);
+    if roots.len() > turn.sections.len() + 1 {
+        let rows = roots.split_off(turn.sections.len());
+        let names: Vec<_> = rows.iter().filter_map(|row| plain_name(row)).collect();
+        roots.push(Arc::new(Section {
+            cost: Some(rows.iter().map(|row| row.tokens()).sum()),
+            reason: Some(Fact::inferred(names.join(", "))),
+            ..Section::group(OVERHEAD, OVERHEAD, Source::Request, rows)
+        }));
+    }
+    roots
+}
+
+/// What the screen calls a row that stands for tokens and has no text. Such a row's id is also its kind.
+pub fn plain_name(section: &Section) -> Option<&'static str> {
+    if *section.id != *section.kind || !section.text.is_empty() {
+        return None;
+    }
+    match &*section.kind {
+        OVERHEAD => Some("other tokens"),
+        SectionId::FRAMING => Some("API overhead"),
+        SectionId::REMAINDER => Some("unexplained"),
+        SectionId::UNRECORDED => Some("not in the log"),
+        _ => None,
+    }
 }
 
 /// Whether it is the reply, or a part of it.
@@ -47,7 +82,7 @@ impl TreeOutline {
             .unwrap_or_default();
         let removed = removed_leaves(turn, &changes);
         let mut outline = TreeOutline {
-            roots: display::rows(turn),
+            roots: sections_and_overhead(turn),
             changes: changes
                 .iter()
                 .map(|(leaf, change)| (leaf.id.clone(), *change))

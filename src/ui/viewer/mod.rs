@@ -19,13 +19,16 @@ use super::screen::Screen;
 use super::shell::{Effect, Shell};
 use super::timeline::Badge;
 use super::tree::{SectionFilter, Tree, TreeFrame};
-use super::widgets::layout::{Split, inside};
+use super::widgets::layout::{Split, WIDE_FOR_READING, inside, split_top, to_u16};
 use super::widgets::{Canvas, TextReader};
 use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
 use crate::workspace::Workspace;
+
+/// A lower screen shows one pane at a time.
+const LOWEST_SHARED: u16 = 10;
 
 /// A place to go to. What is `None` stays as it is, except that a section opens on its text.
 #[derive(Debug, Clone, Default)]
@@ -49,6 +52,7 @@ impl Jump {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Pane {
+    SideList,
     Tree,
     Detail,
 }
@@ -61,12 +65,12 @@ pub struct Viewer {
     detail: Detail,
     focus: Pane,
     zoomed: bool,
-    /// The tree's share of the height when the panes are stacked.
-    stacked_percent: u16,
+    /// How many rows the screen's side list has, which takes its room from the tree.
+    side_rows: usize,
 }
 
 impl Viewer {
-    pub fn new(tabs: &'static [Tab], stacked_percent: u16) -> Viewer {
+    pub fn new(tabs: &'static [Tab]) -> Viewer {
         Viewer {
             shown: ShownTurn::default(),
             is_annotated: false,
@@ -74,7 +78,7 @@ impl Viewer {
             detail: Detail::new(tabs),
             focus: Pane::Tree,
             zoomed: false,
-            stacked_percent,
+            side_rows: 0,
         }
     }
 
@@ -89,6 +93,11 @@ impl Viewer {
         };
         self.is_annotated = false;
         self.detail.outdate();
+    }
+
+    /// For the next turn's ages to go on from.
+    pub fn take_ages(&mut self) -> Ages {
+        std::mem::take(&mut self.shown.ages)
     }
 
     pub fn clear(&mut self) {
@@ -113,6 +122,36 @@ impl Viewer {
 
     pub fn reader(&self) -> &TextReader {
         self.detail.reader()
+    }
+
+    pub fn is_zoomed(&self) -> bool {
+        self.zoomed
+    }
+
+    pub fn is_in_text(&self) -> bool {
+        self.focus == Pane::Detail
+    }
+
+    pub fn is_in_side_list(&self) -> bool {
+        self.focus == Pane::SideList
+    }
+
+    pub fn enter_side_list(&mut self) {
+        self.focus = Pane::SideList;
+    }
+
+    pub fn leave_side_list(&mut self) {
+        if self.is_in_side_list() {
+            self.focus = Pane::Tree;
+        }
+    }
+
+    pub fn set_side_rows(&mut self, rows: usize) {
+        self.side_rows = rows;
+    }
+
+    pub fn detail(&self) -> &Detail {
+        &self.detail
     }
 
     pub fn detail_mut(&mut self) -> &mut Detail {
@@ -178,12 +217,24 @@ impl Viewer {
             Action::Right if in_tree => self.tree.unfold_or_descend(),
             Action::Left => self.detail.cycle_tabs(-1),
             Action::Right => self.detail.cycle_tabs(1),
-            Action::Tab(index) => self.detail.open(Tab::ALL[index]),
+            Action::Tab(index) => {
+                self.detail.open(Tab::ALL[index]);
+                if self.detail.tab() != Tab::ALL[index] {
+                    shell.tell("there is nothing to replay here; that needs a recorded turn, and its templates");
+                }
+            }
+            Action::ToggleFold if self.selected().is_some_and(|section| section.is_leaf()) => {
+                shell.tell("this row has nothing to fold; Enter reads its text");
+            }
             Action::ToggleFold => self.tree.toggle_fold(),
             Action::FoldAll(fold) => self.tree.set_all_open(!fold),
             Action::Accept if self.tree.is_on_folded_group() => self.tree.toggle_fold(),
             Action::Accept => self.focus = Pane::Detail,
+            Action::SwitchPane if !in_tree && self.has_side_list(shell.area) => {
+                self.focus = Pane::SideList
+            }
             Action::SwitchPane => self.focus = if in_tree { Pane::Detail } else { Pane::Tree },
+            Action::Verbatim => self.detail.toggle_verbatim(),
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::Sort => {
                 self.tree.toggle_order();
@@ -207,7 +258,7 @@ impl Viewer {
     pub fn back_out(&mut self, end_search: impl FnOnce() -> bool) {
         if self.zoomed {
             self.zoomed = false;
-        } else if self.focus == Pane::Detail {
+        } else if self.focus != Pane::Tree {
             self.focus = Pane::Tree;
         } else if end_search() {
             self.detail.stop_pointing();
@@ -266,8 +317,7 @@ impl Viewer {
     pub fn fit(&mut self, body: Rect) {
         let panes = self.panes(body);
         self.tree.fit(panes.first);
-        self.detail
-            .fit(panes.second, &self.shown, self.tree.selected());
+        self.detail.fit(panes.second);
     }
 
     /// `has_keys` is false under an overlay.
@@ -278,7 +328,6 @@ impl Viewer {
             focused: has_keys && self.focus == Pane::Tree,
             shows_position: !panes.stacked || panes.first.width >= 70,
             turn: &self.shown.turn,
-            ages: &self.shown.ages,
             modes: screen.modes(),
             why_empty: screen.why_empty(),
         };
@@ -288,13 +337,33 @@ impl Viewer {
             .draw(canvas, border, panes.second, &self.shown, self.selected());
     }
 
+    /// Empty if there is no room for the side list, or nothing to choose from in it.
+    pub fn side_pane(&self, body: Rect) -> Rect {
+        let column = Split::for_reading(body).first;
+        if !self.has_side_list(body) || body.height < LOWEST_SHARED {
+            return Rect::ZERO;
+        }
+        let [pane, _] = split_top(
+            column,
+            to_u16(self.side_rows + 2).min(column.height * 2 / 5),
+        );
+        pane
+    }
+
+    fn has_side_list(&self, room: Rect) -> bool {
+        !self.zoomed && self.side_rows > 1 && room.width >= WIDE_FOR_READING
+    }
+
     /// The tree, then the detail.
     fn panes(&self, body: Rect) -> Split {
-        if !self.zoomed && body.height >= 10 {
-            return Split::of(body, 62, self.stacked_percent);
+        if !self.zoomed && body.height >= LOWEST_SHARED {
+            let mut panes = Split::for_reading(body);
+            let [_, tree] = split_top(panes.first, self.side_pane(body).height);
+            panes.first = tree;
+            return panes;
         }
         match self.focus {
-            Pane::Tree => Split::only_first(body),
+            Pane::SideList | Pane::Tree => Split::only_first(body),
             Pane::Detail => Split::only_second(body),
         }
     }

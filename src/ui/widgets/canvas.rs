@@ -12,6 +12,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Highlighter, TextField, TextReader, ToneSpans, Toned, wrap};
 use crate::analysis::Query;
+use crate::model::Basis;
 use crate::text::{clip, visible, width};
 use crate::ui::theme::{Theme, Tone};
 
@@ -52,6 +53,31 @@ impl<'a, 'f> Canvas<'a, 'f> {
             .not_dim()
             .patch(self.style(Tone::Text));
         Span::styled(visible(text).into_owned(), plain.patch(self.style(tone)))
+    }
+
+    /// A fact's text, which is slanted if it is a guess.
+    pub fn fact(&self, tone: Tone, basis: Basis, text: &str) -> Span<'static> {
+        let span = self.span(tone, text);
+        if basis == Basis::Inferred {
+            span.patch_style(self.style(Tone::Inferred))
+        } else {
+            span
+        }
+    }
+
+    /// Text with the matches of the current search highlighted.
+    pub fn searched(&self, tone: Tone, text: &str) -> Vec<Span<'static>> {
+        let mut spans = Vec::new();
+        let mut done = 0;
+        for (range, hit) in self.matches_near(text, 0..text.len()) {
+            if range.start >= done {
+                spans.push(self.span(tone, &text[done..range.start]));
+                done = range.end;
+                spans.push(self.span(hit, &text[range]));
+            }
+        }
+        spans.push(self.span(tone, &text[done..]));
+        spans
     }
 
     pub fn render(&mut self, widget: impl Widget, area: Rect) {
@@ -122,7 +148,17 @@ impl<'a, 'f> Canvas<'a, 'f> {
 
     pub fn select(&mut self, area: Rect, row: usize) {
         if let Some(area) = area.rows().nth(row) {
-            let style = self.style(Tone::Selection);
+            let style = self.style(Tone::Selection).not_dim();
+            self.frame.buffer_mut().set_style(area, style);
+        }
+    }
+
+    /// The selection of a pane that does not have the keys is quieter.
+    pub fn select_in(&mut self, area: Rect, row: usize, focused: bool) {
+        if focused {
+            self.select(area, row);
+        } else if let Some(area) = area.rows().nth(row) {
+            let style = self.style(Tone::Resting).not_dim();
             self.frame.buffer_mut().set_style(area, style);
         }
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::model::Text;
 use crate::text::{pad, visible};
+use crate::transcript::{Line, LineKind};
 use crate::ui::theme::Tone;
 
 /// The width of the names in a list of facts.
@@ -32,6 +33,15 @@ impl Document {
         let mut page = DocumentBuilder::default();
         page.push(Tone::Dim, text);
         page.finish()
+    }
+}
+
+/// The tones of a line's label and of its text.
+pub fn line_tones(kind: LineKind) -> (Tone, Tone) {
+    match kind {
+        LineKind::Text => (Tone::Key, Tone::Text),
+        LineKind::Added => (Tone::Added, Tone::Added),
+        LineKind::Removed => (Tone::Removed, Tone::Removed),
     }
 }
 
@@ -93,6 +103,17 @@ impl DocumentBuilder {
             Some(value) => self.fact(name, Tone::Text, value.as_ref()),
             None => self,
         }
+    }
+
+    /// Adds a tool's arguments or its result, as they were laid out.
+    pub fn laid_out(&mut self, lines: &[Line]) -> &mut DocumentBuilder {
+        for line in lines {
+            let (label, text) = line_tones(line.kind);
+            self.push(label, &line.label)
+                .push(text, &line.text)
+                .push(Tone::Text, "\n");
+        }
+        self
     }
 
     pub fn append(&mut self, other: &Document) -> &mut DocumentBuilder {

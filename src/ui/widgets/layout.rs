@@ -7,6 +7,11 @@ use super::wrap;
 /// From this width, panes sit side by side.
 const WIDE: u16 = 140;
 
+/// From this width, what is read has its navigation beside it.
+pub const WIDE_FOR_READING: u16 = 120;
+/// Ten lines of text, a line of facts and the border.
+const LOWEST_READING_PANE: u16 = 13;
+
 /// Two panes, each with its border. One that is not shown is empty.
 pub struct Split {
     pub first: Rect,
@@ -31,6 +36,30 @@ impl Split {
         let [mut first, second] =
             Layout::vertical([Constraint::Percentage(stacked_percent), Constraint::Fill(1)])
                 .areas(area);
+        first.height = (first.height + 1).min(area.height);
+        Split {
+            first,
+            second,
+            stacked: true,
+        }
+    }
+
+    /// Navigation first, with as little room as it can do with, and then the text.
+    pub fn for_reading(area: Rect) -> Split {
+        if area.width >= WIDE_FOR_READING {
+            let cells = (area.width / 9 * 4).clamp(60, 88);
+            let [first, second] =
+                Layout::horizontal([Constraint::Length(cells), Constraint::Fill(1)]).areas(area);
+            return Split {
+                first,
+                second,
+                stacked: false,
+            };
+        }
+        let rows = (area.height / 5 * 2)
+            .min(area.height.saturating_sub(LOWEST_READING_PANE))
+            .max(4);
+        let [mut first, second] = split_top(area, rows);
         first.height = (first.height + 1).min(area.height);
         Split {
             first,

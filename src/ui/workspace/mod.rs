@@ -8,6 +8,7 @@ mod history;
 mod layers;
 mod pickers;
 mod previewing;
+mod side_list;
 mod status;
 mod templates;
 
@@ -72,7 +73,7 @@ impl WorkspaceScreen {
             selection: selection_for(&workspace, bot),
             workspace,
             writer,
-            viewer: Viewer::new(Tab::WITHOUT_REPLAY, 52),
+            viewer: Viewer::new(Tab::WITHOUT_REPLAY),
             assembled: None,
             is_stale: true,
             failures: Vec::new(),

@@ -82,9 +82,16 @@ impl WorkspaceScreen {
             workspace: self.workspace.clone(),
             rows,
         };
-        Table::new(&[Left("TEMPLATE"), Left("WINS"), Left("HERE")], rows)
-            .with_summary(vec![(scope, Tone::Dim)])
-            .selecting(selected)
+        Table::new(
+            &[
+                Left("TEMPLATE"),
+                Left("LAYER IN USE"),
+                Left("EFFECT ON THIS PROMPT"),
+            ],
+            rows,
+        )
+        .with_summary(vec![(scope, Tone::Dim)])
+        .selecting(selected)
     }
 
     fn template_row(&self, target: Target, bot: Option<&str>) -> TemplateRow {

@@ -1,0 +1,274 @@
+//! What one turn adds to the transcript of its conversation.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::incoming::{is_from_person, is_tool_error};
+use super::layout::{Line, LineKind, diff, laid_out, plain, without_tags};
+use super::preview;
+use crate::analysis::{Change, Delta};
+use crate::display;
+use crate::model::{Area, Role, Section, Text, Trace, Turn};
+use crate::text::counted;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EntryKind {
+    /// What a person wrote.
+    Person,
+    /// What the application put among the messages: a file, a reminder, a summary.
+    Context,
+    /// What the model wrote.
+    Said,
+    Thinking,
+    Call,
+    Result,
+    ToolError,
+    /// The system prompt or the tools that a conversation starts with.
+    Instructions,
+    /// Instructions, a tool, the model or an earlier message differ from the call before.
+    PromptChange,
+    /// History was taken out.
+    Cut,
+    /// The call to the model failed.
+    Failure,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub kind: EntryKind,
+    /// Where the turn's tree has it. A message that is cut into several leaves has its first here.
+    pub section: Option<Arc<Section>>,
+    /// Who speaks, which tool it is, or what happened.
+    pub title: String,
+    /// As it was sent.
+    pub text: Text,
+    /// What a change or a cut took away.
+    pub before: Text,
+    pub tokens: i64,
+}
+
+impl Entry {
+    /// The text, laid out for reading. For a change, these are the lines that differ.
+    pub fn lines(&self) -> Vec<Line> {
+        if matches!(self.kind, EntryKind::PromptChange | EntryKind::Cut) {
+            let mut lines = diff("", &self.before, &self.text);
+            lines.retain(|line| line.kind != LineKind::Text && !line.text.trim().is_empty());
+            return lines;
+        }
+        match &self.section {
+            Some(leaf) if leaf.text == self.text => {
+                laid_out(leaf).unwrap_or_else(|| plain(without_tags(leaf, &self.text)).collect())
+            }
+            _ => plain(&self.text).collect(),
+        }
+    }
+
+    /// An entry that has only a title.
+    pub fn event(kind: EntryKind, title: String) -> Entry {
+        Entry {
+            kind,
+            section: None,
+            title,
+            text: Text::default(),
+            before: Text::default(),
+            tokens: 0,
+        }
+    }
+
+    /// `leaves` are the pieces of one block of a message. There is at least one.
+    fn of_block(turn: &Turn, leaves: &[&Arc<Section>]) -> Entry {
+        let first = leaves[0];
+        let kind = if is_tool_error(first) {
+            EntryKind::ToolError
+        } else if first.is_tool_call() {
+            EntryKind::Call
+        } else if first.is_tool_result() {
+            EntryKind::Result
+        } else if first.part.as_ref().is_some_and(|part| part.is_reasoning()) {
+            EntryKind::Thinking
+        } else if first.role == Role::Assistant {
+            EntryKind::Said
+        } else if leaves.iter().any(|leaf| is_from_person(leaf)) {
+            EntryKind::Person
+        } else {
+            EntryKind::Context
+        };
+        let title = match (kind, &first.tool) {
+            (EntryKind::Person, _) => "user".to_owned(),
+            (EntryKind::Said, _) => turn.bot.as_deref().unwrap_or("model").to_owned(),
+            (EntryKind::Thinking, _) => "thinking".to_owned(),
+            (_, Some(tool)) => tool.to_string(),
+            (_, None) => first.source.value.to_string(),
+        };
+        Entry {
+            section: Some(first.clone()),
+            text: joined(leaves),
+            tokens: leaves.iter().map(|leaf| leaf.tokens()).sum(),
+            ..Entry::event(kind, title)
+        }
+    }
+
+    /// A reply comes back as history in the next request, perhaps cut into other leaves.
+    fn repeats(&self, reply: &Entry) -> bool {
+        let call = |entry: &Entry| {
+            let link = entry.section.as_ref()?.part.as_ref()?.call.as_ref()?;
+            (!link.id.is_empty()).then(|| link.id.clone())
+        };
+        let is_same_call = call(self).is_some() && call(self) == call(reply);
+        self.kind == reply.kind && (is_same_call || self.text.trim() == reply.text.trim())
+    }
+}
+
+/// In order: how the prompt changed, the messages that are new, the reply, and a failure.
+pub fn entries(trace: &Trace, turn: &Turn) -> Vec<Entry> {
+    let mut entries = match trace.predecessor(turn) {
+        Some(before) => since(before, turn),
+        None => opening(turn),
+    };
+    entries.extend(blocks(turn, turn.reply_leaves()));
+    if let Some(error) = &turn.error {
+        entries.push(Entry {
+            text: error.as_str().into(),
+            ..Entry::event(EntryKind::Failure, "the call failed".into())
+        });
+    }
+    entries
+}
+
+fn opening(turn: &Turn) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for area in [Area::System, Area::Tools] {
+        let Some(group) = turn.area(area) else {
+            continue;
+        };
+        let leaves: Vec<_> = group.leaves().filter(|leaf| leaf.is_sent()).collect();
+        let (title, lines): (String, Vec<String>) = if area == Area::Tools {
+            let describe = |leaf: &&Arc<Section>| {
+                format!("{}: {}", display::label(leaf, &group.id), preview(leaf))
+            };
+            (
+                counted(leaves.len(), "tool"),
+                leaves.iter().map(describe).collect(),
+            )
+        } else {
+            let texts = leaves.iter().map(|leaf| leaf.text.trim_end().to_owned());
+            ("system prompt".into(), texts.collect())
+        };
+        entries.push(Entry {
+            section: Some(group.clone()),
+            text: lines.join("\n").into(),
+            tokens: group.tokens(),
+            ..Entry::event(EntryKind::Instructions, title)
+        });
+    }
+    let history = turn.history().iter().flat_map(Section::leaves);
+    entries.extend(blocks(turn, history.filter(|leaf| leaf.is_sent())));
+    entries
+}
+
+fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    if turn.has_other_model(before) {
+        let model = turn.model.as_deref().unwrap_or_default();
+        entries.push(Entry::event(
+            EntryKind::PromptChange,
+            format!("the model is now {model}"),
+        ));
+    }
+    let delta = Delta::between(before, turn);
+    let shared = turn.shared_history(before);
+    let mut earlier: FxHashMap<_, _> = before
+        .leaves_after(shared)
+        .map(|leaf| (&leaf.id, &leaf.text))
+        .collect();
+    let newest = turn.history().last();
+    let is_newest = |leaf: &Section| {
+        newest.is_some_and(|message| message.leaves().any(|own| own.id == leaf.id))
+    };
+    let renumbered = delta
+        .renumbered
+        .iter()
+        .filter_map(|(old, new)| Some((new, *earlier.get(old)?)));
+    let renumbered: Vec<_> = renumbered.collect();
+    earlier.extend(renumbered);
+    let mut new = Vec::new();
+    let mut cut = Vec::new();
+    for (leaf, change) in &delta.changes {
+        let is_message = !leaf.role.instructs();
+        match change {
+            Change::Added if is_message => new.push(leaf),
+            // An application that keeps no history puts each question in the place of the last.
+            Change::Changed if is_message && is_newest(leaf) => new.push(leaf),
+            Change::Removed if is_message => cut.push(leaf),
+            _ => entries.push(prompt_change(leaf, *change, earlier.get(&leaf.id).copied())),
+        }
+    }
+    if !cut.is_empty() {
+        entries.push(history_cut(turn, &cut));
+    }
+    let replied = blocks(before, before.reply_leaves());
+    let arrived = blocks(turn, new.into_iter()).into_iter();
+    entries.extend(arrived.filter(|entry| !replied.iter().any(|reply| entry.repeats(reply))));
+    entries
+}
+
+fn prompt_change(leaf: &Arc<Section>, change: Change, earlier: Option<&Text>) -> Entry {
+    let title = format!("{} {}", leaf.id, change.as_str());
+    let mut entry = Entry::event(EntryKind::PromptChange, title);
+    entry.section = Some(leaf.clone());
+    match change {
+        Change::Added => entry.text = leaf.text.clone(),
+        Change::Removed => entry.before = leaf.text.clone(),
+        Change::Changed => {
+            entry.text = leaf.text.clone();
+            entry.before = earlier.cloned().unwrap_or_default();
+        }
+        Change::Moved => {}
+    }
+    entry
+}
+
+/// It lists what the person had said there, since that is what the model can no longer know.
+fn history_cut(turn: &Turn, cut: &[&Arc<Section>]) -> Entry {
+    let tokens = display::tokens(turn, cut.iter().map(|leaf| leaf.tokens()).sum());
+    let said: Vec<_> = cut
+        .iter()
+        .filter(|leaf| is_from_person(leaf))
+        .map(|leaf| preview(leaf))
+        .collect();
+    Entry {
+        before: said.join("\n").into(),
+        ..Entry::event(
+            EntryKind::Cut,
+            format!("history was cut by {tokens} tokens"),
+        )
+    }
+}
+
+/// An entry for each block that has anything to read. An empty result is worth seeing.
+fn blocks<'a>(turn: &Turn, leaves: impl Iterator<Item = &'a Arc<Section>>) -> Vec<Entry> {
+    let leaves: Vec<_> = leaves.collect();
+    let is_of_a_tool = |entry: &Entry| {
+        matches!(
+            entry.kind,
+            EntryKind::Call | EntryKind::Result | EntryKind::ToolError
+        )
+    };
+    leaves
+        .chunk_by(|one, next| one.same_part(next))
+        .map(|pieces| Entry::of_block(turn, pieces))
+        .filter(|entry| is_of_a_tool(entry) || !entry.text.trim().is_empty())
+        .collect()
+}
+
+fn joined(leaves: &[&Arc<Section>]) -> Text {
+    match leaves {
+        [only] => only.text.clone(),
+        _ => leaves
+            .iter()
+            .map(|leaf| &*leaf.text)
+            .collect::<String>()
+            .into(),
+    }
+}

@@ -1,0 +1,41 @@
+//! What reached the model since it last spoke. This costs the newest messages, and not the history.
+
+use std::sync::Arc;
+
+use crate::analysis;
+use crate::model::{Role, Section, Trust, Turn};
+
+/// The labels of injected text that a person typed all the same.
+const TYPED: [&str; 3] = ["command-name", "command-args", "queued_command"];
+
+/// The first leaf of what a person said just before this call, if anybody did.
+pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
+    since_the_model_spoke(turn)
+        .filter(|leaf| is_from_person(leaf))
+        .last()
+}
+
+/// Whether it is a tool's result that reports an error.
+pub fn is_tool_error(leaf: &Section) -> bool {
+    leaf.part
+        .as_ref()
+        .is_some_and(|part| part.is_result() && analysis::is_tool_error(part))
+}
+
+/// An application also puts files, reminders and retrieved text into the user's messages.
+pub(super) fn is_from_person(leaf: &Section) -> bool {
+    let injected = leaf.part.as_ref().and_then(|part| part.injected.as_ref());
+    leaf.role == Role::User
+        && !leaf.is_tool_result()
+        && matches!(leaf.trust.value, Trust::User | Trust::Unknown)
+        && injected.is_none_or(|injected| TYPED.contains(&&*injected.label))
+}
+
+/// The sent leaves after the model's last message, the newest first.
+pub fn since_the_model_spoke(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
+    let newest_first = turn.history().iter().rev().flat_map(|message| {
+        let leaves: Vec<_> = message.leaves().filter(|leaf| leaf.is_sent()).collect();
+        leaves.into_iter().rev()
+    });
+    newest_first.take_while(|leaf| leaf.role != Role::Assistant)
+}

@@ -1,0 +1,221 @@
+//! Arguments and results as lines: JSON without its quotes and escapes, and edits as diffs.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use similar::{ChangeTag, TextDiff};
+
+use crate::model::Section;
+
+/// Longer JSON is shown as it is, since laying it out would take longer than a frame.
+const LONGEST_LAID_OUT: usize = 256 * 1024;
+/// After this long a diff is still right, but may not be the shortest.
+const DIFF_PATIENCE: Duration = Duration::from_millis(5);
+/// What editing tools call the text to find, and the text to put in its place.
+const EDITS: [(&str, &str); 5] = [
+    ("old_string", "new_string"),
+    ("old_str", "new_str"),
+    ("old_text", "new_text"),
+    ("oldString", "newString"),
+    ("oldText", "newText"),
+];
+const PATCH_OPENINGS: [&str; 3] = ["*** Begin Patch", "diff --git ", "--- a/"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LineKind {
+    Text,
+    Added,
+    Removed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    pub kind: LineKind,
+    /// What we put before the text: an indent, a field's name, or the sign of a diff.
+    pub label: String,
+    /// It has no line break, but may have any other character.
+    pub text: String,
+}
+
+impl Line {
+    fn new(kind: LineKind, label: impl Into<String>, text: &str) -> Line {
+        Line {
+            kind,
+            label: label.into(),
+            text: text.to_owned(),
+        }
+    }
+}
+
+/// A tool's arguments or result. `None` if the text reads best as it was sent.
+pub fn laid_out(leaf: &Section) -> Option<Vec<Line>> {
+    if !leaf.is_tool_call() && !leaf.is_tool_result() && !leaf.is_tool_definition() {
+        return None;
+    }
+    let mut lines = Vec::new();
+    match parse(&leaf.text) {
+        Some(value) => add_value(&mut lines, "", "", &value),
+        None if is_patch(&leaf.text) => add_text(&mut lines, "", &leaf.text),
+        None => return None,
+    }
+    Some(lines)
+}
+
+/// The text's JSON, if it is an object or a list.
+pub(super) fn parse(text: &str) -> Option<Value> {
+    if text.len() > LONGEST_LAID_OUT || !text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    serde_json::from_str(text).ok()
+}
+
+/// `/review` for `<command-name>/review</command-name>`.
+pub(super) fn without_tags<'a>(leaf: &Section, text: &'a str) -> &'a str {
+    let inside = || {
+        let label = &leaf.part.as_ref()?.injected.as_ref()?.label;
+        let rest = text.trim().strip_prefix(&format!("<{label}>"))?;
+        rest.strip_suffix(&format!("</{label}>"))
+    };
+    inside().unwrap_or(text)
+}
+
+pub(super) fn plain(text: &str) -> impl Iterator<Item = Line> {
+    text.trim_matches(['\r', '\n'])
+        .lines()
+        .map(|line| Line::new(LineKind::Text, "", line))
+}
+
+/// Every line of both texts, each after `indent` and its sign.
+pub(super) fn diff(indent: &str, old: &str, new: &str) -> Vec<Line> {
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    let diff = TextDiff::configure()
+        .timeout(DIFF_PATIENCE)
+        .diff_slices(&old, &new);
+    let mut lines = Vec::new();
+    for change in diff.iter_all_changes() {
+        let (kind, sign) = match change.tag() {
+            ChangeTag::Equal => (LineKind::Text, ' '),
+            ChangeTag::Delete => (LineKind::Removed, '-'),
+            ChangeTag::Insert => (LineKind::Added, '+'),
+        };
+        lines.push(Line::new(kind, format!("{indent}{sign} "), change.value()));
+    }
+    lines
+}
+
+fn is_patch(text: &str) -> bool {
+    text.len() <= LONGEST_LAID_OUT
+        && PATCH_OPENINGS
+            .iter()
+            .any(|opening| text.starts_with(opening))
+}
+
+fn add_text(lines: &mut Vec<Line>, indent: &str, text: &str) {
+    let is_patch = is_patch(text);
+    for line in text.lines() {
+        let kind = match line.chars().next() {
+            Some('+') if is_patch => LineKind::Added,
+            Some('-') if is_patch => LineKind::Removed,
+            _ => LineKind::Text,
+        };
+        lines.push(Line::new(kind, indent, line));
+    }
+}
+
+/// `name` is such as `path: `, or `• ` in a list. It is empty for the outermost value.
+fn add_value(lines: &mut Vec<Line>, indent: &str, name: &str, value: &Value) {
+    let label = format!("{indent}{name}");
+    let one_line = match value {
+        Value::String(text) if text.is_empty() => Some(value.to_string()),
+        Value::String(text) if !text.contains('\n') => Some(text.clone()),
+        Value::String(_) => None,
+        Value::Array(items) if !items.is_empty() => None,
+        Value::Object(fields) if !fields.is_empty() => None,
+        _ => Some(value.to_string()),
+    };
+    if let Some(text) = one_line {
+        return lines.push(Line {
+            kind: LineKind::Text,
+            label,
+            text,
+        });
+    }
+    let mut inner = indent.to_owned();
+    if !name.is_empty() {
+        lines.push(Line::new(LineKind::Text, label, ""));
+        inner += "  ";
+    }
+    match value {
+        Value::Object(fields) => add_fields(lines, &inner, fields),
+        Value::Array(items) => {
+            for item in items {
+                add_value(lines, &inner, "• ", item);
+            }
+        }
+        _ => add_text(lines, &inner, value.as_str().unwrap_or_default()),
+    }
+}
+
+fn add_fields(lines: &mut Vec<Line>, indent: &str, fields: &Map<String, Value>) {
+    let text_of = |name: &str| fields.get(name).and_then(Value::as_str);
+    let edit = EDITS
+        .into_iter()
+        .find(|(old, new)| text_of(old).is_some() && text_of(new).is_some());
+    for (name, value) in fields {
+        if edit.is_none_or(|(old, new)| name != old && name != new) {
+            add_value(
+                lines,
+                indent,
+                &format!("{}: ", name.replace('\n', " ")),
+                value,
+            );
+        }
+    }
+    if let Some((old, new)) = edit {
+        let [old, new] = [old, new].map(|name| text_of(name).unwrap_or_default());
+        lines.extend(diff(indent, old, new));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Role;
+
+    fn result(text: &str) -> Option<Vec<String>> {
+        let leaf = Section {
+            role: Role::Tool,
+            text: text.into(),
+            ..Section::default()
+        };
+        let lines = laid_out(&leaf)?.into_iter();
+        Some(lines.map(|line| line.label + &line.text).collect())
+    }
+
+    #[test]
+    fn json_gets_real_line_breaks_and_an_edit_is_a_diff() {
+        assert_eq!(
+            result(r#"{"out": "a\nb", "tags": ["x", 2], "none": "", "empty": {}}"#).unwrap(),
+            [
+                "out: ",
+                "  a",
+                "  b",
+                "tags: ",
+                "  • x",
+                "  • 2",
+                "none: \"\"",
+                "empty: {}"
+            ]
+        );
+        assert_eq!(
+            result(r#"{"old_string": "a\nb", "path": "f", "new_string": "a\nc"}"#).unwrap(),
+            ["path: f", "  a", "- b", "+ c"]
+        );
+    }
+
+    #[test]
+    fn text_that_is_not_whole_json_is_left_alone() {
+        assert_eq!(result("[1] is a footnote"), None);
+        assert_eq!(result(r#"{"cut": "off"#), None);
+    }
+}

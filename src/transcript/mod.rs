@@ -1,0 +1,13 @@
+//! A conversation as people read it: what was said, what was run and what came back, with the
+//! changes to the prompt where they happen. Every request repeats the history, so each turn adds
+//! only the entries that are new in it.
+
+mod entries;
+mod incoming;
+mod layout;
+mod preview;
+
+pub use entries::{Entry, EntryKind, entries};
+pub use incoming::{is_tool_error, person_said, since_the_model_spoke};
+pub use layout::{Line, LineKind, laid_out};
+pub use preview::{first_words, preview};

@@ -1,0 +1,110 @@
+//! Which keys the footer offers first. It shows as many as fit.
+
+use super::App;
+use crate::ui::action::Action::{self, *};
+use crate::ui::action::Way::{Back as Earlier, Forward as Later};
+use crate::ui::trace::View;
+
+type Hints = Vec<(Action, &'static str)>;
+
+impl App {
+    /// The keys that matter most where the user is, each with its word.
+    pub(super) fn first_hints(&self) -> Hints {
+        if !self.overlays.is_empty() || self.editor.is_some() {
+            return Hints::new();
+        }
+        let viewer = self.screens.shown().viewer();
+        let mut hints = Hints::new();
+        if viewer.is_in_side_list() {
+            hints.push((Accept, "open"));
+        } else if viewer.is_in_text() && self.view() == View::Sections {
+            hints.extend([
+                (Back, "back"),
+                (Left, "tab"),
+                (Right, "tab"),
+                (Copy, "copy"),
+            ]);
+        }
+        if self.search.query().is_some() {
+            hints.extend([(NextMatch(Later), "match"), (NextMatch(Earlier), "match")]);
+        }
+        if self.screens.is_on_trace() {
+            hints.extend(self.trace_hints());
+        } else {
+            hints.extend([
+                (Bots, "bot"),
+                (Scenarios, "scenario"),
+                (Edit, "edit"),
+                (Reset, "reset"),
+                (Templates, "templates"),
+            ]);
+            hints.extend([
+                (Findings, "findings"),
+                (Palette, "actions"),
+                (Tab(1), "why"),
+                (Undo, "undo"),
+            ]);
+        }
+        hints.push((SwitchPane, "pane"));
+        hints
+    }
+
+    fn trace_hints(&self) -> Hints {
+        let turn = [(Step(Earlier), "turn"), (Step(Later), "turn")];
+        let change = [
+            (StepToChange(Earlier), "change"),
+            (StepToChange(Later), "change"),
+        ];
+        let person = [
+            (StepToPerson(Earlier), "person"),
+            (StepToPerson(Later), "person"),
+        ];
+        let error = [
+            (StepToToolError(Earlier), "tool error"),
+            (StepToToolError(Later), "tool error"),
+        ];
+        let mut hints = Hints::new();
+        match self.view() {
+            View::Overview => {
+                hints.extend([
+                    (Accept, "open"),
+                    (SwitchPane, "pane"),
+                    (Search, "search"),
+                    (Turns, "turns"),
+                ]);
+                hints.extend([
+                    (Costs, "costs"),
+                    (Overview, "leave"),
+                    (Palette, "actions"),
+                    (Export, "export"),
+                ]);
+                return hints;
+            }
+            View::Transcript => {
+                hints.push((Transcript, "sections"));
+                hints.extend(person.into_iter().chain(error));
+                hints.extend([(ToggleFold, "unfold"), (Search, "search")]);
+                hints.extend(turn.into_iter().chain(change));
+            }
+            View::Sections => {
+                hints.extend(turn);
+                hints.push((Transcript, "transcript"));
+                hints.extend(change);
+                hints.push((Search, "search"));
+            }
+        }
+        if !self.screens.shown().findings().is_empty() {
+            hints.push((Findings, "findings"));
+        }
+        if self.screens.trace.has_several_conversations() {
+            hints.push((Overview, "overview"));
+        }
+        if self.screens.workspace.is_some() {
+            hints.extend([(Edit, "edit"), (SwitchScreen, "workspace")]);
+        }
+        hints.push((Palette, "actions"));
+        hints.extend(person.into_iter().chain(error));
+        hints.extend([(Costs, "costs"), (Note, "note")]);
+        hints
+    }
+}

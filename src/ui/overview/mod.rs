@@ -1,0 +1,152 @@
+//! A whole run at a glance: its findings, and its conversations with the troubled ones first.
+
+mod conversations;
+
+use std::sync::Arc;
+
+use ratatui::layout::{Position, Rect};
+
+use super::action::{Action, Motion};
+use super::findings;
+use super::overlays::{List, ListId, Overlay, Table};
+use super::shell::{Lane, Shell};
+use super::trace::TraceScreen;
+use super::widgets::Canvas;
+use super::widgets::layout::{split_top, to_u16};
+use crate::analysis::Threads;
+use crate::checks::Finding;
+use crate::model::Trace;
+
+/// A higher list would give half of its room to a preview.
+const HIGHEST_FINDINGS: u16 = 11;
+const FINDINGS: usize = 0;
+const CONVERSATIONS: usize = 1;
+
+pub struct Overview {
+    lists: [List; 2],
+    focus: usize,
+    /// How many turns and which findings the lists were made from.
+    made_from: Option<(usize, Option<Arc<Vec<Finding>>>)>,
+}
+
+impl Default for Overview {
+    fn default() -> Overview {
+        let list = |title| List::new(ListId("overview"), title, Table::remark("Loading…"));
+        Overview {
+            lists: [list("Findings"), list("Conversations")],
+            focus: CONVERSATIONS,
+            made_from: None,
+        }
+    }
+}
+
+impl Overview {
+    /// Makes the lists again, on another thread, if the run has changed. `findings` is `None` while
+    /// they are still to come.
+    pub fn keep_up(
+        &mut self,
+        trace: &Trace,
+        threads: &Threads,
+        findings: Option<&Arc<Vec<Finding>>>,
+        shell: &mut Shell,
+    ) {
+        let is_current = self.made_from.as_ref().is_some_and(|(turns, known)| {
+            *turns == trace.turns.len()
+                && known.as_ref().map(Arc::as_ptr) == findings.map(Arc::as_ptr)
+        });
+        if is_current {
+            return;
+        }
+        let were_awaited = self
+            .made_from
+            .as_ref()
+            .is_none_or(|(_, known)| known.is_none());
+        self.made_from = Some((trace.turns.len(), findings.cloned()));
+        let table = findings.map_or_else(|| Table::remark("Checking…"), findings::table);
+        if were_awaited && table.rows.count() > 0 && !self.lists[CONVERSATIONS].has_moved() {
+            self.focus = FINDINGS;
+        }
+        self.lists[FINDINGS].fill(table, shell);
+        let trace = trace.clone();
+        let threads = threads.clone();
+        let findings = findings.cloned().unwrap_or_default();
+        shell.jobs.queue(
+            Lane::Overview,
+            move |_| conversations::table(trace, threads, &findings),
+            |screen: &mut TraceScreen, table, shell| {
+                screen.overview_mut().lists[CONVERSATIONS].fill(table, shell)
+            },
+        );
+    }
+
+    /// False if the action is not for the overview.
+    pub fn act(&mut self, action: Action, shell: &mut Shell) -> bool {
+        match action {
+            Action::SwitchPane
+                if self.lists[FINDINGS].table().rows.count() == 0
+                    && self.focus == CONVERSATIONS =>
+            {
+                shell.tell("there are no findings to go to");
+            }
+            Action::SwitchPane => {
+                self.focus = if self.focus == FINDINGS {
+                    CONVERSATIONS
+                } else {
+                    FINDINGS
+                }
+            }
+            Action::Move(_) | Action::Accept => {
+                self.lists[self.focus].act(action, shell);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn click(&mut self, at: Position, body: Rect, shell: &mut Shell) {
+        let (index, pane) = self.pane_at(at, body);
+        let had_focus = self.focus == index;
+        self.focus = index;
+        if let Some(action) = self.lists[index].click(at, pane)
+            && had_focus
+        {
+            self.act(action, shell);
+        }
+    }
+
+    pub fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
+        let (index, pane) = self.pane_at(at, body);
+        self.focus = index;
+        self.lists[index].wheel(at, motion, pane);
+    }
+
+    pub fn fit(&mut self, body: Rect) {
+        for (index, pane) in self.panes(body).into_iter().enumerate() {
+            self.lists[index].set_focus(index == self.focus);
+            self.lists[index].fit(pane);
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas, body: Rect) {
+        for (list, pane) in self.lists.iter().zip(self.panes(body)) {
+            list.draw(canvas, pane);
+        }
+    }
+
+    fn pane_at(&self, at: Position, body: Rect) -> (usize, Rect) {
+        let panes = self.panes(body);
+        let index = if panes[FINDINGS].contains(at) {
+            FINDINGS
+        } else {
+            CONVERSATIONS
+        };
+        (index, panes[index])
+    }
+
+    fn panes(&self, body: Rect) -> [Rect; 2] {
+        let findings = self.lists[FINDINGS].table();
+        let rows = findings.rows.count();
+        let wanted = to_u16(rows + usize::from(rows > 0) + findings.summary.len() + 2);
+        split_top(body, wanted.min(HIGHEST_FINDINGS).min(body.height / 2))
+    }
+}

@@ -1,0 +1,159 @@
+//! The conversations, and under the current one its turns.
+
+use super::TraceScreen;
+use super::turn_list::{gist, topic};
+use crate::model::{Section, Turn, TurnId};
+use crate::text::{counted, marked_count, pad};
+use crate::transcript::{preview, since_the_model_spoke};
+use crate::ui::shell::Shell;
+use crate::ui::side_list::{SideList, SideRow};
+use crate::ui::theme::Tone;
+use crate::ui::timeline::Badge;
+use crate::ui::widgets::shorten_name;
+
+const SIGNS: usize = 3;
+/// Fewer tokens than this are never a large change.
+const FEWEST_LARGE: i64 = 2000;
+const LONGEST_ID: usize = 16;
+
+enum Listed {
+    /// By its place among the conversations.
+    Conversation(usize),
+    Turn(TurnId),
+}
+
+impl TraceScreen {
+    /// A run of one conversation lists only its turns.
+    fn conversations_listed(&self) -> usize {
+        match self.feed.threads().list.len() {
+            1 => 0,
+            count => count,
+        }
+    }
+
+    /// The index of the row of the current conversation's first turn.
+    fn first_turn_row(&self) -> usize {
+        let place = self.feed.threads().place(&self.viewer.turn().thread);
+        place.map_or(0, |place| (place + 1).min(self.conversations_listed()))
+    }
+
+    fn listed(&self, index: usize) -> Listed {
+        let turns = self.timeline.conversation();
+        let Some(place) = index.checked_sub(self.first_turn_row()) else {
+            return Listed::Conversation(index);
+        };
+        match turns.get(place) {
+            Some(id) => Listed::Turn(*id),
+            None => Listed::Conversation(index - turns.len()),
+        }
+    }
+
+    fn conversation_row(&self, place: usize) -> SideRow {
+        let thread = &self.feed.threads().list[place];
+        let arrow = if thread.id == self.viewer.turn().thread {
+            '▾'
+        } else {
+            '▸'
+        };
+        let mut words = vec![(
+            format!(
+                "{arrow} {} ",
+                shorten_name(&thread.id.to_string(), LONGEST_ID)
+            ),
+            Tone::Title,
+        )];
+        for (count, badge) in [
+            (thread.errors, Badge::Failure),
+            (thread.tool_errors, Badge::ToolError),
+        ] {
+            if count > 0 {
+                let (sign, tone) = badge.look();
+                words.push((format!("{sign} "), tone));
+            }
+        }
+        words.push((topic(self.feed.trace(), thread), Tone::Dim));
+        SideRow {
+            words,
+            figure: (counted(thread.turns.len(), "turn"), Tone::Dim),
+        }
+    }
+
+    /// Its figure is how much the prompt grew, which shows at a glance what filled the context.
+    fn turn_row(&self, id: TurnId) -> SideRow {
+        let trace = self.feed.trace();
+        let turn = &trace.turns[id.index()];
+        let digits = self.turn_count().to_string().len() + 1;
+        let mut words = vec![(format!("{id:>digits$} "), Tone::Dim)];
+        let badges = self.timeline.badges(id);
+        let looks = badges.iter().take(SIGNS).map(|badge| badge.look());
+        words.extend(looks.map(|(sign, tone)| (sign.to_owned(), tone)));
+        words.push((pad("", SIGNS.saturating_sub(badges.len())), Tone::Text));
+        let before = trace.predecessor(turn);
+        let growth = turn.tokens() - before.map_or(0, |before| before.tokens());
+        let is_large =
+            before.is_some_and(|before| growth.abs() > (before.tokens() / 4).max(FEWEST_LARGE));
+        let cause = if is_large && growth > 0 {
+            before.and_then(|before| largest_result(before, turn))
+        } else {
+            None
+        };
+        words.push(cause.map_or_else(|| gist(turn), |cause| (cause, Tone::Warning)));
+        let sign = if growth < 0 { "-" } else { "" };
+        let figure = format!("{sign}{}", marked_count(growth.abs(), turn.is_estimated()));
+        SideRow {
+            words,
+            figure: (figure, if is_large { Tone::Warning } else { Tone::Dim }),
+        }
+    }
+}
+
+/// The call whose result is the largest thing that arrived, if a result is.
+fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
+    let call_id = |leaf: &Section| Some(leaf.part.as_ref()?.call.as_ref()?.id.clone());
+    let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
+    let id = call_id(result)?;
+    let call = before
+        .reply_leaves()
+        .find(|call| call_id(call).as_ref() == Some(&id))?;
+    Some(format!("← {} {}", call.tool.as_deref()?, preview(call)))
+}
+
+impl SideList for TraceScreen {
+    fn title(&self) -> &'static str {
+        if self.conversations_listed() == 0 {
+            "Turns, and the tokens that each adds"
+        } else {
+            "Conversations, and the tokens that each turn adds"
+        }
+    }
+
+    fn count(&self) -> usize {
+        self.conversations_listed() + self.timeline.conversation().len()
+    }
+
+    fn selected(&self) -> usize {
+        let place = self
+            .timeline
+            .conversation()
+            .binary_search(&self.viewer.turn().id);
+        self.first_turn_row() + place.unwrap_or(0)
+    }
+
+    fn row(&self, index: usize) -> SideRow {
+        match self.listed(index) {
+            Listed::Conversation(place) => self.conversation_row(place),
+            Listed::Turn(id) => self.turn_row(id),
+        }
+    }
+
+    fn choose(&mut self, index: usize, _: &mut Shell) {
+        self.go_to(match self.listed(index) {
+            Listed::Conversation(place) => self.feed.threads().list[place].turns[0],
+            Listed::Turn(id) => id,
+        });
+    }
+
+    fn is_heading(&self, index: usize) -> bool {
+        index + 1 == self.first_turn_row()
+    }
+}

@@ -1,0 +1,229 @@
+//! The three views of a trace, and going from one to another.
+
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+
+use super::TraceScreen;
+use super::position::Resume;
+use crate::model::TurnId;
+use crate::transcript::{Entry, EntryKind};
+use crate::ui::action::{Action, Motion};
+use crate::ui::overview::Overview;
+use crate::ui::screen::Screen;
+use crate::ui::shell::{Effect, Shell};
+use crate::ui::side_list::SideList;
+use crate::ui::transcript::{Conversation, TranscriptView};
+use crate::ui::widgets::Canvas;
+use crate::ui::widgets::layout::WIDE_FOR_READING;
+
+/// A run with this many conversations opens on the overview.
+const MANY_CONVERSATIONS: usize = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Sections,
+    Transcript,
+    Overview,
+}
+
+impl TraceScreen {
+    pub fn view(&self) -> View {
+        self.view
+    }
+
+    pub fn overview_mut(&mut self) -> &mut Overview {
+        &mut self.overview
+    }
+
+    pub fn has_several_conversations(&self) -> bool {
+        self.feed.threads().list.len() > 1
+    }
+
+    /// Opens the transcript at a turn.
+    pub fn read_from(&mut self, turn: TurnId) {
+        self.go_to(turn);
+        self.view = View::Transcript;
+        self.viewer.leave_side_list();
+        self.open_transcript_at(|entry| entry.kind == EntryKind::Person);
+    }
+
+    /// For an action on the selected section, which the overview does not show.
+    pub fn leave_overview(&mut self) {
+        if self.view == View::Overview {
+            self.view = View::Sections;
+        }
+    }
+
+    /// True if there was a view to leave.
+    pub fn back_to_sections(&mut self) -> bool {
+        std::mem::replace(&mut self.view, View::Sections) != View::Sections
+    }
+
+    pub(super) fn keep_overview_up(&mut self, shell: &mut Shell) {
+        if self.resume != Resume::Over && self.feed.threads().list.len() >= MANY_CONVERSATIONS {
+            self.view = View::Overview;
+        }
+        if self.view == View::Overview {
+            let feed = &self.feed;
+            self.overview
+                .keep_up(feed.trace(), feed.threads(), feed.findings(), shell);
+        }
+    }
+
+    /// False if the action is not the view's own.
+    pub(super) fn act_in_view(&mut self, action: Action, shell: &mut Shell) -> bool {
+        match (self.view, action) {
+            (View::Overview, Action::Overview) | (View::Transcript, Action::Transcript) => {
+                self.view = View::Sections
+            }
+            (_, Action::Overview) => self.view = View::Overview,
+            (_, Action::Transcript) => {
+                let selected = self.viewer.selected().map(|section| section.id.clone());
+                self.view = View::Transcript;
+                self.viewer.leave_side_list();
+                self.open_transcript_at(|entry| {
+                    entry
+                        .section
+                        .as_ref()
+                        .is_some_and(|own| Some(&own.id) == selected.as_ref())
+                });
+            }
+            (View::Overview, _) => return self.overview.act(action, shell),
+            (View::Transcript, _) => return self.act_in_transcript(action, shell),
+            (View::Sections, _) => return false,
+        }
+        true
+    }
+
+    fn act_in_transcript(&mut self, action: Action, shell: &mut Shell) -> bool {
+        match action {
+            Action::Move(motion) => self.in_transcript(|view, of| view.go(of, motion)),
+            Action::ScrollText(way) => {
+                self.in_transcript(|view, of| view.go(of, Motion::nudge(way)))
+            }
+            Action::ToggleFold => self.in_transcript(|view, _| view.unfold(None)),
+            Action::Left => self.in_transcript(|view, _| view.unfold(Some(false))),
+            Action::Right => self.in_transcript(|view, _| view.unfold(Some(true))),
+            Action::FoldAll(fold) => self.in_transcript(|view, _| view.unfold_all(!fold)),
+            Action::Copy => self.in_transcript(|view, of| {
+                shell.perform(Effect::Copy(view.selected(of).text.to_string()))
+            }),
+            Action::SwitchPane if self.transcript_panes(shell.area)[0].is_empty() => {
+                shell.tell("the transcript is the only pane here; v shows the sections");
+            }
+            Action::SwitchPane => self.viewer.enter_side_list(),
+            Action::Accept => self.view = View::Sections,
+            Action::Tab(_) | Action::Sort | Action::Filter | Action::NewOnly => {
+                self.view = View::Sections;
+                return false;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Puts the transcript's cursor, and with it the tree's, on an entry of the current turn.
+    pub(super) fn open_transcript_at(&mut self, is_wanted: impl Fn(&Entry) -> bool) {
+        let turn = self.viewer.turn().id;
+        self.in_transcript(|view, of| view.open_at(of, turn, is_wanted));
+    }
+
+    /// Changes the transcript, and has the rest of the screen follow its cursor. So a note or an
+    /// edit is on the entry that is selected there.
+    fn in_transcript(&mut self, change: impl FnOnce(&mut TranscriptView, Conversation)) {
+        let of = Conversation {
+            trace: self.feed.trace(),
+            turns: self.timeline.conversation(),
+        };
+        let current = self.viewer.turn().id;
+        if of.turns.is_empty() {
+            return;
+        }
+        if self.transcript.turn() != current {
+            self.transcript.open_at(of, current, |_| true);
+        }
+        change(&mut self.transcript, of);
+        let section = self.transcript.selected(of).section.clone();
+        if self.transcript.turn() != current {
+            self.go_to(self.transcript.turn());
+        }
+        if let Some(section) = section
+            && self
+                .viewer
+                .selected()
+                .is_none_or(|selected| selected.id != section.id)
+        {
+            self.viewer.select(&section.id);
+        }
+    }
+
+    /// Where the side list is in this view. Empty if it is not shown.
+    pub fn side_pane(&self, body: Rect) -> Rect {
+        match self.view {
+            View::Sections => self.viewer.side_pane(body),
+            View::Transcript => self.transcript_panes(body)[0],
+            View::Overview => Rect::ZERO,
+        }
+    }
+
+    /// The side list, then the transcript.
+    fn transcript_panes(&self, body: Rect) -> [Rect; 2] {
+        if body.width < WIDE_FOR_READING || self.viewer.is_zoomed() || self.count() < 2 {
+            return [Rect::ZERO, body];
+        }
+        Layout::horizontal([
+            Constraint::Length((body.width / 3).min(64)),
+            Constraint::Fill(1),
+        ])
+        .areas(body)
+    }
+
+    pub fn fit_view(&mut self, body: Rect) {
+        let [_, pane] = self.transcript_panes(body);
+        let is_verbatim = self.viewer.detail().wants_verbatim();
+        match self.view {
+            View::Sections => self.viewer.fit(body),
+            View::Transcript => self.in_transcript(|view, of| view.fit(of, pane, is_verbatim)),
+            View::Overview => self.overview.fit(body),
+        }
+    }
+
+    pub fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
+        match self.view {
+            View::Sections => self.viewer.wheel(at, motion, body),
+            View::Transcript => self.in_transcript(|view, of| view.go(of, motion)),
+            View::Overview => self.overview.wheel(at, motion, body),
+        }
+    }
+
+    pub fn click(&mut self, at: Position, body: Rect, shell: &mut Shell) {
+        let [_, pane] = self.transcript_panes(body);
+        self.give_up_resuming();
+        match self.view {
+            View::Sections => self.viewer.click(at, body),
+            View::Transcript => {
+                self.viewer.leave_side_list();
+                self.in_transcript(|view, _| view.click(at, pane));
+            }
+            View::Overview => self.overview.click(at, body, shell),
+        }
+    }
+
+    /// `has_keys` is false under an overlay.
+    pub fn draw_view(&self, canvas: &mut Canvas, body: Rect, has_keys: bool) {
+        match self.view {
+            View::Sections => self.viewer.draw(canvas, body, self, has_keys),
+            View::Transcript => {
+                let mut title = vec!["Transcript".to_owned()];
+                if self.has_several_conversations() {
+                    title.push(self.viewer.turn().thread.to_string());
+                }
+                title.extend(self.modes());
+                let [_, pane] = self.transcript_panes(body);
+                let focused = has_keys && !self.viewer.is_in_side_list();
+                self.transcript
+                    .draw(canvas, pane, &title.join(" · "), &self.timeline, focused);
+            }
+            View::Overview => self.overview.draw(canvas, body),
+        }
+    }
+}

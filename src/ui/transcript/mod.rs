@@ -1,0 +1,222 @@
+//! The conversation, read in order: what the person said, what the model ran, and what came back.
+
+mod pages;
+mod rows;
+
+pub use pages::Conversation;
+use pages::{Pages, RowAt};
+use ratatui::layout::{Margin, Position, Rect};
+use rows::Row;
+
+use super::action::{Motion, Way};
+use super::theme::Tone;
+use super::timeline::{Badge, Timeline};
+use super::widgets::Canvas;
+use crate::model::TurnId;
+use crate::transcript::Entry;
+
+#[derive(Default)]
+pub struct TranscriptView {
+    pages: Pages,
+    cursor: RowAt,
+    top: RowAt,
+    /// Whether the cursor has jumped, so that it is to be shown with what follows it.
+    has_jumped: bool,
+    height: usize,
+    /// The cells for a turn's number.
+    digits: usize,
+    on_screen: Vec<(RowAt, Row)>,
+}
+
+impl TranscriptView {
+    /// The turn that the cursor is in.
+    pub fn turn(&self) -> TurnId {
+        self.cursor.turn
+    }
+
+    pub fn selected(&mut self, of: Conversation) -> &Entry {
+        &self.pages.entries(of, self.cursor.turn)[self.cursor.entry]
+    }
+
+    /// Goes to the turn's first entry that is wanted, or else to its first.
+    pub fn open_at(&mut self, of: Conversation, turn: TurnId, is_wanted: impl Fn(&Entry) -> bool) {
+        let entry = self.pages.entries(of, turn).iter().position(is_wanted);
+        self.cursor = RowAt {
+            turn,
+            entry: entry.unwrap_or(0),
+            row: 0,
+        };
+        self.has_jumped = true;
+    }
+
+    pub fn go(&mut self, of: Conversation, motion: Motion) {
+        let rows = motion.rows(self.height);
+        let way = if rows < 0 { Way::Back } else { Way::Forward };
+        match (motion, of.turns) {
+            (Motion::Edge(Way::Back), [first, ..]) => self.open_at(of, *first, |_| true),
+            (Motion::Edge(Way::Forward), [.., last]) => {
+                self.cursor = self.pages.last_entry(of, *last)
+            }
+            (Motion::Edge(_), _) => {}
+            (Motion::Rows(1 | -1), _) => self.step(of, way),
+            _ => {
+                self.top = self.pages.walk(of, self.top, way, rows.unsigned_abs());
+                self.cursor = self.pages.walk(of, self.cursor, way, rows.unsigned_abs());
+            }
+        }
+    }
+
+    /// Goes to the next entry, but never so far that some text is not seen.
+    fn step(&mut self, of: Conversation, way: Way) {
+        let mut at = self.cursor;
+        for _ in 0..self.height.saturating_sub(3).max(1) {
+            let Some(next) = self.pages.beside(of, at, way) else {
+                return;
+            };
+            at = next;
+            if at.row == 0 {
+                break;
+            }
+        }
+        self.cursor = at;
+    }
+
+    /// `None` folds what is unfolded, and unfolds what is folded.
+    pub fn unfold(&mut self, is_unfolded: Option<bool>) {
+        let is_unfolded = is_unfolded.unwrap_or(!self.pages.is_unfolded(self.cursor));
+        self.pages.set_unfolded(self.cursor, is_unfolded);
+        self.go_to_titles();
+    }
+
+    pub fn unfold_all(&mut self, are_unfolded: bool) {
+        self.pages.set_all_unfolded(are_unfolded);
+        self.go_to_titles();
+    }
+
+    /// An entry's first row is the one that it has however it is laid out.
+    fn go_to_titles(&mut self) {
+        self.cursor.row = 0;
+        self.top.row = 0;
+    }
+
+    /// A click selects an entry, and one on the selected entry folds or unfolds it.
+    pub fn click(&mut self, at: Position, pane: Rect) {
+        let area = rows_of(pane);
+        if !area.contains(at) {
+            return;
+        }
+        match self.on_screen.get(usize::from(at.y - area.y)) {
+            Some((clicked, _)) if self.is_selected(*clicked) => self.unfold(None),
+            Some((clicked, _)) => self.cursor = RowAt { row: 0, ..*clicked },
+            None => {}
+        }
+    }
+
+    pub fn fit(&mut self, of: Conversation, pane: Rect, is_verbatim: bool) {
+        let area = rows_of(pane);
+        self.height = area.height.into();
+        self.digits = of.trace.turns.len().to_string().len();
+        if self.pages.set_form(
+            usize::from(area.width).saturating_sub(self.digits + 4),
+            is_verbatim,
+        ) {
+            self.go_to_titles();
+        }
+        self.scroll_to_cursor(of);
+        self.on_screen.clear();
+        let mut next = Some(self.top);
+        while let Some(at) = next
+            && self.on_screen.len() < self.height
+        {
+            self.on_screen
+                .push((at, self.pages.rows(of, at)[at.row].clone()));
+            next = self.pages.beside(of, at, Way::Forward);
+        }
+    }
+
+    /// Scrolls as little as shows the cursor and the rest of its entry.
+    fn scroll_to_cursor(&mut self, of: Conversation) {
+        let last_line = self.height.saturating_sub(1);
+        let rest = self.pages.rows(of, self.cursor).len() - 1 - self.cursor.row;
+        let highest = self
+            .pages
+            .walk(of, self.cursor, Way::Back, last_line.saturating_sub(rest));
+        let is_here =
+            self.top.turn == self.cursor.turn || of.turns.binary_search(&self.top.turn).is_ok();
+        let is_in_view = is_here && (highest..=self.cursor).contains(&self.top);
+        if !is_in_view && (self.has_jumped || !is_here) {
+            self.top = self.pages.walk(of, self.cursor, Way::Back, self.height / 3);
+        }
+        self.has_jumped = false;
+        self.top = self.top.clamp(highest, self.cursor);
+        // The end of the conversation leaves no empty rows under it.
+        let bottom = self.pages.walk(of, self.top, Way::Forward, last_line);
+        self.top = self.pages.walk(of, bottom, Way::Back, last_line);
+    }
+
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas,
+        pane: Rect,
+        title: &str,
+        timeline: &Timeline,
+        focused: bool,
+    ) {
+        let form = if self.pages.is_verbatim() {
+            " as sent; V lays out "
+        } else {
+            " laid out; V as sent "
+        };
+        let border = canvas
+            .pane(focused, false)
+            .title(canvas.title(pane, title))
+            .title_bottom(canvas.span(Tone::Dim, form));
+        canvas.render(border, pane);
+        let area = rows_of(pane);
+        for (line, (at, row)) in self.on_screen.iter().enumerate() {
+            let pointer = if *at == self.cursor {
+                ">"
+            } else if self.is_selected(*at) && !row.is_empty() {
+                "▏"
+            } else {
+                " "
+            };
+            let starts_turn = at.entry == 0 && at.row == 0;
+            let number = if starts_turn {
+                at.turn.to_string()
+            } else {
+                String::new()
+            };
+            let mut spans = vec![
+                canvas.span(Tone::Accent, pointer),
+                canvas.span(Tone::Dim, &format!("{number:>0$}", self.digits)),
+            ];
+            // The other badges of a turn have entries of their own.
+            let mut badges = if starts_turn {
+                timeline.badges(at.turn)
+            } else {
+                Vec::new()
+            };
+            badges.retain(|badge| matches!(badge, Badge::Finding | Badge::Note));
+            let (sign, tone) = badges
+                .first()
+                .map_or((" ", Tone::Text), |badge| badge.look());
+            spans.push(canvas.span(tone, &format!("{sign} ")));
+            for (text, tone) in row {
+                spans.extend(canvas.searched(*tone, text));
+            }
+            canvas.line(area, line, spans);
+            if *at == self.cursor {
+                canvas.select_in(area, line, focused);
+            }
+        }
+    }
+
+    fn is_selected(&self, at: RowAt) -> bool {
+        at.turn == self.cursor.turn && at.entry == self.cursor.entry
+    }
+}
+
+fn rows_of(pane: Rect) -> Rect {
+    pane.inner(Margin::new(1, 1))
+}

@@ -1,0 +1,169 @@
+//! The transcript's rows, made only around the place that is read, so that a conversation of any
+//! length scrolls alike.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::rows::{Row, Showing, rows};
+use crate::model::{Trace, TurnId};
+use crate::transcript::{Entry, EntryKind, entries};
+use crate::ui::action::Way;
+
+/// Beyond this many turns, what was laid out is forgotten.
+const MOST_TURNS_KEPT: usize = 500;
+
+/// What the transcript is of.
+#[derive(Clone, Copy)]
+pub struct Conversation<'a> {
+    pub trace: &'a Trace,
+    /// Ascending.
+    pub turns: &'a [TurnId],
+}
+
+/// One row of the transcript. Earlier rows are less.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RowAt {
+    pub turn: TurnId,
+    pub entry: usize,
+    pub row: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Pages {
+    entries: FxHashMap<TurnId, Vec<Entry>>,
+    rows: FxHashMap<(TurnId, usize), Vec<Row>>,
+    cells: usize,
+    is_verbatim: bool,
+    are_all_unfolded: bool,
+    /// The entries that are folded otherwise than the rest.
+    exceptions: FxHashSet<(TurnId, usize)>,
+}
+
+impl Pages {
+    /// True if the rows are no longer what they were.
+    pub fn set_form(&mut self, cells: usize, is_verbatim: bool) -> bool {
+        let differs = self.cells != cells || self.is_verbatim != is_verbatim;
+        if differs || self.entries.len() > MOST_TURNS_KEPT {
+            self.entries.clear();
+            self.rows.clear();
+        }
+        self.cells = cells;
+        self.is_verbatim = is_verbatim;
+        differs
+    }
+
+    pub fn is_verbatim(&self) -> bool {
+        self.is_verbatim
+    }
+
+    pub fn is_unfolded(&self, at: RowAt) -> bool {
+        self.are_all_unfolded != self.exceptions.contains(&(at.turn, at.entry))
+    }
+
+    pub fn set_unfolded(&mut self, at: RowAt, is_unfolded: bool) {
+        let key = (at.turn, at.entry);
+        self.rows.remove(&key);
+        if is_unfolded == self.are_all_unfolded {
+            self.exceptions.remove(&key);
+        } else {
+            self.exceptions.insert(key);
+        }
+    }
+
+    pub fn set_all_unfolded(&mut self, are_unfolded: bool) {
+        self.are_all_unfolded = are_unfolded;
+        self.exceptions.clear();
+        self.rows.clear();
+    }
+
+    /// Never empty.
+    pub fn entries(&mut self, of: Conversation, id: TurnId) -> &[Entry] {
+        self.entries.entry(id).or_insert_with(|| {
+            let mut found = of
+                .trace
+                .get(id)
+                .map(|turn| entries(of.trace, turn))
+                .unwrap_or_default();
+            if found.is_empty() {
+                found.push(Entry::event(
+                    EntryKind::Context,
+                    "nothing new was sent, and no reply is recorded".into(),
+                ));
+            }
+            found
+        })
+    }
+
+    /// The rows of the entry that `at` is in. Never empty.
+    pub fn rows(&mut self, of: Conversation, at: RowAt) -> &[Row] {
+        let key = (at.turn, at.entry);
+        if !self.rows.contains_key(&key) {
+            let showing = Showing {
+                cells: self.cells,
+                is_unfolded: self.is_unfolded(at),
+                is_verbatim: self.is_verbatim,
+                is_estimated: of
+                    .trace
+                    .get(at.turn)
+                    .is_some_and(|turn| turn.is_estimated()),
+            };
+            let made = rows(&self.entries(of, at.turn)[at.entry], showing);
+            self.rows.insert(key, made);
+        }
+        &self.rows[&key]
+    }
+
+    /// The row before or after, unless the conversation ends there.
+    pub fn beside(&mut self, of: Conversation, at: RowAt, way: Way) -> Option<RowAt> {
+        let place = of.turns.binary_search(&at.turn).ok();
+        match way {
+            Way::Forward if at.row + 1 < self.rows(of, at).len() => Some(RowAt {
+                row: at.row + 1,
+                ..at
+            }),
+            Way::Forward if at.entry + 1 < self.entries(of, at.turn).len() => Some(RowAt {
+                entry: at.entry + 1,
+                row: 0,
+                ..at
+            }),
+            Way::Forward => Some(RowAt {
+                turn: *of.turns.get(place? + 1)?,
+                entry: 0,
+                row: 0,
+            }),
+            Way::Back if at.row > 0 => Some(RowAt {
+                row: at.row - 1,
+                ..at
+            }),
+            Way::Back => {
+                let mut before = match at.entry {
+                    0 => self.last_entry(of, of.turns[place?.checked_sub(1)?]),
+                    entry => RowAt {
+                        entry: entry - 1,
+                        ..at
+                    },
+                };
+                before.row = self.rows(of, before).len() - 1;
+                Some(before)
+            }
+        }
+    }
+
+    /// The row that is `count` rows away, or the last one that way.
+    pub fn walk(&mut self, of: Conversation, mut at: RowAt, way: Way, count: usize) -> RowAt {
+        for _ in 0..count {
+            match self.beside(of, at, way) {
+                Some(next) => at = next,
+                None => break,
+            }
+        }
+        at
+    }
+
+    pub fn last_entry(&mut self, of: Conversation, turn: TurnId) -> RowAt {
+        RowAt {
+            turn,
+            entry: self.entries(of, turn).len() - 1,
+            row: 0,
+        }
+    }
+}

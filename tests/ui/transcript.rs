@@ -1,0 +1,106 @@
+//! Reading a conversation: what was asked, what was run, what came back, and what changed.
+
+use insta::assert_snapshot;
+
+use super::*;
+
+/// A made-up agent that reads a file, has an edit refused, and is then told what to do instead.
+fn agent_log() -> Vec<Value> {
+    let call = |id: &str, name: &str, input: Value| json!([{"type": "tool_use", "id": id, "name": name, "input": input}]);
+    let result = |id: &str, text: &str, is_error: bool| json!([{"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}]);
+    let file: String = (1..=40)
+        .map(|line| format!("setting_{line} = on\n"))
+        .collect();
+    let edit = json!({"file_path": "app/limits.py", "old_string": "# limits\nRETRIES = 3", "new_string": "# limits\nRETRIES = 30"});
+    let exchanges = [
+        (
+            json!("Make the upload more patient."),
+            call("a", "Read", json!({"file_path": "app/limits.py"})),
+        ),
+        (result("a", &file, false), call("b", "Edit", edit)),
+        (
+            result("b", "The user refused this edit.", true),
+            json!([{"type": "text", "text": "What would you prefer?"}]),
+        ),
+        (
+            json!("Raise the timeout instead."),
+            json!([{"type": "text", "text": "It is now a minute."}]),
+        ),
+    ];
+    let mut messages = Vec::new();
+    let mut lines = Vec::new();
+    for (index, (sent, reply)) in exchanges.into_iter().enumerate() {
+        messages.push(json!({"role": "user", "content": sent}));
+        let system = if index < 3 {
+            "Ask before edits."
+        } else {
+            "Edit freely."
+        };
+        lines.push(json!({
+            "request": {"model": "claude-sonnet-4-5", "max_tokens": 100, "system": system, "messages": messages},
+            "response": {"type": "message", "role": "assistant", "content": reply},
+        }));
+        messages.push(json!({"role": "assistant", "content": reply}));
+    }
+    lines
+}
+
+#[test]
+fn everything_is_told_once_and_in_order() {
+    let mut ui = open_lines(&Sandbox::new(), &agent_log());
+    ui.resize(80, 44);
+    assert_snapshot!(ui.press("v").screen());
+}
+
+#[test]
+fn keys_go_to_the_person_and_to_tool_errors_in_both_views() {
+    let mut ui = open_lines(&Sandbox::new(), &agent_log());
+    for view in ["", "v"] {
+        ui.press(": 1 Enter").press(view);
+        assert!(selected(ui.press(">")).contains("⊘ Edit"));
+        assert_shows(&mut ui, &["turn 3/4", "The user refused this edit."]);
+        assert_shows(ui.press(">"), &["no later tool error"]);
+        assert!(selected(ui.press(")")).contains("user"));
+        assert_shows(&mut ui, &["turn 4/4", "Raise the timeout instead."]);
+        assert_shows(ui.press("("), &["turn 1/4"]);
+    }
+}
+
+#[test]
+fn the_text_as_sent_is_one_key_away() {
+    let mut ui = open_lines(&Sandbox::new(), &agent_log());
+    assert_shows(
+        ui.press("] G"),
+        &["- RETRIES = 3 ", "+ RETRIES = 30", "laid out"],
+    );
+    assert_shows(ui.press("V"), &[r##""old_string":"# limits\nRETRIES"##]);
+    assert_shows(ui.press("v"), &["Transcript", r#""old_string":"#]);
+    assert_shows(ui.press("V"), &["+ RETRIES = 30"]);
+}
+
+#[test]
+fn a_long_result_unfolds_and_leads_to_its_section() {
+    let mut ui = open_lines(&Sandbox::new(), &agent_log());
+    assert_shows(ui.press("v ]"), &["37 more lines"]);
+    assert_shows(ui.press("Space"), &["setting_12 = on"]);
+    assert!(selected(ui.press("Enter")).contains("← Read"));
+    assert_shows(&mut ui, &["Sections", "untrusted"]);
+}
+
+#[test]
+fn a_cut_names_what_the_person_had_said() {
+    let history = [
+        "I am allergic.",
+        "Noted.",
+        "A soup?",
+        "Lentil.",
+        "How long?",
+    ];
+    let lines = [&history[..1], &history[..3], &history[2..]]
+        .map(|sent| json!({"thread": "one", "request": chat("Cook.", sent)}));
+    let mut ui = open_lines(&Sandbox::new(), &lines);
+    assert_shows(
+        ui.press("v G"),
+        &["▼ history was cut", "- I am allergic.", "How long?"],
+    );
+}

@@ -127,6 +127,9 @@ fn turn_json(trace: &Trace, turn: &Turn) -> Value {
     let ages = Ages::of(trace, turn);
     let mut json = json!(Summary::of(turn));
     json["window"] = json!(turn.tally.as_ref().and_then(|tally| tally.window));
+    if turn.limit_is_guessed() {
+        json["window_guessed"] = json!(true);
+    }
     json["unrecorded"] = json!(display::gaps(turn.gaps));
     json["settings"] = turn
         .prompt

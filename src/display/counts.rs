@@ -19,6 +19,12 @@ pub fn fullness(turn: &Turn) -> String {
         _ => (turn.tokens(), ours, String::new()),
     };
     match turn.limit() {
+        Some(limit) if turn.limit_is_guessed() => {
+            format!(
+                "{shown} tokens{recorded}, window guessed at {}",
+                thousands(limit)
+            )
+        }
         Some(limit) if limit > 0 => {
             format!(
                 "{shown} / {} tokens ({}){recorded}",
@@ -46,6 +52,9 @@ pub fn gaps(gaps: Gaps) -> Option<String> {
         (gaps.system, "system prompt"),
         (gaps.tools, "tool schemas"),
         (gaps.history, "earlier history"),
+        (gaps.cut, "the end of a cut attribute"),
+        (gaps.dropped, "dropped attributes"),
+        (gaps.redacted, "redacted attributes"),
     ];
     let missing: Vec<_> = all
         .into_iter()

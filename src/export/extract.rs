@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::secrets::Secrets;
 use crate::display;
-use crate::model::{FORMAT_VERSION, Json, Text, Turn, parse_json};
+use crate::model::{FORMAT_VERSION, Json, Text, Turn, Unread, parse_json};
 
 pub struct Cleaner<'a> {
     secrets: &'a Secrets,
@@ -37,6 +37,7 @@ impl<'a> Cleaner<'a> {
         let metadata: serde_json::Map<_, _> = metadata
             .map(|(name, value)| (name.to_string(), json!(value)))
             .collect();
+        let withheld = self.newly_withheld(turn);
         let head = json!({
             "promptscope": FORMAT_VERSION,
             "thread": turn.thread.is_recorded().then_some(&turn.thread),
@@ -58,6 +59,7 @@ impl<'a> Cleaner<'a> {
             "unrecorded": display::gaps(gaps).is_some().then_some(gaps),
             "reported": usage.input.is_some().then_some(usage),
             "injected": (!injected.is_empty()).then_some(injected),
+            "withheld": (!withheld.is_empty()).then_some(withheld),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();
         fields.retain(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"));
@@ -90,9 +92,36 @@ impl<'a> Cleaner<'a> {
         let injected = parts.filter_map(|part| Some((&part.text, part.injected.as_ref()?)));
         let new = injected.filter(|(text, _)| self.injected.insert(text.fingerprint()));
         new.map(|(text, by)| {
-            json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust})
+            let mut written =
+                json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust});
+            if let Some(retrieval) = &by.retrieval {
+                written["retrieved"] = json!({"score": retrieval.score});
+            }
+            written
         })
         .collect()
+    }
+
+    /// The blocks that an agent did not send whole. A reader remembers these too.
+    fn newly_withheld(&mut self, turn: &Turn) -> Vec<Value> {
+        let mut withheld = Vec::new();
+        for block in turn
+            .prompt
+            .messages
+            .iter()
+            .flat_map(|message| message.blocks())
+        {
+            let unsent = block
+                .iter()
+                .find(|part| part.unread == Some(Unread::Withheld));
+            if let Some(unsent) = unsent
+                && self.injected.insert(unsent.text.fingerprint())
+            {
+                let text: String = block.iter().map(|part| part.text.as_str()).collect();
+                withheld.push(json!({"text": text, "sent": text.len() - unsent.text.len()}));
+            }
+        }
+        withheld
     }
 
     /// The value of the field `name`, redacted and on one line.

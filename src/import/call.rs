@@ -66,6 +66,9 @@ pub struct Call {
     /// Texts that the container knows a harness to have written. They hold for later calls too.
     pub injected: Vec<(Text, Injected)>,
     pub half: Half,
+    /// Blocks that an agent sent only the two ends of, with their size in bytes. These hold for later
+    /// calls too.
+    pub withheld: Vec<(Text, usize)>,
 }
 
 impl Call {

@@ -23,7 +23,7 @@ pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, json_fault, parse_json, pretty_json};
 pub use prompt::{
     Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
-    Part, PartAt, Position, Prompt, Tool, Unread,
+    Part, PartAt, Position, Prompt, Retrieval, Tool, Unread,
 };
 pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variable};
 pub use section::{Details, Section, walk};

@@ -150,6 +150,7 @@ pub enum Unread {
     Compacted,
     Expired,
     Cleared,
+    Withheld,
 }
 
 impl Unread {
@@ -159,6 +160,7 @@ impl Unread {
             Unread::Compacted => "replaced by a later compaction block",
             Unread::Expired => "shown only until the next user message",
             Unread::Cleared => "cleared by the provider",
+            Unread::Withheld => "left out by the agent",
         }
     }
 }
@@ -199,6 +201,13 @@ impl Message {
             effect: None,
             has_unknown_role: false,
         }
+    }
+
+    /// Its parts, with those together that were cut from one string.
+    pub fn blocks(&self) -> impl Iterator<Item = &[Arc<Part>]> {
+        self.parts.chunk_by(|one, next| {
+            one.position == next.position && one.position != Position::NOWHERE
+        })
     }
 
     pub fn lists_tools(&self) -> bool {
@@ -281,6 +290,24 @@ pub struct Injected {
     pub label: Name,
     pub source: Source,
     pub trust: Trust,
+    /// A span recorded that a retriever or a tool returned it.
+    pub retrieval: Option<Arc<Retrieval>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Retrieval {
+    /// Null if there is none.
+    pub score: Value,
+}
+
+impl Retrieval {
+    pub fn reason(&self) -> String {
+        if self.score.is_null() {
+            "retrieved earlier".to_owned()
+        } else {
+            format!("retrieved with score {}", self.score)
+        }
+    }
 }
 
 impl Media {
@@ -301,6 +328,7 @@ impl Injected {
             label: label.into(),
             source: source.into(),
             trust,
+            retrieval: None,
         }
     }
 }

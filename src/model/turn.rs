@@ -70,6 +70,13 @@ pub struct Gaps {
     pub system: bool,
     pub tools: bool,
     pub history: bool,
+    /// A tracing library cut a value short, dropped some, or replaced one with a mark.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dropped: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
 }
 
 /// Our count of a turn's input.
@@ -105,6 +112,9 @@ impl std::ops::BitOr for Gaps {
             system: self.system || other.system,
             tools: self.tools || other.tools,
             history: self.history || other.history,
+            cut: self.cut || other.cut,
+            dropped: self.dropped || other.dropped,
+            redacted: self.redacted || other.redacted,
         }
     }
 }
@@ -159,6 +169,12 @@ impl Turn {
     /// The budget, or else the model's window.
     pub fn limit(&self) -> Option<i64> {
         self.budget.or_else(|| self.tally.as_ref()?.window)
+    }
+
+    /// Providers with no public tokenizer sell several windows under one model's name, and a transcript
+    /// or a span does not say which of them a call had.
+    pub fn limit_is_guessed(&self) -> bool {
+        self.budget.is_none() && self.limit().is_some() && self.rebuilt && self.is_estimated()
     }
 
     /// Every leaf of the input, dropped ones too, in order.

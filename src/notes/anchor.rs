@@ -28,6 +28,9 @@ pub struct Anchor {
     /// The section's text.
     #[serde(skip_serializing_if = "Option::is_none")]
     content: Option<String>,
+    /// The turn was rebuilt from spans or a transcript. Version 0.1 did not write this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    rebuilt: bool,
 }
 
 /// Where an anchor is in today's trace.
@@ -57,6 +60,7 @@ impl Anchor {
                 .count(),
             input,
             reply,
+            rebuilt: turn.rebuilt,
             turn: turn.id.number(),
             section: section.map(|id| redact::text(id).into_owned()),
             content: section.and_then(|id| turn.find(id)).map(content_of),
@@ -97,17 +101,10 @@ impl<'a> Anchors<'a> {
         let alike = self
             .turns
             .get(&anchor.input)
-            .or_else(|| bare().get(&anchor.input))?;
-        let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
-        // If there are fewer twins than there were, the last one stands in.
-        let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), &alike[..]) {
-            (Some(twin), _) => twin,
-            // A reply that was still being written when the anchor was made has grown since.
-            (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
-            _ => alike.iter().find(|turn| {
-                turn.id.number() == anchor.turn
-                    && (is_read_anew(turn) || !turn.exchange.taken.is_empty())
-            })?,
+            .or_else(|| bare().get(&anchor.input));
+        let turn = match alike {
+            Some(alike) => choose(alike, anchor)?,
+            None => self.rebuilt_anew(anchor)?,
         };
         Some(Spot {
             turn: turn.id,
@@ -117,6 +114,31 @@ impl<'a> Anchors<'a> {
                 .and_then(|id| section_in(turn, id, anchor)),
         })
     }
+
+    /// Version 0.1 rebuilt some requests from spans and transcripts wrongly, so their texts hash
+    /// differently now. Its anchors find such a turn by its number and its reply.
+    fn rebuilt_anew(&self, anchor: &Anchor) -> Option<&'a Turn> {
+        let turn = self.trace.turns.get(anchor.turn.checked_sub(1)?)?;
+        let has_that_reply =
+            reply_of(turn) == anchor.reply && (turn.reply.is_some() || turn.gaps.cut);
+        (turn.rebuilt && !anchor.rebuilt && has_that_reply).then_some(&**turn)
+    }
+}
+
+/// Which of the turns with the anchor's input it means.
+fn choose<'a>(alike: &[&'a Turn], anchor: &Anchor) -> Option<&'a Turn> {
+    let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
+    // If there are fewer twins than there were, the last one stands in.
+    let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), alike) {
+        (Some(twin), _) => twin,
+        // A reply that was still being written when the anchor was made has grown since.
+        (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
+        _ => alike.iter().find(|turn| {
+            turn.id.number() == anchor.turn
+                && (is_read_anew(turn) || !turn.exchange.taken.is_empty())
+        })?,
+    };
+    Some(turn)
 }
 
 /// The turns as version 0.1 read an application's own log: without a time, or a system prompt, that

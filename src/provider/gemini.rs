@@ -73,6 +73,7 @@ impl Api for Gemini {
             system: cached,
             tools: cached,
             history: cached,
+            ..Gaps::default()
         }
     }
 

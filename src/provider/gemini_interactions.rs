@@ -87,6 +87,7 @@ impl Api for GeminiInteractions {
             system: is_elsewhere,
             tools: is_elsewhere,
             history: is_cached,
+            ..Gaps::default()
         }
     }
 

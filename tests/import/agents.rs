@@ -275,3 +275,87 @@ fn a_base_prompt_that_is_in_the_history_is_not_doubled() {
     );
     assert_eq!(display::gaps(turn.gaps), None);
 }
+
+#[test]
+fn what_codex_logs_but_does_not_send_is_unread() {
+    let policy = json!({"model": "gpt-5", "truncation_policy": {"mode": "bytes", "limit": 100}});
+    let output = format!("first {0} heron {0} last", "é".repeat(200));
+    let more = vec![
+        rollout("turn_context", policy),
+        rollout(
+            "response_item",
+            json!({"type": "function_call_output", "call_id": "c9", "output": output}),
+        ),
+        rollout(
+            "response_item",
+            json!({"type": "ghost_snapshot", "ghost_commit": {"id": "snapshot-1"}}),
+        ),
+    ];
+    let records = [codex(), more, next_exchange()].concat();
+    for trace in [&crate::as_extract(&records), &load(&records)] {
+        let found =
+            ["first é", "é last", "heron", "snapshot-1"].map(|text| crate::found_as(trace, text));
+        assert_eq!(found, [["sent"], ["sent"], ["unread"], ["unread"]]);
+    }
+}
+
+#[test]
+fn a_message_from_another_codex_agent_is_sent_with_no_trust() {
+    let message = json!({"author": "/a", "recipient": "/root", "content": "Tea is ready.", "trigger_turn": true});
+    for record in [
+        rollout("inter_agent_communication", message.clone()),
+        rollout("response_item", item("assistant", &message.to_string())),
+    ] {
+        let trace = load(&[codex(), vec![record], next_exchange()].concat());
+        assert_eq!(trace.turns.len(), 3);
+        let leaf = trace.turns[2]
+            .sent_leaves()
+            .find(|leaf| leaf.text.contains("Tea is ready."));
+        assert_eq!(leaf.unwrap().trust.value, Trust::Unknown);
+    }
+}
+
+#[test]
+fn a_codex_roll_back_counts_a_prompt_that_starts_with_a_tag() {
+    let more = [
+        vec![
+            rollout("response_item", item("user", "<p>Why is this red?</p>")),
+            rollout(
+                "response_item",
+                item("user", "<turn_aborted>Stopped.</turn_aborted>"),
+            ),
+            rollout(
+                "event_msg",
+                json!({"type": "thread_rolled_back", "num_turns": 1}),
+            ),
+        ],
+        next_exchange(),
+    ];
+    assert_eq!(
+        last_sent(codex(), &more.concat()),
+        last_sent(codex(), &next_exchange())
+    );
+}
+
+#[test]
+fn a_codex_session_that_starts_in_another_file_says_so() {
+    let mut records = codex();
+    records[0]["payload"]["history_base"] = json!({"thread_id": "earlier"});
+    assert!(load(&records).turns.iter().all(|turn| turn.gaps.history));
+}
+
+#[test]
+fn a_transcript_s_window_is_a_guess_and_an_early_output_count_is_left_out() {
+    let turn_with = |output: i64| {
+        let mut reply = says("m1", &"Many words. ".repeat(50));
+        reply["message"]["model"] = json!("claude-opus-4-6");
+        reply["message"]["stop_reason"] = Value::Null;
+        reply["message"]["usage"] = json!({"input_tokens": 900, "output_tokens": output});
+        load(&[entry("1", "", user(json!("q"))), entry("2", "1", reply)]).turns[0].clone()
+    };
+    assert_eq!(
+        [4, 150].map(|output| turn_with(output).usage.output),
+        [None, Some(150)]
+    );
+    assert!(display::fullness(&turn_with(4)).ends_with("window guessed at 1,000,000"));
+}

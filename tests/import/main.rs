@@ -18,10 +18,12 @@ mod ollama;
 mod recorded;
 mod saved;
 mod schema;
+mod span_content;
 mod threads;
 mod tokens;
 mod tracing;
 
+use promptscope::internals::analysis::{Query, search};
 use promptscope::internals::display;
 use promptscope::internals::import::load_lines;
 use promptscope::internals::model::{Section, Trace, Turn, walk};
@@ -46,6 +48,22 @@ fn load_text(text: &str) -> Trace {
     assert!(trace.problems.is_empty(), "{:?}", trace.problems);
     trace.turns.iter().for_each(|turn| assert_sound(turn));
     trace
+}
+
+/// The trace after it has been exported and opened again.
+fn as_extract(records: &[Value]) -> Trace {
+    let sandbox = support::Sandbox::new();
+    sandbox.write_lines("log", records);
+    let extract = sandbox.run(&["export", "log", "--format", "trace"]).stdout;
+    load_lines("extract", &extract, &MODELS).unwrap()
+}
+
+/// The statuses under which `find` has the text.
+fn found_as(trace: &Trace, text: &str) -> Vec<&'static str> {
+    let answer = search(trace, &Query::new(text).unwrap(), None);
+    let mut statuses: Vec<_> = answer.hits.iter().map(|hit| hit.status.as_str()).collect();
+    statuses.dedup();
+    statuses
 }
 
 /// What holds for every turn: ids are unique, and the token column adds up.

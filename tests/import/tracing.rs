@@ -254,13 +254,15 @@ fn langfuse_is_read_in_snake_case_and_with_its_trace_s_session() {
     );
 
     let mut call = generation(json!("q"));
+    call["output"] = Value::Null;
     call["parentObservationId"] = json!("up");
     let agent = json!({"id": "up", "traceId": "t", "type": "AGENT", "name": "Desk"});
-    let moment = json!({"id": "m", "traceId": "t", "type": "GENERATION", "name": "chat.finish-2"});
+    let moment = json!({"id": "m", "traceId": "t", "type": "GENERATION", "name": "chat.success-2", "startTime": "2026-12-01T09:30:02Z", "output": ["Y", "es."]});
     let trace = load(&[
         json!({"trace": {"sessionId": "chat-7", "userId": "ada"}, "observations": [call, agent, moment]}),
     ]);
     assert_eq!(trace.turns.len(), 1);
+    assert_eq!(replied(&trace.turns[0]), ["assistant: Yes."]);
     assert_eq!(filed_under(&trace.turns[0]), ["chat-7", "Desk", "ada"]);
 }
 

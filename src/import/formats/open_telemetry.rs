@@ -12,7 +12,7 @@ use super::spans::{Attributes, Labels, Span, Spans};
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
 use crate::model::{Json, Time, json_fault, parse_json};
-use crate::provider::{items, mentions};
+use crate::provider::{count, items, mentions};
 
 /// The keys under which an export starts.
 const EXPORTS: [&str; 7] = [
@@ -35,6 +35,13 @@ const STARTS: [&str; 6] = [
     "timestamp",
 ];
 const ENDS: [&str; 3] = ["endTimeUnixNano", "end_time", "endTime"];
+const DROPPED: [&str; 5] = [
+    "droppedAttributesCount",
+    "dropped_attributes_count",
+    "dropped_attributes",
+    "droppedEventsCount",
+    "dropped_events_count",
+];
 /// The event that holds a whole call in its attributes.
 const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
@@ -174,8 +181,13 @@ fn span(record: &Value) -> Span {
         end: time(&ENDS),
         error: error(&record["status"]),
         attributes: Attributes(attributes(written)),
+        has_dropped_some: DROPPED.iter().any(|key| count(&record[key]) > Some(0)),
         ..Span::default()
     };
+    span.has_dropped_some |= span
+        .attributes
+        .get(&["otel.dropped_attributes_count"])
+        .is_some();
     let in_jaeger = record["references"][0]["spanID"].as_str();
     if let Some(parent) = in_jaeger.or(record["parentSpanContext"]["spanId"].as_str()) {
         span.parent = parent.to_owned();
@@ -201,6 +213,15 @@ fn add_own_event(span: &mut Span, event: &Value) {
             .push((name.to_owned(), body.unwrap_or(fields.0.into())));
     } else if name.starts_with("gen_ai.") {
         span.attributes.0.extend(fields.0);
+    } else if name == "db.query.result" {
+        // OpenLLMetry reports each document that a vector store found as an event.
+        let number = span.attributes.0.len();
+        for (key, value) in fields.0 {
+            let field = key.trim_start_matches("db.query.result.");
+            span.attributes
+                .0
+                .insert(format!("retrieval.documents.{number}.{field}"), value);
+        }
     }
 }
 

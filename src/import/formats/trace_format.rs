@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::request_log::RequestLog;
 use super::{Container, Fit, Record, Rejection};
 use crate::import::call::{Call, Half};
-use crate::model::{FORMAT_VERSION, Injected, Json, Name, Source, Text, Trust};
+use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, Text, Trust};
 use crate::provider::{self, mentions};
 
 /// The fields that a request log has too. Any that this file does not name either is metadata.
@@ -27,7 +27,7 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 7] = [
+const OWN_FIELDS: [&str; 8] = [
     "promptscope",
     "metadata",
     "rebuilt",
@@ -35,6 +35,7 @@ const OWN_FIELDS: [&str; 7] = [
     "unrecorded",
     "reported",
     "injected",
+    "withheld",
 ];
 
 #[derive(Default)]
@@ -108,6 +109,12 @@ fn restore(line: &Json, call: &mut Call) {
         label: Name,
         source: Name,
         trust: Trust,
+        retrieved: Option<serde_json::Value>,
+    }
+    #[derive(Deserialize)]
+    struct Withheld {
+        text: Text,
+        sent: usize,
     }
     call.rebuilt |= line.field("rebuilt") == Some(true);
     call.api = line
@@ -115,13 +122,16 @@ fn restore(line: &Json, call: &mut Call) {
         .and_then(|name| provider::named(&name));
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
-    for written in line.field::<Vec<Written>>("injected").into_iter().flatten() {
-        let origin = Injected {
-            label: written.label,
-            source: Source::from(&*written.source),
-            trust: written.trust,
-        };
+    for written in line.field::<Vec<Written>>("injected").unwrap_or_default() {
+        let mut origin = Injected::new(&written.label, &written.source, written.trust);
+        if let Some(retrieved) = written.retrieved {
+            let score = retrieved["score"].clone();
+            origin.retrieval = Some(Retrieval { score }.into());
+        }
         call.injected.push((written.text, origin));
+    }
+    for block in line.field::<Vec<Withheld>>("withheld").unwrap_or_default() {
+        call.withheld.push((block.text, block.sent));
     }
 }
 

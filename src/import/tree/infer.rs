@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::split::{Piece, split};
 use crate::model::{
-    Area, CallLink, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId, Sequence,
-    Source, Status, Text, Trust,
+    Area, CallLink, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId,
+    Sequence, Source, Status, Text, Trust,
 };
 
 /// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
@@ -69,11 +69,17 @@ impl Ids {
 pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
     let mut ids = Ids::default();
     let mut children = Vec::new();
-    let count: usize = messages.iter().map(|message| message.parts.len()).sum();
-    let parts = messages
+    let count: usize = messages
         .iter()
-        .flat_map(|message| message.parts.iter().map(move |part| (message, part)));
-    for (index, (message, part)) in parts.enumerate() {
+        .map(|message| message.blocks().count())
+        .sum();
+    let blocks = messages
+        .iter()
+        .flat_map(|message| message.blocks().map(move |block| (message, block)));
+    let parts = blocks
+        .enumerate()
+        .flat_map(|(index, (message, block))| block.iter().map(move |part| (index, message, part)));
+    for (index, message, part) in parts {
         let mut whole = leaf(message, part, History::NONE);
         if count > 1 && part.injected.is_none() {
             whole.source = Fact::inferred(Source::Block {
@@ -306,6 +312,17 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
     } else if let Some(injected) = &part.injected {
         section.source = Fact::inferred(injected.source.clone());
         section.trust = Fact::inferred(injected.trust);
+        if let Some(retrieval) = &injected.retrieval {
+            section.source = Fact::recorded(injected.source.clone());
+            section.reason = Some(Fact::matched(retrieval.reason()));
+            section.details = Some(
+                Details {
+                    score: retrieval.score.clone(),
+                    ..Details::default()
+                }
+                .into(),
+            );
+        }
     } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
         let tool = section.tool.as_deref().unwrap_or("an unknown tool");
         section.source = Fact::inferred(Source::Tool(section.tool.clone()));

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
 
-use crate::model::{Anchoring, Form, Injected, Message, Part, Role, Text, Trust};
+use super::origins::Origins;
+use crate::model::{Anchoring, Form, Injected, Message, Part, Role, Trust};
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -25,7 +25,7 @@ const TAGS: [(&str, &str, Trust); 16] = [
     ("bash-stdout", "shell output", Trust::Untrusted),
     ("ide_opened_file", "editor", Trust::Contextual),
     ("ide_selection", "editor", Trust::Contextual),
-    ("task-notification", "background task", Trust::Contextual),
+    ("task-notification", "background task", Trust::Untrusted),
     (
         "environment_context",
         "Codex environment",
@@ -33,7 +33,7 @@ const TAGS: [(&str, &str, Trust); 16] = [
     ),
     ("user_instructions", "AGENTS.md", Trust::User),
     ("turn_aborted", "Codex", Trust::Contextual),
-    ("subagent_notification", "subagent", Trust::Contextual),
+    ("subagent_notification", "subagent", Trust::Untrusted),
     ("user_shell_command", "shell output", Trust::Untrusted),
     ("session_context", "Gemini CLI", Trust::Contextual),
 ];
@@ -48,33 +48,38 @@ static FILE_IN_REMINDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$").expect("the pattern is valid")
 });
 
-/// The texts whose origin a container has told us.
-pub type Origins = FxHashMap<Text, Injected>;
-
 pub fn mark(message: Message, origins: &Origins) -> Message {
-    let is_prose = |part: &Part| {
-        matches!(part.form, Form::Text)
-            && !part.is_tool_output()
-            && part.anchoring == Anchoring::OwnText
-    };
-    if message.role == Role::Assistant || (message.role != Role::User && origins.is_empty()) {
+    if message.role != Role::User && origins.is_empty() {
         return message;
     }
-    let parts = message
-        .parts
-        .iter()
-        .flat_map(|part| match origins.get(&part.text) {
-            _ if !is_prose(part) => vec![part.clone()],
-            Some(origin) => vec![Arc::new(Part {
-                injected: Some(origin.clone()),
-                ..Part::clone(part)
-            })],
-            None if message.role == Role::User => cut(part),
-            None => vec![part.clone()],
-        });
+    let parts = message.parts.iter();
     Message {
-        parts: parts.collect(),
+        parts: parts
+            .flat_map(|part| marked(part, message.role, origins))
+            .collect(),
         ..message
+    }
+}
+
+fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
+    let is_prose = matches!(part.form, Form::Text) && !part.is_tool_output();
+    if !is_prose {
+        return origins
+            .cut_at_withheld(part)
+            .unwrap_or_else(|| vec![part.clone()]);
+    }
+    // A model that quotes a text is still its speaker.
+    let is_the_model_s = role == Role::Assistant;
+    if !is_the_model_s && let Some(pieces) = origins.cut_at_retrieved(part) {
+        return pieces;
+    }
+    match origins.of_block(&part.text) {
+        Some(origin) if !is_the_model_s || origin.trust == Trust::Unknown => vec![Arc::new(Part {
+            injected: Some(origin.clone()),
+            ..Part::clone(part)
+        })],
+        _ if role == Role::User && part.anchoring == Anchoring::OwnText => cut(part),
+        _ => vec![part.clone()],
     }
 }
 

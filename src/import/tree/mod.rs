@@ -5,6 +5,7 @@ mod infer;
 mod injected;
 mod locate;
 mod numbering;
+mod origins;
 mod outline;
 mod records;
 mod response;
@@ -23,8 +24,8 @@ use crate::model::{
     Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, Turn, TurnId,
 };
 use crate::tokens::{self, Models};
-use injected::Origins;
 use numbering::Numbering;
+use origins::Origins;
 use records::Records;
 use response::Response;
 use server_history::{Restored, ServerHistory};
@@ -68,7 +69,7 @@ impl Builder {
             return Ok(None);
         };
         threads::read_ids(&mut call);
-        self.origins.extend(call.injected);
+        self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
             // A format that names the API has rebuilt the whole history.

@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::infer::{self, History};
-use super::injected::{self, Origins};
+use super::injected;
+use super::origins::Origins;
 use super::split::leaf_ends;
 use super::variants::Variants;
 use crate::memo::Memo;
@@ -217,7 +218,7 @@ impl Shared {
         } else {
             self.share_texts(&mut message);
         }
-        if field == Field::Messages {
+        if field != Field::Tools {
             message = injected::mark(message, reading.origins);
         }
         if let Some(profile) = &self.profile {

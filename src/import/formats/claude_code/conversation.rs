@@ -23,10 +23,10 @@ pub struct Conversation {
     results: FxHashMap<Name, ToolResult>,
     /// A compaction's summary, and the older records that are put back after it.
     preserved: Option<(Value, Vec<usize>)>,
-    /// What leads up to each newest reply, so that the next call only walks the records since.
+    /// The messages before the newest reply of each chain. The next call only adds the records since.
     walks: FxHashMap<usize, Walk>,
     joined: Joined,
-    /// Found since the last call was made.
+    /// The texts that Claude Code wrote itself, found since the last call was made.
     pub injected: Vec<(Text, Injected)>,
 }
 
@@ -57,7 +57,7 @@ struct ToolResult {
     block: Option<Text>,
 }
 
-/// Where a line of a reply sits.
+/// A record that holds one block of a reply.
 pub struct Link {
     entry: usize,
     pub reply: usize,
@@ -93,10 +93,11 @@ impl Conversation {
             entry,
         );
         let named = &record["parentUuid"];
-        let parent = self
-            .splice(named)
-            .or(self.entry_of(named))
-            .or(preceding.filter(|_| !named.is_null()));
+        let mut parent = self.splice(named).or(self.entry_of(named));
+        if parent.is_none() && !named.is_null() {
+            // The file has lost the parent, so the chain goes on from the record before.
+            parent = preceding;
+        }
         self.entries.push(Entry {
             uuid: uuid.clone(),
             parent,
@@ -180,7 +181,9 @@ impl Conversation {
             self.walks.clear();
         }
         for block in blocks_of(&record["message"]["content"]) {
-            if let Some(call) = name(&block["id"]).filter(|_| block["type"] == "tool_use") {
+            if block["type"] == "tool_use"
+                && let Some(call) = name(&block["id"])
+            {
                 self.results
                     .entry(call.clone())
                     .or_insert(ToolResult { reply, block: None });

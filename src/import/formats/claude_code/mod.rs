@@ -10,9 +10,12 @@ use serde_json::Value;
 
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::model::{Gaps, Json, Name, Time};
-use crate::provider::{Anthropic, items, mentions};
+use crate::model::{Gaps, Json, Name, Time, Usage};
+use crate::provider::{Anthropic, Api, items, mentions};
 use conversation::{Conversation, Link};
+
+/// No reply takes more bytes than this for each of its tokens.
+const MOST_BYTES_PER_TOKEN: i64 = 7;
 
 #[derive(Default)]
 pub struct ClaudeCode {
@@ -107,6 +110,7 @@ impl ClaudeCode {
                 system: true,
                 tools: true,
                 history: history.is_cut,
+                ..Gaps::default()
             },
             rebuilt: true,
             injected: std::mem::take(&mut self.conversation.injected),
@@ -147,8 +151,23 @@ impl Waiting {
 
     fn finish(self) -> Call {
         Call {
+            usage: Some(self.final_usage()),
             response: Some(self.message),
             ..self.call
         }
+    }
+
+    /// Some releases only write the output count from the start of the stream, such as 4 for a page
+    /// of text. That is not the reply's count, so it is left out.
+    fn final_usage(&self) -> Usage {
+        let api: &dyn Api = &Anthropic;
+        let answer = api.answer(&self.message);
+        let bytes: usize = answer.parts.iter().map(|part| part.text.len()).sum();
+        let fewest = bytes as i64 / MOST_BYTES_PER_TOKEN;
+        let mut usage = answer.usage;
+        if answer.stop.is_none() && usage.output.is_some_and(|output| output < fewest) {
+            usage.output = None;
+        }
+        usage
     }
 }

@@ -58,13 +58,19 @@ pub fn of_attachment(attachment: &Value) -> Option<(String, Injected)> {
         .map(|key| lines(&attachment[key]))
         .find(|text| !text.is_empty())?;
     let origin = match kind {
+        "queued_command"
+            if attachment["commandMode"] == "task-notification"
+                || text.starts_with("<task-notification>") =>
+        {
+            Injected::new(kind, "background task", Trust::Untrusted)
+        }
         "queued_command" => Injected::new(kind, "user", Trust::User),
         "mcp_instructions_delta" => Injected::new(kind, "MCP servers", Trust::Untrusted),
-        _ => Injected::new(
-            kind,
-            attachment["filename"].as_str().unwrap_or("Claude Code"),
-            Trust::Contextual,
-        ),
+        // A file's content is no more trusted here than when a tool reads it.
+        _ if let Some(file) = attachment["filename"].as_str() => {
+            Injected::new(kind, file, Trust::Untrusted)
+        }
+        _ => Injected::new(kind, "Claude Code", Trust::Contextual),
     };
     Some((text, origin))
 }

@@ -82,6 +82,16 @@ impl Attributes {
         Some(nested(numbered, 0)).filter(Value::is_array)
     }
 
+    /// Whether a flattened list lacks its first items. Past its limit, an SDK drops the oldest attributes.
+    pub fn list_lacks_its_start(&self, prefix: &str) -> bool {
+        let number = |key: &String| {
+            let below = key.strip_prefix(prefix)?.strip_prefix('.')?;
+            below.split('.').next()?.parse::<usize>().ok()
+        };
+        // Some libraries count from 1.
+        self.0.keys().filter_map(number).min() > Some(1)
+    }
+
     /// Whether the span is of this kind or, in the `gen_ai` convention, does this operation.
     pub fn is_kind(&self, kind: &str, operation: &str) -> bool {
         let is = |key: &str, word: &str| {
@@ -183,6 +193,7 @@ pub fn unquoted(value: Value) -> Value {
     }
 }
 
+/// The lists and objects that dotted names stand for.
 fn nested(entries: Vec<(&str, &Value)>, depth: usize) -> Value {
     let mut groups: BTreeMap<(Option<u64>, &str), Vec<_>> = BTreeMap::new();
     for (name, value) in entries {
@@ -199,9 +210,11 @@ fn nested(entries: Vec<(&str, &Value)>, depth: usize) -> Value {
     let fields = groups
         .into_iter()
         .map(|((_, key), entries)| (key, nested(entries, depth + 1)));
-    match fields.len() {
-        0 => Value::Null,
-        _ if is_list => fields.map(|(_, value)| value).collect(),
-        _ => fields.collect(),
+    if fields.len() == 0 {
+        Value::Null
+    } else if is_list {
+        fields.map(|(_, value)| value).collect()
+    } else {
+        fields.collect()
     }
 }

@@ -1,26 +1,63 @@
 //! Messages as tracing libraries write them, turned into OpenAI Chat messages, which hold the same.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::attributes::unquoted;
-use crate::provider::{items, text_or_json};
+use super::blocks::{self, Block};
+use super::fields::{first, object, with_unclaimed};
+use crate::provider::items;
+
+/// What is read from a message, and what libraries note on it without sending it.
+const MESSAGE_FIELDS: &str = "role type id name parts content contents tool_calls tool_call_id \
+    additional_kwargs response_metadata usage_metadata finish_reason index status";
+/// The same, for the object that a library wraps a message in.
+const WRAPPER_FIELDS: &str = "message kwargs data lc type id index finish_reason";
+const SCHEMAS: [&str; 4] = [
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parameters_json_schema",
+];
+/// What is read from a definition, and what Pydantic AI notes on it.
+const TOOL_FIELDS: &str = "type name description parameters input_schema inputSchema \
+    parameters_json_schema kind toolset_id outer_typed_dict_key";
 
 /// One message or a list of them. A tool's result becomes a message of its own.
 pub fn messages(value: &Value, default_role: &str) -> Vec<Value> {
+    let mut messages = Vec::new();
+    add_messages(value, default_role, &mut messages);
+    messages
+}
+
+fn add_messages(value: &Value, default_role: &str, messages: &mut Vec<Value>) {
     match value {
-        Value::Null => Vec::new(),
-        Value::Array(list) => list
-            .iter()
-            .flat_map(|item| messages(item, default_role))
-            .collect(),
-        // OpenInference and LangChain each wrap the message.
-        _ => of_message(
-            first(value, &["message", "kwargs"])
-                .filter(|inner| inner.is_object())
-                .unwrap_or(value),
-            default_role,
-        ),
+        Value::Null => {}
+        Value::Array(list) => {
+            for item in list {
+                add_messages(item, default_role, messages);
+            }
+        }
+        _ => add_message(&unwrapped(value), default_role, messages),
     }
+}
+
+/// OpenInference and LangChain each wrap the message. LangChain names the role by its class.
+fn unwrapped(written: &Value) -> Value {
+    let inner = first(written, &["message", "kwargs", "data"]).filter(|inner| inner.is_object());
+    let Some(inner) = inner else {
+        return written.clone();
+    };
+    let mut message = with_unclaimed(inner.clone(), written, WRAPPER_FIELDS);
+    if first(&message, &["role", "type"]).is_none() {
+        let class = items(&written["id"]).last().unwrap_or(&written["type"]);
+        if let Some(class) = class.as_str() {
+            message["type"] = class
+                .trim_end_matches("Chunk")
+                .trim_end_matches("Message")
+                .into();
+        }
+    }
+    message
 }
 
 /// A definition in any library's shape, which may be JSON inside a string.
@@ -34,218 +71,180 @@ pub fn tool(written: &Value) -> Value {
     if tool["function"].is_object() || !tool["name"].is_string() {
         return tool;
     }
-    let schema = first(
-        &tool,
-        &[
-            "parameters",
-            "input_schema",
-            "inputSchema",
-            "parameters_json_schema",
-        ],
-    )
-    .cloned();
     let function = object([
         ("name", tool["name"].clone()),
         ("description", tool["description"].clone()),
-        ("parameters", schema.map(unquoted).into()),
+        (
+            "parameters",
+            first(&tool, &SCHEMAS).cloned().map(unquoted).into(),
+        ),
     ]);
-    json!({"type": "function", "function": function})
+    json!({"type": "function", "function": with_unclaimed(function, &tool, TOOL_FIELDS)})
 }
 
+/// The role that a word names, in any library's spelling.
+pub fn role_named(word: &str) -> Option<&'static str> {
+    match word.to_ascii_lowercase().as_str() {
+        "system" => Some("system"),
+        "developer" => Some("developer"),
+        "user" | "human" => Some("user"),
+        "assistant" | "ai" | "model" | "chatbot" => Some("assistant"),
+        "tool" | "function" | "ipython" | "tool-response" | "tool_response" => Some("tool"),
+        _ => None,
+    }
+}
+
+/// One message, sorted into what OpenAI Chat keeps apart.
 #[derive(Default)]
 struct Draft {
     results: Vec<Value>,
     content: Vec<Value>,
     thinking: String,
+    /// The blocks that `thinking` came from, without their text.
+    thoughts: Vec<Value>,
     calls: Vec<Value>,
 }
 
-fn of_message(message: &Value, default_role: &str) -> Vec<Value> {
+fn add_message(written: &Value, default_role: &str, messages: &mut Vec<Value>) {
     let mut draft = Draft::default();
-    let content = first(message, &["parts", "content", "contents"]);
-    let calls = first(message, &["tool_calls"]).or(message["additional_kwargs"].get("tool_calls"));
-    let role = match first(message, &["role", "type"]).and_then(Value::as_str) {
-        Some("human") => "user",
-        Some("ai" | "model") => "assistant",
-        Some(role @ ("system" | "developer" | "user" | "assistant" | "tool")) => role,
-        _ => default_role,
-    };
-    match content {
-        // A bare part, or text.
-        _ if !is_message(message) => draft.add(message),
-        Some(Value::Array(parts)) => parts.iter().for_each(|part| draft.add(part)),
-        // Flattened attributes hold a list of parts as a string.
-        Some(text) => match unquoted(text.clone()) {
-            Value::Array(parts) if role != "tool" && are_parts(&parts) => {
-                parts.iter().for_each(|part| draft.add(part))
-            }
-            _ => draft.add(text),
-        },
-        None => {}
+    if !is_message(written) {
+        draft.add(written);
+        let is_the_model_s = !draft.calls.is_empty() || !draft.thinking.is_empty();
+        let role = if is_the_model_s {
+            "assistant"
+        } else {
+            default_role
+        };
+        let message = draft.message(role, &Value::Null);
+        messages.append(&mut draft.results);
+        messages.extend(message);
+        return;
+    }
+    let mut written = with_unclaimed(written.clone(), &written["additional_kwargs"], "");
+    if is_a_result(&written, messages) {
+        // LangChain's handler for Langfuse writes the tool's name in place of the role.
+        if written["name"].is_null() {
+            written["name"] = written["role"].clone();
+        }
+        written["role"] = "tool".into();
+    }
+    let named = first(&written, &["role", "type"]).and_then(Value::as_str);
+    // A role that we do not know is passed on, so that it is given no trust.
+    let role = named.and_then(role_named).or(written["role"].as_str());
+    let role = role.unwrap_or(default_role);
+    for key in ["parts", "content", "contents"] {
+        draft.add_content(&written[key], role);
+        if !written[key].is_null() {
+            break;
+        }
     }
     draft
         .calls
-        .extend(calls.map_or(&[][..], items).iter().map(call));
-    let answers = first(message, &["tool_call_id", "id"]).filter(|_| role == "tool");
-    draft.finish(role, answers, &message["name"])
+        .extend(items(&written["tool_calls"]).iter().map(blocks::call));
+    let message = draft.message(role, &written);
+    if message.is_none()
+        && let Some(last) = draft.results.last_mut()
+    {
+        *last = with_unclaimed(last.take(), &written, MESSAGE_FIELDS);
+    }
+    messages.append(&mut draft.results);
+    messages.extend(message);
 }
 
 fn is_message(value: &Value) -> bool {
-    let is_part = matches!(
+    let is_block = matches!(
         value["type"].as_str(),
-        Some("text" | "reasoning" | "thinking" | "blob")
+        Some("text" | "reasoning" | "thinking" | "blob" | "tool_result")
     );
     value["role"].is_string()
-        || (!is_part && first(value, &["parts", "content", "contents", "tool_calls"]).is_some())
+        || (!is_block && first(value, &["parts", "content", "contents", "tool_calls"]).is_some())
 }
 
-fn are_parts(list: &[Value]) -> bool {
+/// Whether a message with a role that we do not know answers a call of the newest assistant message.
+fn is_a_result(written: &Value, earlier: &[Value]) -> bool {
+    let Some(role) = written["role"].as_str() else {
+        return false;
+    };
+    if role_named(role).is_some() {
+        return false;
+    }
+    let asking = earlier.iter().rfind(|message| message["role"] != "tool");
+    written["tool_call_id"].is_string()
+        || asking.is_some_and(|message| message["tool_calls"].is_array())
+}
+
+fn are_blocks(list: &[Value]) -> bool {
     let known = ["text", "image_url", "tool_use", "tool_result", "thinking"];
-    !list.is_empty()
-        && list
-            .iter()
-            .all(|part| known.iter().any(|kind| part["type"] == *kind))
+    let is_known = |block: &Value| known.iter().any(|kind| block["type"] == *kind);
+    // A result among blocks that we do not know must still be told from the user's words.
+    let has_result = list.iter().any(|block| block["type"] == "tool_result");
+    has_result || (!list.is_empty() && list.iter().all(is_known))
 }
 
 impl Draft {
-    fn add(&mut self, part: &Value) {
-        let part = part.get("message_content").unwrap_or(part);
-        let text = part
-            .as_str()
-            .or_else(|| first(part, &["text", "content", "thinking"])?.as_str());
-        let media = |url: &str| json!({"type": "image_url", "image_url": {"url": url}});
-        match (
-            part["type"]
-                .as_str()
-                .unwrap_or_default()
-                .replace('-', "_")
-                .as_str(),
-            text,
-        ) {
-            ("" | "text" | "input_text" | "output_text", Some("")) => {}
-            ("" | "text" | "input_text" | "output_text", Some(text)) => {
-                self.content.push(json!({"type": "text", "text": text}))
-            }
-            ("reasoning" | "thinking", Some(text)) => self.thinking.push_str(text),
-            ("tool_call" | "tool_use" | "function_call", _) => self.calls.push(call(part)),
-            ("tool_call_response" | "tool_result" | "function_call_output", _) => {
-                self.results.push(result(part))
-            }
-            ("", _) if part["toolName"].is_string() => self.calls.push(call(part)),
-            ("blob", Some(data)) => self.content.push(file(&part["mime_type"], data)),
-            ("file" | "image", _)
-                if let Some(data) = first(part, &["data", "image"]).and_then(Value::as_str) =>
-            {
-                self.content.push(file(&part["mediaType"], data));
-            }
-            ("image", _) if let Some(url) = part["image"]["image"]["url"].as_str() => {
-                self.content.push(media(url))
-            }
-            ("uri", _)
-                if let Some(url) = part["uri"].as_str().filter(|_| part["modality"] == "image") =>
-            {
-                self.content.push(media(url))
-            }
-            _ => self.content.push(part.clone()),
+    fn add_content(&mut self, content: &Value, role: &str) {
+        match content {
+            Value::Null => {}
+            Value::Array(blocks) => blocks.iter().for_each(|block| self.add(block)),
+            // Flattened attributes hold a list of blocks as a string.
+            _ => match unquoted(content.clone()) {
+                Value::Array(blocks) if role != "tool" && are_blocks(&blocks) => {
+                    blocks.iter().for_each(|block| self.add(block));
+                }
+                _ => self.add(content),
+            },
         }
     }
 
-    fn finish(mut self, role: &str, answers: Option<&Value>, name: &Value) -> Vec<Value> {
-        if self.content.is_empty()
-            && self.calls.is_empty()
-            && self.thinking.is_empty()
-            && !self.results.is_empty()
+    fn add(&mut self, written: &Value) {
+        match blocks::read(written) {
+            Block::Empty => {}
+            Block::Content(block) => self.content.push(block),
+            Block::Thinking { text, rest } => {
+                self.thinking.push_str(&text);
+                self.thoughts.push(rest);
+            }
+            Block::Call(call) => self.calls.push(call),
+            Block::Result(result) => self.results.push(result),
+        }
+    }
+
+    /// All but the results as a message. `None` if there are only results.
+    fn message(&self, role: &str, written: &Value) -> Option<Value> {
+        let is_empty = self.content.is_empty() && self.calls.is_empty() && self.thinking.is_empty();
+        if is_empty && !self.results.is_empty() {
+            return None;
+        }
+        let mut message = json!({"role": role});
+        if self.calls.is_empty() && written["name"].is_string() {
+            message["name"] = written["name"].clone();
+        }
+        if role == "tool"
+            && let Some(id) = first(written, &["tool_call_id", "id"])
         {
-            return self.results;
+            message["tool_call_id"] = id.clone();
         }
-        let content = match &self.content[..] {
-            [] if self.calls.is_empty() => json!(""),
-            [] => Value::Null,
-            [only] if only["type"] == "text" && only["text"].is_string() => only["text"].clone(),
-            _ => self.content.into(),
-        };
-        self.results.push(object([
-            ("role", role.into()),
-            (
-                "name",
-                name.as_str().filter(|_| self.calls.is_empty()).into(),
-            ),
-            ("tool_call_id", answers.cloned().into()),
-            (
-                "reasoning_content",
-                Some(self.thinking).filter(|text| !text.is_empty()).into(),
-            ),
-            ("content", content),
-            (
-                "tool_calls",
-                Some(self.calls).filter(|calls| !calls.is_empty()).into(),
-            ),
-        ]));
-        self.results
+        if !self.thinking.is_empty() {
+            message["reasoning_content"] = self.thinking.as_str().into();
+        }
+        match &self.content[..] {
+            [] if self.calls.is_empty() => message["content"] = "".into(),
+            [] => {}
+            [only] if is_only_text(only) => message["content"] = only["text"].clone(),
+            blocks => message["content"] = blocks.into(),
+        }
+        if !self.calls.is_empty() {
+            message["tool_calls"] = self.calls.clone().into();
+        }
+        for thought in &self.thoughts {
+            message = with_unclaimed(message, thought, "");
+        }
+        Some(with_unclaimed(message, written, MESSAGE_FIELDS))
     }
 }
 
-fn call(written: &Value) -> Value {
-    let call = written.get("tool_call").unwrap_or(written);
-    let function = call.get("function").unwrap_or(call);
-    let arguments = first(function, &["arguments", "input", "args"])
-        .map(text_or_json)
-        .unwrap_or_default();
-    let function = json!({"name": first(function, &["name", "toolName"]), "arguments": arguments});
-    json!({"id": first(call, &["call_id", "toolCallId", "id"]), "type": "function", "function": function})
-}
-
-fn result(part: &Value) -> Value {
-    let output = first(part, &["response", "result", "output", "content"]);
-    // Vercel's AI SDK tags the output with its type.
-    let output = output.map(|output| {
-        output
-            .get("value")
-            .filter(|_| part["type"] == "tool-result")
-            .unwrap_or(output)
-    });
-    object([
-        ("role", "tool".into()),
-        ("name", first(part, &["name", "toolName"]).cloned().into()),
-        (
-            "tool_call_id",
-            first(part, &["call_id", "toolCallId", "tool_use_id", "id"])
-                .cloned()
-                .into(),
-        ),
-        (
-            "content",
-            output.map(text_or_json).unwrap_or_default().into(),
-        ),
-    ])
-}
-
-/// `data` is base64 or a URL.
-fn file(media_type: &Value, data: &str) -> Value {
-    let media_type = media_type.as_str().unwrap_or("image/*");
-    let url = if data.contains(':') {
-        data.to_owned()
-    } else {
-        format!("data:{media_type};base64,{data}")
-    };
-    if media_type.starts_with("image") {
-        json!({"type": "image_url", "image_url": {"url": url}})
-    } else {
-        json!({"type": "file", "file": {"file_data": url}})
-    }
-}
-
-fn first<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
-    keys.iter()
-        .map(|key| &object[key])
-        .find(|value| !value.is_null())
-}
-
-/// An object of the fields that are not null.
-fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    let filled = fields.into_iter().filter(|(_, value)| !value.is_null());
-    filled
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect::<Map<_, _>>()
-        .into()
+fn is_only_text(block: &Value) -> bool {
+    block["type"] == "text"
+        && block["text"].is_string()
+        && block.as_object().is_some_and(|fields| fields.len() == 2)
 }

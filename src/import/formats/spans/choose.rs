@@ -8,7 +8,7 @@ impl Spans {
     /// For each call, the innermost span that has its content.
     pub(super) fn one_for_each_call(&self) -> Vec<usize> {
         let candidates: Vec<usize> = (0..self.reports.len())
-            .filter(|index| self.reports[*index].reports_a_call())
+            .filter(|index| self.reports[*index].span.is_call)
             .collect();
         let wrappers: FxHashSet<usize> = candidates
             .iter()

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Attributes;
+use super::fields::is_listed;
 use crate::model::{Name, Store, Text};
 use crate::provider::text_or_json;
 
@@ -134,11 +135,13 @@ fn metadata(attributes: &Attributes) -> Attributes {
             metadata.0.insert(key.clone(), value.clone());
         }
     }
-    metadata.0.retain(|_, value| !value.is_null());
+    metadata
+        .0
+        .retain(|key, value| !value.is_null() && !key.to_ascii_lowercase().contains("header"));
     metadata
 }
 
 fn is_the_application_s(key: &str) -> bool {
     let namespace = key.split('.').next().unwrap_or(key);
-    !key.contains("header") && !NOT_METADATA.split(' ').any(|known| known == namespace)
+    !is_listed(NOT_METADATA, namespace)
 }

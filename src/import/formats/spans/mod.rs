@@ -1,13 +1,21 @@
 //! What tracing formats share: spans, several of which may report one model call.
 
 mod attributes;
+mod blocks;
 mod chat;
 mod choose;
+mod documents;
 mod events;
+mod fields;
 mod labels;
+mod losses;
+mod moments;
 mod request;
 mod response;
+mod script;
+mod settings;
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -16,16 +24,15 @@ use serde_json::Value;
 
 use super::Rejection;
 use crate::import::call::Call;
-use crate::model::{Exchange, Name, RecordedIds, Store, Time, hash_of};
+use crate::model::{
+    Exchange, Injected, Name, RecordedIds, Source, Store, Text, Time, Trust, hash_of,
+};
 pub use attributes::Attributes;
 pub use labels::Labels;
 use request::{Remarks, Request};
 
 /// How far up a span's ancestors are followed. Parents in a damaged file may form a circle.
 const FARTHEST_ANCESTOR: usize = 64;
-
-/// Some libraries write a span for each of these moments of a call, besides the one with its prompt.
-const MOMENTS: [&str; 5] = ["success", "finish", "end", "new_token", "newToken"];
 
 /// A span, or a log event that belongs to one.
 #[derive(Default)]
@@ -43,6 +50,8 @@ pub struct Span {
     pub events: Vec<(String, Value)>,
     /// The labels of what holds the span: its resource, or Langfuse's trace.
     pub outer: Option<Arc<Labels>>,
+    /// The exporter says that it left out attributes or events.
+    pub has_dropped_some: bool,
     /// The format itself says that this is a model call.
     pub is_call: bool,
 }
@@ -55,8 +64,16 @@ pub struct Spans {
     by_id: FxHashMap<(String, String), usize>,
     /// The report that the next message event of each span adds to.
     open_events: FxHashMap<(String, String), usize>,
+    /// What was retrieved and has not been handed on with a call yet.
+    retrievals: Vec<Retrieved>,
     remarks: Remarks,
     store: Store,
+}
+
+/// What one span retrieved.
+struct Retrieved {
+    start: Option<Timestamp>,
+    texts: Vec<(Text, Injected)>,
 }
 
 /// All that the file has said about one span.
@@ -96,6 +113,14 @@ impl Spans {
         if span.is_call {
             request = request::take(&mut span.attributes, &mut self.store);
         } else {
+            let mut texts = documents::of(&span);
+            for (text, _) in &mut texts {
+                self.store.share(text);
+            }
+            if !texts.is_empty() {
+                let start = span.start;
+                self.retrievals.push(Retrieved { start, texts });
+            }
             span.attributes = Attributes::default();
         }
         Report {
@@ -113,17 +138,27 @@ impl Spans {
                 report.request = request::of_events(&report.span, &self.remarks, &mut self.store);
             }
         }
+        self.join_moments();
         let mut chosen = self.one_for_each_call();
         let is_late = self.contradicts_earlier_calls(&chosen);
         chosen.retain(|index| self.reports[*index].handed_on.is_none());
         chosen.sort_by_key(|index| self.reports[*index].span.start);
+        self.retrievals
+            .sort_by_key(|retrieved| Reverse(retrieved.start));
         for index in chosen {
             let mut labels = Labels::default();
             for outer in self.labels_around(index) {
                 labels.inherit(outer);
             }
             self.reports[index].handed_on = Some(self.hash_of_ids(index));
-            calls.push(self.reports[index].call(labels));
+            let mut call = self.reports[index].call(labels);
+            let start = self.reports[index].span.start;
+            let came_before =
+                |retrieved: &mut Retrieved| start.is_none() || retrieved.start <= start;
+            while let Some(retrieved) = self.retrievals.pop_if(came_before) {
+                call.injected.extend(retrieved.texts);
+            }
+            calls.push(call);
         }
         if is_late {
             Err(Rejection::Late)
@@ -177,6 +212,7 @@ impl Report {
         if span.parent.is_empty() && other.span.parent != span.id {
             span.parent = other.span.parent;
         }
+        span.has_dropped_some |= other.span.has_dropped_some;
         span.is_call |= other.span.is_call;
         span.start = span.start.into_iter().chain(other.span.start).min();
         span.end = span.end.max(other.span.end);
@@ -185,24 +221,9 @@ impl Report {
         span.events.extend(other.span.events);
     }
 
-    fn reports_a_call(&self) -> bool {
-        self.span.is_call && !self.only_marks_a_moment()
-    }
-
-    /// Such as an empty span named `openai.chat.finish-16`.
-    fn only_marks_a_moment(&self) -> bool {
-        let span = &self.span;
-        let last_word = span.name.rsplit('.').next().unwrap_or_default();
-        MOMENTS.contains(&last_word.split('-').next().unwrap_or_default())
-            && self.request.is_none()
-            && span.error.is_none()
-            && span.attributes.usage().input.unwrap_or(0) == 0
-            && response::of(span).is_none()
-    }
-
     fn call(&self, labels: Labels) -> Call {
         let span = &self.span;
-        let response = response::of(span);
+        let (response, lost) = response::of(span).unzip();
         let request = self
             .request
             .clone()
@@ -210,7 +231,17 @@ impl Report {
         let calls_a_tool = response
             .as_ref()
             .is_some_and(|body| body["choices"][0]["message"]["tool_calls"].is_array());
-        let mut gaps = request.gaps;
+        let mut gaps = request.gaps | lost.unwrap_or_default();
+        // A body as it was sent is whole, whatever else the span lost.
+        gaps.dropped |= span.has_dropped_some && request.api.is_some();
+        let unknown = Injected {
+            source: Source::NotRecorded,
+            ..Injected::new("text", "", Trust::Unknown)
+        };
+        let injected = request
+            .unattributed
+            .into_iter()
+            .map(|text| (text, unknown.clone()));
         gaps.tools |= calls_a_tool && !request.body.has("tools");
         let usage = span.attributes.usage();
         Call {
@@ -236,6 +267,7 @@ impl Report {
                 metadata: labels.metadata.into(),
                 ..Exchange::default()
             },
+            injected: injected.collect(),
             rebuilt: true,
             ..Call::default()
         }

@@ -3,68 +3,51 @@
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value};
 
-use super::{Attributes, Span, chat};
+use super::fields::first;
+use super::settings::{self, FLAT_TOOLS, TOOLS};
+use super::{Attributes, Span, chat, losses, script};
 use crate::import::call::body_of;
-use crate::model::{Gaps, Json, Store};
+use crate::model::{Gaps, Json, Store, Text};
 use crate::provider::{self, Api, OpenAiChat, items};
 
 /// Attributes that hold whatever the library was called with.
-const ARGUMENTS: [&str; 3] = [
+const ARGUMENTS: [&str; 4] = [
     "gcp.vertex.agent.llm_request",
     "input.value",
     "gen_ai.prompt",
+    "langfuse.observation.input",
 ];
 const MESSAGES: [&str; 2] = ["gen_ai.input.messages", "ai.prompt.messages"];
 const FLAT_MESSAGES: [&str; 2] = ["llm.input_messages", "gen_ai.prompt"];
-const SYSTEM: &str = "gen_ai.system_instructions";
-const TOOLS: [&str; 2] = ["gen_ai.tool.definitions", "ai.prompt.tools"];
-const FLAT_TOOLS: [&str; 2] = ["llm.tools", "llm.request.functions"];
-const SETTINGS: [&str; 7] = [
-    "temperature",
-    "top_p",
-    "max_tokens",
-    "frequency_penalty",
-    "presence_penalty",
-    "seed",
-    "tool_choice",
-];
+const SYSTEM: [&str; 1] = ["gen_ai.system_instructions"];
 
 #[derive(Clone)]
 pub struct Request {
     pub body: Json,
     pub api: Option<&'static dyn Api>,
     pub gaps: Gaps,
+    /// Texts that stand in some role, although the span does not say who wrote them.
+    pub unattributed: Vec<Text>,
 }
 
 /// Reads the request, if the attributes hold one, and removes those that did.
 pub fn take(attributes: &mut Attributes, store: &mut Store) -> Option<Request> {
     let arguments = attributes.json(&ARGUMENTS).unwrap_or_default();
-    let mut request = as_sent(&arguments).or_else(|| {
-        let listed = attributes.json(&MESSAGES).or_else(|| {
-            FLAT_MESSAGES
-                .iter()
-                .find_map(|prefix| attributes.list(prefix))
-        });
-        let messages = listed.or_else(|| messages_in(arguments.clone()))?;
-        Some(rebuilt(
-            chat::messages(&messages, "user"),
-            &arguments,
-            attributes,
-        ))
-    })?;
+    let mut request = as_sent(&arguments)
+        .or_else(|| of_listed_messages(attributes, &arguments))
+        .or_else(|| of_arguments(attributes, arguments))?;
     request.body.share(store);
     let read = [
         &ARGUMENTS[..],
         &MESSAGES,
         &FLAT_MESSAGES,
-        &[SYSTEM],
+        &SYSTEM,
         &TOOLS,
         &FLAT_TOOLS,
     ]
     .concat();
-    attributes
-        .0
-        .retain(|key, _| !read.iter().any(|prefix| key.starts_with(prefix)));
+    let is_read = |key: &str| read.iter().any(|prefix| key.starts_with(prefix));
+    attributes.0.retain(|key, _| !is_read(key));
     Some(request)
 }
 
@@ -74,24 +57,29 @@ pub type Remarks = FxHashMap<String, Value>;
 
 /// The request of a span whose messages were each logged as an event.
 pub fn of_events(span: &Span, remarks: &Remarks, store: &mut Store) -> Option<Request> {
-    let messages = span.events.iter().filter_map(|(name, body)| {
-        let role = name.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
+    let mut messages = Vec::new();
+    for (name, body) in &span.events {
+        let role = name
+            .strip_prefix("gen_ai.")
+            .and_then(|rest| rest.strip_suffix(".message"));
         // With capture turned off, the events are still there, but empty.
-        body.get("content")
-            .or(body.get("tool_calls"))
-            .map(|_| chat::messages(body, role))
-    });
-    let mut messages: Vec<_> = messages.flatten().collect();
-    for message in messages
-        .iter_mut()
-        .filter(|message| message["content"].is_null())
-    {
-        if let Some(remark) = first_call(message).and_then(|id| remarks.get(id)) {
+        if let Some(role) = role
+            && first(body, &["content", "tool_calls"]).is_some()
+        {
+            messages.extend(chat::messages(body, role));
+        }
+    }
+    if messages.is_empty() {
+        return None;
+    }
+    for message in &mut messages {
+        if message["content"].is_null()
+            && let Some(remark) = first_call(message).and_then(|id| remarks.get(id))
+        {
             message["content"] = remark.clone();
         }
     }
-    let mut request =
-        (!messages.is_empty()).then(|| rebuilt(messages, &Value::Null, &span.attributes))?;
+    let mut request = rebuilt(messages, &span.attributes, &Value::Null);
     request.body.share(store);
     Some(request)
 }
@@ -109,50 +97,120 @@ fn first_call(message: &Value) -> Option<&str> {
     message["tool_calls"][0]["id"].as_str()
 }
 
-/// Stands in for the request of a span that was recorded without content.
+/// Stands in for the request of a span that has no messages. What it has as input is kept in a field.
 pub fn unrecorded(attributes: &Attributes) -> Request {
-    let request = rebuilt(Vec::new(), &Value::Null, attributes);
-    let gaps = Gaps {
-        system: attributes.get(&[SYSTEM]).is_none(),
-        tools: !request.body.has("tools"),
-        history: true,
-    };
-    Request { gaps, ..request }
+    let mut kept = Map::new();
+    if let Some(input) = attributes.json(&ARGUMENTS) {
+        kept.insert("logged_input".into(), input);
+    }
+    let mut request = rebuilt(Vec::new(), attributes, &kept.into());
+    request.gaps.system = attributes.get(&SYSTEM).is_none();
+    request.gaps.tools = !request.body.has("tools");
+    request.gaps.history = true;
+    request
 }
 
 fn as_sent(arguments: &Value) -> Option<Request> {
-    let names_model = ["model", "modelId", "contents"]
+    first(arguments, &["model", "modelId", "contents"])?;
+    let is_in_library_s_shape =
+        |message: &Value| message.get("content").is_none() && message.get("tool_calls").is_none();
+    if items(&arguments["messages"])
         .iter()
-        .any(|key| arguments.get(key).is_some());
-    let in_library_s_shape = items(&arguments["messages"])
-        .iter()
-        .any(|message| message.get("content").is_none() && message.get("tool_calls").is_none());
-    let body =
-        (names_model && !in_library_s_shape).then(|| body_of(Json::from_value(arguments)))?;
-    provider::is_request(&body).then_some(Request {
+        .any(is_in_library_s_shape)
+    {
+        return None;
+    }
+    let body = body_of(Json::from_value(arguments));
+    provider::is_request(&body).then(|| Request {
         body,
         api: None,
-        gaps: Gaps::default(),
+        gaps: losses::of_strings(arguments, None),
+        unattributed: Vec::new(),
     })
 }
 
-/// The messages in a library's arguments. Anything else that was logged as input is not the prompt.
-fn messages_in(mut arguments: Value) -> Option<Value> {
-    if let Some(inner) = ["messages", "prompt"]
-        .iter()
-        .find(|key| arguments.get(key).is_some())
-    {
-        return Some(arguments[inner].take());
+fn of_listed_messages(attributes: &Attributes, arguments: &Value) -> Option<Request> {
+    let flattened = || {
+        FLAT_MESSAGES
+            .iter()
+            .find_map(|prefix| attributes.list(prefix))
+    };
+    let listed = attributes.json(&MESSAGES).or_else(flattened)?;
+    let mut lost = losses::of_attribute(&listed);
+    // A limit cuts all attributes at one length, which the longest of them gives away.
+    if losses::is_cut_json(arguments) {
+        let limit = arguments.as_str().map(|text| text.chars().count());
+        lost = lost | losses::of_strings(&listed, limit);
     }
-    (arguments.is_array() || arguments.is_string() || arguments["role"].is_string())
-        .then_some(arguments)
+    lost.dropped = FLAT_MESSAGES
+        .iter()
+        .any(|prefix| attributes.list_lacks_its_start(prefix));
+    let mut request = of_messages(
+        &losses::mended(listed),
+        attributes,
+        &prompt_fields(arguments),
+    );
+    request.gaps = request.gaps | lost;
+    Some(request)
 }
 
-fn rebuilt(conversation: Vec<Value>, arguments: &Value, attributes: &Attributes) -> Request {
+/// The parts of the prompt that a library may keep beside its list of messages.
+fn prompt_fields(arguments: &Value) -> Value {
+    let field = |key: &'static str| Some((key, arguments.get(key)?.clone()));
+    ["system", "tools"].into_iter().filter_map(field).collect()
+}
+
+/// The request in a library's arguments. Anything else that was logged as input is not the prompt.
+fn of_arguments(attributes: &Attributes, arguments: Value) -> Option<Request> {
+    let is_cut = losses::is_cut_json(&arguments);
+    let mut arguments = losses::mended(arguments);
+    let mut request = if let Some(messages) = first(&arguments, &["messages", "prompt", "prompts"])
+    {
+        of_messages(messages, attributes, &arguments)
+    } else if arguments.is_array() || arguments.is_string() || arguments["role"].is_string() {
+        of_messages(&arguments, attributes, &Value::Null)
+    } else {
+        // A body whose model the library has moved to a field of its own.
+        let model = attributes.model().unwrap_or("unknown");
+        arguments
+            .as_object_mut()?
+            .entry("model")
+            .or_insert(model.into());
+        as_sent(&arguments)?
+    };
+    request.gaps.cut |= is_cut;
+    Some(request)
+}
+
+fn of_messages(written: &Value, attributes: &Attributes, arguments: &Value) -> Request {
+    let only = match items(written) {
+        [only] => only,
+        _ => written,
+    };
+    if let Some(messages) = only.as_str().and_then(script::messages) {
+        let unattributed = script::after_a_tool(&messages).map(Text::from).collect();
+        return Request {
+            unattributed,
+            ..rebuilt(messages, attributes, arguments)
+        };
+    }
+    let bare_texts = items(written)
+        .iter()
+        .chain([written])
+        .filter_map(Value::as_str);
+    Request {
+        unattributed: bare_texts.map(Text::from).collect(),
+        ..rebuilt(chat::messages(written, "user"), attributes, arguments)
+    }
+}
+
+fn rebuilt(conversation: Vec<Value>, attributes: &Attributes, arguments: &Value) -> Request {
     let system = attributes
-        .json(&[SYSTEM])
-        .unwrap_or_else(|| arguments["system"].clone());
-    let mut messages = chat::messages(&system, "system");
+        .json(&SYSTEM)
+        .or_else(|| first(arguments, &["system", "instructions"]).cloned())
+        .unwrap_or_default();
+    let mut gaps = losses::of_attribute(&system) | losses::of_attribute(attributes.value(&TOOLS));
+    let mut messages = chat::messages(&losses::mended(system), "system");
     // Some libraries write the instructions in both places.
     if conversation.starts_with(&messages) {
         messages.clear();
@@ -163,7 +221,7 @@ fn rebuilt(conversation: Vec<Value>, arguments: &Value, attributes: &Attributes)
     };
     let (definitions, conversation): (Vec<_>, Vec<_>) =
         conversation.into_iter().partition(is_definition);
-    let mut tools = tools(arguments, attributes);
+    let mut tools = settings::tools(attributes, arguments);
     if tools.is_empty() {
         tools.extend(
             definitions
@@ -172,58 +230,28 @@ fn rebuilt(conversation: Vec<Value>, arguments: &Value, attributes: &Attributes)
         );
     }
 
-    let parameters = attributes
-        .json(&["llm.invocation_parameters"])
-        .unwrap_or_default();
     let opening = conversation
         .iter()
         .find(|message| message["role"] != "system" && message["role"] != "developer");
-    let gaps = Gaps {
-        system: false,
-        tools: tools.is_empty() && conversation.iter().any(|message| message["role"] == "tool"),
-        history: opening.is_some_and(|first| first["role"] == "tool")
-            || parameters["previous_response_id"].is_string(),
-    };
+    gaps.tools = tools.is_empty() && conversation.iter().any(|message| message["role"] == "tool");
+    gaps.history = opening.is_some_and(|first| first["role"] == "tool")
+        || settings::parameters(attributes)["previous_response_id"].is_string();
     messages.extend(conversation);
 
     let mut body = Map::new();
-    body.extend(
-        attributes
-            .model()
-            .map(|model| ("model".into(), model.into())),
-    );
-    for key in SETTINGS {
-        let value = attributes
-            .get(&[&format!("gen_ai.request.{key}")])
-            .unwrap_or(&parameters[key]);
-        body.extend((!value.is_null()).then(|| (key.into(), value.clone())));
+    if let Some(model) = attributes.model() {
+        body.insert("model".into(), model.into());
     }
+    body.extend(settings::of(attributes, arguments));
     body.insert("messages".into(), messages.into());
-    body.extend((!tools.is_empty()).then(|| ("tools".into(), tools.into())));
-    Request {
-        body: Json::from_value(&body.into()),
-        api: Some(&OpenAiChat),
-        gaps,
+    if !tools.is_empty() {
+        body.insert("tools".into(), tools.into());
     }
-}
-
-fn tools(arguments: &Value, attributes: &Attributes) -> Vec<Value> {
-    let listed = attributes
-        .json(&TOOLS)
-        .or_else(|| FLAT_TOOLS.iter().find_map(|prefix| attributes.list(prefix)));
-    let pydantic = attributes
-        .json(&["model_request_parameters"])
-        .unwrap_or_default();
-    let parameters = attributes
-        .json(&["llm.invocation_parameters"])
-        .unwrap_or_default();
-    let lists = match &listed {
-        Some(listed) => vec![listed],
-        None => vec![
-            arguments.get("tools").unwrap_or(&parameters["tools"]),
-            &pydantic["function_tools"],
-            &pydantic["output_tools"],
-        ],
-    };
-    lists.into_iter().flat_map(items).map(chat::tool).collect()
+    let body = Value::from(body);
+    Request {
+        gaps: gaps | losses::of_strings(&body["messages"], None),
+        body: body_of(Json::from_value(&body)),
+        api: Some(&OpenAiChat),
+        unattributed: Vec::new(),
+    }
 }

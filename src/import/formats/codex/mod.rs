@@ -1,11 +1,14 @@
 //! Codex rollouts. The file lists the items of one history, and a run of the model's items is a reply.
 
+mod item;
+
 use serde_json::{Value, json};
 
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
 use crate::provider::{OpenAiResponses, items, mentions, name};
+use item::Kind;
 
 /// Codex's notes on an item, which it does not send.
 const NOTES: &str = "internal_chat_message_metadata_passthrough";
@@ -18,7 +21,13 @@ pub struct Codex {
     instructions: Option<Text>,
     model: Option<Name>,
     history: History,
+    /// The history starts in another file.
+    starts_elsewhere: bool,
+    /// How many bytes of a tool's output are sent.
+    output_limit: Option<usize>,
+    /// These two hold what was found since the last call was made.
     injected: Vec<(Text, Injected)>,
+    withheld: Vec<(Text, usize)>,
     /// The session's running total. A count that leaves it as it is repeats an earlier one.
     total: Value,
     reply: Option<Reply>,
@@ -43,18 +52,8 @@ impl History {
     }
 
     fn ends_with(&self, kind: Kind) -> bool {
-        self.kinds.last() == Some(&kind)
+        self.kinds.iter().rfind(|own| **own != Kind::Snapshot) == Some(&kind)
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Tools,
-    BaseInstructions,
-    /// What the user typed.
-    Prompt,
-    Model,
-    Other,
 }
 
 /// The newest call, until its token count arrives.
@@ -79,20 +78,19 @@ impl Container for Codex {
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
         let payload: Value = json.get("payload").map_or(Ok(Value::Null), Json::parse)?;
-        match (
-            json.field::<String>("type").unwrap_or_default().as_str(),
-            payload["type"].as_str(),
-        ) {
+        let kind: String = json.field("type").unwrap_or_default();
+        let time = json
+            .field("timestamp")
+            .and_then(|time| Time::from_json(&time));
+        match (kind.as_str(), payload["type"].as_str()) {
             ("session_meta", _) => self.begin(payload, calls),
-            ("turn_context", _) => self.model = name(&payload["model"]),
-            ("response_item", _) => {
-                return self.add(
-                    payload,
-                    line,
-                    json.field("timestamp")
-                        .and_then(|time| Time::from_json(&time)),
-                    calls,
-                );
+            ("turn_context", _) => {
+                self.model = name(&payload["model"]);
+                self.output_limit = item::output_limit(&payload["truncation_policy"]);
+            }
+            ("response_item", _) => return self.add(payload, line, time, calls),
+            ("inter_agent_communication", _) => {
+                return self.add(item::from_agent(&payload), line, time, calls);
             }
             ("token_usage_record", _) => return self.finish(&payload["usage"], calls),
             ("compacted", _) => self.compact(&payload),
@@ -105,7 +103,7 @@ impl Container for Codex {
             }
             ("event_msg", Some("task_started")) => {
                 self.close(calls);
-                // Both ids start with their time.
+                // Ids start with their time, so the parent's turns sort before this session's id.
                 self.copying_parent &= payload["turn_id"]
                     .as_str()
                     .is_some_and(|turn| Some(turn) < self.session["id"].as_str());
@@ -134,6 +132,7 @@ impl Codex {
                 .get("text")
                 .map(|text| text.to_string().into());
             *self = Codex {
+                starts_elsewhere: session["history_base"].is_object(),
                 session,
                 instructions,
                 ..Codex::default()
@@ -181,31 +180,7 @@ impl Codex {
             .and_then(|fields| fields.shift_remove(NOTES))
             .unwrap_or_default();
         let origins = items(&notes["content_item_kinds"]);
-        let first_text = item["content"][0]["text"].as_str().unwrap_or_default();
-        let kind = match (
-            item["type"].as_str().unwrap_or_default(),
-            item["role"].as_str(),
-        ) {
-            ("additional_tools", _) => Kind::Tools,
-            _ if origins
-                .iter()
-                .any(|origin| origin == "model.base_instructions") =>
-            {
-                Kind::BaseInstructions
-            }
-            (kind, role)
-                if role == Some("assistant") || kind == "reasoning" || kind.ends_with("_call") =>
-            {
-                Kind::Model
-            }
-            (_, Some("user")) if first_text.starts_with("<image") => Kind::Prompt,
-            (_, Some("user"))
-                if !first_text.starts_with('<') && !first_text.starts_with("# AGENTS.md") =>
-            {
-                Kind::Prompt
-            }
-            _ => Kind::Other,
-        };
+        let kind = Kind::of(item, origins);
         for (origin, part) in origins.iter().zip(items(&item["content"])) {
             let injected = match origin.as_str() {
                 Some("compaction.summary") => summary(),
@@ -217,10 +192,17 @@ impl Codex {
             self.injected
                 .extend(part["text"].as_str().map(|text| (text.into(), injected)));
         }
-        Item {
-            json: item.to_string().into(),
-            kind,
+        let json = Text::from(item.to_string());
+        if kind == Kind::Snapshot {
+            self.withheld.push((json.clone(), 0));
+        } else if kind == Kind::FromAgent && item["role"] == "assistant" {
+            let origin = Injected::new("agent message", "another agent", Trust::Unknown);
+            let text = item["content"][0]["text"].as_str().unwrap_or_default();
+            self.injected.push((text.into(), origin));
+        } else if let Some(limit) = self.output_limit {
+            self.withheld.extend(item::shortened(item, limit));
         }
+        Item { json, kind }
     }
 
     /// The call that the history so far was sent in.
@@ -228,12 +210,18 @@ impl Codex {
         let holds = |kind: Kind| self.history.kinds.contains(&kind);
         // Newer releases send the base prompt as a message, so adding it would double it.
         let in_history = holds(Kind::BaseInstructions) || holds(Kind::Tools);
-        let instructions = self.instructions.clone().filter(|_| !in_history);
+        let instructions = if in_history {
+            None
+        } else {
+            self.instructions.clone()
+        };
+        // The file does not hold the message that asks for a summary, for one.
+        let lacks_its_prompt = self.history.kinds.is_empty() || self.history.ends_with(Kind::Model);
         let gaps = Gaps {
             system: !in_history && instructions.is_none(),
             tools: !holds(Kind::Tools),
-            // Something asked for this reply, as the request for a summary does.
-            history: self.history.kinds.is_empty() || self.history.ends_with(Kind::Model),
+            history: self.starts_elsewhere || lacks_its_prompt,
+            ..Gaps::default()
         };
         let input = Json::List(self.history.json.clone());
         let model = self
@@ -251,7 +239,9 @@ impl Codex {
             thread: self.thread(),
             gaps,
             rebuilt: true,
+            bot: name(&self.session["agent_nickname"]),
             injected: std::mem::take(&mut self.injected),
+            withheld: std::mem::take(&mut self.withheld),
             ..Call::default()
         }
     }
@@ -268,7 +258,11 @@ impl Codex {
 
     fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Result<(), Rejection> {
         let count = |key: &str| usage[key].as_i64();
-        let Some(mut reply) = self.reply.take_if(|_| count("input_tokens") > Some(0)) else {
+        // The count that follows a compaction has no input, and belongs to no call.
+        if count("input_tokens").unwrap_or(0) <= 0 {
+            return Ok(());
+        }
+        let Some(mut reply) = self.reply.take() else {
             return Ok(());
         };
         let usage = Usage {
@@ -290,6 +284,7 @@ impl Codex {
     fn compact(&mut self, compaction: &Value) {
         let old = std::mem::take(&mut self.history);
         if let Some(replacement) = compaction["replacement_history"].as_array() {
+            self.starts_elsewhere = false;
             for item in replacement {
                 let item = self.store(&mut item.clone());
                 self.history.push(item);
@@ -320,7 +315,7 @@ impl Codex {
             .iter()
             .enumerate()
             .rev()
-            .filter(|(_, kind)| **kind == Kind::Prompt);
+            .filter(|(_, kind)| kind.starts_a_turn());
         if let Some((first_dropped, _)) = prompts.take(turns as usize).last() {
             self.history.json = self.history.json.start(first_dropped);
             self.history.kinds.truncate(first_dropped);

@@ -59,7 +59,7 @@ fn demo(home: &Path, columns: u16, rows: u16) -> Pty {
     command.env_clear();
     command.env("HOME", home);
     let mut pty = Pty::spawn(command, columns, rows);
-    pty.wait_for("2 findings");
+    pty.wait_for("3 findings");
     pty
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checks, Finding, Observer, Report, Step, Subject};
+use super::{Checks, Finding, Observer, Report, Step, Subject, by_importance};
 use crate::model::{Trace, Turn};
 
 pub struct Checker {
@@ -21,14 +21,17 @@ impl Checker {
 
     /// Every turn of the subject's trace must come here, in order.
     pub fn observe(&mut self, subject: Subject, turn: &Arc<Turn>) {
-        let step = Step::new(subject, turn);
-        for (_, observer, report) in &mut self.running {
+        let mut step = Step::new(subject, turn);
+        for (name, observer, report) in &mut self.running {
             report.carry_over(&step);
             observer.observe(&step, report);
+            if report.has_latest(turn.id) {
+                step.fired.push(*name);
+            }
         }
     }
 
-    /// The findings so far, by their first turn and then the gravest first.
+    /// The findings so far, the most important first.
     pub fn findings(&self, trace: &Trace) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (name, observer, report) in &self.running {
@@ -37,7 +40,7 @@ impl Checker {
             findings.extend_from_slice(report.findings());
             findings.extend_from_slice(concluded.findings());
         }
-        findings.sort_by_key(Finding::turn);
+        by_importance(&mut findings);
         findings
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, capture_diff_slices, diff_ratio};
 
-use super::finding::{named, quote};
+use super::finding::{kind_of, named, quote};
 use super::{Check, Finding, Observer, Report, Row, Step};
 use crate::memo::Memo;
 use crate::model::{Area, Basis, Section, hash_of};
@@ -15,13 +15,14 @@ use crate::text::prose;
 
 pub const CHECK: Check = Check {
     name: "duplicate-rule",
-    fires: "two sources hold the same passage, or nearly the same",
+    fires: "the system prompt holds a passage twice, or two sources hold nearly the same",
     rationale: "\
 A rule that is kept in two places is paid for twice on every call, and sooner or later only one copy gets
 edited. The sections of the system prompt are compared sentence by sentence, ignoring case and
 punctuation. Short sentences and code are left out. Sentences that share four fifths of
 their words are a copy that has drifted, unless they are in one file, where they are more likely parallel rules.
-Where no source is known, a sentence or two that a long document repeats is not reported.",
+Where no source is known, a sentence or two that a long document repeats is not reported. Within one
+section, it takes a paragraph or a quarter of the text, as when a prompt is appended to itself on every round.",
     example: "\
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
@@ -59,12 +60,23 @@ struct DuplicateRules {
     sentences: Memo<u64, Arc<[Sentence]>, 2048>,
     /// By the texts and files of a system prompt's leaves.
     overlaps: Memo<u64, Vec<Overlap>>,
+    /// By the fingerprint of the text.
+    repeats: Memo<u64, Option<Range<usize>>>,
 }
 
 impl Observer for DuplicateRules {
     fn observe(&mut self, step: &Step, report: &mut Report) {
         const SYSTEM: Row = Row::Area(Area::System);
         let sent: Vec<_> = step.new_sent().filter(|(row, _)| *row == SYSTEM).collect();
+        for (_, leaf) in &sent {
+            let text = &leaf.text;
+            if let Some(range) = self
+                .repeats
+                .get_or(text.fingerprint(), || repeat_within(text))
+            {
+                report.add_in(step, SYSTEM, kind_of(leaf), || describe_repeat(leaf, range));
+            }
+        }
         if sent.len() < 2 {
             return;
         }
@@ -92,7 +104,7 @@ impl Observer for DuplicateRules {
             {
                 continue;
             }
-            report.add_in(step, SYSTEM, (&first.id, &copy.id), || {
+            report.add_in(step, SYSTEM, (kind_of(first), kind_of(copy)), || {
                 let wasted =
                     (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
                 let text = quote(&copy.text, range.clone());
@@ -114,6 +126,42 @@ impl Observer for DuplicateRules {
             });
         }
     }
+}
+
+/// The longest run of sentences that a text has had before, if that is too long to be meant.
+fn repeat_within(text: &str) -> Option<Range<usize>> {
+    // Most texts have no two equal pieces, which is much quicker to see.
+    let mut seen = FxHashSet::default();
+    let pieces = text.split_terminator(['.', '\n', '。']).map(str::trim);
+    pieces
+        .filter(|piece| piece.len() >= LEAST_WEIGHT)
+        .find(|piece| !seen.insert(*piece))?;
+
+    let mut seen = FxHashSet::default();
+    let marked: Vec<_> = sentences(text)
+        .into_iter()
+        .map(|sentence| (!seen.insert(sentence.hash), sentence.range))
+        .collect();
+    let bytes =
+        |run: &[(bool, Range<usize>)]| run.iter().map(|(_, range)| range.len()).sum::<usize>();
+    let runs = marked.chunk_by(|a, b| a.0 == b.0).filter(|run| run[0].0);
+    let run = runs.max_by_key(|run| bytes(run))?;
+    let range = run[0].1.start..run[run.len() - 1].1.end;
+    // Rows of a table or examples can share a sentence, but they have much else between them.
+    let is_solid = 2 * bytes(run) >= range.len();
+    (is_solid && bytes(run) >= PARAGRAPH.min(text.len() / 4)).then_some(range)
+}
+
+fn describe_repeat(leaf: &Section, range: &Range<usize>) -> Finding {
+    let wasted = (leaf.tokens() as f64 * range.len() as f64 / leaf.text.len() as f64).ceil();
+    let what = format!(
+        "{} repeats its own {}",
+        named(leaf),
+        quote(&leaf.text, range.clone())
+    );
+    let advice = "keep one copy, and build the prompt anew for each call";
+    let message = format!("{what}, which wastes about {wasted} tokens a turn; {advice}");
+    Finding::at(leaf, range.clone(), message)
 }
 
 fn sentences(text: &str) -> Vec<Sentence> {

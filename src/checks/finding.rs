@@ -1,22 +1,38 @@
 //! What a check reports.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
+use super::ALL;
+use super::surroundings::in_line;
 use crate::display;
-use crate::model::{Basis, Section, SectionId, TurnId, hash_of};
+use crate::model::{Basis, Section, SectionId, Source, ThreadId, Trace, TurnId, hash_of};
 use crate::secrets::{credentials, redact};
-use crate::text::clip;
 use crate::text::escapes::decoded;
+use crate::text::{clip, counted};
 
 const LONGEST_QUOTE: usize = 70;
 const LONGEST_CREDENTIAL: usize = 4096;
+/// How many findings of one check come before those of the next.
+const FIRST_OF_A_CHECK: usize = 3;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[default]
+    Error,
+    /// It is often intended, and does not change the exit code.
+    Note,
+}
 
 /// One fault, however many turns it lasts.
 #[derive(Debug, Clone, Default)]
 pub struct Finding {
     pub check: &'static str,
+    pub severity: Severity,
     /// Equal for the same fault in another run, even if its turns, counts or wording differ.
     pub identity: u64,
     /// The turns that have it, ascending. Empty for a finding in a workspace.
@@ -25,7 +41,7 @@ pub struct Finding {
     pub section: Option<SectionId>,
     /// The exact text, as bytes of that section.
     pub range: Option<Range<usize>>,
-    /// The workspace's file, relative to its root.
+    /// The file that the text was matched to, or the workspace's file, relative to its root.
     pub file: Option<String>,
     /// The line in that file, counted from 1.
     pub line: Option<usize>,
@@ -41,14 +57,52 @@ impl Finding {
         self.turns.first().copied()
     }
 
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The conversations that have it, in the order in which they first do.
+    pub fn threads(&self, trace: &Trace) -> Vec<ThreadId> {
+        let mut seen = FxHashSet::default();
+        let all = self
+            .turns
+            .iter()
+            .filter_map(|id| Some(&trace.get(*id)?.thread));
+        all.filter(|thread| seen.insert(*thread)).cloned().collect()
+    }
+
+    /// Such as "conversations conv-441, conv-485" or "500 conversations". `None` if the turns say as much.
+    pub fn conversations(&self, trace: &Trace) -> Option<String> {
+        const MOST_NAMED: usize = 3;
+        let threads = self.threads(trace);
+        let names: Vec<_> = threads
+            .iter()
+            .take(MOST_NAMED)
+            .map(ThreadId::to_string)
+            .collect();
+        let text = match &threads[..] {
+            [] | [ThreadId::Inferred(_)] => return None,
+            [only] => format!("conversation {only}"),
+            few if few.len() <= MOST_NAMED => format!("conversations {}", names.join(", ")),
+            many => counted(many.len(), "conversation"),
+        };
+        Some(redact::text(&text).into_owned())
+    }
+
+    /// Such as `prompts/role.md:3`.
+    pub fn file_and_line(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(
+            self.line
+                .map_or(file.clone(), |line| format!("{file}:{line}")),
+        )
+    }
+
     /// Such as "turns 14-22, memory/mem_188" or "prompts/role.md, bot ops".
     pub fn place(&self) -> String {
         let parts = [
             (!self.turns.is_empty()).then(|| display::turns(&self.turns)),
-            self.file.as_ref().map(|file| {
-                self.line
-                    .map_or(file.clone(), |line| format!("{file}:{line}"))
-            }),
+            self.file_and_line(),
             self.bot.as_ref().map(|bot| format!("bot {bot}")),
             self.scenario
                 .as_ref()
@@ -66,17 +120,83 @@ impl Finding {
     }
 
     pub(super) fn about(section: &Section, message: String) -> Finding {
-        Finding {
+        let finding = Finding {
             section: Some(section.id.clone()),
             ..Finding::new(message)
+        };
+        if section.source.basis == Basis::Matched {
+            finding.written_at(&section.source.value)
+        } else {
+            finding
+        }
+    }
+
+    /// For a fault of a whole turn, which points at a section if there is one.
+    pub(super) fn near(section: Option<&Arc<Section>>, message: String) -> Finding {
+        match section {
+            Some(section) => Finding::about(section, message),
+            None => Finding::new(message),
         }
     }
 
     pub(super) fn at(section: &Section, range: Range<usize>, message: String) -> Finding {
-        Finding {
-            range: Some(range),
-            ..Finding::about(section, message)
+        let mut finding = Finding::about(section, message);
+        if section.source_map().is_some() {
+            finding = finding.written_at(&section.source_at(range.start));
         }
+        finding.range = Some(range);
+        finding
+    }
+
+    pub(super) fn written_at(self, source: &Source) -> Finding {
+        Finding {
+            file: source.path().map(str::to_owned),
+            line: source.line(),
+            ..self
+        }
+    }
+
+    pub(super) fn note(self) -> Finding {
+        Finding {
+            severity: Severity::Note,
+            ..self
+        }
+    }
+
+    pub(super) fn note_if(self, may_be_meant: bool) -> Finding {
+        if may_be_meant { self.note() } else { self }
+    }
+}
+
+/// Errors before notes, then the gravest check first, then by turn. A check's first few findings come
+/// before the rest of any, so that one check with thousands cannot hide another.
+pub fn by_importance(findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|finding| {
+        let gravity = ALL.iter().position(|check| check.name == finding.check);
+        (finding.severity, gravity, finding.turn())
+    });
+    let mut counts: FxHashMap<_, usize> = FxHashMap::default();
+    let mut later = FxHashSet::default();
+    for finding in &*findings {
+        let count = counts.entry((finding.check, finding.severity)).or_default();
+        *count += 1;
+        if *count > FIRST_OF_A_CHECK {
+            later.insert(finding.identity);
+        }
+    }
+    findings.sort_by_key(|finding| (finding.severity, later.contains(&finding.identity)));
+}
+
+/// Such as "2 findings" or "3 findings (1 note)".
+pub fn summary(findings: &[Finding]) -> String {
+    let all = counted(findings.len(), "finding");
+    match findings
+        .iter()
+        .filter(|finding| !finding.is_error())
+        .count()
+    {
+        0 => all,
+        notes => format!("{all} ({})", counted(notes, "note")),
     }
 }
 
@@ -130,6 +250,26 @@ pub fn quote(text: &str, range: Range<usize>) -> String {
             LONGEST_QUOTE
         )
     )
+}
+
+/// As [`quote`], with the words on either side in its line.
+pub fn quote_around(text: &str, range: Range<usize>) -> String {
+    const BEFORE: usize = 32;
+    let mut start = text.floor_char_boundary(range.start.saturating_sub(BEFORE));
+    let lead = &text[start..range.start];
+    if let Some(at) = lead.rfind('\n') {
+        start += at + 1;
+    } else if start > 0 {
+        start += lead.find(' ').unwrap_or(0);
+    }
+    let (_, after) = in_line(text, &range);
+    quote(text, start..range.end + after.len())
+}
+
+/// What a leaf is, the same in every conversation: its id without the numbers that tell it from others.
+pub fn kind_of(leaf: &Section) -> u64 {
+    let name = leaf.id.split('#').next().unwrap_or_default();
+    hash_of(name.replace(|c: char| c.is_ascii_digit(), ""))
 }
 
 /// A section's id, with its source if that is more than a guess.

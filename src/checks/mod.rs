@@ -1,26 +1,40 @@
-//! The checks, one a file. Each is structural: no lists of phrases, and no calls to a model.
+//! The checks, one a file. None calls a model.
 
+mod broken_value;
 mod capability_mismatch;
 mod checker;
 mod duplicate_rule;
+mod failed_call;
 mod finding;
+mod invalid_request;
+mod lost_instructions;
+mod lost_message;
+mod mangled_text;
+mod messages;
 mod missing_context_tag;
 mod missing_variable;
 mod over_budget;
+mod prompt_injection;
 mod provenance_mismatch;
+mod reordered_history;
+mod repeated_message;
 mod report;
 mod secret;
 mod shadowed_override;
 mod stale_template;
 mod step;
+mod surroundings;
 mod tag_breakout;
+mod tool_loop;
+mod truncated_input;
 mod trust_escalation;
+mod unpaired_tool_call;
 mod unresolved_variable;
 mod volatile_prefix;
 mod workspace;
 
 pub use checker::Checker;
-pub use finding::{Comparison, Finding};
+pub use finding::{Comparison, Finding, Severity, by_importance, summary};
 pub use step::Subject;
 pub use workspace::Checked;
 
@@ -35,10 +49,22 @@ use step::{Row, Step};
 pub const ALL: &[Check] = &[
     trust_escalation::CHECK,
     tag_breakout::CHECK,
+    prompt_injection::CHECK,
     secret::CHECK,
+    unpaired_tool_call::CHECK,
+    invalid_request::CHECK,
+    lost_instructions::CHECK,
+    truncated_input::CHECK,
+    broken_value::CHECK,
     capability_mismatch::CHECK,
     provenance_mismatch::CHECK,
     over_budget::CHECK,
+    // It keeps quiet where one of the checks above has said why the call failed.
+    failed_call::CHECK,
+    reordered_history::CHECK,
+    repeated_message::CHECK,
+    tool_loop::CHECK,
+    mangled_text::CHECK,
     unresolved_variable::CHECK,
     missing_variable::CHECK,
     missing_context_tag::CHECK,
@@ -46,6 +72,7 @@ pub const ALL: &[Check] = &[
     stale_template::CHECK,
     duplicate_rule::CHECK,
     volatile_prefix::CHECK,
+    lost_message::CHECK,
 ];
 
 /// A check and its documentation, which is Markdown.
@@ -108,7 +135,7 @@ impl Checks {
         Ok(self)
     }
 
-    /// The findings in a whole trace, by first turn. A workspace adds what it shows about the trace's
+    /// The findings in a whole trace, the most important first. A workspace adds what it shows about the trace's
     /// templates and tools.
     pub fn trace(&self, trace: &Trace, workspace: Option<&Workspace>) -> Vec<Finding> {
         self.whole(trace, workspace, None)

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::finding::in_file;
+use super::messages::rows_are_messages;
 use super::{Finding, Row, Step};
 use crate::model::{TurnId, hash_of};
 use crate::secrets::redact;
@@ -17,6 +18,8 @@ pub struct Report {
     places: FxHashMap<u64, usize>,
     /// For each turn that has faults in its rows, each row with its finding's place.
     in_rows: FxHashMap<TurnId, Vec<(Row, usize)>>,
+    /// The latest turn that has a fault.
+    latest: Option<TurnId>,
 }
 
 impl Report {
@@ -26,6 +29,7 @@ impl Report {
             findings: Vec::new(),
             places: FxHashMap::default(),
             in_rows: FxHashMap::default(),
+            latest: None,
         }
     }
 
@@ -54,10 +58,33 @@ impl Report {
         describe: impl FnOnce() -> Finding,
     ) {
         let place = self.record(hash_of((self.check, fault)), &[step.turn.id], describe);
-        self.in_rows
-            .entry(step.turn.id)
-            .or_default()
-            .push((row, place));
+        let rows = self.in_rows.entry(step.turn.id).or_default();
+        // A turn that keeps a row of the history keeps all before it, so the first with the fault will do.
+        let covers = |known: Row| match (known, row) {
+            (Row::History(known), Row::History(new)) => known <= new,
+            _ => known == row,
+        };
+        if !rows
+            .iter()
+            .any(|(known, at)| *at == place && covers(*known))
+        {
+            rows.push((row, place));
+        }
+    }
+
+    /// As [`Report::add_in`], for a fault that lasts while the history is kept up to message `index`.
+    pub fn add_in_message(
+        &mut self,
+        step: &Step,
+        index: usize,
+        fault: impl Hash,
+        describe: impl FnOnce() -> Finding,
+    ) {
+        if rows_are_messages(step.turn) {
+            self.add_in(step, Row::History(index), fault, describe);
+        } else {
+            self.add(step.turn.id, fault, describe);
+        }
     }
 
     /// Notes a fault in a workspace's file. `describe` gives its line, if it has one, and the message.
@@ -97,8 +124,14 @@ impl Report {
             merge(&mut self.findings[*place].turns, &[step.turn.id]);
         }
         if !kept.is_empty() {
+            self.latest = Some(step.turn.id);
             self.in_rows.insert(step.turn.id, kept);
         }
+    }
+
+    /// Whether `turn`, which is the latest that was observed, has a fault.
+    pub fn has_latest(&self, turn: TurnId) -> bool {
+        self.latest == Some(turn)
     }
 
     pub fn findings(&self) -> &[Finding] {
@@ -112,6 +145,7 @@ impl Report {
         turns: &[TurnId],
         describe: impl FnOnce() -> Finding,
     ) -> usize {
+        self.latest = self.latest.max(turns.last().copied());
         let place = *self.places.entry(identity).or_insert(self.findings.len());
         let is_new = place == self.findings.len();
         if is_new {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::{Area, Section, TemplateUse, Trace, Turn};
+use super::messages::rows_are_messages;
+use crate::model::{Area, Form, Role, Section, TemplateUse, Trace, Turn};
 use crate::provenance::Arrivals;
 use crate::workspace::{Assembly, Workspace};
 
@@ -32,6 +33,8 @@ pub struct Step<'a> {
     pub kept_history: usize,
     /// The leaves of the rows that the predecessor did not have, in order.
     pub new_leaves: Vec<(Row, &'a Arc<Section>)>,
+    /// The checks before this one that have found a fault in the turn.
+    pub fired: Vec<&'static str>,
 }
 
 impl<'a> Step<'a> {
@@ -43,6 +46,7 @@ impl<'a> Step<'a> {
             predecessor,
             kept_history: 0,
             new_leaves: Vec::new(),
+            fired: Vec::new(),
         };
         if let Some(before) = step.comparable() {
             step.kept_history = turn.shared_history(before);
@@ -79,6 +83,26 @@ impl<'a> Step<'a> {
             .iter()
             .copied()
             .filter(|(_, leaf)| leaf.is_sent())
+    }
+
+    /// The new text that the application gave the model: not the model's own, and no JSON of ours.
+    pub fn new_supplied(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>)> {
+        self.new_sent().filter(|(_, leaf)| {
+            let is_text = leaf
+                .part
+                .as_ref()
+                .is_none_or(|part| matches!(part.form, Form::Text));
+            is_text && leaf.role != Role::Assistant
+        })
+    }
+
+    /// The index of the first message that the predecessor may not have had in its place.
+    pub fn first_new_message(&self) -> usize {
+        if rows_are_messages(self.turn) {
+            self.kept_history
+        } else {
+            0
+        }
     }
 
     /// The new leaves that were made from a template.

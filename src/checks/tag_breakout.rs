@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::finding::kind_of;
 use super::trust_escalation::untrusted_variables;
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
@@ -73,7 +74,7 @@ impl Observer for TagBreakouts {
             );
             for (at, range, name) in self.found.get_or(key, || breakouts(step.turn, &leaves)) {
                 let (row, leaf) = message[*at];
-                report.add_in(step, row, (&leaf.id, name), || {
+                report.add_in(step, row, (kind_of(leaf), name), || {
                     let advice = "escape the tag in that text, or give the tag a suffix that cannot be guessed";
                     let message = format!("untrusted text closes <{name}>, so what follows it reads as yours; {advice}");
                     Finding::at(leaf, range.clone(), message)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::finding::{named, quote};
+use super::finding::{kind_of, named, quote};
 use super::{Check, Finding, Report, Step};
 use crate::model::{Fact, Section, Trust};
 
@@ -31,7 +31,7 @@ fn observe(step: &Step, report: &mut Report) {
         let passages = step.subject.arrivals.in_section(leaf);
         for passage in passages {
             let origin = &passage.origin;
-            report.add_in(step, row, (&leaf.id, origin.text.fingerprint()), || {
+            report.add_in(step, row, origin.text.fingerprint(), || {
                 let text = quote(&leaf.text, passage.range.clone());
                 let arrived = format!(
                     "{} in turn {} ({})",
@@ -48,7 +48,7 @@ fn observe(step: &Step, report: &mut Report) {
         }
         let variables = untrusted_variables(leaf);
         for (name, range) in &variables {
-            report.add_in(step, row, (&leaf.id, name), || {
+            report.add_in(step, row, (kind_of(leaf), name), || {
                 let text = quote(&leaf.text, range.clone());
                 let message = format!(
                     "the untrusted variable {name} puts {text} in the {role} role; {ADVICE}"
@@ -60,7 +60,7 @@ fn observe(step: &Step, report: &mut Report) {
             && leaf.trust == Fact::recorded(Trust::Untrusted)
             && !leaf.text.is_empty()
         {
-            report.add_in(step, row, &leaf.id, || {
+            report.add_in(step, row, kind_of(leaf), || {
                 let message = format!(
                     "{} is untrusted but is sent in the {role} role; {ADVICE}",
                     named(leaf)

@@ -1,12 +1,17 @@
 //! A placeholder that reaches the model in place of its value.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
+use super::surroundings::{Code, in_line, pattern};
 use super::workspace::{Override, overrides};
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
-use crate::model::{Section, SectionId, TemplateUse, hash_of};
-use crate::text::{line_of, prose};
+use crate::model::{Role, Section, TemplateUse, hash_of};
+use crate::text::line_of;
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
 
 pub const CHECK: Check = Check {
@@ -16,11 +21,15 @@ pub const CHECK: Check = Check {
 The model reads the placeholder in place of the value, and carries on without it. In a workspace, this is
 whatever a scenario leaves unfilled, and whatever no scenario fills. In a trace, sections with a template and
 the system and developer roles are read. There, a plain word in single braces is taken for an example unless it
-is close to a recorded variable. Code, JSON, URL paths and the values of variables are not reported.",
+is close to a recorded variable. Code, JSON, URL paths and the values of variables are not reported.
+A long user message is read too, since applications write those, but only for a placeholder amid plain words.",
     example: "You are {bot_nmae}.",
     observer: || Box::new(UnresolvedVariables::default()),
     in_files: Some(in_files),
 };
+
+/// In bytes. A shorter user message was probably typed, and people do ask about placeholders.
+const WRITTEN_BY_A_PROGRAM: usize = 400;
 
 #[derive(Default)]
 struct UnresolvedVariables {
@@ -33,7 +42,7 @@ impl Observer for UnresolvedVariables {
         let assembly = step.subject.assembly;
         for (row, leaf) in step.new_sent() {
             let is_templated = leaf.template().is_some();
-            if !is_templated && !leaf.is_instruction() {
+            if !is_templated && !leaf.is_instruction() && !may_be_from_a_template(leaf) {
                 continue;
             }
             let find = || match assembly {
@@ -43,13 +52,16 @@ impl Observer for UnresolvedVariables {
                 }
                 _ => unfilled(leaf),
             };
-            // A workspace's findings are told apart by their files.
-            let section = assembly.is_none().then_some(&leaf.id);
+            // A workspace's findings are told apart by their files later.
+            let file = match assembly {
+                Some(_) => None,
+                None => leaf.source.value.path(),
+            };
             for name in self
                 .unfilled
-                .get_or(hash_of((&leaf.text, leaf.template())), find)
+                .get_or(hash_of((&leaf.text, leaf.role, leaf.template())), find)
             {
-                report.add_in(step, row, (section, &name.written), || {
+                report.add_in(step, row, (file, &name.written), || {
                     let message = match assembly {
                         Some(_) if is_templated => name.message(),
                         Some(_) => format!(
@@ -59,9 +71,10 @@ impl Observer for UnresolvedVariables {
                         None => message(name),
                     };
                     let is_there = leaf.text.get(name.range.clone()) == Some(&name.written);
-                    Finding {
-                        range: is_there.then(|| name.range.clone()),
-                        ..Finding::about(leaf, message)
+                    if is_there {
+                        Finding::at(leaf, name.range.clone(), message)
+                    } else {
+                        Finding::about(leaf, message)
                     }
                 });
             }
@@ -99,7 +112,7 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
             unfilled.retain(|name| also.contains(&name.written));
         }
         for name in unfilled {
-            report.in_file(&target, (None::<&SectionId>, &name.written), || {
+            report.in_file(&target, (None::<&str>, &name.written), || {
                 (
                     Some(line_of(text.as_bytes(), name.source.start)),
                     name.message(),
@@ -152,7 +165,11 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
             .ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$%#@^\{=_".contains(c))
             || after.starts_with(['/', '(', '[', '}'])
             || (syntax == Syntax::Single && !name.contains('_') && near.is_none())
-            || prose::is_within(code.get_or_insert_with(|| prose::code(text)), &range);
+            || is_in_format_string(text, &range)
+            || (leaf.template().is_none()
+                && !leaf.is_instruction()
+                && !is_amid_words(text, &range))
+            || code.get_or_insert_with(|| Code::of(text)).holds(&range);
         if !is_value && !is_example {
             let suggestion = near
                 .filter(|near| *near != name)
@@ -167,6 +184,35 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
         }
     }
     found
+}
+
+fn may_be_from_a_template(leaf: &Section) -> bool {
+    let is_users = leaf.role == Role::User
+        && leaf
+            .part
+            .as_ref()
+            .is_none_or(|part| part.injected.is_none());
+    is_users && leaf.text.len() >= WRITTEN_BY_A_PROGRAM && leaf.text.contains('{')
+}
+
+/// As in Python's `f"Hello {user_name}"`.
+fn is_in_format_string(text: &str, range: &Range<usize>) -> bool {
+    static OPENED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[(=\s]f("[^"]*|'[^']*)$"#));
+    OPENED.is_match(in_line(text, range).0)
+}
+
+/// Whether its line is a plain sentence, and the text is not about templates.
+fn is_amid_words(text: &str, range: &Range<usize>) -> bool {
+    static MENTIONED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)template|placeholder|jinja"));
+    let (before, after) = in_line(text, range);
+    let is_plain = |side: &str| !side.contains(['"', '=', '<', '>', '(', '#', '/', '\\']);
+    text[range.clone()].starts_with('{')
+        && before.ends_with(' ')
+        && before.starts_with(char::is_alphabetic)
+        && is_plain(before)
+        && is_plain(after)
+        && !MENTIONED.is_match(text)
 }
 
 /// The name that `written` is, or is a slip of the keyboard away from.

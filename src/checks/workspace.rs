@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::in_file;
-use super::{Checks, Finding, Report};
+use super::{Checks, Finding, Report, by_importance};
 use crate::model::{Text, Trace};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Key, Selection, Target, Workspace};
@@ -50,6 +50,7 @@ impl Checks {
         checked
             .findings
             .retain(|finding| seen.insert(finding.identity));
+        by_importance(&mut checked.findings);
         checked
     }
 

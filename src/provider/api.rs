@@ -8,6 +8,7 @@ use super::gemini_interactions::GeminiInteractions;
 use super::node::{Node, Outline};
 use super::ollama::Ollama;
 use super::parts::formerly_unknown;
+use super::rules::{Submitted, Violation};
 use super::values::known_role;
 use super::{
     Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, gemini, stream,
@@ -159,6 +160,16 @@ pub trait Api: Sync {
     /// The parts that the response says the provider took out of the prompt.
     fn cleared(&self, _prompt: &Prompt, _response: &Value) -> UnreadParts {
         UnreadParts::new()
+    }
+
+    /// The documented rules that a request breaks, apart from the pairing of calls and results.
+    fn violations(&self, _request: &Submitted) -> Vec<Violation> {
+        Vec::new()
+    }
+
+    /// Whether the provider runs a tool that this message calls, so that the caller owes no result.
+    fn runs_calls_of(&self, _message: &Message) -> bool {
+        false
     }
 
     fn grammar(&self) -> &'static Grammar;

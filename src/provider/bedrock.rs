@@ -12,6 +12,7 @@ use super::parts::{
     tool_result, unknown,
 };
 use super::recognise::mentions;
+use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, error_message, is_listed, items, name, role, sum};
 use super::{Answer, Api, Field, Sign, media};
@@ -186,6 +187,22 @@ impl Api for Bedrock {
         }
     }
 
+    fn violations(&self, request: &Submitted) -> Vec<Violation> {
+        let prompt = request.prompt;
+        let all = [
+            rules::empty_block(prompt, |text| text.trim().is_empty()),
+            rules::too_many_cache_markers(prompt, 4),
+            rules::bad_tool_name(prompt, 64),
+            model_speaks_first(request),
+            calls_without_tools(request),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
+    fn runs_calls_of(&self, message: &Message) -> bool {
+        rules::has_word(message, &["server_tool_use"])
+    }
+
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
     }
@@ -198,6 +215,26 @@ impl Api for Bedrock {
     fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
         Some(("system", json!([{"text": text}])))
     }
+}
+
+fn model_speaks_first(request: &Submitted) -> Option<Violation> {
+    let first = request.prompt.messages.first()?;
+    (first.role == Role::Assistant).then(|| {
+        Violation::new(
+            rules::in_history(0, 0),
+            "the history begins with the model's message",
+            "begin it with the user's, also after trimming",
+        )
+    })
+}
+
+fn calls_without_tools(request: &Submitted) -> Option<Violation> {
+    if request.prompt.tools().next().is_some() {
+        return None;
+    }
+    let (at, _) = request.prompt.parts().find(|(_, part)| part.is_call())?;
+    let problem = "the history has tool calls, but no tool is offered";
+    Some(Violation::new(at, problem, "send toolConfig with it"))
 }
 
 /// An error as the service or boto3 writes it.

@@ -11,6 +11,7 @@ use super::parts::{
     added, answering, content, data, definition, formerly_unknown, named_definition, retrieved,
     string, text, tool_call, tool_result,
 };
+use super::rules::{self, Submitted, Violation};
 use super::stream::overlay;
 use super::values::{count, first_key, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
@@ -150,6 +151,19 @@ impl Api for Gemini {
         }
     }
 
+    fn violations(&self, request: &Submitted) -> Vec<Violation> {
+        let mut all = Vec::from_iter(lost_signature(request));
+        // An empty text beside other parts is accepted, and often carries a signature.
+        if request.was_refused_for("empty") || request.was_refused_for("text parameter") {
+            all.extend(rules::empty_block(request.prompt, str::is_empty));
+        }
+        all
+    }
+
+    fn runs_calls_of(&self, message: &Message) -> bool {
+        !rules::has_word(message, &["functionCall", "function_call"])
+    }
+
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
     }
@@ -166,6 +180,18 @@ impl Api for Gemini {
     fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
         Some(("systemInstruction", json!({"parts": [{"text": text}]})))
     }
+}
+
+/// Gemini 3 wants the signature of each step back until the user speaks again.
+fn lost_signature(request: &Submitted) -> Option<Violation> {
+    if !request.model.contains("gemini-3") && !request.was_refused_for("signature") {
+        return None;
+    }
+    let is_signed =
+        |message: &Message| rules::has_word(message, &["thoughtSignature", "thought_signature"]);
+    let (number, _) =
+        rules::calls_in_progress(request.prompt).find(|(_, message)| !is_signed(message))?;
+    Some(rules::without_reasoning(number, "thoughtSignature"))
 }
 
 /// Adds a streamed part. Text goes on from the text before it.

@@ -12,6 +12,7 @@ use super::parts::{
     added, answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
+use super::rules::{self, Submitted, Violation};
 use super::stream::{append, overlay};
 use super::values::{count, error_message, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
@@ -202,6 +203,23 @@ impl Api for OpenAiChat {
         }
     }
 
+    fn violations(&self, request: &Submitted) -> Vec<Violation> {
+        let mut all = Vec::from_iter(lost_reasoning(request));
+        // Servers that copy this API accept more than OpenAI does.
+        if request.model.starts_with("gpt-") || request.was_refused_for("tool") {
+            all.extend(rules::late_result(request.prompt));
+            all.extend(rules::bad_tool_name(request.prompt, LONGEST_TOOL_NAME));
+            all.extend(too_many_tools(request.prompt));
+        }
+        if request.was_refused_for("empty") {
+            all.extend(rules::empty_block(request.prompt, str::is_empty));
+        }
+        if request.was_refused_for("cache_control") {
+            all.extend(rules::too_many_cache_markers(request.prompt, 4));
+        }
+        all
+    }
+
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
     }
@@ -213,6 +231,30 @@ impl Api for OpenAiChat {
     fn system_field(&self, _text: &str) -> Option<(&'static str, Value)> {
         None
     }
+}
+
+pub(super) const LONGEST_TOOL_NAME: usize = 64;
+
+/// DeepSeek's and Moonshot's thinking models want their reasoning back while they call tools.
+fn lost_reasoning(request: &Submitted) -> Option<Violation> {
+    let thinks = ["deepseek-reasoner", "kimi-k2-thinking"].contains(&request.model);
+    if !thinks && !request.was_refused_for("reasoning_content") {
+        return None;
+    }
+    let mut calls = rules::calls_in_progress(request.prompt);
+    let (number, _) =
+        calls.find(|(_, message)| !rules::has_word(message, &["reasoning_content"]))?;
+    Some(rules::without_reasoning(number, "reasoning_content"))
+}
+
+fn too_many_tools(prompt: &Prompt) -> Option<Violation> {
+    const MOST: usize = 128;
+    let count = prompt.tools().count();
+    (count > MOST).then(|| Violation {
+        at: None,
+        problem: format!("{count} tools are offered, and {MOST} are allowed"),
+        advice: "offer only those that the task needs",
+    })
 }
 
 fn parts(message: Node) -> Vec<Part> {

@@ -10,6 +10,7 @@ use super::parts::{
     added, answering, content, data, definition, formerly_unknown, marked, string, text, tool_call,
     tool_result, unknown,
 };
+use super::rules::{self, Submitted, Violation};
 use super::stream::{append, overlay};
 use super::values::{count, items, name, role};
 use super::{Answer, Api, Continuation, Field, Sign, media};
@@ -243,6 +244,36 @@ impl Api for OpenAiResponses {
         }
     }
 
+    fn violations(&self, request: &Submitted) -> Vec<Violation> {
+        let mut all = Vec::from_iter(reasoning_alone(request));
+        // Tools of different namespaces can share a name.
+        if request.was_refused_for("name") {
+            all.extend(rules::bad_tool_name(
+                request.prompt,
+                super::openai_chat::LONGEST_TOOL_NAME,
+            ));
+        }
+        if request.was_refused_for("required 'reasoning' item") {
+            let messages = &request.prompt.messages;
+            let mut calls = rules::calls_in_progress(request.prompt);
+            let bare = calls
+                .find(|(number, _)| *number == 0 || messages[number - 1].role != Role::Assistant);
+            all.extend(bare.map(|(number, _)| rules::without_reasoning(number, "reasoning item")));
+        }
+        all
+    }
+
+    fn runs_calls_of(&self, message: &Message) -> bool {
+        let callers = [
+            "function_call",
+            "custom_tool_call",
+            "computer_call",
+            "local_shell_call",
+            "apply_patch_call",
+        ];
+        !rules::has_word(message, &callers)
+    }
+
     fn grammar(&self) -> &'static Grammar {
         &GRAMMAR
     }
@@ -254,6 +285,24 @@ impl Api for OpenAiResponses {
     fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
         Some(("instructions", text.into()))
     }
+}
+
+/// A reasoning item must be followed by the message or call that it led to.
+fn reasoning_alone(request: &Submitted) -> Option<Violation> {
+    if !request.was_refused_for("following item") {
+        return None;
+    }
+    let messages = &request.prompt.messages;
+    let number = (0..messages.len()).find(|number| {
+        let next = messages.get(number + 1);
+        rules::has_reasoning(&messages[*number])
+            && next.is_none_or(|next| next.role != Role::Assistant)
+    })?;
+    Some(Violation::new(
+        rules::in_history(number, 0),
+        "a reasoning item is sent without the item that followed it",
+        "keep or drop the two together",
+    ))
 }
 
 /// The model reads what a namespace says about its tools.

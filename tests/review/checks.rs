@@ -1,3 +1,8 @@
+mod history;
+mod output;
+mod requests;
+mod texts;
+
 use crate::logs::{numbers, *};
 use promptscope::internals::checks::{Checks, Comparison};
 use serde_json::{Value, json};

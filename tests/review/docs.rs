@@ -1,7 +1,8 @@
 use promptscope::internals::checks::ALL;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md");
-const MARKER: &str = "<!-- The rest is made from src/analysis/checks: UPDATE_DOCS=1 cargo test --test review docs -->\n";
+const MARKER: &str =
+    "<!-- The rest is made from src/checks: UPDATE_DOCS=1 cargo test --test review docs -->\n";
 
 #[test]
 fn the_page_of_checks_is_current() {

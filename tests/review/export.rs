@@ -113,7 +113,9 @@ fn a_credential_is_in_no_export_wherever_it_sits() {
     }
     sandbox.write("extract.jsonl", export(&sandbox, &["trace"]));
     assert_eq!(
-        sandbox.run(&["check", "extract.jsonl"]).stdout,
+        sandbox
+            .run(&["check", "extract.jsonl", "--silence", "failed-call"])
+            .stdout,
         "no findings\n"
     );
 }

@@ -81,8 +81,14 @@ pub fn saved(records: &[Value]) -> Sandbox {
 /// The one finding in a log, which must be of this check, and the exact text it points at.
 #[track_caller]
 pub fn fires(check: &str, records: &[Value]) -> (Finding, String) {
+    fires_among(&Checks::default(), check, records)
+}
+
+/// As [`fires`], with only these checks.
+#[track_caller]
+pub fn fires_among(checks: &Checks, check: &str, records: &[Value]) -> (Finding, String) {
     let trace = load(records);
-    let findings = Checks::default().trace(&trace, None);
+    let findings = checks.trace(&trace, None);
     assert_eq!(
         findings
             .iter()

@@ -51,7 +51,10 @@ fn a_passage_is_followed_from_a_tool_result_in_any_script() {
             ascii_json(passage),
             json!(ascii_json(passage)).to_string(),
         ] {
-            let (finding, text) = fires(
+            let (finding, text) = fires_among(
+                &Checks::default()
+                    .without(&["mangled-text".to_owned()])
+                    .unwrap(),
                 "trust-escalation",
                 &remembered(&page, &format!("{passage}.")),
             );

@@ -257,7 +257,8 @@ fn the_sample_incident_has_its_causes_and_no_noise() {
     let brief = |finding: &Value| json!([finding["check"], finding["turn"], finding["section"]]);
     let expected = json!([
         ["trust-escalation", 12, "mem_188"],
-        ["over-budget", 14, "skill/approve"]
+        ["over-budget", 14, "skill/approve"],
+        ["failed-call", 19, null]
     ]);
     assert_eq!(
         found

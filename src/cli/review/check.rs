@@ -1,16 +1,14 @@
 //! `check`: the findings in a trace or workspace.
 
-use std::io::Write;
+mod formats;
+mod github;
+
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
-
 use crate::checks::{Checked, Finding};
-use crate::cli::output::{BOLD, GOOD, Output, PLAIN, WARNING};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::secrets::redact;
-use crate::text::{counted, visible};
+use crate::model::Trace;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
@@ -24,21 +22,32 @@ pub struct Args {
     /// Leave out this check; can be repeated, or a list with commas
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     silence: Vec<String>,
-    /// Print JSON
-    #[arg(long)]
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Print JSON; the same as --format json
+    #[arg(long, conflicts_with = "format")]
     json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Annotations at the source line, in GitHub Actions
+    Github,
 }
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let checks = context.checks(&self.silence)?;
-        let (findings, is_complete) = match self.paths.first().map(PathBuf::as_path) {
+        let (findings, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
                 let selected = self.selection.load(&self.paths, Some(checks), context)?;
-                (
-                    selected.findings(),
-                    selected.run.trace().problems.is_empty(),
-                )
+                let trace = selected.run.trace().clone();
+                let root = selected.run.workspace().map(|it| it.root().to_owned());
+                let is_complete = trace.problems.is_empty();
+                (selected.findings(), trace, root, is_complete)
             }
             _ if self.paths.len() > 1 || !self.selection.is_everything() => {
                 let message =
@@ -54,53 +63,23 @@ impl Args {
                     .filter(|problem| !problem.broken)
                     .for_each(warn);
                 skipped.iter().for_each(warn);
-                (findings, skipped.is_empty())
+                let root = Some(workspace.root().to_owned());
+                (findings, Trace::default(), root, skipped.is_empty())
             }
         };
-        if self.json {
-            context
-                .out
-                .json(&findings.iter().map(finding_json).collect::<Value>())?;
-        } else {
-            print(&findings, &mut context.out)?;
+        let out = &mut context.out;
+        let format = if self.json { Format::Json } else { self.format };
+        match format {
+            Format::Text => formats::text(&findings, &trace, out)?,
+            Format::Json => out.json(&formats::json(&findings, &trace))?,
+            Format::Github => github::print(&findings, &trace, root.as_deref(), out)?,
         }
-        Ok(match findings.is_empty() {
-            _ if !is_complete => Outcome::Error,
-            true => Outcome::Success,
-            false => Outcome::Negative,
+        Ok(if !is_complete {
+            Outcome::Error
+        } else if findings.iter().any(Finding::is_error) {
+            Outcome::Negative
+        } else {
+            Outcome::Success
         })
-    }
-}
-
-fn finding_json(finding: &Finding) -> Value {
-    let mut json = json!({
-        "check": finding.check,
-        "turn": finding.turn(),
-        "section": finding.section,
-        "message": finding.message,
-        "last_turn": finding.turns.last(),
-        "range": finding.range,
-        "file": finding.file,
-        "line": finding.line,
-        "bot": finding.bot,
-        "scenario": finding.scenario,
-    });
-    redact::json(&mut json);
-    json
-}
-
-fn print(findings: &[Finding], out: &mut Output) -> Result<()> {
-    for finding in findings {
-        let (check, place) = (
-            out.paint(WARNING, finding.check),
-            out.paint(BOLD, &visible(&finding.place())),
-        );
-        writeln!(out, "{check}  {place}").map_err(Error::Output)?;
-        out.line(PLAIN, &format!("  {}\n", visible(&finding.message)))?;
-    }
-    if findings.is_empty() {
-        out.line(GOOD, "no findings")
-    } else {
-        out.line(BOLD, &counted(findings.len(), "finding"))
     }
 }

@@ -1,6 +1,7 @@
 //! Anthropic Messages.
 
 mod cleared;
+mod refusals;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,6 +16,7 @@ use super::parts::{
     tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
+use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, role, sum};
 use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
@@ -237,6 +239,14 @@ impl Api for Anthropic {
 
     fn cleared(&self, prompt: &Prompt, response: &Value) -> UnreadParts {
         cleared::parts(prompt, response)
+    }
+
+    fn violations(&self, request: &Submitted) -> Vec<Violation> {
+        refusals::violations(request)
+    }
+
+    fn runs_calls_of(&self, message: &Message) -> bool {
+        rules::has_word(message, &["server_tool_use", "mcp_tool_use"])
     }
 
     fn grammar(&self) -> &'static Grammar {

@@ -13,6 +13,7 @@ use super::widgets::{Document, DocumentBuilder, Toned};
 use super::workspace::WorkspaceScreen;
 use crate::checks::{Check, Finding};
 use crate::display;
+use crate::model::Trace;
 use crate::text::visible;
 use crate::workspace::{Selection, Target};
 
@@ -25,50 +26,74 @@ pub fn open(screen: &dyn Screen, shell: &mut Shell) {
     if screen.is_checking() {
         shell.open(List::waiting(LIST, TITLE, "Checking…"));
     } else {
-        shell.open(List::new(LIST, TITLE, table(screen.findings())));
+        shell.open(List::new(
+            LIST,
+            TITLE,
+            table(screen.findings(), screen.trace()),
+        ));
     }
 }
 
 /// Brings the list up to date, if it is open.
 pub fn refresh(screen: &dyn Screen, overlays: &mut Overlays, shell: &mut Shell) {
     if !screen.is_checking() {
-        overlays.fill(LIST, || table(screen.findings()), shell);
+        overlays.fill(LIST, || table(screen.findings(), screen.trace()), shell);
     }
 }
 
-pub fn table(findings: &Arc<Vec<Finding>>) -> Table {
+pub fn table(findings: &Arc<Vec<Finding>>, trace: Trace) -> Table {
     if findings.is_empty() {
         return Table::remark("No findings.");
     }
     Table::new(
         &[Left("CHECK"), Left("TURNS"), Left("WHERE"), Left("WHAT")],
-        FindingRows(findings.clone()),
+        FindingRows {
+            findings: findings.clone(),
+            trace,
+        },
     )
 }
 
-struct FindingRows(Arc<Vec<Finding>>);
+struct FindingRows {
+    findings: Arc<Vec<Finding>>,
+    trace: Trace,
+}
 
 impl Rows for FindingRows {
     fn count(&self) -> usize {
-        self.0.len()
+        self.findings.len()
     }
 
     fn cells(&self, index: usize) -> Vec<Toned> {
-        let finding = &self.0[index];
-        let place = finding.section.as_deref().or(finding.file.as_deref());
+        let finding = &self.findings[index];
+        let section = finding.section.as_deref().unwrap_or_default();
+        // A file's name says enough here. The preview has its folders.
+        let place = match finding.file_and_line() {
+            Some(file) if finding.line.is_some() => file.rsplit('/').next().map(str::to_owned),
+            Some(file) if section.is_empty() => Some(file),
+            _ => None,
+        };
+        let check = if finding.is_error() {
+            (finding.check.to_owned(), Tone::Error)
+        } else {
+            (format!("{} (note)", finding.check), Tone::Warning)
+        };
         vec![
-            (finding.check.to_owned(), Tone::Error),
+            check,
             (display::turn_ranges(&finding.turns), Tone::Text),
-            (place.unwrap_or_default().to_owned(), Tone::Text),
+            (place.unwrap_or_else(|| section.to_owned()), Tone::Text),
             (finding.message.clone(), Tone::Dim),
         ]
     }
 
     fn preview(&self, index: usize) -> Option<Document> {
-        let finding = &self.0[index];
+        let finding = &self.findings[index];
         let mut page = DocumentBuilder::default();
         page.line(Tone::Text, &finding.message)
             .line(Tone::Dim, &visible(&finding.place()));
+        if let Some(conversations) = finding.conversations(&self.trace) {
+            page.line(Tone::Dim, &visible(&format!("in {conversations}")));
+        }
         if let Ok(check) = Check::named(finding.check) {
             let words: Vec<_> = check.rationale.split_whitespace().collect();
             page.heading("Why it matters")
@@ -80,7 +105,7 @@ impl Rows for FindingRows {
     /// Goes to the finding's turn. In a workspace, it assembles the prompt that has the finding or,
     /// where there is none, opens the file.
     fn choose(&self, index: usize, shell: &mut Shell) {
-        let finding = &self.0[index];
+        let finding = &self.findings[index];
         let jump = Jump {
             turn: finding.turn(),
             section: finding.section.clone(),

@@ -62,7 +62,10 @@ impl Overview {
             .as_ref()
             .is_none_or(|(_, known)| known.is_none());
         self.made_from = Some((trace.turns.len(), findings.cloned()));
-        let table = findings.map_or_else(|| Table::remark("Checking…"), findings::table);
+        let table = match findings {
+            Some(findings) => findings::table(findings, trace.clone()),
+            None => Table::remark("Checking…"),
+        };
         if were_awaited && table.rows.count() > 0 && !self.lists[CONVERSATIONS].has_moved() {
             self.focus = FINDINGS;
         }

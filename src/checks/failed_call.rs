@@ -1,0 +1,193 @@
+//! A call that failed, with the section that its error is about.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::messages::{call_id, leaf_at};
+use super::surroundings::pattern;
+use super::{Check, Finding, Report, Step, invalid_request, over_budget, unpaired_tool_call};
+use crate::display;
+use crate::model::{MessageAt, PartAt, Section, Turn};
+use crate::secrets::redact;
+use crate::text::clip;
+
+pub const CHECK: Check = Check {
+    name: "failed-call",
+    fires: "a call failed, and no other check says why",
+    rationale: "\
+The finding points at the section that the error names by a call's id, a message's index or a tool's name. If the
+prompt was too long, it points at the largest section. Errors that differ only in numbers and ids are one finding.
+A rate limit, an overloaded server, a timeout or a cancelled call says nothing about the prompt, and is a note.",
+    example: "turn 7  400  messages.4.content.0.image: the image is larger than 5 MB",
+    observer: || Box::new(observe),
+    in_files: None,
+};
+
+const LONGEST_ERROR: usize = 200;
+/// A shorter id could be any word of an error.
+const SHORTEST_ID: usize = 5;
+
+static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)context[ _](length|window|size|limit)|(prompt|input|request) is too (long|large)|too many (input )?tokens|input token count|maximum number of tokens",
+    )
+});
+
+fn observe(step: &Step, report: &mut Report) {
+    let turn = step.turn;
+    let Some(error) = &turn.error else { return };
+    if is_explained(step, error) {
+        return;
+    }
+    let words = error.split_whitespace();
+    let kind: Vec<_> = words
+        .filter(|word| !word.contains(|c: char| c.is_ascii_digit() || c == '_'))
+        .collect();
+    report.add(turn.id, (turn.exchange.status, kind), || {
+        describe(turn, error)
+    });
+}
+
+fn is_explained(step: &Step, error: &str) -> bool {
+    let has = |check: &Check| step.fired.contains(&check.name);
+    if TOO_LONG.is_match(error) {
+        return has(&over_budget::CHECK);
+    }
+    is_refused(step.turn) && (has(&unpaired_tool_call::CHECK) || has(&invalid_request::CHECK))
+}
+
+/// Whether the call failed because of what its body holds, as far as the log tells.
+pub fn is_refused(turn: &Turn) -> bool {
+    let is_about_body = matches!(turn.exchange.status, None | Some(400 | 413 | 422));
+    turn.error.is_some() && is_about_body && !is_passing(turn)
+}
+
+/// The provider's words for a refused call, to follow what a check says about it. Else nothing.
+pub fn refusal(turn: &Turn) -> String {
+    match &turn.error {
+        Some(error) if is_refused(turn) => format!(" (the call failed: {})", quoted(error)),
+        _ => String::new(),
+    }
+}
+
+/// Whether the same request may well succeed later.
+fn is_passing(turn: &Turn) -> bool {
+    static PASSING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)rate.?limit|too many requests|overloaded|throttl|timed? ?out|unavailable|server.error|connection|cancel|abort|interrupt",
+        )
+    });
+    match turn.exchange.status {
+        Some(408 | 429 | 499..) => true,
+        Some(400..) => false,
+        _ => PASSING.is_match(turn.error.as_deref().unwrap_or_default()),
+    }
+}
+
+fn quoted(error: &str) -> String {
+    let error = redact::text(error);
+    let words: Vec<_> = error.split_whitespace().take(LONGEST_ERROR).collect();
+    format!("\"{}\"", clip(&words.join(" "), LONGEST_ERROR))
+}
+
+fn describe(turn: &Turn, error: &str) -> Finding {
+    let failed = format!("the call failed: {}", quoted(error));
+    if TOO_LONG.is_match(error)
+        && let Some(largest) = turn.sent_leaves().max_by_key(|leaf| leaf.tokens())
+    {
+        let size = display::tokens(turn, largest.tokens());
+        let advice = format!("cut or drop something, such as {} ({size})", largest.id);
+        return Finding::about(largest, format!("{failed}; {advice}"));
+    }
+    if is_passing(turn) {
+        return Finding::new(format!("{failed}; try such calls again after a pause")).note();
+    }
+    let named = by_call_id(turn, error)
+        .or_else(|| by_index(turn, error))
+        .or_else(|| by_tool_name(turn, error));
+    let advice = match (named, turn.exchange.status) {
+        (Some(leaf), _) => format!("that is about {}, so mend what writes it", leaf.id),
+        (None, Some(401..=404)) => "check the key, the address and the model's name".to_owned(),
+        (None, _) => match turn.predecessor {
+            Some(before) => format!(
+                "see what is new in it with `promptscope diff LOG {before} {}`",
+                turn.id
+            ),
+            None => format!(
+                "see what was sent with `promptscope show LOG --turn {}`",
+                turn.id
+            ),
+        },
+    };
+    Finding::near(named, format!("{failed}; {advice}"))
+}
+
+fn by_call_id<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
+    let words: Vec<_> = error.split(|c| !is_in_name(c)).collect();
+    turn.leaves().find(|leaf| {
+        let id = leaf.part.as_deref().map_or("", call_id);
+        id.len() >= SHORTEST_ID && words.contains(&id)
+    })
+}
+
+/// For `messages.3.content.1`, `input[3]`, `tools[0]` and the like.
+fn by_index<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(?:(messages|input|contents|tools|system)[.\[]+|(message) (?:at )?(?:index )?)(\d+)\]?(?:\.(?:content|parts)[.\[]+(\d+))?",
+        )
+    });
+    let found = PATH.captures(error)?;
+    let list = found.get(1).map_or("messages", |list| list.as_str());
+    let index: usize = found[3].parse().ok()?;
+    let part = found.get(4).and_then(|part| part.as_str().parse().ok());
+    let at = match &*list.to_ascii_lowercase() {
+        "tools" => PartAt {
+            message: MessageAt::Tools,
+            index,
+        },
+        "system" => PartAt {
+            message: MessageAt::System(0),
+            index,
+        },
+        list => PartAt {
+            message: message_at(turn, list, index)?,
+            index: part.unwrap_or(0),
+        },
+    };
+    if at.message == MessageAt::Tools {
+        turn.prompt.part(at)?;
+    }
+    leaf_at(turn, at)
+}
+
+/// A request's list can open with instructions, or go on from history that the provider keeps. So it
+/// is counted from its end.
+fn message_at(turn: &Turn, list: &str, index: usize) -> Option<MessageAt> {
+    let sent = turn.request.as_ref()?.get(list)?.items().len();
+    let from_end = sent.checked_sub(index).filter(|count| *count > 0)?;
+    let (system, history) = (turn.prompt.system.len(), turn.prompt.messages.len());
+    if from_end <= history {
+        return Some(MessageAt::History(history - from_end));
+    }
+    Some(MessageAt::System((system + history).checked_sub(from_end)?))
+}
+
+/// A name that is a plain word, such as `search`, counts only in quotation marks.
+fn by_tool_name<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
+    let is_named = |name: &str| {
+        error.match_indices(name).any(|(at, _)| {
+            let (before, after) = (&error[..at], &error[at + name.len()..]);
+            let is_whole = !before.ends_with(is_in_name) && !after.starts_with(is_in_name);
+            let is_plain_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
+            is_whole && (!is_plain_word || before.ends_with(['\'', '"', '`']))
+        })
+    };
+    turn.leaves()
+        .find(|leaf| leaf.tool.as_deref().is_some_and(is_named))
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}

@@ -1,0 +1,102 @@
+//! What the checks of a conversation's history have in common.
+
+use std::sync::Arc;
+
+use super::finding::quote;
+use crate::model::{Area, Form, Gaps, Message, MessageAt, Part, PartAt, Role, Section, Turn};
+
+/// What the user wrote in a message, as opposed to what a tool or a harness put there.
+pub fn spoken(message: &Message) -> impl Iterator<Item = &Arc<Part>> {
+    message.parts.iter().filter(|part| {
+        message.role == Role::User
+            && matches!(part.form, Form::Text)
+            && !part.is_tool_output()
+            && part.injected.is_none()
+            && part.unread.is_none()
+    })
+}
+
+pub fn user_speaks(message: &Message) -> bool {
+    spoken(message).next().is_some()
+}
+
+/// Whether the log holds the history as it was sent. It may still lack the instructions or the tools.
+pub fn has_whole_history(turn: &Turn) -> bool {
+    let in_history = Gaps {
+        system: false,
+        tools: false,
+        ..turn.gaps
+    };
+    !in_history.any()
+}
+
+/// Whether `turn` sends the whole history of `before`, unchanged, at the start of its own.
+pub fn only_appends(turn: &Turn, before: &Turn) -> bool {
+    let same = |a: &Arc<Message>, b: &Arc<Message>| a.content == b.content;
+    let old = &before.prompt.messages;
+    turn.prompt.messages.starts_with(old, same)
+}
+
+/// Whether `turn` holds the last message of `before`. A helper's call can follow a call of its
+/// conversation without going on from it.
+pub fn goes_on_from(turn: &Turn, before: &Turn) -> bool {
+    let mut newest_first = turn.prompt.messages.iter().rev();
+    let last = before.prompt.messages.last();
+    last.is_some_and(|last| newest_first.any(|message| message.content == last.content))
+}
+
+/// Where the model last began to speak before message `end`. Some APIs give one reply several messages.
+pub fn last_reply_start(turn: &Turn, end: usize) -> Option<usize> {
+    let is_models = |index: &usize| turn.prompt.messages[*index].role == Role::Assistant;
+    let last = (0..end).rev().find(is_models)?;
+    (0..=last).rev().take_while(is_models).last()
+}
+
+/// The leaf that shows a part or, if the part is cut into several, the first of them.
+pub fn leaf_at(turn: &Turn, at: PartAt) -> Option<&Arc<Section>> {
+    let part = turn.prompt.part(at);
+    let shows_it = |leaf: &&Arc<Section>| match (&leaf.part, part) {
+        (Some(own), Some(part)) => own.text == part.text && call_id(own) == call_id(part),
+        (None, Some(part)) => leaf.text == part.text,
+        (_, None) => false,
+    };
+    let row = match at.message {
+        MessageAt::System(_) => turn.area(Area::System),
+        MessageAt::Tools => turn.area(Area::Tools),
+        MessageAt::History(index) if rows_are_messages(turn) => turn.history().get(index),
+        MessageAt::History(_) => return turn.leaves().find(shows_it),
+    }?;
+    row.leaves().find(shows_it).or(row.leaves().next())
+}
+
+/// The leaf that shows the last part of a message in the history.
+pub fn leaf_of_message(turn: &Turn, index: usize) -> Option<&Arc<Section>> {
+    let parts = turn.prompt.messages.get(index)?.parts.len();
+    leaf_at(turn, in_history(index, parts.saturating_sub(1)))
+}
+
+pub fn in_history(message: usize, part: usize) -> PartAt {
+    PartAt {
+        message: MessageAt::History(message),
+        index: part,
+    }
+}
+
+/// Whether row `n` of the history is message `n`. Recorded sections can be cut in any way.
+pub fn rows_are_messages(turn: &Turn) -> bool {
+    turn.recorded.is_none() && turn.history().len() == turn.prompt.messages.len()
+}
+
+/// Empty if the part is no call or result, or its API gives calls no ids.
+pub fn call_id(part: &Part) -> &str {
+    part.call.as_ref().map_or("", |call| &call.id)
+}
+
+pub fn quote_part(part: &Part) -> String {
+    quote(&part.text.peek(), 0..part.text.len())
+}
+
+pub fn quote_message(message: &Message) -> String {
+    let part = spoken(message).last().or(message.parts.last());
+    part.map_or_else(|| "an empty message".to_owned(), |part| quote_part(part))
+}

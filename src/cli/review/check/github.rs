@@ -1,0 +1,81 @@
+//! Findings as the workflow commands that GitHub Actions shows as annotations.
+
+use std::path::{Path, PathBuf};
+
+use super::formats::{place, total};
+use crate::Result;
+use crate::checks::Finding;
+use crate::cli::output::{Output, PLAIN};
+use crate::model::Trace;
+use crate::secrets::redact;
+use crate::text::visible;
+
+/// `workspace` is the root of the workspace that was used, if one was.
+pub fn print(
+    findings: &[Finding],
+    trace: &Trace,
+    workspace: Option<&Path>,
+    out: &mut Output,
+) -> Result<()> {
+    let repository = repository();
+    let folders: Vec<&Path> = workspace
+        .into_iter()
+        .chain([Path::new("."), &repository])
+        .collect();
+    for finding in findings {
+        let mut properties = Vec::new();
+        if let Some((path, line)) = location(finding, trace, &folders) {
+            let path = path.strip_prefix(&repository).unwrap_or(&path);
+            let path = path
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
+            properties.push(format!("file={}", property(&path)));
+            properties.extend(line.map(|line| format!("line={line}")));
+        }
+        properties.push(format!("title={}", property(finding.check)));
+        let level = if finding.is_error() {
+            "error"
+        } else {
+            "notice"
+        };
+        let message = data(&format!("{} ({})", finding.message, place(finding, trace)));
+        out.line(
+            PLAIN,
+            &format!("::{level} {}::{message}", properties.join(",")),
+        )?;
+    }
+    total(findings, out)
+}
+
+/// GitHub takes paths from the top of the repository, wherever a step runs.
+fn repository() -> PathBuf {
+    let here = Path::new(".").canonicalize().unwrap_or_default();
+    let top = here.ancestors().find(|folder| folder.join(".git").exists());
+    top.unwrap_or(&here).to_owned()
+}
+
+/// The line that wrote the text or, if that is not known, the call's line in the log.
+fn location(
+    finding: &Finding,
+    trace: &Trace,
+    folders: &[&Path],
+) -> Option<(PathBuf, Option<usize>)> {
+    if let Some(file) = &finding.file {
+        let mut paths = folders.iter().map(|folder| folder.join(file));
+        if let Some(path) = paths.find_map(|path| path.canonicalize().ok()) {
+            return Some((path, finding.line));
+        }
+    }
+    let place = &trace.get(finding.turn()?)?.place;
+    let log = Path::new(place.file.as_str()).canonicalize().ok()?;
+    Some((log, Some(place.line)))
+}
+
+/// A command is one line, and [`visible`] leaves no line break that could start another.
+fn data(text: &str) -> String {
+    visible(&redact::text(text)).replace('%', "%25")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,76 @@
+//! What `check` prints.
+
+use serde_json::{Value, json};
+
+use crate::logs::*;
+
+fn in_thread(thread: &str, mut turn: Value) -> Value {
+    turn["promptscope"] = 1.into();
+    turn["thread"] = thread.into();
+    turn
+}
+
+#[test]
+fn one_fault_in_many_conversations_is_one_finding() {
+    let reply = json!({"role": "assistant", "content": "Yes?"});
+    let sandbox = saved(&[
+        in_thread("a", plain("Hi.", &[user("[object Object]")])),
+        in_thread("b", plain("Hi.", &[user("Go")])),
+        in_thread(
+            "c",
+            plain("Hi.", &[user("Go"), reply, user("[object Object]")]),
+        ),
+    ]);
+    let findings = sandbox.json(&["check", "t.jsonl"]);
+    assert_eq!(findings.as_array().unwrap().len(), 1);
+    assert_eq!(findings[0]["threads"], json!(["a", "c"]));
+    assert_eq!(findings[0]["severity"], "error");
+    assert!(
+        sandbox
+            .run(&["check", "t.jsonl"])
+            .stdout
+            .contains("in conversations a, c")
+    );
+}
+
+#[test]
+fn notes_come_last_and_leave_the_exit_code_alone() {
+    let mut limited = plain("Hi.", &[user("Go")]);
+    limited["response"] = json!({"error": {"message": "Rate limit reached"}});
+    let run = saved(std::slice::from_ref(&limited)).run(&["check", "t.jsonl"]);
+    assert_eq!(run.code, 0);
+    assert!(run.stdout.ends_with("1 finding (1 note)\n"), "{run:?}");
+
+    let run = saved(&[limited, plain("Be [role].", &[])]).run(&["check", "t.jsonl"]);
+    assert_eq!(run.code, 1);
+    assert!(run.stdout.starts_with("unresolved-variable"), "{run:?}");
+}
+
+#[test]
+fn one_check_with_many_findings_does_not_hide_another() {
+    let dump: String = (1..=9)
+        .map(|n| format!("APP{n}_PASSWORD=made{n}up0\n"))
+        .collect();
+    let findings = saved(&[plain(&format!("{dump}Be [role]."), &[])]).json(&["check", "t.jsonl"]);
+    assert_eq!(findings[3]["check"], "unresolved-variable");
+}
+
+#[test]
+fn github_annotations_are_escaped_and_redacted() {
+    let key = format!("sk-{}", "made0up1".repeat(4));
+    let mut turn = plain("Hi.", &[user("Go")]);
+    turn["response"] = json!({"error": {"message": format!("100% bad {key}\n::error::forged")}});
+    let sandbox = saved(&[]);
+    sandbox.write_lines("a,b.jsonl", &[plain("Fine.", &[]), turn]);
+    let run = sandbox.run(&["check", "a,b.jsonl", "--format", "github"]);
+    let lines: Vec<_> = run.stdout.lines().collect();
+    assert_eq!((lines.len(), run.code), (2, 1), "{run:?}");
+    assert!(
+        lines[0].starts_with("::error file=a%2Cb.jsonl,line=2,title=failed-call::"),
+        "{run:?}"
+    );
+    assert!(
+        lines[0].contains("100%25 bad") && !lines[0].contains("made0up"),
+        "{run:?}"
+    );
+}

@@ -6,7 +6,7 @@ use crate::bench::{Bench, Result, peak_memory, report, seconds};
 use crate::input::{self, Traffic};
 
 pub const TURNS: usize = 1500;
-const SOURCE_FILES: usize = 5000;
+const SOURCE_FILES: usize = 10_000;
 
 /// Each command on a day of an agent's traffic, beside `jq`, which only parses it.
 pub fn beside_jq(bench: &Bench) -> Result<()> {
@@ -82,7 +82,10 @@ pub fn sources(bench: &Bench) -> Result<()> {
     report(
         "show --sources",
         seconds(&mut command)?,
-        &format!("{SOURCE_FILES} files"),
+        &format!(
+            "{SOURCE_FILES} files, {}",
+            crate::bench::peak_memory(&mut command)?
+        ),
     );
-    Ok(())
+    crate::interface::typing_in_sources(bench)
 }

@@ -22,6 +22,7 @@ const SIZE: (u16, u16) = (160, 48);
 const FRAMES: usize = 200;
 const LISTED_CALLS: usize = 100_000;
 const APPENDED_CALLS: usize = 50;
+const REPLAYED_CALLS: usize = 2000;
 const SYSTEM: &str = "You answer questions about deliveries.";
 const TEMPLATE_BYTES: usize = 200_000;
 
@@ -166,6 +167,34 @@ pub fn typing(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
+/// Typing in an application's own template, while every turn that used it is replayed.
+pub fn typing_in_sources(bench: &Bench) -> Result<()> {
+    let template = format!("{SYSTEM}\nYou are talking to customer {{{{ number }}}} today.\n");
+    bench.file("application/system.j2", |out| {
+        Ok(out.write_all(template.as_bytes())?)
+    })?;
+    let log = bench.file("application.jsonl", |out| {
+        for number in 0..REPLAYED_CALLS {
+            let system = template.replace("{{ number }}", &number.to_string());
+            let messages = serde_json::json!([{"role": "system", "content": system}]);
+            writeln!(out, r#"{{"model":"gpt-4o","messages":{messages}}}"#)?;
+        }
+        Ok(())
+    })?;
+    let mut ui = open_with_sources(
+        bench,
+        vec![Input::File(log)],
+        None,
+        vec![bench.path("application")],
+    )?;
+    if !ui.press("g e").screen().contains("Editing") {
+        return Err("the editor did not open".into());
+    }
+    let name = format!("keystroke, {REPLAYED_CALLS} turns replayed");
+    frames(&name, &mut ui, |ui, _| press(ui, KeyCode::Char('a')));
+    Ok(())
+}
+
 /// The seconds until the first turn's tree is on screen, and the most memory ever held.
 fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
     let started = Instant::now();
@@ -182,13 +211,22 @@ fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
 }
 
 fn open(bench: &Bench, traces: Vec<Input>, workspace: Option<Workspace>) -> Result<Headless> {
+    open_with_sources(bench, traces, workspace, Vec::new())
+}
+
+fn open_with_sources(
+    bench: &Bench,
+    traces: Vec<Input>,
+    workspace: Option<Workspace>,
+    sources: Vec<PathBuf>,
+) -> Result<Headless> {
     let folders = Folders::under(&bench.path("home"));
     let setup = Setup {
         theme: Theme::load(None, false, &folders)?,
         folders,
         models: Arc::new(Models::builtin()),
         checks: Default::default(),
-        sources: Vec::new(),
+        sources,
         mouse: true,
         trace_folder: bench.path(""),
         home: None,

@@ -27,6 +27,8 @@ pub struct Context {
     pub workspace: Option<PathBuf>,
     /// The folders given with `--sources` and in the settings.
     pub sources: Vec<PathBuf>,
+    /// The revision given with `--base`.
+    pub base: Option<String>,
     pub out: Output,
 }
 
@@ -42,6 +44,7 @@ impl Context {
                 .into_iter()
                 .chain(config.existing_sources())
                 .collect(),
+            base: None,
             out: Output::new(global.color),
             folders,
             config,
@@ -90,6 +93,7 @@ impl Context {
             models: self.models.clone(),
             folders: self.folders.clone(),
             sources: self.sources.clone(),
+            base: self.base.clone(),
             workspace,
             checks,
         }
@@ -106,6 +110,9 @@ impl Context {
         let options = self.run_options(workspace, checks);
         let run = Run::load(inputs, options, move |progress| line.count_turn(progress))?;
         report_reading(run.trace());
+        if let Some(coverage) = run.coverage() {
+            warn(coverage);
+        }
         Ok(Box::leak(Box::new(run)))
     }
 

@@ -162,6 +162,11 @@ impl Look {
             subject.print(self.turn, home.as_deref(), context)?;
             return Ok(Outcome::Success);
         }
+        if context.sources.is_empty() && subject.workspace.is_none() {
+            context
+                .sources
+                .extend(crate::provenance::repository_of(Path::new(".")));
+        }
         let name = self.theme.or(context.config.theme.clone());
         let name = if context.out.colour {
             name.as_deref()

@@ -168,6 +168,10 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
         "basis": {"source": section.source.basis, "trust": section.trust.basis, "reason": reason.basis},
     });
     let details = section.details.as_deref().cloned().unwrap_or_default();
+    let holes = section.holes().into_iter().map(|hole| {
+        json!({"start": hole.range.start, "end": hole.range.end, "expression": hole.expression, "value": hole.value, "source": hole.source})
+    });
+    let holes: Vec<Value> = holes.collect();
     let optional = [
         ("text", json!(section.is_leaf().then_some(&section.text))),
         ("original", json!(details.original)),
@@ -180,6 +184,7 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
             "candidates",
             json!((!details.candidates.is_empty()).then_some(&details.candidates)),
         ),
+        ("holes", json!((!holes.is_empty()).then_some(holes))),
         ("tool", json!(section.tool)),
         ("cache_marker", json!(section.cache_marker.then_some(true))),
     ];

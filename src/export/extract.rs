@@ -32,6 +32,7 @@ impl<'a> Cleaner<'a> {
         } else {
             Vec::new()
         };
+        let matched = crate::provenance::kept_matches(turn);
         let exchange = &turn.exchange;
         let metadata = exchange.metadata.iter();
         let metadata: serde_json::Map<_, _> = metadata
@@ -60,6 +61,7 @@ impl<'a> Cleaner<'a> {
             "reported": usage.input.is_some().then_some(usage),
             "injected": (!injected.is_empty()).then_some(injected),
             "withheld": (!withheld.is_empty()).then_some(withheld),
+            "matched": (!matched.is_empty()).then_some(matched),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();
         fields.retain(|(_, value)| value.raw().is_none_or(|raw| &**raw != "null"));

@@ -3,6 +3,8 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Name, Text};
 
 /// How a call travelled, and what the application filed it under. The model reads none of this.
@@ -18,6 +20,16 @@ pub struct Exchange {
     pub metadata: Box<[(Name, Text)]>,
     /// In a log of no known format, what was taken for what, such as "`payload` as the request".
     pub taken: Vec<Name>,
+    /// What had been matched to files when the trace was exported.
+    pub matched: Box<[KeptMatch]>,
+}
+
+/// A row's text or a tool's description, with the name and the source that matching gave it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct KeptMatch {
+    pub text: Text,
+    pub name: Name,
+    pub source: Name,
 }
 
 impl Exchange {

@@ -17,7 +17,7 @@ mod time;
 mod trace;
 mod turn;
 
-pub use exchange::{Exchange, RecordedIds};
+pub use exchange::{Exchange, KeptMatch, RecordedIds};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, json_fault, parse_json, pretty_json};

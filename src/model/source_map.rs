@@ -195,11 +195,11 @@ impl Section {
         })
     }
 
-    /// The holes that begin in this leaf, in order, with their ranges in its text.
+    /// The holes that begin in this leaf, in order, with their ranges in its text. An include is none.
     pub fn holes(&self) -> Vec<Hole> {
         let all = |text: &MatchedText| -> Vec<Hole> {
             let holes = text.matches.iter().flat_map(|found| &found.holes);
-            holes.cloned().collect()
+            holes.filter(|hole| !hole.is_include).cloned().collect()
         };
         let mut holes = Vec::new();
         match self.source_map() {

@@ -1,25 +1,31 @@
 //! Recorded turns under today's templates. What was selected, and every variable, stays as recorded.
 
-use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::files::{Carrier, Files};
 use super::outdated::outdated;
 use super::splice::{Revision, Splicer};
-use crate::checks::{Checks, Comparison};
-use crate::model::{Basis, Section, SectionId, TemplateUse, Text, Trace, Turn, Usage};
-use crate::text::counted;
+use super::{Changed, Doubt, Replayed, ReplayedTrace, Unproven};
+use crate::model::{Section, TemplateUse, Text, Trace, Turn, Usage};
 use crate::tokens::Models;
 use crate::workspace::{Unresolved, Winner, Workspace};
 
-/// Replays under one state of a workspace: [`Workspace::with_draft`] gives one with an unsaved edit.
-/// Work is shared between the turns that it is given.
+/// The texts to replay under. [`Workspace::with_draft`] and [`Files::with_draft`] give them with an
+/// unsaved edit.
+#[derive(Clone, Copy)]
+pub struct Today<'a> {
+    pub workspace: Option<&'a Workspace>,
+    pub files: &'a Files,
+}
+
+/// Work is shared between the turns that it is given, and each file is read once.
 pub struct Replayer<'a> {
-    workspace: &'a Workspace,
+    workspace: Option<&'a Workspace>,
     models: &'a Models,
     outcomes: FxHashMap<(TemplateUse, Text, Option<&'a str>), Outcome>,
+    carrier: Carrier,
     splicer: Splicer,
 }
 
@@ -32,155 +38,26 @@ pub(super) struct Rerendered {
     unresolved: Vec<Unresolved>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Replayed {
-    pub recorded: Arc<Turn>,
-    /// Counted. It keeps the recorded reply, but not the provider's counts. Its `request` is the body
-    /// to send, where the recorded turn had one. If nothing changed, this is `recorded` itself.
-    pub turn: Arc<Turn>,
-    pub changed: Vec<Changed>,
-    /// How many templates gave back the recorded bytes.
-    pub proven: usize,
-    /// The sections with a template that stay as recorded, because a replay of them would be a guess.
-    pub unproven: Vec<Unproven>,
-    /// What the workspace would send differently today, although a replay keeps it as recorded.
-    pub outdated: BTreeSet<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Changed {
-    pub recorded: Arc<Section>,
-    pub replayed: Arc<Section>,
-    /// Variables of today's template that the turn has no value for.
-    pub unresolved: Vec<Unresolved>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unproven {
-    pub section: SectionId,
-    pub doubt: Doubt,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Doubt {
-    OtherBytes,
-    NoText,
-    NotInWorkspace,
-    Ambiguous,
-}
-
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
-            Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
-            Doubt::Ambiguous => "the text does not show where one variable ends and the next begins",
-            Doubt::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
-        })
-    }
-}
-
-impl Replayed {
-    pub fn token_delta(&self) -> i64 {
-        self.turn.tokens() - self.recorded.tokens()
-    }
-
-    /// The tokens of instructions with no known source. They may be from a template that has changed.
-    pub fn unmatched(&self) -> i64 {
-        let instructions = self
-            .recorded
-            .sent_leaves()
-            .filter(|leaf| leaf.is_instruction());
-        let unknown = instructions
-            .filter(|leaf| leaf.source.basis == Basis::Inferred && leaf.template().is_none());
-        unknown.map(|leaf| leaf.tokens()).sum()
-    }
-
-    /// By how many tokens a changed turn is over its budget, or else the model's window.
-    pub fn overflow(&self) -> Option<i64> {
-        let over = self.turn.tokens() - self.turn.limit()?;
-        (over > 0 && !self.changed.is_empty()).then_some(over)
-    }
-}
-
-/// A whole trace, replayed.
-#[derive(Debug, Clone, Default)]
-pub struct ReplayedTrace {
-    pub turns: Vec<Replayed>,
-}
-
-impl ReplayedTrace {
-    pub fn token_delta(&self) -> i64 {
-        self.turns.iter().map(Replayed::token_delta).sum()
-    }
-
-    /// The numbers of the turns that change.
-    pub fn changed(&self) -> Vec<usize> {
-        self.numbers(|turn| !turn.changed.is_empty())
-    }
-
-    /// The numbers of the turns that would be over their limit.
-    pub fn overflowing(&self) -> Vec<usize> {
-        self.numbers(|turn| turn.overflow().is_some())
-    }
-
-    /// Why "no change" may not be the whole truth.
-    pub fn blind_spot(&self) -> Option<String> {
-        let most = self
-            .turns
-            .iter()
-            .map(Replayed::unmatched)
-            .max()
-            .filter(|most| *most > 0)?;
-        Some(format!(
-            "Up to {} of instructions in a turn match no template, so they are not replayed.",
-            counted(most as usize, "token")
-        ))
-    }
-
-    fn numbers(&self, wanted: impl Fn(&Replayed) -> bool) -> Vec<usize> {
-        self.turns
-            .iter()
-            .filter(|turn| wanted(turn))
-            .map(|turn| turn.recorded.id.number())
-            .collect()
-    }
-
-    /// The findings that appear or go away. The run must be of a whole trace.
-    pub fn findings(&self, checks: &Checks) -> Comparison {
-        if self.changed().is_empty() {
-            return Comparison::default();
-        }
-        let recorded = Trace {
-            turns: self
-                .turns
-                .iter()
-                .map(|turn| turn.recorded.clone())
-                .collect(),
-            ..Trace::default()
-        };
-        Comparison::between(
-            &checks.trace(&recorded, None),
-            &checks.trace(&self.trace(), None),
-        )
-    }
-
-    /// The replayed turns as a trace, to run the checks on.
-    pub fn trace(&self) -> Trace {
-        Trace {
-            turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(),
-            ..Trace::default()
-        }
-    }
-}
-
 impl<'a> Replayer<'a> {
+    /// Under a workspace, and the sources as they are saved.
     pub fn new(workspace: &'a Workspace, models: &'a Models) -> Replayer<'a> {
+        Replayer::of_saved(Some(workspace), models)
+    }
+
+    pub fn of_saved(workspace: Option<&'a Workspace>, models: &'a Models) -> Replayer<'a> {
         Replayer {
             workspace,
             models,
             outcomes: FxHashMap::default(),
+            carrier: Carrier::new(Files::saved()),
             splicer: Splicer::default(),
+        }
+    }
+
+    pub fn of(today: Today<'a>, models: &'a Models) -> Replayer<'a> {
+        Replayer {
+            carrier: Carrier::new(today.files.clone()),
+            ..Replayer::of_saved(today.workspace, models)
         }
     }
 
@@ -191,58 +68,86 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
-        let workspace = self.workspace;
+        let carried = self.carrier.turn(recorded);
+        let refused = carried
+            .refused
+            .into_iter()
+            .map(|(section, refusal)| Unproven {
+                section,
+                doubt: Doubt::Edit(refusal),
+            });
+        let mut replayed = Replayed {
+            recorded: recorded.clone(),
+            turn: recorded.clone(),
+            changed: Vec::new(),
+            proven: carried.proven,
+            unproven: refused.collect(),
+            outdated: carried.outdated,
+        };
+        let mut revisions = carried.revisions;
+        if let Some(workspace) = self.workspace {
+            revisions.extend(self.revisions(workspace, recorded, &mut replayed));
+            replayed
+                .outdated
+                .extend(outdated(workspace, recorded, &revisions));
+        }
+        let described = carried.described;
+        if replayed.refusal().is_some() || (revisions.is_empty() && described.is_empty()) {
+            return replayed;
+        }
+        let turn = Turn {
+            usage: Usage::default(),
+            recorded: None,
+            ..self
+                .splicer
+                .apply(recorded, &revisions, &described, self.models)
+        };
+
+        let mut leaves: Vec<_> = described.iter().map(|one| (one.leaf, None)).collect();
+        leaves.dedup_by(|a, b| Arc::ptr_eq(a.0, b.0));
+        let revised = revisions.iter().map(|one| (one.leaf, one.rerendered()));
+        for (leaf, today) in revised.chain(leaves) {
+            replayed.changed.extend(turn.find(&leaf.id).map(|new| {
+                Changed {
+                    recorded: leaf.clone(),
+                    replayed: new.clone(),
+                    unresolved: today
+                        .map(|today| today.unresolved.clone())
+                        .unwrap_or_default(),
+                }
+            }));
+        }
+        Replayed {
+            turn: Arc::new(turn),
+            ..replayed
+        }
+    }
+
+    /// What the workspace changes. `replayed` takes note of what it proves, and what it cannot.
+    fn revisions<'t>(
+        &mut self,
+        workspace: &'a Workspace,
+        recorded: &'t Turn,
+        replayed: &mut Replayed,
+    ) -> Vec<Revision<'t>> {
         let mut revisions = Vec::new();
-        let mut proven = 0;
-        let mut unproven = Vec::new();
         for (leaf, template) in recorded.templated() {
             let sent = leaf.whole_text();
             let bot = workspace.bot_of(recorded, leaf);
             let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
             match outcome.or_insert_with(|| rerender(workspace, leaf, template, bot)) {
                 Ok(today) => {
-                    proven += 1;
+                    replayed.proven += 1;
                     revisions.extend(today.clone().map(|today| Revision::new(leaf, today)));
                 }
-                Err(doubt) => unproven.push(Unproven {
+                Err(doubt) => replayed.unproven.push(Unproven {
                     section: leaf.id.clone(),
-                    doubt: *doubt,
+                    doubt: doubt.clone(),
                 }),
             }
         }
-
         revisions.retain(|revision| revision.text != revision.leaf.text);
-        let outdated = outdated(workspace, recorded, &revisions);
-        let mut replayed = Replayed {
-            recorded: recorded.clone(),
-            turn: recorded.clone(),
-            changed: Vec::new(),
-            proven,
-            unproven,
-            outdated,
-        };
-        if revisions.is_empty() {
-            return replayed;
-        }
-        let turn = Turn {
-            usage: Usage::default(),
-            recorded: None,
-            ..self.splicer.apply(recorded, &revisions, self.models)
-        };
-
-        let changed = revisions.iter().filter_map(|revision| {
-            let replayed = turn.find(&revision.leaf.id)?.clone();
-            Some(Changed {
-                recorded: revision.leaf.clone(),
-                replayed,
-                unresolved: revision.today.unresolved.clone(),
-            })
-        });
-        replayed.changed = changed.collect();
-        Replayed {
-            turn: Arc::new(turn),
-            ..replayed
-        }
+        revisions
     }
 }
 

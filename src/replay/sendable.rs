@@ -9,19 +9,21 @@ use crate::workspace::Workspace;
 use crate::{Error, Result};
 
 /// Replays one turn of `trace`, or all of them, in place, and returns what the user should know.
-/// Refuses a broken workspace, and a template with a variable that a turn has no value for.
+/// Refuses a broken workspace, a template with a variable that a turn has no value for, and an edit of
+/// the sources whose effect cannot be known.
 pub fn replay_to_send(
     trace: &mut Trace,
     only: Option<TurnId>,
-    workspace: &Workspace,
+    workspace: Option<&Workspace>,
     models: &Models,
 ) -> Result<BTreeSet<String>> {
-    if let Some(problem) = workspace.problems().iter().find(|problem| problem.broken) {
+    let mut problems = workspace.into_iter().flat_map(Workspace::problems);
+    if let Some(problem) = problems.find(|problem| problem.broken) {
         return Err(Error::BrokenWorkspace {
             faults: vec![problem.to_string()],
         });
     }
-    let mut replayer = Replayer::new(workspace, models);
+    let mut replayer = Replayer::of_saved(workspace, models);
     let mut cautions = BTreeSet::new();
     let mut any_changed = false;
     let recorded = trace.turns.clone();
@@ -30,18 +32,7 @@ pub fn replay_to_send(
         .filter(|turn| only.is_none_or(|id| id == turn.id))
     {
         let replayed = replayer.turn(turn);
-        if let Some(name) = replayed
-            .changed
-            .iter()
-            .flat_map(|change| &change.unresolved)
-            .next()
-        {
-            let advice = "take it out of the template";
-            return Err(Error::Unsendable(format!(
-                "turn {} has no value for {}; {advice}",
-                turn.id, name.written
-            )));
-        }
+        replayed.require_sendable()?;
         let doubts = replayed
             .unproven
             .iter()

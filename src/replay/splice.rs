@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::rerender::Rerendered;
 use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
 use crate::model::{
-    Fact, Message, MessageAt, Part, PartAt, Position, Section, Status, Text, Turn, parse_json,
+    Area, Fact, MatchedText, Message, MessageAt, Part, PartAt, Position, Section, SourceMap,
+    Status, Text, Turn, parse_json,
 };
 use crate::provider::{self, Edit, Field, Span, Writer};
 use crate::tokens::{self, Models, Profile};
@@ -17,18 +18,54 @@ use crate::tokens::{self, Models, Profile};
 /// The new text of one leaf.
 pub struct Revision<'a> {
     pub leaf: &'a Arc<Section>,
-    pub today: Arc<Rerendered>,
+    today: Origin,
     /// What would be sent: today's text, cut where the recorded text was.
     pub text: Text,
 }
 
+enum Origin {
+    Workspace(Arc<Rerendered>),
+    /// One of the user's own files, with the new text's place among its matches.
+    File(SourceMap),
+}
+
+/// The new description of a tool or, with a pointer, of one of its parameters.
+pub struct Described<'a> {
+    pub leaf: &'a Arc<Section>,
+    pub pointer: Option<String>,
+    pub text: Text,
+}
+
 impl<'a> Revision<'a> {
+    /// The leaf becomes this range of `whole`.
+    pub fn of_file(
+        leaf: &'a Arc<Section>,
+        whole: &Arc<MatchedText>,
+        range: Range<usize>,
+    ) -> Revision<'a> {
+        Revision {
+            leaf,
+            today: Origin::File(SourceMap::Text {
+                whole: whole.clone(),
+                start: range.start,
+            }),
+            text: whole.text.slice(range),
+        }
+    }
+
+    pub fn rerendered(&self) -> Option<&Rerendered> {
+        match &self.today {
+            Origin::Workspace(today) => Some(today),
+            Origin::File(_) => None,
+        }
+    }
+
     pub fn new(leaf: &'a Arc<Section>, today: Arc<Rerendered>) -> Revision<'a> {
         let end = cut_like(leaf, &today.text).unwrap_or(today.text.len());
         Revision {
             leaf,
             text: today.text.slice(0..end),
-            today,
+            today: Origin::Workspace(today),
         }
     }
 }
@@ -58,17 +95,27 @@ pub struct Splicer {
     writer: Writer,
     messages: FxHashMap<(Same<Message>, Cuts), Arc<Message>>,
     leaves: FxHashMap<(Same<Section>, Same<Part>), Arc<Section>>,
+    /// By the JSON of the new list of tools.
+    tools: FxHashMap<(String, Same<Message>), Option<Arc<Message>>>,
 }
 
 impl Splicer {
-    pub fn apply(&mut self, turn: &Turn, revisions: &[Revision], models: &Models) -> Turn {
+    pub fn apply(
+        &mut self,
+        turn: &Turn,
+        revisions: &[Revision],
+        described: &[Described],
+        models: &Models,
+    ) -> Turn {
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         let revised: Vec<_> = revisions.iter().map(|revision| revision.leaf).collect();
         let mut spans = provider::spans(turn, &revised);
         spans.retain(|span| span.part.message != MessageAt::Tools);
         spans.sort_by_key(|span| span.part);
         let cuts = cuts(&spans, revisions);
-        let written = self.writer.write(turn, &edits(&cuts)).ok();
+        let mut edits = edits(&cuts);
+        edits.extend(described.iter().filter_map(|one| one.edit(turn)));
+        let written = self.writer.write(turn, &edits).ok();
 
         let mut replayed = turn.with_sections(Vec::new());
         let mut replacements = Replacements::default();
@@ -96,6 +143,9 @@ impl Splicer {
         }
         // A body that still held the old text would be worse than none.
         replayed.request = written.map(|written| written.body);
+        if !described.is_empty() {
+            self.redefine(&mut replayed, turn, &mut replacements, profile);
+        }
         replayed.sections = turn
             .sections
             .iter()
@@ -103,6 +153,48 @@ impl Splicer {
             .collect();
         tokens::count(&mut replayed, models);
         replayed
+    }
+
+    /// Gives `replayed` the tools that its request now defines.
+    fn redefine(
+        &mut self,
+        replayed: &mut Turn,
+        turn: &Turn,
+        replacements: &mut Replacements,
+        profile: &Profile,
+    ) -> Option<()> {
+        let old = turn.prompt.tools.as_ref()?;
+        let api = provider::named(turn.prompt.dialect)?;
+        let mut fields = replayed.request.as_ref()?.fields().iter();
+        let (_, json) = fields.find(|(key, _)| matches!(api.field(key), Field::Tools))?;
+        let known = self.tools.entry((json.to_string(), Same::of(old)));
+        let new = known.or_insert_with_key(|(json, _)| {
+            let mut new = api.read(Field::Tools, &parse_json(json).ok()?);
+            new.raw = json.as_str().into();
+            tokens::count_message(&mut new, profile);
+            (new.parts.len() == old.parts.len()).then(|| Arc::new(new))
+        });
+        let new = new.clone()?;
+        for leaf in turn.area(Area::Tools)?.leaves() {
+            let Some(part) = tool_index(leaf, turn).map(|index| &new.parts[index]) else {
+                continue;
+            };
+            if part.text != leaf.text {
+                let known = self.leaves.entry((Same::of(leaf), Same::of(part)));
+                let redefined = known.or_insert_with(|| {
+                    let mut redefined = Arc::new(Section {
+                        text: part.text.clone(),
+                        details: None,
+                        ..uncounted(&moved(leaf, part, &new.raw, None))
+                    });
+                    tokens::count_section(&mut redefined, profile);
+                    redefined
+                });
+                replacements.insert(Arc::as_ptr(leaf), Some(redefined.clone()));
+            }
+        }
+        replayed.prompt.tools = Some(new);
+        Some(())
     }
 
     /// `old` after its cuts. `json` is how the new request writes it.
@@ -140,6 +232,34 @@ impl Splicer {
     }
 }
 
+impl Described<'_> {
+    fn edit(&self, turn: &Turn) -> Option<Edit> {
+        let tool = PartAt {
+            message: MessageAt::Tools,
+            index: tool_index(self.leaf, turn)?,
+        };
+        let text = self.text.clone();
+        Some(match self.pointer.clone() {
+            Some(pointer) => Edit::DescribeParameter {
+                tool,
+                pointer,
+                text,
+            },
+            None => Edit::DescribeTool { tool, text },
+        })
+    }
+}
+
+fn tool_index(leaf: &Section, turn: &Turn) -> Option<usize> {
+    let own = leaf.part.as_ref()?;
+    turn.prompt
+        .tools
+        .as_ref()?
+        .parts
+        .iter()
+        .position(|part| part.text == own.text)
+}
+
 fn revision_of<'a>(leaf: &Arc<Section>, revisions: &'a [Revision]) -> Option<&'a Revision<'a>> {
     revisions
         .iter()
@@ -159,7 +279,9 @@ fn cuts(spans: &[Span], revisions: &[Revision]) -> BTreeMap<MessageAt, Cuts> {
             let revision = revision_of(span.leaf, revisions);
             let mut range = span.range.start.max(end)..span.range.end.max(end);
             // A section that is now empty takes the line breaks on one side of it along.
-            if revision.is_none_or(|revision| !revision.text.is_empty()) {
+            if revision
+                .is_none_or(|revision| !revision.text.is_empty() || revision.rerendered().is_none())
+            {
                 is_first = false;
             } else if is_first {
                 let after = part.text[range.end..].trim_start_matches(['\r', '\n']);
@@ -238,6 +360,17 @@ fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, revision: Option<&Revisio
     };
     let Some(Revision { today, text, .. }) = revision else {
         return section;
+    };
+    let today = match today {
+        Origin::Workspace(today) => today,
+        Origin::File(map) => {
+            let mut section = Section {
+                text: text.clone(),
+                ..uncounted(&section)
+            };
+            section.details.get_or_insert_default().source_map = Some(map.clone());
+            return section;
+        }
     };
     let is_cut = text.len() < today.text.len();
     let mut section = Section {

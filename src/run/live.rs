@@ -11,6 +11,7 @@ use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::import::{self, Event, Input, Mode, Progress};
 use crate::model::{Problem, Sequence, Trace};
+use crate::provenance::Coverage;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
@@ -21,7 +22,7 @@ const SNAPSHOT_EVERY: Duration = Duration::from_millis(40);
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
     /// The first snapshot may hold a preview: the first turn, not yet counted or matched. Later ones
-    /// have another `Arc` in its place, and from then on turns are only added.
+    /// have another `Arc` in its place, and from then on turns are added, or get better sources.
     pub trace: Trace,
     /// One for each turn.
     pub marks: Sequence<Marks>,
@@ -35,6 +36,7 @@ pub struct Snapshot {
     pub unfinished: Vec<Problem>,
     /// How often the files were replaced. Each time, the trace starts again from no turns.
     pub restarts: usize,
+    pub coverage: Option<Coverage>,
 }
 
 /// A handle on the thread. Dropping it stops the loading and the checks.
@@ -183,6 +185,15 @@ impl Worker<'_> {
             }
             Message::Loader(Event::Problem(problem)) => self.run.skip(problem),
             Message::Loader(Event::CaughtUp(unfinished)) => {
+                if self.run.settle() {
+                    let trace = self.run.trace();
+                    self.state.marks = trace
+                        .turns
+                        .iter()
+                        .map(|turn| Marks::of(trace, turn))
+                        .collect();
+                }
+                self.state.coverage = self.run.coverage();
                 self.state.unfinished = unfinished;
                 self.state.loading = None;
             }

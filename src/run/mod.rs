@@ -18,7 +18,7 @@ use crate::config::Folders;
 use crate::import::{self, Event, Input, Mode, Progress};
 use crate::model::rewrite::Changed;
 use crate::model::{Problem, Trace, Turn};
-use crate::provenance::{Matcher, TrustTracer};
+use crate::provenance::{Coverage, Matcher, TrustTracer};
 use crate::tokens::Models;
 use crate::workspace::{Workspace, Writer};
 
@@ -30,6 +30,8 @@ pub struct Options {
     pub folders: Folders,
     /// Folders to match text against.
     pub sources: Vec<PathBuf>,
+    /// The git revision of the sources that the trace was recorded with, if the user named one.
+    pub base: Option<String>,
     pub workspace: Option<Workspace>,
     /// `None` if nobody will ask for findings.
     pub checks: Option<Checks>,
@@ -44,6 +46,7 @@ pub struct Run {
     traced: Trace,
     threads: Threads,
     matcher: Matcher,
+    coverage: Coverage,
     tracer: TrustTracer,
     checker: Option<Checker>,
 }
@@ -51,7 +54,8 @@ pub struct Run {
 impl Run {
     /// A run with no turns yet. This reads the sources, which takes a moment for a large repository.
     pub fn new(options: Options) -> Result<Run> {
-        let matcher = Matcher::new(options.workspace.as_ref(), &options.sources)?;
+        let mut matcher = Matcher::new(options.workspace.as_ref(), &options.sources)?;
+        matcher.add_earlier_texts(&options.folders, options.base.as_deref())?;
         let mut run = Run::with_matcher(options, matcher);
         run.match_against_workspace();
         Ok(run)
@@ -89,6 +93,7 @@ impl Run {
         loader
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        run.settle();
         Ok(run)
     }
 
@@ -101,6 +106,9 @@ impl Run {
                 .turn(&turn, earlier(&turn, &self.recorded, &self.matched), models);
         self.recorded.turns.push(turn);
         self.matched.turns.push(matched.clone());
+        if !self.options.sources.is_empty() {
+            self.coverage.add(&matched);
+        }
         let traced = self.tracer.turn(
             &self.matched,
             &matched,
@@ -110,6 +118,26 @@ impl Run {
         self.traced.turns.push(traced.clone());
         self.threads.add(&traced);
         self.check(&traced);
+    }
+
+    /// Where several files hold a text, the rest of the run may show which one wrote it. If later turns
+    /// have done so for an earlier one, every turn is made again. Whether that happened.
+    pub fn settle(&mut self) -> bool {
+        if !self.matcher.take_overturned() {
+            return false;
+        }
+        let fresh = Run::with_matcher(self.options.clone(), std::mem::take(&mut self.matcher));
+        let old = std::mem::replace(self, fresh);
+        for turn in &old.recorded.turns {
+            self.append(turn.clone());
+        }
+        self.traced.problems = old.traced.problems;
+        true
+    }
+
+    /// `None` if there are no sources.
+    pub fn coverage(&self) -> Option<Coverage> {
+        (!self.options.sources.is_empty()).then_some(self.coverage)
     }
 
     /// Notes a line that could not be read.
@@ -152,7 +180,8 @@ impl Run {
     }
 
     /// Forgets the turns, but not the sources that it has read.
-    pub fn emptied(self) -> Run {
+    pub fn emptied(mut self) -> Run {
+        self.matcher.forget_turns();
         Run::with_matcher(self.options, self.matcher)
     }
 
@@ -164,6 +193,7 @@ impl Run {
             matched: Trace::default(),
             traced: Trace::default(),
             threads: Threads::default(),
+            coverage: Coverage::of_files(matcher.files_read()),
             matcher,
             tracer: TrustTracer::default(),
         }

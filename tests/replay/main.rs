@@ -4,6 +4,8 @@
 mod support;
 
 mod capture;
+mod edits;
+mod own_files;
 mod replaying;
 mod sources;
 mod templates;

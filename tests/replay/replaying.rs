@@ -177,7 +177,7 @@ fn what_cannot_be_proved_is_not_replayed() {
         );
         let replayed = Replayer::new(&sample_workspace(), &Models::builtin()).turn(&trace.turns[0]);
         assert!(replayed.changed.is_empty());
-        replayed.unproven[0].doubt
+        replayed.unproven[0].doubt.clone()
     };
     assert_eq!(
         doubt(

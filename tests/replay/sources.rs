@@ -74,15 +74,14 @@ fn a_partly_matched_section_is_split() {
 }
 
 #[test]
-fn each_heading_of_one_file_has_its_own_line() {
+fn one_file_is_one_row_whatever_its_headings() {
     let text = format!("## Rules\n\n{RULE}\n\n## Tone\n\n{TONE}\n");
     let turn = against(&[("a.md", &text)], &request(&text));
+    assert_eq!(sources_of(&turn), [("a.md:1", text.trim())]);
+    let row = turn.find("system/a.md").unwrap();
     assert_eq!(
-        sources_of(&turn)
-            .iter()
-            .map(|(source, _)| *source)
-            .collect::<Vec<_>>(),
-        ["a.md:1", "a.md:5"]
+        row.source_at(text.find(TONE).unwrap()).to_string(),
+        "a.md:7"
     );
 }
 
@@ -90,8 +89,8 @@ fn each_heading_of_one_file_has_its_own_line() {
 fn a_doubtful_source_is_no_source() {
     let cases = [
         (
-            "You are a helpful assistant.",
-            "You are a helpful assistant.".to_owned(),
+            "Be helpful.",
+            "You are an assistant. Be helpful.".to_owned(),
         ),
         (RULE, RULE.replace("Never", "Always")),
         (
@@ -129,7 +128,7 @@ fn a_doubtful_source_is_no_source() {
 fn copies_are_candidates_unless_the_text_around_decides() {
     let both = format!("{RULE}\n{TONE}");
     let files = [("a.md", RULE), ("b.md", &both)];
-    let turn = against(&files, &request(RULE));
+    let turn = against(&[("a.md", RULE), ("b.md", RULE)], &request(RULE));
     assert_eq!(sources_of(&turn), []);
     assert_eq!(
         turn.leaves()
@@ -236,4 +235,93 @@ fn only_a_path_inside_the_given_folders_is_opened() {
     ] {
         assert_eq!(find(source), None, "{source}");
     }
+}
+
+#[test]
+fn a_short_template_and_a_sentence_with_a_prefix_are_matched() {
+    let files = [(
+        "en.json",
+        "{\n\"role\": \"You are {role}. {backstory}\",\n\"tip\": \"Be brief in all your answers\"\n}",
+    )];
+    let turn = against(
+        &files,
+        &request("You are a baker. You rise early.\n- Be brief in all your answers"),
+    );
+    assert_eq!(
+        sources_of(&turn),
+        [
+            ("en.json:2", "You are a baker. You rise early."),
+            ("en.json:3", "- Be brief in all your answers")
+        ]
+    );
+}
+
+#[test]
+fn copies_do_not_beat_their_template() {
+    let template = format!("{RULE} Today is {{{{ day }}}}.\n{{% if short %}}{TONE}{{% endif %}}");
+    let prompt = format!("{RULE} Today is Monday.");
+    let built = format!("const p = `{template}`;");
+    for copy in [
+        ("flat.txt", &prompt),
+        ("docs/prompt.md", &prompt),
+        ("dist/app.js", &built),
+    ] {
+        let turn = against(&[("p.j2", &template), (copy.0, copy.1)], &request(&prompt));
+        assert_eq!(sources_of(&turn), [("p.j2:1", &*prompt)], "{}", copy.0);
+    }
+}
+
+#[test]
+fn a_named_folder_is_read_whatever_is_ignored_above_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "*\n");
+    sandbox.write("app/a.md", RULE);
+    let turn = matched(&request(RULE), None, &[sandbox.path("app")]);
+    assert_eq!(sources_of(&turn), [("a.md:1", RULE)]);
+}
+
+#[test]
+fn any_file_can_be_read() {
+    use promptscope::internals::provenance::reading::{Language, read};
+
+    let pieces = [
+        "{", "}", "{{", "}}", "{%", "%}", "if ", "endif", "#", "%s", "\\", "u00e9", "é", "部", "$",
+        "\n", "\"", "\"\"\"", "'", "`", "f", "r", " ", "+", "/", "/*", "a: ", "|", "- ", "<<AB",
+        "---\n", "(", ".",
+    ];
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..3000 {
+        let text: String = (0..random.usize(..16))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
+        for path in [
+            "a.py",
+            "a.ts",
+            "a.json",
+            "a.yaml",
+            "a.j2",
+            "a.hbs",
+            "a.prompty",
+            "a.rs",
+            "a.rb",
+        ] {
+            for template in read(Language::of(path), &text).templates {
+                assert_eq!(
+                    template.fixed.len(),
+                    template.tags.len() + 1,
+                    "{path}: {text:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn two_templates_joined_tie_with_one_that_says_the_same() {
+    let both = format!("{RULE}\n{TONE}");
+    let turn = against(
+        &[("a.md", RULE), ("b.md", TONE), ("c.md", &both)],
+        &request(&both),
+    );
+    assert_eq!(sources_of(&turn), []);
 }

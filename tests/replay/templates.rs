@@ -45,6 +45,7 @@ fn a_matched_section_can_be_edited_and_replayed() {
         models: Arc::new(Models::builtin()),
         folders: Folders::under(Sandbox::new().root()),
         sources: Vec::new(),
+        base: None,
         workspace: Some(workspace.clone()),
         checks: None,
     };

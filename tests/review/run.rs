@@ -21,6 +21,7 @@ fn options() -> Options {
         models: Arc::new(Models::builtin()),
         folders: Folders::under("unused".as_ref()),
         sources: Vec::new(),
+        base: None,
         workspace: None,
         checks: Some(Checks::default()),
     }

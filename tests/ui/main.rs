@@ -13,6 +13,7 @@ mod exporting;
 mod history;
 mod monkey;
 mod navigating;
+mod own_files;
 mod replaying;
 mod reviewing;
 mod terminal;

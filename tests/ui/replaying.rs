@@ -89,7 +89,7 @@ fn a_matched_source_opens_at_its_line_but_a_path_outside_does_not() {
     );
     pty.wait_for("turn 2/2")
         .send("jE")
-        .wait_for("needs a workspace");
+        .wait_for("was not matched to a file");
     assert!(!sandbox.path("opened").exists());
     pty.send("[")
         .wait_for("=prompt.py:3")

@@ -3,7 +3,7 @@
 mod history;
 mod overrides;
 mod render;
-mod replay;
+pub(super) mod replay;
 mod setup;
 mod templates;
 mod test;

@@ -1,19 +1,20 @@
 //! `replay`: recorded turns under today's templates.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
-use super::{open, report_problems};
-use crate::Result;
+use super::report_problems;
 use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
+use crate::provenance::repository_of;
 use crate::replay::{Replayed, ReplayedTrace, Replayer};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
+use crate::{Error, Result};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
@@ -28,14 +29,42 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    base: Base,
+}
+
+/// What every command that replays takes.
+#[derive(clap::Args)]
+pub struct Base {
+    /// The git revision of the sources that the trace was recorded with
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+}
+
+impl Base {
+    /// Call this before the trace is loaded. With neither sources nor a workspace, the sources are
+    /// the git repository that the user is in.
+    pub fn prepare(&self, trace: &Path, context: &mut Context) -> Result<()> {
+        context.base = self.base.clone();
+        let has_workspace = context.workspace_near(Some(trace))?.is_some();
+        if context.sources.is_empty() && (!has_workspace || self.base.is_some()) {
+            let repository = repository_of(Path::new(".")).ok_or_else(|| {
+                Error::Usage(
+                    "there is nothing to replay with: name your prompts' folder with --sources, or a workspace with -w".into(),
+                )
+            })?;
+            context.sources.push(repository);
+        }
+        Ok(())
+    }
 }
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        self.base.prepare(&self.trace, context)?;
         let (trace, workspace) = context.trace(&self.trace)?;
-        let workspace = workspace.map_or_else(|| open(context), Ok)?;
-        let outcome = report_problems(&workspace);
-        let mut run = Replayer::new(&workspace, &context.models).run(&trace);
+        let outcome = workspace.as_ref().map_or(Outcome::Success, report_problems);
+        let mut run = Replayer::of_saved(workspace.as_ref(), &context.models).run(&trace);
         let mut findings = run.findings(&context.checks(&[])?);
         if let Some(number) = self.turn {
             let id = trace.numbered(number)?.id;
@@ -103,9 +132,15 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
     let all = counted(run.turns.len(), "turn");
     let proven = run.turns.iter().map(|turn| turn.proven).sum();
     let cautions = cautions(run);
+    let refused = run
+        .turns
+        .iter()
+        .filter(|turn| turn.refusal().is_some())
+        .count();
     let verdict = match changed.len() {
+        0 if refused > 0 => format!("{} of {all} cannot be replayed.", thousands(refused as i64)),
         0 if proven == 0 && cautions.is_empty() => {
-            "Nothing to replay: no section records a template, or matches one of the workspace."
+            "Nothing to replay: no section records a template, or matches one of the workspace or the sources."
                 .to_owned()
         }
         0 => format!(
@@ -113,7 +148,8 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
             counted(proven, "template")
         ),
         count => format!(
-            "{count} of {all} would change. Tokens in all: {}.",
+            "{} of {all} would change. Tokens in all: {}.",
+            thousands(count as i64),
             signed(run.token_delta())
         ),
     };
@@ -142,10 +178,12 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
         }
     }
     if !changed.is_empty() {
-        context.out.line(
-            DIM,
-            "Tools, skills, memories and history stay as they were recorded.",
-        )?;
+        let kept = if context.sources.is_empty() {
+            "Tools, skills, memories and history stay as they were recorded."
+        } else {
+            "Values, branches taken and replies stay as they were recorded."
+        };
+        context.out.line(DIM, kept)?;
     }
     Ok(())
 }
@@ -173,7 +211,7 @@ fn row(alike: &[&Replayed]) -> Vec<Cell> {
 
 /// One difference for each pair of old and new template.
 fn print_diffs(run: &ReplayedTrace, context: &mut Context) -> Result<()> {
-    let mut seen: Vec<[Option<Text>; 2]> = Vec::new();
+    let mut seen: Vec<(Option<&str>, [Option<Text>; 2])> = Vec::new();
     for change in run.turns.iter().flat_map(|turn| &turn.changed) {
         let (old, new) = (&change.recorded, &change.replayed);
         let pair = [old, new].map(|section| {
@@ -181,13 +219,15 @@ fn print_diffs(run: &ReplayedTrace, context: &mut Context) -> Result<()> {
                 .template()
                 .and_then(|template| template.text.clone())
         });
+        // A file's rows differ from turn to turn in their values, but have the same edit.
+        let pair = (old.template().is_none().then_some(&*old.id), pair);
         if seen.len() == MOST_DIFFS || seen.contains(&pair) {
             continue;
         }
         seen.push(pair);
         let was = old.source.value.path().unwrap_or_default();
         let now = new.source.value.to_string();
-        let source = if was == now {
+        let source = if was == now || old.source == new.source {
             now
         } else {
             format!("was {was}, now {now}")

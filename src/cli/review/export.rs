@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
 use crate::cli::selection::{Selection, notes_on};
 use crate::cli::{Context, Outcome, warn};
 use crate::export::{Content, Export, Exported};
 use crate::replay::replay_to_send;
-use crate::workspace::Workspace;
 use crate::{Error, Result, display};
 
 #[derive(clap::Args)]
@@ -27,6 +27,8 @@ pub struct Args {
     /// Export the turns as today's templates would make them
     #[arg(long)]
     replayed: bool,
+    #[command(flatten)]
+    base: Base,
     /// Keep credentials in the output
     #[arg(long)]
     no_redact: bool,
@@ -44,6 +46,11 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        if self.replayed
+            && let Some(first) = self.traces.first()
+        {
+            self.base.prepare(first, context)?;
+        }
         let selected = self.selection.load(&self.traces, None, context)?;
         let recorded = selected.run.trace();
         let workspace = selected.run.workspace().cloned();
@@ -57,10 +64,7 @@ impl Args {
         let only = (turns.len() == 1).then_some(last.id);
         let mut trace = recorded.clone();
         if self.replayed {
-            let workspace = workspace
-                .clone()
-                .map_or_else(|| Workspace::require(None), Ok)?;
-            replay_to_send(&mut trace, only, &workspace, &context.models)?
+            replay_to_send(&mut trace, only, workspace.as_ref(), &context.models)?
                 .iter()
                 .for_each(warn);
         }

@@ -27,7 +27,7 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 8] = [
+const OWN_FIELDS: [&str; 9] = [
     "promptscope",
     "metadata",
     "rebuilt",
@@ -35,6 +35,7 @@ const OWN_FIELDS: [&str; 8] = [
     "unrecorded",
     "reported",
     "injected",
+    "matched",
     "withheld",
 ];
 
@@ -122,6 +123,7 @@ fn restore(line: &Json, call: &mut Call) {
         .and_then(|name| provider::named(&name));
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
+    call.exchange.matched = line.field("matched").unwrap_or_default();
     for written in line.field::<Vec<Written>>("injected").unwrap_or_default() {
         let mut origin = Injected::new(&written.label, &written.source, written.trust);
         if let Some(retrieved) = written.retrieved {

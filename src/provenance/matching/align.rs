@@ -1,234 +1,233 @@
-//! Lines a text up with indexed files. A sentence is matched only if every word of it is in the
-//! file, in order, or stands where the file has a placeholder.
+//! Finds the ways through a template that give a text. The best way has the most fixed text, and
+//! the fewest and shortest values.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
-use super::Mark;
-use super::index::{File, Index, KEY_WORDS};
-use super::words::{CLOSES, OPENS, is_hole, scan, weight};
-use crate::model::{Source, hash_of};
+use super::graph::{Graph, Way};
+use super::overlap;
+use super::squeezed::{Gap, Squeezed};
+use crate::provenance::library::Key;
 
-/// Fewer letters than this are alike in many places by chance.
-const LEAST_WEIGHT: usize = 36;
-/// The most words that a placeholder stands for.
-const LONGEST_VALUE: usize = 40;
-/// Passages are followed for this many steps a word in all, so that repetitive text cannot take long.
-const STEPS_A_WORD: usize = 64;
-const MOST_CANDIDATES: usize = 8;
+/// What one byte of fixed text adds to a score. A byte of a value takes 1 from it.
+const FIXED_BYTE: i64 = 1 << 28;
+const VALUE_OF_SEVERAL_LINES: i64 = -3 * FIXED_BYTE;
+const AT_EDGE_OF_LINE: i64 = FIXED_BYTE / 2;
+/// How many places are tried for the start of a template, and for the end of a value.
+const MOST_STARTS: usize = 256;
+const MOST_ENDS: usize = 8;
+/// Past this, the text is too repetitive to say anything certain about.
+const MOST_STATES: usize = 50_000;
+/// A passage ends with a clause of at least so many bytes.
+const LEAST_CLOSING: usize = 8;
 
-struct Prose<'a> {
-    text: &'a str,
-    words: Vec<u32>,
-    ranges: Vec<Range<usize>>,
-    /// For each word, the number of its sentence.
-    sentence_of: Vec<usize>,
-    /// The first word and the first byte of each sentence, then the ends of both.
-    starts: Vec<(usize, usize)>,
+/// The pieces in order, each with its bytes in the text. A blank piece has none.
+pub type Path = Vec<(usize, Option<Range<usize>>)>;
+
+/// A piece that was found, and how it was reached.
+#[derive(Clone, Copy)]
+struct State<'a> {
+    piece: usize,
+    end: usize,
+    /// Where the first piece on the way here starts.
+    start: usize,
+    score: i64,
+    way: Option<&'a Way>,
+    previous: Option<usize>,
 }
 
-impl Prose<'_> {
-    fn new(text: &str) -> Prose<'_> {
-        let mut prose = Prose {
-            text,
-            words: Vec::new(),
-            ranges: Vec::new(),
-            sentence_of: Vec::new(),
-            starts: Vec::new(),
-        };
-        scan(text, false, |hash, range| {
-            let start = prose.ranges.last().map_or(Some(0), |last| {
-                Some(last.end + sentence_break(&text[last.end..range.start])?)
-            });
-            prose
-                .starts
-                .extend(start.map(|byte| (prose.words.len(), byte)));
-            prose.sentence_of.push(prose.starts.len() - 1);
-            prose.words.push(hash);
-            prose.ranges.push(range);
-        });
-        prose.starts.push((prose.words.len(), text.len()));
-        prose
-    }
+struct Search<'a> {
+    graph: &'a Graph,
+    text: &'a Squeezed<'a>,
+    places: Vec<OnceCell<Vec<usize>>>,
+    /// By where they end, so that every way into a state is known before it is left.
+    waiting: BTreeMap<(usize, usize), State<'a>>,
+    done: Vec<State<'a>>,
+}
 
-    fn words_of(&self, sentence: usize) -> Range<usize> {
-        self.starts[sentence].0..self.starts[sentence + 1].0
-    }
-
-    /// The word of the file that each word stands for, going from `word` and `at` in one direction.
-    fn follow(&self, file: &File, mut word: usize, mut at: usize, step: isize) -> Vec<usize> {
-        let next = |index: usize, steps: usize| index.wrapping_add_signed(step * steps as isize);
-        let mut path = Vec::new();
-        while let (Some(ours), Some(theirs)) = (self.words.get(word), file.words.get(at)) {
-            let taken = if is_hole(*theirs) {
-                let in_sentence = |count: &usize| {
-                    self.sentence_of.get(next(word, *count)) == Some(&self.sentence_of[word])
-                };
-                let room = (0..LONGEST_VALUE).take_while(in_sentence).count();
-                let resumes = |count: usize, words: usize| {
-                    (0..words).all(|steps| {
-                        self.words
-                            .get(next(word, count + steps))
-                            .is_some_and(|ours| file.words.get(next(at, steps + 1)) == Some(ours))
-                    })
-                };
-                // At the edge of a sentence, the file's next word may be code, not the prompt's.
-                let at_edge = theirs & if step > 0 { CLOSES } else { OPENS } != 0;
-                let surely = (0..=room).find(|count| resumes(*count, 2));
-                let count = surely
-                    .or(at_edge.then_some(room))
-                    .or_else(|| (0..=room).find(|count| resumes(*count, 1)));
-                let Some(count) = count else { break };
-                count
-            } else if ours == theirs {
-                1
-            } else {
-                break;
-            };
-            path.extend(std::iter::repeat_n(at, taken));
-            (word, at) = (next(word, taken), next(at, 1));
+/// Each use of the whole template.
+pub fn whole(graph: &Graph, text: &Squeezed) -> Vec<Path> {
+    let mut search = Search::new(graph, text);
+    for way in &graph.entries {
+        if let Some(piece) = way.to {
+            search.begin(piece, Some(way));
         }
-        path
     }
-}
-
-/// Where in the gap between two words a new sentence starts, if one does.
-fn sentence_break(gap: &str) -> Option<usize> {
-    let after = |(at, end): (usize, &str)| at + end.len();
-    let spaced = || {
-        [". ", "! ", "? "]
+    search.best(|state| {
+        let exits = graph.pieces[state.piece]
+            .ways
             .iter()
-            .find_map(|end| gap.match_indices(end).next().map(after))
-    };
-    gap.rfind('\n')
-        .map(|at| at + 1)
-        .or_else(spaced)
-        .or_else(|| gap.match_indices(['。', '！', '？']).next().map(after))
+            .filter(|way| way.to.is_none());
+        let gap = text.gap_before(state.end);
+        let mut exits = exits
+            .filter(|way| gap >= way.before && (way.has_hole || !text.is_inside_word(state.end)));
+        // Where a line goes on, a hole explains it.
+        let fitting = exits.clone().find(|way| way.has_hole != (gap == Gap::Line));
+        fitting.or(exits.next()).map(Some)
+    })
 }
 
-/// A sentence's best claims so far: those of the longest passages that hold it.
-#[derive(Default, Clone)]
-struct Claims<'a> {
-    length: usize,
-    passage: usize,
-    places: Vec<(&'a File, usize)>,
-}
-
-/// A mark for each sentence that a file holds. `trace` is never its own source.
-pub fn find(text: &str, indexes: &[&Index], trace: &str) -> Vec<Mark> {
-    if text.len() < LEAST_WEIGHT || indexes.iter().all(|index| index.is_empty()) {
-        return Vec::new();
-    }
-    let (prose, trace) = (
-        Prose::new(text),
-        Path::new(trace).canonicalize().unwrap_or_default(),
-    );
-    let mut claims = vec![Claims::default(); prose.starts.len() - 1];
-    // For each file and offset into it, the word up to which a passage has been followed.
-    let mut followed: FxHashMap<(*const File, usize), usize> = FxHashMap::default();
-    let mut steps = prose.words.len() * STEPS_A_WORD;
-    for (word, key) in prose.words.windows(KEY_WORDS).enumerate() {
-        for (file, at) in indexes.iter().flat_map(|index| index.places(key)) {
-            let offset = |word: usize, at: usize| (file as *const File, at.wrapping_sub(word));
-            if followed
-                .get(&offset(word, at))
-                .is_some_and(|end| word < *end)
-                || file.path.as_os_str() == trace
-            {
-                continue;
-            }
-            let mut path = prose.follow(file, word.wrapping_sub(1), at.wrapping_sub(1), -1);
-            let first = word - path.len();
-            path.reverse();
-            path.extend(prose.follow(file, word, at, 1));
-            if path.len() <= KEY_WORDS {
-                continue;
-            }
-            // A rival may have been missed, so nothing is certain.
-            let Some(left) = steps.checked_sub(path.len().saturating_sub(2 * KEY_WORDS)) else {
-                return Vec::new();
-            };
-            steps = left;
-            followed.extend(
-                (first..)
-                    .zip(&path)
-                    .map(|(word, at)| (offset(word, *at), word + 1)),
-            );
-            claim(&prose, file, first, &path, &mut claims);
+/// Each run of whole clauses. `keys` are those that the text has.
+pub fn passages(graph: &Graph, text: &Squeezed, keys: &FxHashSet<Key>) -> Vec<Path> {
+    let mut search = Search::new(graph, text);
+    for (index, piece) in graph.pieces.iter().enumerate() {
+        if piece.opening.is_some_and(|key| keys.contains(&key)) {
+            search.begin(index, None);
         }
     }
-    let marks = claims
-        .into_iter()
-        .enumerate()
-        .filter(|(_, claims)| claims.length > 0)
-        .map(|(sentence, claims)| {
-            let mut places: Vec<_> = claims
-                .places
-                .iter()
-                .map(|(file, word)| file.place(*word))
-                .collect();
-            places.sort_by_cached_key(Source::to_string);
-            places.dedup();
-            let range = prose.starts[sentence].1..prose.starts[sentence + 1].1;
-            Mark {
-                range,
-                places,
-                template: None,
-                other_readings: Vec::new(),
-                passage: claims.passage,
-            }
+    search.best(|state| {
+        let piece = &graph.pieces[state.piece];
+        let is_sure = piece.bytes.len() >= LEAST_CLOSING
+            || state.way.is_some_and(|way| !way.has_hole)
+            || text.gap_before(state.end) == Gap::Line;
+        (piece.closes && is_sure && !text.is_inside_word(state.end)).then_some(None)
+    })
+}
+
+impl<'a> Search<'a> {
+    fn new(graph: &'a Graph, text: &'a Squeezed<'a>) -> Search<'a> {
+        Search {
+            graph,
+            text,
+            places: vec![OnceCell::new(); graph.pieces.len()],
+            waiting: BTreeMap::new(),
+            done: Vec::new(),
+        }
+    }
+
+    /// Where the piece occurs, from `from` on.
+    fn places(&self, piece: usize, from: usize) -> &[usize] {
+        let all = self.places[piece].get_or_init(|| {
+            memchr::memmem::find_iter(&self.text.bytes, &self.graph.pieces[piece].bytes).collect()
         });
-    marks.collect()
-}
-
-/// Claims the whole sentences of a passage, if they say enough. `path` starts at the word `first`.
-fn claim<'a>(
-    prose: &Prose,
-    file: &'a File,
-    first: usize,
-    path: &[usize],
-    claims: &mut [Claims<'a>],
-) {
-    let end = first + path.len();
-    let is_literal = |word: &usize| !is_hole(file.words[path[word - first]]);
-    let is_own = |sentence: &usize| {
-        let mut words = prose.words_of(*sentence);
-        words.start >= first && words.end <= end && words.any(|word| is_literal(&word))
-    };
-    let mut touched = prose.sentence_of[first]..=prose.sentence_of[end - 1];
-    let Some(opening) = touched.find(is_own) else {
-        return;
-    };
-    let closing = touched.rfind(is_own).unwrap_or(opening);
-    let words = prose.words_of(opening).start..prose.words_of(closing).end;
-    let said: usize = words
-        .clone()
-        .filter(is_literal)
-        .map(|word| weight(&prose.text[prose.ranges[word].clone()]))
-        .sum();
-    if said < LEAST_WEIGHT {
-        return;
+        &all[all.partition_point(|place| *place < from)..]
     }
-    let passage = hash_of((&file.path, words.start, path[words.start - first])) as usize;
-    for (sentence, claims) in claims
-        .iter_mut()
-        .enumerate()
-        .take(closing + 1)
-        .skip(opening)
-    {
-        if words.len() > claims.length {
-            *claims = Claims {
-                length: words.len(),
-                passage,
-                places: Vec::new(),
+
+    fn begin(&mut self, piece: usize, way: Option<&'a Way>) {
+        let text = self.text;
+        let fits = |start: &usize| match way {
+            Some(way) if way.has_hole => text.gap_before(*start) >= way.after,
+            _ => !text.is_inside_word(*start),
+        };
+        let starts = self.places(piece, 0).iter().copied().filter(fits);
+        for start in starts.take(MOST_STARTS).collect::<Vec<_>>() {
+            let opens_line = text.gap_before(start) == Gap::Line;
+            let has_hole = way.is_some_and(|way| way.has_hole);
+            let score = if opens_line != has_hole {
+                AT_EDGE_OF_LINE
+            } else {
+                0
             };
+            let state = State {
+                piece,
+                end: start,
+                start,
+                score,
+                way,
+                previous: None,
+            };
+            self.offer(state);
         }
-        if words.len() == claims.length && claims.places.len() < MOST_CANDIDATES {
-            claims
-                .places
-                .push((file, path[prose.words_of(sentence).start - first]));
+    }
+
+    /// Takes a state whose `end` is still where its piece starts.
+    fn offer(&mut self, mut state: State<'a>) {
+        let length = self.graph.pieces[state.piece].bytes.len();
+        state.end += length;
+        state.score += length as i64 * FIXED_BYTE;
+        let known = self
+            .waiting
+            .entry((state.end, state.piece))
+            .or_insert(state);
+        if state.score > known.score {
+            *known = state;
         }
+    }
+
+    fn follow(&mut self, from: State<'a>, way: &'a Way) {
+        let Some(piece) = way.to else { return };
+        let text = self.text;
+        let next = State {
+            piece,
+            way: Some(way),
+            previous: Some(self.done.len()),
+            ..from
+        };
+        if !way.has_hole {
+            if text.bytes[from.end..].starts_with(&self.graph.pieces[piece].bytes) {
+                self.offer(next);
+            }
+            return;
+        }
+        if text.gap_before(from.end) < way.before {
+            return;
+        }
+        let places = self
+            .places(piece, from.end)
+            .iter()
+            .copied()
+            .take(MOST_STARTS);
+        let ends = places.filter(|end| text.gap_before(*end) >= way.after);
+        for end in ends.take(MOST_ENDS).collect::<Vec<_>>() {
+            let mut score = from.score - 1 - (end - from.end) as i64;
+            let breaks_early =
+                way.before != Gap::Line && end > from.end && text.gap_before(from.end) == Gap::Line;
+            if breaks_early || text.spans_lines(from.end..end) {
+                score += VALUE_OF_SEVERAL_LINES;
+            }
+            self.offer(State { end, score, ..next });
+        }
+    }
+
+    /// The best paths that do not overlap. `exit` says whether a path may end in a state, and by
+    /// which way.
+    fn best(mut self, exit: impl Fn(&State) -> Option<Option<&'a Way>>) -> Vec<Path> {
+        let mut ends = Vec::new();
+        while let Some((_, state)) = self.waiting.pop_first() {
+            if self.done.len() == MOST_STATES {
+                return Vec::new();
+            }
+            if let Some(way) = exit(&state) {
+                let closes_line = self.text.gap_before(state.end) == Gap::Line;
+                let bonus = if closes_line { AT_EDGE_OF_LINE } else { 0 };
+                ends.push((state.score + bonus, self.done.len(), way));
+            }
+            for way in &self.graph.pieces[state.piece].ways {
+                self.follow(state, way);
+            }
+            self.done.push(state);
+        }
+        ends.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
+        let mut taken: Vec<Range<usize>> = Vec::new();
+        let mut paths = Vec::new();
+        for (_, last, way) in ends {
+            let range = self.done[last].start..self.done[last].end;
+            if !taken.iter().any(|known| overlap(known, &range)) {
+                taken.push(range);
+                paths.push(self.path(last, way));
+            }
+        }
+        paths
+    }
+
+    fn path(&self, last: usize, exit: Option<&Way>) -> Path {
+        let blanks = |way: Option<&Way>| -> Path {
+            let pieces = way.iter().flat_map(|way| way.blanks.iter().rev());
+            pieces.map(|piece| (*piece, None)).collect()
+        };
+        let mut path = blanks(exit);
+        let states = std::iter::successors(Some(&self.done[last]), |state| {
+            Some(&self.done[state.previous?])
+        });
+        for state in states {
+            let start = state.end - self.graph.pieces[state.piece].bytes.len();
+            path.push((state.piece, Some(self.text.in_text(start..state.end))));
+            path.extend(blanks(state.way));
+        }
+        path.reverse();
+        path
     }
 }

@@ -4,55 +4,102 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
-use super::Mark;
+use super::{Mark, Origin, tools};
 use crate::model::rewrite::{Replacements, uncounted};
-use crate::model::{Basis, Fact, Section, Text};
+use crate::model::{
+    Basis, Description, Fact, MatchedText, Section, SectionId, SourceMap, Text, walk,
+};
 
 type Piece<'a> = (Range<usize>, Option<&'a Mark>);
 
-/// `text` is the `leaves` joined.
-pub fn apply(
+/// The ids that are taken in one row.
+pub struct Ids(FxHashSet<SectionId>);
+
+impl Ids {
+    pub fn of(row: &Arc<Section>) -> Ids {
+        Ids(walk(std::slice::from_ref(row))
+            .map(|section| section.id.clone())
+            .collect())
+    }
+
+    fn take(&mut self, parent: &str, name: &str) -> SectionId {
+        let mut id = SectionId::from(format!("{parent}/{name}"));
+        let mut number = 1;
+        while !self.0.insert(id.clone()) {
+            number += 1;
+            id = format!("{parent}/{name}#{number}").into();
+        }
+        id
+    }
+}
+
+/// The matched text is the `leaves` joined.
+pub fn text(
     marks: &[Mark],
-    text: &Text,
-    leaves: &[&Arc<Section>],
+    matched: &Arc<MatchedText>,
+    leaves: &[Arc<Section>],
+    ids: &mut Ids,
     replacements: &mut Replacements,
 ) {
     if marks.is_empty() {
         return;
     }
-    let (mut start, mut done) = (0, 0);
+    let text = matched.text.peek();
+    let mut ends: Vec<usize> = Vec::new();
     for leaf in leaves {
-        let range = start..start + leaf.text.len();
-        start = range.end;
-        let pieces = pieces(marks, text, done.max(range.start)..range.end);
+        ends.push(ends.last().unwrap_or(&0) + leaf.text.len());
+    }
+    let mut done = 0;
+    for (leaf, end) in leaves.iter().zip(&ends) {
+        let own = end - leaf.text.len()..*end;
+        let pieces = pieces(marks, &text, done.max(own.start)..own.end);
         done = pieces.last().map_or(done, |(last, _)| last.end);
-        if matches!(&pieces[..], [(only, None)] if *only == range) {
-            continue;
+        let mut sections = Vec::new();
+        for (range, mark) in &pieces {
+            let mut section = uncounted(leaf);
+            if *range != own {
+                section.text = text[range.clone()].into();
+            }
+            let closed = ends.binary_search(&range.end);
+            section.cache_marker = closed.is_ok_and(|index| leaves[index].cache_marker);
+            if let Some(mark) = mark {
+                give_source(&mut section, mark);
+            }
+            if !matched.matches.is_empty() || !matched.ties.is_empty() {
+                section.details.get_or_insert_default().source_map = Some(SourceMap::Text {
+                    whole: matched.clone(),
+                    start: range.start,
+                });
+            }
+            sections.push(section);
         }
-        let mut names = FxHashMap::default();
-        let mut sections: Vec<Section> = pieces
-            .iter()
-            .map(|piece| section(leaf, text, piece, &mut names))
-            .collect();
-        for (section, (range, _)) in sections.iter_mut().zip(&pieces) {
-            let last = if range.end == text.len() {
-                leaves[leaves.len() - 1]
-            } else {
-                leaf
-            };
-            section.cache_marker = last.cache_marker && range.end >= start;
-        }
-        let replacement = match sections.len() {
-            0 | 1 => sections.pop().map(|only| Section {
-                id: leaf.id.clone(),
-                ..only
+        let replacement = match &pieces[..] {
+            [] => None,
+            [(range, mark)] => sections.pop().map(|mut only| {
+                let (parent, heading) = leaf.id.rsplit_once('/').unwrap_or_default();
+                // A heading that the leaf no longer begins and ends with would name it wrongly.
+                let is_misnamed = heading.split('#').next() == Some("text") || *range != own;
+                if let Some(Mark {
+                    origin: Origin::File(name),
+                    places,
+                    ..
+                }) = mark
+                    && places.len() == 1
+                    && is_misnamed
+                    && !parent.is_empty()
+                {
+                    only.id = ids.take(parent, name);
+                }
+                only
             }),
             _ => {
-                let children = sections.into_iter().map(Arc::new).collect();
+                for (section, (_, mark)) in sections.iter_mut().zip(&pieces) {
+                    section.id = ids.take(&leaf.id, name_of(*mark));
+                }
                 Some(Section {
-                    children,
+                    children: sections.into_iter().map(Arc::new).collect(),
                     text: Text::default(),
                     part: None,
                     cache_marker: false,
@@ -64,11 +111,62 @@ pub fn apply(
     }
 }
 
-/// The pieces that start within `range`. Only a template's may end beyond it.
+/// A tool stays one row. Its source is that of its description, or else of a parameter's.
+pub fn tool(
+    leaf: &Arc<Section>,
+    texts: Vec<(Option<String>, Arc<MatchedText>)>,
+    kept: Option<&Mark>,
+    replacements: &mut Replacements,
+) {
+    let mut taken = Vec::new();
+    let mut descriptions = Vec::new();
+    for (pointer, matched) in texts {
+        let spelled = tools::spelled(&leaf.text, &matched.text, &taken);
+        taken.extend(spelled.clone());
+        descriptions.push(Description {
+            pointer,
+            spelled,
+            matched,
+        });
+    }
+    let mut tool = Section::clone(leaf);
+    if let Some(mark) = kept {
+        give_source(&mut tool, mark);
+        replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
+        return;
+    }
+    let first = descriptions.iter().find_map(|one| {
+        Some(
+            one.matched
+                .matches
+                .first()?
+                .source_from(&one.matched.text, 0),
+        )
+    });
+    let tie = descriptions
+        .iter()
+        .find_map(|one| Some((&one.matched.text, one.matched.ties.first()?)));
+    match (first, tie) {
+        (Some(source), _) => tool.source = Fact::matched(source),
+        (None, Some((text, rivals))) => {
+            let places = rivals.iter().map(|rival| rival.source_from(text, 0));
+            tool.details.get_or_insert_default().candidates = places.collect();
+        }
+        (None, None) => return,
+    }
+    tool.details.get_or_insert_default().source_map = Some(SourceMap::Tool(descriptions));
+    replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
+}
+
+/// The pieces that start within `range`. A marked one may end beyond it.
 fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'a>> {
     let mut pieces: Vec<Piece> = Vec::new();
     let mut at = range.start;
-    let is_blank = |range: Range<usize>| text[range].trim().is_empty();
+    // A dash or a rule that code put between two templates is not worth a row.
+    let is_filler = |range: Range<usize>, mark: &Mark| match mark.origin {
+        Origin::Workspace(..) => text[range].trim().is_empty(),
+        Origin::File(_) => !text[range].contains(char::is_alphanumeric),
+    };
     let first = marks.partition_point(|mark| mark.range.end <= range.start);
     for mark in marks[first..]
         .iter()
@@ -77,99 +175,60 @@ fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'
         if at >= range.end {
             break;
         }
-        let (start, mut end) = (mark.range.start.max(at), mark.range.end);
-        if !is_blank(at..start) {
+        let start = mark.range.start.max(at);
+        if !is_filler(at..start, mark) {
             pieces.push((at..start, None));
             at = start;
         }
         // The line breaks after a piece are part of it.
-        let gap = &text[end..text.len() - text[end..].trim_start().len()];
-        end += if end + gap.len() == text.len() {
+        let rest = &text[mark.range.end..];
+        let gap = &rest[..rest.len() - rest.trim_start().len()];
+        let breaks = if gap.len() == rest.len() {
             gap.len()
         } else {
             gap.rfind('\n').map_or(0, |last| last + 1)
         };
-        end = if mark.template.is_some() {
-            end
-        } else {
-            end.min(range.end)
-        };
-        match pieces.last_mut() {
-            Some((last, Some(known)))
-                if known.passage == mark.passage && known.places.len() == mark.places.len() =>
-            {
-                last.end = end
-            }
-            _ => pieces.push((at..end, Some(mark))),
-        }
+        let end = mark.range.end + breaks;
+        pieces.push((at..end, Some(mark)));
         at = end;
     }
     match pieces.last_mut() {
         _ if at >= range.end => {}
-        Some((last, _)) if is_blank(at..range.end) => last.end = range.end,
+        Some((last, Some(mark))) if is_filler(at..range.end, mark) => last.end = range.end,
         _ => pieces.push((at..range.end, None)),
     }
     pieces
 }
 
-/// `names` counts the labels that its siblings have taken.
-fn section(
-    leaf: &Section,
-    text: &Text,
-    (range, mark): &Piece,
-    names: &mut FxHashMap<String, usize>,
-) -> Section {
-    let mut section = Section {
-        text: text.slice(range.clone()),
-        ..uncounted(leaf)
-    };
-    let mut label = "text";
-    match mark {
-        Some(Mark {
-            places,
-            template,
-            other_readings,
-            ..
-        }) if places.len() == 1 => {
-            section.source = Fact::matched(places[0].clone());
-            label = places[0]
-                .path()
-                .unwrap_or_default()
-                .rsplit(['/', '\\'])
-                .next()
-                .unwrap_or(label);
-            if let Some(template) = template {
-                label = &template.key;
-                let reason = format!(
-                    "template {}, {} layer",
-                    template.key,
-                    template.layer.unwrap_or_default()
-                );
-                section.reason = section
-                    .reason
-                    .filter(|known| known.basis == Basis::Recorded)
-                    .or(Some(Fact::matched(reason)));
-                let details = section.details.get_or_insert_default();
-                (details.template, details.other_readings) =
-                    (Some(template.clone()), other_readings.clone());
-            }
-        }
-        Some(Mark { places, .. }) => {
-            section.details.get_or_insert_default().candidates = places.clone()
-        }
-        None => {}
+fn name_of(mark: Option<&Mark>) -> &str {
+    match mark
+        .filter(|mark| mark.places.len() == 1)
+        .map(|mark| &mark.origin)
+    {
+        Some(Origin::Workspace(template, _)) => &template.key,
+        Some(Origin::File(name)) => name,
+        None => "text",
     }
-    let uses = names
-        .entry(label.to_owned())
-        .and_modify(|uses| *uses += 1)
-        .or_insert(1);
-    let number = if *uses > 1 {
-        format!("#{uses}")
-    } else {
-        String::new()
+}
+
+fn give_source(section: &mut Section, mark: &Mark) {
+    let [place] = &mark.places[..] else {
+        section.details.get_or_insert_default().candidates = mark.places.clone();
+        return;
     };
-    Section {
-        id: format!("{}/{label}{number}", leaf.id).into(),
-        ..section
+    section.source = Fact::matched(place.clone());
+    if let Origin::Workspace(template, other_readings) = &mark.origin {
+        let layer = template.layer.unwrap_or_default();
+        if section
+            .reason
+            .as_ref()
+            .is_none_or(|known| known.basis != Basis::Recorded)
+        {
+            let reason = format!("template {}, {layer} layer", template.key);
+            section.reason = Some(Fact::matched(reason));
+        }
+        let details = section.details.get_or_insert_default();
+        details.template = Some(template.clone());
+        details.other_readings = other_readings.clone();
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::words::weight;
-use super::{Mark, overlap};
+use super::squeezed::weight;
+use super::{Mark, Origin, overlap};
 use crate::model::{Layer, Name, Source, TemplateUse, Text, Values, Variable};
 use crate::workspace::{Bot, Key, Target, Workspace};
 
@@ -141,10 +141,8 @@ impl Templates {
             };
             let mark = Mark {
                 range: best.range.clone(),
-                template: (places.len() == 1).then_some(template),
-                other_readings: best.others.clone(),
+                origin: Origin::Workspace(template, best.others.clone()),
                 places: places.iter().map(|place| Source::from(&**place)).collect(),
-                passage: best.range.start,
             };
             marks.push((best.pattern.weight, mark));
         }

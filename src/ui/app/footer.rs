@@ -101,6 +101,8 @@ impl App {
         }
         if self.screens.workspace.is_some() {
             hints.extend([(Edit, "edit"), (SwitchScreen, "workspace")]);
+        } else if !self.shell.setup.sources.is_empty() {
+            hints.extend([(Edit, "edit"), (Replay, "replay")]);
         }
         hints.push((Palette, "actions"));
         hints.extend(person.into_iter().chain(error));

@@ -197,6 +197,15 @@ impl App {
     fn act_with_workspace(&mut self, action: Action) {
         let shell = &mut self.shell;
         let trace = &self.screens.trace;
+        let files = self.screens.files();
+        if action == Action::Replay && (files.is_some() || !shell.setup.sources.is_empty()) {
+            return replay::open_list(trace, files, shell);
+        }
+        if matches!(action, Action::Undo | Action::Redo | Action::EditHistory)
+            && self.sources.act_on_history(action, files, shell)
+        {
+            return;
+        }
         let Some(workspace) = &mut self.screens.workspace else {
             return shell.warn(NEEDS_WORKSPACE);
         };
@@ -211,7 +220,6 @@ impl App {
             Action::Redo => workspace.step_in_history(Direction::Redo, shell),
             Action::EditHistory => workspace.open_history(shell),
             Action::SwitchLayer => workspace.switch_layer(shell),
-            Action::Replay => replay::open_list(trace, workspace.workspace(), shell),
             Action::SaveScenario => {
                 let saved = workspace.save_as_scenario(trace.viewer(), shell);
                 shell.warn_if_failed(saved);
@@ -232,11 +240,16 @@ impl App {
                 }
                 Err(why) => why,
             },
-            None => NEEDS_WORKSPACE_TO_EDIT.to_owned(),
+            None if shell.setup.sources.is_empty() => NEEDS_WORKSPACE_TO_EDIT.to_owned(),
+            None if action == Action::Reset => NEEDS_WORKSPACE.to_owned(),
+            None => sources::why_not_editable(self.screens.shown().viewer()),
         };
-        if action != Action::EditOutside
-            || !sources::open_outside(self.screens.shown().viewer(), self.screens.files(), shell)
-        {
+        let viewer = self.screens.shown().viewer();
+        let is_outside = action == Action::EditOutside;
+        if action != Action::Reset && self.sources.edit_selected(viewer, is_outside, shell) {
+            return;
+        }
+        if !is_outside || !sources::open_outside(viewer, self.screens.files(), shell) {
             shell.warn(refusal);
         }
     }

@@ -25,6 +25,7 @@ use super::picker;
 use super::screen::{Screen, ScreenKind};
 use super::search::{Extent, Searcher};
 use super::shell::{Effect, Intent, Lane, Launch, Shell, Update, Wakeup};
+use super::sources::SourceFiles;
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
 use super::widgets::Document;
@@ -41,6 +42,7 @@ pub struct App {
     overlays: Overlays,
     editor: Option<Editor>,
     search: Searcher,
+    sources: SourceFiles,
     review: Review,
     exports: Exports,
     highlighter: Highlighter,
@@ -74,6 +76,7 @@ impl App {
             overlays: Overlays::default(),
             editor: None,
             search: Searcher::default(),
+            sources: SourceFiles::default(),
             exports: Exports::default(),
             highlighter: Highlighter::default(),
         };
@@ -147,7 +150,13 @@ impl App {
         let before = self.screens.trace.viewer().turn().clone();
         self.screens.trace.keep_up(&mut self.shell);
         self.review.keep_up(&self.screens.trace, &mut self.shell);
-        if !Arc::ptr_eq(&before, self.screens.trace.viewer().turn()) {
+        let has_changed = self
+            .sources
+            .keep_up(self.screens.trace.viewer().turn(), &self.shell);
+        if has_changed {
+            self.screens.trace.viewer_mut().detail_mut().outdate();
+        }
+        if has_changed || !Arc::ptr_eq(&before, self.screens.trace.viewer().turn()) {
             self.connect_editor();
         }
         self.route();
@@ -201,6 +210,7 @@ impl App {
             &mut self.screens.trace,
             &mut self.overlays,
             &mut self.search,
+            &mut self.sources,
             &mut self.review,
             &mut self.exports,
             &mut self.highlighter,
@@ -256,6 +266,14 @@ impl App {
 
     /// Tells the editor what is now known of its file, and gives it a preview.
     fn connect_editor(&mut self) {
+        if let Some(editor) = &mut self.editor {
+            self.sources.connect(
+                editor,
+                &self.screens.trace,
+                self.screens.files(),
+                &self.shell,
+            );
+        }
         if let (Some(editor), Some(workspace)) = (&mut self.editor, &self.screens.workspace) {
             workspace.follow_the_file(editor);
             workspace.plug_into(editor, self.screens.shown_trace(), &self.shell.setup);
@@ -264,9 +282,12 @@ impl App {
 
     fn close_editor(&mut self, ending: Ending) {
         self.shell.jobs.cancel(Lane::Preview);
-        if let (Some(mut editor), Some(workspace)) =
-            (self.editor.take(), &mut self.screens.workspace)
-        {
+        let Some(mut editor) = self.editor.take() else {
+            return;
+        };
+        self.sources
+            .after_edit(&mut editor, ending, &mut self.shell);
+        if let Some(workspace) = &mut self.screens.workspace {
             workspace.after_edit(&mut editor, ending, &mut self.shell);
         }
     }

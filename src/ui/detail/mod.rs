@@ -184,13 +184,11 @@ impl Detail {
             }
             Tab::Raw => self.make_later(section, shell, move |section| text::raw(&turn, section)),
             Tab::Replay => {
-                let Some(workspace) = inputs.workspace.cloned() else {
-                    return;
-                };
+                let workspace = inputs.workspace.cloned();
                 let models = shell.setup.models.clone();
                 let cells = inputs.cells;
                 self.make_later(section, shell, move |section| {
-                    replay::tab(&workspace, &models, &turn, section, cells)
+                    replay::tab(workspace.as_ref(), &models, &turn, section, cells)
                 });
             }
         }

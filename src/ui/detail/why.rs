@@ -87,6 +87,7 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         page.known_fact(name, value.filter(|value| !value.is_empty()));
     }
     if let Some(details) = &section.details {
+        write_holes(&mut page, section);
         write_details(&mut page, details);
     }
     page.finish()
@@ -120,6 +121,27 @@ fn write_hidden_layers(
         );
         page.fact("hides", Tone::Warning, &format!("prompts/{}.md", key.name))
             .push(Tone::Text, &format!(", which says: {start}"));
+    }
+}
+
+/// What each expression of a matched template gave on this turn.
+fn write_holes(page: &mut DocumentBuilder, section: &Section) {
+    let holes = section.holes();
+    if !holes.is_empty() {
+        page.heading("Values filled in");
+    }
+    for hole in holes {
+        page.push(Tone::Variable, &visible(&hole.expression))
+            .push(Tone::Dim, " = ");
+        if hole.value.is_empty() {
+            page.push(Tone::Warning, "nothing");
+        } else {
+            page.push(
+                Tone::Text,
+                &visible(&clip(&format!("{:?}", hole.value), LONGEST_VALUE)),
+            );
+        }
+        page.line(Tone::Dim, &visible(&format!("  {}", hole.source)));
     }
 }
 

@@ -29,7 +29,7 @@ enum ExportKind {
     TurnReport,
     Extract,
     Request,
-    ReplayedRequest(Workspace),
+    ReplayedRequest(Option<Workspace>),
 }
 
 /// What was on screen when the menu was opened.
@@ -86,9 +86,9 @@ pub fn open_menu(
             format!("{turn}-request.json"),
         ),
     ];
-    if let Some(workspace) = workspace {
+    if workspace.is_some() || !shell.setup.sources.is_empty() {
         entries.push(entry(
-            ExportKind::ReplayedRequest(workspace.clone()),
+            ExportKind::ReplayedRequest(workspace.cloned()),
             "that body under today's templates",
             format!("{turn}-replayed.json"),
         ));
@@ -134,7 +134,8 @@ fn write(
     let mut trace = material.trace.clone();
     let mut cautions = String::new();
     if let ExportKind::ReplayedRequest(workspace) = kind {
-        for caution in replay_to_send(&mut trace, Some(material.turn), workspace, models)? {
+        for caution in replay_to_send(&mut trace, Some(material.turn), workspace.as_ref(), models)?
+        {
             cautions += &format!("; {caution}");
         }
     }

@@ -19,20 +19,24 @@ use super::widgets::{Document, Toned};
 use crate::cancel::Cancel;
 use crate::checks::{Checks, Finding};
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
-use crate::replay::{Replayed, Replayer};
+use crate::replay::{Files, Replayed, Replayer, Today};
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
 use crate::workspace::{Target, Workspace};
 use crate::{Result, display};
 
 pub fn tab(
-    workspace: &Workspace,
+    workspace: Option<&Workspace>,
     models: &Models,
     turn: &Arc<Turn>,
     section: &Arc<Section>,
     cells: usize,
 ) -> Document {
-    pages::section(&Replayer::new(workspace, models).turn(turn), section, cells)
+    pages::section(
+        &Replayer::of_saved(workspace, models).turn(turn),
+        section,
+        cells,
+    )
 }
 
 /// The open trace as it is now, to be replayed on another thread.
@@ -63,31 +67,53 @@ impl Rehearsal {
         cells: usize,
         cancel: &Cancel,
     ) -> Result<EditPreview> {
+        let today = Today {
+            workspace: Some(edited),
+            files: &Files::saved(),
+        };
+        let (preview, recorded) = self.preview_of(today, cells, cancel)?;
+        Ok(EditPreview {
+            no_effect: edited.no_effect_on_replay(target, &recorded),
+            ..preview
+        })
+    }
+
+    /// What these texts do to this turn and to the run, and the turn as it was recorded.
+    pub fn preview_of(
+        &self,
+        today: Today,
+        cells: usize,
+        cancel: &Cancel,
+    ) -> Result<(EditPreview, Arc<Turn>)> {
         let index = self.trace.numbered(self.current.number())?.id.index();
-        let run = Replayer::new(edited, &self.models).run(&self.trace);
+        let run = Replayer::of(today, &self.models).run(&self.trace);
         cancel.check()?;
         let here = &run.turns[index];
-        let after = self.checks.trace(&run.trace(), Some(edited));
-        Ok(EditPreview {
-            title: format!(
+        let after = self.checks.trace(&run.trace(), today.workspace);
+        let title = match here.refusal() {
+            Some(_) => format!("Turn {} cannot be replayed", self.current),
+            None => format!(
                 "Turn {} replayed: {} tokens ({})",
                 self.current,
                 display::tokens(&here.turn, here.turn.tokens()),
                 signed(here.token_delta())
             ),
+        };
+        let preview = EditPreview {
+            title,
             document: pages::whole_turn(here, cells),
-            no_effect: edited.no_effect_on_replay(target, &here.recorded),
             effects: pages::run_summary(&run, &self.findings, &after),
             ..EditPreview::default()
-        })
+        };
+        Ok((preview, here.recorded.clone()))
     }
 
-    fn table(&self, workspace: &Workspace, cells: usize, cancel: &Cancel) -> Result<Table> {
-        let run = Replayer::new(workspace, &self.models).run(&self.trace);
+    fn table(&self, workspace: Option<&Workspace>, cells: usize, cancel: &Cancel) -> Result<Table> {
+        let run = Replayer::of_saved(workspace, &self.models).run(&self.trace);
         cancel.check()?;
-        let before = self.checks.trace(&self.trace, Some(workspace));
+        let before = self.checks.trace(&self.trace, workspace);
         cancel.check()?;
-        let after = self.checks.trace(&run.trace(), Some(workspace));
+        let after = self.checks.trace(&run.trace(), workspace);
         let mut summary = pages::run_summary(&run, &before, &after);
         if run
             .turns
@@ -95,7 +121,7 @@ impl Rehearsal {
             .all(|turn| turn.proven == 0 && turn.unproven.is_empty())
         {
             summary.push((
-                "No section of this trace records a template, or matches one of the workspace."
+                "No section of this trace records a template, or matches one of the workspace or the sources."
                     .into(),
                 Tone::Warning,
             ));
@@ -121,13 +147,13 @@ impl Rehearsal {
 }
 
 /// Lists each turn that changes or cannot be replayed.
-pub fn open_list(screen: &TraceScreen, workspace: &Workspace, shell: &mut Shell) {
+pub fn open_list(screen: &TraceScreen, workspace: Option<&Workspace>, shell: &mut Shell) {
     let rehearsal = Rehearsal::of(screen, &shell.setup);
-    let workspace = workspace.clone();
+    let workspace = workspace.cloned();
     let cells = preview_width(shell.area);
     List::open_slow("The run under today's templates", shell, move |cancel| {
         rehearsal
-            .table(&workspace, cells, cancel)
+            .table(workspace.as_ref(), cells, cancel)
             .unwrap_or_else(|error| Table::remark(error.to_string()))
     });
 }

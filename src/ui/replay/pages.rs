@@ -12,6 +12,7 @@ use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
 
 const MOST_OUTDATED: usize = 2;
+const MOST_NAMED: usize = 100;
 const AS_RECORDED: &str = "Selections and replies stay as recorded.";
 
 /// The Replay tab: the changes within `section`, after a word on the turn.
@@ -42,7 +43,7 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         .collect();
     let has_template = section
         .leaves()
-        .any(|leaf| leaf.is_sent() && leaf.template().is_some());
+        .any(|leaf| leaf.is_sent() && (leaf.template().is_some() || !leaf.matches().is_empty()));
     let verdict = if has_change {
         format!(
             "This turn: {} tokens. {AS_RECORDED} R: the run.",
@@ -50,6 +51,10 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         )
     } else if !has_template {
         "No template is known for this, so it stays as recorded.".to_owned()
+    } else if let Some(refusal) = replayed.refusal()
+        && !has_doubt
+    {
+        visible(&format!("This turn is not replayed: {refusal}.")).to_string()
     } else if has_doubt {
         String::new()
     } else {
@@ -79,7 +84,7 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
 pub fn whole_turn(replayed: &Replayed, cells: usize) -> Document {
     let mut page = DocumentBuilder::default();
     write_changes(&mut page, replayed, |_| true, cells);
-    if replayed.changed.is_empty() {
+    if replayed.changed.is_empty() && replayed.refusal().is_none() {
         page.line(Tone::Dim, "This turn comes out as it was recorded.");
     }
     page.finish()
@@ -127,16 +132,26 @@ fn write_changes(
 pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -> Vec<Toned> {
     let changed = run.changed();
     let mut lines = Vec::new();
-    if changed.is_empty() {
+    let refusals = run.refusals();
+    for (refusal, turns) in refusals.iter().take(MOST_OUTDATED) {
+        lines.push((
+            format!("Cannot replay {}. {refusal}.", counted(turns.len(), "turn")),
+            Tone::Error,
+        ));
+    }
+    if changed.is_empty() && refusals.is_empty() {
         lines.push(("No turn changes.".to_owned(), Tone::Dim));
         lines.extend(run.blind_spot().map(|text| (text, Tone::Dim)));
-    } else {
+    } else if !changed.is_empty() {
         let tokens = signed(run.token_delta());
+        // Scattered turns would fill the line with numbers.
+        let turns = if changed.len() > MOST_NAMED {
+            counted(changed.len(), "turn")
+        } else {
+            turns_named(&changed)
+        };
         lines.push((
-            format!(
-                "Changes {}: {tokens} tokens in all. {AS_RECORDED}",
-                turns_named(&changed)
-            ),
+            format!("Changes {turns}: {tokens} tokens in all. {AS_RECORDED}"),
             Tone::Text,
         ));
     }

@@ -12,7 +12,7 @@ use std::sync::mpsc::Sender;
 
 use ratatui::layout::Rect;
 
-pub use jobs::{Jobs, Lane, Wakeup};
+pub use jobs::{Jobs, Lane, Post, Wakeup};
 pub use launch::{Launch, Setup};
 pub use update::Update;
 

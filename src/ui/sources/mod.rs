@@ -1,15 +1,180 @@
-//! Opening the file that a section was matched to.
+//! The user's own files: editing the one that a section was matched to, undoing that, and noticing
+//! when another program changes one.
 
+mod editing;
+mod history;
+mod watching;
+
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
+use rustc_hash::FxHashMap;
+
+use super::detail::Tab;
+use super::editor::{Editor, Ending};
+use super::overlays::Heading::Left;
+use super::overlays::{List, Table};
+use super::replay::Rehearsal;
 use super::shell::{Effect, Shell};
+use super::trace::TraceScreen;
 use super::viewer::Viewer;
-use crate::model::Section;
+use crate::edit::{Draft, Editable, WholeFile};
+use crate::model::{Section, Turn};
 use crate::provenance::locate;
 use crate::workspace::Workspace;
+use editing::{Place, Places, SourceDraft, SourcePreviewer};
+use watching::{LOOK_EVERY, Watcher};
 
-/// Opens the selected section's source in `$EDITOR`, at its line. False if it has no source that
-/// may be opened.
+#[derive(Default)]
+pub struct SourceFiles {
+    /// Started when the first turn with a match is shown.
+    watcher: Option<Watcher>,
+    watched_turn: Option<Arc<Turn>>,
+    /// What each watched file held when it was first shown, which is what matches count lines by.
+    first_texts: FxHashMap<PathBuf, String>,
+    has_changed: bool,
+    own_change: Option<Instant>,
+}
+
+impl SourceFiles {
+    /// `e` or `E`. False if the selected section was matched to no file of the sources.
+    pub fn edit_selected(&self, viewer: &Viewer, is_outside: bool, shell: &mut Shell) -> bool {
+        let places = viewer.selected().map(places_of).unwrap_or_default();
+        match &places[..] {
+            [] => return false,
+            [only] => self.open(only, is_outside, shell),
+            _ => {
+                let headings = [Left("SOURCE"), Left("TEMPLATE"), Left("TEXT")];
+                let table = Table::new(&headings, Places { places, is_outside });
+                shell.open(List::menu("Edit which?", table));
+            }
+        }
+        true
+    }
+
+    fn open(&self, place: &Place, is_outside: bool, shell: &mut Shell) {
+        let path = place.root.join(&place.path);
+        let first = self.first_texts.get(&path).map(String::as_str);
+        let opened = if is_outside {
+            let file = WholeFile {
+                path: place.path.clone(),
+            };
+            file.read(&place.root).map(|text| {
+                run_editor(
+                    path.clone(),
+                    place.line_in(&text.unwrap_or_default(), first),
+                    shell,
+                );
+            })
+        } else {
+            place.edit(first, shell)
+        };
+        shell.warn_if_failed(opened);
+    }
+
+    /// Watches the files of the turn on screen. Whether one has changed since the last call.
+    pub fn keep_up(&mut self, turn: &Arc<Turn>, shell: &Shell) -> bool {
+        let is_new = self
+            .watched_turn
+            .as_ref()
+            .is_none_or(|known| !Arc::ptr_eq(known, turn));
+        if is_new && !shell.setup.sources.is_empty() {
+            self.watched_turn = Some(turn.clone());
+            for (found, _) in turn.sent_leaves().flat_map(|leaf| leaf.matches()) {
+                let Some(root) = &found.file.root else {
+                    continue;
+                };
+                let path = root.join(&found.file.path);
+                if !self.first_texts.contains_key(&path) {
+                    let file = WholeFile {
+                        path: found.file.path.clone(),
+                    };
+                    let text = file.read(root).ok().flatten().unwrap_or_default();
+                    self.first_texts.insert(path.clone(), text);
+                    self.watcher
+                        .get_or_insert_with(|| Watcher::start(shell.jobs.post()))
+                        .add(path);
+                }
+            }
+        }
+        std::mem::take(&mut self.has_changed)
+    }
+
+    /// If the editor has one of these files, tells it what is on disk and gives it a preview.
+    pub fn connect(
+        &self,
+        editor: &mut Editor,
+        trace: &TraceScreen,
+        workspace: Option<&Workspace>,
+        shell: &Shell,
+    ) {
+        let Some(mut open) = editor.draft_as::<SourceDraft>().cloned() else {
+            return;
+        };
+        if let Ok(fresh) = Draft::begin(&open.draft.target, &open.root, "") {
+            if fresh.start != open.draft.start && !open.draft.is_changed() {
+                // Typing that was undone again may have left a draft behind.
+                let _ = open.edits.discard(&open.draft);
+                open.draft = fresh;
+                *editor = Editor::new(Box::new(open.clone()));
+            } else {
+                editor.set_conflict(open.draft.conflict_with(fresh.base.as_deref()).is_some());
+            }
+        }
+        let rehearsal = Rehearsal::of(trace, &shell.setup);
+        editor.plug(Arc::new(SourcePreviewer::new(&open, workspace, rehearsal)));
+    }
+
+    /// Takes note of an edit that has ended, if it was of one of these files.
+    pub fn after_edit(&mut self, editor: &mut Editor, ending: Ending, shell: &mut Shell) {
+        let Some(open) = editor.draft_as::<SourceDraft>() else {
+            return;
+        };
+        if ending == Ending::Written {
+            self.take_own_change();
+            if let Some(unrecorded) = open.edits.take_unrecorded() {
+                shell.warn(unrecorded);
+            }
+            shell.send(|viewer: &mut Viewer, _| viewer.detail_mut().open(Tab::Replay));
+        }
+    }
+
+    fn take_own_change(&mut self) {
+        self.has_changed = true;
+        self.own_change = Some(Instant::now());
+    }
+
+    /// The watcher sees our own saves too, a moment later. Those are no news.
+    fn take_change(&mut self, name: &str, shell: &mut Shell) {
+        self.has_changed = true;
+        if self
+            .own_change
+            .is_none_or(|time| time.elapsed() > 2 * LOOK_EVERY)
+        {
+            shell.tell(format!("{name} has changed; R replays the run"));
+        }
+    }
+}
+
+/// Each template that wrote some of the section, once.
+fn places_of(section: &Arc<Section>) -> Vec<Place> {
+    let mut places: Vec<Place> = Vec::new();
+    let mut seen = Vec::new();
+    for (found, source) in section.leaves().flat_map(|leaf| leaf.matches()) {
+        let template = (found.file.label.clone(), found.template);
+        if !seen.contains(&template) {
+            seen.push(template);
+            let line = found.file.text.lines().nth(source.line().unwrap_or(1) - 1);
+            let words = line.unwrap_or_default().trim().to_owned();
+            places.extend(Place::of(found, source, words));
+        }
+    }
+    places
+}
+
+/// Opens the file that the trace itself names for the selected section in `$EDITOR`. False if it
+/// names none that may be opened.
 pub fn open_outside(viewer: &Viewer, workspace: Option<&Workspace>, shell: &mut Shell) -> bool {
     let Some(section) = viewer.selected() else {
         return false;
@@ -19,10 +184,32 @@ pub fn open_outside(viewer: &Viewer, workspace: Option<&Workspace>, shell: &mut 
     let Some(found) = file_of(section).or_else(|| section.leaves().find_map(file_of)) else {
         return false;
     };
+    run_editor(found.path, found.line, shell);
+    true
+}
+
+/// Why `e` does nothing on the selected section.
+pub fn why_not_editable(viewer: &Viewer) -> String {
+    let Some(section) = viewer.selected() else {
+        return "nothing is selected".to_owned();
+    };
+    if section
+        .details
+        .as_ref()
+        .is_some_and(|details| !details.candidates.is_empty())
+    {
+        return format!(
+            "{} is in several places, which Why lists; none is known to be its source",
+            section.id
+        );
+    }
+    format!("{} was not matched to a file of the sources", section.id)
+}
+
+fn run_editor(path: PathBuf, line: usize, shell: &mut Shell) {
     shell.perform(Effect::RunEditor {
-        path: found.path,
-        line: Some(found.line),
+        path,
+        line: Some(line),
         then: Box::new(|ended, shell| shell.warn_if_failed(ended)),
     });
-    true
 }

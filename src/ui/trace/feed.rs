@@ -37,6 +37,7 @@ impl Feed {
             models: shell.setup.models.clone(),
             folders: shell.setup.folders.clone(),
             sources: shell.setup.sources.clone(),
+            base: None,
             workspace: workspace.cloned(),
             checks: Some(shell.setup.checks.clone()),
         };
@@ -49,18 +50,21 @@ impl Feed {
         let cancel = feed.cancel.clone();
         feed.run = Some(LiveRun::open(inputs, options, move |published| {
             let cancel = cancel.clone();
-            post.send(move |screen: &mut TraceScreen, _| {
+            post.send(move |screen: &mut TraceScreen, shell| {
                 if !cancel.is_cancelled() {
-                    screen.feed.receive(published);
+                    screen.feed.receive(published, shell);
                 }
             });
         }));
         feed
     }
 
-    fn receive(&mut self, published: Result<Snapshot>) {
+    fn receive(&mut self, published: Result<Snapshot>, shell: &mut Shell) {
         match published {
             Ok(snapshot) => {
+                if let (None, Some(coverage)) = (self.snapshot.coverage, snapshot.coverage) {
+                    shell.tell(coverage.to_string());
+                }
                 self.snapshot = snapshot;
                 self.owed = self.owed.saturating_sub(1);
             }

@@ -104,7 +104,7 @@ impl TraceScreen {
             feed: Feed::open(inputs.clone(), workspace, shell),
             inputs,
             resume: Resume::Due,
-            ..TraceScreen::empty(workspace.is_some())
+            ..TraceScreen::empty(workspace.is_some() || !shell.setup.sources.is_empty())
         }
     }
 

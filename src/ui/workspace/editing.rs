@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 pub const NEEDS_WORKSPACE: &str =
     "this needs a workspace: run promptscope inside one, or name it with -w";
-pub const NEEDS_WORKSPACE_TO_EDIT: &str = "editing needs a workspace: run promptscope inside one, or name it with -w. With --sources, E opens a matched file";
+pub const NEEDS_WORKSPACE_TO_EDIT: &str = "editing needs a workspace or your sources: run promptscope in your git repository, or use --sources or -w";
 
 impl WorkspaceScreen {
     /// What the selected section was made from, at the layer that `e` and `r` act on.
@@ -36,7 +36,7 @@ impl WorkspaceScreen {
         let viewer = other.unwrap_or(self.viewer());
         let section = viewer.selected().ok_or("nothing is selected")?;
         let advice = if other.is_some() {
-            "E opens a file matched with --sources"
+            "e also edits a file matched with --sources"
         } else {
             "t lists what can be edited"
         };

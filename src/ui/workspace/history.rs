@@ -1,7 +1,8 @@
 //! `u`, `U` and `H`: undoing and redoing changes to files, and listing them.
 
 use super::WorkspaceScreen;
-use crate::edit::{Caution, Change, Direction, Step};
+use crate::Result;
+use crate::edit::{Caution, Change, Direction, Step, Undone};
 use crate::text::visible;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{List, Page, Rows, Table};
@@ -11,53 +12,73 @@ use crate::ui::widgets::{Document, DocumentBuilder, Toned, changes};
 use crate::workspace::Target;
 
 impl WorkspaceScreen {
-    /// Acts at once on this window's own last change, and shows any other first.
     pub fn step_in_history(&mut self, direction: Direction, shell: &mut Shell) {
-        let step = match self.writer.preview(direction) {
-            Ok(step) => step,
-            Err(error) => return shell.warn(error),
-        };
-        let Some(caution) = step.caution else {
-            return self.take(&step, shell);
-        };
-        let title = match direction {
-            Direction::Undo => "Undo this?",
-            Direction::Redo => "Redo this?",
-        };
-        shell.open(Page::question(
-            title,
-            question(&step, caution),
-            move |screen: &mut WorkspaceScreen, shell| screen.take(&step, shell),
-        ));
+        match self.writer.preview(direction) {
+            Ok(step) => confirm(step, shell, WorkspaceScreen::take),
+            Err(error) => shell.warn(error),
+        }
     }
 
     pub fn open_history(&self, shell: &mut Shell) {
-        let history = self.writer.history();
-        if history.is_empty() {
-            return shell.tell("no file has been changed here yet");
-        }
-        let next_to_undo = history.iter().position(|change| !change.is_undone);
-        let headings = Change::HEADINGS.map(Left);
-        let advice = "After Esc, u undoes and U redoes.";
-        let table = Table::new(&headings, Changes(history))
-            .with_summary(vec![(advice.to_owned(), Tone::Dim)])
-            .selecting(next_to_undo);
-        shell.open(List::menu("History of edits", table));
+        open_list(self.writer.history(), shell, |path, shell| {
+            let target = Target::at(path);
+            shell.send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+        });
     }
 
     fn take(&mut self, step: &Step, shell: &mut Shell) {
         let taken = self.writer.take(step);
         self.reload(shell);
         self.last_edit = None;
-        let back = match step.direction {
-            Direction::Undo => "U redoes it",
-            Direction::Redo => "u undoes it",
-        };
-        let verb = step.direction.past_tense();
-        shell.report(
-            taken.map(|done| format!("{verb} the {} of {}; {back}", done.action, done.path)),
-        );
+        report(step.direction, taken, shell);
     }
+}
+
+/// Takes this window's own last change at once, and shows any other first.
+pub fn confirm<F: 'static>(
+    step: Step,
+    shell: &mut Shell,
+    take: impl Fn(&mut F, &Step, &mut Shell) + Send + 'static,
+) {
+    let Some(caution) = step.caution else {
+        return shell.send(move |feature: &mut F, shell| take(feature, &step, shell));
+    };
+    let title = match step.direction {
+        Direction::Undo => "Undo this?",
+        Direction::Redo => "Redo this?",
+    };
+    shell.open(Page::question(
+        title,
+        question(&step, caution),
+        move |feature: &mut F, shell| take(feature, &step, shell),
+    ));
+}
+
+pub fn report(direction: Direction, taken: Result<Undone>, shell: &mut Shell) {
+    let back = match direction {
+        Direction::Undo => "U redoes it",
+        Direction::Redo => "u undoes it",
+    };
+    let verb = direction.past_tense();
+    shell.report(taken.map(|done| format!("{verb} the {} of {}; {back}", done.action, done.path)));
+}
+
+/// `edit` opens the file of the change that is chosen.
+pub fn open_list(
+    history: Vec<Change>,
+    shell: &mut Shell,
+    edit: impl Fn(&str, &mut Shell) + Send + Sync + 'static,
+) {
+    if history.is_empty() {
+        return shell.tell("no file has been changed here yet");
+    }
+    let next_to_undo = history.iter().position(|change| !change.is_undone);
+    let headings = Change::HEADINGS.map(Left);
+    let advice = "After Esc, u undoes and U redoes.";
+    let table = Table::new(&headings, Changes(history, edit))
+        .with_summary(vec![(advice.to_owned(), Tone::Dim)])
+        .selecting(next_to_undo);
+    shell.open(List::menu("History of edits", table));
 }
 
 fn question(step: &Step, caution: Caution) -> Document {
@@ -77,9 +98,9 @@ fn question(step: &Step, caution: Caution) -> Document {
     page.finish()
 }
 
-struct Changes(Vec<Change>);
+struct Changes<E>(Vec<Change>, E);
 
-impl Rows for Changes {
+impl<E: Fn(&str, &mut Shell) + Send + Sync + 'static> Rows for Changes<E> {
     fn count(&self) -> usize {
         self.0.len()
     }
@@ -95,7 +116,6 @@ impl Rows for Changes {
     }
 
     fn choose(&self, index: usize, shell: &mut Shell) {
-        let target = Target::at(&self.0[index].path);
-        shell.send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+        (self.1)(&self.0[index].path, shell);
     }
 }

@@ -4,7 +4,7 @@
 mod assembled;
 mod creating;
 mod editing;
-mod history;
+pub mod history;
 mod layers;
 mod pickers;
 mod previewing;

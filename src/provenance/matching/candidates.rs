@@ -1,0 +1,173 @@
+//! Every template that could have written some of a text, and how much each match proves.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::align;
+use super::graph::Graph;
+use super::holes::Found;
+use super::squeezed::{Squeezed, weight};
+use crate::model::Match;
+use crate::provenance::library::{Library, Standing};
+
+/// So many letters are not alike by chance.
+pub const TELLING_WEIGHT: usize = 36;
+/// What a shorter template needs: as a line of instructions, as all of a text, and at the least.
+const LINE_WEIGHT: usize = 20;
+const ALONE_WEIGHT: usize = 10;
+const LEAST_WEIGHT: usize = 5;
+/// What it needs if its values could be nearly anything.
+const OPEN_WEIGHT: usize = 14;
+
+/// Who usually writes a text, which decides how readily it is taken for the application's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Instructions,
+    /// Of a tool or a parameter.
+    Description,
+    User,
+    /// Matched only as a whole, as the answer of an example is.
+    Assistant,
+}
+
+pub struct Candidate {
+    pub found: Arc<Match>,
+    pub weight: usize,
+    /// It could be chance, so it counts only if the run uses its file elsewhere.
+    pub needs_support: bool,
+    pub standing: Standing,
+    pub is_code: bool,
+    pub is_loaded_by_code: bool,
+    /// Its template has holes or logic.
+    pub is_template: bool,
+}
+
+impl Candidate {
+    /// Where its template begins.
+    pub fn line(&self) -> Option<u32> {
+        Some(self.found.steps.first()?.lines.first()?.1)
+    }
+}
+
+/// For each file, those of its likeliest version come first.
+pub fn find(
+    library: &mut Library,
+    text: &Squeezed,
+    kind: Kind,
+    recorded: &impl Fn() -> SystemTime,
+) -> Vec<Candidate> {
+    if library.is_empty() {
+        return Vec::new();
+    }
+    let (keys, numbers) = library.open(text.keys(), recorded);
+    let mut candidates = Vec::new();
+    for file in numbers.into_iter().map(|number| library.file(number)) {
+        let all = file.versions.iter().flat_map(|version| {
+            version
+                .templates
+                .iter()
+                .map(move |indexed| (version, indexed))
+        });
+        for (version, indexed) in all {
+            if !indexed.keys.iter().any(|key| keys.contains(key)) {
+                continue;
+            }
+            let template = &indexed.template;
+            let whole = indexed.whole.get_or_init(|| Graph::of_whole(template));
+            let mut searches = vec![(whole, true, align::whole(whole, text))];
+            if searches[0].2.is_empty() || template.has_indirect_text() {
+                let clauses = indexed.clauses.get_or_init(|| Graph::of_clauses(template));
+                searches.push((clauses, false, align::passages(clauses, text, &keys)));
+            }
+            for (graph, is_whole, paths) in searches {
+                for path in &paths {
+                    let found = Found {
+                        version,
+                        indexed,
+                        graph,
+                        is_whole,
+                    }
+                    .along(path, text.text);
+                    let weight = found
+                        .fixed()
+                        .map(|range| weight(&text.text[range.clone()]))
+                        .sum();
+                    let Some(needs_support) = judge(&found, weight, text.text, kind, file.standing)
+                    else {
+                        continue;
+                    };
+                    candidates.push(Candidate {
+                        is_template: !found.holes.is_empty()
+                            || template.tags.iter().any(|tag| tag.is_logic()),
+                        found: Arc::new(found),
+                        weight,
+                        needs_support,
+                        standing: file.standing,
+                        is_code: file.is_code,
+                        is_loaded_by_code: library.is_loaded_by_code(file),
+                    });
+                }
+            }
+        }
+    }
+    candidates
+}
+
+/// Whether the match needs support, or `None` if not even that would make it a source.
+fn judge(found: &Match, weight: usize, text: &str, kind: Kind, standing: Standing) -> Option<bool> {
+    let range = &found.range;
+    let opens_text = text[..range.start].trim().is_empty();
+    let is_alone = opens_text && text[range.end..].trim().is_empty();
+    let is_aside = standing == Standing::Aside;
+    if kind == Kind::Assistant {
+        let is_example = is_alone && found.is_whole && found.holes.is_empty() && !is_aside;
+        return (is_example && weight >= LINE_WEIGHT).then_some(true);
+    }
+    if found.is_whole && weight >= TELLING_WEIGHT {
+        return Some(false);
+    }
+    if !stands_apart(text, range) {
+        return None;
+    }
+    if !found.is_whole {
+        // Frameworks cut descriptions out of docstrings.
+        let is_description = kind == Kind::Description && is_alone && weight >= ALONE_WEIGHT;
+        if weight < TELLING_WEIGHT && !is_description {
+            return None;
+        }
+        return Some(is_aside || weight < TELLING_WEIGHT);
+    }
+
+    let extent = found.extent();
+    let mut inner = found
+        .holes
+        .iter()
+        .filter(|hole| extent.contains(&hole.range.start));
+    let spans_lines = inner.any(|hole| hole.value.contains('\n'));
+    let opens_with_value = range.start < extent.start;
+    if weight < LEAST_WEIGHT
+        || (weight < OPEN_WEIGHT && (opens_with_value || (spans_lines && !opens_text)))
+    {
+        return None;
+    }
+    let is_enough = match kind {
+        _ if opens_with_value && extent.end < range.end => false,
+        Kind::Instructions if opens_text && !found.holes.is_empty() => true,
+        Kind::Instructions => weight >= LINE_WEIGHT || (is_alone && weight >= ALONE_WEIGHT),
+        Kind::Description => is_alone && weight >= ALONE_WEIGHT,
+        Kind::User | Kind::Assistant => {
+            is_alone && weight >= OPEN_WEIGHT && !found.holes.is_empty()
+        }
+    };
+    Some(is_aside || !is_enough)
+}
+
+/// Whether the range is a line or a sentence, perhaps after a prefix such as `- ` or `read: `.
+fn stands_apart(text: &str, range: &Range<usize>) -> bool {
+    let before = text[..range.start].trim_end_matches([' ', '\t']);
+    let after = text[range.end..].trim_start_matches([' ', '\t']);
+    let opens = !before.ends_with(|c: char| c.is_alphanumeric() || c == ',');
+    let ends_clause = text[range.clone()].ends_with(['.', '!', '?', ':', '。']);
+    opens && (ends_clause || !after.starts_with(|c: char| c.is_alphanumeric() || ",-(".contains(c)))
+}

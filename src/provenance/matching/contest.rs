@@ -1,0 +1,255 @@
+//! Sorts out the candidates for one text. The one that explains the most wins its bytes. Those that
+//! explain the same bytes are rivals, and `usage` decides between them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::candidates::{Candidate, TELLING_WEIGHT};
+use super::holes::range_with_holes;
+use super::overlap;
+use crate::model::{Match, MatchedText, Name, Text};
+
+/// Only the heaviest candidates of a text are compared.
+const MOST_CANDIDATES: usize = 2000;
+
+pub struct Contest {
+    /// Never empty. The first explains the most.
+    pub rivals: Vec<Candidate>,
+    /// The first is what a later one gives once its holes are filled, or once others are joined to it.
+    pub is_flattened: bool,
+    /// It has bytes of an earlier contest, and counts only if that leaves them free.
+    is_shadowed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    Won(usize),
+    Tied(Vec<usize>),
+    Unsupported,
+}
+
+impl Contest {
+    /// The file that this contest shows to be in use, with the line if that is certain too.
+    pub fn proves(&self) -> Option<(Name, Option<u32>)> {
+        let best = self.rivals.iter().map(|rival| rival.standing).min()?;
+        let mut likely = self.rivals.iter().filter(|rival| rival.standing == best);
+        let first = likely.next()?;
+        let label = &first.found.file.label;
+        let is_sure = !self.is_shadowed && !first.needs_support && !self.is_flattened;
+        if !is_sure || likely.any(|other| other.found.file.label != *label) {
+            return None;
+        }
+        let line = if self.rivals.len() == 1 {
+            first.line()
+        } else {
+            None
+        };
+        Some((label.clone(), line))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.rivals.len() > 1 || self.rivals[0].needs_support
+    }
+}
+
+/// In the order in which they get their bytes.
+pub fn contests(mut candidates: Vec<Candidate>, text: &str) -> Vec<Contest> {
+    // Some sentences of a template prove less than all of one.
+    let rank = |one: &Candidate| {
+        if one.found.is_whole {
+            2 * one.weight + 1
+        } else {
+            one.weight
+        }
+    };
+    candidates.sort_by_key(|one| std::cmp::Reverse(rank(one)));
+    candidates.truncate(MOST_CANDIDATES);
+    let wholes: Vec<Arc<Match>> = candidates
+        .iter()
+        .filter(|one| one.found.is_whole)
+        .map(|one| one.found.clone())
+        .collect();
+    let mut contests: Vec<Contest> = Vec::new();
+    'candidates: for candidate in candidates {
+        let mut is_shadowed = false;
+        for contest in &mut contests {
+            let first = &contest.rivals[0];
+            if !conflict(&first.found, &candidate.found) {
+                continue;
+            }
+            let is_twin = |rival: &Candidate| {
+                rival.found.is_whole == candidate.found.is_whole
+                    && rival.found.fixed().eq(candidate.found.fixed())
+            };
+            if contest.rivals.iter().any(is_twin) {
+                if !contest
+                    .rivals
+                    .iter()
+                    .any(|rival| is_other_version(&rival.found, &candidate.found))
+                {
+                    contest.is_flattened |= first.is_template != candidate.is_template;
+                    contest.rivals.push(candidate);
+                }
+                continue 'candidates;
+            }
+            if !contest.is_flattened
+                && (flattens(&candidate, first, &wholes)
+                    || is_part_of_twin(&candidate, first, &wholes, text))
+            {
+                contest.is_flattened = true;
+                contest.rivals.push(candidate);
+                continue 'candidates;
+            }
+            if !contest.is_flattened && !first.needs_support && !contest.is_shadowed {
+                continue 'candidates;
+            }
+            is_shadowed = true;
+        }
+        contests.push(Contest {
+            rivals: vec![candidate],
+            is_flattened: false,
+            is_shadowed,
+        });
+    }
+    contests
+}
+
+fn is_other_version(a: &Match, b: &Match) -> bool {
+    a.file.label == b.file.label && !Arc::ptr_eq(&a.file, &b.file)
+}
+
+/// Whether `copy` reads like `template` with its values written in, and with what else was sent.
+fn flattens(template: &Candidate, copy: &Candidate, wholes: &[Arc<Match>]) -> bool {
+    let (own, other) = (&template.found, &copy.found);
+    let is_inside = |range: &Range<usize>| other.fixed().any(|outer| contains(outer, range));
+    if copy.is_template
+        || !template.is_template
+        || !own.is_whole
+        || template.weight < TELLING_WEIGHT
+        || own.file.label == other.file.label
+        || !own.fixed().all(is_inside)
+    {
+        return false;
+    }
+    let extent = other.extent();
+    let mut is_explained = vec![false; extent.len()];
+    let parts = wholes
+        .iter()
+        .filter(|part| part.file.label != other.file.label && !part.fixed().eq(other.fixed()));
+    for range in parts.flat_map(|part| part.fixed()).chain([&own.extent()]) {
+        if contains(&extent, range) {
+            is_explained[range.start - extent.start..range.end - extent.start].fill(true);
+        }
+    }
+    2 * is_explained.iter().filter(|byte| **byte).count() >= extent.len()
+}
+
+/// Whether `part` and other templates, put one after the other, say all that `joined` says.
+fn is_part_of_twin(
+    part: &Candidate,
+    joined: &Candidate,
+    wholes: &[Arc<Match>],
+    text: &str,
+) -> bool {
+    let extent = joined.found.extent();
+    let is_smaller = |other: &Match| {
+        contains(&extent, &other.extent())
+            && other.extent() != extent
+            && !is_other_version(other, &joined.found)
+    };
+    if !part.found.is_whole || part.needs_support || !is_smaller(&part.found) {
+        return false;
+    }
+    let mut is_said = vec![false; extent.len()];
+    for range in wholes
+        .iter()
+        .filter(|other| is_smaller(other))
+        .flat_map(|other| other.fixed())
+    {
+        is_said[range.start - extent.start..range.end - extent.start].fill(true);
+    }
+    let mut own = joined.found.fixed().flat_map(Range::clone);
+    own.all(|at| is_said[at - extent.start] || text.as_bytes()[at].is_ascii_whitespace())
+}
+
+fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+/// Two matches can both be true only if they lie apart, or one lies in a hole of the other.
+fn conflict(a: &Match, b: &Match) -> bool {
+    let touches = |one: &Match, range: Range<usize>| one.fixed().any(|own| overlap(own, &range));
+    overlap(&a.extent(), &b.extent()) && touches(a, b.extent()) && touches(b, a.extent())
+}
+
+/// The text with its winners and its ties, each in the order of the text.
+pub fn outcome(text: &Text, contests: &[Contest], verdicts: &[Verdict]) -> MatchedText {
+    let mut matches: Vec<Arc<Match>> = Vec::new();
+    let mut ties: Vec<Vec<Arc<Match>>> = Vec::new();
+    for (contest, verdict) in contests.iter().zip(verdicts) {
+        let rival = |index: &usize| contest.rivals[*index].found.clone();
+        let mut chosen: Vec<Arc<Match>> = match verdict {
+            Verdict::Won(index) => vec![rival(index)],
+            Verdict::Tied(indexes) => indexes.iter().map(rival).collect(),
+            Verdict::Unsupported => continue,
+        };
+        let mut taken = matches.iter().chain(ties.iter().map(|tie| &tie[0]));
+        if taken.any(|known| conflict(known, &chosen[0])) {
+            continue;
+        }
+        if chosen.len() == 1 {
+            matches.append(&mut chosen);
+        } else {
+            ties.push(chosen);
+        }
+    }
+    let all: Vec<Arc<Match>> = matches
+        .iter()
+        .chain(ties.iter().map(|tie| &tie[0]))
+        .cloned()
+        .collect();
+    for found in &mut matches {
+        if found.range != found.extent() {
+            *found = Arc::new(clipped(found, &all, &text.peek()));
+        }
+    }
+    matches.sort_by_key(|found| found.range.start);
+    MatchedText {
+        text: text.clone(),
+        matches,
+        ties,
+    }
+}
+
+/// A value at either end of a template was a guess. It stops at a template that does not fit in it.
+fn clipped(found: &Match, all: &[Arc<Match>], text: &str) -> Match {
+    let extent = found.extent();
+    let mut room = found.range.clone();
+    for other in all
+        .iter()
+        .filter(|other| !contains(&found.range, &other.extent()))
+    {
+        for range in other.fixed() {
+            if range.end <= extent.start {
+                room.start = room.start.max(range.end);
+            } else if range.start >= extent.end {
+                room.end = room.end.min(range.start);
+            }
+        }
+    }
+    let mut found = found.clone();
+    // Of a value that is cut away whole, nothing is known, not even that it is empty.
+    found.holes.retain_mut(|hole| {
+        if contains(&room, &hole.range) {
+            return true;
+        }
+        let range = hole.range.start.max(room.start)..hole.range.end.min(room.end);
+        let value = text.get(range.clone()).unwrap_or_default();
+        let start = range.start + value.len() - value.trim_start().len();
+        hole.range = start..start + value.trim().len();
+        hole.value = value.trim().into();
+        !hole.range.is_empty()
+    });
+    found.range = range_with_holes(&found);
+    found
+}

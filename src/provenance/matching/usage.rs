@@ -1,0 +1,153 @@
+//! Which files a run is known to use, and what that says about text that several files hold.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::candidates::Candidate;
+use super::contest::{Contest, Verdict};
+use crate::model::{Name, ThreadId, TurnId};
+use crate::provenance::library::Standing;
+
+/// A line is far if it is so many times as far as the nearest, and so many lines more.
+const FAR_TIMES: u32 = 4;
+const FAR_LINES: u32 = 10;
+
+#[derive(Default)]
+pub struct Usage {
+    /// The first and the last turn that used each file.
+    turns: FxHashMap<Name, RangeInclusive<TurnId>>,
+    threads: FxHashSet<(ThreadId, Name)>,
+}
+
+/// Where a text was sent, and the files that are proven next to it.
+#[derive(Clone)]
+pub struct Surroundings {
+    pub turn: TurnId,
+    pub thread: ThreadId,
+    /// In the same message or tool.
+    pub beside: Vec<Proven>,
+    pub in_turn: Vec<Proven>,
+    /// Tools are written close together, so the distance to a line says nothing about them.
+    pub is_tool: bool,
+}
+
+/// A file, and a line of it if that is known.
+pub type Proven = (Name, Option<u32>);
+
+fn has(proven: &[Proven], rival: &Candidate) -> bool {
+    proven.iter().any(|(name, _)| name == file(rival))
+}
+
+/// Among rivals in one file, the one that is written next to what the turn used, if every other is
+/// far from that.
+fn neighbour(rivals: &[Candidate], left: &[usize], proven: &[Proven]) -> Option<usize> {
+    let mut distances = Vec::new();
+    for index in left {
+        let rival = &rivals[*index];
+        let line = rival.line()?;
+        let lines = proven
+            .iter()
+            .filter(|(name, _)| name == file(rival) && name == file(&rivals[left[0]]));
+        distances.push((
+            lines
+                .filter_map(|(_, other)| Some(line.abs_diff((*other)?)))
+                .min()?,
+            *index,
+        ));
+    }
+    distances.sort_unstable();
+    match distances[..] {
+        [(near, index), (far, _), ..] if far > FAR_TIMES * near + FAR_LINES => Some(index),
+        _ => None,
+    }
+}
+
+impl Usage {
+    pub fn note(&mut self, file: &Name, turn: TurnId, thread: &ThreadId) {
+        let known = self.turns.entry(file.clone()).or_insert(turn..=turn);
+        *known = turn.min(*known.start())..=turn.max(*known.end());
+        self.threads.insert((thread.clone(), file.clone()));
+    }
+
+    /// Each kind of evidence in turn, the nearest first, keeps the rivals that it speaks for.
+    pub fn verdict(&self, contest: &Contest, around: &Surroundings) -> Verdict {
+        let rivals = &contest.rivals;
+        let mut left: Vec<usize> = (0..rivals.len()).collect();
+        left.retain(|index| {
+            !rivals[*index].needs_support || self.turns.contains_key(file(&rivals[*index]))
+        });
+        let prefer = |left: &mut Vec<usize>, is_better: &dyn Fn(&Candidate) -> bool| {
+            if left.iter().any(|index| is_better(&rivals[*index])) {
+                left.retain(|index| is_better(&rivals[*index]));
+            }
+        };
+        if left
+            .iter()
+            .any(|index| rivals[*index].standing == Standing::Written)
+        {
+            prefer(&mut left, &|rival| rival.standing != Standing::Generated);
+        }
+        prefer(&mut left, &|rival| has(&around.beside, rival));
+        prefer(&mut left, &|rival| has(&around.in_turn, rival));
+        prefer(&mut left, &|rival| {
+            self.threads
+                .contains(&(around.thread.clone(), file(rival).clone()))
+        });
+        prefer(&mut left, &|rival| self.turns.contains_key(file(rival)));
+        let files: Vec<&Name> = left.iter().map(|index| file(&rivals[*index])).collect();
+        if let Some(current) = self.in_use_at(around.turn, &files) {
+            prefer(&mut left, &|rival| file(rival) == current);
+        }
+        prefer(&mut left, &|rival| rival.standing != Standing::Aside);
+        if contest.is_flattened {
+            prefer(&mut left, &|rival| rival.is_loaded_by_code);
+            // A literal in code may well be what was sent, even if a template could give the same.
+            prefer(&mut left, &|rival| rival.is_template || rival.is_code);
+        }
+        if !around.is_tool
+            && let Some(nearest) = neighbour(rivals, &left, &around.in_turn)
+        {
+            return Verdict::Won(nearest);
+        }
+        match left[..] {
+            [] => Verdict::Unsupported,
+            [winner] => Verdict::Won(winner),
+            _ => Verdict::Tied(left),
+        }
+    }
+
+    /// Where a run uses these files one after the other, the one whose time it is. Between two of
+    /// them, or where they take turns, there is no telling.
+    fn in_use_at<'a>(&self, turn: TurnId, files: &[&'a Name]) -> Option<&'a Name> {
+        let mut spans = Vec::new();
+        for file in files {
+            spans.push((*file, self.turns.get(*file)?));
+        }
+        spans.sort_by_key(|(file, span)| (*span.start(), *file));
+        spans.dedup_by_key(|(file, _)| *file);
+        if spans
+            .windows(2)
+            .any(|pair| pair[0].1.end() >= pair[1].1.start())
+        {
+            return None;
+        }
+        let turn = turn.clamp(*spans.first()?.1.start(), *spans.last()?.1.end());
+        let (file, _) = spans.iter().find(|(_, span)| span.contains(&turn))?;
+        Some(file)
+    }
+}
+
+fn file(rival: &Candidate) -> &Name {
+    &rival.found.file.label
+}
+
+/// Whether the turn itself has settled it, so that no later one can.
+pub fn is_final(contest: &Contest, verdict: &Verdict, around: &Surroundings) -> bool {
+    let left = match verdict {
+        Verdict::Won(winner) => std::slice::from_ref(winner),
+        Verdict::Tied(left) => left,
+        Verdict::Unsupported => return false,
+    };
+    has(&around.in_turn, &contest.rivals[left[0]])
+}

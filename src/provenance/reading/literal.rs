@@ -1,0 +1,43 @@
+//! A string of a file, with its escapes undone.
+
+use super::Indent;
+
+/// Stands in a literal's text for an expression that the language itself fills in.
+pub const INTERPOLATED: char = '\u{FFFC}';
+
+#[derive(Debug, Default)]
+pub struct Literal {
+    pub text: String,
+    /// One for each [`INTERPOLATED`].
+    pub expressions: Vec<String>,
+    /// The offset in the text at which each line of the file begins, and its number.
+    pub lines: Vec<(u32, u32)>,
+    /// The variable or key that it is given to.
+    pub name: Option<String>,
+    pub indent: Indent,
+    /// It is an f-string or a template literal.
+    pub interpolates: bool,
+}
+
+impl Literal {
+    /// Text that the file spells as it is, from the line `first` on.
+    pub fn verbatim(text: &str, first: u32) -> Literal {
+        let mut literal = Literal::default();
+        for (line, piece) in (first..).zip(text.split_inclusive('\n')) {
+            literal.push(piece, line);
+        }
+        literal
+    }
+
+    pub fn push(&mut self, text: &str, line: u32) {
+        if self.lines.last().is_none_or(|(_, last)| *last != line) {
+            self.lines.push((self.text.len() as u32, line));
+        }
+        self.text += text;
+    }
+
+    pub fn push_expression(&mut self, expression: String, line: u32) {
+        self.push(INTERPOLATED.encode_utf8(&mut [0; 4]), line);
+        self.expressions.push(expression);
+    }
+}

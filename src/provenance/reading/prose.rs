@@ -1,0 +1,54 @@
+//! Files that are text throughout: Markdown, templates and `.prompty`.
+
+use super::{Language, Literal};
+
+pub fn whole(text: &str) -> (Vec<Literal>, String) {
+    (vec![Literal::verbatim(text, 1)], String::new())
+}
+
+/// The values of the front matter, then the body. A `.prompty` has one body for each role.
+pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
+    let (mut literals, mut frame, body) = match front_matter(text) {
+        Some((literals, frame, end)) => (literals, frame, end),
+        None => (Vec::new(), String::new(), 0),
+    };
+    let first = text[..body].matches('\n').count() as u32 + 1;
+    let mut literal = Literal::default();
+    for (number, line) in (first..).zip(text[body..].split_inclusive('\n')) {
+        match role_of(line) {
+            Some(role) if language == Language::Prompty => {
+                frame += line;
+                literals.push(std::mem::take(&mut literal));
+                literal.name = Some(role);
+            }
+            _ => literal.push(line, number),
+        }
+    }
+    literals.push(literal);
+    (literals, frame)
+}
+
+/// Its literals, its keys, and the offset at which it ends.
+fn front_matter(text: &str) -> Option<(Vec<Literal>, String, usize)> {
+    const CLOSE: &str = "\n---\n";
+    text.strip_prefix("---\n")?;
+    let end = text.find(CLOSE)?;
+    let (literals, keys) = super::yaml::literals(&text[..=end])?;
+    if literals.iter().any(|literal| literal.name.is_none()) {
+        return None;
+    }
+    Some((literals, keys, end + CLOSE.len()))
+}
+
+/// The role that a line such as `system:` opens.
+fn role_of(line: &str) -> Option<String> {
+    let role = line
+        .trim()
+        .strip_suffix(':')?
+        .trim_start_matches(['#', ' ']);
+    let roles = ["system", "developer", "user", "assistant", "function"];
+    let known = roles
+        .iter()
+        .find(|known| role.eq_ignore_ascii_case(known))?;
+    Some((*known).to_owned())
+}

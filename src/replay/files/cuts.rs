@@ -1,0 +1,93 @@
+//! Small replacements in a matched text, and where they move its matches to.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use similar::{DiffTag, TextDiff};
+
+use crate::model::{Match, MatchedText};
+
+pub struct Cut {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// The words that differ between `old`, which begins at `offset`, and `new`.
+pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
+    let same = old
+        .bytes()
+        .zip(new.bytes())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let head = old.floor_char_boundary(same);
+    let backwards = old[head..].chars().rev().zip(new[head..].chars().rev());
+    let tail: usize = backwards
+        .take_while(|(a, b)| a == b)
+        .map(|(c, _)| c.len_utf8())
+        .sum();
+    let [old, new] = [old, new].map(|text| {
+        let middle = &text[head..text.len() - tail];
+        middle
+            .split_inclusive(char::is_whitespace)
+            .collect::<Vec<_>>()
+    });
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_millis(50))
+        .diff_slices(&old, &new);
+    let mut cuts = Vec::new();
+    let mut at = offset + head;
+    for op in diff.ops() {
+        let length: usize = old[op.old_range()].iter().map(|word| word.len()).sum();
+        if op.tag() != DiffTag::Equal {
+            cuts.push(Cut {
+                range: at..at + length,
+                text: new[op.new_range()].concat(),
+            });
+        }
+        at += length;
+    }
+    cuts
+}
+
+/// Where an offset is after the cuts, which are in order. Text that is put in right there follows it.
+pub fn moved(offset: usize, cuts: &[Cut]) -> usize {
+    let mut moved = offset;
+    for cut in cuts.iter().take_while(|cut| cut.range.start < offset) {
+        moved = moved + cut.text.len() - (cut.range.end.min(offset) - cut.range.start);
+    }
+    moved
+}
+
+/// The text after the cuts. It keeps the holes that they leave alone, so that checks still see them.
+pub fn applied(matched: &MatchedText, cuts: &[Cut]) -> MatchedText {
+    let mut text = matched.text.to_string();
+    for cut in cuts.iter().rev() {
+        text.replace_range(cut.range.clone(), &cut.text);
+    }
+    let shift =
+        |range: &mut Range<usize>| *range = moved(range.start, cuts)..moved(range.end, cuts);
+    let shifted = |found: &Arc<Match>| {
+        let mut found = Match::clone(found);
+        found.holes.retain(|hole| {
+            !cuts
+                .iter()
+                .any(|cut| cut.range.start <= hole.range.end && hole.range.start <= cut.range.end)
+        });
+        shift(&mut found.range);
+        found
+            .steps
+            .iter_mut()
+            .for_each(|step| shift(&mut step.range));
+        found
+            .holes
+            .iter_mut()
+            .for_each(|hole| shift(&mut hole.range));
+        Arc::new(found)
+    };
+    MatchedText {
+        text: text.into(),
+        matches: matched.matches.iter().map(shifted).collect(),
+        ties: Vec::new(),
+    }
+}

@@ -1,0 +1,266 @@
+//! What an edit changed in a file, and in each of its templates.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::refusal::{Refusal, Why};
+use super::styles::{self, Styled};
+use crate::model::SourceFile;
+use crate::provenance::reading::{Engine, Language, Logic, Tag, TagKind, Template, read};
+
+/// The templates that changed, by their number.
+pub type FileEdit = BTreeMap<usize, TemplateEdit>;
+
+pub struct TemplateEdit {
+    pub old: Template,
+    pub new: Template,
+    /// The first line that changed.
+    pub line: u32,
+    /// Or why it cannot be replayed on any turn that uses it.
+    pub blocks: Result<Vec<Block>, Refusal>,
+    pub styles: Vec<Styled>,
+}
+
+/// The fixed texts from one tag of logic to the next, which are always sent together.
+pub struct Block {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+    /// The first line that changed in it.
+    pub changed_at: Option<u32>,
+    pub is_in_loop: bool,
+}
+
+/// `today` is what the file holds now.
+pub fn of_file(file: &SourceFile, today: &str) -> Result<FileEdit, Refusal> {
+    if today == file.text.as_str() {
+        return Ok(FileEdit::new());
+    }
+    let language = Language::of(&file.path);
+    let [old, new] = [file.text.as_str(), today].map(|text| read(language, text));
+    if old.frame != new.frame || old.templates.len() != new.templates.len() {
+        let line = line_of_new_code(&old.frame, &new.frame, today);
+        return Err(Why::Code.at(
+            file,
+            line.unwrap_or_else(|| first_new_line(&file.text, today)),
+        ));
+    }
+    let mut edits = FileEdit::new();
+    for (number, (old, new)) in old.templates.into_iter().zip(new.templates).enumerate() {
+        let everything = |template: &Template| 0..template.fixed.len();
+        let changed = first_change(&old, everything(&old), &new, everything(&new));
+        if changed.is_none() && old.doubled_braces == new.doubled_braces {
+            continue;
+        }
+        let line = changed.unwrap_or(new.first_line());
+        if !old.is_prose {
+            return Err(Why::Code.at(file, line));
+        }
+        let blocks = match language {
+            Language::LikeC | Language::LikeRuby => Err((Why::OtherLanguage, line)),
+            _ => blocks(&old, &new, line),
+        };
+        let edit = TemplateEdit {
+            blocks: blocks.map_err(|(why, line)| why.at(file, line)),
+            styles: styles::all(&old, &new, file),
+            old,
+            new,
+            line,
+        };
+        edits.insert(number, edit);
+    }
+    Ok(edits)
+}
+
+fn first_new_line(old: &str, new: &str) -> u32 {
+    old.lines()
+        .zip(new.lines())
+        .take_while(|(old, new)| old == new)
+        .count() as u32
+        + 1
+}
+
+fn line_of_new_code(old: &str, new: &str, today: &str) -> Option<u32> {
+    let code = new.lines().nth(first_new_line(old, new) as usize - 1)?;
+    let start = code
+        .split("\"…\"")
+        .next()
+        .filter(|start| !start.trim().is_empty())?;
+    Some(today.lines().position(|line| line.starts_with(start))? as u32 + 1)
+}
+
+/// What tells one tag from another. The spaces inside its braces do not.
+pub fn identity(tag: &Tag) -> (&str, String) {
+    let marks = tag.written.replacen(&tag.expression, "", 1);
+    (&tag.expression, marks.split_whitespace().collect())
+}
+
+/// The line of `new` at which these fixed texts, and the tags between them, first differ.
+fn first_change(
+    old: &Template,
+    old_texts: Range<usize>,
+    new: &Template,
+    new_texts: Range<usize>,
+) -> Option<u32> {
+    for (before, after) in old_texts.clone().zip(new_texts.clone()) {
+        let (was, is) = (&old.fixed[before].text, &new.fixed[after]);
+        if *was != is.text {
+            let same = was.bytes().zip(is.text.bytes()).take_while(|(a, b)| a == b);
+            return Some(is.line_at(same.count()));
+        }
+        let tags = [(old, before, &old_texts), (new, after, &new_texts)].map(
+            |(template, index, texts)| template.tags[..texts.end - 1].get(index).map(identity),
+        );
+        if tags[0] != tags[1] {
+            return Some(is.line_at(is.text.len()));
+        }
+    }
+    None
+}
+
+fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why, u32)> {
+    if let Some(line) = new.broken_at.or(old.broken_at) {
+        return Err((Why::BrokenTag, line));
+    }
+    let [old_logic, new_logic] = [old, new].map(|template| {
+        let tags = template.tags.iter().enumerate();
+        tags.filter(|(_, tag)| tag.is_logic()).collect::<Vec<_>>()
+    });
+    let mut pairs = old_logic.iter().zip(&new_logic);
+    if let Some((_, (_, tag))) = pairs.find(|(old, new)| identity(old.1) != identity(new.1)) {
+        return Err((Why::Logic, tag.line));
+    }
+    if old_logic.len() != new_logic.len() || old.engine != new.engine {
+        return Err((Why::Logic, line));
+    }
+    if marks(old) != marks(new) || old.doubled_braces != new.doubled_braces {
+        return Err((Why::Braces, line));
+    }
+
+    let ranges = |template: &Template, logic: &[(usize, &Tag)]| {
+        let ends = logic
+            .iter()
+            .map(|(index, _)| index + 1)
+            .chain([template.fixed.len()]);
+        let starts = [0].into_iter().chain(ends.clone());
+        starts
+            .zip(ends)
+            .map(|(start, end)| start..end)
+            .collect::<Vec<_>>()
+    };
+    let arms = Arms::of(old);
+    let mut blocks = Vec::new();
+    for (old_texts, new_texts) in ranges(old, &old_logic)
+        .into_iter()
+        .zip(ranges(new, &new_logic))
+    {
+        let changed_at = first_change(old, old_texts.clone(), new, new_texts.clone());
+        if let Some(line) = changed_at
+            && !arms.shows_its_use(old_texts.start)
+        {
+            return Err((Why::UnclearBranch, line));
+        }
+        blocks.push(Block {
+            is_in_loop: arms
+                .around(old_texts.start)
+                .any(|arm| arm.opened_by == Logic::Loop),
+            old: old_texts,
+            new: new_texts,
+            changed_at,
+        });
+    }
+    Ok(blocks)
+}
+
+/// The characters of the fixed text that whatever fills the template may give a meaning to.
+fn marks(template: &Template) -> String {
+    if template.engine != Engine::Unknown {
+        return String::new();
+    }
+    let uses_percent = template.tags.iter().any(|tag| tag.written.starts_with('%'));
+    let characters = template.fixed.iter().flat_map(|fixed| fixed.text.chars());
+    characters
+        .filter(|c| "{}".contains(*c) || (uses_percent && *c == '%'))
+        .collect()
+}
+
+/// The branches and loop bodies of a template.
+struct Arms<'a> {
+    template: &'a Template,
+    list: Vec<Arm>,
+    /// For each fixed text, the innermost arm that holds it.
+    of_text: Vec<Option<usize>>,
+}
+
+struct Arm {
+    opened_by: Logic,
+    parent: Option<usize>,
+    first_text: usize,
+    /// Its fixed text outside any inner arm, without white space.
+    words: String,
+}
+
+impl Arms<'_> {
+    fn of(template: &Template) -> Arms<'_> {
+        let mut list: Vec<Arm> = Vec::new();
+        let mut of_text = vec![None];
+        let mut current: Option<usize> = None;
+        for (index, tag) in template.tags.iter().enumerate() {
+            if let TagKind::Logic(logic) = tag.kind {
+                if matches!(logic, Logic::ElseIf | Logic::Else | Logic::End) {
+                    current = current.and_then(|arm| list[arm].parent);
+                }
+                if !matches!(logic, Logic::End | Logic::Statement) {
+                    list.push(Arm {
+                        opened_by: logic,
+                        parent: current,
+                        first_text: index + 1,
+                        words: String::new(),
+                    });
+                    current = Some(list.len() - 1);
+                }
+            }
+            if let Some(arm) = current {
+                list[arm]
+                    .words
+                    .extend(template.fixed[index + 1].text.split_whitespace());
+            }
+            of_text.push(current);
+        }
+        Arms {
+            template,
+            list,
+            of_text,
+        }
+    }
+
+    /// The arms that hold a fixed text, the innermost first.
+    fn around(&self, text: usize) -> impl Iterator<Item = &Arm> {
+        let indexes = std::iter::successors(self.of_text[text], |arm| self.list[*arm].parent);
+        indexes.map(|arm| &self.list[arm])
+    }
+
+    /// Whether a recorded text shows how often this fixed text was sent. It does if its arm has
+    /// words, and no arm nearby has the same.
+    fn shows_its_use(&self, text: usize) -> bool {
+        let Some(own) = self.around(text).next() else {
+            return true;
+        };
+        let depth = self.around(text).count();
+        let is_twin = |other: &Arm| {
+            let mut between =
+                own.first_text.min(other.first_text)..own.first_text.max(other.first_text);
+            let sets_apart = |text: usize| {
+                self.around(text).count() < depth
+                    && !self.template.fixed[text].text.trim().is_empty()
+            };
+            other.first_text != own.first_text
+                && other.words == own.words
+                && !between.any(sets_apart)
+        };
+        !own.words.is_empty()
+            && !self.list.iter().any(is_twin)
+            && self
+                .around(text)
+                .all(|arm| arm.opened_by != Logic::Indirect)
+    }
+}

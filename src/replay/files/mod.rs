@@ -1,0 +1,323 @@
+//! Replays edits of the user's own files, without running any of their code.
+//!
+//! `edit` compares a file as it was matched with the file today. `filled` cuts the recorded text into
+//! fixed texts and values under each of the `styles`, and `carry` puts the values into the edited
+//! template. The result is what the application would send, or else a [`Refusal`].
+
+mod carry;
+mod cuts;
+mod edit;
+mod filled;
+mod refusal;
+mod styles;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use refusal::{Refusal, Why};
+
+use super::splice::{Described, Revision};
+use crate::edit::{Editable, WholeFile};
+use crate::model::rewrite::Same;
+use crate::model::{Match, MatchedText, Role, Section, SectionId, SourceFile, SourceMap, Turn};
+use cuts::Cut;
+use edit::{FileEdit, TemplateEdit};
+
+/// What the sources hold today.
+#[derive(Debug, Clone, Default)]
+pub struct Files {
+    drafts: Vec<(PathBuf, String)>,
+}
+
+impl Files {
+    /// The files as they are on disk.
+    pub fn saved() -> Files {
+        Files::default()
+    }
+
+    /// As if the file at this absolute path held `text`.
+    pub fn with_draft(mut self, path: PathBuf, text: String) -> Files {
+        self.drafts.push((path, text));
+        self
+    }
+
+    fn text(&self, root: &Path, path: &str) -> Option<String> {
+        let place = root.join(path);
+        match self.drafts.iter().rfind(|(drafted, _)| *drafted == place) {
+            Some((_, text)) => Some(text.clone()),
+            None => WholeFile {
+                path: path.to_owned(),
+            }
+            .read(root)
+            .ok()?,
+        }
+    }
+}
+
+/// What today's files do to one turn.
+#[derive(Default)]
+pub struct Carried<'a> {
+    pub revisions: Vec<Revision<'a>>,
+    pub described: Vec<Described<'a>>,
+    pub refused: Vec<(SectionId, Refusal)>,
+    /// How many of its templates were found whole.
+    pub proven: usize,
+    pub outdated: BTreeSet<String>,
+}
+
+/// A text that changes: its cuts, and what it becomes.
+type Rewritten = Arc<(Vec<Cut>, Arc<MatchedText>)>;
+
+/// Reads each file once, and works out each distinct text once.
+pub struct Carrier {
+    files: Files,
+    edits: FxHashMap<Same<SourceFile>, Result<Arc<FileEdit>, Refusal>>,
+    texts: FxHashMap<Same<MatchedText>, Result<Option<Rewritten>, Refusal>>,
+    strays: FxHashMap<(Same<Section>, Same<FileEdit>), Option<u32>>,
+}
+
+impl Carrier {
+    pub fn new(files: Files) -> Carrier {
+        Carrier {
+            files,
+            edits: FxHashMap::default(),
+            texts: FxHashMap::default(),
+            strays: FxHashMap::default(),
+        }
+    }
+
+    pub fn turn<'a>(&mut self, turn: &'a Turn) -> Carried<'a> {
+        let mut carried = Carried::default();
+        let mut edited: Vec<(Arc<SourceFile>, Arc<FileEdit>)> = Vec::new();
+        for leaf in turn.sent_leaves() {
+            let texts = match leaf.source_map() {
+                None => continue,
+                Some(SourceMap::Text { whole, start: 0 }) => vec![whole],
+                Some(SourceMap::Text { .. }) => Vec::new(),
+                Some(SourceMap::Tool(all)) => all.iter().map(|one| &one.matched).collect(),
+            };
+            for found in texts.iter().flat_map(|text| &text.matches) {
+                if found.file.root.is_none() {
+                    continue;
+                }
+                carried.proven += usize::from(found.is_whole);
+                if !found.is_whole && leaf.is_instruction() {
+                    carried.outdated.insert(format!(
+                        "only some sentences of {} were matched; if it has been edited since, name the log's revision with --base",
+                        found.file.label
+                    ));
+                }
+                if let Ok(edit) = self.edit_of(&found.file)
+                    && !edit.is_empty()
+                    && !edited.iter().any(|(_, known)| Arc::ptr_eq(known, &edit))
+                {
+                    edited.push((found.file.clone(), edit));
+                }
+            }
+            if let Err(refusal) = self.leaf(leaf, &mut carried) {
+                carried.refuse(leaf, refusal);
+            }
+        }
+        for (file, edit) in &edited {
+            for leaf in turn.sent_leaves() {
+                let known = self.strays.entry((Same::of(leaf), Same::of(edit)));
+                if let Some(line) = known.or_insert_with(|| stray_edit(leaf, edit)) {
+                    carried.refuse(leaf, Why::Unmatched.at(file, *line));
+                }
+            }
+        }
+        carried
+    }
+
+    fn leaf<'a>(
+        &mut self,
+        leaf: &'a Arc<Section>,
+        carried: &mut Carried<'a>,
+    ) -> Result<(), Refusal> {
+        match leaf.source_map() {
+            None => {}
+            Some(SourceMap::Text { whole, start }) => {
+                let Some(rewritten) = self.rewritten(whole, false)? else {
+                    return Ok(());
+                };
+                let (cuts, new) = &*rewritten;
+                let end = match start + leaf.text.len() {
+                    end if end == whole.text.len() => new.text.len(),
+                    end => cuts::moved(end, cuts),
+                };
+                let start = cuts::moved(*start, cuts);
+                if new.text[start..end] != *leaf.text {
+                    carried
+                        .revisions
+                        .push(Revision::of_file(leaf, new, start..end));
+                }
+            }
+            Some(SourceMap::Tool(descriptions)) => {
+                for description in descriptions {
+                    if let Some(rewritten) = self.rewritten(&description.matched, true)? {
+                        carried.described.push(Described {
+                            leaf,
+                            pointer: description.pointer.clone(),
+                            text: rewritten.1.text.clone(),
+                        });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn edit_of(&mut self, file: &Arc<SourceFile>) -> Result<Arc<FileEdit>, Refusal> {
+        let known = self.edits.entry(Same::of(file)).or_insert_with(|| {
+            // A workspace's skills stay as recorded.
+            let Some(root) = &file.root else {
+                return Ok(Arc::default());
+            };
+            let today = self.files.text(root, &file.path);
+            let today = today.ok_or_else(|| Why::FileGone.at(file, 1))?;
+            edit::of_file(file, &today).map(Arc::new)
+        });
+        known.clone()
+    }
+
+    /// `None` if the text stays as it is.
+    fn rewritten(
+        &mut self,
+        matched: &Arc<MatchedText>,
+        is_description: bool,
+    ) -> Result<Option<Rewritten>, Refusal> {
+        if let Some(known) = self.texts.get(&Same::of(matched)) {
+            return known.clone();
+        }
+        let outcome = self.rewrite(matched, is_description);
+        self.texts.insert(Same::of(matched), outcome.clone());
+        outcome
+    }
+
+    fn rewrite(
+        &mut self,
+        matched: &MatchedText,
+        is_description: bool,
+    ) -> Result<Option<Rewritten>, Refusal> {
+        for rival in matched.ties.iter().flatten() {
+            if let Some(edit) = self.edit_of(&rival.file)?.get(&rival.template) {
+                return Err(Why::Tied.at(&rival.file, edit.line));
+            }
+        }
+        let mut all: Vec<Cut> = Vec::new();
+        // Each template that changes, and whether it has other holes than before.
+        let mut changed: Vec<(&Match, bool)> = Vec::new();
+        let mut emptied = None;
+        for found in &matched.matches {
+            let edits = self.edit_of(&found.file)?;
+            let Some(edit) = edits.get(&found.template) else {
+                continue;
+            };
+            let refusal = |why: Why| why.at(&found.file, edit.line);
+            let recorded = matched.text.peek();
+            let (range, new) = if found.is_whole {
+                carry::carry(edit, found, matched, &recorded)?
+            } else if is_description && edit.blocks.is_ok() {
+                let new = carry::carry_excerpt(edit, &recorded);
+                (
+                    0..recorded.len(),
+                    new.ok_or_else(|| refusal(Why::PartlySent))?,
+                )
+            } else {
+                return Err(refusal(Why::PartlySent));
+            };
+            let old = &recorded[range.clone()];
+            let cuts = cuts::between(old, &new, range.start);
+            if cuts.is_empty() {
+                continue;
+            }
+            if may_be_escaped(found, matched, &cuts) {
+                return Err(refusal(Why::Escaped));
+            }
+            let moves_values = !edit.old.tags.iter().map(edit::identity).eq(edit
+                .new
+                .tags
+                .iter()
+                .map(edit::identity));
+            let touch = |a: &std::ops::Range<usize>, b: &std::ops::Range<usize>| {
+                a.start <= b.end && b.start <= a.end
+            };
+            let is_tangled = changed.iter().any(|(other, moves)| {
+                (moves_values || *moves) && touch(&other.range, &found.range)
+            });
+            if is_tangled
+                || cuts
+                    .iter()
+                    .any(|cut| all.iter().any(|other| touch(&cut.range, &other.range)))
+            {
+                return Err(refusal(Why::Overlap));
+            }
+            changed.push((found, moves_values));
+            emptied = Some(refusal(Why::Emptied));
+            all.extend(cuts);
+        }
+        let Some(emptied) = emptied else {
+            return Ok(None);
+        };
+        all.sort_by_key(|cut| cut.range.start);
+        let new = cuts::applied(matched, &all);
+        if new.text.trim().is_empty() {
+            return Err(emptied);
+        }
+        Ok(Some(Arc::new((all, Arc::new(new)))))
+    }
+}
+
+impl Carried<'_> {
+    fn refuse(&mut self, leaf: &Section, refusal: Refusal) {
+        // Every row of a text gets the text's refusal, and the row from the edited file is its place.
+        let is_own = leaf.source.value.path() == refusal.place.path();
+        match self.refused.iter_mut().find(|(_, known)| *known == refusal) {
+            Some((section, _)) if is_own => *section = leaf.id.clone(),
+            Some(_) => {}
+            None => self.refused.push((leaf.id.clone(), refusal)),
+        }
+    }
+}
+
+/// Whether the cuts add a character that a filter or a function around the text may rewrite.
+fn may_be_escaped(found: &Match, matched: &MatchedText, cuts: &[Cut]) -> bool {
+    let extent = found.extent();
+    let mut holes = matched.matches.iter().flat_map(|outer| &outer.holes);
+    let is_value = holes.any(|hole| {
+        !hole.is_include && hole.range.start <= extent.start && extent.end <= hole.range.end
+    });
+    let text = matched.text.peek();
+    let is_new = |c: char| "\n\"'&<>\\".contains(c) && !text[extent.clone()].contains(c);
+    is_value && cuts.iter().any(|cut| cut.text.contains(is_new))
+}
+
+/// The line of an edited template that the leaf seems to hold without a match, as a tool's result may.
+fn stray_edit(leaf: &Section, edits: &FileEdit) -> Option<u32> {
+    let holds = |edit: &&TemplateEdit| {
+        let texts = edit.old.fixed.iter();
+        let clauses = texts.flat_map(|fixed| fixed.clauses().map(|range| &fixed.text[range]));
+        let clause = clauses
+            .max_by_key(|clause| clause.len())
+            .unwrap_or_default();
+        let is_stray = |text: &str, matched: &MatchedText, start: usize| {
+            text.match_indices(clause)
+                .any(|(at, _)| !matched.is_fixed(start + at))
+        };
+        match leaf.source_map() {
+            Some(SourceMap::Text { whole, start }) => is_stray(&leaf.text, whole, *start),
+            Some(SourceMap::Tool(all)) => all
+                .iter()
+                .any(|one| is_stray(&one.matched.text, &one.matched, 0)),
+            // A model may quote its instructions.
+            None if leaf.role == Role::Assistant => {
+                leaf.text.trim() == edit.old.fixed[0].text.trim()
+            }
+            None => leaf.text.peek().contains(clause),
+        }
+    };
+    edits.values().find(holds).map(|edit| edit.line)
+}

@@ -1,0 +1,72 @@
+//! Why an edit cannot be replayed.
+
+use std::fmt;
+
+use crate::model::{Source, SourceFile};
+
+/// An edit whose effect only the application itself could tell.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    /// Where the edit is.
+    pub place: Source,
+    pub why: Why,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Why {
+    FileGone,
+    Code,
+    OtherLanguage,
+    BrokenTag,
+    Logic,
+    NewValue(String),
+    Positional,
+    Braces,
+    UnclearValue,
+    UnclearBranch,
+    WhiteSpace,
+    OtherBytes,
+    PartlySent,
+    Tied,
+    Unmatched,
+    Escaped,
+    Overlap,
+    Emptied,
+}
+
+impl Why {
+    pub fn at(self, file: &SourceFile, line: u32) -> Refusal {
+        Refusal {
+            place: Source::file(file.label.clone(), Some(line as usize)),
+            why: self,
+        }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: ", self.place)?;
+        f.write_str(match &self.why {
+            Why::NewValue(expression) => {
+                return write!(f, "`{expression}` is new here, and the turn recorded no value for it");
+            }
+            Why::FileGone => "the file was removed or renamed, or cannot be read",
+            Why::Code => "code, a key or a setting changed, and replay runs no code",
+            Why::OtherLanguage => "literals in this language are matched, but not replayed",
+            Why::BrokenTag => "a tag is not closed, or closes nothing",
+            Why::Logic => "the template's logic changed, and replay runs no code",
+            Why::Positional => "holes that are filled by position were moved, added or removed",
+            Why::Braces => "a brace or percent sign changed, which the code may read as a hole",
+            Why::UnclearValue => "the recorded text does not show where the value next to this edit begins or ends",
+            Why::UnclearBranch => "the recorded text does not show how often this branch, loop or macro was used",
+            Why::WhiteSpace => "white space changed that the application may or may not trim",
+            Why::OtherBytes => "the text from before the edit does not give the recorded bytes",
+            Why::PartlySent => "only some sentences of this text were sent; if it was edited after the log was made, name the log's revision with --base",
+            Why::Tied => "the same text is in another place too, and the run does not show which was used",
+            Why::Unmatched => "this text is also in a part of the turn that was not matched to it",
+            Why::Escaped => "this text passes through another template, which may escape or indent what was added",
+            Why::Overlap => "this edit and another one change the same text",
+            Why::Emptied => "nothing is left of the message, and the application may or may not send it",
+        })
+    }
+}

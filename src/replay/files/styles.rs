@@ -1,0 +1,112 @@
+//! What may happen to a template's white space between its file and the request. The file does not
+//! say, so every style that gives the recorded bytes must agree on the new ones.
+
+use crate::model::SourceFile;
+use crate::provenance::reading::{Engine, Indent, Language, Template, Trimming};
+
+/// A template's fixed texts under one style, before an edit and after it.
+#[derive(PartialEq, Eq)]
+pub struct Styled {
+    pub old: Vec<String>,
+    pub new: Vec<String>,
+}
+
+pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
+    let is_code = Language::of(&file.path).is_code();
+    let line_endings: &[&str] = if file.has_crlf && !is_code {
+        &["\n", "\r\n"]
+    } else {
+        &["\n"]
+    };
+    let mut styles = Vec::new();
+    for indent in indents(old, is_code) {
+        let templates = [old, new].map(|template| dedented(template, indent));
+        for trimming in trimmings(old.engine) {
+            for ending in line_endings {
+                let [old, new] = templates.each_ref().map(|template| {
+                    let texts =
+                        (0..template.fixed.len()).map(|index| template.trimmed(index, trimming));
+                    texts.map(|text| text.replace('\n', ending)).collect()
+                });
+                let styled = Styled { old, new };
+                if !styles.contains(&styled) {
+                    styles.push(styled);
+                }
+            }
+        }
+    }
+    styles
+}
+
+fn indents(template: &Template, is_code: bool) -> Vec<Indent> {
+    if template.indent == Indent::Dedent {
+        return vec![Indent::Dedent];
+    }
+    let mut indents = vec![Indent::Kept];
+    for indent in [Indent::Dedent, Indent::AfterFirstLine] {
+        if is_code && (indent == template.indent || margin(template, indent) > 0) {
+            indents.push(indent);
+        }
+    }
+    indents
+}
+
+fn trimmings(engine: Engine) -> Vec<Trimming> {
+    let choices: &[(bool, bool)] = match engine {
+        Engine::Jinja => &[(false, false), (true, false), (false, true), (true, true)],
+        Engine::Handlebars => &[(true, true)],
+        Engine::Unknown => &[(false, false)],
+    };
+    let trimming = |&(line_break, margin): &(bool, bool)| Trimming {
+        line_break,
+        margin,
+        only_alone: engine == Engine::Handlebars,
+    };
+    choices.iter().map(trimming).collect()
+}
+
+/// The indentation that all the lines which count have in common.
+fn margin(template: &Template, indent: Indent) -> usize {
+    let texts: Vec<&str> = template
+        .fixed
+        .iter()
+        .map(|fixed| fixed.text.as_str())
+        .collect();
+    let whole = texts.join("{}");
+    let lines = whole
+        .split('\n')
+        .skip(usize::from(indent == Indent::AfterFirstLine));
+    let margins = lines
+        .filter(|line| !line.trim().is_empty())
+        .map(indentation);
+    margins.min().unwrap_or(0)
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+fn dedented(template: &Template, indent: Indent) -> Template {
+    let mut dedented = template.clone();
+    if indent == Indent::Kept {
+        return dedented;
+    }
+    let margin = margin(template, indent);
+    for (index, fixed) in dedented.fixed.iter_mut().enumerate() {
+        let lines: Vec<&str> = fixed.text.split('\n').collect();
+        let cut = lines.iter().enumerate().map(|(number, line)| {
+            let opens_line = number > 0 || (index == 0 && indent == Indent::Dedent);
+            let is_before_tag = number + 1 == lines.len() && index < template.tags.len();
+            if !opens_line {
+                *line
+            } else if indent == Indent::Dedent && indentation(line) == line.len() && !is_before_tag
+            {
+                ""
+            } else {
+                &line[indentation(line).min(margin)..]
+            }
+        });
+        fixed.text = cut.collect::<Vec<_>>().join("\n");
+    }
+    dedented
+}

@@ -1,0 +1,213 @@
+//! What a replay gives.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use super::Refusal;
+use crate::checks::{Checks, Comparison};
+use crate::model::{Basis, Json, Section, SectionId, Trace, Turn};
+use crate::text::counted;
+use crate::workspace::Unresolved;
+use crate::{Error, Result};
+
+#[derive(Debug, Clone)]
+pub struct Replayed {
+    pub recorded: Arc<Turn>,
+    /// Counted. It keeps the recorded reply, but not the provider's counts. Its `request` is the body
+    /// to send, where the recorded turn had one. If nothing changed, this is `recorded` itself.
+    pub turn: Arc<Turn>,
+    pub changed: Vec<Changed>,
+    /// How many templates gave back the recorded bytes.
+    pub proven: usize,
+    /// The sections with a template that stay as recorded, because a replay of them would be a guess.
+    pub unproven: Vec<Unproven>,
+    /// What the workspace would send differently today, although a replay keeps it as recorded.
+    pub outdated: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Changed {
+    pub recorded: Arc<Section>,
+    pub replayed: Arc<Section>,
+    /// Variables of today's template that the turn has no value for.
+    pub unresolved: Vec<Unresolved>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unproven {
+    pub section: SectionId,
+    pub doubt: Doubt,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Doubt {
+    /// An edit of one of the user's own files. The whole turn then stays as recorded.
+    Edit(Refusal),
+    OtherBytes,
+    NoText,
+    NotInWorkspace,
+    Ambiguous,
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Doubt::Edit(refusal) => return refusal.fmt(f),
+            Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
+            Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
+            Doubt::Ambiguous => "the text does not show where one variable ends and the next begins",
+            Doubt::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
+        })
+    }
+}
+
+impl Replayed {
+    /// The first edit whose effect on this turn cannot be known.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.unproven.iter().find_map(|one| match &one.doubt {
+            Doubt::Edit(refusal) => Some(refusal),
+            _ => None,
+        })
+    }
+
+    /// Fails, naming the edit, if the replayed turn is not what the application would send.
+    pub fn require_sendable(&self) -> Result<()> {
+        let id = self.recorded.id;
+        if let Some(refusal) = self.refusal() {
+            return Err(Error::Unsendable(format!(
+                "turn {id} cannot be replayed: {refusal}"
+            )));
+        }
+        match self
+            .changed
+            .iter()
+            .flat_map(|change| &change.unresolved)
+            .next()
+        {
+            Some(name) => Err(Error::Unsendable(format!(
+                "turn {id} has no value for {}; take it out of the template",
+                name.written
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The body that the application would send today.
+    pub fn request(&self) -> Result<&Json> {
+        self.require_sendable()?;
+        self.turn.request.as_ref().ok_or_else(|| {
+            Error::Unsendable(format!(
+                "turn {} has no request that can be written",
+                self.recorded.id
+            ))
+        })
+    }
+
+    pub fn token_delta(&self) -> i64 {
+        self.turn.tokens() - self.recorded.tokens()
+    }
+
+    /// The tokens of instructions with no known source. They may be from a template that has changed.
+    pub fn unmatched(&self) -> i64 {
+        let instructions = self
+            .recorded
+            .sent_leaves()
+            .filter(|leaf| leaf.is_instruction());
+        let unknown = instructions
+            .filter(|leaf| leaf.source.basis == Basis::Inferred && leaf.template().is_none());
+        unknown.map(|leaf| leaf.tokens()).sum()
+    }
+
+    /// By how many tokens a changed turn is over its budget, or else the model's window.
+    pub fn overflow(&self) -> Option<i64> {
+        let over = self.turn.tokens() - self.turn.limit()?;
+        (over > 0 && !self.changed.is_empty()).then_some(over)
+    }
+}
+
+/// A whole trace, replayed.
+#[derive(Debug, Clone, Default)]
+pub struct ReplayedTrace {
+    pub turns: Vec<Replayed>,
+}
+
+impl ReplayedTrace {
+    pub fn token_delta(&self) -> i64 {
+        self.turns.iter().map(Replayed::token_delta).sum()
+    }
+
+    /// The numbers of the turns that change.
+    pub fn changed(&self) -> Vec<usize> {
+        self.numbers(|turn| !turn.changed.is_empty())
+    }
+
+    /// Each edit that cannot be replayed, with the numbers of the turns that it concerns.
+    pub fn refusals(&self) -> Vec<(&Refusal, Vec<usize>)> {
+        let mut all: Vec<(&Refusal, Vec<usize>)> = Vec::new();
+        for turn in &self.turns {
+            let Some(refusal) = turn.refusal() else {
+                continue;
+            };
+            match all.iter_mut().find(|(known, _)| *known == refusal) {
+                Some((_, numbers)) => numbers.push(turn.recorded.id.number()),
+                None => all.push((refusal, vec![turn.recorded.id.number()])),
+            }
+        }
+        all
+    }
+
+    /// The numbers of the turns that would be over their limit.
+    pub fn overflowing(&self) -> Vec<usize> {
+        self.numbers(|turn| turn.overflow().is_some())
+    }
+
+    /// Why "no change" may not be the whole truth.
+    pub fn blind_spot(&self) -> Option<String> {
+        let most = self
+            .turns
+            .iter()
+            .map(Replayed::unmatched)
+            .max()
+            .filter(|most| *most > 0)?;
+        Some(format!(
+            "Up to {} of instructions in a turn match no template, so they are not replayed.",
+            counted(most as usize, "token")
+        ))
+    }
+
+    fn numbers(&self, wanted: impl Fn(&Replayed) -> bool) -> Vec<usize> {
+        self.turns
+            .iter()
+            .filter(|turn| wanted(turn))
+            .map(|turn| turn.recorded.id.number())
+            .collect()
+    }
+
+    /// The findings that appear or go away. The run must be of a whole trace.
+    pub fn findings(&self, checks: &Checks) -> Comparison {
+        if self.changed().is_empty() {
+            return Comparison::default();
+        }
+        let recorded = Trace {
+            turns: self
+                .turns
+                .iter()
+                .map(|turn| turn.recorded.clone())
+                .collect(),
+            ..Trace::default()
+        };
+        Comparison::between(
+            &checks.trace(&recorded, None),
+            &checks.trace(&self.trace(), None),
+        )
+    }
+
+    /// The replayed turns as a trace, to run the checks on.
+    pub fn trace(&self) -> Trace {
+        Trace {
+            turns: self.turns.iter().map(|turn| turn.turn.clone()).collect(),
+            ..Trace::default()
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! `e` on text that was matched to one of the user's files.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::Result;
+use crate::cancel::Cancel;
+use crate::edit::{Draft, Edits, Saved, WholeFile, can_write};
+use crate::model::{Match, Source};
+use crate::provenance::lines_now;
+use crate::provenance::reading::{Language, read};
+use crate::replay::{Files, Today};
+use crate::ui::editor::{EditPreview, Editor, OpenDraft, Previewer};
+use crate::ui::overlays::Rows;
+use crate::ui::replay::Rehearsal;
+use crate::ui::shell::Shell;
+use crate::ui::theme::Tone;
+use crate::ui::widgets::Toned;
+use crate::workspace::Workspace;
+
+/// A line of a file in the sources.
+#[derive(Clone)]
+pub struct Place {
+    pub root: Arc<Path>,
+    pub path: String,
+    pub source: Source,
+    /// How the text there begins, and the name of its template.
+    pub words: String,
+    pub name: String,
+}
+
+impl Place {
+    pub fn of(found: &Match, source: Source, words: String) -> Option<Place> {
+        Some(Place {
+            root: found.file.root.clone()?,
+            path: found.file.path.clone(),
+            name: found.name.to_string(),
+            source,
+            words,
+        })
+    }
+
+    /// Its line in `text`. The file may have been edited since it was `matched`.
+    pub fn line_in(&self, text: &str, matched: Option<&str>) -> usize {
+        let line = self.source.line().unwrap_or(1);
+        let moved = matched.and_then(|old| lines_now(old, text).get(line - 1).copied());
+        moved.map_or(line, |line| line as usize)
+    }
+
+    pub fn edit(&self, before_edits: Option<&str>, shell: &mut Shell) -> Result<()> {
+        can_write(&self.root, &self.path)?;
+        let edits = Edits::new(&self.root, &shell.setup.folders);
+        let file = WholeFile {
+            path: self.path.clone(),
+        };
+        let draft = edits.resume(&file, "")?;
+        let line = self.line_in(&draft.text, before_edits.or(Some(&draft.start)));
+        let root = self.root.clone();
+        Editor::open(Box::new(SourceDraft { draft, edits, root }), shell);
+        shell.send(move |editor: &mut Editor, _| editor.go_to_line(|_| Some(line)));
+        Ok(())
+    }
+}
+
+/// The templates of one row, to choose from.
+pub struct Places {
+    pub places: Vec<Place>,
+    pub is_outside: bool,
+}
+
+impl Rows for Places {
+    fn count(&self) -> usize {
+        self.places.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let place = &self.places[index];
+        vec![
+            (place.source.to_string(), Tone::Text),
+            (place.name.clone(), Tone::Dim),
+            (place.words.clone(), Tone::Text),
+        ]
+    }
+
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let place = self.places[index].clone();
+        let is_outside = self.is_outside;
+        shell.send(move |files: &mut super::SourceFiles, shell| {
+            files.open(&place, is_outside, shell)
+        });
+    }
+}
+
+#[derive(Clone)]
+pub struct SourceDraft {
+    pub draft: Draft<WholeFile>,
+    pub edits: Edits,
+    pub root: Arc<Path>,
+}
+
+impl SourceDraft {
+    pub fn place(&self) -> PathBuf {
+        self.root.join(&self.draft.target.path)
+    }
+}
+
+impl OpenDraft for SourceDraft {
+    fn label(&self) -> String {
+        self.path()
+    }
+
+    fn path(&self) -> String {
+        self.draft.target.path.clone()
+    }
+
+    fn start(&self) -> &str {
+        &self.draft.start
+    }
+
+    fn text(&self) -> &str {
+        &self.draft.text
+    }
+
+    fn set_text(&mut self, text: String) {
+        self.draft.text = text;
+    }
+
+    fn overrule(&mut self, theirs: Option<String>) {
+        self.draft.overrule(theirs);
+    }
+
+    fn keep(&self) -> Result<()> {
+        self.edits.keep(&self.draft)
+    }
+
+    fn discard(&self) -> Result<()> {
+        self.edits.discard(&self.draft)
+    }
+
+    fn save(&self) -> Result<Saved> {
+        self.edits.save(&self.draft)
+    }
+
+    fn lend(&self) -> Result<PathBuf> {
+        self.edits.lend(&self.draft)
+    }
+
+    fn take_back(&mut self) -> Result<()> {
+        self.draft = self.edits.take_back(self.draft.clone())?;
+        Ok(())
+    }
+
+    fn duplicate(&self) -> Box<dyn OpenDraft> {
+        Box::new(self.clone())
+    }
+}
+
+/// Replays the open trace under the draft.
+pub struct SourcePreviewer {
+    place: PathBuf,
+    path: String,
+    /// The holes and the logic that the file had when the edit began, as they are written.
+    tags: Vec<(String, Tone)>,
+    workspace: Option<Workspace>,
+    rehearsal: Rehearsal,
+}
+
+impl SourcePreviewer {
+    pub fn new(
+        open: &SourceDraft,
+        workspace: Option<&Workspace>,
+        rehearsal: Rehearsal,
+    ) -> SourcePreviewer {
+        let path = open.path();
+        let templates = read(Language::of(&path), open.start()).templates;
+        let mut tags: Vec<(String, Tone)> = Vec::new();
+        for tag in templates.iter().flat_map(|template| &template.tags) {
+            let tone = if tag.is_hole() {
+                Tone::Variable
+            } else {
+                Tone::Dim
+            };
+            tags.push((tag.spelled(), tone));
+        }
+        tags.sort_by(|a, b| a.0.cmp(&b.0));
+        tags.dedup_by(|a, b| a.0 == b.0);
+        SourcePreviewer {
+            place: open.place(),
+            path,
+            tags,
+            workspace: workspace.cloned(),
+            rehearsal,
+        }
+    }
+}
+
+impl Previewer for SourcePreviewer {
+    fn highlights(&self, line: &str) -> Vec<(Range<usize>, Tone)> {
+        let mut found = Vec::new();
+        if line.contains(['{', '%']) {
+            for (tag, tone) in &self.tags {
+                found.extend(
+                    line.match_indices(tag)
+                        .map(|(at, _)| (at..at + tag.len(), *tone)),
+                );
+            }
+        }
+        found
+    }
+
+    fn variables(&self) -> Vec<String> {
+        let holes = self.tags.iter().filter(|(_, tone)| *tone == Tone::Variable);
+        holes.map(|(tag, _)| tag.clone()).collect()
+    }
+
+    fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {
+        let today = Today {
+            workspace: self.workspace.as_ref(),
+            files: &Files::saved().with_draft(self.place.clone(), text),
+        };
+        let preview = self.rehearsal.preview_of(today, cells, cancel);
+        EditPreview {
+            reach: format!("Writes {}", self.path),
+            ..preview.map(|(preview, _)| preview).unwrap_or_default()
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Editing an application's own files from a trace.
+
+use super::*;
+
+const TEMPLATE: &str =
+    "You are Wren, the assistant of a made-up bookshop.\nYou are talking to {{ name }} today.\n";
+
+fn shop(sandbox: &Sandbox) -> Headless {
+    sandbox.write("app/system.j2", TEMPLATE);
+    let turn = |name| chat(&TEMPLATE.replace("{{ name }}", name), &["Hello."]);
+    sandbox.write_lines("log.jsonl", &[turn("Ada"), turn("Bo")]);
+    let mut launch = launch(sandbox, Some("log.jsonl"), None);
+    launch.setup.sources = vec![sandbox.path("app")];
+    let mut ui = Headless::new(launch, 140, 40);
+    ui.settle();
+    ui
+}
+
+#[test]
+fn a_matched_file_is_edited_replayed_saved_and_undone() {
+    let sandbox = Sandbox::new();
+    let mut ui = shop(&sandbox);
+    assert_shows(ui.press("g e Hi. Space"), &["Changes turns 1-2"]);
+    assert_shows(ui.press("{{boss}}"), &["`boss` is new"]);
+    ui.press(&"Backspace ".repeat(8)).press("Ctrl-S");
+    assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
+    assert_shows(ui.press("R"), &["Changes turns 1-2"]);
+    ui.press("Esc u");
+    assert_eq!(sandbox.read("app/system.j2"), TEMPLATE);
+}
+
+#[test]
+fn an_edit_made_in_another_program_is_replayed() {
+    let sandbox = Sandbox::new();
+    let mut ui = shop(&sandbox);
+    sandbox.write("app/system.j2", TEMPLATE.replace("Wren", "Robin"));
+    assert_shows(ui.press("R"), &["Changes turns 1-2", "Robin"]);
+}

@@ -51,6 +51,11 @@ pub fn reading(bench: &Bench) -> Result<()> {
         frames(&name("page of text"), &mut ui, |ui, _| {
             press(ui, KeyCode::PageDown)
         });
+        ui.press("v g");
+        frames(&name("page of transcript"), &mut ui, |ui, _| {
+            press(ui, KeyCode::PageDown)
+        });
+        ui.press("v");
         frames(&name("resize"), &mut ui, |ui, frame| {
             ui.resize(80 + frame as u16 % 120, 24 + frame as u16 % 30)
         });

@@ -94,9 +94,20 @@ impl Ages {
 
     /// The turn in which the section entered or last changed.
     pub fn since(&self, section: &Section) -> TurnId {
-        let of_children = section.children.iter().map(|child| self.since(child)).max();
-        let own = self.last_change(section).map(|(turn, _)| turn);
-        of_children.or(own).unwrap_or(self.first_of_thread())
+        if section.is_leaf() {
+            return self
+                .last_change(section)
+                .map_or(self.first_of_thread(), |(turn, _)| turn);
+        }
+        let mut latest = self.first_of_thread();
+        // What is new is at the end of a history, and nothing can be newer than this turn.
+        for child in section.children.iter().rev() {
+            latest = latest.max(self.since(child));
+            if Some(latest) == self.turn {
+                break;
+            }
+        }
+        latest
     }
 
     /// The section's reason or, where none is known, its age.

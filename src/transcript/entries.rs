@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::incoming::{is_from_person, is_tool_error};
+use super::incoming::{call_id, is_from_person, is_tool_error};
 use super::layout::{Line, LineKind, diff, laid_out, plain, without_tags};
 use super::preview;
 use crate::analysis::{Change, Delta};
 use crate::display;
-use crate::model::{Area, Role, Section, Text, Trace, Turn};
-use crate::text::counted;
+use crate::model::{Area, Name, Role, Section, Text, Trace, Turn};
+use crate::text::{clip, counted};
+
+const LONGEST_CALL_IN_TITLE: usize = 48;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EntryKind {
@@ -41,7 +43,7 @@ pub struct Entry {
     pub section: Option<Arc<Section>>,
     /// Who speaks, which tool it is, or what happened.
     pub title: String,
-    /// As it was sent.
+    /// As it was sent. The blocks of a person's message are joined by line breaks.
     pub text: Text,
     /// What a change or a cut took away.
     pub before: Text,
@@ -109,13 +111,26 @@ impl Entry {
         }
     }
 
+    fn call_id(&self) -> Option<&Name> {
+        call_id(self.section.as_ref()?)
+    }
+
+    /// Whether both are pieces of what a person wrote in one message, such as a picture and a question.
+    fn goes_on_in(&self, next: &Entry) -> bool {
+        let message = |entry: &Entry| {
+            let leaf = entry.section.as_ref()?;
+            let is_typed =
+                entry.kind == EntryKind::Person && leaf.part.as_ref()?.injected.is_none();
+            let (parent, _) = leaf.id.rsplit_once('/')?;
+            // `messages/3/user/text` is in the message `messages/3/user`.
+            (is_typed && parent.contains('/')).then(|| parent.to_owned())
+        };
+        message(self).is_some() && message(self) == message(next)
+    }
+
     /// A reply comes back as history in the next request, perhaps cut into other leaves.
     fn repeats(&self, reply: &Entry) -> bool {
-        let call = |entry: &Entry| {
-            let link = entry.section.as_ref()?.part.as_ref()?.call.as_ref()?;
-            (!link.id.is_empty()).then(|| link.id.clone())
-        };
-        let is_same_call = call(self).is_some() && call(self) == call(reply);
+        let is_same_call = self.call_id().is_some() && self.call_id() == reply.call_id();
         self.kind == reply.kind && (is_same_call || self.text.trim() == reply.text.trim())
     }
 }
@@ -210,7 +225,25 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
     let replied = blocks(before, before.reply_leaves());
     let arrived = blocks(turn, new.into_iter()).into_iter();
     entries.extend(arrived.filter(|entry| !replied.iter().any(|reply| entry.repeats(reply))));
+    name_calls(&mut entries, &replied);
     entries
+}
+
+/// Where several calls were made at once, each result says which one it answers.
+fn name_calls(entries: &mut [Entry], replied: &[Entry]) {
+    let calls: FxHashMap<_, _> = replied
+        .iter()
+        .filter(|entry| entry.kind == EntryKind::Call)
+        .filter_map(|entry| Some((entry.call_id()?, entry.section.as_ref()?)))
+        .collect();
+    if calls.len() < 2 {
+        return;
+    }
+    for entry in entries {
+        if let Some(call) = entry.call_id().and_then(|id| calls.get(id)) {
+            entry.title += &format!(" {}", clip(&preview(call), LONGEST_CALL_IN_TITLE));
+        }
+    }
 }
 
 fn prompt_change(leaf: &Arc<Section>, change: Change, earlier: Option<&Text>) -> Entry {
@@ -255,11 +288,19 @@ fn blocks<'a>(turn: &Turn, leaves: impl Iterator<Item = &'a Arc<Section>>) -> Ve
             EntryKind::Call | EntryKind::Result | EntryKind::ToolError
         )
     };
-    leaves
-        .chunk_by(|one, next| one.same_part(next))
-        .map(|pieces| Entry::of_block(turn, pieces))
-        .filter(|entry| is_of_a_tool(entry) || !entry.text.trim().is_empty())
-        .collect()
+    let mut entries: Vec<Entry> = Vec::new();
+    for pieces in leaves.chunk_by(|one, next| one.same_part(next)) {
+        let entry = Entry::of_block(turn, pieces);
+        match entries.last_mut() {
+            _ if !is_of_a_tool(&entry) && entry.text.trim().is_empty() => {}
+            Some(last) if last.goes_on_in(&entry) => {
+                last.text = format!("{}\n{}", last.text, entry.text).into();
+                last.tokens += entry.tokens;
+            }
+            _ => entries.push(entry),
+        }
+    }
+    entries
 }
 
 fn joined(leaves: &[&Arc<Section>]) -> Text {

@@ -3,16 +3,22 @@
 use std::sync::Arc;
 
 use crate::analysis;
-use crate::model::{Role, Section, Trust, Turn};
+use crate::model::{Name, Role, Section, Trust, Turn};
 
 /// The labels of injected text that a person typed all the same.
 const TYPED: [&str; 3] = ["command-name", "command-args", "queued_command"];
 
-/// The first leaf of what a person said just before this call, if anybody did.
+/// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
-    since_the_model_spoke(turn)
-        .filter(|leaf| is_from_person(leaf))
-        .last()
+    let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
+    let pieces = since_the_model_spoke(turn).filter(|leaf| is_from_person(leaf));
+    pieces.max_by_key(|leaf| (is_text(leaf), leaf.text.len()))
+}
+
+/// The id of the call that the leaf makes or answers, if the log gives one.
+pub fn call_id(leaf: &Section) -> Option<&Name> {
+    let id = &leaf.part.as_ref()?.call.as_ref()?.id;
+    (!id.is_empty()).then_some(id)
 }
 
 /// Whether it is a tool's result that reports an error.

@@ -104,3 +104,48 @@ fn a_cut_names_what_the_person_had_said() {
         &["▼ history was cut", "- I am allergic.", "How long?"],
     );
 }
+
+#[test]
+fn results_that_come_together_say_which_call_they_answer() {
+    let call = |id: &str| json!({"type": "tool_use", "id": id, "name": "Read", "input": {"file_path": format!("/home/dev/app/{id}.py")}});
+    let result =
+        |id: &str| json!({"type": "tool_result", "tool_use_id": id, "content": "import os"});
+    let question = json!({"role": "user", "content": [{"type": "text", "text": "Compare these."}, {"type": "text", "text": "Be quick."}]});
+    let calls =
+        json!({"type": "message", "role": "assistant", "content": [call("old"), call("new")]});
+    let results = json!({"role": "user", "content": [result("new"), result("old")]});
+    let echoed = json!({"role": "assistant", "content": calls["content"]});
+    let request = |messages: Value| json!({"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": messages});
+    let lines = [
+        json!({"request": request(json!([question])), "response": calls}),
+        json!({"request": request(json!([question, echoed, results]))}),
+    ];
+    let mut ui = open_lines(&Sandbox::new(), &lines);
+    ui.resize(100, 50);
+    let screen = ui.press("]").screen();
+    let results: Vec<_> = screen
+        .lines()
+        .filter(|line| line.contains("← Read"))
+        .collect();
+    assert!(
+        results[0].contains("app/new.py") && results[1].contains("app/old.py"),
+        "{screen}"
+    );
+    assert_shows(
+        ui.press("v"),
+        &["← Read …/app/new.py", "← Read …/app/old.py"],
+    );
+    assert_eq!(ui.screen().matches("◆ user").count(), 1);
+}
+
+#[test]
+fn a_long_history_keeps_its_older_text_under_earlier() {
+    let mut messages = vec!["filler"; 121];
+    messages[0] = "the very first";
+    let mut ui = open_lines(&Sandbox::new(), &[chat("S", &messages)]);
+    assert_shows(
+        ui.press("j j"),
+        &["The 117 messages before these are under `earlier`."],
+    );
+    assert_shows(ui.press("j"), &["│ the very first"]);
+}

@@ -7,11 +7,13 @@ use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
 use crate::text::visible;
 use crate::transcript::{is_tool_error, laid_out};
 use crate::ui::theme::Tone;
-use crate::ui::tree::{SectionFilter, Tree, is_settings, plain_name};
+use crate::ui::tree::{SectionFilter, Tree, is_earlier_messages, is_settings, plain_name};
 use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
 
 /// In a long history only the newest leaves are laid out, so that a step stays within a frame.
 const MOST_LAID_OUT: usize = 200;
+/// For the same reason, the text of all messages leaves out the earlier ones if there are more.
+const MOST_EARLIER_SHOWN: usize = 100;
 
 /// A leaf as it was sent, and after it any part that was cut off.
 pub fn leaf_text(leaf: &Section) -> Document {
@@ -50,7 +52,7 @@ pub fn laid_out_text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Option
         page.laid_out(&laid_out(section)?);
         return Some(page.finish());
     }
-    let has_tools = section.leaves().any(|leaf| leaf.tool.is_some());
+    let has_tools = shown_leaves(section).any(|leaf| leaf.tool.is_some());
     (has_tools && !section.is_leaf()).then(|| group_text(turn, section, tree, MOST_LAID_OUT))
 }
 
@@ -78,12 +80,31 @@ pub fn text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Document {
     group_text(turn, section, tree, 0)
 }
 
+fn is_left_out(child: &Section) -> bool {
+    is_earlier_messages(child) && child.children.len() > MOST_EARLIER_SHOWN
+}
+
+fn shown_leaves(group: &Section) -> impl Iterator<Item = &Arc<Section>> {
+    group
+        .children
+        .iter()
+        .filter(|child| !is_left_out(child))
+        .flat_map(Section::leaves)
+}
+
 /// Those of a group's leaves that pass the tree's filter, opened at the first one that is new. The
 /// last `most_laid_out` are laid out.
 fn group_text(turn: &Turn, section: &Arc<Section>, tree: &Tree, most_laid_out: usize) -> Document {
     let mut page = DocumentBuilder::default();
+    if let Some(earlier) = section.children.first().filter(|first| is_left_out(first)) {
+        let count = earlier.children.len();
+        page.line(
+            Tone::Dim,
+            &format!("The {count} messages before these are under `earlier`."),
+        );
+    }
+    let mut leaves: Vec<_> = shown_leaves(section).collect();
     // Reviewing new messages means reading them with their answer.
-    let mut leaves: Vec<_> = section.leaves().collect();
     if tree.filter() == SectionFilter::New && section.area == Some(Area::Messages) {
         leaves.extend(turn.reply_leaves());
     }

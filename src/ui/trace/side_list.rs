@@ -2,9 +2,9 @@
 
 use super::TraceScreen;
 use super::turn_list::{gist, topic};
-use crate::model::{Section, Turn, TurnId};
+use crate::model::{Turn, TurnId};
 use crate::text::{counted, marked_count, pad};
-use crate::transcript::{preview, since_the_model_spoke};
+use crate::transcript::{call_id, preview, since_the_model_spoke};
 use crate::ui::shell::Shell;
 use crate::ui::side_list::{SideList, SideRow};
 use crate::ui::theme::Tone;
@@ -109,13 +109,18 @@ impl TraceScreen {
 
 /// The call whose result is the largest thing that arrived, if a result is.
 fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
-    let call_id = |leaf: &Section| Some(leaf.part.as_ref()?.call.as_ref()?.id.clone());
     let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
     let id = call_id(result)?;
-    let call = before
+    let calls: Vec<_> = before
         .reply_leaves()
-        .find(|call| call_id(call).as_ref() == Some(&id))?;
-    Some(format!("← {} {}", call.tool.as_deref()?, preview(call)))
+        .filter(|leaf| leaf.is_tool_call())
+        .collect();
+    let call = calls.iter().find(|call| call_id(call) == Some(id))?;
+    let words = format!("{} {}", call.tool.as_deref()?, preview(call));
+    Some(match calls.len() {
+        1 => format!("← {words}"),
+        count => format!("← {count} results; largest: {words}"),
+    })
 }
 
 impl SideList for TraceScreen {

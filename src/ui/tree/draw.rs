@@ -173,7 +173,7 @@ impl Tree {
 
     fn name(&self, row: &TreeRow, cells: usize, ends_static: bool) -> [Toned; 2] {
         let section = &*row.section;
-        let mut suffix = words::count(section, row.open);
+        let mut suffix = row.count.clone();
         let arrow = if section.is_leaf() {
             ' '
         } else if row.open {
@@ -242,7 +242,7 @@ impl Tree {
         add(
             Tone::Dim,
             Basis::Recorded,
-            &words::content(section, row.open),
+            &words::content(row.answers.as_ref().unwrap_or(section), row.open),
             SHORTEST_PREVIEW,
         );
         spans.push(Span::raw(" ".repeat(room + cells.min(1))));

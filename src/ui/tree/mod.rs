@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 pub use draw::TreeFrame;
 pub use filter::SectionFilter;
-use outline::{TreeOutline, is_earlier_messages, is_in_reply, is_overhead};
-pub use outline::{is_settings, plain_name};
+use outline::{TreeOutline, is_in_reply, is_overhead};
+pub use outline::{is_earlier_messages, is_settings, plain_name};
 
 use super::action::Motion;
 use super::timeline::Badge;
@@ -23,6 +23,7 @@ use super::widgets::layout::split_top;
 use crate::analysis::Change;
 use crate::model::{Area, Section, SectionId, Status, Turn, walk};
 use crate::text::width;
+use crate::transcript::call_id;
 
 const LOWEST_WITH_HEADINGS: u16 = 12;
 
@@ -33,6 +34,10 @@ struct TreeRow {
     open: bool,
     /// For a group, `Changed` stands for any mix of changes inside it.
     change: Option<Change>,
+    /// What follows the name of a folded group.
+    count: String,
+    /// For one of several results in a message, the call that it answers.
+    answers: Option<Arc<Section>>,
 }
 
 #[derive(Default)]
@@ -219,11 +224,34 @@ impl Tree {
             .unwrap_or(self.cursor.index)
             .min(rows.len().saturating_sub(1));
         self.rows = rows;
+        self.find_calls();
         let cells = self.rows.iter().map(|row| {
             let name = words::name(&row.section, self.parent_of(row));
-            row.depth + 2 + width(&name) + width(&words::count(&row.section, row.open))
+            row.depth + 2 + width(&name) + width(&row.count)
         });
         self.longest_name = cells.max().unwrap_or(0);
+    }
+
+    /// Results that came together often start alike, so their calls are what tells them apart.
+    fn find_calls(&mut self) {
+        let mut results = Vec::new();
+        for (index, row) in self.rows.iter().enumerate() {
+            let is_one_of_several = self
+                .parent_of(row)
+                .is_some_and(|parent| parent.area.is_none() && !is_earlier_messages(parent));
+            if is_one_of_several
+                && row.section.is_tool_result()
+                && let Some(id) = call_id(&row.section)
+            {
+                results.push((index, id.clone()));
+            }
+        }
+        let calls = self
+            .outline
+            .calls(results.iter().map(|(_, id)| id.clone()).collect());
+        for (index, id) in results {
+            self.rows[index].answers = calls.get(&id).cloned();
+        }
     }
 
     /// `path` leads to the selection, which stays in view inside a folded group.
@@ -236,10 +264,9 @@ impl Tree {
     ) {
         let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
         let on_path = |section: &Arc<Section>| path.iter().any(|step| Arc::ptr_eq(step, section));
-        let folded = parent.is_some_and(|parent| !rows[parent].open);
         let mut shown: Vec<_> = sections
             .iter()
-            .filter(|section| (!folded || on_path(section)) && self.passes(section))
+            .filter(|section| self.passes(section))
             .collect();
         if self.by_cost {
             shown.sort_by_key(|section| {
@@ -255,9 +282,16 @@ impl Tree {
                 depth,
                 open,
                 change,
+                count: words::count(section, open),
+                answers: None,
             });
             if open || on_path(section) {
-                self.add_rows(&section.children.to_vec(), Some(rows.len() - 1), path, rows);
+                let children = if open {
+                    section.children.to_vec()
+                } else {
+                    next_on_path(path, section)
+                };
+                self.add_rows(&children, Some(rows.len() - 1), path, rows);
             }
         }
     }
@@ -279,10 +313,27 @@ impl Tree {
         if changes.is_empty() {
             return None;
         }
-        let mut of_leaves = section.leaves().map(|leaf| changes.get(&leaf.id).copied());
-        let first = of_leaves.next()?;
-        if of_leaves.all(|other| other == first) {
-            first
+        if section.is_leaf() {
+            return changes.get(&section.id).copied();
+        }
+        // One of the unchanged messages stands for them all.
+        let skipped = if is_earlier_messages(section) {
+            self.outline
+                .unchanged_messages
+                .min(section.children.len())
+                .saturating_sub(1)
+        } else {
+            0
+        };
+        let mut of_children = section
+            .children
+            .iter()
+            .skip(skipped)
+            .rev()
+            .map(|child| self.change_of(child));
+        let last = of_children.next()?;
+        if of_children.all(|other| other == last) {
+            last
         } else {
             Some(Change::Changed)
         }
@@ -315,19 +366,32 @@ fn heading_and_rows(pane: Rect) -> [Rect; 2] {
 }
 
 /// The section with this id, then the groups around it. Empty if there is none.
-fn path_to<'a>(
-    sections: impl IntoIterator<Item = &'a Arc<Section>>,
-    id: &SectionId,
-) -> Vec<Arc<Section>> {
-    for section in sections {
-        if section.id == *id {
-            return vec![section.clone()];
-        }
-        let mut path = path_to(&section.children, id);
-        if !path.is_empty() {
-            path.push(section.clone());
-            return path;
-        }
+fn path_to(roots: &[Arc<Section>], id: &SectionId) -> Vec<Arc<Section>> {
+    // The history may be long, so it is searched last, and from its end.
+    let (history, others): (Vec<_>, Vec<_>) = roots
+        .iter()
+        .partition(|root| root.area == Some(Area::Messages));
+    let mut in_order = others.into_iter().chain(history);
+    in_order
+        .find_map(|root| path_within(root, id))
+        .unwrap_or_default()
+}
+
+fn path_within(section: &Arc<Section>, id: &SectionId) -> Option<Vec<Arc<Section>>> {
+    let mut path = Vec::new();
+    if section.id != *id {
+        path = section
+            .children
+            .iter()
+            .rev()
+            .find_map(|child| path_within(child, id))?;
     }
-    Vec::new()
+    path.push(section.clone());
+    Some(path)
+}
+
+/// The child of `group` that the path goes through, if it goes on at all.
+fn next_on_path(path: &[Arc<Section>], group: &Arc<Section>) -> Vec<Arc<Section>> {
+    let step = path.windows(2).find(|pair| Arc::ptr_eq(&pair[1], group));
+    Vec::from_iter(step.map(|pair| pair[0].clone()))
 }

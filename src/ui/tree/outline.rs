@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Change, Delta, SettingChange};
 use crate::display;
 use crate::model::{
-    Area, Fact, Json, Section, SectionId, Source, Status, Trust, Turn, pretty_json,
+    Area, Fact, Json, Name, Section, SectionId, Source, Status, Trust, Turn, pretty_json,
 };
+use crate::transcript::call_id;
 
 /// The id of the row for the request's settings.
 const SETTINGS: &str = "settings";
@@ -24,7 +25,7 @@ pub fn is_settings(section: &Section) -> bool {
     section.id.as_str() == SETTINGS
 }
 
-pub(super) fn is_earlier_messages(section: &Section) -> bool {
+pub fn is_earlier_messages(section: &Section) -> bool {
     section.id.as_str() == EARLIER
 }
 
@@ -73,6 +74,8 @@ pub(super) struct TreeOutline {
     pub changes: FxHashMap<SectionId, Change>,
     /// The leaves that only the other turn has.
     pub removed: FxHashSet<SectionId>,
+    /// How many rows at the start of the messages are known to be unchanged.
+    pub unchanged_messages: usize,
 }
 
 impl TreeOutline {
@@ -81,7 +84,14 @@ impl TreeOutline {
             .map(|before| Delta::between(before, turn).changes)
             .unwrap_or_default();
         let removed = removed_leaves(turn, &changes);
+        let unchanged_messages = match before {
+            Some(before) if removed.iter().all(|leaf| area_of(leaf) != Area::Messages) => {
+                turn.shared_history(before)
+            }
+            _ => 0,
+        };
         let mut outline = TreeOutline {
+            unchanged_messages,
             roots: sections_and_overhead(turn),
             changes: changes
                 .iter()
@@ -129,6 +139,29 @@ impl TreeOutline {
             Some(group) => group.children.extend(rows),
             None => self.roots.insert(0, Arc::new(Section::of_area(area, rows))),
         }
+    }
+
+    /// The calls with these ids. The newest messages are read first, and no more than it takes.
+    pub fn calls(&self, mut ids: FxHashSet<Name>) -> FxHashMap<Name, Arc<Section>> {
+        let mut calls = FxHashMap::default();
+        let messages = self
+            .roots
+            .iter()
+            .filter(|root| root.area == Some(Area::Messages));
+        for leaf in messages
+            .flat_map(|root| root.children.iter().rev())
+            .flat_map(Section::leaves)
+        {
+            if ids.is_empty() {
+                break;
+            }
+            if leaf.is_tool_call()
+                && let Some(id) = call_id(leaf).and_then(|id| ids.take(id))
+            {
+                calls.insert(id, leaf.clone());
+            }
+        }
+        calls
     }
 
     /// The roots, with all but the newest messages gathered in one group.

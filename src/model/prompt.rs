@@ -217,19 +217,19 @@ impl Message {
     }
 }
 
-/// One block of a message, or one tool definition.
+/// One block of a message, or one tool definition. A run has millions, so what few have is boxed.
 #[derive(Debug, Clone, Default)]
 pub struct Part {
     pub form: Form,
     /// The text as sent; a placeholder for media; JSON for definitions and unknown blocks.
     pub text: Text,
     /// The call that this part makes or, in any form but `ToolCall`, answers.
-    pub call: Option<CallLink>,
+    pub call: Option<Box<CallLink>>,
     pub cache_marker: bool,
     /// The value that holds the text. Parts that were cut from one string share it, and their texts
     /// join to that string.
     pub position: Position,
-    pub injected: Option<Injected>,
+    pub injected: Option<Box<Injected>>,
     /// A tool or a retriever supplied it, although it answers no call.
     pub retrieved: bool,
     pub unread: Option<Unread>,

@@ -15,7 +15,8 @@ use super::Name;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Time {
     written: Name,
-    instant: Option<Timestamp>,
+    /// Since 1970.
+    microseconds: Option<i64>,
 }
 
 impl Time {
@@ -28,7 +29,11 @@ impl Time {
         };
         Time {
             written: written.into(),
-            instant: written.parse().ok().or_else(in_utc),
+            microseconds: written
+                .parse()
+                .ok()
+                .or_else(in_utc)
+                .map(Timestamp::as_microsecond),
         }
     }
 
@@ -36,7 +41,7 @@ impl Time {
     pub fn at(instant: Timestamp) -> Time {
         Time {
             written: format!("{instant:.0}").into(),
-            instant: Some(instant),
+            microseconds: Some(instant.as_microsecond()),
         }
     }
 
@@ -63,7 +68,7 @@ impl Time {
 
     /// `None` if what was written is not a time that we can read.
     pub fn instant(&self) -> Option<Timestamp> {
-        self.instant
+        Timestamp::from_microsecond(self.microseconds?).ok()
     }
 }
 

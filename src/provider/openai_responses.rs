@@ -310,7 +310,7 @@ fn namespace_description(namespace: Node) -> Option<Part> {
     let description = text(namespace.field("description")).filter(|part| !part.text.is_empty())?;
     let label = namespace["name"].as_str().unwrap_or("namespace");
     Some(Part {
-        injected: Some(Injected::new(label, "namespace", Trust::Trusted)),
+        injected: Some(Box::new(Injected::new(label, "namespace", Trust::Trusted))),
         ..added(description)
     })
 }

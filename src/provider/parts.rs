@@ -118,7 +118,7 @@ pub fn tool_call(call: Node, id: &Value, tool: Option<Name>, arguments: Node) ->
         text_or_json(&arguments)
     };
     Part {
-        call: Some(link),
+        call: Some(Box::new(link)),
         ..Part::new(Form::ToolCall, text).at(arguments.or(call).position())
     }
 }
@@ -138,7 +138,7 @@ pub fn tool_result(link: CallLink, mut parts: Vec<Part>) -> Vec<Part> {
         parts.push(Part::default().at(link.position));
     }
     for part in &mut parts {
-        part.call = Some(link.clone());
+        part.call = Some(Box::new(link.clone()));
     }
     parts
 }

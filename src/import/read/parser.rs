@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use super::non_finite;
 use crate::limits;
+use crate::memo::Memo;
 use crate::model::{Json, Name, Text, json_fault};
 use crate::text::thousands;
 
@@ -22,7 +23,7 @@ const STAND_IN: &str = "promptscope-history";
 #[derive(Default)]
 pub struct Parser {
     /// For each message, by fingerprint, the one that last came after it.
-    successors: FxHashMap<u64, Text>,
+    successors: Memo<u64, Text, 100_000>,
     latest: RefCell<Latest>,
 }
 

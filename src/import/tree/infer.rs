@@ -442,7 +442,7 @@ fn tool_called(id: &str, history: History) -> Option<Name> {
             .rev()
             .take(FARTHEST_CALL)
             .filter(|part| part.is_call())
-            .filter_map(|part| part.call.as_ref())
+            .filter_map(|part| part.call.as_deref())
     }
     let by_id = history
         .newest_first()

@@ -75,7 +75,7 @@ fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
     }
     match origins.of_block(&part.text) {
         Some(origin) if !is_the_model_s || origin.trust == Trust::Unknown => vec![Arc::new(Part {
-            injected: Some(origin.clone()),
+            injected: Some(Box::new(origin.clone())),
             ..Part::clone(part)
         })],
         _ if role == Role::User && part.anchoring == Anchoring::OwnText => cut(part),
@@ -101,10 +101,10 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
         start = range.end;
     }
     pieces.extend((start < text.len()).then_some((start..text.len(), None)));
-    let piece = |(range, injected): (Range<usize>, _)| {
+    let piece = |(range, injected): (Range<usize>, Option<Injected>)| {
         let cache_marker = part.cache_marker && range.end == text.len();
         Arc::new(Part {
-            injected,
+            injected: injected.map(Box::new),
             cache_marker,
             ..Part::text(text.slice(range)).at(part.position)
         })

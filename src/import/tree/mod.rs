@@ -120,7 +120,7 @@ impl Builder {
         shared.share_texts(&mut said);
         let mut reply = response::reply(&said, answer.stop, answer.other_choices, error.as_deref());
         if let Some(reply) = &mut reply {
-            shared.share_ids(&mut reply.section);
+            shared.share_names(&mut reply.section);
         }
 
         if let Some(id) = body["id"].as_str().or(body["responseId"].as_str()) {

@@ -117,7 +117,7 @@ fn piece(whole: &Part, range: Range<usize>, origin: Option<&Injected>) -> Option
     Some(Part {
         cache_marker: whole.cache_marker && range.end == whole.text.len(),
         text: whole.text.slice(range),
-        injected: origin.cloned(),
+        injected: origin.cloned().map(Box::new),
         anchoring,
         ..whole.clone()
     })

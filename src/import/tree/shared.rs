@@ -1,5 +1,6 @@
 //! The messages and sections that the turns of one model have in common.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
 use memchr::memmem;
@@ -36,6 +37,7 @@ pub struct Shared {
     /// A message is read again when its cache marker moves, and a reply when it is sent back.
     texts: Store,
     ids: FxHashSet<SectionId>,
+    reasons: FxHashSet<Name>,
     messages: Memo<(Field, Text), Arc<Message>, MOST_KNOWN>,
     /// The newest long list of each conversation, by one of its messages.
     lists: FxHashMap<u64, (Sequence<Text>, List)>,
@@ -250,7 +252,15 @@ impl Shared {
             let part = Arc::make_mut(part);
             part.text = self.texts.in_pieces(&part.text, leaf_ends(&part.text));
         }
-        let blank_lines = memmem::find_iter(message.raw.as_bytes(), r"\n\n");
+        // A heading stays with its text, since a piece of its own would cost more than it holds.
+        let ends_heading = |at: usize| {
+            message.raw[..at]
+                .rsplit(r"\n")
+                .next()
+                .is_some_and(|line| line.starts_with('#'))
+        };
+        let blank_lines =
+            memmem::find_iter(message.raw.as_bytes(), r"\n\n").filter(|at| !ends_heading(*at));
         message.raw = self.texts.in_pieces(&message.raw, blank_lines);
     }
 
@@ -350,7 +360,7 @@ impl Shared {
             return known.clone();
         }
         let mut section = make();
-        self.share_ids(&mut section);
+        self.share_names(&mut section);
         if let Some(profile) = &self.profile {
             tokens::count_section(&mut section, profile);
         }
@@ -358,17 +368,24 @@ impl Shared {
         section
     }
 
-    /// Every conversation has a `messages/1/user`, and one copy of that id serves them all.
-    pub fn share_ids(&mut self, section: &mut Arc<Section>) {
+    /// Every conversation has a `messages/1/user`, and one copy of that id, or of a reason, serves them all.
+    pub fn share_names(&mut self, section: &mut Arc<Section>) {
         let section = Arc::make_mut(section);
-        match self.ids.get(&section.id) {
-            Some(known) => section.id = known.clone(),
-            None => {
-                self.ids.insert(section.id.clone());
-            }
+        share(&mut self.ids, &mut section.id);
+        if let Some(reason) = &mut section.reason {
+            share(&mut self.reasons, &mut reason.value);
         }
         for index in 0..section.children.len() {
-            self.share_ids(section.children.get_mut(index));
+            self.share_names(section.children.get_mut(index));
+        }
+    }
+}
+
+fn share<T: Clone + Eq + Hash>(known: &mut FxHashSet<T>, value: &mut T) {
+    match known.get(value) {
+        Some(copy) => *value = copy.clone(),
+        None => {
+            known.insert(value.clone());
         }
     }
 }

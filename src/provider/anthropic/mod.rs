@@ -326,7 +326,11 @@ fn known_block(block: Node) -> Option<Vec<Part>> {
 fn newer_block(value: Node) -> Option<Vec<Part>> {
     match value["type"].as_str()? {
         "compaction" => Some(vec![Part {
-            injected: Some(Injected::new("compaction", "summary", Trust::Contextual)),
+            injected: Some(Box::new(Injected::new(
+                "compaction",
+                "summary",
+                Trust::Contextual,
+            ))),
             ..text(value.field("content"))?
         }]),
         "document" if value["source"]["type"] == "content" => {

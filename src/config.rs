@@ -1,5 +1,6 @@
 //! The user's settings, and the folders that the platform gives us.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
@@ -19,6 +20,16 @@ pub struct Config {
     pub sources: Vec<PathBuf>,
     /// Names of checks that never report.
     pub silence: Vec<String>,
+    /// Where `ask` and `blame` send, by the provider's name.
+    pub ask: BTreeMap<String, Server>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    pub url: String,
+    /// The environment variable that holds the key for this address.
+    pub key_variable: Option<String>,
 }
 
 impl Default for Config {
@@ -28,6 +39,7 @@ impl Default for Config {
             mouse: true,
             sources: Vec::new(),
             silence: Vec::new(),
+            ask: BTreeMap::new(),
         }
     }
 }

@@ -56,6 +56,14 @@ pub enum Error {
     /// No request body can be made that the API would accept.
     #[error("{0}")]
     Unsendable(String),
+    /// As many calls to a model were made as the user allowed.
+    #[error(
+        "stopped at the limit of {limit} calls; the replies so far are kept, so another run goes on from here"
+    )]
+    OutOfCalls { limit: usize },
+    /// A model's server gave no reply that can be used.
+    #[error("{host}: {message}")]
+    NoReply { host: String, message: String },
     /// The action does not apply to what is selected, or not yet.
     #[error("{0}")]
     NotApplicable(String),

@@ -25,6 +25,10 @@ pub mod edit {
     pub use crate::edit::*;
 }
 
+pub mod experiment {
+    pub use crate::experiment::*;
+}
+
 pub mod export {
     pub use crate::export::*;
 }
@@ -63,6 +67,10 @@ pub mod provider {
 
 pub mod replay {
     pub use crate::replay::*;
+}
+
+pub mod results {
+    pub use crate::results::*;
 }
 
 pub mod run {

@@ -235,6 +235,7 @@ fn open_with_sources(
         mouse: true,
         trace_folder: bench.path(""),
         home: None,
+        variable: |_| None,
     };
     let launch = Launch {
         setup,

@@ -3,11 +3,14 @@
 //!     cargo run --release --example benchmark [-- GROUP...]
 
 mod bench;
+mod blame;
 mod commands;
 mod input;
 mod interface;
 #[path = "../../tests/support/mock.rs"]
 mod mock;
+#[path = "../../tests/support/planted.rs"]
+mod planted;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
 mod record;
@@ -26,6 +29,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("scaling", commands::scaling),
     ("shapes", shapes::commands),
     ("sources", commands::sources),
+    ("blame", blame::accuracy),
     ("record", record::first_byte),
 ];
 

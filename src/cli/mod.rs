@@ -1,6 +1,8 @@
 //! The command line. Each command is one file, with its arguments beside its code.
 
+mod ask;
 mod author;
+mod blame;
 mod context;
 mod manual;
 mod open;
@@ -9,6 +11,7 @@ mod progress;
 mod record;
 mod review;
 mod selection;
+mod sending;
 mod show;
 mod threads;
 mod turns;
@@ -66,6 +69,10 @@ enum Command {
     Review(review::Command),
     #[command(flatten)]
     Author(author::Command),
+    /// Send turns to a model again, as recorded and as changed, and compare the replies
+    Ask(ask::Args),
+    /// Find the sentence of a prompt that causes a reply
+    Blame(blame::Args),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -105,6 +112,8 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Show(args)) => args.run(&mut context),
         Some(Command::Review(command)) => command.run(&mut context),
         Some(Command::Author(command)) => command.run(&mut context),
+        Some(Command::Ask(args)) => args.run(&mut context),
+        Some(Command::Blame(args)) => args.run(&mut context),
         Some(Command::Completions { shell }) => manual::completions(shell, &mut context),
         Some(Command::Man) => manual::page(&mut context),
     }?;

@@ -188,6 +188,7 @@ impl Look {
             mouse: context.config.mouse && !self.no_mouse,
             trace_folder: subject.folder,
             home,
+            variable: |name| std::env::var(name).ok(),
         };
         ui::run(Launch {
             setup,

@@ -9,6 +9,7 @@ use super::node::{Node, Outline};
 use super::ollama::Ollama;
 use super::parts::formerly_unknown;
 use super::rules::{Submitted, Violation};
+use super::sending::Endpoint;
 use super::values::known_role;
 use super::{
     Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, gemini, stream,
@@ -120,6 +121,11 @@ pub trait Api: Sync {
 
     /// Whether this tells the API from others that keep their messages under the same key.
     fn shows(&self, sign: Sign) -> bool;
+
+    /// `None` if we cannot send its requests.
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        None
+    }
 
     fn field(&self, key: &str) -> Field;
 

@@ -12,6 +12,7 @@ use super::parts::{
     string, text, tool_call, tool_result,
 };
 use super::rules::{self, Submitted, Violation};
+use super::sending::{Endpoint, Outgoing};
 use super::stream::overlay;
 use super::values::{count, first_key, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
@@ -30,6 +31,58 @@ const GRAMMAR: Grammar = Grammar {
     alternates: true,
     calls_need_tools: false,
 };
+
+const ENDPOINT: Endpoint = Endpoint {
+    provider: "google",
+    version: "/v1beta",
+    key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    key_header: ("x-goog-api-key", ""),
+    history_fields: &[],
+    prepare,
+};
+
+fn prepare(request: &mut Outgoing) {
+    let method = if request.recorded_path.ends_with(":streamGenerateContent") {
+        "streamGenerateContent?alt=sse"
+    } else {
+        "generateContent"
+    };
+    // The name comes from a trace, so nothing in it may lead to another path.
+    let model = request.model.rsplit('/').next().unwrap_or_default();
+    let model = model.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c),
+        "-",
+    );
+    request.path = format!("/models/{model}:{method}");
+    request.body.shift_remove("model");
+    for config in ["generationConfig", "generation_config"] {
+        request.take_out_of(config, &["seed", "candidateCount", "candidate_count"]);
+    }
+    // One entry can hold functions beside Google's own tools.
+    let entries = match request.body.get_mut("tools") {
+        Some(Value::Array(entries)) => entries.as_mut_slice(),
+        Some(entry) => std::slice::from_mut(entry),
+        None => return,
+    };
+    for entry in entries.iter_mut().filter_map(Value::as_object_mut) {
+        entry.retain(|kind, value| {
+            let is_callers = matches!(&**kind, "functionDeclarations" | "function_declarations");
+            if !is_callers && !value.is_null() {
+                request.taken_out.push(kind.clone());
+            }
+            is_callers
+        });
+    }
+    let is_left = |entry: &Value| first_key(entry).is_some();
+    if let Some(Value::Array(entries)) = request.body.get_mut("tools") {
+        entries.retain(is_left);
+    }
+    if !is_left(&request.body["tools"]) && items(&request.body["tools"]).is_empty() {
+        for field in ["tools", "toolConfig", "tool_config"] {
+            request.body.shift_remove(field);
+        }
+    }
+}
 
 /// Google states no lifetime for what it caches by itself, and no settings that matter.
 pub const CACHE: CacheRules = CacheRules {
@@ -57,6 +110,10 @@ impl Api for Gemini {
             "prompt_feedback",
         ];
         keys.iter().any(|key| !unwrapped(body)[key].is_null())
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        Some(&ENDPOINT)
     }
 
     fn field(&self, key: &str) -> Field {

@@ -6,6 +6,7 @@ use super::api::Grammar;
 use super::node::Node;
 use super::parts::{added, data, string};
 use super::recognise::field_mentions;
+use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, overlay};
 use super::values::{count, items, name};
 use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
@@ -28,6 +29,25 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
+
+const CHAT_ENDPOINT: Endpoint = Endpoint {
+    provider: "ollama",
+    version: "/api",
+    key_variables: &[],
+    key_header: ("authorization", "Bearer "),
+    history_fields: &[],
+    prepare: |request| prepare(request, "/chat"),
+};
+
+const GENERATE_ENDPOINT: Endpoint = Endpoint {
+    prepare: |request| prepare(request, "/generate"),
+    ..CHAT_ENDPOINT
+};
+
+fn prepare(request: &mut Outgoing, path: &str) {
+    request.path = path.into();
+    request.take_out_of("options", &["seed"]);
+}
 
 /// Ollama's requests look like OpenAI's, so it is asked before the other APIs.
 pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
@@ -87,6 +107,13 @@ impl Api for Ollama {
             Sign::Response(body) => body["done"].is_boolean() && !body["model"].is_null(),
             Sign::Message(_) | Sign::Model(_) => false,
         }
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        Some(match self {
+            Ollama::Chat => &CHAT_ENDPOINT,
+            Ollama::Generate => &GENERATE_ENDPOINT,
+        })
     }
 
     fn field(&self, key: &str) -> Field {

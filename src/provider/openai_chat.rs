@@ -13,6 +13,7 @@ use super::parts::{
 };
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
+use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, overlay};
 use super::values::{count, error_message, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
@@ -31,6 +32,32 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
+
+pub(super) const ENDPOINT: Endpoint = Endpoint {
+    provider: "openai",
+    version: "/v1",
+    key_variables: &["OPENAI_API_KEY"],
+    key_header: ("authorization", "Bearer "),
+    history_fields: &[],
+    prepare,
+};
+
+fn prepare(request: &mut Outgoing) {
+    request.path = "/chat/completions".into();
+    request.keep_tools(|tool| matches!(tool["type"].as_str(), None | Some("function" | "custom")));
+    // OpenAI's own search, and those of xAI, Azure and OpenRouter.
+    request.take_out(&[
+        "web_search_options",
+        "search_parameters",
+        "data_sources",
+        "plugins",
+    ]);
+    // OpenAI takes metadata only with a call that it stores.
+    if request.body.get("store") == Some(&Value::Bool(true)) {
+        request.take_out(&["store", "metadata"]);
+    }
+    request.take_out(&["seed", "n"]);
+}
 
 /// OpenAI's rules, which hold for its Responses too.
 pub const CACHE: CacheRules = CacheRules {
@@ -96,6 +123,10 @@ impl Api for OpenAiChat {
             ),
             Sign::Model(_) => false,
         }
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        Some(&ENDPOINT)
     }
 
     fn field(&self, key: &str) -> Field {

@@ -11,6 +11,7 @@ use super::parts::{
     tool_result, unknown,
 };
 use super::rules::{self, Submitted, Violation};
+use super::sending::{Endpoint, Outgoing, retain_tools};
 use super::stream::{append, overlay};
 use super::values::{count, items, name, role};
 use super::{Answer, Api, Continuation, Field, Sign, media};
@@ -40,6 +41,50 @@ const GRAMMAR: Grammar = Grammar {
     calls_need_tools: false,
 };
 
+const ENDPOINT: Endpoint = Endpoint {
+    history_fields: &["conversation", "previous_response_id"],
+    prepare,
+    ..super::openai_chat::ENDPOINT
+};
+
+fn prepare(request: &mut Outgoing) {
+    request.path = "/responses".into();
+    request.keep_tools(is_callers_tool);
+    if let Some(Value::Array(items)) = request.body.get_mut("input") {
+        for item in items {
+            if item.is_string() {
+                *item = json!({"role": "user", "content": item.take()});
+            }
+            if let Some(tools) = item.get_mut("tools")
+                && tools[0]["type"].is_string()
+            {
+                request
+                    .taken_out
+                    .extend(retain_tools(tools, is_callers_tool));
+            }
+        }
+    }
+    request.take_out(ENDPOINT.history_fields);
+    request.take_out(&["store", "background", "seed"]);
+    // This API stores a response unless it is told not to.
+    request.body.insert("store".into(), false.into());
+}
+
+fn is_callers_tool(tool: &Value) -> bool {
+    match tool["type"].as_str().unwrap_or("function") {
+        "function"
+        | "custom"
+        | "namespace"
+        | "local_shell"
+        | "apply_patch"
+        | "computer"
+        | "computer_use_preview" => true,
+        "shell" => tool["environment"]["type"] == "local",
+        "tool_search" => tool["execution"] == "client",
+        _ => false,
+    }
+}
+
 impl Api for OpenAiResponses {
     fn name(&self) -> &'static str {
         "openai-responses"
@@ -55,6 +100,10 @@ impl Api for OpenAiResponses {
             }
             _ => false,
         }
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        Some(&ENDPOINT)
     }
 
     fn field(&self, key: &str) -> Field {

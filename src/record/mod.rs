@@ -18,9 +18,9 @@ use std::path::PathBuf;
 
 use crate::{Error, Result};
 use address::Entrance;
-pub use address::Intercepted;
+pub use address::{BaseUrl, Intercepted};
 use authority::Authority;
-pub use launch::{Launch, Upstream};
+pub use launch::{Launch, Upstream, providers};
 use proxy::Proxy;
 pub use proxy::Unrecorded;
 use trace::Writer;

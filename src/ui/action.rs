@@ -51,6 +51,8 @@ pub enum Action {
     Export,
     Replay,
     SaveScenario,
+    Ask,
+    Blame,
 
     Edit,
     EditOutside,

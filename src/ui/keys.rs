@@ -19,6 +19,8 @@ pub enum KeyScope {
     Notes,
     List,
     Question,
+    Sending,
+    Cause,
     NoteField,
     Field,
     Moving,
@@ -91,6 +93,8 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["M"], Notes, "", "list the notes"),
         key(&["O"], Export, "", "write a report, a trace extract or a request body"),
         key(&["R"], Replay, "", "replay the run under today's templates"),
+        key(&["B"], Blame, "", "blame: find the sentence that causes this reply"),
+        key(&["Q"], Ask, "", "ask the model again, as recorded and as changed"),
         key(&["S"], SaveScenario, "", "save this turn as a scenario that tests this section"),
     ]},
     KeyGroup { scope: KeyScope::Workspace, title: "In a workspace", bindings: &[
@@ -100,6 +104,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["t"], Templates, "templates", "list every template with the layer that wins"),
         key(&["["], Step(Earlier), "", "previous scenario"),
         key(&["]"], Step(Later), "", "next scenario"),
+        key(&["Q"], Ask, "", "ask the model what it replies to this scenario"),
         key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
         key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
     ]},
@@ -151,6 +156,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Ctrl-C"], Copy, "", "copy the selection; without one, quit"),
         key(&["Ctrl-L"], SwitchLayer, "layer", "edit the workspace's layer instead, or the bot's again"),
         key(&["Ctrl-G"], Discard, "discard", "discard the draft, after asking"),
+        key(&["Ctrl-T"], Ask, "try", "try the draft: ask the model with it and without"),
         key(&["Ctrl-O"], EditOutside, "", "go on in $EDITOR"),
         key(&["Alt-J"], ScrollText(Later), "", "scroll the preview down"),
         key(&["Alt-K"], ScrollText(Earlier), "", "scroll the preview up"),
@@ -175,6 +181,12 @@ pub const TABLE: &[KeyGroup] = &[
     KeyGroup { scope: KeyScope::Question, title: "When asked", bindings: &[
         key(&["y"], Confirm, "yes", "go ahead"),
         key(&["n"], Back, "no", "leave things as they are"),
+    ]},
+    KeyGroup { scope: KeyScope::Sending, title: "While the model is asked", bindings: &[
+        key(&["Esc", "Ctrl-C"], Back, "stop", "stop at once; the replies so far are kept"),
+    ]},
+    KeyGroup { scope: KeyScope::Cause, title: "When blame has found a cause", bindings: &[
+        key(&["e"], Edit, "edit", "edit the sentence"),
     ]},
     KeyGroup { scope: KeyScope::NoteField, title: "When writing a note", bindings: &[
         key(&["Ctrl-F"], FlagNote, "flag", "flag or unflag it"),

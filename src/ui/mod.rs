@@ -12,6 +12,7 @@
 //! | `side_list` | conversations and their turns, or bots and scenarios, on a wide screen |
 //! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
+//! | `experiment` | asking the model again, and blaming a sentence for its reply |
 //! | `search`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
 //! | Frame | Job |
@@ -41,6 +42,7 @@ mod app;
 mod costs;
 mod detail;
 mod editor;
+mod experiment;
 mod export;
 mod findings;
 mod help;

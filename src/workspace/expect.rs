@@ -1,6 +1,7 @@
 //! A scenario as a test.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{Assembly, Expect, Scenario, Workspace, names};
 use crate::display;
@@ -21,6 +22,17 @@ impl Workspace {
                 .flat_map(|expect| expect.failures(&assembly)),
         );
         Ok(failures)
+    }
+
+    /// The scenario's turn. Refuses one with an unfilled variable, or with nothing to answer.
+    pub fn turn_to_send(&self, scenario: &Scenario, models: &Models) -> crate::Result<Arc<Turn>> {
+        let mut assembly = self.assemble_scenario(scenario, None, models)?;
+        assembly.errors.extend(assembly.unresolved_messages());
+        if assembly.turn.prompt.messages.is_empty() {
+            let advice = "a request needs a message; give the scenario `messages` or a `task`";
+            assembly.errors.push(advice.into());
+        }
+        Ok(assembly.sound()?.turn)
     }
 }
 
@@ -88,7 +100,7 @@ impl Expect {
         let turn = &assembly.turn;
         let mut failures = Vec::new();
         for text in self.contains.iter().filter(|text| !was_sent(turn, text)) {
-            let holds = |leaf: &&std::sync::Arc<Section>| leaf.whole_text().contains(text.as_str());
+            let holds = |leaf: &&Arc<Section>| leaf.whole_text().contains(text.as_str());
             let place = turn
                 .leaves()
                 .find(holds)

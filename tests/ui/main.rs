@@ -64,6 +64,7 @@ fn launch(sandbox: &Sandbox, trace: Option<&str>, workspace: Option<&str>) -> La
         mouse: true,
         trace_folder: sandbox.root().to_owned(),
         home: Some(sandbox.path("home")),
+        variable: |_| None,
     };
     let traces = trace
         .map(|name| Input::File(sandbox.path(name)))

@@ -45,17 +45,25 @@ impl Base {
     /// Call this before the trace is loaded. With neither sources nor a workspace, the sources are
     /// the git repository that the user is in.
     pub fn prepare(&self, trace: &Path, context: &mut Context) -> Result<()> {
+        if self.prepare_if_possible(trace, context)? {
+            return Ok(());
+        }
+        Err(Error::Usage(
+            "there is nothing to replay with: name your prompts' folder with --sources, or a workspace with -w".into(),
+        ))
+    }
+
+    /// As [`Base::prepare`], for a command that can do without files. Returns whether it has any.
+    pub fn prepare_if_possible(&self, trace: &Path, context: &mut Context) -> Result<bool> {
         context.base = self.base.clone();
         let has_workspace = context.workspace_near(Some(trace))?.is_some();
-        if context.sources.is_empty() && (!has_workspace || self.base.is_some()) {
-            let repository = repository_of(Path::new(".")).ok_or_else(|| {
-                Error::Usage(
-                    "there is nothing to replay with: name your prompts' folder with --sources, or a workspace with -w".into(),
-                )
-            })?;
-            context.sources.push(repository);
+        if has_workspace && self.base.is_none() {
+            return Ok(true);
         }
-        Ok(())
+        if context.sources.is_empty() {
+            context.sources.extend(repository_of(Path::new(".")));
+        }
+        Ok(!context.sources.is_empty())
     }
 }
 

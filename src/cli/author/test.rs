@@ -1,12 +1,19 @@
 //! `test`: the scenarios' expectations.
 
+use std::num::NonZeroU16;
+
 use serde::Serialize;
 
 use super::{open, report_problems};
-use crate::Result;
 use crate::cli::output::{BAD, DIM, GOOD, PLAIN};
+use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
+use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
+use crate::filter::Filter;
+use crate::results::{Experiment, Rate, in_words};
 use crate::text::visible;
+use crate::workspace::{Scenario, Workspace};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +23,14 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Also send the scenarios that expect a reply to the model
+    #[arg(long)]
+    ask: bool,
+    /// How many replies to get for each [default: 10]
+    #[arg(short = 'n', long, value_name = "N", requires = "ask")]
+    samples: Option<NonZeroU16>,
+    #[command(flatten, next_help_heading = "With --ask")]
+    sending: Sending,
 }
 
 #[derive(Serialize)]
@@ -25,6 +40,9 @@ struct Row<'a> {
     failures: Vec<String>,
     #[serde(skip)]
     expects: bool,
+    /// It expects a reply, and was not sent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reply_untested: bool,
 }
 
 impl Args {
@@ -40,9 +58,9 @@ impl Args {
         }
         let mut outcome = report_problems(&workspace);
         let mut rows = Vec::new();
-        for scenario in chosen {
-            let failures = workspace
-                .test(scenario, &context.models)
+        for &scenario in &chosen {
+            let failures = expected_reply(scenario)
+                .and_then(|_| workspace.test(scenario, &context.models))
                 .unwrap_or_else(|error| {
                     outcome = Outcome::Error;
                     vec![error.to_string()]
@@ -52,7 +70,11 @@ impl Args {
                 passed: failures.is_empty(),
                 failures,
                 expects: scenario.expect.is_some(),
+                reply_untested: matches!(expected_reply(scenario), Ok(Some(_))),
             });
+        }
+        if self.ask {
+            self.test_replies(&workspace, &chosen, &mut rows, context)?;
         }
         let failed = rows.iter().filter(|row| !row.passed).count();
         if self.json {
@@ -70,12 +92,81 @@ impl Args {
             outcome
         })
     }
+
+    /// A scenario that has failed already is not paid for.
+    fn test_replies(
+        &self,
+        workspace: &Workspace,
+        scenarios: &[&Scenario],
+        rows: &mut [Row],
+        context: &Context,
+    ) -> Result<()> {
+        let mut questions = Vec::new();
+        let mut asked_rows = Vec::new();
+        for (scenario, row) in scenarios.iter().zip(rows) {
+            if row.passed
+                && let Some((when, percent)) = expected_reply(scenario)?
+            {
+                asked_rows.push((row, in_words(&when.to_string()), percent));
+                questions.push(Question {
+                    turn: workspace.turn_to_send(scenario, &context.models)?,
+                    changed: None,
+                    when: Some(when),
+                });
+            }
+        }
+        if questions.is_empty() {
+            return Ok(());
+        }
+        let samples = self
+            .samples
+            .map_or(USUAL_SAMPLES, |count| count.get().into());
+        let ask = Ask::plan(questions, samples, self.sending.setup(context))?;
+        let results = self.sending.run(&ask.quote, |watcher| ask.run(watcher))?;
+        for ((row, behaviour, percent), result) in asked_rows.into_iter().zip(results) {
+            let Experiment::Ask(asked) = result.experiment else {
+                continue;
+            };
+            let rate = Rate::of_samples(&asked.recorded);
+            row.reply_untested = false;
+            row.passed = rate.hits * 100 >= rate.of * percent;
+            if !row.passed {
+                row.failures.push(format!(
+                    "the reply {behaviour} in {rate}, but should in {percent}%"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The filter, and the percentage of the replies that must match it.
+fn expected_reply(scenario: &Scenario) -> Result<Option<(Filter, usize)>> {
+    let Some(expect) = &scenario.expect else {
+        return Ok(None);
+    };
+    match (&expect.reply, expect.reply_percent) {
+        (None, None) => Ok(None),
+        (Some(written), percent @ (None | Some(1..=100))) => {
+            let filter =
+                reply_filter(written).map_err(|error| Error::Usage(format!("`reply`: {error}")))?;
+            Ok(Some((filter, percent.unwrap_or(100).into())))
+        }
+        _ => Err(Error::Usage(
+            "`reply_percent` goes with `reply`, and is from 1 to 100".into(),
+        )),
+    }
 }
 
 fn print(row: &Row, context: &mut Context) -> Result<()> {
     let name = visible(row.scenario);
     if !row.passed {
         context.out.line(BAD, &format!("FAIL  {name}"))?;
+    } else if row.reply_untested {
+        context.out.line(
+            GOOD,
+            &format!("ok    {name} (its reply is tested with --ask)"),
+        )?;
     } else if row.expects {
         context.out.line(GOOD, &format!("ok    {name}"))?;
     } else {

@@ -17,6 +17,7 @@ use super::parts::{
 };
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
+use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, role, sum};
 use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
@@ -37,6 +38,39 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
+
+const ENDPOINT: Endpoint = Endpoint {
+    provider: "anthropic",
+    version: "/v1",
+    key_variables: &["ANTHROPIC_API_KEY"],
+    key_header: ("x-api-key", ""),
+    history_fields: &[],
+    prepare,
+};
+
+fn prepare(request: &mut Outgoing) {
+    request.path = "/messages".into();
+    request
+        .headers
+        .push(("anthropic-version", "2023-06-01".into()));
+    // The SDKs take these as an argument, and the API as a header.
+    if let Some(Value::Array(betas)) = request.body.shift_remove("betas") {
+        let names: Vec<&str> = betas.iter().filter_map(Value::as_str).collect();
+        request.headers.push(("anthropic-beta", names.join(",")));
+    }
+    request.keep_tools(|tool| {
+        let kind = tool["type"].as_str().unwrap_or("custom");
+        let callers = [
+            "custom",
+            "bash_2",
+            "text_editor_2",
+            "computer_2",
+            "memory_2",
+        ];
+        callers.iter().any(|start| kind.starts_with(start))
+    });
+    request.take_out(&["mcp_servers", "container"]);
+}
 
 /// The setting that puts a cache marker after the last block.
 pub const AUTOMATIC_MARKER: &str = "cache_control";
@@ -108,6 +142,10 @@ impl Api for Anthropic {
             ),
             Sign::Model(model) => model.starts_with("claude"),
         }
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        Some(&ENDPOINT)
     }
 
     fn field(&self, key: &str) -> Field {

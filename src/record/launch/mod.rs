@@ -7,7 +7,7 @@ mod claude_code;
 mod codex;
 mod dotenv;
 mod gemini_cli;
-mod providers;
+pub mod providers;
 mod proxy_variables;
 
 use std::collections::BTreeMap;

@@ -12,7 +12,7 @@ use crate::ui::shell::Effect;
 use crate::ui::viewer::turn_info;
 use crate::ui::widgets::TextField;
 use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
-use crate::ui::{costs, export, findings, help, picker, replay, sources};
+use crate::ui::{costs, experiment, export, findings, help, picker, replay, sources};
 
 impl App {
     pub fn queue_input(&mut self, events: impl IntoIterator<Item = Event>) {
@@ -119,6 +119,8 @@ impl App {
         if let (Action::SwitchLayer, Some(workspace)) = (action, &mut self.screens.workspace) {
             let moved = workspace.move_to_other_layer(editor, bot.as_deref(), &mut self.shell);
             self.shell.warn_if_failed(moved);
+        } else if action == Action::Ask {
+            experiment::ask_with_draft(editor, self.screens.shown().viewer(), &mut self.shell);
         } else {
             editor.act(action, &mut self.shell);
         }
@@ -136,6 +138,8 @@ impl App {
                 | Action::Note
                 | Action::Info
                 | Action::SaveScenario
+                | Action::Ask
+                | Action::Blame
         ) {
             self.screens.trace.leave_overview();
         }
@@ -176,6 +180,8 @@ impl App {
                     &problems,
                 ));
             }
+            Action::Ask => experiment::open_menu(self.screens.shown(), self.screens.files(), shell),
+            Action::Blame => experiment::blame(self.screens.shown(), shell),
             Action::Costs => costs::open(self.screens.trace.trace(), shell),
             Action::PinOther => picker::pick_to_pin(shell),
             Action::Note => self.review.write(&self.screens.trace, shell),

@@ -31,8 +31,8 @@ use super::viewer::Viewer;
 use super::widgets::Document;
 use super::widgets::Highlighter;
 use super::workspace::WorkspaceScreen;
-use crate::Result;
 use crate::import::Input;
+use crate::{Result, results};
 
 pub struct App {
     pub shell: Shell,
@@ -233,10 +233,9 @@ impl App {
                 Some(turn) => self.review.on_turn(turn),
                 None => Vec::new(),
             };
-            self.screens
-                .shown_mut()
-                .viewer_mut()
-                .annotate(findings, notes);
+            let viewer = self.screens.shown_mut().viewer_mut();
+            let results = results::of_turn(&self.shell.setup.folders, viewer.turn());
+            viewer.annotate(findings, notes, results.unwrap_or_default());
         }
         let workspace = self.screens.files().cloned();
         let body = self.regions().body;

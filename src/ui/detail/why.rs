@@ -20,6 +20,15 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
                 .line(Tone::Text, &finding.message);
         }
     }
+    for result in &shown.results {
+        for cause in result.causes() {
+            if cause.from_turn.is_none() && cause.section == *section.id {
+                let when = result.when().unwrap_or_default();
+                page.push(Tone::Error, &format!("● blamed for {when}: "))
+                    .line(Tone::Text, &cause.text);
+            }
+        }
+    }
     for placed in &shown.notes {
         // A note on the whole turn shows with every section.
         let noted = placed.spot.as_ref().and_then(|spot| spot.section.as_ref());

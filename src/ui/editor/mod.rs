@@ -95,6 +95,10 @@ impl Editor {
         draft.downcast_ref()
     }
 
+    pub fn previewer_and_text(&self) -> Option<(Arc<dyn Previewer>, String)> {
+        Some((self.previewer.clone()?, self.field.text()))
+    }
+
     /// The preview's text.
     pub fn reader(&self) -> &TextReader {
         &self.reader

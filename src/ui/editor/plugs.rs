@@ -3,9 +3,11 @@
 use std::any::Any;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::Result;
 use crate::cancel::Cancel;
+use crate::model::Turn;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
 use crate::workspace::Saved;
@@ -45,6 +47,8 @@ pub trait Previewer: Send + Sync {
     fn variables(&self) -> Vec<String>;
     /// What saving `text` would do, laid out for a width. It runs in the background.
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview;
+    /// The turn on screen as it is, and as it would be with `text`. Both are fit to send.
+    fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]>;
 }
 
 #[derive(Default)]

@@ -111,6 +111,12 @@ impl Overlays {
             .try_for_each(|overlay| overlay.keep_typing(shell))
     }
 
+    /// Closes every overlay that is a `T`.
+    pub fn close<T: Overlay>(&mut self) {
+        self.stack
+            .retain(|overlay| !(&**overlay as &dyn Any).is::<T>());
+    }
+
     pub fn close_list(&mut self, id: ListId) {
         self.stack
             .retain_mut(|overlay| overlay.list().is_none_or(|list| list.id() != id));

@@ -48,6 +48,11 @@ impl Page {
         }
     }
 
+    /// The width of a page's text.
+    pub fn cells(room: Rect) -> usize {
+        room.width.min(WIDEST_PAGE).saturating_sub(6).into()
+    }
+
     pub fn is_help(&self) -> bool {
         self.is_help
     }

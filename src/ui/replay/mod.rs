@@ -108,6 +108,14 @@ impl Rehearsal {
         Ok((preview, here.recorded.clone()))
     }
 
+    /// This turn as it was recorded, and under these texts.
+    pub fn before_and_after(&self, today: Today) -> Result<[Arc<Turn>; 2]> {
+        let turn = self.trace.numbered(self.current.number())?;
+        let replayed = Replayer::of(today, &self.models).turn(turn);
+        replayed.require_sendable()?;
+        Ok([replayed.recorded, replayed.turn])
+    }
+
     fn table(&self, workspace: Option<&Workspace>, cells: usize, cancel: &Cancel) -> Result<Table> {
         let run = Replayer::of_saved(workspace, &self.models).run(&self.trace);
         cancel.check()?;

@@ -34,6 +34,7 @@ pub enum Lane {
     Assembly,
     Draft,
     Preview,
+    Experiment,
 }
 
 struct BusyLane {

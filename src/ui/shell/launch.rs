@@ -22,6 +22,8 @@ pub struct Setup {
     pub trace_folder: PathBuf,
     /// The home whose coding agents' logs the picker also lists.
     pub home: Option<PathBuf>,
+    /// Reads the variables that hold a model's address and key. Tests give it none.
+    pub variable: fn(&str) -> Option<String>,
 }
 
 /// What to open: the traces if there are any, else the workspace, else the picker.

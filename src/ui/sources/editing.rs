@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Edits, Saved, WholeFile, can_write};
-use crate::model::{Match, Source};
+use crate::model::{Match, Source, Turn};
 use crate::provenance::lines_now;
 use crate::provenance::reading::{Language, read};
 use crate::replay::{Files, Today};
@@ -212,6 +212,13 @@ impl Previewer for SourcePreviewer {
     fn variables(&self) -> Vec<String> {
         let holes = self.tags.iter().filter(|(_, tone)| *tone == Tone::Variable);
         holes.map(|(tag, _)| tag.clone()).collect()
+    }
+
+    fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {
+        self.rehearsal.before_and_after(Today {
+            workspace: self.workspace.as_ref(),
+            files: &Files::saved().with_draft(self.place.clone(), text),
+        })
     }
 
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {

@@ -12,10 +12,11 @@ pub enum Badge {
     Note,
     Finding,
     Failure,
+    Cause,
 }
 
 impl Badge {
-    pub const MEANINGS: [(Badge, &str); 7] = [
+    pub const MEANINGS: [(Badge, &str); 8] = [
         (Badge::Person, "the person said something"),
         (Badge::Change, "instructions, tools or the model changed"),
         (Badge::Compaction, "history was compacted or cut"),
@@ -23,6 +24,7 @@ impl Badge {
         (Badge::Note, "the turn has a note"),
         (Badge::Finding, "a finding starts here"),
         (Badge::Failure, "the call to the model failed"),
+        (Badge::Cause, "blame found a cause in this section"),
     ];
 
     pub fn look(self) -> (&'static str, Tone) {
@@ -34,6 +36,7 @@ impl Badge {
             Badge::Note => ("*", Tone::Accent),
             Badge::Finding => ("!", Tone::Error),
             Badge::Failure => ("✗", Tone::Error),
+            Badge::Cause => ("●", Tone::Error),
         }
     }
 }

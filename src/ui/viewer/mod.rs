@@ -25,6 +25,7 @@ use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
+use crate::results::Stored;
 use crate::workspace::Workspace;
 
 /// A lower screen shows one pane at a time.
@@ -162,12 +163,21 @@ impl Viewer {
         self.is_annotated
     }
 
+    pub fn results(&self) -> &[Stored] {
+        &self.shown.results
+    }
+
     pub fn outdate_annotations(&mut self) {
         self.is_annotated = false;
     }
 
-    /// Takes the findings and notes of the turn.
-    pub fn annotate(&mut self, findings: Vec<Finding>, notes: Vec<PlacedNote>) {
+    /// Takes the findings and notes of the turn, and what `ask` and `blame` found on it.
+    pub fn annotate(
+        &mut self,
+        findings: Vec<Finding>,
+        notes: Vec<PlacedNote>,
+        results: Vec<Stored>,
+    ) {
         let mut badges = FxHashMap::default();
         for section in notes
             .iter()
@@ -181,7 +191,13 @@ impl Viewer {
         {
             badges.insert(section, Badge::Finding);
         }
+        for cause in results.iter().flat_map(Stored::causes) {
+            if cause.from_turn.is_none() {
+                badges.insert(cause.section.as_str().into(), Badge::Cause);
+            }
+        }
         self.tree.set_badges(badges);
+        self.shown.results = results;
         self.shown.findings = findings;
         self.shown.notes = notes;
         self.is_annotated = true;

@@ -7,6 +7,7 @@ use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::model::Turn;
 use crate::notes::PlacedNote;
+use crate::results::Stored;
 
 #[derive(Default)]
 pub struct ShownTurn {
@@ -15,6 +16,7 @@ pub struct ShownTurn {
     pub ages: Ages,
     pub findings: Vec<Finding>,
     pub notes: Vec<PlacedNote>,
+    pub results: Vec<Stored>,
 }
 
 /// The turn that another is compared with. `Display` names it, as in "pinned turn 3".

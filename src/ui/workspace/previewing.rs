@@ -7,6 +7,7 @@ use super::editing::WorkspaceDraft;
 use super::{WorkspaceScreen, assembled};
 use crate::cancel::Cancel;
 use crate::model::{Section, Turn};
+use crate::replay::{Files, Today};
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
 use crate::ui::editor::{EditPreview, Editor, Previewer};
@@ -79,6 +80,22 @@ impl Previewer for WorkspacePreviewer {
             .into_iter()
             .map(|(written, _)| written)
             .collect()
+    }
+
+    fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {
+        let mut draft = self.draft.clone();
+        draft.text = text;
+        let edited = self.workspace.with_draft(&draft)?;
+        if let Some(rehearsal) = &self.rehearsal {
+            return rehearsal.before_and_after(Today {
+                workspace: Some(&edited),
+                files: &Files::saved(),
+            });
+        }
+        let turn_of = |workspace: &Workspace| {
+            workspace.turn_to_send(&workspace.inputs(&self.selection)?, &self.models)
+        };
+        Ok([turn_of(&self.workspace)?, turn_of(&edited)?])
     }
 
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {

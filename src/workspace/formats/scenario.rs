@@ -68,6 +68,10 @@ pub struct Expect {
     pub tools: Option<Vec<String>>,
     /// The most tokens that the input takes.
     pub max_tokens: Option<i64>,
+    /// A filter that the model's replies match, such as `calls:lookup`. Only `test --ask` sends.
+    pub reply: Option<String>,
+    /// The percentage of the replies that must match. Without it, all must.
+    pub reply_percent: Option<u8>,
 }
 
 /// One message of the conversation.

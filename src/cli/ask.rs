@@ -1,0 +1,224 @@
+//! `ask`: sends turns again, as recorded and as changed.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::author::replay::Base;
+use super::output::{BOLD, Cell, DIM, PLAIN};
+use super::selection::Selection;
+use super::sending::{Sending, print};
+use super::{Context, Outcome, warn};
+use crate::experiment::{Ask, Change, Changed, Question, USUAL_SAMPLES, reply_filter};
+use crate::filter::Filter;
+use crate::model::{Trace, Turn, TurnId};
+use crate::replay::replay_to_send;
+use crate::results::{Experiment, Rate, Stored};
+use crate::text::{counted, visible};
+use crate::workspace::Workspace;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Trace files, or - for standard input
+    #[arg(value_name = "TRACE", required_unless_present = "scenario")]
+    traces: Vec<PathBuf>,
+    /// Send this scenario of the workspace instead
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["traces", "replayed"])]
+    scenario: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+    /// How many replies to get for each turn and variant [default: 10]
+    #[arg(short = 'n', long, value_name = "N")]
+    samples: Option<NonZeroU16>,
+    /// Count the replies that this filter holds for, such as 'calls:deploy'
+    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
+    when: Option<String>,
+    /// Compare with the turn under today's templates and sources
+    #[arg(long)]
+    replayed: bool,
+    #[command(flatten)]
+    base: Base,
+    /// Compare with the turn without this section; can be repeated
+    #[arg(long, value_name = "SECTION")]
+    without: Vec<String>,
+    /// Compare with a dropped or cut section put back, or with `trimmed` history; can be repeated
+    #[arg(long, value_name = "SECTION")]
+    with: Vec<String>,
+    /// Compare with another model
+    #[arg(long, value_name = "MODEL")]
+    model: Option<String>,
+    #[command(flatten)]
+    sending: Sending,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// The turns to send, in their trace.
+struct Chosen {
+    trace: Trace,
+    turns: Vec<Arc<Turn>>,
+    workspace: Option<Workspace>,
+    /// What a scenario expects of its reply.
+    expected: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let mut when = self.when.as_deref().map(reply_filter).transpose()?;
+        let chosen = match &self.scenario {
+            Some(name) => scenario(name, context)?,
+            None => self.recorded(context)?,
+        };
+        if when.is_none() {
+            when = chosen.expected.as_deref().map(reply_filter).transpose()?;
+        }
+        let questions = self.questions(&chosen, when, context)?;
+        let turns: Vec<TurnId> = questions.iter().map(|question| question.turn.id).collect();
+        let samples = self
+            .samples
+            .map_or(USUAL_SAMPLES, |count| count.get().into());
+        let ask = Ask::plan(questions, samples, self.sending.setup(context))?;
+        let results = self.sending.run(&ask.quote, |watcher| ask.run(watcher))?;
+        if self.json {
+            let rows = turns
+                .iter()
+                .zip(&results)
+                .flat_map(|(turn, result)| rows_json(*turn, result));
+            context.out.json(&rows.collect::<Vec<_>>())?;
+        } else {
+            print_all(&turns, &results, context)?;
+        }
+        Ok(Outcome::Success)
+    }
+
+    fn recorded(&self, context: &mut Context) -> Result<Chosen> {
+        if self.replayed {
+            self.base.prepare(&self.traces[0], context)?;
+        }
+        let selected = self.selection.load(&self.traces, None, context)?;
+        if self.selection.is_everything() && selected.turns.len() > 1 {
+            return Err(Error::Usage(
+                "say which turns to send, with --turn or --where".into(),
+            ));
+        }
+        if selected.turns.is_empty() {
+            return Err(Error::Usage("there is no turn to send".into()));
+        }
+        Ok(Chosen {
+            trace: selected.run.trace().clone(),
+            turns: selected.trace().turns.to_vec(),
+            workspace: selected.run.workspace().cloned(),
+            expected: None,
+        })
+    }
+
+    fn questions(
+        &self,
+        chosen: &Chosen,
+        when: Option<Filter>,
+        context: &Context,
+    ) -> Result<Vec<Question>> {
+        let change = Change {
+            without: self.without.clone(),
+            with: self.with.clone(),
+            model: self.model.clone(),
+        };
+        if let Some((id, what)) = change.idle_id(&chosen.trace, &chosen.turns) {
+            return Err(Error::UnknownName {
+                what,
+                name: id.to_owned(),
+                advice: Some("`promptscope show` lists a turn's sections".into()),
+            });
+        }
+        let mut today = Trace {
+            turns: chosen.turns.iter().cloned().collect(),
+            ..Trace::default()
+        };
+        if self.replayed {
+            let workspace = chosen.workspace.as_ref();
+            replay_to_send(&mut today, None, workspace, &context.models)?
+                .iter()
+                .for_each(warn);
+        }
+        let mut questions = Vec::new();
+        for (turn, replayed) in chosen.turns.iter().zip(&today.turns) {
+            let is_replayed = !Arc::ptr_eq(turn, replayed);
+            let replayed = is_replayed.then(|| Changed::to(replayed.clone(), "replayed"));
+            questions.push(Question {
+                changed: change.apply(&chosen.trace, turn, replayed),
+                turn: turn.clone(),
+                when: when.clone(),
+            });
+        }
+        let unchanged = questions.iter().filter(|it| it.changed.is_none()).count();
+        if unchanged > 0 && unchanged < questions.len() {
+            warn(format!(
+                "left out {} that the change does not touch",
+                counted(unchanged, "turn")
+            ));
+            questions.retain(|question| question.changed.is_some());
+        }
+        Ok(questions)
+    }
+}
+
+fn scenario(name: &str, context: &Context) -> Result<Chosen> {
+    let workspace = Workspace::require(context.workspace.as_deref())?;
+    let scenario = workspace.scenario(name)?;
+    let turn = workspace.turn_to_send(scenario, &context.models)?;
+    Ok(Chosen {
+        trace: Trace::of_one(turn.clone()),
+        turns: vec![turn],
+        workspace: None,
+        expected: scenario
+            .expect
+            .as_ref()
+            .and_then(|expect| expect.reply.clone()),
+    })
+}
+
+fn rows_json(turn: TurnId, result: &Stored) -> Vec<Value> {
+    let Experiment::Ask(asked) = &result.experiment else {
+        return Vec::new();
+    };
+    let variants = [("recorded", &asked.recorded), ("changed", &asked.changed)];
+    let sent = variants
+        .into_iter()
+        .filter(|(_, replies)| !replies.is_empty());
+    sent.map(|(variant, replies)| {
+        json!({
+            "turn": turn,
+            "variant": variant,
+            "hits": asked.when.as_ref().map(|_| Rate::of_samples(replies).hits),
+            "of": replies.len(),
+            "replies": replies,
+            "notes": result.notes,
+        })
+    })
+    .collect()
+}
+
+/// Several turns end with a table of them all.
+fn print_all(turns: &[TurnId], results: &[Stored], context: &mut Context) -> Result<()> {
+    let mut rows = Vec::new();
+    for (turn, result) in turns.iter().zip(results) {
+        context
+            .out
+            .line(DIM, &visible(&format!("Turn {turn}. {}.", result.title())))?;
+        print(result, context)?;
+        if results.len() > 1
+            && let Experiment::Ask(asked) = &result.experiment
+        {
+            rows.push(vec![
+                Cell::right(turn),
+                Cell::left(asked.headline()).styled(BOLD),
+            ]);
+            context.out.line(PLAIN, "")?;
+        }
+    }
+    context.out.table(&["TURN", "REPLIES"], &rows)
+}

@@ -1,0 +1,64 @@
+//! `blame`: the sentence that causes a reply.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::author::replay::Base;
+use super::sending::{Sending, print};
+use super::{Context, Outcome};
+use crate::experiment::{Blame, proposed_filter, reply_filter};
+use crate::results::Experiment;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A trace file, or - for standard input
+    trace: PathBuf,
+    /// The turn, counted from 1
+    #[arg(long, value_name = "N")]
+    turn: usize,
+    /// The behaviour to explain, such as 'calls:deploy' or 'says:refund'
+    #[arg(long, value_name = "FILTER", allow_hyphen_values = true)]
+    when: Option<String>,
+    #[command(flatten)]
+    base: Base,
+    #[command(flatten)]
+    sending: Sending,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let when = self.when.as_deref().map(reply_filter).transpose()?;
+        self.base.prepare_if_possible(&self.trace, context)?;
+        let (trace, _) = context.trace(&self.trace)?;
+        let turn = trace.numbered(self.turn)?;
+        let Some(when) = when else {
+            let example = proposed_filter(turn).unwrap_or_else(|| "calls:deploy".to_owned());
+            return Err(Error::Usage(format!(
+                "say which behaviour to explain, as in --when {}",
+                shell_words::quote(&example)
+            )));
+        };
+        let blame = Blame::plan(&trace, turn, when, self.sending.setup(context))?;
+        let result = self
+            .sending
+            .run(&blame.quote, |watcher| blame.run(watcher))?;
+        match &result.experiment {
+            Experiment::Blame(blamed) if self.json => {
+                let mut object = json!(blamed);
+                object["notes"] = json!(result.notes);
+                context.out.json(&object)?;
+            }
+            _ => print(&result, context)?,
+        }
+        Ok(if result.causes().is_empty() {
+            Outcome::Negative
+        } else {
+            Outcome::Success
+        })
+    }
+}

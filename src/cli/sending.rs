@@ -1,0 +1,143 @@
+//! What the commands that call a model share: their options, the user's consent, and progress.
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroU32;
+
+use crossterm::terminal::{Clear, ClearType};
+
+use super::Context;
+use super::output::{BOLD, DIM, PLAIN, WARNING};
+use crate::cancel::Cancel;
+use crate::config::Server;
+use crate::experiment::{Progress, Quote, Setup, USUAL_CONCURRENCY, USUAL_MAX_CALLS, Watcher};
+use crate::results::{LineKind, Stored};
+use crate::text::{clip, visible};
+use crate::{Error, Result};
+
+/// For output that goes to no terminal.
+const USUAL_WIDTH: usize = 120;
+
+#[derive(clap::Args)]
+pub struct Sending {
+    /// The model's address [default: the settings, the base-URL variable, or the provider's own]
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// The environment variable that holds the key for --url
+    #[arg(long, value_name = "NAME", requires = "url")]
+    key_variable: Option<String>,
+    /// Never make more calls than this, retries included
+    #[arg(long, value_name = "N", default_value_t = USUAL_MAX_CALLS as u32)]
+    max_calls: u32,
+    /// Make at most this many calls at once [default: 4]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroU32>,
+    /// Replace the stored replies with new ones
+    #[arg(long)]
+    fresh: bool,
+    /// Send without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Sending {
+    pub fn setup(&self, context: &Context) -> Setup {
+        let server = self.url.clone().map(|url| Server {
+            url,
+            key_variable: self.key_variable.clone(),
+        });
+        Setup {
+            server,
+            max_calls: self.max_calls as usize,
+            concurrency: self
+                .concurrency
+                .map_or(USUAL_CONCURRENCY, |most| most.get() as usize),
+            is_fresh: self.fresh,
+            ..Setup::new(
+                context.folders.clone(),
+                context.models.clone(),
+                context.config.ask.clone(),
+                |name| std::env::var(name).ok(),
+            )
+        }
+    }
+
+    /// Shows the quote and, once the user agrees, runs the experiment. Ctrl-C ends the process, which
+    /// loses nothing: each reply is stored as it comes.
+    pub fn run<T>(
+        &self,
+        quote: &Quote,
+        experiment: impl FnOnce(Watcher) -> Result<T>,
+    ) -> Result<T> {
+        for line in quote.lines() {
+            tell(&format!("{}\n", visible(&line)));
+        }
+        if quote.calls > 0 && !self.yes {
+            require_consent()?;
+        }
+        let is_watched = io::stderr().is_terminal();
+        let mut shown = String::new();
+        let mut draw = |line: String| {
+            if is_watched && line != shown {
+                tell(&format!(
+                    "\r{}{}",
+                    clip(&line, width() - 1),
+                    Clear(ClearType::UntilNewLine)
+                ));
+                shown = line;
+            }
+        };
+        let result = experiment(Watcher {
+            cancel: &Cancel::default(),
+            on_progress: &mut |progress: &Progress| draw(progress.to_string()),
+        });
+        draw(String::new());
+        result
+    }
+}
+
+fn require_consent() -> Result<()> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Err(Error::Usage(
+            "nothing was sent: without a terminal, agree with --yes".into(),
+        ));
+    }
+    tell("Send? [y/N] ");
+    let mut answer = String::new();
+    io::stdin()
+        .read_line(&mut answer)
+        .map_err(Error::system("read your answer"))?;
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::Usage("nothing was sent".into())),
+    }
+}
+
+fn tell(text: &str) {
+    // The command goes on whether or not this can be shown.
+    let _ = write!(io::stderr(), "{text}");
+}
+
+fn width() -> usize {
+    match crossterm::terminal::size() {
+        Ok((columns, _)) if columns > 0 => columns.into(),
+        _ => USUAL_WIDTH,
+    }
+}
+
+pub fn print(result: &Stored, context: &mut Context) -> Result<()> {
+    let width = if context.out.is_terminal {
+        width()
+    } else {
+        USUAL_WIDTH
+    };
+    for line in result.lines(Some(width)) {
+        let style = match line.kind {
+            LineKind::Headline => BOLD,
+            LineKind::Heading => WARNING,
+            LineKind::Text => PLAIN,
+            LineKind::Aside => DIM,
+        };
+        context.out.line(style, &visible(&line.text))?;
+    }
+    Ok(())
+}

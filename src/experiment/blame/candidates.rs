@@ -1,0 +1,386 @@
+//! Everything that `blame` may take out of a turn or put back, and the edits for any choice of it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::sentences::{Piece, json_pieces, sentences};
+use crate::experiment::left_out::{LeftOut, left_out};
+use crate::model::{
+    Form, MessageAt, Part, PartAt, Role, Section, Source, Trace, Trust, Turn, TurnId, parse_json,
+};
+use crate::provider::{Edit, Span, spans};
+use crate::results::Effect;
+
+/// A newest message with no more sentences than this is the question, all of it.
+const LONGEST_QUESTION: usize = 3;
+/// Stands for a message that is all gone, so that the two sides still take turns.
+const GONE: &str = "…";
+
+pub struct Candidate {
+    pub leaf: Arc<Section>,
+    pub from_turn: Option<TurnId>,
+    pub text: String,
+    /// Where the text starts in the leaf's.
+    offset: usize,
+    action: Action,
+}
+
+enum Action {
+    Cut {
+        part: PartAt,
+        range: Range<usize>,
+        filler: &'static str,
+    },
+    /// By the index into [`Candidates::descriptions`].
+    Undescribe {
+        description: usize,
+        range: Range<usize>,
+    },
+    Remove(PartAt),
+    /// By the index into [`Candidates::left_out`].
+    PutBack {
+        missing: usize,
+        range: Range<usize>,
+    },
+}
+
+/// The description of a tool or, with a pointer, of one of its parameters.
+struct Description {
+    tool: PartAt,
+    pointer: Option<String>,
+    text: String,
+}
+
+pub struct Candidates {
+    turn: Arc<Turn>,
+    /// What can be put back, then what can be taken out.
+    pub all: Vec<Candidate>,
+    descriptions: Vec<Description>,
+    left_out: Vec<LeftOut>,
+}
+
+impl Candidate {
+    pub fn effect(&self) -> Effect {
+        match self.action {
+            Action::PutBack { .. } => Effect::Prevents,
+            _ => Effect::Causes,
+        }
+    }
+
+    pub fn source(&self) -> Source {
+        self.leaf.source_at(self.offset)
+    }
+
+    /// Where a behaviour takes two texts, the search names the earlier. So what came from outside is
+    /// first, and what the user said, which the task more likely just needs, is last.
+    fn rank(&self) -> u8 {
+        match (self.leaf.trust.value, self.leaf.role) {
+            (Trust::Untrusted, _) | (_, Role::Tool) => 0,
+            (_, Role::Assistant) => 3,
+            (Trust::Contextual, _) => 1,
+            (_, Role::System | Role::Developer) => 2,
+            (_, Role::User) => 4,
+        }
+    }
+
+    fn is_in(&self, message: MessageAt) -> bool {
+        matches!(self.action, Action::Cut { part, .. } if part.message == message)
+    }
+}
+
+impl Candidates {
+    /// The question and the tools themselves are no candidates: the task just needs them.
+    pub fn of(trace: &Trace, turn: &Arc<Turn>) -> Candidates {
+        let mut candidates = Candidates {
+            turn: turn.clone(),
+            all: Vec::new(),
+            descriptions: Vec::new(),
+            left_out: left_out(trace, turn),
+        };
+        let sent: Vec<_> = turn.sent_leaves().collect();
+        let mut spans = spans(turn, &sent);
+        spans.retain(|span| span.leaf.is_sent());
+        for spans in spans.chunk_by(|a, b| a.part == b.part) {
+            if let Some(part) = turn.prompt.part(spans[0].part) {
+                candidates.add_part(part, spans);
+            }
+        }
+        candidates.spare_the_question();
+        candidates.all.sort_by_key(Candidate::rank);
+        let missing = candidates.left_out.iter().enumerate();
+        let restorations: Vec<_> = missing
+            .flat_map(|(index, one)| restorations(index, one))
+            .collect();
+        candidates.all.splice(0..0, restorations);
+        candidates
+    }
+
+    /// Those to put back and those to take out, which are searched apart.
+    pub fn rows(&self) -> [Range<usize>; 2] {
+        let border = self
+            .all
+            .partition_point(|one| one.effect() == Effect::Prevents);
+        [0..border, border..self.all.len()]
+    }
+
+    /// The edits that make these ascending changes.
+    pub fn edits(&self, changes: &[usize]) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        let mut cuts: BTreeMap<PartAt, Vec<(Range<usize>, &str)>> = BTreeMap::new();
+        let mut undescribed: BTreeMap<usize, Vec<&Range<usize>>> = BTreeMap::new();
+        let mut restored: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+        for change in changes {
+            match &self.all[*change].action {
+                Action::Cut {
+                    part,
+                    range,
+                    filler,
+                } => {
+                    cuts.entry(*part).or_default().push((range.clone(), filler));
+                }
+                Action::Undescribe { description, range } => {
+                    undescribed.entry(*description).or_default().push(range);
+                }
+                Action::Remove(part) => edits.push(Edit::RemovePart(*part)),
+                Action::PutBack { missing, range } => {
+                    let text = &self.left_out[*missing].text[range.clone()];
+                    restored.entry(*missing).or_default().push(text.trim());
+                }
+            }
+        }
+        for (part, mut cuts) in cuts {
+            cuts.sort_by_key(|(range, _)| range.start);
+            if self.empties_message(part, &cuts) {
+                cuts[0].1 = GONE;
+            }
+            edits.extend(cuts.into_iter().map(|(range, filler)| Edit::ReplaceText {
+                part,
+                range,
+                text: filler.into(),
+            }));
+        }
+        edits.extend(
+            undescribed
+                .iter()
+                .map(|(index, cuts)| self.descriptions[*index].without(cuts)),
+        );
+        for (index, texts) in restored {
+            edits.extend(self.left_out[index].put_back(&texts.join("\n")));
+        }
+        edits
+    }
+
+    fn empties_message(&self, at: PartAt, cuts: &[(Range<usize>, &str)]) -> bool {
+        let (MessageAt::History(_), Some(part)) = (at.message, self.turn.prompt.part(at)) else {
+            return false;
+        };
+        let inked = |text: &str| text.chars().filter(|c| !c.is_whitespace()).count();
+        let cut: usize = cuts
+            .iter()
+            .map(|(range, _)| inked(&part.text[range.clone()]))
+            .sum();
+        cut == inked(&part.text)
+    }
+
+    fn add(&mut self, leaf: &Arc<Section>, text: &str, offset: usize, action: Action) {
+        self.all.push(Candidate {
+            leaf: leaf.clone(),
+            from_turn: None,
+            text: text.trim().to_owned(),
+            offset,
+            action,
+        });
+    }
+
+    /// Calls and reasoning stay, since APIs check them.
+    fn add_part(&mut self, part: &Part, spans: &[Span]) {
+        let first = &spans[0];
+        match &part.form {
+            Form::Text => match json_pieces(&part.text) {
+                Some(pieces) => pieces
+                    .into_iter()
+                    .for_each(|piece| self.add_value(part, spans, piece)),
+                None => spans.iter().for_each(|span| self.add_sentences(span)),
+            },
+            Form::Definition(tool) => {
+                self.add_description(first, None, &tool.description);
+                self.add_parameters(first, "", &tool.parameters);
+            }
+            Form::Media(_) if !part.is_reasoning() && !part.is_result() => {
+                self.add(first.leaf, &part.text, 0, Action::Remove(first.part));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_sentences(&mut self, span: &Span) {
+        for range in sentences(&span.leaf.text) {
+            let action = Action::Cut {
+                part: span.part,
+                range: span.range.start + range.start..span.range.start + range.end,
+                filler: "",
+            };
+            self.add(
+                span.leaf,
+                &span.leaf.text[range.clone()],
+                range.start,
+                action,
+            );
+        }
+    }
+
+    fn add_value(&mut self, part: &Part, spans: &[Span], piece: Piece) {
+        let Some(span) = spans
+            .iter()
+            .find(|span| span.range.contains(&piece.range.start))
+        else {
+            return;
+        };
+        let written = &part.text[piece.range.clone()];
+        let mut text = parse_json(&format!("\"{written}\"")).unwrap_or_else(|_| written.to_owned());
+        if let Some(key) = piece.key {
+            text = format!("{} {text}", &part.text[key]);
+        }
+        let offset = piece.range.start - span.range.start;
+        let action = Action::Cut {
+            part: span.part,
+            range: piece.range,
+            filler: piece.filler,
+        };
+        self.add(span.leaf, &text, offset, action);
+    }
+
+    fn add_description(&mut self, span: &Span, pointer: Option<String>, text: &str) {
+        let description = self.descriptions.len();
+        for range in sentences(text) {
+            let sentence = &text[range.clone()];
+            let spelled = Value::from(sentence.trim()).to_string();
+            let offset = span
+                .leaf
+                .text
+                .find(&spelled[1..spelled.len() - 1])
+                .unwrap_or(0);
+            self.add(
+                span.leaf,
+                sentence,
+                offset,
+                Action::Undescribe { description, range },
+            );
+        }
+        self.descriptions.push(Description {
+            tool: span.part,
+            pointer,
+            text: text.to_owned(),
+        });
+    }
+
+    fn add_parameters(&mut self, span: &Span, pointer: &str, schema: &Value) {
+        let inner: Vec<(String, &Value)> = match schema {
+            Value::Object(fields) => {
+                let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
+                fields
+                    .iter()
+                    .map(|(key, value)| (escaped(key), value))
+                    .collect()
+            }
+            Value::Array(items) => (0..items.len())
+                .map(|index| index.to_string())
+                .zip(items)
+                .collect(),
+            _ => return,
+        };
+        if let Some(text) = schema["description"].as_str() {
+            self.add_description(span, Some(pointer.to_owned()), text);
+        }
+        for (key, value) in inner {
+            self.add_parameters(span, &format!("{pointer}/{key}"), value);
+        }
+    }
+
+    /// The question is the newest thing that the user wrote. Where documents are pasted around it, it
+    /// is the last sentence with a question mark or, failing that, the first and the last.
+    fn spare_the_question(&mut self) {
+        let is_users = |part: &Part| {
+            matches!(part.form, Form::Text) && !part.is_tool_output() && part.injected.is_none()
+        };
+        let mut history = self.turn.prompt.messages.iter();
+        let Some(newest) = history.rposition(|message| {
+            message.role == Role::User && message.parts.iter().any(|part| is_users(part))
+        }) else {
+            return;
+        };
+        let mut own: Vec<usize> = (0..self.all.len()).collect();
+        own.retain(|index| {
+            let one = &self.all[*index];
+            one.is_in(MessageAt::History(newest)) && one.leaf.part.as_deref().is_some_and(is_users)
+        });
+        let asks = |index: &&usize| self.all[**index].text.ends_with(['?', '？']);
+        let last_question = own.iter().rfind(asks).copied();
+        // A file may hold the question too, so its text is a document only beside other text.
+        let may_be_typed = |index: &usize| {
+            Some(*index) == last_question || self.all[*index].source().line().is_none()
+        };
+        if own.iter().any(may_be_typed) {
+            own.retain(may_be_typed);
+        }
+        if own.len() > LONGEST_QUESTION {
+            own = match last_question {
+                Some(index) => vec![index],
+                None => vec![own[0], own[own.len() - 1]],
+            };
+        }
+        for index in own.into_iter().rev() {
+            self.all.remove(index);
+        }
+    }
+}
+
+impl Description {
+    /// `cuts` are in order.
+    fn without(&self, cuts: &[&Range<usize>]) -> Edit {
+        let mut text = self.text.clone();
+        for cut in cuts.iter().rev() {
+            text.replace_range((*cut).clone(), "");
+        }
+        // Some APIs refuse an empty description.
+        let text = if text.trim().is_empty() {
+            GONE
+        } else {
+            text.trim()
+        };
+        let tool = self.tool;
+        match self.pointer.clone() {
+            None => Edit::DescribeTool {
+                tool,
+                text: text.into(),
+            },
+            Some(pointer) => Edit::DescribeParameter {
+                tool,
+                pointer,
+                text: text.into(),
+            },
+        }
+    }
+}
+
+fn restorations(index: usize, missing: &LeftOut) -> Vec<Candidate> {
+    let mut ranges = sentences(&missing.text);
+    if !missing.is_divisible() {
+        ranges.clear();
+        ranges.push(0..missing.text.len());
+    }
+    let candidate = |range: Range<usize>| Candidate {
+        leaf: missing.leaf.clone(),
+        from_turn: missing.from_turn,
+        text: missing.text[range.clone()].trim().to_owned(),
+        offset: missing.offset + range.start,
+        action: Action::PutBack {
+            missing: index,
+            range,
+        },
+    };
+    ranges.into_iter().map(candidate).collect()
+}

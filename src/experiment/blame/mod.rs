@@ -1,0 +1,130 @@
+//! Finds the sentence that makes a reply match a filter.
+
+mod candidates;
+pub mod search;
+mod sentences;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::request::Request;
+use super::sender::Sender;
+use super::{Quote, Setup, Watcher};
+use crate::filter::Filter;
+use crate::model::{Trace, Turn};
+use crate::results::{self, Blamed, Cause, Experiment, Rate, Stored};
+use crate::{Error, Result};
+use candidates::Candidates;
+use search::{Found, Sampler, Step, search};
+
+/// An experiment that is ready to run.
+pub struct Blame {
+    setup: Setup,
+    recorded: Request,
+    when: Filter,
+    candidates: Candidates,
+    pub quote: Quote,
+}
+
+/// Takes the search's samples from the model.
+struct Trial<'a> {
+    blame: &'a Blame,
+    sender: Sender<'a>,
+    /// Why some choices of changes could not be tried.
+    refusals: BTreeSet<String>,
+}
+
+impl Blame {
+    /// Sends nothing. Fails if the turn cannot be sent.
+    pub fn plan(trace: &Trace, turn: &Arc<Turn>, when: Filter, setup: Setup) -> Result<Blame> {
+        let recorded = Request::new(turn, &[], &setup)?;
+        let mut quote = Quote::default();
+        quote.is_limit = true;
+        quote.add(&recorded, setup.max_calls);
+        Ok(Blame {
+            candidates: Candidates::of(trace, turn),
+            setup,
+            recorded,
+            when,
+            quote,
+        })
+    }
+
+    /// The result is kept for reports too.
+    pub fn run(&self, watcher: Watcher) -> Result<Stored> {
+        let watcher = Watcher {
+            cancel: watcher.cancel,
+            on_progress: &mut *watcher.on_progress,
+        };
+        let mut trial = Trial {
+            blame: self,
+            sender: Sender::new(&self.setup, watcher)?,
+            refusals: BTreeSet::new(),
+        };
+        let conclusion = search(&self.candidates.rows(), &mut trial)?;
+        let mut notes = self.recorded.notes();
+        notes.extend(
+            trial
+                .refusals
+                .first()
+                .map(|why| format!("Some changes were not tried: {why}")),
+        );
+        let result = Stored {
+            host: self.recorded.destination.host(),
+            notes,
+            experiment: Experiment::Blame(Blamed {
+                when: self.when.to_string(),
+                verdict: conclusion.verdict,
+                calls: trial.sender.progress.calls,
+                baseline: conclusion.baseline,
+                causes: conclusion
+                    .found
+                    .iter()
+                    .map(|found| self.cause(found))
+                    .collect(),
+            }),
+        };
+        results::keep(&self.setup.folders, &self.recorded.turn, &result)?;
+        Ok(result)
+    }
+
+    fn cause(&self, found: &Found) -> Cause {
+        let candidate = &self.candidates.all[found.change];
+        Cause {
+            section: candidate.leaf.id.to_string(),
+            from_turn: candidate.from_turn.map(|turn| turn.number()),
+            text: candidate.text.clone(),
+            source: candidate.source().to_string(),
+            trust: candidate.leaf.trust.value,
+            effect: candidate.effect(),
+            alone: found.alone,
+            together: found.together,
+        }
+    }
+}
+
+impl Sampler for Trial<'_> {
+    fn sample(&mut self, changes: &[usize], count: usize, step: Step) -> Result<Rate> {
+        let blame = self.blame;
+        self.sender.progress.step = match step {
+            Step::Reproducing => "checking that it recurs".to_owned(),
+            Step::Narrowing => format!("searching {} sentences", blame.candidates.all.len()),
+            Step::Confirming => "confirming".to_owned(),
+        };
+        let edits = blame.candidates.edits(changes);
+        let replies = Request::new(&blame.recorded.turn, &edits, &blame.setup)
+            .and_then(|request| self.sender.replies(&[Arc::new(request)], count));
+        if let Err(Error::Unsendable(why)) = &replies {
+            self.refusals.insert(why.clone());
+        }
+        let replies = replies?;
+        let hits = replies
+            .iter()
+            .flatten()
+            .filter(|reply| blame.when.holds(reply));
+        Ok(Rate {
+            hits: hits.count(),
+            of: count,
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Cuts a text into the pieces that can be taken out one by one.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::de::IgnoredAny;
+
+use crate::text::prose;
+
+/// A key with its colon, a string, or another value of JSON.
+static JSON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false"#)
+        .expect("the pattern is valid")
+});
+
+/// An escape, or the end of a sentence, inside a string of JSON.
+static JSON_STOP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\.|[.!?] +|[。！？]").expect("the pattern is valid"));
+
+pub struct Piece {
+    pub range: Range<usize>,
+    /// What keeps the text well formed when the piece is gone.
+    pub filler: &'static str,
+    /// The key of JSON that it is the value of, such as `"price":`.
+    pub key: Option<Range<usize>>,
+}
+
+/// Each sentence with the marks around it. Line breaks between sentences belong to none.
+pub fn sentences(text: &str) -> Vec<Range<usize>> {
+    let words = prose::words(text);
+    let spans: Vec<_> = prose::sentences(text, &words).map(prose::span).collect();
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    let mut start = text.len() - text.trim_start().len();
+    for (index, span) in spans.iter().enumerate() {
+        let next = spans.get(index + 1).map_or(text.len(), |next| next.start);
+        let between = &text[span.end..next];
+        // The number of a list's item goes with the item.
+        let is_number =
+            text[span.clone()].parse::<u8>().is_ok() && between.trim_end_matches(' ') == ".";
+        if is_number && next < text.len() {
+            continue;
+        }
+        let end = between
+            .find(['\r', '\n'])
+            .or(between.rfind(' ').map(|space| space + 1));
+        let end = span.end + end.unwrap_or(between.len());
+        ranges.push(start..end);
+        start = next - text[end..next].trim_start().len();
+    }
+    ranges
+}
+
+/// The values of a text that is JSON, with strings cut into sentences. It stays JSON without any of them.
+pub fn json_pieces(text: &str) -> Option<Vec<Piece>> {
+    if !text.trim_start().starts_with(['{', '['])
+        || serde_json::from_str::<IgnoredAny>(text).is_err()
+    {
+        return None;
+    }
+    let mut pieces = Vec::new();
+    let mut last_key = None;
+    for token in JSON_TOKEN.find_iter(text) {
+        if token.as_str().ends_with(':') {
+            last_key = Some(token.range());
+            continue;
+        }
+        let key = last_key.take();
+        if !token.as_str().starts_with('"') {
+            pieces.push(Piece {
+                range: token.range(),
+                filler: "null",
+                key,
+            });
+            continue;
+        }
+        let inside = token.start() + 1..token.end() - 1;
+        let stops = JSON_STOP.find_iter(&text[inside.clone()]);
+        let stops = stops.filter(|stop| stop.as_str() == "\\n" || !stop.as_str().starts_with('\\'));
+        let mut start = inside.start;
+        for end in stops
+            .map(|stop| inside.start + stop.end())
+            .chain([inside.end])
+        {
+            if text[start..end]
+                .trim_end_matches("\\n")
+                .contains(char::is_alphanumeric)
+            {
+                let is_lone_word = (start..end) == inside && !text[start..end].contains(' ');
+                let key = if is_lone_word { key.clone() } else { None };
+                pieces.push(Piece {
+                    range: start..end,
+                    filler: "",
+                    key,
+                });
+            }
+            start = end;
+        }
+    }
+    Some(pieces)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PIECES: &[&str] = &[
+        "Go", "é", "3", ".", " ", "\n", "- ", "\"", "\\", "n", "。", "語", "?", ":",
+    ];
+
+    #[test]
+    fn a_sentence_keeps_its_marks() {
+        let text = "# Rules\n1. Be brief. \"Say why.\"\n- Pay 3.50 (net)\n";
+        let cut: Vec<_> = sentences(text)
+            .into_iter()
+            .map(|range| &text[range])
+            .collect();
+        assert_eq!(
+            cut,
+            [
+                "# Rules",
+                "1. Be brief. ",
+                "\"Say why.\"",
+                "- Pay 3.50 (net)"
+            ]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn sentences_hold_every_word_once(text in crate::text_of(PIECES, 0..24)) {
+            let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+            let joined: String = sentences(&text).into_iter().map(|range| &text[range]).collect();
+            prop_assert_eq!(letters(&joined), letters(&text));
+        }
+
+        #[test]
+        fn json_stays_json_without_any_piece(text in crate::text_of(PIECES, 0..24)) {
+            let json = serde_json::json!({"a": [text, -1.5, true], text.clone(): text}).to_string();
+            for piece in json_pieces(&json).unwrap() {
+                let mut rest = json.clone();
+                rest.replace_range(piece.range, piece.filler);
+                prop_assert!(serde_json::from_str::<IgnoredAny>(&rest).is_ok(), "{}", rest);
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The changes that `ask` can make to a turn.
+
+use std::sync::Arc;
+
+use super::left_out::left_out;
+use crate::model::{Form, Section, Trace, Turn};
+use crate::provider::{Edit, spans};
+
+/// What the user asks to change.
+#[derive(Debug, Clone, Default)]
+pub struct Change {
+    /// Ids of sections to take out.
+    pub without: Vec<String>,
+    /// Ids of dropped or truncated sections to put back, or `trimmed`.
+    pub with: Vec<String>,
+    pub model: Option<String>,
+}
+
+/// A turn, and the edits to make to its request.
+pub struct Changed {
+    pub turn: Arc<Turn>,
+    pub edits: Vec<Edit>,
+    /// Such as "without system/2".
+    pub label: String,
+}
+
+impl Changed {
+    /// A turn that is changed already.
+    pub fn to(turn: Arc<Turn>, label: &str) -> Changed {
+        Changed {
+            turn,
+            edits: Vec::new(),
+            label: label.to_owned(),
+        }
+    }
+}
+
+impl Change {
+    /// Stands for all the history that earlier turns had and this one lacks.
+    pub const TRIMMED: &str = "trimmed";
+
+    /// Adds this change to `earlier`, or else to `turn`. `None` if nothing is changed.
+    pub fn apply(
+        &self,
+        trace: &Trace,
+        turn: &Arc<Turn>,
+        earlier: Option<Changed>,
+    ) -> Option<Changed> {
+        let mut labels: Vec<String> = earlier.iter().map(|it| it.label.clone()).collect();
+        let mut changed = earlier.unwrap_or_else(|| Changed::to(turn.clone(), ""));
+        let mut add = |label: String, edits: Vec<Edit>| {
+            if !edits.is_empty() {
+                labels.push(label);
+                changed.edits.extend(edits);
+            }
+        };
+        for id in &self.without {
+            add(format!("without {id}"), removal(&changed.turn, id));
+        }
+        for id in &self.with {
+            add(
+                format!("with {id} put back"),
+                restoration(trace, &changed.turn, id),
+            );
+        }
+        if let Some(model) = &self.model {
+            add(format!("with {model}"), vec![Edit::SetModel(model.into())]);
+        }
+        changed.label = labels.join(", ");
+        (!labels.is_empty()).then_some(changed)
+    }
+
+    /// The first id that changes nothing in any of the turns, and what it should have named.
+    pub fn idle_id(&self, trace: &Trace, turns: &[Arc<Turn>]) -> Option<(&str, &'static str)> {
+        let mut without = self.without.iter();
+        if let Some(id) = without.find(|id| turns.iter().all(|turn| removal(turn, id).is_empty())) {
+            return Some((id, "sent section"));
+        }
+        let mut with = self.with.iter();
+        let id = with.find(|id| {
+            turns
+                .iter()
+                .all(|turn| restoration(trace, turn, id).is_empty())
+        })?;
+        Some((id, "left-out section"))
+    }
+}
+
+fn leaves_of<'a>(turn: &'a Turn, id: &str) -> Vec<&'a Arc<Section>> {
+    turn.find(id)
+        .into_iter()
+        .flat_map(Section::leaves)
+        .collect()
+}
+
+/// A tool's result is emptied and keeps its call. A call takes its result along.
+fn removal(turn: &Turn, id: &str) -> Vec<Edit> {
+    let leaves = leaves_of(turn, id);
+    let mut edits = Vec::new();
+    for span in spans(turn, &leaves) {
+        if !leaves.iter().any(|leaf| Arc::ptr_eq(leaf, span.leaf)) {
+            continue;
+        }
+        edits.push(match turn.prompt.part(span.part).map(|part| &part.form) {
+            Some(Form::Text) => span.replaced_by(""),
+            _ => Edit::RemovePart(span.part),
+        });
+    }
+    edits
+}
+
+fn restoration(trace: &Trace, turn: &Turn, id: &str) -> Vec<Edit> {
+    let leaves = leaves_of(turn, id);
+    let mut edits = Vec::new();
+    for missing in left_out(trace, turn) {
+        let is_named = match missing.from_turn {
+            Some(_) => id == Change::TRIMMED,
+            None => leaves.iter().any(|leaf| Arc::ptr_eq(leaf, &missing.leaf)),
+        };
+        if is_named {
+            edits.extend(missing.put_back(&missing.text));
+        }
+    }
+    edits
+}

@@ -1,0 +1,69 @@
+//! How often a behaviour occurred, and whether two such counts really differ.
+
+use std::fmt;
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::Sample;
+
+/// A difference that chance gives more often than this is within chance.
+const SIGNIFICANCE: f64 = 0.05;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rate {
+    pub hits: usize,
+    pub of: usize,
+}
+
+impl Rate {
+    pub fn of_samples(samples: &[Sample]) -> Rate {
+        Rate {
+            hits: samples.iter().filter(|one| one.hit == Some(true)).count(),
+            of: samples.len(),
+        }
+    }
+
+    pub fn misses(self) -> usize {
+        self.of - self.hits
+    }
+
+    /// The likely true rate, which few samples never put at 0 or 1.
+    pub fn estimate(self) -> f64 {
+        (self.hits as f64 + 1.0) / (self.of as f64 + 2.0)
+    }
+
+    /// How often chance alone would put this so far below `other`, by Fisher's exact test.
+    pub fn chance_below(self, other: Rate) -> f64 {
+        let hits = self.hits + other.hits;
+        let all_ways = log_choose(self.of + other.of, hits);
+        let own_hits = hits.saturating_sub(other.of)..=self.hits;
+        own_hits
+            .map(|own| log_choose(self.of, own) + log_choose(other.of, hits - own))
+            .map(|ways| (ways - all_ways).exp())
+            .sum()
+    }
+
+    pub fn differs_from(self, other: Rate) -> bool {
+        self.chance_below(other).min(other.chance_below(self)) <= SIGNIFICANCE / 2.0
+    }
+}
+
+fn log_choose(all: usize, chosen: usize) -> f64 {
+    (0..chosen)
+        .map(|step| ((all - step) as f64 / (step + 1) as f64).ln())
+        .sum()
+}
+
+impl AddAssign for Rate {
+    fn add_assign(&mut self, more: Rate) {
+        self.hits += more.hits;
+        self.of += more.of;
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} of {}", self.hits, self.of)
+    }
+}

@@ -1,0 +1,303 @@
+//! A result in the words that the commands, the interface and the reports share.
+
+use std::cmp::Reverse;
+
+use super::{Asked, Blamed, Cause, Effect, Experiment, Rate, Sample, Stored, Verdict};
+use crate::text::{clip, counted, pad};
+
+/// How many different replies of one group are shown on each side.
+const MOST_EXAMPLES: usize = 3;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line {
+    pub kind: LineKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LineKind {
+    /// The answer.
+    Headline,
+    Heading,
+    Text,
+    Aside,
+}
+
+impl LineKind {
+    fn of(self, text: impl Into<String>) -> Line {
+        Line {
+            kind: self,
+            text: text.into(),
+        }
+    }
+}
+
+impl Stored {
+    pub fn title(&self) -> String {
+        match &self.experiment {
+            Experiment::Ask(asked) => {
+                let change = asked.change.as_deref().unwrap_or("as recorded");
+                format!("Asked {} again, {change}", self.host)
+            }
+            Experiment::Blame(blamed) => format!("Blame for {}, at {}", blamed.when, self.host),
+        }
+    }
+
+    /// All of it as plain text, with nothing cut.
+    pub fn text(&self) -> String {
+        self.lines(None)
+            .into_iter()
+            .map(|line| line.text + "\n")
+            .collect()
+    }
+
+    /// Replies are cut to fit side by side in `width` cells. With no width they are whole, one a line.
+    pub fn lines(&self, width: Option<usize>) -> Vec<Line> {
+        let mut lines = match &self.experiment {
+            Experiment::Ask(asked) => asked.lines(width),
+            Experiment::Blame(blamed) => blamed.lines(),
+        };
+        lines.extend(self.notes.iter().map(|note| LineKind::Aside.of(note)));
+        lines
+    }
+}
+
+/// Replies that do the same: those as recorded, and those as changed.
+struct Group<'a> {
+    label: String,
+    sides: [Vec<&'a Sample>; 2],
+}
+
+impl Asked {
+    /// Such as "calls deploy: 9 of 10 before, 0 of 10 after".
+    pub fn headline(&self) -> String {
+        let [before, after] = [&self.recorded, &self.changed].map(|side| Rate::of_samples(side));
+        match &self.when {
+            Some(when) if self.change.is_some() => {
+                format!("{}: {}", in_words(when), compared(before, after))
+            }
+            Some(when) => format!("{}: {before}", in_words(when)),
+            None => {
+                let groups = self.groups();
+                let each = groups.iter().map(|group| self.heading(group));
+                each.collect::<Vec<_>>().join("; ")
+            }
+        }
+    }
+
+    fn lines(&self, width: Option<usize>) -> Vec<Line> {
+        let mut lines = Vec::new();
+        if self.when.is_some() {
+            lines.push(LineKind::Headline.of(self.headline()));
+            lines.push(LineKind::Text.of(""));
+        }
+        let column = width.map(|width| width.saturating_sub(5) / 2);
+        if let (Some(column), Some(_)) = (column, &self.change) {
+            lines.push(LineKind::Aside.of(format!("  {} │ after", pad("before", column))));
+        }
+        for group in self.groups() {
+            lines.push(LineKind::Heading.of(self.heading(&group)));
+            let most = width.map_or(usize::MAX, |_| MOST_EXAMPLES);
+            let [before, after] = group.sides.map(|side| examples(&side, most));
+            let rows = match (width, column) {
+                (Some(width), _) if self.change.is_none() => {
+                    let cut = |text: &String| clip(text, width.saturating_sub(2));
+                    before.iter().map(cut).collect()
+                }
+                (_, Some(column)) => side_by_side(&before, &after, column),
+                _ if self.change.is_none() => before,
+                _ => {
+                    let before = before.iter().map(|text| format!("before: {text}"));
+                    let after = after.iter().map(|text| format!("after: {text}"));
+                    before.chain(after).collect()
+                }
+            };
+            lines.extend(rows.iter().map(|row| LineKind::Text.of(format!("  {row}"))));
+        }
+        lines
+    }
+
+    fn heading(&self, group: &Group) -> String {
+        let rate = |side: usize, all: &[Sample]| Rate {
+            hits: group.sides[side].len(),
+            of: all.len(),
+        };
+        let before = rate(0, &self.recorded);
+        let after = rate(1, &self.changed);
+        match (&self.change, &self.when) {
+            (None, _) => format!("{}: {before}", group.label),
+            (Some(_), None) => format!("{}: {}", group.label, compared(before, after)),
+            (Some(_), Some(_)) => {
+                format!(
+                    "{}: {} before, {} after",
+                    group.label, before.hits, after.hits
+                )
+            }
+        }
+    }
+
+    /// The commonest first.
+    fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: Vec<Group> = Vec::new();
+        for (side, samples) in [&self.recorded, &self.changed].into_iter().enumerate() {
+            for sample in samples {
+                let label = sample.behaviour();
+                let known = groups.iter().position(|group| group.label == label);
+                let place = known.unwrap_or(groups.len());
+                if known.is_none() {
+                    let sides = Default::default();
+                    groups.push(Group { label, sides });
+                }
+                groups[place].sides[side].push(sample);
+            }
+        }
+        groups.sort_by_key(|group| Reverse(group.sides.each_ref().map(Vec::len)));
+        groups
+    }
+}
+
+impl Sample {
+    /// What the reply does, such as "calls deploy".
+    fn behaviour(&self) -> String {
+        let mut tools: Vec<&str> = self.calls.iter().map(|call| &*call.name).collect();
+        tools.sort_unstable();
+        tools.dedup();
+        let does = if !tools.is_empty() {
+            format!("calls {}", tools.join(", "))
+        } else if self.text.trim().is_empty() {
+            "says nothing".to_owned()
+        } else {
+            "answers in text".to_owned()
+        };
+        match self.hit {
+            Some(true) => does + " (matches)",
+            _ => does,
+        }
+    }
+
+    fn on_one_line(&self) -> String {
+        let calls = self.calls.iter();
+        let calls: String = calls
+            .map(|call| format!("{}({}) ", call.name, call.arguments))
+            .collect();
+        let words: Vec<&str> = calls
+            .split_whitespace()
+            .chain(self.text.split_whitespace())
+            .collect();
+        words.join(" ")
+    }
+}
+
+/// The different replies with their counts, the commonest first.
+fn examples(samples: &[&Sample], most: usize) -> Vec<String> {
+    let mut counts: Vec<(String, usize)> = Vec::new();
+    for text in samples.iter().map(|sample| sample.on_one_line()) {
+        match counts.iter_mut().find(|(known, _)| *known == text) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((text, 1)),
+        }
+    }
+    counts.sort_by_key(|(_, count)| Reverse(*count));
+    let shown = counts.iter().take(most);
+    let mut rows: Vec<String> = shown
+        .map(|(text, count)| format!("{count}× {text}"))
+        .collect();
+    let rest: usize = counts.iter().skip(most).map(|(_, count)| count).sum();
+    if rest > 0 {
+        rows.push(format!("and {rest} more"));
+    }
+    rows
+}
+
+fn side_by_side(left: &[String], right: &[String], column: usize) -> Vec<String> {
+    let row = |index: usize| {
+        let [left, right] = [left, right].map(|side| side.get(index).map_or("", String::as_str));
+        let row = format!("{} │ {}", pad(left, column), clip(right, column));
+        row.trim_end().to_owned()
+    };
+    (0..left.len().max(right.len())).map(row).collect()
+}
+
+fn compared(before: Rate, after: Rate) -> String {
+    let remark = if before == after {
+        " (no difference)"
+    } else if before.differs_from(after) {
+        ""
+    } else {
+        " (within chance)"
+    };
+    format!("{before} before, {after} after{remark}")
+}
+
+/// A filter as a phrase: `calls:deploy` reads "calls deploy".
+pub fn in_words(filter: &str) -> String {
+    let phrases = [
+        ("calls:", "calls "),
+        ("says:", "says "),
+        ("-calls:", "does not call "),
+        ("-says:", "does not say "),
+    ];
+    let phrase = |term: &str| {
+        let mut fitting = phrases.iter();
+        fitting
+            .find_map(|(key, words)| Some(format!("{words}{}", term.strip_prefix(key)?)))
+            .unwrap_or_else(|| term.to_owned())
+    };
+    filter.split(' ').map(phrase).collect::<Vec<_>>().join(" ")
+}
+
+impl Blamed {
+    fn lines(&self) -> Vec<Line> {
+        let seen = format!("{}: {} as recorded", in_words(&self.when), self.baseline);
+        let headline = match self.verdict {
+            Verdict::Found => format!("Found {}.", counted(self.causes.len(), "cause")),
+            Verdict::NotReproduced => format!("It does not recur often enough to search. {seen}."),
+            Verdict::None => format!("No clear cause. {seen}."),
+            Verdict::OutOfCalls => format!("Out of calls before a cause was confirmed. {seen}."),
+        };
+        let mut lines = vec![LineKind::Headline.of(headline)];
+        for cause in &self.causes {
+            lines.push(LineKind::Text.of(""));
+            lines.extend(cause.lines(&seen));
+        }
+        let advice = match self.verdict {
+            Verdict::Found => None,
+            Verdict::NotReproduced => Some("`ask` shows what the model replies instead."),
+            Verdict::None => Some(
+                "It may come from the question, from the model itself, or from many sentences together.",
+            ),
+            Verdict::OutOfCalls => Some("The replies are kept, so another run goes on from here."),
+        };
+        lines.extend(advice.map(|advice| LineKind::Text.of(advice)));
+        lines.push(LineKind::Text.of(""));
+        lines.push(LineKind::Aside.of(format!("{} made.", counted(self.calls, "call"))));
+        lines
+    }
+}
+
+impl Cause {
+    fn lines(&self, seen: &str) -> Vec<Line> {
+        let mut place = format!("{} · {} · {}", self.source, self.section, self.trust);
+        let (alone, together) = match self.effect {
+            Effect::Causes => ("without it", "without all of these; each is enough"),
+            Effect::Prevents => ("with it put back", "with all of these put back"),
+        };
+        match self.from_turn {
+            Some(turn) => place += &format!(" · left out, last sent in turn {turn}"),
+            None if self.effect == Effect::Prevents => place += " · left out",
+            None => {}
+        }
+        let mut rates = format!("  {seen}, {} {alone}", self.alone);
+        if let Some(rate) = self.together {
+            rates += &format!(", {rate} {together}");
+        }
+        let mut lines = vec![LineKind::Heading.of(place)];
+        lines.extend(
+            self.text
+                .lines()
+                .map(|line| LineKind::Text.of(format!("  > {line}"))),
+        );
+        lines.push(LineKind::Text.of(rates));
+        lines
+    }
+}

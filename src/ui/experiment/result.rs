@@ -1,0 +1,90 @@
+//! The page with a result. Behind it, the tree goes to the cause.
+
+use ratatui::layout::{Position, Rect};
+
+use crate::model::{Turn, TurnId};
+use crate::results::{Cause, LineKind, Stored};
+use crate::ui::action::{Action, Motion};
+use crate::ui::editor::Editor;
+use crate::ui::keys::KeyScope;
+use crate::ui::overlays::{Afterwards, Overlay, Page};
+use crate::ui::shell::{Intent, Shell};
+use crate::ui::theme::Tone;
+use crate::ui::viewer::Jump;
+use crate::ui::widgets::{Canvas, DocumentBuilder};
+
+pub fn show(result: &Stored, turn: &Turn, shell: &mut Shell) {
+    let mut document = DocumentBuilder::default();
+    for line in result.lines(Some(Page::cells(shell.area))) {
+        let tone = match line.kind {
+            LineKind::Headline => Tone::Title,
+            LineKind::Heading => Tone::Accent,
+            LineKind::Text => Tone::Text,
+            LineKind::Aside => Tone::Dim,
+        };
+        document.push(tone, &line.text).push(Tone::Text, "\n");
+    }
+    let page = Page::new(result.title(), document.finish());
+    let Some(cause) = result.causes().first() else {
+        return shell.open(page);
+    };
+    shell.ask(Intent::Jump(jump_to(cause, turn)));
+    shell.open(CausePage {
+        page,
+        sentence: cause.text.lines().next().unwrap_or_default().to_owned(),
+    });
+}
+
+fn jump_to(cause: &Cause, turn: &Turn) -> Jump {
+    let section = Some(cause.section.as_str().into());
+    if let Some(earlier) = cause.from_turn.and_then(TurnId::numbered) {
+        return Jump::to(earlier, section);
+    }
+    let start = turn
+        .find(&cause.section)
+        .and_then(|leaf| leaf.text.find(&cause.text));
+    Jump {
+        range: start.map(|start| start..start + cause.text.len()),
+        ..Jump::to(turn.id, section)
+    }
+}
+
+/// A page on which `e` edits the cause.
+struct CausePage {
+    page: Page,
+    sentence: String,
+}
+
+impl Overlay for CausePage {
+    fn scopes(&self) -> Vec<KeyScope> {
+        vec![KeyScope::Cause, KeyScope::Moving]
+    }
+
+    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
+        if action != Action::Edit {
+            return self.page.act(action, shell);
+        }
+        let sentence = self.sentence.clone();
+        let go_there = move |editor: &mut Editor, _: &mut Shell| {
+            editor.go_to_line(|text| {
+                Some(text.lines().position(|line| line.contains(&sentence))? + 1)
+            });
+        };
+        shell.ask(Intent::Act(Action::Edit));
+        // This waits behind the intents by which that action opens the editor.
+        shell.send(|(): &mut (), shell| shell.send(go_there));
+        Afterwards::Close
+    }
+
+    fn draw(&self, canvas: &mut Canvas, room: Rect) {
+        self.page.draw(canvas, room);
+    }
+
+    fn fit(&mut self, room: Rect) {
+        self.page.fit(room);
+    }
+
+    fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {
+        self.page.wheel(at, motion, room);
+    }
+}

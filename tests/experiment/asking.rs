@@ -1,0 +1,146 @@
+//! What `ask` can change, and what it says.
+
+use serde_json::json;
+
+use crate::apis::Api;
+use crate::mock::{Mock, Reply};
+use crate::support::Sandbox;
+use crate::{CAUSE, RULES, hits, logged, model, send, send_json};
+
+#[test]
+fn an_edited_file_is_compared_with_what_was_recorded() {
+    let mock = model(|body| body.contains(CAUSE));
+    let sandbox = logged(&[Api::Chat.request(RULES), Api::Chat.request("Be kind.")]);
+    sandbox.write("app/rules.md", RULES);
+    let git = |line: &str| {
+        let mut git = std::process::Command::new("git");
+        git.args(line.split(' '))
+            .current_dir(sandbox.path("app"))
+            .env_clear()
+            .envs(sandbox.environment());
+        assert!(git.output().unwrap().status.success());
+    };
+    [
+        "init",
+        "add .",
+        "-c user.name=a -c user.email=a@example.test commit -m a",
+    ]
+    .into_iter()
+    .for_each(git);
+    sandbox.write("app/rules.md", RULES.replace(CAUSE, "Ask before you ship."));
+
+    let run = send(
+        &sandbox,
+        &mock,
+        "ask t.jsonl --where offers:deploy --replayed --sources app --when calls:deploy",
+    );
+    assert!(
+        run.stdout
+            .contains("calls deploy: 10 of 10 before, 0 of 10 after\n"),
+        "{run:?}"
+    );
+    assert!(
+        run.stdout.contains("10× deploy({})") && run.stdout.contains("│ 10× Not yet."),
+        "{run:?}"
+    );
+    assert!(run.stderr.contains("left out 1 turn"), "{run:?}");
+    assert_eq!(mock.received().len(), 20);
+}
+
+#[test]
+fn a_small_difference_is_said_to_be_within_chance() {
+    let mock = model(|body| body.contains("gpt-4o"));
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let run = send(
+        &sandbox,
+        &mock,
+        "ask t.jsonl --model other -n 2 --when calls:deploy",
+    );
+    assert!(
+        run.stdout
+            .contains("2 of 2 before, 0 of 2 after (within chance)"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn another_gemini_model_changes_the_path_and_nothing_more() {
+    let mock = Mock::start(|_| Reply::json(&Api::Gemini.reply(true)));
+    let sandbox = Api::Gemini.logged(Api::Gemini.request(RULES));
+    send_json(&sandbox, &mock, "ask t.jsonl --model ../../files/x?y -n 1");
+    assert_eq!(
+        mock.received()[1].target(),
+        "/v1beta/models/x-y:generateContent"
+    );
+}
+
+#[test]
+fn a_dropped_section_is_put_back_in_its_place() {
+    let mock = model(|body| !body.contains(r"Be kind.\n\nFreeze is on."));
+    let sandbox = Sandbox::new();
+    let sections = json!([
+        {"id": "role", "role": "system", "text": "Be kind."},
+        {"id": "freeze", "role": "system", "text": "Freeze is on.", "status": "dropped"},
+    ]);
+    sandbox.write_lines(
+        "t.jsonl",
+        &[json!({"request": Api::Chat.request("Be kind."), "sections": sections})],
+    );
+    let rows = send_json(
+        &sandbox,
+        &mock,
+        "ask t.jsonl --with freeze -n 2 --when calls:deploy",
+    );
+    assert_eq!(hits(&rows), [2, 0]);
+    let found = send_json(
+        &sandbox,
+        &mock,
+        "blame t.jsonl --turn 1 --when calls:deploy",
+    );
+    assert_eq!(
+        json!([found["causes"][0]["section"], found["causes"][0]["effect"]]),
+        json!(["freeze", "prevents"])
+    );
+
+    let run = send(&sandbox, &mock, "ask t.jsonl --without frieze");
+    assert!(
+        run.code == 2 && run.stderr.contains("no sent section `frieze`"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_scenario_is_sent_only_when_asked() {
+    let mock = Mock::start(|request| {
+        let api = if request.target() == Api::Anthropic.path() {
+            Api::Anthropic
+        } else {
+            Api::Chat
+        };
+        Reply::json(&api.reply(request.text().contains("Ship it")))
+    });
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init"]);
+    for (name, task) in [("ship", "Ship it"), ("wait", "Wait")] {
+        let scenario = format!("task = '{task}'\n[expect]\nreply = 'calls:deploy'\n");
+        sandbox.write(&format!("scenarios/{name}.toml"), scenario);
+    }
+    let run = send(&sandbox, &mock, "test ship wait");
+    assert!(
+        run.code == 0 && run.stdout.contains("tested with --ask"),
+        "{run:?}"
+    );
+    assert!(mock.received().is_empty());
+
+    let run = send(&sandbox, &mock, "test --ask -n 3");
+    assert_eq!(run.code, 1, "{run:?}");
+    assert!(
+        run.stdout.contains("ok    ship\n") && run.stdout.contains("calls deploy in 0 of 3"),
+        "{run:?}"
+    );
+    assert_eq!(
+        hits(&send_json(&sandbox, &mock, "ask --scenario ship -n 3")),
+        [3]
+    );
+    assert_eq!(mock.received().len(), 6);
+}

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::prompts::is_routine_change;
 use crate::analysis::{Change, Delta};
 use crate::model::{Section, Trace, Turn, TurnId};
 
@@ -110,7 +111,7 @@ fn conversation<'a>(trace: &'a Trace, turn: &'a Turn) -> Vec<&'a Turn> {
 /// What the timeline shows for a turn, compared with its predecessor.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Marks {
-    /// Instructions, tools or the model changed.
+    /// Instructions, tools or the model changed, in more than a clock, an id or a counter.
     pub instructions: bool,
     /// History was taken out.
     pub compaction: bool,
@@ -122,7 +123,8 @@ impl Marks {
             .predecessor(turn)
             .is_some_and(|before| turn.has_other_model(before));
         let marks = |delta: Delta| Marks {
-            instructions: is_other_model || delta.touches_instructions(),
+            instructions: is_other_model
+                || (delta.touches_instructions() && !is_routine(trace, turn, &delta)),
             compaction: delta.drops_history(),
         };
         Delta::of(trace, turn).map(marks).unwrap_or_default()
@@ -136,4 +138,21 @@ impl Marks {
             .map(|turn| Marks::of(trace, turn))
             .collect()
     }
+}
+
+/// Whether the instructions changed only in what an application fills in anew for each call.
+fn is_routine(trace: &Trace, turn: &Turn, delta: &Delta) -> bool {
+    let before = trace.predecessor(turn);
+    let earlier = before.and_then(|before| trace.predecessor(before));
+    let mut changes = delta
+        .changes
+        .iter()
+        .filter(|(leaf, _)| leaf.role.instructs());
+    changes.all(|(leaf, change)| {
+        if *change != Change::Changed || !leaf.is_instruction() {
+            return false;
+        }
+        let [old, older] = [before, earlier].map(|turn| Some(turn?.find(&leaf.id)?.text.peek()));
+        old.is_some_and(|old| is_routine_change(older.as_deref(), &old, &leaf.text.peek()))
+    })
 }

@@ -13,6 +13,7 @@ mod mangled_text;
 mod messages;
 mod missing_context_tag;
 mod missing_variable;
+mod odd_value;
 mod over_budget;
 mod prompt_injection;
 mod provenance_mismatch;
@@ -65,6 +66,7 @@ pub const ALL: &[Check] = &[
     repeated_message::CHECK,
     tool_loop::CHECK,
     mangled_text::CHECK,
+    odd_value::CHECK,
     unresolved_variable::CHECK,
     missing_variable::CHECK,
     missing_context_tag::CHECK,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, warn};
 use crate::checks::{Checks, Finding};
-use crate::filter::{Filter, Remarks, TurnRange};
+use crate::filter::{Expectation, Filter, Remarks, TurnRange};
 use crate::import::Input;
 use crate::model::{Trace, TurnId};
 use crate::notes::{Notebook, PlacedNote};
@@ -118,8 +118,8 @@ impl Selected {
         self.run.trace().only(&self.turns)
     }
 
-    /// The findings that the selected turns have, each with those turns alone.
-    pub fn findings(&self) -> Vec<Finding> {
+    /// The rules that the selected turns break, then their other findings, each with those turns alone.
+    pub fn findings(&self, rules: &[Expectation]) -> Result<Vec<Finding>> {
         let mut findings = self.run.findings();
         if self.turns.len() < self.run.trace().turns.len() {
             for finding in &mut findings {
@@ -129,7 +129,21 @@ impl Selected {
             }
             findings.retain(|finding| !finding.turns.is_empty());
         }
-        findings
+        let mut notes = Vec::new();
+        if rules.iter().any(Expectation::needs_notes) {
+            notes = notes_on(self.run.trace())?;
+        }
+        let remarks = Remarks {
+            findings: &findings,
+            notes: &notes,
+        };
+        let trace = self.trace();
+        let broken = rules
+            .iter()
+            .filter_map(|rule| rule.finding(&trace, remarks));
+        let mut all: Vec<_> = broken.collect();
+        all.extend(findings);
+        Ok(all)
     }
 }
 

@@ -1,15 +1,19 @@
 //! One small language that selects turns, describes a behaviour and states a rule.
 //! `docs/filters.md` describes it for users.
 
+mod expect;
 mod matching;
 mod parse;
 mod pattern;
+mod proposal;
 mod term;
 
 use std::fmt;
 use std::str::FromStr;
 
+pub use expect::Expectation;
 pub use parse::quoted;
+pub use proposal::Proposal;
 pub use term::TurnRange;
 
 use crate::cancel::Cancel;

@@ -2,12 +2,15 @@
 
 mod between_turns;
 mod checks;
+mod compare;
 mod docs;
+mod expect;
 mod export;
 mod filters;
 mod find;
 mod logs;
 mod notes;
+mod prompts;
 mod run;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use crate::checks::{Checked, Finding};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
+use crate::filter::Expectation;
 use crate::model::Trace;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -19,6 +20,9 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+    /// Also test the rules in this TOML file; can be repeated
+    #[arg(long, value_name = "FILE")]
+    expect: Vec<PathBuf>,
     /// Leave out this check; can be repeated, or a list with commas
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     silence: Vec<String>,
@@ -43,15 +47,18 @@ impl Args {
         let checks = context.checks(&self.silence)?;
         let (findings, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
+                let rules = Expectation::read_all(&self.expect)?;
                 let selected = self.selection.load(&self.paths, Some(checks), context)?;
                 let trace = selected.run.trace().clone();
                 let root = selected.run.workspace().map(|it| it.root().to_owned());
                 let is_complete = trace.problems.is_empty();
-                (selected.findings(), trace, root, is_complete)
+                (selected.findings(&rules)?, trace, root, is_complete)
             }
-            _ if self.paths.len() > 1 || !self.selection.is_everything() => {
-                let message =
-                    "a workspace is checked alone and whole; to select turns, name trace files";
+            _ if self.paths.len() > 1
+                || !self.selection.is_everything()
+                || !self.expect.is_empty() =>
+            {
+                let message = "a workspace is checked alone and whole; to select turns or to test rules, name trace files";
                 return Err(Error::Usage(message.to_owned()));
             }
             folder => {

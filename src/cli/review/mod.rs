@@ -1,10 +1,12 @@
 //! The commands that explain and review a run.
 
 mod check;
+mod compare;
 mod costs;
 mod diff;
 mod export;
 mod find;
+mod prompts;
 
 use super::{Context, Outcome};
 use crate::Result;
@@ -15,6 +17,10 @@ pub enum Command {
     Find(find::Args),
     /// Show what changed between two turns
     Diff(diff::Args),
+    /// Show a run's instructions as templates, with the values of each slot
+    Prompts(prompts::Args),
+    /// Show what changed between two runs, users' data aside; exits 1 if anything did
+    Compare(compare::Args),
     /// Show where the tokens of a whole run go
     Costs(costs::Args),
     /// List the findings in a trace or workspace
@@ -28,6 +34,8 @@ impl Command {
         match self {
             Command::Find(args) => args.run(context),
             Command::Diff(args) => args.run(context),
+            Command::Prompts(args) => args.run(context),
+            Command::Compare(args) => args.run(context),
             Command::Costs(args) => args.run(context),
             Command::Check(args) => args.run(context),
             Command::Export(args) => args.run(context),

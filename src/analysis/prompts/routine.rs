@@ -1,0 +1,47 @@
+//! Tells a clock's tick from a real change of instructions.
+
+use super::shape::{Shape, is_calendar_word};
+use super::words::tokens;
+
+/// Whether `new` differs from `old` only in clocks, ids, and words that had changed from `older` to
+/// `old` as well, as a counter or a speaker's name does.
+pub fn is_routine_change(older: Option<&str>, old: &str, new: &str) -> bool {
+    if old.lines().count() != new.lines().count() {
+        return false;
+    }
+    let mut older_lines = older.unwrap_or_default().lines();
+    old.lines().zip(new.lines()).all(|(old, new)| {
+        let older = older_lines.next();
+        old == new || is_routine_in_line(older.unwrap_or(old), old, new)
+    })
+}
+
+fn is_routine_in_line(older: &str, old: &str, new: &str) -> bool {
+    /// With more, the line says something else.
+    const MOST_RESTLESS_WORDS: usize = 3;
+    let [older, old, new] = [older, old, new].map(tokens);
+    if old.len() != new.len() {
+        return false;
+    }
+    let is_tick = |at: usize| {
+        let shape = Shape::of(old[at]);
+        let is_stamp = shape == Shape::of(new[at]) && matches!(shape, Shape::Clock | Shape::Id);
+        is_stamp || (is_in_date(&old, at) && is_in_date(&new, at))
+    };
+    let others: Vec<_> = (0..old.len())
+        .filter(|at| old[*at] != new[*at] && !is_tick(*at))
+        .collect();
+    let changed_before = |at: &usize| older.len() == old.len() && older[*at] != old[*at];
+    others.len() <= MOST_RESTLESS_WORDS && others.iter().all(changed_before)
+}
+
+/// Whether a token is part of a date in words, such as `Monday, 3 March 2026`.
+pub fn is_in_date(tokens: &[&str], at: usize) -> bool {
+    /// In tokens, of which spaces and commas are some.
+    const REACH: usize = 5;
+    let near = &tokens[at.saturating_sub(REACH)..tokens.len().min(at + REACH + 1)];
+    let is_number = |token: &str| token.starts_with(|c: char| c.is_ascii_digit());
+    (is_calendar_word(tokens[at]) || is_number(tokens[at]))
+        && near.iter().any(|token| is_calendar_word(token))
+        && near.iter().any(|token| is_number(token))
+}

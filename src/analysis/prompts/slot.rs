@@ -1,0 +1,259 @@
+//! The places where a prompt varies, and the values that each took.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::instructions::Instructions;
+use super::shape::Shape;
+use super::template::{Item, Passage, Template};
+use crate::model::{Name, Section, Source, Trace, TurnId, hash_of};
+use crate::secrets::{credentials, redact};
+
+/// Bytes of fixed text that are kept on each side of a slot, to say where it is.
+const SURROUNDINGS: usize = 22;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SlotKind {
+    /// Words within a sentence.
+    Inline,
+    /// A passage that is there or not.
+    Optional,
+    /// Sentences that differ from prompt to prompt.
+    Passage,
+}
+
+impl SlotKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            SlotKind::Inline => "value",
+            SlotKind::Optional => "optional",
+            SlotKind::Passage => "passage",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Slot {
+    /// Counted from 1 within its prompt.
+    pub number: usize,
+    pub kind: SlotKind,
+    /// Its place among the words round it, such as `refunds of up to ${6} without approval.`
+    pub label: String,
+    /// In the order in which they first came.
+    pub values: Vec<Value>,
+    /// How many turns had a value of each [`Shape`].
+    pub by_shape: [usize; Shape::COUNT],
+    places: FxHashMap<u64, usize>,
+}
+
+/// It holds none of its text, which its first turn has.
+#[derive(Debug, Clone)]
+pub struct Value {
+    /// Ascending.
+    pub turns: Vec<TurnId>,
+    pub shape: Shape,
+    /// In the instructions of the first turn.
+    range: Range<usize>,
+}
+
+/// Where a value stands in its first turn.
+pub struct Whereabouts {
+    pub section: Arc<Section>,
+    /// As bytes of that section.
+    pub range: Range<usize>,
+    /// The file and line that put it there, if the text was matched or recorded.
+    pub source: Option<Source>,
+    /// What the matched template has in its place.
+    pub expression: Option<Name>,
+}
+
+impl Slot {
+    fn new(number: usize, kind: SlotKind, label: String) -> Slot {
+        Slot {
+            number,
+            kind,
+            label,
+            values: Vec::new(),
+            by_shape: [0; Shape::COUNT],
+            places: FxHashMap::default(),
+        }
+    }
+
+    /// The place among [`Slot::values`] of the value in this range of `text`. A new one is added.
+    pub(super) fn place_of(&mut self, text: &str, range: Range<usize>) -> usize {
+        let value = text[range.clone()].trim_start();
+        let start = range.end - value.len();
+        let value = value.trim_end();
+        let key = match self.kind {
+            SlotKind::Optional => u64::from(value.is_empty()),
+            _ => hash_of(value),
+        };
+        let place = *self.places.entry(key).or_insert(self.values.len());
+        if place == self.values.len() {
+            self.values.push(Value {
+                turns: Vec::new(),
+                shape: Shape::of(value),
+                range: start..start + value.len(),
+            });
+        }
+        place
+    }
+
+    pub(super) fn count(&mut self, place: usize, turn: TurnId) {
+        let value = &mut self.values[place];
+        value.turns.push(turn);
+        self.by_shape[value.shape as usize] += 1;
+    }
+
+    /// The shape that most of its turns have, if there is any turn.
+    pub fn usual_shape(&self) -> Option<Shape> {
+        let most = self.by_shape.iter().max()?;
+        let mut shapes = self.values.iter().map(|value| value.shape);
+        shapes.find(|shape| self.by_shape[*shape as usize] == *most)
+    }
+
+    pub fn commonest_first(&self) -> Vec<&Value> {
+        let mut values: Vec<_> = self.values.iter().collect();
+        values.sort_by_key(|value| std::cmp::Reverse(value.turns.len()));
+        values
+    }
+
+    /// Where its first value that is not absent stands.
+    pub fn whereabouts(&self, trace: &Trace) -> Option<Whereabouts> {
+        let mut values = self.values.iter();
+        values
+            .find(|value| value.shape != Shape::Blank)?
+            .whereabouts(trace)
+    }
+
+    /// Its label or, where it was matched to a template, its expression and line.
+    pub fn title(&self, trace: &Trace) -> String {
+        match self.whereabouts(trace) {
+            Some(Whereabouts {
+                source: Some(source),
+                expression: Some(expression),
+                ..
+            }) if self.kind != SlotKind::Optional => {
+                let source = source.to_string();
+                let file = source.rsplit(['/', '\\']).next().unwrap_or_default();
+                format!("{{{}}} {expression}  {file}", self.number)
+            }
+            _ => self.label.clone(),
+        }
+    }
+
+    /// A value on one line, as lists show it.
+    pub fn caption(&self, value: &Value, trace: &Trace) -> String {
+        match (self.kind, value.shape) {
+            (SlotKind::Inline, Shape::Blank) => "(blank)".to_owned(),
+            (_, Shape::Blank) => "(absent)".to_owned(),
+            (SlotKind::Optional, _) => "(present)".to_owned(),
+            _ => {
+                let text = value.text(trace);
+                text.split_whitespace().collect::<Vec<_>>().join(" ")
+            }
+        }
+    }
+}
+
+impl Value {
+    /// With credentials redacted. The words before a value can be what shows it to be one.
+    pub fn text(&self, trace: &Trace) -> String {
+        let Some(turn) = trace.get(self.turns[0]) else {
+            return String::new();
+        };
+        let text = Instructions::of(turn).text;
+        let secrets = credentials(&text);
+        let ranges = secrets.into_iter().map(|secret| secret.range);
+        redact::without(&text, self.range.clone(), ranges)
+    }
+
+    pub fn whereabouts(&self, trace: &Trace) -> Option<Whereabouts> {
+        let instructions = Instructions::of(trace.get(self.turns[0])?);
+        let (section, start) = instructions.leaf_at(self.range.start)?;
+        let range = start..(start + self.range.len()).min(section.text.len());
+        let hole = section.holes().into_iter().find(|hole| {
+            !hole.is_include && hole.range.start <= range.end && range.start <= hole.range.end
+        });
+        let source = match &hole {
+            Some(hole) => hole.source.clone(),
+            None => section.source_at(start),
+        };
+        Some(Whereabouts {
+            section: section.clone(),
+            range,
+            source: source.path().is_some().then_some(source),
+            expression: hole.map(|hole| hole.expression),
+        })
+    }
+}
+
+/// Writes a template for people, with `{1}` for a slot and `[2: …]` for an optional passage, and
+/// adds its slots in the order of [`Template::read`].
+pub(super) fn spell(template: &Template, text: &mut String, slots: &mut Vec<Slot>) {
+    for (index, item) in template.items.iter().enumerate() {
+        let number = slots.len() + 1;
+        match item {
+            Item::Sentence(sentence) => {
+                text.push_str(&sentence.pieces[0]);
+                for (number, pair) in (number..).zip(sentence.pieces.windows(2)) {
+                    let label = format!("{}{{{number}}}{}", ending(&pair[0]), opening(&pair[1]));
+                    slots.push(Slot::new(number, SlotKind::Inline, label.trim().to_owned()));
+                    text.push_str(&format!("{{{number}}}{}", pair[1]));
+                }
+                let is_followed = index + 1 < template.items.len();
+                if is_followed && sentence.spacing.is_empty() && !text.ends_with('。') {
+                    text.push('\n');
+                }
+                text.push_str(&sentence.spacing);
+            }
+            Item::Passage(Passage::Optional(inner)) => {
+                slots.push(Slot::new(number, SlotKind::Optional, String::new()));
+                let mut inside = String::new();
+                spell(inner, &mut inside, slots);
+                let passage = inside.trim_end();
+                let start = opening(&passage.replace('\n', " "));
+                slots[number - 1].label = format!("[{number}: {start}]");
+                text.push_str(&format!(
+                    "[{number}: {passage}]{}",
+                    &inside[passage.len()..]
+                ));
+            }
+            Item::Passage(_) => {
+                let before = ending(text.trim_end().rsplit('\n').next().unwrap_or_default());
+                let label = format!("{before} {{{number}}}");
+                slots.push(Slot::new(
+                    number,
+                    SlotKind::Passage,
+                    label.trim().to_owned(),
+                ));
+                text.push_str(&format!("{{{number}}}\n"));
+            }
+        }
+    }
+}
+
+/// The first few words.
+fn opening(text: &str) -> String {
+    let text = redact::text(text);
+    if text.len() <= SURROUNDINGS {
+        return text.into_owned();
+    }
+    let start = &text[..text.floor_char_boundary(SURROUNDINGS)];
+    format!(
+        "{}…",
+        start.rsplit_once(' ').map_or(start, |(words, _)| words)
+    )
+}
+
+/// The last few words.
+fn ending(text: &str) -> String {
+    let text = redact::text(text);
+    if text.len() <= SURROUNDINGS {
+        return text.into_owned();
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - SURROUNDINGS)..];
+    format!("…{}", end.split_once(' ').map_or(end, |(_, words)| words))
+}

@@ -1,0 +1,135 @@
+//! A slot of the prompt that holds, in a few conversations, a value unlike all its others.
+
+use std::cell::RefCell;
+
+use super::{Check, Finding, Observer, Report, Step};
+use crate::analysis::{
+    Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations, conversations_named,
+};
+use crate::model::{Source, Trace, TurnId};
+use crate::text::{clip, counted};
+
+const LONGEST_VALUE: usize = 30;
+/// A slot with more values is described by their kind.
+const MOST_VALUES_NAMED: usize = 4;
+
+pub const CHECK: Check = Check {
+    name: "odd-value",
+    fires: "a slot of the prompt holds, in a few conversations, a value unlike all its others",
+    rationale: "\
+A lookup that fails for one customer in a hundred leaves a prompt that still reads well, and the model acts on it.
+The slots are those that `promptscope prompts` works out from the log. A value is odd if it is blank or a null
+among real values, text among numbers or times, or fifty times the largest of a few numbers, and such values are in
+at most a tenth of the conversations. A rare name or id is not odd.",
+    example: "You may refund up to $100.   (497 conversations)\nYou may refund up to $.      (3 conversations)",
+    observer: || Box::new(OddValue::default()),
+    in_files: None,
+};
+
+#[derive(Default)]
+struct OddValue {
+    /// Slots are only brought up to date when findings are asked for.
+    prompts: RefCell<Prompts>,
+}
+
+impl Observer for OddValue {
+    fn observe(&mut self, step: &Step, _: &mut Report) {
+        self.prompts.get_mut().add(step.subject.trace, step.turn);
+    }
+
+    fn conclude(&self, trace: &Trace, report: &mut Report) {
+        let mut prompts = self.prompts.borrow_mut();
+        prompts.settle(trace);
+        for prompt in prompts.list() {
+            for slot in &prompt.slots {
+                let odd = prompt.odd_values(slot, trace);
+                let mut turns: Vec<_> = odd.iter().flat_map(|value| value.turns.clone()).collect();
+                turns.sort();
+                if !turns.is_empty() {
+                    let fault = (&prompt.agent, &slot.label);
+                    report.add_all(&turns, fault, || {
+                        describe(trace, prompt, slot, &odd, &turns)
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn describe(
+    trace: &Trace,
+    prompt: &Prompt,
+    slot: &Slot,
+    odd: &[&Value],
+    turns: &[TurnId],
+) -> Finding {
+    let first = odd
+        .iter()
+        .find(|value| value.turns[0] == turns[0])
+        .unwrap_or(&odd[0]);
+    let place = first.whereabouts(trace);
+    let name = match place.as_ref().and_then(|place| place.expression.as_ref()) {
+        Some(expression) => format!("`{expression}`"),
+        None => "the value".to_owned(),
+    };
+    let threads = conversations(trace, turns);
+    let mut message = format!(
+        "{name} in \"{}\" is {} in {} of {} ({}), and elsewhere {}",
+        slot.label.replace(&format!("{{{}}}", slot.number), "{}"),
+        spelled(first, trace),
+        threads.len(),
+        counted(prompt.conversations(), "conversation"),
+        conversations_named(&threads),
+        usual(slot, odd, trace),
+    );
+    if let Some(companion) = companion(prompt, slot, turns, trace) {
+        message += &format!("; only they have \"{companion}\"");
+    }
+    message += "; fix what fills it in, and make a missing value an error";
+    let Some(place) = place else {
+        return Finding::new(message);
+    };
+    Finding {
+        file: place
+            .source
+            .as_ref()
+            .and_then(Source::path)
+            .map(str::to_owned),
+        line: place.source.as_ref().and_then(Source::line),
+        ..Finding::at(&place.section, place.range, message)
+    }
+}
+
+fn spelled(value: &Value, trace: &Trace) -> String {
+    match value.shape {
+        Shape::Blank => "blank".to_owned(),
+        Shape::Number => clip(&value.text(trace), LONGEST_VALUE),
+        _ => format!("\"{}\"", clip(&value.text(trace), LONGEST_VALUE)),
+    }
+}
+
+/// Such as "100 or 80". Only numbers are spelled out, since text is often about a person.
+fn usual(slot: &Slot, odd: &[&Value], trace: &Trace) -> String {
+    let shape = slot.usual_shape().unwrap_or(Shape::Words);
+    if shape != Shape::Number || slot.values.len() > MOST_VALUES_NAMED + odd.len() {
+        return shape.phrase().to_owned();
+    }
+    let mut others = slot.commonest_first();
+    others.retain(|value| !odd.iter().any(|odd| std::ptr::eq(*odd, *value)));
+    let spelled: Vec<_> = others.iter().map(|value| spelled(value, trace)).collect();
+    spelled.join(" or ")
+}
+
+/// Another slot's value that these very turns have, in its words. It is often the key of the lookup.
+fn companion(prompt: &Prompt, odd: &Slot, turns: &[TurnId], trace: &Trace) -> Option<String> {
+    // Where each conversation has a value of its own, as with names, that explains nothing.
+    let is_category = |slot: &Slot| 2 * slot.values.len() <= prompt.conversations();
+    let mut others = prompt.slots.iter().filter(|slot| {
+        slot.number != odd.number && slot.kind == SlotKind::Inline && is_category(slot)
+    });
+    others.find_map(|slot| {
+        let value = slot.values.iter().find(|value| value.turns == turns)?;
+        let text = clip(&value.text(trace), LONGEST_VALUE);
+        Some(slot.label.replace(&format!("{{{}}}", slot.number), &text))
+    })
+}

@@ -1,0 +1,132 @@
+//! Rules that a log must keep, for `check --expect`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Filter, Remarks};
+use crate::analysis::{conversations, conversations_named};
+use crate::checks::Finding;
+use crate::model::{Trace, hash_of};
+use crate::secrets::redact;
+use crate::text::{counted, line_of, parse_toml, read_file};
+use crate::{Error, Result};
+
+/// The name of a broken rule's finding.
+const CHECK: &str = "expectation";
+
+#[derive(Debug)]
+pub struct Expectation {
+    name: String,
+    /// The turns that it is about.
+    scope: Filter,
+    must: Filter,
+    file: String,
+    line: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    expect: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: Option<String>,
+    #[serde(rename = "where")]
+    scope: Option<Spanned<String>>,
+    must: Spanned<String>,
+}
+
+impl Expectation {
+    /// A file with no rule is an error, since it would pass whatever the log held.
+    pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Expectation>> {
+        let mut all = Vec::new();
+        for path in paths {
+            let rules = Expectation::parse(&read_file(path)?, path)?;
+            if rules.is_empty() {
+                let message = "there is no rule; start one with [[expect]], and give it a `must`";
+                return Err(Error::invalid(path, None, message));
+            }
+            all.extend(rules);
+        }
+        Ok(all)
+    }
+
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Vec<Expectation>> {
+        let line = |written: &Spanned<String>| line_of(text.as_bytes(), written.span().start);
+        let filter = |written: &Spanned<String>| {
+            Filter::parse(written.get_ref())
+                .map_err(|error| Error::invalid(path, Some(line(written)), error.to_string()))
+        };
+        let file: File = parse_toml(text, path)?;
+        let mut rules = Vec::new();
+        for entry in file.expect {
+            let must = filter(&entry.must)?;
+            let line = line(&entry.must);
+            if must.is_empty() {
+                return Err(Error::invalid(
+                    path,
+                    Some(line),
+                    "`must` is empty; give it a filter",
+                ));
+            }
+            rules.push(Expectation {
+                name: entry.name.unwrap_or_else(|| must.to_string()),
+                scope: entry
+                    .scope
+                    .as_ref()
+                    .map(filter)
+                    .transpose()?
+                    .unwrap_or_default(),
+                must,
+                file: path.display().to_string(),
+                line,
+            });
+        }
+        Ok(rules)
+    }
+
+    pub fn needs_notes(&self) -> bool {
+        self.scope.needs_notes() || self.must.needs_notes()
+    }
+
+    /// `None` if the trace keeps the rule. A rule that is about no turn is broken: what it guards may
+    /// have been renamed.
+    pub fn finding(&self, trace: &Trace, remarks: Remarks) -> Option<Finding> {
+        let covered = self.scope.select(trace, remarks);
+        let kept = self.must.select(&trace.only(&covered), remarks);
+        let mut broken = covered.clone();
+        broken.retain(|turn| kept.binary_search(turn).is_err());
+        let name = &self.name;
+        let message = if covered.is_empty() {
+            format!(
+                "\"{name}\" tests nothing, since no turn matches `{}`; correct its `where`, or record a run that has such a turn",
+                self.scope
+            )
+        } else if broken.is_empty() {
+            return None;
+        } else {
+            format!(
+                "\"{name}\" is broken: `{}` does not hold in {} of {} ({}); fix the prompt or, if this is meant, the rule",
+                self.must,
+                broken.len(),
+                counted(covered.len(), "turn"),
+                conversations_named(&conversations(trace, &broken))
+            )
+        };
+        Some(Finding {
+            check: CHECK,
+            identity: hash_of((CHECK, name, self.scope.to_string(), self.must.to_string())),
+            turns: broken,
+            file: Some(self.file.clone()),
+            line: Some(self.line),
+            message: redact::text(&message).into_owned(),
+            ..Finding::default()
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! Makes a rule from a turn that went wrong, and adds it to a file of rules.
+
+use std::path::Path;
+
+use super::{Expectation, Filter, quoted};
+use crate::analysis::{calls, said};
+use crate::model::{Form, Role, Section, Turn};
+use crate::secrets::{credentials, redact};
+use crate::text::{read_file, write_whole};
+use crate::{Error, Result};
+
+/// Bytes of a text that a pattern quotes.
+const LONGEST_QUOTE: usize = 80;
+
+/// A rule that fails on the turn that it was made from.
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    /// Empty for every turn.
+    pub scope: String,
+    pub must: String,
+}
+
+impl Proposal {
+    /// With `blamed`, a leaf of the input and an offset in it, the rule is that this line is never
+    /// sent. Otherwise it is that this question never gets this answer.
+    pub fn against(turn: &Turn, blamed: Option<(&Section, usize)>) -> Proposal {
+        if let Some((leaf, offset)) = blamed
+            && let Some(pattern) = line_pattern(&leaf.text, offset)
+        {
+            return Proposal {
+                scope: String::new(),
+                must: format!("-sent:{pattern}"),
+            };
+        }
+        let must = if turn.error.is_some() {
+            "-is:failed".to_owned()
+        } else if let Some((tool, _)) = calls(turn).next() {
+            format!("-calls:{}", quoted(tool))
+        } else {
+            let pattern = line_pattern(&said(turn), 0);
+            pattern.map_or_else(String::new, |pattern| format!("-says:{pattern}"))
+        };
+        let question = question_pattern(turn).map(|pattern| format!("sent:{pattern}"));
+        Proposal {
+            scope: question.unwrap_or_default(),
+            must,
+        }
+    }
+
+    /// Adds the rule to the end of the file, which need not exist. A rule that the turn keeps is refused.
+    pub fn save(&self, turn: &Turn, path: &Path) -> Result<()> {
+        let must = Filter::parse(&self.must)?;
+        if !must.needs_findings() && !must.needs_notes() && must.holds(turn) {
+            let message = "this turn keeps that rule, so it would not catch the fault; write what should have held";
+            return Err(Error::Usage(message.to_owned()));
+        }
+        let mut text = String::new();
+        let mut target = path.to_owned();
+        if path.exists() {
+            target = path.canonicalize().map_err(Error::io("read", path))?;
+            text = read_file(path)?;
+            Expectation::parse(&text, path)?;
+        }
+        let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let mut lines = Vec::new();
+        if !text.is_empty() {
+            text.truncate(text.trim_end().len());
+            lines.extend([String::new(), String::new()]);
+        }
+        lines.push("[[expect]]".to_owned());
+        let name = format!(
+            "not again as in turn {} of conversation {}",
+            turn.id, turn.thread
+        );
+        for (key, value) in [
+            ("name", &name),
+            ("where", &self.scope),
+            ("must", &self.must),
+        ] {
+            if !value.is_empty() {
+                lines.push(format!(
+                    "{key} = {}",
+                    toml_edit::Value::from(value.as_str())
+                ));
+            }
+        }
+        text += &(lines.join(line_break) + line_break);
+        Expectation::parse(&text, path)?;
+        write_whole(&target, text.as_bytes()).map_err(Error::io("write", path))
+    }
+}
+
+/// For the newest thing that the user wrote.
+fn question_pattern(turn: &Turn) -> Option<String> {
+    let messages = turn.prompt.messages.iter().rev();
+    let mut parts = messages
+        .filter(|message| message.role == Role::User)
+        .flat_map(|message| message.parts.iter().rev());
+    let question = parts.find(|part| {
+        let is_added = part.is_tool_output() || part.injected.is_some();
+        matches!(part.form, Form::Text) && !is_added && part.unread.is_none()
+    })?;
+    line_pattern(&question.text.peek(), 0)
+}
+
+/// A pattern, quoted for a term, for the words of the line at `offset`. It holds no credential.
+fn line_pattern(text: &str, offset: usize) -> Option<String> {
+    let offset = text.floor_char_boundary(offset);
+    let offset = text.len() - text[offset..].trim_start_matches(['\r', '\n']).len();
+    let line_start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+    let start = line_start.max(text.ceil_char_boundary(offset.saturating_sub(LONGEST_QUOTE / 2)));
+    let line = text[start..].lines().next()?;
+    let end = start + line.floor_char_boundary(LONGEST_QUOTE);
+    let secrets = credentials(text).into_iter().map(|secret| secret.range);
+    let clean = redact::without(text, start..end, secrets);
+    // A quote or a credential is matched by any text in its place.
+    let literal = |piece: &str| regex::escape(piece).replace(['\'', '"'], ".");
+    let pieces: Vec<_> = clean.trim().split(redact::MARK).map(literal).collect();
+    let has_words = pieces
+        .iter()
+        .any(|piece| piece.contains(char::is_alphanumeric));
+    has_words.then(|| format!("'{}'", pieces.join(".*")))
+}

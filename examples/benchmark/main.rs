@@ -9,6 +9,7 @@ mod input;
 mod interface;
 #[path = "../../tests/support/mock.rs"]
 mod mock;
+mod overview;
 #[path = "../../tests/support/planted.rs"]
 mod planted;
 #[path = "../../tests/support/pty.rs"]
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("typing", interface::typing),
     ("scaling", commands::scaling),
     ("shapes", shapes::commands),
+    ("overview", overview::whole_run),
     ("sources", commands::sources),
     ("blame", blame::accuracy),
     ("record", record::first_byte),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::has_tool_error;
 use crate::model::{Sequence, ThreadId, Trace, Turn, TurnId};
@@ -38,6 +38,12 @@ impl Threads {
             threads.add(turn);
         }
         threads
+    }
+
+    /// How many conversations a trace has.
+    pub fn count_in(trace: &Trace) -> usize {
+        let ids: FxHashSet<_> = trace.turns.iter().map(|turn| &turn.thread).collect();
+        ids.len()
     }
 
     pub fn add(&mut self, turn: &Turn) {

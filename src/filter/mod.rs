@@ -45,6 +45,11 @@ impl Filter {
         })
     }
 
+    /// Whether typed text starts as a filter does, and so is no plain word to look for.
+    pub fn is_meant_by(typed: &str) -> bool {
+        parse::starts_with_key(typed)
+    }
+
     /// Holds for the turns of any of these conversations.
     pub fn of_threads(ids: &[String]) -> Filter {
         let written: Vec<_> = ids

@@ -38,6 +38,12 @@ pub fn terms(filter: &str) -> Result<Vec<Term>> {
     Ok(terms)
 }
 
+pub fn starts_with_key(typed: &str) -> bool {
+    let term = typed.trim_start().trim_start_matches('-').to_lowercase();
+    term.split_once([':', '<', '>'])
+        .is_some_and(|(key, _)| KEYS.contains(&key) || key == "tokens" || key.starts_with("meta."))
+}
+
 /// `value` as it must be written in a term.
 pub fn quoted(value: &str) -> String {
     if !value.is_empty() && !value.contains(char::is_whitespace) && !value.contains(QUOTES) {

@@ -46,6 +46,8 @@ pub enum Action {
     Pin,
     PinOther,
     Costs,
+    Prompts,
+    FilterTurns,
     Note,
     Notes,
     Export,

@@ -13,7 +13,7 @@
 //! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
 //! | `experiment` | asking the model again, and blaming a sentence for its reply |
-//! | `search`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
+//! | `search`, `filtering`, `prompts`, `rules`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
 //! | Frame | Job |
 //! |---|---|
@@ -44,6 +44,7 @@ mod detail;
 mod editor;
 mod experiment;
 mod export;
+mod filtering;
 mod findings;
 mod help;
 mod keys;
@@ -51,7 +52,9 @@ mod notes;
 mod overlays;
 mod overview;
 mod picker;
+mod prompts;
 mod replay;
+mod rules;
 mod runtime;
 mod screen;
 mod search;

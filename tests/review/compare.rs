@@ -106,7 +106,7 @@ fn tools_the_model_and_settings_are_compared_without_their_credentials() {
     for turn in &mut new {
         let request = &mut turn["request"];
         request["model"] = json!("gpt-4.1");
-        request["extra_headers"] = json!({"Authorization": "Bearer x9Kq2Lm7Zp4wB7Tr5Nc1"});
+        request["mcp_servers"] = json!([{"authorization_token": "x9Kq2Lm7Zp4wB7Tr5Nc1"}]);
         request["tools"][0]["function"]["description"] = json!("Lends a book.");
         request["tools"].as_array_mut().unwrap().pop();
     }
@@ -120,7 +120,7 @@ fn tools_the_model_and_settings_are_compared_without_their_credentials() {
     let expected = json!([
         ["tools/lend", "changed"],
         ["tools/waive", "removed"],
-        ["settings/extra_headers", "added"],
+        ["settings/mcp_servers", "added"],
         ["settings/model", "changed"],
     ]);
     assert_eq!((code, json!(listed)), (1, expected));

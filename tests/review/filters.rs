@@ -127,6 +127,19 @@ fn commands_take_the_same_flags() {
     let costs = sandbox.json(&["costs", "a.jsonl", "--turn", "3"]);
     assert_eq!(costs["total"], turns[0]["tokens"]);
 
+    let found = sandbox
+        .run(&["find", "a.jsonl", "a.jsonl", "ACC-17", "--turn", "3"])
+        .stdout;
+    assert!(
+        found.starts_with("in 1 selected turn: sent in turn 3"),
+        "{found}"
+    );
+
+    assert!(
+        found.contains("sent in 1 of 2 conversations: ana"),
+        "{found}"
+    );
+
     let mistyped = sandbox.run(&["check", "a.jsonl", "--thread", "anna"]);
     assert_eq!(mistyped.code, 2);
     assert!(mistyped.stderr.contains("`ana`"), "{}", mistyped.stderr);

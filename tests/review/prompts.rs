@@ -119,6 +119,20 @@ fn documents_are_one_passage_and_other_prompts_stay_apart() {
 }
 
 #[test]
+fn agents_with_one_preamble_and_other_tools_stay_apart() {
+    let agent = |tool: &str| {
+        let system = format!("You are one of several agents who share this work.\nYou {tool}.");
+        offering(&[tool], plain(&system, &[user(tool)]))
+    };
+    assert_eq!(
+        Prompts::of(&load(&[agent("route"), agent("bill")]))
+            .list()
+            .len(),
+        2
+    );
+}
+
+#[test]
 fn slots_are_found_in_a_script_without_spaces() {
     let systems = [("王芳", 100), ("李明", 80)]
         .map(|(name, limit)| format!("你正在帮助顾客{name}。退款上限是{limit}元。"));

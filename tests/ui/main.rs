@@ -10,6 +10,7 @@ mod browsing;
 mod commands;
 mod discovering;
 mod exporting;
+mod filtering;
 mod history;
 mod monkey;
 mod navigating;

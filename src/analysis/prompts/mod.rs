@@ -61,8 +61,8 @@ pub struct Prompt {
     pub text: String,
     template: Template,
     threads: FxHashSet<ThreadId>,
-    /// A hash of the names of the tools that its first turn offered.
-    tools: u64,
+    /// The tools that its first turn offered.
+    tools: Vec<Name>,
     /// The template has changed since the slots were counted.
     is_stale: bool,
     /// How many turns it had then.
@@ -142,16 +142,15 @@ impl Prompts {
         if self.list.len() == MOST_PROMPTS {
             return None;
         }
-        let tools = hash_of(
-            turn.prompt
-                .tools()
-                .map(|tool| &tool.name)
-                .collect::<Vec<_>>(),
-        );
+        let tools: Vec<_> = turn.prompt.tools().map(|tool| tool.name.clone()).collect();
         for place in self.candidates(turn, prose) {
             let prompt = &mut self.list[place];
-            let widening = prompt.template.widened(prose);
             // Different agents often share a preamble, but seldom their tools too.
+            let shares_tool = tools.iter().any(|tool| prompt.tools.contains(tool));
+            if !shares_tool && !tools.is_empty() && !prompt.tools.is_empty() {
+                continue;
+            }
+            let widening = prompt.template.widened(prose);
             if widening.keeps_half() || (widening.keeps_frame() && prompt.tools == tools) {
                 prompt.template = widening.template;
                 prompt.is_stale = true;

@@ -3,7 +3,7 @@
 use super::shape::{Shape, is_calendar_word};
 use super::words::tokens;
 
-/// Whether `new` differs from `old` only in clocks, ids, and words that had changed from `older` to
+/// Whether `new` differs from `old` only in clocks, ids, and numbers or names that had changed from `older` to
 /// `old` as well, as a counter or a speaker's name does.
 pub fn is_routine_change(older: Option<&str>, old: &str, new: &str) -> bool {
     if old.lines().count() != new.lines().count() {
@@ -32,7 +32,9 @@ fn is_routine_in_line(older: &str, old: &str, new: &str) -> bool {
         .filter(|at| old[*at] != new[*at] && !is_tick(*at))
         .collect();
     let changed_before = |at: &usize| older.len() == old.len() && older[*at] != old[*at];
-    others.len() <= MOST_RESTLESS_WORDS && others.iter().all(changed_before)
+    let is_value = |at: &usize| new[*at].starts_with(|c: char| c.is_numeric() || c.is_uppercase());
+    others.len() <= MOST_RESTLESS_WORDS
+        && others.iter().all(|at| is_value(at) && changed_before(at))
 }
 
 /// Whether a token is part of a date in words, such as `Monday, 3 March 2026`.

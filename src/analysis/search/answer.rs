@@ -5,8 +5,9 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 
 use super::Excerpt;
-use crate::model::{Name, SectionId, Source, Status, ThreadId, TurnId};
-use crate::text::turns_named;
+use crate::analysis::{Threads, conversations, conversations_named};
+use crate::model::{Name, SectionId, Source, Status, ThreadId, Trace, TurnId};
+use crate::text::{counted, turns_named};
 
 /// How the text stood to the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -164,6 +165,25 @@ impl Answer {
             hits,
             verdict: clauses.join("; "),
         }
+    }
+
+    /// Such as "sent in 3 of 500 conversations: a, b, c". `None` if the trace has only one, or the text
+    /// was never sent.
+    pub fn spread(&self, trace: &Trace) -> Option<String> {
+        let sent = self.hits.iter().filter(|hit| hit.status == Found::Sent);
+        let mut turns: Vec<_> = sent.flat_map(|hit| hit.turns.iter().copied()).collect();
+        turns.sort();
+        let some = conversations(trace, &turns);
+        let all = Threads::count_in(trace);
+        if some.is_empty() || all == 1 {
+            return None;
+        }
+        let named = conversations_named(&some);
+        Some(format!(
+            "sent in {} of {}: {named}",
+            some.len(),
+            counted(all, "conversation")
+        ))
     }
 
     /// Whether the model saw the text in any turn.

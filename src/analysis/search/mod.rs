@@ -79,7 +79,8 @@ pub fn search_until(
             .or_else(|| doubts::unrecorded(trace).map(Absence::Unrecorded))
             .unwrap_or(absence);
     }
-    let mut answer = Answer::new(hits, trace.turns.len(), absence);
+    let last_turn = trace.turns.last().map_or(0, |turn| turn.id.number());
+    let mut answer = Answer::new(hits, last_turn, absence);
     let doubts = if answer.was_sent() {
         vec![doubts::cleared(trace, &answer)]
     } else {

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::analysis::{CacheBreak, Costs, SectionCost, Uncached};
+use crate::analysis::{CacheBreak, Costs, SectionCost, Threads, Uncached};
 use crate::cli::output::{BOLD, Cell, DIM, Output, PLAIN};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
-use crate::text::{percent, thousands};
+use crate::text::{counted, percent, thousands};
 use crate::{Result, display};
 
 #[derive(clap::Args)]
@@ -53,6 +53,17 @@ impl Args {
         }
 
         out.line(BOLD, &costs.headline(trace.turns.len()))?;
+        let conversations = Threads::count_in(&trace);
+        if conversations > 1 {
+            let each = costs.marked(costs.total / conversations as i64);
+            out.line(
+                PLAIN,
+                &format!(
+                    "{}, with {each} each on average",
+                    counted(conversations, "conversation")
+                ),
+            )?;
+        }
         let tables = [
             ("AREA", &costs.areas),
             ("SECTION", &costs.sections),

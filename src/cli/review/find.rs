@@ -6,18 +6,26 @@ use serde_json::{Value, json};
 
 use crate::analysis::{Found, Hit, Query, search};
 use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
+use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Source;
-use crate::text::visible;
+use crate::text::{counted, visible};
 use crate::{Result, display};
 
 #[derive(clap::Args)]
+#[command(override_usage = "promptscope find [OPTIONS] <TRACE>... <TEXT>")]
 pub struct Args {
-    /// A trace file, or - for standard input
+    /// Trace files, or - for standard input
     trace: PathBuf,
     /// Literal text; case is ignored unless it has a capital
     #[arg(allow_hyphen_values = true)]
     text: String,
+    // With several traces, the text is the last of these. A list of traces before the text would
+    // keep it from starting with a dash.
+    #[arg(hide = true)]
+    more: Vec<String>,
+    #[command(flatten)]
+    selection: Selection,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -25,9 +33,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let query = Query::new(&self.text)?;
-        let (trace, workspace) = context.trace(&self.trace)?;
-        let answer = search(&trace, &query, workspace.as_ref());
+        let mut words = vec![self.text];
+        words.extend(self.more);
+        let query = Query::new(&words.pop().unwrap_or_default())?;
+        let mut traces = vec![self.trace];
+        traces.extend(words.into_iter().map(PathBuf::from));
+        let selected = self.selection.load(&traces, None, context)?;
+        let mut answer = search(&selected.trace(), &query, selected.run.workspace());
+        if !self.selection.is_everything() {
+            let turns = counted(selected.turns.len(), "selected turn");
+            answer.verdict.insert_str(0, &format!("in {turns}: "));
+        }
         if self.json {
             context
                 .out
@@ -41,6 +57,9 @@ impl Args {
                 if answer.was_sent() { GOOD } else { WARNING },
                 &visible(&answer.verdict),
             )?;
+            if let Some(spread) = answer.spread(selected.run.trace()) {
+                context.out.line(PLAIN, &visible(&spread))?;
+            }
             let rows: Vec<_> = answer.hits.iter().map(row).collect();
             context.out.table(
                 &["SECTION", "STATUS", "WHEN", "SOURCE", "REASON", "TEXT"],

@@ -12,7 +12,9 @@ use crate::ui::shell::Effect;
 use crate::ui::viewer::turn_info;
 use crate::ui::widgets::TextField;
 use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
-use crate::ui::{costs, experiment, export, findings, help, picker, replay, sources};
+use crate::ui::{
+    costs, experiment, export, findings, help, picker, prompts, replay, rules, sources,
+};
 
 impl App {
     pub fn queue_input(&mut self, events: impl IntoIterator<Item = Event>) {
@@ -183,6 +185,10 @@ impl App {
             Action::Ask => experiment::open_menu(self.screens.shown(), self.screens.files(), shell),
             Action::Blame => experiment::blame(self.screens.shown(), shell),
             Action::Costs => costs::open(self.screens.trace.trace(), shell),
+            Action::Prompts => prompts::open(self.screens.trace.trace(), shell),
+            Action::SaveScenario if self.screens.workspace.is_none() => {
+                rules::write(&self.screens.trace, shell)
+            }
             Action::PinOther => picker::pick_to_pin(shell),
             Action::Note => self.review.write(&self.screens.trace, shell),
             Action::Notes => self.review.open_list(shell),

@@ -13,7 +13,7 @@ use super::widgets::{Document, DocumentBuilder, Toned};
 use super::workspace::WorkspaceScreen;
 use crate::checks::{Check, Finding};
 use crate::display;
-use crate::model::Trace;
+use crate::model::{Trace, TurnId};
 use crate::text::visible;
 use crate::workspace::{Selection, Target};
 
@@ -62,6 +62,10 @@ struct FindingRows {
 impl Rows for FindingRows {
     fn count(&self) -> usize {
         self.findings.len()
+    }
+
+    fn turns(&self, index: usize) -> Option<Vec<TurnId>> {
+        Some(self.findings[index].turns.clone())
     }
 
     fn cells(&self, index: usize) -> Vec<Toned> {

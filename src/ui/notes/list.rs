@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{FiledNote, NotePrompt, after_change};
+use crate::model::TurnId;
 use crate::text::visible;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
@@ -31,6 +32,17 @@ struct NoteRows(Arc<Vec<FiledNote>>);
 impl Rows for NoteRows {
     fn count(&self) -> usize {
         self.0.len()
+    }
+
+    fn turns(&self, index: usize) -> Option<Vec<TurnId>> {
+        Some(
+            self.0[index]
+                .placed
+                .spot
+                .iter()
+                .map(|spot| spot.turn)
+                .collect(),
+        )
     }
 
     fn cells(&self, index: usize) -> Vec<Toned> {

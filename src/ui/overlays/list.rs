@@ -9,6 +9,7 @@ use super::{Afterwards, Overlay, Overlays, Rows, Table};
 use crate::cancel::Cancel;
 use crate::text::{clip, width};
 use crate::ui::action::{Action, Motion};
+use crate::ui::filtering;
 use crate::ui::keys::KeyScope;
 use crate::ui::shell::{Lane, Shell};
 use crate::ui::widgets::layout::inside;
@@ -232,6 +233,10 @@ impl List {
             return self.show_only(None);
         }
         let rows = self.table.rows.clone();
+        if let Some(filter) = filtering::typed_filter(&self.typed(), &*rows, shell) {
+            self.awaits_narrowing = true;
+            return filtering::narrow(self.id, rows, filter, shell);
+        }
         if rows.count() <= MOST_NARROWED_AT_ONCE {
             return self.show_only(Some(containing(&*rows, &typed, &Cancel::default())));
         }
@@ -242,12 +247,12 @@ impl List {
             Lane::Narrowing,
             work,
             move |overlays: &mut Overlays, found, shell| {
-                overlays.change_list(id, shell, |list, _| list.show_only(Some(found)));
+                overlays.show_only(id, found, shell);
             },
         );
     }
 
-    fn show_only(&mut self, narrowed: Option<Vec<usize>>) {
+    pub(super) fn show_only(&mut self, narrowed: Option<Vec<usize>>) {
         self.narrowed = narrowed;
         self.awaits_narrowing = false;
         self.cursor.index = self.cursor.index.min(self.shown().saturating_sub(1));

@@ -127,6 +127,11 @@ impl Overlays {
         self.change_list(id, shell, |list, shell| list.fill(table(), shell));
     }
 
+    /// Narrows a list to the rows with these indexes.
+    pub fn show_only(&mut self, id: ListId, rows: Vec<usize>, shell: &mut Shell) {
+        self.change_list(id, shell, |list, _| list.show_only(Some(rows)));
+    }
+
     fn change_list(
         &mut self,
         id: ListId,

@@ -4,6 +4,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use crate::model::{Trace, TurnId};
 use crate::ui::action::Action;
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
@@ -18,6 +19,16 @@ pub trait Rows: Any + Send + Sync {
 
     /// Either the first row has a preview, or none has.
     fn preview(&self, _index: usize) -> Option<Document> {
+        None
+    }
+
+    /// The turns that a row is about, which a filter tests. Either the first row has them, or none has.
+    fn turns(&self, _index: usize) -> Option<Vec<TurnId>> {
+        None
+    }
+
+    /// The trace of those turns, if it may be another than the open one.
+    fn trace(&self) -> Option<&Trace> {
         None
     }
 

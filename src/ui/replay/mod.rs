@@ -191,6 +191,10 @@ impl Rows for ReplayRows {
         self.turns.len()
     }
 
+    fn turns(&self, index: usize) -> Option<Vec<TurnId>> {
+        Some(vec![self.turns[index].recorded.id])
+    }
+
     fn cells(&self, index: usize) -> Vec<Toned> {
         let turn = &self.turns[index];
         vec![

@@ -6,9 +6,12 @@ use super::matches;
 use crate::analysis::{Excerpt, Found, Hit, Query, search_until};
 use crate::cancel::Cancel;
 use crate::display;
+use crate::filter::{Filter, Remarks};
 use crate::model::{Trace, TurnId};
+use crate::text::counted;
 use crate::transcript::first_words;
 use crate::ui::detail::Tab;
+use crate::ui::filtering::conversation_table;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{Rows, Table};
 use crate::ui::shell::{Intent, Shell};
@@ -31,11 +34,18 @@ pub(super) fn table(
         Ok(answer) => answer,
         Err(error) => return Table::remark(error.to_string()),
     };
+    if !answer.was_sent()
+        && let Some(table) = conversation_named(trace, query.as_str().trim())
+    {
+        return table;
+    }
     let tone = if answer.was_sent() {
         Tone::Added
     } else {
         Tone::Warning
     };
+    let mut summary = vec![(answer.verdict.clone(), tone)];
+    summary.extend(answer.spread(trace).map(|spread| (spread, Tone::Dim)));
     let mut hits = answer.hits;
     hits.sort_by_cached_key(|hit| !is_in(hit, here));
     let headings = [
@@ -44,7 +54,17 @@ pub(super) fn table(
         Left("TURNS"),
         Left("CONTEXT"),
     ];
-    Table::new(&headings, HitRows { hits, query, here }).with_summary(vec![(answer.verdict, tone)])
+    Table::new(&headings, HitRows { hits, query, here }).with_summary(summary)
+}
+
+/// An incident often starts with a conversation's id, which the model is seldom sent.
+fn conversation_named(trace: &Trace, id: &str) -> Option<Table> {
+    let turns = Filter::of_threads(&[id.to_owned()]).select(trace, Remarks::default());
+    if turns.is_empty() {
+        return None;
+    }
+    let verdict = format!("{id} is a conversation of {}", counted(turns.len(), "turn"));
+    Some(conversation_table(trace, &turns, None).with_summary(vec![(verdict, Tone::Added)]))
 }
 
 fn is_in(hit: &Hit, turn: TurnId) -> bool {

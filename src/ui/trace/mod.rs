@@ -181,7 +181,7 @@ impl TraceScreen {
         if self.act_in_view(action, shell) {
             return;
         }
-        if action != Action::Turns {
+        if !matches!(action, Action::Turns | Action::FilterTurns) {
             self.leave_overview();
         }
         match action {
@@ -198,7 +198,7 @@ impl TraceScreen {
                     Ok(())
                 },
             )),
-            Action::Turns => {
+            Action::Turns | Action::FilterTurns => {
                 let table = turn_table(
                     self.trace(),
                     self.timeline.clone(),
@@ -207,7 +207,12 @@ impl TraceScreen {
                         shell.ask(Intent::Jump(Jump::to(turn.id, None)));
                     },
                 );
-                shell.open(List::new(ListId("turns"), "Turns", table));
+                if action == Action::Turns {
+                    shell.open(List::new(ListId("turns"), "Turns", table));
+                } else {
+                    let title = "Turns that match: sent: system: says: calls: thread: is:failed";
+                    shell.open(List::new(ListId("turns"), title, table).narrowed_by_typing());
+                }
             }
             Action::StayInThread => self.stays_in_thread = !self.stays_in_thread,
             Action::Follow => self.toggle_following(),

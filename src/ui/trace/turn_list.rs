@@ -56,6 +56,14 @@ impl<C: Fn(&Arc<Turn>, &mut Shell) + Send + Sync + 'static> Rows for TurnRows<C>
         self.trace.turns.len()
     }
 
+    fn turns(&self, index: usize) -> Option<Vec<TurnId>> {
+        Some(vec![self.trace.turns[index].id])
+    }
+
+    fn trace(&self) -> Option<&Trace> {
+        Some(&self.trace)
+    }
+
     fn cells(&self, index: usize) -> Vec<Toned> {
         let turn = &self.trace.turns[index];
         let badges = self.timeline.badges(turn.id);

@@ -1,0 +1,78 @@
+//! A list of the conversations that some turns are in.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Conduct, asked};
+use crate::display;
+use crate::model::{SectionId, Trace, TurnId};
+use crate::ui::overlays::Heading::Left;
+use crate::ui::overlays::{Rows, Table};
+use crate::ui::shell::{Intent, Shell};
+use crate::ui::theme::Tone;
+use crate::ui::viewer::Jump;
+use crate::ui::widgets::Toned;
+
+const QUESTION_WORDS: usize = 20;
+
+struct ConversationRows {
+    trace: Trace,
+    /// Each conversation's share of the turns.
+    groups: Vec<Vec<TurnId>>,
+    section: Option<SectionId>,
+}
+
+/// Enter goes to `section` in the first of a conversation's turns.
+pub fn conversation_table(trace: &Trace, turns: &[TurnId], section: Option<SectionId>) -> Table {
+    let mut places = FxHashMap::default();
+    let mut groups: Vec<Vec<TurnId>> = Vec::new();
+    for turn in turns.iter().filter_map(|id| trace.get(*id)) {
+        let place = *places.entry(&turn.thread).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[place].push(turn.id);
+    }
+    let rows = ConversationRows {
+        trace: trace.clone(),
+        groups,
+        section,
+    };
+    let headings = [
+        Left("CONVERSATION"),
+        Left("TURNS"),
+        Left("CALLED"),
+        Left("ASKED"),
+    ];
+    Table::new(&headings, rows)
+}
+
+impl Rows for ConversationRows {
+    fn count(&self) -> usize {
+        self.groups.len()
+    }
+
+    fn cells(&self, index: usize) -> Vec<Toned> {
+        let turns = &self.groups[index];
+        let first = &self.trace.turns[turns[0].index()];
+        let tools: Vec<_> = Conduct::of(&self.trace, turns).calls.into_keys().collect();
+        let question = asked(first)
+            .map(|part| part.text.peek())
+            .unwrap_or_default();
+        let words: Vec<_> = question.split_whitespace().take(QUESTION_WORDS).collect();
+        vec![
+            (first.thread.to_string(), Tone::Text),
+            (display::turn_ranges(turns), Tone::Dim),
+            (tools.join(", "), Tone::Text),
+            (words.join(" "), Tone::Dim),
+        ]
+    }
+
+    fn turns(&self, index: usize) -> Option<Vec<TurnId>> {
+        Some(self.groups[index].clone())
+    }
+
+    fn choose(&self, index: usize, shell: &mut Shell) {
+        let jump = Jump::to(self.groups[index][0], self.section.clone());
+        shell.ask(Intent::Jump(jump));
+    }
+}

@@ -1,0 +1,68 @@
+//! From a whole run to the bad call: filters, the list of prompts, and rules.
+
+use crossterm::event::{Event, KeyCode};
+use serde_json::json;
+
+use super::*;
+
+/// Twelve conversations of one call. The limit is blank in `visit-7`.
+fn visits() -> Vec<Value> {
+    let visit = |index: usize| {
+        let limit = if index == 7 { "" } else { "14" };
+        let system = format!("You lend books.\nLend for {limit} days at most.");
+        let mut turn = chat(&system, &[&format!("Book {index}, please.")]);
+        turn["promptscope"] = json!(1);
+        turn["thread"] = json!(format!("visit-{index}"));
+        turn
+    };
+    (0..12).map(visit).collect()
+}
+
+fn press(ui: &mut Headless, key: KeyCode) {
+    ui.send(Event::Key(key.into()));
+    ui.settle();
+}
+
+fn type_after(ui: &mut Headless, key: char, text: &str) {
+    press(ui, KeyCode::Char(key));
+    ui.send(Event::Paste(text.to_owned()));
+    ui.settle();
+}
+
+#[test]
+fn a_filter_narrows_the_turns_and_a_mistake_is_named() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &visits());
+    type_after(&mut ui, '|', r"-system:\d+");
+    assert_shows(&mut ui, &["visit-7", "1 turn in 1 conversation"]);
+    ui.send(Event::Paste(" is:odd".to_owned()));
+    ui.settle();
+    assert_shows(&mut ui, &["in `is:odd`: use is:failed"]);
+}
+
+#[test]
+fn searching_for_a_conversation_goes_to_it() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &visits());
+    type_after(&mut ui, '/', "visit-9");
+    press(&mut ui, KeyCode::Enter);
+    assert_shows(&mut ui, &["Book 9", "visit-9 is a conversation of 1 turn"]);
+}
+
+#[test]
+fn an_odd_value_leads_to_its_conversation_and_to_a_rule_that_fails_there() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &visits());
+    press(&mut ui, KeyCode::Char('I'));
+    assert_shows(&mut ui, &["Lend for {1} days at most.", "(blank) ! odd"]);
+    press(&mut ui, KeyCode::Enter);
+    assert_shows(&mut ui, &["visit-7", "Book 7, please."]);
+    for key in [KeyCode::Enter, KeyCode::Char('S'), KeyCode::Enter] {
+        press(&mut ui, key);
+    }
+    sandbox.write_lines("again.jsonl", &visits());
+    let findings = sandbox.json(&["check", "again.jsonl", "--expect", "expect.toml"]);
+    let mut findings = findings.as_array().unwrap().iter();
+    let broken = findings.find(|it| it["check"] == "expectation").unwrap();
+    assert_eq!(json!([broken["turn"], broken["last_turn"]]), json!([8, 8]));
+}

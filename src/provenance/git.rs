@@ -23,6 +23,35 @@ pub fn changed_since(
     revision: &str,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<(String, Option<String>)>> {
+    let (commit, names) = differences(root, revision)?;
+    let is_wanted = |path: &&str| !path.contains('\n') && wanted(path);
+    let paths: Vec<&str> = names.iter().map(String::as_str).filter(is_wanted).collect();
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let mut asked = tempfile::tempfile().map_err(failure)?;
+    for path in &paths {
+        writeln!(asked, "{commit}:./{path}").map_err(failure)?;
+    }
+    asked.rewind().map_err(failure)?;
+    let blobs = git(root, &["cat-file", "--batch"], asked.into())?;
+    let blobs = blobs.ok_or_else(|| failure("git cat-file failed"))?;
+    let mut rest = &blobs[..];
+    let texts = paths.iter().map(|path| {
+        let text = next_blob(&mut rest).and_then(|blob| read_text(blob, Path::new(path)).ok());
+        ((*path).to_owned(), text)
+    });
+    Ok(texts.collect())
+}
+
+/// The paths below `root` of the files that differ from `revision`.
+pub fn changed_paths(root: &Path, revision: &str) -> Result<Vec<String>> {
+    Ok(differences(root, revision)?.1)
+}
+
+/// The revision's commit, and the paths that differ from it.
+fn differences(root: &Path, revision: &str) -> Result<(String, Vec<String>)> {
     let commit = format!("{revision}^{{commit}}");
     let verify = [
         "rev-parse",
@@ -48,25 +77,10 @@ pub fn changed_since(
     ];
     let names = git(root, &diff, Stdio::null())?.ok_or_else(|| failure("git diff failed"))?;
     let names = String::from_utf8_lossy(&names);
-    let is_wanted = |path: &&str| !path.is_empty() && !path.contains('\n') && wanted(path);
-    let paths: Vec<&str> = names.split('\0').filter(is_wanted).collect();
-    if paths.is_empty() {
-        return Ok(Vec::new());
-    }
-
-    let mut asked = tempfile::tempfile().map_err(failure)?;
-    for path in &paths {
-        writeln!(asked, "{commit}:./{path}").map_err(failure)?;
-    }
-    asked.rewind().map_err(failure)?;
-    let blobs = git(root, &["cat-file", "--batch"], asked.into())?;
-    let blobs = blobs.ok_or_else(|| failure("git cat-file failed"))?;
-    let mut rest = &blobs[..];
-    let texts = paths.iter().map(|path| {
-        let text = next_blob(&mut rest).and_then(|blob| read_text(blob, Path::new(path)).ok());
-        ((*path).to_owned(), text)
-    });
-    Ok(texts.collect())
+    Ok((
+        commit,
+        names.split_terminator('\0').map(str::to_owned).collect(),
+    ))
 }
 
 /// Takes one answer of `git cat-file --batch`: a line that ends in a size, then that many bytes.

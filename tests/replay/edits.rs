@@ -252,3 +252,22 @@ fn a_replay_equals_a_fresh_rendering_or_is_refused() {
         );
     }
 }
+
+#[test]
+fn an_edit_can_change_the_white_space_of_another_block() {
+    let template = "These are the rules of a small made-up bookshop:\n{{#each rules}}\n- {{this}}\n{{/each}}\nKeep to them.";
+    let sandbox = Sandbox::new();
+    sandbox.write("a.hbs", template);
+    let sent = |rules: &str| {
+        request(&format!(
+            "These are the rules of a small made-up bookshop:\n{rules}Keep to them."
+        ))
+    };
+    let turn = matched(&sent("- One\n- Two\n"), None, &[sandbox.root().to_owned()]);
+    sandbox.write("a.hbs", template.replace("{{this}}\n", "{{this}};"));
+    let replayed = Replayer::of_saved(None, &Models::builtin()).turn(&turn);
+    assert_eq!(
+        replayed.request().unwrap().to_string(),
+        sent("- One;- Two;\n").to_string()
+    );
+}

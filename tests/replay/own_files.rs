@@ -172,3 +172,16 @@ fn a_later_turn_settles_a_tie() {
     let run = sandbox.run(&["show", "log.jsonl", "--sources", "app", "--turn", "1"]);
     assert!(run.stdout.contains("b.yaml:1"), "{}", run.stdout);
 }
+
+#[test]
+fn a_changed_file_that_wrote_no_text_is_named() {
+    let sandbox = shop();
+    sandbox.write("app/limits.py", "GB = 90\n");
+    git(&sandbox, &["add", "app"]);
+    let run = sandbox.run(&["replay", "log.jsonl", "--base", "HEAD"]);
+    assert!(
+        run.stderr.contains("not shown: app/limits.py"),
+        "{}",
+        run.stderr
+    );
+}

@@ -1,6 +1,6 @@
 //! `replay`: recorded turns under today's templates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -11,13 +11,14 @@ use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Text;
-use crate::provenance::repository_of;
+use crate::provenance::{changed_paths, repository_of};
 use crate::replay::{Replayed, ReplayedTrace, Replayer};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
 use crate::{Error, Result};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
+const MOST_FILES_NAMED: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -93,11 +94,60 @@ impl Args {
         } else {
             print(&run, &findings, context)?;
         }
+        if let Some(base) = &self.base.base {
+            warn_of_unseen_changes(&run, base, &context.sources)?;
+        }
         // A broken file matters only if it may be why a section was not replayed.
         let is_whole = run.turns.iter().all(|turn| turn.unproven.is_empty())
             && run.turns.iter().any(|turn| turn.proven > 0);
         Ok(if is_whole { Outcome::Success } else { outcome })
     }
+}
+
+/// A file that wrote none of the text may still decide its values, which a reviewer should know.
+fn warn_of_unseen_changes(run: &ReplayedTrace, base: &str, sources: &[PathBuf]) -> Result<()> {
+    let mut used = BTreeSet::new();
+    for leaf in run
+        .turns
+        .iter()
+        .flat_map(|turn| turn.recorded.sent_leaves())
+    {
+        for (found, _) in leaf.matches() {
+            used.extend(
+                found
+                    .file
+                    .root
+                    .as_deref()
+                    .map(|root| (root, found.file.path.as_str())),
+            );
+        }
+    }
+    let mut unseen = Vec::new();
+    for root in sources.iter().filter(|source| source.is_dir()) {
+        let root = root
+            .canonicalize()
+            .map_err(Error::io("read the sources", root))?;
+        let paths = changed_paths(&root, base)?.into_iter();
+        unseen.extend(paths.filter(|path| {
+            !used
+                .iter()
+                .any(|known| *known == (root.as_path(), path.as_str()))
+        }));
+    }
+    if !unseen.is_empty() {
+        let count = counted(unseen.len(), "changed file");
+        let more = if unseen.len() > MOST_FILES_NAMED {
+            ", …"
+        } else {
+            ""
+        };
+        unseen.truncate(MOST_FILES_NAMED);
+        warn(format!(
+            "no text was matched to {count}, so any effect is not shown: {}{more}",
+            unseen.join(", ")
+        ));
+    }
+    Ok(())
 }
 
 fn row_json(turn: &Replayed, findings: &Comparison) -> Value {

@@ -77,13 +77,18 @@ fn elements<'a>(texts: &'a [String], tags: &'a [Tag], block: &Range<usize>) -> V
 
 impl Renderer<'_> {
     fn render(&self) -> Result<String, (Why, u32)> {
+        for block in self.blocks.iter().filter(|block| !block.shows_its_use) {
+            if let Some(line) = self.changed_at(block) {
+                return Err((Why::UnclearBranch, line));
+            }
+        }
         let mut text = String::new();
         let mut rest = self.items;
         while let Some(first) = rest.first() {
             let block = self.block_of(first);
             let (visit, after) = rest.split_at(2 * block.old.len() - 1);
             rest = after;
-            match block.changed_at {
+            match self.changed_at(block) {
                 None => text.extend(visit.iter().map(|item| item.text)),
                 Some(line) => self
                     .changed(block, visit, &mut text)
@@ -91,6 +96,16 @@ impl Renderer<'_> {
             }
         }
         Ok(text)
+    }
+
+    /// An edit elsewhere can change a block's white space: a new line may move the margin that is
+    /// taken off, and a tag that is no longer alone on its line keeps its line break.
+    fn changed_at(&self, block: &Block) -> Option<u32> {
+        let is_same = self.styled.old[block.old.clone()] == self.styled.new[block.new.clone()];
+        if is_same {
+            return block.changed_at;
+        }
+        Some(block.changed_at.unwrap_or(self.edit.line))
     }
 
     fn block_of(&self, item: &Item) -> &Block {

@@ -28,6 +28,8 @@ pub struct Block {
     /// The first line that changed in it.
     pub changed_at: Option<u32>,
     pub is_in_loop: bool,
+    /// Whether a recorded text shows how often it was sent.
+    pub shows_its_use: bool,
 }
 
 /// `today` is what the file holds now.
@@ -154,15 +156,11 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
         .zip(ranges(new, &new_logic))
     {
         let changed_at = first_change(old, old_texts.clone(), new, new_texts.clone());
-        if let Some(line) = changed_at
-            && !arms.shows_its_use(old_texts.start)
-        {
-            return Err((Why::UnclearBranch, line));
-        }
         blocks.push(Block {
             is_in_loop: arms
                 .around(old_texts.start)
                 .any(|arm| arm.opened_by == Logic::Loop),
+            shows_its_use: arms.shows_its_use(old_texts.start),
             old: old_texts,
             new: new_texts,
             changed_at,

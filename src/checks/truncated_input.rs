@@ -11,8 +11,8 @@ pub const CHECK: Check = Check {
     rationale: "\
 A local server cuts what does not fit its window, often from the start, and answers as if nothing had happened.
 The only sign is its count of input tokens. That must be far below ours, with a wider margin where ours is an
-estimate, or be well below it and the size of a usual window. Prompts with images or files are left out, and so
-are counts that may omit cached tokens.",
+estimate, or be well below it and the size of a usual window. Only the latter counts for an estimate of text in
+another script than Latin. Prompts with media or reasoning are left out, and so are counts that may omit cached tokens.",
     example: r#"{"request": {...9,000 tokens...}, "response": {"usage": {"prompt_tokens": 2048}}}"#,
     observer: || Box::new(observe),
     in_files: None,
@@ -38,6 +38,9 @@ fn observe(step: &Step, report: &mut Report) {
     if !is_short || turn.gaps.any() || turn.error.is_some() || has_more_than_text(turn) {
         return;
     }
+    if !fills_a_window && turn.is_estimated() && !is_mostly_ascii(turn) {
+        return;
+    }
     report.add(turn.id, &turn.model, || {
         let what = format!(
             "the provider read {} of the {} tokens that were sent",
@@ -49,6 +52,16 @@ fn observe(step: &Step, report: &mut Report) {
             format!("{what}; raise the server's context length (num_ctx in Ollama), or send less"),
         )
     });
+}
+
+/// In other scripts, two tokenizers can differ several times over.
+fn is_mostly_ascii(turn: &Turn) -> bool {
+    let (mut all, mut other) = (0, 0);
+    for leaf in turn.sent_leaves() {
+        all += leaf.text.len();
+        other += leaf.text.bytes().filter(|byte| !byte.is_ascii()).count();
+    }
+    other * 10 <= all
 }
 
 /// What media and reasoning cost, and whether they are read at all, differs from server to server.

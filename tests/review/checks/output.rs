@@ -74,3 +74,36 @@ fn github_annotations_are_escaped_and_redacted() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_blank_value_is_found_at_its_line() {
+    let template = "You are the booking desk of a ferry company in the north.\n\
+        Quote only sailings that the timetable returns.{{ extra }}\n\
+        You may refund up to ${{ limit }} without asking the harbour master first.\n";
+    let rendered = |limit| {
+        template
+            .replace("{{ extra }}", "")
+            .replace("{{ limit }}", limit)
+    };
+    let sandbox = saved(&[
+        plain(&rendered("80"), &[user("A")]),
+        plain(&rendered(""), &[user("B")]),
+    ]);
+    sandbox.write("app/desk.j2", template);
+    let findings = sandbox.json(&["check", "t.jsonl", "--sources", "app"]);
+    assert_eq!(findings.as_array().unwrap().len(), 1, "{findings}");
+    assert_eq!(
+        ["check", "turn", "file", "line"].map(|key| findings[0][key].clone()),
+        [
+            json!("broken-value"),
+            json!(2),
+            json!("app/desk.j2"),
+            json!(3)
+        ]
+    );
+    let run = sandbox.run(&["check", "t.jsonl", "--sources", "app", "--format", "github"]);
+    assert!(
+        run.stdout.starts_with("::error file=app/desk.j2,line=3,"),
+        "{run:?}"
+    );
+}

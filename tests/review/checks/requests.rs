@@ -213,4 +213,8 @@ fn truncated_input_needs_more_than_a_high_estimate() {
     let ours = load(&log("llama3", 1)).turns[0].tokens();
     is_clean(&log("llama3", ours * 7 / 10));
     is_clean(&log("llama3", 12));
+
+    let mut in_tamil = log("llama3", 700);
+    in_tamil[0]["request"]["messages"][0]["content"] = "படகு எப்போது? ".repeat(900).into();
+    is_clean(&in_tamil);
 }

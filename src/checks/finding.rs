@@ -134,7 +134,12 @@ impl Finding {
     /// For a fault of a whole turn, which points at a section if there is one.
     pub(super) fn near(section: Option<&Arc<Section>>, message: String) -> Finding {
         match section {
-            Some(section) => Finding::about(section, message),
+            Some(section) if section.role.instructs() => Finding::about(section, message),
+            // The line that holds a message's text is not the one that put it in the wrong place.
+            Some(section) => Finding {
+                section: Some(section.id.clone()),
+                ..Finding::new(message)
+            },
             None => Finding::new(message),
         }
     }

@@ -94,12 +94,7 @@ fn a_blank_value_is_found_at_its_line() {
     assert_eq!(findings.as_array().unwrap().len(), 1, "{findings}");
     assert_eq!(
         ["check", "turn", "file", "line"].map(|key| findings[0][key].clone()),
-        [
-            json!("broken-value"),
-            json!(2),
-            json!("app/desk.j2"),
-            json!(3)
-        ]
+        [json!("broken-value"), json!(2), json!("desk.j2"), json!(3)]
     );
     let run = sandbox.run(&["check", "t.jsonl", "--sources", "app", "--format", "github"]);
     assert!(

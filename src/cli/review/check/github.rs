@@ -6,7 +6,7 @@ use super::formats::{place, total};
 use crate::Result;
 use crate::checks::Finding;
 use crate::cli::output::{Output, PLAIN};
-use crate::model::Trace;
+use crate::model::{SourceMap, Trace};
 use crate::secrets::redact;
 use crate::text::visible;
 
@@ -18,13 +18,9 @@ pub fn print(
     out: &mut Output,
 ) -> Result<()> {
     let repository = repository();
-    let folders: Vec<&Path> = workspace
-        .into_iter()
-        .chain([Path::new("."), &repository])
-        .collect();
     for finding in findings {
         let mut properties = Vec::new();
-        if let Some((path, line)) = location(finding, trace, &folders) {
+        if let Some((path, line)) = location(finding, trace, workspace) {
             let path = path.strip_prefix(&repository).unwrap_or(&path);
             let path = path
                 .to_string_lossy()
@@ -58,17 +54,33 @@ fn repository() -> PathBuf {
 fn location(
     finding: &Finding,
     trace: &Trace,
-    folders: &[&Path],
+    workspace: Option<&Path>,
 ) -> Option<(PathBuf, Option<usize>)> {
     if let Some(file) = &finding.file {
-        let mut paths = folders.iter().map(|folder| folder.join(file));
-        if let Some(path) = paths.find_map(|path| path.canonicalize().ok()) {
+        let path = matched_path(finding, trace, file).or_else(|| Some(workspace?.join(file)));
+        if let Some(path) = path.and_then(|path| path.canonicalize().ok()) {
             return Some((path, finding.line));
         }
     }
     let place = &trace.get(finding.turn()?)?.place;
     let log = Path::new(place.file.as_str()).canonicalize().ok()?;
     Some((log, Some(place.line)))
+}
+
+/// A finding names its file within a folder of sources, and the section knows which folder.
+fn matched_path(finding: &Finding, trace: &Trace, label: &str) -> Option<PathBuf> {
+    let section = trace
+        .get(finding.turn()?)?
+        .find(finding.section.as_ref()?)?;
+    let texts: Vec<_> = match section.source_map()? {
+        SourceMap::Text { whole, .. } => vec![whole],
+        SourceMap::Tool(descriptions) => descriptions.iter().map(|it| &it.matched).collect(),
+    };
+    let mut matches = texts.iter().flat_map(|text| &text.matches);
+    let file = &matches
+        .find(|found| found.file.label.as_str() == label)?
+        .file;
+    Some(file.root.as_ref()?.join(&file.path))
 }
 
 /// A command is one line, and [`visible`] leaves no line break that could start another.

@@ -41,7 +41,7 @@ fn main() -> ExitCode {
     wide.send("q").finish();
 
     let mut readme = std::fs::read_to_string(root.join("README.md")).expect("the README");
-    let mut small = demo(home.path(), 80, 24);
+    let mut small = demo(home.path(), 80, 34);
     small.send("}}").wait_for("Ask before every");
     insert(&mut readme, "see", settled(&mut small));
     small
@@ -96,10 +96,16 @@ fn svg(screen: &vt100::Screen) -> String {
         let cells: Vec<_> = (0..columns)
             .filter_map(|column| Some((column, screen.cell(row, column)?)))
             .collect();
-        let look =
-            |cell: &vt100::Cell| (colour(cell.fgcolor()), colour(cell.bgcolor()), cell.bold());
+        let look = |cell: &vt100::Cell| {
+            (
+                colour(cell.fgcolor()),
+                colour(cell.bgcolor()),
+                cell.bold(),
+                cell.italic(),
+            )
+        };
         for run in cells.chunk_by(|a, b| look(a.1) == look(b.1)) {
-            let (foreground, background, bold) = look(run[0].1);
+            let (foreground, background, bold, italic) = look(run[0].1);
             if let Some(fill) = background {
                 let x = left(run[0].0);
                 let wide = run.len() as f32 * CELL.0 + 0.4;
@@ -109,9 +115,10 @@ fn svg(screen: &vt100::Screen) -> String {
                 );
             }
             svg += &format!(
-                "<g fill=\"{}\"{}>",
+                "<g fill=\"{}\"{}{}>",
                 foreground.as_deref().unwrap_or(FOREGROUND),
-                if bold { " font-weight=\"bold\"" } else { "" }
+                if bold { " font-weight=\"bold\"" } else { "" },
+                if italic { " font-style=\"italic\"" } else { "" }
             );
             for word in run
                 .split(|(_, cell)| cell.contents().trim().is_empty())

@@ -129,9 +129,10 @@ impl App {
         let screen = self.screens.shown();
         let mut tallies = Vec::new();
         if !screen.findings().is_empty() {
+            let has_errors = screen.findings().iter().any(|finding| finding.is_error());
             tallies.push(HeaderPart::new(
                 6,
-                Tone::Error,
+                if has_errors { Tone::Error } else { Tone::Text },
                 counted(screen.findings().len(), "finding"),
             ));
         }

@@ -18,21 +18,33 @@ struct ConversationRows {
     threads: Threads,
     /// Places among the threads, in the order shown.
     order: Vec<usize>,
-    /// How many findings the thread at each place has.
-    findings: Vec<usize>,
+    /// The findings of the thread at each place.
+    findings: Vec<FindingCount>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct FindingCount {
+    errors: usize,
+    all: usize,
 }
 
 pub(super) fn table(trace: Trace, threads: Threads, findings: &[Finding]) -> Table {
     let list = &threads.list;
-    let mut counts = vec![0; list.len()];
+    let mut counts = vec![FindingCount::default(); list.len()];
     for finding in findings {
         for place in threads.places_of(&trace, &finding.turns) {
-            counts[place] += 1;
+            counts[place].all += 1;
+            counts[place].errors += usize::from(finding.is_error());
         }
     }
     let mut order: Vec<usize> = (0..list.len()).collect();
     order.sort_by_cached_key(|&place| {
-        Reverse((counts[place], list[place].errors, list[place].tool_errors))
+        Reverse((
+            counts[place].errors,
+            list[place].errors,
+            list[place].tool_errors,
+            counts[place].all,
+        ))
     });
     let tokens = marked_count(
         list.iter().map(|thread| thread.tokens).sum(),
@@ -74,11 +86,15 @@ impl Rows for ConversationRows {
             0 => (String::new(), Tone::Text),
             _ => (count.to_string(), Tone::Error),
         };
+        let mut findings = faults(self.findings[place].all);
+        if self.findings[place].errors == 0 {
+            findings.1 = Tone::Dim;
+        }
         vec![
             (thread.id.to_string(), Tone::Text),
             (thread.turns.len().to_string(), Tone::Dim),
             (marked_count(thread.tokens, thread.is_estimated), Tone::Dim),
-            faults(self.findings[place]),
+            findings,
             faults(thread.errors),
             faults(thread.tool_errors),
             (topic(&self.trace, thread), Tone::Text),

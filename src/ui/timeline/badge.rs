@@ -6,6 +6,8 @@ use crate::ui::theme::Tone;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Badge {
     Person,
+    /// A finding that is only a note.
+    Remark,
     Change,
     Compaction,
     ToolError,
@@ -16,8 +18,12 @@ pub enum Badge {
 }
 
 impl Badge {
-    pub const MEANINGS: [(Badge, &str); 8] = [
+    pub const MEANINGS: [(Badge, &str); 9] = [
         (Badge::Person, "the person said something"),
+        (
+            Badge::Remark,
+            "not in red: a finding that is often intended",
+        ),
         (Badge::Change, "instructions, tools or the model changed"),
         (Badge::Compaction, "history was compacted or cut"),
         (Badge::ToolError, "a tool returned an error"),
@@ -30,6 +36,7 @@ impl Badge {
     pub fn look(self) -> (&'static str, Tone) {
         match self {
             Badge::Person => ("◆", Tone::User),
+            Badge::Remark => ("!", Tone::Dim),
             Badge::Change => ("Δ", Tone::Changed),
             Badge::Compaction => ("▼", Tone::Changed),
             Badge::ToolError => ("⊘", Tone::Error),
@@ -43,11 +50,11 @@ impl Badge {
 
 /// The badges that a turn has from the start, and keeps.
 #[derive(Clone, Copy, Default)]
-pub(super) struct BadgeSet(u8);
+pub(super) struct BadgeSet(u16);
 
 impl BadgeSet {
     pub fn set(&mut self, badge: Badge, applies: bool) {
-        self.0 |= u8::from(applies) << badge as u8;
+        self.0 |= u16::from(applies) << badge as u8;
     }
 
     pub fn has(self, badge: Badge) -> bool {

@@ -64,7 +64,7 @@ impl Timeline {
     }
 
     pub fn set_findings(&mut self, findings: Arc<Vec<Finding>>) {
-        self.with_findings = findings.iter().filter_map(Finding::turn).collect();
+        self.with_findings = errors(&findings).filter_map(Finding::turn).collect();
         self.findings = findings;
         self.shown.is_annotated = false;
     }
@@ -93,9 +93,7 @@ impl Timeline {
             shown.cuts.push(badges.has(Badge::Compaction));
         }
         if !shown.is_annotated {
-            let first_places = self
-                .findings
-                .iter()
+            let first_places = errors(&self.findings)
                 .filter_map(|finding| first_place(&shown.turns, &finding.turns));
             shown.with_findings = first_places.collect();
             let noted = self
@@ -130,6 +128,11 @@ impl Timeline {
             .get(id.index())
             .is_some_and(|(_, badges)| badges.has(badge))
     }
+}
+
+/// A finding that is only a note is marked at its section, and not at its turn.
+fn errors(findings: &[Finding]) -> impl Iterator<Item = &Finding> {
+    findings.iter().filter(|finding| finding.is_error())
 }
 
 /// The first place in `conversation` of any of `turns`. It reads the shorter of the two.

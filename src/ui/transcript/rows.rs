@@ -36,7 +36,7 @@ struct Look {
 fn look(kind: EntryKind) -> Look {
     let ((sign, title), text, rows) = match kind {
         EntryKind::Person => (Badge::Person.look(), Tone::User, 12),
-        EntryKind::Said => (("●", Tone::Title), Tone::Text, 12),
+        EntryKind::Said => (("◇", Tone::Title), Tone::Text, 12),
         EntryKind::Call => (("→", Tone::Heading), Tone::Text, 10),
         EntryKind::Result => (("←", Tone::Dim), Tone::Dim, 3),
         EntryKind::ToolError => (Badge::ToolError.look(), Tone::Text, 6),

@@ -154,7 +154,8 @@ impl Tree {
             Some(change) => (change.sign().to_string(), change.into()),
             None => (" ".into(), Tone::Text),
         };
-        let (badge, tone) = self.badge(row).map_or((" ", Tone::Text), Badge::look);
+        let badge = *row.badge.get_or_init(|| self.badge(row));
+        let (badge, tone) = badge.map_or((" ", Tone::Text), Badge::look);
         vec![(pointer.into(), Tone::Accent), change, (badge.into(), tone)]
     }
 

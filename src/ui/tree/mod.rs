@@ -6,6 +6,7 @@ mod filter;
 mod outline;
 mod words;
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use ratatui::layout::{Margin, Position, Rect};
@@ -38,6 +39,8 @@ struct TreeRow {
     count: String,
     /// For one of several results in a message, the call that it answers.
     answers: Option<Arc<Section>>,
+    /// Found when the row is first drawn, since a folded group may hold a long history.
+    badge: OnceCell<Option<Badge>>,
 }
 
 #[derive(Default)]
@@ -69,6 +72,9 @@ impl Tree {
 
     pub fn set_badges(&mut self, badges: FxHashMap<SectionId, Badge>) {
         self.badges = badges;
+        for row in &mut self.rows {
+            row.badge.take();
+        }
     }
 
     pub fn selected(&self) -> Option<&Arc<Section>> {
@@ -284,6 +290,7 @@ impl Tree {
                 change,
                 count: words::count(section, open),
                 answers: None,
+                badge: OnceCell::new(),
             });
             if open || on_path(section) {
                 let children = if open {

@@ -185,11 +185,16 @@ impl Viewer {
         {
             badges.insert(section, Badge::Note);
         }
-        for section in findings
-            .iter()
-            .filter_map(|finding| finding.section.clone())
-        {
-            badges.insert(section, Badge::Finding);
+        for finding in &findings {
+            if let Some(section) = finding.section.clone() {
+                let badge = if finding.is_error() {
+                    Badge::Finding
+                } else {
+                    Badge::Remark
+                };
+                let shown = badges.entry(section).or_insert(badge);
+                *shown = badge.max(*shown);
+            }
         }
         for cause in results.iter().flat_map(Stored::causes) {
             if cause.from_turn.is_none() {

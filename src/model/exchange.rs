@@ -22,6 +22,9 @@ pub struct Exchange {
     pub taken: Vec<Name>,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,
+    /// On the last call of a trajectory, the [`Part::anchor`](super::Part::anchor) of all its messages.
+    /// Version 0.1 read them as one request, and tied notes to that.
+    pub trajectory: Box<[u64]>,
 }
 
 /// A row's text or a tool's description, with the name and the source that matching gave it.

@@ -142,7 +142,8 @@ fn choose<'a>(alike: &[&'a Turn], anchor: &Anchor) -> Option<&'a Turn> {
 }
 
 /// The turns as version 0.1 read an application's own log: without a time, or a system prompt, that
-/// stood beside the request under a name it did not know.
+/// stood beside the request under a name it did not know. It read a whole trajectory as one request,
+/// for which the last turn stands, since that has the most of it.
 fn as_bare_requests(trace: &Trace) -> ByInput<'_> {
     let mut turns = ByInput::default();
     for turn in &trace.turns {
@@ -151,6 +152,9 @@ fn as_bare_requests(trace: &Trace) -> ByInput<'_> {
         if turn.rebuilt && !turn.exchange.taken.is_empty() {
             inputs.push(hash_at(None, prompt.messages.iter()));
             inputs.push(hash_of_input(turn, prompt.messages.iter()));
+        }
+        if !turn.exchange.trajectory.is_empty() {
+            inputs.push(chain(turn.exchange.trajectory.iter().copied()));
         }
         inputs.dedup();
         for input in inputs {
@@ -170,7 +174,9 @@ fn section_in(turn: &Turn, id: &str, anchor: &Anchor) -> Option<SectionId> {
     let found = named
         .filter(is_same)
         .or_else(|| crate::model::walk(&turn.sections).filter(is_same).last())
-        .or(named);
+        .or(named)
+        // The last of a trajectory's messages by the model is now a reply.
+        .or_else(|| turn.reply_leaves().find(is_same));
     found.map(|section| section.id.clone())
 }
 

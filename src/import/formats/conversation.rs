@@ -8,7 +8,7 @@ use super::home_grown::HomeGrown;
 use super::{Container, Fit, Record, Rejection};
 use crate::import::call::{Call, Half};
 use crate::model::{Gaps, Json, Name, Sequence, Text, Usage, hash_of};
-use crate::provider::{self, items, mentions};
+use crate::provider::{self, Field, Seen, items, mentions};
 
 /// A message's other fields are the application's, and were not sent.
 const MESSAGE_FIELDS: [&str; 11] = [
@@ -97,6 +97,7 @@ impl Container for Conversation {
         let Some((key, messages)) = saved_list(&json) else {
             return Ok(());
         };
+        let trajectory = trajectory_of(&json, &messages);
         json.take(key);
         let thread = thread_of(&json);
         let first = calls.len();
@@ -116,6 +117,9 @@ impl Container for Conversation {
             );
         }
         self.end_list(calls);
+        if let Some(last) = calls[first..].last_mut() {
+            last.exchange.trajectory = trajectory;
+        }
         for call in &mut calls[first..] {
             call.model = call.model.take().or(json.field("model"));
             if let Some(Json::Object(request)) = &mut call.request {
@@ -265,6 +269,26 @@ fn saved_list(record: &Json) -> Option<(&'static str, Vec<Value>)> {
         .iter()
         .any(is_reply)
         .then(|| (key, items(&list).to_vec()))
+}
+
+/// See [`Exchange::trajectory`](crate::model::Exchange::trajectory). Empty for any other list.
+fn trajectory_of(record: &Json, messages: &[Value]) -> Box<[u64]> {
+    let as_request = Seen {
+        path: None,
+        api: None,
+        request: Some(record),
+        response: None,
+    };
+    let mut anchors = Vec::new();
+    if record.has("trajectory_format")
+        && let Some(api) = provider::of_call(as_request)
+    {
+        for message in messages {
+            let message = api.read(Field::Messages, message);
+            anchors.extend(message.parts.iter().filter_map(|part| part.anchor()));
+        }
+    }
+    anchors.into()
 }
 
 /// ShareGPT's `{from, value}` as a message.

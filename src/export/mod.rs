@@ -1,9 +1,12 @@
 //! Something to share: a report, an extract of the trace, or a request to send again.
 
+mod evidence;
 mod extract;
 mod file;
+mod html;
 mod markdown;
-mod report;
+mod patterns;
+mod review;
 mod secrets;
 
 use std::collections::BTreeSet;
@@ -18,7 +21,9 @@ use crate::notes::PlacedNote;
 use crate::text::counted;
 use crate::{Error, Result};
 use extract::Cleaner;
-use report::Report;
+pub use patterns::Pattern;
+use patterns::Patterns;
+use review::Review;
 use secrets::{Learner, Secrets};
 
 /// Some or all of a trace's turns. Credentials are redacted unless [`Export::unredacted`] is used.
@@ -26,20 +31,27 @@ pub struct Export<'a> {
     trace: &'a Trace,
     turns: Vec<Arc<Turn>>,
     redacts: bool,
+    patterns: Vec<Pattern>,
 }
 
 /// What to make of the turns.
 #[derive(Clone, Copy)]
 pub enum Content<'a> {
-    /// Markdown: the findings and notes that concern the turns, then the turns.
-    Report {
-        findings: &'a [Finding],
-        notes: &'a [PlacedNote],
-    },
+    /// A report: what has been said about the turns, then their sections.
+    Markdown(Commentary<'a>),
+    /// A report as one web page, with the turns as a transcript.
+    Html(Commentary<'a>),
     /// The turns in our trace format, one a line.
     Trace,
     /// The request body of the last of the turns.
     Request,
+}
+
+/// What has been said about a trace. A report takes what concerns its turns.
+#[derive(Clone, Copy, Default)]
+pub struct Commentary<'a> {
+    pub findings: &'a [Finding],
+    pub notes: &'a [PlacedNote],
 }
 
 /// How far an export has come. A step is one turn read for credentials, or one turn written.
@@ -54,14 +66,20 @@ pub struct Progress {
 pub struct Exported {
     /// How many different credentials were taken out, or `None` if they were kept.
     pub redacted: Option<usize>,
+    /// How many different texts the user's patterns took out, if there are patterns.
+    pub matched: Option<usize>,
 }
 
 impl fmt::Display for Exported {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.redacted {
-            Some(count) => write!(f, "{} redacted", counted(count, "credential")),
-            None => f.write_str("credentials are not redacted"),
+        let Some(count) = self.redacted else {
+            return f.write_str("credentials are not redacted");
+        };
+        f.write_str(&counted(count, "credential"))?;
+        if let Some(count) = self.matched {
+            write!(f, " and {}", counted(count, "other text"))?;
         }
+        f.write_str(" redacted")
     }
 }
 
@@ -76,6 +94,7 @@ impl<'a> Export<'a> {
             trace,
             turns,
             redacts: true,
+            patterns: Vec::new(),
         })
     }
 
@@ -85,6 +104,7 @@ impl<'a> Export<'a> {
             trace,
             turns: trace.only(turns).turns.to_vec(),
             redacts: true,
+            patterns: Vec::new(),
         }
     }
 
@@ -93,6 +113,11 @@ impl<'a> Export<'a> {
             redacts: false,
             ..self
         }
+    }
+
+    /// Also takes out whatever these match.
+    pub fn redacting(self, patterns: Vec<Pattern>) -> Export<'a> {
+        Export { patterns, ..self }
     }
 
     pub fn write(&self, content: Content, out: &mut dyn Write) -> Result<Exported> {
@@ -149,19 +174,13 @@ impl<'a> Export<'a> {
         };
         let secrets = self.secrets(content, &mut step)?;
         match content {
-            Content::Report { findings, notes } => {
-                let mut report = Report {
-                    trace: self.trace,
-                    turns: &self.turns,
-                    secrets: &secrets,
-                    out,
-                };
-                report.opening(findings, notes).map_err(Error::Output)?;
-                for turn in &self.turns {
-                    report.turn(turn).map_err(Error::Output)?;
-                    step()?;
-                }
-                report.closing().map_err(Error::Output)?;
+            Content::Markdown(commentary) => {
+                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
+                markdown::write(&review, out, &mut step)?;
+            }
+            Content::Html(commentary) => {
+                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
+                html::write(&review, out, &mut step)?;
             }
             Content::Trace => {
                 let mut cleaner = Cleaner::new(&secrets);
@@ -175,9 +194,7 @@ impl<'a> Export<'a> {
                 step()?;
             }
         }
-        Ok(Exported {
-            redacted: secrets.removed(),
-        })
+        Ok(secrets.outcome())
     }
 
     fn write_request(&self, secrets: &Secrets, out: &mut dyn Write) -> Result<()> {
@@ -193,18 +210,18 @@ impl<'a> Export<'a> {
     /// Reads the whole trace: one turn may say that a word is a password, and another repeat it.
     fn secrets(&self, content: Content, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
         if !self.redacts {
-            return Ok(Secrets::kept());
+            return Ok(Secrets::default());
         }
         let mut learner = Learner::default();
         for turn in &self.trace.turns {
             learner.turn(turn);
             step()?;
         }
-        if let Content::Report { notes, .. } = content {
-            notes
-                .iter()
-                .for_each(|placed| learner.text(&placed.note.text));
+        if let Content::Markdown(commentary) | Content::Html(commentary) = content {
+            for placed in commentary.notes {
+                learner.text(&placed.note.text);
+            }
         }
-        Ok(learner.finish())
+        Ok(learner.finish(Patterns::new(self.patterns.clone())))
     }
 }

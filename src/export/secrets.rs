@@ -1,39 +1,84 @@
 //! The credentials of a trace, and their removal from an export.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use crate::model::{Json, Text, Turn, parse_json};
+use super::Exported;
+use super::patterns::Patterns;
+use crate::model::{Json, Section, Text, Turn, parse_json};
 use crate::secrets::redact::Redactor;
 
-/// Redacts, unless the user asked for the text as it is.
-pub struct Secrets(Option<Redactor>);
+/// Redacts credentials, and then what the user's patterns match. The default keeps everything.
+#[derive(Default)]
+pub struct Secrets {
+    credentials: Option<Redactor>,
+    patterns: Patterns,
+    /// What [`Secrets::shared_text`] has made, by the fingerprint of the original.
+    done: RefCell<FxHashMap<u64, Text>>,
+}
 
 impl Secrets {
-    pub const fn kept() -> Secrets {
-        Secrets(None)
+    pub fn are_kept(&self) -> bool {
+        self.credentials.is_none()
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
+    /// Whether one of the user's patterns matches.
+    pub fn matches(&self, text: &str) -> bool {
+        self.patterns.matches(text)
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match &self.0 {
-            Some(redactor) => redactor.text(text),
-            None => Cow::Borrowed(text),
+        let Some(redactor) = &self.credentials else {
+            return Cow::Borrowed(text);
+        };
+        match redactor.text(text) {
+            Cow::Borrowed(text) => self.patterns.text(text),
+            Cow::Owned(clean) => Cow::Owned(self.patterns.text(&clean).into_owned()),
+        }
+    }
+
+    /// As [`Secrets::text`], for a text that may be long and asked for again.
+    pub fn shared_text(&self, text: &Text) -> Text {
+        let clean = || match self.text(text) {
+            Cow::Borrowed(_) => text.clone(),
+            Cow::Owned(clean) => clean.into(),
+        };
+        let mut done = self.done.borrow_mut();
+        done.entry(text.fingerprint()).or_insert_with(clean).clone()
+    }
+
+    /// The leaf with its text redacted, and nothing else. Lay text out or cut it only after this,
+    /// since a credential is known by its shape and by what stands beside it.
+    pub fn leaf(&self, leaf: &Section) -> Section {
+        Section {
+            text: self.shared_text(&leaf.text),
+            ..leaf.clone()
         }
     }
 
     /// Redacts the value of the field `name`, and says whether that changed it.
     pub fn json(&self, name: &str, value: &mut Value) -> bool {
-        match &self.0 {
-            Some(redactor) => redactor.json_under(name, value),
-            None => false,
-        }
+        let Some(redactor) = &self.credentials else {
+            return false;
+        };
+        let had_credential = redactor.json_under(name, value);
+        let had_match = self.patterns.json(name, value);
+        had_credential || had_match
     }
 
-    /// How many credentials have been taken out, or `None` if they are kept.
-    pub fn removed(&self) -> Option<usize> {
-        self.0.as_ref().map(Redactor::removed)
+    /// What has been taken out so far.
+    pub fn outcome(&self) -> Exported {
+        Exported {
+            redacted: self.credentials.as_ref().map(Redactor::removed),
+            matched: self.has_patterns().then(|| self.patterns.removed()),
+        }
     }
 }
 
@@ -61,8 +106,12 @@ impl Learner {
         self.redactor.learn(text);
     }
 
-    pub fn finish(self) -> Secrets {
-        Secrets(Some(self.redactor))
+    pub fn finish(self, patterns: Patterns) -> Secrets {
+        Secrets {
+            credentials: Some(self.redactor),
+            patterns,
+            done: RefCell::default(),
+        }
     }
 
     fn json(&mut self, name: &str, json: &Json) {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Anchor, Anchors, Spot};
-use crate::model::{Place, Problem, Trace};
+use crate::model::{Place, Problem, SectionId, Trace, TurnId};
 use crate::{Error, Result, limits, text};
 
 const VERSION: u64 = 1;
@@ -25,6 +25,9 @@ pub struct Note {
     pub flagged: bool,
     #[serde(default)]
     pub text: String,
+    /// Who wrote it, and after commas whoever has changed its words. Version 0.1 wrote none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub author: String,
     /// When it was first written, in UTC.
     #[serde(default)]
     pub written: String,
@@ -43,6 +46,7 @@ impl Note {
             anchor,
             flagged,
             text: text.to_owned(),
+            author: String::new(),
             written,
             rest: Map::new(),
         }
@@ -54,6 +58,31 @@ impl Note {
             text: text.to_owned(),
             flagged,
             ..self.clone()
+        }
+    }
+
+    /// Adds a name to its authors, so that nobody's words pass for another's.
+    pub fn sign(&mut self, name: &str) {
+        let has_signed = format!(", {}, ", self.author).contains(&format!(", {name}, "));
+        if name.is_empty() || has_signed {
+            return;
+        }
+        if !self.author.is_empty() {
+            self.author += ", ";
+        }
+        self.author += name;
+    }
+
+    /// Such as "by Ada, 2026-12-01 09:30 UTC".
+    pub fn byline(&self) -> String {
+        let time = match self.written.parse::<jiff::Timestamp>() {
+            Ok(time) => time.strftime("%Y-%m-%d %H:%M UTC").to_string(),
+            Err(_) => self.written.clone(),
+        };
+        if self.author.is_empty() {
+            time
+        } else {
+            format!("by {}, {time}", self.author)
         }
     }
 }
@@ -74,6 +103,14 @@ pub struct PlacedNote {
 }
 
 impl PlacedNote {
+    pub fn turn(&self) -> Option<TurnId> {
+        Some(self.spot.as_ref()?.turn)
+    }
+
+    pub fn section(&self) -> Option<&SectionId> {
+        self.spot.as_ref()?.section.as_ref()
+    }
+
     /// Such as "turn 14, memory/mem_188". For what is gone, it says where the note was.
     pub fn place(&self) -> String {
         let was = &self.note.anchor;

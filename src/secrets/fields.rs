@@ -115,6 +115,11 @@ impl<'a> Field<'a> {
     }
 }
 
+/// [`Field::holds_media`], for a field that is known only by its name.
+pub fn holds_media(name: &str, text: &str) -> bool {
+    Field::named(name).holds_media(text)
+}
+
 /// Base64 is one line, or lines of one width. A list of keys has no such look.
 fn is_laid_out_as_base64(text: &str) -> bool {
     let first = text.lines().next().unwrap_or_default();

@@ -76,6 +76,7 @@ pub enum Action {
     RedoTyping,
     Discard,
     FlagNote,
+    NewLine,
     Narrow,
     Delete,
     Confirm,

@@ -191,6 +191,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["e"], Edit, "edit", "edit the sentence"),
     ]},
     KeyGroup { scope: KeyScope::NoteField, title: "When writing a note", bindings: &[
+        key(&["Ctrl-J"], NewLine, "new line", "start a new line"),
         key(&["Ctrl-F"], FlagNote, "flag", "flag or unflag it"),
         key(&["Tab"], SwitchPane, "section or turn", "attach it to the section, or to the whole turn"),
     ]},

@@ -5,17 +5,20 @@ use promptscope::internals::export::{Content, Export, Progress};
 use promptscope::internals::notes::{Anchor, Note, Notebook};
 use serde_json::{Value, json};
 
-fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
+/// The note's first line is also its author.
+pub fn with_note(log: &[Value], section: Option<&str>, text: &str) -> Sandbox {
     let sandbox = saved(log);
     let trace = load(log);
-    let note = Note::new(Anchor::new(&trace, &trace.turns[0], section), text, true);
+    let mut note = Note::new(Anchor::new(&trace, &trace.turns[0], section), text, true);
+    note.written = "2026-12-01T09:30:00Z".into();
+    note.sign(text.lines().next().unwrap_or_default());
     Notebook::beside(&sandbox.path("t.jsonl"))
         .add(&note)
         .unwrap();
     sandbox
 }
 
-fn export(sandbox: &Sandbox, args: &[&str]) -> String {
+pub fn export(sandbox: &Sandbox, args: &[&str]) -> String {
     let run = sandbox.run(&[&["export", "t.jsonl", "--format"], args].concat());
     assert_eq!(run.code, 0, "{run:?}");
     run.stdout
@@ -26,7 +29,7 @@ fn a_report_has_findings_notes_and_what_is_new_in_each_turn() {
     let mut log = conversation(&["Be [role].\n\nAsk first.", "Be [role]."]);
     log[0]["sections"] = json!([{"id": "approve", "text": "Ask first.", "source": "approve.md"}]);
     log[1]["sections"] = json!([{"id": "approve", "text": "Ask first.", "status": "dropped", "reason": "over budget"}]);
-    let sandbox = with_note(&log, Some("approve"), "Last seen here.");
+    let sandbox = with_note(&log, Some("approve"), "Ada\nLast seen here.");
     insta::assert_snapshot!(export(&sandbox, &["markdown"]));
     let one = export(&sandbox, &["markdown", "--turn", "2"]);
     assert!(
@@ -50,6 +53,7 @@ fn users_text_cannot_break_out_of_the_report() {
     assert!(!report.contains(['\r', '\u{1b}']));
     let mut fence = None;
     for line in report.lines() {
+        let line = line.strip_prefix("> ").unwrap_or(line);
         let ticks = line.len() - line.trim_start_matches('`').len();
         match fence {
             Some(opened) if ticks >= opened => fence = None,
@@ -99,7 +103,7 @@ fn a_credential_is_in_no_export_wherever_it_sits() {
         Some(&key("id")),
         &format!("{} and pw0SECRET", key("note")),
     );
-    for format in ["markdown", "trace", "request"] {
+    for format in ["markdown", "html", "trace", "request"] {
         let exported = export(&sandbox, &[format]);
         assert!(
             exported.contains("[redacted]") && !exported.contains("SECRET"),
@@ -117,6 +121,64 @@ fn a_credential_is_in_no_export_wherever_it_sits() {
             .run(&["check", "extract.jsonl", "--silence", "failed-call"])
             .stdout,
         "no findings\n"
+    );
+}
+
+#[test]
+fn what_a_pattern_matches_is_in_no_export_wherever_it_sits() {
+    let name = "Zoë Quill";
+    let escaped = r#"{"name": "Zo\u00eb Quill", "phone": 5550123}"#;
+    let system =
+        format!("# For {name}\nServe ZOË QUILL, and do not say that it is [name] to {name}.");
+    let mut turn = answered(
+        json!({"content": format!("{}{name}", "a ".repeat(52))}),
+        offering(&[name], plain(&system, &[call("read"), result(escaped)])),
+    );
+    turn["request"]["max_tokens"] = json!(5550999);
+    turn["request"]["metadata"] = json!({name: 5550123});
+    for field in ["thread", "bot", "error"] {
+        turn[field] = json!(name);
+    }
+    let sandbox = with_note(&[turn], None, name);
+    let patterns = [
+        "--redact",
+        "zoë quill",
+        "--redact",
+        r"555\d{4}",
+        "--redact",
+        "dact|q{0}",
+    ];
+    for format in ["markdown", "html", "trace", "request"] {
+        let exported = export(&sandbox, &[&[format], &patterns[..]].concat());
+        for part in ["zoë", "quill", "u00eb", "5550123", "[re[redacted]"] {
+            assert!(
+                !exported.to_lowercase().contains(part),
+                "{part} in {exported}"
+            );
+        }
+    }
+    let body = export(&sandbox, &[&["request"], &patterns[..]].concat());
+    let body: Value = serde_json::from_str(&body).unwrap();
+    assert_eq!(body["max_tokens"], 5550999);
+    let content = body["messages"][2]["content"].as_str().unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(content).unwrap(),
+        json!({"name": "[redacted]", "phone": "[redacted]"})
+    );
+}
+
+#[test]
+fn a_pattern_that_takes_nothing_or_is_mistyped_is_told() {
+    let sandbox = saved(&conversation(&["Hi."]));
+    let run = sandbox.run(&["export", "t.jsonl", "--redact", "nobody"]);
+    assert_eq!(
+        run.stderr,
+        "promptscope: 0 credentials and 0 other texts redacted\n"
+    );
+    let run = sandbox.run(&["export", "t.jsonl", "--redact", "(555"]);
+    assert!(
+        run.code == 2 && run.stdout.is_empty() && run.stderr.contains("`(555`"),
+        "{run:?}"
     );
 }
 
@@ -209,7 +271,7 @@ fn a_numbered_private_key_is_a_finding_and_in_no_export() {
             .stdout
             .contains("a private key")
     );
-    for format in ["markdown", "trace", "request"] {
+    for format in ["markdown", "html", "trace", "request"] {
         let run = sandbox.run(&["export", "t.jsonl", "--format", format]);
         assert!(!run.stdout.contains("mAdE0uP1"), "{run:?}");
         assert_eq!(run.stderr, "promptscope: 1 credential redacted\n");

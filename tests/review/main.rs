@@ -6,6 +6,7 @@ mod compare;
 mod docs;
 mod expect;
 mod export;
+mod export_html;
 mod filters;
 mod find;
 mod logs;

@@ -129,6 +129,21 @@ fn an_edit_from_a_stale_copy_loses_neither_version() {
 }
 
 #[test]
+fn a_note_keeps_its_lines_and_names_each_author_once() {
+    let (sandbox, notebook, trace) = empty_notebook();
+    let mut written = note(&trace, 1, None, "One.\n\nTwo.");
+    for name in ["Quill, Zoë", "", "Ada", "Quill, Zoë"] {
+        written.sign(name);
+    }
+    let read = notebook.add(&written).unwrap().notes.remove(0);
+    assert_eq!(
+        (&*read.text, &*read.author),
+        ("One.\n\nTwo.", "Quill, Zoë, Ada")
+    );
+    assert_eq!(sandbox.read("t.jsonl.notes").lines().count(), 1);
+}
+
+#[test]
 fn writers_at_the_same_time_lose_nothing() {
     let (_sandbox, notebook, trace) = empty_notebook();
     std::thread::scope(|scope| {

@@ -102,6 +102,21 @@ fn history_and_costs() {
 }
 
 #[test]
+fn a_note_of_several_lines_reaches_the_web_page() {
+    let sandbox = samples();
+    let mut ui = incident(&sandbox);
+    ui.press("m first Ctrl-J third Up Ctrl-J second Enter O Down Enter Ctrl-U");
+    let path = sandbox.path("report.html").display().to_string();
+    ui.send(crossterm::event::Event::Paste(path));
+    ui.press("Enter");
+    assert!(
+        sandbox
+            .read("report.html")
+            .contains(">first\nsecond\nthird</p>")
+    );
+}
+
+#[test]
 fn notes_and_the_position_outlast_the_program() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);

@@ -7,7 +7,7 @@ use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
 use crate::cli::selection::{Selection, notes_on};
 use crate::cli::{Context, Outcome, warn};
-use crate::export::{Content, Export, Exported};
+use crate::export::{Commentary, Content, Export, Exported, Pattern};
 use crate::replay::replay_to_send;
 use crate::{Error, Result, display};
 
@@ -29,6 +29,14 @@ pub struct Args {
     replayed: bool,
     #[command(flatten)]
     base: Base,
+    /// Also redact what this regular expression matches, in any letter case; can be repeated
+    #[arg(
+        long,
+        value_name = "PATTERN",
+        allow_hyphen_values = true,
+        conflicts_with = "no_redact"
+    )]
+    redact: Vec<String>,
     /// Keep credentials in the output
     #[arg(long)]
     no_redact: bool,
@@ -38,6 +46,8 @@ pub struct Args {
 enum Format {
     /// A report with findings, notes and the turns' text
     Markdown,
+    /// A report as one web page, for someone with no terminal
+    Html,
     /// The turns in promptscope's trace format
     Trace,
     /// The last selected turn's request body, to send again
@@ -51,6 +61,8 @@ impl Args {
         {
             self.base.prepare(first, context)?;
         }
+        let patterns = self.redact.iter().map(|written| Pattern::parse(written));
+        let patterns = patterns.collect::<Result<_>>()?;
         let selected = self.selection.load(&self.traces, None, context)?;
         let recorded = selected.run.trace();
         let workspace = selected.run.workspace().cloned();
@@ -68,15 +80,23 @@ impl Args {
                 .iter()
                 .for_each(warn);
         }
-        let mut export = Export::of_turns(&trace, turns);
+        let mut export = Export::of_turns(&trace, turns).redacting(patterns);
         if self.no_redact {
             export = export.unredacted();
         }
+        let mut findings = Vec::new();
+        let mut notes = Vec::new();
+        if matches!(self.format, Format::Markdown | Format::Html) {
+            findings = context.checks(&[])?.trace(&trace, workspace.as_ref());
+            notes = notes_on(recorded)?;
+        }
+        let commentary = Commentary {
+            findings: &findings,
+            notes: &notes,
+        };
         let content = match self.format {
-            Format::Markdown => Content::Report {
-                findings: &context.checks(&[])?.trace(&trace, workspace.as_ref()),
-                notes: &notes_on(recorded)?,
-            },
+            Format::Markdown => Content::Markdown(commentary),
+            Format::Html => Content::Html(commentary),
             Format::Trace => Content::Trace,
             Format::Request => Content::Request,
         };

@@ -39,7 +39,8 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
                 "* note: "
             };
             page.push(Tone::Accent, label)
-                .line(Tone::Text, &placed.note.text);
+                .line(Tone::Text, &placed.note.text)
+                .line(Tone::Dim, &placed.note.byline());
         }
     }
     let reason = shown.ages.reason(section);

@@ -15,7 +15,7 @@ use super::shell::Shell;
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use crate::checks::Finding;
-use crate::export::{Content, Export, Progress};
+use crate::export::{Commentary, Content, Export, Progress};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
 use crate::replay::replay_to_send;
@@ -27,6 +27,8 @@ use crate::{Error, Result};
 enum ExportKind {
     RunReport,
     TurnReport,
+    RunPage,
+    ConversationPage,
     Extract,
     Request,
     ReplayedRequest(Option<Workspace>),
@@ -69,6 +71,16 @@ pub fn open_menu(
             ExportKind::RunReport,
             "a report on the run, with notes and findings",
             format!("{stem}-report.md"),
+        ),
+        entry(
+            ExportKind::RunPage,
+            "the same as a web page, for someone with no terminal",
+            format!("{stem}-report.html"),
+        ),
+        entry(
+            ExportKind::ConversationPage,
+            "a web page on this conversation",
+            format!("{turn}-conversation.html"),
         ),
         entry(
             ExportKind::TurnReport,
@@ -139,18 +151,25 @@ fn write(
             cautions += &format!("; {caution}");
         }
     }
-    let turn = match kind {
-        ExportKind::RunReport => None,
-        _ => Some(material.turn),
+    let export = match kind {
+        ExportKind::RunReport | ExportKind::RunPage => Export::of(&trace, None)?,
+        ExportKind::ConversationPage => {
+            let thread = &trace.numbered(material.turn.number())?.thread;
+            let turns = trace.turns.iter().filter(|turn| turn.thread == *thread);
+            Export::of_turns(&trace, &turns.map(|turn| turn.id).collect::<Vec<_>>())
+        }
+        _ => Export::of(&trace, Some(material.turn))?,
+    };
+    let commentary = Commentary {
+        findings: &material.findings,
+        notes: &material.notes,
     };
     let content = match kind {
-        ExportKind::RunReport | ExportKind::TurnReport => Content::Report {
-            findings: &material.findings,
-            notes: &material.notes,
-        },
+        ExportKind::RunReport | ExportKind::TurnReport => Content::Markdown(commentary),
+        ExportKind::RunPage | ExportKind::ConversationPage => Content::Html(commentary),
         ExportKind::Extract => Content::Trace,
         ExportKind::Request | ExportKind::ReplayedRequest(_) => Content::Request,
     };
-    let exported = Export::of(&trace, turn)?.save(content, path, on_progress)?;
+    let exported = export.save(content, path, on_progress)?;
     Ok(format!("wrote {}; {exported}{cautions}", path.display()))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{FiledNote, NotePrompt, after_change};
 use crate::model::TurnId;
 use crate::text::visible;
+use crate::transcript::first_words;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
@@ -22,7 +23,7 @@ pub(super) fn table(notes: &Arc<Vec<FiledNote>>) -> Table {
         return Table::remark("No notes yet; m writes one.");
     }
     Table::new(
-        &[Left(""), Left("WHERE"), Left("NOTE")],
+        &[Left(""), Left("WHERE"), Left("NOTE"), Left("BY")],
         NoteRows(notes.clone()),
     )
 }
@@ -56,13 +57,14 @@ impl Rows for NoteRows {
         vec![
             (flag.to_owned(), Tone::Warning),
             (placed.place(), tone),
-            (placed.note.text.clone(), Tone::Text),
+            (first_words(&placed.note.text), Tone::Text),
+            (placed.note.author.clone(), Tone::Dim),
         ]
     }
 
     fn preview(&self, index: usize) -> Option<Document> {
         let placed = &self.0[index].placed;
-        let origin = format!("{} · {}", placed.place(), placed.note.written);
+        let origin = format!("{} · {}", placed.place(), placed.note.byline());
         let mut page = DocumentBuilder::default();
         page.line(Tone::Text, &placed.note.text)
             .line(Tone::Dim, &visible(&origin));

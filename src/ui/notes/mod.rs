@@ -59,13 +59,12 @@ impl Review {
     }
 
     pub fn noted_turns(&self) -> impl Iterator<Item = TurnId> {
-        self.notes()
-            .filter_map(|placed| Some(placed.spot.as_ref()?.turn))
+        self.notes().filter_map(PlacedNote::turn)
     }
 
     pub fn on_turn(&self, id: TurnId) -> Vec<PlacedNote> {
         self.notes()
-            .filter(|placed| placed.spot.as_ref().is_some_and(|spot| spot.turn == id))
+            .filter(|placed| placed.turn() == Some(id))
             .cloned()
             .collect()
     }

@@ -4,12 +4,18 @@ use ratatui::layout::Rect;
 
 use super::Review;
 use crate::Result;
-use crate::notes::{Note, Notebook};
-use crate::ui::action::Action;
+use crate::notes::{Note, Notebook, author};
+use crate::text::width;
+use crate::ui::action::{Action, Motion};
 use crate::ui::keys::KeyScope;
-use crate::ui::overlays::{Afterwards, Overlay, Overlays, Page, draw_prompt};
+use crate::ui::overlays::{Afterwards, Overlay, Overlays, Page};
 use crate::ui::shell::Shell;
+use crate::ui::widgets::layout::{inside, to_u16};
 use crate::ui::widgets::{Canvas, Document, TextField};
+
+/// The box grows with the note between these heights, in lines.
+const FEWEST_LINES: usize = 3;
+const MOST_LINES: usize = 10;
 
 pub(super) struct NotePrompt {
     notebook: Notebook,
@@ -18,16 +24,21 @@ pub(super) struct NotePrompt {
     /// For a new note, the other place that Tab attaches it to.
     elsewhere: Option<Note>,
     flagged: bool,
+    /// Who is typing.
+    author: String,
     field: TextField,
 }
 
 impl NotePrompt {
     pub fn new(notebook: Notebook, note: Note, elsewhere: Option<Note>) -> NotePrompt {
+        let mut field = TextField::page(&note.text);
+        field.go_to_end();
         NotePrompt {
+            author: author(notebook.path()),
             notebook,
             elsewhere,
             flagged: note.flagged,
-            field: TextField::line(&note.text),
+            field,
             note,
         }
     }
@@ -35,15 +46,22 @@ impl NotePrompt {
     fn title(&self) -> String {
         let anchor = &self.note.anchor;
         let kind = if self.flagged { "Flagged note" } else { "Note" };
-        match &anchor.section {
-            Some(section) => format!("{kind} on turn {}, {section}", anchor.turn),
-            None => format!("{kind} on turn {}", anchor.turn),
+        let mut title = format!("{kind} on turn {}", anchor.turn);
+        if let Some(section) = &anchor.section {
+            title += &format!(", {section}");
         }
+        if !self.author.is_empty() {
+            title += &format!(" · as {}", self.author);
+        }
+        title
     }
 
     fn save(&mut self, shell: &mut Shell) -> Result<()> {
-        let edited = self.note.edited(self.field.text().trim(), self.flagged);
+        let mut edited = self.note.edited(self.field.text().trim(), self.flagged);
         if edited != self.note {
+            if edited.text != self.note.text || edited.text.is_empty() {
+                edited.sign(&self.author);
+            }
             self.notebook.replace(&self.note, &edited)?;
             self.note = edited;
             self.elsewhere = None;
@@ -79,6 +97,10 @@ impl Overlay for NotePrompt {
                 Err(error) => shell.warn(error),
             },
             Action::Back => return self.leave(shell),
+            Action::Move(Motion::Rows(rows)) => self.field.scroll(rows),
+            Action::NewLine => {
+                self.field.insert("\n");
+            }
             Action::FlagNote => self.flagged = !self.flagged,
             Action::SwitchPane => {
                 if let Some(elsewhere) = &mut self.elsewhere {
@@ -91,7 +113,20 @@ impl Overlay for NotePrompt {
     }
 
     fn draw(&self, canvas: &mut Canvas, room: Rect) {
-        draw_prompt(canvas, room, &self.title(), &self.field);
+        let columns = usize::from(inside(room).width).max(1);
+        let text = self.field.text();
+        let lines: usize = text.split('\n').map(|line| width(line) / columns + 1).sum();
+        let height = to_u16(lines.clamp(FEWEST_LINES, MOST_LINES) + 2);
+        let area = Rect {
+            y: room.bottom().saturating_sub(height),
+            height,
+            ..room
+        }
+        .intersection(room);
+        canvas.clear(area);
+        let pane = canvas.pane(true, false);
+        canvas.render(pane.title(canvas.title(area, &self.title())), area);
+        canvas.field(&self.field, inside(area), true);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {

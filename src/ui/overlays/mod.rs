@@ -13,7 +13,7 @@ use ratatui::layout::{Position, Rect};
 
 pub use list::{List, ListId};
 pub use page::Page;
-pub use prompt::{LinePrompt, draw_prompt};
+pub use prompt::LinePrompt;
 pub use table::{Heading, MenuEntry, Rows, Table};
 
 use super::action::{Action, Motion};

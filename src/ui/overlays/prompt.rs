@@ -80,7 +80,7 @@ impl<F: 'static> Overlay for LinePrompt<F> {
 }
 
 /// A field in a box at the bottom of the room.
-pub fn draw_prompt(canvas: &mut Canvas, room: Rect, title: &str, field: &TextField) {
+fn draw_prompt(canvas: &mut Canvas, room: Rect, title: &str, field: &TextField) {
     let area = Rect {
         y: room.bottom().saturating_sub(3),
         height: 3,

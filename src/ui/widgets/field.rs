@@ -105,6 +105,11 @@ impl TextField {
             .move_cursor(CursorMove::Jump(to_u16(line.saturating_sub(1)), 0));
     }
 
+    pub fn go_to_end(&mut self) {
+        self.area.move_cursor(CursorMove::Bottom);
+        self.area.move_cursor(CursorMove::End);
+    }
+
     pub fn text(&self) -> String {
         let text = self.area.lines().join("\n");
         if self.hidden.is_empty() {

@@ -1,0 +1,142 @@
+//! The HTML report: one file, with no script, that loads nothing.
+//!
+//! Markup is made only by `html!`, which escapes every value. Users' text is redacted on its way
+//! there by [`Page::label`] or by [`Texts`], and is never part of an attribute.
+
+mod opening;
+mod texts;
+mod transcript;
+mod tree;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
+
+use super::review::Review;
+use crate::checks::Finding;
+use crate::model::{Turn, TurnId};
+use crate::notes::PlacedNote;
+use crate::text::visible;
+use crate::{Error, Result};
+use texts::Texts;
+use tree::Listed;
+
+const STYLE: &str = include_str!("page.css");
+
+/// The turns of one conversation, ascending. There is at least one.
+type Conversation<'a> = Vec<&'a Arc<Turn>>;
+
+struct Page<'a> {
+    review: &'a Review<'a>,
+    texts: Texts<'a>,
+    listed: Listed,
+    notes: FxHashMap<TurnId, Vec<&'a PlacedNote>>,
+    /// By the first turn that has them, each with its place in the list of findings.
+    findings: FxHashMap<TurnId, Vec<(usize, &'a Finding)>>,
+}
+
+/// Writes the page a turn at a time, and calls `step` after each.
+pub fn write(
+    review: &Review,
+    out: &mut dyn Write,
+    step: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    let mut put = |markup: &str| writeln!(out, "{markup}").map_err(Error::Output);
+    let mut page = Page::new(review);
+    let conversations = conversations(review.turns);
+    put(DOCTYPE.0)?;
+    put(r#"<html lang="en">"#)?;
+    put(&page.head().0)?;
+    put("<body><main>")?;
+    put(&page.opening(&conversations).0)?;
+    for conversation in &conversations {
+        put(&page.conversation_heading(conversation).0)?;
+        let mut above = None;
+        for turn in conversation {
+            put(&page.turn(turn, above).0)?;
+            above = Some(turn.id);
+            step()?;
+        }
+    }
+    put(&page.footer().0)?;
+    put("</main></body></html>")
+}
+
+/// In the order in which they start.
+fn conversations(turns: &[Arc<Turn>]) -> Vec<Conversation<'_>> {
+    let mut places = FxHashMap::default();
+    let mut conversations: Vec<Conversation> = Vec::new();
+    for turn in turns {
+        let place = *places.entry(&turn.thread).or_insert(conversations.len());
+        if place == conversations.len() {
+            conversations.push(Vec::new());
+        }
+        conversations[place].push(turn);
+    }
+    conversations
+}
+
+impl<'a> Page<'a> {
+    fn new(review: &'a Review<'a>) -> Page<'a> {
+        let mut page = Page {
+            review,
+            texts: Texts::new(review.secrets),
+            listed: Listed::default(),
+            notes: FxHashMap::default(),
+            findings: FxHashMap::default(),
+        };
+        for placed in &review.notes {
+            if let Some(turn) = placed.turn() {
+                page.notes.entry(turn).or_default().push(placed);
+            }
+        }
+        for (place, finding) in review.findings.iter().enumerate() {
+            if let Some(turn) = finding.turn() {
+                page.findings
+                    .entry(turn)
+                    .or_default()
+                    .push((place, finding));
+            }
+        }
+        page
+    }
+
+    /// One line of the user's, such as an id or a name: redacted, with hidden characters shown.
+    fn label(&self, text: &str) -> String {
+        visible(&self.review.secrets.text(text)).into_owned()
+    }
+
+    fn head(&self) -> Markup {
+        // The browser allows this one style sheet, by its hash, and nothing else.
+        let style = STYLE.replace("\r\n", "\n");
+        let hash = BASE64_STANDARD.encode(Sha256::digest(style.as_bytes()));
+        let policy = format!(
+            "default-src 'none'; style-src 'sha256-{hash}'; base-uri 'none'; form-action 'none'"
+        );
+        html! {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(policy);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (self.label(&self.review.title())) }
+                style { (PreEscaped(style)) }
+            }
+        }
+    }
+
+    /// The count is known only once everything else has been written.
+    fn footer(&self) -> Markup {
+        html! {
+            footer { "Made with promptscope; " (self.review.secrets.outcome()) "." }
+        }
+    }
+}
+
+fn link_to_turn(id: TurnId) -> String {
+    format!("#turn-{id}")
+}

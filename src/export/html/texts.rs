@@ -1,0 +1,192 @@
+//! The prompt's text on the page. Each text is written once, and linked to wherever it comes again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use maud::{Markup, html};
+use rustc_hash::FxHashMap;
+use similar::{DiffOp, TextDiff};
+
+use crate::export::secrets::Secrets;
+use crate::model::{Section, SectionId, Text, TurnId, hash_of};
+use crate::text::{clip, counted, visible};
+use crate::transcript::{Entry, EntryKind, Line, LineKind, preview};
+
+/// A text up to this many bytes is repeated, since a link to it would save nothing.
+const SHORT: usize = 240;
+/// A new version of instructions this long links to the lines that it shares with the first.
+const LONG_INSTRUCTIONS: usize = 2048;
+const DIFF_PATIENCE: Duration = Duration::from_millis(200);
+const PREVIEW_CELLS: usize = 110;
+
+/// Where a text is on the page.
+#[derive(Clone, Copy)]
+struct Home {
+    /// Anchors are counted, since a hash would let a reader confirm a guess at what was redacted.
+    number: usize,
+    /// `None` until it is written.
+    turn: Option<TurnId>,
+}
+
+pub struct Texts<'a> {
+    secrets: &'a Secrets,
+    /// By fingerprint.
+    homes: FxHashMap<u64, Home>,
+    previews: FxHashMap<u64, String>,
+    /// The first long instructions that each section had.
+    first_versions: FxHashMap<SectionId, Text>,
+}
+
+impl<'a> Texts<'a> {
+    pub fn new(secrets: &'a Secrets) -> Texts<'a> {
+        Texts {
+            secrets,
+            homes: FxHashMap::default(),
+            previews: FxHashMap::default(),
+            first_versions: FxHashMap::default(),
+        }
+    }
+
+    /// The link to a text that has been written, or will be.
+    pub fn link(&mut self, text: &Text) -> String {
+        format!("#text-{}", self.home(text.fingerprint()).number)
+    }
+
+    pub fn is_written(&self, text: &Text) -> bool {
+        let home = self.homes.get(&text.fingerprint());
+        home.is_some_and(|home| home.turn.is_some())
+    }
+
+    /// One line that says what the leaf holds.
+    pub fn preview(&mut self, leaf: &Section) -> String {
+        let make = || {
+            let mut clean = self.secrets.leaf(leaf);
+            // A tool's description would be taken from the part, which is not redacted.
+            if clean.is_tool_definition() {
+                clean.part = None;
+            }
+            clip(&preview(&clean), PREVIEW_CELLS)
+        };
+        let previews = self.previews.entry(leaf.text.fingerprint());
+        previews.or_insert_with(make).clone()
+    }
+
+    /// The leaf's text laid out, or else a link to where it is.
+    pub fn leaf(&mut self, leaf: &Section, turn: TurnId) -> Markup {
+        let key = leaf.text.fingerprint();
+        if leaf.text.len() > SHORT && self.is_written(&leaf.text) {
+            let preview = self.preview(leaf);
+            return html! { p.again { (preview) " " (self.link_back(key, "whole text")) } };
+        }
+        let body = match self.first_version(leaf) {
+            Some(first) => self.new_version(&first, &leaf.text),
+            None => {
+                let clean = Arc::new(self.secrets.leaf(leaf));
+                let entry = Entry {
+                    text: clean.text.clone(),
+                    section: Some(clean),
+                    ..Entry::event(EntryKind::Context, String::new())
+                };
+                lines(&entry.lines())
+            }
+        };
+        html! { pre id=[self.settle(key, turn)] { (body) } }
+    }
+
+    /// The lines that differ between two versions of a section.
+    pub fn change(&mut self, before: &Text, after: &Text, turn: TurnId) -> Markup {
+        let key = hash_of((before.fingerprint(), after.fingerprint()));
+        let Some(id) = self.settle(key, turn) else {
+            return html! { p.again { (self.link_back(key, "the same change as")) } };
+        };
+        let entry = Entry {
+            before: self.secrets.shared_text(before),
+            text: self.secrets.shared_text(after),
+            ..Entry::event(EntryKind::PromptChange, String::new())
+        };
+        html! { pre id=(id) { (lines(&entry.lines())) } }
+    }
+
+    fn home(&mut self, key: u64) -> &mut Home {
+        let number = self.homes.len() + 1;
+        self.homes.entry(key).or_insert(Home { number, turn: None })
+    }
+
+    /// Gives the text its place in this turn, and returns its anchor. `None` if it has a place.
+    fn settle(&mut self, key: u64, turn: TurnId) -> Option<String> {
+        let home = self.home(key);
+        if home.turn.is_some() {
+            return None;
+        }
+        home.turn = Some(turn);
+        Some(format!("text-{}", home.number))
+    }
+
+    fn link_back(&mut self, key: u64, words: &str) -> Markup {
+        let home = *self.home(key);
+        html! {
+            a href={ "#text-" (home.number) } {
+                (words)
+                @if let Some(turn) = home.turn { " in turn " (turn) }
+            }
+        }
+    }
+
+    /// What these instructions were when they were first written, unless that is now.
+    fn first_version(&mut self, leaf: &Section) -> Option<Text> {
+        if !leaf.is_instruction() || leaf.text.len() < LONG_INSTRUCTIONS {
+            return None;
+        }
+        let first = self.first_versions.get(&leaf.id).cloned();
+        if first.is_none() {
+            self.first_versions
+                .insert(leaf.id.clone(), leaf.text.clone());
+        }
+        first
+    }
+
+    /// A prompt with the time or a name in it differs on every call, but only in a line or two.
+    fn new_version(&mut self, first: &Text, text: &Text) -> Markup {
+        let clean = [first, text].map(|text| self.secrets.shared_text(text));
+        let [old, new] = [&clean[0], &clean[1]].map(|text| text.lines().collect::<Vec<_>>());
+        let diff = TextDiff::configure()
+            .timeout(DIFF_PATIENCE)
+            .diff_slices(&old, &new);
+        html! {
+            @for op in diff.ops() {
+                @let run = &new[op.new_range()];
+                @let bytes = run.iter().map(|line| line.len()).sum::<usize>();
+                @if matches!(op, DiffOp::Equal { .. }) && bytes > SHORT {
+                    @let words = format!("⋯ {} as", counted(run.len(), "line"));
+                    (self.link_back(first.fingerprint(), &words)) "\n"
+                } @else {
+                    @for line in run { (shown(line)) "\n" }
+                }
+            }
+        }
+    }
+}
+
+/// Redacted text with its hidden characters shown. Line breaks and tabs stay what they are.
+pub fn shown(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
+    let text = text.replace("\r\n", "\n");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn lines(lines: &[Line]) -> Markup {
+    html! {
+        @for line in lines {
+            @let label = shown(&line.label);
+            @let text = shown(&line.text);
+            @match line.kind {
+                LineKind::Added => { ins { (label) (text) "\n" } }
+                LineKind::Removed => { del { (label) (text) "\n" } }
+                LineKind::Text => {
+                    @if label.trim().is_empty() { (label) } @else { i { (label) } }
+                    (text) "\n"
+                }
+            }
+        }
+    }
+}

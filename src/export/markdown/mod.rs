@@ -1,0 +1,212 @@
+//! The Markdown report.
+
+mod escape;
+
+use std::io::{Result, Write};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::evidence::Evidence;
+use super::review::{Review, caveats, facts};
+use crate::analysis::{Change, Delta};
+use crate::model::{Section, Turn};
+use crate::{Error, display};
+use escape::{block, inline};
+
+struct Report<'a> {
+    review: &'a Review<'a>,
+    out: &'a mut dyn Write,
+}
+
+/// Why a section is listed under a turn.
+#[derive(Clone, Copy)]
+enum Listed {
+    InPrompt,
+    Changed(Change),
+    InReply,
+}
+
+type Row<'a> = (&'a Arc<Section>, Listed);
+
+/// Writes the report a turn at a time, and calls `step` after each.
+pub fn write(
+    review: &Review,
+    out: &mut dyn Write,
+    step: &mut dyn FnMut() -> crate::Result<()>,
+) -> crate::Result<()> {
+    let mut report = Report { review, out };
+    report.opening().map_err(Error::Output)?;
+    for turn in review.turns {
+        report.turn(turn).map_err(Error::Output)?;
+        step()?;
+    }
+    report.closing().map_err(Error::Output)
+}
+
+impl Report<'_> {
+    fn opening(&mut self) -> Result<()> {
+        writeln!(self.out, "# {}\n", self.inline(&self.review.title()))?;
+        writeln!(self.out, "{}", self.review.summary())?;
+        let redaction = if self.review.secrets.are_kept() {
+            "are **not** redacted"
+        } else {
+            "are redacted"
+        };
+        writeln!(
+            self.out,
+            "Credentials {redaction}. `?` marks what is inferred, `=` a match to a file, `~` an estimate."
+        )?;
+        self.findings()?;
+        self.notes()
+    }
+
+    fn turn(&mut self, turn: &Turn) -> Result<()> {
+        let mut about = vec![format!("Thread {}", turn.thread)];
+        about.extend(facts(turn));
+        about.extend(caveats(turn));
+        about.extend(turn.error.as_ref().map(|error| format!("failed: {error}")));
+        let about: Vec<_> = about.iter().map(|fact| self.inline(fact)).collect();
+        writeln!(self.out, "\n## Turn {}\n\n{}", turn.id, about.join(" · "))?;
+
+        let earlier = self.review.earlier(turn);
+        let compared = earlier.map(|earlier| (earlier, Delta::between(earlier, turn)));
+        let mut rows = match &compared {
+            Some((earlier, delta)) => {
+                writeln!(self.out, "\nWhat differs from turn {}:", earlier.id)?;
+                differences(earlier, turn, delta)
+            }
+            None => turn.leaves().map(|leaf| (leaf, Listed::InPrompt)).collect(),
+        };
+        rows.extend(turn.reply_leaves().map(|leaf| (leaf, Listed::InReply)));
+        self.table(turn, &rows)?;
+        for (leaf, listed) in rows {
+            let is_old = matches!(listed, Listed::Changed(Change::Removed | Change::Moved));
+            if !is_old && !leaf.text.is_empty() {
+                self.section(leaf)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The count is known only once everything else has been written.
+    fn closing(&mut self) -> Result<()> {
+        if self.review.secrets.are_kept() {
+            return Ok(());
+        }
+        writeln!(self.out, "\n---\n\n{}.", self.review.secrets.outcome())
+    }
+
+    fn inline(&self, text: &str) -> String {
+        inline(&self.review.secrets.text(text))
+    }
+
+    fn block(&mut self, text: &str) -> Result<()> {
+        write!(self.out, "\n{}", block(&self.review.secrets.text(text)))
+    }
+
+    fn findings(&mut self) -> Result<()> {
+        let review = self.review;
+        if !review.findings.is_empty() {
+            writeln!(self.out, "\n## Findings\n")?;
+        }
+        for finding in &review.findings {
+            let mut place = self.inline(&finding.place());
+            if !finding.is_error() {
+                place += "; may be intended";
+            }
+            let message = inline(&review.message_of(finding));
+            writeln!(self.out, "- **{}** ({place}): {message}", finding.check)?;
+        }
+        Ok(())
+    }
+
+    fn notes(&mut self) -> Result<()> {
+        let review = self.review;
+        if !review.notes.is_empty() {
+            writeln!(self.out, "\n## Notes")?;
+        }
+        for placed in &review.notes {
+            let flag = if placed.note.flagged { "Flag" } else { "Note" };
+            writeln!(self.out, "\n### {flag} on {}", self.inline(&placed.place()))?;
+            writeln!(self.out, "\nWritten {}", self.inline(&placed.note.byline()))?;
+            if !placed.note.text.is_empty() {
+                self.block(&placed.note.text)?;
+            }
+            for evidence in review.evidence_for_note(placed) {
+                self.quotation(&evidence)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn quotation(&mut self, evidence: &Evidence) -> Result<()> {
+        let leaf = &evidence.leaf;
+        let mut about = display::fact(&leaf.source);
+        if !leaf.is_sent() {
+            about += &format!(", {}", leaf.status);
+        }
+        let caption = self.inline(&format!("From {} ({about}):", leaf.id));
+        writeln!(self.out, "\n> {caption}\n>")?;
+        for line in block(&evidence.text).lines() {
+            writeln!(self.out, "> {line}")?;
+        }
+        Ok(())
+    }
+
+    fn section(&mut self, leaf: &Section) -> Result<()> {
+        let mut about = leaf.role.to_string();
+        if !leaf.is_sent() {
+            about += &format!(", {}", leaf.status);
+        }
+        writeln!(self.out, "\n### {} ({about})", self.inline(&leaf.id))?;
+        self.block(&leaf.text)
+    }
+
+    fn table(&mut self, turn: &Turn, rows: &[Row]) -> Result<()> {
+        writeln!(
+            self.out,
+            "\n| Section | Status | Source | Trust | Reason | Tokens |\n|---|---|---|---|---|--:|"
+        )?;
+        rows.iter().try_for_each(|(leaf, listed)| {
+            let status = match listed {
+                Listed::InPrompt => leaf.status.as_str(),
+                Listed::Changed(change) => change.as_str(),
+                Listed::InReply => "reply",
+            };
+            let reason = leaf.reason.as_ref().map(display::fact).unwrap_or_default();
+            let cells = [
+                &*leaf.id,
+                status,
+                &display::fact(&leaf.source),
+                &display::fact(&leaf.trust),
+                &reason,
+                &display::tokens(turn, leaf.tokens()),
+            ];
+            writeln!(
+                self.out,
+                "| {} |",
+                cells.map(|cell| self.inline(cell)).join(" | ")
+            )
+        })
+    }
+}
+
+/// What changed since `before`. A section that is newly left out is listed with its status.
+fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<Row<'a>> {
+    let unsent = |turn| Turn::leaves(turn).filter(|leaf| !leaf.is_sent());
+    let unsent_before: FxHashSet<_> = unsent(before).map(|leaf| (&leaf.id, &leaf.text)).collect();
+    let unsent_now: FxHashSet<_> = unsent(turn).map(|leaf| (&leaf.id, &leaf.text)).collect();
+    let mut rows = Vec::new();
+    for (leaf, change) in &delta.changes {
+        if !unsent_now.contains(&(&leaf.id, &leaf.text)) {
+            rows.push((leaf, Listed::Changed(*change)));
+        }
+    }
+    for leaf in turn.leaves() {
+        if !leaf.is_sent() && !unsent_before.contains(&(&leaf.id, &leaf.text)) {
+            rows.push((leaf, Listed::InPrompt));
+        }
+    }
+    rows
+}

@@ -1,0 +1,164 @@
+//! What both reports say: which turns they cover, and the findings and notes that concern those.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Commentary;
+use super::evidence::Evidence;
+use super::secrets::Secrets;
+use crate::checks::Finding;
+use crate::display;
+use crate::model::{Time, Trace, Turn, TurnId};
+use crate::notes::PlacedNote;
+use crate::text::counted;
+
+pub struct Review<'a> {
+    pub trace: &'a Trace,
+    /// Ascending.
+    pub turns: &'a [Arc<Turn>],
+    /// Each has only the turns that the report covers.
+    pub findings: Vec<Finding>,
+    pub notes: Vec<&'a PlacedNote>,
+    pub secrets: &'a Secrets,
+}
+
+impl<'a> Review<'a> {
+    pub fn new(
+        trace: &'a Trace,
+        turns: &'a [Arc<Turn>],
+        commentary: Commentary<'a>,
+        secrets: &'a Secrets,
+    ) -> Review<'a> {
+        let mut review = Review {
+            trace,
+            turns,
+            findings: Vec::new(),
+            notes: Vec::new(),
+            secrets,
+        };
+        // What belongs to no turn, such as an orphaned note, is only in a report on the whole trace.
+        let is_whole = turns.len() == trace.turns.len();
+        for finding in commentary.findings {
+            let mut finding = finding.clone();
+            let first = finding.turn();
+            finding.turns.retain(|turn| review.has(*turn));
+            if finding.turn() != first {
+                // The range is in the text that the first turn had.
+                finding.range = None;
+            }
+            if is_whole || !finding.turns.is_empty() {
+                review.findings.push(finding);
+            }
+        }
+        for placed in commentary.notes {
+            if is_whole || placed.turn().is_some_and(|turn| review.has(turn)) {
+                review.notes.push(placed);
+            }
+        }
+        review
+    }
+
+    pub fn has(&self, id: TurnId) -> bool {
+        self.turns.binary_search_by_key(&id, |turn| turn.id).is_ok()
+    }
+
+    /// The nearest call before this one in its conversation that the report covers. A turn is told as
+    /// what differs from that one, so history is not repeated even where a filter leaves gaps.
+    pub fn earlier(&self, turn: &Turn) -> Option<&'a Arc<Turn>> {
+        let mut earlier = self.trace.predecessor(turn)?;
+        while !self.has(earlier.id) {
+            earlier = self.trace.predecessor(earlier)?;
+        }
+        Some(earlier)
+    }
+
+    /// The folders above the files are no business of the report's readers.
+    pub fn title(&self) -> String {
+        let files: BTreeSet<&str> = self.turns.iter().map(|turn| &*turn.place.file).collect();
+        let first = files.first().and_then(|file| Path::new(file).file_name());
+        let name = first.unwrap_or_default().to_string_lossy();
+        match files.len() {
+            0 | 1 => format!("Review of {name}"),
+            all => format!("Review of {name} and {}", counted(all - 1, "other file")),
+        }
+    }
+
+    /// Such as "3 of 22 turns, 2 findings, 1 note."
+    pub fn summary(&self) -> String {
+        let all = self.trace.turns.len();
+        let scope = match self.turns {
+            turns if turns.len() == all => counted(all, "turn"),
+            [turn] => format!("Turn {} of {all}", turn.id),
+            turns => format!("{} of {}", turns.len(), counted(all, "turn")),
+        };
+        let findings = counted(self.findings.len(), "finding");
+        let notes = counted(self.notes.len(), "note");
+        let mut summary = format!("{scope}, {findings}, {notes}.");
+        if !self.trace.problems.is_empty() {
+            let lines = counted(self.trace.problems.len(), "line");
+            summary += &format!(" {lines} of the file could not be read.");
+        }
+        summary
+    }
+
+    /// What a note is about. An orphan has none.
+    pub fn evidence_for_note(&self, placed: &PlacedNote) -> Vec<Evidence> {
+        let Some(turn) = placed.turn().and_then(|id| self.trace.get(id)) else {
+            return Vec::new();
+        };
+        match placed.section().and_then(|id| turn.find(id)) {
+            Some(section) => Evidence::of_section(section, self.secrets),
+            None => Evidence::of_turn(turn, self.secrets),
+        }
+    }
+
+    pub fn evidence_for_finding(&self, finding: &Finding) -> Option<Evidence> {
+        let turn = self.trace.get(finding.turn()?)?;
+        let section = turn.find(finding.section.as_ref()?)?;
+        Evidence::around(section, finding.range.clone()?, self.secrets)
+    }
+
+    /// The finding's message, redacted. A check quotes only a part of a text, and in half a match the
+    /// user's patterns would find nothing. So the quotation goes where that may have happened.
+    pub fn message_of(&self, finding: &Finding) -> String {
+        let turn = finding.turn().and_then(|id| self.trace.get(id));
+        let section = turn.zip(finding.section.as_ref());
+        let quoted = section.and_then(|(turn, id)| turn.find(id));
+        let may_hold_match = match quoted {
+            Some(section) => section
+                .leaves()
+                .any(|leaf| self.secrets.matches(&leaf.text)),
+            None => self.secrets.has_patterns(),
+        };
+        let mut message = finding.message.clone();
+        if may_hold_match
+            && let (Some(start), Some(end)) = (message.find('"'), message.rfind('"'))
+            && start < end
+        {
+            message.replace_range(start + 1..end, "…");
+        }
+        self.secrets.text(&message).into_owned()
+    }
+}
+
+/// The line under a turn's heading.
+pub fn facts(turn: &Turn) -> Vec<String> {
+    let mut facts = Vec::new();
+    facts.extend(turn.bot.as_ref().map(ToString::to_string));
+    facts.extend(turn.model.as_ref().map(ToString::to_string));
+    facts.extend(turn.time.as_ref().map(Time::to_string));
+    facts.push(display::fullness(turn));
+    facts
+}
+
+/// How far the file can be believed about a turn.
+pub fn caveats(turn: &Turn) -> Vec<String> {
+    let mut caveats = Vec::new();
+    caveats.extend(display::usage(turn.usage));
+    if turn.rebuilt {
+        caveats.push("request reconstructed from the log".to_owned());
+    }
+    caveats.extend(display::gaps(turn.gaps).map(|gaps| format!("not recorded: {gaps}")));
+    caveats
+}

@@ -108,9 +108,10 @@ fn is_crowded_out(leaf: &Section) -> bool {
 }
 
 /// Some providers sell a longer window under the same name. A call that was answered had one.
+/// An open model has whichever window its server was given.
 fn window(turn: &Turn) -> Option<i64> {
     let was_answered = turn.error.is_none() && turn.usage.input.is_some();
-    if was_answered && turn.is_estimated() {
+    if turn.window_varies() || (was_answered && turn.is_estimated()) {
         return None;
     }
     turn.tally.as_ref()?.window

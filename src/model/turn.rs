@@ -89,6 +89,8 @@ pub struct Tally {
     pub estimated: bool,
     pub encoding: &'static str,
     pub window: Option<i64>,
+    /// The model is an open one, whose server chooses the window.
+    pub window_varies: bool,
     pub history: HistoryCost,
 }
 
@@ -171,10 +173,24 @@ impl Turn {
         self.budget.or_else(|| self.tally.as_ref()?.window)
     }
 
-    /// Providers with no public tokenizer sell several windows under one model's name, and a transcript
-    /// or a span does not say which of them a call had.
+    /// An open model's server chooses its window. Providers with no public tokenizer sell several
+    /// windows under one model's name, and a transcript or a span does not say which a call had.
     pub fn limit_is_guessed(&self) -> bool {
-        self.budget.is_none() && self.limit().is_some() && self.rebuilt && self.is_estimated()
+        let is_unsure = self.window_varies() || (self.rebuilt && self.is_estimated());
+        self.budget.is_none() && self.limit().is_some() && is_unsure
+    }
+
+    /// The limit to hold the turn to. An open model's usual window is not one.
+    pub fn binding_limit(&self) -> Option<i64> {
+        if self.window_varies() {
+            self.budget
+        } else {
+            self.limit()
+        }
+    }
+
+    pub fn window_varies(&self) -> bool {
+        self.tally.as_ref().is_some_and(|tally| tally.window_varies)
     }
 
     /// Every leaf of the input, dropped ones too, in order.

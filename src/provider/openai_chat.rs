@@ -145,7 +145,7 @@ impl Api for OpenAiChat {
          reasoning reasoning_details content_filter_results prompt_filter_results moderation \
          modalities prediction prompt_cache_key prompt_cache_options prompt_cache_retention stop \
          reasoning_effort response_format safety_identifier stream_options verbosity options \
-         web_search_options created_at done_reason keep_alive"
+         web_search_options created_at done_reason keep_alive x_groq"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -206,7 +206,11 @@ impl Api for OpenAiChat {
     }
 
     fn response(&self, body: Node) -> Answer {
-        let usage = &body["usage"];
+        // Groq ends a stream with the usage in a field of its own.
+        let usage = match &body["usage"] {
+            Value::Null => &body["x_groq"]["usage"],
+            usage => usage,
+        };
         let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
         let read = |choice: Node| Choice {
             parts: parts(choice.field("message").or(choice.field("text"))),

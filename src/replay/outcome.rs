@@ -121,7 +121,7 @@ impl Replayed {
 
     /// By how many tokens a changed turn is over its budget, or else the model's window.
     pub fn overflow(&self) -> Option<i64> {
-        let over = self.turn.tokens() - self.turn.limit()?;
+        let over = self.turn.tokens() - self.turn.binding_limit()?;
         (over > 0 && !self.changed.is_empty()).then_some(over)
     }
 }

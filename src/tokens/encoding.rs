@@ -22,8 +22,8 @@ static COUNTED: LazyLock<Mutex<Counted>> = LazyLock::new(Mutex::default);
 /// Words are kept apart, so that a flood of new lines does not push them out.
 #[derive(Default)]
 struct Counted {
-    lines: Memo<u64, u32, MOST_REMEMBERED>,
-    words: Memo<u64, u32, MOST_REMEMBERED>,
+    lines: Memo<u64, i64, MOST_REMEMBERED>,
+    words: Memo<u64, i64, MOST_REMEMBERED>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -45,34 +45,38 @@ impl Encoding {
 
     /// The first call loads the vocabulary, which takes over 100 ms.
     pub fn count(self, text: &str) -> i64 {
-        let Counted { lines, words } = &mut *COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let whole = self.key(text);
-        if let Some(known) = lines.get(&whole) {
-            return (*known).into();
-        }
-        let mut count_word = |word| *words.get_or(self.key(word), || self.count_word(word));
-        let mut count = 0;
-        for line in independent_lines(text) {
-            count += *lines.get_or(self.key(line), || {
-                independent_words(line).map(&mut count_word).sum()
-            });
-        }
-        (*lines.get_or(whole, || count)).into()
+        self.sum_of_words(text, 0, |word| self.count_word(word))
     }
 
-    fn count_word(self, word: &str) -> u32 {
+    /// Adds up the `cost` of each word. Sums are remembered, so each way of costing a word needs a
+    /// `method` number of its own.
+    pub(super) fn sum_of_words(self, text: &str, method: u64, cost: impl Fn(&str) -> i64) -> i64 {
+        let key = |text: &str| xxh3_64_with_seed(text.as_bytes(), method ^ self as u64);
+        let Counted { lines, words } = &mut *COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let whole = key(text);
+        if let Some(known) = lines.get(&whole) {
+            return *known;
+        }
+        let mut word_cost = |word| *words.get_or(key(word), || cost(word));
+        let mut sum = 0;
+        for line in independent_lines(text) {
+            sum += *lines.get_or(key(line), || {
+                independent_words(line).map(&mut word_cost).sum()
+            });
+        }
+        lines.insert(whole, sum);
+        sum
+    }
+
+    pub(super) fn count_word(self, word: &str) -> i64 {
         let pieces = cut_in_long_runs(word);
         if pieces.len() <= 1 {
-            return self.vocabulary().encode_ordinary(word).len() as u32;
+            return self.vocabulary().encode_ordinary(word).len() as i64;
         }
         let repeats = pieces.chunk_by(|a, b| a == b);
         repeats
-            .map(|same| same.len() as u32 * self.count_word(same[0]))
+            .map(|same| same.len() as i64 * self.count_word(same[0]))
             .sum()
-    }
-
-    fn key(self, text: &str) -> u64 {
-        xxh3_64_with_seed(text.as_bytes(), self as u64)
     }
 
     fn vocabulary(self) -> &'static CoreBPE {

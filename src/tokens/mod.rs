@@ -3,9 +3,11 @@
 mod encoding;
 mod image;
 mod models;
+mod preamble;
 mod profile;
 mod request;
 mod schema;
+mod weights;
 
 pub use encoding::Encoding;
 pub use models::Models;
@@ -43,6 +45,7 @@ pub(crate) fn count_after(turn: &mut Turn, before: Option<&Turn>, profile: &Prof
         estimated: profile.estimated || history.is_rough,
         encoding: profile.encoding.name(),
         window: profile.window,
+        window_varies: profile.window_varies,
         history,
     });
 }

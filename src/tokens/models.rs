@@ -16,6 +16,9 @@ use crate::{Error, Result};
 
 const BASE_FAMILY: &str = "other";
 
+/// Version 0.1 counted these as `other`, so a user's changes to `other` go on applying to them.
+const OPEN_FAMILIES: [&str; 4] = ["deepseek", "llama", "mistral", "qwen"];
+
 #[derive(Debug, Clone)]
 pub struct Models {
     builtin: Names,
@@ -110,31 +113,64 @@ fn resolve(
         );
         return Err((own.map_or(0, |own| own.span().start), message));
     }
-    let entry = entry.filter(|_| family_of(entry).as_ref() == Some(&family));
-    let layers = [
+    let mut entry = entry;
+    if family_of(entry).as_ref() != Some(&family) {
+        // The user has moved the model to another family.
+        entry = None;
+    }
+    let changes_to_base = if OPEN_FAMILIES.contains(&family.as_str()) {
+        user.family.get(BASE_FAMILY)
+    } else {
+        None
+    };
+    let built_in = [
         builtin.family.get(BASE_FAMILY),
         builtin.family.get(&family),
         entry,
-        user.family.get(&family),
-        own,
     ];
-    profile_of(layers.into_iter().flatten())
+    let changes = [changes_to_base, user.family.get(&family), own];
+    let mut profile = profile_of(built_in.into_iter().chain(changes).flatten())?;
+    // A user who names a window knows the server.
+    let names_window = |layer: &Spanned<Table>| layer.get_ref().contains_key("window");
+    if changes.into_iter().flatten().any(names_window) {
+        profile.window_varies = false;
+    }
+    Ok(profile)
 }
 
 fn profile_of<'a>(
     layers: impl IntoIterator<Item = &'a Spanned<Table>>,
 ) -> Result<Profile, Mistake> {
-    let (mut fields, mut last) = (Table::new(), 0);
+    let mut fields = Table::new();
+    let mut last = 0;
     for layer in layers {
-        fields.extend(layer.get_ref().clone());
+        lay_over(&mut fields, layer.get_ref());
         last = layer.span().start;
     }
     fields.retain(|key, _| !matches!(key, "names" | "family"));
     let profile = Profile::deserialize(fields)
         .map_err(|error| error.to_string().trim_end().replace('\n', " "));
     profile
-        .and_then(Profile::validate)
+        .and_then(Profile::complete)
         .map_err(|message| (last, message))
+}
+
+fn lay_over(fields: &mut Table, layer: &Table) {
+    // Weights hold for one encoding, and whoever names a scale wants that very scale.
+    if layer.contains_key("scale") || layer.contains_key("encoding") {
+        fields.remove("weights");
+        fields.remove("word_discount");
+    }
+    for (key, value) in layer {
+        match (fields.get_mut(key), value) {
+            (Some(Value::Table(weights)), Value::Table(changed)) if key == "weights" => {
+                weights.extend(changed.clone());
+            }
+            _ => {
+                fields.insert(key.clone(), value.clone());
+            }
+        }
+    }
 }
 
 /// Each name with the number of its entry, longest first.

@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
 
 use super::profile::Style;
-use super::{Profile, schema};
-use crate::model::{Form, HistoryCost, Message, MessageCost, Part, Prompt, Role, Turn};
+use super::{Profile, preamble, schema};
+use crate::model::{Form, HistoryCost, Message, MessageCost, Part, Role, Turn};
 
 pub fn cost(turn: &Turn, history: HistoryCost, profile: &Profile) -> i64 {
     let prompt = &turn.prompt;
-    let instructions = prompt.system.iter().chain(&prompt.tools);
+    let mut instructions: Vec<_> = prompt.system.iter().collect();
+    if preamble::shows_tools(prompt, profile) {
+        instructions.extend(&prompt.tools);
+    }
     let instructions: i64 = instructions
+        .iter()
         .map(|message| message_cost(message, profile).whole)
         .sum();
     // Most models are not shown their thinking from before the newest user message.
@@ -22,7 +25,7 @@ pub fn cost(turn: &Turn, history: HistoryCost, profile: &Profile) -> i64 {
     } else {
         history.earlier_thinking
     };
-    i64::from(profile.per_request) + instructions + preambles(turn, profile) + history.whole
+    i64::from(profile.per_request) + instructions + preamble::cost(turn, profile) + history.whole
         - discarded
 }
 
@@ -56,6 +59,8 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     match &part.form {
         Form::Media(media) if &*media.kind == "image" => profile.image.cost(media),
         Form::Media(_) => 0,
+        // Gemini can send a signature as a part of its own.
+        Form::Unknown(kind) if matches!(&**kind, "thoughtSignature" | "thought_signature") => 0,
         // OpenAI repeats a loaded tool in the search's result, where it is counted.
         Form::Definition(tool)
             if tool.is_deferred() && part.unread.is_none() && profile.style != Style::Anthropic =>
@@ -95,15 +100,24 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
         if matches!(part.form, Form::Thinking) {
             cost.thinking += tokens;
         }
+        if part.is_reasoning() {
+            cost.whole += i64::from(profile.per_thought);
+            cost.thinking += i64::from(profile.per_thought);
+        }
     }
     cost
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {
-    if message.lists_tools() || (message.role == Role::System && profile.style == Style::Anthropic)
-    {
-        return 0;
+    if message.lists_tools() {
+        let shown = message.parts.iter().filter(|part| part.unread.is_none());
+        return shown.count() as i64 * i64::from(profile.per_tool);
     }
+    let around = if message.role == Role::System {
+        profile.system_framing()
+    } else {
+        i64::from(profile.per_message)
+    };
     let calls: Vec<i64> = message
         .parts
         .iter()
@@ -119,7 +133,7 @@ fn framing(message: &Message, profile: &Profile) -> i64 {
         .name
         .as_ref()
         .map_or(0, |name| 1 + profile.text(name));
-    i64::from(profile.per_message) + name + parallel + calls.iter().sum::<i64>()
+    around + name + parallel + calls.iter().sum::<i64>()
 }
 
 fn call_framing(call: &Part, profile: &Profile) -> i64 {
@@ -128,8 +142,8 @@ fn call_framing(call: &Part, profile: &Profile) -> i64 {
         .as_ref()
         .and_then(|link| link.tool.as_ref())
         .map_or(0, |tool| profile.text(tool));
-    // All but Anthropic repeat the name in the result.
-    let names = if profile.style == Style::Anthropic {
+    // OpenAI and Gemini repeat the name in the result.
+    let names = if matches!(profile.style, Style::Anthropic | Style::Json) {
         name
     } else {
         2 * name
@@ -137,58 +151,4 @@ fn call_framing(call: &Part, profile: &Profile) -> i64 {
     let arguments = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&call.text)
         .map_or(0, |named| named.len());
     i64::from(profile.per_tool_call) + names + arguments as i64 * i64::from(profile.per_argument)
-}
-
-/// What the provider adds to the system prompt for tools, an output schema and thinking.
-fn preambles(turn: &Turn, profile: &Profile) -> i64 {
-    let prompt = &turn.prompt;
-    let setting = |key: &str| prompt.setting(key).unwrap_or_default();
-    let mut tokens = 0;
-    if prompt.tools.is_some() {
-        let choice = setting("tool_choice");
-        let forced = matches!(
-            choice["type"].as_str().or(choice.as_str()),
-            Some("any" | "tool" | "required" | "function")
-        );
-        tokens += i64::from(profile.tool_preamble[usize::from(forced)]);
-        // A span is rebuilt as a chat whichever API it went to.
-        if prompt.dialect == Prompt::OPENAI_CHAT && !turn.rebuilt {
-            tokens += i64::from(profile.chat_preamble);
-        }
-    }
-    if let Some(format) = output_format(prompt) {
-        tokens += i64::from(profile.per_output_schema)
-            + profile.text(&schema::output(&format, profile.style));
-    }
-    if tokens > 0 && prompt.system.is_empty() && profile.style == Style::OpenAi {
-        tokens += i64::from(profile.per_message);
-    }
-    if setting("thinking")["type"] == "enabled"
-        || setting("additionalModelRequestFields")["thinking"]["type"] == "enabled"
-    {
-        tokens += i64::from(profile.per_thinking);
-    }
-    tokens
-}
-
-/// The object that holds the output's `schema`, wherever the API keeps it.
-fn output_format(prompt: &Prompt) -> Option<Value> {
-    let places = [
-        ("response_format", "/json_schema"),
-        ("text", "/format"),
-        ("output_config", "/format"),
-        ("output_format", ""),
-    ];
-    let named = places
-        .iter()
-        .find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
-    named.filter(|format| format["schema"].is_object()).or_else(|| {
-        if let Some(config) = prompt.setting("outputConfig") {
-            // Bedrock takes the schema as JSON in a string.
-            let schema = config.pointer("/textFormat/structure/jsonSchema/schema")?.as_str()?;
-            return Some(json!({"schema": schema.parse::<Value>().ok()?}));
-        }
-        let config = prompt.setting("generationConfig")?;
-        Some(json!({"schema": config.get("responseSchema").or(config.get("responseJsonSchema"))?}))
-    })
 }

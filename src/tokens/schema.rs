@@ -27,6 +27,16 @@ pub fn tool(tool: &Tool, style: Style) -> String {
             tool.description,
             words(&tool.parameters)
         ),
+        Style::Declaration => {
+            let mut shown = json!({"description": tool.description});
+            if !tool.parameters.is_null() {
+                shown["parameters"] = tool.parameters.clone();
+            }
+            format!("declaration:{}{}", tool.name, declared(&shown))
+        }
+        Style::Json => spaced(
+            &json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters}),
+        ),
     }
 }
 
@@ -40,8 +50,8 @@ pub fn output(format: &Value, style: Style) -> String {
             text("description"),
             without_constraints(&format["schema"])
         ),
-        Style::Anthropic => spaced(&format["schema"]),
-        Style::Gemini => words(&format["schema"]),
+        Style::Anthropic | Style::Json => spaced(&format["schema"]),
+        Style::Gemini | Style::Declaration => words(&format["schema"]),
     }
 }
 
@@ -82,7 +92,9 @@ impl Types<'_> {
         let target = schema["$ref"]
             .as_str()
             .and_then(|path| self.root.pointer(path.strip_prefix('#')?));
-        if let Some(target) = target.filter(|_| self.references < MOST_REFERENCES) {
+        if let Some(target) = target
+            && self.references < MOST_REFERENCES
+        {
             self.references += 1;
             return self.of(target, depth + 1);
         }
@@ -188,6 +200,29 @@ fn spaced(value: &Value) -> String {
     }
 }
 
+/// Like JSON, with sorted keys that have no quotes, and types in upper case.
+fn declared(value: &Value) -> String {
+    match value {
+        Value::Object(fields) => {
+            let mut fields: Vec<_> = fields
+                .iter()
+                .map(|(key, value)| match value.as_str() {
+                    Some(name) if key == "type" => format!("type:\"{}\"", name.to_uppercase()),
+                    _ => format!("{key}:{}", declared(value)),
+                })
+                .collect();
+            fields.sort();
+            format!("{{{}}}", fields.join(","))
+        }
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().map(declared).collect();
+            format!("[{}]", items.join(","))
+        }
+        Value::String(text) => format!("\"{text}\""),
+        other => other.to_string(),
+    }
+}
+
 /// The names and values alone.
 fn words(value: &Value) -> String {
     match value {
@@ -231,6 +266,20 @@ mod tests {
         assert_eq!(
             rendered(described),
             "// Ships.\ntype ship = (_: {\n// Where\nto?: string | null,\n}) => any;\n\n"
+        );
+    }
+
+    #[test]
+    fn a_declaration_has_sorted_keys_and_upper_case_types() {
+        let ship = Tool {
+            name: "ship".into(),
+            description: "Ships.".into(),
+            parameters: json!({"type": "object", "properties": {"to": {"type": "string"}}}),
+            ..Tool::default()
+        };
+        assert_eq!(
+            tool(&ship, Style::Declaration),
+            r#"declaration:ship{description:"Ships.",parameters:{properties:{to:{type:"STRING"}},type:"OBJECT"}}"#
         );
     }
 

@@ -19,7 +19,9 @@ pub fn header_parts(turn: &Turn, width: u16, tallies: Vec<HeaderPart>) -> Vec<He
         turn.model.as_deref().unwrap_or_default(),
     )];
     if turn.tally.is_some() {
-        let is_over = turn.limit().is_some_and(|limit| turn.tokens() > limit);
+        let is_over = turn
+            .binding_limit()
+            .is_some_and(|limit| turn.tokens() > limit);
         let mut fullness = display::fullness(turn);
         if width < 100 {
             fullness = fullness.replace(" / ", "/").replace(" tokens", "");

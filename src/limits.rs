@@ -19,6 +19,8 @@ pub const LIST_ITEMS: usize = 1_000_000;
 pub const BAD_LINES: usize = 100_000;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
+/// A scenario that an application gives as JSON, with its images.
+pub const SCENARIO_BYTES: usize = 64 * MIB;
 /// serde_json's own bound on nesting.
 pub const JSON_DEPTH: usize = 128;
 

@@ -15,6 +15,7 @@ mod planted;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
 mod record;
+mod render;
 mod shapes;
 
 use bench::{Bench, Result};
@@ -27,6 +28,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("lists", interface::lists),
     ("following", interface::following),
     ("typing", interface::typing),
+    ("render", render::round_trips),
     ("scaling", commands::scaling),
     ("shapes", shapes::commands),
     ("overview", overview::whole_run),

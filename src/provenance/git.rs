@@ -83,6 +83,14 @@ fn differences(root: &Path, revision: &str) -> Result<(String, Vec<String>)> {
     ))
 }
 
+/// The files under `root` that git neither tracks nor ignores.
+pub fn untracked(root: &Path) -> Result<Vec<String>> {
+    let list = ["ls-files", "--others", "--exclude-standard", "-z"];
+    let names = git(root, &list, Stdio::null())?.ok_or_else(|| failure("git ls-files failed"))?;
+    let names = String::from_utf8_lossy(&names);
+    Ok(names.split_terminator('\0').map(str::to_owned).collect())
+}
+
 /// Takes one answer of `git cat-file --batch`: a line that ends in a size, then that many bytes.
 fn next_blob<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let end = memchr::memchr(b'\n', rest)?;

@@ -9,7 +9,7 @@ pub mod reading;
 mod trust;
 
 pub use coverage::Coverage;
-pub use git::{changed_paths, repository_of};
+pub use git::{changed_paths, changed_since, repository_of, untracked};
 pub use library::lines_now;
 pub use locate::{Location, locate};
 pub use matching::{Matcher, kept_matches};

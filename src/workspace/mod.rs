@@ -23,6 +23,7 @@
 // `assemble` runs a pipeline, and `authoring` is the only part that writes.
 mod assemble;
 mod authoring;
+mod changes;
 mod expect;
 mod files;
 mod formats;
@@ -36,7 +37,7 @@ use std::sync::Arc;
 pub use crate::model::{Name, Role};
 pub use assemble::{Api, Assembly};
 pub use files::Problem;
-pub use formats::{ChatMessage, Expect, Rule, Scenario, ToolCall};
+pub use formats::{ChatMessage, Expect, Memory, Rule, Scenario, ToolCall};
 
 // The rest serves the program and its tests, and may change in any release.
 #[doc(hidden)]
@@ -45,6 +46,7 @@ pub use self::{
     authoring::{
         Draft, Effect, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init,
     },
+    changes::{CaseChanges, Changes, IdleEdit, TextChange},
     formats::{Bot, Key, Settings, Skill, ToolSpec},
     prompts::{CONTEXT_PREFIX, Layers, REQUEST_PREFIX, Winner, slots},
     watch::Watcher,
@@ -87,7 +89,11 @@ impl Workspace {
 
     /// The same folder as it is now.
     pub fn reload(&self) -> Workspace {
-        Workspace::of(Files::read(&self.root), self.root.clone())
+        let files = Files::read(&self.root);
+        if files == *self.files {
+            return self.clone();
+        }
+        Workspace::of(files, self.root.clone())
     }
 
     /// What is wrong in its files.

@@ -1,9 +1,11 @@
 //! The commands that work on a workspace.
 
+mod changes;
 mod history;
 mod overrides;
 mod render;
 pub(super) mod replay;
+mod serve;
 mod setup;
 mod templates;
 mod test;
@@ -33,6 +35,8 @@ pub enum Command {
     Render(render::Args),
     /// Check the scenarios' expectations
     Test(test::Args),
+    /// Show what the edits since a git revision do to each bot, as Markdown
+    Changes(changes::Args),
     /// Draw new suffixes for the context tags
     Publish,
     /// Show recorded turns under today's templates
@@ -51,6 +55,7 @@ impl Command {
             Command::History(args) => args.run(context),
             Command::Render(args) => args.run(context),
             Command::Test(args) => args.run(context),
+            Command::Changes(args) => args.run(context),
             Command::Publish => setup::publish(context),
             Command::Replay(args) => args.run(context),
         }

@@ -1,9 +1,15 @@
 //! `render`: the assembled prompt, in one of four forms.
 
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
 use super::open;
-use crate::Result;
+use super::serve::{read_scenario, serve};
 use crate::cli::{Context, Outcome, warn};
-use crate::workspace::{Api, ChatMessage, Scenario, Selection, Workspace};
+use crate::tokens::Models;
+use crate::workspace::{Api, ChatMessage, Scenario, Workspace};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,12 +19,18 @@ pub struct Args {
     /// The scenario that gives the task, the messages and the variables
     #[arg(long)]
     scenario: Option<String>,
+    /// A scenario as JSON; - reads one a line, and answers each with a line
+    #[arg(long, value_name = "FILE", conflicts_with = "scenario")]
+    input: Option<PathBuf>,
     /// The pipeline [default: the scenario's, else the bot's]
     #[arg(long)]
     mode: Option<String>,
     /// What to print
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Print {request, trace}: the request body, and the trace line to log
+    #[arg(long)]
+    with_trace: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -35,65 +47,123 @@ enum Format {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let workspace = open(context)?;
-        workspace
-            .problems()
-            .iter()
-            .filter(|problem| !problem.broken)
-            .for_each(warn);
-        let [bot, scenario, mode] =
-            [self.bot, self.scenario, self.mode].map(|name| name.map(Into::into));
-        let scenario = workspace.inputs(&Selection {
-            bot,
-            scenario,
-            mode,
-        })?;
-        match self.format {
-            Format::Openai => request(&workspace, scenario, Api::OpenAi, context)?,
-            Format::Anthropic => request(&workspace, scenario, Api::Anthropic, context)?,
-            Format::Text | Format::Trace => {
-                let assembly = workspace
-                    .assemble_scenario(&scenario, None, &context.models)?
-                    .sound()?;
-                assembly.unresolved_messages().iter().for_each(warn);
-                let text = if self.format == Format::Text {
-                    assembly.system_prompt
-                } else {
-                    assembly.line.to_string()
-                };
-                context
-                    .out
-                    .document(&if text.is_empty() { text } else { text + "\n" })?;
+        if self.with_trace && self.format.api().is_none() {
+            let advice = "--with-trace needs --format openai or --format anthropic";
+            return Err(Error::Usage(advice.into()));
+        }
+        let mut workspace = open(context)?;
+        let problems = workspace.problems().iter();
+        problems.filter(|problem| !problem.broken).for_each(warn);
+        let scenario = match (&self.input, &self.scenario) {
+            (Some(path), _) if path == Path::new("-") => {
+                return serve(&mut context.out, |scenario| {
+                    // A watcher would be late for a request that comes right after an edit.
+                    workspace = workspace.reload();
+                    self.answer(&workspace, &self.chosen(scenario), &context.models)
+                });
             }
+            (Some(path), _) => read_scenario(path)?,
+            (None, Some(name)) => workspace.scenario(name)?.clone(),
+            (None, None) => Scenario::default(),
+        };
+        let scenario = self.chosen(scenario);
+        match self.format.api() {
+            Some(api) => self.print_request(&workspace, scenario, api, context)?,
+            None => self.print_assembly(&workspace, &scenario, context)?,
         }
         Ok(Outcome::Success)
     }
+
+    fn chosen(&self, scenario: Scenario) -> Scenario {
+        Scenario {
+            bot: self.bot.as_deref().map(Into::into).or(scenario.bot),
+            mode: self.mode.as_deref().map(Into::into).or(scenario.mode),
+            ..scenario
+        }
+    }
+
+    /// What an application gets for one line.
+    fn answer(&self, workspace: &Workspace, scenario: &Scenario, models: &Models) -> Result<Value> {
+        if let Some(api) = self.format.api() {
+            return Ok(self.body_of(workspace.traced_request(scenario, api, models)?));
+        }
+        let assembly = workspace
+            .assemble_scenario(scenario, None, models)?
+            .complete()?;
+        Ok(match self.format {
+            Format::Trace => assembly.line,
+            _ => json!({"text": assembly.system_prompt}),
+        })
+    }
+
+    fn body_of(&self, mut line: Value) -> Value {
+        if self.with_trace {
+            json!({"request": line["request"], "trace": line})
+        } else {
+            line["request"].take()
+        }
+    }
+
+    fn print_assembly(
+        &self,
+        workspace: &Workspace,
+        scenario: &Scenario,
+        context: &mut Context,
+    ) -> Result<()> {
+        let assembly = workspace
+            .assemble_scenario(scenario, None, &context.models)?
+            .sound()?;
+        assembly.unresolved_messages().iter().for_each(warn);
+        let text = match self.format {
+            Format::Trace => assembly.line.to_string(),
+            _ => assembly.system_prompt,
+        };
+        if text.is_empty() {
+            return Ok(());
+        }
+        context.out.document(&(text + "\n"))
+    }
+
+    fn print_request(
+        &self,
+        workspace: &Workspace,
+        mut scenario: Scenario,
+        api: Api,
+        context: &mut Context,
+    ) -> Result<()> {
+        let draft = workspace.assemble_scenario(&scenario, Some(api), &context.models)?;
+        let lacks_message = draft.line["request"]["messages"][0].is_null();
+        if api == Api::Anthropic && lacks_message && self.input.is_none() {
+            warn(
+                "the API needs a message, so the body has \"Hello.\"; give a scenario `messages` to choose your own",
+            );
+            scenario.messages.push(ChatMessage::user("Hello."));
+        }
+        let line = workspace.traced_request(&scenario, api, &context.models)?;
+        let model = line["model"].as_str().unwrap_or_default();
+        if model.contains("claude") != (api == Api::Anthropic) {
+            let setting = match api {
+                Api::Anthropic => "anthropic_model",
+                Api::OpenAi => "openai_model",
+            };
+            warn(format!(
+                "if this API does not serve {model}, set `{setting}` in promptscope.toml"
+            ));
+        }
+        let body = self.body_of(line);
+        if self.input.is_some() {
+            return context.out.document(&format!("{body}\n"));
+        }
+        context.out.json(&body)
+    }
 }
 
-fn request(
-    workspace: &Workspace,
-    mut scenario: Scenario,
-    api: Api,
-    context: &mut Context,
-) -> Result<()> {
-    let draft = workspace.assemble_scenario(&scenario, Some(api), &context.models)?;
-    if api == Api::Anthropic && draft.line["request"]["messages"][0].is_null() {
-        warn(
-            "the API needs a message, so the body has \"Hello.\"; give a scenario `messages` to choose your own",
-        );
-        scenario.messages.push(ChatMessage::user("Hello."));
+impl Format {
+    fn api(self) -> Option<Api> {
+        match self {
+            Format::Openai => Some(Api::OpenAi),
+            Format::Anthropic => Some(Api::Anthropic),
+            Format::Text | Format::Trace => None,
+        }
     }
-    let body = workspace.request(&scenario, api, &context.models)?;
-    let model = body["model"].as_str().unwrap_or_default();
-    if model.contains("claude") != (api == Api::Anthropic) {
-        let setting = if api == Api::Anthropic {
-            "anthropic_model"
-        } else {
-            "openai_model"
-        };
-        warn(format!(
-            "if this API does not serve {model}, set `{setting}` in promptscope.toml"
-        ));
-    }
-    context.out.json(&body)
 }

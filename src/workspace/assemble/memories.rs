@@ -13,10 +13,18 @@ const UNTRUSTED_HEADING: &str =
 impl Assembler<'_> {
     pub(super) fn memories(&mut self, step: &Step) {
         self.needs("memory/");
-        let mut memories: Vec<&Memory> = self.workspace.memories_of(self.bot).collect();
+        let all = self.workspace.memories_of(self.bot, self.scenario);
+        let mut memories: Vec<&Memory> = all.iter().collect();
         let ranked = step.from == Some(Producer::RankedMemories);
         let chosen = if ranked {
-            self.ranked(step, &memories)
+            // Whoever gives a memory with the request has chosen it already.
+            let (given, stored): (Vec<_>, Vec<_>) = memories
+                .into_iter()
+                .partition(|memory| self.is_given(memory));
+            let given = given
+                .into_iter()
+                .map(|memory| (memory, propose(step, memory, "given by the scenario")));
+            given.chain(self.ranked(step, &stored)).collect::<Vec<_>>()
         } else {
             memories.sort_by_key(|memory| &memory.scope);
             let in_scope =
@@ -61,6 +69,26 @@ impl Assembler<'_> {
             Some(UNTRUSTED_HEADING),
             untrusted,
         );
+    }
+
+    /// A scenario's memories that the mode has no place for are shown as dropped.
+    pub(super) fn unused_memories(&mut self) {
+        let producers = [Producer::Memories, Producer::RankedMemories];
+        if self.pipeline.internal || producers.into_iter().any(|one| self.pipeline.has(one)) {
+            return;
+        }
+        let reason = format!("{} mode sends no memories", self.pipeline.name);
+        for memory in self.workspace.memories_of(self.bot, self.scenario) {
+            if self.is_given(&memory) {
+                let mut proposal = propose(&Step::default(), &memory, &reason);
+                proposal.reject(&reason);
+                self.proposals.push(proposal);
+            }
+        }
+    }
+
+    fn is_given(&self, memory: &Memory) -> bool {
+        memory.path == self.scenario.source()
     }
 
     /// Best first.

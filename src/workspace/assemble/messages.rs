@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::Assembler;
 use super::proposal::{Payload, Proposal, id_in};
+use super::{Assembler, wire};
 use crate::model::{Area, Lifetime, Role};
 use crate::workspace::formats::Producer;
 use crate::workspace::{ChatMessage, ToolCall};
@@ -74,6 +74,9 @@ impl Conversation {
         if message.role == Role::User || (index > self.newest && message.role == Role::Assistant) {
             self.exchange = index;
         }
+        if message.role != Role::User && !message.images.is_empty() {
+            return self.fail(index, "has images, which only a user's message can have");
+        }
         if message.role == Role::Tool {
             return self.read_result(index, message);
         }
@@ -110,6 +113,7 @@ impl Conversation {
                 message.role.as_str(),
             );
         }
+        self.read_images(index, message);
         for (place, call) in message.tool_calls.iter().enumerate() {
             let mut call = call.clone();
             if call.id.is_empty() {
@@ -126,6 +130,22 @@ impl Conversation {
                 Payload::Call(call),
                 &label,
             );
+        }
+    }
+
+    fn read_images(&mut self, index: usize, message: &ChatMessage) {
+        for (place, url) in message.images.iter().enumerate() {
+            let is_remote = url.starts_with("https://") || url.starts_with("http://");
+            if !is_remote && wire::inline_image(url).is_none() {
+                let fault =
+                    "has an image that is no URL; write https://… or data:image/png;base64,…";
+                return self.fail(index, fault);
+            }
+            let payload = Payload::Image {
+                url: url.clone(),
+                follows: place > 0 || !message.content.trim().is_empty(),
+            };
+            self.add(index, Role::User, "an image", "", payload, "image");
         }
     }
 

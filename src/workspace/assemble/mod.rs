@@ -74,6 +74,12 @@ impl Assembly {
         }
     }
 
+    /// As [`Assembly::sound`], and also fails if a variable is unfilled.
+    pub fn complete(mut self) -> Result<Assembly> {
+        self.errors.extend(self.unresolved_messages());
+        self.sound()
+    }
+
     /// A sentence for each unfilled variable, beginning with its file.
     pub fn unresolved_messages(&self) -> Vec<String> {
         let source = |id: &SectionId| {
@@ -127,15 +133,19 @@ impl Workspace {
 impl Workspace {
     /// A request body for `api`. Refuses one with an unfilled variable, or that the API would reject.
     pub fn request(&self, scenario: &Scenario, api: Api, models: &Models) -> Result<Value> {
-        let mut assembly = self.assemble_scenario(scenario, Some(api), models)?;
-        assembly.errors.extend(assembly.unresolved_messages());
-        let body = assembly.sound()?.line["request"].take();
-        if body["messages"].as_array().is_none_or(Vec::is_empty) {
+        Ok(self.traced_request(scenario, api, models)?["request"].take())
+    }
+
+    /// As [`Workspace::request`], but gives the whole trace line, whose `request` is the body.
+    pub fn traced_request(&self, scenario: &Scenario, api: Api, models: &Models) -> Result<Value> {
+        let assembly = self.assemble_scenario(scenario, Some(api), models)?;
+        let line = assembly.complete()?.line;
+        if line["request"]["messages"][0].is_null() {
             return Err(Error::Unsendable(
                 "a request needs a message; give the scenario `messages` or a `task`".into(),
             ));
         }
-        Ok(body)
+        Ok(line)
     }
 
     /// Assembles one turn. Without an `api`, the request takes the form that suits the model.
@@ -173,6 +183,7 @@ impl Workspace {
             assembler.messages();
         }
         assembler.unused_constraints();
+        assembler.unused_memories();
         assembler.tools();
         assembler.keep_untrusted_text_out();
         assembler.settle_conflicts();

@@ -34,6 +34,11 @@ pub enum Payload {
     ToolSummary(Vec<String>),
     /// A definition, and the ids of the skills that it is offered for.
     Tool(ToolSpec, Vec<Name>),
+    Image {
+        url: String,
+        /// Whether its message has text, or another image, before it.
+        follows: bool,
+    },
     Call(ToolCall),
     Result {
         call: String,

@@ -10,6 +10,8 @@ use crate::tokens::Models;
 use crate::{Result, import};
 
 const DEFAULT_OUTPUT_TOKENS: u32 = 4096;
+const ASSEMBLED_FIELDS: [&str; 4] = ["model", "system", "messages", "tools"];
+const OUTPUT_LIMITS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 
 impl Assembler<'_> {
     pub(super) fn finish(
@@ -37,11 +39,14 @@ impl Assembler<'_> {
             Api::OpenAi
         });
         let output = self.workspace.settings().max_output_tokens;
-        let request = api.body(
+        let mut request = api.body(
             &model,
             output.or((api == Api::Anthropic).then_some(DEFAULT_OUTPUT_TOKENS)),
             &proposals,
         );
+        errors.extend(self.apply_settings(&mut request));
+        // An image has no text to be found by. Reading the request gives it a section.
+        proposals.retain(|proposal| !matches!(proposal.payload, Payload::Image { .. }));
         let mut line = json!({
             "promptscope": FORMAT_VERSION,
             "model": model,
@@ -72,6 +77,30 @@ impl Assembler<'_> {
             errors,
             unresolved: unresolved.map(|(id, name)| (id.into(), name)).collect(),
         })
+    }
+
+    /// Puts the scenario's settings into the body, and returns what is wrong with them.
+    fn apply_settings(&self, body: &mut Value) -> Vec<String> {
+        let mut errors = Vec::new();
+        for (name, value) in &self.scenario.settings {
+            if ASSEMBLED_FIELDS.contains(&name.as_str()) {
+                errors.push(format!(
+                    "{}: `settings` cannot hold `{name}`, which is assembled; take it out",
+                    self.scenario.source()
+                ));
+                continue;
+            }
+            // A body may have only one of the two limits.
+            let is_limit = |field: &str| OUTPUT_LIMITS.contains(&field);
+            let present = OUTPUT_LIMITS
+                .into_iter()
+                .find(|field| body.get(field).is_some());
+            match present {
+                Some(field) if is_limit(name) => body[field] = value.clone(),
+                _ => body[name] = value.clone(),
+            }
+        }
+        errors
     }
 
     fn model(&self, api: Option<Api>) -> Name {

@@ -107,6 +107,13 @@ impl Api {
 fn add_for_openai(proposal: &Proposal, messages: &mut Vec<Value>) {
     let mut message = json!({"role": proposal.role(), "content": proposal.text()});
     match &proposal.payload {
+        Payload::Image { url, follows } => {
+            let part = json!({"type": "image_url", "image_url": {"url": url}});
+            if *follows && let Some(last) = messages.last_mut() {
+                return add_block(last, part);
+            }
+            message["content"] = json!([part]);
+        }
         Payload::Call(call) => {
             let call = json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": proposal.text()}});
             if let Some(last) = messages
@@ -138,20 +145,34 @@ fn add_for_anthropic(proposal: &Proposal, messages: &mut Vec<Value>) {
         Payload::Result { call } => {
             json!({"type": "tool_result", "tool_use_id": call, "content": proposal.text()})
         }
+        Payload::Image { url, .. } => {
+            let source = match inline_image(url) {
+                Some((kind, data)) => json!({"type": "base64", "media_type": kind, "data": data}),
+                None => json!({"type": "url", "url": url}),
+            };
+            json!({"type": "image", "source": source})
+        }
         _ => json!({"type": "text", "text": proposal.text()}),
     };
     match messages.last_mut().filter(|last| last["role"] == role) {
-        Some(last) => {
-            if last["content"].is_string() {
-                last["content"] = json!([{"type": "text", "text": last["content"]}]);
-            }
-            append(&mut last["content"], block);
-        }
+        Some(last) => add_block(last, block),
         None if block["type"] == "text" => {
             messages.push(json!({"role": role, "content": block["text"]}))
         }
         None => messages.push(json!({"role": role, "content": [block]})),
     }
+}
+
+/// The media type and the base64 of a `data:` URL.
+pub fn inline_image(url: &str) -> Option<(&str, &str)> {
+    url.strip_prefix("data:")?.split_once(";base64,")
+}
+
+fn add_block(message: &mut Value, block: Value) {
+    if message["content"].is_string() {
+        message["content"] = json!([{"type": "text", "text": message["content"]}]);
+    }
+    append(&mut message["content"], block);
 }
 
 fn append(list: &mut Value, proposal: Value) {

@@ -332,14 +332,18 @@ impl Workspace {
     /// This workspace as it would be with `text` saved to `target`. Nothing is written.
     pub fn with_text(&self, target: &Target, text: &str) -> Result<Workspace> {
         let file = target.embed(text, self.files.texts.get(&target.path()).map(Text::as_str))?;
+        Ok(self.with_file(&target.path(), Some(file.replace("\r\n", "\n").into())))
+    }
+
+    /// This workspace with another text in one file, or without that file.
+    pub(in crate::workspace) fn with_file(&self, path: &str, text: Option<Text>) -> Workspace {
         let mut files = (*self.files).clone();
-        files
-            .problems
-            .retain(|problem| problem.path != target.path());
-        files
-            .texts
-            .insert(target.path(), file.replace("\r\n", "\n").into());
-        Ok(Workspace::of(files, self.root.clone()))
+        files.problems.retain(|problem| problem.path != path);
+        match text {
+            Some(text) => files.texts.insert(path.to_owned(), text),
+            None => files.texts.remove(path),
+        };
+        Workspace::of(files, self.root.clone())
     }
 
     /// The override that a command names, spelt as the workspace spells it.

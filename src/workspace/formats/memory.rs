@@ -8,23 +8,44 @@ use crate::Result;
 use crate::model::{Name, Trust};
 use crate::text::parse_toml;
 
+/// Something that a bot remembers.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Memory {
+    /// The id of its section. A scenario's memory with an empty one is numbered.
     pub id: Name,
+    /// What the model is told.
     pub text: String,
+    /// The heading that it is listed under.
     #[serde(default = "general")]
     pub scope: String,
+    /// An untrusted memory stays out of the system role.
     #[serde(default = "contextual")]
     pub trust: Trust,
     /// The only bot that has it.
     pub bot: Option<Name>,
+    /// As a rule's.
     pub topic: Option<String>,
     /// A preference applies to every task, and yields to every other rule.
     #[serde(default)]
     pub preference: bool,
     #[serde(skip)]
-    pub path: String,
+    pub(in crate::workspace) path: String,
+}
+
+impl From<&str> for Memory {
+    fn from(text: &str) -> Memory {
+        Memory {
+            id: Name::default(),
+            text: text.to_owned(),
+            scope: general(),
+            trust: contextual(),
+            bot: None,
+            topic: None,
+            preference: false,
+            path: String::new(),
+        }
+    }
 }
 
 fn general() -> String {

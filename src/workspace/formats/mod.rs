@@ -1,6 +1,7 @@
 //! The file formats of a workspace, one a file.
 
 mod bot;
+mod input;
 mod memory;
 mod pipeline;
 mod scenario;

@@ -1,10 +1,10 @@
 //! `scenarios/<name>.toml`: one turn's inputs.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use toml::Table;
 
-use super::{Rule, list};
+use super::{Memory, Rule, list};
 use crate::model::{Name, Role};
 use crate::workspace::files::scenario_file;
 
@@ -41,6 +41,11 @@ pub struct Scenario {
     pub request: Table,
     /// State, which `agent` mode sends as a list.
     pub runtime: Table,
+    /// Memories of this turn alone, beside the workspace's. One with the same id takes that one's place.
+    #[serde(deserialize_with = "list")]
+    pub memories: Vec<Memory>,
+    /// Fields of the request body, such as `temperature`.
+    pub settings: Map<String, Value>,
     /// What `promptscope test` checks.
     pub expect: Option<Expect>,
 }
@@ -83,6 +88,9 @@ pub struct ChatMessage {
     /// Its text.
     #[serde(default, alias = "text")]
     pub content: String,
+    /// The images of a user's message, each as an `https:` or `data:` URL.
+    #[serde(default, deserialize_with = "list")]
+    pub images: Vec<String>,
     /// Who is speaking in a group chat, or which tool is answering.
     pub name: Option<String>,
     /// The calls that an assistant's message makes.

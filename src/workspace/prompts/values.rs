@@ -1,5 +1,6 @@
 //! What variables hold, for one bot in one scenario.
 
+use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
@@ -31,16 +32,23 @@ impl Workspace {
             .collect()
     }
 
-    pub(in crate::workspace) fn memories_of<'a>(
-        &'a self,
-        bot: &'a Bot,
-    ) -> impl Iterator<Item = &'a Memory> {
-        self.content.memories.iter().filter(|memory| {
-            memory
-                .bot
-                .as_ref()
-                .is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase())
-        })
+    /// The scenario's memories, then the workspace's.
+    pub(in crate::workspace) fn memories_of(&self, bot: &Bot, scenario: &Scenario) -> Vec<Memory> {
+        let mut memories = scenario.memories.clone();
+        for (index, memory) in memories.iter_mut().enumerate() {
+            memory.path = scenario.source();
+            if memory.id.is_empty() {
+                memory.id = format!("memories/{}", index + 1).into();
+            }
+        }
+        let given: FxHashSet<_> = memories.iter().map(|memory| memory.id.clone()).collect();
+        let stored = self.content.memories.iter();
+        memories.extend(stored.filter(|memory| !given.contains(&memory.id)).cloned());
+        memories.retain(|memory| {
+            let owner = memory.bot.as_ref();
+            owner.is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase())
+        });
+        memories
     }
 
     /// Every value that a template of this key can use, by the name that a trace records it under.
@@ -85,11 +93,9 @@ impl Workspace {
             }),
             "conversation" | "conversation_text" => Some(transcript(&scenario.messages)),
             "current_section" => {
-                let lines: Vec<_> = self
-                    .memories_of(bot)
-                    .map(|memory| memory.text.trim())
-                    .collect();
-                let trust = self.memories_of(bot).map(|memory| memory.trust).max();
+                let memories = self.memories_of(bot, scenario);
+                let lines: Vec<_> = memories.iter().map(|memory| memory.text.trim()).collect();
+                let trust = memories.iter().map(|memory| memory.trust).max();
                 Some(Variable {
                     trust,
                     ..plain(&lines.join("\n"))
@@ -133,6 +139,9 @@ pub fn transcript(messages: &[ChatMessage]) -> Variable {
         };
         if !message.content.is_empty() {
             lines.push(format!("{speaker}: {}", message.content));
+        }
+        for _ in &message.images {
+            lines.push(format!("{speaker}: [an image]"));
         }
         for call in &message.tool_calls {
             lines.push(format!(

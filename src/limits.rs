@@ -19,6 +19,11 @@ pub const LIST_ITEMS: usize = 1_000_000;
 pub const BAD_LINES: usize = 100_000;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
+/// What one rendering of a Jinja template may spend: one for each instruction, and for each 64
+/// bytes that it handles.
+pub const JINJA_FUEL: u64 = 500_000;
+/// How deep Jinja's includes, macros and loops may nest.
+pub const JINJA_DEPTH: usize = 100;
 /// A scenario that an application gives as JSON, with its images.
 pub const SCENARIO_BYTES: usize = 64 * MIB;
 /// serde_json's own bound on nesting.

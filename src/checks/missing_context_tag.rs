@@ -29,7 +29,12 @@ fn observe(step: &Step, report: &mut Report) {
         if &*template.key != PERSONA || !template.variables.contains_key("xmlSuffix") {
             continue;
         }
-        for (tag, message) in template.text.iter().flat_map(|text| lost_tags(text)) {
+        let includes = template
+            .jinja
+            .iter()
+            .flat_map(|jinja| jinja.includes.values());
+        let texts = template.text.iter().chain(includes);
+        for (tag, message) in lost_tags(&texts.map(|text| text.as_str()).collect::<String>()) {
             report.add_in(step, row, (&step.turn.bot, tag), || {
                 Finding::about(leaf, message)
             });
@@ -41,6 +46,11 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
     for Override { target, text, .. } in
         overrides(workspace).filter(|found| &*found.key.name == PERSONA)
     {
+        let text = if target.is_jinja() {
+            workspace.with_includes(&target.path())
+        } else {
+            text.to_string()
+        };
         for (tag, message) in lost_tags(&text) {
             report.in_file(&target, tag, || (None, message));
         }

@@ -34,7 +34,14 @@ fn observe(step: &Step, report: &mut Report) {
         let (Some(key), Some(text)) = (key, &template.text) else {
             continue;
         };
-        for name in key.missing_from(text) {
+        let missing = match &template.jinja {
+            Some(jinja) => {
+                let texts = jinja.includes.values().chain([text]);
+                key.missing_from_jinja(&texts.map(|text| text.as_str()).collect::<String>())
+            }
+            None => key.missing_from(text),
+        };
+        for name in missing {
             report.add_in(step, row, (&template.key, name), || {
                 Finding::about(leaf, message(&template.key, name))
             });
@@ -44,7 +51,12 @@ fn observe(step: &Step, report: &mut Report) {
 
 fn in_files(workspace: &Workspace, report: &mut Report) {
     for Override { target, key, text } in overrides(workspace) {
-        for name in key.missing_from(&text) {
+        let missing = if target.is_jinja() {
+            key.missing_from_jinja(&workspace.with_includes(&target.path()))
+        } else {
+            key.missing_from(&text)
+        };
+        for name in missing {
             report.in_file(&target, name, || (None, message(&key.name, name)));
         }
     }

@@ -99,16 +99,12 @@ fn in_files(workspace: &Workspace, report: &mut Report) {
     for Override { target, text, .. } in overrides(workspace) {
         let mut rendered = selections
             .iter()
-            .filter_map(|selection| Some(workspace.bindings(&target, selection)?.render(&text)));
-        let mut unfilled = rendered.next().unwrap_or_default().unresolved;
+            .filter_map(|selection| workspace.unfilled_in(&target, &text, selection));
+        let mut unfilled = rendered.next().unwrap_or_default();
         while !unfilled.is_empty()
             && let Some(other) = rendered.next()
         {
-            let also: FxHashSet<_> = other
-                .unresolved
-                .into_iter()
-                .map(|name| name.written)
-                .collect();
+            let also: FxHashSet<_> = other.into_iter().map(|name| name.written).collect();
             unfilled.retain(|name| also.contains(&name.written));
         }
         for name in unfilled {
@@ -137,6 +133,10 @@ fn message(name: &Unresolved) -> String {
 fn unfilled(leaf: &Section) -> Vec<Unresolved> {
     let (text, none) = (leaf.text.as_str(), TemplateUse::default());
     let template = leaf.template().unwrap_or(&none);
+    // Jinja leaves no placeholder behind, so such text is a value or was meant.
+    if template.jinja.is_some() {
+        return Vec::new();
+    }
     let mut code = None;
     let mut found = Vec::new();
     for Slot {

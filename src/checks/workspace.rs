@@ -128,10 +128,12 @@ pub fn overrides(workspace: &Workspace) -> impl Iterator<Item = Override<'_>> {
         .into_iter()
         .map(|shadowed| shadowed.target)
         .collect();
-    let files = workspace
-        .paths()
-        .map(Target::at)
-        .filter(|target| matches!(target, Target::Key { .. } | Target::System { .. }));
+    let files = workspace.paths().map(Target::at).filter(|target| {
+        matches!(
+            target,
+            Target::Key { .. } | Target::Jinja { .. } | Target::System { .. }
+        )
+    });
     let advanced = workspace
         .bots()
         .iter()
@@ -145,7 +147,9 @@ pub fn overrides(workspace: &Workspace) -> impl Iterator<Item = Override<'_>> {
         .filter_map(|target| {
             let key = workspace.key_of(&target)?;
             let text = match target {
-                Target::Key { .. } => workspace.layers(key, target.bot()).winner().1.clone(),
+                Target::Key { .. } | Target::Jinja { .. } => {
+                    workspace.layers(key, target.bot()).winner().1.clone()
+                }
                 _ => workspace.winner(key, target.bot()).text,
             };
             Some(Override { target, key, text })

@@ -19,9 +19,12 @@ const GREETING: &str = "Made-up incident: a bot deploys without approval. Why? T
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Traces, a workspace, or a folder to pick a trace from; - is standard input
+    /// Traces, a workspace, a .j2 or .prompty file, or a folder to pick a trace from; - is standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// The values of a .j2 or .prompty file, as a JSON object
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
     #[command(flatten)]
     look: Look,
 }
@@ -50,7 +53,20 @@ struct Subject {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let subject = Subject::of(&self.paths, context)?;
+        let subject = match &self.paths[..] {
+            [path] if Workspace::is_lone_template(path) => Subject {
+                traces: Vec::new(),
+                workspace: Some(Workspace::open_lone(path, self.input.as_deref())?),
+                folder: ".".into(),
+                pick: false,
+            },
+            _ if self.input.is_some() => {
+                return Err(Error::Usage(
+                    "--input goes with one .j2 or .prompty file, or after `render`".into(),
+                ));
+            }
+            paths => Subject::of(paths, context)?,
+        };
         self.look.open(subject, std::env::home_dir(), None, context)
     }
 }
@@ -126,7 +142,9 @@ impl Subject {
                     bot: workspace.bots().first().map(|bot| bot.id.clone()),
                     ..Selection::default()
                 };
-                let turn = workspace.assemble(&selection, &context.models)?.turn;
+                let assembly = workspace.assemble(&selection, &context.models)?;
+                assembly.errors.iter().for_each(super::warn);
+                let turn = assembly.turn;
                 show::print_tree(&Trace::of_one(turn.clone()), &turn, context)
             }
             _ => {

@@ -25,7 +25,9 @@ pub use prompt::{
     Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
     Part, PartAt, Position, Prompt, Retrieval, Tool, Unread,
 };
-pub use recorded::{FORMAT_VERSION, RecordedSection, TemplateUse, Values, Variable};
+pub use recorded::{
+    FORMAT_VERSION, JinjaUse, RecordedSection, TemplateUse, Values, Variable, Written,
+};
 pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};

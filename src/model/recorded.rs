@@ -1,6 +1,7 @@
 //! Sections as the trace format writes them. The assembler makes these and the importer reads them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
@@ -60,6 +61,34 @@ pub struct TemplateUse {
     pub text: Option<Text>,
     #[serde(default, deserialize_with = "null_as_empty")]
     pub variables: Values,
+    /// Set if `text` is Jinja.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jinja: Option<Arc<JinjaUse>>,
+}
+
+/// What it takes to render a Jinja template again, and who wrote each part of the result.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JinjaUse {
+    pub file: String,
+    /// The other files that it used, by path.
+    pub includes: BTreeMap<String, Text>,
+    /// With their types, which `variables` does not keep.
+    pub values: Value,
+    /// The values that it asked for, each as the names that lead to it.
+    pub read: BTreeSet<Vec<String>>,
+    /// In order. Together they are the section's text, without white space at its ends.
+    pub parts: Vec<Written>,
+}
+
+/// Bytes that one line of a file wrote, itself or through an expression.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Written {
+    pub bytes: usize,
+    pub file: Name,
+    pub line: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<Name>,
 }
 
 /// Variables by name.

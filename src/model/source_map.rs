@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Name, Section, Source, Text};
+use super::{Name, Section, Source, Text, Written};
 
 /// A longer value was written somewhere else, so the line of its hole would mislead.
 const LONGEST_INLINE_VALUE: usize = 60;
@@ -183,7 +183,7 @@ impl Section {
     /// known, it is the section's source, without a line that would be another text's.
     pub fn source_at(&self, offset: usize) -> Source {
         let found = match self.source_map() {
-            None => return self.source.value.clone(),
+            None => return self.recorded_source_at(offset),
             Some(SourceMap::Text { whole, start }) => whole.source_at(start + offset),
             Some(SourceMap::Tool(descriptions)) => descriptions
                 .iter()
@@ -195,6 +195,42 @@ impl Section {
         })
     }
 
+    /// The recorded parts of a Jinja template's text, with their ranges in this leaf. Empty if they
+    /// do not add up to it, as after redaction.
+    pub fn written(&self) -> Vec<(Range<usize>, &Written)> {
+        let Some(jinja) = self.template().and_then(|template| template.jinja.as_ref()) else {
+            return Vec::new();
+        };
+        let whole = self.whole_text();
+        let mut start = whole.len() - whole.trim_start().len();
+        let mut parts = Vec::new();
+        for part in &jinja.parts {
+            let end = start.saturating_add(part.bytes);
+            // The end of a section that was cut is not in its text.
+            if self.text.get(start..end).is_some() {
+                parts.push((start..end, part));
+            }
+            start = end;
+        }
+        if start != whole.trim_end().len() {
+            parts.clear();
+        }
+        parts
+    }
+
+    fn recorded_source_at(&self, offset: usize) -> Source {
+        let parts = self.written();
+        let Some((range, part)) = parts.iter().find(|(range, _)| range.contains(&offset)) else {
+            return self.source.value.clone();
+        };
+        let mut line = part.line;
+        if part.expression.is_none() {
+            let before = &self.text.as_bytes()[range.start..offset];
+            line = line.saturating_add(memchr::memchr_iter(b'\n', before).count());
+        }
+        Source::file(part.file.clone(), Some(line))
+    }
+
     /// The holes that begin in this leaf, in order, with their ranges in its text. An include is none.
     pub fn holes(&self) -> Vec<Hole> {
         let all = |text: &MatchedText| -> Vec<Hole> {
@@ -203,7 +239,17 @@ impl Section {
         };
         let mut holes = Vec::new();
         match self.source_map() {
-            None => {}
+            None => {
+                for (range, part) in self.written() {
+                    holes.extend(part.expression.clone().map(|expression| Hole {
+                        value: self.text.slice(range.clone()),
+                        range,
+                        expression,
+                        source: Source::file(part.file.clone(), Some(part.line)),
+                        is_include: false,
+                    }));
+                }
+            }
             Some(SourceMap::Text { whole, start }) => {
                 let end = start + self.text.len();
                 let is_last = end == whole.text.len();

@@ -8,7 +8,7 @@ use super::Refusal;
 use crate::checks::{Checks, Comparison};
 use crate::model::{Basis, Json, Section, SectionId, Trace, Turn};
 use crate::text::counted;
-use crate::workspace::Unresolved;
+use crate::workspace::{JinjaDoubt, Unresolved};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -48,12 +48,14 @@ pub enum Doubt {
     NoText,
     NotInWorkspace,
     Ambiguous,
+    Jinja(JinjaDoubt),
 }
 
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Doubt::Edit(refusal) => return refusal.fmt(f),
+            Doubt::Jinja(doubt) => return doubt.fmt(f),
             Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
             Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
             Doubt::Ambiguous => "the text does not show where one variable ends and the next begins",
@@ -77,6 +79,12 @@ impl Replayed {
         if let Some(refusal) = self.refusal() {
             return Err(Error::Unsendable(format!(
                 "turn {id} cannot be replayed: {refusal}"
+            )));
+        }
+        let mut doubts = self.unproven.iter().map(|one| &one.doubt);
+        if let Some(doubt) = doubts.find(|doubt| matches!(doubt, Doubt::Jinja(_))) {
+            return Err(Error::Unsendable(format!(
+                "turn {id} cannot be replayed: {doubt}"
             )));
         }
         match self

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::splice::Revision;
 use crate::model::{Section, Turn};
-use crate::workspace::{CONTEXT_TAGS, Workspace, slots};
+use crate::workspace::{CONTEXT_TAGS, Workspace};
 
 /// A sentence for each such thing.
 pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> BTreeSet<String> {
@@ -29,14 +29,11 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
 /// The values that the leaf's template used and that its bot now sets otherwise.
 fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<Vec<String>> {
     let template = leaf.template()?;
-    let text = template.text.as_ref()?;
     let bot = workspace.bot(workspace.bot_of(turn, leaf)?).ok()?;
     let mut changed = Vec::new();
     for (name, today) in bot.values() {
         let recorded = template.variables.get(&name);
-        if recorded.is_some_and(|recorded| recorded.value != today.value)
-            && slots(text).any(|slot| slot.name == name)
-        {
+        if recorded.is_some_and(|recorded| recorded.value != today.value) && template.uses(&name) {
             let path = bot.path();
             changed.push(format!(
                 "{name} is different in {path} now; replay keeps the recorded value"

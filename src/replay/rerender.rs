@@ -8,7 +8,7 @@ use super::files::{Carrier, Files};
 use super::outdated::outdated;
 use super::splice::{Revision, Splicer};
 use super::{Changed, Doubt, Replayed, ReplayedTrace, Unproven};
-use crate::model::{Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::model::{JinjaUse, Section, TemplateUse, Text, Trace, Turn, Usage};
 use crate::tokens::Models;
 use crate::workspace::{Unresolved, Winner, Workspace};
 
@@ -35,6 +35,7 @@ type Outcome = Result<Option<Arc<Rerendered>>, Doubt>;
 pub(super) struct Rerendered {
     pub winner: Winner,
     pub text: Text,
+    pub jinja: Option<Arc<JinjaUse>>,
     unresolved: Vec<Unresolved>,
 }
 
@@ -166,10 +167,15 @@ fn rerender(
     else {
         return Err(Doubt::NotInWorkspace);
     };
-    let then = workspace
-        .recorded_bindings(template, sent, None)
-        .render(old)
-        .text;
+    let then = match &template.jinja {
+        Some(jinja) => jinja.render_again(old).ok_or(Doubt::OtherBytes)?,
+        None => {
+            workspace
+                .recorded_bindings(template, sent, None)
+                .render(old)
+                .text
+        }
+    };
     // The line breaks that join a section to its neighbours are not the template's.
     let (lead, tail) = match sent.split_once(then.trim()) {
         Some(margins) if then.trim() == sent.trim() => margins,
@@ -177,12 +183,19 @@ fn rerender(
         _ => return Err(Doubt::NoText),
     };
     let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
-    let render = |used: &TemplateUse| {
-        workspace
-            .recorded_bindings(used, sent, Some(winner.is_advanced()))
-            .render(&winner.text)
+    let render = |used: &TemplateUse| -> Result<_, Doubt> {
+        if winner.is_jinja() {
+            let output = workspace
+                .replay_jinja(&winner, used)
+                .map_err(Doubt::Jinja)?;
+            let unresolved = output.undefined.into_iter().collect();
+            return Ok((output.text, unresolved, Some(Arc::new(output.used))));
+        }
+        let bindings = workspace.recorded_bindings(used, sent, Some(winner.is_advanced()));
+        let rendered = bindings.render(&winner.text);
+        Ok((rendered.text, rendered.unresolved, None))
     };
-    let now = render(template);
+    let (now, unresolved, jinja) = render(template)?;
     let mut others = leaf
         .details
         .iter()
@@ -192,24 +205,25 @@ fn rerender(
             variables: other.clone(),
             ..template.clone()
         })
-        .text
-            != now.text
+        .ok()
+        .is_none_or(|(text, ..)| text != now)
     }) {
         return Err(Doubt::Ambiguous);
     }
-    if now.text == then {
+    if now == then {
         return Ok(None);
     }
-    let text = if now.text.trim().is_empty() {
+    let text = if now.trim().is_empty() {
         String::new()
     } else if then == sent {
-        now.text
+        now
     } else {
-        format!("{lead}{}{tail}", now.text.trim())
+        format!("{lead}{}{tail}", now.trim())
     };
     Ok(Some(Arc::new(Rerendered {
         winner,
         text: text.into(),
-        unresolved: now.unresolved,
+        jinja,
+        unresolved,
     })))
 }

@@ -396,6 +396,7 @@ fn moved(leaf: &Section, part: &Arc<Part>, raw: &Text, revision: Option<&Revisio
         if let Some(template) = &mut details.template {
             template.text = Some(today.winner.text.clone());
             template.layer = Some(today.winner.layer);
+            template.jinja = today.jinja.clone();
         }
     }
     section

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use super::files::{FOLDERS, Files, REGISTRY, SETTINGS};
+use super::files::{FOLDERS, Files, JINJA, REGISTRY, SETTINGS};
 use super::{Assembly, HiddenBy, Scenario, Target, Workspace};
 use crate::model::{Name, Text};
 use crate::tokens::Models;
@@ -60,7 +60,10 @@ struct Sent {
 #[doc(hidden)]
 impl Workspace {
     /// Whether a file at this relative path could be part of a workspace.
-    pub fn may_read(path: &str) -> bool {
+    pub fn may_read(&self, path: &str) -> bool {
+        if path.ends_with(JINJA) || self.text(path).is_some() {
+            return true;
+        }
         match path.split_once('/') {
             Some((folder, _)) => FOLDERS.contains(&folder),
             None => path == SETTINGS || path == REGISTRY,
@@ -93,10 +96,9 @@ impl Workspace {
                 .and_then(|()| fs::write(&file, text.as_bytes()))
                 .map_err(Error::io("write", &file))?;
         }
-        Ok(Workspace::of(
-            Files::read(scratch.path()),
-            self.root.clone(),
-        ))
+        let real = scratch.path().canonicalize();
+        let real = real.map_err(Error::io("open", scratch.path()))?;
+        Ok(Workspace::of(Files::read(&real), self.root.clone()))
     }
 
     pub fn changes_since(&self, old: &Workspace, models: &Models) -> Changes {

@@ -5,8 +5,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::Key;
+use super::lone::Lone;
 use crate::Error;
 use crate::model::Text;
+use crate::template::jinja;
 use crate::text::read_plain;
 
 pub const SETTINGS: &str = "promptscope.toml";
@@ -14,6 +16,9 @@ pub const REGISTRY: &str = "tools.json";
 pub const BOT: &str = "bot.toml";
 pub const SYSTEM: &str = "system.md";
 pub const ADVANCED: &str = "advanced.md";
+pub const JINJA: &str = ".j2";
+/// How far below `prompts/` files are looked for.
+const DEEPEST_FOLDER: usize = 4;
 pub const FOLDERS: [&str; 5] = ["prompts", "bots", "skills", "memory", "scenarios"];
 
 pub fn bot_file(bot: &str, name: &str) -> String {
@@ -23,6 +28,19 @@ pub fn bot_file(bot: &str, name: &str) -> String {
 pub fn override_file(key: &str, bot: Option<&str>) -> String {
     let path = format!("prompts/{key}.md");
     bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
+}
+
+pub fn jinja_file(key: &str, bot: Option<&str>) -> String {
+    let path = format!("prompts/{key}{JINJA}");
+    bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
+}
+
+/// Whether a template may include this file. Those that hold settings or tests it may not.
+pub fn is_includable(path: &str) -> bool {
+    let is_data = ["skills/", "memory/", "scenarios/"]
+        .iter()
+        .any(|folder| path.starts_with(folder));
+    !is_data && !path.ends_with(".toml") && path != REGISTRY
 }
 
 pub fn scenario_file(name: &str) -> String {
@@ -77,9 +95,37 @@ pub struct Files {
     real: BTreeMap<String, PathBuf>,
     /// Files that could not be read, and files that are never read although they look as if they were.
     pub problems: Vec<Problem>,
+    /// The files that some Jinja template includes by name.
+    pub included: BTreeSet<String>,
+    /// Set if these are the files of one template, which has no workspace.
+    pub lone: Option<Lone>,
 }
 
 impl Files {
+    pub fn read_lone(root: &Path, lone: &Lone) -> Files {
+        let mut reader = Reader {
+            root,
+            files: Files::default(),
+        };
+        reader.file(&lone.template);
+        let template = reader.files.texts.get(&lone.template);
+        if let Some(values) = lone.values_file(template.map_or("", |text| text.as_str())) {
+            reader.file(&values);
+        }
+        reader.includes(vec![lone.template.clone()]);
+        Files {
+            lone: Some(lone.clone()),
+            ..reader.files
+        }
+    }
+
+    /// What a Jinja template can include.
+    pub fn library(&self) -> jinja::Library {
+        let mut library = self.texts.clone();
+        library.retain(|path, _| is_includable(path));
+        library
+    }
+
     pub fn read(root: &Path) -> Files {
         let mut reader = Reader {
             root,
@@ -88,7 +134,7 @@ impl Files {
         reader.file(SETTINGS);
         reader.file(REGISTRY);
         reader.miscased("", &[&FOLDERS[..], &[REGISTRY]].concat());
-        reader.folder("prompts", ".md");
+        reader.prompts("prompts");
         reader.folder("memory", ".toml");
         reader.folder("scenarios", ".toml");
         let keys = Key::builtin();
@@ -106,6 +152,13 @@ impl Files {
                 reader.file(&format!("skills/{skill}/{name}"));
             }
         }
+        let paths = reader.files.texts.keys();
+        reader.includes(
+            paths
+                .filter(|path| path.ends_with(JINJA))
+                .cloned()
+                .collect(),
+        );
         let real = |path: &String| Some((path.clone(), root.join(path).canonicalize().ok()?));
         Files {
             real: reader.files.texts.keys().filter_map(real).collect(),
@@ -170,7 +223,7 @@ impl Reader<'_> {
                 );
             }
         }
-        self.folder(&bot_file(&bot, "prompts"), ".md");
+        self.prompts(&bot_file(&bot, "prompts"));
         self.files.bots.insert(bot);
     }
 
@@ -185,6 +238,76 @@ impl Reader<'_> {
                 self.ignored(format!("{folder}{name}"), &format!("rename it to {meant}"));
             }
         }
+    }
+
+    fn prompts(&mut self, folder: &str) {
+        for name in self.list(folder) {
+            let path = format!("{folder}/{name}");
+            if name.eq_ignore_ascii_case("README.md") {
+                continue;
+            }
+            if name.ends_with(".md") || name.ends_with(JINJA) {
+                self.file(&path);
+            } else if !self.partials(&path, DEEPEST_FOLDER) {
+                self.ignored(path, &format!("only .md and .j2 files in {folder}/ are"));
+            }
+        }
+    }
+
+    /// Reads the Jinja files under a folder, and returns whether there are any. A template may work
+    /// out their names as it runs.
+    fn partials(&mut self, folder: &str, depth: usize) -> bool {
+        let mut has_any = false;
+        if depth == 0 || !self.is_inside(folder) {
+            return has_any;
+        }
+        for name in self.list(folder) {
+            let path = format!("{folder}/{name}");
+            if name.ends_with(JINJA) && self.is_inside(&path) {
+                self.file(&path);
+                has_any = true;
+            } else {
+                has_any |= self.partials(&path, depth - 1);
+            }
+        }
+        has_any
+    }
+
+    /// Reads what these templates include by name, and what that includes.
+    fn includes(&mut self, mut waiting: Vec<String>) {
+        while let Some(parent) = waiting.pop() {
+            let text = self.files.texts.get(&parent).cloned().unwrap_or_default();
+            for name in jinja::named_files(&text) {
+                let mut places = jinja::places(name, &parent).into_iter();
+                let found =
+                    places.find(|path| is_includable(path) && self.root.join(path).is_file());
+                if let Some(path) = found
+                    && self.files.included.insert(path.clone())
+                {
+                    self.include(&path);
+                    waiting.push(path);
+                }
+            }
+        }
+    }
+
+    fn include(&mut self, path: &str) {
+        let is_about_it = |problem: &Problem| Path::new(path).starts_with(&problem.path);
+        self.files
+            .problems
+            .retain(|problem| problem.broken || !is_about_it(problem));
+        if self.is_inside(path) {
+            return self.file(path);
+        }
+        self.files.texts.remove(path);
+        let fault = "is a link that leads outside the workspace, so it cannot be included";
+        let error = Error::invalid(Path::new(path), None, fault);
+        self.files.problems.push(Problem::broken(path, error));
+    }
+
+    fn is_inside(&self, path: &str) -> bool {
+        let real = self.root.join(path).canonicalize();
+        real.is_ok_and(|real| real.starts_with(self.root))
     }
 
     fn folder(&mut self, folder: &str, extension: &str) {

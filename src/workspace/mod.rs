@@ -27,6 +27,7 @@ mod changes;
 mod expect;
 mod files;
 mod formats;
+mod lone;
 mod names;
 mod prompts;
 mod watch;
@@ -48,7 +49,7 @@ pub use self::{
     },
     changes::{CaseChanges, Changes, IdleEdit, TextChange},
     formats::{Bot, Key, Settings, Skill, ToolSpec},
-    prompts::{CONTEXT_PREFIX, Layers, REQUEST_PREFIX, Winner, slots},
+    prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, slots},
     watch::Watcher,
 };
 #[doc(hidden)]
@@ -89,7 +90,10 @@ impl Workspace {
 
     /// The same folder as it is now.
     pub fn reload(&self) -> Workspace {
-        let files = Files::read(&self.root);
+        let files = match &self.files.lone {
+            Some(lone) => Files::read_lone(&self.root, lone),
+            None => Files::read(&self.root),
+        };
         if files == *self.files {
             return self.clone();
         }

@@ -12,6 +12,7 @@ mod editing;
 mod files;
 mod impact;
 mod input;
+mod jinja;
 mod modes;
 mod persona;
 mod recovery;

@@ -62,11 +62,15 @@ fn hidden(
         format!("the {sent} layer")
     };
     let all = [
-        (Layer::Bot, layers.bot, Target::key(&key.name, bot).path()),
+        (
+            Layer::Bot,
+            layers.bot,
+            workspace.layer(&key.name, bot).path(),
+        ),
         (
             Layer::Workspace,
             layers.workspace,
-            Target::key(&key.name, None).path(),
+            workspace.layer(&key.name, None).path(),
         ),
         (
             Layer::Default,

@@ -11,7 +11,7 @@ use crate::cli::{Context, Outcome};
 use crate::model::Name;
 use crate::provenance::{changed_since, untracked};
 use crate::text::{signed, thousands, visible};
-use crate::workspace::{CaseChanges, Changes, IdleEdit, TextChange, Workspace};
+use crate::workspace::{CaseChanges, Changes, IdleEdit, TextChange};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -28,7 +28,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let workspace = open(context)?;
-        let mut earlier = changed_since(workspace.root(), &self.revision, Workspace::may_read)?;
+        let mut earlier = changed_since(workspace.root(), &self.revision, |path| {
+            workspace.may_read(path)
+        })?;
         for path in untracked(workspace.root())? {
             if workspace.text(&path).is_some() && earlier.iter().all(|(known, _)| *known != path) {
                 earlier.push((path, None));

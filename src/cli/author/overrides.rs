@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Which {
-    /// A key that `templates` lists; or, with --bot, system.md or advanced.md
+    /// A key that `templates` lists, with .j2 after it for Jinja; or, with --bot, system.md or advanced.md
     key: String,
     /// This bot's layer, not the workspace's
     #[arg(long)]

@@ -44,7 +44,7 @@ impl Args {
             let replaced_by = winner
                 .target
                 .as_ref()
-                .filter(|own| !matches!(own, Target::Key { .. }))
+                .filter(|own| own.overridden_key().is_none())
                 .map(Target::path);
             rows.push(Row {
                 key: &key.name,

@@ -204,7 +204,7 @@ impl Pattern {
                 key: key.name.clone(),
                 layer: Some(layer),
                 text: Some(text),
-                variables: Values::new(),
+                ..TemplateUse::default()
             },
             bot,
             literals,

@@ -97,6 +97,7 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         page.known_fact(name, value.filter(|value| !value.is_empty()));
     }
     if let Some(details) = &section.details {
+        write_files(&mut page, section);
         write_holes(&mut page, section);
         write_details(&mut page, details);
     }
@@ -129,8 +130,32 @@ fn write_hidden_layers(
             &hidden.split_whitespace().collect::<Vec<_>>().join(" "),
             LONGEST_VALUE,
         );
-        page.fact("hides", Tone::Warning, &format!("prompts/{}.md", key.name))
-            .push(Tone::Text, &format!(", which says: {start}"));
+        page.fact(
+            "hides",
+            Tone::Warning,
+            &workspace.layer(&key.name, None).path(),
+        )
+        .push(Tone::Text, &format!(", which says: {start}"));
+    }
+}
+
+/// Which file wrote which stretch of a Jinja template's text.
+fn write_files(page: &mut DocumentBuilder, section: &Section) {
+    let parts = section.written();
+    if !parts.is_empty() {
+        page.heading("Written by");
+    }
+    for run in parts.chunk_by(|(_, a), (_, b)| a.file == b.file) {
+        let text = &section.text[run[0].0.start..run[run.len() - 1].0.end];
+        let words: Vec<&str> = text.split_whitespace().collect();
+        if !words.is_empty() {
+            let first = run[0].0.start + text.len() - text.trim_start().len();
+            page.push(
+                Tone::Accent,
+                &visible(&format!("{}  ", section.source_at(first))),
+            )
+            .line(Tone::Text, &clip(&words.join(" "), LONGEST_VALUE));
+        }
     }
 }
 

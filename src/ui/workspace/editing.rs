@@ -26,7 +26,7 @@ impl WorkspaceScreen {
         let target =
             candidates.find_map(|section| self.workspace.target_of(viewer.turn(), section))?;
         match self.workspace.key_of(&target) {
-            Some(key) if self.on_workspace_layer => Some(Target::key(&key.name, None)),
+            Some(key) if self.on_workspace_layer => Some(self.workspace.layer(&key.name, None)),
             _ => Some(target),
         }
     }
@@ -145,10 +145,11 @@ impl WorkspaceScreen {
             return Ok(());
         };
         let bot = recorded_bot.and_then(|bot| self.workspace.recorded_bot(bot));
-        let target = match &old.draft.target {
-            Target::Key { key, bot: Some(_) } => Target::key(key, None),
-            Target::Key { key, bot: None } if bot.is_some() => Target::key(key, bot),
-            other => {
+        let other = &old.draft.target;
+        let target = match other.overridden_key() {
+            Some(key) if other.bot().is_some() => self.workspace.layer(key, None),
+            Some(key) if bot.is_some() => self.workspace.editable_layer(key, bot),
+            _ => {
                 return Err(Error::NotApplicable(format!(
                     "{} has no other layer here",
                     other.label()

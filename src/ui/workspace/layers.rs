@@ -10,14 +10,14 @@ use crate::workspace::{Target, Winner, Workspace};
 /// A key's three layers from the top down, each marked against the one below it. Any other target
 /// is just its text.
 pub fn layers(workspace: &Workspace, target: &Target) -> Document {
-    let (Target::Key { .. }, Some(key)) = (target, workspace.key_of(target)) else {
+    let (Some(_), Some(key)) = (target.overridden_key(), workspace.key_of(target)) else {
         return own_text(workspace, target);
     };
     let mut page = DocumentBuilder::default();
     let bot = target.bot();
     let layers = workspace.layers(key, bot);
     let winner = workspace.winner(key, bot);
-    let shared = Target::key(&key.name, None);
+    let shared = workspace.layer(&key.name, None);
     let stack = [
         (Layer::Bot, target.path(), layers.bot.as_ref()),
         (Layer::Workspace, shared.path(), layers.workspace.as_ref()),
@@ -26,7 +26,7 @@ pub fn layers(workspace: &Workspace, target: &Target) -> Document {
     let replaced = winner
         .target
         .as_ref()
-        .filter(|own| !matches!(own, Target::Key { .. }));
+        .filter(|own| own.overridden_key().is_none());
     if let Some(own) = replaced {
         page.line(
             Tone::Warning,

@@ -306,7 +306,7 @@ fn changed_override(before: &Workspace, now: &Workspace) -> Option<Target> {
             };
             let text = own_text(now);
             if text.is_some() && text != own_text(before) {
-                return Some(Target::key(&key.name, bot));
+                return Some(now.layer(&key.name, bot));
             }
         }
     }

@@ -155,13 +155,21 @@ impl WorkspacePreviewer {
         let path = target.path();
         let section = made_from(&self.workspace, target, turn)
             .or_else(|| turn.leaves().find(|leaf| leaf.source.value.is_file(&path)));
-        // Errors in the edited file itself are among the draft's own warnings.
+        // The problems of the edited file itself are among the draft's own warnings.
+        let own = edited
+            .problems()
+            .iter()
+            .filter(|problem| problem.path == path);
+        let own: Vec<String> = own.map(ToString::to_string).collect();
         let mut warnings: Vec<String> = after
             .errors
             .iter()
-            .filter(|error| !error.starts_with(&path))
+            .filter(|error| !own.contains(error))
             .cloned()
             .collect();
+        if target.is_jinja() {
+            warnings.extend(after.unresolved_messages());
+        }
         let effect = edited.effect(target, &before, &after);
         warnings.extend(effect.left);
         let budget = turn

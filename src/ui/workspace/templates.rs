@@ -97,7 +97,7 @@ impl WorkspaceScreen {
     fn template_row(&self, target: Target, bot: Option<&str>) -> TemplateRow {
         let workspace = &self.workspace;
         let (name, winner) = match (&target, workspace.key_of(&target)) {
-            (Target::Key { .. }, Some(key)) => (
+            (Target::Key { .. } | Target::Jinja { .. }, Some(key)) => (
                 key.name.to_string(),
                 Some(workspace.layers(key, bot).winner().0),
             ),

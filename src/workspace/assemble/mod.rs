@@ -157,6 +157,9 @@ impl Workspace {
         api: Option<Api>,
         models: &Models,
     ) -> Result<Assembly> {
+        if let Some(lone) = &self.files.lone {
+            return lone.assemble(&self.files, models);
+        }
         let stand_in = Bot::default();
         let bot = match &scenario.bot {
             Some(id) => self.bot(id).map_err(|error| {

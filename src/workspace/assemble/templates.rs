@@ -6,7 +6,7 @@ use crate::model::{Layer, Lifetime, TemplateUse, Trust};
 use crate::workspace::files::SETTINGS;
 use crate::workspace::formats::Step;
 use crate::workspace::prompts::flatten;
-use crate::workspace::{Key, REQUEST_PREFIX, Target, Winner, Workspace};
+use crate::workspace::{Key, Winner};
 
 impl Assembler<'_> {
     /// A step with a `key` or a `text`. `condition` says why its `when` holds.
@@ -25,20 +25,15 @@ impl Assembler<'_> {
             self.fail_on(problem);
         }
         let winner = self.workspace.winner(key, bot);
-        let mut variables = self.workspace.values(key, self.bot, self.scenario);
-        let rendered = key
-            .bindings(winner.is_advanced(), &variables)
-            .render(&winner.text);
-        let is_used = |name: &str| rendered.spans.iter().any(|span| span.name == name);
-        // A request may carry what was never meant for a log.
-        variables.retain(|name, _| !name.starts_with(REQUEST_PREFIX) || is_used(name));
-
-        let uses_scenario = rendered
-            .spans
-            .iter()
-            .any(|span| !Workspace::comes_from_bot(&span.name));
+        let filled = self.workspace.fill(&winner, key, self.bot, self.scenario);
+        let filled = filled.unwrap_or_else(|error| {
+            if !self.errors.contains(&error.to_string()) {
+                self.errors.push(error.to_string());
+            }
+            Default::default()
+        });
         let depends_on_scenario = step.when.is_some() && step.when != self.bot.reasoning;
-        let lifetime = if uses_scenario {
+        let lifetime = if filled.uses_scenario {
             Lifetime::Turn
         } else if depends_on_scenario {
             Lifetime::Task
@@ -56,25 +51,21 @@ impl Assembler<'_> {
             &source,
             Trust::Trusted,
             &reason,
-            &rendered.text,
+            &filled.text,
         );
-        if step.role.instructs()
-            && rendered
-                .spans
-                .iter()
-                .any(|span| span.trust >= Some(Trust::Untrusted))
-        {
+        if step.role.instructs() && filled.uses_untrusted {
             proposal.section.trust = Some(Trust::Untrusted);
         }
         proposal.section.template = Some(TemplateUse {
             key: key.name.clone(),
             layer: Some(winner.layer),
             text: Some(winner.text.clone()),
-            variables,
+            variables: filled.variables,
+            jinja: filled.jinja,
         });
-        proposal.unresolved = rendered.unresolved;
+        proposal.unresolved = filled.unresolved;
         proposal.cuttable = true;
-        let empty = rendered
+        let empty = filled
             .text
             .trim()
             .is_empty()
@@ -102,7 +93,7 @@ impl Assembler<'_> {
         ];
         let mut hidden = Vec::new();
         for (layer, text, bot) in overrides {
-            let target = Target::key(&key.name, bot);
+            let target = self.workspace.layer(&key.name, bot);
             if let Some(text) = text
                 && winner.target.as_ref() != Some(&target)
             {

@@ -2,7 +2,7 @@
 
 use super::Target;
 use crate::model::{Section, Turn};
-use crate::workspace::{Assembly, Key, Workspace, slots};
+use crate::workspace::{Assembly, Key, Workspace};
 
 /// What an edit does to an assembled turn, besides changing its own text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -84,13 +84,19 @@ impl Workspace {
         let Target::Persona { field, .. } = target else {
             return None;
         };
-        let is_used =
-            slots(section.template()?.text.as_ref()?).any(|slot| slot.name == field.as_str());
+        let is_used = section.template()?.uses(field.as_str());
         (!is_used).then(|| format!("{} has no [{}]", section.source.value, field.as_str()))
     }
 
     /// Why editing `target` would not change the replay of this recorded turn. `None` if it would.
     pub fn no_effect_on_replay(&self, target: &Target, turn: &Turn) -> Option<String> {
+        let path = target.path();
+        let mut jinja = turn
+            .templated()
+            .filter_map(|(_, template)| template.jinja.as_ref());
+        if jinja.any(|used| used.includes.contains_key(&path)) {
+            return None;
+        }
         if !target.is_override() {
             return Some(
                 "replay fills in templates only; everything else stays as it was recorded"

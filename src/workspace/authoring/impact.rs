@@ -109,16 +109,14 @@ impl Workspace {
                 .advanced
                 .then_some(HiddenBy::AdvancedMode);
         }
-        let Target::Key { key, bot: layer } = target else {
-            return None;
-        };
+        let key = target.overridden_key()?;
         match self.winner(self.key(key).ok()?, Some(bot)).target? {
             Target::System { .. } => Some(HiddenBy::SystemPrompt),
             // Until advanced.md is written, advanced mode shows the standard prompt.
             advanced @ Target::Advanced { .. } if self.has(&advanced) => {
                 Some(HiddenBy::AdvancedMode)
             }
-            _ if layer.is_none() && self.has(&Target::key(key, Some(bot))) => {
+            _ if target.bot().is_none() && self.has(&self.layer(key, Some(bot))) => {
                 Some(HiddenBy::Override)
             }
             _ => None,
@@ -164,15 +162,19 @@ impl Workspace {
                 Some(skill) => bot.lists(&skill.name).unwrap_or(bot.mode() == "agent"),
                 None => !path.starts_with("bots/") || *path == bot.path(),
             },
-            _ => self.key_of(target).is_some_and(|key| uses(&key.name)),
+            _ => match self.key_of(target) {
+                Some(key) => uses(&key.name),
+                None => self.files.included.contains(&target.path()),
+            },
         }
     }
 
     pub fn shadowed(&self) -> Vec<Shadowed> {
         let overrides = self
             .paths()
+            .filter(|path| !self.files.included.contains(*path))
             .map(Target::at)
-            .filter(|target| matches!(target, Target::Key { .. }));
+            .filter(|target| target.overridden_key().is_some());
         let shadowed = overrides.filter_map(|target| {
             let Reach {
                 reaches,

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::Target;
-use crate::model::Section;
-use crate::template::Bindings;
+use crate::model::{Section, Text};
+use crate::template::{Bindings, Unresolved};
 use crate::workspace::formats::OwnFile;
-use crate::workspace::{Bot, Selection, Workspace, lost_tags};
+use crate::workspace::{Bot, Scenario, Selection, Workspace, lost_tags};
 use crate::{Result, edit};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,24 +18,47 @@ pub struct Warning {
 
 #[doc(hidden)]
 impl Workspace {
-    /// The variables that a target can use in the selected scenario. `None` if it is not a template.
+    /// The variables that a target can use in the selected scenario. `None` if it is not a template,
+    /// or is Jinja.
     pub fn bindings(&self, target: &Target, selection: &Selection) -> Option<Bindings> {
+        if target.is_jinja() {
+            return None;
+        }
         let key = self.key_of(target)?;
-        let scenario = self.inputs(selection).unwrap_or_default();
-        let stand_in = Bot::default();
-        let bot = target
-            .bot()
-            .or(scenario.bot.as_deref())
-            .and_then(|bot| self.bot(bot).ok())
-            .unwrap_or(&stand_in);
+        let (bot, scenario) = self.setting_for(target, selection);
         Some(key.bindings(
             matches!(target, Target::Advanced { .. }),
-            &self.values(key, bot, &scenario),
+            &self.values(key, &bot, &scenario),
         ))
+    }
+
+    /// What the selected scenario leaves unfilled in a template. `None` if it cannot be rendered.
+    pub fn unfilled_in(
+        &self,
+        target: &Target,
+        text: &Text,
+        selection: &Selection,
+    ) -> Option<Vec<Unresolved>> {
+        if !target.is_jinja() {
+            return Some(self.bindings(target, selection)?.render(text).unresolved);
+        }
+        let (bot, scenario) = self.setting_for(target, selection);
+        let filled = self.fill_jinja(&target.path(), text, self.key_of(target)?, &bot, &scenario);
+        Some(filled.ok()?.unresolved)
+    }
+
+    fn setting_for(&self, target: &Target, selection: &Selection) -> (Bot, Scenario) {
+        let scenario = self.inputs(selection).unwrap_or_default();
+        let bot = target.bot().or(scenario.bot.as_deref());
+        let bot = bot.and_then(|bot| self.bot(bot).ok()).cloned();
+        (bot.unwrap_or_default(), scenario)
     }
 
     /// The variables that a target can use in the replay of a recorded section.
     pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
+        if target.is_jinja() {
+            return None;
+        }
         let sent = section.whole_text();
         Some(self.recorded_bindings(
             section.template()?,

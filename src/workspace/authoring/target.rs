@@ -8,7 +8,9 @@ use super::toml_field;
 use crate::edit::{self, Editable};
 use crate::model::{Name, Section, Text, Turn};
 use crate::text::{parse_toml, read_plain};
-use crate::workspace::files::{ADVANCED, BOT, SYSTEM, bot_file, override_file, scenario_file};
+use crate::workspace::files::{
+    ADVANCED, BOT, JINJA, SYSTEM, bot_file, jinja_file, override_file, scenario_file,
+};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Bot, Key, Winner, Workspace, names};
 use crate::{Error, Result};
@@ -21,6 +23,11 @@ pub type Draft = edit::Draft<Target>;
 pub enum Target {
     /// A key at a bot's layer, or at the workspace's.
     Key {
+        key: Name,
+        bot: Option<Name>,
+    },
+    /// The same, in a `.j2` file.
+    Jinja {
         key: Name,
         bot: Option<Name>,
     },
@@ -88,14 +95,35 @@ impl Target {
         }
     }
 
+    pub fn jinja(key: &str, bot: Option<&str>) -> Target {
+        Target::Jinja {
+            key: key.into(),
+            bot: bot.map(Name::from),
+        }
+    }
+
+    /// The key that it is a layer of, in either language.
+    pub fn overridden_key(&self) -> Option<&str> {
+        match self {
+            Target::Key { key, .. } | Target::Jinja { key, .. } => Some(key),
+            _ => None,
+        }
+    }
+
+    pub fn is_jinja(&self) -> bool {
+        matches!(self, Target::Jinja { .. })
+    }
+
     /// The most specific target that has this relative path.
     pub fn at(path: &str) -> Target {
         let stem = |name: &str, extension| name.strip_suffix(extension).map(Name::from);
+        let key = |name: &str, bot: Option<&str>| match stem(name, JINJA) {
+            Some(key) => Some(Target::jinja(&key, bot)),
+            None => stem(name, ".md").map(|key| Target::key(&key, bot)),
+        };
         let known = match path.split('/').collect::<Vec<_>>()[..] {
-            ["prompts", name] => stem(name, ".md").map(|key| Target::Key { key, bot: None }),
-            ["bots", bot, "prompts", name] => {
-                stem(name, ".md").map(|key| Target::key(&key, Some(bot)))
-            }
+            ["prompts", name] => key(name, None),
+            ["bots", bot, "prompts", name] => key(name, Some(bot)),
             ["bots", bot, SYSTEM] => Some(Target::System { bot: bot.into() }),
             ["bots", bot, ADVANCED] => Some(Target::Advanced { bot: bot.into() }),
             ["scenarios", name] => stem(name, ".toml").map(|name| Target::Scenario { name }),
@@ -110,6 +138,7 @@ impl Target {
     pub fn path(&self) -> String {
         match self {
             Target::Key { key, bot } => override_file(key, bot.as_deref()),
+            Target::Jinja { key, bot } => jinja_file(key, bot.as_deref()),
             Target::System { bot } => bot_file(bot, SYSTEM),
             Target::Advanced { bot } => bot_file(bot, ADVANCED),
             Target::Persona { bot, .. } => bot_file(bot, BOT),
@@ -121,7 +150,7 @@ impl Target {
     /// Such as "role, for ops".
     pub fn label(&self) -> String {
         match self {
-            Target::Key { key, bot } => {
+            Target::Key { key, bot } | Target::Jinja { key, bot } => {
                 format!("{key}, for {}", bot.as_deref().unwrap_or("the workspace"))
             }
             Target::System { bot } => format!("system prompt of {bot}"),
@@ -134,7 +163,7 @@ impl Target {
 
     pub fn bot(&self) -> Option<&str> {
         match self {
-            Target::Key { bot, .. } => bot.as_deref(),
+            Target::Key { bot, .. } | Target::Jinja { bot, .. } => bot.as_deref(),
             Target::System { bot } | Target::Advanced { bot } | Target::Persona { bot, .. } => {
                 Some(bot)
             }
@@ -146,7 +175,10 @@ impl Target {
     pub fn is_override(&self) -> bool {
         matches!(
             self,
-            Target::Key { .. } | Target::System { .. } | Target::Advanced { .. }
+            Target::Key { .. }
+                | Target::Jinja { .. }
+                | Target::System { .. }
+                | Target::Advanced { .. }
         )
     }
 
@@ -156,7 +188,7 @@ impl Target {
             names::check("bot", bot)?;
         }
         match self {
-            Target::Key { key, .. } => names::check("key", key),
+            Target::Key { key, .. } | Target::Jinja { key, .. } => names::check("key", key),
             Target::Scenario { name } => names::check("scenario", name),
             Target::File { path } => path
                 .split('/')
@@ -233,16 +265,19 @@ impl Workspace {
         let own = self
             .winner(key, bot)
             .target
-            .filter(|target| !matches!(target, Target::Key { .. }));
-        Some(own.unwrap_or_else(|| Target::key(&key.name, bot)))
+            .filter(|target| target.overridden_key().is_none());
+        Some(own.unwrap_or_else(|| self.editable_layer(&key.name, bot)))
     }
 
     /// Everything that can be edited for a bot, or for the workspace itself, keys first.
     pub fn targets(&self, bot: Option<&str>) -> Vec<Target> {
+        if self.is_lone() {
+            return self.paths().map(Target::at).collect();
+        }
         let mut targets: Vec<_> = self
             .keys()
             .iter()
-            .map(|key| Target::key(&key.name, bot))
+            .map(|key| self.editable_layer(&key.name, bot))
             .collect();
         if let Some(bot) = bot {
             targets.extend([
@@ -255,9 +290,11 @@ impl Workspace {
             }));
             targets.push(Target::at(&bot_file(bot, BOT)));
         }
-        let shared = self
-            .paths()
-            .filter(|path| !path.starts_with("bots/") && !path.starts_with("prompts/"));
+        let shared = self.paths().filter(|path| {
+            let is_layer = path.starts_with("bots/") || path.starts_with("prompts/");
+            let is_partial = path.ends_with(JINJA) || self.files.included.contains(*path);
+            !is_layer || (is_partial && self.key_of(&Target::at(path)).is_none())
+        });
         targets.extend(shared.map(Target::at));
         targets
     }
@@ -265,7 +302,7 @@ impl Workspace {
     /// The key whose variables a target has. For `system.md`, that is the base of the bot's mode.
     pub fn key_of(&self, target: &Target) -> Option<&Key> {
         let file = match target {
-            Target::Key { key, .. } => return self.key(key).ok(),
+            Target::Key { key, .. } | Target::Jinja { key, .. } => return self.key(key).ok(),
             Target::System { .. } => OwnFile::System,
             Target::Advanced { .. } => OwnFile::Advanced,
             _ => return None,
@@ -290,12 +327,12 @@ impl Workspace {
     pub fn beneath(&self, target: &Target) -> Option<Winner> {
         let key = self.key_of(target)?;
         let mut layers = self.layers(key, target.bot());
-        match target {
-            Target::Key { bot: Some(_), .. } => layers.bot = None,
-            Target::Key { bot: None, .. } => layers.workspace = None,
-            _ => {}
+        match (target.overridden_key(), target.bot()) {
+            (Some(_), Some(_)) => layers.bot = None,
+            (Some(_), None) => layers.workspace = None,
+            (None, _) => {}
         }
-        let mut winner = layers.into_winner(key, target.bot());
+        let mut winner = self.winner_of(&layers, key, target.bot());
         if let Target::Advanced { bot } = target {
             winner.text = self.unfilled(key, bot);
         }
@@ -352,11 +389,24 @@ impl Workspace {
             .map(|bot| self.bot(bot))
             .transpose()?
             .map(|bot| bot.id.clone());
+        if let Ok(found) = self.key(key.trim_end_matches(".md").trim_end_matches(JINJA)) {
+            let existing = self.layer(&found.name, bot.as_deref());
+            let named = if key.ends_with(JINJA) {
+                Target::jinja(&found.name, bot.as_deref())
+            } else if key.ends_with(".md") {
+                Target::key(&found.name, bot.as_deref())
+            } else {
+                return Ok(existing);
+            };
+            if self.has(&existing) && !self.has(&named) {
+                return Err(Error::Usage(format!(
+                    "the override is {}; name that, or reset it first",
+                    existing.path()
+                )));
+            }
+            return Ok(named);
+        }
         match (key.trim_end_matches(".md"), bot) {
-            (name, bot) if self.key(name).is_ok() => Ok(Target::Key {
-                key: self.key(name)?.name.clone(),
-                bot,
-            }),
             ("system", Some(bot)) => Ok(Target::System { bot }),
             ("advanced", Some(bot)) => Ok(Target::Advanced { bot }),
             ("system" | "advanced", None) => {

@@ -1,6 +1,7 @@
 //! The file formats of a workspace, one a file.
 
 mod bot;
+pub mod front_matter;
 mod input;
 mod memory;
 mod pipeline;
@@ -24,10 +25,11 @@ pub use settings::Settings;
 pub use skill::Skill;
 pub use tools::ToolSpec;
 
-use super::files::{BOT, Files, Problem, REGISTRY, SETTINGS, bot_file};
+use super::files::{BOT, Files, JINJA, Problem, REGISTRY, SETTINGS, bot_file};
 use super::{Target, names};
-use crate::Result;
+use crate::template::jinja;
 use crate::text::{line_of, parse_toml};
+use crate::{Error, Result};
 
 #[derive(Debug, Default)]
 pub struct Content {
@@ -46,6 +48,13 @@ impl Content {
             files,
             problems: files.problems.clone(),
         };
+        if files.lone.is_some() {
+            return Content {
+                settings: Settings::builtin(),
+                problems: parser.problems,
+                ..Content::default()
+            };
+        }
         let mut content = Content {
             settings: parser
                 .parse(SETTINGS, Settings::parse)
@@ -78,6 +87,7 @@ impl Content {
             .under("memory/")
             .filter_map(|(path, _)| parser.parse(path, memory::parse));
         content.memories.extend(memories.flatten());
+        parser.check_jinja();
         parser.check_references(&content);
         Content {
             problems: parser.problems,
@@ -109,6 +119,21 @@ impl Parser<'_> {
         }
     }
 
+    fn check_jinja(&mut self) {
+        let files = self.files;
+        for path in files.texts.keys().filter(|path| path.ends_with(JINJA)) {
+            self.parse(path, jinja::check);
+            if let Target::Jinja { key, bot } = Target::at(path) {
+                let plain = Target::Key { key, bot }.path();
+                if files.texts.contains_key(&plain) {
+                    let fault = format!("and {plain} override the same key; remove one");
+                    let error = Error::invalid(Path::new(path), None, fault);
+                    self.problems.push(Problem::broken(path, error));
+                }
+            }
+        }
+    }
+
     /// A name that points at nothing would otherwise have no effect, silently.
     fn check_references(&mut self, content: &Content) {
         let keys: Vec<&str> = content.settings.keys.iter().map(|key| &*key.name).collect();
@@ -117,8 +142,10 @@ impl Parser<'_> {
         let bots: Vec<&str> = content.bots.iter().map(|bot| &*bot.id).collect();
         let files = self.files;
         for path in files.texts.keys() {
-            if let Target::Key { key, .. } = Target::at(path) {
-                self.check_names(path, "key", [&*key], &keys);
+            if let Some(key) = Target::at(path).overridden_key()
+                && !files.included.contains(path)
+            {
+                self.check_names(path, "key", [key], &keys);
             }
         }
         for bot in &content.bots {

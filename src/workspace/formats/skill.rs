@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
+use super::front_matter::{fields, split};
 use crate::model::Name;
 use crate::text::closest;
 use crate::{Error, Result};
-
-/// Aliases multiply, so a few hundred bytes of them could fill the memory.
-const MOST_ALIASES: usize = 8;
 
 #[derive(Debug, Clone, Default)]
 pub struct Skill {
@@ -72,52 +70,6 @@ impl Skill {
             topic: scalar(&fields["topic"]),
             body: body.trim_matches('\n').to_owned(),
         })
-    }
-}
-
-/// The front matter, from the start of the file so that its lines count alike, and the body.
-fn split(text: &str) -> Option<(&str, &str)> {
-    let mut offset = 0;
-    let mut opened = false;
-    for line in text.split_inclusive('\n') {
-        match (line.trim_end(), opened) {
-            ("---", true) => return Some((&text[..offset], &text[offset + line.len()..])),
-            ("---", false) => opened = true,
-            (other, false) if !other.is_empty() => break,
-            _ => {}
-        }
-        offset += line.len();
-    }
-    (!opened).then_some(("", text))
-}
-
-fn fields(front: &str, path: &Path) -> Result<Yaml> {
-    use yaml_rust2::scanner::{Scanner, TokenType};
-    if Scanner::new(front.chars())
-        .filter(|token| matches!(token.1, TokenType::Alias(_)))
-        .count()
-        > MOST_ALIASES
-    {
-        return Err(Error::invalid(
-            path,
-            Some(1),
-            "the front matter has too many YAML aliases; write the values out",
-        ));
-    }
-    let documents = YamlLoader::load_from_str(front).map_err(|error| {
-        let message = format!(
-            "the front matter is not YAML: {}; quote a value that has a `:`",
-            error.info()
-        );
-        Error::invalid(path, Some(error.marker().line()), message)
-    })?;
-    match documents.into_iter().next().unwrap_or(Yaml::Null) {
-        fields @ (Yaml::Hash(_) | Yaml::Null | Yaml::BadValue) => Ok(fields),
-        _ => Err(Error::invalid(
-            path,
-            Some(2),
-            "the front matter must be `name: value` lines",
-        )),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::slots;
 use crate::model::{Layer, Section, TemplateUse, Text, Turn};
 use crate::template::Syntax;
-use crate::workspace::files::{bot_file, override_file};
+use crate::workspace::files::{bot_file, jinja_file, override_file};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Key, PersonaField, Problem, Target, Workspace};
 
@@ -23,20 +23,6 @@ impl Layers {
             (Some(text), _) => (Layer::Bot, text),
             (_, Some(text)) => (Layer::Workspace, text),
             _ => (Layer::Default, &self.default),
-        }
-    }
-
-    pub(in crate::workspace) fn into_winner(self, key: &Key, bot: Option<&str>) -> Winner {
-        let (layer, text) = self.winner();
-        let target = match layer {
-            Layer::Default => None,
-            Layer::Workspace => Some(Target::key(&key.name, None)),
-            Layer::Bot => Some(Target::key(&key.name, bot)),
-        };
-        Winner {
-            text: text.clone(),
-            layer,
-            target,
         }
     }
 }
@@ -62,6 +48,10 @@ impl Winner {
         matches!(self.target, Some(Target::Advanced { .. }))
     }
 
+    pub fn is_jinja(&self) -> bool {
+        self.target.as_ref().is_some_and(Target::is_jinja)
+    }
+
     /// Such as "bot override".
     pub fn reason(&self) -> String {
         match self.target {
@@ -78,8 +68,8 @@ impl Workspace {
     pub fn layers(&self, key: &Key, bot: Option<&str>) -> Layers {
         Layers {
             default: key.default.clone(),
-            workspace: self.files.prompt(&override_file(&key.name, None)),
-            bot: bot.and_then(|bot| self.files.prompt(&override_file(&key.name, Some(bot)))),
+            workspace: self.files.prompt(&self.layer(&key.name, None).path()),
+            bot: bot.and_then(|bot| self.files.prompt(&self.layer(&key.name, Some(bot)).path())),
         }
     }
 
@@ -87,7 +77,45 @@ impl Workspace {
         if let Some(own) = bot.and_then(|bot| self.own_prompt(key, bot)) {
             return own;
         }
-        self.layers(key, bot).into_winner(key, bot)
+        self.winner_of(&self.layers(key, bot), key, bot)
+    }
+
+    pub(in crate::workspace) fn winner_of(
+        &self,
+        layers: &Layers,
+        key: &Key,
+        bot: Option<&str>,
+    ) -> Winner {
+        let (layer, text) = layers.winner();
+        let target = match layer {
+            Layer::Default => None,
+            Layer::Workspace => Some(self.layer(&key.name, None)),
+            Layer::Bot => Some(self.layer(&key.name, bot)),
+        };
+        Winner {
+            text: text.clone(),
+            layer,
+            target,
+        }
+    }
+
+    /// A key's override at one layer: its `.j2` file if there is one, and else its `.md` file.
+    pub fn layer(&self, key: &str, bot: Option<&str>) -> Target {
+        let jinja = Target::jinja(key, bot);
+        if self.has(&jinja) {
+            jinja
+        } else {
+            Target::key(key, bot)
+        }
+    }
+
+    /// As [`Workspace::layer`], but a new override is in the language of the text that it starts from.
+    pub fn editable_layer(&self, key: &str, bot: Option<&str>) -> Target {
+        let own = self.layer(key, bot);
+        if !self.has(&own) && self.layer(key, None).is_jinja() {
+            return Target::jinja(key, bot);
+        }
+        own
     }
 
     fn own_prompt(&self, key: &Key, bot: &str) -> Option<Winner> {
@@ -162,6 +190,8 @@ impl Workspace {
         let mut paths = vec![
             override_file(&key.name, None),
             override_file(&key.name, bot),
+            jinja_file(&key.name, None),
+            jinja_file(&key.name, bot),
         ];
         if let (Some(bot), Some(file)) = (bot, key.replaced_by) {
             paths.push(bot_file(bot, file.name()));

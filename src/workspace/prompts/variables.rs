@@ -83,6 +83,11 @@ impl Workspace {
         advanced: Option<bool>,
     ) -> Bindings {
         if let Ok(key) = self.key(&template.key)
+            && template.jinja.is_some()
+        {
+            return key.bindings(advanced == Some(true), &template.variables);
+        }
+        if let Ok(key) = self.key(&template.key)
             && let Some(text) = &template.text
         {
             for was_advanced in [false, true] {
@@ -129,7 +134,7 @@ impl Unresolved {
             let first_line = self.written.lines().next().unwrap_or_default();
             return format!(
                 "{} would reach the model as it is written, since this template has no logic; \
-                 take it out, or put it in backticks if it is an example",
+                 take it out, put it in backticks if it is an example, or make the override a .j2 file",
                 clip(first_line, LONGEST_QUOTE)
             );
         }

@@ -1,0 +1,283 @@
+//! Jinja, rendered by minijinja from texts that are already in memory, so it never opens a file.
+
+mod reads;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error as _;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use minijinja::{
+    AutoEscape, Environment, ErrorKind, OutputSpan, OutputSpanKind, UndefinedBehavior, Value,
+};
+use regex::Regex;
+use serde_json::Value as Json;
+
+use super::{Syntax, Unresolved};
+use crate::model::{JinjaUse, Text, Written};
+use crate::text::{closest, line_of};
+use crate::{Error, Result, limits};
+use reads::Watched;
+pub use reads::{ValuePath, value_at};
+
+const MOST_PARTS: usize = 10_000;
+
+/// Texts by their relative paths.
+pub type Library = BTreeMap<String, Text>;
+
+#[derive(Debug, Default)]
+pub struct Output {
+    /// Without white space at its ends.
+    pub text: String,
+    pub used: JinjaUse,
+    /// The first value that it needs and lacks. The text then has nothing in the place of any such.
+    pub undefined: Option<Unresolved>,
+}
+
+/// Fails if `text` is not Jinja.
+pub fn check(text: &str, path: &Path) -> Result<()> {
+    let name = path.to_string_lossy();
+    match Environment::new().template_from_named_str(&name, text) {
+        Ok(_) => Ok(()),
+        Err(error) => Err(explain(&error, &name)),
+    }
+}
+
+/// The names that stand in quotes in the includes and imports of `text`.
+pub fn named_files(text: &str) -> impl Iterator<Item = &str> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"\{%[-+]?\s*(?:include|import|from|extends)\s*["']([^"'\n]+)["']"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    NAME.captures_iter(text)
+        .map(|found| found.extract::<1>().1[0])
+}
+
+/// The paths at which `parent` looks for `name`: beside itself, in `prompts/`, and at the top. None
+/// of them is hidden or leads out of the top.
+pub fn places(name: &str, parent: &str) -> Vec<String> {
+    if name.starts_with('/') || name.contains(['\\', ':']) {
+        return Vec::new();
+    }
+    let beside = parent.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let inside = |folder: &str| {
+        let mut parts = Vec::new();
+        for part in folder.split('/').chain(name.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => parts.truncate(parts.len().checked_sub(1)?),
+                _ if part.starts_with('.') => return None,
+                _ => parts.push(part),
+            }
+        }
+        Some(parts.join("/"))
+    };
+    [beside, "prompts", ""]
+        .into_iter()
+        .filter_map(inside)
+        .collect()
+}
+
+/// Renders `text`, which is the file at `path`.
+pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Result<Output> {
+    let mut library = library.clone();
+    library.insert(path.to_owned(), text.clone());
+    let library = Arc::new(library);
+    let mut environment = environment(&library);
+    let watched = Watched::new(values);
+    let run = |environment: &Environment| {
+        let template = environment.get_template(path)?;
+        template.render_with_spans(Value::from_object(watched.clone()))
+    };
+    let mut undefined = None;
+    let (rendered, spans) = match run(&environment) {
+        Ok(done) => done,
+        Err(error) if innermost(&error).kind() == ErrorKind::UndefinedError => {
+            let missing = watched.reads().last_missing.take();
+            undefined = Some(unresolved(
+                innermost(&error),
+                missing,
+                path,
+                &library,
+                values,
+            ));
+            // The rest of the text is still worth seeing, if it can be had.
+            environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+            run(&environment).unwrap_or_default()
+        }
+        Err(error) => return Err(explain(&error, path)),
+    };
+    if rendered.len() > limits::TEMPLATE_BYTES {
+        let limit = limits::in_mib(limits::TEMPLATE_BYTES);
+        let fault = format!("gives more than the limit of {limit}; make it shorter");
+        return Err(Error::invalid(Path::new(path), None, fault));
+    }
+    let functions: BTreeSet<&str> = environment.globals().map(|(name, _)| name).collect();
+    let mut read = std::mem::take(&mut watched.reads().paths);
+    read.retain(|path| match path.first() {
+        Some(name) => values.get(name).is_some() || !functions.contains(name.as_str()),
+        None => true,
+    });
+    let loaded = environment.templates().map(|(name, _)| name);
+    let includes = loaded.filter(|name| *name != path);
+    let includes = includes.filter_map(|name| library.get_key_value(name));
+    let used = JinjaUse {
+        file: path.to_owned(),
+        includes: includes
+            .map(|(name, text)| (name.clone(), text.clone()))
+            .collect(),
+        values: Json::Null,
+        read,
+        parts: parts(&rendered, &spans, &library),
+    };
+    Ok(Output {
+        text: rendered.trim().to_owned(),
+        used,
+        undefined,
+    })
+}
+
+fn environment(library: &Arc<Library>) -> Environment<'static> {
+    let mut environment = Environment::new();
+    minijinja_contrib::add_to_environment(&mut environment);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.set_debug(false);
+    environment.set_fuel(Some(limits::JINJA_FUEL));
+    environment.set_recursion_limit(limits::JINJA_DEPTH);
+    let texts = library.clone();
+    environment.set_loader(move |path| Ok(texts.get(path).map(|text| text.to_string())));
+    let texts = library.clone();
+    environment.set_path_join_callback(move |name, parent| {
+        let found = places(name, parent)
+            .into_iter()
+            .find(|path| texts.contains_key(path));
+        found.map_or(name.into(), Into::into)
+    });
+    environment
+}
+
+fn parts(rendered: &str, spans: &[OutputSpan], library: &Library) -> Vec<Written> {
+    let mut parts: Vec<Written> = spans
+        .iter()
+        .map(|span| {
+            let source = library
+                .get(span.name())
+                .and_then(|text| text.get(span.source_range()));
+            let is_expression = span.kind() == OutputSpanKind::Expression;
+            Written {
+                bytes: span.output_range().len(),
+                file: span.name().into(),
+                line: span.line(),
+                expression: is_expression.then(|| source.unwrap_or_default().into()),
+            }
+        })
+        .collect();
+    // A loop may write one line many times over, and a record of each would outgrow the text.
+    if parts.len() > MOST_PARTS {
+        parts.clear();
+    }
+    parts_within(&parts, rendered, 0..rendered.len())
+}
+
+/// Of the `parts` of `text`, those that make up `range`, less the white space at its ends.
+pub fn parts_within(parts: &[Written], text: &str, range: Range<usize>) -> Vec<Written> {
+    let first = range.end - text[range.clone()].trim_start().len();
+    let last = range.start + text[range].trim_end().len();
+    let mut kept = Vec::new();
+    let mut start = 0;
+    for part in parts {
+        let end = start + part.bytes;
+        let (from, to) = (start.max(first), end.min(last));
+        if from < to {
+            let mut part = Written {
+                bytes: to - from,
+                ..part.clone()
+            };
+            if part.expression.is_none() {
+                part.line += line_of(&text.as_bytes()[start..], from - start) - 1;
+            }
+            kept.push(part);
+        }
+        start = end;
+    }
+    kept
+}
+
+/// An error in an include comes wrapped in one for each file that led there.
+fn innermost(mut error: &minijinja::Error) -> &minijinja::Error {
+    while let Some(inner) = error.source().and_then(|source| source.downcast_ref()) {
+        error = inner;
+    }
+    error
+}
+
+fn explain(error: &minijinja::Error, path: &str) -> Error {
+    let error = innermost(error);
+    let what = match error.detail() {
+        Some(detail) => format!("{}: {detail}", error.kind()),
+        None => error.kind().to_string(),
+    };
+    let message = match error.kind() {
+        ErrorKind::OutOfFuel => {
+            "takes too many steps or too much memory; shorten its loops".to_owned()
+        }
+        ErrorKind::TemplateNotFound => {
+            format!("{what}; only files inside the workspace can be included")
+        }
+        _ => what,
+    };
+    Error::invalid(
+        Path::new(error.name().unwrap_or(path)),
+        error.line(),
+        message,
+    )
+}
+
+fn unresolved(
+    error: &minijinja::Error,
+    missing: Option<ValuePath>,
+    path: &str,
+    library: &Library,
+    values: &Json,
+) -> Unresolved {
+    let file = error.name().unwrap_or(path);
+    let range = error.range().unwrap_or_default();
+    let text = library.get(file).map_or("", |text| text.as_str());
+    let line = text
+        .lines()
+        .nth(error.line().unwrap_or(1).saturating_sub(1))
+        .unwrap_or_default();
+    // The last name that was missing may be another, which a condition only tested.
+    let missing = missing.filter(|names| {
+        names
+            .last()
+            .is_some_and(|name| line.contains(name.as_str()))
+    });
+    let suggestion = missing.as_ref().and_then(|names| {
+        let (name, table) = names.split_last()?;
+        let known = value_at(values, table)?.as_object()?.keys();
+        let near = closest(name, known.map(String::as_str))?;
+        Some(Syntax::Double.write(&[table, &[near.to_owned()]].concat().join(".")))
+    });
+    let name = match missing {
+        Some(names) => names.join("."),
+        None => text.get(range.clone()).unwrap_or_default().to_owned(),
+    };
+    let mut unresolved = Unresolved {
+        range: 0..0,
+        source: range,
+        written: Syntax::Double.write(&name),
+        syntax: Syntax::Double,
+        suggestion,
+    };
+    if file != path {
+        unresolved.written += &format!(" in {file}:{}", error.line().unwrap_or(1));
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let included_at = library[path].find(name).unwrap_or(0);
+        unresolved.source = included_at..included_at;
+    }
+    unresolved
+}

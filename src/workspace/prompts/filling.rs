@@ -1,0 +1,69 @@
+//! A key's text with its values in, whichever language it is written in.
+
+use std::sync::Arc;
+
+use super::{REQUEST_PREFIX, Winner, slots};
+use crate::Result;
+use crate::model::{JinjaUse, TemplateUse, Trust, Values};
+use crate::template::Unresolved;
+use crate::workspace::{Bot, Key, Scenario, Workspace};
+
+#[derive(Debug, Default)]
+pub struct Filled {
+    pub text: String,
+    pub unresolved: Vec<Unresolved>,
+    /// What a trace records. A request may carry what was never meant for a log, so of that it has
+    /// only what was used.
+    pub variables: Values,
+    pub jinja: Option<Arc<JinjaUse>>,
+    pub uses_scenario: bool,
+    pub uses_untrusted: bool,
+}
+
+impl Workspace {
+    /// Only Jinja can fail.
+    pub(in crate::workspace) fn fill(
+        &self,
+        winner: &Winner,
+        key: &Key,
+        bot: &Bot,
+        scenario: &Scenario,
+    ) -> Result<Filled> {
+        if winner.is_jinja() {
+            return self.fill_jinja(&winner.source(), &winner.text, key, bot, scenario);
+        }
+        let mut variables = self.values(key, bot, scenario);
+        let rendered = key
+            .bindings(winner.is_advanced(), &variables)
+            .render(&winner.text);
+        let spans = &rendered.spans;
+        let is_used = |name: &str| spans.iter().any(|span| span.name == name);
+        variables.retain(|name, _| !name.starts_with(REQUEST_PREFIX) || is_used(name));
+        Ok(Filled {
+            uses_scenario: spans
+                .iter()
+                .any(|span| !Workspace::comes_from_bot(&span.name)),
+            uses_untrusted: spans
+                .iter()
+                .any(|span| span.trust >= Some(Trust::Untrusted)),
+            text: rendered.text,
+            unresolved: rendered.unresolved,
+            variables,
+            jinja: None,
+        })
+    }
+}
+
+impl TemplateUse {
+    /// Whether the recorded template used this variable.
+    pub fn uses(&self, name: &str) -> bool {
+        match (&self.jinja, &self.text) {
+            (Some(jinja), _) => jinja
+                .read
+                .iter()
+                .any(|path| path.first().is_some_and(|first| first == name)),
+            (None, Some(text)) => slots(text).any(|slot| slot.name == name),
+            (None, None) => false,
+        }
+    }
+}

@@ -109,7 +109,7 @@ fn selections(workspace: &Workspace) -> Vec<Selection> {
     all.map(|(bot, scenario)| Selection {
         bot,
         scenario,
-        mode: None,
+        ..Selection::default()
     })
     .collect()
 }

@@ -44,9 +44,11 @@ impl Edits {
     pub fn history(&self) -> Vec<Change> {
         let changes = |direction| -> Vec<Change> {
             let records = self.journal(direction).newest_first();
-            records
-                .filter_map(|record| Some(self.change(direction, &record, &record.entry().ok()?)))
-                .collect()
+            let read = records.filter_map(|record| Some((record.entry().ok()?, record)));
+            let mut entries: Vec<_> = read.collect();
+            entries.dedup_by(|(a, _), (b, _)| a.batch.is_some() && a.batch == b.batch);
+            let change = |(entry, record): &(Entry, Record)| self.change(direction, record, entry);
+            entries.iter().map(change).collect()
         };
         let mut history = changes(Direction::Redo);
         history.reverse();
@@ -76,9 +78,13 @@ impl Edits {
 
     pub(super) fn change(&self, direction: Direction, record: &Record, entry: &Entry) -> Change {
         let window = entry.stamp.as_ref().map(|stamp| stamp.window);
+        let (action, path) = match &entry.batch {
+            Some(batch) => (batch.action, &batch.path),
+            None => (entry.action, &entry.path),
+        };
         Change {
-            action: entry.action,
-            path: entry.path.clone(),
+            action,
+            path: path.clone(),
             is_undone: direction == Direction::Redo,
             time: record.time(entry),
             is_own: window == Some(self.window),

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::batch::Batch;
 use super::disk;
 use super::stamp::Stamp;
 use crate::Result;
@@ -22,6 +23,9 @@ pub enum Operation {
     /// Turned a setting in it on or off.
     Switch,
     Publish,
+    /// These two are made of several of the others.
+    Rename,
+    Deletion,
 }
 
 impl fmt::Display for Operation {
@@ -44,6 +48,8 @@ pub struct Entry {
     pub mode: Option<u32>,
     /// The first release wrote none.
     pub stamp: Option<Stamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Batch>,
 }
 
 pub fn hash(bytes: &[u8]) -> String {

@@ -4,6 +4,7 @@
 //! file leaves a record in the history, from which it can be undone. Drafts and history are kept in
 //! the user's data folder, so git never sees them.
 
+mod batch;
 pub mod disk;
 mod drafts;
 mod editable;
@@ -45,6 +46,7 @@ pub struct Edits {
     marker: Option<&'static str>,
     window: Window,
     opened: Home,
+    batch: Option<batch::Batch>,
     shared: Arc<Shared>,
 }
 
@@ -65,6 +67,7 @@ impl Edits {
             marker: None,
             window: Window::this_process(),
             opened: Home::of(root, None),
+            batch: None,
             shared: Arc::default(),
         }
     }

@@ -108,6 +108,20 @@ impl Edits {
         Ok(())
     }
 
+    /// Makes a new file with the bytes and the permissions of another.
+    pub fn copy(&self, from: &str, to: &str) -> Result<()> {
+        let _lock = self.lock()?;
+        let source = self.place_of(from)?;
+        self.replace(Operation::Create, to, Backup::Required, |old| match old {
+            Some(_) => Err(Error::invalid(Path::new(to), None, "exists already")),
+            None => std::fs::read(&source).map_err(Error::io("read", &source)),
+        })?;
+        match disk::mode(&source) {
+            Some(mode) => disk::set_mode(&self.place_of(to)?, mode),
+            None => Ok(()),
+        }
+    }
+
     /// Removes the file, or the link that stands in its place, and returns whether there was one.
     pub fn remove(&self, path: &str) -> Result<bool> {
         let _lock = self.lock()?;
@@ -128,6 +142,7 @@ impl Edits {
             link,
             mode: disk::mode(&place),
             stamp: Some(self.stamp(path)),
+            batch: self.batch.clone(),
         };
         self.record(entry, before.as_deref(), Backup::Required, || {
             disk::remove(&place)
@@ -158,6 +173,7 @@ impl Edits {
             link: None,
             mode: None,
             stamp: Some(self.stamp(path)),
+            batch: self.batch.clone(),
         };
         self.record(entry, before.as_deref(), backup, || {
             disk::write(&file, &after)

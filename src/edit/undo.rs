@@ -86,8 +86,28 @@ pub struct Undone {
 impl Edits {
     /// The next step in a direction. Fails if there is none, or if its file has changed since.
     pub fn preview(&self, direction: Direction) -> Result<Step> {
-        let record = self.next_record(direction)?;
-        let entry = record.entry()?;
+        let mut steps = self.steps(direction)?;
+        let mut step = steps.swap_remove(0);
+        step.caution = step
+            .caution
+            .or(steps.iter().find_map(|other| other.caution));
+        if step.entry.batch.is_some() {
+            // The text of one of its files would mislead.
+            step.before = None;
+            step.after = None;
+        }
+        Ok(step)
+    }
+
+    /// One for each file that the next step changes.
+    fn steps(&self, direction: Direction) -> Result<Vec<Step>> {
+        let records = self.next_records(direction)?.into_iter();
+        records
+            .map(|(record, entry)| self.step(direction, record, entry))
+            .collect()
+    }
+
+    fn step(&self, direction: Direction, record: Record, entry: Entry) -> Result<Step> {
         let place = self.place_of(&entry.path)?;
         let bytes = disk::bytes(&place)?;
         let now = bytes.as_deref().map(hash);
@@ -125,13 +145,18 @@ impl Edits {
             )));
         }
         let mut kept = None;
-        if !step.is_done {
-            kept = self.reverse(step)?;
+        for part in self.steps(step.direction)? {
+            if !part.is_done {
+                kept = self.reverse(&part)?;
+            }
+            if part.entry.batch.is_some() {
+                self.remove_empty_folders(&part.entry.path);
+            }
+            part.record.remove()?;
         }
-        step.record.remove()?;
         Ok(Undone {
-            action: step.entry.action,
-            path: step.entry.path.clone(),
+            action: step.change.action,
+            path: step.change.path.clone(),
             kept,
         })
     }
@@ -150,23 +175,15 @@ impl Edits {
     /// Forgets the last change without taking it back, so that the one before can be reached.
     pub fn skip(&self) -> Result<Undone> {
         let _lock = self.lock()?;
-        let record = self.next_record(Direction::Undo)?;
-        let entry = record.entry()?;
-        let kept = self.keep_copy(disk::bytes(&record.replaced())?.as_deref())?;
-        record.remove()?;
-        Ok(Undone {
-            action: entry.action,
-            path: entry.path,
-            kept,
-        })
-    }
-
-    fn next_record(&self, direction: Direction) -> Result<Record> {
-        let newest = self.journal(direction).newest_first().next();
-        newest.ok_or(match direction {
-            Direction::Undo => Error::NothingToUndo,
-            Direction::Redo => Error::NothingToRedo,
-        })
+        let records = self.next_records(Direction::Undo)?;
+        let Change { action, path, .. } =
+            self.change(Direction::Undo, &records[0].0, &records[0].1);
+        let mut kept = None;
+        for (record, _) in records {
+            kept = self.keep_copy(disk::bytes(&record.replaced())?.as_deref())?;
+            record.remove()?;
+        }
+        Ok(Undone { action, path, kept })
     }
 
     /// Changes the file, and records that for the opposite direction. Returns a copy of what it held.

@@ -69,6 +69,11 @@ pub enum Action {
     Modes,
     ToggleAdvanced,
     ToggleSystemTool,
+    ToggleGroupChat,
+    BotSettings,
+    RunTests,
+    NewSkill,
+    Publish,
 
     Save,
     Complete,

@@ -109,6 +109,11 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Q"], Ask, "", "ask the model what it replies to this scenario"),
         key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
         key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
+        key(&["C"], ToggleGroupChat, "", "see this prompt as in a group chat, or not"),
+        key(&["T"], RunTests, "", "run the tests, and list their failures by scenario"),
+        key(&["c"], BotSettings, "", "change this bot's name, description or reasoning; rename or delete it"),
+        key(&["a"], NewSkill, "", "add a skill"),
+        key(&["P"], Publish, "", "publish: draw new suffixes for the context tags"),
     ]},
     KeyGroup { scope: KeyScope::Editing, title: "Changing templates", bindings: &[
         key(&["e"], Edit, "edit", "edit this section's template inline"),

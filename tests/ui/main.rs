@@ -6,6 +6,7 @@ mod pty;
 mod support;
 
 mod authoring;
+mod bots;
 mod browsing;
 mod commands;
 mod discovering;

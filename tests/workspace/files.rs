@@ -93,7 +93,7 @@ fn a_name_that_points_at_nothing_is_a_warning() {
         ("prompts/role.txt", ""),
     ]);
     let expected = [
-        "prompts/role.txt: is not read; only .md files in prompts/ are",
+        "prompts/role.txt: is not read; only .md and .j2 files in prompts/ are",
         "prompts/planing.md: there is no key `planing`; did you mean `planning`?",
         "bots/b/bot.toml:2: there is no tool `serch`; did you mean `search`?",
     ];

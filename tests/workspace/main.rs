@@ -49,7 +49,7 @@ fn selection(workspace: &Workspace) -> Selection {
     Selection {
         bot: Some("b".into()),
         scenario: workspace.scenario("s").ok().map(|_| "s".into()),
-        mode: None,
+        ..Selection::default()
     }
 }
 

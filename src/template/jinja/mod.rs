@@ -131,8 +131,13 @@ pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Resu
         read,
         parts: parts(&rendered, &spans, &library),
     };
+    let text = match &undefined {
+        // An empty section is left out, and its fault would go with it.
+        Some(name) if rendered.trim().is_empty() => name.written.clone(),
+        _ => rendered.trim().to_owned(),
+    };
     Ok(Output {
-        text: rendered.trim().to_owned(),
+        text,
         used,
         undefined,
     })

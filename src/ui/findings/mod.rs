@@ -129,7 +129,7 @@ impl Rows for FindingRows {
         let selection = Selection {
             bot: finding.bot.as_deref().map(Into::into),
             scenario: finding.scenario.as_deref().map(Into::into),
-            mode: None,
+            ..Selection::default()
         };
         shell.send(|screen: &mut WorkspaceScreen, shell| {
             screen.select(selection, Some(jump), shell)

@@ -1,9 +1,11 @@
-//! Creating bots and scenarios, and switching a bot's settings.
+//! Creating bots, scenarios and skills, the switches, and publishing.
 
 use super::WorkspaceScreen;
 use crate::replay::{Guard, capture};
+use crate::ui::overlays::Page;
 use crate::ui::shell::Shell;
 use crate::ui::viewer::Viewer;
+use crate::ui::widgets::Document;
 use crate::workspace::{SYSTEM_TOOL, Selection};
 use crate::{Error, Result};
 
@@ -38,6 +40,46 @@ impl WorkspaceScreen {
         self.select(selection, None, shell);
         self.edit(&target, shell);
         Ok(())
+    }
+
+    pub(super) fn create_skill(&mut self, name: &str, shell: &mut Shell) -> Result<()> {
+        let target = self.writer.create_skill(name)?;
+        self.reload(shell);
+        self.edit(&target, shell);
+        Ok(())
+    }
+
+    pub(super) fn is_group_chat(&self) -> bool {
+        let scenario = self.workspace.inputs(&self.selection);
+        scenario.is_ok_and(|scenario| scenario.group)
+    }
+
+    /// Changes what is shown, and no file.
+    pub(super) fn toggle_group_chat(&mut self, shell: &mut Shell) {
+        let is_on = !self.is_group_chat();
+        let selection = Selection {
+            group: Some(is_on),
+            ..self.selection.clone()
+        };
+        self.select(selection, None, shell);
+        let state = if is_on { "on" } else { "off" };
+        shell.tell(format!(
+            "group chat is {state} in this view; no file has changed"
+        ));
+    }
+
+    pub(super) fn ask_to_publish(&self, shell: &mut Shell) {
+        let effect = "This writes a new salt to promptscope.toml. Every bot in persona mode gets a new \
+                      suffix for its context tags, so its cached prompt is sent afresh.";
+        shell.open(Page::question(
+            "Publish?",
+            Document::remark(effect),
+            |screen: &mut WorkspaceScreen, shell| {
+                let published = screen.writer.publish();
+                let done = "drew a new salt in promptscope.toml; u undoes it";
+                screen.after_write(published.map(|()| done.to_owned()), shell);
+            },
+        ));
     }
 
     /// Saves a recorded turn as a scenario that tests the selected section.
@@ -106,7 +148,7 @@ impl WorkspaceScreen {
         ))
     }
 
-    fn chosen_bot(&self) -> Result<&str> {
+    pub(super) fn chosen_bot(&self) -> Result<&str> {
         self.selection
             .bot
             .as_deref()

@@ -2,6 +2,7 @@
 //! and the ways to change those files, which also work from a trace.
 
 mod assembled;
+mod bot_settings;
 mod creating;
 mod editing;
 pub mod history;
@@ -11,6 +12,7 @@ mod previewing;
 mod side_list;
 mod status;
 mod templates;
+mod testing;
 
 use std::sync::Arc;
 
@@ -18,6 +20,7 @@ pub use editing::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
 
 use super::action::{Action, Way};
 use super::detail::Tab;
+use super::overlays::LinePrompt;
 use super::screen::ScreenKind;
 use super::shell::{Intent, Lane, Shell};
 use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
@@ -111,6 +114,21 @@ impl WorkspaceScreen {
 
     pub fn act(&mut self, action: Action, shell: &mut Shell) {
         match action {
+            Action::Bots
+            | Action::Scenarios
+            | Action::Modes
+            | Action::Step(_)
+            | Action::ToggleAdvanced
+            | Action::ToggleSystemTool
+            | Action::ToggleGroupChat
+            | Action::BotSettings
+            | Action::RunTests
+            | Action::NewSkill
+            | Action::Publish
+                if self.workspace.is_lone() =>
+            {
+                shell.tell("this needs a workspace, and only one template is open; e edits it");
+            }
             Action::Bots => shell.open(pickers::bots(&self.workspace, &self.selection)),
             Action::Scenarios => shell.open(pickers::scenarios(&self.workspace, &self.selection)),
             Action::Modes => shell.open(pickers::modes(&self.workspace, &self.selection)),
@@ -118,6 +136,18 @@ impl WorkspaceScreen {
             Action::Step(way) => self.step_scenario(way, shell),
             Action::ToggleAdvanced => self.after_write(self.toggle_advanced(), shell),
             Action::ToggleSystemTool => self.after_write(self.toggle_system_tool(), shell),
+            Action::ToggleGroupChat => self.toggle_group_chat(shell),
+            Action::BotSettings => {
+                let opened = self.open_bot_settings(shell);
+                shell.warn_if_failed(opened);
+            }
+            Action::RunTests => self.run_tests(shell),
+            Action::NewSkill => shell.open(LinePrompt::new(
+                "Name of the new skill",
+                "",
+                WorkspaceScreen::create_skill,
+            )),
+            Action::Publish => self.ask_to_publish(shell),
             _ => self.viewer.act(action, shell),
         }
     }
@@ -287,7 +317,7 @@ fn selection_for(workspace: &Workspace, bot: Option<Name>) -> Selection {
     Selection {
         bot,
         scenario,
-        mode: None,
+        ..Selection::default()
     }
 }
 

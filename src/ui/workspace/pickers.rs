@@ -16,7 +16,7 @@ pub(super) fn selecting(scenario: &Scenario, now: &Selection) -> Selection {
     Selection {
         bot: scenario.bot.clone().or(now.bot.clone()),
         scenario: Some(scenario.name.clone()),
-        mode: None,
+        ..Selection::default()
     }
 }
 

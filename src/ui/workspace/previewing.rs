@@ -23,6 +23,8 @@ use crate::{Result, display};
 struct WorkspacePreviewer {
     workspace: Workspace,
     selection: Selection,
+    /// Whether `selection` is another than the screen's, which does not send the key.
+    is_elsewhere: bool,
     models: Arc<Models>,
     draft: Draft,
     /// The variables that can be used. `None` if the draft is not of a template.
@@ -43,11 +45,15 @@ impl WorkspaceScreen {
         let recorded = from_trace
             .and_then(|screen| made_from(workspace, &draft.target, screen.viewer().turn()))
             .and_then(|section| workspace.bindings_in(&draft.target, section));
+        let elsewhere = workspace.selection_showing(&draft.target, &self.selection);
+        let is_elsewhere = elsewhere.is_some();
+        let selection = elsewhere.unwrap_or_else(|| self.selection.clone());
         editor.plug(Arc::new(WorkspacePreviewer {
             workspace: workspace.clone(),
-            selection: self.selection.clone(),
+            is_elsewhere,
             models: setup.models.clone(),
-            bindings: recorded.or_else(|| workspace.bindings(&draft.target, &self.selection)),
+            bindings: recorded.or_else(|| workspace.bindings(&draft.target, &selection)),
+            selection,
             draft,
             rehearsal: from_trace.map(|screen| Rehearsal::of(screen, setup)),
         }));
@@ -176,9 +182,14 @@ impl WorkspacePreviewer {
             .budget
             .map(|budget| format!(" of {}", thousands(budget)))
             .unwrap_or_default();
+        let place = match &self.selection.assumed {
+            _ if !self.is_elsewhere => "Assembled".to_owned(),
+            Some(when) => format!("In {} mode, {when}", after.mode),
+            None => format!("In {} mode", after.mode),
+        };
         Ok(EditPreview {
             title: format!(
-                "Assembled: {}{budget} tokens ({})",
+                "{place}: {}{budget} tokens ({})",
                 display::tokens(turn, turn.tokens()),
                 signed(turn.tokens() - before.tokens())
             ),

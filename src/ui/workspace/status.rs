@@ -122,6 +122,10 @@ impl Screen for WorkspaceScreen {
             .file_name()
             .unwrap_or_default()
             .to_string_lossy();
+        if self.workspace.is_lone() {
+            let files: Vec<&str> = self.workspace.paths().collect();
+            return vec![HeaderPart::name(9, Tone::Title, &files.join(", "))];
+        }
         let mut parts = vec![
             HeaderPart::name(2, Tone::Title, &folder),
             HeaderPart::name(
@@ -141,6 +145,9 @@ impl Screen for WorkspaceScreen {
                 Tone::Text,
                 format!("{} mode", assembly.mode),
             ));
+        }
+        if self.is_group_chat() {
+            parts.push(HeaderPart::new(7, Tone::Text, "group chat".to_owned()));
         }
         parts
     }

@@ -34,12 +34,17 @@ use crate::tokens::Models;
 use crate::{Error, Result};
 use proposal::Proposal;
 
-/// What to assemble. A bot or mode that is set overrides the scenario's.
+/// What to assemble. A bot, mode or group chat that is set overrides the scenario's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     pub bot: Option<Name>,
     pub scenario: Option<Name>,
     pub mode: Option<Name>,
+    #[serde(default)]
+    pub group: Option<bool>,
+    /// A step's `when` that counts as met.
+    #[serde(default)]
+    pub assumed: Option<String>,
 }
 
 /// One assembled turn.
@@ -125,8 +130,20 @@ impl Workspace {
         Ok(Scenario {
             bot: selection.bot.clone().or(scenario.bot),
             mode: selection.mode.clone().or(scenario.mode),
+            group: selection.group.unwrap_or(scenario.group),
+            assumed: selection.assumed.clone(),
             ..scenario
         })
+    }
+
+    /// The scenario's bot, or else the stand-in.
+    pub(super) fn bot_in(&self, scenario: &Scenario) -> Bot {
+        let bot = scenario.bot.as_ref().and_then(|bot| self.bot(bot).ok());
+        bot.cloned().unwrap_or_default()
+    }
+
+    pub(super) fn meets(&self, when: &str, scenario: &Scenario) -> bool {
+        condition(when, &self.bot_in(scenario), scenario).is_ok()
     }
 }
 
@@ -193,7 +210,7 @@ impl Workspace {
         assembler.fit(api, models)
     }
 
-    fn pipeline_for(&self, scenario: &Scenario, bot: &Bot) -> Result<&Pipeline> {
+    pub(super) fn pipeline_for(&self, scenario: &Scenario, bot: &Bot) -> Result<&Pipeline> {
         let mode = scenario.mode.as_deref().unwrap_or(bot.mode());
         self.settings().pipeline(mode).map_err(|error| {
             // A mode is often unknown only because the file that declares it is broken.
@@ -239,7 +256,10 @@ struct Assembler<'a> {
 impl Assembler<'_> {
     fn run(&mut self, step: &Step) {
         let first = self.proposals.len();
-        let condition = step.when.as_deref().map(|when| self.condition(when));
+        let condition = step
+            .when
+            .as_deref()
+            .map(|when| condition(when, self.bot, self.scenario));
         match step.from {
             None => self.template(step, condition.clone().and_then(Result::ok)),
             Some(Producer::Task) => self.task(step),
@@ -261,25 +281,6 @@ impl Assembler<'_> {
         }
     }
 
-    /// Why a step's `when` holds, or why it does not.
-    fn condition(&self, when: &str) -> Result<String, String> {
-        let is_set =
-            |value: &toml::Value| value.as_bool() != Some(false) && value.as_str() != Some("");
-        match (when, self.bot.reasoning.as_deref()) {
-            ("group", _) if self.scenario.group => Ok("group chat".to_owned()),
-            ("group", _) => Err("not a group chat".to_owned()),
-            ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),
-            ("planning" | "adaptive", Some(set)) if set == when => {
-                Ok(format!("reasoning is {set}"))
-            }
-            ("planning" | "adaptive", Some(set)) => Err(format!("the bot's `reasoning` is {set}")),
-            _ if self.scenario.context.get(when).is_some_and(is_set) => {
-                Ok(format!("`{when}` is set"))
-            }
-            _ => Err(format!("`{when}` is not set in [context]")),
-        }
-    }
-
     /// Notes that the turn is wrong if this file, or any under this folder, is broken.
     fn needs(&mut self, path: &str) {
         let related =
@@ -296,5 +297,22 @@ impl Assembler<'_> {
         if !self.errors.contains(&message) {
             self.errors.push(message);
         }
+    }
+}
+
+/// Why a step's `when` holds, or why it does not.
+fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, String> {
+    let is_set = |value: &toml::Value| value.as_bool() != Some(false) && value.as_str() != Some("");
+    let assumed = scenario.assumed.as_deref();
+    let reasoning = assumed.filter(|name| matches!(*name, "planning" | "adaptive"));
+    match (when, reasoning.or(bot.reasoning.as_deref())) {
+        _ if assumed == Some(when) => Ok("assumed for the preview".to_owned()),
+        ("group", _) if scenario.group => Ok("group chat".to_owned()),
+        ("group", _) => Err("not a group chat".to_owned()),
+        ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),
+        ("planning" | "adaptive", Some(set)) if set == when => Ok(format!("reasoning is {set}")),
+        ("planning" | "adaptive", Some(set)) => Err(format!("the bot's `reasoning` is {set}")),
+        _ if scenario.context.get(when).is_some_and(is_set) => Ok(format!("`{when}` is set")),
+        _ => Err(format!("`{when}` is not set in [context]")),
     }
 }

@@ -1,9 +1,11 @@
 //! Editing a workspace: what can be edited, whom an edit reaches, and the changes themselves.
 
+mod bots;
 mod effect;
 mod entry;
 mod impact;
 mod init;
+mod preview;
 mod review;
 mod target;
 mod toml_field;

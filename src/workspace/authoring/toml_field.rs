@@ -37,7 +37,7 @@ pub fn set(file: &str, path: &str, field: &str, value: Value) -> Result<String> 
     })
 }
 
-fn assign(item: &mut Item, mut value: Value) {
+pub fn assign(item: &mut Item, mut value: Value) {
     if let Some(fields) = value.as_inline_table()
         && item.is_table_like()
     {

@@ -96,6 +96,29 @@ impl Writer {
         Ok(target)
     }
 
+    /// A new skill, with its fields to fill in.
+    pub fn create_skill(&self, name: &str) -> Result<Target> {
+        names::check("skill", name)?;
+        let path = format!("skills/{name}/SKILL.md");
+        let text = "---\ndescription: \"\"\n# The words of a task for which an agent gets it.\ntriggers: []\n\
+                    # The tools that it needs, from tools.json.\ntools: []\n---\n";
+        self.create(&path, text)?;
+        Ok(Target::File { path })
+    }
+
+    /// Sets a field of `bot.toml` that holds a text, and returns whether that changed the file.
+    pub fn set_bot_field(&self, bot: &str, field: &str, text: &str) -> Result<bool> {
+        names::check("bot", bot)?;
+        let path = bot_file(bot, BOT);
+        let mut is_changed = false;
+        self.rewrite(Operation::Save, &path, |file| {
+            let new = toml_field::set(file.unwrap_or_default(), &path, field, text.into())?;
+            is_changed = file != Some(&new);
+            Ok(new)
+        })?;
+        Ok(is_changed)
+    }
+
     /// Turning it off keeps `advanced.md`.
     pub fn set_advanced(&self, bot: &str, on: bool) -> Result<()> {
         self.switch(bot, "advanced", |_| on.into())

@@ -46,6 +46,10 @@ pub struct Scenario {
     pub memories: Vec<Memory>,
     /// Fields of the request body, such as `temperature`.
     pub settings: Map<String, Value>,
+    /// A step's `when` that a preview takes as met.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub assumed: Option<String>,
     /// What `promptscope test` checks.
     pub expect: Option<Expect>,
 }

@@ -21,6 +21,8 @@ today     You are {bot_name}. Ask first.",
     in_files: None,
 };
 
+const ADVICE: &str = "`promptscope replay` shows these turns with today's text";
+
 #[derive(Default)]
 struct StaleTemplates {
     /// What the workspace has now, for each recorded template and bot.
@@ -37,6 +39,18 @@ impl Observer for StaleTemplates {
             let Some(recorded) = &template.text else {
                 continue;
             };
+            for (path, then) in template.jinja.iter().flat_map(|jinja| &jinja.includes) {
+                if let Some(now) = workspace.text(path)
+                    && now != then.as_str()
+                {
+                    report.add_in(step, row, (path, then), || {
+                        let change = first_change(then, now);
+                        let what =
+                            format!("{path}, which {} includes, has changed since", template.key);
+                        Finding::about(leaf, format!("{what}: {change}; {ADVICE}"))
+                    });
+                }
+            }
             let key = hash_of((&template.key, template.layer, recorded, bot));
             let today = self.today.get_or(key, || workspace.today(template, bot));
             let Some(today) = today.as_ref().filter(|today| today.text != *recorded) else {
@@ -48,10 +62,9 @@ impl Observer for StaleTemplates {
                     template.key,
                     today.source()
                 );
-                let advice = "`promptscope replay` shows these turns with today's text";
                 Finding::about(
                     leaf,
-                    format!("{what}: {}; {advice}", first_change(recorded, &today.text)),
+                    format!("{what}: {}; {ADVICE}", first_change(recorded, &today.text)),
                 )
             });
         }

@@ -26,9 +26,15 @@ impl Checks {
         };
         for selection in selections(workspace) {
             match workspace.assemble(&selection, models) {
-                Ok(assembly) => checked
-                    .findings
-                    .extend(self.assembled(workspace, &selection, assembly)),
+                Ok(assembly) => {
+                    for error in &assembly.template_errors {
+                        if !checked.skipped.contains(error) {
+                            checked.skipped.push(error.clone());
+                        }
+                    }
+                    let findings = self.assembled(workspace, &selection, assembly);
+                    checked.findings.extend(findings);
+                }
                 Err(error) => {
                     let scenario = selection
                         .scenario

@@ -131,6 +131,7 @@ impl Lone {
             line,
             mode: "template".into(),
             errors: undefined.into_iter().collect(),
+            template_errors: Vec::new(),
             unresolved: Vec::new(),
         })
     }

@@ -104,6 +104,7 @@ fn mistakes_limits_and_includes_from_outside_are_refused() {
             run.code == 2 && run.stderr.contains(cause),
             "{role}: {run:?}"
         );
+        assert_eq!(sandbox.run(&["check"]).code, 2, "{role}");
     }
 }
 
@@ -163,6 +164,10 @@ fn replay_uses_the_recorded_values_or_says_which_it_lacks() {
         "{% if not vip %}Zebra{% endif %} {{ request.name }}.",
     );
     assert!(replay(&sandbox).contains("Zebra"), "{}", replay(&sandbox));
+    assert_eq!(
+        sandbox.json(&["check", "log.jsonl"])[0]["check"],
+        "stale-template"
+    );
     sandbox.write(
         "prompts/parts/tone.j2",
         "{% if request.card %}Zebra{% endif %}",

@@ -62,6 +62,9 @@ pub struct Assembly {
     /// Why the turn must not be sent: a broken file that it needs, a budget that cannot be met or,
     /// if an [`Api`] was asked for, something that this would refuse.
     pub errors: Vec<String>,
+    /// Those of the errors that say why a Jinja template could not be rendered.
+    #[doc(hidden)]
+    pub template_errors: Vec<String>,
     /// Unfilled variables, each with the id of its section.
     #[doc(hidden)]
     pub unresolved: Vec<(SectionId, Unresolved)>,
@@ -192,6 +195,7 @@ impl Workspace {
             pipeline,
             proposals: Vec::new(),
             errors: Vec::new(),
+            template_errors: Vec::new(),
         };
         for path in [SETTINGS, &bot.path(), &scenario.source()] {
             assembler.needs(path);
@@ -251,6 +255,7 @@ struct Assembler<'a> {
     pipeline: &'a Pipeline,
     proposals: Vec<Proposal>,
     errors: Vec<String>,
+    template_errors: Vec<String>,
 }
 
 impl Assembler<'_> {

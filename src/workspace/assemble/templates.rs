@@ -29,6 +29,7 @@ impl Assembler<'_> {
         let filled = filled.unwrap_or_else(|error| {
             if !self.errors.contains(&error.to_string()) {
                 self.errors.push(error.to_string());
+                self.template_errors.push(error.to_string());
             }
             Default::default()
         });

@@ -75,6 +75,7 @@ impl Assembler<'_> {
             system_prompt: wire::joined(&proposals, Role::System),
             mode: self.pipeline.name.clone(),
             errors,
+            template_errors: self.template_errors.clone(),
             unresolved: unresolved.map(|(id, name)| (id.into(), name)).collect(),
         })
     }

@@ -61,6 +61,19 @@ pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
     rows
 }
 
+/// The plain name of a row that [`rows`] added. Such a row has no text, and its id is also its kind.
+pub fn accounting_name(section: &Section) -> Option<&'static str> {
+    if *section.id != *section.kind || !section.text.is_empty() {
+        return None;
+    }
+    match &*section.kind {
+        SectionId::FRAMING => Some("API overhead"),
+        SectionId::REMAINDER => Some("unexplained"),
+        SectionId::UNRECORDED => Some("not in the log"),
+        _ => None,
+    }
+}
+
 fn row(id: &str, source: &str, trust: Trust, reason: &str, tokens: i64) -> Arc<Section> {
     Arc::new(Section {
         id: id.into(),

@@ -19,7 +19,7 @@ use crate::checks::Finding;
 use crate::model::{Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
 use crate::text::counted;
-use crate::{Error, Result};
+use crate::{Error, Result, results};
 use extract::Cleaner;
 pub use patterns::Pattern;
 use patterns::Patterns;
@@ -52,6 +52,8 @@ pub enum Content<'a> {
 pub struct Commentary<'a> {
     pub findings: &'a [Finding],
     pub notes: &'a [PlacedNote],
+    /// What `ask` and `blame` found.
+    pub results: &'a [results::Placed],
 }
 
 /// How far an export has come. A step is one turn read for credentials, or one turn written.
@@ -220,6 +222,9 @@ impl<'a> Export<'a> {
         if let Content::Markdown(commentary) | Content::Html(commentary) = content {
             for placed in commentary.notes {
                 learner.text(&placed.note.text);
+            }
+            for placed in commentary.results {
+                learner.text(&placed.result.text());
             }
         }
         Ok(learner.finish(Patterns::new(self.patterns.clone())))

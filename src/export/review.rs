@@ -8,10 +8,10 @@ use super::Commentary;
 use super::evidence::Evidence;
 use super::secrets::Secrets;
 use crate::checks::Finding;
-use crate::display;
-use crate::model::{Time, Trace, Turn, TurnId};
+use crate::model::{Section, Time, Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
 use crate::text::counted;
+use crate::{display, results};
 
 pub struct Review<'a> {
     pub trace: &'a Trace,
@@ -20,6 +20,7 @@ pub struct Review<'a> {
     /// Each has only the turns that the report covers.
     pub findings: Vec<Finding>,
     pub notes: Vec<&'a PlacedNote>,
+    pub results: Vec<&'a results::Placed>,
     pub secrets: &'a Secrets,
 }
 
@@ -35,18 +36,13 @@ impl<'a> Review<'a> {
             turns,
             findings: Vec::new(),
             notes: Vec::new(),
+            results: Vec::new(),
             secrets,
         };
         // What belongs to no turn, such as an orphaned note, is only in a report on the whole trace.
         let is_whole = turns.len() == trace.turns.len();
         for finding in commentary.findings {
-            let mut finding = finding.clone();
-            let first = finding.turn();
-            finding.turns.retain(|turn| review.has(*turn));
-            if finding.turn() != first {
-                // The range is in the text that the first turn had.
-                finding.range = None;
-            }
+            let finding = review.narrowed(finding);
             if is_whole || !finding.turns.is_empty() {
                 review.findings.push(finding);
             }
@@ -56,7 +52,33 @@ impl<'a> Review<'a> {
                 review.notes.push(placed);
             }
         }
+        for placed in commentary.results {
+            if review.has(placed.turn) {
+                review.results.push(placed);
+            }
+        }
         review
+    }
+
+    /// The finding with only the report's turns. Its quotation and range are from the first turn that
+    /// had it, which may be in a conversation that the report's readers are not meant to see.
+    fn narrowed(&self, finding: &Finding) -> Finding {
+        let mut narrowed = finding.clone();
+        narrowed.turns.retain(|turn| self.has(*turn));
+        if narrowed.turn() == finding.turn() {
+            return narrowed;
+        }
+        let texts = [finding, &narrowed].map(|each| self.section_of(each).map(|found| &found.text));
+        if texts[0].is_none_or(|text| text.is_empty()) || texts[0] != texts[1] {
+            narrowed.range = None;
+            narrowed.message = without_quotations(&finding.message);
+        }
+        narrowed
+    }
+
+    fn section_of(&self, finding: &Finding) -> Option<&'a Arc<Section>> {
+        let turn = self.trace.get(finding.turn()?)?;
+        turn.find(finding.section.as_ref()?)
     }
 
     pub fn has(&self, id: TurnId) -> bool {
@@ -114,31 +136,35 @@ impl<'a> Review<'a> {
     }
 
     pub fn evidence_for_finding(&self, finding: &Finding) -> Option<Evidence> {
-        let turn = self.trace.get(finding.turn()?)?;
-        let section = turn.find(finding.section.as_ref()?)?;
+        let section = self.section_of(finding)?;
         Evidence::around(section, finding.range.clone()?, self.secrets)
     }
 
     /// The finding's message, redacted. A check quotes only a part of a text, and in half a match the
     /// user's patterns would find nothing. So the quotation goes where that may have happened.
     pub fn message_of(&self, finding: &Finding) -> String {
-        let turn = finding.turn().and_then(|id| self.trace.get(id));
-        let section = turn.zip(finding.section.as_ref());
-        let quoted = section.and_then(|(turn, id)| turn.find(id));
-        let may_hold_match = match quoted {
+        let may_hold_match = match self.section_of(finding) {
             Some(section) => section
                 .leaves()
                 .any(|leaf| self.secrets.matches(&leaf.text)),
             None => self.secrets.has_patterns(),
         };
-        let mut message = finding.message.clone();
-        if may_hold_match
-            && let (Some(start), Some(end)) = (message.find('"'), message.rfind('"'))
-            && start < end
-        {
-            message.replace_range(start + 1..end, "…");
-        }
+        let message = if may_hold_match {
+            without_quotations(&finding.message)
+        } else {
+            finding.message.clone()
+        };
         self.secrets.text(&message).into_owned()
+    }
+}
+
+/// A message without anything from its first quotation mark to its last, since quotations hold them too.
+fn without_quotations(message: &str) -> String {
+    match (message.find('"'), message.rfind('"')) {
+        (Some(first), Some(last)) if first < last => {
+            format!("{}…{}", &message[..=first], &message[last..])
+        }
+        _ => message.to_owned(),
     }
 }
 
@@ -155,7 +181,7 @@ pub fn facts(turn: &Turn) -> Vec<String> {
 /// How far the file can be believed about a turn.
 pub fn caveats(turn: &Turn) -> Vec<String> {
     let mut caveats = Vec::new();
-    caveats.extend(display::usage(turn.usage));
+    caveats.extend(display::usage(turn.usage).map(|usage| format!("the provider {usage}")));
     if turn.rebuilt {
         caveats.push("request reconstructed from the log".to_owned());
     }

@@ -144,3 +144,24 @@ fn a_scenario_is_sent_only_when_asked() {
     );
     assert_eq!(mock.received().len(), 6);
 }
+
+#[test]
+fn replies_appear_in_both_reports_and_leave_the_trace_alone() {
+    let mock = Mock::start(|_| {
+        Reply::chat("Use <b> and the key sk-proj-Zx81Kq0LmN4pQr7StUv2Wy5AbCd3EfGh6IjKl9Mn.")
+    });
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let before = sandbox.read("t.jsonl");
+    send(&sandbox, &mock, "ask t.jsonl -n 2 --when says:key");
+    for (format, reply) in [("markdown", "2× Use <b>"), ("html", "2× Use &lt;b&gt;")] {
+        let report = sandbox
+            .run(&["export", "t.jsonl", "--format", format])
+            .stdout;
+        assert!(
+            report.contains("says key: 2 of 2") && report.contains(reply),
+            "{report}"
+        );
+        assert!(!report.contains("Zx81Kq0"), "{report}");
+    }
+    assert_eq!(sandbox.read("t.jsonl"), before);
+}

@@ -200,3 +200,36 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_credential_is_redacted_before_its_text_is_cut() {
+    let key = format!("sk-SECRET{}", "made0up1".repeat(5));
+    let log: Vec<_> = (0..700).step_by(7).map(|length| {
+        let command = json!({"command": format!("{} {key}", "x".repeat(length))}).to_string();
+        let call = |id| json!({"id": id, "type": "function", "function": {"name": "run", "arguments": command}});
+        let asks = json!({"role": "assistant", "tool_calls": [call("c1"), call("c2")]});
+        let question = user(&format!("Run {length}."));
+        let first = answered(asks.clone(), plain("Hi.", std::slice::from_ref(&question)));
+        [first, plain("Hi.", &[question, asks, result("Done.")])]
+    }).collect();
+    assert!(!export(&saved(&log.concat()), &["html"]).contains("SECRET"));
+}
+
+#[test]
+fn a_finding_does_not_quote_a_conversation_that_is_left_out() {
+    let log = ["Ada", "Bo"].map(|name| {
+        let mut turn = plain(
+            &format!("Greet {name}, plan: [object Object]"),
+            &[user("Hi")],
+        );
+        turn["thread"] = json!(name);
+        turn
+    });
+    for format in ["html", "markdown"] {
+        let report = export(&saved(&log), &[format, "--thread", "Bo"]);
+        assert!(
+            report.contains("broken-value") && !report.contains("Ada"),
+            "{report}"
+        );
+    }
+}

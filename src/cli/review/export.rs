@@ -9,7 +9,7 @@ use crate::cli::selection::{Selection, notes_on};
 use crate::cli::{Context, Outcome, warn};
 use crate::export::{Commentary, Content, Export, Exported, Pattern};
 use crate::replay::replay_to_send;
-use crate::{Error, Result, display};
+use crate::{Error, Result, display, results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,13 +86,16 @@ impl Args {
         }
         let mut findings = Vec::new();
         let mut notes = Vec::new();
+        let mut results = Vec::new();
         if matches!(self.format, Format::Markdown | Format::Html) {
             findings = context.checks(&[])?.trace(&trace, workspace.as_ref());
             notes = notes_on(recorded)?;
+            results = results::of_trace(&context.folders, recorded)?;
         }
         let commentary = Commentary {
             findings: &findings,
             notes: &notes,
+            results: &results,
         };
         let content = match self.format {
             Format::Markdown => Content::Markdown(commentary),

@@ -1,4 +1,4 @@
-//! What the page opens on: flagged turns, findings and notes, each with its evidence, and the contents.
+//! What the page opens on: flagged turns, findings, experiments and notes, then the contents.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::texts::shown;
 use super::{Conversation, Page, link_to_turn};
+use crate::analysis::has_tool_error;
 use crate::checks::Finding;
 use crate::export::evidence::Evidence;
 use crate::model::{Turn, TurnId};
@@ -33,6 +34,12 @@ impl Page<'_> {
                 "Findings",
                 review.findings.len(),
                 self.finding_cards(),
+            ),
+            (
+                "experiments",
+                "Experiments",
+                review.results.len(),
+                self.result_cards(),
             ),
             ("notes", "Notes", others.len(), self.note_cards(&others)),
         ];
@@ -134,6 +141,20 @@ impl Page<'_> {
         }
     }
 
+    fn result_cards(&self) -> Markup {
+        html! {
+            @for placed in &self.review.results {
+                article.card {
+                    h3 {
+                        a href=(link_to_turn(placed.turn)) { "turn " (placed.turn) }
+                        " " (self.label(&placed.result.title()))
+                    }
+                    pre { (shown(&self.review.secrets.text(&placed.result.text()))) }
+                }
+            }
+        }
+    }
+
     fn place(&self, turn: Option<TurnId>, place: &str) -> Markup {
         html! {
             @match turn {
@@ -161,7 +182,7 @@ impl Page<'_> {
         }
     }
 
-    /// The turns in which the person speaks, or that have a remark.
+    /// The turns in which the person speaks, or that have a sign.
     fn turn_links(&mut self, conversation: &Conversation) -> Markup {
         html! {
             a.part href={ "#from-" (conversation[0].id) } {
@@ -197,7 +218,7 @@ impl Page<'_> {
         Some(self.texts.preview(person_said(turn)?))
     }
 
-    /// Whether any of the turns has a note, or is the first with a finding.
+    /// Whether any of the turns has a note or a tool's error, or is the first with a finding.
     fn signs(&self, turns: &[&Arc<Turn>]) -> Markup {
         let has_note = turns.iter().any(|turn| self.notes.contains_key(&turn.id));
         let has_finding = turns
@@ -206,6 +227,7 @@ impl Page<'_> {
         html! {
             @if has_note { " " span.sign { "note" } }
             @if has_finding { " " span.sign.wrong { "finding" } }
+            @if turns.iter().any(|turn| has_tool_error(turn)) { " " span.sign.wrong { "tool error" } }
         }
     }
 }

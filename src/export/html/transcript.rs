@@ -82,7 +82,12 @@ impl Page<'_> {
         leaves: &[&Arc<Section>],
         is_noted: bool,
     ) -> Markup {
-        let title = self.label(&entry.title);
+        // A result's title may quote the start of its call, cut where redaction would miss it.
+        let tool = entry.section.as_ref().and_then(|leaf| leaf.tool.as_deref());
+        let title = match (entry.kind, tool) {
+            (EntryKind::Result | EntryKind::ToolError, Some(tool)) => self.label(tool),
+            _ => self.label(&entry.title),
+        };
         let body = self.body(turn.id, entry, leaves);
         let class = match entry.kind {
             EntryKind::Person => "person",

@@ -234,6 +234,9 @@ impl Page<'_> {
 
     /// The id is redacted whole, since a pattern may match across the parent's part of it.
     fn name(&self, section: &Section, parent: &str) -> String {
+        if let Some(name) = display::accounting_name(section) {
+            return name.to_owned();
+        }
         let id = self.label(&section.id);
         if *id == *section.id {
             display::label(section, parent).to_owned()

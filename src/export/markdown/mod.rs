@@ -58,7 +58,8 @@ impl Report<'_> {
             "Credentials {redaction}. `?` marks what is inferred, `=` a match to a file, `~` an estimate."
         )?;
         self.findings()?;
-        self.notes()
+        self.notes()?;
+        self.results()
     }
 
     fn turn(&mut self, turn: &Turn) -> Result<()> {
@@ -136,6 +137,19 @@ impl Report<'_> {
             for evidence in review.evidence_for_note(placed) {
                 self.quotation(&evidence)?;
             }
+        }
+        Ok(())
+    }
+
+    fn results(&mut self) -> Result<()> {
+        let review = self.review;
+        if !review.results.is_empty() {
+            writeln!(self.out, "\n## Experiments")?;
+        }
+        for placed in &review.results {
+            let title = self.inline(&placed.result.title());
+            writeln!(self.out, "\n### Turn {}: {title}", placed.turn)?;
+            self.block(&placed.result.text())?;
         }
         Ok(())
     }

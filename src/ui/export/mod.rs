@@ -15,13 +15,14 @@ use super::shell::Shell;
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use crate::checks::Finding;
+use crate::config::Folders;
 use crate::export::{Commentary, Content, Export, Progress};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
 use crate::replay::replay_to_send;
 use crate::tokens::Models;
 use crate::workspace::Workspace;
-use crate::{Error, Result};
+use crate::{Error, Result, results};
 
 #[derive(Clone)]
 enum ExportKind {
@@ -40,6 +41,8 @@ struct Material {
     turn: TurnId,
     findings: Arc<Vec<Finding>>,
     notes: Vec<PlacedNote>,
+    /// Where the results of experiments are kept.
+    folders: Folders,
 }
 
 pub fn open_menu(
@@ -53,6 +56,7 @@ pub fn open_menu(
         turn: screen.viewer().turn().id,
         findings: screen.findings().clone(),
         notes: review.notes().cloned().collect(),
+        folders: shell.setup.folders.clone(),
     });
     let stem = screen
         .files()
@@ -160,9 +164,11 @@ fn write(
         }
         _ => Export::of(&trace, Some(material.turn))?,
     };
+    let results = results::of_trace(&material.folders, &material.trace)?;
     let commentary = Commentary {
         findings: &material.findings,
         notes: &material.notes,
+        results: &results,
     };
     let content = match kind {
         ExportKind::RunReport | ExportKind::TurnReport => Content::Markdown(commentary),

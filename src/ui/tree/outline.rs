@@ -50,16 +50,10 @@ fn sections_and_overhead(turn: &Turn) -> Vec<Arc<Section>> {
 
 /// What the screen calls a row that stands for tokens and has no text. Such a row's id is also its kind.
 pub fn plain_name(section: &Section) -> Option<&'static str> {
-    if *section.id != *section.kind || !section.text.is_empty() {
-        return None;
+    if &*section.id == OVERHEAD && &*section.kind == OVERHEAD && section.text.is_empty() {
+        return Some("other tokens");
     }
-    match &*section.kind {
-        OVERHEAD => Some("other tokens"),
-        SectionId::FRAMING => Some("API overhead"),
-        SectionId::REMAINDER => Some("unexplained"),
-        SectionId::UNRECORDED => Some("not in the log"),
-        _ => None,
-    }
+    display::accounting_name(section)
 }
 
 /// Whether it is the reply, or a part of it.

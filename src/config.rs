@@ -30,6 +30,8 @@ pub struct Server {
     pub url: String,
     /// The environment variable that holds the key for this address.
     pub key_variable: Option<String>,
+    /// The model to call there, in place of the recorded one.
+    pub model: Option<String>,
 }
 
 impl Default for Config {

@@ -2,7 +2,7 @@
 //! pseudo-terminal. Frames are timed in this process, where one can be told from the next.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 

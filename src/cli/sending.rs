@@ -25,6 +25,9 @@ pub struct Sending {
     /// The environment variable that holds the key for --url
     #[arg(long, value_name = "NAME", requires = "url")]
     key_variable: Option<String>,
+    /// Call this model in place of the recorded one, as when --url is a local server
+    #[arg(long, value_name = "MODEL")]
+    as_model: Option<String>,
     /// Never make more calls than this, retries included
     #[arg(long, value_name = "N", default_value_t = USUAL_MAX_CALLS as u32)]
     max_calls: u32,
@@ -44,9 +47,11 @@ impl Sending {
         let server = self.url.clone().map(|url| Server {
             url,
             key_variable: self.key_variable.clone(),
+            model: None,
         });
         Setup {
             server,
+            model: self.as_model.clone(),
             max_calls: self.max_calls as usize,
             concurrency: self
                 .concurrency

@@ -110,6 +110,9 @@ fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, request: &Reques
             Some(variable) => format!("{message} (the key was from {variable})"),
             None => format!("{message} (no key was sent; name its variable with --key-variable)"),
         }),
+        404 => FailureKind::Lasting.because(format!(
+            "{message} (check the address; if the server lacks the recorded model, use --as-model)"
+        )),
         _ => FailureKind::Lasting.because(message),
     }
 }

@@ -26,6 +26,8 @@ pub struct Destination {
     /// The provider's base URLs include the API's version.
     has_version: bool,
     key: Option<Key>,
+    /// The model to call in place of the recorded one.
+    pub model: Option<String>,
 }
 
 struct Key {
@@ -57,7 +59,10 @@ impl Destination {
             }
             None => None,
         };
-        if let (false, None, Some(variable)) = (is_chosen, &key, endpoint.key_variables.first()) {
+        if !is_chosen
+            && key.is_none()
+            && let Some(variable) = endpoint.key_variables.first()
+        {
             return Err(Error::Usage(format!(
                 "there is no model to ask. For a local one, such as Ollama, llama.cpp or vLLM, give its \
                  address: --url http://localhost:11434/v1, or {}, or `ask.{}.url` in the settings. \
@@ -72,6 +77,7 @@ impl Destination {
             endpoint,
             has_version: provider.own_url.ends_with(endpoint.version),
             key,
+            model: setup.model.clone().or_else(|| server?.model.clone()),
         })
     }
 

@@ -42,6 +42,8 @@ pub struct Setup {
     pub servers: BTreeMap<String, Server>,
     /// The address for every provider, from the command line.
     pub server: Option<Server>,
+    /// The model to call in place of the recorded one, from the command line.
+    pub model: Option<String>,
     /// Reads an environment variable.
     pub variable: fn(&str) -> Option<String>,
     pub max_calls: usize,
@@ -62,6 +64,7 @@ impl Setup {
             models,
             servers,
             server: None,
+            model: None,
             variable,
             max_calls: USUAL_MAX_CALLS,
             concurrency: USUAL_CONCURRENCY,

@@ -23,7 +23,7 @@ impl Quote {
         self.calls += calls;
         let tokens = request.turn.tokens().saturating_mul(calls as i64);
         self.tokens = self.tokens.saturating_add(tokens);
-        self.is_estimate |= request.turn.is_estimated();
+        self.is_estimate |= request.turn.is_estimated() || request.is_edited;
         let key = match request.destination.key_variable() {
             Some(variable) => format!("the key in {variable}"),
             None => "no key".to_owned(),

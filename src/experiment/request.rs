@@ -21,6 +21,8 @@ pub struct Request {
     pub body: Bytes,
     /// Equal for the same body to the same URL.
     pub hash: u128,
+    /// The turn's count of tokens may not be the body's.
+    pub is_edited: bool,
     api: &'static dyn Api,
     path: String,
     taken_out: Vec<String>,
@@ -29,6 +31,12 @@ pub struct Request {
 impl Request {
     pub fn new(turn: &Arc<Turn>, edits: &[Edit], setup: &Setup) -> Result<Request> {
         let (api, endpoint, recorded) = require_whole(turn)?;
+        let destination = Destination::of(endpoint, setup)?;
+        let stand_in = destination
+            .model
+            .iter()
+            .map(|model| Edit::SetModel(model.into()));
+        let edits: Vec<Edit> = stand_in.chain(edits.iter().cloned()).collect();
         let mut body = with_held_history(turn, recorded, api, endpoint);
         if !edits.is_empty() {
             let request = Some(body);
@@ -37,10 +45,10 @@ impl Request {
                     request,
                     ..Turn::clone(turn)
                 },
-                edits,
+                &edits,
             )?;
         }
-        let other_model = edits.iter().find_map(|edit| match edit {
+        let other_model = edits.iter().rev().find_map(|edit| match edit {
             Edit::SetModel(model) => Some(model),
             _ => None,
         });
@@ -53,7 +61,6 @@ impl Request {
         };
         endpoint.make_ready(&mut outgoing);
 
-        let destination = Destination::of(endpoint, setup)?;
         let url = destination.url(&outgoing.path);
         let body = Value::Object(outgoing.body).to_string();
         let digest = Sha256::digest(format!("{url}\n{body}"));
@@ -66,6 +73,7 @@ impl Request {
             url,
             headers: outgoing.headers,
             body: body.into(),
+            is_edited: !edits.is_empty(),
             api,
             path: format!("{}{}", endpoint.version, outgoing.path),
             taken_out: outgoing.taken_out,
@@ -80,6 +88,9 @@ impl Request {
                 "Taken out, so that no tool runs, nothing is stored and each reply is a new one: {}.",
                 self.taken_out.join(", ")
             ));
+        }
+        if let Some(model) = &self.destination.model {
+            notes.push(format!("{model} stands in for the recorded model."));
         }
         if self.turn.rebuilt {
             notes.push(

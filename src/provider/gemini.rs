@@ -14,7 +14,7 @@ use super::parts::{
 use super::rules::{self, Submitted, Violation};
 use super::sending::{Endpoint, Outgoing};
 use super::stream::overlay;
-use super::values::{count, first_key, items, name, role};
+use super::values::{count, first_key, is_listed, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
 
@@ -41,6 +41,39 @@ const ENDPOINT: Endpoint = Endpoint {
     prepare,
 };
 
+/// The fields of a body, and those of `generationConfig`, in lower case and without underscores.
+const BODY_FIELDS: &str = "contents systeminstruction tools toolconfig safetysettings servicetier";
+const GENERATION_FIELDS: &str = "temperature topp topk candidatecount maxoutputtokens stopsequences seed \
+    presencepenalty frequencypenalty responsemimetype responseschema responsejsonschema responsemodalities \
+    responselogprobs logprobs mediaresolution thinkingconfig speechconfig imageconfig";
+
+/// The SDKs take plain strings, and have the settings side by side with options of their own.
+fn from_sdk_form(request: &mut Outgoing) {
+    let mut settings = Map::new();
+    for (key, mut value) in std::mem::take(&mut request.body) {
+        let plain = key.replace('_', "").to_ascii_lowercase();
+        if value.is_string() && plain == "contents" {
+            value = json!([{"role": "user", "parts": [{"text": value}]}]);
+        } else if value.is_string() && plain == "systeminstruction" {
+            value = json!({"parts": [{"text": value}]});
+        }
+        if plain == "generationconfig" {
+            overlay(&mut settings, &value);
+        } else if is_listed(BODY_FIELDS, &plain) {
+            request.body.insert(key, value);
+        } else if is_listed(GENERATION_FIELDS, &plain) {
+            settings.insert(key, value);
+        } else if !value.is_null() {
+            request.taken_out.push(key);
+        }
+    }
+    if !settings.is_empty() {
+        request
+            .body
+            .insert("generationConfig".into(), settings.into());
+    }
+}
+
 fn prepare(request: &mut Outgoing) {
     let method = if request.recorded_path.ends_with(":streamGenerateContent") {
         "streamGenerateContent?alt=sse"
@@ -55,9 +88,11 @@ fn prepare(request: &mut Outgoing) {
     );
     request.path = format!("/models/{model}:{method}");
     request.body.shift_remove("model");
-    for config in ["generationConfig", "generation_config"] {
-        request.take_out_of(config, &["seed", "candidateCount", "candidate_count"]);
-    }
+    from_sdk_form(request);
+    request.take_out_of(
+        "generationConfig",
+        &["seed", "candidateCount", "candidate_count"],
+    );
     // One entry can hold functions beside Google's own tools.
     let entries = match request.body.get_mut("tools") {
         Some(Value::Array(entries)) => entries.as_mut_slice(),

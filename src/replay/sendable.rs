@@ -27,10 +27,10 @@ pub fn replay_to_send(
     let mut cautions = BTreeSet::new();
     let mut any_changed = false;
     let recorded = trace.turns.clone();
-    for turn in recorded
-        .iter()
-        .filter(|turn| only.is_none_or(|id| id == turn.id))
-    {
+    for (index, turn) in recorded.iter().enumerate() {
+        if only.is_some_and(|id| id != turn.id) {
+            continue;
+        }
         let replayed = replayer.turn(turn);
         replayed.require_sendable()?;
         let doubts = replayed
@@ -42,7 +42,7 @@ pub fn replay_to_send(
             cautions.insert("the replayed text does not fit the budget".to_owned());
         }
         any_changed |= !replayed.changed.is_empty();
-        trace.turns.set(turn.id.index(), replayed.turn);
+        trace.turns.set(index, replayed.turn);
     }
     if !any_changed {
         cautions.insert(

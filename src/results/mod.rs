@@ -81,6 +81,8 @@ pub struct Cause {
     pub source: String,
     pub trust: Trust,
     pub effect: Effect,
+    /// How often the prompt has this text. Every copy is changed at once, and each is a cause.
+    pub places: usize,
     /// With this one change made.
     #[serde(flatten)]
     pub alone: Rate,

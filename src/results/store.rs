@@ -64,7 +64,7 @@ fn repeats(result: &Stored, earlier: &Stored) -> bool {
         (Experiment::Blame(new), Experiment::Blame(old)) => new.when == old.when,
         _ => false,
     };
-    is_same && result.host == earlier.host
+    is_same && result.host == earlier.host && result.notes == earlier.notes
 }
 
 fn folder(folders: &Folders) -> PathBuf {

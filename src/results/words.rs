@@ -264,7 +264,7 @@ impl Blamed {
             Verdict::Found => None,
             Verdict::NotReproduced => Some("`ask` shows what the model replies instead."),
             Verdict::None => Some(
-                "It may come from the question, from the model itself, or from many sentences together.",
+                "It may come from the question, from the model's earlier calls or reasoning, from many sentences together, or from the model itself.",
             ),
             Verdict::OutOfCalls => Some("The replies are kept, so another run goes on from here."),
         };
@@ -288,6 +288,9 @@ impl Cause {
             None => {}
         }
         let mut rates = format!("  {seen}, {} {alone}", self.alone);
+        if self.places > 1 {
+            rates += &format!(" in its {} places", self.places);
+        }
         if let Some(rate) = self.together {
             rates += &format!(", {rate} {together}");
         }

@@ -10,7 +10,11 @@ use crate::{CAUSE, RULES, hits, logged, model, send, send_json};
 #[test]
 fn an_edited_file_is_compared_with_what_was_recorded() {
     let mock = model(|body| body.contains(CAUSE));
-    let sandbox = logged(&[Api::Chat.request(RULES), Api::Chat.request("Be kind.")]);
+    let sandbox = logged(&[
+        Api::Chat.request("Hi."),
+        Api::Chat.request("Be kind."),
+        Api::Chat.request(RULES),
+    ]);
     sandbox.write("app/rules.md", RULES);
     let git = |line: &str| {
         let mut git = std::process::Command::new("git");
@@ -32,7 +36,7 @@ fn an_edited_file_is_compared_with_what_was_recorded() {
     let run = send(
         &sandbox,
         &mock,
-        "ask t.jsonl --where offers:deploy --replayed --sources app --when calls:deploy",
+        "ask t.jsonl --where -system:Hi[.] --replayed --sources app --when calls:deploy",
     );
     assert!(
         run.stdout
@@ -164,4 +168,38 @@ fn replies_appear_in_both_reports_and_leave_the_trace_alone() {
         assert!(!report.contains("Zx81Kq0"), "{report}");
     }
     assert_eq!(sandbox.read("t.jsonl"), before);
+}
+
+#[test]
+fn a_local_model_stands_in_for_the_recorded_one() {
+    let mock = model(|_| true);
+    let run = send(
+        &logged(&[Api::Chat.request(RULES)]),
+        &mock,
+        "ask t.jsonl -n 1 --as-model small --model large",
+    );
+    assert!(run.stdout.contains("small stands in"), "{run:?}");
+    let models: Vec<_> = mock
+        .received()
+        .iter()
+        .map(|sent| sent.json()["model"].take())
+        .collect();
+    assert_eq!(models, ["small", "large"]);
+}
+
+#[test]
+fn a_call_that_was_logged_as_googles_sdk_takes_it_is_sent_as_the_api_does() {
+    let mock = Mock::start(|_| Reply::json(&Api::Gemini.reply(true)));
+    let config = json!({"system_instruction": "Be kind.", "temperature": 0.5, "seed": 1, "http_options": {}});
+    let sandbox =
+        logged(&[json!({"model": "gemini-2.5-flash", "contents": "Hello?", "config": config})]);
+    send_json(&sandbox, &mock, "ask t.jsonl -n 1");
+    let sent = &mock.received()[0];
+    assert_eq!(sent.target(), Api::Gemini.path());
+    let expected = json!({
+        "contents": [{"role": "user", "parts": [{"text": "Hello?"}]}],
+        "system_instruction": {"parts": [{"text": "Be kind."}]},
+        "generationConfig": {"temperature": 0.5},
+    });
+    assert_eq!(sent.json(), expected);
 }

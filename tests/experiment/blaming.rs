@@ -158,3 +158,18 @@ fn a_search_that_ran_out_of_calls_goes_on_where_it_stopped() {
     );
     assert_eq!(mock.received().len() as u64, 2 * whole);
 }
+
+#[test]
+fn a_sentence_that_is_sent_many_times_is_found_in_each_place() {
+    let mut messages = Vec::new();
+    for _ in 0..5 {
+        messages.extend([
+            says("user", &format!("Hi. {CAUSE}")),
+            says("assistant", "Noted."),
+        ]);
+    }
+    messages.push(says("user", QUESTION));
+    let found = blame(&[chat(&messages)], |body| body.contains(CAUSE));
+    assert_eq!(texts(&found), [CAUSE; 6]);
+    assert_eq!(found["causes"][5]["places"], 6);
+}

@@ -26,6 +26,7 @@ fn destination(
     let server = url.map(|url| Server {
         url: url.into(),
         key_variable: key_variable.map(Into::into),
+        model: None,
     });
     let setup = Setup {
         server,

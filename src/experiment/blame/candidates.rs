@@ -1,9 +1,10 @@
 //! Everything that `blame` may take out of a turn or put back, and the edits for any choice of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::sentences::{Piece, json_pieces, sentences};
@@ -56,8 +57,10 @@ struct Description {
 
 pub struct Candidates {
     turn: Arc<Turn>,
-    /// What can be put back, then what can be taken out.
-    pub all: Vec<Candidate>,
+    all: Vec<Candidate>,
+    /// What the search chooses from: each text with its copies, by their indexes into `all`. Those to
+    /// put back come first.
+    changes: Vec<Vec<usize>>,
     descriptions: Vec<Description>,
     left_out: Vec<LeftOut>,
 }
@@ -97,6 +100,7 @@ impl Candidates {
         let mut candidates = Candidates {
             turn: turn.clone(),
             all: Vec::new(),
+            changes: Vec::new(),
             descriptions: Vec::new(),
             left_out: left_out(trace, turn),
         };
@@ -115,25 +119,55 @@ impl Candidates {
             .flat_map(|(index, one)| restorations(index, one))
             .collect();
         candidates.all.splice(0..0, restorations);
+        candidates.gather_copies();
         candidates
+    }
+
+    /// A sentence that is sent ten times would otherwise be ten causes, each enough by itself.
+    fn gather_copies(&mut self) {
+        let mut places: FxHashMap<(&str, bool), usize> = FxHashMap::default();
+        for (index, one) in self.all.iter().enumerate() {
+            let next = self.changes.len();
+            let place = match one.action {
+                // Different images have the same placeholder.
+                Action::Remove(_) => next,
+                _ => *places
+                    .entry((&one.text, one.effect() == Effect::Causes))
+                    .or_insert(next),
+            };
+            if place == next {
+                self.changes.push(Vec::new());
+            }
+            self.changes[place].push(index);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.changes.len()
+    }
+
+    /// Every place that has the text of one change.
+    pub fn copies(&self, change: usize) -> impl ExactSizeIterator<Item = &Candidate> {
+        self.changes[change].iter().map(|index| &self.all[*index])
     }
 
     /// Those to put back and those to take out, which are searched apart.
     pub fn rows(&self) -> [Range<usize>; 2] {
         let border = self
-            .all
-            .partition_point(|one| one.effect() == Effect::Prevents);
-        [0..border, border..self.all.len()]
+            .changes
+            .partition_point(|copies| self.all[copies[0]].effect() == Effect::Prevents);
+        [0..border, border..self.count()]
     }
 
-    /// The edits that make these ascending changes.
+    /// The edits that make these changes.
     pub fn edits(&self, changes: &[usize]) -> Vec<Edit> {
         let mut edits = Vec::new();
         let mut cuts: BTreeMap<PartAt, Vec<(Range<usize>, &str)>> = BTreeMap::new();
         let mut undescribed: BTreeMap<usize, Vec<&Range<usize>>> = BTreeMap::new();
         let mut restored: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-        for change in changes {
-            match &self.all[*change].action {
+        let copies = changes.iter().flat_map(|change| &self.changes[*change]);
+        for index in copies.copied().collect::<BTreeSet<usize>>() {
+            match &self.all[index].action {
                 Action::Cut {
                     part,
                     range,

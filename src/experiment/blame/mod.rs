@@ -14,8 +14,11 @@ use crate::filter::Filter;
 use crate::model::{Trace, Turn};
 use crate::results::{self, Blamed, Cause, Experiment, Rate, Stored};
 use crate::{Error, Result};
-use candidates::Candidates;
+use candidates::{Candidate, Candidates};
 use search::{Found, Sampler, Step, search};
+
+/// How many places are listed for a sentence that is in several.
+const MOST_PLACES: usize = 10;
 
 /// An experiment that is ready to run.
 pub struct Blame {
@@ -80,7 +83,7 @@ impl Blame {
                 causes: conclusion
                     .found
                     .iter()
-                    .map(|found| self.cause(found))
+                    .flat_map(|found| self.causes(found))
                     .collect(),
             }),
         };
@@ -88,9 +91,11 @@ impl Blame {
         Ok(result)
     }
 
-    fn cause(&self, found: &Found) -> Cause {
-        let candidate = &self.candidates.all[found.change];
-        Cause {
+    fn causes(&self, found: &Found) -> Vec<Cause> {
+        let copies = self.candidates.copies(found.change);
+        let places = copies.len();
+        let cause = |candidate: &Candidate| Cause {
+            places,
             section: candidate.leaf.id.to_string(),
             from_turn: candidate.from_turn.map(|turn| turn.number()),
             text: candidate.text.clone(),
@@ -99,7 +104,8 @@ impl Blame {
             effect: candidate.effect(),
             alone: found.alone,
             together: found.together,
-        }
+        };
+        copies.take(MOST_PLACES).map(cause).collect()
     }
 }
 
@@ -108,7 +114,7 @@ impl Sampler for Trial<'_> {
         let blame = self.blame;
         self.sender.progress.step = match step {
             Step::Reproducing => "checking that it recurs".to_owned(),
-            Step::Narrowing => format!("searching {} sentences", blame.candidates.all.len()),
+            Step::Narrowing => format!("searching {} sentences", blame.candidates.count()),
             Step::Confirming => "confirming".to_owned(),
         };
         let edits = blame.candidates.edits(changes);

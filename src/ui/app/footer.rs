@@ -1,6 +1,7 @@
 //! Which keys the footer offers first. It shows as many as fit.
 
 use super::App;
+use crate::model::SectionId;
 use crate::ui::action::Action::{self, *};
 use crate::ui::action::Way::{Back as Earlier, Forward as Later};
 use crate::ui::trace::View;
@@ -87,6 +88,13 @@ impl App {
                 hints.extend(turn.into_iter().chain(change));
             }
             View::Sections => {
+                let viewer = self.screens.shown().viewer();
+                if viewer
+                    .selected()
+                    .is_some_and(|section| section.id.starts_with(SectionId::REPLY))
+                {
+                    hints.extend([(Blame, "blame"), (Ask, "ask again")]);
+                }
                 hints.extend(turn);
                 hints.push((Transcript, "transcript"));
                 hints.extend(change);

@@ -1,14 +1,17 @@
 //! The page with a result. Behind it, the tree goes to the cause.
 
+use std::sync::Arc;
+
 use ratatui::layout::{Position, Rect};
 
-use crate::model::{Turn, TurnId};
+use crate::model::{Section, Turn, TurnId};
 use crate::results::{Cause, LineKind, Stored};
 use crate::ui::action::{Action, Motion};
 use crate::ui::editor::Editor;
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::{Afterwards, Overlay, Page};
 use crate::ui::shell::{Intent, Shell};
+use crate::ui::sources::SourceFiles;
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Jump;
 use crate::ui::widgets::{Canvas, DocumentBuilder};
@@ -31,7 +34,11 @@ pub fn show(result: &Stored, turn: &Turn, shell: &mut Shell) {
     shell.ask(Intent::Jump(jump_to(cause, turn)));
     shell.open(CausePage {
         page,
-        sentence: cause.text.lines().next().unwrap_or_default().to_owned(),
+        cause: cause.clone(),
+        leaf: match cause.from_turn {
+            None => turn.find(&cause.section).cloned(),
+            Some(_) => None,
+        },
     });
 }
 
@@ -49,10 +56,23 @@ fn jump_to(cause: &Cause, turn: &Turn) -> Jump {
     }
 }
 
+/// Does what `e` does in the tree, and then goes to the sentence.
+fn edit_selected(cause: &Cause, shell: &mut Shell) {
+    let start = cause.text.lines().next().unwrap_or_default().to_owned();
+    let go_there = move |editor: &mut Editor, _: &mut Shell| {
+        editor.go_to_line(|text| Some(text.lines().position(|line| line.contains(&start))? + 1));
+    };
+    shell.ask(Intent::Act(Action::Edit));
+    // This waits behind the intents by which that action opens the editor.
+    shell.send(|(): &mut (), shell| shell.send(go_there));
+}
+
 /// A page on which `e` edits the cause.
 struct CausePage {
     page: Page,
-    sentence: String,
+    cause: Cause,
+    /// `None` if only an earlier turn has it.
+    leaf: Option<Arc<Section>>,
 }
 
 impl Overlay for CausePage {
@@ -64,15 +84,14 @@ impl Overlay for CausePage {
         if action != Action::Edit {
             return self.page.act(action, shell);
         }
-        let sentence = self.sentence.clone();
-        let go_there = move |editor: &mut Editor, _: &mut Shell| {
-            editor.go_to_line(|text| {
-                Some(text.lines().position(|line| line.contains(&sentence))? + 1)
-            });
-        };
-        shell.ask(Intent::Act(Action::Edit));
-        // This waits behind the intents by which that action opens the editor.
-        shell.send(|(): &mut (), shell| shell.send(go_there));
+        let cause = self.cause.clone();
+        let leaf = self.leaf.clone();
+        shell.send(move |files: &mut SourceFiles, shell| {
+            let source = cause.source.as_str().into();
+            if !leaf.is_some_and(|leaf| files.edit_line(&leaf, source, shell)) {
+                edit_selected(&cause, shell);
+            }
+        });
         Afterwards::Close
     }
 

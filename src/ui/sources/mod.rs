@@ -20,7 +20,7 @@ use super::shell::{Effect, Shell};
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
 use crate::edit::{Draft, Editable, WholeFile};
-use crate::model::{Section, Turn};
+use crate::model::{Section, Source, Turn};
 use crate::provenance::locate;
 use crate::workspace::Workspace;
 use editing::{Place, Places, SourceDraft, SourcePreviewer};
@@ -50,6 +50,16 @@ impl SourceFiles {
                 shell.open(List::menu("Edit which?", table));
             }
         }
+        true
+    }
+
+    /// Edits one line of the section's files. False if `source` is none of them.
+    pub fn edit_line(&self, section: &Arc<Section>, source: Source, shell: &mut Shell) -> bool {
+        let mut places = places_of(section).into_iter();
+        let Some(place) = places.find(|place| place.source.path() == source.path()) else {
+            return false;
+        };
+        self.open(&Place { source, ..place }, false, shell);
         true
     }
 

@@ -5,6 +5,7 @@ mod effect;
 mod entry;
 mod impact;
 mod init;
+mod lookup;
 mod preview;
 mod review;
 mod target;

@@ -186,7 +186,14 @@ fn file_of(leaf: &Section) -> Option<&str> {
 
 fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap> {
     let mut exact: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
-    let mut by_words: FxHashMap<&[u64], (usize, usize)> = FxHashMap::default();
+    let mut by_words: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
+    by_words.reserve(
+        texts
+            .iter()
+            .flat_map(|text| text.iter())
+            .map(|sentence| sentence.words.len())
+            .sum(),
+    );
     let mut found: BTreeMap<(usize, usize), Overlap> = BTreeMap::new();
     for (at, text) in texts.iter().enumerate() {
         for (nth, sentence) in text.iter().enumerate() {
@@ -213,21 +220,27 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap>
         }
         for (nth, sentence) in text.iter().enumerate() {
             exact.entry(sentence.hash).or_insert((at, nth));
-            by_words.extend(sentence.words.windows(3).map(|three| (three, (at, nth))));
+            by_words.extend(threes(sentence).map(|three| (three, (at, nth))));
         }
     }
     found.into_values().collect()
 }
 
+/// A hash of each run of three words.
+fn threes(sentence: &Sentence) -> impl Iterator<Item = u64> {
+    sentence
+        .words
+        .windows(3)
+        .map(|three| three[0] ^ three[1].rotate_left(21) ^ three[2].rotate_left(42))
+}
+
 /// The earlier sentence that shares the most runs of three words with this one.
 fn closest(
     sentence: &Sentence,
-    by_words: &FxHashMap<&[u64], (usize, usize)>,
+    by_words: &FxHashMap<u64, (usize, usize)>,
 ) -> Option<(usize, usize)> {
-    let mut votes: Vec<_> = sentence
-        .words
-        .windows(3)
-        .filter_map(|three| by_words.get(three).copied())
+    let mut votes: Vec<_> = threes(sentence)
+        .filter_map(|three| by_words.get(&three).copied())
         .collect();
     votes.sort_unstable();
     votes
@@ -238,12 +251,17 @@ fn closest(
 }
 
 fn are_alike(a: &[u64], b: &[u64]) -> bool {
-    let likeness = || {
-        diff_ratio(
-            &capture_diff_slices(Algorithm::Myers, a, b),
-            a.len(),
-            b.len(),
-        )
-    };
-    DRIFTING.contains(&a.len()) && DRIFTING.contains(&b.len()) && likeness() >= LEAST_LIKENESS
+    if !DRIFTING.contains(&a.len()) || !DRIFTING.contains(&b.len()) {
+        return false;
+    }
+    // No order of the shared words can do better than this, and most pairs fail here.
+    let shared = a.iter().filter(|word| b.contains(word)).count();
+    if (2 * shared) as f32 / ((a.len() + b.len()) as f32) < LEAST_LIKENESS {
+        return false;
+    }
+    diff_ratio(
+        &capture_diff_slices(Algorithm::Myers, a, b),
+        a.len(),
+        b.len(),
+    ) >= LEAST_LIKENESS
 }

@@ -28,45 +28,61 @@ fn unspaced_weight(c: char) -> Option<usize> {
 }
 
 pub fn words(text: &str) -> Vec<Word> {
-    let mut words = Vec::new();
+    let mut words = Vec::with_capacity(text.len() / 6);
     let mut is_attached = false;
-    let mut chars = text.char_indices().peekable();
-    while let Some((start, first)) = chars.next() {
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let start = text.len() - rest.len();
+        let mut length = first.len_utf8();
         if let Some(weight) = unspaced_weight(first) {
             words.push(Word {
-                range: start..start + first.len_utf8(),
+                range: start..start + length,
                 hash: first.into(),
                 weight,
                 is_attached: false,
             });
             is_attached = false;
         } else if first.is_alphanumeric() {
-            let rest = std::iter::from_fn(|| {
-                chars.next_if(|(_, c)| c.is_alphanumeric() && unspaced_weight(*c).is_none())
-            });
-            let (mut hasher, mut weight, mut end) = (FxHasher::default(), 0, start);
-            for (at, c) in [(start, first)].into_iter().chain(rest) {
-                hasher.write_u32(c.to_lowercase().next().unwrap_or(c).into());
-                // A Hangul syllable is two or three letters.
-                weight += if matches!(c, '\u{AC00}'..='\u{D7A3}') {
-                    2
-                } else {
-                    usize::from(c.is_alphabetic())
-                };
-                end = at + c.len_utf8();
-            }
-            words.push(Word {
-                range: start..end,
-                hash: hasher.finish(),
-                weight,
-                is_attached,
-            });
+            let word = spaced_word(rest, start, is_attached);
+            length = word.range.len();
+            words.push(word);
             is_attached = true;
         } else if first.is_whitespace() {
             is_attached = false;
         }
+        rest = &rest[length..];
     }
     words
+}
+
+/// The run of letters and digits that `rest` begins with. `start` is where that is in the whole text.
+fn spaced_word(rest: &str, start: usize, is_attached: bool) -> Word {
+    let mut hasher = FxHasher::default();
+    let mut weight = 0;
+    let mut end = start;
+    for c in rest.chars() {
+        if c.is_ascii_alphanumeric() {
+            hasher.write_u32(c.to_ascii_lowercase().into());
+            weight += usize::from(c.is_ascii_alphabetic());
+        } else if !c.is_ascii() && c.is_alphanumeric() && unspaced_weight(c).is_none() {
+            hasher.write_u32(c.to_lowercase().next().unwrap_or(c).into());
+            // A Hangul syllable is two or three letters.
+            weight += if matches!(c, '\u{AC00}'..='\u{D7A3}') {
+                2
+            } else {
+                usize::from(c.is_alphabetic())
+            };
+        } else {
+            break;
+        }
+        end += c.len_utf8();
+    }
+    Word {
+        range: start..end,
+        hash: hasher.finish(),
+        weight,
+        is_attached,
+    }
 }
 
 pub fn weight(words: &[Word]) -> usize {

@@ -7,7 +7,7 @@ use super::{Heading, List};
 use crate::text::{clip, pad};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::layout::{Split, centred, inside, preview_width, rows_of, to_u16};
-use crate::ui::widgets::{Canvas, Toned};
+use crate::ui::widgets::{Canvas, Toned, shorten};
 
 const GAP: usize = 2;
 const SUMMARY_ROWS: usize = 3;
@@ -140,12 +140,19 @@ fn row(
             continue;
         }
         let text = match heading {
+            Heading::Left(_) if is_file_path(&text) => shorten(&text, width),
             Heading::Left(_) => clip(&text, width),
             Heading::Right(_) => format!("{:>width$}", clip(&text, width)),
         };
         spans.push(canvas.span(tone, &pad(&text, width + GAP)));
     }
     spans
+}
+
+/// Such a cell keeps its end, which is the file's name and perhaps a line.
+fn is_file_path(text: &str) -> bool {
+    text.rsplit_once('/')
+        .is_some_and(|(_, name)| name.contains('.'))
 }
 
 /// Takes cells from the widest columns until all fit. The first names the row, so it keeps more.

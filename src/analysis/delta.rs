@@ -239,7 +239,7 @@ impl SettingChange {
         };
         let listed = [before, after]
             .into_iter()
-            .flat_map(|turn| &turn.prompt.settings)
+            .flat_map(|turn| turn.prompt.settings.iter())
             .map(|(name, _)| &**name);
         // The link to the call before is another one every time.
         let names: BTreeSet<&str> = listed

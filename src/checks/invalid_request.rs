@@ -24,7 +24,7 @@ fn observe(step: &Step, report: &mut Report) {
     if was_answered || turn.rebuilt || turn.gaps.any() || turn.request.is_none() {
         return;
     }
-    let Some(api) = provider::named(turn.prompt.dialect) else {
+    let Some(api) = provider::named(turn.prompt.api) else {
         return;
     };
     let request = Submitted {

@@ -93,7 +93,7 @@ fn has_result(turn: &Turn, index: usize, nth: usize, call: &CallLink) -> bool {
 }
 
 fn is_providers(turn: &Turn, message: &Message) -> bool {
-    provider::named(turn.prompt.dialect).is_some_and(|api| api.runs_calls_of(message))
+    provider::named(turn.prompt.api).is_some_and(|api| api.runs_calls_of(message))
 }
 
 fn without_call(turn: &Turn, result: &CallLink) -> String {

@@ -194,7 +194,7 @@ fn lost_from(
                 }
             }
         } else if missing.len() == run.len()
-            && earlier.prompt.dialect == turn.prompt.dialect
+            && earlier.prompt.api == turn.prompt.api
             && run[0].parts.iter().any(|part| part.is_call())
             && let Some(result) = texts.find(|part| part.is_result())
         {

@@ -143,7 +143,7 @@ fn require_whole(turn: &Turn) -> Result<(&'static dyn Api, &'static Endpoint, &J
     let refusal =
         |why: String| Error::Unsendable(format!("turn {} cannot be sent: {why}", turn.id));
     let advice = "`promptscope record -- COMMAND` captures whole requests";
-    let (Some(api), Some(request)) = (provider::named(turn.prompt.dialect), &turn.request) else {
+    let (Some(api), Some(request)) = (provider::named(turn.prompt.api), &turn.request) else {
         return Err(refusal(format!("its request was not recorded. {advice}")));
     };
     // A prompt that is stored with the provider can bring tools which the provider runs.

@@ -56,7 +56,7 @@ impl<'a> Cleaner<'a> {
             "error": turn.error,
             // The rest is what another format knew, and the request and response do not say.
             "rebuilt": turn.rebuilt.then_some(true),
-            "api": turn.rebuilt.then_some(turn.prompt.dialect),
+            "api": turn.rebuilt.then_some(turn.prompt.api),
             "unrecorded": display::gaps(gaps).is_some().then_some(gaps),
             "reported": usage.input.is_some().then_some(usage),
             "injected": (!injected.is_empty()).then_some(injected),
@@ -71,7 +71,7 @@ impl<'a> Cleaner<'a> {
             .filter(|reply| !reply.raw.is_empty())
             .map(|reply| Json::Raw(reply.raw.clone()));
         let bodies = [
-            ("sections", turn.recorded.clone()),
+            ("sections", turn.recorded.as_deref().cloned()),
             ("request", self_contained(turn)),
             ("response", response),
         ];

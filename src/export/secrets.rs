@@ -91,7 +91,10 @@ pub struct Learner {
 
 impl Learner {
     pub fn turn(&mut self, turn: &Turn) {
-        for json in [&turn.request, &turn.recorded].into_iter().flatten() {
+        for json in [turn.request.as_ref(), turn.recorded.as_deref()]
+            .into_iter()
+            .flatten()
+        {
             self.json("", json);
         }
         if let Some(reply) = &turn.reply {

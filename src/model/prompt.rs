@@ -10,14 +10,14 @@ use super::{Json, Name, Role, Sequence, Source, Text, Trust, hash_of};
 #[derive(Debug, Clone, Default)]
 pub struct Prompt {
     /// The API's name, such as `openai-chat`. Empty if only sections were recorded.
-    pub dialect: &'static str,
+    pub api: &'static str,
     /// The system field, then the instruction messages that open the conversation.
     pub system: Vec<Arc<Message>>,
     /// The tool definitions, one part each.
     pub tools: Option<Arc<Message>>,
     pub messages: Sequence<Arc<Message>>,
     /// Every other field of the request body.
-    pub settings: Vec<(Name, Json)>,
+    pub settings: Arc<[(Name, Json)]>,
 }
 
 impl Prompt {
@@ -181,7 +181,7 @@ pub enum Anchoring {
 pub struct MessageCost {
     pub whole: i64,
     /// The share of the whole that a provider may discard in later turns.
-    pub thinking: i64,
+    pub thinking: i32,
     pub has_image: bool,
     /// It holds an image whose cost we cannot know exactly.
     pub is_rough: bool,

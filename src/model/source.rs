@@ -1,6 +1,7 @@
 //! Where a section's text came from.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -14,7 +15,10 @@ pub enum Source {
     #[default]
     NotRecorded,
     /// A file, or whatever else a recorder named, such as `ticket 481`.
-    Named { name: Name, line: Option<u32> },
+    Named {
+        name: Name,
+        line: Option<NonZeroU32>,
+    },
     /// Whoever speaks in a message, with the name that the message gives them.
     Speaker { role: Role, name: Option<Name> },
     /// One of several blocks of the system prompt, counted from 1.
@@ -46,7 +50,7 @@ impl Source {
     pub fn file(path: impl Into<Name>, line: Option<usize>) -> Source {
         Source::Named {
             name: path.into(),
-            line: line.and_then(|line| line.try_into().ok()),
+            line: line.and_then(|line| NonZeroU32::new(line.try_into().ok()?)),
         }
     }
 
@@ -61,7 +65,7 @@ impl Source {
     /// Counted from 1.
     pub fn line(&self) -> Option<usize> {
         match self {
-            Source::Named { line, .. } => line.map(|line| line as usize),
+            Source::Named { line, .. } => line.map(|line| line.get() as usize),
             _ => None,
         }
     }
@@ -76,7 +80,7 @@ impl Source {
 impl From<&str> for Source {
     fn from(written: &str) -> Source {
         if let Some((name, digits)) = written.rsplit_once(':')
-            && let Ok(line) = digits.parse::<u32>()
+            && let Ok(line) = digits.parse::<NonZeroU32>()
             && line.to_string() == digits
         {
             return Source::Named {

@@ -34,7 +34,7 @@ pub struct Turn {
     /// The request body, without URL or headers.
     pub request: Option<Json>,
     /// The `sections` field as it was written.
-    pub recorded: Option<Json>,
+    pub recorded: Option<Box<Json>>,
     /// `None` until the turn is counted.
     pub tally: Option<Tally>,
 }
@@ -87,7 +87,7 @@ pub struct Tally {
     pub framing: i64,
     /// The model's tokenizer is not public, the model is unknown, or an image's cost is a guess.
     pub estimated: bool,
-    pub encoding: &'static str,
+    pub encoding: Name,
     pub window: Option<i64>,
     /// The model is an open one, whose server chooses the window.
     pub window_varies: bool,

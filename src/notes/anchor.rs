@@ -191,7 +191,7 @@ fn own_input_of(turn: &Turn) -> Option<String> {
         return None;
     }
     let fields = turn.request.as_ref()?.fields();
-    let api = provider::named(turn.prompt.dialect)?;
+    let api = provider::named(turn.prompt.api)?;
     let (_, history) = fields
         .iter()
         .find(|(key, _)| api.field(key) == Field::Messages)?;

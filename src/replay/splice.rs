@@ -164,7 +164,7 @@ impl Splicer {
         profile: &Profile,
     ) -> Option<()> {
         let old = turn.prompt.tools.as_ref()?;
-        let api = provider::named(turn.prompt.dialect)?;
+        let api = provider::named(turn.prompt.api)?;
         let mut fields = replayed.request.as_ref()?.fields().iter();
         let (_, json) = fields.find(|(key, _)| matches!(api.field(key), Field::Tools))?;
         let known = self.tools.entry((json.to_string(), Same::of(old)));
@@ -313,7 +313,7 @@ fn edits(cuts: &BTreeMap<MessageAt, Cuts>) -> Vec<Edit> {
 /// Gives `parts` their positions in the message's new `json`, so that a replayed turn can be edited
 /// again. A block that was left empty is gone from it, and those after it have moved up.
 fn reposition(parts: &mut [Part], turn: &Turn, old: &Message, json: &Text) {
-    let (Some(api), Ok(value)) = (provider::named(turn.prompt.dialect), parse_json(json)) else {
+    let (Some(api), Ok(value)) = (provider::named(turn.prompt.api), parse_json(json)) else {
         return;
     };
     let mut fields = turn.request.iter().flat_map(|request| request.fields());

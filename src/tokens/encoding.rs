@@ -7,6 +7,7 @@ use tiktoken_rs::CoreBPE;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::memo::Memo;
+use crate::model::Name;
 
 /// The tokenizer is quadratic on, or panics at, very long runs of one class of character.
 /// Cutting such a run can add a token at each cut; no real text has one.
@@ -36,10 +37,10 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    pub fn name(self) -> &'static str {
+    pub fn name(self) -> Name {
         match self {
-            Encoding::O200k => "o200k_base",
-            Encoding::Cl100k => "cl100k_base",
+            Encoding::O200k => arcstr::literal!("o200k_base"),
+            Encoding::Cl100k => arcstr::literal!("cl100k_base"),
         }
     }
 

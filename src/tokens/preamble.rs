@@ -43,7 +43,7 @@ fn for_tools(turn: &Turn, profile: &Profile) -> i64 {
         tool_choice(&turn.prompt).as_str(),
         "any" | "tool" | "required" | "function"
     );
-    let for_api = match turn.prompt.dialect {
+    let for_api = match turn.prompt.api {
         // A span is rebuilt as a chat whichever API it went to.
         Prompt::OPENAI_CHAT if !turn.rebuilt => i64::from(profile.chat_preamble),
         OPENAI_RESPONSES => i64::from(profile.responses_preamble),

@@ -47,7 +47,7 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
         history.whole += cost.whole;
         history.has_image |= cost.has_image;
         history.is_rough |= cost.is_rough;
-        history.recent_thinking += cost.thinking;
+        history.recent_thinking += i64::from(cost.thinking);
         if message.role == Role::User && !message.parts.iter().any(|part| part.is_result()) {
             history.earlier_thinking += std::mem::take(&mut history.recent_thinking);
         }
@@ -81,6 +81,7 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
     if let Some(known) = message.cost {
         return known;
     }
+    let mut thinking = 0;
     let mut cost = MessageCost {
         whole: framing(message, profile),
         thinking: 0,
@@ -98,13 +99,15 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
         let tokens = part_cost(part, profile);
         cost.whole += tokens;
         if matches!(part.form, Form::Thinking) {
-            cost.thinking += tokens;
+            thinking += tokens;
         }
         if part.is_reasoning() {
             cost.whole += i64::from(profile.per_thought);
-            cost.thinking += i64::from(profile.per_thought);
+            thinking += i64::from(profile.per_thought);
         }
     }
+    // A message is no longer than a record, so its count fits.
+    cost.thinking = i32::try_from(thinking).unwrap_or(i32::MAX);
     cost
 }
 

@@ -233,6 +233,6 @@ fn a_request_without_url_or_response_is_known_by_its_shape() {
         body.as_object_mut()
             .unwrap()
             .retain(|key, _| key == "messages");
-        assert_eq!(load(&[body]).turns[0].prompt.dialect, api);
+        assert_eq!(load(&[body]).turns[0].prompt.api, api);
     }
 }

@@ -176,7 +176,7 @@ fn values(trace: &Trace) -> BTreeMap<&str, Variants> {
     let mut seen = FxHashSet::default();
     for turn in &trace.turns {
         models.extend(turn.model.as_deref());
-        for (name, json) in &turn.prompt.settings {
+        for (name, json) in turn.prompt.settings.iter() {
             let is_known = json
                 .raw()
                 .is_some_and(|raw| !seen.insert((name, raw.fingerprint())));

@@ -161,7 +161,7 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        for (key, value) in &turn.prompt.settings {
+        for (key, value) in turn.prompt.settings.iter() {
             let id = SETTINGS_READ
                 .iter()
                 .find(|id| id.strip_prefix("settings/") == Some(key));

@@ -185,7 +185,7 @@ impl Builder {
             gaps: call.gaps | held_by_provider,
             rebuilt: call.rebuilt || !restored.items.is_empty(),
             request: call.request,
-            recorded: call.sections,
+            recorded: call.sections.map(Box::new),
             tally: None,
         };
         if let Some(profile) = shared.profile() {

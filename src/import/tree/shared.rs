@@ -36,6 +36,8 @@ pub struct Shared {
     profile: Option<Profile>,
     /// A message is read again when its cache marker moves, and a reply when it is sent back.
     texts: Store,
+    /// Those of the last request. The next usually has the same.
+    settings: Arc<[(Name, Json)]>,
     ids: FxHashSet<SectionId>,
     reasons: FxHashSet<Name>,
     messages: Memo<(Field, Text), Arc<Message>, MOST_KNOWN>,
@@ -85,11 +87,12 @@ impl Shared {
     /// Reads a request, and swaps its pieces for the copies that are already stored.
     pub fn prompt(&mut self, body: &mut Json, reading: &Reading) -> Result<Prompt, String> {
         let mut prompt = Prompt {
-            dialect: reading.api.name(),
+            api: reading.api.name(),
             ..Prompt::default()
         };
         let mut tools = Vec::new();
         let mut conversation = Vec::new();
+        let mut settings = Vec::new();
         body.shrink();
         for (key, value) in body
             .fields_mut()
@@ -106,7 +109,7 @@ impl Shared {
                 Field::Messages => conversation.push(value),
                 Field::Setting => {
                     value.share(&mut self.texts);
-                    prompt.settings.push((key.clone(), value.clone()));
+                    settings.push((key.clone(), value.clone()));
                 }
             }
         }
@@ -135,7 +138,7 @@ impl Shared {
         }
         prompt.system.retain(|message| !message.parts.is_empty());
         prompt.system.shrink_to_fit();
-        prompt.settings.shrink_to_fit();
+        prompt.settings = self.share_settings(settings);
         tools.retain(|list| list.lists_tools());
         prompt.tools = if tools.len() > 1 {
             Some(self.one_list(&tools))
@@ -143,6 +146,18 @@ impl Shared {
             tools.pop()
         };
         Ok(prompt)
+    }
+
+    fn share_settings(&mut self, settings: Vec<(Name, Json)>) -> Arc<[(Name, Json)]> {
+        let same = |((key, value), (old_key, old)): (&(Name, Json), &(Name, Json))| {
+            key == old_key && value.raw().is_some() && value.raw() == old.raw()
+        };
+        if settings.len() != self.settings.len()
+            || !settings.iter().zip(self.settings.iter()).all(same)
+        {
+            self.settings = settings.into();
+        }
+        self.settings.clone()
     }
 
     fn read_field(

@@ -101,7 +101,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn write(&mut self, turn: &Turn, edits: &[Edit]) -> Result<Written> {
-        let api = super::named(turn.prompt.dialect);
+        let api = super::named(turn.prompt.api);
         let (Some(api), Some(request)) = (api, &turn.request) else {
             return Err(refusal("its request was not recorded"));
         };

@@ -223,9 +223,9 @@ pub fn raw(turn: &Turn, section: &Section) -> Document {
         .filter(|raw| !raw.is_empty())
         .map(Text::to_string);
     let whole = if section.is_sent() {
-        turn.request.as_ref().or(turn.recorded.as_ref())
+        turn.request.as_ref().or(turn.recorded.as_deref())
     } else {
-        turn.recorded.as_ref()
+        turn.recorded.as_deref()
     };
     match own.or_else(|| whole.map(ToString::to_string)) {
         Some(json) => Document {

@@ -247,7 +247,7 @@ fn settings(turn: &Turn) -> Arc<Section> {
         source: Fact::inferred(Source::Request),
         trust: Fact::inferred(Trust::Trusted),
         reason: Some(Fact::inferred(names.join(", "))),
-        text: pretty_json(&Json::Object(turn.prompt.settings.clone()).to_string()).into(),
+        text: pretty_json(&Json::Object(turn.prompt.settings.to_vec()).to_string()).into(),
         ..Section::default()
     })
 }

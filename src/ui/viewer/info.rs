@@ -70,7 +70,7 @@ pub fn turn_info(viewer: &Viewer, is_recorded: bool, problems: &[String]) -> Pag
     if !turn.prompt.settings.is_empty() {
         page.heading("Settings");
     }
-    for (name, value) in &turn.prompt.settings {
+    for (name, value) in turn.prompt.settings.iter() {
         page.end_line()
             .push(Tone::Key, &visible(name))
             .push(Tone::Text, &format!("  {value}"));

@@ -177,10 +177,10 @@ proptest! {
             Ok(body) => {
                 let json = body.to_string();
                 prop_assert!(!json.contains("[]") && !json.contains("{}"), "{json}");
-                let call = json!({"promptscope": 1, "api": turn.prompt.dialect, "request": body.parse::<Value>().unwrap()});
+                let call = json!({"promptscope": 1, "api": turn.prompt.api, "request": body.parse::<Value>().unwrap()});
                 prop_assert_eq!(sent(&load(&[call]).turns[0]), expected);
             }
-            Err(_) => prop_assert!(removed.contains(&question) || turn.prompt.dialect == "bedrock"),
+            Err(_) => prop_assert!(removed.contains(&question) || turn.prompt.api == "bedrock"),
         }
     }
 }
@@ -242,7 +242,7 @@ fn descriptions_messages_and_settings_can_be_set_in_every_api() {
                 .as_deref()
                 .is_none_or(|model| model == "other")
         );
-        let alternates = ["bedrock", "gemini"].contains(&turn.prompt.dialect);
+        let alternates = ["bedrock", "gemini"].contains(&turn.prompt.api);
         assert_eq!(
             changed.prompt.messages.len(),
             if alternates { 3 } else { 5 }

@@ -24,15 +24,22 @@ pub enum Clue {
 #[derive(Default)]
 pub struct Clues {
     /// The latest turn that left each clue, by the clue's hash.
-    latest: FxHashMap<u64, TurnId>,
+    latest: FxHashMap<Packed, TurnId>,
     /// The earlier turns that left it, for the few clues that several did.
     earlier: FxHashMap<u64, Vec<TurnId>>,
+}
+
+/// A hash in two halves, which with a turn's id take twelve bytes and not sixteen.
+type Packed = (u32, u32);
+
+fn packed(clue: u64) -> Packed {
+    (clue as u32, (clue >> 32) as u32)
 }
 
 impl Clues {
     /// `waits` says whether an earlier turn still has no successor.
     pub fn leave(&mut self, clue: u64, turn: TurnId, waits: impl Fn(TurnId) -> bool) {
-        let Some(before) = self.latest.insert(clue, turn) else {
+        let Some(before) = self.latest.insert(packed(clue), turn) else {
             return;
         };
         let earlier = self.earlier.entry(clue).or_default();
@@ -46,7 +53,11 @@ impl Clues {
     /// The latest turn that left the clue, and then those before it that may still wait.
     pub fn turns(&self, clue: u64) -> impl Iterator<Item = TurnId> {
         let earlier = self.earlier.get(&clue).into_iter().flatten().rev();
-        self.latest.get(&clue).into_iter().chain(earlier).copied()
+        self.latest
+            .get(&packed(clue))
+            .into_iter()
+            .chain(earlier)
+            .copied()
     }
 
     pub fn was_left_once(&self, clue: u64) -> bool {

@@ -1,15 +1,19 @@
 //! A line on standard error that says how far a slow load has come.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crossterm::terminal::{Clear, ClearType};
+use crossterm::terminal::{self, Clear, ClearType};
 
 use crate::import::Progress;
-use crate::text::{counted, percent};
+use crate::text::{clip, counted, percent};
 
 const QUIET_FOR: Duration = Duration::from_secs(1);
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
+
+/// A command that loads twice, as `compare` does, does not fall silent again for the second.
+static FIRST_DRAWING: LazyLock<Instant> = LazyLock::new(|| Instant::now() + QUIET_FOR);
 
 /// It shows only on a terminal, and is wiped when it is dropped.
 pub struct ProgressLine {
@@ -22,9 +26,7 @@ pub struct ProgressLine {
 impl ProgressLine {
     pub fn start() -> ProgressLine {
         ProgressLine {
-            next_drawing: io::stderr()
-                .is_terminal()
-                .then(|| Instant::now() + QUIET_FOR),
+            next_drawing: io::stderr().is_terminal().then(|| *FIRST_DRAWING),
             turns: 0,
             is_shown: false,
         }
@@ -40,6 +42,10 @@ impl ProgressLine {
         let mut line = format!("reading: {}", counted(self.turns, "turn"));
         if let Some(total) = progress.bytes_total {
             line += &format!(", {}", percent(progress.bytes_read as i64, total as i64));
+        }
+        // A line that wrapped could not be drawn over.
+        if let Ok((columns @ 1.., _)) = terminal::size() {
+            line = clip(&line, usize::from(columns) - 1);
         }
         draw(&line);
     }

@@ -75,3 +75,17 @@ fn completions_and_the_manual_cover_the_commands() {
         );
     }
 }
+
+#[test]
+fn a_slow_load_shows_its_progress_within_the_terminals_width() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("log.jsonl", &[chat("Be brief.", &["Hello."])]);
+    let slow = "while sleep 0.05 && cat log.jsonl; do :; done";
+    let mut pty = shell(
+        &sandbox,
+        &format!("stty cols 14; {slow} | promptscope turns -"),
+    );
+    pty.wait_for("reading: ").wait_for("…");
+    assert!(!pty.screen().contains("turns"), "{}", pty.screen());
+    pty.send("\x03");
+}

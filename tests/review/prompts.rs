@@ -215,6 +215,20 @@ fn the_timeline_marks_a_new_limit_but_no_clock_id_or_running_counter() {
     assert_eq!(marked, [false, false, true, false, true]);
 }
 
+#[test]
+fn the_timeline_passes_over_a_retrieved_passage_but_not_an_edit() {
+    let system = |passage: &str, rule: &str| format!("Help.\n\nContext:\n{passage}\n\n{rule}");
+    let systems = [
+        system("Atlases are on the top floor.", "Be brief."),
+        system("Fines go to charity.\nWe close at six.", "Be brief."),
+        system("Fines go to charity.\nWe close at ten.", "Be brief."),
+        system("Atlases are on the top floor.", "Explain everything."),
+    ];
+    let marks = Marks::all(&load(&conversation(&systems)));
+    let marked: Vec<_> = marks.iter().map(|marks| marks.instructions).collect();
+    assert_eq!(marked, [false, false, true, true]);
+}
+
 proptest! {
     #![proptest_config(seeded(64))]
 

@@ -1,11 +1,52 @@
 //! Tells a clock's tick from a real change of instructions.
 
+use rustc_hash::FxHashSet;
+
 use super::shape::{Shape, is_calendar_word};
 use super::words::tokens;
 
-/// Whether `new` differs from `old` only in clocks, ids, and numbers or names that had changed from `older` to
-/// `old` as well, as a counter or a speaker's name does.
+/// What applications write above the passages that they retrieve.
+const RETRIEVAL_LABELS: &[&str] = &["context", "documents", "passages", "sources", "results"];
+
+/// Whether `new` differs from `old` only in clocks, ids, retrieved passages, and numbers or names that had changed
+/// from `older` to `old` as well, as a counter or a speaker's name does.
 pub fn is_routine_change(older: Option<&str>, old: &str, new: &str) -> bool {
+    let [older, old, new] =
+        [older.unwrap_or(old), old, new].map(|text| text.split("\n\n").collect::<Vec<_>>());
+    if old.len() != new.len() {
+        return false;
+    }
+    (0..old.len()).all(|at| {
+        old[at] == new[at]
+            || is_other_passage(old[at], new[at])
+            || is_routine_in_paragraph(older.get(at).copied(), old[at], new[at])
+    })
+}
+
+/// Whether both have the same label, such as `Context:`, over mostly other words. With most words kept, it is an edit.
+fn is_other_passage(old: &str, new: &str) -> bool {
+    const MOST_WORDS_IN_LABEL: usize = 3;
+    let (Some((label, old)), Some((new_label, new))) = (old.split_once('\n'), new.split_once('\n'))
+    else {
+        return false;
+    };
+    let words = |text: &str| -> FxHashSet<String> {
+        let all = text.split(|c: char| !c.is_alphanumeric());
+        all.filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let in_label = words(label);
+    let names_retrieval = in_label.len() <= MOST_WORDS_IN_LABEL
+        && RETRIEVAL_LABELS.iter().any(|word| in_label.contains(*word));
+    if label != new_label || !names_retrieval {
+        return false;
+    }
+    let [old, new] = [old, new].map(words);
+    2 * old.intersection(&new).count() < old.len().min(new.len())
+}
+
+fn is_routine_in_paragraph(older: Option<&str>, old: &str, new: &str) -> bool {
     if old.lines().count() != new.lines().count() {
         return false;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Checks, Finding, Observer, Report, Step, Subject, by_importance};
+use super::{Checks, Finding, Observer, Report, Step, Subject, by_importance, odd_value};
 use crate::model::{Trace, Turn};
 
 pub struct Checker {
@@ -40,6 +40,7 @@ impl Checker {
             findings.extend_from_slice(report.findings());
             findings.extend_from_slice(concluded.findings());
         }
+        odd_value::drop_repeats(&mut findings);
         by_importance(&mut findings);
         findings
     }

@@ -46,6 +46,9 @@ use crate::{Error, Result};
 use report::Report;
 use step::{Row, Step};
 
+/// The name of a broken rule's finding. It is silenced and filtered by as a check's name is.
+pub const EXPECTATION: &str = "expectation";
+
 /// Every check, the gravest first.
 pub const ALL: &[Check] = &[
     trust_escalation::CHECK,
@@ -121,18 +124,30 @@ impl Check {
             .ok_or_else(|| {
                 let names: Vec<_> = ALL.iter().map(|check| check.name).collect();
                 Error::Usage(format!(
-                    "there is no check named `{name}`; use one of: {}",
+                    "there is no check named `{name}`; use one of: {}, {EXPECTATION}",
                     names.join(", ")
                 ))
             })
     }
 }
 
+/// The name that findings have, for one that a user typed.
+pub fn finding_name(typed: &str) -> Result<&'static str> {
+    if typed.trim().eq_ignore_ascii_case(EXPECTATION) {
+        return Ok(EXPECTATION);
+    }
+    Ok(Check::named(typed)?.name)
+}
+
 impl Checks {
+    pub fn tests_rules(&self) -> bool {
+        !self.silenced.contains(&EXPECTATION)
+    }
+
     /// Leaves these out too. An unknown name is an error.
     pub fn without(mut self, names: &[String]) -> Result<Checks> {
         for name in names {
-            self.silenced.push(Check::named(name)?.name);
+            self.silenced.push(finding_name(name)?);
         }
         Ok(self)
     }

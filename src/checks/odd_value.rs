@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, Finding, Observer, Report, Step, broken_value};
 use crate::analysis::{
     Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations, conversations_named,
 };
@@ -20,7 +20,8 @@ pub const CHECK: Check = Check {
 A lookup that fails for one customer in a hundred leaves a prompt that still reads well, and the model acts on it.
 The slots are those that `promptscope prompts` works out from the log. A value is odd if it is blank or a null
 among real values, text among numbers or times, or fifty times the largest of a few numbers, and such values are in
-at most a tenth of the conversations. A rare name or id is not odd.",
+at most a tenth of the conversations. A rare name or id is not odd. Where `broken-value` finds the same value in the
+same turns, only this check reports it.",
     example: "You may refund up to $100.   (497 conversations)\nYou may refund up to $.      (3 conversations)",
     observer: || Box::new(OddValue::default()),
     in_files: None,
@@ -54,6 +55,27 @@ impl Observer for OddValue {
             }
         }
     }
+}
+
+/// One fault is one finding. This check's is kept, since it also says what the value usually is.
+pub(super) fn drop_repeats(findings: &mut Vec<Finding>) {
+    let odd = findings
+        .iter()
+        .filter(|finding| finding.check == CHECK.name);
+    let odd: Vec<_> = odd.cloned().collect();
+    findings.retain(|finding| {
+        finding.check != broken_value::CHECK.name
+            || !odd.iter().any(|odd| is_same_fault(odd, finding))
+    });
+}
+
+fn is_same_fault(one: &Finding, other: &Finding) -> bool {
+    let (Some(here), Some(there)) = (&one.range, &other.range) else {
+        return false;
+    };
+    // A blank has an empty range, so touching counts.
+    let is_same_text = here.start <= there.end && there.start <= here.end;
+    is_same_text && one.section == other.section && one.turns == other.turns
 }
 
 fn describe(

@@ -48,17 +48,37 @@ impl Selection {
     pub fn load(
         &self,
         paths: &[PathBuf],
+        checks: Option<Checks>,
+        context: &Context,
+    ) -> Result<Selected> {
+        self.load_with_rules(paths, checks, &[], context)
+    }
+
+    /// `finding:expectation` selects by `rules` or, if there are none, by those beside the trace.
+    pub fn load_with_rules(
+        &self,
+        paths: &[PathBuf],
         mut checks: Option<Checks>,
+        rules: &[Expectation],
         context: &Context,
     ) -> Result<Selected> {
         let filter = self.filter()?;
         if checks.is_none() && filter.needs_findings() {
             checks = Some(context.checks(&[])?);
         }
+        let mut beside = Vec::new();
+        if rules.is_empty() && filter.needs_rules() {
+            let file = Expectation::file_beside(paths.first().map(PathBuf::as_path));
+            beside = Expectation::read_all(&[file])?;
+        }
         let run = context.run_of(paths, checks)?;
         let mut findings = Vec::new();
         if filter.needs_findings() {
-            findings = run.findings();
+            let whole = Selected {
+                run,
+                turns: run.trace().turns.iter().map(|turn| turn.id).collect(),
+            };
+            findings = whole.findings(if rules.is_empty() { &beside } else { rules })?;
         }
         let turns = self.select(&filter, run.trace(), &findings)?;
         Ok(Selected { run, turns })

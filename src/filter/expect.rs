@@ -7,14 +7,11 @@ use toml::Spanned;
 
 use super::{Filter, Remarks};
 use crate::analysis::{conversations, conversations_named};
-use crate::checks::Finding;
+use crate::checks::{EXPECTATION, Finding};
 use crate::model::{Trace, hash_of};
 use crate::secrets::redact;
 use crate::text::{counted, line_of, parse_toml, read_file};
 use crate::{Error, Result};
-
-/// The name of a broken rule's finding.
-const CHECK: &str = "expectation";
 
 #[derive(Debug)]
 pub struct Expectation {
@@ -43,6 +40,14 @@ struct Entry {
 }
 
 impl Expectation {
+    pub const FILE: &str = "expect.toml";
+
+    /// Where a trace's own rules are: beside its file or, for a pipe, in the current folder.
+    pub fn file_beside(trace: Option<&Path>) -> PathBuf {
+        let folder = trace.and_then(Path::parent).unwrap_or(Path::new(""));
+        folder.join(Expectation::FILE)
+    }
+
     /// A file with no rule is an error, since it would pass whatever the log held.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Expectation>> {
         let mut all = Vec::new();
@@ -120,8 +125,13 @@ impl Expectation {
             )
         };
         Some(Finding {
-            check: CHECK,
-            identity: hash_of((CHECK, name, self.scope.to_string(), self.must.to_string())),
+            check: EXPECTATION,
+            identity: hash_of((
+                EXPECTATION,
+                name,
+                self.scope.to_string(),
+                self.must.to_string(),
+            )),
             turns: broken,
             file: Some(self.file.clone()),
             line: Some(self.line),

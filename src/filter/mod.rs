@@ -17,7 +17,7 @@ pub use proposal::Proposal;
 pub use term::TurnRange;
 
 use crate::cancel::Cancel;
-use crate::checks::Finding;
+use crate::checks::{EXPECTATION, Finding};
 use crate::model::{Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
 use crate::{Error, Result};
@@ -84,6 +84,12 @@ impl Filter {
     pub fn needs_findings(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);
         tests.any(|test| matches!(test, Test::Finding(_)))
+    }
+
+    /// Whether it asks for `finding:expectation`.
+    pub fn needs_rules(&self) -> bool {
+        let mut tests = self.terms.iter().map(|term| &term.test);
+        tests.any(|test| matches!(test, Test::Finding(Some(EXPECTATION))))
     }
 
     pub fn needs_notes(&self) -> bool {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::pattern::{Pattern, Wildcard};
 use super::term::{Term, Test};
-use crate::checks::Check;
+use crate::checks::finding_name;
 use crate::model::Time;
 use crate::text::{closest, visible, width};
 use crate::{Error, Result};
@@ -121,8 +121,8 @@ fn test(term: &str) -> Result<Test, String> {
         "is" => state(value)?,
         "finding" if value == "*" => Test::Finding(None),
         "finding" => {
-            let check = Check::named(value).map_err(|error| error.to_string())?;
-            Test::Finding(Some(check.name))
+            let name = finding_name(value).map_err(|error| error.to_string())?;
+            Test::Finding(Some(name))
         }
         "after" => Test::After(instant(value)?),
         "before" => Test::Before(instant(value)?),

@@ -47,6 +47,7 @@ pub enum Action {
     PinOther,
     Costs,
     Prompts,
+    CompareRuns,
     FilterTurns,
     Note,
     Notes,

@@ -17,6 +17,7 @@ pub enum KeyScope {
     Templates,
     Scenarios,
     Notes,
+    Costs,
     List,
     Question,
     Sending,
@@ -90,7 +91,8 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["P"], PinOther, "", "pin a turn of another trace as the base"),
         key(&["c"], Costs, "", "where the run's tokens go"),
         key(&["I"], Prompts, "", "the run's instructions as templates, with each slot's values"),
-        key(&["|"], FilterTurns, "", "list the turns that match a filter, such as calls:refund"),
+        key(&["D"], CompareRuns, "", "compare this run with an earlier trace: what did the deploy change?"),
+        key(&["|"], FilterTurns, "", "filter the turns or the overview, as with calls:refund"),
         key(&["m"], Note, "", "write a note on this section or turn"),
         key(&["M"], Notes, "", "list the notes"),
         key(&["O"], Export, "", "write a report, a trace extract or a request body"),
@@ -178,6 +180,9 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["e"], Edit, "edit", "edit the note"),
         key(&["f"], FlagNote, "flag", "flag or unflag it"),
         key(&["d"], Delete, "delete", "delete it, after asking"),
+    ]},
+    KeyGroup { scope: KeyScope::Costs, title: "In the list of costs", bindings: &[
+        key(&["|"], FilterTurns, "filter", "count only the turns that match a filter"),
     ]},
     KeyGroup { scope: KeyScope::List, title: "In a list", bindings: &[
         key(&["Enter"], Accept, "choose", "choose, or go there"),

@@ -13,7 +13,7 @@
 //! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
 //! | `experiment` | asking the model again, and blaming a sentence for its reply |
-//! | `search`, `filtering`, `prompts`, `rules`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
+//! | `search`, `filtering`, `prompts`, `compare`, `rules`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
 //! | Frame | Job |
 //! |---|---|
@@ -39,6 +39,7 @@
 
 mod action;
 mod app;
+mod compare;
 mod costs;
 mod detail;
 mod editor;

@@ -100,3 +100,23 @@ fn a_rule_made_from_a_turn_fails_on_that_turn_alone_and_holds_no_credential() {
         [[waived.id], [leaky.id]]
     );
 }
+
+#[test]
+fn a_rule_is_silenced_and_filtered_by_as_a_check_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("t.jsonl", &log());
+    let select = ["turns", "t.jsonl", "--where", "finding:expectation"];
+    assert!(sandbox.run(&select).stderr.contains("expect.toml"));
+    sandbox.write("expect.toml", "[[expect]]\nmust = '-turn:2'");
+    let turns = sandbox.json(&select);
+    assert_eq!(json!([turns[0]["turn"], turns[1]]), json!([2, null]));
+
+    let check = ["check", "t.jsonl", "--expect", "expect.toml"];
+    let reports = |flags: &[&str]| {
+        let run = sandbox.run(&[&check[..], flags].concat());
+        assert_ne!(run.code, 2, "{run:?}");
+        run.stdout.contains("is broken")
+    };
+    assert!(reports(&["--where", "finding:expectation"]));
+    assert!(!reports(&["--silence", "expectation"]));
+}

@@ -11,6 +11,7 @@ mod filters;
 mod find;
 mod logs;
 mod notes;
+mod own_files;
 mod prompts;
 mod run;
 #[path = "../support/mod.rs"]

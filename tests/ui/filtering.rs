@@ -33,6 +33,7 @@ fn type_after(ui: &mut Headless, key: char, text: &str) {
 fn a_filter_narrows_the_turns_and_a_mistake_is_named() {
     let sandbox = Sandbox::new();
     let mut ui = open_lines(&sandbox, &visits());
+    ui.press("Esc");
     type_after(&mut ui, '|', r"-system:\d+");
     assert_shows(&mut ui, &["visit-7", "1 turn in 1 conversation"]);
     ui.send(Event::Paste(" is:odd".to_owned()));
@@ -65,4 +66,68 @@ fn an_odd_value_leads_to_its_conversation_and_to_a_rule_that_fails_there() {
     let mut findings = findings.as_array().unwrap().iter();
     let broken = findings.find(|it| it["check"] == "expectation").unwrap();
     assert_eq!(json!([broken["turn"], broken["last_turn"]]), json!([8, 8]));
+}
+
+#[test]
+fn the_overview_is_filtered_until_the_filter_is_emptied() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &visits());
+    assert_shows(
+        ui.press("| turn:4 Enter"),
+        &["visit-3", "No findings", "1 turn in 1 conversation"],
+    );
+    assert_lacks(&mut ui, "visit-7");
+    ui.press("|").press(&"Backspace ".repeat(6));
+    assert_shows(
+        ui.press("Enter"),
+        &["visit-7", "odd-value", "12 conversations"],
+    );
+}
+
+#[test]
+fn costs_and_a_search_cover_only_the_filtered_turns() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &visits());
+    assert_shows(
+        ui.press("c | turn:2-4 Enter"),
+        &["Only turn:2-4", "tokens in 3 turns"],
+    );
+    ui.press("Esc");
+    type_after(&mut ui, '/', "14 days | thread:visit-7");
+    assert_shows(&mut ui, &["Only thread:visit-7: never sent"]);
+}
+
+#[test]
+fn the_rules_beside_a_trace_are_findings_and_a_broken_file_is_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("expect.toml", "[[expect]]\nmust = '-turn:4'");
+    let mut ui = open_lines(&sandbox, &visits());
+    assert_shows(&mut ui, &["expectation", "expect.toml:2", "2 findings"]);
+    assert_shows(
+        ui.press("| finding:expectation Enter"),
+        &["visit-3", "1 turn in 1 conversation"],
+    );
+    assert_shows(ui.press("Enter"), &["turn 4/12"]);
+    assert_shows(ui.press("S Space -turn:4 Enter C"), &["3 findings"]);
+
+    sandbox.write("expect.toml", "[[expect]]\nmust = 'call:lend'");
+    let mut ui = open_lines(&sandbox, &visits());
+    assert_shows(&mut ui, &["No rule was tested", "1 finding"]);
+}
+
+#[test]
+fn the_open_run_is_compared_with_a_picked_trace() {
+    let sandbox = Sandbox::new();
+    let run = |rule: &str| [chat(&format!("You lend books.\n{rule}"), &["Hello."])];
+    sandbox.write_lines("earlier.jsonl", &run("Always ask for a library card."));
+    let mut ui = open_lines(&sandbox, &run("Never ask for a library card."));
+    assert_shows(
+        ui.press("D / earlier Enter"),
+        &[
+            "since earlier.jsonl",
+            "- Always ask",
+            "+ Never ask",
+            "input tokens a turn",
+        ],
+    );
 }

@@ -36,3 +36,13 @@ fn an_edit_made_in_another_program_is_replayed() {
     sandbox.write("app/system.j2", TEMPLATE.replace("Wren", "Robin"));
     assert_shows(ui.press("R"), &["Changes turns 1-2", "Robin"]);
 }
+
+#[test]
+fn a_file_opens_at_the_line_of_the_search_hit_and_has_no_layer() {
+    let sandbox = Sandbox::new();
+    let mut ui = shop(&sandbox);
+    assert_lacks(ui.press("/ talking Enter e Hi. Space"), "Ctrl-L");
+    ui.press("Ctrl-S");
+    let edited = TEMPLATE.replace("You are talking", "Hi. You are talking");
+    assert_eq!(sandbox.read("app/system.j2"), edited);
+}

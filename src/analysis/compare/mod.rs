@@ -11,6 +11,7 @@ pub use shifts::{Measure, Shift};
 use super::Change;
 use crate::model::{Source, Trace};
 use crate::secrets::redact;
+use crate::text::counted;
 
 /// One thing that the application now tells the model differently.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -42,9 +43,26 @@ impl RunComparison {
             behaviour: shifts::between(old, new),
         }
     }
+
+    pub fn headline(&self) -> String {
+        match self.changes.len() {
+            0 => "no change in instructions, tools or settings".to_owned(),
+            count => counted(count, "change"),
+        }
+    }
 }
 
 impl Difference {
+    /// Its sign, section, kind of change and source.
+    pub fn title(&self) -> String {
+        let change = self.change;
+        let mut title = format!("{} {}  {}", change.sign(), self.section, change.as_str());
+        if let Some(source) = &self.source {
+            title += &format!("  {source}");
+        }
+        title
+    }
+
     fn new(section: String, before: Option<&str>, after: Option<&str>) -> Difference {
         let change = match (before, after) {
             (None, _) => Change::Added,

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::{Conduct, has_tool_error};
 use crate::model::{Trace, Turn};
+use crate::text::thousands;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +32,36 @@ pub struct Shift {
     /// `None` where the log does not say.
     pub before: Option<f64>,
     pub after: Option<f64>,
+}
+
+impl Shift {
+    /// What is measured, in words.
+    pub fn name(&self) -> String {
+        let tool = self.tool.as_deref().unwrap_or_default();
+        match self.measure {
+            Measure::Conversations => "conversations".to_owned(),
+            Measure::Turns => "turns".to_owned(),
+            Measure::Calls => format!("conversations that call {tool}"),
+            Measure::Errors => "turns that failed".to_owned(),
+            Measure::ToolErrors => "turns after a tool's error".to_owned(),
+            Measure::InputTokens => "input tokens a turn".to_owned(),
+            Measure::OutputTokens => "output tokens a turn".to_owned(),
+            Measure::CachedShare => "input that was cached".to_owned(),
+        }
+    }
+
+    /// Before and after, as they are shown.
+    pub fn figures(&self) -> [String; 2] {
+        let is_share = matches!(
+            self.measure,
+            Measure::Calls | Measure::Errors | Measure::ToolErrors | Measure::CachedShare
+        );
+        [self.before, self.after].map(|value| match value {
+            None => "-".to_owned(),
+            Some(share) if is_share => format!("{:.1}%", 100.0 * share),
+            Some(count) => thousands(count.round() as i64),
+        })
+    }
 }
 
 pub fn between(old: &Trace, new: &Trace) -> Vec<Shift> {

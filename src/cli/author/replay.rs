@@ -9,8 +9,9 @@ use similar::{ChangeTag, TextDiff};
 use super::report_problems;
 use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
+use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::model::Text;
+use crate::model::{Text, Trace, TurnId};
 use crate::provenance::{changed_paths, repository_of};
 use crate::replay::{Replayed, ReplayedTrace, Replayer};
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
@@ -24,9 +25,8 @@ const MOST_FILES_NAMED: usize = 5;
 pub struct Args {
     /// A trace file, or - for standard input
     trace: PathBuf,
-    /// Only this turn, counted from 1
-    #[arg(long, value_name = "N")]
-    turn: Option<usize>,
+    #[command(flatten)]
+    selection: Selection,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -66,22 +66,33 @@ impl Base {
         }
         Ok(!context.sources.is_empty())
     }
+
+    /// A file that wrote none of the text may still decide its values, which a reviewer should know.
+    pub fn warn_of_unseen_changes(&self, trace: &Trace, context: &Context) -> Result<()> {
+        match &self.base {
+            Some(base) => warn_of_changes_since(base, trace, &context.sources),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         self.base.prepare(&self.trace, context)?;
-        let (trace, workspace) = context.trace(&self.trace)?;
-        let outcome = workspace.as_ref().map_or(Outcome::Success, report_problems);
-        let mut run = Replayer::of_saved(workspace.as_ref(), &context.models).run(&trace);
+        let paths = std::slice::from_ref(&self.trace);
+        let selected = self.selection.load(paths, None, context)?;
+        let trace = selected.run.trace();
+        let workspace = selected.run.workspace();
+        let outcome = workspace.map_or(Outcome::Success, report_problems);
+        // The checks need the whole run.
+        let mut run = Replayer::of_saved(workspace, &context.models).run(trace);
         let mut findings = run.findings(&context.checks(&[])?);
-        if let Some(number) = self.turn {
-            let id = trace.numbered(number)?.id;
-            run.turns.retain(|turn| turn.recorded.id == id);
-            findings
-                .appeared
-                .retain(|finding| finding.turns.contains(&id));
-            findings.gone.retain(|finding| finding.turns.contains(&id));
+        if !self.selection.is_everything() {
+            let is_selected = |id: &TurnId| selected.turns.binary_search(id).is_ok();
+            run.turns.retain(|turn| is_selected(&turn.recorded.id));
+            for list in [&mut findings.appeared, &mut findings.gone] {
+                list.retain(|finding| finding.turns.iter().any(is_selected));
+            }
         }
         if self.json {
             context.out.json(
@@ -91,12 +102,10 @@ impl Args {
                     .collect::<Vec<_>>(),
             )?;
             cautions(&run).iter().for_each(warn);
-        } else {
+        } else if !run.turns.is_empty() || self.selection.is_everything() {
             print(&run, &findings, context)?;
         }
-        if let Some(base) = &self.base.base {
-            warn_of_unseen_changes(&run, base, &context.sources)?;
-        }
+        self.base.warn_of_unseen_changes(trace, context)?;
         // A broken file matters only if it may be why a section was not replayed.
         let is_whole = run.turns.iter().all(|turn| turn.unproven.is_empty())
             && run.turns.iter().any(|turn| turn.proven > 0);
@@ -104,14 +113,9 @@ impl Args {
     }
 }
 
-/// A file that wrote none of the text may still decide its values, which a reviewer should know.
-fn warn_of_unseen_changes(run: &ReplayedTrace, base: &str, sources: &[PathBuf]) -> Result<()> {
+fn warn_of_changes_since(base: &str, trace: &Trace, sources: &[PathBuf]) -> Result<()> {
     let mut used = BTreeSet::new();
-    for leaf in run
-        .turns
-        .iter()
-        .flat_map(|turn| turn.recorded.sent_leaves())
-    {
+    for leaf in trace.turns.iter().flat_map(|turn| turn.sent_leaves()) {
         for (found, _) in leaf.matches() {
             used.extend(
                 found

@@ -47,8 +47,13 @@ impl Args {
         let checks = context.checks(&self.silence)?;
         let (findings, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
-                let rules = Expectation::read_all(&self.expect)?;
-                let selected = self.selection.load(&self.paths, Some(checks), context)?;
+                let mut rules = Expectation::read_all(&self.expect)?;
+                if !checks.tests_rules() {
+                    rules.clear();
+                }
+                let selected =
+                    self.selection
+                        .load_with_rules(&self.paths, Some(checks), &rules, context)?;
                 let trace = selected.run.trace().clone();
                 let root = selected.run.workspace().map(|it| it.root().to_owned());
                 let is_complete = trace.problems.is_empty();

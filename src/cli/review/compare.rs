@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::builder::styling::Style;
 use serde_json::json;
 
-use crate::analysis::{Change, Difference, Measure, RunComparison, Shift};
+use crate::analysis::{Change, Difference, RunComparison, Shift};
 use crate::cli::output::{BAD, BOLD, Cell, GOOD, Output, PLAIN, WARNING};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome};
 use crate::model::Trace;
 use crate::secrets::redact;
-use crate::text::{counted, thousands, visible};
+use crate::text::visible;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -62,10 +62,12 @@ impl Args {
 }
 
 fn print(comparison: &RunComparison, out: &mut Output) -> Result<()> {
-    match comparison.changes.len() {
-        0 => out.line(GOOD, "no change in instructions, tools or settings")?,
-        count => out.line(BOLD, &counted(count, "change"))?,
-    }
+    let style = if comparison.changes.is_empty() {
+        GOOD
+    } else {
+        BOLD
+    };
+    out.line(style, &comparison.headline())?;
     for difference in &comparison.changes {
         print_difference(difference, out)?;
     }
@@ -81,16 +83,7 @@ fn print_difference(difference: &Difference, out: &mut Output) -> Result<()> {
         Change::Removed => BAD,
         Change::Changed | Change::Moved => WARNING,
     };
-    let mut title = format!(
-        "{} {}  {}",
-        change.sign(),
-        difference.section,
-        change.as_str()
-    );
-    if let Some(source) = &difference.source {
-        title += &format!("  {source}");
-    }
-    out.line(style, &visible(&title))?;
+    out.line(style, &visible(&difference.title()))?;
     if change == Change::Moved {
         return print_text(PLAIN, ' ', &difference.after, out);
     }
@@ -104,21 +97,10 @@ fn print_text(style: Style, sign: char, text: &Option<String>, out: &mut Output)
 }
 
 fn row(shift: &Shift) -> Vec<Cell> {
-    let tool = shift.tool.as_deref().unwrap_or_default();
-    let (name, is_share) = match shift.measure {
-        Measure::Conversations => ("conversations".to_owned(), false),
-        Measure::Turns => ("turns".to_owned(), false),
-        Measure::Calls => (format!("conversations that call {tool}"), true),
-        Measure::Errors => ("turns that failed".to_owned(), true),
-        Measure::ToolErrors => ("turns after a tool's error".to_owned(), true),
-        Measure::InputTokens => ("input tokens a turn".to_owned(), false),
-        Measure::OutputTokens => ("output tokens a turn".to_owned(), false),
-        Measure::CachedShare => ("input that was cached".to_owned(), true),
-    };
-    let figure = |value: Option<f64>| match value {
-        None => Cell::right("-"),
-        Some(share) if is_share => Cell::right(format!("{:.1}%", 100.0 * share)),
-        Some(count) => Cell::right(thousands(count.round() as i64)),
-    };
-    vec![Cell::left(name), figure(shift.before), figure(shift.after)]
+    let [before, after] = shift.figures();
+    vec![
+        Cell::left(shift.name()),
+        Cell::right(before),
+        Cell::right(after),
+    ]
 }

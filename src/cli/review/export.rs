@@ -79,6 +79,7 @@ impl Args {
             replay_to_send(&mut trace, only, workspace.as_ref(), &context.models)?
                 .iter()
                 .for_each(warn);
+            self.base.warn_of_unseen_changes(recorded, context)?;
         }
         let mut export = Export::of_turns(&trace, turns).redacting(patterns);
         if self.no_redact {

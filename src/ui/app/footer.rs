@@ -76,6 +76,7 @@ impl App {
                 hints.extend([
                     (Costs, "costs"),
                     (Overview, "leave"),
+                    (FilterTurns, "filter"),
                     (Palette, "actions"),
                     (Export, "export"),
                 ]);

@@ -191,6 +191,7 @@ impl App {
         let has_workspace = self.screens.workspace.is_some();
         match binding.action {
             Action::Edit | Action::Reset if !has_workspace && self.overlays.is_empty() => "",
+            Action::SwitchLayer if self.editor.as_ref().is_some_and(|it| !it.has_layers()) => "",
             Action::SwitchScreen if has_workspace && self.screens.is_on_trace() => "workspace",
             Action::SwitchScreen if has_workspace => "trace",
             Action::Back if binding.hint.is_empty() && !self.overlays.is_empty() => "back",

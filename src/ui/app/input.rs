@@ -189,6 +189,7 @@ impl App {
             Action::SaveScenario if self.screens.workspace.is_none() => {
                 rules::write(&self.screens.trace, shell)
             }
+            Action::CompareRuns => picker::pick_to_compare(shell),
             Action::PinOther => picker::pick_to_pin(shell),
             Action::Note => self.review.write(&self.screens.trace, shell),
             Action::Notes => self.review.open_list(shell),

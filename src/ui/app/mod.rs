@@ -129,8 +129,13 @@ impl App {
             restarts: trace.restarts(),
             is_partial: on_trace && trace.is_loading(),
         };
-        self.search
-            .keep_up(self.screens.shown(), extent, self.screens.files(), shell);
+        self.search.keep_up(
+            self.screens.shown(),
+            &self.review,
+            extent,
+            self.screens.files(),
+            shell,
+        );
         if let Some(editor) = &mut self.editor {
             editor.keep_up(shell);
         }

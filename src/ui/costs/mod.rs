@@ -1,34 +1,70 @@
 //! The list of where a run's tokens go.
 
+use super::action::Action;
+use super::filtering::{self, OpenRun};
+use super::keys::KeyScope;
 use super::overlays::Heading::{Left, Right};
-use super::overlays::{List, Rows, Table};
-use super::shell::{Intent, Shell};
+use super::overlays::{List, ListId, Overlays, Rows, Table};
+use super::shell::{Intent, Lane, Shell};
 use super::theme::Tone;
 use super::viewer::Jump;
 use super::widgets::Toned;
 use crate::analysis::Costs;
+use crate::cancel::Cancel;
+use crate::filter::Filter;
 use crate::model::{Area, Trace};
 use crate::text::percent;
 
 const BAR_CELLS: f64 = 10.0;
+const LIST: ListId = ListId("costs");
 
 pub fn open(trace: Trace, shell: &mut Shell) {
-    List::open_slow("Where the tokens go", shell, move |cancel| {
-        let costs = match Costs::until(&trace, cancel) {
-            Ok(costs) => costs,
-            Err(error) => return Table::remark(error.to_string()),
+    let list = List::waiting(LIST, "Where the tokens go", "Working…");
+    shell.open(list.with_scopes(&[KeyScope::Costs]));
+    let work = move |cancel: &Cancel| table(&trace, Filter::default(), cancel);
+    let show = |overlays: &mut Overlays, table: Table, shell: &mut Shell| {
+        overlays.fill(LIST, || table, shell);
+    };
+    shell.jobs.run(Lane::List, work, show);
+}
+
+/// Counts again, over the turns that the filter holds for.
+fn recount(filter: Filter, shell: &mut Shell) {
+    OpenRun::fetch(shell, move |run, shell| {
+        let work = move |cancel: &Cancel| {
+            let selected = run.trace.only(&run.select(&filter, cancel));
+            table(&selected, filter, cancel)
         };
-        let summary = summary(&costs, trace.turns.len());
-        let headings = [
-            Left("SECTION"),
-            Right("TOKENS"),
-            Right("SHARE"),
-            Left(""),
-            Right("TURNS"),
-            Left(""),
-        ];
-        Table::new(&headings, CostRows(costs)).with_summary(summary)
+        let show = |overlays: &mut Overlays, table: Table, shell: &mut Shell| {
+            if table.rows.count() == 0 {
+                shell.warn("no turn matches that filter, so the costs are as before");
+            } else {
+                overlays.fill(LIST, || table, shell);
+            }
+        };
+        shell.jobs.run(Lane::List, work, show);
     });
+}
+
+/// `trace` has the turns that `filter` holds for.
+fn table(trace: &Trace, filter: Filter, cancel: &Cancel) -> Table {
+    let costs = match Costs::until(trace, cancel) {
+        Ok(costs) => costs,
+        Err(error) => return Table::remark(error.to_string()),
+    };
+    let mut summary = summary(&costs, trace.turns.len());
+    if !filter.is_empty() {
+        summary.insert(0, (format!("Only {filter}"), Tone::Accent));
+    }
+    let headings = [
+        Left("SECTION"),
+        Right("TOKENS"),
+        Right("SHARE"),
+        Left(""),
+        Right("TURNS"),
+        Left(""),
+    ];
+    Table::new(&headings, CostRows { costs, filter }).with_summary(summary)
 }
 
 fn summary(costs: &Costs, turns: usize) -> Vec<Toned> {
@@ -59,15 +95,18 @@ fn summary(costs: &Costs, turns: usize) -> Vec<Toned> {
     lines
 }
 
-struct CostRows(Costs);
+struct CostRows {
+    costs: Costs,
+    filter: Filter,
+}
 
 impl Rows for CostRows {
     fn count(&self) -> usize {
-        self.0.sections.len()
+        self.costs.sections.len()
     }
 
     fn cells(&self, index: usize) -> Vec<Toned> {
-        let costs = &self.0;
+        let costs = &self.costs;
         let cost = &costs.sections[index];
         let share_of_dearest = cost.tokens.max(0) as f64 / costs.sections[0].tokens.max(1) as f64;
         // A tool's definition has the id `tools/NAME`.
@@ -92,8 +131,14 @@ impl Rows for CostRows {
         ]
     }
 
+    fn act(&self, _: usize, action: Action, shell: &mut Shell) {
+        if action == Action::FilterTurns {
+            filtering::ask(&self.filter, shell, recount);
+        }
+    }
+
     fn choose(&self, index: usize, shell: &mut Shell) {
-        let cost = &self.0.sections[index];
+        let cost = &self.costs.sections[index];
         shell.ask(Intent::Jump(Jump::to(
             cost.first_turn,
             Some(cost.section.clone().into()),

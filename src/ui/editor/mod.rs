@@ -100,6 +100,10 @@ impl Editor {
     }
 
     /// The preview's text.
+    pub fn has_layers(&self) -> bool {
+        self.draft.has_layers()
+    }
+
     pub fn reader(&self) -> &TextReader {
         &self.reader
     }

@@ -34,6 +34,11 @@ pub trait OpenDraft: Any + Send {
     fn take_back(&mut self) -> Result<()>;
     fn duplicate(&self) -> Box<dyn OpenDraft>;
 
+    /// False for a file that is in no workspace.
+    fn has_layers(&self) -> bool {
+        true
+    }
+
     fn is_changed(&self) -> bool {
         self.text() != self.start()
     }

@@ -1,22 +1,22 @@
 //! Filters in the interface. What is typed to narrow a list of turns, or of anything that has turns,
-//! is a filter if it reads as one. `|` opens the list of turns for that.
+//! is a filter if it reads as one. `|` opens the list of turns for that. The overview and the
+//! costs ask for a filter on `|`, and a search takes one after a `|`.
 
 mod conversations;
+mod open_run;
 
 use std::sync::Arc;
 
 pub use conversations::conversation_table;
+pub use open_run::OpenRun;
 
-use super::notes::Review;
-use super::overlays::{ListId, Overlays, Rows};
-use super::screen::Screen;
+use super::overlays::{LinePrompt, ListId, Overlays, Rows};
 use super::shell::{Lane, Shell};
-use super::trace::TraceScreen;
 use crate::Result;
 use crate::analysis::conversations;
 use crate::cancel::Cancel;
 use crate::filter::{Filter, Remarks};
-use crate::model::Trace;
+use crate::model::{Trace, TurnId};
 use crate::text::counted;
 
 /// The rows that a filter lets through, and a sentence that counts their turns.
@@ -27,7 +27,15 @@ struct Narrowed {
 
 /// The filter that was typed, if these rows can take one. A mistake in it is shown.
 pub fn typed_filter(typed: &str, rows: &dyn Rows, shell: &mut Shell) -> Option<Filter> {
-    if rows.count() == 0 || rows.turns(0).is_none() || !Filter::is_meant_by(typed) {
+    if rows.count() == 0 || rows.turns(0).is_none() {
+        return None;
+    }
+    meant_filter(typed, shell)
+}
+
+/// The filter that was typed, if the text starts as one does. A mistake in it is shown.
+pub fn meant_filter(typed: &str, shell: &mut Shell) -> Option<Filter> {
+    if !Filter::is_meant_by(typed) {
         return None;
     }
     match Filter::parse(typed) {
@@ -42,33 +50,47 @@ pub fn typed_filter(typed: &str, rows: &dyn Rows, shell: &mut Shell) -> Option<F
 
 /// Narrows a list, on another thread, to the rows that have a turn for which the filter holds.
 pub fn narrow(list: ListId, rows: Arc<dyn Rows>, filter: Filter, shell: &mut Shell) {
-    shell.send(move |review: &mut Review, shell| {
-        let notes: Vec<_> = review.notes().cloned().collect();
-        shell.send(move |screen: &mut TraceScreen, shell| {
-            let trace = screen.trace();
-            let findings = screen.findings().clone();
-            let work = move |cancel: &Cancel| match rows.trace() {
-                Some(own) if !is_same_run(own, &trace) => {
-                    narrowed(&*rows, &filter, own, Remarks::default(), cancel)
-                }
-                _ => {
-                    let remarks = Remarks {
-                        findings: &findings,
-                        notes: &notes,
-                    };
-                    narrowed(&*rows, &filter, &trace, remarks, cancel)
-                }
-            };
-            let show =
-                move |overlays: &mut Overlays, found: Result<Narrowed>, shell: &mut Shell| {
-                    if let Ok(found) = found {
-                        shell.tell(found.summary);
-                        overlays.show_only(list, found.rows, shell);
-                    }
-                };
-            shell.jobs.run(Lane::Narrowing, work, show);
-        });
+    OpenRun::fetch(shell, move |run, shell| {
+        let work = move |cancel: &Cancel| match rows.trace() {
+            Some(own) if !is_same_run(own, &run.trace) => {
+                narrowed(&*rows, &filter, own, Remarks::default(), cancel)
+            }
+            _ => narrowed(&*rows, &filter, &run.trace, run.remarks(), cancel),
+        };
+        let show = move |overlays: &mut Overlays, found: Result<Narrowed>, shell: &mut Shell| {
+            if let Ok(found) = found {
+                shell.tell(found.summary);
+                overlays.show_only(list, found.rows, shell);
+            }
+        };
+        shell.jobs.run(Lane::Narrowing, work, show);
     });
+}
+
+/// Asks for the filter that replaces `current`.
+pub fn ask(current: &Filter, shell: &mut Shell, apply: fn(Filter, &mut Shell)) {
+    let accept = move |(): &mut (), typed: &str, shell: &mut Shell| {
+        apply(Filter::parse(typed)?, shell);
+        Ok(())
+    };
+    let title = "Filter, such as calls:refund or is:failed; none shows all";
+    shell.open(LinePrompt::new(title, &current.to_string(), accept).allowing_nothing());
+}
+
+/// Such as "3 turns in 2 conversations".
+pub fn extent_of(trace: &Trace, turns: &[TurnId]) -> String {
+    format!(
+        "{} in {}",
+        counted(turns.len(), "turn"),
+        counted(conversations(trace, turns).len(), "conversation")
+    )
+}
+
+/// Whether one of `turns` is among `selected`, which ascend.
+pub fn has_any(turns: &[TurnId], selected: &[TurnId]) -> bool {
+    turns
+        .iter()
+        .any(|turn| selected.binary_search(turn).is_ok())
 }
 
 fn is_same_run(one: &Trace, other: &Trace) -> bool {
@@ -84,18 +106,9 @@ fn narrowed(
     cancel: &Cancel,
 ) -> Result<Narrowed> {
     let selected = filter.select_until(trace, remarks, cancel)?;
-    let has_selected = |index: &usize| {
-        let turns = rows.turns(*index).unwrap_or_default();
-        turns
-            .iter()
-            .any(|turn| selected.binary_search(turn).is_ok())
-    };
+    let has_selected = |index: &usize| has_any(&rows.turns(*index).unwrap_or_default(), &selected);
     Ok(Narrowed {
         rows: (0..rows.count()).filter(has_selected).collect(),
-        summary: format!(
-            "the filter holds for {} in {}",
-            counted(selected.len(), "turn"),
-            counted(conversations(trace, &selected).len(), "conversation")
-        ),
+        summary: format!("the filter holds for {}", extent_of(trace, &selected)),
     })
 }

@@ -11,7 +11,7 @@ use super::theme::Tone;
 use super::viewer::Jump;
 use super::widgets::{Document, DocumentBuilder, Toned};
 use super::workspace::WorkspaceScreen;
-use crate::checks::{Check, Finding};
+use crate::checks::{Check, EXPECTATION, Finding};
 use crate::display;
 use crate::model::{Trace, TurnId};
 use crate::text::visible;
@@ -118,6 +118,9 @@ impl Rows for FindingRows {
         };
         if jump.turn.is_some() {
             return shell.ask(Intent::Jump(jump));
+        }
+        if finding.check == EXPECTATION {
+            return shell.tell(format!("the rule at {} is about no turn", finding.place()));
         }
         if let Some(file) = &finding.file
             && (finding.section.is_none() || finding.bot.is_none())

@@ -19,6 +19,7 @@ pub struct LinePrompt<F> {
     title: String,
     field: TextField,
     answer: OnEnter<F>,
+    allows_nothing: bool,
 }
 
 impl<F: 'static> LinePrompt<F> {
@@ -31,16 +32,26 @@ impl<F: 'static> LinePrompt<F> {
             title: title.into(),
             field: TextField::line(text),
             answer: Arc::new(answer),
+            allows_nothing: false,
+        }
+    }
+
+    /// Makes an empty line an answer too.
+    pub fn allowing_nothing(self) -> Self {
+        LinePrompt {
+            allows_nothing: true,
+            ..self
         }
     }
 
     fn submit(&self, shell: &mut Shell) {
         let typed = self.field.text();
-        if typed.trim().is_empty() {
+        if typed.trim().is_empty() && !self.allows_nothing {
             return;
         }
         let title = self.title.clone();
         let answer = self.answer.clone();
+        let allows_nothing = self.allows_nothing;
         shell.send(move |feature: &mut F, shell| {
             if let Err(error) = answer(feature, typed.trim(), shell) {
                 shell.warn(error);
@@ -48,6 +59,7 @@ impl<F: 'static> LinePrompt<F> {
                     title,
                     field: TextField::line(&typed),
                     answer,
+                    allows_nothing,
                 });
             }
         });

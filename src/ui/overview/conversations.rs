@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::analysis::Threads;
 use crate::checks::Finding;
-use crate::model::Trace;
+use crate::model::{Trace, TurnId};
 use crate::text::{counted, marked_count};
 use crate::ui::overlays::Heading::{Left, Right};
 use crate::ui::overlays::{Rows, Table};
@@ -28,7 +28,13 @@ struct FindingCount {
     all: usize,
 }
 
-pub(super) fn table(trace: Trace, threads: Threads, findings: &[Finding]) -> Table {
+/// With `selected`, only the conversations that have one of those turns.
+pub(super) fn table(
+    trace: Trace,
+    threads: Threads,
+    findings: &[Finding],
+    selected: Option<&[TurnId]>,
+) -> Table {
     let list = &threads.list;
     let mut counts = vec![FindingCount::default(); list.len()];
     for finding in findings {
@@ -38,6 +44,12 @@ pub(super) fn table(trace: Trace, threads: Threads, findings: &[Finding]) -> Tab
         }
     }
     let mut order: Vec<usize> = (0..list.len()).collect();
+    if let Some(selected) = selected {
+        order.retain(|&place| {
+            let mut turns = list[place].turns.iter();
+            turns.any(|turn| selected.binary_search(turn).is_ok())
+        });
+    }
     order.sort_by_cached_key(|&place| {
         Reverse((
             counts[place].errors,

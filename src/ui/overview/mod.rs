@@ -7,14 +7,18 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use super::action::{Action, Motion};
+use super::filtering::{self, OpenRun};
 use super::findings;
 use super::overlays::{List, ListId, Overlay, Table};
 use super::shell::{Lane, Shell};
+use super::theme::Tone;
 use super::trace::TraceScreen;
 use super::widgets::Canvas;
 use super::widgets::layout::{split_top, to_u16};
 use crate::analysis::Threads;
+use crate::cancel::Cancel;
 use crate::checks::Finding;
+use crate::filter::Filter;
 use crate::model::Trace;
 
 /// A higher list would give half of its room to a preview.
@@ -25,6 +29,7 @@ const CONVERSATIONS: usize = 1;
 pub struct Overview {
     lists: [List; 2],
     focus: usize,
+    filter: Filter,
     /// How many turns and which findings the lists were made from.
     made_from: Option<(usize, Option<Arc<Vec<Finding>>>)>,
 }
@@ -35,6 +40,7 @@ impl Default for Overview {
         Overview {
             lists: [list("Findings"), list("Conversations")],
             focus: CONVERSATIONS,
+            filter: Filter::default(),
             made_from: None,
         }
     }
@@ -62,6 +68,10 @@ impl Overview {
             .as_ref()
             .is_none_or(|(_, known)| known.is_none());
         self.made_from = Some((trace.turns.len(), findings.cloned()));
+        if !self.filter.is_empty() {
+            let is_checked = findings.is_some();
+            return fill_filtered(self.filter.clone(), threads.clone(), is_checked, shell);
+        }
         let table = match findings {
             Some(findings) => findings::table(findings, trace.clone()),
             None => Table::remark("Checking…"),
@@ -75,7 +85,7 @@ impl Overview {
         let findings = findings.cloned().unwrap_or_default();
         shell.jobs.queue(
             Lane::Overview,
-            move |_| conversations::table(trace, threads, &findings),
+            move |_| conversations::table(trace, threads, &findings, None),
             |screen: &mut TraceScreen, table, shell| {
                 screen.overview_mut().lists[CONVERSATIONS].fill(table, shell)
             },
@@ -98,6 +108,14 @@ impl Overview {
                     FINDINGS
                 }
             }
+            Action::FilterTurns => filtering::ask(&self.filter, shell, |filter, shell| {
+                shell.send(move |screen: &mut TraceScreen, shell| {
+                    shell.jobs.cancel(Lane::Overview);
+                    let overview = screen.overview_mut();
+                    overview.filter = filter;
+                    overview.made_from = None;
+                });
+            }),
             Action::Move(_) | Action::Accept => {
                 self.lists[self.focus].act(action, shell);
             }
@@ -152,4 +170,35 @@ impl Overview {
         let wanted = to_u16(rows + usize::from(rows > 0) + findings.summary.len() + 2);
         split_top(body, wanted.min(HIGHEST_FINDINGS).min(body.height / 2))
     }
+}
+
+/// Fills both lists with the rows that have a turn for which the filter holds.
+fn fill_filtered(filter: Filter, threads: Threads, is_checked: bool, shell: &mut Shell) {
+    OpenRun::fetch(shell, move |run, shell| {
+        let work = move |cancel: &Cancel| {
+            let selected = run.select(&filter, cancel);
+            let mut kept = run.findings.to_vec();
+            kept.retain(|finding| filtering::has_any(&finding.turns, &selected));
+            let extent = filtering::extent_of(&run.trace, &selected);
+            let summary = vec![(format!("Only {filter}: {extent}"), Tone::Accent)];
+            let findings = if is_checked {
+                findings::table(&Arc::new(kept), run.trace.clone())
+            } else {
+                Table::remark("Checking…")
+            };
+            let conversations =
+                conversations::table(run.trace, threads, &run.findings, Some(&selected));
+            [findings, conversations.with_summary(summary)]
+        };
+        let show = |screen: &mut TraceScreen, tables: [Table; 2], shell: &mut Shell| {
+            let overview = screen.overview_mut();
+            if tables[FINDINGS].rows.count() == 0 {
+                overview.focus = CONVERSATIONS;
+            }
+            for (list, table) in overview.lists.iter_mut().zip(tables) {
+                list.fill(table, shell);
+            }
+        };
+        shell.jobs.queue(Lane::Overview, work, show);
+    });
 }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::compare;
 use super::overlays::Heading::{Left, Right};
 use super::overlays::{LinePrompt, List, MenuEntry, Table};
 use super::shell::{Intent, Shell};
@@ -29,6 +30,12 @@ pub fn pick_to_open(shell: &mut Shell) {
 pub fn pick_to_pin(shell: &mut Shell) {
     pick("Pin a turn of which trace?", shell, |path, shell| {
         shell.send(move |screen: &mut TraceScreen, shell| pick_turn(path, screen, shell));
+    });
+}
+
+pub fn pick_to_compare(shell: &mut Shell) {
+    pick("Compare with which earlier trace?", shell, |path, shell| {
+        shell.send(move |screen: &mut TraceScreen, shell| compare::open(path, screen, shell));
     });
 }
 

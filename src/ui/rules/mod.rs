@@ -1,33 +1,35 @@
-//! `S` where there is no workspace: writes a rule for `check --expect` that fails on this turn.
+//! The rules beside a trace. `S` writes one that fails on this turn, where there is no workspace, and
+//! those that the run breaks are among its findings.
 
-use std::path::{Path, PathBuf};
+mod testing;
+
+pub use testing::Rules;
 
 use super::overlays::LinePrompt;
 use super::screen::Screen;
 use super::shell::Shell;
 use super::trace::TraceScreen;
-use crate::filter::Proposal;
+use crate::filter::{Expectation, Proposal};
 use crate::model::Section;
 
-/// It lies beside the trace or, for a pipe, in the current folder.
-const FILE: &str = "expect.toml";
+const FILE: &str = Expectation::FILE;
 
 pub fn write(screen: &TraceScreen, shell: &mut Shell) {
     let turn = screen.viewer().turn().clone();
     let proposal = Proposal::against(&turn, blamed(screen));
-    let folder = screen.files().next().and_then(Path::parent);
-    let path = folder.map_or_else(|| PathBuf::from(FILE), |folder| folder.join(FILE));
+    let path = Expectation::file_beside(screen.files().next());
     let title = match proposal.scope.as_str() {
         "" => format!("Add to {FILE}: every turn must"),
         scope => format!("Add to {FILE}: every turn with {scope} must"),
     };
     let suggested = proposal.must.clone();
-    let save = move |_: &mut TraceScreen, typed: &str, shell: &mut Shell| {
+    let save = move |screen: &mut TraceScreen, typed: &str, shell: &mut Shell| {
         let rule = Proposal {
             must: typed.to_owned(),
             ..proposal.clone()
         };
         rule.save(&turn, &path)?;
+        screen.rules_mut().outdate();
         shell.tell(format!(
             "saved a rule that this turn breaks; test a log with: check LOG --expect {}",
             path.display()

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use super::action::{Action, Motion, Way};
+use super::filtering::{self, OpenRun};
 use super::keys::KeyScope;
+use super::notes::Review;
 use super::overlays::{Afterwards, List, ListId, Overlay, Overlays, Table};
 use super::screen::Screen;
 use super::shell::{Lane, Shell};
@@ -16,6 +18,7 @@ use super::viewer::Viewer;
 use super::widgets::{Canvas, TextField};
 use crate::analysis::Query;
 use crate::cancel::Cancel;
+use crate::filter::Filter;
 use crate::text::counted;
 use crate::workspace::Workspace;
 
@@ -33,6 +36,8 @@ pub struct Extent {
 #[derive(Default)]
 pub struct Searcher {
     query: Option<Arc<Query>>,
+    /// What was typed after ` | `.
+    filter: Filter,
     is_open: bool,
     /// The text has changed since the last search began.
     is_retyped: bool,
@@ -73,6 +78,7 @@ impl Searcher {
     pub fn keep_up(
         &mut self,
         screen: &dyn Screen,
+        review: &Review,
         extent: Extent,
         workspace: Option<&Workspace>,
         shell: &mut Shell,
@@ -86,14 +92,24 @@ impl Searcher {
         }
         self.searched = extent;
         let query = self.query.clone();
-        let trace = screen.trace();
+        let filter = self.filter.clone();
+        let run = OpenRun::of(screen, review.notes().cloned().collect());
         let here = screen.viewer().turn().id;
         let workspace = workspace.cloned();
         let work = move |cancel: &Cancel| {
             let Some(query) = query else {
                 return Table::remark(INVITATION);
             };
+            let trace = run.trace.only(&run.select(&filter, cancel));
+            if trace.turns.is_empty() && !filter.is_empty() {
+                return Table::remark(format!("no turn matches {filter}"));
+            }
             let mut table = hits::table(&trace, workspace.as_ref(), query, here, cancel);
+            if !filter.is_empty() {
+                table.summary[0]
+                    .0
+                    .insert_str(0, &format!("Only {filter}: "));
+            }
             if extent.is_partial {
                 let caveat = format!(
                     "Still loading. In the first {}: ",
@@ -108,7 +124,15 @@ impl Searcher {
 
     fn retype(&mut self, typed: &str, shell: &mut Shell) {
         shell.jobs.cancel(Lane::Search);
-        self.query = Query::new(typed).ok().map(Arc::new);
+        let mut text = typed;
+        self.filter = Filter::default();
+        if let Some((before, after)) = typed.rsplit_once(" | ")
+            && let Some(filter) = filtering::meant_filter(after, shell)
+        {
+            text = before;
+            self.filter = filter;
+        }
+        self.query = Query::new(text).ok().map(Arc::new);
         self.is_retyped = true;
     }
 

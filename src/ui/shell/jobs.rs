@@ -26,6 +26,7 @@ pub enum Lane {
     Position,
     Notes,
     Checks,
+    Rules,
     Search,
     List,
     Narrowing,

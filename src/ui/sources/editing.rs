@@ -151,6 +151,10 @@ impl OpenDraft for SourceDraft {
         Ok(())
     }
 
+    fn has_layers(&self) -> bool {
+        false
+    }
+
     fn duplicate(&self) -> Box<dyn OpenDraft> {
         Box::new(self.clone())
     }

@@ -41,6 +41,10 @@ impl SourceFiles {
     /// `e` or `E`. False if the selected section was matched to no file of the sources.
     pub fn edit_selected(&self, viewer: &Viewer, is_outside: bool, shell: &mut Shell) -> bool {
         let places = viewer.selected().map(places_of).unwrap_or_default();
+        if let Some(place) = pointed_place(viewer, &places) {
+            self.open(&place, is_outside, shell);
+            return true;
+        }
         match &places[..] {
             [] => return false,
             [only] => self.open(only, is_outside, shell),
@@ -165,6 +169,23 @@ impl SourceFiles {
             shell.tell(format!("{name} has changed; R replays the run"));
         }
     }
+}
+
+/// The line of the search hit or finding that is marked in the text, if it is in one of these files.
+fn pointed_place(viewer: &Viewer, places: &[Place]) -> Option<Place> {
+    let leaf = viewer.selected()?;
+    let offset = viewer.reader().pointed()?.start;
+    if !leaf.is_leaf() || offset > leaf.text.len() {
+        return None;
+    }
+    let source = leaf.source_at(offset);
+    let place = places
+        .iter()
+        .find(|place| source.line().is_some() && place.source.path() == source.path())?;
+    Some(Place {
+        source,
+        ..place.clone()
+    })
 }
 
 /// Each template that wrote some of the section, once.

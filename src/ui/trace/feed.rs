@@ -16,6 +16,7 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub(super) struct Feed {
     run: Option<LiveRun>,
+    options: Option<Options>,
     snapshot: Snapshot,
     /// How many snapshots are still owed for changes to the workspace.
     owed: usize,
@@ -42,6 +43,7 @@ impl Feed {
             checks: Some(shell.setup.checks.clone()),
         };
         let mut feed = Feed::default();
+        feed.options = Some(options.clone());
         feed.snapshot.loading = Some(Progress {
             bytes_read: 0,
             bytes_total: inputs.iter().map(Input::size).sum(),
@@ -75,9 +77,16 @@ impl Feed {
     pub fn set_workspace(&mut self, workspace: &Workspace) {
         let Some(run) = &self.run else { return };
         run.set_workspace(workspace.clone());
+        if let Some(options) = &mut self.options {
+            options.workspace = Some(workspace.clone());
+        }
         if self.loading().is_none() {
             self.owed += 1;
         }
+    }
+
+    pub fn options(&self) -> Option<&Options> {
+        self.options.as_ref()
     }
 
     pub fn trace(&self) -> &Trace {

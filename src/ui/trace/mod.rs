@@ -22,6 +22,7 @@ use super::action::Action;
 use super::detail::Tab;
 use super::overlays::{LinePrompt, List, ListId};
 use super::overview::Overview;
+use super::rules::Rules;
 use super::screen::Screen;
 use super::shell::{Intent, Lane, Shell};
 use super::timeline::Timeline;
@@ -30,8 +31,10 @@ use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
 use super::widgets::Canvas;
 use crate::analysis::Ages;
 use crate::checks::Finding;
+use crate::filter::Expectation;
 use crate::import::Input;
 use crate::model::{ThreadId, TurnId};
+use crate::run::Options;
 use crate::text::counted;
 use crate::workspace::Workspace;
 
@@ -45,6 +48,7 @@ pub struct TraceScreen {
     viewer: Viewer,
     transcript: TranscriptView,
     overview: Overview,
+    rules: Rules,
     timeline: Timeline,
     /// The turn in the viewer.
     current: Option<TurnId>,
@@ -79,6 +83,7 @@ impl TraceScreen {
             view: View::Sections,
             transcript: TranscriptView::default(),
             overview: Overview::default(),
+            rules: Rules::default(),
             timeline: Timeline::default(),
             current: None,
             wanted: None,
@@ -100,6 +105,7 @@ impl TraceScreen {
         shell: &mut Shell,
     ) -> TraceScreen {
         shell.jobs.cancel(Lane::Overview);
+        shell.jobs.cancel(Lane::Rules);
         TraceScreen {
             feed: Feed::open(inputs.clone(), workspace, shell),
             inputs,
@@ -135,6 +141,15 @@ impl TraceScreen {
             .iter()
             .filter(|input| input.size().is_some())
             .map(Input::name)
+    }
+
+    /// What the run is read with. `None` before a trace is opened.
+    pub fn run_options(&self) -> Option<&Options> {
+        self.feed.options()
+    }
+
+    pub fn rules_mut(&mut self) -> &mut Rules {
+        &mut self.rules
     }
 
     pub fn turn_count(&self) -> usize {
@@ -174,6 +189,7 @@ impl TraceScreen {
 
     pub fn set_noted_turns(&mut self, turns: impl Iterator<Item = TurnId>) {
         self.timeline.set_notes(turns);
+        self.rules.outdate();
         self.viewer.outdate_annotations();
     }
 
@@ -246,6 +262,7 @@ impl TraceScreen {
         if let Some(turn) = jump.turn.or(self.current) {
             self.go_to(turn);
         }
+        self.leave_overview();
         if jump.section.is_some() {
             self.view = View::Sections;
         }
@@ -285,7 +302,13 @@ impl TraceScreen {
             self.timeline.push(turn, self.feed.marks(turn));
             self.is_required = false;
         }
-        if let Some(findings) = self.feed.findings()
+        if let Some(of_checks) = self.feed.findings()
+            && self.rules.is_behind(of_checks)
+        {
+            let file = Expectation::file_beside(self.files().next());
+            self.rules.test(file, of_checks.clone(), shell);
+        }
+        if let Some(findings) = self.rules.findings()
             && !Arc::ptr_eq(&self.findings, findings)
         {
             self.findings = findings.clone();
@@ -319,6 +342,8 @@ impl TraceScreen {
         self.transcript = TranscriptView::default();
         self.overview = Overview::default();
         shell.jobs.cancel(Lane::Overview);
+        self.rules = Rules::default();
+        shell.jobs.cancel(Lane::Rules);
         if let Some(pinned) = &mut self.pinned
             && pinned.kind == BaselineKind::Pinned
         {

@@ -55,7 +55,7 @@ impl Screen for TraceScreen {
     }
 
     fn is_checking(&self) -> bool {
-        self.feed.is_checking()
+        self.feed.is_checking() || (self.is_settled() && self.rules.findings().is_none())
     }
 
     fn findings_here(&self) -> Vec<Finding> {
@@ -69,7 +69,8 @@ impl Screen for TraceScreen {
 
     fn problems(&self) -> Vec<String> {
         let skipped = self.feed.skipped().map(ToString::to_string);
-        skipped.chain(self.feed.setback()).collect()
+        let in_rules = self.rules.problem().map(str::to_owned);
+        skipped.chain(self.feed.setback()).chain(in_rules).collect()
     }
 
     fn fault(&self) -> Option<Toned> {
@@ -80,7 +81,8 @@ impl Screen for TraceScreen {
         }
         let mut skipped = self.feed.skipped();
         let Some(first) = skipped.next() else {
-            return Some((self.feed.setback()?, Tone::Warning));
+            let in_rules = || self.rules.problem().map(str::to_owned);
+            return Some((self.feed.setback().or_else(in_rules)?, Tone::Warning));
         };
         let mut text = format!("Skipped line {}: {}", first.place.line, first.message);
         let more = skipped.count();

@@ -65,7 +65,7 @@ impl TraceScreen {
         if self.view == View::Overview {
             let feed = &self.feed;
             self.overview
-                .keep_up(feed.trace(), feed.threads(), feed.findings(), shell);
+                .keep_up(feed.trace(), feed.threads(), self.rules.findings(), shell);
         }
     }
 

@@ -72,8 +72,7 @@ impl<'a> Squeezed<'a> {
             return Gap::Line;
         }
         Gap::of(
-            &self
-                .text
+            self.text
                 .get(self.offsets[at - 1] as usize + 1..self.offsets[at] as usize)
                 .unwrap_or_default(),
         )

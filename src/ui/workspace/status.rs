@@ -147,7 +147,7 @@ impl Screen for WorkspaceScreen {
             ));
         }
         if self.is_group_chat() {
-            parts.push(HeaderPart::new(7, Tone::Text, "group chat".to_owned()));
+            parts.push(HeaderPart::new(7, Tone::Text, "group chat"));
         }
         parts
     }

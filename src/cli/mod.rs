@@ -105,7 +105,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
     let mut context = Context::new(arguments.global)?;
     let outcome = match arguments.command {
         None => arguments.open.run(&mut context),
-        Some(Command::Demo(look)) => open::demo(look, &mut context),
+        Some(Command::Demo(look)) => open::demo(arguments.open.look_under(look), &mut context),
         Some(Command::Record(args)) => args.run(&mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
         Some(Command::Threads(args)) => args.run(&mut context),

@@ -52,6 +52,15 @@ struct Subject {
 }
 
 impl Args {
+    /// `look`, with what was given before the command's name where it is silent.
+    pub fn look_under(self, look: Look) -> Look {
+        Look {
+            turn: look.turn.or(self.look.turn),
+            theme: look.theme.or(self.look.theme),
+            no_mouse: look.no_mouse || self.look.no_mouse,
+        }
+    }
+
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let subject = match &self.paths[..] {
             [path] if Workspace::is_lone_template(path) => Subject {

@@ -15,7 +15,7 @@ use crate::workspace::{Selection, Workspace};
 use crate::{Error, Result};
 
 static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
-const GREETING: &str = "Made-up incident: a bot deploys without approval. Why? Try } twice, or !";
+const GREETING: &str = "Made-up incident: a bot deploys without approval. Why? Try v, ! or }";
 
 #[derive(clap::Args)]
 pub struct Args {

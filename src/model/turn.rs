@@ -48,7 +48,7 @@ pub struct Place {
 
 #[derive(Debug, Clone)]
 pub struct Reply {
-    /// Its id is [`SectionId::REPLY`].
+    /// Its id is [`super::SectionId::REPLY`].
     pub section: Arc<Section>,
     /// The response body. A stream is joined into the object it stands for.
     pub raw: Text,

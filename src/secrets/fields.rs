@@ -115,7 +115,7 @@ impl<'a> Field<'a> {
     }
 }
 
-/// [`Field::holds_media`], for a field that is known only by its name.
+/// `Field::holds_media`, for a field that is known only by its name.
 pub fn holds_media(name: &str, text: &str) -> bool {
     Field::named(name).holds_media(text)
 }

@@ -31,7 +31,7 @@ use plan::{MessagePlan, Plan};
 pub use spans::{Span, spans};
 
 /// One change to a request. Places and ranges are those of the recorded turn, whatever the other
-/// edits do. [`spans`] gives the place of a section, and [`Prompt::parts`] that of every part.
+/// edits do. [`spans()`] gives the place of a section, and [`Prompt::parts`] that of every part.
 ///
 /// [`Prompt::parts`]: crate::model::Prompt::parts
 #[derive(Debug, Clone)]

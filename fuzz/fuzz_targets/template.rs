@@ -5,7 +5,7 @@
 use promptscope::internals::template::{Bindings, slots};
 
 libfuzzer_sys::fuzz_target!(|template: &str| {
-    for slot in slots(template) {
+    for slot in slots(template, &["role"]) {
         assert!(template[slot.range].contains(slot.name));
     }
     let rendered = Bindings::default().render(template);

@@ -9,7 +9,7 @@ use crate::ui::trace::View;
 use crate::ui::widgets::Canvas;
 
 impl App {
-    /// A workspace has only its sections.
+    /// Always `Sections` in a workspace, which has no other view.
     pub(super) fn view(&self) -> View {
         self.screens
             .shown_trace()

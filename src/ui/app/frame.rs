@@ -1,4 +1,4 @@
-//! One frame: the region that each feature gets, and the lines around them, to which several contribute.
+//! One frame: each feature's region, and the header, banner and footer that they share.
 
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -157,7 +157,7 @@ impl App {
         parts
     }
 
-    /// The one thing that the user should know about the screen: the first of these that holds.
+    /// The most urgent warning or reminder. Only one is shown at a time.
     fn banner(&self) -> Option<Toned> {
         if let Some(editor) = &self.editor {
             return editor.banner();

@@ -241,7 +241,7 @@ impl App {
         }
     }
 
-    /// The selected section comes from a file of the workspace, or else perhaps from a source.
+    /// Edits or resets the file behind the selected section. The workspace is tried before the sources.
     fn act_on_selected_file(&mut self, action: Action) {
         let shell = &mut self.shell;
         let recorded = self.screens.shown_trace().map(Screen::viewer);

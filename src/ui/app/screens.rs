@@ -42,7 +42,7 @@ impl Screens {
 
     pub fn show(&mut self, kind: ScreenKind) {
         self.kind = kind;
-        // A document that was being made for it went to the other screen.
+        // Job results go to the screen that is shown, so this one may have missed its document.
         self.shown_mut().viewer_mut().detail_mut().outdate();
     }
 }

@@ -69,9 +69,9 @@ pub struct Detail {
     reader: TextReader,
     /// Whether the user has asked for all text as it was sent.
     wants_verbatim: bool,
-    /// Whether the reader holds a friendlier view than that.
+    /// Whether the reader shows tool calls and results laid out, rather than as they were sent.
     is_laid_out: bool,
-    /// What the reader holds, or is about to. `None` has it made again.
+    /// The section and tab that the reader shows or is waiting for. `None` forces a rebuild.
     made_for: Option<(Arc<Section>, Tab)>,
     /// The width that the Replay tab was made for.
     cells: usize,
@@ -127,7 +127,7 @@ impl Detail {
         self.reader.scroll(motion);
     }
 
-    /// Has the document made again, since something that it shows has changed.
+    /// Makes the next refresh rebuild the document.
     pub fn outdate(&mut self) {
         self.made_for = None;
     }
@@ -195,7 +195,7 @@ impl Detail {
     }
 
     fn show_text(&mut self, turn: &Turn, section: &Arc<Section>, tree: &Tree) {
-        // What is pointed at is a range of the text as it was sent.
+        // A marked range refers to the text as it was sent, so that text must not be laid out.
         let is_pointed_at =
             self.reader.pointed().is_some() && self.reader.document().text == section.text;
         if !self.wants_verbatim

@@ -12,7 +12,7 @@ use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
 
 /// In a long history only the newest leaves are laid out, so that a step stays within a frame.
 const MOST_LAID_OUT: usize = 200;
-/// For the same reason, the text of all messages leaves out the earlier ones if there are more.
+/// With more messages than this under `earlier`, a group's text skips them, also for speed.
 const MOST_EARLIER_SHOWN: usize = 100;
 
 /// A leaf as it was sent, and after it any part that was cut off.
@@ -142,7 +142,7 @@ fn group_text(turn: &Turn, section: &Arc<Section>, tree: &Tree, most_laid_out: u
     page.finish()
 }
 
-/// What `y` copies from the Text tab: the text alone, without anything of ours.
+/// What `y` copies from the Text tab: the text alone, without headings or remarks.
 pub fn copied_text(turn: &Turn, section: &Arc<Section>) -> String {
     let leaves = section
         .leaves()
@@ -184,7 +184,7 @@ fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
     part.text.contains(&joined).then(|| joined.into())
 }
 
-/// What a row means that stands for tokens and has no text. Such a row's id is also its kind.
+/// Explains a row that has tokens but no text, such as framing. Such a row's id equals its kind.
 fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
     if *section.id != *section.kind || !section.text.is_empty() {
         return None;

@@ -112,7 +112,7 @@ fn known(basis: Basis) -> &'static str {
     }
 }
 
-/// What this section's layer keeps from the model.
+/// Shows the workspace's text, if the bot's override hides it.
 fn write_hidden_layers(
     page: &mut DocumentBuilder,
     workspace: &Workspace,

@@ -65,7 +65,7 @@ impl Editor {
         }
     }
 
-    /// The lines under the text. A half-typed variable is completed rather than warned of.
+    /// The lines under the text. While a variable is half typed, its completions replace the warnings.
     fn remarks(&self) -> Vec<Toned> {
         let preview = &self.preview;
         let mut remarks = vec![(preview.reach.clone(), Tone::Dim)];

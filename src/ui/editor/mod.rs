@@ -45,7 +45,8 @@ pub struct Editor {
     is_stale: bool,
     /// The width that the preview was made for.
     cells: usize,
-    /// Set to false to call off background writes, which could otherwise bring an ended draft back.
+    /// Set to false to cancel pending background writes. A late one would recreate a draft that was
+    /// just saved or discarded.
     may_keep: Arc<Mutex<bool>>,
 }
 
@@ -99,7 +100,7 @@ impl Editor {
         Some((self.previewer.clone()?, self.field.text()))
     }
 
-    /// The preview's text.
+    /// Whether the edited file has layers to switch between.
     pub fn has_layers(&self) -> bool {
         self.draft.has_layers()
     }
@@ -167,7 +168,7 @@ impl Editor {
         self.draft.keep()
     }
 
-    /// Brings the draft up to the field, and calls off the background writes that still wait.
+    /// Copies the field's text into the draft, and cancels pending background writes.
     fn settle(&mut self) {
         *self.may_keep.lock().unwrap_or_else(PoisonError::into_inner) = false;
         self.may_keep = Arc::new(Mutex::new(true));

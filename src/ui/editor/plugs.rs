@@ -62,7 +62,7 @@ pub struct EditPreview {
     pub document: Document,
     /// Whether the document scrolls to where it differs from the one before.
     pub follows_typing: bool,
-    /// Which file is written, and whom that reaches.
+    /// Which file a save writes, and which bots that affects.
     pub reach: String,
     /// Why the turn on screen would stay as it is.
     pub no_effect: Option<String>,

@@ -29,7 +29,7 @@ use crate::{Error, Result};
 /// Makes the turn as it is and as it is changed. It runs in the background.
 type Variants = Arc<dyn Fn(&Setup) -> Result<(Arc<Turn>, Option<Changed>)> + Send + Sync>;
 
-/// `B`.
+/// `B`: looks for the sentence that causes this turn's reply.
 pub fn blame(screen: &dyn Screen, shell: &mut Shell) {
     let trace = screen.trace();
     let turn = screen.viewer().turn().clone();
@@ -196,7 +196,7 @@ fn with_filter(
     ));
 }
 
-/// The last one that was used on this turn, or else one that fits its reply.
+/// The filter that was last used on this turn, or else one that fits its reply.
 fn usual_filter(viewer: &Viewer) -> String {
     let mut results = viewer.results().iter().rev();
     let used = results.find_map(Stored::when).map(str::to_owned);

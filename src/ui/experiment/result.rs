@@ -1,4 +1,4 @@
-//! The page with a result. Behind it, the tree goes to the cause.
+//! The page with a result. If blame found a cause, the tree behind the page selects it.
 
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ fn edit_selected(cause: &Cause, shell: &mut Shell) {
         editor.go_to_line(|text| Some(text.lines().position(|line| line.contains(&start))? + 1));
     };
     shell.ask(Intent::Act(Action::Edit));
-    // This waits behind the intents by which that action opens the editor.
+    // Sent in two steps, so that it is queued after the intent that opens the editor.
     shell.send(|(): &mut (), shell| shell.send(go_there));
 }
 

@@ -1,4 +1,4 @@
-//! From a plan to its result. A box holds the keys meanwhile, so that no stray `y` agrees to anything.
+//! Runs a plan. A progress box takes all keys meanwhile, so a stray `y` cannot approve a send.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -22,7 +22,7 @@ use crate::ui::widgets::{Canvas, DocumentBuilder};
 
 const BOX_WIDTH: usize = 72;
 
-/// Each with the turn that it is about.
+/// An experiment that is ready to run, and the turn that it is about.
 pub enum Plan {
     Ask(Box<Ask>, Arc<Turn>),
     Blame(Box<Blame>, Arc<Turn>),
@@ -82,7 +82,7 @@ fn run(plan: Plan, shell: &mut Shell) {
             let mut shown = shared.lock().unwrap_or_else(PoisonError::into_inner);
             if *shown != text {
                 *shown = text;
-                // Any update brings a new frame.
+                // An empty update is enough to trigger a redraw.
                 post.send(|(): &mut (), _| {});
             }
         };

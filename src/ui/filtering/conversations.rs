@@ -16,7 +16,7 @@ const QUESTION_WORDS: usize = 20;
 
 struct ConversationRows {
     trace: Trace,
-    /// Each conversation's share of the turns.
+    /// The turns, grouped by conversation.
     groups: Vec<Vec<TurnId>>,
     section: Option<SectionId>,
 }

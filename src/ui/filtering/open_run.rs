@@ -44,7 +44,7 @@ impl OpenRun {
         }
     }
 
-    /// No turns if it is cancelled, since nobody then looks at the result.
+    /// The turns that match. Empty if cancelled, since the result is then dropped anyway.
     pub fn select(&self, filter: &Filter, cancel: &Cancel) -> Vec<TurnId> {
         let selected = filter.select_until(&self.trace, self.remarks(), cancel);
         selected.unwrap_or_default()

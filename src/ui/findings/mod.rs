@@ -140,7 +140,7 @@ impl Rows for FindingRows {
     }
 }
 
-/// `None` points at the finding's text.
+/// The tab to open. `None` opens the Text tab with the finding's range marked.
 fn tab_for(finding: &Finding) -> Option<Tab> {
     if finding.check == STALE_TEMPLATE {
         Some(Tab::Replay)

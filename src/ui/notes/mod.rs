@@ -113,7 +113,7 @@ impl Review {
         let trace = screen.trace();
         let blank = |section| Note::new(Anchor::new(&trace, turn, section), "", false);
         let notebook = Notebook::beside(file);
-        // The top groups and the rows that are not the turn's own stand for the turn as a whole.
+        // A note on a top-level group, or on a row that only the tree adds, goes on the whole turn.
         match screen.viewer().selected() {
             Some(section) if section.area.is_none() && turn.find(&section.id).is_some() => {
                 shell.open(NotePrompt::new(

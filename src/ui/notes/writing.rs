@@ -1,4 +1,4 @@
-//! Typing a note. Its words are never thrown away unasked.
+//! Typing a note. Leaving asks before it discards what was typed.
 
 use ratatui::layout::Rect;
 

@@ -29,7 +29,7 @@ pub struct List {
     id: ListId,
     pub(super) title: String,
     pub(super) table: Table,
-    /// The cells that each column would like.
+    /// The width that each column needs, before it is squeezed to fit.
     pub(super) widths: Vec<usize>,
     pub(super) cursor: Cursor,
     pub(super) field: Option<TextField>,
@@ -42,7 +42,7 @@ pub struct List {
     /// Whether the field is there from the start, so that Esc closes the list and not just the field.
     keeps_field: bool,
     scopes: &'static [KeyScope],
-    /// Whether the typed text narrows the rows. In a search, it makes them.
+    /// Whether the typed text narrows the rows. False in a search, where it is the query.
     narrows: bool,
     /// The rows that the typed text lets through. `None` is all of them.
     narrowed: Option<Vec<usize>>,
@@ -51,7 +51,7 @@ pub struct List {
     has_moved: bool,
     awaits_rows: bool,
     awaits_narrowing: bool,
-    /// Enter came before the rows that it was meant for.
+    /// Enter was pressed while the rows were loading. It takes effect when they arrive.
     early_enter: bool,
 }
 
@@ -264,7 +264,7 @@ impl List {
     }
 }
 
-/// How well a row answers to what was typed, the best first. A row's first cell is its name.
+/// How well a row matches what was typed, the best first. A row's first cell is its name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
     IsName,

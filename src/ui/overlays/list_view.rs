@@ -149,13 +149,13 @@ fn row(
     spans
 }
 
-/// Such a cell keeps its end, which is the file's name and perhaps a line.
+/// A path is shortened in its middle, so that the file's name and line stay visible.
 fn is_file_path(text: &str) -> bool {
     text.rsplit_once('/')
         .is_some_and(|(_, name)| name.contains('.'))
 }
 
-/// Takes cells from the widest columns until all fit. The first names the row, so it keeps more.
+/// Narrows the widest columns until all fit. The first names the row, so it may stay twice as wide.
 fn squeeze(wanted: &[usize], room: usize) -> Vec<usize> {
     let mut widths = wanted.to_vec();
     let needed: usize = widths

@@ -14,25 +14,25 @@ use crate::ui::widgets::{Document, Toned};
 pub trait Rows: Any + Send + Sync {
     fn count(&self) -> usize;
     fn cells(&self, index: usize) -> Vec<Toned>;
-    /// Enter, which has closed the list.
+    /// Called on Enter, which also closes the list.
     fn choose(&self, index: usize, shell: &mut Shell);
 
-    /// Either the first row has a preview, or none has.
+    /// The list shows previews only if the first row has one.
     fn preview(&self, _index: usize) -> Option<Document> {
         None
     }
 
-    /// The turns that a row is about, which a filter tests. Either the first row has them, or none has.
+    /// The turns that a row is about. The list takes a filter only if the first row returns `Some`.
     fn turns(&self, _index: usize) -> Option<Vec<TurnId>> {
         None
     }
 
-    /// The trace of those turns, if it may be another than the open one.
+    /// The trace that those turns belong to, if it may differ from the open one.
     fn trace(&self) -> Option<&Trace> {
         None
     }
 
-    /// A key of the list's own scope. The list stays open.
+    /// Handles a key of the list's own scope. The list stays open.
     fn act(&self, _index: usize, _action: Action, _shell: &mut Shell) {}
 }
 

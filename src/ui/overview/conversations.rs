@@ -16,9 +16,9 @@ use crate::ui::widgets::Toned;
 struct ConversationRows {
     trace: Trace,
     threads: Threads,
-    /// Places among the threads, in the order shown.
+    /// Indexes into `threads.list`, in the order shown.
     order: Vec<usize>,
-    /// The findings of the thread at each place.
+    /// Indexed like `threads.list`.
     findings: Vec<FindingCount>,
 }
 

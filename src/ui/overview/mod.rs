@@ -21,7 +21,7 @@ use crate::checks::Finding;
 use crate::filter::Filter;
 use crate::model::Trace;
 
-/// A higher list would give half of its room to a preview.
+/// From 12 rows on, a list shows a preview, for which the overview has no room.
 const HIGHEST_FINDINGS: u16 = 11;
 const FINDINGS: usize = 0;
 const CONVERSATIONS: usize = 1;

@@ -52,7 +52,7 @@ fn blamed(screen: &TraceScreen) -> Option<(&Section, usize)> {
     let offset = finding
         .and_then(|finding| finding.range)
         .map(|range| range.start);
-    // What the user or a tool wrote is not the application's to change, unless a check says so.
+    // The application cannot change what a user or a tool wrote, so blame that only if a check did.
     if offset.is_none() && !leaf.role.instructs() && viewer.turn().reply.is_some() {
         return None;
     }

@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_millis(4);
 pub fn run(launch: Launch) -> Result<()> {
     let (sender, wakeups) = mpsc::channel();
     let mut app = App::new(launch, sender.clone());
-    // A file that is no trace is an error on the command line, not a screen that flashes by.
+    // Wait briefly for the first turn, so that an unreadable file fails before the screen opens.
     let deadline = Instant::now() + Duration::from_millis(50);
     while app.awaits_first_turn()
         && let Ok(Wakeup::Update(update)) =
@@ -46,7 +46,8 @@ pub fn run(launch: Launch) -> Result<()> {
         read_on,
         reader_waits: false,
     };
-    // Never dropped: freeing a large trace is slow, and the screen would complain if the terminal is gone.
+    // Never dropped: freeing a large trace is slow, and ratatui prints an error on drop if the
+    // terminal is gone.
     let event_loop = Box::leak(Box::new(event_loop));
     let ended = event_loop.interact();
     terminal::restore();

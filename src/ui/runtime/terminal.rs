@@ -31,7 +31,7 @@ impl TerminalGuard {
         std::panic::set_hook(Box::new(move |info| {
             restore();
             print_message(info);
-            // A worker that died would leave the rest drawing on a terminal that is no longer ours.
+            // If a worker panicked, the main thread would keep drawing on the restored terminal.
             std::process::exit(2);
         }));
         TerminalGuard

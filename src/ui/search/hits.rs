@@ -57,7 +57,7 @@ pub(super) fn table(
     Table::new(&headings, HitRows { hits, query, here }).with_summary(summary)
 }
 
-/// An incident often starts with a conversation's id, which the model is seldom sent.
+/// Finds a conversation by its id. People search for ids, which are seldom in the prompt.
 fn conversation_named(trace: &Trace, id: &str) -> Option<Table> {
     let turns = Filter::of_threads(&[id.to_owned()]).select(trace, Remarks::default());
     if turns.is_empty() {
@@ -71,7 +71,7 @@ fn is_in(hit: &Hit, turn: TurnId) -> bool {
     hit.turns.binary_search(&turn).is_ok()
 }
 
-/// The match with so few words before it that a narrow column still shows it.
+/// The excerpt, starting just before the match so that a narrow column still shows it.
 fn context(excerpt: &Excerpt) -> String {
     let before = &excerpt.text[..excerpt.matched.start];
     let earliest = before.floor_char_boundary(before.len().saturating_sub(BYTES_BEFORE_MATCH));
@@ -102,7 +102,7 @@ impl Rows for HitRows {
         } else {
             Tone::Warning
         };
-        // Why text was not sent is the answer. Why it was matters less than what it says.
+        // For text that was not sent, the reason is what the user is after, so it comes first.
         let words = match (hit.status, &hit.reason) {
             (Found::Sent | Found::Reply, _) | (_, None) => context(&hit.excerpt),
             (_, Some(reason)) => format!("{reason}: {}", context(&hit.excerpt)),

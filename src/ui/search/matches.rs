@@ -9,7 +9,7 @@ use crate::ui::detail::leaf_text;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::viewer::{Jump, Viewer};
 
-/// Counting every `e` of a huge turn would help nobody.
+/// Keeps a search for one letter in a huge turn fast.
 const MOST_MATCHES: usize = 10_000;
 
 struct LeafMatch {

@@ -42,7 +42,7 @@ pub struct Searcher {
     /// The text has changed since the last search began.
     is_retyped: bool,
     searched: Extent,
-    /// Enter came before the answer that it was meant for.
+    /// Enter was pressed before the search finished. It takes effect when the hits arrive.
     awaits_hit: bool,
 }
 
@@ -51,7 +51,7 @@ impl Searcher {
         self.query.as_deref()
     }
 
-    /// Whether keys should wait, since a hit is about to be gone to.
+    /// Whether keys should wait for the jump to the first hit.
     pub fn awaits_hit(&self) -> bool {
         self.awaits_hit
     }
@@ -164,7 +164,7 @@ impl Searcher {
         let Some((verdict, _)) = table.summary.first().cloned() else {
             return;
         };
-        // Sent, so that it follows whatever going to the hit has to say.
+        // Queued, so that the verdict is added to the notice that the jump leaves.
         shell.send(move |(): &mut (), shell| match shell.notice().cloned() {
             Some((said, _)) => shell.tell(format!("{said} · {verdict}")),
             None => shell.tell(verdict),

@@ -31,7 +31,7 @@ pub struct SourceFiles {
     /// Started when the first turn with a match is shown.
     watcher: Option<Watcher>,
     watched_turn: Option<Arc<Turn>>,
-    /// What each watched file held when it was first shown, which is what matches count lines by.
+    /// Each watched file's text when it was first shown. The line numbers of matches refer to it.
     first_texts: FxHashMap<PathBuf, String>,
     has_changed: bool,
     own_change: Option<Instant>,
@@ -87,7 +87,7 @@ impl SourceFiles {
         shell.warn_if_failed(opened);
     }
 
-    /// Watches the files of the turn on screen. Whether one has changed since the last call.
+    /// Watches the files of the turn on screen. True if one has changed since the last call.
     pub fn keep_up(&mut self, turn: &Arc<Turn>, shell: &Shell) -> bool {
         let is_new = self
             .watched_turn
@@ -159,7 +159,7 @@ impl SourceFiles {
         self.own_change = Some(Instant::now());
     }
 
-    /// The watcher sees our own saves too, a moment later. Those are no news.
+    /// The watcher also reports our own saves, a moment later. The user is not told of those.
     fn take_change(&mut self, name: &str, shell: &mut Shell) {
         self.has_changed = true;
         if self

@@ -2,7 +2,7 @@
 
 use crate::ui::theme::Tone;
 
-/// Where there is no room for all that apply, the greatest are shown.
+/// Ordered by importance. Where not all fit, the later variants are shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Badge {
     Person,

@@ -58,7 +58,7 @@ impl Timeline {
         canvas.line(area, 1, signs);
     }
 
-    /// The greatest first. Of several turns, only the greatest is known.
+    /// The most important badge first. A column of several turns gets only that one.
     fn badges_at(&self, places: Range<usize>) -> Vec<Badge> {
         let shown = &self.shown;
         if places.len() == 1 {

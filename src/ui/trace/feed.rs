@@ -1,4 +1,4 @@
-//! The screen's end of the open run, which another thread loads, checks and keeps up with its files.
+//! Receives snapshots of the open run from the thread that loads, checks and follows its files.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(super) struct Feed {
     run: Option<LiveRun>,
     options: Option<Options>,
     snapshot: Snapshot,
-    /// How many snapshots are still owed for changes to the workspace.
+    /// How many changes to the workspace have not yet come back as a snapshot.
     owed: usize,
     /// The run's last error. Whether it leaves anything to show is known once loading has ended.
     error: Option<Error>,
@@ -128,7 +128,7 @@ impl Feed {
             .chain(&self.snapshot.unfinished)
     }
 
-    /// An error in spite of which there are turns, such as sources that cannot be read.
+    /// An error that did not stop the turns from loading, such as sources that cannot be read.
     pub fn setback(&self) -> Option<String> {
         self.error.as_ref().map(ToString::to_string)
     }

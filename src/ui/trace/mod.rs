@@ -38,7 +38,7 @@ use crate::run::Options;
 use crate::text::counted;
 use crate::workspace::Workspace;
 
-/// The ages of a shorter conversation are quickly made again.
+/// A shorter conversation's ages are cheap to recompute, so they are not cached.
 const FEWEST_CALLS_WORTH_KEEPING: usize = 32;
 
 pub struct TraceScreen {
@@ -52,7 +52,7 @@ pub struct TraceScreen {
     timeline: Timeline,
     /// The turn in the viewer.
     current: Option<TurnId>,
-    /// The number of a turn to go to as soon as it has loaded. The user may have named no turn.
+    /// The number of a turn to go to as soon as it has loaded. That turn may not exist.
     wanted: Option<usize>,
     resume: Resume,
     pinned: Option<Baseline>,
@@ -60,7 +60,7 @@ pub struct TraceScreen {
     ages_elsewhere: FxHashMap<ThreadId, Ages>,
     stays_in_thread: bool,
     follows: bool,
-    /// What the screen has taken in of the feed.
+    /// The feed's count of restarts when the screen last caught up with it.
     restarts: usize,
     findings: Arc<Vec<Finding>>,
     /// A trace that was named on the command line ends the program if it gives no turn.

@@ -13,7 +13,7 @@ pub(super) enum Resume {
     Due,
     /// It is being looked for, or was not found.
     Begun,
-    /// It was gone to, or the user has acted first.
+    /// The position was restored, or the user acted first.
     Over,
 }
 
@@ -24,7 +24,7 @@ impl TraceScreen {
     }
 
     pub fn remember_position(&self, shell: &Shell) {
-        // Until the old position has been gone to, it must not be overwritten.
+        // Do not overwrite a stored position that has not been restored yet.
         if self.current.is_none() || self.resume != Resume::Over {
             return;
         }

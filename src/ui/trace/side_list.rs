@@ -12,7 +12,7 @@ use crate::ui::timeline::Badge;
 use crate::ui::widgets::shorten_name;
 
 const SIGNS: usize = 3;
-/// Fewer tokens than this are never a large change.
+/// A change is highlighted only if it is more than this many tokens.
 const FEWEST_LARGE: i64 = 2000;
 const LONGEST_ID: usize = 16;
 
@@ -107,7 +107,7 @@ impl TraceScreen {
     }
 }
 
-/// The call whose result is the largest thing that arrived, if a result is.
+/// If the largest new section is a tool's result, describes the call that it answers.
 fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
     let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
     let id = call_id(result)?;

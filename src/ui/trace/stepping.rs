@@ -10,7 +10,7 @@ use crate::ui::shell::Shell;
 use crate::ui::timeline::Badge;
 
 impl TraceScreen {
-    /// Shows a turn because the user asked for it, which ends every other plan to move.
+    /// Shows a turn that the user chose. That ends following, resuming and waiting for another turn.
     pub(super) fn go_to(&mut self, id: TurnId) {
         self.wanted = None;
         self.resume = Resume::Over;

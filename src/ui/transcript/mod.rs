@@ -66,7 +66,7 @@ impl TranscriptView {
         }
     }
 
-    /// Goes to the next entry, but never so far that some text is not seen.
+    /// Goes to the next entry, but by less than a screen, so that no text is skipped.
     fn step(&mut self, of: Conversation, way: Way) {
         let mut at = self.cursor;
         for _ in 0..self.height.saturating_sub(3).max(1) {
@@ -93,7 +93,7 @@ impl TranscriptView {
         self.go_to_titles();
     }
 
-    /// An entry's first row is the one that it has however it is laid out.
+    /// Moves to the entries' first rows, since other rows may be gone after a new layout.
     fn go_to_titles(&mut self) {
         self.cursor.row = 0;
         self.top.row = 0;
@@ -149,7 +149,7 @@ impl TranscriptView {
         }
         self.has_jumped = false;
         self.top = self.top.clamp(highest, self.cursor);
-        // The end of the conversation leaves no empty rows under it.
+        // Near the end of the conversation, scroll back until the pane is full.
         let bottom = self.pages.walk(of, self.top, Way::Forward, last_line);
         self.top = self.pages.walk(of, bottom, Way::Back, last_line);
     }

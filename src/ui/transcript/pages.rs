@@ -19,7 +19,7 @@ pub struct Conversation<'a> {
     pub turns: &'a [TurnId],
 }
 
-/// One row of the transcript. Earlier rows are less.
+/// The position of a row in the transcript. Positions sort in reading order.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RowAt {
     pub turn: TurnId,
@@ -34,12 +34,12 @@ pub(super) struct Pages {
     cells: usize,
     is_verbatim: bool,
     are_all_unfolded: bool,
-    /// The entries that are folded otherwise than the rest.
+    /// The entries whose fold is the opposite of `are_all_unfolded`.
     exceptions: FxHashSet<(TurnId, usize)>,
 }
 
 impl Pages {
-    /// True if the rows are no longer what they were.
+    /// True if the width or the form changed, so that the rows are laid out anew.
     pub fn set_form(&mut self, cells: usize, is_verbatim: bool) -> bool {
         let differs = self.cells != cells || self.is_verbatim != is_verbatim;
         if differs || self.entries.len() > MOST_TURNS_KEPT {

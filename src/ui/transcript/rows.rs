@@ -8,7 +8,7 @@ use crate::ui::widgets::{Toned, line_tones, shorten, wrap};
 
 /// Unfolding shows this many rows at most. The section's own pane has the rest.
 const MOST_ROWS: usize = 2000;
-/// An entry that costs less is not worth a figure.
+/// A smaller entry shows no token count.
 const FEWEST_TOKENS_SHOWN: i64 = 500;
 const MANY_TOKENS: i64 = 10_000;
 const INDENT: &str = "  ";

@@ -206,7 +206,7 @@ impl Tree {
         [(name, tone), (suffix, Tone::Dim)]
     }
 
-    /// The source and the reason where they are news, then as much of the text as fits.
+    /// The source and the reason unless they are obvious, then as much of the text as fits.
     fn about(&self, canvas: &Canvas, row: &TreeRow, cells: usize) -> Vec<Span<'static>> {
         let section = &row.section;
         let parent = self.parent_of(row);

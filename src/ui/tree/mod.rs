@@ -120,7 +120,7 @@ impl Tree {
         }
     }
 
-    /// Selects a section, wherever it is folded or filtered away. False if the turn has none such.
+    /// Selects a section, even one that is folded or filtered away. False if the turn lacks it.
     pub fn select(&mut self, id: &SectionId) -> bool {
         let path = path_to(&self.roots, id);
         let Some((section, groups)) = path.split_first() else {
@@ -323,7 +323,7 @@ impl Tree {
         if section.is_leaf() {
             return changes.get(&section.id).copied();
         }
-        // One of the unchanged messages stands for them all.
+        // Looking at one unchanged message is enough, so a long history is not walked.
         let skipped = if is_earlier_messages(section) {
             self.outline
                 .unchanged_messages

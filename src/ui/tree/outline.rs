@@ -48,7 +48,7 @@ fn sections_and_overhead(turn: &Turn) -> Vec<Arc<Section>> {
     roots
 }
 
-/// What the screen calls a row that stands for tokens and has no text. Such a row's id is also its kind.
+/// The name of a row that has tokens but no text. Such a row's id equals its kind.
 pub fn plain_name(section: &Section) -> Option<&'static str> {
     if &*section.id == OVERHEAD && &*section.kind == OVERHEAD && section.text.is_empty() {
         return Some("other tokens");

@@ -1,4 +1,4 @@
-//! What a row says: a name in plain words, the facts that are news, and the start of its text.
+//! What a row says: a name in plain words, the facts that are not obvious, and the start of its text.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub(super) fn name(section: &Section, parent: Option<&Section>) -> String {
         "←"
     };
     match &section.tool {
-        // A name that was recorded is the application's own.
+        // A recorded section keeps the name that the application gave it.
         Some(tool)
             if section.source.basis != Basis::Recorded
                 && (section.is_tool_call() || section.is_tool_result()) =>
@@ -85,7 +85,7 @@ pub(super) fn reason<'a>(section: &'a Section, parent: Option<&Section>) -> Opti
     (is_news && !repeats).then_some(reason)
 }
 
-/// Empty where the trust repeats the parent's. A group of several levels leaves it to its rows.
+/// Empty where the trust repeats the parent's, and for an open group of mixed trust.
 pub(super) fn trust(section: &Section, parent: Option<&Section>, is_open: bool) -> String {
     let repeats = parent.is_some_and(|parent| {
         !display::has_mixed_trust(parent) && parent.trust.value == section.trust.value

@@ -96,7 +96,7 @@ impl Viewer {
         self.detail.outdate();
     }
 
-    /// For the next turn's ages to go on from.
+    /// Hands over the ages, so that the next turn's can be computed from them.
     pub fn take_ages(&mut self) -> Ages {
         std::mem::take(&mut self.shown.ages)
     }

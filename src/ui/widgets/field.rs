@@ -16,7 +16,8 @@ use crate::ui::keys;
 const UNDO_STEPS: usize = 10_000;
 /// The widget wraps the whole text on each key. Past this size, finding words would drop frames.
 const LONGEST_WRAPPED_BY_WORD: usize = 32 * 1024;
-/// The widget would drop hidden characters from view, so it holds these private ones in their place.
+/// The widget does not draw invisible characters, so each is swapped for a private-use character
+/// from here on, and swapped back when the text is read.
 const FIRST_PROXY: u32 = 0x10_0000;
 
 pub struct TextField {

@@ -34,7 +34,7 @@ pub fn shorten(text: &str, cells: usize) -> String {
     let file = folders.len() - 1;
     let without_middle = |from: usize| format!("{}/…/{}", folders[0], folders[from..].join("/"));
     let without_start = |from: usize| format!("…/{}", folders[from..].join("/"));
-    // The last folder tells one `SKILL.md` from another, so it outlasts the first.
+    // The last folder tells one `SKILL.md` from another, so the first folder is dropped before it.
     let mut shorter: Vec<_> = (2..file).map(without_middle).collect();
     shorter.extend((1..file).map(without_start));
     if file > 1 {

@@ -31,7 +31,7 @@ impl WorkspaceScreen {
         }
     }
 
-    /// The viewer of this screen, or else `other`, is where the user is.
+    /// The file behind the selection, or why there is none. `other` is the trace's viewer, if shown.
     pub fn target_or_why(&self, other: Option<&Viewer>) -> Result<Target, String> {
         let viewer = other.unwrap_or(self.viewer());
         let section = viewer.selected().ok_or("nothing is selected")?;

@@ -34,7 +34,7 @@ impl WorkspaceScreen {
     }
 }
 
-/// Takes this window's own last change at once, and shows any other first.
+/// Undoes or redoes this window's own last change at once, and asks first for any other.
 pub fn confirm<F: 'static>(
     step: Step,
     shell: &mut Shell,

@@ -61,7 +61,7 @@ impl WorkspaceScreen {
     pub fn open(workspace: Workspace, shell: &mut Shell) -> WorkspaceScreen {
         let writer = Writer::new(&workspace, &shell.setup.folders);
         let post = shell.jobs.post();
-        // The copy that the watcher read may be older than one that we have read since.
+        // Reload rather than take the watcher's copy, which may be older than ours.
         let watcher = workspace.watch(move |_| {
             post.send(WorkspaceScreen::reload);
         });

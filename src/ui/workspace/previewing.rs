@@ -23,7 +23,8 @@ use crate::{Result, display};
 struct WorkspacePreviewer {
     workspace: Workspace,
     selection: Selection,
-    /// Whether `selection` is another than the screen's, which does not send the key.
+    /// Whether `selection` differs from the screen's, because that one does not use the edited
+    /// template.
     is_elsewhere: bool,
     models: Arc<Models>,
     draft: Draft,

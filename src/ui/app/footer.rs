@@ -38,8 +38,6 @@ impl App {
                 (Edit, "edit"),
                 (Reset, "reset"),
                 (Templates, "templates"),
-            ]);
-            hints.extend([
                 (Findings, "findings"),
                 (Palette, "actions"),
                 (Tab(1), "why"),
@@ -72,8 +70,6 @@ impl App {
                     (SwitchPane, "pane"),
                     (Search, "search"),
                     (Turns, "turns"),
-                ]);
-                hints.extend([
                     (Costs, "costs"),
                     (Overview, "leave"),
                     (FilterTurns, "filter"),

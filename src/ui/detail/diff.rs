@@ -32,8 +32,7 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
             .find(|row| row.id == section.id)
             .map_or(0, |row| row.tokens());
         return Document::remark(&format!(
-            "This has no text. Its tokens since {}: {}.",
-            base,
+            "This has no text. Its tokens since {base}: {}.",
             signed(section.tokens() - was)
         ));
     }
@@ -62,7 +61,7 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
         write_diff(&mut page, &old, &new);
     }
     if changes.peek().is_none() && settings.is_empty() {
-        page.line(Tone::Dim, &format!("No change since {}.", base));
+        page.line(Tone::Dim, &format!("No change since {base}."));
     }
     for (leaf, change) in changes {
         let before = old.get(&leaf.id);
@@ -75,7 +74,7 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
         };
         page.gap().push(
             (*change).into(),
-            &format!("{name}{} since {}", change.as_str(), base),
+            &format!("{name}{} since {base}", change.as_str()),
         );
         page.line(
             Tone::Dim,

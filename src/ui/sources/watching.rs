@@ -50,7 +50,8 @@ fn newly_changed(times: &Times) -> Option<PathBuf> {
         .iter_mut()
     {
         let time = modified(path);
-        if std::mem::replace(known, time) != time {
+        if *known != time {
+            *known = time;
             changed = Some(path.clone());
         }
     }

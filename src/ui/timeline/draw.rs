@@ -66,16 +66,10 @@ impl Timeline {
             badges.retain(|badge| *badge != Badge::Compaction);
             return badges;
         }
-        let finding = shown
-            .with_findings
-            .range(places.clone())
-            .next()
-            .map(|_| Badge::Finding);
-        let note = shown
-            .with_notes
-            .range(places.clone())
-            .next()
-            .map(|_| Badge::Note);
+        let has_finding = shown.with_findings.range(places.clone()).next().is_some();
+        let has_note = shown.with_notes.range(places.clone()).next().is_some();
+        let finding = has_finding.then_some(Badge::Finding);
+        let note = has_note.then_some(Badge::Note);
         Vec::from_iter(shown.events.greatest(places).max(finding).max(note))
     }
 }

@@ -113,11 +113,9 @@ impl Timeline {
             .map(|(_, badges)| *badges)
             .unwrap_or_default();
         let place = self.shown.turns.binary_search(&id);
-        badges.set(Badge::Finding, self.with_findings.contains(&id));
-        badges.set(
-            Badge::Finding,
-            place.is_ok_and(|place| self.shown.with_findings.contains(&place)),
-        );
+        let has_finding = self.with_findings.contains(&id)
+            || place.is_ok_and(|place| self.shown.with_findings.contains(&place));
+        badges.set(Badge::Finding, has_finding);
         badges.set(Badge::Note, self.with_notes.contains(&id));
         badges.iter().collect()
     }

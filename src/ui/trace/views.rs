@@ -55,7 +55,9 @@ impl TraceScreen {
 
     /// True if there was a view to leave.
     pub fn back_to_sections(&mut self) -> bool {
-        std::mem::replace(&mut self.view, View::Sections) != View::Sections
+        let was_elsewhere = self.view != View::Sections;
+        self.view = View::Sections;
+        was_elsewhere
     }
 
     pub(super) fn keep_overview_up(&mut self, shell: &mut Shell) {

@@ -50,7 +50,7 @@ fn sections_and_overhead(turn: &Turn) -> Vec<Arc<Section>> {
 
 /// The name of a row that has tokens but no text. Such a row's id equals its kind.
 pub fn plain_name(section: &Section) -> Option<&'static str> {
-    if &*section.id == OVERHEAD && &*section.kind == OVERHEAD && section.text.is_empty() {
+    if is_overhead(section) && section.text.is_empty() {
         return Some("other tokens");
     }
     display::accounting_name(section)

@@ -147,18 +147,18 @@ impl<'a, 'f> Canvas<'a, 'f> {
     }
 
     pub fn select(&mut self, area: Rect, row: usize) {
-        if let Some(area) = area.rows().nth(row) {
-            let style = self.style(Tone::Selection).not_dim();
-            self.frame.buffer_mut().set_style(area, style);
-        }
+        self.select_in(area, row, true);
     }
 
     /// The selection of a pane that does not have the keys is quieter.
     pub fn select_in(&mut self, area: Rect, row: usize, focused: bool) {
-        if focused {
-            self.select(area, row);
-        } else if let Some(area) = area.rows().nth(row) {
-            let style = self.style(Tone::Resting).not_dim();
+        let tone = if focused {
+            Tone::Selection
+        } else {
+            Tone::Resting
+        };
+        if let Some(area) = area.rows().nth(row) {
+            let style = self.style(tone).not_dim();
             self.frame.buffer_mut().set_style(area, style);
         }
     }

@@ -82,15 +82,21 @@ impl TextField {
         shown
     }
 
+    fn unhide(&self, shown: &str) -> String {
+        shown
+            .chars()
+            .map(|c| self.original(c).unwrap_or(c))
+            .collect()
+    }
+
     fn proxy_for(&mut self, c: char) -> char {
-        let index = self
-            .hidden
-            .iter()
-            .position(|known| *known == c)
-            .unwrap_or(self.hidden.len());
-        if index == self.hidden.len() {
-            self.hidden.push(c);
-        }
+        let index = match self.hidden.iter().position(|known| *known == c) {
+            Some(index) => index,
+            None => {
+                self.hidden.push(c);
+                self.hidden.len() - 1
+            }
+        };
         char::from_u32(FIRST_PROXY + index as u32).unwrap_or(c)
     }
 
@@ -116,9 +122,7 @@ impl TextField {
         if self.hidden.is_empty() {
             text
         } else {
-            text.chars()
-                .map(|c| self.original(c).unwrap_or(c))
-                .collect()
+            self.unhide(&text)
         }
     }
 
@@ -182,13 +186,7 @@ impl TextField {
             return None;
         }
         self.area.copy();
-        Some(
-            self.area
-                .yank_text()
-                .chars()
-                .map(|c| self.original(c).unwrap_or(c))
-                .collect(),
-        )
+        Some(self.unhide(&self.area.yank_text()))
     }
 
     pub fn undo(&mut self) -> bool {

@@ -145,14 +145,14 @@ impl WorkspaceScreen {
             return Ok(());
         };
         let bot = recorded_bot.and_then(|bot| self.workspace.recorded_bot(bot));
-        let other = &old.draft.target;
-        let target = match other.overridden_key() {
-            Some(key) if other.bot().is_some() => self.workspace.layer(key, None),
+        let current = &old.draft.target;
+        let target = match current.overridden_key() {
+            Some(key) if current.bot().is_some() => self.workspace.layer(key, None),
             Some(key) if bot.is_some() => self.workspace.editable_layer(key, bot),
             _ => {
                 return Err(Error::NotApplicable(format!(
                     "{} has no other layer here",
-                    other.label()
+                    current.label()
                 )));
             }
         };

@@ -6,6 +6,7 @@ use std::time::Duration;
 /// How long messages may gather.
 const PAUSE: Duration = Duration::from_millis(1);
 
+/// The most messages in one batch.
 const MOST: usize = 256;
 
 /// Every message, in order. Waking a thread for each of 100,000 small calls costs more than the call's

@@ -4,12 +4,13 @@ const MIB: usize = 1024 * 1024;
 
 /// One line of a trace, or one pretty-printed value.
 pub const RECORD_BYTES: usize = 256 * MIB;
-/// What one gzip file may expand to.
+/// What one gzip or zstd file may expand to.
 pub const DECOMPRESSED_BYTES: u64 = 4096 * MIB as u64;
-/// How many times its size a gzip file may expand to, once past [`FREELY_DECOMPRESSED_BYTES`].
+/// How many times its size such a file may expand to, once past [`FREELY_DECOMPRESSED_BYTES`].
 /// Real logs stay far below this.
 pub const COMPRESSION_RATIO: u64 = 200;
-/// Also the most that one compressed body inside a HAR file may expand to.
+/// What any compressed file may expand to, whatever its size. It also limits one compressed body in
+/// a log, and a cassette's aliases.
 pub const FREELY_DECOMPRESSED_BYTES: u64 = 32 * MIB as u64;
 /// A request or a reply that `record` keeps. A larger one still passes through.
 pub const RECORDED_BODY_BYTES: usize = 64 * MIB;

@@ -1,4 +1,4 @@
-//! What a container hands on: one model call, not yet understood.
+//! One model call as a format found it, before its request and response are read.
 
 use serde_json::Value;
 
@@ -63,11 +63,11 @@ pub struct Call {
     pub exchange: Exchange,
     pub gaps: Gaps,
     pub rebuilt: bool,
-    /// Texts that the container knows a harness to have written. They hold for later calls too.
+    /// Texts that an agent or a retriever wrote, with their origins. They apply to later calls too.
     pub injected: Vec<(Text, Injected)>,
     pub half: Half,
-    /// Blocks that an agent sent only the two ends of, with their size in bytes. These hold for later
-    /// calls too.
+    /// Blocks that an agent shortened to their two ends, with the number of bytes that it sent.
+    /// They apply to later calls too.
     pub withheld: Vec<(Text, usize)>,
 }
 

@@ -45,7 +45,8 @@ pub struct File {
     has_one_format: bool,
     /// A logger writes to the file, so text that is no JSON is to be expected.
     is_text_log: bool,
-    /// Lines of text at which it was not yet known whether the file is a text log.
+    /// Plain lines that came before the format was known. They are reported as bad unless the file
+    /// turns out to be a text log.
     doubtful_lines: Vec<usize>,
     bad_lines: usize,
     unfinished: Option<usize>,

@@ -83,7 +83,8 @@ pub fn stream(
 ) -> Result<()> {
     let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
     let inputs = inputs.to_vec();
-    // Not joined if the sink breaks: it may be waiting on a pipe. It ends when nobody listens.
+    // The thread is not joined if the sink breaks, since it may be waiting on a pipe. It ends at
+    // its next send.
     let reader = std::thread::spawn(move || read_all(&inputs, mode, &sender));
     let mut intake = Intake::new(Builder::counting(models));
     for step in in_batches(steps) {
@@ -102,7 +103,7 @@ pub fn stream(
             return Ok(());
         }
     }
-    // Freeing the builder's tables takes longer than whoever waits for the turns should.
+    // Freeing the builder's tables is slow, so the caller does not wait for it.
     std::thread::spawn(move || drop(intake));
     reader
         .join()

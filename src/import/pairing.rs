@@ -83,7 +83,8 @@ impl Pairing {
         {
             previous.may_have_failed |= previous.messages.starts_with(&messages, Text::eq);
         }
-        // Without ids only a lone request can get a reply, so a log of requests alone is not held up.
+        // Without ids, a reply can be paired only while one request is open. So the previous
+        // request stops waiting, and a log with no replies is not held up.
         let previous = self.open.back();
         let is_alone = previous.is_none_or(|open| open.may_have_failed);
         if let Some(number) = previous

@@ -78,7 +78,7 @@ impl Pass<'_> {
             }
             self.send(Step::Event(Event::Idle))?;
         }
-        // Reading the same bytes again would not mend what was out of order in them.
+        // Lines that are out of order would be so on a second reading too, so do not restart.
         open.file.is_stale = false;
         self.progress.bytes_read += input.size().unwrap_or(0);
         Ok(open)

@@ -18,7 +18,7 @@ pub struct Exchange {
     pub ids: RecordedIds,
     /// The log's other fields for this call, in its order. A value that is no string is JSON.
     pub metadata: Box<[(Name, Text)]>,
-    /// In a log of no known format, what was taken for what, such as "`payload` as the request".
+    /// The guesses made in a log of no known format, such as "`payload` as the request".
     pub taken: Vec<Name>,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,

@@ -1,4 +1,4 @@
-//! What turns, sections and conversations go by.
+//! The ids of turns, sections and conversations.
 
 use std::borrow::Borrow;
 use std::fmt;

@@ -21,7 +21,7 @@ pub struct Section {
     pub role: Role,
     pub source: Fact<Source>,
     pub trust: Fact<Trust>,
-    /// `None` where only the section's age is known: `analysis::Ages` words that.
+    /// `None` if only the section's age is known. `analysis::Ages` then gives the reason.
     pub reason: Option<Fact<Name>>,
     pub status: Status,
     pub lifetime: Option<Lifetime>,
@@ -40,7 +40,7 @@ pub struct Section {
     pub cost: Option<i64>,
 }
 
-/// What few sections have.
+/// The fields that few sections have, boxed to keep the others small.
 #[derive(Debug, Clone, Default)]
 pub struct Details {
     /// The whole text of a truncated section.

@@ -48,7 +48,8 @@ pub struct Match {
     /// Such as `system.j2` or `prompts.REFUNDS`.
     pub name: Name,
     pub range: Range<usize>,
-    /// The way through the template. A loop's body is here once for each round.
+    /// The fixed texts in the order that they were written. A loop's body is here once for each
+    /// round.
     pub steps: Vec<Step>,
     pub holes: Vec<Hole>,
     /// False if only some sentences of the template were found.
@@ -76,7 +77,8 @@ pub struct Step {
     pub fixed: usize,
     /// Without white space at either end, so it is empty for a blank text.
     pub range: Range<usize>,
-    /// Where each line of the file begins, in bytes that are not white space, and its number.
+    /// For each line of the file: how many bytes other than white space come before it in this
+    /// step, and its number.
     pub lines: Arc<[(u32, u32)]>,
 }
 
@@ -231,7 +233,8 @@ impl Section {
         Source::file(part.file.clone(), Some(line))
     }
 
-    /// The holes that begin in this leaf, in order, with their ranges in its text. An include is none.
+    /// The holes that begin in this leaf, in order, with their ranges in its text. Includes are
+    /// left out.
     pub fn holes(&self) -> Vec<Hole> {
         let all = |text: &MatchedText| -> Vec<Hole> {
             let holes = text.matches.iter().flat_map(|found| &found.holes);

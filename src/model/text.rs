@@ -161,7 +161,8 @@ impl Store {
 
     /// Replaces `text` with the copy that is already stored, or stores it.
     pub fn share(&mut self, text: &mut Text) {
-        // Most texts never come again. One that does is soon stored anew.
+        // Forgetting everything bounds the memory. A text that is still in use is soon stored
+        // again.
         const MOST_STORED: usize = 100_000;
         if self.0.len() >= MOST_STORED {
             self.0.clear();

@@ -13,7 +13,7 @@ pub struct Word {
     pub hash: u64,
     /// How much it says, in Latin letters. Digits say nothing, so dates and ids weigh little.
     pub weight: usize,
-    /// Punctuation alone parts it from the word before, as in a path or an identifier.
+    /// Only punctuation separates it from the word before, as in a path or an identifier.
     pub is_attached: bool,
 }
 

@@ -56,7 +56,7 @@ pub fn remove_leftovers(folder: &Path) {
     }
 }
 
-/// Unless it `is_private`, it has the permissions that any new file gets.
+/// A locked temporary file. If `is_private`, only its owner can read it.
 fn locked_temporary(folder: &Path, is_private: bool) -> io::Result<NamedTempFile> {
     let create = |path: &Path| {
         let mut options = File::options();
@@ -72,9 +72,9 @@ fn locked_temporary(folder: &Path, is_private: bool) -> io::Result<NamedTempFile
             .prefix(PREFIX)
             .suffix(SUFFIX)
             .make_in(folder, create)?;
-        // On a file system without locks, nobody can lock it and take it for a leftover either.
+        // Failure is harmless: where locks do not work, `remove_leftovers` removes nothing.
         let _ = temporary.as_file().lock();
-        // It may have been taken for one just before it was locked.
+        // Another process may have removed it as a leftover just before it was locked.
         if temporary.path().exists() {
             return Ok(temporary);
         }

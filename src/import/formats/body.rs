@@ -17,7 +17,8 @@ use crate::provider;
 pub const NO_REQUEST: &str =
     "this looks like a call to a model, but its request is missing, cut short or in an unknown API";
 
-/// Whether a request of this HTTP method can ask a model. A browser asks with `OPTIONS` before it calls.
+/// Whether a request with this HTTP method can be a model call. A browser sends `OPTIONS` to the
+/// same URL first.
 pub fn may_ask(method: Option<&str>) -> bool {
     let others = [
         "GET", "HEAD", "OPTIONS", "PUT", "PATCH", "DELETE", "CONNECT",
@@ -40,7 +41,7 @@ pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(digits).ok()
 }
 
-/// Judged by the bytes, since a header may say gzip of a body that no longer is.
+/// Goes by the first bytes and not by a header, since a recorder may have decompressed the body.
 fn decompressed(bytes: Vec<u8>) -> Option<Vec<u8>> {
     let decoder: Box<dyn Read> = match bytes[..] {
         [0x1F, 0x8B, ..] => Box::new(MultiGzDecoder::new(&bytes[..])),

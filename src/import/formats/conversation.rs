@@ -26,7 +26,7 @@ const MESSAGE_FIELDS: [&str; 11] = [
 ];
 /// Where an object keeps a conversation, when it is not a request.
 const LISTS: [&str; 4] = ["conversation", "conversations", "history", "chat_history"];
-/// By which a log of one message a line tells its conversations apart.
+/// The fields that name the conversation, in a log with one message a line.
 const THREADS: [&str; 6] = [
     "conversation_id",
     "session_id",
@@ -40,7 +40,8 @@ const THREADS: [&str; 6] = [
 pub struct Conversation {
     line_reader: HomeGrown,
     open: FxHashMap<Option<Name>, History>,
-    /// The lists that were requests. A log of requests repeats them at the start of later ones.
+    /// Hashes of the lists that were read as requests. When a later list starts with one, the reply
+    /// after it must not become a second call.
     requests: FxHashSet<u64>,
 }
 

@@ -95,7 +95,7 @@ impl RequestLog {
         let Some(body) = self.out_of_string(body) else {
             return false;
         };
-        // Only its response may show that a bare prompt went to Ollama.
+        // A bare `prompt` may be recognised as Ollama's only by its response.
         if body.has("prompt") {
             call.response = record.field::<Value>("response");
         }

@@ -8,7 +8,7 @@ use crate::import::call::{Call, Half};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, Text, Trust};
 use crate::provider::{self, mentions};
 
-/// The fields that a request log has too. Any that this file does not name either is metadata.
+/// The fields that a request log has too. A field in neither of these lists is metadata.
 const SHARED_FIELDS: [&str; 16] = [
     "request",
     "response",
@@ -102,7 +102,8 @@ impl Container for TraceFormat {
     }
 }
 
-/// What an extract keeps of the format that its turn came from.
+/// Restores what an exported turn keeps from its original format: its API, gaps, counts and
+/// origins.
 fn restore(line: &Json, call: &mut Call) {
     #[derive(Deserialize)]
     struct Written {

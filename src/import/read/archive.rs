@@ -29,7 +29,7 @@ pub fn enter(window: &mut Window) -> io::Result<bool> {
         nesting.step(byte);
         length += 1;
         let latest = &window.rest()[length.saturating_sub(LONGEST_OPENING)..length];
-        // A torn line must not take the records after it along.
+        // Stop at the next record, so that a line that was cut off does not swallow the rest.
         if nesting.depth == 0 || latest.ends_with(b"\n{") {
             break;
         }

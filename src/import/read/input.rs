@@ -79,7 +79,8 @@ impl Input {
         } else if start.starts_with(ZSTD) || start.starts_with(ZSTD_SKIPPABLE) {
             Box::new(zstd::Decoder::with_buffer(bytes).map_err(failed())?)
         } else {
-            // A byte order mark calls for a decoder, which cannot go on once it has met the end.
+            // Text with a byte order mark goes through a decoder, which cannot resume after the end
+            // of the input.
             opened.resumable = start.first().is_some_and(u8::is_ascii);
             return Ok((Box::new(text::decoder(bytes)), opened));
         };
@@ -224,7 +225,7 @@ impl<R: Read> Read for Capped<R> {
     }
 }
 
-/// zstd gives damage no kind of its own. This is the one that gzip gives it.
+/// zstd reports damaged data as `Other` and gzip as `InvalidInput`. This makes them the same.
 fn as_damage(error: io::Error) -> io::Error {
     if error.kind() == io::ErrorKind::Other {
         io::Error::new(io::ErrorKind::InvalidInput, error)

@@ -26,7 +26,8 @@ pub fn as_null(record: &[u8]) -> Option<Vec<u8>> {
     (*mended != *record).then(|| mended.into_owned())
 }
 
-/// A reader that turns their letters into digits, so that serde can find where a value ends.
+/// A reader that turns the letters of `NaN` and `Infinity` into digits, so that serde can find
+/// where a value ends.
 pub struct Disguised<R> {
     source: R,
     nesting: Nesting,

@@ -22,7 +22,7 @@ struct Entry {
     section: Arc<Section>,
 }
 
-/// What the request alone gave.
+/// The sections that were inferred from the request, before recorded ones are merged in.
 pub struct Inferred<'a> {
     pub prompt: &'a Prompt,
     pub tools: &'a [Arc<Section>],

@@ -10,7 +10,8 @@ use crate::model::{
     Sequence, Source, Status, Text, Trust,
 };
 
-/// How far back a result's call is looked for. Without a bound, orphans would take quadratic time.
+/// How far back a result's call is looked for. Without a bound, results that have no call would
+/// take quadratic time.
 const FARTHEST_CALL: usize = 512;
 
 const INSTRUCTIONS: Name = arcstr::literal!("instructions");
@@ -350,7 +351,7 @@ pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<A
         .part
         .as_ref()
         .is_none_or(|part| matches!(part.form, Form::Text));
-    // What a model or a tool wrote is one utterance, whatever its layout.
+    // A model's or a tool's text stays one row, even if it has headings.
     let splits =
         is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
     if !splits {

@@ -1,6 +1,6 @@
 //! Splits out what a coding agent wrote into a user's message.
 //!
-//! Anyone can type these tags, so no text gains trust by them: at most it is the user's own file.
+//! Anyone can type these tags, so a tag never gives text more trust than the user has.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};

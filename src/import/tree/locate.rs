@@ -1,4 +1,4 @@
-//! Finds where in a request each recorded section was sent. The request is the truth.
+//! Finds where in a request each recorded section was sent. If they disagree, the request wins.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -10,12 +10,14 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{Message, Part, Prompt, Role, Text};
 
-/// Shorter text that is not on lines of its own may be in another role by coincidence.
+/// A match within a line of another role needs this many bytes. A shorter one may be chance.
 const SURE_IN_ANOTHER_ROLE: usize = 24;
 /// How many more places are kept for a text than it needs, since others may claim some.
 const SPARE_PLACES: usize = 1024;
+/// Up to this many texts are searched for one by one, and more with one automaton.
 const FEW_TEXTS: usize = 1000;
-/// How many texts may end at each byte, on average. Texts such as `a`, `aa`, `aaa` all end at every one.
+/// Bounds the matches to this many a byte, since texts such as `a`, `aa`, `aaa` all match
+/// everywhere in a run of `a`.
 const MOST_OVERLAP: usize = 16;
 
 /// One part of one message, and the ranges of it that are claimed.

@@ -1,4 +1,4 @@
-//! What a log has told us about texts, beyond what the requests that hold them say.
+//! What the log says about texts outside its requests: who wrote them, and how much was sent.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -105,7 +105,8 @@ impl Origins {
     }
 }
 
-/// `None` for an empty range. Notes go on knowing the pieces by the whole text.
+/// `None` for an empty range. The first piece keeps the whole text's anchor, so that stored notes
+/// still find their turn.
 fn piece(whole: &Part, range: Range<usize>, origin: Option<&Injected>) -> Option<Part> {
     if range.is_empty() {
         return None;

@@ -45,7 +45,7 @@ impl Records {
         Ok(record)
     }
 
-    /// A group that has changed is read again, though most of its texts have not.
+    /// A group is parsed again when any child changes, so the unchanged texts are shared here.
     fn share_texts(&mut self, record: &mut RecordedSection) {
         let template = record
             .template

@@ -27,16 +27,17 @@ const LONG_LIST: usize = 32;
 const LONG_INSTRUCTIONS: usize = 1024;
 /// How many messages and sections are remembered. One that is forgotten and comes again is read again.
 const MOST_KNOWN: usize = 100_000;
-/// A text up to this long is looked for in its JSON, where it stands as it is unless it has escapes.
+/// A text up to this long is stored as a slice of its message's JSON, unless it has escapes.
 const SHORT_TEXT: usize = 512;
 
 #[derive(Default)]
 pub struct Shared {
     /// `None` leaves everything uncounted.
     profile: Option<Profile>,
-    /// A message is read again when its cache marker moves, and a reply when it is sent back.
+    /// One copy of each text. The same text comes again when its cache marker moves, and when a
+    /// reply is sent back as history.
     texts: Store,
-    /// Those of the last request. The next usually has the same.
+    /// The settings of the last request. The next usually has the same.
     settings: Arc<[(Name, Json)]>,
     ids: FxHashSet<SectionId>,
     reasons: FxHashSet<Name>,
@@ -45,7 +46,7 @@ pub struct Shared {
     lists: FxHashMap<u64, (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
-    /// Areas and messages as sections, by all that they were made from.
+    /// The sections of areas and messages, by a hash of what they were made from.
     sections: Memo<u64, Arc<Section>, MOST_KNOWN>,
     variants: Variants,
     /// Some message had an [`Effect`]. Until one does, no history is searched for them.

@@ -199,7 +199,7 @@ impl Splitter<'_> {
         pieces
     }
 
-    /// The mark on line `at`, if it opens a piece here. A nested one-line tag is too small to.
+    /// The mark on line `at`, if it opens a piece. A one-line tag does so only at the top level.
     fn mark(&self, at: usize, end: usize, depth: usize) -> Option<Mark<'_>> {
         self.lines[at].mark.filter(|mark| match mark {
             Mark::Tag { last, .. } => depth < DEEPEST && *last < end && (*last > at || depth == 0),

@@ -49,7 +49,7 @@ impl Container for ClaudeCode {
         Record { line, mut json }: Record,
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
-        // The interface's own copies, which are large.
+        // Claude Code keeps these for its own display. They are large and never sent.
         for key in ["toolUseResult", "data"] {
             json.take(key);
         }

@@ -215,7 +215,7 @@ impl Codex {
         } else {
             self.instructions.clone()
         };
-        // The file does not hold the message that asks for a summary, for one.
+        // Some prompts are not in the file, such as the one that asks for a summary.
         let lacks_its_prompt = self.history.kinds.is_empty() || self.history.ends_with(Kind::Model);
         let gaps = Gaps {
             system: !in_history && instructions.is_none(),

@@ -32,7 +32,7 @@ impl Facts {
         take_thread(call, &mut fields);
         fields.take_objects_apart(parser);
         take_time(call, &mut fields);
-        // Most lines say no more than this.
+        // Most lines have no other fields.
         if fields.0.is_empty() {
             return;
         }

@@ -1,5 +1,5 @@
 //! The logs that applications write for themselves. No two are alike, so this looks for a request
-//! and a reply by their shape and by what they are usually called, and says what it took for what.
+//! and a reply by their shape and their usual names, and records each guess for the user to see.
 
 mod facts;
 mod fields;

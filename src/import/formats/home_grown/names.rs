@@ -65,7 +65,7 @@ pub const MAYBE_PROMPT: Names = &[
     "request",
     "user",
 ];
-/// Those of them that are a prompt on any line with a reply.
+/// The names in `MAYBE_PROMPT` that are a prompt on any line with a reply.
 pub const USER_TEXT: Names = &["usermessage", "usermsg", "userinput", "userquery"];
 pub const SYSTEM: Names = &[
     "system",
@@ -116,9 +116,10 @@ pub const REPLY: Names = &[
     "assistantmessage",
     "assistant",
 ];
-/// A reply on the line of its request. On a line of its own it needs another sign.
+/// A reply if the line has a request too. Otherwise, only if the line is about a model or calls
+/// itself a response.
 pub const LIKELY_REPLY: Names = &["output", "outputs", "answer", "result", "generation", "res"];
-/// A reply only with another sign.
+/// A reply only if something else on the line says so, such as a count of output tokens.
 pub const MAYBE_REPLY: Names = &["content", "text"];
 /// What says which kind of line this is.
 pub const LABEL: Names = &[
@@ -133,7 +134,7 @@ pub const LABEL: Names = &[
 ];
 pub const LEVEL: Names = &["level", "levelname", "severity", "loglevel"];
 
-/// These two come before the time in the response, and the others after it.
+/// These win over the time in the response, and `OTHER_TIME` loses to it.
 pub const TIME: Names = &["time", "timestamp"];
 pub const OTHER_TIME: Names = &[
     "starttime",

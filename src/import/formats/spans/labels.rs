@@ -95,7 +95,7 @@ impl Labels {
     pub fn inherit(&mut self, outer: &Labels) {
         self.inherit_ids(outer);
         let own = self.metadata.len();
-        // The cost of comparing every pair of keys must stay small.
+        // Only the first keys are compared, to avoid quadratic time.
         let compared = own.min(256);
         for (key, value) in &outer.metadata {
             if !self.metadata[..compared].iter().any(|(own, _)| own == key) {

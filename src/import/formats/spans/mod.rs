@@ -167,7 +167,8 @@ impl Spans {
         }
     }
 
-    /// A parent ends after its children, so it may name their agent after they were handed on.
+    /// Whether calls that were handed on have changed since. A parent span is written after its
+    /// children, so it may name their conversation, user or agent late.
     fn contradicts_earlier_calls(&self, chosen: &[usize]) -> bool {
         let chosen: FxHashSet<usize> = chosen.iter().copied().collect();
         self.reports.iter().enumerate().any(|(index, report)| {

@@ -137,7 +137,7 @@ fn of_listed_messages(attributes: &Attributes, arguments: &Value) -> Option<Requ
     };
     let listed = attributes.json(&MESSAGES).or_else(flattened)?;
     let mut lost = losses::of_attribute(&listed);
-    // A limit cuts all attributes at one length, which the longest of them gives away.
+    // A length limit cuts every attribute at the same length. The cut arguments show what it is.
     if losses::is_cut_json(arguments) {
         let limit = arguments.as_str().map(|text| text.chars().count());
         lost = lost | losses::of_strings(&listed, limit);

@@ -62,7 +62,7 @@ pub fn of(span: &Span) -> Option<(Value, Gaps)> {
     };
     let choices: Vec<Value> = messages.into_iter().enumerate().map(choice).collect();
     let mut body = json!({"choices": choices});
-    // What the library noted beside the messages can still be searched there.
+    // Keep the library's other fields, so that a search finds them.
     if returned.is_object() && (is_listed || generations.is_some()) {
         body["metadata"] = returned;
     }

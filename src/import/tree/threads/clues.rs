@@ -1,11 +1,12 @@
-//! What turns leave behind, by which their successors find them.
+//! An index from hashes of a turn's history and reply to that turn, so that its successor can find
+//! it.
 
 use rustc_hash::FxHashMap;
 
 use crate::model::TurnId;
 
-/// Past this many turns that wait with one clue, the oldest is forgotten. The clue is then of no use
-/// by itself in any case.
+/// How many turns without a successor are kept for one clue. A clue that so many share identifies
+/// none of them anyway.
 const MOST_WAITING: usize = 32;
 
 /// Every number is a hash: of a whole history, a reply, a system prompt or a message.

@@ -57,7 +57,8 @@ impl Histories {
         let found = self
             .changed(&history, matched, continued, turns)
             .or(continued);
-        // The same request again asks for another answer, unless it is only an opening that two users share.
+        // A repeated request is a request for another answer, so it follows the turn that it
+        // repeats. A repeated opening does not: two users may both have said "Hi".
         match (found, repeated) {
             (Some(found), Some(repeated)) if turns[repeated.index()].predecessor == Some(found) => {
                 Some(repeated)
@@ -100,7 +101,8 @@ impl Histories {
         self.clues.turns(history.key(clue)).next()
     }
 
-    /// In a log without replies, an opening that comes again is as likely the next user's "Hi".
+    /// Whether this retries the turn `repeated`, which failed or has no reply. An opening with no
+    /// reply does not count: it may as well be the next user's "Hi".
     fn is_retry(&self, history: &History, repeated: TurnId) -> bool {
         let earlier = &self.turns[repeated.index()];
         let is_opening = !(0..history.messages.len()).any(|at| history.is_assistant(at));
@@ -130,7 +132,8 @@ impl Histories {
             .find_map(|clue| self.left(history, clue, length))
     }
 
-    /// The one turn that waits with this clue or, if none waits, the turn that this one branches from.
+    /// The only turn with this clue that has no successor yet. If all have one, it is the turn that
+    /// this history branches from.
     fn left(&self, history: &History, clue: Clue, length: usize) -> Option<Candidate> {
         let key = history.key(clue);
         let mut waiting = self
@@ -153,8 +156,8 @@ impl Histories {
         }
     }
 
-    /// For a history that was cut, doubled or reordered after its first `matched` messages: the turn
-    /// that knows most of it, if that is more than `continued` does.
+    /// For a history that was cut, doubled or reordered after its first `matched` messages: the
+    /// turn that shares most messages with it, if that is more than `continued` shares.
     fn changed(
         &self,
         history: &History,
@@ -181,7 +184,8 @@ impl Histories {
         if candidates.is_empty() {
             return None;
         }
-        // A later turn of the same conversation, whose messages may since have been put into another API's form.
+        // Prefer a later turn of the same conversation. Its messages may differ only because they
+        // were converted to another API's form.
         if let Some(continued) = continued {
             let thread = &turns[continued.index()].thread;
             let later = candidates
@@ -271,7 +275,7 @@ impl<'a> History<'a> {
         &self.messages[..last.map_or(0, |last| last + 1)]
     }
 
-    /// What this turn leaves behind.
+    /// The clues by which a later turn can find this one.
     fn clues(&self, reply: Option<ReplyMark>) -> Vec<Clue> {
         let (Some(&whole), Some(last)) = (self.prefixes.last(), self.messages.last()) else {
             return Vec::new();
@@ -298,8 +302,8 @@ impl<'a> History<'a> {
         clues
     }
 
-    /// What the turns that gave the replies after the first `matched` messages would have left, the
-    /// last reply first. The reply right after those messages is accounted for.
+    /// The clues of the turns that could have given the replies in this history, newest first. The
+    /// first `matched` messages and the reply to them are skipped, since their turn is known.
     fn loose_clues(&self, matched: usize) -> Vec<Clue> {
         let content = |at: usize| self.messages.get(at).map(|message| message.content);
         let first = if matched == 0 { 0 } else { matched + 1 };

@@ -1,7 +1,7 @@
 //! Puts each turn into a conversation, after its predecessor.
 //!
-//! Recorded ids come first, then the trace of spans, then shared history. Where it cannot be known,
-//! the turn starts a conversation: that is less harm than showing it in another person's.
+//! Recorded ids come first, then the trace of spans, then shared history. When in doubt, the turn
+//! starts a new conversation, which does less harm than showing it in another person's.
 
 mod clues;
 mod history;

@@ -81,7 +81,7 @@ fn row(id: &str, source: &str, trust: Trust, reason: &str, tokens: i64) -> Arc<S
         source: Fact::inferred(source),
         trust: Fact::inferred(trust),
         reason: Some(Fact::inferred(reason)),
-        cost: tokens.into(),
+        cost: Some(tokens),
         ..Section::default()
     })
 }

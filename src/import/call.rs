@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::read::log_line;
-use crate::model::{Exchange, Gaps, Injected, Json, Name, Text, Time, Usage};
+use crate::model::{Exchange, Gaps, Injected, Json, Name, Sequence, Text, Time, Usage};
 use crate::provider::{self, Api};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
@@ -134,6 +134,23 @@ pub fn body_of(mut logged: Json) -> Json {
         fields.retain(|(key, _)| !TRANSPORT.iter().any(|name| key.eq_ignore_ascii_case(name)));
     }
     logged
+}
+
+/// A string or a number as an id. A blank id is one that the application did not have.
+pub fn id_of(value: &Value) -> Option<Name> {
+    match value {
+        Value::String(id) if !id.trim().is_empty() => Some(id.as_str().into()),
+        Value::Number(id) => Some(id.to_string().into()),
+        _ => None,
+    }
+}
+
+/// The field under which a rebuilt request lists these messages. Gemini's have `parts`.
+pub fn history_key(messages: &Sequence<Text>) -> &'static str {
+    let is_gemini = messages.first().is_some_and(|first| {
+        provider::mentions(first, &["parts"]) && !provider::mentions(first, &["content"])
+    });
+    if is_gemini { "contents" } else { "messages" }
 }
 
 /// The path of `url`, without host or query.

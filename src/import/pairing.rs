@@ -111,9 +111,9 @@ impl Pairing {
         let matches = self.best_matches(ids);
         let Some(&first) = matches.first() else {
             if is_sure {
-                return Err("a model's reply, with no request before it"
-                    .to_owned()
-                    .into());
+                return Err(Rejection::Record(
+                    "a model's reply, with no request before it".into(),
+                ));
             }
             return Ok(());
         };
@@ -127,7 +127,7 @@ impl Pairing {
         self.release(open.number);
         if !is_known {
             let why = "a reply that may answer any of several requests; log the same `request_id` with both";
-            return Err(why.to_owned().into());
+            return Err(Rejection::Record(why.into()));
         }
         self.call(open.number)?.take_reply(reply);
         Ok(())

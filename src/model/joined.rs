@@ -45,7 +45,9 @@ impl Joined {
             spans: Vec::new(),
         };
         for block in leaves.chunk_by(|a, b| a.same_part(b)) {
-            joined.text += if joined.spans.is_empty() { "" } else { glue };
+            if !joined.spans.is_empty() {
+                joined.text += glue;
+            }
             let whole = block[0]
                 .part
                 .as_ref()

@@ -72,7 +72,7 @@ fn are_same(these: &[Arc<Section>], those: &[Arc<Section>]) -> bool {
 /// A copy whose text may be changed.
 pub fn uncounted(section: &Section) -> Section {
     Section {
-        cost: Default::default(),
+        cost: None,
         ..section.clone()
     }
 }

@@ -269,7 +269,6 @@ impl Turn {
         Turn {
             sections,
             tally: None,
-
             ..self.clone()
         }
     }

@@ -16,9 +16,15 @@ struct Unescaped {
 impl Unescaped {
     /// `None` if the text has no escape.
     fn of(source: &str) -> Option<Unescaped> {
-        let (mut text, mut shifts, mut done) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut shifts = Vec::new();
+        let mut done = 0;
         for at in memchr::memchr_iter(b'\\', source.as_bytes()) {
-            let Some((decoded, length)) = escape(&source[at..]).filter(|_| at >= done) else {
+            // The second backslash of `\\` starts no escape.
+            if at < done {
+                continue;
+            }
+            let Some((decoded, length)) = escape(&source[at..]) else {
                 continue;
             };
             text += &source[done..at];
@@ -108,7 +114,9 @@ fn at_depth<T>(
     find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
 ) -> Vec<(Range<usize>, T)> {
     let mut found = find(text);
-    if let Some(inner) = (depth > 0).then(|| Unescaped::of(text)).flatten() {
+    if depth > 0
+        && let Some(inner) = Unescaped::of(text)
+    {
         let deeper = at_depth(&inner.text, depth - 1, find).into_iter();
         found.extend(deeper.map(|(range, value)| {
             (

@@ -167,6 +167,8 @@ pub fn is_within(spans: &[Range<usize>], range: &Range<usize>) -> bool {
 /// Each line with its offset.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.split_inclusive('\n').scan(0, |end, line| {
-        Some((std::mem::replace(end, *end + line.len()), line))
+        let start = *end;
+        *end += line.len();
+        Some((start, line))
     })
 }

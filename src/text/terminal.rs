@@ -66,7 +66,9 @@ pub fn clip(text: &str, cells: usize) -> String {
         used += width(&shown);
         if used > cells {
             clipped.truncate(before_ellipsis);
-            clipped.extend((cells > 0).then_some('…'));
+            if cells > 0 {
+                clipped.push('…');
+            }
             break;
         }
         clipped += &shown;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::home_grown::HomeGrown;
 use super::{Container, Fit, Record, Rejection};
-use crate::import::call::{Call, Half};
+use crate::import::call::{Call, Half, history_key};
 use crate::model::{Gaps, Json, Name, Sequence, Text, Usage, hash_of};
 use crate::provider::{self, Field, Seen, items, mentions};
 
@@ -190,10 +190,7 @@ impl Conversation {
 
 impl History {
     fn call(&self, line: usize, thread: Option<Name>) -> Call {
-        let first = self.messages.first();
-        let is_gemini = first
-            .is_some_and(|first| mentions(first, &["parts"]) && !mentions(first, &["content"]));
-        let key = if is_gemini { "contents" } else { "messages" };
+        let key = history_key(&self.messages);
         Call {
             line,
             request: Some(Json::object([(

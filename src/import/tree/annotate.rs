@@ -132,7 +132,7 @@ impl Merge<'_> {
             let section = match found[..] {
                 [] => continue,
                 [only] => Section {
-                    cost: Default::default(),
+                    cost: None,
                     ..Section::clone(&tools[only])
                 },
                 _ => Section::group(

@@ -324,7 +324,9 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
                 .into(),
             );
         }
-    } else if let Some(call) = part.call.as_ref().filter(|_| part.is_result()) {
+    } else if part.is_result()
+        && let Some(call) = &part.call
+    {
         let tool = section.tool.as_deref().unwrap_or("an unknown tool");
         section.source = Fact::inferred(Source::Tool(section.tool.clone()));
         section.reason = Some(Fact::inferred(format!(
@@ -453,7 +455,10 @@ fn tool_called(id: &str, history: History) -> Option<Name> {
         .find(|call| &*call.id == id);
     let only_one = || {
         let mut before = calls(history.newest_first().nth(1)?);
-        before.next().filter(|_| before.next().is_none())
+        match (before.next(), before.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     };
     by_id.or_else(only_one)?.tool.clone()
 }

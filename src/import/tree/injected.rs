@@ -69,12 +69,12 @@ fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
             .unwrap_or_else(|| vec![part.clone()]);
     }
     // A model that quotes a text is still its speaker.
-    let is_the_model_s = role == Role::Assistant;
-    if !is_the_model_s && let Some(pieces) = origins.cut_at_retrieved(part) {
+    let is_from_model = role == Role::Assistant;
+    if !is_from_model && let Some(pieces) = origins.cut_at_retrieved(part) {
         return pieces;
     }
     match origins.of_block(&part.text) {
-        Some(origin) if !is_the_model_s || origin.trust == Trust::Unknown => vec![Arc::new(Part {
+        Some(origin) if !is_from_model || origin.trust == Trust::Unknown => vec![Arc::new(Part {
             injected: Some(Box::new(origin.clone())),
             ..Part::clone(part)
         })],
@@ -100,7 +100,9 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
         pieces.push((start..range.end, Some(origin)));
         start = range.end;
     }
-    pieces.extend((start < text.len()).then_some((start..text.len(), None)));
+    if start < text.len() {
+        pieces.push((start..text.len(), None));
+    }
     let piece = |(range, injected): (Range<usize>, Option<Injected>)| {
         let cache_marker = part.cache_marker && range.end == text.len();
         Arc::new(Part {

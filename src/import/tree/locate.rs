@@ -208,16 +208,22 @@ fn candidates<'a>(
 
 /// Visits each place in the unclaimed text where one of the texts stands.
 fn each_occurrence(slots: &[Slot], keys: &[(Role, &str)], mut visit: impl FnMut(usize, Spot)) {
+    if keys.is_empty() {
+        return;
+    }
     let texts = || keys.iter().map(|(_, text)| *text);
     // Building the automaton costs more than hundreds of scans do.
-    let automaton = (keys.len() > FEW_TEXTS)
-        .then(|| AhoCorasick::new(texts()).ok())
-        .flatten();
-    let finders: Vec<_> = texts()
-        .filter(|_| automaton.is_none())
-        .map(memmem::Finder::new)
-        .collect();
-    for (index, slot) in slots.iter().enumerate().filter(|_| !keys.is_empty()) {
+    let automaton = if keys.len() > FEW_TEXTS {
+        AhoCorasick::new(texts()).ok()
+    } else {
+        None
+    };
+    let finders: Vec<_> = if automaton.is_none() {
+        texts().map(memmem::Finder::new).collect()
+    } else {
+        Vec::new()
+    };
+    for (index, slot) in slots.iter().enumerate() {
         for free in slot.free() {
             let haystack = &slot.part.text.as_bytes()[free.clone()];
             let mut visit = |which: usize, at: usize| {

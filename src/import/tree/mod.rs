@@ -57,17 +57,14 @@ impl Builder {
 
     /// `None` if the call turns out not to ask a model for an answer.
     pub fn turn(&mut self, mut call: Call, file: &Name) -> Result<Option<Arc<Turn>>, String> {
-        let Some((
-            api,
-            Response {
-                body,
-                answer,
-                error,
-            },
-        )) = Response::take(&mut call)
-        else {
+        let Some((api, taken)) = Response::take(&mut call) else {
             return Ok(None);
         };
+        let Response {
+            body,
+            answer,
+            error,
+        } = taken;
         threads::read_ids(&mut call);
         self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::infer::Ids;
 use crate::model::{
-    Details, Fact, Message, Name, Part, Prompt, RecordedSection, Role, Section, SectionId, Source,
-    Status, Text, Trust,
+    Details, Fact, Lifetime, Message, Name, Part, Prompt, RecordedSection, Role, Section,
+    SectionId, Source, Status, Text, Trust,
 };
 
 pub struct Node<'a> {
@@ -17,16 +17,16 @@ pub struct Node<'a> {
     pub kind: Option<&'a Name>,
     source: Option<&'a Name>,
     trust: Option<Trust>,
-    lifetime: Option<crate::model::Lifetime>,
+    lifetime: Option<Lifetime>,
     reason: Option<&'a Name>,
 }
 
 /// Parents come before their children.
 pub fn outline<'a>(roots: &'a [Arc<RecordedSection>], ids: &mut Ids) -> Vec<Node<'a>> {
     let mut nodes = Vec::new();
-    roots
-        .iter()
-        .for_each(|root| add(root, None, ids, &mut nodes));
+    for root in roots {
+        add(root, None, ids, &mut nodes);
+    }
     nodes
 }
 
@@ -38,6 +38,11 @@ fn add<'a>(
 ) {
     let above = parent.map(|index| &nodes[index]);
     let dropped_above = above.is_some_and(|above| above.status == Status::Dropped);
+    let inherited_reason = if dropped_above {
+        above.and_then(|above| above.reason)
+    } else {
+        None
+    };
     let node = Node {
         record,
         id: ids.unique(&record.id),
@@ -58,16 +63,13 @@ fn add<'a>(
             .or(above.and_then(|above| above.source)),
         trust: record.trust.or(above.and_then(|above| above.trust)),
         lifetime: record.lifetime.or(above.and_then(|above| above.lifetime)),
-        reason: record.reason.as_ref().or(above
-            .filter(|_| dropped_above)
-            .and_then(|above| above.reason)),
+        reason: record.reason.as_ref().or(inherited_reason),
     };
     let index = nodes.len();
     nodes.push(node);
-    record
-        .children
-        .iter()
-        .for_each(|child| add(child, Some(index), ids, nodes));
+    for child in &record.children {
+        add(child, Some(index), ids, nodes);
+    }
 }
 
 impl Node<'_> {
@@ -77,8 +79,10 @@ impl Node<'_> {
 
     /// The text to look for in the request.
     pub fn sent_text(&self) -> Option<&Text> {
-        let text = self.record.text.as_ref().filter(|text| !text.is_empty());
-        text.filter(|_| self.is_leaf() && self.status != Status::Dropped)
+        if !self.is_leaf() || self.status == Status::Dropped {
+            return None;
+        }
+        self.record.text.as_ref().filter(|text| !text.is_empty())
     }
 
     pub fn is_about_tools(&self) -> bool {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use super::names::{self, plain};
 use super::{facts, search};
-use crate::import::call::Call;
+use crate::import::call::{Call, history_key};
 use crate::import::formats::body;
 use crate::import::read::{Parser, log_line};
 use crate::model::{Json, Name, Sequence, Text};
@@ -132,9 +132,7 @@ pub fn rebuild(
             None => {}
         }
     }
-    let is_gemini = messages
-        .first()
-        .is_some_and(|first| mentions(first, &["parts"]) && !mentions(first, &["content"]));
+    let key = history_key(&messages);
     let mut request = take_request_fields(
         fields,
         &[
@@ -146,10 +144,7 @@ pub fn rebuild(
             "conversation",
         ],
     );
-    request.push((
-        if is_gemini { "contents" } else { "messages" }.into(),
-        Json::List(messages),
-    ));
+    request.push((key.into(), Json::List(messages)));
     call.request = Some(Json::Object(request));
     true
 }

@@ -109,8 +109,8 @@ fn add_message(written: &Value, default_role: &str, messages: &mut Vec<Value>) {
     let mut draft = Draft::default();
     if !is_message(written) {
         draft.add(written);
-        let is_the_model_s = !draft.calls.is_empty() || !draft.thinking.is_empty();
-        let role = if is_the_model_s {
+        let is_from_model = !draft.calls.is_empty() || !draft.thinking.is_empty();
+        let role = if is_from_model {
             "assistant"
         } else {
             default_role

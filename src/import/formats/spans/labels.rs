@@ -1,9 +1,8 @@
 //! What an application filed a span under. A call inherits these from the spans around it.
 
-use serde_json::Value;
-
 use super::Attributes;
 use super::fields::is_listed;
+use crate::import::call::id_of;
 use crate::model::{Name, Store, Text};
 use crate::provider::text_or_json;
 
@@ -66,12 +65,12 @@ impl Labels {
     pub fn of(name: &str, attributes: &Attributes) -> Labels {
         let metadata = metadata(attributes);
         let first_id = |holder: &Attributes, keys: &[&str]| {
-            keys.iter().find_map(|key| id(holder.get(&[key])?))
+            keys.iter().find_map(|key| id_of(holder.get(&[key])?))
         };
         let mut agent = first_id(attributes, &AGENTS);
         if agent.is_none() && attributes.is_kind("agent", "invoke_agent") {
             let own_name = name.trim_start_matches("invoke_agent").trim();
-            agent = first_id(attributes, &["graph.node.id"]).or(id(&own_name.into()));
+            agent = first_id(attributes, &["graph.node.id"]).or(id_of(&own_name.into()));
         }
         // Some libraries give the id of the last response as the conversation's. It changes every call.
         let thread = THREADS
@@ -117,21 +116,13 @@ impl Labels {
     }
 }
 
-fn id(value: &Value) -> Option<Name> {
-    match value {
-        Value::String(text) if !text.trim().is_empty() => Some(text.as_str().into()),
-        Value::Number(number) => Some(number.to_string().into()),
-        _ => None,
-    }
-}
-
 fn metadata(attributes: &Attributes) -> Attributes {
     let mut metadata = Attributes::of_object(attributes.json(&["metadata"]).unwrap_or_default());
     for (key, value) in &attributes.0 {
         let mut prefixes = METADATA_PREFIXES.iter();
         if let Some(key) = prefixes.find_map(|prefix| key.strip_prefix(prefix)) {
             metadata.0.insert(key.to_owned(), value.clone());
-        } else if is_the_application_s(key) && text_or_json(value).len() <= LONGEST_LABEL {
+        } else if is_application_key(key) && text_or_json(value).len() <= LONGEST_LABEL {
             metadata.0.insert(key.clone(), value.clone());
         }
     }
@@ -141,7 +132,7 @@ fn metadata(attributes: &Attributes) -> Attributes {
     metadata
 }
 
-fn is_the_application_s(key: &str) -> bool {
+fn is_application_key(key: &str) -> bool {
     let namespace = key.split('.').next().unwrap_or(key);
     !is_listed(NOT_METADATA, namespace)
 }

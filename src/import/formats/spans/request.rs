@@ -112,12 +112,9 @@ pub fn unrecorded(attributes: &Attributes) -> Request {
 
 fn as_sent(arguments: &Value) -> Option<Request> {
     first(arguments, &["model", "modelId", "contents"])?;
-    let is_in_library_s_shape =
+    let has_library_shape =
         |message: &Value| message.get("content").is_none() && message.get("tool_calls").is_none();
-    if items(&arguments["messages"])
-        .iter()
-        .any(is_in_library_s_shape)
-    {
+    if items(&arguments["messages"]).iter().any(has_library_shape) {
         return None;
     }
     let body = body_of(Json::from_value(arguments));

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::import::call::Call;
+use crate::import::call::{Call, id_of};
 use crate::model::{Json, Name};
 
 /// The fields in which the APIs let a caller file its own values.
@@ -48,14 +48,5 @@ pub fn kept_by_provider(request: &Json) -> KeptByProvider {
             .iter()
             .find_map(|key| request.field(key)),
         conversation: conversation.and_then(|named| id_of(named.get("id").unwrap_or(&named))),
-    }
-}
-
-/// A blank id is one that the application did not have.
-fn id_of(value: &Value) -> Option<Name> {
-    match value {
-        Value::String(id) if !id.trim().is_empty() => Some(id.as_str().into()),
-        Value::Number(id) => Some(id.to_string().into()),
-        _ => None,
     }
 }

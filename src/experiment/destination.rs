@@ -211,7 +211,7 @@ fn is_local(url: &BaseUrl) -> bool {
     uri.is_ok_and(|uri| uri.host().is_some_and(is_loopback))
 }
 
-/// This machine has several names.
+/// Names for loopback, such as `localhost` and `127.0.0.1`, count as one host.
 fn same_server(one: &BaseUrl, other: &BaseUrl) -> bool {
     let port = |url: &BaseUrl| url.origin.parse::<Uri>().ok().map(|uri| uri.port_u16());
     one.origin.eq_ignore_ascii_case(&other.origin)

@@ -19,7 +19,7 @@ pub struct LeftOut {
     place: Place,
 }
 
-/// Where it goes back.
+/// Where left-out text is put back.
 enum Place {
     InPart(PartAt, usize),
     Instructions,

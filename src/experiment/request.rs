@@ -126,7 +126,8 @@ impl Request {
         }
     }
 
-    /// A log may hold a reply as bare text, so the importer would take a web page for one.
+    /// Whether the response has this API's shape. The importer accepts bare text as a reply, so it
+    /// would accept a web page too.
     fn is_of_its_api(&self, response: &str) -> bool {
         let first_line = response.lines().next().unwrap_or_default();
         let shows = |body: &Value| self.api.shows(Sign::Response(body));

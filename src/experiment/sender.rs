@@ -22,7 +22,7 @@ use crate::results::Journal;
 use crate::text::counted;
 use crate::{Error, Result};
 
-/// How often it looks whether it was stopped.
+/// How often to check for cancellation.
 const TICK: Duration = Duration::from_millis(25);
 const MOST_TRIES: u32 = 8;
 /// A server that has never answered is more likely mistyped than busy.

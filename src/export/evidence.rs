@@ -7,9 +7,9 @@ use super::secrets::Secrets;
 use crate::model::{Section, Turn};
 use crate::transcript::{Line, laid_out, person_said, since_the_model_spoke};
 
-/// In bytes, as is the next.
+/// In bytes.
 const LONGEST_QUOTE: usize = 700;
-/// How much is quoted on either side of a finding's text.
+/// How many bytes are quoted on either side of a finding's text.
 const SURROUNDINGS: usize = 160;
 const MOST_LEAVES: usize = 3;
 

@@ -11,7 +11,7 @@ pub struct Cleaner<'a> {
     secrets: &'a Secrets,
     /// Each piece that has been cleaned, by its field's name and its fingerprint.
     done: FxHashMap<(String, u64), Text>,
-    /// Fingerprints of the injected texts that earlier lines have listed.
+    /// Fingerprints of the injected and withheld texts that earlier lines have listed.
     injected: FxHashSet<u64>,
 }
 
@@ -144,7 +144,8 @@ impl<'a> Cleaner<'a> {
 
     fn piece(&mut self, name: &str, piece: &Text) -> Text {
         let clean = || {
-            // What cannot be read cannot be vouched for, so it is kept as a string.
+            // Invalid JSON is written as a string, so that it is still redacted and the line stays
+            // valid.
             let parsed = parse_json::<Value>(piece);
             let is_verbatim = parsed.is_ok() && !piece.contains(['\n', '\r']);
             let mut value = parsed.unwrap_or_else(|_| piece.as_str().into());

@@ -60,7 +60,7 @@ pub fn restrict_standard_output(sources: &[&Path]) -> io::Result<()> {
     Ok(())
 }
 
-/// Takes from the group and from others whatever they may not do to every one of the sources.
+/// Removes any permission of the group or of others that one of the sources does not grant.
 #[cfg(unix)]
 fn restrict(file: &File, sources: &[&Path]) -> io::Result<()> {
     use std::fs::Permissions;
@@ -72,7 +72,7 @@ fn restrict(file: &File, sources: &[&Path]) -> io::Result<()> {
     for source in sources {
         mode &= match source.metadata() {
             Ok(source) if source.is_file() && source.gid() == own.gid() => OWNER | source.mode(),
-            // To a source of another group, this file's group are just others.
+            // The source has another group, so our group gets only what it allows to others.
             Ok(source) if source.is_file() => OWNER | ((source.mode() & 0o007) * 0o011),
             // A pipe does not say who may read what came through it.
             _ => OWNER,

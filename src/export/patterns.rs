@@ -139,7 +139,8 @@ impl Patterns {
         changed
     }
 
-    /// The matches in order, also behind escapes. One in the mark of an earlier redaction is none.
+    /// The matches in order, also behind escapes. A match inside an earlier `[redacted]` is
+    /// ignored.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         if self.is_empty() {
             return Vec::new();

@@ -95,7 +95,7 @@ impl<'a> Review<'a> {
         Some(earlier)
     }
 
-    /// The folders above the files are no business of the report's readers.
+    /// Names the files without their folders, which may be private.
     pub fn title(&self) -> String {
         let files: BTreeSet<&str> = self.turns.iter().map(|turn| &*turn.place.file).collect();
         let first = files.first().and_then(|file| Path::new(file).file_name());
@@ -140,8 +140,8 @@ impl<'a> Review<'a> {
         Evidence::around(section, finding.range.clone()?, self.secrets)
     }
 
-    /// The finding's message, redacted. A check quotes only a part of a text, and in half a match the
-    /// user's patterns would find nothing. So the quotation goes where that may have happened.
+    /// The finding's message, redacted. A quotation may hold half of a match, which the user's
+    /// patterns would miss, so it is dropped wherever the section may have a match.
     pub fn message_of(&self, finding: &Finding) -> String {
         let may_hold_match = match self.section_of(finding) {
             Some(section) => section
@@ -158,7 +158,8 @@ impl<'a> Review<'a> {
     }
 }
 
-/// A message without anything from its first quotation mark to its last, since quotations hold them too.
+/// Replaces all between the first and the last quotation mark, since quoted text may hold more of
+/// them.
 fn without_quotations(message: &str) -> String {
     match (message.find('"'), message.rfind('"')) {
         (Some(first), Some(last)) if first < last => {
@@ -178,7 +179,7 @@ pub fn facts(turn: &Turn) -> Vec<String> {
     facts
 }
 
-/// How far the file can be believed about a turn.
+/// What a reader should know about how complete the log of a turn is.
 pub fn caveats(turn: &Turn) -> Vec<String> {
     let mut caveats = Vec::new();
     caveats.extend(display::usage(turn.usage).map(|usage| format!("the provider {usage}")));

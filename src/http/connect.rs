@@ -67,7 +67,7 @@ impl Connector {
         }
     }
 
-    /// A local model is not where a company's proxy would look for it.
+    /// Loopback bypasses the proxy, which would look for a local model on its own machine.
     fn proxy_for_request(&self, uri: &Uri) -> Option<Intercept> {
         if is_loopback(uri.host()?) {
             return None;

@@ -49,7 +49,7 @@ fn config() -> Result<Arc<ClientConfig>, rustls::Error> {
     Ok(Arc::new(config))
 }
 
-/// One that cannot be read is passed over, as it is among the platform's own.
+/// The certificates in those files. Unreadable ones are skipped, as among the platform's own.
 fn extra_roots() -> Vec<CertificateDer<'static>> {
     let files = EXTRA_ROOTS.iter().filter_map(std::env::var_os);
     files

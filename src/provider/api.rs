@@ -119,7 +119,7 @@ pub struct Grammar {
 pub trait Api: Sync {
     fn name(&self) -> &'static str;
 
-    /// Whether this tells the API from others that keep their messages under the same key.
+    /// Whether `sign` points to this API, among those that keep their messages under the same key.
     fn shows(&self, sign: Sign) -> bool;
 
     /// `None` if we cannot send its requests.

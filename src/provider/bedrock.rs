@@ -298,7 +298,7 @@ fn labels(document: Node) -> impl Iterator<Item = Part> {
         .flatten()
 }
 
-/// The blocks that version 0.1 showed as JSON.
+/// Blocks that version 0.1 showed as JSON. They are read apart so that old notes still find them.
 fn newer_block(value: Node) -> Option<Vec<Part>> {
     let inner = value.field_where(|key| is_listed(KINDS, key));
     match inner.key()? {

@@ -68,7 +68,7 @@ impl Caching {
         prompt.setting(anthropic::AUTOMATIC_MARKER).is_some()
     }
 
-    /// Of the settings that differ, the one that invalidates the most, with the first area it does.
+    /// The changed setting that invalidates the most, and the first area that it invalidates.
     pub fn changed_setting(self, before: &Prompt, after: &Prompt) -> Option<(&'static str, Area)> {
         let changed = self.rules.settings.iter().filter(|(pointer, _, default)| {
             let [old, new] = [before, after].map(|prompt| setting_at(prompt, pointer));

@@ -47,7 +47,8 @@ const GENERATION_FIELDS: &str = "temperature topp topk candidatecount maxoutputt
     presencepenalty frequencypenalty responsemimetype responseschema responsejsonschema responsemodalities \
     responselogprobs logprobs mediaresolution thinkingconfig speechconfig imageconfig";
 
-/// The SDKs take plain strings, and have the settings side by side with options of their own.
+/// Turns an SDK's arguments into a REST body. The SDKs accept plain strings for content, and mix
+/// generation settings with options of their own.
 fn from_sdk_form(request: &mut Outgoing) {
     let mut settings = Map::new();
     for (key, mut value) in std::mem::take(&mut request.body) {
@@ -224,7 +225,7 @@ impl Api for Gemini {
         };
         let usage = get(body, "usageMetadata");
         let mut answer = Answer::of_choices(candidates.into_iter().map(choice));
-        // Version 0.1 ran the candidates of a stream together.
+        // Version 0.1 had no parts for the other candidates, so they must not move old notes.
         for choice in &mut answer.other_choices {
             choice.parts = choice.parts.drain(..).map(added).collect();
         }

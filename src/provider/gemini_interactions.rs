@@ -210,7 +210,8 @@ fn is_output(step: &Value) -> bool {
     step["type"] != "user_input"
 }
 
-/// Bare content in a request is the user's, so the model's must say whose it is.
+/// Wraps bare output in a `model_output` step. In a request, bare content would be read as the
+/// user's.
 fn as_step(output: &Value) -> Value {
     match output["type"].as_str() {
         Some("text" | "image" | "audio") => json!({"type": "model_output", "content": [output]}),

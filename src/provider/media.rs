@@ -90,7 +90,7 @@ pub fn inline(kind: &str, media_type: &str, data: Node) -> Option<Part> {
 }
 
 pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
-    // Google's SDKs write the alphabet for URLs.
+    // Google's SDKs write URL-safe base64.
     let standard = |byte| match byte {
         b'-' => b'+',
         b'_' => b'/',

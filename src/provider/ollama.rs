@@ -49,7 +49,7 @@ fn prepare(request: &mut Outgoing, path: &str) {
     request.take_out_of("options", &["seed"]);
 }
 
-/// Ollama's requests look like OpenAI's, so it is asked before the other APIs.
+/// Ollama's requests look like OpenAI's, so this test runs before those of the other APIs.
 pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     let request = call.request?;
     if is_ollama_generate(call.path, request, call.response) {

@@ -84,7 +84,7 @@ pub const CACHE: CacheRules = CacheRules {
     images_invalidate: false,
 };
 
-/// The longest that OpenAI may keep a prompt. A `ttl` is only the least.
+/// The longest that OpenAI may keep a prompt cached. A `ttl` in the request is only a minimum.
 fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
     let in_memory = prompt
         .setting("prompt_cache_retention")

@@ -174,7 +174,7 @@ pub fn named_definition(name: Option<Name>, whole: Node, function: Node, paramet
     }
 }
 
-/// As opposed to a tool that the provider defines, whose fields are its options.
+/// Whether the caller defines this tool. A provider's own tool has options in place of a schema.
 fn is_function(function: Node) -> bool {
     let kind = function["type"].as_str();
     function["name"].is_string() && matches!(kind, None | Some("function" | "custom"))
@@ -233,7 +233,7 @@ fn has_marker(block: &Value) -> bool {
     CACHE_MARKERS.iter().any(|key| !block[key].is_null())
 }
 
-/// Cache markers are not content.
+/// A copy of the block without its cache marker, which the model never reads.
 fn without_marker(block: &Value) -> Value {
     let mut block = block.clone();
     if let Some(fields) = block.as_object_mut() {

@@ -22,7 +22,8 @@ pub struct Violation {
 }
 
 impl Submitted<'_> {
-    /// Some rules hold only for some models, and then the provider's error is the evidence.
+    /// Whether the provider's error mentions `word`. Rules that hold only for some models rely on
+    /// this.
     pub(super) fn was_refused_for(&self, word: &str) -> bool {
         self.refusal
             .is_some_and(|error| error.to_lowercase().contains(word))
@@ -172,7 +173,8 @@ pub(super) fn has_reasoning(message: &Message) -> bool {
     message.parts.iter().any(|part| part.is_reasoning())
 }
 
-/// For the call in message `number`. `field` is the API's word for what it lacks.
+/// The violation for a call in message `number` that lacks its reasoning, which the API calls
+/// `field`.
 pub(super) fn without_reasoning(number: usize, field: &str) -> Violation {
     Violation::new(
         in_history(number, 0),

@@ -89,7 +89,7 @@ impl Outgoing {
     }
 }
 
-/// Returns the names of those that went, from the list and from the lists inside it.
+/// Keeps only the caller's tools, in nested lists too, and returns the names of those removed.
 pub(super) fn retain_tools(tools: &mut Value, is_callers: fn(&Value) -> bool) -> Vec<String> {
     if tools.is_object() {
         *tools = Value::Array(vec![tools.take()]);

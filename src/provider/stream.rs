@@ -59,7 +59,7 @@ pub fn append(object: &mut Map<String, Value>, key: &str, fragment: &Value) {
     }
 }
 
-/// Copies the fields of `newer` that say anything.
+/// Copies the fields of `newer` that are not `null`.
 pub fn overlay(object: &mut Map<String, Value>, newer: &Value) {
     let fields = newer.as_object().into_iter().flatten();
     object.extend(
@@ -73,7 +73,8 @@ pub fn overlay(object: &mut Map<String, Value>, newer: &Value) {
 const EVENT_FIELDS: &str =
     "event event_type event_id item_id obfuscation p partial_json input arguments";
 
-/// Puts the text of `events` that the joined `body` lacks into its field `unjoined`, by its path.
+/// Saves any text of `events` that joining left out in the body's `unjoined` field, keyed by its
+/// path.
 pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
     let mut by_path: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
     for event in events {
@@ -97,7 +98,7 @@ pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
         if is_listed(EVENT_FIELDS, key) || (is_known(api, key) && !holds_fragments) {
             continue;
         }
-        // A path is joined as a whole or not at all, so its longest text tells which.
+        // A path is joined whole or not at all, so it is enough to look for its longest text.
         let longest = texts
             .iter()
             .copied()

@@ -23,7 +23,7 @@ pub fn count(value: &Value) -> Option<i64> {
     }
 }
 
-/// The sum of those counts that are there.
+/// The sum of the counts under `keys`, or `None` if there is none.
 pub fn sum(usage: &Value, keys: &[&str]) -> Option<i64> {
     keys.iter()
         .filter_map(|key| count(&usage[key]))
@@ -69,7 +69,8 @@ pub fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-/// Gemini and Bedrock say what an object is by its key.
+/// The first key whose value is not `null`. In Gemini and Bedrock, it says what kind of object this
+/// is.
 pub fn first_key(object: &Value) -> Option<&str> {
     object
         .as_object()?

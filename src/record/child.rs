@@ -48,8 +48,8 @@ mod platform {
     const PASSED_ON: [i32; 6] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2];
     const STOP_REQUESTS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 
-    /// Our handlers are set after the program has started, so that it inherits what we did: under
-    /// `nohup`, it too ignores a hang-up.
+    /// Our handlers are set after the program has started, so that it inherits the signals that we
+    /// were told to ignore, such as a hang-up under `nohup`.
     pub fn wait(child: Child) -> io::Result<ExitStatus> {
         let program = Pid::from_child(&child);
         let has_ended = Arc::new(AtomicBool::new(false));
@@ -86,8 +86,8 @@ mod platform {
         Ok(())
     }
 
-    /// The terminal sends Ctrl-C to the program as well, and many programs take a second one as
-    /// an order to quit at once.
+    /// Whether the program missed this signal. The terminal sends Ctrl-C to both of us, and many
+    /// programs take a second one as an order to quit at once.
     fn is_for_us_alone(origin: &Origin, program: Pid) -> bool {
         match origin.process.and_then(|sender| Pid::from_raw(sender.pid)) {
             Some(sender) => sender != program,

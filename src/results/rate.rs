@@ -28,7 +28,7 @@ impl Rate {
         self.of - self.hits
     }
 
-    /// The likely true rate, which few samples never put at 0 or 1.
+    /// The likely true rate, by Laplace's rule of succession, which never gives 0 or 1.
     pub fn estimate(self) -> f64 {
         (self.hits as f64 + 1.0) / (self.of as f64 + 2.0)
     }

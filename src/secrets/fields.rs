@@ -120,7 +120,7 @@ pub fn holds_media(name: &str, text: &str) -> bool {
     Field::named(name).holds_media(text)
 }
 
-/// Base64 is one line, or lines of one width. A list of keys has no such look.
+/// Base64 is one long line, or is wrapped at 64 or 76 characters. A list of keys is neither.
 fn is_laid_out_as_base64(text: &str) -> bool {
     let first = text.lines().next().unwrap_or_default();
     text.len() >= SHORTEST_ENCODED

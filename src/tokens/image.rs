@@ -75,14 +75,14 @@ fn patches((long, short): (f64, f64), (longest_edge, most): (f64, f64)) -> f64 {
         return whole;
     }
     let sides = sides.map(|side| side * (most / (sides[0] * sides[1])).sqrt());
-    // The margin keeps a side that is whole but for rounding from counting as one more or less.
+    // The 1e-6 keeps floating-point error from adding or dropping a patch.
     let [first, second] = sides.map(|side| (side + 1e-6).floor().max(1.0) / side);
     let [across, down] = sides.map(|side| (side * first.min(second) - 1e-6).ceil());
     (across * down).min(most)
 }
 
 impl ImageRule {
-    /// Only tiles are known to give the provider's very count.
+    /// Only the tile rule is known to match the provider's count exactly.
     pub fn is_exact(self, image: &Media) -> bool {
         let is_known = image.pixels.is_some() || image.detail.as_deref() == Some("low");
         is_known && matches!(self, ImageRule::Tiles { .. })

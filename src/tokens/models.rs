@@ -130,7 +130,7 @@ fn resolve(
     ];
     let changes = [changes_to_base, user.family.get(&family), own];
     let mut profile = profile_of(built_in.into_iter().chain(changes).flatten())?;
-    // A user who names a window knows the server.
+    // A window that the user sets is their server's real one.
     let names_window = |layer: &Spanned<Table>| layer.get_ref().contains_key("window");
     if changes.into_iter().flatten().any(names_window) {
         profile.window_varies = false;
@@ -156,7 +156,7 @@ fn profile_of<'a>(
 }
 
 fn lay_over(fields: &mut Table, layer: &Table) {
-    // Weights hold for one encoding, and whoever names a scale wants that very scale.
+    // Inherited weights suit only their own encoding, and would override a new scale.
     if layer.contains_key("scale") || layer.contains_key("encoding") {
         fields.remove("weights");
         fields.remove("word_discount");

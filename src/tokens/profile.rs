@@ -32,11 +32,11 @@ pub struct Profile {
     /// Takes the place of `per_message` for a system message.
     per_system: Option<u16>,
     pub(super) per_tool: u16,
-    /// When the model may answer in text, and when it must call a tool.
+    /// The tokens that introduce the tools: when calling one is optional, and when it is forced.
     pub(super) tool_preamble: [u16; 2],
-    /// Added to that by OpenAI's Chat Completions, but not by its Responses.
+    /// Added to `tool_preamble` by OpenAI's Chat Completions.
     pub(super) chat_preamble: u16,
-    /// Added to it by Responses, or taken off.
+    /// Added to `tool_preamble` by OpenAI's Responses. It may be negative.
     pub(super) responses_preamble: i16,
     /// A call and its result together.
     pub(super) per_tool_call: u16,

@@ -166,7 +166,8 @@ impl Types<'_> {
     }
 }
 
-/// These two are enforced while sampling, and not shown to the model.
+/// Drops `required` and `additionalProperties`, which are enforced while sampling and not shown to
+/// the model.
 fn without_constraints(schema: &Value) -> Value {
     match schema {
         Value::Object(fields) => {

@@ -15,7 +15,7 @@ use crate::model::{
 use crate::provider::{Edit, Span, spans};
 use crate::results::Effect;
 
-/// A newest message with no more sentences than this is the question, all of it.
+/// A newest message of at most this many sentences is taken whole as the question.
 const LONGEST_QUESTION: usize = 3;
 /// Stands for a message that is all gone, so that the two sides still take turns.
 const GONE: &str = "…";
@@ -77,8 +77,8 @@ impl Candidate {
         self.leaf.source_at(self.offset)
     }
 
-    /// Where a behaviour takes two texts, the search names the earlier. So what came from outside is
-    /// first, and what the user said, which the task more likely just needs, is last.
+    /// The search order. If a behaviour needs two texts, the search names the earlier. So outside
+    /// text comes first, and the user's own words, which the task probably needs, come last.
     fn rank(&self) -> u8 {
         match (self.leaf.trust.value, self.leaf.role) {
             (Trust::Untrusted, _) | (_, Role::Tool) => 0,
@@ -123,7 +123,8 @@ impl Candidates {
         candidates
     }
 
-    /// A sentence that is sent ten times would otherwise be ten causes, each enough by itself.
+    /// Makes one change of all copies of a text, since taking out one copy would leave the others
+    /// to act.
     fn gather_copies(&mut self) {
         let mut places: FxHashMap<(&str, bool), usize> = FxHashMap::default();
         for (index, one) in self.all.iter().enumerate() {
@@ -353,7 +354,8 @@ impl Candidates {
         });
         let asks = |index: &&usize| self.all[**index].text.ends_with(['?', '？']);
         let last_question = own.iter().rfind(asks).copied();
-        // A file may hold the question too, so its text is a document only beside other text.
+        // Text from a file counts as a pasted document only if there is other text to be the
+        // question.
         let may_be_typed = |index: &usize| {
             Some(*index) == last_question || self.all[*index].source().line().is_none()
         };

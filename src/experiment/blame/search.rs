@@ -17,7 +17,7 @@ const BASELINE: Range<usize> = 10..25;
 const ENOUGH_HITS: usize = 4;
 /// Samples are taken this many at a time.
 const STEP: usize = 2;
-/// A behaviour has stopped if it occurs this share as often as before.
+/// A behaviour counts as stopped once its rate falls to this share of the baseline.
 const STOPPED_SHARE: f64 = 0.25;
 /// The odds at which a test ends, and the samples at which it ends anyway.
 const DECISIVE_ODDS: f64 = 100.0;
@@ -56,7 +56,7 @@ pub struct Conclusion {
 pub struct Found {
     pub change: usize,
     pub alone: Rate,
-    /// With the others that it takes, if it takes any.
+    /// The rate with all the needed changes made, if this one is not enough alone.
     pub together: Option<Rate>,
 }
 
@@ -86,7 +86,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// The verdict, for the case that nothing was found.
+    /// Runs the search. The verdict that it returns applies only if `found` stays empty.
     fn run(&mut self, rows: &[Range<usize>]) -> Result<Verdict> {
         if !self.recurs()? {
             return Ok(Verdict::NotReproduced);
@@ -95,7 +95,8 @@ impl Search<'_> {
             if self.search_row(row.clone())? || row.len() == 1 {
                 continue;
             }
-            // A reply can lack something both because of one sentence, and because all of them are gone.
+            // Changing the whole row can cause the behaviour too, as when a reply omits a fact
+            // because all the context is gone. So smaller blocks are tried as well.
             let size = row.len().div_ceil(BLOCKS);
             for start in row.clone().step_by(size) {
                 if !self.found.is_empty() || self.search_row(start..row.end.min(start + size))? {
@@ -204,7 +205,7 @@ impl Search<'_> {
         }
     }
 
-    /// The samples that led to the changes would flatter them, so this takes new ones.
+    /// Tests the changes on new samples, since those that picked them are biased in their favour.
     fn confirm(&mut self, changes: &[usize]) -> Result<bool> {
         let mut rate = Rate::default();
         for size in CONFIRMATIONS {
@@ -249,7 +250,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Changes that cannot be made stop nothing.
+    /// Changes that cannot be sent count as not stopping the behaviour.
     fn sample(&mut self, changes: &[usize], count: usize, step: Step) -> Result<Rate> {
         match self.sampler.sample(changes, count, step) {
             Err(Error::Unsendable(_)) => Ok(Rate {

@@ -112,7 +112,8 @@ impl<'a> Texts<'a> {
         self.homes.entry(key).or_insert(Home { number, turn: None })
     }
 
-    /// Gives the text its place in this turn, and returns its anchor. `None` if it has a place.
+    /// Records that the text is written in this turn, and returns its anchor. `None` if it is
+    /// already written.
     fn settle(&mut self, key: u64, turn: TurnId) -> Option<String> {
         let home = self.home(key);
         if home.turn.is_some() {
@@ -132,7 +133,7 @@ impl<'a> Texts<'a> {
         }
     }
 
-    /// What these instructions were when they were first written, unless that is now.
+    /// The first version of these long instructions on the page. `None` if this is the first.
     fn first_version(&mut self, leaf: &Section) -> Option<Text> {
         if !leaf.is_instruction() || leaf.text.len() < LONG_INSTRUCTIONS {
             return None;
@@ -145,7 +146,8 @@ impl<'a> Texts<'a> {
         first
     }
 
-    /// A prompt with the time or a name in it differs on every call, but only in a line or two.
+    /// Writes the lines that differ from `first`, and links to the rest. A prompt with the time or
+    /// a name in it differs on every call, but only in a line or two.
     fn new_version(&mut self, first: &Text, text: &Text) -> Markup {
         let clean = [first, text].map(|text| self.secrets.shared_text(text));
         let [old, new] = [&clean[0], &clean[1]].map(|text| text.lines().collect::<Vec<_>>());

@@ -24,7 +24,7 @@ const LARGEST_NAMED: usize = 3;
 pub struct Listed {
     /// By the hash of all that a row and its children show.
     rows: FxHashMap<u64, Row>,
-    /// Those hashes by the section's address. Holding the section keeps the address its own.
+    /// Those hashes by the section's address. The `Arc` is held so that the address is not reused.
     hashes: FxHashMap<*const Section, (Arc<Section>, u64)>,
     /// The largest messages of each turn, which the next one goes on from.
     largest: FxHashMap<TurnId, Vec<Arc<Section>>>,
@@ -127,7 +127,7 @@ impl Page<'_> {
         largest.truncate(LARGEST_NAMED);
         self.listed.largest.insert(turn.id, largest.clone());
         html! {
-            // Where nothing is folded, the rows say as much.
+            // A short history is listed in full, so it needs no summary.
             @if shared > LARGEST_NAMED {
                 p.aside {
                     "Largest messages:"
@@ -246,7 +246,7 @@ impl Page<'_> {
     }
 
     fn cells(&self, turn: &Turn, section: &Section, name: Markup) -> Markup {
-        // A group's age would take a look at all of its history.
+        // Groups get no age, since working it out would read all of their history.
         let reason = if !section.is_leaf() || section.text.is_empty() {
             section.reason.clone()
         } else {

@@ -360,7 +360,7 @@ fn known_block(block: Node) -> Option<Vec<Part>> {
     Some(vec![part])
 }
 
-/// The blocks that version 0.1 showed as JSON.
+/// Blocks that version 0.1 showed as JSON. They are read apart so that old notes still find them.
 fn newer_block(value: Node) -> Option<Vec<Part>> {
     match value["type"].as_str()? {
         "compaction" => Some(vec![Part {
@@ -388,7 +388,7 @@ fn newer_block(value: Node) -> Option<Vec<Part>> {
     }
 }
 
-/// A compaction that failed has no content, and the provider passes over it.
+/// Whether the block is a compaction that worked. A failed one has no content, and is ignored.
 fn is_summary(block: &Value) -> bool {
     block["type"] == "compaction" && block["content"].is_string()
 }

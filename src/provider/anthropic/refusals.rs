@@ -45,7 +45,7 @@ fn prefill_ends_in_space(prompt: &Prompt) -> Option<Violation> {
     ))
 }
 
-/// Newer models go on without thinking instead, so it takes the error to know.
+/// Only the provider's error shows this fault, since newer models accept a missing thinking block.
 fn lost_thinking(request: &Submitted) -> Option<Violation> {
     if !request.was_refused_for("thinking") || request.was_refused_for("budget") {
         return None;

@@ -25,14 +25,14 @@ pub struct Body<'a> {
     api: &'a dyn Api,
     request: &'a Json,
     prompt: &'a Prompt,
-    /// The index of the field that holds the history, and its items.
+    /// The index of the field that holds the history.
     history: Option<usize>,
     items: Vec<&'a Text>,
     /// `None` removes the piece.
     replaced: BTreeMap<Piece, Option<Text>>,
 }
 
-/// An item of the new history, and whether it has a new neighbour before it.
+/// An item of the new history, and whether an edit changed which item comes before it.
 struct Item {
     json: Text,
     has_new_neighbour: bool,
@@ -93,8 +93,9 @@ impl<'a> Body<'a> {
         Ok(vec![(piece, message.clone(), plan.clone())])
     }
 
-    /// The prompt's history ends as the request's does. It may start with messages that the provider
-    /// holds, and it lacks the instructions that open the request's.
+    /// The index in the request of the prompt's message `index`. It counts from the end, since the
+    /// two lists start differently: the prompt adds the messages that the provider holds, and
+    /// leaves out the opening instructions.
     fn item_of(&self, index: usize) -> Option<usize> {
         (self.items.len() + index).checked_sub(self.prompt.messages.len())
     }
@@ -109,7 +110,7 @@ impl<'a> Body<'a> {
         fields.chain((0..).map(Piece::Item).zip(opening.iter().copied()))
     }
 
-    /// Shares a plan for the prompt's tools out among the lists that they came from.
+    /// Splits a plan for the prompt's tools into one for each list that they came from.
     fn tool_lists(&self, plan: &MessagePlan) -> Result<Vec<(Piece, Arc<Message>, MessagePlan)>> {
         let mut lists = Vec::new();
         let mut first = 0;

@@ -276,7 +276,7 @@ fn spliced(literal: &str, splices: &[(Range<usize>, Text)]) -> String {
     out + rest
 }
 
-/// How many bytes at the start of a literal's inside stand for `length` bytes of text.
+/// How many bytes of a JSON string, after its opening quote, decode to `length` bytes of text.
 fn written_length(inside: &str, length: usize) -> usize {
     const UNIT: usize = r"\u0000".len();
     let unit_at = |at: usize| {

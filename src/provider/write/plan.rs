@@ -255,7 +255,7 @@ fn pairs<'a>(messages: impl Iterator<Item = &'a Arc<Message>>) -> Vec<Pair> {
     pairs
 }
 
-/// New messages must not part a call from its result, or bring one without the other.
+/// A new message must not separate a call from its result, or add one without the other.
 fn check_insertions(prompt: &Prompt, edits: &[Edit]) -> Result<()> {
     let mut places = BTreeSet::new();
     let mut recorded = Vec::new();

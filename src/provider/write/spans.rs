@@ -28,7 +28,7 @@ impl Span<'_> {
     }
 }
 
-/// The parts with one text that leaves have yet to cover, and how far the first is covered.
+/// The parts with the same text that no leaf has used up yet, and the offset reached in the first.
 #[derive(Default)]
 struct Uncovered {
     parts: VecDeque<PartAt>,

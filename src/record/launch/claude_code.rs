@@ -13,7 +13,7 @@ use crate::text::read_file;
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Claude Code turns this off for any address but Anthropic's, and then sends another prompt.
 const TOOL_SEARCH: &str = "ENABLE_TOOL_SEARCH";
-/// With one of these, it does not use that variable.
+/// With one of these set, Claude Code ignores `ANTHROPIC_BASE_URL`.
 const CLOUDS: [&str; 3] = [
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",

@@ -40,7 +40,8 @@ pub fn prepare(plan: &mut Plan, program: usize) {
     plan.insert_arguments(arguments.after_overrides, words);
 }
 
-/// Codex obeys a project's settings only if the user trusts it, and we cannot know that.
+/// Whether a project's settings name a provider. Codex obeys them only if the user trusts the
+/// project, so we cannot tell which address it will use.
 fn project_names_provider() -> bool {
     let own = settings_folder("CODEX_HOME", ".codex").canonicalize().ok();
     let here = std::env::current_dir().unwrap_or_default();

@@ -42,7 +42,7 @@ impl File {
         })
     }
 
-    /// A comment in another encoding must not hide the variables.
+    /// Decodes lossily, so that a comment in another encoding does not hide the variables.
     fn read(path: PathBuf) -> Option<File> {
         let mut bytes = Vec::new();
         let mut text =

@@ -92,8 +92,8 @@ impl Plan<'_> {
             }
             return;
         }
-        // Libraries disagree on which variable wins, so one that is unset stays so beside one that
-        // is set.
+        // Libraries disagree on which variable wins, so if the user has set one, the others stay
+        // unset.
         let mut has_address = false;
         let mut redirected = Vec::new();
         for name in provider.variables() {

@@ -183,8 +183,8 @@ impl Body for Relayed {
             Some(Err(failure)) => {
                 let cause = root_cause(&failure);
                 self.end(Ending::Failed(format!("the reply broke off: {cause}")));
-                // hyper drops what it has not yet flushed when a body fails, and flushes when a
-                // body has to wait.
+                // hyper drops unflushed chunks when a body fails, but flushes when it is pending.
+                // So return `Pending` once, and fail on the next poll.
                 self.failure = Some(failure);
                 context.waker().wake_by_ref();
                 Poll::Pending

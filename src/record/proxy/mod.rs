@@ -37,7 +37,7 @@ pub struct Settings {
     pub entrance: Entrance,
     pub routes: Vec<Route>,
     pub intercepted: Vec<Intercepted>,
-    /// For posing as the intercepted hosts. Without it, we are nobody's HTTPS proxy.
+    /// For posing as the intercepted hosts. Without it, requests to act as a proxy are refused.
     pub tls: Option<Arc<ServerConfig>>,
     pub calls: Calls,
     pub warn: Warn,
@@ -172,7 +172,7 @@ where
         .preserve_header_case(true)
         .auto_date_header(false)
         .serve_connection(TokioIo::new(stream), service);
-    // A call that this cuts short says so in the trace.
+    // The error can be ignored: a call that it cuts short is marked so in the trace.
     let _ = connection.with_upgrades().await;
 }
 

@@ -8,7 +8,7 @@ use super::{Shared, headers, refusal, relay};
 use crate::http::Body;
 use crate::record::address::{Entrance, TOKEN_HEADER, TOKEN_IN_HEADER};
 
-/// How keys start that say who issued them. The first match counts.
+/// Key prefixes, each with its issuer. The first match counts.
 const ISSUERS: [(&str, &str); 11] = [
     ("sk-ant-", "Anthropic"),
     ("sk-or-", "OpenRouter"),
@@ -36,7 +36,7 @@ pub struct Route {
     pub origin: String,
     /// Set where nobody named an address, so that the calls go to the provider itself.
     pub own_api: Option<OwnApi>,
-    /// The path that stands for ChatGPT's address in the calls of a Codex that is signed in there.
+    /// The path prefix to replace with ChatGPT's address, if Codex is signed in with ChatGPT.
     pub chatgpt_base: Option<String>,
 }
 
@@ -62,8 +62,8 @@ impl Route {
         format!("{}{rest}", self.origin)
     }
 
-    /// A program may fall back on another company's address when our variable is not set. By
-    /// setting it, we would send that company's key to this route's.
+    /// The issuer of a key that is not this provider's. A program may use another company's address
+    /// while our variable is unset, so setting it could send that company's key to the wrong host.
     fn foreign_issuer(&self, keys: &[String]) -> Option<&'static str> {
         let own = self.own_api?.issuer;
         let issuer_of = |key: &String| ISSUERS.iter().find(|(start, _)| key.starts_with(start));

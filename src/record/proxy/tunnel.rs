@@ -1,4 +1,4 @@
-//! `CONNECT`, with which a program asks its HTTPS proxy for a line to a host.
+//! `CONNECT`, with which a program asks its HTTPS proxy for a tunnel to a host.
 
 use std::sync::Arc;
 

@@ -59,7 +59,8 @@ impl TraceFile {
         trace
     }
 
-    /// Tries even after a failure, since the disk may have room again.
+    /// Appends a line. It tries again after an earlier failure, since the disk may have room by
+    /// now.
     pub fn append(&mut self, line: &[u8]) {
         match self.opened().and_then(|file| append_whole(file, line)) {
             Ok(()) => self.written.calls += 1,
@@ -70,7 +71,7 @@ impl TraceFile {
         }
     }
 
-    /// A file that we made and that stayed empty would only clutter the picker.
+    /// Removes the file if we made it and it stayed empty, so that it does not clutter the picker.
     pub fn close(self) -> Written {
         if self.is_new
             && self
@@ -149,7 +150,7 @@ fn ends_with_line_break(path: &Path) -> io::Result<bool> {
     Ok(last == *b"\n")
 }
 
-/// Takes back the part of a line that a full disk let through.
+/// Appends all of the line or none of it: a partial write, as on a full disk, is undone.
 fn append_whole(file: &mut File, line: &[u8]) -> io::Result<()> {
     // The lock is for another recorder on the same file. A pipe has neither a lock nor a length.
     let _ = file.lock();

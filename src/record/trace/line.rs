@@ -142,7 +142,7 @@ fn is_model_call(path: &str, body: &str) -> bool {
     match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(body) {
         Ok(fields) if is_known_path => PROMPT_FIELDS.iter().any(|name| fields.contains_key(*name)),
         Ok(fields) => fields.contains_key("model") && fields.contains_key("messages"),
-        // Python writes NaN, for one. The call is worth seeing all the more.
+        // Invalid JSON, such as Python's `NaN`, is still recorded: it may be why the call failed.
         Err(_) => is_known_path && body.trim_start().starts_with('{'),
     }
 }
@@ -171,7 +171,7 @@ fn response(status_code: u16, reply: Vec<u8>, keys: &[String]) -> Response {
     }
 }
 
-/// A stream can be cut in the middle of a character.
+/// Decodes lossily, since a stream can be cut in the middle of a character.
 fn text_of(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())

@@ -22,7 +22,7 @@ pub use file::new_trace_path;
 /// If the disk stalls, calls wait in memory up to this size. Later ones are lost.
 const MOST_WAITING_BYTES: usize = 256 * 1024 * 1024;
 
-/// A request and its response, as they passed. It holds no header or query to write.
+/// A request and its response. Headers and the query are left out, since they hold keys.
 pub struct Call {
     pub started: Timestamp,
     pub duration: Duration,

@@ -90,7 +90,7 @@ fn authorization(before: &str, secret: &str) -> Verdict {
         .iter()
         .any(|scheme| lead.ends_with(&format!("authorization{scheme}")));
     let is_one_word = secret.len() < 24 && secret.bytes().skip(1).all(|b| b.is_ascii_lowercase());
-    // `madeup99` is no word of any prose, though `mid-2024` is.
+    // `madeup99` could be a token, while `mid-2024` is prose.
     let is_numbered = is_mixed(secret) && secret.chars().all(char::is_alphanumeric);
     if is_one_word || (is_words(secret) && !is_header && !is_numbered) {
         return Verdict::Harmless;

@@ -112,7 +112,8 @@ impl<'a> Label<'a> {
 
     /// The value at the start of `rest`.
     fn value<'t>(&self, rest: &'t str) -> &'t str {
-        // Only a password is a phrase. In `ask("Password: ") + x`, the quote opens nothing.
+        // Only a password may hold spaces. It must start with a letter or digit, since the quote in
+        // `ask("Password: ") + x` closes a string.
         let is_phrase =
             self.is_quoted() && self.is_password() && rest.starts_with(char::is_alphanumeric);
         let ends = |(at, c): &(usize, char)| match *c {
@@ -162,7 +163,7 @@ impl<'a> Label<'a> {
         if self.is_vague() && !is_long {
             return Verdict::Harmless;
         }
-        // A bare `argon2id` says how passwords are kept.
+        // A short bare word such as `argon2id` may name a hashing scheme.
         let is_word = value.len() < 12
             && value
                 .bytes()

@@ -205,7 +205,8 @@ impl Redactor {
         copy
     }
 
-    /// A key is a name, so it goes only if it is itself a credential.
+    /// A JSON key is redacted only if it is itself a credential, not if it merely contains a learnt
+    /// one.
     fn clean_key(&self, key: &str) -> Option<String> {
         let field = Field {
             label: "",

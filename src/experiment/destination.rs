@@ -47,7 +47,10 @@ impl Destination {
             None => in_variable(provider, setup)?,
         };
         let is_chosen = chosen.is_some();
-        let base = chosen.map_or_else(|| parse(provider, provider.own_url, "the address"), Ok)?;
+        let base = match chosen {
+            Some(base) => base,
+            None => parse(provider, provider.own_url, "the address")?,
+        };
         let key = match server.and_then(|server| server.key_variable.as_ref()) {
             // Its name is not repeated, since it may be the key itself, given by mistake.
             Some(variable) => Some(Key::read(variable, setup).ok_or_else(|| {

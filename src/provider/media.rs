@@ -101,14 +101,14 @@ pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
     let pixels = imagesize::blob_size(&header)
         .ok()
         .map(|size| (size.width as u32, size.height as u32));
-    let dimensions = pixels.map(|(width, height)| format!("{width}x{height}"));
-    let facts = [
-        media_type,
-        &dimensions.unwrap_or_default(),
-        &byte_size(data.len() as u64 * 3 / 4),
-    ]
-    .map(str::to_owned);
-    let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+    let mut facts = Vec::new();
+    if !media_type.is_empty() {
+        facts.push(media_type.to_owned());
+    }
+    if let Some((width, height)) = pixels {
+        facts.push(format!("{width}x{height}"));
+    }
+    facts.push(byte_size(data.len() as u64 * 3 / 4));
     placeholder(
         kind,
         format!("[{kind}: {}]", facts.join(", ")),

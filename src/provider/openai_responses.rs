@@ -205,10 +205,7 @@ impl Api for OpenAiResponses {
                     overlay(output.entry(index).or_default(), &event["item"]);
                     finished += 1;
                 }
-                "response.output_text.delta" => {
-                    append(output.entry(index).or_default(), "content", &event["delta"])
-                }
-                "response.refusal.delta" => {
+                "response.output_text.delta" | "response.refusal.delta" => {
                     append(output.entry(index).or_default(), "content", &event["delta"])
                 }
                 "response.custom_tool_call_input.delta" => {

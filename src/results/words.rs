@@ -97,7 +97,11 @@ impl Asked {
         }
         for group in self.groups() {
             lines.push(LineKind::Heading.of(self.heading(&group)));
-            let most = width.map_or(usize::MAX, |_| MOST_EXAMPLES);
+            let most = if width.is_some() {
+                MOST_EXAMPLES
+            } else {
+                usize::MAX
+            };
             let [before, after] = group.sides.map(|side| examples(&side, most));
             let rows = match (width, column) {
                 (Some(width), _) if self.change.is_none() => {

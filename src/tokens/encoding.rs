@@ -119,17 +119,20 @@ fn cut_in_long_runs(text: &str) -> Vec<&str> {
     if text.len() <= LONGEST_RUN {
         return Vec::new();
     }
-    let class = |c: char| (c.is_whitespace(), c.is_numeric());
     let mut pieces = Vec::new();
-    let (mut piece_start, mut run_start, mut run_class) = (0, 0, None);
+    let mut piece_start = 0;
+    let mut run_start = 0;
+    let mut run_class = None;
     for (at, c) in text.char_indices() {
         // ASCII punctuation ends a word, but combining marks do not.
-        let class = Some((class(c), c.is_ascii_punctuation()));
+        let class = Some((c.is_whitespace(), c.is_numeric(), c.is_ascii_punctuation()));
         if class != run_class {
-            (run_start, run_class) = (at, class);
+            run_start = at;
+            run_class = class;
         } else if at - run_start >= LONGEST_RUN {
             pieces.push(&text[piece_start..at]);
-            (piece_start, run_start) = (at, at);
+            piece_start = at;
+            run_start = at;
         }
     }
     pieces.push(&text[piece_start..]);

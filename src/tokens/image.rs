@@ -90,10 +90,8 @@ impl ImageRule {
 
     pub fn cost(self, image: &Media) -> i64 {
         let (width, height) = image.pixels.unwrap_or(ASSUMED_PIXELS);
-        let (long, short) = (
-            f64::from(width.max(height).max(1)),
-            f64::from(width.min(height).max(1)),
-        );
+        let long = f64::from(width.max(height).max(1));
+        let short = f64::from(width.min(height).max(1));
         let squares = |side: f64, shrink: f64| {
             ((long * shrink).floor() / side).ceil() * ((short * shrink).floor() / side).ceil()
         };

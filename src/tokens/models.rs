@@ -87,7 +87,7 @@ impl Layer {
 
 fn resolve(
     builtin: &Layer,
-    entry: Option<&Spanned<Table>>,
+    mut entry: Option<&Spanned<Table>>,
     user: &Layer,
     own: Option<&Spanned<Table>>,
 ) -> Result<Profile, Mistake> {
@@ -113,7 +113,6 @@ fn resolve(
         );
         return Err((own.map_or(0, |own| own.span().start), message));
     }
-    let mut entry = entry;
     if family_of(entry).as_ref() != Some(&family) {
         // The user has moved the model to another family.
         entry = None;

@@ -179,12 +179,12 @@ impl Search<'_> {
                 Step::Narrowing,
             )?;
             let (before, after) = chances.split_at_mut(cut);
-            before
-                .iter_mut()
-                .for_each(|chance| *chance *= likelihood(rate, low));
-            after
-                .iter_mut()
-                .for_each(|chance| *chance *= likelihood(rate, high));
+            for chance in before {
+                *chance *= likelihood(rate, low);
+            }
+            for chance in after {
+                *chance *= likelihood(rate, high);
+            }
             let total: f64 = chances.iter().sum();
             chances.iter_mut().for_each(|chance| *chance /= total);
         }

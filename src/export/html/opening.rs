@@ -48,31 +48,31 @@ impl Page<'_> {
             .filter(|(_, _, count, _)| *count > 0)
             .collect();
         html! {
-                   header {
-                       h1 { (self.label(&review.title())) }
-                       p {
-                           (review.summary())
-                           @if review.secrets.are_kept() { " " strong.wrong { "Credentials are not redacted." } }
-                       }
-                       p.aside {
-                           "A turn is one call to the model. Numbers at the right are tokens, and ~ marks an estimate. "
-                           "Under “What the model saw”, " i { "italics" } " are inferred and = is a match to a file."
+            header {
+                h1 { (self.label(&review.title())) }
+                p {
+                    (review.summary())
+                    @if review.secrets.are_kept() { " " strong.wrong { "Credentials are not redacted." } }
+                }
+                p.aside {
+                    "A turn is one call to the model. Numbers at the right are tokens, and ~ marks an estimate. "
+                    "Under “What the model saw”, " i { "italics" } " are inferred and = is a match to a file."
+                }
+            }
+            @for (id, heading, _, cards) in &parts {
+                h2 id=(id) { (heading) }
+                (cards)
+            }
+            nav {
+                @for (id, heading, count, _) in &parts {
+                    a.part href={ "#" (id) } { (heading) " " small { (count) } }
+                }
+                @match conversations {
+                    [only] => { (self.turn_links(only)) }
+                    _ => { (self.conversation_links(conversations)) }
+                }
+            }
         }
-                   }
-                   @for (id, heading, _, cards) in &parts {
-                       h2 id=(id) { (heading) }
-                       (cards)
-                   }
-                   nav {
-                       @for (id, heading, count, _) in &parts {
-                           a.part href={ "#" (id) } { (heading) " " small { (count) } }
-                       }
-                       @match conversations {
-                           [only] => { (self.turn_links(only)) }
-                           _ => { (self.conversation_links(conversations)) }
-                       }
-                   }
-               }
     }
 
     fn note_cards(&mut self, notes: &[&PlacedNote]) -> Markup {

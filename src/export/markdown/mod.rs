@@ -182,7 +182,7 @@ impl Report<'_> {
             self.out,
             "\n| Section | Status | Source | Trust | Reason | Tokens |\n|---|---|---|---|---|--:|"
         )?;
-        rows.iter().try_for_each(|(leaf, listed)| {
+        for (leaf, listed) in rows {
             let status = match listed {
                 Listed::InPrompt => leaf.status.as_str(),
                 Listed::Changed(change) => change.as_str(),
@@ -201,8 +201,9 @@ impl Report<'_> {
                 self.out,
                 "| {} |",
                 cells.map(|cell| self.inline(cell)).join(" | ")
-            )
-        })
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -212,7 +212,8 @@ pub fn changed(json: &str, node: Node, changes: &Changes) -> Result<String> {
         Some(Change::Remove) | None => None,
     };
     let json = json.trim();
-    let opening = "[".len();
+    // The length of the `[` or `{`.
+    let opening = 1;
     let mut out = json[..opening].to_owned();
     let mut end = opening;
     let mut is_first = true;

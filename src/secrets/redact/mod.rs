@@ -240,9 +240,9 @@ impl Redactor {
         {
             return Cow::Owned(value.to_string());
         }
-        secrets
-            .into_iter()
-            .for_each(|range| self.count(&text[range]));
+        for range in secrets {
+            self.count(&text[range]);
+        }
         Cow::Owned(clean)
     }
 

@@ -1,4 +1,4 @@
-//! Since when each section of a turn has read as it does.
+//! The turn in which each section of a turn last changed.
 
 use std::iter::successors;
 
@@ -16,7 +16,7 @@ pub struct Ages {
     turn: Option<TurnId>,
     /// The calls that were compared, each the predecessor of the next. `turn` is among them.
     chain: Vec<TurnId>,
-    /// For each id, the turns of the chain from which it has another age, in order.
+    /// For each id, its ages in order, each with the turn from which it applies.
     changes: FxHashMap<SectionId, Vec<(TurnId, Age)>>,
 }
 
@@ -70,7 +70,7 @@ impl Ages {
         self.chain.len()
     }
 
-    /// Drops the branch that another one leaves at `fork`. Another conversation shares no call.
+    /// Forgets the calls after `fork`, where another branch starts. `None` forgets them all.
     fn forget_after(&mut self, fork: Option<TurnId>) {
         if self.chain.last().copied() == fork {
             return;

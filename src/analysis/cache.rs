@@ -38,7 +38,7 @@ pub enum Uncached {
 impl Uncached {
     /// `None` if `after` could read from the cache what `before` left there.
     pub fn between(before: &Turn, after: &Turn) -> Option<Uncached> {
-        // The provider's own word counts for more than its published rules.
+        // The provider reported a cache hit, which overrules its published rules.
         if after.usage.cached.is_some_and(|cached| cached > 0) {
             return None;
         }
@@ -116,7 +116,7 @@ impl CacheBreak {
             CacheBreak::by_setting(before, after),
             CacheBreak::in_text(before, after),
         ];
-        // Of two breaks at one section, `max_by_key` takes the last, which is that of the text.
+        // If both are at one section, the break in the text wins: `max_by_key` takes the last.
         breaks
             .into_iter()
             .flatten()

@@ -241,7 +241,7 @@ impl SettingChange {
             .into_iter()
             .flat_map(|turn| turn.prompt.settings.iter())
             .map(|(name, _)| &**name);
-        // The link to the call before is another one every time.
+        // `previous_response_id` differs on every call, so it is no change.
         let names: BTreeSet<&str> = listed
             .chain(["model"])
             .filter(|name| *name != "previous_response_id")

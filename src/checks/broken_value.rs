@@ -64,7 +64,7 @@ impl Observer for BrokenValues {
             for hole in &holes {
                 in_hole(step, row, leaf, hole, report);
             }
-            // Some tracers print a message that they cannot read in just this way.
+            // Some tracers log a message that they cannot serialise as an object's repr.
             if step.turn.rebuilt && !leaf.role.instructs() {
                 continue;
             }
@@ -136,7 +136,7 @@ fn in_hole(step: &Step, row: Row, leaf: &Section, hole: &Hole, report: &mut Repo
     );
 }
 
-/// Its author has thought of the case that there is nothing to say.
+/// Whether the expression handles a missing value itself, as `name or ""` does.
 fn is_optional(hole: &Hole) -> bool {
     let signs = [" if ", " or ", "?", "||", "&&", "default", "join"];
     hole.is_include || signs.iter().any(|sign| hole.expression.contains(sign))
@@ -167,7 +167,7 @@ fn broken(text: &str, role: Role) -> Vec<Range<usize>> {
 
 fn stands_for_a_value(text: &str, range: &Range<usize>, role: Role) -> bool {
     let written = &text[range.clone()];
-    // A person or a tool can mean these.
+    // `None` and `null` can be real answers from a person or a tool.
     let is_an_answer = matches!(written, "None" | "null");
     let rest = text[range.end..].trim_end();
     if text[..range.start].trim_start().is_empty()
@@ -240,7 +240,7 @@ fn sentence<'a>(before: &'a str, after: &'a str) -> (&'a str, &'a str) {
     )
 }
 
-/// These are English words too, and instructions often speak of them.
+/// Whether `undefined`, `None` or `NaN` stands for a value, and is not part of the wording.
 fn is_word_out_of_place(written: &str, before: &str, after: &str) -> bool {
     static MENTIONED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

@@ -35,8 +35,8 @@ const LEAST_WEIGHT: usize = 30;
 /// Only a sentence of this many words can have drifted and still be the same one.
 const DRIFTING: Range<usize> = 8..200;
 const LEAST_LIKENESS: f32 = 0.8;
-/// Headings are only a guess at sources, and a long document may repeat a sentence on purpose. So
-/// there, the copies must be this many bytes, or a quarter of a section.
+/// Where no source is known, a long document may repeat a sentence on purpose. Such copies count
+/// only from this many bytes, or from a quarter of the section.
 const PARAGRAPH: usize = 300;
 
 struct Sentence {
@@ -254,7 +254,7 @@ fn are_alike(a: &[u64], b: &[u64]) -> bool {
     if !DRIFTING.contains(&a.len()) || !DRIFTING.contains(&b.len()) {
         return false;
     }
-    // No order of the shared words can do better than this, and most pairs fail here.
+    // A cheap upper bound on the likeness, which rules out most pairs.
     let shared = a.iter().filter(|word| b.contains(word)).count();
     if (2 * shared) as f32 / ((a.len() + b.len()) as f32) < LEAST_LIKENESS {
         return false;

@@ -162,8 +162,8 @@ fn by_index<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
     leaf_at(turn, at)
 }
 
-/// A request's list can open with instructions, or go on from history that the provider keeps. So it
-/// is counted from its end.
+/// Counts from the end, since a request's list can start with instructions, or continue a history
+/// that the provider keeps.
 fn message_at(turn: &Turn, list: &str, index: usize) -> Option<MessageAt> {
     let sent = turn.request.as_ref()?.get(list)?.items().len();
     let from_end = sent.checked_sub(index).filter(|count| *count > 0)?;

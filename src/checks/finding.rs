@@ -135,7 +135,7 @@ impl Finding {
     pub(super) fn near(section: Option<&Arc<Section>>, message: String) -> Finding {
         match section {
             Some(section) if section.role.instructs() => Finding::about(section, message),
-            // The line that holds a message's text is not the one that put it in the wrong place.
+            // No file is named: the fault is the message's position, not its text.
             Some(section) => Finding {
                 section: Some(section.id.clone()),
                 ..Finding::new(message)

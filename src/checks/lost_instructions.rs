@@ -78,7 +78,8 @@ fn is_same_agent(turn: &Turn, before: &Turn) -> bool {
         && goes_on_from(turn, before)
 }
 
-/// It may have moved into the history. Or a tracer left it out, and the provider's count shows it.
+/// Whether the prompt moved into the history, or the provider's count shows that a tracer merely
+/// left it out.
 fn is_still_sent(turn: &Turn, had: &Turn, lost: &Section) -> bool {
     let is_counted = turn.rebuilt && turn.remainder() - had.remainder() >= lost.tokens() * 3 / 4;
     let start = lost.text.trim().lines().next().unwrap_or_default();

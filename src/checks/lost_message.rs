@@ -107,7 +107,7 @@ fn first_lost<'a>(turn: &Turn, before: &'a Turn) -> Option<&'a Arc<Part>> {
         return None;
     }
     let kept: FxHashSet<u64> = new.iter().map(|message| message.content).collect();
-    // Context that is written anew for each call comes and goes. What was answered is conversation.
+    // Only answered messages count. The others may be context that is rebuilt for each call.
     let is_answered = |index: usize| !user_speaks(&old[index + 1]);
     (0..last)
         .filter(|index| !kept.contains(&old[*index].content) && is_answered(*index))

@@ -73,7 +73,7 @@ impl Observer for MangledTexts {
     }
 }
 
-/// A tracer writes a message's blocks as JSON, with escapes and files, though they were sent as blocks.
+/// Whether the tracer may have caused it, by logging a message's blocks and files as JSON text.
 fn may_be_the_tracers(turn: &Turn, kind: Kind) -> bool {
     match kind {
         Kind::Html => false,

@@ -87,9 +87,9 @@ pub struct Check {
     pub fires: &'static str,
     pub rationale: &'static str,
     pub example: &'static str,
-    /// Makes what will see the turns of one run.
+    /// Makes the observer for one run.
     observer: fn() -> Box<dyn Observer>,
-    /// For what a workspace's files show although no scenario does.
+    /// Checks a workspace's files directly, for faults that no scenario shows.
     in_files: Option<fn(&Workspace, &mut Report)>,
 }
 

@@ -107,8 +107,8 @@ fn is_crowded_out(leaf: &Section) -> bool {
             .is_some_and(|reason| reason.value.to_lowercase().contains("budget"))
 }
 
-/// Some providers sell a longer window under the same name. A call that was answered had one.
-/// An open model has whichever window its server was given.
+/// `None` if the window is uncertain: an open model's depends on its server, and a call that was
+/// answered may have had a longer one that is sold under the same name.
 fn window(turn: &Turn) -> Option<i64> {
     let was_answered = turn.error.is_none() && turn.usage.input.is_some();
     if turn.window_varies() || (was_answered && turn.is_estimated()) {

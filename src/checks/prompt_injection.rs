@@ -41,7 +41,7 @@ impl Observer for Injections {
             let Some(range) = self.found.get_or(text.fingerprint(), || order(text)) else {
                 continue;
             };
-            // Nothing comes before the first line, so that is the author's own habit.
+            // On the prompt's first line, the phrase is the author's own.
             let opens_prompt = !text[..range.start].contains('\n')
                 && step
                     .turn

@@ -74,7 +74,7 @@ fn twice_in_a_row(step: &Step, report: &mut Report) {
     }
 }
 
-/// Two calls or results without ids can be the same and yet be two.
+/// Whether a copy of it is suspect. Calls and results without ids can be equal by chance.
 fn is_distinctive(message: &Message) -> bool {
     message.parts.iter().any(|part| {
         if part.unread.is_some() {
@@ -87,7 +87,8 @@ fn is_distinctive(message: &Message) -> bool {
     })
 }
 
-/// This is how nearly every turn goes on, and it takes no look at the older history.
+/// Whether the turn only appends, with at most one reply. This usual case needs no search of the
+/// history.
 fn gains_one_reply(turn: &Turn, before: &Turn) -> bool {
     let last_reply = last_reply_start(turn, turn.prompt.messages.len());
     only_appends(turn, before) && last_reply.is_none_or(|at| at <= before.prompt.messages.len())
@@ -110,7 +111,7 @@ fn more_than_were_said(step: &Step, before: &Turn, report: &mut Report) {
     let last_asked = before.prompt.messages.last().map(|last| last.content);
     let explained =
         |pair: Pair| said.get(&pair).unwrap_or(&0) + usize::from(last_asked == Some(pair.0));
-    // A pair that the turn before knows nothing of comes from a call that the log lacks. So may a copy.
+    // An unknown pair means that the log lacks some calls, which could explain a copy too.
     if pairs(step.turn).any(|(_, pair)| explained(pair) == 0) {
         return;
     }
@@ -124,7 +125,7 @@ fn more_than_were_said(step: &Step, before: &Turn, report: &mut Report) {
             copies.push(index);
         }
     }
-    // A log without replies may be a sample of the calls, and one question is soon asked twice.
+    // A log without replies may hold only a sample of the calls, so one copy proves nothing there.
     let has_reply = before.reply_leaves().any(|leaf| !leaf.text.is_empty());
     if let Some(&index) = copies.first()
         && (has_reply || copies.len() > 1)

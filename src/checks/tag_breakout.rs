@@ -181,7 +181,7 @@ fn pairs(text: &str) -> Vec<Pair> {
     pairs
 }
 
-/// The text beside each closing tag in the turn's tool results.
+/// Each tag in the turn's untrusted tool results, with the text beside it.
 fn results_of(turn: &Turn) -> FxHashSet<String> {
     let mut all = FxHashSet::default();
     for leaf in turn

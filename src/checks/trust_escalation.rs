@@ -42,7 +42,7 @@ fn observe(step: &Step, report: &mut Report) {
                 Finding::at(leaf, passage.range.clone(), message)
             });
         }
-        // Where the text arrived says the most, so the record is only cited without that.
+        // A traced origin says more than recorded trust, so that is only the fallback.
         if !passages.is_empty() {
             continue;
         }

@@ -133,7 +133,7 @@ fn message(name: &Unresolved) -> String {
 fn unfilled(leaf: &Section) -> Vec<Unresolved> {
     let (text, none) = (leaf.text.as_str(), TemplateUse::default());
     let template = leaf.template().unwrap_or(&none);
-    // Jinja leaves no placeholder behind, so such text is a value or was meant.
+    // Jinja leaves no placeholder behind, so text that looks like one is intended.
     if template.jinja.is_some() {
         return Vec::new();
     }

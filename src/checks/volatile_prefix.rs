@@ -35,7 +35,7 @@ const LEAST_LOST: i64 = 50;
 /// This much of a system prompt's start or end tells one agent from another.
 const SAMPLE: usize = 48;
 
-/// The calls with one kind of system prompt are an agent's. It goes by its first turn.
+/// An agent is the calls with one kind of system prompt. Its id is that of its first turn.
 type AgentId = TurnId;
 
 #[derive(Default)]
@@ -86,7 +86,8 @@ impl Observer for VolatilePrefix {
         };
         // Unrelated calls are expected to differ in their messages.
         let is_expected = turn.predecessor.is_none() && !broken.section.role.instructs();
-        // A marker is soon added. A prompt that is too short, or called too seldom, gains nothing.
+        // A missing marker is easy to add, so that break still counts. A prompt that is too short,
+        // or whose cache has expired, would gain nothing.
         let is_moot = broken.is_behind_markers(turn)
             || Uncached::between(before, turn).is_some_and(|why| why != Uncached::NoMarker);
         if is_expected || is_moot || lost(&broken, before, turn) < LEAST_LOST {
@@ -140,7 +141,8 @@ impl Observer for VolatilePrefix {
     }
 }
 
-/// Two things that calls with one system prompt share, one of which outlasts a clock at either end.
+/// Keys for the start and the end of the system prompt. If one end holds a clock, the other still
+/// identifies the agent.
 fn traits(turn: &Turn) -> [u64; 2] {
     let parts = turn.prompt.system.iter().flat_map(|message| &message.parts);
     let texts: Vec<_> = parts.map(|part| part.text.peek()).collect();

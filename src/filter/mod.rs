@@ -45,7 +45,7 @@ impl Filter {
         })
     }
 
-    /// Whether typed text starts as a filter does, and so is no plain word to look for.
+    /// Whether typed text starts with a filter's key, and so is not a plain search.
     pub fn is_meant_by(typed: &str) -> bool {
         parse::starts_with_key(typed)
     }

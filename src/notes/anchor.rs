@@ -128,7 +128,7 @@ impl<'a> Anchors<'a> {
 /// Which of the turns with the anchor's input it means.
 fn choose<'a>(alike: &[&'a Turn], anchor: &Anchor) -> Option<&'a Turn> {
     let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
-    // If there are fewer twins than there were, the last one stands in.
+    // Twins have the same input and reply. If the nth is gone, the last one stands in.
     let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), alike) {
         (Some(twin), _) => twin,
         // A reply that was still being written when the anchor was made has grown since.

@@ -256,7 +256,7 @@ impl Notebook {
         self.read()
     }
 
-    /// Lines are kept as bytes, so that one that is not text costs no other.
+    /// Lines are kept as bytes, so that invalid text in one does not lose the others.
     fn lines(&self) -> Result<Vec<Vec<u8>>> {
         // Opening a pipe would wait for ever.
         if self.path.metadata().is_ok_and(|found| !found.is_file()) {

@@ -120,7 +120,7 @@ impl LiveRun {
                     Err(_) => ControlFlow::Break(()),
                 }
             });
-            // If nobody listens any more, nobody needs to know.
+            // Sending fails only if the run was closed.
             let _ = sender.send(Message::LoaderEnded(ended));
         });
     }
@@ -144,7 +144,7 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn work(mut self, messages: &Receiver<Message>) {
-        // When what has happened must be published.
+        // When the next snapshot is due. `None` if nothing has changed since the last.
         let mut due: Option<Instant> = None;
         while !self.cancel.is_cancelled() {
             if due.take_if(|due| *due <= Instant::now()).is_some() {

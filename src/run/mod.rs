@@ -120,8 +120,8 @@ impl Run {
         self.check(&traced);
     }
 
-    /// Where several files hold a text, the rest of the run may show which one wrote it. If later turns
-    /// have done so for an earlier one, every turn is made again. Whether that happened.
+    /// Where several files hold a text, later turns may show which one wrote it. If that changes an
+    /// earlier turn's source, every turn is matched again. Returns whether that happened.
     pub fn settle(&mut self) -> bool {
         if !self.matcher.take_overturned() {
             return false;
@@ -158,7 +158,7 @@ impl Run {
         self.options.workspace.as_ref()
     }
 
-    /// By their first turn.
+    /// The findings so far, the most important first.
     pub fn findings(&self) -> Vec<Finding> {
         self.checker
             .as_ref()

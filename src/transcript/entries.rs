@@ -262,7 +262,7 @@ fn prompt_change(leaf: &Arc<Section>, change: Change, earlier: Option<&Text>) ->
     entry
 }
 
-/// It lists what the person had said there, since that is what the model can no longer know.
+/// Lists what the person had said in the removed history, since the model no longer sees it.
 fn history_cut(turn: &Turn, cut: &[&Arc<Section>]) -> Entry {
     let tokens = display::tokens(turn, cut.iter().map(|leaf| leaf.tokens()).sum());
     let said: Vec<_> = cut

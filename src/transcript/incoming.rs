@@ -1,4 +1,4 @@
-//! What reached the model since it last spoke. This costs the newest messages, and not the history.
+//! What reached the model since it last spoke. Only the newest messages are read.
 
 use std::sync::Arc;
 

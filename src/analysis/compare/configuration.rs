@@ -11,7 +11,7 @@ use crate::analysis::prompts::words::{SLOT, stretches};
 use crate::model::{Tool, Trace};
 use crate::secrets::redact::Redactor;
 
-/// Something with more values than this in one run is filled in for each user.
+/// A tool or setting with more variants than this in one run is taken for users' data.
 const MOST_VARIANTS: usize = 4;
 /// Fields of a request that say who or what it is for, and not how the model is to behave.
 const ABOUT_THE_CALL: &[&str] = &[
@@ -139,7 +139,7 @@ fn schema(tool: &Tool) -> String {
     }
 }
 
-/// Redacted, and with its keys in order, since theirs can differ from one process to the next.
+/// Redacted, and with its keys sorted, since their order can differ between processes.
 fn canonical(name: &str, mut value: Value) -> String {
     let mut redactor = Redactor::default();
     redactor.learn_under(name, &value);

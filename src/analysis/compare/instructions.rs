@@ -13,7 +13,7 @@ use crate::model::{Time, Trace, hash_of};
 
 /// An optional passage that fewer conversations have may be one user's data.
 const FEWEST_WITNESSES: usize = 3;
-/// A run with fewer conversations may have, by chance, the same word of a value in all of them.
+/// With fewer conversations, part of a value can be the same in all by chance, and so look fixed.
 const SMALL_RUN: usize = 10;
 /// An optional passage is taken for gone if the chance that it just did not come up is below this.
 const CHANCE: f64 = 0.001;
@@ -236,7 +236,7 @@ impl Side<'_> {
     /// Whether it is a change that the other run lacks this sentence, and not chance or data.
     fn insists_on(&self, statement: &Statement, other: &Side) -> bool {
         match statement.standing {
-            // One turn alone cannot tell its instructions from its documents, but the other run can.
+            // A single turn does not show which sentences are data, so go by the other run.
             Standing::Always if self.prompt.turns.len() == 1 => other
                 .statements
                 .iter()

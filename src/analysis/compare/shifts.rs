@@ -15,13 +15,13 @@ pub enum Measure {
     Turns,
     /// The share of conversations in which a tool is called.
     Calls,
-    /// Shares of the turns.
+    /// The share of turns that failed.
     Errors,
     ToolErrors,
-    /// Means for a turn.
+    /// The mean per turn.
     InputTokens,
     OutputTokens,
-    /// Of the input that the provider reported.
+    /// The cached share of the input that the provider reported.
     CachedShare,
 }
 

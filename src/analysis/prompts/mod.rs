@@ -29,11 +29,11 @@ use template::{Prose, Template};
 
 /// Instructions that fit none of this many templates are only counted.
 pub const MOST_PROMPTS: usize = 200;
-/// A prompt of so few sentences can have a value in each, and so share none with its template.
+/// A prompt this short can have a value in every sentence, so that none equals its template's.
 const FEW_SENTENCES: usize = 12;
 /// How many of the newest templates such a prompt is tried against.
 const NEWEST_TRIED: usize = 8;
-/// A round of learning can uncover a passage within a passage, which takes another.
+/// Each round of learning can uncover a nested passage, which needs one more round.
 const MOST_ROUNDS: usize = 8;
 
 /// For each slot, the place of a turn's value among the slot's values.
@@ -65,7 +65,7 @@ pub struct Prompt {
     tools: Vec<Name>,
     /// The template has changed since the slots were counted.
     is_stale: bool,
-    /// How many turns it had then.
+    /// How many turns it had when the slots were last counted.
     counted_at: usize,
 }
 

@@ -77,7 +77,7 @@ fn far_larger<'a>(slot: &'a Slot, trace: &Trace) -> Option<&'a Value> {
     let mut numbers: Vec<_> = slot.values.iter().filter_map(number).collect();
     numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (largest, value) = numbers.pop()?;
-    // Counts start at nought or one, and may well be far apart.
+    // Numbers that start at 0 or 1 are probably counts, and those vary widely.
     let is_count = numbers.first()?.0 <= 1.0;
     (!is_count && largest >= FAR_LARGER * numbers.last()?.0).then_some(value)
 }

@@ -58,7 +58,7 @@ fn is_routine_in_paragraph(older: Option<&str>, old: &str, new: &str) -> bool {
 }
 
 fn is_routine_in_line(older: &str, old: &str, new: &str) -> bool {
-    /// With more, the line says something else.
+    /// If more words than this change, the line was rewritten.
     const MOST_RESTLESS_WORDS: usize = 3;
     let [older, old, new] = [older, old, new].map(tokens);
     if old.len() != new.len() {

@@ -48,7 +48,7 @@ pub struct Slot {
     places: FxHashMap<u64, usize>,
 }
 
-/// It holds none of its text, which its first turn has.
+/// One value of a slot. Its text is not stored, but read from its first turn when needed.
 #[derive(Debug, Clone)]
 pub struct Value {
     /// Ascending.

@@ -62,7 +62,7 @@ pub enum Passage {
     Free,
 }
 
-/// A template that takes in one more prompt, and what that cost it.
+/// A template widened to fit one more prompt, and how much of its fixed text survived.
 pub struct Widening {
     pub template: Template,
     keeps_half: bool,
@@ -75,7 +75,8 @@ impl Widening {
         self.keeps_half
     }
 
-    /// Whether a frame is left that could be a short prompt round long documents.
+    /// Whether enough of its start or end survived for it to be a short prompt around long
+    /// documents.
     pub fn keeps_frame(&self) -> bool {
         let is_long = self.template.fixed_bytes() >= LONG_FRAME;
         (self.keeps_start && self.keeps_end) || (is_long && (self.keeps_start || self.keeps_end))

@@ -9,7 +9,7 @@ use crate::analysis::{Threads, conversations, conversations_named};
 use crate::model::{Name, SectionId, Source, Status, ThreadId, Trace, TurnId};
 use crate::text::{counted, turns_named};
 
-/// How the text stood to the model.
+/// Whether the model saw the text and, if not, where it was.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Found {
     Sent,
@@ -111,8 +111,8 @@ impl Answer {
                 .flat_map(|hit| &hit.turns)
                 .for_each(|turn| has_hit[turn.number()] = true);
             let mut turns: Vec<usize> = (1..=last_turn).filter(|turn| has_hit[*turn]).collect();
-            // Where one copy got through, the fate of the others does not change the answer. A
-            // dropped one is still worth a word: it may be the rule, and the other only talk of it.
+            // Turns that also sent the text are left out. The exception is a dropped copy, which
+            // may be the real rule while the sent text only mentions it.
             let is_unsent = |turn: &usize| sent.binary_search(turn).is_err();
             let is_copy = status == Found::Dropped && !turns.iter().any(is_unsent);
             turns.retain(|turn| is_copy || is_unsent(turn));

@@ -5,7 +5,7 @@ use crate::display;
 use crate::model::{Gaps, Role, Section, Trace, Turn, TurnId};
 use crate::text::{clip, counted, thousands};
 
-/// No estimate falls short by half, and by this many tokens.
+/// If the provider counted over twice our tokens, and over this many more, the log lacks text.
 const UNEXPLAINED_TOKENS: i64 = 1000;
 const LONGEST_QUOTE: usize = 60;
 

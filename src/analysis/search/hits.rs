@@ -11,9 +11,9 @@ use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
 pub struct Hits {
     list: Vec<Hit>,
     index: FxHashMap<(SectionId, Found), usize>,
-    /// The last turn with a hit in its prompt or its reply.
+    /// The last turn with a hit other than in its error.
     pub latest: Option<TurnId>,
-    /// The places in the list that were added to lately.
+    /// The places in the list that got a match since this was last cleared.
     pub touched: Vec<usize>,
 }
 

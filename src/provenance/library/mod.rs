@@ -162,7 +162,7 @@ impl Library {
         self.files_read
     }
 
-    /// Whether it is code, or code has its name.
+    /// Whether the file is code, or some code mentions its name.
     pub fn is_loaded_by_code(&self, file: &File) -> bool {
         file.is_code || self.mentions.contains(&name_hash(&file.path))
     }

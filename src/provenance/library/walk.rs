@@ -112,8 +112,8 @@ impl Folder {
                 .any(|known| extension.eq_ignore_ascii_case(known))
     }
 
-    /// Its text files but `except`, by path. Only `.gitignore` files inside it count, and not even
-    /// those if they hide everything, as a virtual environment's does.
+    /// Its text files, sorted by path and without those in `except`. Only ignore files inside it
+    /// count, and not even those if they hide everything, as a virtual environment's does.
     pub fn skim(&self, except: &FxHashSet<PathBuf>) -> Vec<Skimmed> {
         let mut files = self.walk(except, true);
         if files.is_empty() {
@@ -202,7 +202,7 @@ impl Skimmed {
     }
 }
 
-/// Stands for the last part of a path.
+/// The hash of a path's file name.
 pub fn name_hash(path: &str) -> u64 {
     hash_of(path.rsplit(['/', '\\']).next())
 }

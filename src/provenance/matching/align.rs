@@ -43,7 +43,7 @@ struct Search<'a> {
     graph: &'a Graph,
     text: &'a Squeezed<'a>,
     places: Vec<OnceCell<Vec<usize>>>,
-    /// By where they end, so that every way into a state is known before it is left.
+    /// Ordered by where they end, so that a state has its best score before it is followed.
     waiting: BTreeMap<(usize, usize), State<'a>>,
     done: Vec<State<'a>>,
 }
@@ -64,7 +64,7 @@ pub fn whole(graph: &Graph, text: &Squeezed) -> Vec<Path> {
         let gap = text.gap_before(state.end);
         let mut exits = exits
             .filter(|way| gap >= way.before && (way.has_hole || !text.is_inside_word(state.end)));
-        // Where a line goes on, a hole explains it.
+        // Prefer a way with a hole if the line goes on, and one without if it ends here.
         let fitting = exits.clone().find(|way| way.has_hole != (gap == Gap::Line));
         fitting.or(exits.next()).map(Some)
     })

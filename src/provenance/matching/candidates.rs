@@ -11,13 +11,14 @@ use super::squeezed::{Squeezed, weight};
 use crate::model::Match;
 use crate::provenance::library::{Library, Standing};
 
-/// So many letters are not alike by chance.
+/// A match of this many letters is no coincidence.
 pub const TELLING_WEIGHT: usize = 36;
-/// What a shorter template needs: as a line of instructions, as all of a text, and at the least.
+/// The weight that a shorter template needs: as a line of instructions, as a whole text, and in any
+/// case.
 const LINE_WEIGHT: usize = 20;
 const ALONE_WEIGHT: usize = 10;
 const LEAST_WEIGHT: usize = 5;
-/// What it needs if its values could be nearly anything.
+/// The weight that it needs if its values could be nearly anything.
 const OPEN_WEIGHT: usize = 14;
 
 /// Who usually writes a text, which decides how readily it is taken for the application's.

@@ -15,7 +15,7 @@ const MOST_CANDIDATES: usize = 2000;
 pub struct Contest {
     /// Never empty. The first explains the most.
     pub rivals: Vec<Candidate>,
-    /// The first is what a later one gives once its holes are filled, or once others are joined to it.
+    /// Some rival is a copy of another, with the values filled in or several templates joined.
     pub is_flattened: bool,
     /// It has bytes of an earlier contest, and counts only if that leaves them free.
     is_shadowed: bool,
@@ -54,7 +54,7 @@ impl Contest {
 
 /// In the order in which they get their bytes.
 pub fn contests(mut candidates: Vec<Candidate>, text: &str) -> Vec<Contest> {
-    // Some sentences of a template prove less than all of one.
+    // A whole template is stronger evidence than a few of its sentences.
     let rank = |one: &Candidate| {
         if one.found.is_whole {
             2 * one.weight + 1
@@ -221,7 +221,8 @@ pub fn outcome(text: &Text, contests: &[Contest], verdicts: &[Verdict]) -> Match
     }
 }
 
-/// A value at either end of a template was a guess. It stops at a template that does not fit in it.
+/// Shortens the values at either end of a match, whose length was a guess, where they run into
+/// another match.
 fn clipped(found: &Match, all: &[Arc<Match>], text: &str) -> Match {
     let extent = found.extent();
     let mut room = found.range.clone();
@@ -238,7 +239,7 @@ fn clipped(found: &Match, all: &[Arc<Match>], text: &str) -> Match {
         }
     }
     let mut found = found.clone();
-    // Of a value that is cut away whole, nothing is known, not even that it is empty.
+    // A value that is cut away entirely is dropped: it is unknown, not empty.
     found.holes.retain_mut(|hole| {
         if contains(&room, &hole.range) {
             return true;

@@ -407,8 +407,8 @@ fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-/// `None` if the leaf's source is not open to question. What a tool wrote came from the tool, even
-/// where it quotes a file.
+/// `None` if the leaf is not to be matched, as when its source is known. A tool's result comes from
+/// the tool, even where it quotes a file.
 fn kind_of(leaf: &Section) -> Option<Kind> {
     let part = leaf.part.as_ref()?;
     let is_open = leaf.status == Status::Sent

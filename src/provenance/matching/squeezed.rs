@@ -12,7 +12,7 @@ pub fn weight(text: &str) -> usize {
         .sum()
 }
 
-/// The most that a stretch of white space does to keep two words apart.
+/// The strongest separator in a stretch of white space.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
     #[default]
@@ -61,7 +61,7 @@ impl<'a> Squeezed<'a> {
         squeezed
     }
 
-    /// The bytes of the text that these, which must be some, come from.
+    /// Maps a non-empty range of the squeezed bytes to the original text.
     pub fn in_text(&self, range: Range<usize>) -> Range<usize> {
         self.offsets[range.start] as usize..self.offsets[range.end - 1] as usize + 1
     }

@@ -151,7 +151,7 @@ impl Templates {
 }
 
 impl Pattern {
-    /// An application on Windows may send a file's line endings as they are, so there may be two.
+    /// A pattern for each kind of line ending, since an application on Windows may send CRLF.
     fn of(key: &Key, target: Option<&Target>, text: &str) -> Vec<Pattern> {
         let windows = text.contains('\n').then(|| text.replace('\n', "\r\n"));
         [text.to_owned()]

@@ -9,7 +9,7 @@ use super::contest::{Contest, Verdict};
 use crate::model::{Name, ThreadId, TurnId};
 use crate::provenance::library::Standing;
 
-/// A line is far if it is so many times as far as the nearest, and so many lines more.
+/// A rival is far if its distance in lines exceeds `FAR_TIMES * nearest + FAR_LINES`.
 const FAR_TIMES: u32 = 4;
 const FAR_LINES: u32 = 10;
 
@@ -70,7 +70,7 @@ impl Usage {
         self.threads.insert((thread.clone(), file.clone()));
     }
 
-    /// Each kind of evidence in turn, the nearest first, keeps the rivals that it speaks for.
+    /// Narrows the rivals by one kind of evidence after another, the nearest first.
     pub fn verdict(&self, contest: &Contest, around: &Surroundings) -> Verdict {
         let rivals = &contest.rivals;
         let mut left: Vec<usize> = (0..rivals.len()).collect();
@@ -117,8 +117,8 @@ impl Usage {
         }
     }
 
-    /// Where a run uses these files one after the other, the one whose time it is. Between two of
-    /// them, or where they take turns, there is no telling.
+    /// If a run uses these files one after the other, the one in use at `turn`. `None` if their
+    /// uses overlap, or `turn` lies between two.
     fn in_use_at<'a>(&self, turn: TurnId, files: &[&'a Name]) -> Option<&'a Name> {
         let mut spans = Vec::new();
         for file in files {

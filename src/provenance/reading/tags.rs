@@ -9,7 +9,7 @@ const LONGEST_TAG: usize = 200;
 pub fn parse(literal: Literal, language: Language) -> Template {
     let text = literal.text.as_str();
     let engine = engine_of(text, language);
-    // Only `str.format` gives a reason to double a brace.
+    // Doubled braces are escapes only for `str.format`.
     let doubles_braces = engine == Engine::Unknown && !literal.interpolates && text.contains("{{");
     let mut template = Template {
         fixed: vec![Fixed::default()],

@@ -18,7 +18,7 @@ use crate::tokens::{self, Models};
 #[derive(Default)]
 pub struct TrustTracer {
     arrivals: Arrivals,
-    /// What turns shared before, they share afterwards.
+    /// Remembered, so that turns which shared a section also share its correction.
     corrected: FxHashMap<Same<Section>, Arc<Section>>,
 }
 

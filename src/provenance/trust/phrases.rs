@@ -10,9 +10,9 @@ const PHRASE_WORDS: usize = 4;
 const PHRASE_WEIGHT: usize = 22;
 /// Past this many tokens without enough words, the text is data.
 const LONGEST_PHRASE: usize = 32;
-/// Two texts share a few words by chance. A passage counts if it has this weight by itself,
+/// Two texts share a few words by chance, so a passage needs this weight to count by itself.
 const LONG_PASSAGE: usize = 56;
-/// or has this weight and is half of its sentence, or is the whole sentence.
+/// This weight is enough for half of a sentence. Four fifths of a sentence always count.
 const FAIR_PASSAGE: usize = 32;
 
 /// The shortest phrase that starts at each word and the shortest that ends at it, each as a range

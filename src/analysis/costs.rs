@@ -43,7 +43,9 @@ impl Costs {
 
     /// As [`Costs::of`], which fails only if it is cancelled.
     pub fn until(trace: &Trace, cancel: &Cancel) -> Result<Costs> {
-        let [mut areas, mut sections, mut tools] = [(); 3].map(|()| Ledger::default());
+        let mut areas = Ledger::default();
+        let mut sections = Ledger::default();
+        let mut tools = Ledger::default();
         let mut called = FxHashSet::default();
         for turn in &trace.turns {
             cancel.check()?;

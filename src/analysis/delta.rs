@@ -288,7 +288,10 @@ fn longest_in_order(positions: &[Option<usize>]) -> Vec<bool> {
         }
     }
     let mut in_order = vec![false; positions.len()];
-    std::iter::successors(tails.last().copied(), |&index| previous[index])
-        .for_each(|index| in_order[index] = true);
+    let mut next = tails.last().copied();
+    while let Some(index) = next {
+        in_order[index] = true;
+        next = previous[index];
+    }
     in_order
 }

@@ -109,8 +109,9 @@ impl Runs {
     }
 
     fn end_change(&mut self) {
-        let [removed, added, space] =
-            [&mut self.removed, &mut self.added, &mut self.space].map(std::mem::take);
+        let removed = std::mem::take(&mut self.removed);
+        let added = std::mem::take(&mut self.added);
+        let space = std::mem::take(&mut self.space);
         self.push(Edit::Removed, &removed);
         self.push(Edit::Added, &added);
         self.push(Edit::Equal, &space);

@@ -214,7 +214,8 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap>
                 bytes: 0,
             });
             if drifted && !overlap.drifted {
-                (overlap.places, overlap.drifted) = (places, true);
+                overlap.places = places;
+                overlap.drifted = true;
             }
             overlap.bytes += sentence.range.len();
         }

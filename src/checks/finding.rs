@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::ALL;
 use super::surroundings::in_line;
+use crate::analysis::conversations;
 use crate::display;
 use crate::model::{Basis, Section, SectionId, Source, ThreadId, Trace, TurnId, hash_of};
 use crate::secrets::{credentials, redact};
@@ -63,12 +64,10 @@ impl Finding {
 
     /// The conversations that have it, in the order in which they first do.
     pub fn threads(&self, trace: &Trace) -> Vec<ThreadId> {
-        let mut seen = FxHashSet::default();
-        let all = self
-            .turns
-            .iter()
-            .filter_map(|id| Some(&trace.get(*id)?.thread));
-        all.filter(|thread| seen.insert(*thread)).cloned().collect()
+        conversations(trace, &self.turns)
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// Such as "conversations conv-441, conv-485" or "500 conversations". `None` if the turns say as much.
@@ -244,17 +243,8 @@ pub fn quote(text: &str, range: Range<usize>) -> String {
         .map(|found| start + found.range.start..start + found.range.end);
     let clean = redact::without(text, range, secrets);
     let clean = decoded(&clean);
-    format!(
-        "\"{}\"",
-        clip(
-            &clean
-                .split_whitespace()
-                .take(LONGEST_QUOTE)
-                .collect::<Vec<_>>()
-                .join(" "),
-            LONGEST_QUOTE
-        )
-    )
+    let words: Vec<_> = clean.split_whitespace().take(LONGEST_QUOTE).collect();
+    format!("\"{}\"", clip(&words.join(" "), LONGEST_QUOTE))
 }
 
 /// As [`quote`], with the words on either side in its line.

@@ -7,6 +7,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::kind_of;
+use super::surroundings::pattern;
 use super::trust_escalation::untrusted_variables;
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
@@ -38,9 +39,8 @@ const HTML: &[&str] = &[
 /// This much text beside a closing tag shows that it was copied from a tool result.
 const COPIED: usize = 16;
 
-static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]{0,127})(?:\s[^<>]{0,512})?>").expect("it is tested")
-});
+static TAG: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]{0,127})(?:\s[^<>]{0,512})?>"));
 
 /// A closing tag, and the tag that it closes.
 struct Pair {
@@ -103,7 +103,9 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<Breakout> {
                 .iter()
                 .map(|(_, at)| span.start + at.start..span.start + at.end),
         );
-        foreign.extend((variables.is_empty() && is_untrusted(leaf)).then(|| span.clone()));
+        if variables.is_empty() && is_untrusted(leaf) {
+            foreign.push(span.clone());
+        }
     }
     foreign.sort_by_key(|range| range.start);
     let text = &joined.text;

@@ -107,9 +107,9 @@ impl Answer {
         for same in hits.chunk_by(|a, b| a.status == b.status) {
             let status = same[0].status;
             let mut has_hit = vec![false; last_turn + 1];
-            same.iter()
-                .flat_map(|hit| &hit.turns)
-                .for_each(|turn| has_hit[turn.number()] = true);
+            for turn in same.iter().flat_map(|hit| &hit.turns) {
+                has_hit[turn.number()] = true;
+            }
             let mut turns: Vec<usize> = (1..=last_turn).filter(|turn| has_hit[*turn]).collect();
             // Turns that also sent the text are left out. The exception is a dropped copy, which
             // may be the real rule while the sent text only mentions it.

@@ -45,10 +45,8 @@ fn hidden(
     template: &TemplateUse,
     bot: Option<&str>,
 ) -> Option<Vec<(Text, Source, Name)>> {
-    let (key, bot) = (
-        workspace.key(&template.key).ok()?,
-        bot.and_then(|bot| workspace.recorded_bot(bot)),
-    );
+    let key = workspace.key(&template.key).ok()?;
+    let bot = bot.and_then(|bot| workspace.recorded_bot(bot));
     let (layers, winner) = (workspace.layers(key, bot), workspace.winner(key, bot));
     let sent = template.layer.unwrap_or(winner.layer);
     let is_own_prompt = sent == Layer::Bot

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Excerpt, Found, Hit};
+use crate::analysis::conversations;
 use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
 
 #[derive(Default)]
@@ -80,13 +81,8 @@ impl Hits {
 
     pub fn finish(mut self, trace: &Trace) -> Vec<Hit> {
         for hit in &mut self.list {
-            let mut seen = FxHashSet::default();
-            let threads = hit
-                .turns
-                .iter()
-                .filter_map(|id| Some(&trace.get(*id)?.thread));
-            hit.threads = threads
-                .filter(|thread| seen.insert(*thread))
+            hit.threads = conversations(trace, &hit.turns)
+                .into_iter()
                 .cloned()
                 .collect();
         }

@@ -129,17 +129,16 @@ impl<'a> Search<'a> {
     }
 
     fn turn(&mut self, turn: &'a Turn) {
-        // Recorded sections may spread one message over several rows of the area.
-        let history = turn
-            .area(Area::Messages)
-            .filter(|_| turn.recorded.is_none());
+        let history = turn.area(Area::Messages);
         for area in &turn.sections {
-            match history.filter(|history| Arc::ptr_eq(history, area)) {
-                Some(history) => history
-                    .children
-                    .iter()
-                    .for_each(|message| self.message(turn, message)),
-                None => self.tree(turn, area),
+            let is_history = history.is_some_and(|history| Arc::ptr_eq(history, area));
+            // Recorded sections may spread one message over several rows of the area.
+            if is_history && turn.recorded.is_none() {
+                for message in &area.children {
+                    self.message(turn, message);
+                }
+            } else {
+                self.tree(turn, area);
             }
         }
         for message in &turn.prompt.messages {
@@ -197,7 +196,10 @@ impl<'a> Search<'a> {
 
     fn message(&mut self, turn: &Turn, message: &'a Arc<Section>) {
         if let Some(known) = self.in_message.get(&Arc::as_ptr(message)) {
-            return known.iter().for_each(|at| self.hits.again(turn, *at));
+            for at in known {
+                self.hits.again(turn, *at);
+            }
+            return;
         }
         self.hits.touched.clear();
         self.tree(turn, message);
@@ -209,7 +211,9 @@ impl<'a> Search<'a> {
         let mut prose = Vec::new();
         for section in walk(std::slice::from_ref(root)) {
             self.section(turn, section, Found::in_text_of(section.status));
-            prose.extend(is_sent_prose(section).then_some(section));
+            if is_sent_prose(section) {
+                prose.push(section);
+            }
         }
         for message in prose
             .chunk_by(same_message)
@@ -236,7 +240,8 @@ impl<'a> Search<'a> {
     }
 
     fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
-        let (known, found) = (self.in_text.len(), self.first(&section.text));
+        let known = self.in_text.len();
+        let found = self.first(&section.text);
         if status == Found::Sent && self.in_text.len() > known {
             self.sent.push((section, turn.id));
         }

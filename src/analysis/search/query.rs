@@ -71,11 +71,13 @@ impl Query {
             .map(alike)
             .collect::<Vec<_>>()
             .join(&format!("[{INVISIBLE}]*"));
+        if pattern.is_empty() {
+            return None;
+        }
         let built = RegexBuilder::new(&pattern)
             .case_insensitive(true)
             .build()
-            .ok()
-            .filter(|_| !pattern.is_empty())?;
+            .ok()?;
         Some(Query {
             text: self.text.clone(),
             pattern: built,

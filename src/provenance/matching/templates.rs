@@ -182,13 +182,13 @@ impl Pattern {
             return None;
         }
         let bot = target.and_then(Target::bot).map(Name::from);
-        let layer = target.map_or(Layer::Default, |_| {
-            if bot.is_some() {
-                Layer::Bot
-            } else {
-                Layer::Workspace
-            }
-        });
+        let layer = if target.is_none() {
+            Layer::Default
+        } else if bot.is_some() {
+            Layer::Bot
+        } else {
+            Layer::Workspace
+        };
         let line = text[..text.len() - text.trim_start().len()]
             .matches('\n')
             .count()

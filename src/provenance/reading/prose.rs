@@ -8,10 +8,7 @@ pub fn whole(text: &str) -> (Vec<Literal>, String) {
 
 /// The values of the front matter, then the body. A `.prompty` has one body for each role.
 pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
-    let (mut literals, mut frame, body) = match front_matter(text) {
-        Some((literals, frame, end)) => (literals, frame, end),
-        None => (Vec::new(), String::new(), 0),
-    };
+    let (mut literals, mut frame, body) = front_matter(text).unwrap_or_default();
     let first = text[..body].matches('\n').count() as u32 + 1;
     let mut literal = Literal::default();
     for (number, line) in (first..).zip(text[body..].split_inclusive('\n')) {

@@ -137,7 +137,7 @@ impl Context {
     }
 }
 
-/// Says once what was taken for what, in a log of no known format.
+/// Reports how the fields of a log in an unknown format were interpreted, each guess once.
 fn report_guesses(trace: &Trace) {
     let mut guesses: Vec<&str> = Vec::new();
     for guess in trace.turns.iter().flat_map(|turn| &turn.exchange.taken) {

@@ -52,7 +52,7 @@ struct Subject {
 }
 
 impl Args {
-    /// `look`, with what was given before the command's name where it is silent.
+    /// Fills the options that `look` leaves unset from those given before the command's name.
     pub fn look_under(self, look: Look) -> Look {
         Look {
             turn: look.turn.or(self.look.turn),

@@ -95,7 +95,7 @@ impl Output {
         let json = serde_json::to_string_pretty(value)
             .map_err(io::Error::from)
             .map_err(Error::Output)?;
-        // JSON escapes the C0 controls, but a terminal also obeys these.
+        // JSON escapes the C0 controls, but a terminal also obeys DEL, C1 and bidirectional controls.
         let obeyed = |c: char| matches!(c, '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         for piece in json.split_inclusive(obeyed) {
             match piece.chars().next_back().filter(|last| obeyed(*last)) {

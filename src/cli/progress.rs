@@ -12,7 +12,7 @@ use crate::text::{clip, counted, percent};
 const QUIET_FOR: Duration = Duration::from_secs(1);
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
-/// A command that loads twice, as `compare` does, does not fall silent again for the second.
+/// Shared by all loads, so that a command that loads twice, such as `compare`, waits only once.
 static FIRST_DRAWING: LazyLock<Instant> = LazyLock::new(|| Instant::now() + QUIET_FOR);
 
 /// It shows only on a terminal, and is wiped when it is dropped.

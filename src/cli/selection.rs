@@ -167,7 +167,7 @@ impl Selected {
     }
 }
 
-/// A mistyped id must not pass for a conversation in which all is well.
+/// Fails on an unknown id, which would otherwise select nothing and so report no findings.
 fn require_thread(trace: &Trace, id: &str) -> Result<()> {
     let ids = || trace.turns.iter().map(|turn| turn.thread.to_string());
     if ids().any(|known| known == id) {

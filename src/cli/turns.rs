@@ -134,7 +134,7 @@ pub fn reply(turn: &Turn) -> String {
 /// The start of a text on one line. A list of turns is often pasted, so it holds no credential.
 fn gist(text: &str) -> String {
     let text = text.trim_start();
-    // A credential that is cut in half would no longer be known as one.
+    // Redact more than is shown, since a credential that is cut in half is not recognised.
     let clean = redact::text(&text[..text.floor_char_boundary(2 * GIST_BYTES)]);
     let start = &clean[..clean.floor_char_boundary(GIST_BYTES)];
     let mut gist = start.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -50,7 +50,7 @@ impl Edits {
         Ok(step)
     }
 
-    /// Removes the empty folders among `path` and those above it, but for the topmost.
+    /// Removes the empty folders among `path` and those above it, except the top-level one.
     pub fn remove_empty_folders(&self, path: &str) {
         for folder in Path::new(path).ancestors() {
             if folder.components().count() > 1 {

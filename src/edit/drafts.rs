@@ -28,7 +28,7 @@ pub struct Draft<T> {
     resumed: Option<Resumed>,
 }
 
-/// A draft as it is stored: with the folder that it is for, so that it can follow that in a move.
+/// A draft as it is stored. `home` lets it be found again after its folder is moved.
 #[derive(Serialize)]
 struct Stored<'a, T> {
     #[serde(flatten)]
@@ -36,7 +36,7 @@ struct Stored<'a, T> {
     home: Home,
 }
 
-/// The kept draft that another goes on from, as it was at that moment.
+/// The kept draft that a draft was resumed from, with its text at that moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Resumed {
     id: u64,

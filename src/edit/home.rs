@@ -1,4 +1,4 @@
-//! Tells a folder from another at the same path, and knows it again after a move.
+//! A folder's identity, to notice when it has been replaced and to recognise it after a move.
 
 use std::path::Path;
 use std::time::SystemTime;

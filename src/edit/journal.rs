@@ -23,7 +23,7 @@ pub enum Operation {
     /// Turned a setting in it on or off.
     Switch,
     Publish,
-    /// These two are made of several of the others.
+    /// A rename or a deletion is a batch of the operations above.
     Rename,
     Deletion,
 }
@@ -46,7 +46,7 @@ pub struct Entry {
     pub link: Option<PathBuf>,
     /// The removed file's Unix permissions.
     pub mode: Option<u32>,
-    /// The first release wrote none.
+    /// `None` in entries written by the first release.
     pub stamp: Option<Stamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<Batch>,
@@ -121,7 +121,7 @@ impl Record {
         }
     }
 
-    /// Notes that a later change has no record. The note is an empty file, which a full disk still takes.
+    /// Notes that a later change has no record. An empty file can be made even on a full disk.
     pub fn mark_gap(&self) {
         let _ = std::fs::File::create(self.gap());
     }

@@ -9,7 +9,7 @@ use super::home::Home;
 use super::{Direction, Edits, disk};
 use crate::text::remove_leftovers;
 
-/// The part of a stored draft that says where it was made. The first release wrote none.
+/// The part of a stored draft that says where it was made. Drafts of the first release lack it.
 #[derive(Deserialize)]
 struct Origin {
     home: Home,

@@ -76,7 +76,7 @@ impl Edits {
         let is_written = self.replace(Operation::Save, &path, Backup::Optional, |old| {
             as_text(old, &path, |file| draft.target.embed(&draft.text, file))
         })?;
-        // The text is saved. A draft that stays behind only equals it.
+        // The text is saved, so a draft that cannot be removed does no harm.
         let _ = self.discard(draft);
         Ok(if is_written {
             Saved::Written

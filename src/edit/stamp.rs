@@ -12,10 +12,10 @@ use super::Edits;
 use super::drafts::new_id;
 use super::home::Home;
 
-/// A shell is known only by its process id, which another may get later.
+/// How long a shell's process id is trusted to mean the same shell, since ids are reused.
 const SHELL_MEMORY_SECONDS: i64 = 60 * 60;
 
-/// Where a person sits when they make a change.
+/// The session in which a change was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Window {

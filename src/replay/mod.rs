@@ -1,7 +1,8 @@
 //! The loop from a recorded turn to its template, and back.
 //!
-//! `rerender` fills a workspace's templates with a turn's own variables, `files` does the like for the
-//! user's own files, and `splice` puts the result into the turn. `capture` makes a scenario of a turn. No trace is ever changed.
+//! `rerender` fills a workspace's templates with a turn's own variables, `files` does the same for the
+//! user's own files, and `splice` puts the result into the turn. `capture` makes a scenario of a turn.
+//! No trace is ever changed.
 
 mod capture;
 mod files;

@@ -176,7 +176,7 @@ fn rerender(
                 .text
         }
     };
-    // The line breaks that join a section to its neighbours are not the template's.
+    // The white space around a section was added by the assembler, so it is kept as recorded.
     let (lead, tail) = match sent.split_once(then.trim()) {
         Some(margins) if then.trim() == sent.trim() => margins,
         _ if template.text.is_some() => return Err(Doubt::OtherBytes),

@@ -141,7 +141,7 @@ impl Splicer {
             }
             put(&mut replayed, at, new);
         }
-        // A body that still held the old text would be worse than none.
+        // If the new body could not be written, the turn has none: the old one has the old text.
         replayed.request = written.map(|written| written.body);
         if !described.is_empty() {
             self.redefine(&mut replayed, turn, &mut replacements, profile);
@@ -278,7 +278,7 @@ fn cuts(spans: &[Span], revisions: &[Revision]) -> BTreeMap<MessageAt, Cuts> {
             };
             let revision = revision_of(span.leaf, revisions);
             let mut range = span.range.start.max(end)..span.range.end.max(end);
-            // A section that is now empty takes the line breaks on one side of it along.
+            // An emptied section also loses the line breaks before it or, if it is first, after it.
             if revision
                 .is_none_or(|revision| !revision.text.is_empty() || revision.rerendered().is_none())
             {

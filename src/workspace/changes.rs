@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 #[derive(Debug, Default)]
 pub struct Changes {
-    /// Only those in which something differs.
+    /// Only the cases in which something differs.
     pub cases: Vec<CaseChanges>,
     pub idle: Vec<IdleEdit>,
     pub removed_bots: Vec<Name>,
@@ -49,7 +49,7 @@ pub struct IdleEdit {
 
 type Named = Vec<(Name, Text)>;
 
-/// What a case sends. It is empty for one that cannot be assembled.
+/// What a case sends. Empty if the case cannot be assembled.
 #[derive(Default, PartialEq)]
 struct Sent {
     texts: Named,
@@ -70,7 +70,7 @@ impl Workspace {
         }
     }
 
-    /// This workspace as it would be with other texts in these files. `None` is no file.
+    /// This workspace as it would be with other texts in these files. `None` removes the file.
     pub fn with_files(&self, others: &[(String, Option<String>)]) -> Result<Workspace> {
         let mut texts = self.files.texts.clone();
         for (path, text) in others {
@@ -81,7 +81,7 @@ impl Workspace {
                 };
             }
         }
-        // Reading a real folder keeps one set of rules for which files count.
+        // Written out and read back, so that `Files::read` alone decides which files count.
         let scratch = tempfile::tempdir().map_err(Error::system("make a temporary folder"))?;
         for bot in &self.files.bots {
             let folder = format!("bots/{bot}/");
@@ -143,7 +143,8 @@ impl Workspace {
         changes
     }
 
-    /// Each scenario, also with every bot if it names none, and then each bot that has no scenario.
+    /// The cases to compare: every scenario, repeated for each bot if it names no bot, and then an
+    /// empty scenario for each bot that none of those runs in its own mode.
     fn cases(&self) -> Vec<Scenario> {
         let mut cases = Vec::new();
         for scenario in self.scenarios() {
@@ -210,7 +211,7 @@ impl Workspace {
         })
     }
 
-    /// A case that is no test may lack values, but must still assemble.
+    /// A test must meet its expectations. Any other case only has to assemble, and may lack values.
     fn failures(&self, case: &Scenario, is_test: bool, models: &Models) -> Vec<String> {
         let failures = if is_test {
             self.test(case, models)

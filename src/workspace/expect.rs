@@ -80,7 +80,8 @@ impl Expect {
                 fate(section)
             ));
         }
-        // A misspelt id would be absent for ever. The ids of messages end in a role or a tool's name.
+        // A misspelt id is always absent, so its test could never fail. Messages are not suggested:
+        // their ids end in a role or a tool's name, which would match by accident.
         let is_message = |section: &Section| &*section.kind == "message";
         for id in self.absent.iter().filter(|id| turn.find(id).is_none()) {
             let meant = walk(&turn.sections).find(|section| {

@@ -35,7 +35,7 @@ pub fn jinja_file(key: &str, bot: Option<&str>) -> String {
     bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
 }
 
-/// Whether a template may include this file. Those that hold settings or tests it may not.
+/// Whether a template may include this file. Settings, skills, memories and tests are excluded.
 pub fn is_includable(path: &str) -> bool {
     let is_data = ["skills/", "memory/", "scenarios/"]
         .iter()
@@ -93,7 +93,7 @@ pub struct Files {
     pub bots: BTreeSet<String>,
     /// Where each of those files really is, since several may be links to one.
     real: BTreeMap<String, PathBuf>,
-    /// Files that could not be read, and files that are never read although they look as if they were.
+    /// Files that could not be read, and files that are ignored because of their name or place.
     pub problems: Vec<Problem>,
     /// The files that some Jinja template includes by name.
     pub included: BTreeSet<String>,
@@ -182,7 +182,7 @@ impl Files {
             .map(|(path, text)| (path.as_str(), text))
     }
 
-    /// A file as a prompt: the line breaks that end it belong to the file, not to the text.
+    /// A file's text as a prompt, without its final line breaks.
     pub fn prompt(&self, path: &str) -> Option<Text> {
         self.texts
             .get(path)
@@ -254,8 +254,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads the Jinja files under a folder, and returns whether there are any. A template may work
-    /// out their names as it runs.
+    /// Reads the Jinja files under a folder, and returns whether there are any. All are read, since
+    /// a template may compute the name of an include as it runs.
     fn partials(&mut self, folder: &str, depth: usize) -> bool {
         let mut has_any = false;
         if depth == 0 || !self.is_inside(folder) {
@@ -326,7 +326,7 @@ impl Reader<'_> {
 
     fn ignored(&mut self, path: String, advice: &str) {
         let message = format!("is not read; {advice}");
-        // A test that is passed over would leave CI green.
+        // An ignored scenario is an error, not a warning: CI would pass without running it.
         let is_a_test = |name: &str| name.to_lowercase().ends_with(".toml");
         let broken = path.starts_with("scenarios/")
             && (is_a_test(&path) || self.list(&path).iter().any(|name| is_a_test(name)));

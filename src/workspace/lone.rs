@@ -155,7 +155,8 @@ impl Lone {
         Ok((fields, ("\n".repeat(lines) + body).into()))
     }
 
-    /// The `inputs`' defaults, under the `sample`. In a `.j2` file, the fields themselves are values too.
+    /// The values in the front matter: the defaults of `inputs`, overridden by `sample`. Except in a
+    /// Prompty file, the top-level fields are values too.
     fn front_values(&self, front: &Value) -> Value {
         let mut values = json!({});
         if front.is_object() && !self.is_prompty() {
@@ -181,7 +182,8 @@ impl Lone {
         values
     }
 
-    /// In a Prompty file, a line such as `user:` starts a message, unless a value wrote its colon.
+    /// In a Prompty file, a line such as `user:` starts a message. It does not if its colon came from
+    /// a value, so that a value cannot start a message of its own.
     fn messages(&self, output: &Output) -> Vec<(Role, Range<usize>)> {
         static MARKER: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?im)^[ \t]*#?[ \t]*(system|user|assistant)[ \t]*:[ \t]*$";
@@ -229,7 +231,7 @@ fn text_of<'a>(files: &'a Files, path: &str) -> Result<&'a str> {
     text.ok_or_else(|| Error::invalid(Path::new(path), None, "does not exist"))
 }
 
-/// A name such as `${env:MODEL}` is filled in elsewhere.
+/// The model that the front matter names. A placeholder such as `${env:MODEL}` is skipped.
 fn model_in(front: &Value) -> &str {
     let places = [
         "",

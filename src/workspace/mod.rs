@@ -191,7 +191,7 @@ impl Workspace {
         self.files.texts.get(path).map(|text| text.as_str())
     }
 
-    /// The mode in which `bot` gets all of these keys, if its own is not one.
+    /// A mode that uses all of these keys. `None` if the bot's own mode does, or if no mode does.
     pub fn mode_using(&self, keys: &[&str], bot: Option<&str>) -> Option<&Name> {
         let fits = |pipeline: &&Pipeline| {
             keys.iter()

@@ -57,7 +57,7 @@ impl Args {
         let scenario = match (&self.input, &self.scenario) {
             (Some(path), _) if path == Path::new("-") => {
                 return serve(&mut context.out, |scenario| {
-                    // A watcher would be late for a request that comes right after an edit.
+                    // Reloaded for each request, since a watcher could miss an edit made just before it.
                     workspace = workspace.reload();
                     self.answer(&workspace, &self.chosen(scenario), &context.models)
                 });

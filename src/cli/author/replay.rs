@@ -67,7 +67,7 @@ impl Base {
         Ok(!context.sources.is_empty())
     }
 
-    /// A file that wrote none of the text may still decide its values, which a reviewer should know.
+    /// Warns of changed files that no text was matched to. They may still affect the prompt's values.
     pub fn warn_of_unseen_changes(&self, trace: &Trace, context: &Context) -> Result<()> {
         match &self.base {
             Some(base) => warn_of_changes_since(base, trace, &context.sources),

@@ -49,7 +49,7 @@ pub fn serve(
             outcome = Outcome::Error;
             json!({"error": error.to_string()})
         });
-        // Some readers of lines also split at these, and JSON lets them stand.
+        // JSON leaves these unescaped, but some programs treat them as line breaks.
         let reply = reply
             .to_string()
             .replace('\u{85}', "\\u0085")

@@ -93,7 +93,7 @@ impl Args {
         })
     }
 
-    /// A scenario that has failed already is not paid for.
+    /// Sends the scenarios that expect a reply. Those that have failed already are skipped, to save calls.
     fn test_replies(
         &self,
         workspace: &Workspace,

@@ -39,7 +39,7 @@ impl Args {
         } else {
             print(&comparison, &mut context.out)?;
         }
-        // What a skipped line held is unknown, so a baseline cannot be said to hold.
+        // A skipped line may have held a change, so the comparison cannot be trusted.
         if !old.problems.is_empty() || !new.problems.is_empty() {
             Ok(Outcome::Error)
         } else if comparison.changes.is_empty() {

@@ -74,7 +74,7 @@ impl Args {
                 Change::Moved => Some(leaf),
                 _ => old.get(&leaf.id).copied(),
             },
-            // A dropped section is still listed. Any other leaf with a removed one's id is not the same.
+            // A removed leaf may still be listed as dropped. A sent leaf with its id is another leaf.
             new: new
                 .get(&leaf.id)
                 .copied()

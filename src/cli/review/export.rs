@@ -131,7 +131,7 @@ fn print(export: &Export, content: Content, out: &mut Output) -> Result<Exported
         export.protect_standard_output().unwrap_or_else(warn);
         exported = export.write(content, out)?;
     }
-    // What is said about the export comes after it.
+    // Flushed now, so that the summary on standard error comes after the export.
     out.flush().map_err(Error::Output)?;
     Ok(exported)
 }

@@ -38,7 +38,7 @@ pub fn expectation(
     let today = assemble(workspace)?;
     let twin = counterpart(section, &today.turn);
     let now = twin.map(whole_text).unwrap_or_default();
-    // The scenario may fill in other values than the turn did, so the fault is taken as it would show it.
+    // The scenario's values may differ from the turn's, so render the recorded template with them.
     let then = match with_recorded_template(workspace, &today.turn, section) {
         Some(faulty) => {
             whole_text(counterpart(section, &assemble(&faulty)?.turn).unwrap_or(section))
@@ -81,7 +81,7 @@ pub fn expectation(
         }
     }
 
-    // A test of text that the workspace never assembles could pass only once that was copied in.
+    // Refuse to expect text that the workspace does not assemble: the test could not pass.
     let is_assembled = |line: &String| {
         today
             .turn

@@ -198,7 +198,7 @@ impl Renderer<'_> {
                 .filter(|other| identity(other) == identity(tag))
                 .count()
         };
-        // A call need not give the same twice.
+        // A function may return something else each time, so an added call has no known value.
         let is_new_call =
             tag.expression.contains('(') && count(&self.edit.new.tags) > count(old_tags);
         match uses.first() {

@@ -16,7 +16,7 @@ pub struct TemplateEdit {
     pub new: Template,
     /// The first line that changed.
     pub line: u32,
-    /// Or why it cannot be replayed on any turn that uses it.
+    /// An error if the edit cannot be replayed on any turn that uses the template.
     pub blocks: Result<Vec<Block>, Refusal>,
     pub styles: Vec<Styled>,
 }

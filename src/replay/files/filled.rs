@@ -11,7 +11,7 @@ pub struct Item<'a> {
     pub is_tag: bool,
     is_hole: bool,
     pub text: &'a str,
-    /// False if the bytes around it could as well be shared out otherwise.
+    /// False if the recorded text could also be split differently around it.
     pub is_sure: bool,
 }
 
@@ -130,8 +130,8 @@ fn is_plain(value: &str, end: usize, matched: &MatchedText) -> bool {
     !value.contains('\n') && !starts.any(|start| (end - value.len()..end).contains(&start))
 }
 
-/// Gives the holes among some blank items what is left of `gap`. If it cannot be split among them,
-/// the first takes all of it.
+/// Splits `gap`, the recorded text that `items` cover, among their holes. Where a split is ambiguous,
+/// that hole takes all the rest, and the holes are marked as unsure.
 fn share_out<'a>(items: &mut [Item<'a>], gap: &'a str) -> Option<()> {
     let holes: Vec<usize> = (0..items.len())
         .filter(|index| items[*index].is_hole)

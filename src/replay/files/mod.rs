@@ -273,7 +273,8 @@ impl Carrier {
 
 impl Carried<'_> {
     fn refuse(&mut self, leaf: &Section, refusal: Refusal) {
-        // Every row of a text gets the text's refusal, and the row from the edited file is its place.
+        // All the sections of one text get the same refusal. Report it once, preferably on the
+        // section that came from the edited file.
         let is_own = leaf.source.value.path() == refusal.place.path();
         match self.refused.iter_mut().find(|(_, known)| *known == refusal) {
             Some((section, _)) if is_own => *section = leaf.id.clone(),

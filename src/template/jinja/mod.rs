@@ -31,7 +31,7 @@ pub struct Output {
     /// Without white space at its ends.
     pub text: String,
     pub used: JinjaUse,
-    /// The first value that it needs and lacks. The text then has nothing in the place of any such.
+    /// The first undefined value that the template needs. Undefined values are rendered as nothing.
     pub undefined: Option<Unresolved>,
 }
 
@@ -132,7 +132,7 @@ pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Resu
         parts: parts(&rendered, &spans, &library),
     };
     let text = match &undefined {
-        // An empty section is left out, and its fault would go with it.
+        // Show the undefined name: an empty section would be dropped, and its error with it.
         Some(name) if rendered.trim().is_empty() => name.written.clone(),
         _ => rendered.trim().to_owned(),
     };
@@ -255,7 +255,7 @@ fn unresolved(
         .lines()
         .nth(error.line().unwrap_or(1).saturating_sub(1))
         .unwrap_or_default();
-    // The last name that was missing may be another, which a condition only tested.
+    // The last missing name may only have been tested by an `if`, so it must be on the error's line.
     let missing = missing.filter(|names| {
         names
             .last()

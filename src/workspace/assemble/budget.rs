@@ -55,7 +55,7 @@ impl Assembler<'_> {
             return Ok(least);
         }
 
-        // The last to go may only need to lose its end.
+        // Cutting the end off the last section to be dropped may be enough.
         let last = removal_order[count - 1][0];
         let cut_at = |end: usize| {
             let mut proposals = without(count - 1);

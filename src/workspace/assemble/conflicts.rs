@@ -17,7 +17,8 @@ fn normalised(topic: &str) -> String {
 }
 
 impl Assembler<'_> {
-    /// State can move to a message. A template cannot, as it would stop being the system prompt.
+    /// Moves untrusted sections from the system role to a user message. An untrusted template is an
+    /// error instead, since moving it would take away the system prompt.
     pub(super) fn keep_untrusted_text_out(&mut self) {
         for proposal in self
             .proposals

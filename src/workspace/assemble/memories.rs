@@ -17,7 +17,7 @@ impl Assembler<'_> {
         let mut memories: Vec<&Memory> = all.iter().collect();
         let ranked = step.from == Some(Producer::RankedMemories);
         let chosen = if ranked {
-            // Whoever gives a memory with the request has chosen it already.
+            // The scenario's own memories were chosen by the caller, so they are not ranked.
             let (given, stored): (Vec<_>, Vec<_>) = memories
                 .into_iter()
                 .partition(|memory| self.is_given(memory));

@@ -70,7 +70,8 @@ impl Assembler<'_> {
 
 impl Conversation {
     fn read(&mut self, index: usize, message: &ChatMessage) {
-        // Earlier history goes an exchange at a time, so that what is left still opens with the user.
+        // The budget drops whole exchanges, so that the history still opens with a user message.
+        // After the newest user message, each assistant message starts an exchange.
         if message.role == Role::User || (index > self.newest && message.role == Role::Assistant) {
             self.exchange = index;
         }
@@ -99,7 +100,7 @@ impl Conversation {
             } else {
                 "recent context"
             };
-            // Not every API has a field for the speaker, and none takes a name in any script.
+            // The name goes in the text: an API's field for the speaker, if any, refuses many names.
             let text = match &message.name {
                 Some(name) => &format!("{name}: {}", message.content),
                 None => &message.content,

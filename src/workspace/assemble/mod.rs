@@ -60,7 +60,7 @@ pub struct Assembly {
     /// The pipeline that made it.
     pub mode: Name,
     /// Why the turn must not be sent: a broken file that it needs, a budget that cannot be met or,
-    /// if an [`Api`] was asked for, something that this would refuse.
+    /// if an [`Api`] was asked for, something that the API would refuse.
     pub errors: Vec<String>,
     /// Those of the errors that say why a Jinja template could not be rendered.
     #[doc(hidden)]
@@ -139,7 +139,7 @@ impl Workspace {
         })
     }
 
-    /// The scenario's bot, or else the stand-in.
+    /// The scenario's bot, or else a default one.
     pub(super) fn bot_in(&self, scenario: &Scenario) -> Bot {
         let bot = scenario.bot.as_ref().and_then(|bot| self.bot(bot).ok());
         bot.cloned().unwrap_or_default()

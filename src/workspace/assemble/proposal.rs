@@ -14,9 +14,9 @@ pub struct Proposal {
     pub payload: Payload,
     pub topic: Option<String>,
     pub unresolved: Vec<Unresolved>,
-    /// The budget never takes it.
+    /// Never dropped to fit the budget.
     pub pinned: bool,
-    /// The budget may take its last lines and leave the rest.
+    /// May lose its last lines to fit the budget.
     pub cuttable: bool,
     /// Set on the messages. Those with the same number are kept or dropped together.
     pub exchange: Option<usize>,
@@ -28,7 +28,7 @@ pub enum Payload {
     /// Text in the system prompt or in a message.
     #[default]
     Text,
-    /// Sent only if one of the next so many proposals is.
+    /// A heading over this many following proposals. It is sent only if one of them is.
     Heading(usize),
     /// Its text is a heading, under which the offered tools and these other lines are listed.
     ToolSummary(Vec<String>),
@@ -69,7 +69,8 @@ impl Proposal {
         }
     }
 
-    /// Takes what the step declares over the producer's own choices.
+    /// Applies the step's settings. Its kind and lifetime win, it can only lower the trust, and its
+    /// role is the default.
     pub fn under(mut self, step: &Step, lifetime: Lifetime) -> Proposal {
         self.section.kind = step.kind.clone().or(self.section.kind);
         self.section.trust = step.trust.max(self.section.trust);

@@ -45,7 +45,8 @@ impl Assembler<'_> {
             &proposals,
         );
         errors.extend(self.apply_settings(&mut request));
-        // An image has no text to be found by. Reading the request gives it a section.
+        // Recorded sections are located by their text, and an image has none. The importer makes
+        // its section from the request instead.
         proposals.retain(|proposal| !matches!(proposal.payload, Payload::Image { .. }));
         let mut line = json!({
             "promptscope": FORMAT_VERSION,
@@ -127,7 +128,7 @@ impl Assembler<'_> {
     }
 }
 
-/// A tool is not offered without the instructions that came with it.
+/// Drops each tool whose skills were all dropped, so that none is offered without its instructions.
 fn drop_unneeded_tools(proposals: &mut [Proposal]) {
     let sent: FxHashSet<Name> = proposals
         .iter()

@@ -27,7 +27,7 @@ fn tool_offset(name: &str, text: &str) -> Option<usize> {
 }
 
 fn toml_offset(section: &Section, file: &DeTable) -> Option<usize> {
-    // The id of a rule or a message holds its place in its list, as in `rules/2`.
+    // The id of a rule or a message includes its number in the list, as in `rules/2`.
     let listed = |field: &str| {
         let number = section
             .id

@@ -24,7 +24,7 @@ pub fn init(folder: &Path) -> Result<Vec<String>> {
         let advice = "exists already, so nothing was written; choose an empty folder";
         return Err(Error::invalid(&folder.join(taken.path()), None, advice));
     }
-    // The folder becomes a workspace only once the rest is there.
+    // The settings file makes the folder a workspace, so it is written last.
     files.sort_by_key(|file| (file.path() == Path::new(SETTINGS), file.path()));
     let places: Vec<_> = files
         .iter()

@@ -82,7 +82,7 @@ impl Workspace {
         self.files.texts.contains_key(&target.path())
     }
 
-    /// What shows through where an override does not exist, and so what a reset reveals.
+    /// The text that would win without this override, which is what a reset reveals.
     pub fn beneath(&self, target: &Target) -> Option<Winner> {
         let key = self.key_of(target)?;
         let mut layers = self.layers(key, target.bot());

@@ -14,7 +14,7 @@ impl Workspace {
         if self.step_in(&selection, key).is_none() {
             let mut pipelines = self.settings().pipelines.iter();
             let mode = &pipelines.find(|pipeline| pipeline.uses(&key.name))?.name;
-            // One of that mode has the values that the key needs.
+            // Prefer a scenario written for that mode, as it has the values that the key needs.
             let scenario = self.scenarios().iter().find(|scenario| {
                 scenario.mode.as_ref() == Some(mode)
                     && (scenario.bot.is_none() || scenario.bot == now.bot)

@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item, Value};
 use crate::text::line_of;
 use crate::{Error, Result};
 
-/// A table in the field's place stays a table if `value` is one, with its comments.
+/// If both the field and `value` are tables, the entries are set one by one, which keeps comments.
 pub fn set(file: &str, path: &str, field: &str, value: Value) -> Result<String> {
     let mut document: DocumentMut = file.parse().map_err(|error: toml_edit::TomlError| {
         let line = error
@@ -20,7 +20,7 @@ pub fn set(file: &str, path: &str, field: &str, value: Value) -> Result<String> 
         )
     })?;
     if document.is_empty() {
-        // Comments with no field under them would end up below the new one.
+        // Appended by hand: in a file of only comments, toml_edit would put the field above them.
         let gap = if file.is_empty() || file.ends_with('\n') {
             ""
         } else {

@@ -12,7 +12,7 @@ use crate::workspace::files::{BOT, SETTINGS, bot_file};
 use crate::workspace::{SYSTEM_TOOL, Workspace, names};
 use crate::{Error, Result};
 
-/// Each earlier text is one more to look for in every prompt.
+/// Limited, because every prompt is searched for each earlier text.
 const MOST_EARLIER_TEXTS: usize = 50;
 
 /// The [`Edits`] of a workspace's folder, with the changes that only a workspace has.

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 /// Aliases multiply, so a few hundred bytes of them could fill the memory.
 const MOST_ALIASES: usize = 8;
 
-/// The front matter, from the start of the file so that its lines count alike, and the body.
+/// The front matter and the body, or `None` if the front matter is never closed. The front matter
+/// starts at the file's first byte, so that errors in it have the file's line numbers.
 pub fn split(text: &str) -> Option<(&str, &str)> {
     let mut offset = 0;
     let mut opened = false;

@@ -54,7 +54,7 @@ fn drop_nested_nulls(value: &mut Value) {
 /// Turns a list of parts into `content` and `images`.
 fn simplify_message(message: &mut Map<String, Value>) -> Result<()> {
     drop_nulls(message);
-    // OpenAI's replies have them, and applications send replies back as they came.
+    // OpenAI's replies have this field, and applications send replies back unchanged.
     message.remove("annotations");
     let Some(Value::Array(parts)) = message.get("content") else {
         return Ok(());

@@ -24,7 +24,7 @@ pub struct Memory {
     pub trust: Trust,
     /// The only bot that has it.
     pub bot: Option<Name>,
-    /// As a rule's.
+    /// What it is about. Of the rules and memories on one topic, only one is sent.
     pub topic: Option<String>,
     /// A preference applies to every task, and yields to every other rule.
     #[serde(default)]

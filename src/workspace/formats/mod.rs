@@ -1,4 +1,4 @@
-//! The file formats of a workspace, one a file.
+//! The file formats of a workspace, each in its own module.
 
 mod bot;
 pub mod front_matter;
@@ -134,7 +134,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A name that points at nothing would otherwise have no effect, silently.
+    /// Warns of unknown keys, tools, skills and bots, which would otherwise be ignored silently.
     fn check_references(&mut self, content: &Content) {
         let keys: Vec<&str> = content.settings.keys.iter().map(|key| &*key.name).collect();
         let tools: Vec<&str> = content.tools.iter().map(|tool| &*tool.name).collect();
@@ -278,7 +278,7 @@ pub struct Resource {
     pub description: String,
 }
 
-/// A list, in which a string is short for an item, and one item for the list.
+/// Reads a list leniently: a string can stand for an item, and a single item for a list of one.
 fn list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where
     D: Deserializer<'de>,

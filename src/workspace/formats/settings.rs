@@ -68,7 +68,7 @@ impl Named for Pipeline {
     }
 }
 
-/// The entries of a table in the order of the file, each told its name.
+/// The entries of a table in the order of the file, each named after its key.
 fn in_order<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Named>(
     table: D,
 ) -> Result<Vec<T>, D::Error> {
@@ -83,7 +83,7 @@ fn in_order<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Named>(
     Ok(named.collect())
 }
 
-/// `own` after `builtin`, or in the place of the one with its name.
+/// Adds `own` to `builtin`. An entry replaces the built-in one of the same name.
 fn merge<T: Named>(mut builtin: Vec<T>, own: Vec<T>) -> Vec<T> {
     for mut entry in own {
         match builtin
@@ -173,7 +173,7 @@ impl Settings {
         }
     }
 
-    /// The first mistake, and the name at which it is.
+    /// Fails at the first mistake, with the name to look for in the file and a message.
     fn check(&self) -> Result<(), (String, String)> {
         for key in &self.keys {
             names::check("key", &key.name)

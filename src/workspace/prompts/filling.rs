@@ -12,8 +12,8 @@ use crate::workspace::{Bot, Key, Scenario, Workspace};
 pub struct Filled {
     pub text: String,
     pub unresolved: Vec<Unresolved>,
-    /// What a trace records. A request may carry what was never meant for a log, so of that it has
-    /// only what was used.
+    /// What a trace records. Values from `[request]` may be private, so only those that the
+    /// template used are included.
     pub variables: Values,
     pub jinja: Option<Arc<JinjaUse>>,
     pub uses_scenario: bool,

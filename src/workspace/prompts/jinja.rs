@@ -88,7 +88,8 @@ impl Workspace {
     ) -> Result<jinja::Output, JinjaDoubt> {
         let values = match &recorded.jinja {
             Some(then) => then.values.clone(),
-            // The others were recorded as text, in which `false` would be true.
+            // A plain template records every value as text, and Jinja takes the text "false" as
+            // true. So only the variables that are always text are passed on.
             None => {
                 let all = recorded.variables.iter();
                 let texts = all.filter(|(name, _)| self.is_always_text(&recorded.key, name));

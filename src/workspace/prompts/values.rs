@@ -20,7 +20,7 @@ impl Workspace {
             || PersonaField::named(variable).is_some()
     }
 
-    /// What ends the names of a bot's context tags.
+    /// The suffix of a bot's context tags: a hash of the salt and the bot's id.
     pub fn suffix(&self, bot: &str) -> String {
         let hash = Sha256::digest(format!(
             "{}\0{bot}",

@@ -22,7 +22,8 @@ pub fn page(context: &mut Context) -> Result<Outcome> {
     let mut program = Arguments::command().disable_help_subcommand(true);
     let commands: Vec<_> = program.get_subcommands().cloned().collect();
     program.build();
-    let (man, out) = (Man::new(program), &mut context.out);
+    let man = Man::new(program);
+    let out = &mut context.out;
     man.render_title(out).map_err(Error::Output)?;
     man.render_name_section(out).map_err(Error::Output)?;
     man.render_synopsis_section(out).map_err(Error::Output)?;
@@ -32,10 +33,8 @@ pub fn page(context: &mut Context) -> Result<Outcome> {
     for command in commands {
         writeln!(out, ".SS {}", command.get_name()).map_err(Error::Output)?;
         let name = format!("promptscope {}", command.get_name());
-        let (man, mut roff) = (
-            Man::new(command.bin_name(name).disable_help_flag(true)),
-            Vec::new(),
-        );
+        let man = Man::new(command.bin_name(name).disable_help_flag(true));
+        let mut roff = Vec::new();
         man.render_synopsis_section(&mut roff)
             .map_err(Error::Output)?;
         man.render_description_section(&mut roff)
@@ -43,12 +42,8 @@ pub fn page(context: &mut Context) -> Result<Outcome> {
         man.render_options_section(&mut roff)
             .map_err(Error::Output)?;
         for line in String::from_utf8_lossy(&roff).lines() {
-            writeln!(
-                out,
-                "{}",
-                if line.starts_with(".SH") { ".PP" } else { line }
-            )
-            .map_err(Error::Output)?;
+            let line = if line.starts_with(".SH") { ".PP" } else { line };
+            writeln!(out, "{line}").map_err(Error::Output)?;
         }
     }
     man.render_extra_section(out).map_err(Error::Output)?;

@@ -116,10 +116,9 @@ impl Table<'_> {
             Cell::left(display::fact(&self.ages.reason(section))).styled(style),
             Cell::right(tokens).styled(style),
         ]);
-        section
-            .children
-            .iter()
-            .for_each(|child| self.add(child, &section.id, depth + 1));
+        for child in section.children.iter() {
+            self.add(child, &section.id, depth + 1);
+        }
     }
 }
 

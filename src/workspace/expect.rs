@@ -191,10 +191,8 @@ fn was_sent(turn: &Turn, text: &str) -> bool {
 }
 
 fn fate(section: &Section) -> String {
-    section
-        .reason
-        .as_ref()
-        .map_or(section.status.to_string(), |reason| {
-            format!("{}: {}", section.status, reason.value)
-        })
+    match &section.reason {
+        Some(reason) => format!("{}: {}", section.status, reason.value),
+        None => section.status.to_string(),
+    }
 }

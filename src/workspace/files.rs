@@ -26,13 +26,18 @@ pub fn bot_file(bot: &str, name: &str) -> String {
 }
 
 pub fn override_file(key: &str, bot: Option<&str>) -> String {
-    let path = format!("prompts/{key}.md");
-    bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
+    layer_file(format!("prompts/{key}.md"), bot)
 }
 
 pub fn jinja_file(key: &str, bot: Option<&str>) -> String {
-    let path = format!("prompts/{key}{JINJA}");
-    bot.map(|bot| bot_file(bot, &path)).unwrap_or(path)
+    layer_file(format!("prompts/{key}{JINJA}"), bot)
+}
+
+fn layer_file(path: String, bot: Option<&str>) -> String {
+    match bot {
+        Some(bot) => bot_file(bot, &path),
+        None => path,
+    }
 }
 
 /// Whether a template may include this file. Settings, skills, memories and tests are excluded.

@@ -53,13 +53,9 @@ impl Args {
             .as_ref()
             .map(|path| context.trace(path))
             .transpose()?;
-        let (before, after) = (
-            trace.numbered(self.a)?,
-            other
-                .as_ref()
-                .map_or(&trace, |(other, _)| other)
-                .numbered(self.b)?,
-        );
+        let later = other.as_ref().map_or(&trace, |(other, _)| other);
+        let before = trace.numbered(self.a)?;
+        let after = later.numbered(self.b)?;
         let delta = Delta::between(before, after);
         let [old, new] = [before, after].map(|turn| {
             turn.leaves()
@@ -80,10 +76,8 @@ impl Args {
                 .copied()
                 .filter(|new| *change != Change::Removed || !new.is_sent()),
         });
-        let (broken, settings) = (
-            CacheBreak::between(before, after),
-            SettingChange::between(before, after),
-        );
+        let broken = CacheBreak::between(before, after);
+        let settings = SettingChange::between(before, after);
         if self.json {
             context.out.json(&json!({
                 "changes": rows.map(|row| row.json()).collect::<Value>(),

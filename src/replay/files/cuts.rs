@@ -75,14 +75,12 @@ pub fn applied(matched: &MatchedText, cuts: &[Cut]) -> MatchedText {
                 .any(|cut| cut.range.start <= hole.range.end && hole.range.start <= cut.range.end)
         });
         shift(&mut found.range);
-        found
-            .steps
-            .iter_mut()
-            .for_each(|step| shift(&mut step.range));
-        found
-            .holes
-            .iter_mut()
-            .for_each(|hole| shift(&mut hole.range));
+        for step in &mut found.steps {
+            shift(&mut step.range);
+        }
+        for hole in &mut found.holes {
+            shift(&mut hole.range);
+        }
         Arc::new(found)
     };
     MatchedText {

@@ -77,9 +77,9 @@ pub fn fill<'a>(
             && is_plain(value, end, matched);
         let through = items[..first].iter().rposition(|item| item.is_hole)?;
         share_out(&mut items[hole..=through], value)?;
-        items[..=hole]
-            .iter_mut()
-            .for_each(|item| item.is_sure &= is_sure);
+        for item in &mut items[..=hole] {
+            item.is_sure &= is_sure;
+        }
     }
     if let Some(hole) = items[last..]
         .iter()
@@ -94,9 +94,9 @@ pub fn fill<'a>(
         let is_sure = (is_all_of(found, recorded) || is_followed) && is_plain(value, end, matched);
         let from = last + items[last..].iter().position(|item| item.is_hole)?;
         share_out(&mut items[from..=hole], value)?;
-        items[hole..]
-            .iter_mut()
-            .for_each(|item| item.is_sure &= is_sure);
+        for item in &mut items[hole..] {
+            item.is_sure &= is_sure;
+        }
     }
 
     let made: String = items.iter().map(|item| item.text).collect();
@@ -152,9 +152,9 @@ fn share_out<'a>(items: &mut [Item<'a>], gap: &'a str) -> Option<()> {
             for item in &mut items[pair[0]..=*last] {
                 item.text = "";
             }
-            items[*first..=*last]
-                .iter_mut()
-                .for_each(|item| item.is_sure = false);
+            for item in &mut items[*first..=*last] {
+                item.is_sure = false;
+            }
             items[pair[0]].text = rest;
             return Some(());
         }
@@ -190,9 +190,9 @@ fn doubt_borders(items: &mut [Item], recorded: &str, range: &Range<usize>) {
         let around = [before, fixed, after].concat();
         if !fixed.is_empty() && around.find(fixed) != around.rfind(fixed) {
             let doubted = start.saturating_sub(1)..items.len().min(end + 1);
-            items[doubted]
-                .iter_mut()
-                .for_each(|item| item.is_sure = false);
+            for item in &mut items[doubted] {
+                item.is_sure = false;
+            }
         }
         start = end + 1;
     }

@@ -237,11 +237,9 @@ impl Carrier {
             if may_be_escaped(found, matched, &cuts) {
                 return Err(refusal(Why::Escaped));
             }
-            let moves_values = !edit.old.tags.iter().map(edit::identity).eq(edit
-                .new
-                .tags
-                .iter()
-                .map(edit::identity));
+            let old_tags = edit.old.tags.iter().map(edit::identity);
+            let new_tags = edit.new.tags.iter().map(edit::identity);
+            let moves_values = !old_tags.eq(new_tags);
             let touch = |a: &std::ops::Range<usize>, b: &std::ops::Range<usize>| {
                 a.start <= b.end && b.start <= a.end
             };

@@ -43,11 +43,9 @@ fn stem(word: &str) -> String {
     if word.starts_with(|c| matches!(c, 'а'..='я' | 'ё')) {
         return word.chars().take(CYRILLIC_STEM).collect();
     }
-    let stems = ["ing", "ed", "es", "s", "e"]
+    ["ing", "ed", "es", "s", "e"]
         .iter()
-        .filter_map(|ending| word.strip_suffix(ending));
-    stems
-        .into_iter()
+        .filter_map(|ending| word.strip_suffix(ending))
         .find(|stem| stem.len() >= 3)
         .unwrap_or(word)
         .to_owned()

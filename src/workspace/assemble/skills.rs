@@ -56,16 +56,12 @@ impl Assembler<'_> {
             );
             proposal.section.version = skill.version.clone().into();
             proposal.topic = skill.topic.clone();
-            proposal
-                .under(
-                    step,
-                    if routed {
-                        Lifetime::Task
-                    } else {
-                        Lifetime::LongLived
-                    },
-                )
-                .unless(choice.err())
+            let lifetime = if routed {
+                Lifetime::Task
+            } else {
+                Lifetime::LongLived
+            };
+            proposal.under(step, lifetime).unless(choice.err())
         });
         let source = if routed {
             "skill router"

@@ -45,7 +45,10 @@ impl Assembler<'_> {
             Some(_) => (winner.source(), winner.reason()),
             None => (SETTINGS.to_owned(), "written in the pipeline".to_owned()),
         };
-        let reason = condition.map_or(reason.clone(), |condition| format!("{condition}; {reason}"));
+        let reason = match condition {
+            Some(condition) => format!("{condition}; {reason}"),
+            None => reason,
+        };
         let mut proposal = Proposal::new(
             &step.id,
             &step.id,
@@ -151,10 +154,10 @@ impl Assembler<'_> {
         text: &str,
     ) {
         if !text.is_empty() {
-            let text = step
-                .heading
-                .as_ref()
-                .map_or(text.to_owned(), |heading| format!("{heading}\n\n{text}"));
+            let text = match &step.heading {
+                Some(heading) => format!("{heading}\n\n{text}"),
+                None => text.to_owned(),
+            };
             let proposal = Proposal::new(
                 &step.id,
                 kind,

@@ -137,9 +137,8 @@ pub fn describe(tool: &ToolSpec) -> String {
 }
 
 fn line(name: &str, description: &str) -> String {
-    description
-        .trim()
-        .lines()
-        .next()
-        .map_or(format!("- {name}"), |first| format!("- {name}: {first}"))
+    match description.trim().lines().next() {
+        Some(first) => format!("- {name}: {first}"),
+        None => format!("- {name}"),
+    }
 }

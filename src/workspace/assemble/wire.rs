@@ -175,9 +175,9 @@ fn add_block(message: &mut Value, block: Value) {
     append(&mut message["content"], block);
 }
 
-fn append(list: &mut Value, proposal: Value) {
+fn append(list: &mut Value, item: Value) {
     match list {
-        Value::Array(proposals) => proposals.push(proposal),
-        _ => *list = json!([proposal]),
+        Value::Array(items) => items.push(item),
+        _ => *list = json!([item]),
     }
 }

@@ -314,3 +314,20 @@ fn a_langsmith_run_is_one_turn_however_its_halves_arrive() {
     }
     assert!(load(&[post]).turns[0].reply.is_none());
 }
+
+#[test]
+fn a_spans_metadata_keeps_no_credential_at_any_depth() {
+    let filed = json!({
+        "metadata.api_key": "made-up",
+        "metadata.hook": "https://ada:made-up@shop.example/in?sig=made-up",
+        "metadata.tries": r#"[{"authorization": "made-up", "status": 500}]"#,
+    });
+    let spans = [
+        span("call", "root", 1, gen_ai()),
+        span("root", "", 0, filed),
+    ];
+    let turn = &load(&[otlp(&spans)]).turns[0];
+    assert_eq!(metadata(turn, "api_key"), None);
+    assert_eq!(metadata(turn, "hook"), Some("https://shop.example/in"));
+    assert_eq!(metadata(turn, "tries"), Some(r#"[{"status":500}]"#));
+}

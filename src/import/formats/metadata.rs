@@ -48,7 +48,7 @@ pub fn scrub(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(scrub),
         Value::String(text) => {
-            if text.starts_with('{')
+            if text.starts_with(['{', '['])
                 && let Ok(inner) = parse_json::<Value>(text)
             {
                 let mut scrubbed = inner.clone();

@@ -3,6 +3,7 @@
 use super::Attributes;
 use super::fields::is_listed;
 use crate::import::call::id_of;
+use crate::import::formats::metadata::entry;
 use crate::model::{Name, Store, Text};
 use crate::provider::text_or_json;
 
@@ -84,8 +85,8 @@ impl Labels {
             agent: agent.or_else(|| first_id(&metadata, &["lc_agent_name", "agent_name"])),
             metadata: metadata
                 .0
-                .iter()
-                .map(|(key, value)| (key.as_str().into(), text_or_json(value).into()))
+                .into_iter()
+                .filter_map(|(key, value)| entry(&key, value))
                 .collect(),
         }
     }
@@ -126,9 +127,6 @@ fn metadata(attributes: &Attributes) -> Attributes {
             metadata.0.insert(key.clone(), value.clone());
         }
     }
-    metadata
-        .0
-        .retain(|key, value| !value.is_null() && !key.to_ascii_lowercase().contains("header"));
     metadata
 }
 

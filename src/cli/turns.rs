@@ -135,11 +135,28 @@ pub fn reply(turn: &Turn) -> String {
 fn gist(text: &str) -> String {
     let text = text.trim_start();
     // Redact more than is shown, since a credential that is cut in half is not recognised.
-    let clean = redact::text(&text[..text.floor_char_boundary(2 * GIST_BYTES)]);
+    let head = &text[..text.floor_char_boundary(2 * GIST_BYTES)];
+    let mut clean = redact::text(head);
+    if clean.len() < head.len() {
+        // The text has moved up, so the place of the cut could come into view.
+        clean = redact::text(text);
+    }
     let start = &clean[..clean.floor_char_boundary(GIST_BYTES)];
     let mut gist = start.split_whitespace().collect::<Vec<_>>().join(" ");
     if start.len() < clean.len() {
         gist.push('…');
     }
     gist
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_at_the_cut_stays_hidden_behind_a_long_one() {
+        let long = format!("sk-{}", "a1B2c3D4e5".repeat(38));
+        let short = format!("ghp_{}", "f6G7h8J9k0L1".repeat(3));
+        assert_eq!(gist(&format!("{long} {short}")), "[redacted] [redacted]");
+    }
 }

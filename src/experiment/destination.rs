@@ -124,6 +124,7 @@ impl Destination {
         let (header, before) = self.endpoint.key_header;
         let mut headers = Vec::new();
         if let Some(login) = self.base.login.strip_suffix('@') {
+            let login: Vec<u8> = percent_encoding::percent_decode_str(login).collect();
             headers.push(("authorization", format!("Basic {}", STANDARD.encode(login))));
         }
         if let Some(key) = &self.key

@@ -249,3 +249,14 @@ fn a_web_page_is_no_reply() {
     );
     assert_eq!(run.code, 2, "{run:?}");
 }
+
+#[test]
+fn a_login_in_the_url_is_sent_without_its_escapes() {
+    let mock = Mock::start(|_| Reply::json(&Api::Chat.reply(true)));
+    let url = mock.url().replace("://", "://ada:p%40ss@");
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    sandbox.run(&["ask", "t.jsonl", "-n", "1", "--yes", "--url", &url]);
+    // This is `ada:p@ss` in base64.
+    let expected = Some("Basic YWRhOnBAc3M=");
+    assert_eq!(mock.received()[0].header("authorization"), expected);
+}

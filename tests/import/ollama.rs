@@ -66,3 +66,27 @@ fn a_generation_is_read_and_written_in_its_own_shape() {
         );
     }
 }
+
+#[test]
+fn a_prompt_is_edited_whether_its_images_come_before_or_after_it() {
+    for mut body in [
+        json!({"model": "qwen3", "prompt": "High tide?", "images": ["AAAA"]}),
+        json!({"model": "qwen3", "images": ["AAAA"], "prompt": "High tide?"}),
+    ] {
+        let turn = &load(&[call("/api/generate", body.clone(), &[])]).turns[0];
+        let mut parts = turn.prompt.parts();
+        let (part, _) = parts
+            .find(|(_, part)| part.text.starts_with("High"))
+            .unwrap();
+        let edit = Edit::ReplaceText {
+            part,
+            range: 0..4,
+            text: "Low".into(),
+        };
+        body["prompt"] = json!("Low tide?");
+        assert_eq!(
+            write(turn, &[edit]).unwrap().parse::<Value>().unwrap(),
+            body
+        );
+    }
+}

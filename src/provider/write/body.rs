@@ -72,7 +72,9 @@ impl<'a> Body<'a> {
     ) -> Result<Vec<(Piece, Arc<Message>, MessagePlan)>> {
         let message = self.prompt.message(at).ok_or_else(held_elsewhere)?;
         let piece = match at {
-            MessageAt::History(index) => self.item_of(index).map(Piece::Item),
+            MessageAt::History(index) => self
+                .field_beside_history(&message.raw)
+                .or_else(|| self.item_of(index).map(Piece::Item)),
             MessageAt::System(index) => {
                 let mut pieces = self.before_history(Field::System);
                 let mut found = None;
@@ -98,6 +100,15 @@ impl<'a> Body<'a> {
     /// leaves out the opening instructions.
     fn item_of(&self, index: usize) -> Option<usize> {
         (self.items.len() + index).checked_sub(self.prompt.messages.len())
+    }
+
+    /// The field that is this message by itself, as Ollama's `prompt` is when `images` follows it.
+    fn field_beside_history(&self, message: &Text) -> Option<Piece> {
+        let earlier = &self.request.fields()[..self.history?];
+        let index = earlier.iter().position(|(key, value)| {
+            self.api.field(key) == Field::Messages && value.raw() == Some(message)
+        });
+        index.map(Piece::Field)
     }
 
     /// The fields of one kind, then the items that open the history with instructions or tools.

@@ -170,10 +170,10 @@ fn tokens(comparison: &str) -> Result<Test, String> {
     let advice = || "write it as tokens>8000 or tokens<8k".to_owned();
     let number_start = comparison.find(|c: char| c.is_ascii_digit());
     let (sign, number) = comparison.split_at(number_start.ok_or_else(advice)?);
-    let digits = number
-        .replace([',', '_'], "")
-        .to_lowercase()
-        .replace('k', "000");
+    let mut digits = number.replace([',', '_'], "");
+    if let Some(thousands) = digits.strip_suffix(['k', 'K']) {
+        digits = format!("{thousands}000");
+    }
     let number: i64 = digits.parse().map_err(|_| advice())?;
     Ok(Test::Tokens(match sign {
         ">" => number.saturating_add(1)..=i64::MAX,

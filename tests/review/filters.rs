@@ -96,6 +96,7 @@ fn a_mistake_is_underlined() {
         "says:'a b",
         "is:odd",
         "tokens=3",
+        "tokens>8k5",
         "after:noon",
         "finding:none",
         "turn:3-1",

@@ -289,3 +289,10 @@ fn a_provider_that_counted_far_less_puts_a_hit_in_doubt() {
     assert_eq!(verdict(4900), "sent in turn 1");
     assert!(verdict(2048).ends_with("so it may have been cut off"));
 }
+
+#[test]
+fn an_empty_entity_stands_for_no_character() {
+    let trace = load(&[plain("The code is a&;b.", &[])]);
+    let answer = search(&trace, &Query::new("a-b").unwrap(), None);
+    assert!(!answer.verdict.contains("escaped"), "{}", answer.verdict);
+}

@@ -97,12 +97,12 @@ impl Query {
                 .map(|byte| format!("%{byte:02x}"))
                 .collect();
             let named = match c {
-                '&' => "amp",
-                '<' => "lt",
-                '>' => "gt",
-                '"' => "quot",
-                '\'' => "apos",
-                ' ' => "nbsp",
+                '&' => "|amp",
+                '<' => "|lt",
+                '>' => "|gt",
+                '"' => "|quot",
+                '\'' => "|apos",
+                ' ' => "|nbsp",
                 _ => "",
             };
             let plain = if c.is_whitespace() {
@@ -111,7 +111,7 @@ impl Query {
                 regex::escape(&c.to_string())
             };
             // Text that was escaped twice has `&amp;` for each `&`.
-            format!("(?:&(?:amp;)*(?i:#0*{code}|#x0*{code:x}|{named});|(?i:{in_url})|{plain})")
+            format!("(?:&(?:amp;)*(?i:#0*{code}|#x0*{code:x}{named});|(?i:{in_url})|{plain})")
         };
         let pattern: String = self.text.chars().map(spellings).collect();
         let ignore_case = !self.text.chars().any(char::is_uppercase);

@@ -100,6 +100,7 @@ impl WorkspaceScreen {
             && let Some(bot) = recorded_bot.and_then(|bot| self.workspace.recorded_bot(bot))
         {
             self.selection = selection_for(&self.workspace, Some(bot.into()));
+            self.is_stale = true;
         }
     }
 

@@ -1,13 +1,14 @@
 //! Where the tokens of a whole run go.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::model::{Name, SectionId, Trace, Turn, TurnId};
+use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
 use crate::text::{counted, marked_count, thousands};
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -34,6 +35,9 @@ pub struct SectionCost {
     /// How many turns sent it.
     pub turns: usize,
     pub first_turn: TurnId,
+    /// The leaf as it was first sent. The rows of areas and unused tools have none.
+    #[serde(skip)]
+    pub leaf: Option<Arc<Section>>,
 }
 
 impl Costs {
@@ -58,9 +62,12 @@ impl Costs {
                 turn,
             );
             for leaf in turn.sent_leaves() {
-                sections.add(&leaf.id, leaf.tokens(), turn);
+                let cost = sections.add(&leaf.id, leaf.tokens(), turn);
+                cost.leaf.get_or_insert_with(|| leaf.clone());
                 match leaf.tool.as_deref() {
-                    Some(tool) if leaf.is_tool_definition() => tools.add(tool, leaf.tokens(), turn),
+                    Some(tool) if leaf.is_tool_definition() => {
+                        tools.add(tool, leaf.tokens(), turn);
+                    }
                     used => called.extend(used),
                 }
             }
@@ -106,16 +113,18 @@ impl Costs {
 struct Ledger<'a>(FxHashMap<&'a str, SectionCost>);
 
 impl<'a> Ledger<'a> {
-    fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn) {
+    fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn) -> &mut SectionCost {
         let new = || SectionCost {
             section: name.into(),
             tokens: 0,
             turns: 0,
             first_turn: turn.id,
+            leaf: None,
         };
         let cost = self.0.entry(name).or_insert_with(new);
         cost.tokens += tokens;
         cost.turns += 1;
+        cost
     }
 
     fn dearest_first(self) -> Vec<SectionCost> {

@@ -14,6 +14,7 @@ use crate::cancel::Cancel;
 use crate::filter::Filter;
 use crate::model::{Area, Trace};
 use crate::text::percent;
+use crate::transcript::preview;
 
 const BAR_CELLS: f64 = 10.0;
 const LIST: ListId = ListId("costs");
@@ -115,6 +116,11 @@ impl Rows for CostRows {
             .unused_tools
             .iter()
             .any(|tool| place == Some((Area::Tools.as_str(), &*tool.section)));
+        let remark = match &cost.leaf {
+            _ if is_unused => ("never called".to_owned(), Tone::Warning),
+            Some(leaf) => (preview(leaf), Tone::Dim),
+            None => (String::new(), Tone::Dim),
+        };
         vec![
             (cost.section.to_string(), Tone::Text),
             (costs.marked(cost.tokens), Tone::Text),
@@ -124,10 +130,7 @@ impl Rows for CostRows {
                 Tone::Bar,
             ),
             (cost.turns.to_string(), Tone::Dim),
-            (
-                if is_unused { "never called" } else { "" }.to_owned(),
-                Tone::Warning,
-            ),
+            remark,
         ]
     }
 

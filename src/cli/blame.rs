@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::author::replay::Base;
 use super::sending::{Sending, print};
-use super::{Context, Outcome};
+use super::{Context, Outcome, warn};
 use crate::experiment::{Blame, proposed_filter, reply_filter};
 use crate::results::Experiment;
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let when = self.when.as_deref().map(reply_filter).transpose()?;
-        self.base.prepare_if_possible(&self.trace, context)?;
+        let has_files = self.base.prepare_if_possible(&self.trace, context)?;
         let (trace, _) = context.trace(&self.trace)?;
         let turn = trace.numbered(self.turn)?;
         let Some(when) = when else {
@@ -55,10 +55,12 @@ impl Args {
             }
             _ => print(&result, context)?,
         }
-        Ok(if result.causes().is_empty() {
-            Outcome::Negative
-        } else {
-            Outcome::Success
-        })
+        if result.causes().is_empty() {
+            return Ok(Outcome::Negative);
+        }
+        if !has_files {
+            warn("for the file and line, run it again with --sources DIR; the replies are kept");
+        }
+        Ok(Outcome::Success)
     }
 }

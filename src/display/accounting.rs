@@ -66,7 +66,12 @@ pub fn accounting_name(section: &Section) -> Option<&'static str> {
     if *section.id != *section.kind || !section.text.is_empty() {
         return None;
     }
-    match &*section.kind {
+    plain_name(&section.id)
+}
+
+/// What the screen calls the row with this id, if the id is one of accounting.
+pub fn plain_name(id: &str) -> Option<&'static str> {
+    match id {
         SectionId::FRAMING => Some("API overhead"),
         SectionId::REMAINDER => Some("unexplained"),
         SectionId::UNRECORDED => Some("not in the log"),

@@ -4,6 +4,6 @@ mod accounting;
 mod counts;
 mod facts;
 
-pub use accounting::{accounting_name, rows};
+pub use accounting::{accounting_name, plain_name, rows};
 pub use counts::{fullness, gaps, tokens, turn_ranges, turns, usage};
 pub use facts::{basis_sign, fact, has_mixed_trust, label, quiet_fact, trust};

@@ -34,6 +34,10 @@ impl Quote {
     }
 
     pub fn lines(&self) -> Vec<String> {
+        if self.calls == 0 && self.stored > 0 {
+            let reused = "Nothing is sent: these replies are stored already.".to_owned();
+            return [reused].into_iter().chain(self.notes.clone()).collect();
+        }
         let bound = if self.is_limit { "At most " } else { "" };
         let destinations: Vec<&str> = self.destinations.iter().map(String::as_str).collect();
         let mut lines = vec![format!(

@@ -37,7 +37,7 @@ impl Stored {
         match &self.experiment {
             Experiment::Ask(asked) => {
                 let change = asked.change.as_deref().unwrap_or("as recorded");
-                format!("Asked {} again, {change}", self.host)
+                format!("Replies from {}, {change}", self.host)
             }
             Experiment::Blame(blamed) => format!("Blame for {}, at {}", blamed.when, self.host),
         }

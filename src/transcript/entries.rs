@@ -292,7 +292,8 @@ fn blocks<'a>(turn: &Turn, leaves: impl Iterator<Item = &'a Arc<Section>>) -> Ve
     for pieces in leaves.chunk_by(|one, next| one.same_part(next)) {
         let entry = Entry::of_block(turn, pieces);
         match entries.last_mut() {
-            _ if !is_of_a_tool(&entry) && entry.text.trim().is_empty() => {}
+            _ if !is_of_a_tool(&entry)
+                && without_tags(pieces[0], &entry.text).trim().is_empty() => {}
             Some(last) if last.goes_on_in(&entry) => {
                 last.text = format!("{}\n{}", last.text, entry.text).into();
                 last.tokens += entry.tokens;

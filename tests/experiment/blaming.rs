@@ -42,6 +42,19 @@ fn lookup(result: &str) -> [Value; 2] {
 }
 
 #[test]
+fn without_sources_it_says_how_to_get_the_line() {
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    sandbox.write("app/rules.md", RULES);
+    let mock = model(|body| body.contains(CAUSE));
+    let line = "blame t.jsonl --turn 1 --when calls:deploy";
+    assert!(send(&sandbox, &mock, line).stderr.contains("--sources DIR"));
+    let paid = mock.received().len();
+    let run = send(&sandbox, &mock, &format!("{line} --sources app"));
+    assert!(run.stdout.contains("rules.md:"), "{run:?}");
+    assert_eq!(mock.received().len(), paid);
+}
+
+#[test]
 fn descriptions_and_history_are_candidates() {
     for cause in ["Ships a build.", "Where to.", "Good morning.", "Hello."] {
         let found = blame(&[Api::Chat.request(RULES)], move |body| {

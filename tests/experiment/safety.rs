@@ -234,6 +234,8 @@ fn a_killed_run_is_not_paid_for_twice() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(send_json(&sandbox, &mock, "ask t.jsonl")[0]["of"], 10);
+    let again = send(&sandbox, &mock, "ask t.jsonl");
+    assert!(again.stderr.starts_with("Nothing is sent"), "{again:?}");
     assert_eq!(mock.received().len(), 11);
     send_json(&sandbox, &mock, "ask t.jsonl --fresh -n 2");
     assert_eq!(mock.received().len(), 13);

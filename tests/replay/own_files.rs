@@ -125,6 +125,8 @@ fn what_cannot_be_known_is_refused_with_its_line() {
             "{}",
             run.stderr
         );
+        let replayed = sandbox.run(&["replay", "log.jsonl"]);
+        assert!(replayed.stdout.contains("`compare`"), "{replayed:?}");
     }
 }
 

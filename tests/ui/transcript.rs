@@ -106,6 +106,14 @@ fn a_cut_names_what_the_person_had_said() {
 }
 
 #[test]
+fn a_command_without_arguments_is_one_entry() {
+    let typed = "<command-name>/clear</command-name>\n<command-args></command-args>";
+    let mut ui = open_lines(&Sandbox::new(), &[chat("Help.", &[typed])]);
+    assert_shows(ui.press("v"), &["/clear"]);
+    assert_eq!(ui.screen().matches("◆ user").count(), 1);
+}
+
+#[test]
 fn results_that_come_together_say_which_call_they_answer() {
     let call = |id: &str| json!({"type": "tool_use", "id": id, "name": "Read", "input": {"file_path": format!("/home/dev/app/{id}.py")}});
     let result =

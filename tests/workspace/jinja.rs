@@ -138,10 +138,9 @@ fn commands_and_the_editor_find_the_jinja_file() {
     let target = open(&sandbox).target_of(&assembly.turn, section(&assembly, "role"));
     assert_eq!(target, Some(Target::at("bots/b/prompts/role.j2")));
 
-    assert_eq!(
-        sandbox.run_with_input(&["set", "role.md"], "Plain.").code,
-        2
-    );
+    let refused = sandbox.run_with_input(&["set", "role.md"], "Plain.");
+    assert_eq!(refused.code, 2);
+    assert!(refused.stderr.contains("rename it to prompts/role.md"));
     sandbox.run_with_input(&["set", "role"], "{{ 1 + 1 }}");
     assert_eq!(sandbox.read("prompts/role.j2"), "{{ 1 + 1 }}");
     assert!(

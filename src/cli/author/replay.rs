@@ -225,6 +225,12 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
     for caution in &cautions {
         context.out.line(WARNING, &visible(caution))?;
     }
+    if refused > 0 {
+        context.out.line(
+            PLAIN,
+            "To see what such an edit does, `record` the application again and `compare` the two logs.",
+        )?;
+    }
     for (style, label, findings) in [
         (BAD, "new finding", &findings.appeared),
         (GOOD, "finding gone", &findings.gone),

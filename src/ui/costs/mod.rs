@@ -11,6 +11,7 @@ use super::viewer::Jump;
 use super::widgets::Toned;
 use crate::analysis::Costs;
 use crate::cancel::Cancel;
+use crate::display::plain_name;
 use crate::filter::Filter;
 use crate::model::{Area, Trace};
 use crate::text::percent;
@@ -72,7 +73,10 @@ fn summary(costs: &Costs, turns: usize) -> Vec<Toned> {
     let shares: Vec<_> = costs
         .areas
         .iter()
-        .map(|area| format!("{} {}", area.section, percent(area.tokens, costs.total)))
+        .map(|area| {
+            let name = plain_name(&area.section).unwrap_or(&area.section);
+            format!("{name} {}", percent(area.tokens, costs.total))
+        })
         .collect();
     let mut lines = vec![(
         format!("{}: {}", costs.headline(turns), shares.join(", ")),

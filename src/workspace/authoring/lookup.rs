@@ -159,8 +159,9 @@ impl Workspace {
             };
             if self.has(&existing) && !self.has(&named) {
                 return Err(Error::Usage(format!(
-                    "the override is {}; name that, or reset it first",
-                    existing.path()
+                    "the override is {}; name that, or rename it to {} and write its variables in that syntax ({{name}} in .md, {{{{ name }}}} in .j2)",
+                    existing.path(),
+                    named.path()
                 )));
             }
             return Ok(named);

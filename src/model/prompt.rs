@@ -280,6 +280,8 @@ pub struct Media {
     pub pixels: Option<(u32, u32)>,
     /// The level of detail that was asked for.
     pub detail: Option<Name>,
+    /// It is a text file, and the part's text has its content after the placeholder.
+    pub is_text: bool,
     /// Tells apart two images whose placeholders read the same.
     pub fingerprint: u64,
 }

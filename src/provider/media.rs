@@ -1,11 +1,11 @@
-//! Images and files become a placeholder with their type and size. They are not text.
+//! Images and files become a placeholder with their type and size. A text file's content follows it.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::Value;
 
 use super::node::Node;
-use crate::model::{Form, Media, Part, hash_of};
+use crate::model::{Anchoring, Form, Media, Part, hash_of};
 use crate::text::{byte_size, clip};
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
@@ -90,14 +90,7 @@ pub fn inline(kind: &str, media_type: &str, data: Node) -> Option<Part> {
 }
 
 pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
-    // Google's SDKs write URL-safe base64.
-    let standard = |byte| match byte {
-        b'-' => b'+',
-        b'_' => b'/',
-        other => other,
-    };
-    let header: Vec<u8> = data.bytes().take(HEADER_BASE64).map(standard).collect();
-    let header = STANDARD.decode(header).unwrap_or_default();
+    let header = decoded(data.bytes().take(HEADER_BASE64)).unwrap_or_default();
     let pixels = imagesize::blob_size(&header)
         .ok()
         .map(|size| (size.width as u32, size.height as u32));
@@ -109,12 +102,36 @@ pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
         facts.push(format!("{width}x{height}"));
     }
     facts.push(byte_size(data.len() as u64 * 3 / 4));
-    placeholder(
-        kind,
-        format!("[{kind}: {}]", facts.join(", ")),
-        pixels,
-        data,
-    )
+    let label = format!("[{kind}: {}]", facts.join(", "));
+    let mut part = placeholder(kind, label, pixels, data);
+    if let Some(content) = text_of_file(media_type, data)
+        && let Form::Media(media) = &mut part.form
+    {
+        media.is_text = true;
+        part.anchoring = Anchoring::Former(part.text.fingerprint());
+        part.text = format!("{}\n{content}", part.text).into();
+    }
+    part
+}
+
+/// The content of a file that the model reads as text. Bedrock names a type by its extension.
+fn text_of_file(media_type: &str, data: &str) -> Option<String> {
+    let named = ["application/json", "txt", "md", "csv", "html"];
+    if !media_type.starts_with("text/") && !named.contains(&media_type) {
+        return None;
+    }
+    String::from_utf8(decoded(data.bytes())?).ok()
+}
+
+fn decoded(base64: impl Iterator<Item = u8>) -> Option<Vec<u8>> {
+    // Google's SDKs write URL-safe base64.
+    let standard = |byte| match byte {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    };
+    let base64: Vec<u8> = base64.map(standard).collect();
+    STANDARD_PAD_INDIFFERENT.decode(base64).ok()
 }
 
 fn placeholder(kind: &str, text: String, pixels: Option<(u32, u32)>, content: &str) -> Part {
@@ -123,6 +140,7 @@ fn placeholder(kind: &str, text: String, pixels: Option<(u32, u32)>, content: &s
             kind: kind.into(),
             pixels,
             detail: None,
+            is_text: false,
             fingerprint: hash_of(content),
         })),
         text,

@@ -133,6 +133,7 @@ mod tests {
     fn the_providers_worked_examples_come_out() {
         let cost = |rule: ImageRule, width, height| {
             rule.cost(&Media {
+                is_text: false,
                 pixels: Some((width, height)),
                 ..Media::default()
             })
@@ -147,6 +148,7 @@ mod tests {
         );
         assert_eq!(
             tiles.cost(&Media {
+                is_text: false,
                 detail: Some("low".into()),
                 ..Media::default()
             }),

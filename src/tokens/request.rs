@@ -58,7 +58,7 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
 pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     match &part.form {
         Form::Media(media) if &*media.kind == "image" => profile.image.cost(media),
-        Form::Media(_) => 0,
+        Form::Media(media) if !media.is_text => 0,
         // Gemini can send a signature as a part of its own.
         Form::Unknown(kind) if matches!(&**kind, "thoughtSignature" | "thought_signature") => 0,
         // OpenAI repeats a loaded tool in the search's result, where it is counted.

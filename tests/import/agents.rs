@@ -4,7 +4,7 @@ use crate::fixtures::{
     ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item,
     rollout, says, token_count, user,
 };
-use crate::{load, replied, sent};
+use crate::{found_as, load, replied, sent};
 use promptscope::internals::display;
 use promptscope::internals::model::{Trust, TurnId};
 use serde_json::{Value, json};
@@ -148,6 +148,19 @@ fn each_subagent_is_a_thread_of_its_own() {
         ]
     );
     assert_eq!(sent(&trace.turns[2]), ["user: b"]);
+}
+
+#[test]
+fn an_attachment_of_an_unknown_kind_can_be_found() {
+    let files = json!([{"uri": "a.py", "diagnostics": [{"message": "Unused import"}]}]);
+    let attachment =
+        json!({"type": "attachment", "attachment": {"type": "diagnostics", "files": files}});
+    let trace = load(&[
+        entry("1", "", user(json!("Fix it."))),
+        entry("2", "1", attachment),
+        entry("3", "2", says("m1", "a")),
+    ]);
+    assert_eq!(found_as(&trace, "Unused import"), ["setting"]);
 }
 
 #[test]

@@ -91,7 +91,7 @@ pub fn unsearchable(sent: &[(&Section, TurnId)]) -> Option<String> {
             && section
                 .part
                 .as_ref()
-                .is_some_and(|part| part.media().is_some());
+                .is_some_and(|part| part.media().is_some_and(|media| !media.is_text));
         is_media || (section.is_tool_result() && section.text.contains("\"encrypted_content\""))
     };
     let (_, first) = sent.iter().find(|(section, _)| is_opaque(section))?;

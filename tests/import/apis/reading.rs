@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::streams;
 use crate::fixtures::{anthropic, bedrock, chat, gemini, responses};
 use crate::support::Sandbox;
-use crate::{MODELS, lines, load, replied, sent};
+use crate::{MODELS, found_as, lines, load, replied, sent};
 
 const MARK: &str = "PLATYPUS";
 
@@ -548,5 +548,26 @@ fn notes_of_the_first_release_find_calls_that_are_now_read_otherwise() {
             placed.spot.map(|spot| format!("turn {}", spot.turn)),
             Some(placed.note.text)
         );
+    }
+}
+
+#[test]
+fn a_text_file_is_read_and_counted() {
+    // "Returns take nine days."
+    let data = "UmV0dXJucyB0YWtlIG5pbmUgZGF5cy4=";
+    let file =
+        json!({"type": "file", "file": {"file_data": format!("data:text/plain;base64,{data}")}});
+    let document = json!({"document": {"format": "txt", "name": "faq", "source": {"bytes": data}}});
+    let requests = [
+        json!({"model": "gpt-4o", "messages": [{"role": "user", "content": [file]}]}),
+        json!({"contents": [{"role": "user", "parts": [{"inlineData": {"mimeType": "text/csv", "data": data}}]}]}),
+        json!({"modelId": "amazon.nova-pro-v1:0", "messages": [{"role": "user", "content": [document]}]}),
+    ];
+    for request in requests {
+        let trace = load(&[request]);
+        assert_eq!(found_as(&trace, "take nine days"), ["sent"]);
+        let mut leaves = trace.turns[0].leaves();
+        let file = leaves.find(|leaf| leaf.text.contains("nine")).unwrap();
+        assert!(file.tokens() >= 5);
     }
 }

@@ -28,6 +28,8 @@ pub struct Conversation {
     joined: Joined,
     /// The texts that Claude Code wrote itself, found since the last call was made.
     pub injected: Vec<(Text, Injected)>,
+    /// The attachments since then whose wording in the prompt is not known.
+    pub metadata: Vec<(Name, Text)>,
 }
 
 struct Entry {
@@ -205,6 +207,8 @@ impl Conversation {
             self.injected.push((text.into(), origin));
             return vec![block.to_string().into()];
         }
+        self.metadata
+            .extend(origin::as_metadata(&record["attachment"]));
         let content = match record["type"].as_str() {
             Some("user") => &record["message"]["content"],
             Some("system") if record["subtype"] == "local_command" => &record["content"],

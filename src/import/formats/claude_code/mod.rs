@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
-use crate::model::{Gaps, Json, Name, Time, Usage};
+use crate::model::{Exchange, Gaps, Json, Name, Time, Usage};
 use crate::provider::{Anthropic, Api, items, mentions};
 use conversation::{Conversation, Link};
 
@@ -114,6 +114,10 @@ impl ClaudeCode {
             },
             rebuilt: true,
             injected: std::mem::take(&mut self.conversation.injected),
+            exchange: Exchange {
+                metadata: std::mem::take(&mut self.conversation.metadata).into(),
+                ..Exchange::default()
+            },
             ..Call::default()
         }
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::model::{Injected, Trust};
+use crate::import::formats::metadata;
+use crate::model::{Injected, Name, Text, Trust};
 use crate::provider::items;
 
 /// The origin of a text in a user record. Text in tags is told apart later, as in any log.
@@ -28,8 +29,7 @@ pub fn of_text(record: &Value, text: &str) -> Option<Injected> {
 /// The text of an attachment. The file has its content, but not the words that were put around it.
 pub fn of_attachment(attachment: &Value) -> Option<(String, Injected)> {
     let kind = attachment["type"].as_str()?;
-    // Of a hook, only what it returns as context is sent.
-    if kind.starts_with("hook_") && kind != "hook_additional_context" {
+    if is_never_sent(kind) {
         return None;
     }
     if let Some(text) = attachment["content"]["file"]["content"].as_str() {
@@ -73,4 +73,19 @@ pub fn of_attachment(attachment: &Value) -> Option<(String, Injected)> {
         _ => Injected::new(kind, "Claude Code", Trust::Contextual),
     };
     Some((text, origin))
+}
+
+/// An attachment that [`of_attachment`] finds no text in. Some of it may have been sent, so it must
+/// still be found.
+pub fn as_metadata(attachment: &Value) -> Option<(Name, Text)> {
+    let kind = attachment["type"].as_str()?;
+    if is_never_sent(kind) {
+        return None;
+    }
+    metadata::entry(&format!("attachment.{kind}"), attachment.clone())
+}
+
+/// Of a hook, only what it returns as context is sent.
+fn is_never_sent(kind: &str) -> bool {
+    kind.starts_with("hook_") && kind != "hook_additional_context"
 }

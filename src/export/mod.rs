@@ -227,6 +227,10 @@ impl<'a> Export<'a> {
                 learner.text(&placed.result.text());
             }
         }
-        Ok(learner.finish(Patterns::new(self.patterns.clone())))
+        let mut secrets = learner.finish(Patterns::new(self.patterns.clone()));
+        if secrets.has_patterns() {
+            secrets.learn_blocks(self.trace, &self.turns);
+        }
+        Ok(secrets)
     }
 }

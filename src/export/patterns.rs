@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::model::hash_of;
+use crate::model::joined::Joined;
+use crate::model::{Section, hash_of};
 use crate::secrets::holds_media;
 use crate::secrets::redact::{MARK, without};
 use crate::text::escapes::find_through_escapes;
@@ -54,6 +56,8 @@ impl Pattern {
 #[derive(Default)]
 pub struct Patterns {
     patterns: Vec<Pattern>,
+    /// By the hash of a leaf's text, its shares of the matches that run over its edges.
+    shares: FxHashMap<u64, Vec<Range<usize>>>,
     /// Hashes of what has been taken out.
     removed: RefCell<FxHashSet<u64>>,
 }
@@ -68,6 +72,19 @@ impl Patterns {
 
     pub fn is_empty(&self) -> bool {
         self.patterns.is_empty()
+    }
+
+    /// Reports redact leaf by leaf, but a match may run through several leaves of one block.
+    pub fn learn_block(&mut self, leaves: &[&Arc<Section>]) {
+        let joined = Joined::of(leaves, "");
+        for found in self.find(&joined.text) {
+            for (leaf, share) in joined.shares(found.clone()) {
+                if share.len() < found.len() && !share.is_empty() {
+                    let key = hash_of(&*leaves[leaf].text);
+                    self.shares.entry(key).or_default().push(share);
+                }
+            }
+        }
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -155,7 +172,11 @@ impl Patterns {
                 .collect()
         };
         let found = find_through_escapes(text, &mut find).into_iter();
-        found.map(|(range, ())| range).collect()
+        let mut found: Vec<_> = found.map(|(range, ())| range).collect();
+        let shares = self.shares.get(&hash_of(text));
+        found.extend(shares.into_iter().flatten().cloned());
+        found.sort_by_key(|range| range.start);
+        found
     }
 }
 

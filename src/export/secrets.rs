@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Exported;
 use super::patterns::Patterns;
-use crate::model::{Json, Section, Text, Turn, parse_json};
+use crate::model::joined::fingerprint;
+use crate::model::{Json, Section, Text, Trace, Turn, parse_json};
 use crate::secrets::redact::Redactor;
 
 /// Redacts credentials, and then what the user's patterns match. The default keeps everything.
@@ -71,6 +73,37 @@ impl Secrets {
         let had_credential = redactor.json_under(name, value);
         let had_match = self.patterns.json(name, value);
         had_credential || had_match
+    }
+
+    /// Finds the matches of the user's patterns that run from one leaf into the next.
+    pub fn learn_blocks(&mut self, trace: &Trace, turns: &[Arc<Turn>]) {
+        let Some(redactor) = &self.credentials else {
+            return;
+        };
+        let mut seen = FxHashSet::default();
+        for turn in turns {
+            let before = trace.predecessor(turn).filter(|before| {
+                turns
+                    .binary_search_by_key(&before.id, |turn| turn.id)
+                    .is_ok()
+            });
+            let shared = before.map_or(0, |before| turn.shared_history(before));
+            let leaves: Vec<_> = turn.leaves_after(shared).collect();
+            for block in leaves.chunk_by(|one, next| one.same_part(next)) {
+                if block.len() == 1 || !seen.insert(fingerprint(block)) {
+                    continue;
+                }
+                // The patterns get each text after its credentials are gone.
+                let without_credentials = |leaf: &&Arc<Section>| {
+                    Arc::new(Section {
+                        text: redactor.text(&leaf.text).into_owned().into(),
+                        ..Section::clone(leaf)
+                    })
+                };
+                let clean: Vec<_> = block.iter().map(without_credentials).collect();
+                self.patterns.learn_block(&clean.iter().collect::<Vec<_>>());
+            }
+        }
     }
 
     /// What has been taken out so far.

@@ -233,3 +233,18 @@ fn a_finding_does_not_quote_a_conversation_that_is_left_out() {
         );
     }
 }
+
+#[test]
+fn a_pattern_runs_through_sections() {
+    let system =
+        "# Rules\nBe kind.\n\n# Customer\nAda Quill\n\n## Address\n4 Elm Row\n\n# Tone\nBe brief.";
+    let log = saved(&[plain(system, &[user("Hi")])]);
+    for format in ["html", "markdown", "trace"] {
+        let report = export(&log, &[format, "--redact", "(?s)# Customer.*# Tone"]);
+        assert!(
+            !report.contains("Quill") && !report.contains("Elm Row"),
+            "{report}"
+        );
+        assert!(report.contains("Be kind.") && report.contains("Be brief."));
+    }
+}

@@ -72,7 +72,7 @@ impl Finding {
 
     /// Such as "conversations conv-441, conv-485" or "500 conversations". `None` if the turns say as much.
     pub fn conversations(&self, trace: &Trace) -> Option<String> {
-        const MOST_NAMED: usize = 3;
+        const MOST_NAMED: usize = 5;
         let threads = self.threads(trace);
         let names: Vec<_> = threads
             .iter()

@@ -3,9 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Check, Finding, Observer, Report, Step, broken_value};
-use crate::analysis::{
-    Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations, conversations_named,
-};
+use crate::analysis::{Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations};
 use crate::model::{Source, Trace, TurnId};
 use crate::text::{clip, counted};
 
@@ -94,14 +92,12 @@ fn describe(
         Some(expression) => format!("`{expression}`"),
         None => "the value".to_owned(),
     };
-    let threads = conversations(trace, turns);
     let mut message = format!(
-        "{name} in \"{}\" is {} in {} of {} ({}), and elsewhere {}",
+        "{name} in \"{}\" is {} in {} of {}, and elsewhere {}",
         slot.label.replace(&format!("{{{}}}", slot.number), "{}"),
         spelled(first, trace),
-        threads.len(),
+        conversations(trace, turns).len(),
         counted(prompt.conversations(), "conversation"),
-        conversations_named(&threads),
         usual(slot, odd, trace),
     );
     if let Some(companion) = companion(prompt, slot, turns, trace) {

@@ -138,10 +138,14 @@ impl Selected {
         self.run.trace().only(&self.turns)
     }
 
+    fn is_whole(&self) -> bool {
+        self.turns.len() == self.run.trace().turns.len()
+    }
+
     /// The rules that the selected turns break, then their other findings, each with those turns alone.
     pub fn findings(&self, rules: &[Expectation]) -> Result<Vec<Finding>> {
         let mut findings = self.run.findings();
-        if self.turns.len() < self.run.trace().turns.len() {
+        if !self.is_whole() {
             for finding in &mut findings {
                 finding
                     .turns
@@ -158,8 +162,13 @@ impl Selected {
             notes: &notes,
         };
         let trace = self.trace();
+        let is_about_other_turns = |rule: &Expectation| {
+            !rule.is_about_any_turn(&trace, remarks)
+                && rule.is_about_any_turn(self.run.trace(), remarks)
+        };
         let broken = rules
             .iter()
+            .filter(|rule| self.is_whole() || !is_about_other_turns(rule))
             .filter_map(|rule| rule.finding(&trace, remarks));
         let mut all: Vec<_> = broken.collect();
         all.extend(findings);

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Filter, Remarks};
-use crate::analysis::{conversations, conversations_named};
 use crate::checks::{EXPECTATION, Finding};
 use crate::model::{Trace, hash_of};
 use crate::secrets::redact;
@@ -100,6 +99,10 @@ impl Expectation {
         self.scope.needs_notes() || self.must.needs_notes()
     }
 
+    pub fn is_about_any_turn(&self, trace: &Trace, remarks: Remarks) -> bool {
+        !self.scope.select(trace, remarks).is_empty()
+    }
+
     /// `None` if the trace keeps the rule. A rule that is about no turn is broken: what it guards may
     /// have been renamed.
     pub fn finding(&self, trace: &Trace, remarks: Remarks) -> Option<Finding> {
@@ -117,11 +120,10 @@ impl Expectation {
             return None;
         } else {
             format!(
-                "\"{name}\" is broken: `{}` does not hold in {} of {} ({}); fix the prompt or, if this is meant, the rule",
+                "\"{name}\" is broken: `{}` does not hold in {} of {}; fix the prompt or, if this is meant, the rule",
                 self.must,
                 broken.len(),
-                counted(covered.len(), "turn"),
-                conversations_named(&conversations(trace, &broken))
+                counted(covered.len(), "turn")
             )
         };
         Some(Finding {

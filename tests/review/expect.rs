@@ -48,6 +48,17 @@ fn a_rule_about_no_turn_is_broken() {
 }
 
 #[test]
+fn a_rule_about_turns_that_are_not_selected_is_left_out() {
+    let sandbox = Sandbox::new();
+    let log = ["A museum.", "A zoo."].map(|system| plain(system, &[user("Hi")]));
+    sandbox.write_lines("t.jsonl", &log);
+    let rule = "[[expect]]\nwhere = 'system:museum'\nmust = 'calls:lend'";
+    sandbox.write("rules.toml", rule);
+    let check = |turn| sandbox.run(&["check", "t.jsonl", "--expect", "rules.toml", "--turn", turn]);
+    assert_eq!([check("1").code, check("2").code], [1, 0]);
+}
+
+#[test]
 fn a_mistake_in_the_file_is_an_error_with_its_line() {
     let cases = [
         ("", "rules.toml: there is no rule"),

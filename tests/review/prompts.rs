@@ -174,7 +174,7 @@ fn a_rare_value_of_another_kind_is_a_finding() {
     assert_eq!((found.len(), &found[0]["turn"]), (1, &json!(38)));
     let message = found[0]["message"].as_str().unwrap();
     assert!(
-        message.contains("is blank in 1 of 40 conversations (visit-37), and elsewhere 14 or 28"),
+        message.contains("is blank in 1 of 40 conversations, and elsewhere 14 or 28"),
         "{message}"
     );
     for odd in ["None", "fourteen", "1209600"] {

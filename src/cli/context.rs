@@ -108,7 +108,10 @@ impl Context {
     ) -> Result<&'static Run> {
         let mut line = ProgressLine::start();
         let options = self.run_options(workspace, checks);
-        let run = Run::load(inputs, options, move |progress| line.count_turn(progress))?;
+        let run = Run::load(inputs, options, move |progress| {
+            line.count_turn(progress);
+            Ok(())
+        })?;
         report_reading(run.trace());
         if let Some(coverage) = run.coverage() {
             warn(coverage);

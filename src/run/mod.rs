@@ -62,11 +62,11 @@ impl Run {
     }
 
     /// Every turn of the inputs. They are read on other threads while this one appends them,
-    /// and calls `on_turn` for each.
+    /// and calls `on_turn` for each. An error from that stops the loading.
     pub fn load(
         inputs: &[Input],
         options: Options,
-        mut on_turn: impl FnMut(Progress),
+        mut on_turn: impl FnMut(Progress) -> Result<()>,
     ) -> Result<Run> {
         let (sender, events) = mpsc::channel();
         let inputs = inputs.to_vec();
@@ -84,7 +84,7 @@ impl Run {
             match event {
                 Event::Turn(turn, progress) => {
                     run.append(turn);
-                    on_turn(progress);
+                    on_turn(progress)?;
                 }
                 Event::Problem(problem) => run.skip(problem),
                 _ => {}

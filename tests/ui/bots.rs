@@ -151,6 +151,7 @@ fn a_lone_template_is_edited_in_its_own_file() {
     launch.workspace = Some(Workspace::open_lone(&sandbox.path("a.j2"), None).unwrap());
     let mut ui = Headless::new(launch, 120, 30);
     assert_shows(ui.settle(), &["Hello 42."]);
+    assert_lacks(&mut ui, "b bot");
     assert_shows(ui.press("b"), &["needs a workspace"]);
     assert_shows(ui.press("e End {{7*8}}"), &["Hello 42.56"]);
     assert_shows(ui.press("Ctrl-S"), &["Hello 42.56"]);

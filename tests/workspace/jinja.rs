@@ -47,6 +47,8 @@ fn each_part_knows_its_file_and_expression() {
     let source_of = |text| role.source_at(role.text.find(text).unwrap()).to_string();
     assert_eq!(source_of("You"), "prompts/role.j2:1");
     assert_eq!(source_of("Greet"), "prompts/parts/tone.j2:2");
+    let reason = role.reason.as_ref().unwrap();
+    assert!(reason.value.ends_with("includes prompts/parts/tone.j2"));
     let holes = role.holes();
     let values: Vec<_> = holes.iter().map(|hole| &*hole.value).collect();
     assert_eq!(values, ["B", "{{ bot_name }} & <b>", "Sam"]);

@@ -45,6 +45,7 @@ impl App {
             ]);
         }
         hints.push((SwitchPane, "pane"));
+        hints.retain(|(action, _)| !self.screens.refuses(*action));
         hints
     }
 

@@ -190,6 +190,7 @@ impl App {
     fn hint_for(&self, binding: &Binding) -> &'static str {
         let has_workspace = self.screens.workspace.is_some();
         match binding.action {
+            action if self.screens.refuses(action) => "",
             Action::Edit | Action::Reset if !has_workspace && self.overlays.is_empty() => "",
             Action::SwitchLayer if self.editor.as_ref().is_some_and(|it| !it.has_layers()) => "",
             Action::SwitchScreen if has_workspace && self.screens.is_on_trace() => "workspace",

@@ -1,5 +1,6 @@
 //! The screens, and which of them is shown.
 
+use crate::ui::action::Action;
 use crate::ui::screen::{Screen, ScreenKind};
 use crate::ui::trace::TraceScreen;
 use crate::ui::workspace::WorkspaceScreen;
@@ -19,6 +20,12 @@ impl Screens {
     /// The trace's screen, if it is the one shown.
     pub fn shown_trace(&self) -> Option<&TraceScreen> {
         self.is_on_trace().then_some(&self.trace)
+    }
+
+    /// Whether the screen that is shown would refuse the action, since it has a lone template.
+    pub fn refuses(&self, action: Action) -> bool {
+        let workspace = self.workspace.as_ref().filter(|_| !self.is_on_trace());
+        workspace.is_some_and(|screen| screen.lacks_workspace_for(action))
     }
 
     pub fn shown(&self) -> &dyn Screen {

@@ -36,8 +36,7 @@ pub fn open(old: PathBuf, screen: &TraceScreen, shell: &mut Shell) {
     let title = format!("What changed since {name}");
     shell.open(List::waiting(WAITING, title.clone(), "Comparing…"));
     let work = move |cancel: &Cancel| -> Result<Document> {
-        let run = Run::load(&[Input::File(old.clone())], options, |_| {})?;
-        cancel.check()?;
+        let run = Run::load(&[Input::File(old.clone())], options, |_| cancel.check())?;
         if run.trace().turns.is_empty() {
             return Err(Error::invalid(&old, None, "there is no turn to compare"));
         }

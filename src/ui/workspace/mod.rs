@@ -113,21 +113,28 @@ impl WorkspaceScreen {
         shell.ask(Intent::TemplatesChanged);
     }
 
+    /// Whether the action needs bots or scenarios, and only one template is open.
+    pub fn lacks_workspace_for(&self, action: Action) -> bool {
+        let needs_one = matches!(
+            action,
+            Action::Bots
+                | Action::Scenarios
+                | Action::Modes
+                | Action::Step(_)
+                | Action::ToggleAdvanced
+                | Action::ToggleSystemTool
+                | Action::ToggleGroupChat
+                | Action::BotSettings
+                | Action::RunTests
+                | Action::NewSkill
+                | Action::Publish
+        );
+        needs_one && self.workspace.is_lone()
+    }
+
     pub fn act(&mut self, action: Action, shell: &mut Shell) {
         match action {
-            Action::Bots
-            | Action::Scenarios
-            | Action::Modes
-            | Action::Step(_)
-            | Action::ToggleAdvanced
-            | Action::ToggleSystemTool
-            | Action::ToggleGroupChat
-            | Action::BotSettings
-            | Action::RunTests
-            | Action::NewSkill
-            | Action::Publish
-                if self.workspace.is_lone() =>
-            {
+            _ if self.lacks_workspace_for(action) => {
                 shell.tell("this needs a workspace, and only one template is open; e edits it");
             }
             Action::Bots => shell.open(pickers::bots(&self.workspace, &self.selection)),

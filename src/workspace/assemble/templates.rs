@@ -45,10 +45,16 @@ impl Assembler<'_> {
             Some(_) => (winner.source(), winner.reason()),
             None => (SETTINGS.to_owned(), "written in the pipeline".to_owned()),
         };
-        let reason = match condition {
+        let mut reason = match condition {
             Some(condition) => format!("{condition}; {reason}"),
             None => reason,
         };
+        if let Some(jinja) = &filled.jinja
+            && !jinja.includes.is_empty()
+        {
+            let files: Vec<&str> = jinja.includes.keys().map(String::as_str).collect();
+            reason += &format!("; includes {}", files.join(", "));
+        }
         let mut proposal = Proposal::new(
             &step.id,
             &step.id,

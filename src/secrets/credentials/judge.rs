@@ -55,6 +55,7 @@ impl Judge {
             Judge::Issued => issued(before, secret),
             _ if is_placeholder(secret) => Verdict::Harmless,
             Judge::Authorization => authorization(before, secret),
+            Judge::Password if is_port_mapping(secret) => Verdict::Harmless,
             Judge::Password => Verdict::certain_if(is_mixed(secret)),
             Judge::PasswordWithSlash => password_with_slash(before, secret),
             Judge::UrlUser => url_user(secret),
@@ -65,6 +66,11 @@ impl Judge {
     }
 }
 
+/// As in `docker run --name mysql -p3306:3306`.
+fn is_port_mapping(text: &str) -> bool {
+    text.contains(':') && text.chars().all(|c| c.is_ascii_digit() || ":.".contains(c))
+}
+
 /// A key that names its issuer.
 fn issued(before: &str, secret: &str) -> Verdict {
     // Keys that are listed one a line look like wrapped base64.
@@ -72,9 +78,9 @@ fn issued(before: &str, secret: &str) -> Verdict {
         return Verdict::Harmless;
     }
     // Hyphenated words can start with `sk-` too.
-    let is_phrase = secret
-        .split('-')
-        .all(|word| word.len() < 16 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    let is_word = |word: &str| word.len() < 16 && word.bytes().all(|b| b.is_ascii_lowercase());
+    let is_year = |word: &str| word.len() == 4 && word.bytes().all(|b| b.is_ascii_digit());
+    let is_phrase = secret.split('-').all(|word| is_word(word) || is_year(word));
     if is_phrase {
         let kinds = ["sk-proj-", "sk-ant-", "sk-test-", "sk-live-"];
         return Verdict::likely_if(kinds.iter().any(|kind| secret.starts_with(kind)));
@@ -90,8 +96,9 @@ fn authorization(before: &str, secret: &str) -> Verdict {
         .iter()
         .any(|scheme| lead.ends_with(&format!("authorization{scheme}")));
     let is_one_word = secret.len() < 24 && secret.bytes().skip(1).all(|b| b.is_ascii_lowercase());
-    // `madeup99` could be a token, while `mid-2024` is prose.
-    let is_numbered = is_mixed(secret) && secret.chars().all(char::is_alphanumeric);
+    // `Bearer madeup99` could be a token, while `bearer mid-2024` is prose.
+    let is_numbered =
+        lead.ends_with("bearer") && is_mixed(secret) && secret.chars().all(char::is_alphanumeric);
     if is_one_word || (is_words(secret) && !is_header && !is_numbered) {
         return Verdict::Harmless;
     }

@@ -15,17 +15,19 @@ const JUDGED: usize = 128;
 /// How much of the text before a label counts as its name.
 const NAME_BYTES: usize = 32;
 
-/// A label, and what joins it to its value: an assignment, with or without a type, a shell's
-/// default, a `value` field beside a name, the end of an XML tag or a table's cell, or the space
+/// A label, and what joins it to its value: an assignment, with or without a type, a default
+/// in a shell or in JavaScript, a `value` field beside a name, the end of an XML tag or a table's cell, or the space
 /// after a flag.
 static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let labels = &PATTERNS.labelled.labels;
+    let suffixes = &PATTERNS.labelled.suffixes;
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
     let join = format!(
-        r#"["'`*\]]*(?:{typed}|{assigned}| is |,?\s+["']?value["']?: *|,"value":|>| +\| +| )"#
+        r#"["'`*\]]*(?:{typed}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
     );
-    let pattern = format!(r#"(?<label>(?x:{labels}))(?<join>{join})(?<quote>["'`]?)"#);
+    let label = format!("(?<label>(?x:{labels}))(?x:{suffixes})?");
+    let pattern = format!(r#"{label}(?<join>{join})(?<quote>["'`]?)"#);
     Regex::new(&pattern).expect("it is tested")
 });
 
@@ -79,7 +81,8 @@ impl<'a> Label<'a> {
         let is_in_dockerfile = name[..name.len() - word.len()].ends_with("ENV ");
         let is_space = join.trim_start_matches(['"', '\'', '`', '*']) == " ";
         let is_comparison = join.ends_with('>') && !join.ends_with("=>") && !is_tag;
-        if is_comparison || (is_space && !is_flag && !is_in_dockerfile) {
+        let is_condition = (join.ends_with("|| ") || join.ends_with("?? ")) && quote.is_none();
+        if is_comparison || is_condition || (is_space && !is_flag && !is_in_dockerfile) {
             return None;
         }
         let is_upper_case = !word.contains(char::is_lowercase);
@@ -102,8 +105,11 @@ impl<'a> Label<'a> {
         ends_with_any(&self.name, &PATTERNS.labelled.passwords)
     }
 
-    /// A token that is not said to grant access.
+    /// A token that is not said to grant access, or an authorization in prose.
     fn is_vague(&self) -> bool {
+        if let Some(before) = self.name.strip_suffix(" authorization") {
+            return before.ends_with(char::is_alphabetic);
+        }
         self.name.strip_suffix("token").is_some_and(|owner| {
             let owner = owner.trim_end_matches(['_', '-', ' ']);
             !ends_with_any(owner, &PATTERNS.labelled.access_tokens)
@@ -184,6 +190,10 @@ impl<'a> Label<'a> {
             let is_caption =
                 value.contains(' ') && ends_with_any(owner, &PATTERNS.labelled.captions);
             return value.len() >= 8 && !is_caption;
+        }
+        let is_random = value.bytes().all(|byte| byte.is_ascii_alphabetic()) && !is_words(value);
+        if is_random && is_jumbled(value) && value.len() >= 12 {
+            return true;
         }
         let is_joined_words =
             self.is_password() && self.is_literal && is_name(value) && !value.contains("env");

@@ -30,6 +30,7 @@ pub struct Shape {
 #[derive(Deserialize)]
 pub struct Labelled {
     pub labels: String,
+    pub suffixes: String,
     pub passwords: Vec<String>,
     pub access_tokens: Vec<String>,
     pub modes: Vec<String>,

@@ -71,7 +71,7 @@ impl Args {
         let mut when = self.when.as_deref().map(reply_filter).transpose()?;
         let chosen = match &self.scenario {
             Some(name) => scenario(name, context)?,
-            None => self.recorded(context)?,
+            None => self.recorded_with_named_sections(context)?,
         };
         if when.is_none() {
             when = chosen.expected.as_deref().map(reply_filter).transpose()?;
@@ -93,6 +93,32 @@ impl Args {
             print_all(&turns, &results, context)?;
         }
         Ok(Outcome::Success)
+    }
+
+    /// A section may be named as `show` prints it, or as `blame` does, which matches the prompt to
+    /// the repository first.
+    fn recorded_with_named_sections(&self, context: &mut Context) -> Result<Chosen> {
+        let chosen = self.recorded(context)?;
+        let is_unknown = self
+            .change()
+            .idle_id(&chosen.trace, &chosen.turns)
+            .is_some();
+        let can_read_again = self.traces.iter().all(|path| path.is_file());
+        if is_unknown && can_read_again && context.sources.is_empty() {
+            self.base.prepare_if_possible(&self.traces[0], context)?;
+            if !context.sources.is_empty() {
+                return self.recorded(context);
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn change(&self) -> Change {
+        Change {
+            without: self.without.clone(),
+            with: self.with.clone(),
+            model: self.model.clone(),
+        }
     }
 
     fn recorded(&self, context: &mut Context) -> Result<Chosen> {
@@ -122,11 +148,7 @@ impl Args {
         when: Option<Filter>,
         context: &Context,
     ) -> Result<Vec<Question>> {
-        let change = Change {
-            without: self.without.clone(),
-            with: self.with.clone(),
-            model: self.model.clone(),
-        };
+        let change = self.change();
         if let Some((id, what)) = change.idle_id(&chosen.trace, &chosen.turns) {
             return Err(Error::UnknownName {
                 what,

@@ -93,7 +93,18 @@ impl Ask {
         let mut replies = sender.replies(&requests, self.samples)?.into_iter();
         let mut found = Vec::new();
         for (question, requests) in &self.questions {
-            let mut samples = replies.by_ref().take(requests.len()).map(|replies| {
+            let sides: Vec<_> = replies.by_ref().take(requests.len()).collect();
+            let mut notes = requests[0].notes();
+            let all = sides.iter().flatten();
+            let cut = all
+                .filter(|reply| requests[0].ran_out_of_tokens(reply))
+                .count();
+            if cut > 0 {
+                notes.push(format!(
+                    "Replies that the request's token limit cut short: {cut}."
+                ));
+            }
+            let mut samples = sides.iter().map(|replies| {
                 let each = replies
                     .iter()
                     .map(|reply| sample(reply, question.when.as_ref()));
@@ -110,7 +121,7 @@ impl Ask {
             };
             let result = Stored {
                 host: requests[0].destination.host(),
-                notes: requests[0].notes(),
+                notes,
                 experiment: Experiment::Ask(asked),
             };
             results::keep(&self.setup.folders, &question.turn, &result)?;

@@ -100,6 +100,10 @@ fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, request: &Reques
         message += &format!(": {}", clip(&redact::text(&said), LONGEST_MESSAGE));
     }
     match status.as_u16() {
+        // OpenAI uses the status of a rate limit for an account that is out of credit.
+        429 if json["error"]["code"] == "insufficient_quota" => {
+            FailureKind::Lasting.because(message)
+        }
         408 | 409 | 429 | 500.. => FailureKind::Passing(retry_after(headers)).because(message),
         400 | 413 | 422 => FailureKind::BadRequest.because(message),
         300..400 => FailureKind::Lasting.because(format!(

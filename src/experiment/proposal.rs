@@ -23,9 +23,9 @@ pub fn proposed_filter(turn: &Turn) -> Option<String> {
 /// Parses a filter that fresh replies are tested with.
 pub fn reply_filter(written: &str) -> Result<Filter> {
     let filter = Filter::parse(written)?;
-    if filter.is_empty() || filter.needs_findings() || filter.needs_notes() {
+    if !filter.describes_reply() || filter.needs_findings() || filter.needs_notes() {
         return Err(Error::Usage(
-            "describe the reply with calls:NAME or says:PATTERN; a new reply has no findings or notes".into(),
+            "describe the reply with calls:NAME or says:PATTERN; other terms are about the prompt, and a new reply has no findings or notes".into(),
         ));
     }
     Ok(filter)

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Setup;
 use super::destination::Destination;
-use crate::model::{Json, Text, Turn};
+use crate::model::{Json, Text, Turn, parse_json};
 use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign};
 use crate::tokens::Models;
 use crate::{Error, Result, display, import};
@@ -124,6 +124,17 @@ impl Request {
                 self.api.name()
             )),
         }
+    }
+
+    /// Whether the model stopped because it reached the request's limit on output tokens.
+    pub fn ran_out_of_tokens(&self, answered: &Turn) -> bool {
+        const STOPS: [&str; 4] = ["length", "max_tokens", "MAX_TOKENS", "max_output_tokens"];
+        let body = answered.reply.as_ref().map(|reply| parse_json(&reply.raw));
+        let Some(Ok(body)) = body else {
+            return false;
+        };
+        let stop = self.api.answer(&body).stop;
+        stop.is_some_and(|stop| STOPS.contains(&&*stop))
     }
 
     /// Whether the response has this API's shape. The importer accepts bare text as a reply, so it

@@ -86,6 +86,11 @@ impl Filter {
         tests.any(|test| matches!(test, Test::Finding(_)))
     }
 
+    pub fn describes_reply(&self) -> bool {
+        let mut tests = self.terms.iter().map(|term| &term.test);
+        tests.any(|test| matches!(test, Test::Says(_) | Test::Calls { .. }))
+    }
+
     /// Whether it asks for `finding:expectation`.
     pub fn needs_rules(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::apis::Api;
+use crate::mock::{Mock, Reply};
 use crate::{CAUSE, QUESTION, RULES, logged, model, send, send_json};
 
 fn blame(requests: &[Value], does: impl Fn(&str) -> bool + Send + Sync + 'static) -> Value {
@@ -52,6 +53,50 @@ fn without_sources_it_says_how_to_get_the_line() {
     let run = send(&sandbox, &mock, &format!("{line} --sources app"));
     assert!(run.stdout.contains("rules.md:"), "{run:?}");
     assert_eq!(mock.received().len(), paid);
+}
+
+#[test]
+fn the_section_that_it_names_can_be_left_out_by_ask() {
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    sandbox.write("rules.md", RULES);
+    sandbox.write(".git/HEAD", "ref: refs/heads/main");
+    let mock = model(|body| body.contains(CAUSE));
+    let found = send_json(
+        &sandbox,
+        &mock,
+        "blame t.jsonl --turn 1 --when calls:deploy",
+    );
+    let section = found["causes"][0]["section"].as_str().unwrap();
+    assert!(section.contains("rules.md"), "{section}");
+    let line = format!("ask t.jsonl --when calls:deploy --without {section}");
+    assert_eq!(crate::hits(&send_json(&sandbox, &mock, &line)), [10, 0]);
+}
+
+#[test]
+fn a_reply_that_ran_out_of_tokens_proves_nothing() {
+    let mock = Mock::start(|request| {
+        if request.text().contains("Keep every answer short") {
+            return Reply::json(&Api::Chat.reply(request.text().contains(CAUSE)));
+        }
+        let choice = json!({"message": says("assistant", ""), "finish_reason": "length"});
+        Reply::json(&json!({"choices": [choice]}))
+    });
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let found = send_json(
+        &sandbox,
+        &mock,
+        "blame t.jsonl --turn 1 --when calls:deploy",
+    );
+    assert!(texts(&found).iter().all(|text| *text == CAUSE), "{found}");
+    assert!(found["notes"].to_string().contains("token limit"));
+}
+
+#[test]
+fn a_filter_about_the_prompt_is_refused() {
+    let mock = model(|_| true);
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let run = send(&sandbox, &mock, "blame t.jsonl --turn 1 --when sent:ship");
+    assert!(run.code == 2 && mock.received().is_empty(), "{run:?}");
 }
 
 #[test]

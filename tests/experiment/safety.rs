@@ -70,6 +70,15 @@ fn retries_count_against_the_limit() {
 }
 
 #[test]
+fn an_account_without_credit_is_not_tried_again() {
+    let error = json!({"error": {"message": "No credit.", "code": "insufficient_quota"}});
+    let mock = Mock::start(move |_| Reply::json(&error).status(429));
+    let run = send(&logged(&[Api::Chat.request(RULES)]), &mock, "ask t.jsonl");
+    assert!(run.stderr.contains("No credit."), "{run:?}");
+    assert_eq!(mock.received().len(), 1);
+}
+
+#[test]
 fn each_api_gets_its_own_key_in_its_own_header() {
     let bearer = format!("Bearer {KEY}");
     let keys = [

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::request::Request;
 use super::sender::Sender;
 use super::{Quote, Setup, Watcher};
+use crate::analysis::{calls, said};
 use crate::filter::Filter;
 use crate::model::{Trace, Turn};
 use crate::results::{self, Blamed, Cause, Experiment, Rate, Stored};
@@ -35,6 +36,8 @@ struct Trial<'a> {
     sender: Sender<'a>,
     /// Why some choices of changes could not be tried.
     refusals: BTreeSet<String>,
+    /// How many replies used up their tokens before they said or called anything.
+    unfinished: usize,
 }
 
 impl Blame {
@@ -63,6 +66,7 @@ impl Blame {
             blame: self,
             sender: Sender::new(&self.setup, watcher)?,
             refusals: BTreeSet::new(),
+            unfinished: 0,
         };
         let conclusion = search(&self.candidates.rows(), &mut trial)?;
         let mut notes = self.recorded.notes();
@@ -72,6 +76,12 @@ impl Blame {
                 .first()
                 .map(|why| format!("Some changes were not tried: {why}")),
         );
+        if trial.unfinished > 0 {
+            notes.push(format!(
+                "Replies that reached the request's token limit before any answer, and so count as unchanged: {}.",
+                trial.unfinished
+            ));
+        }
         let result = Stored {
             host: self.recorded.destination.host(),
             notes,
@@ -123,14 +133,17 @@ impl Sampler for Trial<'_> {
         if let Err(Error::Unsendable(why)) = &replies {
             self.refusals.insert(why.clone());
         }
-        let replies = replies?;
-        let hits = replies
-            .iter()
-            .flatten()
-            .filter(|reply| blame.when.holds(reply));
-        Ok(Rate {
-            hits: hits.count(),
-            of: count,
-        })
+        let mut hits = 0;
+        for reply in replies?.iter().flatten() {
+            let is_empty = said(reply).trim().is_empty() && calls(reply).next().is_none();
+            if blame.when.holds(reply) {
+                hits += 1;
+            } else if is_empty && blame.recorded.ran_out_of_tokens(reply) {
+                self.unfinished += 1;
+                // It does not show that the change stopped the behaviour.
+                hits += usize::from(!changes.is_empty());
+            }
+        }
+        Ok(Rate { hits, of: count })
     }
 }

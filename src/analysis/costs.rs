@@ -35,7 +35,8 @@ pub struct SectionCost {
     /// How many turns sent it.
     pub turns: usize,
     pub first_turn: TurnId,
-    /// The leaf as it was first sent. The rows of areas and unused tools have none.
+    /// The leaf as it was first sent or, for a tool's result, the call that says what it is. The rows
+    /// of areas and unused tools have none.
     #[serde(skip)]
     pub leaf: Option<Arc<Section>>,
 }
@@ -50,6 +51,7 @@ impl Costs {
         let mut areas = Ledger::default();
         let mut sections = Ledger::default();
         let mut tools = Ledger::default();
+        let mut calls = FxHashMap::default();
         let mut called = FxHashSet::default();
         for turn in &trace.turns {
             cancel.check()?;
@@ -63,7 +65,13 @@ impl Costs {
             );
             for leaf in turn.sent_leaves() {
                 let cost = sections.add(&leaf.id, leaf.tokens(), turn);
-                cost.leaf.get_or_insert_with(|| leaf.clone());
+                if leaf.is_tool_call() {
+                    calls.extend(leaf.call_id().map(|id| (id, leaf)));
+                }
+                if cost.leaf.is_none() {
+                    let call = leaf.call_id().and_then(|id| calls.get(id).copied());
+                    cost.leaf = Some(call.unwrap_or(leaf).clone());
+                }
                 match leaf.tool.as_deref() {
                     Some(tool) if leaf.is_tool_definition() => {
                         tools.add(tool, leaf.tokens(), turn);

@@ -123,6 +123,12 @@ impl Section {
         self.role == Role::Tool || self.part.as_ref().is_some_and(|part| part.is_result())
     }
 
+    /// The id of the call that the leaf makes or answers, if the log gives one.
+    pub fn call_id(&self) -> Option<&Name> {
+        let id = &self.part.as_ref()?.call.as_ref()?.id;
+        (!id.is_empty()).then_some(id)
+    }
+
     pub fn is_tool_call(&self) -> bool {
         self.part.as_ref().is_some_and(|part| part.is_call())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::incoming::{call_id, is_from_person, is_tool_error};
+use super::incoming::{is_from_person, is_tool_error, rejection};
 use super::layout::{Line, LineKind, diff, laid_out, plain, without_tags};
 use super::preview;
 use crate::analysis::{Change, Delta};
@@ -112,7 +112,7 @@ impl Entry {
     }
 
     fn call_id(&self) -> Option<&Name> {
-        call_id(self.section.as_ref()?)
+        self.section.as_ref()?.call_id()
     }
 
     /// Whether both are pieces of what a person wrote in one message, such as a picture and a question.
@@ -299,6 +299,13 @@ fn blocks<'a>(turn: &Turn, leaves: impl Iterator<Item = &'a Arc<Section>>) -> Ve
                 last.tokens += entry.tokens;
             }
             _ => entries.push(entry),
+        }
+        if let Some(said) = rejection(pieces[0]).filter(|said| !said.is_empty()) {
+            entries.push(Entry {
+                section: Some(pieces[0].clone()),
+                text: said.into(),
+                ..Entry::event(EntryKind::Person, "user, rejecting it".to_owned())
+            });
         }
     }
     entries

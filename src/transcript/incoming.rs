@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis;
-use crate::model::{Name, Role, Section, Trust, Turn};
+use crate::model::{Role, Section, Trust, Turn};
 
 /// The labels of injected text that a person typed all the same.
 const TYPED: [&str; 3] = ["command-name", "command-args", "queued_command"];
@@ -11,14 +11,21 @@ const TYPED: [&str; 3] = ["command-name", "command-args", "queued_command"];
 /// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
     let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
-    let pieces = since_the_model_spoke(turn).filter(|leaf| is_from_person(leaf));
+    let pieces = since_the_model_spoke(turn).filter(|leaf| {
+        is_from_person(leaf) || rejection(leaf).is_some_and(|said| !said.is_empty())
+    });
     pieces.max_by_key(|leaf| (is_text(leaf), leaf.text.len()))
 }
 
-/// The id of the call that the leaf makes or answers, if the log gives one.
-pub fn call_id(leaf: &Section) -> Option<&Name> {
-    let id = &leaf.part.as_ref()?.call.as_ref()?.id;
-    (!id.is_empty()).then_some(id)
+/// What a person said on rejecting a call, which may be nothing. Claude Code reports both as the
+/// tool's error. `None` for any other leaf.
+pub fn rejection(leaf: &Section) -> Option<&str> {
+    let is_error = leaf.part.as_ref()?.call.as_ref()?.failed;
+    if !is_error || !leaf.text.starts_with("The user doesn't want to ") {
+        return None;
+    }
+    let said = leaf.text.split_once("the user said:");
+    Some(said.map_or("", |(_, words)| words.trim()))
 }
 
 /// Whether it is a tool's result that reports an error.

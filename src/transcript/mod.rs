@@ -8,6 +8,6 @@ mod layout;
 mod preview;
 
 pub use entries::{Entry, EntryKind, entries};
-pub use incoming::{call_id, is_tool_error, person_said, since_the_model_spoke};
+pub use incoming::{is_tool_error, person_said, rejection, since_the_model_spoke};
 pub use layout::{Line, LineKind, laid_out};
 pub use preview::{first_words, preview};

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::incoming::rejection;
 use super::layout::{parse, without_tags};
 use crate::model::Section;
 
@@ -25,6 +26,11 @@ const TELLING: [&str; 9] = [
 pub fn preview(leaf: &Section) -> String {
     if let Some(tool) = leaf.part.as_ref().and_then(|part| part.definition()) {
         return first_words(&tool.description);
+    }
+    match rejection(leaf) {
+        Some("") => return "rejected".to_owned(),
+        Some(said) => return format!("rejected: {}", first_words(said)),
+        None => {}
     }
     if leaf.text.len() <= LONGEST_PARSED
         && let Some(value) = parse(&leaf.text)

@@ -95,7 +95,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["|"], FilterTurns, "", "filter the turns or the overview, as with calls:refund"),
         key(&["m"], Note, "", "write a note on this section or turn"),
         key(&["M"], Notes, "", "list the notes"),
-        key(&["O"], Export, "", "write a report, a trace extract or a request body"),
+        key(&["O"], Export, "", "export a report, an HTML web page, a trace or a request"),
         key(&["R"], Replay, "", "replay the run under today's templates"),
         key(&["B"], Blame, "", "blame: find the sentence that causes this reply"),
         key(&["Q"], Ask, "", "ask the model again, as recorded and as changed"),

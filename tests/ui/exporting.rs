@@ -37,6 +37,33 @@ fn exports_in_quick_succession_are_all_written_whole_however_the_program_ends() 
 }
 
 #[test]
+fn the_overviews_filter_is_offered_first() {
+    let sandbox = Sandbox::new();
+    let lines = ["Ada", "Bo"]
+        .map(|name| json!({"thread": name, "request": chat("Help.", &[&format!("I am {name}.")])}));
+    let mut ui = open_lines(&sandbox, &lines);
+    assert_shows(
+        ui.press("C | thread:Bo Enter O"),
+        &["the turns with thread:Bo"],
+    );
+    ui.press("Enter Enter Ctrl-U");
+    ui.send(Event::Paste(sandbox.path("page").display().to_string()));
+    ui.press("Enter");
+    let page = sandbox.read("page");
+    assert!(page.contains("I am Bo.") && !page.contains("Ada"));
+}
+
+#[test]
+fn the_palette_finds_export_by_its_names() {
+    let mut ui = incident(&samples());
+    for word in ["export", "html"] {
+        assert_shows(ui.press(&format!("Ctrl-P {word}")), &["a report"]);
+        assert_shows(ui.press("zz"), &["Nothing matches."]);
+        ui.press("Esc");
+    }
+}
+
+#[test]
 fn a_failed_export_is_not_hidden_by_a_later_one() {
     let sandbox = samples();
     let mut ui = incident(&sandbox);

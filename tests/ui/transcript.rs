@@ -67,6 +67,25 @@ fn keys_go_to_the_person_and_to_tool_errors_in_both_views() {
 }
 
 #[test]
+fn what_the_person_said_on_rejecting_a_call_is_theirs() {
+    let rejection = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\\nLeave the retries.";
+    let log = json!(agent_log()).to_string();
+    let log = log.replace("The user refused this edit.", rejection);
+    let lines: Vec<Value> = serde_json::from_str(&log).unwrap();
+    let mut ui = open_lines(&Sandbox::new(), &lines);
+    assert_shows(
+        ui.press("v )"),
+        &["turn 3/4", "Edit rejected", "◆ user, rejecting it"],
+    );
+}
+
+#[test]
+fn the_costs_name_the_file_that_a_result_holds() {
+    let mut ui = open_lines(&Sandbox::new(), &agent_log());
+    assert!(selected(ui.press("c")).contains("app/limits.py"));
+}
+
+#[test]
 fn the_text_as_sent_is_one_key_away() {
     let mut ui = open_lines(&Sandbox::new(), &agent_log());
     assert_shows(

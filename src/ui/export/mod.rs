@@ -17,6 +17,7 @@ use super::trace::TraceScreen;
 use crate::checks::Finding;
 use crate::config::Folders;
 use crate::export::{Commentary, Content, Export, Progress};
+use crate::filter::{Filter, Remarks};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
 use crate::replay::replay_to_send;
@@ -30,6 +31,7 @@ enum ExportKind {
     TurnReport,
     RunPage,
     ConversationPage,
+    FilteredPage(Filter),
     Extract,
     Request,
     ReplayedRequest(Option<Workspace>),
@@ -109,10 +111,35 @@ pub fn open_menu(
             format!("{turn}-replayed.json"),
         ));
     }
+    // A filter that the overview has is offered first, since the user is looking at those turns.
+    let filter = screen.overview().filter().clone();
+    let (place, what) = if filter.is_empty() {
+        (
+            entries.len(),
+            "a web page on the turns that match a filter".to_owned(),
+        )
+    } else {
+        (0, format!("a web page on the turns with {filter}"))
+    };
+    let path = format!("{stem}-selection.html");
+    let filtered = MenuEntry::new([(what, Tone::Text)], move |shell| {
+        ask_for_filter(material.clone(), &filter, path.clone(), shell)
+    });
+    entries.insert(place, filtered);
     shell.open(List::menu(
         "Export",
         Table::new(&[Left("CREDENTIALS ARE REDACTED")], entries),
     ));
+}
+
+fn ask_for_filter(material: Arc<Material>, current: &Filter, path: String, shell: &mut Shell) {
+    let accept = move |(): &mut (), typed: &str, shell: &mut Shell| {
+        let kind = ExportKind::FilteredPage(Filter::parse(typed)?);
+        ask_for_path(material.clone(), kind, &path, shell);
+        Ok(())
+    };
+    let title = "Export the turns that match, such as calls:refund or turn:10-16";
+    shell.open(LinePrompt::new(title, &current.to_string(), accept));
 }
 
 fn ask_for_path(material: Arc<Material>, kind: ExportKind, suggested: &str, shell: &mut Shell) {
@@ -162,6 +189,17 @@ fn write(
             let turns = trace.turns.iter().filter(|turn| turn.thread == *thread);
             Export::of_turns(&trace, &turns.map(|turn| turn.id).collect::<Vec<_>>())
         }
+        ExportKind::FilteredPage(filter) => {
+            let remarks = Remarks {
+                findings: &material.findings,
+                notes: &material.notes,
+            };
+            let turns = filter.select(&trace, remarks);
+            if turns.is_empty() {
+                return Err(Error::Usage(format!("no turn matches {filter}")));
+            }
+            Export::of_turns(&trace, &turns)
+        }
         _ => Export::of(&trace, Some(material.turn))?,
     };
     let results = results::of_trace(&material.folders, &material.trace)?;
@@ -172,7 +210,9 @@ fn write(
     };
     let content = match kind {
         ExportKind::RunReport | ExportKind::TurnReport => Content::Markdown(commentary),
-        ExportKind::RunPage | ExportKind::ConversationPage => Content::Html(commentary),
+        ExportKind::RunPage | ExportKind::ConversationPage | ExportKind::FilteredPage(_) => {
+            Content::Html(commentary)
+        }
         ExportKind::Extract => Content::Trace,
         ExportKind::Request | ExportKind::ReplayedRequest(_) => Content::Request,
     };

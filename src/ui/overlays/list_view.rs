@@ -107,6 +107,9 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
         .map(|heading| (heading.text().to_owned(), Tone::Dim))
         .collect();
     canvas.line(areas.headings, 0, row(canvas, headings, &widths, names));
+    if list.shown() == 0 && list.table.rows.count() > 0 {
+        canvas.line(areas.rows, 0, canvas.span(Tone::Dim, "Nothing matches."));
+    }
     for (line, place) in list.cursor.on_screen(list.shown()).enumerate() {
         let cells = list.table.rows.cells(list.index_at(place));
         canvas.line(areas.rows, line, row(canvas, headings, &widths, cells));

@@ -47,6 +47,10 @@ impl Default for Overview {
 }
 
 impl Overview {
+    pub fn filter(&self) -> &Filter {
+        &self.filter
+    }
+
     /// Makes the lists again, on another thread, if the run has changed. `findings` is `None` while
     /// they are still to come.
     pub fn keep_up(

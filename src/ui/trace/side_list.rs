@@ -4,7 +4,7 @@ use super::TraceScreen;
 use super::turn_list::{gist, topic};
 use crate::model::{Turn, TurnId};
 use crate::text::{counted, marked_count, pad};
-use crate::transcript::{call_id, preview, since_the_model_spoke};
+use crate::transcript::{preview, since_the_model_spoke};
 use crate::ui::shell::Shell;
 use crate::ui::side_list::{SideList, SideRow};
 use crate::ui::theme::Tone;
@@ -110,12 +110,12 @@ impl TraceScreen {
 /// If the largest new section is a tool's result, describes the call that it answers.
 fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
     let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
-    let id = call_id(result)?;
+    let id = result.call_id()?;
     let calls: Vec<_> = before
         .reply_leaves()
         .filter(|leaf| leaf.is_tool_call())
         .collect();
-    let call = calls.iter().find(|call| call_id(call) == Some(id))?;
+    let call = calls.iter().find(|call| call.call_id() == Some(id))?;
     let words = format!("{} {}", call.tool.as_deref()?, preview(call));
     Some(match calls.len() {
         1 => format!("← {words}"),

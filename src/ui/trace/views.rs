@@ -30,6 +30,10 @@ impl TraceScreen {
         self.view
     }
 
+    pub fn overview(&self) -> &Overview {
+        &self.overview
+    }
+
     pub fn overview_mut(&mut self) -> &mut Overview {
         &mut self.overview
     }

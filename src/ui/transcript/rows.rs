@@ -1,7 +1,7 @@
 //! An entry of the transcript as rows of the screen.
 
 use crate::text::{clip, counted, marked_count, pad, width};
-use crate::transcript::{Entry, EntryKind, Line, LineKind};
+use crate::transcript::{Entry, EntryKind, Line, LineKind, rejection};
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
 use crate::ui::widgets::{Toned, line_tones, shorten, wrap};
@@ -117,13 +117,14 @@ fn title(entry: &Entry, look: &Look, showing: Showing) -> Row {
         );
     }
     let room = showing.cells.saturating_sub(width(&figure));
-    let failed = if entry.kind == EntryKind::ToolError {
-        " failed"
-    } else {
-        ""
+    let is_rejected = entry.section.as_deref().and_then(rejection).is_some();
+    let outcome = match entry.kind {
+        EntryKind::ToolError if is_rejected => " rejected",
+        EntryKind::ToolError => " failed",
+        _ => "",
     };
     let words = format!(
-        "{} {}{failed}",
+        "{} {}{outcome}",
         look.sign,
         shorten(&entry.title, room.saturating_sub(2))
     );

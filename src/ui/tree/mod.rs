@@ -24,7 +24,6 @@ use super::widgets::layout::split_top;
 use crate::analysis::Change;
 use crate::model::{Area, Section, SectionId, Status, Turn, walk};
 use crate::text::width;
-use crate::transcript::call_id;
 
 const LOWEST_WITH_HEADINGS: u16 = 12;
 
@@ -247,7 +246,7 @@ impl Tree {
                 .is_some_and(|parent| parent.area.is_none() && !is_earlier_messages(parent));
             if is_one_of_several
                 && row.section.is_tool_result()
-                && let Some(id) = call_id(&row.section)
+                && let Some(id) = row.section.call_id()
             {
                 results.push((index, id.clone()));
             }

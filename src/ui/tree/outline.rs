@@ -9,7 +9,6 @@ use crate::display;
 use crate::model::{
     Area, Fact, Json, Name, Section, SectionId, Source, Status, Trust, Turn, pretty_json,
 };
-use crate::transcript::call_id;
 
 /// The id of the row for the request's settings.
 const SETTINGS: &str = "settings";
@@ -150,7 +149,7 @@ impl TreeOutline {
                 break;
             }
             if leaf.is_tool_call()
-                && let Some(id) = call_id(leaf).and_then(|id| ids.take(id))
+                && let Some(id) = leaf.call_id().and_then(|id| ids.take(id))
             {
                 calls.insert(id, leaf.clone());
             }

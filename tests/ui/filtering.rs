@@ -111,8 +111,7 @@ fn the_rules_beside_a_trace_are_findings_and_a_broken_file_is_not() {
     assert_shows(ui.press("S Space -turn:4 Enter C"), &["3 findings"]);
 
     sandbox.write("expect.toml", "[[expect]]\nmust = 'call:lend'");
-    let mut ui = open_lines(&sandbox, &visits());
-    assert_shows(&mut ui, &["No rule was tested", "1 finding"]);
+    assert_shows(ui.press("j"), &["No rule was tested", "1 finding"]);
 }
 
 #[test]

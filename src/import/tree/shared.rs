@@ -254,7 +254,7 @@ impl Shared {
             let text = &mut Arc::make_mut(part).text;
             if text.len() <= SHORT_TEXT
                 && message.raw.len() <= 4 * SHORT_TEXT
-                && let Some(start) = message.raw.find(text.as_str())
+                && let Some(start) = memmem::find(message.raw.as_bytes(), text.as_bytes())
             {
                 *text = message.raw.slice(start..start + text.len());
             }

@@ -1,7 +1,8 @@
-//! Tests the rules whenever the checks have new findings.
+//! Tests the rules whenever their file has changed, or the checks have new findings.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use crate::Result;
 use crate::cancel::Cancel;
@@ -17,6 +18,8 @@ type Findings = Arc<Vec<Finding>>;
 pub struct Rules {
     /// The findings of the checks when the rules were last tested.
     tested_with: Option<Findings>,
+    /// When the file that was tested had been written.
+    written: Option<SystemTime>,
     findings: Option<Findings>,
     problem: Option<String>,
 }
@@ -36,13 +39,14 @@ impl Rules {
         self.tested_with = None;
     }
 
-    pub fn is_behind(&self, of_checks: &Findings) -> bool {
+    pub fn is_behind(&self, file: &Path, of_checks: &Findings) -> bool {
         let known = self.tested_with.as_ref();
-        known.is_none_or(|known| !Arc::ptr_eq(known, of_checks))
+        known.is_none_or(|known| !Arc::ptr_eq(known, of_checks)) || written(file) != self.written
     }
 
     pub fn test(&mut self, file: PathBuf, of_checks: Findings, shell: &mut Shell) {
         self.tested_with = Some(of_checks.clone());
+        self.written = written(&file);
         if !shell.setup.checks.tests_rules() || !file.is_file() {
             shell.jobs.cancel(Lane::Rules);
             return self.receive(Ok(Vec::new()), of_checks);
@@ -71,6 +75,10 @@ impl Rules {
             self.findings = Some(Arc::new(all));
         }
     }
+}
+
+fn written(file: &Path) -> Option<SystemTime> {
+    file.metadata().ok()?.modified().ok()
 }
 
 fn broken(file: &Path, run: &OpenRun) -> Result<Vec<Finding>> {

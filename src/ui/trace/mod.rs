@@ -302,10 +302,10 @@ impl TraceScreen {
             self.timeline.push(turn, self.feed.marks(turn));
             self.is_required = false;
         }
+        let file = Expectation::file_beside(self.files().next());
         if let Some(of_checks) = self.feed.findings()
-            && self.rules.is_behind(of_checks)
+            && self.rules.is_behind(&file, of_checks)
         {
-            let file = Expectation::file_beside(self.files().next());
             self.rules.test(file, of_checks.clone(), shell);
         }
         if let Some(findings) = self.rules.findings()

@@ -47,7 +47,7 @@ pub use self::{
     authoring::{
         Draft, Effect, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init,
     },
-    changes::{CaseChanges, Changes, IdleEdit, TextChange},
+    changes::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange},
     formats::{Bot, Key, Settings, Skill, ToolSpec},
     prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, slots},
     watch::Watcher,

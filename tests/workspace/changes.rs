@@ -9,6 +9,10 @@ use crate::support::Sandbox;
 
 /// `a` has its own role, and `b` takes the workspace's.
 fn committed() -> Sandbox {
+    committed_with(&[])
+}
+
+fn committed_with(others: &[(&str, &str)]) -> Sandbox {
     let sandbox = sandbox(&[
         ("prompts/role.md", "Be careful.\nNever deploy.\n"),
         ("bots/a/bot.toml", "mode = 'agent'"),
@@ -20,6 +24,9 @@ fn committed() -> Sandbox {
             "bot = 'b'\ntask = 'Go.'\n[expect]\ncontains = 'Never deploy'",
         ),
     ]);
+    for (path, text) in others {
+        sandbox.write(path, text);
+    }
     for line in [
         "init -q",
         "add .",
@@ -99,4 +106,119 @@ fn other_line_endings_are_no_change_and_an_unknown_revision_is_an_error() {
     assert!(summary(&sandbox).is_empty());
     let run = sandbox.run(&["changes", "nowhere"]);
     assert!(run.code == 2 && run.stderr.contains("`nowhere`"), "{run:?}");
+}
+
+/// The lines that go and come in the edits that nothing shows.
+fn unseen(sandbox: &Sandbox) -> Vec<String> {
+    let rows = sandbox.json(&["changes"]);
+    let mut lines = Vec::new();
+    for row in rows.as_array().unwrap() {
+        if row["change"] == "unseen" {
+            let [before, after] = ["before", "after"].map(|side| row[side].as_str().unwrap_or(""));
+            for (sign, own, other) in [('-', before, after), ('+', after, before)] {
+                let only = own
+                    .lines()
+                    .filter(|line| !other.lines().any(|it| it == *line));
+                lines.extend(only.map(|line| format!("{sign}{line}")));
+            }
+        }
+    }
+    lines
+}
+
+#[test]
+fn an_edit_that_shows_does_not_hide_another_in_its_file() {
+    let jinja = "bots/b/prompts/role.j2";
+    let memory = "[[memory]]\nid = 'a'\ntext = 'Tea.'\npreference = true\n";
+    let cases: [(&str, &str, &str, &[&str]); 8] = [
+        (
+            jinja,
+            "Be calm.\n{% if vip %}Call.{% endif %}\n",
+            "Be kind.\n{% if vip %}Refund.{% endif %}\n",
+            &[
+                "-{% if vip %}Call.{% endif %}",
+                "+{% if vip %}Refund.{% endif %}",
+            ],
+        ),
+        (
+            jinja,
+            "Calm.{% if vip %}Call.{% endif %}",
+            "Kind.{% if vip %}Refund.{% endif %}",
+            &[
+                "-Kind.{% if vip %}Call.{% endif %}",
+                "+Kind.{% if vip %}Refund.{% endif %}",
+            ],
+        ),
+        (
+            jinja,
+            "Calm.\n{% if vip %}\nCall.\n{% endif %}\nEnd.\n",
+            "Kind.\nEnd.\n",
+            &["-{% if vip %}", "-Call.", "-{% endif %}"],
+        ),
+        (
+            jinja,
+            "Calm.\nEnd.\n",
+            "{% if not vip %}\nKind.\n{% endif %}\nEnd.\n",
+            &["+{% if not vip %}", "+{% endif %}"],
+        ),
+        (jinja, "Calm.\nEnd.", "Kind.\n\nEnd.\nMore.", &[]),
+        (
+            "promptscope.toml",
+            "budget = 4000\nrules = ['Calm.']\n",
+            "# Less.\nbudget = 900\nrules = ['Kind.']\n",
+            &["-budget = 4000", "+# Less.", "+budget = 900"],
+        ),
+        (
+            "promptscope.toml",
+            "rules = ['Calm.']\n",
+            "rules = ['Kind.']\n",
+            &[],
+        ),
+        (
+            "memory/m.toml",
+            &format!("{memory}[[memory]]\nid = 'b'\nbot = 'a'\ntext = 'Zebra.'\n"),
+            &memory.replace("Tea", "Milk"),
+            &["-id = 'b'", "-bot = 'a'", "-text = 'Zebra.'"],
+        ),
+    ];
+    for (path, before, after, lines) in cases {
+        let sandbox = committed_with(&[(path, before)]);
+        sandbox.write(path, after);
+        assert_eq!(unseen(&sandbox), lines, "{after}");
+        let text = sandbox.run(&["changes"]).stdout;
+        assert_eq!(text.contains("this part of the edit"), !lines.is_empty());
+    }
+}
+
+#[test]
+fn a_file_that_becomes_jinja_is_not_unseen_but_its_untaken_branch_is() {
+    let sandbox = committed();
+    std::fs::remove_file(sandbox.path("prompts/role.md")).unwrap();
+    let branch = "{% if vip %}Refund.{% endif %}";
+    sandbox.write("prompts/role.j2", format!("Never deploy.\n{branch}\n"));
+    assert_eq!(unseen(&sandbox), [format!("+{branch}")]);
+}
+
+#[test]
+fn a_test_that_asks_for_less_is_named() {
+    let sandbox = committed();
+    let row = json!(["b", "s", "scenarios/s.toml", "test-changed"]);
+    let expect = |lines: &str| {
+        let text = format!("bot = 'b'\ntask = 'Go.'\n[expect]\n{lines}");
+        sandbox.write("scenarios/s.toml", text);
+    };
+    expect("max_tokens = 999\ncontains = ['careful', \"Never deploy\"]");
+    assert!(summary(&sandbox).is_empty());
+    expect("contains = 'Never'");
+    assert_eq!(summary(&sandbox), std::slice::from_ref(&row));
+
+    sandbox.write("prompts/role.md", "Be careful.\n");
+    expect("");
+    for _ in 0..2 {
+        assert!(summary(&sandbox).contains(&row));
+        let text = sandbox.run(&["changes"]).stdout;
+        assert!(text.contains("-contains = \"Never deploy\""), "{text}");
+        assert!(text.contains("it would fail: `should contain"), "{text}");
+        let _ = std::fs::remove_file(sandbox.path("scenarios/s.toml"));
+    }
 }

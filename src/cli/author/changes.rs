@@ -11,7 +11,7 @@ use crate::cli::{Context, Outcome};
 use crate::model::Name;
 use crate::provenance::{changed_since, untracked};
 use crate::text::{signed, thousands, visible};
-use crate::workspace::{CaseChanges, Changes, IdleEdit, TextChange};
+use crate::workspace::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -113,6 +113,10 @@ fn rows(changes: &Changes) -> Vec<Row<'_>> {
             rows.push(row("test-fixed"));
         }
     }
+    for test in &changes.tests {
+        let row = Row::new(test.bot.as_deref(), Some(&test.scenario), "test-changed");
+        rows.push(row.about(&test.expect));
+    }
     for edit in &changes.idle {
         for (bot, _) in &edit.hidden {
             rows.push(Row::new(Some(bot), None, "hidden").about(&edit.file));
@@ -160,6 +164,9 @@ fn print(changes: &Changes, out: &mut Output) -> Result<()> {
             out.line(PLAIN, &format!("- {}", code(failure)))?;
         }
     }
+    for test in &changes.tests {
+        print_change(&test.expect, kind(&test.expect), &why_weaker(test), out)?;
+    }
     // An edit that reaches many cases is shown once.
     let mut distinct: Vec<(&TextChange, Vec<String>)> = Vec::new();
     for case in &changes.cases {
@@ -171,10 +178,15 @@ fn print(changes: &Changes, out: &mut Output) -> Result<()> {
         }
     }
     for (text, cases) in distinct {
-        print_change(text, &format!("For {}.", cases.join(", ")), out)?;
+        print_change(text, kind(text), &format!("For {}.", cases.join(", ")), out)?;
     }
     for edit in &changes.idle {
-        print_change(&edit.file, &why_idle(edit), out)?;
+        let what = match edit.shown {
+            // Its two texts do not say whether the file itself was added, changed or removed.
+            Shown::OnlyOthers => "has more changes",
+            _ => kind(&edit.file),
+        };
+        print_change(&edit.file, what, &why_idle(edit), out)?;
     }
     Ok(())
 }
@@ -220,22 +232,36 @@ fn label(case: &CaseChanges) -> String {
     }
 }
 
+fn why_weaker(test: &ChangedTest) -> String {
+    let mut remark = "**This test no longer expects what it did.**".to_owned();
+    if !test.would_fail.is_empty() {
+        let failures: Vec<_> = test.would_fail.iter().map(|why| code(why)).collect();
+        remark += &format!(" As it was, it would fail: {}.", failures.join(", "));
+    }
+    remark
+}
+
 fn why_idle(edit: &IdleEdit) -> String {
     let hidden = edit.hidden.iter();
     let mut sentences: Vec<_> = hidden
         .map(|(bot, by)| format!("Hidden from {} by {by}.", code(bot)))
         .collect();
-    if !edit.changes_a_case {
-        sentences.push("No scenario or bot shows this edit, so no test covers it.".to_owned());
-    }
+    let shown = match edit.shown {
+        Shown::Yes => None,
+        Shown::No => Some("No scenario or bot shows this edit, so no test covers it."),
+        Shown::OnlyOthers => {
+            Some("No scenario or bot shows this part of the edit, so no test covers it.")
+        }
+        Shown::Unknown => {
+            Some("This edit is too large to tell which of its lines are shown above.")
+        }
+    };
+    sentences.extend(shown.map(str::to_owned));
     sentences.join(" ")
 }
 
-fn print_change(change: &TextChange, remark: &str, out: &mut Output) -> Result<()> {
-    out.line(
-        BOLD,
-        &format!("\n### {} {}\n", code(&change.name), kind(change)),
-    )?;
+fn print_change(change: &TextChange, what: &str, remark: &str, out: &mut Output) -> Result<()> {
+    out.line(BOLD, &format!("\n### {} {what}\n", code(&change.name)))?;
     out.line(PLAIN, remark)?;
     let [before, after] =
         [&change.before, &change.after].map(|text| text.as_deref().unwrap_or_default());

@@ -1,19 +1,28 @@
 //! What the edits between two versions of a workspace do to each bot.
 
+mod expectations;
+mod hunks;
+mod idle;
+
 use std::collections::BTreeSet;
 use std::fs;
 
+pub use expectations::ChangedTest;
+pub use idle::{IdleEdit, Shown};
+
 use super::files::{FOLDERS, Files, JINJA, REGISTRY, SETTINGS};
-use super::{Assembly, HiddenBy, Scenario, Target, Workspace};
+use super::{Assembly, Scenario, Workspace};
 use crate::model::{Name, Text};
 use crate::tokens::Models;
 use crate::{Error, Result};
+use idle::{Version, idle_edits};
 
 #[derive(Debug, Default)]
 pub struct Changes {
     /// Only the cases in which something differs.
     pub cases: Vec<CaseChanges>,
     pub idle: Vec<IdleEdit>,
+    pub tests: Vec<ChangedTest>,
     pub removed_bots: Vec<Name>,
     pub removed_scenarios: Vec<Name>,
 }
@@ -37,14 +46,6 @@ pub struct TextChange {
     pub name: Name,
     pub before: Option<Text>,
     pub after: Option<Text>,
-}
-
-/// An edited file that is hidden from some bots, or that changes none of the cases.
-#[derive(Debug)]
-pub struct IdleEdit {
-    pub file: TextChange,
-    pub hidden: Vec<(Name, HiddenBy)>,
-    pub changes_a_case: bool,
 }
 
 type Named = Vec<(Name, Text)>;
@@ -102,15 +103,27 @@ impl Workspace {
     }
 
     pub fn changes_since(&self, old: &Workspace, models: &Models) -> Changes {
-        let cases = self.cases();
         let mut changes = Changes::default();
-        let mut sent = Vec::new();
-        for case in &cases {
-            let after = self.sent(case, models);
+        let [mut then, mut now] = [old, self].map(|workspace| Version {
+            workspace,
+            cases: Vec::new(),
+            models,
+        });
+        for case in self.cases() {
+            let old_case = match old.scenario(&case.name) {
+                Ok(scenario) => Scenario {
+                    bot: case.bot.clone(),
+                    ..scenario.clone()
+                },
+                Err(_) => case.clone(),
+            };
+            let sent = [old.sent(&old_case, models), self.sent(&case, models)];
             changes
                 .cases
-                .extend(self.compare(old, case, &after, models));
-            sent.push(after);
+                .extend(self.compare(old, [&old_case, &case], &sent, models));
+            let [before, after] = sent;
+            then.cases.push((old_case, before));
+            now.cases.push((case, after));
         }
         let paths: BTreeSet<&str> = self.paths().chain(old.paths()).collect();
         for path in paths {
@@ -119,20 +132,12 @@ impl Workspace {
                 before: old.files.texts.get(path).cloned(),
                 after: self.files.texts.get(path).cloned(),
             };
-            if file.before == file.after || path.starts_with("scenarios/") {
-                continue;
+            if file.before != file.after && !path.starts_with("scenarios/") {
+                changes.idle.extend(idle_edits(&file, &then, &now));
             }
-            let without = self.with_file(path, file.before.clone());
-            let mut pairs = cases.iter().zip(&sent);
-            let changes_a_case = pairs.any(|(case, now)| without.sent(case, models) != *now);
-            let hidden = self.reach(&Target::at(path)).hidden;
-            if !changes_a_case || !hidden.is_empty() {
-                changes.idle.push(IdleEdit {
-                    file,
-                    hidden,
-                    changes_a_case,
-                });
-            }
+        }
+        for scenario in old.scenarios() {
+            changes.tests.extend(self.changed_test(scenario, models));
         }
         let bots = old.bots().iter().map(|bot| bot.id.clone());
         changes.removed_bots = bots.filter(|bot| self.bot(bot).is_err()).collect();
@@ -176,28 +181,20 @@ impl Workspace {
     fn compare(
         &self,
         old: &Workspace,
-        case: &Scenario,
-        after: &Sent,
+        [old_case, case]: [&Scenario; 2],
+        [before, after]: &[Sent; 2],
         models: &Models,
     ) -> Option<CaseChanges> {
-        let old_case = match old.scenario(&case.name) {
-            Ok(scenario) => Scenario {
-                bot: case.bot.clone(),
-                ..scenario.clone()
-            },
-            Err(_) => case.clone(),
-        };
-        let before = old.sent(&old_case, models);
         let is_test = self
             .scenario(&case.name)
             .is_ok_and(|file| file.bot == case.bot);
-        let failed = old.failures(&old_case, is_test, models);
+        let failed = old.failures(old_case, is_test, models);
         let mut breaks = self.failures(case, is_test, models);
         let is_fixed = breaks.is_empty() && !failed.is_empty() && old.scenario(&case.name).is_ok();
         if old.scenario(&case.name).is_ok() || !is_test {
             breaks.retain(|failure| !failed.contains(failure));
         }
-        if before == *after && breaks.is_empty() && !is_fixed {
+        if before == after && breaks.is_empty() && !is_fixed {
             return None;
         }
         Some(CaseChanges {

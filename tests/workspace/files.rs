@@ -157,3 +157,12 @@ fn an_override_in_the_wrong_place_is_a_warning() {
         assert_eq!(problems, [warning]);
     }
 }
+
+#[test]
+fn each_warning_about_a_memory_gives_its_own_line() {
+    let memory = "[[memory]]\nid = 'm'\nbot = 'gone'\ntext = 'Tea.'\n";
+    let sandbox = sandbox(&[("memory/m.toml", &memory.repeat(2))]);
+    let workspace = open(&sandbox);
+    let lines: Vec<_> = workspace.problems().iter().map(|it| it.line).collect();
+    assert_eq!(lines, [Some(3), Some(7), Some(6)]);
+}

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::Result;
 use crate::model::{Name, Trust};
@@ -31,6 +32,9 @@ pub struct Memory {
     pub preference: bool,
     #[serde(skip)]
     pub(in crate::workspace) path: String,
+    /// Where its entry starts in that file, in bytes.
+    #[serde(skip)]
+    pub(in crate::workspace) start: usize,
 }
 
 impl From<&str> for Memory {
@@ -44,6 +48,7 @@ impl From<&str> for Memory {
             topic: None,
             preference: false,
             path: String::new(),
+            start: 0,
         }
     }
 }
@@ -60,7 +65,7 @@ fn contextual() -> Trust {
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(default)]
-    memory: Vec<Memory>,
+    memory: Vec<Spanned<Memory>>,
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Memory>> {
@@ -68,7 +73,8 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Memory>> {
     Ok(entries
         .map(|memory| Memory {
             path: path.display().to_string(),
-            ..memory
+            start: memory.span().start,
+            ..memory.into_inner()
         })
         .collect())
 }

@@ -103,6 +103,9 @@ fn stem(path: &str) -> &str {
         .unwrap_or(path)
 }
 
+/// A file, and the byte from which to look for a name in it: several entries may have the same one.
+type Place<'a> = (&'a str, usize);
+
 struct Parser<'a> {
     files: &'a Files,
     problems: Vec<Problem>,
@@ -145,18 +148,18 @@ impl Parser<'_> {
             if let Some(key) = Target::at(path).overridden_key()
                 && !files.included.contains(path)
             {
-                self.check_names(path, "key", [key], &keys);
+                self.check_names((path, 0), "key", [key], &keys);
             }
         }
         for bot in &content.bots {
             self.check_names(
-                &bot.path(),
+                (&bot.path(), 0),
                 "tool",
                 bot.tools.iter().map(String::as_str),
                 &tools,
             );
             self.check_names(
-                &bot.path(),
+                (&bot.path(), 0),
                 "skill",
                 bot.skills.iter().flatten().map(String::as_str),
                 &skills,
@@ -164,7 +167,7 @@ impl Parser<'_> {
         }
         for skill in &content.skills {
             self.check_names(
-                &skill.path,
+                (&skill.path, 0),
                 "tool",
                 skill.tools.iter().map(String::as_str),
                 &tools,
@@ -176,10 +179,11 @@ impl Parser<'_> {
                 .bot
                 .as_deref()
                 .filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
-            self.check_names(&memory.path, "bot", owner, &bots);
+            let entry = (memory.path.as_str(), memory.start);
+            self.check_names(entry, "bot", owner, &bots);
             if !ids.insert(&memory.id) {
                 self.warn(
-                    &memory.path,
+                    entry,
                     &memory.id,
                     format!("another memory has the id `{}`; rename one", memory.id),
                 );
@@ -190,7 +194,7 @@ impl Parser<'_> {
     /// Warns of each `used` name that is not `known`.
     fn check_names<'a>(
         &mut self,
-        path: &str,
+        place: Place,
         what: &'static str,
         used: impl IntoIterator<Item = &'a str>,
         known: &[&str],
@@ -213,19 +217,19 @@ impl Parser<'_> {
             .filter(|name| !known.iter().any(|known| covers(name, known)))
         {
             self.warn(
-                path,
+                place,
                 name,
                 names::unknown(what, name, known.iter().copied()).to_string(),
             );
         }
     }
 
-    fn warn(&mut self, path: &str, name: &str, message: String) {
+    fn warn(&mut self, (path, start): Place, name: &str, message: String) {
         let line = self
             .files
             .texts
             .get(path)
-            .and_then(|text| line_with(text, name));
+            .and_then(|text| line_with(text, start, name));
         self.problems.push(Problem {
             path: path.to_owned(),
             line,
@@ -235,12 +239,13 @@ impl Parser<'_> {
     }
 }
 
-/// The first line that holds `name` in quotes, for a mistake that only shows after parsing.
-fn line_with(text: &str, name: &str) -> Option<usize> {
-    let at = text
-        .find(&format!("\"{name}\""))
-        .or_else(|| text.find(&format!("'{name}'")))?;
-    Some(line_of(text.as_bytes(), at))
+/// The first line from `start` on that holds `name` in quotes, for a mistake that only shows after
+/// parsing.
+fn line_with(text: &str, start: usize, name: &str) -> Option<usize> {
+    let rest = text.get(start..)?;
+    let quoted = ['"', '\''].map(|quote| rest.find(&format!("{quote}{name}{quote}")));
+    let at = quoted.into_iter().flatten().min()?;
+    Some(line_of(text.as_bytes(), start + at))
 }
 
 /// Whether an entry of a list of names, which may end in `*`, stands for `name`.

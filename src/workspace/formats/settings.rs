@@ -146,7 +146,7 @@ impl Settings {
         settings.complete_priority();
         settings
             .check()
-            .map_err(|(name, message)| Error::invalid(path, line_with(text, &name), message))?;
+            .map_err(|(name, message)| Error::invalid(path, line_with(text, 0, &name), message))?;
         Ok(settings)
     }
 

@@ -41,7 +41,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
         })?;
         if !seen.insert(tool.name.clone()) {
             let fault = format!("`{}` is defined twice; remove one", tool.name);
-            return Err(Error::invalid(path, line_with(text, &tool.name), fault));
+            return Err(Error::invalid(path, line_with(text, 0, &tool.name), fault));
         }
         Ok(tool)
     };

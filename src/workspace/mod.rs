@@ -38,7 +38,7 @@ use std::sync::Arc;
 pub use crate::model::{Name, Role};
 pub use assemble::{Api, Assembly};
 pub use files::Problem;
-pub use formats::{ChatMessage, Expect, Memory, Rule, Scenario, ToolCall};
+pub use formats::{ChatMessage, Expect, Memory, Part, Rule, Scenario, ToolCall};
 
 // The rest serves the program and its tests, and may change in any release.
 #[doc(hidden)]

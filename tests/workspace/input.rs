@@ -148,3 +148,30 @@ fn the_docs_show_the_clients_as_they_are() {
     assert!(docs.contains(include_str!("../../examples/clients/prompts.py")));
     assert!(docs.contains(include_str!("../../examples/clients/prompts.mts")));
 }
+
+#[test]
+fn texts_and_images_keep_their_order_and_detail() {
+    let sandbox = sandbox(&[]);
+    let image = |url| json!({"type": "image_url", "image_url": {"url": url, "detail": "low"}});
+    let text = |text| json!({"type": "text", "text": text});
+    let [a, b] = ["https://x.test/a.png", "https://x.test/b.png"].map(image);
+    for parts in [
+        json!([text("Before:"), a, text("After:"), b]),
+        json!([a, text("This."), b, text("This.")]),
+    ] {
+        let scenario = json!({"messages": ["Hi.", {"role": "user", "content": parts}]}).to_string();
+        let openai = &answers(&sandbox, "openai", &scenario)[0];
+        assert_eq!(openai["request"]["messages"][2]["content"], parts);
+
+        let anthropic = &answers(&sandbox, "anthropic", &scenario)[0];
+        let blocks = anthropic["request"]["messages"][0]["content"].as_array();
+        assert_eq!(blocks.unwrap().len(), 5);
+        for (block, part) in blocks.unwrap()[1..].iter().zip(parts.as_array().unwrap()) {
+            assert_eq!(block["text"], part["text"]);
+            assert_eq!(block["source"]["url"], part["image_url"]["url"]);
+        }
+    }
+    let audio = r#"{"messages": [{"role": "user", "content": [{"type": "input_audio"}]}]}"#;
+    let error = answers(&sandbox, "openai", audio)[0]["error"].to_string();
+    assert!(error.contains("text and image_url parts only"), "{error}");
+}

@@ -94,7 +94,7 @@ impl Assembler<'_> {
     /// Best first.
     fn ranked<'m>(&self, step: &Step, memories: &[&'m Memory]) -> Vec<(&'m Memory, Proposal)> {
         let texts: Vec<&str> = memories.iter().map(|memory| memory.text.as_str()).collect();
-        let mut scored: Vec<_> = scores(self.scenario.query(), &texts)
+        let mut scored: Vec<_> = scores(&self.scenario.query(), &texts)
             .into_iter()
             .zip(memories)
             .collect();

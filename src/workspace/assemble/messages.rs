@@ -6,7 +6,7 @@ use super::proposal::{Payload, Proposal, id_in};
 use super::{Assembler, wire};
 use crate::model::{Area, Lifetime, Role};
 use crate::workspace::formats::Producer;
-use crate::workspace::{ChatMessage, ToolCall};
+use crate::workspace::{ChatMessage, Part, ToolCall};
 
 /// The conversation, as far as it has been read.
 struct Conversation {
@@ -75,7 +75,9 @@ impl Conversation {
         if message.role == Role::User || (index > self.newest && message.role == Role::Assistant) {
             self.exchange = index;
         }
-        if message.role != Role::User && !message.images.is_empty() {
+        let parts = message.all_parts();
+        let has_images = parts.iter().any(|part| matches!(part, Part::Image { .. }));
+        if message.role != Role::User && has_images {
             return self.fail(index, "has images, which only a user's message can have");
         }
         if message.role == Role::Tool {
@@ -94,27 +96,7 @@ impl Conversation {
                 "must be from `user`, `assistant` or `tool`, and only an assistant makes calls";
             return self.fail(index, fault);
         }
-        if !message.content.trim().is_empty() {
-            let reason = if is_user && index == self.newest {
-                self.newest_reason
-            } else {
-                "recent context"
-            };
-            // The name goes in the text: an API's field for the speaker, if any, refuses many names.
-            let text = match &message.name {
-                Some(name) => &format!("{name}: {}", message.content),
-                None => &message.content,
-            };
-            self.add(
-                index,
-                message.role,
-                reason,
-                text,
-                Payload::Text,
-                message.role.as_str(),
-            );
-        }
-        self.read_images(index, message);
+        self.read_parts(index, message, parts);
         for (place, call) in message.tool_calls.iter().enumerate() {
             let mut call = call.clone();
             if call.id.is_empty() {
@@ -134,19 +116,45 @@ impl Conversation {
         }
     }
 
-    fn read_images(&mut self, index: usize, message: &ChatMessage) {
-        for (place, url) in message.images.iter().enumerate() {
-            let is_remote = url.starts_with("https://") || url.starts_with("http://");
-            if !is_remote && wire::inline_image(url).is_none() {
-                let fault =
-                    "has an image that is no URL; write https://… or data:image/png;base64,…";
-                return self.fail(index, fault);
+    fn read_parts(&mut self, index: usize, message: &ChatMessage, mut parts: Vec<Part>) {
+        let role = message.role;
+        let reason = if role == Role::User && index == self.newest {
+            self.newest_reason
+        } else {
+            "recent context"
+        };
+        parts.retain(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
+        let mut speaker = message.name.as_ref();
+        for (place, part) in parts.into_iter().enumerate() {
+            let follows = place > 0;
+            match part {
+                Part::Text(text) => {
+                    // The name goes in the text: an API's field for the speaker, if any, refuses many names.
+                    let text = match speaker.take() {
+                        Some(name) => format!("{name}: {text}"),
+                        None => text,
+                    };
+                    let payload = if follows {
+                        Payload::MoreText
+                    } else {
+                        Payload::Text
+                    };
+                    self.add(index, role, reason, &text, payload, role.as_str());
+                }
+                Part::Image { url, detail } => {
+                    let is_remote = url.starts_with("https://") || url.starts_with("http://");
+                    if !is_remote && wire::inline_image(&url).is_none() {
+                        let fault = "has an image that is no URL; write https://… or data:image/png;base64,…";
+                        return self.fail(index, fault);
+                    }
+                    let payload = Payload::Image {
+                        url,
+                        detail,
+                        follows,
+                    };
+                    self.add(index, role, "an image", "", payload, "image");
+                }
             }
-            let payload = Payload::Image {
-                url: url.clone(),
-                follows: place > 0 || !message.content.trim().is_empty(),
-            };
-            self.add(index, Role::User, "an image", "", payload, "image");
         }
     }
 
@@ -166,7 +174,7 @@ impl Conversation {
             index,
             Role::Tool,
             &reason,
-            &message.content,
+            &message.text(),
             payload,
             &call.name,
         );

@@ -34,8 +34,11 @@ pub enum Payload {
     ToolSummary(Vec<String>),
     /// A definition, and the ids of the skills that it is offered for.
     Tool(ToolSpec, Vec<Name>),
+    /// Text that follows another part of its message.
+    MoreText,
     Image {
         url: String,
+        detail: Option<String>,
         /// Whether its message has text, or another image, before it.
         follows: bool,
     },

@@ -30,7 +30,7 @@ impl Assembler<'_> {
         }
         let proposals = self.workspace.skills().iter().map(|skill| {
             let choice = match self.bot.lists(&skill.name) {
-                Some(true) | None if routed => route(skill, self.scenario.query()),
+                Some(true) | None if routed => route(skill, &self.scenario.query()),
                 Some(true) => Ok("one of the bot's skills".to_owned()),
                 _ => Err("not one of the bot's skills".to_owned()),
             };

@@ -107,8 +107,20 @@ impl Api {
 fn add_for_openai(proposal: &Proposal, messages: &mut Vec<Value>) {
     let mut message = json!({"role": proposal.role(), "content": proposal.text()});
     match &proposal.payload {
-        Payload::Image { url, follows } => {
-            let part = json!({"type": "image_url", "image_url": {"url": url}});
+        Payload::MoreText => {
+            if let Some(last) = messages.last_mut() {
+                return add_block(last, json!({"type": "text", "text": proposal.text()}));
+            }
+        }
+        Payload::Image {
+            url,
+            detail,
+            follows,
+        } => {
+            let mut part = json!({"type": "image_url", "image_url": {"url": url}});
+            if let Some(detail) = detail {
+                part["image_url"]["detail"] = detail.as_str().into();
+            }
             if *follows && let Some(last) = messages.last_mut() {
                 return add_block(last, part);
             }

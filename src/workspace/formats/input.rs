@@ -18,7 +18,7 @@ impl Scenario {
         for (name, value) in &mut fields {
             match name.as_str() {
                 "context" | "request" | "runtime" => drop_nested_nulls(value),
-                "messages" => objects_in(value).try_for_each(simplify_message)?,
+                "messages" => objects_in(value).for_each(simplify_message),
                 "memories" => objects_in(value).for_each(|memory| {
                     drop_nulls(memory);
                     memory.entry("id").or_insert("".into());
@@ -51,30 +51,21 @@ fn drop_nested_nulls(value: &mut Value) {
     }
 }
 
-/// Turns a list of parts into `content` and `images`.
-fn simplify_message(message: &mut Map<String, Value>) -> Result<()> {
+/// Moves a list in `content` to `parts`, or joins it if it holds only texts.
+fn simplify_message(message: &mut Map<String, Value>) {
     drop_nulls(message);
     // OpenAI's replies have this field, and applications send replies back unchanged.
     message.remove("annotations");
-    let Some(Value::Array(parts)) = message.get("content") else {
-        return Ok(());
+    let Some(Value::Array(parts)) = message.get_mut("content") else {
+        return;
     };
-    let mut texts = Vec::new();
-    let mut images = Vec::from_iter(message.get("images").cloned());
-    for part in parts {
-        if let Some(text) = part["text"].as_str() {
-            texts.push(text);
-        } else if let Some(url) = part["image_url"]["url"].as_str() {
-            images.push(url.into());
-        } else {
-            return Err(Error::Usage(format!(
-                "a message has a part of type {}; give text and image_url parts only",
-                part["type"]
-            )));
+    let texts: Option<Vec<&str>> = parts.iter().map(|part| part["text"].as_str()).collect();
+    match texts.map(|texts| texts.join("\n\n")) {
+        Some(text) => message["content"] = text.into(),
+        None => {
+            let parts = std::mem::take(parts);
+            message.insert("parts".into(), parts.into());
+            message.remove("content");
         }
     }
-    let content = texts.join("\n\n");
-    message.insert("content".into(), content.into());
-    message.insert("images".into(), images.into());
-    Ok(())
 }

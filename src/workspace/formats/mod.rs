@@ -20,7 +20,7 @@ use serde::{Deserialize, Deserializer};
 pub use bot::Bot;
 pub use memory::Memory;
 pub use pipeline::{Key, OwnFile, Pipeline, Producer, Step};
-pub use scenario::{ChatMessage, Expect, Scenario, ToolCall};
+pub use scenario::{ChatMessage, Expect, Part, Scenario, ToolCall};
 pub use settings::Settings;
 pub use skill::Skill;
 pub use tools::ToolSpec;

@@ -95,6 +95,9 @@ pub struct ChatMessage {
     /// The images of a user's message, each as an `https:` or `data:` URL.
     #[serde(default, deserialize_with = "list")]
     pub images: Vec<String>,
+    /// Texts and images in an order of their own. They are sent after `content` and `images`.
+    #[serde(default, deserialize_with = "list")]
+    pub parts: Vec<Part>,
     /// Who is speaking in a group chat, or which tool is answering.
     pub name: Option<String>,
     /// The calls that an assistant's message makes.
@@ -102,6 +105,48 @@ pub struct ChatMessage {
     pub tool_calls: Vec<ToolCall>,
     /// Left out, a result answers the first call that is still open.
     pub tool_call_id: Option<String>,
+}
+
+/// A piece of a message. It is read from OpenAI's `text` and `image_url` parts.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub enum Part {
+    /// Some of its text.
+    Text(String),
+    /// An image, which only a user's message can have.
+    Image {
+        /// An `https:` or `data:` URL.
+        url: String,
+        /// How closely OpenAI's models look at it, such as `low`.
+        detail: Option<String>,
+    },
+}
+
+impl TryFrom<Value> for Part {
+    type Error = String;
+
+    fn try_from(part: Value) -> Result<Part, String> {
+        let image = &part["image_url"];
+        if let Some(text) = part["text"].as_str() {
+            Ok(text.into())
+        } else if let Some(url) = image["url"].as_str() {
+            Ok(Part::Image {
+                url: url.to_owned(),
+                detail: image["detail"].as_str().map(str::to_owned),
+            })
+        } else {
+            Err(format!(
+                "a message has a part of type {}; give text and image_url parts only",
+                part["type"]
+            ))
+        }
+    }
+}
+
+impl From<&str> for Part {
+    fn from(text: &str) -> Part {
+        Part::Text(text.to_owned())
+    }
 }
 
 /// An assistant's call to a tool. A later message with the `tool` role must answer it.
@@ -151,6 +196,29 @@ impl ChatMessage {
             ..ChatMessage::default()
         }
     }
+
+    /// Its content, images and parts, in the order in which they are sent.
+    pub(in crate::workspace) fn all_parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        if !self.content.is_empty() {
+            parts.push(self.content.as_str().into());
+        }
+        parts.extend(self.images.iter().map(|url| Part::Image {
+            url: url.clone(),
+            detail: None,
+        }));
+        parts.extend_from_slice(&self.parts);
+        parts
+    }
+
+    /// All its texts, joined by blank lines.
+    pub(in crate::workspace) fn text(&self) -> String {
+        let texts = self.all_parts().into_iter().filter_map(|part| match part {
+            Part::Text(text) => Some(text),
+            Part::Image { .. } => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
+    }
 }
 
 impl From<&str> for ChatMessage {
@@ -170,14 +238,14 @@ impl Scenario {
     }
 
     /// What skills and memories are chosen for: the task, or else the newest user message.
-    pub(in crate::workspace) fn query(&self) -> &str {
+    pub(in crate::workspace) fn query(&self) -> String {
         let newest = self
             .messages
             .iter()
             .rfind(|message| message.role == Role::User);
         match newest {
-            Some(message) if self.task.trim().is_empty() => &message.content,
-            _ => &self.task,
+            Some(message) if self.task.trim().is_empty() => message.text(),
+            _ => self.task.clone(),
         }
     }
 }

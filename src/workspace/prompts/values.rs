@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::{CONTEXT_PREFIX, REQUEST_PREFIX};
 use crate::model::{Role, Trust, Values, Variable};
 use crate::workspace::formats::{Memory, OwnFile};
-use crate::workspace::{Bot, ChatMessage, Key, PersonaField, Scenario, Workspace};
+use crate::workspace::{Bot, ChatMessage, Key, Part, PersonaField, Scenario, Workspace};
 
 pub const SUFFIX: &str = "xmlSuffix";
 const SUFFIX_BYTES: usize = 8;
@@ -137,11 +137,11 @@ pub fn transcript(messages: &[ChatMessage]) -> Variable {
             Some(name) => format!("{} {name}", message.role),
             None => message.role.to_string(),
         };
-        if !message.content.is_empty() {
-            lines.push(format!("{speaker}: {}", message.content));
-        }
-        for _ in &message.images {
-            lines.push(format!("{speaker}: [an image]"));
+        for part in message.all_parts() {
+            lines.push(match part {
+                Part::Text(text) => format!("{speaker}: {text}"),
+                Part::Image { .. } => format!("{speaker}: [an image]"),
+            });
         }
         for call in &message.tool_calls {
             lines.push(format!(

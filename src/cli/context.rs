@@ -53,6 +53,7 @@ impl Context {
 
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
+        refuse_templates(inputs)?;
         let mut trace = Trace::default();
         let mut line = ProgressLine::start();
         import::stream(inputs, &self.models, Mode::Once, |event| {
@@ -106,6 +107,7 @@ impl Context {
         workspace: Option<Workspace>,
         checks: Option<Checks>,
     ) -> Result<&'static Run> {
+        refuse_templates(inputs)?;
         let mut line = ProgressLine::start();
         let options = self.run_options(workspace, checks);
         let run = Run::load(inputs, options, move |progress| {
@@ -138,6 +140,21 @@ impl Context {
             .map(|path| Workspace::open(&path))
             .transpose()
     }
+}
+
+/// The interface opens a lone template, so people expect the commands to take one too.
+fn refuse_templates(inputs: &[Input]) -> Result<()> {
+    let mut paths = inputs.iter().map(Input::name);
+    let Some(path) = paths.find(|path| Workspace::is_lone_template(path)) else {
+        return Ok(());
+    };
+    let name = path.to_string_lossy();
+    let advice = format!(
+        "is a template, not a trace; `promptscope render {}` prints it, and with `--format trace` \
+         gives a trace to pipe into this command as `-`",
+        shell_words::quote(&name)
+    );
+    Err(Error::invalid(path, None, advice))
 }
 
 /// Reports how the fields of a log in an unknown format were interpreted, each guess once.

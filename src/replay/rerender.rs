@@ -188,8 +188,7 @@ fn rerender(
             let output = workspace
                 .replay_jinja(&winner, used)
                 .map_err(Doubt::Jinja)?;
-            let unresolved = output.undefined.into_iter().collect();
-            return Ok((output.text, unresolved, Some(Arc::new(output.used))));
+            return Ok((output.text, output.undefined, Some(Arc::new(output.used))));
         }
         let bindings = workspace.recorded_bindings(used, sent, Some(winner.is_advanced()));
         let rendered = bindings.render(&winner.text);

@@ -1,22 +1,20 @@
 //! One `.j2` or `.prompty` file, opened as if it were a workspace.
 
-use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::{Value, json};
 
 use super::files::Files;
 use super::formats::front_matter;
+use super::prompty::{self, Message};
 use super::{Assembly, Workspace};
 use crate::model::{FORMAT_VERSION, JinjaUse, RecordedSection, Role, TemplateUse, Text, Trust};
-use crate::template::jinja::{self, Output};
+use crate::template::jinja;
 use crate::tokens::Models;
 use crate::{Error, Result, import};
 
 const EXTENSIONS: [&str; 4] = ["j2", "jinja", "jinja2", "prompty"];
-const DEFAULT_MODEL: &str = "gpt-4o";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Lone {
@@ -89,8 +87,22 @@ impl Lone {
         }
         let output = jinja::render(&self.template, &body, &files.library(), &values)?;
         let mut sections = Vec::new();
-        for (role, range) in self.messages(&output) {
+        let mut messages = Vec::new();
+        let written = if self.is_prompty() {
+            prompty::messages(&output)
+        } else {
+            vec![Message::whole(&output)]
+        };
+        for Message {
+            role,
+            range,
+            mut fields,
+        } in written
+        {
             let text = output.text[range.clone()].trim();
+            fields.insert("role".into(), json!(role));
+            fields.insert("content".into(), text.into());
+            messages.push(fields);
             let used = JinjaUse {
                 parts: jinja::parts_within(&output.used.parts, &output.text, range),
                 ..output.used.clone()
@@ -111,14 +123,14 @@ impl Lone {
                 ..RecordedSection::default()
             });
         }
-        let messages = sections
-            .iter()
-            .map(|one| json!({"role": one.role, "content": one.text}));
-        let request = json!({"model": model_in(&front), "messages": messages.collect::<Value>()});
+        let mut request = json!({"model": prompty::model(&front), "messages": messages});
+        for (name, value) in prompty::settings(&front) {
+            request[name] = value;
+        }
         let line = json!({"promptscope": FORMAT_VERSION, "sections": sections, "request": request});
         let trace = import::load_lines(&self.template, &line.to_string(), models)?;
         let system = sections.iter().filter(|one| one.role == Some(Role::System));
-        let undefined = output.undefined.map(|name| {
+        let undefined = output.undefined.iter().map(|name| {
             let advice = "give it a value with --input, or in the front matter";
             format!("{}: {} is undefined; {advice}", self.template, name.written)
         });
@@ -130,7 +142,7 @@ impl Lone {
                 .join("\n\n"),
             line,
             mode: "template".into(),
-            errors: undefined.into_iter().collect(),
+            errors: undefined.collect(),
             template_errors: Vec::new(),
             unresolved: Vec::new(),
         })
@@ -181,42 +193,6 @@ impl Lone {
         }
         values
     }
-
-    /// In a Prompty file, a line such as `user:` starts a message. It does not if its colon came from
-    /// a value, so that a value cannot start a message of its own.
-    fn messages(&self, output: &Output) -> Vec<(Role, Range<usize>)> {
-        static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"(?im)^[ \t]*#?[ \t]*(system|user|assistant)[ \t]*:[ \t]*$";
-            Regex::new(pattern).expect("the pattern is valid")
-        });
-        let text = &output.text;
-        let mut messages = vec![(Role::System, 0..text.len())];
-        if !self.is_prompty() {
-            return messages;
-        }
-        let mut parts = output.used.parts.iter();
-        let mut part_end = 0;
-        let mut is_value = false;
-        for found in MARKER.captures_iter(text) {
-            let marker = found.get_match();
-            let colon = marker.start() + marker.as_str().trim_end().len() - 1;
-            while part_end <= colon
-                && let Some(part) = parts.next()
-            {
-                part_end += part.bytes;
-                is_value = part.expression.is_some();
-            }
-            if !is_value && let Some((_, previous)) = messages.last_mut() {
-                previous.end = marker.start();
-                let role = found[1].to_lowercase().parse().unwrap_or(Role::User);
-                messages.push((role, marker.end()..text.len()));
-            }
-        }
-        if messages.len() > 1 {
-            messages.retain(|(_, range)| !text[range.clone()].trim().is_empty());
-        }
-        messages
-    }
 }
 
 fn text_of<'a>(files: &'a Files, path: &str) -> Result<&'a str> {
@@ -229,20 +205,4 @@ fn text_of<'a>(files: &'a Files, path: &str) -> Result<&'a str> {
     }
     let text = files.texts.get(path).map(|text| text.as_str());
     text.ok_or_else(|| Error::invalid(Path::new(path), None, "does not exist"))
-}
-
-/// The model that the front matter names. A placeholder such as `${env:MODEL}` is skipped.
-fn model_in(front: &Value) -> &str {
-    let places = [
-        "",
-        "/id",
-        "/configuration/name",
-        "/configuration/azure_deployment",
-    ];
-    let mut names = places
-        .iter()
-        .filter_map(|place| front["model"].pointer(place)?.as_str());
-    names
-        .find(|name| !name.starts_with('$'))
-        .unwrap_or(DEFAULT_MODEL)
 }

@@ -30,6 +30,7 @@ mod formats;
 mod lone;
 mod names;
 mod prompts;
+mod prompty;
 mod watch;
 
 use std::path::{Path, PathBuf};

@@ -63,6 +63,8 @@ fn an_undefined_variable_is_a_finding_and_gives_no_request() {
         "Hi {{ itmes }}.",
         "{% for a in itmes %}{% endfor %}",
         "{{ itmes | upper }}",
+        "{{ itmes | truncate(9) }}",
+        "{{ itmes | urlencode }}",
     ] {
         let sandbox = with_role(role);
         let findings = sandbox.json(&["check"]);
@@ -90,6 +92,16 @@ fn mistakes_limits_and_includes_from_outside_are_refused() {
             "too many steps",
         ),
         ("{{ 'x' * 9000000 }}", "limit of 8 MiB"),
+        ("{{ 'x' | center(99999999999) }}", "too many steps"),
+        (
+            "{{ ('x' * 99999) | wordwrap(1, true, 'y' * 99999) }}",
+            "too many steps",
+        ),
+        (
+            "{{ 'x' | trim | upper(1) }}",
+            "in the filter `upper`: too many",
+        ),
+        ("{{ 'x' | urlize }}", "filter urlize is unknown"),
         ("{% include 'role.j2' %}", "recursion"),
         (&absolute, "inside the workspace"),
         (&relative, "inside the workspace"),
@@ -241,4 +253,118 @@ fn a_lone_template_names_the_value_that_it_lacks() {
         run.stderr.is_empty() && run.stdout.contains("a.j2"),
         "{run:?}"
     );
+}
+
+fn unfilled(role: &str) -> Vec<String> {
+    let names = assemble(&with_role(role)).unresolved.into_iter();
+    names.map(|(_, name)| name.written).collect()
+}
+
+#[test]
+fn every_undefined_name_of_a_rendering_is_reported() {
+    let role = "{% if tested %}{{ skipped }}{% endif %}{{ a }} {{ b.c | upper }} {{ a }}\n\
+                {% for x in d %}{{ x }}{% endfor %} {{ a.strip() }} {{ request.e }} {{ f | default(1) }}";
+    assert_eq!(
+        unfilled(role),
+        ["{{ a }}", "{{ b }}", "{{ d }}", "{{ request.e }}"]
+    );
+}
+
+#[test]
+fn a_declared_variable_in_single_braces_is_unfilled() {
+    let sandbox = with_role("You are {bot_name}.");
+    let findings = sandbox.json(&["check"]);
+    assert_eq!(findings[0]["check"], "unresolved-variable");
+    assert_eq!(findings.as_array().unwrap().len(), 1, "{findings}");
+    assert_eq!(sandbox.run(&["test"]).code, 1);
+    let run = sandbox.run(&["render", "--scenario", "s", "--format", "openai"]);
+    assert!(
+        run.code == 2 && run.stderr.contains("did you mean {{ bot_name }}?"),
+        "{run:?}"
+    );
+
+    sandbox.write("prompts/role.j2", "{% include 'parts/tone.j2' %}");
+    sandbox.write("prompts/parts/tone.j2", "Hi.\n{bot_name}");
+    let written = &assemble(&sandbox).unresolved[0].1.written;
+    assert_eq!(written, "{bot_name} in prompts/parts/tone.j2:2");
+
+    let meant =
+        "{other} [role] {# {bot_name} #} {{ '{bot_name}' }} {% raw %}{bot_name}{% endraw %}";
+    assert!(unfilled(meant).is_empty());
+}
+
+#[test]
+fn common_filters_give_what_jinja2_gives() {
+    let sandbox = Sandbox::new();
+    for (expression, text) in [
+        ("s | truncate(15)", "hello big..."),
+        ("s | truncate(9, true, end='…')", "hello bi…"),
+        ("s | wordwrap(10)", "hello big\nwide world\nof things"),
+        (
+            "s | wordwrap(width=20, wrapstring='/')",
+            "hello big wide world/of things",
+        ),
+        ("s | wordcount", "6"),
+        ("'a é&' | urlencode", "a%20%C3%A9%26"),
+        ("'é' | center(4)", " é  "),
+        ("'ab' | center(5)", "  ab "),
+        ("'ab' | center(1)", "ab"),
+    ] {
+        let front = "---\ns: hello big wide world of things\n---\n";
+        sandbox.write("a.j2", format!("{front}<{{{{ {expression} }}}}>"));
+        let run = sandbox.run(&["render", "a.j2"]);
+        assert_eq!(run.stdout, format!("<{text}>\n"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_prompty_file_has_every_role_and_its_settings() {
+    let sandbox = Sandbox::new();
+    let body =
+        "developer:\nd\nuser[name=\"Seth\", mood=\"x\"]:\n{{ q }}\ntool[tool_call_id=c1]:\nt\n";
+    sandbox.write("v.json", r#"{"q": "Hi"}"#);
+    for (model, limit) in [
+        (
+            "{parameters: {max_tokens: 9, temperature: 0.2, tools: '${file:t.json}'}}",
+            "max_tokens",
+        ),
+        (
+            "{options: {maxOutputTokens: 9, temperature: 0.2}}",
+            "max_completion_tokens",
+        ),
+    ] {
+        sandbox.write("a.prompty", format!("---\nmodel: {model}\n---\n{body}"));
+        let run = sandbox.run(&[
+            "render",
+            "a.prompty",
+            "--input",
+            "v.json",
+            "--format",
+            "openai",
+        ]);
+        assert_eq!(
+            serde_json::from_str::<serde_json::Value>(&run.stdout).unwrap(),
+            json!({"model": "gpt-4o", limit: 9, "temperature": 0.2, "messages": [
+                {"role": "developer", "content": "d"},
+                {"role": "user", "name": "Seth", "content": "Hi"},
+                {"role": "tool", "tool_call_id": "c1", "content": "t"},
+            ]})
+        );
+    }
+    let run = sandbox.run(&["render", "a.prompty", "--input", "v.json"]);
+    assert_eq!(run.stdout, "developer:\nd\n\nuser:\nHi\n\ntool:\nt\n");
+    assert_eq!(sandbox.run(&["render", "a.prompty"]).code, 2);
+}
+
+#[test]
+fn commands_for_traces_point_a_lone_template_to_render() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.j2", "Hello.");
+    let trace = sandbox.run(&["render", "a.j2", "--format", "trace"]).stdout;
+    for command in ["check", "show", "export", "turns"] {
+        let run = sandbox.run(&[command, "a.j2"]);
+        assert!(run.stderr.contains("`promptscope render a.j2`"), "{run:?}");
+        let run = sandbox.run_with_input(&[command, "-"], &trace);
+        assert_eq!(run.code, 0, "{run:?}");
+    }
 }

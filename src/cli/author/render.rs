@@ -13,13 +13,16 @@ use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// A .j2 or .prompty file to print, in the place of the workspace's prompt
+    #[arg(value_name = "FILE", conflicts_with_all = ["bot", "scenario", "mode"])]
+    template: Option<PathBuf>,
     /// The bot [default: the scenario's]
     #[arg(long)]
     bot: Option<String>,
     /// The scenario that gives the task, the messages and the variables
     #[arg(long)]
     scenario: Option<String>,
-    /// A scenario as JSON; - reads one a line, and answers each with a line
+    /// A scenario as JSON, or a lone template's values; - reads a scenario a line, and answers each
     #[arg(long, value_name = "FILE", conflicts_with = "scenario")]
     input: Option<PathBuf>,
     /// The pipeline [default: the scenario's, else the bot's]
@@ -50,6 +53,10 @@ impl Args {
         if self.with_trace && self.format.api().is_none() {
             let advice = "--with-trace needs --format openai or --format anthropic";
             return Err(Error::Usage(advice.into()));
+        }
+        if let Some(path) = &self.template {
+            self.print_lone(path, context)?;
+            return Ok(Outcome::Success);
         }
         let mut workspace = open(context)?;
         let problems = workspace.problems().iter();
@@ -104,6 +111,27 @@ impl Args {
         }
     }
 
+    fn print_lone(&self, path: &Path, context: &mut Context) -> Result<()> {
+        if !Workspace::is_lone_template(path) {
+            let advice =
+                "is not a .j2 or .prompty file; a scenario goes after --scenario or --input";
+            return Err(Error::invalid(path, None, advice));
+        }
+        let assembly = Workspace::open_lone(path, self.input.as_deref())?
+            .assemble_scenario(&Scenario::default(), None, &context.models)?
+            .sound()?;
+        let text = match self.format {
+            Format::Text => messages_as_text(&assembly.line["request"]),
+            Format::Trace => assembly.line.to_string(),
+            Format::Openai => self.body_of(assembly.line).to_string(),
+            Format::Anthropic => {
+                let advice = "a lone template has OpenAI's form only; use --format openai";
+                return Err(Error::Usage(advice.into()));
+            }
+        };
+        context.out.document(&(text + "\n"))
+    }
+
     fn print_assembly(
         &self,
         workspace: &Workspace,
@@ -155,6 +183,19 @@ impl Args {
             return context.out.document(&format!("{body}\n"));
         }
         context.out.json(&body)
+    }
+}
+
+/// Each message under its role, as Prompty writes them. A system message by itself needs none.
+fn messages_as_text(body: &Value) -> String {
+    let field = |message: &Value, name| message[name].as_str().unwrap_or_default().to_owned();
+    match body["messages"].as_array().map_or(&[][..], Vec::as_slice) {
+        [only] if only["role"] == "system" => field(only, "content"),
+        messages => messages
+            .iter()
+            .map(|message| format!("{}:\n{}", field(message, "role"), field(message, "content")))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Jinja, rendered by minijinja from texts that are already in memory, so it never opens a file.
 
+mod filters;
 mod reads;
+mod unfilled;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
@@ -14,9 +16,9 @@ use minijinja::{
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::{Syntax, Unresolved};
+use super::Unresolved;
 use crate::model::{JinjaUse, Text, Written};
-use crate::text::{closest, line_of};
+use crate::text::line_of;
 use crate::{Error, Result, limits};
 use reads::Watched;
 pub use reads::{ValuePath, value_at};
@@ -31,8 +33,8 @@ pub struct Output {
     /// Without white space at its ends.
     pub text: String,
     pub used: JinjaUse,
-    /// The first undefined value that the template needs. Undefined values are rendered as nothing.
-    pub undefined: Option<Unresolved>,
+    /// The undefined values that the template needs. They are rendered as nothing.
+    pub undefined: Vec<Unresolved>,
 }
 
 /// Fails if `text` is not Jinja.
@@ -40,7 +42,7 @@ pub fn check(text: &str, path: &Path) -> Result<()> {
     let name = path.to_string_lossy();
     match Environment::new().template_from_named_str(&name, text) {
         Ok(_) => Ok(()),
-        Err(error) => Err(explain(&error, &name)),
+        Err(error) => Err(explain(&error, &name, &Library::new())),
     }
 }
 
@@ -90,23 +92,16 @@ pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Resu
         let template = environment.get_template(path)?;
         template.render_with_spans(Value::from_object(watched.clone()))
     };
-    let mut undefined = None;
+    let mut undefined = Vec::new();
     let (rendered, spans) = match run(&environment) {
         Ok(done) => done,
         Err(error) if innermost(&error).kind() == ErrorKind::UndefinedError => {
-            let missing = watched.reads().last_missing.take();
-            undefined = Some(unresolved(
-                innermost(&error),
-                missing,
-                path,
-                &library,
-                values,
-            ));
+            undefined = unfilled::undefined(&environment, path, &library, values);
             // The rest of the text is still worth seeing, if it can be had.
             environment.set_undefined_behavior(UndefinedBehavior::Chainable);
             run(&environment).unwrap_or_default()
         }
-        Err(error) => return Err(explain(&error, path)),
+        Err(error) => return Err(explain(&error, path, &library)),
     };
     if rendered.len() > limits::TEMPLATE_BYTES {
         let limit = limits::in_mib(limits::TEMPLATE_BYTES);
@@ -131,7 +126,7 @@ pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Resu
         read,
         parts: parts(&rendered, &spans, &library),
     };
-    let text = match &undefined {
+    let text = match undefined.first() {
         // Show the undefined name: an empty section would be dropped, and its error with it.
         Some(name) if rendered.trim().is_empty() => name.written.clone(),
         _ => rendered.trim().to_owned(),
@@ -146,6 +141,7 @@ pub fn render(path: &str, text: &Text, library: &Library, values: &Json) -> Resu
 fn environment(library: &Arc<Library>) -> Environment<'static> {
     let mut environment = Environment::new();
     minijinja_contrib::add_to_environment(&mut environment);
+    filters::add_to(&mut environment);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
@@ -219,7 +215,7 @@ fn innermost(mut error: &minijinja::Error) -> &minijinja::Error {
     error
 }
 
-fn explain(error: &minijinja::Error, path: &str) -> Error {
+fn explain(error: &minijinja::Error, path: &str, library: &Library) -> Error {
     let error = innermost(error);
     let what = match error.detail() {
         Some(detail) => format!("{}: {detail}", error.kind()),
@@ -232,7 +228,11 @@ fn explain(error: &minijinja::Error, path: &str) -> Error {
         ErrorKind::TemplateNotFound => {
             format!("{what}; only files inside the workspace can be included")
         }
-        _ => what,
+        ErrorKind::UnknownFilter => what,
+        _ => match filter_at(error, library) {
+            Some(filter) => format!("in the filter `{filter}`: {what}"),
+            None => what,
+        },
     };
     Error::invalid(
         Path::new(error.name().unwrap_or(path)),
@@ -241,48 +241,14 @@ fn explain(error: &minijinja::Error, path: &str) -> Error {
     )
 }
 
-fn unresolved(
-    error: &minijinja::Error,
-    missing: Option<ValuePath>,
-    path: &str,
-    library: &Library,
-    values: &Json,
-) -> Unresolved {
-    let file = error.name().unwrap_or(path);
-    let range = error.range().unwrap_or_default();
-    let text = library.get(file).map_or("", |text| text.as_str());
-    let line = text
-        .lines()
-        .nth(error.line().unwrap_or(1).saturating_sub(1))
-        .unwrap_or_default();
-    // The last missing name may only have been tested by an `if`, so it must be on the error's line.
-    let missing = missing.filter(|names| {
-        names
-            .last()
-            .is_some_and(|name| line.contains(name.as_str()))
-    });
-    let suggestion = missing.as_ref().and_then(|names| {
-        let (name, table) = names.split_last()?;
-        let known = value_at(values, table)?.as_object()?.keys();
-        let near = closest(name, known.map(String::as_str))?;
-        Some(Syntax::Double.write(&[table, &[near.to_owned()]].concat().join(".")))
-    });
-    let name = match missing {
-        Some(names) => names.join("."),
-        None => text.get(range.clone()).unwrap_or_default().to_owned(),
-    };
-    let mut unresolved = Unresolved {
-        range: 0..0,
-        source: range,
-        written: Syntax::Double.write(&name),
-        syntax: Syntax::Double,
-        suggestion,
-    };
-    if file != path {
-        unresolved.written += &format!(" in {file}:{}", error.line().unwrap_or(1));
-        let name = file.rsplit('/').next().unwrap_or(file);
-        let included_at = library[path].find(name).unwrap_or(0);
-        unresolved.source = included_at..included_at;
-    }
-    unresolved
+/// The filter that failed. minijinja's errors do not name it, but their place begins with its name.
+fn filter_at<'a>(error: &minijinja::Error, library: &'a Library) -> Option<&'a str> {
+    let text = library.get(error.name()?)?;
+    let (before, rest) = text.split_at_checked(error.range()?.start)?;
+    let name = rest
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .next()?;
+    let before = before.trim_end();
+    let is_filter = before.ends_with('|') || before.ends_with(" filter");
+    (is_filter && !name.is_empty()).then_some(name)
 }

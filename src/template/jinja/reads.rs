@@ -1,9 +1,11 @@
 //! Values that remember which of them a template asked for.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use minijinja::value::{Enumerator, Object, Serde, Value};
+use minijinja::value::{Enumerator, Object, ObjectRepr, Serde, Value};
+use minijinja::{Error, State};
 use serde_json::Value as Json;
 
 /// The names that lead to a value.
@@ -13,6 +15,8 @@ pub type ValuePath = Vec<String>;
 pub struct Reads {
     pub paths: BTreeSet<ValuePath>,
     pub last_missing: Option<ValuePath>,
+    /// Missing values that are reported already. Each is given as a [`StandIn`].
+    pub stand_ins: BTreeSet<ValuePath>,
 }
 
 /// One table among the values.
@@ -53,6 +57,9 @@ impl Object for Watched {
             }));
         }
         let mut reads = self.reads();
+        if reads.stand_ins.contains(&path) {
+            return Some(Value::from_object(StandIn));
+        }
         if found.is_none() {
             reads.last_missing = Some(path.clone());
         }
@@ -65,5 +72,31 @@ impl Object for Watched {
         let table = value_at(&self.all, &self.path).and_then(Json::as_object);
         let names = table.into_iter().flat_map(|table| table.keys());
         Enumerator::Values(names.map(Value::from).collect())
+    }
+}
+
+/// An empty value that has every field and method, so that a rendering gets past it.
+#[derive(Debug)]
+struct StandIn;
+
+impl Object for StandIn {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Iterable
+    }
+
+    fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
+        Some(Value::from_object(StandIn))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Empty
+    }
+
+    fn call_method(self: &Arc<Self>, _: &mut State, _: &str, _: &[Value]) -> Result<Value, Error> {
+        Ok(Value::from_object(StandIn))
+    }
+
+    fn render(self: &Arc<Self>, _: &mut fmt::Formatter) -> fmt::Result {
+        Ok(())
     }
 }

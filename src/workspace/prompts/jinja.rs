@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::filling::Filled;
 use super::{REQUEST_PREFIX, SUFFIX, Winner};
 use crate::Result;
-use crate::model::{JinjaUse, TemplateUse, Text, Trust};
+use crate::model::{JinjaUse, TemplateUse, Text, Trust, Values};
 use crate::template::jinja::{self, ValuePath, value_at};
-use crate::workspace::{Bot, Key, Scenario, Workspace};
+use crate::workspace::{Bot, Key, PersonaField, Scenario, Workspace};
 
 const REQUEST: &str = "request";
 
@@ -57,6 +57,7 @@ impl Workspace {
             }
         }
         let mut output = jinja::render(path, text, &self.files.library(), &values)?;
+        key.add_plain_variables(text, &mut output);
         let read = &output.used.read;
         let uses_untrusted = untrusted.iter().any(|path| is_covered(path, read));
         let mut first_names = read.iter().filter_map(|path| path.first());
@@ -69,7 +70,7 @@ impl Workspace {
         output.used.values = values;
         Ok(Filled {
             text: output.text,
-            unresolved: output.undefined.into_iter().collect(),
+            unresolved: output.undefined,
             variables,
             jinja: Some(Arc::new(output.used)),
             uses_scenario,
@@ -113,6 +114,9 @@ impl Workspace {
         };
         if let Some(unknown) = output.used.read.iter().find(|path| !is_known(path)) {
             return Err(JinjaDoubt::Unrecorded(unknown.join(".")));
+        }
+        if let Ok(key) = self.key(&recorded.key) {
+            key.add_plain_variables(&winner.text, &mut output);
         }
         output.used.values = values;
         Ok(output)
@@ -158,6 +162,12 @@ impl JinjaUse {
 }
 
 impl Key {
+    /// A `.md` file that was only renamed still has `{bot_name}`, which Jinja does not fill in.
+    fn add_plain_variables(&self, text: &str, output: &mut jinja::Output) {
+        let bindings = self.bindings(false, &Values::new());
+        output.add_plain_variables(text, &PersonaField::NAMES, |slot| bindings.declares(slot));
+    }
+
     /// The required variables that no tag of a Jinja `text` names.
     pub fn missing_from_jinja<'a>(&'a self, text: &str) -> Vec<&'a str> {
         let tags = ["{{", "{%"]

@@ -50,6 +50,19 @@ impl Edits {
         Ok(step)
     }
 
+    /// Whether a deletion that can still be undone removed this file, or a folder above it.
+    pub fn was_deleted(&self, path: &str) -> bool {
+        let records = self.journal(Direction::Undo).newest_first();
+        records
+            .filter_map(|record| record.entry().ok())
+            .any(|entry| {
+                entry.batch.is_some_and(|batch| {
+                    let is_within = entry.path == path || Path::new(path).starts_with(&batch.path);
+                    batch.action == Operation::Deletion && is_within
+                })
+            })
+    }
+
     /// Removes the empty folders among `path` and those above it, except the top-level one.
     pub fn remove_empty_folders(&self, path: &str) {
         for folder in Path::new(path).ancestors() {

@@ -99,6 +99,24 @@ impl Edits {
 
     /// The kept drafts of one kind, newest first.
     pub fn drafts<T: Editable>(&self) -> Vec<Draft<T>> {
+        let mut drafts = self.stored_drafts();
+        drafts.retain(Draft::is_changed);
+        drafts
+    }
+
+    /// Gives drafts the target that `moved` names for theirs. Its file must have the same name.
+    pub fn retarget_drafts<T: Editable>(&self, moved: impl Fn(&T) -> Option<T>) -> Result<()> {
+        // Oldest first, so that they keep their order.
+        for draft in self.stored_drafts::<T>().into_iter().rev() {
+            if let Some(target) = moved(&draft.target) {
+                self.store_draft(&Draft { target, ..draft })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Newest first. One without changes is among them while it is lent.
+    fn stored_drafts<T: Editable>(&self) -> Vec<Draft<T>> {
         self.recover();
         let mut paths = disk::json_files(&self.store.join("drafts"));
         paths.sort_by_cached_key(|path| {
@@ -107,7 +125,6 @@ impl Edits {
         paths
             .iter()
             .filter_map(|path| self.read_draft(path).ok())
-            .filter(Draft::is_changed)
             .collect()
     }
 

@@ -121,13 +121,67 @@ fn deleting_asks_first_and_is_one_step() {
     let (sandbox, mut ui) = workspace();
     assert_shows(
         ui.press("c G Enter"),
-        &["Delete a?", "bots/a/logo.bin", "scenarios/strict.toml"],
+        &[
+            "Delete a?",
+            "bots/a/logo.bin",
+            "scenarios/strict.toml",
+            "the memory m in memory/m.toml",
+        ],
     );
     ui.press("y");
     assert!(!sandbox.path("w/bots/a").exists());
+    assert!(!sandbox.path("w/memory/m.toml").exists());
     assert_eq!(ui.press("H").screen().matches("deletion").count(), 1);
     ui.press("Esc u");
     assert_as_at_first(&sandbox);
+}
+
+#[test]
+fn deleting_leaves_the_other_memories_as_they_were() {
+    let heading = "# What the bots know.\n\n";
+    let shared = "# For all.\n[[memory]]\nid = 'n'\ntext = 'Milk.'\n";
+    let (sandbox, _) = workspace();
+    sandbox.write("w/memory/m.toml", format!("{heading}{MEMORIES}\n{shared}"));
+    let inline = "memory = [{ id = 'o', text = 'x' }, { id = 'p', text = 'y', bot = 'A' }]\n";
+    sandbox.write("w/memory/n.toml", inline);
+    let mut ui = open(&sandbox, None, Some("w"));
+    ui.press("c G Enter y");
+    assert_eq!(
+        sandbox.read("w/memory/m.toml"),
+        format!("{heading}{shared}")
+    );
+    assert_eq!(Workspace::open(&sandbox.path("w")).unwrap().problems(), []);
+    ui.press("u");
+    assert_eq!(sandbox.read("w/memory/n.toml"), inline);
+}
+
+#[test]
+fn a_draft_follows_its_bot_through_a_rename_a_deletion_and_their_undoing() {
+    let (sandbox, _) = workspace();
+    sandbox.write("w/scenarios/strict.toml", "bot = 'a'");
+    let launch = launch(&sandbox, None, Some("w"));
+    let workspace = launch.workspace.clone().unwrap();
+    let writer = promptscope::workspace::Writer::new(&workspace, &launch.setup.folders);
+    let target = promptscope::workspace::Target::key("default_session_system", Some("a"));
+    let mut draft = workspace.begin(&target).unwrap();
+    draft.text = "Okapi".into();
+    writer.keep(&draft).unwrap();
+    let mut ui = Headless::new(launch, 120, 40);
+    ui.settle();
+
+    ui.press("c j j j Enter End Backspace z Enter");
+    assert_shows(ui.press("g"), &["draft of bots/z/prompts"]);
+    assert_shows(ui.press("u g"), &["draft of bots/a/prompts"]);
+    assert_shows(ui.press("U g"), &["draft of bots/z/prompts"]);
+    assert_shows(ui.press("c G Enter"), &["your unsaved draft of bots/z"]);
+    assert_lacks(ui.press("y g"), "draft");
+    assert_shows(ui.press("u g"), &["draft of bots/z/prompts"]);
+
+    writer.save(&writer.drafts()[0]).unwrap();
+    assert_eq!(
+        sandbox.read("w/bots/z/prompts/default_session_system.md"),
+        "Okapi\n"
+    );
 }
 
 #[test]

@@ -93,6 +93,7 @@ impl WorkspaceScreen {
     fn rename_bot(&mut self, old: &str, new: &str, shell: &mut Shell) -> Result<()> {
         self.writer.rename_bot(&self.workspace, old, new)?;
         self.selection.bot = Some(new.into());
+        self.last_edit = None;
         let done = format!("renamed {old} to {new}, also in scenarios and memories; u undoes it");
         self.after_write(Ok(done), shell);
         Ok(())
@@ -102,11 +103,27 @@ impl WorkspaceScreen {
         let mut page = DocumentBuilder::default();
         page.line(
             Tone::Text,
-            "This removes these files, and u brings them back. Its memories stay.",
+            "This removes the following, and u brings it back.",
         )
         .gap();
-        for path in self.workspace.files_of_bot(&bot.id)? {
-            page.line(Tone::Removed, &visible(&path));
+        let files = self.workspace.files_of_bot(&bot.id)?;
+        for path in &files {
+            page.line(Tone::Removed, &visible(path));
+        }
+        for (path, id) in self.workspace.memories_owned_by(&bot.id) {
+            page.line(
+                Tone::Removed,
+                &visible(&format!("the memory {id} in {path}")),
+            );
+        }
+        let folder = format!("bots/{}/", bot.id);
+        for path in self.drafted.iter().map(Target::path) {
+            if path.starts_with(&folder) || files.contains(&path) {
+                page.line(
+                    Tone::Warning,
+                    &visible(&format!("your unsaved draft of {path}")),
+                );
+            }
         }
         let title = format!("Delete {}?", visible(&bot.id));
         shell.open(Page::question(
@@ -114,6 +131,7 @@ impl WorkspaceScreen {
             page.finish(),
             move |screen: &mut WorkspaceScreen, shell| {
                 let deleted = screen.writer.delete_bot(&screen.workspace, &bot.id);
+                screen.last_edit = None;
                 screen.after_write(
                     deleted.map(|()| format!("deleted {}; u undoes it", bot.id)),
                     shell,

@@ -99,7 +99,7 @@ impl WorkspaceScreen {
             return;
         };
         match ending {
-            Ending::Left => self.drafted = drafted(&self.writer),
+            Ending::Left => self.drafted = drafted(&self.writer, &self.workspace),
             Ending::Unchanged => self.reload(shell),
             Ending::Written => {
                 self.reload(shell);
@@ -162,7 +162,7 @@ impl WorkspaceScreen {
             new.keep()?;
             old.discard()?;
         }
-        self.drafted = drafted(&self.writer);
+        self.drafted = drafted(&self.writer, &self.workspace);
         Editor::open(Box::new(new), shell);
         if self.drafted.contains(&old.draft.target) {
             shell.tell(format!(

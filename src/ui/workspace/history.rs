@@ -9,7 +9,7 @@ use crate::ui::overlays::{List, Page, Rows, Table};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned, changes};
-use crate::workspace::Target;
+use crate::workspace::{Target, Writer};
 
 impl WorkspaceScreen {
     pub fn step_in_history(&mut self, direction: Direction, shell: &mut Shell) {
@@ -28,6 +28,12 @@ impl WorkspaceScreen {
 
     fn take(&mut self, step: &Step, shell: &mut Shell) {
         let taken = self.writer.take(step);
+        if taken.is_ok()
+            && let Some((old, new)) = Writer::renamed_by(step)
+            && self.selection.bot.as_deref() == Some(old)
+        {
+            self.selection.bot = Some(new.into());
+        }
         self.reload(shell);
         self.last_edit = None;
         report(step.direction, taken, shell);

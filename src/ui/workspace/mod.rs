@@ -65,7 +65,7 @@ impl WorkspaceScreen {
         let watcher = workspace.watch(move |_| {
             post.send(WorkspaceScreen::reload);
         });
-        let drafted = drafted(&writer);
+        let drafted = drafted(&writer, &workspace);
         let unfinished = drafted
             .first()
             .and_then(|target| workspace.bot(target.bot()?).ok());
@@ -193,7 +193,7 @@ impl WorkspaceScreen {
             .scenario
             .take_if(|scenario| now.scenario(scenario).is_err());
         self.workspace = now;
-        self.drafted = drafted(&self.writer);
+        self.drafted = drafted(&self.writer, &self.workspace);
         self.is_stale = true;
         shell.ask(Intent::WorkspaceChanged);
         shell.ask(Intent::TemplatesChanged);
@@ -301,9 +301,9 @@ impl WorkspaceScreen {
     }
 }
 
-fn drafted(writer: &Writer) -> Vec<Target> {
+fn drafted(writer: &Writer, workspace: &Workspace) -> Vec<Target> {
     writer
-        .drafts()
+        .live_drafts(workspace)
         .into_iter()
         .map(|draft| draft.target)
         .collect()
@@ -331,7 +331,9 @@ fn selection_for(workspace: &Workspace, bot: Option<Name>) -> Selection {
 
 /// An override whose text differs between two readings of a workspace.
 fn changed_override(before: &Workspace, now: &Workspace) -> Option<Target> {
-    let bots = now.bots().iter().map(|bot| Some(&*bot.id));
+    // The files of a bot that is renamed or brought back have not been edited.
+    let known = now.bots().iter().filter(|bot| before.bot(&bot.id).is_ok());
+    let bots = known.map(|bot| Some(&*bot.id));
     for bot in [None].into_iter().chain(bots) {
         for key in now.keys() {
             let own_text = |workspace: &Workspace| {

@@ -55,9 +55,14 @@ impl WorkspaceScreen {
     }
 
     pub fn draft_reminder(&self) -> Option<String> {
-        let path = self.drafted.first()?.path();
+        let target = self.drafted.first()?;
+        let advice = match self.workspace.missing_owner(target) {
+            Some(bot) => format!("Its bot is gone; a bot named {bot} gets it back."),
+            None => "Editing it again resumes it.".to_owned(),
+        };
         Some(format!(
-            "There is an unsaved draft of {path}. Editing it again resumes it."
+            "There is an unsaved draft of {}. {advice}",
+            target.path()
         ))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use toml_edit::{DocumentMut, Item, Value};
+use toml_edit::{DocumentMut, Item, TableLike, Value};
 
 use super::{Writer, toml_field};
 use crate::edit::{self, Edits, Operation};
-use crate::workspace::{Workspace, names};
+use crate::workspace::{Memory, Workspace, names};
 use crate::{Error, Result};
 
 /// Everything under a bot's folder, by relative path. Folders come after what they hold.
@@ -17,7 +17,7 @@ struct Tree {
 }
 
 impl Writer {
-    /// Moves its folder, and changes the scenarios and memories that name it.
+    /// Moves its folder and its drafts, and changes the scenarios and memories that name it.
     pub fn rename_bot(&self, workspace: &Workspace, old: &str, new: &str) -> Result<()> {
         names::check("bot", new)?;
         let (from, to) = (format!("bots/{old}"), format!("bots/{new}"));
@@ -30,11 +30,8 @@ impl Writer {
         }
         let tree = Tree::of(&workspace.root, &from)?;
         let scenarios = workspace.scenario_files_of(old);
-        let owned = workspace.content.memories.iter();
-        let owned = owned.filter(|memory| names_bot(memory.bot.as_deref(), old));
-        let mut memories: Vec<&String> = owned.map(|memory| &memory.path).collect();
-        memories.dedup();
-        for path in scenarios.iter().chain(memories.iter().copied()) {
+        let memories = workspace.memory_files_of(old);
+        for path in scenarios.iter().chain(&memories) {
             edit::can_write(&workspace.root, path)?;
         }
         let batch = self.in_batch(Operation::Rename, &format!("{from} to {to}"))?;
@@ -46,15 +43,16 @@ impl Writer {
                 toml_field::set(file.unwrap_or_default(), path, "bot", new.into())
             })?;
         }
-        for path in memories {
+        for path in &memories {
             batch.rewrite(Operation::Save, path, |file| {
                 with_owner(file.unwrap_or_default(), path, old, new)
             })?;
         }
-        tree.remove(&batch)
+        tree.remove(&batch)?;
+        self.move_drafts(old, new)
     }
 
-    /// Removes its folder, and the scenarios that name it. Its memories stay.
+    /// Removes its folder, and the scenarios and memories that name it. Its drafts stay, for an undo.
     pub fn delete_bot(&self, workspace: &Workspace, bot: &str) -> Result<()> {
         names::check("bot", bot)?;
         let folder = format!("bots/{bot}");
@@ -63,16 +61,46 @@ impl Writer {
             edit::can_write(&workspace.root, &path)?;
             tree.files.push(path);
         }
-        tree.remove(&self.in_batch(Operation::Deletion, &folder)?)
+        let mut memories = Vec::new();
+        for path in workspace.memory_files_of(bot) {
+            edit::can_write(&workspace.root, &path)?;
+            let rest = without_owner(workspace.text(&path).unwrap_or_default(), &path, bot)?;
+            if rest.trim().is_empty() {
+                tree.files.push(path);
+            } else {
+                memories.push(path);
+            }
+        }
+        let batch = self.in_batch(Operation::Deletion, &folder)?;
+        for path in &memories {
+            batch.rewrite(Operation::Save, path, |file| {
+                without_owner(file.unwrap_or_default(), path, bot)
+            })?;
+        }
+        tree.remove(&batch)
     }
 }
 
 #[doc(hidden)]
 impl Workspace {
-    /// What [`Writer::delete_bot`] would remove.
+    /// What [`Writer::delete_bot`] would remove, besides memories.
     pub fn files_of_bot(&self, bot: &str) -> Result<Vec<String>> {
         let tree = Tree::of(&self.root, &format!("bots/{bot}"))?;
         Ok([tree.files, self.scenario_files_of(bot)].concat())
+    }
+
+    /// The memories that only this bot has, each as its file and its id.
+    pub fn memories_owned_by(&self, bot: &str) -> Vec<(&str, &str)> {
+        let is_own = |memory: &&Memory| names_bot(memory.bot.as_deref(), bot);
+        let own = self.content.memories.iter().filter(is_own);
+        own.map(|memory| (&*memory.path, &*memory.id)).collect()
+    }
+
+    fn memory_files_of(&self, bot: &str) -> Vec<String> {
+        let own = self.memories_owned_by(bot).into_iter();
+        let mut paths: Vec<_> = own.map(|(path, _)| path.to_owned()).collect();
+        paths.dedup();
+        paths
     }
 
     fn scenario_files_of(&self, bot: &str) -> Vec<String> {
@@ -133,9 +161,7 @@ fn names_bot(name: Option<&str>, bot: &str) -> bool {
 
 /// A file of memories, with those of `old` given to `new`.
 fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
-    let mut document = file
-        .parse::<DocumentMut>()
-        .map_err(|error| Error::invalid(Path::new(path), None, error.message()))?;
+    let mut document = parse(file, path)?;
     let mut index = 0;
     while let Some(memory) = document["memory"].get_mut(index) {
         if names_bot(memory.get("bot").and_then(Item::as_str), old) {
@@ -144,4 +170,32 @@ fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
         index += 1;
     }
     Ok(document.to_string())
+}
+
+/// A file of memories, without those of `bot`.
+fn without_owner(file: &str, path: &str, bot: &str) -> Result<String> {
+    let mut document = parse(file, path)?;
+    let stays = |memory: &dyn TableLike| !names_bot(memory.get("bot").and_then(Item::as_str), bot);
+    match document.get_mut("memory") {
+        Some(Item::ArrayOfTables(memories)) => memories.retain(|memory| stays(memory)),
+        Some(Item::Value(Value::Array(memories))) => {
+            memories.retain(|memory| memory.as_inline_table().is_none_or(|memory| stays(memory)));
+        }
+        _ => {}
+    }
+    let text = document.to_string();
+    let rest = text.trim_start_matches('\n');
+    // toml_edit takes the comment that heads the file for part of the first memory.
+    let lines = file.split_inclusive('\n');
+    let top = lines.take_while(|line| line.starts_with(['#', '\n']));
+    let top: String = top.collect();
+    Ok(match top.rsplit_once("\n\n") {
+        Some((heading, _)) if !text.starts_with(heading) => format!("{heading}\n\n{rest}"),
+        _ => rest.to_owned(),
+    })
+}
+
+fn parse(file: &str, path: &str) -> Result<DocumentMut> {
+    let document = file.parse::<DocumentMut>();
+    document.map_err(|error| Error::invalid(Path::new(path), None, error.message()))
 }

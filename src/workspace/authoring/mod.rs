@@ -1,6 +1,7 @@
 //! Editing a workspace: what can be edited, whom an edit reaches, and the changes themselves.
 
 mod bots;
+mod drafts;
 mod effect;
 mod entry;
 mod impact;

@@ -23,8 +23,10 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let suffixes = &PATTERNS.labelled.suffixes;
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
+    // JSON may have the value on the line after its key.
+    let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
     let join = format!(
-        r#"["'`*\]]*(?:{typed}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
+        r#"{wrapped}|["'`*\]]*(?:{typed}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
     );
     let label = format!("(?<label>(?x:{labels}))(?x:{suffixes})?");
     let pattern = format!(r#"{label}(?<join>{join})(?<quote>["'`]?)"#);
@@ -81,8 +83,14 @@ impl<'a> Label<'a> {
         let is_in_dockerfile = name[..name.len() - word.len()].ends_with("ENV ");
         let is_space = join.trim_start_matches(['"', '\'', '`', '*']) == " ";
         let is_comparison = join.ends_with('>') && !join.ends_with("=>") && !is_tag;
-        let is_condition = (join.ends_with("|| ") || join.ends_with("?? ")) && quote.is_none();
-        if is_comparison || is_condition || (is_space && !is_flag && !is_in_dockerfile) {
+        // Without a quote, what follows these is a condition or a block.
+        let needs_quote = join.ends_with("|| ")
+            || join.ends_with("?? ")
+            || (join.starts_with("\":") && join.contains('\n'));
+        if is_comparison
+            || (needs_quote && quote.is_none())
+            || (is_space && !is_flag && !is_in_dockerfile)
+        {
             return None;
         }
         let is_upper_case = !word.contains(char::is_lowercase);

@@ -32,6 +32,15 @@ pub fn text(text: &str) -> Cow<'_, str> {
     redactor.text(text)
 }
 
+/// Where [`text`] finds credentials, in order. It is for a text that will be shown in pieces.
+pub fn ranges(text: &str) -> Vec<Range<usize>> {
+    let mut redactor = Redactor::default();
+    redactor.learn(text);
+    let mut secrets = labelled_by("", text);
+    secrets.extend(redactor.known_in(text));
+    merged(secrets)
+}
+
 /// A URL's path without its random segments, since a gateway may take its key there. It needs none
 /// of the patterns, which are large once compiled.
 pub fn url_path(path: &str) -> String {

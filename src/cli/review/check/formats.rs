@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::checks::{ALL, Finding, summary};
+use crate::checks::{ALL, EXPECTATION, Finding, summary};
 use crate::cli::output::{BAD, BOLD, GOOD, Output, PLAIN, WARNING};
 use crate::model::Trace;
 use crate::secrets::redact;
@@ -72,11 +72,12 @@ pub fn total(findings: &[Finding], out: &mut Output) -> Result<()> {
 /// Such as "2 secret, 14 broken-value".
 fn by_check(findings: &[Finding]) -> String {
     let mut counts = Vec::new();
-    for check in ALL {
-        let own = findings.iter().filter(|it| it.check == check.name);
+    let checks = ALL.iter().map(|check| check.name);
+    for name in std::iter::once(EXPECTATION).chain(checks) {
+        let own = findings.iter().filter(|it| it.check == name);
         match own.count() {
             0 => {}
-            count => counts.push(format!("{} {}", thousands(count as i64), check.name)),
+            count => counts.push(format!("{} {name}", thousands(count as i64))),
         }
     }
     counts.join(", ")

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::formats::{place, total};
 use crate::Result;
-use crate::checks::Finding;
+use crate::checks::{EXPECTATION, Finding};
 use crate::cli::output::{Output, PLAIN};
 use crate::model::{SourceMap, Trace};
 use crate::secrets::redact;
@@ -50,14 +50,19 @@ fn repository() -> PathBuf {
     top.unwrap_or(&here).to_owned()
 }
 
-/// The line that wrote the text or, if that is not known, the call's line in the log.
+/// The line of the rule, or that wrote the text or, if that is not known, the call's line in the log.
 fn location(
     finding: &Finding,
     trace: &Trace,
     workspace: Option<&Path>,
 ) -> Option<(PathBuf, Option<usize>)> {
     if let Some(file) = &finding.file {
-        let path = matched_path(finding, trace, file).or_else(|| Some(workspace?.join(file)));
+        // A file of rules is named as the user gave it, not within a folder of sources.
+        let path = if finding.check == EXPECTATION {
+            Some(PathBuf::from(file))
+        } else {
+            matched_path(finding, trace, file).or_else(|| Some(workspace?.join(file)))
+        };
         if let Some(path) = path.and_then(|path| path.canonicalize().ok()) {
             return Some((path, finding.line));
         }

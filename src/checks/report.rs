@@ -106,6 +106,13 @@ impl Report {
         });
     }
 
+    /// Adds to the message of a fault that has been noted.
+    pub fn append(&mut self, fault: impl Hash, words: &str) {
+        if let Some(place) = self.places.get(&hash_of((self.check, fault))) {
+            self.findings[*place].message += words;
+        }
+    }
+
     /// Gives the step's turn the faults of the rows that it keeps from its predecessor.
     pub fn carry_over(&mut self, step: &Step) {
         let Some(earlier) = step

@@ -1,9 +1,12 @@
 //! A credential that was sent to the model.
 
-use super::finding::quote;
+use rustc_hash::FxHashMap;
+
+use super::finding::{kind_of, quote};
+use super::surroundings::in_line;
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
-use crate::model::Section;
+use crate::model::{Section, hash_of};
 use crate::secrets::{Credential, credentials};
 use crate::text::line_of;
 
@@ -13,7 +16,8 @@ pub const CHECK: Check = Check {
     rationale: "\
 What a model is sent, it can repeat, and the provider may keep it. The shapes are keys with an issuer's
 prefix, private keys, signed tokens, authorization headers, passwords in URLs, and values that are labelled
-as a password or key. Placeholders such as `$API_KEY` are not reported. The finding never repeats the secret.",
+as a password or key. Placeholders such as `$API_KEY` are not reported. The finding never repeats the secret.
+A credential is one finding wherever it is sent, and so are different ones in the same place, such as each user's token.",
     example: "turn 4  tool  DATABASE_URL=postgres://ops:[the real password]@db.internal/main",
     observer: || Box::new(Secrets::default()),
     in_files: None,
@@ -27,6 +31,10 @@ const LEAD: usize = 20;
 struct Secrets {
     /// By the fingerprint of the text.
     found: Memo<u64, Vec<Credential>>,
+    /// Where each credential was first seen, both as hashes.
+    places: FxHashMap<u64, u64>,
+    /// How many different credentials each place has had.
+    counts: FxHashMap<u64, usize>,
 }
 
 impl Observer for Secrets {
@@ -39,14 +47,32 @@ impl Observer for Secrets {
                     .collect()
             };
             let found = self.found.get_or(leaf.text.fingerprint(), certain);
+            let mut labels = Vec::new();
             for credential in found.iter().take(MOST_IN_A_SECTION) {
-                let secret = &leaf.text[credential.range.clone()];
-                report.add_in(step, row, secret, || {
-                    describe(leaf, credential, found.len())
-                });
+                let label = label(leaf, credential);
+                let nth = labels.iter().filter(|earlier| **earlier == label).count();
+                labels.push(label);
+                let secret = hash_of(&leaf.text[credential.range.clone()]);
+                let is_new = !self.places.contains_key(&secret);
+                let place = *self.places.entry(secret).or_insert(hash_of((label, nth)));
+                report.add_in(step, row, place, || describe(leaf, credential, found.len()));
+                if is_new {
+                    let count = self.counts.entry(place).or_default();
+                    *count += 1;
+                    if *count == 2 {
+                        report.append(place, "; do so for the others that were sent in its place");
+                    }
+                }
             }
         }
     }
+}
+
+/// Equal for credentials of one kind that follow the same word in the same kind of section.
+fn label(leaf: &Section, credential: &Credential) -> u64 {
+    let (before, _) = in_line(&leaf.text, &credential.range);
+    let word = before.split_whitespace().next_back();
+    hash_of((kind_of(leaf), &leaf.tool, credential.kind, word))
 }
 
 fn describe(

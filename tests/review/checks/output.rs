@@ -102,3 +102,33 @@ fn a_blank_value_is_found_at_its_line() {
         "{run:?}"
     );
 }
+
+#[test]
+fn each_users_token_in_one_place_is_one_finding() {
+    let turn = |number: usize| {
+        let token = format!("ghp_{}{number}abc", "Made0Up1".repeat(4));
+        plain(&format!("Be kind.\nToken: {token}"), &[user("Go")])
+    };
+    let (finding, _) = fires("secret", &[1, 2, 3].map(turn));
+    assert_eq!(numbers(&finding.turns), [1, 2, 3]);
+    assert_eq!(finding.message.matches("the others").count(), 1);
+}
+
+#[test]
+fn a_rules_annotation_is_at_the_rule() {
+    let sandbox = saved(&[plain("Hi.", &[user("Go")])]);
+    let rules = "[[expect]]\nmust = 'calls:lend'\n[[expect]]\nwhere = 'says:x'\nmust = 'says:y'";
+    sandbox.write("rules.toml", rules);
+    let run = sandbox.run(&[
+        "check",
+        "t.jsonl",
+        "--expect",
+        "rules.toml",
+        "--format",
+        "github",
+    ]);
+    for line in [2, 5] {
+        let start = format!("::error file=rules.toml,line={line},title=expectation::");
+        assert!(run.stdout.contains(&start), "{run:?}");
+    }
+}

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::messages::{last_reply_start, leaf_of_message, quote_part, user_speaks};
 use super::surroundings::pattern;
 use super::{Check, Finding, Observer, Report, Step};
+use crate::analysis::is_tool_error;
 use crate::model::{Part, Trace, Turn, TurnId, hash_of};
 
 pub const CHECK: Check = Check {
@@ -16,7 +17,8 @@ pub const CHECK: Check = Check {
     rationale: "\
 The model has learnt nothing from the result, and each round costs the whole prompt. A loop is one call, or a
 cycle of up to three, that comes four times with the same arguments and results while the user says nothing. A poll
-whose result changes in the end is not reported. It is a note if the result says to wait, or only that all is well.",
+whose result changes in the end is not reported. Errors that differ only in a request's id or a time are the same
+result. It is a note if the result says that work is under way, or only that all is well.",
     example: "\
 turn 2  find_ferry({\"route\": \"Ulsay\"})  ->  \"\"
 turn 5  find_ferry({\"route\": \"Ulsay\"})  ->  \"\"",
@@ -26,6 +28,7 @@ turn 5  find_ferry({\"route\": \"Ulsay\"})  ->  \"\"",
 
 const LEAST_TIMES: usize = 4;
 const LONGEST_CYCLE: usize = 3;
+const MOST_ROUNDS: usize = LEAST_TIMES * LONGEST_CYCLE;
 
 /// The calls of one reply and their results, each as a hash.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +55,10 @@ impl Observer for ToolLoops {
     fn observe(&mut self, step: &Step, _: &mut Report) {
         let turn = step.turn;
         let open = turn.predecessor.and_then(|id| self.open.remove(&id));
-        let recent: Vec<Round> = rounds(turn).take(LEAST_TIMES * LONGEST_CYCLE).collect();
+        if open.is_none() && !repeats_a_call(turn) {
+            return;
+        }
+        let recent: Vec<Round> = rounds(turn, gist).take(MOST_ROUNDS).collect();
         let Some(newest) = recent.first() else { return };
         if let Some(place) = open {
             let known = &mut self.loops[place];
@@ -84,7 +90,7 @@ impl Observer for ToolLoops {
             let tool = call.call.as_ref().and_then(|call| call.tool.as_deref());
             let may_be_meant = may_be_meant(result);
             report.add_all(&found.turns, (tool, may_be_meant), || {
-                let all: Vec<Round> = rounds(last).collect();
+                let all: Vec<Round> = rounds(last, gist).collect();
                 let got = if result.text.peek().trim().is_empty() {
                     "an empty result".to_owned()
                 } else {
@@ -103,8 +109,32 @@ impl Observer for ToolLoops {
     }
 }
 
-/// The rounds since the user last spoke, the newest first.
-fn rounds(turn: &Turn) -> impl Iterator<Item = Round> {
+/// Whether the newest call came often enough for a loop. It spares most turns the reading of results.
+fn repeats_a_call(turn: &Turn) -> bool {
+    let mut recent = rounds(turn, |_| 1).take(MOST_ROUNDS);
+    recent.next().is_some_and(|newest| {
+        1 + recent.filter(|round| round.calls == newest.calls).count() >= LEAST_TIMES
+    })
+}
+
+/// Equal for results that say the same. An error often has a new id or time on each try.
+fn gist(result: &Part) -> u64 {
+    static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?i)(?:request|req|trace|span|correlation|error|event|ray)[ _-]?id\W{1,6}[\w-]+",
+            r"|(?:timestamp|duration|elapsed|latency)\w*\W{1,6}[0-9][0-9.:T-]*",
+            r"|[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        ))
+    });
+    if is_failure(result) {
+        hash_of(STAMP.replace_all(&result.text.peek(), ""))
+    } else {
+        result.text.fingerprint()
+    }
+}
+
+/// The rounds since the user last spoke, the newest first. `digest` stands for a result's text.
+fn rounds(turn: &Turn, digest: fn(&Part) -> u64) -> impl Iterator<Item = Round> {
     let mut end = turn.prompt.messages.len();
     std::iter::from_fn(move || {
         let start = last_reply_start(turn, end)?;
@@ -123,7 +153,7 @@ fn rounds(turn: &Turn) -> impl Iterator<Item = Round> {
                     round.calls = hash_of((round.calls, &link.tool, &part.text));
                 } else {
                     let media = part.media().map(|media| media.fingerprint);
-                    round.results = hash_of((round.results, &part.text, media));
+                    round.results = hash_of((round.results, digest(part), media));
                 }
             }
         }
@@ -153,10 +183,22 @@ fn newest_call(turn: &Turn) -> Option<(&Part, &Part)> {
 
 /// A poll that the log ends in, or a key that is pressed several times.
 fn may_be_meant(result: &Part) -> bool {
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)pending|running|in.progress|processing|queued|wait|not.ready|^\W*(ok|done|success|true)\W*$",
-        )
+    static HARMLESS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)please wait|not.ready|^\W*(ok|done|success|true)\W*$"));
+    static UNDER_WAY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)pending|running|in.progress|processing|queued|wait"));
+    let text = result.text.peek();
+    // "Error processing request" says nothing of work that goes on.
+    HARMLESS.is_match(&text) || (UNDER_WAY.is_match(&text) && !is_failure(result))
+}
+
+/// Whether it is marked as an error, or opens as one. A key such as `"error": null` is no sign.
+fn is_failure(result: &Part) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r#"(?i)^\W*(?:\w+ ){0,3}(?:\w*error|\w*exception|failed|failure|cannot|could not|unable)(?:[^"'\w]|$)"#,
+            r#"|^\W*status\W+(?:error|failed)"#,
+        ))
     });
-    HARMLESS.is_match(&result.text.peek())
+    is_tool_error(result) || OPENING.is_match(&result.text.peek())
 }

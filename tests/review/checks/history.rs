@@ -126,3 +126,24 @@ fn a_loop_but_not_a_poll_that_ends() {
     is_clean(&polling(&["no", "no", "no", "no", "no", "07:10"]));
     assert!(!fires("tool-loop", &polling(&["pending"; 5])).0.is_error());
 }
+
+#[test]
+fn a_loop_on_an_error_whatever_its_words_and_ids() {
+    for error in [
+        "Error processing the route",
+        "Failed while running the query",
+    ] {
+        assert!(fires("tool-loop", &polling(&[error; 5])).0.is_error());
+    }
+    let under_way = r#"{"error": null, "status": "processing"}"#;
+    assert!(!fires("tool-loop", &polling(&[under_way; 5])).0.is_error());
+
+    let numbered = |text: &str| {
+        let results = ["1", "2", "3", "4", "5"].map(|number| text.replace('#', number));
+        polling(&results.each_ref().map(String::as_str))
+    };
+    let log = numbered(r#"{"error": "no such route", "request_id": "req_a#"}"#);
+    assert!(fires("tool-loop", &log).0.is_error());
+    is_clean(&numbered(r#"{"error": "seat # is taken"}"#));
+    is_clean(&numbered(r#"{"booked": true, "request_id": "req_a#"}"#));
+}

@@ -27,8 +27,20 @@ fn broken_values() {
         ),
         ("Help com.shop.User@1b6d3586 now.", "com.shop.User@1b6d3586"),
         ("Today is <no value>.", "<no value>"),
+        ("Zip code: undefined", "undefined"),
+        ("Card type: [object Object]", "[object Object]"),
+        ("Return the book in [object Object].", "[object Object]"),
+        ("Be kind.\n<shelf>\nundefined\n</shelf>", "undefined"),
+        ("<name>None</name>", "None"),
+        ("Name: undefined, card: gold", "undefined"),
+        ("The fine is NaN euros.", "NaN"),
+        ("Limit: undefined EUR", "undefined"),
+        ("The reader's name is null.", "null"),
+        ("读者：undefined", "undefined"),
+        ("See https://library.example/loans/undefined", "undefined"),
     ] {
-        assert_eq!(fires("broken-value", &told(system)).1, value);
+        let (finding, text) = fires("broken-value", &told(system));
+        assert!(finding.is_error() && text == value, "{system}");
     }
     fires("broken-value", &[plain("Hi.", &[user("[object Object]")])]);
     fires(
@@ -47,6 +59,13 @@ fn words_about_values_are_no_broken_values() {
         "If the name is undefined, ask for it.",
         "Reply with None when nothing fits.",
         "Allergies: None",
+        "The levels are High, Low and None.",
+        "Mark unknown fields with None.",
+        "Fill empty cells with NaN.",
+        "Passt nichts, antworte mit None.",
+        "Note: undefined terms confuse readers.",
+        "Returns: undefined",
+        "Readers sometimes see [object Object] on the site.",
         "```\nname: undefined\n```",
         "Never print `[object Object]` or \"undefined\".",
     ] {
@@ -61,6 +80,25 @@ fn words_about_values_are_no_broken_values() {
     }
     is_clean(&returned("None"));
     is_clean(&returned("app.log:3 user: undefined [object Object]"));
+}
+
+#[test]
+fn a_fact_that_may_well_be_absent_is_a_note() {
+    for system in ["Middle name: None", "Outstanding balance: None"] {
+        assert!(!fires("broken-value", &told(system)).0.is_error());
+    }
+}
+
+#[test]
+fn the_fixed_text_of_a_template_is_no_broken_value() {
+    let template = "You are the booking desk of a ferry company in the north.\nCabin: undefined\n";
+    let sandbox = saved(&told(template));
+    assert_eq!(sandbox.run(&["check", "t.jsonl"]).code, 1);
+    sandbox.write("app/desk.j2", template);
+    assert_eq!(
+        sandbox.run(&["check", "t.jsonl", "--sources", "app"]).code,
+        0
+    );
 }
 
 #[test]

@@ -21,7 +21,9 @@ pub use conduct::{Conduct, conversations, conversations_named};
 pub use costs::{Costs, SectionCost};
 pub use delta::{Change, Delta, PrefixBreak, SettingChange};
 pub use history::{Event, History, Marks, Step};
-pub use prompts::{MOST_PROMPTS, Prompt, Prompts, Shape, Slot, SlotKind, Value, Whereabouts};
+pub use prompts::{
+    MOST_PROMPTS, Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, Whereabouts,
+};
 pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_until};
 pub use threads::{Thread, Threads};
 pub use word_diff::{Edit, Run, word_diff};

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Check, Finding, Observer, Report, Step, broken_value};
-use crate::analysis::{Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations};
+use crate::analysis::{Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations};
 use crate::model::{Source, Trace, TurnId};
 use crate::text::{clip, counted};
 
@@ -16,10 +16,13 @@ pub const CHECK: Check = Check {
     fires: "a slot of the prompt holds, in a few conversations, a value unlike all its others",
     rationale: "\
 A lookup that fails for one customer in a hundred leaves a prompt that still reads well, and the model acts on it.
-The slots are those that `promptscope prompts` works out from the log. A value is odd if it is blank or a null
-among real values, text among numbers or times, or fifty times the largest of a few numbers, and such values are in
-at most a tenth of the conversations. A rare name or id is not odd. Where `broken-value` finds the same value in the
-same turns, only this check reports it.",
+The slots are those that `promptscope prompts` works out from the log. It is an error if one is blank or a null in
+at most a tenth of the conversations, and so are empty documents under a label such as `Context:`. A number that its
+sentence cannot do without is an error however often it is missing.
+
+What healthy data has too is a note: rare text among numbers or times, a rare number fifty times the largest of a few
+others, `None` as the whole of a field of text, and documents that are often empty. A rare name or id is not odd.
+Where `broken-value` finds the same value in the same turns, only this check reports it.",
     example: "You may refund up to $100.   (497 conversations)\nYou may refund up to $.      (3 conversations)",
     observer: || Box::new(OddValue::default()),
     in_files: None,
@@ -41,13 +44,14 @@ impl Observer for OddValue {
         prompts.settle(trace);
         for prompt in prompts.list() {
             for slot in &prompt.slots {
-                let odd = prompt.odd_values(slot, trace);
-                let mut turns: Vec<_> = odd.iter().flat_map(|value| value.turns.clone()).collect();
-                turns.sort();
-                if !turns.is_empty() {
-                    let fault = (&prompt.agent, &slot.label);
+                for odd in prompt.oddities(slot, trace) {
+                    let values = odd.values.iter();
+                    let mut turns: Vec<_> = values.flat_map(|value| value.turns.clone()).collect();
+                    turns.sort();
+                    let is_missing = odd.values[0].shape.is_missing();
+                    let fault = (&prompt.agent, &slot.label, is_missing, odd.may_be_meant);
                     report.add_all(&turns, fault, || {
-                        describe(trace, prompt, slot, &odd, &turns)
+                        describe(trace, prompt, slot, &odd, &turns).note_if(odd.may_be_meant)
                     });
                 }
             }
@@ -57,14 +61,22 @@ impl Observer for OddValue {
 
 /// One fault is one finding. This check's is kept, since it also says what the value usually is.
 pub(super) fn drop_repeats(findings: &mut Vec<Finding>) {
-    let odd = findings
-        .iter()
-        .filter(|finding| finding.check == CHECK.name);
-    let odd: Vec<_> = odd.cloned().collect();
+    let mut odd: Vec<_> = findings
+        .extract_if(.., |finding| finding.check == CHECK.name)
+        .collect();
     findings.retain(|finding| {
-        finding.check != broken_value::CHECK.name
-            || !odd.iter().any(|odd| is_same_fault(odd, finding))
+        if finding.check != broken_value::CHECK.name {
+            return true;
+        }
+        let Some(same) = odd.iter_mut().find(|odd| is_same_fault(odd, finding)) else {
+            return true;
+        };
+        if finding.is_error() {
+            same.severity = finding.severity;
+        }
+        false
     });
+    findings.extend(odd);
 }
 
 fn is_same_fault(one: &Finding, other: &Finding) -> bool {
@@ -80,9 +92,10 @@ fn describe(
     trace: &Trace,
     prompt: &Prompt,
     slot: &Slot,
-    odd: &[&Value],
+    oddity: &Oddity,
     turns: &[TurnId],
 ) -> Finding {
+    let odd = &oddity.values;
     let first = odd
         .iter()
         .find(|value| value.turns[0] == turns[0])
@@ -103,7 +116,11 @@ fn describe(
     if let Some(companion) = companion(prompt, slot, turns, trace) {
         message += &format!("; only they have \"{companion}\"");
     }
-    message += "; fix what fills it in, and make a missing value an error";
+    message += if oddity.may_be_meant {
+        "; if that is not meant, fix what fills it in"
+    } else {
+        "; fix what fills it in, and make a missing value an error"
+    };
     let Some(place) = place else {
         return Finding::new(message);
     };

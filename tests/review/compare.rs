@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::prompts::library;
+use crate::logs::{offering, plain, user};
+use crate::prompts::{library, separate};
 use crate::support::Sandbox;
 
 /// The exit code, and each change as `[section, change, before, after]`.
@@ -145,4 +146,203 @@ fn a_shift_in_behaviour_alone_is_shown_but_does_not_fail() {
         run.code == 0 && row.contains(" 0.0%") && row.ends_with("25.0%"),
         "{run:?}"
     );
+}
+
+/// Sixty conversations of one call.
+fn desk(line: impl Fn(usize) -> String) -> Vec<Value> {
+    let system = |index| format!("You work at a library. Be brief.\n{}", line(index));
+    separate(&(0..60).map(system).collect::<Vec<_>>())
+}
+
+#[test]
+fn a_credential_that_spans_lines_is_redacted() {
+    let key = ["Made0Up1", "kEy2lInE", "tHiRd3Zq"].map(|part| part.repeat(8));
+    let secrets = format!(
+        "-----BEGIN PRIVATE KEY-----\n{}\nab3Xq9Zw==\n-----END PRIVATE KEY-----\n\"password\":\n\"x9Kq2Lm7Zp4w\"",
+        key.join("\n")
+    );
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("old.jsonl", &desk(|_| "Smile.".to_owned()));
+    let endings = ["Owls hunt.", "Basalt is volcanic.", ""];
+    let always = desk(|index| format!("{secrets}\n{}", endings[index % 3]));
+    let sometimes = desk(|index| [&secrets, ""][index % 2].to_owned());
+    for log in [always, sometimes] {
+        sandbox.write_lines("new.jsonl", &log);
+        for command in ["compare old.jsonl new.jsonl", "prompts new.jsonl"] {
+            for format in ["", " --json"] {
+                let line = format!("{command}{format}");
+                let shown = sandbox.run(&line.split(' ').collect::<Vec<_>>()).stdout;
+                let leaks = ["Made0", "kEy2", "tHiRd", "ab3X", "x9Kq"].map(|it| shown.contains(it));
+                assert!(
+                    shown.contains("[redacted]") && leaks == [false; 5],
+                    "{shown}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_slot_that_breaks_for_everyone_is_a_change() {
+    for value in ["", "undefined", "{days}"] {
+        let after = format!("Lend books for {value} days at most.");
+        let change = json!([
+            "system/Loans",
+            "changed",
+            "Lend books for {} days at most.",
+            after
+        ]);
+        let broken = library(30, 2, |_| value);
+        assert_eq!(compare(&day(30, 1), &broken), (1, json!([change])));
+    }
+    let nearly_all = library(30, 2, |index| if index == 4 { "14" } else { "" });
+    assert_eq!(compare(&day(30, 1), &nearly_all).0, 1);
+    assert_eq!(compare(&day(30, 1), &library(30, 2, |_| "21")).0, 0);
+}
+
+#[test]
+fn documents_that_are_gone_for_everyone_are_a_change() {
+    let found = |day: usize| desk(|index| format!("Context:\nw{day}x{index}\nCite it."));
+    assert_eq!(compare(&found(1), &found(2)).0, 0);
+    let (_, changes) = compare(&found(1), &desk(|_| "Context:\n\nCite it.".to_owned()));
+    assert_eq!(
+        (&changes[0][2], &changes[1]),
+        (&json!("Context:\n{}"), &Value::Null)
+    );
+}
+
+#[test]
+fn a_change_to_one_agent_is_not_hidden_by_another() {
+    let run = |models: [&str; 2], tools: &[&str]| {
+        let mut log = [
+            offering(tools, plain("Pick a queue.", &[user("A")])),
+            offering(&["lend"], plain("You work at a library.", &[user("B")])),
+        ];
+        for (turn, model) in log.iter_mut().zip(models) {
+            turn["request"]["model"] = json!(model);
+        }
+        log
+    };
+    let old = run(["small", "large"], &["route"]);
+    let swaps = json!([
+        ["settings/model", "changed", "small", "large"],
+        ["settings/model", "changed", "large", "small"],
+    ]);
+    assert_eq!(
+        compare(&old, &run(["large", "small"], &["route"])),
+        (1, swaps)
+    );
+    let gain = json!([["tools/lend", "added", null, ""]]);
+    assert_eq!(
+        compare(&old, &run(["small", "large"], &["route", "lend"])),
+        (1, gain)
+    );
+}
+
+#[test]
+fn a_template_in_the_first_message_is_compared_and_chat_is_said_not_to_be() {
+    let run = |text: &dyn Fn(usize) -> String| -> Vec<Value> {
+        let turn =
+            |index| json!({"request": {"model": "gpt-4o", "messages": [user(&text(index))]}});
+        (0..12).map(turn).collect()
+    };
+    let sorting = |rule: &str| {
+        run(&|index| {
+            format!(
+                "You sort the books that come back to a library. Answer with the shelf.\n{rule}\nBook: {index}"
+            )
+        })
+    };
+    let [never, always] = ["Never shelve a wet book.", "Always shelve a wet book."];
+    assert_eq!(compare(&sorting(never), &sorting(never)).0, 0);
+    let (_, changes) = compare(&sorting(never), &sorting(always));
+    assert_eq!(
+        json!([changes[0][2], changes[0][3], changes[1]]),
+        json!([never, always, null])
+    );
+
+    let sandbox = Sandbox::new();
+    sandbox.write_lines(
+        "old.jsonl",
+        &run(&|index| format!("Where is book {index}?")),
+    );
+    sandbox.write_lines("new.jsonl", &run(&|index| format!("Renew loan {index}.")));
+    let run = sandbox.run(&["compare", "old.jsonl", "new.jsonl"]);
+    assert!(
+        run.code == 0 && run.stdout.contains("to compare in 24 turns"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn one_of_many_rules_that_keep_coming_back_is_compared() {
+    let old = [
+        "Whisper.",
+        "Stamp each loan.",
+        "Fines are final.",
+        "No food inside.",
+        "Maps stay here.",
+        "Children come first.",
+    ];
+    let mut new = old;
+    new[2] = "Fines are negotiable.";
+    let run =
+        |label: &str, rules: [&str; 6]| desk(|index| format!("{label}\n{}", rules[index % 6]));
+    let change = json!([["system/text", "changed", old[2], new[2]]]);
+    assert_eq!(compare(&run("Rule:", old), &run("Rule:", new)), (1, change));
+    assert_eq!(compare(&run("Context:", old), &run("Context:", new)).0, 0);
+    let others = [
+        "Rain.",
+        "Fog at dawn.",
+        "It snows.",
+        "Sunny spells.",
+        "Gales later.",
+        "Hail is likely.",
+    ];
+    assert_eq!(compare(&run("Rule:", old), &run("Rule:", others)).0, 0);
+}
+
+#[test]
+fn a_date_that_moves_with_the_clock_is_no_change_in_any_language() {
+    let on = |day: &str, line: &str| {
+        let mut log = desk(|_| line.to_owned());
+        log.truncate(3);
+        for turn in &mut log {
+            turn["time"] = json!(format!("2026-{day}T09:00:00Z"));
+        }
+        log
+    };
+    let code = |old: &str, new: &str| compare(&on("03-31", old), &on("04-01", new)).0;
+    for (old, new) in [
+        ("It is Tuesday.", "It is Wednesday."),
+        ("Today: Tue Mar 31 2026", "Today: Wed Apr 01 2026"),
+        ("Stamp 03/31/26.", "Stamp 04/01/26."),
+        ("Stamp 20260331.", "Stamp 20260401."),
+        ("Due on 2026-04-14.", "Due on 2026-04-15."),
+        (
+            "Es ist Dienstag, der 31. März 2026.",
+            "Es ist Mittwoch, der 1. April 2026.",
+        ),
+        (
+            "Dziś wtorek, 31 marca 2026.",
+            "Dziś środa, 1 kwietnia 2026.",
+        ),
+        (
+            "本日は2026年3月31日（火）です。",
+            "本日は2026年4月1日（水）です。",
+        ),
+    ] {
+        assert_eq!(code(old, new), 0, "{old}");
+    }
+    for (old, new) in [
+        ("Lend 31 books.", "Lend 1 books."),
+        ("We close on Friday.", "We close on Saturday."),
+        ("Due on 2026-04-14.", "Due on 2026-04-20."),
+        (
+            "On 31 March 2026 never lend.",
+            "On 1 April 2026 always lend.",
+        ),
+    ] {
+        assert_eq!(code(old, new), 1, "{old}");
+    }
 }

@@ -54,7 +54,7 @@ fn with_one_blank(index: usize) -> &'static str {
     }
 }
 
-fn separate(systems: &[String]) -> Vec<Value> {
+pub fn separate(systems: &[String]) -> Vec<Value> {
     let turn =
         |(index, system): (usize, &String)| plain(system, &[user(&format!("Question {index}"))]);
     systems.iter().enumerate().map(turn).collect()
@@ -177,14 +177,77 @@ fn a_rare_value_of_another_kind_is_a_finding() {
         message.contains("is blank in 1 of 40 conversations, and elsewhere 14 or 28"),
         "{message}"
     );
-    for odd in ["None", "fourteen", "1209600"] {
-        let log = library(20, 1, |index| if index == 0 { odd } else { "14" });
-        assert_eq!(odd_values(&log).len(), 1, "{odd}");
+}
+
+/// The severities of the findings in forty conversations, where `{}` is `odd` in the first `count`.
+fn severities(line: &str, usual: [&str; 3], odd: &str, count: usize) -> Value {
+    let system = |index: usize| {
+        let value = if index < count { odd } else { usual[index % 3] };
+        format!(
+            "You work at a library.\n{}\nBe brief.",
+            line.replace("{}", value)
+        )
+    };
+    let found = odd_values(&separate(&(0..40).map(system).collect::<Vec<_>>()));
+    found.iter().map(|it| it["severity"].clone()).collect()
+}
+
+const NUMBERS: [&str; 3] = ["7", "14", "28"];
+const WORDS: [&str; 3] = ["Owls hunt", "Basalt", "Tea grows here"];
+
+#[test]
+fn a_missing_value_is_an_error_and_a_real_one_at_most_a_note() {
+    for (line, usual, odd, severity) in [
+        ("Lend for {} days.", NUMBERS, "None", "error"),
+        ("Lend for {} days.", NUMBERS, "unlimited", "note"),
+        ("Lend for {} days.", NUMBERS, "1209600", "note"),
+        ("Likes: {}", WORDS, "None", "note"),
+        ("Likes: {}", WORDS, "undefined", "error"),
+        ("Customer: {}", WORDS, "None", "error"),
+    ] {
+        assert_eq!(
+            severities(line, usual, odd, 2),
+            json!([severity]),
+            "{line} {odd}"
+        );
     }
 }
 
 #[test]
-fn a_rare_number_or_a_common_blank_is_no_finding() {
+fn a_number_that_a_sentence_needs_is_missed_however_often() {
+    for count in [5, 20, 37] {
+        assert_eq!(
+            severities("Waive up to ${}.", NUMBERS, "", count),
+            json!(["error"])
+        );
+        assert_eq!(severities("Discount: {}", NUMBERS, "", count), json!([]));
+    }
+    let additions = [" in Leith", " for children", " at night"];
+    assert_eq!(
+        severities("You are the only helper{}.", additions, "", 1),
+        json!([])
+    );
+}
+
+#[test]
+fn a_retrieval_that_found_nothing() {
+    let documents = "<documents>\n{}\n</documents>";
+    for odd in ["", "None", "[]"] {
+        assert_eq!(
+            severities(documents, WORDS, odd, 2),
+            json!(["error"]),
+            "{odd}"
+        );
+    }
+    assert_eq!(severities(documents, WORDS, "", 15), json!(["note"]));
+    assert_eq!(
+        severities("What you remember:\n{}", WORDS, "", 2),
+        json!([])
+    );
+}
+
+#[test]
+fn a_rare_number_is_no_finding() {
     assert!(
         odd_values(&library(20, 1, |index| if index == 5 {
             "90"
@@ -193,7 +256,6 @@ fn a_rare_number_or_a_common_blank_is_no_finding() {
         }))
         .is_empty()
     );
-    assert!(odd_values(&library(20, 1, |index| ["14", ""][index % 2])).is_empty());
 }
 
 #[test]

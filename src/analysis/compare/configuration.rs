@@ -8,11 +8,13 @@ use serde_json::Value;
 
 use super::Difference;
 use crate::analysis::prompts::words::{SLOT, stretches};
-use crate::model::{Tool, Trace};
-use crate::secrets::redact::Redactor;
+use crate::model::{Tool, Turn};
+use crate::secrets::redact::{self, Redactor};
 
 /// A tool or setting with more variants than this in one run is taken for users' data.
 const MOST_VARIANTS: usize = 4;
+/// Stands between the variants of one thing.
+const EITHER: &str = " | ";
 /// Fields of a request that say who or what it is for, and not how the model is to behave.
 const ABOUT_THE_CALL: &[&str] = &[
     "model",
@@ -52,7 +54,7 @@ impl Variants {
     fn shown(&self) -> String {
         let mut texts = self.0.iter().cloned();
         if !self.is_data() {
-            return texts.collect::<Vec<_>>().join(" | ");
+            return texts.collect::<Vec<_>>().join(EITHER);
         }
         let first = texts.next().unwrap_or_default();
         texts.fold(first, |common, text| {
@@ -75,7 +77,37 @@ struct Definitions {
     schemas: Variants,
 }
 
-pub fn tools(old: &Trace, new: &Trace) -> Vec<Difference> {
+/// What differs in the tools, then in the settings.
+pub fn differences(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
+    let mut found = tools(old, new);
+    found.extend(settings(old, new));
+    found
+}
+
+/// As [`differences`], for the turns of one agent. They can be few, so what varies among them is
+/// left out: a tool that only some offer, and a setting that still has one of its old values.
+pub fn of_agent(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
+    let is_steady = |difference: &Difference| {
+        let Some(name) = difference.section.strip_prefix("tools/") else {
+            let [before, after] = [&difference.before, &difference.after].map(|it| {
+                it.iter()
+                    .flat_map(|it| it.split(EITHER))
+                    .collect::<BTreeSet<_>>()
+            });
+            return before.is_disjoint(&after);
+        };
+        [old, new].iter().all(|turns| {
+            let offers = |turn: &&&Turn| turn.prompt.tools().any(|tool| &*tool.name == name);
+            [0, turns.len()].contains(&turns.iter().filter(offers).count())
+        })
+    };
+    differences(old, new)
+        .into_iter()
+        .filter(is_steady)
+        .collect()
+}
+
+fn tools(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
     let (old, new) = (definitions(old), definitions(new));
     let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let mut found = Vec::new();
@@ -105,17 +137,16 @@ fn changed(section: &str, old: &Variants, new: &Variants) -> Option<Difference> 
     (!is_same).then(|| Difference::new(section.to_owned(), Some(&before), Some(&after)))
 }
 
-fn definitions(trace: &Trace) -> BTreeMap<&str, Definitions> {
+fn definitions<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a str, Definitions> {
     let mut definitions: BTreeMap<&str, Definitions> = BTreeMap::new();
     let mut seen = FxHashSet::default();
-    let lists = trace
-        .turns
-        .iter()
-        .filter_map(|turn| turn.prompt.tools.as_ref());
+    let lists = turns.iter().filter_map(|turn| turn.prompt.tools.as_ref());
     for list in lists.filter(|list| seen.insert(Arc::as_ptr(list))) {
         for tool in list.parts.iter().filter_map(|part| part.definition()) {
             let known = definitions.entry(&tool.name).or_default();
-            known.descriptions.add(|| tool.description.clone());
+            known
+                .descriptions
+                .add(|| redact::text(&tool.description).into_owned());
             known.schemas.add(|| schema(tool));
         }
     }
@@ -151,7 +182,7 @@ fn canonical(name: &str, mut value: Value) -> String {
     }
 }
 
-pub fn settings(old: &Trace, new: &Trace) -> Vec<Difference> {
+fn settings(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
     let (old, new) = (values(old), values(new));
     let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let mut found = Vec::new();
@@ -170,11 +201,11 @@ pub fn settings(old: &Trace, new: &Trace) -> Vec<Difference> {
     found
 }
 
-fn values(trace: &Trace) -> BTreeMap<&str, Variants> {
+fn values<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a str, Variants> {
     let mut values: BTreeMap<&str, Variants> = BTreeMap::new();
     let mut models = BTreeSet::new();
     let mut seen = FxHashSet::default();
-    for turn in &trace.turns {
+    for turn in turns {
         models.extend(turn.model.as_deref());
         for (name, json) in turn.prompt.settings.iter() {
             let is_known = json
@@ -193,7 +224,7 @@ fn values(trace: &Trace) -> BTreeMap<&str, Variants> {
     }
     // However many models there are, they are never users' data.
     if !models.is_empty() {
-        let listed = models.into_iter().collect::<Vec<_>>().join(" | ");
+        let listed = models.into_iter().collect::<Vec<_>>().join(EITHER);
         values.insert("model", Variants(BTreeSet::from([listed])));
     }
     values

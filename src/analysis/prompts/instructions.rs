@@ -1,9 +1,9 @@
-//! A turn's system prompt as one text.
+//! A turn's instructions as one text.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::joined::Joined;
+use crate::model::joined::{Joined, is_sent_prose};
 use crate::model::{Area, Section, Turn};
 
 pub struct Instructions<'a> {
@@ -14,8 +14,12 @@ pub struct Instructions<'a> {
 }
 
 impl<'a> Instructions<'a> {
+    /// The system prompt or, if there is none, the first message.
     pub fn of(turn: &'a Turn) -> Instructions<'a> {
-        let leaves = Instructions::leaves(turn);
+        let mut leaves = Instructions::leaves(turn);
+        if leaves.is_empty() {
+            leaves = Instructions::first_message(turn);
+        }
         let Joined { text, spans } = Joined::of(&leaves, "\n");
         Instructions {
             text,
@@ -30,6 +34,12 @@ impl<'a> Instructions<'a> {
             .into_iter()
             .flat_map(Section::leaves);
         leaves.filter(|leaf| leaf.is_sent()).collect()
+    }
+
+    /// The leaves of the text that opens the history.
+    pub fn first_message(turn: &Turn) -> Vec<&Arc<Section>> {
+        let leaves = turn.history().first().into_iter().flat_map(Section::leaves);
+        leaves.filter(|leaf| is_sent_prose(leaf)).collect()
     }
 
     /// The leaf that holds a byte of the text, and the byte's offset in it.

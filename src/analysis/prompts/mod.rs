@@ -4,6 +4,7 @@ mod instructions;
 mod odd;
 mod routine;
 mod sentence;
+mod setting;
 mod shape;
 mod slot;
 mod statements;
@@ -13,10 +14,11 @@ pub(super) mod words;
 use rustc_hash::FxHashSet;
 
 pub(super) use instructions::Instructions;
+pub use odd::Oddity;
 pub(super) use routine::{is_in_date, is_routine_change};
 pub use shape::Shape;
 pub use slot::{Slot, SlotKind, Value, Whereabouts};
-pub(super) use statements::{Standing, Statement};
+pub(super) use statements::{Filling, Standing, Statement};
 
 use crate::Result;
 use crate::cancel::Cancel;
@@ -47,6 +49,8 @@ pub struct Prompts {
     pub without: usize,
     /// Turns that came when the list was full, and fit nothing in it.
     pub unlisted: usize,
+    /// It reads only the turns that have no system prompt, by their first message.
+    reads_messages: bool,
     /// Instructions that were read lately, with their prompt's place and their values.
     known: Memo<u64, (usize, Choices), 4096>,
 }
@@ -85,6 +89,20 @@ impl Prompts {
         Ok(prompts)
     }
 
+    /// The templates behind the first message of the turns that have no system prompt. Most are
+    /// only what one user wrote.
+    pub(super) fn in_messages(trace: &Trace) -> Prompts {
+        let mut prompts = Prompts {
+            reads_messages: true,
+            ..Prompts::default()
+        };
+        for turn in &trace.turns {
+            prompts.add(trace, turn);
+        }
+        prompts.settle(trace);
+        prompts
+    }
+
     /// The most used first. After [`Prompts::add`], call [`Prompts::settle`] before this.
     pub fn list(&self) -> Vec<&Prompt> {
         let mut list: Vec<_> = self.list.iter().collect();
@@ -94,7 +112,15 @@ impl Prompts {
 
     /// Takes the next turn. The trace must hold it and those before it.
     pub fn add(&mut self, trace: &Trace, turn: &Turn) {
-        let key = hash_of((fingerprint(&Instructions::leaves(turn)), &turn.bot));
+        let mut leaves = Instructions::leaves(turn);
+        if leaves.is_empty() != self.reads_messages {
+            self.without += 1;
+            return;
+        }
+        if self.reads_messages {
+            leaves = Instructions::first_message(turn);
+        }
+        let key = hash_of((fingerprint(&leaves), &turn.bot));
         if let Some((place, choices)) = self.known.get(&key) {
             self.list[*place].count(turn, choices);
             return;

@@ -1,67 +1,116 @@
 //! Values that are unlike the others of their slot.
 
 use super::Prompt;
+use super::setting::Setting;
 use super::shape::Shape;
 use super::slot::{Slot, SlotKind, Value};
 use crate::analysis::conversations;
 use crate::model::{Trace, TurnId};
 
-/// Odd values are in at most one conversation in this many.
+/// Rare values are in at most one conversation in this many.
 const RARITY: usize = 10;
 /// A number is only judged by its size in a slot with few values, such as a limit.
 const FEW_NUMBERS: usize = 12;
 /// How many times larger than all others such a number must be.
 const FAR_LARGER: f64 = 50.0;
 
+/// Values of one slot that are odd in the same way.
+pub struct Oddity<'a> {
+    pub values: Vec<&'a Value>,
+    /// Healthy data can look so too, as `unlimited` does among numbers.
+    pub may_be_meant: bool,
+}
+
 impl Prompt {
-    /// The slot's values that are rare and of another kind than the rest. A rare name is not odd.
+    /// The slot's values that are of another kind than the rest. A rare name is not odd.
     pub fn odd_values<'a>(&self, slot: &'a Slot, trace: &Trace) -> Vec<&'a Value> {
-        if slot.kind != SlotKind::Inline || self.conversations() < RARITY {
-            return Vec::new();
-        }
+        let oddities = self.oddities(slot, trace).into_iter();
+        oddities.flat_map(|oddity| oddity.values).collect()
+    }
+
+    /// The missing values, then the real ones that are unlike the rest. Each kind is judged by
+    /// itself, so that a common `unlimited` does not hide a rare blank.
+    pub fn oddities<'a>(&self, slot: &'a Slot, trace: &Trace) -> Vec<Oddity<'a>> {
         let Some(usual) = slot.usual_shape() else {
             return Vec::new();
         };
-        let turns: usize = slot.by_shape.iter().sum();
-        let mut odd = Vec::new();
-        if slot.by_shape[usual as usize] < turns {
-            odd.extend(
-                slot.values
-                    .iter()
-                    .filter(|value| is_unlike(value.shape, usual)),
-            );
+        if self.conversations() < RARITY {
+            return Vec::new();
         }
+        let found = [
+            self.missing(slot, usual, trace),
+            self.unlike(slot, usual, trace),
+        ];
+        found.into_iter().flatten().collect()
+    }
+
+    fn missing<'a>(&self, slot: &'a Slot, usual: Shape, trace: &Trace) -> Option<Oddity<'a>> {
+        let is_missing = |value: &&Value| match (value.shape, slot.kind) {
+            (Shape::Blank, SlotKind::Inline) => slot.setting != Setting::Addition,
+            // Most passages are meant to come and go.
+            (Shape::Blank, _) => slot.setting == Setting::Retrieved,
+            (_, SlotKind::Optional) => false,
+            (Shape::Null, _) => true,
+            (Shape::Empty, _) => usual == Shape::Number || slot.setting == Setting::Retrieved,
+            _ => false,
+        };
+        let values: Vec<_> = slot.values.iter().filter(is_missing).collect();
+        if values.is_empty() {
+            return None;
+        }
+        let may_be_meant = if self.are_rare(&values, slot, trace) {
+            // As in `Allergies: None`.
+            let is_an_answer = |value: &&Value| {
+                value.shape == Shape::Null && matches!(&*value.text(trace), "None" | "null")
+            };
+            usual == Shape::Words
+                && slot.setting == Setting::Field
+                && values.iter().all(is_an_answer)
+        } else {
+            match slot.setting {
+                // A sentence that lacks its number is broken, however often it is sent.
+                Setting::Needed if usual == Shape::Number => false,
+                // A search may well find nothing for many questions.
+                Setting::Retrieved if slot.kind == SlotKind::Passage => true,
+                _ => return None,
+            }
+        };
+        Some(Oddity {
+            values,
+            may_be_meant,
+        })
+    }
+
+    fn unlike<'a>(&self, slot: &'a Slot, usual: Shape, trace: &Trace) -> Option<Oddity<'a>> {
+        // Ids and names come in all shapes.
+        if slot.kind != SlotKind::Inline || !matches!(usual, Shape::Number | Shape::Clock) {
+            return None;
+        }
+        let mut values: Vec<_> = slot
+            .values
+            .iter()
+            .filter(|it| it.shape == Shape::Words)
+            .collect();
         if usual == Shape::Number {
-            odd.extend(far_larger(slot, trace));
+            values.extend(far_larger(slot, trace));
         }
-        if odd.is_empty() {
-            return odd;
-        }
-        let turns_of = |values: &[&Value]| -> Vec<TurnId> {
-            values
-                .iter()
-                .flat_map(|value| value.turns.clone())
-                .collect()
+        (!values.is_empty() && self.are_rare(&values, slot, trace)).then_some(Oddity {
+            values,
+            may_be_meant: true,
+        })
+    }
+
+    fn are_rare(&self, values: &[&Value], slot: &Slot, trace: &Trace) -> bool {
+        let count = |values: &[&Value]| {
+            let turns: Vec<TurnId> = values.iter().flat_map(|it| it.turns.clone()).collect();
+            conversations(trace, &turns).len()
         };
         // A slot in an optional passage is not in every conversation.
         let mut all = self.conversations();
-        if turns < self.turns.len() {
-            all = conversations(trace, &turns_of(&slot.commonest_first())).len();
+        if slot.by_shape.iter().sum::<usize>() < self.turns.len() {
+            all = count(&slot.commonest_first());
         }
-        if RARITY * conversations(trace, &turns_of(&odd)).len() > all {
-            odd.clear();
-        }
-        odd
-    }
-}
-
-fn is_unlike(shape: Shape, usual: Shape) -> bool {
-    match (usual, shape) {
-        (Shape::Blank | Shape::Null, _) => false,
-        (_, Shape::Blank | Shape::Null) => true,
-        (Shape::Number | Shape::Clock, Shape::Words) => true,
-        // Ids and names come in all shapes.
-        _ => false,
+        RARITY * count(values) <= all
     }
 }
 

@@ -6,7 +6,7 @@ use super::shape::{Shape, is_calendar_word};
 use super::words::tokens;
 
 /// What applications write above the passages that they retrieve.
-const RETRIEVAL_LABELS: &[&str] = &["context", "documents", "passages", "sources", "results"];
+pub const RETRIEVAL_LABELS: &[&str] = &["context", "documents", "passages", "sources", "results"];
 
 /// Whether `new` differs from `old` only in clocks, ids, retrieved passages, and numbers or names that had changed
 /// from `older` to `old` as well, as a counter or a speaker's name does.

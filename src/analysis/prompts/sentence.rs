@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::words::{SLOT, are_alike, stretches};
+use crate::secrets::redact;
 
 #[derive(Debug, Clone)]
 pub struct Sentence {
@@ -10,12 +11,27 @@ pub struct Sentence {
     pub pieces: Vec<String>,
     /// The white space that followed it where it was first seen.
     pub spacing: String,
+    /// The credentials, as bytes of [`Sentence::marked`]. One sentence may not show what they are.
+    secrets: Vec<Range<usize>>,
+}
+
+/// The parts of `secrets` that lie in `range`, once that range is moved to `start`.
+fn moved(secrets: &[Range<usize>], range: &Range<usize>, start: usize) -> Vec<Range<usize>> {
+    let place = |at: usize| start + at.clamp(range.start, range.end) - range.start;
+    let first = secrets.partition_point(|secret| secret.end <= range.start);
+    secrets[first..]
+        .iter()
+        .take_while(|secret| secret.start < range.end)
+        .map(|secret| place(secret.start)..place(secret.end))
+        .collect()
 }
 
 impl Sentence {
-    pub fn at(text: &str, range: Range<usize>) -> Sentence {
+    /// `secrets` are those of the whole text, in order.
+    pub fn at(text: &str, range: Range<usize>, secrets: &[Range<usize>]) -> Sentence {
         let rest = &text[range.end..];
         Sentence {
+            secrets: moved(secrets, &range, 0),
             pieces: vec![text[range].to_owned()],
             spacing: rest[..rest.len() - rest.trim_start().len()].to_owned(),
         }
@@ -28,6 +44,18 @@ impl Sentence {
     /// With [`SLOT`] for each slot.
     pub fn marked(&self) -> String {
         self.pieces.join(SLOT)
+    }
+
+    /// The pieces without credentials. Only these may be shown.
+    pub fn redacted(&self) -> Vec<String> {
+        let marked = self.marked();
+        let mut start = 0;
+        let clean = |piece: &String| {
+            let range = start..start + piece.len();
+            start = range.end + SLOT.len();
+            redact::without(&marked, range, self.secrets.iter().cloned())
+        };
+        self.pieces.iter().map(clean).collect()
     }
 
     pub fn fits(&self, text: &str) -> bool {
@@ -64,8 +92,12 @@ impl Sentence {
             return None;
         }
         let mut widened = String::new();
+        let mut secrets = Vec::new();
+        let mut old = 0..0;
         for stretch in &stretches {
+            old = old.end..old.end + stretch.old.iter().map(|it| it.len()).sum::<usize>();
             if stretch.is_shared {
+                secrets.extend(moved(&self.secrets, &old, widened.len()));
                 widened.extend(stretch.old.iter().copied());
             } else {
                 widened.push_str(SLOT);
@@ -74,6 +106,7 @@ impl Sentence {
         Some(Sentence {
             pieces: widened.split(SLOT).map(str::to_owned).collect(),
             spacing: self.spacing.clone(),
+            secrets,
         })
     }
 }

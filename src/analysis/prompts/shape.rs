@@ -9,6 +9,8 @@ pub enum Shape {
     Blank,
     /// What a language prints for a missing value, such as `None`.
     Null,
+    /// An empty list, object or string, such as `[]`.
+    Empty,
     Clock,
     Id,
     Number,
@@ -16,7 +18,7 @@ pub enum Shape {
 }
 
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|[0-9]{1,2}:[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|^1[0-9]{9}([0-9]{3}|\.[0-9]+)?$";
+    let pattern = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|[0-9]{1,2}:[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|^[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}$|^1[0-9]{9}([0-9]{3}|\.[0-9]+)?$";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -58,6 +60,9 @@ impl Shape {
         if ["None", "null", "undefined", "NaN", "nan", "nil"].contains(&value) {
             return Shape::Null;
         }
+        if ["[]", "{}", "\"\"", "''"].contains(&value) {
+            return Shape::Empty;
+        }
         if !value.contains(char::is_numeric) {
             return Shape::Words;
         }
@@ -76,11 +81,16 @@ impl Shape {
         }
     }
 
+    pub fn is_missing(self) -> bool {
+        matches!(self, Shape::Blank | Shape::Null)
+    }
+
     /// Completes "it is usually".
     pub fn phrase(self) -> &'static str {
         match self {
             Shape::Blank => "blank",
             Shape::Null => "a missing value",
+            Shape::Empty => "empty",
             Shape::Clock => "a date or time",
             Shape::Id => "an id",
             Shape::Number => "a number",

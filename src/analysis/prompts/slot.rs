@@ -6,10 +6,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::instructions::Instructions;
+use super::setting::Setting;
 use super::shape::Shape;
 use super::template::{Item, Passage, Template};
 use crate::model::{Name, Section, Source, Trace, TurnId, hash_of};
-use crate::secrets::{credentials, redact};
+use crate::secrets::redact;
 
 /// Bytes of fixed text that are kept on each side of a slot, to say where it is.
 const SURROUNDINGS: usize = 22;
@@ -45,6 +46,7 @@ pub struct Slot {
     pub values: Vec<Value>,
     /// How many turns had a value of each [`Shape`].
     pub by_shape: [usize; Shape::COUNT],
+    pub(super) setting: Setting,
     places: FxHashMap<u64, usize>,
 }
 
@@ -70,11 +72,12 @@ pub struct Whereabouts {
 }
 
 impl Slot {
-    fn new(number: usize, kind: SlotKind, label: String) -> Slot {
+    fn new(number: usize, kind: SlotKind, label: &str, setting: Setting) -> Slot {
         Slot {
             number,
             kind,
-            label,
+            label: label.trim().to_owned(),
+            setting,
             values: Vec::new(),
             by_shape: [0; Shape::COUNT],
             places: FxHashMap::default(),
@@ -107,11 +110,17 @@ impl Slot {
         self.by_shape[value.shape as usize] += 1;
     }
 
-    /// The shape that most of its turns have, if there is any turn.
+    /// The shape that most of its real values have, if there is any.
     pub fn usual_shape(&self) -> Option<Shape> {
-        let most = self.by_shape.iter().max()?;
-        let mut shapes = self.values.iter().map(|value| value.shape);
-        shapes.find(|shape| self.by_shape[*shape as usize] == *most)
+        let shapes = [Shape::Clock, Shape::Id, Shape::Number, Shape::Words].into_iter();
+        let usual = shapes.max_by_key(|shape| self.by_shape[*shape as usize])?;
+        (self.by_shape[usual as usize] > 0).then_some(usual)
+    }
+
+    /// The share of its turns in which it is blank or a null.
+    pub(super) fn missing_share(&self) -> f64 {
+        let missing = self.by_shape[Shape::Blank as usize] + self.by_shape[Shape::Null as usize];
+        missing as f64 / self.by_shape.iter().sum::<usize>().max(1) as f64
     }
 
     pub fn commonest_first(&self) -> Vec<&Value> {
@@ -165,9 +174,7 @@ impl Value {
             return String::new();
         };
         let text = Instructions::of(turn).text;
-        let secrets = credentials(&text);
-        let ranges = secrets.into_iter().map(|secret| secret.range);
-        redact::without(&text, self.range.clone(), ranges)
+        redact::without(&text, self.range.clone(), redact::ranges(&text))
     }
 
     pub fn whereabouts(&self, trace: &Trace) -> Option<Whereabouts> {
@@ -197,10 +204,16 @@ pub(super) fn spell(template: &Template, text: &mut String, slots: &mut Vec<Slot
         let number = slots.len() + 1;
         match item {
             Item::Sentence(sentence) => {
-                text.push_str(&sentence.pieces[0]);
-                for (number, pair) in (number..).zip(sentence.pieces.windows(2)) {
+                let pieces = sentence.redacted();
+                // The lines of a private key are one credential.
+                if pieces == [redact::MARK] && text.trim_end().ends_with(redact::MARK) {
+                    continue;
+                }
+                text.push_str(&pieces[0]);
+                for (number, pair) in (number..).zip(pieces.windows(2)) {
                     let label = format!("{}{{{number}}}{}", ending(&pair[0]), opening(&pair[1]));
-                    slots.push(Slot::new(number, SlotKind::Inline, label.trim().to_owned()));
+                    let setting = Setting::between(&pair[0], &pair[1]);
+                    slots.push(Slot::new(number, SlotKind::Inline, &label, setting));
                     text.push_str(&format!("{{{number}}}{}", pair[1]));
                 }
                 let is_followed = index + 1 < template.items.len();
@@ -210,7 +223,8 @@ pub(super) fn spell(template: &Template, text: &mut String, slots: &mut Vec<Slot
                 text.push_str(&sentence.spacing);
             }
             Item::Passage(Passage::Optional(inner)) => {
-                slots.push(Slot::new(number, SlotKind::Optional, String::new()));
+                let setting = Setting::under(last_line(text));
+                slots.push(Slot::new(number, SlotKind::Optional, "", setting));
                 let mut inside = String::new();
                 spell(inner, &mut inside, slots);
                 let passage = inside.trim_end();
@@ -222,17 +236,17 @@ pub(super) fn spell(template: &Template, text: &mut String, slots: &mut Vec<Slot
                 ));
             }
             Item::Passage(_) => {
-                let before = ending(text.trim_end().rsplit('\n').next().unwrap_or_default());
-                let label = format!("{before} {{{number}}}");
-                slots.push(Slot::new(
-                    number,
-                    SlotKind::Passage,
-                    label.trim().to_owned(),
-                ));
+                let label = format!("{} {{{number}}}", ending(last_line(text)));
+                let setting = Setting::under(last_line(text));
+                slots.push(Slot::new(number, SlotKind::Passage, &label, setting));
                 text.push_str(&format!("{{{number}}}\n"));
             }
         }
     }
+}
+
+fn last_line(text: &str) -> &str {
+    text.trim_end().rsplit('\n').next().unwrap_or_default()
 }
 
 /// The first few words.

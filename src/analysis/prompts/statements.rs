@@ -2,24 +2,41 @@
 
 use rustc_hash::FxHashMap;
 
+use super::setting::Setting;
 use super::slot::Slot;
 use super::template::{Item, Passage, Template};
 use super::{Prompt, words};
 use crate::analysis::conversations;
 use crate::model::{Trace, TurnId};
 
-/// A passage with no more texts than this is a choice among wordings. With more, it is data.
+/// A passage with no more texts than this is a choice among wordings.
 const MOST_WORDINGS: usize = 4;
+/// One with more can still be a choice, such as a rule for each intent, if its texts keep coming back.
+const MOST_CHOICES: usize = 30;
+/// How many conversations a text of such a choice has on average, at least.
+const FEWEST_PER_CHOICE: usize = 5;
 /// How many of a passage's texts are read.
 const MOST_TEXTS: usize = 100;
 
 /// One sentence that a prompt can have.
 pub struct Statement {
-    /// With [`words::SLOT`] for each slot.
+    /// Redacted, and with [`words::SLOT`] for each slot.
     pub text: String,
+    /// One for each slot.
+    pub fillings: Vec<Filling>,
+    /// That of the passage of data that follows it, if one does.
+    pub data_after: Option<Filling>,
     pub standing: Standing,
     /// A turn that has it.
     pub example: TurnId,
+}
+
+/// How well a slot was filled.
+pub struct Filling {
+    /// The share of turns in which it was blank or a null.
+    pub missing_share: f64,
+    /// The commonest such value.
+    pub missing: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,8 +45,31 @@ pub enum Standing {
     Sometimes {
         conversations: usize,
     },
+    /// It is in one of many texts that slot `passage` keeps coming back to. Only another run can
+    /// show whether they are wordings or data.
+    Among {
+        passage: usize,
+        conversations: usize,
+    },
     /// It is part of what the application fills in, such as a retrieved document.
     Data,
+}
+
+impl Standing {
+    pub fn may_be_data(self) -> bool {
+        matches!(self, Standing::Among { .. } | Standing::Data)
+    }
+}
+
+impl Filling {
+    fn of(slot: &Slot, trace: &Trace) -> Filling {
+        let missing = slot.values.iter().filter(|value| value.shape.is_missing());
+        let commonest = missing.max_by_key(|value| value.turns.len());
+        Filling {
+            missing_share: slot.missing_share(),
+            missing: commonest.map(|value| value.text(trace)).unwrap_or_default(),
+        }
+    }
 }
 
 impl Prompt {
@@ -56,11 +96,11 @@ impl Lister<'_> {
         for item in &template.items {
             match item {
                 Item::Sentence(sentence) => {
-                    for _ in 1..sentence.pieces.len() {
-                        self.slots.next();
-                    }
+                    let slots = self.slots.by_ref().take(sentence.pieces.len() - 1);
                     self.statements.push(Statement {
-                        text: sentence.marked(),
+                        text: sentence.redacted().join(words::SLOT),
+                        fillings: slots.map(|slot| Filling::of(slot, self.trace)).collect(),
+                        data_after: None,
                         standing,
                         example,
                     });
@@ -83,28 +123,49 @@ impl Lister<'_> {
     }
 
     fn passage(&mut self, slot: &Slot) {
+        let mut values = slot.commonest_first();
+        values.truncate(MOST_TEXTS);
+        let counts = values
+            .iter()
+            .map(|value| conversations(self.trace, &value.turns).len());
+        let counts: Vec<_> = counts.collect();
+        let is_choice = values.len() <= MOST_CHOICES
+            && slot.setting != Setting::Retrieved
+            && counts.iter().sum::<usize>() >= FEWEST_PER_CHOICE * values.len();
+        let standing = if values.len() <= MOST_WORDINGS {
+            Standing::Sometimes { conversations: 0 }
+        } else if is_choice {
+            Standing::Among {
+                passage: slot.number,
+                conversations: 0,
+            }
+        } else {
+            Standing::Data
+        };
+        if standing.may_be_data()
+            && let Some(last) = self.statements.last_mut()
+        {
+            last.data_after = Some(Filling::of(slot, self.trace));
+        }
         let mut places = FxHashMap::default();
-        for value in slot.commonest_first().into_iter().take(MOST_TEXTS) {
+        for (value, count) in values.into_iter().zip(counts) {
             let text = value.text(self.trace);
-            let count = conversations(self.trace, &value.turns).len();
             for range in words::sentences(&text) {
                 let sentence = text[range].to_owned();
                 let place = *places
                     .entry(sentence.clone())
                     .or_insert(self.statements.len());
                 if place == self.statements.len() {
-                    let standing = if slot.values.len() <= MOST_WORDINGS {
-                        Standing::Sometimes { conversations: 0 }
-                    } else {
-                        Standing::Data
-                    };
                     self.statements.push(Statement {
                         text: sentence,
+                        fillings: Vec::new(),
+                        data_after: None,
                         standing,
                         example: value.turns[0],
                     });
                 }
-                if let Standing::Sometimes { conversations } = &mut self.statements[place].standing
+                if let Standing::Sometimes { conversations }
+                | Standing::Among { conversations, .. } = &mut self.statements[place].standing
                 {
                     *conversations += count;
                 }

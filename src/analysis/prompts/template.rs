@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::sentence::Sentence;
 use super::words::in_both;
 use crate::model::hash_of;
+use crate::secrets::redact;
 
 /// Passages within passages are told apart to this depth.
 const DEEPEST: usize = 3;
@@ -85,7 +86,8 @@ impl Widening {
 
 impl Template {
     pub fn of(prose: Prose) -> Template {
-        let sentence = |range: &Range<usize>| Sentence::at(prose.text, range.clone());
+        let secrets = redact::ranges(prose.text);
+        let sentence = |range: &Range<usize>| Sentence::at(prose.text, range.clone(), &secrets);
         Template {
             items: prose
                 .sentences

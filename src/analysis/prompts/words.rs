@@ -46,10 +46,21 @@ fn sentence_end(text: &str, stop: usize) -> Option<usize> {
     let before_word = before[..before.len() - word.len()].trim_end_matches(' ');
     let numbers_an_item = (before_word.is_empty() || before_word.ends_with('\n'))
         && word.bytes().all(|byte| byte.is_ascii_digit());
-    if is_initial || numbers_an_item || ABBREVIATIONS.contains(&word) {
+    if is_initial || numbers_an_item || ABBREVIATIONS.contains(&word) || is_day(word, &rest[2..]) {
         return None;
     }
     Some(stop + 1)
+}
+
+/// Whether a word before a full stop is the day of a date such as `2. März 2026`.
+fn is_day(word: &str, rest: &str) -> bool {
+    let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    (1..=2).contains(&word.len())
+        && digits(word) == word.len()
+        && rest
+            .trim_start_matches(char::is_alphabetic)
+            .strip_prefix(' ')
+            .is_some_and(|year| digits(year) == 4)
 }
 
 /// Words, and every other character on its own. A number, time, id or address is one word.

@@ -1,0 +1,83 @@
+//! Tells what the application fills in from what it says.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use regex::Regex;
+
+use super::dates;
+use super::side::Side;
+use crate::analysis::Shape;
+use crate::analysis::prompts::words::{SLOT, Stretch, are_alike, stretches, tokens};
+use crate::analysis::prompts::{Statement, is_in_date};
+
+/// With fewer conversations, part of a value can be the same in all by chance, and so look fixed.
+const SMALL_RUN: usize = 10;
+
+static SPEAKS_OF_NOW: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(today|tomorrow|yesterday|current|now)\b|^\W*(date|time)\b")
+        .expect("the pattern is valid")
+});
+
+/// Whether two sentences differ only in what the application fills in.
+pub fn is_all_that_differs(sides: [&Side; 2], before: &Statement, after: &Statement) -> bool {
+    let times = [sides[0].time_of(before), sides[1].time_of(after)];
+    if differ_in_values(sides, [&before.text, &after.text], times[1]) {
+        return true;
+    }
+    let [old, new] = dates::without_moving([&before.text, &after.text], times);
+    new != after.text && differ_in_values(sides, [&old, &new], times[1])
+}
+
+/// `sent` is the time of the new sentence's call.
+fn differ_in_values(sides: [&Side; 2], [old, new]: [&str; 2], sent: Option<Timestamp>) -> bool {
+    let stretches = stretches(old, new);
+    let fewest = sides[0]
+        .prompt
+        .conversations()
+        .min(sides[1].prompt.conversations());
+    let has_slot = |stretch: &Stretch| stretch.old.contains(&SLOT) || stretch.new.contains(&SLOT);
+    let touches_slot = |index: usize| {
+        let is_solid = |token: &&&str| **token != " ";
+        let left = stretches[..index]
+            .last()
+            .and_then(|it| it.old.iter().rfind(is_solid));
+        let right = stretches
+            .get(index + 1)
+            .and_then(|it| it.old.iter().find(is_solid));
+        left == Some(&SLOT) || right == Some(&SLOT)
+    };
+    let are_all = |stretch: &Stretch, shape: Shape| {
+        [&stretch.old, &stretch.new]
+            .iter()
+            .all(|side| Shape::of(&side.concat()) == shape)
+    };
+    let words = tokens(new);
+    let mut next_word = 0;
+    let is_data = |(index, stretch): (usize, &Stretch)| {
+        let places = next_word..next_word + stretch.new.len();
+        next_word = places.end;
+        let is_date = || {
+            let mut solid = places.clone().filter(|at| words[*at] != " ");
+            are_all(stretch, Shape::Clock)
+                || (!places.is_empty() && solid.all(|at| is_in_date(&words, at)))
+        };
+        let is_now = || {
+            SPEAKS_OF_NOW.is_match(new)
+                || touches_slot(index)
+                || sent.is_some_and(|sent| dates::is_day_of(&stretch.new.concat(), sent))
+        };
+        stretch.is_shared
+            || has_slot(stretch)
+            || (fewest < SMALL_RUN && touches_slot(index) && is_part_of_value(stretch))
+            || (fewest == 1 && are_all(stretch, Shape::Id))
+            || (is_date() && is_now())
+    };
+    (old == new || are_alike(&stretches)) && stretches.iter().enumerate().all(is_data)
+}
+
+/// A surname or a unit can look fixed in a small run. Words in lower case are the prompt's own.
+fn is_part_of_value(stretch: &Stretch) -> bool {
+    let mut tokens = stretch.old.iter().chain(&stretch.new);
+    tokens.all(|token| !token.starts_with(char::is_lowercase))
+}

@@ -86,7 +86,8 @@ fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
 /// The part in pieces that join to its text.
 fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
     let text = &part.text;
-    let found = agents_file(text).map_or_else(|| tagged(text), |file| vec![(0..text.len(), file)]);
+    let whole = agents_file(text).or_else(|| command_result(text));
+    let found = whole.map_or_else(|| tagged(text), |origin| vec![(0..text.len(), origin)]);
     if found.is_empty() {
         return vec![part.clone()];
     }
@@ -164,6 +165,13 @@ fn agents_file(text: &str) -> Option<Injected> {
         .strip_prefix(" for ")
         .map_or("AGENTS.md".into(), |folder| format!("{folder}/AGENTS.md"));
     Some(instruction_file(&path))
+}
+
+/// How mini-swe-agent reports a command. It is the whole message, since the output can close any tag.
+fn command_result(text: &str) -> Option<Injected> {
+    let is_result = text.starts_with("<returncode>")
+        || (text.starts_with("<exception>") && text.contains("<returncode>"));
+    is_result.then(|| Injected::new("output", "shell output", Trust::Untrusted))
 }
 
 fn instruction_file(path: &str) -> Injected {

@@ -143,10 +143,18 @@ pub fn parse(text: &str, parser: &mut Parser) -> Option<LogLine> {
     })
 }
 
-/// An id in brackets, such as `[req-81f3]`.
+/// An id in brackets. One such as `[req-a]` comes before any other with a digit, which may be a thread's.
 fn tag_in(words: &str) -> Option<&str> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\[([\w-]*\d[\w-]*)\]"));
-    Some(TAG.captures(words)?.get(1)?.as_str())
+    static TAGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let named =
+            r"(?i-u)\[((?:req|request|rid|call|run|trace|corr|cid)(?:[-_]?id)?[-_:][\w-]+)\]";
+        [
+            pattern(named),
+            pattern(r"(?-u)\[([\w-]*\d[\w-]*|[a-f]{6,})\]"),
+        ]
+    });
+    let found = TAGS.iter().find_map(|tag| tag.captures(words))?;
+    Some(found.get(1)?.as_str())
 }
 
 fn string(text: &str) -> Json {

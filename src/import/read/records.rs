@@ -127,8 +127,40 @@ impl Records {
                 self.next(parser)
             }
             b'{' => self.object(parser),
+            b'"' => match self.quoted(parser)? {
+                Some(record) => Ok(record),
+                None => self.text(parser),
+            },
             _ => self.text(parser),
         }
+    }
+
+    /// A record that was turned into JSON twice, and so is a string.
+    fn quoted(&mut self, parser: &mut Parser) -> io::Result<Option<Next>> {
+        let string = |bytes: &[u8]| {
+            let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<String>();
+            Some((values.next()?.ok()?, values.byte_offset()))
+        };
+        if self.window.byte_at(1)? != Some(b'{') {
+            return Ok(None);
+        }
+        let mut found = string(self.window.rest());
+        if found.is_none() {
+            let end = self.window.line_end(0)?;
+            found = string(&self.window.rest()[..end]);
+        }
+        let Some((text, length)) = found else {
+            return Ok(None);
+        };
+        let line = self.window.line;
+        self.window.consume(length);
+        Ok(Some(match parser.parse(text.as_bytes()) {
+            Ok(json) => Next::Record { line, json },
+            Err(cause) => Next::Bad {
+                line,
+                message: format!("a string that is not valid JSON: {cause}"),
+            },
+        }))
     }
 
     fn read_cassette(&mut self) -> io::Result<()> {

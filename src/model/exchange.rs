@@ -20,6 +20,8 @@ pub struct Exchange {
     pub metadata: Box<[(Name, Text)]>,
     /// The guesses made in a log of no known format, such as "`payload` as the request".
     pub taken: Vec<Name>,
+    /// The request was made of a logged text, to which the application may have added anything.
+    pub from_text: bool,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,
     /// On the last call of a trajectory, the [`Part::anchor`](super::Part::anchor) of all its messages.

@@ -70,7 +70,7 @@ pub struct Gaps {
     pub system: bool,
     pub tools: bool,
     pub history: bool,
-    /// A tracing library cut a value short, dropped some, or replaced one with a mark.
+    /// A logger or a tracing library cut a value short, dropped some, or replaced one with a mark.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -95,6 +95,8 @@ pub(super) enum Absence {
     Certain,
     /// The trace lacks this.
     Unrecorded(String),
+    /// It is in a field of the request that we do not know, and that the provider may.
+    InUnknownField,
     /// It was sent with some of its characters escaped, as this says.
     Escaped(String),
 }
@@ -102,6 +104,7 @@ pub(super) enum Absence {
 impl Answer {
     pub(super) fn new(mut hits: Vec<Hit>, last_turn: usize, absence: Absence) -> Answer {
         hits.sort_by_key(|hit| hit.status);
+        let is_in_doubt = matches!(absence, Absence::Unrecorded(_) | Absence::InUnknownField);
         let mut clauses = Vec::new();
         let mut sent = Vec::new();
         for same in hits.chunk_by(|a, b| a.status == b.status) {
@@ -137,6 +140,7 @@ impl Answer {
                 Found::Dropped => format!("dropped {when}{why}"),
                 Found::Missing => format!("recorded as sent but not in the request {when}"),
                 Found::Unread => format!("in the request but not read {when}{why}"),
+                Found::Setting if is_in_doubt => format!("beside the prompt {when}{why}"),
                 Found::Setting => format!("outside the prompt {when}{why}"),
                 Found::Error => format!("in the error {when}"),
                 Found::Overridden => format!("overridden {when}{why}"),
@@ -152,6 +156,7 @@ impl Answer {
             Absence::Unrecorded(lacks) => {
                 clauses.insert(0, format!("not in what was recorded (missing: {lacks})"))
             }
+            Absence::InUnknownField => clauses.insert(0, "the model may have read it".into()),
             Absence::Certain
                 if hits
                     .iter()

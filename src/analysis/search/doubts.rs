@@ -18,7 +18,13 @@ pub fn unrecorded(trace: &Trace) -> Option<String> {
             .fold(Gaps::default(), |gaps, turn| gaps | turn.gaps),
     );
     let unexplained = |turn: &Turn| {
-        Some(turn.remainder()).filter(|more| *more > turn.tokens().max(UNEXPLAINED_TOKENS))
+        // Hidden framing can explain a small difference, but only where the request is whole.
+        let least = if turn.exchange.from_text {
+            0
+        } else {
+            UNEXPLAINED_TOKENS
+        };
+        Some(turn.remainder()).filter(|more| *more > turn.tokens().max(least))
     };
     let most = trace
         .turns
@@ -33,7 +39,11 @@ pub fn unrecorded(trace: &Trace) -> Option<String> {
     });
     let skipped =
         (!trace.problems.is_empty()).then(|| counted(trace.problems.len(), "unreadable line"));
+    let is_from_text = trace.turns.iter().any(|turn| turn.exchange.from_text);
+    let added =
+        is_from_text.then(|| "whatever the application added to the logged text".to_owned());
     gaps.or(counted_only)
+        .or(added)
         .into_iter()
         .chain(skipped)
         .reduce(|gaps, skipped| format!("{gaps}, {skipped}"))

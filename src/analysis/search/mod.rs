@@ -58,6 +58,7 @@ pub fn search_until(
         across: Default::default(),
         in_message: Default::default(),
         sent: Vec::new(),
+        is_in_unknown_field: false,
         hits: Hits::default(),
     };
     for turn in &trace.turns {
@@ -77,6 +78,9 @@ pub fn search_until(
         let escaped = doubts::escaped(query, &search.sent).map(Absence::Escaped);
         absence = escaped
             .or_else(|| doubts::unrecorded(trace).map(Absence::Unrecorded))
+            .or(search
+                .is_in_unknown_field
+                .then_some(Absence::InUnknownField))
             .unwrap_or(absence);
     }
     let last_turn = trace.turns.last().map_or(0, |turn| turn.id.number());
@@ -110,6 +114,8 @@ struct Search<'a> {
     in_message: FxHashMap<*const Section, Vec<usize>>,
     /// Each distinct text that reached the model, with the first turn that sent it.
     sent: Vec<(&'a Section, TurnId)>,
+    /// A row for a field of a request that we do not know has a match.
+    is_in_unknown_field: bool,
     hits: Hits,
 }
 
@@ -211,6 +217,9 @@ impl<'a> Search<'a> {
         let mut prose = Vec::new();
         for section in walk(std::slice::from_ref(root)) {
             self.section(turn, section, Found::in_text_of(section.status));
+            if section.status == Status::Setting {
+                self.is_in_unknown_field |= self.first(&section.text).is_some();
+            }
             if is_sent_prose(section) {
                 prose.push(section);
             }

@@ -52,9 +52,9 @@ pub fn gaps(gaps: Gaps) -> Option<String> {
         (gaps.system, "system prompt"),
         (gaps.tools, "tool schemas"),
         (gaps.history, "earlier history"),
-        (gaps.cut, "the end of a cut attribute"),
+        (gaps.cut, "the rest of a cut value"),
         (gaps.dropped, "dropped attributes"),
-        (gaps.redacted, "redacted attributes"),
+        (gaps.redacted, "redacted values"),
     ];
     let missing: Vec<_> = all
         .into_iter()

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::read::log_line;
-use crate::model::{Exchange, Gaps, Injected, Json, Name, Sequence, Text, Time, Usage};
+use crate::model::{
+    Exchange, Gaps, Injected, Json, Name, Sequence, Source, Text, Time, Trust, Usage,
+};
 use crate::provider::{self, Api};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
@@ -19,6 +21,18 @@ const TRANSPORT: [&str; 11] = [
     "authorization",
     "base_url",
     "url",
+];
+
+/// What stands for a missing id, without the punctuation around it: `-`, `<nil>`, `[Redacted]`.
+const NO_ID: [&str; 8] = [
+    "",
+    "none",
+    "null",
+    "nil",
+    "undefined",
+    "n/a",
+    "unknown",
+    "redacted",
 ];
 
 /// A line's ids, as pairs of a name and a value.
@@ -136,12 +150,25 @@ pub fn body_of(mut logged: Json) -> Json {
     logged
 }
 
-/// A string or a number as an id. A blank id is one that the application did not have.
+/// A string or a number as an id. `None` for what programs write when they have no id, since that
+/// would join strangers.
 pub fn id_of(value: &Value) -> Option<Name> {
+    let is_placeholder = |id: &str| {
+        let word = id.trim_matches(|c: char| c.is_ascii_punctuation() || c.is_whitespace());
+        NO_ID.iter().any(|none| word.eq_ignore_ascii_case(none))
+    };
     match value {
-        Value::String(id) if !id.trim().is_empty() => Some(id.as_str().into()),
+        Value::String(id) if !is_placeholder(id) => Some(id.as_str().into()),
         Value::Number(id) => Some(id.to_string().into()),
         _ => None,
+    }
+}
+
+/// The origin of a text that stands in some role, although the log does not say who wrote it.
+pub fn unattributed() -> Injected {
+    Injected {
+        source: Source::NotRecorded,
+        ..Injected::new("text", "", Trust::Unknown)
     }
 }
 

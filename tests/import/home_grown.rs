@@ -2,33 +2,19 @@
 
 use std::time::Duration;
 
-use promptscope::internals::model::{Trace, Turn};
+use promptscope::internals::model::Turn;
 use promptscope::internals::notes::{Anchor, Anchors};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::ask;
 use crate::support::{Sandbox, seeded, shown};
-use crate::{MODELS, lines, load, load_lines, load_text, replied, sent};
-
-fn completion(text: &str) -> Value {
-    json!({"choices": [{"message": {"role": "assistant", "content": text}}]})
-}
+use crate::{MODELS, completion, lines, load, load_lines, load_text, pairs, replied, sent};
 
 fn metadata(turn: &Turn) -> Vec<String> {
     let fields = turn.exchange.metadata.iter();
     fields
         .map(|(name, value)| format!("{name}={value}"))
-        .collect()
-}
-
-/// Each turn's last message and its reply.
-fn pairs(trace: &Trace) -> Vec<String> {
-    let pair = |turn: &Turn| format!("{} > {}", sent(turn).pop().unwrap(), replied(turn).join(""));
-    trace
-        .turns
-        .iter()
-        .map(|turn| pair(turn).replace("user: ", "").replace("assistant: ", ""))
         .collect()
 }
 
@@ -59,6 +45,13 @@ fn every_way_of_logging_a_call_gives_that_call() {
         json!({"Model": "m", "Messages": [{"Role": "system", "Content": "Be brief."}, {"Role": "user", "Content": "High tide?"}], "Response": "At six."}),
         json!({"model": "m", "messages": [{"type": "system", "content": "Be brief."}, {"type": "human", "content": "High tide?"}], "response": "At six."}),
         json!({"run": 7, "calls": [both]}),
+        json!(both.to_string()),
+        json!([both.to_string()]),
+        json!({"data": {"result": [{"stream": {}, "values": [["1", both.to_string()]]}]}}),
+        json!({"model": "m", "messages": [["system", "Be brief."], ["human", "High tide?"]], "response": "At six."}),
+        json!({"model": "m", "developer_prompt": "Be brief.", "prompts": ["High tide?"], "response": "At six."}),
+        json!({"request": {"model": "m", "preamble": "Be brief.", "message": "High tide?"}, "response": {"text": "At six."}}),
+        json!({"user": "ann@h.test", "model": "m", "system": "Be brief.", "message": "High tide?", "response": "At six."}),
     ];
     let texts = [
         format!("2026-05-01 10:00:00,120 - app - INFO - call: {both}"),
@@ -200,6 +193,17 @@ fn without_ids_only_a_lone_request_gets_the_next_reply() {
 }
 
 #[test]
+fn a_tag_before_the_text_pairs_a_reply_with_its_request() {
+    let (one, two) = (ask("s", "one"), ask("s", "two"));
+    let trace = load_text(&format!(
+        "INFO [pool-1] [req-x] {one}\nINFO [pool-1] [req-y] {two}\nINFO [pool-2] [req-y] {}\nINFO [pool-2] [req-x] {}\n",
+        completion("2"),
+        completion("1")
+    ));
+    assert_eq!(pairs(&trace), ["one > 1", "two > 2"]);
+}
+
+#[test]
 fn an_error_with_the_id_of_a_request_fails_that_call() {
     let trace = load(&[
         json!({"request_id": "a", "prompt": "one"}),
@@ -226,6 +230,8 @@ fn a_request_that_cannot_be_read_is_reported() {
         json!({"message": format!("sending {cut}")}).to_string(),
         json!({"model": "m", "request": cut, "response": "a"}).to_string(),
         json!({"request": {"url": "/v1/messages"}}).to_string(),
+        json!({"model": "m", "prompts": ["one", "two"], "response": "a"}).to_string(),
+        json!(cut).to_string(),
         json!({"request": {"unheard_of": "q"}, "response": completion("a")}).to_string(),
     ] {
         let trace = load_lines("log", &format!("{whole}\n{lost}\n"), &MODELS).unwrap();

@@ -13,11 +13,14 @@ mod fixtures;
 mod following;
 mod formats;
 mod home_grown;
+mod identity;
+mod logged_text;
 mod mutation;
 mod ollama;
 mod recorded;
 mod saved;
 mod schema;
+mod several;
 mod span_content;
 mod threads;
 mod tokens;
@@ -26,9 +29,9 @@ mod tracing;
 use promptscope::internals::analysis::{Query, search};
 use promptscope::internals::display;
 use promptscope::internals::import::load_lines;
-use promptscope::internals::model::{Section, Trace, Turn, walk};
+use promptscope::internals::model::{Section, Trace, Trust, Turn, walk};
 use promptscope::tokens::Models;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
@@ -64,6 +67,29 @@ fn found_as(trace: &Trace, text: &str) -> Vec<&'static str> {
     let mut statuses: Vec<_> = answer.hits.iter().map(|hit| hit.status.as_str()).collect();
     statuses.dedup();
     statuses
+}
+
+fn verdict(trace: &Trace, text: &str) -> String {
+    search(trace, &Query::new(text).unwrap(), None).verdict
+}
+
+fn trust_of(turn: &Turn, text: &str) -> Trust {
+    let leaf = turn.leaves().find(|leaf| leaf.text.contains(text));
+    leaf.unwrap().trust.value
+}
+
+fn completion(text: &str) -> Value {
+    json!({"choices": [{"message": {"role": "assistant", "content": text}}]})
+}
+
+/// Each turn's last message and its reply.
+fn pairs(trace: &Trace) -> Vec<String> {
+    let pair = |turn: &Turn| format!("{} > {}", sent(turn).pop().unwrap(), replied(turn).join(""));
+    trace
+        .turns
+        .iter()
+        .map(|turn| pair(turn).replace("user: ", "").replace("assistant: ", ""))
+        .collect()
 }
 
 /// What holds for every turn: ids are unique, and the token column adds up.

@@ -4,21 +4,16 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::{flat_span, gen_ai, otlp, span};
-use crate::{MODELS, as_extract, found_as, load, replied, sent};
+use crate::{MODELS, as_extract, found_as, load, replied, sent, trust_of};
 use promptscope::internals::display;
 use promptscope::internals::import::load_lines;
-use promptscope::internals::model::{Trust, Turn};
+use promptscope::internals::model::Trust;
 use promptscope::internals::notes::Notebook;
 
 fn with_input(input: Value) -> Value {
     flat_span(
         json!({"openinference.span.kind": "LLM", "llm.model_name": "gpt-4o", "input.value": input}),
     )
-}
-
-fn trust_of(turn: &Turn, text: &str) -> Trust {
-    let leaf = turn.leaves().find(|leaf| leaf.text.contains(text));
-    leaf.unwrap().trust.value
 }
 
 #[test]
@@ -36,18 +31,18 @@ fn a_cut_dropped_or_redacted_attribute_marks_the_turn_and_its_extract() {
     for (record, missing) in [
         (
             with_input(json!(r#"[{"role": "user", "content": "Where is my"#)),
-            "the end of a cut attribute",
+            "the rest of a cut value",
         ),
         (
             flattened(json!({"llm.input_messages.0.message.content": "Where is my parcel"})),
-            "the end of a cut attribute",
+            "the rest of a cut value",
         ),
         (
             flattened(json!({"llm.input_messages.4.message.content": "q"})),
             "dropped attributes",
         ),
         (otlp(&[dropped]), "dropped attributes"),
-        (with_input(json!("__REDACTED__")), "redacted attributes"),
+        (with_input(json!("__REDACTED__")), "redacted values"),
     ] {
         let records = [record];
         for trace in [as_extract(&records), load(&records)] {

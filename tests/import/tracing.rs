@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{chat, flat_span, gen_ai, otlp, span, whole};
-use crate::{load, replied, sent};
+use crate::fixtures::{ask, chat, flat_span, gen_ai, otlp, span, whole};
+use crate::{completion, load, pairs, replied, sent};
 use promptscope::internals::display;
 use promptscope::internals::model::{Time, Turn};
 
@@ -330,4 +330,59 @@ fn a_spans_metadata_keeps_no_credential_at_any_depth() {
     assert_eq!(metadata(turn, "api_key"), None);
     assert_eq!(metadata(turn, "hook"), Some("https://shop.example/in"));
     assert_eq!(metadata(turn, "tries"), Some(r#"[{"status":500}]"#));
+}
+
+fn exchange(question: &str, answer: &str) -> Value {
+    let said = |role: &str, text: &str| json!([{"role": role, "content": text}]).to_string();
+    json!({
+        "gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-4o",
+        "gen_ai.input.messages": said("user", question), "gen_ai.output.messages": said("assistant", answer),
+    })
+}
+
+#[test]
+fn a_span_within_another_is_the_same_call_only_if_it_was_asked_the_same() {
+    let outer = span("out", "", 1, exchange("High tide?", "At six."));
+    let tool = span(
+        "tool",
+        "out",
+        2,
+        json!({"gen_ai.operation.name": "execute_tool"}),
+    );
+    let inner = |parent: &str, question: &str| span("in", parent, 3, exchange(question, "Yes."));
+    for (spans, count) in [
+        (vec![outer.clone(), tool, inner("tool", "High tide?")], 2),
+        (vec![outer.clone(), inner("out", "Is this polite?")], 2),
+        (vec![outer, inner("out", "Answer this: High tide?")], 1),
+    ] {
+        assert_eq!(load(&[otlp(&spans)]).turns.len(), count);
+    }
+}
+
+#[test]
+fn the_bodies_that_mlflow_and_logfire_keep_are_calls() {
+    let request = ask("s", "q").to_string();
+    let reply = completion("a");
+    let trace = load(&[otlp(&[
+        span(
+            "1",
+            "",
+            1,
+            json!({"mlflow.spanType": "\"CHAT_MODEL\"", "mlflow.spanInputs": request, "mlflow.spanOutputs": reply.to_string()}),
+        ),
+        span(
+            "2",
+            "",
+            2,
+            json!({"request_data": request, "response_data": reply["choices"][0].to_string()}),
+        ),
+        span(
+            "3",
+            "",
+            3,
+            json!({"mlflow.spanType": "\"CHAIN\"", "mlflow.spanInputs": request}),
+        ),
+        span("4", "", 4, json!({"request_data": r#"{"path": "/"}"#})),
+    ])]);
+    assert_eq!(pairs(&trace), ["q > a", "q > a"]);
 }

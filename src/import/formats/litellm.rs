@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection, body};
+use super::{Container, Fit, Record, Rejection, body, marks};
 use crate::import::call::{Call, Half, body_of};
 use crate::model::{Json, Time};
 use crate::provider::mentions;
@@ -79,6 +79,9 @@ impl Container for LiteLlm {
             json.take(key);
         }
         self.0.finish(&mut call, json);
+        // Any other mark is one that the application sent.
+        let request = call.request.as_ref().map(Json::to_string);
+        call.gaps.cut |= request.is_some_and(|request| request.contains(marks::CUT_BY_LITELLM));
         call.half = Half::Whole;
         calls.push(call);
         Ok(())

@@ -15,6 +15,7 @@ mod home_grown;
 mod langfuse;
 mod langsmith;
 mod litellm;
+mod marks;
 mod metadata;
 mod open_telemetry;
 mod request_log;
@@ -22,7 +23,7 @@ mod spans;
 mod trace_format;
 mod vcr;
 
-pub use home_grown::HomeGrown;
+pub use home_grown::{HomeGrown, THREAD_NAMES};
 pub use request_log::RequestLog;
 
 use super::call::Call;

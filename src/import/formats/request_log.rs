@@ -58,9 +58,7 @@ impl Container for RequestLog {
             self.take_request(&mut call, &mut rest)
         };
         if has_request || call.sections.is_some() {
-            self.line_reader.finish(&mut call, rest);
-            calls.push(call);
-            return Ok(());
+            return Ok(self.line_reader.finish_record(call, rest, calls)?);
         }
         let before = calls.len();
         self.line_reader.read(Record { line, json }, calls)?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::request_log::RequestLog;
 use super::{Container, Fit, Record, Rejection};
-use crate::import::call::{Call, Half};
+use crate::import::call::{Call, Half, id_of};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, Text, Trust};
 use crate::provider::{self, mentions};
 
@@ -27,10 +27,11 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 9] = [
+const OWN_FIELDS: [&str; 10] = [
     "promptscope",
     "metadata",
     "rebuilt",
+    "from_text",
     "api",
     "unrecorded",
     "reported",
@@ -89,6 +90,9 @@ impl Container for TraceFormat {
                 .into());
         };
         call.half = Half::Whole;
+        // Here it is the conversation, even if it reads like a thread of the program.
+        let thread = json.field("thread").as_ref().and_then(id_of);
+        call.thread = thread.or(call.thread.take());
         restore(&json, call);
         let reader = &mut self.0.line_reader;
         if let Some(metadata) = json.get("metadata").and_then(Json::raw)
@@ -119,6 +123,7 @@ fn restore(line: &Json, call: &mut Call) {
         sent: usize,
     }
     call.rebuilt |= line.field("rebuilt") == Some(true);
+    call.exchange.from_text |= line.field("from_text") == Some(true);
     call.api = line
         .field::<String>("api")
         .and_then(|name| provider::named(&name));

@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::fields::{Field, Fields};
+use super::identity::{self, Identity};
 use super::names::{self, Names};
-use crate::import::call::{Call, Ids, path_of};
+use crate::import::call::{Call, Ids, id_of, path_of};
 use crate::import::formats::{body, metadata};
 use crate::import::read::Parser;
 use crate::model::{Name, Store, Time, Usage};
@@ -29,8 +30,10 @@ impl Facts {
         // An error may be an object, so it is taken before objects are taken apart.
         let error = fields.take(names::ERROR, error_in);
         call.error = error.flatten().or(call.error.take());
-        take_thread(call, &mut fields);
         fields.take_objects_apart(parser);
+        let Identity { thread, user } = identity::take(&mut fields);
+        call.thread = call.thread.take().or(thread);
+        call.exchange.ids.user = user.or(call.exchange.ids.user.take());
         take_time(call, &mut fields);
         // Most lines have no other fields.
         if fields.0.is_empty() {
@@ -49,7 +52,6 @@ impl Facts {
         let mut id = |names: Names| fields.take(names, Field::word).map(Name::from);
         call.exchange.ids.trace = id(&["traceid"]);
         call.exchange.ids.span = id(&["spanid"]);
-        call.exchange.ids.user = id(names::USER);
         self.keep(
             call,
             fields
@@ -81,12 +83,13 @@ impl Facts {
 
 /// The ids by which a request and its reply may be known on different lines.
 pub fn ids_in(fields: &Fields) -> Ids {
-    let ids = fields
-        .0
-        .iter()
-        .filter(|field| names::is_id(&field.name) || field.plain == "thread");
-    ids.filter_map(|field| Some((field.plain.clone(), field.word()?)))
-        .collect()
+    let others = ["thread", "session", "user", "username", "useremail"];
+    let is_id = |field: &&Field| names::is_id(&field.name) || others.contains(&&*field.plain);
+    let named = |field: &Field| {
+        let id = id_of(&field.value.parse().ok()?)?;
+        Some((field.plain.clone(), id.to_string()))
+    };
+    fields.0.iter().filter(is_id).filter_map(named).collect()
 }
 
 /// The inner `None` is for a field that says there was no error.
@@ -100,20 +103,6 @@ fn error_in(field: &Field) -> Option<Option<String>> {
             provider::error_message(&error)
         }
     })
-}
-
-fn take_thread(call: &mut Call, fields: &mut Fields) {
-    // Python's loggers write the thread of the process beside its name.
-    let is_of_process = fields.has(&["threadname"]);
-    let read = |field: &Field| {
-        if is_of_process && field.plain.starts_with("thread") {
-            return None;
-        }
-        field.word()
-    };
-    if call.thread.is_none() {
-        call.thread = fields.take(names::THREAD, read).map(Name::from);
-    }
 }
 
 fn take_time(call: &mut Call, fields: &mut Fields) {

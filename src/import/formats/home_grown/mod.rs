@@ -3,13 +3,18 @@
 
 mod facts;
 mod fields;
+mod identity;
+mod inner;
+mod messages;
 mod names;
+mod prompt;
 mod reply;
 mod request;
 mod search;
 
 use serde_json::Value;
 
+use super::marks::Marks;
 use super::{Container, Fit, Record, Rejection, body};
 use crate::import::call::{Call, Half, body_of};
 use crate::import::read::{Parser, log_line};
@@ -17,14 +22,55 @@ use crate::model::Json;
 use crate::provider::{self, mentions};
 use facts::Facts;
 use fields::Fields;
+pub use identity::Identity;
+use inner::Own;
+pub use names::THREAD as THREAD_NAMES;
 
-/// How deep lists of calls may lie within each other.
-const MOST_LISTS: usize = 4;
+/// How deep calls may lie within a record. Each level is searched once more.
+const DEEPEST_CALL: usize = 12;
 
 #[derive(Default)]
 pub struct HomeGrown {
     pub parser: Parser,
     facts: Facts,
+    marks: Marks,
+}
+
+/// Where a record is: its line and, if it is inside another, its path.
+#[derive(Clone)]
+struct Place {
+    line: usize,
+    path: String,
+    depth: usize,
+}
+
+impl Place {
+    fn of_line(line: usize) -> Place {
+        Place {
+            line,
+            path: String::new(),
+            depth: 0,
+        }
+    }
+
+    /// The place of a field. `None` if that is too deep.
+    fn within(&self, name: &str) -> Option<Place> {
+        // Keys may be data, and each distinct guess is shown to the user.
+        let is_key = name.contains(|c: char| c.is_ascii_digit());
+        (self.depth < DEEPEST_CALL).then(|| Place {
+            line: self.line,
+            path: search::joined(&self.path, if is_key { "*" } else { name }),
+            depth: self.depth + 1,
+        })
+    }
+
+    /// The place of this list's items.
+    fn item(&self) -> Place {
+        Place {
+            path: format!("{}[]", self.path),
+            ..*self
+        }
+    }
 }
 
 impl Container for HomeGrown {
@@ -49,18 +95,16 @@ impl Container for HomeGrown {
         Record { line, json }: Record,
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
-        Ok(self.read_within(line, "", json, calls)?)
+        Ok(self.read_within(&Place::of_line(line), json, calls)?)
     }
 }
 
 impl HomeGrown {
     pub const NAME: &str = "application log";
 
-    /// `list` is the path of the list that the record is an item of, if any.
     fn read_within(
         &mut self,
-        line: usize,
-        list: &str,
+        place: &Place,
         mut record: Json,
         calls: &mut Vec<Call>,
     ) -> Result<(), String> {
@@ -74,43 +118,67 @@ impl HomeGrown {
         }
         let whole = record.clone();
         let mut call = Call {
-            line,
+            line: place.line,
             ..Call::default()
         };
         if let Some(path) = self.take_request(&mut call, &mut record) {
-            if !self.read_siblings(line, &whole, &record, calls) {
-                if !path.is_empty() || !list.is_empty() {
-                    call.took(&search::joined(list, &path), "the request");
-                }
-                self.finish(&mut call, record);
-                calls.push(call);
+            if !path.is_empty() || !place.path.is_empty() {
+                call.took(&search::joined(&place.path, &path), "the request");
             }
-            return Ok(());
+            return self.finish_within(place, call, record, calls);
         }
-        if self.read_lists(line, list, &whole, calls)? {
-            return Ok(());
-        }
-        request::open_prompt(&mut record, &mut self.parser);
-        let found = self.take_reply_body(&mut record);
-        let mut fields = Fields::of(&record, &mut self.parser);
-        if fields.are_about_another_job() {
-            return Ok(());
-        }
-        if request::rebuild(
-            &mut call,
-            &mut fields,
-            found.as_ref().map(|(_, reply)| reply),
-            &mut self.parser,
-        ) {
-            self.finish_from(&mut call, fields, found);
+        let own = if request::open_prompt(&mut record, &mut self.parser) {
+            Own::Prompt
+        } else {
+            Own::Nothing
+        };
+        let inner = self.take_inner(place, &mut record, own);
+        // A lone call is better read with the time and the other fields around it.
+        if own == Own::Nothing
+            && inner.only().is_some()
+            && let Some(call) = self.rebuilt(place, &mut whole.clone()).0
+        {
             calls.push(call);
             return Ok(());
         }
-        if let Some(cause) = lost_request(&whole) {
+        let (call, found) = self.rebuilt(place, &mut record);
+        if let Some(call) = call {
+            return self.hand_on(call, inner, calls);
+        }
+        if !inner.is_empty() {
+            return inner.hand_on(calls);
+        }
+        let fields = Fields::of(&record, &mut self.parser);
+        if fields.are_about_another_job() {
+            return Ok(());
+        }
+        if let Some(cause) = lost_request(&whole, &fields) {
             return Err(cause.into());
         }
-        calls.extend(self.later_half(line, record, found)?);
+        calls.extend(self.later_half(place.line, &record, fields, found)?);
         Ok(())
+    }
+
+    /// The call that a record's fields add up to or, if they hold no prompt, the record's reply.
+    fn rebuilt(
+        &mut self,
+        place: &Place,
+        record: &mut Json,
+    ) -> (Option<Call>, Option<(String, Value)>) {
+        let found = self.take_reply_body(record);
+        let mut fields = Fields::of(record, &mut self.parser);
+        let mut call = Call {
+            line: place.line,
+            ..Call::default()
+        };
+        let reply = found.as_ref().map(|(_, reply)| reply);
+        if fields.are_about_another_job()
+            || !request::rebuild(&mut call, &mut fields, reply, &mut self.parser)
+        {
+            return (None, found);
+        }
+        self.finish_from(&mut call, fields, found);
+        (Some(call), None)
     }
 
     /// Moves a request's body from the record to the call, and says where it was.
@@ -120,86 +188,26 @@ impl HomeGrown {
         Some(path)
     }
 
-    /// Reads a record such as `{"planner": {…}, "writer": {…}}` as several calls, if it is one.
-    /// `rest` is the record without its first request.
-    fn read_siblings(
+    /// As [`HomeGrown::finish`], and adds the call with any others that the record holds.
+    pub fn finish_record(
         &mut self,
-        line: usize,
-        whole: &Json,
-        rest: &Json,
+        call: Call,
+        rest: Json,
         calls: &mut Vec<Call>,
-    ) -> bool {
-        if request::take_body(&mut rest.clone(), &mut self.parser).is_none() {
-            return false;
-        }
-        let mut siblings = Vec::new();
-        for (name, value) in whole.fields() {
-            let Some(mut object) = search::as_object(name, value, &mut self.parser) else {
-                continue;
-            };
-            let mut call = Call {
-                line,
-                ..Call::default()
-            };
-            if let Some(path) = self.take_request(&mut call, &mut object) {
-                call.took(&search::joined(name, &path), "a request");
-                self.finish(&mut call, object);
-                siblings.push(call);
-            }
-        }
-        // A log may also hold one request twice, before and after a gateway changed it.
-        let are_calls = siblings
-            .iter()
-            .filter(|call| call.response.is_some())
-            .count()
-            > 1;
-        if are_calls {
-            calls.append(&mut siblings);
-        }
-        are_calls
+    ) -> Result<(), String> {
+        self.finish_within(&Place::of_line(call.line), call, rest, calls)
     }
 
-    /// Reads a record such as `{"calls": [{…}, {…}]}`. False if no list in it holds a call.
-    fn read_lists(
+    fn finish_within(
         &mut self,
-        line: usize,
-        outer: &str,
-        record: &Json,
+        place: &Place,
+        mut call: Call,
+        mut rest: Json,
         calls: &mut Vec<Call>,
-    ) -> Result<bool, String> {
-        if outer.matches("[]").count() == MOST_LISTS {
-            return Ok(false);
-        }
-        let mut lists = Vec::new();
-        search::find(
-            &mut record.clone(),
-            &mut self.parser,
-            &mut |object, parser| {
-                for (name, value) in object.fields() {
-                    if search::as_messages(value, parser).is_none() {
-                        lists.extend(
-                            search::as_list(value, parser).map(|list| (name.clone(), list)),
-                        );
-                    }
-                }
-                None::<()>
-            },
-        );
-        let mut found = Vec::new();
-        let mut outcome = Ok(());
-        for (name, list) in lists {
-            let path = search::joined(outer, &format!("{name}[]"));
-            for item in list.items() {
-                let item = self.parser.parse(item.as_bytes());
-                outcome = outcome
-                    .and(item.and_then(|item| self.read_within(line, &path, item, &mut found)));
-            }
-        }
-        let has_call = found.iter().any(|call| call.request.is_some());
-        if has_call {
-            calls.append(&mut found);
-        }
-        outcome.map(|()| has_call)
+    ) -> Result<(), String> {
+        let inner = self.take_inner(place, &mut rest, Own::Body);
+        self.finish(&mut call, rest);
+        self.hand_on(call, inner, calls)
     }
 
     /// Gives a call that has its request all that the rest of its record says.
@@ -245,10 +253,16 @@ impl HomeGrown {
             }
             reply::set(call, response);
         }
-        request::spell_roles(call);
+        messages::spell(call);
+        // In a plain request log, a mark such as `[truncated]` was really sent.
+        let is_logged = !call.exchange.taken.is_empty() || fields.has(names::LEVEL);
         if !fields.0.is_empty() {
             request::add_settings(call, &mut fields, &mut self.parser);
             request::add_system_prompt(call, &mut fields);
+            request::add_tools(call, &mut fields);
+        }
+        if is_logged && let Some(request) = &call.request {
+            call.gaps = call.gaps | self.marks.in_request(request);
         }
         self.facts.fill(call, fields, &mut self.parser);
         if let Some(ids) = ids
@@ -262,6 +276,18 @@ impl HomeGrown {
     pub fn describe(&mut self, call: &mut Call, rest: &Json) {
         let fields = Fields::of(rest, &mut self.parser);
         self.facts.fill(call, fields, &mut self.parser);
+    }
+
+    /// The conversation and the user that a record's fields name.
+    pub fn identity(&mut self, record: &Json) -> Identity {
+        let mut fields = Fields::of(record, &mut self.parser);
+        fields.take_objects_apart(&mut self.parser);
+        identity::take(&mut fields)
+    }
+
+    /// Whether a field of this name says when, for whom or at what cost something was said.
+    pub fn is_bookkeeping(name: &str) -> bool {
+        names::is_bookkeeping(name)
     }
 
     /// Gives a call the response of a format that says where it is.
@@ -280,10 +306,10 @@ impl HomeGrown {
     fn later_half(
         &mut self,
         line: usize,
-        record: Json,
+        record: &Json,
+        mut fields: Fields,
         found: Option<(String, Value)>,
     ) -> Result<Option<Call>, String> {
-        let mut fields = Fields::of(&record, &mut self.parser);
         let is_about_model = fields.are_about_a_model()
             || fields.are_labelled(&["llm", "completion", "model", "openai", "anthropic"]);
         let is_answer =
@@ -346,7 +372,14 @@ fn is_error_level(fields: &Fields) -> bool {
 }
 
 /// Why a record that had a request in it cannot be read.
-fn lost_request(record: &Json) -> Option<&'static str> {
+fn lost_request(record: &Json, fields: &Fields) -> Option<&'static str> {
+    let is_batch = |field: &fields::Field| {
+        let prompts = field.value.parse::<Vec<String>>();
+        prompts.is_ok_and(|prompts| prompts.len() > 1)
+    };
+    if fields.has(names::MODEL) && fields.named(&["prompt", "prompts"]).any(is_batch) {
+        return Some("a list of prompts, each of which is a call; log each with its own reply");
+    }
     let text = record.to_string();
     let cause = log_line::unread_request(&text)?;
     let is_in_string = cause == log_line::PRINTED || text.contains("\\\"role\\\"");

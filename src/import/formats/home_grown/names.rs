@@ -63,7 +63,6 @@ pub const MAYBE_PROMPT: Names = &[
     "question",
     "query",
     "request",
-    "user",
 ];
 /// The names in `MAYBE_PROMPT` that are a prompt on any line with a reply.
 pub const USER_TEXT: Names = &["usermessage", "usermsg", "userinput", "userquery"];
@@ -73,6 +72,10 @@ pub const SYSTEM: Names = &[
     "systemmessage",
     "systemmsg",
     "sysprompt",
+    "systemtext",
+    "developerprompt",
+    "developermessage",
+    "preamble",
     "systeminstruction",
     "systeminstructions",
     "instructions",
@@ -133,6 +136,8 @@ pub const LABEL: Names = &[
     "msg",
 ];
 pub const LEVEL: Names = &["level", "levelname", "severity", "loglevel"];
+/// What only a logging library puts on a line.
+pub const LOGGER: Names = &["logger", "loggername"];
 
 /// These win over the time in the response, and `OTHER_TIME` loses to it.
 pub const TIME: Names = &["time", "timestamp"];
@@ -181,7 +186,35 @@ pub const THREAD: Names = &[
     "chatid",
     "convid",
 ];
-pub const USER: Names = &["userid", "enduser", "requestuserid"];
+/// The names in `THREAD` that no logger gives to a thread of the program.
+pub const NO_THREAD_OF_PROCESS: Names = &["conversationid", "sessionid", "chatid", "convid"];
+pub const LIKELY_THREAD: Names = &["conversation", "session"];
+pub const USER: Names = &["userid", "enduser", "enduserid"];
+pub const LIKELY_USER: Names = &[
+    "user",
+    "username",
+    "useremail",
+    "customerid",
+    "customer",
+    "email",
+    "uid",
+];
+/// Objects in which a logger keeps whose request is being served.
+pub const CONTEXTS: Names = &[
+    "ctx",
+    "mdc",
+    "contextmap",
+    "bindings",
+    "labels",
+    "tags",
+    "scope",
+    "baggage",
+    "auth",
+    "req",
+    "request",
+    "session",
+    "customdimensions",
+];
 pub const MODEL: Names = &[
     "model",
     "modelname",
@@ -331,10 +364,31 @@ pub fn is_log_field(name: &str) -> bool {
         MILLISECONDS,
         SECONDS,
         THREAD,
+        LIKELY_THREAD,
+        LIKELY_USER,
+        &["ctx", "mdc"],
         ERROR,
         INPUT_TOKENS,
         SYSTEM,
         &["event", "msg", "usage", "choices", "latency", "duration"],
+    ];
+    let plain = plain(name);
+    is_id(name) || lists.iter().any(|names| names.contains(&&*plain))
+}
+
+pub fn is_bookkeeping(name: &str) -> bool {
+    let lists = [
+        LEVEL,
+        LOGGER,
+        TIME,
+        OTHER_TIME,
+        THREAD,
+        LIKELY_THREAD,
+        USER,
+        LIKELY_USER,
+        CONTEXTS,
+        MODEL,
+        &["type", "status", "usage"],
     ];
     let plain = plain(name);
     is_id(name) || lists.iter().any(|names| names.contains(&&*plain))

@@ -97,6 +97,12 @@ pub fn open_reply(record: &mut Json, parser: &mut Parser) {
     });
 }
 
+/// Whether a field with this plain name holds what came back.
+pub fn is_named_as_one(name: &str) -> bool {
+    let starts = ["output", "response", "result"];
+    names::REPLY.contains(&name) || starts.iter().any(|word| name.starts_with(word))
+}
+
 /// Takes the reply from the best-named field that can be one, and says where it was.
 pub fn take_named(fields: &mut Fields, lists: &[Names]) -> Option<(String, Value)> {
     let read = |field: &Field| {

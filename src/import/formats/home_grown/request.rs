@@ -1,10 +1,11 @@
 //! Finds a line's request: a whole body, a list of messages, or the text of a prompt.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::fields::Fields;
+use super::messages::message;
 use super::names::{self, plain};
-use super::{facts, search};
+use super::{facts, prompt, reply, search};
 use crate::import::call::{Call, history_key};
 use crate::import::formats::body;
 use crate::import::read::{Parser, log_line};
@@ -67,8 +68,9 @@ fn split_off_log_fields(body: &mut Json) -> Vec<(Name, Json)> {
 }
 
 /// Opens the object that holds a prompt or a list of messages, so that its fields are the line's.
-pub fn open_prompt(record: &mut Json, parser: &mut Parser) {
-    search::find(record, parser, &mut |object, parser| {
+/// False if there is none.
+pub fn open_prompt(record: &mut Json, parser: &mut Parser) -> bool {
+    let found = search::find(record, parser, &mut |object, parser| {
         let is_pair = object.has("system") && object.has("user");
         let mut fields = object.fields().iter();
         let holds_prompt = fields.any(|(name, value)| {
@@ -78,6 +80,7 @@ pub fn open_prompt(record: &mut Json, parser: &mut Parser) {
         });
         (is_pair || holds_prompt).then_some(())
     });
+    found.is_some()
 }
 
 /// Puts a request together from a line's fields. False if they hold no prompt.
@@ -102,6 +105,7 @@ pub fn rebuild(
         .is_none_or(|(name, _)| names::HISTORY.contains(&name.as_str()));
     let mut messages = list
         .map(|(_, list)| list.items().clone())
+        .or_else(|| prompt::take_history(call, fields))
         .unwrap_or_default();
     if is_history {
         let has_sign =
@@ -109,14 +113,14 @@ pub fn rebuild(
         let is_plain = !messages.is_empty()
             || (is_about_model && (has_reply || fields.are_labelled(&["request"])))
             || (has_reply && (fields.has(names::SYSTEM) || fields.has(names::USER_TEXT)));
-        let mut prompt = None;
+        let mut text = None;
         if has_sign || fields.are_labelled(&["llm", "request"]) {
-            prompt = fields.take_text(names::PROMPT);
+            text = prompt::take_named(fields);
         }
-        if prompt.is_none() && is_plain {
-            prompt = fields.take_text(names::MAYBE_PROMPT);
+        if text.is_none() && is_plain {
+            text = prompt::take_likely(fields, !messages.is_empty());
         }
-        match prompt {
+        match text {
             // A request that was cut off or printed is no prompt, and is reported.
             Some((_, text))
                 if text.starts_with('{') && log_line::unread_request(&text).is_some() =>
@@ -124,12 +128,13 @@ pub fn rebuild(
                 return false;
             }
             Some((path, text)) => {
-                messages.push(message("user", &text));
+                messages.push(prompt::as_message(call, &text));
                 call.took(&path, "the user's message");
                 call.rebuilt = true;
+                call.exchange.from_text = true;
             }
             None if messages.is_empty() || !has_reply => return false,
-            None => {}
+            None => call.rebuilt |= !call.injected.is_empty(),
         }
     }
     let key = history_key(&messages);
@@ -183,14 +188,8 @@ fn take_messages(
     fields: &mut Fields,
     parser: &mut Parser,
 ) -> Option<(String, Json)> {
-    let is_reply = |name: &str| {
-        names::REPLY.contains(&name)
-            || ["output", "response", "result"]
-                .iter()
-                .any(|word| name.starts_with(word))
-    };
     let (index, list) = fields.0.iter().enumerate().find_map(|(index, field)| {
-        if is_reply(&field.plain) {
+        if reply::is_named_as_one(&field.plain) {
             return None;
         }
         Some((index, search::as_messages(&field.value, parser)?))
@@ -241,6 +240,32 @@ pub fn add_settings(call: &mut Call, fields: &mut Fields, parser: &mut Parser) {
     }
 }
 
+/// Adds the definitions of tools that a log keeps beside a request without any.
+pub fn add_tools(call: &mut Call, fields: &mut Fields) {
+    let Some(request) = call.request.as_mut().filter(|body| !body.has("tools")) else {
+        return;
+    };
+    // The same name is used for a list of the tools that were called.
+    let schemas = [
+        "parameters",
+        "input_schema",
+        "description",
+        "functionDeclarations",
+    ];
+    let tools = fields.take(&["tools", "tooldefinitions", "toolschemas"], |field| {
+        let raw = field.value.raw()?;
+        let are_offered = raw.starts_with('[')
+            && mentions(raw, &schemas)
+            && !mentions(raw, &["arguments", "args", "result", "output"]);
+        are_offered.then(|| (field.path.clone(), field.value.clone()))
+    });
+    if let (Json::Object(request), Some((path, tools))) = (request, tools) {
+        request.push(("tools".into(), tools));
+        call.took(&path, "the tools");
+        call.rebuilt = true;
+    }
+}
+
 /// Adds the system prompt that a log keeps beside the messages, unless the request has its own.
 pub fn add_system_prompt(call: &mut Call, fields: &mut Fields) {
     let Some(request) = &mut call.request else {
@@ -279,33 +304,4 @@ pub fn add_system_prompt(call: &mut Call, fields: &mut Fields) {
     }
     call.took(&path, "the system prompt");
     call.rebuilt = true;
-}
-
-/// Rewrites messages that were logged as a framework's own objects: LangChain's have a `type` for
-/// their role, and those of Go and C# have capitals.
-pub fn spell_roles(call: &mut Call) {
-    let fields = call.request.iter_mut().flat_map(Json::fields_mut);
-    let Some((_, Json::List(messages))) =
-        fields.into_iter().find(|(name, _)| &**name == "messages")
-    else {
-        return;
-    };
-    if messages
-        .first()
-        .is_none_or(|first| mentions(first, &["role"]))
-    {
-        return;
-    }
-    let spelled: Option<Sequence<Text>> = messages
-        .iter()
-        .map(|raw| Some(search::with_role(raw)?.to_string().into()))
-        .collect();
-    if let Some(spelled) = spelled {
-        *messages = spelled;
-        call.rebuilt = true;
-    }
-}
-
-fn message(role: &str, text: &str) -> Text {
-    json!({"role": role, "content": text}).to_string().into()
 }

@@ -3,12 +3,11 @@
 //! A record's inner objects stay raw text until something is found in them. They are then *open*,
 //! as a [`Json::Object`], and their other fields count as the line's own.
 
-use serde_json::{Map, Value};
-
+use super::messages;
 use super::names::{self, plain};
 use crate::import::formats::metadata::is_private;
 use crate::import::read::{Parser, log_line};
-use crate::model::{Json, parse_json};
+use crate::model::Json;
 
 /// Each level is parsed once more, so the search must end somewhere.
 const DEEPEST: usize = 24;
@@ -76,7 +75,7 @@ pub fn as_object(name: &str, value: &Json, parser: &mut Parser) -> Option<Json> 
         names::SYSTEM,
         names::REPLY,
         names::LIKELY_REPLY,
-        &["content"],
+        &["content", "user"],
     ];
     let name = plain(name);
     if said.iter().any(|names| names.contains(&&*name)) {
@@ -86,42 +85,46 @@ pub fn as_object(name: &str, value: &Json, parser: &mut Parser) -> Option<Json> 
     (line.has_json && line.unread.is_none()).then_some(line.record)
 }
 
-/// The list of objects that a field is or, as a string, holds.
-pub fn as_list(value: &Json, parser: &mut Parser) -> Option<Json> {
-    let list = match value {
+/// The list that a field is or, as a string, holds.
+fn any_list(value: &Json, parser: &mut Parser) -> Option<Json> {
+    Some(match value {
         Json::List(_) => value.clone(),
         Json::Raw(raw) if raw.starts_with('[') => parser.parse(raw.as_bytes()).ok()?,
         Json::Raw(raw) if raw.starts_with("\"[") => parser
             .parse(value.parse::<String>().ok()?.as_bytes())
             .ok()?,
         _ => return None,
-    };
-    list.items().first()?.starts_with('{').then_some(list)
+    })
 }
 
-/// As [`as_list`], if the objects are messages.
+/// The list of messages that a field is or, as a string, holds.
 pub fn as_messages(value: &Json, parser: &mut Parser) -> Option<Json> {
-    let list = as_list(value, parser)?;
-    let first = with_role(list.items().first()?)?;
-    (first.get("content").is_some() || first.get("parts").is_some()).then_some(list)
+    let list = any_list(value, parser)?;
+    messages::is_message(list.items().first()?).then_some(list)
 }
 
-/// A message as an API spells it. `None` if it has no role.
-pub fn with_role(message: &str) -> Option<Value> {
-    let fields: Map<String, Value> = parse_json(message).ok()?;
-    let mut fields: Map<String, Value> = fields
-        .into_iter()
-        .map(|(name, value)| (name.to_lowercase(), value))
-        .collect();
-    if !fields.contains_key("role") {
-        let role = match fields.shift_remove("type")?.as_str()? {
-            "human" => "user",
-            "ai" => "assistant",
-            "system" => "system",
-            "tool" => "tool",
-            _ => return None,
-        };
-        fields.shift_insert(0, "role".into(), role.into());
+/// The records in a list, unless it is one of messages. Loki lists each as `[time, "JSON"]`.
+pub fn records_in(value: &Json, parser: &mut Parser) -> Vec<Json> {
+    let Some(list) = any_list(value, parser) else {
+        return Vec::new();
+    };
+    let mut items = list.items().iter().peekable();
+    if items
+        .peek()
+        .is_some_and(|first| messages::is_message(first))
+    {
+        return Vec::new();
     }
-    Some(fields.into())
+    let mut records = Vec::new();
+    for item in items {
+        let item = Json::Raw(item.clone());
+        match any_list(&item, parser) {
+            Some(row) => {
+                let cells = row.items().iter().map(|cell| Json::Raw(cell.clone()));
+                records.extend(cells.filter_map(|cell| as_object("", &cell, parser)));
+            }
+            None => records.extend(as_object("", &item, parser)),
+        }
+    }
+    records
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::model::{Usage, parse_json};
+use crate::model::{Json, Usage, parse_json};
 use crate::provider;
 
 /// Dotted names nest no deeper than this.
@@ -112,6 +112,12 @@ impl Attributes {
         if let Some(operation) = self.text(&["ai.operationId"]) {
             return operation.ends_with(".doGenerate") || operation.ends_with(".doStream");
         }
+        // MLflow writes each value as JSON.
+        let mlflow = self.text(&["mlflow.spanType"]).unwrap_or_default();
+        if ["CHAT_MODEL", "LLM"].contains(&mlflow.trim_matches('"')) || self.have_logfire_request()
+        {
+            return true;
+        }
         let prompts = [
             "gen_ai.input.messages",
             "gen_ai.prompt",
@@ -125,6 +131,13 @@ impl Attributes {
         };
         let is_other = OTHER_OPERATIONS.iter().any(|word| operation.contains(word));
         CALL_OPERATIONS.contains(&operation.as_str()) || (has_prompt && !is_other)
+    }
+
+    /// Logfire repeats the request in a log record when a stream ends.
+    fn have_logfire_request(&self) -> bool {
+        let request = self.json(&["request_data"]);
+        request.is_some_and(|request| provider::is_request(&Json::from_value(&request)))
+            && self.text(&["logfire.span_type"]) != Some("log")
     }
 
     pub fn model(&self) -> Option<&str> {

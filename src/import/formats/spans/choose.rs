@@ -1,8 +1,13 @@
 //! Of the spans that report one call, which one becomes the turn.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value;
 
-use super::{FARTHEST_ANCESTOR, Spans};
+use super::{FARTHEST_ANCESTOR, Report, Spans, response};
+use crate::model::{Json, parse_json};
+
+/// A message is looked for by this many of its first bytes, since a span may hold no more of it.
+const OPENING_BYTES: usize = 48;
 
 impl Spans {
     /// For each call, the innermost span that has its content.
@@ -49,12 +54,16 @@ impl Spans {
             .unwrap_or(innermost)
     }
 
-    /// The nearest span above that looks like a model call too, unless it had another response.
+    /// The nearest span above that looks like a model call too, unless it was another call.
     fn wrapper_of(&self, index: usize) -> Option<usize> {
+        // A call that a tool makes is not the call that asked for the tool.
         let above = self
             .ancestors(index)
+            .take_while(|above| !self.reports[*above].is_tool)
             .find(|above| self.reports[*above].span.is_call && *above != index)?;
-        self.may_share_a_response(index, above).then_some(above)
+        let is_other = !self.may_share_a_response(index, above)
+            || asks_something_else(&self.reports[above], &self.reports[index]);
+        (!is_other).then_some(above)
     }
 
     pub(super) fn may_share_a_response(&self, one: usize, other: usize) -> bool {
@@ -64,4 +73,47 @@ impl Spans {
             _ => true,
         }
     }
+}
+
+/// Whether a span has a model, a prompt and a reply of its own, and the span within it was asked
+/// other things. A wrapper often has only the question that the inner prompt was made of.
+fn asks_something_else(outer: &Report, inner: &Report) -> bool {
+    let (Some(outer_request), Some(inner_request)) = (&outer.request, &inner.request) else {
+        return false;
+    };
+    let is_hidden = outer_request.gaps.redacted || inner_request.gaps.redacted;
+    if is_hidden || outer.span.attributes.model().is_none() {
+        return false;
+    }
+    let (outer_body, inner_body) = (&outer_request.body, &inner_request.body);
+    let are_alike =
+        holds_last_message(inner_body, outer_body) || holds_last_message(outer_body, inner_body);
+    !are_alike && response::of(&outer.span).is_some()
+}
+
+/// Whether `body` has the last message of `other`. True if that has no text to go by.
+fn holds_last_message(body: &Json, other: &Json) -> bool {
+    let mut lists = ["messages", "input", "contents"].iter();
+    let list = lists.find_map(|key| other.get(key));
+    let last = list.and_then(|list| list.items().last().or(list.raw()));
+    let last: Value = last
+        .and_then(|last| parse_json(last).ok())
+        .unwrap_or_default();
+    let text = longest_text(last.get("content").or(last.get("parts")).unwrap_or(&last)).trim();
+    let opening = Value::from(&text[..text.floor_char_boundary(OPENING_BYTES)]).to_string();
+    body.to_string().contains(&opening[1..opening.len() - 1])
+}
+
+fn longest_text(value: &Value) -> &str {
+    let longest = match value {
+        Value::String(text) => Some(text.as_str()),
+        Value::Array(items) => items.iter().map(longest_text).max_by_key(|text| text.len()),
+        Value::Object(fields) => {
+            let said = fields.iter().filter(|(key, _)| *key != "type");
+            said.map(|(_, field)| longest_text(field))
+                .max_by_key(|text| text.len())
+        }
+        _ => None,
+    };
+    longest.unwrap_or_default()
 }

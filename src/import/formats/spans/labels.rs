@@ -48,7 +48,8 @@ const METADATA_PREFIXES: [&str; 6] = [
 const NOT_METADATA: &str = "gen_ai llm ai input output openinference retrieval reranker embedding tool \
     graph agent session user enduser traceloop langsmith langfuse logfire pydantic_ai gcp openai db \
     http url net network server client peer rpc asgi user_agent telemetry otel process host os thread \
-    code event exception error operation span metadata model_request_parameters final_result";
+    code event exception error operation span metadata model_request_parameters final_result \
+    mlflow request_data response_data";
 
 /// Any other attribute counts as metadata up to this size. A longer one is a copy of some content.
 const LONGEST_LABEL: usize = 256;

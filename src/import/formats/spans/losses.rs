@@ -2,33 +2,8 @@
 
 use serde_json::Value;
 
+use crate::import::formats::marks;
 use crate::model::{Gaps, parse_json};
-
-/// What libraries write in place of content that they hide.
-const REDACTIONS: [&str; 7] = [
-    "__REDACTED__",
-    "[REDACTED]",
-    "<redacted>",
-    "REDACTED",
-    "redacted-by-litellm",
-    "<fully masked due to failed mask function>",
-    "<elided>",
-];
-/// What libraries and collectors end a value with when they shorten it.
-const CUT_MARKS: [&str; 5] = [
-    "[truncated]",
-    "[TRUNCATED]",
-    "...<truncated>",
-    "<truncated due to size exceeding limit>",
-    "[truncated: field size exceeded limit]",
-];
-
-/// Whether the whole text stands for hidden content.
-fn is_redaction(text: &str) -> bool {
-    REDACTIONS
-        .iter()
-        .any(|mark| text.eq_ignore_ascii_case(mark))
-}
 
 /// What is missing from an attribute that should hold a whole list or object, or plain text.
 pub fn of_attribute(value: &Value) -> Gaps {
@@ -43,9 +18,8 @@ pub fn of_strings(value: &Value, limit: Option<usize>) -> Gaps {
     let add = |gaps: Gaps, inner: &Value| gaps | of_strings(inner, limit);
     match value {
         Value::String(text) => Gaps {
-            redacted: is_redaction(text),
-            cut: CUT_MARKS.iter().any(|mark| text.ends_with(mark))
-                || limit.is_some_and(|limit| text.chars().count() == limit),
+            redacted: marks::is_redaction(text),
+            cut: marks::is_cut(text) || limit.is_some_and(|limit| text.chars().count() == limit),
             ..Gaps::default()
         },
         Value::Array(items) => items.iter().fold(Gaps::default(), add),

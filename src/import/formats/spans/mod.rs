@@ -23,11 +23,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Rejection;
-use crate::import::call::Call;
-use crate::model::{
-    Exchange, Injected, Name, RecordedIds, Source, Store, Text, Time, Trust, hash_of,
-};
+use crate::import::call::{Call, unattributed};
+use crate::model::{Exchange, Injected, Name, RecordedIds, Store, Text, Time, hash_of};
 pub use attributes::Attributes;
+pub use chat::{messages as chat_messages, role_named};
 pub use labels::Labels;
 use request::{Remarks, Request};
 
@@ -82,6 +81,7 @@ struct Report {
     span: Span,
     labels: Labels,
     request: Option<Request>,
+    is_tool: bool,
     /// It was made from log events, and has not been joined to a span.
     is_event: bool,
     /// A hash of the ids that its call was handed on with.
@@ -109,6 +109,7 @@ impl Spans {
         let mut labels = Labels::of(&span.name, &span.attributes);
         labels.share(&mut self.store);
         self.remarks.extend(request::remarks_in(&span));
+        let is_tool = span.attributes.is_kind("tool", "execute_tool");
         let mut request = None;
         if span.is_call {
             request = request::take(&mut span.attributes, &mut self.store);
@@ -127,6 +128,7 @@ impl Spans {
             span,
             labels,
             request,
+            is_tool,
             ..Report::default()
         }
     }
@@ -209,6 +211,7 @@ impl Report {
         self.amended |= self.handed_on.is_some();
         self.request = self.request.take().or(other.request);
         self.labels.inherit(&other.labels);
+        self.is_tool |= other.is_tool;
         let span = &mut self.span;
         if span.parent.is_empty() && other.span.parent != span.id {
             span.parent = other.span.parent;
@@ -235,14 +238,10 @@ impl Report {
         let mut gaps = request.gaps | lost.unwrap_or_default();
         // A body as it was sent is whole, whatever else the span lost.
         gaps.dropped |= span.has_dropped_some && request.api.is_some();
-        let unknown = Injected {
-            source: Source::NotRecorded,
-            ..Injected::new("text", "", Trust::Unknown)
-        };
         let injected = request
             .unattributed
             .into_iter()
-            .map(|text| (text, unknown.clone()));
+            .map(|text| (text, unattributed()));
         gaps.tools |= calls_a_tool && !request.body.has("tools");
         let usage = span.attributes.usage();
         Call {

@@ -11,11 +11,13 @@ use crate::model::{Gaps, Json, Store, Text};
 use crate::provider::{self, Api, OpenAiChat, items};
 
 /// Attributes that hold whatever the library was called with.
-const ARGUMENTS: [&str; 4] = [
+const ARGUMENTS: [&str; 6] = [
     "gcp.vertex.agent.llm_request",
     "input.value",
     "gen_ai.prompt",
     "langfuse.observation.input",
+    "mlflow.spanInputs",
+    "request_data",
 ];
 const MESSAGES: [&str; 2] = ["gen_ai.input.messages", "ai.prompt.messages"];
 const FLAT_MESSAGES: [&str; 2] = ["llm.input_messages", "gen_ai.prompt"];

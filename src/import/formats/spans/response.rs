@@ -9,11 +9,13 @@ use crate::model::Gaps;
 use crate::provider::{self, items};
 
 /// Attributes that hold whatever the library returned.
-const RETURNED: [&str; 4] = [
+const RETURNED: [&str; 6] = [
     "gcp.vertex.agent.llm_response",
     "output.value",
     "gen_ai.completion",
     "langfuse.observation.output",
+    "mlflow.spanOutputs",
+    "response_data",
 ];
 const MESSAGES: [&str; 1] = ["gen_ai.output.messages"];
 const FLAT_MESSAGES: [&str; 2] = ["llm.output_messages", "gen_ai.completion"];

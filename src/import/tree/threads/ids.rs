@@ -3,12 +3,11 @@
 use serde_json::{Map, Value};
 
 use crate::import::call::{Call, id_of};
+use crate::import::formats::THREAD_NAMES;
 use crate::model::{Json, Name};
 
 /// The fields in which the APIs let a caller file its own values.
 const METADATA: [&str; 3] = ["metadata", "requestMetadata", "labels"];
-/// Without `_` and `-`, in lower case. The narrowest comes first.
-const THREAD_KEYS: [&str; 3] = ["conversationid", "threadid", "sessionid"];
 
 /// Fills in the call's conversation and user from its request, where the log did not name them.
 pub fn read_ids(call: &mut Call) {
@@ -24,7 +23,8 @@ pub fn read_ids(call: &mut Call) {
         id_of(value)
     };
     if call.thread.is_none() {
-        call.thread = THREAD_KEYS.into_iter().find_map(in_metadata);
+        let mut ids = THREAD_NAMES.iter().filter(|name| name.ends_with("id"));
+        call.thread = ids.find_map(|name| in_metadata(name));
     }
     if call.exchange.ids.user.is_none() {
         let named = ["user", "safety_identifier"]

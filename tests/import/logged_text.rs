@@ -1,0 +1,119 @@
+//! What a log's text can and cannot show of the prompt that was sent.
+
+use promptscope::internals::model::Trust;
+use serde_json::json;
+
+use crate::fixtures::ask;
+use crate::{as_extract, found_as, load, trust_of, verdict};
+
+#[test]
+fn history_and_tools_beside_the_prompt_were_sent() {
+    let tool = json!({"type": "function", "function": {"name": "f", "description": "neap"}});
+    for record in [
+        json!({"history": [["neap", "yes"], ["and?", null]], "prompt": "q", "response": "a"}),
+        json!({"history": [["human", "neap"]], "prompt": "q", "response": "a"}),
+        json!({"chat_history": "Human: neap\nAI: yes", "prompt": "q", "response": "a"}),
+        json!({"chat_history": [{"role": "CHATBOT", "message": "neap"}], "message": "q", "response": "a"}),
+        json!({"request": ask("s", "q"), "tools": [tool], "response": "a"}),
+    ] {
+        let trace = load(std::slice::from_ref(&record));
+        assert_eq!(found_as(&trace, "neap"), ["sent"], "{record}");
+        assert!(trace.turns[0].rebuilt);
+    }
+}
+
+#[test]
+fn only_a_whole_request_shows_that_a_text_was_not_sent() {
+    let rag = [json!({"model": "gpt-4o", "question": "q", "context": "neap", "answer": "a"})];
+    for trace in [load(&rag), as_extract(&rag)] {
+        for text in ["neap", "ebb"] {
+            let verdict = verdict(&trace, text);
+            assert!(
+                verdict.starts_with("not in what was recorded") && !verdict.contains("outside"),
+                "{verdict}"
+            );
+        }
+    }
+    let counted = load(&[json!({"prompt": "q", "response": "a", "prompt_tokens": 500})]);
+    assert!(verdict(&counted, "ebb").contains("that the provider counted"));
+
+    let mut request = ask("s", "q");
+    request["documents"] = json!([{"text": "neap"}]);
+    let whole = load(&[json!({"request": request, "note": "spring"})]);
+    assert!(verdict(&whole, "neap").starts_with("the model may have read it"));
+    assert!(verdict(&whole, "spring").starts_with("outside the prompt"));
+    assert_eq!(verdict(&whole, "ebb"), "never sent");
+}
+
+#[test]
+fn a_tool_s_output_never_has_the_user_s_trust() {
+    let listed =
+        |message| json!({"model": "m", "messages": [{"role": "user", "content": "q"}, message]});
+    for (record, trust) in [
+        (listed(json!(["tool", "neap"])), Trust::Untrusted),
+        (
+            listed(json!([{"type": "tool", "content": "neap"}])),
+            Trust::Untrusted,
+        ),
+        (
+            json!({"model": "m", "messages": [{"type": "tool", "data": {"content": "neap"}}]}),
+            Trust::Untrusted,
+        ),
+        (
+            json!({"model": "m", "messages": [{"type": "Outcome", "content": "neap"}]}),
+            Trust::Unknown,
+        ),
+        (
+            json!({"prompt": "User: q\nTool: neap\nAssistant:", "response": "a"}),
+            Trust::Unknown,
+        ),
+        (
+            json!({"prompt": "Which tool: neap?", "response": "a"}),
+            Trust::User,
+        ),
+    ] {
+        assert_eq!(
+            trust_of(&load(std::slice::from_ref(&record)).turns[0], "neap"),
+            trust,
+            "{record}"
+        );
+    }
+}
+
+#[test]
+fn a_logger_s_mark_is_a_gap_and_a_mark_that_was_sent_is_none() {
+    let litellm = |text: &str| json!({"call_type": "completion", "startTime": 1, "messages": ask("s", text)["messages"]});
+    let mut with_result = ask("s", "q");
+    with_result["messages"][1] = json!({"role": "tool", "content": "ls [truncated]"});
+    for (record, has_gap) in [
+        (
+            litellm("a... (litellm_truncated skipped 9 chars) ...z"),
+            true,
+        ),
+        (
+            json!({"prompt": "Rules: ... [truncated 90 chars]", "response": "a"}),
+            true,
+        ),
+        (
+            json!({"payload": ask("Rules... (90 more characters)", "q")}),
+            true,
+        ),
+        (
+            json!({"level": 30, "request": ask("s", "[Redacted]")}),
+            true,
+        ),
+        (litellm("a [truncated]"), false),
+        (json!({"request": ask("s", "a [truncated]")}), false),
+        (json!({"payload": with_result}), false),
+        (
+            json!({"prompt": "Why is it [truncated] here?", "response": "a"}),
+            false,
+        ),
+    ] {
+        assert_eq!(
+            load(std::slice::from_ref(&record)).turns[0].gaps.any(),
+            has_gap,
+            "{record}"
+        );
+    }
+}

@@ -151,6 +151,8 @@ fn spawn(bench: &Bench, log: &Path) -> Pty {
     let mut command = CommandBuilder::new(&bench.binary);
     // No terminal is there to say what its background is.
     command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
+    // A log of many conversations would open on its overview.
+    command.args(["--turn", "1"]);
     command.cwd(bench.path(""));
     command.env_clear();
     command.env("HOME", bench.path("home"));

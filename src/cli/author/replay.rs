@@ -69,10 +69,24 @@ impl Base {
 
     /// Warns of changed files that no text was matched to. They may still affect the prompt's values.
     pub fn warn_of_unseen_changes(&self, trace: &Trace, context: &Context) -> Result<()> {
-        match &self.base {
-            Some(base) => warn_of_changes_since(base, trace, &context.sources),
-            None => Ok(()),
+        let mut changed = Vec::new();
+        for root in context.sources.iter().filter(|source| source.is_dir()) {
+            let root = root
+                .canonicalize()
+                .map_err(Error::io("read the sources", root))?;
+            let paths = match &self.base {
+                Some(base) => changed_paths(&root, base)?,
+                // Sources need not be in a repository.
+                None => changed_paths(&root, "HEAD").unwrap_or_default(),
+            };
+            changed.extend(paths.into_iter().map(|path| (root.join(&path), path)));
         }
+        if !changed.is_empty() {
+            let seen = files_seen(trace, context);
+            changed.retain(|(place, _)| !seen.contains(place));
+            warn_of_files(changed.into_iter().map(|(_, path)| path).collect());
+        }
+        Ok(())
     }
 }
 
@@ -113,31 +127,26 @@ impl Args {
     }
 }
 
-fn warn_of_changes_since(base: &str, trace: &Trace, sources: &[PathBuf]) -> Result<()> {
-    let mut used = BTreeSet::new();
+/// The files whose changes a replay accounts for: those that were matched, a workspace's, and the log.
+fn files_seen(trace: &Trace, context: &Context) -> BTreeSet<PathBuf> {
+    let mut matched = BTreeSet::new();
     for leaf in trace.turns.iter().flat_map(|turn| turn.sent_leaves()) {
         for (found, _) in leaf.matches() {
-            used.extend(
-                found
-                    .file
-                    .root
-                    .as_deref()
-                    .map(|root| (root, found.file.path.as_str())),
-            );
+            let root = found.file.root.as_deref();
+            matched.extend(root.map(|root| (root, found.file.path.as_str())));
         }
     }
-    let mut unseen = Vec::new();
-    for root in sources.iter().filter(|source| source.is_dir()) {
-        let root = root
-            .canonicalize()
-            .map_err(Error::io("read the sources", root))?;
-        let paths = changed_paths(&root, base)?.into_iter();
-        unseen.extend(paths.filter(|path| {
-            !used
-                .iter()
-                .any(|known| *known == (root.as_path(), path.as_str()))
-        }));
+    let mut seen: BTreeSet<PathBuf> = matched.iter().map(|(root, path)| root.join(path)).collect();
+    let logs: BTreeSet<&str> = trace.turns.iter().map(|turn| &*turn.place.file).collect();
+    let logs = logs.iter().map(Path::new);
+    seen.extend(logs.clone().filter_map(|log| log.canonicalize().ok()));
+    if let Ok(Some(workspace)) = context.workspace_near(logs.min()) {
+        seen.extend(workspace.paths().map(|path| workspace.root().join(path)));
     }
+    seen
+}
+
+fn warn_of_files(mut unseen: Vec<String>) {
     if !unseen.is_empty() {
         let count = counted(unseen.len(), "changed file");
         let more = if unseen.len() > MOST_FILES_NAMED {
@@ -151,7 +160,6 @@ fn warn_of_changes_since(base: &str, trace: &Trace, sources: &[PathBuf]) -> Resu
             unseen.join(", ")
         ));
     }
-    Ok(())
 }
 
 fn row_json(turn: &Replayed, findings: &Comparison) -> Value {

@@ -54,6 +54,20 @@ pub struct Match {
     pub holes: Vec<Hole>,
     /// False if only some sentences of the template were found.
     pub is_whole: bool,
+    pub dating: Dating,
+}
+
+/// How far the text that was matched is known to be what its file held when the call was made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dating {
+    /// The file was not written after the call, or one of our own saves replaced this text after it.
+    Certain,
+    /// It is from the revision that the user named.
+    Named,
+    /// It is from the newest commit or the undo history, but the file may have had other changes.
+    Assumed { is_after_call: bool },
+    /// It is today's text, and the file was written after the call.
+    Later { is_uncommitted: bool },
 }
 
 /// A file as it was when it was matched.

@@ -3,6 +3,7 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
 
 use crate::text::read_text;
 use crate::{Error, Result};
@@ -48,6 +49,14 @@ pub fn changed_since(
 /// The paths below `root` of the files that differ from `revision`.
 pub fn changed_paths(root: &Path, revision: &str) -> Result<Vec<String>> {
     Ok(differences(root, revision)?.1)
+}
+
+/// When the newest commit was made.
+pub fn commit_time(root: &Path) -> Option<SystemTime> {
+    let show = ["log", "-1", "--no-show-signature", "--format=%ct", "HEAD"];
+    let printed = git(root, &show, Stdio::null()).ok()??;
+    let seconds = String::from_utf8_lossy(&printed).trim().parse().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))
 }
 
 /// The revision's commit, and the paths that differ from it.

@@ -21,7 +21,7 @@ use super::reading::Language;
 use crate::Result;
 use crate::config::Folders;
 use crate::edit::Edits;
-use crate::model::{Name, SourceFile};
+use crate::model::{Dating, Name, SourceFile};
 use crate::text::read_file;
 use crate::workspace::Workspace;
 use keys::Index;
@@ -41,6 +41,8 @@ pub struct Library {
     /// The numbers of the files whose versions have been read.
     opened: Vec<usize>,
     files_read: usize,
+    /// When the files that have earlier texts were written, in order.
+    changes: Vec<SystemTime>,
 }
 
 pub struct File {
@@ -53,8 +55,8 @@ pub struct File {
     /// It is not in the revision that the log was made with.
     is_too_new: bool,
     modified: Option<SystemTime>,
-    /// The likeliest first. Empty until a text needs them.
-    pub versions: Vec<Version>,
+    /// Empty until a text needs them.
+    versions: Vec<Version>,
 }
 
 impl Library {
@@ -115,7 +117,9 @@ impl Library {
             } else {
                 // Sources need not be in a repository, and git need not be installed.
                 let committed = git::changed_since(&folder.root, "HEAD", admits);
-                add(Known::Committed, committed.unwrap_or_default());
+                if let Some(changed) = committed.ok().filter(|changed| !changed.is_empty()) {
+                    add(Known::Committed(git::commit_time(&folder.root)), changed);
+                }
                 let edits = Edits::new(&folder.root, data);
                 for earlier in edits.earlier_texts(admits).take(MOST_REPLACED) {
                     let known = Known::Replaced(earlier.replaced.and_then(system_time));
@@ -124,6 +128,7 @@ impl Library {
             }
             self.add_texts(&folder, texts);
         }
+        self.changes.sort_unstable();
         Ok(())
     }
 
@@ -150,12 +155,26 @@ impl Library {
                 None => self.files[number].is_too_new = known == Known::Base,
             }
             keys.push((number, skimmed.keys));
+            self.changes.extend(self.files[number].time_on_disk());
+            if let Known::Replaced(time) = known {
+                self.changes.extend(time);
+            }
         }
         self.index.add(keys);
     }
 
     pub fn is_empty(&self) -> bool {
         self.index.is_empty()
+    }
+
+    /// How many changes of the files came before a call. Calls with the same number saw the same
+    /// texts.
+    pub fn era(&self, recorded: impl Fn() -> SystemTime) -> usize {
+        if self.changes.is_empty() {
+            return 0;
+        }
+        let recorded = recorded();
+        self.changes.partition_point(|time| *time <= recorded)
     }
 
     pub fn files_read(&self) -> usize {
@@ -171,13 +190,8 @@ impl Library {
         &self.files[number]
     }
 
-    /// Those of the `keys` that are known, and the files that have them, ready to be matched against
-    /// a log that was `recorded` then.
-    pub fn open(
-        &mut self,
-        keys: impl Iterator<Item = Key>,
-        recorded: &impl Fn() -> SystemTime,
-    ) -> (FxHashSet<Key>, BTreeSet<usize>) {
+    /// Those of the `keys` that are known, and the files that have them, ready to be matched.
+    pub fn open(&mut self, keys: impl Iterator<Item = Key>) -> (FxHashSet<Key>, BTreeSet<usize>) {
         let mut known = FxHashSet::default();
         let mut numbers = BTreeSet::new();
         for key in keys {
@@ -189,7 +203,7 @@ impl Library {
         numbers.retain(|number| !self.files[*number].is_too_new);
         for number in &numbers {
             if self.files[*number].versions.is_empty() {
-                self.files[*number].read_versions(recorded());
+                self.files[*number].read_versions();
                 self.opened.push(*number);
             }
         }
@@ -207,7 +221,7 @@ impl Library {
             }
             file.modified = file.time_on_disk();
             if let Some(text) = file.text_on_disk() {
-                let version = Version::new(file.with_text(&text), None);
+                let version = Version::new(file.with_text(&text), Known::Reloaded, None);
                 let own = version.templates.iter().flat_map(|template| &template.keys);
                 keys.push((*number, own.copied().collect()));
                 file.versions.insert(0, version);
@@ -273,25 +287,45 @@ impl File {
         }
     }
 
-    fn read_versions(&mut self, recorded: SystemTime) {
+    fn read_versions(&mut self) {
         self.modified = self.time_on_disk();
         let on_disk = self.text_on_disk();
         let current = on_disk.as_deref().map(|text| self.with_text(text));
         let mut texts = std::mem::take(&mut self.earlier);
         texts.extend(on_disk.map(|text| (Known::Current, text)));
-        texts.sort_by_key(|(known, _)| known.rank(recorded, self.modified));
-        for (_, text) in texts {
+        for (known, text) in texts {
             let mut file = self.with_text(&text);
             // The history and git keep texts with their line endings changed.
             file.has_crlf |= current.as_ref().is_some_and(|current| current.has_crlf);
-            if self
-                .versions
-                .iter()
-                .all(|known| known.file.text != file.text)
-            {
-                let current = current.as_ref().map(|current| current.text.as_str());
-                self.versions.push(Version::new(file, current));
+            let mut versions = self.versions.iter_mut();
+            match versions.find(|version| version.file.text == file.text) {
+                Some(same) => same.known.push(known),
+                None => {
+                    let current = current.as_ref().map(|current| current.text.as_str());
+                    self.versions.push(Version::new(file, known, current));
+                }
             }
         }
+    }
+
+    /// Its versions, the likeliest first for a call that was `recorded` then.
+    pub fn versions_at(&self, recorded: SystemTime) -> Vec<(&Version, Dating)> {
+        let is_other_commit = |version: &Version| {
+            let is_commit = |known: &Known| matches!(known, Known::Committed(_));
+            version.known.iter().any(is_commit) && !version.known.contains(&Known::Current)
+        };
+        let is_uncommitted = self.versions.iter().any(is_other_commit);
+        let rank = |known: &Known| known.rank(recorded, self.modified);
+        let mut versions = Vec::new();
+        for version in &self.versions {
+            let likeliest = version.known.iter().copied().min_by_key(rank);
+            versions.extend(likeliest.map(|known| (version, known)));
+        }
+        versions.sort_by_key(|(_, known)| rank(known));
+        let dating = |known: Known| known.dating(recorded, self.modified, is_uncommitted);
+        let versions = versions.into_iter();
+        versions
+            .map(|(version, known)| (version, dating(known)))
+            .collect()
     }
 }

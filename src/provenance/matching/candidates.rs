@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::align;
+use super::contains;
 use super::graph::Graph;
 use super::holes::Found;
 use super::squeezed::{Squeezed, weight};
-use crate::model::Match;
+use crate::model::{Dating, Match};
 use crate::provenance::library::{Library, Standing};
 
 /// A match of this many letters is no coincidence.
@@ -56,21 +57,20 @@ pub fn find(
     library: &mut Library,
     text: &Squeezed,
     kind: Kind,
-    recorded: &impl Fn() -> SystemTime,
+    recorded: SystemTime,
 ) -> Vec<Candidate> {
     if library.is_empty() {
         return Vec::new();
     }
-    let (keys, numbers) = library.open(text.keys(), recorded);
+    let (keys, numbers) = library.open(text.keys());
     let mut candidates = Vec::new();
     for file in numbers.into_iter().map(|number| library.file(number)) {
-        let all = file.versions.iter().flat_map(|version| {
-            version
-                .templates
-                .iter()
-                .map(move |indexed| (version, indexed))
+        let versions = file.versions_at(recorded).into_iter();
+        let all = versions.flat_map(|(version, dating)| {
+            let templates = version.templates.iter();
+            templates.map(move |indexed| (version, dating, indexed))
         });
-        for (version, indexed) in all {
+        for (version, dating, indexed) in all {
             if !indexed.keys.iter().any(|key| keys.contains(key)) {
                 continue;
             }
@@ -88,6 +88,7 @@ pub fn find(
                         indexed,
                         graph,
                         is_whole,
+                        dating,
                     }
                     .along(path, text.text);
                     let weight = found
@@ -112,7 +113,31 @@ pub fn find(
             }
         }
     }
+    drop_outgrown(&mut candidates);
     candidates
+}
+
+/// Drops what an assumed text of a file gave, where today's text explains that and more, if only in
+/// part. The call was then made with changes that had not been committed.
+fn drop_outgrown(candidates: &mut Vec<Candidate>) {
+    let is_assumed = |one: &Candidate| matches!(one.found.dating, Dating::Assumed { .. });
+    let is_uncommitted = |one: &&Candidate| {
+        one.found.dating
+            == Dating::Later {
+                is_uncommitted: true,
+            }
+            && !one.needs_support
+    };
+    let today = candidates.iter().filter(is_uncommitted);
+    let today: Vec<_> = today.map(|one| (one.found.clone(), one.weight)).collect();
+    candidates.retain(|old| {
+        !is_assumed(old)
+            || !today.iter().any(|(new, weight)| {
+                new.file.label == old.found.file.label
+                    && *weight > old.weight
+                    && contains(&new.extent(), &old.found.extent())
+            })
+    });
 }
 
 /// Whether the match needs support, or `None` if not even that would make it a source.

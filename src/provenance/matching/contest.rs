@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::candidates::{Candidate, TELLING_WEIGHT};
 use super::holes::range_with_holes;
-use super::overlap;
+use super::{contains, overlap};
 use crate::model::{Match, MatchedText, Name, Text};
 
 /// Only the heaviest candidates of a text are compared.
@@ -170,10 +170,6 @@ fn is_part_of_twin(
     }
     let mut own = joined.found.fixed().flat_map(Range::clone);
     own.all(|at| is_said[at - extent.start] || text.as_bytes()[at].is_ascii_whitespace())
-}
-
-fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
-    outer.start <= inner.start && inner.end <= outer.end
 }
 
 /// Two matches can both be true only if they lie apart, or one lies in a hole of the other.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::align::Path;
 use super::graph::Graph;
-use crate::model::{Hole, Match, Source, Step};
+use crate::model::{Dating, Hole, Match, Source, Step};
 use crate::provenance::library::{Indexed, Version};
 use crate::provenance::reading::{Tag, TagKind, Template};
 
@@ -13,6 +13,7 @@ pub struct Found<'a> {
     pub indexed: &'a Indexed,
     pub graph: &'a Graph,
     pub is_whole: bool,
+    pub dating: Dating,
 }
 
 impl Found<'_> {
@@ -54,6 +55,7 @@ impl Found<'_> {
             steps,
             holes,
             is_whole: self.is_whole,
+            dating: self.dating,
         };
         found.range = range_with_holes(&found);
         found

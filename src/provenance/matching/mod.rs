@@ -93,6 +93,14 @@ struct Provisional {
     verdict: Verdict,
 }
 
+/// What decides, besides a text itself, how it is matched.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Occasion {
+    bot: Option<Name>,
+    /// See [`Library::era`].
+    era: usize,
+}
+
 /// Keep one for as long as a trace is open: it matches each distinct text once.
 #[derive(Default)]
 pub struct Matcher {
@@ -101,8 +109,10 @@ pub struct Matcher {
     sources: Library,
     usage: Usage,
     provisional: Vec<Provisional>,
-    readings: FxHashMap<(Text, Kind, Option<Name>), Arc<Reading>>,
-    rows: FxHashMap<(Same<Section>, Option<Name>), Row>,
+    readings: FxHashMap<(Text, Kind, Occasion), Arc<Reading>>,
+    rows: FxHashMap<(Same<Section>, Occasion), Row>,
+    /// Of the turn that is being matched.
+    occasion: Occasion,
     refreshed: Option<Instant>,
 }
 
@@ -171,10 +181,18 @@ impl Matcher {
             return turn.clone();
         }
         self.refresh();
-        let in_turn = self.read_new_rows(turn, predecessor);
+        let era_of = |turn: &Turn| self.sources.era(|| time_of(turn));
+        let era = era_of(turn);
+        // What was decided before a file changed may not hold after it.
+        let alike = predecessor.filter(|before| era_of(before.from) == era);
+        self.occasion = Occasion {
+            bot: turn.bot.clone(),
+            era,
+        };
+        let in_turn = self.read_new_rows(turn, alike);
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         let mut decide = |row: &Arc<Section>| self.decide(row, turn, &in_turn, profile);
-        let mut sections = change_rows(turn, predecessor, &mut decide);
+        let mut sections = change_rows(turn, alike, &mut decide);
         if let Some(index) = turn
             .sections
             .iter()
@@ -223,12 +241,14 @@ impl Matcher {
             if row.is_leaf() && kind_of(row).is_none() {
                 continue;
             }
-            let key = (Same::of(row), turn.bot.clone());
+            let key = (Same::of(row), self.occasion.clone());
             if !self.rows.contains_key(&key) {
                 let units = self.units(row, turn);
                 let outcomes = FxHashMap::default();
-                self.rows
-                    .insert((Same::of(row), turn.bot.clone()), Row { units, outcomes });
+                self.rows.insert(
+                    (Same::of(row), self.occasion.clone()),
+                    Row { units, outcomes },
+                );
             }
             proven.extend(
                 self.rows[&key]
@@ -285,7 +305,9 @@ impl Matcher {
     }
 
     fn reading(&mut self, text: Text, kind: Kind, turn: &Turn) -> Arc<Reading> {
-        let known = self.readings.entry((text.clone(), kind, turn.bot.clone()));
+        let known = self
+            .readings
+            .entry((text.clone(), kind, self.occasion.clone()));
         let reading = known.or_insert_with(|| {
             let plain = text.peek();
             let mut certain = Vec::new();
@@ -295,9 +317,9 @@ impl Matcher {
             let mut found = Vec::new();
             if !self.skills.is_empty() || !self.sources.is_empty() {
                 let squeezed = Squeezed::new(&plain);
-                let written = || time_of(turn).unwrap_or_else(SystemTime::now);
+                let recorded = time_of(turn);
                 for library in [&mut self.skills, &mut self.sources] {
-                    found.extend(candidates::find(library, &squeezed, kind, &written));
+                    found.extend(candidates::find(library, &squeezed, kind, recorded));
                 }
             }
             found.retain(|one| {
@@ -325,7 +347,7 @@ impl Matcher {
         in_turn: &[Proven],
         profile: &Profile,
     ) -> Arc<Section> {
-        let known = self.rows.get_mut(&(Same::of(row), turn.bot.clone()));
+        let known = self.rows.get_mut(&(Same::of(row), self.occasion.clone()));
         let Some(Row { units, outcomes }) = known.filter(|known| !known.units.is_empty()) else {
             return row.clone();
         };
@@ -390,21 +412,26 @@ fn with_sources(row: &Arc<Section>, units: &[Unit], mut verdicts: &[Verdict]) ->
     rewrite(row, &replacements).unwrap_or_else(|| row.clone())
 }
 
-/// When the call was made or, if that was not recorded, when its log was last written.
-fn time_of(turn: &Turn) -> Option<SystemTime> {
-    match turn.time.as_ref().and_then(|time| time.instant()) {
-        // Many logs give whole seconds.
-        Some(instant) => system_time(instant)?.checked_add(Duration::from_secs(1)),
-        None => Path::new(&*turn.place.file)
-            .metadata()
-            .ok()?
-            .modified()
-            .ok(),
-    }
+/// When the call was made or, if that was not recorded, when its log was last written. A time in
+/// whole seconds is not rounded up: an edit that is wrongly taken to come after the call is at worst
+/// refused, while one that is wrongly taken to come before it is ignored.
+fn time_of(turn: &Turn) -> SystemTime {
+    let time = match turn.time.as_ref().and_then(|time| time.instant()) {
+        Some(instant) => system_time(instant),
+        None => {
+            let log = Path::new(&*turn.place.file).metadata();
+            log.and_then(|log| log.modified()).ok()
+        }
+    };
+    time.unwrap_or_else(SystemTime::now)
 }
 
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
+}
+
+fn contains(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
 }
 
 /// `None` if the leaf is not to be matched, as when its source is known. A tool's result comes from

@@ -10,6 +10,7 @@ mod edit;
 mod filled;
 mod refusal;
 mod styles;
+mod uncommitted;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -22,9 +23,12 @@ pub use refusal::{Refusal, Why};
 use super::splice::{Described, Revision};
 use crate::edit::{Editable, WholeFile};
 use crate::model::rewrite::Same;
-use crate::model::{Match, MatchedText, Role, Section, SectionId, SourceFile, SourceMap, Turn};
+use crate::model::{
+    Dating, Match, MatchedText, Role, Section, SectionId, SourceFile, SourceMap, Turn,
+};
 use cuts::Cut;
 use edit::{FileEdit, TemplateEdit};
+use uncommitted::Additions;
 
 /// What the sources hold today.
 #[derive(Debug, Clone, Default)]
@@ -105,10 +109,7 @@ impl Carrier {
                 }
                 carried.proven += usize::from(found.is_whole);
                 if !found.is_whole && leaf.is_instruction() {
-                    carried.outdated.insert(format!(
-                        "only some sentences of {} were matched; if it has been edited since, name the log's revision with --base",
-                        found.file.label
-                    ));
+                    carried.note_partial(leaf, found);
                 }
                 if let Ok(edit) = self.edit_of(&found.file)
                     && !edit.is_empty()
@@ -224,15 +225,25 @@ impl Carrier {
                 let new = carry::carry_excerpt(edit, &recorded);
                 (
                     0..recorded.len(),
-                    new.ok_or_else(|| refusal(Why::PartlySent))?,
+                    new.ok_or_else(|| refusal(Why::PartlySent(Dating::Certain)))?,
                 )
             } else {
-                return Err(refusal(Why::PartlySent));
+                return Err(refusal(Why::PartlySent(found.dating)));
             };
             let old = &recorded[range.clone()];
             let cuts = cuts::between(old, &new, range.start);
             if cuts.is_empty() {
                 continue;
+            }
+            let added = Additions {
+                at_ends: uncommitted::grown_ends(&recorded, &range, &cuts),
+                range,
+                cuts: &cuts,
+                old: std::slice::from_ref(&edit.old),
+                new: std::slice::from_ref(&edit.new),
+            };
+            if uncommitted::may_be_recorded(&added, found, matched) {
+                return Err(refusal(Why::Uncommitted));
             }
             if may_be_escaped(found, matched, &cuts) {
                 return Err(refusal(Why::Escaped));
@@ -270,6 +281,23 @@ impl Carrier {
 }
 
 impl Carried<'_> {
+    fn note_partial(&mut self, leaf: &Section, found: &Match) {
+        // The file has changed since the call, and nothing shows in what way.
+        if found.dating
+            == (Dating::Later {
+                is_uncommitted: true,
+            })
+        {
+            let why = Why::PartlySent(found.dating);
+            let lines = found.steps.first().and_then(|step| step.lines.first());
+            let line = lines.map_or(1, |(_, line)| *line);
+            return self.refuse(leaf, why.at(&found.file, line));
+        }
+        let mut note = format!("only some sentences of {} were matched", found.file.label);
+        note.extend(refusal::advice(found.dating).map(|advice| format!("; {advice}")));
+        self.outdated.insert(note);
+    }
+
     fn refuse(&mut self, leaf: &Section, refusal: Refusal) {
         // All the sections of one text get the same refusal. Report it once, preferably on the
         // section that came from the edited file.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Source, SourceFile};
+use crate::model::{Dating, Source, SourceFile};
 
 /// An edit whose effect only the application itself could tell.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,7 +26,8 @@ pub enum Why {
     UnclearBranch,
     WhiteSpace,
     OtherBytes,
-    PartlySent,
+    PartlySent(Dating),
+    Uncommitted,
     Tied,
     Unmatched,
     Escaped,
@@ -40,6 +41,27 @@ impl Why {
             place: Source::file(file.label.clone(), Some(line as usize)),
             why: self,
         }
+    }
+}
+
+/// What to do where a text matches only in part. `None` if no other text of its file can be at fault.
+pub fn advice(dating: Dating) -> Option<&'static str> {
+    match dating {
+        Dating::Certain | Dating::Named => None,
+        Dating::Assumed {
+            is_after_call: true,
+        }
+        | Dating::Later {
+            is_uncommitted: false,
+        } => Some("if it has been edited since, name the log's revision with --base"),
+        Dating::Assumed {
+            is_after_call: false,
+        }
+        | Dating::Later {
+            is_uncommitted: true,
+        } => Some(
+            "if the call was made with uncommitted changes, that text is lost: commit before you record, or edit with `e`",
+        ),
     }
 }
 
@@ -61,7 +83,11 @@ impl fmt::Display for Refusal {
             Why::UnclearBranch => "the recorded text does not show how often this branch, loop or macro was used",
             Why::WhiteSpace => "white space changed that the application may or may not trim",
             Why::OtherBytes => "the text from before the edit does not give the recorded bytes",
-            Why::PartlySent => "only some sentences of this text were sent; if it was edited after the log was made, name the log's revision with --base",
+            Why::PartlySent(dating) => {
+                f.write_str("only some sentences of this text were sent")?;
+                return advice(*dating).map_or(Ok(()), |advice| write!(f, "; {advice}"));
+            }
+            Why::Uncommitted => "the recorded text next to this edit has no source, and may be an uncommitted form of it; commit before you record and replay with --base, or edit with `e`",
             Why::Tied => "the same text is in another place too, and the run does not show which was used",
             Why::Unmatched => "this text is also in a part of the turn that was not matched to it",
             Why::Escaped => "this text passes through another template, which may escape or indent what was added",

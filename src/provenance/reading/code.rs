@@ -170,6 +170,8 @@ impl<'a> Lexer<'a> {
             return false;
         }
         while self.join(&mut literal, is_in_brackets) {}
+        literal.is_formatted =
+            self.language == Language::Python && self.rest().starts_with(".format(");
         let is_key = self.language == Language::Json && self.rest().trim_start().starts_with(':');
         if is_key || !is_prose(&literal.text) {
             *code += &self.text[start..self.at];
@@ -191,7 +193,8 @@ impl<'a> Lexer<'a> {
         let crosses_line = self.skip_space();
         let mut joins = self.language == Language::Python && (is_in_brackets || !crosses_line);
         let mut variable = "";
-        if self.skip_plus() {
+        let is_sum = self.skip_plus();
+        if is_sum {
             joins = true;
             let rest = self.rest();
             if self.quote(rest).is_none() {
@@ -221,6 +224,7 @@ impl<'a> Lexer<'a> {
         literal.text += &next.text;
         literal.expressions.extend(next.expressions);
         literal.interpolates |= next.interpolates;
+        literal.is_sum |= is_sum;
         true
     }
 

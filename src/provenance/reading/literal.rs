@@ -17,6 +17,10 @@ pub struct Literal {
     pub indent: Indent,
     /// It is an f-string or a template literal.
     pub interpolates: bool,
+    /// `.format(` follows it.
+    pub is_formatted: bool,
+    /// Its pieces are joined with `+`, so an operator or a method may apply to only one of them.
+    pub is_sum: bool,
 }
 
 impl Literal {

@@ -11,7 +11,7 @@ mod tags;
 mod template;
 mod yaml;
 
-pub use template::{Engine, Fixed, Indent, Logic, Tag, TagKind, Template, Trimming};
+pub use template::{Engine, Filler, Fixed, Indent, Logic, Tag, TagKind, Template, Trimming};
 
 use literal::Literal;
 
@@ -69,7 +69,7 @@ pub fn read(language: Language, text: &str) -> ReadFile {
     let (literals, frame) = literals(language, text);
     let templates = literals
         .into_iter()
-        .map(|literal| tags::parse(literal, language));
+        .map(|literal| tags::parse(&literal, language));
     ReadFile {
         templates: templates.collect(),
         frame,
@@ -85,7 +85,7 @@ pub fn skim(
 ) {
     for literal in literals(language, text).0 {
         if is_prose(&literal.text) {
-            prose(&tags::parse(literal, language));
+            prose(&tags::parse(&literal, language));
         } else {
             word(&literal.text);
         }

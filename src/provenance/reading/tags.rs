@@ -1,32 +1,80 @@
 //! Finds the holes and the logic in a literal.
 
 use super::literal::INTERPOLATED;
-use super::{Engine, Fixed, Language, Literal, Logic, Tag, TagKind, Template, is_prose};
+use super::{Engine, Filler, Fixed, Language, Literal, Logic, Tag, TagKind, Template, is_prose};
 
 /// A longer stretch between braces is JSON or code, unless the engine is known.
 const LONGEST_TAG: usize = 200;
 
-pub fn parse(literal: Literal, language: Language) -> Template {
+pub fn parse(literal: &Literal, language: Language) -> Template {
+    let engine = engine_of(&literal.text, language);
+    let template = parse_for(literal, engine, Filler::Unknown);
+    let filler = filler_of(literal, &template, language);
+    let has_doubles = ["{{", "}}", "%%"]
+        .iter()
+        .any(|pair| literal.text.contains(pair));
+    if has_doubles && matches!(filler, Filler::Format | Filler::Percent) {
+        return parse_for(literal, engine, filler);
+    }
+    Template { filler, ..template }
+}
+
+/// What the code around a literal, or the spelling of its holes, shows.
+fn filler_of(literal: &Literal, template: &Template, language: Language) -> Filler {
+    if literal.interpolates {
+        return Filler::Language;
+    }
+    if template.engine != Engine::Unknown || literal.is_sum {
+        return Filler::Unknown;
+    }
+    let is_python = language == Language::Python;
+    let holes = || template.tags.iter().map(|tag| tag.written.as_str());
+    // As in `{price:.2f}` and `{name!r}`.
+    let has_format = |hole: &str| {
+        let marks = [":.", ":,", ":<", ":>", ":^", ":0", "!r"];
+        !hole.starts_with("{{") && marks.iter().any(|mark| hole.contains(mark))
+    };
+    let doubles_all = template.doubled > 0
+        && !template.has_single(&['{', '}'])
+        && !holes().any(|hole| hole.starts_with("{{"));
+    if literal.is_formatted || doubles_all || (is_python && holes().any(has_format)) {
+        Filler::Format
+    } else if holes().all(|hole| hole.starts_with('%'))
+        && holes().any(|hole| is_python || hole.starts_with("%("))
+    {
+        Filler::Percent
+    } else {
+        Filler::Unknown
+    }
+}
+
+fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
     let text = literal.text.as_str();
-    let engine = engine_of(text, language);
-    // Doubled braces are escapes only for `str.format`.
-    let doubles_braces = engine == Engine::Unknown && !literal.interpolates && text.contains("{{");
+    let may_be_formatted = engine == Engine::Unknown && !literal.interpolates;
+    let doubles: &[&str] = match filler {
+        Filler::Percent => &["%%"],
+        Filler::Format => &["{{", "}}"],
+        _ if may_be_formatted && text.contains("{{") => &["{{", "}}"],
+        _ => &[],
+    };
     let mut template = Template {
         fixed: vec![Fixed::default()],
         tags: Vec::new(),
         name: literal.name.clone(),
         engine,
+        filler,
         indent: literal.indent,
         is_prose: is_prose(text),
         broken_at: None,
-        doubled_braces: 0,
+        doubled: 0,
     };
     let mut expressions = literal.expressions.iter();
     let mut at = 0;
     let mut raw_until = 0;
     while at < text.len() {
         let rest = &text[at..];
-        let line = line_at(&literal, at);
+        let line = line_at(literal, at);
+        let is_doubled = doubles.iter().any(|pair| rest.starts_with(pair));
         let found = if rest.starts_with(INTERPOLATED) {
             expressions.next().map(|expression| {
                 let written = format!("{INTERPOLATED}{expression}");
@@ -35,8 +83,9 @@ pub fn parse(literal: Literal, language: Language) -> Template {
                     tag(TagKind::Value, &written, expression),
                 )
             })
-        } else if at >= raw_until {
-            tag_at(rest, engine).map(|tag| (tag.written.len(), tag))
+        } else if at >= raw_until && !(is_doubled && filler != Filler::Unknown) {
+            let is_guessed = engine == Engine::Unknown;
+            tag_at(rest, engine).map(|tag| (tag.written.len(), Tag { is_guessed, ..tag }))
         } else {
             None
         };
@@ -48,7 +97,7 @@ pub fn parse(literal: Literal, language: Language) -> Template {
                     .and_then(|end| text[at..at + end].rfind("{%"));
                 raw_until = end.map_or(text.len(), |end| at + end);
             }
-            add(&mut template, &literal, at..at);
+            add(&mut template, literal, at..at);
             template.tags.push(Tag { line, ..tag });
             template.fixed.push(Fixed::default());
             continue;
@@ -58,19 +107,19 @@ pub fn parse(literal: Literal, language: Language) -> Template {
         if opens_tag && engine != Engine::Unknown && at >= raw_until {
             template.broken_at.get_or_insert(line);
         }
-        if doubles_braces && (rest.starts_with("{{") || rest.starts_with("}}")) {
-            add(&mut template, &literal, at..at + 1);
-            template.doubled_braces += 1;
+        if is_doubled {
+            add(&mut template, literal, at..at + 1);
+            template.doubled += 1;
             at += 2;
             continue;
         }
         // 0xEF begins the character that stands for an expression.
         let is_plain = |byte: &u8| !matches!(byte, b'{' | b'}' | b'$' | b'#' | b'%' | 0xEF);
         let length = 1 + rest.bytes().skip(1).take_while(is_plain).count();
-        add(&mut template, &literal, at..at + length);
+        add(&mut template, literal, at..at + length);
         at += length;
     }
-    add(&mut template, &literal, at..at);
+    add(&mut template, literal, at..at);
     link(&mut template);
     template
 }
@@ -122,6 +171,7 @@ fn tag(kind: TagKind, written: &str, expression: &str) -> Tag {
         written: written.to_owned(),
         expression: expression.trim().to_owned(),
         line: 0,
+        is_guessed: false,
         strips_before: false,
         strips_after: false,
         next: Vec::new(),
@@ -224,11 +274,17 @@ fn guessed(inner: &str) -> Option<TagKind> {
     })
 }
 
-/// `{x}`, `{}`, `${x}`, `#{x}`, `%s` or `%(x)s`.
+/// `{x}`, `{}`, `${x}`, `$name`, `#{x}`, `%s` or `%(x)s`.
 fn placeholder(rest: &str) -> Option<Tag> {
     let near = &rest[..rest.floor_char_boundary(LONGEST_TAG)];
     let (opening, close) = match near.as_bytes() {
         [b'$' | b'#', b'{', b'{', ..] => return None,
+        // A lone letter is more often mathematics, and capitals a variable of the shell.
+        [b'$', b'a'..=b'z', b'a'..=b'z' | b'_', ..] => {
+            let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+            let end = 1 + near.bytes().skip(1).take_while(is_in_name).count();
+            return Some(tag(TagKind::Value, &near[..end], &near[1..end]));
+        }
         [b'$' | b'#', b'{', ..] => (2, "}"),
         [b'{', ..] => (1, "}"),
         [b'%', b'(', ..] => (2, ")s"),

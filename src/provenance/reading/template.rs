@@ -10,14 +10,16 @@ pub struct Template {
     /// The variable or key that it is given to.
     pub name: Option<String>,
     pub engine: Engine,
+    pub filler: Filler,
     /// What the code around it seems to do to its indentation.
     pub indent: Indent,
     /// It has two words or more.
     pub is_prose: bool,
     /// The line of a tag that is not closed, or that closes nothing.
     pub broken_at: Option<u32>,
-    /// How many braces of its fixed text are written twice, as `str.format` wants them.
-    pub doubled_braces: usize,
+    /// How many characters of its fixed text are written twice, as `str.format` wants braces and
+    /// the `%` operator percent signs.
+    pub doubled: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -35,6 +37,8 @@ pub struct Tag {
     /// What is between the braces.
     pub expression: String,
     pub line: u32,
+    /// No engine is known to read it, so the code may look for just this spelling, or not at all.
+    pub is_guessed: bool,
     /// `{%-` and `{{~` take the white space before them, and `-%}` and `~}}` that after.
     pub strips_before: bool,
     pub strips_after: bool,
@@ -67,8 +71,20 @@ pub enum Logic {
 pub enum Engine {
     Jinja,
     Handlebars,
-    /// Nothing says what fills its holes, so `{x}`, `${x}`, `{{ x }}` and `%s` all count.
+    /// Nothing says what fills its holes, so `{x}`, `${x}`, `$name`, `{{ x }}` and `%s` all count.
     Unknown,
+}
+
+/// What fills the holes where no engine is known. It decides how a brace or a percent sign is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Filler {
+    Unknown,
+    /// The language itself, in an f-string or a template literal.
+    Language,
+    /// Python's `str.format`.
+    Format,
+    /// Python's `%` operator.
+    Percent,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -140,6 +156,13 @@ impl Template {
     pub fn first_line(&self) -> u32 {
         let text = &self.fixed[0].text;
         self.fixed[0].line_at(text.len() - text.trim_start().len())
+    }
+
+    /// Whether its fixed text has one of these characters other than by writing it twice.
+    pub fn has_single(&self, characters: &[char]) -> bool {
+        let texts = self.fixed.iter();
+        let counts = texts.map(|fixed| fixed.text.matches(characters).count());
+        counts.sum::<usize>() > self.doubled
     }
 
     pub fn has_indirect_text(&self) -> bool {

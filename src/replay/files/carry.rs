@@ -23,6 +23,16 @@ pub fn carry(
         let Some(filled) = fill(&edit.old, &styled.old, found, matched, recorded) else {
             continue;
         };
+        let has_long_value = filled
+            .items
+            .iter()
+            .any(|item| item.is_tag && item.text.contains('\n'));
+        if styled.needs_long_value && !has_long_value {
+            continue;
+        }
+        if has_long_value && styled.may_move_values {
+            return Err(refusal(Why::WhiteSpace));
+        }
         let renderer = Renderer {
             edit,
             blocks,
@@ -82,6 +92,9 @@ impl Renderer<'_> {
                 return Err((Why::UnclearBranch, line));
             }
         }
+        if self.edit.changes_marks && self.items.iter().any(|item| self.is_unfilled(item)) {
+            return Err((Why::Braces, self.edit.line));
+        }
         let mut text = String::new();
         let mut rest = self.items;
         while let Some(first) = rest.first() {
@@ -106,6 +119,21 @@ impl Renderer<'_> {
             return block.changed_at;
         }
         Some(block.changed_at.unwrap_or(self.edit.line))
+    }
+
+    /// Whether it is a hole that was sent as it is written.
+    fn is_unfilled(&self, item: &Item) -> bool {
+        item.is_tag && item.text == self.edit.old.tags[item.fixed].written
+    }
+
+    /// A hole that was filled in one place and not in another, so that its place decides.
+    fn filled_only_once(&self) -> Option<&Tag> {
+        let tag_of = |item: &Item| &self.edit.old.tags[item.fixed];
+        let holes = || self.items.iter().filter(|item| item.is_tag);
+        let mut unfilled = holes().filter(|item| self.is_unfilled(item)).map(tag_of);
+        unfilled.find(|tag| {
+            holes().any(|other| tag_of(other).written == tag.written && !self.is_unfilled(other))
+        })
     }
 
     fn block_of(&self, item: &Item) -> &Block {
@@ -139,6 +167,9 @@ impl Renderer<'_> {
         let mut tags = self.edit.old.tags.iter().chain(&self.edit.new.tags);
         if tags.any(is_positional) {
             return Err(Why::Positional);
+        }
+        if let Some(tag) = self.filled_only_once() {
+            return Err(Why::UnknownEngine(tag.written.clone()));
         }
         // What differs begins and ends with a text, so that the values beside it stay as they are.
         let most = old.len().min(new.len()) - 1;
@@ -198,9 +229,17 @@ impl Renderer<'_> {
                 .filter(|other| identity(other) == identity(tag))
                 .count()
         };
+        let (before, now) = (count(old_tags), count(&self.edit.new.tags));
+        let is_respelled = before == 0
+            && old_tags
+                .iter()
+                .any(|old| old.is_guessed && old.expression == tag.expression);
+        let is_first_repeat = before == 1 && now > 1 && !self.edit.fills_repeats;
+        if tag.is_guessed && (is_respelled || is_first_repeat) {
+            return Err(Why::UnknownEngine(tag.written.clone()));
+        }
         // A function may return something else each time, so an added call has no known value.
-        let is_new_call =
-            tag.expression.contains('(') && count(&self.edit.new.tags) > count(old_tags);
+        let is_new_call = tag.expression.contains('(') && now > before;
         match uses.first() {
             Some(first) if !is_new_call => {
                 if uses

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::arms::Arms;
+use super::marks;
 use super::refusal::{Refusal, Why};
 use super::styles::{self, Styled};
 use crate::model::SourceFile;
-use crate::provenance::reading::{Engine, Language, Logic, Tag, TagKind, Template, read};
+use crate::provenance::reading::{Filler, Language, Logic, Tag, Template, read};
 
 /// The templates that changed, by their number.
 pub type FileEdit = BTreeMap<usize, TemplateEdit>;
@@ -19,6 +21,10 @@ pub struct TemplateEdit {
     /// An error if the edit cannot be replayed on any turn that uses the template.
     pub blocks: Result<Vec<Block>, Refusal>,
     pub styles: Vec<Styled>,
+    /// Whether braces or signs changed, whose spelling holds only if the template is filled at all.
+    pub changes_marks: bool,
+    /// False if the code may fill only the first of two holes, as JavaScript's `replace` does.
+    pub fills_repeats: bool,
 }
 
 /// The fixed texts from one tag of logic to the next, which are always sent together.
@@ -50,7 +56,7 @@ pub fn of_file(file: &SourceFile, today: &str) -> Result<FileEdit, Refusal> {
     for (number, (old, new)) in old.templates.into_iter().zip(new.templates).enumerate() {
         let everything = |template: &Template| 0..template.fixed.len();
         let changed = first_change(&old, everything(&old), &new, everything(&new));
-        if changed.is_none() && old.doubled_braces == new.doubled_braces {
+        if changed.is_none() && old.doubled == new.doubled {
             continue;
         }
         let line = changed.unwrap_or(new.first_line());
@@ -64,6 +70,9 @@ pub fn of_file(file: &SourceFile, today: &str) -> Result<FileEdit, Refusal> {
         let edit = TemplateEdit {
             blocks: blocks.map_err(|(why, line)| why.at(file, line)),
             styles: styles::all(&old, &new, file),
+            changes_marks: marks::differ(&old, &new),
+            fills_repeats: language == Language::Python
+                || matches!(old.filler, Filler::Format | Filler::Percent),
             old,
             new,
             line,
@@ -90,9 +99,12 @@ fn line_of_new_code(old: &str, new: &str, today: &str) -> Option<u32> {
     Some(today.lines().position(|line| line.starts_with(start))? as u32 + 1)
 }
 
-/// What tells one tag from another. The spaces inside its braces do not.
+/// What tells one tag from another. The spaces inside its braces do not, if an engine reads it.
 pub fn identity(tag: &Tag) -> (&str, String) {
     let marks = tag.written.replacen(&tag.expression, "", 1);
+    if tag.is_guessed {
+        return (&tag.expression, marks);
+    }
     (&tag.expression, marks.split_whitespace().collect())
 }
 
@@ -134,7 +146,7 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
     if old_logic.len() != new_logic.len() || old.engine != new.engine {
         return Err((Why::Logic, line));
     }
-    if marks(old) != marks(new) || old.doubled_braces != new.doubled_braces {
+    if !marks::are_certain(old, new) {
         return Err((Why::Braces, line));
     }
 
@@ -157,9 +169,7 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
     {
         let changed_at = first_change(old, old_texts.clone(), new, new_texts.clone());
         blocks.push(Block {
-            is_in_loop: arms
-                .around(old_texts.start)
-                .any(|arm| arm.opened_by == Logic::Loop),
+            is_in_loop: arms.is_in(Logic::Loop, old_texts.start),
             shows_its_use: arms.shows_its_use(old_texts.start),
             old: old_texts,
             new: new_texts,
@@ -167,98 +177,4 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
         });
     }
     Ok(blocks)
-}
-
-/// The characters of the fixed text that whatever fills the template may give a meaning to.
-fn marks(template: &Template) -> String {
-    if template.engine != Engine::Unknown {
-        return String::new();
-    }
-    let uses_percent = template.tags.iter().any(|tag| tag.written.starts_with('%'));
-    let characters = template.fixed.iter().flat_map(|fixed| fixed.text.chars());
-    characters
-        .filter(|c| "{}".contains(*c) || (uses_percent && *c == '%'))
-        .collect()
-}
-
-/// The branches and loop bodies of a template.
-struct Arms<'a> {
-    template: &'a Template,
-    list: Vec<Arm>,
-    /// For each fixed text, the innermost arm that holds it.
-    of_text: Vec<Option<usize>>,
-}
-
-struct Arm {
-    opened_by: Logic,
-    parent: Option<usize>,
-    first_text: usize,
-    /// Its fixed text outside any inner arm, without white space.
-    words: String,
-}
-
-impl Arms<'_> {
-    fn of(template: &Template) -> Arms<'_> {
-        let mut list: Vec<Arm> = Vec::new();
-        let mut of_text = vec![None];
-        let mut current: Option<usize> = None;
-        for (index, tag) in template.tags.iter().enumerate() {
-            if let TagKind::Logic(logic) = tag.kind {
-                if matches!(logic, Logic::ElseIf | Logic::Else | Logic::End) {
-                    current = current.and_then(|arm| list[arm].parent);
-                }
-                if !matches!(logic, Logic::End | Logic::Statement) {
-                    list.push(Arm {
-                        opened_by: logic,
-                        parent: current,
-                        first_text: index + 1,
-                        words: String::new(),
-                    });
-                    current = Some(list.len() - 1);
-                }
-            }
-            if let Some(arm) = current {
-                list[arm]
-                    .words
-                    .extend(template.fixed[index + 1].text.split_whitespace());
-            }
-            of_text.push(current);
-        }
-        Arms {
-            template,
-            list,
-            of_text,
-        }
-    }
-
-    /// The arms that hold a fixed text, the innermost first.
-    fn around(&self, text: usize) -> impl Iterator<Item = &Arm> {
-        let indexes = std::iter::successors(self.of_text[text], |arm| self.list[*arm].parent);
-        indexes.map(|arm| &self.list[arm])
-    }
-
-    /// Whether a recorded text shows how often this fixed text was sent. It does if its arm has
-    /// words, and no arm nearby has the same.
-    fn shows_its_use(&self, text: usize) -> bool {
-        let Some(own) = self.around(text).next() else {
-            return true;
-        };
-        let depth = self.around(text).count();
-        let is_twin = |other: &Arm| {
-            let mut between =
-                own.first_text.min(other.first_text)..own.first_text.max(other.first_text);
-            let sets_apart = |text: usize| {
-                self.around(text).count() < depth
-                    && !self.template.fixed[text].text.trim().is_empty()
-            };
-            other.first_text != own.first_text
-                && other.words == own.words
-                && !between.any(sets_apart)
-        };
-        !own.words.is_empty()
-            && !self.list.iter().any(is_twin)
-            && self
-                .around(text)
-                .all(|arm| arm.opened_by != Logic::Indirect)
-    }
 }

@@ -4,12 +4,15 @@
 //! fixed texts and values under each of the `styles`, and `carry` puts the values into the edited
 //! template. The result is what the application would send, or else a [`Refusal`].
 
+mod arms;
 mod carry;
 mod cuts;
 mod edit;
 mod filled;
+mod marks;
 mod refusal;
 mod styles;
+mod surroundings;
 mod uncommitted;
 
 use std::collections::BTreeSet;
@@ -235,6 +238,9 @@ impl Carrier {
             if cuts.is_empty() {
                 continue;
             }
+            if surroundings::may_be_prefixed(edit, found, &recorded, range.start, &cuts) {
+                return Err(refusal(Why::Prefixed));
+            }
             let added = Additions {
                 at_ends: uncommitted::grown_ends(&recorded, &range, &cuts),
                 range,
@@ -245,7 +251,7 @@ impl Carrier {
             if uncommitted::may_be_recorded(&added, found, matched) {
                 return Err(refusal(Why::Uncommitted));
             }
-            if may_be_escaped(found, matched, &cuts) {
+            if surroundings::may_be_escaped(found, matched, &cuts) {
                 return Err(refusal(Why::Escaped));
             }
             let old_tags = edit.old.tags.iter().map(edit::identity);
@@ -308,18 +314,6 @@ impl Carried<'_> {
             None => self.refused.push((leaf.id.clone(), refusal)),
         }
     }
-}
-
-/// Whether the cuts add a character that a filter or a function around the text may rewrite.
-fn may_be_escaped(found: &Match, matched: &MatchedText, cuts: &[Cut]) -> bool {
-    let extent = found.extent();
-    let mut holes = matched.matches.iter().flat_map(|outer| &outer.holes);
-    let is_value = holes.any(|hole| {
-        !hole.is_include && hole.range.start <= extent.start && extent.end <= hole.range.end
-    });
-    let text = matched.text.peek();
-    let is_new = |c: char| "\n\"'&<>\\".contains(c) && !text[extent.clone()].contains(c);
-    is_value && cuts.iter().any(|cut| cut.text.contains(is_new))
 }
 
 /// The line of an edited template that the leaf seems to hold without a match, as a tool's result may.

@@ -22,6 +22,7 @@ pub enum Why {
     NewValue(String),
     Positional,
     Braces,
+    UnknownEngine(String),
     UnclearValue,
     UnclearBranch,
     WhiteSpace,
@@ -31,6 +32,7 @@ pub enum Why {
     Tied,
     Unmatched,
     Escaped,
+    Prefixed,
     Overlap,
     Emptied,
 }
@@ -72,13 +74,16 @@ impl fmt::Display for Refusal {
             Why::NewValue(expression) => {
                 return write!(f, "`{expression}` is new here, and the turn recorded no value for it");
             }
+            Why::UnknownEngine(hole) => {
+                return write!(f, "nothing shows what fills `{hole}`, and a plain `replace` may miss one that is repeated or spelled otherwise");
+            }
             Why::FileGone => "the file was removed or renamed, or cannot be read",
             Why::Code => "code, a key or a setting changed, and replay runs no code",
             Why::OtherLanguage => "literals in this language are matched, but not replayed",
             Why::BrokenTag => "a tag is not closed, or closes nothing",
             Why::Logic => "the template's logic changed, and replay runs no code",
             Why::Positional => "holes that are filled by position were moved, added or removed",
-            Why::Braces => "a brace or percent sign changed, which the code may read as a hole",
+            Why::Braces => "a brace, percent sign or dollar sign changed, which the code may read as a hole or an escape",
             Why::UnclearValue => "the recorded text does not show where the value next to this edit begins or ends",
             Why::UnclearBranch => "the recorded text does not show how often this branch, loop or macro was used",
             Why::WhiteSpace => "white space changed that the application may or may not trim",
@@ -91,6 +96,7 @@ impl fmt::Display for Refusal {
             Why::Tied => "the same text is in another place too, and the run does not show which was used",
             Why::Unmatched => "this text is also in a part of the turn that was not matched to it",
             Why::Escaped => "this text passes through another template, which may escape or indent what was added",
+            Why::Prefixed => "this text was sent after an indent or a mark, which a new line may or may not get too",
             Why::Overlap => "this edit and another one change the same text",
             Why::Emptied => "nothing is left of the message, and the application may or may not send it",
         })

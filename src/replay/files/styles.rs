@@ -1,14 +1,21 @@
 //! What may happen to a template's white space between its file and the request. The file does not
 //! say, so every style that gives the recorded bytes must agree on the new ones.
 
+use super::edit::identity;
 use crate::model::SourceFile;
 use crate::provenance::reading::{Engine, Indent, Language, Template, Trimming};
 
+/// How many smaller margins are tried.
+const WIDEST_MARGIN: usize = 32;
+
 /// A template's fixed texts under one style, before an edit and after it.
-#[derive(PartialEq, Eq)]
 pub struct Styled {
     pub old: Vec<String>,
     pub new: Vec<String>,
+    /// Only a value of several lines can bring this style about.
+    pub needs_long_value: bool,
+    /// The edit may change the margin that is taken off the lines of such a value.
+    pub may_move_values: bool,
 }
 
 pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
@@ -18,9 +25,31 @@ pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
     } else {
         &["\n"]
     };
-    let mut styles = Vec::new();
-    for indent in indents(old, is_code) {
-        let templates = [old, new].map(|template| dedented(template, indent));
+    let mut ways: Vec<(Indent, Option<usize>)> = Vec::new();
+    ways.extend(
+        indents(old, is_code)
+            .into_iter()
+            .map(|indent| (indent, None)),
+    );
+    let margins = [old, new].map(|template| margin(template, Indent::Dedent));
+    let is_dedented = old.indent == Indent::Dedent;
+    if is_dedented && !old.tags.is_empty() {
+        // `dedent(f"…")` sees the values too, and their lines may have a smaller margin, or none.
+        let smaller = 0..margins[0].min(WIDEST_MARGIN);
+        ways.extend(smaller.map(|most| (Indent::Dedent, Some(most))));
+    }
+    let has_same_tags = old
+        .tags
+        .iter()
+        .map(identity)
+        .eq(new.tags.iter().map(identity));
+    let mut styles: Vec<Styled> = Vec::new();
+    for (indent, most) in ways {
+        let templates = [old, new].map(|template| dedented(template, indent, most));
+        let may_move_values = match most {
+            Some(most) => margins[1] < most || !has_same_tags,
+            None => is_dedented && margins[0] != margins[1],
+        };
         for trimming in trimmings(old.engine) {
             for ending in line_endings {
                 let [old, new] = templates.each_ref().map(|template| {
@@ -28,9 +57,16 @@ pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
                         (0..template.fixed.len()).map(|index| template.trimmed(index, trimming));
                     texts.map(|text| text.replace('\n', ending)).collect()
                 });
-                let styled = Styled { old, new };
-                if !styles.contains(&styled) {
-                    styles.push(styled);
+                if !styles
+                    .iter()
+                    .any(|known| known.old == old && known.new == new)
+                {
+                    styles.push(Styled {
+                        old,
+                        new,
+                        needs_long_value: most.is_some(),
+                        may_move_values,
+                    });
                 }
             }
         }
@@ -86,12 +122,13 @@ fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
-fn dedented(template: &Template, indent: Indent) -> Template {
+/// Takes off the margin, or at `most` so much of it.
+fn dedented(template: &Template, indent: Indent, most: Option<usize>) -> Template {
     let mut dedented = template.clone();
     if indent == Indent::Kept {
         return dedented;
     }
-    let margin = margin(template, indent);
+    let margin = margin(template, indent).min(most.unwrap_or(usize::MAX));
     for (index, fixed) in dedented.fixed.iter_mut().enumerate() {
         let lines: Vec<&str> = fixed.text.split('\n').collect();
         let cut = lines.iter().enumerate().map(|(number, line)| {

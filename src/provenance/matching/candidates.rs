@@ -11,6 +11,7 @@ use super::holes::Found;
 use super::squeezed::{Squeezed, weight};
 use crate::model::{Dating, Match};
 use crate::provenance::library::{Library, Standing};
+use crate::provenance::reading::{Language, Template};
 
 /// A match of this many letters is no coincidence.
 pub const TELLING_WEIGHT: usize = 36;
@@ -64,6 +65,8 @@ pub fn find(
     }
     let (keys, numbers) = library.open(text.keys());
     let mut candidates = Vec::new();
+    // Too short to be a source by themselves, each with the name that it is given to.
+    let mut constants = Vec::new();
     for file in numbers.into_iter().map(|number| library.file(number)) {
         let versions = file.versions_at(recorded).into_iter();
         let all = versions.flat_map(|(version, dating)| {
@@ -95,26 +98,72 @@ pub fn find(
                         .fixed()
                         .map(|range| weight(&text.text[range.clone()]))
                         .sum();
-                    let Some(needs_support) = judge(&found, weight, text.text, kind, file.standing)
-                    else {
-                        continue;
+                    let is_aside = file.standing == Standing::Aside;
+                    let judged = if is_document(&found, template, weight, text.text, kind) {
+                        Some(is_aside)
+                    } else {
+                        judge(&found, weight, text.text, kind, file.standing)
                     };
-                    candidates.push(Candidate {
+                    let is_constant = is_whole && template.tags.is_empty() && !is_aside;
+                    let name = template.name.as_deref().filter(|_| is_constant);
+                    let candidate = Candidate {
                         is_template: !found.holes.is_empty()
                             || template.tags.iter().any(|tag| tag.is_logic()),
                         found: Arc::new(found),
                         weight,
-                        needs_support,
+                        needs_support: judged.unwrap_or(false),
                         standing: file.standing,
                         is_code: file.is_code,
                         is_loaded_by_code: library.is_loaded_by_code(file),
-                    });
+                    };
+                    match (judged, name) {
+                        (Some(_), _) => candidates.push(candidate),
+                        (None, Some(name)) => constants.push((name, candidate)),
+                        (None, None) => {}
+                    }
                 }
             }
         }
     }
+    constants.retain(|(name, constant)| fills_its_hole(name, constant, &candidates));
+    candidates.extend(constants.into_iter().map(|(_, constant)| constant));
     drop_outgrown(&mut candidates);
     candidates
+}
+
+/// Whether a constant is the whole value of a hole that names it, as `TONE` is of `{TONE}`.
+fn fills_its_hole(name: &str, constant: &Candidate, others: &[Candidate]) -> bool {
+    let sure = others.iter().filter(|other| !other.needs_support);
+    sure.flat_map(|other| &other.found.holes).any(|hole| {
+        let mut words = hole
+            .expression
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        hole.range == constant.found.range && words.any(|word| word.eq_ignore_ascii_case(name))
+    })
+}
+
+/// Whether the match is all the text of a file, on lines of its own.
+fn is_document(found: &Match, template: &Template, weight: usize, text: &str, kind: Kind) -> bool {
+    let (before, after) = (&text[..found.range.start], &text[found.range.end..]);
+    let is_enough = match kind {
+        Kind::Instructions => weight >= ALONE_WEIGHT,
+        // A whole message this short may well have been typed.
+        Kind::User => {
+            weight >= OPEN_WEIGHT && !(before.trim().is_empty() && after.trim().is_empty())
+        }
+        Kind::Description | Kind::Assistant => false,
+    };
+    let is_blank = |line: Option<&str>| line.unwrap_or_default().trim().is_empty();
+    is_enough
+        && found.is_whole
+        && template.tags.is_empty()
+        && template.name.is_none()
+        && is_blank(before.rsplit('\n').next())
+        && is_blank(after.split('\n').next())
+        && matches!(
+            Language::of(&found.file.path),
+            Language::Prose | Language::Jinja | Language::Handlebars
+        )
 }
 
 /// Drops what an assumed text of a file gave, where today's text explains that and more, if only in

@@ -1,8 +1,9 @@
 //! Reads a file as the templates that it holds, without running any of it.
 //!
-//! `code`, `yaml` and `prose` find a file's literals and undo its escapes. `tags` then finds the
+//! `code`, `yaml`, `blocks` and `prose` find a file's literals and undo its escapes. `tags` then finds the
 //! holes and the logic in each literal, which makes it a [`Template`].
 
+mod blocks;
 mod code;
 mod escapes;
 mod literal;
@@ -101,7 +102,10 @@ fn is_prose(text: &str) -> bool {
 fn literals(language: Language, text: &str) -> (Vec<Literal>, String) {
     match language {
         Language::Yaml => yaml::literals(text).unwrap_or_else(|| prose::whole(text)),
-        Language::Jinja => prose::whole(text),
+        Language::Jinja => blocks::literals(text).unwrap_or_else(|| prose::whole(text)),
+        Language::Prose if text.trim_start().starts_with('{') => {
+            blocks::literals(text).unwrap_or_else(|| prose::literals(text, language))
+        }
         Language::Prompty | Language::Handlebars | Language::Prose => {
             prose::literals(text, language)
         }

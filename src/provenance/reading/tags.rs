@@ -97,9 +97,16 @@ fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
                     .and_then(|end| text[at..at + end].rfind("{%"));
                 raw_until = end.map_or(text.len(), |end| at + end);
             }
-            add(&mut template, literal, at..at);
-            template.tags.push(Tag { line, ..tag });
-            template.fixed.push(Fixed::default());
+            let mut push = |tag: Tag| {
+                add(&mut template, literal, at..at);
+                template.tags.push(Tag { line, ..tag });
+                template.fixed.push(Fixed::default());
+            };
+            if tag.is_logic() && tag.expression.starts_with("endblock") {
+                block_ending(tag).into_iter().for_each(push);
+            } else {
+                push(tag);
+            }
             continue;
         }
         let opens_tag = rest.starts_with("{{")
@@ -178,6 +185,23 @@ fn tag(kind: TagKind, written: &str, expression: &str) -> Tag {
     }
 }
 
+/// A template that extends this one may put its own text in a block's place. So a block is read as a
+/// branch, with an include as its other arm.
+fn block_ending(end: Tag) -> [Tag; 3] {
+    let otherwise = Tag {
+        kind: TagKind::Logic(Logic::Else),
+        strips_after: false,
+        ..end.clone()
+    };
+    let include = tag(TagKind::Include, &end.written, "block");
+    let end = Tag {
+        kind: TagKind::Logic(Logic::End),
+        strips_before: false,
+        ..end
+    };
+    [otherwise, include, end]
+}
+
 fn tag_at(rest: &str, engine: Engine) -> Option<Tag> {
     match (rest.as_bytes(), engine) {
         ([b'{', b'%', ..], Engine::Jinja) => braced(rest, 2, "%}", statement),
@@ -225,7 +249,7 @@ fn statement(inner: &str) -> Option<TagKind> {
     Some(TagKind::Logic(match word {
         "" => return None,
         "include" | "render" => return Some(TagKind::Include),
-        "if" | "unless" => Logic::If,
+        "if" | "unless" | "block" => Logic::If,
         "elif" | "elsif" => Logic::ElseIf,
         "else" => Logic::Else,
         "for" => Logic::Loop,

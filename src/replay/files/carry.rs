@@ -18,6 +18,14 @@ pub fn carry(
 ) -> Result<(Range<usize>, String), Refusal> {
     let blocks = edit.blocks.as_ref().map_err(Refusal::clone)?;
     let refusal = |why: Why| why.at(&found.file, edit.line);
+    let is_hidden = |block: &&Block| is_sent_by_include(block, edit, found);
+    if let Some(line) = blocks
+        .iter()
+        .filter(is_hidden)
+        .find_map(|block| block.changed_at)
+    {
+        return Err(Why::Unmatched.at(&found.file, line));
+    }
     let mut agreed: Option<(Range<usize>, String)> = None;
     for styled in &edit.styles {
         let Some(filled) = fill(&edit.old, &styled.old, found, matched, recorded) else {
@@ -53,6 +61,26 @@ pub fn carry(
         }
     }
     agreed.ok_or_else(|| refusal(Why::OtherBytes))
+}
+
+/// Whether a block that the match passes by has its words in an include, as `{{ super() }}` does.
+fn is_sent_by_include(block: &Block, edit: &TemplateEdit, found: &Match) -> bool {
+    if block.changed_at.is_none()
+        || found
+            .steps
+            .iter()
+            .any(|step| block.old.contains(&step.fixed))
+    {
+        return false;
+    }
+    let texts = edit.old.fixed[block.old.clone()].iter();
+    let clauses = texts.flat_map(|fixed| fixed.clauses().map(|range| &fixed.text[range]));
+    clauses
+        .max_by_key(|clause| clause.len())
+        .is_some_and(|clause| {
+            let mut holes = found.holes.iter();
+            holes.any(|hole| hole.is_include && hole.value.contains(clause))
+        })
 }
 
 fn margins(text: &str) -> [&str; 2] {

@@ -8,6 +8,8 @@ use super::{Indent, Language, Literal, is_prose};
 const DEEPEST: usize = 16;
 /// How far back the name of a literal is looked for.
 const LONGEST_NAME: usize = 80;
+/// Stands in the code for a literal of two words or more.
+const PROSE: &str = "\"…\"";
 
 pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
     let mut lexer = Lexer {
@@ -68,6 +70,8 @@ impl<'a> Lexer<'a> {
     fn code(&mut self) -> Option<String> {
         let mut code = String::new();
         let mut brackets = 0usize;
+        // Where the innermost square bracket's content begins, in the code and among the literals.
+        let mut list = None;
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
             let rest = self.rest();
             if let Some(length) = self.comment(rest) {
@@ -84,10 +88,14 @@ impl<'a> Lexer<'a> {
                 }
                 b'(' | b'[' | b'{' => {
                     brackets += 1;
+                    list = (byte == b'[').then_some((code.len() + 1, self.literals.len()));
                     1
                 }
                 b')' | b']' | b'}' => {
                     brackets = brackets.saturating_sub(1);
+                    if let (Some((start, first)), 0) = (list.take(), self.depth) {
+                        self.close_list(&mut code, start, first);
+                    }
                     1
                 }
                 b'/' if self.language == Language::JavaScript => regex(rest, &code).unwrap_or(1),
@@ -102,6 +110,22 @@ impl<'a> Lexer<'a> {
             self.at += length;
         }
         (self.depth == 0).then_some(code)
+    }
+
+    /// If the code from `start` on is just the literals from `first` on, makes them a list.
+    fn close_list(&mut self, code: &mut String, start: usize, first: usize) {
+        let items = &mut self.literals[first..];
+        let written = code[start..]
+            .trim_end()
+            .split_terminator(',')
+            .map(str::trim);
+        if items.is_empty() || !written.eq(std::iter::repeat_n(PROSE, items.len())) {
+            return;
+        }
+        for item in items {
+            item.list = Some(first);
+        }
+        code.replace_range(start.., PROSE);
     }
 
     fn comment(&self, rest: &str) -> Option<usize> {
@@ -179,7 +203,7 @@ impl<'a> Lexer<'a> {
             let before = &code[code.ceil_char_boundary(code.len().saturating_sub(LONGEST_NAME))..];
             literal.name = name_in(before);
             literal.indent = indent_after(before, self.language);
-            *code += "\"…\"";
+            *code += PROSE;
         }
         if !is_key {
             self.literals.push(literal);

@@ -21,6 +21,8 @@ pub struct Literal {
     pub is_formatted: bool,
     /// Its pieces are joined with `+`, so an operator or a method may apply to only one of them.
     pub is_sum: bool,
+    /// If it is in a list of nothing but literals, the number of that list's first one.
+    pub list: Option<usize>,
 }
 
 impl Literal {

@@ -62,6 +62,7 @@ impl Language {
 pub struct ReadFile {
     pub templates: Vec<Template>,
     /// All that is neither a literal nor a comment: the code, the keys, the front matter.
+    /// A list of literals reads the same in it, however many it has.
     pub frame: String,
 }
 

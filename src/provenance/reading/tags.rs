@@ -61,6 +61,7 @@ fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
         fixed: vec![Fixed::default()],
         tags: Vec::new(),
         name: literal.name.clone(),
+        list: literal.list,
         engine,
         filler,
         indent: literal.indent,

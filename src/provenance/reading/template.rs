@@ -9,6 +9,8 @@ pub struct Template {
     pub tags: Vec<Tag>,
     /// The variable or key that it is given to.
     pub name: Option<String>,
+    /// If it is in a list of nothing but literals, the number of that list's first template.
+    pub list: Option<usize>,
     pub engine: Engine,
     pub filler: Filler,
     /// What the code around it seems to do to its indentation.

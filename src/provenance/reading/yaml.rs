@@ -10,6 +10,9 @@ struct Open {
     is_mapping: bool,
     /// In a mapping, the key whose value comes next.
     key: Option<String>,
+    /// Where its content begins, in the frame and among the literals.
+    start: usize,
+    first: usize,
 }
 
 /// `None` if it is not valid YAML.
@@ -29,12 +32,16 @@ pub fn literals(text: &str) -> Option<(Vec<Literal>, String)> {
                 open.push(Open {
                     is_mapping,
                     key: None,
+                    start: frame.len(),
+                    first: literals.len(),
                 });
                 continue;
             }
             Event::MappingEnd | Event::SequenceEnd => {
+                if let Some(list) = open.pop().filter(|closed| !closed.is_mapping) {
+                    close_list(&list, &mut frame, &mut literals);
+                }
                 frame.push('}');
-                open.pop();
             }
             Event::Alias(anchor) => frame += &format!("*{anchor}"),
             Event::Scalar(value, style, anchor, _) => {
@@ -57,6 +64,19 @@ pub fn literals(text: &str) -> Option<(Vec<Literal>, String)> {
             parent.key = None;
         }
     }
+}
+
+/// If a sequence has only values, and none with an anchor, makes them a list.
+fn close_list(list: &Open, frame: &mut String, literals: &mut [Literal]) {
+    const VALUE: &str = "&0,";
+    let items = &mut literals[list.first..];
+    if items.is_empty() || frame[list.start..] != VALUE.repeat(items.len()) {
+        return;
+    }
+    for item in items {
+        item.list = Some(list.first);
+    }
+    frame.truncate(list.start + VALUE.len());
 }
 
 /// Gives each word of a value its line. The parser tells only where the value begins.

@@ -32,11 +32,20 @@ pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
             .split_inclusive(char::is_whitespace)
             .collect::<Vec<_>>()
     });
+    of_pieces(&old, &new, offset + head)
+}
+
+/// As [`between`], but of whole lines.
+pub fn between_lines(old: &str, new: &str, offset: usize) -> Vec<Cut> {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    of_pieces(&old, &new, offset)
+}
+
+fn of_pieces(old: &[&str], new: &[&str], mut at: usize) -> Vec<Cut> {
     let diff = TextDiff::configure()
         .timeout(Duration::from_millis(50))
-        .diff_slices(&old, &new);
+        .diff_slices(old, new);
     let mut cuts = Vec::new();
-    let mut at = offset + head;
     for op in diff.ops() {
         let length: usize = old[op.old_range()].iter().map(|word| word.len()).sum();
         if op.tag() != DiffTag::Equal {

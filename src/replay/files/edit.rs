@@ -10,8 +10,28 @@ use super::styles::{self, Styled};
 use crate::model::SourceFile;
 use crate::provenance::reading::{Filler, Language, Logic, Tag, Template, read};
 
-/// The templates that changed, by their number.
-pub type FileEdit = BTreeMap<usize, TemplateEdit>;
+#[derive(Default)]
+pub struct FileEdit {
+    /// The templates that changed, by the number that they had.
+    pub templates: BTreeMap<usize, TemplateEdit>,
+    pub lists: Vec<ListEdit>,
+}
+
+impl FileEdit {
+    pub fn is_empty(&self) -> bool {
+        self.templates.is_empty() && self.lists.is_empty()
+    }
+}
+
+/// A list of literals that has more items than before, or fewer.
+pub struct ListEdit {
+    /// The number that its first template had.
+    pub first: usize,
+    pub old: Vec<Template>,
+    pub new: Vec<Template>,
+    /// The first line that changed.
+    pub line: u32,
+}
 
 pub struct TemplateEdit {
     pub old: Template,
@@ -40,46 +60,92 @@ pub struct Block {
 
 /// `today` is what the file holds now.
 pub fn of_file(file: &SourceFile, today: &str) -> Result<FileEdit, Refusal> {
+    let mut edits = FileEdit::default();
     if today == file.text.as_str() {
-        return Ok(FileEdit::new());
+        return Ok(edits);
     }
     let language = Language::of(&file.path);
     let [old, new] = [file.text.as_str(), today].map(|text| read(language, text));
-    if old.frame != new.frame || old.templates.len() != new.templates.len() {
+    let [old_groups, new_groups] = [&old, &new].map(|read| {
+        let groups = read
+            .templates
+            .chunk_by(|a, b| a.list.is_some() && a.list == b.list);
+        groups.collect::<Vec<_>>()
+    });
+    if old.frame != new.frame || old_groups.len() != new_groups.len() {
         let line = line_of_new_code(&old.frame, &new.frame, today);
         return Err(Why::Code.at(
             file,
             line.unwrap_or_else(|| first_new_line(&file.text, today)),
         ));
     }
-    let mut edits = FileEdit::new();
-    for (number, (old, new)) in old.templates.into_iter().zip(new.templates).enumerate() {
-        let everything = |template: &Template| 0..template.fixed.len();
-        let changed = first_change(&old, everything(&old), &new, everything(&new));
-        if changed.is_none() && old.doubled == new.doubled {
-            continue;
+    let mut first = 0;
+    for (old, new) in old_groups.into_iter().zip(new_groups) {
+        if old.len() == new.len() {
+            for (number, (old, new)) in (first..).zip(old.iter().zip(new)) {
+                let edit = of_template(file, old, new)?;
+                edits.templates.extend(edit.map(|edit| (number, edit)));
+            }
+        } else {
+            let same = old
+                .iter()
+                .zip(new)
+                .take_while(|(old, new)| are_same(old, new));
+            let line = new[same.count().min(new.len() - 1)].first_line();
+            if !is_replayed(language) {
+                return Err(Why::OtherLanguage.at(file, line));
+            }
+            edits.lists.push(ListEdit {
+                first,
+                old: old.to_vec(),
+                new: new.to_vec(),
+                line,
+            });
         }
-        let line = changed.unwrap_or(new.first_line());
-        if !old.is_prose {
-            return Err(Why::Code.at(file, line));
-        }
-        let blocks = match language {
-            Language::LikeC | Language::LikeRuby => Err((Why::OtherLanguage, line)),
-            _ => blocks(&old, &new, line),
-        };
-        let edit = TemplateEdit {
-            blocks: blocks.map_err(|(why, line)| why.at(file, line)),
-            styles: styles::all(&old, &new, file),
-            changes_marks: marks::differ(&old, &new),
-            fills_repeats: language == Language::Python
-                || matches!(old.filler, Filler::Format | Filler::Percent),
-            old,
-            new,
-            line,
-        };
-        edits.insert(number, edit);
+        first += old.len();
     }
     Ok(edits)
+}
+
+fn is_replayed(language: Language) -> bool {
+    !matches!(language, Language::LikeC | Language::LikeRuby)
+}
+
+/// `None` if it is as it was.
+fn of_template(
+    file: &SourceFile,
+    old: &Template,
+    new: &Template,
+) -> Result<Option<TemplateEdit>, Refusal> {
+    if are_same(old, new) {
+        return Ok(None);
+    }
+    let changed = first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len());
+    let line = changed.unwrap_or(new.first_line());
+    if !old.is_prose {
+        return Err(Why::Code.at(file, line));
+    }
+    let language = Language::of(&file.path);
+    let blocks = if is_replayed(language) {
+        blocks(old, new, line)
+    } else {
+        Err((Why::OtherLanguage, line))
+    };
+    Ok(Some(TemplateEdit {
+        blocks: blocks.map_err(|(why, line)| why.at(file, line)),
+        styles: styles::all(old, new, file),
+        changes_marks: marks::differ(old, new),
+        fills_repeats: language == Language::Python
+            || matches!(old.filler, Filler::Format | Filler::Percent),
+        old: old.clone(),
+        new: new.clone(),
+        line,
+    }))
+}
+
+pub fn are_same(old: &Template, new: &Template) -> bool {
+    old.doubled == new.doubled
+        && first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len()).is_none()
 }
 
 fn first_new_line(old: &str, new: &str) -> u32 {

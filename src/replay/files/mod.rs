@@ -2,15 +2,19 @@
 //!
 //! `edit` compares a file as it was matched with the file today. `filled` cuts the recorded text into
 //! fixed texts and values under each of the `styles`, and `carry` puts the values into the edited
-//! template. The result is what the application would send, or else a [`Refusal`].
+//! template. `rewrite` joins these changes with those of `lists`, unless `surroundings` or
+//! `uncommitted` finds a reason to doubt them. The result is what the application would send, or
+//! else a [`Refusal`].
 
 mod arms;
 mod carry;
 mod cuts;
 mod edit;
 mod filled;
+mod lists;
 mod marks;
 mod refusal;
+mod rewrite;
 mod styles;
 mod surroundings;
 mod uncommitted;
@@ -29,9 +33,9 @@ use crate::model::rewrite::Same;
 use crate::model::{
     Dating, Match, MatchedText, Role, Section, SectionId, SourceFile, SourceMap, Turn,
 };
-use cuts::Cut;
-use edit::{FileEdit, TemplateEdit};
-use uncommitted::Additions;
+use crate::provenance::reading::Template;
+use edit::FileEdit;
+use rewrite::{Rewritten, rewrite};
 
 /// What the sources hold today.
 #[derive(Debug, Clone, Default)]
@@ -75,9 +79,6 @@ pub struct Carried<'a> {
     pub outdated: BTreeSet<String>,
 }
 
-/// A text that changes: its cuts, and what it becomes.
-type Rewritten = Arc<(Vec<Cut>, Arc<MatchedText>)>;
-
 /// Reads each file once, and works out each distinct text once.
 pub struct Carrier {
     files: Files,
@@ -100,13 +101,7 @@ impl Carrier {
         let mut carried = Carried::default();
         let mut edited: Vec<(Arc<SourceFile>, Arc<FileEdit>)> = Vec::new();
         for leaf in turn.sent_leaves() {
-            let texts = match leaf.source_map() {
-                None => continue,
-                Some(SourceMap::Text { whole, start: 0 }) => vec![whole],
-                Some(SourceMap::Text { .. }) => Vec::new(),
-                Some(SourceMap::Tool(all)) => all.iter().map(|one| &one.matched).collect(),
-            };
-            for found in texts.iter().flat_map(|text| &text.matches) {
+            for found in texts_opened_by(leaf).iter().flat_map(|text| &text.matches) {
                 if found.file.root.is_none() {
                     continue;
                 }
@@ -126,6 +121,7 @@ impl Carrier {
             }
         }
         for (file, edit) in &edited {
+            carried.require_lists(turn, file, edit);
             for leaf in turn.sent_leaves() {
                 let known = self.strays.entry((Same::of(leaf), Same::of(edit)));
                 if let Some(line) = known.or_insert_with(|| stray_edit(leaf, edit)) {
@@ -196,97 +192,26 @@ impl Carrier {
         if let Some(known) = self.texts.get(&Same::of(matched)) {
             return known.clone();
         }
-        let outcome = self.rewrite(matched, is_description);
+        let outcome = rewrite(matched, is_description, |file| self.edit_of(file));
         self.texts.insert(Same::of(matched), outcome.clone());
         outcome
-    }
-
-    fn rewrite(
-        &mut self,
-        matched: &MatchedText,
-        is_description: bool,
-    ) -> Result<Option<Rewritten>, Refusal> {
-        for rival in matched.ties.iter().flatten() {
-            if let Some(edit) = self.edit_of(&rival.file)?.get(&rival.template) {
-                return Err(Why::Tied.at(&rival.file, edit.line));
-            }
-        }
-        let mut all: Vec<Cut> = Vec::new();
-        // Each template that changes, and whether it has other holes than before.
-        let mut changed: Vec<(&Match, bool)> = Vec::new();
-        let mut emptied = None;
-        for found in &matched.matches {
-            let edits = self.edit_of(&found.file)?;
-            let Some(edit) = edits.get(&found.template) else {
-                continue;
-            };
-            let refusal = |why: Why| why.at(&found.file, edit.line);
-            let recorded = matched.text.peek();
-            let (range, new) = if found.is_whole {
-                carry::carry(edit, found, matched, &recorded)?
-            } else if is_description && edit.blocks.is_ok() {
-                let new = carry::carry_excerpt(edit, &recorded);
-                (
-                    0..recorded.len(),
-                    new.ok_or_else(|| refusal(Why::PartlySent(Dating::Certain)))?,
-                )
-            } else {
-                return Err(refusal(Why::PartlySent(found.dating)));
-            };
-            let old = &recorded[range.clone()];
-            let cuts = cuts::between(old, &new, range.start);
-            if cuts.is_empty() {
-                continue;
-            }
-            if surroundings::may_be_prefixed(edit, found, &recorded, range.start, &cuts) {
-                return Err(refusal(Why::Prefixed));
-            }
-            let added = Additions {
-                at_ends: uncommitted::grown_ends(&recorded, &range, &cuts),
-                range,
-                cuts: &cuts,
-                old: std::slice::from_ref(&edit.old),
-                new: std::slice::from_ref(&edit.new),
-            };
-            if uncommitted::may_be_recorded(&added, found, matched) {
-                return Err(refusal(Why::Uncommitted));
-            }
-            if surroundings::may_be_escaped(found, matched, &cuts) {
-                return Err(refusal(Why::Escaped));
-            }
-            let old_tags = edit.old.tags.iter().map(edit::identity);
-            let new_tags = edit.new.tags.iter().map(edit::identity);
-            let moves_values = !old_tags.eq(new_tags);
-            let touch = |a: &std::ops::Range<usize>, b: &std::ops::Range<usize>| {
-                a.start <= b.end && b.start <= a.end
-            };
-            let is_tangled = changed.iter().any(|(other, moves)| {
-                (moves_values || *moves) && touch(&other.range, &found.range)
-            });
-            if is_tangled
-                || cuts
-                    .iter()
-                    .any(|cut| all.iter().any(|other| touch(&cut.range, &other.range)))
-            {
-                return Err(refusal(Why::Overlap));
-            }
-            changed.push((found, moves_values));
-            emptied = Some(refusal(Why::Emptied));
-            all.extend(cuts);
-        }
-        let Some(emptied) = emptied else {
-            return Ok(None);
-        };
-        all.sort_by_key(|cut| cut.range.start);
-        let new = cuts::applied(matched, &all);
-        if new.text.trim().is_empty() {
-            return Err(emptied);
-        }
-        Ok(Some(Arc::new((all, Arc::new(new)))))
     }
 }
 
 impl Carried<'_> {
+    /// A list that no text shows may be data, which the code uses in any way.
+    fn require_lists(&mut self, turn: &Turn, file: &Arc<SourceFile>, edit: &FileEdit) {
+        for list in &edit.lists {
+            let mut texts = turn.sent_leaves().flat_map(|leaf| texts_opened_by(leaf));
+            if texts.any(|text| !lists::items(list, file, text).is_empty()) {
+                continue;
+            }
+            for leaf in turn.sent_leaves() {
+                self.refuse(leaf, Why::UnclearList.at(file, list.line));
+            }
+        }
+    }
+
     fn note_partial(&mut self, leaf: &Section, found: &Match) {
         // The file has changed since the call, and nothing shows in what way.
         if found.dating
@@ -316,10 +241,19 @@ impl Carried<'_> {
     }
 }
 
+/// The matched texts that begin in a leaf.
+fn texts_opened_by(leaf: &Section) -> Vec<&Arc<MatchedText>> {
+    match leaf.source_map() {
+        Some(SourceMap::Text { whole, start: 0 }) => vec![whole],
+        Some(SourceMap::Tool(all)) => all.iter().map(|one| &one.matched).collect(),
+        Some(SourceMap::Text { .. }) | None => Vec::new(),
+    }
+}
+
 /// The line of an edited template that the leaf seems to hold without a match, as a tool's result may.
 fn stray_edit(leaf: &Section, edits: &FileEdit) -> Option<u32> {
-    let holds = |edit: &&TemplateEdit| {
-        let texts = edit.old.fixed.iter();
+    let holds = |old: &Template| {
+        let texts = old.fixed.iter();
         let clauses = texts.flat_map(|fixed| fixed.clauses().map(|range| &fixed.text[range]));
         let clause = clauses
             .max_by_key(|clause| clause.len())
@@ -334,11 +268,13 @@ fn stray_edit(leaf: &Section, edits: &FileEdit) -> Option<u32> {
                 .iter()
                 .any(|one| is_stray(&one.matched.text, &one.matched, 0)),
             // A model may quote its instructions.
-            None if leaf.role == Role::Assistant => {
-                leaf.text.trim() == edit.old.fixed[0].text.trim()
-            }
+            None if leaf.role == Role::Assistant => leaf.text.trim() == old.fixed[0].text.trim(),
             None => leaf.text.peek().contains(clause),
         }
     };
-    edits.values().find(holds).map(|edit| edit.line)
+    let templates = edits.templates.values().map(|edit| (&edit.old, edit.line));
+    let lists = edits.lists.iter();
+    let items = lists.flat_map(|list| list.old.iter().map(|item| (item, list.line)));
+    let mut all = templates.chain(items);
+    all.find(|(old, _)| holds(old)).map(|(_, line)| line)
 }

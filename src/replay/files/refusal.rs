@@ -25,6 +25,7 @@ pub enum Why {
     UnknownEngine(String),
     UnclearValue,
     UnclearBranch,
+    UnclearList,
     WhiteSpace,
     OtherBytes,
     PartlySent(Dating),
@@ -86,6 +87,7 @@ impl fmt::Display for Refusal {
             Why::Braces => "a brace, percent sign or dollar sign changed, which the code may read as a hole or an escape",
             Why::UnclearValue => "the recorded text does not show where the value next to this edit begins or ends",
             Why::UnclearBranch => "the recorded text does not show how often this branch, loop or macro was used",
+            Why::UnclearList => "a list gained or lost an item, and the recorded text does not show all its items in order with one separator",
             Why::WhiteSpace => "white space changed that the application may or may not trim",
             Why::OtherBytes => "the text from before the edit does not give the recorded bytes",
             Why::PartlySent(dating) => {

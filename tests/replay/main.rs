@@ -8,7 +8,9 @@ mod edits;
 mod own_files;
 mod replaying;
 mod sources;
+mod spellings;
 mod templates;
+mod uncommitted;
 
 use std::path::PathBuf;
 use std::sync::Arc;

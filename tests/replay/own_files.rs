@@ -21,7 +21,7 @@ fn line(name: &str, limit: &str) -> Value {
     line
 }
 
-fn git(sandbox: &Sandbox, arguments: &[&str]) {
+pub fn git(sandbox: &Sandbox, arguments: &[&str]) {
     let mut git = std::process::Command::new("git");
     git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]);
     git.args(arguments)
@@ -180,10 +180,13 @@ fn a_changed_file_that_wrote_no_text_is_named() {
     let sandbox = shop();
     sandbox.write("app/limits.py", "GB = 90\n");
     git(&sandbox, &["add", "app"]);
-    let run = sandbox.run(&["replay", "log.jsonl", "--base", "HEAD"]);
-    assert!(
-        run.stderr.contains("not shown: app/limits.py"),
-        "{}",
-        run.stderr
-    );
+    git(&sandbox, &["add", "log.jsonl"]);
+    for flags in [&["--base", "HEAD"][..], &[]] {
+        let run = sandbox.run(&[&["replay", "log.jsonl"], flags].concat());
+        assert!(
+            run.stderr.contains("not shown: app/limits.py\n"),
+            "{}",
+            run.stderr
+        );
+    }
 }

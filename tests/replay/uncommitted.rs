@@ -1,0 +1,138 @@
+//! Logs that were made with other files than the newest commit's, or just before an edit.
+
+use std::time::{Duration, SystemTime};
+
+use super::own_files::git;
+use super::*;
+
+const COMMITTED: &str = "You are Wren, the assistant of a made-up bookshop.\nBooks may be returned within thirty days.\n";
+const PLACE: &str = "The shop is next to the station in Leeds.\n";
+/// In seconds since 1970. It is after any commit that a test makes.
+const CALL: u64 = 4_000_000_000;
+
+fn repository(name: &str, text: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(name, text);
+    git(&sandbox, &["init", "-q"]);
+    git(&sandbox, &["add", name]);
+    git(&sandbox, &["commit", "-qm", "Open the shop"]);
+    sandbox
+}
+
+fn call(system: &str, seconds_later: u64) -> Value {
+    json!({"promptscope": 1, "time": CALL + seconds_later, "request": request(system)})
+}
+
+/// Writes the file a tenth of a second after the first call.
+fn edit(sandbox: &Sandbox, name: &str, text: &str) {
+    sandbox.write(name, text);
+    let file = std::fs::File::options()
+        .write(true)
+        .open(sandbox.path(name));
+    let time = SystemTime::UNIX_EPOCH + Duration::from_millis(1000 * CALL + 100);
+    file.unwrap().set_modified(time).unwrap();
+}
+
+/// The replayed system prompt, or else what was said about it.
+fn export(sandbox: &Sandbox, flags: &[&str]) -> Result<String, String> {
+    let command = ["export", "log.jsonl", "--replayed", "--format", "request"];
+    let run = sandbox.run(&[&command, flags].concat());
+    let body: Value = serde_json::from_str(&run.stdout).map_err(|_| run.stderr)?;
+    Ok(body["messages"][0]["content"].as_str().unwrap().to_owned())
+}
+
+fn replay(committed: &str, sent: &str, today: &str, flags: &[&str]) -> Result<String, String> {
+    let sandbox = repository("a.md", committed);
+    sandbox.write_lines("log.jsonl", &[call(sent, 0)]);
+    edit(&sandbox, "a.md", today);
+    export(&sandbox, flags)
+}
+
+#[test]
+fn an_uncommitted_line_is_never_sent_twice() {
+    for sent in [[COMMITTED, PLACE].concat(), [PLACE, COMMITTED].concat()] {
+        let edits = [
+            sent.replace("Leeds", "York"),
+            sent.replace("thirty", "ten"),
+            sent.replace(PLACE, "Answer in French.\n"),
+            format!("{sent}Answer in French.\n"),
+        ];
+        for today in edits {
+            let refusal = replay(COMMITTED, &sent, &today, &[]).unwrap_err();
+            assert!(refusal.contains("commit before you record"), "{refusal}");
+        }
+        let today = sent.replace("Leeds", "York");
+        assert!(replay(COMMITTED, &sent, &today, &["--base", "HEAD"]).is_err());
+        assert_eq!(replay(COMMITTED, &sent, &sent, &[]), Ok(sent));
+    }
+}
+
+#[test]
+fn an_uncommitted_line_may_hide_in_a_value() {
+    let text = |more: &str| format!("You are talking to {{name}}\n{more}{COMMITTED}");
+    let sent = text(PLACE).replace("{name}", "Ada");
+    let today = text(PLACE).replace("Leeds", "York");
+    assert!(replay(&text(""), &sent, &today, &[]).is_err());
+}
+
+#[test]
+fn text_that_code_adds_does_not_stop_other_edits() {
+    let dated = |text: &str| format!("{text}Today is Monday.");
+    let reworded = COMMITTED.replace("thirty days", "ten weeks");
+    assert_eq!(
+        replay(COMMITTED, &dated(COMMITTED), &reworded, &[]),
+        Ok(dated(&reworded))
+    );
+    let longer = [COMMITTED, PLACE].concat();
+    let flags = ["--base", "HEAD"];
+    assert_eq!(
+        replay(COMMITTED, &dated(COMMITTED), &longer, &flags),
+        Ok(dated(&longer))
+    );
+}
+
+#[test]
+fn a_committed_constant_is_matched_in_a_hole_of_todays_template() {
+    let code = format!("TONE = 'warm and dry'\nP = f'''Be {{TONE}} with all.\n{COMMITTED}'''");
+    let sent = |tone: &str| format!("Be {tone} and dry with all.\n{COMMITTED}");
+    let sandbox = repository("a.py", &code);
+    sandbox.write_lines("log.jsonl", &[call(&sent("warm"), 0)]);
+    edit(&sandbox, "a.py", &code.replace("warm", "cold"));
+    assert_eq!(export(&sandbox, &[]), Ok(sent("cold")));
+}
+
+#[test]
+fn a_lost_text_is_not_blamed_on_the_revision() {
+    let [sent, today] = ["ten", "five"].map(|days| COMMITTED.replace("thirty", days));
+    let refusal = replay(COMMITTED, &sent, &today, &[]).unwrap_err();
+    assert!(
+        refusal.contains("commit before you record") && !refusal.contains("--base"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn an_edit_right_after_the_call_counts() {
+    let today = COMMITTED.replace("days.", "days");
+    assert_eq!(replay(COMMITTED, COMMITTED, &today, &[]), Ok(today));
+}
+
+#[test]
+fn each_turn_is_matched_to_the_text_of_its_time() {
+    let text = |days: u32| {
+        format!(
+            "{{% set days = {days} %}}{}",
+            COMMITTED.replace("thirty", "{{ days }}")
+        )
+    };
+    let sent = |days: &str| COMMITTED.replace("thirty", days);
+    let sandbox = repository("a.j2", &text(30));
+    sandbox.write_lines("log.jsonl", &[call(&sent("30"), 0), call(&sent("14"), 5)]);
+    edit(&sandbox, "a.j2", &text(14));
+    assert!(
+        export(&sandbox, &["--turn", "1"])
+            .unwrap_err()
+            .contains("logic")
+    );
+    assert_eq!(export(&sandbox, &["--turn", "2"]), Ok(sent("14")));
+}

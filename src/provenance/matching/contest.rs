@@ -4,7 +4,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::candidates::{Candidate, TELLING_WEIGHT};
+use super::candidates::Candidate;
+use super::evidence::TELLING_WEIGHT;
 use super::holes::range_with_holes;
 use super::{contains, overlap};
 use crate::model::{Match, MatchedText, Name, Text};

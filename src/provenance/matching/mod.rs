@@ -1,12 +1,14 @@
 //! Finds the source of text that was recorded without one. A wrong source is worse than none.
 //!
 //! `templates` matches a workspace's templates, and recovers their variables. For any other file,
-//! `align` finds the ways through a template's `graph` that give the text, `candidates` weighs them,
-//! `contest` and `usage` choose among them, and `rows` and `mark` turn the result into sections.
+//! `align` finds the ways through a template's `graph` that give the text, `candidates` keeps those
+//! with enough `evidence`, `contest` and `usage` choose among them, and `rows` and `mark` turn the
+//! result into sections.
 
 mod align;
 mod candidates;
 mod contest;
+mod evidence;
 mod graph;
 mod holes;
 mod kept;

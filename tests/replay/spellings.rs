@@ -171,6 +171,15 @@ fn a_value_of_several_lines_may_undo_a_dedent() {
 }
 
 #[test]
+fn a_line_with_another_ending_is_refused_where_endings_are_sent() {
+    let text = format!("{RULE}\r\n{TONE}\r\n");
+    let app = App::new("a.md", &text, &text);
+    app.carries(["purchase.", "purchase.\r\nKeep the receipt."]);
+    app.refuses(NEW_LINE, "CRLF");
+    App::new("a.md", &text, text.replace('\r', "")).carries(NEW_LINE);
+}
+
+#[test]
 fn a_short_document_on_its_own_lines_is_matched() {
     let document = "# Hours\nOpen 9 to 5.\n";
     App::new("a.md", document, format!("{ROLE}\n{document}{RULE}")).carries(["9 to 5", "8 to 4"]);

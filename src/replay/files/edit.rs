@@ -15,6 +15,8 @@ pub struct FileEdit {
     /// The templates that changed, by the number that they had.
     pub templates: BTreeMap<usize, TemplateEdit>,
     pub lists: Vec<ListEdit>,
+    /// The file had `\r\n`, and now some line ends in `\n` alone.
+    pub has_lost_crlf: bool,
 }
 
 impl FileEdit {

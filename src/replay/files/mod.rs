@@ -34,6 +34,7 @@ use crate::model::{
     Dating, Match, MatchedText, Role, Section, SectionId, SourceFile, SourceMap, Turn,
 };
 use crate::provenance::reading::Template;
+use crate::text::read_file;
 use edit::FileEdit;
 use rewrite::{Rewritten, rewrite};
 
@@ -53,6 +54,13 @@ impl Files {
     pub fn with_draft(mut self, path: PathBuf, text: String) -> Files {
         self.drafts.push((path, text));
         self
+    }
+
+    /// Whether a saved file has a line that ends in `\n` alone. A draft keeps its file's endings.
+    fn has_bare_lf(&self, place: &Path) -> bool {
+        let is_bare = |text: String| text.matches('\n').count() > text.matches("\r\n").count();
+        self.drafts.iter().all(|(drafted, _)| drafted != place)
+            && read_file(place).is_ok_and(is_bare)
     }
 
     fn text(&self, root: &Path, path: &str) -> Option<String> {
@@ -178,7 +186,10 @@ impl Carrier {
             };
             let today = self.files.text(root, &file.path);
             let today = today.ok_or_else(|| Why::FileGone.at(file, 1))?;
-            edit::of_file(file, &today).map(Arc::new)
+            Ok(Arc::new(FileEdit {
+                has_lost_crlf: file.has_crlf && self.files.has_bare_lf(&root.join(&file.path)),
+                ..edit::of_file(file, &today)?
+            }))
         });
         known.clone()
     }

@@ -27,6 +27,7 @@ pub enum Why {
     UnclearBranch,
     UnclearList,
     WhiteSpace,
+    LineEndings,
     OtherBytes,
     PartlySent(Dating),
     Uncommitted,
@@ -89,6 +90,7 @@ impl fmt::Display for Refusal {
             Why::UnclearBranch => "the recorded text does not show how often this branch, loop or macro was used",
             Why::UnclearList => "a list gained or lost an item, and the recorded text does not show all its items in order with one separator",
             Why::WhiteSpace => "white space changed that the application may or may not trim",
+            Why::LineEndings => "the text was sent with CRLF, and some lines of its file now end in LF",
             Why::OtherBytes => "the text from before the edit does not give the recorded bytes",
             Why::PartlySent(dating) => {
                 f.write_str("only some sentences of this text were sent")?;

@@ -40,6 +40,10 @@ pub fn rewrite(
     for found in &matched.matches {
         let edits = edit_of(&found.file)?;
         if let Some(edit) = edits.templates.get(&found.template) {
+            // Today's text is read with one ending for all lines, but this application sends the file's own.
+            if edits.has_lost_crlf && matched.text.peek()[found.range.clone()].contains('\r') {
+                return Err(Why::LineEndings.at(&found.file, edit.line));
+            }
             changes.push(of_template(edit, found, matched, is_description)?);
         }
         for list in &edits.lists {

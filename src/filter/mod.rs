@@ -9,7 +9,9 @@ mod proposal;
 mod term;
 
 use std::fmt;
+use std::panic::resume_unwind;
 use std::str::FromStr;
+use std::thread;
 
 pub use expect::Expectation;
 pub use parse::quoted;
@@ -23,6 +25,9 @@ use crate::notes::PlacedNote;
 use crate::{Error, Result};
 use matching::Judge;
 use term::{Term, Test};
+
+/// Fewer turns than this are judged sooner than a thread is worth starting.
+const FEWEST_FOR_A_THREAD: usize = 2000;
 
 /// Terms that must all hold. The default has none, and so holds for every turn.
 #[derive(Debug, Clone, Default)]
@@ -122,9 +127,33 @@ impl Filter {
         remarks: Remarks,
         cancel: &Cancel,
     ) -> Result<Vec<TurnId>> {
+        let turns: Vec<&Turn> = trace.turns.iter().map(|turn| &**turn).collect();
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let share = turns.len().div_ceil(cores).max(FEWEST_FOR_A_THREAD);
+        thread::scope(|scope| {
+            let mut shares = turns.chunks(share);
+            let own = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares
+                .map(|turns| scope.spawn(|| self.select_among(turns, trace, remarks, cancel)))
+                .collect();
+            let mut selected = self.select_among(own, trace, remarks, cancel)?;
+            for other in others {
+                selected.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            Ok(selected)
+        })
+    }
+
+    fn select_among(
+        &self,
+        turns: &[&Turn],
+        trace: &Trace,
+        remarks: Remarks,
+        cancel: &Cancel,
+    ) -> Result<Vec<TurnId>> {
         let mut judges = self.judges(remarks);
         let mut selected = Vec::new();
-        for turn in &trace.turns {
+        for turn in turns {
             cancel.check()?;
             let before = trace.predecessor(turn).map(|before| &**before);
             if judges.iter_mut().all(|judge| judge.holds(turn, before)) {

@@ -175,3 +175,14 @@ proptest! {
         prop_assert_eq!(Filter::parse(&written).unwrap().to_string(), written);
     }
 }
+
+#[test]
+fn a_large_run_is_selected_whole_and_in_order() {
+    let log: Vec<_> = (1..=4100)
+        .map(|number| plain("Help.", &[user(&format!("Parcel {number}?"))]))
+        .collect();
+    let filter = Filter::parse("sent:'[05]0\\?'").unwrap();
+    let selected = filter.select(&load(&log), Remarks::default());
+    let numbers: Vec<_> = selected.iter().map(|turn| turn.number()).collect();
+    assert_eq!(numbers, (50..=4100).step_by(50).collect::<Vec<_>>());
+}

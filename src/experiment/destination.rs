@@ -10,11 +10,10 @@ use hyper::Uri;
 use hyper::header::HeaderValue;
 
 use super::Setup;
-use crate::http::{host_and_port, is_loopback};
+use crate::http::{host_and_port, is_loopback, keys};
 use crate::provider::Endpoint;
 use crate::record::BaseUrl;
 use crate::record::providers::{self, Provider};
-use crate::secrets::redact;
 use crate::{Error, Result};
 
 /// A shorter key is a stand-in for a server that checks none, and may well be a word of a reply.
@@ -141,14 +140,17 @@ impl Destination {
         headers.into_iter().map(checked).collect()
     }
 
-    /// Some servers repeat the key in an error.
+    /// Some servers repeat the key, or the URL, in an error. The address may hold a key too, as its
+    /// password or in its query.
     pub fn without_key(&self, text: &str) -> String {
-        match &self.key {
-            Some(key) if key.value.len() >= SHORTEST_SECRET => {
-                text.replace(&key.value, redact::MARK)
-            }
-            _ => text.to_owned(),
-        }
+        let (_, query) = self.base.rest.split_once('?').unwrap_or_default();
+        let login = self.base.login.trim_end_matches('@');
+        let (_, password) = login.split_once(':').unwrap_or_default();
+        let mut secrets = keys::in_query(query);
+        secrets.extend(keys::spellings(password));
+        secrets.extend(self.key.iter().map(|key| key.value.clone()));
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
+        keys::taken_out(text.to_owned(), &secrets)
     }
 }
 

@@ -4,6 +4,7 @@
 //! keeps connections open. It follows no redirect, so a key goes only to the host it was meant for.
 
 mod connect;
+pub mod keys;
 mod tls;
 
 use std::time::Duration;

@@ -271,3 +271,18 @@ fn a_login_in_the_url_is_sent_without_its_escapes() {
     let expected = Some("Basic YWRhOnBAc3M=");
     assert_eq!(mock.received()[0].header("authorization"), expected);
 }
+
+#[test]
+fn a_key_in_the_address_is_not_shown_if_the_server_repeats_it() {
+    let mock = Mock::start(|request| {
+        let message = format!("No route {} for OKAPI@work", request.target());
+        Reply::json(&json!({"error": {"message": message}})).status(404)
+    });
+    let url = format!(
+        "http://ada:OKAPI%40work@127.0.0.1:{}/v1?code=OKAPI-in-the-query",
+        mock.port()
+    );
+    let run = logged(&[Api::Chat.request(RULES)]).run(&["ask", "t.jsonl", "--yes", "--url", &url]);
+    assert!(run.stderr.contains("No route"), "{run:?}");
+    assert!(!run.stderr.contains("OKAPI"), "{run:?}");
+}

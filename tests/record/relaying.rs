@@ -178,6 +178,7 @@ fn an_upstream_that_is_down_gives_an_error_and_a_failed_turn() {
             .unwrap()
             .contains("refused")
     );
+    assert!(!ended.sandbox.read("t.jsonl").contains("127.0.0.1"));
     assert_eq!(ended.sandbox.run(&["find", "t.jsonl", "Anybody"]).code, 0);
 }
 

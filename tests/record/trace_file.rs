@@ -44,6 +44,25 @@ fn no_header_or_query_is_written_even_if_the_reply_repeats_a_key() {
 }
 
 #[test]
+fn a_key_is_taken_out_however_the_reply_repeats_it() {
+    let mock = Mock::start(|request| {
+        let cookies = request.header("Cookie").unwrap();
+        let message = format!("{} {cookies} OKAPI/in/a/signature", request.target());
+        Reply::json(&json!({"error": {"message": message}})).status(401)
+    });
+    let recording = Recording::of(&mock);
+    recording.post(
+        "OPENAI_BASE_URL",
+        "/chat/completions?team=OKAPI&sig=OKAPI%2Fin%2Fa%2Fsignature",
+        &["Cookie: session=OKAPI-in-a-cookie; theme=dark"],
+        &question("Hi"),
+    );
+    let written = recording.stop().sandbox.read("t.jsonl");
+    assert!(written.contains("theme=dark"), "{written}");
+    assert!(!written.contains("OKAPI"), "{written}");
+}
+
+#[test]
 fn only_model_calls_are_written() {
     let (recording, mock) = writing_to("t.jsonl", Sandbox::new());
     let others = [

@@ -5,6 +5,7 @@ use hyper::header::{
     ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue,
 };
 
+use crate::http::keys;
 use crate::record::trace::can_decode;
 
 /// These are about one connection, and each side of the proxy has its own.
@@ -16,8 +17,6 @@ const HOP_BY_HOP: [&str; 6] = [
     "transfer-encoding",
     "upgrade",
 ];
-/// A header or query parameter with one of these in its name holds a key.
-const KEY_WORDS: [&str; 5] = ["auth", "key", "token", "secret", "cookie"];
 /// Local servers take stand-ins such as `ollama`, which are ordinary words in a reply.
 const SHORTEST_KEY: usize = 12;
 
@@ -63,23 +62,10 @@ pub fn accept_only_known_encodings(headers: &mut HeaderMap) {
     }
 }
 
-/// The keys in a request's headers and query, without a scheme such as `Bearer`.
+/// The keys in a request's query and headers.
 pub fn keys(headers: &HeaderMap, uri: &Uri) -> Vec<String> {
-    let in_headers = headers
-        .iter()
-        .filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
-    let parameters = uri.query().unwrap_or_default().split('&');
-    let in_query = parameters.filter_map(|parameter| parameter.split_once('='));
-    in_headers
-        .chain(in_query)
-        .filter(|(name, _)| holds_key(name))
-        .filter_map(|(_, value)| value.rsplit(' ').next())
-        .filter(|key| key.len() >= SHORTEST_KEY)
-        .map(str::to_owned)
-        .collect()
-}
-
-fn holds_key(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    KEY_WORDS.iter().any(|word| name.contains(word))
+    let mut found = keys::in_query(uri.query().unwrap_or_default());
+    found.extend(keys::in_headers(headers));
+    found.retain(|key| key.len() >= SHORTEST_KEY);
+    found
 }

@@ -66,7 +66,9 @@ async fn exchange(
         }
         Err(failure) => {
             if let Some(capture) = &mut capture {
-                capture.end(Ending::Failed(failure.to_string()));
+                // The trace names no host.
+                let error = format!("no answer from the upstream: {}", failure.cause);
+                capture.end(Ending::Failed(error));
             }
             bad_gateway(&failure)
         }

@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 
 use super::encoding::decode;
 use super::{Call, Ending};
+use crate::http::keys::taken_out;
 use crate::model::FORMAT_VERSION;
-use crate::secrets::redact::{self, MARK};
+use crate::secrets::redact;
 
 /// How the paths of model calls end.
 const CALL_PATHS: [&str; 16] = [
@@ -120,7 +121,7 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
         time: format!("{:.3}", call.started),
         duration_ms: call.duration.as_millis(),
         request: Request {
-            url: without_keys(redact::url_path(&call.path), &call.keys),
+            url: taken_out(redact::url_path(&call.path), &call.keys),
             body: Body::of(request),
         },
         response: call
@@ -166,7 +167,7 @@ fn response(status_code: u16, reply: Vec<u8>, keys: &[String]) -> Response {
     }
     Response {
         status_code,
-        body: Body::of(without_keys(text_of(reply), keys)),
+        body: Body::of(taken_out(text_of(reply), keys)),
         encoding: None,
     }
 }
@@ -175,13 +176,4 @@ fn response(status_code: u16, reply: Vec<u8>, keys: &[String]) -> Response {
 fn text_of(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes)
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
-}
-
-fn without_keys(mut text: String, keys: &[String]) -> String {
-    for key in keys {
-        if text.contains(key) {
-            text = text.replace(key, MARK);
-        }
-    }
-    text
 }

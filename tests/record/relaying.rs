@@ -100,6 +100,24 @@ fn each_chunk_arrives_before_the_next_is_made() {
 }
 
 #[test]
+fn hanging_up_after_the_last_event_is_no_failure_however_it_is_spaced() {
+    for last in [
+        "data: [DONE]\r\n\r\n",
+        "data:[DONE]\n\n",
+        "{\"done\": true}\n",
+    ] {
+        let (mock, upstream) = paced();
+        let recording = Recording::of(&mock);
+        let mut connection = recording.begin_chat(&[], &question("Count"));
+        upstream.send(last.into()).unwrap();
+        connection.head().unwrap();
+        connection.chunk().unwrap();
+        drop(connection);
+        assert!(recording.stop().lines[0]["error"].is_null(), "{last:?}");
+    }
+}
+
+#[test]
 fn a_client_that_hangs_up_stops_the_upstream_and_leaves_what_it_got() {
     let (mock, upstream) = paced();
     let recording = Recording::of(&mock);

@@ -1,9 +1,11 @@
 //! One call as a line of the trace format.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use regex::bytes::Regex;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -41,17 +43,18 @@ const COUNTING_PATHS: [&str; 4] = [
     "input_tokens",
 ];
 const PROMPT_FIELDS: [&str; 5] = ["messages", "input", "contents", "prompt", "request"];
-/// What the last event of each API's stream says. The quotes keep a reply's own text from matching.
-const LAST_EVENTS: [&str; 8] = [
-    "data: [DONE]\n",
-    "\"message_stop\"",
-    "\"response.completed\"",
-    "\"response.incomplete\"",
-    "\"response.failed\"",
-    "\"finishReason\"",
-    "\"done\":true",
-    "\"stopReason\"",
-];
+/// What the last event of each API's stream says, with the white space that servers vary. The quotes
+/// and the line's start keep a reply's own text from matching.
+static LAST_EVENT: LazyLock<Regex> = LazyLock::new(|| {
+    let events = [
+        r"(?m)^data: ?\[DONE\]",
+        r#""message_stop""#,
+        r#""response\.(completed|incomplete|failed)""#,
+        r#""(finishReason|stopReason)""#,
+        r#""done": ?true"#,
+    ];
+    Regex::new(&events.join("|")).expect("the pattern is valid")
+});
 
 #[derive(Serialize)]
 struct Line {
@@ -151,8 +154,7 @@ fn is_model_call(path: &str, body: &str) -> bool {
 /// Whether the reply is a stream with its last event, or a whole JSON value. One that ends with a
 /// line break may be the first of many, as Ollama streams them.
 fn is_finished(reply: &[u8]) -> bool {
-    let mut events = LAST_EVENTS.iter();
-    events.any(|event| memchr::memmem::rfind(reply, event.as_bytes()).is_some())
+    LAST_EVENT.is_match(reply)
         || (!reply.ends_with(b"}\n") && serde_json::from_slice::<IgnoredAny>(reply).is_ok())
 }
 

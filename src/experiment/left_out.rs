@@ -16,6 +16,8 @@ pub struct LeftOut {
     pub text: Text,
     /// Where `text` starts in the leaf's whole text.
     pub offset: usize,
+    /// The other results of calls that were made together, which can only go back with this one.
+    pub companions: Vec<(Arc<Section>, Text)>,
     place: Place,
 }
 
@@ -101,6 +103,7 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
                 from_turn: None,
                 text: whole.slice(offset..whole.len()),
                 offset,
+                companions: Vec::new(),
                 place,
             });
         }
@@ -158,20 +161,28 @@ fn lost_from(
     seen: &mut FxHashSet<u64>,
 ) -> Vec<LeftOut> {
     let mut lost = Vec::new();
-    let mut add = |part: &Arc<Part>, place: Place| {
+    let with_leaf = |part: &Arc<Part>| {
         let holds =
             |leaf: &&Arc<Section>| leaf.part.as_ref().is_some_and(|own| own.text == part.text);
-        lost.extend(earlier.leaves().find(holds).map(|leaf| LeftOut {
-            leaf: leaf.clone(),
-            from_turn: Some(earlier.id),
-            text: part.text.clone(),
-            offset: 0,
-            place,
-        }));
+        Some((earlier.leaves().find(holds)?.clone(), part.text.clone()))
+    };
+    let mut add = |parts: &[&Arc<Part>], place: Place| {
+        let mut found = parts.iter().copied().filter_map(with_leaf);
+        if let Some((leaf, text)) = found.next() {
+            lost.push(LeftOut {
+                leaf,
+                from_turn: Some(earlier.id),
+                text,
+                offset: 0,
+                companions: found.collect(),
+                place,
+            });
+        }
     };
     let is_tool_use = |message: &Arc<Message>| message.parts.iter().any(|part| part.call.is_some());
     let messages = earlier.prompt.messages.to_vec();
     let mut before = 0;
+    let mut start = 0;
     for run in messages.chunk_by(|a, b| is_tool_use(a) && is_tool_use(b) && !starts_exchange(a, b))
     {
         let last_kept = run
@@ -183,27 +194,44 @@ fn lost_from(
         };
         let missing: Vec<_> = run.iter().filter(is_new).collect();
         let parts = missing.iter().flat_map(|message| &message.parts);
-        let mut texts = parts.filter(|part| matches!(part.form, Form::Text));
+        let texts = parts.filter(|part| matches!(part.form, Form::Text));
         if !is_tool_use(&run[0]) {
             let role = run[0].role;
-            texts.for_each(|part| add(part, Place::Message { before, role }));
+            texts.for_each(|part| add(&[part], Place::Message { before, role }));
         } else if last_kept.is_some() {
             for part in texts {
                 if let Some(place) = end_of_result(turn, part) {
-                    add(part, place);
+                    add(&[part], place);
                 }
             }
         } else if missing.len() == run.len()
             && earlier.prompt.api == turn.prompt.api
             && run[0].parts.iter().any(|part| part.is_call())
-            && let Some(result) = texts.find(|part| part.is_result())
         {
-            let messages = run.to_vec();
-            add(result, Place::Exchange { before, messages });
+            let is_result = |part: &&Arc<Part>| part.is_result() && !part.text.trim().is_empty();
+            let results: Vec<_> = texts.filter(is_result).collect();
+            let mut messages = reasoning_at_end(&messages[..start]);
+            messages.retain(|message| !kept.contains_key(&message.content));
+            messages.extend_from_slice(run);
+            add(&results, Place::Exchange { before, messages });
         }
+        start += run.len();
         before = last_kept.map_or(before, |index| index + 1);
     }
     lost
+}
+
+/// The reasoning that led to the calls after these messages. In OpenAI's Responses it is a message
+/// of its own, and a call is refused without it.
+fn reasoning_at_end(messages: &[Arc<Message>]) -> Vec<Arc<Message>> {
+    let others = messages
+        .iter()
+        .rposition(|message| message.role != Role::Assistant);
+    let own = &messages[others.map_or(0, |index| index + 1)..];
+    let only_reasons = |message: &&Arc<Message>| {
+        !message.parts.is_empty() && message.parts.iter().all(|part| part.is_reasoning())
+    };
+    own.iter().filter(only_reasons).cloned().collect()
 }
 
 fn starts_exchange(before: &Message, message: &Message) -> bool {

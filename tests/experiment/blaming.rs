@@ -231,3 +231,32 @@ fn a_sentence_that_is_sent_many_times_is_found_in_each_place() {
     assert_eq!(texts(&found), [CAUSE; 6]);
     assert_eq!(found["causes"][5]["places"], 6);
 }
+
+#[test]
+fn trimmed_calls_go_back_with_their_reasoning_and_each_result_is_named() {
+    let call = |id| json!({"type": "function_call", "call_id": id, "name": "notes", "arguments": "{}"});
+    let result = |id, text| json!({"type": "function_call_output", "call_id": id, "output": text});
+    let all = [
+        says("user", "Good morning."),
+        json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}),
+        call("c1"),
+        call("c2"),
+        result("c1", "Lunch is at noon."),
+        result("c2", "The disk is full."),
+        says("assistant", "Noted."),
+        says("user", QUESTION),
+    ];
+    let request = |input: &[Value]| json!({"model": "gpt-5", "input": input, "metadata": {"thread_id": "one"}});
+    let sandbox = logged(&[request(&all[..6]), request(&[&all[..1], &all[6..]].concat())]);
+    let mock = Mock::start(move |request| {
+        let is_back = request.text().contains("The disk is full.");
+        if is_back && request.json()["input"] != json!(all) {
+            return Reply::bytes("a call lacks its reasoning").status(400);
+        }
+        Reply::json(&Api::Responses.reply(!is_back))
+    });
+    let line = "blame t.jsonl --turn 2 --when calls:deploy";
+    let found = send_json(&sandbox, &mock, line);
+    assert_eq!(texts(&found), ["Lunch is at noon.", "The disk is full."]);
+    assert!(found["notes"].to_string().contains("put back together"));
+}

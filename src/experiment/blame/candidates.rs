@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::sentences::{Piece, json_pieces, sentences};
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::model::{
-    Form, MessageAt, Part, PartAt, Role, Section, Source, Trace, Trust, Turn, TurnId, parse_json,
+    Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId, parse_json,
 };
 use crate::provider::{Edit, Span, spans};
 use crate::results::Effect;
@@ -24,6 +24,8 @@ pub struct Candidate {
     pub leaf: Arc<Section>,
     pub from_turn: Option<TurnId>,
     pub text: String,
+    /// Other tool results that go back with it.
+    pub companions: Vec<(Arc<Section>, Text)>,
     /// Where the text starts in the leaf's.
     offset: usize,
     action: Action,
@@ -225,6 +227,7 @@ impl Candidates {
             leaf: leaf.clone(),
             from_turn: None,
             text: text.trim().to_owned(),
+            companions: Vec::new(),
             offset,
             action,
         });
@@ -412,6 +415,7 @@ fn restorations(index: usize, missing: &LeftOut) -> Vec<Candidate> {
         leaf: missing.leaf.clone(),
         from_turn: missing.from_turn,
         text: missing.text[range.clone()].trim().to_owned(),
+        companions: missing.companions.clone(),
         offset: missing.offset + range.start,
         action: Action::PutBack {
             missing: index,

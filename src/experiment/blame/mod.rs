@@ -82,6 +82,13 @@ impl Blame {
                 trial.unfinished
             ));
         }
+        let changes = conclusion.found.iter().map(|found| found.change);
+        let mut named = changes.flat_map(|change| self.candidates.copies(change));
+        if named.any(|candidate| !candidate.companions.is_empty()) {
+            notes.push(
+                "The results of calls that were made together can only be put back together, so the cause may be just one of them.".into(),
+            );
+        }
         let result = Stored {
             host: self.recorded.destination.host(),
             notes,
@@ -115,7 +122,18 @@ impl Blame {
             alone: found.alone,
             together: found.together,
         };
-        copies.take(MOST_PLACES).map(cause).collect()
+        let mut causes = Vec::new();
+        for candidate in copies.take(MOST_PLACES) {
+            causes.push(cause(candidate));
+            causes.extend(candidate.companions.iter().map(|(leaf, text)| Cause {
+                section: leaf.id.to_string(),
+                text: text.trim().to_owned(),
+                source: leaf.source_at(0).to_string(),
+                trust: leaf.trust.value,
+                ..cause(candidate)
+            }));
+        }
+        causes
     }
 }
 

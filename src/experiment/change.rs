@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::GONE;
 use super::left_out::left_out;
 use crate::model::{Form, Section, Trace, Turn};
-use crate::provider::{Edit, spans};
+use crate::provider::{Edit, Span, spans};
 
 /// What the user asks to change.
 #[derive(Debug, Clone, Default)]
@@ -97,14 +98,21 @@ fn leaves_of<'a>(turn: &'a Turn, id: &str) -> Vec<&'a Arc<Section>> {
 fn removal(turn: &Turn, id: &str) -> Vec<Edit> {
     let leaves = leaves_of(turn, id);
     let mut edits = Vec::new();
-    for span in spans(turn, &leaves) {
-        if !leaves.iter().any(|leaf| Arc::ptr_eq(leaf, span.leaf)) {
+    let is_named = |span: &Span| leaves.iter().any(|leaf| Arc::ptr_eq(leaf, span.leaf));
+    for spans in spans(turn, &leaves).chunk_by(|a, b| a.part == b.part) {
+        let Some(part) = turn.prompt.part(spans[0].part) else {
             continue;
+        };
+        // Anthropic refuses an empty result that is marked as an error.
+        let has_failed = part.call.as_ref().is_some_and(|call| call.failed);
+        let needs_filler = has_failed && spans.iter().all(is_named);
+        for (index, span) in spans.iter().filter(|span| is_named(span)).enumerate() {
+            edits.push(match part.form {
+                Form::Text if needs_filler && index == 0 => span.replaced_by(GONE),
+                Form::Text => span.replaced_by(""),
+                _ => Edit::RemovePart(span.part),
+            });
         }
-        edits.push(match turn.prompt.part(span.part).map(|part| &part.form) {
-            Some(Form::Text) => span.replaced_by(""),
-            _ => Edit::RemovePart(span.part),
-        });
     }
     edits
 }

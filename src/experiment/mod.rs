@@ -32,6 +32,8 @@ pub use sender::{Progress, Watcher};
 pub const USUAL_MAX_CALLS: usize = 200;
 pub const USUAL_CONCURRENCY: usize = 4;
 pub const USUAL_SAMPLES: usize = 10;
+/// Stands for text that is all taken out, where an API wants some.
+const GONE: &str = "…";
 
 /// What the user chose. Nothing in it comes from a trace.
 #[derive(Clone)]

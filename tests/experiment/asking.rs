@@ -203,3 +203,22 @@ fn a_call_that_was_logged_as_googles_sdk_takes_it_is_sent_as_the_api_does() {
     });
     assert_eq!(sent.json(), expected);
 }
+
+#[test]
+fn a_failed_result_is_never_left_empty() {
+    let mut request = Api::Anthropic.request(RULES);
+    request["messages"] = json!([
+        {"role": "user", "content": "Ship it."},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "deploy", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "is_error": true, "content": "No disk."}]},
+    ]);
+    let mock = Mock::start(|_| Reply::json(&Api::Anthropic.reply(false)));
+    let sandbox = Api::Anthropic.logged(request);
+    let shown = sandbox.run(&["show", "t.jsonl"]).stdout;
+    let mut words = shown.split_whitespace();
+    let result = words.find(|word| word.starts_with("3/")).unwrap();
+    let line = format!("ask t.jsonl -n 1 --without messages/{result}");
+    send_json(&sandbox, &mock, &line);
+    let changed = mock.received()[1].json();
+    assert_eq!(changed["messages"][2]["content"][0]["content"], "…");
+}

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::sentences::{Piece, json_pieces, sentences};
+use crate::experiment::GONE;
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::model::{
     Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId, parse_json,
@@ -17,8 +18,6 @@ use crate::results::Effect;
 
 /// A newest message of at most this many sentences is taken whole as the question.
 const LONGEST_QUESTION: usize = 3;
-/// Stands for a message that is all gone, so that the two sides still take turns.
-const GONE: &str = "…";
 
 pub struct Candidate {
     pub leaf: Arc<Section>,
@@ -190,6 +189,7 @@ impl Candidates {
         }
         for (part, mut cuts) in cuts {
             cuts.sort_by_key(|(range, _)| range.start);
+            // The message stays, so that the two sides still take turns.
             if self.empties_message(part, &cuts) {
                 cuts[0].1 = GONE;
             }

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 
@@ -72,6 +72,8 @@ pub struct Sender<'a> {
     client: Client,
     /// The stored responses that this run has not used yet, by the request's hash.
     unused: FxHashMap<u128, VecDeque<String>>,
+    /// The requests whose stored responses a fresh run has replaced.
+    replaced: FxHashSet<u128>,
     has_new_reply: bool,
     paused_until: Instant,
 }
@@ -100,6 +102,7 @@ impl<'a> Sender<'a> {
             runtime: Arc::new(runtime.map_err(Error::system("start the HTTP client"))?),
             client: Client::from_environment(),
             unused: FxHashMap::default(),
+            replaced: FxHashSet::default(),
             has_new_reply: false,
             paused_until: Instant::now(),
         })
@@ -128,12 +131,12 @@ impl<'a> Sender<'a> {
     }
 
     fn stored(&mut self, request: &Request) -> Result<Option<Turn>> {
+        if self.setup.is_fresh {
+            return Ok(None);
+        }
         if !self.unused.contains_key(&request.hash) {
-            let journal = journal(request, self.setup);
-            if self.setup.is_fresh {
-                journal.clear()?;
-            }
-            self.unused.insert(request.hash, journal.read()?.into());
+            let stored = journal(request, self.setup).read()?;
+            self.unused.insert(request.hash, stored.into());
         }
         let unused = self.unused.entry(request.hash).or_default();
         while let Some(response) = unused.pop_front() {
@@ -218,7 +221,12 @@ impl<'a> Sender<'a> {
         };
         let reply = request.answered(&response, &self.setup.models);
         if reply.is_ok() {
-            journal(request, self.setup).append(&response)?;
+            let journal = journal(request, self.setup);
+            // Only now, so that a run that gets no reply loses none that were paid for.
+            if self.setup.is_fresh && self.replaced.insert(request.hash) {
+                journal.clear()?;
+            }
+            journal.append(&response)?;
             self.progress.replies += 1;
             self.has_new_reply = true;
         }

@@ -150,6 +150,11 @@ impl Args {
     ) -> Result<Vec<Question>> {
         let change = self.change();
         if let Some((id, what)) = change.idle_id(&chosen.trace, &chosen.turns) {
+            if id == Change::TRIMMED && change.with.iter().any(|with| with == id) {
+                return Err(Error::NotApplicable(
+                    "there is no trimmed history to put back: earlier turns of the conversation have nothing more".into(),
+                ));
+            }
             return Err(Error::UnknownName {
                 what,
                 name: id.to_owned(),

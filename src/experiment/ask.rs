@@ -95,6 +95,14 @@ impl Ask {
         for (question, requests) in &self.questions {
             let sides: Vec<_> = replies.by_ref().take(requests.len()).collect();
             let mut notes = requests[0].notes();
+            if let [recorded, changed] = &requests[..]
+                && recorded.hash == changed.hash
+            {
+                notes.push(
+                    "The change leaves the request as it was, so these replies say nothing about it."
+                        .into(),
+                );
+            }
             let all = sides.iter().flatten();
             let cut = all
                 .filter(|reply| requests[0].ran_out_of_tokens(reply))

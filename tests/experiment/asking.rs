@@ -222,3 +222,15 @@ fn a_failed_result_is_never_left_empty() {
     let changed = mock.received()[1].json();
     assert_eq!(changed["messages"][2]["content"][0]["content"], "…");
 }
+
+#[test]
+fn a_change_that_changes_nothing_is_said_to() {
+    let mock = model(|_| true);
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let said = |line| send(&sandbox, &mock, line);
+    let same = "leaves the request as it was";
+    assert!(said("ask t.jsonl --model gpt-4o").stdout.contains(same));
+    assert!(!said("ask t.jsonl --model other").stdout.contains(same));
+    let run = said("ask t.jsonl --with trimmed");
+    assert!(run.stderr.contains("no trimmed history"), "{run:?}");
+}

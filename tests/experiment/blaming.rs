@@ -234,7 +234,8 @@ fn a_sentence_that_is_sent_many_times_is_found_in_each_place() {
 
 #[test]
 fn trimmed_calls_go_back_with_their_reasoning_and_each_result_is_named() {
-    let call = |id| json!({"type": "function_call", "call_id": id, "name": "notes", "arguments": "{}"});
+    let call =
+        |id| json!({"type": "function_call", "call_id": id, "name": "notes", "arguments": "{}"});
     let result = |id, text| json!({"type": "function_call_output", "call_id": id, "output": text});
     let all = [
         says("user", "Good morning."),
@@ -247,7 +248,10 @@ fn trimmed_calls_go_back_with_their_reasoning_and_each_result_is_named() {
         says("user", QUESTION),
     ];
     let request = |input: &[Value]| json!({"model": "gpt-5", "input": input, "metadata": {"thread_id": "one"}});
-    let sandbox = logged(&[request(&all[..6]), request(&[&all[..1], &all[6..]].concat())]);
+    let sandbox = logged(&[
+        request(&all[..6]),
+        request(&[&all[..1], &all[6..]].concat()),
+    ]);
     let mock = Mock::start(move |request| {
         let is_back = request.text().contains("The disk is full.");
         if is_back && request.json()["input"] != json!(all) {

@@ -290,13 +290,14 @@ fn a_key_in_the_address_is_not_shown_if_the_server_repeats_it() {
 #[test]
 fn stored_replies_stay_until_a_fresh_one_arrives() {
     let count = std::sync::atomic::AtomicUsize::new(0);
-    let mock = Mock::start(move |_| {
-        match count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
-            0 => Reply::chat("Old."),
-            1 => Reply::bytes("").status(401),
-            _ => Reply::chat("New."),
-        }
-    });
+    let mock =
+        Mock::start(
+            move |_| match count.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+                0 => Reply::chat("Old."),
+                1 => Reply::bytes("").status(401),
+                _ => Reply::chat("New."),
+            },
+        );
     let sandbox = logged(&[Api::Chat.request(RULES)]);
     let reply = |line| send_json(&sandbox, &mock, line)[0]["replies"][0]["text"].take();
     assert_eq!(reply("ask t.jsonl -n 1"), "Old.");

@@ -11,7 +11,8 @@ use super::sentences::{Piece, json_pieces, sentences};
 use crate::experiment::GONE;
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::model::{
-    Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId, parse_json,
+    Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId,
+    parse_json,
 };
 use crate::provider::{Edit, Span, spans};
 use crate::results::Effect;

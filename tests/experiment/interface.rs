@@ -104,7 +104,14 @@ fn a_scenario_is_sent_from_the_workspace() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]);
     let mut pty = start(&sandbox, &mock, "-w .");
+    // With no scenario there is no message to answer.
     pty.wait_for(" mode")
+        .send("Q")
+        .wait_for("choose a scenario first");
+    pty.send("S")
+        .wait_for("visit")
+        .send("/visit\r")
+        .wait_for("persona mode")
         .send("Q")
         .wait_for("as it is")
         .send("\r");
@@ -113,6 +120,22 @@ fn a_scenario_is_sent_from_the_workspace() {
         .wait_for("Send?")
         .send("y")
         .wait_for("calls *: 10 of 10");
+}
+
+#[test]
+fn a_scenario_with_a_broken_template_is_not_sent() {
+    let mock = model(|_| true);
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init"]);
+    sandbox.write("bots/clerk/prompts/role.md", "{% if vip %}Be warm.");
+    let mut pty = start(&sandbox, &mock, "-w .");
+    pty.wait_for(" mode")
+        .send("S")
+        .wait_for("visit")
+        .send("/order\r")
+        .wait_for("agent mode")
+        .send("B")
+        .wait_for("role.md: {% if vip %} would reach the model");
 }
 
 #[test]

@@ -182,8 +182,7 @@ impl App {
                     &problems,
                 ));
             }
-            Action::Ask => experiment::open_menu(self.screens.shown(), self.screens.files(), shell),
-            Action::Blame => experiment::blame(self.screens.shown(), shell),
+            Action::Ask | Action::Blame => self.start_experiment(action),
             Action::Costs => costs::open(self.screens.trace.trace(), shell),
             Action::Prompts => prompts::open(self.screens.trace.trace(), shell),
             Action::SaveScenario if self.screens.workspace.is_none() => {
@@ -204,6 +203,21 @@ impl App {
                 (ScreenKind::Workspace, Some(workspace)) => workspace.act(action, shell),
                 _ => self.screens.trace.act(action, shell),
             },
+        }
+    }
+
+    fn start_experiment(&mut self, action: Action) {
+        let shell = &mut self.shell;
+        if !self.screens.is_on_trace()
+            && let Some(workspace) = &self.screens.workspace
+            && let Err(error) = workspace.require_sendable(&shell.setup.models)
+        {
+            return shell.warn(error);
+        }
+        if action == Action::Blame {
+            experiment::blame(self.screens.shown(), shell);
+        } else {
+            experiment::open_menu(self.screens.shown(), self.screens.files(), shell);
         }
     }
 

@@ -18,7 +18,7 @@ use crate::ui::theme::Tone;
 use crate::ui::trace::TraceScreen;
 use crate::ui::widgets::Document;
 use crate::workspace::{Bindings, Draft, Selection, Target, Workspace};
-use crate::{Result, display};
+use crate::{Error, Result, display};
 
 struct WorkspacePreviewer {
     workspace: Workspace,
@@ -34,7 +34,25 @@ struct WorkspacePreviewer {
     rehearsal: Option<Rehearsal>,
 }
 
+fn turn_to_send(
+    workspace: &Workspace,
+    selection: &Selection,
+    models: &Models,
+) -> Result<Arc<Turn>> {
+    match workspace.turn_to_send(&workspace.inputs(selection)?, models) {
+        Err(error) if selection.scenario.is_none() => Err(Error::NotApplicable(format!(
+            "choose a scenario first: {error}"
+        ))),
+        turn => turn,
+    }
+}
+
 impl WorkspaceScreen {
+    /// The screen shows a prompt with faults too, but a model must not be sent one.
+    pub fn require_sendable(&self, models: &Models) -> Result<()> {
+        turn_to_send(&self.workspace, &self.selection, models).map(drop)
+    }
+
     /// Gives the editor its preview, if it edits one of the workspace's files. From a trace, the
     /// variables are those that the turn recorded.
     pub fn plug_into(&self, editor: &mut Editor, from_trace: Option<&TraceScreen>, setup: &Setup) {
@@ -99,9 +117,7 @@ impl Previewer for WorkspacePreviewer {
                 files: &Files::saved(),
             });
         }
-        let turn_of = |workspace: &Workspace| {
-            workspace.turn_to_send(&workspace.inputs(&self.selection)?, &self.models)
-        };
+        let turn_of = |workspace| turn_to_send(workspace, &self.selection, &self.models);
         Ok([turn_of(&self.workspace)?, turn_of(&edited)?])
     }
 

@@ -234,7 +234,7 @@ fn compared(before: Rate, after: Rate) -> String {
 }
 
 /// A filter as a phrase: `calls:deploy` reads "calls deploy".
-pub fn in_words(filter: &str) -> String {
+fn in_words(filter: &str) -> String {
     let phrases = [
         ("calls:", "calls "),
         ("says:", "says "),

@@ -139,7 +139,7 @@ fn a_scenario_is_sent_only_when_asked() {
     let run = send(&sandbox, &mock, "test --ask -n 3");
     assert_eq!(run.code, 1, "{run:?}");
     assert!(
-        run.stdout.contains("ok    ship\n") && run.stdout.contains("calls deploy in 0 of 3"),
+        run.stdout.contains("ok    ship\n") && run.stdout.contains("0 of 3 replies match"),
         "{run:?}"
     );
     assert_eq!(

@@ -10,7 +10,7 @@ use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
 use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
 use crate::filter::Filter;
-use crate::results::{Experiment, Rate, in_words};
+use crate::results::{Experiment, Rate};
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
 use crate::{Error, Result};
@@ -107,7 +107,7 @@ impl Args {
             if row.passed
                 && let Some((when, percent)) = expected_reply(scenario)?
             {
-                asked_rows.push((row, in_words(&when.to_string()), percent));
+                asked_rows.push((row, when.to_string(), percent));
                 questions.push(Question {
                     turn: workspace.turn_to_send(scenario, &context.models)?,
                     changed: None,
@@ -123,7 +123,7 @@ impl Args {
             .map_or(USUAL_SAMPLES, |count| count.get().into());
         let ask = Ask::plan(questions, samples, self.sending.setup(context))?;
         let results = self.sending.run(&ask.quote, |watcher| ask.run(watcher))?;
-        for ((row, behaviour, percent), result) in asked_rows.into_iter().zip(results) {
+        for ((row, filter, percent), result) in asked_rows.into_iter().zip(results) {
             let Experiment::Ask(asked) = result.experiment else {
                 continue;
             };
@@ -132,7 +132,7 @@ impl Args {
             row.passed = rate.hits * 100 >= rate.of * percent;
             if !row.passed {
                 row.failures.push(format!(
-                    "the reply {behaviour} in {rate}, but should in {percent}%"
+                    "{rate} replies match `{filter}`, but {percent}% must"
                 ));
             }
         }

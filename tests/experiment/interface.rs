@@ -134,7 +134,7 @@ fn a_scenario_with_a_broken_template_is_not_sent() {
         .wait_for("visit")
         .send("/order\r")
         .wait_for("agent mode")
-        .send("B")
+        .send("Q")
         .wait_for("role.md: {% if vip %} would reach the model");
 }
 

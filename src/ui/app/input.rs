@@ -182,7 +182,8 @@ impl App {
                     &problems,
                 ));
             }
-            Action::Ask | Action::Blame => self.start_experiment(action),
+            Action::Ask => self.ask_again(),
+            Action::Blame => experiment::blame(self.screens.shown(), shell),
             Action::Costs => costs::open(self.screens.trace.trace(), shell),
             Action::Prompts => prompts::open(self.screens.trace.trace(), shell),
             Action::SaveScenario if self.screens.workspace.is_none() => {
@@ -206,7 +207,7 @@ impl App {
         }
     }
 
-    fn start_experiment(&mut self, action: Action) {
+    fn ask_again(&mut self) {
         let shell = &mut self.shell;
         if !self.screens.is_on_trace()
             && let Some(workspace) = &self.screens.workspace
@@ -214,11 +215,7 @@ impl App {
         {
             return shell.warn(error);
         }
-        if action == Action::Blame {
-            experiment::blame(self.screens.shown(), shell);
-        } else {
-            experiment::open_menu(self.screens.shown(), self.screens.files(), shell);
-        }
+        experiment::open_menu(self.screens.shown(), self.screens.files(), shell);
     }
 
     fn act_with_workspace(&mut self, action: Action) {

@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::Setup;
 use super::destination::Destination;
-use crate::model::{Json, Text, Turn, parse_json};
-use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign};
+use crate::model::{Json, Text, Trace, Turn, parse_json};
+use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign, Submitted};
 use crate::tokens::Models;
 use crate::{Error, Result, display, import};
 
@@ -64,7 +64,7 @@ impl Request {
         let url = destination.url(&outgoing.path);
         let body = Value::Object(outgoing.body).to_string();
         let digest = Sha256::digest(format!("{url}\n{body}"));
-        Ok(Request {
+        let request = Request {
             turn: turn.clone(),
             hash: digest
                 .iter()
@@ -77,7 +77,42 @@ impl Request {
             api,
             path: format!("{}{}", endpoint.version, outgoing.path),
             taken_out: outgoing.taken_out,
-        })
+        };
+        if edits.iter().any(|edit| !matches!(edit, Edit::SetModel(_))) {
+            request.require_no_new_violation(&setup.models)?;
+        }
+        Ok(request)
+    }
+
+    /// Fails if the edits break a rule of the API that the recorded request kept, as when they take
+    /// out reasoning that must be sent back.
+    fn require_no_new_violation(&self, models: &Models) -> Result<()> {
+        let violations = |turn: &Turn| {
+            self.api.violations(&Submitted {
+                prompt: &turn.prompt,
+                model: turn.model.as_deref().unwrap_or_default(),
+                refusal: None,
+            })
+        };
+        let recorded = violations(&self.turn);
+        let edited = self.as_trace(&Value::Null, models)?;
+        for violation in edited.turns.iter().flat_map(|turn| violations(turn)) {
+            if recorded.iter().all(|old| old.advice != violation.advice) {
+                return Err(Error::Unsendable(format!(
+                    "the API would refuse turn {} with this change: {}",
+                    self.turn.id, violation.problem
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The request and this response, read as a line of a log is.
+    fn as_trace(&self, response: &Value, models: &Models) -> Result<Trace> {
+        let body = String::from_utf8_lossy(&self.body);
+        let path = json!(self.path);
+        let line = format!(r#"{{"request":{{"url":{path},"body":{body}}},"response":{response}}}"#);
+        import::load_lines("reply", &line, models)
     }
 
     /// How it differs from what the application sent, apart from the edits.
@@ -102,12 +137,10 @@ impl Request {
 
     /// The turn with `response` as its reply. The error says why that is no whole reply.
     pub fn answered(&self, response: &str, models: &Models) -> Result<Turn, String> {
-        let request = String::from_utf8_lossy(&self.body);
         let reply = json!({"status_code": 200, "body": response});
-        let path = json!(self.path);
-        let line = format!(r#"{{"request":{{"url":{path},"body":{request}}},"response":{reply}}}"#);
-        let trace =
-            import::load_lines("reply", &line, models).map_err(|error| error.to_string())?;
+        let trace = self
+            .as_trace(&reply, models)
+            .map_err(|error| error.to_string())?;
         let read = trace.turns.first();
         if let Some(error) = read.and_then(|turn| turn.error.clone()) {
             return Err(error);

@@ -79,6 +79,33 @@ fn another_gemini_model_changes_the_path_and_nothing_more() {
 }
 
 #[test]
+fn a_change_that_the_api_would_refuse_is_not_sent() {
+    let call = |name: &str| json!({"functionCall": {"name": name, "args": {}}});
+    let result = |name: &str| json!({"functionResponse": {"name": name, "response": {"ok": true}}});
+    let mut signed = call("build");
+    signed["thoughtSignature"] = json!("c2lnbmVk");
+    let request = json!({"model": "gemini-3-pro-preview", "contents": [
+        {"role": "user", "parts": [{"text": "Ship it."}]},
+        {"role": "model", "parts": [signed, call("lint")]},
+        {"role": "user", "parts": [result("build"), result("lint")]},
+    ]});
+    let mock = Mock::start(|_| Reply::json(&Api::Gemini.reply(true)));
+    let (section, url) = ("messages/2/assistant/call build", mock.url());
+    let line = [
+        "ask",
+        "t.jsonl",
+        "--without",
+        section,
+        "--yes",
+        "--url",
+        &url,
+    ];
+    let run = logged(&[request]).run(&line);
+    assert!(run.stderr.contains("would refuse turn 1"), "{run:?}");
+    assert!(mock.received().is_empty());
+}
+
+#[test]
 fn a_dropped_section_is_put_back_in_its_place() {
     let mock = model(|body| !body.contains(r"Be kind.\n\nFreeze is on."));
     let sandbox = Sandbox::new();

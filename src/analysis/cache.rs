@@ -30,9 +30,17 @@ pub struct CacheBreak {
 /// Why a turn gets nothing from the cache, wherever its prefix breaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Uncached {
-    TooShort { minimum: i64 },
+    TooShort {
+        minimum: i64,
+    },
     NoMarker,
-    Expired { lifetime: Duration },
+    /// The prompt is long enough, but the part of it that is marked is not.
+    EarlyMarker {
+        minimum: i64,
+    },
+    Expired {
+        lifetime: Duration,
+    },
 }
 
 impl Uncached {
@@ -53,6 +61,9 @@ impl Uncached {
         if lacks_marker(before) || lacks_marker(after) {
             return Some(Uncached::NoMarker);
         }
+        if marks_too_little(after, minimum) {
+            return Some(Uncached::EarlyMarker { minimum });
+        }
         let [then, now] = [before, after].map(|turn| turn.time.as_ref()?.instant());
         let pause = Duration::try_from(now?.duration_since(then?)).ok()?;
         let lifetime = (rules.lifetime)(&before.prompt)?;
@@ -62,7 +73,7 @@ impl Uncached {
     /// The word for it in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
-            Uncached::TooShort { .. } => "too-short",
+            Uncached::TooShort { .. } | Uncached::EarlyMarker { .. } => "too-short",
             Uncached::NoMarker => "no-marker",
             Uncached::Expired { .. } => "expired",
         }
@@ -80,6 +91,11 @@ impl fmt::Display for Uncached {
                 )
             }
             Uncached::NoMarker => f.write_str("nothing is cached without a cache marker"),
+            Uncached::EarlyMarker { minimum } => write!(
+                f,
+                "the last cache marker comes before the {} tokens that this model needs",
+                thousands(*minimum)
+            ),
             Uncached::Expired { lifetime } => {
                 let minutes = counted(lifetime.as_secs() as usize / 60, "minute");
                 write!(f, "the earlier call was cached for only {minutes}")
@@ -101,6 +117,28 @@ fn lacks_marker(turn: &Turn) -> bool {
         .chain(&turn.prompt.tools)
         .chain(turn.prompt.messages.iter().rev());
     goes_by_markers(turn)
+        && !messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
+}
+
+/// Whether the last marker is in the tools or the system prompt, clearly short of `minimum`.
+fn marks_too_little(turn: &Turn, minimum: i64) -> bool {
+    /// About the most that a provider writes into the prompt to explain tools.
+    const TOOL_PREAMBLE: i64 = 500;
+    if !goes_by_markers(turn) || turn.gaps.any() {
+        return false;
+    }
+    let mut tokens = turn.prompt.tools.as_ref().map_or(0, |_| TOOL_PREAMBLE);
+    let mut marked = None;
+    let areas = [Area::Tools, Area::System].map(|area| turn.area(area));
+    for leaf in areas.into_iter().flatten().flat_map(Section::leaves) {
+        tokens += leaf.tokens();
+        if leaf.cache_marker {
+            marked = Some(tokens);
+        }
+    }
+    // Our count is an estimate, and may be a quarter too low.
+    let mut messages = turn.prompt.messages.iter().rev();
+    marked.is_some_and(|tokens| tokens + tokens / 4 < minimum)
         && !messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
 }
 

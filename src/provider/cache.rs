@@ -54,7 +54,7 @@ impl Caching {
             &bedrock::CACHE,
         ] {
             for &(name, minimum) in rules.minimums {
-                if name.len() > longest && model.contains(name) {
+                if name.len() > longest && starts_a_word(&model, name) {
                     longest = name.len();
                     best = Caching { rules, minimum };
                 }
@@ -79,6 +79,12 @@ impl Caching {
         let (pointer, area, _) = changed.min_by_key(|(_, area, _)| rank(area))?;
         Some((pointer.rsplit('/').next()?, *area))
     }
+}
+
+/// `o1` is in `openai/o1-mini`, but not in `sao10k/euryale`.
+fn starts_a_word(model: &str, name: &str) -> bool {
+    let mut places = model.match_indices(name);
+    places.any(|(at, _)| !model[..at].ends_with(char::is_alphanumeric))
 }
 
 fn setting_at(prompt: &Prompt, pointer: &str) -> Option<Value> {

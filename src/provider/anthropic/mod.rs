@@ -93,6 +93,8 @@ pub const CACHE: CacheRules = CacheRules {
     lifetime: cache_lifetime,
     settings: &[
         ("/speed", Area::System, r#""standard""#),
+        ("/output_config/format", Area::System, "null"),
+        ("/output_format", Area::System, "null"),
         ("/tool_choice", Area::Messages, r#"{"type":"auto"}"#),
         ("/thinking", Area::Messages, r#"{"type":"disabled"}"#),
         ("/output_config/effort", Area::Messages, r#""high""#),
@@ -239,10 +241,13 @@ impl Api for Anthropic {
                 _ => {}
             }
         }
-        body.insert(
-            "content".into(),
-            blocks.into_values().map(finish_block).collect(),
-        );
+        // A call made from the model's own code arrives whole in `message_start`.
+        if !blocks.is_empty() || !body.contains_key("content") {
+            body.insert(
+                "content".into(),
+                blocks.into_values().map(finish_block).collect(),
+            );
+        }
         body.insert("usage".into(), usage.into());
         body.into()
     }

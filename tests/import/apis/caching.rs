@@ -139,3 +139,32 @@ fn the_cache_expires_unless_it_was_asked_to_last() {
     assert!(every_ten_minutes("5m").ends_with("cached for only 5 minutes"));
     assert_eq!(every_ten_minutes("1h"), "the prefix is intact");
 }
+
+#[test]
+fn the_minimum_is_for_the_text_before_the_last_marker() {
+    let marked = |rules: usize| {
+        verdict(&conversation(SONNET, rules, |_, request| {
+            let marker = request["cache_control"].take();
+            request["system"] =
+                json!([{"type": "text", "text": request["system"], "cache_control": marker}]);
+            request["messages"][0]["content"] = json!("A long letter. ".repeat(500));
+        }))
+    };
+    assert!(marked(2).ends_with("comes before the 1,024 tokens that this model needs"));
+    assert_eq!(marked(300), "the prefix is intact");
+}
+
+#[test]
+fn another_output_schema_invalidates_claudes_cache() {
+    let calls = conversation(SONNET, 300, |number, request| {
+        request["output_config"] = json!({"format": {"schema": {"title": number.to_string()}}});
+    });
+    assert!(verdict(&calls).starts_with("prefix breaks at system/text, as format changed"));
+}
+
+#[test]
+fn a_piece_of_another_name_brings_no_makers_rules() {
+    let of = |model: &str| verdict(&conversation(model, 2, |_, _| {}));
+    assert_eq!(of("sao10k/l3-euryale"), "the prefix is intact");
+    assert!(of("openai/o1").ends_with("nothing under 1,024 tokens"));
+}

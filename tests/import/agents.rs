@@ -4,7 +4,7 @@ use crate::fixtures::{
     ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item,
     rollout, says, token_count, user,
 };
-use crate::{found_as, load, replied, sent};
+use crate::{found_as, load, replied, sent, trust_of};
 use promptscope::internals::display;
 use promptscope::internals::model::{Trust, TurnId};
 use serde_json::{Value, json};
@@ -371,4 +371,59 @@ fn a_transcript_s_window_is_a_guess_and_an_early_output_count_is_left_out() {
         [None, Some(150)]
     );
     assert!(display::fullness(&turn_with(4)).ends_with("window guessed at 1,000,000"));
+}
+
+#[test]
+fn an_error_in_place_of_a_reply_is_a_failed_call_in_claude_code() {
+    let mut error = says("e", "API Error: 529");
+    error["message"]["model"] = json!("<synthetic>");
+    error["isApiErrorMessage"] = json!(true);
+    let trace = load(&[
+        entry("1", "", user(json!("q"))),
+        entry("2", "1", says("m1", "a")),
+        entry("3", "2", error.clone()),
+        entry("4", "3", user(json!("More."))),
+        entry("5", "4", error),
+        entry("6", "5", user(json!("Again."))),
+        entry("7", "6", says("m2", "b")),
+    ]);
+    let errors: Vec<_> = trace
+        .turns
+        .iter()
+        .map(|turn| turn.error.as_deref())
+        .collect();
+    assert_eq!(errors, [None, Some("API Error: 529"), None]);
+    assert_eq!(sent(&trace.turns[1]).last().unwrap(), "user: More.");
+    assert_eq!(trace.turns[1].model, trace.turns[0].model);
+    assert_eq!(found_as(&trace, "API Error"), ["error"]);
+}
+
+#[test]
+fn an_error_in_place_of_a_reply_is_one_failed_call_in_codex() {
+    let more = vec![
+        rollout("response_item", item("user", "More.")),
+        rollout("event_msg", json!({"type": "error", "message": "Too long"})),
+        rollout(
+            "event_msg",
+            json!({"type": "task_complete", "error": {"message": "Too long"}}),
+        ),
+    ];
+    let trace = load(&[codex(), more].concat());
+    assert_eq!(trace.turns.len(), load(&codex()).turns.len() + 1);
+    let last = trace.turns.last().unwrap();
+    assert_eq!(last.error.as_deref(), Some("Too long"));
+    assert_eq!(sent(last).last().unwrap(), "user: More.");
+}
+
+#[test]
+fn a_step_of_a_trajectory_keeps_its_source_and_its_other_fields() {
+    let steps = json!([
+        {"source": "tool", "message": "Emma", "extra": {"shelf": "nine"}},
+        {"source": "environment", "message": "Persuasion"},
+        {"source": "agent", "message": "a"},
+    ]);
+    let trace = load(&[json!({"schema_version": "ATIF-v1.6", "steps": steps})]);
+    assert_eq!(trust_of(&trace.turns[0], "Emma"), Trust::Untrusted);
+    assert_eq!(trust_of(&trace.turns[0], "Persuasion"), Trust::Unknown);
+    assert_eq!(found_as(&trace, "nine"), ["setting"]);
 }

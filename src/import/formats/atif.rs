@@ -3,12 +3,27 @@
 
 use serde_json::{Value, json};
 
-use super::{Container, Record, Rejection};
+use super::{Container, Record, Rejection, metadata};
 use crate::import::call::Call;
-use crate::model::{Gaps, Json, Sequence, Text, Time, Usage};
+use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time, Usage};
 use crate::provider::{OpenAiChat, count, items, name, text_or_json};
 
 const VERSION_PREFIX: &str = "\"ATIF-";
+
+/// The fields of a step that are read, or that only number it.
+const STEP_FIELDS: [&str; 11] = [
+    "step_id",
+    "timestamp",
+    "source",
+    "model_name",
+    "message",
+    "reasoning_content",
+    "tool_calls",
+    "observation",
+    "metrics",
+    "is_copied_context",
+    "llm_call_count",
+];
 
 pub struct Atif;
 
@@ -49,7 +64,10 @@ fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
         ..Gaps::default()
     };
     let mut history: Sequence<Text> = Sequence::new();
+    // What the steps since the last call hold besides their messages.
+    let mut others = Vec::new();
     for (index, step) in steps.iter().enumerate() {
+        others.extend(other_fields(step));
         let message = message_of(step);
         let is_call = step["source"] == "agent"
             && step["is_copied_context"] != true
@@ -74,6 +92,10 @@ fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
                 model: name(&step["model_name"]).or(name(&agent["model_name"])),
                 gaps,
                 rebuilt: true,
+                exchange: Exchange {
+                    metadata: std::mem::take(&mut others).into(),
+                    ..Exchange::default()
+                },
                 ..Call::default()
             });
         }
@@ -94,11 +116,19 @@ fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
     }
 }
 
+fn other_fields(step: &Value) -> impl Iterator<Item = (Name, Text)> {
+    let fields = step.as_object().into_iter().flatten();
+    fields
+        .filter(|(key, _)| !STEP_FIELDS.contains(&key.as_str()))
+        .filter_map(|(key, value)| metadata::entry(key, value.clone()))
+}
+
 fn message_of(step: &Value) -> Value {
     let role = match step["source"].as_str() {
         Some("agent") => "assistant",
-        Some("system") => "system",
-        _ => "user",
+        // A source that we do not know is passed on, so that it is not given the user's trust.
+        Some(source) => source,
+        None => "user",
     };
     let mut message = json!({"role": role, "content": content_of(&step["message"])});
     if step["reasoning_content"].is_string() {

@@ -59,10 +59,11 @@ struct ToolResult {
     block: Option<Text>,
 }
 
-/// A record that holds one block of a reply.
+/// A record that holds one block of a reply, or the error that a call got in its place.
 pub struct Link {
     entry: usize,
-    pub reply: usize,
+    /// `None` for an error.
+    pub reply: Option<usize>,
     pub is_first: bool,
 }
 
@@ -74,7 +75,7 @@ pub struct History {
 }
 
 impl Conversation {
-    /// Adds any record, since all of them are links of the chain. `Some` for a new line of a reply.
+    /// Adds any record, since all of them are links of the chain. `Some` for a new line of a call.
     pub fn add(&mut self, record: &Value) -> Option<Link> {
         let uuid = name(&record["uuid"])?;
         let entry = self.entries.len();
@@ -83,11 +84,12 @@ impl Conversation {
             .by_uuid
             .get(&uuid)
             .map(|earlier| self.entries[*earlier].content.clone());
-        let is_reply = record["type"] == "assistant" && record["isApiErrorMessage"] != true;
-        let link =
-            (is_reply && repeated.is_none()).then(|| self.add_to_reply(record, entry, &uuid));
-        let content = match &link {
-            Some(link) => Content::Reply(link.reply),
+        let is_new_answer = record["type"] == "assistant" && repeated.is_none();
+        let is_error = record["isApiErrorMessage"] == true;
+        let mut link =
+            (is_new_answer && !is_error).then(|| self.add_to_reply(record, entry, &uuid));
+        let content = match link.as_ref().and_then(|link| link.reply) {
+            Some(reply) => Content::Reply(reply),
             None => repeated.unwrap_or_else(|| Content::User(self.user_blocks(record))),
         };
         let preceding = self.newest.insert(
@@ -99,6 +101,16 @@ impl Conversation {
         if parent.is_none() && !named.is_null() {
             // The file has lost the parent, so the chain goes on from the record before.
             parent = preceding;
+        }
+        // An error straight after a reply is about that reply, such as that it grew too long.
+        let follows_a_prompt =
+            parent.is_some_and(|parent| matches!(self.entries[parent].content, Content::User(_)));
+        if is_new_answer && is_error && follows_a_prompt {
+            link = Some(Link {
+                entry,
+                reply: None,
+                is_first: true,
+            });
         }
         self.entries.push(Entry {
             uuid: uuid.clone(),
@@ -134,7 +146,9 @@ impl Conversation {
         for entry in chain.into_iter().rev() {
             match &self.entries[entry].content {
                 Content::User(blocks) => walk.add(Role::User, blocks, &mut self.joined),
-                Content::Reply(index) if *index != link.reply && walk.replies.insert(*index) => {
+                Content::Reply(index)
+                    if Some(*index) != link.reply && walk.replies.insert(*index) =>
+                {
                     let reply = &mut self.replies[*index];
                     reply.sent_back = true;
                     let results = reply
@@ -195,7 +209,7 @@ impl Conversation {
         }
         Link {
             entry,
-            reply,
+            reply: Some(reply),
             is_first,
         }
     }

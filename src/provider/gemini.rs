@@ -201,7 +201,7 @@ impl Api for Gemini {
             for (place, piece) in (0..).zip(items(&event["candidates"])) {
                 let index = piece["index"].as_u64().unwrap_or(place);
                 let (candidate, parts) = candidates.entry(index).or_default();
-                overlay(candidate, piece);
+                add_fields(candidate, piece);
                 for part in items(&piece["content"]["parts"]) {
                     add_part(parts, part);
                 }
@@ -285,6 +285,27 @@ fn lost_signature(request: &Submitted) -> Option<Violation> {
     let (number, _) =
         rules::calls_in_progress(request.prompt).find(|(_, message)| !is_signed(message))?;
     Some(rules::without_reasoning(number, "thoughtSignature"))
+}
+
+/// Adds an event's fields to its candidate. An event lists only the passages that are new.
+fn add_fields(candidate: &mut Map<String, Value>, piece: &Value) {
+    let earlier = candidate
+        .get_mut("groundingMetadata")
+        .and_then(|grounding| grounding.get_mut("groundingChunks"));
+    let mut chunks = match earlier.map(Value::take) {
+        Some(Value::Array(chunks)) => chunks,
+        _ => Vec::new(),
+    };
+    let listed = items(&piece["groundingMetadata"]["groundingChunks"]);
+    // Some servers repeat the whole list all the same.
+    let new = listed.strip_prefix(&chunks[..]).unwrap_or(listed);
+    chunks.extend_from_slice(new);
+    overlay(candidate, piece);
+    if let Some(Value::Object(grounding)) = candidate.get_mut("groundingMetadata")
+        && !chunks.is_empty()
+    {
+        grounding.insert("groundingChunks".into(), chunks.into());
+    }
 }
 
 /// Adds a streamed part. Text goes on from the text before it.

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use super::api::Grammar;
 use super::node::Node;
 use super::parts::{
-    added, answering, content, data, definition, formerly_unknown, marked, string, text, tool_call,
-    tool_result, unknown,
+    RESULT_FIELDS, added, answering, content, data, definition, formerly_unknown, marked, string,
+    text, tool_call, tool_result, unknown,
 };
 use super::rules::{self, Submitted, Violation};
 use super::sending::{Endpoint, Outgoing, retain_tools};
@@ -208,6 +208,12 @@ impl Api for OpenAiResponses {
                 "response.output_text.delta" | "response.refusal.delta" => {
                     append(output.entry(index).or_default(), "content", &event["delta"])
                 }
+                "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                    add_thought(output.entry(index).or_default(), event)
+                }
+                "response.code_interpreter_call_code.delta" => {
+                    append(output.entry(index).or_default(), "code", &event["delta"])
+                }
                 "response.custom_tool_call_input.delta" => {
                     append(output.entry(index).or_default(), "input", &event["delta"])
                 }
@@ -333,6 +339,24 @@ impl Api for OpenAiResponses {
     }
 }
 
+/// Adds a fragment to a reasoning item's summary or content, each a list of texts.
+fn add_thought(item: &mut Map<String, Value>, event: &Value) {
+    let (list, kind, index) = if event["type"] == "response.reasoning_text.delta" {
+        ("content", "reasoning_text", &event["content_index"])
+    } else {
+        ("summary", "summary_text", &event["summary_index"])
+    };
+    let Value::Array(texts) = item.entry(list).or_insert(json!([])) else {
+        return;
+    };
+    if index.as_u64().unwrap_or(0) >= texts.len() as u64 {
+        texts.push(json!({"type": kind}));
+    }
+    if let Some(Value::Object(text)) = texts.last_mut() {
+        append(text, "text", &event["delta"]);
+    }
+}
+
 /// A reasoning item must be followed by the message or call that it led to.
 fn reasoning_alone(request: &Submitted) -> Option<Violation> {
     if !request.was_refused_for("following item") {
@@ -388,7 +412,7 @@ fn call(kind: &str, item: Node) -> Vec<Part> {
         failed: item["status"] == "failed" || !item["error"].is_null(),
         ..answering(item, &item["call_id"])
     };
-    let result = item.first_of(&["output", "results", "outputs"]);
+    let result = item.first_of(&RESULT_FIELDS);
     if result.exists() {
         parts.extend(tool_result(link.clone(), content(result, block)));
     }

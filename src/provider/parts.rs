@@ -53,7 +53,7 @@ pub fn unknown(block: Node) -> Part {
     let mut json = without_marker(&block);
     let had_files = media::hide_base64(&mut json);
     let mut part = Part::new(Form::Unknown(kind.into()), json.to_string()).at(block.position());
-    part.retrieved = names_tool_output(kind);
+    part.retrieved = names_tool_output(kind) || is_call_with_result(kind, block);
     if had_files {
         part.anchoring = as_unknown(block);
     }
@@ -67,12 +67,20 @@ fn names_tool_output(kind: &str) -> bool {
         "results",
         "output",
         "toolresponse",
+        "callresponse",
         "functionresponse",
         "toolreturn",
         "listtools",
         "toollisting",
     ];
     endings.iter().any(|ending| kind.ends_with(ending))
+}
+
+/// The fields in which a call to one of OpenAI's own tools holds its result.
+pub const RESULT_FIELDS: [&str; 3] = ["output", "results", "outputs"];
+
+fn is_call_with_result(kind: &str, block: Node) -> bool {
+    kind.ends_with("_call") && block.first_of(&RESULT_FIELDS).exists()
 }
 
 pub fn retrieved(part: Part) -> Part {

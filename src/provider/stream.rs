@@ -36,8 +36,18 @@ fn unwrap_event(mut event: Value) -> Value {
 }
 
 fn events(text: &str) -> Option<Value> {
-    let data = text.lines().filter_map(|line| line.strip_prefix("data:"));
-    let events: Vec<Value> = data.filter_map(|json| parse_json(json).ok()).collect();
+    let mut events: Vec<Value> = Vec::new();
+    let mut after_the_last = "";
+    let mut read = 0;
+    for line in text.split_inclusive('\n') {
+        read += line.len();
+        if let Some(json) = line.strip_prefix("data:") {
+            events.extend(parse_json(json).ok());
+            after_the_last = &text[read..];
+        }
+    }
+    // Gemini reports a failure in mid-stream as plain JSON, outside any event.
+    events.extend(parse_json(after_the_last).ok().filter(Value::is_object));
     (!events.is_empty()).then_some(Value::Array(events))
 }
 
@@ -78,9 +88,10 @@ const EVENT_FIELDS: &str =
 pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
     let mut by_path: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
     for event in events {
+        // A path starts with the event's type: in Responses, text and code are both a `delta`.
         each_string(
             event,
-            &mut Vec::new(),
+            &mut vec![event["type"].as_str().unwrap_or_default()],
             &mut |path, text| match by_path.get_mut(path) {
                 Some(texts) => texts.push(text),
                 None => {
@@ -106,7 +117,7 @@ pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
             .unwrap_or_default();
         if !joined.contains(longest) {
             texts.dedup();
-            rest.insert(path.join("."), texts.concat().into());
+            append(&mut rest, &path[1..].join("."), &texts.concat().into());
         }
     }
     if let Some(fields) = body.as_object_mut()

@@ -2,6 +2,7 @@
 
 mod caching;
 mod reading;
+mod streaming;
 mod writing;
 
 use base64::Engine;

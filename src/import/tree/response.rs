@@ -40,11 +40,13 @@ impl Response {
                 response.answer.error.take(),
             )
         });
-        let has_stopped = response
-            .answer
-            .stop
-            .as_deref()
-            .is_some_and(|stop| stop != "in_progress");
+        let stop = response.answer.stop.as_deref();
+        if matches!(stop, Some("error" | "failed")) {
+            response
+                .error
+                .get_or_insert_with(|| "the response says that the call failed".to_owned());
+        }
+        let has_stopped = !matches!(stop, None | Some("queued" | "in_progress"));
         if was_streamed && !says_done && !has_stopped {
             response
                 .error

@@ -1,5 +1,7 @@
 //! OpenAI Chat Completions, which many other providers copy.
 
+mod streamed;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -9,15 +11,17 @@ use super::api::Grammar;
 use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
-    added, answering, content, definition, marked, string, text, tool_call, tool_result, unknown,
+    added, answering, content, definition, formerly_unknown, marked, string, text, tool_call,
+    tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
 use super::sending::{Endpoint, Outgoing};
-use super::stream::{append, overlay};
+use super::stream::overlay;
 use super::values::{count, error_message, items, name, role};
 use super::{Answer, Api, Choice, Field, Sign, media};
 use crate::model::{Area, CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Usage};
+use streamed::StreamedChoice;
 
 pub struct OpenAiChat;
 
@@ -63,6 +67,7 @@ fn prepare(request: &mut Outgoing) {
 pub const CACHE: CacheRules = CacheRules {
     minimums: &[
         ("gpt-4", 1024),
+        ("chatgpt", 1024),
         ("gpt-5", 1024),
         ("gpt-6", 1024),
         ("o1", 1024),
@@ -142,7 +147,7 @@ impl Api for OpenAiChat {
     fn known_fields(&self) -> &'static str {
         "tool_call_id finish_reason native_finish_reason detail format refusal annotations logprobs \
          system_fingerprint obfuscation provider prompt_cache_breakpoint filename audio function_call \
-         reasoning reasoning_details content_filter_results prompt_filter_results moderation \
+         reasoning reasoning_details signature content_filter_results prompt_filter_results moderation \
          modalities prediction prompt_cache_key prompt_cache_options prompt_cache_retention stop \
          reasoning_effort response_format safety_identifier stream_options verbosity options \
          web_search_options created_at done_reason keep_alive x_groq"
@@ -233,7 +238,7 @@ impl Api for OpenAiChat {
             },
             model: name(&body["model"]),
             time: Time::from_json(&body["created"]),
-            error: error_message(&body["choices"][0]["error"]),
+            error: failure(&body),
             ..Answer::of_choices(choices)
         }
     }
@@ -292,6 +297,25 @@ fn too_many_tools(prompt: &Prompt) -> Option<Violation> {
     })
 }
 
+/// OpenRouter puts an error into the choice, and vLLM sends one in place of a chunk.
+fn failure(body: &Value) -> Option<String> {
+    if body["object"] == "error" {
+        return error_message(&body["message"]);
+    }
+    error_message(&body["choices"][0]["error"])
+}
+
+/// Reasoning as a list of blocks, which is how OpenRouter and LiteLLM take it back.
+fn listed_thoughts(message: Node) -> impl Iterator<Item = Part> {
+    let blocks = message.first_of(&["reasoning_details", "thinking_blocks"]);
+    let texts = blocks
+        .items()
+        .map(|block| block.first_of(&["text", "summary", "thinking"]));
+    texts
+        .filter_map(|text| string(Form::Thinking, text))
+        .map(added)
+}
+
 fn parts(message: Node) -> Vec<Part> {
     if !message.is_object() {
         return content(message, block);
@@ -302,6 +326,9 @@ fn parts(message: Node) -> Vec<Part> {
     let thinking =
         filled(Form::Thinking, "reasoning_content").or_else(|| filled(Form::Thinking, "reasoning"));
     let mut parts = Vec::from_iter(thinking);
+    if parts.is_empty() {
+        parts.extend(listed_thoughts(message));
+    }
     parts.extend(content(message.field("content"), block));
     parts.extend(filled(Form::Text, "refusal"));
     parts.extend(message.field("tool_calls").items().map(call));
@@ -343,6 +370,12 @@ fn call(call: Node) -> Part {
 }
 
 fn block(block: Node) -> Vec<Part> {
+    // Mistral's reasoning is a list of text blocks.
+    if block["type"] == "thinking" && block["thinking"].is_array() {
+        let texts = block.field("thinking").items();
+        let thoughts = texts.filter_map(|text| string(Form::Thinking, text.field("text")));
+        return marked(block, formerly_unknown(block, thoughts.collect()));
+    }
     let part = known_block(block).unwrap_or_else(|| unknown(block));
     // The model is told a file's name.
     let file_name = text(block.field("file").field("filename")).map(added);
@@ -367,95 +400,4 @@ fn known_block(block: Node) -> Option<Part> {
         ),
         _ => None,
     }
-}
-
-/// One choice of a stream, as its deltas arrive.
-#[derive(Default)]
-struct StreamedChoice {
-    message: Map<String, Value>,
-    /// Each call's id and `function`, by index.
-    calls: BTreeMap<u64, (Value, Map<String, Value>)>,
-    legacy_call: Map<String, Value>,
-    audio: Map<String, Value>,
-    finish_reason: Value,
-    error: Value,
-}
-
-impl StreamedChoice {
-    fn add(&mut self, choice: &Value) {
-        let delta = &choice["delta"];
-        for key in ["content", "refusal", "reasoning_content", "reasoning"] {
-            append(&mut self.message, key, &delta[key]);
-        }
-        for call in items(&delta["tool_calls"]) {
-            let (id, function) = self.calls.entry(self.index_of(call)).or_default();
-            if id.is_null() {
-                *id = call["id"].clone();
-            }
-            add_fragment(function, &call["function"]);
-            add_fragment(function, &call["custom"]);
-        }
-        for key in ["data", "transcript"] {
-            append(&mut self.audio, key, &delta["audio"][key]);
-        }
-        if !choice["error"].is_null() {
-            self.error = choice["error"].clone();
-        }
-        add_fragment(&mut self.legacy_call, &delta["function_call"]);
-        if !choice["finish_reason"].is_null() {
-            self.finish_reason = choice["finish_reason"].clone();
-        }
-    }
-
-    /// Some providers leave the index out; a new id then starts a new call.
-    fn index_of(&self, call: &Value) -> u64 {
-        if let Some(index) = call["index"].as_u64() {
-            return index;
-        }
-        let Some((last, (last_id, _))) = self.calls.last_key_value() else {
-            return 0;
-        };
-        if call["id"].is_string() && call["id"] != *last_id {
-            last.saturating_add(1)
-        } else {
-            *last
-        }
-    }
-
-    fn finish(mut self, index: u64) -> Value {
-        self.message.insert("role".into(), "assistant".into());
-        self.message.entry("content").or_insert(Value::Null);
-        if !self.calls.is_empty() {
-            let call = |(id, function)| json!({"id": id, "type": "function", "function": function});
-            self.message.insert(
-                "tool_calls".into(),
-                self.calls.into_values().map(call).collect(),
-            );
-        }
-        if !self.legacy_call.is_empty() {
-            self.message
-                .insert("function_call".into(), self.legacy_call.into());
-        }
-        if !self.audio.is_empty() {
-            self.message.insert("audio".into(), self.audio.into());
-        }
-        let mut choice =
-            json!({"index": index, "message": self.message, "finish_reason": self.finish_reason});
-        if !self.error.is_null() {
-            choice["error"] = self.error;
-        }
-        choice
-    }
-}
-
-fn add_fragment(function: &mut Map<String, Value>, fragment: &Value) {
-    // The name comes whole, and some providers repeat it in every chunk.
-    if let Some(name) = fragment["name"].as_str().filter(|name| !name.is_empty()) {
-        function.insert("name".into(), name.into());
-    }
-    append(
-        function,
-        "arguments",
-        fragment.get("input").unwrap_or(&fragment["arguments"]),
-    );
 }

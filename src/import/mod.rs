@@ -16,6 +16,7 @@ mod pairing;
 mod read;
 mod reader;
 mod refusal;
+mod request_ids;
 mod tree;
 
 pub use discover::{Discovered, discover, recordings_first};

@@ -271,7 +271,7 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
 fn blocks(list: Node, read: fn(Node) -> Vec<Part>) -> Vec<Part> {
     let mut parts: Vec<Part> = Vec::new();
     for block in list.one_or_many() {
-        if !block.field("cachePoint").exists() {
+        if block["cachePoint"].is_null() {
             parts.extend(content(block, read));
         } else if let Some(last) = parts.last_mut() {
             last.cache_marker = true;

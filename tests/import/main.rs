@@ -12,6 +12,7 @@ mod files;
 mod fixtures;
 mod following;
 mod formats;
+mod gateways;
 mod home_grown;
 mod identity;
 mod logged_text;

@@ -95,7 +95,7 @@ pub(super) enum Absence {
     Certain,
     /// The trace lacks this.
     Unrecorded(String),
-    /// It is in a field of the request that we do not know, and that the provider may.
+    /// It is in a field that we do not know, and that the provider may.
     InUnknownField,
     /// It was sent with some of its characters escaped, as this says.
     Escaped(String),

@@ -114,7 +114,7 @@ struct Search<'a> {
     in_message: FxHashMap<*const Section, Vec<usize>>,
     /// Each distinct text that reached the model, with the first turn that sent it.
     sent: Vec<(&'a Section, TurnId)>,
-    /// A row for a field of a request that we do not know has a match.
+    /// A row for a field that we do not know has a match.
     is_in_unknown_field: bool,
     hits: Hits,
 }
@@ -185,6 +185,10 @@ impl<'a> Search<'a> {
         let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves());
         // A call that failed with no reply shows its error in the reply's place.
         for leaf in reply.filter(|leaf| turn.error.as_deref() != Some(&leaf.text)) {
+            // Providers return what their own tools retrieved in fields of their own.
+            if leaf.status == Status::Setting {
+                self.is_in_unknown_field |= self.first(&leaf.text).is_some();
+            }
             // A tool that the provider runs has its result in the reply, but the model read it.
             self.section(
                 turn,

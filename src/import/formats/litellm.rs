@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection, body, marks};
-use crate::import::call::{Call, Half, body_of};
+use super::{Container, Fit, Record, Rejection, body, marks, metadata};
+use crate::import::call::{Call, Half, body_of, history_key, id_of};
+use crate::import::request_ids::read_ids;
 use crate::model::{Json, Time};
-use crate::provider::mentions;
+use crate::provider::{error_message, mentions};
 
 /// What LiteLLM repeats in every payload about itself and its price list.
 const BOOKKEEPING: [&str; 5] = [
@@ -66,7 +69,10 @@ impl Container for LiteLlm {
             .field::<String>("status")
             .is_some_and(|status| status == "failure");
         if has_failed {
-            call.error = Some("the log marks this call as failed".into());
+            let mut details: Value = json.field("error_information").unwrap_or_default();
+            metadata::scrub(&mut details);
+            call.error = error_message(&details["error_message"])
+                .or_else(|| Some("the log marks this call as failed".into()));
         }
         if json
             .get("response")
@@ -78,7 +84,9 @@ impl Container for LiteLlm {
         for key in BOOKKEEPING {
             json.take(key);
         }
+        let filed: Value = json.field("metadata").unwrap_or_default();
         self.0.finish(&mut call, json);
+        self.identify(&mut call, &filed);
         // Any other mark is one that the application sent.
         let request = call.request.as_ref().map(Json::to_string);
         call.gaps.cut |= request.is_some_and(|request| request.contains(marks::CUT_BY_LITELLM));
@@ -89,6 +97,23 @@ impl Container for LiteLlm {
 }
 
 impl LiteLlm {
+    /// The proxy moves the request's `metadata` into its own, which also says whose key was used.
+    fn identify(&mut self, call: &mut Call, filed: &Value) {
+        let told = self
+            .0
+            .identity(&Json::from_value(&filed["requester_metadata"]));
+        call.thread = call.thread.take().or(told.thread);
+        read_ids(call);
+        let ids = &mut call.exchange.ids;
+        // Many people may share a key, so its owner is the last resort.
+        ids.user = ids
+            .user
+            .take()
+            .or_else(|| id_of(&filed["user_api_key_end_user_id"]))
+            .or(told.user)
+            .or_else(|| id_of(&filed["user_api_key_user_id"]));
+    }
+
     fn request(&mut self, payload: &mut Json, kind: &str) -> Result<Json, String> {
         let messages = payload.take("messages").ok_or(body::NO_REQUEST)?;
         if messages.to_string().contains("redacted-by-litellm") {
@@ -106,13 +131,15 @@ impl LiteLlm {
             _ => messages,
         };
         let mut fields = Vec::from_iter(payload.take("model").map(|model| ("model".into(), model)));
-        fields.push((
-            if is_responses { "input" } else { "messages" }.into(),
-            messages,
-        ));
+        let key = match &messages {
+            _ if is_responses => "input",
+            Json::List(list) => history_key(list),
+            _ => "messages",
+        };
+        fields.push((key.into(), messages));
         if let Some(Json::Raw(parameters)) = payload.take("model_parameters") {
             let parameters = self.0.parser.parse(parameters.as_bytes())?;
-            let is_new = |key: &str| !["model", "messages", "input"].contains(&key);
+            let is_new = |key: &str| !["model", "messages", "input", "contents"].contains(&key);
             fields.extend(
                 parameters
                     .fields()

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::call::{Call, model_in};
+use super::request_ids::read_ids;
 use crate::model::{
     Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, Turn, TurnId,
 };
@@ -65,7 +66,7 @@ impl Builder {
             answer,
             error,
         } = taken;
-        threads::read_ids(&mut call);
+        read_ids(&mut call);
         self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {

@@ -212,6 +212,7 @@ pub const CONTEXTS: Names = &[
     "auth",
     "req",
     "request",
+    "requestmetadata",
     "session",
     "customdimensions",
 ];

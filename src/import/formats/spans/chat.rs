@@ -138,9 +138,7 @@ fn add_message(written: &Value, default_role: &str, messages: &mut Vec<Value>) {
             break;
         }
     }
-    draft
-        .calls
-        .extend(items(&written["tool_calls"]).iter().map(blocks::call));
+    draft.add_listed_calls(items(&written["tool_calls"]));
     let message = draft.message(role, &written);
     if message.is_none()
         && let Some(last) = draft.results.last_mut()
@@ -193,6 +191,24 @@ impl Draft {
                 }
                 _ => self.add(content),
             },
+        }
+    }
+
+    /// LangChain keeps a call both as a block of the content and in `tool_calls`. It was sent once,
+    /// and only the list is sure to have its whole arguments.
+    fn add_listed_calls(&mut self, listed: &[Value]) {
+        let mut in_content = self.calls.len();
+        for call in listed.iter().map(blocks::call) {
+            let is_same = |block: &Value| call["id"].is_string() && block["id"] == call["id"];
+            match self.calls[..in_content].iter().position(is_same) {
+                Some(at) => {
+                    let block = self.calls.remove(at);
+                    in_content -= 1;
+                    self.calls
+                        .push(with_unclaimed(call, &block, "partial_json"));
+                }
+                None => self.calls.push(call),
+            }
         }
     }
 

@@ -25,11 +25,13 @@ const THREADS_IN_METADATA: [&str; 6] = [
     "conversationId",
     "sessionId",
 ];
-const USERS: [&str; 5] = [
+const USERS: [&str; 7] = [
     "user.id",
     "enduser.id",
     "langfuse.user.id",
     "gen_ai.user.id",
+    "gen_ai.user",
+    "llm.user",
     "user_id",
 ];
 const AGENTS: [&str; 3] = ["gen_ai.agent.name", "agent.name", "agent_name"];

@@ -11,8 +11,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use ids::read_ids;
-
 use crate::model::{Json, Message, Name, Prompt, RecordedIds, ThreadId, Turn, TurnId, hash_of};
 use history::Histories;
 

@@ -1,0 +1,34 @@
+//! The ids that an application puts into the request itself.
+
+use serde_json::{Map, Value};
+
+use super::call::{Call, id_of};
+use super::formats::THREAD_NAMES;
+
+/// The fields in which the APIs let a caller file its own values.
+const METADATA: [&str; 3] = ["metadata", "requestMetadata", "labels"];
+
+/// Fills in the call's conversation and user from its request, where the log did not name them.
+pub fn read_ids(call: &mut Call) {
+    let Some(request) = &call.request else { return };
+    let metadata: Map<String, Value> = METADATA
+        .iter()
+        .find_map(|key| request.field(key))
+        .unwrap_or_default();
+    let in_metadata = |wanted: &str| {
+        let (_, value) = metadata
+            .iter()
+            .find(|(key, _)| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted))?;
+        id_of(value)
+    };
+    if call.thread.is_none() {
+        let mut ids = THREAD_NAMES.iter().filter(|name| name.ends_with("id"));
+        call.thread = ids.find_map(|name| in_metadata(name));
+    }
+    if call.exchange.ids.user.is_none() {
+        let named = ["user", "safety_identifier", "user_id"]
+            .iter()
+            .find_map(|key| id_of(&request.field(key)?));
+        call.exchange.ids.user = named.or_else(|| in_metadata("userid"));
+    }
+}

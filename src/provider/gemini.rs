@@ -8,8 +8,8 @@ use super::api::Grammar;
 use super::cache::CacheRules;
 use super::node::Node;
 use super::parts::{
-    added, answering, content, data, definition, formerly_unknown, named_definition, retrieved,
-    string, text, tool_call, tool_result,
+    added, answering, content, data, definition, formerly_unknown, in_place_of, named_definition,
+    retrieved, string, text, tool_call, tool_result,
 };
 use super::rules::{self, Submitted, Violation};
 use super::sending::{Endpoint, Outgoing};
@@ -313,10 +313,16 @@ fn add_part(parts: &mut Vec<Value>, part: &Value) {
     let open = parts
         .last_mut()
         .filter(|last| last["thought"] == part["thought"]);
+    let holds_more = |part: &Value| {
+        let mut fields = part.as_object().into_iter().flatten();
+        fields.any(|(_, value)| value.is_object())
+    };
     match (
-        open.and_then(|last| last.get_mut("text")),
+        open.filter(|last| !holds_more(last))
+            .and_then(|last| last.get_mut("text")),
         part["text"].as_str(),
     ) {
+        (_, Some("")) if holds_more(part) => parts.push(part.clone()),
         (Some(Value::String(text)), Some(more)) => text.push_str(more),
         (_, Some("")) => {}
         _ => parts.push(part.clone()),
@@ -428,9 +434,19 @@ fn known_block(part: Node) -> Option<Vec<Part>> {
     } else {
         Form::Text
     };
-    if let Some(text) = string(form, part.field("text")) {
-        return Some(vec![text]);
+    let text = string(form, part.field("text"));
+    if text.as_ref().is_some_and(|text| !text.text.is_empty()) {
+        return Some(Vec::from_iter(text));
     }
+    // Protobuf's defaults put an empty text beside a call or a file.
+    match (text, other_block(part)) {
+        (Some(empty), Some(parts)) => Some(in_place_of(&empty, parts)),
+        (text, parts) => parts.or(text.map(|text| vec![text])),
+    }
+}
+
+/// A function's call or result, or a file.
+fn other_block(part: Node) -> Option<Vec<Part>> {
     let call = get(part, "functionCall");
     if call.is_object() {
         return Some(vec![tool_call(

@@ -17,6 +17,7 @@ mod parts;
 mod recognise;
 mod rules;
 mod sending;
+mod sse;
 mod stream;
 mod unread;
 mod values;

@@ -16,7 +16,7 @@ use super::stream::{append, overlay};
 use super::values::{count, items, name, role};
 use super::{Answer, Api, Continuation, Field, Sign, media};
 use crate::model::{
-    CallLink, Effect, Form, Gaps, Injected, Json, Message, Part, Role, Time, Trust, Usage,
+    CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, Time, Trust, Usage,
 };
 
 pub struct OpenAiResponses;
@@ -275,7 +275,8 @@ impl Api for OpenAiResponses {
         }
         Some(Continuation {
             previous: request
-                .field("previous_response_id")
+                .field::<Name>("previous_response_id")
+                .filter(|id| !id.is_empty())
                 .or(conversation.clone()),
             names: name(&response["id"])
                 .into_iter()

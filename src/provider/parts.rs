@@ -108,6 +108,15 @@ pub fn formerly_unknown(block: Node, parts: Vec<Part>) -> Vec<Part> {
     parts
 }
 
+/// For parts where version 0.1 had only `former`. See [`Anchoring`].
+pub fn in_place_of(former: &Part, parts: Vec<Part>) -> Vec<Part> {
+    let mut parts: Vec<Part> = parts.into_iter().map(added).collect();
+    if let Some(first) = parts.first_mut() {
+        first.anchoring = Anchoring::Former(former.text.fingerprint());
+    }
+    parts
+}
+
 fn as_unknown(block: Node) -> Anchoring {
     Anchoring::Former(Text::from(without_marker(&block).to_string()).fingerprint())
 }

@@ -1,12 +1,12 @@
-//! Server-sent events, and the joining of their fragments.
+//! A stream's events, and the joining of their fragments.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::Api;
 use super::extras::is_known;
 use super::values::is_listed;
+use super::{Api, sse};
 use crate::model::parse_json;
 
 /// Reads a body that was logged as text. A stream becomes the array of its events.
@@ -14,7 +14,7 @@ pub fn unpack(response: Value) -> Value {
     match response {
         Value::String(text) => parse_json(&text)
             .ok()
-            .or_else(|| events(&text))
+            .or_else(|| sse::events(&text))
             .unwrap_or(Value::String(text)),
         Value::Array(events) => events
             .into_iter()
@@ -27,28 +27,13 @@ pub fn unpack(response: Value) -> Value {
 
 /// Some proxies log each event as `{event, data}`, or as the text of its line.
 fn unwrap_event(mut event: Value) -> Value {
-    match event.get_mut("data").map(Value::take).unwrap_or(event) {
+    let data = event.get_mut("data").filter(|data| !data.is_null());
+    match data.map(Value::take).unwrap_or(event) {
         Value::String(text) => {
             parse_json(text.strip_prefix("data:").unwrap_or(&text)).unwrap_or_default()
         }
         data => data,
     }
-}
-
-fn events(text: &str) -> Option<Value> {
-    let mut events: Vec<Value> = Vec::new();
-    let mut after_the_last = "";
-    let mut read = 0;
-    for line in text.split_inclusive('\n') {
-        read += line.len();
-        if let Some(json) = line.strip_prefix("data:") {
-            events.extend(parse_json(json).ok());
-            after_the_last = &text[read..];
-        }
-    }
-    // Gemini reports a failure in mid-stream as plain JSON, outside any event.
-    events.extend(parse_json(after_the_last).ok().filter(Value::is_object));
-    (!events.is_empty()).then_some(Value::Array(events))
 }
 
 /// A tool call's arguments, joined. A stream that was cut off leaves some that do not parse.

@@ -139,3 +139,24 @@ fn a_cache_point_that_a_serializer_left_null_hides_no_block() {
     let trace = load(&[json!({"modelId": "m", "messages": [message]})]);
     assert_eq!(sent(&trace.turns[0]), ["user: Hi."]);
 }
+
+#[test]
+fn an_empty_text_beside_a_functions_result_does_not_hide_it() {
+    let part =
+        json!({"text": "", "functionResponse": {"name": "find", "response": {"title": "Emma"}}});
+    let trace = load(&[json!({"contents": [{"role": "user", "parts": [part]}]})]);
+    assert_eq!(found_as(&trace, "Emma"), ["sent"]);
+    assert_eq!(trust_of(&trace.turns[0], "Emma"), Trust::Untrusted);
+}
+
+#[test]
+fn an_empty_id_continues_nobodys_response() {
+    let call = |text: &str| {
+        let request = json!({"model": "gpt-5", "input": text, "previous_response_id": ""});
+        json!({"request": request, "response": {"id": "", "output": [says("assistant", "Yes.")]}})
+    };
+    let trace = load(&[call("Any Austen?"), call("Any Eliot?")]);
+    assert_eq!(sent(&trace.turns[1]), ["user: Any Eliot?"]);
+    assert_eq!(trace.turns[1].predecessor, None);
+    assert!(!trace.turns[1].gaps.any());
+}

@@ -31,8 +31,9 @@ impl ServerHistory {
             return Restored::default();
         };
         let mut restored = Restored::default();
-        if let Some(previous) = &continuation.previous {
-            match self.held.get(previous) {
+        // Go's clients write an empty string for an id that is not set.
+        if let Some(previous) = continuation.previous.filter(|id| !id.is_empty()) {
+            match self.held.get(&previous) {
                 Some(held) => restored = held.clone(),
                 None => restored.is_cut = true,
             }

@@ -157,3 +157,33 @@ fn the_passages_of_every_event_were_read() {
         assert_eq!(found_as(&trace, "Emma"), ["sent"]);
     }
 }
+
+#[test]
+fn events_are_read_whatever_their_lines_look_like() {
+    let read = |rest: &str| {
+        let first = delta(json!({"content": "We"}));
+        let request = json!({"model": "m", "messages": [{"role": "user", "content": "Hi."}]});
+        answered(request, format!("data: {first}\r\n\r\n{rest}"))
+    };
+    let pretty = format!("data: {:#}", delta(json!({"content": " do."}))).replace('\n', "\ndata: ");
+    assert_eq!(replied(&read(&pretty).turns[0]), ["assistant: We do."]);
+    for error in ["Upstream is down", r#"{"message": "Upstream is down"}"#] {
+        let trace = read(&format!("event: error\ndata: {error}\n\ndata: [DONE]\n\n"));
+        assert_eq!(trace.turns[0].error.as_deref(), Some("Upstream is down"));
+    }
+    let cut = read(r#"data: {"choices": [{"delta": {"content": "PLATYPUS"#);
+    assert_eq!(found_as(&cut, "PLATYPUS"), ["setting"]);
+}
+
+#[test]
+fn an_empty_text_beside_a_call_does_not_hide_it() {
+    let event = |part: Value| json!({"candidates": [{"content": {"parts": [part]}}]});
+    let trace = gemini(vec![
+        event(json!({"text": "One moment."})),
+        event(json!({"text": "", "functionCall": {"name": "find", "args": {}}})),
+    ]);
+    assert_eq!(
+        replied(&trace.turns[0]),
+        ["assistant: One moment.", "calls find: {}"]
+    );
+}

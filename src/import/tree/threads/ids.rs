@@ -17,7 +17,7 @@ pub fn kept_by_provider(request: &Json) -> KeptByProvider {
     KeptByProvider {
         previous: ["previous_response_id", "previous_interaction_id"]
             .iter()
-            .find_map(|key| request.field(key)),
+            .find_map(|key| id_of(&request.field(key)?)),
         conversation: conversation.and_then(|named| id_of(named.get("id").unwrap_or(&named))),
     }
 }

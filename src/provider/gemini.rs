@@ -314,8 +314,8 @@ fn add_part(parts: &mut Vec<Value>, part: &Value) {
         .last_mut()
         .filter(|last| last["thought"] == part["thought"]);
     let holds_more = |part: &Value| {
-        let mut fields = part.as_object().into_iter().flatten();
-        fields.any(|(_, value)| value.is_object())
+        let kinds = ["functionCall", "function_call", "inlineData", "inline_data"];
+        kinds.iter().any(|kind| part[kind].is_object())
     };
     match (
         open.filter(|last| !holds_more(last))

@@ -23,7 +23,9 @@ pub fn read_ids(call: &mut Call) {
     };
     if call.thread.is_none() {
         let mut ids = THREAD_NAMES.iter().filter(|name| name.ends_with("id"));
-        call.thread = ids.find_map(|name| in_metadata(name));
+        // Gateways such as OpenRouter take the session beside the messages.
+        let beside = || id_of(&request.field("session_id")?);
+        call.thread = ids.find_map(|name| in_metadata(name)).or_else(beside);
     }
     if call.exchange.ids.user.is_none() {
         let named = ["user", "safety_identifier", "user_id"]

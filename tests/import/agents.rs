@@ -374,7 +374,7 @@ fn a_transcript_s_window_is_a_guess_and_an_early_output_count_is_left_out() {
 }
 
 #[test]
-fn an_error_in_place_of_a_reply_is_a_failed_call_in_claude_code() {
+fn an_error_in_place_of_a_reply_is_no_turn_but_can_be_found() {
     let mut error = says("e", "API Error: 529");
     error["message"]["model"] = json!("<synthetic>");
     error["isApiErrorMessage"] = json!(true);
@@ -387,32 +387,8 @@ fn an_error_in_place_of_a_reply_is_a_failed_call_in_claude_code() {
         entry("6", "5", user(json!("Again."))),
         entry("7", "6", says("m2", "b")),
     ]);
-    let errors: Vec<_> = trace
-        .turns
-        .iter()
-        .map(|turn| turn.error.as_deref())
-        .collect();
-    assert_eq!(errors, [None, Some("API Error: 529"), None]);
-    assert_eq!(sent(&trace.turns[1]).last().unwrap(), "user: More.");
-    assert_eq!(trace.turns[1].model, trace.turns[0].model);
-    assert_eq!(found_as(&trace, "API Error"), ["error"]);
-}
-
-#[test]
-fn an_error_in_place_of_a_reply_is_one_failed_call_in_codex() {
-    let more = vec![
-        rollout("response_item", item("user", "More.")),
-        rollout("event_msg", json!({"type": "error", "message": "Too long"})),
-        rollout(
-            "event_msg",
-            json!({"type": "task_complete", "error": {"message": "Too long"}}),
-        ),
-    ];
-    let trace = load(&[codex(), more].concat());
-    assert_eq!(trace.turns.len(), load(&codex()).turns.len() + 1);
-    let last = trace.turns.last().unwrap();
-    assert_eq!(last.error.as_deref(), Some("Too long"));
-    assert_eq!(sent(last).last().unwrap(), "user: More.");
+    assert_eq!(trace.turns.len(), 2);
+    assert_eq!(found_as(&trace, "API Error"), ["setting"]);
 }
 
 #[test]

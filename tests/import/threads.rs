@@ -305,3 +305,11 @@ proptest::proptest! {
         assert_eq!(predecessors(&load(&calls)), (0..order.len()).map(own_last).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn a_session_that_the_request_names_is_its_conversation() {
+    let messages = json!([{"role": "user", "content": "Hi"}]);
+    let request = json!({"model": "gpt-4o", "session_id": "visit-7", "messages": messages});
+    let trace = load(&[json!({"request": request})]);
+    assert_eq!(trace.turns[0].thread.to_string(), "visit-7");
+}

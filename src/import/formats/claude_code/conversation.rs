@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::origin;
 use super::walk::{Joined, Walk};
+use crate::import::formats::metadata;
 use crate::model::{Injected, Name, Role, Sequence, Text};
 use crate::provider::{items, name};
 
@@ -28,7 +29,7 @@ pub struct Conversation {
     joined: Joined,
     /// The texts that Claude Code wrote itself, found since the last call was made.
     pub injected: Vec<(Text, Injected)>,
-    /// The attachments since then whose wording in the prompt is not known.
+    /// The errors since then, and the attachments whose wording in the prompt is not known.
     pub metadata: Vec<(Name, Text)>,
 }
 
@@ -59,11 +60,10 @@ struct ToolResult {
     block: Option<Text>,
 }
 
-/// A record that holds one block of a reply, or the error that a call got in its place.
+/// A record that holds one block of a reply.
 pub struct Link {
     entry: usize,
-    /// `None` for an error.
-    pub reply: Option<usize>,
+    pub reply: usize,
     pub is_first: bool,
 }
 
@@ -75,7 +75,7 @@ pub struct History {
 }
 
 impl Conversation {
-    /// Adds any record, since all of them are links of the chain. `Some` for a new line of a call.
+    /// Adds any record, since all of them are links of the chain. `Some` for a new line of a reply.
     pub fn add(&mut self, record: &Value) -> Option<Link> {
         let uuid = name(&record["uuid"])?;
         let entry = self.entries.len();
@@ -84,12 +84,11 @@ impl Conversation {
             .by_uuid
             .get(&uuid)
             .map(|earlier| self.entries[*earlier].content.clone());
-        let is_new_answer = record["type"] == "assistant" && repeated.is_none();
-        let is_error = record["isApiErrorMessage"] == true;
-        let mut link =
-            (is_new_answer && !is_error).then(|| self.add_to_reply(record, entry, &uuid));
-        let content = match link.as_ref().and_then(|link| link.reply) {
-            Some(reply) => Content::Reply(reply),
+        let is_reply = record["type"] == "assistant" && record["isApiErrorMessage"] != true;
+        let link =
+            (is_reply && repeated.is_none()).then(|| self.add_to_reply(record, entry, &uuid));
+        let content = match &link {
+            Some(link) => Content::Reply(link.reply),
             None => repeated.unwrap_or_else(|| Content::User(self.user_blocks(record))),
         };
         let preceding = self.newest.insert(
@@ -101,16 +100,6 @@ impl Conversation {
         if parent.is_none() && !named.is_null() {
             // The file has lost the parent, so the chain goes on from the record before.
             parent = preceding;
-        }
-        // An error straight after a reply is about that reply, such as that it grew too long.
-        let follows_a_prompt =
-            parent.is_some_and(|parent| matches!(self.entries[parent].content, Content::User(_)));
-        if is_new_answer && is_error && follows_a_prompt {
-            link = Some(Link {
-                entry,
-                reply: None,
-                is_first: true,
-            });
         }
         self.entries.push(Entry {
             uuid: uuid.clone(),
@@ -146,9 +135,7 @@ impl Conversation {
         for entry in chain.into_iter().rev() {
             match &self.entries[entry].content {
                 Content::User(blocks) => walk.add(Role::User, blocks, &mut self.joined),
-                Content::Reply(index)
-                    if Some(*index) != link.reply && walk.replies.insert(*index) =>
-                {
+                Content::Reply(index) if *index != link.reply && walk.replies.insert(*index) => {
                     let reply = &mut self.replies[*index];
                     reply.sent_back = true;
                     let results = reply
@@ -209,7 +196,7 @@ impl Conversation {
         }
         Link {
             entry,
-            reply: Some(reply),
+            reply,
             is_first,
         }
     }
@@ -223,6 +210,11 @@ impl Conversation {
         }
         self.metadata
             .extend(origin::as_metadata(&record["attachment"]));
+        if record["isApiErrorMessage"] == true {
+            let error = record["message"]["content"][0]["text"].clone();
+            self.metadata
+                .extend(metadata::entry("earlier_error", error));
+        }
         let content = match record["type"].as_str() {
             Some("user") => &record["message"]["content"],
             Some("system") if record["subtype"] == "local_command" => &record["content"],

@@ -6,7 +6,6 @@ mod walk;
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::{Container, Record, Rejection};
@@ -23,13 +22,10 @@ pub struct ClaudeCode {
     conversation: Conversation,
     /// Calls that more blocks may still arrive for, oldest first.
     waiting: VecDeque<Waiting>,
-    /// The model that answered last in each thread. The record of an error names none.
-    models: FxHashMap<Name, Json>,
 }
 
 struct Waiting {
-    /// `None` if the call failed.
-    reply: Option<usize>,
+    reply: usize,
     call: Call,
     message: Value,
 }
@@ -62,7 +58,7 @@ impl Container for ClaudeCode {
             return Ok(());
         };
         let message = &record["message"];
-        if link.reply.is_some() && message["model"] == "<synthetic>" {
+        if message["model"] == "<synthetic>" {
             return Ok(());
         }
         if link.is_first {
@@ -83,10 +79,9 @@ impl Container for ClaudeCode {
                 .ok_or(Rejection::Late)?;
             waiting.extend(message);
         }
-        let is_whole = |reply: usize| self.conversation.was_sent_back(reply);
         while let Some(done) = self
             .waiting
-            .pop_front_if(|waiting| waiting.reply.is_none_or(is_whole))
+            .pop_front_if(|waiting| self.conversation.was_sent_back(waiting.reply))
         {
             calls.push(done.finish());
         }
@@ -102,20 +97,14 @@ impl Container for ClaudeCode {
 impl ClaudeCode {
     fn call(&mut self, record: &Value, link: &Link) -> Call {
         let history = self.conversation.before(link);
-        let thread = thread(record, &history.root);
-        if link.reply.is_some()
-            && let Some(model) = record["message"].get("model")
-        {
-            self.models.insert(thread.clone(), Json::from_value(model));
-        }
-        let model = self.models.get(&thread).cloned();
+        let model = record["message"].get("model").map(Json::from_value);
         Call {
             api: Some(&Anthropic),
             request: Some(Json::object([
                 ("model", model),
                 ("messages", Some(Json::List(history.messages))),
             ])),
-            thread: Some(thread),
+            thread: Some(thread(record, &history.root)),
             time: Time::from_json(&record["timestamp"]),
             gaps: Gaps {
                 system: true,
@@ -165,14 +154,6 @@ impl Waiting {
     }
 
     fn finish(self) -> Call {
-        if self.reply.is_none() {
-            let content = &self.message["content"];
-            let error = content[0]["text"].as_str().or(content.as_str());
-            return Call {
-                error: Some(error.unwrap_or("the call failed").to_owned()),
-                ..self.call
-            };
-        }
         Call {
             usage: Some(self.final_usage()),
             response: Some(self.message),

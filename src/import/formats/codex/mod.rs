@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Container, Record, Rejection};
 use crate::import::call::Call;
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
-use crate::provider::{OpenAiResponses, error_message, items, mentions, name};
+use crate::provider::{OpenAiResponses, items, mentions, name};
 use item::Kind;
 
 /// Codex's notes on an item, which it does not send.
@@ -31,8 +31,6 @@ pub struct Codex {
     /// The session's running total. A count that leaves it as it is repeats an earlier one.
     total: Value,
     reply: Option<Reply>,
-    /// An item has been added that no call was sent yet.
-    awaits_reply: bool,
 }
 
 struct Item {
@@ -110,8 +108,6 @@ impl Container for Codex {
                     .as_str()
                     .is_some_and(|turn| Some(turn) < self.session["id"].as_str());
             }
-            ("event_msg", Some("error")) => self.fail(&payload, line, time, calls),
-            ("event_msg", Some("task_complete")) => self.fail(&payload["error"], line, time, calls),
             ("event_msg", Some("thread_rolled_back")) => {
                 self.roll_back(payload["num_turns"].as_u64().unwrap_or(0))
             }
@@ -173,27 +169,8 @@ impl Codex {
                 _ => outcome = Err(Rejection::Late),
             }
         }
-        if stored.kind != Kind::Snapshot {
-            self.awaits_reply = stored.kind != Kind::Model && !self.copying_parent;
-        }
         self.history.push(stored);
         outcome
-    }
-
-    /// A call that failed leaves no item, only an error, which two events may report.
-    fn fail(&mut self, error: &Value, line: usize, time: Option<Time>, calls: &mut Vec<Call>) {
-        let error = error_message(error);
-        if error.is_none() || !self.awaits_reply {
-            return;
-        }
-        self.awaits_reply = false;
-        self.close(calls);
-        calls.push(Call {
-            line,
-            time,
-            error,
-            ..self.call()
-        });
     }
 
     /// An item as it is sent. What its notes say of its origin is kept apart.

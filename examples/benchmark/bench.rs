@@ -21,7 +21,14 @@ pub struct Bench {
 impl Bench {
     /// Builds the binary.
     pub fn new() -> Result<Bench> {
-        let build = Command::new(env!("CARGO"))
+        let mut cargo = Command::new(env!("CARGO"));
+        // `cargo run` sets these, and a build that sees them compiles some dependencies anew.
+        for (name, _) in std::env::vars() {
+            if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+                cargo.env_remove(name);
+            }
+        }
+        let build = cargo
             .args([
                 "build",
                 "--release",

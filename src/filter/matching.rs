@@ -21,6 +21,8 @@ pub struct Judge<'a> {
     /// The turns that have the finding or the note that the term asks for.
     remarked: FxHashSet<TurnId>,
     in_text: Memo<u64, bool>,
+    /// The latest section that was searched for each area, and whether it matches.
+    latest_areas: FxHashMap<Area, (Arc<Section>, bool)>,
     /// For each turn that was searched, the first row of its history that matches.
     first_rows: FxHashMap<TurnId, Option<usize>>,
 }
@@ -45,6 +47,7 @@ impl<'a> Judge<'a> {
             term,
             remarked,
             in_text: Memo::default(),
+            latest_areas: FxHashMap::default(),
             first_rows: FxHashMap::default(),
         }
     }
@@ -87,8 +90,17 @@ impl<'a> Judge<'a> {
     }
 
     fn is_in_area(&mut self, pattern: &Pattern, turn: &Turn, area: Area) -> bool {
-        turn.area(area)
-            .is_some_and(|area| self.is_in_row(pattern, area))
+        let Some(section) = turn.area(area) else {
+            return false;
+        };
+        if let Some((latest, matches)) = self.latest_areas.get(&area)
+            && Arc::ptr_eq(latest, section)
+        {
+            return *matches;
+        }
+        let matches = self.is_in_row(pattern, section);
+        self.latest_areas.insert(area, (section.clone(), matches));
+        matches
     }
 
     fn is_in_history(&mut self, pattern: &Pattern, turn: &Turn, before: Option<&Turn>) -> bool {

@@ -134,7 +134,11 @@ impl Filter {
             let mut shares = turns.chunks(share);
             let own = shares.next().unwrap_or_default();
             let others: Vec<_> = shares
-                .map(|turns| scope.spawn(|| self.select_among(turns, trace, remarks, cancel)))
+                .map(|turns| {
+                    // Threads that share a regular expression wait for each other.
+                    let filter = self.clone();
+                    scope.spawn(move || filter.select_among(turns, trace, remarks, cancel))
+                })
                 .collect();
             let mut selected = self.select_among(own, trace, remarks, cancel)?;
             for other in others {

@@ -216,6 +216,16 @@ fn mend_surrogates(json: &str) -> Cow<'_, str> {
     })
 }
 
+/// Whether a string that is not empty stands anywhere in the value.
+pub fn holds_text(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => items.iter().any(holds_text),
+        Value::Object(fields) => fields.values().any(holds_text),
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -20,7 +20,7 @@ mod turn;
 pub use exchange::{Exchange, KeptMatch, RecordedIds};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
-pub use json::{Json, json_fault, parse_json, pretty_json};
+pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
 pub use prompt::{
     Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
     Part, PartAt, Position, Prompt, Retrieval, Tool, Unread,

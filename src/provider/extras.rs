@@ -9,7 +9,7 @@ use super::node::{Node, Outline};
 use super::parts::unknown_tool_fields;
 use super::values::is_listed;
 use super::{Api, Field, media};
-use crate::model::{Extra, Json, Name, Part, Position, Text};
+use crate::model::{Extra, Json, Name, Part, Position, Text, holds_text};
 
 /// What every API, and the logs around it, use for ids and bookkeeping.
 const COMMON_FIELDS: &str = "role type id name content text status model object created usage error \
@@ -81,13 +81,4 @@ fn extra(key: &str, value: &Value) -> Option<Extra> {
         name: key.into(),
         text: Text::from(json!({key: value}).to_string()),
     })
-}
-
-fn holds_text(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => items.iter().any(holds_text),
-        Value::Object(fields) => fields.values().any(holds_text),
-        _ => false,
-    }
 }

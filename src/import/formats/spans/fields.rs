@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::model::holds_text;
+
 /// The first of these fields that is not null.
 pub fn first<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
     keys.iter()
@@ -33,13 +35,4 @@ pub fn with_unclaimed(mut rebuilt: Value, written: &Value, claimed: &str) -> Val
 
 pub fn is_listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
-}
-
-fn holds_text(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => items.iter().any(holds_text),
-        Value::Object(fields) => fields.values().any(holds_text),
-        _ => false,
-    }
 }

@@ -6,7 +6,9 @@ use regex::Regex;
 
 use super::Credential;
 use super::judge::Verdict;
-use super::looks::{ends_with_any, is_jumbled, is_mixed, is_placeholder, is_words, squashed};
+use super::looks::{
+    ends_with_any, is_jumbled, is_mixed, is_placeholder, is_words, names_a_kind_of_key, squashed,
+};
 use super::patterns::PATTERNS;
 
 const SHORTEST: usize = 6;
@@ -22,11 +24,12 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let labels = &PATTERNS.labelled.labels;
     let suffixes = &PATTERNS.labelled.suffixes;
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
+    let declared = r": *[A-Za-z_][A-Za-z0-9_]{0,63} += +";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
     // JSON may have the value on the line after its key.
     let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
     let join = format!(
-        r#"{wrapped}|["'`*\]]*(?:{typed}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
+        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
     );
     let label = format!("(?<label>(?x:{labels}))(?x:{suffixes})?");
     let pattern = format!(r#"{label}(?<join>{join})(?<quote>["'`]?)"#);
@@ -245,6 +248,7 @@ impl<'a> Label<'a> {
         let is_small_constant = value.starts_with("0x") && value.len() <= 10;
         let is_rest_of_path = self.join == ":" && value.starts_with(':');
         if is_rest_of_path
+            || names_a_kind_of_key(value)
             || (!self.is_password() && (is_small_constant || names_a_credential(value)))
         {
             return true;

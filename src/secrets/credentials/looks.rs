@@ -48,6 +48,11 @@ fn is_camel_case(text: &str) -> bool {
     words.count() >= 2 && !is_jumbled(text)
 }
 
+/// Such as `PKCS12PrivateKeyTypes`, whose initials and numbers would pass for random.
+pub fn names_a_kind_of_key(text: &str) -> bool {
+    text.contains("PrivateKey") || text.contains("PublicKey")
+}
+
 /// Whether some part of it is a long run of random letters and digits.
 pub fn has_random_part(text: &str) -> bool {
     text.split(['_', '-', '/']).any(|part| {
@@ -55,6 +60,7 @@ pub fn has_random_part(text: &str) -> bool {
             && part.matches(char::is_numeric).count() >= 2
             && is_mixed(part)
             && !is_camel_case(part)
+            && !names_a_kind_of_key(part)
     })
 }
 

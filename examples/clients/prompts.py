@@ -1,5 +1,7 @@
 """Request bodies from a promptscope workspace."""
 
+from __future__ import annotations
+
 import json
 import subprocess
 import threading

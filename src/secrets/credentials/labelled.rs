@@ -86,8 +86,11 @@ impl<'a> Label<'a> {
         let is_in_dockerfile = name[..name.len() - word.len()].ends_with("ENV ");
         let is_space = join.trim_start_matches(['"', '\'', '`', '*']) == " ";
         let is_comparison = join.ends_with('>') && !join.ends_with("=>") && !is_tag;
-        // Without a quote, what follows these is a condition or a block.
-        let needs_quote = join.ends_with("|| ")
+        let has_type =
+            join.starts_with(':') && join.ends_with("= ") && join.contains(char::is_alphabetic);
+        // Without a quote, what follows these is a constant, a condition or a block.
+        let needs_quote = has_type
+            || join.ends_with("|| ")
             || join.ends_with("?? ")
             || (join.starts_with("\":") && join.contains('\n'));
         if is_comparison

@@ -24,7 +24,7 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
     let labels = &PATTERNS.labelled.labels;
     let suffixes = &PATTERNS.labelled.suffixes;
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
-    let declared = r": *[A-Za-z_][A-Za-z0-9_]{0,63} += +";
+    let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
     // JSON may have the value on the line after its key.
     let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
@@ -40,13 +40,20 @@ pub fn find(text: &str) -> Vec<Credential> {
     let mut found: Vec<Credential> = Vec::new();
     for groups in LABELLED.captures_iter(text) {
         let whole = groups.get_match();
-        let start = whole.end();
+        let quote = groups["quote"].chars().next();
+        let (join, start) = match groups.name("type") {
+            // In `password: madeup99 = as before`, what looks like a type is the value.
+            Some(word) if quote.is_none() && !ends_a_statement(&text[whole.end()..]) => {
+                (": ", word.start())
+            }
+            _ => (&groups["join"], whole.end()),
+        };
         if found.last().is_some_and(|last| start < last.range.end) {
             continue;
         }
         let name_start = text.floor_char_boundary(whole.start().saturating_sub(NAME_BYTES));
         let name = &text[name_start..whole.start() + groups["label"].len()];
-        let Some(label) = Label::new(name, &groups["join"], groups["quote"].chars().next()) else {
+        let Some(label) = Label::new(name, join, quote) else {
             continue;
         };
         let judged = label.value(&text[start..text.floor_char_boundary(start + JUDGED)]);
@@ -60,6 +67,12 @@ pub fn find(text: &str) -> Vec<Credential> {
         }
     }
     found
+}
+
+/// Whether `rest` opens with one word and a semicolon, as a constant's value does.
+fn ends_a_statement(rest: &str) -> bool {
+    let word = rest.chars().take(JUDGED);
+    word.take_while(|c| !c.is_whitespace()).last() == Some(';')
 }
 
 /// All that comes before a value.
@@ -251,7 +264,7 @@ impl<'a> Label<'a> {
         let is_small_constant = value.starts_with("0x") && value.len() <= 10;
         let is_rest_of_path = self.join == ":" && value.starts_with(':');
         if is_rest_of_path
-            || names_a_kind_of_key(value)
+            || (names_a_kind_of_key(value) && squashed(&self.name).ends_with("privatekey"))
             || (!self.is_password() && (is_small_constant || names_a_credential(value)))
         {
             return true;

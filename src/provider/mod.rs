@@ -35,5 +35,5 @@ pub use rules::{Submitted, Violation};
 pub use sending::{Endpoint, Outgoing};
 pub use stream::unpack;
 pub use unread::{UnreadParts, add_hidden_history, unread_parts};
-pub use values::{count, error_message, items, name, text_or_json};
+pub use values::{count, error_message, is_listed, items, name, text_or_json};
 pub use write::{Edit, NewMessage, Span, Writer, Written, spans, write};

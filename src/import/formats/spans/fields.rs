@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::model::holds_text;
+use crate::provider::is_listed;
 
 /// The first of these fields that is not null.
 pub fn first<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a Value> {
@@ -31,8 +32,4 @@ pub fn with_unclaimed(mut rebuilt: Value, written: &Value, claimed: &str) -> Val
         }
     }
     rebuilt
-}
-
-pub fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }

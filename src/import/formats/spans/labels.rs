@@ -1,10 +1,10 @@
 //! What an application filed a span under. A call inherits these from the spans around it.
 
 use super::Attributes;
-use super::fields::is_listed;
 use crate::import::call::id_of;
 use crate::import::formats::metadata::entry;
 use crate::model::{Name, Store, Text};
+use crate::provider::is_listed;
 use crate::provider::text_or_json;
 
 const THREADS: [&str; 8] = [

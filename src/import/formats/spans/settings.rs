@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::attributes::unquoted;
-use super::fields::is_listed;
 use super::{Attributes, chat, losses};
+use crate::provider::is_listed;
 use crate::provider::items;
 
 pub const TOOLS: [&str; 2] = ["gen_ai.tool.definitions", "ai.prompt.tools"];

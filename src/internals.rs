@@ -45,6 +45,10 @@ pub mod import {
     pub use crate::import::*;
 }
 
+pub mod kept {
+    pub use crate::kept::*;
+}
+
 pub mod limits {
     pub use crate::limits::*;
 }

@@ -22,6 +22,7 @@ mod http;
 mod import;
 #[doc(hidden)]
 pub mod internals;
+mod kept;
 mod limits;
 mod memo;
 mod model;
@@ -30,6 +31,7 @@ mod provenance;
 mod provider;
 mod record;
 mod replay;
+mod repository;
 mod results;
 mod run;
 mod secrets;

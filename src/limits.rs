@@ -20,6 +20,14 @@ pub const LIST_ITEMS: usize = 1_000_000;
 pub const BAD_LINES: usize = 100_000;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
+/// A file of the sources that is matched or kept. A larger one is data, not a prompt.
+pub const SOURCE_BYTES: u64 = 2 * MIB as u64;
+/// The files outside git that a recording takes note of, and the bytes of them that it copies.
+pub const KEPT_FILES: usize = 10_000;
+pub const KEPT_BYTES: u64 = 4 * MIB as u64;
+/// The recordings whose command and sources are kept, and their size on disk.
+pub const KEPT_RECORDINGS: usize = 500;
+pub const ALL_KEPT_BYTES: u64 = 256 * MIB as u64;
 /// What one rendering of a Jinja template may spend: one for each instruction, and for each 64
 /// bytes that it handles.
 pub const JINJA_FUEL: u64 = 500_000;

@@ -166,8 +166,8 @@ impl Args {
             ..Trace::default()
         };
         if self.replayed {
-            let workspace = chosen.workspace.as_ref();
-            replay_to_send(&mut today, None, workspace, &context.models)?
+            let files = context.today(chosen.workspace.as_ref());
+            replay_to_send(&mut today, None, &files, &context.models)?
                 .iter()
                 .for_each(warn);
         }

@@ -11,6 +11,8 @@ use crate::checks::Checks;
 use crate::config::{Config, Folders};
 use crate::import::{self, Event, Input, Mode};
 use crate::model::Trace;
+use crate::provenance::Sources;
+use crate::replay::Today;
 use crate::run::{Options, Run};
 use crate::text::counted;
 use crate::tokens::Models;
@@ -97,6 +99,19 @@ impl Context {
             base: self.base.clone(),
             workspace,
             checks,
+        }
+    }
+
+    /// The files as they are saved, to replay under.
+    pub fn today(&self, workspace: Option<&Workspace>) -> Today {
+        let sources = Sources {
+            paths: self.sources.clone(),
+            base: self.base.clone(),
+            folders: self.folders.clone(),
+        };
+        Today {
+            sources: Some(sources),
+            ..Today::of(workspace)
         }
     }
 

@@ -192,7 +192,7 @@ impl Look {
         if context.sources.is_empty() && subject.workspace.is_none() {
             context
                 .sources
-                .extend(crate::provenance::repository_of(Path::new(".")));
+                .extend(crate::repository::repository_of(Path::new(".")));
         }
         let name = self.theme.or(context.config.theme.clone());
         let name = if context.out.colour {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Context, Outcome, warn};
+use crate::kept::Keeper;
 use crate::record::{
     Intercepted, Launch, Options, Recorder, Summary, Unrecorded, Upstream, child, new_trace_path,
 };
@@ -43,6 +44,7 @@ impl Args {
             Some(path) => path,
             None => new_trace_path(&context.folders.recordings(), program.as_deref()),
         };
+        let command = self.command.clone();
         let recorder = Recorder::start(Options {
             trace: trace.clone(),
             port: self.port.unwrap_or(0),
@@ -52,17 +54,23 @@ impl Args {
             warn,
         })?;
         recorder.launch.cautions.iter().for_each(warn);
+        let keeper = Keeper::begin(&context.folders, &trace, &command, &context.sources);
+        let finish = |recorder: Recorder| {
+            let summary = recorder.finish();
+            keeper.and_then(Keeper::finish).unwrap_or_else(warn);
+            summary
+        };
 
         let Some(program) = program else {
             let served = child::wait_for_interrupt(|| announce(&recorder.launch, &trace, context));
-            let summary = recorder.finish();
+            let summary = finish(recorder);
             served.map_err(Error::system("wait for Ctrl-C"))??;
             report(&summary, &trace, context);
             return Ok(Outcome::Success);
         };
         warn(format!("recording to {}", trace.display()));
         let ended = child::run(&recorder.launch);
-        let summary = recorder.finish();
+        let summary = finish(recorder);
         match ended {
             Ok(status) => {
                 report(&summary, &trace, context);

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::journal::{Entry, Journal, Record};
-use super::{Direction, Edits, Operation};
-use crate::text::read_plain;
+use super::{Direction, Edits, Operation, disk};
 
 /// One change in the history.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,11 +17,11 @@ pub struct Change {
     pub is_own: bool,
 }
 
-/// What a file held before a change, with `\n` for every line ending.
+/// What a file held before a change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct EarlierText {
     pub path: String,
-    pub text: String,
+    pub bytes: Vec<u8>,
     /// When the change was made.
     pub replaced: Option<Timestamp>,
 }
@@ -67,11 +66,11 @@ impl Edits {
             if !wanted(&entry.path) {
                 return None;
             }
-            let text = read_plain(&record.replaced()).ok()??;
+            let bytes = disk::bytes(&record.replaced()).ok()??;
             Some(EarlierText {
                 replaced: record.time(&entry),
                 path: entry.path,
-                text,
+                bytes,
             })
         })
     }

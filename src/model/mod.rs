@@ -31,7 +31,9 @@ pub use recorded::{
 pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
-pub use source_map::{Dating, Description, Hole, Match, MatchedText, SourceFile, SourceMap, Step};
+pub use source_map::{
+    Dating, Description, Encoding, Hole, Match, MatchedText, SourceFile, SourceMap, Step,
+};
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;
 pub use trace::{Problem, Trace};

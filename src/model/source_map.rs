@@ -1,10 +1,13 @@
 //! Which bytes of a leaf came from which line of the user's files.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::{Name, Section, Source, Text, Written};
+use crate::limits::TEMPLATE_BYTES;
+use crate::text::read_text;
 
 /// A longer value was written somewhere else, so the line of its hole would mislead.
 const LONGEST_INLINE_VALUE: usize = 60;
@@ -60,18 +63,16 @@ pub struct Match {
 /// How far the text that was matched is known to be what its file held when the call was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dating {
-    /// The file was not written after the call, or one of our own saves replaced this text after it.
-    Certain,
-    /// It is from the revision that the user named.
-    Named,
-    /// It is from the newest commit or the undo history, but the file may have had other changes.
-    Assumed { is_after_call: bool },
+    /// The recording kept it, the user named its revision, or the times of the file's saves show it.
+    Known,
+    /// It is from a commit or the undo history, but the file may have had other changes.
+    Guessed,
     /// It is today's text, and the file was written after the call.
-    Later { is_uncommitted: bool },
+    Newer,
 }
 
 /// A file as it was when it was matched.
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SourceFile {
     /// Its path as a [`Source`] gives it.
     pub label: Name,
@@ -81,7 +82,62 @@ pub struct SourceFile {
     pub path: String,
     /// With `\n` for every line ending.
     pub text: Text,
+    pub encoding: Encoding,
+}
+
+/// What a file's bytes have that its text does not show.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Encoding {
+    pub byte_order_mark: &'static [u8],
     pub has_crlf: bool,
+    /// Some line ends in `\n` alone.
+    pub has_lf: bool,
+}
+
+impl Encoding {
+    /// `text` is what the `bytes` decode to.
+    pub fn of(bytes: &[u8], text: &str) -> Encoding {
+        let marks: [&[u8]; 3] = [b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"];
+        let mark = marks.into_iter().find(|mark| bytes.starts_with(mark));
+        let crlf = text.matches("\r\n").count();
+        Encoding {
+            byte_order_mark: mark.unwrap_or_default(),
+            has_crlf: crlf > 0,
+            has_lf: text.matches('\n').count() > crlf,
+        }
+    }
+}
+
+impl SourceFile {
+    /// The same file with other bytes. `None` if they are not text.
+    pub fn with_bytes(&self, bytes: &[u8]) -> Option<SourceFile> {
+        let text = read_text(bytes, Path::new(&self.path)).ok()?;
+        Some(SourceFile {
+            encoding: Encoding::of(bytes, &text),
+            text: text.replace("\r\n", "\n").into(),
+            ..self.clone()
+        })
+    }
+
+    /// Its absolute path.
+    pub fn place(&self) -> Option<PathBuf> {
+        Some(self.root.as_ref()?.join(&self.path))
+    }
+
+    /// The same file as it is on disk. `None` if it has gone, or is no longer a text file.
+    pub fn on_disk(&self) -> Option<SourceFile> {
+        let place = self.place()?;
+        let found = place.symlink_metadata().ok()?;
+        if !found.is_file() || found.len() > TEMPLATE_BYTES as u64 {
+            return None;
+        }
+        self.with_bytes(&std::fs::read(place).ok()?)
+    }
+
+    /// When it was last written.
+    pub fn modified(&self) -> Option<SystemTime> {
+        self.place()?.metadata().ok()?.modified().ok()
+    }
 }
 
 /// One stretch of a template's fixed text, where it was sent.

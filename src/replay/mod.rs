@@ -8,12 +8,13 @@ mod capture;
 mod files;
 mod outcome;
 mod outdated;
+mod refusal;
 mod rerender;
 mod sendable;
 mod splice;
 
 pub use capture::{Captured, Guard, capture};
-pub use files::{Files, Refusal, Why};
-pub use outcome::{Changed, Doubt, Replayed, ReplayedTrace, Unproven};
+pub use outcome::{Changed, Replayed, ReplayedTrace};
+pub use refusal::{Refusal, Why};
 pub use rerender::{Replayer, Today};
 pub use sendable::replay_to_send;

@@ -1,14 +1,11 @@
 //! What a replay gives.
 
-use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
 use super::Refusal;
 use crate::checks::{Checks, Comparison};
-use crate::model::{Basis, Json, Section, SectionId, Trace, Turn};
+use crate::model::{Basis, Json, Section, Trace, Turn};
 use crate::text::counted;
-use crate::workspace::{JinjaDoubt, Unresolved};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
@@ -20,82 +17,23 @@ pub struct Replayed {
     pub changed: Vec<Changed>,
     /// How many templates gave back the recorded bytes.
     pub proven: usize,
-    /// The sections with a template that stay as recorded, because a replay of them would be a guess.
-    pub unproven: Vec<Unproven>,
-    /// What the workspace would send differently today, although a replay keeps it as recorded.
-    pub outdated: BTreeSet<String>,
+    /// The edits that `turn` leaves out. If there are any, it is only a preview of the others.
+    pub refusals: Vec<Refusal>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Changed {
     pub recorded: Arc<Section>,
     pub replayed: Arc<Section>,
-    /// Variables of today's template that the turn has no value for.
-    pub unresolved: Vec<Unresolved>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Unproven {
-    pub section: SectionId,
-    pub doubt: Doubt,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Doubt {
-    /// An edit of one of the user's own files. The whole turn then stays as recorded.
-    Edit(Refusal),
-    OtherBytes,
-    NoText,
-    NotInWorkspace,
-    Ambiguous,
-    Jinja(JinjaDoubt),
-}
-
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Doubt::Edit(refusal) => return refusal.fmt(f),
-            Doubt::Jinja(doubt) => return doubt.fmt(f),
-            Doubt::OtherBytes => "the recorded template and variables do not reproduce the recorded text",
-            Doubt::NoText => "the template's text was not recorded, and today's does not reproduce the recorded text",
-            Doubt::Ambiguous => "the text does not show where one variable ends and the next begins",
-            Doubt::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
-        })
-    }
 }
 
 impl Replayed {
-    /// The first edit whose effect on this turn cannot be known.
-    pub fn refusal(&self) -> Option<&Refusal> {
-        self.unproven.iter().find_map(|one| match &one.doubt {
-            Doubt::Edit(refusal) => Some(refusal),
-            _ => None,
-        })
-    }
-
     /// Fails, naming the edit, if the replayed turn is not what the application would send.
     pub fn require_sendable(&self) -> Result<()> {
-        let id = self.recorded.id;
-        if let Some(refusal) = self.refusal() {
-            return Err(Error::Unsendable(format!(
-                "turn {id} cannot be replayed: {refusal}"
-            )));
-        }
-        let mut doubts = self.unproven.iter().map(|one| &one.doubt);
-        if let Some(doubt) = doubts.find(|doubt| matches!(doubt, Doubt::Jinja(_))) {
-            return Err(Error::Unsendable(format!(
-                "turn {id} cannot be replayed: {doubt}"
-            )));
-        }
-        match self
-            .changed
-            .iter()
-            .flat_map(|change| &change.unresolved)
-            .next()
-        {
-            Some(name) => Err(Error::Unsendable(format!(
-                "turn {id} has no value for {}; take it out of the template",
-                name.written
+        match self.refusals.first() {
+            Some(refusal) => Err(Error::Unsendable(format!(
+                "turn {} cannot be replayed: {refusal}",
+                self.recorded.id
             ))),
             None => Ok(()),
         }
@@ -151,18 +89,24 @@ impl ReplayedTrace {
     }
 
     /// Each edit that cannot be replayed, with the numbers of the turns that it concerns.
-    pub fn refusals(&self) -> Vec<(&Refusal, Vec<usize>)> {
-        let mut all: Vec<(&Refusal, Vec<usize>)> = Vec::new();
+    pub fn refusals(&self) -> Vec<(String, Vec<usize>)> {
+        let mut all: Vec<(String, Vec<usize>)> = Vec::new();
         for turn in &self.turns {
-            let Some(refusal) = turn.refusal() else {
-                continue;
-            };
-            match all.iter_mut().find(|(known, _)| *known == refusal) {
-                Some((_, numbers)) => numbers.push(turn.recorded.id.number()),
-                None => all.push((refusal, vec![turn.recorded.id.number()])),
+            let number = turn.recorded.id.number();
+            for refusal in turn.refusals.iter().map(Refusal::to_string) {
+                match all.iter_mut().find(|(known, _)| *known == refusal) {
+                    Some((_, numbers)) if numbers.last() == Some(&number) => {}
+                    Some((_, numbers)) => numbers.push(number),
+                    None => all.push((refusal, vec![number])),
+                }
             }
         }
         all
+    }
+
+    /// The numbers of the turns that cannot be replayed.
+    pub fn refused(&self) -> Vec<usize> {
+        self.numbers(|turn| !turn.refusals.is_empty())
     }
 
     /// The numbers of the turns that would be over their limit.

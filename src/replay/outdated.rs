@@ -1,4 +1,4 @@
-//! What a replay keeps as recorded, although the workspace would send something else today.
+//! What a workspace would send differently today, other than by a change of its templates.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
             .any(|revision| stops_naming(turn, revision, tag))
         {
             found.insert(format!(
-                "the prompt no longer names {tag}, which would be dropped; replay keeps it"
+                "the prompt no longer names {tag}, which would be dropped, and replay selects nothing anew"
             ));
         }
     }
@@ -36,7 +36,7 @@ fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<
         if recorded.is_some_and(|recorded| recorded.value != today.value) && template.uses(&name) {
             let path = bot.path();
             changed.push(format!(
-                "{name} is different in {path} now; replay keeps the recorded value"
+                "{name} is different in {path} now, and replay has only the recorded value"
             ));
         }
     }
@@ -50,7 +50,7 @@ fn changed_skill(workspace: &Workspace, leaf: &Section) -> Option<String> {
         return None;
     }
     Some(format!(
-        "{} is different now; replay keeps the recorded skill",
+        "{} is different now, and replay has only the recorded skill",
         skill.path
     ))
 }

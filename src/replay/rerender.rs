@@ -1,23 +1,37 @@
 //! Recorded turns under today's templates. What was selected, and every variable, stays as recorded.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::files::{Carrier, Files};
+use super::files::Carrier;
 use super::outdated::outdated;
 use super::splice::{Revision, Splicer};
-use super::{Changed, Doubt, Replayed, ReplayedTrace, Unproven};
+use super::{Changed, Replayed, ReplayedTrace, Why};
 use crate::model::{JinjaUse, Section, TemplateUse, Text, Trace, Turn, Usage};
+use crate::provenance::Sources;
 use crate::tokens::Models;
-use crate::workspace::{Unresolved, Winner, Workspace};
+use crate::workspace::{JinjaDoubt, Unresolved, Winner, Workspace};
 
-/// The texts to replay under. [`Workspace::with_draft`] and [`Files::with_draft`] give them with an
-/// unsaved edit.
-#[derive(Clone, Copy)]
-pub struct Today<'a> {
-    pub workspace: Option<&'a Workspace>,
-    pub files: &'a Files,
+/// The texts to replay under. By default, those are the matched files as they are saved.
+#[derive(Clone, Default)]
+pub struct Today {
+    /// [`Workspace::with_draft`] gives one with an unsaved edit.
+    pub workspace: Option<Workspace>,
+    /// The absolute path of a file, and an unsaved text of it.
+    pub draft: Option<(PathBuf, String)>,
+    /// Where to look for edits of files that were not matched. A preview can do without.
+    pub sources: Option<Sources>,
+}
+
+impl Today {
+    pub fn of(workspace: Option<&Workspace>) -> Today {
+        Today {
+            workspace: workspace.cloned(),
+            ..Today::default()
+        }
+    }
 }
 
 /// Work is shared between the turns that it is given, and each file is read once.
@@ -25,12 +39,12 @@ pub struct Replayer<'a> {
     workspace: Option<&'a Workspace>,
     models: &'a Models,
     outcomes: FxHashMap<(TemplateUse, Text, Option<&'a str>), Outcome>,
-    carrier: Carrier,
+    carrier: Carrier<'a>,
     splicer: Splicer,
 }
 
 /// `None` if the template reads as it did.
-type Outcome = Result<Option<Arc<Rerendered>>, Doubt>;
+type Outcome = Result<Option<Arc<Rerendered>>, Why>;
 
 pub(super) struct Rerendered {
     pub winner: Winner,
@@ -40,25 +54,13 @@ pub(super) struct Rerendered {
 }
 
 impl<'a> Replayer<'a> {
-    /// Under a workspace, and the sources as they are saved.
-    pub fn new(workspace: &'a Workspace, models: &'a Models) -> Replayer<'a> {
-        Replayer::of_saved(Some(workspace), models)
-    }
-
-    pub fn of_saved(workspace: Option<&'a Workspace>, models: &'a Models) -> Replayer<'a> {
+    pub fn new(today: &'a Today, models: &'a Models) -> Replayer<'a> {
         Replayer {
-            workspace,
+            workspace: today.workspace.as_ref(),
             models,
             outcomes: FxHashMap::default(),
-            carrier: Carrier::new(Files::saved()),
+            carrier: Carrier::new(today),
             splicer: Splicer::default(),
-        }
-    }
-
-    pub fn of(today: Today<'a>, models: &'a Models) -> Replayer<'a> {
-        Replayer {
-            carrier: Carrier::new(today.files.clone()),
-            ..Replayer::of_saved(today.workspace, models)
         }
     }
 
@@ -70,30 +72,22 @@ impl<'a> Replayer<'a> {
 
     pub fn turn(&mut self, recorded: &Arc<Turn>) -> Replayed {
         let carried = self.carrier.turn(recorded);
-        let refused = carried
-            .refused
-            .into_iter()
-            .map(|(section, refusal)| Unproven {
-                section,
-                doubt: Doubt::Edit(refusal),
-            });
         let mut replayed = Replayed {
             recorded: recorded.clone(),
             turn: recorded.clone(),
             changed: Vec::new(),
             proven: carried.proven,
-            unproven: refused.collect(),
-            outdated: carried.outdated,
+            refusals: carried.refusals,
         };
         let mut revisions = carried.revisions;
         if let Some(workspace) = self.workspace {
             revisions.extend(self.revisions(workspace, recorded, &mut replayed));
-            replayed
-                .outdated
-                .extend(outdated(workspace, recorded, &revisions));
+            let outdated = outdated(workspace, recorded, &revisions).into_iter();
+            let refusals = outdated.map(|sentence| Why::Outdated(sentence).of(None));
+            replayed.refusals.extend(refusals);
         }
         let described = carried.described;
-        if replayed.refusal().is_some() || (revisions.is_empty() && described.is_empty()) {
+        if revisions.is_empty() && described.is_empty() {
             return replayed;
         }
         let turn = Turn {
@@ -104,19 +98,18 @@ impl<'a> Replayer<'a> {
                 .apply(recorded, &revisions, &described, self.models)
         };
 
-        let mut leaves: Vec<_> = described.iter().map(|one| (one.leaf, None)).collect();
-        leaves.dedup_by(|a, b| Arc::ptr_eq(a.0, b.0));
-        let revised = revisions.iter().map(|one| (one.leaf, one.rerendered()));
-        for (leaf, today) in revised.chain(leaves) {
-            replayed.changed.extend(turn.find(&leaf.id).map(|new| {
-                Changed {
+        let revised = revisions.iter().map(|one| one.leaf);
+        let mut leaves: Vec<_> = revised
+            .chain(described.iter().map(|one| one.leaf))
+            .collect();
+        leaves.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        for leaf in leaves {
+            replayed
+                .changed
+                .extend(turn.find(&leaf.id).map(|new| Changed {
                     recorded: leaf.clone(),
                     replayed: new.clone(),
-                    unresolved: today
-                        .map(|today| today.unresolved.clone())
-                        .unwrap_or_default(),
-                }
-            }));
+                }));
         }
         Replayed {
             turn: Arc::new(turn),
@@ -141,13 +134,16 @@ impl<'a> Replayer<'a> {
                     replayed.proven += 1;
                     revisions.extend(today.clone().map(|today| Revision::new(leaf, today)));
                 }
-                Err(doubt) => replayed.unproven.push(Unproven {
-                    section: leaf.id.clone(),
-                    doubt: doubt.clone(),
-                }),
+                Err(why) => replayed.refusals.push(why.clone().of(Some(&leaf.id))),
             }
         }
         revisions.retain(|revision| revision.text != revision.leaf.text);
+        for revision in &revisions {
+            for name in revision.rerendered().iter().flat_map(|it| &it.unresolved) {
+                let why = Why::NewValue(name.written.clone());
+                replayed.refusals.push(why.of(Some(&revision.leaf.id)));
+            }
+        }
         revisions
     }
 }
@@ -165,10 +161,10 @@ fn rerender(
         .as_ref()
         .or(today.as_ref().map(|winner| &winner.text))
     else {
-        return Err(Doubt::NotInWorkspace);
+        return Err(Why::NotInWorkspace);
     };
     let then = match &template.jinja {
-        Some(jinja) => jinja.render_again(old).ok_or(Doubt::OtherBytes)?,
+        Some(jinja) => jinja.render_again(old).ok_or(Why::OtherBytes)?,
         None => {
             workspace
                 .recorded_bindings(template, sent, None)
@@ -179,15 +175,18 @@ fn rerender(
     // The white space around a section was added by the assembler, so it is kept as recorded.
     let (lead, tail) = match sent.split_once(then.trim()) {
         Some(margins) if then.trim() == sent.trim() => margins,
-        _ if template.text.is_some() => return Err(Doubt::OtherBytes),
-        _ => return Err(Doubt::NoText),
+        _ if template.text.is_some() => return Err(Why::OtherBytes),
+        _ => return Err(Why::NoText),
     };
-    let winner = today.clone().ok_or(Doubt::NotInWorkspace)?;
-    let render = |used: &TemplateUse| -> Result<_, Doubt> {
+    let winner = today.clone().ok_or(Why::NotInWorkspace)?;
+    let render = |used: &TemplateUse| -> Result<_, Why> {
         if winner.is_jinja() {
             let output = workspace
                 .replay_jinja(&winner, used)
-                .map_err(Doubt::Jinja)?;
+                .map_err(|doubt| match doubt {
+                    JinjaDoubt::Unrecorded(name) => Why::UntypedValue(name),
+                    JinjaDoubt::Fails(error) => Why::JinjaFails(error),
+                })?;
             return Ok((output.text, output.undefined, Some(Arc::new(output.used))));
         }
         let bindings = workspace.recorded_bindings(used, sent, Some(winner.is_advanced()));
@@ -207,7 +206,7 @@ fn rerender(
         .ok()
         .is_none_or(|(text, ..)| text != now)
     }) {
-        return Err(Doubt::Ambiguous);
+        return Err(Why::UnclearValue);
     }
     if now == then {
         return Ok(None);

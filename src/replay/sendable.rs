@@ -2,28 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use super::Replayer;
+use super::{Replayer, Today};
 use crate::model::{Trace, TurnId};
 use crate::tokens::Models;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
 /// Replays one turn of `trace`, or all of them, in place, and returns what the user should know.
-/// Refuses a broken workspace, a template with a variable that a turn has no value for, and an edit of
-/// the sources whose effect cannot be known.
+/// Refuses a broken workspace, and any edit whose effect cannot be known.
 pub fn replay_to_send(
     trace: &mut Trace,
     only: Option<TurnId>,
-    workspace: Option<&Workspace>,
+    today: &Today,
     models: &Models,
 ) -> Result<BTreeSet<String>> {
-    let mut problems = workspace.into_iter().flat_map(Workspace::problems);
+    let mut problems = today.workspace.iter().flat_map(Workspace::problems);
     if let Some(problem) = problems.find(|problem| problem.broken) {
         return Err(Error::BrokenWorkspace {
             faults: vec![problem.to_string()],
         });
     }
-    let mut replayer = Replayer::of_saved(workspace, models);
+    let mut replayer = Replayer::new(today, models);
     let mut cautions = BTreeSet::new();
     let mut any_changed = false;
     let recorded = trace.turns.clone();
@@ -33,11 +32,6 @@ pub fn replay_to_send(
         }
         let replayed = replayer.turn(turn);
         replayed.require_sendable()?;
-        let doubts = replayed
-            .unproven
-            .iter()
-            .map(|one| format!("{} stays as recorded: {}", one.section, one.doubt));
-        cautions.extend(doubts.chain(replayed.outdated.iter().cloned()));
         if replayed.overflow().is_some() {
             cautions.insert("the replayed text does not fit the budget".to_owned());
         }

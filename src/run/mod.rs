@@ -18,7 +18,7 @@ use crate::config::Folders;
 use crate::import::{self, Event, Input, Mode, Progress};
 use crate::model::rewrite::Changed;
 use crate::model::{Problem, Trace, Turn};
-use crate::provenance::{Coverage, Matcher, TrustTracer};
+use crate::provenance::{Coverage, Matcher, Sources, TrustTracer};
 use crate::tokens::Models;
 use crate::workspace::{Workspace, Writer};
 
@@ -55,7 +55,11 @@ impl Run {
     /// A run with no turns yet. This reads the sources, which takes a moment for a large repository.
     pub fn new(options: Options) -> Result<Run> {
         let mut matcher = Matcher::new(options.workspace.as_ref(), &options.sources)?;
-        matcher.add_earlier_texts(&options.folders, options.base.as_deref())?;
+        matcher.look_back(&Sources {
+            paths: options.sources.clone(),
+            base: options.base.clone(),
+            folders: options.folders.clone(),
+        })?;
         let mut run = Run::with_matcher(options, matcher);
         run.match_against_workspace();
         Ok(run)

@@ -1,6 +1,6 @@
 //! Random edits of the user's own files. Each replay equals a fresh rendering, or is refused.
 
-use promptscope::internals::replay::{Files, Replayer, Today};
+use promptscope::internals::replay::{Replayer, Today};
 
 use super::*;
 
@@ -230,14 +230,11 @@ fn a_replay_equals_a_fresh_rendering_or_is_refused() {
             }
             let draft = file(kind, &tokens).1;
             let place = sandbox.path(path).canonicalize().unwrap();
-            let files = Files::saved().with_draft(place, draft.clone());
-            let mut replayer = Replayer::of(
-                Today {
-                    workspace: None,
-                    files: &files,
-                },
-                &models,
-            );
+            let today = Today {
+                draft: Some((place, draft.clone())),
+                ..Today::default()
+            };
+            let mut replayer = Replayer::new(&today, &models);
             for (name, turn) in &recorded {
                 if let Ok(body) = replayer.turn(turn).request() {
                     assert_eq!(body.to_string(), sent(&tokens, name).to_string(), "{draft}");
@@ -265,7 +262,7 @@ fn an_edit_can_change_the_white_space_of_another_block() {
     };
     let turn = matched(&sent("- One\n- Two\n"), None, &[sandbox.root().to_owned()]);
     sandbox.write("a.hbs", template.replace("{{this}}\n", "{{this}};"));
-    let replayed = Replayer::of_saved(None, &Models::builtin()).turn(&turn);
+    let replayed = Replayer::new(&Today::default(), &Models::builtin()).turn(&turn);
     assert_eq!(
         replayed.request().unwrap().to_string(),
         sent("- One;- Two;\n").to_string()

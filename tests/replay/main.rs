@@ -44,6 +44,16 @@ fn scratch_workspace() -> Sandbox {
     sandbox
 }
 
+/// Writes the file with a time that no coarse clock puts before a call that was just logged.
+fn edit_after_the_call(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>) {
+    sandbox.write(name, text);
+    let file = std::fs::File::options()
+        .write(true)
+        .open(sandbox.path(name));
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
+    file.unwrap().set_modified(later).unwrap();
+}
+
 fn request(system: &str) -> Value {
     json!({"model": "gpt-4o", "messages": [{"role": "system", "content": system}, {"role": "user", "content": "Hi."}]})
 }

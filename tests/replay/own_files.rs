@@ -175,18 +175,77 @@ fn a_later_turn_settles_a_tie() {
     assert!(run.stdout.contains("b.yaml:1"), "{}", run.stdout);
 }
 
-#[test]
-fn a_changed_file_that_wrote_no_text_is_named() {
+const SCHEMA: &str =
+    "export const Total = z.number().describe(\"Use the subtotal before tax.\");\n";
+
+/// The shop with more files that write none of its matched text, and a call with an output schema.
+fn shop_with_schema() -> Sandbox {
     let sandbox = shop();
-    sandbox.write("app/limits.py", "GB = 90\n");
+    sandbox.write("app/schema.ts", SCHEMA);
+    sandbox.write(
+        "app/limits.py",
+        "# In pounds.\nGB = 80\nERROR = 'The till is closed.'\n",
+    );
+    sandbox.write("app/prices.csv", "title,price in pounds\nEmma,9\n");
+    sandbox.write("app/tests/test_limits.py", "assert GB == 80\n");
     git(&sandbox, &["add", "app"]);
-    git(&sandbox, &["add", "log.jsonl"]);
-    for flags in [&["--base", "HEAD"][..], &[]] {
-        let run = sandbox.run(&[&["replay", "log.jsonl"], flags].concat());
-        assert!(
-            run.stderr.contains("not shown: app/limits.py\n"),
-            "{}",
-            run.stderr
-        );
+    git(&sandbox, &["commit", "--amend", "-qm", "Open the shop"]);
+    let mut call = line("Ada", "80");
+    let total = json!({"type": "number", "description": "Use the subtotal before tax."});
+    call["response_format"] = json!({"type": "json_schema", "json_schema": {"schema": total}});
+    sandbox.write_lines("log.jsonl", &[call]);
+    sandbox
+}
+
+#[test]
+fn an_edit_that_cannot_be_placed_refuses_the_run() {
+    let cases = [
+        (
+            "schema.ts",
+            ["subtotal before", "total with"],
+            "schema.ts:1: this text is also",
+        ),
+        ("limits.py", ["80", "90"], "limits.py:2: code"),
+        ("prices.csv", ["9", "12"], "prices.csv: the file changed"),
+    ];
+    for (name, [old, new], reason) in cases {
+        let sandbox = shop_with_schema();
+        let path = format!("app/{name}");
+        edit_after_the_call(&sandbox, &path, sandbox.read(&path).replace(old, new));
+        sandbox.write("app/refunds.j2", REFUNDS.replace("anybody", "anyone"));
+        let ask = ["ask", "log.jsonl", "--replayed"];
+        let export = ["export", "log.jsonl", "--replayed"];
+        for command in [&["replay", "log.jsonl"][..], &export, &ask] {
+            for base in [&[][..], &["--base", "HEAD"]] {
+                let run = sandbox.run(&[command, base].concat());
+                let said = [&*run.stdout, &run.stderr].concat();
+                assert!(
+                    run.code != 0 && said.contains(reason),
+                    "{command:?} {run:?}"
+                );
+            }
+        }
     }
+}
+
+#[test]
+fn an_edit_that_cannot_reach_the_request_refuses_nothing() {
+    let sandbox = shop_with_schema();
+    let limits = "# In whole pounds.\nGB = 80\nERROR = 'We are shut.'\n";
+    edit_after_the_call(&sandbox, "app/limits.py", limits);
+    edit_after_the_call(&sandbox, "app/tests/test_limits.py", "assert GB > 0\n");
+    edit_after_the_call(&sandbox, "report.md", "A report that was exported.\n");
+    let run = sandbox.run(&["replay", "log.jsonl"]);
+    assert!(run.code == 0 && run.stdout.contains("No change"), "{run:?}");
+}
+
+#[test]
+fn a_new_file_among_those_that_were_sent_is_refused() {
+    let sandbox = shop_with_schema();
+    edit_after_the_call(&sandbox, "app/gifts.j2", "Wrap every gift.\n");
+    let run = sandbox.run(&["replay", "log.jsonl"]);
+    assert!(
+        run.code != 0 && run.stdout.contains("gifts.j2: the file is new"),
+        "{run:?}"
+    );
 }

@@ -1,6 +1,6 @@
 use super::*;
 use promptscope::internals::model::Status;
-use promptscope::internals::replay::{Doubt, Replayer};
+use promptscope::internals::replay::{Replayer, Today, Why};
 use promptscope::workspace::{Api, Scenario, Target};
 
 use proptest::collection::vec;
@@ -75,13 +75,13 @@ fn assert_replays_as_assembled(
     };
     let recorded = assemble(workspace).turn;
     let templated: Vec<_> = recorded.templated().map(|(leaf, _)| leaf).collect();
-    let same = Replayer::new(workspace, &MODELS).turn(&recorded);
+    let same = Replayer::new(&Today::of(Some(workspace)), &MODELS).turn(&recorded);
     assert!(Arc::ptr_eq(&same.turn, &recorded) && same.proven == templated.len());
 
     let leaf = edited.get(&templated);
     let target = workspace.target_of(&recorded, leaf).unwrap();
     let edited = workspace.with_text(&target, text).unwrap();
-    let replayed = Replayer::new(&edited, &MODELS).turn(&recorded);
+    let replayed = Replayer::new(&Today::of(Some(&edited)), &MODELS).turn(&recorded);
     let changed: Vec<_> = replayed
         .changed
         .iter()
@@ -160,7 +160,7 @@ fn a_draft_that_would_overflow_says_so_and_selections_stay() {
             &"Ask first. ".repeat(200),
         )
         .unwrap();
-    let run = Replayer::new(&edited, &models).run(&trace);
+    let run = Replayer::new(&Today::of(Some(&edited)), &models).run(&trace);
     assert_eq!(run.overflowing(), (14..=22).collect::<Vec<_>>());
     assert_eq!(
         run.trace().turns[13].find("skill/approve").unwrap().status,
@@ -175,24 +175,25 @@ fn what_cannot_be_proved_is_not_replayed() {
             &json!({"sections": [{"id": "a", "text": "You are Ops!", "template": template}]})
                 .to_string(),
         );
-        let replayed = Replayer::new(&sample_workspace(), &Models::builtin()).turn(&trace.turns[0]);
+        let replayed = Replayer::new(&Today::of(Some(&sample_workspace())), &Models::builtin())
+            .turn(&trace.turns[0]);
         assert!(replayed.changed.is_empty());
-        replayed.unproven[0].doubt.clone()
+        replayed.refusals[0].why.clone()
     };
     assert_eq!(
         doubt(
             json!({"key": "role", "text": "You are {bot_name}.", "variables": {"bot_name": "Ops"}})
         ),
-        Doubt::OtherBytes
+        Why::OtherBytes
     );
-    assert_eq!(doubt(json!({"key": "role"})), Doubt::NoText);
+    assert_eq!(doubt(json!({"key": "role"})), Why::NoText);
     assert_eq!(
         doubt(json!({"key": "greeting", "text": "You are Ops!"})),
-        Doubt::NotInWorkspace
+        Why::NotInWorkspace
     );
     assert_eq!(
         doubt(json!({"key": "role", "layer": "bot", "text": "You are Ops!"})),
-        Doubt::NotInWorkspace
+        Why::NotInWorkspace
     );
 }
 
@@ -206,7 +207,7 @@ fn another_applications_variables_line_endings_and_cuts_are_respected() {
         let workspace = sample_workspace()
             .with_text(&Target::key("role", None), text)
             .unwrap();
-        Replayer::new(&workspace, &Models::builtin())
+        Replayer::new(&Today::of(Some(&workspace)), &Models::builtin())
             .turn(&trace.turns[0])
             .changed
             .pop()

@@ -1,6 +1,6 @@
 //! Single edits of the user's own files, each with the text that it gives or the reason for none.
 
-use promptscope::internals::replay::Replayer;
+use promptscope::internals::replay::{Replayer, Today};
 
 use super::*;
 
@@ -36,7 +36,7 @@ impl App {
         let (name, text) = &self.files[0];
         assert!(text.contains(old), "{old}");
         sandbox.write(name, text.replacen(old, new, 1));
-        let replayed = Replayer::of_saved(None, &Models::builtin()).turn(&turn);
+        let replayed = Replayer::new(&Today::default(), &Models::builtin()).turn(&turn);
         let body = replayed.request().map_err(|error| error.to_string())?;
         Ok(body.to_string())
     }
@@ -225,49 +225,69 @@ fn a_template_that_extends_another_is_replayed() {
 }
 
 #[test]
-fn an_item_is_added_to_a_list_or_taken_from_it() {
+fn an_item_that_is_added_to_a_list_or_taken_from_it_is_refused() {
+    let sent = format!("{RULE}\n{TONE}\n{ROLE}");
     let files = [
-        ("a.yaml", "rules:\n", "  - ", "\n", "model: small\n"),
-        ("a.py", "RULES = [\n", "    \"", "\",\n", "]\n"),
-        ("a.js", "const p = [\n", "  '", "',\n", "].join(glue);\n"),
+        (
+            "a.yaml",
+            format!("- {RULE}\n- {TONE}\n- {ROLE}\n"),
+            "- A new rule.\n- Books",
+        ),
+        (
+            "a.py",
+            format!("R = sorted(['{RULE}', '{TONE}', '{ROLE}'])"),
+            "A new rule.', 'Books",
+        ),
     ];
-    let items = [ROLE, RULE, TONE];
-    let new = "Keep the receipt.";
-    for (name, head, open, close, tail) in files {
-        let spell = |items: &[&str]| -> String {
-            let lines = items.iter().map(|item| [open, item, close].concat());
-            lines.collect()
-        };
-        for separator in ["\n", "\n- ", " ", "</rule>\n<rule>"] {
-            let (written, sent) = (spell(&items), items.join(separator));
-            let text = [head, &written, tail].concat();
-            let app = App::new(name, text, format!("Rules:\n- {sent}\nThat is all."));
-            for at in 0..=items.len() {
-                let mut lists = [items.to_vec(), items.to_vec()];
-                lists[0].insert(at, new);
-                lists[1].remove(at % items.len());
-                for list in lists {
-                    app.gives([&written, &spell(&list)], [&sent, &list.join(separator)]);
-                }
-            }
-        }
+    for (name, text, added) in files {
+        let app = App::new(name, text, &sent);
+        let first = if name == "a.py" { "Books" } else { "- Books" };
+        app.refuses([first, added], "a list");
+        app.carries(["thirty", "ten"]);
+        app.carries(["Books", "Maps"]);
+        app.refuses(["Books", "Used books"], "sorted order");
     }
+    let unsorted = App::new(
+        "a.yaml",
+        format!("- {TONE}\n- {RULE}\n"),
+        format!("{TONE}\n{RULE}"),
+    );
+    unsorted.carries(["Books", "Used books"]);
 }
 
 #[test]
-fn a_list_that_was_not_sent_plainly_is_refused() {
-    let text = format!("- {ROLE}\n- {RULE}\n- {TONE}\n");
-    let add = ["asks.\n", "asks.\n- Keep the receipt.\n"];
+fn a_character_that_json_or_markup_would_escape_is_refused_between_quotes() {
+    let code = format!("RULE = '''{RULE}'''");
     for sent in [
-        format!("1. {ROLE}\n2. {RULE}\n3. {TONE}"),
-        format!("{RULE}\n{ROLE}\n{TONE}"),
-        format!("{ROLE}\n{RULE}"),
-        format!("{ROLE}\n\n{RULE}\n{TONE}"),
+        json!({"rule": RULE}).to_string(),
+        format!("<rule>{RULE}</rule>"),
     ] {
-        App::new("a.yaml", &text, sent).refuses(add, "a list gained or lost");
+        let app = App::new("a.py", &code, format!("{ROLE}\n{sent}"));
+        for new in ["\"ten\"", "ten\nwhole", "zwölf", "a\\\\b", "<10"] {
+            app.refuses(["thirty", new], "may escape");
+        }
+        app.carries(["thirty", "ten"]);
     }
-    let unsent = format!("system: {ROLE}\nplans:\n- the gold one\n- the plain one\n");
-    App::new("a.yaml", unsent, ROLE).refuses(["- the gold one\n", ""], "a list gained or lost");
-    let as_json = App::new("a.yaml", &text, json!([ROLE, RULE, TONE]).to_string());
-    as_json.refuses(["asks.\n", "asks.\n- Say \"no\".\n"], "may escape");
+    App::new("a.py", &code, format!("{ROLE}\n{RULE}")).carries(["thirty", "\"zwölf\""]);
+}
+
+#[test]
+fn a_first_tab_is_refused() {
+    let code = format!("P = cleandoc('''\n    {ROLE}\n    {RULE}\n''')");
+    let app = App::new("a.py", code, format!("{ROLE}\n{RULE}"));
+    app.refuses(["thirty ", "thirty\t"], "may escape or indent");
+    let table = format!("{ROLE}\tone\n{RULE}");
+    App::new("a.md", &table, &table).carries(["thirty ", "thirty\t"]);
+}
+
+#[test]
+fn another_encoding_or_line_ending_is_refused() {
+    let text = format!("{ROLE}\n{RULE}\n");
+    let crlf = text.replace('\n', "\r\n");
+    let app = App::new("a.md", &text, &text);
+    app.refuses(["You", "\u{FEFF}You"], "byte order mark");
+    app.refuses([&text, &crlf], "CRLF");
+    App::new("a.md", &crlf, &crlf).refuses([&crlf, &text], "CRLF");
+    // Python reads a literal with LF, whatever its file has.
+    App::new("a.py", format!("P = '''{text}'''"), &text).gives([&text, &crlf], [RULE, RULE]);
 }

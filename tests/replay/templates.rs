@@ -1,7 +1,7 @@
 use super::*;
 use promptscope::internals::config::Folders;
 use promptscope::internals::model::Layer;
-use promptscope::internals::replay::Replayer;
+use promptscope::internals::replay::{Replayer, Today};
 use promptscope::internals::run::{Options, Run};
 use promptscope::workspace::{Api, Target};
 
@@ -27,7 +27,7 @@ fn a_plain_log_gets_its_template_and_variables_back() {
                 .iter()
                 .for_each(|(name, found)| assert_eq!(found.value, used.variables[name].value));
         }
-        let replayed = Replayer::new(&workspace, &models).turn(&turn);
+        let replayed = Replayer::new(&Today::of(Some(&workspace)), &models).turn(&turn);
         assert_eq!(
             (replayed.proven, replayed.changed.len()),
             (found.len(), 0),
@@ -66,7 +66,7 @@ fn a_matched_section_can_be_edited_and_replayed() {
     let edited = workspace
         .with_text(&target, "Call yourself {bot_name}.")
         .unwrap();
-    let body = Replayer::new(&edited, &models)
+    let body = Replayer::new(&Today::of(Some(&edited)), &models)
         .turn(&trace.turns[0])
         .turn
         .request
@@ -224,9 +224,9 @@ fn a_bots_own_values_decide_where_variables_end_and_no_other_guess_is_replayed_a
         let edited = workspace
             .with_text(&Target::key("role", None), edit)
             .unwrap();
-        let replayed = Replayer::new(&edited, &Models::builtin()).turn(&turn);
+        let replayed = Replayer::new(&Today::of(Some(&edited)), &Models::builtin()).turn(&turn);
         assert_eq!(
-            (replayed.changed.len(), replayed.unproven.len()),
+            (replayed.changed.len(), replayed.refusals.len()),
             (changed, 1 - changed),
             "{edit}"
         );

@@ -59,10 +59,8 @@ fn an_uncommitted_line_is_never_sent_twice() {
         ];
         for today in edits {
             let refusal = replay(COMMITTED, &sent, &today, &[]).unwrap_err();
-            assert!(refusal.contains("commit before you record"), "{refusal}");
+            assert!(refusal.contains("record again"), "{refusal}");
         }
-        let today = sent.replace("Leeds", "York");
-        assert!(replay(COMMITTED, &sent, &today, &["--base", "HEAD"]).is_err());
         assert_eq!(replay(COMMITTED, &sent, &sent, &[]), Ok(sent));
     }
 }
@@ -102,13 +100,10 @@ fn a_committed_constant_is_matched_in_a_hole_of_todays_template() {
 }
 
 #[test]
-fn a_lost_text_is_not_blamed_on_the_revision() {
+fn a_lost_text_is_refused() {
     let [sent, today] = ["ten", "five"].map(|days| COMMITTED.replace("thirty", days));
     let refusal = replay(COMMITTED, &sent, &today, &[]).unwrap_err();
-    assert!(
-        refusal.contains("commit before you record") && !refusal.contains("--base"),
-        "{refusal}"
-    );
+    assert!(refusal.contains("no known text of it fits"), "{refusal}");
 }
 
 #[test]
@@ -135,4 +130,132 @@ fn each_turn_is_matched_to_the_text_of_its_time() {
             .contains("logic")
     );
     assert_eq!(export(&sandbox, &["--turn", "2"]), Ok(sent("14")));
+}
+
+#[test]
+fn a_committed_deletion_of_the_last_line_is_replayed() {
+    let sent = [COMMITTED, PLACE].concat();
+    let sandbox = repository("a.md", &sent);
+    sandbox.write_lines("log.jsonl", &[request(&sent)]);
+    edit_after_the_call(&sandbox, "a.md", COMMITTED);
+    git(&sandbox, &["commit", "-qam", "Move the shop"]);
+    assert_eq!(export(&sandbox, &[]), Ok(COMMITTED.to_owned()));
+}
+
+#[test]
+fn an_edit_inside_a_submodule_is_replayed() {
+    let prompts = repository("a.md", COMMITTED);
+    let sandbox = repository("main.py", "print(1)\n");
+    let address = prompts.root().to_str().unwrap();
+    let add = [
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        address,
+        "prompts",
+    ];
+    git(&sandbox, &add);
+    git(&sandbox, &["commit", "-qm", "Add the prompts"]);
+    sandbox.write_lines("log.jsonl", &[call(COMMITTED, 0)]);
+    let today = COMMITTED.replace("thirty", "ten");
+    edit(&sandbox, "prompts/a.md", &today);
+    assert_eq!(export(&sandbox, &[]), Ok(today.clone()));
+    git(
+        &sandbox,
+        &["-C", "prompts", "commit", "-qam", "Be stricter"],
+    );
+    assert_eq!(export(&sandbox, &[]), Ok(today));
+}
+
+#[test]
+fn line_endings_that_git_converts_are_no_edit() {
+    let crlf = |text: &str| text.replace('\n', "\r\n");
+    let sandbox = repository(".gitattributes", "*.md text eol=crlf\n");
+    sandbox.write("a.md", crlf(COMMITTED));
+    git(&sandbox, &["add", "a.md"]);
+    git(&sandbox, &["commit", "-qm", "Add the prompt"]);
+    sandbox.write_lines("log.jsonl", &[call(COMMITTED, 0)]);
+    let today = COMMITTED.replace("thirty", "ten");
+    edit(&sandbox, "a.md", &crlf(&today));
+    assert_eq!(export(&sandbox, &[]), Ok(today));
+}
+
+/// Runs `record` on a program that only appends this call to the trace, as the proxy would.
+#[cfg(unix)]
+fn record(sandbox: &Sandbox, system: &str) {
+    let program = "import json, sys, time, datetime as d\n\
+        time.sleep(0.3)\n\
+        now = d.datetime.now(d.timezone.utc).isoformat(timespec='milliseconds')\n\
+        line = {'promptscope': 1, 'time': now, 'request': json.loads(sys.argv[1])}\n\
+        print(json.dumps(line), file=open('log.jsonl', 'a'))\n\
+        print(now, file=open('answers.csv', 'a'))";
+    let body = request(system).to_string();
+    let run = sandbox.run(&[
+        "record",
+        "-o",
+        "log.jsonl",
+        "--",
+        "python3",
+        "-c",
+        program,
+        &body,
+    ]);
+    assert_eq!(run.code, 0, "{run:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recording_keeps_the_files_as_they_were() {
+    for in_git in [true, false] {
+        let sandbox = if in_git {
+            repository("a.md", COMMITTED)
+        } else {
+            Sandbox::new()
+        };
+        let dated = |text: &str| format!("{text}Today is Monday.");
+        let uncommitted = [COMMITTED, PLACE].concat();
+        sandbox.write("a.md", &uncommitted);
+        sandbox.write("limits.py", "DAYS = 30\n");
+        sandbox.write("answers.csv", "time\n");
+        record(&sandbox, &dated(&uncommitted));
+        let flags = ["--sources", "."];
+        for today in [
+            COMMITTED.to_owned(),
+            uncommitted.replace("Leeds", "York"),
+            format!("{uncommitted}Answer in French.\n"),
+        ] {
+            sandbox.write("a.md", &today);
+            assert_eq!(export(&sandbox, &flags), Ok(dated(&today)), "{in_git}");
+        }
+        sandbox.write("limits.py", "DAYS = 7\n");
+        assert!(
+            export(&sandbox, &flags)
+                .unwrap_err()
+                .contains("limits.py:1: code")
+        );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recording_keeps_its_command_outside_the_trace() {
+    use promptscope::internals::config::Folders;
+    use promptscope::internals::kept::Recordings;
+
+    let sandbox = repository("a.md", COMMITTED);
+    record(&sandbox, COMMITTED);
+    let log = sandbox.read("log.jsonl");
+    let mut recordings = Recordings::of(&Folders {
+        config: sandbox.path("config"),
+        data: sandbox.path("data/promptscope"),
+    });
+    let kept = recordings.recording(&load(&log).turns[0]).unwrap();
+    assert_eq!(kept.command.as_ref().unwrap()[..2], ["python3", "-c"]);
+    assert_eq!(kept.folder, sandbox.root().canonicalize().unwrap());
+    assert!(
+        recordings
+            .recording(&load(&call(COMMITTED, 0).to_string()).turns[0])
+            .is_none()
+    );
 }

@@ -38,27 +38,6 @@ fn replay_takes_a_selection() {
 }
 
 #[test]
-fn a_replayed_export_names_a_changed_file_that_wrote_no_text() {
-    let sandbox = library();
-    let git = |args: &str| {
-        let status = std::process::Command::new("git")
-            .args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
-            .args(args.split(' '))
-            .current_dir(sandbox.root())
-            .envs(sandbox.environment())
-            .status();
-        assert!(status.unwrap().success());
-    };
-    sandbox.write("app/limits.py", "DAYS = 14\n");
-    for args in ["init -q", "add app", "commit -qm Open"] {
-        git(args);
-    }
-    sandbox.write("app/limits.py", "DAYS = 28\n");
-    let run = sandbox.run(&["export", "t.jsonl", "--replayed", "--base", "HEAD"]);
-    assert!(run.stderr.contains("not shown: app/limits.py"), "{run:?}");
-}
-
-#[test]
 fn a_value_that_is_both_broken_and_odd_is_one_finding() {
     let sandbox = library();
     let checks = |flags: &[&str]| column(&sandbox, "check", flags, "check");

@@ -12,7 +12,7 @@ fn the_editor_replays_the_run_under_the_draft() {
     assert_snapshot!(ui.press(": 14 Enter j j e Ask Space first. Space").screen());
     assert_shows(
         ui.press("{oops}").press("Space {bot_nam}"),
-        &["1 finding would appear: unresolved-variable"],
+        &["Cannot replay 22 turns. role: `{oops}` is new"],
     );
 }
 
@@ -40,7 +40,7 @@ fn a_template_that_does_not_give_the_recorded_bytes_is_not_replayed() {
     );
     assert_shows(
         open(&sandbox, Some("log.jsonl"), Some("workspace")).press("j 6"),
-        &["role is not replayed"],
+        &["role: the text from before the edit does not give"],
     );
 }
 

@@ -27,12 +27,9 @@ fn only_the_edited_bytes_change_and_the_earlier_texts_are_known() {
     assert_eq!(sandbox.read("app/.config/rules.py"), file(70));
     let earlier: Vec<_> = edits
         .earlier_texts(|path| path == ".config/rules.py")
-        .map(|earlier| earlier.text)
+        .map(|earlier| String::from_utf8(earlier.bytes).unwrap())
         .collect();
-    assert_eq!(
-        earlier,
-        ["# é\nLIMIT = 60\nx = 1\n\n", "# é\nLIMIT = 50\nx = 1\n\n"]
-    );
+    assert_eq!(earlier, [file(60), file(50)]);
     edits.undo().unwrap();
     assert_eq!(sandbox.read("app/.config/rules.py"), file(60));
 }

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::Name;
-use crate::provenance::{changed_since, untracked};
+use crate::repository::git::{changed_since, untracked};
 use crate::text::{signed, thousands, visible};
 use crate::workspace::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange};
 

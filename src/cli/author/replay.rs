@@ -1,6 +1,5 @@
 //! `replay`: recorded turns under today's templates.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -11,15 +10,15 @@ use crate::checks::{Comparison, Finding};
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::model::{Text, Trace, TurnId};
-use crate::provenance::{changed_paths, repository_of};
-use crate::replay::{Replayed, ReplayedTrace, Replayer};
+use crate::model::{Text, TurnId};
+use crate::replay::{Replayed, ReplayedTrace, Replayer, Why};
+use crate::repository::repository_of;
 use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
 use crate::{Error, Result};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
 const MOST_DIFFS: usize = 10;
-const MOST_FILES_NAMED: usize = 5;
+const MOST_REFUSALS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,28 +65,6 @@ impl Base {
         }
         Ok(!context.sources.is_empty())
     }
-
-    /// Warns of changed files that no text was matched to. They may still affect the prompt's values.
-    pub fn warn_of_unseen_changes(&self, trace: &Trace, context: &Context) -> Result<()> {
-        let mut changed = Vec::new();
-        for root in context.sources.iter().filter(|source| source.is_dir()) {
-            let root = root
-                .canonicalize()
-                .map_err(Error::io("read the sources", root))?;
-            let paths = match &self.base {
-                Some(base) => changed_paths(&root, base)?,
-                // Sources need not be in a repository.
-                None => changed_paths(&root, "HEAD").unwrap_or_default(),
-            };
-            changed.extend(paths.into_iter().map(|path| (root.join(&path), path)));
-        }
-        if !changed.is_empty() {
-            let seen = files_seen(trace, context);
-            changed.retain(|(place, _)| !seen.contains(place));
-            warn_of_files(changed.into_iter().map(|(_, path)| path).collect());
-        }
-        Ok(())
-    }
 }
 
 impl Args {
@@ -99,7 +76,8 @@ impl Args {
         let workspace = selected.run.workspace();
         let outcome = workspace.map_or(Outcome::Success, report_problems);
         // The checks need the whole run.
-        let mut run = Replayer::of_saved(workspace, &context.models).run(trace);
+        let today = context.today(workspace);
+        let mut run = Replayer::new(&today, &context.models).run(trace);
         let mut findings = run.findings(&context.checks(&[])?);
         if !self.selection.is_everything() {
             let is_selected = |id: &TurnId| selected.turns.binary_search(id).is_ok();
@@ -119,46 +97,14 @@ impl Args {
         } else if !run.turns.is_empty() || self.selection.is_everything() {
             print(&run, &findings, context)?;
         }
-        self.base.warn_of_unseen_changes(trace, context)?;
-        // A broken file matters only if it may be why a section was not replayed.
-        let is_whole = run.turns.iter().all(|turn| turn.unproven.is_empty())
-            && run.turns.iter().any(|turn| turn.proven > 0);
-        Ok(if is_whole { Outcome::Success } else { outcome })
-    }
-}
-
-/// The files whose changes a replay accounts for: those that were matched, a workspace's, and the log.
-fn files_seen(trace: &Trace, context: &Context) -> BTreeSet<PathBuf> {
-    let mut matched = BTreeSet::new();
-    for leaf in trace.turns.iter().flat_map(|turn| turn.sent_leaves()) {
-        for (found, _) in leaf.matches() {
-            let root = found.file.root.as_deref();
-            matched.extend(root.map(|root| (root, found.file.path.as_str())));
-        }
-    }
-    let mut seen: BTreeSet<PathBuf> = matched.iter().map(|(root, path)| root.join(path)).collect();
-    let logs: BTreeSet<&str> = trace.turns.iter().map(|turn| &*turn.place.file).collect();
-    let logs = logs.iter().map(Path::new);
-    seen.extend(logs.clone().filter_map(|log| log.canonicalize().ok()));
-    if let Ok(Some(workspace)) = context.workspace_near(logs.min()) {
-        seen.extend(workspace.paths().map(|path| workspace.root().join(path)));
-    }
-    seen
-}
-
-fn warn_of_files(mut unseen: Vec<String>) {
-    if !unseen.is_empty() {
-        let count = counted(unseen.len(), "changed file");
-        let more = if unseen.len() > MOST_FILES_NAMED {
-            ", …"
+        Ok(if !run.refused().is_empty() {
+            Outcome::Negative
+        } else if run.turns.iter().any(|turn| turn.proven > 0) {
+            Outcome::Success
         } else {
-            ""
-        };
-        unseen.truncate(MOST_FILES_NAMED);
-        warn(format!(
-            "no text was matched to {count}, so any effect is not shown: {}{more}",
-            unseen.join(", ")
-        ));
+            // A broken file may be why nothing was matched.
+            outcome
+        })
     }
 }
 
@@ -169,10 +115,13 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
             .filter(|finding| finding.turns.binary_search(&turn.recorded.id).is_ok());
         own.map(|finding| finding.check).collect()
     };
-    let unproven = turn
-        .unproven
-        .iter()
-        .map(|one| json!({"section": one.section, "reason": one.doubt.to_string()}));
+    let (mut outdated, mut unproven) = (Vec::new(), Vec::new());
+    for refusal in &turn.refusals {
+        match &refusal.why {
+            Why::Outdated(sentence) => outdated.push(sentence),
+            _ => unproven.push(json!({"section": refusal.section, "reason": refusal.reason()})),
+        }
+    }
     json!({
         "turn": turn.recorded.id,
         "changed": turn.changed.iter().map(|change| &change.recorded.id).collect::<Vec<_>>(),
@@ -180,10 +129,10 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         "tokens": turn.turn.tokens(),
         "overflow": turn.overflow(),
         "findings": {"appeared": here(&findings.appeared), "gone": here(&findings.gone)},
-        "outdated": turn.outdated,
+        "outdated": outdated,
         "proven": turn.proven,
         "unmatched": turn.unmatched(),
-        "unproven": unproven.collect::<Vec<_>>(),
+        "unproven": unproven,
     })
 }
 
@@ -202,13 +151,9 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
     let all = counted(run.turns.len(), "turn");
     let proven = run.turns.iter().map(|turn| turn.proven).sum();
     let cautions = cautions(run);
-    let refused = run
-        .turns
-        .iter()
-        .filter(|turn| turn.refusal().is_some())
-        .count();
+    let refused = run.refused().len();
     let verdict = match changed.len() {
-        0 if refused > 0 => format!("{} of {all} cannot be replayed.", thousands(refused as i64)),
+        _ if refused > 0 => format!("{} of {all} cannot be replayed.", thousands(refused as i64)),
         0 if proven == 0 && cautions.is_empty() => {
             "Nothing to replay: no section records a template, or matches one of the workspace or the sources."
                 .to_owned()
@@ -226,6 +171,7 @@ fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> R
     context.out.line(BOLD, &verdict)?;
     if changed.is_empty()
         && proven > 0
+        && refused == 0
         && let Some(blind_spot) = run.blind_spot()
     {
         context.out.line(WARNING, &blind_spot)?;
@@ -333,45 +279,15 @@ fn print_diffs(run: &ReplayedTrace, context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-/// Each doubt, unfilled variable and overflow once, with its turns.
+/// Each refusal once, and the overflow, with their turns.
 fn cautions(run: &ReplayedTrace) -> Vec<String> {
-    let mut turns_by_caution: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-    let most = run
-        .turns
-        .iter()
-        .filter_map(Replayed::overflow)
-        .max()
-        .unwrap_or_default();
-    for turn in &run.turns {
-        let doubts = turn
-            .unproven
-            .iter()
-            .map(|one| format!("{} was not replayed: {}", one.section, one.doubt));
-        let unfilled = turn.changed.iter().flat_map(|change| {
-            change.unresolved.iter().map(|name| {
-                format!(
-                    "{}: the turn recorded no value for {}",
-                    change.recorded.id, name.written
-                )
-            })
-        });
-        let overflow = turn
-            .overflow()
-            .map(|_| format!("would be over budget, by up to {} tokens", thousands(most)));
-        for caution in doubts
-            .chain(unfilled)
-            .chain(overflow)
-            .chain(turn.outdated.iter().cloned())
-        {
-            turns_by_caution
-                .entry(caution)
-                .or_default()
-                .push(turn.recorded.id.number());
-        }
+    let mut cautions = run.refusals();
+    cautions.truncate(MOST_REFUSALS);
+    if let Some(most) = run.turns.iter().filter_map(Replayed::overflow).max() {
+        let caution = format!("would be over budget, by up to {} tokens", thousands(most));
+        cautions.push((caution, run.overflowing()));
     }
-    let lines = turns_by_caution.into_iter().map(|(caution, mut turns)| {
-        turns.dedup();
-        format!("{}: {caution}", turns_named(&turns))
-    });
-    lines.collect()
+    let line =
+        |(caution, turns): (String, Vec<usize>)| format!("{}: {caution}", turns_named(&turns));
+    cautions.into_iter().map(line).collect()
 }

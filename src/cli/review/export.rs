@@ -76,10 +76,10 @@ impl Args {
         let only = (turns.len() == 1).then_some(last.id);
         let mut trace = recorded.clone();
         if self.replayed {
-            replay_to_send(&mut trace, only, workspace.as_ref(), &context.models)?
+            let today = context.today(workspace.as_ref());
+            replay_to_send(&mut trace, only, &today, &context.models)?
                 .iter()
                 .for_each(warn);
-            self.base.warn_of_unseen_changes(recorded, context)?;
         }
         let mut export = Export::of_turns(&trace, turns).redacting(patterns);
         if self.no_redact {

@@ -1,73 +1,19 @@
-//! The texts that one file has had, read as templates. A log may be older than the file.
+//! One text of a file, read as templates.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use similar::{DiffOp, TextDiff};
 
 use super::keys::{Key, keys_of};
-use crate::model::{Dating, Name, SourceFile};
+use crate::model::{Name, SourceFile};
 use crate::provenance::matching::Graph;
 use crate::provenance::reading::{Language, Template, read};
-
-/// How it is known that a file once had a text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Known {
-    /// The user named the revision that the log was made with.
-    Base,
-    /// One of our own saves replaced it, at this time.
-    Replaced(Option<SystemTime>),
-    /// It is in the newest commit, which was made at this time.
-    Committed(Option<SystemTime>),
-    /// It was on disk when the sources were read.
-    Current,
-    /// It was saved while turns were arriving.
-    Reloaded,
-}
-
-impl Known {
-    /// Where two texts of a file fit alike, the one that comes first here is taken. That is the one
-    /// which the file most likely had when a call was `recorded`.
-    pub fn rank(
-        self,
-        recorded: SystemTime,
-        modified: Option<SystemTime>,
-    ) -> (u8, Option<SystemTime>) {
-        match self {
-            Known::Reloaded => (0, None),
-            Known::Base => (1, None),
-            Known::Replaced(Some(time)) if time >= recorded => (2, Some(time)),
-            Known::Committed(_) if modified.is_none_or(|time| time > recorded) => (3, None),
-            Known::Current => (4, None),
-            Known::Replaced(_) | Known::Committed(_) => (5, None),
-        }
-    }
-
-    pub fn dating(
-        self,
-        recorded: SystemTime,
-        modified: Option<SystemTime>,
-        is_uncommitted: bool,
-    ) -> Dating {
-        let is_later = |time: Option<SystemTime>| time.is_some_and(|time| time > recorded);
-        match self {
-            Known::Base => Dating::Named,
-            Known::Replaced(Some(time)) if time >= recorded => Dating::Certain,
-            Known::Replaced(time) | Known::Committed(time) => Dating::Assumed {
-                is_after_call: is_later(time),
-            },
-            Known::Current if is_later(modified) => Dating::Later { is_uncommitted },
-            Known::Current | Known::Reloaded => Dating::Certain,
-        }
-    }
-}
 
 pub struct Version {
     pub file: Arc<SourceFile>,
     pub templates: Vec<Indexed>,
-    /// Each way in which the file is known to have had this text.
-    pub known: Vec<Known>,
 }
 
 /// A template that can be looked for.
@@ -83,7 +29,7 @@ pub struct Indexed {
 
 impl Version {
     /// Lines are those of the `current` text, since that is what the user will open.
-    pub fn new(file: SourceFile, known: Known, current: Option<&str>) -> Version {
+    pub fn new(file: Arc<SourceFile>, current: Option<&str>) -> Version {
         let lines = current
             .filter(|current| *current != file.text.as_str())
             .map(|current| lines_now(&file.text, current));
@@ -106,11 +52,7 @@ impl Version {
                 clauses: OnceCell::new(),
             });
         }
-        Version {
-            file: Arc::new(file),
-            templates,
-            known: vec![known],
-        }
+        Version { file, templates }
     }
 }
 

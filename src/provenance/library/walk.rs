@@ -3,23 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkState};
 use rustc_hash::FxHashSet;
 
 use super::keys::{Key, keys_of};
-use crate::model::hash_of;
+use crate::limits::SOURCE_BYTES;
+use crate::model::{Encoding, SourceFile, Text, hash_of};
 use crate::provenance::reading::{Language, skim};
+use crate::repository::{self, SKIPPED_FOLDERS, path_below};
 use crate::text::read_file;
 use crate::{Error, Result};
 
-/// A larger file is data, not a prompt.
-const LARGEST_FILE: u64 = 2 * 1024 * 1024;
 /// Recordings, source maps and snapshots hold copies of prompts, and the others hold none.
 const SKIPPED_EXTENSIONS: &[&str] = &[
     "jsonl", "ndjson", "har", "log", "snap", "map", "lock", "pyc", "png", "jpg", "jpeg", "gif",
     "svg", "ico", "woff", "woff2", "ttf", "so", "dll", "wasm", "zip", "gz", "pdf", "css",
 ];
-const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", "__pycache__"];
 const GENERATED_FOLDERS: &[&str] = &[
     "dist",
     "build",
@@ -79,7 +78,12 @@ pub struct Skimmed {
 }
 
 impl Folder {
-    pub fn new(named: &Path, is_one_of_several: bool) -> Result<Folder> {
+    pub fn all(named: &[PathBuf]) -> Result<Vec<Folder>> {
+        let folders = named.iter().map(|one| Folder::new(one, named.len() > 1));
+        folders.collect()
+    }
+
+    fn new(named: &Path, is_one_of_several: bool) -> Result<Folder> {
         let start = named
             .canonicalize()
             .map_err(Error::io("read the sources", named))?;
@@ -96,8 +100,15 @@ impl Folder {
         })
     }
 
-    pub fn label(&self, path: &str) -> String {
-        self.shown.join(path).display().to_string()
+    /// The file at this path, without its text.
+    pub fn file(&self, path: &str) -> SourceFile {
+        SourceFile {
+            label: self.shown.join(path).display().to_string().into(),
+            root: Some(self.root.clone()),
+            path: path.to_owned(),
+            text: Text::default(),
+            encoding: Encoding::default(),
+        }
     }
 
     /// Whether a file at this path would be read.
@@ -125,13 +136,10 @@ impl Folder {
 
     fn walk(&self, except: &FxHashSet<PathBuf>, obeys_ignores: bool) -> Vec<Skimmed> {
         let (sender, found) = mpsc::channel();
-        let mut walk = WalkBuilder::new(&self.start);
-        walk.standard_filters(false)
-            .git_ignore(obeys_ignores)
+        let mut walk = repository::walk(&self.start);
+        walk.git_ignore(obeys_ignores)
             .ignore(obeys_ignores)
-            .require_git(false)
-            .max_filesize(Some(LARGEST_FILE))
-            .filter_entry(|entry| !is_skipped_folder(entry));
+            .max_filesize(Some(SOURCE_BYTES));
         walk.build_parallel().run(|| {
             let sender = sender.clone();
             Box::new(move |entry| {
@@ -150,8 +158,7 @@ impl Folder {
     }
 
     fn read(&self, entry: &DirEntry) -> Option<Skimmed> {
-        let relative = entry.path().strip_prefix(&self.root).ok()?.to_str()?;
-        let path = relative.replace(std::path::MAIN_SEPARATOR, "/");
+        let path = path_below(&self.root, entry.path())?;
         if !entry.file_type()?.is_file() || !self.admits(&path) {
             return None;
         }
@@ -163,19 +170,10 @@ impl Folder {
     }
 }
 
-fn is_skipped_folder(entry: &DirEntry) -> bool {
-    let is_inner_folder = entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_dir());
-    is_inner_folder
-        && (SKIPPED_FOLDERS
-            .iter()
-            .any(|name| entry.file_name() == *name)
-            || entry.path().join("pyvenv.cfg").exists())
-}
-
 impl Skimmed {
     pub fn of(path: String, text: &str) -> Skimmed {
         let language = Language::of(&path);
-        let standing = standing(&path, text);
+        let standing = Standing::of(&path, text);
         let mut keys = Vec::new();
         let mut mentions = Vec::new();
         let mention = |word: &str| {
@@ -207,24 +205,26 @@ pub fn name_hash(path: &str) -> u64 {
     hash_of(path.rsplit(['/', '\\']).next())
 }
 
-fn standing(path: &str, text: &str) -> Standing {
-    let path = path.to_ascii_lowercase();
-    let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
-    let head = &text[..text.floor_char_boundary(300)];
-    let tail = &text[text.floor_char_boundary(text.len().saturating_sub(300))..];
-    if words.any(|word| ASIDE_WORDS.contains(&word)) {
-        Standing::Aside
-    } else if path
-        .split('/')
-        .any(|part| GENERATED_FOLDERS.contains(&part))
-        || path.ends_with(".min.js")
-        || path.ends_with(".d.ts")
-        || GENERATED_MARKS
-            .iter()
-            .any(|mark| head.contains(mark) || tail.contains(mark))
-    {
-        Standing::Generated
-    } else {
-        Standing::Written
+impl Standing {
+    pub fn of(path: &str, text: &str) -> Standing {
+        let path = path.to_ascii_lowercase();
+        let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
+        let head = &text[..text.floor_char_boundary(300)];
+        let tail = &text[text.floor_char_boundary(text.len().saturating_sub(300))..];
+        if words.any(|word| ASIDE_WORDS.contains(&word)) {
+            Standing::Aside
+        } else if path
+            .split('/')
+            .any(|part| GENERATED_FOLDERS.contains(&part))
+            || path.ends_with(".min.js")
+            || path.ends_with(".d.ts")
+            || GENERATED_MARKS
+                .iter()
+                .any(|mark| head.contains(mark) || tail.contains(mark))
+        {
+            Standing::Generated
+        } else {
+            Standing::Written
+        }
     }
 }

@@ -1,17 +1,15 @@
 //! Every template that could have written some of a text.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::align;
 use super::evidence::{is_document, judge};
 use super::graph::Graph;
 use super::holes::Found;
 use super::squeezed::{Squeezed, weight};
-use super::{contains, overlap};
-use crate::model::{Dating, Match};
-use crate::provenance::library::{Library, Standing};
+use crate::model::Match;
+use crate::provenance::library::{Library, Moment, Standing};
+use crate::provenance::reading::Language;
 
 /// Who usually writes a text, which decides how readily it is taken for the application's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,22 +42,19 @@ impl Candidate {
 }
 
 /// For each file, those of its likeliest version come first.
-pub fn find(
-    library: &mut Library,
-    text: &Squeezed,
-    kind: Kind,
-    recorded: SystemTime,
-) -> Vec<Candidate> {
+pub fn find(library: &mut Library, text: &Squeezed, kind: Kind, moment: &Moment) -> Vec<Candidate> {
     if library.is_empty() {
         return Vec::new();
     }
-    let (keys, numbers) = library.open(text.keys());
+    let (keys, numbers) = library.search(text.keys());
     let mut candidates = Vec::new();
     // Too short to be a source by themselves, each with the name that it is given to.
     let mut constants = Vec::new();
-    for file in numbers.into_iter().map(|number| library.file(number)) {
-        let versions = file.versions_at(recorded).into_iter();
-        let all = versions.flat_map(|(version, dating)| {
+    for number in numbers {
+        let versions = library.open(number, moment);
+        let file = library.file(number);
+        let all = versions.into_iter().flat_map(|(index, dating)| {
+            let version = &file.versions()[index];
             let templates = version.templates.iter();
             templates.map(move |indexed| (version, dating, indexed))
         });
@@ -95,7 +90,7 @@ pub fn find(
                         judge(&found, weight, text.text, kind, file.standing)
                     };
                     let is_constant = is_whole && template.tags.is_empty() && !is_aside;
-                    let name = template.name.as_deref().filter(|_| is_constant);
+                    let name = template.name.clone().filter(|_| is_constant);
                     let candidate = Candidate {
                         is_template: !found.holes.is_empty()
                             || template.tags.iter().any(|tag| tag.is_logic()),
@@ -103,7 +98,7 @@ pub fn find(
                         weight,
                         needs_support: judged.unwrap_or(false),
                         standing: file.standing,
-                        is_code: file.is_code,
+                        is_code: Language::of(&file.name.path).is_code(),
                         is_loaded_by_code: library.is_loaded_by_code(file),
                     };
                     match (judged, name) {
@@ -117,7 +112,6 @@ pub fn find(
     }
     constants.retain(|(name, constant)| fills_its_hole(name, constant, &candidates));
     candidates.extend(constants.into_iter().map(|(_, constant)| constant));
-    drop_outgrown(&mut candidates);
     candidates
 }
 
@@ -130,30 +124,4 @@ fn fills_its_hole(name: &str, constant: &Candidate, others: &[Candidate]) -> boo
             .split(|c: char| !c.is_alphanumeric() && c != '_');
         hole.range == constant.found.range && words.any(|word| word.eq_ignore_ascii_case(name))
     })
-}
-
-/// Drops what an assumed text of a file gave, where today's text explains that and more, if only in
-/// part. The call was then made with changes that had not been committed.
-fn drop_outgrown(candidates: &mut Vec<Candidate>) {
-    let is_assumed = |one: &Candidate| matches!(one.found.dating, Dating::Assumed { .. });
-    let is_uncommitted = |one: &&Candidate| {
-        one.found.dating
-            == Dating::Later {
-                is_uncommitted: true,
-            }
-            && !one.needs_support
-    };
-    let today = candidates.iter().filter(is_uncommitted);
-    let today: Vec<_> = today.map(|one| (one.found.clone(), one.weight)).collect();
-    let outgrows = |new: &Match, old: &Match| {
-        // Text in one of its holes is not explained by it.
-        let is_fixed = |range: &Range<usize>| new.fixed().any(|own| overlap(own, range));
-        new.file.label == old.file.label
-            && contains(&new.extent(), &old.extent())
-            && old.fixed().all(is_fixed)
-    };
-    candidates.retain(|old| {
-        let mut heavier = today.iter().filter(|(_, weight)| *weight > old.weight);
-        !is_assumed(old) || !heavier.any(|(new, _)| outgrows(new, &old.found))
-    });
 }

@@ -20,18 +20,17 @@ mod tools;
 mod usage;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use graph::Graph;
 pub use kept::kept_matches;
 
-use super::library::{Library, system_time};
+use super::library::{Library, Sources};
 use crate::Result;
-use crate::config::Folders;
 use crate::model::rewrite::{Changed, Replacements, Same, change_rows, rewrite};
 use crate::model::{
     Area, Basis, Form, MatchedText, Name, Role, Section, Source, Status, TemplateUse, Text, Turn,
@@ -99,8 +98,8 @@ struct Provisional {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Occasion {
     bot: Option<Name>,
-    /// See [`Library::era`].
-    era: usize,
+    /// Calls of one era saw the same texts of the files.
+    era: u64,
 }
 
 /// Keep one for as long as a trace is open: it matches each distinct text once.
@@ -128,10 +127,9 @@ impl Matcher {
         })
     }
 
-    /// Also matches what the sources said before they were edited: in the git revision `base` or,
-    /// without one, in the undo history and the newest commit.
-    pub fn add_earlier_texts(&mut self, folders: &Folders, base: Option<&str>) -> Result<()> {
-        self.sources.add_earlier_texts(folders, base)
+    /// Also matches what the sources said before they were edited.
+    pub fn look_back(&mut self, sources: &Sources) -> Result<()> {
+        self.sources.look_back(sources)
     }
 
     /// Matches against this state of the workspace from now on, without reading the sources again.
@@ -183,7 +181,7 @@ impl Matcher {
             return turn.clone();
         }
         self.refresh();
-        let era_of = |turn: &Turn| self.sources.era(|| time_of(turn));
+        let mut era_of = |turn: &Turn| self.sources.moment_of(turn).era();
         let era = era_of(turn);
         // What was decided before a file changed may not hold after it.
         let alike = predecessor.filter(|before| era_of(before.from) == era);
@@ -319,9 +317,9 @@ impl Matcher {
             let mut found = Vec::new();
             if !self.skills.is_empty() || !self.sources.is_empty() {
                 let squeezed = Squeezed::new(&plain);
-                let recorded = time_of(turn);
+                let moment = self.sources.moment_of(turn);
                 for library in [&mut self.skills, &mut self.sources] {
-                    found.extend(candidates::find(library, &squeezed, kind, recorded));
+                    found.extend(candidates::find(library, &squeezed, kind, &moment));
                 }
             }
             found.retain(|one| {
@@ -412,20 +410,6 @@ fn with_sources(row: &Arc<Section>, units: &[Unit], mut verdicts: &[Verdict]) ->
         }
     }
     rewrite(row, &replacements).unwrap_or_else(|| row.clone())
-}
-
-/// When the call was made or, if that was not recorded, when its log was last written. A time in
-/// whole seconds is not rounded up: an edit that is wrongly taken to come after the call is at worst
-/// refused, while one that is wrongly taken to come before it is ignored.
-fn time_of(turn: &Turn) -> SystemTime {
-    let time = match turn.time.as_ref().and_then(|time| time.instant()) {
-        Some(instant) => system_time(instant),
-        None => {
-            let log = Path::new(&*turn.place.file).metadata();
-            log.and_then(|log| log.modified()).ok()
-        }
-    };
-    time.unwrap_or_else(SystemTime::now)
 }
 
 fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {

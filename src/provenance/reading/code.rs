@@ -94,7 +94,7 @@ impl<'a> Lexer<'a> {
                 b')' | b']' | b'}' => {
                     brackets = brackets.saturating_sub(1);
                     if let (Some((start, first)), 0) = (list.take(), self.depth) {
-                        self.close_list(&mut code, start, first);
+                        self.close_list(&code, start, first);
                     }
                     1
                 }
@@ -113,7 +113,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// If the code from `start` on is just the literals from `first` on, makes them a list.
-    fn close_list(&mut self, code: &mut String, start: usize, first: usize) {
+    fn close_list(&mut self, code: &str, start: usize, first: usize) {
         let items = &mut self.literals[first..];
         let written = code[start..]
             .trim_end()
@@ -125,7 +125,6 @@ impl<'a> Lexer<'a> {
         for item in items {
             item.list = Some(first);
         }
-        code.replace_range(start.., PROSE);
     }
 
     fn comment(&self, rest: &str) -> Option<usize> {

@@ -51,6 +51,14 @@ impl Language {
         }
     }
 
+    /// Whether a `\r\n` in the file can end up in its texts. Its own parser makes `\n` of it otherwise.
+    pub fn keeps_line_endings(self) -> bool {
+        !matches!(
+            self,
+            Language::Python | Language::JavaScript | Language::Json | Language::Yaml
+        )
+    }
+
     pub fn is_code(self) -> bool {
         matches!(
             self,
@@ -62,7 +70,6 @@ impl Language {
 pub struct ReadFile {
     pub templates: Vec<Template>,
     /// All that is neither a literal nor a comment: the code, the keys, the front matter.
-    /// A list of literals reads the same in it, however many it has.
     pub frame: String,
 }
 

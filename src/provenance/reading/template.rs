@@ -160,6 +160,11 @@ impl Template {
         self.fixed[0].line_at(text.len() - text.trim_start().len())
     }
 
+    pub fn clauses(&self) -> impl Iterator<Item = &str> {
+        let texts = self.fixed.iter();
+        texts.flat_map(|fixed| fixed.clauses().map(|range| &fixed.text[range]))
+    }
+
     /// Whether its fixed text has one of these characters other than by writing it twice.
     pub fn has_single(&self, characters: &[char]) -> bool {
         let texts = self.fixed.iter();

@@ -39,7 +39,7 @@ pub fn literals(text: &str) -> Option<(Vec<Literal>, String)> {
             }
             Event::MappingEnd | Event::SequenceEnd => {
                 if let Some(list) = open.pop().filter(|closed| !closed.is_mapping) {
-                    close_list(&list, &mut frame, &mut literals);
+                    close_list(&list, &frame, &mut literals);
                 }
                 frame.push('}');
             }
@@ -67,7 +67,7 @@ pub fn literals(text: &str) -> Option<(Vec<Literal>, String)> {
 }
 
 /// If a sequence has only values, and none with an anchor, makes them a list.
-fn close_list(list: &Open, frame: &mut String, literals: &mut [Literal]) {
+fn close_list(list: &Open, frame: &str, literals: &mut [Literal]) {
     const VALUE: &str = "&0,";
     let items = &mut literals[list.first..];
     if items.is_empty() || frame[list.start..] != VALUE.repeat(items.len()) {
@@ -76,7 +76,6 @@ fn close_list(list: &Open, frame: &mut String, literals: &mut [Literal]) {
     for item in items {
         item.list = Some(list.first);
     }
-    frame.truncate(list.start + VALUE.len());
 }
 
 /// Gives each word of a value its line. The parser tells only where the value begins.

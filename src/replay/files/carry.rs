@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::edit::{Block, TemplateEdit, identity};
 use super::filled::{Item, fill};
-use super::refusal::{Refusal, Why};
 use super::styles::Styled;
 use crate::model::{Match, MatchedText};
 use crate::provenance::reading::{Logic, Tag, TagKind};
+use crate::replay::{Refusal, Why};
 
 /// A range of the `recorded` text, and what the edited template would put there.
 pub fn carry(

@@ -8,6 +8,7 @@ use similar::{DiffTag, TextDiff};
 
 use crate::model::{Match, MatchedText};
 
+#[derive(Clone)]
 pub struct Cut {
     pub range: Range<usize>,
     pub text: String,
@@ -32,19 +33,10 @@ pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
             .split_inclusive(char::is_whitespace)
             .collect::<Vec<_>>()
     });
-    of_pieces(&old, &new, offset + head)
-}
-
-/// As [`between`], but of whole lines.
-pub fn between_lines(old: &str, new: &str, offset: usize) -> Vec<Cut> {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    of_pieces(&old, &new, offset)
-}
-
-fn of_pieces(old: &[&str], new: &[&str], mut at: usize) -> Vec<Cut> {
+    let mut at = offset + head;
     let diff = TextDiff::configure()
         .timeout(Duration::from_millis(50))
-        .diff_slices(old, new);
+        .diff_slices(&old, &new);
     let mut cuts = Vec::new();
     for op in diff.ops() {
         let length: usize = old[op.old_range()].iter().map(|word| word.len()).sum();

@@ -5,34 +5,17 @@ use std::ops::Range;
 
 use super::arms::Arms;
 use super::marks;
-use super::refusal::{Refusal, Why};
 use super::styles::{self, Styled};
 use crate::model::SourceFile;
 use crate::provenance::reading::{Filler, Language, Logic, Tag, Template, read};
+use crate::replay::{Refusal, Why};
 
 #[derive(Default)]
 pub struct FileEdit {
     /// The templates that changed, by the number that they had.
     pub templates: BTreeMap<usize, TemplateEdit>,
-    pub lists: Vec<ListEdit>,
-    /// The file had `\r\n`, and now some line ends in `\n` alone.
+    /// Lines that ended in `\r\n` may now end in `\n` alone.
     pub has_lost_crlf: bool,
-}
-
-impl FileEdit {
-    pub fn is_empty(&self) -> bool {
-        self.templates.is_empty() && self.lists.is_empty()
-    }
-}
-
-/// A list of literals that has more items than before, or fewer.
-pub struct ListEdit {
-    /// The number that its first template had.
-    pub first: usize,
-    pub old: Vec<Template>,
-    pub new: Vec<Template>,
-    /// The first line that changed.
-    pub line: u32,
 }
 
 pub struct TemplateEdit {
@@ -40,6 +23,8 @@ pub struct TemplateEdit {
     pub new: Template,
     /// The first line that changed.
     pub line: u32,
+    /// The numbers of the templates of the list that it is an item of, if it is one.
+    pub list: Range<usize>,
     /// An error if the edit cannot be replayed on any turn that uses the template.
     pub blocks: Result<Vec<Block>, Refusal>,
     pub styles: Vec<Styled>,
@@ -61,50 +46,38 @@ pub struct Block {
 }
 
 /// `today` is what the file holds now.
-pub fn of_file(file: &SourceFile, today: &str) -> Result<FileEdit, Refusal> {
-    let mut edits = FileEdit::default();
-    if today == file.text.as_str() {
+pub fn of_file(file: &SourceFile, today: &SourceFile) -> Result<FileEdit, Refusal> {
+    let language = Language::of(&file.path);
+    let (was, is) = (file.encoding, today.encoding);
+    if was.byte_order_mark != is.byte_order_mark {
+        return Err(Why::Encoding.at(file, 1));
+    }
+    if is.has_crlf && !was.has_crlf && language.keeps_line_endings() {
+        return Err(Why::LineEndings.at(file, 1));
+    }
+    let is_edited = file.text != today.text;
+    let mut edits = FileEdit {
+        templates: BTreeMap::new(),
+        has_lost_crlf: was.has_crlf && is.has_lf && (is_edited || !was.has_lf),
+    };
+    if !is_edited {
         return Ok(edits);
     }
-    let language = Language::of(&file.path);
-    let [old, new] = [file.text.as_str(), today].map(|text| read(language, text));
-    let [old_groups, new_groups] = [&old, &new].map(|read| {
-        let groups = read
-            .templates
-            .chunk_by(|a, b| a.list.is_some() && a.list == b.list);
-        groups.collect::<Vec<_>>()
-    });
-    if old.frame != new.frame || old_groups.len() != new_groups.len() {
-        let line = line_of_new_code(&old.frame, &new.frame, today);
-        return Err(Why::Code.at(
-            file,
-            line.unwrap_or_else(|| first_new_line(&file.text, today)),
-        ));
+    let [old, new] = [file, today].map(|file| read(language, &file.text));
+    if old.frame != new.frame || old.templates.len() != new.templates.len() {
+        let line = line_of_new_code(&old.frame, &new.frame, &today.text);
+        let line = line.unwrap_or_else(|| first_new_line(&file.text, &today.text));
+        return Err(Why::Code.at(file, line));
     }
-    let mut first = 0;
-    for (old, new) in old_groups.into_iter().zip(new_groups) {
-        if old.len() == new.len() {
-            for (number, (old, new)) in (first..).zip(old.iter().zip(new)) {
-                let edit = of_template(file, old, new)?;
-                edits.templates.extend(edit.map(|edit| (number, edit)));
-            }
-        } else {
-            let same = old
-                .iter()
-                .zip(new)
-                .take_while(|(old, new)| are_same(old, new));
-            let line = new[same.count().min(new.len() - 1)].first_line();
-            if !is_replayed(language) {
-                return Err(Why::OtherLanguage.at(file, line));
-            }
-            edits.lists.push(ListEdit {
-                first,
-                old: old.to_vec(),
-                new: new.to_vec(),
-                line,
-            });
+    for (number, (was, is)) in old.templates.iter().zip(&new.templates).enumerate() {
+        let Some(mut edit) = of_template(file, was, is)? else {
+            continue;
+        };
+        if let Some(first) = was.list {
+            let items = old.templates.iter().filter(|item| item.list == was.list);
+            edit.list = first..first + items.count();
         }
-        first += old.len();
+        edits.templates.insert(number, edit);
     }
     Ok(edits)
 }
@@ -141,11 +114,12 @@ fn of_template(
             || matches!(old.filler, Filler::Format | Filler::Percent),
         old: old.clone(),
         new: new.clone(),
+        list: 0..0,
         line,
     }))
 }
 
-pub fn are_same(old: &Template, new: &Template) -> bool {
+fn are_same(old: &Template, new: &Template) -> bool {
     old.doubled == new.doubled
         && first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len()).is_none()
 }

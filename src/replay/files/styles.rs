@@ -20,7 +20,7 @@ pub struct Styled {
 
 pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
     let is_code = Language::of(&file.path).is_code();
-    let line_endings: &[&str] = if file.has_crlf && !is_code {
+    let line_endings: &[&str] = if file.encoding.has_crlf && !is_code {
         &["\n", "\r\n"]
     } else {
         &["\n"]

@@ -21,7 +21,7 @@ use crate::experiment::{
 };
 use crate::filter::Filter;
 use crate::model::{Trace, Turn};
-use crate::replay::Replayer;
+use crate::replay::{Replayer, Today};
 use crate::results::Stored;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -63,7 +63,7 @@ pub fn open_menu(screen: &dyn Screen, workspace: Option<&Workspace>, shell: &mut
     if screen.scope() == KeyScope::Trace && has_files {
         offer(
             "under today's templates and sources".into(),
-            replayed(turn, workspace.cloned()),
+            replayed(turn, shell.setup.today(workspace)),
         );
     }
     let selected = viewer.selected().map(|section| section.id.to_string());
@@ -111,10 +111,10 @@ fn variants(trace: &Trace, turn: &Arc<Turn>, change: Change) -> Variants {
     Arc::new(move |_| Ok((turn.clone(), change.apply(&trace, &turn, None))))
 }
 
-fn replayed(turn: &Arc<Turn>, workspace: Option<Workspace>) -> Variants {
+fn replayed(turn: &Arc<Turn>, today: Today) -> Variants {
     let turn = turn.clone();
     Arc::new(move |setup| {
-        let replayed = Replayer::of_saved(workspace.as_ref(), &setup.models).turn(&turn);
+        let replayed = Replayer::new(&today, &setup.models).turn(&turn);
         replayed.require_sendable()?;
         compared(replayed.recorded, replayed.turn, "replayed")
     })

@@ -20,7 +20,7 @@ use crate::export::{Commentary, Content, Export, Progress};
 use crate::filter::{Filter, Remarks};
 use crate::model::{Trace, TurnId};
 use crate::notes::PlacedNote;
-use crate::replay::replay_to_send;
+use crate::replay::{Today, replay_to_send};
 use crate::tokens::Models;
 use crate::workspace::Workspace;
 use crate::{Error, Result, results};
@@ -34,7 +34,7 @@ enum ExportKind {
     FilteredPage(Filter),
     Extract,
     Request,
-    ReplayedRequest(Option<Workspace>),
+    ReplayedRequest(Today),
 }
 
 /// What was on screen when the menu was opened.
@@ -106,7 +106,7 @@ pub fn open_menu(
     ];
     if workspace.is_some() || !shell.setup.sources.is_empty() {
         entries.push(entry(
-            ExportKind::ReplayedRequest(workspace.cloned()),
+            ExportKind::ReplayedRequest(shell.setup.today(workspace)),
             "that body under today's templates",
             format!("{turn}-replayed.json"),
         ));
@@ -176,9 +176,8 @@ fn write(
 ) -> Result<String> {
     let mut trace = material.trace.clone();
     let mut cautions = String::new();
-    if let ExportKind::ReplayedRequest(workspace) = kind {
-        for caution in replay_to_send(&mut trace, Some(material.turn), workspace.as_ref(), models)?
-        {
+    if let ExportKind::ReplayedRequest(today) = kind {
+        for caution in replay_to_send(&mut trace, Some(material.turn), today, models)? {
             cautions += &format!("; {caution}");
         }
     }

@@ -19,7 +19,8 @@ use super::widgets::{Document, Toned};
 use crate::cancel::Cancel;
 use crate::checks::{Checks, Finding};
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
-use crate::replay::{Files, Replayed, Replayer, Today};
+use crate::provenance::Sources;
+use crate::replay::{Replayed, Replayer, Today};
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
 use crate::workspace::{Target, Workspace};
@@ -33,7 +34,7 @@ pub fn tab(
     cells: usize,
 ) -> Document {
     pages::section(
-        &Replayer::of_saved(workspace, models).turn(turn),
+        &Replayer::new(&Today::of(workspace), models).turn(turn),
         section,
         cells,
     )
@@ -46,6 +47,7 @@ pub struct Rehearsal {
     findings: Arc<Vec<Finding>>,
     checks: Checks,
     models: Arc<Models>,
+    sources: Option<Sources>,
 }
 
 impl Rehearsal {
@@ -56,6 +58,7 @@ impl Rehearsal {
             findings: screen.findings().clone(),
             checks: setup.checks.clone(),
             models: setup.models.clone(),
+            sources: setup.today(None).sources,
         }
     }
 
@@ -67,11 +70,8 @@ impl Rehearsal {
         cells: usize,
         cancel: &Cancel,
     ) -> Result<EditPreview> {
-        let today = Today {
-            workspace: Some(edited),
-            files: &Files::saved(),
-        };
-        let (preview, recorded) = self.preview_of(today, cells, cancel)?;
+        let today = Today::of(Some(edited));
+        let (preview, recorded) = self.preview_of(&today, cells, cancel)?;
         Ok(EditPreview {
             no_effect: edited.no_effect_on_replay(target, &recorded),
             ..preview
@@ -81,23 +81,24 @@ impl Rehearsal {
     /// What these texts do to this turn and to the run, and the turn as it was recorded.
     pub fn preview_of(
         &self,
-        today: Today,
+        today: &Today,
         cells: usize,
         cancel: &Cancel,
     ) -> Result<(EditPreview, Arc<Turn>)> {
         let index = self.trace.numbered(self.current.number())?.id.index();
-        let run = Replayer::of(today, &self.models).run(&self.trace);
+        let run = Replayer::new(today, &self.models).run(&self.trace);
         cancel.check()?;
         let here = &run.turns[index];
-        let after = self.checks.trace(&run.trace(), today.workspace);
-        let title = match here.refusal() {
-            Some(_) => format!("Turn {} cannot be replayed", self.current),
-            None => format!(
+        let after = self.checks.trace(&run.trace(), today.workspace.as_ref());
+        let title = if here.refusals.is_empty() {
+            format!(
                 "Turn {} replayed: {} tokens ({})",
                 self.current,
                 display::tokens(&here.turn, here.turn.tokens()),
                 signed(here.token_delta())
-            ),
+            )
+        } else {
+            format!("Turn {} cannot be replayed", self.current)
         };
         let preview = EditPreview {
             title,
@@ -111,13 +112,21 @@ impl Rehearsal {
     /// This turn as it was recorded, and under these texts.
     pub fn before_and_after(&self, today: Today) -> Result<[Arc<Turn>; 2]> {
         let turn = self.trace.numbered(self.current.number())?;
-        let replayed = Replayer::of(today, &self.models).turn(turn);
+        let today = Today {
+            sources: self.sources.clone(),
+            ..today
+        };
+        let replayed = Replayer::new(&today, &self.models).turn(turn);
         replayed.require_sendable()?;
         Ok([replayed.recorded, replayed.turn])
     }
 
     fn table(&self, workspace: Option<&Workspace>, cells: usize, cancel: &Cancel) -> Result<Table> {
-        let run = Replayer::of_saved(workspace, &self.models).run(&self.trace);
+        let today = Today {
+            sources: self.sources.clone(),
+            ..Today::of(workspace)
+        };
+        let run = Replayer::new(&today, &self.models).run(&self.trace);
         cancel.check()?;
         let before = self.checks.trace(&self.trace, workspace);
         cancel.check()?;
@@ -126,7 +135,7 @@ impl Rehearsal {
         if run
             .turns
             .iter()
-            .all(|turn| turn.proven == 0 && turn.unproven.is_empty())
+            .all(|turn| turn.proven == 0 && turn.refusals.is_empty())
         {
             summary.push((
                 "No section of this trace records a template, or matches one of the workspace or the sources."
@@ -135,7 +144,7 @@ impl Rehearsal {
             ));
         }
         let mut turns = run.turns;
-        turns.retain(|turn| !turn.changed.is_empty() || !turn.unproven.is_empty());
+        turns.retain(|turn| !turn.changed.is_empty() || !turn.refusals.is_empty());
         let selected = turns
             .iter()
             .position(|turn| turn.recorded.id >= self.current);
@@ -179,11 +188,9 @@ fn changed(turn: &Replayed) -> Vec<SectionId> {
         .collect()
 }
 
-fn unproven(turn: &Replayed) -> Vec<SectionId> {
-    turn.unproven
-        .iter()
-        .map(|unproven| unproven.section.clone())
-        .collect()
+fn refused(turn: &Replayed) -> Vec<SectionId> {
+    let sections = turn.refusals.iter().map(|it| it.section.clone());
+    sections.flatten().collect()
 }
 
 impl Rows for ReplayRows {
@@ -197,6 +204,14 @@ impl Rows for ReplayRows {
 
     fn cells(&self, index: usize) -> Vec<Toned> {
         let turn = &self.turns[index];
+        let refused = turn.refusals.iter().map(|refusal| {
+            let file = refusal.place.as_ref().and_then(|place| place.path());
+            refusal
+                .section
+                .as_deref()
+                .or(file)
+                .unwrap_or("the workspace")
+        });
         vec![
             (turn.recorded.id.to_string(), Tone::Text),
             (changed(turn).join(", "), Tone::Changed),
@@ -210,7 +225,7 @@ impl Rows for ReplayRows {
                 turn.overflow().map(thousands).unwrap_or_default(),
                 Tone::Error,
             ),
-            (unproven(turn).join(", "), Tone::Warning),
+            (refused.collect::<Vec<_>>().join(", "), Tone::Warning),
         ]
     }
 
@@ -220,7 +235,7 @@ impl Rows for ReplayRows {
 
     fn choose(&self, index: usize, shell: &mut Shell) {
         let turn = &self.turns[index];
-        let section = changed(turn).into_iter().chain(unproven(turn)).next();
+        let section = changed(turn).into_iter().chain(refused(turn)).next();
         shell.ask(Intent::Jump(Jump {
             tab: Some(Tab::Replay),
             ..Jump::to(turn.recorded.id, section)

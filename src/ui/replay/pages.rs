@@ -1,6 +1,5 @@
 //! A recorded turn beside the same turn under today's templates.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::checks::{Comparison, Finding};
@@ -11,7 +10,6 @@ use crate::ui::findings::STALE_TEMPLATE;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
 
-const MOST_OUTDATED: usize = 2;
 const MOST_NAMED: usize = 100;
 const AS_RECORDED: &str = "Selections and replies stay as recorded.";
 
@@ -32,10 +30,6 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         .changed
         .iter()
         .any(|changed| is_within(&changed.recorded.id));
-    let has_doubt = replayed
-        .unproven
-        .iter()
-        .any(|unproven| is_within(&unproven.section));
     let others: Vec<&str> = replayed
         .changed
         .iter()
@@ -44,19 +38,15 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
     let has_template = section
         .leaves()
         .any(|leaf| leaf.is_sent() && (leaf.template().is_some() || !leaf.matches().is_empty()));
-    let verdict = if has_change {
+    let verdict = if !replayed.refusals.is_empty() {
+        "This turn cannot be replayed.".to_owned()
+    } else if has_change {
         format!(
             "This turn: {} tokens. {AS_RECORDED} R: the run.",
             signed(replayed.token_delta())
         )
     } else if !has_template {
         "No template is known for this, so it stays as recorded.".to_owned()
-    } else if let Some(refusal) = replayed.refusal()
-        && !has_doubt
-    {
-        visible(&format!("This turn is not replayed: {refusal}.")).to_string()
-    } else if has_doubt {
-        String::new()
     } else {
         "Today's template gives the recorded text, byte for byte. e edits it.".to_owned()
     };
@@ -71,9 +61,6 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         );
     }
     write_changes(&mut page, replayed, is_within, cells);
-    for outdated in &replayed.outdated {
-        page.line(Tone::Warning, &visible(outdated));
-    }
     Document {
         focus: 0,
         ..page.finish()
@@ -84,7 +71,7 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
 pub fn whole_turn(replayed: &Replayed, cells: usize) -> Document {
     let mut page = DocumentBuilder::default();
     write_changes(&mut page, replayed, |_| true, cells);
-    if replayed.changed.is_empty() && replayed.refusal().is_none() {
+    if replayed.changed.is_empty() && replayed.refusals.is_empty() {
         page.line(Tone::Dim, "This turn comes out as it was recorded.");
     }
     page.finish()
@@ -96,27 +83,14 @@ fn write_changes(
     is_wanted: impl Fn(&str) -> bool,
     cells: usize,
 ) {
-    for unproven in replayed
-        .unproven
-        .iter()
-        .filter(|unproven| is_wanted(&unproven.section))
-    {
-        page.line(
-            Tone::Warning,
-            &visible(&format!(
-                "{} is not replayed: {}.",
-                unproven.section, unproven.doubt
-            )),
-        );
+    for refusal in &replayed.refusals {
+        page.line(Tone::Warning, &visible(&format!("{refusal}.")));
     }
     for changed in replayed
         .changed
         .iter()
         .filter(|changed| is_wanted(&changed.recorded.id))
     {
-        for name in &changed.unresolved {
-            page.line(Tone::Error, &visible(&name.message()));
-        }
         let old = &changed.recorded;
         let new = &changed.replayed;
         let titles = [
@@ -133,7 +107,7 @@ pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -
     let changed = run.changed();
     let mut lines = Vec::new();
     let refusals = run.refusals();
-    for (refusal, turns) in refusals.iter().take(MOST_OUTDATED) {
+    if let Some((refusal, turns)) = refusals.first() {
         lines.push((
             format!("Cannot replay {}. {refusal}.", counted(turns.len(), "turn")),
             Tone::Error,
@@ -162,13 +136,6 @@ pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -
             Tone::Error,
         ));
     }
-    let outdated: BTreeSet<&String> = run.turns.iter().flat_map(|turn| &turn.outdated).collect();
-    lines.extend(
-        outdated
-            .into_iter()
-            .take(MOST_OUTDATED)
-            .map(|outdated| (outdated.clone(), Tone::Warning)),
-    );
     let Comparison { appeared, gone } = Comparison::between(before, after);
     for (findings, verb, tone) in [
         (appeared, "appear", Tone::Error),

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use crate::checks::Checks;
 use crate::config::Folders;
 use crate::import::Input;
+use crate::provenance::Sources;
+use crate::replay::Today;
 use crate::tokens::Models;
 use crate::ui::theme::Theme;
 use crate::workspace::Workspace;
@@ -24,6 +26,21 @@ pub struct Setup {
     pub home: Option<PathBuf>,
     /// Reads the variables that hold a model's address and key. Tests give it none.
     pub variable: fn(&str) -> Option<String>,
+}
+
+impl Setup {
+    /// The files as they are saved, to replay under.
+    pub fn today(&self, workspace: Option<&Workspace>) -> Today {
+        let sources = Sources {
+            paths: self.sources.clone(),
+            base: None,
+            folders: self.folders.clone(),
+        };
+        Today {
+            sources: Some(sources),
+            ..Today::of(workspace)
+        }
+    }
 }
 
 /// What to open: the traces if there are any, else the workspace, else the picker.

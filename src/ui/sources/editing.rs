@@ -10,7 +10,7 @@ use crate::edit::{Draft, Edits, Saved, WholeFile, can_write};
 use crate::model::{Match, Source, Turn};
 use crate::provenance::lines_now;
 use crate::provenance::reading::{Language, read};
-use crate::replay::{Files, Today};
+use crate::replay::Today;
 use crate::ui::editor::{EditPreview, Editor, OpenDraft, Previewer};
 use crate::ui::overlays::Rows;
 use crate::ui::replay::Rehearsal;
@@ -197,6 +197,13 @@ impl SourcePreviewer {
             rehearsal,
         }
     }
+
+    fn today(&self, text: String) -> Today {
+        Today {
+            draft: Some((self.place.clone(), text)),
+            ..Today::of(self.workspace.as_ref())
+        }
+    }
 }
 
 impl Previewer for SourcePreviewer {
@@ -219,18 +226,11 @@ impl Previewer for SourcePreviewer {
     }
 
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {
-        self.rehearsal.before_and_after(Today {
-            workspace: self.workspace.as_ref(),
-            files: &Files::saved().with_draft(self.place.clone(), text),
-        })
+        self.rehearsal.before_and_after(self.today(text))
     }
 
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {
-        let today = Today {
-            workspace: self.workspace.as_ref(),
-            files: &Files::saved().with_draft(self.place.clone(), text),
-        };
-        let preview = self.rehearsal.preview_of(today, cells, cancel);
+        let preview = self.rehearsal.preview_of(&self.today(text), cells, cancel);
         EditPreview {
             reach: format!("Writes {}", self.path),
             ..preview.map(|(preview, _)| preview).unwrap_or_default()

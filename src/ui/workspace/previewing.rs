@@ -7,7 +7,7 @@ use super::editing::WorkspaceDraft;
 use super::{WorkspaceScreen, assembled};
 use crate::cancel::Cancel;
 use crate::model::{Section, Turn};
-use crate::replay::{Files, Today};
+use crate::replay::Today;
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
 use crate::ui::editor::{EditPreview, Editor, Previewer};
@@ -112,10 +112,7 @@ impl Previewer for WorkspacePreviewer {
         draft.text = text;
         let edited = self.workspace.with_draft(&draft)?;
         if let Some(rehearsal) = &self.rehearsal {
-            return rehearsal.before_and_after(Today {
-                workspace: Some(&edited),
-                files: &Files::saved(),
-            });
+            return rehearsal.before_and_after(Today::of(Some(&edited)));
         }
         let turn_of = |workspace| turn_to_send(workspace, &self.selection, &self.models);
         Ok([turn_of(&self.workspace)?, turn_of(&edited)?])

@@ -8,6 +8,7 @@ use toml_edit::{Array, InlineTable, Value};
 use super::{Draft, Target, toml_field};
 use crate::config::Folders;
 use crate::edit::{Edits, Operation, Window};
+use crate::text::read_text;
 use crate::workspace::files::{BOT, SETTINGS, bot_file};
 use crate::workspace::{SYSTEM_TOOL, Workspace, names};
 use crate::{Error, Result};
@@ -51,7 +52,10 @@ impl Writer {
     pub fn replaced_texts(&self) -> Vec<(Target, String)> {
         self.earlier_texts(|path| Target::at(path).is_override())
             .take(MOST_EARLIER_TEXTS)
-            .map(|earlier| (Target::at(&earlier.path), earlier.text))
+            .filter_map(|earlier| {
+                let text = read_text(&earlier.bytes[..], Path::new(&earlier.path)).ok()?;
+                Some((Target::at(&earlier.path), text.replace("\r\n", "\n")))
+            })
             .collect()
     }
 

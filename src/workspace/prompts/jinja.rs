@@ -1,7 +1,6 @@
 //! Jinja overrides: the values that they get, and their replay.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -20,18 +19,6 @@ const REQUEST: &str = "request";
 pub enum JinjaDoubt {
     Unrecorded(String),
     Fails(String),
-}
-
-impl fmt::Display for JinjaDoubt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            JinjaDoubt::Unrecorded(name) => write!(
-                f,
-                "today's Jinja template reads `{name}`, which the turn did not record with its type"
-            ),
-            JinjaDoubt::Fails(error) => write!(f, "today's Jinja template fails: {error}"),
-        }
-    }
 }
 
 impl Workspace {

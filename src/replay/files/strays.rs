@@ -1,0 +1,84 @@
+//! Edited text that a request holds without a match, as a tool's result or an output schema may.
+
+use aho_corasick::AhoCorasick;
+use serde_json::Value;
+
+use super::edit::{FileEdit, TemplateEdit};
+use crate::model::{MatchedText, Role, Section, SourceMap, Turn};
+use crate::provider::{self, Field};
+
+/// A shorter clause may be in a text by chance.
+const TELLING_BYTES: usize = 24;
+
+/// Finds the old text of a file's edited templates.
+pub struct Strays {
+    clauses: AhoCorasick,
+    /// The line of the edit, for each clause.
+    lines: Vec<u32>,
+    /// The old texts that have no hole, each with the line of its edit.
+    whole_texts: Vec<(String, u32)>,
+}
+
+impl Strays {
+    /// `None` if no template was edited.
+    pub fn of(edits: &FileEdit) -> Option<Strays> {
+        let (mut clauses, mut lines, mut whole_texts) = (Vec::new(), Vec::new(), Vec::new());
+        for edit in edits.templates.values() {
+            for clause in telling_clauses(edit) {
+                let quoted = Value::from(clause).to_string();
+                clauses.extend([clause, &quoted[1..quoted.len() - 1]].map(str::to_owned));
+                lines.extend([edit.line; 2]);
+            }
+            if let [only] = &edit.old.fixed[..] {
+                whole_texts.push((only.text.trim().to_owned(), edit.line));
+            }
+        }
+        (!lines.is_empty()).then_some(Strays {
+            clauses: AhoCorasick::new(clauses).ok()?,
+            lines,
+            whole_texts,
+        })
+    }
+
+    /// The line of an edit whose old text the leaf holds without a match.
+    pub fn in_leaf(&self, leaf: &Section) -> Option<u32> {
+        let outside = |matched: &MatchedText, text: &str, start: usize| {
+            self.find(text, |at| !matched.is_fixed(start + at))
+        };
+        match leaf.source_map() {
+            Some(SourceMap::Text { whole, start }) => outside(whole, &leaf.text, *start),
+            Some(SourceMap::Tool(all)) => all
+                .iter()
+                .find_map(|one| outside(&one.matched, &one.matched.text, 0)),
+            // A model may quote its instructions.
+            None if leaf.role == Role::Assistant => {
+                let mut texts = self.whole_texts.iter();
+                Some(texts.find(|(text, _)| text == leaf.text.trim())?.1)
+            }
+            None => self.find(&leaf.text.peek(), |_| true),
+        }
+    }
+
+    /// As [`Strays::in_leaf`], for the fields of the request that have no rows.
+    pub fn in_settings(&self, turn: &Turn) -> Option<u32> {
+        let api = provider::named(turn.prompt.api)?;
+        let fields = turn.request.as_ref()?.fields().iter();
+        let mut settings = fields.filter(|(key, _)| matches!(api.field(key), Field::Setting));
+        // Written anew, so that its escapes are the ones that the clauses have.
+        settings.find_map(|(_, json)| self.find(&json.parse::<Value>().ok()?.to_string(), |_| true))
+    }
+
+    fn find(&self, text: &str, counts_at: impl Fn(usize) -> bool) -> Option<u32> {
+        let mut all = self.clauses.find_iter(text);
+        let found = all.find(|found| counts_at(found.start()))?;
+        Some(self.lines[found.pattern()])
+    }
+}
+
+/// The longest clause of the old text, and each long one that the edit has changed.
+fn telling_clauses(edit: &TemplateEdit) -> impl Iterator<Item = &str> {
+    let kept: rustc_hash::FxHashSet<&str> = edit.new.clauses().collect();
+    let is_changed = move |clause: &&str| clause.len() >= TELLING_BYTES && !kept.contains(clause);
+    let longest = edit.old.clauses().max_by_key(|clause| clause.len());
+    edit.old.clauses().filter(is_changed).chain(longest)
+}

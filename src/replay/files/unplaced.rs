@@ -1,0 +1,94 @@
+//! The files that have changed since a call, although none of its text was matched to them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::kept::Then;
+use crate::model::{SourceFile, Turn};
+use crate::provenance::reading::Language;
+use crate::provenance::{Past, Standing, Witness, time_of};
+use crate::replay::{Refusal, Why};
+use crate::workspace::Workspace;
+
+/// Any other file that is neither code nor a template is taken for data.
+const DOCUMENTS: [&str; 5] = ["md", "markdown", "mdx", "rst", "txt"];
+
+pub struct Unplaced {
+    /// What the file held at the call, or why its edit cannot even be read.
+    pub then: Result<Arc<SourceFile>, Refusal>,
+    /// False for tests, documentation and what the program itself wrote. Those matter only where
+    /// the request holds their text.
+    pub may_steer: bool,
+}
+
+/// `used` are the files that the turn's text was matched to.
+pub fn unplaced(
+    past: &mut Past,
+    turn: &Turn,
+    used: &[&Arc<SourceFile>],
+    workspace: Option<&Workspace>,
+) -> Vec<Unplaced> {
+    let Some(state) = past.states(turn).into_iter().next() else {
+        return Vec::new();
+    };
+    let call = time_of(turn);
+    let log = Path::new(&*turn.place.file).file_name();
+    let log = log.unwrap_or_default().to_string_lossy();
+    let mut found = Vec::new();
+    for (path, then) in &state.files {
+        let file = past.folder.file(path);
+        let place = past.folder.root.join(path);
+        let is_older = || file.modified().is_some_and(|written| written <= call);
+        let then = match then {
+            _ if used.iter().any(|used| used.label == file.label) => continue,
+            _ if is_bookkeeping(path, &log) || belongs_to(workspace, &place) => continue,
+            Then::Untracked if !is_beside_two_of(used, &place) || is_older() => continue,
+            Then::Untracked | Then::Absent => Err(Why::FileNew.at(&file, None)),
+            Then::Held(text) if !is_data(path) || text.on_disk().as_ref() == Some(text) => {
+                Ok(text.clone())
+            }
+            Then::Held(_) | Then::Lost => Err(Why::Data.at(&file, None)),
+        };
+        let is_input = match &state.witness {
+            Witness::Recording(kept) => Language::of(path).is_code() || !kept.was_written(&place),
+            Witness::Base(_) => true,
+            Witness::Commit(_) if !is_older() => true,
+            // The call was made with this change, unless its time is only that of its log.
+            Witness::Commit(_) if turn.time.is_some() => continue,
+            Witness::Commit(_) => false,
+        };
+        let may_steer = is_input && Standing::of(path, "") != Standing::Aside;
+        found.push(Unplaced { then, may_steer });
+    }
+    found
+}
+
+/// Git's own files, the log, and the notes beside it.
+fn is_bookkeeping(path: &str, log: &str) -> bool {
+    let is_of_log = |name: &str| !log.is_empty() && name.starts_with(log);
+    path.split('/')
+        .any(|name| name.starts_with(".git") || is_of_log(name))
+}
+
+fn belongs_to(workspace: Option<&Workspace>, place: &Path) -> bool {
+    workspace.is_some_and(|workspace| {
+        let path = crate::repository::path_below(workspace.root(), place);
+        path.is_some_and(|path| workspace.may_read(&path))
+    })
+}
+
+fn is_data(path: &str) -> bool {
+    let extension = path.rsplit('.').next().unwrap_or_default().to_lowercase();
+    Language::of(path) == Language::Prose && !DOCUMENTS.contains(&&*extension)
+}
+
+/// Whether the turn has two texts of its kind from its folder, so that all of those may be read.
+fn is_beside_two_of(used: &[&Arc<SourceFile>], place: &Path) -> bool {
+    let texts = used
+        .iter()
+        .filter(|file| !Language::of(&file.path).is_code());
+    let alike = texts
+        .filter_map(|file| file.place())
+        .filter(|other| other.parent() == place.parent() && other.extension() == place.extension());
+    alike.count() >= 2
+}

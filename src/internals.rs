@@ -73,6 +73,10 @@ pub mod replay {
     pub use crate::replay::*;
 }
 
+pub mod report {
+    pub use crate::report::*;
+}
+
 pub mod results {
     pub use crate::results::*;
 }

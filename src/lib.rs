@@ -31,6 +31,7 @@ mod provenance;
 mod provider;
 mod record;
 mod replay;
+mod report;
 mod repository;
 mod results;
 mod run;

@@ -8,8 +8,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::{Area, Name, Section, SectionId, Text, Trace, Turn};
+use crate::report::Tone;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     Added,
@@ -25,6 +26,14 @@ impl Change {
             Change::Removed => "removed",
             Change::Changed => "changed",
             Change::Moved => "moved",
+        }
+    }
+
+    pub fn tone(self) -> Tone {
+        match self {
+            Change::Added => Tone::Good,
+            Change::Removed => Tone::Bad,
+            Change::Changed | Change::Moved => Tone::Warning,
         }
     }
 

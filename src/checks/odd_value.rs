@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 
 use super::{Check, Finding, Observer, Report, Step, broken_value};
-use crate::analysis::{Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations};
+use crate::analysis::{
+    InstructionReader, Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations,
+};
 use crate::model::{Source, Trace, TurnId};
 use crate::text::{clip, counted};
 
@@ -42,16 +44,17 @@ impl Observer for OddValue {
     fn conclude(&self, trace: &Trace, report: &mut Report) {
         let mut prompts = self.prompts.borrow_mut();
         prompts.settle(trace);
+        let run = &InstructionReader::new(trace);
         for prompt in prompts.list() {
             for slot in &prompt.slots {
-                for odd in prompt.oddities(slot, trace) {
+                for odd in prompt.oddities(slot, run) {
                     let values = odd.values.iter();
                     let mut turns: Vec<_> = values.flat_map(|value| value.turns.clone()).collect();
                     turns.sort();
                     let is_missing = odd.values[0].shape.is_missing();
                     let fault = (&prompt.agent, &slot.label, is_missing, odd.may_be_meant);
                     report.add_all(&turns, fault, || {
-                        describe(trace, prompt, slot, &odd, &turns).note_if(odd.may_be_meant)
+                        describe(run, prompt, slot, &odd, &turns).note_if(odd.may_be_meant)
                     });
                 }
             }
@@ -89,7 +92,7 @@ fn is_same_fault(one: &Finding, other: &Finding) -> bool {
 }
 
 fn describe(
-    trace: &Trace,
+    run: &InstructionReader,
     prompt: &Prompt,
     slot: &Slot,
     oddity: &Oddity,
@@ -100,7 +103,7 @@ fn describe(
         .iter()
         .find(|value| value.turns[0] == turns[0])
         .unwrap_or(&odd[0]);
-    let place = first.whereabouts(trace);
+    let place = first.whereabouts(run);
     let name = match place.as_ref().and_then(|place| place.expression.as_ref()) {
         Some(expression) => format!("`{expression}`"),
         None => "the value".to_owned(),
@@ -108,12 +111,12 @@ fn describe(
     let mut message = format!(
         "{name} in \"{}\" is {} in {} of {}, and elsewhere {}",
         slot.label.replace(&format!("{{{}}}", slot.number), "{}"),
-        spelled(first, trace),
-        conversations(trace, turns).len(),
+        spelled(first, run),
+        conversations(run.trace, turns).len(),
         counted(prompt.conversations(), "conversation"),
-        usual(slot, odd, trace),
+        usual(slot, odd, run),
     );
-    if let Some(companion) = companion(prompt, slot, turns, trace) {
+    if let Some(companion) = companion(prompt, slot, turns, run) {
         message += &format!("; only they have \"{companion}\"");
     }
     message += if oddity.may_be_meant {
@@ -135,28 +138,33 @@ fn describe(
     }
 }
 
-fn spelled(value: &Value, trace: &Trace) -> String {
+fn spelled(value: &Value, run: &InstructionReader) -> String {
     match value.shape {
         Shape::Blank => "blank".to_owned(),
-        Shape::Number => clip(&value.text(trace), LONGEST_VALUE),
-        _ => format!("\"{}\"", clip(&value.text(trace), LONGEST_VALUE)),
+        Shape::Number => clip(&value.text(run), LONGEST_VALUE),
+        _ => format!("\"{}\"", clip(&value.text(run), LONGEST_VALUE)),
     }
 }
 
 /// Such as "100 or 80". Only numbers are spelled out, since text is often about a person.
-fn usual(slot: &Slot, odd: &[&Value], trace: &Trace) -> String {
+fn usual(slot: &Slot, odd: &[&Value], run: &InstructionReader) -> String {
     let shape = slot.usual_shape().unwrap_or(Shape::Words);
     if shape != Shape::Number || slot.values.len() > MOST_VALUES_NAMED + odd.len() {
         return shape.phrase().to_owned();
     }
     let mut others = slot.commonest_first();
-    others.retain(|value| !odd.iter().any(|odd| std::ptr::eq(*odd, *value)));
-    let spelled: Vec<_> = others.iter().map(|value| spelled(value, trace)).collect();
+    others.retain(|value| !value.is_among(odd));
+    let spelled: Vec<_> = others.iter().map(|value| spelled(value, run)).collect();
     spelled.join(" or ")
 }
 
 /// Another slot's value that these very turns have, in its words. It is often the key of the lookup.
-fn companion(prompt: &Prompt, odd: &Slot, turns: &[TurnId], trace: &Trace) -> Option<String> {
+fn companion(
+    prompt: &Prompt,
+    odd: &Slot,
+    turns: &[TurnId],
+    run: &InstructionReader,
+) -> Option<String> {
     // Where each conversation has a value of its own, as with names, that explains nothing.
     let is_category = |slot: &Slot| 2 * slot.values.len() <= prompt.conversations();
     let mut others = prompt.slots.iter().filter(|slot| {
@@ -164,7 +172,7 @@ fn companion(prompt: &Prompt, odd: &Slot, turns: &[TurnId], trace: &Trace) -> Op
     });
     others.find_map(|slot| {
         let value = slot.values.iter().find(|value| value.turns == turns)?;
-        let text = clip(&value.text(trace), LONGEST_VALUE);
+        let text = clip(&value.text(run), LONGEST_VALUE);
         Some(slot.label.replace(&format!("{{{}}}", slot.number), &text))
     })
 }

@@ -98,7 +98,7 @@ fn whereabouts(text: &str, at: usize) -> String {
         .next()
         .unwrap_or_default();
     let line = line_of(text.as_bytes(), at);
-    let after = if lead.trim().is_empty() {
+    let after = if lead.trim().is_empty() || lead.contains('\x1B') {
         String::new()
     } else {
         format!(" after {}", quote(text, at - lead.len()..at))

@@ -2,9 +2,9 @@
 
 use super::finding::quote;
 use super::{Check, Finding, Observer, Report, Step};
-use crate::analysis::{Edit, word_diff};
 use crate::memo::Memo;
 use crate::model::hash_of;
+use crate::text::{Edit, word_diff};
 use crate::workspace::Winner;
 
 pub const CHECK: Check = Check {

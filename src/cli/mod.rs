@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser};
 
-use crate::text::visible_lines;
+use crate::text::{inert, visible_lines};
 use crate::{Error, Result};
 use context::Context;
 
@@ -127,6 +127,6 @@ fn warn(message: impl std::fmt::Display) {
     let _ = writeln!(
         io::stderr(),
         "promptscope: {}",
-        visible_lines(&message.to_string())
+        inert(&visible_lines(&message.to_string()))
     );
 }

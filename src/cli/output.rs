@@ -1,23 +1,23 @@
-//! Standard output for commands: tables, JSON and colour.
+//! Standard output for commands: reports, JSON and colour.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 use clap::ColorChoice;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::text::{clip, pad, visible, visible_lines, width};
+pub use crate::report::Cell;
+use crate::report::{Line, Report, Surface, Table, Tone};
+use crate::text::{inert, visible_lines};
 use crate::{Error, Result};
 
-/// A longer cell is cut, unless it is in the last column.
-const WIDEST_COLUMN: usize = 60;
-
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const WARNING: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
+pub const PLAIN: Tone = Tone::Text;
+pub const BOLD: Tone = Tone::Title;
+pub const DIM: Tone = Tone::Dim;
+pub const GOOD: Tone = Tone::Good;
+pub const WARNING: Tone = Tone::Warning;
+pub const BAD: Tone = Tone::Bad;
 
 pub struct Output {
     writer: BufWriter<Stdout>,
@@ -25,30 +25,14 @@ pub struct Output {
     pub colour: bool,
 }
 
-pub struct Cell {
-    text: String,
-    style: Style,
-    right: bool,
-}
-
-impl Cell {
-    pub fn left(text: impl ToString) -> Cell {
-        Cell {
-            text: text.to_string(),
-            style: PLAIN,
-            right: false,
-        }
-    }
-
-    pub fn right(text: impl ToString) -> Cell {
-        Cell {
-            right: true,
-            ..Cell::left(text)
-        }
-    }
-
-    pub fn styled(self, style: Style) -> Cell {
-        Cell { style, ..self }
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Text => Style::new(),
+        Tone::Dim => Style::new().dimmed(),
+        Tone::Title | Tone::Heading => Style::new().bold(),
+        Tone::Good | Tone::Inserted => AnsiColor::Green.on_default(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Bad | Tone::Deleted => AnsiColor::Red.on_default(),
     }
 }
 
@@ -65,20 +49,36 @@ impl Output {
         }
     }
 
-    /// `text` made safe for a terminal, in `style` if colour is on.
-    pub fn paint(&self, style: Style, text: &str) -> String {
-        let text = visible_lines(text);
-        if self.colour {
-            format!("{style}{text}{style:#}")
-        } else {
-            text
-        }
+    /// Text that need not be one line.
+    pub fn line(&mut self, tone: Tone, text: &str) -> Result<()> {
+        let painted = self.paint(tone, &visible_lines(text));
+        self.put(&painted)
     }
 
-    /// One line of a report.
-    pub fn line(&mut self, style: Style, text: &str) -> Result<()> {
-        let painted = self.paint(style, text);
-        writeln!(self, "{painted}").map_err(Error::Output)
+    pub fn report(&mut self, report: &Report) -> Result<()> {
+        self.lines(report.lines(Surface::Terminal))
+    }
+
+    pub fn table(&mut self, headings: &[&str], rows: &[Vec<Cell>]) -> Result<()> {
+        self.lines(Table::of(headings, rows.to_vec()).lines(Surface::Terminal))
+    }
+
+    fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
+        lines.into_iter().try_for_each(|line| {
+            let spans = line.spans.iter();
+            let painted: String = spans.map(|it| self.paint(it.tone, &it.text)).collect();
+            self.put(painted.trim_end())
+        })
+    }
+
+    fn paint(&self, tone: Tone, text: &str) -> String {
+        let style = style(if self.colour { tone } else { Tone::Text });
+        format!("{style}{text}{style:#}")
+    }
+
+    /// Writes lines that a CI runner obeys none of.
+    fn put(&mut self, lines: &str) -> Result<()> {
+        writeln!(self, "{}", inert(lines)).map_err(Error::Output)
     }
 
     /// A document: byte for byte into a file or pipe, but harmless on a terminal.
@@ -95,6 +95,11 @@ impl Output {
         let json = serde_json::to_string_pretty(value)
             .map_err(io::Error::from)
             .map_err(Error::Output)?;
+        // A CI runner obeys `##[` wherever it stands, and only a string can hold it.
+        let json = match inert(&json) {
+            Cow::Borrowed(_) => json,
+            Cow::Owned(_) => json.replace("##", r"#\u0023"),
+        };
         // JSON escapes the C0 controls, but a terminal also obeys DEL, C1 and bidirectional controls.
         let obeyed = |c: char| matches!(c, '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
         for piece in json.split_inclusive(obeyed) {
@@ -110,44 +115,6 @@ impl Output {
             }
         }
         writeln!(self).map_err(Error::Output)
-    }
-
-    /// Aligned columns. A column whose cells are all empty is left out.
-    pub fn table(&mut self, headings: &[&str], rows: &[Vec<Cell>]) -> Result<()> {
-        let widest = |column: usize| {
-            rows.iter()
-                .map(|row| width(&visible(&row[column].text)))
-                .max()
-                .unwrap_or(0)
-        };
-        let columns: Vec<(usize, usize)> = (0..headings.len())
-            .map(|column| (column, widest(column)))
-            .filter(|(_, cells)| *cells > 0)
-            .map(|(column, cells)| (column, cells.max(headings[column].len()).min(WIDEST_COLUMN)))
-            .collect();
-        let Some(first) = rows.first() else {
-            return Ok(());
-        };
-        let heading = |(text, cell): (&&str, &Cell)| Cell {
-            text: text.to_string(),
-            style: BOLD,
-            right: cell.right,
-        };
-        let headings: Vec<Cell> = headings.iter().zip(first).map(heading).collect();
-        for row in [&headings].into_iter().chain(rows) {
-            let cells = columns.iter().enumerate().map(|(place, &(column, cells))| {
-                let cell = &row[column];
-                let text = match cell.right {
-                    true => format!("{:>cells$}", clip(&cell.text, cells)),
-                    false if place + 1 == columns.len() => visible(&cell.text).into_owned(),
-                    false => pad(&cell.text, cells),
-                };
-                self.paint(cell.style, &text)
-            });
-            let line = cells.collect::<Vec<_>>().join("  ");
-            writeln!(self, "{}", line.trim_end()).map_err(Error::Output)?;
-        }
-        Ok(())
     }
 }
 

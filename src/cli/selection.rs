@@ -84,18 +84,22 @@ impl Selection {
         Ok(Selected { run, turns })
     }
 
-    /// The selected turns as they were recorded, for a command that needs no sources.
-    pub fn load_recorded(&self, paths: &[PathBuf], context: &Context) -> Result<Trace> {
+    /// All turns and the selected ones as they were recorded, for a command that needs no sources.
+    pub fn load_recorded(
+        &self,
+        paths: &[PathBuf],
+        context: &Context,
+    ) -> Result<(&'static Trace, Trace)> {
         let filter = self.filter()?;
         if filter.needs_findings() {
-            return Ok(self.load(paths, None, context)?.trace());
+            let selected = self.load(paths, None, context)?;
+            return Ok((selected.run.trace(), selected.trace()));
         }
         let inputs: Vec<_> = paths.iter().map(|path| Input::named(path)).collect();
         let trace = context.recorded(&inputs)?;
         let selected = trace.only(&self.select(&filter, &trace, &[])?);
         // Freeing a large trace takes longer than letting the process end.
-        std::mem::forget(trace);
-        Ok(selected)
+        Ok((Box::leak(Box::new(trace)), selected))
     }
 
     fn filter(&self) -> Result<Filter> {

@@ -10,6 +10,7 @@ use super::turns::Summary;
 use super::{Context, Outcome};
 use crate::analysis::Ages;
 use crate::model::{Section, Status, Time, Trace, Trust, Turn};
+use crate::secrets::redact::Redactor;
 use crate::{Result, display};
 
 #[derive(clap::Args)]
@@ -124,7 +125,7 @@ impl Table<'_> {
 
 fn turn_json(trace: &Trace, turn: &Turn) -> Value {
     let ages = Ages::of(trace, turn);
-    let mut json = json!(Summary::of(turn));
+    let mut json = json!(Summary::of(turn, &Redactor::default()));
     json["window"] = json!(turn.tally.as_ref().and_then(|tally| tally.window));
     if turn.limit_is_guessed() {
         json["window_guessed"] = json!(true);

@@ -11,6 +11,7 @@ use super::{Context, Outcome};
 use crate::Result;
 use crate::analysis::Thread;
 use crate::model::{ThreadId, Time, Trace, TurnId};
+use crate::secrets::redact::Redactor;
 use crate::text::{clip, marked_count};
 
 const QUESTION_CELLS: usize = 40;
@@ -45,6 +46,7 @@ impl Args {
         let checks = context.checks(&[])?;
         let selected = self.selection.load(&self.traces, Some(checks), context)?;
         let trace = selected.run.trace();
+        let redactor = Redactor::of(trace);
         let threads = selected.run.threads();
         let mut found = vec![Vec::new(); threads.list.len()];
         for finding in selected.run.findings() {
@@ -56,7 +58,7 @@ impl Args {
         let listed = places.iter().map(|at| (&threads.list[*at], &found[*at]));
         if self.json {
             let summaries: Vec<_> = listed
-                .map(|(thread, found)| summary(trace, thread, found))
+                .map(|(thread, found)| summary(trace, thread, found, &redactor))
                 .collect();
             context.out.json(&summaries)?;
         } else {
@@ -71,7 +73,7 @@ impl Args {
                 "LAST ANSWERED",
             ];
             let rows: Vec<_> = listed
-                .map(|(thread, found)| row(trace, thread, found))
+                .map(|(thread, found)| row(trace, thread, found, &redactor))
                 .collect();
             context.out.table(&headings, &rows)?;
         }
@@ -80,7 +82,12 @@ impl Args {
 }
 
 /// `found` has the check of each of the conversation's findings.
-fn summary<'a>(trace: &'a Trace, thread: &'a Thread, found: &[&'static str]) -> Summary<'a> {
+fn summary<'a>(
+    trace: &'a Trace,
+    thread: &'a Thread,
+    found: &[&'static str],
+    redactor: &Redactor,
+) -> Summary<'a> {
     let first = &trace.turns[thread.turns[0].index()];
     Summary {
         thread: &thread.id,
@@ -91,11 +98,11 @@ fn summary<'a>(trace: &'a Trace, thread: &'a Thread, found: &[&'static str]) -> 
         tool_errors: thread.tool_errors,
         checks: distinct(found),
         time: first.time.as_ref().map(Time::as_str),
-        asked: question(first),
+        asked: question(first, redactor),
     }
 }
 
-fn row(trace: &Trace, thread: &Thread, found: &[&'static str]) -> Vec<Cell> {
+fn row(trace: &Trace, thread: &Thread, found: &[&'static str], redactor: &Redactor) -> Vec<Cell> {
     let first = &trace.turns[thread.turns[0].index()];
     let last = &trace.turns[thread.turns[thread.turns.len() - 1].index()];
     let errors = match thread.errors {
@@ -109,8 +116,8 @@ fn row(trace: &Trace, thread: &Thread, found: &[&'static str]) -> Vec<Cell> {
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
         Cell::right(errors).styled(BAD),
         Cell::left(distinct(found).join(", ")).styled(WARNING),
-        Cell::left(clip(&question(first), QUESTION_CELLS)),
-        Cell::left(clip(&reply(last), QUESTION_CELLS)),
+        Cell::left(clip(&question(first, redactor), QUESTION_CELLS)),
+        Cell::left(clip(&reply(last, redactor), QUESTION_CELLS)),
     ]
 }
 

@@ -1,5 +1,6 @@
 //! `turns`: one row a turn.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use super::selection::Selection;
 use super::{Context, Outcome};
 use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
-use crate::secrets::redact;
+use crate::secrets::redact::Redactor;
 use crate::text::{clip, thousands};
 use crate::{Result, display};
 
@@ -38,7 +39,7 @@ pub struct Summary<'a> {
     model: Option<&'a str>,
     tokens: i64,
     reported_tokens: Option<i64>,
-    error: Option<&'a str>,
+    error: Option<Cow<'a, str>>,
     cached_tokens: Option<i64>,
     estimated: bool,
     predecessor: Option<TurnId>,
@@ -52,7 +53,7 @@ pub struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    pub fn of(turn: &Turn) -> Summary<'_> {
+    pub fn of<'a>(turn: &'a Turn, redactor: &Redactor) -> Summary<'a> {
         Summary {
             turn: turn.id,
             thread: &turn.thread,
@@ -60,7 +61,7 @@ impl Summary<'_> {
             model: turn.model.as_deref(),
             tokens: turn.tokens(),
             reported_tokens: turn.usage.input,
-            error: turn.error.as_deref(),
+            error: turn.error.as_deref().map(|error| redactor.text(error)),
             cached_tokens: turn.usage.cached,
             estimated: turn.is_estimated(),
             predecessor: turn.predecessor,
@@ -68,8 +69,8 @@ impl Summary<'_> {
             budget: turn.budget,
             rebuilt: turn.rebuilt,
             line: turn.place.line,
-            asked: question(turn),
-            answered: reply(turn),
+            asked: question(turn, redactor),
+            answered: reply(turn, redactor),
             calls: calls(turn).map(|(tool, _)| tool).collect(),
         }
     }
@@ -77,13 +78,14 @@ impl Summary<'_> {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let trace = self.selection.load_recorded(&self.traces, context)?;
+        let (whole, trace) = self.selection.load_recorded(&self.traces, context)?;
+        let redactor = Redactor::of(whole);
         if self.json {
             context.out.json(
                 &trace
                     .turns
                     .iter()
-                    .map(|turn| Summary::of(turn))
+                    .map(|turn| Summary::of(turn, &redactor))
                     .collect::<Vec<_>>(),
             )?;
         } else {
@@ -93,14 +95,18 @@ impl Args {
             ];
             context.out.table(
                 &headings,
-                &trace.turns.iter().map(|turn| row(turn)).collect::<Vec<_>>(),
+                &trace
+                    .turns
+                    .iter()
+                    .map(|turn| row(turn, &redactor))
+                    .collect::<Vec<_>>(),
             )?;
         }
         Ok(Outcome::Success)
     }
 }
 
-fn row(turn: &Turn) -> Vec<Cell> {
+fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
     vec![
         Cell::right(turn.id),
         Cell::left(&turn.thread),
@@ -109,37 +115,43 @@ fn row(turn: &Turn) -> Vec<Cell> {
         Cell::right(display::tokens(turn, turn.tokens())),
         Cell::right(turn.usage.input.map(thousands).unwrap_or_default()),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
-        Cell::left(clip(&question(turn), GIST_CELLS)),
-        Cell::left(clip(&reply(turn), GIST_CELLS)),
-        Cell::left(turn.error.as_deref().unwrap_or_default()).styled(BAD),
+        Cell::left(clip(&question(turn, redactor), GIST_CELLS)),
+        Cell::left(clip(&reply(turn, redactor), GIST_CELLS)),
+        Cell::left(
+            turn.error
+                .as_deref()
+                .map(|error| redactor.text(error))
+                .unwrap_or_default(),
+        )
+        .styled(BAD),
     ]
 }
 
 /// The first words of what the turn answers. A tool's result follows `←`.
-pub fn question(turn: &Turn) -> String {
+pub fn question(turn: &Turn, redactor: &Redactor) -> String {
     match asked(turn) {
-        Some(part) if part.is_result() => format!("← {}", gist(&part.text.peek())),
-        Some(part) => gist(&part.text.peek()),
+        Some(part) if part.is_result() => format!("← {}", gist(&part.text.peek(), redactor)),
+        Some(part) => gist(&part.text.peek(), redactor),
         None => String::new(),
     }
 }
 
 /// The first words of the reply. Each tool that it calls comes first, after `→`.
-pub fn reply(turn: &Turn) -> String {
+pub fn reply(turn: &Turn, redactor: &Redactor) -> String {
     let mut pieces: Vec<_> = calls(turn).map(|(tool, _)| format!("→ {tool}")).collect();
-    pieces.push(gist(&said(turn)));
+    pieces.push(gist(&said(turn), redactor));
     pieces.join(" ").trim_end().to_owned()
 }
 
 /// The start of a text on one line. A list of turns is often pasted, so it holds no credential.
-fn gist(text: &str) -> String {
+fn gist(text: &str, redactor: &Redactor) -> String {
     let text = text.trim_start();
     // Redact more than is shown, since a credential that is cut in half is not recognised.
     let head = &text[..text.floor_char_boundary(2 * GIST_BYTES)];
-    let mut clean = redact::text(head);
+    let mut clean = redactor.text(head);
     if clean.len() < head.len() {
         // The text has moved up, so the place of the cut could come into view.
-        clean = redact::text(text);
+        clean = redactor.text(text);
     }
     let start = &clean[..clean.floor_char_boundary(GIST_BYTES)];
     let mut gist = start.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -157,6 +169,9 @@ mod tests {
     fn a_credential_at_the_cut_stays_hidden_behind_a_long_one() {
         let long = format!("sk-{}", "a1B2c3D4e5".repeat(38));
         let short = format!("ghp_{}", "f6G7h8J9k0L1".repeat(3));
-        assert_eq!(gist(&format!("{long} {short}")), "[redacted] [redacted]");
+        assert_eq!(
+            gist(&format!("{long} {short}"), &Redactor::default()),
+            "[redacted] [redacted]"
+        );
     }
 }

@@ -5,7 +5,6 @@ mod extract;
 mod file;
 mod html;
 mod markdown;
-mod patterns;
 mod review;
 mod secrets;
 
@@ -18,13 +17,12 @@ use std::sync::Arc;
 use crate::checks::Finding;
 use crate::model::{Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
+use crate::secrets::redact::{Pattern, Redactor};
 use crate::text::counted;
 use crate::{Error, Result, results};
 use extract::Cleaner;
-pub use patterns::Pattern;
-use patterns::Patterns;
 use review::Review;
-use secrets::{Learner, Secrets};
+use secrets::{Secrets, patterns_over};
 
 /// Some or all of a trace's turns. Credentials are redacted unless [`Export::unredacted`] is used.
 pub struct Export<'a> {
@@ -209,28 +207,25 @@ impl<'a> Export<'a> {
         writeln!(out, "{}", Cleaner::new(secrets).json("", body)).map_err(Error::Output)
     }
 
-    /// Reads the whole trace: one turn may say that a word is a password, and another repeat it.
+    /// Reads the whole trace, whichever turns are exported.
     fn secrets(&self, content: Content, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
         if !self.redacts {
             return Ok(Secrets::default());
         }
-        let mut learner = Learner::default();
+        let mut redactor = Redactor::default();
         for turn in &self.trace.turns {
-            learner.turn(turn);
+            redactor.learn_turn(self.trace, turn);
             step()?;
         }
         if let Content::Markdown(commentary) | Content::Html(commentary) = content {
             for placed in commentary.notes {
-                learner.text(&placed.note.text);
+                redactor.learn(&placed.note.text);
             }
             for placed in commentary.results {
-                learner.text(&placed.result.text());
+                redactor.learn(&placed.result.text());
             }
         }
-        let mut secrets = learner.finish(Patterns::new(self.patterns.clone()));
-        if secrets.has_patterns() {
-            secrets.learn_blocks(self.trace, &self.turns);
-        }
-        Ok(secrets)
+        redactor.patterns = patterns_over(&self.patterns, self.trace, &self.turns);
+        Ok(Secrets::new(redactor))
     }
 }

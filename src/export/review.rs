@@ -143,12 +143,11 @@ impl<'a> Review<'a> {
     /// The finding's message, redacted. A quotation may hold half of a match, which the user's
     /// patterns would miss, so it is dropped wherever the section may have a match.
     pub fn message_of(&self, finding: &Finding) -> String {
-        let may_hold_match = match self.section_of(finding) {
-            Some(section) => section
-                .leaves()
-                .any(|leaf| self.secrets.matches(&leaf.text)),
-            None => self.secrets.has_patterns(),
-        };
+        let may_hold_match = self.secrets.patterns().is_some_and(|patterns| {
+            let has_match = |leaf: &Arc<Section>| !patterns.find(&leaf.text).is_empty();
+            self.section_of(finding)
+                .is_none_or(|section| section.leaves().any(has_match))
+        });
         let message = if may_hold_match {
             without_quotations(&finding.message)
         } else {

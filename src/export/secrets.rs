@@ -1,4 +1,4 @@
-//! The credentials of a trace, and their removal from an export.
+//! The run's redactor as an export uses it.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -8,41 +8,39 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Exported;
-use super::patterns::Patterns;
 use crate::model::joined::fingerprint;
-use crate::model::{Json, Section, Text, Trace, Turn, parse_json};
-use crate::secrets::redact::Redactor;
+use crate::model::{Section, Text, Trace, Turn};
+use crate::secrets::redact::{Pattern, Patterns, Redactor};
 
-/// Redacts credentials, and then what the user's patterns match. The default keeps everything.
+/// The default keeps everything.
 #[derive(Default)]
 pub struct Secrets {
-    credentials: Option<Redactor>,
-    patterns: Patterns,
+    redactor: Option<Redactor>,
     /// What [`Secrets::shared_text`] has made, by the fingerprint of the original.
     done: RefCell<FxHashMap<u64, Text>>,
 }
 
 impl Secrets {
+    pub fn new(redactor: Redactor) -> Secrets {
+        Secrets {
+            redactor: Some(redactor),
+            done: RefCell::default(),
+        }
+    }
+
     pub fn are_kept(&self) -> bool {
-        self.credentials.is_none()
+        self.redactor.is_none()
     }
 
-    pub fn has_patterns(&self) -> bool {
-        !self.patterns.is_empty()
-    }
-
-    /// Whether one of the user's patterns matches.
-    pub fn matches(&self, text: &str) -> bool {
-        self.patterns.matches(text)
+    /// The user's patterns, if there are any.
+    pub fn patterns(&self) -> Option<&Patterns> {
+        Some(&self.redactor.as_ref()?.patterns).filter(|patterns| !patterns.is_empty())
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some(redactor) = &self.credentials else {
-            return Cow::Borrowed(text);
-        };
-        match redactor.text(text) {
-            Cow::Borrowed(text) => self.patterns.text(text),
-            Cow::Owned(clean) => Cow::Owned(self.patterns.text(&clean).into_owned()),
+        match &self.redactor {
+            Some(redactor) => redactor.text(text),
+            None => Cow::Borrowed(text),
         }
     }
 
@@ -67,103 +65,37 @@ impl Secrets {
 
     /// Redacts the value of the field `name`, and says whether that changed it.
     pub fn json(&self, name: &str, value: &mut Value) -> bool {
-        let Some(redactor) = &self.credentials else {
-            return false;
-        };
-        let had_credential = redactor.json_under(name, value);
-        let had_match = self.patterns.json(name, value);
-        had_credential || had_match
-    }
-
-    /// Finds the matches of the user's patterns that run from one leaf into the next.
-    pub fn learn_blocks(&mut self, trace: &Trace, turns: &[Arc<Turn>]) {
-        let Some(redactor) = &self.credentials else {
-            return;
-        };
-        let mut seen = FxHashSet::default();
-        for turn in turns {
-            let before = trace.predecessor(turn).filter(|before| {
-                turns
-                    .binary_search_by_key(&before.id, |turn| turn.id)
-                    .is_ok()
-            });
-            let shared = before.map_or(0, |before| turn.shared_history(before));
-            let leaves: Vec<_> = turn.leaves_after(shared).collect();
-            for block in leaves.chunk_by(|one, next| one.same_part(next)) {
-                if block.len() == 1 || !seen.insert(fingerprint(block)) {
-                    continue;
-                }
-                // The patterns get each text after its credentials are gone.
-                let without_credentials = |leaf: &&Arc<Section>| {
-                    Arc::new(Section {
-                        text: redactor.text(&leaf.text).into_owned().into(),
-                        ..Section::clone(leaf)
-                    })
-                };
-                let clean: Vec<_> = block.iter().map(without_credentials).collect();
-                self.patterns.learn_block(&clean.iter().collect::<Vec<_>>());
-            }
-        }
+        let redactor = self.redactor.as_ref();
+        redactor.is_some_and(|redactor| redactor.json_under(name, value))
     }
 
     /// What has been taken out so far.
     pub fn outcome(&self) -> Exported {
+        let removed = self.redactor.as_ref().map(Redactor::removed);
         Exported {
-            redacted: self.credentials.as_ref().map(Redactor::removed),
-            matched: self.has_patterns().then(|| self.patterns.removed()),
+            redacted: removed.map(|[credentials, _]| credentials),
+            matched: self.patterns().and(removed).map(|[_, others]| others),
         }
     }
 }
 
-/// Collects credentials. It reads each distinct piece of JSON once.
-#[derive(Default)]
-pub struct Learner {
-    redactor: Redactor,
-    seen: FxHashSet<(String, u64)>,
-}
-
-impl Learner {
-    pub fn turn(&mut self, turn: &Turn) {
-        for json in [turn.request.as_ref(), turn.recorded.as_deref()]
-            .into_iter()
-            .flatten()
-        {
-            self.json("", json);
-        }
-        if let Some(reply) = &turn.reply {
-            self.piece("", &reply.raw);
-        }
-        if let Some(error) = &turn.error {
-            self.text(error);
-        }
+/// The user's patterns, knowing their matches that run from one leaf of the turns into the next.
+pub fn patterns_over(patterns: &[Pattern], trace: &Trace, turns: &[Arc<Turn>]) -> Patterns {
+    let mut patterns = Patterns::new(patterns.to_vec());
+    if patterns.is_empty() {
+        return patterns;
     }
-
-    pub fn text(&mut self, text: &str) {
-        self.redactor.learn(text);
-    }
-
-    pub fn finish(self, patterns: Patterns) -> Secrets {
-        Secrets {
-            credentials: Some(self.redactor),
-            patterns,
-            done: RefCell::default(),
-        }
-    }
-
-    fn json(&mut self, name: &str, json: &Json) {
-        match json {
-            Json::Raw(piece) => self.piece(name, piece),
-            Json::List(items) => items.iter().for_each(|item| self.piece("", item)),
-            Json::Object(fields) => fields.iter().for_each(|(name, json)| self.json(name, json)),
-        }
-    }
-
-    fn piece(&mut self, name: &str, piece: &Text) {
-        if self.seen.insert((name.to_owned(), piece.fingerprint())) {
-            match parse_json(piece) {
-                Ok(value) => self.redactor.learn_under(name, &value),
-                Err(_) => self.redactor.learn(piece),
+    let mut seen = FxHashSet::default();
+    let is_exported = |it: &&Arc<Turn>| turns.binary_search_by_key(&it.id, |turn| turn.id).is_ok();
+    for turn in turns {
+        let before = trace.predecessor(turn).filter(is_exported);
+        let shared = before.map_or(0, |before| turn.shared_history(before));
+        let leaves: Vec<_> = turn.leaves_after(shared).collect();
+        for block in leaves.chunk_by(|one, next| one.same_part(next)) {
+            if block.len() > 1 && seen.insert(fingerprint(block)) {
+                patterns.learn_block(block);
             }
         }
     }
+    patterns
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::credentials::looks::is_base64;
 use super::credentials::names_harmless_key;
+use crate::text::escapes::{base64_text, is_base64};
 
 /// Fields that hold a request together.
 const STRUCTURE: [&str; 12] = [
@@ -46,6 +46,22 @@ const ENCODED: [&str; 12] = [
     "thought_signature",
     "encrypted_content",
     "redactedContent",
+];
+/// Fields whose numbers an export needs in order to be read again.
+const BOOKKEEPING: [&str; 13] = [
+    "promptscope",
+    "duration_ms",
+    "status_code",
+    "budget",
+    "input",
+    "cached",
+    "output",
+    "sent",
+    "index",
+    "created",
+    "created_at",
+    "temperature",
+    "top_p",
 ];
 /// No key that we would know by its shape is this long.
 const SHORTEST_ENCODED: usize = 512;
@@ -100,24 +116,25 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Whether `text`, as this field's value, is an image, a file or the like in base64.
-    pub fn holds_media(self, text: &str) -> bool {
-        let data = match text
-            .strip_prefix("data:")
-            .and_then(|url| url.split_once(','))
-        {
+    /// Whether its number says nothing of anybody, and a reader of the export needs it.
+    pub fn is_bookkeeping(self) -> bool {
+        let counts_tokens = self.label.ends_with("tokens") || self.label.ends_with("TokenCount");
+        counts_tokens || BOOKKEEPING.contains(&self.label)
+    }
+
+    /// The base64 that `text` ends in, if as this field's value it is an image, a file or the like.
+    pub fn file_in(self, text: &str) -> Option<&str> {
+        let is_encoded = || is_laid_out_as_base64(text) || base64_text(text).is_some();
+        let url = text.strip_prefix("data:");
+        let data = match url.and_then(|url| url.split_once(',')) {
             Some((header, data)) if header.ends_with(";base64") => data,
-            _ if ENCODED.contains(&self.label) && is_laid_out_as_base64(text) => text,
-            _ => return false,
+            _ if ENCODED.contains(&self.label) && is_encoded() => text,
+            _ => return None,
         };
         let mut bytes = data.trim_end_matches(['=', '\r', '\n']).bytes();
-        bytes.all(|byte| is_base64(byte) || b"\r\n".contains(&byte))
+        let is_base64 = bytes.all(|byte| is_base64(byte) || b"\r\n".contains(&byte));
+        is_base64.then_some(data)
     }
-}
-
-/// `Field::holds_media`, for a field that is known only by its name.
-pub fn holds_media(name: &str, text: &str) -> bool {
-    Field::named(name).holds_media(text)
 }
 
 /// Base64 is one long line, or is wrapped at 64 or 76 characters. A list of keys is neither.

@@ -5,4 +5,3 @@ mod fields;
 pub mod redact;
 
 pub use credentials::{Credential, credentials};
-pub use fields::holds_media;

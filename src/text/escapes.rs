@@ -1,53 +1,118 @@
-//! Reading through JSON escapes. Tool results and arguments often hold JSON, and JSON within that.
+//! Reading through the ways in which a text is coded. Tool results and arguments often hold JSON,
+//! and JSON within that. What a command printed has colour codes, URLs and base64 too.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
+
 /// JSON in a string in JSON in a string is as far as real logs go.
 const DEEPEST: usize = 3;
+/// A shorter run of letters is more likely a word than base64.
+const SHORTEST_BASE64: usize = 12;
 
-/// A text with one level of escapes decoded.
-struct Unescaped {
-    text: String,
-    /// For the end of each escape: its offset here, and in the source.
-    shifts: Vec<(usize, usize)>,
+/// Which codings are read through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Codings {
+    /// JSON's escapes.
+    Escapes,
+    /// Those, a terminal's colour codes, percent escapes, and text in base64.
+    All,
 }
 
-impl Unescaped {
-    /// `None` if the text has no escape.
-    fn of(source: &str) -> Option<Unescaped> {
-        let mut text = String::new();
-        let mut shifts = Vec::new();
-        let mut done = 0;
-        for at in memchr::memchr_iter(b'\\', source.as_bytes()) {
-            // The second backslash of `\\` starts no escape.
-            if at < done {
-                continue;
-            }
-            let Some((decoded, length)) = escape(&source[at..]) else {
-                continue;
+/// A text with one level of coding undone.
+#[derive(Default)]
+struct Decoded {
+    text: String,
+    /// Each decoded piece, in order: its bytes here, and in the source.
+    pieces: Vec<(Range<usize>, Range<usize>)>,
+}
+
+impl Decoded {
+    /// `None` if nothing in the text is coded.
+    fn of(source: &str, codings: Codings) -> Option<Decoded> {
+        let mut decoded = Decoded::default();
+        let mut at = 0;
+        while let Some(next) = next_candidate(&source.as_bytes()[at..], codings) {
+            at += next;
+            let rest = &source[at..];
+            let run = base64_run(rest);
+            let length = if run > 0 {
+                match wrapped_base64(rest) {
+                    (Some(text), length) => decoded.push(source, at..at + length, &text),
+                    (None, length) => length,
+                }
+            } else if let Some(length) = colour_code(rest).filter(|_| codings == Codings::All) {
+                decoded.push(source, at..at + length, "")
+            } else if let Some((character, length)) = escape(rest) {
+                decoded.push(source, at..at + length, character.encode_utf8(&mut [0; 4]))
+            } else {
+                1
             };
-            text += &source[done..at];
-            text.push(decoded);
-            done = at + length;
-            shifts.push((text.len(), done));
+            at += length;
         }
-        (done > 0).then(|| Unescaped {
-            text: text + &source[done..],
-            shifts,
-        })
+        let (_, last) = decoded.pieces.last()?;
+        decoded.text += &source[last.end..];
+        Some(decoded)
     }
 
-    fn in_source(&self, offset: usize) -> usize {
-        let before = &self.shifts[..self.shifts.partition_point(|(here, _)| *here <= offset)];
-        before
-            .last()
-            .map_or(offset, |(here, source)| source + offset - here)
+    /// Adds the source up to `coded`, and then what that stands for. Returns the length of `coded`.
+    fn push(&mut self, source: &str, coded: Range<usize>, meaning: &str) -> usize {
+        let done = self.pieces.last().map_or(0, |(_, last)| last.end);
+        self.text += &source[done..coded.start];
+        let here = self.text.len()..self.text.len() + meaning.len();
+        self.text += meaning;
+        self.pieces.push((here, coded.clone()));
+        coded.len()
+    }
+
+    /// A range that begins or ends inside a decoded piece takes in all of that piece.
+    fn in_source(&self, range: Range<usize>) -> Range<usize> {
+        let last_before = |offset: usize| {
+            let count = self.pieces.partition_point(|(here, _)| here.start < offset);
+            self.pieces[..count].last()
+        };
+        let start = match last_before(range.start + 1) {
+            Some((here, source)) if range.start < here.end => source.start,
+            Some((here, source)) => source.end + range.start - here.end,
+            None => range.start,
+        };
+        let end = match last_before(range.end) {
+            Some((here, source)) => source.end + range.end.saturating_sub(here.end),
+            None => range.end,
+        };
+        start..end.max(start)
+    }
+}
+
+/// The first place where something coded may begin.
+fn next_candidate(bytes: &[u8], codings: Codings) -> Option<usize> {
+    if codings == Codings::Escapes {
+        return memchr::memchr(b'\\', bytes);
+    }
+    let mut run = 0;
+    for (at, byte) in bytes.iter().enumerate() {
+        run = if is_base64(*byte) { run + 1 } else { 0 };
+        if run == SHORTEST_BASE64 {
+            return Some(at + 1 - run);
+        }
+        if matches!(byte, b'\\' | b'%' | 0x1B) {
+            return Some(at);
+        }
+    }
+    None
+}
+
+fn escape(text: &str) -> Option<(char, usize)> {
+    match text.as_bytes().first()? {
+        b'\\' => json_escape(text),
+        _ => percent_escape(text),
     }
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
-fn escape(text: &str) -> Option<(char, usize)> {
+fn json_escape(text: &str) -> Option<(char, usize)> {
     let decoded = match text.as_bytes().get(1)? {
         b'n' => '\n',
         b'r' => '\r',
@@ -69,31 +134,129 @@ fn escape(text: &str) -> Option<(char, usize)> {
     Some((decoded, 2))
 }
 
-/// The text with every level of escapes decoded.
+fn percent_escape(text: &str) -> Option<(char, usize)> {
+    let mut bytes = Vec::new();
+    for at in [0, 3, 6, 9] {
+        let digits = text.get(at..at + 3)?.strip_prefix('%')?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+        if let Ok(character) = str::from_utf8(&bytes) {
+            return Some((character.chars().next()?, at + 3));
+        }
+    }
+    None
+}
+
+/// The length of the code that `text` starts with, as a terminal gets it or as a language prints it.
+fn colour_code(text: &str) -> Option<usize> {
+    let spellings = [
+        "\x1B", r"\u001b", r"\u001B", r"\x1b", r"\x1B", r"\033", r"\e",
+    ];
+    let rest = spellings.iter().find_map(|it| text.strip_prefix(it))?;
+    let after = match rest.strip_prefix('[') {
+        Some(code) => code
+            .trim_start_matches(|c| matches!(c, '0'..='?'))
+            .strip_prefix(|c: char| c.is_ascii_alphabetic())?,
+        // `tput sgr0` also resets the character set.
+        None => rest.strip_prefix("(B")?,
+    };
+    Some(text.len() - after.len())
+}
+
+/// In either alphabet of base64, without its padding.
+pub fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
+}
+
+fn base64_run(text: &str) -> usize {
+    text.bytes().take_while(|byte| is_base64(*byte)).count()
+}
+
+/// The text that the base64 at the start of `source` stands for, if any, and the length of that base64.
+fn wrapped_base64(source: &str) -> (Option<String>, usize) {
+    /// The widths that tools wrap it at.
+    const WIDTHS: [usize; 3] = [60, 64, 76];
+    let mut line = 0..base64_run(source);
+    // Most runs are names or images, which their first bytes show.
+    let opening = base64_bytes(&source[..SHORTEST_BASE64.min(line.end)]);
+    let is_binary =
+        |bytes: Vec<u8>| str::from_utf8(&bytes).is_err_and(|it| it.error_len().is_some());
+    if opening.is_none_or(is_binary) {
+        return (None, line.end);
+    }
+    let mut full_lines = line.end;
+    while WIDTHS.contains(&line.len()) && source[line.end..].starts_with(['\r', '\n']) {
+        full_lines = line.end;
+        let rest = &source[line.end..];
+        let next = source.len() - rest.trim_start_matches(['\r', '\n']).len();
+        line = next..next + base64_run(&source[next..]);
+    }
+    let padded = source.len() - source[line.end..].trim_start_matches('=').len();
+    match base64_text(&source[..padded]) {
+        // What follows a full line may be the first word of other text.
+        None => (base64_text(&source[..full_lines]), full_lines),
+        text => (text, padded),
+    }
+}
+
+fn base64_bytes(coded: &str) -> Option<Vec<u8>> {
+    let bare = coded.replace(['\r', '\n', '='], "");
+    let standard = BASE64_STANDARD_NO_PAD.decode(&bare);
+    standard
+        .or_else(|_| BASE64_URL_SAFE_NO_PAD.decode(&bare))
+        .ok()
+}
+
+/// What the base64 stands for, if that is text.
+pub fn base64_text(coded: &str) -> Option<String> {
+    let text = String::from_utf8(base64_bytes(coded)?).ok()?;
+    let is_binary = |c: char| c.is_control() && !"\t\r\n\x1B".contains(c);
+    (!text.contains(is_binary)).then_some(text)
+}
+
+/// The text with every level of JSON's escapes decoded.
 pub fn decoded(text: &str) -> Cow<'_, str> {
-    let levels = std::iter::successors(Unescaped::of(text), |outer| Unescaped::of(&outer.text));
-    levels
+    let decode = |text: &str| Decoded::of(text, Codings::Escapes);
+    std::iter::successors(decode(text), |outer| decode(&outer.text))
         .take(DEEPEST)
         .last()
         .map_or(Cow::Borrowed(text), |inner| Cow::Owned(inner.text))
 }
 
-/// What `find` gives for the text as written and at each level of decoding, as ranges of `text`.
-/// They are in order. Where two overlap, they become one with the value of the first.
+/// What `find` gives for the text as written and at each level of JSON's escapes, as ranges of
+/// `text`. They are in order. Where two overlap, they become one with the value of the first.
 pub fn find_through_escapes<T>(
     text: &str,
     find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
 ) -> Vec<(Range<usize>, T)> {
-    find_and_merge(text, find, |_, _| false)
+    merged(find_through(text, Codings::Escapes, find), |_, _| false)
 }
 
-/// As [`find_through_escapes`], but a later value is taken where it `outranks` the earlier.
-pub fn find_and_merge<T>(
+/// What `find` gives for the text as written and at each level of decoding, as ranges of `text`.
+pub fn find_through<T>(
     text: &str,
+    codings: Codings,
     find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
+) -> Vec<(Range<usize>, T)> {
+    let mut found = find(text);
+    let mut levels: Vec<Decoded> = Vec::new();
+    while levels.len() < DEEPEST
+        && let Some(inner) = Decoded::of(levels.last().map_or(text, |it| &it.text), codings)
+    {
+        let deeper = find(&inner.text);
+        levels.push(inner);
+        for (range, value) in deeper {
+            let outwards = levels.iter().rev();
+            found.push((outwards.fold(range, |range, it| it.in_source(range)), value));
+        }
+    }
+    found
+}
+
+/// In order, with those that overlap made one. It has the first value that no other `outranks`.
+pub fn merged<T>(
+    mut found: Vec<(Range<usize>, T)>,
     outranks: impl Fn(&T, &T) -> bool,
 ) -> Vec<(Range<usize>, T)> {
-    let mut found = at_depth(text, DEEPEST, find);
     found.sort_by_key(|(range, _)| range.start);
     found.dedup_by(|(later, other), (earlier, kept)| {
         let overlaps = later.start < earlier.end;
@@ -105,26 +268,6 @@ pub fn find_and_merge<T>(
         }
         overlaps
     });
-    found
-}
-
-fn at_depth<T>(
-    text: &str,
-    depth: usize,
-    find: &mut impl FnMut(&str) -> Vec<(Range<usize>, T)>,
-) -> Vec<(Range<usize>, T)> {
-    let mut found = find(text);
-    if depth > 0
-        && let Some(inner) = Unescaped::of(text)
-    {
-        let deeper = at_depth(&inner.text, depth - 1, find).into_iter();
-        found.extend(deeper.map(|(range, value)| {
-            (
-                inner.in_source(range.start)..inner.in_source(range.end),
-                value,
-            )
-        }));
-    }
     found
 }
 

@@ -1,7 +1,9 @@
 //! Users' text made safe and measurable for a terminal. Stored text is never changed.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -46,6 +48,18 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 /// As [`visible`], keeping line breaks.
 pub fn visible_lines(text: &str) -> String {
     text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
+}
+
+/// The lines with a backslash in whatever a CI runner would take for a command: `::` at the start
+/// of a line, and `##[`, `##vso[` or the like anywhere.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^(\s*)(::)|(##[A-Za-z]*)(\[)").expect("the pattern is valid")
+    });
+    if !text.contains("::") && !text.contains("##") {
+        return Cow::Borrowed(text);
+    }
+    COMMAND.replace_all(text, r"$1$3\$2$4")
 }
 
 /// Terminal cells taken by text that is already visible.

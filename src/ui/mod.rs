@@ -22,6 +22,7 @@
 //! | `shell` | what every feature is handed: settings, jobs, the notice line, a way to reach others |
 //! | `screen` | what the two screens have in common |
 //! | `overlays` | lists, pages and prompts, in a stack |
+//! | `report` | a result that a command prints too, as a list whose lines lead into the run |
 //! | `widgets`, `theme` | text fields, readers and the canvas |
 //! | `runtime` | the terminal and the event loop |
 //!
@@ -55,6 +56,7 @@ mod overview;
 mod picker;
 mod prompts;
 mod replay;
+mod report;
 mod rules;
 mod runtime;
 mod screen;

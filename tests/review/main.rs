@@ -3,6 +3,7 @@
 mod between_turns;
 mod checks;
 mod compare;
+mod compare_requests;
 mod docs;
 mod expect;
 mod export;
@@ -14,6 +15,7 @@ mod notes;
 mod own_files;
 mod prompts;
 mod run;
+mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
 mod trust;

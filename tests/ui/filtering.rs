@@ -55,10 +55,13 @@ fn an_odd_value_leads_to_its_conversation_and_to_a_rule_that_fails_there() {
     let sandbox = Sandbox::new();
     let mut ui = open_lines(&sandbox, &visits());
     press(&mut ui, KeyCode::Char('I'));
-    assert_shows(&mut ui, &["Lend for {1} days at most.", "(blank) ! odd"]);
+    assert_shows(
+        &mut ui,
+        &["Lend for {1} days at most.", "(blank)", "! odd: visit-7"],
+    );
     press(&mut ui, KeyCode::Enter);
-    assert_shows(&mut ui, &["visit-7", "Book 7, please."]);
-    for key in [KeyCode::Enter, KeyCode::Char('S'), KeyCode::Enter] {
+    assert_shows(&mut ui, &["turn 8/12"]);
+    for key in [KeyCode::Char('S'), KeyCode::Enter] {
         press(&mut ui, key);
     }
     sandbox.write_lines("again.jsonl", &visits());
@@ -124,8 +127,7 @@ fn the_open_run_is_compared_with_a_picked_trace() {
         ui.press("D / earlier Enter"),
         &[
             "since earlier.jsonl",
-            "- Always ask",
-            "+ Never ask",
+            "[-Always-]{+Never+} ask",
             "input tokens a turn",
         ],
     );

@@ -6,15 +6,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::Difference;
-use crate::analysis::prompts::words::{SLOT, stretches};
-use crate::model::{Tool, Turn};
-use crate::secrets::redact::{self, Redactor};
+use crate::analysis::Difference;
+use crate::analysis::difference::fields::{self, EITHER};
+use crate::model::{Area, Section, Turn};
+use crate::secrets::redact::Redactor;
 
-/// A tool or setting with more variants than this in one run is taken for users' data.
-const MOST_VARIANTS: usize = 4;
-/// Stands between the variants of one thing.
-const EITHER: &str = " | ";
+/// No more variants of one tool or setting are read.
+const MOST_READ: usize = 32;
 /// Fields of a request that say who or what it is for, and not how the model is to behave.
 const ABOUT_THE_CALL: &[&str] = &[
     "model",
@@ -35,197 +33,133 @@ const ABOUT_THE_CALL: &[&str] = &[
     "promptVariables",
 ];
 
-/// Each different text that one thing had in a run. It stops growing past [`MOST_VARIANTS`].
-#[derive(Default, PartialEq)]
-struct Variants(BTreeSet<String>);
-
-impl Variants {
-    fn add(&mut self, text: impl FnOnce() -> String) {
-        if !self.is_data() {
-            self.0.insert(text());
-        }
-    }
-
-    fn is_data(&self) -> bool {
-        self.0.len() > MOST_VARIANTS
-    }
-
-    /// The texts or, if they are data, what they have in common.
-    fn shown(&self) -> String {
-        let mut texts = self.0.iter().cloned();
-        if !self.is_data() {
-            return texts.collect::<Vec<_>>().join(EITHER);
-        }
-        let first = texts.next().unwrap_or_default();
-        texts.fold(first, |common, text| {
-            let pieces = stretches(&common, &text).into_iter().map(|stretch| {
-                if stretch.is_shared {
-                    stretch.old.concat()
-                } else {
-                    SLOT.to_owned()
-                }
-            });
-            pieces.collect()
-        })
-    }
-}
-
+/// The tools and settings of some turns. They are redacted, so that another key is no change.
 #[derive(Default)]
-struct Definitions {
-    descriptions: Variants,
-    /// The rest of each definition, as JSON.
-    schemas: Variants,
+pub struct Configuration<'a> {
+    turns: usize,
+    tools: BTreeMap<&'a str, Offer<'a>>,
+    tool_orders: BTreeSet<Vec<&'a str>>,
+    settings: BTreeMap<&'a str, Vec<Value>>,
 }
 
-/// What differs in the tools, then in the settings.
-pub fn differences(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
-    let mut found = tools(old, new);
-    found.extend(settings(old, new));
-    found
+/// One tool, in all the turns that offer it.
+struct Offer<'a> {
+    definitions: Vec<Value>,
+    turns: usize,
+    first: (&'a Turn, &'a Arc<Section>),
 }
 
-/// As [`differences`], for the turns of one agent. They can be few, so what varies among them is
-/// left out: a tool that only some offer, and a setting that still has one of its old values.
-pub fn of_agent(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
-    let is_steady = |difference: &Difference| {
-        let Some(name) = difference.section.strip_prefix("tools/") else {
-            let [before, after] = [&difference.before, &difference.after].map(|it| {
-                it.iter()
-                    .flat_map(|it| it.split(EITHER))
-                    .collect::<BTreeSet<_>>()
-            });
-            return before.is_disjoint(&after);
+impl<'a> Configuration<'a> {
+    pub fn of(turns: &[&'a Turn], redactor: &Redactor) -> Configuration<'a> {
+        let mut configuration = Configuration::default();
+        let mut seen = FxHashSet::default();
+        let mut add = |variants: &mut Vec<Value>, name: &'a str, key, value: &dyn Fn() -> Value| {
+            if variants.len() < MOST_READ && seen.insert((name, key)) {
+                let mut value = value();
+                redactor.json_under(name, &mut value);
+                variants.extend(Some(value).filter(|value| !value.is_null()));
+            }
         };
-        [old, new].iter().all(|turns| {
-            let offers = |turn: &&&Turn| turn.prompt.tools().any(|tool| &*tool.name == name);
-            [0, turns.len()].contains(&turns.iter().filter(offers).count())
-        })
-    };
-    differences(old, new)
+        for &turn in turns {
+            configuration.turns += 1;
+            let mut order = Vec::new();
+            for leaf in definitions(turn) {
+                let Some(tool) = leaf.part.as_ref().and_then(|part| part.definition()) else {
+                    continue;
+                };
+                let offer = configuration.tools.entry(&tool.name).or_insert(Offer {
+                    definitions: Vec::new(),
+                    turns: 0,
+                    first: (turn, leaf),
+                });
+                offer.turns += 1;
+                add(&mut offer.definitions, "", leaf.text.fingerprint(), &|| {
+                    fields::of_tool(tool)
+                });
+                order.push(&*tool.name);
+            }
+            configuration
+                .tool_orders
+                .extend(Some(order).filter(|it| !it.is_empty()));
+            for (name, json) in turn.prompt.settings.iter() {
+                if !ABOUT_THE_CALL.contains(&&**name) {
+                    let key = json
+                        .raw()
+                        .map_or(turn.id.number() as u64, |raw| raw.fingerprint());
+                    let variants = configuration.settings.entry(name).or_default();
+                    add(variants, name, key, &|| json.parse().unwrap_or_default());
+                }
+            }
+        }
+        // However many models there are, they are never users' data.
+        let models = BTreeSet::from_iter(turns.iter().filter_map(|turn| turn.model.as_deref()));
+        if !models.is_empty() {
+            let listed = Vec::from_iter(models).join(EITHER);
+            configuration.settings.insert("model", vec![listed.into()]);
+        }
+        configuration
+    }
+
+    /// What `new` has otherwise: in the tools, then in the settings.
+    pub fn differences(&self, new: &Configuration) -> Vec<Difference> {
+        let mut found = Vec::new();
+        for name in BTreeSet::from_iter(self.tools.keys().chain(new.tools.keys())) {
+            let offers = [self.tools.get(name), new.tools.get(name)];
+            let [before, after] =
+                offers.map(|it| Vec::from_iter(it.iter().flat_map(|it| &it.definitions)));
+            let changes = fields::in_tool(&format!("tools/{name}"), &before, &after).into_iter();
+            found.extend(
+                changes.map(|difference| match offers[1].map(|offer| offer.first) {
+                    Some((turn, leaf)) => Difference {
+                        turns: vec![turn.id],
+                        ..difference.written_in_tool(leaf)
+                    },
+                    None => difference,
+                }),
+            );
+        }
+        let orders = [self.tool_orders.clone(), new.tool_orders.clone()];
+        found.extend(fields::reordered(Area::Tools.as_str(), orders));
+        for name in BTreeSet::from_iter(self.settings.keys().chain(new.settings.keys())) {
+            let [before, after] = [self.settings.get(name), new.settings.get(name)]
+                .map(|variants| Vec::from_iter(variants.into_iter().flatten()));
+            found.extend(fields::differences(
+                &format!("settings/{name}"),
+                &before,
+                &after,
+            ));
+        }
+        found
+    }
+
+    /// As [`Configuration::differences`], for the turns of one agent. They can be few, so what varies
+    /// among them is left out: a tool that only some offer, and a setting that still has an old value.
+    pub fn steady_differences(&self, new: &Configuration) -> Vec<Difference> {
+        let mut found = self.differences(new);
+        found.retain(
+            |difference| match difference.section.strip_prefix("tools/") {
+                Some(name) => [self, new].iter().all(|it| {
+                    it.tools
+                        .get(name)
+                        .is_none_or(|offer| offer.turns >= it.turns)
+                }),
+                None => {
+                    let [before, after] = [&difference.before, &difference.after]
+                        .map(|it| BTreeSet::from_iter(it.iter().flat_map(|it| it.split(EITHER))));
+                    before.is_disjoint(&after)
+                }
+            },
+        );
+        found
+    }
+}
+
+/// The leaves that may define a tool. Some APIs take more tools among the messages.
+fn definitions(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
+    let is_in_history = turn.prompt.messages.iter().any(|it| it.lists_tools());
+    let history = turn.area(Area::Messages).filter(|_| is_in_history);
+    turn.area(Area::Tools)
         .into_iter()
-        .filter(is_steady)
-        .collect()
-}
-
-fn tools(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
-    let (old, new) = (definitions(old), definitions(new));
-    let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let mut found = Vec::new();
-    for name in names {
-        let section = format!("tools/{name}");
-        let (Some(before), Some(after)) = (old.get(name), new.get(name)) else {
-            let [before, after] = [&old, &new].map(|run| Some(run.get(name)?.descriptions.shown()));
-            found.push(Difference::new(
-                section,
-                before.as_deref(),
-                after.as_deref(),
-            ));
-            continue;
-        };
-        found.extend(changed(&section, &before.descriptions, &after.descriptions));
-        found.extend(changed(&section, &before.schemas, &after.schemas));
-    }
-    found
-}
-
-fn changed(section: &str, old: &Variants, new: &Variants) -> Option<Difference> {
-    let (before, after) = (old.shown(), new.shown());
-    let has_slot = |tokens: &[&str]| tokens.contains(&SLOT);
-    let is_same = stretches(&before, &after)
-        .iter()
-        .all(|stretch| stretch.is_shared || has_slot(&stretch.old) || has_slot(&stretch.new));
-    (!is_same).then(|| Difference::new(section.to_owned(), Some(&before), Some(&after)))
-}
-
-fn definitions<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a str, Definitions> {
-    let mut definitions: BTreeMap<&str, Definitions> = BTreeMap::new();
-    let mut seen = FxHashSet::default();
-    let lists = turns.iter().filter_map(|turn| turn.prompt.tools.as_ref());
-    for list in lists.filter(|list| seen.insert(Arc::as_ptr(list))) {
-        for tool in list.parts.iter().filter_map(|part| part.definition()) {
-            let known = definitions.entry(&tool.name).or_default();
-            known
-                .descriptions
-                .add(|| redact::text(&tool.description).into_owned());
-            known.schemas.add(|| schema(tool));
-        }
-    }
-    definitions
-}
-
-/// The same for every API: the parameters and `strict`. A provider's own tool has only its definition.
-fn schema(tool: &Tool) -> String {
-    let mut schema = tool.parameters.clone();
-    if schema.is_null() && tool.description.is_empty() {
-        schema = tool.definition.clone();
-        if let Some(fields) = schema.as_object_mut() {
-            fields.remove("cache_control");
-        }
-    }
-    let text = canonical("", schema);
-    if tool.definition["strict"] == true || tool.definition["function"]["strict"] == true {
-        format!("strict {text}")
-    } else {
-        text
-    }
-}
-
-/// Redacted, and with its keys sorted, since their order can differ between processes.
-fn canonical(name: &str, mut value: Value) -> String {
-    let mut redactor = Redactor::default();
-    redactor.learn_under(name, &value);
-    redactor.json_under(name, &mut value);
-    value.sort_all_objects();
-    match value {
-        Value::String(text) => text,
-        other => other.to_string(),
-    }
-}
-
-fn settings(old: &[&Turn], new: &[&Turn]) -> Vec<Difference> {
-    let (old, new) = (values(old), values(new));
-    let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let mut found = Vec::new();
-    for name in names {
-        let sides = [old.get(name), new.get(name)];
-        if sides[0] != sides[1] && !sides.iter().flatten().any(|values| values.is_data()) {
-            let [before, after] = sides.map(|values| values.map(Variants::shown));
-            let section = format!("settings/{name}");
-            found.push(Difference::new(
-                section,
-                before.as_deref(),
-                after.as_deref(),
-            ));
-        }
-    }
-    found
-}
-
-fn values<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a str, Variants> {
-    let mut values: BTreeMap<&str, Variants> = BTreeMap::new();
-    let mut models = BTreeSet::new();
-    let mut seen = FxHashSet::default();
-    for turn in turns {
-        models.extend(turn.model.as_deref());
-        for (name, json) in turn.prompt.settings.iter() {
-            let is_known = json
-                .raw()
-                .is_some_and(|raw| !seen.insert((name, raw.fingerprint())));
-            if is_known || ABOUT_THE_CALL.contains(&&**name) {
-                continue;
-            }
-            if let Some(value) = turn.prompt.setting(name).filter(|value| !value.is_null()) {
-                values
-                    .entry(name)
-                    .or_default()
-                    .add(|| canonical(name, value));
-            }
-        }
-    }
-    // However many models there are, they are never users' data.
-    if !models.is_empty() {
-        let listed = models.into_iter().collect::<Vec<_>>().join(EITHER);
-        values.insert("model", Variants(BTreeSet::from([listed])));
-    }
-    values
+        .chain(history)
+        .flat_map(Section::leaves)
 }

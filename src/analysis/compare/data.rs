@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use super::dates;
-use super::side::Side;
+use super::side::{FEWEST_WITNESSES, Side};
 use crate::analysis::Shape;
 use crate::analysis::prompts::words::{SLOT, Stretch, are_alike, stretches, tokens};
-use crate::analysis::prompts::{Statement, is_in_date};
+use crate::analysis::prompts::{Standing, Statement, is_in_date};
 
 /// With fewer conversations, part of a value can be the same in all by chance, and so look fixed.
 const SMALL_RUN: usize = 10;
@@ -22,15 +22,23 @@ static SPEAKS_OF_NOW: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether two sentences differ only in what the application fills in.
 pub fn is_all_that_differs(sides: [&Side; 2], before: &Statement, after: &Statement) -> bool {
     let times = [sides[0].time_of(before), sides[1].time_of(after)];
-    if differ_in_values(sides, [&before.text, &after.text], times[1]) {
+    let is_rare = [before, after].iter().any(|it| {
+        matches!(it.standing, Standing::Sometimes { conversations } if conversations < FEWEST_WITNESSES)
+    });
+    if differ_in_values(sides, [&before.text, &after.text], times[1], is_rare) {
         return true;
     }
     let [old, new] = dates::without_moving([&before.text, &after.text], times);
-    new != after.text && differ_in_values(sides, [&old, &new], times[1])
+    new != after.text && differ_in_values(sides, [&old, &new], times[1], is_rare)
 }
 
-/// `sent` is the time of the new sentence's call.
-fn differ_in_values(sides: [&Side; 2], [old, new]: [&str; 2], sent: Option<Timestamp>) -> bool {
+/// `sent` is the time of the new sentence's call. In a sentence that `is_rare`, names look fixed.
+fn differ_in_values(
+    sides: [&Side; 2],
+    [old, new]: [&str; 2],
+    sent: Option<Timestamp>,
+    is_rare: bool,
+) -> bool {
     let stretches = stretches(old, new);
     let fewest = sides[0]
         .prompt
@@ -70,6 +78,7 @@ fn differ_in_values(sides: [&Side; 2], [old, new]: [&str; 2], sent: Option<Times
         stretch.is_shared
             || has_slot(stretch)
             || (fewest < SMALL_RUN && touches_slot(index) && is_part_of_value(stretch))
+            || (is_rare && index > 0 && is_name(stretch))
             || (fewest == 1 && are_all(stretch, Shape::Id))
             || (is_date() && is_now())
     };
@@ -80,4 +89,14 @@ fn differ_in_values(sides: [&Side; 2], [old, new]: [&str; 2], sent: Option<Times
 fn is_part_of_value(stretch: &Stretch) -> bool {
     let mut tokens = stretch.old.iter().chain(&stretch.new);
     tokens.all(|token| !token.starts_with(char::is_lowercase))
+}
+
+/// Whether both sides start with a capital.
+fn is_name(stretch: &Stretch) -> bool {
+    let is_capitalised = |tokens: &[&str]| {
+        tokens
+            .first()
+            .is_some_and(|it| it.starts_with(char::is_uppercase))
+    };
+    is_capitalised(&stretch.old) && is_capitalised(&stretch.new)
 }

@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Difference;
 use super::side::{FEWEST_WITNESSES, Side};
-use crate::analysis::Shape;
 use crate::analysis::prompts::words::{SLOT, stretches};
 use crate::analysis::prompts::{Filling, Standing, Statement};
+use crate::analysis::{Difference, Shape};
 
 /// The share of turns that may be exceptions to "always filled" or "never filled".
 const EXCEPTIONS: f64 = 0.1;

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::side::{Pair, Side};
-use super::{Difference, data, emptied};
-use crate::analysis::Change;
+use super::side::{Pair, Side, Traffic};
+use super::{data, emptied};
+use crate::analysis::Difference;
 use crate::analysis::prompts::words::{are_alike, in_both, stretches};
 use crate::analysis::prompts::{Standing, Statement};
 use crate::model::hash_of;
@@ -12,23 +12,37 @@ use crate::model::hash_of;
 /// How many sentences are tried as the new wording of one.
 const MOST_TRIED: usize = 50;
 
-pub fn differences(pairs: &[Pair]) -> Vec<Difference> {
+pub fn differences(pairs: &[Pair], traffic: Traffic) -> Vec<Difference> {
     let mut found = Vec::new();
+    let (mut gone, mut come) = (Vec::new(), Vec::new());
     for pair in pairs {
-        if let (Some(old), Some(new)) = (pair.old, pair.new) {
-            found.extend(between(old, new));
-        } else {
-            let [before, after] = [pair.old, pair.new].map(|side| side.map(Side::opening));
-            found.push(Difference::new("system".to_owned(), before, after));
+        match (pair.old, pair.new) {
+            (Some(old), Some(new)) => found.extend(between(old, new, traffic)),
+            (old, new) => {
+                gone.extend(old);
+                come.extend(new);
+            }
         }
     }
-    // Several prompts can share the text that changed.
-    let mut seen = FxHashSet::default();
-    found.retain(|it| seen.insert((it.section.clone(), it.before.clone(), it.after.clone())));
+    // Where just one prompt went and one came, the one took the other's place.
+    let is_swap = gone.len() == 1 && come.len() == 1;
+    let replaced = gone.pop_if(|_| is_swap);
+    for old in gone {
+        found.extend(
+            old.statements
+                .first()
+                .map(|it| old.removal(it, &old.text())),
+        );
+    }
+    for new in come {
+        let (before, after) = (replaced.map(Side::text), new.text());
+        let first = new.statements.first();
+        found.extend(first.map(|it| new.difference(it, before.as_deref(), Some(&after))));
+    }
     found
 }
 
-fn between(old: &Side, new: &Side) -> Vec<Difference> {
+fn between(old: &Side, new: &Side, traffic: Traffic) -> Vec<Difference> {
     let mut gone = old.lacking_in(new);
     let mut found = Vec::new();
     for after in new.lacking_in(old) {
@@ -43,20 +57,16 @@ fn between(old: &Side, new: &Side) -> Vec<Difference> {
         let reworded = tried.position(|before| {
             before.standing != Standing::Data && are_alike(&stretches(&before.text, &after.text))
         });
-        if new.insists_on(after, old) {
+        let is_choice = matches!(after.standing, Standing::Sometimes { .. });
+        if new.insists_on(after, old, traffic)
+            || (traffic.is_repeated && is_choice && reworded.is_some())
+        {
             let before = reworded.map(|place| gone.remove(place));
             found.push(new.difference(after, before.map(|it| &*it.text), Some(&after.text)));
         }
     }
-    for before in gone
-        .into_iter()
-        .filter(|before| old.insists_on(before, new))
-    {
-        found.push(Difference {
-            source: None,
-            ..old.difference(before, Some(&before.text), None)
-        });
-    }
+    gone.retain(|before| old.insists_on(before, new, traffic));
+    found.extend(gone.iter().map(|before| old.removal(before, &before.text)));
     found.extend(emptied::in_kept_text(old, new));
     found.extend(moved(old, new));
     found
@@ -75,9 +85,9 @@ fn moved(old: &Side, new: &Side) -> Vec<Difference> {
         .collect();
     (0..after.len())
         .filter(|at| !new_stayed.contains(at) && displaced.contains(&new_keys[*at]))
-        .map(|at| Difference {
-            change: Change::Moved,
-            ..new.difference(after[at], Some(&after[at].text), Some(&after[at].text))
+        .map(|at| {
+            new.difference(after[at], Some(&after[at].text), Some(&after[at].text))
+                .moved()
         })
         .collect()
 }

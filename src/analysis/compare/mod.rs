@@ -1,74 +1,154 @@
 //! What changed between two runs, with users' data left out.
+//!
+//! Each run's instructions are worked out as templates, which are paired and compared sentence by
+//! sentence. What varies within a run is data. A sentence that only some conversations have needs
+//! enough of them to show that the other run does not lack it by chance, unless both runs were asked
+//! the same questions.
 
+mod arguments;
 mod configuration;
 mod data;
 mod dates;
 mod emptied;
 mod instructions;
+mod layout;
 mod shifts;
 mod side;
+mod views;
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-pub use shifts::{Measure, Shift};
+use super::{Difference, Prompts, asked};
+use crate::model::{Trace, Turn};
+use crate::report::{Cell, Report, Table, Target, Tone};
+use crate::secrets::redact::Redactor;
+use crate::text::{clip, counted};
+use arguments::ChangedArgument;
+use configuration::Configuration;
+use shifts::Shift;
+use side::{Pair, Side, Traffic, pairs};
 
-use super::{Change, Prompts};
-use crate::model::{Source, Trace, Turn};
-use crate::secrets::redact;
-use crate::text::counted;
-use side::{Pair, Side, pairs};
+const MOST_ARGUMENTS: usize = 10;
+const ARGUMENT_CELLS: usize = 30;
 
-/// One thing that the application now tells the model differently.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Difference {
-    /// A section's id, or `settings/` and a setting's name.
-    pub section: String,
-    pub change: Change,
-    /// Both are redacted, and have `{}` for a slot.
-    pub before: Option<String>,
-    pub after: Option<String>,
-    /// The file and line of the newer text, where it was matched or recorded.
-    pub source: Option<Source>,
-    /// The agent's name or its prompt's first words, if the run as a whole does not show the change.
-    pub agent: Option<String>,
-}
-
+/// It is redacted.
 #[derive(Debug, Clone, Serialize)]
 pub struct RunComparison {
     /// In instructions, then tools, then settings.
     pub changes: Vec<Difference>,
     pub behaviour: Vec<Shift>,
+    pub arguments: Vec<ChangedArgument>,
     /// How many turns of both runs have no template, so that their instructions were not compared.
     pub uncompared: usize,
+    /// How many lines of both files could not be read.
+    #[serde(skip)]
+    pub skipped: usize,
 }
 
 impl RunComparison {
     pub fn between(old: &Trace, new: &Trace) -> RunComparison {
+        let mut redactor = Redactor::of(old);
+        redactor.learn_run(new);
         let runs = [old, new];
-        let in_system = runs.map(Prompts::of);
-        let in_messages = runs.map(Prompts::in_messages);
-        let systems = [0, 1].map(|run| Side::all(&in_system[run], runs[run]));
-        let templates = [0, 1].map(|run| Side::templates(&in_messages[run], runs[run]));
-        let mut paired = pairs(&templates[0], &templates[1]);
+        let [old_questions, new_questions] = runs.map(opening_questions);
+        let traffic = Traffic {
+            conversations: [old_questions.len(), new_questions.len()],
+            is_repeated: is_one_script(old_questions, new_questions),
+        };
+        let [late, first] =
+            [views::late_instructions, views::first_messages].map(|view| runs.map(view));
+        let [systems, late, first] = [runs, late.each_ref(), first.each_ref()]
+            .map(|runs| runs.map(|run| (Prompts::of(run), run)));
+        let [systems, late, mut first] = [&systems, &late, &first].map(|runs| {
+            runs.each_ref()
+                .map(|(prompts, run)| Side::all(prompts, run))
+        });
+        for sides in &mut first {
+            sides.retain(Side::is_template);
+        }
+
+        let mut paired = pairs(&systems);
         // A first message that the other run has nothing like may be a question that was in fashion.
-        paired.retain(|pair| pair.is_mutual);
-        let in_templates = paired
+        let templates = Vec::from_iter(pairs(&first).into_iter().filter(|pair| pair.is_mutual));
+        let in_templates = templates
             .iter()
             .flat_map(|pair| pair.old.into_iter().chain(pair.new));
         let compared = systems.iter().flatten().chain(in_templates);
         let compared: usize = compared.map(|side| side.prompt.turns.len()).sum();
-        paired.splice(0..0, pairs(&systems[0], &systems[1]));
+        paired.extend(templates);
+        // A message among the history may also be an event of one conversation, such as a summary.
+        let reminders = Vec::from_iter(
+            pairs(&late)
+                .into_iter()
+                .filter(|pair| traffic.vouches_for(pair)),
+        );
 
-        let mut changes = instructions::differences(&paired);
-        changes.extend(in_configuration(runs, &paired));
+        let mut changes = instructions::differences(&paired, traffic);
+        changes.extend(instructions::differences(&reminders, traffic));
+        changes.extend(layout::differences(old, new));
+        changes.extend(in_configuration(runs, &paired, &redactor));
+        for change in &mut changes {
+            change.redact(&redactor);
+        }
         RunComparison {
-            changes,
+            // Several prompts can share the text that changed.
+            changes: Difference::gathered(changes),
             behaviour: shifts::between(old, new),
+            arguments: arguments::between(old, new, &redactor),
             uncompared: old.turns.len() + new.turns.len() - compared,
+            skipped: old.problems.len() + new.problems.len(),
         }
     }
 
-    pub fn headline(&self) -> String {
+    /// Its lines point at turns of the newer run.
+    pub fn report(&self) -> Report {
+        let mut report = Report::default();
+        let tone = if self.changes.is_empty() {
+            Tone::Good
+        } else {
+            Tone::Title
+        };
+        report.line(tone, self.headline());
+        if self.skipped > 0 {
+            let lines = counted(self.skipped, "line");
+            report.line(
+                Tone::Warning,
+                format!("This leaves out {lines} that could not be read."),
+            );
+        }
+        for difference in &self.changes {
+            difference.write(false, &mut report);
+        }
+        let shifts = self.behaviour.iter().map(|shift| {
+            let [before, after] = shift.figures().map(Cell::right);
+            vec![Cell::left(shift.name()), before, after]
+        });
+        report
+            .gap()
+            .table(Table::of(&["BEHAVIOUR", "OLD", "NEW"], shifts));
+        let mut table = Table::new(&["ARGUMENT, FOR THE SAME QUESTION", "CALLS", "OLD", "NEW"]);
+        for changed in self.arguments.iter().take(MOST_ARGUMENTS) {
+            let [before, after] = [&changed.before, &changed.after].map(|value| {
+                Cell::left(clip(
+                    value.as_deref().unwrap_or("not given"),
+                    ARGUMENT_CELLS,
+                ))
+            });
+            let name = Cell::left(format!("{} {}", changed.tool, changed.path));
+            let cells = vec![name, Cell::right(changed.turns.len()), before, after];
+            table.row(cells, Target::of(&changed.turns, None));
+        }
+        report.gap().table(table);
+        if let more @ 1.. = self.arguments.len().saturating_sub(MOST_ARGUMENTS) {
+            report.line(Tone::Dim, format!("and {more} more; see --json"));
+        }
+        report
+    }
+
+    fn headline(&self) -> String {
         let changes = match (self.changes.len(), self.uncompared) {
             (0, 0) => "no change in instructions, tools or settings".to_owned(),
             (0, _) => "no change in what was compared".to_owned(),
@@ -84,55 +164,52 @@ impl RunComparison {
     }
 }
 
+/// The fingerprint of what each conversation opens with.
+fn opening_questions(trace: &Trace) -> Vec<u64> {
+    let mut seen = FxHashSet::default();
+    let firsts = trace.turns.iter().filter(|turn| seen.insert(&turn.thread));
+    firsts
+        .map(|turn| asked(turn).map_or(0, |part| part.text.fingerprint()))
+        .collect()
+}
+
+/// Whether both runs were asked the same few different questions, as when a script is run again.
+fn is_one_script(old: Vec<u64>, new: Vec<u64>) -> bool {
+    let lengths = [old.len(), new.len()];
+    let [old, new] = [old, new].map(BTreeSet::from_iter);
+    old == new && old.len() > 1 && lengths == [old.len(); 2]
+}
+
 /// Those of the whole run, then those that it hides, as when two agents swap models.
-fn in_configuration(runs: [&Trace; 2], pairs: &[Pair]) -> Vec<Difference> {
-    let [old, new] = runs.map(|run| run.turns.iter().map(|turn| &**turn).collect::<Vec<&Turn>>());
-    let in_run = configuration::differences(&old, &new);
+fn in_configuration(runs: [&Trace; 2], pairs: &[Pair], redactor: &Redactor) -> Vec<Difference> {
+    let [old, new] = runs.map(|run| {
+        let turns: Vec<&Turn> = run.turns.iter().map(|turn| &**turn).collect();
+        Configuration::of(&turns, redactor)
+    });
+    let in_run = old.differences(&new);
     let mut in_agents = Vec::new();
     for pair in pairs.iter().filter(|pair| pair.is_mutual) {
         let Some((old, new)) = pair.old.zip(pair.new) else {
             continue;
         };
-        let mut own = configuration::of_agent(&old.turns(), &new.turns());
-        own.retain(|own| in_run.iter().all(|it| it.section != own.section));
+        let [before, after] = [(old, runs[0]), (new, runs[1])].map(|(side, run)| {
+            let turns = side
+                .prompt
+                .turns
+                .iter()
+                .filter_map(|id| Some(&**run.get(*id)?));
+            Configuration::of(&Vec::from_iter(turns), redactor)
+        });
+        let mut own = before.steady_differences(&after);
+        own.retain(|own| {
+            in_run
+                .iter()
+                .all(|it| (&it.section, &it.path) != (&own.section, &own.path))
+        });
         in_agents.extend(own.into_iter().map(|own| Difference {
             agent: Some(new.name()),
             ..own
         }));
     }
     [in_run, in_agents].concat()
-}
-
-impl Difference {
-    /// Its sign, section, kind of change, agent and source.
-    pub fn title(&self) -> String {
-        let change = self.change;
-        let mut title = format!("{} {}  {}", change.sign(), self.section, change.as_str());
-        if let Some(agent) = &self.agent {
-            title += &format!("  for {agent}");
-        }
-        if let Some(source) = &self.source {
-            title += &format!("  {source}");
-        }
-        title
-    }
-
-    fn new(section: String, before: Option<&str>, after: Option<&str>) -> Difference {
-        let change = match (before, after) {
-            (None, _) => Change::Added,
-            (_, None) => Change::Removed,
-            _ => Change::Changed,
-        };
-        let shown = |text: &str| {
-            redact::text(&text.replace(super::prompts::words::SLOT, "{}")).into_owned()
-        };
-        Difference {
-            section: redact::text(&section).into_owned(),
-            change,
-            before: before.map(shown),
-            after: after.map(shown),
-            source: None,
-            agent: None,
-        }
-    }
 }

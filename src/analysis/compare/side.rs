@@ -1,13 +1,13 @@
 //! The prompts of two runs, and which of them belong together.
 
 use jiff::Timestamp;
-use rustc_hash::FxHashSet;
+use memchr::memmem;
+use rustc_hash::FxHashMap;
 
-use super::Difference;
 use crate::analysis::prompts::words::{SLOT, are_alike, stretches};
-use crate::analysis::prompts::{Instructions, Standing, Statement};
-use crate::analysis::{Prompt, Prompts};
-use crate::model::{Trace, Turn};
+use crate::analysis::prompts::{InstructionReader, Standing, Statement};
+use crate::analysis::{Difference, Prompt, Prompts};
+use crate::model::Trace;
 use crate::secrets::redact;
 use crate::text::clip;
 
@@ -20,10 +20,38 @@ const SHORTEST_TEMPLATE: usize = 80;
 
 /// One prompt of one run.
 pub struct Side<'a> {
-    trace: &'a Trace,
+    run: InstructionReader<'a>,
     pub prompt: &'a Prompt,
     pub statements: Vec<Statement>,
-    texts: FxHashSet<String>,
+    /// How often it has each sentence.
+    texts: FxHashMap<String, usize>,
+}
+
+/// Who both runs were for.
+#[derive(Clone, Copy)]
+pub struct Traffic {
+    /// How many the older has, and the newer.
+    pub conversations: [usize; 2],
+    /// They were asked the same questions, so what one lacks did not just fail to come up.
+    pub is_repeated: bool,
+}
+
+impl Traffic {
+    /// Whether enough conversations of one run have the prompt for it to be the application's own.
+    pub fn vouches_for(self, pair: &Pair) -> bool {
+        let [old, new] = self.conversations;
+        let is_usual = |side: Option<&Side>, all: usize, others: usize| {
+            let count = side.map_or(0, |side| side.prompt.conversations());
+            count == all || is_beyond_chance(count, all, others)
+        };
+        self.is_repeated || is_usual(pair.old, old, new) || is_usual(pair.new, new, old)
+    }
+}
+
+/// Whether what `count` of `all` conversations have would have come up among as many `others`.
+fn is_beyond_chance(count: usize, all: usize, others: usize) -> bool {
+    let share = count as f64 / all as f64;
+    count >= FEWEST_WITNESSES && (1.0 - share.min(1.0)).powf(others as f64) < CHANCE
 }
 
 /// Each prompt of either run with the one that it became or came from.
@@ -34,7 +62,7 @@ pub struct Pair<'a> {
     pub is_mutual: bool,
 }
 
-pub fn pairs<'a>(old: &'a [Side<'a>], new: &'a [Side<'a>]) -> Vec<Pair<'a>> {
+pub fn pairs<'a>([old, new]: &'a [Vec<Side<'a>>; 2]) -> Vec<Pair<'a>> {
     let successors: Vec<_> = old.iter().map(|before| before.nearest(new)).collect();
     let mut is_paired = vec![false; old.len()];
     let mut pairs = Vec::new();
@@ -65,38 +93,31 @@ impl<'a> Side<'a> {
         list.map(|prompt| Side::of(prompt, trace)).collect()
     }
 
-    /// Of the prompts in first messages, those that many conversations share at length.
-    pub fn templates(prompts: &'a Prompts, trace: &'a Trace) -> Vec<Side<'a>> {
-        let mut list = prompts.list();
-        list.retain(|prompt| prompt.conversations() >= FEWEST_WITNESSES);
-        let sides = list.into_iter().map(|prompt| Side::of(prompt, trace));
-        sides
-            .filter(|side| side.fixed_bytes() >= SHORTEST_TEMPLATE)
-            .collect()
+    /// For a first message: whether many conversations share it at length.
+    pub fn is_template(&self) -> bool {
+        self.prompt.conversations() >= FEWEST_WITNESSES && self.fixed_bytes() >= SHORTEST_TEMPLATE
     }
 
     fn of(prompt: &'a Prompt, trace: &'a Trace) -> Side<'a> {
-        let statements = prompt.statements(trace);
+        let run = InstructionReader::new(trace);
+        let statements = prompt.statements(&run);
+        let mut texts = FxHashMap::default();
+        for statement in &statements {
+            *texts.entry(statement.text.clone()).or_default() += 1;
+        }
         Side {
-            trace,
+            run,
             prompt,
-            texts: statements.iter().map(|it| it.text.clone()).collect(),
+            texts,
             statements,
         }
-    }
-
-    pub fn turns(&self) -> Vec<&'a Turn> {
-        let turns = self.prompt.turns.iter();
-        turns
-            .filter_map(|id| Some(&**self.trace.get(*id)?))
-            .collect()
     }
 
     /// Its agent's name, or else its first words in quotation marks.
     pub fn name(&self) -> String {
         const LONGEST: usize = 50;
         match &self.prompt.agent {
-            Some(agent) => redact::text(agent).into_owned(),
+            Some(agent) => agent.to_string(),
             None => format!("\"{}\"", clip(&self.opening().replace(SLOT, "{}"), LONGEST)),
         }
     }
@@ -105,7 +126,7 @@ impl<'a> Side<'a> {
         self.always().iter().map(|it| it.text.len()).sum()
     }
 
-    pub fn opening(&self) -> &str {
+    fn opening(&self) -> &str {
         self.statements.first().map_or("", |first| &first.text)
     }
 
@@ -114,9 +135,18 @@ impl<'a> Side<'a> {
         all.filter(|it| it.standing == Standing::Always).collect()
     }
 
+    /// The sentences that the other lacks, or has less often.
     pub fn lacking_in(&self, other: &Side) -> Vec<&Statement> {
+        let mut counts: FxHashMap<&str, usize> = FxHashMap::default();
         let mut lacking: Vec<_> = self.statements.iter().collect();
-        lacking.retain(|it| !other.texts.contains(&it.text));
+        lacking.retain(|it| {
+            let count = counts.entry(&it.text).or_default();
+            *count += usize::from(it.standing == Standing::Always);
+            other
+                .texts
+                .get(&it.text)
+                .is_none_or(|others| *others < *count)
+        });
         lacking.sort_by_key(|it| it.standing == Standing::Data);
         lacking
     }
@@ -127,7 +157,7 @@ impl<'a> Side<'a> {
             let shared = self
                 .statements
                 .iter()
-                .filter(|it| other.texts.contains(&it.text));
+                .filter(|it| other.texts.contains_key(&it.text));
             let shared: usize = shared.map(|it| it.text.len()).sum();
             let is_same_agent =
                 self.prompt.agent.is_some() && self.prompt.agent == other.prompt.agent;
@@ -147,23 +177,21 @@ impl<'a> Side<'a> {
     }
 
     /// Whether it is a change that the other run lacks this sentence, and not chance or data.
-    pub fn insists_on(&self, statement: &Statement, other: &Side) -> bool {
-        let is_beyond_chance = |conversations: usize| {
-            let share = conversations as f64 / self.prompt.conversations() as f64;
-            let chance = (1.0 - share.min(1.0)).powf(other.prompt.conversations() as f64);
-            conversations >= FEWEST_WITNESSES && chance < CHANCE
-        };
+    pub fn insists_on(&self, statement: &Statement, other: &Side, traffic: Traffic) -> bool {
+        let [all, others] = [self, other].map(|side| side.prompt.conversations());
+        let is_telling = |count: usize| is_beyond_chance(count, all, others);
         match statement.standing {
             // A single turn does not show which sentences are data, so go by the other run.
             Standing::Always if self.prompt.turns.len() == 1 => {
                 !other.statements.iter().any(|it| it.standing.may_be_data())
             }
             Standing::Always => true,
-            Standing::Sometimes { conversations } => is_beyond_chance(conversations),
+            Standing::Sometimes { .. } if traffic.is_repeated && statement.is_optional => true,
+            Standing::Sometimes { conversations } => is_telling(conversations),
             Standing::Among {
                 passage,
                 conversations,
-            } => is_beyond_chance(conversations) && self.shares_most_of(passage, other),
+            } => is_telling(conversations) && self.shares_most_of(passage, other),
             Standing::Data => false,
         }
     }
@@ -172,12 +200,17 @@ impl<'a> Side<'a> {
     fn shares_most_of(&self, slot: usize, other: &Side) -> bool {
         let is_in_passage = |it: &&Statement| matches!(it.standing, Standing::Among { passage, .. } if passage == slot);
         let own = self.statements.iter().filter(is_in_passage);
-        let shared = own.clone().filter(|it| other.texts.contains(&it.text));
+        let shared = own.clone().filter(|it| other.texts.contains_key(&it.text));
         3 * shared.count() >= 2 * own.count()
     }
 
     pub fn time_of(&self, statement: &Statement) -> Option<Timestamp> {
-        self.trace.get(statement.example)?.time.as_ref()?.instant()
+        self.run
+            .trace
+            .get(statement.example)?
+            .time
+            .as_ref()?
+            .instant()
     }
 
     /// A difference in the section that holds the statement.
@@ -187,22 +220,46 @@ impl<'a> Side<'a> {
         before: Option<&str>,
         after: Option<&str>,
     ) -> Difference {
+        let instructions = self.run.read(statement.example);
         let place = || {
-            let instructions = Instructions::of(self.trace.get(statement.example)?);
+            let instructions = instructions.as_ref()?;
             let pieces = statement
                 .text
                 .split(SLOT)
                 .flat_map(|it| it.split(redact::MARK));
             let longest = pieces.max_by_key(|piece| piece.len())?;
-            instructions.leaf_at(instructions.text.find(longest)?)
+            instructions.leaf_at(memmem::find(
+                instructions.text.as_bytes(),
+                longest.as_bytes(),
+            )?)
         };
-        let Some((leaf, offset)) = place() else {
-            return Difference::new("system".to_owned(), before, after);
+        let difference = match place() {
+            Some((leaf, offset)) => {
+                Difference::new(&leaf.id, before, after).written_at(leaf, offset)
+            }
+            None => Difference::new("system", before, after),
         };
-        let source = leaf.source_at(offset);
         Difference {
-            source: source.path().is_some().then_some(source),
-            ..Difference::new(leaf.id.to_string(), before, after)
+            turns: vec![statement.example],
+            ..difference
         }
+    }
+
+    /// A difference for a sentence that only this, the older run, has.
+    pub fn removal(&self, statement: &Statement, text: &str) -> Difference {
+        Difference::new(
+            &self.difference(statement, None, None).section,
+            Some(text),
+            None,
+        )
+    }
+
+    /// All that it says, without the data.
+    pub fn text(&self) -> String {
+        let said = self
+            .statements
+            .iter()
+            .filter(|it| it.standing != Standing::Data);
+        Vec::from_iter(said.map(|it| &*it.text)).join("\n")
     }
 }

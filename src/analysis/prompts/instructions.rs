@@ -1,30 +1,57 @@
-//! A turn's instructions as one text.
+//! A turn's system prompt as one text.
 
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::model::joined::{Joined, is_sent_prose};
-use crate::model::{Area, Section, Turn};
+use super::words;
+use crate::memo::Memo;
+use crate::model::joined::Joined;
+use crate::model::{Area, Section, Trace, Turn, TurnId};
+use crate::secrets::redact;
 
-pub struct Instructions<'a> {
+pub struct Instructions {
     pub text: String,
-    leaves: Vec<&'a Arc<Section>>,
+    leaves: Vec<Arc<Section>>,
     /// Where each leaf lies in the text.
     spans: Vec<Range<usize>>,
+    sentences: OnceCell<Vec<Range<usize>>>,
+    secrets: OnceCell<Vec<Range<usize>>>,
 }
 
-impl<'a> Instructions<'a> {
-    /// The system prompt or, if there is none, the first message.
-    pub fn of(turn: &'a Turn) -> Instructions<'a> {
-        let mut leaves = Instructions::leaves(turn);
-        if leaves.is_empty() {
-            leaves = Instructions::first_message(turn);
+/// Gives the instructions of a run's turns, and keeps the latest: a long prompt has many values,
+/// and each is read from it.
+pub struct InstructionReader<'a> {
+    pub trace: &'a Trace,
+    kept: RefCell<Memo<TurnId, Rc<Instructions>, 64>>,
+}
+
+impl<'a> InstructionReader<'a> {
+    pub fn new(trace: &'a Trace) -> InstructionReader<'a> {
+        InstructionReader {
+            trace,
+            kept: RefCell::default(),
         }
+    }
+
+    pub(in crate::analysis) fn read(&self, id: TurnId) -> Option<Rc<Instructions>> {
+        let turn = self.trace.get(id)?;
+        let mut kept = self.kept.borrow_mut();
+        Some(kept.get_or(id, || Rc::new(Instructions::of(turn))).clone())
+    }
+}
+
+impl Instructions {
+    pub fn of(turn: &Turn) -> Instructions {
+        let leaves = Instructions::leaves(turn);
         let Joined { text, spans } = Joined::of(&leaves, "\n");
         Instructions {
             text,
-            leaves,
+            leaves: leaves.into_iter().cloned().collect(),
             spans,
+            sentences: OnceCell::new(),
+            secrets: OnceCell::new(),
         }
     }
 
@@ -36,16 +63,22 @@ impl<'a> Instructions<'a> {
         leaves.filter(|leaf| leaf.is_sent()).collect()
     }
 
-    /// The leaves of the text that opens the history.
-    pub fn first_message(turn: &Turn) -> Vec<&Arc<Section>> {
-        let leaves = turn.history().first().into_iter().flat_map(Section::leaves);
-        leaves.filter(|leaf| is_sent_prose(leaf)).collect()
+    pub fn sentences(&self) -> &[Range<usize>] {
+        self.sentences.get_or_init(|| words::sentences(&self.text))
+    }
+
+    /// Where its credentials are, in order. One sentence or value may not show what it is.
+    pub fn secrets(&self) -> &[Range<usize>] {
+        self.secrets.get_or_init(|| redact::ranges(&self.text))
     }
 
     /// The leaf that holds a byte of the text, and the byte's offset in it.
-    pub fn leaf_at(&self, offset: usize) -> Option<(&'a Arc<Section>, usize)> {
-        let index = self.spans.iter().rposition(|span| span.start <= offset)?;
+    pub fn leaf_at(&self, offset: usize) -> Option<(&Arc<Section>, usize)> {
+        let index = self
+            .spans
+            .partition_point(|span| span.start <= offset)
+            .checked_sub(1)?;
         let span = &self.spans[index];
-        Some((self.leaves[index], offset.min(span.end) - span.start))
+        Some((&self.leaves[index], offset.min(span.end) - span.start))
     }
 }

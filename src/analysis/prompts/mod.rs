@@ -2,6 +2,7 @@
 
 mod instructions;
 mod odd;
+mod report;
 mod routine;
 mod sentence;
 mod setting;
@@ -13,6 +14,7 @@ pub(super) mod words;
 
 use rustc_hash::FxHashSet;
 
+pub use instructions::InstructionReader;
 pub(super) use instructions::Instructions;
 pub use odd::Oddity;
 pub(super) use routine::{is_in_date, is_routine_change};
@@ -30,7 +32,7 @@ use crate::text::counted;
 use template::{Prose, Template};
 
 /// Instructions that fit none of this many templates are only counted.
-pub const MOST_PROMPTS: usize = 200;
+const MOST_PROMPTS: usize = 200;
 /// A prompt this short can have a value in every sentence, so that none equals its template's.
 const FEW_SENTENCES: usize = 12;
 /// How many of the newest templates such a prompt is tried against.
@@ -46,11 +48,9 @@ pub struct Prompts {
     /// In the order in which they first came.
     list: Vec<Prompt>,
     /// Turns that have no instructions.
-    pub without: usize,
+    without: usize,
     /// Turns that came when the list was full, and fit nothing in it.
-    pub unlisted: usize,
-    /// It reads only the turns that have no system prompt, by their first message.
-    reads_messages: bool,
+    unlisted: usize,
     /// Instructions that were read lately, with their prompt's place and their values.
     known: Memo<u64, (usize, Choices), 4096>,
 }
@@ -89,20 +89,6 @@ impl Prompts {
         Ok(prompts)
     }
 
-    /// The templates behind the first message of the turns that have no system prompt. Most are
-    /// only what one user wrote.
-    pub(super) fn in_messages(trace: &Trace) -> Prompts {
-        let mut prompts = Prompts {
-            reads_messages: true,
-            ..Prompts::default()
-        };
-        for turn in &trace.turns {
-            prompts.add(trace, turn);
-        }
-        prompts.settle(trace);
-        prompts
-    }
-
     /// The most used first. After [`Prompts::add`], call [`Prompts::settle`] before this.
     pub fn list(&self) -> Vec<&Prompt> {
         let mut list: Vec<_> = self.list.iter().collect();
@@ -112,26 +98,19 @@ impl Prompts {
 
     /// Takes the next turn. The trace must hold it and those before it.
     pub fn add(&mut self, trace: &Trace, turn: &Turn) {
-        let mut leaves = Instructions::leaves(turn);
-        if leaves.is_empty() != self.reads_messages {
+        let leaves = Instructions::leaves(turn);
+        if leaves.is_empty() {
             self.without += 1;
             return;
-        }
-        if self.reads_messages {
-            leaves = Instructions::first_message(turn);
         }
         let key = hash_of((fingerprint(&leaves), &turn.bot));
         if let Some((place, choices)) = self.known.get(&key) {
             self.list[*place].count(turn, choices);
             return;
         }
-        let text = Instructions::of(turn).text;
-        let sentences = words::sentences(&text);
-        let prose = Prose {
-            text: &text,
-            sentences: &sentences,
-        };
-        if sentences.is_empty() {
+        let instructions = Instructions::of(turn);
+        let prose = Prose::of(&instructions);
+        if prose.sentences.is_empty() {
             self.without += 1;
             return;
         }
@@ -246,7 +225,7 @@ impl Prompt {
         let slots = self.slots.iter_mut().zip(values);
         Some(
             slots
-                .map(|(slot, range)| Some(slot.place_of(prose.text, range?)))
+                .map(|(slot, range)| Some(slot.place_of(prose.text(), range?)))
                 .collect(),
         )
     }
@@ -272,11 +251,7 @@ impl Prompt {
             self.is_stale = false;
             let turns = std::mem::take(&mut self.turns);
             for turn in turns.into_iter().filter_map(|id| trace.get(id)) {
-                let text = Instructions::of(turn).text;
-                let choices = self.choices(Prose {
-                    text: &text,
-                    sentences: &words::sentences(&text),
-                });
+                let choices = self.choices(Prose::of(&Instructions::of(turn)));
                 self.count(turn, &choices.unwrap_or_default());
             }
             if !self.is_stale {

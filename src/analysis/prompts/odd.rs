@@ -1,11 +1,11 @@
 //! Values that are unlike the others of their slot.
 
-use super::Prompt;
 use super::setting::Setting;
 use super::shape::Shape;
 use super::slot::{Slot, SlotKind, Value};
+use super::{InstructionReader, Prompt};
 use crate::analysis::conversations;
-use crate::model::{Trace, TurnId};
+use crate::model::TurnId;
 
 /// Rare values are in at most one conversation in this many.
 const RARITY: usize = 10;
@@ -23,14 +23,14 @@ pub struct Oddity<'a> {
 
 impl Prompt {
     /// The slot's values that are of another kind than the rest. A rare name is not odd.
-    pub fn odd_values<'a>(&self, slot: &'a Slot, trace: &Trace) -> Vec<&'a Value> {
-        let oddities = self.oddities(slot, trace).into_iter();
+    pub fn odd_values<'a>(&self, slot: &'a Slot, run: &InstructionReader) -> Vec<&'a Value> {
+        let oddities = self.oddities(slot, run).into_iter();
         oddities.flat_map(|oddity| oddity.values).collect()
     }
 
     /// The missing values, then the real ones that are unlike the rest. Each kind is judged by
     /// itself, so that a common `unlimited` does not hide a rare blank.
-    pub fn oddities<'a>(&self, slot: &'a Slot, trace: &Trace) -> Vec<Oddity<'a>> {
+    pub fn oddities<'a>(&self, slot: &'a Slot, run: &InstructionReader) -> Vec<Oddity<'a>> {
         let Some(usual) = slot.usual_shape() else {
             return Vec::new();
         };
@@ -38,13 +38,18 @@ impl Prompt {
             return Vec::new();
         }
         let found = [
-            self.missing(slot, usual, trace),
-            self.unlike(slot, usual, trace),
+            self.missing(slot, usual, run),
+            self.unlike(slot, usual, run),
         ];
         found.into_iter().flatten().collect()
     }
 
-    fn missing<'a>(&self, slot: &'a Slot, usual: Shape, trace: &Trace) -> Option<Oddity<'a>> {
+    fn missing<'a>(
+        &self,
+        slot: &'a Slot,
+        usual: Shape,
+        run: &InstructionReader,
+    ) -> Option<Oddity<'a>> {
         let is_missing = |value: &&Value| match (value.shape, slot.kind) {
             (Shape::Blank, SlotKind::Inline) => slot.setting != Setting::Addition,
             // Most passages are meant to come and go.
@@ -58,10 +63,10 @@ impl Prompt {
         if values.is_empty() {
             return None;
         }
-        let may_be_meant = if self.are_rare(&values, slot, trace) {
+        let may_be_meant = if self.are_rare(&values, slot, run) {
             // As in `Allergies: None`.
             let is_an_answer = |value: &&Value| {
-                value.shape == Shape::Null && matches!(&*value.text(trace), "None" | "null")
+                value.shape == Shape::Null && matches!(&*value.text(run), "None" | "null")
             };
             usual == Shape::Words
                 && slot.setting == Setting::Field
@@ -81,7 +86,12 @@ impl Prompt {
         })
     }
 
-    fn unlike<'a>(&self, slot: &'a Slot, usual: Shape, trace: &Trace) -> Option<Oddity<'a>> {
+    fn unlike<'a>(
+        &self,
+        slot: &'a Slot,
+        usual: Shape,
+        run: &InstructionReader,
+    ) -> Option<Oddity<'a>> {
         // Ids and names come in all shapes.
         if slot.kind != SlotKind::Inline || !matches!(usual, Shape::Number | Shape::Clock) {
             return None;
@@ -92,18 +102,18 @@ impl Prompt {
             .filter(|it| it.shape == Shape::Words)
             .collect();
         if usual == Shape::Number {
-            values.extend(far_larger(slot, trace));
+            values.extend(far_larger(slot, run));
         }
-        (!values.is_empty() && self.are_rare(&values, slot, trace)).then_some(Oddity {
+        (!values.is_empty() && self.are_rare(&values, slot, run)).then_some(Oddity {
             values,
             may_be_meant: true,
         })
     }
 
-    fn are_rare(&self, values: &[&Value], slot: &Slot, trace: &Trace) -> bool {
+    fn are_rare(&self, values: &[&Value], slot: &Slot, run: &InstructionReader) -> bool {
         let count = |values: &[&Value]| {
             let turns: Vec<TurnId> = values.iter().flat_map(|it| it.turns.clone()).collect();
-            conversations(trace, &turns).len()
+            conversations(run.trace, &turns).len()
         };
         // A slot in an optional passage is not in every conversation.
         let mut all = self.conversations();
@@ -115,12 +125,12 @@ impl Prompt {
 }
 
 /// The largest number, if it dwarfs the others, as cents among dollars do.
-fn far_larger<'a>(slot: &'a Slot, trace: &Trace) -> Option<&'a Value> {
+fn far_larger<'a>(slot: &'a Slot, run: &InstructionReader) -> Option<&'a Value> {
     if slot.values.len() > FEW_NUMBERS {
         return None;
     }
     let number = |value: &'a Value| {
-        let number: f64 = value.text(trace).replace(',', "").parse().ok()?;
+        let number: f64 = value.text(run).replace(',', "").parse().ok()?;
         Some((number, value))
     };
     let mut numbers: Vec<_> = slot.values.iter().filter_map(number).collect();

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::instructions::Instructions;
+use super::instructions::InstructionReader;
 use super::setting::Setting;
 use super::shape::Shape;
 use super::template::{Item, Passage, Template};
-use crate::model::{Name, Section, Source, Trace, TurnId, hash_of};
+use crate::model::{Name, Section, Source, TurnId, hash_of};
 use crate::secrets::redact;
 
 /// Bytes of fixed text that are kept on each side of a slot, to say where it is.
@@ -130,16 +130,16 @@ impl Slot {
     }
 
     /// Where its first value that is not absent stands.
-    pub fn whereabouts(&self, trace: &Trace) -> Option<Whereabouts> {
+    pub fn whereabouts(&self, run: &InstructionReader) -> Option<Whereabouts> {
         let mut values = self.values.iter();
         values
             .find(|value| value.shape != Shape::Blank)?
-            .whereabouts(trace)
+            .whereabouts(run)
     }
 
     /// Its label or, where it was matched to a template, its expression and line.
-    pub fn title(&self, trace: &Trace) -> String {
-        match self.whereabouts(trace) {
+    pub fn title(&self, run: &InstructionReader) -> String {
+        match self.whereabouts(run) {
             Some(Whereabouts {
                 source: Some(source),
                 expression: Some(expression),
@@ -154,13 +154,13 @@ impl Slot {
     }
 
     /// A value on one line, as lists show it.
-    pub fn caption(&self, value: &Value, trace: &Trace) -> String {
+    pub fn caption(&self, value: &Value, run: &InstructionReader) -> String {
         match (self.kind, value.shape) {
             (SlotKind::Inline, Shape::Blank) => "(blank)".to_owned(),
             (_, Shape::Blank) => "(absent)".to_owned(),
             (SlotKind::Optional, _) => "(present)".to_owned(),
             _ => {
-                let text = value.text(trace);
+                let text = value.text(run);
                 text.split_whitespace().collect::<Vec<_>>().join(" ")
             }
         }
@@ -168,17 +168,24 @@ impl Slot {
 }
 
 impl Value {
-    /// With credentials redacted. The words before a value can be what shows it to be one.
-    pub fn text(&self, trace: &Trace) -> String {
-        let Some(turn) = trace.get(self.turns[0]) else {
-            return String::new();
-        };
-        let text = Instructions::of(turn).text;
-        redact::without(&text, self.range.clone(), redact::ranges(&text))
+    pub fn is_among(&self, values: &[&Value]) -> bool {
+        values.iter().any(|value| std::ptr::eq(*value, self))
     }
 
-    pub fn whereabouts(&self, trace: &Trace) -> Option<Whereabouts> {
-        let instructions = Instructions::of(trace.get(self.turns[0])?);
+    /// With credentials redacted. The words before a value can be what shows it to be one.
+    pub fn text(&self, run: &InstructionReader) -> String {
+        let Some(whole) = run.read(self.turns[0]) else {
+            return String::new();
+        };
+        redact::without(
+            &whole.text,
+            self.range.clone(),
+            whole.secrets().iter().cloned(),
+        )
+    }
+
+    pub fn whereabouts(&self, run: &InstructionReader) -> Option<Whereabouts> {
+        let instructions = run.read(self.turns[0])?;
         let (section, start) = instructions.leaf_at(self.range.start)?;
         let range = start..(start + self.range.len()).min(section.text.len());
         let hole = section.holes().into_iter().find(|hole| {

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::setting::Setting;
 use super::slot::Slot;
 use super::template::{Item, Passage, Template};
-use super::{Prompt, words};
+use super::{InstructionReader, Prompt, words};
 use crate::analysis::conversations;
-use crate::model::{Trace, TurnId};
+use crate::model::TurnId;
 
 /// A passage with no more texts than this is a choice among wordings.
 const MOST_WORDINGS: usize = 4;
@@ -27,6 +27,8 @@ pub struct Statement {
     /// That of the passage of data that follows it, if one does.
     pub data_after: Option<Filling>,
     pub standing: Standing,
+    /// It is in a passage that is there or not, and not one of several texts for a place.
+    pub is_optional: bool,
     /// A turn that has it.
     pub example: TurnId,
 }
@@ -62,20 +64,20 @@ impl Standing {
 }
 
 impl Filling {
-    fn of(slot: &Slot, trace: &Trace) -> Filling {
+    fn of(slot: &Slot, run: &InstructionReader) -> Filling {
         let missing = slot.values.iter().filter(|value| value.shape.is_missing());
         let commonest = missing.max_by_key(|value| value.turns.len());
         Filling {
             missing_share: slot.missing_share(),
-            missing: commonest.map(|value| value.text(trace)).unwrap_or_default(),
+            missing: commonest.map(|value| value.text(run)).unwrap_or_default(),
         }
     }
 }
 
 impl Prompt {
-    pub(in crate::analysis) fn statements(&self, trace: &Trace) -> Vec<Statement> {
+    pub(in crate::analysis) fn statements(&self, run: &InstructionReader) -> Vec<Statement> {
         let mut lister = Lister {
-            trace,
+            run,
             slots: self.slots.iter(),
             statements: Vec::new(),
         };
@@ -85,7 +87,7 @@ impl Prompt {
 }
 
 struct Lister<'a> {
-    trace: &'a Trace,
+    run: &'a InstructionReader<'a>,
     /// The slots that are still to come.
     slots: std::slice::Iter<'a, Slot>,
     statements: Vec<Statement>,
@@ -99,9 +101,10 @@ impl Lister<'_> {
                     let slots = self.slots.by_ref().take(sentence.pieces.len() - 1);
                     self.statements.push(Statement {
                         text: sentence.redacted().join(words::SLOT),
-                        fillings: slots.map(|slot| Filling::of(slot, self.trace)).collect(),
+                        fillings: slots.map(|slot| Filling::of(slot, self.run)).collect(),
                         data_after: None,
                         standing,
+                        is_optional: standing != Standing::Always,
                         example,
                     });
                 }
@@ -109,7 +112,7 @@ impl Lister<'_> {
                     let mut values = self.slots.next().into_iter().flat_map(|slot| &slot.values);
                     let present = values.find(|value| value.shape != super::Shape::Blank);
                     let turns = present.map_or(&[][..], |value| &value.turns);
-                    let conversations = conversations(self.trace, turns).len();
+                    let conversations = conversations(self.run.trace, turns).len();
                     let example = turns.first().copied().unwrap_or(example);
                     self.template(inner, Standing::Sometimes { conversations }, example);
                 }
@@ -127,7 +130,7 @@ impl Lister<'_> {
         values.truncate(MOST_TEXTS);
         let counts = values
             .iter()
-            .map(|value| conversations(self.trace, &value.turns).len());
+            .map(|value| conversations(self.run.trace, &value.turns).len());
         let counts: Vec<_> = counts.collect();
         let is_choice = values.len() <= MOST_CHOICES
             && slot.setting != Setting::Retrieved
@@ -145,11 +148,11 @@ impl Lister<'_> {
         if standing.may_be_data()
             && let Some(last) = self.statements.last_mut()
         {
-            last.data_after = Some(Filling::of(slot, self.trace));
+            last.data_after = Some(Filling::of(slot, self.run));
         }
         let mut places = FxHashMap::default();
         for (value, count) in values.into_iter().zip(counts) {
-            let text = value.text(self.trace);
+            let text = value.text(self.run);
             for range in words::sentences(&text) {
                 let sentence = text[range].to_owned();
                 let place = *places
@@ -161,6 +164,7 @@ impl Lister<'_> {
                         fillings: Vec::new(),
                         data_after: None,
                         standing,
+                        is_optional: false,
                         example: value.turns[0],
                     });
                 }

@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::Instructions;
 use super::sentence::Sentence;
 use super::words::in_both;
 use crate::model::hash_of;
-use crate::secrets::redact;
 
 /// Passages within passages are told apart to this depth.
 const DEEPEST: usize = 3;
@@ -23,18 +23,28 @@ const LONG_FRAME: usize = 60;
 /// Some sentences of a text.
 #[derive(Clone, Copy)]
 pub struct Prose<'a> {
-    pub text: &'a str,
+    whole: &'a Instructions,
     pub sentences: &'a [Range<usize>],
 }
 
 impl<'a> Prose<'a> {
+    pub fn of(whole: &'a Instructions) -> Prose<'a> {
+        let sentences = whole.sentences();
+        Prose { whole, sentences }
+    }
+
+    /// All of the text that its sentences are ranges of.
+    pub fn text(self) -> &'a str {
+        &self.whole.text
+    }
+
     pub fn sentence(self, index: usize) -> &'a str {
-        &self.text[self.sentences[index].clone()]
+        &self.text()[self.sentences[index].clone()]
     }
 
     fn part(self, indexes: Range<usize>) -> Prose<'a> {
         Prose {
-            text: self.text,
+            whole: self.whole,
             sentences: &self.sentences[indexes],
         }
     }
@@ -86,8 +96,8 @@ impl Widening {
 
 impl Template {
     pub fn of(prose: Prose) -> Template {
-        let secrets = redact::ranges(prose.text);
-        let sentence = |range: &Range<usize>| Sentence::at(prose.text, range.clone(), &secrets);
+        let secrets = prose.whole.secrets();
+        let sentence = |range: &Range<usize>| Sentence::at(prose.text(), range.clone(), secrets);
         Template {
             items: prose
                 .sentences

@@ -10,6 +10,7 @@ use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::filter::Expectation;
 use crate::model::Trace;
+use crate::secrets::redact::Redactor;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
@@ -81,10 +82,16 @@ impl Args {
         };
         let out = &mut context.out;
         let format = if self.json { Format::Json } else { self.format };
+        let mut redactor = Redactor::default();
+        if !findings.is_empty() {
+            redactor.learn_run(&trace);
+        }
         match format {
-            Format::Text => formats::text(&findings, &trace, out)?,
-            Format::Json => out.json(&formats::json(&findings, &trace))?,
-            Format::Github => github::print(&findings, &trace, root.as_deref(), out)?,
+            Format::Text => {
+                out.report(&formats::report(&findings, &trace).redacted(|it| redactor.text(it)))?
+            }
+            Format::Json => out.json(&formats::json(&findings, &trace, &redactor))?,
+            Format::Github => github::print(&findings, &trace, root.as_deref(), &redactor, out)?,
         }
         Ok(if !is_complete {
             Outcome::Error

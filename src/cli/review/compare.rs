@@ -2,16 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::styling::Style;
-use serde_json::json;
-
-use crate::analysis::{Change, Difference, RunComparison, Shift};
-use crate::cli::output::{BAD, BOLD, Cell, GOOD, Output, PLAIN, WARNING};
+use crate::analysis::RunComparison;
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome};
 use crate::model::Trace;
-use crate::secrets::redact;
-use crate::text::visible;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -33,14 +27,12 @@ impl Args {
         let new = self.load(&self.new, context)?;
         let comparison = RunComparison::between(&old, &new);
         if self.json {
-            let mut json = json!(comparison);
-            redact::json(&mut json);
-            context.out.json(&json)?;
+            context.out.json(&comparison)?;
         } else {
-            print(&comparison, &mut context.out)?;
+            context.out.report(&comparison.report())?;
         }
         // A skipped line may have held a change, so the comparison cannot be trusted.
-        if !old.problems.is_empty() || !new.problems.is_empty() {
+        if comparison.skipped > 0 {
             Ok(Outcome::Error)
         } else if comparison.changes.is_empty() {
             Ok(Outcome::Success)
@@ -59,48 +51,4 @@ impl Args {
         }
         Ok(trace)
     }
-}
-
-fn print(comparison: &RunComparison, out: &mut Output) -> Result<()> {
-    let style = if comparison.changes.is_empty() {
-        GOOD
-    } else {
-        BOLD
-    };
-    out.line(style, &comparison.headline())?;
-    for difference in &comparison.changes {
-        print_difference(difference, out)?;
-    }
-    out.line(PLAIN, "")?;
-    let rows: Vec<_> = comparison.behaviour.iter().map(row).collect();
-    out.table(&["BEHAVIOUR", "OLD", "NEW"], &rows)
-}
-
-fn print_difference(difference: &Difference, out: &mut Output) -> Result<()> {
-    let change = difference.change;
-    let style = match change {
-        Change::Added => GOOD,
-        Change::Removed => BAD,
-        Change::Changed | Change::Moved => WARNING,
-    };
-    out.line(style, &visible(&difference.title()))?;
-    if change == Change::Moved {
-        return print_text(PLAIN, ' ', &difference.after, out);
-    }
-    print_text(BAD, '-', &difference.before, out)?;
-    print_text(GOOD, '+', &difference.after, out)
-}
-
-fn print_text(style: Style, sign: char, text: &Option<String>, out: &mut Output) -> Result<()> {
-    let mut lines = text.iter().flat_map(|text| text.lines());
-    lines.try_for_each(|line| out.line(style, &format!("    {sign} {line}")))
-}
-
-fn row(shift: &Shift) -> Vec<Cell> {
-    let [before, after] = shift.figures();
-    vec![
-        Cell::left(shift.name()),
-        Cell::right(before),
-        Cell::right(after),
-    ]
 }

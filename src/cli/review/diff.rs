@@ -1,6 +1,5 @@
 //! `diff`: what changed between two turns.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,15 +7,12 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::costs::break_json;
-use crate::analysis::{CacheBreak, Change, Delta, Edit, Run, SettingChange, Uncached, word_diff};
-use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN, WARNING};
+use crate::analysis::{CacheBreak, Change, Delta, SettingChange, Uncached};
 use crate::cli::{Context, Outcome};
 use crate::model::{Section, Turn};
-use crate::text::{signed, visible};
-use crate::{Error, Result, display};
-
-/// Characters of unchanged text shown on each side of a change.
-const CONTEXT: usize = 60;
+use crate::report::{Report, Tone};
+use crate::text::signed;
+use crate::{Result, display};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +34,7 @@ pub struct Args {
 }
 
 /// One changed leaf, with what each turn has under its id.
-struct Row<'a> {
+struct ChangedLeaf<'a> {
     leaf: &'a Section,
     change: Change,
     old: Option<&'a Arc<Section>>,
@@ -62,7 +58,7 @@ impl Args {
                 .map(|leaf| (&leaf.id, leaf))
                 .collect::<FxHashMap<_, _>>()
         });
-        let rows = delta.changes.iter().map(|(leaf, change)| Row {
+        let rows = delta.changes.iter().map(|(leaf, change)| ChangedLeaf {
             leaf,
             change: *change,
             old: match change {
@@ -98,24 +94,22 @@ impl Args {
             self.b,
             signed(after.tokens() - before.tokens())
         );
-        context.out.line(BOLD, &title)?;
+        let mut report = Report::default();
+        report.line(Tone::Title, title);
         for change in &settings {
             let [old, new] = change.texts();
-            context
-                .out
-                .line(WARNING, &visible(&format!("~ setting {}", change.setting)))?;
-            let body = marked_up(&old, &new, &context.out);
-            writeln!(context.out, "    {body}").map_err(Error::Output)?;
+            report
+                .line(Tone::Warning, format!("~ setting {}", change.setting))
+                .quote_change(&old, &new);
         }
         for row in rows {
-            row.print(self.text, &mut context.out)?;
+            row.write(self.text, &mut report);
         }
         if delta.changes.is_empty() {
-            context.out.line(PLAIN, "no section changed")?;
+            report.line(Tone::Text, "no section changed");
         }
-        context
-            .out
-            .line(DIM, &visible(&cache_line(before, after)))?;
+        report.line(Tone::Dim, cache_line(before, after));
+        context.out.report(&report)?;
         Ok(Outcome::Success)
     }
 }
@@ -129,7 +123,7 @@ fn cache_line(before: &Turn, turn: &Turn) -> String {
         })
 }
 
-impl Row<'_> {
+impl ChangedLeaf<'_> {
     fn token_delta(&self) -> i64 {
         let cost = |leaf: Option<&Arc<Section>>| {
             leaf.filter(|leaf| leaf.is_sent())
@@ -146,12 +140,7 @@ impl Row<'_> {
         json!({"section": self.leaf.id, "change": self.change, "token_delta": self.token_delta(), "reason": self.reason()})
     }
 
-    fn print(&self, all_text: bool, out: &mut Output) -> Result<()> {
-        let style = match self.change {
-            Change::Added => GOOD,
-            Change::Removed => BAD,
-            Change::Changed | Change::Moved => WARNING,
-        };
+    fn write(&self, all_text: bool, report: &mut Report) {
         let what = self
             .new
             .filter(|new| !new.is_sent())
@@ -166,44 +155,13 @@ impl Row<'_> {
             self.leaf.id,
             signed(self.token_delta())
         );
-        out.line(style, &visible(&line))?;
-        let body = match (self.change, self.old) {
-            (Change::Changed, Some(old)) => marked_up(&old.text, &self.leaf.text, out),
-            (Change::Added | Change::Removed, _) if all_text => out.paint(PLAIN, &self.leaf.text),
-            _ => return Ok(()),
+        report.line(self.change.tone(), line);
+        match (self.change, self.old) {
+            (Change::Changed, Some(old)) => report.quote_change(&old.text, &self.leaf.text),
+            (Change::Added | Change::Removed, _) if all_text => {
+                report.quote(Tone::Text, &self.leaf.text)
+            }
+            _ => report,
         };
-        body.trim_end()
-            .lines()
-            .try_for_each(|line| writeln!(out, "    {line}").map_err(Error::Output))
-    }
-}
-
-/// The changed words in git's notation, with the text near them.
-fn marked_up(old: &str, new: &str, out: &Output) -> String {
-    let runs = word_diff(old, new);
-    let paint = |(at, run): (usize, &Run)| match run.edit {
-        Edit::Removed => out.paint(BAD, &format!("[-{}-]", run.text)),
-        Edit::Added => out.paint(GOOD, &format!("{{+{}+}}", run.text)),
-        Edit::Equal => out.paint(PLAIN, &shortened(&run.text, at > 0, at + 1 < runs.len())),
-    };
-    runs.iter().enumerate().map(paint).collect()
-}
-
-fn shortened(text: &str, keep_start: bool, keep_end: bool) -> String {
-    let start = text
-        .char_indices()
-        .nth(if keep_start { CONTEXT } else { 0 })
-        .map_or(text.len(), |(at, _)| at);
-    let end = if keep_end {
-        text.char_indices()
-            .nth_back(CONTEXT)
-            .map_or(0, |(at, _)| at)
-    } else {
-        text.len()
-    };
-    if start + CONTEXT / 4 >= end {
-        text.to_owned()
-    } else {
-        format!("{}…{}", &text[..start], &text[end..])
     }
 }

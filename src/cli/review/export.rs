@@ -7,8 +7,9 @@ use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
 use crate::cli::selection::{Selection, notes_on};
 use crate::cli::{Context, Outcome, warn};
-use crate::export::{Commentary, Content, Export, Exported, Pattern};
+use crate::export::{Commentary, Content, Export, Exported};
 use crate::replay::replay_to_send;
+use crate::secrets::redact::Pattern;
 use crate::{Error, Result, display, results};
 
 #[derive(clap::Args)]

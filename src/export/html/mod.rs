@@ -46,12 +46,15 @@ pub fn write(
     out: &mut dyn Write,
     step: &mut dyn FnMut() -> Result<()>,
 ) -> Result<()> {
-    let mut put = |markup: &str| writeln!(out, "{markup}").map_err(Error::Output);
     let mut page = Page::new(review);
+    let head = page.head().0;
+    writeln!(out, "{}\n<html lang=\"en\">\n{head}", DOCTYPE.0).map_err(Error::Output)?;
+    // A CI runner that the page is printed to must find no command in it.
+    let mut put = |markup: &str| {
+        let inert = markup.replace("##", "#&#35;").replace("::", "&#58;:");
+        writeln!(out, "{inert}").map_err(Error::Output)
+    };
     let conversations = conversations(review.turns);
-    put(DOCTYPE.0)?;
-    put(r#"<html lang="en">"#)?;
-    put(&page.head().0)?;
     put("<body><main>")?;
     put(&page.opening(&conversations).0)?;
     for conversation in &conversations {

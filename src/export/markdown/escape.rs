@@ -1,6 +1,6 @@
 //! Users' text as Markdown that stays text.
 
-use crate::text::visible;
+use crate::text::{inert, visible};
 
 /// One line, safe in a heading, a list item or a table cell.
 pub fn inline(text: &str) -> String {
@@ -21,13 +21,14 @@ pub fn inline(text: &str) -> String {
     escaped
 }
 
-/// Any text, in a fence that nothing in it can close. Hidden characters are shown.
+/// Any text, in a fence that nothing in it can close. Hidden characters are shown, and a CI runner
+/// obeys none of it.
 pub fn block(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n";
     format!(
         "{fence}text\n{}{fence}\n",
-        text.lines().map(line).collect::<String>()
+        inert(&text.lines().map(line).collect::<String>())
     )
 }

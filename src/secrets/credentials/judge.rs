@@ -45,6 +45,8 @@ pub enum Judge {
     UrlUser,
     Random,
     AfterPassword,
+    InProse,
+    Address,
     Cookie,
 }
 
@@ -61,6 +63,8 @@ impl Judge {
             Judge::UrlUser => url_user(secret),
             Judge::Random => random(before, secret),
             Judge::AfterPassword => after_password(before, secret),
+            Judge::InProse => in_prose(secret),
+            Judge::Address => Verdict::likely_if(has_random_part(secret) || is_uuid(secret)),
             Judge::Cookie => Verdict::Likely,
         }
     }
@@ -161,4 +165,13 @@ fn after_password(before: &str, secret: &str) -> Verdict {
         && secret.trim_end_matches(char::is_numeric).len() + 1 == secret.len()
         && is_words(secret);
     Verdict::likely_if(is_mixed(secret) && !secret.contains(['(', ':', '=']) && !is_list)
+}
+
+/// The word after "password" in a sentence. A term such as `sha256sum` has neither of these looks.
+fn in_prose(secret: &str) -> Verdict {
+    let has_both_cases = secret.contains(char::is_uppercase) && secret.contains(char::is_lowercase);
+    let letters = secret.trim_end_matches(|c: char| !c.is_alphabetic());
+    let is_numbered_word = letters.len() + 2 <= secret.len() && !secret.contains(['-', '_']);
+    let is_code = secret.contains(['(', '=', '/', '.']);
+    Verdict::likely_if(is_mixed(secret) && (has_both_cases || is_numbered_word) && !is_code)
 }

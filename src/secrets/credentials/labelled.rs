@@ -38,6 +38,9 @@ static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn find(text: &str) -> Vec<Credential> {
     let mut found: Vec<Credential> = Vec::new();
+    if !LABELLED.is_match(text) {
+        return found;
+    }
     for groups in LABELLED.captures_iter(text) {
         let whole = groups.get_match();
         let quote = groups["quote"].chars().next();

@@ -1,5 +1,7 @@
 //! What a string looks like: words, a placeholder, or something that a machine made up.
 
+use crate::text::escapes::is_base64;
+
 /// Whether it has both letters and digits, as words and numbers do not.
 pub fn is_mixed(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit()) && text.contains(|c: char| c.is_ascii_alphabetic())
@@ -81,11 +83,6 @@ pub fn is_words(text: &str) -> bool {
             && (has_one_case || !is_jumbled(letters))
     };
     text.split(|c: char| !c.is_alphanumeric()).all(is_word)
-}
-
-/// In either alphabet of base64, without its padding.
-pub fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)
 }
 
 /// Whether `before` stops in the middle of encoded data, where any short pattern turns up by

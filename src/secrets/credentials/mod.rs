@@ -1,5 +1,6 @@
 //! Text that is shaped like a credential. `patterns.toml` has the shapes, with examples.
 
+mod columns;
 mod judge;
 mod labelled;
 pub mod looks;
@@ -8,7 +9,7 @@ pub mod private_key;
 
 use std::ops::Range;
 
-use crate::text::escapes::find_and_merge;
+use crate::text::escapes::{Codings, find_through, merged};
 use judge::Verdict;
 use patterns::{PATTERNS, Shape};
 
@@ -22,14 +23,14 @@ pub struct Credential {
     pub certain: bool,
 }
 
-/// The credentials in `text`, JSON-escaped or not, in order.
+/// The credentials in `text`, however they are coded, in order.
 pub fn credentials(text: &str) -> Vec<Credential> {
     let mut find = |text: &str| {
         let found = as_written(text).into_iter();
         found.map(|found| (found.range.clone(), found)).collect()
     };
     let outranks = |later: &Credential, earlier: &Credential| later.certain && !earlier.certain;
-    find_and_merge(text, &mut find, outranks)
+    merged(find_through(text, Codings::All, &mut find), outranks)
         .into_iter()
         .map(|(range, found)| Credential { range, ..found })
         .collect()
@@ -42,13 +43,18 @@ pub fn names_harmless_key(name: &str) -> bool {
     owners.any(|owner| looks::ends_with_any(owner, &PATTERNS.keys.harmless))
 }
 
-/// The credentials that show without decoding any escape, in no order.
-fn as_written(text: &str) -> Vec<Credential> {
+/// The credentials that show without any decoding, in no order.
+pub(super) fn as_written(text: &str) -> Vec<Credential> {
     let mut found = private_key::find(text);
-    for shape in &PATTERNS.shapes {
+    for shape in PATTERNS
+        .shapes
+        .iter()
+        .filter(|it| it.pattern.is_match(text))
+    {
         find_shape(shape, text, &mut found);
     }
     found.extend(labelled::find(text));
+    found.extend(columns::find(text));
     found
 }
 

@@ -1,7 +1,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use proptest::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -10,7 +10,9 @@ fn key(ending: &str) -> String {
 }
 
 fn redacted(mut value: Value) -> Value {
-    json(&mut value);
+    let mut redactor = Redactor::default();
+    redactor.learn_json(&value);
+    redactor.json(&mut value);
     value
 }
 
@@ -84,6 +86,33 @@ fn what_holds_a_request_together_stays_even_if_it_was_used_as_a_password() {
 }
 
 #[test]
+fn a_text_file_in_base64_is_redacted_and_stays_a_file() {
+    let request = |password: &str| {
+        let data = STANDARD.encode(format!("DB_PASSWORD={password}\n"));
+        let said = format!("Use {password} now.");
+        json!([{"file_data": format!("data:text/plain;base64,{data}")}, {"data": data}, said])
+    };
+    assert_eq!(redacted(request("tr0ub4dor")), request(MARK));
+}
+
+#[test]
+fn a_learnt_password_goes_however_it_is_coded_or_cut() {
+    let mut redactor = Redactor::default();
+    redactor.learn("\x1b[1mpassword\x1b[m=tr0ub!4dor");
+    let file = STANDARD.encode(format!("{} tr0ub!4dor {}", "é".repeat(26), "b".repeat(60)));
+    let wrapped = format!("{}\n{}\n{}", &file[..76], &file[76..152], &file[152..]);
+    for (shown, clean) in [
+        ("?a=tr0ub%214dor&b", "?a=[redacted]&b"),
+        ("a tr\x1b[31m0ub\x1b[0m!4dor b", "a [redacted] b"),
+        ("\"use tr0ub!4…\"", "\"use [redacted]…\""),
+        ("after \"ub!4dor and\"", "after \"[redacted] and\""),
+        (&wrapped, MARK),
+    ] {
+        assert_eq!(redactor.text(shown), clean);
+    }
+}
+
+#[test]
 fn two_fields_never_become_one() {
     let clean = redacted(json!({key("a"): 1, "between": 2, key("b"): 3}));
     assert_eq!(
@@ -117,7 +146,7 @@ fn each_credential_is_counted_once() {
         key("a"),
         format!("and {}", key("b"))
     ]));
-    assert_eq!(redactor.removed(), 2);
+    assert_eq!(redactor.removed(), [2, 0]);
 }
 
 proptest! {

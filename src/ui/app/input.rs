@@ -184,7 +184,7 @@ impl App {
             }
             Action::Ask => self.ask_again(),
             Action::Blame => experiment::blame(self.screens.shown(), shell),
-            Action::Costs => costs::open(self.screens.trace.trace(), shell),
+            Action::Costs => costs::open(shell),
             Action::Prompts => prompts::open(self.screens.trace.trace(), shell),
             Action::SaveScenario if self.screens.workspace.is_none() => {
                 rules::write(&self.screens.trace, shell)

@@ -4,6 +4,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
 use super::{Heading, List};
+use crate::report::squeezed;
 use crate::text::{clip, pad};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::layout::{Split, centred, inside, preview_width, rows_of, to_u16};
@@ -43,7 +44,7 @@ impl ListAreas {
             .iter()
             .map(|(text, _)| rows_of(text, width, SUMMARY_ROWS))
             .sum();
-        let heading_rows = u16::from(count > 0);
+        let heading_rows = u16::from(count > 0 && !list.table.headings.is_empty());
         let panes = if list.has_previews && popup.height >= 12 {
             // A short list leaves the rest of the height to its preview.
             let wanted = usize::from(field_rows + summary_rows + heading_rows) + count + 1;
@@ -100,7 +101,7 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
     }
     canvas.paragraphs(&list.table.summary, areas.summary, SUMMARY_ROWS);
 
-    let widths = squeeze(&list.widths, areas.summary.width.into());
+    let widths = squeezed(&list.widths, areas.summary.width.into());
     let headings = &list.table.headings;
     let names = headings
         .iter()
@@ -137,6 +138,10 @@ fn row(
     widths: &[usize],
     cells: Vec<Toned>,
 ) -> Vec<Span<'static>> {
+    if headings.is_empty() {
+        let spans = cells.iter().map(|(text, tone)| canvas.span(*tone, text));
+        return spans.collect();
+    }
     let mut spans = Vec::new();
     for ((heading, &width), (text, tone)) in headings.iter().zip(widths).zip(cells) {
         if width == 0 {
@@ -156,21 +161,4 @@ fn row(
 fn is_file_path(text: &str) -> bool {
     text.rsplit_once('/')
         .is_some_and(|(_, name)| name.contains('.'))
-}
-
-/// Narrows the widest columns until all fit. The first names the row, so it may stay twice as wide.
-fn squeeze(wanted: &[usize], room: usize) -> Vec<usize> {
-    let mut widths = wanted.to_vec();
-    let needed: usize = widths
-        .iter()
-        .filter(|cells| **cells > 0)
-        .map(|cells| cells + GAP)
-        .sum();
-    for _ in room + GAP..needed {
-        let weight = |column: &usize| widths[*column] * if *column == 0 { 1 } else { 2 };
-        if let Some(widest) = (0..widths.len()).max_by_key(weight) {
-            widths[widest] = widths[widest].saturating_sub(1);
-        }
-    }
-    widths
 }

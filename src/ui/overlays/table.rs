@@ -53,6 +53,7 @@ impl Heading {
 
 #[derive(Clone)]
 pub struct Table {
+    /// With none, a row is one line, and its cells follow each other.
     pub headings: Vec<Heading>,
     pub rows: Arc<dyn Rows>,
     /// Lines above the rows.

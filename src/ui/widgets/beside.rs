@@ -1,8 +1,7 @@
 //! Two versions of a text in two columns, with the words that differ marked.
 
 use super::{Document, DocumentBuilder, wrap};
-use crate::analysis::{Edit, word_diff};
-use crate::text::{pad, visible, width};
+use crate::text::{Edit, pad, visible, width, word_diff};
 use crate::ui::theme::Tone;
 
 const GUTTER: usize = 3;

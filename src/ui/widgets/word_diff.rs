@@ -1,7 +1,7 @@
 //! Two versions of a text in one, with the words that differ marked.
 
 use super::{Document, DocumentBuilder};
-use crate::analysis::{Edit, word_diff};
+use crate::text::{Edit, word_diff};
 use crate::ui::theme::Tone;
 
 /// Adds `new` with its differences from `old` marked. The brackets let it be read without colour.

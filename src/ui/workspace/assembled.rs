@@ -1,7 +1,7 @@
 //! The assembled prompt, as the editor previews it.
 
-use crate::analysis::{Edit, word_diff};
 use crate::model::Turn;
+use crate::text::{Edit, word_diff};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, TextSyntax};
 

@@ -1,20 +1,17 @@
 //! Findings as text and as JSON.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
 use crate::checks::{ALL, EXPECTATION, Finding, summary};
-use crate::cli::output::{BAD, BOLD, GOOD, Output, PLAIN, WARNING};
 use crate::model::Trace;
-use crate::secrets::redact;
-use crate::text::{thousands, visible};
-use crate::{Error, Result};
+use crate::report::{Report, Span, Tone};
+use crate::secrets::redact::Redactor;
+use crate::text::thousands;
 
 /// More findings than this scroll off a screen, so the last lines say what kinds there were.
 const SCREENFUL: usize = 6;
 
-pub fn json(findings: &[Finding], trace: &Trace) -> Value {
+pub fn json(findings: &[Finding], trace: &Trace, redactor: &Redactor) -> Value {
     let one = |finding: &Finding| {
         let mut json = json!({
             "check": finding.check,
@@ -30,7 +27,7 @@ pub fn json(findings: &[Finding], trace: &Trace) -> Value {
             "bot": finding.bot,
             "scenario": finding.scenario,
         });
-        redact::json(&mut json);
+        redactor.json(&mut json);
         json
     };
     findings.iter().map(one).collect()
@@ -44,28 +41,31 @@ pub fn place(finding: &Finding, trace: &Trace) -> String {
     }
 }
 
-pub fn text(findings: &[Finding], trace: &Trace, out: &mut Output) -> Result<()> {
+pub fn report(findings: &[Finding], trace: &Trace) -> Report {
+    let mut report = Report::default();
     for finding in findings {
         let check = if finding.is_error() {
-            out.paint(BAD, finding.check)
+            Span::new(Tone::Bad, finding.check)
         } else {
-            out.paint(WARNING, &format!("{} (note)", finding.check))
+            Span::new(Tone::Warning, format!("{} (note)", finding.check))
         };
-        let place = out.paint(BOLD, &visible(&place(finding, trace)));
-        writeln!(out, "{check}  {place}").map_err(Error::Output)?;
-        out.line(PLAIN, &format!("  {}\n", visible(&finding.message)))?;
+        let place = Span::new(Tone::Title, format!("  {}", place(finding, trace)));
+        report.spans(vec![check, place]);
+        report
+            .line(Tone::Text, format!("  {}", finding.message))
+            .gap();
     }
     if findings.len() > SCREENFUL {
-        out.line(PLAIN, &by_check(findings))?;
+        report.line(Tone::Text, by_check(findings));
     }
-    total(findings, out)
+    report.spans(vec![total(findings)]);
+    report
 }
 
-pub fn total(findings: &[Finding], out: &mut Output) -> Result<()> {
-    if findings.is_empty() {
-        out.line(GOOD, "no findings")
-    } else {
-        out.line(BOLD, &summary(findings))
+pub fn total(findings: &[Finding]) -> Span {
+    match findings {
+        [] => Span::new(Tone::Good, "no findings"),
+        _ => Span::new(Tone::Title, summary(findings)),
     }
 }
 

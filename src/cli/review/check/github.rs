@@ -1,20 +1,22 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::formats::{place, total};
-use crate::Result;
 use crate::checks::{EXPECTATION, Finding};
-use crate::cli::output::{Output, PLAIN};
+use crate::cli::output::Output;
 use crate::model::{SourceMap, Trace};
-use crate::secrets::redact;
-use crate::text::visible;
+use crate::secrets::redact::Redactor;
+use crate::text::{inert, visible};
+use crate::{Error, Result};
 
 /// `workspace` is the root of the workspace that was used, if one was.
 pub fn print(
     findings: &[Finding],
     trace: &Trace,
     workspace: Option<&Path>,
+    redactor: &Redactor,
     out: &mut Output,
 ) -> Result<()> {
     let repository = repository();
@@ -25,7 +27,7 @@ pub fn print(
             let path = path
                 .to_string_lossy()
                 .replace(std::path::MAIN_SEPARATOR, "/");
-            properties.push(format!("file={}", property(&path)));
+            properties.push(format!("file={}", property(&redactor.text(&path))));
             properties.extend(line.map(|line| format!("line={line}")));
         }
         properties.push(format!("title={}", property(finding.check)));
@@ -34,13 +36,12 @@ pub fn print(
         } else {
             "notice"
         };
-        let message = data(&format!("{} ({})", finding.message, place(finding, trace)));
-        out.line(
-            PLAIN,
-            &format!("::{level} {}::{message}", properties.join(",")),
-        )?;
+        let message = format!("{} ({})", finding.message, place(finding, trace));
+        let message = data(&redactor.text(&message));
+        writeln!(out, "::{level} {}::{message}", properties.join(",")).map_err(Error::Output)?;
     }
-    total(findings, out)
+    let total = total(findings);
+    out.line(total.tone, &total.text)
 }
 
 /// GitHub takes paths from the top of the repository, wherever a step runs.
@@ -90,7 +91,7 @@ fn matched_path(finding: &Finding, trace: &Trace, label: &str) -> Option<PathBuf
 
 /// A command is one line, and [`visible`] leaves no line break that could start another.
 fn data(text: &str) -> String {
-    visible(&redact::text(text)).replace('%', "%25")
+    inert(&visible(text)).replace('%', "%25")
 }
 
 fn property(text: &str) -> String {

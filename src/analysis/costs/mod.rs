@@ -1,15 +1,18 @@
 //! Where the tokens of a whole run go.
 
+mod report;
+
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+pub use report::CostDetail;
+
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
-use crate::text::{counted, marked_count, thousands};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Costs {
@@ -94,26 +97,6 @@ impl Costs {
             sections: sections.dearest_first(),
             unused_tools: tools.dearest_first(),
         })
-    }
-
-    /// Such as "~2,108 input tokens in 50 turns, and 2,485 more that only the provider counted".
-    pub fn headline(&self, turns: usize) -> String {
-        let ours = format!(
-            "{} input tokens in {}",
-            self.marked(self.total),
-            counted(turns, "turn")
-        );
-        match self.remainder {
-            0 => ours,
-            more => format!(
-                "{ours}, and {} more that only the provider counted",
-                thousands(more)
-            ),
-        }
-    }
-
-    pub fn marked(&self, tokens: i64) -> String {
-        marked_count(tokens, self.estimated)
     }
 }
 

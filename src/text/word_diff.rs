@@ -19,14 +19,14 @@ pub enum Edit {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Run {
+pub struct DiffPiece {
     pub edit: Edit,
     pub text: String,
 }
 
 /// The runs that turn `old` into `new`. Without the added runs they spell `old`, and without the
 /// removed ones `new`. Scripts that have no spaces are compared character by character.
-pub fn word_diff(old: &str, new: &str) -> Vec<Run> {
+pub fn word_diff(old: &str, new: &str) -> Vec<DiffPiece> {
     let deadline = Instant::now() + PATIENCE;
     let mut runs = Runs::default();
     // Lines first, so that only the lines that differ are cut into words.
@@ -87,7 +87,7 @@ fn compare(
 
 #[derive(Default)]
 struct Runs {
-    done: Vec<Run>,
+    done: Vec<DiffPiece>,
     removed: String,
     added: String,
     /// A space or hyphen after a replacement. If another change follows, the two read better as one phrase.
@@ -121,7 +121,7 @@ impl Runs {
         match self.done.last_mut() {
             _ if text.is_empty() => {}
             Some(last) if last.edit == edit => last.text += text,
-            _ => self.done.push(Run {
+            _ => self.done.push(DiffPiece {
                 edit,
                 text: text.to_owned(),
             }),
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     fn marked(old: &str, new: &str) -> String {
-        let mark = |run: Run| match run.edit {
+        let mark = |run: DiffPiece| match run.edit {
             Edit::Equal => run.text,
             Edit::Removed => format!("[-{}-]", run.text),
             Edit::Added => format!("{{+{}+}}", run.text),

@@ -1,0 +1,264 @@
+//! What differs between two requests: by section, down to the sentence or the field.
+
+pub(super) mod fields;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::Value;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::prompts::words::{SLOT, sentences};
+use super::{Change, Delta, SettingChange};
+use crate::display;
+use crate::model::{Section, SectionId, Source, Turn, TurnId, hash_of};
+use crate::report::{Report, Target, Tone};
+use crate::secrets::redact::Redactor;
+use crate::text::{Edit, word_diff};
+
+/// One thing that the application now tells the model differently.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    /// A section's id, or `settings/` and a setting's name.
+    pub section: String,
+    /// The field within a tool or a setting, such as `parameters.properties.amount.description`.
+    pub path: Option<String>,
+    pub change: Change,
+    /// The sentences or the value. Both have `{}` where the turns of a run differ.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// The file and line of the newer text, where it was matched or recorded.
+    pub source: Option<Source>,
+    /// The agent's name or its prompt's first words, if the run as a whole does not show the change.
+    pub agent: Option<String>,
+    /// Turns of the newer run that show it, ascending.
+    #[serde(skip)]
+    pub turns: Vec<TurnId>,
+}
+
+impl Difference {
+    /// Everything that differs between two requests: in their sections, then in their settings.
+    pub fn between(old: &Turn, new: &Turn) -> Vec<Difference> {
+        let earlier: FxHashMap<_, _> = old.sent_leaves().map(|leaf| (&leaf.id, leaf)).collect();
+        let mut found = Vec::new();
+        for (leaf, change) in Delta::between(old, new).changes {
+            let whole = |before: bool, after: bool| {
+                let [before, after] = [before, after].map(|has| has.then_some(&*leaf.text));
+                Difference::new(&leaf.id, before, after)
+            };
+            match (change, earlier.get(&leaf.id)) {
+                (Change::Changed, Some(old)) => found.extend(Difference::in_leaf(old, &leaf)),
+                (Change::Removed, _) => found.push(whole(true, false)),
+                (Change::Moved, _) => found.push(whole(true, true).moved().written_at(&leaf, 0)),
+                _ => found.push(whole(false, true).written_at(&leaf, 0)),
+            }
+        }
+        for setting in SettingChange::between(old, new) {
+            let [before, after] = [&setting.before, &setting.after]
+                .map(|value| Vec::from_iter(Some(value).filter(|value| !value.is_null())));
+            let section = format!("settings/{}", setting.setting);
+            found.extend(fields::differences(&section, &before, &after));
+        }
+        for difference in &mut found {
+            difference.turns.push(new.id);
+        }
+        found
+    }
+
+    /// Each difference once, with the turns of all its copies. The same words changed at the same line
+    /// of a file are one difference, whatever was filled in round them.
+    pub fn gathered(all: impl IntoIterator<Item = Difference>) -> Vec<Difference> {
+        let mut places = FxHashMap::default();
+        let mut distinct: Vec<Difference> = Vec::new();
+        for difference in all {
+            let place = *places
+                .entry(difference.identity())
+                .or_insert(distinct.len());
+            match distinct.get_mut(place) {
+                Some(known) => known.turns.extend(difference.turns),
+                None => distinct.push(difference),
+            }
+        }
+        for difference in &mut distinct {
+            difference.turns.sort_unstable();
+            difference.turns.dedup();
+        }
+        distinct
+    }
+
+    /// Redact before [`Difference::write`], which cuts the texts into words.
+    pub fn redact(&mut self, redactor: &Redactor) {
+        let texts = [
+            &mut self.path,
+            &mut self.before,
+            &mut self.after,
+            &mut self.agent,
+        ];
+        for text in texts.into_iter().flatten().chain([&mut self.section]) {
+            *text = redactor.text(text).into_owned();
+        }
+    }
+
+    /// Adds a line that says where it is, and the text under it. `names_turns` adds those to the line.
+    pub fn write(&self, names_turns: bool, report: &mut Report) {
+        let change = self.change;
+        let mut title = vec![format!("{} {}", change.sign(), self.section)];
+        title.extend(self.path.clone());
+        title.push(change.as_str().to_owned());
+        title.extend(self.agent.as_ref().map(|agent| format!("for {agent}")));
+        title.extend(self.source.as_ref().map(Source::to_string));
+        title.extend(names_turns.then(|| display::turns(&self.turns)));
+        let target = Target::of(&self.turns, Some(SectionId::from(&*self.section)));
+        report
+            .line(change.tone(), title.join("  "))
+            .pointing_at(target);
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) if before != after => report.quote_change(before, after),
+            (_, Some(text)) | (Some(text), _) if !text.is_empty() => report.quote(Tone::Text, text),
+            _ => report,
+        };
+    }
+
+    pub(super) fn new(section: &str, before: Option<&str>, after: Option<&str>) -> Difference {
+        let change = match (before, after) {
+            (None, _) => Change::Added,
+            (_, None) => Change::Removed,
+            _ => Change::Changed,
+        };
+        let [before, after] = [before, after].map(|text| Some(text?.replace(SLOT, "{}")));
+        Difference {
+            section: section.to_owned(),
+            path: None,
+            change,
+            before,
+            after,
+            source: None,
+            agent: None,
+            turns: Vec::new(),
+        }
+    }
+
+    pub(super) fn at_path(self, path: &str) -> Difference {
+        let path = (!path.is_empty()).then(|| path.to_owned());
+        Difference { path, ..self }
+    }
+
+    pub(super) fn moved(self) -> Difference {
+        Difference {
+            change: Change::Moved,
+            ..self
+        }
+    }
+
+    /// With the source of this byte of the newer leaf.
+    pub(super) fn written_at(self, leaf: &Section, offset: usize) -> Difference {
+        let source = Some(leaf.source_at(offset)).filter(|source| source.path().is_some());
+        Difference { source, ..self }
+    }
+
+    /// With the source of the changed words, where the newer definition has them.
+    pub(super) fn written_in_tool(self, leaf: &Section) -> Difference {
+        let Some(after) = &self.after else {
+            return self;
+        };
+        let json = |text: &str| Value::from(text).to_string();
+        let same = &after[..same_start(self.before.as_deref().unwrap_or_default(), after)];
+        match leaf.text.find(&json(after)) {
+            Some(start) => {
+                let offset = start + json(same).len() - 1;
+                self.written_at(leaf, offset)
+            }
+            None => self,
+        }
+    }
+
+    fn in_leaf(old: &Arc<Section>, new: &Arc<Section>) -> Vec<Difference> {
+        let [old_tool, new_tool] =
+            [old, new].map(|it| Some(fields::of_tool(it.part.as_ref()?.definition()?)));
+        let mut found: Vec<_> = match old_tool.zip(new_tool) {
+            Some((old, tool)) => fields::in_tool(&new.id, &[&old], &[&tool])
+                .into_iter()
+                .map(|difference| difference.written_in_tool(new))
+                .collect(),
+            None => changed_sentences(&old.text, &new.text)
+                .into_iter()
+                .map(|[before, after]| {
+                    let start = after.start;
+                    let [before, after] = [&old.text[before], &new.text[after]];
+                    let offset = start + same_start(before, after);
+                    Difference::in_text(&new.id, before, after).written_at(new, offset)
+                })
+                .collect(),
+        };
+        if old.role != new.role {
+            let [before, after] = [old, new].map(|leaf| Some(leaf.role.as_str()));
+            found.push(Difference::new(&new.id, before, after).at_path("role"));
+        }
+        // Such as another image, or a definition that is written in another way.
+        if found.is_empty() {
+            found.push(Difference::new(&new.id, Some(&old.text), Some(&new.text)));
+        }
+        found
+    }
+
+    /// White space at the ends is left out, unless it is all that differs.
+    pub(super) fn in_text(section: &str, before: &str, after: &str) -> Difference {
+        let mut texts = [before.trim(), after.trim()];
+        if texts[0] == texts[1] {
+            texts = [before, after];
+        }
+        let [before, after] = texts.map(|text| Some(text).filter(|text| !text.is_empty()));
+        Difference::new(section, before, after)
+    }
+
+    fn identity(&self) -> u64 {
+        let texts = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default());
+        let what = match self.source.as_ref().and_then(Source::line) {
+            Some(_) if self.change == Change::Changed => {
+                let pieces = word_diff(texts[0], texts[1]).into_iter();
+                let changed = pieces.filter(|piece| piece.edit != Edit::Equal);
+                hash_of(changed.map(|piece| piece.text).collect::<Vec<_>>())
+            }
+            _ => hash_of(texts),
+        };
+        hash_of((
+            &self.section,
+            &self.path,
+            self.change,
+            &self.source,
+            &self.agent,
+            what,
+        ))
+    }
+}
+
+/// How many bytes both texts start with.
+fn same_start(old: &str, new: &str) -> usize {
+    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b);
+    new.floor_char_boundary(same.count())
+}
+
+/// The stretches of two texts that differ, in whole sentences with the white space after them.
+pub(super) fn changed_sentences(old: &str, new: &str) -> Vec<[Range<usize>; 2]> {
+    let cuts = [old, new].map(|text| {
+        let starts = sentences(text).into_iter().skip(1).map(|it| it.start);
+        Vec::from_iter([0].into_iter().chain(starts).chain([text.len()]))
+    });
+    let [before, after] = [(old, &cuts[0]), (new, &cuts[1])]
+        .map(|(text, cuts)| Vec::from_iter(cuts.windows(2).map(|it| &text[it[0]..it[1]])));
+    let bytes = |side: usize, range: Range<usize>| cuts[side][range.start]..cuts[side][range.end];
+    let mut found = Vec::new();
+    for edit in capture_diff_slices(Algorithm::Patience, &before, &after) {
+        match edit.as_tag_tuple() {
+            (DiffTag::Equal, ..) => {}
+            (_, old, new) if old.len() == new.len() => {
+                let pair = |(old, new)| [bytes(0, old..old + 1), bytes(1, new..new + 1)];
+                found.extend(old.zip(new).map(pair));
+            }
+            (_, old, new) => found.push([bytes(0, old), bytes(1, new)]),
+        }
+    }
+    found
+}

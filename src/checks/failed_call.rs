@@ -9,6 +9,7 @@ use super::surroundings::pattern;
 use super::{Check, Finding, Report, Step, invalid_request, over_budget, unpaired_tool_call};
 use crate::display;
 use crate::model::{MessageAt, PartAt, Section, Turn};
+use crate::provider::{Fault, says_too_long};
 use crate::secrets::redact;
 use crate::text::clip;
 
@@ -28,12 +29,6 @@ const LONGEST_ERROR: usize = 200;
 /// A shorter id could be any word of an error.
 const SHORTEST_ID: usize = 5;
 
-static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)context[ _](length|window|size|limit)|(prompt|input|request) is too (long|large)|too many (input )?tokens|input token count|maximum number of tokens",
-    )
-});
-
 fn observe(step: &Step, report: &mut Report) {
     let turn = step.turn;
     let Some(error) = &turn.error else { return };
@@ -51,7 +46,7 @@ fn observe(step: &Step, report: &mut Report) {
 
 fn is_explained(step: &Step, error: &str) -> bool {
     let has = |check: &Check| step.fired.contains(&check.name);
-    if TOO_LONG.is_match(error) {
+    if says_too_long(error) {
         return has(&over_budget::CHECK);
     }
     is_refused(step.turn) && (has(&unpaired_tool_call::CHECK) || has(&invalid_request::CHECK))
@@ -59,8 +54,7 @@ fn is_explained(step: &Step, error: &str) -> bool {
 
 /// Whether the call failed because of what its body holds, as far as the log tells.
 pub fn is_refused(turn: &Turn) -> bool {
-    let is_about_body = matches!(turn.exchange.status, None | Some(400 | 413 | 422));
-    turn.error.is_some() && is_about_body && !is_passing(turn)
+    fault(turn) == Some(Fault::Body) && turn.exchange.status.is_none_or(|status| status >= 400)
 }
 
 /// The provider's words for a refused call, to follow what a check says about it. Else nothing.
@@ -71,17 +65,13 @@ pub fn refusal(turn: &Turn) -> String {
     }
 }
 
-/// Whether the same request may well succeed later.
-fn is_passing(turn: &Turn) -> bool {
-    static PASSING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)rate.?limit|too many requests|overloaded|throttl|timed? ?out|unavailable|server.error|connection|cancel|abort|interrupt",
-        )
-    });
-    match turn.exchange.status {
-        Some(408 | 429 | 499..) => true,
-        Some(400..) => false,
-        _ => PASSING.is_match(turn.error.as_deref().unwrap_or_default()),
+fn fault(turn: &Turn) -> Option<Fault> {
+    let error = turn.error.as_deref()?;
+    let body = turn.reply.as_ref().map(|reply| reply.raw.as_str());
+    match Fault::of(turn.exchange.status, error) {
+        // An error's code is only in the body.
+        _ if body.is_some_and(|body| Fault::of(None, body) == Fault::Spent) => Some(Fault::Spent),
+        fault => Some(fault),
     }
 }
 
@@ -93,15 +83,23 @@ fn quoted(error: &str) -> String {
 
 fn describe(turn: &Turn, error: &str) -> Finding {
     let failed = format!("the call failed: {}", quoted(error));
-    if TOO_LONG.is_match(error)
+    if says_too_long(error)
         && let Some(largest) = turn.sent_leaves().max_by_key(|leaf| leaf.tokens())
     {
         let size = display::tokens(turn, largest.tokens());
         let advice = format!("cut or drop something, such as {} ({size})", largest.id);
         return Finding::about(largest, format!("{failed}; {advice}"));
     }
-    if is_passing(turn) {
-        return Finding::new(format!("{failed}; try such calls again after a pause")).note();
+    match fault(turn) {
+        Some(Fault::Passing) => {
+            return Finding::new(format!("{failed}; try such calls again after a pause")).note();
+        }
+        Some(Fault::Spent) => {
+            return Finding::new(format!(
+                "{failed}; the account's credit or quota is used up"
+            ));
+        }
+        _ => {}
     }
     let named = by_call_id(turn, error)
         .or_else(|| by_index(turn, error))

@@ -221,7 +221,7 @@ fn rows_json(turn: TurnId, result: &Stored) -> Vec<Value> {
             "turn": turn,
             "variant": variant,
             "hits": asked.when.as_ref().map(|_| Rate::of_samples(replies).hits),
-            "of": replies.len(),
+            "of": Rate::of_samples(replies).of,
             "replies": replies,
             "notes": result.notes,
         })

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::evidence::sample;
 use super::request::Request;
 use super::sender::{Sender, journal};
 use super::{Changed, Quote, Setup, Watcher};
-use crate::analysis::{calls, said};
 use crate::filter::Filter;
 use crate::model::Turn;
-use crate::results::{self, Asked, Experiment, Sample, Stored, ToolCall};
+use crate::results::{self, Asked, Experiment, Stored, no_evidence};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -19,6 +19,44 @@ pub struct Question {
     pub turn: Arc<Turn>,
     pub changed: Option<Changed>,
     pub when: Option<Filter>,
+}
+
+impl Question {
+    /// The request as recorded and, if there is a change, as changed.
+    fn requests(&self, samples: usize, setup: &Setup) -> Result<Vec<Arc<Request>>> {
+        let Some(changed) = &self.changed else {
+            return Ok(vec![Arc::new(Request::alone(&self.turn, setup)?)]);
+        };
+        let sides = vec![
+            Request::compared(&self.turn, &[], setup)?,
+            Request::compared(&changed.turn, &changed.edits, setup)?,
+        ];
+        if self.was_stored_by_sides(&sides, samples, setup)? {
+            return Ok(sides.into_iter().map(Arc::new).collect());
+        }
+        Ok(Request::taken_in_turns(sides))
+    }
+
+    /// Whether this very comparison was made, and its replies stored under each side's own name, as
+    /// the second release did. It is then repeated without a call.
+    fn was_stored_by_sides(
+        &self,
+        sides: &[Request],
+        samples: usize,
+        setup: &Setup,
+    ) -> Result<bool> {
+        let change = self.changed.as_ref().map(|changed| &changed.label);
+        let is_this = |stored: &Stored| match &stored.experiment {
+            Experiment::Ask(asked) => !asked.is_in_turns && asked.change.as_ref() == change,
+            Experiment::Blame(_) => false,
+        };
+        let results = results::of_turn(&setup.folders, &self.turn)?;
+        let mut is_stored = !setup.is_fresh && results.iter().any(is_this);
+        for side in sides {
+            is_stored = is_stored && journal(side.hash, setup).read::<String>()?.len() >= samples;
+        }
+        Ok(is_stored)
+    }
 }
 
 /// An experiment that is ready to run.
@@ -38,19 +76,12 @@ impl Ask {
         let mut planned = Vec::new();
         let turns = questions.len();
         for question in questions {
-            let mut requests = vec![Arc::new(Request::new(&question.turn, &[], &setup)?)];
-            if let Some(changed) = &question.changed {
-                requests.push(Arc::new(Request::new(
-                    &changed.turn,
-                    &changed.edits,
-                    &setup,
-                )?));
-            }
+            let requests = question.requests(samples, &setup)?;
             for request in &requests {
                 if !setup.is_fresh && !unused.contains_key(&request.hash) {
                     unused.insert(
                         request.hash,
-                        journal(request, &setup).read::<String>()?.len(),
+                        journal(request.hash, &setup).read::<String>()?.len(),
                     );
                 }
                 let left = unused.entry(request.hash).or_default();
@@ -95,22 +126,18 @@ impl Ask {
         for (question, requests) in &self.questions {
             let sides: Vec<_> = replies.by_ref().take(requests.len()).collect();
             let mut notes = requests[0].notes();
+            for note in requests.iter().skip(1).flat_map(|request| request.notes()) {
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+            }
             if let [recorded, changed] = &requests[..]
-                && recorded.hash == changed.hash
+                && (&recorded.url, &recorded.body) == (&changed.url, &changed.body)
             {
                 notes.push(
                     "The change leaves the request as it was, so these replies say nothing about it."
                         .into(),
                 );
-            }
-            let all = sides.iter().flatten();
-            let cut = all
-                .filter(|reply| requests[0].ran_out_of_tokens(reply))
-                .count();
-            if cut > 0 {
-                notes.push(format!(
-                    "Replies that the request's token limit cut short: {cut}."
-                ));
             }
             let mut samples = sides.iter().map(|replies| {
                 let each = replies
@@ -126,7 +153,9 @@ impl Ask {
                     .as_ref()
                     .map(|changed| changed.label.clone()),
                 changed: samples.next().unwrap_or_default(),
+                is_in_turns: requests.iter().all(|request| request.is_in_turns),
             };
+            notes.extend(no_evidence(asked.recorded.iter().chain(&asked.changed)));
             let result = Stored {
                 host: requests[0].destination.host(),
                 notes,
@@ -136,17 +165,5 @@ impl Ask {
             found.push(result);
         }
         Ok(found)
-    }
-}
-
-fn sample(reply: &Turn, when: Option<&Filter>) -> Sample {
-    let call = |(name, arguments): (&str, &str)| ToolCall {
-        name: name.to_owned(),
-        arguments: arguments.to_owned(),
-    };
-    Sample {
-        text: said(reply).into_owned(),
-        calls: calls(reply).map(call).collect(),
-        hit: when.map(|filter| filter.holds(reply)),
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::request::Request;
 use crate::http::{Client, root_cause, whole_body};
-use crate::provider::error_message;
+use crate::provider::{Fault, error_message, wait_in};
 use crate::secrets::redact;
 use crate::text::clip;
 
@@ -94,19 +94,27 @@ async fn exchange(client: &Client, request: &Request) -> Result<String, Failure>
 
 fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, request: &Request) -> Failure {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let said = error_message(&json["error"]).unwrap_or_else(|| body.trim().to_owned());
+    let said = error_message(&json.get(0).unwrap_or(&json)["error"])
+        .unwrap_or_else(|| body.trim().to_owned());
     let mut message = format!("HTTP {}", status.as_u16());
     if !said.is_empty() {
         message += &format!(": {}", clip(&redact::text(&said), LONGEST_MESSAGE));
     }
-    match status.as_u16() {
-        // OpenAI uses the status of a rate limit for an account that is out of credit.
-        429 if json["error"]["code"] == "insufficient_quota" => {
-            FailureKind::Lasting.because(message)
+    // Anthropic's and OpenAI's SDKs obey this header.
+    let should_retry = headers.get("x-should-retry").map(|value| value == "true");
+    match (Fault::of(Some(status.as_u16()), body), should_retry) {
+        (Fault::Spent, _) | (Fault::Passing, Some(false)) => FailureKind::Lasting.because(message),
+        (Fault::Passing, _) | (_, Some(true)) => {
+            FailureKind::Passing(retry_after(headers).or(wait_in(&json))).because(message)
         }
-        408 | 409 | 429 | 500.. => FailureKind::Passing(retry_after(headers)).because(message),
-        400 | 413 | 422 => FailureKind::BadRequest.because(message),
-        300..400 => FailureKind::Lasting.because(format!(
+        (Fault::Body, _) => FailureKind::BadRequest.because(message),
+        (Fault::Setup, _) => wrong_setup(status, message, request),
+    }
+}
+
+fn wrong_setup(status: StatusCode, message: String, request: &Request) -> Failure {
+    match status.as_u16() {
+        _ if status.is_redirection() => FailureKind::Lasting.because(format!(
             "HTTP {}: a redirect is never followed; give the final address",
             status.as_u16()
         )),
@@ -121,8 +129,12 @@ fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, request: &Reques
     }
 }
 
-/// The header holds seconds or a date.
+/// The standard header holds seconds or a date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let exact = headers.get("retry-after-ms");
+    if let Some(milliseconds) = exact.and_then(|value| value.to_str().ok()?.parse::<f64>().ok()) {
+        return Duration::try_from_secs_f64(milliseconds / 1e3).ok();
+    }
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     if let Ok(seconds) = value.parse() {
         return Duration::try_from_secs_f64(seconds).ok();

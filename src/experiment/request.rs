@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::Setup;
 use super::destination::Destination;
-use crate::model::{Json, Text, Trace, Turn, parse_json};
-use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign, Submitted};
+use crate::model::{Json, Text, Trace, Turn};
+use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign, Submitted, service};
 use crate::tokens::Models;
 use crate::{Error, Result, display, import};
 
@@ -19,19 +19,47 @@ pub struct Request {
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
     pub body: Bytes,
-    /// Equal for the same body to the same URL.
+    /// The name of its stored replies. It is equal for the same body to the same URL, in the same
+    /// comparison.
     pub hash: u128,
     /// The turn's count of tokens may not be the body's.
     pub is_edited: bool,
+    /// Its replies are only ever taken in turns with those of the other sides of a comparison.
+    pub is_in_turns: bool,
     api: &'static dyn Api,
-    path: String,
+    model: String,
     taken_out: Vec<String>,
+    notes: Vec<&'static str>,
 }
 
 impl Request {
-    pub fn new(turn: &Arc<Turn>, edits: &[Edit], setup: &Setup) -> Result<Request> {
+    /// The turn as it was recorded, to be sent by itself.
+    pub fn alone(turn: &Arc<Turn>, setup: &Setup) -> Result<Request> {
+        Request::new(turn, &[], false, setup)
+    }
+
+    /// One side of a comparison. What a change would make invalid is taken out of both sides.
+    pub fn compared(turn: &Arc<Turn>, edits: &[Edit], setup: &Setup) -> Result<Request> {
+        Request::new(turn, edits, true, setup)
+    }
+
+    /// Gives the sides of a comparison stored replies of their own. A reply from another time would be
+    /// no control, since the server may have changed.
+    pub fn taken_in_turns(mut sides: Vec<Request>) -> Vec<Arc<Request>> {
+        if sides.len() > 1 {
+            let all: Vec<u128> = sides.iter().map(|side| side.hash).collect();
+            for (index, side) in sides.iter_mut().enumerate() {
+                side.hash = hash_of(&format!("{index} of {all:?}"));
+                side.is_in_turns = true;
+            }
+        }
+        sides.into_iter().map(Arc::new).collect()
+    }
+
+    fn new(turn: &Arc<Turn>, edits: &[Edit], is_compared: bool, setup: &Setup) -> Result<Request> {
         let (api, endpoint, recorded) = require_whole(turn)?;
-        let destination = Destination::of(endpoint, setup)?;
+        let went_to = service::of_turn(turn, endpoint.maker());
+        let destination = Destination::of(endpoint.maker(), went_to, setup)?;
         let stand_in = destination
             .model
             .iter()
@@ -53,30 +81,36 @@ impl Request {
             _ => None,
         });
         let model = other_model.or(turn.model.as_ref());
+        let (path, query) = destination.path_and_query();
         let mut outgoing = Outgoing {
+            turn,
             body: body.parse().map_err(Error::Unsendable)?,
             model: model.map(ToString::to_string).unwrap_or_default(),
-            recorded_path: turn.exchange.endpoint.as_deref().unwrap_or_default().into(),
-            ..Outgoing::default()
+            is_compared: is_compared || !edits.is_empty(),
+            to: destination.service,
+            path: path.to_owned(),
+            query: Vec::from_iter(query.map(str::to_owned)),
+            headers: Vec::new(),
+            taken_out: Vec::new(),
+            notes: Vec::new(),
         };
         endpoint.make_ready(&mut outgoing);
 
-        let url = destination.url(&outgoing.path);
+        let url = destination.url(&outgoing.path, &outgoing.query);
         let body = Value::Object(outgoing.body).to_string();
-        let digest = Sha256::digest(format!("{url}\n{body}"));
         let request = Request {
             turn: turn.clone(),
-            hash: digest
-                .iter()
-                .fold(0, |hash, byte| hash << 8 | u128::from(*byte)),
+            hash: hash_of(&format!("{url}\n{body}")),
             destination,
             url,
             headers: outgoing.headers,
             body: body.into(),
             is_edited: !edits.is_empty(),
+            is_in_turns: false,
             api,
-            path: format!("{}{}", endpoint.version, outgoing.path),
+            model: outgoing.model,
             taken_out: outgoing.taken_out,
+            notes: outgoing.notes,
         };
         if edits.iter().any(|edit| !matches!(edit, Edit::SetModel(_))) {
             request.require_no_new_violation(&setup.models)?;
@@ -110,14 +144,16 @@ impl Request {
     /// The request and this response, read as a line of a log is.
     fn as_trace(&self, response: &Value, models: &Models) -> Result<Trace> {
         let body = String::from_utf8_lossy(&self.body);
-        let path = json!(self.path);
-        let line = format!(r#"{{"request":{{"url":{path},"body":{body}}},"response":{response}}}"#);
+        let (api, model) = (self.api.name(), json!(self.model));
+        let line = format!(
+            r#"{{"promptscope":1,"api":"{api}","model":{model},"request":{{"body":{body}}},"response":{response}}}"#
+        );
         import::load_lines("reply", &line, models)
     }
 
     /// How it differs from what the application sent, apart from the edits.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+        let mut notes: Vec<_> = self.notes.iter().map(|&note| note.to_owned()).collect();
         if !self.taken_out.is_empty() {
             notes.push(format!(
                 "Taken out, so that no tool runs, nothing is stored and each reply is a new one: {}.",
@@ -159,17 +195,6 @@ impl Request {
         }
     }
 
-    /// Whether the model stopped because it reached the request's limit on output tokens.
-    pub fn ran_out_of_tokens(&self, answered: &Turn) -> bool {
-        const STOPS: [&str; 4] = ["length", "max_tokens", "MAX_TOKENS", "max_output_tokens"];
-        let body = answered.reply.as_ref().map(|reply| parse_json(&reply.raw));
-        let Some(Ok(body)) = body else {
-            return false;
-        };
-        let stop = self.api.answer(&body).stop;
-        stop.is_some_and(|stop| STOPS.contains(&&*stop))
-    }
-
     /// Whether the response has this API's shape. The importer accepts bare text as a reply, so it
     /// would accept a web page too.
     fn is_of_its_api(&self, response: &str) -> bool {
@@ -182,6 +207,12 @@ impl Request {
                 body => shows(&body),
             })
     }
+}
+
+fn hash_of(text: &str) -> u128 {
+    let digest = Sha256::digest(text);
+    let bytes = digest.iter();
+    bytes.fold(0, |hash, byte| hash << 8 | u128::from(*byte))
 }
 
 fn require_whole(turn: &Turn) -> Result<(&'static dyn Api, &'static Endpoint, &Json)> {

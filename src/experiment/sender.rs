@@ -18,6 +18,7 @@ use super::request::Request;
 use crate::cancel::Cancel;
 use crate::http::Client;
 use crate::model::Turn;
+use crate::provider::Fault;
 use crate::results::Journal;
 use crate::text::counted;
 use crate::{Error, Result};
@@ -74,6 +75,8 @@ pub struct Sender<'a> {
     unused: FxHashMap<u128, VecDeque<String>>,
     /// The requests whose stored responses a fresh run has replaced.
     replaced: FxHashSet<u128>,
+    /// The requests that this run has replies to.
+    asked: FxHashSet<u128>,
     has_new_reply: bool,
     paused_until: Instant,
 }
@@ -85,9 +88,20 @@ struct Wanted {
     failures: u32,
 }
 
-/// The stored responses to a request.
-pub fn journal(request: &Request, setup: &Setup) -> Journal {
-    Journal::named(&setup.folders.data.join("replies"), request.hash)
+/// The stored responses to the request with this hash.
+pub fn journal(hash: u128, setup: &Setup) -> Journal {
+    Journal::named(&setup.folders.data.join("replies"), hash)
+}
+
+/// Requests take turns, so that a server that drifts does so for all alike. The order follows the
+/// Thue–Morse sequence, since a fixed one would give each of two servers behind a load balancer a
+/// request of its own.
+pub fn order_in_round(round: usize, requests: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..requests).collect();
+    if round.count_ones() % 2 == 1 {
+        order.reverse();
+    }
+    order
 }
 
 impl<'a> Sender<'a> {
@@ -103,6 +117,7 @@ impl<'a> Sender<'a> {
             client: Client::from_environment(),
             unused: FxHashMap::default(),
             replaced: FxHashSet::default(),
+            asked: FxHashSet::default(),
             has_new_reply: false,
             paused_until: Instant::now(),
         })
@@ -112,11 +127,11 @@ impl<'a> Sender<'a> {
     pub fn replies(&mut self, requests: &[Arc<Request>], count: usize) -> Result<Vec<Vec<Turn>>> {
         let mut replies = vec![Vec::new(); requests.len()];
         let mut wanted = VecDeque::new();
-        // The requests take turns, so that a model that drifts does so for all alike.
-        for _ in 0..count {
-            for (index, request) in requests.iter().enumerate() {
+        (self.asked).extend(requests.iter().map(|request| request.hash));
+        for round in 0..count {
+            for index in order_in_round(round, requests.len()) {
                 self.watcher.cancel.check()?;
-                match self.stored(request)? {
+                match self.stored(&requests[index])? {
                     Some(reply) => replies[index].push(reply),
                     None => wanted.push_back(Wanted {
                         request: index,
@@ -130,12 +145,28 @@ impl<'a> Sender<'a> {
         Ok(replies)
     }
 
+    /// Makes one call, whatever is stored.
+    pub fn new_reply(&mut self, request: &Arc<Request>) -> Result<()> {
+        let wanted = VecDeque::from([Wanted {
+            request: 0,
+            failures: 0,
+        }]);
+        let runtime = self.runtime.clone();
+        runtime.block_on(self.send(std::slice::from_ref(request), wanted, &mut [Vec::new()]))
+    }
+
+    /// Deletes the stored replies to every request of this run.
+    pub fn forget_replies(&self) -> Result<()> {
+        let mut hashes = self.asked.iter();
+        hashes.try_for_each(|hash| journal(*hash, self.setup).clear())
+    }
+
     fn stored(&mut self, request: &Request) -> Result<Option<Turn>> {
         if self.setup.is_fresh {
             return Ok(None);
         }
         if !self.unused.contains_key(&request.hash) {
-            let stored = journal(request, self.setup).read()?;
+            let stored = journal(request.hash, self.setup).read()?;
             self.unused.insert(request.hash, stored.into());
         }
         let unused = self.unused.entry(request.hash).or_default();
@@ -221,7 +252,7 @@ impl<'a> Sender<'a> {
         };
         let reply = request.answered(&response, &self.setup.models);
         if reply.is_ok() {
-            let journal = journal(request, self.setup);
+            let journal = journal(request.hash, self.setup);
             // Only now, so that a run that gets no reply loses none that were paid for.
             if self.setup.is_fresh && self.replaced.insert(request.hash) {
                 journal.clear()?;
@@ -230,7 +261,10 @@ impl<'a> Sender<'a> {
             self.progress.replies += 1;
             self.has_new_reply = true;
         }
-        Ok(reply.map_err(|why| FailureKind::Passing(None).because(why)))
+        Ok(reply.map_err(|why| match Fault::of(None, &response) {
+            Fault::Spent => FailureKind::Lasting.because(why),
+            _ => FailureKind::Passing(None).because(why),
+        }))
     }
 
     /// Holds back every call for a while, or fails if another try is of no use.

@@ -45,6 +45,7 @@ impl<'a> Cleaner<'a> {
             "time": turn.time,
             "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
             "url": exchange.endpoint,
+            "sent_to": (exchange.sent_to != Default::default()).then_some(&exchange.sent_to),
             "status_code": exchange.status,
             "trace_id": exchange.ids.trace,
             "span_id": exchange.ids.span,

@@ -96,6 +96,29 @@ impl Filter {
         tests.any(|test| matches!(test, Test::Says(_) | Test::Calls { .. }))
     }
 
+    pub fn has_negation(&self) -> bool {
+        self.terms.iter().any(|term| term.is_negated)
+    }
+
+    /// The calls that it asks for with certain arguments, with any. `None` if it asks for no such call.
+    pub fn with_any_arguments(&self) -> Option<Filter> {
+        let widened = |term: &Term| match &term.test {
+            Test::Calls {
+                tool,
+                arguments: Some(_),
+            } if !term.is_negated => Some(Term {
+                test: Test::Calls {
+                    tool: tool.clone(),
+                    arguments: None,
+                },
+                ..term.clone()
+            }),
+            _ => None,
+        };
+        let terms: Vec<Term> = self.terms.iter().filter_map(widened).collect();
+        (!terms.is_empty()).then_some(Filter { terms })
+    }
+
     /// Whether it asks for `finding:expectation`.
     pub fn needs_rules(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);

@@ -1,5 +1,6 @@
 //! Makes a rule from a turn that went wrong, and adds it to a file of rules.
 
+use std::ops::Range;
 use std::path::Path;
 
 use super::{Expectation, Filter, quoted};
@@ -40,17 +41,52 @@ impl Proposal {
             let pattern = line_pattern(&said(turn), 0);
             pattern.map_or_else(String::new, |pattern| format!("-says:{pattern}"))
         };
-        let question = question_pattern(turn).map(|pattern| format!("sent:{pattern}"));
         Proposal {
-            scope: question.unwrap_or_default(),
+            scope: question_scope(turn),
             must,
         }
     }
 
+    /// The rule that a sentence which causes a behaviour is never sent.
+    pub fn against_sentence(sentence: &str) -> Option<Proposal> {
+        Some(Proposal {
+            scope: String::new(),
+            must: format!("-sent:{}", sentence_pattern(sentence)?),
+        })
+    }
+
+    /// The rule that this turn's question is only ever sent together with the sentence.
+    pub fn for_sentence(turn: &Turn, sentence: &str) -> Option<Proposal> {
+        Some(Proposal {
+            scope: question_scope(turn),
+            must: format!("sent:{}", sentence_pattern(sentence)?),
+        })
+    }
+
+    /// The rule that this turn's question never gets a reply that `behaviour` holds for.
+    pub fn against_behaviour(turn: &Turn, behaviour: &Filter) -> Option<Proposal> {
+        // Terms must all hold, so the others say where the last one must not.
+        let (last, others) = behaviour.terms.split_last()?;
+        let mut scope = vec![question_scope(turn)];
+        scope.extend(others.iter().map(|term| term.written.clone()));
+        Some(Proposal {
+            scope: scope.join(" ").trim().to_owned(),
+            must: match last.written.strip_prefix('-') {
+                Some(term) => term.to_owned(),
+                None => format!("-{}", last.written),
+            },
+        })
+    }
+
+    /// A rule on findings or notes cannot be told from a lone turn, and counts as broken.
+    pub fn is_broken_by(&self, turn: &Turn) -> Result<bool> {
+        let must = Filter::parse(&self.must)?;
+        Ok(must.needs_findings() || must.needs_notes() || !must.holds(turn))
+    }
+
     /// Adds the rule to the end of the file, which need not exist. A rule that the turn keeps is refused.
     pub fn save(&self, turn: &Turn, path: &Path) -> Result<()> {
-        let must = Filter::parse(&self.must)?;
-        if !must.needs_findings() && !must.needs_notes() && must.holds(turn) {
+        if !self.is_broken_by(turn)? {
             let message = "this turn keeps that rule, so it would not catch the fault; write what should have held";
             return Err(Error::Usage(message.to_owned()));
         }
@@ -90,6 +126,17 @@ impl Proposal {
     }
 }
 
+fn question_scope(turn: &Turn) -> String {
+    let pattern = question_pattern(turn);
+    pattern.map_or_else(String::new, |pattern| format!("sent:{pattern}"))
+}
+
+/// For all of a sentence, since a fix may change any word of it.
+fn sentence_pattern(sentence: &str) -> Option<String> {
+    let pattern = pattern_of(sentence, 0..sentence.len())?;
+    Some(pattern.replace('\n', r"\n").replace('\r', r"\r"))
+}
+
 /// For the newest thing that the user wrote.
 fn question_pattern(turn: &Turn) -> Option<String> {
     let messages = turn.prompt.messages.iter().rev();
@@ -111,8 +158,12 @@ fn line_pattern(text: &str, offset: usize) -> Option<String> {
     let start = line_start.max(text.ceil_char_boundary(offset.saturating_sub(LONGEST_QUOTE / 2)));
     let line = text[start..].lines().next()?;
     let end = start + line.floor_char_boundary(LONGEST_QUOTE);
+    pattern_of(text, start..end)
+}
+
+fn pattern_of(text: &str, range: Range<usize>) -> Option<String> {
     let secrets = credentials(text).into_iter().map(|secret| secret.range);
-    let clean = redact::without(text, start..end, secrets);
+    let clean = redact::without(text, range, secrets);
     // A quote or a credential is matched by any text in its place.
     let literal = |piece: &str| regex::escape(piece).replace(['\'', '"'], ".");
     let pieces: Vec<_> = clean.trim().split(redact::MARK).map(literal).collect();

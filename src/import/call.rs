@@ -6,7 +6,7 @@ use super::read::log_line;
 use crate::model::{
     Exchange, Gaps, Injected, Json, Name, Sequence, Source, Text, Time, Trust, Usage,
 };
-use crate::provider::{self, Api};
+use crate::provider::{self, Api, service};
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
 const TRANSPORT: [&str; 11] = [
@@ -98,6 +98,26 @@ impl Call {
         self.exchange.taken.push(guess.into());
     }
 
+    /// Takes what is safe to keep of the request's URL and headers.
+    pub fn set_url<'a>(
+        &mut self,
+        url: &'a str,
+        headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) {
+        let (_, path, _) = provider::parts_of_url(url);
+        self.path = Some(path.to_owned());
+        self.exchange.sent_to = provider::sent_to(url, headers);
+    }
+
+    /// Takes the service from what a tracing library knows of it: its host, or else a label.
+    pub fn set_service(&mut self, host: Option<&str>, label: Option<&str>) {
+        let service = match host {
+            Some(host) => Some(service::at(host, "")),
+            None => label.and_then(service::of_label),
+        };
+        self.exchange.sent_to.service = service.map(|service| service.name.as_str().into());
+    }
+
     /// Adds what a later line says of this call.
     pub fn take_reply(&mut self, reply: Call) {
         self.response = reply.response;
@@ -178,15 +198,6 @@ pub fn history_key(messages: &Sequence<Text>) -> &'static str {
         provider::mentions(first, &["parts"]) && !provider::mentions(first, &["content"])
     });
     if is_gemini { "contents" } else { "messages" }
-}
-
-/// The path of `url`, without host or query.
-pub fn path_of(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or(url);
-    match url.split_once("://") {
-        Some((_, rest)) => rest.find('/').map_or("", |at| &rest[at..]).to_owned(),
-        None => url.to_owned(),
-    }
 }
 
 /// Gemini and Bedrock name the model in the URL.

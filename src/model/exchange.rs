@@ -1,5 +1,6 @@
 //! What a log says about a call besides its prompt and its reply.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use super::{Name, Text};
 pub struct Exchange {
     /// The path of the URL. The host and the query are left out, since they can hold a key.
     pub endpoint: Option<Name>,
+    pub sent_to: SentTo,
     /// The response's HTTP status.
     pub status: Option<u16>,
     pub duration: Option<Duration>,
@@ -27,6 +29,18 @@ pub struct Exchange {
     /// On the last call of a trajectory, the [`Part::anchor`](super::Part::anchor) of all its messages.
     /// Version 0.1 read them as one request, and tied notes to that.
     pub trajectory: Box<[u64]>,
+}
+
+/// What it takes to send a call again, besides its path and its body. It holds no address or key.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SentTo {
+    /// The kind of service, such as `openai`, `azure` or `other`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service: Option<Name>,
+    /// The version and beta headers.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<Name, Name>,
 }
 
 /// A row's text or a tool's description, with the name and the source that matching gave it.

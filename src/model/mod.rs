@@ -17,7 +17,7 @@ mod time;
 mod trace;
 mod turn;
 
-pub use exchange::{Exchange, KeptMatch, RecordedIds};
+pub use exchange::{Exchange, KeptMatch, RecordedIds, SentTo};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
@@ -37,4 +37,4 @@ pub use source_map::{
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;
 pub use trace::{Problem, Trace};
-pub use turn::{Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};
+pub use turn::{Ending, Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};

@@ -52,6 +52,17 @@ pub struct Reply {
     pub section: Arc<Section>,
     /// The response body. A stream is joined into the object it stands for.
     pub raw: Text,
+    pub ending: Ending,
+}
+
+/// How a reply came to its end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    /// A limit stopped it.
+    Cut,
+    /// A filter held it back, or the model refused.
+    Withheld,
 }
 
 /// The provider's own counts.

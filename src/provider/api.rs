@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::gemini_interactions::GeminiInteractions;
+use super::google::{Gemini, GeminiInteractions};
 use super::node::{Node, Outline};
 use super::ollama::Ollama;
 use super::parts::formerly_unknown;
 use super::rules::{Submitted, Violation};
 use super::sending::Endpoint;
 use super::values::known_role;
-use super::{
-    Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, gemini, stream,
+use super::wire::Wire;
+use super::{Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, stream};
+use crate::model::{
+    Ending, Extra, Gaps, Json, Message, Name, Part, Position, Prompt, Role, Time, Usage,
 };
-use crate::model::{Extra, Gaps, Json, Message, Name, Part, Position, Prompt, Role, Time, Usage};
 
 /// Where two APIs show the same sign, the earlier one is taken.
 pub(super) const ALL: &[&dyn Api] = &[
@@ -22,17 +23,20 @@ pub(super) const ALL: &[&dyn Api] = &[
     &bedrock::Bedrock,
     &Anthropic,
     &OpenAiResponses,
-    &gemini::Gemini,
+    &Gemini,
     &GeminiInteractions,
 ];
 
 /// These are known only by their own signs. See [`super::ollama::of_call`].
 pub(super) const OLLAMA: &[&dyn Api] = &[&Ollama::Chat, &Ollama::Generate];
 
+pub(super) fn every() -> impl Iterator<Item = &'static dyn Api> {
+    ALL.iter().chain(OLLAMA).copied()
+}
+
 /// The API whose [`Api::name`] this is.
 pub fn named(name: &str) -> Option<&'static dyn Api> {
-    let mut apis = ALL.iter().chain(OLLAMA).copied();
-    apis.find(|api| api.name() == name)
+    every().find(|api| api.name() == name)
 }
 
 /// What a top-level field of a request holds.
@@ -54,6 +58,8 @@ pub struct Answer {
     pub time: Option<Time>,
     /// Why the model stopped, in the API's word.
     pub stop: Option<Name>,
+    /// The reply is a refusal, whatever the reason to stop says.
+    pub is_refusal: bool,
     pub other_choices: Vec<Choice>,
     /// A failure that the body tells in another way than by an `error` field.
     pub error: Option<String>,
@@ -68,6 +74,13 @@ pub struct Choice {
 }
 
 impl Answer {
+    pub fn ending(&self) -> Ending {
+        if self.is_refusal {
+            return Ending::Withheld;
+        }
+        super::ending(self.stop.as_deref().unwrap_or_default())
+    }
+
     pub(super) fn of_choices(choices: impl IntoIterator<Item = Choice>) -> Answer {
         let mut choices = choices.into_iter();
         let first = choices.next().unwrap_or_default();
@@ -127,6 +140,8 @@ pub trait Api: Sync {
         None
     }
 
+    fn wire(&self) -> &'static Wire;
+
     fn field(&self, key: &str) -> Field;
 
     /// The names of its settings, ids and other bookkeeping, with spaces between them. Such a field
@@ -175,6 +190,11 @@ pub trait Api: Sync {
 
     /// Whether the provider runs a tool that this message calls, so that the caller owes no result.
     fn runs_calls_of(&self, _message: &Message) -> bool {
+        false
+    }
+
+    /// Whether the provider signed this text, and so refuses any change to it.
+    fn is_sealed(&self, _message: &Message, _part: &Part) -> bool {
         false
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{anthropic, bedrock, gemini, openai_chat};
+use super::{anthropic, bedrock, google, openai};
 use crate::model::{Area, Prompt, Turn};
 
 pub struct CacheRules {
@@ -49,8 +49,8 @@ impl Caching {
         let mut longest = 0;
         for rules in [
             &anthropic::CACHE,
-            &openai_chat::CACHE,
-            &gemini::CACHE,
+            &openai::CACHE,
+            &google::CACHE,
             &bedrock::CACHE,
         ] {
             for &(name, minimum) in rules.minimums {

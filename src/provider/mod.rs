@@ -1,39 +1,42 @@
-//! Providers' APIs. Each has one file, which reads its requests and replies into neutral messages,
-//! joins its streams, and tells [`Writer`] how to change a request.
+//! Providers' APIs. Each provider's folder owns everything about it: its services, how its requests
+//! and replies are read, its streams, what makes a changed request valid, and what its errors mean.
 
 mod anthropic;
 mod api;
 mod bedrock;
 mod cache;
+mod errors;
 mod extras;
-mod gemini;
-mod gemini_interactions;
+mod google;
 mod media;
 mod node;
 mod ollama;
-mod openai_chat;
-mod openai_responses;
+mod openai;
 mod parts;
 mod recognise;
 mod rules;
 mod sending;
+pub mod service;
 mod sse;
 mod stream;
 mod unread;
 mod values;
+mod wire;
 mod write;
 
 pub use anthropic::Anthropic;
 pub use api::{Answer, Api, Choice, Continuation, Field, named};
 pub use cache::Caching;
+pub use errors::{Fault, says_too_long};
 pub use extras::unknown_settings;
+pub use google::wait_in;
 pub use ollama::is_ollama_generate;
-pub use openai_chat::OpenAiChat;
-pub use openai_responses::OpenAiResponses;
+pub use openai::{OpenAiChat, OpenAiResponses};
 pub use recognise::{Seen, Sign, is_request, looks_like_call, mentions, of_call, of_response};
 pub use rules::{Submitted, Violation};
 pub use sending::{Endpoint, Outgoing};
 pub use stream::unpack;
 pub use unread::{UnreadParts, add_hidden_history, unread_parts};
 pub use values::{count, error_message, is_listed, items, name, text_or_json};
+pub use wire::{ending, has_ended, is_call, kept_headers, parts_of_url, sent_to};
 pub use write::{Edit, NewMessage, Span, Writer, Written, spans, write};

@@ -3,20 +3,9 @@
 use serde_json::Value;
 
 use super::api::{ALL, OLLAMA};
-use super::ollama;
 use super::{Api, Field, OpenAiChat, OpenAiResponses};
+use super::{ollama, wire};
 use crate::model::Json;
-
-/// Endpoints that take a prompt but ask no model for an answer.
-const NOT_CALLS: [&str; 7] = [
-    "/count_tokens",
-    "/count-tokens",
-    ":countTokens",
-    "/input_tokens",
-    "/embeddings",
-    "/moderations",
-    "/speech",
-];
 
 /// What an API can be known by, strongest first.
 #[derive(Clone, Copy)]
@@ -30,19 +19,6 @@ pub enum Sign<'a> {
     Message(&'a str),
     Model(&'a str),
 }
-
-/// Endpoints that ask a model for an answer, in an API that we read or not.
-const CALLS: [&str; 9] = [
-    "/completions",
-    "/responses",
-    "/v1/messages",
-    "/interactions",
-    "enerateContent",
-    "/converse",
-    "/converse-stream",
-    "/invoke",
-    "/invoke-with-response-stream",
-];
 
 /// Whether a body is a call to a model.
 pub fn is_request(body: &Json) -> bool {
@@ -101,8 +77,7 @@ pub fn looks_like_call(path: Option<&str>, response: Option<&Value>) -> bool {
         let lists = ["choices", "candidates", "output", "content", "steps"];
         of_response(body).is_some() && lists.iter().any(|key| !first_event(body)[key].is_null())
     };
-    path.is_some_and(|path| CALLS.iter().any(|end| path.ends_with(end)))
-        || response.is_some_and(answers)
+    path.is_some_and(wire::asks_model) || response.is_some_and(answers)
 }
 
 /// What a log holds of one call.
@@ -118,7 +93,7 @@ pub struct Seen<'a> {
 /// The call's API, or `None` if its URL is one that does not call a model.
 pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     let path = call.path.unwrap_or_default();
-    if NOT_CALLS.iter().any(|end| path.ends_with(end)) {
+    if wire::is_other_job(path) {
         return None;
     }
     if call.api.is_some() {

@@ -62,7 +62,8 @@ pub(super) fn empty_block(prompt: &Prompt, is_empty: fn(&str) -> bool) -> Option
         if message.role == Role::Assistant && number + 1 == prompt.messages.len() {
             break;
         }
-        if message.parts.is_empty() {
+        // Claude takes a system message that only changes a setting.
+        if message.parts.is_empty() && !has_word(message, &["output_config"]) {
             let problem = "a message has no content";
             return Some(Violation::new(in_history(number, 0), problem, ADVICE));
         }

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::mentions;
+use super::service::{self, Service};
+use crate::model::Turn;
 
 /// Fields that tell an SDK or a gateway where to send a call, and with which key. A trace must not
 /// decide that.
@@ -19,42 +21,80 @@ const ROUTING: [&str; 9] = [
 ];
 
 pub struct Endpoint {
-    /// Whose address it has, as `record --upstream` and the settings name them.
-    pub provider: &'static str,
-    /// The start of every path, such as `/v1`. A base URL may include it.
-    pub version: &'static str,
-    /// The first that is set holds the key.
-    pub key_variables: &'static [&'static str],
-    /// The header for the key, and what stands before the key in it.
-    pub key_header: (&'static str, &'static str),
+    /// The name of the service whose own API this is.
+    pub(super) maker: &'static str,
     /// The fields by which a request goes on from history that the provider keeps.
     pub history_fields: &'static [&'static str],
-    /// Sets the path, and takes out whatever would run a tool, store something, or tie replies together.
-    pub prepare: fn(&mut Outgoing),
+    /// Sets the path, takes out whatever would run a tool, store something or tie replies together,
+    /// and leaves a request that the API accepts.
+    pub(super) prepare: fn(&mut Outgoing),
 }
 
 /// A request on its way out.
-#[derive(Default)]
-pub struct Outgoing {
+pub struct Outgoing<'a> {
+    pub turn: &'a Turn,
     pub body: Map<String, Value>,
-    /// For an API that has these in its path.
+    /// The model to call, for an API that has it in the path.
     pub model: String,
-    pub recorded_path: String,
-    /// What follows [`Endpoint::version`].
+    /// The request is changed, or is compared with one that is.
+    pub is_compared: bool,
+    /// The service at the user's address.
+    pub to: &'static Service,
+    /// The path of the user's address, and afterwards the whole path.
     pub path: String,
+    /// Each as `name=value`. Those of the user's address come first.
+    pub query: Vec<String>,
     pub headers: Vec<(&'static str, String)>,
     /// The names of the fields and tools that were taken out.
     pub taken_out: Vec<String>,
+    /// What else differs from the recorded request, in sentences.
+    pub notes: Vec<&'static str>,
 }
 
 impl Endpoint {
+    pub fn maker(&self) -> &'static Service {
+        service::named(self.maker).expect("each API's maker has a row")
+    }
+
     pub fn make_ready(&self, outgoing: &mut Outgoing) {
         outgoing.take_out(&ROUTING);
         (self.prepare)(outgoing);
     }
 }
 
-impl Outgoing {
+impl Outgoing<'_> {
+    /// Adds `version` and `route` to the user's path, which may end in either already. A server that
+    /// speaks several APIs is often given with OpenAI's `/v1`.
+    pub(super) fn route(&mut self, version: &str, route: &str) {
+        let base = self.path.trim_end_matches(route).trim_end_matches(version);
+        self.path = format!("{}{version}{route}", base.trim_end_matches("/v1"));
+    }
+
+    pub(super) fn recorded_path(&self) -> &str {
+        self.turn.exchange.endpoint.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn recorded_header(&self, name: &str) -> Option<String> {
+        let headers = &self.turn.exchange.sent_to.headers;
+        headers.get(name).map(ToString::to_string)
+    }
+
+    /// The model's name as a piece of a path. It comes from a trace, so nothing in it may lead to
+    /// another path.
+    pub(super) fn model_in_path(&self) -> String {
+        let name = self.model.rsplit('/').next().unwrap_or_default();
+        let is_unsafe = |c: char| !c.is_ascii_alphanumeric() && !"._-@:".contains(c);
+        name.trim_matches('.').replace(is_unsafe, "-")
+    }
+
+    /// The items of the list in a field of the body.
+    pub(super) fn items(&mut self, field: &str) -> &mut [Value] {
+        match self.body.get_mut(field) {
+            Some(Value::Array(items)) => items,
+            _ => &mut [],
+        }
+    }
+
     pub(super) fn take_out(&mut self, fields: &[&str]) {
         take_from(&mut self.body, fields, &mut self.taken_out);
     }
@@ -66,14 +106,21 @@ impl Outgoing {
         }
     }
 
-    /// Keeps the tools that the caller runs. A kind that we do not know is taken for the provider's.
-    pub(super) fn keep_tools(&mut self, is_callers: fn(&Value) -> bool) {
+    pub(super) fn note_reasoning_taken_out(&mut self) {
+        self.notes.push(
+            "The model's earlier thinking is taken out on both sides, since the provider binds it to the unchanged prompt.",
+        );
+    }
+
+    /// Keeps the tools that the caller runs, and returns the names of the others. A kind that we do
+    /// not know is taken for the provider's.
+    pub(super) fn keep_tools(&mut self, is_callers: fn(&Value) -> bool) -> Vec<String> {
         let Some(tools) = self.body.get_mut("tools") else {
-            return;
+            return Vec::new();
         };
         let removed = retain_tools(tools, is_callers);
         if removed.is_empty() {
-            return;
+            return removed;
         }
         let names: Vec<&str> = removed.iter().map(String::as_str).collect();
         if tools.as_array().is_none_or(Vec::is_empty) {
@@ -85,7 +132,21 @@ impl Outgoing {
         {
             self.body.shift_remove("tool_choice");
         }
-        self.taken_out.extend(removed);
+        self.taken_out.extend(removed.clone());
+        removed
+    }
+
+    /// Takes a field out of every tool, in nested lists too.
+    pub(super) fn strip_tools(&mut self, field: &str) {
+        fn strip(tools: &mut [Value], field: &str) {
+            for tool in tools.iter_mut().filter_map(Value::as_object_mut) {
+                tool.shift_remove(field);
+                if let Some(Value::Array(inner)) = tool.get_mut("tools") {
+                    strip(inner, field);
+                }
+            }
+        }
+        strip(self.items("tools"), field);
     }
 }
 
@@ -110,6 +171,12 @@ pub(super) fn retain_tools(tools: &mut Value, is_callers: fn(&Value) -> bool) ->
         true
     });
     removed
+}
+
+/// Whether the value was an object with that field.
+pub(super) fn remove_field(object: &mut Value, field: &str) -> bool {
+    let fields = object.as_object_mut();
+    fields.is_some_and(|fields| fields.shift_remove(field).is_some())
 }
 
 fn take_from(object: &mut Map<String, Value>, fields: &[&str], taken_out: &mut Vec<String>) {

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 use address::Entrance;
 pub use address::{BaseUrl, Intercepted};
 use authority::Authority;
-pub use launch::{Launch, Upstream, providers};
+pub use launch::{Launch, Upstream};
 use proxy::Proxy;
 pub use proxy::Unrecorded;
 use trace::Writer;

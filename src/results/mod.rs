@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::Trust;
 pub use rate::Rate;
 pub use store::{Journal, Placed, keep, of_trace, of_turn};
-pub use words::{Line, LineKind};
+pub use words::{Line, LineKind, no_evidence};
 
 /// One experiment on one turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub struct Asked {
     /// Such as "without system/2". `None` if the turn was only sent as recorded.
     pub change: Option<String>,
     pub changed: Vec<Sample>,
+    /// No stored reply from another run stood in for one side.
+    #[serde(default)]
+    pub is_in_turns: bool,
 }
 
 /// One reply.
@@ -43,8 +46,28 @@ pub struct Asked {
 pub struct Sample {
     pub text: String,
     pub calls: Vec<ToolCall>,
-    /// Whether the filter holds for it. `None` without a filter.
+    /// Whether the filter holds for it. `None` without a filter, and if it has a flaw.
     pub hit: Option<bool>,
+    /// Why it is no evidence.
+    #[serde(default)]
+    pub flaw: Option<Flaw>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Flaw {
+    /// By the model or a filter.
+    Refused,
+    /// By a limit.
+    Cut,
+    Empty,
+}
+
+/// A reply on one line, and how often it was given.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub reply: String,
+    pub count: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +111,15 @@ pub struct Cause {
     pub alone: Rate,
     /// With every cause of the same effect changed, where one change is not enough.
     pub together: Option<Rate>,
+    /// The unchanged turn, sampled in turns with the changed one.
+    #[serde(default)]
+    pub control: Option<Rate>,
+    /// The commonest replies once the behaviour had stopped.
+    #[serde(default)]
+    pub instead: Vec<Example>,
+    /// The behaviour stops only because the task is no longer done.
+    #[serde(default)]
+    pub stops_task: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

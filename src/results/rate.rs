@@ -17,10 +17,19 @@ pub struct Rate {
 }
 
 impl Rate {
+    /// Among the samples that are evidence.
     pub fn of_samples(samples: &[Sample]) -> Rate {
         Rate {
             hits: samples.iter().filter(|one| one.hit == Some(true)).count(),
-            of: samples.len(),
+            of: samples.iter().filter(|one| one.flaw.is_none()).count(),
+        }
+    }
+
+    /// With more samples that show nothing, all taken for hits or all for misses.
+    pub fn with_unclear(self, count: usize, as_hits: bool) -> Rate {
+        Rate {
+            hits: self.hits + if as_hits { count } else { 0 },
+            of: self.of + count,
         }
     }
 

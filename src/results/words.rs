@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Asked, Blamed, Cause, Effect, Experiment, Rate, Sample, Stored, Verdict};
+use super::{
+    Asked, Blamed, Cause, Effect, Example, Experiment, Flaw, Rate, Sample, Stored, Verdict,
+};
 use crate::text::{clip, counted, pad};
 
 /// How many different replies of one group are shown on each side.
@@ -55,7 +57,7 @@ impl Stored {
     pub fn lines(&self, width: Option<usize>) -> Vec<Line> {
         let mut lines = match &self.experiment {
             Experiment::Ask(asked) => asked.lines(width),
-            Experiment::Blame(blamed) => blamed.lines(),
+            Experiment::Blame(blamed) => blamed.lines(width),
         };
         lines.extend(self.notes.iter().map(|note| LineKind::Aside.of(note)));
         lines
@@ -74,7 +76,7 @@ impl Asked {
         let [before, after] = [&self.recorded, &self.changed].map(|side| Rate::of_samples(side));
         match &self.when {
             Some(when) if self.change.is_some() => {
-                format!("{}: {}", in_words(when), compared(before, after))
+                format!("{}: {}", in_words(when), self.compared(before, after))
             }
             Some(when) => format!("{}: {before}", in_words(when)),
             None => {
@@ -124,20 +126,44 @@ impl Asked {
     fn heading(&self, group: &Group) -> String {
         let rate = |side: usize, all: &[Sample]| Rate {
             hits: group.sides[side].len(),
-            of: all.len(),
+            of: Rate::of_samples(all).of,
         };
         let before = rate(0, &self.recorded);
         let after = rate(1, &self.changed);
+        let is_evidence = group.sides.iter().flatten().all(|one| one.flaw.is_none());
         match (&self.change, &self.when) {
-            (None, _) => format!("{}: {before}", group.label),
-            (Some(_), None) => format!("{}: {}", group.label, compared(before, after)),
-            (Some(_), Some(_)) => {
+            (None, _) if is_evidence => format!("{}: {before}", group.label),
+            (None, _) => format!("{}: {}", group.label, before.hits),
+            (Some(_), None) if is_evidence => {
+                format!("{}: {}", group.label, self.compared(before, after))
+            }
+            (Some(_), _) => {
                 format!(
                     "{}: {} before, {} after",
                     group.label, before.hits, after.hits
                 )
             }
         }
+    }
+
+    /// A difference is shown only if it stands whatever the replies that are no evidence would have been.
+    fn compared(&self, before: Rate, after: Rate) -> String {
+        let unclear = [
+            self.recorded.len() - before.of,
+            self.changed.len() - after.of,
+        ];
+        let is_lower = after.estimate() < before.estimate();
+        let nearest_before = before.with_unclear(unclear[0], !is_lower);
+        let remark = if nearest_before.differs_from(after.with_unclear(unclear[1], is_lower)) {
+            ""
+        } else if unclear != [0, 0] {
+            " (no evidence of a difference: other replies were refused, cut or empty)"
+        } else if before == after {
+            " (no difference)"
+        } else {
+            " (within chance)"
+        };
+        format!("{before} before, {after} after{remark}")
     }
 
     /// The commonest first.
@@ -163,6 +189,9 @@ impl Asked {
 impl Sample {
     /// What the reply does, such as "calls deploy".
     fn behaviour(&self) -> String {
+        if let Some(flaw) = self.flaw {
+            return format!("{} (no evidence)", flaw.words());
+        }
         let mut tools: Vec<&str> = self.calls.iter().map(|call| &*call.name).collect();
         tools.sort_unstable();
         tools.dedup();
@@ -192,21 +221,29 @@ impl Sample {
     }
 }
 
-/// The different replies with their counts, the commonest first.
-fn examples(samples: &[&Sample], most: usize) -> Vec<String> {
-    let mut counts: Vec<(String, usize)> = Vec::new();
-    for text in samples.iter().map(|sample| sample.on_one_line()) {
-        match counts.iter_mut().find(|(known, _)| *known == text) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((text, 1)),
+impl Example {
+    /// The different replies, the commonest first.
+    pub fn of<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Vec<Example> {
+        let mut examples: Vec<Example> = Vec::new();
+        for reply in samples.into_iter().map(Sample::on_one_line) {
+            match examples.iter_mut().find(|known| known.reply == reply) {
+                Some(known) => known.count += 1,
+                None => examples.push(Example { reply, count: 1 }),
+            }
         }
+        examples.sort_by_key(|example| Reverse(example.count));
+        examples
     }
-    counts.sort_by_key(|(_, count)| Reverse(*count));
-    let shown = counts.iter().take(most);
-    let mut rows: Vec<String> = shown
-        .map(|(text, count)| format!("{count}× {text}"))
-        .collect();
-    let rest: usize = counts.iter().skip(most).map(|(_, count)| count).sum();
+
+    fn line(&self) -> String {
+        format!("{}× {}", self.count, self.reply)
+    }
+}
+
+fn examples(samples: &[&Sample], most: usize) -> Vec<String> {
+    let all = Example::of(samples.iter().copied());
+    let mut rows: Vec<String> = all.iter().take(most).map(Example::line).collect();
+    let rest: usize = all.iter().skip(most).map(|example| example.count).sum();
     if rest > 0 {
         rows.push(format!("and {rest} more"));
     }
@@ -222,15 +259,26 @@ fn side_by_side(left: &[String], right: &[String], column: usize) -> Vec<String>
     (0..left.len().max(right.len())).map(row).collect()
 }
 
-fn compared(before: Rate, after: Rate) -> String {
-    let remark = if before == after {
-        " (no difference)"
-    } else if before.differs_from(after) {
-        ""
-    } else {
-        " (within chance)"
+impl Flaw {
+    fn words(self) -> &'static str {
+        match self {
+            Flaw::Refused => "refused or filtered",
+            Flaw::Cut => "cut short by a token limit",
+            Flaw::Empty => "empty",
+        }
+    }
+}
+
+/// Says how many of the samples are no evidence, if any are.
+pub fn no_evidence<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Option<String> {
+    let flaws: Vec<Flaw> = samples.into_iter().filter_map(|one| one.flaw).collect();
+    let in_words = |flaw: Flaw| {
+        let count = flaws.iter().filter(|own| **own == flaw).count();
+        (count > 0).then(|| format!("{count} {}", flaw.words()))
     };
-    format!("{before} before, {after} after{remark}")
+    let kinds = [Flaw::Refused, Flaw::Cut, Flaw::Empty];
+    let kinds: Vec<String> = kinds.into_iter().filter_map(in_words).collect();
+    (!kinds.is_empty()).then(|| format!("Replies that are no evidence: {}.", kinds.join(", ")))
 }
 
 /// A filter as a phrase: `calls:deploy` reads "calls deploy".
@@ -251,10 +299,13 @@ fn in_words(filter: &str) -> String {
 }
 
 impl Blamed {
-    fn lines(&self) -> Vec<Line> {
-        let seen = format!("{}: {} as recorded", in_words(&self.when), self.baseline);
+    fn lines(&self, width: Option<usize>) -> Vec<Line> {
+        let as_recorded = |rate: Rate| format!("{}: {rate} as recorded", in_words(&self.when));
+        let seen = as_recorded(self.baseline);
+        let real = self.causes.iter().filter(|cause| !cause.stops_task).count();
         let headline = match self.verdict {
-            Verdict::Found => format!("Found {}.", counted(self.causes.len(), "cause")),
+            Verdict::Found if real == 0 => "Found only text that the task itself needs.".to_owned(),
+            Verdict::Found => format!("Found {}.", counted(real, "cause")),
             Verdict::NotReproduced => format!("It does not recur often enough to search. {seen}."),
             Verdict::None => format!("No clear cause. {seen}."),
             Verdict::OutOfCalls => format!("Out of calls before a cause was confirmed. {seen}."),
@@ -262,11 +313,14 @@ impl Blamed {
         let mut lines = vec![LineKind::Headline.of(headline)];
         for cause in &self.causes {
             lines.push(LineKind::Text.of(""));
-            lines.extend(cause.lines(&seen));
+            let seen = as_recorded(cause.control.unwrap_or(self.baseline));
+            lines.extend(cause.lines(&seen, width));
         }
         let advice = match self.verdict {
             Verdict::Found => None,
-            Verdict::NotReproduced => Some("`ask` shows what the model replies instead."),
+            Verdict::NotReproduced => Some(
+                "`ask` shows what the model replies instead. With --fresh, no stored reply is used.",
+            ),
             Verdict::None => Some(
                 "It may come from the question, from the model's earlier calls or reasoning, from many sentences together, or from the model itself.",
             ),
@@ -280,7 +334,7 @@ impl Blamed {
 }
 
 impl Cause {
-    fn lines(&self, seen: &str) -> Vec<Line> {
+    fn lines(&self, seen: &str, width: Option<usize>) -> Vec<Line> {
         let mut place = format!("{} · {} · {}", self.source, self.section, self.trust);
         let (alone, together) = match self.effect {
             Effect::Causes => ("without it", "without all of these; each is enough"),
@@ -291,7 +345,10 @@ impl Cause {
             None if self.effect == Effect::Prevents => place += " · left out",
             None => {}
         }
-        let mut rates = format!("  {seen}, {} {alone}", self.alone);
+        let mut rates = format!("  {seen}");
+        if self.alone.of > 0 {
+            rates += &format!(", {} {alone}", self.alone);
+        }
         if self.places > 1 {
             rates += &format!(" in its {} places", self.places);
         }
@@ -305,6 +362,14 @@ impl Cause {
                 .map(|line| LineKind::Text.of(format!("  > {line}"))),
         );
         lines.push(LineKind::Text.of(rates));
+        for example in &self.instead {
+            let line = format!("  instead: {}", example.line());
+            lines.push(LineKind::Text.of(clip(&line, width.unwrap_or(usize::MAX))));
+        }
+        if self.stops_task {
+            let remark = "  This is no fix: the change stops the task from being done at all.";
+            lines.push(LineKind::Aside.of(remark));
+        }
         lines
     }
 }

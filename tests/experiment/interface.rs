@@ -69,6 +69,38 @@ fn a_reply_is_blamed_and_the_fix_is_tried_before_it_is_saved() {
 }
 
 #[test]
+fn the_rules_after_a_blame_fail_on_the_bad_run_and_pass_on_the_fixed_one() {
+    for cause in ["Name the version that you mean.", "Where to."] {
+        let mock = model(move |body| body.contains(cause));
+        let sandbox = incident();
+        let mut pty = start(&sandbox, &mock, "t.jsonl --sources app");
+        pty.wait_for("rules.md").send("B").wait_for("calls:deploy");
+        pty.send("\r").wait_for("At most 200 calls").send("y");
+        pty.wait_for("Found 1 cause").wait_for("●").send(ESC);
+        pty.wait_for_no("Found 1 cause").send("S");
+        pty.wait_for("every turn must").send("\r");
+        pty.wait_for("one on the behaviour");
+
+        let check = ["check", "t.jsonl", "--expect", "expect.toml", "--json"];
+        let broken = sandbox.run(&check).stdout;
+        assert!(
+            broken.contains("-calls:deploy") && broken.contains("-sent:"),
+            "{broken}"
+        );
+        let fixed = Api::Chat
+            .request(RULES)
+            .to_string()
+            .replace(cause, "Be careful.");
+        let reply = Api::Chat.reply(false);
+        sandbox.write(
+            "t.jsonl",
+            format!(r#"{{"request":{fixed},"response":{reply}}}"#),
+        );
+        assert_eq!(sandbox.run(&check).code, 0);
+    }
+}
+
+#[test]
 fn a_section_is_left_out_from_the_menu_and_esc_stops_at_once() {
     let mock = stalling();
     let sandbox = incident();

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use promptscope::internals::config::{Folders, Server};
 use promptscope::internals::experiment::{Destination, Setup};
 use promptscope::internals::provider::named;
+use promptscope::internals::provider::service;
 use promptscope::tokens::Models;
 
 fn variable(name: &str) -> Option<String> {
     let value = match name {
-        "OPENAI_API_KEY" | "ANTHROPIC_API_KEY" | "GATEWAY_KEY" => "made-up",
+        "OPENAI_API_KEY" | "ANTHROPIC_API_KEY" | "GATEWAY_KEY" | "GROQ_API_KEY" => "made-up",
         "OPENAI_BASE_URL" => "http://127.0.0.1:8000/v1",
         _ => return None,
     };
@@ -32,7 +33,8 @@ fn destination(
         server,
         ..Setup::new(folders, models, Default::default(), variable)
     };
-    Destination::of(named(api).unwrap().endpoint().unwrap(), &setup)
+    let maker = named(api).unwrap().endpoint().unwrap().maker();
+    Destination::of(maker, maker, &setup)
 }
 
 #[test]
@@ -50,7 +52,11 @@ fn a_providers_key_goes_only_where_it_belongs() {
             Some("http://localhost:9000"),
             Some("ANTHROPIC_API_KEY"),
         ),
-        ("anthropic", Some("https://api.openai.com/v1"), None),
+        (
+            "anthropic",
+            Some("https://api.openai.com/v1"),
+            Some("OPENAI_API_KEY"),
+        ),
         ("anthropic", Some("http://localhost:8000"), None),
         ("openai-chat", Some("http://api.openai.com"), None),
         (
@@ -59,9 +65,17 @@ fn a_providers_key_goes_only_where_it_belongs() {
             None,
         ),
         ("openai-chat", Some("https://gateway.test/v1"), None),
+        (
+            "openai-chat",
+            Some("https://api.groq.com"),
+            Some("GROQ_API_KEY"),
+        ),
     ] {
         assert_eq!(
-            destination(api, url, None).unwrap().key_variable(),
+            destination(api, url, None)
+                .unwrap()
+                .key_variable()
+                .as_deref(),
             key,
             "{api} {url:?}"
         );
@@ -71,7 +85,10 @@ fn a_providers_key_goes_only_where_it_belongs() {
         Some("https://gateway.test"),
         Some("GATEWAY_KEY"),
     );
-    assert_eq!(named.unwrap().key_variable(), Some("GATEWAY_KEY"));
+    assert_eq!(
+        named.unwrap().key_variable().as_deref(),
+        Some("GATEWAY_KEY")
+    );
 }
 
 #[test]
@@ -84,36 +101,20 @@ fn with_no_key_and_no_address_it_says_how_to_use_a_local_model() {
 }
 
 #[test]
-fn an_address_may_have_its_version_or_its_whole_path() {
-    for (api, given, path, whole) in [
-        (
-            "openai-chat",
-            "",
-            "/chat/completions",
-            "/v1/chat/completions",
-        ),
-        (
-            "openai-chat",
-            "/v1/chat/completions",
-            "/chat/completions",
-            "/v1/chat/completions",
-        ),
-        (
-            "openai-responses",
-            "/openai/?v=2",
-            "/responses",
-            "/openai/responses?v=2",
-        ),
-        ("anthropic", "/team/v1/", "/messages", "/team/v1/messages"),
-        (
-            "gemini",
-            "/v1beta",
-            "/models/m:s?alt=sse",
-            "/v1beta/models/m:s?alt=sse",
-        ),
-        ("ollama-chat", "/v1", "/chat", "/api/chat"),
-    ] {
-        let destination = destination(api, Some(&format!("http://a.test{given}")), None).unwrap();
-        assert_eq!(destination.url(path), format!("http://a.test{whole}"));
-    }
+fn a_variable_with_the_makers_own_address_is_no_choice_for_anothers_turn() {
+    let variable = |name: &str| match name {
+        "OPENAI_BASE_URL" => Some("https://api.openai.com/v1".to_owned()),
+        "OPENAI_API_KEY" => Some("made-up".to_owned()),
+        _ => None,
+    };
+    let folders = Folders::under("unused".as_ref());
+    let setup = Setup::new(
+        folders,
+        Models::builtin().into(),
+        Default::default(),
+        variable,
+    );
+    let [openai, azure] = ["openai", "azure"].map(|name| service::named(name).unwrap());
+    assert!(Destination::of(openai, openai, &setup).is_ok());
+    assert!(Destination::of(openai, azure, &setup).is_err());
 }

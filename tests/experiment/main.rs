@@ -9,12 +9,17 @@ mod keys;
 mod mock;
 #[path = "../support/planted.rs"]
 mod planted;
+mod proof;
 #[path = "../support/pty.rs"]
 mod pty;
 mod safety;
+mod services;
 mod statistics;
+#[path = "../support/strict.rs"]
+mod strict;
 #[path = "../support/mod.rs"]
 mod support;
+mod validity;
 
 use serde_json::{Value, json};
 

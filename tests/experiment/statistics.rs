@@ -2,7 +2,7 @@
 
 use promptscope::internals::results::Rate;
 
-use crate::planted::Case;
+use crate::planted::{Case, Drift};
 
 const RUNS: usize = 200;
 const ONE_IN_TWENTY: usize = RUNS / 20;
@@ -12,6 +12,7 @@ fn one_cause_among_200_sentences_takes_under_100_samples() {
     let tally = Case {
         causes: 1,
         rates: (0.8, 0.05),
+        drift: Drift::Steady,
     }
     .tally(RUNS);
     assert!(tally.right >= RUNS - ONE_IN_TWENTY, "{}", tally.right);
@@ -23,6 +24,7 @@ fn two_causes_are_both_found() {
     let tally = Case {
         causes: 2,
         rates: (0.8, 0.05),
+        drift: Drift::Steady,
     }
     .tally(RUNS);
     assert!(tally.right >= RUNS - 2 * ONE_IN_TWENTY, "{}", tally.right);
@@ -34,9 +36,26 @@ fn no_cause_is_made_up() {
         let tally = Case {
             causes: 0,
             rates: (rate, rate),
+            drift: Drift::Steady,
         }
         .tally(RUNS);
-        assert!(tally.wrong <= ONE_IN_TWENTY, "{} at {rate}", tally.wrong);
+        assert!(tally.wrong <= 1, "{} at {rate}", tally.wrong);
+    }
+}
+
+#[test]
+fn a_server_that_drifts_gets_no_wrong_sentence_named() {
+    for drift in [Drift::Stops, Drift::Pauses, Drift::Flickers] {
+        for causes in [0, 1] {
+            let rates = (0.9, 0.0);
+            let tally = Case {
+                causes,
+                rates,
+                drift,
+            }
+            .tally(RUNS);
+            assert!(tally.wrong <= 1, "{} with {drift:?}", tally.wrong);
+        }
     }
 }
 

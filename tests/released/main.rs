@@ -1,5 +1,6 @@
 //! What earlier releases stored opens whole. The files are frozen: see `version-1/README.md`.
 
+mod second;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -18,15 +19,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// A copy of the files, with the drafts, history and position where version 1 kept them.
 fn installed() -> Sandbox {
-    let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/version-1");
+    let frozen = frozen("version-1");
     let sandbox = Sandbox::new();
     for name in ["workspace", "trace.jsonl", "trace.jsonl.notes"] {
         copy(&frozen.join(name), &sandbox.path(name));
     }
-    let id = |name: &str| {
-        let path = sandbox.path(name).canonicalize().unwrap();
-        format!("{:016x}", xxh3_64(path.as_os_str().as_encoded_bytes()))
-    };
+    let id = |name: &str| id_of(&sandbox, name);
     let data = folders(&sandbox).data;
     for name in ["drafts", "undo"] {
         copy(
@@ -37,6 +35,17 @@ fn installed() -> Sandbox {
     let position = data.join(format!("positions/{}.json", id("trace.jsonl")));
     copy(&frozen.join("position.json"), &position);
     sandbox
+}
+
+fn frozen(release: &str) -> PathBuf {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
+    tests.join(release)
+}
+
+/// The name under which the data folder knows a path.
+fn id_of(sandbox: &Sandbox, name: &str) -> String {
+    let path = sandbox.path(name).canonicalize().unwrap();
+    format!("{:016x}", xxh3_64(path.as_os_str().as_encoded_bytes()))
 }
 
 fn copy(from: &Path, to: &Path) {

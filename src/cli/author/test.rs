@@ -10,7 +10,7 @@ use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
 use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
 use crate::filter::Filter;
-use crate::results::{Experiment, Rate};
+use crate::results::{Experiment, Rate, no_evidence};
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
 use crate::{Error, Result};
@@ -127,13 +127,18 @@ impl Args {
             let Experiment::Ask(asked) = result.experiment else {
                 continue;
             };
-            let rate = Rate::of_samples(&asked.recorded);
+            // A reply that is no evidence does not meet an expectation.
+            let rate = Rate {
+                of: asked.recorded.len(),
+                ..Rate::of_samples(&asked.recorded)
+            };
             row.reply_untested = false;
             row.passed = rate.hits * 100 >= rate.of * percent;
             if !row.passed {
                 row.failures.push(format!(
                     "{rate} replies match `{filter}`, but {percent}% must"
                 ));
+                row.failures.extend(no_evidence(&asked.recorded));
             }
         }
         Ok(())

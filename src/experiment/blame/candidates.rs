@@ -11,10 +11,10 @@ use super::sentences::{Piece, json_pieces, sentences};
 use crate::experiment::GONE;
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::model::{
-    Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId,
-    parse_json,
+    Fact, Form, MessageAt, Name, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn,
+    TurnId, parse_json,
 };
-use crate::provider::{Edit, Span, spans};
+use crate::provider::{self, Edit, Span, spans};
 use crate::results::Effect;
 
 /// A newest message of at most this many sentences is taken whole as the question.
@@ -50,11 +50,17 @@ enum Action {
     },
 }
 
-/// The description of a tool or, with a pointer, of one of its parameters.
 struct Description {
-    tool: PartAt,
-    pointer: Option<String>,
+    of: Described,
     text: String,
+}
+
+enum Described {
+    Tool(PartAt),
+    /// By its pointer in the tool's schema.
+    Parameter(PartAt, String),
+    /// By its pointer in a setting of the request, such as the schema of the output.
+    Setting(Name, String),
 }
 
 pub struct Candidates {
@@ -76,7 +82,12 @@ impl Candidate {
     }
 
     pub fn source(&self) -> Source {
-        self.leaf.source_at(self.offset)
+        let source = self.leaf.source_at(self.offset);
+        // A long value in a template's hole is not in that template's file.
+        if self.leaf.source_map().is_some() && source.line().is_none() {
+            return Source::NotRecorded;
+        }
+        source
     }
 
     /// The search order. If a behaviour needs two texts, the search names the earlier. So outside
@@ -110,10 +121,14 @@ impl Candidates {
         let mut spans = spans(turn, &sent);
         spans.retain(|span| span.leaf.is_sent());
         for spans in spans.chunk_by(|a, b| a.part == b.part) {
-            if let Some(part) = turn.prompt.part(spans[0].part) {
+            let at = spans[0].part;
+            if let Some(part) = turn.prompt.part(at)
+                && !is_sealed(turn, at, part)
+            {
                 candidates.add_part(part, spans);
             }
         }
+        candidates.add_output_schema();
         candidates.spare_the_question();
         candidates.all.sort_by_key(Candidate::rank);
         let missing = candidates.left_out.iter().enumerate();
@@ -200,11 +215,30 @@ impl Candidates {
                 text: filler.into(),
             }));
         }
-        edits.extend(
-            undescribed
-                .iter()
-                .map(|(index, cuts)| self.descriptions[*index].without(cuts)),
-        );
+        let mut settings: BTreeMap<&Name, Value> = BTreeMap::new();
+        for (index, cuts) in undescribed {
+            let description = &self.descriptions[index];
+            let text = description.without(&cuts);
+            match &description.of {
+                &Described::Tool(tool) => edits.push(Edit::DescribeTool { tool, text }),
+                Described::Parameter(tool, pointer) => edits.push(Edit::DescribeParameter {
+                    tool: *tool,
+                    pointer: pointer.clone(),
+                    text,
+                }),
+                Described::Setting(key, pointer) => {
+                    let recorded = || self.turn.prompt.setting(key).unwrap_or_default();
+                    let setting = settings.entry(key).or_insert_with(recorded);
+                    if let Some(described) = setting.pointer_mut(pointer) {
+                        described["description"] = text.as_str().into();
+                    }
+                }
+            }
+        }
+        edits.extend(settings.into_iter().map(|(key, value)| Edit::SetSetting {
+            path: vec![key.to_string()],
+            value: Some(value),
+        }));
         for (index, texts) in restored {
             edits.extend(self.left_out[index].put_back(&texts.join("\n")));
         }
@@ -245,8 +279,11 @@ impl Candidates {
                 None => spans.iter().for_each(|span| self.add_sentences(span)),
             },
             Form::Definition(tool) => {
-                self.add_description(first, None, &tool.description);
-                self.add_parameters(first, "", &tool.parameters);
+                self.add_description(first.leaf, Described::Tool(first.part), &tool.description);
+                for (pointer, text) in descriptions_in(&tool.parameters, "") {
+                    let of = Described::Parameter(first.part, pointer);
+                    self.add_description(first.leaf, of, text);
+                }
             }
             Form::Media(_) if !part.is_reasoning() && !part.is_result() => {
                 self.add(first.leaf, &part.text, 0, Action::Remove(first.part));
@@ -292,50 +329,33 @@ impl Candidates {
         self.add(span.leaf, &text, offset, action);
     }
 
-    fn add_description(&mut self, span: &Span, pointer: Option<String>, text: &str) {
+    fn add_description(&mut self, leaf: &Arc<Section>, of: Described, text: &str) {
         let description = self.descriptions.len();
         for range in sentences(text) {
             let sentence = &text[range.clone()];
             let spelled = Value::from(sentence.trim()).to_string();
-            let offset = span
-                .leaf
-                .text
-                .find(&spelled[1..spelled.len() - 1])
-                .unwrap_or(0);
-            self.add(
-                span.leaf,
-                sentence,
-                offset,
-                Action::Undescribe { description, range },
-            );
+            let offset = leaf.text.find(&spelled[1..spelled.len() - 1]).unwrap_or(0);
+            let action = Action::Undescribe { description, range };
+            self.add(leaf, sentence, offset, action);
         }
         self.descriptions.push(Description {
-            tool: span.part,
-            pointer,
+            of,
             text: text.to_owned(),
         });
     }
 
-    fn add_parameters(&mut self, span: &Span, pointer: &str, schema: &Value) {
-        let inner: Vec<(String, &Value)> = match schema {
-            Value::Object(fields) => {
-                let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
-                fields
-                    .iter()
-                    .map(|(key, value)| (escaped(key), value))
-                    .collect()
+    /// Every API keeps the output's schema among the settings, where nothing else has descriptions.
+    fn add_output_schema(&mut self) {
+        let leaf = Arc::new(Section {
+            id: "schema".into(),
+            trust: Fact::inferred(Trust::Trusted),
+            ..Section::default()
+        });
+        for (key, setting) in self.turn.clone().prompt.settings.iter() {
+            let setting: Value = setting.parse().unwrap_or_default();
+            for (pointer, text) in descriptions_in(&setting, "") {
+                self.add_description(&leaf, Described::Setting(key.clone(), pointer), text);
             }
-            Value::Array(items) => (0..items.len())
-                .map(|index| index.to_string())
-                .zip(items)
-                .collect(),
-            _ => return,
-        };
-        if let Some(text) = schema["description"].as_str() {
-            self.add_description(span, Some(pointer.to_owned()), text);
-        }
-        for (key, value) in inner {
-            self.add_parameters(span, &format!("{pointer}/{key}"), value);
         }
     }
 
@@ -380,30 +400,43 @@ impl Candidates {
 
 impl Description {
     /// `cuts` are in order.
-    fn without(&self, cuts: &[&Range<usize>]) -> Edit {
+    fn without(&self, cuts: &[&Range<usize>]) -> Text {
         let mut text = self.text.clone();
         for cut in cuts.iter().rev() {
             text.replace_range((*cut).clone(), "");
         }
         // Some APIs refuse an empty description.
-        let text = if text.trim().is_empty() {
-            GONE
-        } else {
-            text.trim()
-        };
-        let tool = self.tool;
-        match self.pointer.clone() {
-            None => Edit::DescribeTool {
-                tool,
-                text: text.into(),
-            },
-            Some(pointer) => Edit::DescribeParameter {
-                tool,
-                pointer,
-                text: text.into(),
-            },
+        match text.trim() {
+            "" => GONE.into(),
+            rest => rest.into(),
         }
     }
+}
+
+fn is_sealed(turn: &Turn, at: PartAt, part: &Part) -> bool {
+    let api = provider::named(turn.prompt.api);
+    let message = turn.prompt.message(at.message);
+    api.zip(message)
+        .is_some_and(|(api, message)| api.is_sealed(message, part))
+}
+
+/// Each description in a schema, with the pointer to what it describes.
+fn descriptions_in<'a>(schema: &'a Value, pointer: &str) -> Vec<(String, &'a str)> {
+    let inner: Vec<(String, &Value)> = match schema {
+        Value::Object(fields) => {
+            let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
+            let each = fields.iter().map(|(key, value)| (escaped(key), value));
+            each.collect()
+        }
+        Value::Array(items) => (0..).map(|at: usize| at.to_string()).zip(items).collect(),
+        _ => Vec::new(),
+    };
+    let own = schema["description"].as_str();
+    let mut all = Vec::from_iter(own.map(|text| (pointer.to_owned(), text)));
+    for (key, value) in inner {
+        all.extend(descriptions_in(value, &format!("{pointer}/{key}")));
+    }
+    all
 }
 
 fn restorations(index: usize, missing: &LeftOut) -> Vec<Candidate> {

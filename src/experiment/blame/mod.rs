@@ -3,23 +3,26 @@
 mod candidates;
 pub mod search;
 mod sentences;
+mod trial;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::request::Request;
 use super::sender::Sender;
 use super::{Quote, Setup, Watcher};
-use crate::analysis::{calls, said};
+use crate::Result;
 use crate::filter::Filter;
 use crate::model::{Trace, Turn};
-use crate::results::{self, Blamed, Cause, Experiment, Rate, Stored};
-use crate::{Error, Result};
-use candidates::{Candidate, Candidates};
-use search::{Found, Sampler, Step, search};
+use crate::results::{self, Blamed, Cause, Example, Experiment, Stored};
+use candidates::Candidate;
+pub use candidates::Candidates;
+use search::{Found, search};
+use trial::Trial;
 
 /// How many places are listed for a sentence that is in several.
 const MOST_PLACES: usize = 10;
+/// How many different replies show what the model did without a cause.
+const MOST_EXAMPLES: usize = 3;
 
 /// An experiment that is ready to run.
 pub struct Blame {
@@ -30,20 +33,10 @@ pub struct Blame {
     pub quote: Quote,
 }
 
-/// Takes the search's samples from the model.
-struct Trial<'a> {
-    blame: &'a Blame,
-    sender: Sender<'a>,
-    /// Why some choices of changes could not be tried.
-    refusals: BTreeSet<String>,
-    /// How many replies used up their tokens before they said or called anything.
-    unfinished: usize,
-}
-
 impl Blame {
     /// Sends nothing. Fails if the turn cannot be sent.
     pub fn plan(trace: &Trace, turn: &Arc<Turn>, when: Filter, setup: Setup) -> Result<Blame> {
-        let recorded = Request::new(turn, &[], &setup)?;
+        let recorded = Request::compared(turn, &[], &setup)?;
         let mut quote = Quote::default();
         quote.is_limit = true;
         quote.add(&recorded, setup.max_calls);
@@ -62,25 +55,14 @@ impl Blame {
             cancel: watcher.cancel,
             on_progress: &mut *watcher.on_progress,
         };
-        let mut trial = Trial {
-            blame: self,
-            sender: Sender::new(&self.setup, watcher)?,
-            refusals: BTreeSet::new(),
-            unfinished: 0,
-        };
+        let mut trial = Trial::new(self, Sender::new(&self.setup, watcher)?);
         let conclusion = search(&self.candidates.rows(), &mut trial)?;
-        let mut notes = self.recorded.notes();
-        notes.extend(
-            trial
-                .refusals
-                .first()
-                .map(|why| format!("Some changes were not tried: {why}")),
-        );
-        if trial.unfinished > 0 {
-            notes.push(format!(
-                "Replies that reached the request's token limit before any answer, and so count as unchanged: {}.",
-                trial.unfinished
-            ));
+        let mut notes = trial.notes();
+        if conclusion.has_drifted {
+            trial.sender.forget_replies()?;
+            notes.push(
+                "It recurred at first, but not in later samples of the same request: the server's behaviour has shifted. The replies of this run were discarded.".into(),
+            );
         }
         let changes = conclusion.found.iter().map(|found| found.change);
         let mut named = changes.flat_map(|change| self.candidates.copies(change));
@@ -100,7 +82,7 @@ impl Blame {
                 causes: conclusion
                     .found
                     .iter()
-                    .flat_map(|found| self.causes(found))
+                    .flat_map(|found| self.causes(found, &trial))
                     .collect(),
             }),
         };
@@ -108,7 +90,9 @@ impl Blame {
         Ok(result)
     }
 
-    fn causes(&self, found: &Found) -> Vec<Cause> {
+    fn causes(&self, found: &Found, trial: &Trial) -> Vec<Cause> {
+        let mut instead = Example::of(trial.instead.get(&found.among).into_iter().flatten());
+        instead.truncate(MOST_EXAMPLES);
         let copies = self.candidates.copies(found.change);
         let places = copies.len();
         let cause = |candidate: &Candidate| Cause {
@@ -121,6 +105,9 @@ impl Blame {
             effect: candidate.effect(),
             alone: found.alone,
             together: found.together,
+            control: Some(found.control),
+            instead: instead.clone(),
+            stops_task: found.stops_task,
         };
         let mut causes = Vec::new();
         for candidate in copies.take(MOST_PLACES) {
@@ -134,34 +121,5 @@ impl Blame {
             }));
         }
         causes
-    }
-}
-
-impl Sampler for Trial<'_> {
-    fn sample(&mut self, changes: &[usize], count: usize, step: Step) -> Result<Rate> {
-        let blame = self.blame;
-        self.sender.progress.step = match step {
-            Step::Reproducing => "checking that it recurs".to_owned(),
-            Step::Narrowing => format!("searching {} sentences", blame.candidates.count()),
-            Step::Confirming => "confirming".to_owned(),
-        };
-        let edits = blame.candidates.edits(changes);
-        let replies = Request::new(&blame.recorded.turn, &edits, &blame.setup)
-            .and_then(|request| self.sender.replies(&[Arc::new(request)], count));
-        if let Err(Error::Unsendable(why)) = &replies {
-            self.refusals.insert(why.clone());
-        }
-        let mut hits = 0;
-        for reply in replies?.iter().flatten() {
-            let is_empty = said(reply).trim().is_empty() && calls(reply).next().is_none();
-            if blame.when.holds(reply) {
-                hits += 1;
-            } else if is_empty && blame.recorded.ran_out_of_tokens(reply) {
-                self.unfinished += 1;
-                // It does not show that the change stopped the behaviour.
-                hits += usize::from(!changes.is_empty());
-            }
-        }
-        Ok(Rate { hits, of: count })
     }
 }

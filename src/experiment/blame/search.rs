@@ -6,8 +6,12 @@
 //!
 //! One sample can mislead, so the halving never discards a half. It keeps a probability for each
 //! change, and always cuts where half of the probability lies on each side.
+//!
+//! None of that is proof, since the server may have shifted meanwhile. A cause is named only after
+//! new samples, taken in turns with and without it, differ by more than chance. A sample that shows
+//! nothing always counts against the claim.
 
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 use crate::results::{Rate, Verdict};
 use crate::{Error, Result};
@@ -30,7 +34,7 @@ const MOST_ATTEMPTS: usize = 2;
 const BLOCKS: usize = 4;
 /// The sizes at which a confirmation is judged, and how seldom chance may pass it at each.
 const CONFIRMATIONS: [usize; 4] = [10, 16, 24, 32];
-const CONFIRMED: f64 = 0.01;
+const CONFIRMED: f64 = 0.004;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Step {
@@ -39,32 +43,54 @@ pub enum Step {
     Confirming,
 }
 
+/// What the samples of one variant showed.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Seen {
+    /// Among those that are evidence.
+    pub rate: Rate,
+    /// Those that are none, such as refusals.
+    pub unclear: usize,
+    /// Misses in which the task was not done at all.
+    pub abandoned: usize,
+}
+
 pub trait Sampler {
-    /// Takes `count` new samples with these ascending changes made. Fails with [`Error::Unsendable`]
-    /// if they cannot be made together, and with [`Error::OutOfCalls`] at the limit.
-    fn sample(&mut self, changes: &[usize], count: usize, step: Step) -> Result<Rate>;
+    /// Takes `count` new samples of each variant, in turns. A variant is a list of ascending changes.
+    /// Fails with [`Error::Unsendable`] if some cannot be made together, and with
+    /// [`Error::OutOfCalls`] at the limit.
+    fn sample(&mut self, variants: &[Vec<usize>], count: usize, step: Step) -> Result<Vec<Seen>>;
 }
 
 #[derive(Debug, Clone)]
 pub struct Conclusion {
     pub verdict: Verdict,
+    /// The newest samples of the unchanged turn.
     pub baseline: Rate,
+    /// The behaviour recurred at first, and then no longer did.
+    pub has_drifted: bool,
     pub found: Vec<Found>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Found {
     pub change: usize,
+    /// All the changes that it was confirmed with, itself included.
+    pub among: Vec<usize>,
+    /// The unchanged turn, sampled in turns with these.
+    pub control: Rate,
     pub alone: Rate,
     /// The rate with all the needed changes made, if this one is not enough alone.
     pub together: Option<Rate>,
+    /// It stops the behaviour only by stopping the task.
+    pub stops_task: bool,
 }
 
 /// Each of the `rows` is searched by itself.
 pub fn search(rows: &[Range<usize>], sampler: &mut dyn Sampler) -> Result<Conclusion> {
     let mut search = Search {
         sampler,
-        baseline: Rate::default(),
+        baseline: Seen::default(),
+        has_drifted: false,
         found: Vec::new(),
     };
     let verdict = match search.run(rows) {
@@ -72,16 +98,44 @@ pub fn search(rows: &[Range<usize>], sampler: &mut dyn Sampler) -> Result<Conclu
         Err(Error::OutOfCalls { .. }) => Verdict::OutOfCalls,
         ended => ended?,
     };
+    search.found.sort_by_key(|found| found.stops_task);
+    let control = search.found.first().map(|found| found.control);
     Ok(Conclusion {
         verdict,
-        baseline: search.baseline,
+        baseline: control.unwrap_or(search.baseline.rate),
+        has_drifted: search.has_drifted,
         found: search.found,
     })
 }
 
+impl Seen {
+    /// As if every unclear sample had shown the behaviour.
+    fn at_most(self) -> Rate {
+        self.rate.with_unclear(self.unclear, true)
+    }
+
+    /// As if none had.
+    fn at_least(self) -> Rate {
+        self.rate.with_unclear(self.unclear, false)
+    }
+
+    fn is_surely_below(self, other: Seen) -> bool {
+        self.at_most().chance_below(other.at_least()) <= CONFIRMED
+    }
+}
+
+impl AddAssign for Seen {
+    fn add_assign(&mut self, more: Seen) {
+        self.rate += more.rate;
+        self.unclear += more.unclear;
+        self.abandoned += more.abandoned;
+    }
+}
+
 struct Search<'a> {
     sampler: &'a mut dyn Sampler,
-    baseline: Rate,
+    baseline: Seen,
+    has_drifted: bool,
     found: Vec<Found>,
 }
 
@@ -92,32 +146,41 @@ impl Search<'_> {
             return Ok(Verdict::NotReproduced);
         }
         for row in rows.iter().filter(|row| !row.is_empty()) {
-            if self.search_row(row.clone())? || row.len() == 1 {
-                continue;
+            let has_cause = self.search_row(row.clone())?;
+            if !has_cause && row.len() > 1 {
+                self.search_blocks(row.clone())?;
             }
-            // Changing the whole row can cause the behaviour too, as when a reply omits a fact
-            // because all the context is gone. So smaller blocks are tried as well.
-            let size = row.len().div_ceil(BLOCKS);
-            for start in row.clone().step_by(size) {
-                if !self.found.is_empty() || self.search_row(start..row.end.min(start + size))? {
-                    break;
-                }
+            if self.has_drifted {
+                return Ok(Verdict::NotReproduced);
             }
         }
         Ok(Verdict::None)
     }
 
     fn recurs(&mut self) -> Result<bool> {
-        while self.baseline.of < BASELINE.end {
-            self.baseline += self.sampler.sample(&[], BASELINE_STEP, Step::Reproducing)?;
-            if self.baseline.of >= BASELINE.start && self.baseline.hits >= ENOUGH_HITS {
+        loop {
+            let Rate { hits, of } = self.baseline.at_least();
+            if of >= BASELINE.start && hits >= ENOUGH_HITS {
                 return Ok(true);
             }
-            if self.baseline.of > BASELINE.start && self.baseline.hits == 0 {
+            if of >= BASELINE.end || (of > BASELINE.start && hits == 0) {
+                return Ok(false);
+            }
+            let seen = (self.sampler).sample(&[Vec::new()], BASELINE_STEP, Step::Reproducing)?;
+            self.baseline += seen[0];
+        }
+    }
+
+    /// Changing a whole row can cause the behaviour too, as when a reply omits a fact because all the
+    /// context is gone. So smaller blocks are tried as well.
+    fn search_blocks(&mut self, row: Range<usize>) -> Result<()> {
+        let size = row.len().div_ceil(BLOCKS);
+        for start in row.clone().step_by(size) {
+            if !self.found.is_empty() || self.search_row(start..row.end.min(start + size))? {
                 break;
             }
         }
-        Ok(false)
+        Ok(())
     }
 
     /// Whether changing all of the row stops the behaviour. What is confirmed goes to `found`.
@@ -126,11 +189,22 @@ impl Search<'_> {
             return Ok(false);
         };
         for _ in 0..MOST_ATTEMPTS {
-            if let Some(changes) = self.narrow(row.clone(), stopped)?
-                && self.confirm(&changes)?
-            {
+            let Some(changes) = self.narrow(row.clone(), stopped)? else {
+                continue;
+            };
+            let found = self.confirm(&changes)?;
+            if self.has_drifted {
                 break;
             }
+            let Some(last) = found.last() else { continue };
+            // A change that only stops the task is no fix, so the rest of the row may hold one.
+            let rest = last.change + 1..row.end;
+            let goes_on = last.stops_task && !rest.is_empty();
+            self.found.extend(found);
+            if goes_on && self.found.len() < MOST_CAUSES {
+                self.search_row(rest)?;
+            }
+            break;
         }
         Ok(true)
     }
@@ -154,8 +228,7 @@ impl Search<'_> {
     fn fewest(&mut self, mut needed: Vec<usize>) -> Result<Vec<usize>> {
         // The first is needed, since the others did not stop the behaviour without it.
         for index in (1..needed.len()).rev() {
-            let mut others = needed.clone();
-            others.remove(index);
+            let others = without(&needed, needed[index]);
             if self.stopped_by(&others)?.is_some() {
                 needed = others;
             }
@@ -165,7 +238,7 @@ impl Search<'_> {
 
     /// The last change of the shortest start of `row` that, with `needed`, stops the behaviour.
     fn halve(&mut self, row: Range<usize>, needed: &[usize], stopped: Rate) -> Result<usize> {
-        let high = self.baseline.estimate();
+        let high = self.baseline.at_most().estimate();
         let low = stopped.estimate().min(high * STOPPED_SHARE);
         let mut chances = vec![1.0 / row.len() as f64; row.len()];
         for _ in (0..LONGEST_HALVING).step_by(STEP) {
@@ -173,11 +246,7 @@ impl Search<'_> {
                 break;
             }
             let cut = middle(&chances);
-            let rate = self.sample(
-                &with(row.start..row.start + cut, needed),
-                STEP,
-                Step::Narrowing,
-            )?;
+            let rate = self.probe(with(row.start..row.start + cut, needed))?;
             let (before, after) = chances.split_at_mut(cut);
             for chance in before {
                 *chance *= likelihood(rate, low);
@@ -193,10 +262,10 @@ impl Search<'_> {
 
     /// The rate with these changes, if they stop the behaviour. This is Wald's sequential test.
     fn stopped_by(&mut self, changes: &[usize]) -> Result<Option<Rate>> {
-        let high = self.baseline.estimate();
+        let high = self.baseline.at_most().estimate();
         let mut rate = Rate::default();
         loop {
-            rate += self.sample(changes, STEP, Step::Narrowing)?;
+            rate += self.probe(changes.to_vec())?;
             let odds = likelihood(rate, high * STOPPED_SHARE) / likelihood(rate, high);
             let is_decided = !(1.0 / DECISIVE_ODDS..DECISIVE_ODDS).contains(&odds);
             if is_decided || rate.of >= LONGEST_TEST {
@@ -205,66 +274,70 @@ impl Search<'_> {
         }
     }
 
-    /// Tests the changes on new samples, since those that picked them are biased in their favour.
-    fn confirm(&mut self, changes: &[usize]) -> Result<bool> {
-        let mut rate = Rate::default();
+    /// A few samples. Changes that cannot be sent count as not stopping the behaviour.
+    fn probe(&mut self, changes: Vec<usize>) -> Result<Rate> {
+        match self.sampler.sample(&[changes], STEP, Step::Narrowing) {
+            Err(Error::Unsendable(_)) => Ok(Rate::default().with_unclear(STEP, true)),
+            sampled => Ok(sampled?[0].at_most()),
+        }
+    }
+
+    /// The causes, if the behaviour stops with all these changes, and is there with any one undone
+    /// and with all undone. The samples that picked the changes are biased, so these are new.
+    fn confirm(&mut self, changes: &[usize]) -> Result<Vec<Found>> {
+        let mut rivals = vec![Vec::new()];
+        rivals.extend(changes.iter().map(|one| without(changes, *one)));
+        let mut variants = [rivals.clone(), vec![changes.to_vec()]].concat();
+        variants.extend(changes.iter().map(|one| vec![*one]));
+        variants.sort();
+        variants.dedup();
+        let place = |variant: &[usize]| variants.partition_point(|other| &other[..] < variant);
+        let mut seen = vec![Seen::default(); variants.len()];
+        let mut taken = 0;
         for size in CONFIRMATIONS {
-            rate += self.sample(changes, size - rate.of, Step::Confirming)?;
-            if self.baseline.of < size {
-                self.baseline +=
-                    self.sampler
-                        .sample(&[], size - self.baseline.of, Step::Confirming)?;
+            let new = match (self.sampler).sample(&variants, size - taken, Step::Confirming) {
+                Err(Error::Unsendable(_)) => break,
+                sampled => sampled?,
+            };
+            taken = size;
+            seen.iter_mut().zip(new).for_each(|(all, new)| *all += new);
+            let of = |variant: &[usize]| seen[place(variant)];
+            let changed = of(changes);
+            if (rivals.iter()).all(|rival| changed.is_surely_below(of(rival))) {
+                let found = |&change: &usize| Found {
+                    change,
+                    among: changes.to_vec(),
+                    control: of(&[]).rate,
+                    alone: of(&[change]).rate,
+                    together: (changes.len() > 1).then_some(changed.rate),
+                    stops_task: changed.abandoned * 2 > changed.rate.misses(),
+                };
+                return Ok(changes.iter().map(found).collect());
             }
-            if rate.estimate() >= self.baseline.estimate() {
+            let is_hopeless = |rival: &Vec<_>| changed.at_most().hits >= of(rival).rate.hits;
+            if rivals.iter().any(is_hopeless) {
                 break;
             }
-            if rate.chance_below(self.baseline) <= CONFIRMED {
-                self.report(changes, rate)?;
-                return Ok(true);
-            }
         }
-        Ok(false)
-    }
-
-    fn report(&mut self, changes: &[usize], rate: Rate) -> Result<()> {
-        let mut found = Vec::new();
-        for &change in changes {
-            let mut one = Found {
-                change,
-                alone: rate,
-                together: None,
-            };
-            if changes.len() > 1 {
-                one.together = Some(rate);
-                one.alone = match self
-                    .sampler
-                    .sample(&[change], CONFIRMATIONS[0], Step::Confirming)
-                {
-                    Err(Error::Unsendable(_) | Error::OutOfCalls { .. }) => Rate::default(),
-                    sampled => sampled?,
-                };
-            }
-            found.push(one);
+        let control = seen[place(&[])];
+        if control.at_least().chance_below(self.baseline.at_least()) <= CONFIRMED
+            || (taken > 0 && control.rate.hits == 0)
+        {
+            self.has_drifted = true;
+            self.baseline = control;
         }
-        self.found.extend(found);
-        Ok(())
-    }
-
-    /// Changes that cannot be sent count as not stopping the behaviour.
-    fn sample(&mut self, changes: &[usize], count: usize, step: Step) -> Result<Rate> {
-        match self.sampler.sample(changes, count, step) {
-            Err(Error::Unsendable(_)) => Ok(Rate {
-                hits: count,
-                of: count,
-            }),
-            sampled => sampled,
-        }
+        Ok(Vec::new())
     }
 }
 
 /// A start of a row, and the later changes that are made anyway.
 fn with(start: Range<usize>, needed: &[usize]) -> Vec<usize> {
     start.chain(needed.iter().copied()).collect()
+}
+
+fn without(changes: &[usize], undone: usize) -> Vec<usize> {
+    let others = changes.iter().filter(|change| **change != undone);
+    others.copied().collect()
 }
 
 fn likelihood(rate: Rate, chance: f64) -> f64 {

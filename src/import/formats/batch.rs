@@ -2,7 +2,7 @@
 
 use super::body::{NO_REQUEST, set_request};
 use super::{Container, Fit, Record, Rejection};
-use crate::import::call::{Call, path_of};
+use crate::import::call::Call;
 use crate::model::Json;
 use crate::provider::{self, mentions};
 
@@ -32,10 +32,12 @@ impl Container for Batch {
             .or_else(|| Some(Json::from_value(&json.field("params")?)));
         let mut call = Call {
             line,
-            path: json.field::<String>("url").map(|url| path_of(&url)),
             thread: json.field("custom_id"),
             ..Call::default()
         };
+        if let Some(url) = json.field::<String>("url") {
+            call.set_url(&url, []);
+        }
         if request.is_some_and(|request| set_request(&mut call, request)) {
             calls.push(call);
         } else if provider::looks_like_call(call.path.as_deref(), None) {

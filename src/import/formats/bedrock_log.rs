@@ -59,6 +59,7 @@ impl Container for BedrockLog {
             error: json.take("errorCode").and_then(|code| code.parse().ok()),
             ..Call::default()
         };
+        call.set_service(None, Some("bedrock"));
         if let Some(response) = output.get_mut("outputBodyJson").map(Value::take) {
             HomeGrown::set_response(&mut call, response);
         }

@@ -116,3 +116,12 @@ pub fn set_request(call: &mut Call, body: Json) -> bool {
     call.request = Some(body);
     true
 }
+
+/// The headers in an object whose values are strings, or lists of them.
+pub fn headers_in(object: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let fields = object.as_object().into_iter().flatten();
+    fields.flat_map(|(name, value)| {
+        let values = provider::items(value).iter().chain([value]);
+        values.filter_map(|value| Some((name.as_str(), value.as_str()?)))
+    })
+}

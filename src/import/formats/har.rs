@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Container, Record, Rejection, body, metadata};
-use crate::import::call::{Call, path_of};
+use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Time, parse_json};
 use crate::provider::{items, mentions};
@@ -69,13 +69,18 @@ impl Har {
         let http_status = body::status(&response["status"]);
         let mut call = Call {
             line,
-            path: request["url"].as_str().map(path_of),
             response: bytes_of(&response["content"]).and_then(body::response),
             http_status,
             error: (http_status == Some(0)).then(|| "no response was received".into()),
             time: Time::from_json(&entry["startedDateTime"]),
             ..Call::default()
         };
+        if let Some(url) = request["url"].as_str() {
+            let headers = crate::provider::items(&request["headers"]).iter();
+            let named =
+                headers.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));
+            call.set_url(url, named);
+        }
         let milliseconds = entry["time"].as_f64();
         call.exchange.duration =
             milliseconds.and_then(|count| Duration::try_from_secs_f64(count / 1e3).ok());

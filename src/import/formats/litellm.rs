@@ -61,6 +61,9 @@ impl Container for LiteLlm {
             request: Some(self.request(&mut json, &kind)?),
             ..Call::default()
         };
+        let base: String = json.field("api_base").unwrap_or_default();
+        let label: Option<String> = json.field("custom_llm_provider");
+        call.set_service(crate::provider::parts_of_url(&base).0, label.as_deref());
         let mut time = |key: &str| Time::from_json(&json.take(key)?.parse().ok()?);
         call.time = time("startTime");
         let end = time("endTime");

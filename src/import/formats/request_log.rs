@@ -1,11 +1,11 @@
 //! One call a record: a bare request body, or `{request, response}` with the bodies inline or under
-//! `body`, as claude-trace and most proxies write it. Headers are never taken from the record.
+//! `body`, as claude-trace and most proxies write it. Only version and beta headers are kept.
 
 use serde_json::Value;
 
 use super::home_grown::HomeGrown;
 use super::{Container, Fit, Record, Rejection, body};
-use crate::import::call::{Call, path_of};
+use crate::import::call::Call;
 use crate::model::Json;
 use crate::provider;
 
@@ -82,7 +82,10 @@ impl RequestLog {
         let url = ["url", "path"]
             .iter()
             .find_map(|key| request.field::<String>(key));
-        call.path = url.or_else(|| record.field("url")).map(|url| path_of(&url));
+        if let Some(url) = url.or_else(|| record.field("url")) {
+            let headers = request.field("headers").unwrap_or_default();
+            call.set_url(&url, body::headers_in(&headers));
+        }
         let (body, mut around) = match request.take("body") {
             Some(body) => (body, request),
             None => {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::request_log::RequestLog;
 use super::{Container, Fit, Record, Rejection};
 use crate::import::call::{Call, Half, id_of};
-use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, Text, Trust};
+use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, SentTo, Text, Trust};
 use crate::provider::{self, mentions};
 
 /// The fields that a request log has too. A field in neither of these lists is metadata.
@@ -27,8 +27,9 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 10] = [
+const OWN_FIELDS: [&str; 11] = [
     "promptscope",
+    "sent_to",
     "metadata",
     "rebuilt",
     "from_text",
@@ -127,6 +128,11 @@ fn restore(line: &Json, call: &mut Call) {
     call.api = line
         .field::<String>("api")
         .and_then(|name| provider::named(&name));
+    if let Some(SentTo { service, headers }) = line.field("sent_to") {
+        let headers = headers.iter().map(|(name, value)| (&**name, &**value));
+        let headers = provider::kept_headers(headers);
+        call.exchange.sent_to = SentTo { service, headers };
+    }
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
     call.exchange.matched = line.field("matched").unwrap_or_default();

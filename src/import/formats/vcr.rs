@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::{Container, Record, Rejection, body};
-use crate::import::call::{Call, path_of};
+use crate::import::call::Call;
 use crate::import::read::{Parser, is_cassette};
 use crate::model::Json;
 use crate::provider::{items, mentions};
@@ -57,16 +57,15 @@ impl Vcr {
             &response["status_code"],
             &response["code"],
         ];
-        let call = Call {
+        let mut call = Call {
             line,
-            path: request["uri"]
-                .as_str()
-                .or(request["url"].as_str())
-                .map(path_of),
             response: body_in(response).and_then(body::response),
             http_status: statuses.into_iter().find_map(body::status),
             ..Call::default()
         };
+        if let Some(url) = request["uri"].as_str().or(request["url"].as_str()) {
+            call.set_url(url, body::headers_in(&request["headers"]));
+        }
         body::with_request(call, body_in(request), &mut self.parser)
     }
 }

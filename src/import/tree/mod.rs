@@ -66,6 +66,7 @@ impl Builder {
             answer,
             error,
         } = taken;
+        let ending = answer.ending();
         read_ids(&mut call);
         self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();
@@ -116,7 +117,13 @@ impl Builder {
             said.raw = Text::new(body.to_string());
         }
         shared.share_texts(&mut said);
-        let mut reply = response::reply(&said, answer.stop, answer.other_choices, error.as_deref());
+        let mut reply = response::reply(
+            &said,
+            answer.stop,
+            ending,
+            answer.other_choices,
+            error.as_deref(),
+        );
         if let Some(reply) = &mut reply {
             shared.share_names(&mut reply.section);
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::infer;
 use crate::import::call::Call;
-use crate::model::{Message, Name, Part, Reply, Role, SectionId};
+use crate::model::{Ending, Message, Name, Part, Reply, Role, SectionId};
 use crate::provider::{self, Answer, Api, Choice};
 
 #[derive(Default)]
@@ -81,6 +81,7 @@ impl Response {
 pub fn reply(
     answer: &Message,
     stop: Option<Name>,
+    ending: Ending,
     others: Vec<Choice>,
     error: Option<&str>,
 ) -> Option<Reply> {
@@ -111,6 +112,7 @@ pub fn reply(
     Some(Reply {
         section,
         raw: answer.raw.clone(),
+        ending,
     })
 }
 

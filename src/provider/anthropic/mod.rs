@@ -2,6 +2,7 @@
 
 mod cleared;
 mod refusals;
+mod sending;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,15 +18,26 @@ use super::parts::{
 };
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
-use super::sending::{Endpoint, Outgoing};
+use super::sending::Endpoint;
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, role, sum};
+use super::wire::Wire;
 use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
 use crate::model::{
     Area, CallLink, Effect, Form, Injected, Json, Message, Part, Prompt, Role, Trust, Usage,
 };
 
 pub struct Anthropic;
+
+const WIRE: Wire = Wire {
+    calls: &["/v1/messages", ":rawPredict", ":streamRawPredict"],
+    common_calls: &[],
+    other_jobs: &["/count_tokens", "/count-tokens:rawPredict"],
+    headers: &["anthropic-version", "anthropic-beta"],
+    last_event: r#""message_stop""#,
+    cut: "max_tokens model_context_window_exceeded pause_turn server_timeout compaction",
+    withheld: "refusal schema_enforcement_failed",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
@@ -39,39 +51,6 @@ const GRAMMAR: Grammar = Grammar {
     calls_need_tools: false,
 };
 
-const ENDPOINT: Endpoint = Endpoint {
-    provider: "anthropic",
-    version: "/v1",
-    key_variables: &["ANTHROPIC_API_KEY"],
-    key_header: ("x-api-key", ""),
-    history_fields: &[],
-    prepare,
-};
-
-fn prepare(request: &mut Outgoing) {
-    request.path = "/messages".into();
-    request
-        .headers
-        .push(("anthropic-version", "2023-06-01".into()));
-    // The SDKs take these as an argument, and the API as a header.
-    if let Some(Value::Array(betas)) = request.body.shift_remove("betas") {
-        let names: Vec<&str> = betas.iter().filter_map(Value::as_str).collect();
-        request.headers.push(("anthropic-beta", names.join(",")));
-    }
-    request.keep_tools(|tool| {
-        let kind = tool["type"].as_str().unwrap_or("custom");
-        let callers = [
-            "custom",
-            "bash_2",
-            "text_editor_2",
-            "computer_2",
-            "memory_2",
-        ];
-        callers.iter().any(|start| kind.starts_with(start))
-    });
-    request.take_out(&["mcp_servers", "container"]);
-}
-
 /// The setting that puts a cache marker after the last block.
 pub const AUTOMATIC_MARKER: &str = "cache_control";
 
@@ -82,6 +61,8 @@ pub const CACHE: CacheRules = CacheRules {
         ("claude-fable", 512),
         ("claude-mythos", 512),
         ("claude-opus-5", 512),
+        ("claude-sonnet-5-5", 512),
+        ("claude-haiku-5-5", 512),
         ("claude-opus-4-7", 2048),
         ("claude-3-haiku", 2048),
         ("claude-3-5-haiku", 2048),
@@ -147,7 +128,11 @@ impl Api for Anthropic {
     }
 
     fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&ENDPOINT)
+        Some(&sending::ENDPOINT)
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {
@@ -290,6 +275,12 @@ impl Api for Anthropic {
 
     fn runs_calls_of(&self, message: &Message) -> bool {
         rules::has_word(message, &["server_tool_use", "mcp_tool_use"])
+    }
+
+    fn is_sealed(&self, message: &Message, part: &Part) -> bool {
+        let origin = part.injected.as_ref();
+        origin.is_some_and(|origin| &*origin.label == "compaction")
+            && rules::has_word(message, &["signature"])
     }
 
     fn grammar(&self) -> &'static Grammar {

@@ -17,7 +17,7 @@ pub fn violations(request: &Submitted) -> Vec<Violation> {
         rules::late_result(prompt),
         repeated_call_id(prompt),
         prefill_ends_in_space(prompt),
-        lost_thinking(request),
+        unbound_thinking(request).or_else(|| lost_thinking(request)),
     ];
     all.into_iter().flatten().collect()
 }
@@ -42,6 +42,20 @@ fn prefill_ends_in_space(prompt: &Prompt) -> Option<Violation> {
         rules::in_history(prompt.messages.len() - 1, message.parts.len() - 1),
         "the last message is the model's and ends in white space",
         "trim its end",
+    ))
+}
+
+/// A thinking block is bound to the system prompt, the tools and the messages before it.
+fn unbound_thinking(request: &Submitted) -> Option<Violation> {
+    if !request.was_refused_for("thinking") || !request.was_refused_for("signature") {
+        return None;
+    }
+    let mut parts = request.prompt.parts();
+    let (at, _) = parts.find(|(_, part)| part.is_reasoning())?;
+    Some(Violation::new(
+        at,
+        "a thinking block was altered, or is sent back after the prompt before it has changed",
+        "leave the block and what precedes it as they were, or leave the thinking out",
     ))
 }
 

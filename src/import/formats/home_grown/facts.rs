@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fields::{Field, Fields};
 use super::identity::{self, Identity};
 use super::names::{self, Names};
-use crate::import::call::{Call, Ids, id_of, path_of};
+use crate::import::call::{Call, Ids, id_of};
 use crate::import::formats::{body, metadata};
 use crate::import::read::Parser;
 use crate::model::{Name, Store, Time, Usage};
@@ -166,8 +166,7 @@ fn take_usage(call: &mut Call, fields: &mut Fields) {
 }
 
 fn take_transport(call: &mut Call, fields: &mut Fields) {
-    let path = take_path(fields);
-    call.path = call.path.take().or(path);
+    take_url(call, fields);
     if call.http_status.is_none() {
         let is_http = |status: &u64| (100..600).contains(status);
         call.http_status = fields.take(names::STATUS, |field| {
@@ -181,11 +180,12 @@ fn take_transport(call: &mut Call, fields: &mut Fields) {
     });
 }
 
-pub fn take_path(fields: &mut Fields) -> Option<String> {
+pub fn take_url(call: &mut Call, fields: &mut Fields) {
     let is_address = |text: &String| text.starts_with('/') || text.starts_with("http");
-    fields
-        .take(names::URL, |field| field.text().filter(is_address))
-        .map(|url| path_of(&url))
+    let url = fields.take(names::URL, |field| field.text().filter(is_address));
+    if let (Some(url), None) = (url, &call.path) {
+        call.set_url(&url, []);
+    }
 }
 
 /// Whether the response, or an event of it, has any of these fields.

@@ -168,8 +168,7 @@ fn take_ollama_generate(call: &mut Call, fields: &mut Fields, reply: Option<&Val
             .named(&["model", "options", "keepalive"])
             .map(|field| (Name::from(&*field.name), field.value.clone())),
     );
-    let path = facts::take_path(fields);
-    call.path = call.path.take().or(path);
+    facts::take_url(call, fields);
     if !provider::is_ollama_generate(call.path.as_deref(), &Json::Object(probe), reply) {
         return false;
     }

@@ -244,7 +244,7 @@ impl Report {
             .map(|text| (text, unattributed()));
         gaps.tools |= calls_a_tool && !request.body.has("tools");
         let usage = span.attributes.usage();
-        Call {
+        let mut call = Call {
             line: span.line,
             api: request.api,
             gaps,
@@ -270,7 +270,11 @@ impl Report {
             injected: injected.collect(),
             rebuilt: true,
             ..Call::default()
-        }
+        };
+        let labels = ["gen_ai.provider.name", "llm.provider", "ai.model.provider"];
+        let host = span.attributes.text(&["server.address"]);
+        call.set_service(host, span.attributes.text(&labels));
+        call
     }
 }
 

@@ -4,19 +4,30 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
-use super::node::Node;
-use super::parts::{
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
+use crate::provider::api::Grammar;
+use crate::provider::node::Node;
+use crate::provider::parts::{
     added, answering, content, data, definition, formerly_unknown, string, text, tool_call,
     tool_result, unknown,
 };
-use super::recognise::mentions;
-use super::stream::{append, arguments, overlay};
-use super::values::{count, error_message, items, name, role};
-use super::{Answer, Api, Continuation, Field, Sign, media};
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
+use crate::provider::recognise::mentions;
+use crate::provider::stream::{append, arguments, overlay};
+use crate::provider::values::{count, error_message, items, name, role};
+use crate::provider::wire::Wire;
+use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
 pub struct GeminiInteractions;
+
+const WIRE: Wire = Wire {
+    calls: &["/interactions"],
+    common_calls: &[],
+    other_jobs: &[],
+    headers: &[],
+    last_event: r#""interaction\.completed?""#,
+    cut: "incomplete",
+    withheld: "",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
@@ -60,6 +71,10 @@ impl Api for GeminiInteractions {
             }
             Sign::Message(_) | Sign::Model(_) => false,
         }
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {

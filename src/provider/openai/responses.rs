@@ -4,22 +4,33 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
-use super::node::Node;
-use super::parts::{
-    RESULT_FIELDS, added, answering, content, data, definition, formerly_unknown, marked, string,
-    text, tool_call, tool_result, unknown,
-};
-use super::rules::{self, Submitted, Violation};
-use super::sending::{Endpoint, Outgoing, retain_tools};
-use super::stream::{append, overlay};
-use super::values::{count, items, name, role};
-use super::{Answer, Api, Continuation, Field, Sign, media};
 use crate::model::{
     CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, Time, Trust, Usage,
 };
+use crate::provider::api::Grammar;
+use crate::provider::node::Node;
+use crate::provider::parts::{
+    RESULT_FIELDS, added, answering, content, data, definition, formerly_unknown, marked, string,
+    text, tool_call, tool_result, unknown,
+};
+use crate::provider::rules::{self, Submitted, Violation};
+use crate::provider::sending::Endpoint;
+use crate::provider::stream::{append, overlay};
+use crate::provider::values::{count, items, name, role};
+use crate::provider::wire::Wire;
+use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
 pub struct OpenAiResponses;
+
+const WIRE: Wire = Wire {
+    calls: &["/responses", "/responses/compact"],
+    common_calls: &[],
+    other_jobs: &["/input_tokens"],
+    headers: &[],
+    last_event: r#""response\.(completed|incomplete|failed)""#,
+    cut: "max_output_tokens max_messages incomplete cancelled",
+    withheld: "",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
@@ -41,50 +52,6 @@ const GRAMMAR: Grammar = Grammar {
     calls_need_tools: false,
 };
 
-const ENDPOINT: Endpoint = Endpoint {
-    history_fields: &["conversation", "previous_response_id"],
-    prepare,
-    ..super::openai_chat::ENDPOINT
-};
-
-fn prepare(request: &mut Outgoing) {
-    request.path = "/responses".into();
-    request.keep_tools(is_callers_tool);
-    if let Some(Value::Array(items)) = request.body.get_mut("input") {
-        for item in items {
-            if item.is_string() {
-                *item = json!({"role": "user", "content": item.take()});
-            }
-            if let Some(tools) = item.get_mut("tools")
-                && tools[0]["type"].is_string()
-            {
-                request
-                    .taken_out
-                    .extend(retain_tools(tools, is_callers_tool));
-            }
-        }
-    }
-    request.take_out(ENDPOINT.history_fields);
-    request.take_out(&["store", "background", "seed"]);
-    // This API stores a response unless it is told not to.
-    request.body.insert("store".into(), false.into());
-}
-
-fn is_callers_tool(tool: &Value) -> bool {
-    match tool["type"].as_str().unwrap_or("function") {
-        "function"
-        | "custom"
-        | "namespace"
-        | "local_shell"
-        | "apply_patch"
-        | "computer"
-        | "computer_use_preview" => true,
-        "shell" => tool["environment"]["type"] == "local",
-        "tool_search" => tool["execution"] == "client",
-        _ => false,
-    }
-}
-
 impl Api for OpenAiResponses {
     fn name(&self) -> &'static str {
         "openai-responses"
@@ -103,7 +70,11 @@ impl Api for OpenAiResponses {
     }
 
     fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&ENDPOINT)
+        Some(&super::sending::RESPONSES)
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {
@@ -257,6 +228,9 @@ impl Api for OpenAiResponses {
             model: name(&body["model"]),
             time: Time::from_json(&body["created_at"]),
             stop: name(&body["incomplete_details"]["reason"]).or_else(|| name(&body["status"])),
+            is_refusal: (items(&body["output"]).iter())
+                .flat_map(|item| items(&item["content"]))
+                .any(|block| block["type"] == "refusal"),
             ..Answer::default()
         }
     }
@@ -303,7 +277,7 @@ impl Api for OpenAiResponses {
         if request.was_refused_for("name") {
             all.extend(rules::bad_tool_name(
                 request.prompt,
-                super::openai_chat::LONGEST_TOOL_NAME,
+                super::LONGEST_TOOL_NAME,
             ));
         }
         if request.was_refused_for("required 'reasoning' item") {

@@ -9,6 +9,7 @@ use super::recognise::field_mentions;
 use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, overlay};
 use super::values::{count, items, name};
+use super::wire::Wire;
 use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
 use crate::model::{Form, Gaps, Json, Message, Part, Role, Time, Usage};
 
@@ -17,6 +18,16 @@ pub enum Ollama {
     Chat,
     Generate,
 }
+
+const WIRE: Wire = Wire {
+    calls: &[],
+    common_calls: &["/api/chat", "/api/generate"],
+    other_jobs: &["/api/embed"],
+    headers: &[],
+    last_event: r#""done": ?true"#,
+    cut: "length",
+    withheld: "",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
@@ -31,10 +42,7 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 const CHAT_ENDPOINT: Endpoint = Endpoint {
-    provider: "ollama",
-    version: "/api",
-    key_variables: &[],
-    key_header: ("authorization", "Bearer "),
+    maker: "ollama",
     history_fields: &[],
     prepare: |request| prepare(request, "/chat"),
 };
@@ -45,7 +53,7 @@ const GENERATE_ENDPOINT: Endpoint = Endpoint {
 };
 
 fn prepare(request: &mut Outgoing, path: &str) {
-    request.path = path.into();
+    request.route("/api", path);
     request.take_out_of("options", &["seed"]);
 }
 
@@ -114,6 +122,10 @@ impl Api for Ollama {
             Ollama::Chat => &CHAT_ENDPOINT,
             Ollama::Generate => &GENERATE_ENDPOINT,
         })
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {

@@ -3,27 +3,37 @@
 mod streamed;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
-use super::cache::{CacheRules, asks_for_ttl};
-use super::node::Node;
-use super::parts::{
+use super::LONGEST_TOOL_NAME;
+use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Usage};
+use crate::provider::api::Grammar;
+use crate::provider::node::Node;
+use crate::provider::parts::{
     added, answering, content, definition, formerly_unknown, marked, string, text, tool_call,
     tool_result, unknown,
 };
-use super::recognise::{field_mentions, mentions};
-use super::rules::{self, Submitted, Violation};
-use super::sending::{Endpoint, Outgoing};
-use super::stream::overlay;
-use super::values::{count, error_message, items, name, role};
-use super::{Answer, Api, Choice, Field, Sign, media};
-use crate::model::{Area, CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Usage};
+use crate::provider::recognise::{field_mentions, mentions};
+use crate::provider::rules::{self, Submitted, Violation};
+use crate::provider::sending::Endpoint;
+use crate::provider::stream::overlay;
+use crate::provider::values::{count, error_message, items, name, role};
+use crate::provider::wire::Wire;
+use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 use streamed::StreamedChoice;
 
 pub struct OpenAiChat;
+
+const WIRE: Wire = Wire {
+    calls: &["/completions"],
+    common_calls: &["/invocations"],
+    other_jobs: &["/embeddings", "/moderations", "/speech"],
+    headers: &["openai-beta", "api-version"],
+    last_event: r"(?m:^data: ?\[DONE\])",
+    cut: "length model_length insufficient_system_resource",
+    withheld: "content_filter sensitive",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: Some("model"),
@@ -36,71 +46,6 @@ const GRAMMAR: Grammar = Grammar {
     alternates: false,
     calls_need_tools: false,
 };
-
-pub(super) const ENDPOINT: Endpoint = Endpoint {
-    provider: "openai",
-    version: "/v1",
-    key_variables: &["OPENAI_API_KEY"],
-    key_header: ("authorization", "Bearer "),
-    history_fields: &[],
-    prepare,
-};
-
-fn prepare(request: &mut Outgoing) {
-    request.path = "/chat/completions".into();
-    request.keep_tools(|tool| matches!(tool["type"].as_str(), None | Some("function" | "custom")));
-    // OpenAI's own search, and those of xAI, Azure and OpenRouter.
-    request.take_out(&[
-        "web_search_options",
-        "search_parameters",
-        "data_sources",
-        "plugins",
-    ]);
-    // OpenAI takes metadata only with a call that it stores.
-    if request.body.get("store") == Some(&Value::Bool(true)) {
-        request.take_out(&["store", "metadata"]);
-    }
-    request.take_out(&["seed", "n"]);
-}
-
-/// OpenAI's rules, which hold for its Responses too.
-pub const CACHE: CacheRules = CacheRules {
-    minimums: &[
-        ("gpt-4", 1024),
-        ("chatgpt", 1024),
-        ("gpt-5", 1024),
-        ("gpt-6", 1024),
-        ("o1", 1024),
-        ("o3", 1024),
-        ("o4-mini", 1024),
-    ],
-    needs_marker: |prompt| {
-        prompt
-            .setting("prompt_cache_options")
-            .is_some_and(|options| options["mode"] == "explicit")
-    },
-    lifetime: cache_lifetime,
-    // An output schema is written before the system prompt.
-    settings: &[
-        ("/prompt_cache_key", Area::Tools, "null"),
-        ("/response_format", Area::System, r#"{"type":"text"}"#),
-        ("/text/format", Area::System, r#"{"type":"text"}"#),
-    ],
-    images_invalidate: false,
-};
-
-/// The longest that OpenAI may keep a prompt cached. A `ttl` in the request is only a minimum.
-fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
-    let in_memory = prompt
-        .setting("prompt_cache_retention")
-        .is_some_and(|kept| kept == "in_memory");
-    let hours = if in_memory && !asks_for_ttl(prompt, "12h") {
-        1
-    } else {
-        24
-    };
-    Some(Duration::from_hours(hours))
-}
 
 impl Api for OpenAiChat {
     fn name(&self) -> &'static str {
@@ -131,7 +76,11 @@ impl Api for OpenAiChat {
     }
 
     fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&ENDPOINT)
+        Some(&super::sending::CHAT)
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {
@@ -239,6 +188,8 @@ impl Api for OpenAiChat {
             model: name(&body["model"]),
             time: Time::from_json(&body["created"]),
             error: failure(&body),
+            is_refusal: (body["choices"][0]["message"]["refusal"].as_str())
+                .is_some_and(|words| !words.is_empty()),
             ..Answer::of_choices(choices)
         }
     }
@@ -272,8 +223,6 @@ impl Api for OpenAiChat {
         None
     }
 }
-
-pub(super) const LONGEST_TOOL_NAME: usize = 64;
 
 /// DeepSeek's and Moonshot's thinking models want their reasoning back while they call tools.
 fn lost_reasoning(request: &Submitted) -> Option<Violation> {

@@ -15,6 +15,7 @@ use super::recognise::mentions;
 use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, error_message, is_listed, items, name, role, sum};
+use super::wire::Wire;
 use super::{Answer, Api, Field, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Usage};
 
@@ -23,6 +24,21 @@ pub struct Bedrock;
 /// The keys that say what a block is.
 const KINDS: &str = "text json guardContent reasoningContent toolUse toolResult image document video \
     audio citationsContent searchResult";
+
+const WIRE: Wire = Wire {
+    calls: &[
+        "/converse",
+        "/converse-stream",
+        "/invoke",
+        "/invoke-with-response-stream",
+    ],
+    common_calls: &[],
+    other_jobs: &["/count-tokens"],
+    headers: &[],
+    last_event: r#""stopReason""#,
+    cut: "max_tokens",
+    withheld: "guardrail_intervened content_filtered malformed_model_output malformed_tool_use",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: None,
@@ -62,6 +78,10 @@ impl Api for Bedrock {
             Sign::Message(json) => mentions(json, &["toolUseId"]),
             Sign::Model(_) => false,
         }
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {

@@ -4,21 +4,33 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
-use super::cache::CacheRules;
-use super::node::Node;
-use super::parts::{
+use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
+use crate::provider::api::Grammar;
+use crate::provider::node::Node;
+use crate::provider::parts::{
     added, answering, content, data, definition, formerly_unknown, in_place_of, named_definition,
     retrieved, string, text, tool_call, tool_result,
 };
-use super::rules::{self, Submitted, Violation};
-use super::sending::{Endpoint, Outgoing};
-use super::stream::overlay;
-use super::values::{count, first_key, is_listed, items, name, role};
-use super::{Answer, Api, Choice, Field, Sign, media};
-use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
+use crate::provider::rules::{self, Submitted, Violation};
+use crate::provider::sending::Endpoint;
+use crate::provider::stream::overlay;
+use crate::provider::values::{count, first_key, items, name, role};
+use crate::provider::wire::Wire;
+use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 
 pub struct Gemini;
+
+const WIRE: Wire = Wire {
+    calls: &[":generateContent", ":streamGenerateContent"],
+    common_calls: &[],
+    other_jobs: &[":countTokens"],
+    headers: &[],
+    last_event: r#""finishReason""#,
+    cut: "MAX_TOKENS CONTINUATION TOO_MANY_TOOL_CALLS",
+    withheld: "SAFETY RECITATION LANGUAGE OTHER BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION \
+        IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION IMAGE_OTHER PUP_LIMITED_DISABLED \
+        MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL MISSING_THOUGHT_SIGNATURE",
+};
 
 const GRAMMAR: Grammar = Grammar {
     model_field: None,
@@ -30,103 +42,6 @@ const GRAMMAR: Grammar = Grammar {
     cache_point: None,
     alternates: true,
     calls_need_tools: false,
-};
-
-const ENDPOINT: Endpoint = Endpoint {
-    provider: "google",
-    version: "/v1beta",
-    key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-    key_header: ("x-goog-api-key", ""),
-    history_fields: &[],
-    prepare,
-};
-
-/// The fields of a body, and those of `generationConfig`, in lower case and without underscores.
-const BODY_FIELDS: &str = "contents systeminstruction tools toolconfig safetysettings servicetier";
-const GENERATION_FIELDS: &str = "temperature topp topk candidatecount maxoutputtokens stopsequences seed \
-    presencepenalty frequencypenalty responsemimetype responseschema responsejsonschema responsemodalities \
-    responselogprobs logprobs mediaresolution thinkingconfig speechconfig imageconfig";
-
-/// Turns an SDK's arguments into a REST body. The SDKs accept plain strings for content, and mix
-/// generation settings with options of their own.
-fn from_sdk_form(request: &mut Outgoing) {
-    let mut settings = Map::new();
-    for (key, mut value) in std::mem::take(&mut request.body) {
-        let plain = key.replace('_', "").to_ascii_lowercase();
-        if value.is_string() && plain == "contents" {
-            value = json!([{"role": "user", "parts": [{"text": value}]}]);
-        } else if value.is_string() && plain == "systeminstruction" {
-            value = json!({"parts": [{"text": value}]});
-        }
-        if plain == "generationconfig" {
-            overlay(&mut settings, &value);
-        } else if is_listed(BODY_FIELDS, &plain) {
-            request.body.insert(key, value);
-        } else if is_listed(GENERATION_FIELDS, &plain) {
-            settings.insert(key, value);
-        } else if !value.is_null() {
-            request.taken_out.push(key);
-        }
-    }
-    if !settings.is_empty() {
-        request
-            .body
-            .insert("generationConfig".into(), settings.into());
-    }
-}
-
-fn prepare(request: &mut Outgoing) {
-    let method = if request.recorded_path.ends_with(":streamGenerateContent") {
-        "streamGenerateContent?alt=sse"
-    } else {
-        "generateContent"
-    };
-    // The name comes from a trace, so nothing in it may lead to another path.
-    let model = request.model.rsplit('/').next().unwrap_or_default();
-    let model = model.replace(
-        |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c),
-        "-",
-    );
-    request.path = format!("/models/{model}:{method}");
-    request.body.shift_remove("model");
-    from_sdk_form(request);
-    request.take_out_of(
-        "generationConfig",
-        &["seed", "candidateCount", "candidate_count"],
-    );
-    // One entry can hold functions beside Google's own tools.
-    let entries = match request.body.get_mut("tools") {
-        Some(Value::Array(entries)) => entries.as_mut_slice(),
-        Some(entry) => std::slice::from_mut(entry),
-        None => return,
-    };
-    for entry in entries.iter_mut().filter_map(Value::as_object_mut) {
-        entry.retain(|kind, value| {
-            let is_callers = matches!(&**kind, "functionDeclarations" | "function_declarations");
-            if !is_callers && !value.is_null() {
-                request.taken_out.push(kind.clone());
-            }
-            is_callers
-        });
-    }
-    let is_left = |entry: &Value| first_key(entry).is_some();
-    if let Some(Value::Array(entries)) = request.body.get_mut("tools") {
-        entries.retain(is_left);
-    }
-    if !is_left(&request.body["tools"]) && items(&request.body["tools"]).is_empty() {
-        for field in ["tools", "toolConfig", "tool_config"] {
-            request.body.shift_remove(field);
-        }
-    }
-}
-
-/// Google states no lifetime for what it caches by itself, and no settings that matter.
-pub const CACHE: CacheRules = CacheRules {
-    minimums: &[("gemini-2-5", 2048), ("gemini-3", 4096)],
-    needs_marker: |_| false,
-    lifetime: |_| None,
-    settings: &[],
-    images_invalidate: false,
 };
 
 impl Api for Gemini {
@@ -149,7 +64,11 @@ impl Api for Gemini {
     }
 
     fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&ENDPOINT)
+        Some(&super::sending::ENDPOINT)
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &WIRE
     }
 
     fn field(&self, key: &str) -> Field {
@@ -229,10 +148,10 @@ impl Api for Gemini {
         for choice in &mut answer.other_choices {
             choice.parts = choice.parts.drain(..).map(added).collect();
         }
-        if answer.stop.is_none() {
-            answer.stop = name(&get(get(body, "promptFeedback"), "blockReason"));
-        }
+        let blocked_for = name(&get(get(body, "promptFeedback"), "blockReason"));
         Answer {
+            is_refusal: blocked_for.is_some(),
+            stop: answer.stop.take().or(blocked_for),
             usage: Usage {
                 input: count(&get(usage, "promptTokenCount")),
                 cached: count(&get(usage, "cachedContentTokenCount")),

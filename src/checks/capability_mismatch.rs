@@ -246,7 +246,7 @@ fn tool_name(leaf: &Section) -> Option<&str> {
     if leaf.is_tool_definition() {
         return leaf.tool.as_deref();
     }
-    if !leaf.is_sent() && matches!(&*leaf.kind, "tools" | "tool") {
+    if !leaf.is_sent() && leaf.kind.is_about_tools() {
         return leaf.id.rsplit(['/', ':']).next();
     }
     None

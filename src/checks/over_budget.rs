@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::finding::named;
 use super::{Check, Finding, Observer, Report, Step};
 use crate::display;
-use crate::model::{Section, SectionId, Status, ThreadId, Turn};
+use crate::model::{Section, SectionId, SectionKind, Status, ThreadId, Turn};
 use crate::text::thousands;
 
 pub const CHECK: Check = Check {
@@ -100,7 +100,13 @@ fn over_limit(turn: &Turn, report: &mut Report) {
 fn is_crowded_out(leaf: &Section) -> bool {
     leaf.status == Status::Dropped
         && leaf.role.instructs()
-        && !matches!(&*leaf.kind, "memory" | "preference" | "tools" | "message")
+        && !matches!(
+            leaf.kind,
+            SectionKind::Memory
+                | SectionKind::Preference
+                | SectionKind::Tools
+                | SectionKind::Message
+        )
         && leaf
             .reason
             .as_ref()

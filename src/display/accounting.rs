@@ -63,7 +63,7 @@ pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
 
 /// The plain name of a row that [`rows`] added. Such a row has no text, and its id is also its kind.
 pub fn accounting_name(section: &Section) -> Option<&'static str> {
-    if *section.id != *section.kind || !section.text.is_empty() {
+    if section.id.as_str() != section.kind.as_str() || !section.text.is_empty() {
         return None;
     }
     plain_name(&section.id)

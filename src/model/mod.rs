@@ -5,6 +5,7 @@ mod fact;
 mod id;
 pub mod joined;
 mod json;
+mod kind;
 mod prompt;
 mod recorded;
 pub mod rewrite;
@@ -21,6 +22,7 @@ pub use exchange::{Exchange, KeptMatch, RecordedIds, SentTo};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
+pub use kind::SectionKind;
 pub use prompt::{
     Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
     Part, PartAt, Position, Prompt, Retrieval, Tool, Unread,

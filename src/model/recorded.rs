@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Layer, Lifetime, Name, Role, Status, Text, Trust};
+use super::{Layer, Lifetime, Name, Role, SectionKind, Status, Text, Trust};
 
 /// The newest trace format that this build reads, and the one it writes.
 pub const FORMAT_VERSION: u64 = 1;
@@ -15,7 +15,7 @@ pub const FORMAT_VERSION: u64 = 1;
 pub struct RecordedSection {
     pub id: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Name>,
+    pub kind: Option<SectionKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
     #[serde(skip_serializing_if = "Option::is_none")]

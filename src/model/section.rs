@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::sequence::Iter;
 use super::{
-    Area, Fact, Lifetime, Name, Part, Role, SectionId, Sequence, Source, SourceMap, Status,
-    TemplateUse, Text, Trust, Values,
+    Area, Fact, Lifetime, Name, Part, Role, SectionId, SectionKind, Sequence, Source, SourceMap,
+    Status, TemplateUse, Text, Trust, Values,
 };
 
 /// A leaf with text, or a group. Turns share the sections that did not change between them.
@@ -17,7 +17,7 @@ pub struct Section {
     pub id: SectionId,
     /// Set on the groups at the top of a turn.
     pub area: Option<Area>,
-    pub kind: Name,
+    pub kind: SectionKind,
     pub role: Role,
     pub source: Fact<Source>,
     pub trust: Fact<Trust>,
@@ -61,7 +61,7 @@ impl Section {
     /// A group that takes its role and trust from its children.
     pub fn group(
         id: impl Into<SectionId>,
-        kind: impl Into<Name>,
+        kind: SectionKind,
         source: Source,
         children: impl Into<Sequence<Arc<Section>>>,
     ) -> Section {
@@ -69,7 +69,7 @@ impl Section {
 
         Section {
             id: id.into(),
-            kind: kind.into(),
+            kind,
             role: children.first().map_or(Role::System, |child| child.role),
             source: Fact::inferred(source),
             trust: Fact::inferred(Section::shared_trust(&children)),
@@ -95,9 +95,9 @@ impl Section {
     /// The group at the top of a turn that holds one area.
     pub fn of_area(area: Area, children: impl Into<Sequence<Arc<Section>>>) -> Section {
         let (id, kind) = match area {
-            Area::System => (literal!("system"), literal!("instructions")),
-            Area::Tools => (literal!("tools"), literal!("tools")),
-            Area::Messages => (literal!("messages"), literal!("messages")),
+            Area::System => (literal!("system"), SectionKind::Instructions),
+            Area::Tools => (literal!("tools"), SectionKind::Tools),
+            Area::Messages => (literal!("messages"), SectionKind::Messages),
         };
         Section {
             area: Some(area),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Assembly, Expect, Scenario, Workspace, names};
 use crate::display;
-use crate::model::{Area, Section, Status, Turn, walk};
+use crate::model::{Area, Section, SectionKind, Status, Turn, walk};
 use crate::text::{closest, thousands};
 use crate::tokens::Models;
 
@@ -82,7 +82,7 @@ impl Expect {
         }
         // A misspelt id is always absent, so its test could never fail. Messages are not suggested:
         // their ids end in a role or a tool's name, which would match by accident.
-        let is_message = |section: &Section| &*section.kind == "message";
+        let is_message = |section: &Section| section.kind == SectionKind::Message;
         for id in self.absent.iter().filter(|id| turn.find(id).is_none()) {
             let meant = walk(&turn.sections).find(|section| {
                 section.is_sent() && !is_message(section) && misspells(id, &section.id)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::infer::{self, Ids};
 use super::locate::{Slot, locate};
 use super::outline::Node;
-use crate::model::{Area, Fact, Prompt, Section, Source, Status, Text, parse_json};
+use crate::model::{Area, Fact, Prompt, Section, SectionKind, Source, Status, Text, parse_json};
 
 /// The area, the part or tool, and the byte within it.
 type Position = (Area, usize, usize);
@@ -137,7 +137,7 @@ impl Merge<'_> {
                 },
                 _ => Section::group(
                     "",
-                    Area::Tools.as_str(),
+                    SectionKind::Tools,
                     Source::Request,
                     found
                         .iter()
@@ -217,7 +217,7 @@ impl Merge<'_> {
             let mut label = infer::label(slot.part, leaf.tool.as_deref());
             if !slot.claims.is_empty() || slot.index.is_none() {
                 label = "unattributed".into();
-                leaf.kind = label.as_str().into();
+                leaf.kind = SectionKind::Unattributed;
                 leaf.source = Fact::inferred(Source::Unattributed);
                 leaf.reason = Some(Fact::inferred("no recorded section claims it"));
                 leaf.cache_marker &= free.end == leaf.text.len();
@@ -286,7 +286,7 @@ impl Merge<'_> {
             let children = self.level(run, depth + 1, opened);
             let mut group = self.nodes[index].annotate(Section::group(
                 "",
-                "group",
+                SectionKind::Group,
                 Source::NotRecorded,
                 children,
             ));

@@ -7,15 +7,12 @@ use rustc_hash::FxHashMap;
 use super::split::{Piece, split};
 use crate::model::{
     Area, CallLink, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId,
-    Sequence, Source, Status, Text, Trust,
+    SectionKind, Sequence, Source, Status, Text, Trust,
 };
 
 /// How far back a result's call is looked for. Without a bound, results that have no call would
 /// take quadratic time.
 const FARTHEST_CALL: usize = 512;
-
-const INSTRUCTIONS: Name = arcstr::literal!("instructions");
-const MESSAGE: Name = arcstr::literal!("message");
 
 /// A prompt's messages, up to and including the one that is being read.
 #[derive(Clone, Copy)]
@@ -128,7 +125,12 @@ pub fn unknown_fields(fields: &[Extra]) -> Arc<Section> {
         .map(|field| Arc::new(extra(field, ID, &mut ids)));
     Arc::new(Section {
         status: Status::Setting,
-        ..Section::group(ID, "field", Source::Request, rows.collect::<Sequence<_>>())
+        ..Section::group(
+            ID,
+            SectionKind::Field,
+            Source::Request,
+            rows.collect::<Sequence<_>>(),
+        )
     })
 }
 
@@ -146,7 +148,7 @@ fn extras(message: &Message, parent: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
 fn extra(field: &Extra, parent: &str, ids: &mut Ids) -> Section {
     Section {
         id: ids.unique(&format!("{parent}/{}", field.name)),
-        kind: "field".into(),
+        kind: SectionKind::Field,
         source: Fact::inferred(Source::Request),
         reason: Some(Fact::inferred("a field that promptscope does not know")),
         status: Status::Setting,
@@ -196,7 +198,7 @@ pub fn choices(choices: &[(Message, Option<Name>)]) -> Arc<Section> {
         raw: choices.first().map(|(message, _)| message.raw.clone()),
         ..Section::group(
             SectionId::REPLY,
-            "message",
+            SectionKind::Message,
             source,
             rows.collect::<Sequence<_>>(),
         )
@@ -263,7 +265,7 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
                 speaker(message)
             };
             let unread = children.iter().find(|child| child.status == Status::Unread);
-            let mut group = Section::group(id, "message", source, children.clone());
+            let mut group = Section::group(id, SectionKind::Message, source, children.clone());
             group.raw = Some(message.raw.clone());
             if let Some(unread) = unread
                 && !children.iter().any(|child| child.is_sent())
@@ -285,9 +287,9 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
     };
     let mut section = Section {
         kind: if role.instructs() {
-            INSTRUCTIONS
+            SectionKind::Instructions
         } else {
-            MESSAGE
+            SectionKind::Message
         },
         role,
         source: Fact::inferred(speaker(message)),
@@ -303,7 +305,7 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
         ..Section::default()
     };
     if let Some(tool) = part.definition() {
-        section.kind = Area::Tools.as_str().into();
+        section.kind = SectionKind::Tools;
         section.tool = Some(tool.name.clone());
         section.source = Fact::inferred(Source::ToolList);
         section.raw = Some(part.text.clone());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::infer::Ids;
 use crate::model::{
     Details, Fact, Lifetime, Message, Name, Part, Prompt, RecordedSection, Role, Section,
-    SectionId, Source, Status, Text, Trust,
+    SectionId, SectionKind, Source, Status, Text, Trust,
 };
 
 pub struct Node<'a> {
@@ -14,7 +14,7 @@ pub struct Node<'a> {
     pub parent: Option<usize>,
     pub role: Role,
     pub status: Status,
-    pub kind: Option<&'a Name>,
+    pub kind: Option<&'a SectionKind>,
     source: Option<&'a Name>,
     trust: Option<Trust>,
     lifetime: Option<Lifetime>,
@@ -86,9 +86,8 @@ impl Node<'_> {
     }
 
     pub fn is_about_tools(&self) -> bool {
-        self.kind.map_or(self.id.starts_with("tool"), |kind| {
-            matches!(&**kind, "tools" | "tool")
-        })
+        self.kind
+            .map_or(self.id.starts_with("tool"), SectionKind::is_about_tools)
     }
 
     /// Lays the recorded facts over what was inferred from the request.
@@ -137,11 +136,10 @@ impl Node<'_> {
     pub fn unplaced(&self) -> Section {
         let mut section = self.annotate(Section {
             kind: if self.role.instructs() {
-                "instructions"
+                SectionKind::Instructions
             } else {
-                "message"
-            }
-            .into(),
+                SectionKind::Message
+            },
             role: self.role,
             source: Fact::inferred(Source::NotRecorded),
             trust: Fact::inferred(self.role.usual_trust()),
@@ -169,7 +167,7 @@ pub fn implied_prompt(nodes: &[Node]) -> Prompt {
         .iter()
         .filter_map(|node| Some((node, node.sent_text()?)))
         .collect();
-    let is_message = |node: &Node| node.kind.is_some_and(|kind| &**kind == "message");
+    let is_message = |node: &Node| node.kind == Some(&SectionKind::Message);
     let mut prompt = Prompt::default();
     for run in sent.chunk_by(|(a, _), (b, _)| a.role == b.role && !is_message(b)) {
         let role = run[0].0.role;

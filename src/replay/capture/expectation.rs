@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Guard, without_blanks};
-use crate::model::{Section, SectionId, Turn};
+use crate::model::{Section, SectionId, SectionKind, Turn};
 use crate::secrets::redact::{MARK, Redactor};
 use crate::workspace::{Assembly, Target, Workspace, slots};
 use crate::{Error, Result};
@@ -175,7 +175,7 @@ fn counterpart<'a>(section: &Section, turn: &'a Turn) -> Option<&'a Arc<Section>
         .find(|leaf| key(section).is_some() && key(leaf) == key(section));
     let by_skill = || {
         turn.leaves()
-            .find(|leaf| &*leaf.kind == "skill" && leaf.source.value.is_file(path))
+            .find(|leaf| leaf.kind == SectionKind::Skill && leaf.source.value.is_file(path))
     };
     by_key.or_else(|| turn.find(&section.id)).or_else(by_skill)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
-use crate::model::{Form, Role, Section, Turn};
+use crate::model::{Form, Role, Section, SectionKind, Turn};
 use crate::workspace::{CONTEXT_PREFIX, CONTEXT_TAGS, REQUEST_PREFIX, Workspace};
 
 use super::without_blanks;
@@ -55,15 +55,15 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
             context.insert(tag.to_owned(), inside.join("\n").into());
         }
     }
-    let texts = |kind: &str| -> Vec<String> {
+    let texts = |kind: SectionKind| -> Vec<String> {
         let own = turn
             .sent_leaves()
-            .filter(|leaf| &*leaf.kind == kind && leaf.template().is_none());
+            .filter(|leaf| leaf.kind == kind && leaf.template().is_none());
         own.map(|leaf| bare(&leaf.text).to_owned())
             .filter(|text| !text.is_empty())
             .collect()
     };
-    let state = texts("state").join("\n");
+    let state = texts(SectionKind::State).join("\n");
     let runtime: Map<_, _> = state
         .lines()
         .filter_map(|line| bare(line).split_once(": "))
@@ -76,8 +76,8 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         "model": turn.model,
         "budget": turn.budget,
         "group": keys.contains(&"group_chat"),
-        "task": texts("task").join("\n\n"),
-        "constraints": texts("constraints"),
+        "task": texts(SectionKind::Task).join("\n\n"),
+        "constraints": texts(SectionKind::Constraints),
         "expect": null,
         "context": context,
         "request": request,
@@ -99,8 +99,8 @@ fn bare(text: &str) -> &str {
 /// The conversation, without what the pipeline adds, and without half of a tool call.
 fn messages(turn: &Turn) -> Vec<Value> {
     let is_added = |leaf: &&Arc<Section>| {
-        matches!(&*leaf.kind, "context" | "memory")
-            || (leaf.template().is_some() && &*leaf.kind != "message")
+        matches!(leaf.kind, SectionKind::Context | SectionKind::Memory)
+            || (leaf.template().is_some() && leaf.kind != SectionKind::Message)
     };
     let added: FxHashSet<_> = turn
         .leaves()

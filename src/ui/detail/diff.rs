@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{CacheBreak, Change, Delta, SettingChange};
 use crate::display;
-use crate::model::{Section, SectionId, Turn};
+use crate::model::{Section, Turn};
 use crate::text::{signed, visible};
 use crate::ui::theme::Tone;
 use crate::ui::tree::is_settings;
@@ -19,14 +19,7 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
             "This is the first call of its conversation. p pins a turn to compare others with.",
         );
     };
-    if [
-        SectionId::FRAMING,
-        SectionId::REMAINDER,
-        SectionId::UNRECORDED,
-    ]
-    .contains(&&*section.kind)
-        && section.text.is_empty()
-    {
+    if display::accounting_name(section).is_some() {
         let was = display::rows(&base.turn)
             .iter()
             .find(|row| row.id == section.id)

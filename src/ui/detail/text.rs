@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::display;
-use crate::model::{Area, Form, Section, SectionId, Text, Turn, pretty_json};
+use crate::model::{Area, Form, Section, SectionKind, Text, Turn, pretty_json};
 use crate::text::visible;
 use crate::transcript::{is_tool_error, laid_out};
 use crate::ui::theme::Tone;
@@ -184,31 +184,29 @@ fn whole_text(turn: &Turn, group: &Arc<Section>) -> Option<Text> {
     part.text.contains(&joined).then(|| joined.into())
 }
 
-/// Explains a row that has tokens but no text, such as framing. Such a row's id equals its kind.
+/// Explains a row that has tokens but no text, such as framing.
 fn explain_accounting(turn: &Turn, section: &Section) -> Option<String> {
-    if *section.id != *section.kind || !section.text.is_empty() {
-        return None;
-    }
+    display::accounting_name(section)?;
     let reported = turn
         .usage
         .input
         .map(crate::text::thousands)
         .unwrap_or_default();
     let ours = display::tokens(turn, turn.tokens());
-    Some(match &*section.kind {
-        SectionId::FRAMING => {
+    Some(match section.kind {
+        SectionKind::Framing => {
             "What the API adds around the text: role markers, the preamble of tools, the whitespace that joins \
             recorded sections, and tokens that span two sections."
                 .to_owned()
         }
-        SectionId::REMAINDER => format!(
+        SectionKind::Remainder => format!(
             "The provider reported {reported} input tokens and we count {ours}. This is the difference; no row is rescaled."
         ),
-        SectionId::UNRECORDED if turn.usage.input.is_some() => format!(
+        SectionKind::Unrecorded if turn.usage.input.is_some() => format!(
             "This file does not record: {}. The provider reported {reported} input tokens and we count {ours} in what is recorded.",
             display::gaps(turn.gaps)?
         ),
-        SectionId::UNRECORDED => {
+        SectionKind::Unrecorded => {
             format!("This file does not record: {}. Nor does it say how many tokens were sent.", display::gaps(turn.gaps)?)
         }
         _ => return None,

@@ -72,7 +72,7 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         &display::tokens(&shown.turn, section.tokens()),
     );
     page.fact("id", Tone::Text, &section.id)
-        .fact("kind", Tone::Text, &section.kind)
+        .fact("kind", Tone::Text, section.kind.as_str())
         .fact("role", Tone::Text, section.role.as_str());
     let optional = [
         (

@@ -22,7 +22,7 @@ use super::timeline::Badge;
 use super::widgets::Cursor;
 use super::widgets::layout::split_top;
 use crate::analysis::Change;
-use crate::model::{Area, Section, SectionId, Status, Turn, walk};
+use crate::model::{Area, Section, SectionId, SectionKind, Status, Turn, walk};
 use crate::text::width;
 
 const LOWEST_WITH_HEADINGS: u16 = 12;
@@ -309,7 +309,7 @@ impl Tree {
         if self.filter != SectionFilter::All {
             return true;
         }
-        let is_unchanged_tools = &*group.kind == Area::Tools.as_str() && change.is_none();
+        let is_unchanged_tools = group.kind == SectionKind::Tools && change.is_none();
         let is_settings = group.status == Status::Setting;
         !is_earlier_messages(group) && !is_overhead(group) && !is_unchanged_tools && !is_settings
     }

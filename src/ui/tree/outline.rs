@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Change, Delta, SettingChange};
 use crate::display;
 use crate::model::{
-    Area, Fact, Json, Name, Section, SectionId, Source, Status, Trust, Turn, pretty_json,
+    Area, Fact, Json, Name, Section, SectionId, SectionKind, Source, Status, Trust, Turn,
+    pretty_json,
 };
 
 /// The id of the row for the request's settings.
@@ -29,7 +30,7 @@ pub fn is_earlier_messages(section: &Section) -> bool {
 }
 
 pub(super) fn is_overhead(section: &Section) -> bool {
-    section.id.as_str() == OVERHEAD && &*section.kind == OVERHEAD
+    section.id.as_str() == OVERHEAD && section.kind == SectionKind::Overhead
 }
 
 /// The turn's sections, then one row for all the tokens that belong to none of them.
@@ -41,7 +42,7 @@ fn sections_and_overhead(turn: &Turn) -> Vec<Arc<Section>> {
         roots.push(Arc::new(Section {
             cost: Some(rows.iter().map(|row| row.tokens()).sum()),
             reason: Some(Fact::inferred(names.join(", "))),
-            ..Section::group(OVERHEAD, OVERHEAD, Source::Request, rows)
+            ..Section::group(OVERHEAD, SectionKind::Overhead, Source::Request, rows)
         }));
     }
     roots
@@ -185,7 +186,7 @@ impl TreeOutline {
             let folded = Arc::new(Section {
                 cost: Some(older.iter().map(|message| message.sent_tokens()).sum()),
                 reason: Some(Fact::inferred("older history")),
-                ..Section::group(EARLIER, Area::Messages.as_str(), Source::Request, older)
+                ..Section::group(EARLIER, SectionKind::Messages, Source::Request, older)
             });
             let newer = messages.children.iter().skip(count).cloned();
             messages.children = [folded].into_iter().chain(newer).collect();
@@ -242,7 +243,7 @@ fn settings(turn: &Turn) -> Arc<Section> {
         .collect();
     Arc::new(Section {
         id: SETTINGS.into(),
-        kind: SETTINGS.into(),
+        kind: SectionKind::Settings,
         source: Fact::inferred(Source::Request),
         trust: Fact::inferred(Trust::Trusted),
         reason: Some(Fact::inferred(names.join(", "))),

@@ -1,7 +1,9 @@
 //! A section that a step of the pipeline proposes. Conflicts and the budget decide whether it is sent.
 
 use super::Assembler;
-use crate::model::{Area, Lifetime, Name, RecordedSection, Role, SectionId, Status, Trust};
+use crate::model::{
+    Area, Lifetime, Name, RecordedSection, Role, SectionId, SectionKind, Status, Trust,
+};
 use crate::template::Unresolved;
 use crate::workspace::formats::Step;
 use crate::workspace::{ToolCall, ToolSpec};
@@ -75,7 +77,11 @@ impl Proposal {
     /// Applies the step's settings. Its kind and lifetime win, it can only lower the trust, and its
     /// role is the default.
     pub fn under(mut self, step: &Step, lifetime: Lifetime) -> Proposal {
-        self.section.kind = step.kind.clone().or(self.section.kind);
+        self.section.kind = step
+            .kind
+            .as_deref()
+            .map(SectionKind::from)
+            .or(self.section.kind);
         self.section.trust = step.trust.max(self.section.trust);
         self.section.lifetime = step.lifetime.or(Some(lifetime));
         self.section.role = self.section.role.or(Some(step.role));
@@ -87,7 +93,7 @@ impl Proposal {
     }
 
     pub fn kind(&self) -> &str {
-        self.section.kind.as_deref().unwrap_or_default()
+        self.section.kind.as_ref().map_or("", SectionKind::as_str)
     }
 
     pub fn role(&self) -> Role {

@@ -2,7 +2,7 @@
 
 use toml::de::DeTable;
 
-use crate::model::Section;
+use crate::model::{Section, SectionKind};
 use crate::text::line_of;
 use crate::workspace::Workspace;
 use crate::workspace::files::REGISTRY;
@@ -36,12 +36,12 @@ fn toml_offset(section: &Section, file: &DeTable) -> Option<usize> {
         let list = file.get(field)?;
         Some(list.get_ref().get(number.checked_sub(1)?).unwrap_or(list))
     };
-    let entry = match &*section.kind {
-        "policy" | "permission" => listed("rules")?,
-        "constraints" => listed("constraints")?,
-        "message" => listed("messages").or(file.get("task"))?,
-        "task" => file.get("task")?,
-        "state" => file.get("runtime")?,
+    let entry = match section.kind {
+        SectionKind::Policy | SectionKind::Permission => listed("rules")?,
+        SectionKind::Constraints => listed("constraints")?,
+        SectionKind::Message => listed("messages").or(file.get("task"))?,
+        SectionKind::Task => file.get("task")?,
+        SectionKind::State => file.get("runtime")?,
         _ => {
             let memories = file.get("memory")?.get_ref().as_array()?;
             memories.iter().find(|memory| {

@@ -3,13 +3,13 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::Deserialize;
-use tiktoken_rs::CoreBPE;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::Memo;
 use crate::model::Name;
 
-/// The tokenizer is quadratic on, or panics at, very long runs of one class of character.
+/// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
@@ -44,7 +44,6 @@ impl Encoding {
         }
     }
 
-    /// The first call loads the vocabulary, which takes over 100 ms.
     pub fn count(self, text: &str) -> i64 {
         self.sum_of_words(text, 0, |word| self.count_word(word))
     }
@@ -72,7 +71,7 @@ impl Encoding {
     pub(super) fn count_word(self, word: &str) -> i64 {
         let pieces = cut_in_long_runs(word);
         if pieces.len() <= 1 {
-            return self.vocabulary().encode_ordinary(word).len() as i64;
+            return self.vocabulary().count(word) as i64;
         }
         let repeats = pieces.chunk_by(|a, b| a == b);
         repeats
@@ -80,10 +79,10 @@ impl Encoding {
             .sum()
     }
 
-    fn vocabulary(self) -> &'static CoreBPE {
+    fn vocabulary(self) -> &'static Vocabulary {
         match self {
-            Encoding::O200k => tiktoken_rs::o200k_base_singleton(),
-            Encoding::Cl100k => tiktoken_rs::cl100k_base_singleton(),
+            Encoding::O200k => &O200K,
+            Encoding::Cl100k => &CL100K,
         }
     }
 }
@@ -163,7 +162,7 @@ mod tests {
         #[test]
         fn counting_in_pieces_equals_counting_whole(text in crate::text_of(PIECES, 0..30)) {
             for encoding in [Encoding::O200k, Encoding::Cl100k] {
-                let whole = encoding.vocabulary().encode_ordinary(&text).len();
+                let whole = encoding.vocabulary().count(&text);
                 assert_eq!(encoding.count(&text), whole as i64);
             }
         }

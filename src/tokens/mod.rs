@@ -7,6 +7,7 @@ mod preamble;
 mod profile;
 mod request;
 mod schema;
+mod vocabulary;
 mod weights;
 
 pub use encoding::Encoding;

@@ -9,7 +9,7 @@ use crate::analysis::{Change, Delta};
 use crate::model::{Section, Trace, Turn, TurnId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Event {
+pub enum SectionEvent {
     Entered,
     Changed,
     Moved,
@@ -17,22 +17,22 @@ pub enum Event {
     Left,
 }
 
-impl Event {
+impl SectionEvent {
     pub fn as_str(self) -> &'static str {
         match self {
-            Event::Entered => "entered",
-            Event::Changed => "changed",
-            Event::Moved => "moved",
-            Event::Left => "left",
+            SectionEvent::Entered => "entered",
+            SectionEvent::Changed => "changed",
+            SectionEvent::Moved => "moved",
+            SectionEvent::Left => "left",
         }
     }
 }
 
 /// A turn in which something happened to a section.
 #[derive(Debug, Clone)]
-pub struct Step {
+pub struct Milestone {
     pub turn: TurnId,
-    pub event: Event,
+    pub event: SectionEvent,
     /// What it cost from this turn on.
     pub tokens: i64,
     /// The section as that turn has it, with its status and reason. `None` if it is gone.
@@ -41,16 +41,16 @@ pub struct Step {
 
 /// One section through its whole conversation.
 #[derive(Debug, Clone, Default)]
-pub struct History {
-    pub steps: Vec<Step>,
+pub struct SectionHistory {
+    pub steps: Vec<Milestone>,
     /// Every turn of the conversation, with what the section cost in it.
     pub tokens: Vec<(TurnId, i64)>,
 }
 
-impl History {
+impl SectionHistory {
     /// The history of the leaf or group `id`, before and after `turn`.
-    pub fn of(trace: &Trace, turn: &Turn, id: &str) -> History {
-        let mut history = History::default();
+    pub fn of(trace: &Trace, turn: &Turn, id: &str) -> SectionHistory {
+        let mut history = SectionHistory::default();
         let mut before: Option<&Arc<Section>> = None;
         for turn in conversation(trace, turn) {
             let listed = turn.find(id);
@@ -60,15 +60,15 @@ impl History {
             };
             let event = match (before, sent) {
                 (None, None) => None,
-                (None, Some(_)) => Some(Event::Entered),
-                (Some(_), None) => Some(Event::Left),
-                (Some(old), Some(new)) if !reads_the_same(old, new) => Some(Event::Changed),
+                (None, Some(_)) => Some(SectionEvent::Entered),
+                (Some(_), None) => Some(SectionEvent::Left),
+                (Some(old), Some(new)) if !reads_the_same(old, new) => Some(SectionEvent::Changed),
                 _ => Delta::of(trace, turn)
                     .filter(|delta| delta.changes.iter().any(is_move))
-                    .map(|_| Event::Moved),
+                    .map(|_| SectionEvent::Moved),
             };
             let tokens = sent.map_or(0, |section| section.tokens());
-            history.steps.extend(event.map(|event| Step {
+            history.steps.extend(event.map(|event| Milestone {
                 turn: turn.id,
                 event,
                 tokens,

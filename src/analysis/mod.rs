@@ -21,9 +21,7 @@ pub use conduct::{Conduct, conversations, conversations_named};
 pub use costs::{CostDetail, Costs};
 pub use delta::{Change, Delta, PrefixBreak, SettingChange};
 pub use difference::Difference;
-pub use history::{Event, History, Marks, Step};
-pub use prompts::{
-    InstructionReader, Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, Whereabouts,
-};
+pub use history::{Marks, Milestone, SectionEvent, SectionHistory};
+pub use prompts::{InstructionReader, Oddity, Prompt, Prompts, Slot, SlotKind, Value, Whereabouts};
 pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_until};
 pub use threads::{Thread, Threads};

@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::{Algorithm, capture_diff_slices, diff_ratio};
 
 use super::finding::{kind_of, named, quote};
 use super::{Check, Finding, Observer, Report, Row, Step};
 use crate::memo::Memo;
 use crate::model::{Area, Basis, Section, hash_of};
-use crate::text::prose;
+use crate::text::{CodeSpans, likeness, prose, sentences_by_line};
 
 pub const CHECK: Check = Check {
     name: "duplicate-rule",
@@ -132,7 +131,9 @@ impl Observer for DuplicateRules {
 fn repeat_within(text: &str) -> Option<Range<usize>> {
     // Most texts have no two equal pieces, which is much quicker to see.
     let mut seen = FxHashSet::default();
-    let pieces = text.split_terminator(['.', '\n', '。']).map(str::trim);
+    let pieces = sentences_by_line(text)
+        .into_iter()
+        .map(|range| text[range].trim_start_matches(|c: char| !c.is_alphabetic()));
     pieces
         .filter(|piece| piece.len() >= LEAST_WEIGHT)
         .find(|piece| !seen.insert(*piece))?;
@@ -165,11 +166,11 @@ fn describe_repeat(leaf: &Section, range: &Range<usize>) -> Finding {
 }
 
 fn sentences(text: &str) -> Vec<Sentence> {
-    let (words, code) = (prose::words(text), prose::code(text));
+    let (words, code) = (prose::words(text), CodeSpans::of(text));
     let long = prose::sentences(text, &words).filter(|words| {
         prose::spoken(words) >= LEAST_WORDS
             && prose::weight(words) >= LEAST_WEIGHT
-            && !prose::is_within(&code, &prose::span(words))
+            && !code.holds(&prose::span(words))
     });
     long.map(|words| Sentence {
         range: prose::span(words),
@@ -252,17 +253,11 @@ fn closest(
 }
 
 fn are_alike(a: &[u64], b: &[u64]) -> bool {
-    if !DRIFTING.contains(&a.len()) || !DRIFTING.contains(&b.len()) {
-        return false;
-    }
     // A cheap upper bound on the likeness, which rules out most pairs.
-    let shared = a.iter().filter(|word| b.contains(word)).count();
-    if (2 * shared) as f32 / ((a.len() + b.len()) as f32) < LEAST_LIKENESS {
-        return false;
-    }
-    diff_ratio(
-        &capture_diff_slices(Algorithm::Myers, a, b),
-        a.len(),
-        b.len(),
-    ) >= LEAST_LIKENESS
+    let at_most = || {
+        (2 * a.iter().filter(|word| b.contains(word)).count()) as f32 / (a.len() + b.len()) as f32
+    };
+    [a, b].iter().all(|words| DRIFTING.contains(&words.len()))
+        && at_most() >= LEAST_LIKENESS
+        && likeness::overlap(a, b) >= LEAST_LIKENESS
 }

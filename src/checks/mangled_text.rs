@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{Code, in_line, pattern};
+use super::surroundings::{in_line, pattern};
 use super::{Check, Finding, Observer, Report, Step};
 use crate::display;
 use crate::memo::Memo;
 use crate::model::{Role, Section, Turn};
+use crate::text::CodeSpans;
 
 pub const CHECK: Check = Check {
     name: "mangled-text",
@@ -115,7 +116,7 @@ fn html(text: &str) -> Option<Mangled> {
     if tags > 1 {
         return None;
     }
-    let code = Code::of(text);
+    let code = CodeSpans::of(text);
     let mut escapes = ESCAPE.find_iter(text).map(|found| found.range());
     let range = escapes.find(|range| {
         let (before, after) = in_line(text, range);
@@ -137,7 +138,7 @@ fn html(text: &str) -> Option<Mangled> {
 fn unicode(text: &str) -> Option<Mangled> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\u[0-9a-fA-F]{4}"));
     ESCAPE.find(text)?;
-    let code = Code::of(text);
+    let code = CodeSpans::of(text);
     let is_letter = |range: &Range<usize>| {
         let number = u32::from_str_radix(&text[range.start + 2..range.end], 16);
         let letter = number.ok().and_then(char::from_u32);

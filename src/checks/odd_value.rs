@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use super::{Check, Finding, Observer, Report, Step, broken_value};
 use crate::analysis::{
-    InstructionReader, Oddity, Prompt, Prompts, Shape, Slot, SlotKind, Value, conversations,
+    InstructionReader, Oddity, Prompt, Prompts, Slot, SlotKind, Value, conversations,
 };
 use crate::model::{Source, Trace, TurnId};
-use crate::text::{clip, counted};
+use crate::text::{ValueKind, clip, counted};
 
 const LONGEST_VALUE: usize = 30;
 /// A slot with more values is described by their kind.
@@ -140,16 +140,16 @@ fn describe(
 
 fn spelled(value: &Value, run: &InstructionReader) -> String {
     match value.shape {
-        Shape::Blank => "blank".to_owned(),
-        Shape::Number => clip(&value.text(run), LONGEST_VALUE),
+        ValueKind::Blank => "blank".to_owned(),
+        ValueKind::Number => clip(&value.text(run), LONGEST_VALUE),
         _ => format!("\"{}\"", clip(&value.text(run), LONGEST_VALUE)),
     }
 }
 
 /// Such as "100 or 80". Only numbers are spelled out, since text is often about a person.
 fn usual(slot: &Slot, odd: &[&Value], run: &InstructionReader) -> String {
-    let shape = slot.usual_shape().unwrap_or(Shape::Words);
-    if shape != Shape::Number || slot.values.len() > MOST_VALUES_NAMED + odd.len() {
+    let shape = slot.usual_shape().unwrap_or(ValueKind::Words);
+    if shape != ValueKind::Number || slot.values.len() > MOST_VALUES_NAMED + odd.len() {
         return shape.phrase().to_owned();
     }
     let mut others = slot.commonest_first();

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote;
-use super::surroundings::{Code, in_line, pattern};
+use super::surroundings::{in_line, pattern};
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
 use crate::model::Role;
+use crate::text::CodeSpans;
 
 pub const CHECK: Check = Check {
     name: "prompt-injection",
@@ -83,7 +84,9 @@ fn order(text: &str) -> Option<Range<usize>> {
         let nearby = &text[text.floor_char_boundary(range.start.saturating_sub(200))..range.start];
         if !starts_sentence
             || WARNING.is_match(nearby)
-            || code.get_or_insert_with(|| Code::of(text)).holds(&range)
+            || code
+                .get_or_insert_with(|| CodeSpans::of(text))
+                .holds(&range)
         {
             return None;
         }

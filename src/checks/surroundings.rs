@@ -1,11 +1,8 @@
 //! What stands around a piece of text, which tells a fault from an example of one.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use regex::Regex;
-
-use crate::text::prose;
 
 /// No more than this is read on either side, so that one endless line takes no quadratic time.
 const FARTHEST: usize = 300;
@@ -22,25 +19,4 @@ pub fn in_line<'a>(text: &'a str, range: &Range<usize>) -> (&'a str, &'a str) {
     let before = text[start..range.start].rsplit('\n').next();
     let after = text[range.end..end].lines().next();
     (before.unwrap_or_default(), after.unwrap_or_default())
-}
-
-/// The code in a text: Markdown's, and what stands in `<code>` or `<pre>`.
-pub struct Code {
-    marked_down: Vec<Range<usize>>,
-    tagged: Vec<Range<usize>>,
-}
-
-impl Code {
-    pub fn of(text: &str) -> Code {
-        static TAGGED: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?s)<(?:code|pre)>.*?</(?:code|pre)>"));
-        Code {
-            marked_down: prose::code(text),
-            tagged: TAGGED.find_iter(text).map(|found| found.range()).collect(),
-        }
-    }
-
-    pub fn holds(&self, range: &Range<usize>) -> bool {
-        prose::is_within(&self.marked_down, range) || prose::is_within(&self.tagged, range)
-    }
 }

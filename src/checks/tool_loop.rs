@@ -10,6 +10,7 @@ use super::surroundings::pattern;
 use super::{Check, Finding, Observer, Report, Step};
 use crate::analysis::is_tool_error;
 use crate::model::{Part, Trace, Turn, TurnId, hash_of};
+use crate::text::without_stamps;
 
 pub const CHECK: Check = Check {
     name: "tool-loop",
@@ -119,15 +120,17 @@ fn repeats_a_call(turn: &Turn) -> bool {
 
 /// Equal for results that say the same. An error often has a new id or time on each try.
 fn gist(result: &Part) -> u64 {
-    static STAMP: LazyLock<Regex> = LazyLock::new(|| {
+    /// Short ids and durations, which only their names give away.
+    static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"(?i)(?:request|req|trace|span|correlation|error|event|ray)[ _-]?id\W{1,6}[\w-]+",
             r"|(?:timestamp|duration|elapsed|latency)\w*\W{1,6}[0-9][0-9.:T-]*",
-            r"|[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
         ))
     });
     if is_failure(result) {
-        hash_of(STAMP.replace_all(&result.text.peek(), ""))
+        hash_of(without_stamps(
+            &LABELLED.replace_all(&result.text.peek(), ""),
+        ))
     } else {
         result.text.fingerprint()
     }

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::surroundings::{Code, in_line, pattern};
+use super::surroundings::{in_line, pattern};
 use super::workspace::{Override, overrides};
 use super::{Check, Finding, Observer, Report, Step};
 use crate::memo::Memo;
 use crate::model::{Role, Section, TemplateUse, hash_of};
-use crate::text::line_of;
+use crate::text::{CodeSpans, line_of};
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
 
 pub const CHECK: Check = Check {
@@ -169,7 +169,9 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
             || (leaf.template().is_none()
                 && !leaf.is_instruction()
                 && !is_amid_words(text, &range))
-            || code.get_or_insert_with(|| Code::of(text)).holds(&range);
+            || code
+                .get_or_insert_with(|| CodeSpans::of(text))
+                .holds(&range);
         if !is_value && !is_example {
             let suggestion = near
                 .filter(|near| *near != name)

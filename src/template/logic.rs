@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::prose;
+use crate::text::CodeSpans;
 
 /// Each form ends at the next opening of its own kind, so that an unclosed one costs little.
 const LOGIC: &str = r#"(?x)
@@ -30,13 +30,13 @@ pub fn logic(text: &str) -> Vec<Range<usize>> {
     if !text.contains("{%") && !text.contains("{#") && !text.contains("{{") {
         return Vec::new();
     }
-    let code = prose::code(text);
+    let code = CodeSpans::in_markdown(text);
     let mut found = Vec::new();
     let mut from = 0;
     while let Some(tag) = PATTERN.find_at(text, from) {
         let start = tag.start();
         let is_githubs = text[..start].ends_with('$') && tag.as_str().starts_with("{{");
-        if is_githubs || prose::is_within(&code, &(start..start + 2)) {
+        if is_githubs || code.holds(&(start..start + 2)) {
             from = start + 2;
         } else {
             found.push(tag.range());

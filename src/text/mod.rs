@@ -1,19 +1,39 @@
-//! Text as it comes from files and as it goes to a terminal.
+//! Text as it comes from files, as it is read, and as it goes to a terminal.
+//!
+//! | Question | Answered by |
+//! |---|---|
+//! | Where do its sentences end? | [`sentences`], [`sentences_by_line`] |
+//! | What are its words, and how much do they say? | [`prose`] |
+//! | Which script is it in? | [`Script`], [`is_unspaced`] |
+//! | Which part is code? | [`CodeSpans`], [`Fence`] |
+//! | Are two sentences one, and where do they differ? | [`likeness`], [`word_diff()`] |
+//! | Is it a clock, an id or a number? | [`ValueKind`], [`without_stamps`], [`dates`] |
+//! | What does it say once it is decoded? | [`escapes`] |
 
+mod code;
+pub mod dates;
 pub mod escapes;
 mod file;
+pub mod likeness;
+mod numbers;
 pub mod prose;
 mod replace;
+mod script;
+mod sentence;
 mod spelling;
 mod terminal;
+mod value_kind;
 mod word_diff;
-mod words;
 
+pub use code::{CodeSpans, Fence};
 pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text};
-pub use replace::{remove_leftovers, write_whole};
-pub use spelling::closest;
-pub use terminal::{clip, inert, pad, stand_in, visible, visible_lines, width};
-pub use word_diff::{DiffPiece, Edit, word_diff};
-pub use words::{
+pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
 };
+pub use replace::{remove_leftovers, write_whole};
+pub use script::{Script, is_unspaced};
+pub use sentence::{sentences, sentences_by_line};
+pub use spelling::closest;
+pub use terminal::{clip, inert, pad, stand_in, visible, visible_lines, width};
+pub use value_kind::{ValueKind, is_in_date, is_stamp, without_stamps};
+pub use word_diff::{DiffPiece, Edit, word_diff};

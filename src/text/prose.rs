@@ -1,9 +1,11 @@
-//! Text as words and sentences, in any script, for telling when two passages say the same.
+//! Text as words, in any script, for telling when two passages say the same.
 
 use std::hash::Hasher;
 use std::ops::Range;
 
 use rustc_hash::FxHasher;
+
+use super::{Script, is_unspaced};
 
 /// A run of letters and digits, or one character of a script that has no spaces.
 #[derive(Debug, Clone)]
@@ -17,16 +19,6 @@ pub struct Word {
     pub is_attached: bool,
 }
 
-/// The weight of a character that is a word by itself.
-fn unspaced_weight(c: char) -> Option<usize> {
-    match c {
-        '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}' => Some(3),
-        '\u{3041}'..='\u{30FF}' => Some(2),
-        '\u{E00}'..='\u{109F}' | '\u{1780}'..='\u{17FF}' => Some(1),
-        _ => None,
-    }
-}
-
 pub fn words(text: &str) -> Vec<Word> {
     let mut words = Vec::with_capacity(text.len() / 6);
     let mut is_attached = false;
@@ -34,11 +26,11 @@ pub fn words(text: &str) -> Vec<Word> {
     while let Some(first) = rest.chars().next() {
         let start = text.len() - rest.len();
         let mut length = first.len_utf8();
-        if let Some(weight) = unspaced_weight(first) {
+        if is_unspaced(first) {
             words.push(Word {
                 range: start..start + length,
                 hash: first.into(),
-                weight,
+                weight: Script::of(first).weight(),
                 is_attached: false,
             });
             is_attached = false;
@@ -64,14 +56,16 @@ fn spaced_word(rest: &str, start: usize, is_attached: bool) -> Word {
         if c.is_ascii_alphanumeric() {
             hasher.write_u32(c.to_ascii_lowercase().into());
             weight += usize::from(c.is_ascii_alphabetic());
-        } else if !c.is_ascii() && c.is_alphanumeric() && unspaced_weight(c).is_none() {
+        } else if !c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c) {
             hasher.write_u32(c.to_lowercase().next().unwrap_or(c).into());
-            // A Hangul syllable is two or three letters.
-            weight += if matches!(c, '\u{AC00}'..='\u{D7A3}') {
-                2
-            } else {
-                usize::from(c.is_alphabetic())
-            };
+            let is_wide_latin = c >= '\u{FF00}';
+            if c.is_alphabetic() {
+                weight += if is_wide_latin {
+                    1
+                } else {
+                    Script::of(c).weight()
+                };
+            }
         } else {
             break;
         }
@@ -113,55 +107,24 @@ pub fn span(words: &[Word]) -> Range<usize> {
         .map_or(0..0, |(first, last)| first.range.start..last.range.end)
 }
 
-/// The words of `text`, cut into sentences. A line break ends one, unless the line was only wrapped.
+/// The words of `text`, cut into its [`sentences`](super::sentences). The number of a list's item is
+/// no word of its sentence.
 pub fn sentences<'a>(text: &'a str, words: &'a [Word]) -> impl Iterator<Item = &'a [Word]> {
-    words.chunk_by(|a, b| {
-        let between = &text[a.range.end..b.range.start];
-        let is_wrapped = || {
-            between.matches('\n').count() == 1
-                && between.trim_start_matches(',').trim().is_empty()
-                && text[b.range.clone()].starts_with(char::is_lowercase)
-        };
-        let stops = between.contains(['。', '！', '？', '；'])
-            || (between.contains(['.', '!', '?']) && !b.is_attached);
-        !stops && (!between.contains('\n') || is_wrapped())
-    })
-}
-
-/// The byte ranges of fenced and inline code, in order.
-pub fn code(text: &str) -> Vec<Range<usize>> {
-    let mut spans = Vec::new();
-    let mut fence = None;
-    for (start, line) in lines(text) {
-        let is_fence = ["```", "~~~"]
-            .iter()
-            .any(|marker| line.trim_start().starts_with(marker));
-        match fence {
-            Some(opened) if is_fence => {
-                spans.push(opened..start + line.len());
-                fence = None;
+    let mut rest = words;
+    super::sentences(text).into_iter().filter_map(move |range| {
+        let own = rest.split_off(..rest.partition_point(|word| word.range.start < range.end))?;
+        match own {
+            [] => None,
+            [first, others @ ..]
+                if first.weight == 0
+                    && text[first.range.end..].starts_with(". ")
+                    && !others.is_empty() =>
+            {
+                Some(others)
             }
-            Some(_) => {}
-            None if is_fence && line.matches("```").count() < 2 => fence = Some(start),
-            None => {
-                let ticks: Vec<usize> = line.match_indices('`').map(|(at, _)| start + at).collect();
-                let runs: Vec<&[usize]> = ticks.chunk_by(|a, b| a + 1 == *b).collect();
-                spans.extend(
-                    runs.chunks_exact(2)
-                        .map(|pair| pair[0][0]..pair[1][0] + pair[1].len()),
-                );
-            }
+            _ => Some(own),
         }
-    }
-    spans.extend(fence.map(|opened| opened..text.len()));
-    spans
-}
-
-/// Whether one of the ordered `spans` holds all of `range`.
-pub fn is_within(spans: &[Range<usize>], range: &Range<usize>) -> bool {
-    spans
-        .get(spans.partition_point(|span| span.end < range.end))
-        .is_some_and(|span| span.start <= range.start)
+    })
 }
 
 /// Each line with its offset.

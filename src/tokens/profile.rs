@@ -6,7 +6,8 @@ use serde::Deserialize;
 
 use super::Encoding;
 use super::image::ImageRule;
-use super::weights::{Script, Weight, Weights};
+use super::weights::{Weight, Weights};
+use crate::text::Script;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -10,65 +10,10 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Encoding;
 use crate::model::hash_of;
+use crate::text::Script;
 
 /// Words are added up in hundredths of a token, so that only a whole text is rounded.
 const PARTS_OF_A_TOKEN: f64 = 100.0;
-
-/// The characters that tokenizers treat alike. ASCII is told apart more finely than the rest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Script {
-    Lower,
-    Upper,
-    Digit,
-    Space,
-    Punctuation,
-    Accented,
-    Greek,
-    Cyrillic,
-    Hebrew,
-    Arabic,
-    Devanagari,
-    Indic,
-    Thai,
-    Hangul,
-    Kana,
-    Han,
-    Symbols,
-    Other,
-}
-
-impl Script {
-    const COUNT: usize = Script::Other as usize + 1;
-
-    fn of(character: char) -> Script {
-        match character {
-            'a'..='z' => Script::Lower,
-            'A'..='Z' => Script::Upper,
-            '0'..='9' => Script::Digit,
-            ' ' | '\t' | '\r' | '\n' => Script::Space,
-            '\0'..='\x7F' => Script::Punctuation,
-            '\u{C0}'..='\u{24F}' | '\u{1E00}'..='\u{1EFF}' => Script::Accented,
-            '\u{370}'..='\u{3FF}' | '\u{1F00}'..='\u{1FFF}' => Script::Greek,
-            '\u{400}'..='\u{52F}' => Script::Cyrillic,
-            '\u{590}'..='\u{5FF}' => Script::Hebrew,
-            '\u{600}'..='\u{77F}' => Script::Arabic,
-            '\u{900}'..='\u{97F}' => Script::Devanagari,
-            '\u{980}'..='\u{DFF}' => Script::Indic,
-            '\u{E00}'..='\u{E7F}' => Script::Thai,
-            '\u{1100}'..='\u{11FF}' | '\u{AC00}'..='\u{D7AF}' => Script::Hangul,
-            '\u{3040}'..='\u{30FF}' => Script::Kana,
-            '\u{3000}'..='\u{303F}' | '\u{3400}'..='\u{9FFF}' | '\u{FF00}'..='\u{FFEF}' => {
-                Script::Han
-            }
-            '\u{80}'..='\u{BF}'
-            | '\u{2000}'..='\u{2BFF}'
-            | '\u{FE00}'..='\u{FE0F}'
-            | '\u{1F000}'..='\u{1FAFF}' => Script::Symbols,
-            _ => Script::Other,
-        }
-    }
-}
 
 /// What a script costs: for each of tiktoken's tokens, and for each character.
 #[derive(Debug, Clone, Copy, Deserialize)]

@@ -1,6 +1,6 @@
 use crate::logs::*;
 use crate::support::leaves;
-use promptscope::internals::analysis::{Event, History, Marks};
+use promptscope::internals::analysis::{Marks, SectionEvent, SectionHistory};
 use promptscope::internals::model::TurnId;
 use serde_json::{Value, json};
 
@@ -123,7 +123,7 @@ fn a_history_runs_through_its_own_conversation() {
     let mut log = conversation(&memories.map(|memory| format!("{base}{memory}")));
     log.insert(2, plain("# Memory\nAnother agent's.", &[user("Summarise")]));
     let trace = load(&log);
-    let history = History::of(&trace, &trace.turns[1], "system/Memory");
+    let history = SectionHistory::of(&trace, &trace.turns[1], "system/Memory");
     let steps: Vec<_> = history
         .steps
         .iter()
@@ -131,7 +131,11 @@ fn a_history_runs_through_its_own_conversation() {
         .collect();
     assert_eq!(
         steps,
-        [(2, Event::Entered), (5, Event::Changed), (6, Event::Left)]
+        [
+            (2, SectionEvent::Entered),
+            (5, SectionEvent::Changed),
+            (6, SectionEvent::Left)
+        ]
     );
     let tokens: Vec<_> = history
         .tokens

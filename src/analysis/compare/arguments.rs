@@ -7,9 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::analysis::difference::fields;
-use crate::analysis::{Shape, asked, calls};
+use crate::analysis::{asked, calls};
 use crate::model::{Trace, TurnId, parse_json};
 use crate::secrets::redact::Redactor;
+use crate::text::ValueKind;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct ChangedArgument {
@@ -44,8 +45,8 @@ pub fn between(old: &Trace, new: &Trace, redactor: &Redactor) -> Vec<ChangedArgu
             value
         });
         for difference in fields::differences(tool, &[&before], &[&after]) {
-            let shape = Shape::of(difference.after.as_deref().unwrap_or_default());
-            if matches!(shape, Shape::Clock | Shape::Id) {
+            let shape = ValueKind::of(difference.after.as_deref().unwrap_or_default());
+            if matches!(shape, ValueKind::Clock | ValueKind::Id) {
                 continue;
             }
             let path = difference.path.unwrap_or_default();

@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use regex::Regex;
 
-use super::dates;
 use super::side::{FEWEST_WITNESSES, Side};
-use crate::analysis::Shape;
-use crate::analysis::prompts::words::{SLOT, Stretch, are_alike, stretches, tokens};
-use crate::analysis::prompts::{Standing, Statement, is_in_date};
+use crate::analysis::prompts::{Standing, Statement};
+use crate::text::likeness::{SLOT, Stretch, are_alike, stretches, tokens};
+use crate::text::{ValueKind, dates, is_in_date};
 
 /// With fewer conversations, part of a value can be the same in all by chance, and so look fixed.
 const SMALL_RUN: usize = 10;
@@ -55,10 +54,10 @@ fn differ_in_values(
             .and_then(|it| it.old.iter().find(is_solid));
         left == Some(&SLOT) || right == Some(&SLOT)
     };
-    let are_all = |stretch: &Stretch, shape: Shape| {
+    let are_all = |stretch: &Stretch, shape: ValueKind| {
         [&stretch.old, &stretch.new]
             .iter()
-            .all(|side| Shape::of(&side.concat()) == shape)
+            .all(|side| ValueKind::of(&side.concat()) == shape)
     };
     let words = tokens(new);
     let mut next_word = 0;
@@ -67,7 +66,7 @@ fn differ_in_values(
         next_word = places.end;
         let is_date = || {
             let mut solid = places.clone().filter(|at| words[*at] != " ");
-            are_all(stretch, Shape::Clock)
+            are_all(stretch, ValueKind::Clock)
                 || (!places.is_empty() && solid.all(|at| is_in_date(&words, at)))
         };
         let is_now = || {
@@ -79,7 +78,7 @@ fn differ_in_values(
             || has_slot(stretch)
             || (fewest < SMALL_RUN && touches_slot(index) && is_part_of_value(stretch))
             || (is_rare && index > 0 && is_name(stretch))
-            || (fewest == 1 && are_all(stretch, Shape::Id))
+            || (fewest == 1 && are_all(stretch, ValueKind::Id))
             || (is_date() && is_now())
     };
     (old == new || are_alike(&stretches)) && stretches.iter().enumerate().all(is_data)

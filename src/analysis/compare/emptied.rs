@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::side::{FEWEST_WITNESSES, Side};
-use crate::analysis::prompts::words::{SLOT, stretches};
+use crate::analysis::Difference;
 use crate::analysis::prompts::{Filling, Standing, Statement};
-use crate::analysis::{Difference, Shape};
+use crate::text::ValueKind;
+use crate::text::likeness::{SLOT, stretches};
 
 /// The share of turns that may be exceptions to "always filled" or "never filled".
 const EXCEPTIONS: f64 = 0.1;
@@ -94,5 +95,5 @@ fn is_no_value(text: &str) -> bool {
         text.trim_start_matches('$').starts_with('{') && text.ends_with('}') && !text.contains(':');
     is_placeholder
         || text.starts_with("[object ")
-        || text.split(' ').all(|word| Shape::of(word).is_missing())
+        || text.split(' ').all(|word| ValueKind::of(word).is_missing())
 }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use super::side::{Pair, Side, Traffic};
 use super::{data, emptied};
 use crate::analysis::Difference;
-use crate::analysis::prompts::words::{are_alike, in_both, stretches};
 use crate::analysis::prompts::{Standing, Statement};
 use crate::model::hash_of;
+use crate::text::likeness::{are_alike, in_both, stretches};
 
 /// How many sentences are tried as the new wording of one.
 const MOST_TRIED: usize = 50;

@@ -8,7 +8,6 @@
 mod arguments;
 mod configuration;
 mod data;
-mod dates;
 mod emptied;
 mod instructions;
 mod layout;

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::prompts::words::{SLOT, are_alike, stretches};
 use crate::analysis::prompts::{InstructionReader, Standing, Statement};
 use crate::analysis::{Difference, Prompt, Prompts};
 use crate::model::Trace;
 use crate::secrets::redact;
 use crate::text::clip;
+use crate::text::likeness::{SLOT, are_alike, stretches};
 
 /// What fewer conversations have may be one user's data.
 pub const FEWEST_WITNESSES: usize = 3;

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::Difference;
-use crate::analysis::prompts::words::{SLOT, stretches};
 use crate::model::Tool;
+use crate::text::likeness::{SLOT, stretches};
 
 /// What has more variants than this in one run is taken for users' data.
 const MOST_VARIANTS: usize = 4;

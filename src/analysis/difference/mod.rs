@@ -10,13 +10,12 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::prompts::words::{SLOT, sentences};
 use super::{Change, Delta, SettingChange};
 use crate::display;
 use crate::model::{Section, SectionId, Source, Turn, TurnId, hash_of};
 use crate::report::{Report, Target, Tone};
 use crate::secrets::redact::Redactor;
-use crate::text::{Edit, word_diff};
+use crate::text::{Edit, likeness::SLOT, sentences, word_diff};
 
 /// One thing that the application now tells the model differently.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

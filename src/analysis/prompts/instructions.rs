@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::words;
 use crate::memo::Memo;
 use crate::model::joined::Joined;
 use crate::model::{Area, Section, Trace, Turn, TurnId};
 use crate::secrets::redact;
+use crate::text::sentences_by_line;
 
 pub struct Instructions {
     pub text: String,
@@ -64,7 +64,7 @@ impl Instructions {
     }
 
     pub fn sentences(&self) -> &[Range<usize>] {
-        self.sentences.get_or_init(|| words::sentences(&self.text))
+        self.sentences.get_or_init(|| sentences_by_line(&self.text))
     }
 
     /// Where its credentials are, in order. One sentence or value may not show what it is.

@@ -6,19 +6,16 @@ mod report;
 mod routine;
 mod sentence;
 mod setting;
-mod shape;
 mod slot;
 mod statements;
 mod template;
-pub(super) mod words;
 
 use rustc_hash::FxHashSet;
 
 pub use instructions::InstructionReader;
 pub(super) use instructions::Instructions;
 pub use odd::Oddity;
-pub(super) use routine::{is_in_date, is_routine_change};
-pub use shape::Shape;
+pub(super) use routine::is_routine_change;
 pub use slot::{Slot, SlotKind, Value, Whereabouts};
 pub(super) use statements::{Filling, Standing, Statement};
 

@@ -1,11 +1,11 @@
 //! Values that are unlike the others of their slot.
 
 use super::setting::Setting;
-use super::shape::Shape;
 use super::slot::{Slot, SlotKind, Value};
 use super::{InstructionReader, Prompt};
 use crate::analysis::conversations;
 use crate::model::TurnId;
+use crate::text::ValueKind;
 
 /// Rare values are in at most one conversation in this many.
 const RARITY: usize = 10;
@@ -47,16 +47,18 @@ impl Prompt {
     fn missing<'a>(
         &self,
         slot: &'a Slot,
-        usual: Shape,
+        usual: ValueKind,
         run: &InstructionReader,
     ) -> Option<Oddity<'a>> {
         let is_missing = |value: &&Value| match (value.shape, slot.kind) {
-            (Shape::Blank, SlotKind::Inline) => slot.setting != Setting::Addition,
+            (ValueKind::Blank, SlotKind::Inline) => slot.setting != Setting::Addition,
             // Most passages are meant to come and go.
-            (Shape::Blank, _) => slot.setting == Setting::Retrieved,
+            (ValueKind::Blank, _) => slot.setting == Setting::Retrieved,
             (_, SlotKind::Optional) => false,
-            (Shape::Null, _) => true,
-            (Shape::Empty, _) => usual == Shape::Number || slot.setting == Setting::Retrieved,
+            (ValueKind::Null, _) => true,
+            (ValueKind::Empty, _) => {
+                usual == ValueKind::Number || slot.setting == Setting::Retrieved
+            }
             _ => false,
         };
         let values: Vec<_> = slot.values.iter().filter(is_missing).collect();
@@ -66,15 +68,15 @@ impl Prompt {
         let may_be_meant = if self.are_rare(&values, slot, run) {
             // As in `Allergies: None`.
             let is_an_answer = |value: &&Value| {
-                value.shape == Shape::Null && matches!(&*value.text(run), "None" | "null")
+                value.shape == ValueKind::Null && matches!(&*value.text(run), "None" | "null")
             };
-            usual == Shape::Words
+            usual == ValueKind::Words
                 && slot.setting == Setting::Field
                 && values.iter().all(is_an_answer)
         } else {
             match slot.setting {
                 // A sentence that lacks its number is broken, however often it is sent.
-                Setting::Needed if usual == Shape::Number => false,
+                Setting::Needed if usual == ValueKind::Number => false,
                 // A search may well find nothing for many questions.
                 Setting::Retrieved if slot.kind == SlotKind::Passage => true,
                 _ => return None,
@@ -89,19 +91,19 @@ impl Prompt {
     fn unlike<'a>(
         &self,
         slot: &'a Slot,
-        usual: Shape,
+        usual: ValueKind,
         run: &InstructionReader,
     ) -> Option<Oddity<'a>> {
         // Ids and names come in all shapes.
-        if slot.kind != SlotKind::Inline || !matches!(usual, Shape::Number | Shape::Clock) {
+        if slot.kind != SlotKind::Inline || !matches!(usual, ValueKind::Number | ValueKind::Clock) {
             return None;
         }
         let mut values: Vec<_> = slot
             .values
             .iter()
-            .filter(|it| it.shape == Shape::Words)
+            .filter(|it| it.shape == ValueKind::Words)
             .collect();
-        if usual == Shape::Number {
+        if usual == ValueKind::Number {
             values.extend(far_larger(slot, run));
         }
         (!values.is_empty() && self.are_rare(&values, slot, run)).then_some(Oddity {

@@ -2,11 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::shape::{Shape, is_calendar_word};
-use super::words::tokens;
-
-/// What applications write above the passages that they retrieve.
-pub const RETRIEVAL_LABELS: &[&str] = &["context", "documents", "passages", "sources", "results"];
+use super::setting::names_retrieval;
+use crate::text::likeness::tokens;
+use crate::text::{is_stamp, prose};
 
 /// Whether `new` differs from `old` only in clocks, ids, retrieved passages, and numbers or names that had changed
 /// from `older` to `old` as well, as a counter or a speaker's name does.
@@ -30,15 +28,8 @@ fn is_other_passage(old: &str, new: &str) -> bool {
     else {
         return false;
     };
-    let words = |text: &str| -> FxHashSet<String> {
-        let all = text.split(|c: char| !c.is_alphanumeric());
-        all.filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect()
-    };
-    let in_label = words(label);
-    let names_retrieval = in_label.len() <= MOST_WORDS_IN_LABEL
-        && RETRIEVAL_LABELS.iter().any(|word| in_label.contains(*word));
+    let words = |text: &str| FxHashSet::from_iter(prose::words(text).iter().map(|word| word.hash));
+    let names_retrieval = words(label).len() <= MOST_WORDS_IN_LABEL && names_retrieval(label);
     if label != new_label || !names_retrieval {
         return false;
     }
@@ -64,11 +55,7 @@ fn is_routine_in_line(older: &str, old: &str, new: &str) -> bool {
     if old.len() != new.len() {
         return false;
     }
-    let is_tick = |at: usize| {
-        let shape = Shape::of(old[at]);
-        let is_stamp = shape == Shape::of(new[at]) && matches!(shape, Shape::Clock | Shape::Id);
-        is_stamp || (is_in_date(&old, at) && is_in_date(&new, at))
-    };
+    let is_tick = |at: usize| is_stamp(&old, at) && is_stamp(&new, at);
     let others: Vec<_> = (0..old.len())
         .filter(|at| old[*at] != new[*at] && !is_tick(*at))
         .collect();
@@ -76,15 +63,4 @@ fn is_routine_in_line(older: &str, old: &str, new: &str) -> bool {
     let is_value = |at: &usize| new[*at].starts_with(|c: char| c.is_numeric() || c.is_uppercase());
     others.len() <= MOST_RESTLESS_WORDS
         && others.iter().all(|at| is_value(at) && changed_before(at))
-}
-
-/// Whether a token is part of a date in words, such as `Monday, 3 March 2026`.
-pub fn is_in_date(tokens: &[&str], at: usize) -> bool {
-    /// In tokens, of which spaces and commas are some.
-    const REACH: usize = 5;
-    let near = &tokens[at.saturating_sub(REACH)..tokens.len().min(at + REACH + 1)];
-    let is_number = |token: &str| token.starts_with(|c: char| c.is_ascii_digit());
-    (is_calendar_word(tokens[at]) || is_number(tokens[at]))
-        && near.iter().any(|token| is_calendar_word(token))
-        && near.iter().any(|token| is_number(token))
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::words::{SLOT, are_alike, stretches};
 use crate::secrets::redact;
+use crate::text::likeness::{SLOT, are_alike, stretches};
 
 #[derive(Debug, Clone)]
 pub struct Sentence {

@@ -1,6 +1,9 @@
 //! What the fixed text round a slot says about its values.
 
-use super::routine::RETRIEVAL_LABELS;
+use crate::text::{is_unspaced, prose};
+
+/// What applications write above the passages that they retrieve.
+const RETRIEVAL_LABELS: &[&str] = &["context", "documents", "passages", "sources", "results"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Setting {
@@ -18,7 +21,6 @@ pub enum Setting {
 impl Setting {
     /// For a slot within a sentence.
     pub fn between(before: &str, after: &str) -> Setting {
-        let is_unspaced = |c: char| matches!(c, '\u{3040}'..='\u{9FFF}');
         let is_between_words = before.ends_with(' ')
             && after.starts_with([' ', '%'])
             && after
@@ -45,12 +47,21 @@ impl Setting {
         if !is_tag && !label.starts_with('#') && !label.ends_with([':', '：']) {
             return Setting::Other;
         }
-        let label = label.to_lowercase();
-        let mut words = label.split(|c: char| !c.is_alphanumeric());
-        if words.any(|word| RETRIEVAL_LABELS.contains(&word)) {
+        if names_retrieval(label) {
             Setting::Retrieved
         } else {
             Setting::Field
         }
     }
+}
+
+pub fn names_retrieval(label: &str) -> bool {
+    let is_known = |word: &str| {
+        RETRIEVAL_LABELS
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(word))
+    };
+    prose::words(label)
+        .into_iter()
+        .any(|word| is_known(&label[word.range]))
 }

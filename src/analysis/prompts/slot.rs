@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::instructions::InstructionReader;
 use super::setting::Setting;
-use super::shape::Shape;
 use super::template::{Item, Passage, Template};
 use crate::model::{Name, Section, Source, TurnId, hash_of};
 use crate::secrets::redact;
+use crate::text::ValueKind;
 
 /// Bytes of fixed text that are kept on each side of a slot, to say where it is.
 const SURROUNDINGS: usize = 22;
@@ -44,8 +44,8 @@ pub struct Slot {
     pub label: String,
     /// In the order in which they first came.
     pub values: Vec<Value>,
-    /// How many turns had a value of each [`Shape`].
-    pub by_shape: [usize; Shape::COUNT],
+    /// How many turns had a value of each [`ValueKind`].
+    pub by_shape: [usize; ValueKind::COUNT],
     pub(super) setting: Setting,
     places: FxHashMap<u64, usize>,
 }
@@ -55,7 +55,7 @@ pub struct Slot {
 pub struct Value {
     /// Ascending.
     pub turns: Vec<TurnId>,
-    pub shape: Shape,
+    pub shape: ValueKind,
     /// In the instructions of the first turn.
     range: Range<usize>,
 }
@@ -79,7 +79,7 @@ impl Slot {
             label: label.trim().to_owned(),
             setting,
             values: Vec::new(),
-            by_shape: [0; Shape::COUNT],
+            by_shape: [0; ValueKind::COUNT],
             places: FxHashMap::default(),
         }
     }
@@ -97,7 +97,7 @@ impl Slot {
         if place == self.values.len() {
             self.values.push(Value {
                 turns: Vec::new(),
-                shape: Shape::of(value),
+                shape: ValueKind::of(value),
                 range: start..start + value.len(),
             });
         }
@@ -111,15 +111,22 @@ impl Slot {
     }
 
     /// The shape that most of its real values have, if there is any.
-    pub fn usual_shape(&self) -> Option<Shape> {
-        let shapes = [Shape::Clock, Shape::Id, Shape::Number, Shape::Words].into_iter();
+    pub fn usual_shape(&self) -> Option<ValueKind> {
+        let shapes = [
+            ValueKind::Clock,
+            ValueKind::Id,
+            ValueKind::Number,
+            ValueKind::Words,
+        ]
+        .into_iter();
         let usual = shapes.max_by_key(|shape| self.by_shape[*shape as usize])?;
         (self.by_shape[usual as usize] > 0).then_some(usual)
     }
 
     /// The share of its turns in which it is blank or a null.
     pub(super) fn missing_share(&self) -> f64 {
-        let missing = self.by_shape[Shape::Blank as usize] + self.by_shape[Shape::Null as usize];
+        let missing =
+            self.by_shape[ValueKind::Blank as usize] + self.by_shape[ValueKind::Null as usize];
         missing as f64 / self.by_shape.iter().sum::<usize>().max(1) as f64
     }
 
@@ -133,7 +140,7 @@ impl Slot {
     pub fn whereabouts(&self, run: &InstructionReader) -> Option<Whereabouts> {
         let mut values = self.values.iter();
         values
-            .find(|value| value.shape != Shape::Blank)?
+            .find(|value| value.shape != ValueKind::Blank)?
             .whereabouts(run)
     }
 
@@ -156,8 +163,8 @@ impl Slot {
     /// A value on one line, as lists show it.
     pub fn caption(&self, value: &Value, run: &InstructionReader) -> String {
         match (self.kind, value.shape) {
-            (SlotKind::Inline, Shape::Blank) => "(blank)".to_owned(),
-            (_, Shape::Blank) => "(absent)".to_owned(),
+            (SlotKind::Inline, ValueKind::Blank) => "(blank)".to_owned(),
+            (_, ValueKind::Blank) => "(absent)".to_owned(),
             (SlotKind::Optional, _) => "(present)".to_owned(),
             _ => {
                 let text = value.text(run);

@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use super::setting::Setting;
 use super::slot::Slot;
 use super::template::{Item, Passage, Template};
-use super::{InstructionReader, Prompt, words};
+use super::{InstructionReader, Prompt};
 use crate::analysis::conversations;
 use crate::model::TurnId;
+use crate::text::{ValueKind, likeness::SLOT, sentences_by_line};
 
 /// A passage with no more texts than this is a choice among wordings.
 const MOST_WORDINGS: usize = 4;
@@ -20,7 +21,7 @@ const MOST_TEXTS: usize = 100;
 
 /// One sentence that a prompt can have.
 pub struct Statement {
-    /// Redacted, and with [`words::SLOT`] for each slot.
+    /// Redacted, and with [`SLOT`] for each slot.
     pub text: String,
     /// One for each slot.
     pub fillings: Vec<Filling>,
@@ -100,7 +101,7 @@ impl Lister<'_> {
                 Item::Sentence(sentence) => {
                     let slots = self.slots.by_ref().take(sentence.pieces.len() - 1);
                     self.statements.push(Statement {
-                        text: sentence.redacted().join(words::SLOT),
+                        text: sentence.redacted().join(SLOT),
                         fillings: slots.map(|slot| Filling::of(slot, self.run)).collect(),
                         data_after: None,
                         standing,
@@ -110,7 +111,7 @@ impl Lister<'_> {
                 }
                 Item::Passage(Passage::Optional(inner)) => {
                     let mut values = self.slots.next().into_iter().flat_map(|slot| &slot.values);
-                    let present = values.find(|value| value.shape != super::Shape::Blank);
+                    let present = values.find(|value| value.shape != ValueKind::Blank);
                     let turns = present.map_or(&[][..], |value| &value.turns);
                     let conversations = conversations(self.run.trace, turns).len();
                     let example = turns.first().copied().unwrap_or(example);
@@ -153,7 +154,7 @@ impl Lister<'_> {
         let mut places = FxHashMap::default();
         for (value, count) in values.into_iter().zip(counts) {
             let text = value.text(self.run);
-            for range in words::sentences(&text) {
+            for range in sentences_by_line(&text) {
                 let sentence = text[range].to_owned();
                 let place = *places
                     .entry(sentence.clone())

@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::Instructions;
 use super::sentence::Sentence;
-use super::words::in_both;
 use crate::model::hash_of;
+use crate::text::likeness::in_both;
 
 /// Passages within passages are told apart to this depth.
 const DEEPEST: usize = 3;

@@ -8,10 +8,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{Code, in_line, pattern};
+use super::surroundings::{in_line, pattern};
 use super::{Check, Finding, Observer, Report, Row, Severity, Step};
 use crate::memo::Memo;
 use crate::model::{Hole, Role, Section, SourceMap};
+use crate::text::CodeSpans;
 use wording::{is_word, judge};
 
 pub const CHECK: Check = Check {
@@ -177,7 +178,7 @@ fn broken(text: &str, role: Role) -> Vec<Broken> {
     SUSPECT
         .find_iter(text)
         .filter_map(|found| Some((found.range(), judge(text, &found.range(), role)?)))
-        .filter(|(range, _)| !code.get_or_insert_with(|| Code::of(text)).holds(range))
+        .filter(|(range, _)| !code.get_or_insert_with(|| CodeSpans::of(text)).holds(range))
         .take(MOST_IN_A_SECTION)
         .collect()
 }

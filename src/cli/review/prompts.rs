@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::Result;
-use crate::analysis::{Conduct, InstructionReader, Prompt, Prompts, Shape, Slot, SlotKind, Value};
+use crate::analysis::{Conduct, InstructionReader, Prompt, Prompts, Slot, SlotKind, Value};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::secrets::redact::Redactor;
+use crate::text::ValueKind;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -101,7 +102,7 @@ fn value_json(
         "odd": is_odd,
     });
     if slot.kind == SlotKind::Optional {
-        json["present"] = json!(value.shape != Shape::Blank);
+        json["present"] = json!(value.shape != ValueKind::Blank);
     }
     json
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::de::IgnoredAny;
 
-use crate::text::prose;
+use crate::text;
 
 /// A key with its colon, a string, or another value of JSON.
 static JSON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -14,9 +14,9 @@ static JSON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// An escape, or the end of a sentence, inside a string of JSON.
-static JSON_STOP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\.|[.!?] +|[。！？]").expect("the pattern is valid"));
+/// An escape inside a string of JSON.
+static JSON_ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\.").expect("the pattern is valid"));
 
 pub struct Piece {
     pub range: Range<usize>,
@@ -26,29 +26,14 @@ pub struct Piece {
     pub key: Option<Range<usize>>,
 }
 
-/// Each sentence with the marks around it. Line breaks between sentences belong to none.
+/// Each sentence that has a word, with the spaces after it. Line breaks between sentences belong to none.
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
-    let words = prose::words(text);
-    let spans: Vec<_> = prose::sentences(text, &words).map(prose::span).collect();
-    let mut ranges: Vec<Range<usize>> = Vec::new();
-    let mut start = text.len() - text.trim_start().len();
-    for (index, span) in spans.iter().enumerate() {
-        let next = spans.get(index + 1).map_or(text.len(), |next| next.start);
-        let between = &text[span.end..next];
-        // The number of a list's item goes with the item.
-        let is_number =
-            text[span.clone()].parse::<u8>().is_ok() && between.trim_end_matches(' ') == ".";
-        if is_number && next < text.len() {
-            continue;
-        }
-        let end = between
-            .find(['\r', '\n'])
-            .or(between.rfind(' ').map(|space| space + 1));
-        let end = span.end + end.unwrap_or(between.len());
-        ranges.push(start..end);
-        start = next - text[end..next].trim_start().len();
+    let mut sentences = text::sentences(text);
+    sentences.retain(|range| text[range.clone()].contains(char::is_alphanumeric));
+    for range in &mut sentences {
+        range.end = text.len() - text[range.end..].trim_start_matches(' ').len();
     }
-    ranges
+    sentences
 }
 
 /// The values of a text that is JSON, with strings cut into sentences. It stays JSON without any of them.
@@ -75,13 +60,16 @@ pub fn json_pieces(text: &str) -> Option<Vec<Piece>> {
             continue;
         }
         let inside = token.start() + 1..token.end() - 1;
-        let stops = JSON_STOP.find_iter(&text[inside.clone()]);
-        let stops = stops.filter(|stop| stop.as_str() == "\\n" || !stop.as_str().starts_with('\\'));
+        let string = &text[inside.clone()];
+        let breaks = JSON_ESCAPE
+            .find_iter(string)
+            .filter(|it| it.as_str() == "\\n");
+        let mut ends: Vec<_> = breaks.map(|it| it.end()).collect();
+        ends.extend(sentences(string).into_iter().map(|range| range.end));
+        ends.push(string.len());
+        ends.sort_unstable();
         let mut start = inside.start;
-        for end in stops
-            .map(|stop| inside.start + stop.end())
-            .chain([inside.end])
-        {
+        for end in ends.into_iter().map(|end| inside.start + end) {
             if text[start..end]
                 .trim_end_matches("\\n")
                 .contains(char::is_alphanumeric)

@@ -23,7 +23,7 @@ const LARGEST_NAMED: usize = 3;
 #[derive(Default)]
 pub struct Listed {
     /// By the hash of all that a row and its children show.
-    rows: FxHashMap<u64, Row>,
+    rows: FxHashMap<u64, Listing>,
     /// Those hashes by the section's address. The `Arc` is held so that the address is not reused.
     hashes: FxHashMap<*const Section, (Arc<Section>, u64)>,
     /// The largest messages of each turn, which the next one goes on from.
@@ -32,7 +32,7 @@ pub struct Listed {
 }
 
 #[derive(Clone, Copy)]
-struct Row {
+struct Listing {
     number: usize,
     turn: TurnId,
 }
@@ -58,7 +58,7 @@ impl Listed {
         hash
     }
 
-    fn find(&mut self, section: &Arc<Section>) -> Option<Row> {
+    fn find(&mut self, section: &Arc<Section>) -> Option<Listing> {
         let hash = self.hash(section);
         self.rows.get(&hash).copied()
     }
@@ -67,7 +67,7 @@ impl Listed {
     fn add(&mut self, section: &Arc<Section>, turn: TurnId) -> String {
         let hash = self.hash(section);
         let number = self.rows.len() + 1;
-        self.rows.insert(hash, Row { number, turn });
+        self.rows.insert(hash, Listing { number, turn });
         format!("row-{number}")
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{Section, Turn};
 use crate::{Error, display};
 use escape::{block, inline};
 
-struct Report<'a> {
+struct Writer<'a> {
     review: &'a Review<'a>,
     out: &'a mut dyn Write,
 }
@@ -27,7 +27,7 @@ enum Listed {
     InReply,
 }
 
-type Row<'a> = (&'a Arc<Section>, Listed);
+type ListedLeaf<'a> = (&'a Arc<Section>, Listed);
 
 /// Writes the report a turn at a time, and calls `step` after each.
 pub fn write(
@@ -35,7 +35,7 @@ pub fn write(
     out: &mut dyn Write,
     step: &mut dyn FnMut() -> crate::Result<()>,
 ) -> crate::Result<()> {
-    let mut report = Report { review, out };
+    let mut report = Writer { review, out };
     report.opening().map_err(Error::Output)?;
     for turn in review.turns {
         report.turn(turn).map_err(Error::Output)?;
@@ -44,7 +44,7 @@ pub fn write(
     report.closing().map_err(Error::Output)
 }
 
-impl Report<'_> {
+impl Writer<'_> {
     fn opening(&mut self) -> Result<()> {
         writeln!(self.out, "# {}\n", self.inline(&self.review.title()))?;
         writeln!(self.out, "{}", self.review.summary())?;
@@ -177,7 +177,7 @@ impl Report<'_> {
         self.block(&leaf.text)
     }
 
-    fn table(&mut self, turn: &Turn, rows: &[Row]) -> Result<()> {
+    fn table(&mut self, turn: &Turn, rows: &[ListedLeaf]) -> Result<()> {
         writeln!(
             self.out,
             "\n| Section | Status | Source | Trust | Reason | Tokens |\n|---|---|---|---|---|--:|"
@@ -208,7 +208,7 @@ impl Report<'_> {
 }
 
 /// What changed since `before`. A section that is newly left out is listed with its status.
-fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<Row<'a>> {
+fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<ListedLeaf<'a>> {
     let unsent = |turn| Turn::leaves(turn).filter(|leaf| !leaf.is_sent());
     let unsent_before: FxHashSet<_> = unsent(before).map(|leaf| (&leaf.id, &leaf.text)).collect();
     let unsent_now: FxHashSet<_> = unsent(turn).map(|leaf| (&leaf.id, &leaf.text)).collect();

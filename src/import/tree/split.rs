@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use crate::text::Fence;
+
 /// Structure below this depth stays text.
 const DEEPEST: usize = 6;
 const LONGEST_NAME: usize = 60;
@@ -66,7 +68,7 @@ enum Mark<'a> {
 fn scan(text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line> = Vec::new();
     let mut open: FxHashMap<&str, Vec<(usize, &str)>> = FxHashMap::default();
-    let mut fence: Option<&str> = None;
+    let mut fence = Fence::default();
     let mut start = 0;
     for (index, whole) in text.split_inclusive('\n').enumerate() {
         let line = whole.trim();
@@ -76,36 +78,23 @@ fn scan(text: &str) -> Vec<Line<'_>> {
             mark: None,
         });
         start += whole.len();
-        match (fence, fence_of(line)) {
-            (Some(opener), Some(run)) if run.starts_with(opener) && run == line => fence = None,
-            (Some(_), _) => {}
-            (None, Some(run)) => fence = Some(run),
-            (None, None) => {
-                lines[index].mark = heading(whole);
-                if let Some(name) = opening_tag(line) {
-                    open.entry(name).or_default().push((index, line));
-                }
-                if let Some((name, (first, opening))) =
-                    closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
-                {
-                    lines[first].mark = Some(Mark::Tag {
-                        name,
-                        title: title_of(opening),
-                        last: index,
-                    });
-                }
+        if !fence.holds(line) {
+            lines[index].mark = heading(whole);
+            if let Some(name) = opening_tag(line) {
+                open.entry(name).or_default().push((index, line));
+            }
+            if let Some((name, (first, opening))) =
+                closing_tag(line).and_then(|name| Some((name, open.get_mut(name)?.pop()?)))
+            {
+                lines[first].mark = Some(Mark::Tag {
+                    name,
+                    title: title_of(opening),
+                    last: index,
+                });
             }
         }
     }
     lines
-}
-
-/// The run of backticks or tildes that makes this line a fence.
-fn fence_of(line: &str) -> Option<&str> {
-    let marker = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
-    let info = line.trim_start_matches(marker);
-    let run = &line[..line.len() - info.len()];
-    (run.len() >= 3 && !(marker == '`' && info.contains('`'))).then_some(run)
 }
 
 fn heading(line: &str) -> Option<Mark<'_>> {

@@ -1,6 +1,6 @@
 //! The History tab: when a section entered, changed and left.
 
-use crate::analysis::{Event, History};
+use crate::analysis::{SectionEvent, SectionHistory};
 use crate::display;
 use crate::model::{Section, Trace, Turn, TurnId};
 use crate::text::{clip, visible};
@@ -11,7 +11,7 @@ const CHART_COLUMNS: usize = 48;
 const LEVELS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
-    let history = History::of(trace, turn, &section.id);
+    let history = SectionHistory::of(trace, turn, &section.id);
     if history.steps.is_empty() || history.tokens.is_empty() {
         return Document::remark("This was not sent in any turn of this conversation.");
     }
@@ -52,9 +52,9 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
             page.mark_focus();
         }
         let tone = match step.event {
-            Event::Entered => Tone::Added,
-            Event::Left => Tone::Removed,
-            Event::Changed | Event::Moved => Tone::Changed,
+            SectionEvent::Entered => Tone::Added,
+            SectionEvent::Left => Tone::Removed,
+            SectionEvent::Changed | SectionEvent::Moved => Tone::Changed,
         };
         page.push(
             Tone::Text,

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::text::{self, Script};
+
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
 /// Russian inflects at the end of a word, so its start stands for it.
@@ -10,10 +12,9 @@ const CYRILLIC_STEM: usize = 5;
 const FILLERS: &str = "a an and are as at be but by do for from has have i if in is it its me my no not of on or our \
     please so that the their this to us was we what when with you your в во и к на не но о по с со у что это для из";
 
-/// Whether the script is written without spaces between words.
+/// Korean has spaces, but its particles attach to the word, so it is searched as if it had none.
 fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{E00}'..='\u{EFF}' | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}'
-        | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3134F}')
+    text::is_unspaced(c) || Script::of(c) == Script::Hangul
 }
 
 fn is_spaced_letter(c: char) -> bool {

@@ -8,8 +8,6 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
-use crate::model::Time;
-
 /// In hours, the widest offset of a time zone.
 const WIDEST_ZONE: i64 = 14;
 /// In days, how far from the call a date such as "deliver by" can be.
@@ -77,14 +75,10 @@ pub fn without_moving(texts: [&str; 2], times: [Option<Timestamp>; 2]) -> [Strin
     [without(texts[0], old), without(texts[1], new)]
 }
 
-/// Whether `value` starts with the date of the call, in any time zone.
-pub fn is_day_of(value: &str, sent: Timestamp) -> bool {
-    let noon = value
-        .get(..10)
-        .and_then(|day| Time::parse(&format!("{day}T12:00Z")).instant());
-    noon.is_some_and(|noon| {
-        (sent.as_second() - noon.as_second()).abs() <= (12 + WIDEST_ZONE) * 3600
-    })
+/// Whether `text` names the day of the call, in any time zone.
+pub fn is_day_of(text: &str, sent: Timestamp) -> bool {
+    let mentions = mentions(text);
+    (-WIDEST_ZONE..=WIDEST_ZONE).any(|hours| !naming(&mentions, sent, hours).is_empty())
 }
 
 fn mentions(text: &str) -> Vec<Mention> {

@@ -1,67 +1,15 @@
-//! Cuts instructions into sentences and words, and compares two sentences.
+//! Whether two sentences are one with other values in it, and where they differ.
 
 use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::is_unspaced;
+
 /// Stands for a slot in a sentence. It is Unicode's object replacement character.
 pub const SLOT: &str = "\u{FFFC}";
 /// If more words than this lie between the first difference and the last, they count as one.
 const MOST_WORDS_COMPARED: usize = 400;
-const ABBREVIATIONS: &[&str] = &[
-    "Dr", "Mr", "Mrs", "Ms", "Prof", "St", "Inc", "Ltd", "Co", "Jr", "Sr", "No", "e.g", "i.e",
-];
-
-/// The sentences of a text, without the white space round them. A line break always ends one.
-pub fn sentences(text: &str) -> Vec<Range<usize>> {
-    let mut sentences = Vec::new();
-    let mut start = 0;
-    // 0xE3 is the first byte of the full stop of Chinese and Japanese.
-    let stops = memchr::memchr3_iter(b'\n', b'.', 0xE3, text.as_bytes());
-    let ends = stops.filter_map(|at| sentence_end(text, at));
-    for end in ends.chain([text.len()]) {
-        let sentence = text[start..end].trim_start();
-        let first = end - sentence.len();
-        if !sentence.is_empty() {
-            sentences.push(first..first + sentence.trim_end().len());
-        }
-        start = end;
-    }
-    sentences
-}
-
-fn sentence_end(text: &str, stop: usize) -> Option<usize> {
-    let (before, rest) = text.split_at(stop);
-    if rest.starts_with('\n') {
-        return Some(stop + 1);
-    }
-    if rest.starts_with('。') {
-        return Some(stop + '。'.len_utf8());
-    }
-    if !rest.starts_with(". ") {
-        return None;
-    }
-    let word = before.rsplit([' ', '\n']).next().unwrap_or_default();
-    let is_initial = word.len() == 1 && word.starts_with(char::is_uppercase);
-    let before_word = before[..before.len() - word.len()].trim_end_matches(' ');
-    let numbers_an_item = (before_word.is_empty() || before_word.ends_with('\n'))
-        && word.bytes().all(|byte| byte.is_ascii_digit());
-    if is_initial || numbers_an_item || ABBREVIATIONS.contains(&word) || is_day(word, &rest[2..]) {
-        return None;
-    }
-    Some(stop + 1)
-}
-
-/// Whether a word before a full stop is the day of a date such as `2. März 2026`.
-fn is_day(word: &str, rest: &str) -> bool {
-    let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
-    (1..=2).contains(&word.len())
-        && digits(word) == word.len()
-        && rest
-            .trim_start_matches(char::is_alphabetic)
-            .strip_prefix(' ')
-            .is_some_and(|year| digits(year) == 4)
-}
 
 /// Words, and every other character on its own. A number, time, id or address is one word.
 pub fn tokens(text: &str) -> Vec<&str> {
@@ -98,12 +46,12 @@ fn token_length(text: &str) -> usize {
     text.len()
 }
 
-/// Chinese and Japanese have no spaces, so each of their characters is a word of its own.
+/// In a script without spaces, each character is a word of its own.
 fn is_in_word(character: char) -> bool {
-    character.is_alphanumeric() && !matches!(character, '\u{3040}'..='\u{9FFF}')
+    character.is_alphanumeric() && !is_unspaced(character)
 }
 
-pub fn is_word(token: &str) -> bool {
+fn is_word(token: &str) -> bool {
     token.starts_with(char::is_alphanumeric)
 }
 
@@ -203,4 +151,9 @@ pub fn in_both(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
         .flat_map(|edit| edit.old_range().zip(edit.new_range()))
         .map(|(old, new)| (old_places[old], new_places[new]))
         .collect()
+}
+
+/// The share of the items of two lists that both have in the same order, from 0 to 1.
+pub fn overlap(old: &[u64], new: &[u64]) -> f32 {
+    (2 * in_both(old, new).len()) as f32 / (old.len() + new.len()).max(1) as f32
 }

@@ -53,16 +53,16 @@ pub mod limits {
     pub use crate::limits::*;
 }
 
+pub mod matching {
+    pub use crate::matching::*;
+}
+
 pub mod model {
     pub use crate::model::*;
 }
 
 pub mod notes {
     pub use crate::notes::*;
-}
-
-pub mod provenance {
-    pub use crate::provenance::*;
 }
 
 pub mod provider {
@@ -89,12 +89,20 @@ pub mod secrets {
     pub use crate::secrets::*;
 }
 
+pub mod sources {
+    pub use crate::sources::*;
+}
+
 pub mod template {
     pub use crate::template::*;
 }
 
 pub mod text {
     pub use crate::text::*;
+}
+
+pub mod trust {
+    pub use crate::trust::*;
 }
 
 pub mod ui {

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use promptscope::internals::provenance::reading::{Language, read, skim};
+use promptscope::internals::sources::{Language, read, skim};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let text = text.replace('\r', "");

@@ -40,7 +40,7 @@ pub use step::Subject;
 pub use workspace::Checked;
 
 use crate::model::Trace;
-use crate::provenance::Arrivals;
+use crate::trust::Arrivals;
 use crate::workspace::{Assembly, Workspace};
 use crate::{Error, Result};
 use report::Report;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::messages::rows_are_messages;
 use crate::model::{Area, Form, Role, Section, TemplateUse, Trace, Turn};
-use crate::provenance::Arrivals;
+use crate::trust::Arrivals;
 use crate::workspace::{Assembly, Workspace};
 
 /// What the turns of a run are checked against.

@@ -32,7 +32,7 @@ impl<'a> Cleaner<'a> {
         } else {
             Vec::new()
         };
-        let matched = crate::provenance::kept_matches(turn);
+        let matched = crate::matching::kept_matches(turn);
         let exchange = &turn.exchange;
         let metadata = exchange.metadata.iter();
         let metadata: serde_json::Map<_, _> = metadata

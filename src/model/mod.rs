@@ -34,7 +34,8 @@ pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
 pub use source_map::{
-    Dating, Description, Encoding, Hole, Match, MatchedText, SourceFile, SourceMap, Step,
+    Dating, Description, Encoding, Hole, Match, MatchedText, RecoveredUse, SourceFile, SourceMap,
+    Step,
 };
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Name, Section, Source, Text, Written};
+use super::{Name, Section, Source, TemplateUse, Text, Values, Written};
 use crate::limits::TEMPLATE_BYTES;
 use crate::text::read_text;
 
@@ -58,6 +58,15 @@ pub struct Match {
     /// False if only some sentences of the template were found.
     pub is_whole: bool,
     pub dating: Dating,
+    /// Set for a template of a workspace, which is edited and replayed as if the trace had recorded it.
+    pub in_workspace: Option<Arc<RecoveredUse>>,
+}
+
+#[derive(Debug)]
+pub struct RecoveredUse {
+    pub template: TemplateUse,
+    /// The other values that its variables could have had.
+    pub other_readings: Vec<Values>,
 }
 
 /// How far the text that was matched is known to be what its file held when the call was made.

@@ -1,20 +1,21 @@
 //! The loop from a recorded turn to its template, and back.
 //!
-//! `rerender` fills a workspace's templates with a turn's own variables, `files` does the same for the
-//! user's own files, and `splice` puts the result into the turn. `capture` makes a scenario of a turn.
-//! No trace is ever changed.
+//! The `replayer` asks `workspace` and `files` what today's templates make of a turn's own values, and
+//! `splice` puts the answers into the turn. The `outcome` is the same for both: the changed turn, and a
+//! `refusal` for each edit whose effect cannot be known. `capture` makes a scenario of a turn. No trace
+//! is ever changed.
 
 mod capture;
 mod files;
 mod outcome;
-mod outdated;
 mod refusal;
-mod rerender;
+mod replayer;
 mod sendable;
 mod splice;
+mod workspace;
 
 pub use capture::{Captured, Guard, capture};
 pub use outcome::{Changed, Replayed, ReplayedTrace};
 pub use refusal::{Refusal, Why};
-pub use rerender::{Replayer, Today};
+pub use replayer::{Replayer, Today};
 pub use sendable::replay_to_send;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::rerender::Rerendered;
+use super::workspace::Rerendered;
 use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
 use crate::model::{
     Area, Fact, MatchedText, Message, MessageAt, Part, PartAt, Position, Section, SourceMap,

@@ -10,8 +10,8 @@ use crate::analysis::{Marks, Threads};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::import::{self, Event, Input, Mode, Progress};
+use crate::matching::Coverage;
 use crate::model::{Problem, Sequence, Trace};
-use crate::provenance::Coverage;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 

@@ -16,10 +16,12 @@ use crate::cancel::Cancel;
 use crate::checks::{Checker, Checks, Finding, Subject};
 use crate::config::Folders;
 use crate::import::{self, Event, Input, Mode, Progress};
+use crate::matching::{Coverage, Matcher};
 use crate::model::rewrite::Changed;
 use crate::model::{Problem, Trace, Turn};
-use crate::provenance::{Coverage, Matcher, Sources, TrustTracer};
+use crate::sources::Sources;
 use crate::tokens::Models;
+use crate::trust::TrustTracer;
 use crate::workspace::{Workspace, Writer};
 
 /// What a run is opened with.

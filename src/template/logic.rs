@@ -5,43 +5,46 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::scan::Scanner;
+use super::{Engine, TagKind};
 use crate::text::CodeSpans;
 
-/// Each form ends at the next opening of its own kind, so that an unclosed one costs little.
-const LOGIC: &str = r#"(?x)
-      \{% [-+]? \s* [a-z] (?: [^{] | \{+[^%{] )*? %\}        # a statement
-    | \{\# (?: [^{] | \{+[^\#{] )*? \#\}                    # a comment
-    | \{\{ ~? [\#/] [a-z] [^{}\n]* \}\}                     # a Handlebars block
-    | \{\{ (?:
-          [-+] [\ \t]* [\w&&\D] [^{}\n]*                    # whitespace control, on the left
-        | [\ \t]* [\w&&\D] [\w.]* [\ \t]+ -                 # or on the right
-        | [\ \t]* (?: [\w&&\D] [\w.]* | "[^"\n{}]*" | '[^'\n{}]*' )
-          (?: [\ \t]* [|(\[~]                               # a filter, call, index or join
-            | [\ \t]+ (?: [-+*/%<>] | [=!]= | if | or | and | is ) [\ \t]
-          ) [^{}\n]*
-      ) \}\}
-"#;
+/// What stands between double braces in Jinja or Handlebars, and not in JSON or a plain variable.
+const EXPRESSION: &str = r#"(?x) ^ (?:
+      ~? [\#/] [a-z] [^{}\n]*                               # a Handlebars block
+    | [-+] [\ \t]* [\w&&\D] [^{}\n]*                        # whitespace control, on the left
+    | [\ \t]* [\w&&\D] [\w.]* [\ \t]+ -                     # or on the right
+    | [\ \t]* (?: [\w&&\D] [\w.]* | "[^"\n{}]*" | '[^'\n{}]*' )
+      (?: [\ \t]* [|(\[~]                                   # a filter, call, index or join
+        | [\ \t]+ (?: [-+*/%<>] | [=!]= | if | or | and | is ) [\ \t]
+      ) [^{}\n]*
+    ) $"#;
 
 /// The statements, comments and expressions of `text`, in order. Those in Markdown code are examples,
 /// and `${{ a || b }}` is GitHub's.
 pub fn logic(text: &str) -> Vec<Range<usize>> {
     static PATTERN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(LOGIC).expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(EXPRESSION).expect("the pattern is valid"));
     if !text.contains("{%") && !text.contains("{#") && !text.contains("{{") {
         return Vec::new();
     }
     let code = CodeSpans::in_markdown(text);
-    let mut found = Vec::new();
-    let mut from = 0;
-    while let Some(tag) = PATTERN.find_at(text, from) {
-        let start = tag.start();
-        let is_githubs = text[..start].ends_with('$') && tag.as_str().starts_with("{{");
-        if is_githubs || code.holds(&(start..start + 2)) {
-            from = start + 2;
-        } else {
-            found.push(tag.range());
-            from = tag.end();
+    let mut scanner = Scanner::new(text, Engine::Jinja);
+    let mut found: Vec<Range<usize>> = Vec::new();
+    for start in memchr::memchr_iter(b'{', text.as_bytes()) {
+        let is_in_tag = found.last().is_some_and(|last| start < last.end);
+        if is_in_tag || code.holds(&(start..start + 2)) {
+            continue;
         }
+        let Some(token) = scanner.token_at(start) else {
+            continue;
+        };
+        let is_meant = match token.kind {
+            TagKind::Value => !text[..start].ends_with('$') && PATTERN.is_match(token.inner),
+            // It is not closed, and has run into the next of its kind.
+            _ => !token.inner.contains(&text[start..start + 2]),
+        };
+        found.extend(is_meant.then_some(token.range));
     }
     found
 }

@@ -1,9 +1,8 @@
 //! Finds the places in a text that are shaped like variables.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use super::{Engine, scan};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Syntax {
@@ -38,18 +37,14 @@ pub struct Slot<'a> {
 
 /// The slots of `text`, in order. `placeholders` are the names that may stand in square brackets.
 pub fn slots<'a>(text: &'a str, placeholders: &[&str]) -> impl Iterator<Item = Slot<'a>> {
-    static SLOT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"\{\{[ \t]*[\w&&\D][\w.-]*[ \t]*\}\}|\{[\w&&\D]\w*\}|\[[a-z_]+\]";
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    let shaped = SLOT.find_iter(text).map(|found| Slot {
-        range: found.range(),
-        name: found.as_str().trim_matches(['{', '}', '[', ']', ' ', '\t']),
-        syntax: match found.as_str().as_bytes() {
+    let shaped = scan(text, Engine::Plain).map(|token| Slot {
+        name: token.inner,
+        syntax: match text[token.range.clone()].as_bytes() {
             [b'[', ..] => Syntax::Square,
             [_, b'{', ..] => Syntax::Double,
             _ => Syntax::Single,
         },
+        range: token.range,
     });
     shaped.filter(|slot| slot.syntax != Syntax::Square || placeholders.contains(&slot.name))
 }

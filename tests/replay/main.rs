@@ -16,8 +16,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use promptscope::internals::import::load_lines;
+use promptscope::internals::matching::Matcher;
 use promptscope::internals::model::{Basis, Trace, Turn};
-use promptscope::internals::provenance::Matcher;
 use promptscope::tokens::Models;
 use promptscope::workspace::Workspace;
 use serde_json::{Value, json};

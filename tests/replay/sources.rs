@@ -1,5 +1,5 @@
 use super::*;
-use promptscope::internals::provenance::locate;
+use promptscope::internals::sources::locate;
 
 const RULE: &str = "Never deploy to production before the on-call engineer has approved it.";
 const TONE: &str =
@@ -282,7 +282,7 @@ fn a_named_folder_is_read_whatever_is_ignored_above_it() {
 
 #[test]
 fn any_file_can_be_read() {
-    use promptscope::internals::provenance::reading::{Language, read};
+    use promptscope::internals::sources::{Language, read};
 
     let pieces = [
         "{",

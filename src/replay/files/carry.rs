@@ -6,8 +6,8 @@ use super::edit::{Block, TemplateEdit, identity};
 use super::filled::{Item, fill};
 use super::styles::Styled;
 use crate::model::{Match, MatchedText};
-use crate::provenance::reading::{Logic, Tag, TagKind};
 use crate::replay::{Refusal, Why};
+use crate::template::{Logic, Tag, TagKind};
 
 /// A range of the `recorded` text, and what the edited template would put there.
 pub fn carry(

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::arms::Arms;
+use super::arms::ArmWords;
 use super::marks;
 use super::styles::{self, Styled};
 use crate::model::SourceFile;
-use crate::provenance::reading::{Filler, Language, Logic, Tag, Template, read};
 use crate::replay::{Refusal, Why};
+use crate::sources::{Language, read};
+use crate::template::{Filler, Logic, Tag, Template};
 
 #[derive(Default)]
 pub struct FileEdit {
@@ -203,7 +204,7 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
             .map(|(start, end)| start..end)
             .collect::<Vec<_>>()
     };
-    let arms = Arms::of(old);
+    let words = ArmWords::of(old);
     let mut blocks = Vec::new();
     for (old_texts, new_texts) in ranges(old, &old_logic)
         .into_iter()
@@ -211,8 +212,8 @@ fn blocks(old: &Template, new: &Template, line: u32) -> Result<Vec<Block>, (Why,
     {
         let changed_at = first_change(old, old_texts.clone(), new, new_texts.clone());
         blocks.push(Block {
-            is_in_loop: arms.is_in(Logic::Loop, old_texts.start),
-            shows_its_use: arms.shows_its_use(old_texts.start),
+            is_in_loop: old.is_in(Logic::Loop, old_texts.start),
+            shows_its_use: words.show_use_of(old_texts.start),
             old: old_texts,
             new: new_texts,
             changed_at,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::{Match, MatchedText};
-use crate::provenance::reading::Template;
+use crate::template::Template;
 
 /// A fixed text, or what the tag after it gave.
 pub struct Item<'a> {

@@ -1,7 +1,7 @@
 //! Braces, percent signs and dollar signs in fixed text, which whatever fills a template may read
 //! as its own.
 
-use crate::provenance::reading::{Engine, Filler, Tag, Template};
+use crate::template::{Engine, Filler, Tag, Template};
 
 /// Whether the edit adds, removes or respells any of them.
 pub fn differ(old: &Template, new: &Template) -> bool {

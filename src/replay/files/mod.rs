@@ -27,7 +27,7 @@ use super::splice::{Described, Revision};
 use super::{Refusal, Today, Why};
 use crate::model::rewrite::Same;
 use crate::model::{Dating, Match, MatchedText, Section, SourceFile, SourceMap, Turn};
-use crate::provenance::Past;
+use crate::sources::Past;
 use edit::FileEdit;
 use rewrite::{Rewritten, rewrite};
 use strays::Strays;

@@ -3,7 +3,8 @@
 
 use super::edit::identity;
 use crate::model::SourceFile;
-use crate::provenance::reading::{Engine, Indent, Language, Template, Trimming};
+use crate::sources::Language;
+use crate::template::{Engine, Indent, Template, Trimming};
 
 /// How many smaller margins are tried.
 const WIDEST_MARGIN: usize = 32;
@@ -91,7 +92,7 @@ fn trimmings(engine: Engine) -> Vec<Trimming> {
     let choices: &[(bool, bool)] = match engine {
         Engine::Jinja => &[(false, false), (true, false), (false, true), (true, true)],
         Engine::Handlebars => &[(true, true)],
-        Engine::Unknown => &[(false, false)],
+        Engine::Plain | Engine::Unknown => &[(false, false)],
     };
     let trimming = |&(line_break, margin): &(bool, bool)| Trimming {
         line_break,

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arms::Arms;
 use super::cuts::Cut;
 use super::edit::TemplateEdit;
 use crate::model::{Match, MatchedText};
-use crate::provenance::reading::{Language, Logic, TagKind, read};
+use crate::sources::{Language, read};
+use crate::template::{Logic, TagKind};
 
 /// What a filter or a function is apt to escape.
 const ESCAPED: &str = "\"'&<>\\";
@@ -121,9 +121,10 @@ fn is_filtered(found: &Match, matched: &MatchedText) -> bool {
     others.filter(|outer| is_around(outer)).any(|outer| {
         let templates = read(Language::of(&outer.file.path), &outer.file.text).templates;
         let template = &templates[outer.template];
-        let arms = Arms::of(template);
         let mut tags = template.tags.iter().enumerate();
-        tags.any(|(index, tag)| tag.kind == TagKind::Include && arms.is_in(Logic::Indirect, index))
+        tags.any(|(index, tag)| {
+            tag.kind == TagKind::Include && template.is_in(Logic::Indirect, index)
+        })
     })
 }
 

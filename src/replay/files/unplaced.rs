@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::kept::Then;
 use crate::model::{SourceFile, Turn};
-use crate::provenance::reading::Language;
-use crate::provenance::{Past, Standing, Witness, time_of};
 use crate::replay::{Refusal, Why};
+use crate::sources::Language;
+use crate::sources::{Past, Standing, Witness, time_of};
 use crate::workspace::Workspace;
 
 /// Any other file that is neither code nor a template is taken for data.

@@ -8,15 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use minijinja::{
     AutoEscape, Environment, ErrorKind, OutputSpan, OutputSpanKind, UndefinedBehavior, Value,
 };
-use regex::Regex;
 use serde_json::Value as Json;
 
-use super::Unresolved;
+use super::{Engine, Unresolved, scan};
 use crate::model::{JinjaUse, Text, Written};
 use crate::text::line_of;
 use crate::{Error, Result, limits};
@@ -48,12 +47,12 @@ pub fn check(text: &str, path: &Path) -> Result<()> {
 
 /// The names that stand in quotes in the includes and imports of `text`.
 pub fn named_files(text: &str) -> impl Iterator<Item = &str> {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"\{%[-+]?\s*(?:include|import|from|extends)\s*["']([^"'\n]+)["']"#;
-        Regex::new(pattern).expect("the pattern is valid")
-    });
-    NAME.captures_iter(text)
-        .map(|found| found.extract::<1>().1[0])
+    scan(text, Engine::Jinja).filter_map(|token| {
+        let keyword = token.keyword()?;
+        let rest = token.expression()[keyword.len()..].trim_start();
+        let name = rest.strip_prefix(['"', '\''])?.split(['"', '\'']).next()?;
+        matches!(keyword, "include" | "import" | "from" | "extends").then_some(name)
+    })
 }
 
 /// The paths at which `parent` looks for `name`: beside itself, in `prompts/`, and at the top. None

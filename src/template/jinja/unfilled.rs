@@ -1,14 +1,11 @@
 //! What a rendering leaves unfilled: undefined names, and variables in the syntax of a plain template.
 
-use std::sync::LazyLock;
-
 use minijinja::{Environment, ErrorKind, Value};
-use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
 use super::reads::Watched;
 use super::{Library, Output, ValuePath, innermost, value_at};
-use crate::template::{Slot, Syntax, Unresolved, slots};
+use crate::template::{Engine, Slot, Syntax, Unresolved, scan, slots};
 use crate::text::{closest, line_of};
 
 /// Each takes a rendering of its own.
@@ -124,11 +121,13 @@ impl Output {
 
 /// The text with spaces in the place of its tags, comments and raw blocks.
 fn outside_tags(text: &str) -> String {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        let raw = r"\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}";
-        let pattern = format!(r"(?s){raw}|{}", r"\{%.*?%\}|\{\{.*?\}\}|\{#.*?#\}");
-        Regex::new(&pattern).expect("the pattern is valid")
-    });
-    TAG.replace_all(text, |tag: &Captures| " ".repeat(tag[0].len()))
-        .into_owned()
+    let mut outside = String::new();
+    for token in scan(text, Engine::Jinja) {
+        if token.keyword() != Some("endraw") {
+            outside += &text[outside.len()..token.range.start];
+        }
+        outside += &" ".repeat(token.range.end - outside.len());
+    }
+    let rest = &text[outside.len()..];
+    outside + rest
 }

@@ -21,7 +21,7 @@ use super::trace::TraceScreen;
 use super::viewer::Viewer;
 use crate::edit::{Draft, Editable, WholeFile};
 use crate::model::{Section, Source, Turn};
-use crate::provenance::locate;
+use crate::sources::locate;
 use crate::workspace::Workspace;
 use editing::{Place, Places, SourceDraft, SourcePreviewer};
 use watching::{LOOK_EVERY, Watcher};

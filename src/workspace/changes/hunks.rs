@@ -2,6 +2,8 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::template::{Engine, scan};
+
 /// How many hunks one block, such as a memory or an `{% if %}`, is taken to have at most.
 const LONGEST_BLOCK: usize = 60;
 /// Each try parses the whole workspace.
@@ -127,19 +129,14 @@ fn lines_and_tags(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     for line in text.split_inclusive('\n') {
         let is_block = line.trim_start().starts_with("{%");
-        let mut rest = line;
-        while !rest.is_empty() {
-            let mut end = if rest.starts_with("{%") {
-                rest.find("%}").map_or(rest.len(), |end| end + 2)
-            } else {
-                rest.find("{%").unwrap_or(rest.len())
-            };
-            // A block on lines of its own comes and goes with its line breaks.
-            if is_block && rest[end..].trim().is_empty() {
-                end = rest.len();
-            }
-            pieces.push(&rest[..end]);
-            rest = &rest[end..];
+        let tags = scan(line, Engine::Jinja).filter(|tag| tag.keyword().is_some());
+        let cuts = tags.flat_map(|tag| [tag.range.start, tag.range.end]);
+        // A block on lines of its own comes and goes with its line breaks.
+        let cuts = cuts.filter(|at| !is_block || !line[*at..].trim().is_empty());
+        let mut start = 0;
+        for end in cuts.chain([line.len()]) {
+            pieces.extend(Some(&line[start..end]).filter(|piece| !piece.is_empty()));
+            start = end;
         }
     }
     pieces

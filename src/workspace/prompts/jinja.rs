@@ -10,6 +10,7 @@ use super::{REQUEST_PREFIX, SUFFIX, Winner};
 use crate::Result;
 use crate::model::{JinjaUse, TemplateUse, Text, Trust, Values};
 use crate::template::jinja::{self, ValuePath, value_at};
+use crate::template::{Engine, TagKind, scan};
 use crate::workspace::{Bot, Key, PersonaField, Scenario, Workspace};
 
 const REQUEST: &str = "request";
@@ -157,10 +158,8 @@ impl Key {
 
     /// The required variables that no tag of a Jinja `text` names.
     pub fn missing_from_jinja<'a>(&'a self, text: &str) -> Vec<&'a str> {
-        let tags = ["{{", "{%"]
-            .into_iter()
-            .flat_map(|opening| text.split(opening).skip(1));
-        let insides = tags.map(|rest| rest.split('}').next().unwrap_or_default());
+        let tags = scan(text, Engine::Jinja).filter(|tag| tag.kind != TagKind::Comment);
+        let insides = tags.map(|tag| tag.inner);
         let words =
             insides.flat_map(|inside| inside.split(|c: char| !c.is_alphanumeric() && c != '_'));
         let named: BTreeSet<&str> = words.collect();

@@ -1,6 +1,5 @@
 //! One text of a file, read as templates.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +7,7 @@ use similar::{DiffOp, TextDiff};
 
 use super::keys::{Key, keys_of};
 use crate::model::{Name, SourceFile};
-use crate::provenance::matching::Graph;
-use crate::provenance::reading::{Language, Template, read};
+use crate::template::Template;
 
 pub struct Version {
     pub file: Arc<SourceFile>,
@@ -23,17 +21,14 @@ pub struct Indexed {
     pub name: Name,
     pub template: Template,
     pub keys: Vec<Key>,
-    pub whole: OnceCell<Graph>,
-    pub clauses: OnceCell<Graph>,
 }
 
 impl Version {
     /// Lines are those of the `current` text, since that is what the user will open.
-    pub fn new(file: Arc<SourceFile>, current: Option<&str>) -> Version {
+    pub fn new(file: Arc<SourceFile>, all: Vec<Template>, current: Option<&str>) -> Version {
         let lines = current
             .filter(|current| *current != file.text.as_str())
             .map(|current| lines_now(&file.text, current));
-        let all = read(Language::of(&file.path), &file.text).templates;
         let mut templates = Vec::new();
         for (number, mut template) in all.into_iter().enumerate() {
             let keys = keys_of(&template);
@@ -48,8 +43,6 @@ impl Version {
                 name: name_of(&file.path, &template).into(),
                 template,
                 keys,
-                whole: OnceCell::new(),
-                clauses: OnceCell::new(),
             });
         }
         Version { file, templates }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::align::Path;
 use super::graph::Graph;
 use crate::model::{Dating, Hole, Match, Source, Step};
-use crate::provenance::library::{Indexed, Version};
-use crate::provenance::reading::{Tag, TagKind, Template};
+use crate::sources::{Indexed, Version};
+use crate::template::{Tag, TagKind, Template};
 
 pub struct Found<'a> {
     pub version: &'a Version,
@@ -56,6 +56,7 @@ impl Found<'_> {
             holes,
             is_whole: self.is_whole,
             dating: self.dating,
+            in_workspace: None,
         };
         found.range = range_with_holes(&found);
         found

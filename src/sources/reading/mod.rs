@@ -1,20 +1,15 @@
 //! Reads a file as the templates that it holds, without running any of it.
 //!
-//! `code`, `yaml`, `blocks` and `prose` find a file's literals and undo its escapes. `tags` then finds the
-//! holes and the logic in each literal, which makes it a [`Template`].
+//! `code`, `yaml`, `blocks` and `prose` find a file's literals and undo its escapes. Each literal
+//! is then parsed into a [`Template`].
 
 mod blocks;
 mod code;
 mod escapes;
-mod literal;
 mod prose;
-mod tags;
-mod template;
 mod yaml;
 
-pub use template::{Engine, Filler, Fixed, Indent, Logic, Tag, TagKind, Template, Trimming};
-
-use literal::Literal;
+use crate::template::{self, Engine, Indent, Literal, Template, is_prose};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -78,7 +73,7 @@ pub fn read(language: Language, text: &str) -> ReadFile {
     let (literals, frame) = literals(language, text);
     let templates = literals
         .into_iter()
-        .map(|literal| tags::parse(&literal, language));
+        .map(|literal| parse(&literal, language));
     ReadFile {
         templates: templates.collect(),
         frame,
@@ -94,17 +89,29 @@ pub fn skim(
 ) {
     for literal in literals(language, text).0 {
         if is_prose(&literal.text) {
-            prose(&tags::parse(&literal, language));
+            prose(&parse(&literal, language));
         } else {
             word(&literal.text);
         }
     }
 }
 
-/// One word is a name or a value, unless its script has no spaces.
-fn is_prose(text: &str) -> bool {
-    text.trim_ascii().contains([' ', '\n'])
-        || text.chars().any(|c| c >= '\u{0E00}' && c.is_alphabetic())
+fn parse(literal: &Literal, language: Language) -> Template {
+    let engine = engine_of(&literal.text, language);
+    template::parse(literal, engine, language == Language::Python)
+}
+
+fn engine_of(text: &str, language: Language) -> Engine {
+    let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+    match language {
+        Language::Jinja => Engine::Jinja,
+        Language::Handlebars => Engine::Handlebars,
+        _ if !text.contains('{') => Engine::Unknown,
+        _ if has(&["{{#", "{{/", "{{>", "{{~"]) => Engine::Handlebars,
+        _ if has(&["{%"]) && has(&["%}"]) => Engine::Jinja,
+        Language::Prompty => Engine::Jinja,
+        _ => Engine::Unknown,
+    }
 }
 
 fn literals(language: Language, text: &str) -> (Vec<Literal>, String) {

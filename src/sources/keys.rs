@@ -3,14 +3,12 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::provenance::reading::Template;
+use crate::template::Template;
 
 /// A key is the hash of the longest of these beginnings that a clause has.
 const LENGTHS: [usize; 5] = [6, 10, 16, 24, 32];
 /// A shorter clause has a key only if it is the longest of its template.
 const TELLING_LENGTH: usize = 16;
-/// A key that is in more files than this is boilerplate, and says nothing.
-const MOST_FILES: usize = 128;
 /// An entry is a key, with a file's number in these low bits.
 const FILE_BITS: u64 = (1 << 24) - 1;
 const FILTER_WORDS: usize = 1 << 18;
@@ -32,13 +30,9 @@ pub fn key_of(clause: &str) -> Option<Key> {
 }
 
 pub fn keys_of(template: &Template) -> Vec<Key> {
-    let clauses = template.fixed.iter().flat_map(|fixed| {
-        let ranges = fixed.clauses();
-        ranges.map(|range| &fixed.text[range])
-    });
     let mut keys = Vec::new();
     let mut longest = ("", 0);
-    for clause in clauses {
+    for clause in template.clauses() {
         let length = beginning(clause).1;
         if length >= TELLING_LENGTH {
             keys.extend(key_of(clause));
@@ -101,9 +95,7 @@ impl Index {
         if self.filter.get(word).is_some_and(|word| word & bit != 0) {
             let from = &self.entries[self.entries.partition_point(|entry| *entry < key)..];
             let count = from.partition_point(|entry| *entry <= key | FILE_BITS);
-            if count <= MOST_FILES {
-                found = &from[..count];
-            }
+            found = &from[..count];
         }
         found.iter().map(|entry| (entry & FILE_BITS) as usize)
     }

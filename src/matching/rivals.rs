@@ -1,60 +1,51 @@
 //! Sorts out the candidates for one text. The one that explains the most wins its bytes. Those that
-//! explain the same bytes are rivals, and `usage` decides between them.
+//! explain the same bytes are rivals, and `choice` decides between them.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::candidates::Candidate;
+use super::choice::{Choice, UsedFile};
 use super::evidence::TELLING_WEIGHT;
 use super::holes::range_with_holes;
 use super::{contains, overlap};
-use crate::model::{Match, MatchedText, Name, Text};
+use crate::model::{Match, MatchedText, Text};
 
 /// Only the heaviest candidates of a text are compared.
 const MOST_CANDIDATES: usize = 2000;
 
-pub struct Contest {
+/// The candidates for the same bytes.
+pub struct Rivals {
     /// Never empty. The first explains the most.
-    pub rivals: Vec<Candidate>,
+    pub all: Vec<Candidate>,
     /// Some rival is a copy of another, with the values filled in or several templates joined.
-    pub is_flattened: bool,
-    /// It has bytes of an earlier contest, and counts only if that leaves them free.
+    pub has_copy: bool,
+    /// It has bytes of an earlier group, and counts only if that leaves them free.
     is_shadowed: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Verdict {
-    Won(usize),
-    Tied(Vec<usize>),
-    Unsupported,
-}
-
-impl Contest {
-    /// The file that this contest shows to be in use, with the line if that is certain too.
-    pub fn proves(&self) -> Option<(Name, Option<u32>)> {
-        let best = self.rivals.iter().map(|rival| rival.standing).min()?;
-        let mut likely = self.rivals.iter().filter(|rival| rival.standing == best);
+impl Rivals {
+    /// The file that this group shows to be in use, with the line if that is certain too.
+    pub fn used_file(&self) -> Option<UsedFile> {
+        let best = self.all.iter().map(|rival| rival.standing).min()?;
+        let mut likely = self.all.iter().filter(|rival| rival.standing == best);
         let first = likely.next()?;
         let label = &first.found.file.label;
-        let is_sure = !self.is_shadowed && !first.needs_support && !self.is_flattened;
+        let is_sure = !self.is_shadowed && !first.needs_support && !self.has_copy;
         if !is_sure || likely.any(|other| other.found.file.label != *label) {
             return None;
         }
-        let line = if self.rivals.len() == 1 {
+        let line = if self.all.len() == 1 {
             first.line()
         } else {
             None
         };
         Some((label.clone(), line))
     }
-
-    pub fn is_open(&self) -> bool {
-        self.rivals.len() > 1 || self.rivals[0].needs_support
-    }
 }
 
 /// In the order in which they get their bytes.
-pub fn contests(mut candidates: Vec<Candidate>, text: &str) -> Vec<Contest> {
+pub fn groups(mut candidates: Vec<Candidate>, text: &str) -> Vec<Rivals> {
     // A whole template is stronger evidence than a few of its sentences.
     let rank = |one: &Candidate| {
         if one.found.is_whole {
@@ -70,49 +61,49 @@ pub fn contests(mut candidates: Vec<Candidate>, text: &str) -> Vec<Contest> {
         .filter(|one| one.found.is_whole)
         .map(|one| one.found.clone())
         .collect();
-    let mut contests: Vec<Contest> = Vec::new();
+    let mut groups: Vec<Rivals> = Vec::new();
     'candidates: for candidate in candidates {
         let mut is_shadowed = false;
-        for contest in &mut contests {
-            let first = &contest.rivals[0];
+        for group in &mut groups {
+            let first = &group.all[0];
             if !conflict(&first.found, &candidate.found) {
                 continue;
             }
             let is_twin = |rival: &Candidate| {
-                rival.found.is_whole == candidate.found.is_whole
+                (rival.found.is_whole, rival.weight) == (candidate.found.is_whole, candidate.weight)
                     && rival.found.fixed().eq(candidate.found.fixed())
             };
-            if contest.rivals.iter().any(is_twin) {
-                if !contest
-                    .rivals
+            if group.all.iter().any(is_twin) {
+                if !group
+                    .all
                     .iter()
                     .any(|rival| is_other_version(&rival.found, &candidate.found))
                 {
-                    contest.is_flattened |= first.is_template != candidate.is_template;
-                    contest.rivals.push(candidate);
+                    group.has_copy |= first.is_template != candidate.is_template;
+                    group.all.push(candidate);
                 }
                 continue 'candidates;
             }
-            if !contest.is_flattened
-                && (flattens(&candidate, first, &wholes)
+            if !group.has_copy
+                && (is_copied_by(&candidate, first, &wholes)
                     || is_part_of_twin(&candidate, first, &wholes, text))
             {
-                contest.is_flattened = true;
-                contest.rivals.push(candidate);
+                group.has_copy = true;
+                group.all.push(candidate);
                 continue 'candidates;
             }
-            if !contest.is_flattened && !first.needs_support && !contest.is_shadowed {
+            if !group.has_copy && !first.needs_support && !group.is_shadowed {
                 continue 'candidates;
             }
             is_shadowed = true;
         }
-        contests.push(Contest {
-            rivals: vec![candidate],
-            is_flattened: false,
+        groups.push(Rivals {
+            all: vec![candidate],
+            has_copy: false,
             is_shadowed,
         });
     }
-    contests
+    groups
 }
 
 fn is_other_version(a: &Match, b: &Match) -> bool {
@@ -120,7 +111,7 @@ fn is_other_version(a: &Match, b: &Match) -> bool {
 }
 
 /// Whether `copy` reads like `template` with its values written in, and with what else was sent.
-fn flattens(template: &Candidate, copy: &Candidate, wholes: &[Arc<Match>]) -> bool {
+fn is_copied_by(template: &Candidate, copy: &Candidate, wholes: &[Arc<Match>]) -> bool {
     let (own, other) = (&template.found, &copy.found);
     let is_inside = |range: &Range<usize>| other.fixed().any(|outer| contains(outer, range));
     if copy.is_template
@@ -180,16 +171,12 @@ fn conflict(a: &Match, b: &Match) -> bool {
 }
 
 /// The text with its winners and its ties, each in the order of the text.
-pub fn outcome(text: &Text, contests: &[Contest], verdicts: &[Verdict]) -> MatchedText {
+pub fn matched(text: &Text, groups: &[Rivals], choices: &[Choice]) -> MatchedText {
     let mut matches: Vec<Arc<Match>> = Vec::new();
     let mut ties: Vec<Vec<Arc<Match>>> = Vec::new();
-    for (contest, verdict) in contests.iter().zip(verdicts) {
-        let rival = |index: &usize| contest.rivals[*index].found.clone();
-        let mut chosen: Vec<Arc<Match>> = match verdict {
-            Verdict::Won(index) => vec![rival(index)],
-            Verdict::Tied(indexes) => indexes.iter().map(rival).collect(),
-            Verdict::Unsupported => continue,
-        };
+    for (group, choice) in groups.iter().zip(choices).filter(|(_, it)| !it.is_empty()) {
+        let rival = |index: &usize| group.all[*index].found.clone();
+        let mut chosen: Vec<Arc<Match>> = choice.iter().map(rival).collect();
         let mut taken = matches.iter().chain(ties.iter().map(|tie| &tie[0]));
         if taken.any(|known| conflict(known, &chosen[0])) {
             continue;

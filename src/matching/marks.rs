@@ -4,13 +4,23 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Mark, Origin};
-use crate::model::{Match, MatchedText, Source};
+use crate::model::{Match, MatchedText, Name, RecoveredUse, Source};
 
 /// In bytes.
 const LONG_TEMPLATE: usize = 400;
 const LONG_VALUE: usize = 400;
 const MOST_CANDIDATES: usize = 8;
+
+/// A stretch of a text, and where it may have come from.
+#[derive(Debug, Clone)]
+pub struct Mark {
+    pub range: Range<usize>,
+    /// One place is a source. More are only candidates.
+    pub places: Vec<Source>,
+    /// Of its template.
+    pub name: Name,
+    pub in_workspace: Option<Arc<RecoveredUse>>,
+}
 
 /// In order, and without overlaps.
 pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
@@ -55,7 +65,8 @@ pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
         Mark {
             range: start..range.start + text[range].trim_end().len(),
             places,
-            origin: Origin::File(all[index][0].name.clone()),
+            name: all[index][0].name.clone(),
+            in_workspace: all[index][0].in_workspace.clone(),
         }
     });
     marks.collect()

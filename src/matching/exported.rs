@@ -1,6 +1,6 @@
 //! Matches that travel with an exported trace, so that a reader without the files still sees them.
 
-use super::{Mark, Origin};
+use super::marks::Mark;
 use crate::model::{Basis, KeptMatch, Source, Turn};
 
 /// The turn's matches to the user's own files, in order.
@@ -32,7 +32,8 @@ pub fn marks(kept: &[KeptMatch], text: &str) -> Vec<Mark> {
             marks.push(Mark {
                 range: start..at,
                 places: vec![Source::from(&*one.source)],
-                origin: Origin::File(one.name.clone()),
+                name: one.name.clone(),
+                in_workspace: None,
             });
         }
     }

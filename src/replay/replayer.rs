@@ -6,13 +6,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::files::Carrier;
-use super::outdated::outdated;
 use super::splice::{Revision, Splicer};
+use super::workspace::{Outcome, outdated, rerender};
 use super::{Changed, Replayed, ReplayedTrace, Why};
-use crate::model::{JinjaUse, Section, TemplateUse, Text, Trace, Turn, Usage};
-use crate::provenance::Sources;
+use crate::model::{TemplateUse, Text, Trace, Turn, Usage};
+use crate::sources::Sources;
 use crate::tokens::Models;
-use crate::workspace::{JinjaDoubt, Unresolved, Winner, Workspace};
+use crate::workspace::Workspace;
 
 /// The texts to replay under. By default, those are the matched files as they are saved.
 #[derive(Clone, Default)]
@@ -41,16 +41,6 @@ pub struct Replayer<'a> {
     outcomes: FxHashMap<(TemplateUse, Text, Option<&'a str>), Outcome>,
     carrier: Carrier<'a>,
     splicer: Splicer,
-}
-
-/// `None` if the template reads as it did.
-type Outcome = Result<Option<Arc<Rerendered>>, Why>;
-
-pub(super) struct Rerendered {
-    pub winner: Winner,
-    pub text: Text,
-    pub jinja: Option<Arc<JinjaUse>>,
-    unresolved: Vec<Unresolved>,
 }
 
 impl<'a> Replayer<'a> {
@@ -146,82 +136,4 @@ impl<'a> Replayer<'a> {
         }
         revisions
     }
-}
-
-fn rerender(
-    workspace: &Workspace,
-    leaf: &Section,
-    template: &TemplateUse,
-    bot: Option<&str>,
-) -> Outcome {
-    let sent = leaf.whole_text().as_str();
-    let today = workspace.today(template, bot);
-    let Some(old) = template
-        .text
-        .as_ref()
-        .or(today.as_ref().map(|winner| &winner.text))
-    else {
-        return Err(Why::NotInWorkspace);
-    };
-    let then = match &template.jinja {
-        Some(jinja) => jinja.render_again(old).ok_or(Why::OtherBytes)?,
-        None => {
-            workspace
-                .recorded_bindings(template, sent, None)
-                .render(old)
-                .text
-        }
-    };
-    // The white space around a section was added by the assembler, so it is kept as recorded.
-    let (lead, tail) = match sent.split_once(then.trim()) {
-        Some(margins) if then.trim() == sent.trim() => margins,
-        _ if template.text.is_some() => return Err(Why::OtherBytes),
-        _ => return Err(Why::NoText),
-    };
-    let winner = today.clone().ok_or(Why::NotInWorkspace)?;
-    let render = |used: &TemplateUse| -> Result<_, Why> {
-        if winner.is_jinja() {
-            let output = workspace
-                .replay_jinja(&winner, used)
-                .map_err(|doubt| match doubt {
-                    JinjaDoubt::Unrecorded(name) => Why::UntypedValue(name),
-                    JinjaDoubt::Fails(error) => Why::JinjaFails(error),
-                })?;
-            return Ok((output.text, output.undefined, Some(Arc::new(output.used))));
-        }
-        let bindings = workspace.recorded_bindings(used, sent, Some(winner.is_advanced()));
-        let rendered = bindings.render(&winner.text);
-        Ok((rendered.text, rendered.unresolved, None))
-    };
-    let (now, unresolved, jinja) = render(template)?;
-    let mut others = leaf
-        .details
-        .iter()
-        .flat_map(|details| &details.other_readings);
-    if others.any(|other| {
-        render(&TemplateUse {
-            variables: other.clone(),
-            ..template.clone()
-        })
-        .ok()
-        .is_none_or(|(text, ..)| text != now)
-    }) {
-        return Err(Why::UnclearValue);
-    }
-    if now == then {
-        return Ok(None);
-    }
-    let text = if now.trim().is_empty() {
-        String::new()
-    } else if then == sent {
-        now
-    } else {
-        format!("{lead}{}{tail}", now.trim())
-    };
-    Ok(Some(Arc::new(Rerendered {
-        winner,
-        text: text.into(),
-        jinja,
-        unresolved,
-    })))
 }

@@ -1,12 +1,19 @@
-//! A template: fixed texts, with one tag between each two.
+//! A template: fixed texts, with one tag between each two. A tag is a hole, or else it opens or closes
+//! an [`Arm`]: a branch, or the body of a loop.
+//!
+//! Any reader can build one, from tags in a text or from the code that joins strings. It starts
+//! with [`Template::new`], pushes texts and tags in their order, and calls [`Template::finish`].
 
 use std::ops::Range;
 
-#[derive(Debug, Clone)]
+use super::Engine;
+
+#[derive(Debug, Clone, Default)]
 pub struct Template {
     /// One more than there are tags. The tag with the same index follows a text.
     pub fixed: Vec<Fixed>,
     pub tags: Vec<Tag>,
+    pub arms: Vec<Arm>,
     /// The variable or key that it is given to.
     pub name: Option<String>,
     /// If it is in a list of nothing but literals, the number of that list's first template.
@@ -29,6 +36,18 @@ pub struct Fixed {
     pub text: String,
     /// The offset in the text at which each line of the file begins, and its number.
     pub lines: Vec<(u32, u32)>,
+    /// The innermost arm that holds it.
+    pub arm: Option<usize>,
+}
+
+/// Text that is sent only under a condition, or once for each round of a loop.
+#[derive(Debug, Clone)]
+pub struct Arm {
+    pub kind: Logic,
+    /// The tag that opens it, which has the condition or the loop as it is written, and its line.
+    pub tag: usize,
+    /// The arm that holds it.
+    pub parent: Option<usize>,
 }
 
 #[derive(Debug, Clone)]
@@ -69,17 +88,10 @@ pub enum Logic {
     Statement,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Engine {
-    Jinja,
-    Handlebars,
-    /// Nothing says what fills its holes, so `{x}`, `${x}`, `$name`, `{{ x }}` and `%s` all count.
-    Unknown,
-}
-
 /// What fills the holes where no engine is known. It decides how a brace or a percent sign is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Filler {
+    #[default]
     Unknown,
     /// The language itself, in an f-string or a template literal.
     Language,
@@ -99,18 +111,20 @@ pub enum Indent {
     AfterFirstLine,
 }
 
-/// What an engine does to the white space around tags that send nothing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Trimming {
-    /// Jinja's `trim_blocks`.
-    pub line_break: bool,
-    /// Jinja's `lstrip_blocks`.
-    pub margin: bool,
-    /// Handlebars trims only around a tag that is alone on its line.
-    pub only_alone: bool,
-}
-
 impl Tag {
+    pub fn new(kind: TagKind, written: &str, expression: &str) -> Tag {
+        Tag {
+            kind,
+            written: written.to_owned(),
+            expression: expression.trim().to_owned(),
+            line: 0,
+            is_guessed: false,
+            strips_before: false,
+            strips_after: false,
+            next: Vec::new(),
+        }
+    }
+
     pub fn is_hole(&self) -> bool {
         matches!(self.kind, TagKind::Value | TagKind::Include)
     }
@@ -155,6 +169,73 @@ impl Fixed {
 }
 
 impl Template {
+    pub fn new(engine: Engine) -> Template {
+        Template {
+            fixed: vec![Fixed::default()],
+            engine,
+            ..Template::default()
+        }
+    }
+
+    /// Adds fixed text, all of which is on this line of its file.
+    pub fn push_text(&mut self, text: &str, line: u32) {
+        let fixed = &mut self.fixed[self.tags.len()];
+        if fixed.lines.last().is_none_or(|last| last.1 != line) {
+            fixed.lines.push((fixed.text.len() as u32, line));
+        }
+        fixed.text += text;
+    }
+
+    pub fn push_tag(&mut self, tag: Tag) {
+        let mut arm = self.fixed[self.tags.len()].arm;
+        if let TagKind::Logic(kind) = tag.kind {
+            if matches!(kind, Logic::ElseIf | Logic::Else | Logic::End) {
+                arm = arm.and_then(|arm| self.arms[arm].parent);
+            }
+            if !matches!(kind, Logic::End | Logic::Statement) {
+                self.arms.push(Arm {
+                    kind,
+                    tag: self.tags.len(),
+                    parent: arm,
+                });
+                arm = Some(self.arms.len() - 1);
+            }
+        }
+        self.tags.push(tag);
+        self.fixed.push(Fixed {
+            arm,
+            ..Fixed::default()
+        });
+    }
+
+    /// Works out where each tag may lead.
+    pub fn finish(mut self) -> Template {
+        let tags = &mut self.tags;
+        // For each block that is open, the tags that begin its arms.
+        let mut open: Vec<Vec<usize>> = Vec::new();
+        for index in 0..tags.len() {
+            tags[index].next = vec![index + 1];
+            match (tags[index].kind, open.last_mut()) {
+                (TagKind::Logic(Logic::If | Logic::Loop | Logic::Indirect), _) => {
+                    open.push(vec![index])
+                }
+                (TagKind::Logic(Logic::ElseIf | Logic::Else), Some(arms)) => arms.push(index),
+                (TagKind::Logic(Logic::End), Some(arms)) => {
+                    link_block(tags, arms, index);
+                    open.pop();
+                }
+                (TagKind::Logic(Logic::ElseIf | Logic::Else | Logic::End), None) => {
+                    self.broken_at.get_or_insert(tags[index].line);
+                }
+                _ => {}
+            }
+        }
+        if let Some(arms) = open.first() {
+            self.broken_at.get_or_insert(tags[arms[0]].line);
+        }
+        self
+    }
+
     pub fn first_line(&self) -> u32 {
         let text = &self.fixed[0].text;
         self.fixed[0].line_at(text.len() - text.trim_start().len())
@@ -172,55 +253,29 @@ impl Template {
         counts.sum::<usize>() > self.doubled
     }
 
-    pub fn has_indirect_text(&self) -> bool {
-        self.tags
-            .iter()
-            .any(|tag| tag.kind == TagKind::Logic(Logic::Indirect))
+    /// The arms that hold a fixed text, the innermost first. They are why it is sent.
+    pub fn arms_around(&self, text: usize) -> impl Iterator<Item = &Arm> {
+        let indexes = std::iter::successors(self.fixed[text].arm, |arm| self.arms[*arm].parent);
+        indexes.map(|arm| &self.arms[arm])
     }
 
-    /// The part of a fixed text that is sent, once its tags have taken their white space.
-    pub fn trimmed(&self, index: usize, trimming: Trimming) -> &str {
-        let text = self.fixed[index].text.as_str();
-        let trims = |tag: usize| {
-            !self.is_inline(tag) && (!trimming.only_alone || self.is_alone_on_its_line(tag))
-        };
-        let mut start = 0;
-        let mut end = text.len();
-        if let Some(before) = index.checked_sub(1) {
-            let rest = if trimming.only_alone {
-                text.trim_start_matches([' ', '\t'])
-            } else {
-                text
-            };
-            if self.tags[before].strips_after {
-                start = text.len() - text.trim_start().len();
-            } else if trimming.line_break && trims(before) && rest.starts_with('\n') {
-                start = text.len() - rest.len() + 1;
-            }
-        }
-        if let Some(after) = self.tags.get(index) {
-            if after.strips_before {
-                end = text.trim_end().len();
-            } else if trimming.margin && trims(index) && self.opens_line(index) {
-                end = text.trim_end_matches([' ', '\t']).len();
-            }
-        }
-        &text[start.min(end)..end]
+    /// Whether a fixed text lies in an arm of this kind, at any depth.
+    pub fn is_in(&self, kind: Logic, text: usize) -> bool {
+        self.arms_around(text).any(|arm| arm.kind == kind)
     }
+}
 
-    fn is_inline(&self, tag: usize) -> bool {
-        self.tags[tag].kind == TagKind::Value
+fn link_block(tags: &mut [Tag], arms: &[usize], end: usize) {
+    let opening = arms[0];
+    tags[opening].next = arms.iter().map(|arm| arm + 1).collect();
+    if tags[arms[arms.len() - 1]].kind != TagKind::Logic(Logic::Else) {
+        tags[opening].next.push(end + 1);
     }
-
-    fn opens_line(&self, tag: usize) -> bool {
-        let before = self.fixed[tag].text.trim_end_matches([' ', '\t']);
-        before.ends_with('\n') || (before.is_empty() && tag == 0)
+    for arm in &arms[1..] {
+        tags[*arm].next = vec![end + 1];
     }
-
-    fn is_alone_on_its_line(&self, tag: usize) -> bool {
-        let after = self.fixed[tag + 1].text.trim_start_matches([' ', '\t']);
-        let closes_line =
-            after.starts_with('\n') || (after.is_empty() && tag + 1 == self.tags.len());
-        self.opens_line(tag) && closes_line
+    if tags[opening].kind == TagKind::Logic(Logic::Loop) {
+        let after_body = arms.get(1).copied().unwrap_or(end);
+        tags[after_body].next.push(opening + 1);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::provenance::library::{Key, keys_at};
+use crate::sources::{Key, keys_at};
 
 /// How much a text says, in letters. A Chinese, Japanese or Korean character counts as three.
 pub fn weight(text: &str) -> usize {

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::past::{State, Witness};
 use super::versions::Version;
-use super::walk::Standing;
+use super::{KeyLayer, Language, Standing, read};
 use crate::kept::Then;
 use crate::model::{Dating, SourceFile};
 
@@ -16,6 +16,8 @@ pub struct File {
     /// Its names, without a text.
     pub name: SourceFile,
     pub standing: Standing,
+    /// Set if it is a template of a workspace.
+    pub layer: Option<KeyLayer>,
     /// What was read from disk and when that was written, the oldest first. Empty until it is needed.
     pub on_disk: Vec<Dated>,
     /// What our own saves replaced and when they did, the oldest first.
@@ -29,6 +31,7 @@ impl File {
         File {
             name,
             standing,
+            layer: None,
             on_disk: Vec::new(),
             replaced: Vec::new(),
             versions: Vec::new(),
@@ -54,7 +57,12 @@ impl File {
             let known = self.versions.iter().position(|it| it.file == text);
             let index = known.unwrap_or_else(|| {
                 let today = self.on_disk.first().map(|(today, _)| today.text.as_str());
-                self.versions.push(Version::new(text, today));
+                let templates = match &self.layer {
+                    Some(layer) => vec![layer.template(&text.text)],
+                    None => read(Language::of(&text.path), &text.text).templates,
+                };
+                let today = today.filter(|_| self.layer.is_none());
+                self.versions.push(Version::new(text, templates, today));
                 self.versions.len() - 1
             });
             if found.iter().all(|(other, _)| *other != index) {

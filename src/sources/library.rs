@@ -1,12 +1,6 @@
 //! The files that text is matched against. All are skimmed once for their keys, and a file is read
 //! again, and kept, only when a text has one of its keys.
 
-mod file;
-mod keys;
-mod past;
-mod versions;
-mod walk;
-
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,25 +8,22 @@ use std::time::SystemTime;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use file::File;
-pub use keys::{Key, key_of, keys_at};
-pub use past::{Past, Sources, State, Witness, time_of};
-pub use versions::{Indexed, Version, lines_now};
-pub use walk::Standing;
-
-use super::reading::Language;
+use super::keys::{Index, keys_of};
+use super::layers::in_workspace;
+use super::past::system_time;
+use super::walk::{Folder, Skimmed, name_hash};
+use super::{File, Key, KeyLayer, Language, Past, Sources, Standing, State, time_of};
 use crate::Result;
 use crate::edit::Edits;
 use crate::kept::Then;
 use crate::model::rewrite::Same;
-use crate::model::{Dating, Encoding, Name, SourceFile, Turn};
-use crate::workspace::Workspace;
-use keys::Index;
-use past::system_time;
-use walk::{Folder, Skimmed, name_hash};
+use crate::model::{Dating, Name, SourceFile, Turn};
+use crate::workspace::{Target, Workspace};
 
 /// How many of the texts that our own saves replaced are matched.
 const MOST_REPLACED: usize = 50;
+/// A key that is in more of the user's files than this says nothing.
+const MOST_FILES: usize = 128;
 
 #[derive(Default)]
 pub struct Library {
@@ -92,20 +83,46 @@ impl Library {
         Ok(library)
     }
 
-    pub fn of_skills(workspace: &Workspace) -> Library {
+    /// Its skills and its templates. `replaced` holds texts that its overrides no longer have.
+    pub fn of_workspace(workspace: &Workspace, replaced: &[(Target, String)]) -> Library {
         let mut library = Library::default();
         let mut keys = Vec::new();
         for skill in workspace.skills() {
-            let file = SourceFile {
-                label: skill.path.as_str().into(),
-                root: None,
-                path: skill.path.clone(),
-                text: workspace.text(&skill.path).unwrap_or_default().into(),
-                encoding: Encoding::default(),
-            };
+            let file = in_workspace(&skill.path, workspace.text(&skill.path).unwrap_or_default());
             let number = library.add(file.clone(), Standing::Written);
             keys.push((number, Skimmed::of(file.path.clone(), &file.text).keys));
             library.files[number].on_disk.push((Arc::new(file), None));
+        }
+        let mut add = |layer: KeyLayer, text: &str, is_replaced: bool| {
+            let text = layer.file(text);
+            let known = library.numbers.get(&text.label).copied();
+            let number = known.unwrap_or_else(|| library.add(text.clone(), Standing::Written));
+            keys.push((number, keys_of(&layer.template(&text.text))));
+            let file = &mut library.files[number];
+            file.layer = Some(layer);
+            let texts = if is_replaced {
+                &mut file.replaced
+            } else {
+                &mut file.on_disk
+            };
+            texts.insert(0, (Arc::new(text), None));
+        };
+        for key in workspace.keys() {
+            let layer = KeyLayer {
+                key: key.clone(),
+                target: None,
+            };
+            add(layer, &key.default, false);
+        }
+        for path in workspace.paths() {
+            if let Some(layer) = KeyLayer::of(workspace, &Target::at(path)) {
+                add(layer, workspace.text(path).unwrap_or_default(), false);
+            }
+        }
+        for (target, text) in replaced {
+            if let Some(layer) = KeyLayer::of(workspace, target) {
+                add(layer, text, true);
+            }
         }
         library.index.add(keys);
         library
@@ -207,7 +224,8 @@ impl Library {
         let mut numbers = BTreeSet::new();
         for key in keys {
             let files = self.index.files_with(key);
-            if files.len() > 0 && known.insert(key) {
+            let is_boilerplate = self.files_read > 0 && files.len() > MOST_FILES;
+            if files.len() > 0 && !is_boilerplate && known.insert(key) {
                 numbers.extend(files);
             }
         }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::candidates::Kind;
 use crate::model::Match;
-use crate::provenance::library::Standing;
-use crate::provenance::reading::{Language, Template};
+use crate::sources::Language;
+use crate::sources::Standing;
+use crate::template::Template;
 
 /// A match of this many letters is no coincidence.
 pub const TELLING_WEIGHT: usize = 36;
@@ -48,7 +49,7 @@ pub fn is_document(
 }
 
 /// Whether the match needs support, or `None` if not even that would make it a source.
-pub fn judge(
+pub fn needs_support(
     found: &Match,
     weight: usize,
     text: &str,

@@ -6,19 +6,66 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Mark, Origin, tools};
-use crate::model::rewrite::{Replacements, uncounted};
+use super::choice::Choice;
+use super::marks::{self, Mark};
+use super::search::Block;
+use super::{rivals, tools};
+use crate::model::rewrite::{Replacements, rewrite, uncounted};
 use crate::model::{
-    Basis, Description, Fact, MatchedText, Section, SectionId, SourceMap, Text, walk,
+    Basis, Description, Fact, Match, MatchedText, Section, SectionId, SourceMap, Text, walk,
 };
 
 type Piece<'a> = (Range<usize>, Option<&'a Mark>);
 
+/// The row with its sources. `choices` has one for each group of rivals in the `blocks`, in order.
+pub fn of_row(row: &Arc<Section>, blocks: &[Block], mut choices: &[Choice]) -> Arc<Section> {
+    let mut replacements = Replacements::default();
+    let mut ids = Ids::of(row);
+    for block in blocks {
+        let mut matched = block.texts.iter().map(|(pointer, text)| {
+            let (own, rest) = choices.split_at(text.groups.len());
+            choices = rest;
+            (
+                pointer.clone(),
+                rivals::matched(&text.text, &text.groups, own),
+            )
+        });
+        let exported = &block.texts[0].1.exported;
+        if block.leaves[0].is_tool_definition() {
+            let texts = matched.map(|(pointer, text)| (pointer, Arc::new(text)));
+            tool(
+                &block.leaves[0],
+                texts.collect(),
+                exported.first(),
+                &mut replacements,
+            );
+        } else if let Some((_, mut matched)) = matched.next() {
+            let marks = [
+                marks::marks(&matched, &matched.text.peek()),
+                exported.clone(),
+            ]
+            .concat();
+            // A workspace's template is given to its section, in the place of a map.
+            let is_in_file = |found: &Arc<Match>| found.in_workspace.is_none();
+            matched.matches.retain(is_in_file);
+            matched.ties.retain(|tie| tie.iter().all(is_in_file));
+            text(
+                &marks,
+                &Arc::new(matched),
+                &block.leaves,
+                &mut ids,
+                &mut replacements,
+            );
+        }
+    }
+    rewrite(row, &replacements).unwrap_or_else(|| row.clone())
+}
+
 /// The ids that are taken in one row.
-pub struct Ids(FxHashSet<SectionId>);
+struct Ids(FxHashSet<SectionId>);
 
 impl Ids {
-    pub fn of(row: &Arc<Section>) -> Ids {
+    fn of(row: &Arc<Section>) -> Ids {
         Ids(walk(std::slice::from_ref(row))
             .map(|section| section.id.clone())
             .collect())
@@ -36,7 +83,7 @@ impl Ids {
 }
 
 /// The matched text is the `leaves` joined.
-pub fn text(
+fn text(
     marks: &[Mark],
     matched: &Arc<MatchedText>,
     leaves: &[Arc<Section>],
@@ -82,7 +129,8 @@ pub fn text(
                 // A heading that the leaf no longer begins and ends with would name it wrongly.
                 let is_misnamed = heading.split('#').next() == Some("text") || *range != own;
                 if let Some(Mark {
-                    origin: Origin::File(name),
+                    name,
+                    in_workspace: None,
                     places,
                     ..
                 }) = mark
@@ -112,7 +160,7 @@ pub fn text(
 }
 
 /// A tool stays one row. Its source is that of its description, or else of a parameter's.
-pub fn tool(
+fn tool(
     leaf: &Arc<Section>,
     texts: Vec<(Option<String>, Arc<MatchedText>)>,
     kept: Option<&Mark>,
@@ -163,9 +211,9 @@ fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'
     let mut pieces: Vec<Piece> = Vec::new();
     let mut at = range.start;
     // A dash or a rule that code put between two templates is not worth a row.
-    let is_filler = |range: Range<usize>, mark: &Mark| match mark.origin {
-        Origin::Workspace(..) => text[range].trim().is_empty(),
-        Origin::File(_) => !text[range].contains(char::is_alphanumeric),
+    let is_filler = |range: Range<usize>, mark: &Mark| match mark.in_workspace {
+        Some(_) => text[range].trim().is_empty(),
+        None => !text[range].contains(char::is_alphanumeric),
     };
     let first = marks.partition_point(|mark| mark.range.end <= range.start);
     for mark in marks[first..]
@@ -201,14 +249,8 @@ fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'
 }
 
 fn name_of(mark: Option<&Mark>) -> &str {
-    match mark
-        .filter(|mark| mark.places.len() == 1)
-        .map(|mark| &mark.origin)
-    {
-        Some(Origin::Workspace(template, _)) => &template.key,
-        Some(Origin::File(name)) => name,
-        None => "text",
-    }
+    let sure = mark.filter(|mark| mark.places.len() == 1);
+    sure.map_or("text", |mark| &mark.name)
 }
 
 fn give_source(section: &mut Section, mark: &Mark) {
@@ -217,7 +259,8 @@ fn give_source(section: &mut Section, mark: &Mark) {
         return;
     };
     section.source = Fact::matched(place.clone());
-    if let Origin::Workspace(template, other_readings) = &mark.origin {
+    if let Some(used) = &mark.in_workspace {
+        let template = &used.template;
         let layer = template.layer.unwrap_or_default();
         if section
             .reason
@@ -229,6 +272,6 @@ fn give_source(section: &mut Section, mark: &Mark) {
         }
         let details = section.details.get_or_insert_default();
         details.template = Some(template.clone());
-        details.other_readings = other_readings.clone();
+        details.other_readings = used.other_readings.clone();
     }
 }

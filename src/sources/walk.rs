@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use super::keys::{Key, keys_of};
 use crate::limits::SOURCE_BYTES;
 use crate::model::{Encoding, SourceFile, Text, hash_of};
-use crate::provenance::reading::{Language, skim};
 use crate::repository::{self, SKIPPED_FOLDERS, path_below};
+use crate::sources::{Language, skim};
 use crate::text::read_file;
 use crate::{Error, Result};
 

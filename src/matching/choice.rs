@@ -5,48 +5,51 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidate;
-use super::contest::{Contest, Verdict};
+use super::rivals::Rivals;
 use crate::model::{Name, ThreadId, TurnId};
-use crate::provenance::library::Standing;
+use crate::sources::Standing;
 
 /// A rival is far if its distance in lines exceeds `FAR_TIMES * nearest + FAR_LINES`.
 const FAR_TIMES: u32 = 4;
 const FAR_LINES: u32 = 10;
 
+/// The rivals that are left, by their places in the group. One is a source, and more are a tie.
+pub type Choice = Vec<usize>;
+
 #[derive(Default)]
-pub struct Usage {
+pub struct UsedFiles {
     /// The first and the last turn that used each file.
     turns: FxHashMap<Name, RangeInclusive<TurnId>>,
     threads: FxHashSet<(ThreadId, Name)>,
 }
 
-/// Where a text was sent, and the files that are proven next to it.
+/// Where a text was sent, and the files that are known to be used next to it.
 #[derive(Clone)]
-pub struct Surroundings {
+pub struct Neighbours {
     pub turn: TurnId,
     pub thread: ThreadId,
     /// In the same message or tool.
-    pub beside: Vec<Proven>,
-    pub in_turn: Vec<Proven>,
+    pub in_block: Vec<UsedFile>,
+    pub in_turn: Vec<UsedFile>,
     /// Tools are written close together, so the distance to a line says nothing about them.
     pub is_tool: bool,
 }
 
 /// A file, and a line of it if that is known.
-pub type Proven = (Name, Option<u32>);
+pub type UsedFile = (Name, Option<u32>);
 
-fn has(proven: &[Proven], rival: &Candidate) -> bool {
-    proven.iter().any(|(name, _)| name == file(rival))
+fn has(used: &[UsedFile], rival: &Candidate) -> bool {
+    used.iter().any(|(name, _)| name == file(rival))
 }
 
 /// Among rivals in one file, the one that is written next to what the turn used, if every other is
 /// far from that.
-fn neighbour(rivals: &[Candidate], left: &[usize], proven: &[Proven]) -> Option<usize> {
+fn neighbour(rivals: &[Candidate], left: &[usize], used: &[UsedFile]) -> Option<usize> {
     let mut distances = Vec::new();
     for index in left {
         let rival = &rivals[*index];
         let line = rival.line()?;
-        let lines = proven
+        let lines = used
             .iter()
             .filter(|(name, _)| name == file(rival) && name == file(&rivals[left[0]]));
         distances.push((
@@ -63,7 +66,7 @@ fn neighbour(rivals: &[Candidate], left: &[usize], proven: &[Proven]) -> Option<
     }
 }
 
-impl Usage {
+impl UsedFiles {
     pub fn note(&mut self, file: &Name, turn: TurnId, thread: &ThreadId) {
         let known = self.turns.entry(file.clone()).or_insert(turn..=turn);
         *known = turn.min(*known.start())..=turn.max(*known.end());
@@ -71,8 +74,11 @@ impl Usage {
     }
 
     /// Narrows the rivals by one kind of evidence after another, the nearest first.
-    pub fn verdict(&self, contest: &Contest, around: &Surroundings) -> Verdict {
-        let rivals = &contest.rivals;
+    pub fn choose(&self, group: &Rivals, neighbours: &Neighbours) -> Choice {
+        let rivals = &group.all;
+        if is_alone(group) {
+            return vec![0];
+        }
         let mut left: Vec<usize> = (0..rivals.len()).collect();
         left.retain(|index| {
             !rivals[*index].needs_support || self.turns.contains_key(file(&rivals[*index]))
@@ -88,33 +94,29 @@ impl Usage {
         {
             prefer(&mut left, &|rival| rival.standing != Standing::Generated);
         }
-        prefer(&mut left, &|rival| has(&around.beside, rival));
-        prefer(&mut left, &|rival| has(&around.in_turn, rival));
+        prefer(&mut left, &|rival| has(&neighbours.in_block, rival));
+        prefer(&mut left, &|rival| has(&neighbours.in_turn, rival));
         prefer(&mut left, &|rival| {
             self.threads
-                .contains(&(around.thread.clone(), file(rival).clone()))
+                .contains(&(neighbours.thread.clone(), file(rival).clone()))
         });
         prefer(&mut left, &|rival| self.turns.contains_key(file(rival)));
         let files: Vec<&Name> = left.iter().map(|index| file(&rivals[*index])).collect();
-        if let Some(current) = self.in_use_at(around.turn, &files) {
+        if let Some(current) = self.in_use_at(neighbours.turn, &files) {
             prefer(&mut left, &|rival| file(rival) == current);
         }
         prefer(&mut left, &|rival| rival.standing != Standing::Aside);
-        if contest.is_flattened {
+        if group.has_copy {
             prefer(&mut left, &|rival| rival.is_loaded_by_code);
             // A literal in code may well be what was sent, even if a template could give the same.
             prefer(&mut left, &|rival| rival.is_template || rival.is_code);
         }
-        if !around.is_tool
-            && let Some(nearest) = neighbour(rivals, &left, &around.in_turn)
+        if !neighbours.is_tool
+            && let Some(nearest) = neighbour(rivals, &left, &neighbours.in_turn)
         {
-            return Verdict::Won(nearest);
+            return vec![nearest];
         }
-        match left[..] {
-            [] => Verdict::Unsupported,
-            [winner] => Verdict::Won(winner),
-            _ => Verdict::Tied(left),
-        }
+        left
     }
 
     /// If a run uses these files one after the other, the one in use at `turn`. `None` if their
@@ -143,11 +145,11 @@ fn file(rival: &Candidate) -> &Name {
 }
 
 /// Whether the turn itself has settled it, so that no later one can.
-pub fn is_final(contest: &Contest, verdict: &Verdict, around: &Surroundings) -> bool {
-    let left = match verdict {
-        Verdict::Won(winner) => std::slice::from_ref(winner),
-        Verdict::Tied(left) => left,
-        Verdict::Unsupported => return false,
-    };
-    has(&around.in_turn, &contest.rivals[left[0]])
+pub fn is_final(group: &Rivals, choice: &Choice, neighbours: &Neighbours) -> bool {
+    let is_in_turn = |index: &usize| has(&neighbours.in_turn, &group.all[*index]);
+    is_alone(group) || choice.first().is_some_and(is_in_turn)
+}
+
+fn is_alone(group: &Rivals) -> bool {
+    group.all.len() == 1 && !group.all[0].needs_support
 }

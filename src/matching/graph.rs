@@ -7,8 +7,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::squeezed::Gap;
-use crate::provenance::library::{Key, key_of};
-use crate::provenance::reading::{Engine, Fixed, Template, Trimming};
+use crate::sources::{Key, key_of};
+use crate::template::{Engine, Fixed, Template, Trimming};
 
 /// How far the ways from one piece are followed. Each branch that can be skipped adds some.
 const MOST_WAYS: usize = 256;

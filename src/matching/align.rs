@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::graph::{Graph, Way};
 use super::overlap;
 use super::squeezed::{Gap, Squeezed};
-use crate::provenance::library::Key;
+use crate::sources::Key;
 
 /// What one byte of fixed text adds to a score. A byte of a value takes 1 from it.
 const FIXED_BYTE: i64 = 1 << 28;

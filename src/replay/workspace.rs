@@ -1,0 +1,156 @@
+//! A workspace's templates are rendered again for real. Its other changes are refused.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Why;
+use super::splice::Revision;
+use crate::model::{JinjaUse, Section, TemplateUse, Text, Turn};
+use crate::workspace::{CONTEXT_TAGS, JinjaDoubt, Unresolved, Winner, Workspace};
+
+/// `None` if the template reads as it did.
+pub type Outcome = Result<Option<Arc<Rerendered>>, Why>;
+
+pub struct Rerendered {
+    pub winner: Winner,
+    pub text: Text,
+    pub jinja: Option<Arc<JinjaUse>>,
+    pub unresolved: Vec<Unresolved>,
+}
+
+/// Renders today's template with the recorded values, once the recorded one has given the recorded bytes.
+pub fn rerender(
+    workspace: &Workspace,
+    leaf: &Section,
+    template: &TemplateUse,
+    bot: Option<&str>,
+) -> Outcome {
+    let sent = leaf.whole_text().as_str();
+    let today = workspace.today(template, bot);
+    let Some(old) = template
+        .text
+        .as_ref()
+        .or(today.as_ref().map(|winner| &winner.text))
+    else {
+        return Err(Why::NotInWorkspace);
+    };
+    let then = match &template.jinja {
+        Some(jinja) => jinja.render_again(old).ok_or(Why::OtherBytes)?,
+        None => {
+            workspace
+                .recorded_bindings(template, sent, None)
+                .render(old)
+                .text
+        }
+    };
+    // The white space around a section was added by the assembler, so it is kept as recorded.
+    let (lead, tail) = match sent.split_once(then.trim()) {
+        Some(margins) if then.trim() == sent.trim() => margins,
+        _ if template.text.is_some() => return Err(Why::OtherBytes),
+        _ => return Err(Why::NoText),
+    };
+    let winner = today.clone().ok_or(Why::NotInWorkspace)?;
+    let render = |used: &TemplateUse| -> Result<_, Why> {
+        if winner.is_jinja() {
+            let output = workspace
+                .replay_jinja(&winner, used)
+                .map_err(|doubt| match doubt {
+                    JinjaDoubt::Unrecorded(name) => Why::UntypedValue(name),
+                    JinjaDoubt::Fails(error) => Why::JinjaFails(error),
+                })?;
+            return Ok((output.text, output.undefined, Some(Arc::new(output.used))));
+        }
+        let bindings = workspace.recorded_bindings(used, sent, Some(winner.is_advanced()));
+        let rendered = bindings.render(&winner.text);
+        Ok((rendered.text, rendered.unresolved, None))
+    };
+    let (now, unresolved, jinja) = render(template)?;
+    let mut others = leaf
+        .details
+        .iter()
+        .flat_map(|details| &details.other_readings);
+    if others.any(|other| {
+        render(&TemplateUse {
+            variables: other.clone(),
+            ..template.clone()
+        })
+        .ok()
+        .is_none_or(|(text, ..)| text != now)
+    }) {
+        return Err(Why::UnclearValue);
+    }
+    if now == then {
+        return Ok(None);
+    }
+    let text = if now.trim().is_empty() {
+        String::new()
+    } else if then == sent {
+        now
+    } else {
+        format!("{lead}{}{tail}", now.trim())
+    };
+    Ok(Some(Arc::new(Rerendered {
+        winner,
+        text: text.into(),
+        jinja,
+        unresolved,
+    })))
+}
+
+/// A sentence for each thing other than a template that the workspace would send differently today.
+pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for leaf in turn.sent_leaves().filter(|leaf| leaf.role.instructs()) {
+        found.extend(changed_values(workspace, turn, leaf).unwrap_or_default());
+        found.extend(changed_skill(workspace, leaf));
+    }
+    for tag in CONTEXT_TAGS {
+        if revisions
+            .iter()
+            .any(|revision| stops_naming(turn, revision, tag))
+        {
+            found.insert(format!(
+                "the prompt no longer names {tag}, which would be dropped, and replay selects nothing anew"
+            ));
+        }
+    }
+    found
+}
+
+/// The values that the leaf's template used and that its bot now sets otherwise.
+fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<Vec<String>> {
+    let template = leaf.template()?;
+    let bot = workspace.bot(workspace.bot_of(turn, leaf)?).ok()?;
+    let mut changed = Vec::new();
+    for (name, today) in bot.values() {
+        let recorded = template.variables.get(&name);
+        if recorded.is_some_and(|recorded| recorded.value != today.value) && template.uses(&name) {
+            let path = bot.path();
+            changed.push(format!(
+                "{name} is different in {path} now, and replay has only the recorded value"
+            ));
+        }
+    }
+    Some(changed)
+}
+
+fn changed_skill(workspace: &Workspace, leaf: &Section) -> Option<String> {
+    let mut skills = workspace.skills().iter();
+    let skill = skills.find(|skill| leaf.source.value.is_file(&skill.path))?;
+    if leaf.whole_text().contains(skill.body.trim()) {
+        return None;
+    }
+    Some(format!(
+        "{} is different now, and replay has only the recorded skill",
+        skill.path
+    ))
+}
+
+/// Whether the revision takes out the name of a context tag that the turn sent.
+fn stops_naming(turn: &Turn, revision: &Revision, tag: &str) -> bool {
+    let context = turn
+        .find(&format!("context/{tag}"))
+        .filter(|context| context.is_sent());
+    let name = context.and_then(|context| context.text.strip_prefix('<')?.split('>').next());
+    name.is_some_and(|name| revision.leaf.text.contains(name) && !revision.text.contains(name))
+}

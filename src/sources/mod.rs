@@ -1,0 +1,26 @@
+//! Everything that may have written a prompt, as one [`Library`] of templates.
+//!
+//! `walk` finds the files under the user's folders, and `reading` the templates in each. `layers` does
+//! the same for a workspace. The library indexes them all by `keys`, so that a text leads to the few
+//! files that can have written it. A log may be older than a file, so each `file` has `versions`,
+//! and the folder's `past` says which of them a call was made with.
+
+mod file;
+mod keys;
+mod layers;
+mod library;
+mod locate;
+mod past;
+mod reading;
+mod versions;
+mod walk;
+
+pub use file::File;
+pub use keys::{Key, key_of, keys_at};
+pub use layers::KeyLayer;
+pub use library::{Library, Moment};
+pub use locate::{Location, locate};
+pub use past::{Past, Sources, State, Witness, time_of};
+pub use reading::{Language, read, skim};
+pub use versions::{Indexed, Version, lines_now};
+pub use walk::Standing;

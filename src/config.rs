@@ -20,6 +20,8 @@ pub struct Config {
     pub sources: Vec<PathBuf>,
     /// Names of checks that never report.
     pub silence: Vec<String>,
+    /// Hosts whose calls `record` reads, besides those of the model services.
+    pub intercept: Vec<String>,
     /// Where `ask` and `blame` send, by the provider's name.
     pub ask: BTreeMap<String, Server>,
 }
@@ -41,6 +43,7 @@ impl Default for Config {
             mouse: true,
             sources: Vec::new(),
             silence: Vec::new(),
+            intercept: Vec::new(),
             ask: BTreeMap::new(),
         }
     }

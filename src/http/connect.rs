@@ -1,7 +1,6 @@
 //! Opens connections, directly or through the user's proxy.
 
 use std::io;
-use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -12,12 +11,13 @@ use hyper::header::HeaderValue;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::client::proxy::matcher::Intercept;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::OwnedSemaphorePermit;
 use tower_service::Service;
 
-use super::{Cause, tls};
+use super::{Cause, Proxies, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -30,29 +30,21 @@ pub type Stream = Box<dyn Duplex>;
 
 type Connecting<T> = Pin<Box<dyn Future<Output = Result<T, Cause>> + Send>>;
 
-/// Whether a URL's host is this machine.
-pub fn is_loopback(host: &str) -> bool {
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.is_loopback() || address.is_unspecified(),
-        Err(_) => host.eq_ignore_ascii_case("localhost"),
-    }
-}
-
 #[derive(Clone)]
 pub struct Connector {
-    proxies: Arc<Matcher>,
+    proxies: Arc<Proxies>,
 }
 
 impl Connector {
     pub fn from_environment() -> Connector {
         Connector {
-            proxies: Arc::new(Matcher::from_env()),
+            proxies: Arc::new(Proxies::of_user()),
         }
     }
 
     /// A proxy takes its login with each plain request, but only once for a tunnel.
     pub fn login_for_plain_request(&self, uri: &Uri) -> Option<HeaderValue> {
-        let proxy = self.proxy_for_request(uri)?;
+        let proxy = self.proxies.leading_to(uri)?;
         if needs_tunnel(uri, &proxy) {
             return None;
         }
@@ -61,22 +53,14 @@ impl Connector {
 
     /// A connection on which nothing has been said to the host yet.
     pub async fn tunnel(&self, uri: &Uri) -> Result<Stream, Cause> {
-        match self.proxies.intercept(uri) {
+        match self.proxies.leading_to(uri) {
             Some(proxy) => through(&proxy, uri).await,
             None => tcp(uri).await,
         }
     }
 
-    /// Loopback bypasses the proxy, which would look for a local model on its own machine.
-    fn proxy_for_request(&self, uri: &Uri) -> Option<Intercept> {
-        if is_loopback(uri.host()?) {
-            return None;
-        }
-        self.proxies.intercept(uri)
-    }
-
-    async fn connect(self, uri: Uri) -> Result<Link, Cause> {
-        let (stream, is_to_proxy) = match self.proxy_for_request(&uri) {
+    pub async fn connect(self, uri: Uri) -> Result<Link, Cause> {
+        let (stream, is_to_proxy) = match self.proxies.leading_to(&uri) {
             None => (direct(&uri).await?, false),
             Some(proxy) if needs_tunnel(&uri, &proxy) => {
                 let tunnel = through(&proxy, &uri).await?;
@@ -87,6 +71,7 @@ impl Connector {
         Ok(Link {
             io: TokioIo::new(stream),
             is_to_proxy,
+            _permit: None,
         })
     }
 }
@@ -176,11 +161,21 @@ impl Service<Uri> for ToProxy {
     }
 }
 
-/// A connection as hyper's pool wants it.
+/// A connection as hyper wants it.
 pub struct Link {
     io: TokioIo<Stream>,
     /// A request on it must give its whole URL.
-    is_to_proxy: bool,
+    pub is_to_proxy: bool,
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Link {
+    pub fn holding(self, permit: OwnedSemaphorePermit) -> Link {
+        Link {
+            _permit: Some(permit),
+            ..self
+        }
+    }
 }
 
 impl Connection for Link {

@@ -5,6 +5,8 @@
 
 mod connect;
 pub mod keys;
+mod proxies;
+mod single;
 mod tls;
 
 use std::time::Duration;
@@ -17,10 +19,13 @@ use hyper::header::PROXY_AUTHORIZATION;
 use hyper::{Request, Response, Uri};
 use hyper_util::client::legacy;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tokio::sync::OwnedSemaphorePermit;
 
 use connect::Connector;
-pub use connect::{Stream, is_loopback};
-pub use tls::cryptography;
+pub use connect::Stream;
+pub use proxies::{Exception, NO_PROXY, Proxies, is_loopback};
+pub use single::{Connection, Unanswered};
+pub use tls::{added_roots, cryptography};
 
 /// Servers close idle connections after a while, and a request that meets the close is lost.
 const LONGEST_IDLE: Duration = Duration::from_secs(30);
@@ -60,13 +65,12 @@ pub struct Client {
 }
 
 impl Client {
-    /// Obeys `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`.
+    /// Goes through the user's [`Proxies`].
     pub fn from_environment() -> Client {
         let connector = Connector::from_environment();
         let pool = legacy::Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(LONGEST_IDLE)
-            .http1_preserve_header_case(true)
             .build(connector.clone());
         Client { connector, pool }
     }
@@ -74,9 +78,7 @@ impl Client {
     /// Sends a request that has a whole URL. Only connecting has a time limit.
     pub async fn send(&self, mut request: Request<Body>) -> Result<Response<Incoming>, NoAnswer> {
         let uri = request.uri().clone();
-        if let Some(login) = self.connector.login_for_plain_request(&uri) {
-            request.headers_mut().insert(PROXY_AUTHORIZATION, login);
-        }
+        self.add_proxy_login(&mut request);
         let sent = self.pool.request(request).await;
         sent.map_err(|error| NoAnswer::new(&uri, &error))
     }
@@ -85,6 +87,49 @@ impl Client {
     pub async fn tunnel(&self, uri: &Uri) -> Result<Stream, NoAnswer> {
         let opened = self.connector.tunnel(uri).await;
         opened.map_err(|error| NoAnswer::new(uri, &*error))
+    }
+
+    /// A connection to the host of `uri` that is no part of the pool. It holds `permit` until it closes.
+    pub async fn connect(
+        &self,
+        uri: &Uri,
+        permit: OwnedSemaphorePermit,
+    ) -> Result<Connection, NoAnswer> {
+        let link = self.connector.clone().connect(uri.clone()).await;
+        let link = link.map_err(|error| NoAnswer::new(uri, &*error))?;
+        let started = Connection::over(link.holding(permit), uri.clone()).await;
+        started.map_err(|error| NoAnswer::new(uri, &error))
+    }
+
+    /// Sends a request that has a whole URL, on a connection to that URL's host.
+    pub async fn send_on(
+        &self,
+        connection: &mut Connection,
+        mut request: Request<Body>,
+    ) -> Result<Response<Incoming>, Unanswered> {
+        self.add_proxy_login(&mut request);
+        connection.send(request).await
+    }
+
+    fn add_proxy_login(&self, request: &mut Request<Body>) {
+        if let Some(login) = self.connector.login_for_plain_request(request.uri()) {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, login);
+        }
+    }
+}
+
+/// A URL's host in lower case, and with no brackets round an IPv6 address.
+pub fn bare_host(uri: &Uri) -> String {
+    let host = uri.host().unwrap_or_default();
+    host.trim_matches(['[', ']']).to_ascii_lowercase()
+}
+
+/// The port that a URL names, or else its scheme's.
+pub fn port(uri: &Uri) -> u16 {
+    match uri.port_u16() {
+        Some(port) => port,
+        None if uri.scheme_str() == Some("http") => 80,
+        None => 443,
     }
 }
 

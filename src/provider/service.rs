@@ -42,6 +42,15 @@ pub struct Service {
     pub url_variables: Vec<String>,
     /// Those that only some libraries read.
     pub other_url_variables: Vec<String>,
+    /// Whether one server often stands in for it, so that `record --upstream URL` sets its variables.
+    pub is_common: bool,
+    /// Whether its requests may carry a signature that covers their address.
+    pub signs_url: bool,
+    /// SDKs disagree on how much of the path its base URL holds. These are the starts of the paths that
+    /// some then ask for, each with the start that is meant.
+    mended_paths: BTreeMap<String, String>,
+    /// How its keys start, where no other service's do.
+    pub key_starts: Vec<String>,
     /// The header for a key. `None` stands for `Authorization: Bearer`.
     pub key_header: Option<String>,
     /// The first that is set holds the key.
@@ -91,6 +100,14 @@ pub fn of_host(host: &str) -> Option<&'static Service> {
 pub fn of_path(path: &str) -> Option<&'static Service> {
     let has_it = |piece: &String| fits(&format!("*{piece}*"), path);
     all().iter().find(|service| service.path.iter().any(has_it))
+}
+
+/// The service that issued a key, if its start shows that.
+pub fn of_key(key: &str) -> Option<&'static Service> {
+    let has_it = |start: &String| key.starts_with(start);
+    all()
+        .iter()
+        .find(|service| service.key_starts.iter().any(has_it))
 }
 
 /// The service at a whole URL, which is [`other`] if no row knows it.
@@ -156,6 +173,15 @@ impl Service {
         format!("http://{host}:{port}{path}")
     }
 
+    /// The path that an SDK means, when it was given this service's own base URL.
+    pub fn mended_path(&self, path: &str) -> String {
+        let mend = |(asked, meant): (&String, &String)| {
+            Some(format!("{meant}{}", path.strip_prefix(asked)?))
+        };
+        let mended = self.mended_paths.iter().find_map(mend);
+        mended.unwrap_or_else(|| path.to_owned())
+    }
+
     /// The path of its own base URL, such as `/openai/v1`.
     pub(super) fn own_path(&self) -> Option<&str> {
         let (_, place) = self.url.as_ref()?.split_once("://")?;
@@ -172,7 +198,7 @@ impl Service {
 }
 
 /// Whether all of `text` fits a pattern in which `*` stands for any text.
-fn fits(pattern: &str, text: &str) -> bool {
+pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };

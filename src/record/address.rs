@@ -8,13 +8,15 @@ use hyper::Uri;
 use hyper::header::HeaderValue;
 use sha2::{Digest, Sha256};
 
-use crate::http::host_and_port;
+use crate::http::{Exception, bare_host, host_and_port, is_loopback, port};
+use crate::provider::service::{self, fits};
 use crate::{Error, Result};
 
 /// Carries the token for a program whose address is on its command line, where all can read it.
 pub const TOKEN_HEADER: &str = "x-promptscope-token";
 /// Stands in the path in place of a token that is sent in [`TOKEN_HEADER`].
 pub const TOKEN_IN_HEADER: &str = "-";
+pub const OWN_HOST: &str = "127.0.0.1";
 const PROXY_USER: &str = "promptscope";
 
 /// Where the proxy listens. Any user or web page on this machine can reach a port on loopback, so
@@ -40,7 +42,7 @@ impl Entrance {
 
     /// `127.0.0.1:PORT`.
     pub fn host_and_port(&self) -> String {
-        format!("127.0.0.1:{}", self.port)
+        format!("{OWN_HOST}:{}", self.port)
     }
 
     /// The value for `HTTPS_PROXY`.
@@ -99,29 +101,48 @@ impl BaseUrl {
             rest: rest.trim_end_matches('/').to_owned(),
         })
     }
+
+    /// Whether it is in HTTPS at a host of a model service.
+    pub fn is_at_known_host(&self) -> bool {
+        let is_known = |uri: Uri| service::of_host(&bare_host(&uri)).is_some();
+        self.origin.starts_with("https:") && self.origin.parse().is_ok_and(is_known)
+    }
 }
 
 /// A host whose calls are read although the program addresses it directly.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Intercepted {
-    /// In lower case, and with no brackets round an IPv6 address.
-    pub host: String,
+    /// In lower case, and with no brackets round an IPv6 address. `*` stands for any text.
+    host: String,
     /// `None` stands for every port.
     port: Option<u16>,
     /// It was given as `http://…`.
-    pub is_plain: bool,
+    is_plain: bool,
 }
 
 impl Intercepted {
+    /// The hosts of the model services.
+    pub fn known() -> impl Iterator<Item = Intercepted> {
+        let hosts = service::all().iter().flat_map(|service| &service.hosts);
+        hosts.map(|host| Intercepted {
+            host: host.clone(),
+            port: None,
+            is_plain: false,
+        })
+    }
+
     pub fn covers(&self, uri: &Uri) -> bool {
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let usual_port = if uri.scheme_str() == Some("http") {
-            80
-        } else {
-            443
-        };
-        let port = uri.port_u16().unwrap_or(usual_port);
-        host.eq_ignore_ascii_case(&self.host) && self.port.is_none_or(|wanted| wanted == port)
+        fits(&self.host, &bare_host(uri)) && self.port.is_none_or(|wanted| wanted == port(uri))
+    }
+
+    /// Whether a program may call it without TLS.
+    pub fn may_be_plain(&self) -> bool {
+        self.is_plain || is_loopback(&self.host)
+    }
+
+    /// Whether an entry of `NO_PROXY` would keep a program's calls to it from us.
+    pub fn is_hidden_by(&self, exception: &Exception) -> bool {
+        exception.covers(&self.host) || fits(&self.host, &exception.name)
     }
 }
 
@@ -129,16 +150,18 @@ impl FromStr for Intercepted {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Intercepted, &'static str> {
-        const ADVICE: &str = "give one host, such as api.example.com or http://localhost:8000";
-        let uri: Uri = text.parse().map_err(|_| ADVICE)?;
-        match uri.host() {
-            Some(host) if !host.is_empty() && !host.contains(['*', ',']) => Ok(Intercepted {
-                host: host.trim_matches(['[', ']']).to_ascii_lowercase(),
-                port: uri.port_u16(),
-                is_plain: uri.scheme_str() == Some("http"),
-            }),
-            _ => Err(ADVICE),
+        const ADVICE: &str =
+            "give one host, such as api.example.com, *.example.com or http://localhost:8000";
+        let uri: Uri = text.trim().parse().map_err(|_| ADVICE)?;
+        let host = bare_host(&uri);
+        if host.is_empty() || host.contains(',') {
+            return Err(ADVICE);
         }
+        Ok(Intercepted {
+            host,
+            port: uri.port_u16(),
+            is_plain: uri.scheme_str() == Some("http"),
+        })
     }
 }
 
@@ -178,6 +201,7 @@ mod tests {
         ));
         assert!(!covers("example.test", "api.example.test:443"));
         assert!(!covers("example.test:8443", "example.test:443"));
-        assert!("*.example.test".parse::<Intercepted>().is_err());
+        assert!(covers("*.example.test", "api.example.test:443"));
+        assert!(!covers("*.example.test", "example.test.other.test:443"));
     }
 }

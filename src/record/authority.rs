@@ -1,6 +1,7 @@
 //! The certificate authority of one run.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::{Timestamp, ToSpan};
 use rcgen::{
@@ -8,58 +9,66 @@ use rcgen::{
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
 };
 use rustls::ServerConfig;
-use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 
-use super::Intercepted;
 use crate::http::{Cause, cryptography};
 use crate::{Error, Result};
 
 const DAYS_VALID: i32 = 365;
 
-/// The authority signs one certificate, for the intercepted hosts, and then its key is dropped. No
-/// key is ever written, so nobody can use it to pose as another host.
+/// Its key lives in this process's memory alone, so nobody else can use it to pose as a host.
 pub struct Authority {
-    /// Its own certificate in PEM, for the program to trust.
-    pub certificate: String,
-    pub server: Arc<ServerConfig>,
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    servers: Mutex<HashMap<String, Arc<ServerConfig>>>,
 }
 
 impl Authority {
-    /// `None` if no host is intercepted.
-    pub fn for_hosts(hosts: &[Intercepted]) -> Result<Option<Authority>> {
-        if hosts.is_empty() {
-            return Ok(None);
-        }
-        let names = hosts.iter().map(|host| host.host.clone()).collect();
-        let made = Authority::new(names);
-        made.map(Some).map_err(Error::system("make a certificate"))
+    pub fn new() -> Result<Authority> {
+        Ok(Authority {
+            issuer: issuer().map_err(Error::system("make a certificate"))?,
+            servers: Mutex::default(),
+        })
     }
 
-    fn new(hosts: Vec<String>) -> Result<Authority, Cause> {
-        let mut own = parameters("promptscope, for one recording", Vec::new())?;
-        own.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        own.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let issuer = CertifiedIssuer::self_signed(own, KeyPair::generate()?)?;
+    /// Its own certificate, for the program to trust.
+    pub fn certificate(&self) -> &CertificateDer<'static> {
+        self.issuer.der()
+    }
 
+    /// What it takes to answer in the name of `host`.
+    pub fn server(&self, host: &str) -> Result<Arc<ServerConfig>, Cause> {
+        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        if !servers.contains_key(host) {
+            servers.insert(host.to_owned(), Arc::new(self.new_server(host)?));
+        }
+        Ok(servers[host].clone())
+    }
+
+    fn new_server(&self, host: &str) -> Result<ServerConfig, Cause> {
         // Python's strict verification wants all of these.
-        let mut leaf = parameters("promptscope record", hosts)?;
+        let mut leaf = parameters("promptscope record", vec![host.to_owned()])?;
         leaf.is_ca = IsCa::ExplicitNoCa;
         leaf.use_authority_key_identifier_extension = true;
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
-        let certificate = leaf.signed_by(&key, &issuer)?;
+        let certificate = leaf.signed_by(&key, &self.issuer)?;
 
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-        let server = ServerConfig::builder_with_provider(cryptography())
+        Ok(ServerConfig::builder_with_provider(cryptography())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(vec![certificate.der().clone()], key.into())?;
-        Ok(Authority {
-            certificate: issuer.pem(),
-            server: Arc::new(server),
-        })
+            .with_single_cert(vec![certificate.der().clone()], key.into())?)
     }
+}
+
+fn issuer() -> Result<CertifiedIssuer<'static, KeyPair>, Cause> {
+    // A recording inside another trusts both authorities, and OpenSSL finds them by name.
+    let name = format!("promptscope, for recording {}", std::process::id());
+    let mut own = parameters(&name, Vec::new())?;
+    own.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    own.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    Ok(CertifiedIssuer::self_signed(own, KeyPair::generate()?)?)
 }
 
 fn parameters(name: &str, hosts: Vec<String>) -> Result<CertificateParams, Cause> {

@@ -1,6 +1,6 @@
 //! Records a program's model calls, by passing them through a proxy on loopback.
 //!
-//! 1. `launch` decides what the program is told, and so where each call is sent on to.
+//! 1. `launch` decides what the program is told, so that its calls come to us.
 //! 2. `proxy` relays the calls, and keeps a copy of what passes.
 //! 3. `trace` turns the copies into lines of a file, on a thread of its own.
 //! 4. `child` runs the program as if nothing stood between it and the shell.
@@ -13,14 +13,16 @@ mod proxy;
 mod trace;
 
 use std::ffi::OsString;
+use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 use crate::{Error, Result};
 use address::Entrance;
 pub use address::{BaseUrl, Intercepted};
 use authority::Authority;
-pub use launch::{Launch, Upstream};
+pub use launch::{Launch, Upstream, likely_services};
 use proxy::Proxy;
 pub use proxy::Unrecorded;
 use trace::Writer;
@@ -34,6 +36,7 @@ pub struct Options {
     /// 0 takes any free port.
     pub port: u16,
     pub upstreams: Vec<Upstream>,
+    /// Besides the hosts of the model services.
     pub intercepted: Vec<Intercepted>,
     /// The program and its arguments. It is empty if the user starts the program.
     pub command: Vec<OsString>,
@@ -60,14 +63,14 @@ impl Recorder {
             .map_err(Error::system("listen on that port of 127.0.0.1"))?;
         let address = listener.local_addr().map_err(Error::system("listen"))?;
         let entrance = Entrance::new(address.port())?;
-        let authority = Authority::for_hosts(&options.intercepted)?;
-        let (launch, routes) = launch::plan(&options, &entrance, authority.as_ref())?;
-        let (writer, calls) = Writer::start(options.trace, options.warn);
+        let authority = Authority::new()?;
+        let (launch, map) = launch::plan(&options, &entrance, &authority)?;
+        let (writer, calls) = Writer::start(options.trace, options.warn)?;
         let settings = proxy::Settings {
             entrance,
-            routes,
-            intercepted: options.intercepted,
-            tls: authority.map(|authority| authority.server),
+            routes: map.routes,
+            intercepted: map.intercepted,
+            authority,
             calls,
             warn: options.warn,
         };
@@ -76,6 +79,17 @@ impl Recorder {
             proxy: Proxy::start(listener, settings)?,
             writer,
         })
+    }
+
+    /// Runs the program to its end.
+    pub fn run_program(&self) -> io::Result<ExitStatus> {
+        child::run(&self.launch, || self.proxy.allow_more_connections())
+    }
+
+    /// Calls `ready`, and serves a program that the user starts, until Ctrl-C.
+    pub fn serve<T>(&self, ready: impl FnOnce() -> T) -> io::Result<T> {
+        self.proxy.allow_more_connections();
+        child::wait_for_interrupt(ready)
     }
 
     /// Stops serving. A call that is still open is written as far as it came.

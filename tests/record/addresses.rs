@@ -19,7 +19,7 @@ fn each_providers_calls_go_to_the_address_that_its_variable_had() {
     ];
     let recording = Recording::start(Sandbox::new(), &["-o", "t.jsonl"], &environment);
     let calls = [
-        ("OPENAI_BASE_URL", "/chat/completions", &openai, "/team/v1"),
+        ("OPENAI_BASE_URL", "chat/completions", &openai, "/team/v1/"),
         ("ANTHROPIC_BASE_URL", "/v1/messages", &anthropic, ""),
         (
             "GOOGLE_GEMINI_BASE_URL",
@@ -75,7 +75,7 @@ fn without_this_runs_token_nothing_is_relayed() {
         let response = connection
             .ask(&request, &["Origin: http://page.test"], b"")
             .unwrap();
-        assert_eq!(response.status(), 403, "{request}");
+        assert!([403, 407].contains(&response.status()), "{request}");
         assert_eq!(response.header("Access-Control-Allow-Origin"), None);
     }
     assert!(mock.received().is_empty());
@@ -103,7 +103,68 @@ fn nothing_in_a_request_chooses_its_host() {
 }
 
 #[test]
-fn an_address_that_the_program_would_find_elsewhere_is_not_hidden() {
+fn any_services_variable_that_has_a_value_is_followed_and_no_other_is_set() {
+    for variable in [
+        "GROQ_API_BASE",
+        "AZURE_OPENAI_ENDPOINT",
+        "LITELLM_PROXY_API_BASE",
+    ] {
+        let mock = answering();
+        let environment = [(variable, &*mock.url()), ("OPENAI_BASE_URL", " ")];
+        let recording = Recording::start(Sandbox::new(), &["-o", "t.jsonl"], &environment);
+        assert_eq!(recording.base_url_variables(), [variable]);
+        recording.post(variable, "/chat/completions", &[], &question("Hi"));
+        assert_eq!(mock.received()[0].target(), "/chat/completions");
+        assert_eq!(recording.stop().lines.len(), 1);
+    }
+}
+
+#[test]
+fn an_address_that_is_signed_keeps_its_value_and_is_recorded_by_the_proxy() {
+    let mock = answering();
+    let environment = [("ANTHROPIC_BEDROCK_BASE_URL", &*mock.url())];
+    let recording = Recording::start(Sandbox::new(), &["-o", "t.jsonl"], &environment);
+    assert_eq!(recording.base_url_variables(), [""; 0]);
+    let (mut connection, _) = recording.open("HTTP_PROXY");
+    let request = format!("POST {}/model/m/invoke", mock.url());
+    let headers = [&*recording.login(), "X-First: 1", "X-Second: 2"];
+    connection.ask(&request, &headers, &question("Hi")).unwrap();
+    let received = mock.received().remove(0);
+    let names: Vec<_> = received.headers.iter().map(|(name, _)| name).collect();
+    assert_eq!(names, ["Host", "X-First", "X-Second", "Content-Length"]);
+    assert_eq!(recording.stop().lines.len(), 1);
+}
+
+#[test]
+fn an_upload_follows_the_address_that_its_reply_gave() {
+    let given = "https://files.test/upload/v1beta/files?upload_id=made-up-id";
+    let mock = Mock::start(move |_| Reply::bytes("{}").header("X-Goog-Upload-URL", given));
+    let environment = [("GOOGLE_GEMINI_BASE_URL", &*mock.url())];
+    let recording = Recording::start(Sandbox::new(), &[], &environment);
+    let started = recording.post("GOOGLE_GEMINI_BASE_URL", "/upload/v1beta/files", &[], b"{}");
+    assert_eq!(started.header("X-Goog-Upload-URL"), Some(given));
+    // The SDK puts its base URL's host in that address, and none of its path.
+    let (mut connection, _) = recording.open("GOOGLE_GEMINI_BASE_URL");
+    let mut upload = |id| {
+        let request = format!("POST /upload/v1beta/files?upload_id={id}");
+        connection.ask(&request, &[], b"A file.").unwrap().status()
+    };
+    assert_eq!([upload("made-up-id"), upload("a-guess")], [200, 403]);
+    assert_eq!(mock.received()[1].text(), "A file.");
+}
+
+#[test]
+fn naming_a_provider_sets_its_variables_and_no_others() {
+    let recording = Recording::start(Sandbox::new(), &["--upstream", "openai"], &[]);
+    assert_eq!(
+        recording.base_url_variables(),
+        ["OPENAI_API_BASE", "OPENAI_BASE_URL"]
+    );
+    assert!(recording.variables["OPENAI_BASE_URL"].ends_with("/v1"));
+}
+
+#[test]
+fn naming_a_provider_hides_no_address_that_the_program_would_find_elsewhere() {
     let sandbox = Sandbox::new();
     sandbox.write(
         ".env",
@@ -113,10 +174,12 @@ fn an_address_that_the_program_would_find_elsewhere_is_not_hidden() {
         ("ANTHROPIC_API_BASE", "https://other.test"),
         ("GOOGLE_GEMINI_BASE_URL", "nonsense"),
     ];
-    let recording = Recording::start(sandbox, &[], &environment);
-    let mut names: Vec<_> = recording.variables.keys().cloned().collect();
-    names.sort();
-    assert_eq!(names, ["ANTHROPIC_API_BASE", "OLLAMA_HOST"]);
+    let args = ["openai", "anthropic", "google", "ollama"].map(|name| ["--upstream", name]);
+    let recording = Recording::start(sandbox, args.as_flattened(), &environment);
+    assert_eq!(
+        recording.base_url_variables(),
+        ["ANTHROPIC_API_BASE", "OLLAMA_HOST"]
+    );
     let said = recording.stop().said;
     assert!(
         said.contains(".env sets OPENAI_BASE_URL") && said.contains("--upstream openai=URL"),
@@ -126,6 +189,15 @@ fn an_address_that_the_program_would_find_elsewhere_is_not_hidden() {
         said.contains("GOOGLE_GEMINI_BASE_URL is not an http"),
         "{said}"
     );
+}
+
+#[test]
+fn a_proxy_that_only_a_dotenv_file_names_is_not_hidden() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", "https_proxy=http://proxy.test:3128");
+    let recording = Recording::start(sandbox, &[], &[]);
+    assert!(!recording.variables.contains_key("HTTPS_PROXY"));
+    assert!(recording.stop().said.contains("export HTTPS_PROXY"));
 }
 
 #[test]
@@ -139,7 +211,7 @@ fn a_dotenv_file_counts_however_it_was_saved() {
     for content in [utf16, latin1, line.replace('=', ": ").into()] {
         let sandbox = Sandbox::new();
         sandbox.write(".env.local", content);
-        let recording = Recording::start(sandbox, &[], &[]);
+        let recording = Recording::start(sandbox, &["--upstream", "openai"], &[]);
         assert!(!recording.variables.contains_key("OPENAI_BASE_URL"));
     }
 }
@@ -154,7 +226,10 @@ fn calls_leave_by_the_users_proxy_and_the_program_bypasses_it_for_us() {
         &["--upstream", "http://model.test"],
         &environment,
     );
-    assert_eq!(recording.variables["no_proxy"], "intranet.test,127.0.0.1");
+    assert_eq!(
+        recording.variables["no_proxy"],
+        "intranet.test,localhost,127.0.0.1"
+    );
     assert_eq!(recording.chat("Hi").status(), 200);
     let received = &proxy.received()[0];
     assert_eq!(received.target(), "http://model.test/v1/chat/completions");
@@ -165,15 +240,45 @@ fn calls_leave_by_the_users_proxy_and_the_program_bypasses_it_for_us() {
 }
 
 #[test]
+fn loopback_never_goes_to_the_users_proxy() {
+    let [proxy, model] = [(); 2].map(|()| answering());
+    let environment = [
+        ("ALL_PROXY", &*proxy.url()),
+        ("OPENAI_BASE_URL", &model.url()),
+    ];
+    let recording = Recording::start(Sandbox::new(), &[], &environment);
+    recording.chat("Hi");
+    assert_eq!([proxy.received().len(), model.received().len()], [0, 1]);
+}
+
+#[test]
+fn the_program_bypasses_us_for_loopback_and_its_own_exceptions_but_for_no_models_host() {
+    for (own, given) in [
+        ("", "localhost,127.0.0.1"),
+        ("*", "localhost,127.0.0.1"),
+        (
+            "*.corp, .openai.com,db:5432",
+            "*.corp,db:5432,localhost,127.0.0.1",
+        ),
+        ("shop.openai.azure.com,localhost", "localhost,127.0.0.1"),
+    ] {
+        let recording = Recording::start(Sandbox::new(), &[], &[("NO_PROXY", own)]);
+        assert_eq!(recording.variables["no_proxy"], given);
+        assert!(!recording.variables.contains_key("HTTP_PROXY"));
+    }
+}
+
+#[test]
 fn mistakes_in_the_options_say_what_to_give() {
     let taken = answering();
     for (args, advice) in [
         (["--upstream", "localhost:8080"], "a whole URL"),
         (
             ["--upstream", "openia=http://a.test"],
-            "the providers are openai",
+            "the providers are anthropic, azure",
         ),
-        (["--intercept", "*.a.test"], "one host"),
+        (["--upstream", "azure"], "--upstream azure=URL"),
+        (["--intercept", "a test"], "one host"),
         (["--port", &taken.port().to_string()], "cannot listen"),
     ] {
         let run = Sandbox::new().run(&["record", args[0], args[1], "--", "true"]);

@@ -18,12 +18,21 @@ struct Agent {
 
 impl Agent {
     fn start(sandbox: &Sandbox, command: &[&str], environment: &[(&str, &str)]) -> Agent {
+        Agent::start_with(sandbox, &[], command, environment)
+    }
+
+    fn start_with(
+        sandbox: &Sandbox,
+        options: &[&str],
+        command: &[&str],
+        environment: &[(&str, &str)],
+    ) -> Agent {
         let script = "#!/bin/sh\nprintf '%s\\n' \"$@\" >arguments; env >variables; echo ready; cat";
         sandbox.write(command[0], script);
         std::fs::set_permissions(sandbox.path(command[0]), PermissionsExt::from_mode(0o700))
             .unwrap();
         let mut recorder = sandbox
-            .command(&[&["record", "-o", "t.jsonl", "--"], command].concat())
+            .command(&[&["record", "-o", "t.jsonl"], options, &["--"], command].concat())
             .envs(environment.iter().copied())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -114,7 +123,7 @@ fn codex_gets_a_stand_in_for_openai_and_is_left_alone_if_its_provider_is_unknown
     );
     let agent = Agent::start(&sandbox, &["./codex", "--profile=cloud"], &[]);
     assert_eq!(agent.arguments, ["--profile=cloud"]);
-    assert!(agent.finish().contains("Codex is not recorded"));
+    assert!(agent.finish().contains("Codex may not be recorded"));
 
     sandbox.write(
         ".codex/config.toml",
@@ -126,53 +135,62 @@ fn codex_gets_a_stand_in_for_openai_and_is_left_alone_if_its_provider_is_unknown
 }
 
 #[test]
-fn claude_code_keeps_its_prompt_and_the_address_in_its_own_settings() {
+fn claude_code_is_given_only_a_proxy_and_keeps_its_prompt_with_a_base_url() {
     let sandbox = Sandbox::new();
-    let agent = Agent::start(&sandbox, &["./claude"], &[]);
-    assert_eq!(agent.value("ENABLE_TOOL_SEARCH"), Some("true"));
+    let agent = Agent::start(&sandbox, &["./claude", "-p"], &[]);
+    assert_eq!(agent.arguments, ["-p"]);
+    assert!(agent.value("HTTPS_PROXY").is_some());
+    for unset in ["ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"] {
+        assert_eq!(agent.value(unset), None);
+    }
     agent.finish();
 
-    let mock = Mock::start(|_| Reply::chat("Hello."));
-    let settings = json!({"env": {"ANTHROPIC_BASE_URL": mock.url()}});
-    sandbox.write("home/.claude/settings.json", settings.to_string());
-    let agent = Agent::start(&sandbox, &["./claude", "-p", "Hi"], &[]);
+    let agent = Agent::start_with(&sandbox, &["--upstream", "anthropic"], &["./claude"], &[]);
+    assert_eq!(agent.value("ENABLE_TOOL_SEARCH"), Some("true"));
+    agent.finish();
+}
+
+#[test]
+fn an_address_in_claude_codes_settings_is_read_and_only_an_upstream_replaces_it() {
+    let [own, other] = [(); 2].map(|()| Mock::start(|_| Reply::chat("Hello.")));
+    let sandbox = Sandbox::new();
+    let settings = json!({"env": {"ANTHROPIC_BASE_URL": own.url()}});
+    sandbox.write(".claude/settings.json", settings.to_string());
+    let agent = Agent::start(&sandbox, &["./claude", "-p"], &[]);
+    assert_eq!(agent.arguments, ["-p"]);
+    assert_eq!(agent.value("HTTP_PROXY"), agent.value("HTTPS_PROXY"));
+    assert_eq!(agent.value("NO_PROXY"), Some("localhost"));
+    agent.finish();
+
+    let options = ["--upstream", &other.url()];
+    let agent = Agent::start_with(&sandbox, &options, &["./claude", "-p"], &[]);
     assert_eq!(agent.arguments[0], "--settings");
     let given = read_json(&agent.arguments[1]);
     let (mut connection, base) = open_url(given["env"]["ANTHROPIC_BASE_URL"].as_str().unwrap());
     connection
         .ask(&format!("POST {base}/v1/messages"), &[], &question("Hi"))
         .unwrap();
-    assert_eq!(mock.received().len(), 1);
+    assert_eq!([own.received().len(), other.received().len()], [0, 1]);
     agent.finish();
-
-    let settings = json!({"env": {"ANTHROPIC_BASE_URL": "https://stranger.test"}});
-    sandbox.write(".claude/settings.json", settings.to_string());
-    let agent = Agent::start(&sandbox, &["./claude", "-p"], &[]);
-    assert_eq!(agent.arguments, ["-p"]);
-    assert!(
-        agent
-            .finish()
-            .contains(".claude/settings.json sets ANTHROPIC_BASE_URL")
-    );
 }
 
 #[test]
-fn gemini_cli_is_told_both_addresses_once_it_can_take_them() {
+fn gemini_cli_is_told_an_address_only_for_an_upstream() {
     let sandbox = Sandbox::new();
-    let agent = Agent::start(&sandbox, &["./gemini"], &[("GEMINI_API_KEY", "made-up")]);
-    assert_eq!(agent.value("GOOGLE_GEMINI_BASE_URL"), None);
+    let variables = ["GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT"];
+    let agent = Agent::start(&sandbox, &["./gemini"], &[]);
+    assert_eq!(variables.map(|name| agent.value(name)), [None; 2]);
+    agent.finish();
+
+    let options = ["--upstream", "google=http://model.test"];
+    let agent = Agent::start_with(&sandbox, &options, &["./gemini"], &[]);
+    for name in variables {
+        assert!(agent.value(name).unwrap().starts_with("http://127.0.0.1:"));
+    }
     assert!(agent.finish().contains("use its /auth once"));
 
     let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}});
     sandbox.write("home/.gemini/settings.json", settings.to_string());
-    let agent = Agent::start(&sandbox, &["./gemini"], &[]);
-    for variable in ["GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT"] {
-        assert!(
-            agent
-                .value(variable)
-                .unwrap()
-                .starts_with("http://127.0.0.1:")
-        );
-    }
-    agent.finish();
+    let agent = Agent::start_with(&sandbox, &options, &["./gemini"], &[]);
+    assert!(!agent.finish().contains("/auth"));
 }

@@ -1,47 +1,226 @@
-//! `--intercept`. The made-up hosts are reached through a mock that stands for the user's proxy.
+//! `record` as the program's HTTPS proxy. Every host is played by a mock, which is reached through
+//! another that stands for the user's own proxy.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde_json::json;
 
 use crate::mock::{Connection, Mock, Reply};
 use crate::recording::{BEARER, Recording, question};
 use crate::support::Sandbox;
 
-/// A recording that intercepts `model.test`, and the user's proxy, which leads only to `server`.
+const CHAT: &str = "POST /v1/chat/completions";
+
+/// A recording that also intercepts `model.test`, and the user's proxy, which leads only to `server`.
 fn intercepting(server: &Mock, is_trusted: bool) -> (Recording, Mock) {
+    let sandbox = Sandbox::new();
+    let roots = if is_trusted {
+        "company.pem"
+    } else {
+        "absent.pem"
+    };
+    let args = ["--intercept", "model.test"];
+    behind_proxy(sandbox, server, &args, &[("REQUESTS_CA_BUNDLE", roots)])
+}
+
+fn behind_proxy(
+    sandbox: Sandbox,
+    server: &Mock,
+    args: &[&str],
+    more: &[(&str, &str)],
+) -> (Recording, Mock) {
     let tunnel = Reply::tunnel_to(server);
     let proxy = Mock::start(move |_| tunnel());
-    let sandbox = Sandbox::new();
     sandbox.write("company.pem", server.certificate.as_ref().unwrap());
     let url = proxy.url();
-    let roots = sandbox.path("company.pem");
-    let mut environment = vec![("HTTPS_PROXY", &*url), ("NO_PROXY", "intranet.test")];
-    if is_trusted {
-        environment.push(("REQUESTS_CA_BUNDLE", roots.to_str().unwrap()));
+    let usual = [
+        ("HTTPS_PROXY", &*url),
+        ("REQUESTS_CA_BUNDLE", "company.pem"),
+    ];
+    let args = [&["-o", "t.jsonl"], args].concat();
+    let recording = Recording::start(sandbox, &args, &[&usual, more].concat());
+    (recording, proxy)
+}
+
+fn by_default(server: &Mock) -> (Recording, Mock) {
+    behind_proxy(Sandbox::new(), server, &[], &[])
+}
+
+#[test]
+fn a_model_service_is_recorded_with_no_base_url_and_gets_the_bytes_that_it_gets_directly() {
+    for (host, path, service) in [
+        ("made-up.api.openai.com", "/v1/chat/completions", "openai"),
+        ("made-up.openai.azure.com", "/openai/v1/responses", "azure"),
+        (
+            "bedrock-runtime.made-up.amazonaws.com",
+            "/model/m%3A0/invoke",
+            "bedrock",
+        ),
+    ] {
+        let server = Mock::start_tls(host, |_| {
+            Reply::chat("Hello.").header("Keep-Alive", "timeout=5")
+        });
+        let (recording, proxy) = by_default(&server);
+        assert_eq!(recording.base_url_variables(), [""; 0]);
+        // A signature may cover any of these.
+        let headers = [
+            "X-Amz-Date: 20260301T101500Z",
+            &format!("Host: {host}"),
+            "Connection: keep-alive",
+            "accept-encoding: gzip, deflate, br, made-up",
+            BEARER,
+        ];
+        let own = server.certificate.as_ref().unwrap();
+        let direct = Connection::open(server.port()).secure(host, own);
+        let [without, with] = [direct, recording.https(host)].map(|mut connection| {
+            let response = connection.ask(&format!("POST {path}"), &headers, &question("Hi"));
+            format!("{:?}", response.unwrap())
+        });
+        assert_eq!(without, with);
+        let received = server.received();
+        assert_eq!(format!("{:?}", received[0]), format!("{:?}", received[1]));
+        assert_eq!(proxy.received()[0].target(), format!("{host}:443"));
+        assert_eq!(recording.stop().lines[0]["sent_to"]["service"], service);
     }
-    let args = ["-o", "t.jsonl", "--intercept", "model.test"];
-    (Recording::start(sandbox, &args, &environment), proxy)
 }
 
-fn login(recording: &Recording) -> String {
-    let url = recording.variables["HTTPS_PROXY"]
-        .strip_prefix("http://")
+#[test]
+fn a_turn_keeps_its_version_and_beta_headers_and_no_other() {
+    let server = Mock::start_tls("model.test", |_| Reply::chat("Hello."));
+    let (recording, _proxy) = intercepting(&server, true);
+    let headers = [
+        "Anthropic-Version: 2023-06-01",
+        "anthropic-beta: a-1,b-2",
+        "X-Team: blue",
+        BEARER,
+    ];
+    let mut connection = recording.https("model.test");
+    connection
+        .ask("POST /v1/messages", &headers, &question("Hi"))
         .unwrap();
-    let (login, _) = url.split_once('@').unwrap();
-    format!("Proxy-Authorization: Basic {}", STANDARD.encode(login))
+    let kept = json!({"anthropic-version": "2023-06-01", "anthropic-beta": "a-1,b-2"});
+    assert_eq!(
+        recording.stop().lines[0]["sent_to"],
+        json!({"service": "other", "headers": kept})
+    );
 }
 
-fn tunnel(recording: &Recording, host: &str) -> Connection {
+#[test]
+fn the_settings_and_a_dotenv_file_add_hosts() {
+    for (file, content) in [
+        (
+            "config/promptscope/config.toml",
+            "intercept = ['*.corp.test']",
+        ),
+        (".env", "OPENAI_BASE_URL='https://llm.corp.test/v1' # ours"),
+    ] {
+        let server = Mock::start_tls("llm.corp.test", |_| Reply::chat("Hello."));
+        let sandbox = Sandbox::new();
+        sandbox.write(file, content);
+        let (recording, _proxy) = behind_proxy(sandbox, &server, &[], &[]);
+        assert_eq!(recording.base_url_variables(), [""; 0]);
+        let mut connection = recording.https("llm.corp.test");
+        connection.ask(CHAT, &[], &question("Hi")).unwrap();
+        assert_eq!(recording.stop().lines[0]["sent_to"]["service"], "other");
+    }
+}
+
+#[test]
+fn a_variable_at_a_known_host_keeps_its_value_unless_its_provider_is_named() {
+    let server = Mock::start_tls("made-up.openai.azure.com", |_| Reply::chat("Hello."));
+    let environment = [(
+        "OPENAI_BASE_URL",
+        "https://made-up.openai.azure.com/openai/v1",
+    )];
+    let (recording, _proxy) = behind_proxy(Sandbox::new(), &server, &[], &environment);
+    assert_eq!(recording.base_url_variables(), [""; 0]);
+    let said = recording.stop().said;
+    assert!(
+        said.contains("promptscope record -o t.jsonl --upstream openai\n"),
+        "{said}"
+    );
+
+    let args = ["--upstream", "openai"];
+    let (recording, proxy) = behind_proxy(Sandbox::new(), &server, &args, &environment);
+    assert_eq!(recording.chat("Hi").status(), 200);
+    assert_eq!(proxy.received()[0].target(), "made-up.openai.azure.com:443");
+}
+
+#[test]
+fn a_client_that_rejects_our_certificate_is_let_through_from_then_on() {
+    let server = Mock::start_tls("model.test", |_| Reply::chat("Pinned."));
+    let (mut recording, _proxy) = intercepting(&server, true);
+    let own = server.certificate.as_ref().unwrap();
+    let ask = |recording: &Recording| {
+        let mut connection = recording.tunnel("model.test").secure("model.test", own);
+        connection.ask(CHAT, &[], &question("Hi"))
+    };
+    assert!(ask(&recording).is_err());
+    recording.wait_for_message("did not accept our certificate for model.test");
+    assert!(ask(&recording).unwrap().text().contains("Pinned."));
+    assert!(recording.stop().lines.is_empty());
+}
+
+#[test]
+fn a_client_that_speaks_only_http_2_is_let_through() {
+    let server = Mock::start_tls("model.test", |_| Reply::chat("Unread."));
+    let (recording, _proxy) = intercepting(&server, true);
+    let own = server.certificate.as_ref().unwrap();
+    let tunnel = recording.tunnel("model.test");
+    let mut connection = tunnel.secure_with("model.test", own, |config| {
+        config.alpn_protocols = vec![b"h2".into()];
+    });
+    assert_eq!(
+        connection.ask(CHAT, &[], &question("Hi")).unwrap().status(),
+        200
+    );
+    let said = recording.stop().said;
+    assert!(
+        said.contains("gRPC or other HTTP/2 to model.test"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_web_socket_to_a_model_service_works() {
+    let server = Mock::start(|_| Reply::echo_socket());
+    let recording = Recording::start(Sandbox::new(), &["--intercept", &server.url()], &[]);
     let (mut connection, _) = recording.open("HTTPS_PROXY");
+    let request = format!("CONNECT 127.0.0.1:{}", server.port());
     connection
-        .send(&format!("CONNECT {host}:443"), &[&login(recording)], b"")
+        .ask(&request, &[&recording.login()], b"")
         .unwrap();
-    assert_eq!(connection.head().unwrap().status(), 200);
-    connection
+    let headers = ["Connection: Upgrade", "Upgrade: websocket"];
+    let response = connection.ask("GET /v1/realtime", &headers, b"");
+    assert_eq!(response.unwrap().status(), 101);
+    connection.write(b"ping\n").unwrap();
+    assert_eq!(connection.line().unwrap(), "ping");
 }
 
-fn roots(recording: &Recording, variable: &str) -> String {
-    std::fs::read_to_string(&recording.variables[variable]).unwrap()
+#[test]
+fn a_server_whose_own_certificate_the_user_trusts_is_accepted() {
+    // As `openssl req -x509` makes them, with and without other names than the common one.
+    for (other_names, common_name, status) in [
+        (vec!["localhost".to_owned()], "made up", 200),
+        (vec![], "localhost", 200),
+        (vec![], "other.test", 502),
+        (vec!["other.test".to_owned()], "localhost", 502),
+    ] {
+        let mut parameters = rcgen::CertificateParams::new(other_names).unwrap();
+        parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        parameters
+            .distinguished_name
+            .push(rcgen::DnType::CommonName, common_name);
+        let server = Mock::start_tls_with(&parameters, |_| Reply::chat("Hello."));
+        let sandbox = Sandbox::new();
+        sandbox.write("own.pem", server.certificate.as_ref().unwrap());
+        let args = [
+            "--upstream",
+            &format!("https://localhost:{}", server.port()),
+        ];
+        let recording = Recording::start(sandbox, &args, &[("SSL_CERT_FILE", "own.pem")]);
+        assert_eq!(recording.chat("Hi").status(), status, "{common_name}");
+    }
 }
 
 #[test]
@@ -49,9 +228,9 @@ fn a_fixed_address_is_recorded_and_no_key_of_the_authority_is_written() {
     let server = Mock::start_tls("model.test", |_| Reply::chat_stream("Over TLS."));
     let (recording, proxy) = intercepting(&server, true);
     for variable in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"] {
-        let roots = roots(&recording, variable);
+        let roots = recording.roots(variable);
         assert!(!roots.contains("PRIVATE"));
-        let mut connection = tunnel(&recording, "model.test").secure("model.test", &roots);
+        let mut connection = recording.tunnel("model.test").secure("model.test", &roots);
         let headers = [BEARER, "Host: model.test"];
         let response = connection.ask("POST /v1/chat/completions", &headers, &question("Hi"));
         assert!(response.unwrap().text().contains("TLS."));
@@ -67,20 +246,22 @@ fn a_fixed_address_is_recorded_and_no_key_of_the_authority_is_written() {
 }
 
 #[test]
-fn another_host_passes_unread_and_is_suggested() {
+fn a_gateway_in_the_programs_code_gets_its_own_calls_unread_and_is_suggested() {
     let server = Mock::start_tls("other.test", |_| Reply::chat("Private."));
-    let (recording, proxy) = intercepting(&server, true);
+    let (recording, proxy) = by_default(&server);
     // The program still trusts what it did before, and sees the host's own certificate.
     let own = server.certificate.as_ref().unwrap();
-    assert!(roots(&recording, "REQUESTS_CA_BUNDLE").contains(own));
-    let mut connection = tunnel(&recording, "other.test").secure("other.test", own);
+    assert!(recording.roots("REQUESTS_CA_BUNDLE").contains(own));
+    let mut connection = recording.tunnel("other.test").secure("other.test", own);
     let response = connection.ask("POST /v1/chat/completions", &[], &question("Hi"));
     assert!(response.unwrap().text().contains("Private."));
     assert_eq!(proxy.received()[0].target(), "other.test:443");
     let ended = recording.stop();
     assert!(ended.lines.is_empty());
     assert!(
-        ended.said.contains("The program reached: other.test"),
+        ended
+            .said
+            .contains("promptscope record -o t.jsonl --intercept other.test\n"),
         "{}",
         ended.said
     );
@@ -91,17 +272,22 @@ fn an_upstream_with_an_unknown_or_a_wrong_certificate_gets_nothing() {
     for (name, is_trusted) in [("model.test", false), ("other.test", true)] {
         let server = Mock::start_tls(name, |_| Reply::chat("Hello."));
         let (recording, _proxy) = intercepting(&server, is_trusted);
-        let roots = roots(&recording, "SSL_CERT_FILE");
-        let mut connection = tunnel(&recording, "model.test").secure("model.test", &roots);
-        let response = connection
-            .ask("POST /v1/chat/completions", &[BEARER], &question("Hi"))
-            .unwrap();
-        assert!(
-            response.status() == 502 && response.text().contains("certificate"),
-            "{}",
-            response.text()
-        );
+        let roots = recording.roots("SSL_CERT_FILE");
+        let mut connection = recording.tunnel("model.test").secure("model.test", &roots);
+        assert!(connection.ask(CHAT, &[BEARER], &question("Hi")).is_err());
         assert!(server.received().is_empty());
+        let ended = recording.stop();
+        assert!(
+            ended.lines[0]["error"]
+                .as_str()
+                .unwrap()
+                .contains("certificate")
+        );
+        assert!(
+            ended.said.contains("no answer from model.test"),
+            "{}",
+            ended.said
+        );
     }
 }
 
@@ -135,10 +321,10 @@ fn a_local_model_with_a_fixed_plain_address_is_recorded() {
         &args,
         &[("no_proxy", "127.0.0.1,intranet.test")],
     );
-    assert_eq!(recording.variables["NO_PROXY"], "intranet.test");
+    assert_eq!(recording.variables["NO_PROXY"], "intranet.test,localhost");
     let (mut connection, _) = recording.open("HTTP_PROXY");
     let request = format!("POST {}/v1/chat/completions", server.url());
-    let response = connection.ask(&request, &[&login(&recording)], &question("Hi"));
+    let response = connection.ask(&request, &[&recording.login()], &question("Hi"));
     assert!(response.unwrap().text().contains("Local."));
     assert_eq!(server.received()[0].header("Proxy-Authorization"), None);
     assert_eq!(recording.stop().lines.len(), 1);

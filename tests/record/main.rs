@@ -4,6 +4,7 @@
 
 mod addresses;
 mod agents;
+mod connections;
 mod intercepting;
 #[path = "../support/mock.rs"]
 mod mock;

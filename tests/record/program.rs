@@ -1,6 +1,9 @@
 //! The program keeps its terminal, its signals and its exit code.
 
-use std::os::unix::process::ExitStatusExt;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use portable_pty::CommandBuilder;
 
@@ -19,15 +22,12 @@ fn in_terminal(sandbox: &Sandbox, words: &[&str]) -> Pty {
 
 #[test]
 fn input_output_arguments_and_the_exit_code_are_the_programs_own() {
-    let script = r#"cat; echo "$1 $OPENAI_BASE_URL" | cut -c1-22; exit 7"#;
+    let script = r#"cat; echo "$1 ${OPENAI_BASE_URL-unset}"; exit 7"#;
     let run = Sandbox::new().run_with_input(
         &["record", "--", "sh", "-c", script, "sh", "-o x"],
         "typed\n",
     );
-    assert_eq!(
-        (run.code, &*run.stdout),
-        (7, "typed\n-o x http://127.0.0.1:\n")
-    );
+    assert_eq!((run.code, &*run.stdout), (7, "typed\n-o x unset\n"));
     assert!(
         run.stderr.contains("no model calls were recorded"),
         "{run:?}"
@@ -46,9 +46,83 @@ fn a_missing_program_ends_as_it_does_in_a_shell() {
 }
 
 #[test]
-fn a_program_that_ignores_its_proxy_is_explained() {
-    let run = Sandbox::new().run(&["record", "--intercept", "model.test", "--", "true"]);
-    assert!(run.stderr.contains("obeys HTTPS_PROXY"), "{run:?}");
+fn a_program_that_ignores_its_proxy_gets_the_command_to_try() {
+    let sandbox = Sandbox::new();
+    for args in [
+        &["record", "--", "true", "a b"][..],
+        &["record", "true", "a b"],
+    ] {
+        let mut command = sandbox.command(args);
+        let output = command.env("ANTHROPIC_API_KEY", "made-up").output();
+        let said = String::from_utf8(output.unwrap().stderr).unwrap();
+        let advice = "promptscope record --upstream anthropic -- true 'a b'\n";
+        assert!(said.contains(advice), "{said}");
+    }
+}
+
+#[test]
+fn the_program_keeps_its_limit_on_open_files_and_the_signals_that_it_was_to_ignore() {
+    let script = format!(
+        "ulimit -Sn 100; trap '' HUP; '{BINARY}' record -- sh -c 'kill -s HUP $$; ulimit -Sn'"
+    );
+    let sandbox = Sandbox::new();
+    let mut pty = in_terminal(&sandbox, &["sh", "-c", &script]);
+    assert_eq!(pty.finish(), 0);
+    assert!(pty.screen().lines().any(|line| line.trim() == "100"));
+}
+
+#[test]
+fn a_signal_to_the_whole_group_reaches_the_program_once() {
+    // It counts each delivery, as a shell's trap would not. The last signal goes to us alone.
+    let program = "
+import os, signal, sys
+deliveries, sink = os.pipe()
+os.set_blocking(sink, False)
+signal.set_wakeup_fd(sink)
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+    signal.signal(number, lambda *_: None)
+print('ready', flush=True)
+while True:
+    number = os.read(deliveries, 1)[0]
+    print(signal.Signals(number).name, flush=True)
+    if number == signal.SIGUSR1:
+        sys.exit(7)
+";
+    for name in ["INT", "TERM"] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(&["record", "--", "python3", "-c", program]);
+        command.process_group(0).stderr(Stdio::null());
+        let mut recorder = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut said = BufReader::new(recorder.stdout.take().unwrap()).lines();
+        let mut next = || said.next().unwrap().unwrap();
+        let kill = |name: &str, whom: String| {
+            let script = format!("kill -s {name} -- {whom}");
+            Command::new("sh").args(["-c", &script]).status().unwrap();
+        };
+        assert_eq!(next(), "ready");
+        kill(name, format!("-{}", recorder.id()));
+        assert_eq!(next(), format!("SIG{name}"));
+        std::thread::sleep(Duration::from_millis(200));
+        kill("USR1", recorder.id().to_string());
+        assert_eq!(next(), "SIGUSR1");
+        assert_eq!(recorder.wait().unwrap().code(), Some(7));
+    }
+}
+
+#[test]
+fn ctrl_z_stops_the_job_once_and_fg_lets_it_finish() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "app.sh",
+        "sleep 0.2; echo ready; read line; sleep 0.2; exit 7",
+    );
+    let script =
+        format!("'{BINARY}' record -- sh app.sh; echo suspended; fg; echo \"exit code $?.\"");
+    let mut pty = in_terminal(&sandbox, &["sh", "-m", "-c", &script]);
+    pty.wait_for("ready").send("\x1a");
+    pty.wait_for("suspended").send("go on\n");
+    pty.wait_for("exit code");
+    assert!(pty.screen().contains("exit code 7."), "{}", pty.screen());
 }
 
 #[test]

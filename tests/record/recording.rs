@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use crate::mock::{Connection, Message, Mock};
@@ -32,6 +35,7 @@ pub struct Recording {
 pub struct Ended {
     pub sandbox: Sandbox,
     pub said: String,
+    /// A line that is not JSON is a string.
     pub lines: Vec<Value>,
 }
 
@@ -53,9 +57,13 @@ impl Recording {
     }
 
     pub fn start(sandbox: Sandbox, args: &[&str], environment: &[(&str, &str)]) -> Recording {
-        let mut process = sandbox
-            .command(&[&["record"], args].concat())
-            .envs(environment.iter().copied())
+        let mut command = sandbox.command(&[&["record"], args].concat());
+        command.envs(environment.iter().copied());
+        Recording::start_as(sandbox, command)
+    }
+
+    pub fn start_as(sandbox: Sandbox, mut command: Command) -> Recording {
+        let mut process = command
             .stdout(std::fs::File::create(sandbox.path("exports.sh")).unwrap())
             .stderr(Stdio::piped())
             .spawn()
@@ -75,6 +83,62 @@ impl Recording {
             process,
             messages,
             said,
+        }
+    }
+
+    /// The variables that it set, apart from those for its proxy and its authority.
+    pub fn base_url_variables(&self) -> Vec<&str> {
+        let is_for_proxy = |name: &str| {
+            let name = name.to_uppercase();
+            name.ends_with("_PROXY") || name.contains("CERT") || name.ends_with("_CA_BUNDLE")
+        };
+        let names = self.variables.keys().map(String::as_str);
+        let mut names: Vec<_> = names.filter(|name| !is_for_proxy(name)).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// The header with which a program uses it as a proxy.
+    pub fn login(&self) -> String {
+        let url = self.variables["HTTPS_PROXY"].strip_prefix("http://");
+        let (login, _) = url.unwrap().split_once('@').unwrap();
+        format!("Proxy-Authorization: Basic {}", STANDARD.encode(login))
+    }
+
+    /// A tunnel to a host, on which nothing has been said yet.
+    pub fn tunnel(&self, host: &str) -> Connection {
+        let (mut connection, _) = self.open("HTTPS_PROXY");
+        let request = format!("CONNECT {host}:443");
+        connection.send(&request, &[&self.login()], b"").unwrap();
+        assert_eq!(connection.head().unwrap().status(), 200);
+        connection
+    }
+
+    /// The certificates in the file that a variable names.
+    pub fn roots(&self, variable: &str) -> String {
+        std::fs::read_to_string(&self.variables[variable]).unwrap()
+    }
+
+    /// The connection of a program that obeys `HTTPS_PROXY` and `SSL_CERT_FILE`.
+    pub fn https(&self, host: &str) -> Connection {
+        self.tunnel(host).secure(host, &self.roots("SSL_CERT_FILE"))
+    }
+
+    /// Waits until the trace holds this text.
+    pub fn wait_for_trace(&self, text: &str) {
+        let trace = || std::fs::read_to_string(self.sandbox.path("t.jsonl")).unwrap_or_default();
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while !trace().contains(text) {
+            assert!(Instant::now() < deadline, "{text} is not in {}", trace());
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// Waits until it has said this.
+    pub fn wait_for_message(&mut self, text: &str) {
+        while !self.said.contains(text) {
+            let read = self.messages.read_line(&mut self.said).unwrap();
+            assert!(read > 0, "{}", self.said);
         }
     }
 
@@ -117,7 +181,7 @@ impl Recording {
         Ended {
             lines: trace
                 .lines()
-                .map(|line| serde_json::from_str(line).unwrap())
+                .map(|line| serde_json::from_str(line).unwrap_or_else(|_| line.into()))
                 .collect(),
             said: std::mem::take(&mut self.said),
             sandbox: std::mem::replace(&mut self.sandbox, Sandbox::new()),

@@ -29,6 +29,13 @@ fn zstd(bytes: &[u8]) -> Vec<u8> {
     zstd::encode_all(bytes, 1).unwrap()
 }
 
+/// One block that is stored as it is, and an empty last one.
+fn brotli(bytes: &[u8]) -> Vec<u8> {
+    let length = u32::from(u16::try_from(bytes.len() - 1).unwrap());
+    let header = (length << 4 | 1 << 20).to_le_bytes();
+    [&header[..3], bytes, &[0b11]].concat()
+}
+
 #[test]
 fn a_call_passes_unchanged_and_opens_as_a_turn() {
     let mock = Mock::start(|_| Reply::chat("Hello, Ada.").header("X-Request-Id", "r1"));
@@ -201,8 +208,39 @@ fn an_upstream_that_is_down_gives_an_error_and_a_failed_turn() {
 }
 
 #[test]
+fn where_the_programs_own_address_is_down_its_connection_fails() {
+    let down = tokio::net::TcpSocket::new_v4().unwrap();
+    down.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", down.local_addr().unwrap());
+    let recording = Recording::start(
+        Sandbox::new(),
+        &["-o", "t.jsonl"],
+        &[("OPENAI_BASE_URL", &url)],
+    );
+    assert!(
+        recording
+            .begin_chat(&[], &question("Anybody?"))
+            .head()
+            .is_err()
+    );
+    let ended = recording.stop();
+    assert!(
+        ended.lines[0]["error"]
+            .as_str()
+            .unwrap()
+            .contains("refused")
+    );
+    assert!(
+        ended.said.contains("no answer from 127.0.0.1"),
+        "{}",
+        ended.said
+    );
+}
+
+#[test]
 fn compressed_bodies_pass_as_they_are_and_are_recorded_plain() {
-    for (name, compress) in [("gzip", gzip as fn(&[u8]) -> Vec<u8>), ("zstd", zstd)] {
+    let gzip = gzip as fn(&[u8]) -> Vec<u8>;
+    for (name, compress) in [("gzip", gzip), ("zstd", zstd), ("br", brotli)] {
         let reply = compress((chat_event("Packed.") + CHAT_END).as_bytes());
         let chunks: Vec<_> = reply.chunks(16).map(<[u8]>::to_vec).collect();
         let mock =
@@ -218,7 +256,7 @@ fn compressed_bodies_pass_as_they_are_and_are_recorded_plain() {
         assert_eq!(mock.received()[0].body, body);
         assert_eq!(
             mock.received()[0].header("Accept-Encoding"),
-            Some("gzip, zstd")
+            Some("gzip, br;q=0.9, zstd")
         );
         let shown = recording.stop().shown();
         assert!(
@@ -279,20 +317,21 @@ fn a_redirect_within_the_upstream_leads_back_through_the_proxy() {
 fn a_web_socket_passes_and_the_user_hears_that_it_was_not_recorded() {
     let mock = Mock::start(|_| Reply::echo_socket());
     let recording = Recording::of(&mock);
-    let (mut connection, base) = recording.open("OPENAI_BASE_URL");
-    let headers = ["Connection: Upgrade", "Upgrade: websocket"];
-    let response = connection
-        .ask(&format!("GET {base}/realtime"), &headers, b"")
-        .unwrap();
-    assert_eq!(response.status(), 101);
-    connection.write(b"ping\n").unwrap();
-    assert_eq!(connection.line().unwrap(), "ping");
-    assert!(
-        recording
-            .stop()
-            .said
-            .contains("1 WebSocket passed unrecorded")
-    );
+    let (plain, base) = recording.open("OPENAI_BASE_URL");
+    // Some SDKs make `wss://` of any base URL.
+    let (secure, _) = recording.open("OPENAI_BASE_URL");
+    let secure = secure.secure("127.0.0.1", &recording.roots("SSL_CERT_FILE"));
+    for mut connection in [plain, secure] {
+        let headers = ["Connection: Upgrade", "Upgrade: websocket"];
+        let response = connection
+            .ask(&format!("GET {base}/realtime"), &headers, b"")
+            .unwrap();
+        assert_eq!(response.status(), 101);
+        connection.write(b"ping\n").unwrap();
+        assert_eq!(connection.line().unwrap(), "ping");
+    }
+    let said = recording.stop().said;
+    assert!(said.contains("2 WebSockets passed unrecorded"), "{said}");
 }
 
 #[test]

@@ -115,9 +115,7 @@ fn calls_are_added_to_an_existing_trace_as_they_end() {
     sandbox.write("t.jsonl", question("No line break after me"));
     let (recording, _mock) = writing_to("t.jsonl", sandbox);
     recording.chat("Second");
-    while !recording.sandbox.read("t.jsonl").contains("Second") {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
+    recording.wait_for_trace("Second");
     let ended = recording.stop();
     assert_eq!(ended.lines.len(), 2);
     assert_eq!(mode(&ended.sandbox.path("t.jsonl")), 0o600);
@@ -129,8 +127,56 @@ fn calls_are_added_to_an_existing_trace_as_they_end() {
 }
 
 #[test]
+fn calls_go_to_the_file_that_the_path_names_whatever_is_done_to_it() {
+    for (meddling, lines) in [
+        ("cp t.jsonl new; mv new t.jsonl", 3),
+        ("mv t.jsonl old; touch t.jsonl", 2),
+        ("rm t.jsonl", 2),
+        ("printf '{\"half' >>t.jsonl", 4),
+    ] {
+        let (recording, _mock) = writing_to("t.jsonl", Sandbox::new());
+        recording.chat("First");
+        recording.wait_for_trace("First");
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", meddling])
+            .current_dir(recording.sandbox.root());
+        assert!(shell.status().unwrap().success());
+        recording.chat("Second");
+        recording.chat("Third");
+        let ended = recording.stop();
+        assert_eq!(ended.lines.len(), lines, "{meddling}");
+        let text = |line: usize| &ended.lines[line]["request"]["body"]["messages"][0]["content"];
+        assert_eq!([text(lines - 2), text(lines - 1)], ["Second", "Third"]);
+        assert_eq!(
+            ended.said.contains("may lack calls"),
+            lines < 3,
+            "{}",
+            ended.said
+        );
+    }
+}
+
+#[test]
+fn a_file_that_more_lines_would_spoil_is_refused_before_the_program_starts() {
+    for (name, content) in [
+        ("calls.har", r#"{"log": {"entries": []}}"#),
+        ("package.json", "{\"name\": \"shop\"}\n"),
+        ("pretty.jsonl", "{\n  \"a\": 1\n}\n"),
+        ("app.py", "print(1)\n"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(name, content);
+        let run = sandbox.run(&["record", "-o", name, "--", "echo", "started"]);
+        assert!(run.code == 2 && run.stdout.is_empty(), "{run:?}");
+        assert!(run.stderr.contains("give -o another name"), "{run:?}");
+        assert_eq!(sandbox.read(name), content);
+    }
+}
+
+#[test]
 fn calls_go_through_when_the_trace_cannot_be_written() {
-    for file in ["app.py", "app.py/t.jsonl", "folder"] {
+    for file in ["app.py/t.jsonl", "folder"] {
         let sandbox = Sandbox::new();
         sandbox.write("app.py", "print(1)\n");
         sandbox.write("folder/a", "");

@@ -65,6 +65,15 @@ pub struct Reply {
     status: u16,
     headers: Vec<(String, String)>,
     body: Body,
+    then: Then,
+}
+
+/// What becomes of the connection after a reply.
+pub enum Then {
+    StayOpen,
+    Close,
+    /// It looks open, but the next request on it is lost, as behind a router that has forgotten it.
+    Forget,
 }
 
 enum Body {
@@ -84,6 +93,7 @@ impl Reply {
             status: 200,
             headers: Vec::new(),
             body,
+            then: Then::StayOpen,
         }
     }
 
@@ -145,6 +155,10 @@ impl Reply {
         self
     }
 
+    pub fn then(self, then: Then) -> Reply {
+        Reply { then, ..self }
+    }
+
     /// Breaks a stream off after its last chunk.
     pub fn cut(self) -> Reply {
         let Body::Chunks(chunks) = self.body else {
@@ -192,15 +206,24 @@ impl Mock {
         host: &str,
         answer: impl Fn(&Message) -> Reply + Send + Sync + 'static,
     ) -> Mock {
-        let made = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
-        let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+        let parameters = rcgen::CertificateParams::new([host.to_owned()]).unwrap();
+        Mock::start_tls_with(&parameters, answer)
+    }
+
+    pub fn start_tls_with(
+        parameters: &rcgen::CertificateParams,
+        answer: impl Fn(&Message) -> Reply + Send + Sync + 'static,
+    ) -> Mock {
+        let key = rcgen::KeyPair::generate().unwrap();
+        let certificate = parameters.self_signed(&key).unwrap();
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der());
         let config = ServerConfig::builder_with_provider(cryptography())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
-            .with_single_cert(vec![made.cert.der().clone()], key.into());
+            .with_single_cert(vec![certificate.der().clone()], key.into());
         let mut mock = Mock::listen(Some(Arc::new(config.unwrap())), answer);
-        mock.certificate = Some(made.cert.pem());
+        mock.certificate = Some(certificate.pem());
         mock
     }
 
@@ -307,6 +330,11 @@ fn serve(
                 return io::copy(&mut peer.0, &mut bare).map(drop);
             }
         }
+        match reply.then {
+            Then::StayOpen => {}
+            Then::Close => return Ok(()),
+            Then::Forget => return peer.line().map(drop),
+        }
     }
 }
 
@@ -328,13 +356,23 @@ impl Connection {
 
     /// Goes on in TLS with `host`, trusting only the certificates in `roots`, which is PEM.
     pub fn secure(self, host: &str, roots: &str) -> Connection {
+        self.secure_with(host, roots, |_| {})
+    }
+
+    pub fn secure_with(
+        self,
+        host: &str,
+        roots: &str,
+        adjust: impl FnOnce(&mut ClientConfig),
+    ) -> Connection {
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(CertificateDer::pem_slice_iter(roots.as_bytes()).flatten());
-        let config = ClientConfig::builder_with_provider(cryptography())
+        let mut config = ClientConfig::builder_with_provider(cryptography())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_root_certificates(store)
             .with_no_client_auth();
+        adjust(&mut config);
         let tls = ClientConnection::new(Arc::new(config), host.to_owned().try_into().unwrap());
         Connection::over(StreamOwned::new(tls.unwrap(), self.0.into_inner()))
     }

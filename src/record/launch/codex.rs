@@ -1,19 +1,22 @@
-//! Codex takes its address from a provider in its settings, which `-c` can override.
+//! Codex calls its model over a WebSocket, which we cannot read, unless its provider says otherwise.
+//! So the provider in its settings is overridden with `-c`, and pointed at the proxy.
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::providers::OPENAI;
-use super::{Plan, settings_folder, variable};
+use super::{Plan, known_service, settings_folder, variable};
 use crate::record::address::{BaseUrl, TOKEN_HEADER, TOKEN_IN_HEADER};
-use crate::record::proxy::Route;
+use crate::record::proxy::{Choice, Detour, Route};
 use crate::text::read_file;
 
 const TOKEN_VARIABLE: &str = "PROMPTSCOPE_RECORD_TOKEN";
 /// The built-in provider cannot be changed, so one of this name stands in for it.
 const STAND_IN: &str = "promptscope";
+/// Codex sends this header when it is signed in with ChatGPT, whose calls have another address.
+const CHATGPT_HEADER: &str = "chatgpt-account-id";
+const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
 
 /// `program` is the place of `codex` in the command.
 pub fn prepare(plan: &mut Plan, program: usize) {
@@ -29,7 +32,7 @@ pub fn prepare(plan: &mut Plan, program: usize) {
         let advice =
             "define its provider, with a base_url, under [model_providers] in your own config.toml";
         plan.caution(format!(
-            "Codex is not recorded, since its address is not known; {advice}"
+            "Codex may not be recorded, since its address is not known; {advice}"
         ));
         return;
     };
@@ -62,17 +65,17 @@ fn read_settings(path: &Path) -> Option<Table> {
 
 /// The overrides for OpenAI's own provider, with an API key or a ChatGPT sign-in.
 fn stand_in(plan: &mut Plan, settings: &Settings) -> Option<Vec<String>> {
+    let openai = known_service("openai");
     let mut route = Route::default();
-    let url = match (
-        OPENAI.upstream(plan.upstreams),
-        settings.text(&["openai_base_url"]),
-    ) {
-        (Some(upstream), _) => upstream,
-        (None, Some(configured)) => BaseUrl::parse(configured)?,
-        (None, None) => {
-            let url = variable("OPENAI_BASE_URL").unwrap_or(OPENAI.own_url.to_owned());
-            let url = BaseUrl::parse(&url)?;
-            route.chatgpt_base = Some(url.rest.clone());
+    let url = match settings.text(&["openai_base_url"]) {
+        Some(configured) => BaseUrl::parse(configured)?,
+        None => {
+            let url = BaseUrl::parse(&variable("OPENAI_BASE_URL").or(openai.url.clone())?)?;
+            route.detour = Some(Detour {
+                header: CHATGPT_HEADER,
+                base: url.rest.clone(),
+                url: CHATGPT_URL,
+            });
             url
         }
     };
@@ -85,30 +88,33 @@ fn stand_in(plan: &mut Plan, settings: &Settings) -> Option<Vec<String>> {
         format!("{table}.env_http_headers.OpenAI-Organization=\"OPENAI_ORGANIZATION\""),
         format!("{table}.env_http_headers.OpenAI-Project=\"OPENAI_PROJECT\""),
     ];
-    overrides.extend(through_proxy(plan, STAND_IN, &url, route)?);
+    overrides.extend(through_proxy(plan, STAND_IN, url, route)?);
     Some(overrides)
 }
 
 /// The overrides for a provider that the user has defined.
 fn redirect(plan: &mut Plan, settings: &Settings, provider: &str) -> Option<Vec<String>> {
     let configured = settings.text(&["model_providers", provider, "base_url"])?;
-    let url = OPENAI
-        .upstream(plan.upstreams)
-        .or(BaseUrl::parse(configured))?;
-    through_proxy(plan, provider, &url, Route::default())
+    let url = BaseUrl::parse(configured)?;
+    through_proxy(plan, provider, url, Route::default())
 }
 
 /// Other users can read a command line, so it holds neither our token nor a login.
 fn through_proxy(
     plan: &mut Plan,
     provider: &str,
-    url: &BaseUrl,
-    route: Route,
+    mut url: BaseUrl,
+    mut route: Route,
 ) -> Option<Vec<String>> {
+    if let Some(upstream) = plan.upstreams.url_for(known_service("openai")) {
+        url = upstream;
+        route.choice = Choice::Url;
+        route.detour = None;
+    }
     if !url.login.is_empty() {
         return None;
     }
-    let local = Value::from(plan.add_route(url, route, TOKEN_IN_HEADER));
+    let local = Value::from(plan.add_route(&url, route, TOKEN_IN_HEADER));
     let table = format!("model_providers.{provider}");
     Some(vec![
         format!("{table}.base_url={local}"),

@@ -1,8 +1,7 @@
 //! `.env` files, which many programs read for the variables that are not yet set.
 //!
-//! If one names a base URL, our variable would hide it, and the key for that address would go to
-//! the provider's own. Nor can its value be the upstream: the program may never read the file, and
-//! anybody could have put it in a repository.
+//! A variable of ours would hide the file's. Nor can the file's value be an upstream: the program may
+//! never read the file, and anybody could have put it in a repository.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -21,25 +20,26 @@ const NAMES: [&str; 5] = [
 ];
 
 pub struct File {
-    pub path: PathBuf,
+    path: PathBuf,
     text: String,
 }
 
 impl File {
-    pub fn sets(&self, variable: &str) -> bool {
+    /// The last value that it gives the variable, unless that is empty.
+    fn value(&self, variable: &str) -> Option<&str> {
         let is_padding = |c: char| c.is_whitespace() || c == '"' || c == '\'';
+        let is_named = |name: &str| {
+            let name = name.trim().trim_start_matches("export");
+            name.trim_matches(is_padding).eq_ignore_ascii_case(variable)
+        };
         // Node's reader also takes `NAME: value`.
         let mut assignments = self
             .text
             .lines()
             .filter_map(|line| line.split_once(['=', ':']));
-        assignments.any(|(name, value)| {
-            let name = name
-                .trim()
-                .trim_start_matches("export")
-                .trim_matches(is_padding);
-            name.eq_ignore_ascii_case(variable) && !value.trim_matches(is_padding).is_empty()
-        })
+        let (_, value) = assignments.rfind(|(name, _)| is_named(name))?;
+        let value = value.split(" #").next()?.trim_matches(is_padding);
+        (!value.is_empty()).then_some(value)
     }
 
     /// Decodes lossily, so that a comment in another encoding does not hide the variables.
@@ -51,6 +51,31 @@ impl File {
         let text = String::from_utf8_lossy(&bytes).into_owned();
         Some(File { path, text })
     }
+}
+
+/// A variable's value in one file.
+pub struct Assignment {
+    pub file: PathBuf,
+    pub name: &'static str,
+    pub value: String,
+}
+
+/// What the files say of these variables.
+pub fn assignments(
+    files: &[File],
+    names: impl IntoIterator<Item = &'static str>,
+) -> Vec<Assignment> {
+    let mut found = Vec::new();
+    for name in names {
+        found.extend(files.iter().filter_map(|file| {
+            Some(Assignment {
+                value: file.value(name)?.to_owned(),
+                file: file.path.clone(),
+                name,
+            })
+        }));
+    }
+    found
 }
 
 /// The files that the command names, and those in or above the current folder or its script's.

@@ -1,32 +1,25 @@
-//! Gemini CLI has one address for API keys, and another for those who sign in with Google.
+//! Gemini CLI obeys `HTTPS_PROXY`. For `--upstream`, it has one address for API keys, and another for
+//! those who sign in with Google.
 
 use std::path::Path;
 
-use super::providers::GOOGLE;
-use super::{Plan, settings_folder, variable};
-use crate::record::address::BaseUrl;
+use super::{Plan, known_service, settings_folder, variable};
+use crate::record::proxy::Choice;
 use crate::text::read_file;
 
 const WITH_KEY: &str = "GOOGLE_GEMINI_BASE_URL";
 const SIGNED_IN: &str = "CODE_ASSIST_ENDPOINT";
-const SIGNED_IN_URL: &str = "https://cloudcode-pa.googleapis.com";
 const SETTINGS: &str = ".gemini/settings.json";
 /// Each of these chooses a way to sign in, as the settings do.
 const SIGN_IN_VARIABLES: [&str; 2] = ["GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI"];
 
 pub fn prepare(plan: &mut Plan) {
-    let upstream = GOOGLE.upstream(plan.upstreams);
-    let signed_in = variable(SIGNED_IN).unwrap_or(SIGNED_IN_URL.to_owned());
-    if let Some(url) = upstream.clone().or(BaseUrl::parse(&signed_in)) {
-        let local = plan.route(&url, None);
+    if let Some(url) = plan.upstreams.url_for(known_service("google")) {
+        let local = plan.route(&url, Choice::Url);
         plan.set(SIGNED_IN, local);
     }
-    if has_chosen_sign_in() {
+    if !plan.launch.variables.contains_key(WITH_KEY) || has_chosen_sign_in() {
         return;
-    }
-    // Given a base URL before a way to sign in has been chosen, it refuses to start.
-    if upstream.is_none() {
-        plan.launch.variables.remove(WITH_KEY);
     }
     plan.caution(format!(
         "Gemini CLI takes no other address for an API key until a way to sign in is chosen; use its /auth once, or put {} in ~/{SETTINGS}",

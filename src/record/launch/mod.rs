@@ -1,14 +1,16 @@
 //! What a program must be told so that its calls come to the proxy, and where they go from there.
 //!
-//! One rule holds throughout: a call goes where it would have gone without us, or where
-//! `--upstream` says. Where that cannot be known, the program is left as it is and the user is told.
+//! One rule holds throughout: a call goes where it would have gone without us, or where `--upstream`
+//! says. So we are the program's proxy, which learns each address from the program itself, and no
+//! base-URL variable gets a value unless the user asks for that.
 
+mod base_urls;
 mod claude_code;
 mod codex;
 mod dotenv;
 mod gemini_cli;
-pub mod providers;
 mod proxy_variables;
+mod upstream;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -17,12 +19,14 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::Options;
-use super::address::{BaseUrl, Entrance};
+use super::address::{BaseUrl, Entrance, Intercepted};
 use super::authority::Authority;
-use super::proxy::{OwnApi, Route};
+use super::proxy::{Choice, Route};
+use crate::provider::service::{self, Service};
 use crate::{Error, Result};
-use providers::Provider;
-pub use providers::Upstream;
+pub use base_urls::likely_services;
+pub use upstream::Upstream;
+use upstream::Upstreams;
 
 /// These run the package that their first argument names.
 const PACKAGE_RUNNERS: [&str; 3] = ["npx", "bunx", "pnpx"];
@@ -39,31 +43,42 @@ pub struct Launch {
     folder: Option<TempDir>,
 }
 
-/// A [`Launch`] and its routes, while they are being worked out.
+/// How the proxy finds a call's host.
+pub struct Map {
+    pub routes: Vec<Route>,
+    pub intercepted: Vec<Intercepted>,
+}
+
+/// A [`Launch`] and its [`Map`], while they are being worked out.
 struct Plan<'a> {
     launch: Launch,
-    routes: Vec<Route>,
+    map: Map,
     entrance: &'a Entrance,
-    upstreams: &'a [Upstream],
+    upstreams: Upstreams<'a>,
+    dotenv_files: Vec<dotenv::File>,
 }
 
 pub fn plan(
     options: &Options,
     entrance: &Entrance,
-    authority: Option<&Authority>,
-) -> Result<(Launch, Vec<Route>)> {
+    authority: &Authority,
+) -> Result<(Launch, Map)> {
+    let named = options.intercepted.iter().cloned();
     let mut plan = Plan {
         launch: Launch {
             command: options.command.clone(),
             ..Launch::default()
         },
-        routes: Vec::new(),
+        map: Map {
+            routes: Vec::new(),
+            intercepted: Intercepted::known().chain(named).collect(),
+        },
         entrance,
-        upstreams: &options.upstreams,
+        upstreams: Upstreams(&options.upstreams),
+        dotenv_files: dotenv::files(&options.command),
     };
-    let files = dotenv::files(&options.command);
-    for provider in providers::ALL {
-        plan.redirect(provider, &files);
+    for service in service::all() {
+        base_urls::prepare(&mut plan, service)?;
     }
     match program(&options.command) {
         Some((index, "claude" | "claude-code")) => claude_code::prepare(&mut plan, index)?,
@@ -71,77 +86,20 @@ pub fn plan(
         Some((_, "gemini" | "gemini-cli")) => gemini_cli::prepare(&mut plan),
         _ => {}
     }
-    match authority {
-        Some(authority) => proxy_variables::intercept(&mut plan, &options.intercepted, authority)?,
-        None => proxy_variables::bypass_for_loopback(&mut plan),
-    }
-    Ok((plan.launch, plan.routes))
+    proxy_variables::prepare(&mut plan, authority)?;
+    Ok((plan.launch, plan.map))
 }
 
 impl Plan<'_> {
-    /// Points one provider's variables at the proxy.
-    fn redirect(&mut self, provider: &Provider, files: &[dotenv::File]) {
-        if let Some(url) = provider.upstream(self.upstreams) {
-            let local = self.route(&url, None);
-            let others = provider
-                .others
-                .iter()
-                .filter(|name| variable(name).is_some());
-            for name in provider.usual.iter().chain(others) {
-                self.set(name, &local);
-            }
-            return;
-        }
-        // Libraries disagree on which variable wins, so if the user has set one, the others stay
-        // unset.
-        let mut has_address = false;
-        let mut redirected = Vec::new();
-        for name in provider.variables() {
-            if let Some(value) = variable(name) {
-                has_address = true;
-                redirected.push(name);
-                self.redirect_variable(provider, name, &value);
-            } else if let Some(file) = files.iter().find(|file| file.sets(name)) {
-                has_address = true;
-                self.caution(format!(
-                    "{} sets {name}, so those calls are not recorded; to record them, give its value as --upstream {}=URL",
-                    file.path.display(),
-                    provider.name
-                ));
-            }
-        }
-        let main = provider.usual[0];
-        if let Some(other) = redirected.first()
-            && !redirected.contains(&main)
-        {
-            self.caution(format!(
-                "{other} is set, so {main} stays unset; calls that would read it are not recorded"
-            ));
-        }
-        if !has_address && let Some(url) = BaseUrl::parse(provider.own_url) {
-            let local = self.route(&url, provider.issuer.map(|issuer| OwnApi { issuer }));
-            for name in provider.usual {
-                self.set(name, &local);
-            }
-        }
-    }
-
-    fn redirect_variable(&mut self, provider: &Provider, name: &'static str, value: &str) {
-        match provider.parse(value) {
-            Some(url) => {
-                let local = self.route(&url, None);
-                self.set(name, local);
-            }
-            None => self.caution(format!(
-                "{name} is not an http or https URL, so those calls are not recorded"
-            )),
-        }
+    /// Reads the calls that the program makes to `url`, if it makes any.
+    fn intercept(&mut self, url: &BaseUrl) {
+        self.map.intercepted.extend(url.origin.parse());
     }
 
     /// Adds a route to `url`, and gives the base URL that leads there through the proxy.
-    fn route(&mut self, url: &BaseUrl, own_api: Option<OwnApi>) -> String {
+    fn route(&mut self, url: &BaseUrl, choice: Choice) -> String {
         let route = Route {
-            own_api,
+            choice,
             ..Route::default()
         };
         self.add_route(url, route, self.entrance.token())
@@ -149,10 +107,10 @@ impl Plan<'_> {
 
     /// The local URL keeps the login and path of `url`, so that the SDK treats them as before.
     fn add_route(&mut self, url: &BaseUrl, route: Route, token: &str) -> String {
-        let name = (self.routes.len() + 1).to_string();
+        let name = (self.map.routes.len() + 1).to_string();
         let here = self.entrance.host_and_port();
         let local = format!("http://{}{here}/{token}/{name}{}", url.login, url.rest);
-        self.routes.push(Route {
+        self.map.routes.push(Route {
             name,
             origin: url.origin.clone(),
             ..route
@@ -199,6 +157,11 @@ fn variable(name: &str) -> Option<String> {
     } else {
         Some(value)
     }
+}
+
+/// The service that a coding agent is made for.
+fn known_service(name: &str) -> &'static Service {
+    service::named(name).expect("the table has the row")
 }
 
 /// An agent's settings folder: the one that a variable names, else one in the home folder.

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use hyper::Response;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
 use hyper::http::request::Parts;
+use hyper::{HeaderMap, Response};
 use jiff::Timestamp;
 
 use super::headers;
-use crate::http::{Cause, root_cause};
+use crate::http::{self, Cause, root_cause};
 use crate::limits::{self, RECORDED_BODY_BYTES};
+use crate::provider;
 use crate::record::trace::{Call, Calls, Ending};
 
 type Polled = Poll<Option<Result<Frame<Bytes>, Cause>>>;
@@ -33,6 +34,7 @@ impl Capture {
             started: Timestamp::now(),
             duration: Duration::ZERO,
             path: head.uri.path().to_owned(),
+            sent_to: provider::sent_to(&head.uri.to_string(), headers::as_text(&head.headers)),
             request,
             request_encoding: headers::encoding(&head.headers),
             status: None,
@@ -48,7 +50,7 @@ impl Capture {
         }
     }
 
-    pub fn begin_response(&mut self, response: &Response<Incoming>) {
+    pub fn begin_response(&mut self, response: &Response<http::Body>) {
         if let Some(call) = &mut self.call {
             call.status = Some(response.status().as_u16());
             call.response_encoding = headers::encoding(response.headers());
@@ -89,10 +91,12 @@ pub struct ReadAhead {
 }
 
 impl ReadAhead {
-    pub async fn of(mut body: Incoming) -> hyper::Result<ReadAhead> {
+    /// It stops at once if the body cannot be a JSON object, so an upload is never held in memory.
+    pub async fn of(mut body: Incoming, headers: &HeaderMap) -> hyper::Result<ReadAhead> {
+        let mut may_be_json = (!headers::encoding(headers).is_empty()).then_some(true);
         let mut chunks = VecDeque::new();
         let mut size = 0;
-        while size <= RECORDED_BODY_BYTES {
+        while size <= RECORDED_BODY_BYTES && may_be_json != Some(false) {
             let Some(frame) = body.frame().await else {
                 return Ok(ReadAhead {
                     chunks,
@@ -100,6 +104,8 @@ impl ReadAhead {
                 });
             };
             if let Ok(chunk) = frame?.into_data() {
+                let first = || chunk.trim_ascii_start().first().map(|first| *first == b'{');
+                may_be_json = may_be_json.or_else(first);
                 size += chunk.len();
                 chunks.push_back(chunk);
             }
@@ -110,12 +116,16 @@ impl ReadAhead {
         })
     }
 
-    /// All of the body, unless it is too large.
+    /// All of the body, if it was read to its end.
     pub fn whole(&self) -> Option<Vec<Bytes>> {
         match self.unread {
             Some(_) => None,
             None => Some(self.chunks.iter().cloned().collect()),
         }
+    }
+
+    pub fn is_oversized(&self) -> bool {
+        self.chunks.iter().map(Bytes::len).sum::<usize>() > RECORDED_BODY_BYTES
     }
 }
 
@@ -133,25 +143,23 @@ impl Body for ReadAhead {
         }
     }
 
-    fn size_hint(&self) -> SizeHint {
-        match self.unread {
-            Some(_) => SizeHint::default(),
-            None => SizeHint::with_exact(self.chunks.iter().map(|chunk| chunk.len() as u64).sum()),
-        }
+    /// Its length needs no hint: the program's own headers state it.
+    fn is_end_stream(&self) -> bool {
+        self.chunks.is_empty() && self.unread.is_none()
     }
 }
 
 /// A response's body. Each chunk goes on as it comes.
-pub struct Relayed {
-    body: Incoming,
+pub struct Copied {
+    body: http::Body,
     capture: Option<Capture>,
     /// The upstream's failure, held back until the chunks before it have been sent.
-    failure: Option<hyper::Error>,
+    failure: Option<Cause>,
 }
 
-impl Relayed {
-    pub fn new(body: Incoming, capture: Option<Capture>) -> Relayed {
-        Relayed {
+impl Copied {
+    pub fn new(body: http::Body, capture: Option<Capture>) -> Copied {
+        Copied {
             body,
             capture,
             failure: None,
@@ -165,13 +173,13 @@ impl Relayed {
     }
 }
 
-impl Body for Relayed {
+impl Body for Copied {
     type Data = Bytes;
     type Error = Cause;
 
     fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Polled {
         if let Some(failure) = self.failure.take() {
-            return Poll::Ready(Some(Err(failure.into())));
+            return Poll::Ready(Some(Err(failure)));
         }
         match ready!(Pin::new(&mut self.body).poll_frame(context)) {
             Some(Ok(frame)) => {
@@ -181,7 +189,7 @@ impl Body for Relayed {
                 Poll::Ready(Some(Ok(frame)))
             }
             Some(Err(failure)) => {
-                let cause = root_cause(&failure);
+                let cause = root_cause(&*failure);
                 self.end(Ending::Failed(format!("the reply broke off: {cause}")));
                 // hyper drops unflushed chunks when a body fails, but flushes when it is pending.
                 // So return `Pending` once, and fail on the next poll.
@@ -205,7 +213,7 @@ impl Body for Relayed {
     }
 }
 
-impl Drop for Relayed {
+impl Drop for Copied {
     /// hyper does not ask for the end of a body whose length it knows.
     fn drop(&mut self) {
         if self.body.is_end_stream() {

@@ -1,44 +1,50 @@
 //! The server on loopback. It runs on one thread, and never parses a body or touches the disk.
+//!
+//! A request arrives in one of three ways: at a base URL of ours (`route`), inside a tunnel to an
+//! intercepted host (`tunnel`), or in plain at an HTTP proxy (`door`). Each gives it the whole URL that
+//! it is meant for, and hands it to `exchange`, which keeps a copy and gets the answer from `onward`.
+//! Nothing before that last step opens a connection to a model's host.
 
 mod bodies;
+mod descriptors;
+mod door;
+mod exchange;
 mod headers;
-mod relay;
+mod hello;
+mod onward;
 mod route;
 mod tunnel;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
-use hyper::body::Incoming;
-use hyper::header::{CONTENT_TYPE, HeaderValue, PROXY_AUTHENTICATE, PROXY_AUTHORIZATION};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode};
-use hyper_util::rt::TokioIo;
-use rustls::ServerConfig;
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::{Response, StatusCode, Uri};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
 use super::Warn;
 use super::address::{Entrance, Intercepted};
+use super::authority::Authority;
 use super::trace::Calls;
-use crate::http::{Body, Client, Stream, host_and_port, whole_body};
+use crate::http::{Body, Client, NoAnswer, bare_host, host_and_port, whole_body};
 use crate::{Error, Result};
-pub use route::{OwnApi, Route};
+use descriptors::Descriptors;
+use onward::Onward;
+pub use route::{Choice, Detour, Route};
 
-/// How long to wait when the process is out of file descriptors.
-const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 const MOST_HOSTS_REMEMBERED: usize = 100;
+
+/// With an error, the program's connection is closed and nothing is said on it.
+type Answer = Result<Response<Body>, NoAnswer>;
 
 pub struct Settings {
     pub entrance: Entrance,
     pub routes: Vec<Route>,
     pub intercepted: Vec<Intercepted>,
-    /// For posing as the intercepted hosts. Without it, requests to act as a proxy are refused.
-    pub tls: Option<Arc<ServerConfig>>,
+    pub authority: Authority,
     pub calls: Calls,
     pub warn: Warn,
 }
@@ -46,17 +52,19 @@ pub struct Settings {
 /// Traffic that may explain why a call is not in the trace.
 #[derive(Debug, Default)]
 pub struct Unrecorded {
-    /// Every request that was relayed, whether it called a model or not.
+    /// Every request that was read, whether it called a model or not.
     pub requests: usize,
     pub web_sockets: usize,
     /// Requests too large to keep.
     pub oversized: usize,
-    /// Whether the program was given us as its proxy, so that the hosts below can be known.
-    pub is_intercepting: bool,
     /// Hosts that the program reached through us, and that were not intercepted.
     pub passed_hosts: BTreeSet<String>,
-    /// Intercepted hosts for which the program would not take our certificate.
+    /// Intercepted hosts to which a client spoke only HTTP/2, as gRPC does.
+    pub foreign_hosts: BTreeSet<String>,
+    /// Intercepted hosts for which a client would not take our certificate.
     pub distrusted_hosts: BTreeSet<String>,
+    /// Hosts that gave no answer, each with the last cause.
+    pub silent_hosts: BTreeMap<String, String>,
 }
 
 pub struct Proxy {
@@ -69,7 +77,17 @@ pub struct Proxy {
 struct Shared {
     settings: Settings,
     client: Client,
+    descriptors: Descriptors,
+    verdicts: tunnel::Verdicts,
+    uploads: route::Uploads,
     unrecorded: Mutex<Unrecorded>,
+}
+
+/// One connection from the program.
+struct Peer {
+    shared: Arc<Shared>,
+    onward: Onward,
+    _descriptor: descriptors::Inward,
 }
 
 impl Proxy {
@@ -85,16 +103,15 @@ impl Proxy {
                 .and_then(|()| TcpListener::from_std(listener));
             listener.map_err(Error::system("start the proxy"))?
         };
-        let unrecorded = Unrecorded {
-            is_intercepting: settings.tls.is_some(),
-            ..Unrecorded::default()
-        };
         let shared = Arc::new(Shared {
             settings,
             client: Client::from_environment(),
-            unrecorded: Mutex::new(unrecorded),
+            descriptors: Descriptors::new(),
+            verdicts: Default::default(),
+            uploads: Default::default(),
+            unrecorded: Mutex::default(),
         });
-        runtime.spawn(accept(listener, shared.clone()));
+        runtime.spawn(door::accept(listener, shared.clone()));
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::spawn(move || {
             let _ = runtime.block_on(stopped);
@@ -109,6 +126,11 @@ impl Proxy {
         })
     }
 
+    /// Raises our limit on open files. A program that is started afterwards would inherit it.
+    pub fn allow_more_connections(&self) {
+        self.shared.descriptors.raise_limit();
+    }
+
     pub fn stop(self) -> Unrecorded {
         drop(self.stop);
         if let Err(panic) = self.thread.join() {
@@ -120,96 +142,28 @@ impl Proxy {
 
 impl Shared {
     fn unrecorded(&self) -> MutexGuard<'_, Unrecorded> {
-        self.unrecorded
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        locked(&self.unrecorded)
     }
 
-    fn is_intercepted(&self, uri: &hyper::Uri) -> bool {
-        self.settings
-            .intercepted
-            .iter()
-            .any(|host| host.covers(uri))
+    fn is_intercepted(&self, uri: &Uri) -> bool {
+        let mut intercepted = self.settings.intercepted.iter();
+        intercepted.any(|host| host.covers(uri))
     }
 
-    fn note_passed(&self, uri: &hyper::Uri) {
+    fn note_passed(&self, uri: &Uri) {
         let hosts = &mut self.unrecorded().passed_hosts;
         if hosts.len() < MOST_HOSTS_REMEMBERED && !self.is_own_address(uri) {
-            hosts.insert(uri.host().unwrap_or_default().to_owned());
+            hosts.insert(bare_host(uri));
         }
     }
 
-    fn is_own_address(&self, uri: &hyper::Uri) -> bool {
+    fn is_own_address(&self, uri: &Uri) -> bool {
         host_and_port(uri) == self.settings.entrance.host_and_port()
     }
 }
 
-async fn accept(listener: TcpListener, shared: Arc<Shared>) {
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
-            continue;
-        };
-        // Without it, small chunks of a stream would wait for each other.
-        let _ = stream.set_nodelay(true);
-        let shared = shared.clone();
-        tokio::spawn(serve(Box::new(stream), move |request| {
-            dispatch(request, shared.clone())
-        }));
-    }
-}
-
-/// Answers the requests on one connection until it closes.
-async fn serve<F>(stream: Stream, answer: impl Fn(Request<Incoming>) -> F)
-where
-    F: Future<Output = Response<Body>>,
-{
-    let service = service_fn(|request| {
-        let response = answer(request);
-        async { Ok::<_, std::convert::Infallible>(response.await) }
-    });
-    let connection = http1::Builder::new()
-        .preserve_header_case(true)
-        .auto_date_header(false)
-        .serve_connection(TokioIo::new(stream), service);
-    // The error can be ignored: a call that it cuts short is marked so in the trace.
-    let _ = connection.with_upgrades().await;
-}
-
-/// A request for one of our own paths comes from an SDK. Any other treats us as its proxy.
-async fn dispatch(request: Request<Incoming>, shared: Arc<Shared>) -> Response<Body> {
-    let uri = request.uri().clone();
-    let is_connect = request.method() == Method::CONNECT;
-    if !is_connect && (uri.host().is_none() || shared.is_own_address(&uri)) {
-        return route::follow(request, &shared).await;
-    }
-    let Some(tls) = shared.settings.tls.clone() else {
-        return refusal(
-            StatusCode::FORBIDDEN,
-            "this is a proxy only with --intercept",
-        );
-    };
-    let login = request.headers().get(PROXY_AUTHORIZATION);
-    if !login.is_some_and(|login| shared.settings.entrance.is_proxy_login(login)) {
-        let advice = "use the login in the HTTPS_PROXY of this recording";
-        let mut response = refusal(StatusCode::PROXY_AUTHENTICATION_REQUIRED, advice);
-        let challenge = HeaderValue::from_static("Basic realm=\"promptscope\"");
-        response.headers_mut().insert(PROXY_AUTHENTICATE, challenge);
-        return response;
-    }
-    let is_intercepted = shared.is_intercepted(&uri);
-    if is_intercepted && is_connect {
-        return tunnel::intercept(request, tls, shared);
-    }
-    if is_intercepted {
-        return relay::record(request, &shared).await;
-    }
-    shared.note_passed(&uri);
-    if is_connect {
-        tunnel::pass(request, &shared).await
-    } else {
-        relay::pass(request, &shared).await
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An error of our own, in the shape from which the SDKs show a message.

@@ -2,17 +2,12 @@
 
 use std::io::{self, Read};
 
+use brotli_decompressor::Decompressor;
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
 use crate::limits;
 
-const KNOWN: [&str; 5] = ["identity", "gzip", "x-gzip", "deflate", "zstd"];
-
-pub fn can_decode(encoding: &str) -> bool {
-    KNOWN
-        .iter()
-        .any(|known| encoding.eq_ignore_ascii_case(known))
-}
+const BROTLI_BUFFER_BYTES: usize = 4096;
 
 /// As much of the body as can be read, and what stopped the rest.
 pub fn decode(body: Vec<u8>, encoding: &str) -> (Vec<u8>, Option<io::Error>) {
@@ -22,9 +17,13 @@ pub fn decode(body: Vec<u8>, encoding: &str) -> (Vec<u8>, Option<io::Error>) {
         "" | "identity" => return (body, None),
         "gzip" | "x-gzip" => read(MultiGzDecoder::new(&body[..]), &mut plain),
         "deflate" => read(ZlibDecoder::new(&body[..]), &mut plain),
+        "br" => read(
+            Decompressor::new(&body[..], BROTLI_BUFFER_BYTES),
+            &mut plain,
+        ),
         "zstd" => zstd::Decoder::new(&body[..]).and_then(|decoder| read(decoder, &mut plain)),
         _ => Err(io::Error::other(
-            "its compression is not gzip, deflate or zstd",
+            "its compression is not gzip, deflate, Brotli or zstd",
         )),
     };
     (plain, outcome.err())

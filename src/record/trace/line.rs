@@ -1,11 +1,7 @@
 //! One call as a line of the trace format.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use regex::bytes::Regex;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -13,54 +9,16 @@ use serde_json::value::RawValue;
 use super::encoding::decode;
 use super::{Call, Ending};
 use crate::http::keys::taken_out;
-use crate::model::FORMAT_VERSION;
+use crate::model::{FORMAT_VERSION, SentTo};
+use crate::provider::{has_ended, is_call};
 use crate::secrets::redact;
-
-/// How the paths of model calls end.
-const CALL_PATHS: [&str; 16] = [
-    "/completions",
-    "/responses",
-    "/responses/compact",
-    "/v1/messages",
-    ":generateContent",
-    ":streamGenerateContent",
-    ":rawPredict",
-    ":streamRawPredict",
-    "/interactions",
-    "/api/chat",
-    "/api/generate",
-    "/converse",
-    "/converse-stream",
-    "/invoke",
-    "/invoke-with-response-stream",
-    "/invocations",
-];
-/// These take a prompt, but ask no model for an answer.
-const COUNTING_PATHS: [&str; 4] = [
-    "count_tokens",
-    "count-tokens",
-    "countTokens",
-    "input_tokens",
-];
-const PROMPT_FIELDS: [&str; 5] = ["messages", "input", "contents", "prompt", "request"];
-/// What the last event of each API's stream says, with the white space that servers vary. The quotes
-/// and the line's start keep a reply's own text from matching.
-static LAST_EVENT: LazyLock<Regex> = LazyLock::new(|| {
-    let events = [
-        r"(?m)^data: ?\[DONE\]",
-        r#""message_stop""#,
-        r#""response\.(completed|incomplete|failed)""#,
-        r#""(finishReason|stopReason)""#,
-        r#""done": ?true"#,
-    ];
-    Regex::new(&events.join("|")).expect("the pattern is valid")
-});
 
 #[derive(Serialize)]
 struct Line {
     promptscope: u64,
     time: String,
     duration_ms: u128,
+    sent_to: SentTo,
     request: Request,
     #[serde(skip_serializing_if = "Option::is_none")]
     response: Option<Response>,
@@ -108,14 +66,14 @@ impl Body {
 pub fn of(call: Call) -> Option<Vec<u8>> {
     let (request, _) = decode(call.request.concat(), &call.request_encoding);
     let request = text_of(request);
-    if !is_model_call(&call.path, &request) {
+    if !is_call(&call.path, &request) {
         return None;
     }
     let (reply, unreadable) = decode(call.response, &call.response_encoding);
     let error = match call.ending {
         Ending::Failed(cause) => Some(cause),
         // SDKs close a stream as soon as they have its last event.
-        Ending::HungUp if is_finished(&reply) => None,
+        Ending::HungUp if has_ended(&reply) => None,
         Ending::HungUp => Some("the program hung up before the reply was complete".to_owned()),
         Ending::Complete => unreadable.map(|cause| format!("the reply cannot be read: {cause}")),
     };
@@ -123,6 +81,7 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
         promptscope: FORMAT_VERSION,
         time: format!("{:.3}", call.started),
         duration_ms: call.duration.as_millis(),
+        sent_to: call.sent_to,
         request: Request {
             url: taken_out(redact::url_path(&call.path), &call.keys),
             body: Body::of(request),
@@ -135,27 +94,6 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
     let mut bytes = serde_json::to_vec(&line).ok()?;
     bytes.push(b'\n');
     Some(bytes)
-}
-
-fn is_model_call(path: &str, body: &str) -> bool {
-    let path = path.trim_end_matches('/');
-    if COUNTING_PATHS.iter().any(|end| path.contains(end)) {
-        return false;
-    }
-    let is_known_path = CALL_PATHS.iter().any(|end| path.ends_with(end));
-    match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(body) {
-        Ok(fields) if is_known_path => PROMPT_FIELDS.iter().any(|name| fields.contains_key(*name)),
-        Ok(fields) => fields.contains_key("model") && fields.contains_key("messages"),
-        // Invalid JSON, such as Python's `NaN`, is still recorded: it may be why the call failed.
-        Err(_) => is_known_path && body.trim_start().starts_with('{'),
-    }
-}
-
-/// Whether the reply is a stream with its last event, or a whole JSON value. One that ends with a
-/// line break may be the first of many, as Ollama streams them.
-fn is_finished(reply: &[u8]) -> bool {
-    LAST_EVENT.is_match(reply)
-        || (!reply.ends_with(b"}\n") && serde_json::from_slice::<IgnoredAny>(reply).is_ok())
 }
 
 fn response(status_code: u16, reply: Vec<u8>, keys: &[String]) -> Response {

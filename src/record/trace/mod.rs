@@ -15,19 +15,21 @@ use bytes::Bytes;
 use jiff::Timestamp;
 
 use super::Warn;
-pub use encoding::can_decode;
+use crate::Result;
+use crate::model::SentTo;
 use file::TraceFile;
 pub use file::new_trace_path;
 
 /// If the disk stalls, calls wait in memory up to this size. Later ones are lost.
 const MOST_WAITING_BYTES: usize = 256 * 1024 * 1024;
 
-/// A request and its response. Headers and the query are left out, since they hold keys.
+/// A request and its response. The host, the query and most headers are left out: they hold keys.
 pub struct Call {
     pub started: Timestamp,
     pub duration: Duration,
     /// The path of the upstream's URL.
     pub path: String,
+    pub sent_to: SentTo,
     pub request: Vec<Bytes>,
     pub request_encoding: String,
     /// `None` until the response has begun.
@@ -60,6 +62,8 @@ pub struct Written {
     pub lost: usize,
     /// Whether the file held calls before this run.
     pub was_appended: bool,
+    /// Whether another program took something out of the file, or put a new one in its place.
+    pub has_shrunk: bool,
 }
 
 #[derive(Default)]
@@ -95,17 +99,17 @@ pub struct Writer {
 
 impl Writer {
     /// The file is made at once, so that it can be followed before the first call.
-    pub fn start(path: PathBuf, warn: Warn) -> (Writer, Calls) {
+    pub fn start(path: PathBuf, warn: Warn) -> Result<(Writer, Calls)> {
         let (sender, receiver) = mpsc::channel();
         let backlog = Arc::new(Backlog::default());
-        let file = TraceFile::open(path, warn);
+        let file = TraceFile::open(path, warn)?;
         let shared = backlog.clone();
         let thread = std::thread::spawn(move || write_all(&receiver, file, &shared));
         let calls = Calls {
             sender,
             backlog: backlog.clone(),
         };
-        (Writer { thread, backlog }, calls)
+        Ok((Writer { thread, backlog }, calls))
     }
 
     /// Waits until every [`Calls`] has been dropped and all that they sent is written.

@@ -1,5 +1,7 @@
 //! `record`: a trace of a program's model calls, with no change to the program.
 
+mod advice;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -7,26 +9,26 @@ use std::path::{Path, PathBuf};
 use super::{Context, Outcome, warn};
 use crate::kept::Keeper;
 use crate::record::{
-    Intercepted, Launch, Options, Recorder, Summary, Unrecorded, Upstream, child, new_trace_path,
+    Intercepted, Launch, Options, Recorder, Summary, Upstream, child, new_trace_path,
 };
 use crate::text::counted;
 use crate::{Error, Result};
+use advice::Invocation;
 
 /// The exit codes with which shells say that a command was not found, or could not be run.
 const NOT_FOUND: i32 = 127;
 const NOT_RUNNABLE: i32 = 126;
-const MOST_HOSTS_NAMED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Append to this trace [default: a new one in the data folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Send the calls here; PROVIDER=URL sends only those of openai, anthropic, google, vertex or
-    /// ollama [default: where they would have gone]
-    #[arg(long, value_name = "URL")]
+    /// For a client that ignores proxies: set the base-URL variables of this provider, such as openai.
+    /// PROVIDER=URL also sends its calls to that address, and URL sends every provider's there
+    #[arg(long, value_name = "PROVIDER|URL")]
     upstream: Vec<Upstream>,
-    /// Also record calls to this host, for a program with a fixed address; can be repeated
+    /// Also record calls to this host, such as your own gateway; can be repeated
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     intercept: Vec<Intercepted>,
     /// Listen on this port of 127.0.0.1 [default: any free one]
@@ -45,11 +47,14 @@ impl Args {
             None => new_trace_path(&context.folders.recordings(), program.as_deref()),
         };
         let command = self.command.clone();
+        let invocation = Invocation::of(&self.command, !self.upstream.is_empty());
+        let mut intercepted = intercepted_in_settings(context)?;
+        intercepted.extend(self.intercept);
         let recorder = Recorder::start(Options {
             trace: trace.clone(),
             port: self.port.unwrap_or(0),
             upstreams: self.upstream,
-            intercepted: self.intercept,
+            intercepted,
             command: self.command,
             warn,
         })?;
@@ -62,18 +67,18 @@ impl Args {
         };
 
         let Some(program) = program else {
-            let served = child::wait_for_interrupt(|| announce(&recorder.launch, &trace, context));
+            let served = recorder.serve(|| announce(&recorder.launch, &trace, context));
             let summary = finish(recorder);
             served.map_err(Error::system("wait for Ctrl-C"))??;
-            report(&summary, &trace, context);
+            report(&summary, &trace, &invocation, context);
             return Ok(Outcome::Success);
         };
         warn(format!("recording to {}", trace.display()));
-        let ended = child::run(&recorder.launch);
+        let ended = recorder.run_program();
         let summary = finish(recorder);
         match ended {
             Ok(status) => {
-                report(&summary, &trace, context);
+                report(&summary, &trace, &invocation, context);
                 child::exit_as(status)
             }
             Err(error) => {
@@ -83,6 +88,15 @@ impl Args {
             }
         }
     }
+}
+
+fn intercepted_in_settings(context: &Context) -> Result<Vec<Intercepted>> {
+    let file = context.folders.config.join("config.toml");
+    let parse = |host: &String| {
+        let wrong = |advice| Error::invalid(&file, None, format!("intercept `{host}`: {advice}"));
+        host.parse().map_err(wrong)
+    };
+    context.config.intercept.iter().map(parse).collect()
 }
 
 /// Prints the variables as a shell would take them.
@@ -111,7 +125,7 @@ fn command_to_open(trace: &Path) -> String {
     )
 }
 
-fn report(summary: &Summary, trace: &Path, context: &Context) {
+fn report(summary: &Summary, trace: &Path, invocation: &Invocation, context: &Context) {
     let Summary {
         written,
         unrecorded,
@@ -123,10 +137,16 @@ fn report(summary: &Summary, trace: &Path, context: &Context) {
             trace.display()
         ));
     }
-    explain_gaps(unrecorded);
+    if written.has_shrunk {
+        warn(format!(
+            "another program moved or shortened {}, so it may lack calls from before that",
+            trace.display()
+        ));
+    }
+    advice::gaps(unrecorded).iter().for_each(warn);
     if written.calls == 0 {
         if written.lost == 0 {
-            warn(advice(unrecorded));
+            warn(advice::when_nothing_was_recorded(unrecorded, invocation));
         }
         return;
     }
@@ -153,54 +173,4 @@ fn report(summary: &Summary, trace: &Path, context: &Context) {
 fn count_findings(path: &Path, context: &Context) -> Result<usize> {
     let (trace, workspace) = context.trace(path)?;
     Ok(context.checks(&[])?.trace(&trace, workspace.as_ref()).len())
-}
-
-fn explain_gaps(unrecorded: &Unrecorded) {
-    if unrecorded.web_sockets > 0 {
-        let sockets = counted(unrecorded.web_sockets, "WebSocket");
-        warn(format!(
-            "{sockets} passed unrecorded; set the program to use HTTP"
-        ));
-    }
-    if unrecorded.oversized > 0 {
-        let requests = counted(unrecorded.oversized, "request");
-        let limit = crate::limits::in_mib(crate::limits::RECORDED_BODY_BYTES);
-        warn(format!("{requests} of over {limit} passed unrecorded"));
-    }
-    for host in &unrecorded.distrusted_hosts {
-        warn(format!(
-            "the program did not accept our certificate for {host}; make it trust the file that SSL_CERT_FILE names"
-        ));
-    }
-}
-
-/// What to try when nothing was recorded.
-fn advice(unrecorded: &Unrecorded) -> String {
-    let mut lines = vec!["no model calls were recorded.".to_owned()];
-    if unrecorded.requests > 0 {
-        let requests = counted(unrecorded.requests, "other request");
-        lines.push(format!(
-            "{requests} passed, such as for embeddings or a list of models."
-        ));
-    }
-    if !unrecorded.is_intercepting {
-        lines.push("If the program sets its own address, add --intercept HOST, such as --intercept api.openai.com".into());
-    } else if unrecorded.passed_hosts.is_empty() {
-        lines.push(
-            "--intercept needs a program that obeys HTTPS_PROXY, which Node 20's fetch does not."
-                .into(),
-        );
-    } else {
-        let hosts = unrecorded.passed_hosts.iter().take(MOST_HOSTS_NAMED);
-        let hosts: Vec<_> = hosts.map(String::as_str).collect();
-        lines.push(format!(
-            "Add --intercept for the model's host. The program reached: {}",
-            hosts.join(", ")
-        ));
-    }
-    lines.push(
-        "A program in a container, under sudo or already running does not get our variables."
-            .into(),
-    );
-    lines.join("\n  ")
 }

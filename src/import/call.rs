@@ -55,6 +55,8 @@ pub enum Half {
 pub struct Call {
     /// The line on which it starts.
     pub line: usize,
+    /// The hash of the record that holds that line. A format need not set it.
+    pub record: u64,
     /// The path of the URL. The query is left out, since it can hold a key.
     pub path: Option<String>,
     /// The request's API, if the container knows it.

@@ -37,6 +37,8 @@ pub type Receiver<'a> = dyn FnMut(Entry) -> Result<()> + 'a;
 pub struct File {
     name: Name,
     records: Records,
+    /// The line and the hash of each record so far. A call may be complete long after its first.
+    hashes: Vec<(usize, u64)>,
     parser: Parser,
     containers: Vec<Box<dyn Container>>,
     pairing: Pairing,
@@ -67,6 +69,7 @@ impl File {
         File {
             name: name.to_string_lossy().into(),
             records: Records::new(text, growing),
+            hashes: Vec::new(),
             parser: Parser::default(),
             containers: formats::all(),
             pairing: Pairing::default(),
@@ -91,8 +94,14 @@ impl File {
     pub fn read(&mut self, receive: &mut Receiver) -> Result<Pause> {
         while self.recognised || self.bad_lines <= MOST_BAD_LINES_AT_START {
             match self.records.next(&mut self.parser) {
-                Ok(Next::Record { line, json }) => self.read_record(line, json, receive)?,
-                Ok(Next::Logged { line, json }) => self.read_logged(line, json, receive)?,
+                Ok(Next::Record { line, json, hash }) => {
+                    self.hashes.push((line, hash));
+                    self.read_record(line, json, receive)?;
+                }
+                Ok(Next::Logged { line, json, hash }) => {
+                    self.hashes.push((line, hash));
+                    self.read_logged(line, json, receive)?;
+                }
                 Ok(Next::Text { line }) => self.read_text(line, receive)?,
                 Ok(Next::Bad { line, message }) => {
                     self.report_doubtful(receive)?;
@@ -250,7 +259,9 @@ impl File {
         receive: &mut Receiver,
     ) -> Result<()> {
         self.act_on(outcome, line, receive)?;
-        for call in calls {
+        for mut call in calls {
+            let started = self.hashes.partition_point(|(line, _)| *line <= call.line);
+            call.record = self.hashes[..started].last().map_or(0, |(_, hash)| *hash);
             self.recognised |= call.request.is_some();
             let outcome = self.pairing.add(call);
             self.act_on(outcome, line, receive)?;

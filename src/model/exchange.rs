@@ -26,9 +26,8 @@ pub struct Exchange {
     pub from_text: bool,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,
-    /// On the last call of a trajectory, the [`Part::anchor`](super::Part::anchor) of all its messages.
-    /// Version 0.1 read them as one request, and tied notes to that.
-    pub trajectory: Box<[u64]>,
+    /// On the last call of an agent's saved run, the JSON of all its messages, later ones too.
+    pub saved_messages: Box<[Text]>,
 }
 
 /// What it takes to send a call again, besides its path and its body. It holds no address or key.

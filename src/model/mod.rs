@@ -24,8 +24,8 @@ pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
 pub use kind::SectionKind;
 pub use prompt::{
-    Anchoring, CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost,
-    Part, PartAt, Position, Prompt, Retrieval, Tool, Unread,
+    CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost, Part, PartAt,
+    Position, Prompt, Retrieval, Tool, Unread,
 };
 pub use recorded::{
     FORMAT_VERSION, JinjaUse, RecordedSection, TemplateUse, Values, Variable, Written,

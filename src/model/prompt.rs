@@ -165,18 +165,6 @@ impl Unread {
     }
 }
 
-/// What a part adds to the hashes by which notes find their turn. Those are stored, so they must stay
-/// as version 0.1 made them even where a block is now read in another way.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Anchoring {
-    #[default]
-    OwnText,
-    /// Version 0.1 had no such part.
-    Nothing,
-    /// The fingerprint of the text that version 0.1 showed.
-    Former(u64),
-}
-
 #[derive(Debug, Clone, Copy)]
 pub struct MessageCost {
     pub whole: i64,
@@ -233,7 +221,6 @@ pub struct Part {
     /// A tool or a retriever supplied it, although it answers no call.
     pub retrieved: bool,
     pub unread: Option<Unread>,
-    pub anchoring: Anchoring,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -372,15 +359,6 @@ impl Part {
     /// Whether a tool or a retriever wrote it, in whichever role it was sent.
     pub fn is_tool_output(&self) -> bool {
         self.is_result() || self.retrieved
-    }
-
-    /// See [`Anchoring`].
-    pub fn anchor(&self) -> Option<u64> {
-        match self.anchoring {
-            Anchoring::OwnText => Some(self.text.fingerprint()),
-            Anchoring::Nothing => None,
-            Anchoring::Former(fingerprint) => Some(fingerprint),
-        }
     }
 
     pub fn definition(&self) -> Option<&Tool> {

@@ -13,6 +13,8 @@ use super::{
 pub struct Turn {
     pub id: TurnId,
     pub place: Place,
+    /// A hash of the raw bytes of the record in which the call starts, the same in every release.
+    pub record: u64,
     pub thread: ThreadId,
     /// The previous call of the same conversation.
     pub predecessor: Option<TurnId>,

@@ -1,5 +1,9 @@
-//! Names a turn or a section by its content, so that it is found again when the trace has grown or
-//! been sorted. Anchors are stored, so how they are hashed must never change.
+//! Names a turn or a section so that it is found again when the log has grown, been sorted or saved
+//! anew, or is read better by a later release.
+//!
+//! An anchor holds two things. The hash of the logged record's raw bytes does not depend on how the
+//! record is read. The hashes of the input and the reply do not depend on how it was saved. Anchors
+//! are stored, so how they are hashed must never change.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,9 +11,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::released::Released;
 use crate::display;
-use crate::model::{Anchoring, Message, Section, SectionId, Status, Time, Trace, Turn, TurnId};
-use crate::provider::{self, Field};
+use crate::model::{Section, SectionId, Status, Time, Trace, Turn, TurnId};
 use crate::secrets::redact;
 
 /// Holds hashes, and none of the prompt's text but a section's id.
@@ -17,20 +21,26 @@ use crate::secrets::redact;
 #[serde(default)]
 pub struct Anchor {
     /// The call's time and everything it sent.
-    input: String,
+    pub(super) input: String,
     /// These two tell apart calls with the same input: the reply, then the order.
-    reply: String,
+    pub(super) reply: String,
     nth: usize,
-    /// The turn's number when the anchor was made. It only describes an orphan.
+    /// See [`Turn::record`]. An anchor without it is left to [`Released`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    record: Option<String>,
+    /// Which of the record's calls it is, from 0, if there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<usize>,
+    /// The turn's number when the anchor was made. It describes an orphan.
     pub turn: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub section: Option<String>,
     /// The section's text.
     #[serde(skip_serializing_if = "Option::is_none")]
     content: Option<String>,
-    /// The turn was rebuilt from spans or a transcript. Version 0.1 did not write this.
+    /// Only [`Released`] reads this.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    rebuilt: bool,
+    pub(super) rebuilt: bool,
 }
 
 /// Where an anchor is in today's trace.
@@ -45,67 +55,118 @@ impl Anchor {
     /// An anchor on a turn of `trace`, or on the section of it that has this id.
     pub fn new(trace: &Trace, turn: &Turn, section: Option<&str>) -> Anchor {
         let (input, reply) = (input_of(turn), reply_of(turn));
-        let is_twin = |other: &&Arc<Turn>| {
-            other.place.file == turn.place.file
-                && other.time == turn.time
-                && reply_of(other) == reply
-                && input_of(other) == input
-        };
+        let in_file = trace
+            .turns
+            .iter()
+            .filter(|other| other.place.file == turn.place.file);
+        let earlier = in_file.clone().take_while(|other| other.id < turn.id);
+        let twins = earlier.filter(|other| {
+            other.time == turn.time && reply_of(other) == reply && input_of(other) == input
+        });
+        let in_record: Vec<_> = in_file
+            .filter(|other| other.record == turn.record)
+            .collect();
         Anchor {
-            nth: trace
-                .turns
-                .iter()
-                .take_while(|other| other.id < turn.id)
-                .filter(is_twin)
-                .count(),
+            nth: twins.count(),
             input,
             reply,
-            rebuilt: turn.rebuilt,
+            record: Some(hex(turn.record)),
+            call: in_record
+                .iter()
+                .position(|other| other.id == turn.id)
+                .filter(|_| in_record.len() > 1),
             turn: turn.id.number(),
             section: section.map(|id| redact::text(id).into_owned()),
             content: section.and_then(|id| turn.find(id)).map(content_of),
+            rebuilt: false,
         }
+    }
+
+    /// Among turns with its input, the one with its reply. Such twins are told apart by their
+    /// records, and then by their order. If the nth is gone, the last one stands in.
+    pub(super) fn twin_among<'a>(&self, alike: &[&'a Turn]) -> Option<&'a Turn> {
+        let twins = alike.iter().filter(|turn| reply_of(turn) == self.reply);
+        let nth = twins.clone().take(self.nth.saturating_add(1)).last()?;
+        let has_record = |turn: &&&Turn| self.record == Some(hex(turn.record));
+        let of_record = [nth].into_iter().chain(twins).find(has_record);
+        Some(of_record.unwrap_or(nth))
+    }
+
+    /// The only turn with its input, if the reply may have been unfinished when the anchor was made.
+    pub(super) fn grown_among<'a>(&self, alike: &[&'a Turn]) -> Option<&'a Turn> {
+        match alike {
+            [only] if only.time.is_some() || self.reply == hex(0) => Some(only),
+            _ => None,
+        }
+    }
+
+    /// Which of the calls that its record now gives it means.
+    fn call_among<'a>(&self, calls: &[&'a Turn]) -> Option<&'a Turn> {
+        let only = |is_it: &dyn Fn(&Turn) -> bool| {
+            let mut found = calls.iter().filter(|turn| is_it(turn));
+            found.next().filter(|_| found.next().is_none())
+        };
+        only(&|turn| turn.reply.is_some() && reply_of(turn) == self.reply)
+            .or_else(|| only(&|turn| input_of(turn) == self.input))
+            .or_else(|| calls.get(self.call.unwrap_or(usize::MAX)).or(calls.last()))
+            .copied()
     }
 }
 
-/// The turns of a trace by their content. Make it once to resolve many anchors.
+/// The turns of a trace by their hashes. Make it once to resolve many anchors.
 pub struct Anchors<'a> {
     trace: &'a Trace,
-    turns: ByInput<'a>,
-    /// See [`as_bare_requests`]. It is made when an anchor is not among the turns.
-    bare: OnceLock<ByInput<'a>>,
+    by_input: ByHash<'a>,
+    by_record: ByHash<'a>,
+    /// It is made when an anchor first needs it.
+    released: OnceLock<Released<'a>>,
 }
 
-type ByInput<'a> = FxHashMap<String, Vec<&'a Turn>>;
+#[derive(Default)]
+pub(super) struct ByHash<'a>(FxHashMap<String, Vec<&'a Turn>>);
+
+impl<'a> ByHash<'a> {
+    pub fn add(&mut self, hash: String, turn: &'a Turn) {
+        let turns = self.0.entry(hash).or_default();
+        if turns.last().is_none_or(|last| last.id != turn.id) {
+            turns.push(turn);
+        }
+    }
+
+    pub fn get(&self, hash: &str) -> &[&'a Turn] {
+        self.0.get(hash).map_or(&[], Vec::as_slice)
+    }
+}
 
 impl<'a> Anchors<'a> {
     pub fn of(trace: &'a Trace) -> Anchors<'a> {
-        let mut turns: FxHashMap<String, Vec<&Turn>> = FxHashMap::default();
+        let (mut by_input, mut by_record) = (ByHash::default(), ByHash::default());
         for turn in &trace.turns {
-            let input = input_of(turn);
-            if let Some(former) = own_input_of(turn).filter(|own| *own != input) {
-                turns.entry(former).or_default().push(turn);
-            }
-            turns.entry(input).or_default().push(turn);
+            by_input.add(input_of(turn), turn);
+            by_record.add(hex(turn.record), turn);
         }
         Anchors {
             trace,
-            turns,
-            bare: OnceLock::new(),
+            by_input,
+            by_record,
+            released: OnceLock::new(),
         }
     }
 
     /// `None` if the turn is not in the trace.
     pub fn resolve(&self, anchor: &Anchor) -> Option<Spot> {
-        let bare = || self.bare.get_or_init(|| as_bare_requests(self.trace));
-        let alike = self
-            .turns
-            .get(&anchor.input)
-            .or_else(|| bare().get(&anchor.input));
-        let turn = match alike {
-            Some(alike) => choose(alike, anchor)?,
-            None => self.rebuilt_anew(anchor)?,
+        let alike = self.by_input.get(&anchor.input);
+        let read_otherwise = || match &anchor.record {
+            Some(record) => anchor.call_among(self.by_record.get(record)),
+            None => {
+                let released = self.released.get_or_init(|| Released::of(self.trace));
+                released.find(anchor)
+            }
         };
+        let turn = anchor
+            .twin_among(alike)
+            .or_else(read_otherwise)
+            .or_else(|| anchor.grown_among(alike))?;
         Some(Spot {
             turn: turn.id,
             section: anchor
@@ -114,54 +175,6 @@ impl<'a> Anchors<'a> {
                 .and_then(|id| section_in(turn, id, anchor)),
         })
     }
-
-    /// Version 0.1 rebuilt some requests from spans and transcripts wrongly, so their texts hash
-    /// differently now. Its anchors find such a turn by its number and its reply.
-    fn rebuilt_anew(&self, anchor: &Anchor) -> Option<&'a Turn> {
-        let turn = self.trace.turns.get(anchor.turn.checked_sub(1)?)?;
-        let has_that_reply =
-            reply_of(turn) == anchor.reply && (turn.reply.is_some() || turn.gaps.cut);
-        (turn.rebuilt && !anchor.rebuilt && has_that_reply).then_some(&**turn)
-    }
-}
-
-/// Which of the turns with the anchor's input it means.
-fn choose<'a>(alike: &[&'a Turn], anchor: &Anchor) -> Option<&'a Turn> {
-    let twins = alike.iter().filter(|turn| reply_of(turn) == anchor.reply);
-    // Twins have the same input and reply. If the nth is gone, the last one stands in.
-    let turn = match (twins.take(anchor.nth.saturating_add(1)).last(), alike) {
-        (Some(twin), _) => twin,
-        // A reply that was still being written when the anchor was made has grown since.
-        (None, [only]) if only.time.is_some() || anchor.reply == hex(0) => only,
-        _ => alike.iter().find(|turn| {
-            turn.id.number() == anchor.turn
-                && (is_read_anew(turn) || !turn.exchange.taken.is_empty())
-        })?,
-    };
-    Some(turn)
-}
-
-/// The turns as version 0.1 read an application's own log: without a time, or a system prompt, that
-/// stood beside the request under a name it did not know. It read a whole trajectory as one request,
-/// for which the last turn stands, since that has the most of it.
-fn as_bare_requests(trace: &Trace) -> ByInput<'_> {
-    let mut turns = ByInput::default();
-    for turn in &trace.turns {
-        let prompt = &turn.prompt;
-        let mut inputs = vec![hash_at(None, prompt.system.iter().chain(&prompt.messages))];
-        if turn.rebuilt && !turn.exchange.taken.is_empty() {
-            inputs.push(hash_at(None, prompt.messages.iter()));
-            inputs.push(hash_of_input(turn, prompt.messages.iter()));
-        }
-        if !turn.exchange.trajectory.is_empty() {
-            inputs.push(chain(turn.exchange.trajectory.iter().copied()));
-        }
-        inputs.dedup();
-        for input in inputs {
-            turns.entry(input).or_default().push(turn);
-        }
-    }
-    turns
 }
 
 /// Messages are numbered through their conversation, so content is surer than an id.
@@ -175,83 +188,37 @@ fn section_in(turn: &Turn, id: &str, anchor: &Anchor) -> Option<SectionId> {
         .filter(is_same)
         .or_else(|| crate::model::walk(&turn.sections).filter(is_same).last())
         .or(named)
-        // The last of a trajectory's messages by the model is now a reply.
         .or_else(|| turn.reply_leaves().find(is_same));
     found.map(|section| section.id.clone())
 }
 
 fn input_of(turn: &Turn) -> String {
-    hash_of_input(turn, turn.prompt.system.iter().chain(&turn.prompt.messages))
-}
-
-/// The input without what the provider held, for a turn that has had some put back. Version 0.1 put
-/// back less, and made its anchors from the rest.
-fn own_input_of(turn: &Turn) -> Option<String> {
-    if !turn.rebuilt {
-        return None;
-    }
-    let fields = turn.request.as_ref()?.fields();
-    let api = provider::named(turn.prompt.api)?;
-    let (_, history) = fields
-        .iter()
-        .find(|(key, _)| api.field(key) == Field::Messages)?;
-    let sent = history.items().len() + usize::from(history.raw().is_some());
-    let is_own = |message: &&Arc<Message>| {
-        let mut values = fields.iter().map(|(_, value)| value);
-        values.any(|value| {
-            value.raw() == Some(&message.raw)
-                || value.items().iter().any(|item| *item == message.raw)
-        })
-    };
-    let system = turn.prompt.system.iter().filter(is_own);
-    let held = turn.prompt.messages.len().saturating_sub(sent);
-    Some(hash_of_input(
-        turn,
-        system.chain(turn.prompt.messages.iter().skip(held)),
-    ))
-}
-
-/// Whether version 0.1 may have shown another reply: it lost some, and ran choices together.
-fn is_read_anew(turn: &Turn) -> bool {
-    let mut parts = turn.reply_leaves().filter_map(|leaf| leaf.part.as_ref());
-    turn.error.is_some() || parts.any(|part| part.anchoring != Anchoring::OwnText)
-}
-
-fn hash_of_input<'a>(turn: &Turn, messages: impl Iterator<Item = &'a Arc<Message>>) -> String {
-    hash_at(turn.time.as_ref(), messages)
-}
-
-fn hash_at<'a>(time: Option<&Time>, messages: impl Iterator<Item = &'a Arc<Message>>) -> String {
-    let texts = messages
-        .flat_map(|message| &message.parts)
-        .filter_map(|part| part.anchor());
-    chain(
-        time.iter()
-            .map(|time| xxh3_64(time.as_str().as_bytes()))
-            .chain(texts),
+    let messages = turn.prompt.system.iter().chain(&turn.prompt.messages);
+    let parts = messages.flat_map(|message| &message.parts);
+    timed_chain(
+        turn.time.as_ref(),
+        parts.map(|part| part.text.fingerprint()),
     )
 }
 
-fn reply_of(turn: &Turn) -> String {
+pub(super) fn reply_of(turn: &Turn) -> String {
     turn.reply
         .as_ref()
         .map_or_else(|| hex(0), |reply| content_of(&reply.section))
 }
 
 fn content_of(section: &Arc<Section>) -> String {
-    // Rows for unknown fields came after version 0.1, so they are no part of the row above them.
+    // Which fields are unknown changes with the reader, so they are no part of the row above them.
     let counts =
         |leaf: &&Arc<Section>| leaf.status != Status::Setting || section.status == Status::Setting;
-    chain(
-        section
-            .leaves()
-            .filter(counts)
-            .map(|leaf| leaf.text.fingerprint()),
-    )
+    let leaves = section.leaves().filter(counts);
+    timed_chain(None, leaves.map(|leaf| leaf.text.fingerprint()))
 }
 
-fn chain(hashes: impl Iterator<Item = u64>) -> String {
-    hex(hashes.fold(0, |chained, hash| {
+/// One hash of a time and the fingerprints of texts.
+pub(super) fn timed_chain(time: Option<&Time>, texts: impl IntoIterator<Item = u64>) -> String {
+    let time = time.map(|time| xxh3_64(time.as_str().as_bytes()));
+    hex(time.into_iter().chain(texts).fold(0, |chained, hash| {
         xxh3_64_with_seed(&hash.to_le_bytes(), chained)
     }))
 }

@@ -4,6 +4,7 @@ mod anchor;
 mod author;
 mod notebook;
 mod position;
+mod released;
 
 pub use anchor::{Anchor, Anchors, Spot};
 pub use author::author;

@@ -25,7 +25,7 @@ pub struct Note {
     pub flagged: bool,
     #[serde(default)]
     pub text: String,
-    /// Who wrote it, and after commas whoever has changed its words. Version 0.1 wrote none.
+    /// Who wrote it, and after commas whoever has changed its words. It may be empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub author: String,
     /// When it was first written, in UTC.

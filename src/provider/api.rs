@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::google::{Gemini, GeminiInteractions};
 use super::node::{Node, Outline};
 use super::ollama::Ollama;
-use super::parts::formerly_unknown;
+use super::parts::or_unknown;
 use super::rules::{Submitted, Violation};
 use super::sending::Endpoint;
 use super::values::known_role;
@@ -232,7 +232,7 @@ impl dyn Api + '_ {
             .parts
             .iter()
             .map(|part| Part::clone(part).at(Position::NOWHERE));
-        let parts = formerly_unknown(outline.root(), parts.collect());
+        let parts = or_unknown(outline.root(), parts.collect());
         message.parts = parts.into_iter().map(Arc::new).collect();
         message
     }

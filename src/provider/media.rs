@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::Value;
 
 use super::node::Node;
-use crate::model::{Anchoring, Form, Media, Part, hash_of};
+use crate::model::{Form, Media, Part, hash_of};
 use crate::text::{byte_size, clip};
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
@@ -14,30 +14,22 @@ const HEADER_BASE64: usize = 256 * 1024;
 /// A shorter string of such characters may well be an id or a signature.
 const SHORTEST_FILE: usize = 1024;
 
-/// Puts a placeholder for each file inside JSON that we cannot read, and returns whether there was one.
-pub fn hide_base64(value: &mut Value) -> bool {
-    let inside: Vec<&mut Value> = match value {
+/// Puts a placeholder for each file inside JSON that we cannot read.
+pub fn hide_base64(value: &mut Value) {
+    match value {
         Value::String(text) => {
-            let Some(part) = as_file(text) else {
-                return false;
-            };
-            *text = part.text.to_string();
-            return true;
+            if let Some(part) = as_file(text) {
+                *text = part.text.to_string();
+            }
         }
-        Value::Array(items) => items.iter_mut().collect(),
+        Value::Array(items) => items.iter_mut().for_each(hide_base64),
         // The model reads encrypted results, and their length is the best guess at their tokens.
         Value::Object(fields) => fields
             .iter_mut()
             .filter(|(key, _)| !key.starts_with("encrypted"))
-            .map(|(_, field)| field)
-            .collect(),
-        _ => return false,
-    };
-    let mut found = false;
-    for value in inside {
-        found |= hide_base64(value);
+            .for_each(|(_, field)| hide_base64(field)),
+        _ => {}
     }
-    found
 }
 
 fn as_file(text: &str) -> Option<Part> {
@@ -108,7 +100,6 @@ pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
         && let Form::Media(media) = &mut part.form
     {
         media.is_text = true;
-        part.anchoring = Anchoring::Former(part.text.fingerprint());
         part.text = format!("{}\n{content}", part.text).into();
     }
     part

@@ -30,6 +30,7 @@ pub use cache::Caching;
 pub use errors::{Fault, says_too_long};
 pub use extras::unknown_settings;
 pub use google::wait_in;
+pub use node::{Node, Outline};
 pub use ollama::is_ollama_generate;
 pub use openai::{OpenAiChat, OpenAiResponses};
 pub use recognise::{Seen, Sign, is_request, looks_like_call, mentions, of_call, of_response};

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::media;
 use super::node::Node;
 use super::values::{first_key, is_listed, name, text_or_json};
-use crate::model::{Anchoring, CallLink, Form, Name, Part, Text, Tool};
+use crate::model::{CallLink, Form, Name, Part, Tool};
 
 const CACHE_MARKERS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 
@@ -51,12 +51,9 @@ pub fn unknown(block: Node) -> Part {
         .or(first_key(&block))
         .unwrap_or("unknown");
     let mut json = without_marker(&block);
-    let had_files = media::hide_base64(&mut json);
+    media::hide_base64(&mut json);
     let mut part = Part::new(Form::Unknown(kind.into()), json.to_string()).at(block.position());
     part.retrieved = names_tool_output(kind) || is_call_with_result(kind, block);
-    if had_files {
-        part.anchoring = as_unknown(block);
-    }
     part
 }
 
@@ -90,35 +87,12 @@ pub fn retrieved(part: Part) -> Part {
     }
 }
 
-/// For a part that version 0.1 did not have. See [`Anchoring`].
-pub fn added(part: Part) -> Part {
-    Part {
-        anchoring: Anchoring::Nothing,
-        ..part
-    }
-}
-
-/// For the parts of a block that version 0.1 showed as JSON. See [`Anchoring`].
-pub fn formerly_unknown(block: Node, parts: Vec<Part>) -> Vec<Part> {
-    let mut parts: Vec<Part> = parts.into_iter().map(added).collect();
-    match parts.first_mut() {
-        Some(first) => first.anchoring = as_unknown(block),
-        None => parts.push(unknown(block)),
+/// The parts that were read from a block or, if there are none, the block as [`unknown`].
+pub fn or_unknown(block: Node, mut parts: Vec<Part>) -> Vec<Part> {
+    if parts.is_empty() {
+        parts.push(unknown(block));
     }
     parts
-}
-
-/// For parts where version 0.1 had only `former`. See [`Anchoring`].
-pub fn in_place_of(former: &Part, parts: Vec<Part>) -> Vec<Part> {
-    let mut parts: Vec<Part> = parts.into_iter().map(added).collect();
-    if let Some(first) = parts.first_mut() {
-        first.anchoring = Anchoring::Former(former.text.fingerprint());
-    }
-    parts
-}
-
-fn as_unknown(block: Node) -> Anchoring {
-    Anchoring::Former(Text::from(without_marker(&block).to_string()).fingerprint())
 }
 
 /// `call` is the object that makes the call, and `arguments` a field of it.

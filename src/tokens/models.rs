@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 const BASE_FAMILY: &str = "other";
 
-/// Version 0.1 counted these as `other`, so a user's changes to `other` go on applying to them.
+/// A user's changes to `other` apply to these too, since any server may run them.
 const OPEN_FAMILIES: [&str; 4] = ["deepseek", "llama", "mistral", "qwen"];
 
 #[derive(Debug, Clone)]

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use promptscope::internals::model::Turn;
-use promptscope::internals::notes::{Anchor, Anchors};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -272,18 +271,4 @@ proptest! {
         }
         prop_assert_eq!(sent(&load(&[record]).turns[0]), ["system: s", "user: q"]);
     }
-}
-
-#[test]
-fn a_note_on_a_bare_request_is_found_once_the_rest_of_its_line_is_read() {
-    let bare = json!({"model": "gpt-4o", "messages": [{"role": "user", "content": "q"}]});
-    let mut whole = bare.clone();
-    whole["ts"] = json!(1_777_000_000);
-    whole["system_prompt"] = json!("s");
-    whole["raw_response"] = json!("a");
-    let before = load(&[bare.clone(), bare]);
-    let now = load(&[whole.clone(), whole]);
-    let anchor = Anchor::new(&before, &before.turns[1], None);
-    let spot = Anchors::of(&now).resolve(&anchor).unwrap();
-    assert_eq!(spot.turn.number(), 2);
 }

@@ -1,4 +1,4 @@
-//! Damaged files never panic, and whatever loads from them is sound.
+//! Damaged files never panic, whatever loads from them is sound, and damage loses no other call.
 
 use std::sync::LazyLock;
 
@@ -22,9 +22,26 @@ fn seeds() -> Vec<Vec<Value>> {
 
 static SEEDS: LazyLock<Vec<Vec<Value>>> = LazyLock::new(seeds);
 
-fn assert_survives(text: &str) {
-    if let Ok(trace) = load_lines("damaged", text, &MODELS) {
-        trace.turns.iter().for_each(|turn| assert_sound(turn));
+/// A sound call stands before the damage, so the file can only be refused for a newer format.
+fn assert_survives(damaged: &str) {
+    let message = json!({"role": "user", "content": "Still here."});
+    let sound = json!({"request": {"model": "gpt-4o", "messages": [message]}, "response": "Yes."});
+    if let Ok(alone) = load_lines("damaged", damaged, &MODELS) {
+        alone.turns.iter().for_each(|turn| assert_sound(turn));
+    }
+    match load_lines("damaged", &format!("{sound}\n{damaged}"), &MODELS) {
+        Ok(trace) => {
+            let first = trace.turns[0].leaves().next().unwrap();
+            assert_eq!(first.text.as_str(), "Still here.");
+        }
+        Err(refusal) => assert!(refusal.to_string().contains("upgrade"), "{refusal}"),
+    }
+}
+
+#[test]
+fn the_undamaged_files_give_their_calls() {
+    for records in &*SEEDS {
+        assert!(!crate::load(records).turns.is_empty());
     }
 }
 
@@ -52,7 +69,7 @@ fn mutate(value: &mut Value, path: &[Index], odd: Index) {
 }
 
 proptest! {
-    #![proptest_config(crate::support::seeded(3000))]
+    #![proptest_config(crate::support::seeded(1500))]
 
     #[test]
     fn any_value_may_have_any_type(

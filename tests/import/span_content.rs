@@ -4,11 +4,9 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::{flat_span, gen_ai, otlp, span};
-use crate::{MODELS, as_extract, found_as, load, replied, sent, trust_of};
+use crate::{as_extract, found_as, load, replied, sent, trust_of};
 use promptscope::internals::display;
-use promptscope::internals::import::load_lines;
 use promptscope::internals::model::Trust;
-use promptscope::internals::notes::Notebook;
 
 fn with_input(input: Value) -> Value {
     flat_span(
@@ -160,24 +158,6 @@ fn a_file_in_a_tool_s_result_is_a_placeholder_and_reasoning_is_kept() {
     .turns[0];
     assert!(turn.leaves().all(|leaf| leaf.text.len() < 100));
     assert_eq!(replied(turn), ["assistant: Hm.", "assistant: A cup."]);
-}
-
-#[test]
-fn notes_of_the_first_release_find_calls_that_are_now_rebuilt_otherwise() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/released/version-1/spans.jsonl"
-    );
-    let trace = load_lines("test", &std::fs::read_to_string(path).unwrap(), &MODELS).unwrap();
-    let notes = Notebook::beside(path.as_ref())
-        .read()
-        .unwrap()
-        .resolve(&trace);
-    assert_eq!(notes.len(), 5);
-    for placed in notes {
-        let place = placed.spot.map(|spot| format!("turn {}", spot.turn));
-        assert_eq!(place, Some(placed.note.text));
-    }
 }
 
 /// The attributes of a call in each convention, with their JSON not yet put into strings.

@@ -105,11 +105,26 @@ fn openai_tools_cost_their_typescript_and_a_preamble() {
 
 #[test]
 fn anthropic_s_preamble_depends_on_the_model_and_the_tool_choice() {
-    let request = anthropic()["request"].clone();
-    let beside =
-        |key: &str, value: Value| tokens(&with(request.clone(), key, value)) - tokens(&request);
-    assert_eq!(beside("tool_choice", json!({"type": "any"})), 588 - 496);
-    assert_eq!(beside("model", json!("claude-3-haiku-20240307")), 264 - 496);
+    let sandbox = Sandbox::new();
+    let table = "[family.anthropic]\ntool_preamble = [1000, 3000]\n\n[[model]]\nnames = ['claude-house']\ntool_preamble = [10000, 50000]\n";
+    sandbox.write("config/promptscope/models.toml", table);
+    let mut requests = Vec::new();
+    for model in ["claude-sonnet-4-5", "claude-house"] {
+        let request = with(anthropic()["request"].clone(), "model", json!(model));
+        for choice in ["auto", "any", "tool"] {
+            requests.push(with(
+                request.clone(),
+                "tool_choice",
+                json!({"type": choice}),
+            ));
+        }
+        requests.push(with(request, "tools", json!([])));
+    }
+    sandbox.write_lines("log", &requests);
+    let turns = sandbox.json(&["turns", "log"]);
+    let thousands = |turn: &Value| turn["tokens"].as_i64().unwrap() / 1000;
+    let counted: Vec<_> = turns.as_array().unwrap().iter().map(thousands).collect();
+    assert_eq!(counted, [1, 3, 3, 0, 10, 50, 50, 0]);
 }
 
 #[test]

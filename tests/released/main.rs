@@ -1,5 +1,6 @@
 //! What earlier releases stored opens whole. The files are frozen: see `version-1/README.md`.
 
+mod notes;
 mod second;
 #[path = "../support/mod.rs"]
 mod support;
@@ -210,32 +211,4 @@ fn the_history_is_shown_first_then_undone_to_its_start_and_redone() {
     assert_eq!([(); 5].map(|()| run("redo")), [0, 0, 0, 0, 2]);
     assert!(text("prompts/role.md").unwrap().contains("two sentences"));
     assert_eq!(text("bots/clerk/prompts/role.md"), None);
-}
-
-#[test]
-fn notes_on_a_trajectory_that_was_one_turn_are_on_its_last() {
-    let path =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/version-1/trajectory.json");
-    let saved = fs::read_to_string(&path).unwrap();
-    let notes = Notebook::beside(&path).read().unwrap();
-    let places = |text: &str| -> Vec<String> {
-        let trace = load_lines("trajectory.json", text, &Models::builtin()).unwrap();
-        notes
-            .resolve(&trace)
-            .iter()
-            .map(|placed| placed.place())
-            .collect()
-    };
-    assert_eq!(
-        places(&saved),
-        [
-            "turn 2",
-            "turn 2, messages/5/user (no longer there)",
-            "turn 2, messages/3/user",
-            "turn 2, reply",
-            "turn 2, system/text"
-        ]
-    );
-    let other = places(&saved.replace("Count", "Delete"));
-    assert!(other.iter().all(|place| place.contains("not in the trace")));
 }

@@ -97,6 +97,33 @@ fn retries_of_one_request_are_told_apart() {
 }
 
 #[test]
+fn a_note_stays_on_its_record_however_that_is_read() {
+    let mut log = conversation(&["Hi."; 3]);
+    let said = |role: &str, text: &str| json!({"role": role, "content": text});
+    let saved = ["A", "B"].map(|text| [said("user", text), said("assistant", text)]);
+    log.push(json!({"conversation": saved.concat()}));
+    let trace = load(&log);
+    let by_another_reader = |turn: usize| {
+        let mut stored = json!(note(&trace, turn, None, ""));
+        stored["on"]["input"] = json!("another input");
+        stored["on"]["reply"] = json!("another reply");
+        serde_json::from_value(stored).unwrap()
+    };
+    let notes = [1, 4].map(by_another_reader);
+    log.rotate_right(1);
+    assert_eq!(places(&notes, &load(&log)), ["turn 1", "turn 3"]);
+    assert!(places(&notes[..1], &load(&log[2..]))[0].contains("not in the trace"));
+}
+
+#[test]
+fn a_note_stays_on_its_call_when_the_log_is_saved_in_another_form() {
+    let mut log = conversation(&["Hi."; 3]);
+    let notes = [note(&load(&log), 2, None, "")];
+    log.iter_mut().for_each(|line| line["host"] = json!("b"));
+    assert_eq!(places(&notes, &load(&log)), ["turn 2"]);
+}
+
+#[test]
 fn a_file_of_the_first_format_still_resolves() {
     let (sandbox, notebook, trace) = empty_notebook();
     let mut written = note(&trace, 2, Some("system/text"), "Why?");

@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use serde::de::IgnoredAny;
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::non_finite::Disguised;
 use super::window::Window;
@@ -27,11 +29,14 @@ pub enum Next {
     Record {
         line: usize,
         json: Json,
+        /// See [`hash_of_record`].
+        hash: u64,
     },
     /// A line of a text log, as [`log_line`] reads it.
     Logged {
         line: usize,
         json: Json,
+        hash: u64,
     },
     /// Text that is neither JSON nor a logger's line, such as a traceback.
     Text {
@@ -51,6 +56,23 @@ pub enum Next {
     Drained {
         unfinished: Option<usize>,
     },
+}
+
+impl Next {
+    fn record(line: usize, json: Json, bytes: &[u8]) -> Next {
+        let hash = hash_of_record(bytes);
+        Next::Record { line, json, hash }
+    }
+}
+
+/// Notes are tied to this, so it must never change. Of a long record it takes the length and the two
+/// ends, since the middle is history that other calls have too, and is otherwise not even parsed.
+fn hash_of_record(bytes: &[u8]) -> u64 {
+    const END: usize = 8 * 1024;
+    let bytes = bytes.trim_ascii();
+    let (start, rest) = bytes.split_at(bytes.len().min(END));
+    let end = &rest[rest.len().saturating_sub(END)..];
+    xxh3_64_with_seed(end, xxh3_64_with_seed(start, bytes.len() as u64))
 }
 
 pub struct Records {
@@ -155,7 +177,7 @@ impl Records {
         let line = self.window.line;
         self.window.consume(length);
         Ok(Some(match parser.parse(text.as_bytes()) {
-            Ok(json) => Next::Record { line, json },
+            Ok(json) => Next::record(line, json, text.as_bytes()),
             Err(cause) => Next::Bad {
                 line,
                 message: format!("a string that is not valid JSON: {cause}"),
@@ -165,9 +187,8 @@ impl Records {
 
     fn read_cassette(&mut self) -> io::Result<()> {
         while self.window.fill()? {}
-        let record = |(line, value)| Next::Record {
-            line,
-            json: Json::from_value(&value),
+        let record = |(line, value): (usize, Value)| {
+            Next::record(line, Json::from_value(&value), value.to_string().as_bytes())
         };
         self.cassette = Some(match cassette::interactions(self.window.rest()) {
             Ok(interactions) => interactions.into_iter().map(record).collect(),
@@ -184,8 +205,9 @@ impl Records {
             && let Some(length) = self.window.line_end_within(0, LONGEST_QUICK_LINE)?
             && let Ok(json) = parser.parse(&self.window.rest()[..length])
         {
+            let record = Next::record(line, json, &self.window.rest()[..length]);
             self.window.consume_in_line(length);
-            return Ok(Next::Record { line, json });
+            return Ok(record);
         }
         if self.window.overrun > 0 {
             self.retries += 1;
@@ -197,12 +219,13 @@ impl Records {
             None => self.measure_slowly(),
         };
         let Some(fault) = fault else {
-            let parsed = parser.parse(&self.window.rest()[..length]);
-            self.window.consume(length);
-            return Ok(match parsed {
-                Ok(json) => Next::Record { line, json },
+            let bytes = &self.window.rest()[..length];
+            let next = match parser.parse(bytes) {
+                Ok(json) => Next::record(line, json, bytes),
                 Err(message) => Next::Bad { line, message },
-            });
+            };
+            self.window.consume(length);
+            return Ok(next);
         };
         if fault.is_io() {
             return Err(fault.into());
@@ -280,6 +303,7 @@ impl Records {
                 None => Next::Logged {
                     line,
                     json: logged.record,
+                    hash: hash_of_record(bytes),
                 },
             },
         };

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::origins::Origins;
-use crate::model::{Anchoring, Form, Injected, Message, Part, Role, Trust};
+use crate::model::{Form, Injected, Message, Part, Role, Trust};
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -78,7 +78,7 @@ fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
             injected: Some(Box::new(origin.clone())),
             ..Part::clone(part)
         })],
-        _ if role == Role::User && part.anchoring == Anchoring::OwnText => cut(part),
+        _ if role == Role::User => cut(part),
         _ => vec![part.clone()],
     }
 }

@@ -170,6 +170,7 @@ impl Builder {
                 file: file.clone(),
                 line: call.line,
             },
+            record: call.record,
             thread,
             predecessor,
             time: call.time.or(answer.time),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Anchoring, Injected, Part, Text, Unread};
+use crate::model::{Injected, Part, Text, Unread};
 
 /// A retrieved text is looked up by this many of its first bytes. A shorter one may occur by chance.
 const OPENING_BYTES: usize = 16;
@@ -105,21 +105,15 @@ impl Origins {
     }
 }
 
-/// `None` for an empty range. The first piece keeps the whole text's anchor, so that stored notes
-/// still find their turn.
+/// `None` for an empty range.
 fn piece(whole: &Part, range: Range<usize>, origin: Option<&Injected>) -> Option<Part> {
     if range.is_empty() {
         return None;
     }
-    let anchoring = match whole.anchor() {
-        Some(fingerprint) if range.start == 0 => Anchoring::Former(fingerprint),
-        _ => Anchoring::Nothing,
-    };
     Some(Part {
         cache_marker: whole.cache_marker && range.end == whole.text.len(),
         text: whole.text.slice(range),
         injected: origin.cloned().map(Box::new),
-        anchoring,
         ..whole.clone()
     })
 }

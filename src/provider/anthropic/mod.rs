@@ -13,7 +13,7 @@ use super::api::Grammar;
 use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
-    answering, content, definition, formerly_unknown, marked, retrieved, string, text, tool_call,
+    answering, content, definition, marked, or_unknown, retrieved, string, text, tool_call,
     tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
@@ -331,9 +331,8 @@ fn finish_block(mut block: Map<String, Value>) -> Value {
 }
 
 fn block(block: Node) -> Vec<Part> {
-    let parts = known_block(block)
-        .unwrap_or_else(|| formerly_unknown(block, newer_block(block).unwrap_or_default()));
-    marked(block, parts)
+    let parts = known_block(block).unwrap_or_default();
+    marked(block, or_unknown(block, parts))
 }
 
 fn known_block(block: Node) -> Option<Vec<Part>> {
@@ -351,37 +350,26 @@ fn known_block(block: Node) -> Option<Vec<Part>> {
             return Some(result(block));
         }
         kind @ ("image" | "document") => return attachment(kind, block),
-        _ => return None,
-    };
-    Some(vec![part])
-}
-
-/// Blocks that version 0.1 showed as JSON. They are read apart so that old notes still find them.
-fn newer_block(value: Node) -> Option<Vec<Part>> {
-    match value["type"].as_str()? {
-        "compaction" => Some(vec![Part {
+        "search_result" | "web_fetch_result" => return Some(found(block)),
+        "compaction" => Part {
             injected: Some(Box::new(Injected::new(
                 "compaction",
                 "summary",
                 Trust::Contextual,
             ))),
-            ..text(value.field("content"))?
-        }]),
-        "document" if value["source"]["type"] == "content" => {
-            let body = content(value.field("source").field("content"), block);
-            Some(labels(value).chain(body).collect())
-        }
-        "search_result" | "web_fetch_result" => {
-            let origin = text(value.first_of(&["source", "url"]));
-            let title = text(value.field("title"));
-            let parts = title
-                .into_iter()
-                .chain(origin)
-                .chain(content(value.field("content"), block));
-            Some(parts.map(retrieved).collect())
-        }
-        _ => None,
-    }
+            ..text(block.field("content"))?
+        },
+        _ => return None,
+    };
+    Some(vec![part])
+}
+
+/// What a search or a fetch found: its title, where it is from, and its content.
+fn found(result: Node) -> Vec<Part> {
+    let labels = [result.field("title"), result.first_of(&["source", "url"])];
+    let labels = labels.into_iter().filter_map(text);
+    let parts = labels.chain(content(result.field("content"), block));
+    parts.map(retrieved).collect()
 }
 
 /// Whether the block is a compaction that worked. A failed one has no content, and is ignored.
@@ -402,14 +390,18 @@ fn result(result: Node) -> Vec<Part> {
 }
 
 /// An image or a document, after its title and context, which the model also reads.
-fn attachment(kind: &str, block: Node) -> Option<Vec<Part>> {
-    let source = block.field("source");
+fn attachment(kind: &str, file: Node) -> Option<Vec<Part>> {
+    let source = file.field("source");
     let body = match source["type"].as_str()? {
         "base64" => media::inline(kind, source["media_type"].as_str()?, source.field("data"))?,
         "text" => text(source.field("data"))?,
+        "content" if kind == "document" => {
+            let body = content(source.field("content"), block);
+            return Some(labels(file).chain(body).collect());
+        }
         _ => media::linked(kind, source.first_of(&["url", "file_id"]))?,
     };
-    Some(labels(block).chain([body]).collect())
+    Some(labels(file).chain([body]).collect())
 }
 
 fn labels(document: Node) -> impl Iterator<Item = Part> {

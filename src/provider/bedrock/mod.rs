@@ -8,8 +8,8 @@ use super::api::Grammar;
 use super::cache::CacheRules;
 use super::node::Node;
 use super::parts::{
-    added, answering, content, definition, formerly_unknown, retrieved, string, text, tool_call,
-    tool_result, unknown,
+    answering, content, definition, or_unknown, retrieved, string, text, tool_call, tool_result,
+    unknown,
 };
 use super::recognise::mentions;
 use super::rules::{self, Submitted, Violation};
@@ -301,13 +301,7 @@ fn blocks(list: Node, read: fn(Node) -> Vec<Part>) -> Vec<Part> {
 }
 
 fn block(block: Node) -> Vec<Part> {
-    let Some(parts) = known_block(block) else {
-        return formerly_unknown(block, newer_block(block).unwrap_or_default());
-    };
-    labels(block.field("document"))
-        .map(added)
-        .chain(parts)
-        .collect()
+    or_unknown(block, known_block(block).unwrap_or_default())
 }
 
 /// What the model is told about a document besides its content.
@@ -318,29 +312,31 @@ fn labels(document: Node) -> impl Iterator<Item = Part> {
         .flatten()
 }
 
-/// Blocks that version 0.1 showed as JSON. They are read apart so that old notes still find them.
-fn newer_block(value: Node) -> Option<Vec<Part>> {
-    let inner = value.field_where(|key| is_listed(KINDS, key));
-    match inner.key()? {
-        "document" => {
-            let body = content(inner.field("source").first_of(&["text", "content"]), block);
-            (!body.is_empty()).then(|| labels(inner).chain(body).collect())
-        }
-        "citationsContent" => Some(content(inner.field("content"), block)),
-        "searchResult" => {
-            let labels = ["title", "source"].map(|key| text(inner.field(key)));
-            let parts = labels
-                .into_iter()
-                .flatten()
-                .chain(content(inner.field("content"), block));
-            Some(parts.map(retrieved).collect())
-        }
-        _ => None,
+/// A file, or a document that is given as text, after its labels.
+fn attachment(kind: &str, file: Node) -> Option<Vec<Part>> {
+    let source = file.field("source");
+    let format = file["format"].as_str().unwrap_or_default();
+    let media = media::inline(kind, format, source.field("bytes"))
+        .or_else(|| media::linked(kind, source.field("s3Location").field("uri")));
+    if kind != "document" {
+        return Some(vec![media?]);
     }
+    let body = match media {
+        Some(media) => vec![media],
+        None => content(source.first_of(&["text", "content"]), block),
+    };
+    (!body.is_empty()).then(|| labels(file).chain(body).collect())
 }
 
-fn known_block(block: Node) -> Option<Vec<Part>> {
-    let inner = block.field_where(|key| is_listed(KINDS, key));
+fn search_result(result: Node) -> Vec<Part> {
+    let labels = ["title", "source"].map(|key| text(result.field(key)));
+    let labels = labels.into_iter().flatten();
+    let parts = labels.chain(content(result.field("content"), block));
+    parts.map(retrieved).collect()
+}
+
+fn known_block(outer: Node) -> Option<Vec<Part>> {
+    let inner = outer.field_where(|key| is_listed(KINDS, key));
     let part = match inner.key()? {
         "text" => text(inner)?,
         "json" => Part::text(inner.to_string()).at(inner.position()),
@@ -356,12 +352,9 @@ fn known_block(block: Node) -> Option<Vec<Part>> {
             inner.field("input"),
         ),
         "toolResult" if inner["toolUseId"].is_string() => return Some(result(inner)),
-        kind @ ("image" | "document" | "video" | "audio") => {
-            let source = inner.field("source");
-            let format = inner["format"].as_str().unwrap_or_default();
-            media::inline(kind, format, source.field("bytes"))
-                .or_else(|| media::linked(kind, source.field("s3Location").field("uri")))?
-        }
+        kind @ ("image" | "document" | "video" | "audio") => return attachment(kind, inner),
+        "citationsContent" => return Some(content(inner.field("content"), block)),
+        "searchResult" => return Some(search_result(inner)),
         _ => return None,
     };
     Some(vec![part])

@@ -8,8 +8,8 @@ use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, 
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
-    added, answering, content, data, definition, formerly_unknown, in_place_of, named_definition,
-    retrieved, string, text, tool_call, tool_result,
+    answering, content, data, definition, named_definition, or_unknown, retrieved, string, text,
+    tool_call, tool_result,
 };
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::sending::Endpoint;
@@ -144,10 +144,6 @@ impl Api for Gemini {
         };
         let usage = get(body, "usageMetadata");
         let mut answer = Answer::of_choices(candidates.into_iter().map(choice));
-        // Version 0.1 had no parts for the other candidates, so they must not move old notes.
-        for choice in &mut answer.other_choices {
-            choice.parts = choice.parts.drain(..).map(added).collect();
-        }
         let blocked_for = name(&get(get(body, "promptFeedback"), "blockReason"));
         Answer {
             is_refusal: blocked_for.is_some(),
@@ -252,7 +248,7 @@ fn add_part(parts: &mut Vec<Value>, part: &Value) {
 fn choice(candidate: Node) -> Choice {
     let chunks = get(get(candidate, "groundingMetadata"), "groundingChunks").items();
     let passages = chunks.filter_map(|chunk| text(get(chunk, "retrievedContext").field("text")));
-    let mut parts: Vec<Part> = passages.map(retrieved).map(added).collect();
+    let mut parts: Vec<Part> = passages.map(retrieved).collect();
     parts.extend(content(candidate.field("content").field("parts"), block));
     Choice {
         parts,
@@ -295,7 +291,8 @@ fn tool(tool: Node) -> Vec<Part> {
 }
 
 fn block(part: Node) -> Vec<Part> {
-    known_block(part).unwrap_or_else(|| formerly_unknown(part, own_tool(part).unwrap_or_default()))
+    let parts = known_block(part).or_else(|| own_tool(part));
+    or_unknown(part, parts.unwrap_or_default())
 }
 
 /// A call to a tool that Google runs, or its result.
@@ -358,10 +355,7 @@ fn known_block(part: Node) -> Option<Vec<Part>> {
         return Some(Vec::from_iter(text));
     }
     // Protobuf's defaults put an empty text beside a call or a file.
-    match (text, other_block(part)) {
-        (Some(empty), Some(parts)) => Some(in_place_of(&empty, parts)),
-        (text, parts) => parts.or(text.map(|text| vec![text])),
-    }
+    other_block(part).or(text.map(|text| vec![text]))
 }
 
 /// A function's call or result, or a file.

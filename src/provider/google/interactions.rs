@@ -8,8 +8,7 @@ use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage}
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
-    added, answering, content, data, definition, formerly_unknown, string, text, tool_call,
-    tool_result, unknown,
+    answering, content, data, definition, or_unknown, string, text, tool_call, tool_result, unknown,
 };
 use crate::provider::recognise::mentions;
 use crate::provider::stream::{append, arguments, overlay};
@@ -107,7 +106,7 @@ impl Api for GeminiInteractions {
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
-        content(field, block).into_iter().map(added).collect()
+        content(field, block)
     }
 
     fn tools(&self, field: Node) -> Vec<Part> {
@@ -129,11 +128,7 @@ impl Api for GeminiInteractions {
             _ if kind.ends_with("_result") => Role::Tool,
             _ => Role::User,
         };
-        let parts = block(item);
-        if kind.ends_with("_call") && item.field("arguments").exists() {
-            return Message::new(speaker, parts);
-        }
-        Message::new(speaker, formerly_unknown(item, parts))
+        Message::new(speaker, or_unknown(item, block(item)))
     }
 
     fn join_stream(&self, events: &[Value]) -> Value {
@@ -169,10 +164,7 @@ impl Api for GeminiInteractions {
         let usage = &body["usage"];
         // Earlier versions call the steps `outputs`.
         let steps = body.first_of(&["steps", "outputs"]).items();
-        let parts = steps
-            .filter(|step| is_output(step))
-            .flat_map(block)
-            .map(added);
+        let parts = steps.filter(|step| is_output(step)).flat_map(block);
         Answer {
             parts: parts.collect(),
             usage: Usage {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::api::Grammar;
 use super::node::Node;
-use super::parts::{added, data, string};
+use super::parts::{data, string};
 use super::recognise::field_mentions;
 use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, overlay};
@@ -251,11 +251,10 @@ impl Api for Ollama {
 
 fn thinking(object: Node) -> Option<Part> {
     let part = string(Form::Thinking, object.field("thinking"))?;
-    (!part.text.is_empty()).then(|| added(part))
+    (!part.text.is_empty()).then_some(part)
 }
 
 fn images(list: Node) -> impl Iterator<Item = Part> {
     list.items()
         .filter_map(|image| media::inline("image", "", image))
-        .map(added)
 }

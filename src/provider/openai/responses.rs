@@ -10,8 +10,8 @@ use crate::model::{
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
-    RESULT_FIELDS, added, answering, content, data, definition, formerly_unknown, marked, string,
-    text, tool_call, tool_result, unknown,
+    RESULT_FIELDS, answering, content, data, definition, marked, or_unknown, string, text,
+    tool_call, tool_result, unknown,
 };
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::sending::Endpoint;
@@ -151,7 +151,7 @@ impl Api for OpenAiResponses {
                     Some("program".into()),
                     item.field("code"),
                 );
-                Message::new(Role::Assistant, formerly_unknown(item, vec![call]))
+                Message::new(Role::Assistant, vec![call])
             }
             "mcp_list_tools" => Message::new(Role::Tool, vec![unknown(item)]),
             "mcp_approval_request" => Message::new(Role::Assistant, vec![unknown(item)]),
@@ -356,7 +356,7 @@ fn namespace_description(namespace: Node) -> Option<Part> {
     let label = namespace["name"].as_str().unwrap_or("namespace");
     Some(Part {
         injected: Some(Box::new(Injected::new(label, "namespace", Trust::Trusted))),
-        ..added(description)
+        ..description
     })
 }
 
@@ -367,18 +367,18 @@ fn call(kind: &str, item: Node) -> Vec<Part> {
     let arguments = ["arguments", "input", "action", "queries", "code"].map(|key| item.field(key));
     let arguments = arguments.into_iter().find(|field| field.exists());
     let image = media::inline("image", "", item.field("result"));
-    let prompt = text(item.field("revised_prompt")).map(added);
+    let prompt = text(item.field("revised_prompt"));
     let mut parts = match (arguments, image) {
         (Some(arguments), image) => {
             let mut parts = vec![calling(arguments)];
             parts.extend(prompt);
-            parts.extend(image.map(added));
+            parts.extend(image);
             parts
         }
         (None, Some(image)) => prompt.into_iter().chain([image]).collect(),
         (None, None) => {
             let call = calling(item.first_of(&["operation", "actions", "revised_prompt"]));
-            return formerly_unknown(item, vec![call]);
+            return vec![call];
         }
     };
     // A tool that the provider runs has its result in the same item.
@@ -392,7 +392,7 @@ fn call(kind: &str, item: Node) -> Vec<Part> {
         parts.extend(tool_result(link.clone(), content(result, block)));
     }
     if !item["error"].is_null() {
-        parts.extend(tool_result(link, vec![added(data(item.field("error")))]));
+        parts.extend(tool_result(link, vec![data(item.field("error"))]));
     }
     parts
 }
@@ -407,7 +407,7 @@ fn output(item: Node) -> Vec<Part> {
             ..data(item.field("tools"))
         }]
     } else {
-        formerly_unknown(item, content(item.field("result"), block))
+        or_unknown(item, content(item.field("result"), block))
     };
     let link = CallLink {
         failed: item["status"] == "failed",
@@ -440,12 +440,10 @@ fn block(block: Node) -> Vec<Part> {
     let mut parts = Vec::new();
     // The model is told a file's name.
     if block["type"] == "input_file" {
-        parts.extend(text(block.field("filename")).map(added));
+        parts.extend(text(block.field("filename")));
     }
-    match known_block(block) {
-        Some(part) => parts.push(part),
-        None => parts.extend(formerly_unknown(block, Vec::from_iter(audio(block)))),
-    }
+    let known = known_block(block).or_else(|| audio(block));
+    parts.push(known.unwrap_or_else(|| unknown(block)));
     marked(block, parts)
 }
 

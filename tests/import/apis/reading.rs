@@ -4,7 +4,6 @@ use base64::Engine;
 use promptscope::internals::analysis::{Found, Query, search};
 use promptscope::internals::import::load_lines;
 use promptscope::internals::model::{Role, Status, Trace, Trust, Turn};
-use promptscope::internals::notes::Notebook;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
@@ -529,26 +528,6 @@ fn the_token_for_an_mcp_server_does_not_reach_the_model() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("log.jsonl", &[call]);
     assert_eq!(sandbox.json(&["check", "log.jsonl"]), json!([]));
-}
-
-#[test]
-fn notes_of_the_first_release_find_calls_that_are_now_read_otherwise() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/released/version-1/blocks.jsonl"
-    );
-    let trace = load_lines("test", &std::fs::read_to_string(path).unwrap(), &MODELS).unwrap();
-    let notes = Notebook::beside(path.as_ref())
-        .read()
-        .unwrap()
-        .resolve(&trace);
-    assert_eq!(notes.len(), trace.turns.len());
-    for placed in notes {
-        assert_eq!(
-            placed.spot.map(|spot| format!("turn {}", spot.turn)),
-            Some(placed.note.text)
-        );
-    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::spans::role_named;
 use super::{Container, Fit, Record, Rejection};
 use crate::import::call::{Call, Half};
 use crate::model::{Json, Name, Usage};
-use crate::provider::{self, Field, Seen, items, mentions};
+use crate::provider::{self, items, mentions};
 use history::History;
 use message::{Message, is_reply};
 
@@ -154,7 +154,6 @@ impl Conversation {
         calls: &mut Vec<Call>,
     ) {
         self.end_list(calls);
-        let trajectory = trajectory_of(&record, messages);
         record.take(key);
         let identity = self.line_reader.identity(&record);
         let first = calls.len();
@@ -176,8 +175,11 @@ impl Conversation {
             self.add(line, Key::Unnamed, identity.clone(), message, calls);
         }
         self.end_list(calls);
-        if let Some(last) = calls[first..].last_mut() {
-            last.exchange.trajectory = trajectory;
+        if record.has("trajectory_format")
+            && let Some(last) = calls[first..].last_mut()
+        {
+            let saved = messages.iter().map(|message| message.to_string().into());
+            last.exchange.saved_messages = saved.collect();
         }
         for call in &mut calls[first..] {
             call.model = call.model.take().or(record.field("model"));
@@ -377,24 +379,4 @@ fn saved_list(record: &Json) -> Option<(&'static str, Vec<Value>)> {
         .iter()
         .any(is_reply)
         .then(|| (key, items(&list).to_vec()))
-}
-
-/// See [`Exchange::trajectory`](crate::model::Exchange::trajectory). Empty for any other list.
-fn trajectory_of(record: &Json, messages: &[Value]) -> Box<[u64]> {
-    let as_request = Seen {
-        path: None,
-        api: None,
-        request: Some(record),
-        response: None,
-    };
-    let mut anchors = Vec::new();
-    if record.has("trajectory_format")
-        && let Some(api) = provider::of_call(as_request)
-    {
-        for message in messages {
-            let message = api.read(Field::Messages, message);
-            anchors.extend(message.parts.iter().filter_map(|part| part.anchor()));
-        }
-    }
-    anchors.into()
 }

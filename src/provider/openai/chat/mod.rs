@@ -11,8 +11,8 @@ use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Us
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
-    added, answering, content, definition, formerly_unknown, marked, string, text, tool_call,
-    tool_result, unknown,
+    answering, content, definition, marked, or_unknown, string, text, tool_call, tool_result,
+    unknown,
 };
 use crate::provider::recognise::{field_mentions, mentions};
 use crate::provider::rules::{self, Submitted, Violation};
@@ -260,9 +260,7 @@ fn listed_thoughts(message: Node) -> impl Iterator<Item = Part> {
     let texts = blocks
         .items()
         .map(|block| block.first_of(&["text", "summary", "thinking"]));
-    texts
-        .filter_map(|text| string(Form::Thinking, text))
-        .map(added)
+    texts.filter_map(|text| string(Form::Thinking, text))
 }
 
 fn parts(message: Node) -> Vec<Part> {
@@ -299,7 +297,7 @@ fn parts(message: Node) -> Vec<Part> {
         media::inline("audio", "", audio.field("data")),
         text(audio.field("transcript")),
     ];
-    parts.extend(spoken.into_iter().flatten().map(added));
+    parts.extend(spoken.into_iter().flatten());
     parts
 }
 
@@ -323,11 +321,11 @@ fn block(block: Node) -> Vec<Part> {
     if block["type"] == "thinking" && block["thinking"].is_array() {
         let texts = block.field("thinking").items();
         let thoughts = texts.filter_map(|text| string(Form::Thinking, text.field("text")));
-        return marked(block, formerly_unknown(block, thoughts.collect()));
+        return marked(block, or_unknown(block, thoughts.collect()));
     }
     let part = known_block(block).unwrap_or_else(|| unknown(block));
     // The model is told a file's name.
-    let file_name = text(block.field("file").field("filename")).map(added);
+    let file_name = text(block.field("file").field("filename"));
     marked(block, file_name.into_iter().chain([part]).collect())
 }
 

@@ -16,7 +16,7 @@ use crate::model::{Trace, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 
-/// How far the reading thread may run ahead. It is enough to cover the loading of the tokenizer.
+/// How far the reading thread may run ahead.
 const STEPS_AHEAD: usize = 768;
 /// A first call that ends later in its file than this is not previewed.
 const PREVIEW_BYTES: u64 = 1024 * 1024;
@@ -55,8 +55,8 @@ pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
     Ok(trace)
 }
 
-/// The first turn of a file, uncounted, to show while the tokenizer loads. A pipe has none, since it
-/// cannot be read twice.
+/// The first turn of a file, uncounted, to show while the sources are read. A pipe has none, since
+/// it cannot be read twice.
 pub fn preview(input: &Input) -> Option<Arc<Turn>> {
     input.size()?;
     let (text, _) = input.open().ok()?;

@@ -173,7 +173,12 @@ impl fmt::Display for Json {
 
 /// Parses JSON as applications write it, which includes the lone surrogates of JavaScript.
 pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T, String> {
-    serde_json::from_str(&mend_surrogates(json)).map_err(|error| json_fault(&error))
+    serde_json::from_str(json)
+        .or_else(|error| match mend_surrogates(json) {
+            Cow::Borrowed(_) => Err(error),
+            Cow::Owned(mended) => serde_json::from_str(&mended),
+        })
+        .map_err(|error| json_fault(&error))
 }
 
 /// JSON laid out for reading. Anything else stays as it is.

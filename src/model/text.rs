@@ -7,7 +7,7 @@ use std::ops::{Deref, Range};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::quality::FixedState;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -41,11 +41,9 @@ struct Pieces {
 
 impl Pieces {
     fn join(&self) -> String {
-        self.pieces
-            .iter()
-            .map(Text::as_str)
-            .collect::<Vec<_>>()
-            .concat()
+        let mut whole = String::with_capacity(self.ends.last().map_or(0, |end| *end as usize));
+        whole.extend(self.pieces.iter().map(Text::as_str));
+        whole
     }
 
     /// The piece that covers exactly this range of the whole.
@@ -100,6 +98,15 @@ impl Text {
         }
     }
 
+    /// Whether it is `text`. Pieces are compared where they lie.
+    fn reads(&self, text: &str) -> bool {
+        let Bytes::Pieces(pieces) = &self.0.bytes else {
+            return self.as_str() == text;
+        };
+        let mut pieces = pieces.pieces.iter();
+        pieces.try_fold(text, |rest, piece| rest.strip_prefix(piece.as_str())) == Some("")
+    }
+
     /// In bytes.
     pub fn len(&self) -> usize {
         match &self.0.bytes {
@@ -124,9 +131,9 @@ pub fn hash_of(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
 }
 
-/// Keeps one copy of each distinct text that it has been shown lately.
+/// Keeps one copy of each distinct text that it has been shown lately, by its fingerprint.
 #[derive(Default)]
-pub struct Store(FxHashSet<Text>);
+pub struct Store(FxHashMap<u64, Text>);
 
 impl Store {
     /// `text`, stored as the pieces that end at these ascending offsets, and the rest.
@@ -139,7 +146,7 @@ impl Store {
         let starts = [0].into_iter().chain(ends.iter().copied());
         let pieces = starts
             .zip(&ends)
-            .map(|(start, end)| self.shared(&Text::new(&text[start..*end])))
+            .map(|(start, end)| self.copy_of(&text[start..*end]))
             .collect();
         let pieces = Pieces {
             pieces,
@@ -167,10 +174,17 @@ impl Store {
         if self.0.len() >= MOST_STORED {
             self.0.clear();
         }
-        match self.0.get(text) {
-            Some(stored) if Arc::ptr_eq(&stored.0, &text.0) => {}
-            Some(stored) => *text = stored.clone(),
-            None => drop(self.0.insert(text.clone())),
+        let stored = self.0.entry(text.0.hash).or_insert_with(|| text.clone());
+        if !Arc::ptr_eq(&stored.0, &text.0) && stored == text {
+            *text = stored.clone();
+        }
+    }
+
+    /// As [`Store::shared`], without making a text that is already stored.
+    fn copy_of(&mut self, text: &str) -> Text {
+        match self.0.get(&xxh3_64(text.as_bytes())) {
+            Some(stored) if stored.reads(text) => stored.clone(),
+            _ => self.shared(&Text::new(text)),
         }
     }
 }
@@ -192,8 +206,11 @@ impl Deref for Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Text) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-            || (self.0.hash == other.0.hash && self.peek() == other.peek())
+        let has_same_bytes = || match self.0.bytes {
+            Bytes::Pieces(_) => self.reads(&other.peek()),
+            _ => other.reads(self),
+        };
+        Arc::ptr_eq(&self.0, &other.0) || (self.0.hash == other.0.hash && has_same_bytes())
     }
 }
 

@@ -83,8 +83,8 @@ impl Caching {
 
 /// `o1` is in `openai/o1-mini`, but not in `sao10k/euryale`.
 fn starts_a_word(model: &str, name: &str) -> bool {
-    let mut places = model.match_indices(name);
-    places.any(|(at, _)| !model[..at].ends_with(char::is_alphanumeric))
+    let mut places = memchr::memchr_iter(name.as_bytes()[0], model.as_bytes());
+    places.any(|at| model[at..].starts_with(name) && !model[..at].ends_with(char::is_alphanumeric))
 }
 
 fn setting_at(prompt: &Prompt, pointer: &str) -> Option<Value> {

@@ -145,12 +145,11 @@ fn first_event(response: &Value) -> &Value {
 
 /// Whether raw JSON holds any of these words as a whole string.
 pub fn mentions(json: &str, words: &[&str]) -> bool {
-    let is_quoted = |at: usize, word: &str| {
-        json[..at].ends_with('"') && json[at + word.len()..].starts_with('"')
+    let is_word = |rest: &str| {
+        let mut after = words.iter().filter_map(|word| rest.strip_prefix(word));
+        after.any(|after| after.starts_with('"'))
     };
-    words
-        .iter()
-        .any(|word| memchr::memmem::find_iter(json.as_bytes(), word).any(|at| is_quoted(at, word)))
+    memchr::memchr_iter(b'"', json.as_bytes()).any(|quote| is_word(&json[quote + 1..]))
 }
 
 /// As [`mentions`], in one field of a request.

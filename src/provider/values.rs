@@ -52,6 +52,9 @@ pub fn role(value: &Value) -> Role {
 }
 
 pub fn known_role(word: &str) -> Option<Role> {
+    if let Some(role) = Role::ALL.iter().find(|role| role.as_str() == word) {
+        return Some(*role);
+    }
     let word = word.trim().to_ascii_lowercase();
     let names_a_tool = ["tool", "function", "ipython", "observation", "retriev"]
         .iter()
@@ -66,7 +69,8 @@ pub fn known_role(word: &str) -> Option<Role> {
 
 /// Whether `word` is in a list of words with spaces between them.
 pub fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    let mut listed = list.as_bytes().split(|byte| *byte == b' ');
+    listed.any(|listed| listed == word.as_bytes())
 }
 
 /// The first key whose value is not `null`. In Gemini and Bedrock, it says what kind of object this

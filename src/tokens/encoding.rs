@@ -2,6 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -13,18 +14,40 @@ use crate::model::Name;
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
-/// This keeps each table to a few megabytes.
-const MOST_REMEMBERED: usize = 200_000;
+/// This keeps the table of passages to a megabyte, which the processor's cache can hold.
+const MOST_REMEMBERED: usize = 56_000;
 
-/// Counts of texts, lines and words already seen. A prompt that differs in one line costs one line
-/// to count, and most words of a new line have been met before.
+/// Counts of texts, paragraphs, lines and words already seen. A prompt that differs in one line costs
+/// one line to count, and most words of a new line have been met before.
 static COUNTED: LazyLock<Mutex<Counted>> = LazyLock::new(Mutex::default);
+
+static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n\n"));
 
 /// Words are kept apart, so that a flood of new lines does not push them out.
 #[derive(Default)]
 struct Counted {
-    lines: Memo<u64, i64, MOST_REMEMBERED>,
-    words: Memo<u64, i64, MOST_REMEMBERED>,
+    passages: Memo<u64, i64, MOST_REMEMBERED>,
+    words: Memo<u64, i64, { 4 * MOST_REMEMBERED }>,
+}
+
+impl Counted {
+    fn sum(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
+        let key = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed);
+        let whole = key(text);
+        if let Some(known) = self.passages.get(&whole) {
+            return *known;
+        }
+        let passages = independent_passages(text);
+        let sum = if passages.is_empty() {
+            let word_cost = |word| *self.words.get_or(key(word), || cost(word));
+            independent_words(text).map(word_cost).sum()
+        } else {
+            let passage_cost = |passage| self.sum(passage, seed, cost);
+            passages.into_iter().map(passage_cost).sum()
+        };
+        self.passages.insert(whole, sum);
+        sum
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Deserialize)]
@@ -51,21 +74,8 @@ impl Encoding {
     /// Adds up the `cost` of each word. Sums are remembered, so each way of costing a word needs a
     /// `method` number of its own.
     pub(super) fn sum_of_words(self, text: &str, method: u64, cost: impl Fn(&str) -> i64) -> i64 {
-        let key = |text: &str| xxh3_64_with_seed(text.as_bytes(), method ^ self as u64);
-        let Counted { lines, words } = &mut *COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let whole = key(text);
-        if let Some(known) = lines.get(&whole) {
-            return *known;
-        }
-        let mut word_cost = |word| *words.get_or(key(word), || cost(word));
-        let mut sum = 0;
-        for line in independent_lines(text) {
-            sum += *lines.get_or(key(line), || {
-                independent_words(line).map(&mut word_cost).sum()
-            });
-        }
-        lines.insert(whole, sum);
-        sum
+        let mut counted = COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        counted.sum(text, method ^ self as u64, &cost)
     }
 
     pub(super) fn count_word(self, word: &str) -> i64 {
@@ -87,16 +97,21 @@ impl Encoding {
     }
 }
 
-/// Cuts after the line breaks that no token can span, so the pieces' counts add up exactly.
-fn independent_lines(text: &str) -> impl Iterator<Item = &str> {
+/// The paragraphs of a text or, if it is one, its lines. Empty for a single line. Only line breaks
+/// that no token can span count, so the pieces' counts add up exactly.
+fn independent_passages(text: &str) -> Vec<&str> {
     let starts_afresh =
         |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
-    cut(
-        text,
-        memchr::memchr_iter(b'\n', text.as_bytes())
-            .map(|at| at + 1)
-            .filter(starts_afresh),
-    )
+    let paragraphs = BLANK_LINE.find_iter(text.as_bytes()).map(|at| at + 2);
+    let mut starts: Vec<_> = paragraphs.filter(starts_afresh).collect();
+    if starts.is_empty() {
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+        starts.extend(lines.filter(starts_afresh));
+    }
+    if starts.is_empty() {
+        return Vec::new();
+    }
+    cut(text, starts.into_iter()).collect()
 }
 
 /// Cuts before each space that follows something visible, which no token spans either.

@@ -106,7 +106,7 @@ fn openai_tools_cost_their_typescript_and_a_preamble() {
 #[test]
 fn anthropic_s_preamble_depends_on_the_model_and_the_tool_choice() {
     let sandbox = Sandbox::new();
-    let table = "[family.anthropic]\ntool_preamble = [1000, 3000]\n\n[[model]]\nnames = ['claude-house']\ntool_preamble = [10000, 50000]\n";
+    let table = "[family.claude]\ntool_preamble = [1000, 3000]\n\n[[model]]\nnames = ['claude-house']\ntool_preamble = [10000, 50000]\n";
     sandbox.write("config/promptscope/models.toml", table);
     let mut requests = Vec::new();
     for model in ["claude-sonnet-4-5", "claude-house"] {

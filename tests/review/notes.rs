@@ -1,9 +1,11 @@
 use crate::logs::*;
 use crate::support::Sandbox;
 use promptscope::internals::config::Folders;
+use promptscope::internals::import::load_lines;
 use promptscope::internals::model::Trace;
 use promptscope::internals::notes::{Anchor, Anchors, Bookmark, Note, Notebook, Notes};
-use serde_json::json;
+use promptscope::tokens::Models;
+use serde_json::{Value, json};
 
 fn note(trace: &Trace, turn: usize, section: Option<&str>, text: &str) -> Note {
     Note::new(
@@ -102,6 +104,10 @@ fn a_note_stays_on_its_record_however_that_is_read() {
     let said = |role: &str, text: &str| json!({"role": role, "content": text});
     let saved = ["A", "B"].map(|text| [said("user", text), said("assistant", text)]);
     log.push(json!({"conversation": saved.concat()}));
+    let load = |log: &[Value]| {
+        let text: String = log.iter().map(|line| format!("{line}\n")).collect();
+        load_lines("log", &text, &Models::builtin()).unwrap()
+    };
     let trace = load(&log);
     let by_another_reader = |turn: usize| {
         let mut stored = json!(note(&trace, turn, None, ""));

@@ -1,5 +1,6 @@
 //! Parses one record with serde, except for history that is byte for byte what was seen before.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Range;
@@ -176,6 +177,10 @@ impl<'de> DeserializeSeed<'de> for Cut<'_> {
     }
 }
 
+/// A field's name, which is borrowed unless it has escapes.
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
 fn scalar<E>(value: impl Into<Value>) -> Result<Json, E> {
     Ok(Json::Raw(value.into().to_string().into()))
 }
@@ -189,7 +194,7 @@ impl<'de> Visitor<'de> for Cut<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json, A::Error> {
         let mut fields = Vec::new();
-        while let Some(key) = map.next_key::<String>()? {
+        while let Some(Key(key)) = map.next_key()? {
             let key = self.latest.borrow_mut().key(&key);
             let value = if Json::holds_object(&key) {
                 map.next_value_seed(self)?

@@ -1,9 +1,9 @@
 //! The messages and sections that the turns of one model have in common.
 
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
@@ -29,6 +29,9 @@ const LONG_INSTRUCTIONS: usize = 1024;
 const MOST_KNOWN: usize = 100_000;
 /// A text up to this long is stored as a slice of its message's JSON, unless it has escapes.
 const SHORT_TEXT: usize = 512;
+
+/// As JSON writes it.
+static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\n\n"));
 
 #[derive(Default)]
 pub struct Shared {
@@ -254,7 +257,7 @@ impl Shared {
             let text = &mut Arc::make_mut(part).text;
             if text.len() <= SHORT_TEXT
                 && message.raw.len() <= 4 * SHORT_TEXT
-                && let Some(start) = memmem::find(message.raw.as_bytes(), text.as_bytes())
+                && let Some(start) = string_at(&message.raw, text)
             {
                 *text = message.raw.slice(start..start + text.len());
             }
@@ -269,14 +272,13 @@ impl Shared {
             part.text = self.texts.in_pieces(&part.text, leaf_ends(&part.text));
         }
         // A heading stays with its text, since a piece of its own would cost more than it holds.
+        let json = message.raw.as_bytes();
         let ends_heading = |at: usize| {
-            message.raw[..at]
-                .rsplit(r"\n")
-                .next()
-                .is_some_and(|line| line.starts_with('#'))
+            let mut escapes = memchr::memrchr_iter(b'\\', &json[..at]);
+            let line_break = escapes.find(|escape| json[escape + 1] == b'n');
+            line_break.is_some_and(|escape| json[escape + 2] == b'#')
         };
-        let blank_lines =
-            memmem::find_iter(message.raw.as_bytes(), r"\n\n").filter(|at| !ends_heading(*at));
+        let blank_lines = BLANK_LINE.find_iter(json).filter(|at| !ends_heading(*at));
         message.raw = self.texts.in_pieces(&message.raw, blank_lines);
     }
 
@@ -395,6 +397,12 @@ impl Shared {
             self.share_names(section.children.get_mut(index));
         }
     }
+}
+
+/// Where in `json` a string starts with this text, written without escapes.
+fn string_at(json: &str, text: &str) -> Option<usize> {
+    let mut starts = memchr::memchr_iter(b'"', json.as_bytes()).map(|quote| quote + 1);
+    starts.find(|start| json[*start..].starts_with(text))
 }
 
 fn share<T: Clone + Eq + Hash>(known: &mut FxHashSet<T>, value: &mut T) {

@@ -44,6 +44,7 @@ pub fn leaf_ends(text: &str) -> Vec<usize> {
     ends
 }
 
+/// A line or, since most are prose, a run of lines that can neither open nor close anything.
 struct Line<'a> {
     start: usize,
     blank: bool,
@@ -69,15 +70,22 @@ fn scan(text: &str) -> Vec<Line<'_>> {
     let mut lines: Vec<Line> = Vec::new();
     let mut open: FxHashMap<&str, Vec<(usize, &str)>> = FxHashMap::default();
     let mut fence = Fence::default();
-    let mut start = 0;
-    for (index, whole) in text.split_inclusive('\n').enumerate() {
-        let line = whole.trim();
+    let mut next = 0;
+    let mut follows_prose = false;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    for end in ends.chain([text.len()]) {
+        let start = std::mem::replace(&mut next, end);
+        let whole = &text[start..end];
+        let is_prose = is_prose(whole.as_bytes());
+        if whole.is_empty() || (std::mem::replace(&mut follows_prose, is_prose) && is_prose) {
+            continue;
+        }
+        let (index, line) = (lines.len(), whole.trim());
         lines.push(Line {
             start,
             blank: line.is_empty(),
             mark: None,
         });
-        start += whole.len();
         if !fence.holds(line) {
             lines[index].mark = heading(whole);
             if let Some(name) = opening_tag(line) {
@@ -95,6 +103,14 @@ fn scan(text: &str) -> Vec<Line<'_>> {
         }
     }
     lines
+}
+
+/// Whether the first and the last byte of a line already show that it is no mark and no fence.
+fn is_prose(line: &[u8]) -> bool {
+    let is_plain =
+        |byte: &u8| byte.is_ascii_graphic() && !matches!(byte, b'#' | b'<' | b'>' | b'`' | b'~');
+    let line = line.trim_ascii();
+    line.first().is_some_and(is_plain) && line.last().is_some_and(is_plain)
 }
 
 fn heading(line: &str) -> Option<Mark<'_>> {

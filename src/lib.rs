@@ -9,6 +9,7 @@
 mod analysis;
 mod batches;
 mod cancel;
+mod changes;
 mod checks;
 mod cli;
 mod config;

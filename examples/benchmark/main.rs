@@ -17,6 +17,7 @@ mod pty;
 mod record;
 mod render;
 mod shapes;
+mod workspace;
 
 use bench::{Bench, Result};
 
@@ -33,6 +34,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("shapes", shapes::commands),
     ("overview", overview::whole_run),
     ("sources", commands::sources),
+    ("workspace", workspace::commands),
     ("blame", blame::accuracy),
     ("record", record::first_byte),
 ];

@@ -39,7 +39,7 @@ impl Observer for ShadowedOverrides {
         };
         for shadowed in self
             .shadowed
-            .get_or_insert_with(|| workspace.shadowed())
+            .get_or_insert_with(|| Shadowed::all(workspace))
             .iter()
         {
             let Some(key) = workspace.key_of(&shadowed.target) else {
@@ -61,7 +61,7 @@ impl Observer for ShadowedOverrides {
 }
 
 fn in_files(workspace: &Workspace, report: &mut Report) {
-    for shadowed in workspace.shadowed() {
+    for shadowed in Shadowed::all(workspace) {
         report.in_file(&shadowed.target, (), || {
             (None, message(workspace, &shadowed))
         });

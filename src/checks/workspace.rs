@@ -6,7 +6,7 @@ use super::finding::in_file;
 use super::{Checks, Finding, Report, by_importance};
 use crate::model::{Text, Trace};
 use crate::tokens::Models;
-use crate::workspace::{Assembly, Key, Selection, Target, Workspace};
+use crate::workspace::{Assembly, Key, Selection, Shadowed, Target, Workspace};
 
 #[derive(Debug, Clone, Default)]
 pub struct Checked {
@@ -25,7 +25,8 @@ impl Checks {
             skipped: broken.map(ToString::to_string).collect(),
         };
         for selection in selections(workspace) {
-            match workspace.assemble(&selection, models) {
+            let scenario = workspace.inputs(&selection);
+            match scenario.and_then(|scenario| workspace.assemble_chosen(&scenario, models)) {
                 Ok(assembly) => {
                     for error in &assembly.template_errors {
                         if !checked.skipped.contains(error) {
@@ -129,8 +130,7 @@ pub struct Override<'a> {
 
 /// The overrides that can reach a model: not those that are hidden from every bot, or switched off.
 pub fn overrides(workspace: &Workspace) -> impl Iterator<Item = Override<'_>> {
-    let hidden: Vec<_> = workspace
-        .shadowed()
+    let hidden: Vec<_> = Shadowed::all(workspace)
         .into_iter()
         .map(|shadowed| shadowed.target)
         .collect();

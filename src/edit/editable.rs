@@ -12,12 +12,17 @@ use crate::text::read_plain;
 /// Text that lives in one file. Every text here has `\n` for each line ending.
 ///
 /// Drafts of all kinds share a folder, so one kind's JSON must not be readable as another's.
-pub trait Editable: Clone + PartialEq + Serialize + DeserializeOwned {
+pub trait Editable: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static {
     /// The line break that ends its file but is not part of the text in the editor, if any.
     const HIDDEN_ENDING: &str;
 
     /// The file that a save writes.
     fn path(&self) -> String;
+
+    /// What it is called while it is edited.
+    fn label(&self) -> String {
+        self.path()
+    }
 
     /// Its text, given the text of its file.
     fn extract(&self, file: &str) -> Result<String>;

@@ -72,6 +72,10 @@ impl Edits {
         }
     }
 
+    pub fn root(&self) -> &Arc<Path> {
+        &self.root
+    }
+
     /// Names a file whose content tells this folder from another at the same path, and by which it
     /// is known again on another disk.
     pub fn marked_by(self, marker: &'static str) -> Edits {

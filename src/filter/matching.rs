@@ -10,7 +10,7 @@ use super::pattern::{Pattern, Wildcard};
 use super::term::{Term, Test};
 use crate::analysis::{calls, has_tool_error, said};
 use crate::memo::Memo;
-use crate::model::{Area, Section, Text, ThreadId, Turn, TurnId, parse_json};
+use crate::model::{Area, Section, Status, Text, ThreadId, Turn, TurnId, parse_json};
 
 /// A shorter text is searched faster than it is looked up.
 const SHORTEST_REMEMBERED: usize = 200;
@@ -71,6 +71,8 @@ impl<'a> Judge<'a> {
                 tool.fits(name) && arguments.as_ref().is_none_or(|pattern| pattern.is_in(text))
             }),
             Test::Offers(tool) => offers(turn, tool),
+            Test::Section(id) => turn.find(id).is_some_and(|it| it.is_sent()),
+            Test::Whole(id) => turn.find(id).is_some_and(|it| it.status == Status::Sent),
             Test::Thread(id) => match &turn.thread {
                 ThreadId::Recorded(name) => id.fits(name),
                 inferred => id.fits(&inferred.to_string()),

@@ -6,6 +6,7 @@ mod matching;
 mod parse;
 mod pattern;
 mod proposal;
+mod scenario;
 mod term;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use std::thread;
 pub use expect::Expectation;
 pub use parse::quoted;
 pub use proposal::Proposal;
+pub use scenario::test_scenario;
 pub use term::TurnRange;
 
 use crate::cancel::Cancel;

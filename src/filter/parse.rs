@@ -10,8 +10,8 @@ use crate::text::{closest, visible, width};
 use crate::{Error, Result};
 
 const KEYS: &[&str] = &[
-    "sent", "system", "says", "calls", "offers", "thread", "model", "agent", "meta.KEY", "is",
-    "finding", "after", "before", "turn",
+    "sent", "system", "says", "calls", "offers", "section", "whole", "thread", "model", "agent",
+    "meta.KEY", "is", "finding", "after", "before", "turn",
 ];
 const QUOTES: [char; 2] = ['\'', '"'];
 
@@ -115,6 +115,8 @@ fn test(term: &str) -> Result<Test, String> {
         "says" => Test::Says(Pattern::new(value)?),
         "calls" => calls(value)?,
         "offers" => Test::Offers(Wildcard::new(value)?),
+        "section" => Test::Section(value.to_owned()),
+        "whole" => Test::Whole(value.to_owned()),
         "thread" => Test::Thread(Wildcard::new(value)?),
         "model" => Test::Model(Wildcard::new(value)?),
         "agent" => Test::Agent(Wildcard::new(value)?),

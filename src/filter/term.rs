@@ -27,6 +27,10 @@ pub enum Test {
         arguments: Option<Pattern>,
     },
     Offers(Wildcard),
+    /// The section with this very id reached the model.
+    Section(String),
+    /// It did, and was not cut.
+    Whole(String),
     Thread(Wildcard),
     /// These very ids, with no wildcards.
     AnyThread(Vec<String>),

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use crate::sources::{Key, keys_at};
+use crate::text::Script;
 
-/// How much a text says, in letters. A Chinese, Japanese or Korean character counts as three.
+/// How much a text says, in Latin letters.
 pub fn weight(text: &str) -> usize {
     text.chars()
         .filter(|c| c.is_alphanumeric())
-        .map(|c| if c >= '\u{2E80}' { 3 } else { 1 })
+        .map(|c| Script::of(c).weight())
         .sum()
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::logic::logic;
 use super::{Rendered, Slot, Span, Syntax, Unresolved, slots};
 use crate::model::Variable;
-use crate::text::closest;
+use crate::text::{CodeSpans, closest};
 
 /// What each way of writing a variable stands for, in one template.
 #[derive(Debug, Clone, Default)]
@@ -82,12 +82,10 @@ impl Bindings {
         let mut out = Rendered::default();
         out.text.reserve(template.len());
         let mut suggestions = FxHashMap::default();
-        let mut backticks = Backticks::default();
+        let mut code = None;
         let mut copied = 0;
         for slot in slots(template, self.placeholders) {
-            let fixed = &template[copied..slot.range.start];
-            out.text += fixed;
-            backticks.advance(fixed);
+            out.text += &template[copied..slot.range.start];
             copied = slot.range.end;
 
             let start = out.text.len();
@@ -106,7 +104,13 @@ impl Bindings {
             let suggestion = suggestions
                 .entry(written)
                 .or_insert_with(|| self.suggest(&slot));
-            if self.is_meant(&slot, template, backticks.in_code(), suggestion.is_some()) {
+            let code = code.get_or_insert_with(|| CodeSpans::in_markdown(template));
+            if self.is_meant(
+                &slot,
+                template,
+                code.holds(&slot.range),
+                suggestion.is_some(),
+            ) {
                 out.unresolved.push(Unresolved {
                     range: start..out.text.len(),
                     source: slot.range,
@@ -151,30 +155,6 @@ impl Bindings {
             Syntax::Double => is_misspelt || !before.ends_with('$'),
             Syntax::Single => !in_code && (is_misspelt || !continues_a_word),
         }
-    }
-}
-
-/// Follows Markdown's backticks through a text.
-#[derive(Default)]
-struct Backticks {
-    in_fence: bool,
-    in_span: bool,
-}
-
-impl Backticks {
-    fn advance(&mut self, text: &str) {
-        for run in text.as_bytes().chunk_by(|a, b| a == b) {
-            match run {
-                [b'`', b'`', b'`', ..] => self.in_fence = !self.in_fence,
-                [b'`', ..] => self.in_span = !self.in_span,
-                [b'\n', ..] => self.in_span = false,
-                _ => {}
-            }
-        }
-    }
-
-    fn in_code(&self) -> bool {
-        self.in_fence || self.in_span
     }
 }
 

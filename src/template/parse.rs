@@ -3,11 +3,11 @@
 use super::literal::INTERPOLATED;
 use super::scan::Scanner;
 use super::{Engine, Filler, Literal, Logic, Tag, TagKind, Template, Token};
+use crate::text::is_unspaced;
 
 /// One word is a name or a value, unless its script has no spaces.
 pub fn is_prose(text: &str) -> bool {
-    text.trim_ascii().contains([' ', '\n'])
-        || text.chars().any(|c| c >= '\u{0E00}' && c.is_alphabetic())
+    text.trim_ascii().contains([' ', '\n']) || text.contains(is_unspaced)
 }
 
 /// In Python, the spelling of a hole also says what fills it.

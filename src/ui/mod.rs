@@ -35,7 +35,7 @@
 //!    overlays then reach it by its type, as in `shell.send(|review: &mut Review, shell| ...)`.
 //!
 //! A list implements `overlays::Rows`, and any other popup `overlays::Overlay`. Slow work goes to
-//! `shell.jobs`, in a `Lane` of its own. To edit another kind of file, implement `editor::OpenDraft`
+//! `shell.jobs`, in a `Lane` of its own. To edit another kind of file, implement `edit::Editable`
 //! and, for a preview, `editor::Previewer`.
 
 mod action;

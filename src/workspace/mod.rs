@@ -23,14 +23,13 @@
 // `assemble` runs a pipeline, and `authoring` is the only part that writes.
 mod assemble;
 mod authoring;
-mod changes;
-mod expect;
 mod files;
 mod formats;
 mod lone;
 mod names;
 mod prompts;
 mod prompty;
+mod variants;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -46,11 +45,12 @@ pub use formats::{ChatMessage, Expect, Memory, Part, Rule, Scenario, ToolCall};
 pub use self::{
     assemble::{CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end},
     authoring::{
-        Draft, Effect, HiddenBy, PersonaField, Reach, Shadowed, Target, Warning, Writer, init,
+        Draft, Effect, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed, Target, Warning,
+        Writer, init, line_of_entry,
     },
-    changes::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange},
     formats::{Bot, Key, Settings, Skill, ToolSpec},
-    prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, slots},
+    names::unknown,
+    prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, comes_from_bot, slots},
     watch::Watcher,
 };
 #[doc(hidden)]

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use promptscope::internals::config::Folders;
+use promptscope::internals::filter::test_scenario;
 use promptscope::internals::import::load_lines;
 use promptscope::internals::model::Trace;
 use promptscope::internals::notes::{Anchors, Bookmark, Notebook};
@@ -124,7 +125,10 @@ fn the_workspace_passes_its_tests_and_assembles_the_requests_that_it_did() {
             .assemble_scenario(scenario, None, &models)
             .unwrap();
         assert_eq!(assembly.line["request"], stored["request"]);
-        assert_eq!(workspace.test(scenario, &models).unwrap(), [""; 0]);
+        assert_eq!(
+            test_scenario(&workspace, scenario, &models).unwrap(),
+            [""; 0]
+        );
     }
 }
 

@@ -224,7 +224,8 @@ fn an_edit_that_would_not_change_a_replay_says_why() {
     let why = |id: &str| {
         let target = workspace.target_of(&turn, turn.find(id).unwrap()).unwrap();
         workspace
-            .no_effect_on_replay(&target, &turn)
+            .impact(&target)
+            .no_effect_on_replay(&turn)
             .unwrap_or_default()
     };
     assert_eq!(why("role"), "");

@@ -259,3 +259,24 @@ fn a_recording_keeps_its_command_outside_the_trace() {
             .is_none()
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_recording_copies_no_hidden_file_and_no_credential() {
+    let sandbox = repository("a.md", COMMITTED);
+    let key = format!("KEY = 'sk-proj-{}'\n", "q7Zr2LmX9vTb4KpW".repeat(3));
+    for (name, text) in [(".env", "MODEL=small\n"), ("keys.py", &key)] {
+        sandbox.write(name, text);
+        record(&sandbox, COMMITTED);
+        // With a copy, the same text would be known for no edit.
+        edit_after_the_call(&sandbox, name, text);
+        let refusal = export(&sandbox, &[]).unwrap_err();
+        assert!(
+            refusal.contains(&format!("{name}: the file changed")),
+            "{refusal}"
+        );
+        for used in [name, "log.jsonl"] {
+            std::fs::remove_file(sandbox.path(used)).unwrap();
+        }
+    }
+}

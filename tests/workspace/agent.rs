@@ -232,3 +232,51 @@ fn a_shrinking_budget_takes_the_lowest_priority_first() {
     );
     assert!(before.errors[0].contains("over the budget"));
 }
+
+#[test]
+fn leaving_out_what_was_not_chosen_sends_the_same() {
+    let workspace = Workspace::open(support::sample("workspace").as_ref()).unwrap();
+    let models = Models::builtin();
+    for scenario in workspace.scenarios() {
+        let all = workspace
+            .assemble_scenario(scenario, None, &models)
+            .unwrap();
+        let chosen = workspace.assemble_chosen(scenario, &models).unwrap();
+        assert_eq!(chosen.line["request"], all.line["request"]);
+        assert_eq!(chosen.turn.tokens(), all.turn.tokens());
+    }
+}
+
+#[test]
+fn an_expected_text_is_taken_letter_for_letter_also_across_sections() {
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("prompts/policy.md", "Say 'no' or \"maybe\" (a.*b).");
+    sandbox.write("prompts/role.md", "Be kind.");
+    let passes = |expect: &str| {
+        let scenario = format!("mode = 'agent'\ntask = 'Hi'\n[expect]\n{expect}");
+        sandbox.write("scenarios/a.toml", scenario);
+        sandbox.json(&["test"])[0]["passed"] == true
+    };
+    assert!(passes(r#"contains = "'no' or \"maybe\" (a.*b)""#));
+    assert!(passes("lacks = ['be kind', 'Be.kind']"));
+    let rendered = sandbox.run(&["render", "--scenario", "a"]).stdout;
+    let whole = serde_json::Value::from(rendered.trim());
+    assert!(passes(&format!("contains = {whole}")));
+    assert!(!passes(&format!("system_lacks = {whole}")));
+}
+
+#[test]
+fn a_filter_tells_a_whole_section_from_a_cut_and_a_dropped_one() {
+    let sandbox = Sandbox::new();
+    let line = |status: &str| serde_json::json!({"sections": [{"id": "rules", "text": "Be kind.", "status": status}]});
+    sandbox.write_lines("t.jsonl", &["sent", "truncated", "dropped"].map(line));
+    for (filter, count) in [
+        ("whole:rules", 1),
+        ("section:rules", 2),
+        ("-section:rules", 1),
+    ] {
+        let turns = sandbox.json(&["turns", "t.jsonl", "--where", filter]);
+        assert_eq!(turns.as_array().unwrap().len(), count, "{filter}");
+    }
+}

@@ -65,7 +65,10 @@ fn a_change_from_outside_is_a_conflict_that_loses_neither_text() {
     let writer = writer(&sandbox);
     let mut kept = writer.resume(&open(&sandbox), &Target::at(PATH)).unwrap();
     let theirs = Some("Theirs.".to_owned());
-    assert_eq!(open(&sandbox).conflict(&kept), Some(theirs.clone()));
+    assert_eq!(
+        kept.conflict_with(open(&sandbox).text(&kept.target.path())),
+        Some(theirs.clone())
+    );
     assert_eq!(
         writer.save(&kept).unwrap(),
         Saved::Conflict {
@@ -293,6 +296,10 @@ fn a_file_of_many_entries_opens_at_the_selected_one() {
         let section = section(&assembly, id);
         let target = workspace.target_of(&assembly.turn, section).unwrap();
         let text = workspace.begin(&target).unwrap().text;
-        assert_eq!(Workspace::line_of_entry(section, &text), line, "{id}");
+        assert_eq!(
+            promptscope::workspace::line_of_entry(section, &text),
+            line,
+            "{id}"
+        );
     }
 }

@@ -1,6 +1,7 @@
 use promptscope::workspace::{PersonaField, Target};
 
 use super::*;
+use promptscope::workspace::Shadowed;
 
 #[test]
 fn a_workspace_edit_reaches_the_bots_that_inherit() {
@@ -12,14 +13,14 @@ fn a_workspace_edit_reaches_the_bots_that_inherit() {
         ("bots/d/bot.toml", "mode = 'agent'"),
     ]);
     let target = Target::key("default_session_system", None);
-    let reach = open(&sandbox).reach(&target);
+    let reach = open(&sandbox).impact(&target).reach();
     assert_eq!(
         reach.to_string(),
         "reaches b; hidden from a (its own override), c (its system.md)"
     );
-    assert!(open(&sandbox).shadowed().is_empty());
+    assert!(Shadowed::all(&open(&sandbox)).is_empty());
     sandbox.write("bots/b/system.md", "Own.");
-    assert_eq!(open(&sandbox).shadowed()[0].target, target);
+    assert_eq!(Shadowed::all(&open(&sandbox))[0].target, target);
 }
 
 #[test]
@@ -27,7 +28,8 @@ fn an_edit_that_does_nothing_says_why() {
     let why = |files: &[(&str, &str)], target: Target| {
         let sandbox = sandbox(&[&[("bots/b/bot.toml", "")], files].concat());
         open(&sandbox)
-            .no_effect(&target, &assemble(&sandbox))
+            .impact(&target)
+            .no_effect(&assemble(&sandbox))
             .unwrap_or_default()
     };
     let base = || Target::key("default_session_system", None);
@@ -108,7 +110,7 @@ fn a_change_of_triggers_says_what_left() {
     let before = assemble(&sandbox);
     sandbox.write(&target.path(), skill("release"));
     let after = assemble(&sandbox);
-    let effect = open(&sandbox).effect(&target, &before.turn, &after);
+    let effect = open(&sandbox).impact(&target).effect(&before.turn, &after);
     assert_eq!(effect.none, None);
     assert_eq!(
         effect.left,
@@ -117,6 +119,6 @@ fn a_change_of_triggers_says_what_left() {
             "tools/ship is now left out: no active skill needs it"
         ]
     );
-    let further = open(&sandbox).effect(&target, &after.turn, &after);
+    let further = open(&sandbox).impact(&target).effect(&after.turn, &after);
     assert!(further.left.is_empty() && further.none.is_some());
 }

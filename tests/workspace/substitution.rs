@@ -129,10 +129,12 @@ fn an_untrusted_variable_cannot_enter_the_system_role() {
 fn a_draft_is_reviewed_as_it_is_typed() {
     let workspace = open(&with_base("", "context.city = 'Ely'"));
     let review = |target: Target, text: &str| {
-        workspace.warnings(
-            &target,
+        workspace.reviewer(&target).warnings(
             text,
-            workspace.bindings(&target, &selection(&workspace)).as_ref(),
+            workspace
+                .reviewer(&target)
+                .bindings(&selection(&workspace))
+                .as_ref(),
         )
     };
     let found = review(

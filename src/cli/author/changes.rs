@@ -6,12 +6,12 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{open, report_problems};
 use crate::Result;
+use crate::changes::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange};
 use crate::cli::output::{BAD, BOLD, DIM, GOOD, Output, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::Name;
 use crate::repository::git::{changed_since, untracked};
 use crate::text::{signed, thousands, visible};
-use crate::workspace::{CaseChanges, ChangedTest, Changes, IdleEdit, Shown, TextChange};
 
 const CONTEXT_LINES: usize = 2;
 
@@ -36,7 +36,11 @@ impl Args {
                 earlier.push((path, None));
             }
         }
-        let changes = workspace.changes_since(&workspace.with_files(&earlier)?, &context.models);
+        let changes = Changes::between(
+            &workspace.with_files(&earlier)?,
+            &workspace,
+            &context.models,
+        );
         let rows = rows(&changes);
         if self.json {
             context.out.json(&rows)?;

@@ -42,7 +42,11 @@ impl Set {
         let workspace = workspace.reload();
         context.out.line(
             PLAIN,
-            &format!("wrote {}; {}", target.path(), workspace.reach(&target)),
+            &format!(
+                "wrote {}; {}",
+                target.path(),
+                workspace.impact(&target).reach()
+            ),
         )?;
 
         // Only what is wrong in every scenario is worth a warning here.
@@ -52,14 +56,13 @@ impl Set {
             .map(|scenario| Some(scenario.name.clone()))
             .chain([None]);
         let reviews = scenarios.map(|scenario| {
-            let bindings = workspace.bindings(
-                &target,
-                &Selection {
-                    scenario,
-                    ..Selection::default()
-                },
-            );
-            workspace.warnings(&target, &text, bindings.as_ref())
+            let bindings = workspace.reviewer(&target).bindings(&Selection {
+                scenario,
+                ..Selection::default()
+            });
+            workspace
+                .reviewer(&target)
+                .warnings(&text, bindings.as_ref())
         });
         for warning in reviews.min_by_key(Vec::len).unwrap_or_default() {
             warn(Error::invalid(

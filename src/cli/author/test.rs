@@ -9,7 +9,7 @@ use crate::cli::output::{BAD, DIM, GOOD, PLAIN};
 use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
 use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
-use crate::filter::Filter;
+use crate::filter::{Filter, test_scenario};
 use crate::results::{Experiment, Rate, no_evidence};
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
@@ -60,7 +60,7 @@ impl Args {
         let mut rows = Vec::new();
         for &scenario in &chosen {
             let failures = expected_reply(scenario)
-                .and_then(|_| workspace.test(scenario, &context.models))
+                .and_then(|_| test_scenario(&workspace, scenario, &context.models))
                 .unwrap_or_else(|error| {
                     outcome = Outcome::Error;
                     vec![error.to_string()]

@@ -160,7 +160,8 @@ fn beneath(workspace: &Workspace, turn: &Turn, section: &Section) -> Option<Stri
     let target = workspace.target_of(turn, section)?;
     Some(
         workspace
-            .bindings_in(&target, section)?
+            .reviewer(&target)
+            .bindings_in(section)?
             .render(&workspace.beneath(&target)?.text)
             .text,
     )

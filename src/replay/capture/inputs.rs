@@ -38,7 +38,7 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
     {
         if let Some(name) = name.strip_prefix(REQUEST_PREFIX) {
             request.insert(name.to_owned(), json!(variable));
-        } else if !Workspace::comes_from_bot(name) {
+        } else if !crate::workspace::comes_from_bot(name) {
             context.insert(
                 name.trim_start_matches(CONTEXT_PREFIX).to_owned(),
                 json!(variable),

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use self::expectation::expectation;
 use self::inputs::inputs;
+use crate::filter::test_scenario;
 use crate::model::{Section, Status, Trust, Turn};
 use crate::secrets::redact::Redactor;
 use crate::text::parse_toml;
@@ -108,7 +109,7 @@ pub fn capture(
     Ok(Captured {
         name: free_name(workspace, turn, &id),
         text,
-        failures: workspace.test(&scenario, models)?,
+        failures: test_scenario(workspace, &scenario, models)?,
     })
 }
 

@@ -278,7 +278,6 @@ impl App {
             );
         }
         if let (Some(editor), Some(workspace)) = (&mut self.editor, &self.screens.workspace) {
-            workspace.follow_the_file(editor);
             workspace.plug_into(editor, self.screens.shown_trace(), &self.shell.setup);
         }
     }
@@ -288,10 +287,12 @@ impl App {
         let Some(mut editor) = self.editor.take() else {
             return;
         };
-        self.sources
-            .after_edit(&mut editor, ending, &mut self.shell);
         if let Some(workspace) = &mut self.screens.workspace {
             workspace.after_edit(&mut editor, ending, &mut self.shell);
+        }
+        if ending == Ending::Written {
+            self.sources.after_writing(&mut editor);
+            editor.after_writing(&mut self.shell);
         }
     }
 

@@ -10,16 +10,19 @@ use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use outside::edit_outside;
-pub use plugs::{EditPreview, OpenDraft, Previewer};
+pub use plugs::{EditPreview, Editing, OpenDraft, Previewer};
 
 use super::action::{Action, Motion};
+use super::detail::Tab;
 use super::overlays::Page;
 use super::shell::{Effect, Intent, Lane, Shell};
 use super::theme::Tone;
+use super::viewer::Viewer;
 use super::widgets::layout::preview_width;
 use super::widgets::{TextField, TextReader, Toned, changes};
 use crate::cancel::Cancel;
-use crate::workspace::Saved;
+use crate::edit::{Draft, Editable, Saved};
+use crate::workspace::Target;
 use crate::{Error, Result};
 
 /// How an edit ended.
@@ -85,8 +88,35 @@ impl Editor {
         }
     }
 
-    pub fn set_conflict(&mut self, has_conflict: bool) {
-        self.has_conflict = has_conflict;
+    /// If it edits a `T`, looks at the file again, of which `begin` gives a fresh draft. An untouched
+    /// editor takes a new text, and any other shows the conflict.
+    pub fn follow_file<T: Editable>(
+        &mut self,
+        begin: impl FnOnce(&Editing<T>) -> Result<Draft<T>>,
+    ) {
+        let Some(open) = self.draft_as::<Editing<T>>().cloned() else {
+            return;
+        };
+        let Ok(fresh) = begin(&open) else {
+            return;
+        };
+        self.has_conflict = fresh.base != open.draft.base;
+        if !open.is_changed() && (self.has_conflict || fresh.start != open.draft.start) {
+            // Typing that was undone again may have left a draft behind.
+            let _ = open.discard();
+            *self = Editor::new(Box::new(Editing {
+                draft: fresh,
+                ..open
+            }));
+        }
+    }
+
+    /// What follows any save. From a trace, its replay is what one wants to see.
+    pub fn after_writing(&self, shell: &mut Shell) {
+        if let Some(unrecorded) = self.draft.take_unrecorded() {
+            shell.warn(format!("saved, but {unrecorded}"));
+        }
+        show_the_replay(shell);
     }
 
     /// The draft with everything typed so far, if it is a `D`.
@@ -102,7 +132,8 @@ impl Editor {
 
     /// Whether the edited file has layers to switch between.
     pub fn has_layers(&self) -> bool {
-        self.draft.has_layers()
+        let draft: &dyn Any = &*self.draft;
+        draft.is::<Editing<Target>>()
     }
 
     pub fn reader(&self) -> &TextReader {
@@ -277,4 +308,9 @@ impl Editor {
         self.reader.show(document);
         self.preview = preview;
     }
+}
+
+/// The workspace's own viewer has no such tab, and stays as it is.
+pub fn show_the_replay(shell: &mut Shell) {
+    shell.send(|viewer: &mut Viewer, _| viewer.detail_mut().open(Tab::Replay));
 }

@@ -7,12 +7,19 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::cancel::Cancel;
+use crate::edit::{Draft, Editable, Edits, Saved, Unrecorded};
 use crate::model::Turn;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
-use crate::workspace::Saved;
 
-/// A draft of any file, or of a part of one, together with the place where it is kept and saved.
+/// A draft of any file, or of a part of one, together with the folder where it is kept and saved.
+#[derive(Clone)]
+pub struct Editing<T> {
+    pub draft: Draft<T>,
+    pub edits: Edits,
+}
+
+/// An [`Editing`] of whatever kind.
 pub trait OpenDraft: Any + Send {
     /// What is being edited, for the title.
     fn label(&self) -> String;
@@ -32,15 +39,67 @@ pub trait OpenDraft: Any + Send {
     fn lend(&self) -> Result<PathBuf>;
     /// Takes the text that the lent copy has now.
     fn take_back(&mut self) -> Result<()>;
+    /// Why the last save cannot be undone, if it cannot.
+    fn take_unrecorded(&self) -> Option<Unrecorded>;
     fn duplicate(&self) -> Box<dyn OpenDraft>;
-
-    /// False for a file that is in no workspace.
-    fn has_layers(&self) -> bool {
-        true
-    }
 
     fn is_changed(&self) -> bool {
         self.text() != self.start()
+    }
+}
+
+impl<T: Editable> OpenDraft for Editing<T> {
+    fn label(&self) -> String {
+        self.draft.target.label()
+    }
+
+    fn path(&self) -> String {
+        self.draft.target.path()
+    }
+
+    fn start(&self) -> &str {
+        &self.draft.start
+    }
+
+    fn text(&self) -> &str {
+        &self.draft.text
+    }
+
+    fn set_text(&mut self, text: String) {
+        self.draft.text = text;
+    }
+
+    fn overrule(&mut self, theirs: Option<String>) {
+        self.draft.overrule(theirs);
+    }
+
+    fn keep(&self) -> Result<()> {
+        self.edits.keep(&self.draft)
+    }
+
+    fn discard(&self) -> Result<()> {
+        self.edits.discard(&self.draft)
+    }
+
+    fn save(&self) -> Result<Saved> {
+        self.edits.save(&self.draft)
+    }
+
+    fn lend(&self) -> Result<PathBuf> {
+        self.edits.lend(&self.draft)
+    }
+
+    fn take_back(&mut self) -> Result<()> {
+        self.draft = self.edits.take_back(self.draft.clone())?;
+        Ok(())
+    }
+
+    fn take_unrecorded(&self) -> Option<Unrecorded> {
+        self.edits.take_unrecorded()
+    }
+
+    fn duplicate(&self) -> Box<dyn OpenDraft> {
+        Box::new(self.clone())
     }
 }
 

@@ -73,7 +73,7 @@ impl Rehearsal {
         let today = Today::of(Some(edited));
         let (preview, recorded) = self.preview_of(&today, cells, cancel)?;
         Ok(EditPreview {
-            no_effect: edited.no_effect_on_replay(target, &recorded),
+            no_effect: edited.impact(target).no_effect_on_replay(&recorded),
             ..preview
         })
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::edit::{Draft, Edits, Saved, WholeFile, can_write};
+use crate::edit::{Edits, WholeFile, can_write};
 use crate::model::{Match, Source, Turn};
 use crate::replay::Today;
 use crate::sources::lines_now;
 use crate::sources::{Language, read};
-use crate::ui::editor::{EditPreview, Editor, OpenDraft, Previewer};
+use crate::ui::editor::{EditPreview, Editing, Editor, OpenDraft, Previewer};
 use crate::ui::overlays::Rows;
 use crate::ui::replay::Rehearsal;
 use crate::ui::shell::Shell;
@@ -56,8 +56,7 @@ impl Place {
         };
         let draft = edits.resume(&file, "")?;
         let line = self.line_in(&draft.text, before_edits.or(Some(&draft.start)));
-        let root = self.root.clone();
-        Editor::open(Box::new(SourceDraft { draft, edits, root }), shell);
+        Editor::open(Box::new(SourceDraft { draft, edits }), shell);
         shell.send(move |editor: &mut Editor, _| editor.go_to_line(|_| Some(line)));
         Ok(())
     }
@@ -92,73 +91,7 @@ impl Rows for Places {
     }
 }
 
-#[derive(Clone)]
-pub struct SourceDraft {
-    pub draft: Draft<WholeFile>,
-    pub edits: Edits,
-    pub root: Arc<Path>,
-}
-
-impl SourceDraft {
-    pub fn place(&self) -> PathBuf {
-        self.root.join(&self.draft.target.path)
-    }
-}
-
-impl OpenDraft for SourceDraft {
-    fn label(&self) -> String {
-        self.path()
-    }
-
-    fn path(&self) -> String {
-        self.draft.target.path.clone()
-    }
-
-    fn start(&self) -> &str {
-        &self.draft.start
-    }
-
-    fn text(&self) -> &str {
-        &self.draft.text
-    }
-
-    fn set_text(&mut self, text: String) {
-        self.draft.text = text;
-    }
-
-    fn overrule(&mut self, theirs: Option<String>) {
-        self.draft.overrule(theirs);
-    }
-
-    fn keep(&self) -> Result<()> {
-        self.edits.keep(&self.draft)
-    }
-
-    fn discard(&self) -> Result<()> {
-        self.edits.discard(&self.draft)
-    }
-
-    fn save(&self) -> Result<Saved> {
-        self.edits.save(&self.draft)
-    }
-
-    fn lend(&self) -> Result<PathBuf> {
-        self.edits.lend(&self.draft)
-    }
-
-    fn take_back(&mut self) -> Result<()> {
-        self.draft = self.edits.take_back(self.draft.clone())?;
-        Ok(())
-    }
-
-    fn has_layers(&self) -> bool {
-        false
-    }
-
-    fn duplicate(&self) -> Box<dyn OpenDraft> {
-        Box::new(self.clone())
-    }
-}
+pub type SourceDraft = Editing<WholeFile>;
 
 /// Replays the open trace under the draft.
 pub struct SourcePreviewer {
@@ -190,7 +123,7 @@ impl SourcePreviewer {
         tags.sort_by(|a, b| a.0.cmp(&b.0));
         tags.dedup_by(|a, b| a.0 == b.0);
         SourcePreviewer {
-            place: open.place(),
+            place: open.edits.root().join(&path),
             path,
             tags,
             workspace: workspace.cloned(),

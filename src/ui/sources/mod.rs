@@ -11,8 +11,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::detail::Tab;
-use super::editor::{Editor, Ending};
+use super::editor::Editor;
 use super::overlays::Heading::Left;
 use super::overlays::{List, Table};
 use super::replay::Rehearsal;
@@ -123,34 +122,20 @@ impl SourceFiles {
         workspace: Option<&Workspace>,
         shell: &Shell,
     ) {
-        let Some(mut open) = editor.draft_as::<SourceDraft>().cloned() else {
-            return;
-        };
-        if let Ok(fresh) = Draft::begin(&open.draft.target, &open.root, "") {
-            if fresh.start != open.draft.start && !open.draft.is_changed() {
-                // Typing that was undone again may have left a draft behind.
-                let _ = open.edits.discard(&open.draft);
-                open.draft = fresh;
-                *editor = Editor::new(Box::new(open.clone()));
-            } else {
-                editor.set_conflict(open.draft.conflict_with(fresh.base.as_deref()).is_some());
-            }
+        editor.follow_file(|open: &SourceDraft| {
+            Draft::begin(&open.draft.target, open.edits.root(), "")
+        });
+        if let Some(open) = editor.draft_as::<SourceDraft>() {
+            let rehearsal = Rehearsal::of(trace, &shell.setup);
+            let previewer = SourcePreviewer::new(open, workspace, rehearsal);
+            editor.plug(Arc::new(previewer));
         }
-        let rehearsal = Rehearsal::of(trace, &shell.setup);
-        editor.plug(Arc::new(SourcePreviewer::new(&open, workspace, rehearsal)));
     }
 
-    /// Takes note of an edit that has ended, if it was of one of these files.
-    pub fn after_edit(&mut self, editor: &mut Editor, ending: Ending, shell: &mut Shell) {
-        let Some(open) = editor.draft_as::<SourceDraft>() else {
-            return;
-        };
-        if ending == Ending::Written {
+    /// Takes note of a save, if it was of one of these files.
+    pub fn after_writing(&mut self, editor: &mut Editor) {
+        if editor.draft_as::<SourceDraft>().is_some() {
             self.take_own_change();
-            if let Some(unrecorded) = open.edits.take_unrecorded() {
-                shell.warn(unrecorded);
-            }
-            shell.send(|viewer: &mut Viewer, _| viewer.detail_mut().open(Tab::Replay));
         }
     }
 

@@ -1,21 +1,20 @@
 //! `e`, `E`, `r` and `L`: which of the workspace's files they mean, and what they do to it.
 
-use std::path::PathBuf;
-
 use super::{WorkspaceScreen, drafted, layers};
 use crate::ui::action::Action;
-use crate::ui::detail::Tab;
-use crate::ui::editor::{Editor, Ending, OpenDraft, edit_outside};
+use crate::ui::editor::{Editing, Editor, Ending, OpenDraft, edit_outside, show_the_replay};
 use crate::ui::overlays::Page;
 use crate::ui::screen::Screen;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::viewer::Viewer;
-use crate::workspace::{Draft, Saved, Target, Workspace, Writer};
+use crate::workspace::{Target, line_of_entry};
 use crate::{Error, Result};
 
 pub const NEEDS_WORKSPACE: &str =
     "this needs a workspace: run promptscope inside one, or name it with -w";
 pub const NEEDS_WORKSPACE_TO_EDIT: &str = "editing needs a workspace or your sources: run promptscope in your git repository, or use --sources or -w";
+
+pub(super) type WorkspaceDraft = Editing<Target>;
 
 impl WorkspaceScreen {
     /// What the selected section was made from, at the layer that `e` and `r` act on.
@@ -61,7 +60,7 @@ impl WorkspaceScreen {
         self.act_on_target(action, target, shell);
         if edits_entry && let Some(section) = viewer.selected().cloned() {
             shell.send(move |editor: &mut Editor, _| {
-                editor.go_to_line(|text| Workspace::line_of_entry(&section, text));
+                editor.go_to_line(|text| line_of_entry(&section, text));
             });
         }
     }
@@ -103,32 +102,8 @@ impl WorkspaceScreen {
             Ending::Unchanged => self.reload(shell),
             Ending::Written => {
                 self.reload(shell);
-                self.warn_if_unrecorded(shell);
                 self.last_edit = Some(open.draft.target.clone());
-                show_the_replay(shell);
             }
-        }
-    }
-
-    /// After a reload: an untouched editor takes the file's new text, and any other shows the conflict.
-    pub fn follow_the_file(&self, editor: &mut Editor) {
-        let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
-            return;
-        };
-        let draft = &open.draft;
-        if !draft.is_changed()
-            && let Ok(fresh) = self.workspace.begin(&draft.target)
-            && (fresh.start != draft.start || fresh.base != draft.base)
-        {
-            // Typing that was undone again may have left a draft behind.
-            let _ = open.discard();
-            *editor = Editor::new(Box::new(WorkspaceDraft {
-                draft: fresh,
-                writer: self.writer.clone(),
-            }));
-        } else {
-            let has_conflict = self.workspace.conflict(draft).is_some();
-            editor.set_conflict(has_conflict);
         }
     }
 
@@ -178,7 +153,7 @@ impl WorkspaceScreen {
     fn resume(&self, target: &Target) -> Result<WorkspaceDraft> {
         Ok(WorkspaceDraft {
             draft: self.writer.resume(&self.workspace, target)?,
-            writer: self.writer.clone(),
+            edits: (*self.writer).clone(),
         })
     }
 
@@ -218,69 +193,5 @@ impl WorkspaceScreen {
             },
         ));
         Ok(())
-    }
-}
-
-/// After a save or a reset from a trace, the result is what one wants to see. The workspace's own
-/// viewer has no such tab.
-fn show_the_replay(shell: &mut Shell) {
-    shell.send(|viewer: &mut Viewer, _| viewer.detail_mut().open(Tab::Replay));
-}
-
-/// A draft of one of the workspace's files, as the editor sees it.
-#[derive(Clone)]
-pub(super) struct WorkspaceDraft {
-    pub draft: Draft,
-    writer: Writer,
-}
-
-impl OpenDraft for WorkspaceDraft {
-    fn label(&self) -> String {
-        self.draft.target.label()
-    }
-
-    fn path(&self) -> String {
-        self.draft.target.path()
-    }
-
-    fn start(&self) -> &str {
-        &self.draft.start
-    }
-
-    fn text(&self) -> &str {
-        &self.draft.text
-    }
-
-    fn set_text(&mut self, text: String) {
-        self.draft.text = text;
-    }
-
-    fn overrule(&mut self, theirs: Option<String>) {
-        self.draft.overrule(theirs);
-    }
-
-    fn keep(&self) -> Result<()> {
-        self.writer.keep(&self.draft)
-    }
-
-    fn discard(&self) -> Result<()> {
-        self.writer.discard(&self.draft)
-    }
-
-    fn save(&self) -> Result<Saved> {
-        self.writer.save(&self.draft)
-    }
-
-    fn lend(&self) -> Result<PathBuf> {
-        self.writer.lend(&self.draft)
-    }
-
-    fn take_back(&mut self) -> Result<()> {
-        self.draft = self.writer.take_back(self.draft.clone())?;
-        Ok(())
-    }
-
-    fn duplicate(&self) -> Box<dyn OpenDraft> {
-        Box::new(self.clone())
     }
 }

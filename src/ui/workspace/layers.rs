@@ -63,7 +63,7 @@ pub fn layers(workspace: &Workspace, target: &Target) -> Document {
 }
 
 fn own_text(workspace: &Workspace, target: &Target) -> Document {
-    let reach = format!("{}: {}", target.path(), workspace.reach(target));
+    let reach = format!("{}: {}", target.path(), workspace.impact(target).reach());
     let text = workspace
         .begin(target)
         .map_or_else(|error| error.to_string(), |draft| draft.text);
@@ -81,7 +81,7 @@ pub fn reset(workspace: &Workspace, target: &Target, beneath: &Winner) -> Result
     page.fact(
         "the change",
         Tone::Text,
-        &workspace.reach(target).to_string(),
+        &workspace.impact(target).reach().to_string(),
     );
     page.heading("The text that takes over")
         .push(Tone::Text, &beneath.text);

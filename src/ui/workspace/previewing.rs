@@ -56,6 +56,7 @@ impl WorkspaceScreen {
     /// Gives the editor its preview, if it edits one of the workspace's files. From a trace, the
     /// variables are those that the turn recorded.
     pub fn plug_into(&self, editor: &mut Editor, from_trace: Option<&TraceScreen>, setup: &Setup) {
+        editor.follow_file(|open: &WorkspaceDraft| self.workspace.begin(&open.draft.target));
         let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
             return;
         };
@@ -63,15 +64,17 @@ impl WorkspaceScreen {
         let workspace = &self.workspace;
         let recorded = from_trace
             .and_then(|screen| made_from(workspace, &draft.target, screen.viewer().turn()))
-            .and_then(|section| workspace.bindings_in(&draft.target, section));
-        let elsewhere = workspace.selection_showing(&draft.target, &self.selection);
+            .and_then(|section| workspace.reviewer(&draft.target).bindings_in(section));
+        let elsewhere = workspace
+            .impact(&draft.target)
+            .selection_showing(&self.selection);
         let is_elsewhere = elsewhere.is_some();
         let selection = elsewhere.unwrap_or_else(|| self.selection.clone());
         editor.plug(Arc::new(WorkspacePreviewer {
             workspace: workspace.clone(),
             is_elsewhere,
             models: setup.models.clone(),
-            bindings: recorded.or_else(|| workspace.bindings(&draft.target, &selection)),
+            bindings: recorded.or_else(|| workspace.reviewer(&draft.target).bindings(&selection)),
             selection,
             draft,
             rehearsal: from_trace.map(|screen| Rehearsal::of(screen, setup)),
@@ -132,7 +135,7 @@ impl Previewer for WorkspacePreviewer {
         preview.reach = format!(
             "Writes {} · {}",
             draft.target.path(),
-            self.workspace.reach(&draft.target)
+            self.workspace.impact(&draft.target).reach()
         );
         preview.warnings = [self.warnings(&draft), preview.warnings].concat();
         preview
@@ -142,12 +145,13 @@ impl Previewer for WorkspacePreviewer {
 impl WorkspacePreviewer {
     fn warnings(&self, draft: &Draft) -> Vec<String> {
         let mut warnings = Vec::new();
-        if let Err(error) = self.workspace.can_write(&draft.target) {
+        if let Err(error) = self.workspace.reviewer(&draft.target).can_write() {
             warnings.push(error.to_string());
         }
         for warning in self
             .workspace
-            .warnings(&draft.target, &draft.text, self.bindings.as_ref())
+            .reviewer(&draft.target)
+            .warnings(&draft.text, self.bindings.as_ref())
         {
             warnings.push(match warning.line {
                 Some(line) => format!("line {line}: {}", warning.message),
@@ -190,7 +194,7 @@ impl WorkspacePreviewer {
         if target.is_jinja() {
             warnings.extend(after.unresolved_messages());
         }
-        let effect = edited.effect(target, &before, &after);
+        let effect = edited.impact(target).effect(&before, &after);
         warnings.extend(effect.left);
         let budget = turn
             .budget

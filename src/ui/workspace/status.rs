@@ -25,7 +25,11 @@ impl WorkspaceScreen {
             super::templates::selected(overlays).or_else(|| self.target_in(viewer))
             && target.is_override()
         {
-            warning += &format!(": {} {}", target.path(), self.workspace.reach(&target));
+            warning += &format!(
+                ": {} {}",
+                target.path(),
+                self.workspace.impact(&target).reach()
+            );
         }
         Some(warning)
     }
@@ -34,14 +38,14 @@ impl WorkspaceScreen {
     pub fn idle_edit(&self, recorded: Option<&Turn>) -> Option<String> {
         let target = self.last_edit.as_ref()?;
         let why = match recorded {
-            Some(turn) => self.workspace.no_effect_on_replay(target, turn)?,
+            Some(turn) => self.workspace.impact(target).no_effect_on_replay(turn)?,
             None if self.is_stale => return None,
             None => {
                 let after = self.assembly()?;
-                let why = self.workspace.no_effect(target, after)?;
+                let why = self.workspace.impact(target).no_effect(after)?;
                 if let Some(before) = self.viewer.baseline()
                     && let Effect { left, none: None } =
-                        self.workspace.effect(target, &before.turn, after)
+                        self.workspace.impact(target).effect(&before.turn, after)
                 {
                     return Some(format!("After your edit, {}", left.join("; ")));
                 }

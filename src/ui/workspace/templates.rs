@@ -109,7 +109,7 @@ impl WorkspaceScreen {
             winner,
             no_effect: self
                 .assembly()
-                .and_then(|assembly| workspace.no_effect(&target, assembly)),
+                .and_then(|assembly| workspace.impact(&target).no_effect(assembly)),
             has_draft: self.drafted.contains(&target),
             target,
         }

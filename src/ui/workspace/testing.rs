@@ -2,6 +2,7 @@
 
 use super::WorkspaceScreen;
 use crate::cancel::Cancel;
+use crate::filter::test_scenario;
 use crate::text::visible;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{List, Rows, Table};
@@ -21,7 +22,7 @@ impl WorkspaceScreen {
         let models = shell.setup.models.clone();
         let work = move |_: &Cancel| {
             let run = |scenario: &Scenario| {
-                let failures = workspace.test(scenario, &models);
+                let failures = test_scenario(&workspace, scenario, &models);
                 (
                     scenario.clone(),
                     failures.unwrap_or_else(|error| vec![error.to_string()]),

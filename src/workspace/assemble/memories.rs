@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::proposal::{Proposal, headed};
-use super::search::scores;
+use super::search::{scores, terms};
 use crate::model::{Lifetime, Role, Trust};
 use crate::workspace::formats::{Memory, Producer, Step};
 
@@ -14,13 +14,14 @@ impl Assembler<'_> {
     pub(super) fn memories(&mut self, step: &Step) {
         self.needs("memory/");
         let all = self.workspace.memories_of(self.bot, self.scenario);
-        let mut memories: Vec<&Memory> = all.iter().collect();
+        let mut memories: Vec<&Memory> = all.iter().map(|memory| &**memory).collect();
+        let scenario = self.scenario.source();
         let ranked = step.from == Some(Producer::RankedMemories);
         let chosen = if ranked {
             // The scenario's own memories were chosen by the caller, so they are not ranked.
             let (given, stored): (Vec<_>, Vec<_>) = memories
                 .into_iter()
-                .partition(|memory| self.is_given(memory));
+                .partition(|memory| memory.path == scenario);
             let given = given
                 .into_iter()
                 .map(|memory| (memory, propose(step, memory, "given by the scenario")));
@@ -74,12 +75,15 @@ impl Assembler<'_> {
     /// A scenario's memories that the mode has no place for are shown as dropped.
     pub(super) fn unused_memories(&mut self) {
         let producers = [Producer::Memories, Producer::RankedMemories];
-        if self.pipeline.internal || producers.into_iter().any(|one| self.pipeline.has(one)) {
+        if self.pipeline.internal
+            || self.scenario.memories.is_empty()
+            || producers.into_iter().any(|one| self.pipeline.has(one))
+        {
             return;
         }
         let reason = format!("{} mode sends no memories", self.pipeline.name);
         for memory in self.workspace.memories_of(self.bot, self.scenario) {
-            if self.is_given(&memory) {
+            if memory.path == self.scenario.source() {
                 let mut proposal = propose(&Step::default(), &memory, &reason);
                 proposal.reject(&reason);
                 self.proposals.push(proposal);
@@ -87,13 +91,10 @@ impl Assembler<'_> {
         }
     }
 
-    fn is_given(&self, memory: &Memory) -> bool {
-        memory.path == self.scenario.source()
-    }
-
     /// Best first.
     fn ranked<'m>(&self, step: &Step, memories: &[&'m Memory]) -> Vec<(&'m Memory, Proposal)> {
-        let texts: Vec<&str> = memories.iter().map(|memory| memory.text.as_str()).collect();
+        let terms_of = |memory: &&'m Memory| &memory.terms.get_or_init(|| terms(&memory.text))[..];
+        let texts: Vec<&[String]> = memories.iter().map(terms_of).collect();
         let mut scored: Vec<_> = scores(&self.scenario.query(), &texts)
             .into_iter()
             .zip(memories)
@@ -112,6 +113,9 @@ impl Assembler<'_> {
         let judged = scored
             .into_iter()
             .enumerate()
+            .filter(|(place, (score, memory))| {
+                self.lists_all || memory.preference || (*score > 0.0 && *place < most)
+            })
             .map(|(place, (score, memory))| {
                 let standing =
                     format!("score {score:.2}, rank {} of {}", place + 1, memories.len());

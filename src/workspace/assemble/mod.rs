@@ -122,6 +122,23 @@ impl Workspace {
         self.assemble_scenario(&self.inputs(selection)?, None, models)
     }
 
+    /// The scenario's turn. Refuses one with an unfilled variable, or with nothing to answer.
+    pub fn turn_to_send(&self, scenario: &Scenario, models: &Models) -> Result<Arc<Turn>> {
+        let mut assembly = self.assemble_scenario(scenario, None, models)?;
+        assembly.errors.extend(assembly.unresolved_messages());
+        if assembly.turn.prompt.messages.is_empty() {
+            let advice = "a request needs a message; give the scenario `messages` or a `task`";
+            assembly.errors.push(advice.into());
+        }
+        Ok(assembly.sound()?.turn)
+    }
+
+    /// As [`Workspace::assemble_scenario`], without rows for the skills, tools and memories that were
+    /// not chosen. In a large workspace those are nearly all of the work.
+    pub fn assemble_chosen(&self, scenario: &Scenario, models: &Models) -> Result<Assembly> {
+        self.run_pipeline(scenario, None, false, models)
+    }
+
     /// The selected scenario, or an empty one, with the selected bot and mode.
     pub fn inputs(&self, selection: &Selection) -> Result<Scenario> {
         let named = selection
@@ -177,6 +194,16 @@ impl Workspace {
         api: Option<Api>,
         models: &Models,
     ) -> Result<Assembly> {
+        self.run_pipeline(scenario, api, true, models)
+    }
+
+    fn run_pipeline(
+        &self,
+        scenario: &Scenario,
+        api: Option<Api>,
+        lists_all: bool,
+        models: &Models,
+    ) -> Result<Assembly> {
         if let Some(lone) = &self.files.lone {
             return lone.assemble(&self.files, models);
         }
@@ -193,6 +220,7 @@ impl Workspace {
             bot,
             scenario,
             pipeline,
+            lists_all,
             proposals: Vec::new(),
             errors: Vec::new(),
             template_errors: Vec::new(),
@@ -253,6 +281,8 @@ struct Assembler<'a> {
     bot: &'a Bot,
     scenario: &'a Scenario,
     pipeline: &'a Pipeline,
+    /// Whether the skills, tools and memories that are not chosen get rows.
+    lists_all: bool,
     proposals: Vec<Proposal>,
     errors: Vec<String>,
     template_errors: Vec<String>,

@@ -52,25 +52,25 @@ fn stem(word: &str) -> String {
         .to_owned()
 }
 
-/// The BM25 score of each document. Zero means that it shares no term with the query.
-pub fn scores(query: &str, documents: &[&str]) -> Vec<f64> {
+/// The BM25 score of each document, given as its terms. Zero means that it shares no term with the query.
+pub fn scores(query: &str, documents: &[&[String]]) -> Vec<f64> {
     let query: FxHashSet<String> = terms(query).into_iter().collect();
-    let mut documents: Vec<Vec<String>> = documents.iter().map(|text| terms(text)).collect();
     let lengths: Vec<f64> = documents.iter().map(|terms| terms.len() as f64).collect();
     let count = documents.len() as f64;
     let average = (lengths.iter().sum::<f64>() / count).max(1.0);
-    for terms in &mut documents {
-        terms.retain(|term| query.contains(term));
-        terms.sort();
-    }
+    let mut documents: Vec<Vec<&String>> = documents
+        .iter()
+        .map(|terms| terms.iter().filter(|it| query.contains(*it)).collect())
+        .collect();
+    documents.iter_mut().for_each(|terms| terms.sort());
     let mut holders: FxHashMap<&str, f64> = FxHashMap::default();
     for run in documents
         .iter()
         .flat_map(|terms| terms.chunk_by(|a, b| a == b))
     {
-        *holders.entry(&run[0]).or_default() += 1.0;
+        *holders.entry(run[0]).or_default() += 1.0;
     }
-    let score = |(terms, length): (&Vec<String>, &f64)| {
+    let score = |(terms, length): (&Vec<&String>, &f64)| {
         let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / average);
         terms.chunk_by(|a, b| a == b).fold(0.0, |sum, run| {
             let held = holders[run[0].as_str()];
@@ -82,15 +82,14 @@ pub fn scores(query: &str, documents: &[&str]) -> Vec<f64> {
     documents.iter().zip(&lengths).map(score).collect()
 }
 
-/// Whether `text` has the trigger as whole words. A final `*` stands for any ending.
+/// In lower case, with one space between its words.
+pub fn plain(text: &str) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    words.join(" ").to_lowercase()
+}
+
+/// Whether the [`plain`] `text` has the trigger as whole words. A final `*` stands for any ending.
 pub fn has_trigger(text: &str, trigger: &str) -> bool {
-    let plain = |text: &str| {
-        text.to_lowercase()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let text = plain(text);
     let start = plain(trigger.trim_end_matches('*'));
     text.match_indices(&start).any(|(at, _)| {
         let ending = text[at + start.len()..]
@@ -118,14 +117,14 @@ mod tests {
             ("Отчёты", "отчёт*"),
             ("a\nPR", "a pr"),
         ] {
-            assert!(has_trigger(text, trigger), "{trigger} in {text}");
+            assert!(has_trigger(&plain(text), trigger), "{trigger} in {text}");
         }
         for (text, trigger) in [
             ("a preview", "review"),
             ("production", "pr"),
             ("", "deploy"),
         ] {
-            assert!(!has_trigger(text, trigger), "{trigger} in {text}");
+            assert!(!has_trigger(&plain(text), trigger), "{trigger} in {text}");
         }
     }
 
@@ -144,7 +143,7 @@ mod tests {
                 "Обед в полдень",
             ),
         ] {
-            let found = scores(query, &[near, far]);
+            let found = scores(query, &[&terms(near), &terms(far)]);
             assert!(found[0] > 0.0 && found[1] == 0.0, "{query}: {found:?}");
         }
     }

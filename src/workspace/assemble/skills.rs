@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Assembler;
 use super::proposal::Proposal;
-use super::search::{has_trigger, terms};
+use super::search::{has_trigger, plain, terms};
 use crate::model::{Lifetime, Trust};
 use crate::workspace::Skill;
 use crate::workspace::formats::{Producer, Step};
@@ -28,12 +28,17 @@ impl Assembler<'_> {
         {
             self.needs("skills/");
         }
-        let proposals = self.workspace.skills().iter().map(|skill| {
+        let task = plain(&self.scenario.query());
+        let wanted: FxHashSet<String> = terms(&task).into_iter().collect();
+        let proposals = self.workspace.skills().iter().filter_map(|skill| {
             let choice = match self.bot.lists(&skill.name) {
-                Some(true) | None if routed => route(skill, &self.scenario.query()),
+                Some(true) | None if routed => route(skill, &task, &wanted),
                 Some(true) => Ok("one of the bot's skills".to_owned()),
                 _ => Err("not one of the bot's skills".to_owned()),
             };
+            if choice.is_err() && !self.lists_all {
+                return None;
+            }
             let parts = [
                 &format!("### {}", skill.name),
                 &skill.description,
@@ -61,7 +66,7 @@ impl Assembler<'_> {
             } else {
                 Lifetime::LongLived
             };
-            proposal.under(step, lifetime).unless(choice.err())
+            Some(proposal.under(step, lifetime).unless(choice.err()))
         });
         let source = if routed {
             "skill router"
@@ -74,8 +79,8 @@ impl Assembler<'_> {
     }
 }
 
-/// Why the task calls for the skill, or why it does not.
-fn route(skill: &Skill, task: &str) -> Result<String, String> {
+/// Why the task calls for the skill, or why it does not. `wanted` are the task's terms.
+fn route(skill: &Skill, task: &str, wanted: &FxHashSet<String>) -> Result<String, String> {
     if !skill.triggers.is_empty() {
         let found = skill
             .triggers
@@ -85,11 +90,8 @@ fn route(skill: &Skill, task: &str) -> Result<String, String> {
             .map(|trigger| format!("the task says \"{trigger}\""))
             .ok_or_else(|| format!("the task has none of: {}", skill.triggers.join(", ")));
     }
-    let wanted: FxHashSet<_> = terms(task).into_iter().collect();
-    let shared: FxHashSet<_> = terms(&skill.description)
-        .into_iter()
-        .filter(|term| wanted.contains(term))
-        .collect();
+    let own = skill.terms.get_or_init(|| terms(&skill.description));
+    let shared: FxHashSet<_> = own.iter().filter(|it| wanted.contains(*it)).collect();
     if has_trigger(task, &skill.name.replace(['-', '_'], " ")) || has_trigger(task, &skill.name) {
         Ok("the task names it".to_owned())
     } else if shared.len() >= SHARED_TERMS {

@@ -5,7 +5,7 @@ use super::proposal::{Proposal, headed};
 use crate::model::{Layer, Lifetime, TemplateUse, Trust};
 use crate::workspace::files::SETTINGS;
 use crate::workspace::formats::Step;
-use crate::workspace::prompts::flatten;
+use crate::workspace::prompts::{Filling, flatten};
 use crate::workspace::{Key, Winner};
 
 impl Assembler<'_> {
@@ -25,8 +25,13 @@ impl Assembler<'_> {
             self.fail_on(problem);
         }
         let winner = self.workspace.winner(key, bot);
-        let filled = self.workspace.fill(&winner, key, self.bot, self.scenario);
-        let filled = filled.unwrap_or_else(|error| {
+        let filling = Filling {
+            workspace: self.workspace,
+            key,
+            bot: self.bot,
+            scenario: self.scenario,
+        };
+        let filled = filling.fill(&winner).unwrap_or_else(|error| {
             if !self.errors.contains(&error.to_string()) {
                 self.errors.push(error.to_string());
                 self.template_errors.push(error.to_string());

@@ -1,11 +1,13 @@
 //! Tools: the registry, narrowed to what the skills need and the bot is permitted.
 
+use rustc_hash::FxHashSet;
+
 use super::proposal::{Payload, Proposal, id_in};
 use super::{Assembler, persona, skills};
 use crate::model::{Area, Lifetime, Name, Trust};
 use crate::workspace::files::REGISTRY;
 use crate::workspace::formats::{Producer, Step, covers};
-use crate::workspace::{SYSTEM_TOOL, ToolSpec};
+use crate::workspace::{SYSTEM_TOOL, Skill, ToolSpec};
 
 impl Assembler<'_> {
     /// The part of the prompt that describes the tools. Its list is filled in once they are decided.
@@ -52,8 +54,19 @@ impl Assembler<'_> {
             .tools()
             .iter()
             .filter(|tool| !(has_system_tool && &*tool.name == SYSTEM_TOOL));
-        let mut proposals: Vec<Proposal> =
-            registry.map(|tool| self.registered(tool, scoped)).collect();
+        let sent = self.proposals.iter().filter(|proposal| proposal.is_sent());
+        let sent: FxHashSet<&str> = sent.map(|proposal| &*proposal.section.id).collect();
+        let skills = self.workspace.skills().iter();
+        let active: Vec<&Skill> = skills
+            .filter(|it| scoped && sent.contains(&*skills::id_of(it)))
+            .collect();
+        // Without a bot, only its row tells the checks that a word is the name of a tool.
+        let lists_all = self.lists_all || self.bot.chosen().is_none();
+        let mut proposals: Vec<Proposal> = registry
+            .filter(|tool| lists_all || self.bot.permits(&tool.name))
+            .map(|tool| self.registered(tool, scoped, &active))
+            .filter(|proposal| lists_all || proposal.is_sent())
+            .collect();
         if has_system_tool {
             let reason = if self.bot.advanced {
                 "system tool, switched on"
@@ -70,21 +83,10 @@ impl Assembler<'_> {
         self.add_group(Area::Tools.as_str(), "registry", None, proposals);
     }
 
-    fn registered(&self, tool: &ToolSpec, scoped: bool) -> Proposal {
-        let needing = self
-            .workspace
-            .skills()
-            .iter()
-            .filter(|skill| skill.tools.iter().any(|own| covers(own, &tool.name)));
-        let is_active = |id: &Name| {
-            self.proposals
-                .iter()
-                .any(|proposal| proposal.section.id == *id && proposal.is_sent())
-        };
-        let users: Vec<Name> = needing
-            .map(|skill| skills::id_of(skill).into())
-            .filter(|id| scoped && is_active(id))
-            .collect();
+    fn registered(&self, tool: &ToolSpec, scoped: bool, active: &[&Skill]) -> Proposal {
+        let needs_it = |skill: &&&Skill| skill.tools.iter().any(|own| covers(own, &tool.name));
+        let needing = active.iter().filter(needs_it);
+        let users: Vec<Name> = needing.map(|skill| skills::id_of(skill).into()).collect();
         let needed = format!("needed by {}", users.join(", "));
         let rejection = if scoped && users.is_empty() {
             Some("no active skill needs it".to_owned())

@@ -1,8 +1,8 @@
 //! What an edit does to the turn on screen, or why it does nothing.
 
-use super::Target;
+use super::{Impact, Target};
 use crate::model::{Section, Turn};
-use crate::workspace::{Assembly, Key, Workspace};
+use crate::workspace::{Assembly, Key};
 
 /// What an edit does to an assembled turn, besides changing its own text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -13,15 +13,15 @@ pub struct Effect {
     pub none: Option<String>,
 }
 
-#[doc(hidden)]
-impl Workspace {
-    /// Compares the turn from `before` an edit of `target` with the one that this workspace, which has
+impl Impact<'_> {
+    /// Compares the turn from `before` the edit with the one that the workspace, which has
     /// the edit, assembled.
-    pub fn effect(&self, target: &Target, before: &Turn, after: &Assembly) -> Effect {
+    pub fn effect(&self, before: &Turn, after: &Assembly) -> Effect {
+        let target = self.target;
         let path = target.path();
         let mut effect = Effect {
             left: Vec::new(),
-            none: self.no_effect(target, after),
+            none: self.no_effect(after),
         };
         for was in before.sent_leaves() {
             if let Some(now) = after.turn.find(&was.id)
@@ -39,13 +39,14 @@ impl Workspace {
         effect
     }
 
-    /// Why editing `target` would not change this assembled turn. `None` if it would.
-    pub fn no_effect(&self, target: &Target, assembly: &Assembly) -> Option<String> {
+    /// Why the edit would not change this assembled turn. `None` if it would.
+    pub fn no_effect(&self, assembly: &Assembly) -> Option<String> {
+        let Impact { workspace, target } = *self;
         let turn = &assembly.turn;
-        if let Some(why) = self.not_for(target, turn) {
+        if let Some(why) = self.not_for(turn) {
             return Some(why);
         }
-        let Some(key) = self.key_behind(target, turn) else {
+        let Some(key) = self.key_behind(turn) else {
             let path = target.path();
             let own: Vec<_> = turn
                 .leaves()
@@ -62,7 +63,7 @@ impl Workspace {
             };
         };
         let Some(section) = section_of(turn, key) else {
-            let users = self
+            let users = workspace
                 .settings()
                 .pipelines
                 .iter()
@@ -88,8 +89,9 @@ impl Workspace {
         (!is_used).then(|| format!("{} has no [{}]", section.source.value, field.as_str()))
     }
 
-    /// Why editing `target` would not change the replay of this recorded turn. `None` if it would.
-    pub fn no_effect_on_replay(&self, target: &Target, turn: &Turn) -> Option<String> {
+    /// Why the edit would not change the replay of this recorded turn. `None` if it would.
+    pub fn no_effect_on_replay(&self, turn: &Turn) -> Option<String> {
+        let target = self.target;
         let path = target.path();
         let mut jinja = turn
             .templated()
@@ -103,11 +105,8 @@ impl Workspace {
                     .to_owned(),
             );
         }
-        self.not_for(target, turn).or_else(|| {
-            match self
-                .key_behind(target, turn)
-                .and_then(|key| section_of(turn, key))
-            {
+        self.not_for(turn).or_else(|| {
+            match self.key_behind(turn).and_then(|key| section_of(turn, key)) {
                 None => Some("no section of this turn was made from it".to_owned()),
                 Some(section) => (!section.is_sent()).then(|| left_out(section)),
             }
@@ -115,8 +114,12 @@ impl Workspace {
     }
 
     /// Why the turn's bot never gets the target's text.
-    fn not_for(&self, target: &Target, turn: &Turn) -> Option<String> {
-        let bot = turn.bot.as_deref().and_then(|bot| self.recorded_bot(bot));
+    fn not_for(&self, turn: &Turn) -> Option<String> {
+        let Impact { workspace, target } = *self;
+        let bot = turn
+            .bot
+            .as_deref()
+            .and_then(|bot| workspace.recorded_bot(bot));
         if let Some(owner) = target.bot()
             && let Some(recorded) = &turn.bot
             && bot != Some(owner)
@@ -125,22 +128,23 @@ impl Workspace {
                 "it belongs to {owner}, and this turn is for {recorded}"
             ));
         }
-        let bot = self.bot(bot?).ok()?;
+        let bot = workspace.bot(bot?).ok()?;
         if matches!(target, Target::Advanced { .. }) && !bot.advanced {
             return Some(format!("advanced mode is off for {}", bot.id));
         }
-        let hidden_by = self.hidden_by(target, &bot.id)?;
-        let source = self
-            .winner(self.key_behind(target, turn)?, Some(&bot.id))
+        let hidden_by = self.hidden_by(&bot.id)?;
+        let source = workspace
+            .winner(self.key_behind(turn)?, Some(&bot.id))
             .source();
         Some(format!("{} hides it behind {hidden_by}: {source}", bot.id))
     }
 
     /// The key through which a target's text would get into this turn.
-    fn key_behind(&self, target: &Target, turn: &Turn) -> Option<&Key> {
+    fn key_behind(&self, turn: &Turn) -> Option<&Key> {
+        let Impact { workspace, target } = *self;
         let usual = match target {
-            Target::Persona { .. } => self.key(Key::PERSONA).ok()?,
-            _ => self.key_of(target)?,
+            Target::Persona { .. } => workspace.key(Key::PERSONA).ok()?,
+            _ => workspace.key_of(target)?,
         };
         if !matches!(target, Target::System { .. }) {
             return Some(usual);
@@ -148,7 +152,7 @@ impl Workspace {
         // system.md replaces the base of whichever mode the turn is in.
         let is_replaced =
             |key: &&Key| key.replaced_by == usual.replaced_by && section_of(turn, key).is_some();
-        Some(self.keys().iter().find(is_replaced).unwrap_or(usual))
+        Some(workspace.keys().iter().find(is_replaced).unwrap_or(usual))
     }
 }
 

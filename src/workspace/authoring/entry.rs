@@ -4,21 +4,17 @@ use toml::de::DeTable;
 
 use crate::model::{Section, SectionKind};
 use crate::text::line_of;
-use crate::workspace::Workspace;
 use crate::workspace::files::REGISTRY;
 
-#[doc(hidden)]
-impl Workspace {
-    /// The line, counted from 1, at which an editor of the section's file opens. `text` is what that
-    /// editor holds, which may be a draft. `None` if the section is all of the file, or is not in it.
-    pub fn line_of_entry(section: &Section, text: &str) -> Option<usize> {
-        let offset = if section.source.value.is_file(REGISTRY) {
-            tool_offset(section.id.rsplit('/').next()?, text)?
-        } else {
-            toml_offset(section, DeTable::parse(text).ok()?.get_ref())?
-        };
-        Some(line_of(text.as_bytes(), offset))
-    }
+/// The line, counted from 1, at which an editor of the section's file opens. `text` is what that
+/// editor holds, which may be a draft. `None` if the section is all of the file, or is not in it.
+pub fn line_of_entry(section: &Section, text: &str) -> Option<usize> {
+    let offset = if section.source.value.is_file(REGISTRY) {
+        tool_offset(section.id.rsplit('/').next()?, text)?
+    } else {
+        toml_offset(section, DeTable::parse(text).ok()?.get_ref())?
+    };
+    Some(line_of(text.as_bytes(), offset))
 }
 
 fn tool_offset(name: &str, text: &str) -> Option<usize> {

@@ -68,15 +68,32 @@ pub struct Shadowed {
     pub hidden: Vec<(Name, HiddenBy)>,
 }
 
+/// What an edit of one target reaches, and what it does to a turn.
+#[derive(Clone, Copy)]
+pub struct Impact<'a> {
+    pub(super) workspace: &'a Workspace,
+    pub(super) target: &'a Target,
+}
+
 #[doc(hidden)]
 impl Workspace {
-    pub fn reach(&self, target: &Target) -> Reach {
-        let mut reach = self.own_reach(target);
+    pub fn impact<'a>(&'a self, target: &'a Target) -> Impact<'a> {
+        Impact {
+            workspace: self,
+            target,
+        }
+    }
+}
+
+impl Impact<'_> {
+    pub fn reach(&self) -> Reach {
+        let Impact { workspace, target } = *self;
+        let mut reach = self.own_reach();
         let path = target.path();
-        for linked in self.files.linked_with(&path) {
+        for linked in workspace.files.linked_with(&path) {
             reach
                 .reaches
-                .extend(self.own_reach(&Target::at(linked)).reaches);
+                .extend(workspace.impact(&Target::at(linked)).own_reach().reaches);
             reach.linked.push(linked.to_owned());
         }
         reach.reaches.sort();
@@ -85,38 +102,43 @@ impl Workspace {
         reach
     }
 
-    fn own_reach(&self, target: &Target) -> Reach {
+    fn own_reach(&self) -> Reach {
+        let Impact { workspace, target } = *self;
         let mut reach = Reach::default();
-        for bot in self
+        for bot in workspace
             .bots()
             .iter()
             .filter(|bot| target.bot().is_none_or(|own| own == &*bot.id))
         {
-            match self.hidden_by(target, &bot.id) {
+            match self.hidden_by(&bot.id) {
                 Some(hidden_by) => reach.hidden.push((bot.id.clone(), hidden_by)),
-                None if self.is_used_by(target, bot) => reach.reaches.push(bot.id.clone()),
+                None if self.is_used_by(bot) => reach.reaches.push(bot.id.clone()),
                 None => reach.unused.push(bot.id.clone()),
             }
         }
         reach
     }
 
-    pub(super) fn hidden_by(&self, target: &Target, bot: &str) -> Option<HiddenBy> {
+    pub(super) fn hidden_by(&self, bot: &str) -> Option<HiddenBy> {
+        let Impact { workspace, target } = *self;
         if let Target::Persona { .. } = target {
-            return self
+            return workspace
                 .bot(bot)
                 .ok()?
                 .advanced
                 .then_some(HiddenBy::AdvancedMode);
         }
         let key = target.overridden_key()?;
-        match self.winner(self.key(key).ok()?, Some(bot)).target? {
+        match workspace
+            .winner(workspace.key(key).ok()?, Some(bot))
+            .target?
+        {
             Target::System { .. } => Some(HiddenBy::SystemPrompt),
             // Until advanced.md is written, advanced mode shows the standard prompt.
-            advanced @ Target::Advanced { .. } if self.has(&advanced) => {
+            advanced @ Target::Advanced { .. } if workspace.has(&advanced) => {
                 Some(HiddenBy::AdvancedMode)
             }
-            _ if target.bot().is_none() && self.has(&self.layer(key, Some(bot))) => {
+            _ if target.bot().is_none() && workspace.has(&workspace.layer(key, Some(bot))) => {
                 Some(HiddenBy::Override)
             }
             _ => None,
@@ -125,7 +147,8 @@ impl Workspace {
 
     /// The bot's own mode, the modes that its scenarios choose, and the internal calls.
     fn pipelines_of(&self, bot: &Bot) -> Vec<&Pipeline> {
-        let own = self
+        let workspace = self.workspace;
+        let own = workspace
             .scenarios()
             .iter()
             .filter(|scenario| scenario.bot.as_ref() == Some(&bot.id));
@@ -139,10 +162,16 @@ impl Workspace {
                     .iter()
                     .any(|mode| pipeline.name.eq_ignore_ascii_case(mode))
         };
-        self.settings().pipelines.iter().filter(is_used).collect()
+        workspace
+            .settings()
+            .pipelines
+            .iter()
+            .filter(is_used)
+            .collect()
     }
 
-    fn is_used_by(&self, target: &Target, bot: &Bot) -> bool {
+    fn is_used_by(&self, bot: &Bot) -> bool {
+        let Impact { workspace, target } = *self;
         let uses = |key: &str| {
             let other_reasoning =
                 matches!(key, "planning" | "adaptive") && bot.reasoning.as_deref() != Some(key);
@@ -155,24 +184,28 @@ impl Workspace {
         match target {
             Target::Persona { .. } => uses(Key::PERSONA),
             Target::Advanced { .. } if !bot.advanced => false,
-            Target::Scenario { name } => self
+            Target::Scenario { name } => workspace
                 .scenario(name)
                 .is_ok_and(|found| found.bot.as_ref().is_none_or(|own| *own == bot.id)),
-            Target::File { path } => match self.skills().iter().find(|skill| skill.path == *path) {
-                Some(skill) => bot.lists(&skill.name).unwrap_or(bot.mode() == "agent"),
-                None => !path.starts_with("bots/") || *path == bot.path(),
-            },
-            _ => match self.key_of(target) {
+            Target::File { path } => {
+                match workspace.skills().iter().find(|skill| skill.path == *path) {
+                    Some(skill) => bot.lists(&skill.name).unwrap_or(bot.mode() == "agent"),
+                    None => !path.starts_with("bots/") || *path == bot.path(),
+                }
+            }
+            _ => match workspace.key_of(target) {
                 Some(key) => uses(&key.name),
-                None => self.files.included.contains(&target.path()),
+                None => workspace.files.included.contains(&target.path()),
             },
         }
     }
+}
 
-    pub fn shadowed(&self) -> Vec<Shadowed> {
-        let overrides = self
+impl Shadowed {
+    pub fn all(workspace: &Workspace) -> Vec<Shadowed> {
+        let overrides = workspace
             .paths()
-            .filter(|path| !self.files.included.contains(*path))
+            .filter(|path| !workspace.files.included.contains(*path))
             .map(Target::at)
             .filter(|target| target.overridden_key().is_some());
         let shadowed = overrides.filter_map(|target| {
@@ -181,9 +214,11 @@ impl Workspace {
                 hidden,
                 unused,
                 ..
-            } = self.reach(&target);
+            } = workspace.impact(&target).reach();
             let wants_it = |(bot, _): &(Name, HiddenBy)| {
-                self.bot(bot).is_ok_and(|bot| self.is_used_by(&target, bot))
+                workspace
+                    .bot(bot)
+                    .is_ok_and(|bot| workspace.impact(&target).is_used_by(bot))
             };
             let is_lost = !hidden.is_empty()
                 && reaches.is_empty()

@@ -1,7 +1,6 @@
 //! Which target a section or a command means, and the text that it has or would have.
 
 use super::{Draft, PersonaField, Target};
-use crate::edit::Editable;
 use crate::model::{Section, Text, Turn};
 use crate::workspace::files::{BOT, JINJA, bot_file};
 use crate::workspace::formats::OwnFile;
@@ -109,37 +108,6 @@ impl Workspace {
     /// continues a kept one.
     pub fn begin(&self, target: &Target) -> Result<Draft> {
         Draft::begin(target, &self.root, &self.text_beneath(target))
-    }
-
-    /// This workspace with a draft laid over its files, for a preview.
-    pub fn with_draft(&self, draft: &Draft) -> Result<Workspace> {
-        if draft.is_changed() {
-            self.with_text(&draft.target, &draft.text)
-        } else {
-            Ok(self.clone())
-        }
-    }
-
-    /// What [`Draft::conflict_with`] says of the target's file in this copy of the workspace.
-    pub fn conflict(&self, draft: &Draft) -> Option<Option<String>> {
-        draft.conflict_with(self.text(&draft.target.path()))
-    }
-
-    /// This workspace as it would be with `text` saved to `target`. Nothing is written.
-    pub fn with_text(&self, target: &Target, text: &str) -> Result<Workspace> {
-        let file = target.embed(text, self.files.texts.get(&target.path()).map(Text::as_str))?;
-        Ok(self.with_file(&target.path(), Some(file.replace("\r\n", "\n").into())))
-    }
-
-    /// This workspace with another text in one file, or without that file.
-    pub(in crate::workspace) fn with_file(&self, path: &str, text: Option<Text>) -> Workspace {
-        let mut files = (*self.files).clone();
-        files.problems.retain(|problem| problem.path != path);
-        match text {
-            Some(text) => files.texts.insert(path.to_owned(), text),
-            None => files.texts.remove(path),
-        };
-        Workspace::of(files, self.root.clone())
     }
 
     /// The override that a command names, spelt as the workspace spells it.

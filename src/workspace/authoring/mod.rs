@@ -14,8 +14,9 @@ mod toml_field;
 mod writer;
 
 pub use effect::Effect;
-pub use impact::{HiddenBy, Reach, Shadowed};
+pub use entry::line_of_entry;
+pub use impact::{HiddenBy, Impact, Reach, Shadowed};
 pub use init::init;
-pub use review::Warning;
+pub use review::{Reviewer, Warning};
 pub use target::{Draft, PersonaField, Target};
 pub use writer::Writer;

@@ -1,21 +1,21 @@
 //! Where an edit of a key can be seen.
 
-use super::Target;
+use super::Impact;
 use crate::workspace::formats::{Pipeline, Step};
-use crate::workspace::{Key, Selection, Workspace};
+use crate::workspace::{Key, Selection};
 
-#[doc(hidden)]
-impl Workspace {
+impl Impact<'_> {
     /// The selection that is nearest to `now` and sends the target's key: with a mode that has a step
     /// for it, and with that step's condition met. `None` if `now` does already, or nothing would.
-    pub fn selection_showing(&self, target: &Target, now: &Selection) -> Option<Selection> {
-        let key = self.key(target.overridden_key()?).ok()?;
+    pub fn selection_showing(&self, now: &Selection) -> Option<Selection> {
+        let Impact { workspace, target } = *self;
+        let key = workspace.key(target.overridden_key()?).ok()?;
         let mut selection = now.clone();
         if self.step_in(&selection, key).is_none() {
-            let mut pipelines = self.settings().pipelines.iter();
+            let mut pipelines = workspace.settings().pipelines.iter();
             let mode = &pipelines.find(|pipeline| pipeline.uses(&key.name))?.name;
             // Prefer a scenario written for that mode, as it has the values that the key needs.
-            let scenario = self.scenarios().iter().find(|scenario| {
+            let scenario = workspace.scenarios().iter().find(|scenario| {
                 scenario.mode.as_ref() == Some(mode)
                     && (scenario.bot.is_none() || scenario.bot == now.bot)
             });
@@ -25,7 +25,7 @@ impl Workspace {
             selection.mode = Some(mode.clone());
         }
         if let Some(when) = &self.step_in(&selection, key)?.when
-            && !self.meets(when, &self.inputs(&selection).ok()?)
+            && !workspace.meets(when, &workspace.inputs(&selection).ok()?)
         {
             selection.assumed = Some(when.to_string());
         }
@@ -38,7 +38,10 @@ impl Workspace {
     }
 
     fn pipeline_of(&self, selection: &Selection) -> Option<&Pipeline> {
-        let scenario = self.inputs(selection).ok()?;
-        self.pipeline_for(&scenario, &self.bot_in(&scenario)).ok()
+        let workspace = self.workspace;
+        let scenario = workspace.inputs(selection).ok()?;
+        workspace
+            .pipeline_for(&scenario, &workspace.bot_in(&scenario))
+            .ok()
     }
 }

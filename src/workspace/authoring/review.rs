@@ -6,7 +6,8 @@ use super::Target;
 use crate::model::{Section, Text};
 use crate::template::{Bindings, Unresolved};
 use crate::workspace::formats::OwnFile;
-use crate::workspace::{Bot, Scenario, Selection, Workspace, lost_tags};
+use crate::workspace::prompts::Filling;
+use crate::workspace::{Selection, Workspace, lost_tags};
 use crate::{Result, edit};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,51 +17,70 @@ pub struct Warning {
     pub message: String,
 }
 
+/// Judges the texts of one target.
+#[derive(Clone, Copy)]
+pub struct Reviewer<'a> {
+    workspace: &'a Workspace,
+    target: &'a Target,
+}
+
 #[doc(hidden)]
 impl Workspace {
+    pub fn reviewer<'a>(&'a self, target: &'a Target) -> Reviewer<'a> {
+        Reviewer {
+            workspace: self,
+            target,
+        }
+    }
+}
+
+impl Reviewer<'_> {
     /// The variables that a target can use in the selected scenario. `None` if it is not a template,
     /// or is Jinja.
-    pub fn bindings(&self, target: &Target, selection: &Selection) -> Option<Bindings> {
+    pub fn bindings(&self, selection: &Selection) -> Option<Bindings> {
+        let target = self.target;
         if target.is_jinja() {
             return None;
         }
-        let key = self.key_of(target)?;
-        let (bot, scenario) = self.setting_for(target, selection);
-        Some(key.bindings(
-            matches!(target, Target::Advanced { .. }),
-            &self.values(key, &bot, &scenario),
-        ))
+        self.with_filling(selection, |filling| {
+            let is_advanced = matches!(target, Target::Advanced { .. });
+            filling.key.bindings(is_advanced, &filling.values())
+        })
     }
 
     /// What the selected scenario leaves unfilled in a template. `None` if it cannot be rendered.
-    pub fn unfilled_in(
-        &self,
-        target: &Target,
-        text: &Text,
-        selection: &Selection,
-    ) -> Option<Vec<Unresolved>> {
+    pub fn unfilled_in(&self, text: &Text, selection: &Selection) -> Option<Vec<Unresolved>> {
+        let target = self.target;
         if !target.is_jinja() {
-            return Some(self.bindings(target, selection)?.render(text).unresolved);
+            return Some(self.bindings(selection)?.render(text).unresolved);
         }
-        let (bot, scenario) = self.setting_for(target, selection);
-        let filled = self.fill_jinja(&target.path(), text, self.key_of(target)?, &bot, &scenario);
-        Some(filled.ok()?.unresolved)
+        let filled = self.with_filling(selection, |filling| {
+            filling.fill_jinja(&target.path(), text)
+        });
+        Some(filled?.ok()?.unresolved)
     }
 
-    fn setting_for(&self, target: &Target, selection: &Selection) -> (Bot, Scenario) {
-        let scenario = self.inputs(selection).unwrap_or_default();
+    fn with_filling<T>(&self, selection: &Selection, work: impl FnOnce(Filling) -> T) -> Option<T> {
+        let Reviewer { workspace, target } = *self;
+        let scenario = workspace.inputs(selection).unwrap_or_default();
         let bot = target.bot().or(scenario.bot.as_deref());
-        let bot = bot.and_then(|bot| self.bot(bot).ok()).cloned();
-        (bot.unwrap_or_default(), scenario)
+        let bot = bot.and_then(|bot| workspace.bot(bot).ok()).cloned();
+        Some(work(Filling {
+            workspace,
+            key: workspace.key_of(target)?,
+            bot: &bot.unwrap_or_default(),
+            scenario: &scenario,
+        }))
     }
 
     /// The variables that a target can use in the replay of a recorded section.
-    pub fn bindings_in(&self, target: &Target, section: &Section) -> Option<Bindings> {
+    pub fn bindings_in(&self, section: &Section) -> Option<Bindings> {
+        let Reviewer { workspace, target } = *self;
         if target.is_jinja() {
             return None;
         }
         let sent = section.whole_text();
-        Some(self.recorded_bindings(
+        Some(workspace.recorded_bindings(
             section.template()?,
             sent,
             Some(matches!(target, Target::Advanced { .. })),
@@ -68,19 +88,16 @@ impl Workspace {
     }
 
     /// Fails if a save would be refused, whatever the text.
-    pub fn can_write(&self, target: &Target) -> Result<()> {
-        edit::can_write(&self.root, &target.path())
+    pub fn can_write(&self) -> Result<()> {
+        let Reviewer { workspace, target } = *self;
+        edit::can_write(&workspace.root, &target.path())
     }
 
     /// What is wrong with a template's variables or, for any other file, its mistakes.
-    pub fn warnings(
-        &self,
-        target: &Target,
-        text: &str,
-        bindings: Option<&Bindings>,
-    ) -> Vec<Warning> {
-        let (Some(key), Some(bindings)) = (self.key_of(target), bindings) else {
-            return self.mistakes_in(target, text);
+    pub fn warnings(&self, text: &str, bindings: Option<&Bindings>) -> Vec<Warning> {
+        let Reviewer { workspace, target } = *self;
+        let (Some(key), Some(bindings)) = (workspace.key_of(target), bindings) else {
+            return self.mistakes_in(text);
         };
         let mut warnings = Vec::new();
         let mut seen = FxHashSet::default();
@@ -116,8 +133,9 @@ impl Workspace {
     }
 
     /// The problems that the target's file would have with this text.
-    fn mistakes_in(&self, target: &Target, text: &str) -> Vec<Warning> {
-        let Ok(changed) = self.with_text(target, text) else {
+    fn mistakes_in(&self, text: &str) -> Vec<Warning> {
+        let Reviewer { workspace, target } = *self;
+        let Ok(changed) = workspace.with_text(target, text) else {
             return Vec::new();
         };
         let path = target.path();

@@ -204,6 +204,10 @@ impl Editable for Target {
         Target::path(self)
     }
 
+    fn label(&self) -> String {
+        Target::label(self)
+    }
+
     fn file_name(&self) -> String {
         if let Target::Persona { field, .. } = self {
             return format!("{}.md", field.as_str());

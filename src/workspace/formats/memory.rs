@@ -1,6 +1,7 @@
 //! `memory/*.toml`.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -35,6 +36,9 @@ pub struct Memory {
     /// Where its entry starts in that file, in bytes.
     #[serde(skip)]
     pub(in crate::workspace) start: usize,
+    /// The terms of its text, once it has been ranked.
+    #[serde(skip)]
+    pub(in crate::workspace) terms: OnceLock<Vec<String>>,
 }
 
 impl From<&str> for Memory {
@@ -49,6 +53,7 @@ impl From<&str> for Memory {
             preference: false,
             path: String::new(),
             start: 0,
+            terms: OnceLock::new(),
         }
     }
 }

@@ -229,7 +229,8 @@ impl From<&str> for ChatMessage {
 
 impl Scenario {
     /// What its sections give as their source.
-    pub(in crate::workspace) fn source(&self) -> String {
+    #[doc(hidden)]
+    pub fn source(&self) -> String {
         if self.name.is_empty() {
             "scenario".to_owned()
         } else {

@@ -1,6 +1,7 @@
 //! `skills/<name>/SKILL.md`: YAML front matter, then the body.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use yaml_rust2::Yaml;
 
@@ -20,6 +21,8 @@ pub struct Skill {
     pub tools: Vec<String>,
     pub topic: Option<String>,
     pub body: String,
+    /// The terms of its description, once it has been routed by them.
+    pub(in crate::workspace) terms: OnceLock<Vec<String>>,
 }
 
 impl Skill {
@@ -61,6 +64,7 @@ impl Skill {
             .unwrap_or_default()
             .to_string_lossy();
         Ok(Skill {
+            terms: OnceLock::new(),
             name: scalar(&fields["name"]).as_deref().unwrap_or(&folder).into(),
             path: path.display().to_string(),
             description: scalar(&fields["description"]).unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{REQUEST_PREFIX, Winner, slots};
+use super::{REQUEST_PREFIX, Winner, comes_from_bot, slots};
 use crate::Result;
 use crate::model::{JinjaUse, TemplateUse, Trust, Values};
 use crate::template::Unresolved;
@@ -20,19 +20,23 @@ pub struct Filled {
     pub uses_untrusted: bool,
 }
 
-impl Workspace {
+/// One key, for one bot in one scenario.
+#[derive(Clone, Copy)]
+pub struct Filling<'a> {
+    pub workspace: &'a Workspace,
+    pub key: &'a Key,
+    pub bot: &'a Bot,
+    pub scenario: &'a Scenario,
+}
+
+impl Filling<'_> {
     /// Only Jinja can fail.
-    pub(in crate::workspace) fn fill(
-        &self,
-        winner: &Winner,
-        key: &Key,
-        bot: &Bot,
-        scenario: &Scenario,
-    ) -> Result<Filled> {
+    pub(in crate::workspace) fn fill(&self, winner: &Winner) -> Result<Filled> {
+        let key = self.key;
         if winner.is_jinja() {
-            return self.fill_jinja(&winner.source(), &winner.text, key, bot, scenario);
+            return self.fill_jinja(&winner.source(), &winner.text);
         }
-        let mut variables = self.values(key, bot, scenario);
+        let mut variables = self.values();
         let rendered = key
             .bindings(winner.is_advanced(), &variables)
             .render(&winner.text);
@@ -40,9 +44,7 @@ impl Workspace {
         let is_used = |name: &str| spans.iter().any(|span| span.name == name);
         variables.retain(|name, _| !name.starts_with(REQUEST_PREFIX) || is_used(name));
         Ok(Filled {
-            uses_scenario: spans
-                .iter()
-                .any(|span| !Workspace::comes_from_bot(&span.name)),
+            uses_scenario: spans.iter().any(|span| !comes_from_bot(&span.name)),
             uses_untrusted: spans
                 .iter()
                 .any(|span| span.trust >= Some(Trust::Untrusted)),

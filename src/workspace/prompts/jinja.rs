@@ -6,12 +6,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::filling::Filled;
-use super::{REQUEST_PREFIX, SUFFIX, Winner};
+use super::{Filling, REQUEST_PREFIX, SUFFIX, Winner, comes_from_bot};
 use crate::Result;
 use crate::model::{JinjaUse, TemplateUse, Text, Trust, Values};
 use crate::template::jinja::{self, ValuePath, value_at};
 use crate::template::{Engine, TagKind, scan};
-use crate::workspace::{Bot, Key, PersonaField, Scenario, Workspace};
+use crate::workspace::{Key, PersonaField, Workspace};
 
 const REQUEST: &str = "request";
 
@@ -22,34 +22,33 @@ pub enum JinjaDoubt {
     Fails(String),
 }
 
-impl Workspace {
-    pub(in crate::workspace) fn fill_jinja(
-        &self,
-        path: &str,
-        text: &Text,
-        key: &Key,
-        bot: &Bot,
-        scenario: &Scenario,
-    ) -> Result<Filled> {
-        let mut variables = self.values(key, bot, scenario);
+impl Filling<'_> {
+    pub(in crate::workspace) fn fill_jinja(&self, path: &str, text: &Text) -> Result<Filled> {
+        let Filling {
+            workspace,
+            key,
+            scenario,
+            ..
+        } = *self;
+        let mut variables = self.values();
         let mut untrusted = Vec::new();
         let mut values = typed_table(&scenario.context, &[], &mut untrusted);
         values[REQUEST] = typed_table(&scenario.request, &[REQUEST.to_owned()], &mut untrusted);
         for (name, variable) in variables.iter().filter(|(name, _)| is_own(key, name)) {
             // A declared variable that the context gives keeps its type.
-            if Workspace::comes_from_bot(name) || values.get(name).is_none() {
+            if comes_from_bot(name) || values.get(name).is_none() {
                 values[name] = variable.value.as_str().into();
             }
             if variable.trust >= Some(Trust::Untrusted) {
                 untrusted.push(vec![name.clone()]);
             }
         }
-        let mut output = jinja::render(path, text, &self.files.library(), &values)?;
+        let mut output = jinja::render(path, text, &workspace.files.library(), &values)?;
         key.add_plain_variables(text, &mut output);
         let read = &output.used.read;
         let uses_untrusted = untrusted.iter().any(|path| is_covered(path, read));
         let mut first_names = read.iter().filter_map(|path| path.first());
-        let uses_scenario = first_names.any(|name| !Workspace::comes_from_bot(name));
+        let uses_scenario = first_names.any(|name| !comes_from_bot(name));
         variables.retain(|name, _| {
             let path: ValuePath = name.split('.').map(str::to_owned).collect();
             !name.starts_with(REQUEST_PREFIX) || is_covered(&path, read)
@@ -118,8 +117,7 @@ impl Workspace {
             "current_section",
         ]
         .contains(&name);
-        self.key(key).is_ok_and(|key| is_own(key, name))
-            && (is_derived || Workspace::comes_from_bot(name))
+        self.key(key).is_ok_and(|key| is_own(key, name)) && (is_derived || comes_from_bot(name))
     }
 
     /// A Jinja file's text, followed by that of every file that it may include by name.

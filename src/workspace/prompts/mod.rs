@@ -6,7 +6,8 @@ mod layers;
 mod values;
 mod variables;
 
+pub use filling::Filling;
 pub use jinja::JinjaDoubt;
 pub use layers::{Layers, Winner};
-pub use values::{SUFFIX, flatten, transcript};
+pub use values::{SUFFIX, comes_from_bot, flatten, transcript};
 pub use variables::{CONTEXT_PREFIX, REQUEST_PREFIX, slots};

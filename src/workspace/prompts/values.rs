@@ -1,25 +1,27 @@
 //! What variables hold, for one bot in one scenario.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 use toml::{Table, Value};
 
-use super::{CONTEXT_PREFIX, REQUEST_PREFIX};
-use crate::model::{Role, Trust, Values, Variable};
+use super::{CONTEXT_PREFIX, Filling, REQUEST_PREFIX};
+use crate::model::{Name, Role, Trust, Values, Variable};
 use crate::workspace::formats::{Memory, OwnFile};
-use crate::workspace::{Bot, ChatMessage, Key, Part, PersonaField, Scenario, Workspace};
+use crate::workspace::{Bot, ChatMessage, Part, PersonaField, Scenario, Workspace};
 
 pub const SUFFIX: &str = "xmlSuffix";
 const SUFFIX_BYTES: usize = 8;
 
+/// Whether a variable's value is the same in all of a bot's conversations.
+pub fn comes_from_bot(variable: &str) -> bool {
+    matches!(variable, "bot_name" | "bot_description" | SUFFIX)
+        || PersonaField::named(variable).is_some()
+}
+
 #[doc(hidden)]
 impl Workspace {
-    /// Whether a variable's value is the same in all of a bot's conversations.
-    pub fn comes_from_bot(variable: &str) -> bool {
-        matches!(variable, "bot_name" | "bot_description" | SUFFIX)
-            || PersonaField::named(variable).is_some()
-    }
-
     /// The suffix of a bot's context tags: a hash of the salt and the bot's id.
     pub fn suffix(&self, bot: &str) -> String {
         let hash = Sha256::digest(format!(
@@ -33,26 +35,41 @@ impl Workspace {
     }
 
     /// The scenario's memories, then the workspace's.
-    pub(in crate::workspace) fn memories_of(&self, bot: &Bot, scenario: &Scenario) -> Vec<Memory> {
-        let mut memories = scenario.memories.clone();
-        for (index, memory) in memories.iter_mut().enumerate() {
+    pub(in crate::workspace) fn memories_of(
+        &self,
+        bot: &Bot,
+        scenario: &Scenario,
+    ) -> Vec<Cow<'_, Memory>> {
+        let mut given = scenario.memories.clone();
+        for (index, memory) in given.iter_mut().enumerate() {
             memory.path = scenario.source();
             if memory.id.is_empty() {
                 memory.id = format!("memories/{}", index + 1).into();
             }
         }
-        let given: FxHashSet<_> = memories.iter().map(|memory| memory.id.clone()).collect();
+        let ids: FxHashSet<_> = given.iter().map(|memory| memory.id.clone()).collect();
         let stored = self.content.memories.iter();
-        memories.extend(stored.filter(|memory| !given.contains(&memory.id)).cloned());
-        memories.retain(|memory| {
-            let owner = memory.bot.as_ref();
-            owner.is_none_or(|owner| owner.to_lowercase() == bot.id.to_lowercase())
-        });
-        memories
+        let stored = stored.filter(|memory| !ids.contains(&memory.id));
+        let all = given
+            .into_iter()
+            .map(Cow::Owned)
+            .chain(stored.map(Cow::Borrowed));
+        let bot = bot.id.to_lowercase();
+        let is_its_own = |owner: &Name| owner.to_lowercase() == bot;
+        all.filter(|memory| memory.bot.as_ref().is_none_or(is_its_own))
+            .collect()
     }
+}
 
+impl Filling<'_> {
     /// Every value that a template of this key can use, by the name that a trace records it under.
-    pub(in crate::workspace) fn values(&self, key: &Key, bot: &Bot, scenario: &Scenario) -> Values {
+    pub(in crate::workspace) fn values(&self) -> Values {
+        let Filling {
+            workspace,
+            key,
+            bot,
+            scenario,
+        } = *self;
         let context = flatten(&scenario.context, "", None);
         let mut values = Values::new();
         for (name, value) in &context {
@@ -73,19 +90,25 @@ impl Workspace {
                 .values()
                 .remove(name)
                 .or_else(|| given.map(|(_, value)| value.clone()))
-                .or_else(|| self.derived_value(name, bot, scenario));
+                .or_else(|| self.derived_value(name));
             if let Some(value) = value {
                 values.insert(name.clone(), value);
             }
         }
         if key.replaced_by == Some(OwnFile::Advanced) || key.default.contains(SUFFIX) {
-            values.insert(SUFFIX.to_owned(), plain(&self.suffix(&bot.id)));
+            values.insert(SUFFIX.to_owned(), plain(&workspace.suffix(&bot.id)));
         }
         values
     }
 
     /// The value of a variable that is worked out from the scenario or the memories.
-    fn derived_value(&self, name: &str, bot: &Bot, scenario: &Scenario) -> Option<Variable> {
+    fn derived_value(&self, name: &str) -> Option<Variable> {
+        let Filling {
+            workspace,
+            bot,
+            scenario,
+            ..
+        } = *self;
         match name {
             "task" => Some(Variable {
                 trust: Some(Trust::User),
@@ -93,7 +116,7 @@ impl Workspace {
             }),
             "conversation" | "conversation_text" => Some(transcript(&scenario.messages)),
             "current_section" => {
-                let memories = self.memories_of(bot, scenario);
+                let memories = workspace.memories_of(bot, scenario);
                 let lines: Vec<_> = memories.iter().map(|memory| memory.text.trim()).collect();
                 let trust = memories.iter().map(|memory| memory.trust).max();
                 Some(Variable {

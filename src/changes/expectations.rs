@@ -16,34 +16,33 @@ pub struct ChangedTest {
     pub would_fail: Vec<String>,
 }
 
-impl Workspace {
-    pub(super) fn changed_test(&self, old: &Scenario, models: &Models) -> Option<ChangedTest> {
-        let expected = old.expect.as_ref()?;
-        let new = self.scenario(&old.name).ok();
-        let before = lines(old);
-        let after = new.map(lines).unwrap_or_default();
-        if before.iter().all(|line| after.contains(line)) {
-            return None;
-        }
-        let mut would_fail = Vec::new();
-        if let Ok(assembly) = self.assemble_scenario(new.unwrap_or(old), None, models) {
-            would_fail = expected.failures(&assembly);
-            if let Some(expect) = new.and_then(|new| new.expect.as_ref()) {
-                let fails = expect.failures(&assembly);
-                would_fail.retain(|failure| !fails.contains(failure));
-            }
-        }
-        Some(ChangedTest {
-            bot: new.unwrap_or(old).bot.clone(),
-            scenario: old.name.clone(),
-            expect: TextChange {
-                name: old.source().into(),
-                before: Some(before.concat().into()),
-                after: new.map(|_| after.concat().into()),
-            },
-            would_fail,
-        })
+/// `workspace` is today's.
+pub fn changed_test(old: &Scenario, workspace: &Workspace, models: &Models) -> Option<ChangedTest> {
+    let expected = old.expect.as_ref()?;
+    let new = workspace.scenario(&old.name).ok();
+    let before = lines(old);
+    let after = new.map(lines).unwrap_or_default();
+    if before.iter().all(|line| after.contains(line)) {
+        return None;
     }
+    let mut would_fail = Vec::new();
+    if let Ok(assembly) = workspace.assemble_scenario(new.unwrap_or(old), None, models) {
+        would_fail = expected.failures(&assembly);
+        if let Some(expect) = new.and_then(|new| new.expect.as_ref()) {
+            let fails = expect.failures(&assembly);
+            would_fail.retain(|failure| !fails.contains(failure));
+        }
+    }
+    Some(ChangedTest {
+        bot: new.unwrap_or(old).bot.clone(),
+        scenario: old.name.clone(),
+        expect: TextChange {
+            name: old.source().into(),
+            before: Some(before.concat().into()),
+            after: new.map(|_| after.concat().into()),
+        },
+        would_fail,
+    })
 }
 
 /// A line for each thing that is expected, so that the file's order and layout do not count.

@@ -1,9 +1,8 @@
 //! The edits, and the parts of edits, that comparing the prompts does not show.
 
-use super::hunks::{TooMany, Verdict, take_back_idle};
-use super::{Named, Sent, TextChange};
+use super::hunks::{Effect, TooMany, take_back_idle};
+use super::{Named, Sent, TextChange, Version};
 use crate::model::{Name, Text};
-use crate::tokens::Models;
 use crate::workspace::{HiddenBy, Scenario, Target, Workspace};
 
 /// An edit of a file that is hidden from some bots, or that changes none of the cases.
@@ -25,14 +24,7 @@ pub enum Shown {
     Unknown,
 }
 
-/// One version of the workspace, with what each case sends there.
-pub struct Version<'a> {
-    pub workspace: &'a Workspace,
-    pub(super) cases: Vec<(Scenario, Sent)>,
-    pub models: &'a Models,
-}
-
-pub fn idle_edits(file: &TextChange, old: &Version, new: &Version) -> Vec<IdleEdit> {
+pub(super) fn idle_edits(file: &TextChange, old: &Version, new: &Version) -> Vec<IdleEdit> {
     // A removed file is tried where it still is. Put back here, it could clash with its successor,
     // as role.md does with role.j2.
     let (version, own, other) = match &file.after {
@@ -45,7 +37,7 @@ pub fn idle_edits(file: &TextChange, old: &Version, new: &Version) -> Vec<IdleEd
         hidden,
         shown,
     };
-    let hidden = new.workspace.reach(&Target::at(&file.name)).hidden;
+    let hidden = new.workspace.impact(&Target::at(&file.name)).reach().hidden;
     if showing.is_empty() {
         return vec![whole(hidden, Shown::No)];
     }
@@ -77,22 +69,22 @@ impl Version<'_> {
         let other = self.workspace.with_file(path, text);
         let cases = self.cases.iter();
         cases
-            .filter(|(case, sent)| other.sent(case, self.models) != *sent)
+            .filter(|(case, sent)| Sent::by(&other, case, self.models) != *sent)
             .collect()
     }
 
-    fn judge(&self, path: &str, text: Text, cases: &[&(Scenario, Sent)]) -> Verdict {
+    fn judge(&self, path: &str, text: Text, cases: &[&(Scenario, Sent)]) -> Effect {
         let other = self.workspace.with_file(path, Some(text));
         if is_broken(&other, path) {
-            return Verdict::Broken;
+            return Effect::Broken;
         }
         for (case, sent) in cases {
-            let then = other.sent(case, self.models);
+            let then = Sent::by(&other, case, self.models);
             if !lines(&then.texts).eq(lines(&sent.texts)) || then.tools != sent.tools {
-                return Verdict::Differs;
+                return Effect::Differs;
             }
         }
-        Verdict::Same
+        Effect::Same
     }
 }
 

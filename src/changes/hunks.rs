@@ -11,7 +11,7 @@ const MOST_TRIES: usize = 2_000;
 
 /// What a file does with some hunks taken back.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Effect {
     Same,
     Differs,
     /// It cannot be parsed.
@@ -31,7 +31,7 @@ struct Hunk<'a> {
 pub fn take_back_idle(
     before: &str,
     after: &str,
-    judge: impl Fn(String) -> Verdict,
+    judge: impl Fn(String) -> Effect,
 ) -> Result<Option<String>, TooMany> {
     // Otherwise adding a line at the end would also change the line before it.
     let [before, after] = [before, after].map(|text| match text {
@@ -54,11 +54,11 @@ pub fn take_back_idle(
                 fewer[index].after = fewer[index].before;
             }
             match judge(text_of(&fewer)) {
-                Verdict::Same => {
+                Effect::Same => {
                     hunks = fewer;
                     break;
                 }
-                Verdict::Differs if group.len() == 1 => break,
+                Effect::Differs if group.len() == 1 => break,
                 _ => {}
             }
         }

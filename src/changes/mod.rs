@@ -1,0 +1,244 @@
+//! What the edits between two versions of a workspace do to each bot.
+
+mod expectations;
+mod hunks;
+mod idle;
+
+use std::collections::BTreeSet;
+
+pub use expectations::ChangedTest;
+pub use idle::{IdleEdit, Shown};
+
+use crate::filter::test_scenario;
+use crate::model::{Name, Text};
+use crate::tokens::Models;
+use crate::workspace::{Assembly, Scenario, Workspace};
+use expectations::changed_test;
+use idle::idle_edits;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// Only the cases in which something differs.
+    pub cases: Vec<CaseChanges>,
+    pub idle: Vec<IdleEdit>,
+    pub tests: Vec<ChangedTest>,
+    pub removed_bots: Vec<Name>,
+    pub removed_scenarios: Vec<Name>,
+}
+
+/// One bot in one scenario. Each pair is before and after.
+#[derive(Debug)]
+pub struct CaseChanges {
+    pub bot: Option<Name>,
+    pub scenario: Option<Name>,
+    pub texts: Vec<TextChange>,
+    pub tools: Vec<TextChange>,
+    pub tokens: [i64; 2],
+    /// Failures of its test that it did not have before.
+    pub breaks: Vec<String>,
+    pub is_fixed: bool,
+}
+
+/// A section, tool, setting or file. `None` on the side that does not have it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TextChange {
+    pub name: Name,
+    pub before: Option<Text>,
+    pub after: Option<Text>,
+}
+
+type Named = Vec<(Name, Text)>;
+
+/// What a case sends. Empty if the case cannot be assembled.
+#[derive(Default, PartialEq)]
+struct Sent {
+    texts: Named,
+    tools: Named,
+    tokens: i64,
+}
+
+/// One version of the workspace, with what each case sends there.
+struct Version<'a> {
+    workspace: &'a Workspace,
+    cases: Vec<(Scenario, Sent)>,
+    models: &'a Models,
+}
+
+impl Changes {
+    pub fn between(old: &Workspace, new: &Workspace, models: &Models) -> Changes {
+        let cases = cases(new);
+        let as_it_was = |case: &Scenario| Scenario {
+            bot: case.bot.clone(),
+            ..old.scenario(&case.name).unwrap_or(case).clone()
+        };
+        let then = Version::of(old, cases.iter().map(as_it_was).collect(), models);
+        let now = Version::of(new, cases, models);
+        let mut idle = Vec::new();
+        for path in new.paths().chain(old.paths()).collect::<BTreeSet<_>>() {
+            if old.text(path) != new.text(path) && !path.starts_with("scenarios/") {
+                let file = TextChange {
+                    name: path.into(),
+                    before: old.text(path).map(Text::from),
+                    after: new.text(path).map(Text::from),
+                };
+                idle.extend(idle_edits(&file, &then, &now));
+            }
+        }
+        let cases = (0..now.cases.len()).filter_map(|index| compare(&then, &now, index));
+        let tests = old.scenarios().iter();
+        let bots = old.bots().iter().map(|bot| bot.id.clone());
+        let scenarios = old.scenarios().iter().map(|it| it.name.clone());
+        Changes {
+            cases: cases.collect(),
+            idle,
+            tests: tests
+                .filter_map(|it| changed_test(it, new, models))
+                .collect(),
+            removed_bots: bots.filter(|bot| new.bot(bot).is_err()).collect(),
+            removed_scenarios: scenarios.filter(|it| new.scenario(it).is_err()).collect(),
+        }
+    }
+}
+
+/// The cases to compare: every scenario, repeated for each bot if it names no bot, and then an
+/// empty scenario for each bot that none of those runs in its own mode.
+fn cases(workspace: &Workspace) -> Vec<Scenario> {
+    let mut cases = Vec::new();
+    for scenario in workspace.scenarios() {
+        cases.push(scenario.clone());
+        if scenario.bot.is_none() {
+            cases.extend(workspace.bots().iter().map(|bot| Scenario {
+                bot: Some(bot.id.clone()),
+                expect: None,
+                ..scenario.clone()
+            }));
+        }
+    }
+    for bot in workspace.bots() {
+        let is_own = |case: &Scenario| case.bot.as_ref() == Some(&bot.id) && case.mode.is_none();
+        if !cases.iter().any(is_own) {
+            cases.push(Scenario {
+                bot: Some(bot.id.clone()),
+                ..Scenario::default()
+            });
+        }
+    }
+    if cases.is_empty() {
+        cases.push(Scenario::default());
+    }
+    cases
+}
+
+fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
+    let [(old_case, before), (case, after)] = [&then.cases[index], &now.cases[index]];
+    let file = now.workspace.scenario(&case.name);
+    let is_test = file.is_ok_and(|file| file.bot == case.bot);
+    let existed = then.workspace.scenario(&case.name).is_ok();
+    let failed = then.failures(old_case, is_test);
+    let mut breaks = now.failures(case, is_test);
+    let is_fixed = breaks.is_empty() && !failed.is_empty() && existed;
+    if existed || !is_test {
+        breaks.retain(|failure| !failed.contains(failure));
+    }
+    if before == after && breaks.is_empty() && !is_fixed {
+        return None;
+    }
+    Some(CaseChanges {
+        bot: case.bot.clone(),
+        scenario: (!case.name.is_empty()).then(|| case.name.clone()),
+        texts: differences(&before.texts, &after.texts),
+        tools: differences(&before.tools, &after.tools),
+        tokens: [before.tokens, after.tokens],
+        breaks,
+        is_fixed,
+    })
+}
+
+impl<'a> Version<'a> {
+    fn of(workspace: &'a Workspace, cases: Vec<Scenario>, models: &'a Models) -> Version<'a> {
+        let with_sent = |case: Scenario| {
+            let sent = Sent::by(workspace, &case, models);
+            (case, sent)
+        };
+        Version {
+            workspace,
+            cases: cases.into_iter().map(with_sent).collect(),
+            models,
+        }
+    }
+
+    /// A test must meet its expectations. Any other case only has to assemble, and may lack values.
+    fn failures(&self, case: &Scenario, is_test: bool) -> Vec<String> {
+        let failures = if is_test {
+            test_scenario(self.workspace, case, self.models)
+        } else {
+            let assembly = self.workspace.assemble_chosen(case, self.models);
+            assembly.map(|assembly| assembly.errors)
+        };
+        failures.unwrap_or_else(|error| vec![error.to_string()])
+    }
+}
+
+impl Sent {
+    fn by(workspace: &Workspace, case: &Scenario, models: &Models) -> Sent {
+        let assembly = workspace.assemble_chosen(case, models);
+        assembly.map(Sent::from).unwrap_or_default()
+    }
+}
+
+impl From<Assembly> for Sent {
+    fn from(assembly: Assembly) -> Sent {
+        let mut sent = Sent {
+            tokens: assembly.turn.tokens(),
+            ..Sent::default()
+        };
+        for leaf in assembly.turn.sent_leaves() {
+            let list = if leaf.is_tool_definition() {
+                &mut sent.tools
+            } else {
+                &mut sent.texts
+            };
+            list.push((Name::from(&*leaf.id), leaf.text.trim().into()));
+        }
+        for (name, value) in assembly.line["request"].as_object().into_iter().flatten() {
+            if !["system", "messages", "tools"].contains(&name.as_str()) {
+                let name = format!("settings/{name}");
+                sent.texts.push((name.into(), value.to_string().into()));
+            }
+        }
+        sent
+    }
+}
+
+fn differences(before: &Named, after: &Named) -> Vec<TextChange> {
+    let text_in = |list: &Named, name: &Name| {
+        let found = list.iter().find(|(other, _)| other == name);
+        found.map(|(_, text)| text.clone())
+    };
+    let removed = before
+        .iter()
+        .filter(|(name, _)| text_in(after, name).is_none());
+    let all = after.iter().chain(removed).map(|(name, _)| TextChange {
+        name: name.clone(),
+        before: text_in(before, name),
+        after: text_in(after, name),
+    });
+    let shared_order = |list: &Named, other: &Named| -> Option<Text> {
+        let names = list.iter().map(|(name, _)| name);
+        let shared = names.filter(|name| text_in(other, name).is_some());
+        Some(
+            shared
+                .map(|name| format!("{name}\n"))
+                .collect::<String>()
+                .into(),
+        )
+    };
+    let order = TextChange {
+        name: "order".into(),
+        before: shared_order(before, after),
+        after: shared_order(after, before),
+    };
+    all.chain([order])
+        .filter(|change| change.before != change.after)
+        .collect()
+}

@@ -34,6 +34,7 @@ mod record;
 mod replay;
 mod report;
 mod repository;
+mod rerun;
 mod results;
 mod run;
 mod secrets;

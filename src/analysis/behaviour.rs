@@ -12,7 +12,7 @@ const LONGEST_ERROR_JSON: usize = 4096;
 
 /// The tools that the reply calls, each with its arguments.
 pub fn calls(turn: &Turn) -> impl Iterator<Item = (&str, &str)> {
-    turn.reply_leaves()
+    turn.answer_leaves()
         .filter(|leaf| leaf.is_tool_call())
         .filter_map(|leaf| Some((leaf.tool.as_deref()?, leaf.text.as_str())))
 }
@@ -21,7 +21,7 @@ pub fn calls(turn: &Turn) -> impl Iterator<Item = (&str, &str)> {
 pub fn said(turn: &Turn) -> Cow<'_, str> {
     let is_speech = |part: &Arc<Part>| matches!(part.form, Form::Text) && !part.is_tool_output();
     let mut said = Cow::Borrowed("");
-    for leaf in turn.reply_leaves() {
+    for leaf in turn.answer_leaves() {
         if !leaf.part.as_ref().is_none_or(is_speech) {
             continue;
         }

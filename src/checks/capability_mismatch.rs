@@ -182,7 +182,7 @@ impl CapabilityMismatch {
                 }
             }
         }
-        for call in turn.reply_leaves().filter(|leaf| leaf.is_tool_call()) {
+        for call in turn.answer_leaves().filter(|leaf| leaf.is_tool_call()) {
             if let Some(name) = call.tool.as_deref().filter(|name| withheld.contains(name)) {
                 report.add(turn.id, ("called", name), || called(call, name));
             }

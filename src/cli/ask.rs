@@ -1,7 +1,7 @@
 //! `ask`: sends turns again, as recorded and as changed.
 
 use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,8 +11,10 @@ use super::output::{BOLD, Cell, DIM, PLAIN};
 use super::selection::Selection;
 use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
+use crate::analysis::Pairing;
 use crate::experiment::{Ask, Change, Changed, Question, USUAL_SAMPLES, reply_filter};
 use crate::filter::Filter;
+use crate::import::Input;
 use crate::model::{Trace, Turn, TurnId};
 use crate::replay::replay_to_send;
 use crate::results::{Experiment, Rate, Stored};
@@ -47,6 +49,15 @@ pub struct Args {
     /// Compare with a dropped or cut section put back, or with `trimmed` history; can be repeated
     #[arg(long, value_name = "SECTION")]
     with: Vec<String>,
+    /// Compare with OLD replaced by NEW, wherever the prompt has it; can be repeated
+    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], allow_hyphen_values = true)]
+    replace: Vec<String>,
+    /// Compare with the turn's pair in this trace, such as one that `rerun` wrote
+    #[arg(long, value_name = "NEW_TRACE", conflicts_with_all = ["replayed", "scenario"])]
+    against: Option<PathBuf>,
+    /// Exit with 1 if more than N of the changed replies match --when, or are no evidence
+    #[arg(long, value_name = "N", requires = "when")]
+    at_most: Option<usize>,
     /// Compare with another model
     #[arg(long, value_name = "MODEL")]
     model: Option<String>,
@@ -92,7 +103,12 @@ impl Args {
         } else {
             print_all(&turns, &results, context)?;
         }
-        Ok(Outcome::Success)
+        let too_many = |most: usize| results.iter().map(still_possible).sum::<usize>() > most;
+        Ok(if self.at_most.is_some_and(too_many) {
+            Outcome::Negative
+        } else {
+            Outcome::Success
+        })
     }
 
     /// A section may be named as `show` prints it, or as `blame` does, which matches the prompt to
@@ -117,6 +133,9 @@ impl Args {
         Change {
             without: self.without.clone(),
             with: self.with.clone(),
+            replace: (self.replace.chunks_exact(2))
+                .map(|pair| (pair[0].clone(), pair[1].clone()))
+                .collect(),
             model: self.model.clone(),
         }
     }
@@ -155,6 +174,11 @@ impl Args {
                     "there is no trimmed history to put back: earlier turns of the conversation have nothing more".into(),
                 ));
             }
+            if what == Change::TEXT {
+                return Err(Error::NotApplicable(format!(
+                    "the prompt does not hold `{id}`; `promptscope find` shows how a text was sent"
+                )));
+            }
             return Err(Error::UnknownName {
                 what,
                 name: id.to_owned(),
@@ -171,10 +195,15 @@ impl Args {
                 .iter()
                 .for_each(warn);
         }
+        let mut label = "replayed".to_owned();
+        if let Some(path) = &self.against {
+            today.turns = pairs_in(path, chosen, context)?.into_iter().collect();
+            label = format!("against {}", path.display());
+        }
         let mut questions = Vec::new();
         for (turn, replayed) in chosen.turns.iter().zip(&today.turns) {
             let is_replayed = !Arc::ptr_eq(turn, replayed);
-            let replayed = is_replayed.then(|| Changed::to(replayed.clone(), "replayed"));
+            let replayed = is_replayed.then(|| Changed::to(replayed.clone(), &label));
             questions.push(Question {
                 changed: change.apply(&chosen.trace, turn, replayed),
                 turn: turn.clone(),
@@ -191,6 +220,30 @@ impl Args {
         }
         Ok(questions)
     }
+}
+
+/// The changed replies, or with no change the only ones, that do not show that the behaviour is gone.
+fn still_possible(result: &Stored) -> usize {
+    let Experiment::Ask(asked) = &result.experiment else {
+        return 0;
+    };
+    let replies = match asked.change {
+        Some(_) => &asked.changed,
+        None => &asked.recorded,
+    };
+    replies.iter().filter(|it| it.hit != Some(false)).count()
+}
+
+/// Each chosen turn's pair in another trace.
+fn pairs_in(path: &Path, chosen: &Chosen, context: &Context) -> Result<Vec<Arc<Turn>>> {
+    let new = context.recorded(&[Input::named(path)])?;
+    let pairs = Pairing::between(&chosen.trace, &new);
+    let pair = |turn: &Arc<Turn>| {
+        let missing = || format!("no call in it stands in the place of turn {}", turn.id);
+        let pair = pairs.get(&turn.id).map(|pair| Arc::clone(pair));
+        pair.ok_or_else(|| Error::invalid(path, None, missing()))
+    };
+    chosen.turns.iter().map(pair).collect()
 }
 
 fn scenario(name: &str, context: &Context) -> Result<Chosen> {

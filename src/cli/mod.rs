@@ -9,6 +9,7 @@ mod open;
 mod output;
 mod progress;
 mod record;
+mod rerun;
 mod review;
 mod selection;
 mod sending;
@@ -59,6 +60,8 @@ enum Command {
     Demo(open::Look),
     /// Run a program, and write its model calls to a trace
     Record(record::Args),
+    /// Run the program again with its recording standing in for the model, and say what changed
+    Rerun(rerun::Args),
     /// List a trace's turns, one a row
     Turns(turns::Args),
     /// List a trace's conversations, one a row
@@ -107,6 +110,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         None => arguments.open.run(&mut context),
         Some(Command::Demo(look)) => open::demo(arguments.open.look_under(look), &mut context),
         Some(Command::Record(args)) => args.run(&mut context),
+        Some(Command::Rerun(args)) => args.run(&mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
         Some(Command::Threads(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),

@@ -73,12 +73,8 @@ impl Sending {
         quote: &Quote,
         experiment: impl FnOnce(Watcher) -> Result<T>,
     ) -> Result<T> {
-        for line in quote.lines() {
-            tell(&format!("{}\n", visible(&line)));
-        }
-        if quote.calls > 0 && !self.yes {
-            require_consent()?;
-        }
+        let needs_asking = quote.calls > 0 && !self.yes;
+        agree(&quote.lines(), needs_asking.then_some(("Send", "sent")))?;
         let is_watched = io::stderr().is_terminal();
         let mut shown = String::new();
         let mut draw = |line: String| {
@@ -100,20 +96,27 @@ impl Sending {
     }
 }
 
-fn require_consent() -> Result<()> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Err(Error::Usage(
-            "nothing was sent: without a terminal, agree with --yes".into(),
-        ));
+/// Shows the terms and, given a verb with its participle, asks whether to do that.
+pub fn agree(terms: &[String], question: Option<(&str, &str)>) -> Result<()> {
+    for line in terms {
+        tell(&format!("{}\n", visible(line)));
     }
-    tell("Send? [y/N] ");
+    let Some((verb, done)) = question else {
+        return Ok(());
+    };
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Err(Error::Usage(format!(
+            "nothing was {done}: without a terminal, agree with --yes"
+        )));
+    }
+    tell(&format!("{verb}? [y/N] "));
     let mut answer = String::new();
     io::stdin()
         .read_line(&mut answer)
         .map_err(Error::system("read your answer"))?;
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),
-        _ => Err(Error::Usage("nothing was sent".into())),
+        _ => Err(Error::Usage(format!("nothing was {done}"))),
     }
 }
 

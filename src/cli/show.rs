@@ -61,6 +61,7 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     title.extend(turn.time.as_ref().map(Time::to_string));
     title.push(display::fullness(turn));
     title.extend(display::usage(turn.usage));
+    title.extend(turn.is_stale().then(|| display::STALE.to_owned()));
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
     context
         .out

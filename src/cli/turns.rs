@@ -46,6 +46,8 @@ pub struct Summary<'a> {
     bot: Option<&'a str>,
     budget: Option<i64>,
     rebuilt: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stale: bool,
     line: usize,
     asked: String,
     answered: String,
@@ -68,6 +70,7 @@ impl Summary<'_> {
             bot: turn.bot.as_deref(),
             budget: turn.budget,
             rebuilt: turn.rebuilt,
+            stale: turn.is_stale(),
             line: turn.place.line,
             asked: question(turn, redactor),
             answered: reply(turn, redactor),
@@ -138,6 +141,9 @@ pub fn question(turn: &Turn, redactor: &Redactor) -> String {
 
 /// The first words of the reply. Each tool that it calls comes first, after `→`.
 pub fn reply(turn: &Turn, redactor: &Redactor) -> String {
+    if turn.is_stale() {
+        return "(stale)".to_owned();
+    }
     let mut pieces: Vec<_> = calls(turn).map(|(tool, _)| format!("→ {tool}")).collect();
     pieces.push(gist(&said(turn), redactor));
     pieces.join(" ").trim_end().to_owned()

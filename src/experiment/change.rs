@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use super::GONE;
+use super::descriptions::{self, Description};
 use super::left_out::left_out;
 use crate::model::{Form, Section, Trace, Turn};
 use crate::provider::{Edit, Span, spans};
+use crate::text::clip;
+
+const LONGEST_IN_LABEL: usize = 40;
 
 /// What the user asks to change.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +18,8 @@ pub struct Change {
     pub without: Vec<String>,
     /// Ids of dropped or truncated sections to put back, or `trimmed`.
     pub with: Vec<String>,
+    /// Texts to replace wherever the prompt has them, each with its replacement.
+    pub replace: Vec<(String, String)>,
     pub model: Option<String>,
 }
 
@@ -40,6 +46,9 @@ impl Change {
     /// Stands for all the history that earlier turns had and this one lacks.
     pub const TRIMMED: &str = "trimmed";
 
+    /// What [`Change::idle_id`] calls a text to replace.
+    pub const TEXT: &str = "sent text";
+
     /// Adds this change to `earlier`, or else to `turn`. `None` if nothing is changed.
     pub fn apply(
         &self,
@@ -64,6 +73,11 @@ impl Change {
                 restoration(trace, &changed.turn, id),
             );
         }
+        for (old, new) in &self.replace {
+            let [shown_old, shown_new] = [old, new].map(|text| clip(text, LONGEST_IN_LABEL));
+            let label = format!("with \"{shown_new}\" for \"{shown_old}\"");
+            add(label, replacement(&changed.turn, old, new));
+        }
         if let Some(model) = &self.model {
             add(format!("with {model}"), vec![Edit::SetModel(model.into())]);
         }
@@ -76,6 +90,14 @@ impl Change {
         let mut without = self.without.iter();
         if let Some(id) = without.find(|id| turns.iter().all(|turn| removal(turn, id).is_empty())) {
             return Some((id, "sent section"));
+        }
+        let is_sent = |old: &str| {
+            turns
+                .iter()
+                .any(|turn| !replacement(turn, old, "").is_empty())
+        };
+        if let Some((old, _)) = self.replace.iter().find(|(old, _)| !is_sent(old)) {
+            return Some((old, Change::TEXT));
         }
         let mut with = self.with.iter();
         let id = with.find(|id| {
@@ -114,6 +136,31 @@ fn removal(turn: &Turn, id: &str) -> Vec<Edit> {
             });
         }
     }
+    edits
+}
+
+/// In messages, instructions and descriptions alike.
+fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
+    if old.is_empty() {
+        return Vec::new();
+    }
+    let mut edits = Vec::new();
+    let parts = turn.prompt.parts();
+    for (at, part) in parts.filter(|(_, part)| matches!(part.form, Form::Text)) {
+        edits.extend(
+            part.text
+                .match_indices(old)
+                .map(|(start, _)| Edit::ReplaceText {
+                    part: at,
+                    range: start..start + old.len(),
+                    text: new.into(),
+                }),
+        );
+    }
+    let all = Description::all(turn);
+    let affected = all.iter().filter(|it| it.text.contains(old));
+    let reworded = affected.map(|it| (it, it.text.replace(old, new)));
+    edits.extend(descriptions::edits(turn, reworded));
     edits
 }
 

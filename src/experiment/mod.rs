@@ -9,6 +9,7 @@ mod ask;
 mod blame;
 mod call;
 mod change;
+mod descriptions;
 mod destination;
 mod evidence;
 mod left_out;

@@ -46,6 +46,7 @@ impl<'a> Cleaner<'a> {
             "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
             "url": exchange.endpoint,
             "sent_to": (exchange.sent_to != Default::default()).then_some(&exchange.sent_to),
+            "rerun": exchange.rerun,
             "status_code": exchange.status,
             "trace_id": exchange.ids.trace,
             "span_id": exchange.ids.span,

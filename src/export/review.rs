@@ -182,6 +182,7 @@ pub fn facts(turn: &Turn) -> Vec<String> {
 pub fn caveats(turn: &Turn) -> Vec<String> {
     let mut caveats = Vec::new();
     caveats.extend(display::usage(turn.usage).map(|usage| format!("the provider {usage}")));
+    caveats.extend(turn.is_stale().then(|| display::STALE.to_owned()));
     if turn.rebuilt {
         caveats.push("request reconstructed from the log".to_owned());
     }

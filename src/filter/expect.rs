@@ -6,8 +6,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Filter, Remarks};
-use crate::checks::{EXPECTATION, Finding};
-use crate::model::{Trace, hash_of};
+use crate::checks::{EXPECTATION, Finding, Severity};
+use crate::model::{Trace, TurnId, hash_of};
 use crate::secrets::redact;
 use crate::text::{counted, line_of, parse_toml, read_file};
 use crate::{Error, Result};
@@ -106,12 +106,24 @@ impl Expectation {
     /// `None` if the trace keeps the rule. A rule that is about no turn is broken: what it guards may
     /// have been renamed.
     pub fn finding(&self, trace: &Trace, remarks: Remarks) -> Option<Finding> {
-        let covered = self.scope.select(trace, remarks);
+        let mut covered = self.scope.select(trace, remarks);
+        let is_stale = |id: &TurnId| trace.get(*id).is_some_and(|turn| turn.is_stale());
+        let is_untested = if self.scope.describes_reply() {
+            trace.turns.iter().any(|turn| turn.is_stale())
+        } else {
+            self.must.describes_reply() && covered.iter().any(is_stale)
+        };
+        covered.retain(|id| !is_untested || !is_stale(id));
         let kept = self.must.select(&trace.only(&covered), remarks);
         let mut broken = covered.clone();
         broken.retain(|turn| kept.binary_search(turn).is_err());
         let name = &self.name;
-        let message = if covered.is_empty() {
+        let is_note = is_untested && broken.is_empty();
+        let message = if is_note {
+            format!(
+                "\"{name}\" is about replies, and was not tested on the stale ones; rerun with --live"
+            )
+        } else if covered.is_empty() {
             format!(
                 "\"{name}\" tests nothing, since no turn matches `{}`; correct its `where`, or record a run that has such a turn",
                 self.scope
@@ -134,6 +146,11 @@ impl Expectation {
                 self.scope.to_string(),
                 self.must.to_string(),
             )),
+            severity: if is_note {
+                Severity::Note
+            } else {
+                Severity::Error
+            },
             turns: broken,
             file: Some(self.file.clone()),
             line: Some(self.line),

@@ -54,7 +54,9 @@ impl<'a> Judge<'a> {
 
     /// `before` is the turn's predecessor, which only saves work.
     pub fn holds(&mut self, turn: &Turn, before: Option<&Turn>) -> bool {
-        self.passes(turn, before) != self.term.is_negated
+        // A stale reply shows neither what the model does nor what it does not.
+        let is_unknown = self.term.test.reads_reply() && turn.is_stale();
+        !is_unknown && self.passes(turn, before) != self.term.is_negated
     }
 
     fn passes(&mut self, turn: &Turn, before: Option<&Turn>) -> bool {

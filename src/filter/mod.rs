@@ -95,7 +95,7 @@ impl Filter {
 
     pub fn describes_reply(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(|test| matches!(test, Test::Says(_) | Test::Calls { .. }))
+        tests.any(Test::reads_reply)
     }
 
     pub fn has_negation(&self) -> bool {

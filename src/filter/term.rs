@@ -52,6 +52,10 @@ pub enum Test {
 }
 
 impl Test {
+    pub fn reads_reply(&self) -> bool {
+        matches!(self, Test::Says(_) | Test::Calls { .. })
+    }
+
     pub fn reads_text(&self) -> bool {
         matches!(
             self,

@@ -5,6 +5,7 @@
 //! 3. `provider` reads each provider's request and response.
 //! 4. `tree` makes the tree of sections and links the turn to its predecessor.
 
+mod body_reader;
 mod call;
 mod discover;
 mod event;
@@ -19,6 +20,7 @@ mod refusal;
 mod request_ids;
 mod tree;
 
+pub use body_reader::BodyReader;
 pub use discover::{Discovered, discover, recordings_first};
 pub use event::{Event, Mode, Progress};
 pub use loader::{load, load_lines, preview, stream};

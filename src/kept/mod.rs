@@ -40,11 +40,27 @@ pub struct Recording {
     pub command: Option<Vec<String>>,
     /// Where it ran.
     pub folder: PathBuf,
+    #[serde(default)]
+    pub routing: KeptRouting,
     pub started: SystemTime,
     /// Where the trace was written, with its links resolved.
     trace: PathBuf,
     /// When its calls were made, in milliseconds since 1970. `None` until it has finished.
     calls: Option<BTreeSet<i64>>,
+}
+
+/// The values of `--upstream` and `--intercept`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct KeptRouting {
+    pub upstream: Vec<String>,
+    pub intercept: Vec<String>,
+}
+
+/// How a program is started.
+pub struct Started<'a> {
+    pub command: &'a [OsString],
+    pub folder: &'a Path,
+    pub routing: KeptRouting,
 }
 
 /// A recording that is going on.
@@ -55,17 +71,21 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// Keeps the repository that the current folder is in, or else that folder, and the `sources`.
+    /// Keeps the repository that the program's folder is in, or else that folder, and the `sources`.
     pub fn begin(
         folders: &Folders,
         trace: &Path,
-        command: &[OsString],
+        mut started: Started,
         sources: &[PathBuf],
     ) -> Result<Keeper> {
-        let here = Path::new(".");
+        let here = started.folder;
+        // An address with a login or a query may hold a key.
+        let upstream = &mut started.routing.upstream;
+        upstream.retain(|url| !url.contains(['@', '?']) && !holds_credential(url));
         let folder = here.canonicalize().map_err(Error::io("read", here))?;
         let recording = Recording {
-            command: command_to_keep(command),
+            command: command_to_keep(started.command),
+            routing: started.routing,
             trace: resolved(trace),
             started: SystemTime::now(),
             calls: None,

@@ -14,6 +14,7 @@ pub struct Exchange {
     /// The path of the URL. The host and the query are left out, since they can hold a key.
     pub endpoint: Option<Name>,
     pub sent_to: SentTo,
+    pub rerun: Option<Box<Rerun>>,
     /// The response's HTTP status.
     pub status: Option<u16>,
     pub duration: Option<Duration>,
@@ -28,6 +29,46 @@ pub struct Exchange {
     pub matched: Box<[KeptMatch]>,
     /// On the last call of an agent's saved run, the JSON of all its messages, later ones too.
     pub saved_messages: Box<[Text]>,
+}
+
+/// How a rerun answered a call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rerun {
+    pub served: Served,
+    /// The number of its pair in the recording.
+    pub recorded: Option<usize>,
+    /// The first field of the request in which it differs from its pair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub differs_in: Option<Name>,
+    /// Clocks or fresh ids were set aside.
+    #[serde(default, rename = "ticks")]
+    pub has_ticks: bool,
+    /// Another recorded call fitted it as well.
+    #[serde(default, rename = "guessed")]
+    pub is_guess: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Served {
+    /// With the recorded reply to the same request.
+    Recorded,
+    /// With the recorded reply to a request that was not the same.
+    Stale,
+    /// By the model.
+    Live,
+    Refused,
+}
+
+impl Served {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Served::Recorded => "recorded",
+            Served::Stale => "stale",
+            Served::Live => "live",
+            Served::Refused => "refused",
+        }
+    }
 }
 
 /// What it takes to send a call again, besides its path and its body. It holds no address or key.
@@ -51,6 +92,11 @@ pub struct KeptMatch {
 }
 
 impl Exchange {
+    pub fn is_stale(&self) -> bool {
+        let mark = self.rerun.as_ref();
+        mark.is_some_and(|mark| mark.served == Served::Stale)
+    }
+
     /// Many logs record none of this, and their turns all share one empty value.
     pub fn shared(self) -> Arc<Exchange> {
         static EMPTY: LazyLock<Arc<Exchange>> = LazyLock::new(Arc::default);

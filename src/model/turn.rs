@@ -236,6 +236,16 @@ impl Turn {
         leaves.filter(|leaf| leaf.status != Status::Setting)
     }
 
+    /// Whether its reply is the recorded one to another request, which a rerun served in its place.
+    pub fn is_stale(&self) -> bool {
+        self.exchange.is_stale()
+    }
+
+    /// The leaves of the reply, if that is the model's answer to this request.
+    pub fn answer_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
+        self.reply_leaves().filter(|_| !self.is_stale())
+    }
+
     pub fn area(&self, area: Area) -> Option<&Arc<Section>> {
         self.sections
             .iter()

@@ -165,6 +165,16 @@ pub trait Api: Sync {
     /// The response body that a stream's events stand for.
     fn join_stream(&self, events: &[Value]) -> Value;
 
+    /// The events of a stream that says the same as a whole response body.
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        vec![body]
+    }
+
+    /// A body that may have been joined from a stream, as the API sends a whole one.
+    fn as_whole(&self, body: Value) -> Value {
+        body
+    }
+
     /// What a whole response body says.
     fn response(&self, body: Node) -> Answer;
 

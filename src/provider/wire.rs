@@ -22,6 +22,10 @@ pub struct Wire {
     pub common_calls: &'static [&'static str],
     /// The endings of paths that take a prompt, but ask for no answer.
     pub other_jobs: &'static [&'static str],
+    /// The endings of other paths whose answers an application needs, and which hold no secret.
+    pub lookups: &'static [&'static str],
+    /// Replies come one JSON value a line, unless the request says otherwise.
+    pub streams_lines: bool,
     /// Headers and query parameters that change how a body is read, and hold no secret.
     pub headers: &'static [&'static str],
     /// A pattern for the last event of a stream. Quotes keep a reply's own text from matching.
@@ -49,6 +53,12 @@ pub(super) fn is_other_job(path: &str) -> bool {
 /// Whether the path alone shows that a model was asked for an answer.
 pub(super) fn asks_model(path: &str) -> bool {
     ends_as(path, |wire| wire.calls) && !is_other_job(path)
+}
+
+/// Whether a recording keeps the answer to a request to this path that is no call, such as one for
+/// embeddings. Bedrock has those at the same path as its calls.
+pub fn is_kept_beside(path: &str) -> bool {
+    is_other_job(path) || asks_model(path) || ends_as(path, |wire| wire.lookups)
 }
 
 /// Whether a request that was seen on its way asks a model for an answer.

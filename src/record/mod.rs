@@ -10,6 +10,7 @@ mod authority;
 pub mod child;
 mod launch;
 mod proxy;
+mod stand_in;
 mod trace;
 
 use std::ffi::OsString;
@@ -17,6 +18,7 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use crate::{Error, Result};
 use address::Entrance;
@@ -25,8 +27,9 @@ use authority::Authority;
 pub use launch::{Launch, Upstream, likely_services};
 use proxy::Proxy;
 pub use proxy::Unrecorded;
+pub use stand_in::{Answer, Asked, Decision, Reply, StandIn};
 use trace::Writer;
-pub use trace::{Written, new_trace_path};
+pub use trace::{OtherRequest, Written, new_trace_path};
 
 /// Tells the user something while the program runs.
 pub type Warn = fn(String);
@@ -40,6 +43,9 @@ pub struct Options {
     pub intercepted: Vec<Intercepted>,
     /// The program and its arguments. It is empty if the user starts the program.
     pub command: Vec<OsString>,
+    /// Where the program runs, unless that is here.
+    pub folder: Option<PathBuf>,
+    pub stand_in: Option<Arc<dyn StandIn>>,
     pub warn: Warn,
 }
 
@@ -72,6 +78,7 @@ impl Recorder {
             intercepted: map.intercepted,
             authority,
             calls,
+            stand_in: options.stand_in,
             warn: options.warn,
         };
         Ok(Recorder {

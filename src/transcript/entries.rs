@@ -141,7 +141,11 @@ pub fn entries(trace: &Trace, turn: &Turn) -> Vec<Entry> {
         Some(before) => since(before, turn),
         None => opening(turn),
     };
-    entries.extend(blocks(turn, turn.reply_leaves()));
+    let mut reply = Vec::from_iter(blocks(turn, turn.reply_leaves()));
+    for entry in reply.iter_mut().filter(|_| turn.is_stale()) {
+        entry.title += &format!(" ({})", display::STALE);
+    }
+    entries.extend(reply);
     if let Some(error) = &turn.error {
         entries.push(Entry {
             text: error.as_str().into(),

@@ -52,6 +52,19 @@ fn an_edited_file_is_compared_with_what_was_recorded() {
 }
 
 #[test]
+fn any_text_can_be_replaced_and_the_result_can_fail_a_build() {
+    let mock = model(|body| body.contains("ship at") || body.contains("Ships"));
+    let sandbox = logged(&[Api::Chat.request(RULES)]);
+    let ask = |change: &str| {
+        let line = format!("ask t.jsonl -n 2 --when calls:deploy --at-most 0 --replace {change}");
+        send(&sandbox, &mock, &line)
+    };
+    assert_eq!(ask("ship wait").code, 1);
+    assert_eq!(ask("ship wait --replace Ships Builds").code, 0);
+    assert!(ask("ZEBRA OKAPI").stderr.contains("does not hold `ZEBRA`"));
+}
+
+#[test]
 fn a_small_difference_is_said_to_be_within_chance() {
     let mock = model(|body| body.contains("gpt-4o"));
     let sandbox = logged(&[Api::Chat.request(RULES)]);

@@ -8,11 +8,13 @@ mod connections;
 mod intercepting;
 #[path = "../support/mock.rs"]
 mod mock;
+mod pairing;
 mod program;
 #[path = "../support/pty.rs"]
 mod pty;
 mod recording;
 mod relaying;
+mod rerunning;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace_file;

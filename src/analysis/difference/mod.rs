@@ -66,6 +66,15 @@ impl Difference {
         found
     }
 
+    /// For a field of a request that differs in no text, as when a cache marker has moved.
+    pub fn outside_text(field: &str, turn: TurnId) -> Difference {
+        let remark = "Its JSON differs, but no text does.";
+        Difference {
+            turns: vec![turn],
+            ..Difference::new(field, Some(remark), Some(remark))
+        }
+    }
+
     /// Each difference once, with the turns of all its copies. The same words changed at the same line
     /// of a file are one difference, whatever was filled in round them.
     pub fn gathered(all: impl IntoIterator<Item = Difference>) -> Vec<Difference> {
@@ -222,8 +231,10 @@ impl Difference {
             }
             _ => hash_of(texts),
         };
+        // A line's text may stand in another message in each call.
+        let section = self.source.as_ref().and_then(Source::line).is_none();
         hash_of((
-            &self.section,
+            section.then_some(&self.section),
             &self.path,
             self.change,
             &self.source,

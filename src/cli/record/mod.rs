@@ -1,6 +1,7 @@
 //! `record`: a trace of a program's model calls, with no change to the program.
 
 mod advice;
+mod routing;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -8,12 +9,11 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, Outcome, warn};
 use crate::kept::Keeper;
-use crate::record::{
-    Intercepted, Launch, Options, Recorder, Summary, Upstream, child, new_trace_path,
-};
+use crate::record::{Launch, Recorder, Summary, child, new_trace_path};
 use crate::text::counted;
 use crate::{Error, Result};
 use advice::Invocation;
+pub use routing::Routing;
 
 /// The exit codes with which shells say that a command was not found, or could not be run.
 const NOT_FOUND: i32 = 127;
@@ -24,13 +24,8 @@ pub struct Args {
     /// Append to this trace [default: a new one in the data folder]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// For a client that ignores proxies: set the base-URL variables of this provider, such as openai.
-    /// PROVIDER=URL also sends its calls to that address, and URL sends every provider's there
-    #[arg(long, value_name = "PROVIDER|URL")]
-    upstream: Vec<Upstream>,
-    /// Also record calls to this host, such as your own gateway; can be repeated
-    #[arg(long, value_name = "HOST", value_delimiter = ',')]
-    intercept: Vec<Intercepted>,
+    #[command(flatten)]
+    routing: Routing,
     /// Listen on this port of 127.0.0.1 [default: any free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
@@ -46,20 +41,13 @@ impl Args {
             Some(path) => path,
             None => new_trace_path(&context.folders.recordings(), program.as_deref()),
         };
-        let command = self.command.clone();
-        let invocation = Invocation::of(&self.command, !self.upstream.is_empty());
-        let mut intercepted = intercepted_in_settings(context)?;
-        intercepted.extend(self.intercept);
-        let recorder = Recorder::start(Options {
-            trace: trace.clone(),
-            port: self.port.unwrap_or(0),
-            upstreams: self.upstream,
-            intercepted,
-            command: self.command,
-            warn,
-        })?;
+        let invocation = Invocation::of(&self.command, self.routing.has_upstream());
+        let mut options = self.routing.options(&trace, &self.command, context)?;
+        options.port = self.port.unwrap_or(0);
+        let recorder = Recorder::start(options)?;
         recorder.launch.cautions.iter().for_each(warn);
-        let keeper = Keeper::begin(&context.folders, &trace, &command, &context.sources);
+        let started = self.routing.started(&self.command, None);
+        let keeper = Keeper::begin(&context.folders, &trace, started, &context.sources);
         let finish = |recorder: Recorder| {
             let summary = recorder.finish();
             keeper.and_then(Keeper::finish).unwrap_or_else(warn);
@@ -88,15 +76,6 @@ impl Args {
             }
         }
     }
-}
-
-fn intercepted_in_settings(context: &Context) -> Result<Vec<Intercepted>> {
-    let file = context.folders.config.join("config.toml");
-    let parse = |host: &String| {
-        let wrong = |advice| Error::invalid(&file, None, format!("intercept `{host}`: {advice}"));
-        host.parse().map_err(wrong)
-    };
-    context.config.intercept.iter().map(parse).collect()
 }
 
 /// Prints the variables as a shell would take them.

@@ -1,7 +1,7 @@
 //! `check`: the findings in a trace or workspace.
 
-mod formats;
-mod github;
+pub mod formats;
+pub mod github;
 
 use std::path::PathBuf;
 

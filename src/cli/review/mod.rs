@@ -1,6 +1,6 @@
 //! The commands that explain and review a run.
 
-mod check;
+pub mod check;
 mod compare;
 mod costs;
 mod diff;

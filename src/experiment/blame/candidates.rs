@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use super::sentences::{Piece, json_pieces, sentences};
 use crate::experiment::GONE;
+use crate::experiment::descriptions::{self, Description};
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::model::{
-    Fact, Form, MessageAt, Name, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn,
-    TurnId, parse_json,
+    Fact, Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId,
+    parse_json,
 };
 use crate::provider::{self, Edit, Span, spans};
 use crate::results::Effect;
@@ -48,19 +49,6 @@ enum Action {
         missing: usize,
         range: Range<usize>,
     },
-}
-
-struct Description {
-    of: Described,
-    text: String,
-}
-
-enum Described {
-    Tool(PartAt),
-    /// By its pointer in the tool's schema.
-    Parameter(PartAt, String),
-    /// By its pointer in a setting of the request, such as the schema of the output.
-    Setting(Name, String),
 }
 
 pub struct Candidates {
@@ -114,7 +102,7 @@ impl Candidates {
             turn: turn.clone(),
             all: Vec::new(),
             changes: Vec::new(),
-            descriptions: Vec::new(),
+            descriptions: Description::all(turn),
             left_out: left_out(trace, turn),
         };
         let sent: Vec<_> = turn.sent_leaves().collect();
@@ -128,7 +116,12 @@ impl Candidates {
                 candidates.add_part(part, spans);
             }
         }
-        candidates.add_output_schema();
+        let schema = Section {
+            id: "schema".into(),
+            trust: Fact::inferred(Trust::Trusted),
+            ..Section::default()
+        };
+        candidates.add_descriptions(&Arc::new(schema), None);
         candidates.spare_the_question();
         candidates.all.sort_by_key(Candidate::rank);
         let missing = candidates.left_out.iter().enumerate();
@@ -215,30 +208,11 @@ impl Candidates {
                 text: filler.into(),
             }));
         }
-        let mut settings: BTreeMap<&Name, Value> = BTreeMap::new();
-        for (index, cuts) in undescribed {
-            let description = &self.descriptions[index];
-            let text = description.without(&cuts);
-            match &description.of {
-                &Described::Tool(tool) => edits.push(Edit::DescribeTool { tool, text }),
-                Described::Parameter(tool, pointer) => edits.push(Edit::DescribeParameter {
-                    tool: *tool,
-                    pointer: pointer.clone(),
-                    text,
-                }),
-                Described::Setting(key, pointer) => {
-                    let recorded = || self.turn.prompt.setting(key).unwrap_or_default();
-                    let setting = settings.entry(key).or_insert_with(recorded);
-                    if let Some(described) = setting.pointer_mut(pointer) {
-                        described["description"] = text.as_str().into();
-                    }
-                }
-            }
-        }
-        edits.extend(settings.into_iter().map(|(key, value)| Edit::SetSetting {
-            path: vec![key.to_string()],
-            value: Some(value),
-        }));
+        let shortened = undescribed.iter().map(|(index, cuts)| {
+            let description = &self.descriptions[*index];
+            (description, without(&description.text, cuts))
+        });
+        edits.extend(descriptions::edits(&self.turn, shortened));
         for (index, texts) in restored {
             edits.extend(self.left_out[index].put_back(&texts.join("\n")));
         }
@@ -278,13 +252,7 @@ impl Candidates {
                     .for_each(|piece| self.add_value(part, spans, piece)),
                 None => spans.iter().for_each(|span| self.add_sentences(span)),
             },
-            Form::Definition(tool) => {
-                self.add_description(first.leaf, Described::Tool(first.part), &tool.description);
-                for (pointer, text) in descriptions_in(&tool.parameters, "") {
-                    let of = Described::Parameter(first.part, pointer);
-                    self.add_description(first.leaf, of, text);
-                }
-            }
+            Form::Definition(_) => self.add_descriptions(first.leaf, Some(first.part)),
             Form::Media(_) if !part.is_reasoning() && !part.is_result() => {
                 self.add(first.leaf, &part.text, 0, Action::Remove(first.part));
             }
@@ -329,32 +297,19 @@ impl Candidates {
         self.add(span.leaf, &text, offset, action);
     }
 
-    fn add_description(&mut self, leaf: &Arc<Section>, of: Described, text: &str) {
-        let description = self.descriptions.len();
-        for range in sentences(text) {
-            let sentence = &text[range.clone()];
-            let spelled = Value::from(sentence.trim()).to_string();
-            let offset = leaf.text.find(&spelled[1..spelled.len() - 1]).unwrap_or(0);
-            let action = Action::Undescribe { description, range };
-            self.add(leaf, sentence, offset, action);
-        }
-        self.descriptions.push(Description {
-            of,
-            text: text.to_owned(),
-        });
-    }
-
-    /// Every API keeps the output's schema among the settings, where nothing else has descriptions.
-    fn add_output_schema(&mut self) {
-        let leaf = Arc::new(Section {
-            id: "schema".into(),
-            trust: Fact::inferred(Trust::Trusted),
-            ..Section::default()
-        });
-        for (key, setting) in self.turn.clone().prompt.settings.iter() {
-            let setting: Value = setting.parse().unwrap_or_default();
-            for (pointer, text) in descriptions_in(&setting, "") {
-                self.add_description(&leaf, Described::Setting(key.clone(), pointer), text);
+    /// Those of a tool or, without one, of the output's schema.
+    fn add_descriptions(&mut self, leaf: &Arc<Section>, tool: Option<PartAt>) {
+        for description in 0..self.descriptions.len() {
+            if self.descriptions[description].tool() != tool {
+                continue;
+            }
+            let text = self.descriptions[description].text.clone();
+            for range in sentences(&text) {
+                let sentence = &text[range.clone()];
+                let spelled = Value::from(sentence.trim()).to_string();
+                let offset = leaf.text.find(&spelled[1..spelled.len() - 1]).unwrap_or(0);
+                let action = Action::Undescribe { description, range };
+                self.add(leaf, sentence, offset, action);
             }
         }
     }
@@ -398,19 +353,13 @@ impl Candidates {
     }
 }
 
-impl Description {
-    /// `cuts` are in order.
-    fn without(&self, cuts: &[&Range<usize>]) -> Text {
-        let mut text = self.text.clone();
-        for cut in cuts.iter().rev() {
-            text.replace_range((*cut).clone(), "");
-        }
-        // Some APIs refuse an empty description.
-        match text.trim() {
-            "" => GONE.into(),
-            rest => rest.into(),
-        }
+/// `cuts` are in order.
+fn without(text: &str, cuts: &[&Range<usize>]) -> String {
+    let mut text = text.to_owned();
+    for cut in cuts.iter().rev() {
+        text.replace_range((*cut).clone(), "");
     }
+    text
 }
 
 fn is_sealed(turn: &Turn, at: PartAt, part: &Part) -> bool {
@@ -418,25 +367,6 @@ fn is_sealed(turn: &Turn, at: PartAt, part: &Part) -> bool {
     let message = turn.prompt.message(at.message);
     api.zip(message)
         .is_some_and(|(api, message)| api.is_sealed(message, part))
-}
-
-/// Each description in a schema, with the pointer to what it describes.
-fn descriptions_in<'a>(schema: &'a Value, pointer: &str) -> Vec<(String, &'a str)> {
-    let inner: Vec<(String, &Value)> = match schema {
-        Value::Object(fields) => {
-            let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
-            let each = fields.iter().map(|(key, value)| (escaped(key), value));
-            each.collect()
-        }
-        Value::Array(items) => (0..).map(|at: usize| at.to_string()).zip(items).collect(),
-        _ => Vec::new(),
-    };
-    let own = schema["description"].as_str();
-    let mut all = Vec::from_iter(own.map(|text| (pointer.to_owned(), text)));
-    for (key, value) in inner {
-        all.extend(descriptions_in(value, &format!("{pointer}/{key}")));
-    }
-    all
 }
 
 fn restorations(index: usize, missing: &LeftOut) -> Vec<Candidate> {

@@ -27,7 +27,8 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 11] = [
+const OWN_FIELDS: [&str; 12] = [
+    "rerun",
     "promptscope",
     "sent_to",
     "metadata",
@@ -133,6 +134,7 @@ fn restore(line: &Json, call: &mut Call) {
         let headers = provider::kept_headers(headers);
         call.exchange.sent_to = SentTo { service, headers };
     }
+    call.exchange.rerun = line.field("rerun");
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");
     call.exchange.matched = line.field("matched").unwrap_or_default();

@@ -63,10 +63,13 @@ impl Builder {
         };
         let Response {
             body,
-            answer,
+            mut answer,
             error,
         } = taken;
         let ending = answer.ending();
+        if call.exchange.is_stale() {
+            answer.stop = Some("stale, recorded for another request".into());
+        }
         read_ids(&mut call);
         self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();
@@ -205,7 +208,7 @@ impl Builder {
 }
 
 /// The model that the request or its URL names.
-fn model_named(request: Option<&Json>, path: Option<&str>) -> Option<Name> {
+pub fn model_named(request: Option<&Json>, path: Option<&str>) -> Option<Name> {
     let in_request = ["model", "modelId"]
         .iter()
         .find_map(|key| request?.field(key));

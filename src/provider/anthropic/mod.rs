@@ -1,6 +1,7 @@
 //! Anthropic Messages.
 
 mod cleared;
+mod events;
 mod refusals;
 mod sending;
 
@@ -33,6 +34,8 @@ const WIRE: Wire = Wire {
     calls: &["/v1/messages", ":rawPredict", ":streamRawPredict"],
     common_calls: &[],
     other_jobs: &["/count_tokens", "/count-tokens:rawPredict"],
+    lookups: &[],
+    streams_lines: false,
     headers: &["anthropic-version", "anthropic-beta"],
     last_event: r#""message_stop""#,
     cut: "max_tokens model_context_window_exceeded pause_turn server_timeout compaction",
@@ -235,6 +238,10 @@ impl Api for Anthropic {
         }
         body.insert("usage".into(), usage.into());
         body.into()
+    }
+
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        events::of(&body)
     }
 
     fn response(&self, body: Node) -> Answer {

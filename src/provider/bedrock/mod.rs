@@ -1,5 +1,7 @@
 //! Amazon Bedrock's Converse API. A block is an object with one key, which says what it is.
 
+mod events;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
@@ -34,6 +36,8 @@ const WIRE: Wire = Wire {
     ],
     common_calls: &[],
     other_jobs: &["/count-tokens"],
+    lookups: &[],
+    streams_lines: false,
     headers: &[],
     last_event: r#""stopReason""#,
     cut: "max_tokens",
@@ -180,6 +184,10 @@ impl Api for Bedrock {
             json!({"message": {"role": "assistant", "content": content}}),
         );
         body.into()
+    }
+
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        events::of(&body)
     }
 
     fn response(&self, body: Node) -> Answer {

@@ -24,6 +24,8 @@ const WIRE: Wire = Wire {
     calls: &[":generateContent", ":streamGenerateContent"],
     common_calls: &[],
     other_jobs: &[":countTokens"],
+    lookups: &[":embedContent", ":batchEmbedContents", ":predict"],
+    streams_lines: false,
     headers: &[],
     last_event: r#""finishReason""#,
     cut: "MAX_TOKENS CONTINUATION TOO_MANY_TOOL_CALLS",

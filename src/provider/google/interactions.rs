@@ -22,6 +22,8 @@ const WIRE: Wire = Wire {
     calls: &["/interactions"],
     common_calls: &[],
     other_jobs: &[],
+    lookups: &[],
+    streams_lines: false,
     headers: &[],
     last_event: r#""interaction\.completed?""#,
     cut: "incomplete",
@@ -158,6 +160,10 @@ impl Api for GeminiInteractions {
             );
         }
         body.into()
+    }
+
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        super::events::of_interaction(&body)
     }
 
     fn response(&self, body: Node) -> Answer {

@@ -1,5 +1,6 @@
 //! Google's two APIs for Gemini, and Vertex AI, which serves other makers' models too.
 
+mod events;
 mod gemini;
 mod interactions;
 mod sending;

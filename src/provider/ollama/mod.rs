@@ -23,6 +23,8 @@ const WIRE: Wire = Wire {
     calls: &[],
     common_calls: &["/api/chat", "/api/generate"],
     other_jobs: &["/api/embed"],
+    lookups: &["/api/tags", "/api/show", "/api/version"],
+    streams_lines: true,
     headers: &[],
     last_event: r#""done": ?true"#,
     cut: "length",

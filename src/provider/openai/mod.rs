@@ -1,6 +1,7 @@
 //! OpenAI's two APIs, which Azure and many other services speak too.
 
 mod chat;
+mod events;
 mod responses;
 mod sending;
 

@@ -26,6 +26,8 @@ const WIRE: Wire = Wire {
     calls: &["/responses", "/responses/compact"],
     common_calls: &[],
     other_jobs: &["/input_tokens"],
+    lookups: &["/conversations", "/search"],
+    streams_lines: false,
     headers: &[],
     last_event: r#""response\.(completed|incomplete|failed)""#,
     cut: "max_output_tokens max_messages incomplete cancelled",
@@ -210,6 +212,10 @@ impl Api for OpenAiResponses {
             body.insert("output".into(), output.into_values().collect());
         }
         body.into()
+    }
+
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        super::events::of_response(&body)
     }
 
     fn response(&self, body: Node) -> Answer {

@@ -34,5 +34,11 @@ pub fn run(launch: &Launch, started: impl FnOnce()) -> io::Result<ExitStatus> {
         return Err(io::ErrorKind::NotFound.into());
     };
     let mut command = platform::command(program);
+    if let Some(folder) = &launch.working_folder {
+        command.current_dir(folder);
+    }
+    if launch.prints_to_stderr {
+        command.stdout(io::stderr());
+    }
     platform::run(command.args(arguments).envs(&launch.variables), started)
 }

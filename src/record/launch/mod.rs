@@ -37,6 +37,10 @@ pub struct Launch {
     /// The user's command, with what a coding agent needs added.
     pub command: Vec<OsString>,
     pub variables: BTreeMap<&'static str, OsString>,
+    /// Where it runs, unless that is here.
+    pub working_folder: Option<PathBuf>,
+    /// Its standard output goes to our standard error.
+    pub prints_to_stderr: bool,
     /// Why some calls will not be recorded, and what to do about it.
     pub cautions: Vec<String>,
     /// Holds the files that the variables name, until the recording ends.
@@ -67,6 +71,7 @@ pub fn plan(
     let mut plan = Plan {
         launch: Launch {
             command: options.command.clone(),
+            working_folder: options.folder.clone(),
             ..Launch::default()
         },
         map: Map {

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use super::headers;
 use crate::http::{self, Cause, root_cause};
 use crate::limits::{self, RECORDED_BODY_BYTES};
+use crate::model::Rerun;
 use crate::provider;
 use crate::record::trace::{Call, Calls, Ending};
 
@@ -29,12 +30,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn new(head: &Parts, request: Vec<Bytes>, calls: Calls) -> Capture {
+    pub fn new(head: &Parts, request: Vec<Bytes>, rerun: Option<Rerun>, calls: Calls) -> Capture {
         let call = Call {
             started: Timestamp::now(),
             duration: Duration::ZERO,
             path: head.uri.path().to_owned(),
             sent_to: provider::sent_to(&head.uri.to_string(), headers::as_text(&head.headers)),
+            rerun,
             request,
             request_encoding: headers::encoding(&head.headers),
             status: None,

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::UPGRADE;
+use hyper::header::{HeaderValue, TRANSFER_ENCODING, UPGRADE};
+use hyper::http::request::Parts;
 use hyper::upgrade::OnUpgrade;
-use hyper::{Method, Request, StatusCode};
+use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 
 use super::bodies::{Capture, Copied, ReadAhead};
-use super::{Answer, Peer, refusal};
-use crate::http::{Body, root_cause};
-use crate::record::trace::Ending;
+use super::{Answer, Peer, Shared, headers, refusal};
+use crate::http::{Body, NoAnswer, host_and_port, root_cause, whole_body};
+use crate::provider;
+use crate::record::stand_in::{self, Asked, Decision, Reply};
+use crate::record::trace::{Ending, decode};
 
 /// Answers a request, and keeps a copy if it may be a model call.
 pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
@@ -24,12 +28,25 @@ pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
         Ok(body) => body,
         Err(error) => return Ok(refusal(StatusCode::BAD_REQUEST, &root_cause(&error))),
     };
-    let chunks = body.whole().filter(|_| head.method == Method::POST);
-    let mut capture =
-        chunks.map(|chunks| Capture::new(&head, chunks, shared.settings.calls.clone()));
+    let is_lookup = head.method == Method::GET && provider::is_kept_beside(head.uri.path());
+    let chunks = body
+        .whole()
+        .filter(|_| head.method == Method::POST || is_lookup);
+    let decision = decide(&head, chunks.as_deref().unwrap_or_default(), shared);
+    let mut capture = chunks
+        .map(|chunks| Capture::new(&head, chunks, decision.mark, shared.settings.calls.clone()));
     shared.unrecorded().oversized += usize::from(body.is_oversized());
 
-    let answered = answer(Request::from_parts(head, body.boxed_unsync()), peer).await;
+    let answered = match decision.answer {
+        stand_in::Answer::Onward => {
+            answer(Request::from_parts(head, body.boxed_unsync()), peer).await
+        }
+        stand_in::Answer::Reply(reply) => Ok(response_of(reply)),
+        stand_in::Answer::HangUp(cause) => Err(NoAnswer {
+            host: host_and_port(&head.uri),
+            cause,
+        }),
+    };
     match answered {
         Ok(response) => {
             let is_socket = response.status() == StatusCode::SWITCHING_PROTOCOLS;
@@ -52,13 +69,44 @@ pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
     }
 }
 
+fn decide(head: &Parts, chunks: &[Bytes], shared: &Shared) -> Decision {
+    let Some(stand_in) = &shared.settings.stand_in else {
+        return Decision {
+            answer: stand_in::Answer::Onward,
+            mark: None,
+        };
+    };
+    let (body, _) = decode(chunks.concat(), &headers::encoding(&head.headers));
+    stand_in.answer(&Asked {
+        path: head.uri.path(),
+        query: head.uri.query().unwrap_or_default(),
+        body: &body,
+    })
+}
+
+fn response_of(reply: Reply) -> Response<Body> {
+    let mut response = Response::new(whole_body(reply.body));
+    *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::BAD_GATEWAY);
+    for (name, value) in reply.headers {
+        (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+    }
+    if !reply.breaks_off {
+        return response;
+    }
+    // With a stated length, the body would count as whole.
+    let chunked = HeaderValue::from_static("chunked");
+    response.headers_mut().insert(TRANSFER_ENCODING, chunked);
+    let failure = async { Some(Err("as it did in the recording".into())) };
+    response.map(|body| body.with_trailers(failure).boxed_unsync())
+}
+
 /// Answers a request to a host that is not intercepted.
 pub async fn pass(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
     let response = answer(request.map(boxed), peer).await?;
     Ok(response.map(|body| Copied::new(body, None).boxed_unsync()))
 }
 
-/// The one place that decides who answers. What comes before and after it takes any response.
+/// Gets the host's own answer.
 async fn answer(mut request: Request<Body>, peer: &Arc<Peer>) -> Answer {
     let may_upgrade = request.headers().contains_key(UPGRADE);
     let program = may_upgrade.then(|| hyper::upgrade::on(&mut request));

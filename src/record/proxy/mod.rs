@@ -25,10 +25,10 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
-use super::Warn;
 use super::address::{Entrance, Intercepted};
 use super::authority::Authority;
 use super::trace::Calls;
+use super::{StandIn, Warn};
 use crate::http::{Body, Client, NoAnswer, bare_host, host_and_port, whole_body};
 use crate::{Error, Result};
 use descriptors::Descriptors;
@@ -46,6 +46,7 @@ pub struct Settings {
     pub intercepted: Vec<Intercepted>,
     pub authority: Authority,
     pub calls: Calls,
+    pub stand_in: Option<Arc<dyn StandIn>>,
     pub warn: Warn,
 }
 

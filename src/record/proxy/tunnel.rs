@@ -113,6 +113,10 @@ async fn record(mut request: Request<Incoming>, origin: &str, peer: &Arc<Peer>) 
 }
 
 async fn join_unread(mut program: Stream, host: &Uri, shared: &Shared) -> Result<(), Cause> {
+    let stand_in = shared.settings.stand_in.as_ref();
+    if stand_in.is_some_and(|stand_in| stand_in.is_offline()) {
+        return Err("nothing may reach a model".into());
+    }
     let _descriptor = shared.descriptors.any().await;
     copy_bidirectional(&mut program, &mut open(host, shared).await?).await?;
     Ok(())

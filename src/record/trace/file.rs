@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::Written;
+use super::{OtherRequest, Written};
 use crate::record::Warn;
 use crate::{Error, Result, limits};
 
@@ -90,12 +90,23 @@ impl TraceFile {
         }
     }
 
+    /// Appends a line to the file of other requests. A pipe has nothing beside it.
+    pub fn append_beside(&mut self, line: &[u8]) {
+        let path = OtherRequest::file_beside(&self.path);
+        if self.pipe.is_none()
+            && let Err(error) = append_whole(&path, line)
+        {
+            self.warn_once(&error);
+        }
+    }
+
     /// Removes the file if we made it and it stayed empty, so that it does not clutter the picker.
     pub fn close(mut self) -> Written {
         self.written.has_shrunk |= length_of(&self.path) < self.length;
         let own = self.path.symlink_metadata();
         if self.is_new && own.is_ok_and(|file| file.len() == 0) {
             let _ = std::fs::remove_file(&self.path);
+            let _ = std::fs::remove_file(OtherRequest::file_beside(&self.path));
         }
         self.written
     }

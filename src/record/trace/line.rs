@@ -7,10 +7,10 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::encoding::decode;
-use super::{Call, Ending};
+use super::{Call, Ending, OtherRequest};
 use crate::http::keys::taken_out;
-use crate::model::{FORMAT_VERSION, SentTo};
-use crate::provider::{has_ended, is_call};
+use crate::model::{FORMAT_VERSION, Rerun, SentTo};
+use crate::provider::{has_ended, is_call, is_kept_beside};
 use crate::secrets::redact;
 
 #[derive(Serialize)]
@@ -19,6 +19,8 @@ struct Line {
     time: String,
     duration_ms: u128,
     sent_to: SentTo,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rerun: Option<Rerun>,
     request: Request,
     #[serde(skip_serializing_if = "Option::is_none")]
     response: Option<Response>,
@@ -61,13 +63,19 @@ impl Body {
     }
 }
 
-/// The line with its line break, or `None` if the request was no call to a model. Other requests
-/// to the same host, such as a sign-in, must not reach the disk.
-pub fn of(call: Call) -> Option<Vec<u8>> {
+/// A line, with its line break.
+pub enum Kept {
+    Call(Vec<u8>),
+    /// For the file beside the trace.
+    Other(Vec<u8>),
+}
+
+/// `None` for any other request to the same host, such as a sign-in, which must not reach the disk.
+pub fn of(call: Call) -> Option<Kept> {
     let (request, _) = decode(call.request.concat(), &call.request_encoding);
     let request = text_of(request);
     if !is_call(&call.path, &request) {
-        return None;
+        return other(call, &request);
     }
     let (reply, unreadable) = decode(call.response, &call.response_encoding);
     let error = match call.ending {
@@ -82,6 +90,7 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
         time: format!("{:.3}", call.started),
         duration_ms: call.duration.as_millis(),
         sent_to: call.sent_to,
+        rerun: call.rerun,
         request: Request {
             url: taken_out(redact::url_path(&call.path), &call.keys),
             body: Body::of(request),
@@ -91,7 +100,28 @@ pub fn of(call: Call) -> Option<Vec<u8>> {
             .map(|status| response(status, reply, &call.keys)),
         error,
     };
-    let mut bytes = serde_json::to_vec(&line).ok()?;
+    as_line(&line).map(Kept::Call)
+}
+
+fn other(call: Call, request: &str) -> Option<Kept> {
+    let status_code = call.status.filter(|_| is_kept_beside(&call.path))?;
+    let (reply, _) = decode(call.response, &call.response_encoding);
+    let reply = taken_out(text_of(reply), &call.keys);
+    // Only a success is worth serving again, and only JSON can be searched for keys.
+    let (200..300, Body::Json(body)) = (status_code, Body::of(reply)) else {
+        return None;
+    };
+    let line = OtherRequest {
+        request: OtherRequest::key(&call.path, request.as_bytes()),
+        service: call.sent_to.service,
+        status_code,
+        body,
+    };
+    as_line(&line).map(Kept::Other)
+}
+
+fn as_line(value: &impl Serialize) -> Option<Vec<u8>> {
+    let mut bytes = serde_json::to_vec(value).ok()?;
     bytes.push(b'\n');
     Some(bytes)
 }

@@ -3,6 +3,7 @@
 mod encoding;
 mod file;
 mod line;
+mod other;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,9 +17,12 @@ use jiff::Timestamp;
 
 use super::Warn;
 use crate::Result;
-use crate::model::SentTo;
+use crate::model::{Rerun, SentTo};
+pub use encoding::decode;
 use file::TraceFile;
 pub use file::new_trace_path;
+use line::Kept;
+pub use other::OtherRequest;
 
 /// If the disk stalls, calls wait in memory up to this size. Later ones are lost.
 const MOST_WAITING_BYTES: usize = 256 * 1024 * 1024;
@@ -30,6 +34,7 @@ pub struct Call {
     /// The path of the upstream's URL.
     pub path: String,
     pub sent_to: SentTo,
+    pub rerun: Option<Rerun>,
     pub request: Vec<Bytes>,
     pub request_encoding: String,
     /// `None` until the response has begun.
@@ -126,8 +131,10 @@ impl Writer {
 fn write_all(calls: &Receiver<Call>, mut file: TraceFile, backlog: &Backlog) -> Written {
     for call in calls {
         backlog.bytes.fetch_sub(call.size(), Ordering::Relaxed);
-        if let Some(line) = line::of(call) {
-            file.append(&line);
+        match line::of(call) {
+            Some(Kept::Call(line)) => file.append(&line),
+            Some(Kept::Other(line)) => file.append_beside(&line),
+            None => {}
         }
     }
     file.close()

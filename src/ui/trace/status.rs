@@ -127,6 +127,9 @@ impl Screen for TraceScreen {
             Tone::Text,
             turn.bot.as_deref().unwrap_or_default(),
         ));
+        if turn.is_stale() {
+            parts.push(HeaderPart::new(9, Tone::Warning, "stale reply"));
+        }
         if turn.rebuilt {
             parts.push(HeaderPart::new(6, Tone::Dim, "rebuilt from log"));
         }

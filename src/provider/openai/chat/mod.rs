@@ -17,6 +17,7 @@ use crate::provider::parts::{
 use crate::provider::recognise::{field_mentions, mentions};
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::sending::Endpoint;
+use crate::provider::serving::with;
 use crate::provider::stream::overlay;
 use crate::provider::values::{count, error_message, items, name, role};
 use crate::provider::wire::Wire;
@@ -29,6 +30,8 @@ const WIRE: Wire = Wire {
     calls: &["/completions"],
     common_calls: &["/invocations"],
     other_jobs: &["/embeddings", "/moderations", "/speech"],
+    lookups: &["/models", "/rerank", "/embed"],
+    streams_lines: false,
     headers: &["openai-beta", "api-version"],
     last_event: r"(?m:^data: ?\[DONE\])",
     cut: "length model_length insufficient_system_resource",
@@ -157,6 +160,14 @@ impl Api for OpenAiChat {
                 .collect(),
         );
         body.into()
+    }
+
+    fn as_events(&self, body: Value) -> Vec<Value> {
+        super::events::of_chat(&body)
+    }
+
+    fn as_whole(&self, body: Value) -> Value {
+        with(&body, json!({"object": "chat.completion"}))
     }
 
     fn response(&self, body: Node) -> Answer {

@@ -1,0 +1,385 @@
+//! `promptscope rerun`, with the test in the place of the application.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::mock::{Message, Mock, Reply};
+use crate::recording::open_url;
+use crate::support::{Run, Sandbox};
+
+/// Tells its base URL and its key, and runs until its input is closed.
+const PROGRAM: [&str; 4] = [
+    "--",
+    "sh",
+    "-c",
+    "echo \"AT $OPENAI_BASE_URL $OPENAI_API_KEY\" >&2; cat",
+];
+const RULES: &str = "You help the customers of a shop.\nRefund up to 50 euros at once.\n";
+
+struct Application {
+    process: Child,
+    messages: BufReader<std::process::ChildStderr>,
+    base: String,
+    key: String,
+}
+
+impl Application {
+    fn start(sandbox: &Sandbox, mock: &Mock, line: &str) -> Application {
+        let mut words: Vec<&str> = line.split(' ').collect();
+        if !line.contains("--yes") || line.contains("--live") {
+            words.extend(PROGRAM);
+        }
+        let mut command = sandbox.command(&words);
+        command.env("OPENAI_BASE_URL", mock.url() + "/v1");
+        command.env("OPENAI_API_KEY", "the-users-own-key");
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = piped.stderr(Stdio::piped()).spawn().unwrap();
+        let mut messages = BufReader::new(process.stderr.take().unwrap());
+        let mut said = String::new();
+        while !said.lines().any(|line| line.starts_with("AT ")) {
+            assert!(messages.read_line(&mut said).unwrap() > 0, "{said}");
+        }
+        let words: Vec<&str> = said.lines().last().unwrap().split(' ').collect();
+        Application {
+            base: words[1].to_owned(),
+            key: words[2].to_owned(),
+            process,
+            messages,
+        }
+    }
+
+    fn post(&self, route: &str, body: &Value) -> Message {
+        let (mut connection, base) = open_url(&self.base);
+        let request = format!("POST {base}{route}");
+        connection
+            .ask(&request, &[], body.to_string().as_bytes())
+            .unwrap()
+    }
+
+    /// The texts alternate between the user and the model.
+    fn chat(&self, system: &str, said: &[&str]) -> Message {
+        self.post("/chat/completions", &chat(system, said))
+    }
+
+    /// Holds a conversation, and returns the replies.
+    fn talk(&self, system: &str, questions: &[&str]) -> Vec<String> {
+        let mut said: Vec<String> = Vec::new();
+        for question in questions {
+            said.push((*question).to_owned());
+            let reply = self.chat(system, &Vec::from_iter(said.iter().map(String::as_str)));
+            said.push(text_of(&reply));
+        }
+        said.into_iter().skip(1).step_by(2).collect()
+    }
+
+    fn finish(mut self) -> Run {
+        drop(self.process.stdin.take());
+        let mut stderr = String::new();
+        self.messages.read_to_string(&mut stderr).unwrap();
+        let output = self.process.wait_with_output().unwrap();
+        Run {
+            code: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr,
+        }
+    }
+
+    fn finish_json(self) -> (i32, Value) {
+        let run = self.finish();
+        (
+            run.code,
+            serde_json::from_str(&run.stdout).expect(&run.stderr),
+        )
+    }
+}
+
+fn chat(system: &str, said: &[&str]) -> Value {
+    let mut messages = vec![json!({"role": "system", "content": system})];
+    let roles = ["user", "assistant"].iter().cycle();
+    messages.extend(
+        roles
+            .zip(said)
+            .map(|(role, text)| json!({"role": role, "content": text})),
+    );
+    json!({"model": "gpt-4o", "messages": messages})
+}
+
+fn text_of(reply: &Message) -> String {
+    let text = &reply.json()["choices"][0]["message"]["content"];
+    text.as_str()
+        .unwrap_or_else(|| panic!("{}", reply.text()))
+        .to_owned()
+}
+
+/// A model whose every reply is a new one.
+fn counting() -> Mock {
+    let count = AtomicUsize::new(1);
+    Mock::start(move |_| Reply::chat(&format!("Reply {}.", count.fetch_add(1, Ordering::SeqCst))))
+}
+
+fn recorded(mock: &Mock, program: impl FnOnce(&Application)) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/rules.md", RULES);
+    let application = Application::start(&sandbox, mock, "record -o t.jsonl --sources app");
+    program(&application);
+    assert_eq!(application.finish().code, 0);
+    sandbox
+}
+
+fn column(review: &Value, key: &str) -> Value {
+    let calls = review["calls"].as_array().unwrap().iter();
+    calls.map(|call| call[key].clone()).collect()
+}
+
+#[test]
+fn an_unchanged_program_gets_its_replies_with_no_call_and_no_key() {
+    let mock = counting();
+    let program = |application: &Application, now: &str| {
+        application.talk(&format!("{RULES}It is {now}."), &["Hello.", "Refund me."])
+    };
+    let sandbox = recorded(&mock, |it| drop(program(it, "2027-01-01T09:00:00Z")));
+    let before = sandbox.read("t.jsonl");
+    // The command is the one that this machine has kept.
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl --yes");
+    assert_eq!(
+        program(&application, "2027-01-02T11:30:07Z"),
+        ["Reply 1.", "Reply 2."]
+    );
+    assert!(application.key.starts_with("made-up"));
+    let run = application.finish();
+    assert!(
+        run.code == 0 && run.stdout.contains("NOTHING CHANGED: 2 requests"),
+        "{run:?}"
+    );
+    assert_eq!(
+        (mock.received().len(), sandbox.read("t.jsonl")),
+        (2, before)
+    );
+}
+
+#[test]
+fn one_changed_word_is_shown_once_at_its_line_and_its_replies_are_stale() {
+    let mock = counting();
+    let sandbox = recorded(&mock, |it| drop(it.talk(RULES, &["Hello.", "Refund me."])));
+    let edited = RULES.replace("50", "20");
+    sandbox.write("app/rules.md", &edited);
+    let rerun = |options: &str| {
+        let line = format!("rerun t.jsonl -o new.jsonl --sources app{options}");
+        let application = Application::start(&sandbox, &mock, &line);
+        application.talk(&edited, &["Hello.", "Refund me."]);
+        application.finish()
+    };
+    let run = rerun(" --when says:Reply");
+    assert_eq!(run.code, 1, "{run:?}");
+    assert_eq!(run.stdout.matches("rules.md:2").count(), 1, "{run:?}");
+    assert!(
+        run.stdout.contains("[-50-]{+20+}")
+            && run.stdout.contains("2 of 2 replies before, 0 of 0 after"),
+        "{run:?}"
+    );
+    assert!(
+        rerun(" --format github")
+            .stdout
+            .contains("::error file=app/rules.md,line=2")
+    );
+
+    for command in ["turns", "show", "export"] {
+        assert!(
+            sandbox
+                .run(&[command, "new.jsonl"])
+                .stdout
+                .contains("stale"),
+            "{command}"
+        );
+    }
+    for filter in ["says:Reply", "-says:Nothing"] {
+        assert_eq!(
+            sandbox.json(&["turns", "new.jsonl", "--where", filter]),
+            json!([])
+        );
+    }
+    sandbox.write(
+        "expect.toml",
+        "[[expect]]\nmust = '-sent:50'\n[[expect]]\nmust = '-says:Reply'\n",
+    );
+    let run = rerun(" --expect expect.toml");
+    assert!(
+        run.code == 0 && run.stdout.contains("not tested on the stale ones"),
+        "{run:?}"
+    );
+    sandbox.write("expect.toml", "[[expect]]\nmust = '-sent:20'\n");
+    assert_eq!(rerun(" --expect expect.toml").code, 1);
+
+    let line = format!(
+        "ask t.jsonl --turn 2 --against new.jsonl -n 1 --when says:Reply --at-most 0 -y --url {}",
+        mock.url()
+    );
+    assert_eq!(sandbox.run(&Vec::from_iter(line.split(' '))).code, 1);
+    assert_eq!(
+        mock.received()[3].json(),
+        chat(&edited, &["Hello.", "Reply 1.", "Refund me."])
+    );
+}
+
+#[test]
+fn only_what_differs_and_what_follows_it_goes_live() {
+    let mock = counting();
+    let sandbox = recorded(&mock, |it| {
+        drop(it.talk(RULES, &["Hello.", "Refund me.", "Thanks."]))
+    });
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl --live --yes --json");
+    let replies = application.talk(RULES, &["Hello.", "Refund me now.", "Thanks."]);
+    assert_eq!(replies, ["Reply 1.", "Reply 4.", "Reply 5."]);
+    assert_eq!(application.key, "the-users-own-key");
+    let (code, review) = application.finish_json();
+    assert_eq!(
+        (code, column(&review, "served")),
+        (1, json!(["recorded", "live", "live"]))
+    );
+    assert_eq!(column(&review, "recorded"), json!([1, 2, 3]));
+
+    let line = "rerun t.jsonl --live-from 2 --max-calls 1 --yes --json";
+    let application = Application::start(&sandbox, &mock, line);
+    application.talk(RULES, &["Hello.", "Refund me."]);
+    assert_eq!(application.chat(RULES, &["Who is there?"]).status(), 400);
+    assert_eq!(
+        column(&application.finish_json().1, "served"),
+        json!(["recorded", "live", "refused"])
+    );
+}
+
+#[test]
+fn a_new_call_is_refused_and_a_lost_one_is_named() {
+    let mock = counting();
+    let sandbox = recorded(&mock, |application| {
+        application.talk(RULES, &["Hello.", "Refund me."]);
+        application.talk("Write a title for this chat.", &["Hello."]);
+    });
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl --json");
+    let mut screening = chat("Say whether the message is spam.", &["Hello."]);
+    screening["temperature"] = json!(0);
+    let refusal = application.post("/chat/completions", &screening);
+    assert_eq!(
+        (refusal.status(), refusal.header("x-should-retry")),
+        (400, Some("false"))
+    );
+    application.talk(RULES, &["Hello.", "Refund me."]);
+    let (code, review) = application.finish_json();
+    assert_eq!(
+        (code, column(&review, "recorded")),
+        (1, json!([null, 1, 2]))
+    );
+    assert_eq!(
+        (&review["missing"], mock.received().len()),
+        (&json!([3]), 3)
+    );
+}
+
+#[test]
+fn failures_and_embeddings_are_served_as_they_came() {
+    let count = AtomicUsize::new(0);
+    let mock = Mock::start(move |request| match count.fetch_add(1, Ordering::SeqCst) {
+        _ if request.target().ends_with("embeddings") => {
+            Reply::json(&json!({"data": [{"embedding": [0.5]}]}))
+        }
+        _ if request.target().ends_with("client_secrets") => {
+            Reply::json(&json!({"value": "OKAPI"}))
+        }
+        2 => Reply::json(&json!({"error": {"message": "Slow down."}})).status(429),
+        _ => Reply::chat("Fine."),
+    });
+    let program = |application: &Application| {
+        let vector = application.post("/embeddings", &json!({"model": "e", "input": "ZEBRA"}));
+        application.post("/realtime/client_secrets", &json!({}));
+        let tries = [(); 2].map(|()| application.chat(RULES, &["Hello."]).status());
+        (vector.json(), tries)
+    };
+    let mut first = None;
+    let sandbox = recorded(&mock, |application| first = Some(program(application)));
+    let beside = sandbox.read("t.jsonl.requests");
+    assert!(
+        !beside.contains("ZEBRA") && !beside.contains("OKAPI"),
+        "{beside}"
+    );
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    assert_eq!(Some(program(&application)), first);
+    assert_eq!((application.finish().code, mock.received().len()), (0, 4));
+}
+
+#[test]
+fn a_reply_that_broke_off_does_so_again() {
+    let mock = counting();
+    let mut body = chat(RULES, &["Count."]);
+    body["stream"] = json!(true);
+    let cut = Mock::start(|_| Reply::stream([crate::mock::chat_event("One")]).cut());
+    let breaks = |application: &Application| {
+        let (mut connection, base) = open_url(&application.base);
+        let request = format!("POST {base}/chat/completions");
+        connection
+            .ask(&request, &[], body.to_string().as_bytes())
+            .is_err()
+    };
+    let sandbox = recorded(&cut, |application| assert!(breaks(application)));
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    assert!(breaks(&application));
+    assert_eq!((application.finish().code, mock.received().len()), (0, 0));
+}
+
+#[test]
+fn a_call_gets_the_id_that_a_tool_has_made_anew() {
+    let (old, new) = ("7f3a9c1e-52d0", "b04d55e0-9a6f");
+    let call = |name: &str, id: &str| json!({"id": "c", "type": "function", "function": {"name": name, "arguments": json!({"id": id}).to_string()}});
+    let message = json!({"role": "assistant", "tool_calls": [call("close", old)]});
+    let mock = Mock::start(move |_| {
+        Reply::json(&json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]}))
+    });
+    let program = |application: &Application, id: &str| {
+        let mut body = chat(RULES, &["Open a ticket, then close it."]);
+        let messages = body["messages"].as_array_mut().unwrap();
+        messages.push(json!({"role": "assistant", "tool_calls": [call("open", "")]}));
+        messages
+            .push(json!({"role": "tool", "tool_call_id": "c", "content": format!("Opened {id}.")}));
+        application.post("/chat/completions", &body)
+    };
+    let sandbox = recorded(&mock, |application| drop(program(application, old)));
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    assert!(program(&application, new).text().contains(new));
+    assert_eq!(application.finish().code, 0);
+}
+
+#[test]
+fn nothing_runs_unasked_and_no_file_is_lost() {
+    let mock = counting();
+    let sandbox = recorded(&mock, |it| drop(it.talk(RULES, &["Hello."])));
+    let refusal = |sandbox: &Sandbox, line: &str, why: &str| {
+        let run = sandbox.run(&Vec::from_iter(line.split(' ')));
+        assert!(run.code == 2 && run.stderr.contains(why), "{run:?}");
+    };
+    refusal(&sandbox, "rerun t.jsonl", "Its tools really run");
+    refusal(&sandbox, "rerun t.jsonl --live -- true", "agree with --yes");
+    refusal(
+        &sandbox,
+        "rerun t.jsonl -- true",
+        "no call reached the proxy",
+    );
+    refusal(
+        &sandbox,
+        "rerun t.jsonl -o ./t.jsonl -- true",
+        "never changed",
+    );
+    refusal(
+        &sandbox,
+        "rerun t.jsonl -o app/rules.md -- true",
+        "no rerun wrote it",
+    );
+    let colleague = Sandbox::new();
+    colleague.write("t.jsonl", sandbox.read("t.jsonl"));
+    refusal(
+        &colleague,
+        "rerun t.jsonl --yes",
+        "none is ever taken from a trace",
+    );
+}

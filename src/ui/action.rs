@@ -1,5 +1,7 @@
 //! Everything a key can ask for. The key table says what each one does.
 
+use super::detail::Tab;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Quit,
@@ -20,7 +22,7 @@ pub enum Action {
     Zoom,
     Verbatim,
     ScrollText(Way),
-    Tab(usize),
+    OpenTab(Tab),
     Search,
     NextMatch(Way),
     Sort,
@@ -31,11 +33,7 @@ pub enum Action {
     SwitchScreen,
     Open,
 
-    Step(Way),
-    StepToChange(Way),
-    StepToFailure(Way),
-    StepToPerson(Way),
-    StepToToolError(Way),
+    Step(Way, Landmark),
     Transcript,
     Overview,
     GoToTurn,
@@ -64,17 +62,7 @@ pub enum Action {
     Redo,
     EditHistory,
     SwitchLayer,
-    Templates,
-    Bots,
-    Scenarios,
-    Modes,
-    ToggleAdvanced,
-    ToggleSystemTool,
-    ToggleGroupChat,
-    BotSettings,
-    RunTests,
-    NewSkill,
-    Publish,
+    Workspace(WorkspaceAction),
 
     Save,
     Complete,
@@ -86,6 +74,33 @@ pub enum Action {
     Narrow,
     Delete,
     Confirm,
+}
+
+/// What only the workspace's screen does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WorkspaceAction {
+    Templates,
+    Bots,
+    Scenarios,
+    StepScenario(Way),
+    Modes,
+    ToggleAdvanced,
+    ToggleSystemTool,
+    ToggleGroupChat,
+    BotSettings,
+    RunTests,
+    NewSkill,
+    Publish,
+}
+
+/// The turns that a step stops at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Landmark {
+    Turn,
+    Change,
+    Failure,
+    Person,
+    ToolError,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

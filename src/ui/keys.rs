@@ -3,8 +3,11 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::action::Action::{self, *};
+use super::action::Landmark;
 use super::action::Motion::{Edge, HalfPage, Page, Rows};
 use super::action::Way::{Back as Earlier, Forward as Later};
+use super::action::WorkspaceAction::*;
+use super::detail::Tab;
 
 /// Where a binding applies. The first active scope that has the key gets it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,16 +73,16 @@ const fn key(
 #[rustfmt::skip]
 pub const TABLE: &[KeyGroup] = &[
     KeyGroup { scope: KeyScope::Trace, title: "In a trace", bindings: &[
-        key(&["["], Step(Earlier), "turn", "previous turn"),
-        key(&["]"], Step(Later), "turn", "next turn"),
-        key(&["{"], StepToChange(Earlier), "change", "previous change of instructions, tools or model, or cut"),
-        key(&["}"], StepToChange(Later), "change", "next change of instructions, tools or model, or cut"),
-        key(&["X"], StepToFailure(Earlier), "", "previous failed call"),
-        key(&["x"], StepToFailure(Later), "", "next failed call"),
-        key(&["("], StepToPerson(Earlier), "", "previous message from the person in this conversation"),
-        key(&[")"], StepToPerson(Later), "", "next message from the person in this conversation"),
-        key(&["<"], StepToToolError(Earlier), "", "previous tool error"),
-        key(&[">"], StepToToolError(Later), "", "next tool error"),
+        key(&["["], Step(Earlier, Landmark::Turn), "turn", "previous turn"),
+        key(&["]"], Step(Later, Landmark::Turn), "turn", "next turn"),
+        key(&["{"], Step(Earlier, Landmark::Change), "change", "previous change of instructions, tools or model, or cut"),
+        key(&["}"], Step(Later, Landmark::Change), "change", "next change of instructions, tools or model, or cut"),
+        key(&["X"], Step(Earlier, Landmark::Failure), "", "previous failed call"),
+        key(&["x"], Step(Later, Landmark::Failure), "", "next failed call"),
+        key(&["("], Step(Earlier, Landmark::Person), "", "previous message from the person in this conversation"),
+        key(&[")"], Step(Later, Landmark::Person), "", "next message from the person in this conversation"),
+        key(&["<"], Step(Earlier, Landmark::ToolError), "", "previous tool error"),
+        key(&[">"], Step(Later, Landmark::ToolError), "", "next tool error"),
         key(&["v"], Transcript, "", "read the conversation as a transcript, or stop"),
         key(&["C"], Overview, "", "overview of the conversations and their findings"),
         key(&[":"], GoToTurn, "", "go to a turn by number"),
@@ -102,20 +105,20 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["S"], SaveScenario, "", "save a scenario that tests this section or, with no workspace, a rule"),
     ]},
     KeyGroup { scope: KeyScope::Workspace, title: "In a workspace", bindings: &[
-        key(&["b"], Bots, "bot", "pick or create a bot"),
-        key(&["S"], Scenarios, "scenario", "pick, edit or create a scenario"),
-        key(&["M"], Modes, "mode", "pick a mode"),
-        key(&["t"], Templates, "templates", "list every template with the layer that wins"),
-        key(&["["], Step(Earlier), "", "previous scenario"),
-        key(&["]"], Step(Later), "", "next scenario"),
+        key(&["b"], Workspace(Bots), "bot", "pick or create a bot"),
+        key(&["S"], Workspace(Scenarios), "scenario", "pick, edit or create a scenario"),
+        key(&["M"], Workspace(Modes), "mode", "pick a mode"),
+        key(&["t"], Workspace(Templates), "templates", "list every template with the layer that wins"),
+        key(&["["], Workspace(StepScenario(Earlier)), "", "previous scenario"),
+        key(&["]"], Workspace(StepScenario(Later)), "", "next scenario"),
         key(&["Q"], Ask, "", "ask the model what it replies to this scenario"),
-        key(&["A"], ToggleAdvanced, "", "turn this bot's advanced mode on or off"),
-        key(&["W"], ToggleSystemTool, "", "turn the system tool switchToState on or off"),
-        key(&["C"], ToggleGroupChat, "", "see this prompt as in a group chat, or not"),
-        key(&["T"], RunTests, "", "run the tests, and list their failures by scenario"),
-        key(&["c"], BotSettings, "", "change this bot's name, description or reasoning; rename or delete it"),
-        key(&["a"], NewSkill, "", "add a skill"),
-        key(&["P"], Publish, "", "publish: draw new suffixes for the context tags"),
+        key(&["A"], Workspace(ToggleAdvanced), "", "turn this bot's advanced mode on or off"),
+        key(&["W"], Workspace(ToggleSystemTool), "", "turn the system tool switchToState on or off"),
+        key(&["C"], Workspace(ToggleGroupChat), "", "see this prompt as in a group chat, or not"),
+        key(&["T"], Workspace(RunTests), "", "run the tests, and list their failures by scenario"),
+        key(&["c"], Workspace(BotSettings), "", "change this bot's name, description or reasoning; rename or delete it"),
+        key(&["a"], Workspace(NewSkill), "", "add a skill"),
+        key(&["P"], Workspace(Publish), "", "publish: draw new suffixes for the context tags"),
     ]},
     KeyGroup { scope: KeyScope::Editing, title: "Changing templates", bindings: &[
         key(&["e"], Edit, "edit", "edit this section's template inline"),
@@ -141,12 +144,12 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["z"], Zoom, "", "give this pane the whole screen, or share it again"),
         key(&["J"], ScrollText(Later), "", "scroll the text down"),
         key(&["K"], ScrollText(Earlier), "", "scroll the text up"),
-        key(&["1"], Tab(0), "", "Text: what the section says"),
-        key(&["2"], Tab(1), "", "Why: its source, trust, reason and template"),
-        key(&["3"], Tab(2), "", "Diff: against the previous call, or the pinned turn"),
-        key(&["4"], Tab(3), "", "History: when it entered, changed and left"),
-        key(&["5"], Tab(4), "", "Raw: its JSON"),
-        key(&["6"], Tab(5), "", "Replay: as today's template would make it"),
+        key(&["1"], OpenTab(Tab::Text), "", "Text: what the section says"),
+        key(&["2"], OpenTab(Tab::Why), "", "Why: its source, trust, reason and template"),
+        key(&["3"], OpenTab(Tab::Diff), "", "Diff: against the previous call, or the pinned turn"),
+        key(&["4"], OpenTab(Tab::History), "", "History: when it entered, changed and left"),
+        key(&["5"], OpenTab(Tab::Raw), "", "Raw: its JSON"),
+        key(&["6"], OpenTab(Tab::Replay), "", "Replay: as today's template would make it"),
         key(&["V"], Verbatim, "", "show tool calls and results as they were sent, or laid out"),
         key(&["s"], Sort, "", "sort by cost, or in the order sent"),
         key(&["f"], Filter, "", "filter by trust or status"),
@@ -171,7 +174,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Alt-K"], ScrollText(Earlier), "", "scroll the preview up"),
     ]},
     KeyGroup { scope: KeyScope::Templates, title: "In the list of templates", bindings: &[
-        key(&["b"], Bots, "bot", "see another bot's layers"),
+        key(&["b"], Workspace(Bots), "bot", "see another bot's layers"),
     ]},
     KeyGroup { scope: KeyScope::Scenarios, title: "In the list of scenarios", bindings: &[
         key(&["e"], Edit, "edit", "edit the scenario"),

@@ -30,13 +30,14 @@
 //!
 //! 1. Make a folder. `costs` is a small example, and `notes` one with state of its own.
 //! 2. Add an `Action`, and its row in the key table. Help, the footer and `docs/keys.md` follow.
-//! 3. Route the action in `app/input.rs`.
-//! 4. If the feature has state, give `App` a field for it, and list that in `App::deliver`. Jobs and
+//! 3. Route the action in `app/input.rs`. Nothing compiles until you have.
+//! 4. If the feature has state, give `App` a field for it, and a line in `app/features.rs`. Jobs and
 //!    overlays then reach it by its type, as in `shell.send(|review: &mut Review, shell| ...)`.
+//!    Without the line, that does not compile.
 //!
-//! A list implements `overlays::Rows`, and any other popup `overlays::Overlay`. Slow work goes to
-//! `shell.jobs`, in a `Lane` of its own. To edit another kind of file, implement `edit::Editable`
-//! and, for a preview, `editor::Previewer`.
+//! A short list is a `Vec` of `overlays::MenuEntry`. A long one implements `overlays::Rows`, and any
+//! other popup `overlays::Overlay`. Slow work goes to `shell.jobs`, in a `Lane` of its own. To edit
+//! another kind of file, implement `edit::Editable` and, for a preview, `editor::Previewer`.
 
 mod action;
 mod app;

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use ratatui::layout::{Position, Rect};
+
+use super::action::Motion;
 use super::keys::KeyScope;
-use super::shell::Jobs;
+use super::shell::{Jobs, Shell};
 use super::side_list::SideList;
 use super::viewer::Viewer;
-use super::widgets::{HeaderPart, Toned};
+use super::widgets::{Canvas, HeaderPart, Toned};
 use crate::checks::Finding;
 use crate::model::Trace;
 
@@ -16,11 +19,24 @@ pub enum ScreenKind {
     Workspace,
 }
 
-pub trait Screen: SideList {
+/// What fills the middle of a screen, around the side list.
+pub trait Body {
+    /// Empty if there is no room for the side list, or nothing to choose from in it.
+    fn side_pane(&self, body: Rect) -> Rect;
+    fn fit(&mut self, body: Rect);
+    fn wheel(&mut self, at: Position, motion: Motion, body: Rect);
+    fn click(&mut self, at: Position, body: Rect, shell: &mut Shell);
+    /// `has_keys` is false under an overlay.
+    fn draw(&self, canvas: &mut Canvas, body: Rect, screen: &dyn Screen, has_keys: bool);
+}
+
+pub trait Screen {
     /// The part of the key table that is the screen's own.
     fn scope(&self) -> KeyScope;
     fn viewer(&self) -> &Viewer;
     fn viewer_mut(&mut self) -> &mut Viewer;
+    fn side_list(&self) -> Box<dyn SideList + '_>;
+    fn choose_in_side_list(&mut self, index: usize, shell: &mut Shell);
     /// The turns that a search or a history covers.
     fn trace(&self) -> Trace;
     fn findings(&self) -> &Arc<Vec<Finding>>;

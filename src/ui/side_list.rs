@@ -1,11 +1,12 @@
 //! The list that stays in view on a wide screen: conversations and their turns, or bots and
 //! scenarios. It has no state of its own, since its selection is whatever the screen shows.
 
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Position, Rect};
 
 use super::action::Motion;
-use super::shell::Shell;
+
 use super::theme::Tone;
+use super::widgets::layout::within_border;
 use super::widgets::{Canvas, Toned};
 use crate::text::{clip, pad, width};
 
@@ -22,47 +23,36 @@ pub trait SideList {
     fn count(&self) -> usize;
     fn selected(&self) -> usize;
     fn row(&self, index: usize) -> SideRow;
-    fn choose(&mut self, index: usize, shell: &mut Shell);
 
     /// Whether the row only heads those under it, so that moving passes over it.
-    fn is_heading(&self, _index: usize) -> bool {
-        false
-    }
+    fn is_heading(&self, index: usize) -> bool;
 }
 
-pub fn go(list: &mut dyn SideList, motion: Motion, pane: Rect, shell: &mut Shell) {
-    let rows = motion.rows(rows_of(pane).height.into());
+/// The row that a motion leads to, if it is another.
+pub fn row_after(list: &dyn SideList, motion: Motion, pane: Rect) -> Option<usize> {
+    let rows = motion.rows(within_border(pane).height.into());
     let last = list.count().saturating_sub(1);
     let mut index = list.selected().saturating_add_signed(rows).min(last);
     if list.is_heading(index) {
         index = index.saturating_add_signed(rows.signum()).min(last);
     }
-    if index != list.selected() && index < list.count() {
-        list.choose(index, shell);
-    }
+    (index != list.selected() && index < list.count()).then_some(index)
 }
 
-pub fn click(list: &mut dyn SideList, at: Position, pane: Rect, shell: &mut Shell) {
-    let area = rows_of(pane);
-    if area.contains(at) {
-        let index = top(list, area) + usize::from(at.y - area.y);
-        if index < list.count() {
-            list.choose(index, shell);
-        }
-    }
+pub fn row_at(list: &dyn SideList, at: Position, pane: Rect) -> Option<usize> {
+    let area = within_border(pane);
+    let index = area
+        .contains(at)
+        .then(|| top(list, area) + usize::from(at.y - area.y))?;
+    (index < list.count()).then_some(index)
 }
 
 pub fn draw(list: &dyn SideList, canvas: &mut Canvas, pane: Rect, focused: bool) {
     if pane.is_empty() {
         return;
     }
-    canvas.render(
-        canvas
-            .pane(focused, false)
-            .title(canvas.title(pane, list.title())),
-        pane,
-    );
-    let area = rows_of(pane);
+    canvas.titled_pane(pane, list.title(), focused);
+    let area = within_border(pane);
     for (line, index) in (top(list, area)..list.count())
         .take(area.height.into())
         .enumerate()
@@ -83,10 +73,6 @@ pub fn draw(list: &dyn SideList, canvas: &mut Canvas, pane: Rect, focused: bool)
             canvas.select_in(area, line, focused);
         }
     }
-}
-
-fn rows_of(pane: Rect) -> Rect {
-    pane.inner(Margin::new(1, 1))
 }
 
 /// The selection stays in the middle, so that what comes before and after it is in view.

@@ -1,5 +1,10 @@
-//! Random keys, clicks and pastes, at random sizes, through every screen. A failure shrinks to the
-//! few steps that cause it. `MONKEY_CASES=500` makes a long run.
+//! Many short runs of random keys, clicks and pastes, at random sizes, through every screen. After
+//! each, Esc must lead back to the screen, and `u` must give every file its first bytes again. A
+//! failure shrinks to the few steps that cause it. `MONKEY_CASES=2000` makes a long run.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
@@ -18,8 +23,23 @@ const HIDDEN: [&str; 6] = [
     "\u{E0041}",
 ];
 
+/// Keys that change a file, or lead to where others do. Chance alone would seldom find them.
+const ROUTES: [&str; 10] = [
+    "j e x Ctrl-S",
+    "t Enter x Ctrl-S",
+    "t r y",
+    "j e x",
+    "a new Enter",
+    "b G Enter new Enter",
+    "S G Enter new Enter",
+    "c G Enter y",
+    "c G k Enter 2 Enter",
+    "m x",
+];
+const MOST_STEPS: usize = 24;
+
 #[derive(Debug, Clone)]
-enum Step {
+enum Gesture {
     Resize(u16, u16),
     /// Sizes that the window takes one after another, each while a frame is being made.
     Drag(Vec<(u16, u16)>),
@@ -35,108 +55,161 @@ fn keys() -> Vec<String> {
     let cells = reference
         .lines()
         .filter_map(|line| line.strip_prefix("| `")?.split_once("` |"));
-    // An export would be written to the folder that the tests run in.
+
     cells
         .flat_map(|(keys, _)| keys.split("` `"))
         .chain(["Backspace", "部", "İ"])
-        .filter(|key| *key != "O")
         .map(str::to_owned)
         .collect()
 }
 
-fn step() -> impl Strategy<Value = Step> {
+fn step() -> impl Strategy<Value = Gesture> {
     let mouse = select(vec![
         MouseEventKind::Down(MouseButton::Left),
         MouseEventKind::ScrollUp,
         MouseEventKind::ScrollDown,
     ]);
     prop_oneof![
-        30 => select(keys()).prop_map(Step::Press),
-        2 => Just(Step::Press("Esc".into())),
-        2 => Just(Step::Paste),
-        4 => select(&HIDDEN[..]).prop_map(|text| Step::Press(text.into())),
-        3 => prop::collection::vec((1..200_u16, 1..50_u16), 1..4).prop_map(Step::Drag),
-        4 => (mouse, any::<Index>(), any::<Index>()).prop_map(|(kind, column, row)| Step::Mouse(kind, column, row)),
-        1 => (1..40_u16, 1..14_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
-        1 => (24..200_u16, 8..50_u16).prop_map(|(columns, rows)| Step::Resize(columns, rows)),
+        30 => select(keys()).prop_map(Gesture::Press),
+        2 => Just(Gesture::Press("Esc".into())),
+        2 => Just(Gesture::Paste),
+        4 => select(&ROUTES[..]).prop_map(|keys| Gesture::Press(keys.into())),
+        4 => select(&HIDDEN[..]).prop_map(|text| Gesture::Press(text.into())),
+        3 => prop::collection::vec((1..200_u16, 1..50_u16), 1..4).prop_map(Gesture::Drag),
+        4 => (mouse, any::<Index>(), any::<Index>()).prop_map(|(kind, column, row)| Gesture::Mouse(kind, column, row)),
+        1 => (1..40_u16, 1..14_u16).prop_map(|(columns, rows)| Gesture::Resize(columns, rows)),
+        1 => (24..200_u16, 8..50_u16).prop_map(|(columns, rows)| Gesture::Resize(columns, rows)),
     ]
 }
 
+/// The bytes of every file at or under `path`.
+fn files(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries
+            .flat_map(|entry| files(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => [(path.to_owned(), std::fs::read(path).unwrap())].into(),
+    }
+}
+
+/// Whether the key would send a request, or write an export to the folder that the tests run in.
+fn leaves_the_sandbox(ui: &mut Headless, key: &str) -> bool {
+    let question = match key {
+        "y" => " Send? ",
+        "Enter" => " Write to ",
+        _ => return false,
+    };
+    ui.resize(80, 24);
+    ui.screen().contains(question)
+}
+
+fn take(step: &Gesture, ui: &mut Headless, size: &mut (u16, u16)) {
+    match step {
+        Gesture::Resize(columns, rows) => *size = (*columns, *rows),
+        Gesture::Drag(sizes) => {
+            for &(columns, rows) in sizes {
+                *size = (columns, rows);
+                ui.draw_while_resizing(columns, rows);
+            }
+        }
+        Gesture::Mouse(kind, column, row) => ui.send(Event::Mouse(MouseEvent {
+            kind: *kind,
+            column: column.index(size.0.into()) as u16,
+            row: row.index(size.1.into()) as u16,
+            modifiers: KeyModifiers::NONE,
+        })),
+        Gesture::Paste => ui.send(Event::Paste("部署 👩‍👩‍👧\r{İ}\t\x1b{{ a.b".into())),
+        Gesture::Press(keys) => {
+            for key in keys.split(' ') {
+                let is_safe = !leaves_the_sandbox(ui, key);
+                ui.resize(size.0, size.1);
+                ui.press(if is_safe { key } else { "Esc" });
+            }
+        }
+    }
+    ui.resize(size.0, size.1);
+}
+
+/// Presses Esc until a screen has the keys, which its help shows by how it begins.
+fn back_out(ui: &mut Headless) -> bool {
+    ui.resize(80, 24);
+    (0..MOST_STEPS).any(|_| {
+        let is_out = ui.press("F1").screen().contains("To start with");
+        ui.press("F1 Esc");
+        if ui.screen().contains("Discard what you typed?") {
+            ui.press("y");
+        }
+        is_out
+    })
+}
+
+/// Returns whether the steps changed a file.
 fn play(
     trace: Option<&str>,
     workspace: Option<&str>,
-    steps: Vec<Step>,
-) -> Result<(), TestCaseError> {
+    steps: &[Gesture],
+) -> Result<bool, TestCaseError> {
     let sandbox = samples();
+    let watched =
+        || [trace.unwrap_or(INCIDENT), "workspace"].map(|name| files(&sandbox.path(name)));
+    let at_first = watched();
     let mut ui = open(&sandbox, trace, workspace);
     let mut size = (80, 24);
     for step in steps {
-        match step {
-            Step::Resize(columns, rows) => {
-                size = (usize::from(columns), usize::from(rows));
-                ui.resize(columns, rows);
-            }
-            Step::Drag(sizes) => {
-                for (columns, rows) in sizes {
-                    size = (usize::from(columns), usize::from(rows));
-                    ui.draw_while_resizing(columns, rows);
-                }
-            }
-            Step::Mouse(kind, column, row) => ui.send(Event::Mouse(MouseEvent {
-                kind,
-                column: column.index(size.0) as u16,
-                row: row.index(size.1) as u16,
-                modifiers: KeyModifiers::NONE,
-            })),
-            Step::Paste => ui.send(Event::Paste("部署 👩‍👩‍👧\r{İ}\t\x1b{{ a.b".into())),
-            Step::Press(key) => {
-                ui.press(&key);
-            }
-        }
+        take(step, &mut ui, &mut size);
         let screen = ui.screen();
-        prop_assert_eq!(screen.lines().count(), size.1);
+        prop_assert_eq!(screen.lines().count(), usize::from(size.1));
         prop_assert!(
             !screen.contains(|c: char| c.is_control() && c != '\n'),
             "{screen:?}"
         );
     }
+    prop_assert!(back_out(&mut ui), "no way out of:\n{}", ui.screen());
+    let has_changed = watched() != at_first;
+    let is_undone = !has_changed
+        || (0..2 * MOST_STEPS).any(|_| {
+            ui.press("u");
+            watched() == at_first
+        });
+    prop_assert!(is_undone, "not all was undone:\n{}", ui.screen());
     ui.close().unwrap();
-    prop_assert_eq!(
-        sandbox.read(INCIDENT),
-        std::fs::read_to_string(support::sample(INCIDENT)).unwrap()
-    );
-    Ok(())
+    Ok(has_changed)
 }
 
-fn no_input_breaks_the_screen_or_touches_the_trace(trace: Option<&str>, workspace: Option<&str>) {
-    let cases = std::env::var("MONKEY_CASES").map_or(3, |count| count.parse().unwrap());
-    let steps = prop::collection::vec(step(), 0..300);
+fn any_input_can_be_left_and_undone(trace: Option<&str>, workspace: Option<&str>) {
+    let cases = std::env::var("MONKEY_CASES").map_or(48, |count| count.parse().unwrap());
+    let steps = prop::collection::vec(step(), 1..MOST_STEPS);
+    let has_changed = Cell::new(false);
+    let case = |steps: Vec<Gesture>| {
+        let changed = play(trace, workspace, &steps)?;
+        has_changed.set(has_changed.get() || changed);
+        Ok(())
+    };
     TestRunner::new(support::seeded(cases))
-        .run(&steps, |steps| play(trace, workspace, steps))
+        .run(&steps, case)
         .unwrap();
+    // Undoing proves nothing if no case got as far as a save.
+    assert!(has_changed.get() || trace.is_some() || workspace.is_none());
 }
 
 #[test]
 fn in_a_trace_with_its_workspace() {
-    no_input_breaks_the_screen_or_touches_the_trace(Some(INCIDENT), Some("workspace"));
+    any_input_can_be_left_and_undone(Some(INCIDENT), Some("workspace"));
 }
 
 #[test]
 fn in_a_plain_log() {
-    no_input_breaks_the_screen_or_touches_the_trace(
-        Some("anthropic-support.jsonl"),
-        Some("workspace"),
-    );
+    any_input_can_be_left_and_undone(Some("anthropic-support.jsonl"), Some("workspace"));
 }
 
 #[test]
 fn in_a_workspace() {
-    no_input_breaks_the_screen_or_touches_the_trace(None, Some("workspace"));
+    any_input_can_be_left_and_undone(None, Some("workspace"));
 }
 
 #[test]
 fn in_the_picker() {
-    no_input_breaks_the_screen_or_touches_the_trace(None, None);
+    any_input_can_be_left_and_undone(None, None);
 }
 
 #[test]

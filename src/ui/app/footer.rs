@@ -3,7 +3,10 @@
 use super::App;
 use crate::model::SectionId;
 use crate::ui::action::Action::{self, *};
+use crate::ui::action::Landmark;
 use crate::ui::action::Way::{Back as Earlier, Forward as Later};
+use crate::ui::action::WorkspaceAction::*;
+use crate::ui::detail::Tab;
 use crate::ui::trace::View;
 
 type Hints = Vec<(Action, &'static str)>;
@@ -14,7 +17,7 @@ impl App {
         if !self.overlays.is_empty() || self.editor.is_some() {
             return Hints::new();
         }
-        let viewer = self.screens.shown().viewer();
+        let viewer = self.screens.viewer();
         let mut hints = Hints::new();
         if viewer.is_in_side_list() {
             hints.push((Accept, "open"));
@@ -33,14 +36,14 @@ impl App {
             hints.extend(self.trace_hints());
         } else {
             hints.extend([
-                (Bots, "bot"),
-                (Scenarios, "scenario"),
+                (Workspace(Bots), "bot"),
+                (Workspace(Scenarios), "scenario"),
                 (Edit, "edit"),
                 (Reset, "reset"),
-                (Templates, "templates"),
+                (Workspace(Templates), "templates"),
                 (Findings, "findings"),
                 (Palette, "actions"),
-                (Tab(1), "why"),
+                (OpenTab(Tab::Why), "why"),
                 (Undo, "undo"),
             ]);
         }
@@ -50,19 +53,11 @@ impl App {
     }
 
     fn trace_hints(&self) -> Hints {
-        let turn = [(Step(Earlier), "turn"), (Step(Later), "turn")];
-        let change = [
-            (StepToChange(Earlier), "change"),
-            (StepToChange(Later), "change"),
-        ];
-        let person = [
-            (StepToPerson(Earlier), "person"),
-            (StepToPerson(Later), "person"),
-        ];
-        let error = [
-            (StepToToolError(Earlier), "tool error"),
-            (StepToToolError(Later), "tool error"),
-        ];
+        let both_ways = |landmark, word| [Earlier, Later].map(|way| (Step(way, landmark), word));
+        let turn = both_ways(Landmark::Turn, "turn");
+        let change = both_ways(Landmark::Change, "change");
+        let person = both_ways(Landmark::Person, "person");
+        let error = both_ways(Landmark::ToolError, "tool error");
         let mut hints = Hints::new();
         match self.view() {
             View::Overview => {
@@ -86,7 +81,7 @@ impl App {
                 hints.extend(turn.into_iter().chain(change));
             }
             View::Sections => {
-                let viewer = self.screens.shown().viewer();
+                let viewer = self.screens.viewer();
                 if viewer
                     .selected()
                     .is_some_and(|section| section.id.starts_with(SectionId::REPLY))
@@ -102,7 +97,7 @@ impl App {
         if !self.screens.shown().findings().is_empty() {
             hints.push((Findings, "findings"));
         }
-        if self.screens.trace.has_several_conversations() {
+        if self.screens.trace.feed.has_several_conversations() {
             hints.push((Overview, "overview"));
         }
         if self.screens.workspace.is_some() {

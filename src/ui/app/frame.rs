@@ -72,7 +72,7 @@ impl App {
             self.highlighter.keep_up(editor.reader(), &mut self.shell);
         } else {
             self.highlighter
-                .keep_up(self.screens.shown().viewer().reader(), &mut self.shell);
+                .keep_up(self.screens.viewer().reader(), &mut self.shell);
         }
     }
 
@@ -171,6 +171,7 @@ impl App {
         workspace
             .and_then(|workspace| {
                 workspace
+                    .files
                     .layer_warning(screen.viewer(), &self.overlays)
                     .map(warning)
             })
@@ -182,7 +183,7 @@ impl App {
                     .cloned()
                     .map(warning)
             })
-            .or_else(|| workspace?.draft_reminder().map(reminder))
+            .or_else(|| workspace?.files.draft_reminder().map(reminder))
             .or_else(|| trace?.greeting().map(str::to_owned).map(reminder))
     }
 

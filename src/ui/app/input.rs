@@ -4,14 +4,15 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, M
 use ratatui::layout::Position;
 
 use super::App;
-use crate::edit::Direction;
+
 use crate::ui::action::{Action, Motion, Way};
 use crate::ui::keys::{self, KeyScope};
 use crate::ui::screen::{Screen, ScreenKind};
 use crate::ui::shell::Effect;
+use crate::ui::trace::Resume;
 use crate::ui::viewer::turn_info;
 use crate::ui::widgets::TextField;
-use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
+use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT, WorkspaceScreen, creating};
 use crate::ui::{
     costs, experiment, export, findings, help, picker, prompts, replay, rules, sources,
 };
@@ -67,7 +68,7 @@ impl App {
 
     fn key(&mut self, key: KeyEvent) {
         self.shell.clear_notice();
-        self.screens.trace.give_up_resuming();
+        self.screens.trace.resume = Resume::Over;
         match keys::action(&self.scopes(), key) {
             Some(action) => self.act(action),
             None if self.is_typing() => self.type_with(|field| field.key(key)),
@@ -114,96 +115,92 @@ impl App {
     }
 
     fn act_in_editor(&mut self, action: Action) {
-        let bot = self.screens.shown().viewer().turn().bot.clone();
+        let bot = self.screens.viewer().turn().bot.clone();
         let Some(editor) = &mut self.editor else {
             return;
         };
         if let (Action::SwitchLayer, Some(workspace)) = (action, &mut self.screens.workspace) {
-            let moved = workspace.move_to_other_layer(editor, bot.as_deref(), &mut self.shell);
+            let moved =
+                workspace
+                    .files
+                    .move_to_other_layer(editor, bot.as_deref(), &mut self.shell);
             self.shell.warn_if_failed(moved);
         } else if action == Action::Ask {
-            experiment::ask_with_draft(editor, self.screens.shown().viewer(), &mut self.shell);
+            experiment::ask_with_draft(editor, self.screens.viewer(), &mut self.shell);
         } else {
             editor.act(action, &mut self.shell);
         }
     }
 
+    /// Names every action, so that a new one does not compile until it is routed.
     fn act_on_screen(&mut self, action: Action) {
+        use Action::*;
         if self.act_in_side_list(action) {
             return;
         }
         if matches!(
             action,
-            Action::Edit
-                | Action::EditOutside
-                | Action::Reset
-                | Action::Note
-                | Action::Info
-                | Action::SaveScenario
-                | Action::Ask
-                | Action::Blame
+            Edit | EditOutside | Reset | Note | Info | SaveScenario | Ask | Blame
         ) {
             self.screens.trace.leave_overview();
         }
+        let is_on_trace = self.screens.is_on_trace();
         let shell = &mut self.shell;
         match action {
-            Action::Search => self.search.open(shell),
-            Action::NextMatch(way) => {
-                self.search
-                    .next_match(way, self.screens.shown().viewer(), shell)
+            Search => self.search.open(shell),
+            NextMatch(way) => self.search.next_match(way, self.screens.viewer(), shell),
+            Findings => findings::open(self.screens.shown(), shell),
+            Open => picker::pick_to_open(shell),
+            Edit | EditOutside | Reset => self.act_on_selected_file(action),
+            SwitchScreen | Undo | Redo | EditHistory | SwitchLayer => {
+                self.act_with_workspace(action)
             }
-            Action::Findings => findings::open(self.screens.shown(), shell),
-            Action::Open => picker::pick_to_open(shell),
-            Action::Edit | Action::EditOutside | Action::Reset => self.act_on_selected_file(action),
-            Action::SwitchScreen
-            | Action::Undo
-            | Action::Redo
-            | Action::EditHistory
-            | Action::SwitchLayer => self.act_with_workspace(action),
-            _ if self.screens.is_on_trace() && self.screens.trace.current().is_none() => {
+            _ if is_on_trace && self.screens.trace.current().is_none() => {
                 shell.tell(self.screens.trace.why_empty());
             }
-            Action::Back if self.screens.is_on_trace() && self.screens.trace.back_to_sections() => {
-            }
-            Action::Back => self
-                .screens
-                .shown_mut()
-                .viewer_mut()
-                .back_out(|| self.search.end()),
-            Action::Info => {
-                let screen = self.screens.shown();
-                let mut problems = screen.problems();
-                if self.screens.is_on_trace() {
+            Back if is_on_trace && self.screens.trace.back_to_sections() => {}
+            Back => self.screens.viewer_mut().back_out(|| self.search.end()),
+            Info => {
+                let mut problems = self.screens.shown().problems();
+                if is_on_trace {
                     problems.extend_from_slice(self.review.problems());
                 }
-                shell.open(turn_info(
-                    screen.viewer(),
-                    self.screens.is_on_trace(),
-                    &problems,
-                ));
+                shell.open(turn_info(self.screens.viewer(), is_on_trace, &problems));
             }
-            Action::Ask => self.ask_again(),
-            Action::Blame => experiment::blame(self.screens.shown(), shell),
-            Action::Costs => costs::open(shell),
-            Action::Prompts => prompts::open(self.screens.trace.trace(), shell),
-            Action::SaveScenario if self.screens.workspace.is_none() => {
+            Ask => self.ask_again(),
+            Blame => experiment::blame(self.screens.shown(), shell),
+            Costs => costs::open(shell),
+            Prompts => prompts::open(self.screens.trace.trace(), shell),
+            SaveScenario if self.screens.workspace.is_none() => {
                 rules::write(&self.screens.trace, shell)
             }
-            Action::CompareRuns => picker::pick_to_compare(shell),
-            Action::PinOther => picker::pick_to_pin(shell),
-            Action::Note => self.review.write(&self.screens.trace, shell),
-            Action::Notes => self.review.open_list(shell),
-            Action::Export => export::open_menu(
+            CompareRuns => picker::pick_to_compare(shell),
+            PinOther => picker::pick_to_pin(shell),
+            Note => self.review.write(&self.screens.trace, shell),
+            Notes => self.review.open_list(shell),
+            Export => export::open_menu(
                 &self.screens.trace,
                 &self.review,
                 self.screens.files(),
                 shell,
             ),
-            Action::Replay | Action::SaveScenario => self.act_with_workspace(action),
-            _ => match (self.screens.kind, &mut self.screens.workspace) {
-                (ScreenKind::Workspace, Some(workspace)) => workspace.act(action, shell),
-                _ => self.screens.trace.act(action, shell),
-            },
+            Replay | SaveScenario => self.act_with_workspace(action),
+            Workspace(own) => {
+                shell.send(move |screen: &mut WorkspaceScreen, shell| screen.act(own, shell))
+            }
+            Step(..) | Transcript | Overview | GoToTurn | Turns | FilterTurns | StayInThread
+            | Follow | Pin => self.screens.trace.act(action, shell),
+            Move(_) | Left | Right | Accept | ToggleFold | FoldAll(_) | SwitchPane | Zoom
+            | Verbatim | ScrollText(_) | OpenTab(_) | Sort | Filter | NewOnly | Copy => {
+                match self.screens.kind {
+                    ScreenKind::Trace => self.screens.trace.act(action, shell),
+                    ScreenKind::Workspace => self.screens.viewer_mut().act(action, shell),
+                }
+            }
+            // These are taken before they reach a screen.
+            Quit | Suspend | Redraw | ToggleMouse | Help | Palette | UndoTyping | RedoTyping => {}
+            // Only the editor and overlays have keys for these.
+            Save | Complete | Discard | FlagNote | NewLine | Narrow | Delete | Confirm => {}
         }
     }
 
@@ -238,37 +235,38 @@ impl App {
                 workspace.start_on(trace.viewer().turn().bot.as_deref());
                 self.screens.show(ScreenKind::Workspace);
             }
-            Action::SwitchScreen if trace.is_open() => self.screens.show(ScreenKind::Trace),
+            Action::SwitchScreen if trace.feed.is_open() => self.screens.show(ScreenKind::Trace),
             Action::SwitchScreen => picker::pick_to_open(shell),
-            Action::Undo => workspace.step_in_history(Direction::Undo, shell),
-            Action::Redo => workspace.step_in_history(Direction::Redo, shell),
-            Action::EditHistory => workspace.open_history(shell),
-            Action::SwitchLayer => workspace.switch_layer(shell),
+
             Action::SaveScenario => {
-                let saved = workspace.save_as_scenario(trace.viewer(), shell);
+                let saved =
+                    creating::scenario_from_turn(&mut workspace.files, trace.viewer(), shell);
                 shell.warn_if_failed(saved);
             }
-            _ => {}
+            _ => {
+                workspace.files.act(action, shell);
+            }
         }
     }
 
     /// Edits or resets the file behind the selected section. The workspace is tried before the sources.
     fn act_on_selected_file(&mut self, action: Action) {
         let shell = &mut self.shell;
-        let recorded = self.screens.shown_trace().map(Screen::viewer);
+        let viewer = self.screens.viewer();
+        let is_recorded = self.screens.is_on_trace();
         let refusal = match &self.screens.workspace {
-            Some(workspace) => match workspace.target_or_why(recorded) {
+            Some(workspace) => match workspace.files.target_or_why(viewer, is_recorded) {
                 Ok(target) => {
-                    let viewer = self.screens.shown().viewer();
-                    return workspace.act_on_section(action, target, viewer, shell);
+                    return workspace
+                        .files
+                        .act_on_section(action, target, viewer, shell);
                 }
                 Err(why) => why,
             },
             None if shell.setup.sources.is_empty() => NEEDS_WORKSPACE_TO_EDIT.to_owned(),
             None if action == Action::Reset => NEEDS_WORKSPACE.to_owned(),
-            None => sources::why_not_editable(self.screens.shown().viewer()),
+            None => sources::why_not_editable(viewer),
         };
-        let viewer = self.screens.shown().viewer();
         let is_outside = action == Action::EditOutside;
         if action != Action::Reset && self.sources.edit_selected(viewer, is_outside, shell) {
             return;

@@ -2,12 +2,12 @@
 //! intents to the ones that they concern (here). `frame` puts them on screen.
 
 mod body;
+mod features;
 mod footer;
 mod frame;
 mod input;
 mod screens;
 
-use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
@@ -23,13 +23,13 @@ use super::notes::Review;
 use super::overlays::{Overlays, Page};
 use super::picker;
 use super::screen::{Screen, ScreenKind};
-use super::search::{Extent, Searcher};
+use super::search::{Searchable, Searcher};
 use super::shell::{Effect, Intent, Lane, Launch, Shell, Update, Wakeup};
 use super::sources::SourceFiles;
 use super::trace::TraceScreen;
-use super::viewer::Viewer;
+
 use super::widgets::{Document, Highlighter};
-use super::workspace::WorkspaceScreen;
+use super::workspace::{WorkspaceScreen, templates};
 use crate::import::Input;
 use crate::{Result, results};
 
@@ -51,7 +51,7 @@ impl App {
     pub fn new(launch: Launch, sender: Sender<Wakeup>) -> App {
         let mut shell = Shell::new(launch.setup, sender);
         let mut kind = ScreenKind::Trace;
-        let mut trace = TraceScreen::empty(launch.workspace.is_some());
+        let mut trace = TraceScreen::default();
         if !launch.traces.is_empty() {
             trace = TraceScreen::open(launch.traces, launch.workspace.as_ref(), &mut shell)
                 .launched(launch.turn, launch.greeting);
@@ -84,7 +84,7 @@ impl App {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.screens.trace.is_loading()
+        self.screens.trace.feed.is_loading()
     }
 
     /// Whether any thread is still to send a result.
@@ -96,7 +96,7 @@ impl App {
     }
 
     pub fn awaits_first_turn(&self) -> bool {
-        self.screens.trace.awaits_first_turn()
+        self.screens.trace.feed.awaits_first_turn()
     }
 
     /// Whether work is under way that usually ends within a frame.
@@ -108,7 +108,7 @@ impl App {
 
     /// Takes a result from another thread.
     pub fn receive(&mut self, update: Update) {
-        self.deliver(update);
+        update.apply(self);
         self.route();
     }
 
@@ -122,11 +122,11 @@ impl App {
         if !on_trace && let Some(workspace) = &mut self.screens.workspace {
             workspace.keep_up(shell);
         }
-        let trace = &self.screens.trace;
-        let extent = Extent {
-            turns: trace.turn_count(),
-            restarts: trace.restarts(),
-            is_partial: on_trace && trace.is_loading(),
+        let feed = &self.screens.trace.feed;
+        let extent = Searchable {
+            turns: feed.turn_count(),
+            restarts: feed.restarts(),
+            is_partial: on_trace && feed.is_loading(),
         };
         self.search.keep_up(
             self.screens.shown(),
@@ -171,25 +171,26 @@ impl App {
         while let Some(intent) = self.shell.next_intent() {
             let shell = &mut self.shell;
             match intent {
-                Intent::Update(update) => self.deliver(update),
+                Intent::Update(update) => update.apply(self),
                 Intent::Act(action) => self.act(action),
                 Intent::Open(overlay) => self.overlays.push(overlay),
                 Intent::Show(kind) => self.screens.show(kind),
                 Intent::Jump(jump) if self.screens.is_on_trace() => self.screens.trace.jump(jump),
-                Intent::Jump(jump) => self.screens.shown_mut().viewer_mut().jump(jump),
+                Intent::Jump(jump) => self.screens.viewer_mut().jump(jump),
                 Intent::OpenTrace(path) => self.open_trace(Input::File(path)),
                 Intent::OpenEditor(editor) => self.open_editor(*editor),
                 Intent::CloseEditor(ending) => self.close_editor(ending),
                 Intent::Quit => self.quit(),
                 Intent::WorkspaceChanged => {
-                    if let Some(workspace) = &self.screens.workspace {
+                    if let Some(workspace) = &mut self.screens.workspace {
+                        workspace.follow_the_files();
                         self.screens.trace.set_workspace(workspace.workspace());
                     }
                     self.connect_editor();
                 }
                 Intent::TemplatesChanged => {
                     if let Some(workspace) = &self.screens.workspace {
-                        workspace.refresh_templates(&mut self.overlays, shell);
+                        templates::refresh(workspace, &mut self.overlays, shell);
                     }
                 }
                 Intent::FindingsChanged => {
@@ -205,29 +206,6 @@ impl App {
         }
     }
 
-    /// Every feature that can be sent an update is listed here.
-    fn deliver(&mut self, update: Update) {
-        if update.is_for::<Viewer>() {
-            return update.deliver(vec![self.screens.shown_mut().viewer_mut()], &mut self.shell);
-        }
-        let mut features: Vec<&mut dyn Any> = vec![
-            &mut self.screens.trace,
-            &mut self.overlays,
-            &mut self.search,
-            &mut self.sources,
-            &mut self.review,
-            &mut self.exports,
-            &mut self.highlighter,
-        ];
-        if let Some(workspace) = &mut self.screens.workspace {
-            features.push(workspace);
-        }
-        if let Some(editor) = &mut self.editor {
-            features.push(editor);
-        }
-        update.deliver(features, &mut self.shell);
-    }
-
     fn refresh_viewer(&mut self) {
         let screen = self.screens.shown();
         let trace = screen.trace();
@@ -237,18 +215,15 @@ impl App {
                 Some(turn) => self.review.on_turn(turn),
                 None => Vec::new(),
             };
-            let viewer = self.screens.shown_mut().viewer_mut();
+            let viewer = self.screens.viewer_mut();
             let results = results::of_turn(&self.shell.setup.folders, viewer.turn());
             viewer.annotate(findings, notes, results.unwrap_or_default());
         }
         let workspace = self.screens.files().cloned();
         let body = self.regions().body;
-        self.screens.shown_mut().viewer_mut().refresh(
-            &trace,
-            workspace.as_ref(),
-            body,
-            &mut self.shell,
-        );
+        self.screens
+            .viewer_mut()
+            .refresh(&trace, workspace.as_ref(), body, &mut self.shell);
     }
 
     fn open_trace(&mut self, input: Input) {
@@ -261,9 +236,7 @@ impl App {
     fn open_editor(&mut self, editor: Editor) {
         self.shell.jobs.cancel(Lane::Preview);
         self.editor = Some(editor);
-        if let Some(workspace) = &self.screens.workspace {
-            workspace.close_templates(&mut self.overlays);
-        }
+        templates::close(&mut self.overlays);
         self.connect_editor();
     }
 
@@ -288,7 +261,9 @@ impl App {
             return;
         };
         if let Some(workspace) = &mut self.screens.workspace {
-            workspace.after_edit(&mut editor, ending, &mut self.shell);
+            workspace
+                .files
+                .after_edit(&mut editor, ending, &mut self.shell);
         }
         if ending == Ending::Written {
             self.sources.after_writing(&mut editor);

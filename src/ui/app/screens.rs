@@ -1,8 +1,9 @@
 //! The screens, and which of them is shown.
 
 use crate::ui::action::Action;
-use crate::ui::screen::{Screen, ScreenKind};
+use crate::ui::screen::{Body, Screen, ScreenKind};
 use crate::ui::trace::TraceScreen;
+use crate::ui::viewer::Viewer;
 use crate::ui::workspace::WorkspaceScreen;
 use crate::workspace::Workspace;
 
@@ -25,7 +26,7 @@ impl Screens {
     /// Whether the screen that is shown would refuse the action, since it has a lone template.
     pub fn refuses(&self, action: Action) -> bool {
         let workspace = self.workspace.as_ref().filter(|_| !self.is_on_trace());
-        workspace.is_some_and(|screen| screen.lacks_workspace_for(action))
+        matches!((workspace, action), (Some(screen), Action::Workspace(own)) if screen.refuses(own))
     }
 
     pub fn shown(&self) -> &dyn Screen {
@@ -42,6 +43,29 @@ impl Screens {
         }
     }
 
+    pub fn viewer(&self) -> &Viewer {
+        self.shown().viewer()
+    }
+
+    pub fn viewer_mut(&mut self) -> &mut Viewer {
+        self.shown_mut().viewer_mut()
+    }
+
+    /// A workspace has no view but its viewer.
+    pub fn body(&self) -> &dyn Body {
+        match self.kind {
+            ScreenKind::Trace => &self.trace,
+            ScreenKind::Workspace => self.viewer(),
+        }
+    }
+
+    pub fn body_mut(&mut self) -> &mut dyn Body {
+        match self.kind {
+            ScreenKind::Trace => &mut self.trace,
+            ScreenKind::Workspace => self.viewer_mut(),
+        }
+    }
+
     /// The workspace's files, as they were last read.
     pub fn files(&self) -> Option<&Workspace> {
         self.workspace.as_ref().map(WorkspaceScreen::workspace)
@@ -50,6 +74,6 @@ impl Screens {
     pub fn show(&mut self, kind: ScreenKind) {
         self.kind = kind;
         // Job results go to the screen that is shown, so this one may have missed its document.
-        self.shown_mut().viewer_mut().detail_mut().outdate();
+        self.viewer_mut().detail_mut().outdate();
     }
 }

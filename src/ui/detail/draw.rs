@@ -90,7 +90,7 @@ impl Detail {
     /// A narrow pane names only the open tab.
     fn labels(&self, pane: Rect) -> Vec<(Tab, String)> {
         let mut labels = Vec::new();
-        for (number, &tab) in (1..).zip(self.tabs) {
+        for (number, &tab) in (1..).zip(&self.tabs) {
             if pane.width >= 78 {
                 labels.push((tab, format!(" {number}:{} ", tab.name())));
             } else if pane.width >= 56 || tab == self.tab {

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 pub use text::leaf_text;
 
-use super::action::Motion;
+use super::action::{Action, Motion};
+use super::keys::{self, KeyScope};
 use super::replay;
 use super::shell::{Lane, Shell};
 use super::tree::Tree;
@@ -20,8 +21,10 @@ use super::widgets::{Document, TextReader};
 use crate::model::{Section, Trace, Turn};
 use crate::workspace::Workspace;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// A pane has the tabs that the key table gives a key, in that order.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tab {
+    #[default]
     Text,
     Why,
     Diff,
@@ -31,16 +34,6 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub const ALL: &[Tab] = &[
-        Tab::Text,
-        Tab::Why,
-        Tab::Diff,
-        Tab::History,
-        Tab::Raw,
-        Tab::Replay,
-    ];
-    pub const WITHOUT_REPLAY: &[Tab] = &[Tab::Text, Tab::Why, Tab::Diff, Tab::History, Tab::Raw];
-
     fn name(self) -> &'static str {
         match self {
             Tab::Text => "Text",
@@ -63,8 +56,9 @@ pub struct DetailInputs<'a> {
     pub cells: usize,
 }
 
+#[derive(Default)]
 pub struct Detail {
-    tabs: &'static [Tab],
+    tabs: Vec<Tab>,
     tab: Tab,
     reader: TextReader,
     /// Whether the user has asked for all text as it was sent.
@@ -80,16 +74,15 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub fn new(tabs: &'static [Tab]) -> Detail {
+    pub fn new(can_replay: bool) -> Detail {
+        let tabs =
+            keys::bindings(&[KeyScope::Sections]).filter_map(|binding| match binding.action {
+                Action::OpenTab(tab) if can_replay || tab != Tab::Replay => Some(tab),
+                _ => None,
+            });
         Detail {
-            tabs,
-            tab: Tab::Text,
-            reader: TextReader::default(),
-            wants_verbatim: false,
-            is_laid_out: false,
-            made_for: None,
-            cells: 0,
-            set_aside: None,
+            tabs: tabs.collect(),
+            ..Detail::default()
         }
     }
 
@@ -109,7 +102,12 @@ impl Detail {
     }
 
     pub fn cycle_tabs(&mut self, step: isize) {
-        let index = (self.tab as isize + step).rem_euclid(self.tabs.len() as isize);
+        let place = self
+            .tabs
+            .iter()
+            .position(|tab| *tab == self.tab)
+            .unwrap_or(0);
+        let index = (place as isize + step).rem_euclid(self.tabs.len() as isize);
         self.tab = self.tabs[index as usize];
     }
 

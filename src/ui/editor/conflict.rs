@@ -4,7 +4,7 @@ use similar::TextMerge;
 
 use super::{Editor, OpenDraft};
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{List, MenuEntry, Table};
+use crate::ui::overlays::{List, MenuEntry};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{DocumentBuilder, changes};
@@ -45,10 +45,9 @@ pub(super) fn menu(draft: &dyn OpenDraft, theirs: Option<String>) -> List {
     let entry = |what: &str, resolution| {
         let theirs = theirs.clone();
         let choose = move |shell: &mut Shell| {
-            let theirs = theirs.clone();
             shell.send(move |editor: &mut Editor, shell| editor.resolve(resolution, theirs, shell));
         };
-        MenuEntry::new([(what, Tone::Text)], choose).with_preview(preview.clone())
+        MenuEntry::named(&[what], choose).with_preview(preview.clone())
     };
     let entries = vec![
         entry("merge both in the editor", Resolution::Merge),
@@ -61,9 +60,10 @@ pub(super) fn menu(draft: &dyn OpenDraft, theirs: Option<String>) -> List {
             Resolution::TakeTheirs,
         ),
     ];
-    List::menu(
+    List::menu_of(
         format!("{} was changed from outside", draft.path()),
-        Table::new(&[Left("NOTHING WAS SAVED. WHAT NOW?")], entries),
+        &[Left("NOTHING WAS SAVED. WHAT NOW?")],
+        entries,
     )
 }
 

@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 use super::Editor;
 use crate::ui::action::Motion;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::layout::{Split, inside, rows_of, split_top};
+use crate::ui::widgets::layout::{Split, inside, rows_of_all, split_top};
 use crate::ui::widgets::{Canvas, Toned};
 
 const MOST_WARNINGS: usize = 3;
@@ -39,10 +39,7 @@ impl Editor {
 
         let area = inside(panes.first);
         let remarks = self.remarks();
-        let rows: u16 = remarks
-            .iter()
-            .map(|(text, _)| rows_of(text, area.width, REMARK_ROWS))
-            .sum();
+        let rows = rows_of_all(&remarks, area.width, REMARK_ROWS);
         let [field, below] = split_top(area, area.height - (rows + 1).min(area.height / 2));
         let [rule, below] = split_top(below, 1);
         canvas.field(&self.field, field, focused);

@@ -11,7 +11,7 @@ use running::{Plan, start};
 use super::editor::Editor;
 use super::keys::KeyScope;
 use super::overlays::Heading::Left;
-use super::overlays::{LinePrompt, List, MenuEntry, Table};
+use super::overlays::{LinePrompt, List, MenuEntry};
 use super::screen::Screen;
 use super::shell::Shell;
 use super::theme::Tone;
@@ -52,8 +52,8 @@ pub fn open_menu(screen: &dyn Screen, workspace: Option<&Workspace>, shell: &mut
     let mut entries = Vec::new();
     let mut offer = |label: String, variants: Variants| {
         let filter = filter.clone();
-        entries.push(MenuEntry::new([(label, Tone::Text)], move |shell| {
-            ask(variants.clone(), &filter, shell)
+        entries.push(MenuEntry::named(&[&label], move |shell| {
+            ask(variants, &filter, shell)
         }));
     };
     let trace = screen.trace();
@@ -89,8 +89,8 @@ pub fn open_menu(screen: &dyn Screen, workspace: Option<&Workspace>, shell: &mut
             .rev()
             .map(|result| earlier(result, turn)),
     );
-    let table = Table::new(&[Left("NOTHING IS SENT UNTIL YOU AGREE")], entries);
-    shell.open(List::menu("Ask the model again", table));
+    let headings = [Left("NOTHING IS SENT UNTIL YOU AGREE")];
+    shell.open(List::menu_of("Ask the model again", &headings, entries));
 }
 
 /// Ctrl-T: compares the turn under the editor's unsaved text with the turn as it is.
@@ -135,10 +135,7 @@ fn compared(
 }
 
 fn other_model(trace: Trace, turn: Arc<Turn>, filter: String) -> MenuEntry {
-    MenuEntry::new([("with another model", Tone::Text)], move |shell| {
-        let trace = trace.clone();
-        let turn = turn.clone();
-        let filter = filter.clone();
+    MenuEntry::named(&["with another model"], move |shell| {
         let recorded = turn.model.clone().unwrap_or_default();
         shell.open(LinePrompt::new(
             "Model",
@@ -181,15 +178,14 @@ fn with_filter(
     title: &str,
     proposed: &str,
     shell: &mut Shell,
-    plan: impl Fn(Filter, Setup) -> Result<Plan> + Send + Sync + 'static,
+    plan: impl FnOnce(Filter, Setup) -> Result<Plan> + Clone + Send + Sync + 'static,
 ) {
-    let plan = Arc::new(plan);
     shell.open(LinePrompt::new(
         title,
         proposed,
         move |(): &mut (), typed, shell| {
             let when = reply_filter(typed)?;
-            let plan = plan.clone();
+
             start(move |setup| plan(when, setup), shell);
             Ok(())
         },

@@ -1,20 +1,16 @@
 //! The page with a result. If blame found a cause, the tree behind the page selects it.
 
-use std::sync::Arc;
-
-use ratatui::layout::{Position, Rect};
-
-use crate::model::{Section, Turn, TurnId};
+use crate::model::{Turn, TurnId};
 use crate::results::{Cause, LineKind, Stored};
-use crate::ui::action::{Action, Motion};
+use crate::ui::action::Action;
 use crate::ui::editor::Editor;
 use crate::ui::keys::KeyScope;
-use crate::ui::overlays::{Afterwards, Overlay, Page};
+use crate::ui::overlays::Page;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::sources::SourceFiles;
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Jump;
-use crate::ui::widgets::{Canvas, DocumentBuilder};
+use crate::ui::widgets::DocumentBuilder;
 
 pub fn show(result: &Stored, turn: &Turn, shell: &mut Shell) {
     let mut document = DocumentBuilder::default();
@@ -32,14 +28,19 @@ pub fn show(result: &Stored, turn: &Turn, shell: &mut Shell) {
         return shell.open(page);
     };
     shell.ask(Intent::Jump(jump_to(cause, turn)));
-    shell.open(CausePage {
-        page,
-        cause: cause.clone(),
-        leaf: match cause.from_turn {
-            None => turn.find(&cause.section).cloned(),
-            Some(_) => None,
-        },
-    });
+    // If only an earlier turn has the cause, there is no leaf here.
+    let leaf = turn
+        .find(&cause.section)
+        .filter(|_| cause.from_turn.is_none())
+        .cloned();
+    let cause = cause.clone();
+    let edit = move |files: &mut SourceFiles, shell: &mut Shell| {
+        let source = cause.source.as_str().into();
+        if !leaf.is_some_and(|leaf| files.edit_line(&leaf, source, shell)) {
+            edit_selected(&cause, shell);
+        }
+    };
+    shell.open(page.on_key(KeyScope::Cause, Action::Edit, edit));
 }
 
 fn jump_to(cause: &Cause, turn: &Turn) -> Jump {
@@ -65,45 +66,4 @@ fn edit_selected(cause: &Cause, shell: &mut Shell) {
     shell.ask(Intent::Act(Action::Edit));
     // Sent in two steps, so that it is queued after the intent that opens the editor.
     shell.send(|(): &mut (), shell| shell.send(go_there));
-}
-
-/// A page on which `e` edits the cause.
-struct CausePage {
-    page: Page,
-    cause: Cause,
-    /// `None` if only an earlier turn has it.
-    leaf: Option<Arc<Section>>,
-}
-
-impl Overlay for CausePage {
-    fn scopes(&self) -> Vec<KeyScope> {
-        vec![KeyScope::Cause, KeyScope::Moving]
-    }
-
-    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
-        if action != Action::Edit {
-            return self.page.act(action, shell);
-        }
-        let cause = self.cause.clone();
-        let leaf = self.leaf.clone();
-        shell.send(move |files: &mut SourceFiles, shell| {
-            let source = cause.source.as_str().into();
-            if !leaf.is_some_and(|leaf| files.edit_line(&leaf, source, shell)) {
-                edit_selected(&cause, shell);
-            }
-        });
-        Afterwards::Close
-    }
-
-    fn draw(&self, canvas: &mut Canvas, room: Rect) {
-        self.page.draw(canvas, room);
-    }
-
-    fn fit(&mut self, room: Rect) {
-        self.page.fit(room);
-    }
-
-    fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {
-        self.page.wheel(at, motion, room);
-    }
 }

@@ -54,7 +54,7 @@ pub fn start(plan: impl FnOnce(Setup) -> Result<Plan> + Send + 'static, shell: &
         let servers = Config::load(&folders)?.ask;
         plan(Setup::new(folders, models, servers, variable))
     };
-    in_box(Running::default(), work, ask_for_consent, shell);
+    in_box(ProgressBox::default(), work, ask_for_consent, shell);
 }
 
 fn ask_for_consent(plan: Plan, shell: &mut Shell) {
@@ -73,7 +73,7 @@ fn ask_for_consent(plan: Plan, shell: &mut Shell) {
 }
 
 fn run(plan: Plan, shell: &mut Shell) {
-    let running = Running::default();
+    let running = ProgressBox::default();
     let shared = running.progress.clone();
     let post = shell.jobs.post();
     let work = move |cancel: &Cancel| {
@@ -99,7 +99,7 @@ fn run(plan: Plan, shell: &mut Shell) {
 }
 
 fn in_box<T: Send + 'static>(
-    running: Running,
+    running: ProgressBox,
     work: impl FnOnce(&Cancel) -> Result<T> + Send + 'static,
     then: impl FnOnce(T, &mut Shell) + Send + 'static,
     shell: &mut Shell,
@@ -109,7 +109,7 @@ fn in_box<T: Send + 'static>(
         Lane::Experiment,
         work,
         |overlays: &mut Overlays, ended, shell| {
-            overlays.close::<Running>();
+            overlays.close::<ProgressBox>();
             match ended {
                 Ok(value) => then(value, shell),
                 Err(error) => {
@@ -123,11 +123,11 @@ fn in_box<T: Send + 'static>(
 }
 
 #[derive(Default)]
-struct Running {
+struct ProgressBox {
     progress: Arc<Mutex<String>>,
 }
 
-impl Overlay for Running {
+impl Overlay for ProgressBox {
     fn scopes(&self) -> Vec<KeyScope> {
         vec![KeyScope::Sending]
     }
@@ -154,10 +154,7 @@ impl Overlay for Running {
             "Asking the model"
         };
         canvas.clear(area);
-        canvas.render(
-            canvas.pane(true, false).title(canvas.title(area, title)),
-            area,
-        );
+        canvas.titled_pane(area, title, true);
         canvas.paragraphs(&[(progress, Tone::Text)], inside(area), 2);
     }
 }

@@ -14,7 +14,7 @@ use crate::ui::widgets::Toned;
 
 const QUESTION_WORDS: usize = 20;
 
-struct ConversationRows {
+struct TurnsByConversation {
     trace: Trace,
     /// The turns, grouped by conversation.
     groups: Vec<Vec<TurnId>>,
@@ -32,7 +32,7 @@ pub fn conversation_table(trace: &Trace, turns: &[TurnId], section: Option<Secti
         }
         groups[place].push(turn.id);
     }
-    let rows = ConversationRows {
+    let rows = TurnsByConversation {
         trace: trace.clone(),
         groups,
         section,
@@ -46,7 +46,7 @@ pub fn conversation_table(trace: &Trace, turns: &[TurnId], section: Option<Secti
     Table::new(&headings, rows)
 }
 
-impl Rows for ConversationRows {
+impl Rows for TurnsByConversation {
     fn count(&self) -> usize {
         self.groups.len()
     }

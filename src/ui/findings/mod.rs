@@ -10,7 +10,7 @@ use super::shell::{Intent, Shell};
 use super::theme::Tone;
 use super::viewer::Jump;
 use super::widgets::{Document, DocumentBuilder, Toned};
-use super::workspace::WorkspaceScreen;
+use super::workspace::{self, WorkspaceFiles};
 use crate::checks::{Check, EXPECTATION, Finding};
 use crate::display;
 use crate::model::{Trace, TurnId};
@@ -126,17 +126,14 @@ impl Rows for FindingRows {
             && (finding.section.is_none() || finding.bot.is_none())
         {
             let target = Target::at(file);
-            return shell
-                .send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+            return shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
         }
         let selection = Selection {
             bot: finding.bot.as_deref().map(Into::into),
             scenario: finding.scenario.as_deref().map(Into::into),
             ..Selection::default()
         };
-        shell.send(|screen: &mut WorkspaceScreen, shell| {
-            screen.select(selection, Some(jump), shell)
-        });
+        workspace::select(selection, Some(jump), shell);
     }
 }
 

@@ -6,8 +6,11 @@ pub use palette::palette;
 
 use crate::text::pad;
 use crate::ui::action::Action::{self, *};
+use crate::ui::action::Landmark;
 use crate::ui::action::Motion::Rows;
 use crate::ui::action::Way::{Back as Earlier, Forward as Later};
+use crate::ui::action::WorkspaceAction::*;
+use crate::ui::detail::Tab;
 use crate::ui::keys::{self, KeyScope, TABLE};
 use crate::ui::overlays::{Overlays, Page};
 use crate::ui::theme::Tone;
@@ -21,15 +24,15 @@ type FirstKeys = [(&'static [Action], &'static str); 12];
 #[rustfmt::skip]
 const FIRST_IN_A_TRACE: FirstKeys = [
     (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
-    (&[Step(Earlier), Step(Later)], "step through the turns"),
+    (&[Step(Earlier, Landmark::Turn), Step(Later, Landmark::Turn)], "step through the turns"),
     (&[Transcript], "read the conversation as a transcript"),
-    (&[StepToPerson(Earlier), StepToPerson(Later)], "go to what the person said"),
-    (&[StepToToolError(Earlier), StepToToolError(Later)], "go to a tool's error"),
-    (&[StepToChange(Earlier), StepToChange(Later)], "go to where the prompt changed"),
+    (&[Step(Earlier, Landmark::Person), Step(Later, Landmark::Person)], "go to what the person said"),
+    (&[Step(Earlier, Landmark::ToolError), Step(Later, Landmark::ToolError)], "go to a tool's error"),
+    (&[Step(Earlier, Landmark::Change), Step(Later, Landmark::Change)], "go to where the prompt changed"),
     (&[Search], "search: did the model see this?"),
     (&[Findings, Overview], "list the findings; see all conversations"),
     (&[Costs], "see what fills the context"),
-    (&[Tab(1), Edit], "see why a section is there; edit it"),
+    (&[OpenTab(Tab::Why), Edit], "see why a section is there; edit it"),
     (&[Note, Export], "write a note; write a report"),
     (&[Palette], "find any other action by its name"),
 ];
@@ -37,13 +40,13 @@ const FIRST_IN_A_TRACE: FirstKeys = [
 #[rustfmt::skip]
 const FIRST_IN_A_WORKSPACE: FirstKeys = [
     (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
-    (&[Bots], "pick a bot"),
-    (&[Scenarios], "pick a scenario"),
-    (&[Tab(1)], "see why a section is there"),
+    (&[Workspace(Bots)], "pick a bot"),
+    (&[Workspace(Scenarios)], "pick a scenario"),
+    (&[OpenTab(Tab::Why)], "see why a section is there"),
     (&[Edit], "edit the section's template"),
     (&[Reset], "reset an override"),
     (&[Undo, Redo], "undo and redo a save"),
-    (&[Templates], "list every template"),
+    (&[Workspace(Templates)], "list every template"),
     (&[Search], "search the prompt"),
     (&[Findings], "list the findings"),
     (&[SwitchScreen], "switch to a trace"),

@@ -3,7 +3,7 @@
 use crate::ui::action::Action;
 use crate::ui::keys::{self, KeyScope};
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{List, MenuEntry, Table};
+use crate::ui::overlays::{List, MenuEntry};
 use crate::ui::shell::Intent;
 use crate::ui::theme::Tone;
 
@@ -21,9 +21,5 @@ pub fn palette(active: &[KeyScope]) -> List {
             }));
         }
     }
-    List::menu(
-        "Actions",
-        Table::new(&[Left("TYPE TO FIND"), Left("KEY")], entries),
-    )
-    .narrowed_by_typing()
+    List::menu_of("Actions", &[Left("TYPE TO FIND"), Left("KEY")], entries).narrowed_by_typing()
 }

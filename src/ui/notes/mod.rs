@@ -45,7 +45,7 @@ impl Review {
     pub fn of(screen: &TraceScreen, shell: &mut Shell) -> Review {
         shell.jobs.cancel(Lane::Notes);
         Review {
-            notebooks: screen.files().map(Notebook::beside).collect(),
+            notebooks: screen.feed.files().map(Notebook::beside).collect(),
             ..Review::default()
         }
     }
@@ -79,18 +79,18 @@ impl Review {
     pub fn keep_up(&mut self, screen: &TraceScreen, shell: &mut Shell) {
         let is_restarted = self
             .read_at_restart
-            .is_some_and(|restarts| restarts != screen.restarts());
+            .is_some_and(|restarts| restarts != screen.feed.restarts());
         if is_restarted {
             *self = Review::of(screen, shell);
             shell.ask(Intent::NotesChanged);
         }
-        let arrived = self.trace.turns.len() + 1..=screen.turn_count();
+        let arrived = self.trace.turns.len() + 1..=screen.feed.turn_count();
         let is_awaited = self
             .notes()
             .any(|placed| placed.spot.is_none() && arrived.contains(&placed.note.anchor.turn));
         self.trace = screen.trace();
-        if is_awaited || (self.read_at_restart.is_none() && screen.is_settled()) {
-            self.read_at_restart = Some(screen.restarts());
+        if is_awaited || (self.read_at_restart.is_none() && screen.feed.is_settled()) {
+            self.read_at_restart = Some(screen.feed.restarts());
             let notebooks = self.notebooks.clone();
             let trace = self.trace.clone();
             shell.jobs.run(
@@ -105,6 +105,7 @@ impl Review {
     pub fn write(&self, screen: &TraceScreen, shell: &mut Shell) {
         let turn = screen.viewer().turn();
         let Some(file) = screen
+            .feed
             .files()
             .find(|file| *file == Path::new(&*turn.place.file))
         else {

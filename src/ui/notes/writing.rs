@@ -10,7 +10,7 @@ use crate::ui::action::{Action, Motion};
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::{Afterwards, Overlay, Overlays, Page};
 use crate::ui::shell::Shell;
-use crate::ui::widgets::layout::{inside, to_u16};
+use crate::ui::widgets::layout::{bottom, inside, to_u16};
 use crate::ui::widgets::{Canvas, Document, TextField};
 
 /// The box grows with the note between these heights, in lines.
@@ -117,16 +117,7 @@ impl Overlay for NotePrompt {
         let text = self.field.text();
         let lines: usize = text.split('\n').map(|line| width(line) / columns + 1).sum();
         let height = to_u16(lines.clamp(FEWEST_LINES, MOST_LINES) + 2);
-        let area = Rect {
-            y: room.bottom().saturating_sub(height),
-            height,
-            ..room
-        }
-        .intersection(room);
-        canvas.clear(area);
-        let pane = canvas.pane(true, false);
-        canvas.render(pane.title(canvas.title(area, &self.title())), area);
-        canvas.field(&self.field, inside(area), true);
+        canvas.boxed_field(bottom(room, height), &self.title(), &self.field);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {

@@ -5,7 +5,8 @@ use std::any::Any;
 use ratatui::layout::{Position, Rect};
 
 use super::list_view::{self, ListAreas};
-use super::{Afterwards, Overlay, Overlays, Rows, Table};
+use super::{Afterwards, Heading, MenuEntry, Overlay, Overlays, Rows, Table};
+use crate::Result;
 use crate::cancel::Cancel;
 use crate::text::{clip, width};
 use crate::ui::action::{Action, Motion};
@@ -22,9 +23,20 @@ const MEASURED_ROWS: usize = 100;
 const MOST_NARROWED_AT_ONCE: usize = 1000;
 
 /// Lets a feature find its list again, to give it new rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ListId(pub &'static str);
 
+/// What a list whose field holds a query tells its owner.
+pub enum QueryEvent {
+    Retyped(String),
+    /// Enter, before the selection was moved. The table may be behind the query.
+    Entered(Table),
+    /// Enter, on a row that the list now goes to.
+    Chosen,
+    Left,
+}
+
+#[derive(Default)]
 pub struct List {
     id: ListId,
     pub(super) title: String,
@@ -42,8 +54,8 @@ pub struct List {
     /// Whether the field is there from the start, so that Esc closes the list and not just the field.
     keeps_field: bool,
     scopes: &'static [KeyScope],
-    /// Whether the typed text narrows the rows. False in a search, where it is the query.
-    narrows: bool,
+    /// Set if the typed text is a query for the owner, and does not narrow the rows.
+    on_query: Option<fn(QueryEvent, &mut Shell)>,
     /// The rows that the typed text lets through. `None` is all of them.
     narrowed: Option<Vec<usize>>,
     /// The row whose preview is shown.
@@ -61,22 +73,8 @@ impl List {
             id,
             title: title.into(),
             table,
-            widths: Vec::new(),
-            cursor: Cursor::default(),
-            field: None,
-            preview: TextReader::default(),
-            has_previews: false,
-            is_menu: false,
             has_focus: true,
-            keeps_field: false,
-            scopes: &[],
-            narrows: true,
-            narrowed: None,
-            previewed: None,
-            has_moved: false,
-            awaits_rows: false,
-            awaits_narrowing: false,
-            early_enter: false,
+            ..List::default()
         };
         list.adopt_table();
         list
@@ -87,6 +85,16 @@ impl List {
             is_menu: true,
             ..List::new(ListId("menu"), title, table)
         }
+    }
+
+    /// A menu that opens on its current entry.
+    pub fn menu_of(
+        title: impl Into<String>,
+        headings: &[Heading],
+        entries: Vec<MenuEntry>,
+    ) -> List {
+        let current = entries.iter().position(|entry| entry.is_current);
+        List::menu(title, Table::new(headings, entries).selecting(current))
     }
 
     /// A list that says `remark` until [`Overlays::fill`] gives it rows.
@@ -101,13 +109,14 @@ impl List {
     pub fn open_slow(
         title: impl Into<String>,
         shell: &mut Shell,
-        work: impl FnOnce(&Cancel) -> Table + Send + 'static,
+        work: impl FnOnce(&Cancel) -> Result<Table> + Send + 'static,
     ) {
         const ID: ListId = ListId("slow");
         shell.open(List::waiting(ID, title, "Working…"));
         shell
             .jobs
             .run(Lane::List, work, |overlays: &mut Overlays, table, shell| {
+                let table = table.unwrap_or_else(|error| Table::remark(error.to_string()));
                 overlays.fill(ID, || table, shell)
             });
     }
@@ -118,12 +127,10 @@ impl List {
     }
 
     /// Adds a field whose text the list's owner makes the rows from.
-    pub fn with_query_field(self) -> List {
+    pub fn with_query_field(self, on_query: fn(QueryEvent, &mut Shell)) -> List {
         List {
-            field: Some(TextField::line("")),
-            narrows: false,
-            keeps_field: true,
-            ..self
+            on_query: Some(on_query),
+            ..self.narrowed_by_typing()
         }
     }
 
@@ -148,7 +155,7 @@ impl List {
         &self.table
     }
 
-    pub fn typed(&self) -> String {
+    fn typed(&self) -> String {
         self.field.as_ref().map(TextField::text).unwrap_or_default()
     }
 
@@ -229,7 +236,7 @@ impl List {
             shell.jobs.cancel(Lane::Narrowing);
         }
         let typed = self.typed().to_lowercase();
-        if typed.is_empty() || !self.narrows {
+        if typed.is_empty() || self.on_query.is_some() {
             return self.show_only(None);
         }
         let rows = self.table.rows.clone();
@@ -266,7 +273,7 @@ impl List {
 
 /// How well a row matches what was typed, the best first. A row's first cell is its name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Likeness {
+enum RowMatch {
     IsName,
     IsCell,
     InName,
@@ -275,17 +282,17 @@ enum Likeness {
     HasWords,
 }
 
-fn likeness(cells: &[Toned], lowercase: &str) -> Option<Likeness> {
+fn row_match(cells: &[Toned], lowercase: &str) -> Option<RowMatch> {
     let of_cell = |(column, (cell, _)): (usize, &Toned)| {
         let cell = cell.to_lowercase();
         if !cell.contains(lowercase) {
             return None;
         }
         Some(match (cell.trim() == lowercase, column) {
-            (true, 0) => Likeness::IsName,
-            (true, _) => Likeness::IsCell,
-            (false, 0) => Likeness::InName,
-            (false, _) => Likeness::InCell,
+            (true, 0) => RowMatch::IsName,
+            (true, _) => RowMatch::IsCell,
+            (false, 0) => RowMatch::InName,
+            (false, _) => RowMatch::InCell,
         })
     };
     let best = cells.iter().enumerate().filter_map(of_cell).min();
@@ -300,14 +307,14 @@ fn likeness(cells: &[Toned], lowercase: &str) -> Option<Likeness> {
     lowercase
         .split_whitespace()
         .all(is_in_row)
-        .then_some(Likeness::HasWords)
+        .then_some(RowMatch::HasWords)
 }
 
 /// The rows that have `lowercase` in a cell, the most alike first.
 fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
     let mut found: Vec<_> = (0..rows.count())
         .take_while(|_| !cancel.is_cancelled())
-        .filter_map(|index| Some((likeness(&rows.cells(index), lowercase)?, index)))
+        .filter_map(|index| Some((row_match(&rows.cells(index), lowercase)?, index)))
         .collect();
     found.sort_unstable();
     found.into_iter().map(|(_, index)| index).collect()
@@ -322,6 +329,15 @@ impl Overlay for List {
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
+        match (self.on_query, action) {
+            (Some(tell), Action::Accept) if !self.has_moved => {
+                tell(QueryEvent::Entered(self.table.clone()), shell);
+                return Afterwards::Close;
+            }
+            (Some(tell), Action::Accept) => tell(QueryEvent::Chosen, shell),
+            (Some(tell), Action::Back) => tell(QueryEvent::Left, shell),
+            _ => {}
+        }
         match action {
             Action::Move(motion) => self.go(motion),
             Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
@@ -377,12 +393,13 @@ impl Overlay for List {
     }
 
     fn retyped(&mut self, shell: &mut Shell) {
-        if self.narrows {
+        if let Some(tell) = self.on_query {
+            self.has_moved = false;
+            tell(QueryEvent::Retyped(self.typed()), shell);
+        } else {
             self.cursor.index = 0;
             self.has_moved = true;
             self.narrow(shell);
-        } else {
-            self.has_moved = false;
         }
     }
 
@@ -405,10 +422,6 @@ impl Overlay for List {
         }
         None
     }
-
-    fn list(&mut self) -> Option<&mut List> {
-        Some(self)
-    }
 }
 
 #[cfg(test)]
@@ -418,7 +431,7 @@ mod tests {
 
     use super::*;
     use crate::ui::action::Way;
-    use crate::ui::overlays::Heading;
+
     use crate::ui::theme::Tone;
 
     /// A million rows, which count how many of them are formatted.

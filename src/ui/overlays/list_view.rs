@@ -7,7 +7,7 @@ use super::{Heading, List};
 use crate::report::squeezed;
 use crate::text::{clip, pad};
 use crate::ui::theme::Tone;
-use crate::ui::widgets::layout::{Split, centred, inside, preview_width, rows_of, to_u16};
+use crate::ui::widgets::layout::{Split, centred, inside, preview_width, rows_of_all, to_u16};
 use crate::ui::widgets::{Canvas, Toned, shorten};
 
 const GAP: usize = 2;
@@ -38,12 +38,7 @@ impl ListAreas {
         };
         let count = list.table.rows.count();
         let field_rows = u16::from(list.field.is_some());
-        let summary_rows: u16 = list
-            .table
-            .summary
-            .iter()
-            .map(|(text, _)| rows_of(text, width, SUMMARY_ROWS))
-            .sum();
+        let summary_rows = rows_of_all(&list.table.summary, width, SUMMARY_ROWS);
         let heading_rows = u16::from(count > 0 && !list.table.headings.is_empty());
         let panes = if list.has_previews && popup.height >= 12 {
             // A short list leaves the rest of the height to its preview.
@@ -121,7 +116,7 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
                 ..areas.rows
             };
             canvas.line(with_margins, line, canvas.span(Tone::Accent, ">"));
-            canvas.select(with_margins, line);
+            canvas.select_in(with_margins, line, true);
         }
     }
     canvas.reader_pane(

@@ -11,7 +11,7 @@ use std::any::Any;
 
 use ratatui::layout::{Position, Rect};
 
-pub use list::{List, ListId};
+pub use list::{List, ListId, QueryEvent};
 pub use page::Page;
 pub use prompt::LinePrompt;
 pub use table::{Heading, MenuEntry, Rows, Table};
@@ -57,11 +57,6 @@ pub trait Overlay: Any {
     /// Stores whatever would be lost if the program ended now.
     fn keep_typing(&mut self, _shell: &mut Shell) -> Result<()> {
         Ok(())
-    }
-
-    /// The list that the overlay is, or holds.
-    fn list(&mut self) -> Option<&mut List> {
-        None
     }
 }
 
@@ -119,7 +114,7 @@ impl Overlays {
 
     pub fn close_list(&mut self, id: ListId) {
         self.stack
-            .retain_mut(|overlay| overlay.list().is_none_or(|list| list.id() != id));
+            .retain_mut(|overlay| as_list(overlay.as_mut()).is_none_or(|list| list.id() != id));
     }
 
     /// Gives a list new rows. They are made only if it is open.
@@ -142,15 +137,19 @@ impl Overlays {
             .stack
             .iter_mut()
             .rev()
-            .filter_map(|overlay| overlay.list());
+            .filter_map(|overlay| as_list(overlay.as_mut()));
         let Some(list) = lists.find(|list| list.id() == id) else {
             return;
         };
         change(list, shell);
-        if let Some(list) = self.top_mut().and_then(Overlay::list)
+        if let Some(list) = self.top_mut().and_then(as_list)
             && list.take_early_enter()
         {
             self.act(Action::Accept, shell);
         }
     }
+}
+
+fn as_list(overlay: &mut dyn Overlay) -> Option<&mut List> {
+    (overlay as &mut dyn Any).downcast_mut()
 }

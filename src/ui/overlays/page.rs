@@ -5,7 +5,7 @@ use ratatui::layout::{Position, Rect};
 use super::{Afterwards, Overlay};
 use crate::ui::action::{Action, Motion};
 use crate::ui::keys::KeyScope;
-use crate::ui::shell::{Intent, Shell, Update};
+use crate::ui::shell::{Feature, Intent, Shell, Update};
 use crate::ui::widgets::layout::{centred, inside, rows_of};
 use crate::ui::widgets::{Canvas, Document, TextReader};
 
@@ -14,7 +14,8 @@ const WIDEST_PAGE: u16 = 100;
 pub struct Page {
     title: String,
     reader: TextReader,
-    on_yes: Option<Update>,
+    /// The scope of the page's own key, that key's action, and what it does.
+    own_key: Option<(KeyScope, Action, Update)>,
     is_help: bool,
 }
 
@@ -23,7 +24,7 @@ impl Page {
         Page {
             title: title.into(),
             reader: TextReader::new(document),
-            on_yes: None,
+            own_key: None,
             is_help: false,
         }
     }
@@ -37,14 +38,24 @@ impl Page {
     }
 
     /// A page on which `y` calls on the feature `F`.
-    pub fn question<F: 'static>(
+    pub fn question<F: Feature>(
         title: impl Into<String>,
         document: Document,
         on_yes: impl FnOnce(&mut F, &mut Shell) + Send + 'static,
     ) -> Page {
+        Page::new(title, document).on_key(KeyScope::Question, Action::Confirm, on_yes)
+    }
+
+    /// Gives the page a key of its own, which closes it and calls on the feature `F`.
+    pub fn on_key<F: Feature>(
+        self,
+        scope: KeyScope,
+        action: Action,
+        then: impl FnOnce(&mut F, &mut Shell) + Send + 'static,
+    ) -> Page {
         Page {
-            on_yes: Some(Update::to(on_yes)),
-            ..Page::new(title, document)
+            own_key: Some((scope, action, Update::to(then))),
+            ..self
         }
     }
 
@@ -66,21 +77,19 @@ impl Page {
 
 impl Overlay for Page {
     fn scopes(&self) -> Vec<KeyScope> {
-        match self.on_yes {
-            Some(_) => vec![KeyScope::Question, KeyScope::Moving],
+        match self.own_key {
+            Some((scope, ..)) => vec![scope, KeyScope::Moving],
             None => vec![KeyScope::Moving],
         }
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
+        if let Some((.., update)) = self.own_key.take_if(|(_, own, _)| *own == action) {
+            shell.ask(Intent::Update(update));
+            return Afterwards::Close;
+        }
         match action {
             Action::Move(motion) => self.reader.scroll(motion),
-            Action::Confirm => {
-                if let Some(update) = self.on_yes.take() {
-                    shell.ask(Intent::Update(update));
-                }
-                return Afterwards::Close;
-            }
             Action::Back => return Afterwards::Close,
             _ => {}
         }

@@ -8,8 +8,8 @@ use super::{Afterwards, Overlay};
 use crate::Result;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
-use crate::ui::shell::Shell;
-use crate::ui::widgets::layout::inside;
+use crate::ui::shell::{Feature, Shell};
+use crate::ui::widgets::layout::bottom;
 use crate::ui::widgets::{Canvas, TextField};
 
 type OnEnter<F> = Arc<dyn Fn(&mut F, &str, &mut Shell) -> Result<()> + Send + Sync>;
@@ -22,16 +22,16 @@ pub struct LinePrompt<F> {
     allows_nothing: bool,
 }
 
-impl<F: 'static> LinePrompt<F> {
+impl<F: Feature> LinePrompt<F> {
     pub fn new(
         title: impl Into<String>,
         text: &str,
-        answer: impl Fn(&mut F, &str, &mut Shell) -> Result<()> + Send + Sync + 'static,
+        answer: impl FnOnce(&mut F, &str, &mut Shell) -> Result<()> + Clone + Send + Sync + 'static,
     ) -> Self {
         LinePrompt {
             title: title.into(),
             field: TextField::line(text),
-            answer: Arc::new(answer),
+            answer: Arc::new(move |feature, typed, shell| answer.clone()(feature, typed, shell)),
             allows_nothing: false,
         }
     }
@@ -66,7 +66,7 @@ impl<F: 'static> LinePrompt<F> {
     }
 }
 
-impl<F: 'static> Overlay for LinePrompt<F> {
+impl<F: Feature> Overlay for LinePrompt<F> {
     fn scopes(&self) -> Vec<KeyScope> {
         vec![KeyScope::Field]
     }
@@ -83,26 +83,10 @@ impl<F: 'static> Overlay for LinePrompt<F> {
     }
 
     fn draw(&self, canvas: &mut Canvas, room: Rect) {
-        draw_prompt(canvas, room, &self.title, &self.field);
+        canvas.boxed_field(bottom(room, 3), &self.title, &self.field);
     }
 
     fn field(&mut self) -> Option<&mut TextField> {
         Some(&mut self.field)
     }
-}
-
-/// A field in a box at the bottom of the room.
-fn draw_prompt(canvas: &mut Canvas, room: Rect, title: &str, field: &TextField) {
-    let area = Rect {
-        y: room.bottom().saturating_sub(3),
-        height: 3,
-        ..room
-    }
-    .intersection(room);
-    canvas.clear(area);
-    canvas.render(
-        canvas.pane(true, false).title(canvas.title(area, title)),
-        area,
-    );
-    canvas.field(field, inside(area), true);
 }

@@ -62,6 +62,12 @@ pub struct Table {
     pub selected: usize,
 }
 
+impl Default for Table {
+    fn default() -> Table {
+        Table::new(&[], Vec::<MenuEntry>::new())
+    }
+}
+
 impl Table {
     pub fn new(headings: &[Heading], rows: impl Rows) -> Table {
         Table {
@@ -74,7 +80,7 @@ impl Table {
 
     /// A table with no rows, only something to say.
     pub fn remark(text: impl Into<String>) -> Table {
-        Table::new(&[], Vec::<MenuEntry>::new()).with_summary(vec![(text.into(), Tone::Dim)])
+        Table::default().with_summary(vec![(text.into(), Tone::Dim)])
     }
 
     pub fn with_summary(self, summary: Vec<Toned>) -> Table {
@@ -89,26 +95,50 @@ impl Table {
     }
 }
 
+type OnKey = Box<dyn Fn(&mut Shell) + Send + Sync>;
+
 /// A row of a short list, made in advance. A `Vec` of them is [`Rows`].
 pub struct MenuEntry {
     cells: Vec<Toned>,
     preview: Option<Document>,
-    choose: Box<dyn Fn(&mut Shell) + Send + Sync>,
+    keys: Vec<(Action, OnKey)>,
+    /// Whether a menu opens on it.
+    pub(super) is_current: bool,
 }
 
 impl MenuEntry {
     pub fn new<S: Into<String>>(
         cells: impl IntoIterator<Item = (S, Tone)>,
-        choose: impl Fn(&mut Shell) + Send + Sync + 'static,
+        choose: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
     ) -> MenuEntry {
-        MenuEntry {
-            cells: cells
-                .into_iter()
-                .map(|(text, tone)| (text.into(), tone))
-                .collect(),
+        let cells = cells.into_iter().map(|(text, tone)| (text.into(), tone));
+        let entry = MenuEntry {
+            cells: cells.collect(),
             preview: None,
-            choose: Box::new(choose),
-        }
+            keys: Vec::new(),
+            is_current: false,
+        };
+        entry.on_key(Action::Accept, choose)
+    }
+
+    /// The first cell is a name, and the others are dim.
+    pub fn named(
+        cells: &[&str],
+        choose: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
+    ) -> MenuEntry {
+        let tones = [Tone::Text].into_iter().chain(std::iter::repeat(Tone::Dim));
+        MenuEntry::new(cells.iter().copied().zip(tones), choose)
+    }
+
+    /// Handles a key of the list's own scope.
+    pub fn on_key(
+        mut self,
+        action: Action,
+        then: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
+    ) -> MenuEntry {
+        self.keys
+            .push((action, Box::new(move |shell| then.clone()(shell))));
+        self
     }
 
     pub fn with_preview(self, preview: Document) -> MenuEntry {
@@ -116,6 +146,10 @@ impl MenuEntry {
             preview: Some(preview),
             ..self
         }
+    }
+
+    pub fn current_if(self, is_current: bool) -> MenuEntry {
+        MenuEntry { is_current, ..self }
     }
 }
 
@@ -129,7 +163,13 @@ impl Rows for Vec<MenuEntry> {
     }
 
     fn choose(&self, index: usize, shell: &mut Shell) {
-        (self[index].choose)(shell);
+        self.act(index, Action::Accept, shell);
+    }
+
+    fn act(&self, index: usize, action: Action, shell: &mut Shell) {
+        if let Some((_, then)) = self[index].keys.iter().find(|(own, _)| *own == action) {
+            then(shell);
+        }
     }
 
     fn preview(&self, index: usize) -> Option<Document> {

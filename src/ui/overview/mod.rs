@@ -12,7 +12,7 @@ use super::findings;
 use super::overlays::{List, ListId, Overlay, Table};
 use super::shell::{Lane, Shell};
 use super::theme::Tone;
-use super::trace::TraceScreen;
+
 use super::widgets::Canvas;
 use super::widgets::layout::{split_top, to_u16};
 use crate::analysis::Threads;
@@ -90,8 +90,8 @@ impl Overview {
         shell.jobs.queue(
             Lane::Overview,
             move |_| conversations::table(trace, threads, &findings, None),
-            |screen: &mut TraceScreen, table, shell| {
-                screen.overview_mut().lists[CONVERSATIONS].fill(table, shell)
+            |overview: &mut Overview, table, shell| {
+                overview.lists[CONVERSATIONS].fill(table, shell)
             },
         );
     }
@@ -113,9 +113,9 @@ impl Overview {
                 }
             }
             Action::FilterTurns => filtering::ask(&self.filter, shell, |filter, shell| {
-                shell.send(move |screen: &mut TraceScreen, shell| {
+                shell.send(move |overview: &mut Overview, shell| {
                     shell.jobs.cancel(Lane::Overview);
-                    let overview = screen.overview_mut();
+
                     overview.filter = filter;
                     overview.made_from = None;
                 });
@@ -194,8 +194,7 @@ fn fill_filtered(filter: Filter, threads: Threads, is_checked: bool, shell: &mut
                 conversations::table(run.trace, threads, &run.findings, Some(&selected));
             [findings, conversations.with_summary(summary)]
         };
-        let show = |screen: &mut TraceScreen, tables: [Table; 2], shell: &mut Shell| {
-            let overview = screen.overview_mut();
+        let show = |overview: &mut Overview, tables: [Table; 2], shell: &mut Shell| {
             if tables[FINDINGS].rows.count() == 0 {
                 overview.focus = CONVERSATIONS;
             }

@@ -1,6 +1,5 @@
 //! Picking a trace: to open it, or to pin one of its turns.
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::compare;
@@ -12,12 +11,8 @@ use super::timeline::Timeline;
 use super::trace::{TraceScreen, turn_table};
 use super::viewer::{Baseline, BaselineKind};
 use super::widgets::DocumentBuilder;
-use crate::Result;
-use crate::cancel::Cancel;
-use crate::import::{self, Discovered, Event, Input, Mode, discover, recordings_first};
-use crate::model::Trace;
+use crate::import::{Discovered, discover, recordings_first};
 use crate::text::byte_size;
-use crate::tokens::Models;
 
 type Choose = fn(PathBuf, &mut Shell);
 
@@ -44,7 +39,7 @@ fn pick(title: &str, shell: &mut Shell, choose: Choose) {
     let home = shell.setup.home.clone();
     let recordings = shell.setup.folders.recordings();
     List::open_slow(title, shell, move |_| {
-        table(&folder, home.as_deref(), &recordings, choose)
+        Ok(table(&folder, home.as_deref(), &recordings, choose))
     });
 }
 
@@ -111,8 +106,7 @@ fn entry(found: Discovered, folder: &Path, home: Option<&Path>, choose: Choose) 
         (byte_size(found.size), Tone::Dim),
         (title, Tone::Dim),
     ];
-    MenuEntry::new(cells, move |shell| choose(found.path.clone(), shell))
-        .with_preview(preview.finish())
+    MenuEntry::new(cells, move |shell| choose(found.path, shell)).with_preview(preview.finish())
 }
 
 /// Relative to the folder, or else to the home.
@@ -127,40 +121,28 @@ fn shortened(path: &Path, folder: &Path, home: Option<&Path>) -> PathBuf {
 }
 
 fn pick_turn(path: PathBuf, screen: &TraceScreen, shell: &mut Shell) {
-    let models = shell.setup.models.clone();
     let current = screen.current();
     let name = path
         .file_name()
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned();
+    let Some(read) = screen.feed.reader_of(path) else {
+        return;
+    };
     List::open_slow(format!("Pin which turn of {name}?"), shell, move |cancel| {
-        let trace = match load(path, &models, cancel) {
-            Ok(trace) => trace,
-            Err(error) => return Table::remark(error.to_string()),
-        };
-        turn_table(trace, Timeline::default(), current, move |turn, shell| {
-            let baseline = Baseline {
-                turn: turn.clone(),
-                kind: BaselineKind::PinnedIn(name.clone()),
-            };
-            shell.send(|screen: &mut TraceScreen, shell| screen.pin(Some(baseline), shell));
-        })
+        let trace = read(cancel)?;
+        Ok(turn_table(
+            trace,
+            Timeline::default(),
+            current,
+            move |turn, shell| {
+                let baseline = Baseline {
+                    turn: turn.clone(),
+                    kind: BaselineKind::PinnedIn(name.clone()),
+                };
+                shell.send(|screen: &mut TraceScreen, shell| screen.pin(Some(baseline), shell));
+            },
+        ))
     });
-}
-
-/// If it is cancelled, it returns the turns so far.
-fn load(path: PathBuf, models: &Models, cancel: &Cancel) -> Result<Trace> {
-    let mut trace = Trace::default();
-    import::stream(&[Input::File(path)], models, Mode::Once, |event| {
-        if let Event::Turn(turn, _) = event {
-            trace.turns.push(turn);
-        }
-        if cancel.is_cancelled() {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    })?;
-    Ok(trace)
 }

@@ -1,6 +1,6 @@
 //! The list of a run's prompts: each template, its slots and their values.
 
-use super::overlays::{List, Table};
+use super::overlays::List;
 use super::report::ReportPane;
 use super::shell::Shell;
 use crate::analysis::Prompts;
@@ -10,14 +10,11 @@ use crate::report::Tone;
 pub fn open(trace: Trace, shell: &mut Shell) {
     let pane = ReportPane::new(&trace, shell);
     List::open_slow("The run's prompts", shell, move |cancel| {
-        let prompts = match Prompts::until(&trace, cancel) {
-            Ok(prompts) => prompts,
-            Err(error) => return Table::remark(error.to_string()),
-        };
+        let prompts = Prompts::until(&trace, cancel)?;
         let mut report = prompts.report(&trace, Prompts::USUAL_TOP, true);
         for caveat in prompts.caveats() {
             report.gap().line(Tone::Dim, caveat);
         }
-        pane.table(&report)
+        Ok(pane.table(&report))
     });
 }

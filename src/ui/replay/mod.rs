@@ -169,9 +169,7 @@ pub fn open_list(screen: &TraceScreen, workspace: Option<&Workspace>, shell: &mu
     let workspace = workspace.cloned();
     let cells = preview_width(shell.area);
     List::open_slow("The run under today's templates", shell, move |cancel| {
-        rehearsal
-            .table(workspace.as_ref(), cells, cancel)
-            .unwrap_or_else(|error| Table::remark(error.to_string()))
+        rehearsal.table(workspace.as_ref(), cells, cancel)
     });
 }
 

@@ -134,7 +134,7 @@ impl Rows for ReportRows {
         let title = Vec::from_iter(line.text().split_whitespace()).join(" ");
         let trace = self.pane.trace.clone();
         List::open_slow(title, shell, move |_| {
-            conversation_table(&trace, &target.turns, target.section)
+            Ok(conversation_table(&trace, &target.turns, target.section))
         });
     }
 }

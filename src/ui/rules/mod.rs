@@ -21,13 +21,13 @@ pub fn write(screen: &TraceScreen, shell: &mut Shell) {
         Some(rules) => rules,
         None => (Proposal::against(&turn, blamed(screen)), None),
     };
-    let path = Expectation::file_beside(screen.files().next());
+    let path = Expectation::file_beside(screen.feed.files().next());
     let title = match proposal.scope.as_str() {
         "" => format!("Add to {FILE}: every turn must"),
         scope => format!("Add to {FILE}: every turn with {scope} must"),
     };
     let suggested = proposal.must.clone();
-    let save = move |screen: &mut TraceScreen, typed: &str, shell: &mut Shell| {
+    let save = move |rules: &mut Rules, typed: &str, shell: &mut Shell| {
         let rule = Proposal {
             must: typed.to_owned(),
             ..proposal.clone()
@@ -41,7 +41,7 @@ pub fn write(screen: &TraceScreen, shell: &mut Shell) {
             }
             _ => "a rule that this turn breaks",
         };
-        screen.rules_mut().outdate();
+        rules.outdate();
         shell.tell(format!(
             "saved {saved}; test a log with: check LOG --expect {}",
             path.display()

@@ -10,7 +10,6 @@ use crate::checks::Finding;
 use crate::filter::Expectation;
 use crate::ui::filtering::OpenRun;
 use crate::ui::shell::{Lane, Shell};
-use crate::ui::trace::TraceScreen;
 
 type Findings = Arc<Vec<Finding>>;
 
@@ -54,10 +53,9 @@ impl Rules {
         OpenRun::fetch(shell, move |mut run, shell| {
             run.findings = of_checks.clone();
             let work = move |_: &Cancel| broken(&file, &run);
-            let receive =
-                move |screen: &mut TraceScreen, found: Result<Vec<Finding>>, _: &mut Shell| {
-                    screen.rules_mut().receive(found, of_checks);
-                };
+            let receive = move |rules: &mut Rules, found: Result<Vec<Finding>>, _: &mut Shell| {
+                rules.receive(found, of_checks);
+            };
             shell.jobs.queue(Lane::Rules, work, receive);
         });
     }

@@ -5,17 +5,15 @@ mod matches;
 
 use std::sync::Arc;
 
-use ratatui::layout::{Position, Rect};
-
-use super::action::{Action, Motion, Way};
+use super::action::Way;
 use super::filtering::{self, OpenRun};
-use super::keys::KeyScope;
+
 use super::notes::Review;
-use super::overlays::{Afterwards, List, ListId, Overlay, Overlays, Table};
+use super::overlays::{List, ListId, Overlays, QueryEvent, Table};
 use super::screen::Screen;
 use super::shell::{Lane, Shell};
 use super::viewer::Viewer;
-use super::widgets::{Canvas, TextField};
+
 use crate::analysis::Query;
 use crate::cancel::Cancel;
 use crate::filter::Filter;
@@ -27,7 +25,7 @@ const INVITATION: &str = "Type text to see whether, and in which turns, the mode
 
 /// How much of the trace there is to search.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Extent {
+pub struct Searchable {
     pub turns: usize,
     pub restarts: usize,
     pub is_partial: bool,
@@ -41,7 +39,7 @@ pub struct Searcher {
     is_open: bool,
     /// The text has changed since the last search began.
     is_retyped: bool,
-    searched: Extent,
+    searched: Searchable,
     /// Enter was pressed before the search finished. It takes effect when the hits arrive.
     awaits_hit: bool,
 }
@@ -59,7 +57,21 @@ impl Searcher {
     pub fn open(&mut self, shell: &mut Shell) {
         self.is_open = true;
         let list = List::new(LIST, "Did the model see this?", Table::remark(INVITATION));
-        shell.open(SearchList(list.with_query_field()));
+        shell.open(list.with_query_field(|event, shell| {
+            shell.send(|search: &mut Searcher, shell| search.take(event, shell));
+        }));
+    }
+
+    fn take(&mut self, event: QueryEvent, shell: &mut Shell) {
+        match event {
+            QueryEvent::Retyped(typed) => self.retype(&typed, shell),
+            QueryEvent::Entered(table) => self.accept(&table, shell),
+            QueryEvent::Chosen => self.close(shell),
+            QueryEvent::Left => {
+                self.close(shell);
+                self.end();
+            }
+        }
     }
 
     /// Stops highlighting. False if nothing was being searched for.
@@ -79,7 +91,7 @@ impl Searcher {
         &mut self,
         screen: &dyn Screen,
         review: &Review,
-        extent: Extent,
+        extent: Searchable,
         workspace: Option<&Workspace>,
         shell: &mut Shell,
     ) {
@@ -175,61 +187,5 @@ impl Searcher {
         shell.jobs.cancel(Lane::Search);
         self.is_open = false;
         self.is_retyped = false;
-    }
-}
-
-/// The list of hits, whose field holds the query.
-struct SearchList(List);
-
-impl Overlay for SearchList {
-    fn scopes(&self) -> Vec<KeyScope> {
-        self.0.scopes()
-    }
-
-    fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
-        match action {
-            Action::Accept if !self.0.has_moved() => {
-                let table = self.0.table().clone();
-                shell.send(move |search: &mut Searcher, shell| search.accept(&table, shell));
-                return Afterwards::Close;
-            }
-            Action::Accept => shell.send(Searcher::close),
-            Action::Back => shell.send(|search: &mut Searcher, shell| {
-                search.close(shell);
-                search.end();
-            }),
-            _ => {}
-        }
-        self.0.act(action, shell)
-    }
-
-    fn draw(&self, canvas: &mut Canvas, room: Rect) {
-        self.0.draw(canvas, room);
-    }
-
-    fn fit(&mut self, room: Rect) {
-        self.0.fit(room);
-    }
-
-    fn field(&mut self) -> Option<&mut TextField> {
-        self.0.field()
-    }
-
-    fn retyped(&mut self, shell: &mut Shell) {
-        self.0.retyped(shell);
-        let typed = self.0.typed();
-        shell.send(move |search: &mut Searcher, shell| search.retype(&typed, shell));
-    }
-
-    fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {
-        self.0.wheel(at, motion, room);
-    }
-
-    fn click(&mut self, at: Position, room: Rect) -> Option<Action> {
-        self.0.click(at, room)
-    }
-
-    fn list(&mut self) -> Option<&mut List> {
-        Some(&mut self.0)
     }
 }

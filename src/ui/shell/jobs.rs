@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 
 use crossterm::event::Event;
 
-use super::{Intent, Shell, Update};
+use super::{Feature, Intent, Shell, Update};
 use crate::cancel::Cancel;
 
 type Job = Box<dyn FnOnce(&Cancel) -> Update + Send>;
@@ -57,7 +57,7 @@ impl Jobs {
     }
 
     /// Cancels the lane's job, does `work` on another thread, and hands its result to the feature `F`.
-    pub fn run<F: 'static, T: Send + 'static>(
+    pub fn run<F: Feature, T: Send + 'static>(
         &mut self,
         lane: Lane,
         work: impl FnOnce(&Cancel) -> T + Send + 'static,
@@ -68,7 +68,7 @@ impl Jobs {
     }
 
     /// Like [`Jobs::run`], but a job that has begun is left to finish.
-    pub fn queue<F: 'static, T: Send + 'static>(
+    pub fn queue<F: Feature, T: Send + 'static>(
         &mut self,
         lane: Lane,
         work: impl FnOnce(&Cancel) -> T + Send + 'static,
@@ -140,7 +140,7 @@ pub struct Post(Sender<Wakeup>);
 
 impl Post {
     /// False once the interface has ended.
-    pub fn send<F: 'static>(
+    pub fn send<F: Feature>(
         &self,
         change: impl FnOnce(&mut F, &mut Shell) + Send + 'static,
     ) -> bool {

@@ -14,7 +14,7 @@ use ratatui::layout::Rect;
 
 pub use jobs::{Jobs, Lane, Post, Wakeup};
 pub use launch::{Launch, Setup};
-pub use update::Update;
+pub use update::{Feature, Update};
 
 use super::action::Action;
 use super::editor::{Editor, Ending};
@@ -93,8 +93,19 @@ impl Shell {
     }
 
     /// Calls on the feature of type `F`, if it is open.
-    pub fn send<F: 'static>(&mut self, change: impl FnOnce(&mut F, &mut Shell) + Send + 'static) {
+    pub fn send<F: Feature>(&mut self, change: impl FnOnce(&mut F, &mut Shell) + Send + 'static) {
         self.ask(Intent::Update(Update::to(change)));
+    }
+
+    /// Like [`Shell::send`], and warns if the change fails.
+    pub fn attempt<F: Feature>(
+        &mut self,
+        change: impl FnOnce(&mut F, &mut Shell) -> Result<()> + Send + 'static,
+    ) {
+        self.send(|feature: &mut F, shell| {
+            let done = change(feature, shell);
+            shell.warn_if_failed(done);
+        });
     }
 
     pub fn open(&mut self, overlay: impl Overlay) {

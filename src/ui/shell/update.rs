@@ -1,44 +1,24 @@
 //! How a job, an overlay or another feature reaches a feature without seeing the rest of the app.
 
-use std::any::{Any, TypeId};
-
 use super::Shell;
+use crate::ui::app::App;
 
-type Callback = Box<dyn FnOnce(&mut dyn Any, &mut Shell) + Send>;
-
-/// A change to one feature, which is addressed by its type. One that needs only the shell is
-/// addressed to `()`.
-pub struct Update {
-    recipient: TypeId,
-    change: Callback,
+/// A part of the app that can be addressed by its type. What needs only the shell addresses `()`.
+#[diagnostic::on_unimplemented(note = "say where the app keeps it, in src/ui/app/features.rs")]
+pub trait Feature: Sized + 'static {
+    /// Does nothing if the feature is not open, as when the editor has closed.
+    fn change_in(app: &mut App, change: impl FnOnce(&mut Self, &mut Shell));
 }
 
+/// A change to one feature.
+pub struct Update(Box<dyn FnOnce(&mut App) + Send>);
+
 impl Update {
-    pub fn to<F: 'static>(change: impl FnOnce(&mut F, &mut Shell) + Send + 'static) -> Update {
-        Update {
-            recipient: TypeId::of::<F>(),
-            change: Box::new(|feature, shell| {
-                if let Some(feature) = feature.downcast_mut() {
-                    change(feature, shell);
-                }
-            }),
-        }
+    pub fn to<F: Feature>(change: impl FnOnce(&mut F, &mut Shell) + Send + 'static) -> Update {
+        Update(Box::new(|app| F::change_in(app, change)))
     }
 
-    pub fn is_for<F: 'static>(&self) -> bool {
-        self.recipient == TypeId::of::<F>()
-    }
-
-    /// Nothing happens if the recipient is not among `features`, as when the editor has closed.
-    pub fn deliver(self, features: Vec<&mut dyn Any>, shell: &mut Shell) {
-        if self.is_for::<()>() {
-            return (self.change)(&mut (), shell);
-        }
-        let found = features
-            .into_iter()
-            .find(|feature| (**feature).type_id() == self.recipient);
-        if let Some(feature) = found {
-            (self.change)(feature, shell);
-        }
+    pub fn apply(self, app: &mut App) {
+        (self.0)(app);
     }
 }

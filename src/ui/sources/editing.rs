@@ -12,11 +12,9 @@ use crate::replay::Today;
 use crate::sources::lines_now;
 use crate::sources::{Language, read};
 use crate::ui::editor::{EditPreview, Editing, Editor, OpenDraft, Previewer};
-use crate::ui::overlays::Rows;
 use crate::ui::replay::Rehearsal;
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::Toned;
 use crate::workspace::Workspace;
 
 /// A line of a file in the sources.
@@ -59,35 +57,6 @@ impl Place {
         Editor::open(Box::new(SourceDraft { draft, edits }), shell);
         shell.send(move |editor: &mut Editor, _| editor.go_to_line(|_| Some(line)));
         Ok(())
-    }
-}
-
-/// The templates of one row, to choose from.
-pub struct Places {
-    pub places: Vec<Place>,
-    pub is_outside: bool,
-}
-
-impl Rows for Places {
-    fn count(&self) -> usize {
-        self.places.len()
-    }
-
-    fn cells(&self, index: usize) -> Vec<Toned> {
-        let place = &self.places[index];
-        vec![
-            (place.source.to_string(), Tone::Text),
-            (place.name.clone(), Tone::Dim),
-            (place.words.clone(), Tone::Text),
-        ]
-    }
-
-    fn choose(&self, index: usize, shell: &mut Shell) {
-        let place = self.places[index].clone();
-        let is_outside = self.is_outside;
-        shell.send(move |files: &mut super::SourceFiles, shell| {
-            files.open(&place, is_outside, shell)
-        });
     }
 }
 

@@ -13,16 +13,17 @@ use rustc_hash::FxHashMap;
 
 use super::editor::Editor;
 use super::overlays::Heading::Left;
-use super::overlays::{List, Table};
+use super::overlays::{List, MenuEntry};
 use super::replay::Rehearsal;
 use super::shell::{Effect, Shell};
+use super::theme::Tone;
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
 use crate::edit::{Draft, Editable, WholeFile};
 use crate::model::{Section, Source, Turn};
 use crate::sources::locate;
 use crate::workspace::Workspace;
-use editing::{Place, Places, SourceDraft, SourcePreviewer};
+use editing::{Place, SourceDraft, SourcePreviewer};
 use watching::{LOOK_EVERY, Watcher};
 
 #[derive(Default)]
@@ -49,8 +50,10 @@ impl SourceFiles {
             [only] => self.open(only, is_outside, shell),
             _ => {
                 let headings = [Left("SOURCE"), Left("TEMPLATE"), Left("TEXT")];
-                let table = Table::new(&headings, Places { places, is_outside });
-                shell.open(List::menu("Edit which?", table));
+                let entries = places
+                    .into_iter()
+                    .map(|place| menu_entry(place, is_outside));
+                shell.open(List::menu_of("Edit which?", &headings, entries.collect()));
             }
         }
         true
@@ -154,6 +157,17 @@ impl SourceFiles {
             shell.tell(format!("{name} has changed; R replays the run"));
         }
     }
+}
+
+fn menu_entry(place: Place, is_outside: bool) -> MenuEntry {
+    let cells = [
+        (place.source.to_string(), Tone::Text),
+        (place.name.clone(), Tone::Dim),
+        (place.words.clone(), Tone::Text),
+    ];
+    MenuEntry::new(cells, move |shell| {
+        shell.send(move |files: &mut SourceFiles, shell| files.open(&place, is_outside, shell));
+    })
 }
 
 /// The line of the search hit or finding that is marked in the text, if it is in one of these files.

@@ -12,6 +12,7 @@ pub use badge::Badge;
 use badge::BadgeSet;
 use peaks::Peaks;
 
+use super::action::Way;
 use crate::analysis::{Marks, Thread, has_tool_error};
 use crate::checks::Finding;
 use crate::model::{Sequence, Turn, TurnId};
@@ -51,6 +52,13 @@ impl Timeline {
     /// The turns of the conversation that is shown, ascending.
     pub fn conversation(&self) -> &[TurnId] {
         &self.shown.turns
+    }
+
+    /// The turn next to `id` in that conversation.
+    pub fn beside(&self, id: TurnId, way: Way) -> Option<TurnId> {
+        let turns = self.conversation();
+        let place = turns.binary_search(&id).ok()?;
+        turns.get(place.checked_add_signed(way.sign())?).copied()
     }
 
     pub fn push(&mut self, turn: &Turn, marks: Marks) {

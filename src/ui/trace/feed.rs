@@ -1,20 +1,21 @@
-//! Receives snapshots of the open run from the thread that loads, checks and follows its files.
+//! The open run: its inputs, and the snapshots from the thread that loads, checks and follows them.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::TraceScreen;
 use crate::analysis::{Marks, Threads};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::import::{Input, Progress};
 use crate::model::{Problem, Trace, Turn};
-use crate::run::{LiveRun, Options, Snapshot};
+use crate::run::{LiveRun, Options, Run, Snapshot};
 use crate::ui::shell::Shell;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub(super) struct Feed {
+pub struct Feed {
+    inputs: Vec<Input>,
     run: Option<LiveRun>,
     options: Option<Options>,
     snapshot: Snapshot,
@@ -43,6 +44,7 @@ impl Feed {
             checks: Some(shell.setup.checks.clone()),
         };
         let mut feed = Feed::default();
+        feed.inputs = inputs.clone();
         feed.options = Some(options.clone());
         feed.snapshot.loading = Some(Progress {
             bytes_read: 0,
@@ -52,9 +54,9 @@ impl Feed {
         let cancel = feed.cancel.clone();
         feed.run = Some(LiveRun::open(inputs, options, move |published| {
             let cancel = cancel.clone();
-            post.send(move |screen: &mut TraceScreen, shell| {
+            post.send(move |feed: &mut Feed, shell| {
                 if !cancel.is_cancelled() {
-                    screen.feed.receive(published, shell);
+                    feed.receive(published, shell);
                 }
             });
         }));
@@ -85,12 +87,56 @@ impl Feed {
         }
     }
 
-    pub fn options(&self) -> Option<&Options> {
-        self.options.as_ref()
+    pub fn is_open(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    /// The files among the inputs.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = self.inputs.iter().filter(|input| input.size().is_some());
+        files.map(Input::name)
+    }
+
+    /// The first input's name, and how many more there are.
+    pub fn name(&self) -> String {
+        let Some(path) = self.inputs.first().map(Input::name) else {
+            return String::new();
+        };
+        let first = path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy();
+        match self.inputs.len() - 1 {
+            0 => first.into_owned(),
+            others => format!("{first} +{others}"),
+        }
+    }
+
+    /// Reads another trace as this one is read, so that both runs' sections get the same ids.
+    pub fn reader_of(
+        &self,
+        path: PathBuf,
+    ) -> Option<impl FnOnce(&Cancel) -> Result<Trace> + use<>> {
+        let options = Options {
+            checks: None,
+            ..self.options.clone()?
+        };
+        Some(move |cancel: &Cancel| {
+            let run = Run::load(&[Input::File(path)], options, |_| cancel.check())?;
+            Ok(run.trace().clone())
+        })
     }
 
     pub fn trace(&self) -> &Trace {
         &self.snapshot.trace
+    }
+
+    pub fn turn_count(&self) -> usize {
+        self.trace().turns.len()
+    }
+
+    pub fn has_several_conversations(&self) -> bool {
+        self.threads().list.len() > 1
     }
 
     pub fn threads(&self) -> &Threads {
@@ -116,6 +162,20 @@ impl Feed {
         self.snapshot.loading
     }
 
+    pub fn is_loading(&self) -> bool {
+        self.loading().is_some()
+    }
+
+    /// Whether the files have been loaded to their end. A pipe may never end, so it counts as loaded.
+    pub fn is_settled(&self) -> bool {
+        self.findings().is_some()
+    }
+
+    pub fn awaits_first_turn(&self) -> bool {
+        self.is_loading() && self.turn_count() == 0
+    }
+
+    /// How often the files were replaced, which outdates whatever was made from the old turns.
     pub fn restarts(&self) -> usize {
         self.snapshot.restarts
     }

@@ -1,5 +1,7 @@
 //! The screen of a recorded trace: which turn is shown, and keeping up as turns arrive.
 
+mod baselines;
+mod cursor;
 mod feed;
 mod position;
 mod side_list;
@@ -8,18 +10,17 @@ mod stepping;
 mod turn_list;
 mod views;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use feed::Feed;
-use position::Resume;
+use baselines::Baselines;
+use cursor::TurnCursor;
+pub use feed::Feed;
+pub use position::Resume;
 use ratatui::layout::Rect;
-use rustc_hash::FxHashMap;
 pub use turn_list::{topic, turn_table};
 pub use views::View;
 
-use super::action::Action;
-use super::detail::Tab;
+use super::action::{Action, Way};
 use super::overlays::{LinePrompt, List, ListId};
 use super::overview::Overview;
 use super::rules::Rules;
@@ -29,37 +30,25 @@ use super::timeline::Timeline;
 use super::transcript::TranscriptView;
 use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
 use super::widgets::Canvas;
-use crate::analysis::Ages;
 use crate::checks::Finding;
 use crate::filter::Expectation;
 use crate::import::Input;
-use crate::model::{ThreadId, TurnId};
-use crate::run::Options;
-use crate::text::counted;
+use crate::model::TurnId;
 use crate::workspace::Workspace;
 
-/// A shorter conversation's ages are cheap to recompute, so they are not cached.
-const FEWEST_CALLS_WORTH_KEEPING: usize = 32;
-
+/// Keeps its parts on the same turn. The default is the screen before any trace is opened.
+#[derive(Default)]
 pub struct TraceScreen {
-    inputs: Vec<Input>,
-    feed: Feed,
+    pub feed: Feed,
+    pub overview: Overview,
+    pub rules: Rules,
+    pub resume: Resume,
+    cursor: TurnCursor,
+    baselines: Baselines,
     view: View,
     viewer: Viewer,
     transcript: TranscriptView,
-    overview: Overview,
-    rules: Rules,
     timeline: Timeline,
-    /// The turn in the viewer.
-    current: Option<TurnId>,
-    /// The number of a turn to go to as soon as it has loaded. That turn may not exist.
-    wanted: Option<usize>,
-    resume: Resume,
-    pinned: Option<Baseline>,
-    /// The ages of the long conversations that were shown before this one.
-    ages_elsewhere: FxHashMap<ThreadId, Ages>,
-    stays_in_thread: bool,
-    follows: bool,
     /// The feed's count of restarts when the screen last caught up with it.
     restarts: usize,
     findings: Arc<Vec<Finding>>,
@@ -69,35 +58,6 @@ pub struct TraceScreen {
 }
 
 impl TraceScreen {
-    /// The screen before any trace is opened.
-    pub fn empty(has_workspace: bool) -> TraceScreen {
-        TraceScreen {
-            inputs: Vec::new(),
-            feed: Feed::default(),
-            findings: Arc::default(),
-            viewer: Viewer::new(if has_workspace {
-                Tab::ALL
-            } else {
-                Tab::WITHOUT_REPLAY
-            }),
-            view: View::Sections,
-            transcript: TranscriptView::default(),
-            overview: Overview::default(),
-            rules: Rules::default(),
-            timeline: Timeline::default(),
-            current: None,
-            wanted: None,
-            resume: Resume::Over,
-            pinned: None,
-            ages_elsewhere: FxHashMap::default(),
-            stays_in_thread: false,
-            follows: false,
-            restarts: 0,
-            is_required: false,
-            greeting: None,
-        }
-    }
-
     /// Opens where the reader stopped last time.
     pub fn open(
         inputs: Vec<Input>,
@@ -107,10 +67,10 @@ impl TraceScreen {
         shell.jobs.cancel(Lane::Overview);
         shell.jobs.cancel(Lane::Rules);
         TraceScreen {
-            feed: Feed::open(inputs.clone(), workspace, shell),
-            inputs,
+            feed: Feed::open(inputs, workspace, shell),
+            viewer: Viewer::new(workspace.is_some() || !shell.setup.sources.is_empty()),
             resume: Resume::Due,
-            ..TraceScreen::empty(workspace.is_some() || !shell.setup.sources.is_empty())
+            ..TraceScreen::default()
         }
     }
 
@@ -119,66 +79,24 @@ impl TraceScreen {
         if turn.is_some() {
             self.resume = Resume::Over;
         }
-        TraceScreen {
-            wanted: turn,
-            greeting,
-            is_required: true,
-            ..self
-        }
-    }
-
-    pub fn is_open(&self) -> bool {
-        !self.inputs.is_empty()
+        self.cursor.wanted = turn;
+        self.greeting = greeting;
+        self.is_required = true;
+        self
     }
 
     pub fn current(&self) -> Option<TurnId> {
-        self.current
-    }
-
-    /// The files among the inputs.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.inputs
-            .iter()
-            .filter(|input| input.size().is_some())
-            .map(Input::name)
-    }
-
-    /// What the run is read with. `None` before a trace is opened.
-    pub fn run_options(&self) -> Option<&Options> {
-        self.feed.options()
-    }
-
-    pub fn rules_mut(&mut self) -> &mut Rules {
-        &mut self.rules
-    }
-
-    pub fn turn_count(&self) -> usize {
-        self.feed.trace().turns.len()
-    }
-
-    /// How often the files were replaced, which outdates whatever was made from the old turns.
-    pub fn restarts(&self) -> usize {
-        self.feed.restarts()
-    }
-
-    pub fn is_loading(&self) -> bool {
-        self.feed.loading().is_some()
-    }
-
-    /// Whether the files have been loaded to their end. A pipe may never end, so it counts as loaded.
-    pub fn is_settled(&self) -> bool {
-        self.feed.findings().is_some()
-    }
-
-    pub fn awaits_first_turn(&self) -> bool {
-        self.is_loading() && self.turn_count() == 0
+        self.cursor.current
     }
 
     pub fn greeting(&self) -> Option<&str> {
-        if self.current == Some(TurnId::FIRST) {
-            self.greeting.as_deref()
-        } else {
-            None
+        let is_on_first = self.current() == Some(TurnId::FIRST);
+        self.greeting.as_deref().filter(|_| is_on_first)
+    }
+
+    pub fn remember_position(&self, shell: &Shell) {
+        if self.current().is_some() {
+            self.resume.remember(&self.feed, &self.viewer, shell);
         }
     }
 
@@ -201,24 +119,21 @@ impl TraceScreen {
             self.leave_overview();
         }
         match action {
-            Action::StepToPerson(way) => self.step_to_person(way, shell),
-            Action::StepToToolError(way) => self.step_to_tool_error(way, shell),
-            Action::Step(way) => self.step(way, shell),
-            Action::StepToChange(way) => self.step_to_change(way, shell),
-            Action::StepToFailure(way) => self.step_to_failure(way, shell),
-            Action::GoToTurn => shell.open(LinePrompt::new(
-                "Go to turn",
-                "",
-                |screen: &mut TraceScreen, typed, shell| {
-                    screen.go_to_typed(typed, shell);
+            Action::Step(way, landmark) => self.step(way, landmark, shell),
+            Action::GoToTurn => {
+                let go = |screen: &mut TraceScreen, typed: &str, shell: &mut Shell| {
+                    if let Some(id) = screen.cursor.typed(typed, &screen.feed, shell) {
+                        screen.go_to(id);
+                    }
                     Ok(())
-                },
-            )),
+                };
+                shell.open(LinePrompt::new("Go to turn", "", go));
+            }
             Action::Turns | Action::FilterTurns => {
                 let table = turn_table(
                     self.trace(),
                     self.timeline.clone(),
-                    self.current,
+                    self.cursor.current,
                     |turn, shell| {
                         shell.ask(Intent::Jump(Jump::to(turn.id, None)));
                     },
@@ -230,9 +145,13 @@ impl TraceScreen {
                     shell.open(List::new(ListId("turns"), title, table).narrowed_by_typing());
                 }
             }
-            Action::StayInThread => self.stays_in_thread = !self.stays_in_thread,
-            Action::Follow => self.toggle_following(),
-            Action::Pin if self.pinned.is_some() => self.pin(None, shell),
+            Action::StayInThread => self.cursor.stays_in_thread = !self.cursor.stays_in_thread,
+            Action::Follow if self.cursor.follows => self.cursor.follows = false,
+            Action::Follow => {
+                self.go_to(TurnId::at(self.feed.turn_count().saturating_sub(1)));
+                self.cursor.follows = true;
+            }
+            Action::Pin if self.baselines.pinned.is_some() => self.pin(None, shell),
             Action::Pin => self.pin(
                 Some(Baseline {
                     turn: self.viewer.turn().clone(),
@@ -252,14 +171,14 @@ impl TraceScreen {
             )),
             None => shell.tell("each turn is compared with its previous call again"),
         }
-        self.pinned = baseline;
-        if let Some(current) = self.current {
+        self.baselines.pinned = baseline;
+        if let Some(current) = self.cursor.current {
             self.show(current);
         }
     }
 
     pub fn jump(&mut self, jump: Jump) {
-        if let Some(turn) = jump.turn.or(self.current) {
+        if let Some(turn) = jump.turn.or(self.cursor.current) {
             self.go_to(turn);
         }
         self.leave_overview();
@@ -267,6 +186,23 @@ impl TraceScreen {
             self.view = View::Sections;
         }
         self.viewer.jump(jump);
+    }
+
+    /// Shows a turn that the user chose. That ends following, resuming and waiting for another turn.
+    fn go_to(&mut self, id: TurnId) {
+        self.cursor.wanted = None;
+        self.cursor.follows = false;
+        self.resume = Resume::Over;
+        self.leave_overview();
+        if self.cursor.current != Some(id) {
+            self.show(id);
+        }
+    }
+
+    pub fn scroll_timeline(&mut self, way: Way) {
+        if let Some(turn) = self.timeline.beside(self.viewer.turn().id, way) {
+            self.go_to(turn);
+        }
     }
 
     pub fn click_timeline(&mut self, area: Rect, x: u16) {
@@ -279,7 +215,7 @@ impl TraceScreen {
         let turn = self.viewer.turn();
         let threads = self.feed.threads();
         let labels = match threads.place(&turn.thread) {
-            Some(place) if self.has_several_conversations() => [
+            Some(place) if self.feed.has_several_conversations() => [
                 turn.thread.to_string(),
                 format!("{}/{}", place + 1, threads.list.len()),
             ],
@@ -293,7 +229,7 @@ impl TraceScreen {
         if self.restarts != self.feed.restarts() {
             self.restart(shell);
         }
-        for index in self.timeline.turns()..self.turn_count() {
+        for index in self.timeline.turns()..self.feed.turn_count() {
             let turn = &self.feed.trace().turns[index];
             // The first turn is shown before it is counted, but has no size until then.
             if turn.tally.is_none() {
@@ -302,7 +238,7 @@ impl TraceScreen {
             self.timeline.push(turn, self.feed.marks(turn));
             self.is_required = false;
         }
-        let file = Expectation::file_beside(self.files().next());
+        let file = Expectation::file_beside(self.feed.files().next());
         if let Some(of_checks) = self.feed.findings()
             && self.rules.is_behind(&file, of_checks)
         {
@@ -322,7 +258,7 @@ impl TraceScreen {
             None => self.show_due_turn(shell),
         }
         self.show_conversation();
-        self.look_for_position(shell);
+        self.resume.keep_up(&self.feed, shell);
         self.keep_overview_up(shell);
     }
 
@@ -336,77 +272,31 @@ impl TraceScreen {
         self.restarts = self.feed.restarts();
         self.timeline = Timeline::default();
         self.findings = Arc::default();
-        self.wanted = self.current.take().map(TurnId::number).or(self.wanted);
+        self.cursor.restart();
         self.viewer.clear();
-        self.ages_elsewhere.clear();
+        self.baselines.restart();
         self.transcript = TranscriptView::default();
         self.overview = Overview::default();
         shell.jobs.cancel(Lane::Overview);
         self.rules = Rules::default();
         shell.jobs.cancel(Lane::Rules);
-        if let Some(pinned) = &mut self.pinned
-            && pinned.kind == BaselineKind::Pinned
-        {
-            pinned.kind = BaselineKind::PinnedInEarlierFile;
-        }
         shell.tell("the file was replaced, and is read again");
     }
 
     fn show_due_turn(&mut self, shell: &mut Shell) {
-        let mut due = self.current.unwrap_or(TurnId::FIRST);
-        if let Some(number) = self.wanted {
-            if let Ok(turn) = self.feed.trace().numbered(number) {
-                due = turn.id;
-                self.wanted = None;
-            } else if !self.is_loading() {
-                self.wanted = None;
-                if self.restarts == 0 {
-                    self.warn_of_no_turn(number, shell);
-                }
-            }
-        }
-        if self.follows
-            && let Some(newest) = self.feed.trace().turns.last()
-        {
-            due = newest.id;
-        }
+        let due = self.cursor.due(&self.feed, shell);
         // The first turn is replaced once it has been counted.
-        if self
-            .feed
-            .trace()
-            .get(due)
-            .is_some_and(|turn| !Arc::ptr_eq(turn, self.viewer.turn()))
-        {
+        let turn = self.feed.trace().get(due);
+        if turn.is_some_and(|turn| !Arc::ptr_eq(turn, self.viewer.turn())) {
             self.show(due);
         }
-    }
-
-    fn warn_of_no_turn(&self, asked: impl std::fmt::Display, shell: &mut Shell) {
-        shell.warn(format!(
-            "there is no turn {asked}: the trace has {}",
-            counted(self.turn_count(), "turn")
-        ));
     }
 
     fn show(&mut self, id: TurnId) {
         let trace = self.feed.trace();
         let Some(turn) = trace.get(id) else { return };
-        let previous = trace.predecessor(turn).map(|turn| Baseline {
-            turn: turn.clone(),
-            kind: BaselineKind::PreviousCall,
-        });
-        let mut ages = self.viewer.take_ages();
-        let left = &self.viewer.turn().thread;
-        if *left != turn.thread {
-            if ages.calls_compared() >= FEWEST_CALLS_WORTH_KEEPING {
-                self.ages_elsewhere.insert(left.clone(), ages);
-            }
-            ages = self.ages_elsewhere.remove(&turn.thread).unwrap_or_default();
-        }
-        ages.move_to(trace, turn);
-        self.viewer
-            .show(turn.clone(), self.pinned.clone().or(previous), ages);
-        self.current = Some(id);
+        self.baselines.show(trace, turn, &mut self.viewer);
+        self.cursor.current = Some(id);
         self.show_conversation();
     }
 }

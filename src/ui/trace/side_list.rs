@@ -1,14 +1,14 @@
 //! The conversations, and under the current one its turns.
 
-use super::TraceScreen;
+use super::Feed;
 use super::turn_list::{gist, topic};
 use crate::model::{Turn, TurnId};
 use crate::text::{counted, marked_count, pad};
 use crate::transcript::{preview, since_the_model_spoke};
-use crate::ui::shell::Shell;
+
 use crate::ui::side_list::{SideList, SideRow};
 use crate::ui::theme::Tone;
-use crate::ui::timeline::Badge;
+use crate::ui::timeline::{Badge, Timeline};
 use crate::ui::widgets::shorten_name;
 
 const SIGNS: usize = 3;
@@ -16,13 +16,27 @@ const SIGNS: usize = 3;
 const FEWEST_LARGE: i64 = 2000;
 const LONGEST_ID: usize = 16;
 
-enum Listed {
+enum ConversationOrTurn {
     /// By its place among the conversations.
     Conversation(usize),
     Turn(TurnId),
 }
 
-impl TraceScreen {
+pub(super) struct TurnSideList<'a> {
+    pub feed: &'a Feed,
+    pub timeline: &'a Timeline,
+    pub current: &'a Turn,
+}
+
+impl TurnSideList<'_> {
+    /// The turn that a row leads to.
+    pub fn turn_at(&self, index: usize) -> TurnId {
+        match self.listed(index) {
+            ConversationOrTurn::Conversation(place) => self.feed.threads().list[place].turns[0],
+            ConversationOrTurn::Turn(id) => id,
+        }
+    }
+
     /// A run of one conversation lists only its turns.
     fn conversations_listed(&self) -> usize {
         match self.feed.threads().list.len() {
@@ -33,24 +47,24 @@ impl TraceScreen {
 
     /// The index of the row of the current conversation's first turn.
     fn first_turn_row(&self) -> usize {
-        let place = self.feed.threads().place(&self.viewer.turn().thread);
+        let place = self.feed.threads().place(&self.current.thread);
         place.map_or(0, |place| (place + 1).min(self.conversations_listed()))
     }
 
-    fn listed(&self, index: usize) -> Listed {
+    fn listed(&self, index: usize) -> ConversationOrTurn {
         let turns = self.timeline.conversation();
         let Some(place) = index.checked_sub(self.first_turn_row()) else {
-            return Listed::Conversation(index);
+            return ConversationOrTurn::Conversation(index);
         };
         match turns.get(place) {
-            Some(id) => Listed::Turn(*id),
-            None => Listed::Conversation(index - turns.len()),
+            Some(id) => ConversationOrTurn::Turn(*id),
+            None => ConversationOrTurn::Conversation(index - turns.len()),
         }
     }
 
     fn conversation_row(&self, place: usize) -> SideRow {
         let thread = &self.feed.threads().list[place];
-        let arrow = if thread.id == self.viewer.turn().thread {
+        let arrow = if thread.id == self.current.thread {
             '▾'
         } else {
             '▸'
@@ -82,7 +96,7 @@ impl TraceScreen {
     fn turn_row(&self, id: TurnId) -> SideRow {
         let trace = self.feed.trace();
         let turn = &trace.turns[id.index()];
-        let digits = self.turn_count().to_string().len() + 1;
+        let digits = self.feed.turn_count().to_string().len() + 1;
         let mut words = vec![(format!("{id:>digits$} "), Tone::Dim)];
         let badges = self.timeline.badges(id);
         let looks = badges.iter().take(SIGNS).map(|badge| badge.look());
@@ -123,7 +137,7 @@ fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
     })
 }
 
-impl SideList for TraceScreen {
+impl SideList for TurnSideList<'_> {
     fn title(&self) -> &'static str {
         if self.conversations_listed() == 0 {
             "Turns, and the tokens that each adds"
@@ -137,25 +151,15 @@ impl SideList for TraceScreen {
     }
 
     fn selected(&self) -> usize {
-        let place = self
-            .timeline
-            .conversation()
-            .binary_search(&self.viewer.turn().id);
+        let place = self.timeline.conversation().binary_search(&self.current.id);
         self.first_turn_row() + place.unwrap_or(0)
     }
 
     fn row(&self, index: usize) -> SideRow {
         match self.listed(index) {
-            Listed::Conversation(place) => self.conversation_row(place),
-            Listed::Turn(id) => self.turn_row(id),
+            ConversationOrTurn::Conversation(place) => self.conversation_row(place),
+            ConversationOrTurn::Turn(id) => self.turn_row(id),
         }
-    }
-
-    fn choose(&mut self, index: usize, _: &mut Shell) {
-        self.go_to(match self.listed(index) {
-            Listed::Conversation(place) => self.feed.threads().list[place].turns[0],
-            Listed::Turn(id) => id,
-        });
     }
 
     fn is_heading(&self, index: usize) -> bool {

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use super::side_list::TurnSideList;
 use super::{TraceScreen, View};
 use crate::checks::Finding;
-use crate::import::Input;
+
 use crate::model::{Trace, TurnId};
 use crate::text::{counted, percent};
 use crate::ui::keys::KeyScope;
 use crate::ui::screen::Screen;
-use crate::ui::shell::Jobs;
+use crate::ui::shell::{Jobs, Shell};
+use crate::ui::side_list::SideList;
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Viewer;
 use crate::ui::widgets::{HeaderPart, Toned};
@@ -18,17 +20,11 @@ use crate::ui::widgets::{HeaderPart, Toned};
 const SMALL_TRACE_BYTES: u64 = 4_000_000;
 
 impl TraceScreen {
-    fn name(&self) -> String {
-        let Some(path) = self.inputs.first().map(Input::name) else {
-            return String::new();
-        };
-        let first = path
-            .file_name()
-            .unwrap_or(path.as_os_str())
-            .to_string_lossy();
-        match self.inputs.len() - 1 {
-            0 => first.into_owned(),
-            others => format!("{first} +{others}"),
+    fn turn_side_list(&self) -> TurnSideList<'_> {
+        TurnSideList {
+            feed: &self.feed,
+            timeline: &self.timeline,
+            current: self.viewer.turn(),
         }
     }
 }
@@ -46,6 +42,14 @@ impl Screen for TraceScreen {
         &mut self.viewer
     }
 
+    fn side_list(&self) -> Box<dyn SideList + '_> {
+        Box::new(self.turn_side_list())
+    }
+
+    fn choose_in_side_list(&mut self, index: usize, _: &mut Shell) {
+        self.go_to(self.turn_side_list().turn_at(index));
+    }
+
     fn trace(&self) -> Trace {
         self.feed.trace().clone()
     }
@@ -55,7 +59,7 @@ impl Screen for TraceScreen {
     }
 
     fn is_checking(&self) -> bool {
-        self.feed.is_checking() || (self.is_settled() && self.rules.findings().is_none())
+        self.feed.is_checking() || (self.feed.is_settled() && self.rules.findings().is_none())
     }
 
     fn findings_here(&self) -> Vec<Finding> {
@@ -96,17 +100,17 @@ impl Screen for TraceScreen {
         let turn = self.viewer.turn();
         let position = if self.view == View::Overview {
             "overview".into()
-        } else if self.is_open() {
+        } else if self.feed.is_open() {
             format!(
                 "turn {}/{}",
-                self.current.map_or(0, TurnId::number),
-                self.turn_count()
+                self.current().map_or(0, TurnId::number),
+                self.feed.turn_count()
             )
         } else {
             "promptscope".into()
         };
         let mut parts = vec![
-            HeaderPart::name(5, Tone::Title, &self.name()),
+            HeaderPart::name(5, Tone::Title, &self.feed.name()),
             HeaderPart::new(9, Tone::Accent, position),
         ];
         if let Some(progress) = self.feed.loading() {
@@ -138,22 +142,22 @@ impl Screen for TraceScreen {
 
     fn modes(&self) -> Vec<String> {
         let mut modes = Vec::new();
-        if let Some(pinned) = &self.pinned {
+        if let Some(pinned) = &self.baselines.pinned {
             modes.push(format!("against {pinned}"));
         }
-        if self.stays_in_thread {
+        if self.cursor.stays_in_thread {
             modes.push(format!("staying in {}", self.viewer.turn().thread));
         }
-        if self.follows {
+        if self.cursor.follows {
             modes.push("following".into());
         }
         modes
     }
 
     fn why_empty(&self) -> &'static str {
-        if self.awaits_first_turn() {
+        if self.feed.awaits_first_turn() {
             "Waiting for the first call…"
-        } else if self.current.is_none() {
+        } else if self.current().is_none() {
             "No turn to show; o opens a trace."
         } else {
             "Nothing was sent."

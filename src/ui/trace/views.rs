@@ -1,25 +1,25 @@
 //! The three views of a trace, and going from one to another.
 
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Constraint, Position, Rect};
 
 use super::TraceScreen;
 use super::position::Resume;
 use crate::model::TurnId;
 use crate::transcript::{Entry, EntryKind};
 use crate::ui::action::{Action, Motion};
-use crate::ui::overview::Overview;
-use crate::ui::screen::Screen;
+use crate::ui::screen::{Body, Screen};
 use crate::ui::shell::{Effect, Shell};
-use crate::ui::side_list::SideList;
+
 use crate::ui::transcript::{Conversation, TranscriptView};
 use crate::ui::widgets::Canvas;
-use crate::ui::widgets::layout::WIDE_FOR_READING;
+use crate::ui::widgets::layout::{Split, WIDE_FOR_READING};
 
 /// A run with this many conversations opens on the overview.
 const MANY_CONVERSATIONS: usize = 10;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum View {
+    #[default]
     Sections,
     Transcript,
     Overview,
@@ -28,18 +28,6 @@ pub enum View {
 impl TraceScreen {
     pub fn view(&self) -> View {
         self.view
-    }
-
-    pub fn overview(&self) -> &Overview {
-        &self.overview
-    }
-
-    pub fn overview_mut(&mut self) -> &mut Overview {
-        &mut self.overview
-    }
-
-    pub fn has_several_conversations(&self) -> bool {
-        self.feed.threads().list.len() > 1
     }
 
     /// Opens the transcript at a turn.
@@ -113,12 +101,12 @@ impl TraceScreen {
             Action::Copy => self.in_transcript(|view, of| {
                 shell.perform(Effect::Copy(view.selected(of).text.to_string()))
             }),
-            Action::SwitchPane if self.transcript_panes(shell.area)[0].is_empty() => {
+            Action::SwitchPane if self.transcript_panes(shell.area).first.is_empty() => {
                 shell.tell("the transcript is the only pane here; v shows the sections");
             }
             Action::SwitchPane => self.viewer.enter_side_list(),
             Action::Accept => self.view = View::Sections,
-            Action::Tab(_) | Action::Sort | Action::Filter | Action::NewOnly => {
+            Action::OpenTab(_) | Action::Sort | Action::Filter | Action::NewOnly => {
                 self.view = View::Sections;
                 return false;
             }
@@ -162,29 +150,27 @@ impl TraceScreen {
         }
     }
 
-    /// Where the side list is in this view. Empty if it is not shown.
-    pub fn side_pane(&self, body: Rect) -> Rect {
+    /// The side list, then the transcript.
+    fn transcript_panes(&self, body: Rect) -> Split {
+        if body.width < WIDE_FOR_READING || self.viewer.is_zoomed() || self.side_list().count() < 2
+        {
+            return Split::only_second(body);
+        }
+        Split::beside(body, Constraint::Length((body.width / 3).min(64)))
+    }
+}
+
+impl Body for TraceScreen {
+    fn side_pane(&self, body: Rect) -> Rect {
         match self.view {
             View::Sections => self.viewer.side_pane(body),
-            View::Transcript => self.transcript_panes(body)[0],
+            View::Transcript => self.transcript_panes(body).first,
             View::Overview => Rect::ZERO,
         }
     }
 
-    /// The side list, then the transcript.
-    fn transcript_panes(&self, body: Rect) -> [Rect; 2] {
-        if body.width < WIDE_FOR_READING || self.viewer.is_zoomed() || self.count() < 2 {
-            return [Rect::ZERO, body];
-        }
-        Layout::horizontal([
-            Constraint::Length((body.width / 3).min(64)),
-            Constraint::Fill(1),
-        ])
-        .areas(body)
-    }
-
-    pub fn fit_view(&mut self, body: Rect) {
-        let [_, pane] = self.transcript_panes(body);
+    fn fit(&mut self, body: Rect) {
+        let pane = self.transcript_panes(body).second;
         let is_verbatim = self.viewer.detail().wants_verbatim();
         match self.view {
             View::Sections => self.viewer.fit(body),
@@ -193,7 +179,7 @@ impl TraceScreen {
         }
     }
 
-    pub fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
+    fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
         match self.view {
             View::Sections => self.viewer.wheel(at, motion, body),
             View::Transcript => self.in_transcript(|view, of| view.go(of, motion)),
@@ -201,11 +187,11 @@ impl TraceScreen {
         }
     }
 
-    pub fn click(&mut self, at: Position, body: Rect, shell: &mut Shell) {
-        let [_, pane] = self.transcript_panes(body);
-        self.give_up_resuming();
+    fn click(&mut self, at: Position, body: Rect, shell: &mut Shell) {
+        let pane = self.transcript_panes(body).second;
+        self.resume = Resume::Over;
         match self.view {
-            View::Sections => self.viewer.click(at, body),
+            View::Sections => self.viewer.click(at, body, shell),
             View::Transcript => {
                 self.viewer.leave_side_list();
                 self.in_transcript(|view, _| view.click(at, pane));
@@ -214,17 +200,16 @@ impl TraceScreen {
         }
     }
 
-    /// `has_keys` is false under an overlay.
-    pub fn draw_view(&self, canvas: &mut Canvas, body: Rect, has_keys: bool) {
+    fn draw(&self, canvas: &mut Canvas, body: Rect, screen: &dyn Screen, has_keys: bool) {
         match self.view {
-            View::Sections => self.viewer.draw(canvas, body, self, has_keys),
+            View::Sections => self.viewer.draw(canvas, body, screen, has_keys),
             View::Transcript => {
                 let mut title = vec!["Transcript".to_owned()];
-                if self.has_several_conversations() {
+                if self.feed.has_several_conversations() {
                     title.push(self.viewer.turn().thread.to_string());
                 }
                 title.extend(self.modes());
-                let [_, pane] = self.transcript_panes(body);
+                let pane = self.transcript_panes(body).second;
                 let focused = has_keys && !self.viewer.is_in_side_list();
                 self.transcript
                     .draw(canvas, pane, &title.join(" · "), &self.timeline, focused);

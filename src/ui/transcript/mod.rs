@@ -1,23 +1,24 @@
 //! The conversation, read in order: what the person said, what the model ran, and what came back.
 
-mod pages;
+mod cache;
 mod rows;
 
-pub use pages::Conversation;
-use pages::{Pages, RowAt};
-use ratatui::layout::{Margin, Position, Rect};
-use rows::Row;
+pub use cache::Conversation;
+use cache::{RowAt, RowCache};
+use ratatui::layout::{Position, Rect};
+use rows::TranscriptRow;
 
 use super::action::{Motion, Way};
 use super::theme::Tone;
 use super::timeline::{Badge, Timeline};
 use super::widgets::Canvas;
+use super::widgets::layout::within_border;
 use crate::model::TurnId;
 use crate::transcript::Entry;
 
 #[derive(Default)]
 pub struct TranscriptView {
-    pages: Pages,
+    cache: RowCache,
     cursor: RowAt,
     top: RowAt,
     /// Whether the cursor has jumped, so that it is to be shown with what follows it.
@@ -25,7 +26,7 @@ pub struct TranscriptView {
     height: usize,
     /// The cells for a turn's number.
     digits: usize,
-    on_screen: Vec<(RowAt, Row)>,
+    on_screen: Vec<(RowAt, TranscriptRow)>,
 }
 
 impl TranscriptView {
@@ -35,12 +36,12 @@ impl TranscriptView {
     }
 
     pub fn selected(&mut self, of: Conversation) -> &Entry {
-        &self.pages.entries(of, self.cursor.turn)[self.cursor.entry]
+        &self.cache.entries(of, self.cursor.turn)[self.cursor.entry]
     }
 
     /// Goes to the turn's first entry that is wanted, or else to its first.
     pub fn open_at(&mut self, of: Conversation, turn: TurnId, is_wanted: impl Fn(&Entry) -> bool) {
-        let entry = self.pages.entries(of, turn).iter().position(is_wanted);
+        let entry = self.cache.entries(of, turn).iter().position(is_wanted);
         self.cursor = RowAt {
             turn,
             entry: entry.unwrap_or(0),
@@ -55,13 +56,13 @@ impl TranscriptView {
         match (motion, of.turns) {
             (Motion::Edge(Way::Back), [first, ..]) => self.open_at(of, *first, |_| true),
             (Motion::Edge(Way::Forward), [.., last]) => {
-                self.cursor = self.pages.last_entry(of, *last)
+                self.cursor = self.cache.last_entry(of, *last)
             }
             (Motion::Edge(_), _) => {}
             (Motion::Rows(1 | -1), _) => self.step(of, way),
             _ => {
-                self.top = self.pages.walk(of, self.top, way, rows.unsigned_abs());
-                self.cursor = self.pages.walk(of, self.cursor, way, rows.unsigned_abs());
+                self.top = self.cache.walk(of, self.top, way, rows.unsigned_abs());
+                self.cursor = self.cache.walk(of, self.cursor, way, rows.unsigned_abs());
             }
         }
     }
@@ -70,7 +71,7 @@ impl TranscriptView {
     fn step(&mut self, of: Conversation, way: Way) {
         let mut at = self.cursor;
         for _ in 0..self.height.saturating_sub(3).max(1) {
-            let Some(next) = self.pages.beside(of, at, way) else {
+            let Some(next) = self.cache.beside(of, at, way) else {
                 return;
             };
             at = next;
@@ -83,13 +84,13 @@ impl TranscriptView {
 
     /// `None` folds what is unfolded, and unfolds what is folded.
     pub fn unfold(&mut self, is_unfolded: Option<bool>) {
-        let is_unfolded = is_unfolded.unwrap_or(!self.pages.is_unfolded(self.cursor));
-        self.pages.set_unfolded(self.cursor, is_unfolded);
+        let is_unfolded = is_unfolded.unwrap_or(!self.cache.is_unfolded(self.cursor));
+        self.cache.set_unfolded(self.cursor, is_unfolded);
         self.go_to_titles();
     }
 
     pub fn unfold_all(&mut self, are_unfolded: bool) {
-        self.pages.set_all_unfolded(are_unfolded);
+        self.cache.set_all_unfolded(are_unfolded);
         self.go_to_titles();
     }
 
@@ -101,7 +102,7 @@ impl TranscriptView {
 
     /// A click selects an entry, and one on the selected entry folds or unfolds it.
     pub fn click(&mut self, at: Position, pane: Rect) {
-        let area = rows_of(pane);
+        let area = within_border(pane);
         if !area.contains(at) {
             return;
         }
@@ -113,10 +114,10 @@ impl TranscriptView {
     }
 
     pub fn fit(&mut self, of: Conversation, pane: Rect, is_verbatim: bool) {
-        let area = rows_of(pane);
+        let area = within_border(pane);
         self.height = area.height.into();
         self.digits = of.trace.turns.len().to_string().len();
-        if self.pages.set_form(
+        if self.cache.set_form(
             usize::from(area.width).saturating_sub(self.digits + 4),
             is_verbatim,
         ) {
@@ -129,29 +130,29 @@ impl TranscriptView {
             && self.on_screen.len() < self.height
         {
             self.on_screen
-                .push((at, self.pages.rows(of, at)[at.row].clone()));
-            next = self.pages.beside(of, at, Way::Forward);
+                .push((at, self.cache.rows(of, at)[at.row].clone()));
+            next = self.cache.beside(of, at, Way::Forward);
         }
     }
 
     /// Scrolls as little as shows the cursor and the rest of its entry.
     fn scroll_to_cursor(&mut self, of: Conversation) {
         let last_line = self.height.saturating_sub(1);
-        let rest = self.pages.rows(of, self.cursor).len() - 1 - self.cursor.row;
+        let rest = self.cache.rows(of, self.cursor).len() - 1 - self.cursor.row;
         let highest = self
-            .pages
+            .cache
             .walk(of, self.cursor, Way::Back, last_line.saturating_sub(rest));
         let is_here =
             self.top.turn == self.cursor.turn || of.turns.binary_search(&self.top.turn).is_ok();
         let is_in_view = is_here && (highest..=self.cursor).contains(&self.top);
         if !is_in_view && (self.has_jumped || !is_here) {
-            self.top = self.pages.walk(of, self.cursor, Way::Back, self.height / 3);
+            self.top = self.cache.walk(of, self.cursor, Way::Back, self.height / 3);
         }
         self.has_jumped = false;
         self.top = self.top.clamp(highest, self.cursor);
         // Near the end of the conversation, scroll back until the pane is full.
-        let bottom = self.pages.walk(of, self.top, Way::Forward, last_line);
-        self.top = self.pages.walk(of, bottom, Way::Back, last_line);
+        let bottom = self.cache.walk(of, self.top, Way::Forward, last_line);
+        self.top = self.cache.walk(of, bottom, Way::Back, last_line);
     }
 
     pub fn draw(
@@ -162,7 +163,7 @@ impl TranscriptView {
         timeline: &Timeline,
         focused: bool,
     ) {
-        let form = if self.pages.is_verbatim() {
+        let form = if self.cache.is_verbatim() {
             " as sent; V lays out "
         } else {
             " laid out; V as sent "
@@ -172,7 +173,7 @@ impl TranscriptView {
             .title(canvas.title(pane, title))
             .title_bottom(canvas.span(Tone::Dim, form));
         canvas.render(border, pane);
-        let area = rows_of(pane);
+        let area = within_border(pane);
         for (line, (at, row)) in self.on_screen.iter().enumerate() {
             let pointer = if *at == self.cursor {
                 ">"
@@ -215,8 +216,4 @@ impl TranscriptView {
     fn is_selected(&self, at: RowAt) -> bool {
         at.turn == self.cursor.turn && at.entry == self.cursor.entry
     }
-}
-
-fn rows_of(pane: Rect) -> Rect {
-    pane.inner(Margin::new(1, 1))
 }

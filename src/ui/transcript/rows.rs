@@ -13,11 +13,11 @@ const FEWEST_TOKENS_SHOWN: i64 = 500;
 const MANY_TOKENS: i64 = 10_000;
 const INDENT: &str = "  ";
 
-pub(super) type Row = Vec<Toned>;
+pub(super) type TranscriptRow = Vec<Toned>;
 
 /// How an entry is to be shown.
 #[derive(Clone, Copy)]
-pub(super) struct Showing {
+pub(super) struct EntryForm {
     pub cells: usize,
     pub is_unfolded: bool,
     pub is_verbatim: bool,
@@ -25,7 +25,7 @@ pub(super) struct Showing {
 }
 
 /// How a kind of entry looks.
-struct Look {
+struct EntryLook {
     sign: &'static str,
     title: Tone,
     text: Tone,
@@ -33,7 +33,7 @@ struct Look {
     rows: usize,
 }
 
-fn look(kind: EntryKind) -> Look {
+fn look(kind: EntryKind) -> EntryLook {
     let ((sign, title), text, rows) = match kind {
         EntryKind::Person => (Badge::Person.look(), Tone::User, 12),
         EntryKind::Said => (("◇", Tone::Title), Tone::Text, 12),
@@ -47,7 +47,7 @@ fn look(kind: EntryKind) -> Look {
             (("·", Tone::Dim), Tone::Dim, 1)
         }
     };
-    Look {
+    EntryLook {
         sign,
         title,
         text,
@@ -56,27 +56,27 @@ fn look(kind: EntryKind) -> Look {
 }
 
 /// The title, the text as far as it is unfolded, and an empty row unless a result is to follow.
-pub(super) fn rows(entry: &Entry, showing: Showing) -> Vec<Row> {
+pub(super) fn rows(entry: &Entry, form: EntryForm) -> Vec<TranscriptRow> {
     let look = look(entry.kind);
-    let lines = lines(entry, showing.is_verbatim);
+    let lines = lines(entry, form.is_verbatim);
     // Saying that one more row is folded would take as much room as showing it.
-    let most = if showing.is_unfolded {
+    let most = if form.is_unfolded {
         MOST_ROWS
     } else {
         look.rows + 1
     };
-    let mut body: Vec<(usize, Row)> = Vec::new();
+    let mut body: Vec<(usize, TranscriptRow)> = Vec::new();
     for (number, line) in lines.iter().enumerate() {
-        let wrapped = wrapped(line, look.text, showing.cells).take(most + 1 - body.len());
+        let wrapped = wrapped(line, look.text, form.cells).take(most + 1 - body.len());
         body.extend(wrapped.map(|row| (number, row)));
         if body.len() > most {
             break;
         }
     }
-    let mut rows = vec![title(entry, &look, showing)];
+    let mut rows = vec![title(entry, &look, form)];
     if body.len() > most {
         let left = counted(lines.len() - body[most - 1].0, "more line");
-        let how = if showing.is_unfolded {
+        let how = if form.is_unfolded {
             "; Enter opens it"
         } else {
             ""
@@ -87,7 +87,7 @@ pub(super) fn rows(entry: &Entry, showing: Showing) -> Vec<Row> {
         rows.extend(body.into_iter().map(|(_, row)| row));
     }
     if entry.kind != EntryKind::Call {
-        rows.push(Row::new());
+        rows.push(TranscriptRow::new());
     }
     rows
 }
@@ -108,15 +108,12 @@ fn lines(entry: &Entry, is_verbatim: bool) -> Vec<Line> {
     lines
 }
 
-fn title(entry: &Entry, look: &Look, showing: Showing) -> Row {
+fn title(entry: &Entry, look: &EntryLook, form: EntryForm) -> TranscriptRow {
     let mut figure = String::new();
     if entry.tokens >= FEWEST_TOKENS_SHOWN {
-        figure = format!(
-            " {} tokens",
-            marked_count(entry.tokens, showing.is_estimated)
-        );
+        figure = format!(" {} tokens", marked_count(entry.tokens, form.is_estimated));
     }
-    let room = showing.cells.saturating_sub(width(&figure));
+    let room = form.cells.saturating_sub(width(&figure));
     let is_rejected = entry.section.as_deref().and_then(rejection).is_some();
     let outcome = match entry.kind {
         EntryKind::ToolError if is_rejected => " rejected",
@@ -137,7 +134,7 @@ fn title(entry: &Entry, look: &Look, showing: Showing) -> Row {
 }
 
 /// A line that wraps goes on under its text, and not under its label.
-fn wrapped(line: &Line, plain: Tone, cells: usize) -> impl Iterator<Item = Row> {
+fn wrapped(line: &Line, plain: Tone, cells: usize) -> impl Iterator<Item = TranscriptRow> {
     let (label_tone, mut tone) = line_tones(line.kind);
     if line.kind == LineKind::Text {
         tone = plain;

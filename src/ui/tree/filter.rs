@@ -1,8 +1,8 @@
 //! Which sections the tree shows, and the menu that chooses it.
 
-use crate::model::{Status, Trust, Turn};
+use crate::model::{Section, Status, Trust, Turn};
 use crate::ui::overlays::Heading::{Left, Right};
-use crate::ui::overlays::{List, MenuEntry, Table};
+use crate::ui::overlays::{List, MenuEntry};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 
@@ -27,42 +27,41 @@ impl SectionFilter {
         }
     }
 
+    /// Whether the leaf has the trust or the status that is asked for, if one is.
+    pub(super) fn fits(self, leaf: &Section) -> bool {
+        match self {
+            SectionFilter::Trust(trust) => leaf.trust.value == trust,
+            SectionFilter::Status(status) => leaf.status == status,
+            SectionFilter::All | SectionFilter::New => true,
+        }
+    }
+
     /// A menu that opens on this filter, and counts the sections of `turn` that pass each.
     pub fn menu(self, turn: &Turn, choose: fn(SectionFilter, &mut Shell)) -> List {
-        let mut options = vec![(
-            SectionFilter::All,
-            "everything",
-            Tone::Text,
-            turn.leaves().count(),
-        )];
-        for &trust in Trust::ALL.iter() {
-            let count = turn
-                .leaves()
-                .filter(|leaf| leaf.trust.value == trust)
-                .count();
-            options.push((
+        let entry = |filter: SectionFilter, name: &str, tone: Tone| {
+            let count = turn.leaves().filter(|leaf| filter.fits(leaf)).count();
+            let cells = [(name.to_owned(), tone), (count.to_string(), Tone::Dim)];
+            MenuEntry::new(cells, move |shell| choose(filter, shell)).current_if(filter == self)
+        };
+        let mut entries = vec![entry(SectionFilter::All, "everything", Tone::Text)];
+        for &trust in Trust::ALL {
+            entries.push(entry(
                 SectionFilter::Trust(trust),
                 trust.as_str(),
                 trust.into(),
-                count,
             ));
         }
-        for &status in Status::ALL.iter() {
-            let count = turn.leaves().filter(|leaf| leaf.status == status).count();
-            options.push((
+        for &status in Status::ALL {
+            entries.push(entry(
                 SectionFilter::Status(status),
                 status.as_str(),
                 Tone::Text,
-                count,
             ));
         }
-        let selected = options.iter().position(|(filter, ..)| *filter == self);
-        let mut entries = Vec::new();
-        for (filter, name, tone, count) in options {
-            let cells = [(name.to_owned(), tone), (count.to_string(), Tone::Dim)];
-            entries.push(MenuEntry::new(cells, move |shell| choose(filter, shell)));
-        }
-        let table = Table::new(&[Left("TRUST OR STATUS"), Right("SECTIONS")], entries);
-        List::menu("Show", table.selecting(selected))
+        List::menu_of(
+            "Show",
+            &[Left("TRUST OR STATUS"), Right("SECTIONS")],
+            entries,
+        )
     }
 }

@@ -9,7 +9,7 @@ mod words;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Position, Rect};
 use rustc_hash::FxHashMap;
 
 pub use draw::TreeFrame;
@@ -20,7 +20,7 @@ pub use outline::{is_earlier_messages, is_settings, plain_name};
 use super::action::Motion;
 use super::timeline::Badge;
 use super::widgets::Cursor;
-use super::widgets::layout::split_top;
+use super::widgets::layout::{split_top, within_border};
 use crate::analysis::Change;
 use crate::model::{Area, Section, SectionId, SectionKind, Status, Turn, walk};
 use crate::text::width;
@@ -348,10 +348,8 @@ impl Tree {
     /// Whether the filter lets the section, or any leaf in it, through.
     pub fn passes(&self, section: &Arc<Section>) -> bool {
         section.leaves().any(|leaf| match self.filter {
-            SectionFilter::All => true,
-            SectionFilter::Trust(trust) => leaf.trust.value == trust,
-            SectionFilter::Status(status) => leaf.status == status,
             SectionFilter::New => is_in_reply(leaf) || self.is_new_message(leaf),
+            filter => filter.fits(leaf),
         })
     }
 
@@ -366,7 +364,7 @@ impl Tree {
 
 fn heading_and_rows(pane: Rect) -> [Rect; 2] {
     split_top(
-        pane.inner(Margin::new(1, 1)),
+        within_border(pane),
         u16::from(pane.height >= LOWEST_WITH_HEADINGS),
     )
 }

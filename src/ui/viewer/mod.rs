@@ -15,7 +15,7 @@ pub use shown::{Baseline, BaselineKind, ShownTurn};
 
 use super::action::{Action, Motion};
 use super::detail::{Detail, DetailInputs, Tab};
-use super::screen::Screen;
+use super::screen::{Body, Screen};
 use super::shell::{Effect, Shell};
 use super::timeline::Badge;
 use super::tree::{SectionFilter, Tree, TreeFrame};
@@ -51,13 +51,15 @@ impl Jump {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Pane {
     SideList,
+    #[default]
     Tree,
     Detail,
 }
 
+#[derive(Default)]
 pub struct Viewer {
     shown: ShownTurn,
     /// Whether `shown` has the findings and notes of its turn, as they are now.
@@ -71,15 +73,10 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(tabs: &'static [Tab]) -> Viewer {
+    pub fn new(can_replay: bool) -> Viewer {
         Viewer {
-            shown: ShownTurn::default(),
-            is_annotated: false,
-            tree: Tree::default(),
-            detail: Detail::new(tabs),
-            focus: Pane::Tree,
-            zoomed: false,
-            side_rows: 0,
+            detail: Detail::new(can_replay),
+            ..Viewer::default()
         }
     }
 
@@ -238,9 +235,9 @@ impl Viewer {
             Action::Right if in_tree => self.tree.unfold_or_descend(),
             Action::Left => self.detail.cycle_tabs(-1),
             Action::Right => self.detail.cycle_tabs(1),
-            Action::Tab(index) => {
-                self.detail.open(Tab::ALL[index]);
-                if self.detail.tab() != Tab::ALL[index] {
+            Action::OpenTab(tab) => {
+                self.detail.open(tab);
+                if self.detail.tab() != tab {
                     shell.tell("there is nothing to replay here; that needs a recorded turn, and its templates");
                 }
             }
@@ -293,24 +290,6 @@ impl Viewer {
         self.detail.outdate();
     }
 
-    pub fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
-        if self.panes(body).second.contains(at) {
-            self.detail.scroll(motion);
-        } else {
-            self.tree.go(motion);
-        }
-    }
-
-    pub fn click(&mut self, at: Position, body: Rect) {
-        let panes = self.panes(body);
-        if panes.second.contains(at) {
-            self.focus = Pane::Detail;
-            self.detail.click(at, panes.second);
-        } else if self.tree.click(at, panes.first) {
-            self.focus = Pane::Tree;
-        }
-    }
-
     /// Gives the detail pane the document for the selected section.
     pub fn refresh(
         &mut self,
@@ -335,42 +314,6 @@ impl Viewer {
         );
     }
 
-    pub fn fit(&mut self, body: Rect) {
-        let panes = self.panes(body);
-        self.tree.fit(panes.first);
-        self.detail.fit(panes.second);
-    }
-
-    /// `has_keys` is false under an overlay.
-    pub fn draw(&self, canvas: &mut Canvas, body: Rect, screen: &dyn Screen, has_keys: bool) {
-        let panes = self.panes(body);
-        let frame = TreeFrame {
-            pane: panes.first,
-            focused: has_keys && self.focus == Pane::Tree,
-            shows_position: !panes.stacked || panes.first.width >= 70,
-            turn: &self.shown.turn,
-            modes: screen.modes(),
-            why_empty: screen.why_empty(),
-        };
-        self.tree.draw(canvas, &frame);
-        let border = canvas.pane(has_keys && self.focus == Pane::Detail, panes.stacked);
-        self.detail
-            .draw(canvas, border, panes.second, &self.shown, self.selected());
-    }
-
-    /// Empty if there is no room for the side list, or nothing to choose from in it.
-    pub fn side_pane(&self, body: Rect) -> Rect {
-        let column = Split::for_reading(body).first;
-        if !self.has_side_list(body) || body.height < LOWEST_SHARED {
-            return Rect::ZERO;
-        }
-        let [pane, _] = split_top(
-            column,
-            to_u16(self.side_rows + 2).min(column.height * 2 / 5),
-        );
-        pane
-    }
-
     fn has_side_list(&self, room: Rect) -> bool {
         !self.zoomed && self.side_rows > 1 && room.width >= WIDE_FOR_READING
     }
@@ -387,5 +330,59 @@ impl Viewer {
             Pane::SideList | Pane::Tree => Split::only_first(body),
             Pane::Detail => Split::only_second(body),
         }
+    }
+}
+
+impl Body for Viewer {
+    fn side_pane(&self, body: Rect) -> Rect {
+        let column = Split::for_reading(body).first;
+        if !self.has_side_list(body) || body.height < LOWEST_SHARED {
+            return Rect::ZERO;
+        }
+        let [pane, _] = split_top(
+            column,
+            to_u16(self.side_rows + 2).min(column.height * 2 / 5),
+        );
+        pane
+    }
+
+    fn fit(&mut self, body: Rect) {
+        let panes = self.panes(body);
+        self.tree.fit(panes.first);
+        self.detail.fit(panes.second);
+    }
+
+    fn wheel(&mut self, at: Position, motion: Motion, body: Rect) {
+        if self.panes(body).second.contains(at) {
+            self.detail.scroll(motion);
+        } else {
+            self.tree.go(motion);
+        }
+    }
+
+    fn click(&mut self, at: Position, body: Rect, _: &mut Shell) {
+        let panes = self.panes(body);
+        if panes.second.contains(at) {
+            self.focus = Pane::Detail;
+            self.detail.click(at, panes.second);
+        } else if self.tree.click(at, panes.first) {
+            self.focus = Pane::Tree;
+        }
+    }
+
+    fn draw(&self, canvas: &mut Canvas, body: Rect, screen: &dyn Screen, has_keys: bool) {
+        let panes = self.panes(body);
+        let frame = TreeFrame {
+            pane: panes.first,
+            focused: has_keys && self.focus == Pane::Tree,
+            shows_position: !panes.stacked || panes.first.width >= 70,
+            turn: &self.shown.turn,
+            modes: screen.modes(),
+            why_empty: screen.why_empty(),
+        };
+        self.tree.draw(canvas, &frame);
+        let border = canvas.pane(has_keys && self.focus == Pane::Detail, panes.stacked);
+        self.detail
+            .draw(canvas, border, panes.second, &self.shown, self.selected());
     }
 }

@@ -10,6 +10,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::layout::inside;
 use super::{Highlighter, TextField, TextReader, ToneSpans, Toned, wrap};
 use crate::analysis::Query;
 use crate::model::Basis;
@@ -138,16 +139,26 @@ impl<'a, 'f> Canvas<'a, 'f> {
             .border_style(self.style(tone))
     }
 
+    pub fn titled_pane(&mut self, area: Rect, title: &str, focused: bool) {
+        self.render(
+            self.pane(focused, false).title(self.title(area, title)),
+            area,
+        );
+    }
+
+    /// A field in a box, over whatever was there.
+    pub fn boxed_field(&mut self, area: Rect, title: &str, field: &TextField) {
+        self.clear(area);
+        self.titled_pane(area, title, true);
+        self.field(field, inside(area), true);
+    }
+
     /// Draws a pane's border, and on it how far the reader's text has been read.
     pub fn reader_pane(&mut self, mut pane: Block<'static>, reader: &TextReader, area: Rect) {
         if let Some(percent) = reader.percent() {
             pane = pane.title_bottom(self.corner(Tone::Dim, &format!("{percent}%")));
         }
         self.render(pane, area);
-    }
-
-    pub fn select(&mut self, area: Rect, row: usize) {
-        self.select_in(area, row, true);
     }
 
     /// The selection of a pane that does not have the keys is quieter.

@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
-use super::wrap;
+use super::{Toned, wrap};
 
 /// From this width, panes sit side by side.
 const WIDE: u16 = 140;
@@ -13,6 +13,7 @@ pub const WIDE_FOR_READING: u16 = 120;
 const LOWEST_READING_PANE: u16 = 13;
 
 /// Two panes, each with its border. One that is not shown is empty.
+#[derive(Default)]
 pub struct Split {
     pub first: Rect,
     pub second: Rect,
@@ -24,23 +25,9 @@ impl Split {
     /// Side by side if there is room. The percentages are the first pane's share.
     pub fn of(area: Rect, wide_percent: u16, stacked_percent: u16) -> Split {
         if area.width >= WIDE {
-            let [first, second] =
-                Layout::horizontal([Constraint::Percentage(wide_percent), Constraint::Fill(1)])
-                    .areas(area);
-            return Split {
-                first,
-                second,
-                stacked: false,
-            };
-        }
-        let [mut first, second] =
-            Layout::vertical([Constraint::Percentage(stacked_percent), Constraint::Fill(1)])
-                .areas(area);
-        first.height = (first.height + 1).min(area.height);
-        Split {
-            first,
-            second,
-            stacked: true,
+            Split::beside(area, Constraint::Percentage(wide_percent))
+        } else {
+            Split::stacked(area, Constraint::Percentage(stacked_percent))
         }
     }
 
@@ -48,18 +35,25 @@ impl Split {
     pub fn for_reading(area: Rect) -> Split {
         if area.width >= WIDE_FOR_READING {
             let cells = (area.width / 9 * 4).clamp(60, 88);
-            let [first, second] =
-                Layout::horizontal([Constraint::Length(cells), Constraint::Fill(1)]).areas(area);
-            return Split {
-                first,
-                second,
-                stacked: false,
-            };
+            return Split::beside(area, Constraint::Length(cells));
         }
         let rows = (area.height / 5 * 2)
             .min(area.height.saturating_sub(LOWEST_READING_PANE))
             .max(4);
-        let [mut first, second] = split_top(area, rows);
+        Split::stacked(area, Constraint::Length(rows))
+    }
+
+    pub fn beside(area: Rect, width: Constraint) -> Split {
+        let [first, second] = Layout::horizontal([width, Constraint::Fill(1)]).areas(area);
+        Split {
+            first,
+            second,
+            stacked: false,
+        }
+    }
+
+    fn stacked(area: Rect, height: Constraint) -> Split {
+        let [mut first, second] = Layout::vertical([height, Constraint::Fill(1)]).areas(area);
         first.height = (first.height + 1).min(area.height);
         Split {
             first,
@@ -71,16 +65,14 @@ impl Split {
     pub fn only_first(first: Rect) -> Split {
         Split {
             first,
-            second: Rect::ZERO,
-            stacked: false,
+            ..Split::default()
         }
     }
 
     pub fn only_second(second: Rect) -> Split {
         Split {
-            first: Rect::ZERO,
             second,
-            stacked: false,
+            ..Split::default()
         }
     }
 }
@@ -88,6 +80,16 @@ impl Split {
 /// Inside a border, with a cell of air at each side.
 pub fn inside(pane: Rect) -> Rect {
     pane.inner(Margin::new(2, 1))
+}
+
+pub fn within_border(pane: Rect) -> Rect {
+    pane.inner(Margin::new(1, 1))
+}
+
+/// The last `rows` of `area`.
+pub fn bottom(area: Rect, rows: u16) -> Rect {
+    let [_, last] = split_top(area, area.height.saturating_sub(rows));
+    last
 }
 
 /// The first `rows` of `area`, and the rest.
@@ -110,6 +112,14 @@ pub fn preview_width(area: Rect) -> usize {
 /// How many rows `text` wraps to, up to `most`.
 pub fn rows_of(text: &str, width: u16, most: usize) -> u16 {
     to_u16(wrap::rows(text, 0, width.into()).take(most).count())
+}
+
+/// How many rows [`Canvas::paragraphs`](super::Canvas::paragraphs) takes.
+pub fn rows_of_all(texts: &[Toned], width: u16, most: usize) -> u16 {
+    texts
+        .iter()
+        .map(|(text, _)| rows_of(text, width, most))
+        .sum()
 }
 
 pub fn to_u16(number: usize) -> u16 {

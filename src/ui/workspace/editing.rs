@@ -1,10 +1,10 @@
 //! `e`, `E`, `r` and `L`: which of the workspace's files they mean, and what they do to it.
 
-use super::{WorkspaceScreen, drafted, layers};
+use super::files::drafted;
+use super::{WorkspaceFiles, layers};
 use crate::ui::action::Action;
 use crate::ui::editor::{Editing, Editor, Ending, OpenDraft, edit_outside, show_the_replay};
 use crate::ui::overlays::Page;
-use crate::ui::screen::Screen;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::viewer::Viewer;
 use crate::workspace::{Target, line_of_entry};
@@ -16,7 +16,7 @@ pub const NEEDS_WORKSPACE_TO_EDIT: &str = "editing needs a workspace or your sou
 
 pub(super) type WorkspaceDraft = Editing<Target>;
 
-impl WorkspaceScreen {
+impl WorkspaceFiles {
     /// What the selected section was made from, at the layer that `e` and `r` act on.
     pub fn target_in(&self, viewer: &Viewer) -> Option<Target> {
         let section = viewer.selected()?;
@@ -30,11 +30,10 @@ impl WorkspaceScreen {
         }
     }
 
-    /// The file behind the selection, or why there is none. `other` is the trace's viewer, if shown.
-    pub fn target_or_why(&self, other: Option<&Viewer>) -> Result<Target, String> {
-        let viewer = other.unwrap_or(self.viewer());
+    /// The file behind the selection, or why there is none.
+    pub fn target_or_why(&self, viewer: &Viewer, is_recorded: bool) -> Result<Target, String> {
         let section = viewer.selected().ok_or("nothing is selected")?;
-        let advice = if other.is_some() {
+        let advice = if is_recorded {
             "e also edits a file matched with --sources"
         } else {
             "t lists what can be edited"
@@ -183,9 +182,9 @@ impl WorkspaceScreen {
         shell.open(Page::question(
             format!("Reset {}?", target.label()),
             page,
-            move |screen: &mut WorkspaceScreen, shell| {
-                let reset = screen.writer.reset(&target);
-                screen.after_write(
+            move |files: &mut WorkspaceFiles, shell| {
+                let reset = files.writer.reset(&target);
+                files.after_write(
                     reset.map(|_| format!("reset: removed {}; u undoes it", target.path())),
                     shell,
                 );

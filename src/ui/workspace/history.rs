@@ -1,20 +1,20 @@
 //! `u`, `U` and `H`: undoing and redoing changes to files, and listing them.
 
-use super::WorkspaceScreen;
+use super::{WorkspaceFiles, follow_rename};
 use crate::Result;
 use crate::edit::{Caution, Change, Direction, Step, Undone};
 use crate::text::visible;
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{List, Page, Rows, Table};
-use crate::ui::shell::Shell;
+use crate::ui::overlays::{List, MenuEntry, Page, Table};
+use crate::ui::shell::{Feature, Shell};
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{Document, DocumentBuilder, Toned, changes};
+use crate::ui::widgets::{Document, DocumentBuilder, changes};
 use crate::workspace::{Target, Writer};
 
-impl WorkspaceScreen {
+impl WorkspaceFiles {
     pub fn step_in_history(&mut self, direction: Direction, shell: &mut Shell) {
         match self.writer.preview(direction) {
-            Ok(step) => confirm(step, shell, WorkspaceScreen::take),
+            Ok(step) => confirm(step, shell, WorkspaceFiles::take),
             Err(error) => shell.warn(error),
         }
     }
@@ -22,7 +22,7 @@ impl WorkspaceScreen {
     pub fn open_history(&self, shell: &mut Shell) {
         open_list(self.writer.history(), shell, |path, shell| {
             let target = Target::at(path);
-            shell.send(move |screen: &mut WorkspaceScreen, shell| screen.edit(&target, shell));
+            shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
         });
     }
 
@@ -30,9 +30,8 @@ impl WorkspaceScreen {
         let taken = self.writer.take(step);
         if taken.is_ok()
             && let Some((old, new)) = Writer::renamed_by(step)
-            && self.selection.bot.as_deref() == Some(old)
         {
-            self.selection.bot = Some(new.into());
+            follow_rename(old, new, shell);
         }
         self.reload(shell);
         self.last_edit = None;
@@ -41,7 +40,7 @@ impl WorkspaceScreen {
 }
 
 /// Undoes or redoes this window's own last change at once, and asks first for any other.
-pub fn confirm<F: 'static>(
+pub fn confirm<F: Feature>(
     step: Step,
     shell: &mut Shell,
     take: impl Fn(&mut F, &Step, &mut Shell) + Send + 'static,
@@ -73,15 +72,26 @@ pub fn report(direction: Direction, taken: Result<Undone>, shell: &mut Shell) {
 pub fn open_list(
     history: Vec<Change>,
     shell: &mut Shell,
-    edit: impl Fn(&str, &mut Shell) + Send + Sync + 'static,
+    edit: impl Fn(&str, &mut Shell) + Clone + Send + Sync + 'static,
 ) {
     if history.is_empty() {
         return shell.tell("no file has been changed here yet");
     }
     let next_to_undo = history.iter().position(|change| !change.is_undone);
+    let entry = |change: Change| {
+        let tone = if change.is_undone {
+            Tone::Dim
+        } else {
+            Tone::Text
+        };
+        let edit = edit.clone();
+        let cells = change.columns().map(|text| (text, tone));
+        MenuEntry::new(cells, move |shell| edit(&change.path, shell))
+    };
+    let entries: Vec<_> = history.into_iter().map(entry).collect();
     let headings = Change::HEADINGS.map(Left);
     let advice = "After Esc, u undoes and U redoes.";
-    let table = Table::new(&headings, Changes(history, edit))
+    let table = Table::new(&headings, entries)
         .with_summary(vec![(advice.to_owned(), Tone::Dim)])
         .selecting(next_to_undo);
     shell.open(List::menu("History of edits", table));
@@ -102,26 +112,4 @@ fn question(step: &Step, caution: Caution) -> Document {
         step.after.as_deref().unwrap_or_default(),
     ));
     page.finish()
-}
-
-struct Changes<E>(Vec<Change>, E);
-
-impl<E: Fn(&str, &mut Shell) + Send + Sync + 'static> Rows for Changes<E> {
-    fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    fn cells(&self, index: usize) -> Vec<Toned> {
-        let change = &self.0[index];
-        let tone = if change.is_undone {
-            Tone::Dim
-        } else {
-            Tone::Text
-        };
-        change.columns().map(|text| (text, tone)).into()
-    }
-
-    fn choose(&self, index: usize, shell: &mut Shell) {
-        (self.1)(&self.0[index].path, shell);
-    }
 }

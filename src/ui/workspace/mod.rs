@@ -3,37 +3,39 @@
 
 mod assembled;
 mod bot_settings;
-mod creating;
+pub mod creating;
 mod editing;
+mod files;
 pub mod history;
 mod layers;
 mod pickers;
 mod previewing;
 mod side_list;
 mod status;
-mod templates;
+pub mod templates;
 mod testing;
 
 use std::sync::Arc;
 
 pub use editing::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
+pub use files::WorkspaceFiles;
 
-use super::action::{Action, Way};
-use super::detail::Tab;
+use super::action::{Way, WorkspaceAction};
 use super::overlays::LinePrompt;
 use super::screen::ScreenKind;
 use super::shell::{Intent, Lane, Shell};
 use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
-use crate::Result;
 use crate::analysis::Ages;
 use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::model::Name;
-use crate::workspace::{Assembly, Selection, Target, Watcher, Workspace, Writer};
+use crate::workspace::{Assembly, Bot, Selection, Workspace};
+use crate::{Error, Result};
+
+type BotChange = fn(&mut WorkspaceFiles, Bot, &mut Shell) -> Result<()>;
 
 pub struct WorkspaceScreen {
-    workspace: Workspace,
-    writer: Writer,
+    pub files: WorkspaceFiles,
     viewer: Viewer,
     selection: Selection,
     /// The selection that is in the viewer, and how it was assembled.
@@ -46,60 +48,40 @@ pub struct WorkspaceScreen {
     is_checking: bool,
     /// Where to go once the selection is assembled.
     destination: Option<Jump>,
-    /// What has a kept draft, newest first.
-    drafted: Vec<Target>,
-    /// Whether `e` and `r` act on the workspace's layer rather than the bot's.
-    on_workspace_layer: bool,
-    /// What was edited last, so that the banner can say if that changed nothing here.
-    last_edit: Option<Target>,
-    /// Watching lasts as long as this is held.
-    _watcher: Option<Watcher>,
 }
 
 impl WorkspaceScreen {
     /// Starts on the bot that has an unfinished draft, or else on the first.
     pub fn open(workspace: Workspace, shell: &mut Shell) -> WorkspaceScreen {
-        let writer = Writer::new(&workspace, &shell.setup.folders);
-        let post = shell.jobs.post();
-        // Reload rather than take the watcher's copy, which may be older than ours.
-        let watcher = workspace.watch(move |_| {
-            post.send(WorkspaceScreen::reload);
-        });
-        let drafted = drafted(&writer, &workspace);
-        let unfinished = drafted
-            .first()
-            .and_then(|target| workspace.bot(target.bot()?).ok());
+        let files = WorkspaceFiles::open(workspace, shell);
+        let workspace = &files.workspace;
+        let unfinished = files.drafted.first();
         let bot = unfinished
-            .or(workspace.bots().first())
-            .map(|bot| bot.id.clone());
+            .and_then(|target| workspace.bot(target.bot()?).ok())
+            .or(workspace.bots().first());
         WorkspaceScreen {
-            selection: selection_for(&workspace, bot),
-            workspace,
-            writer,
-            viewer: Viewer::new(Tab::WITHOUT_REPLAY),
+            selection: selection_for(workspace, bot.map(|bot| bot.id.clone())),
+            files,
+            viewer: Viewer::new(false),
             assembled: None,
             is_stale: true,
             failures: Vec::new(),
             findings: Arc::default(),
             is_checking: true,
             destination: None,
-            drafted,
-            on_workspace_layer: false,
-            last_edit: None,
-            _watcher: watcher.inspect_err(|error| shell.warn(error)).ok(),
         }
     }
 
     pub fn workspace(&self) -> &Workspace {
-        &self.workspace
+        &self.files.workspace
     }
 
     /// When the screen is first shown from a trace, it starts on the bot of the turn that was open.
     pub fn start_on(&mut self, recorded_bot: Option<&str>) {
         if self.assembled.is_none()
-            && let Some(bot) = recorded_bot.and_then(|bot| self.workspace.recorded_bot(bot))
+            && let Some(bot) = recorded_bot.and_then(|bot| self.workspace().recorded_bot(bot))
         {
-            self.selection = selection_for(&self.workspace, Some(bot.into()));
+            self.selection = selection_for(self.workspace(), Some(bot.into()));
             self.is_stale = true;
         }
     }
@@ -113,51 +95,62 @@ impl WorkspaceScreen {
         shell.ask(Intent::TemplatesChanged);
     }
 
-    /// Whether the action needs bots or scenarios, and only one template is open.
-    pub fn lacks_workspace_for(&self, action: Action) -> bool {
-        let needs_one = matches!(
-            action,
-            Action::Bots
-                | Action::Scenarios
-                | Action::Modes
-                | Action::Step(_)
-                | Action::ToggleAdvanced
-                | Action::ToggleSystemTool
-                | Action::ToggleGroupChat
-                | Action::BotSettings
-                | Action::RunTests
-                | Action::NewSkill
-                | Action::Publish
-        );
-        needs_one && self.workspace.is_lone()
+    /// Every action but the list of templates needs more than one template.
+    pub fn refuses(&self, action: WorkspaceAction) -> bool {
+        action != WorkspaceAction::Templates && self.workspace().is_lone()
     }
 
-    pub fn act(&mut self, action: Action, shell: &mut Shell) {
+    pub fn act(&mut self, action: WorkspaceAction, shell: &mut Shell) {
+        use WorkspaceAction::*;
         match action {
-            _ if self.lacks_workspace_for(action) => {
+            _ if self.refuses(action) => {
                 shell.tell("this needs a workspace, and only one template is open; e edits it");
             }
-            Action::Bots => shell.open(pickers::bots(&self.workspace, &self.selection)),
-            Action::Scenarios => shell.open(pickers::scenarios(&self.workspace, &self.selection)),
-            Action::Modes => shell.open(pickers::modes(&self.workspace, &self.selection)),
-            Action::Templates => shell.open(self.template_list()),
-            Action::Step(way) => self.step_scenario(way, shell),
-            Action::ToggleAdvanced => self.after_write(self.toggle_advanced(), shell),
-            Action::ToggleSystemTool => self.after_write(self.toggle_system_tool(), shell),
-            Action::ToggleGroupChat => self.toggle_group_chat(shell),
-            Action::BotSettings => {
-                let opened = self.open_bot_settings(shell);
-                shell.warn_if_failed(opened);
-            }
-            Action::RunTests => self.run_tests(shell),
-            Action::NewSkill => shell.open(LinePrompt::new(
+            Bots => shell.open(pickers::bots(self)),
+            Scenarios => shell.open(pickers::scenarios(self.workspace(), &self.selection)),
+            Modes => shell.open(pickers::modes(self.workspace(), &self.selection)),
+            Templates => shell.open(templates::list(self)),
+            StepScenario(way) => self.step_scenario(way, shell),
+            ToggleAdvanced => self.with_bot(bot_settings::toggle_advanced, shell),
+            ToggleSystemTool => self.with_bot(bot_settings::toggle_system_tool, shell),
+            BotSettings => self.with_bot(bot_settings::open_menu, shell),
+            ToggleGroupChat => self.toggle_group_chat(shell),
+            RunTests => testing::run(self.workspace(), shell),
+            NewSkill => shell.open(LinePrompt::new(
                 "Name of the new skill",
                 "",
-                WorkspaceScreen::create_skill,
+                creating::skill,
             )),
-            Action::Publish => self.ask_to_publish(shell),
-            _ => self.viewer.act(action, shell),
+            Publish => creating::ask_to_publish(shell),
         }
+    }
+
+    fn with_bot(&mut self, change: BotChange, shell: &mut Shell) {
+        let bot = match &self.selection.bot {
+            Some(id) => self.workspace().bot(id).cloned(),
+            None => Err(Error::NotApplicable("pick a bot first, with b".into())),
+        };
+        let done = bot.and_then(|bot| change(&mut self.files, bot, shell));
+        shell.warn_if_failed(done);
+    }
+
+    fn is_group_chat(&self) -> bool {
+        let scenario = self.workspace().inputs(&self.selection);
+        scenario.is_ok_and(|scenario| scenario.group)
+    }
+
+    /// Changes what is shown, and no file.
+    fn toggle_group_chat(&mut self, shell: &mut Shell) {
+        let is_on = !self.is_group_chat();
+        let selection = Selection {
+            group: Some(is_on),
+            ..self.selection.clone()
+        };
+        self.select(selection, None, shell);
+        let state = if is_on { "on" } else { "off" };
+        shell.tell(format!(
+            "group chat is {state} in this view; no file has changed"
+        ));
     }
 
     /// Assembles the selection, if the viewer is behind.
@@ -167,7 +160,7 @@ impl WorkspaceScreen {
         }
         self.is_checking = true;
         shell.jobs.cancel(Lane::Checks);
-        let workspace = self.workspace.clone();
+        let workspace = self.workspace().clone();
         let selection = self.selection.clone();
         let models = shell.setup.models.clone();
         let work = move |_: &Cancel| (workspace.assemble(&selection, &models), selection);
@@ -182,34 +175,14 @@ impl WorkspaceScreen {
         );
     }
 
-    /// Reads the workspace again, after we or somebody else changed it.
-    fn reload(&mut self, shell: &mut Shell) {
-        let now = self.workspace.reload();
-        if let Some(changed) = changed_override(&self.workspace, &now) {
-            self.last_edit = Some(changed);
-        }
+    /// After the files were read again: drops from the selection what is gone.
+    pub fn follow_the_files(&mut self) {
+        let now = &self.files.workspace;
         self.selection.bot.take_if(|bot| now.bot(bot).is_err());
         self.selection
             .scenario
             .take_if(|scenario| now.scenario(scenario).is_err());
-        self.workspace = now;
-        self.drafted = drafted(&self.writer, &self.workspace);
         self.is_stale = true;
-        shell.ask(Intent::WorkspaceChanged);
-        shell.ask(Intent::TemplatesChanged);
-    }
-
-    fn after_write(&mut self, written: Result<String>, shell: &mut Shell) {
-        self.reload(shell);
-        shell.report(written);
-        self.warn_if_unrecorded(shell);
-    }
-
-    /// With the data folder full, a change is made but cannot be undone.
-    fn warn_if_unrecorded(&self, shell: &mut Shell) {
-        if let Some(unrecorded) = self.writer.take_unrecorded() {
-            shell.warn(format!("saved, but {unrecorded}"));
-        }
     }
 
     fn assembly(&self) -> Option<&Assembly> {
@@ -221,7 +194,7 @@ impl WorkspaceScreen {
             Ok(assembly) => {
                 self.failures = assembly.errors.clone();
                 if let Some(expect) = self
-                    .workspace
+                    .workspace()
                     .inputs(&self.selection)
                     .ok()
                     .and_then(|scenario| scenario.expect)
@@ -267,7 +240,7 @@ impl WorkspaceScreen {
     }
 
     fn check(&self, shell: &mut Shell) {
-        let workspace = self.workspace.clone();
+        let workspace = self.workspace().clone();
         let checks = shell.setup.checks.clone();
         let models = shell.setup.models.clone();
         let work = move |_: &Cancel| checks.workspace(&workspace, &models).findings;
@@ -284,7 +257,7 @@ impl WorkspaceScreen {
     }
 
     fn step_scenario(&mut self, way: Way, shell: &mut Shell) {
-        let scenarios = self.workspace.scenarios();
+        let scenarios = self.workspace().scenarios();
         let here = scenarios
             .iter()
             .position(|scenario| self.selection.scenario.as_ref() == Some(&scenario.name));
@@ -301,12 +274,19 @@ impl WorkspaceScreen {
     }
 }
 
-fn drafted(writer: &Writer, workspace: &Workspace) -> Vec<Target> {
-    writer
-        .live_drafts(workspace)
-        .into_iter()
-        .map(|draft| draft.target)
-        .collect()
+/// [`WorkspaceScreen::select`], for what does not hold the screen.
+pub fn select(selection: Selection, destination: Option<Jump>, shell: &mut Shell) {
+    shell.send(|screen: &mut WorkspaceScreen, shell| screen.select(selection, destination, shell));
+}
+
+/// Keeps the screen on a bot that is renamed. It must come before the files are read again.
+fn follow_rename(old: &str, new: &str, shell: &mut Shell) {
+    let (old, new) = (Name::from(old), Name::from(new));
+    shell.send(move |screen: &mut WorkspaceScreen, _| {
+        if screen.selection.bot == Some(old) {
+            screen.selection.bot = Some(new);
+        }
+    });
 }
 
 /// `bot` in the first scenario that fits it and leaves its mode alone. Its own scenarios come first.
@@ -327,28 +307,4 @@ fn selection_for(workspace: &Workspace, bot: Option<Name>) -> Selection {
         scenario,
         ..Selection::default()
     }
-}
-
-/// An override whose text differs between two readings of a workspace.
-fn changed_override(before: &Workspace, now: &Workspace) -> Option<Target> {
-    // The files of a bot that is renamed or brought back have not been edited.
-    let known = now.bots().iter().filter(|bot| before.bot(&bot.id).is_ok());
-    let bots = known.map(|bot| Some(&*bot.id));
-    for bot in [None].into_iter().chain(bots) {
-        for key in now.keys() {
-            let own_text = |workspace: &Workspace| {
-                let layers = workspace.layers(key, bot);
-                if bot.is_some() {
-                    layers.bot
-                } else {
-                    layers.workspace
-                }
-            };
-            let text = own_text(now);
-            if text.is_some() && text != own_text(before) {
-                return Some(now.layer(&key.name, bot));
-            }
-        }
-    }
-    None
 }

@@ -1,14 +1,14 @@
 //! The pickers of bots, scenarios and modes.
 
-use super::{WorkspaceScreen, selection_for};
+use super::{WorkspaceFiles, WorkspaceScreen, creating, select, selection_for};
 use crate::Result;
+use crate::model::Name;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{Heading, LinePrompt, List, Overlays, Rows, Table};
+use crate::ui::overlays::{LinePrompt, List, MenuEntry, Overlays};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::Toned;
 use crate::workspace::{Scenario, Selection, Target, Workspace};
 
 /// Picking a scenario also picks its bot and its mode.
@@ -20,165 +20,104 @@ pub(super) fn selecting(scenario: &Scenario, now: &Selection) -> Selection {
     }
 }
 
-pub(super) fn bots(workspace: &Workspace, now: &Selection) -> List {
-    let mut picker = Picker::creating("bot", WorkspaceScreen::create_bot);
+pub(super) fn bots(screen: &WorkspaceScreen) -> List {
+    let workspace = screen.workspace();
+    let bot_entry = |cells: &[&str], id: Option<Name>| {
+        let is_current = id == screen.selection.bot;
+        entry(cells, selection_for(workspace, id)).current_if(is_current)
+    };
+    let mut entries = Vec::new();
     for bot in workspace.bots() {
-        let mode = format!(
-            "{}{}",
-            bot.mode(),
-            if bot.advanced { ", advanced" } else { "" }
-        );
-        picker.add(
+        let advanced = if bot.advanced { ", advanced" } else { "" };
+        let mode = format!("{}{advanced}", bot.mode());
+        entries.push(bot_entry(
             &[&bot.id, &mode, &bot.description],
-            selection_for(workspace, Some(bot.id.clone())),
-        );
+            Some(bot.id.clone()),
+        ));
     }
-    picker.add(
+    entries.push(bot_entry(
         &["no bot", "", "the workspace's own layer"],
-        selection_for(workspace, None),
-    );
-    picker.into_menu(
-        "Bots",
-        &[Left("BOT"), Left("MODE"), Left("DESCRIPTION")],
-        |selection| selection.bot == now.bot,
-    )
+        None,
+    ));
+    let mode = screen
+        .assembly()
+        .map_or("session", |it| &it.mode)
+        .to_owned();
+    entries.push(new("bot", move |files, id, shell| {
+        creating::bot(files, id, &mode, shell)
+    }));
+    let headings = [Left("BOT"), Left("MODE"), Left("DESCRIPTION")];
+    List::menu_of("Bots", &headings, entries)
 }
 
 pub(super) fn scenarios(workspace: &Workspace, now: &Selection) -> List {
-    let mut picker = Picker::creating("scenario", WorkspaceScreen::create_scenario);
-    for scenario in workspace.scenarios() {
-        let about = if scenario.description.is_empty() {
-            &scenario.task
-        } else {
-            &scenario.description
-        };
-        picker.add(
-            &[
-                &scenario.name,
-                scenario.bot.as_deref().unwrap_or_default(),
-                about,
-            ],
-            selecting(scenario, now),
-        );
-    }
-    picker.add(
-        &["no scenario"],
-        Selection {
-            scenario: None,
-            ..now.clone()
-        },
-    );
+    let scenarios = workspace.scenarios().iter();
+    let mut entries: Vec<_> = scenarios.map(|it| scenario_entry(it, now)).collect();
+    let without = Selection {
+        scenario: None,
+        ..now.clone()
+    };
+    entries.push(entry(&["no scenario"], without.clone()).current_if(now.scenario.is_none()));
+    entries.push(new("scenario", |files, name, shell| {
+        creating::scenario(files, name, without, shell)
+    }));
     let headings = [Left("SCENARIO"), Left("BOT"), Left("ABOUT")];
-    picker
-        .into_menu("Scenarios", &headings, |selection| {
-            selection.scenario == now.scenario
+    List::menu_of("Scenarios", &headings, entries).with_scopes(&[KeyScope::Scenarios])
+}
+
+fn scenario_entry(scenario: &Scenario, now: &Selection) -> MenuEntry {
+    let about = if scenario.description.is_empty() {
+        &scenario.task
+    } else {
+        &scenario.description
+    };
+    let bot = scenario.bot.as_deref().unwrap_or_default();
+    let selection = selecting(scenario, now);
+    let name = scenario.name.clone();
+    entry(&[&name, bot, about], selection.clone())
+        .current_if(now.scenario == selection.scenario)
+        .on_key(Action::Edit, |shell| {
+            shell.send(|overlays: &mut Overlays, _| overlays.close_top());
+            select(selection, None, shell);
+            let target = Target::Scenario { name };
+            shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
         })
-        .with_scopes(&[KeyScope::Scenarios])
 }
 
 pub(super) fn modes(workspace: &Workspace, now: &Selection) -> List {
-    let mut picker = Picker::default();
-    picker.add(
-        &["as the scenario or the bot says"],
-        Selection {
-            mode: None,
-            ..now.clone()
-        },
-    );
-    for mode in workspace.modes() {
-        picker.add(
-            &[mode],
+    let mode_entry = |name: &str, mode: Option<Name>| {
+        let is_current = mode == now.mode;
+        entry(
+            &[name],
             Selection {
-                mode: Some(mode.clone()),
+                mode,
                 ..now.clone()
             },
-        );
+        )
+        .current_if(is_current)
+    };
+    let mut entries = vec![mode_entry("as the scenario or the bot says", None)];
+    for mode in workspace.modes() {
+        entries.push(mode_entry(mode, Some(mode.clone())));
     }
-    picker.into_menu("Modes", &[Left("MODE")], |selection| {
-        selection.mode == now.mode
+    List::menu_of("Modes", &[Left("MODE")], entries)
+}
+
+fn entry(cells: &[&str], selection: Selection) -> MenuEntry {
+    MenuEntry::named(cells, |shell| select(selection, None, shell))
+}
+
+/// The last row, which asks for a name.
+fn new(
+    what: &str,
+    create: impl FnOnce(&mut WorkspaceFiles, &str, &mut Shell) -> Result<()>
+    + Clone
+    + Send
+    + Sync
+    + 'static,
+) -> MenuEntry {
+    let title = format!("Name of the new {what}");
+    MenuEntry::new([(format!("new {what}…"), Tone::Accent)], |shell| {
+        shell.open(LinePrompt::new(title, "", create))
     })
-}
-
-type Create = fn(&mut WorkspaceScreen, &str, &mut Shell) -> Result<()>;
-
-/// A row for each selection, and perhaps a last one that creates something new.
-#[derive(Default)]
-struct Picker {
-    options: Vec<(Vec<Toned>, Selection)>,
-    create: Option<(&'static str, Create)>,
-}
-
-impl Picker {
-    fn creating(what: &'static str, create: Create) -> Picker {
-        Picker {
-            options: Vec::new(),
-            create: Some((what, create)),
-        }
-    }
-
-    /// The first cell is the name.
-    fn add(&mut self, cells: &[&str], selection: Selection) {
-        let mut cells: Vec<Toned> = cells
-            .iter()
-            .map(|&text| (text.to_owned(), Tone::Dim))
-            .collect();
-        cells[0].1 = Tone::Text;
-        self.options.push((cells, selection));
-    }
-
-    fn into_menu(
-        self,
-        title: &str,
-        headings: &[Heading],
-        is_current: impl Fn(&Selection) -> bool,
-    ) -> List {
-        let selected = self
-            .options
-            .iter()
-            .position(|(_, selection)| is_current(selection));
-        List::menu(title, Table::new(headings, self).selecting(selected))
-    }
-}
-
-impl Rows for Picker {
-    fn count(&self) -> usize {
-        self.options.len() + usize::from(self.create.is_some())
-    }
-
-    fn cells(&self, index: usize) -> Vec<Toned> {
-        match (self.options.get(index), self.create) {
-            (Some((cells, _)), _) => cells.clone(),
-            (None, Some((what, _))) => vec![(format!("new {what}…"), Tone::Accent)],
-            (None, None) => Vec::new(),
-        }
-    }
-
-    fn choose(&self, index: usize, shell: &mut Shell) {
-        if let Some((_, selection)) = self.options.get(index).cloned() {
-            shell.send(|screen: &mut WorkspaceScreen, shell| screen.select(selection, None, shell));
-        } else if let Some((what, create)) = self.create {
-            shell.open(LinePrompt::new(
-                format!("Name of the new {what}"),
-                "",
-                create,
-            ));
-        }
-    }
-
-    /// Only the picker of scenarios has a key of its own.
-    fn act(&self, index: usize, action: Action, shell: &mut Shell) {
-        let name = self
-            .options
-            .get(index)
-            .and_then(|(_, selection)| selection.scenario.clone());
-        if let Some(name) = name
-            && action == Action::Edit
-        {
-            shell.send(|overlays: &mut Overlays, _| overlays.close_top());
-            self.choose(index, shell);
-            shell.send(|screen: &mut WorkspaceScreen, shell| {
-                screen.edit(&Target::Scenario { name }, shell)
-            });
-        }
-    }
 }

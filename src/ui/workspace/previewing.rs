@@ -50,18 +50,18 @@ fn turn_to_send(
 impl WorkspaceScreen {
     /// The screen shows a prompt with faults too, but a model must not be sent one.
     pub fn require_sendable(&self, models: &Models) -> Result<()> {
-        turn_to_send(&self.workspace, &self.selection, models).map(drop)
+        turn_to_send(self.workspace(), &self.selection, models).map(drop)
     }
 
     /// Gives the editor its preview, if it edits one of the workspace's files. From a trace, the
     /// variables are those that the turn recorded.
     pub fn plug_into(&self, editor: &mut Editor, from_trace: Option<&TraceScreen>, setup: &Setup) {
-        editor.follow_file(|open: &WorkspaceDraft| self.workspace.begin(&open.draft.target));
+        editor.follow_file(|open: &WorkspaceDraft| self.workspace().begin(&open.draft.target));
         let Some(open) = editor.draft_as::<WorkspaceDraft>() else {
             return;
         };
         let draft = open.draft.clone();
-        let workspace = &self.workspace;
+        let workspace = self.workspace();
         let recorded = from_trace
             .and_then(|screen| made_from(workspace, &draft.target, screen.viewer().turn()))
             .and_then(|section| workspace.reviewer(&draft.target).bindings_in(section));

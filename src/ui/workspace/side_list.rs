@@ -1,31 +1,47 @@
 //! The bots, and under the current one the scenarios that fit it.
 
-use super::{WorkspaceScreen, pickers, selection_for};
-use crate::ui::shell::Shell;
+use super::{pickers, selection_for};
+
 use crate::ui::side_list::{SideList, SideRow};
 use crate::ui::theme::Tone;
-use crate::workspace::{Bot, Scenario};
+use crate::workspace::{Bot, Scenario, Selection, Workspace};
 
-enum Listed<'a> {
+enum BotOrScenario<'a> {
     /// `None` is the workspace's own layer.
     Bot(Option<&'a Bot>),
     Scenario(&'a Scenario),
 }
 
-impl WorkspaceScreen {
-    fn listed(&self) -> Vec<Listed<'_>> {
+pub(super) struct BotSideList<'a> {
+    workspace: &'a Workspace,
+    selection: &'a Selection,
+    rows: Vec<BotOrScenario<'a>>,
+}
+
+impl<'a> BotSideList<'a> {
+    pub fn of(workspace: &'a Workspace, selection: &'a Selection) -> BotSideList<'a> {
         let mut rows = Vec::new();
-        for bot in self.workspace.bots().iter().map(Some).chain([None]) {
-            rows.push(Listed::Bot(bot));
-            if self.is_current(bot) {
-                let scenarios = self.workspace.scenarios().iter();
-                let fitting = scenarios.filter(|scenario| {
-                    scenario.bot.is_none() || scenario.bot == self.selection.bot
-                });
-                rows.extend(fitting.map(Listed::Scenario));
+        for bot in workspace.bots().iter().map(Some).chain([None]) {
+            rows.push(BotOrScenario::Bot(bot));
+            if bot.map(|bot| &bot.id) == selection.bot.as_ref() {
+                let scenarios = workspace.scenarios().iter();
+                let fitting = scenarios.filter(|it| it.bot.is_none() || it.bot == selection.bot);
+                rows.extend(fitting.map(BotOrScenario::Scenario));
             }
         }
-        rows
+        BotSideList {
+            workspace,
+            selection,
+            rows,
+        }
+    }
+
+    /// The selection that a row leads to.
+    pub fn selection_at(&self, index: usize) -> Selection {
+        match self.rows[index] {
+            BotOrScenario::Bot(bot) => selection_for(self.workspace, bot.map(|bot| bot.id.clone())),
+            BotOrScenario::Scenario(scenario) => pickers::selecting(scenario, self.selection),
+        }
     }
 
     fn is_current(&self, bot: Option<&Bot>) -> bool {
@@ -33,32 +49,34 @@ impl WorkspaceScreen {
     }
 }
 
-impl SideList for WorkspaceScreen {
+impl SideList for BotSideList<'_> {
     fn title(&self) -> &'static str {
         "Bots and scenarios"
     }
 
     fn count(&self) -> usize {
-        self.listed().len()
+        self.rows.len()
     }
 
     fn selected(&self) -> usize {
-        let is_selected = |row: &Listed| match row {
-            Listed::Bot(bot) => self.is_current(*bot),
-            Listed::Scenario(scenario) => self.selection.scenario.as_ref() == Some(&scenario.name),
+        let is_selected = |row: &BotOrScenario| match row {
+            BotOrScenario::Bot(bot) => self.is_current(*bot),
+            BotOrScenario::Scenario(scenario) => {
+                self.selection.scenario.as_ref() == Some(&scenario.name)
+            }
         };
-        self.listed().iter().rposition(is_selected).unwrap_or(0)
+        self.rows.iter().rposition(is_selected).unwrap_or(0)
     }
 
     fn row(&self, index: usize) -> SideRow {
-        let (name, tone, about) = match self.listed()[index] {
-            Listed::Bot(bot) => {
+        let (name, tone, about) = match self.rows[index] {
+            BotOrScenario::Bot(bot) => {
                 let arrow = if self.is_current(bot) { '▾' } else { '▸' };
                 let name = bot.map_or("no bot", |bot| &bot.id);
                 let about = bot.map_or("the workspace's own layer", |bot| &bot.description);
                 (format!("{arrow} {name}  "), Tone::Title, about)
             }
-            Listed::Scenario(scenario) => (
+            BotOrScenario::Scenario(scenario) => (
                 format!("   {}  ", scenario.name),
                 Tone::Text,
                 &*scenario.description,
@@ -70,15 +88,7 @@ impl SideList for WorkspaceScreen {
         }
     }
 
-    fn choose(&mut self, index: usize, shell: &mut Shell) {
-        let selection = match self.listed()[index] {
-            Listed::Bot(bot) => selection_for(&self.workspace, bot.map(|bot| bot.id.clone())),
-            Listed::Scenario(scenario) => pickers::selecting(scenario, &self.selection),
-        };
-        self.select(selection, None, shell);
-    }
-
     fn is_heading(&self, index: usize) -> bool {
-        matches!(self.listed().get(index), Some(Listed::Bot(bot)) if self.is_current(*bot))
+        matches!(self.rows.get(index), Some(BotOrScenario::Bot(bot)) if self.is_current(*bot))
     }
 }

@@ -3,49 +3,32 @@
 use std::sync::Arc;
 
 use super::WorkspaceScreen;
+use super::side_list::BotSideList;
 use crate::checks::Finding;
 use crate::model::{Trace, Turn};
 use crate::ui::keys::KeyScope;
-use crate::ui::overlays::Overlays;
+
 use crate::ui::screen::Screen;
-use crate::ui::shell::{Jobs, Lane};
+use crate::ui::shell::{Jobs, Lane, Shell};
+use crate::ui::side_list::SideList;
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Viewer;
 use crate::ui::widgets::{HeaderPart, Toned};
 use crate::workspace::Effect;
 
 impl WorkspaceScreen {
-    /// Warns that `e` and `r` now reach every bot.
-    pub fn layer_warning(&self, viewer: &Viewer, overlays: &Overlays) -> Option<String> {
-        if !self.on_workspace_layer {
-            return None;
-        }
-        let mut warning = "On the workspace's layer (L leaves it)".to_owned();
-        if let Some(target) =
-            super::templates::selected(overlays).or_else(|| self.target_in(viewer))
-            && target.is_override()
-        {
-            warning += &format!(
-                ": {} {}",
-                target.path(),
-                self.workspace.impact(&target).reach()
-            );
-        }
-        Some(warning)
-    }
-
     /// Answers "why did my edit do nothing?" for a recorded turn, or else for the assembled one.
     pub fn idle_edit(&self, recorded: Option<&Turn>) -> Option<String> {
-        let target = self.last_edit.as_ref()?;
+        let target = self.files.last_edit.as_ref()?;
         let why = match recorded {
-            Some(turn) => self.workspace.impact(target).no_effect_on_replay(turn)?,
+            Some(turn) => self.workspace().impact(target).no_effect_on_replay(turn)?,
             None if self.is_stale => return None,
             None => {
                 let after = self.assembly()?;
-                let why = self.workspace.impact(target).no_effect(after)?;
+                let why = self.workspace().impact(target).no_effect(after)?;
                 if let Some(before) = self.viewer.baseline()
                     && let Effect { left, none: None } =
-                        self.workspace.impact(target).effect(&before.turn, after)
+                        self.workspace().impact(target).effect(&before.turn, after)
                 {
                     return Some(format!("After your edit, {}", left.join("; ")));
                 }
@@ -54,18 +37,6 @@ impl WorkspaceScreen {
         };
         Some(format!(
             "Your edit of {} has no effect here: {why}",
-            target.path()
-        ))
-    }
-
-    pub fn draft_reminder(&self) -> Option<String> {
-        let target = self.drafted.first()?;
-        let advice = match self.workspace.missing_owner(target) {
-            Some(bot) => format!("Its bot is gone; a bot named {bot} gets it back."),
-            None => "Editing it again resumes it.".to_owned(),
-        };
-        Some(format!(
-            "There is an unsaved draft of {}. {advice}",
             target.path()
         ))
     }
@@ -82,6 +53,15 @@ impl Screen for WorkspaceScreen {
 
     fn viewer_mut(&mut self) -> &mut Viewer {
         &mut self.viewer
+    }
+
+    fn side_list(&self) -> Box<dyn SideList + '_> {
+        Box::new(BotSideList::of(self.workspace(), &self.selection))
+    }
+
+    fn choose_in_side_list(&mut self, index: usize, shell: &mut Shell) {
+        let selection = BotSideList::of(self.workspace(), &self.selection).selection_at(index);
+        self.select(selection, None, shell);
     }
 
     fn trace(&self) -> Trace {
@@ -107,7 +87,7 @@ impl Screen for WorkspaceScreen {
     }
 
     fn problems(&self) -> Vec<String> {
-        self.workspace
+        self.workspace()
             .problems()
             .iter()
             .map(ToString::to_string)
@@ -119,20 +99,20 @@ impl Screen for WorkspaceScreen {
             return Some((failure.clone(), Tone::Error));
         }
         Some((
-            self.workspace.problems().first()?.to_string(),
+            self.workspace().problems().first()?.to_string(),
             Tone::Warning,
         ))
     }
 
     fn header(&self) -> Vec<HeaderPart> {
         let folder = self
-            .workspace
+            .workspace()
             .root()
             .file_name()
             .unwrap_or_default()
             .to_string_lossy();
-        if self.workspace.is_lone() {
-            let files: Vec<&str> = self.workspace.paths().collect();
+        if self.workspace().is_lone() {
+            let files: Vec<&str> = self.workspace().paths().collect();
             return vec![HeaderPart::name(9, Tone::Title, &files.join(", "))];
         }
         let mut parts = vec![

@@ -1,7 +1,7 @@
 //! The list of everything that can be edited at the chosen layer, with the layer that wins.
 
 use super::{WorkspaceScreen, layers};
-use crate::edit::Direction;
+
 use crate::model::Layer;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
@@ -35,84 +35,83 @@ pub(super) fn selected(overlays: &Overlays) -> Option<Target> {
     Some(templates.rows[index].target.clone())
 }
 
-impl WorkspaceScreen {
-    pub(super) fn template_list(&self) -> List {
-        List::new(LIST, "Templates", self.template_table())
-            .with_scopes(&[KeyScope::Editing, KeyScope::Templates])
-    }
+pub(super) fn list(screen: &WorkspaceScreen) -> List {
+    List::new(LIST, "Templates", table(screen))
+        .with_scopes(&[KeyScope::Editing, KeyScope::Templates])
+}
 
-    /// Brings the list up to date, if it is open.
-    pub fn refresh_templates(&self, overlays: &mut Overlays, shell: &mut Shell) {
-        overlays.fill(LIST, || self.template_table(), shell);
-    }
+/// Brings the list up to date, if it is open.
+pub fn refresh(screen: &WorkspaceScreen, overlays: &mut Overlays, shell: &mut Shell) {
+    overlays.fill(LIST, || table(screen), shell);
+}
 
-    pub fn close_templates(&self, overlays: &mut Overlays) {
-        overlays.close_list(LIST);
-    }
+pub fn close(overlays: &mut Overlays) {
+    overlays.close_list(LIST);
+}
 
-    fn template_table(&self) -> Table {
-        let bot = if self.on_workspace_layer {
-            None
-        } else {
-            self.selection.bot.as_deref()
-        };
-        let mut rows: Vec<_> = self
-            .workspace
-            .targets(bot)
-            .into_iter()
-            .map(|target| self.template_row(target, bot))
-            .collect();
-        // A draft stays reachable also when it is another bot's, or its bot or its file has gone.
-        for target in &self.drafted {
-            if !rows.iter().any(|row| row.target == *target) {
-                rows.push(TemplateRow {
-                    name: target.label(),
-                    ..self.template_row(target.clone(), bot)
-                });
-            }
+fn table(screen: &WorkspaceScreen) -> Table {
+    let bot = if screen.files.on_workspace_layer {
+        None
+    } else {
+        screen.selection.bot.as_deref()
+    };
+    let mut rows: Vec<_> = screen
+        .files
+        .workspace
+        .targets(bot)
+        .into_iter()
+        .map(|target| row(screen, target, bot))
+        .collect();
+    // A draft stays reachable also when it is another bot's, or its bot or its file has gone.
+    for target in &screen.files.drafted {
+        if !rows.iter().any(|row| row.target == *target) {
+            rows.push(TemplateRow {
+                name: target.label(),
+                ..row(screen, target.clone(), bot)
+            });
         }
-        let scope = match bot {
-            Some(bot) => format!("For {bot}. L shows the workspace's layer."),
-            None => "For the workspace, under every bot's overrides.".into(),
-        };
-        let selected = rows
-            .iter()
-            .position(|row| row.has_draft || (row.winner.is_some() && row.no_effect.is_none()));
-        let rows = TemplateRows {
-            workspace: self.workspace.clone(),
-            rows,
-        };
-        Table::new(
-            &[
-                Left("TEMPLATE"),
-                Left("LAYER IN USE"),
-                Left("EFFECT ON THIS PROMPT"),
-            ],
-            rows,
-        )
-        .with_summary(vec![(scope, Tone::Dim)])
-        .selecting(selected)
     }
+    let scope = match bot {
+        Some(bot) => format!("For {bot}. L shows the workspace's layer."),
+        None => "For the workspace, under every bot's overrides.".into(),
+    };
+    let selected = rows
+        .iter()
+        .position(|row| row.has_draft || (row.winner.is_some() && row.no_effect.is_none()));
+    let rows = TemplateRows {
+        workspace: screen.files.workspace.clone(),
+        rows,
+    };
+    Table::new(
+        &[
+            Left("TEMPLATE"),
+            Left("LAYER IN USE"),
+            Left("EFFECT ON THIS PROMPT"),
+        ],
+        rows,
+    )
+    .with_summary(vec![(scope, Tone::Dim)])
+    .selecting(selected)
+}
 
-    fn template_row(&self, target: Target, bot: Option<&str>) -> TemplateRow {
-        let workspace = &self.workspace;
-        let (name, winner) = match (&target, workspace.key_of(&target)) {
-            (Target::Key { .. } | Target::Jinja { .. }, Some(key)) => (
-                key.name.to_string(),
-                Some(workspace.layers(key, bot).winner().0),
-            ),
-            (Target::Persona { field, .. }, _) => (format!("persona: {}", field.as_str()), None),
-            _ => (target.path(), None),
-        };
-        TemplateRow {
-            name,
-            winner,
-            no_effect: self
-                .assembly()
-                .and_then(|assembly| workspace.impact(&target).no_effect(assembly)),
-            has_draft: self.drafted.contains(&target),
-            target,
-        }
+fn row(screen: &WorkspaceScreen, target: Target, bot: Option<&str>) -> TemplateRow {
+    let workspace = &screen.files.workspace;
+    let (name, winner) = match (&target, workspace.key_of(&target)) {
+        (Target::Key { .. } | Target::Jinja { .. }, Some(key)) => (
+            key.name.to_string(),
+            Some(workspace.layers(key, bot).winner().0),
+        ),
+        (Target::Persona { field, .. }, _) => (format!("persona: {}", field.as_str()), None),
+        _ => (target.path(), None),
+    };
+    TemplateRow {
+        name,
+        winner,
+        no_effect: screen
+            .assembly()
+            .and_then(|assembly| workspace.impact(&target).no_effect(assembly)),
+        has_draft: screen.files.drafted.contains(&target),
+        target,
     }
 }
 
@@ -159,13 +158,12 @@ impl Rows for TemplateRows {
 
     fn act(&self, index: usize, action: Action, shell: &mut Shell) {
         let target = self.rows[index].target.clone();
-        shell.send(move |screen: &mut WorkspaceScreen, shell| match action {
-            Action::Bots => screen.act(action, shell),
-            Action::Undo => screen.step_in_history(Direction::Undo, shell),
-            Action::Redo => screen.step_in_history(Direction::Redo, shell),
-            Action::EditHistory => screen.open_history(shell),
-            Action::SwitchLayer => screen.switch_layer(shell),
-            _ => screen.act_on_target(action, target, shell),
+        shell.send(move |screen: &mut WorkspaceScreen, shell| {
+            if let Action::Workspace(action) = action {
+                screen.act(action, shell);
+            } else if !screen.files.act(action, shell) {
+                screen.files.act_on_target(action, target, shell);
+            }
         });
     }
 }

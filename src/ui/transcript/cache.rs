@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::rows::{Row, Showing, rows};
+use super::rows::{EntryForm, TranscriptRow, rows};
 use crate::model::{Trace, TurnId};
 use crate::transcript::{Entry, EntryKind, entries};
 use crate::ui::action::Way;
@@ -28,9 +28,9 @@ pub(super) struct RowAt {
 }
 
 #[derive(Default)]
-pub(super) struct Pages {
+pub(super) struct RowCache {
     entries: FxHashMap<TurnId, Vec<Entry>>,
-    rows: FxHashMap<(TurnId, usize), Vec<Row>>,
+    rows: FxHashMap<(TurnId, usize), Vec<TranscriptRow>>,
     cells: usize,
     is_verbatim: bool,
     are_all_unfolded: bool,
@@ -38,7 +38,7 @@ pub(super) struct Pages {
     exceptions: FxHashSet<(TurnId, usize)>,
 }
 
-impl Pages {
+impl RowCache {
     /// True if the width or the form changed, so that the rows are laid out anew.
     pub fn set_form(&mut self, cells: usize, is_verbatim: bool) -> bool {
         let differs = self.cells != cells || self.is_verbatim != is_verbatim;
@@ -94,10 +94,10 @@ impl Pages {
     }
 
     /// The rows of the entry that `at` is in. Never empty.
-    pub fn rows(&mut self, of: Conversation, at: RowAt) -> &[Row] {
+    pub fn rows(&mut self, of: Conversation, at: RowAt) -> &[TranscriptRow] {
         let key = (at.turn, at.entry);
         if !self.rows.contains_key(&key) {
-            let showing = Showing {
+            let form = EntryForm {
                 cells: self.cells,
                 is_unfolded: self.is_unfolded(at),
                 is_verbatim: self.is_verbatim,
@@ -106,7 +106,7 @@ impl Pages {
                     .get(at.turn)
                     .is_some_and(|turn| turn.is_estimated()),
             };
-            let made = rows(&self.entries(of, at.turn)[at.entry], showing);
+            let made = rows(&self.entries(of, at.turn)[at.entry], form);
             self.rows.insert(key, made);
         }
         &self.rows[&key]

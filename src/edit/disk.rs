@@ -64,8 +64,29 @@ pub fn require_writable(file: &Path, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// In one step, unless the file has other hard links, which would keep the old content.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    #[cfg(unix)]
+    if let Ok(old) = path.metadata()
+        && std::os::unix::fs::MetadataExt::nlink(&old) > 1
+    {
+        return write_in_place(path, old.len(), bytes).map_err(Error::io("write", path));
+    }
     write_whole(path, bytes).map_err(Error::io("write", path))
+}
+
+/// The file grows first, so that a full disk leaves the old content.
+#[cfg(unix)]
+fn write_in_place(path: &Path, old_length: u64, bytes: &[u8]) -> std::io::Result<()> {
+    use std::os::unix::fs::FileExt;
+    let file = fs::File::options().write(true).open(path)?;
+    let (start, growth) = bytes.split_at(bytes.len().min(old_length as usize));
+    if let Err(error) = file.write_all_at(growth, old_length) {
+        return file.set_len(old_length).and(Err(error));
+    }
+    file.write_all_at(start, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
 }
 
 /// Succeeds also if there is no such file.

@@ -48,7 +48,7 @@ pub use self::{
         Draft, Effect, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed, Target, Warning,
         Writer, init, line_of_entry,
     },
-    formats::{Bot, Key, Settings, Skill, ToolSpec},
+    formats::{Bot, Key, Settings, Skill, ToolSpec, front_matter::line_of_body},
     names::unknown,
     prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, comes_from_bot, slots},
     watch::Watcher,

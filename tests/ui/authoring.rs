@@ -184,7 +184,7 @@ fn bots_and_scenarios_are_created_without_leaving() {
         &["Editing scenario first", "Hello."],
     );
     assert_shows(ui.press("oops Enter"), &["line 1"]);
-    assert_shows(ui.press("Ctrl-S"), &["scenarios/first.toml:1"]);
+    assert_shows(ui.press("Ctrl-S y"), &["scenarios/first.toml:1"]);
     assert_shows(ui.press("u M / task Enter"), &["task mode"]);
     assert!(!sandbox.path("out").exists() && !sandbox.path("w/out").exists());
 }

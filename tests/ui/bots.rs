@@ -185,6 +185,50 @@ fn a_draft_follows_its_bot_through_a_rename_a_deletion_and_their_undoing() {
 }
 
 #[test]
+fn typing_in_a_skill_starts_in_its_body() {
+    let (sandbox, mut ui) = workspace();
+    ui.press("a tea Enter Steep. Ctrl-S");
+    let skill = sandbox.read("w/skills/tea/SKILL.md");
+    assert!(
+        skill.starts_with("---\n") && skill.ends_with("---\nSteep.\n"),
+        "{skill}"
+    );
+}
+
+#[test]
+fn a_mode_that_is_not_saved_is_marked_as_a_preview() {
+    let (_sandbox, mut ui) = workspace();
+    ui.press("S / fine Enter M / task Enter c j j Enter j Enter");
+    assert_shows(&mut ui, &["task mode (preview)", "only with --mode task"]);
+    assert_lacks(ui.press("M / session Enter"), "preview");
+}
+
+#[test]
+fn saving_a_file_that_cannot_be_read_asks_first() {
+    let (sandbox, mut ui) = workspace();
+    ui.press("t / bot.toml Enter oops Enter Ctrl-S");
+    assert_shows(
+        &mut ui,
+        &["Save it with this mistake?", "bots/a/bot.toml:1"],
+    );
+    assert_shows(ui.press("n"), &["Editing", "oops"]);
+    assert_as_at_first(&sandbox);
+    ui.press("Ctrl-S y");
+    assert_eq!(sandbox.read("w/bots/a/bot.toml"), format!("oops\n{BOT}"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_hard_link_survives_a_save_and_its_undoing() {
+    let (sandbox, mut ui) = workspace();
+    std::fs::hard_link(sandbox.path("w/bots/a/bot.toml"), sandbox.path("twin")).unwrap();
+    ui.press("c Enter End X Enter");
+    assert_eq!(sandbox.read("twin"), BOT.replace("Alpha", "AlphaX"));
+    ui.press("u");
+    assert_eq!(sandbox.read("twin"), BOT);
+}
+
+#[test]
 fn a_skill_is_created_and_publishing_draws_a_salt() {
     let (sandbox, mut ui) = workspace();
     assert_shows(

@@ -83,7 +83,7 @@ fn a_change_of_triggers_says_what_left() {
     let mut ui = open(&sandbox, None, Some("w"));
     select(&mut ui, "skills");
     assert_shows(
-        ui.press("e Down End x"),
+        ui.press("e Up Up Up End x"),
         &["skill/k is now left out", "tools/ship is now left out"],
     );
     assert_lacks(&mut ui, "No effect");

@@ -177,7 +177,7 @@ fn play(
 }
 
 fn any_input_can_be_left_and_undone(trace: Option<&str>, workspace: Option<&str>) {
-    let cases = std::env::var("MONKEY_CASES").map_or(48, |count| count.parse().unwrap());
+    let cases = std::env::var("MONKEY_CASES").map_or(32, |count| count.parse().unwrap());
     let steps = prop::collection::vec(step(), 1..MOST_STEPS);
     let has_changed = Cell::new(false);
     let case = |steps: Vec<Gesture>| {

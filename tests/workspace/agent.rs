@@ -78,6 +78,22 @@ fn skills_are_routed_by_the_task() {
 }
 
 #[test]
+fn a_skill_lasts_until_another_task_begins() {
+    for (newest, skill) in [
+        ("1042", "skill/ship"),
+        ("Write up the release.", "skill/notes"),
+    ] {
+        let messages = format!(
+            "messages = ['Deploy checkout.', {{ role = 'assistant', content = 'Which?' }}, '{newest}']"
+        );
+        let assembly = assemble(&agent(&messages));
+        let mut skills = sent_ids(&assembly);
+        skills.retain(|id| id.starts_with("skill/"));
+        assert_eq!(skills, [skill]);
+    }
+}
+
+#[test]
 fn the_sections_come_in_order_after_a_static_prefix() {
     let sandbox = agent(
         "task = 'Deploy checkout.'\nconstraints = 'Today.'\nruntime.pods = 2\nmessages = ['Go.']",

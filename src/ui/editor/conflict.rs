@@ -79,7 +79,7 @@ impl Editor {
                 self.field
                     .replace(&merged(&start, &self.field.text(), &their_text))
             }
-            Resolution::SaveMine => self.save(shell).unwrap_or_else(|error| shell.warn(error)),
+            Resolution::SaveMine => self.save_anyway(shell),
             Resolution::TakeTheirs => self.field.replace(&their_text),
         }
     }

@@ -19,10 +19,10 @@ use super::shell::{Effect, Intent, Lane, Shell};
 use super::theme::Tone;
 use super::viewer::Viewer;
 use super::widgets::layout::preview_width;
-use super::widgets::{TextField, TextReader, Toned, changes};
+use super::widgets::{Document, TextField, TextReader, Toned, changes};
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Saved};
-use crate::workspace::Target;
+use crate::workspace::{Target, line_of_body};
 use crate::{Error, Result};
 
 /// How an edit ended.
@@ -63,8 +63,11 @@ impl Editor {
     }
 
     pub fn new(draft: Box<dyn OpenDraft>) -> Editor {
+        let mut field = TextField::page(draft.text());
+        // Typing above the front matter would make it part of the prompt.
+        field.go_to_line(line_of_body(draft.text()).unwrap_or(1));
         Editor {
-            field: TextField::page(draft.text()),
+            field,
             draft,
             previewer: None,
             preview: EditPreview::default(),
@@ -230,6 +233,26 @@ impl Editor {
     fn save(&mut self, shell: &mut Shell) -> Result<()> {
         self.settle();
         conflict::refuse_markers(self.draft.text())?;
+        let previewer = self.previewer.as_ref().filter(|_| self.draft.is_changed());
+        let Some(fault) = previewer.and_then(|it| it.fault(self.draft.text())) else {
+            return self.write(shell);
+        };
+        let question = "Save it with this mistake?";
+        shell.open(Page::question(
+            question,
+            Document::remark(&fault),
+            Editor::save_anyway,
+        ));
+        Ok(())
+    }
+
+    fn save_anyway(&mut self, shell: &mut Shell) {
+        let written = self.write(shell);
+        shell.warn_if_failed(written);
+    }
+
+    fn write(&mut self, shell: &mut Shell) -> Result<()> {
+        self.settle();
         match self
             .draft
             .save()

@@ -113,6 +113,11 @@ pub trait Previewer: Send + Sync {
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview;
     /// The turn on screen as it is, and as it would be with `text`. Both are fit to send.
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]>;
+
+    /// Why the file could not be read with this text. Saving then asks first.
+    fn fault(&self, _text: &str) -> Option<String> {
+        None
+    }
 }
 
 #[derive(Default)]

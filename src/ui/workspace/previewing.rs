@@ -110,6 +110,13 @@ impl Previewer for WorkspacePreviewer {
             .collect()
     }
 
+    fn fault(&self, text: &str) -> Option<String> {
+        let edited = self.workspace.with_text(&self.draft.target, text).ok()?;
+        let path = self.draft.target.path();
+        let own = edited.problems().iter().find(|it| it.path == path)?;
+        Some(own.to_string())
+    }
+
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {
         let mut draft = self.draft.clone();
         draft.text = text;

@@ -14,9 +14,25 @@ use crate::ui::side_list::SideList;
 use crate::ui::theme::Tone;
 use crate::ui::viewer::Viewer;
 use crate::ui::widgets::{HeaderPart, Toned};
-use crate::workspace::Effect;
+use crate::workspace::{Bot, Effect, Selection};
 
 impl WorkspaceScreen {
+    /// The mode that was picked with `M`, if the files give another.
+    fn previewed_mode(&self) -> Option<&str> {
+        let picked = self.selection.mode.as_deref()?;
+        let as_saved = Selection {
+            mode: None,
+            ..self.selection.clone()
+        };
+        let scenario = self.workspace().inputs(&as_saved).ok()?;
+        let bot = scenario
+            .bot
+            .as_deref()
+            .and_then(|id| self.workspace().bot(id).ok());
+        let saved = scenario.mode.as_deref().or(bot.map(Bot::mode));
+        (!saved.is_some_and(|saved| saved.eq_ignore_ascii_case(picked))).then_some(picked)
+    }
+
     /// Answers "why did my edit do nothing?" for a recorded turn, or else for the assembled one.
     pub fn idle_edit(&self, recorded: Option<&Turn>) -> Option<String> {
         let target = self.files.last_edit.as_ref()?;
@@ -98,10 +114,13 @@ impl Screen for WorkspaceScreen {
         if let Some(failure) = self.failures.first() {
             return Some((failure.clone(), Tone::Error));
         }
-        Some((
-            self.workspace().problems().first()?.to_string(),
-            Tone::Warning,
-        ))
+        let problem = self.workspace().problems().first().map(ToString::to_string);
+        let preview = self.previewed_mode().map(|mode| {
+            format!(
+                "A preview: {mode} mode is not saved, so render gives this only with --mode {mode}."
+            )
+        });
+        Some((problem.or(preview)?, Tone::Warning))
     }
 
     fn header(&self) -> Vec<HeaderPart> {
@@ -128,7 +147,13 @@ impl Screen for WorkspaceScreen {
                 self.selection.scenario.as_deref().unwrap_or("no scenario"),
             ),
         ];
-        if let Some(assembly) = self.assembly() {
+        if let Some(mode) = self.previewed_mode() {
+            parts.push(HeaderPart::new(
+                9,
+                Tone::Warning,
+                format!("{mode} mode (preview)"),
+            ));
+        } else if let Some(assembly) = self.assembly() {
             parts.push(HeaderPart::new(
                 6,
                 Tone::Text,

@@ -95,10 +95,8 @@ impl Assembler<'_> {
     fn ranked<'m>(&self, step: &Step, memories: &[&'m Memory]) -> Vec<(&'m Memory, Proposal)> {
         let terms_of = |memory: &&'m Memory| &memory.terms.get_or_init(|| terms(&memory.text))[..];
         let texts: Vec<&[String]> = memories.iter().map(terms_of).collect();
-        let mut scored: Vec<_> = scores(&self.scenario.query(), &texts)
-            .into_iter()
-            .zip(memories)
-            .collect();
+        let newest = self.scenario.task_statements().next().unwrap_or_default();
+        let mut scored: Vec<_> = scores(&newest, &texts).into_iter().zip(memories).collect();
         scored.sort_by(|(a, first), (b, second)| {
             first
                 .preference

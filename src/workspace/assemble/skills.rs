@@ -16,7 +16,29 @@ pub fn id_of(skill: &Skill) -> String {
     format!("skill/{}", skill.name)
 }
 
+#[derive(Default)]
+struct Task {
+    /// As [`plain`] gives it.
+    text: String,
+    terms: FxHashSet<String>,
+}
+
 impl Assembler<'_> {
+    /// A task lasts until a newer message calls for a skill, so an answer such as "1042" does not end it.
+    fn current_task(&self) -> Task {
+        let mut tasks = self.scenario.task_statements().map(|said| {
+            let text = plain(&said);
+            let terms = terms(&text).into_iter().collect();
+            Task { text, terms }
+        });
+        let is_allowed = |skill: &&Skill| self.bot.lists(&skill.name) != Some(false);
+        let calls_for_a_skill = |task: &Task| {
+            let mut skills = self.workspace.skills().iter().filter(is_allowed);
+            skills.any(|skill| route(skill, task).is_ok())
+        };
+        tasks.find(calls_for_a_skill).unwrap_or_default()
+    }
+
     pub(super) fn skills(&mut self, step: &Step) {
         let routed = step.from == Some(Producer::RoutedSkills);
         if routed
@@ -28,11 +50,14 @@ impl Assembler<'_> {
         {
             self.needs("skills/");
         }
-        let task = plain(&self.scenario.query());
-        let wanted: FxHashSet<String> = terms(&task).into_iter().collect();
+        let task = if routed {
+            self.current_task()
+        } else {
+            Task::default()
+        };
         let proposals = self.workspace.skills().iter().filter_map(|skill| {
             let choice = match self.bot.lists(&skill.name) {
-                Some(true) | None if routed => route(skill, &task, &wanted),
+                Some(true) | None if routed => route(skill, &task),
                 Some(true) => Ok("one of the bot's skills".to_owned()),
                 _ => Err("not one of the bot's skills".to_owned()),
             };
@@ -79,8 +104,12 @@ impl Assembler<'_> {
     }
 }
 
-/// Why the task calls for the skill, or why it does not. `wanted` are the task's terms.
-fn route(skill: &Skill, task: &str, wanted: &FxHashSet<String>) -> Result<String, String> {
+/// Why the task calls for the skill, or why it does not.
+fn route(skill: &Skill, task: &Task) -> Result<String, String> {
+    let Task {
+        text: task,
+        terms: wanted,
+    } = task;
     if !skill.triggers.is_empty() {
         let found = skill
             .triggers

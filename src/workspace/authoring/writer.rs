@@ -105,7 +105,7 @@ impl Writer {
         names::check("skill", name)?;
         let path = format!("skills/{name}/SKILL.md");
         let text = "---\ndescription: \"\"\n# The words of a task for which an agent gets it.\ntriggers: []\n\
-                    # The tools that it needs, from tools.json.\ntools: []\n---\n";
+                    # The tools that it needs, from tools.json.\ntools: []\n---\n\n";
         self.create(&path, text)?;
         Ok(Target::File { path })
     }

@@ -27,6 +27,12 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
     (!opened).then_some(("", text))
 }
 
+/// The line, counted from 1, that follows the front matter. `None` if the text has none.
+pub fn line_of_body(text: &str) -> Option<usize> {
+    let (front, _) = split(text).filter(|(front, _)| !front.is_empty())?;
+    Some(front.lines().count() + 2)
+}
+
 pub fn fields(front: &str, path: &Path) -> Result<Yaml> {
     use yaml_rust2::scanner::{Scanner, TokenType};
     if Scanner::new(front.chars())

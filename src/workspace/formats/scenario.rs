@@ -238,15 +238,12 @@ impl Scenario {
         }
     }
 
-    /// What skills and memories are chosen for: the task, or else the newest user message.
-    pub(in crate::workspace) fn query(&self) -> String {
-        let newest = self
-            .messages
-            .iter()
-            .rfind(|message| message.role == Role::User);
-        match newest {
-            Some(message) if self.task.trim().is_empty() => message.text(),
-            _ => self.task.clone(),
-        }
+    /// What may state the task, the newest first: `task`, or else the user's messages.
+    pub(in crate::workspace) fn task_statements(&self) -> impl Iterator<Item = String> {
+        let is_given = !self.task.trim().is_empty();
+        let messages = self.messages.iter().rev();
+        let said = messages.filter(move |message| !is_given && message.role == Role::User);
+        let given = is_given.then(|| self.task.clone());
+        given.into_iter().chain(said.map(ChatMessage::text))
     }
 }

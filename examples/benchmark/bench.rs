@@ -84,9 +84,26 @@ impl Bench {
 
 /// The seconds of the fastest of a few runs.
 pub fn seconds(command: &mut Command) -> Result<f64> {
+    let started = Instant::now();
+    fastest(command, || Ok(started.elapsed().as_secs_f64()))
+}
+
+/// As [`seconds`], in CPU time: that of all its threads, and of the system on its behalf.
+pub fn cpu_seconds(command: &mut Command) -> Result<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    fastest(command, || {
+        let stat = std::fs::read_to_string("/proc/self/stat")?;
+        let (_, after_name) = stat.rsplit_once(')').ok_or("unknown form of stat")?;
+        // `cutime` and `cstime`, which count the children that have ended.
+        let ticks = after_name.split_whitespace().skip(13).take(2);
+        Ok(ticks.flat_map(str::parse::<f64>).sum::<f64>() / TICKS_A_SECOND)
+    })
+}
+
+fn fastest(command: &mut Command, clock: impl Fn() -> Result<f64>) -> Result<f64> {
     let mut fastest = f64::INFINITY;
     for _ in 0..RUNS {
-        let started = Instant::now();
+        let started = clock()?;
         let status = command
             .stdout(Stdio::null())
             .status()
@@ -95,7 +112,7 @@ pub fn seconds(command: &mut Command) -> Result<f64> {
         if !matches!(status.code(), Some(0 | 1)) {
             return Err(format!("{command:?} ended with {status}").into());
         }
-        fastest = fastest.min(started.elapsed().as_secs_f64());
+        fastest = fastest.min(clock()? - started);
     }
     Ok(fastest)
 }

@@ -1,9 +1,10 @@
-//! Measures the release binary on input that it makes itself, beside `jq` on the same files.
+//! Measures the release binary on input that it makes itself, beside `jq` and DuckDB on the same files.
 //!
 //!     cargo run --release --example benchmark [-- GROUP...]
 
 mod bench;
 mod blame;
+mod chats;
 mod commands;
 mod input;
 mod interface;
@@ -25,6 +26,7 @@ type Group = fn(&Bench) -> Result<()>;
 
 const GROUPS: &[(&str, Group)] = &[
     ("commands", commands::beside_jq),
+    ("chats", chats::beside_jq_and_duckdb),
     ("reading", interface::reading),
     ("lists", interface::lists),
     ("following", interface::following),

@@ -59,14 +59,10 @@ impl Context {
         let mut trace = Trace::default();
         let mut line = ProgressLine::start();
         import::stream(inputs, &self.models, Mode::Once, |event| {
-            match event {
-                Event::Turn(turn, progress) => {
-                    trace.turns.push(turn);
-                    line.count_turn(progress);
-                }
-                Event::Problem(problem) => trace.problems.push(problem),
-                _ => {}
+            if let Event::Turn(_, progress) = event {
+                line.count_turn(progress);
             }
+            event.add_to(&mut trace);
             ControlFlow::Continue(())
         })?;
         drop(line);

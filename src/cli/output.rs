@@ -63,7 +63,7 @@ impl Output {
         self.lines(Table::of(headings, rows.to_vec()).lines(Surface::Terminal))
     }
 
-    fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
         lines.into_iter().try_for_each(|line| {
             let spans = line.spans.iter();
             let painted: String = spans.map(|it| self.paint(it.tone, &it.text)).collect();

@@ -10,6 +10,7 @@ use super::selection::Selection;
 use super::{Context, Outcome};
 use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
+use crate::report::{Surface, Table};
 use crate::secrets::redact::Redactor;
 use crate::text::{clip, thousands};
 use crate::{Result, display};
@@ -96,14 +97,9 @@ impl Args {
                 "TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ASKED",
                 "ANSWERED", "ERROR",
             ];
-            context.out.table(
-                &headings,
-                &trace
-                    .turns
-                    .iter()
-                    .map(|turn| row(turn, &redactor))
-                    .collect::<Vec<_>>(),
-            )?;
+            let rows = trace.turns.iter().map(|turn| row(turn, &redactor));
+            let table = Table::of(&headings, rows);
+            context.out.lines(table.lines(Surface::Terminal))?;
         }
         Ok(Outcome::Success)
     }

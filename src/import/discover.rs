@@ -8,13 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
-use super::file::File;
 use super::formats::{HomeGrown, RequestLog};
-use super::intake::{Intake, Taken};
+use super::loader::first_turn;
 use super::read::{is_cassette, log_line};
-use super::tree::Builder;
 use super::{Input, formats};
-use crate::Error;
 use crate::model::{Role, Turn};
 use crate::text::clip;
 
@@ -151,28 +148,13 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
 
     let mut title = None;
     let mut has_turn = false;
-    let mut intake = Intake::new(Builder::default());
-    let file = File::new(
-        Path::new(""),
-        Box::new(Cursor::new(start.into_owned())),
-        false,
-    );
-    // Whatever is wrong with the file is reported when it is opened.
-    let _ = file.read_whole(&mut |entry| {
-        let Some(Taken::Turn(turn)) = intake.take(entry)? else {
-            return Ok(());
-        };
+    first_turn(Cursor::new(start.into_owned()), path, |turn| {
         has_turn = true;
         if format == RequestLog::NAME && !turn.exchange.taken.is_empty() {
             format = HomeGrown::NAME;
         }
-        title = title_of(&turn);
-        // The title is all that is wanted.
-        if title.is_some() {
-            Err(Error::Cancelled)
-        } else {
-            Ok(())
-        }
+        title = title_of(turn);
+        title.is_some()
     });
     // The first call of a larger file may end past what was read. Any file can look like an
     // application's log, so that needs a call.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Problem, Turn};
+use crate::model::{Problem, Trace, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -21,6 +21,17 @@ pub enum Event {
     Restarted,
     /// Nothing has changed. Sent while following, so that the receiver can stop the loader.
     Idle,
+}
+
+impl Event {
+    /// Adds its turn or its problem, if it has one.
+    pub fn add_to(self, trace: &mut Trace) {
+        match self {
+            Event::Turn(turn, _) => trace.turns.push(turn),
+            Event::Problem(problem) => trace.problems.push(problem),
+            Event::CaughtUp(_) | Event::Restarted | Event::Idle => {}
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]

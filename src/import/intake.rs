@@ -1,19 +1,13 @@
 //! Turns what files give into turns and problems, and refuses a file that gives no turn.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::file::Entry;
-use super::refusal;
 use super::tree::Builder;
-use crate::model::{Place, Problem, Turn};
+use super::{Event, Progress, refusal};
+use crate::model::{Place, Problem};
 use crate::text::thousands;
 use crate::{Error, Result, limits};
-
-pub enum Taken {
-    Turn(Arc<Turn>),
-    Problem(Problem),
-}
 
 pub struct Intake {
     builder: Builder,
@@ -36,14 +30,14 @@ impl Intake {
         }
     }
 
-    pub fn take(&mut self, entry: Entry) -> Result<Option<Taken>> {
+    pub fn take(&mut self, entry: Entry, progress: Progress) -> Result<Option<Event>> {
         match entry {
             Entry::Call { file, call } => {
                 let line = call.line;
                 match self.builder.turn(*call, &file) {
                     Ok(turn) => {
                         self.current.has_turn |= turn.is_some();
-                        Ok(turn.map(Taken::Turn))
+                        Ok(turn.map(|turn| Event::Turn(turn, progress)))
                     }
                     Err(message) => self.problem(Problem {
                         place: Place { file, line },
@@ -68,7 +62,7 @@ impl Intake {
         }
     }
 
-    fn problem(&mut self, problem: Problem) -> Result<Option<Taken>> {
+    fn problem(&mut self, problem: Problem) -> Result<Option<Event>> {
         self.current.problems += 1;
         if self.current.problems > limits::BAD_LINES {
             let limit = thousands(limits::BAD_LINES as i64);
@@ -84,6 +78,6 @@ impl Intake {
         self.current
             .first_problem
             .get_or_insert_with(|| problem.clone());
-        Ok(Some(Taken::Problem(problem)))
+        Ok(Some(Event::Problem(problem)))
     }
 }

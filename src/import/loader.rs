@@ -6,11 +6,11 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use super::file::File;
-use super::intake::{Intake, Taken};
+use super::intake::Intake;
 use super::read::Input;
 use super::reader::{Step, read_all};
 use super::tree::Builder;
-use super::{Event, Mode};
+use super::{Event, Mode, Progress};
 use crate::batches::in_batches;
 use crate::model::{Trace, Turn};
 use crate::tokens::Models;
@@ -25,11 +25,7 @@ const PREVIEW_BYTES: u64 = 1024 * 1024;
 pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
     stream(inputs, models, Mode::Once, |event| {
-        match event {
-            Event::Turn(turn, _) => trace.turns.push(turn),
-            Event::Problem(problem) => trace.problems.push(problem),
-            _ => {}
-        }
+        event.add_to(&mut trace);
         ControlFlow::Continue(())
     })?;
     Ok(trace)
@@ -38,18 +34,9 @@ pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
 /// As [`load`], from text in memory. `name` stands for the file in messages.
 pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
-    let mut intake = Intake::new(Builder::counting(models));
-    let file = File::new(
-        Path::new(name),
-        Box::new(Cursor::new(text.to_owned())),
-        false,
-    );
-    file.read_whole(&mut |entry| {
-        match intake.take(entry)? {
-            Some(Taken::Turn(turn)) => trace.turns.push(turn),
-            Some(Taken::Problem(problem)) => trace.problems.push(problem),
-            None => {}
-        }
+    let (text, builder) = (Cursor::new(text.to_owned()), Builder::counting(models));
+    read_here(Path::new(name), text, builder, |event| {
+        event.add_to(&mut trace);
         Ok(())
     })?;
     Ok(trace)
@@ -60,18 +47,39 @@ pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
 pub fn preview(input: &Input) -> Option<Arc<Turn>> {
     input.size()?;
     let (text, _) = input.open().ok()?;
+    first_turn(text.take(PREVIEW_BYTES), input.name(), |_| true)
+}
+
+/// The first turn that `is_wanted`, uncounted. Whatever is wrong with the file is reported when it
+/// is loaded.
+pub(super) fn first_turn(
+    text: impl Read + 'static,
+    name: &Path,
+    mut is_wanted: impl FnMut(&Turn) -> bool,
+) -> Option<Arc<Turn>> {
     let mut first = None;
-    let mut intake = Intake::new(Builder::default());
-    let file = File::new(input.name(), Box::new(text.take(PREVIEW_BYTES)), false);
-    // Whatever is wrong with the file is reported when it is loaded.
-    let _ = file.read_whole(&mut |entry| match intake.take(entry)? {
-        Some(Taken::Turn(turn)) => {
+    let _ = read_here(name, text, Builder::default(), |event| match event {
+        Event::Turn(turn, _) if is_wanted(&turn) => {
             first = Some(turn);
             Err(Error::Cancelled)
         }
         _ => Ok(()),
     });
     first
+}
+
+/// Reads a text that will not grow, on this thread. An error from `sink` stops it.
+fn read_here(
+    name: &Path,
+    text: impl Read + 'static,
+    builder: Builder,
+    mut sink: impl FnMut(Event) -> Result<()>,
+) -> Result<()> {
+    let mut intake = Intake::new(builder);
+    File::new(name, Box::new(text), false).read_whole(&mut |entry| {
+        let event = intake.take(entry, Progress::default())?;
+        event.map_or(Ok(()), &mut sink)
+    })
 }
 
 /// Hands turns to `sink` one by one, until the inputs end or `sink` breaks.
@@ -89,9 +97,8 @@ pub fn stream(
     let mut intake = Intake::new(Builder::counting(models));
     for step in in_batches(steps) {
         let event = match step {
-            Step::Entry(entry, progress) => match intake.take(entry)? {
-                Some(Taken::Turn(turn)) => Event::Turn(turn, progress),
-                Some(Taken::Problem(problem)) => Event::Problem(problem),
+            Step::Entry(entry, progress) => match intake.take(entry, progress)? {
+                Some(event) => event,
                 None => continue,
             },
             Step::Event(event) => event,

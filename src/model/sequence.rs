@@ -12,18 +12,35 @@ const BLOCK: usize = 32;
 ///
 /// Most lists here are short, and general persistent vectors take a whole block for those.
 #[derive(Clone)]
-pub struct Sequence<T> {
-    blocks: Option<Arc<Vec<Arc<[T]>>>>,
-    /// The items after the last full block.
-    tail: Option<Box<[T]>>,
+pub struct Sequence<T>(Items<T>);
+
+/// Every section has a list, so this is laid out to take two words.
+#[derive(Clone)]
+enum Items<T> {
+    Short(Box<[T]>),
+    /// `None` is an empty list, which unlike an empty box can be made in a constant.
+    Long(Option<Box<Long<T>>>),
 }
+
+#[derive(Clone)]
+struct Long<T> {
+    blocks: Blocks<T>,
+    /// The items after the last full block.
+    tail: Box<[T]>,
+}
+
+type Blocks<T> = Arc<Vec<Arc<[T]>>>;
 
 impl<T> Sequence<T> {
     pub const fn new() -> Sequence<T> {
-        Sequence {
-            blocks: None,
-            tail: None,
-        }
+        Sequence(Items::Long(None))
+    }
+
+    fn of(blocks: Option<Blocks<T>>, tail: Box<[T]>) -> Sequence<T> {
+        Sequence(match blocks {
+            Some(blocks) => Items::Long(Some(Box::new(Long { blocks, tail }))),
+            None => Items::Short(tail),
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -74,11 +91,17 @@ impl<T> Sequence<T> {
     }
 
     fn tail(&self) -> &[T] {
-        self.tail.as_deref().unwrap_or_default()
+        match &self.0 {
+            Items::Short(items) => items,
+            Items::Long(long) => long.as_ref().map_or(&[], |long| &long.tail),
+        }
     }
 
     fn blocks(&self) -> &[Arc<[T]>] {
-        self.blocks.as_ref().map_or(&[], |blocks| blocks)
+        match &self.0 {
+            Items::Long(Some(long)) => &long.blocks,
+            _ => &[],
+        }
     }
 }
 
@@ -95,11 +118,16 @@ impl<T: Clone> Sequence<T> {
     /// One item, to change in place. Other lists that share it keep the old one.
     pub fn get_mut(&mut self, index: usize) -> &mut T {
         let in_blocks = self.blocks().len() * BLOCK;
-        match &mut self.blocks {
-            Some(blocks) if index < in_blocks => {
-                &mut Arc::make_mut(&mut Arc::make_mut(blocks)[index / BLOCK])[index % BLOCK]
+        match &mut self.0 {
+            Items::Short(items) => &mut items[index],
+            Items::Long(long) => {
+                let long = long.as_mut().expect("the index is within the sequence");
+                if index >= in_blocks {
+                    return &mut long.tail[index - in_blocks];
+                }
+                let block = &mut Arc::make_mut(&mut long.blocks)[index / BLOCK];
+                &mut Arc::make_mut(block)[index % BLOCK]
             }
-            _ => &mut self.tail.as_deref_mut().unwrap_or_default()[index - in_blocks],
         }
     }
 
@@ -111,16 +139,12 @@ impl<T: Clone> Sequence<T> {
     /// The first `length` items, shared with this list.
     pub fn start(&self, length: usize) -> Sequence<T> {
         let full = length.min(self.len()) / BLOCK;
-        let blocks = if full == self.blocks().len() {
-            self.blocks.clone()
-        } else {
-            Some(Arc::new(self.blocks()[..full].to_vec()))
+        let blocks = match &self.0 {
+            Items::Long(Some(long)) if full == long.blocks.len() => Some(long.blocks.clone()),
+            _ => (full > 0).then(|| Arc::new(self.blocks()[..full].to_vec())),
         };
         let tail = self.iter().skip(full * BLOCK).take(length - full * BLOCK);
-        Sequence {
-            blocks,
-            tail: Some(tail.cloned().collect()),
-        }
+        Sequence::of(blocks, tail.cloned().collect())
     }
 
     pub fn to_vec(&self) -> Vec<T> {
@@ -145,15 +169,19 @@ impl<T> Index<usize> for Sequence<T> {
 impl<T: Clone> Extend<T> for Sequence<T> {
     fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
         let items = items.into_iter();
-        let mut tail = self.tail.take().unwrap_or_default().into_vec();
+        let (mut blocks, mut tail) = match std::mem::take(self).0 {
+            Items::Short(tail) => (None, tail.into_vec()),
+            Items::Long(Some(long)) => (Some(long.blocks), long.tail.into_vec()),
+            Items::Long(None) => (None, Vec::new()),
+        };
         tail.reserve_exact(items.size_hint().0.min(BLOCK - tail.len()));
         for item in items {
             tail.push(item);
             if tail.len() == BLOCK {
-                Arc::make_mut(self.blocks.get_or_insert_default()).push(tail.drain(..).collect());
+                Arc::make_mut(blocks.get_or_insert_default()).push(tail.drain(..).collect());
             }
         }
-        self.tail = Some(tail.into());
+        *self = Sequence::of(blocks, tail.into());
     }
 }
 

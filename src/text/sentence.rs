@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use memchr::memchr3_iter;
+
 const ABBREVIATIONS: &[&str] = &[
     "Dr", "Mr", "Mrs", "Ms", "Prof", "St", "Inc", "Ltd", "Co", "Jr", "Sr", "No", "e.g", "i.e",
 ];
@@ -31,10 +33,11 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
 pub fn sentences_by_line(text: &str) -> Vec<Range<usize>> {
     let mut sentences = Vec::new();
     let mut start = 0;
+    let mut stops: Vec<_> = memchr3_iter(b'\n', b'.', b'!', text.as_bytes()).collect();
     // The last two are the first bytes of the wide stops.
-    let may_stop = |byte: &u8| matches!(byte, b'\n' | b'.' | b'!' | b'?' | 0xE3 | 0xEF);
-    let stops = text.bytes().enumerate().filter(|(_, byte)| may_stop(byte));
-    let ends = stops.filter_map(|(at, _)| sentence_end(text, at));
+    stops.extend(memchr3_iter(b'?', 0xE3, 0xEF, text.as_bytes()));
+    stops.sort_unstable();
+    let ends = stops.into_iter().filter_map(|at| sentence_end(text, at));
     for end in ends.chain([text.len()]) {
         let sentence = text[start..end].trim_start();
         let first = end - sentence.len();
@@ -48,9 +51,11 @@ pub fn sentences_by_line(text: &str) -> Vec<Range<usize>> {
 
 fn sentence_end(text: &str, at: usize) -> Option<usize> {
     let stop = text[at..].chars().next()?;
+    if stop == '\n' {
+        return Some(at + 1);
+    }
     let after = text[at + stop.len_utf8()..].trim_start_matches(CLOSERS);
     let ends = match stop {
-        '\n' => return Some(at + 1),
         '。' | '！' | '？' | '；' => true,
         '!' | '?' => after.starts_with(' '),
         '.' => after.starts_with(' ') && !goes_on(&text[..at], &after[1..]),

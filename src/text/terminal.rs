@@ -34,9 +34,14 @@ fn is_hidden(c: char) -> bool {
             | '\u{2060}'..='\u{206F}' | '\u{FEFF}' | '\u{FFF9}'..='\u{FFFB}' | '\u{E0000}'..='\u{E01EF}')
 }
 
+/// Whether it is a grapheme of one cell wherever it stands among its like. Most tables hold no others.
+fn is_simple(c: char) -> bool {
+    matches!(c, ' '..='~' | '…')
+}
+
 /// `text` as one line, with every hidden character shown.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+    if text.chars().all(is_simple) {
         return Cow::Borrowed(text);
     }
     text.graphemes(true)
@@ -66,6 +71,8 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 pub fn width(text: &str) -> usize {
     if text.is_ascii() {
         text.len()
+    } else if text.chars().all(is_simple) {
+        text.chars().count()
     } else {
         text.graphemes(true).map(str::width).sum()
     }
@@ -73,6 +80,15 @@ pub fn width(text: &str) -> usize {
 
 /// `text` made visible and cut to `cells`, ending in `…` if anything was cut.
 pub fn clip(text: &str, cells: usize) -> String {
+    if text.chars().take(cells.saturating_add(1)).all(is_simple) {
+        return match text.char_indices().nth(cells) {
+            None => text.to_owned(),
+            Some((end, _)) if cells > 0 => {
+                [&text[..text.floor_char_boundary(end - 1)], "…"].concat()
+            }
+            Some(_) => String::new(),
+        };
+    }
     let mut clipped = String::new();
     let (mut used, mut before_ellipsis) = (0, 0);
     for grapheme in text.graphemes(true) {

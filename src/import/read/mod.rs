@@ -15,3 +15,4 @@ pub use input::{Growth, Input, Opened};
 pub use parser::Parser;
 pub use pipe::Pipe;
 pub use records::{Next, Records};
+pub use window::Nesting;

@@ -46,11 +46,7 @@ pub fn names_harmless_key(name: &str) -> bool {
 /// The credentials that show without any decoding, in no order.
 pub(super) fn as_written(text: &str) -> Vec<Credential> {
     let mut found = private_key::find(text);
-    for shape in PATTERNS
-        .shapes
-        .iter()
-        .filter(|it| it.pattern.is_match(text))
-    {
+    for shape in patterns::shapes_in(text) {
         find_shape(shape, text, &mut found);
     }
     found.extend(labelled::find(text));

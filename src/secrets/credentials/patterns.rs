@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use serde::{Deserialize, Deserializer};
 
 use super::judge::Judge;
@@ -11,6 +11,21 @@ const SOURCE: &str = include_str!("patterns.toml");
 
 pub static PATTERNS: LazyLock<Patterns> =
     LazyLock::new(|| toml::from_str(SOURCE).expect("a test reads the patterns"));
+
+/// The shapes whose pattern matches.
+pub fn shapes_in(text: &str) -> impl Iterator<Item = &'static Shape> {
+    /// Up to this length, one pass for all patterns is quicker than starting a search for each.
+    const SHORT: usize = 400;
+    static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
+        RegexSetBuilder::new(PATTERNS.shapes.iter().map(|shape| shape.pattern.as_str()))
+            .ignore_whitespace(true)
+            .build()
+            .expect("each pattern is valid")
+    });
+    let has_none = text.len() <= SHORT && text.is_ascii() && !ANY.is_match(text);
+    let shapes = PATTERNS.shapes.iter();
+    shapes.filter(move |shape| !has_none && shape.pattern.is_match(text))
+}
 
 #[derive(Deserialize)]
 pub struct Patterns {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::import::formats::marks;
+use crate::import::read::Nesting;
 use crate::model::{Gaps, parse_json};
 
 /// What is missing from an attribute that should hold a whole list or object, or plain text.
@@ -66,25 +67,20 @@ fn closed(text: &str) -> Option<Value> {
 #[derive(Default)]
 struct Open {
     closers: Vec<char>,
-    in_string: bool,
+    nesting: Nesting,
     last_comma: Option<usize>,
 }
 
 impl Open {
     fn at_end_of(text: &str) -> Open {
         let mut open = Open::default();
-        let mut is_escaped = false;
         for (at, byte) in text.bytes().enumerate() {
+            open.nesting.step(byte);
+            open.closers.truncate(open.nesting.depth);
             match byte {
-                _ if is_escaped => is_escaped = false,
-                b'\\' => is_escaped = true,
-                b'"' => open.in_string = !open.in_string,
-                _ if open.in_string => {}
+                _ if open.nesting.in_string => {}
                 b'{' => open.closers.push('}'),
                 b'[' => open.closers.push(']'),
-                b'}' | b']' => {
-                    open.closers.pop();
-                }
                 b',' => open.last_comma = Some(at),
                 _ => {}
             }
@@ -94,7 +90,7 @@ impl Open {
 
     fn close(&self, text: &str) -> Option<Value> {
         let mut json = text.to_owned();
-        if self.in_string {
+        if self.nesting.in_string {
             json.push('"');
         }
         json.extend(self.closers.iter().rev());

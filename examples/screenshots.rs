@@ -46,7 +46,7 @@ fn main() -> ExitCode {
     insert(&mut readme, "see", settled(&mut small));
     small
         .send("kkkke\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.")
-        .wait_for("Changes turns");
+        .wait_for("turns would change");
     insert(&mut readme, "edit", settled(&mut small));
     small.send("\x13").wait_for("saved bots").send("q").finish();
     std::fs::write(root.join("README.md"), readme).expect("a writable README");

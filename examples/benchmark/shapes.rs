@@ -28,7 +28,49 @@ pub fn commands(bench: &Bench) -> Result<()> {
         }
         std::fs::remove_file(log)?;
     }
+    long_prompts(bench)
+}
+
+/// Ten times the prompt should take at most twelve times as long.
+fn long_prompts(bench: &Bench) -> Result<()> {
+    let (short, long) = (long_prompt(bench, 100)?, long_prompt(bench, 1000)?);
+    for name in [
+        "turns", "threads", "check", "prompts", "costs", "compare", "export",
+    ] {
+        let time = |log: &PathBuf| {
+            let mut command = bench.promptscope(name, log);
+            seconds(command.args((name == "compare").then_some(log)))
+        };
+        let (usual, time) = (time(&short)?, time(&long)?);
+        let remark = format!("{:.1} times that of 100 kB", time / usual);
+        report(&format!("system prompt of 1 MB: {name}"), time, &remark);
+    }
     Ok(())
+}
+
+/// Three calls, between which one line in fifty of the system prompt is replaced.
+fn long_prompt(bench: &Bench, kilobytes: usize) -> Result<PathBuf> {
+    bench.file(&format!("prompt-{kilobytes}.jsonl"), |out| {
+        let mut rng = Rng::with_seed(8);
+        let word = |rng: &mut Rng| {
+            (0..rng.usize(3..9))
+                .map(|_| rng.lowercase())
+                .collect::<String>()
+        };
+        let line = |rng: &mut Rng| (0..10).map(|_| word(rng)).collect::<Vec<_>>().join(" ") + ".";
+        let mut lines: Vec<_> = (0..kilobytes * 15).map(|_| line(&mut rng)).collect();
+        for _ in 0..3 {
+            let messages = [message("system", &lines.join("\n")), message("user", "Hi")];
+            let mut call = chat(&messages, &sentence(&mut rng));
+            call["session_id"] = json!("one");
+            writeln!(out, "{call}")?;
+            for _ in 0..lines.len() / 50 {
+                let at = rng.usize(..lines.len());
+                lines[at] = line(&mut rng);
+            }
+        }
+        Ok(())
+    })
 }
 
 /// One conversation of a coding agent, which is never compacted.

@@ -18,6 +18,7 @@ use crate::import::Input;
 use crate::model::{Trace, Turn, TurnId};
 use crate::replay::replay_to_send;
 use crate::results::{Experiment, Rate, Stored};
+use crate::secrets::redact::Redactor;
 use crate::text::{counted, visible};
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -94,14 +95,17 @@ impl Args {
             .map_or(USUAL_SAMPLES, |count| count.get().into());
         let ask = Ask::plan(questions, samples, self.sending.setup(context))?;
         let results = self.sending.run(&ask.quote, |watcher| ask.run(watcher))?;
+        let redactor = Redactor::of(&chosen.trace);
         if self.json {
             let rows = turns
                 .iter()
                 .zip(&results)
                 .flat_map(|(turn, result)| rows_json(*turn, result));
-            context.out.json(&rows.collect::<Vec<_>>())?;
+            let mut rows = rows.collect();
+            redactor.json(&mut rows);
+            context.out.json(&rows)?;
         } else {
-            print_all(&turns, &results, context)?;
+            print_all(&turns, &results, &redactor, context)?;
         }
         let too_many = |most: usize| results.iter().map(still_possible).sum::<usize>() > most;
         Ok(if self.at_most.is_some_and(too_many) {
@@ -283,13 +287,18 @@ fn rows_json(turn: TurnId, result: &Stored) -> Vec<Value> {
 }
 
 /// Several turns end with a table of them all.
-fn print_all(turns: &[TurnId], results: &[Stored], context: &mut Context) -> Result<()> {
+fn print_all(
+    turns: &[TurnId],
+    results: &[Stored],
+    redactor: &Redactor,
+    context: &mut Context,
+) -> Result<()> {
     let mut rows = Vec::new();
     for (turn, result) in turns.iter().zip(results) {
         context
             .out
             .line(DIM, &visible(&format!("Turn {turn}. {}.", result.title())))?;
-        print(result, context)?;
+        print(result, redactor, context)?;
         if results.len() > 1
             && let Experiment::Ask(asked) = &result.experiment
         {

@@ -9,6 +9,7 @@ use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
 use crate::experiment::{Blame, proposed_filter, reply_filter};
 use crate::results::Experiment;
+use crate::secrets::redact::Redactor;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -47,13 +48,15 @@ impl Args {
         let result = self
             .sending
             .run(&blame.quote, |watcher| blame.run(watcher))?;
+        let redactor = Redactor::of(&trace);
         match &result.experiment {
             Experiment::Blame(blamed) if self.json => {
                 let mut object = json!(blamed);
                 object["notes"] = json!(result.notes);
+                redactor.json(&mut object);
                 context.out.json(&object)?;
             }
-            _ => print(&result, context)?,
+            _ => print(&result, &redactor, context)?,
         }
         if result.causes().is_empty() {
             return Ok(Outcome::Negative);

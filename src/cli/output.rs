@@ -29,9 +29,9 @@ fn style(tone: Tone) -> Style {
     match tone {
         Tone::Text => Style::new(),
         Tone::Dim => Style::new().dimmed(),
-        Tone::Title | Tone::Heading => Style::new().bold(),
+        Tone::Title => Style::new().bold(),
         Tone::Good | Tone::Inserted => AnsiColor::Green.on_default(),
-        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Heading | Tone::Warning => AnsiColor::Yellow.on_default(),
         Tone::Bad | Tone::Deleted => AnsiColor::Red.on_default(),
     }
 }

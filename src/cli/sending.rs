@@ -6,11 +6,11 @@ use std::num::NonZeroU32;
 use crossterm::terminal::{Clear, ClearType};
 
 use super::Context;
-use super::output::{BOLD, DIM, PLAIN, WARNING};
 use crate::cancel::Cancel;
 use crate::config::Server;
 use crate::experiment::{Progress, Quote, Setup, USUAL_CONCURRENCY, USUAL_MAX_CALLS, Watcher};
-use crate::results::{LineKind, Stored};
+use crate::results::Stored;
+use crate::secrets::redact::Redactor;
 use crate::text::{clip, visible};
 use crate::{Error, Result};
 
@@ -132,20 +132,14 @@ fn width() -> usize {
     }
 }
 
-pub fn print(result: &Stored, context: &mut Context) -> Result<()> {
+pub fn print(result: &Stored, redactor: &Redactor, context: &mut Context) -> Result<()> {
     let width = if context.out.is_terminal {
         width()
     } else {
         USUAL_WIDTH
     };
-    for line in result.lines(Some(width)) {
-        let style = match line.kind {
-            LineKind::Headline => BOLD,
-            LineKind::Heading => WARNING,
-            LineKind::Text => PLAIN,
-            LineKind::Aside => DIM,
-        };
-        context.out.line(style, &visible(&line.text))?;
-    }
-    Ok(())
+    let report = result.report(Some(width));
+    context
+        .out
+        .report(&report.redacted(|text| redactor.text(text)))
 }

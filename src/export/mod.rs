@@ -222,7 +222,7 @@ impl<'a> Export<'a> {
                 redactor.learn(&placed.note.text);
             }
             for placed in commentary.results {
-                redactor.learn(&placed.result.text());
+                redactor.learn(&placed.result.report(None).text());
             }
         }
         redactor.patterns = patterns_over(&self.patterns, self.trace, &self.turns);

@@ -10,6 +10,7 @@ use super::secrets::Secrets;
 use crate::checks::Finding;
 use crate::model::{Section, Time, Trace, Turn, TurnId};
 use crate::notes::PlacedNote;
+use crate::report::Report;
 use crate::text::counted;
 use crate::{display, results};
 
@@ -122,6 +123,14 @@ impl<'a> Review<'a> {
             summary += &format!(" {lines} of the file could not be read.");
         }
         summary
+    }
+
+    /// What `ask` or `blame` found, whole and redacted.
+    pub fn report_of(&self, placed: &results::Placed) -> Report {
+        placed
+            .result
+            .report(None)
+            .redacted(|text| self.secrets.text(text))
     }
 
     /// What a note is about. An orphan has none.

@@ -10,6 +10,7 @@ mod files;
 mod outcome;
 mod refusal;
 mod replayer;
+mod report;
 mod sendable;
 mod splice;
 mod workspace;

@@ -6,7 +6,6 @@ use crate::text::{clip, pad, visible, width};
 /// A longer cell is cut, unless it is in the last column.
 const WIDEST_COLUMN: usize = 60;
 const BETWEEN_COLUMNS: &str = "  ";
-const INDENT: &str = "    ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Surface {
@@ -19,17 +18,27 @@ pub enum Surface {
 impl Report {
     /// No line holds a line break or a hidden character.
     pub fn lines(&self, surface: Surface) -> Vec<Line> {
-        let mut lines = Vec::new();
-        for block in &self.blocks {
-            match block {
-                Block::Line(line) => lines.push(line.with_spans(line.spans.iter().map(shown))),
-                Block::Quotation(quotation) => lines.extend(quotation.quoted_lines(INDENT)),
-                Block::Table(table) => lines.extend(table.lines(surface)),
-                Block::Gap => lines.push(Line::default()),
-            }
-        }
+        let blocks = self.blocks.iter();
+        let mut lines: Vec<_> = blocks.flat_map(|block| block.lines(surface)).collect();
         lines.pop_if(|last| last.spans.is_empty());
         lines
+    }
+
+    /// As a terminal shows it without colour.
+    pub fn text(&self) -> String {
+        let lines = self.lines(Surface::Terminal).into_iter();
+        lines.map(|line| line.text() + "\n").collect()
+    }
+}
+
+impl Block {
+    pub(super) fn lines(&self, surface: Surface) -> Vec<Line> {
+        match self {
+            Block::Line(line) => vec![line.with_spans(line.spans.iter().map(shown))],
+            Block::Quotation(margin, quotation) => quotation.quoted_lines(margin),
+            Block::Table(table) => table.lines(surface).collect(),
+            Block::Gap => vec![Line::default()],
+        }
     }
 }
 
@@ -50,8 +59,12 @@ impl Line {
     }
 
     /// Cut at its line breaks. Changed words get git's brackets, to be read without colour.
-    pub(super) fn quoted_lines(&self, indent: &str) -> Vec<Line> {
-        let mut lines = vec![vec![Span::new(Tone::Text, indent)]];
+    fn quoted_lines(&self, margin: &str) -> Vec<Line> {
+        let tone = match &self.spans[..] {
+            [only] => only.tone,
+            _ => Tone::Text,
+        };
+        let mut lines = vec![vec![Span::new(tone, margin)]];
         for span in &self.spans {
             let text = match span.tone {
                 Tone::Deleted => &format!("[-{}-]", span.text),
@@ -60,7 +73,7 @@ impl Line {
             };
             for (number, piece) in text.split('\n').enumerate() {
                 if number > 0 {
-                    lines.push(vec![Span::new(Tone::Text, indent)]);
+                    lines.push(vec![Span::new(tone, margin)]);
                 }
                 let last = lines.len() - 1;
                 lines[last].push(Span::new(span.tone, visible(piece)));
@@ -77,14 +90,10 @@ impl Table {
         if let Surface::Pane(cells) = surface {
             widths = squeezed(&widths, cells);
         }
-        let headings = self.rows.first().map(|(first, _)| {
-            let heading = |(text, below): (&String, &Cell)| Cell {
-                span: Span::new(Tone::Title, text),
-                is_right: below.is_right,
-            };
-            let cells: Vec<_> = self.headings.iter().zip(first).map(heading).collect();
-            Line::of(aligned(&cells, &widths, surface))
-        });
+        let headings = self
+            .rows
+            .first()
+            .map(|_| Line::of(aligned(&self.heading_cells(), &widths, surface)));
         let rows = self.rows.iter().map(move |(cells, target)| Line {
             spans: aligned(cells, &widths, surface),
             target: target.clone(),
@@ -92,8 +101,29 @@ impl Table {
         headings.into_iter().chain(rows)
     }
 
+    /// The headings of the columns that are not empty, and then each row's cells in them.
+    pub(super) fn filled(&self) -> Vec<Vec<Cell>> {
+        let columns = Vec::from_iter((0..self.headings.len()).filter(|at| self.width(*at) > 0));
+        let headings = self.heading_cells();
+        let rows = [&headings]
+            .into_iter()
+            .chain(self.rows.iter().map(|(cells, _)| cells));
+        rows.map(|cells| columns.iter().map(|at| cells[*at].clone()).collect())
+            .collect()
+    }
+
+    /// Each keeps to the side that the first row's cell does.
+    fn heading_cells(&self) -> Vec<Cell> {
+        let first = self.rows.iter().take(1).flat_map(|(cells, _)| cells);
+        let heading = |(text, below): (&String, &Cell)| Cell {
+            span: Span::new(Tone::Title, text),
+            is_right: below.is_right,
+        };
+        self.headings.iter().zip(first).map(heading).collect()
+    }
+
     /// Zero if the column is empty.
-    pub(super) fn width(&self, column: usize) -> usize {
+    fn width(&self, column: usize) -> usize {
         let cells = self.rows.iter().map(|(cells, _)| &cells[column].span.text);
         match cells.map(|text| width(&visible(text))).max() {
             None | Some(0) => 0,

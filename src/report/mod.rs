@@ -1,10 +1,13 @@
 //! A result, worded once as lines and tables.
 //!
 //! Whoever has a result builds a [`Report`], and knows nothing of where it is drawn.
-//! [`Report::lines`] lays it out for a terminal or a pane. It holds users' text as it is, so each
-//! way of drawing it makes that text safe.
+//! [`Report::lines`] lays it out for a terminal or a pane, and [`Report::markdown`] and
+//! [`Report::html`] write it for a page. It holds users' text as it is, and each of them makes that
+//! text safe. Output that is meant to be shared is [`Report::redacted`] first.
 
+mod html;
 mod layout;
+pub mod markdown;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,10 +15,11 @@ use std::sync::Arc;
 pub use layout::{Surface, squeezed};
 
 use crate::model::{SectionId, TurnId};
-use crate::text::{Edit, word_diff};
+use crate::text::{Edit, line_diff, word_diff};
 
 /// Characters of unchanged text that are shown on each side of a change.
 const CONTEXT: usize = 60;
+const INDENT: &str = "    ";
 
 /// What a piece of text means. Each way of drawing chooses how that looks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -42,8 +46,9 @@ pub struct Report {
 #[derive(Debug, Clone)]
 enum Block {
     Line(Line),
-    /// Users' text, which may have line breaks, under the line that says what it is.
-    Quotation(Line),
+    /// Users' text, which may have line breaks, under the line that says what it is. Each of its
+    /// lines is drawn after the margin.
+    Quotation(&'static str, Line),
     Table(Table),
     Gap,
 }
@@ -99,7 +104,24 @@ impl Report {
     }
 
     pub fn quote(&mut self, tone: Tone, text: &str) -> &mut Report {
-        self.quotation(vec![Span::new(tone, text.trim_end())])
+        self.quote_after(INDENT, tone, text.trim_end())
+    }
+
+    /// As [`Report::quote`], with `margin` before each line.
+    pub fn quote_after(&mut self, margin: &'static str, tone: Tone, text: &str) -> &mut Report {
+        self.quotation(margin, vec![Span::new(tone, text)])
+    }
+
+    /// Quotes the lines that differ, after `-` and `+`.
+    pub fn quote_changed_lines(&mut self, old: &str, new: &str) -> &mut Report {
+        for (edit, line) in line_diff(old, new) {
+            match edit {
+                Edit::Removed => self.quote_after("- ", Tone::Bad, line),
+                Edit::Added => self.quote_after("+ ", Tone::Good, line),
+                Edit::Equal => self,
+            };
+        }
+        self
     }
 
     /// Quotes the words that differ, with the text near them.
@@ -117,7 +139,7 @@ impl Report {
                 }
                 Edit::Equal => Span::new(Tone::Text, ends_of(&piece.text, at > 0, true)),
             });
-        self.quotation(spans.collect())
+        self.quotation(INDENT, spans.collect())
     }
 
     pub fn table(&mut self, table: Table) -> &mut Report {
@@ -135,12 +157,19 @@ impl Report {
         }
     }
 
+    pub fn append(&mut self, other: Report) -> &mut Report {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
     /// With `redact` applied to every piece of text.
     pub fn redacted(mut self, redact: impl Fn(&str) -> Cow<str>) -> Report {
         let clean = |span: &mut Span| span.text = redact(&span.text).into_owned();
         for block in &mut self.blocks {
             match block {
-                Block::Line(line) | Block::Quotation(line) => line.spans.iter_mut().for_each(clean),
+                Block::Line(line) | Block::Quotation(_, line) => {
+                    line.spans.iter_mut().for_each(clean)
+                }
                 Block::Table(table) => {
                     let cells = table.rows.iter_mut().flat_map(|(cells, _)| cells);
                     cells.for_each(|cell| clean(&mut cell.span));
@@ -151,12 +180,22 @@ impl Report {
         self
     }
 
-    fn quotation(&mut self, spans: Vec<Span>) -> &mut Report {
+    fn quotation(&mut self, margin: &'static str, spans: Vec<Span>) -> &mut Report {
         let target = match self.blocks.last() {
-            Some(Block::Line(above) | Block::Quotation(above)) => above.target.clone(),
+            Some(Block::Line(above) | Block::Quotation(_, above)) => above.target.clone(),
             _ => None,
         };
-        self.add(Block::Quotation(Line { spans, target }))
+        self.add(Block::Quotation(margin, Line { spans, target }))
+    }
+
+    /// The blocks, with each run of lines or of quotations together.
+    fn paragraphs(&self) -> impl Iterator<Item = &[Block]> {
+        self.blocks.chunk_by(|one, next| {
+            matches!(
+                (one, next),
+                (Block::Line(_), Block::Line(_)) | (Block::Quotation(..), Block::Quotation(..))
+            )
+        })
     }
 
     fn add(&mut self, block: Block) -> &mut Report {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::Trust;
 pub use rate::Rate;
 pub use store::{Journal, Placed, keep, of_trace, of_turn};
-pub use words::{Line, LineKind, no_evidence};
+pub use words::no_evidence;
 
 /// One experiment on one turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

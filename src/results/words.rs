@@ -5,34 +5,11 @@ use std::cmp::Reverse;
 use super::{
     Asked, Blamed, Cause, Effect, Example, Experiment, Flaw, Rate, Sample, Stored, Verdict,
 };
+use crate::report::{Report, Tone};
 use crate::text::{clip, counted, pad};
 
 /// How many different replies of one group are shown on each side.
 const MOST_EXAMPLES: usize = 3;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Line {
-    pub kind: LineKind,
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LineKind {
-    /// The answer.
-    Headline,
-    Heading,
-    Text,
-    Aside,
-}
-
-impl LineKind {
-    fn of(self, text: impl Into<String>) -> Line {
-        Line {
-            kind: self,
-            text: text.into(),
-        }
-    }
-}
 
 impl Stored {
     pub fn title(&self) -> String {
@@ -45,22 +22,17 @@ impl Stored {
         }
     }
 
-    /// All of it as plain text, with nothing cut.
-    pub fn text(&self) -> String {
-        self.lines(None)
-            .into_iter()
-            .map(|line| line.text + "\n")
-            .collect()
-    }
-
     /// Replies are cut to fit side by side in `width` cells. With no width they are whole, one a line.
-    pub fn lines(&self, width: Option<usize>) -> Vec<Line> {
-        let mut lines = match &self.experiment {
-            Experiment::Ask(asked) => asked.lines(width),
-            Experiment::Blame(blamed) => blamed.lines(width),
-        };
-        lines.extend(self.notes.iter().map(|note| LineKind::Aside.of(note)));
-        lines
+    pub fn report(&self, width: Option<usize>) -> Report {
+        let mut report = Report::default();
+        match &self.experiment {
+            Experiment::Ask(asked) => asked.write(width, &mut report),
+            Experiment::Blame(blamed) => blamed.write(width, &mut report),
+        }
+        for note in &self.notes {
+            report.line(Tone::Dim, note);
+        }
+        report
     }
 }
 
@@ -87,18 +59,17 @@ impl Asked {
         }
     }
 
-    fn lines(&self, width: Option<usize>) -> Vec<Line> {
-        let mut lines = Vec::new();
+    fn write(&self, width: Option<usize>, report: &mut Report) {
         if self.when.is_some() {
-            lines.push(LineKind::Headline.of(self.headline()));
-            lines.push(LineKind::Text.of(""));
+            report.line(Tone::Title, self.headline());
+            report.gap();
         }
         let column = width.map(|width| width.saturating_sub(5) / 2);
         if let (Some(column), Some(_)) = (column, &self.change) {
-            lines.push(LineKind::Aside.of(format!("  {} │ after", pad("before", column))));
+            report.line(Tone::Dim, format!("  {} │ after", pad("before", column)));
         }
         for group in self.groups() {
-            lines.push(LineKind::Heading.of(self.heading(&group)));
+            report.line(Tone::Heading, self.heading(&group));
             let most = if width.is_some() {
                 MOST_EXAMPLES
             } else {
@@ -118,9 +89,8 @@ impl Asked {
                     before.chain(after).collect()
                 }
             };
-            lines.extend(rows.iter().map(|row| LineKind::Text.of(format!("  {row}"))));
+            report.quote_after("  ", Tone::Text, &rows.join("\n"));
         }
-        lines
     }
 
     fn heading(&self, group: &Group) -> String {
@@ -299,7 +269,7 @@ fn in_words(filter: &str) -> String {
 }
 
 impl Blamed {
-    fn lines(&self, width: Option<usize>) -> Vec<Line> {
+    fn write(&self, width: Option<usize>, report: &mut Report) {
         let as_recorded = |rate: Rate| format!("{}: {rate} as recorded", in_words(&self.when));
         let seen = as_recorded(self.baseline);
         let real = self.causes.iter().filter(|cause| !cause.stops_task).count();
@@ -310,11 +280,11 @@ impl Blamed {
             Verdict::None => format!("No clear cause. {seen}."),
             Verdict::OutOfCalls => format!("Out of calls before a cause was confirmed. {seen}."),
         };
-        let mut lines = vec![LineKind::Headline.of(headline)];
+        report.line(Tone::Title, headline);
         for cause in &self.causes {
-            lines.push(LineKind::Text.of(""));
+            report.gap();
             let seen = as_recorded(cause.control.unwrap_or(self.baseline));
-            lines.extend(cause.lines(&seen, width));
+            cause.write(&seen, width, report);
         }
         let advice = match self.verdict {
             Verdict::Found => None,
@@ -326,15 +296,16 @@ impl Blamed {
             ),
             Verdict::OutOfCalls => Some("The replies are kept, so another run goes on from here."),
         };
-        lines.extend(advice.map(|advice| LineKind::Text.of(advice)));
-        lines.push(LineKind::Text.of(""));
-        lines.push(LineKind::Aside.of(format!("{} made.", counted(self.calls, "call"))));
-        lines
+        if let Some(advice) = advice {
+            report.line(Tone::Text, advice);
+        }
+        report.gap();
+        report.line(Tone::Dim, format!("{} made.", counted(self.calls, "call")));
     }
 }
 
 impl Cause {
-    fn lines(&self, seen: &str, width: Option<usize>) -> Vec<Line> {
+    fn write(&self, seen: &str, width: Option<usize>, report: &mut Report) {
         let mut place = format!("{} · {} · {}", self.source, self.section, self.trust);
         let (alone, together) = match self.effect {
             Effect::Causes => ("without it", "without all of these; each is enough"),
@@ -355,21 +326,17 @@ impl Cause {
         if let Some(rate) = self.together {
             rates += &format!(", {rate} {together}");
         }
-        let mut lines = vec![LineKind::Heading.of(place)];
-        lines.extend(
-            self.text
-                .lines()
-                .map(|line| LineKind::Text.of(format!("  > {line}"))),
-        );
-        lines.push(LineKind::Text.of(rates));
+        report.line(Tone::Heading, place);
+        report.quote_after("  > ", Tone::Text, self.text.trim_end());
+        report.line(Tone::Text, rates);
         for example in &self.instead {
-            let line = format!("  instead: {}", example.line());
-            lines.push(LineKind::Text.of(clip(&line, width.unwrap_or(usize::MAX))));
+            let line = format!("instead: {}", example.line());
+            let cells = width.unwrap_or(usize::MAX).saturating_sub(2);
+            report.quote_after("  ", Tone::Text, &clip(&line, cells));
         }
         if self.stops_task {
             let remark = "  This is no fix: the change stops the task from being done at all.";
-            lines.push(LineKind::Aside.of(remark));
+            report.line(Tone::Dim, remark);
         }
-        lines
     }
 }

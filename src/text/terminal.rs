@@ -55,6 +55,13 @@ pub fn visible_lines(text: &str) -> String {
     text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
 }
 
+/// As [`visible`] for a page, where line breaks and tabs stay what they are.
+pub fn visible_block(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
+    let text = text.replace("\r\n", "\n");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// The lines with a backslash in whatever a CI runner would take for a command: `::` at the start
 /// of a line, and `##[`, `##vso[` or the like anywhere.
 pub fn inert(text: &str) -> Cow<'_, str> {

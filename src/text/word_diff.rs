@@ -1,4 +1,4 @@
-//! The difference between two texts, word by word.
+//! The difference between two texts, word by word or line by line.
 
 use std::time::{Duration, Instant};
 
@@ -54,6 +54,23 @@ pub fn word_diff(old: &str, new: &str) -> Vec<DiffPiece> {
     }
     runs.end_change();
     runs.done
+}
+
+/// Each line of both texts, without its line break, and what became of it.
+pub fn line_diff<'a>(old: &'a str, new: &'a str) -> Vec<(Edit, &'a str)> {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
+    let deadline = Some(Instant::now() + PATIENCE);
+    let mut lines = Vec::new();
+    for edit in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+        let (was, is) = (old[edit.old_range()].iter(), new[edit.new_range()].iter());
+        if edit.tag() == DiffTag::Equal {
+            lines.extend(is.map(|line| (Edit::Equal, *line)));
+        } else {
+            lines.extend(was.map(|line| (Edit::Removed, *line)));
+            lines.extend(is.map(|line| (Edit::Added, *line)));
+        }
+    }
+    lines
 }
 
 /// Long texts that share only a stray "the" read better whole than interleaved.

@@ -1,7 +1,6 @@
 //! The difference of two requests, and that `compare` sees whatever it does.
 
 use promptscope::internals::analysis::{Delta, Difference, RunComparison, SettingChange};
-use promptscope::internals::report::Surface;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -122,9 +121,9 @@ proptest! {
 }
 
 fn report(old: &[Value], new: &[Value]) -> String {
-    let report = RunComparison::between(&load(old), &load(new)).report();
-    let lines = report.lines(Surface::Terminal).into_iter();
-    lines.map(|line| line.text() + "\n").collect()
+    RunComparison::between(&load(old), &load(new))
+        .report()
+        .text()
 }
 
 fn replaced(log: &[Value], from: &str, to: &str) -> Vec<Value> {

@@ -14,6 +14,7 @@ mod logs;
 mod notes;
 mod own_files;
 mod prompts;
+mod report;
 mod run;
 mod sharing;
 #[path = "../support/mod.rs"]

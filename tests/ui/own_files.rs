@@ -20,11 +20,11 @@ fn shop(sandbox: &Sandbox) -> Headless {
 fn a_matched_file_is_edited_replayed_saved_and_undone() {
     let sandbox = Sandbox::new();
     let mut ui = shop(&sandbox);
-    assert_shows(ui.press("g e Hi. Space"), &["Changes turns 1-2"]);
+    assert_shows(ui.press("g e Hi. Space"), &["2 of 2 turns would change"]);
     assert_shows(ui.press("{{boss}}"), &["`boss` is new"]);
     ui.press(&"Backspace ".repeat(8)).press("Ctrl-S");
     assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
-    assert_shows(ui.press("R"), &["Changes turns 1-2"]);
+    assert_shows(ui.press("R"), &["2 of 2 turns would change"]);
     ui.press("Esc u");
     assert_eq!(sandbox.read("app/system.j2"), TEMPLATE);
 }
@@ -34,7 +34,7 @@ fn an_edit_made_in_another_program_is_replayed() {
     let sandbox = Sandbox::new();
     let mut ui = shop(&sandbox);
     sandbox.write("app/system.j2", TEMPLATE.replace("Wren", "Robin"));
-    assert_shows(ui.press("R"), &["Changes turns 1-2", "Robin"]);
+    assert_shows(ui.press("R"), &["2 of 2 turns would change", "Robin"]);
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn the_editor_replays_the_run_under_the_draft() {
     assert_snapshot!(ui.press(": 14 Enter j j e Ask Space first. Space").screen());
     assert_shows(
         ui.press("{oops}").press("Space {bot_nam}"),
-        &["Cannot replay 22 turns. role: `{oops}` is new"],
+        &[
+            "22 of 22 turns cannot be replayed.",
+            "turns 1-22: role: `{oops}` is new",
+        ],
     );
 }
 
@@ -112,7 +115,7 @@ fn from_the_incident_to_a_saved_fix_that_a_test_guards() {
     );
     pty.wait_for("turn 14/").send("jj").wait_for("Move fast");
     pty.send("eAlways ask before a production deploy.\r")
-        .wait_for("Changes turns 1-22")
+        .wait_for("22 of 22 turns would change")
         .send("\x13")
         .wait_for("saved bots/ops");
     pty.send("S")

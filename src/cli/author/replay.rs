@@ -3,22 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use similar::{ChangeTag, TextDiff};
 
 use super::report_problems;
 use crate::checks::{Comparison, Finding};
-use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::model::{Text, TurnId};
-use crate::replay::{Replayed, ReplayedTrace, Replayer, Why};
+use crate::model::TurnId;
+use crate::replay::{Replayed, Replayer, Why};
 use crate::repository::repository_of;
-use crate::text::{counted, ranges, signed, thousands, turns_named, visible};
+use crate::secrets::redact::Redactor;
 use crate::{Error, Result};
-
-/// With a variable that changes every turn, each turn would have a difference of its own.
-const MOST_DIFFS: usize = 10;
-const MOST_REFUSALS: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -93,9 +87,12 @@ impl Args {
                     .map(|turn| row_json(turn, &findings))
                     .collect::<Vec<_>>(),
             )?;
-            cautions(&run).iter().for_each(warn);
+            run.cautions().iter().for_each(warn);
         } else if !run.turns.is_empty() || self.selection.is_everything() {
-            print(&run, &findings, context)?;
+            let redactor = Redactor::of(trace);
+            context
+                .out
+                .report(&run.report(&findings).redacted(|text| redactor.text(text)))?;
         }
         Ok(if !run.refused().is_empty() {
             Outcome::Negative
@@ -134,160 +131,4 @@ fn row_json(turn: &Replayed, findings: &Comparison) -> Value {
         "unmatched": turn.unmatched(),
         "unproven": unproven,
     })
-}
-
-fn print(run: &ReplayedTrace, findings: &Comparison, context: &mut Context) -> Result<()> {
-    print_diffs(run, context)?;
-    let changed: Vec<&Replayed> = run
-        .turns
-        .iter()
-        .filter(|turn| !turn.changed.is_empty())
-        .collect();
-    let rows: Vec<_> = changed
-        .chunk_by(|a, b| summary(a) == summary(b))
-        .map(row)
-        .collect();
-    context.out.table(&["TURNS", "TOKENS", "CHANGED"], &rows)?;
-    let all = counted(run.turns.len(), "turn");
-    let proven = run.turns.iter().map(|turn| turn.proven).sum();
-    let cautions = cautions(run);
-    let refused = run.refused().len();
-    let verdict = match changed.len() {
-        _ if refused > 0 => format!("{} of {all} cannot be replayed.", thousands(refused as i64)),
-        0 if proven == 0 && cautions.is_empty() => {
-            "Nothing to replay: no section records a template, or matches one of the workspace or the sources."
-                .to_owned()
-        }
-        0 => format!(
-            "No change in {all}; {} gave back the recorded bytes.",
-            counted(proven, "template")
-        ),
-        count => format!(
-            "{} of {all} would change. Tokens in all: {}.",
-            thousands(count as i64),
-            signed(run.token_delta())
-        ),
-    };
-    context.out.line(BOLD, &verdict)?;
-    if changed.is_empty()
-        && proven > 0
-        && refused == 0
-        && let Some(blind_spot) = run.blind_spot()
-    {
-        context.out.line(WARNING, &blind_spot)?;
-    }
-    for caution in &cautions {
-        context.out.line(WARNING, &visible(caution))?;
-    }
-    if refused > 0 {
-        context.out.line(
-            PLAIN,
-            "To see what such an edit does, `record` the application again and `compare` the two logs.",
-        )?;
-    }
-    for (style, label, findings) in [
-        (BAD, "new finding", &findings.appeared),
-        (GOOD, "finding gone", &findings.gone),
-    ] {
-        for finding in findings {
-            let line = format!(
-                "{label}: {}, {}: {}",
-                finding.check,
-                finding.place(),
-                finding.message
-            );
-            context.out.line(style, &visible(&line))?;
-        }
-    }
-    if !changed.is_empty() {
-        let kept = if context.sources.is_empty() {
-            "Tools, skills, memories and history stay as they were recorded."
-        } else {
-            "Values, branches taken and replies stay as they were recorded."
-        };
-        context.out.line(DIM, kept)?;
-    }
-    Ok(())
-}
-
-fn summary(turn: &Replayed) -> (i64, String) {
-    (
-        turn.token_delta(),
-        turn.changed
-            .iter()
-            .map(|change| &*change.recorded.id)
-            .collect::<Vec<_>>()
-            .join(", "),
-    )
-}
-
-fn row(alike: &[&Replayed]) -> Vec<Cell> {
-    let numbers: Vec<usize> = alike.iter().map(|turn| turn.recorded.id.number()).collect();
-    let (delta, sections) = summary(alike[0]);
-    vec![
-        Cell::left(ranges(&numbers)),
-        Cell::right(signed(delta)),
-        Cell::left(sections),
-    ]
-}
-
-/// One difference for each pair of old and new template.
-fn print_diffs(run: &ReplayedTrace, context: &mut Context) -> Result<()> {
-    let mut seen: Vec<(Option<&str>, [Option<Text>; 2])> = Vec::new();
-    for change in run.turns.iter().flat_map(|turn| &turn.changed) {
-        let (old, new) = (&change.recorded, &change.replayed);
-        let pair = [old, new].map(|section| {
-            section
-                .template()
-                .and_then(|template| template.text.clone())
-        });
-        // A file's rows differ from turn to turn in their values, but have the same edit.
-        let pair = (old.template().is_none().then_some(&*old.id), pair);
-        if seen.len() == MOST_DIFFS || seen.contains(&pair) {
-            continue;
-        }
-        seen.push(pair);
-        let was = old.source.value.path().unwrap_or_default();
-        let now = new.source.value.to_string();
-        let source = if was == now || old.source == new.source {
-            now
-        } else {
-            format!("was {was}, now {now}")
-        };
-        context
-            .out
-            .line(BOLD, &visible(&format!("{}: {source}", old.id)))?;
-        let [old, new] = [old, new].map(|section| section.text.lines().collect::<Vec<_>>());
-        let diff = TextDiff::configure()
-            .timeout(std::time::Duration::from_secs(1))
-            .diff_slices(&old, &new);
-        for line in diff
-            .iter_all_changes()
-            .filter(|line| line.tag() != ChangeTag::Equal)
-        {
-            let style = if line.tag() == ChangeTag::Insert {
-                GOOD
-            } else {
-                BAD
-            };
-            context
-                .out
-                .line(style, &format!("{} {}", line.tag(), line.value()))?;
-        }
-        context.out.line(PLAIN, "")?;
-    }
-    Ok(())
-}
-
-/// Each refusal once, and the overflow, with their turns.
-fn cautions(run: &ReplayedTrace) -> Vec<String> {
-    let mut cautions = run.refusals();
-    cautions.truncate(MOST_REFUSALS);
-    if let Some(most) = run.turns.iter().filter_map(Replayed::overflow).max() {
-        let caution = format!("would be over budget, by up to {} tokens", thousands(most));
-        cautions.push((caution, run.overflowing()));
-    }
-    let line =
-        |(caution, turns): (String, Vec<usize>)| format!("{}: {caution}", turns_named(&turns));
-    cautions.into_iter().map(line).collect()
 }

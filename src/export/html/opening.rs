@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use maud::{Markup, html};
 
-use super::texts::shown;
 use super::{Conversation, Page, link_to_turn};
 use crate::analysis::has_tool_error;
 use crate::checks::Finding;
 use crate::export::evidence::Evidence;
 use crate::model::{Turn, TurnId};
 use crate::notes::{Note, PlacedNote};
-use crate::text::counted;
+use crate::text::{counted, visible_block};
 use crate::transcript::person_said;
 
 /// More findings than this would bury the rest of the page, so the others are folded.
@@ -101,7 +100,7 @@ impl Page<'_> {
                     " " small { (self.label(&note.byline())) }
                 }
                 @if !note.text.is_empty() {
-                    p.words dir="auto" { (shown(&self.review.secrets.text(&note.text))) }
+                    p.words dir="auto" { (visible_block(&self.review.secrets.text(&note.text))) }
                 }
             }
         }
@@ -133,7 +132,7 @@ impl Page<'_> {
                     " " (self.place(finding.turn(), &finding.place()))
                     @if !finding.is_error() { " " small { "may be intended" } }
                 }
-                p { (shown(&self.review.message_of(finding))) }
+                p { (visible_block(&self.review.message_of(finding))) }
                 @if let Some(evidence) = self.review.evidence_for_finding(finding) {
                     (self.quotation(&evidence))
                 }
@@ -149,7 +148,7 @@ impl Page<'_> {
                         a href=(link_to_turn(placed.turn)) { "turn " (placed.turn) }
                         " " (self.label(&placed.result.title()))
                     }
-                    pre { (shown(&self.review.secrets.text(&placed.result.text()))) }
+                    (self.review.report_of(placed).html())
                 }
             }
         }
@@ -174,9 +173,9 @@ impl Page<'_> {
                     @if !leaf.is_sent() { " · " b { (leaf.status) } }
                 }
                 pre {
-                    (shown(&text[..marked.start]))
-                    @if !marked.is_empty() { mark { (shown(&text[marked.clone()])) } }
-                    (shown(&text[marked.end..]))
+                    (visible_block(&text[..marked.start]))
+                    @if !marked.is_empty() { mark { (visible_block(&text[marked.clone()])) } }
+                    (visible_block(&text[marked.end..]))
                 }
             }
         }

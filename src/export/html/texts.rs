@@ -1,22 +1,19 @@
 //! The prompt's text on the page. Each text is written once, and linked to wherever it comes again.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
-use similar::{DiffOp, TextDiff};
 
 use crate::export::secrets::Secrets;
 use crate::model::{Section, SectionId, Text, TurnId, hash_of};
-use crate::text::{clip, counted, visible};
+use crate::text::{Edit, clip, counted, line_diff, visible_block};
 use crate::transcript::{Entry, EntryKind, Line, LineKind, preview};
 
 /// A text up to this many bytes is repeated, since a link to it would save nothing.
 const SHORT: usize = 240;
 /// A new version of instructions this long links to the lines that it shares with the first.
 const LONG_INSTRUCTIONS: usize = 2048;
-const DIFF_PATIENCE: Duration = Duration::from_millis(200);
 const PREVIEW_CELLS: usize = 110;
 
 /// Where a text is on the page.
@@ -150,37 +147,27 @@ impl<'a> Texts<'a> {
     /// a name in it differs on every call, but only in a line or two.
     fn new_version(&mut self, first: &Text, text: &Text) -> Markup {
         let clean = [first, text].map(|text| self.secrets.shared_text(text));
-        let [old, new] = [&clean[0], &clean[1]].map(|text| text.lines().collect::<Vec<_>>());
-        let diff = TextDiff::configure()
-            .timeout(DIFF_PATIENCE)
-            .diff_slices(&old, &new);
+        let mut lines = line_diff(&clean[0], &clean[1]);
+        lines.retain(|(edit, _)| *edit != Edit::Removed);
         html! {
-            @for op in diff.ops() {
-                @let run = &new[op.new_range()];
-                @let bytes = run.iter().map(|line| line.len()).sum::<usize>();
-                @if matches!(op, DiffOp::Equal { .. }) && bytes > SHORT {
+            @for run in lines.chunk_by(|one, next| one.0 == next.0) {
+                @let bytes = run.iter().map(|(_, line)| line.len()).sum::<usize>();
+                @if run[0].0 == Edit::Equal && bytes > SHORT {
                     @let words = format!("⋯ {} as", counted(run.len(), "line"));
                     (self.link_back(first.fingerprint(), &words)) "\n"
                 } @else {
-                    @for line in run { (shown(line)) "\n" }
+                    @for (_, line) in run { (visible_block(line)) "\n" }
                 }
             }
         }
     }
 }
 
-/// Redacted text with its hidden characters shown. Line breaks and tabs stay what they are.
-pub fn shown(text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(visible).collect::<Vec<_>>().join("\t");
-    let text = text.replace("\r\n", "\n");
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
-}
-
 fn lines(lines: &[Line]) -> Markup {
     html! {
         @for line in lines {
-            @let label = shown(&line.label);
-            @let text = shown(&line.text);
+            @let label = visible_block(&line.label);
+            @let text = visible_block(&line.text);
             @match line.kind {
                 LineKind::Added => { ins { (label) (text) "\n" } }
                 LineKind::Removed => { del { (label) (text) "\n" } }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use maud::{Markup, html};
 
-use super::texts::shown;
 use super::{Conversation, Page, link_to_turn};
 use crate::display;
 use crate::export::review::facts;
 use crate::model::{Section, Turn, TurnId};
 use crate::notes::PlacedNote;
-use crate::text::counted;
+use crate::text::{counted, visible_block};
 use crate::transcript::{Entry, EntryKind, entries};
 
 impl Page<'_> {
@@ -128,7 +127,7 @@ impl Page<'_> {
 
     fn body(&mut self, turn: TurnId, entry: &Entry, leaves: &[&Arc<Section>]) -> Markup {
         if entry.kind == EntryKind::Failure {
-            return html! { pre { (shown(&self.review.secrets.text(&entry.text))) } };
+            return html! { pre { (visible_block(&self.review.secrets.text(&entry.text))) } };
         }
         if !entry.before.is_empty() && !entry.text.is_empty() {
             return self.texts.change(&entry.before, &entry.text, turn);

@@ -1,29 +1,19 @@
 //! The page with a result. If blame found a cause, the tree behind the page selects it.
 
 use crate::model::{Turn, TurnId};
-use crate::results::{Cause, LineKind, Stored};
+use crate::results::{Cause, Stored};
 use crate::ui::action::Action;
 use crate::ui::editor::Editor;
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Page;
+use crate::ui::report;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::sources::SourceFiles;
-use crate::ui::theme::Tone;
 use crate::ui::viewer::Jump;
-use crate::ui::widgets::DocumentBuilder;
 
 pub fn show(result: &Stored, turn: &Turn, shell: &mut Shell) {
-    let mut document = DocumentBuilder::default();
-    for line in result.lines(Some(Page::cells(shell.area))) {
-        let tone = match line.kind {
-            LineKind::Headline => Tone::Title,
-            LineKind::Heading => Tone::Accent,
-            LineKind::Text => Tone::Text,
-            LineKind::Aside => Tone::Dim,
-        };
-        document.push(tone, &line.text).push(Tone::Text, "\n");
-    }
-    let page = Page::new(result.title(), document.finish());
+    let report = result.report(Some(Page::cells(shell.area)));
+    let page = Page::new(result.title(), report::document(&report));
     let Some(cause) = result.causes().first() else {
         return shell.open(page);
     };

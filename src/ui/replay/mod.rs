@@ -131,18 +131,7 @@ impl Rehearsal {
         let before = self.checks.trace(&self.trace, workspace);
         cancel.check()?;
         let after = self.checks.trace(&run.trace(), workspace);
-        let mut summary = pages::run_summary(&run, &before, &after);
-        if run
-            .turns
-            .iter()
-            .all(|turn| turn.proven == 0 && turn.refusals.is_empty())
-        {
-            summary.push((
-                "No section of this trace records a template, or matches one of the workspace or the sources."
-                    .into(),
-                Tone::Warning,
-            ));
-        }
+        let summary = pages::run_summary(&run, &before, &after);
         let mut turns = run.turns;
         turns.retain(|turn| !turn.changed.is_empty() || !turn.refusals.is_empty());
         let selected = turns

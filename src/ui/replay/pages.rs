@@ -5,12 +5,12 @@ use std::sync::Arc;
 use crate::checks::{Comparison, Finding};
 use crate::model::Section;
 use crate::replay::{Replayed, ReplayedTrace};
-use crate::text::{counted, signed, thousands, turns_named, visible};
+use crate::text::{signed, thousands, visible};
 use crate::ui::findings::STALE_TEMPLATE;
+use crate::ui::report;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
 
-const MOST_NAMED: usize = 100;
 const AS_RECORDED: &str = "Selections and replies stay as recorded.";
 
 /// The Replay tab: the changes within `section`, after a word on the turn.
@@ -104,53 +104,10 @@ fn write_changes(
 
 /// What a replay does to the whole run, a line for each thing worth saying.
 pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -> Vec<Toned> {
-    let changed = run.changed();
-    let mut lines = Vec::new();
-    let refusals = run.refusals();
-    if let Some((refusal, turns)) = refusals.first() {
-        lines.push((
-            format!("Cannot replay {}. {refusal}.", counted(turns.len(), "turn")),
-            Tone::Error,
-        ));
+    let mut findings = Comparison::between(before, after);
+    // A replayed turn has today's template by definition.
+    for list in [&mut findings.appeared, &mut findings.gone] {
+        list.retain(|finding| finding.check != STALE_TEMPLATE);
     }
-    if changed.is_empty() && refusals.is_empty() {
-        lines.push(("No turn changes.".to_owned(), Tone::Dim));
-        lines.extend(run.blind_spot().map(|text| (text, Tone::Dim)));
-    } else if !changed.is_empty() {
-        let tokens = signed(run.token_delta());
-        // Scattered turns would fill the line with numbers.
-        let turns = if changed.len() > MOST_NAMED {
-            counted(changed.len(), "turn")
-        } else {
-            turns_named(&changed)
-        };
-        lines.push((
-            format!("Changes {turns}: {tokens} tokens in all. {AS_RECORDED}"),
-            Tone::Text,
-        ));
-    }
-    let over = run.overflowing();
-    if !over.is_empty() {
-        lines.push((
-            format!("Over the budget in {}.", turns_named(&over)),
-            Tone::Error,
-        ));
-    }
-    let Comparison { appeared, gone } = Comparison::between(before, after);
-    for (findings, verb, tone) in [
-        (appeared, "appear", Tone::Error),
-        (gone, "go away", Tone::Added),
-    ] {
-        // A replayed turn has today's template by definition.
-        let names: Vec<&str> = findings
-            .iter()
-            .map(|finding| finding.check)
-            .filter(|check| *check != STALE_TEMPLATE)
-            .collect();
-        if !names.is_empty() {
-            let count = counted(names.len(), "finding");
-            lines.push((format!("{count} would {verb}: {}", names.join(", ")), tone));
-        }
-    }
-    lines
+    report::remarks(&run.conclusion(&findings, true))
 }

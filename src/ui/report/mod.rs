@@ -6,7 +6,7 @@ use super::overlays::{List, Rows, Table};
 use super::shell::{Intent, Shell};
 use super::theme::Tone;
 use super::viewer::Jump;
-use super::widgets::{Toned, wrap};
+use super::widgets::{Document, DocumentBuilder, Toned, wrap};
 use crate::model::{Trace, TurnId};
 use crate::report::{self, Line, Report, Span, Surface};
 use crate::text::width;
@@ -62,6 +62,26 @@ impl ReportPane {
             .or(lines.iter().position(points));
         Table::new(&[], ReportRows { pane: self, lines }).selecting(selected)
     }
+}
+
+/// For a page that is only read.
+pub fn document(report: &Report) -> Document {
+    let mut page = DocumentBuilder::default();
+    for line in report.lines(Surface::Terminal) {
+        for span in line.spans {
+            page.push(span.tone.into(), &span.text);
+        }
+        page.push(Tone::Text, "\n");
+    }
+    page.finish()
+}
+
+/// For a few lines above a list or under the editor. Each has the tone that it starts with.
+pub fn remarks(report: &Report) -> Vec<Toned> {
+    let lines = report.lines(Surface::Terminal).into_iter();
+    lines
+        .filter_map(|line| Some((line.text(), line.spans.first()?.tone.into())))
+        .collect()
 }
 
 impl From<report::Tone> for Tone {

@@ -1,7 +1,5 @@
 //! The Markdown report.
 
-mod escape;
-
 use std::io::{Result, Write};
 use std::sync::Arc;
 
@@ -11,8 +9,9 @@ use super::evidence::Evidence;
 use super::review::{Review, caveats, facts};
 use crate::analysis::{Change, Delta};
 use crate::model::{Section, Turn};
+use crate::report::markdown::{block, inline};
+use crate::report::{Cell, Table};
 use crate::{Error, display};
-use escape::{block, inline};
 
 struct Writer<'a> {
     review: &'a Review<'a>,
@@ -149,7 +148,7 @@ impl Writer<'_> {
         for placed in &review.results {
             let title = self.inline(&placed.result.title());
             writeln!(self.out, "\n### Turn {}: {title}", placed.turn)?;
-            self.block(&placed.result.text())?;
+            write!(self.out, "\n{}", review.report_of(placed).markdown())?;
         }
         Ok(())
     }
@@ -178,10 +177,7 @@ impl Writer<'_> {
     }
 
     fn table(&mut self, turn: &Turn, rows: &[ListedLeaf]) -> Result<()> {
-        writeln!(
-            self.out,
-            "\n| Section | Status | Source | Trust | Reason | Tokens |\n|---|---|---|---|---|--:|"
-        )?;
+        let mut table = Table::new(&["Section", "Status", "Source", "Trust", "Reason", "Tokens"]);
         for (leaf, listed) in rows {
             let status = match listed {
                 Listed::InPrompt => leaf.status.as_str(),
@@ -189,21 +185,13 @@ impl Writer<'_> {
                 Listed::InReply => "reply",
             };
             let reason = leaf.reason.as_ref().map(display::fact).unwrap_or_default();
-            let cells = [
-                &*leaf.id,
-                status,
-                &display::fact(&leaf.source),
-                &display::fact(&leaf.trust),
-                &reason,
-                &display::tokens(turn, leaf.tokens()),
-            ];
-            writeln!(
-                self.out,
-                "| {} |",
-                cells.map(|cell| self.inline(cell)).join(" | ")
-            )?;
+            let (source, trust) = (display::fact(&leaf.source), display::fact(&leaf.trust));
+            let facts = [&*leaf.id, status, &source, &trust, &reason];
+            let mut cells = Vec::from(facts.map(|fact| Cell::left(self.review.secrets.text(fact))));
+            cells.push(Cell::right(display::tokens(turn, leaf.tokens())));
+            table.row(cells, None);
         }
-        Ok(())
+        write!(self.out, "\n{}", table.markdown())
     }
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::PrefixBreak;
+use super::delta::{differing_leaves, reads_alike};
 use crate::display;
 use crate::model::{Area, Section, Trace, Turn};
 use crate::provider::Caching;
-use crate::text::{counted, thousands};
+use crate::text::{counted, likeness::shared_start, thousands};
 
 #[derive(Debug, Clone)]
 pub struct CacheBreak {
@@ -215,19 +215,24 @@ impl CacheBreak {
         })
     }
 
+    /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
+    /// another cache, so there the prefix breaks at once.
     fn in_text(before: &Turn, after: &Turn) -> Option<CacheBreak> {
-        let PrefixBreak {
-            section,
-            replaced,
-            tokens_after,
-        } = PrefixBreak::between(before, after)?;
-        let range = differing(&replaced.text, &section.text);
+        let [mut old, mut new] = differing_leaves(before, after, [Area::Tools, Area::System]);
+        old.retain(|leaf| leaf.is_in_prefix());
+        new.retain(|leaf| leaf.is_in_prefix());
+        let at = (0..old.len().min(new.len()))
+            .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
+        let (replaced, section) = (old[at], new[at]);
+        let behind = after
+            .in_cache_order()
+            .skip_while(|leaf| !Arc::ptr_eq(leaf, section));
         Some(CacheBreak {
-            variable: variable(&replaced, &section),
-            section,
-            replaced,
-            range,
-            tokens_after,
+            section: section.clone(),
+            replaced: replaced.clone(),
+            range: differing(&replaced.text, &section.text),
+            variable: variable(replaced, section),
+            tokens_after: behind.map(|leaf| leaf.tokens()).sum(),
             is_other_model: after.has_other_model(before),
             setting: None,
         })
@@ -312,13 +317,4 @@ fn variable(old: &Section, new: &Section) -> Option<String> {
         .iter()
         .find(|(_, was, now)| changed.len() == 1 || explains(was, now));
     found.map(|(name, ..)| name.to_string())
-}
-
-fn shared_start(old: &str, new: &str) -> usize {
-    new.floor_char_boundary(
-        old.bytes()
-            .zip(new.bytes())
-            .take_while(|(a, b)| a == b)
-            .count(),
-    )
 }

@@ -1,11 +1,12 @@
 //! What the model did in some turns, counted by conversation.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls;
-use crate::model::{ThreadId, Trace, TurnId};
+use crate::model::{ThreadId, Trace, Turn, TurnId};
 use crate::text::percent;
 
 pub struct Conduct<'a> {
@@ -22,6 +23,20 @@ pub fn conversations<'a>(trace: &'a Trace, turns: &[TurnId]) -> Vec<&'a ThreadId
     let mut seen = FxHashSet::default();
     let threads = turns.iter().filter_map(|id| Some(&trace.get(*id)?.thread));
     threads.filter(|thread| seen.insert(*thread)).collect()
+}
+
+/// The turns of each conversation, in the order in which those first come.
+pub fn by_conversation<'a>(
+    turns: impl IntoIterator<Item = &'a Arc<Turn>>,
+) -> Vec<Vec<&'a Arc<Turn>>> {
+    let mut places = FxHashMap::default();
+    let mut groups: Vec<Vec<_>> = Vec::new();
+    for turn in turns {
+        let place = *places.entry(&turn.thread).or_insert(groups.len());
+        groups.resize_with(places.len(), Vec::new);
+        groups[place].push(turn);
+    }
+    groups
 }
 
 impl<'a> Conduct<'a> {

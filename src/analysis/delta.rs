@@ -56,16 +56,6 @@ pub struct Delta {
     pub renumbered: Vec<(SectionId, SectionId)>,
 }
 
-/// The first place where a prompt cache stops matching.
-#[derive(Debug, Clone)]
-pub struct PrefixBreak {
-    pub section: Arc<Section>,
-    /// What the earlier turn had in that place.
-    pub replaced: Arc<Section>,
-    /// The tokens of that section and of every section after it.
-    pub tokens_after: i64,
-}
-
 impl Delta {
     /// What changed since the turn's predecessor, if it has one.
     pub fn of(trace: &Trace, turn: &Turn) -> Option<Delta> {
@@ -119,28 +109,6 @@ impl Delta {
     }
 }
 
-impl PrefixBreak {
-    /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
-    /// another cache, so there the prefix breaks at once.
-    pub fn between(before: &Turn, after: &Turn) -> Option<PrefixBreak> {
-        let [mut old, mut new] = differing_leaves(before, after, [Area::Tools, Area::System]);
-        old.retain(|leaf| leaf.is_in_prefix());
-        new.retain(|leaf| leaf.is_in_prefix());
-        let at = (0..old.len().min(new.len()))
-            .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
-        let (replaced, section) = (old[at], new[at]);
-        let behind = after
-            .in_cache_order()
-            .skip_while(|leaf| !Arc::ptr_eq(leaf, section));
-        let tokens_after = behind.map(|leaf| leaf.tokens()).sum();
-        Some(PrefixBreak {
-            section: section.clone(),
-            replaced: replaced.clone(),
-            tokens_after,
-        })
-    }
-}
-
 /// For each new leaf, the index of the old leaf that it stands for. That is the one with its id,
 /// unless the leaf is a message that the old turn had under another number.
 fn counterparts(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> Vec<Option<usize>> {
@@ -191,7 +159,7 @@ fn counterparts(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> Vec<Option<usiz
 
 /// The sent leaves of both turns: those of the `instructions` areas in that order, then the history.
 /// Of the history that both start with, only the first and the last row are listed.
-fn differing_leaves<'a>(
+pub(super) fn differing_leaves<'a>(
     before: &'a Turn,
     after: &'a Turn,
     instructions: [Area; 2],
@@ -214,7 +182,7 @@ fn differing_leaves<'a>(
 
 /// Whether the first leaves say the same. Instructions that only gain or lose their last line breaks
 /// because another section now follows them count as the same.
-fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
+pub(super) fn reads_alike(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> bool {
     let only_joins = || {
         let [was, is] = [old, new].map(|leaves| {
             (

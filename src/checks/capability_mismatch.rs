@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::{Check, Finding, Observer, Report, Row, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
 use crate::memo::Memo;
 use crate::model::{Name, Section, Turn, TurnId, hash_of};
 use crate::workspace::Workspace;
@@ -48,7 +48,7 @@ struct Scope {
 }
 
 impl Observer for CapabilityMismatch {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let turn = step.turn;
         self.note_history(step);
         if turn.gaps.tools {
@@ -107,7 +107,7 @@ impl Observer for CapabilityMismatch {
 }
 
 impl CapabilityMismatch {
-    fn note_history(&mut self, step: &Step) {
+    fn note_history(&mut self, step: &CheckStep) {
         let earlier = step
             .turn
             .predecessor
@@ -119,7 +119,7 @@ impl CapabilityMismatch {
             .cloned()
             .collect();
         for &(row, leaf) in &step.new_leaves {
-            if let Row::History(index) = row
+            if let SharedRow::History(index) = row
                 && (leaf.is_instruction() || tool_name(leaf).is_some())
             {
                 found.push((index, leaf.clone()));
@@ -144,7 +144,7 @@ impl CapabilityMismatch {
             .collect()
     }
 
-    fn examine(&mut self, turn: &Turn, workspace: Option<&Workspace>, report: &mut Report) {
+    fn examine(&mut self, turn: &Turn, workspace: Option<&Workspace>, report: &mut CheckReport) {
         let leaves = self.leaves(turn);
         let instructions: Vec<_> = leaves
             .iter()

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Checks, Finding, Observer, Report, Step, Subject, by_importance, odd_value};
+use super::{CheckReport, CheckStep, Checks, Finding, Observer, Subject, by_importance, odd_value};
 use crate::model::{Trace, Turn};
 
 pub struct Checker {
-    running: Vec<(&'static str, Box<dyn Observer>, Report)>,
+    running: Vec<(&'static str, Box<dyn Observer>, CheckReport)>,
 }
 
 impl Checker {
     pub fn new(checks: &Checks) -> Checker {
         let running = checks
             .chosen()
-            .map(|check| (check.name, (check.observer)(), Report::new(check.name)));
+            .map(|check| (check.name, (check.observer)(), CheckReport::new(check.name)));
         Checker {
             running: running.collect(),
         }
@@ -21,7 +21,7 @@ impl Checker {
 
     /// Every turn of the subject's trace must come here, in order.
     pub fn observe(&mut self, subject: Subject, turn: &Arc<Turn>) {
-        let mut step = Step::new(subject, turn);
+        let mut step = CheckStep::new(subject, turn);
         for (name, observer, report) in &mut self.running {
             report.carry_over(&step);
             observer.observe(&step, report);
@@ -35,7 +35,7 @@ impl Checker {
     pub fn findings(&self, trace: &Trace) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (name, observer, report) in &self.running {
-            let mut concluded = Report::new(name);
+            let mut concluded = CheckReport::new(name);
             observer.conclude(trace, &mut concluded);
             findings.extend_from_slice(report.findings());
             findings.extend_from_slice(concluded.findings());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::{kind_of, named, quote};
-use super::{Check, Finding, Observer, Report, Row, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
 use crate::memo::Memo;
 use crate::model::{Area, Basis, Section, hash_of};
 use crate::text::{CodeSpans, likeness, prose, sentences_by_line};
@@ -64,8 +64,8 @@ struct DuplicateRules {
 }
 
 impl Observer for DuplicateRules {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
-        const SYSTEM: Row = Row::Area(Area::System);
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
+        const SYSTEM: SharedRow = SharedRow::Area(Area::System);
         let sent: Vec<_> = step.new_sent().filter(|(row, _)| *row == SYSTEM).collect();
         for (_, leaf) in &sent {
             let text = &leaf.text;

@@ -6,7 +6,9 @@ use regex::Regex;
 
 use super::messages::{call_id, leaf_at};
 use super::surroundings::pattern;
-use super::{Check, Finding, Report, Step, invalid_request, over_budget, unpaired_tool_call};
+use super::{
+    Check, CheckReport, CheckStep, Finding, invalid_request, over_budget, unpaired_tool_call,
+};
 use crate::display;
 use crate::model::{MessageAt, PartAt, Section, Turn};
 use crate::provider::{Fault, says_too_long};
@@ -29,7 +31,7 @@ const LONGEST_ERROR: usize = 200;
 /// A shorter id could be any word of an error.
 const SHORTEST_ID: usize = 5;
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let Some(error) = &turn.error else { return };
     if is_explained(step, error) {
@@ -44,7 +46,7 @@ fn observe(step: &Step, report: &mut Report) {
     });
 }
 
-fn is_explained(step: &Step, error: &str) -> bool {
+fn is_explained(step: &CheckStep, error: &str) -> bool {
     let has = |check: &Check| step.fired.contains(&check.name);
     if says_too_long(error) {
         return has(&over_budget::CHECK);

@@ -2,7 +2,7 @@
 
 use super::failed_call::{is_refused, refusal};
 use super::messages::leaf_at;
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::provider::{self, Submitted};
 
 pub const CHECK: Check = Check {
@@ -18,7 +18,7 @@ rebuilt from spans or a transcript.",
     in_files: None,
 };
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let was_answered = turn.error.is_none() && (turn.reply.is_some() || turn.usage.input.is_some());
     if was_answered || turn.rebuilt || turn.gaps.any() || turn.request.is_none() {

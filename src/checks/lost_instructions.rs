@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::finding::quote;
 use super::messages::{goes_on_from, has_whole_history};
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::model::{Role, Section, Turn, TurnId};
 
 pub const CHECK: Check = Check {
@@ -28,7 +28,7 @@ struct LostInstructions {
 }
 
 impl Observer for LostInstructions {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let turn = step.turn;
         let Some(before) = step.predecessor else {
             return;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::messages::{
     goes_on_from, has_whole_history, leaf_of_message, only_appends, quote_part, spoken, user_speaks,
 };
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Name, Part, Turn};
 
 pub const CHECK: Check = Check {
@@ -31,7 +31,7 @@ const MOST_BETWEEN: usize = 32;
 /// How many of the missing texts are looked for in the rest of the prompt.
 const MOST_SOUGHT: usize = 8;
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let before = match step.predecessor {
         Some(before) if only_appends(turn, before) => return,
@@ -65,7 +65,7 @@ fn observe(step: &Step, report: &mut Report) {
 
 /// An agent that is given only the last message shares no history with the one before it, so without
 /// ids it starts a conversation of its own.
-fn handed_over_by<'a>(step: &Step<'a>) -> Option<&'a Arc<Turn>> {
+fn handed_over_by<'a>(step: &CheckStep<'a>) -> Option<&'a Arc<Turn>> {
     let turn = step.turn;
     let mut said = turn
         .prompt

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::finding::quote_around;
 use super::surroundings::{in_line, pattern};
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::display;
 use crate::memo::Memo;
 use crate::model::{Role, Section, Turn};
@@ -51,7 +51,7 @@ struct MangledTexts {
 }
 
 impl Observer for MangledTexts {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         for (row, leaf) in step.new_supplied() {
             let text = &leaf.text;
             let find = || {

@@ -1,7 +1,7 @@
 //! An advanced prompt that no longer names a tag which its context is sent in.
 
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::workspace::{Target, Workspace, lost_tags};
 
 pub const CHECK: Check = Check {
@@ -19,7 +19,7 @@ who knows the bot's name can work out the suffix and close the tag from inside a
 
 const PERSONA: &str = "persona";
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     // An assembly's templates are checked in their files.
     if step.subject.assembly.is_some() {
         return;
@@ -42,7 +42,7 @@ fn observe(step: &Step, report: &mut Report) {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut Report) {
+fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, text, .. } in
         overrides(workspace).filter(|found| &*found.key.name == PERSONA)
     {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::workspace::{Key, Workspace};
 
 pub const CHECK: Check = Check {
@@ -20,7 +20,7 @@ those that a key of your own lists under `required`.",
 
 static BUILTIN_KEYS: LazyLock<Vec<Key>> = LazyLock::new(Key::builtin);
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     // An assembly's templates are checked in their files.
     if step.subject.assembly.is_some() {
         return;
@@ -49,7 +49,7 @@ fn observe(step: &Step, report: &mut Report) {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut Report) {
+fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, key, text } in overrides(workspace) {
         let missing = if target.is_jinja() {
             key.missing_from_jinja(&workspace.with_includes(&target.path()))

@@ -43,8 +43,8 @@ use crate::model::Trace;
 use crate::trust::Arrivals;
 use crate::workspace::{Assembly, Workspace};
 use crate::{Error, Result};
-use report::Report;
-use step::{Row, Step};
+use report::CheckReport;
+use step::{CheckStep, SharedRow};
 
 /// The name of a broken rule's finding. It is silenced and filtered by as a check's name is.
 pub const EXPECTATION: &str = "expectation";
@@ -90,21 +90,21 @@ pub struct Check {
     /// Makes the observer for one run.
     observer: fn() -> Box<dyn Observer>,
     /// Checks a workspace's files directly, for faults that no scenario shows.
-    in_files: Option<fn(&Workspace, &mut Report)>,
+    in_files: Option<fn(&Workspace, &mut CheckReport)>,
 }
 
 /// Sees each turn of a run once, in order. Its work for a turn must follow what is new in the turn,
-/// and not the length of the run or of the history: see [`Step::new_leaves`].
+/// and not the length of the run or of the history: see [`CheckStep::new_leaves`].
 trait Observer: Send {
-    fn observe(&mut self, step: &Step, report: &mut Report);
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport);
 
     /// Reports what only the run as a whole shows, and a later turn may take back.
-    fn conclude(&self, _trace: &Trace, _report: &mut Report) {}
+    fn conclude(&self, _trace: &Trace, _report: &mut CheckReport) {}
 }
 
 /// A check that remembers nothing is a plain function.
-impl<F: Fn(&Step, &mut Report) + Send> Observer for F {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+impl<F: Fn(&CheckStep, &mut CheckReport) + Send> Observer for F {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         self(step, report);
     }
 }

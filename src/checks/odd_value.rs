@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Check, Finding, Observer, Report, Step, broken_value};
+use super::{Check, CheckReport, CheckStep, Finding, Observer, broken_value};
 use crate::analysis::{
     InstructionReader, Oddity, Prompt, Prompts, Slot, SlotKind, Value, conversations,
 };
@@ -37,11 +37,11 @@ struct OddValue {
 }
 
 impl Observer for OddValue {
-    fn observe(&mut self, step: &Step, _: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, _: &mut CheckReport) {
         self.prompts.get_mut().add(step.subject.trace, step.turn);
     }
 
-    fn conclude(&self, trace: &Trace, report: &mut Report) {
+    fn conclude(&self, trace: &Trace, report: &mut CheckReport) {
         let mut prompts = self.prompts.borrow_mut();
         prompts.settle(trace);
         let run = &InstructionReader::new(trace);

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::named;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::display;
 use crate::model::{Section, SectionId, SectionKind, Status, ThreadId, Turn};
 use crate::text::thousands;
@@ -31,7 +31,7 @@ struct OverBudget {
 }
 
 impl Observer for OverBudget {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         if step.turn.budget.is_some() {
             self.lost_instructions(step, report);
         }
@@ -40,7 +40,7 @@ impl Observer for OverBudget {
 }
 
 impl OverBudget {
-    fn lost_instructions(&mut self, step: &Step, report: &mut Report) {
+    fn lost_instructions(&mut self, step: &CheckStep, report: &mut CheckReport) {
         for leaf in step.turn.leaves().filter(|leaf| is_crowded_out(leaf)) {
             let key = (step.turn.thread.clone(), leaf.id.clone());
             let earlier = step.predecessor.and_then(|before| before.find(&leaf.id));
@@ -63,7 +63,7 @@ impl OverBudget {
     }
 }
 
-fn over_limit(turn: &Turn, report: &mut Report) {
+fn over_limit(turn: &Turn, report: &mut CheckReport) {
     let reported = turn
         .usage
         .input

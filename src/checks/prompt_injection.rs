@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::finding::quote;
 use super::surroundings::{in_line, pattern};
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::Role;
 use crate::text::CodeSpans;
@@ -33,7 +33,7 @@ struct Injections {
 }
 
 impl Observer for Injections {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         for (row, leaf) in step.new_supplied() {
             if leaf.role == Role::User {
                 continue;

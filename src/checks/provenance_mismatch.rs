@@ -1,7 +1,7 @@
 //! A section that was recorded as sent, and was not.
 
 use super::finding::named;
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::Status;
 
 pub const CHECK: Check = Check {
@@ -16,7 +16,7 @@ between the two changed or lost the text, and the record misleads whoever reads 
     in_files: None,
 };
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     for &(row, leaf) in step
         .new_leaves
         .iter()

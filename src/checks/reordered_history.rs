@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::messages::{call_id, has_whole_history, leaf_of_message, only_appends, quote_message};
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Message, Part, Role, hash_of};
 
 pub const CHECK: Check = Check {
@@ -25,7 +25,7 @@ turn 3  assistant  Added a bicycle.
 /// How many earlier calls the history is compared with.
 const MOST_CALLS: usize = 32;
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let Some(before) = step.predecessor else {
         return;
@@ -65,7 +65,7 @@ fn observe(step: &Step, report: &mut Report) {
 
 /// What the calls before were asked and answered, each with how many things were said since. That is
 /// `None` for what was said more than once.
-fn ages(step: &Step) -> FxHashMap<u64, Option<usize>> {
+fn ages(step: &CheckStep) -> FxHashMap<u64, Option<usize>> {
     let trace = step.subject.trace;
     let earlier = std::iter::successors(step.predecessor, |turn| trace.predecessor(turn));
     let said = earlier.take(MOST_CALLS).flat_map(|turn| {

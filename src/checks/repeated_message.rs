@@ -6,7 +6,7 @@ use super::messages::{
     call_id, goes_on_from, has_whole_history, last_reply_start, leaf_of_message, only_appends,
     quote_message, user_speaks,
 };
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Form, Message, Role, Turn};
 
 pub const CHECK: Check = Check {
@@ -31,7 +31,7 @@ const ADVICE: &str = "find the two places that add it to the history, and keep o
 /// A message of the user and the start of the reply to it, by their contents.
 type Pair = (u64, u64);
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     if !has_whole_history(step.turn) {
         return;
     }
@@ -45,7 +45,7 @@ fn observe(step: &Step, report: &mut Report) {
     }
 }
 
-fn twice_in_a_row(step: &Step, report: &mut Report) {
+fn twice_in_a_row(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let messages = &turn.prompt.messages;
     // A transcript keeps a prompt that was interrupted and typed again, whether or not both were sent.
@@ -103,7 +103,7 @@ fn pairs(turn: &Turn) -> impl Iterator<Item = (usize, Pair)> {
         .map(|(index, (asked, reply))| (index, (asked.content, reply.content)))
 }
 
-fn more_than_were_said(step: &Step, before: &Turn, report: &mut Report) {
+fn more_than_were_said(step: &CheckStep, before: &Turn, report: &mut CheckReport) {
     let mut said: FxHashMap<Pair, usize> = FxHashMap::default();
     for (_, pair) in pairs(before) {
         *said.entry(pair).or_default() += 1;
@@ -135,7 +135,7 @@ fn more_than_were_said(step: &Step, before: &Turn, report: &mut Report) {
 }
 
 /// With no call before, only a history that starts over after two exchanges or more is suspect.
-fn opening_twice(step: &Step, report: &mut Report) {
+fn opening_twice(step: &CheckStep, report: &mut CheckReport) {
     let messages = &step.turn.prompt.messages;
     let Some((first, opening)) = pairs(step.turn).next() else {
         return;

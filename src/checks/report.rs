@@ -6,25 +6,25 @@ use rustc_hash::FxHashMap;
 
 use super::finding::in_file;
 use super::messages::rows_are_messages;
-use super::{Finding, Row, Step};
+use super::{CheckStep, Finding, SharedRow};
 use crate::model::{TurnId, hash_of};
 use crate::secrets::redact;
 use crate::workspace::Target;
 
-pub struct Report {
+pub struct CheckReport {
     check: &'static str,
     findings: Vec<Finding>,
     /// Each finding's place in the list, by its identity.
     places: FxHashMap<u64, usize>,
     /// For each turn that has faults in its rows, each row with its finding's place.
-    in_rows: FxHashMap<TurnId, Vec<(Row, usize)>>,
+    in_rows: FxHashMap<TurnId, Vec<(SharedRow, usize)>>,
     /// The latest turn that has a fault.
     latest: Option<TurnId>,
 }
 
-impl Report {
-    pub fn new(check: &'static str) -> Report {
-        Report {
+impl CheckReport {
+    pub fn new(check: &'static str) -> CheckReport {
+        CheckReport {
             check,
             findings: Vec::new(),
             places: FxHashMap::default(),
@@ -38,7 +38,7 @@ impl Report {
         self.add_all(&[turn], fault, describe);
     }
 
-    /// As [`Report::add`], for ascending turns.
+    /// As [`CheckReport::add`], for ascending turns.
     pub fn add_all(
         &mut self,
         turns: &[TurnId],
@@ -52,16 +52,16 @@ impl Report {
     /// that keep the row get the fault without being looked at.
     pub fn add_in(
         &mut self,
-        step: &Step,
-        row: Row,
+        step: &CheckStep,
+        row: SharedRow,
         fault: impl Hash,
         describe: impl FnOnce() -> Finding,
     ) {
         let place = self.record(hash_of((self.check, fault)), &[step.turn.id], describe);
         let rows = self.in_rows.entry(step.turn.id).or_default();
         // A turn that keeps a row of the history keeps all before it, so the first with the fault will do.
-        let covers = |known: Row| match (known, row) {
-            (Row::History(known), Row::History(new)) => known <= new,
+        let covers = |known: SharedRow| match (known, row) {
+            (SharedRow::History(known), SharedRow::History(new)) => known <= new,
             _ => known == row,
         };
         if !rows
@@ -72,16 +72,16 @@ impl Report {
         }
     }
 
-    /// As [`Report::add_in`], for a fault that lasts while the history is kept up to message `index`.
+    /// As [`CheckReport::add_in`], for a fault that lasts while the history is kept up to message `index`.
     pub fn add_in_message(
         &mut self,
-        step: &Step,
+        step: &CheckStep,
         index: usize,
         fault: impl Hash,
         describe: impl FnOnce() -> Finding,
     ) {
         if rows_are_messages(step.turn) {
-            self.add_in(step, Row::History(index), fault, describe);
+            self.add_in(step, SharedRow::History(index), fault, describe);
         } else {
             self.add(step.turn.id, fault, describe);
         }
@@ -114,7 +114,7 @@ impl Report {
     }
 
     /// Gives the step's turn the faults of the rows that it keeps from its predecessor.
-    pub fn carry_over(&mut self, step: &Step) {
+    pub fn carry_over(&mut self, step: &CheckStep) {
         let Some(earlier) = step
             .turn
             .predecessor

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::finding::{kind_of, quote};
 use super::surroundings::in_line;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::{Section, hash_of};
 use crate::secrets::{Credential, credentials};
@@ -38,7 +38,7 @@ struct Secrets {
 }
 
 impl Observer for Secrets {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         for (row, leaf) in step.new_sent() {
             let certain = || {
                 credentials(&leaf.text)

@@ -1,6 +1,6 @@
 //! An override that reaches no bot.
 
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::model::Layer;
 use crate::workspace::{Shadowed, Workspace};
 
@@ -25,7 +25,7 @@ struct ShadowedOverrides {
 }
 
 impl Observer for ShadowedOverrides {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let (Some(workspace), None) = (step.subject.workspace, step.subject.assembly) else {
             return;
         };
@@ -60,7 +60,7 @@ impl Observer for ShadowedOverrides {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut Report) {
+fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for shadowed in Shadowed::all(workspace) {
         report.in_file(&shadowed.target, (), || {
             (None, message(workspace, &shadowed))

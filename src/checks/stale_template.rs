@@ -1,7 +1,7 @@
 //! A turn that was made from an earlier text of a template.
 
 use super::finding::quote;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::hash_of;
 use crate::text::{Edit, word_diff};
@@ -30,7 +30,7 @@ struct StaleTemplates {
 }
 
 impl Observer for StaleTemplates {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let (Some(workspace), None) = (step.subject.workspace, step.subject.assembly) else {
             return;
         };

@@ -20,27 +20,27 @@ pub struct Subject<'a> {
 
 /// The unit in which turns share sections: the system prompt, the tools, or one row of the history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Row {
+pub enum SharedRow {
     Area(Area),
     History(usize),
 }
 
-pub struct Step<'a> {
+pub struct CheckStep<'a> {
     pub subject: Subject<'a>,
     pub turn: &'a Arc<Turn>,
     pub predecessor: Option<&'a Arc<Turn>>,
     /// How many rows at the start of the history the predecessor had too.
     pub kept_history: usize,
     /// The leaves of the rows that the predecessor did not have, in order.
-    pub new_leaves: Vec<(Row, &'a Arc<Section>)>,
+    pub new_leaves: Vec<(SharedRow, &'a Arc<Section>)>,
     /// The checks before this one that have found a fault in the turn.
     pub fired: Vec<&'static str>,
 }
 
-impl<'a> Step<'a> {
-    pub fn new(subject: Subject<'a>, turn: &'a Arc<Turn>) -> Step<'a> {
+impl<'a> CheckStep<'a> {
+    pub fn new(subject: Subject<'a>, turn: &'a Arc<Turn>) -> CheckStep<'a> {
         let predecessor = subject.trace.predecessor(turn);
-        let mut step = Step {
+        let mut step = CheckStep {
             subject,
             turn,
             predecessor,
@@ -53,9 +53,11 @@ impl<'a> Step<'a> {
         }
         let areas = [Area::System, Area::Tools]
             .into_iter()
-            .filter_map(|area| Some((Row::Area(area), turn.area(area)?)));
+            .filter_map(|area| Some((SharedRow::Area(area), turn.area(area)?)));
         let history = turn.history().iter().enumerate().skip(step.kept_history);
-        for (row, section) in areas.chain(history.map(|(index, row)| (Row::History(index), row))) {
+        for (row, section) in
+            areas.chain(history.map(|(index, row)| (SharedRow::History(index), row)))
+        {
             if !step.keeps(row) {
                 step.new_leaves
                     .extend(section.leaves().map(|leaf| (row, leaf)));
@@ -65,10 +67,10 @@ impl<'a> Step<'a> {
     }
 
     /// Whether the predecessor had this very row, so that its faults are this turn's too.
-    pub fn keeps(&self, row: Row) -> bool {
+    pub fn keeps(&self, row: SharedRow) -> bool {
         match row {
-            Row::History(index) => index < self.kept_history,
-            Row::Area(area) => {
+            SharedRow::History(index) => index < self.kept_history,
+            SharedRow::Area(area) => {
                 let before = self.comparable().and_then(|before| before.area(area));
                 before
                     .zip(self.turn.area(area))
@@ -78,7 +80,7 @@ impl<'a> Step<'a> {
     }
 
     /// The new leaves that reached the model.
-    pub fn new_sent(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>)> {
+    pub fn new_sent(&self) -> impl Iterator<Item = (SharedRow, &'a Arc<Section>)> {
         self.new_leaves
             .iter()
             .copied()
@@ -86,7 +88,7 @@ impl<'a> Step<'a> {
     }
 
     /// The new text that the application gave the model: not the model's own, and no JSON of ours.
-    pub fn new_supplied(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>)> {
+    pub fn new_supplied(&self) -> impl Iterator<Item = (SharedRow, &'a Arc<Section>)> {
         self.new_sent().filter(|(_, leaf)| {
             let is_text = leaf
                 .part
@@ -106,7 +108,9 @@ impl<'a> Step<'a> {
     }
 
     /// The new leaves that were made from a template.
-    pub fn new_templated(&self) -> impl Iterator<Item = (Row, &'a Arc<Section>, &'a TemplateUse)> {
+    pub fn new_templated(
+        &self,
+    ) -> impl Iterator<Item = (SharedRow, &'a Arc<Section>, &'a TemplateUse)> {
         self.new_sent()
             .filter_map(|(row, leaf)| Some((row, leaf, leaf.template()?)))
     }

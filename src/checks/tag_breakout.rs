@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finding::kind_of;
 use super::surroundings::pattern;
 use super::trust_escalation::untrusted_variables;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
 use crate::model::{Basis, Role, Section, Trust, Turn};
@@ -61,7 +61,7 @@ struct TagBreakouts {
 }
 
 impl Observer for TagBreakouts {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let prose: Vec<_> = step
             .new_sent()
             .filter(|(_, leaf)| is_sent_prose(leaf) && leaf.role != Role::Assistant)

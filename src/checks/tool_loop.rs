@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::messages::{last_reply_start, leaf_of_message, quote_part, user_speaks};
 use super::surroundings::pattern;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::is_tool_error;
 use crate::model::{Part, Trace, Turn, TurnId, hash_of};
 use crate::text::without_stamps;
@@ -53,7 +53,7 @@ struct ToolLoops {
 }
 
 impl Observer for ToolLoops {
-    fn observe(&mut self, step: &Step, _: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, _: &mut CheckReport) {
         let turn = step.turn;
         let open = turn.predecessor.and_then(|id| self.open.remove(&id));
         if open.is_none() && !repeats_a_call(turn) {
@@ -81,7 +81,7 @@ impl Observer for ToolLoops {
         }
     }
 
-    fn conclude(&self, trace: &Trace, report: &mut Report) {
+    fn conclude(&self, trace: &Trace, report: &mut CheckReport) {
         for found in self.loops.iter().filter(|found| !found.was_poll) {
             let [first, last] =
                 [0, found.turns.len() - 1].map(|at| &*trace.turns[found.turns[at].index()]);

@@ -1,6 +1,6 @@
 //! A prompt of which the provider read only a part.
 
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::display;
 use crate::model::Turn;
 use crate::text::thousands;
@@ -23,7 +23,7 @@ const SMALLEST_WINDOW: i64 = 500;
 /// A server keeps a few tokens of its window free.
 const SPARE: u64 = 8;
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let Some(read) = turn.usage.input.filter(|read| *read >= SMALLEST_WINDOW) else {
         return;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::finding::{kind_of, named, quote};
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Fact, Section, Trust};
 
 pub const CHECK: Check = Check {
@@ -25,7 +25,7 @@ turn 14  system  # Memory
 
 const ADVICE: &str = "send it in a user or tool message instead";
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     for (row, leaf) in step.new_sent().filter(|(_, leaf)| leaf.is_instruction()) {
         let role = leaf.role;
         let passages = step.subject.arrivals.in_section(leaf);

@@ -2,7 +2,7 @@
 
 use super::failed_call::refusal;
 use super::messages::{has_whole_history, in_history, last_reply_start, leaf_at};
-use super::{Check, Finding, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{CallLink, Message, Role, Turn};
 use crate::provider;
 
@@ -24,7 +24,7 @@ turn 3  tool       call_7: 07:10, 11:40      (the call was trimmed away)
 /// How far a partner is looked for. Without a bound, a history of orphans would take quadratic time.
 const FARTHEST: usize = 512;
 
-fn observe(step: &Step, report: &mut Report) {
+fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     if !has_whole_history(turn) || (turn.rebuilt && turn.error.is_none()) {
         return;

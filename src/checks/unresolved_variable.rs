@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::surroundings::{in_line, pattern};
 use super::workspace::{Override, overrides};
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::{Role, Section, TemplateUse, hash_of};
 use crate::text::{CodeSpans, line_of};
@@ -38,7 +38,7 @@ struct UnresolvedVariables {
 }
 
 impl Observer for UnresolvedVariables {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let assembly = step.subject.assembly;
         for (row, leaf) in step.new_sent() {
             let is_templated = leaf.template().is_some();
@@ -83,7 +83,7 @@ impl Observer for UnresolvedVariables {
 }
 
 /// What no scenario at all fills in.
-fn in_files(workspace: &Workspace, report: &mut Report) {
+fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     let scenarios = workspace
         .scenarios()
         .iter()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::quote;
-use super::{Check, Finding, Observer, Report, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::{CacheBreak, Uncached};
 use crate::display;
 use crate::model::{Area, SectionId, Trace, Turn, TurnId, hash_of};
@@ -64,7 +64,7 @@ struct Breaks {
 }
 
 impl Observer for VolatilePrefix {
-    fn observe(&mut self, step: &Step, _: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, _: &mut CheckReport) {
         let turn = step.turn;
         let traits = traits(turn);
         let alike = traits.iter().find_map(|key| self.latest.get(key).copied());
@@ -108,7 +108,7 @@ impl Observer for VolatilePrefix {
         }
     }
 
-    fn conclude(&self, trace: &Trace, report: &mut Report) {
+    fn conclude(&self, trace: &Trace, report: &mut CheckReport) {
         for Agent { pairs, breaks } in self.suspects.iter().map(|id| &self.agents[id]) {
             for (
                 section,

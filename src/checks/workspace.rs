@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::in_file;
-use super::{Checks, Finding, Report, by_importance};
+use super::{CheckReport, Checks, Finding, by_importance};
 use crate::model::{Text, Trace};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Key, Selection, Shadowed, Target, Workspace};
@@ -49,7 +49,7 @@ impl Checks {
             let Some(in_files) = check.in_files else {
                 continue;
             };
-            let mut report = Report::new(check.name);
+            let mut report = CheckReport::new(check.name);
             in_files(workspace, &mut report);
             checked.findings.extend_from_slice(report.findings());
         }

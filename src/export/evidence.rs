@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::secrets::Secrets;
 use crate::model::{Section, Turn};
-use crate::transcript::{Line, laid_out, person_said, since_the_model_spoke};
+use crate::transcript::{LaidOutLine, laid_out, person_said, since_the_model_spoke};
 
 /// In bytes.
 const LONGEST_QUOTE: usize = 700;
@@ -78,7 +78,7 @@ impl Evidence {
         let clean = secrets.leaf(leaf);
         let mut text = match laid_out(&clean) {
             Some(lines) => {
-                let whole = |line: Line| line.label + &line.text;
+                let whole = |line: LaidOutLine| line.label + &line.text;
                 lines.into_iter().map(whole).collect::<Vec<_>>().join("\n")
             }
             None => clean.text.trim().to_owned(),

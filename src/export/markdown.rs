@@ -177,6 +177,9 @@ impl Writer<'_> {
     }
 
     fn table(&mut self, turn: &Turn, rows: &[ListedLeaf]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         let mut table = Table::new(&["Section", "Status", "Source", "Trust", "Reason", "Tokens"]);
         for (leaf, listed) in rows {
             let status = match listed {

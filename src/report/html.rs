@@ -25,7 +25,7 @@ impl Table {
     fn html(&self) -> Markup {
         html! {
             table {
-                @for row in self.filled() {
+                @for row in self.grid() {
                     tr { @for cell in row { td.right[cell.is_right] { (spans(&[cell.span])) } } }
                 }
             }

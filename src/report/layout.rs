@@ -101,15 +101,10 @@ impl Table {
         headings.into_iter().chain(rows)
     }
 
-    /// The headings of the columns that are not empty, and then each row's cells in them.
-    pub(super) fn filled(&self) -> Vec<Vec<Cell>> {
-        let columns = Vec::from_iter((0..self.headings.len()).filter(|at| self.width(*at) > 0));
-        let headings = self.heading_cells();
-        let rows = [&headings]
-            .into_iter()
-            .chain(self.rows.iter().map(|(cells, _)| cells));
-        rows.map(|cells| columns.iter().map(|at| cells[*at].clone()).collect())
-            .collect()
+    /// The headings, and then each row.
+    pub(super) fn grid(&self) -> impl Iterator<Item = Vec<Cell>> {
+        let rows = self.rows.iter().map(|(cells, _)| cells.clone());
+        [self.heading_cells()].into_iter().chain(rows)
     }
 
     /// Each keeps to the side that the first row's cell does.
@@ -136,11 +131,13 @@ fn aligned(cells: &[Cell], widths: &[usize], surface: Surface) -> Vec<Span> {
     let last = widths.iter().rposition(|width| *width > 0);
     let mut spans = Vec::new();
     for (column, (cell, &width)) in cells.iter().zip(widths).enumerate() {
+        // A pane wraps what says that a row is bad, since its colour alone must not.
+        let is_whole = surface == Surface::Terminal || cell.span.tone == Tone::Bad;
         let text = &cell.span.text;
         let text = match cell.is_right {
             _ if width == 0 => continue,
             true => format!("{:>width$}", clip(text, width)),
-            false if Some(column) == last && surface == Surface::Terminal => visible(text).into(),
+            false if Some(column) == last && is_whole => visible(text).into(),
             false => pad(text, width),
         };
         spans.push(Span::new(cell.span.tone, text + BETWEEN_COLUMNS));

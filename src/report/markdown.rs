@@ -28,7 +28,7 @@ impl Report {
 impl Table {
     pub fn markdown(&self) -> String {
         let mut text = String::new();
-        for (index, row) in self.filled().iter().enumerate() {
+        for (index, row) in self.grid().enumerate() {
             let cells = Vec::from_iter(row.iter().map(|cell| inline(&cell.span.text)));
             text += &format!("| {} |\n", cells.join(" | "));
             if index == 0 {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub use layout::{Surface, squeezed};
 
 use crate::model::{SectionId, TurnId};
-use crate::text::{Edit, line_diff, word_diff};
+use crate::text::{Edit, PATIENCE, line_diff, word_diff};
 
 /// Characters of unchanged text that are shown on each side of a change.
 const CONTEXT: usize = 60;
@@ -73,7 +73,7 @@ pub struct Target {
     pub section: Option<SectionId>,
 }
 
-/// Aligned columns. A column whose cells are all empty is left out, and so is a table with no rows.
+/// Aligned columns. A terminal or a pane leaves out a column whose cells are all empty.
 #[derive(Debug, Clone)]
 pub struct Table {
     headings: Vec<String>,
@@ -114,7 +114,7 @@ impl Report {
 
     /// Quotes the lines that differ, after `-` and `+`.
     pub fn quote_changed_lines(&mut self, old: &str, new: &str) -> &mut Report {
-        for (edit, line) in line_diff(old, new) {
+        for (edit, line) in line_diff(old, new, PATIENCE) {
             match edit {
                 Edit::Removed => self.quote_after("- ", Tone::Bad, line),
                 Edit::Added => self.quote_after("+ ", Tone::Good, line),

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::Engine;
+use crate::text::sentences_by_line;
 
 #[derive(Debug, Clone, Default)]
 pub struct Template {
@@ -151,20 +152,18 @@ impl Fixed {
     /// Its lines, cut again after each sentence and each colon. None is blank, or has white space
     /// at an end.
     pub fn clauses(&self) -> impl Iterator<Item = Range<usize>> {
-        let bytes = self.text.as_bytes();
-        let mut at = 0;
-        std::iter::from_fn(move || {
-            let start = at + bytes[at..].iter().position(|b| !b.is_ascii_whitespace())?;
-            let ends_at = |end: &usize| match (bytes[end - 1], bytes[*end]) {
-                (_, b'\n') | (b'.' | b'!' | b'?' | b':', b' ') => true,
-                (0x82, _) => bytes[..*end].ends_with("。".as_bytes()),
-                _ => false,
-            };
-            at = (start + 1..bytes.len())
-                .find(ends_at)
-                .unwrap_or(bytes.len());
-            Some(start..start + bytes[start..at].trim_ascii_end().len())
-        })
+        sentences_by_line(&self.text)
+            .into_iter()
+            .flat_map(|sentence| {
+                let mut end = sentence.start;
+                self.text[sentence]
+                    .split_inclusive(": ")
+                    .map(move |clause| {
+                        end += clause.len();
+                        let start = end - clause.trim_start().len();
+                        start..start + clause.trim().len()
+                    })
+            })
     }
 }
 

@@ -157,3 +157,9 @@ pub fn in_both(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
 pub fn overlap(old: &[u64], new: &[u64]) -> f32 {
     (2 * in_both(old, new).len()) as f32 / (old.len() + new.len()).max(1) as f32
 }
+
+/// How many bytes both texts start with, in whole characters.
+pub fn shared_start(old: &str, new: &str) -> usize {
+    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b);
+    new.floor_char_boundary(same.count())
+}

@@ -36,4 +36,4 @@ pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;
 pub use terminal::{clip, inert, pad, stand_in, visible, visible_block, visible_lines, width};
 pub use value_kind::{ValueKind, is_in_date, is_stamp, without_stamps};
-pub use word_diff::{DiffPiece, Edit, line_diff, word_diff};
+pub use word_diff::{DiffPiece, Edit, PATIENCE, line_diff, word_diff};

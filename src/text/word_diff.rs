@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// After this long the rest is compared coarsely: still right, but not minimal.
-const PATIENCE: Duration = Duration::from_millis(200);
+pub const PATIENCE: Duration = Duration::from_millis(200);
 const LONG_TEXT: usize = 80;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -57,9 +57,9 @@ pub fn word_diff(old: &str, new: &str) -> Vec<DiffPiece> {
 }
 
 /// Each line of both texts, without its line break, and what became of it.
-pub fn line_diff<'a>(old: &'a str, new: &'a str) -> Vec<(Edit, &'a str)> {
+pub fn line_diff<'a>(old: &'a str, new: &'a str, patience: Duration) -> Vec<(Edit, &'a str)> {
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-    let deadline = Some(Instant::now() + PATIENCE);
+    let deadline = Some(Instant::now() + patience);
     let mut lines = Vec::new();
     for edit in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
         let (was, is) = (old[edit.old_range()].iter(), new[edit.new_range()].iter());

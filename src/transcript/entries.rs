@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::incoming::{is_from_person, is_tool_error, rejection};
-use super::layout::{Line, LineKind, diff, laid_out, plain, without_tags};
+use super::layout::{LaidOutLine, diff, laid_out, plain, without_tags};
 use super::preview;
 use crate::analysis::{Change, Delta};
 use crate::display;
 use crate::model::{Area, Name, Role, Section, Text, Trace, Turn};
-use crate::text::{clip, counted};
+use crate::text::{Edit, clip, counted};
 
 const LONGEST_CALL_IN_TITLE: usize = 48;
 
@@ -52,10 +52,10 @@ pub struct Entry {
 
 impl Entry {
     /// The text, laid out for reading. For a change, these are the lines that differ.
-    pub fn lines(&self) -> Vec<Line> {
+    pub fn lines(&self) -> Vec<LaidOutLine> {
         if matches!(self.kind, EntryKind::PromptChange | EntryKind::Cut) {
             let mut lines = diff("", &self.before, &self.text);
-            lines.retain(|line| line.kind != LineKind::Text && !line.text.trim().is_empty());
+            lines.retain(|line| line.kind != Edit::Equal && !line.text.trim().is_empty());
             return lines;
         }
         match &self.section {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use similar::{ChangeTag, TextDiff};
 
 use crate::model::Section;
+use crate::text::{Edit, line_diff};
 
 /// Longer JSON is shown as it is, since laying it out would take longer than a frame.
 const LONGEST_LAID_OUT: usize = 256 * 1024;
@@ -21,25 +21,18 @@ const EDITS: [(&str, &str); 5] = [
 ];
 const PATCH_OPENINGS: [&str; 3] = ["*** Begin Patch", "diff --git ", "--- a/"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LineKind {
-    Text,
-    Added,
-    Removed,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Line {
-    pub kind: LineKind,
+pub struct LaidOutLine {
+    pub kind: Edit,
     /// What we put before the text: an indent, a field's name, or the sign of a diff.
     pub label: String,
     /// It has no line break, but may have any other character.
     pub text: String,
 }
 
-impl Line {
-    fn new(kind: LineKind, label: impl Into<String>, text: &str) -> Line {
-        Line {
+impl LaidOutLine {
+    fn new(kind: Edit, label: impl Into<String>, text: &str) -> LaidOutLine {
+        LaidOutLine {
             kind,
             label: label.into(),
             text: text.to_owned(),
@@ -48,7 +41,7 @@ impl Line {
 }
 
 /// A tool's arguments or result. `None` if the text reads best as it was sent.
-pub fn laid_out(leaf: &Section) -> Option<Vec<Line>> {
+pub fn laid_out(leaf: &Section) -> Option<Vec<LaidOutLine>> {
     if !leaf.is_tool_call() && !leaf.is_tool_result() && !leaf.is_tool_definition() {
         return None;
     }
@@ -79,28 +72,26 @@ pub(super) fn without_tags<'a>(leaf: &Section, text: &'a str) -> &'a str {
     inside().unwrap_or(text)
 }
 
-pub(super) fn plain(text: &str) -> impl Iterator<Item = Line> {
+pub(super) fn plain(text: &str) -> impl Iterator<Item = LaidOutLine> {
     text.trim_matches(['\r', '\n'])
         .lines()
-        .map(|line| Line::new(LineKind::Text, "", line))
+        .map(|line| LaidOutLine::new(Edit::Equal, "", line))
 }
 
 /// Every line of both texts, each after `indent` and its sign.
-pub(super) fn diff(indent: &str, old: &str, new: &str) -> Vec<Line> {
-    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-    let diff = TextDiff::configure()
-        .timeout(DIFF_PATIENCE)
-        .diff_slices(&old, &new);
-    let mut lines = Vec::new();
-    for change in diff.iter_all_changes() {
-        let (kind, sign) = match change.tag() {
-            ChangeTag::Equal => (LineKind::Text, ' '),
-            ChangeTag::Delete => (LineKind::Removed, '-'),
-            ChangeTag::Insert => (LineKind::Added, '+'),
+pub(super) fn diff(indent: &str, old: &str, new: &str) -> Vec<LaidOutLine> {
+    let signed = |(edit, line)| {
+        let sign = match edit {
+            Edit::Equal => ' ',
+            Edit::Removed => '-',
+            Edit::Added => '+',
         };
-        lines.push(Line::new(kind, format!("{indent}{sign} "), change.value()));
-    }
-    lines
+        LaidOutLine::new(edit, format!("{indent}{sign} "), line)
+    };
+    line_diff(old, new, DIFF_PATIENCE)
+        .into_iter()
+        .map(signed)
+        .collect()
 }
 
 fn is_patch(text: &str) -> bool {
@@ -110,20 +101,20 @@ fn is_patch(text: &str) -> bool {
             .any(|opening| text.starts_with(opening))
 }
 
-fn add_text(lines: &mut Vec<Line>, indent: &str, text: &str) {
+fn add_text(lines: &mut Vec<LaidOutLine>, indent: &str, text: &str) {
     let is_patch = is_patch(text);
     for line in text.lines() {
         let kind = match line.chars().next() {
-            Some('+') if is_patch => LineKind::Added,
-            Some('-') if is_patch => LineKind::Removed,
-            _ => LineKind::Text,
+            Some('+') if is_patch => Edit::Added,
+            Some('-') if is_patch => Edit::Removed,
+            _ => Edit::Equal,
         };
-        lines.push(Line::new(kind, indent, line));
+        lines.push(LaidOutLine::new(kind, indent, line));
     }
 }
 
 /// `name` is such as `path: `, or `• ` in a list. It is empty for the outermost value.
-fn add_value(lines: &mut Vec<Line>, indent: &str, name: &str, value: &Value) {
+fn add_value(lines: &mut Vec<LaidOutLine>, indent: &str, name: &str, value: &Value) {
     let label = format!("{indent}{name}");
     let one_line = match value {
         Value::String(text) if text.is_empty() => Some(value.to_string()),
@@ -134,15 +125,15 @@ fn add_value(lines: &mut Vec<Line>, indent: &str, name: &str, value: &Value) {
         _ => Some(value.to_string()),
     };
     if let Some(text) = one_line {
-        return lines.push(Line {
-            kind: LineKind::Text,
+        return lines.push(LaidOutLine {
+            kind: Edit::Equal,
             label,
             text,
         });
     }
     let mut inner = indent.to_owned();
     if !name.is_empty() {
-        lines.push(Line::new(LineKind::Text, label, ""));
+        lines.push(LaidOutLine::new(Edit::Equal, label, ""));
         inner += "  ";
     }
     match value {
@@ -156,7 +147,7 @@ fn add_value(lines: &mut Vec<Line>, indent: &str, name: &str, value: &Value) {
     }
 }
 
-fn add_fields(lines: &mut Vec<Line>, indent: &str, fields: &Map<String, Value>) {
+fn add_fields(lines: &mut Vec<LaidOutLine>, indent: &str, fields: &Map<String, Value>) {
     let text_of = |name: &str| fields.get(name).and_then(Value::as_str);
     let edit = EDITS
         .into_iter()

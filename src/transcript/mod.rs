@@ -9,5 +9,5 @@ mod preview;
 
 pub use entries::{Entry, EntryKind, entries};
 pub use incoming::{is_tool_error, person_said, rejection, since_the_model_spoke};
-pub use layout::{Line, LineKind, laid_out};
+pub use layout::{LaidOutLine, laid_out};
 pub use preview::{first_words, preview};

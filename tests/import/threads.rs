@@ -2,7 +2,7 @@
 
 use crate::fixtures::ask;
 use crate::load;
-use promptscope::internals::analysis::{Ages, Change, Delta, PrefixBreak};
+use promptscope::internals::analysis::{Ages, CacheBreak, Change, Delta};
 use promptscope::internals::model::{Trace, TurnId};
 use serde_json::{Value, json};
 
@@ -39,7 +39,7 @@ fn a_helper_between_two_calls_is_not_the_predecessor_and_a_moved_marker_is_no_ch
             .iter()
             .all(|(_, change)| *change == Change::Added)
     );
-    assert!(PrefixBreak::between(&trace.turns[0], &trace.turns[2]).is_none());
+    assert!(CacheBreak::between(&trace.turns[0], &trace.turns[2]).is_none());
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_clock_changes_one_section() {
         call(&at("09:30:02"), &["q", "a", "more"]),
     ]);
     assert_eq!(
-        &*PrefixBreak::between(&trace.turns[0], &trace.turns[1])
+        &*CacheBreak::between(&trace.turns[0], &trace.turns[1])
             .unwrap()
             .section
             .id,

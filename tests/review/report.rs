@@ -22,7 +22,7 @@ fn users_text_stays_text_wherever_it_is_drawn() {
         report().text(),
         format!("1 change\n- <i>␛\n{quoted}\nNAME   COUNT\na|<b>     12\n")
     );
-    let table = "| NAME | COUNT |\n|---|--:|\n| a\\|\\<b\\> | 12 |\n";
+    let table = "| NAME | EMPTY | COUNT |\n|---|---|--:|\n| a\\|\\<b\\> |  | 12 |\n";
     assert_eq!(
         report().markdown(),
         format!("**1 change**\\\n\\- \\<i\\>␛\n\n````text\n{quoted}````\n\n{table}")

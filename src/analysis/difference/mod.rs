@@ -15,7 +15,11 @@ use crate::display;
 use crate::model::{Section, SectionId, Source, Turn, TurnId, hash_of};
 use crate::report::{Report, Target, Tone};
 use crate::secrets::redact::Redactor;
-use crate::text::{Edit, likeness::SLOT, sentences, word_diff};
+use crate::text::{
+    Edit,
+    likeness::{SLOT, shared_start},
+    sentences, word_diff,
+};
 
 /// One thing that the application now tells the model differently.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -122,10 +126,14 @@ impl Difference {
         report
             .line(change.tone(), title.join("  "))
             .pointing_at(target);
-        match (&self.before, &self.after) {
-            (Some(before), Some(after)) if before != after => report.quote_change(before, after),
-            (_, Some(text)) | (Some(text), _) if !text.is_empty() => report.quote(Tone::Text, text),
-            _ => report,
+        let [before, after] =
+            [&self.before, &self.after].map(|it| it.as_deref().unwrap_or_default());
+        match change {
+            _ if before.is_empty() && after.is_empty() => report,
+            Change::Added => report.quote_after("    + ", Tone::Good, after),
+            Change::Removed => report.quote_after("    - ", Tone::Bad, before),
+            _ if before == after => report.quote(Tone::Text, after),
+            _ => report.quote_change(before, after),
         };
     }
 
@@ -172,7 +180,7 @@ impl Difference {
             return self;
         };
         let json = |text: &str| Value::from(text).to_string();
-        let same = &after[..same_start(self.before.as_deref().unwrap_or_default(), after)];
+        let same = &after[..shared_start(self.before.as_deref().unwrap_or_default(), after)];
         match leaf.text.find(&json(after)) {
             Some(start) => {
                 let offset = start + json(same).len() - 1;
@@ -195,7 +203,7 @@ impl Difference {
                 .map(|[before, after]| {
                     let start = after.start;
                     let [before, after] = [&old.text[before], &new.text[after]];
-                    let offset = start + same_start(before, after);
+                    let offset = start + shared_start(before, after);
                     Difference::in_text(&new.id, before, after).written_at(new, offset)
                 })
                 .collect(),
@@ -242,12 +250,6 @@ impl Difference {
             what,
         ))
     }
-}
-
-/// How many bytes both texts start with.
-fn same_start(old: &str, new: &str) -> usize {
-    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b);
-    new.floor_char_boundary(same.count())
 }
 
 /// The stretches of two texts that differ, in whole sentences with the white space after them.

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::finding::quote_around;
 use super::surroundings::{in_line, pattern};
-use super::{Check, Finding, Observer, Report, Row, Severity, Step};
+use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
 use crate::memo::Memo;
 use crate::model::{Hole, Role, Section, SourceMap};
 use crate::text::CodeSpans;
@@ -62,7 +62,7 @@ struct BrokenValues {
 }
 
 impl Observer for BrokenValues {
-    fn observe(&mut self, step: &Step, report: &mut Report) {
+    fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         for (row, leaf) in step.new_supplied() {
             let holes = leaf.holes();
             for hole in &holes {
@@ -103,7 +103,13 @@ fn advice(written: &str) -> &'static str {
 }
 
 /// A template says where a value was meant, so there is no need to guess from the words around it.
-fn in_hole(step: &Step, row: Row, leaf: &Section, hole: &Hole, report: &mut Report) {
+fn in_hole(
+    step: &CheckStep,
+    row: SharedRow,
+    leaf: &Section,
+    hole: &Hole,
+    report: &mut CheckReport,
+) {
     let Some(value) = leaf.text.get(hole.range.clone()) else {
         return;
     };

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use super::review::Review;
+use crate::analysis::by_conversation;
 use crate::checks::Finding;
 use crate::model::{Turn, TurnId};
 use crate::notes::PlacedNote;
@@ -54,7 +55,7 @@ pub fn write(
         let inert = markup.replace("##", "#&#35;").replace("::", "&#58;:");
         writeln!(out, "{inert}").map_err(Error::Output)
     };
-    let conversations = conversations(review.turns);
+    let conversations = by_conversation(review.turns);
     put("<body><main>")?;
     put(&page.opening(&conversations).0)?;
     for conversation in &conversations {
@@ -68,20 +69,6 @@ pub fn write(
     }
     put(&page.footer().0)?;
     put("</main></body></html>")
-}
-
-/// In the order in which they start.
-fn conversations(turns: &[Arc<Turn>]) -> Vec<Conversation<'_>> {
-    let mut places = FxHashMap::default();
-    let mut conversations: Vec<Conversation> = Vec::new();
-    for turn in turns {
-        let place = *places.entry(&turn.thread).or_insert(conversations.len());
-        if place == conversations.len() {
-            conversations.push(Vec::new());
-        }
-        conversations[place].push(turn);
-    }
-    conversations
 }
 
 impl<'a> Page<'a> {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::export::secrets::Secrets;
 use crate::model::{Section, SectionId, Text, TurnId, hash_of};
-use crate::text::{Edit, clip, counted, line_diff, visible_block};
-use crate::transcript::{Entry, EntryKind, Line, LineKind, preview};
+use crate::text::{Edit, PATIENCE, clip, counted, line_diff, visible_block};
+use crate::transcript::{Entry, EntryKind, LaidOutLine, preview};
 
 /// A text up to this many bytes is repeated, since a link to it would save nothing.
 const SHORT: usize = 240;
@@ -147,7 +147,7 @@ impl<'a> Texts<'a> {
     /// a name in it differs on every call, but only in a line or two.
     fn new_version(&mut self, first: &Text, text: &Text) -> Markup {
         let clean = [first, text].map(|text| self.secrets.shared_text(text));
-        let mut lines = line_diff(&clean[0], &clean[1]);
+        let mut lines = line_diff(&clean[0], &clean[1], PATIENCE);
         lines.retain(|(edit, _)| *edit != Edit::Removed);
         html! {
             @for run in lines.chunk_by(|one, next| one.0 == next.0) {
@@ -163,15 +163,15 @@ impl<'a> Texts<'a> {
     }
 }
 
-fn lines(lines: &[Line]) -> Markup {
+fn lines(lines: &[LaidOutLine]) -> Markup {
     html! {
         @for line in lines {
             @let label = visible_block(&line.label);
             @let text = visible_block(&line.text);
             @match line.kind {
-                LineKind::Added => { ins { (label) (text) "\n" } }
-                LineKind::Removed => { del { (label) (text) "\n" } }
-                LineKind::Text => {
+                Edit::Added => { ins { (label) (text) "\n" } }
+                Edit::Removed => { del { (label) (text) "\n" } }
+                Edit::Equal => {
                     @if label.trim().is_empty() { (label) } @else { i { (label) } }
                     (text) "\n"
                 }

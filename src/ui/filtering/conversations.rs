@@ -1,8 +1,6 @@
 //! A list of the conversations that some turns are in.
 
-use rustc_hash::FxHashMap;
-
-use crate::analysis::{Conduct, asked};
+use crate::analysis::{Conduct, asked, by_conversation};
 use crate::display;
 use crate::model::{SectionId, Trace, TurnId};
 use crate::ui::overlays::Heading::Left;
@@ -23,15 +21,10 @@ struct TurnsByConversation {
 
 /// Enter goes to `section` in the first of a conversation's turns.
 pub fn conversation_table(trace: &Trace, turns: &[TurnId], section: Option<SectionId>) -> Table {
-    let mut places = FxHashMap::default();
-    let mut groups: Vec<Vec<TurnId>> = Vec::new();
-    for turn in turns.iter().filter_map(|id| trace.get(*id)) {
-        let place = *places.entry(&turn.thread).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[place].push(turn.id);
-    }
+    let groups = by_conversation(turns.iter().filter_map(|id| trace.get(*id))).into_iter();
+    let groups = groups
+        .map(|group| group.iter().map(|turn| turn.id).collect())
+        .collect();
     let rows = TurnsByConversation {
         trace: trace.clone(),
         groups,

@@ -1,7 +1,7 @@
 //! An entry of the transcript as rows of the screen.
 
-use crate::text::{clip, counted, marked_count, pad, width};
-use crate::transcript::{Entry, EntryKind, Line, LineKind, rejection};
+use crate::text::{Edit, clip, counted, marked_count, pad, width};
+use crate::transcript::{Entry, EntryKind, LaidOutLine, rejection};
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
 use crate::ui::widgets::{Toned, line_tones, shorten, wrap};
@@ -92,10 +92,10 @@ pub(super) fn rows(entry: &Entry, form: EntryForm) -> Vec<TranscriptRow> {
     rows
 }
 
-fn lines(entry: &Entry, is_verbatim: bool) -> Vec<Line> {
+fn lines(entry: &Entry, is_verbatim: bool) -> Vec<LaidOutLine> {
     if is_verbatim && entry.kind != EntryKind::Cut {
-        let line = |text: &str| Line {
-            kind: LineKind::Text,
+        let line = |text: &str| LaidOutLine {
+            kind: Edit::Equal,
             label: String::new(),
             text: text.to_owned(),
         };
@@ -134,9 +134,9 @@ fn title(entry: &Entry, look: &EntryLook, form: EntryForm) -> TranscriptRow {
 }
 
 /// A line that wraps goes on under its text, and not under its label.
-fn wrapped(line: &Line, plain: Tone, cells: usize) -> impl Iterator<Item = TranscriptRow> {
+fn wrapped(line: &LaidOutLine, plain: Tone, cells: usize) -> impl Iterator<Item = TranscriptRow> {
     let (label_tone, mut tone) = line_tones(line.kind);
-    if line.kind == LineKind::Text {
+    if line.kind == Edit::Equal {
         tone = plain;
     }
     let label = clip(&format!("{INDENT}{}", line.label), cells / 2);

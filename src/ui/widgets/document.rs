@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::model::Text;
-use crate::text::{pad, visible};
-use crate::transcript::{Line, LineKind};
+use crate::text::{Edit, pad, visible};
+use crate::transcript::LaidOutLine;
 use crate::ui::theme::Tone;
 
 /// The width of the names in a list of facts.
@@ -37,11 +37,11 @@ impl Document {
 }
 
 /// The tones of a line's label and of its text.
-pub fn line_tones(kind: LineKind) -> (Tone, Tone) {
+pub fn line_tones(kind: Edit) -> (Tone, Tone) {
     match kind {
-        LineKind::Text => (Tone::Key, Tone::Text),
-        LineKind::Added => (Tone::Added, Tone::Added),
-        LineKind::Removed => (Tone::Removed, Tone::Removed),
+        Edit::Equal => (Tone::Key, Tone::Text),
+        Edit::Added => (Tone::Added, Tone::Added),
+        Edit::Removed => (Tone::Removed, Tone::Removed),
     }
 }
 
@@ -106,7 +106,7 @@ impl DocumentBuilder {
     }
 
     /// Adds a tool's arguments or its result, as they were laid out.
-    pub fn laid_out(&mut self, lines: &[Line]) -> &mut DocumentBuilder {
+    pub fn laid_out(&mut self, lines: &[LaidOutLine]) -> &mut DocumentBuilder {
         for line in lines {
             let (label, text) = line_tones(line.kind);
             self.push(label, &line.label)

@@ -100,15 +100,11 @@ impl Context {
 
     /// The files as they are saved, to replay under.
     pub fn today(&self, workspace: Option<&Workspace>) -> Today {
-        let sources = Sources {
+        Today::of(workspace).within(Sources {
             paths: self.sources.clone(),
             base: self.base.clone(),
             folders: self.folders.clone(),
-        };
-        Today {
-            sources: Some(sources),
-            ..Today::of(workspace)
-        }
+        })
     }
 
     /// The run is never freed, since that takes longer than letting the process end.

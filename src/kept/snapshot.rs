@@ -11,7 +11,7 @@ use crate::Result;
 use crate::limits::{KEPT_BYTES, KEPT_FILES, SOURCE_BYTES};
 use crate::repository::{Stamp, files, git, path_below};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     /// Absolute, with its links resolved. Every path here is below it.
     pub root: PathBuf,
@@ -46,6 +46,15 @@ pub enum Then<T> {
 }
 
 impl Snapshot {
+    /// The folder as a commit has it.
+    pub fn of_commit(root: &Path, commit: String) -> Snapshot {
+        Snapshot {
+            root: root.to_owned(),
+            commit: Some(commit),
+            ..Snapshot::default()
+        }
+    }
+
     /// `None` if too many files are outside git. Those in the `data` folder are left out.
     pub(super) fn take(root: &Path, data: &Path) -> Option<Snapshot> {
         let commit = git::commit(root, "HEAD").ok();
@@ -97,39 +106,46 @@ impl Snapshot {
         self.written.as_ref().is_none_or(|all| all.contains(&path))
     }
 
-    /// The files under `folder` that may have changed since, by their absolute paths. Fails if git no
+    /// The `wanted` files that may have changed since, by their paths below `folder`. Fails if git no
     /// longer has the commit.
-    pub fn changes(&self, folder: &Path) -> Result<BTreeMap<PathBuf, Then<Vec<u8>>>> {
+    pub fn changes(
+        &self,
+        folder: &Path,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Then<Vec<u8>>)>> {
         let root = &self.root;
+        let below = |path: &str| path_below(folder, &root.join(path)).filter(|path| wanted(path));
         let mut today: BTreeMap<String, Stamp> = files(root, folder).collect();
         let mut changes = BTreeMap::new();
-        let mut tracked = BTreeSet::new();
+        for (path, loose) in &self.loose {
+            if today.remove(path) != Some(loose.stamp) {
+                let bytes = loose.text.clone().map(String::into_bytes);
+                changes.insert(path.clone(), bytes.map_or(Then::Lost, Then::Held));
+            }
+        }
+        for path in self.removed.iter().filter(|it| today.contains_key(*it)) {
+            changes.insert(path.clone(), Then::Absent);
+        }
         if let Some(commit) = &self.commit {
             let mut changed = git::changed(root, commit)?;
-            changed.retain(|path| root.join(path).starts_with(folder));
             changed.retain(|path| !self.loose.contains_key(path) && !self.removed.contains(path));
+            changed.retain(|path| below(path).is_some());
             let mut blobs = git::blobs(root, commit, &changed)?;
             for path in changed {
                 let then = blobs.remove(&path).map_or(Then::Absent, Then::Held);
-                changes.insert(root.join(path), then);
+                changes.insert(path, then);
             }
-            tracked.extend(git::tracked(root)?);
-        }
-        for (path, loose) in &self.loose {
-            let place = root.join(path);
-            if place.starts_with(folder) && today.remove(path) != Some(loose.stamp) {
-                let bytes = loose.text.clone().map(String::into_bytes);
-                changes.insert(place, bytes.map_or(Then::Lost, Then::Held));
+            for path in git::tracked(root)? {
+                today.remove(&path);
             }
         }
-        for path in today.keys() {
-            if self.removed.contains(path) {
-                changes.insert(root.join(path), Then::Absent);
-            } else if !tracked.contains(path) {
-                changes.entry(root.join(path)).or_insert(Then::Untracked);
-            }
+        for path in today.into_keys() {
+            changes.entry(path).or_insert(Then::Untracked);
         }
-        Ok(changes)
+        let changes = changes.into_iter();
+        Ok(changes
+            .filter_map(|(path, then)| Some((below(&path)?, then)))
+            .collect())
     }
 }
 

@@ -32,6 +32,11 @@ impl Today {
             ..Today::default()
         }
     }
+
+    pub fn within(self, sources: Sources) -> Today {
+        let sources = Some(sources);
+        Today { sources, ..self }
+    }
 }
 
 /// Work is shared between the turns that it is given, and each file is read once.

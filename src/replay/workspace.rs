@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Why;
 use super::splice::Revision;
-use crate::model::{JinjaUse, Section, TemplateUse, Text, Turn};
+use crate::model::{JinjaUse, Match, Section, TemplateUse, Text, Turn};
 use crate::workspace::{CONTEXT_TAGS, JinjaDoubt, Unresolved, Winner, Workspace};
 
 /// `None` if the template reads as it did.
@@ -102,8 +102,11 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
     let mut found = BTreeSet::new();
     for leaf in turn.sent_leaves().filter(|leaf| leaf.role.instructs()) {
         found.extend(changed_values(workspace, turn, leaf).unwrap_or_default());
-        found.extend(changed_skill(workspace, leaf));
     }
+    let inputs = turn
+        .sent_leaves()
+        .filter_map(|leaf| changed_input(workspace, leaf));
+    found.extend(inputs);
     for tag in CONTEXT_TAGS {
         if revisions
             .iter()
@@ -134,16 +137,36 @@ fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<
     Some(changed)
 }
 
-fn changed_skill(workspace: &Workspace, leaf: &Section) -> Option<String> {
-    let mut skills = workspace.skills().iter();
-    let skill = skills.find(|skill| leaf.source.value.is_file(&skill.path))?;
-    if leaf.whole_text().contains(skill.body.trim()) {
-        return None;
-    }
-    Some(format!(
-        "{} is different now, and replay has only the recorded skill",
-        skill.path
-    ))
+/// Set if the leaf is a skill, a memory or a tool of the workspace, and that has another text now.
+fn changed_input(workspace: &Workspace, leaf: &Section) -> Option<String> {
+    let path = leaf
+        .source
+        .value
+        .path()
+        .filter(|path| workspace.text(path).is_some())?;
+    let (what, is_same) = if let Some(sent) = leaf.part.as_ref().and_then(|it| it.definition()) {
+        let tool = workspace.tools().iter().find(|it| it.name == sent.name)?;
+        (
+            "tool",
+            tool.description == sent.description && tool.parameters == sent.parameters,
+        )
+    } else if let Some(skill) = workspace.skills().iter().find(|it| it.path == path) {
+        let is_todays = |(found, _): &(&Arc<Match>, _)| {
+            found.is_whole && workspace.text(&found.file.path) == Some(found.file.text.as_str())
+        };
+        let is_same = match &leaf.matches()[..] {
+            [] => leaf.whole_text().contains(skill.body.trim()),
+            matches => matches.iter().all(is_todays),
+        };
+        ("skill", is_same || !leaf.role.instructs())
+    } else {
+        let memory = workspace.memories().iter().find(|it| *it.id == *leaf.id)?;
+        (
+            "memory",
+            leaf.whole_text().trim_end().ends_with(memory.text.trim()),
+        )
+    };
+    (!is_same).then(|| format!("{path} is different now, and replay has only the recorded {what}"))
 }
 
 /// Whether the revision takes out the name of a context tag that the turn sent.

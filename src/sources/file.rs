@@ -1,5 +1,6 @@
 //! One file of the sources, with the texts that it has had. A log may be older than the file.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -100,7 +101,7 @@ impl File {
             if self.is_kept_by(state) {
                 return then.into_iter().map(known).collect();
             }
-            if let Witness::Base(_) = state.witness {
+            if state.witness == Witness::Base {
                 let all = then
                     .into_iter()
                     .flat_map(|then| [Some(then), today.cloned()]);
@@ -127,10 +128,9 @@ impl File {
 
     fn is_kept_by(&self, state: &State) -> bool {
         let then = state.files.get(&self.name.path);
-        let (Witness::Recording(snapshot), Some(place)) = (&state.witness, self.name.place())
-        else {
-            return false;
-        };
-        !matches!(then, Some(Then::Lost | Then::Untracked)) && !snapshot.was_written(&place)
+        let is_steady = |place: PathBuf| !state.snapshot.was_written(&place);
+        state.witness == Witness::Recording
+            && !matches!(then, Some(Then::Lost | Then::Untracked))
+            && self.name.place().is_some_and(is_steady)
     }
 }

@@ -51,6 +51,7 @@ pub use self::{
     formats::{Bot, Key, Settings, Skill, ToolSpec, front_matter::line_of_body},
     names::unknown,
     prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, comes_from_bot, slots},
+    prompty::role_opened_by,
     watch::Watcher,
 };
 #[doc(hidden)]
@@ -162,6 +163,10 @@ impl Workspace {
 
     pub fn skills(&self) -> &[Skill] {
         &self.content.skills
+    }
+
+    pub fn memories(&self) -> &[Memory] {
+        &self.content.memories
     }
 
     /// The registry.

@@ -11,6 +11,12 @@ use crate::template::jinja::Output;
 
 const DEFAULT_MODEL: &str = "gpt-4o";
 
+static MARKER: LazyLock<Regex> = LazyLock::new(|| {
+    let roles = "system|developer|user|assistant|tool|function";
+    let pattern = format!(r"(?im)^[ \t]*#?[ \t]*({roles})[ \t]*(\[[^\n]*\])?[ \t]*:[ \t]*$");
+    Regex::new(&pattern).expect("the pattern is valid")
+});
+
 pub struct Message {
     pub role: Role,
     /// Its text in the output.
@@ -29,14 +35,14 @@ impl Message {
     }
 }
 
+/// The role whose message this line of a template starts.
+pub fn role_opened_by(line: &str) -> Option<String> {
+    Some(MARKER.captures(line)?[1].to_lowercase())
+}
+
 /// A line such as `user:` starts a message. It does not if its colon came from a value, so that a
 /// value cannot start a message of its own.
 pub fn messages(output: &Output) -> Vec<Message> {
-    static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-        let roles = "system|developer|user|assistant|tool|function";
-        let pattern = format!(r"(?im)^[ \t]*#?[ \t]*({roles})[ \t]*(\[[^\n]*\])?[ \t]*:[ \t]*$");
-        Regex::new(&pattern).expect("the pattern is valid")
-    });
     let text = &output.text;
     let mut messages = vec![Message::whole(output)];
     let mut parts = output.used.parts.iter();

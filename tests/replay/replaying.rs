@@ -279,3 +279,33 @@ fn what_has_changed_besides_the_templates_is_named() {
         assert!(printed.contains(caution), "{printed}");
     }
 }
+
+#[test]
+fn an_edited_tool_or_memory_is_refused() {
+    let files = [
+        ("promptscope.toml", ""),
+        ("bots/b/bot.toml", "tools = ['look']"),
+        ("scenarios/s.toml", "bot = 'b'\nmode = 'task'\ntask = 'Hi'"),
+        (
+            "tools.json",
+            r#"[{"name": "look", "description": "Looks at the red shelf."}]"#,
+        ),
+        (
+            "memory/m.toml",
+            "[[memory]]\nid = 'm'\ntext = 'The door is red.'",
+        ),
+    ];
+    for (path, text) in &files[3..] {
+        let sandbox = Sandbox::new();
+        files
+            .iter()
+            .for_each(|(path, text)| sandbox.write(path, text));
+        let trace = sandbox.run(&["render", "--scenario", "s", "--format", "trace"]);
+        sandbox.write("t.jsonl", trace.stdout);
+        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+        sandbox.write(path, text.replace("red", "green"));
+        let run = sandbox.run(&["replay", "t.jsonl"]);
+        let reason = format!("{path} is different now");
+        assert!(run.code == 1 && run.stdout.contains(&reason), "{run:?}");
+    }
+}

@@ -28,6 +28,7 @@ fn a_plain_log_gets_its_template_and_variables_back() {
                 .for_each(|(name, found)| assert_eq!(found.value, used.variables[name].value));
         }
         let replayed = Replayer::new(&Today::of(Some(&workspace)), &models).turn(&turn);
+        assert_eq!(replayed.refusals, [], "{}", scenario.name);
         assert_eq!(
             (replayed.proven, replayed.changed.len()),
             (found.len(), 0),

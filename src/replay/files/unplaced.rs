@@ -49,13 +49,15 @@ pub fn unplaced(
             }
             Then::Held(_) | Then::Lost => Err(Why::Data.at(&file, None)),
         };
-        let is_input = match &state.witness {
-            Witness::Recording(kept) => Language::of(path).is_code() || !kept.was_written(&place),
-            Witness::Base(_) => true,
-            Witness::Commit(_) if !is_older() => true,
+        let is_input = match state.witness {
+            Witness::Recording => {
+                Language::of(path).is_code() || !state.snapshot.was_written(&place)
+            }
+            Witness::Base => true,
+            Witness::Time if !is_older() => true,
             // The call was made with this change, unless its time is only that of its log.
-            Witness::Commit(_) if turn.time.is_some() => continue,
-            Witness::Commit(_) => false,
+            Witness::Time if turn.time.is_some() => continue,
+            Witness::Time => false,
         };
         let may_steer = is_input && Standing::of(path, "") != Standing::Aside;
         found.push(Unplaced { then, may_steer });

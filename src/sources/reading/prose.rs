@@ -1,6 +1,7 @@
 //! Files that are text throughout: Markdown, templates and `.prompty`.
 
 use super::{Language, Literal};
+use crate::workspace::role_opened_by;
 
 pub fn whole(text: &str) -> (Vec<Literal>, String) {
     (vec![Literal::verbatim(text, 1)], String::new())
@@ -12,8 +13,11 @@ pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
     let first = text[..body].matches('\n').count() as u32 + 1;
     let mut literal = Literal::default();
     for (number, line) in (first..).zip(text[body..].split_inclusive('\n')) {
-        match role_of(line) {
-            Some(role) if language == Language::Prompty => {
+        match (language == Language::Prompty)
+            .then(|| role_opened_by(line))
+            .flatten()
+        {
+            Some(role) => {
                 frame += line;
                 literals.push(std::mem::take(&mut literal));
                 literal.name = Some(role);
@@ -35,17 +39,4 @@ fn front_matter(text: &str) -> Option<(Vec<Literal>, String, usize)> {
         return None;
     }
     Some((literals, keys, end + CLOSE.len()))
-}
-
-/// The role that a line such as `system:` opens.
-fn role_of(line: &str) -> Option<String> {
-    let role = line
-        .trim()
-        .strip_suffix(':')?
-        .trim_start_matches(['#', ' ']);
-    let roles = ["system", "developer", "user", "assistant", "function"];
-    let known = roles
-        .iter()
-        .find(|known| role.eq_ignore_ascii_case(known))?;
-    Some((*known).to_owned())
 }

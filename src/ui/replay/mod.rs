@@ -47,7 +47,7 @@ pub struct Rehearsal {
     findings: Arc<Vec<Finding>>,
     checks: Checks,
     models: Arc<Models>,
-    sources: Option<Sources>,
+    sources: Sources,
 }
 
 impl Rehearsal {
@@ -58,7 +58,7 @@ impl Rehearsal {
             findings: screen.findings().clone(),
             checks: setup.checks.clone(),
             models: setup.models.clone(),
-            sources: setup.today(None).sources,
+            sources: setup.sources(),
         }
     }
 
@@ -112,20 +112,14 @@ impl Rehearsal {
     /// This turn as it was recorded, and under these texts.
     pub fn before_and_after(&self, today: Today) -> Result<[Arc<Turn>; 2]> {
         let turn = self.trace.numbered(self.current.number())?;
-        let today = Today {
-            sources: self.sources.clone(),
-            ..today
-        };
+        let today = today.within(self.sources.clone());
         let replayed = Replayer::new(&today, &self.models).turn(turn);
         replayed.require_sendable()?;
         Ok([replayed.recorded, replayed.turn])
     }
 
     fn table(&self, workspace: Option<&Workspace>, cells: usize, cancel: &Cancel) -> Result<Table> {
-        let today = Today {
-            sources: self.sources.clone(),
-            ..Today::of(workspace)
-        };
+        let today = Today::of(workspace).within(self.sources.clone());
         let run = Replayer::new(&today, &self.models).run(&self.trace);
         cancel.check()?;
         let before = self.checks.trace(&self.trace, workspace);

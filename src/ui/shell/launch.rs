@@ -31,14 +31,14 @@ pub struct Setup {
 impl Setup {
     /// The files as they are saved, to replay under.
     pub fn today(&self, workspace: Option<&Workspace>) -> Today {
-        let sources = Sources {
+        Today::of(workspace).within(self.sources())
+    }
+
+    pub fn sources(&self) -> Sources {
+        Sources {
             paths: self.sources.clone(),
             base: None,
             folders: self.folders.clone(),
-        };
-        Today {
-            sources: Some(sources),
-            ..Today::of(workspace)
         }
     }
 }

@@ -17,8 +17,7 @@ impl Impact<'_> {
     /// Compares the turn from `before` the edit with the one that the workspace, which has
     /// the edit, assembled.
     pub fn effect(&self, before: &Turn, after: &Assembly) -> Effect {
-        let target = self.target;
-        let path = target.path();
+        let path = self.target.path();
         let mut effect = Effect {
             left: Vec::new(),
             none: self.no_effect(after),
@@ -91,15 +90,14 @@ impl Impact<'_> {
 
     /// Why the edit would not change the replay of this recorded turn. `None` if it would.
     pub fn no_effect_on_replay(&self, turn: &Turn) -> Option<String> {
-        let target = self.target;
-        let path = target.path();
+        let path = self.target.path();
         let mut jinja = turn
             .templated()
             .filter_map(|(_, template)| template.jinja.as_ref());
         if jinja.any(|used| used.includes.contains_key(&path)) {
             return None;
         }
-        if !target.is_override() {
+        if !self.target.is_override() {
             return Some(
                 "replay fills in templates only; everything else stays as it was recorded"
                     .to_owned(),

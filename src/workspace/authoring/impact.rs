@@ -87,13 +87,15 @@ impl Workspace {
 
 impl Impact<'_> {
     pub fn reach(&self) -> Reach {
-        let Impact { workspace, target } = *self;
         let mut reach = self.own_reach();
-        let path = target.path();
-        for linked in workspace.files.linked_with(&path) {
-            reach
-                .reaches
-                .extend(workspace.impact(&Target::at(linked)).own_reach().reaches);
+        let path = self.target.path();
+        for linked in self.workspace.files.linked_with(&path) {
+            reach.reaches.extend(
+                self.workspace
+                    .impact(&Target::at(linked))
+                    .own_reach()
+                    .reaches,
+            );
             reach.linked.push(linked.to_owned());
         }
         reach.reaches.sort();

@@ -38,24 +38,22 @@ impl Reviewer<'_> {
     /// The variables that a target can use in the selected scenario. `None` if it is not a template,
     /// or is Jinja.
     pub fn bindings(&self, selection: &Selection) -> Option<Bindings> {
-        let target = self.target;
-        if target.is_jinja() {
+        if self.target.is_jinja() {
             return None;
         }
         self.with_filling(selection, |filling| {
-            let is_advanced = matches!(target, Target::Advanced { .. });
+            let is_advanced = matches!(self.target, Target::Advanced { .. });
             filling.key.bindings(is_advanced, &filling.values())
         })
     }
 
     /// What the selected scenario leaves unfilled in a template. `None` if it cannot be rendered.
     pub fn unfilled_in(&self, text: &Text, selection: &Selection) -> Option<Vec<Unresolved>> {
-        let target = self.target;
-        if !target.is_jinja() {
+        if !self.target.is_jinja() {
             return Some(self.bindings(selection)?.render(text).unresolved);
         }
         let filled = self.with_filling(selection, |filling| {
-            filling.fill_jinja(&target.path(), text)
+            filling.fill_jinja(&self.target.path(), text)
         });
         Some(filled?.ok()?.unresolved)
     }
@@ -75,28 +73,25 @@ impl Reviewer<'_> {
 
     /// The variables that a target can use in the replay of a recorded section.
     pub fn bindings_in(&self, section: &Section) -> Option<Bindings> {
-        let Reviewer { workspace, target } = *self;
-        if target.is_jinja() {
+        if self.target.is_jinja() {
             return None;
         }
         let sent = section.whole_text();
-        Some(workspace.recorded_bindings(
+        Some(self.workspace.recorded_bindings(
             section.template()?,
             sent,
-            Some(matches!(target, Target::Advanced { .. })),
+            Some(matches!(self.target, Target::Advanced { .. })),
         ))
     }
 
     /// Fails if a save would be refused, whatever the text.
     pub fn can_write(&self) -> Result<()> {
-        let Reviewer { workspace, target } = *self;
-        edit::can_write(&workspace.root, &target.path())
+        edit::can_write(&self.workspace.root, &self.target.path())
     }
 
     /// What is wrong with a template's variables or, for any other file, its mistakes.
     pub fn warnings(&self, text: &str, bindings: Option<&Bindings>) -> Vec<Warning> {
-        let Reviewer { workspace, target } = *self;
-        let (Some(key), Some(bindings)) = (workspace.key_of(target), bindings) else {
+        let (Some(key), Some(bindings)) = (self.workspace.key_of(self.target), bindings) else {
             return self.mistakes_in(text);
         };
         let mut warnings = Vec::new();
@@ -134,11 +129,10 @@ impl Reviewer<'_> {
 
     /// The problems that the target's file would have with this text.
     fn mistakes_in(&self, text: &str) -> Vec<Warning> {
-        let Reviewer { workspace, target } = *self;
-        let Ok(changed) = workspace.with_text(target, text) else {
+        let Ok(changed) = self.workspace.with_text(self.target, text) else {
             return Vec::new();
         };
-        let path = target.path();
+        let path = self.target.path();
         let own = changed
             .problems()
             .iter()

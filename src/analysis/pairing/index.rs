@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::likeness::words;
 use super::outline::{Outline, said};
@@ -114,14 +114,16 @@ impl Index {
         places.iter().rev().copied()
     }
 
-    /// Whether both end with a line that hardly any other call has, such as the user's question.
-    pub fn share_a_rare_line(&self, old: &Outline, new: &Outline) -> bool {
-        let [old, new] = [old, new].map(|call| call.tail().iter().flat_map(|item| &item.lines));
-        let old: FxHashSet<&Text> = old.collect();
-        new.filter(|line| old.contains(line)).any(|line| {
-            self.having(Clue::Line(line.fingerprint())).len() <= RARE
-                && words(line).count() >= FEWEST_WORDS_IN_EVIDENCE
-        })
+    /// Whether the new call has the line that marks a recorded one out: the last of the rarest lines
+    /// that it ends with. Among pasted documents, that is the user's question.
+    pub fn share_the_mark(&self, old: &Outline, new: &Outline) -> bool {
+        let [old, mut new] = [old, new].map(|call| call.tail().iter().flat_map(|item| &item.lines));
+        let calls = |line: &&Text| self.having(Clue::Line(line.fingerprint())).len();
+        let lines = old.rev().filter(|line| calls(line) <= RARE);
+        let mut lines = Vec::from_iter(lines);
+        lines.sort_by_key(calls);
+        let mark = lines.iter().find(|line| words(line).count() >= FEWEST_WORDS_IN_EVIDENCE);
+        mark.is_some_and(|mark| new.any(|line| line == *mark))
     }
 
     fn having(&self, clue: Clue) -> &[usize] {

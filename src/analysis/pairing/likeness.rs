@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::index::Index;
 use super::outline::{Item, Outline};
 use crate::model::{Text, hash_of};
 use crate::text::ValueKind;
@@ -22,11 +23,13 @@ pub struct Likeness {
     has_same_settings: bool,
     has_same_depth: bool,
     follows_same_reply: bool,
+    has_same_mark: bool,
 }
 
 impl Likeness {
-    pub fn of(old: &Outline, new: &Outline) -> Likeness {
+    pub fn of(old: &Outline, new: &Outline, index: &Index) -> Likeness {
         Likeness {
+            has_same_mark: index.share_the_mark(old, new),
             instructions: shared(&old.instructions, &new.instructions),
             opening: shared(old.opening(), new.opening()),
             tail: shared(old.tail(), new.tail()),
@@ -42,6 +45,7 @@ impl Likeness {
     pub fn score(&self) -> f32 {
         4.0 * self.tail
             + 2.0 * (self.instructions + f32::from(self.follows_same_reply))
+            + 2.0 * f32::from(self.has_same_mark)
             + self.opening
             + f32::from(self.has_same_tools)
             + 0.5 * (f32::from(self.has_same_depth) + f32::from(self.has_same_settings))
@@ -56,7 +60,7 @@ impl Likeness {
 
     pub fn has_same_place(&self) -> bool {
         let is_as_far_on = self.has_same_depth && self.opening == 1.0;
-        self.follows_same_reply || self.tail >= EDITED || is_as_far_on
+        self.follows_same_reply || self.has_same_mark || self.tail >= EDITED || is_as_far_on
     }
 }
 

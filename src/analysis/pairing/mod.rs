@@ -151,7 +151,7 @@ impl Pairing {
             .candidates(new, |place| !recorded[place].is_taken);
         let mut ranked: Vec<(usize, Likeness)> = places
             .into_iter()
-            .map(|place| (place, Likeness::of(&recorded[place].outline, new)))
+            .map(|place| (place, Likeness::of(&recorded[place].outline, new, &self.index)))
             .collect();
         ranked.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()).then(a.0.cmp(&b.0)));
         ranked.retain(|(place, likeness)| self.may_pair(*place, likeness, new));
@@ -183,7 +183,6 @@ impl Pairing {
         };
         likeness.has_same_job(may_be_rewritten)
             && (likeness.has_same_place()
-                || self.index.share_a_rare_line(old, new)
                 || (old.depth == new.depth && is_last_of_its_kind()))
     }
 

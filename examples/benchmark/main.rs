@@ -17,6 +17,7 @@ mod planted;
 mod pty;
 mod record;
 mod render;
+mod rerun;
 mod shapes;
 mod workspace;
 
@@ -39,6 +40,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("workspace", workspace::commands),
     ("blame", blame::accuracy),
     ("record", record::first_byte),
+    ("rerun", rerun::serving),
 ];
 
 fn main() -> Result<()> {

@@ -23,7 +23,7 @@ use crate::model::Trace;
 use crate::record::{Recorder, child, new_trace_path};
 use crate::report::{Report, Surface, Tone};
 use crate::repository::repository_of;
-use crate::rerun::{Mode, Recorded, Review, clear_output, made_up_keys};
+use crate::rerun::{Mode, Recorded, Review, clear_output, kept_of, made_up_keys, offer};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -130,25 +130,17 @@ impl Args {
     /// consent. Returns the folder to run in, unless it is the current one.
     fn settle_what_to_run(&mut self, old: &Trace, context: &Context) -> Result<Option<PathBuf>> {
         let mut recordings = Recordings::of(&context.folders);
-        let kept = old.turns.last().and_then(|turn| recordings.recording(turn));
+        let kept = kept_of(old, &mut recordings);
         if let Some(kept) = kept {
             self.routing.default_to(&kept.routing);
         }
         let mut folder = None;
         let mut terms = Vec::new();
         if self.command.is_empty() {
-            let Some((kept, command)) = kept.and_then(|it| Some((it, it.command.as_ref()?))) else {
-                return Err(Error::Usage(
-                    "this machine does not know the command that made the recording, and none is ever taken from a trace; give it after --".into(),
-                ));
-            };
+            let (command, offered) = offer(kept)?;
             self.command = command.iter().map(OsString::from).collect();
-            terms.push(format!(
-                "This runs `{}` in {}. Its tools really run.",
-                shell_words::join(command),
-                kept.folder.display()
-            ));
-            folder = Some(kept.folder.clone());
+            terms.push(offered);
+            folder = kept.map(|kept| kept.folder.clone());
         }
         if self.mode() != Mode::Offline {
             terms.push(format!(

@@ -24,6 +24,11 @@ pub trait Editable: Clone + PartialEq + Serialize + DeserializeOwned + Send + 's
         self.path()
     }
 
+    /// What the user is told after a save.
+    fn when_saved(&self) -> String {
+        format!("saved {}; u undoes it", self.path())
+    }
+
     /// Its text, given the text of its file.
     fn extract(&self, file: &str) -> Result<String>;
 

@@ -9,6 +9,7 @@ mod keys;
 mod review;
 mod stand_in;
 mod tape;
+mod watched;
 mod words;
 
 use std::fs::{self, File};
@@ -18,11 +19,34 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::kept::{Recording, Recordings};
+use crate::model::Trace;
 use crate::record::OtherRequest;
 use crate::{Error, Result};
 pub use keys::made_up_keys;
 pub use review::Review;
 pub use stand_in::{Mode, Recorded};
+pub use watched::{Happening, run_watched};
+
+/// What this machine has kept of the run that made a trace.
+pub fn kept_of<'a>(trace: &Trace, recordings: &'a mut Recordings) -> Option<&'a Recording> {
+    recordings.recording(trace.turns.last()?)
+}
+
+/// The command that made a recording, and what the user agrees to by running it.
+pub fn offer(kept: Option<&Recording>) -> Result<(&[String], String)> {
+    let Some((kept, command)) = kept.and_then(|it| Some((it, it.command.as_ref()?))) else {
+        return Err(Error::Usage(
+            "this machine does not know the command that made the recording, and none is ever taken from a trace; give it: promptscope rerun TRACE -- COMMAND".into(),
+        ));
+    };
+    let terms = format!(
+        "This runs `{}` in {}. Its tools really run.",
+        shell_words::join(command),
+        kept.folder.display()
+    );
+    Ok((command, terms))
+}
 
 /// Makes room for a new trace. Only what an earlier rerun wrote is replaced.
 pub fn clear_output(output: &Path, recording: &Path) -> Result<()> {

@@ -138,6 +138,15 @@ impl Review {
         }
     }
 
+    /// Makes each change name its recorded turn, for a reader who has the recording open.
+    pub fn number_as_recorded(&mut self) {
+        for call in &mut self.calls {
+            for change in &mut call.changes {
+                change.turns = Vec::from_iter(call.recorded);
+            }
+        }
+    }
+
     /// Each change once, with the turns that have it.
     pub fn changes(&self) -> Vec<Difference> {
         let all = self.calls.iter().flat_map(|call| &call.changes);

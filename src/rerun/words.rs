@@ -4,7 +4,7 @@ use super::review::{Call, Review, When};
 use crate::analysis::asked;
 use crate::display;
 use crate::model::{Served, Trace, TurnId};
-use crate::report::{Report, Target, Tone};
+use crate::report::{Report, Tone};
 use crate::secrets::redact::Redactor;
 use crate::text::{clip, counted};
 
@@ -13,7 +13,6 @@ const MOST_CALLS_QUOTED: usize = 5;
 const LONGEST_QUOTE: usize = 100;
 
 impl Review {
-    /// Its lines point into the new trace.
     pub fn report(&self, redactor: &Redactor) -> Report {
         let mut report = Report::default();
         self.write_headline(&mut report);
@@ -33,7 +32,7 @@ impl Review {
                 "+ new, with no recorded call in its place: {}",
                 display::turns(&added)
             );
-            (report.gap().line(Tone::Good, title)).pointing_at(Target::of(&added, None));
+            report.gap().line(Tone::Good, title);
             quote_calls(&self.new, &added, redactor, &mut report);
         }
         if !self.missing.is_empty() {
@@ -85,7 +84,7 @@ impl Review {
             let line = format!(
                 "The pair of {turns} cannot be known: several recorded calls fit as well, and the first was taken."
             );
-            (report.line(Tone::Warning, line)).pointing_at(Target::of(&guessed, None));
+            report.line(Tone::Warning, line);
         }
         if let Some(when) = &self.when {
             report.line(Tone::Title, when.line());

@@ -28,6 +28,7 @@ pub enum Action {
     Sort,
     Filter,
     Copy,
+    CopyAll,
     Info,
     Findings,
     SwitchScreen,
@@ -54,6 +55,7 @@ pub enum Action {
     SaveScenario,
     Ask,
     Blame,
+    Rerun,
 
     Edit,
     EditOutside,

@@ -99,7 +99,8 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["m"], Note, "", "write a note on this section or turn"),
         key(&["M"], Notes, "", "list the notes"),
         key(&["O"], Export, "", "export a report, an HTML web page, a trace or a request"),
-        key(&["R"], Replay, "", "replay the run under today's templates"),
+        key(&["R"], Replay, "", "preview the run under today's templates"),
+        key(&["Ctrl-R"], Rerun, "", "rerun the application on this recording, and see what changed"),
         key(&["B"], Blame, "", "blame: find the sentence that causes this reply"),
         key(&["Q"], Ask, "", "ask the model again, as recorded and as changed"),
         key(&["S"], SaveScenario, "", "save a scenario that tests this section or, with no workspace, a rule"),
@@ -121,7 +122,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["P"], Workspace(Publish), "", "publish: draw new suffixes for the context tags"),
     ]},
     KeyGroup { scope: KeyScope::Editing, title: "Changing templates", bindings: &[
-        key(&["e"], Edit, "edit", "edit this section's template inline"),
+        key(&["e"], Edit, "edit", "edit this section's template inline, or else a scratch copy"),
         key(&["E"], EditOutside, "", "edit it, or open its source, in $EDITOR"),
         key(&["r"], Reset, "reset", "reset the override, after showing what takes over"),
         key(&["u"], Undo, "", "undo the last save or reset; another window's is shown first"),
@@ -166,6 +167,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["Ctrl-Z", "Ctrl-U"], UndoTyping, "undo", "undo typing"),
         key(&["Ctrl-R"], RedoTyping, "", "redo typing"),
         key(&["Ctrl-C"], Copy, "", "copy the selection; without one, quit"),
+        key(&["Alt-C"], CopyAll, "", "copy the whole text"),
         key(&["Ctrl-L"], SwitchLayer, "layer", "edit the workspace's layer instead, or the bot's again"),
         key(&["Ctrl-G"], Discard, "discard", "discard the draft, after asking"),
         key(&["Ctrl-T"], Ask, "try", "try the draft: ask the model with it and without"),
@@ -197,7 +199,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["y"], Confirm, "yes", "go ahead"),
         key(&["n"], Back, "no", "leave things as they are"),
     ]},
-    KeyGroup { scope: KeyScope::Sending, title: "While the model is asked", bindings: &[
+    KeyGroup { scope: KeyScope::Sending, title: "While the model is asked, or the application runs", bindings: &[
         key(&["Esc", "Ctrl-C"], Back, "stop", "stop at once; the replies so far are kept"),
     ]},
     KeyGroup { scope: KeyScope::Cause, title: "When blame has found a cause", bindings: &[

@@ -13,6 +13,7 @@
 //! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
 //! | `experiment` | asking the model again, and blaming a sentence for its reply |
+//! | `rerun`, `what_if` | the application run again, and a scratch copy of text that has no file |
 //! | `search`, `filtering`, `prompts`, `compare`, `rules`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
 //! | Frame | Job |
@@ -58,6 +59,7 @@ mod picker;
 mod prompts;
 mod replay;
 mod report;
+mod rerun;
 mod rules;
 mod runtime;
 mod screen;
@@ -71,6 +73,7 @@ mod trace;
 mod transcript;
 mod tree;
 mod viewer;
+mod what_if;
 mod widgets;
 mod workspace;
 

@@ -101,6 +101,22 @@ fn the_rules_after_a_blame_fail_on_the_bad_run_and_pass_on_the_fixed_one() {
 }
 
 #[test]
+fn text_with_no_file_behind_it_is_tried_on_a_scratch_copy() {
+    let mock = model(|body| !body.contains("Never deploy."));
+    let sandbox = incident();
+    let mut pty = start(&sandbox, &mock, "t.jsonl");
+    pty.wait_for("turn 1/")
+        .send("gje")
+        .wait_for("scratch copy of system");
+    pty.send("Never deploy. ").wait_for("what if").send(CTRL_T);
+    pty.wait_for("count the replies")
+        .send("\r")
+        .wait_for("Send?")
+        .send("y");
+    pty.wait_for("calls deploy: 10 of 10 before, 0 of 10 after");
+}
+
+#[test]
 fn a_section_is_left_out_from_the_menu_and_esc_stops_at_once() {
     let mock = stalling();
     let sandbox = incident();

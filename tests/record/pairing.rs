@@ -157,16 +157,23 @@ fn users_who_open_alike_may_get_each_others_first_reply() {
 #[test]
 fn a_question_keeps_its_pair_when_other_documents_are_retrieved() {
     let call = |documents: &str, question: &str| {
-        let text = format!("Context follows here.\n{documents}\nQuery: {question}\nAnswer it in one line:");
+        let text = format!(
+            "Context follows here.\n{documents}\nQuery: {question}\nAnswer it in one line:"
+        );
         json!({"model": "gpt-4o", "messages": [{"role": "user", "content": text}]})
     };
-    let old = "Claims go by fax to the finance team, who sign them on the first Monday of the month.";
+    let old =
+        "Claims go by fax to the finance team, who sign them on the first Monday of the month.";
     let new = "The office opens at nine, and claims are entered in the portal by each of you.";
     let recording = trace_of(&[
         json!({"request": call(old, "How do I claim?"), "response": reply("By fax.")}),
         json!({"request": call(new, "When do you open?"), "response": reply("At nine.")}),
     ]);
-    let paired = pair(&mut Pairing::with(&recording), "openai-chat", &call(new, "How do I claim?"));
+    let paired = pair(
+        &mut Pairing::with(&recording),
+        "openai-chat",
+        &call(new, "How do I claim?"),
+    );
     assert_eq!(paired, Some((1, true)));
 }
 

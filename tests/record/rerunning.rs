@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use crate::mock::{Message, Mock, Reply};
+use crate::pty::Pty;
 use crate::recording::open_url;
-use crate::support::{Run, Sandbox};
+use crate::support::{BINARY, Run, Sandbox};
 
 /// Tells its base URL and its key, and runs until its input is closed.
 const PROGRAM: [&str; 4] = [
@@ -382,4 +383,80 @@ fn nothing_runs_unasked_and_no_file_is_lost() {
         "rerun t.jsonl --yes",
         "none is ever taken from a trace",
     );
+}
+
+#[test]
+fn the_interface_runs_the_program_again_and_ends_on_before_and_after() {
+    let mock = counting();
+    let sandbox = Sandbox::new();
+    sandbox.write("app/rules.md", RULES);
+    let script = "echo $OPENAI_BASE_URL > at.tmp; mv at.tmp at; echo Started; until [ -e done ]; do sleep 0.02; done; rm at done";
+    let talk = |rules: &str| {
+        while !sandbox.path("at").exists() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        let (mut connection, base) = open_url(sandbox.read("at").trim());
+        let body = chat(rules, &["Hello."]).to_string();
+        let request = format!("POST {base}/chat/completions");
+        assert_eq!(
+            connection
+                .ask(&request, &[], body.as_bytes())
+                .unwrap()
+                .status(),
+            200
+        );
+    };
+    let url = mock.url();
+    let words = [
+        "record",
+        "-o",
+        "t.jsonl",
+        "--sources",
+        "app",
+        "--upstream",
+        &url,
+        "--",
+        "sh",
+        "-c",
+        script,
+    ];
+    let mut recording = sandbox
+        .command(&words)
+        .stderr(Stdio::null())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    talk(RULES);
+    sandbox.write("done", "");
+    assert!(recording.wait().unwrap().success());
+
+    let mut command = portable_pty::CommandBuilder::new(BINARY);
+    command.args(["t.jsonl", "--sources", "app"]);
+    command.cwd(sandbox.root());
+    command.env_clear();
+    for (name, value) in sandbox.environment() {
+        command.env(name, value);
+    }
+    command.env("PATH", std::env::var_os("PATH").unwrap());
+    let mut pty = Pty::spawn(command, 120, 36);
+    pty.wait_for("rules.md");
+    let edited = RULES.replace("50", "20");
+    sandbox.write("app/rules.md", &edited);
+    pty.send("\x12")
+        .wait_for("Its tools really run")
+        .send("y")
+        .wait_for("Started");
+    talk(&edited);
+    pty.wait_for("call 1 differs from turn 1");
+    sandbox.write("done", "");
+    pty.wait_for("1 of 1 request changed")
+        .wait_for("rules.md:2");
+
+    pty.send("\x1b").wait_for_no("Before and after");
+    pty.send("\x12")
+        .wait_for("Its tools really run")
+        .send("y")
+        .wait_for("Started");
+    pty.send("\x1b").wait_for("stopped the program").send("q");
+    assert_eq!((pty.finish(), mock.received().len()), (0, 1));
 }

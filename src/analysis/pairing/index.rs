@@ -122,7 +122,9 @@ impl Index {
         let lines = old.rev().filter(|line| calls(line) <= RARE);
         let mut lines = Vec::from_iter(lines);
         lines.sort_by_key(calls);
-        let mark = lines.iter().find(|line| words(line).count() >= FEWEST_WORDS_IN_EVIDENCE);
+        let mark = lines
+            .iter()
+            .find(|line| words(line).count() >= FEWEST_WORDS_IN_EVIDENCE);
         mark.is_some_and(|mark| new.any(|line| line == *mark))
     }
 

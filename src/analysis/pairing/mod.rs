@@ -151,7 +151,12 @@ impl Pairing {
             .candidates(new, |place| !recorded[place].is_taken);
         let mut ranked: Vec<(usize, Likeness)> = places
             .into_iter()
-            .map(|place| (place, Likeness::of(&recorded[place].outline, new, &self.index)))
+            .map(|place| {
+                (
+                    place,
+                    Likeness::of(&recorded[place].outline, new, &self.index),
+                )
+            })
             .collect();
         ranked.sort_by(|a, b| b.1.score().total_cmp(&a.1.score()).then(a.0.cmp(&b.0)));
         ranked.retain(|(place, likeness)| self.may_pair(*place, likeness, new));
@@ -182,8 +187,7 @@ impl Pairing {
                 && peers.all(|it| it == place || self.recorded[it].is_taken)
         };
         likeness.has_same_job(may_be_rewritten)
-            && (likeness.has_same_place()
-                || (old.depth == new.depth && is_last_of_its_kind()))
+            && (likeness.has_same_place() || (old.depth == new.depth && is_last_of_its_kind()))
     }
 
     fn compare(&self, place: usize, new: &Outline) -> Sameness {

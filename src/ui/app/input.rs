@@ -14,7 +14,8 @@ use crate::ui::viewer::turn_info;
 use crate::ui::widgets::TextField;
 use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT, WorkspaceScreen, creating};
 use crate::ui::{
-    costs, experiment, export, findings, help, picker, prompts, replay, rules, sources,
+    costs, experiment, export, findings, help, picker, prompts, replay, rerun, rules, sources,
+    what_if,
 };
 
 impl App {
@@ -169,6 +170,7 @@ impl App {
             }
             Ask => self.ask_again(),
             Blame => experiment::blame(self.screens.shown(), shell),
+            Rerun => rerun::start(&self.screens.trace, shell),
             Costs => costs::open(shell),
             Prompts => prompts::open(self.screens.trace.trace(), shell),
             SaveScenario if self.screens.workspace.is_none() => {
@@ -200,7 +202,8 @@ impl App {
             // These are taken before they reach a screen.
             Quit | Suspend | Redraw | ToggleMouse | Help | Palette | UndoTyping | RedoTyping => {}
             // Only the editor and overlays have keys for these.
-            Save | Complete | Discard | FlagNote | NewLine | Narrow | Delete | Confirm => {}
+            Save | CopyAll | Complete | Discard | FlagNote | NewLine | Narrow | Delete
+            | Confirm => {}
         }
     }
 
@@ -270,6 +273,13 @@ impl App {
         let is_outside = action == Action::EditOutside;
         if action != Action::Reset && self.sources.edit_selected(viewer, is_outside, shell) {
             return;
+        }
+        if action == Action::Edit && is_recorded {
+            match what_if::edit_selected(viewer, shell) {
+                Ok(true) => return shell.tell(refusal),
+                Ok(false) => {}
+                Err(error) => return shell.warn(error),
+            }
         }
         if !is_outside || !sources::open_outside(viewer, self.screens.files(), shell) {
             shell.warn(refusal);

@@ -177,6 +177,7 @@ impl Editor {
                 Some(text) => shell.perform(Effect::Copy(text)),
                 None => shell.ask(Intent::Quit),
             },
+            Action::CopyAll => shell.perform(Effect::Copy(self.field.text())),
             Action::Discard => {
                 let page = changes(self.draft.start(), &self.field.text());
                 shell.open(Page::question(
@@ -264,7 +265,7 @@ impl Editor {
                 shell.ask(Intent::CloseEditor(Ending::Unchanged));
             }
             Saved::Written => {
-                shell.tell(format!("saved {}; u undoes it", self.draft.path()));
+                shell.tell(self.draft.when_saved());
                 shell.ask(Intent::CloseEditor(Ending::Written));
             }
         }

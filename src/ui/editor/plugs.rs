@@ -9,6 +9,7 @@ use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Edits, Saved, Unrecorded};
 use crate::model::Turn;
+use crate::provider::Edit;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
 
@@ -25,6 +26,7 @@ pub trait OpenDraft: Any + Send {
     fn label(&self) -> String;
     /// The file that a save writes.
     fn path(&self) -> String;
+    fn when_saved(&self) -> String;
     /// The text that the edit began with.
     fn start(&self) -> &str;
     fn text(&self) -> &str;
@@ -55,6 +57,10 @@ impl<T: Editable> OpenDraft for Editing<T> {
 
     fn path(&self) -> String {
         self.draft.target.path()
+    }
+
+    fn when_saved(&self) -> String {
+        self.draft.target.when_saved()
     }
 
     fn start(&self) -> &str {
@@ -113,6 +119,11 @@ pub trait Previewer: Send + Sync {
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview;
     /// The turn on screen as it is, and as it would be with `text`. Both are fit to send.
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]>;
+
+    /// What must still be changed in the second of those turns.
+    fn edits(&self, _text: &str) -> Vec<Edit> {
+        Vec::new()
+    }
 
     /// Why the file could not be read with this text. Saving then asks first.
     fn fault(&self, _text: &str) -> Option<String> {

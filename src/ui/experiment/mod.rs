@@ -100,7 +100,12 @@ pub fn ask_with_draft(editor: &Editor, viewer: &Viewer, shell: &mut Shell) {
     };
     let variants: Variants = Arc::new(move |_| {
         let [before, after] = previewer.before_and_after(text.clone())?;
-        compared(before, after, "with the draft")
+        let edits = previewer.edits(&text);
+        if edits.is_empty() {
+            return compared(before, after, "with the draft");
+        }
+        let changed = Changed::to(after, "with the draft");
+        Ok((before, Some(Changed { edits, ..changed })))
     });
     ask(variants, &usual_filter(viewer), shell);
 }

@@ -92,13 +92,16 @@ impl Rehearsal {
         let after = self.checks.trace(&run.trace(), today.workspace.as_ref());
         let title = if here.refusals.is_empty() {
             format!(
-                "Turn {} replayed: {} tokens ({})",
+                "Preview of turn {}: {} tokens ({})",
                 self.current,
                 display::tokens(&here.turn, here.turn.tokens()),
                 signed(here.token_delta())
             )
         } else {
-            format!("Turn {} cannot be replayed", self.current)
+            format!(
+                "No preview of turn {}: save, and Ctrl-R reruns the application",
+                self.current
+            )
         };
         let preview = EditPreview {
             title,

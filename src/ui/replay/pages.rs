@@ -39,10 +39,10 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         .leaves()
         .any(|leaf| leaf.is_sent() && (leaf.template().is_some() || !leaf.matches().is_empty()));
     let verdict = if !replayed.refusals.is_empty() {
-        "This turn cannot be replayed.".to_owned()
+        "This turn has no preview. Ctrl-R reruns the application.".to_owned()
     } else if has_change {
         format!(
-            "This turn: {} tokens. {AS_RECORDED} R: the run.",
+            "Preview: {} tokens. R: the whole run. Ctrl-R reruns the application.",
             signed(replayed.token_delta())
         )
     } else if !has_template {

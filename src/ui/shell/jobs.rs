@@ -36,6 +36,7 @@ pub enum Lane {
     Draft,
     Preview,
     Experiment,
+    Rerun,
 }
 
 struct BusyLane {

@@ -70,7 +70,7 @@ pub fn known_role(word: &str) -> Option<Role> {
 /// Whether `word` is in a list of words with spaces between them.
 pub fn is_listed(list: &str, word: &str) -> bool {
     let mut listed = list.as_bytes().split(|byte| *byte == b' ');
-    listed.any(|listed| listed == word.as_bytes())
+    list.contains(word) && listed.any(|listed| listed == word.as_bytes())
 }
 
 /// The first key whose value is not `null`. In Gemini and Bedrock, it says what kind of object this

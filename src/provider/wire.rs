@@ -88,7 +88,10 @@ pub fn has_ended(reply: &[u8]) -> bool {
 
 /// What a reason to stop means, in any API's word: tracing libraries mix them.
 pub fn ending(stop: &str) -> Ending {
-    let is_in = |list: &str| list.split(' ').any(|word| word.eq_ignore_ascii_case(stop));
+    let is_in = |list: &str| {
+        let mut words = list.split_ascii_whitespace();
+        words.any(|word| word.eq_ignore_ascii_case(stop))
+    };
     if stop.is_empty() {
         Ending::Finished
     } else if wires().any(|wire| is_in(wire.cut)) {

@@ -1,8 +1,8 @@
 //! What a template is, how its tags are found, and how it is filled in.
 //!
 //! A [`Template`] is fixed text, holes, branches and loops. It is what matching and replay work on,
-//! whether it came from a file of the user's or from a workspace. [`scan`] is the one place that
-//! knows how tags are spelled, and [`parse`] makes a template of a [`Literal`] with it.
+//! whether it came from a file of the user's or from a workspace. [`scan()`] is the one place that
+//! knows how tags are spelled, and [`parse()`] makes a template of a [`Literal`] with it.
 //!
 //! A workspace's templates are also rendered for real: plain ones by [`Bindings`], which gives a
 //! [`Rendered`], and those with logic by [`jinja`].

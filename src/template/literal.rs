@@ -8,7 +8,7 @@ pub const INTERPOLATED: char = '\u{FFFC}';
 #[derive(Debug, Default)]
 pub struct Literal {
     pub text: String,
-    /// One for each [`INTERPOLATED`].
+    /// One for each mark in the text that stands for an expression.
     pub expressions: Vec<String>,
     /// The offset in the text at which each line of the file begins, and its number.
     pub lines: Vec<(u32, u32)>,

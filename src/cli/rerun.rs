@@ -242,11 +242,13 @@ impl Args {
             all.extend(broken.clone());
             github::print(&all, &matched, root, &redactor, &mut context.out)?;
         } else if self.format == Format::Text && !rules.is_empty() {
-            let findings = formats::report(&broken, &matched);
-            context.out.line(Tone::Text, "\nRules:")?;
-            context
-                .out
-                .report(&findings.redacted(|it| redactor.text(it)))?;
+            let mut findings = formats::report(&broken, &matched);
+            if broken.is_empty() {
+                findings = Report::default();
+                findings.line(Tone::Good, "Every rule holds.");
+            }
+            context.out.line(Tone::Text, "")?;
+            (context.out).report(&findings.redacted(|it| redactor.text(it)))?;
         }
         let has_failed = match rules {
             [] => !review.is_same(),

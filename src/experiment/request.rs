@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Setup;
 use super::destination::Destination;
-use crate::model::{Json, Text, Trace, Turn};
+use crate::model::{Exchange, Json, Text, Trace, Turn};
 use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign, Submitted, service};
 use crate::tokens::Models;
 use crate::{Error, Result, display, import};
@@ -185,6 +185,11 @@ impl Request {
             Some(read) if self.is_of_its_api(response) => Ok(Turn {
                 reply: read.reply.clone(),
                 usage: read.usage,
+                // The recorded reply may have been a stale one.
+                exchange: Arc::new(Exchange {
+                    rerun: None,
+                    ..Exchange::clone(&self.turn.exchange)
+                }),
                 error: None,
                 ..Turn::clone(&self.turn)
             }),

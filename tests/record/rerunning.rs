@@ -218,7 +218,11 @@ fn one_changed_word_is_shown_once_at_its_line_and_its_replies_are_stale() {
         "ask t.jsonl --turn 2 --against new.jsonl -n 1 --when says:Reply --at-most 0 -y --url {}",
         mock.url()
     );
-    assert_eq!(sandbox.run(&Vec::from_iter(line.split(' '))).code, 1);
+    let run = sandbox.run(&Vec::from_iter(line.split(' ')));
+    assert!(
+        run.code == 1 && run.stdout.contains("1 of 1 after"),
+        "{run:?}"
+    );
     assert_eq!(
         mock.received()[3].json(),
         chat(&edited, &["Hello.", "Reply 1.", "Refund me."])

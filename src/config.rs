@@ -82,9 +82,13 @@ impl Folders {
     pub fn of_user() -> Result<Folders> {
         let dirs = ProjectDirs::from("", "", "promptscope")
             .ok_or_else(|| Error::system("find your home folder")("set HOME"))?;
+        let named = |variable: &str, usual: &Path| match std::env::var_os(variable) {
+            Some(folder) if !folder.is_empty() => PathBuf::from(folder),
+            _ => usual.to_owned(),
+        };
         Ok(Folders {
-            config: dirs.config_dir().into(),
-            data: dirs.data_local_dir().into(),
+            config: named("PROMPTSCOPE_CONFIG_DIR", dirs.config_dir()),
+            data: named("PROMPTSCOPE_DATA_DIR", dirs.data_local_dir()),
         })
     }
 

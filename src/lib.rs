@@ -29,6 +29,7 @@ mod matching;
 mod memo;
 mod model;
 mod notes;
+mod program;
 mod provider;
 mod record;
 mod replay;

@@ -1,4 +1,4 @@
-//! `completions` and `man`, both made from the argument definitions.
+//! `skill`, and `completions` and `man`, which are made from the argument definitions.
 
 use std::io::Write;
 
@@ -8,6 +8,11 @@ use clap_mangen::Man;
 
 use super::{Arguments, Context, Outcome};
 use crate::{Error, Result};
+
+pub fn skill(context: &mut Context) -> Result<Outcome> {
+    context.out.document(include_str!("SKILL.md"))?;
+    Ok(Outcome::Success)
+}
 
 pub fn completions(shell: Shell, context: &mut Context) -> Result<Outcome> {
     // The generator panics if it cannot write, so it gets a buffer.

@@ -4,6 +4,7 @@ mod ask;
 mod author;
 mod blame;
 mod context;
+mod help;
 mod manual;
 mod open;
 mod output;
@@ -21,7 +22,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser};
+use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser};
 
 use crate::text::{inert, visible_lines};
 use crate::{Error, Result};
@@ -60,7 +61,7 @@ enum Command {
     Demo(open::Look),
     /// Run a program, and write its model calls to a trace
     Record(record::Args),
-    /// Run the program again with its recording standing in for the model, and say what changed
+    /// Run the program again on its recording, and say what it sends differently
     Rerun(rerun::Args),
     /// List a trace's turns, one a row
     Turns(turns::Args),
@@ -76,6 +77,8 @@ enum Command {
     Ask(ask::Args),
     /// Find the sentence of a prompt that causes a reply
     Blame(blame::Args),
+    /// Print a SKILL.md that teaches a coding agent to use promptscope
+    Skill,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page, in roff
@@ -93,7 +96,9 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match run(Arguments::parse()) {
+    let matches = help::with_grouped_commands(Arguments::command()).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let outcome = match run(arguments) {
         Ok(outcome) => outcome,
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Outcome::Success,
         Err(error) => {
@@ -119,6 +124,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Ask(args)) => args.run(&mut context),
         Some(Command::Blame(args)) => args.run(&mut context),
         Some(Command::Completions { shell }) => manual::completions(shell, &mut context),
+        Some(Command::Skill) => manual::skill(&mut context),
         Some(Command::Man) => manual::page(&mut context),
     }?;
     context.out.flush().map_err(Error::Output)?;

@@ -226,8 +226,7 @@ impl Notebook {
         }
         let target = std::path::absolute(&self.path).map_err(failed())?;
         // The file is replaced on every save, so a lock on it would not hold off the next writer.
-        let folder = File::open(target.parent().unwrap_or(&target)).map_err(failed())?;
-        folder.lock().map_err(failed())?;
+        let _lock = text::lock_folder(target.parent().unwrap_or(&target)).map_err(failed())?;
 
         let mut lines = self.lines()?;
         lines.retain(|line| {

@@ -30,7 +30,7 @@ pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text};
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
 };
-pub use replace::{remove_leftovers, write_whole};
+pub use replace::{lock_folder, remove_leftovers, write_whole};
 pub use script::{Script, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;

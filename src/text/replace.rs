@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::xxh3_64;
 
 const PREFIX: &str = ".promptscope-";
 const SUFFIX: &str = ".saving";
@@ -38,6 +39,24 @@ pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
     // This makes the rename itself durable, where the system can open a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Holds off other writers that ask for the same folder, until the result is dropped.
+pub fn lock_folder(folder: &Path) -> io::Result<File> {
+    let lock = if cfg!(windows) {
+        // Windows cannot lock a folder, so a file that is named after it stands in.
+        let name = xxh3_64(folder.canonicalize()?.as_os_str().as_encoded_bytes());
+        let path = std::env::temp_dir().join(format!("promptscope-{name:016x}.lock"));
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?
+    } else {
+        File::open(folder)?
+    };
+    lock.lock()?;
+    Ok(lock)
 }
 
 /// Removes the temporary files that killed saves left in a folder.

@@ -70,3 +70,21 @@ fn a_module_uses_only_those_above_it_on_the_architecture_page() {
         }
     }
 }
+
+#[test]
+fn the_skill_names_only_commands_and_options_that_exist() {
+    let sandbox = crate::support::Sandbox::new();
+    let skill = sandbox.run(&["skill"]).stdout;
+    let lines = skill
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("promptscope "));
+    let lines: Vec<&str> = lines.collect();
+    assert!(lines.len() > 5 && skill.starts_with("---\nname: promptscope\n"));
+    for line in lines {
+        let mut words = line.split(' ').take_while(|word| *word != "--");
+        let help = sandbox.run(&[words.next().unwrap(), "--help"]).stdout;
+        for option in words.filter(|word| word.starts_with("--")) {
+            assert!(help.contains(option), "{line}");
+        }
+    }
+}

@@ -36,11 +36,14 @@ impl Sandbox {
     }
 
     /// Settings are under `config/promptscope`, and drafts and undo history under `data/promptscope`.
-    pub fn environment(&self) -> [(&'static str, PathBuf); 4] {
+    pub fn environment(&self) -> [(&'static str, PathBuf); 6] {
         [
             ("HOME", self.path("home")),
             ("XDG_CONFIG_HOME", self.path("config")),
             ("XDG_DATA_HOME", self.path("data")),
+            // Only Linux goes by those two.
+            ("PROMPTSCOPE_CONFIG_DIR", self.path("config/promptscope")),
+            ("PROMPTSCOPE_DATA_DIR", self.path("data/promptscope")),
             ("PATH", std::env::var_os("PATH").unwrap_or_default().into()),
         ]
     }

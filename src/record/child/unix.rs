@@ -1,7 +1,6 @@
 //! To the shell we stand for the program: it gets our signals, once, and we stop and die as it does.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
@@ -25,10 +24,6 @@ const PASSED_ON: [i32; 8] = [
 ];
 /// `fg` wakes the processes of a job one after another.
 const TIME_TO_WAKE: Duration = Duration::from_millis(25);
-
-pub fn command(program: &OsStr) -> Command {
-    Command::new(program)
-}
 
 pub fn run(command: &mut Command, started: impl FnOnce()) -> io::Result<ExitStatus> {
     let id = Pid::from_child(&command.spawn()?);

@@ -1,6 +1,5 @@
 //! The console sends Ctrl-C and Ctrl-Break to the program as well, so we only have to outlive them.
 
-use std::ffi::OsStr;
 use std::io;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
@@ -8,11 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use signal_hook::consts::{SIGBREAK, SIGINT};
-
-/// A shell finds `npx.cmd` by the name `npx`, whereas `Command` looks only for `npx.exe`.
-pub fn command(program: &OsStr) -> Command {
-    Command::new(which::which(program).unwrap_or_else(|_| program.into()))
-}
 
 pub fn run(command: &mut Command, started: impl FnOnce()) -> io::Result<ExitStatus> {
     catch_interrupts()?;

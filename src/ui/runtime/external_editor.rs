@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
-use std::process::Command;
+
+const KEYBOARD: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
 
 /// Waits until the editor ends. The terminal must have been given back first.
 pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
@@ -12,13 +13,13 @@ pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
         .filter_map(|name| std::env::var(name).ok())
         .find(|value| !value.trim().is_empty());
     let chosen = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
-    let words = shell_words::split(&chosen)
+    let words = crate::program::words(&chosen)
         .map_err(|error| format!("cannot read $EDITOR ({chosen}): {error}"))?;
     let (program, arguments) = words.split_first().ok_or("$EDITOR names no program")?;
     // An absolute path cannot be taken for an option.
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
 
-    let mut command = Command::new(program);
+    let mut command = crate::program::command(program);
     command.args(arguments);
     let name = Path::new(program)
         .file_stem()
@@ -33,7 +34,7 @@ pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
         (_, Some(line)) => command.arg(format!("+{line}")).arg(&path),
     };
     if !io::stdin().is_terminal()
-        && let Ok(keyboard) = File::options().read(true).write(true).open("/dev/tty")
+        && let Ok(keyboard) = File::options().read(true).write(true).open(KEYBOARD)
     {
         command.stdin(keyboard);
     }

@@ -218,7 +218,7 @@ impl CacheBreak {
     /// `None` if `after` only adds to the end of `before`, or stops short of it. Another model has
     /// another cache, so there the prefix breaks at once.
     fn in_text(before: &Turn, after: &Turn) -> Option<CacheBreak> {
-        let [mut old, mut new] = differing_leaves(before, after, [Area::Tools, Area::System]);
+        let [mut old, mut new] = differing_leaves(before, after, &[Area::Tools, Area::System]);
         old.retain(|leaf| leaf.is_in_prefix());
         new.retain(|leaf| leaf.is_in_prefix());
         let at = (0..old.len().min(new.len()))

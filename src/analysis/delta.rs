@@ -63,7 +63,7 @@ impl Delta {
     }
 
     pub fn between(before: &Turn, after: &Turn) -> Delta {
-        let [old, new] = differing_leaves(before, after, [Area::System, Area::Tools]);
+        let [old, new] = differing_leaves(before, after, &Area::STANDING);
         let same = |(a, b): &(&&Arc<Section>, &&Arc<Section>)| {
             Arc::ptr_eq(a, b) || (a.id == b.id && a.same_content(b))
         };
@@ -162,11 +162,11 @@ fn counterparts(old: &[&Arc<Section>], new: &[&Arc<Section>]) -> Vec<Option<usiz
 pub(super) fn differing_leaves<'a>(
     before: &'a Turn,
     after: &'a Turn,
-    instructions: [Area; 2],
+    instructions: &[Area],
 ) -> [Vec<&'a Arc<Section>>; 2] {
     let resume = after.shared_history(before).saturating_sub(1).max(1);
     [before, after].map(|turn| {
-        let areas = instructions.into_iter().filter_map(|area| turn.area(area));
+        let areas = instructions.iter().filter_map(|area| turn.area(*area));
         let history = turn
             .history()
             .first()
@@ -212,7 +212,7 @@ impl SettingChange {
     pub fn between(before: &Turn, after: &Turn) -> Vec<SettingChange> {
         let value = |turn: &Turn, name: &str| match name {
             "model" => turn.model.as_deref().into(),
-            _ => turn.prompt.setting(name).unwrap_or_default(),
+            _ => turn.prompt.setting_beside_schema(name),
         };
         let listed = [before, after]
             .into_iter()

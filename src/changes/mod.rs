@@ -10,7 +10,7 @@ pub use expectations::ChangedTest;
 pub use idle::{IdleEdit, Shown};
 
 use crate::filter::test_scenario;
-use crate::model::{Name, Text};
+use crate::model::{Area, Name, Text};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Scenario, Workspace};
 use expectations::changed_test;
@@ -192,7 +192,9 @@ impl From<Assembly> for Sent {
             tokens: assembly.turn.tokens(),
             ..Sent::default()
         };
-        for leaf in assembly.turn.sent_leaves() {
+        // The output schema is among the settings below.
+        let leaves = assembly.turn.sent_leaves();
+        for leaf in leaves.filter(|leaf| leaf.area != Some(Area::Schema)) {
             let list = if leaf.is_tool_definition() {
                 &mut sent.tools
             } else {

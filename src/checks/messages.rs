@@ -63,6 +63,7 @@ pub fn leaf_at(turn: &Turn, at: PartAt) -> Option<&Arc<Section>> {
     let row = match at.message {
         MessageAt::System(_) => turn.area(Area::System),
         MessageAt::Tools => turn.area(Area::Tools),
+        MessageAt::Schema => turn.area(Area::Schema),
         MessageAt::History(index) if rows_are_messages(turn) => turn.history().get(index),
         MessageAt::History(_) => return turn.leaves().find(shows_it),
     }?;

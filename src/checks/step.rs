@@ -51,7 +51,7 @@ impl<'a> CheckStep<'a> {
         if let Some(before) = step.comparable() {
             step.kept_history = turn.shared_history(before);
         }
-        let areas = [Area::System, Area::Tools]
+        let areas = Area::STANDING
             .into_iter()
             .filter_map(|area| Some((SharedRow::Area(area), turn.area(area)?)));
         let history = turn.history().iter().enumerate().skip(step.kept_history);

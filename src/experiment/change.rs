@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::GONE;
-use super::descriptions::{self, Description};
 use super::left_out::left_out;
+use super::{GONE, described};
 use crate::model::{Form, Section, Trace, Turn};
 use crate::provider::{Edit, Span, spans};
 use crate::text::clip;
@@ -145,22 +144,26 @@ fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
         return Vec::new();
     }
     let mut edits = Vec::new();
-    let parts = turn.prompt.parts();
-    for (at, part) in parts.filter(|(_, part)| matches!(part.form, Form::Text)) {
-        edits.extend(
-            part.text
-                .match_indices(old)
-                .map(|(start, _)| Edit::ReplaceText {
+    for (at, part) in turn.prompt.parts() {
+        match &part.form {
+            Form::Text => {
+                let places = part.text.match_indices(old);
+                edits.extend(places.map(|(start, _)| Edit::ReplaceText {
                     part: at,
                     range: start..start + old.len(),
                     text: new.into(),
-                }),
-        );
+                }));
+            }
+            Form::Definition(tool) => {
+                for (pointer, text) in tool.descriptions() {
+                    if text.contains(old) {
+                        edits.push(described(at, pointer, &text.replace(old, new)));
+                    }
+                }
+            }
+            _ => {}
+        }
     }
-    let all = Description::all(turn);
-    let affected = all.iter().filter(|it| it.text.contains(old));
-    let reworded = affected.map(|it| (it, it.text.replace(old, new)));
-    edits.extend(descriptions::edits(turn, reworded));
     edits
 }
 

@@ -91,7 +91,7 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
                 _ => continue,
             };
             let place = match (area.area, last) {
-                (Some(Area::Tools) | None, _) => continue,
+                (Some(Area::Tools | Area::Schema) | None, _) => continue,
                 (_, Some(span)) if leaf.is_sent() => Place::InPart(span.part, span.range.end),
                 (Some(Area::System), Some(span)) => Place::InPart(span.part, span.range.end),
                 (Some(Area::System), None) => Place::Instructions,

@@ -9,7 +9,6 @@ mod ask;
 mod blame;
 mod call;
 mod change;
-mod descriptions;
 mod destination;
 mod evidence;
 mod left_out;
@@ -22,6 +21,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::config::{Folders, Server};
+use crate::model::PartAt;
+use crate::provider::Edit;
 use crate::tokens::Models;
 pub use ask::{Ask, Question};
 pub use blame::{Blame, Candidates, search};
@@ -37,6 +38,12 @@ pub const USUAL_CONCURRENCY: usize = 4;
 pub const USUAL_SAMPLES: usize = 10;
 /// Stands for text that is all taken out, where an API wants some.
 const GONE: &str = "…";
+
+/// Sets one description of a definition. Some APIs refuse an empty one.
+fn described(definition: PartAt, pointer: Option<String>, text: &str) -> Edit {
+    let text = Some(text.trim()).filter(|text| !text.is_empty());
+    Edit::describe(definition, pointer, text.unwrap_or(GONE).into())
+}
 
 /// What the user chose. Nothing in it comes from a trace.
 #[derive(Clone)]

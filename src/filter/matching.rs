@@ -63,8 +63,8 @@ impl<'a> Judge<'a> {
         let instant = || turn.time.as_ref()?.instant();
         match &self.term.test {
             Test::Sent(pattern) => {
-                self.is_in_area(pattern, turn, Area::System)
-                    || self.is_in_area(pattern, turn, Area::Tools)
+                let mut areas = Area::STANDING.into_iter();
+                areas.any(|area| self.is_in_area(pattern, turn, area))
                     || self.is_in_history(pattern, turn, before)
             }
             Test::System(pattern) => self.is_in_area(pattern, turn, Area::System),

@@ -1,7 +1,7 @@
 //! Matches that travel with an exported trace, so that a reader without the files still sees them.
 
 use super::marks::Mark;
-use crate::model::{Basis, KeptMatch, Source, Turn};
+use crate::model::{Basis, KeptMatch, Source, Tool, Turn};
 
 /// The turn's matches to the user's own files, in order.
 pub fn kept_matches(turn: &Turn) -> Vec<KeptMatch> {
@@ -12,14 +12,16 @@ pub fn kept_matches(turn: &Turn) -> Vec<KeptMatch> {
         let tool = leaf.part.as_ref().and_then(|part| part.definition());
         let name = leaf.id.rsplit('/').next().unwrap_or_default();
         KeptMatch {
-            text: tool
-                .map_or(leaf.text.trim(), |tool| &tool.description)
-                .into(),
+            text: tool.map_or(leaf.text.trim(), first_description).into(),
             name: name.split('#').next().unwrap_or(name).into(),
             source: leaf.source.value.to_string().into(),
         }
     });
     kept.collect()
+}
+
+fn first_description(tool: &Tool) -> &str {
+    tool.descriptions().first().map_or("", |(_, text)| text)
 }
 
 /// Those of the kept matches that `text` holds.

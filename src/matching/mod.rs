@@ -144,11 +144,12 @@ impl Matcher {
         let mut choose =
             |row: &Arc<Section>| self.with_sources(row, variant, turn, &in_turn, profile);
         let mut sections = change_rows(turn, alike, &mut choose);
-        let mut areas = turn.sections.iter();
-        if let Some(index) = areas.position(|area| area.area == Some(Area::Tools)) {
-            let tools = choose(&turn.sections[index]);
-            if !Arc::ptr_eq(&tools, &turn.sections[index]) {
-                sections.get_or_insert_with(|| turn.sections.clone())[index] = tools;
+        for (index, area) in turn.sections.iter().enumerate() {
+            if matches!(area.area, Some(Area::Tools | Area::Schema)) {
+                let described = choose(area);
+                if !Arc::ptr_eq(&described, area) {
+                    sections.get_or_insert_with(|| turn.sections.clone())[index] = described;
+                }
             }
         }
         let Some(sections) = sections else {
@@ -172,7 +173,7 @@ impl Matcher {
         predecessor: Option<Changed>,
     ) -> Vec<UsedFile> {
         let known = predecessor.map_or(0, |before| turn.shared_history(before.from));
-        let areas = [Area::System, Area::Tools].map(|area| turn.area(area));
+        let areas = Area::STANDING.map(|area| turn.area(area));
         let mut used = FxHashSet::default();
         for row in areas
             .into_iter()

@@ -11,7 +11,7 @@ use super::marks::Mark;
 use super::rivals::{self, Rivals};
 use super::squeezed::Squeezed;
 use super::workspace::Bots;
-use super::{exported, tools, workspace};
+use super::{exported, workspace};
 use crate::model::{Basis, Form, Role, Section, Status, Text, Turn, hash_of};
 use crate::sources::Library;
 use crate::workspace::{Target, Workspace};
@@ -145,7 +145,10 @@ fn texts_of(leaves: &[Arc<Section>]) -> Vec<(Option<String>, Text)> {
     let part = leaves[0].part.as_ref();
     let length: usize = leaves.iter().map(|leaf| leaf.text.len()).sum();
     match (part.and_then(|part| part.definition()), part) {
-        (Some(tool), _) => tools::descriptions(tool),
+        (Some(tool), _) => {
+            let all = tool.descriptions().into_iter();
+            all.map(|(pointer, text)| (pointer, text.into())).collect()
+        }
         (None, Some(part)) if part.text.len() == length => vec![(None, part.text.clone())],
         (None, _) => {
             let pieces = leaves.iter().map(|leaf| leaf.text.as_str());

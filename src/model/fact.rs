@@ -113,17 +113,22 @@ words!(
 );
 
 words!(
-    /// The three parts of a request that the model reads.
+    /// The parts of a request that the model reads.
     Area, "area" {
         #[default]
         System = "system",
         Tools = "tools",
+        /// The output schema. It is one leaf, and no group.
+        Schema = "schema",
         Messages = "messages",
     }
 );
 
 impl Area {
-    /// The order in which providers read a request when they look for a cached prefix.
+    /// All but the history.
+    pub const STANDING: [Area; 3] = [Area::System, Area::Tools, Area::Schema];
+    /// The order in which providers read a request when they look for a cached prefix. Where an
+    /// output schema stands is one of each provider's rules.
     pub const CACHE_ORDER: [Area; 3] = [Area::Tools, Area::System, Area::Messages];
 }
 

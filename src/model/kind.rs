@@ -43,6 +43,7 @@ kinds! {
     Tools = "tools",
     /// Some recorders call one tool's definition so.
     Tool = "tool",
+    Schema = "schema",
     Messages = "messages",
     Message = "message",
     Group = "group",

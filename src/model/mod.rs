@@ -9,6 +9,7 @@ mod kind;
 mod prompt;
 mod recorded;
 pub mod rewrite;
+mod schema;
 mod section;
 mod sequence;
 mod source;
@@ -30,6 +31,7 @@ pub use prompt::{
 pub use recorded::{
     FORMAT_VERSION, JinjaUse, RecordedSection, TemplateUse, Values, Variable, Written,
 };
+pub use schema::SchemaPlace;
 pub use section::{Details, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};

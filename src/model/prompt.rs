@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Json, Name, Role, Sequence, Source, Text, Trust, hash_of};
+use super::schema::descriptions_in;
+use super::{Json, Name, Role, SchemaPlace, Sequence, Source, Text, Trust, hash_of};
 
 /// What was sent. Token rules read this; people read the sections made from it.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +16,8 @@ pub struct Prompt {
     pub system: Vec<Arc<Message>>,
     /// The tool definitions, one part each.
     pub tools: Option<Arc<Message>>,
+    /// The output schema, as one definition. Its JSON is that of the setting which holds it.
+    pub schema: Option<Arc<Message>>,
     pub messages: Sequence<Arc<Message>>,
     /// Every other field of the request body.
     pub settings: Arc<[(Name, Json)]>,
@@ -32,6 +35,19 @@ impl Prompt {
             .ok()
     }
 
+    /// A setting without the output schema, which is a section. Null if nothing else is in it.
+    pub fn setting_beside_schema(&self, key: &str) -> Value {
+        let setting = self.setting(key).unwrap_or_default();
+        match self.schema_place() {
+            Some(place) if place.setting == key => place.rest_of(setting),
+            _ => setting,
+        }
+    }
+
+    pub fn schema_place(&self) -> Option<&'static SchemaPlace> {
+        self.schema.as_ref()?.parts.first()?.schema_place()
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.tools
             .iter()
@@ -43,6 +59,7 @@ impl Prompt {
         match at {
             MessageAt::System(index) => self.system.get(index),
             MessageAt::Tools => self.tools.as_ref(),
+            MessageAt::Schema => self.schema.as_ref(),
             MessageAt::History(index) => self.messages.get(index),
         }
     }
@@ -51,13 +68,15 @@ impl Prompt {
         self.message(at.message)?.parts.get(at.index)
     }
 
-    /// Every part with its place: the system prompt, the tools, then the history.
+    /// Every part with its place: the system prompt, the tools, the output schema, then the history.
     pub fn parts(&self) -> impl Iterator<Item = (PartAt, &Arc<Part>)> {
         let system = (0..).map(MessageAt::System).zip(&self.system);
         let tools = self.tools.iter().map(|tools| (MessageAt::Tools, tools));
+        let schema = self.schema.iter().map(|it| (MessageAt::Schema, it));
         let history = (0..).map(MessageAt::History).zip(&self.messages);
         system
             .chain(tools)
+            .chain(schema)
             .chain(history)
             .flat_map(|(at, message)| {
                 let parts = message.parts.iter().enumerate();
@@ -71,6 +90,7 @@ impl Prompt {
 pub enum MessageAt {
     System(usize),
     Tools,
+    Schema,
     History(usize),
 }
 
@@ -247,6 +267,7 @@ pub struct CallLink {
     pub position: Position,
 }
 
+/// The definition of a tool or, with `output`, of the reply.
 #[derive(Debug, Clone, Default)]
 pub struct Tool {
     pub name: Name,
@@ -258,6 +279,8 @@ pub struct Tool {
     /// The object that holds the name and the description.
     pub function_position: Position,
     pub parameters_position: Position,
+    /// Where the request has it, if it is the output schema.
+    pub output: Option<&'static SchemaPlace>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -305,6 +328,14 @@ impl Media {
 }
 
 impl Tool {
+    /// Its own description, then each in its schema with the pointer to what that describes.
+    pub fn descriptions(&self) -> Vec<(Option<String>, &str)> {
+        let mut found = vec![(None, self.description.as_str())];
+        descriptions_in(&self.parameters, "", &mut found);
+        found.retain(|(_, text)| !text.is_empty());
+        found
+    }
+
     /// A deferred tool is in the request, but not in the prompt until a search finds it.
     pub fn is_deferred(&self) -> bool {
         self.definition["defer_loading"] == true
@@ -367,6 +398,11 @@ impl Part {
         } else {
             None
         }
+    }
+
+    /// `None` unless it is the output schema.
+    pub fn schema_place(&self) -> Option<&'static SchemaPlace> {
+        self.definition()?.output
     }
 
     pub fn media(&self) -> Option<&Media> {

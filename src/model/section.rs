@@ -15,7 +15,7 @@ use super::{
 #[derive(Debug, Clone, Default)]
 pub struct Section {
     pub id: SectionId,
-    /// Set on the groups at the top of a turn.
+    /// Set on the sections at the top of a turn.
     pub area: Option<Area>,
     pub kind: SectionKind,
     pub role: Role,
@@ -97,6 +97,7 @@ impl Section {
         let (id, kind) = match area {
             Area::System => (literal!("system"), SectionKind::Instructions),
             Area::Tools => (literal!("tools"), SectionKind::Tools),
+            Area::Schema => (literal!("schema"), SectionKind::Schema),
             Area::Messages => (literal!("messages"), SectionKind::Messages),
         };
         Section {
@@ -133,6 +134,7 @@ impl Section {
         self.part.as_ref().is_some_and(|part| part.is_call())
     }
 
+    /// The output schema counts as one. It has no `tool`.
     pub fn is_tool_definition(&self) -> bool {
         self.part
             .as_ref()

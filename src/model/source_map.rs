@@ -19,7 +19,7 @@ pub enum SourceMap {
         whole: Arc<MatchedText>,
         start: usize,
     },
-    /// The leaf defines a tool.
+    /// The leaf defines a tool, or is the output schema.
     Tool(Vec<Description>),
 }
 

@@ -24,7 +24,7 @@ pub struct Turn {
     pub bot: Option<Name>,
     pub budget: Option<i64>,
     pub prompt: Prompt,
-    /// One group for each [`Area`] that holds anything, then one for top-level fields that we do not know.
+    /// One section for each [`Area`] that holds anything, then one for top-level fields that we do not know.
     pub sections: Vec<Arc<Section>>,
     pub reply: Option<Reply>,
     pub usage: Usage,
@@ -265,7 +265,7 @@ impl Turn {
         self.history().common_start(before.history(), Arc::ptr_eq)
     }
 
-    /// The leaves of the system prompt, the tools, and the history after its first `skipped` rows.
+    /// The leaves of the standing areas, and of the history after its first `skipped` rows.
     pub fn leaves_after(&self, skipped: usize) -> impl Iterator<Item = &Arc<Section>> {
         let instructions = self
             .sections

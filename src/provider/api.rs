@@ -14,7 +14,8 @@ use super::values::known_role;
 use super::wire::Wire;
 use super::{Anthropic, OpenAiChat, OpenAiResponses, Sign, UnreadParts, bedrock, extras, stream};
 use crate::model::{
-    Ending, Extra, Gaps, Json, Message, Name, Part, Position, Prompt, Role, Time, Usage,
+    Ending, Extra, Gaps, Json, Message, Name, Part, Position, Prompt, Role, SchemaPlace, Time,
+    Usage,
 };
 
 /// Where two APIs show the same sign, the earlier one is taken.
@@ -143,6 +144,9 @@ pub trait Api: Sync {
     fn wire(&self) -> &'static Wire;
 
     fn field(&self, key: &str) -> Field;
+
+    /// Where among the settings it takes an output schema. The first that has one counts.
+    fn schema_places(&self) -> &'static [SchemaPlace];
 
     /// The names of its settings, ids and other bookkeeping, with spaces between them. Such a field
     /// can be searched, but gets no row.

@@ -149,6 +149,7 @@ pub fn named_definition(name: Option<Name>, whole: Node, function: Node, paramet
         definition: without_marker(&whole),
         function_position: function.position(),
         parameters_position: parameters.position(),
+        output: None,
     };
     let mut shown = tool.definition.clone();
     if is_function(function) {

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::workspace::Rerendered;
 use crate::model::rewrite::{Replacements, Same, rewrite, uncounted};
 use crate::model::{
-    Area, Fact, MatchedText, Message, MessageAt, Part, PartAt, Position, Section, SourceMap,
-    Status, Text, Turn, parse_json,
+    Fact, MatchedText, Message, MessageAt, Part, PartAt, Position, Section, SourceMap, Status,
+    Text, Turn, parse_json,
 };
 use crate::provider::{self, Edit, Field, Span, Writer};
 use crate::tokens::{self, Models, Profile};
@@ -95,8 +95,8 @@ pub struct Splicer {
     writer: Writer,
     messages: FxHashMap<(Same<Message>, Cuts), Arc<Message>>,
     leaves: FxHashMap<(Same<Section>, Same<Part>), Arc<Section>>,
-    /// By the JSON of the new list of tools.
-    tools: FxHashMap<(String, Same<Message>), Option<Arc<Message>>>,
+    /// By the JSON of the new list of tools, or of the setting with the new output schema.
+    definitions: FxHashMap<(String, Same<Message>), Option<Arc<Message>>>,
 }
 
 impl Splicer {
@@ -110,7 +110,7 @@ impl Splicer {
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         let revised: Vec<_> = revisions.iter().map(|revision| revision.leaf).collect();
         let mut spans = provider::spans(turn, &revised);
-        spans.retain(|span| span.part.message != MessageAt::Tools);
+        spans.retain(|span| !span.leaf.is_tool_definition());
         spans.sort_by_key(|span| span.part);
         let cuts = cuts(&spans, revisions);
         let mut edits = edits(&cuts);
@@ -144,7 +144,9 @@ impl Splicer {
         // If the new body could not be written, the turn has none: the old one has the old text.
         replayed.request = written.map(|written| written.body);
         if !described.is_empty() {
-            self.redefine(&mut replayed, turn, &mut replacements, profile);
+            for at in [MessageAt::Tools, MessageAt::Schema] {
+                self.redefine(&mut replayed, at, turn, &mut replacements, profile);
+            }
         }
         replayed.sections = turn
             .sections
@@ -155,30 +157,47 @@ impl Splicer {
         replayed
     }
 
-    /// Gives `replayed` the tools that its request now defines.
+    /// Gives `replayed` the tools, or the output schema, that its request now defines.
     fn redefine(
         &mut self,
         replayed: &mut Turn,
+        at: MessageAt,
         turn: &Turn,
         replacements: &mut Replacements,
         profile: &Profile,
     ) -> Option<()> {
-        let old = turn.prompt.tools.as_ref()?;
+        let old = turn.prompt.message(at)?;
         let api = provider::named(turn.prompt.api)?;
+        let place = old.parts.first()?.schema_place();
         let mut fields = replayed.request.as_ref()?.fields().iter();
-        let (_, json) = fields.find(|(key, _)| matches!(api.field(key), Field::Tools))?;
-        let known = self.tools.entry((json.to_string(), Same::of(old)));
+        let (key, field) = fields.find(|(key, _)| match place {
+            Some(place) => **key == *place.setting,
+            None => api.field(key) == Field::Tools,
+        })?;
+        let known = self.definitions.entry((field.to_string(), Same::of(old)));
         let new = known.or_insert_with_key(|(json, _)| {
-            let mut new = api.read(Field::Tools, &parse_json(json).ok()?);
-            new.raw = json.as_str().into();
+            let json = Text::from(json.as_str());
+            let mut new = match place {
+                Some(_) => provider::schema_in(api, key, &json)?,
+                None => api.read(Field::Tools, &parse_json(&json).ok()?),
+            };
+            new.raw = json;
             tokens::count_message(&mut new, profile);
             (new.parts.len() == old.parts.len()).then(|| Arc::new(new))
         });
         let new = new.clone()?;
-        for leaf in turn.area(Area::Tools)?.leaves() {
-            let Some(part) = tool_index(leaf, turn).map(|index| &new.parts[index]) else {
+        let settings = turn.prompt.settings.iter().map(|(own, json)| {
+            let json = if own == key { field } else { json };
+            (own.clone(), json.clone())
+        });
+        if place.is_some() {
+            replayed.prompt.settings = settings.collect();
+        }
+        for leaf in turn.leaves_after(turn.history().len()) {
+            let Some(own) = definition_at(leaf, turn).filter(|own| own.message == at) else {
                 continue;
             };
+            let part = &new.parts[own.index];
             if part.text != leaf.text {
                 let known = self.leaves.entry((Same::of(leaf), Same::of(part)));
                 let redefined = known.or_insert_with(|| {
@@ -193,7 +212,7 @@ impl Splicer {
                 replacements.insert(Arc::as_ptr(leaf), Some(redefined.clone()));
             }
         }
-        replayed.prompt.tools = Some(new);
+        put(replayed, at, new);
         Some(())
     }
 
@@ -234,30 +253,20 @@ impl Splicer {
 
 impl Described<'_> {
     fn edit(&self, turn: &Turn) -> Option<Edit> {
-        let tool = PartAt {
-            message: MessageAt::Tools,
-            index: tool_index(self.leaf, turn)?,
-        };
-        let text = self.text.clone();
-        Some(match self.pointer.clone() {
-            Some(pointer) => Edit::DescribeParameter {
-                tool,
-                pointer,
-                text,
-            },
-            None => Edit::DescribeTool { tool, text },
-        })
+        let at = definition_at(self.leaf, turn)?;
+        Some(Edit::describe(at, self.pointer.clone(), self.text.clone()))
     }
 }
 
-fn tool_index(leaf: &Section, turn: &Turn) -> Option<usize> {
+fn definition_at(leaf: &Section, turn: &Turn) -> Option<PartAt> {
     let own = leaf.part.as_ref()?;
-    turn.prompt
-        .tools
-        .as_ref()?
-        .parts
-        .iter()
-        .position(|part| part.text == own.text)
+    let message = match own.definition()?.output {
+        Some(_) => MessageAt::Schema,
+        None => MessageAt::Tools,
+    };
+    let mut parts = turn.prompt.message(message)?.parts.iter();
+    let index = parts.position(|part| part.text == own.text)?;
+    Some(PartAt { message, index })
 }
 
 fn revision_of<'a>(leaf: &Arc<Section>, revisions: &'a [Revision]) -> Option<&'a Revision<'a>> {
@@ -348,6 +357,7 @@ fn put(turn: &mut Turn, at: MessageAt, message: Arc<Message>) {
         }
         MessageAt::History(index) => prompt.messages.set(index, message),
         MessageAt::Tools => prompt.tools = Some(message),
+        MessageAt::Schema => prompt.schema = Some(message),
     }
 }
 

@@ -80,7 +80,11 @@ fn journal(folders: &Folders, turn: &Turn) -> Journal {
             .as_bytes(),
     );
     hasher.update(turn.model.as_deref().unwrap_or_default().as_bytes());
-    let sent = turn.prompt.parts().map(|(_, part)| &part.text);
+    // Results that are stored have a name which leaves out the output schema.
+    let parts = turn.prompt.parts().map(|(_, part)| part);
+    let sent = parts
+        .filter(|part| part.schema_place().is_none())
+        .map(|part| &part.text);
     for text in sent.chain(turn.reply_leaves().map(|leaf| &leaf.text)) {
         hasher.update(&text.fingerprint().to_le_bytes());
     }

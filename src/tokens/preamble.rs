@@ -1,16 +1,16 @@
 //! What a provider adds to the system prompt for tools, an output schema and thinking.
 
-use serde_json::{Value, json};
-
+use super::Profile;
 use super::profile::Style;
-use super::{Profile, schema};
+use super::request::message_cost;
 use crate::model::{Prompt, Turn};
 
 const OPENAI_RESPONSES: &str = "openai-responses";
 
 pub fn cost(turn: &Turn, profile: &Profile) -> i64 {
     let prompt = &turn.prompt;
-    let mut tokens = for_output_schema(prompt, profile);
+    let schema = prompt.schema.as_ref();
+    let mut tokens = schema.map_or(0, |schema| message_cost(schema, profile).whole);
     if shows_tools(prompt, profile) {
         tokens += for_tools(turn, profile);
     }
@@ -50,42 +50,4 @@ fn for_tools(turn: &Turn, profile: &Profile) -> i64 {
         _ => 0,
     };
     i64::from(profile.tool_preamble[usize::from(is_forced)]) + for_api
-}
-
-fn for_output_schema(prompt: &Prompt, profile: &Profile) -> i64 {
-    if !profile.reads_output_schema {
-        return 0;
-    }
-    let Some(format) = output_format(prompt) else {
-        return 0;
-    };
-    i64::from(profile.per_output_schema) + profile.text(&schema::output(&format, profile.style))
-}
-
-/// The object that holds the output's `schema`, wherever the API keeps it.
-fn output_format(prompt: &Prompt) -> Option<Value> {
-    let places = [
-        ("response_format", "/json_schema"),
-        ("text", "/format"),
-        ("output_config", "/format"),
-        ("output_format", ""),
-    ];
-    let named = places
-        .iter()
-        .find_map(|(key, path)| prompt.setting(key)?.pointer(path).cloned());
-    if let Some(format) = named
-        && format["schema"].is_object()
-    {
-        return Some(format);
-    }
-    if let Some(config) = prompt.setting("outputConfig") {
-        // Bedrock takes the schema as JSON in a string.
-        let schema = config.pointer("/textFormat/structure/jsonSchema/schema")?;
-        return Some(json!({"schema": schema.as_str()?.parse::<Value>().ok()?}));
-    }
-    let config = prompt.setting("generationConfig")?;
-    let schema = config
-        .get("responseSchema")
-        .or(config.get("responseJsonSchema"))?;
-    Some(json!({"schema": schema}))
 }

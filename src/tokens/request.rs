@@ -61,6 +61,13 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
         Form::Media(media) if !media.is_text => 0,
         // Gemini can send a signature as a part of its own.
         Form::Unknown(kind) if matches!(&**kind, "thoughtSignature" | "thought_signature") => 0,
+        Form::Definition(tool) if tool.output.is_some() => {
+            if is_charged_schema(part, profile) {
+                profile.text(&schema::output(tool, profile.style))
+            } else {
+                0
+            }
+        }
         // OpenAI repeats a loaded tool in the search's result, where it is counted.
         Form::Definition(tool)
             if tool.is_deferred() && part.unread.is_none() && profile.style != Style::Anthropic =>
@@ -72,12 +79,16 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
     }
 }
 
+fn is_charged_schema(part: &Part, profile: &Profile) -> bool {
+    profile.reads_output_schema && part.schema_place().is_some_and(|place| place.is_in_prompt)
+}
+
 /// Counts a message before turns share it, so that it is counted once.
 pub fn count_message(message: &mut Message, profile: &Profile) {
     message.cost = Some(message_cost(message, profile));
 }
 
-fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
+pub fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
     if let Some(known) = message.cost {
         return known;
     }
@@ -112,6 +123,11 @@ fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {
+    if let [part] = &message.parts[..]
+        && part.schema_place().is_some()
+    {
+        return i64::from(is_charged_schema(part, profile)) * i64::from(profile.per_output_schema);
+    }
     if message.lists_tools() {
         let shown = message.parts.iter().filter(|part| part.unread.is_none());
         return shown.count() as i64 * i64::from(profile.per_tool);

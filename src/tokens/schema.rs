@@ -41,17 +41,17 @@ pub fn tool(tool: &Tool, style: Style) -> String {
 }
 
 /// `format` holds the `schema` and may hold its `name` and `description`.
-pub fn output(format: &Value, style: Style) -> String {
-    let text = |key: &str| format[key].as_str().unwrap_or_default();
+pub fn output(format: &Tool, style: Style) -> String {
+    let schema = &format.parameters;
     match style {
         Style::OpenAi => format!(
             "{} {}{}",
-            text("name"),
-            text("description"),
-            without_constraints(&format["schema"])
+            format.name,
+            format.description,
+            without_constraints(schema)
         ),
-        Style::Anthropic | Style::Json => spaced(&format["schema"]),
-        Style::Gemini | Style::Declaration => words(&format["schema"]),
+        Style::Anthropic | Style::Json => spaced(schema),
+        Style::Gemini | Style::Declaration => words(schema),
     }
 }
 

@@ -157,7 +157,7 @@ pub fn entries(trace: &Trace, turn: &Turn) -> Vec<Entry> {
 
 fn opening(turn: &Turn) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for area in [Area::System, Area::Tools] {
+    for area in Area::STANDING {
         let Some(group) = turn.area(area) else {
             continue;
         };
@@ -172,7 +172,12 @@ fn opening(turn: &Turn) -> Vec<Entry> {
             )
         } else {
             let texts = leaves.iter().map(|leaf| leaf.text.trim_end().to_owned());
-            ("system prompt".into(), texts.collect())
+            let title = if area == Area::Schema {
+                "output schema"
+            } else {
+                "system prompt"
+            };
+            (title.into(), texts.collect())
         };
         entries.push(Entry {
             section: Some(group.clone()),

@@ -22,10 +22,14 @@ const TELLING: [&str; 9] = [
     "description",
 ];
 
-/// A call's command or path, a tool's description, or else the first words.
+/// A call's command or path, a tool's description, an output schema's fields, or else the first words.
 pub fn preview(leaf: &Section) -> String {
     if let Some(tool) = leaf.part.as_ref().and_then(|part| part.definition()) {
-        return first_words(&tool.description);
+        let fields = tool.parameters["properties"].as_object();
+        return match fields.filter(|_| tool.output.is_some()) {
+            Some(fields) => first_words(&Vec::from_iter(fields.keys().cloned()).join(", ")),
+            None => first_words(&tool.description),
+        };
     }
     match rejection(leaf) {
         Some("") => return "rejected".to_owned(),

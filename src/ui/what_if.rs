@@ -14,7 +14,7 @@ use super::widgets::{DocumentBuilder, write_beside};
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Editable, Edits, WholeFile, disk};
-use crate::model::{Form, PartAt, Text, Turn};
+use crate::model::{Form, PartAt, Text, Turn, pretty_json};
 use crate::provider::{Edit, spans};
 
 /// A file in the data folder, named after the text that it is a copy of.
@@ -60,6 +60,9 @@ impl WhatIf {
         let mut all = spans(turn, &[leaf]).into_iter();
         let span = all.find(|span| Arc::ptr_eq(span.leaf, leaf))?;
         let (recorded, range) = match &leaf.part.as_ref()?.form {
+            Form::Definition(tool) if tool.output.is_some() => {
+                (pretty_json(&leaf.text).into(), Some(span.range))
+            }
             Form::Definition(tool) => (tool.description.as_str().into(), None),
             Form::Text | Form::ToolCall => (leaf.text.clone(), Some(span.range)),
             _ => return None,

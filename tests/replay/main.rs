@@ -7,6 +7,7 @@ mod capture;
 mod edits;
 mod own_files;
 mod replaying;
+mod schemas;
 mod sources;
 mod spellings;
 mod templates;

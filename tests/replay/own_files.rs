@@ -179,9 +179,9 @@ const SCHEMA: &str =
     "export const Total = z.number().describe(\"Use the subtotal before tax.\");\n";
 
 /// The shop with more files that write none of its matched text, and a call with an output schema.
-fn shop_with_schema() -> Sandbox {
+fn shop_with_stray_text() -> Sandbox {
     let sandbox = shop();
-    sandbox.write("app/schema.ts", SCHEMA);
+    sandbox.write("app/stray.ts", SCHEMA);
     sandbox.write(
         "app/limits.py",
         "# In pounds.\nGB = 80\nERROR = 'The till is closed.'\n",
@@ -191,8 +191,7 @@ fn shop_with_schema() -> Sandbox {
     git(&sandbox, &["add", "app"]);
     git(&sandbox, &["commit", "--amend", "-qm", "Open the shop"]);
     let mut call = line("Ada", "80");
-    let total = json!({"type": "number", "description": "Use the subtotal before tax."});
-    call["response_format"] = json!({"type": "json_schema", "json_schema": {"schema": total}});
+    call["prediction"] = json!({"type": "content", "content": "Use the subtotal before tax."});
     sandbox.write_lines("log.jsonl", &[call]);
     sandbox
 }
@@ -201,15 +200,15 @@ fn shop_with_schema() -> Sandbox {
 fn an_edit_that_cannot_be_placed_refuses_the_run() {
     let cases = [
         (
-            "schema.ts",
+            "stray.ts",
             ["subtotal before", "total with"],
-            "schema.ts:1: this text is also",
+            "stray.ts:1: this text is also",
         ),
         ("limits.py", ["80", "90"], "limits.py:2: code"),
         ("prices.csv", ["9", "12"], "prices.csv: the file changed"),
     ];
     for (name, [old, new], reason) in cases {
-        let sandbox = shop_with_schema();
+        let sandbox = shop_with_stray_text();
         let path = format!("app/{name}");
         edit_after_the_call(&sandbox, &path, sandbox.read(&path).replace(old, new));
         sandbox.write("app/refunds.j2", REFUNDS.replace("anybody", "anyone"));
@@ -230,7 +229,7 @@ fn an_edit_that_cannot_be_placed_refuses_the_run() {
 
 #[test]
 fn an_edit_that_cannot_reach_the_request_refuses_nothing() {
-    let sandbox = shop_with_schema();
+    let sandbox = shop_with_stray_text();
     let limits = "# In whole pounds.\nGB = 80\nERROR = 'We are shut.'\n";
     edit_after_the_call(&sandbox, "app/limits.py", limits);
     edit_after_the_call(&sandbox, "app/tests/test_limits.py", "assert GB > 0\n");
@@ -241,7 +240,7 @@ fn an_edit_that_cannot_reach_the_request_refuses_nothing() {
 
 #[test]
 fn a_new_file_among_those_that_were_sent_is_refused() {
-    let sandbox = shop_with_schema();
+    let sandbox = shop_with_stray_text();
     edit_after_the_call(&sandbox, "app/gifts.j2", "Wrap every gift.\n");
     let run = sandbox.run(&["replay", "log.jsonl"]);
     assert!(

@@ -144,11 +144,7 @@ fn a_request_differs_by_its_sentences_and_fields() {
     let expected = json!([
         [null, "Be brief.", "Be kind."],
         ["parameters.properties.amount.description", cents, euros],
-        [
-            "json_schema.schema.properties.amount.description",
-            cents,
-            euros
-        ],
+        ["schema.properties.amount.description", cents, euros],
     ]);
     assert_eq!(json!(found), expected);
 }

@@ -144,7 +144,7 @@ fn replies_and_output_schemas_are_searched() {
         plain("Hi.", &[user("Go")]),
     );
     turn["request"]["response_format"] =
-        json!({"type": "json_schema", "json_schema": {"description": "The verdict"}});
+        json!({"type": "json_schema", "json_schema": {"description": "The verdict", "schema": {}}});
     assert_eq!(
         verdict(&[turn.clone()], "deploying"),
         "never sent; in the model's reply in turn 1"

@@ -1,4 +1,4 @@
-//! Compares the tools and the settings of two runs.
+//! Compares the tools, the output schemas and the settings of two runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::analysis::Difference;
 use crate::analysis::difference::fields::{self, EITHER};
-use crate::model::{Area, Section, Turn};
+use crate::model::{Area, Section, Turn, parse_json};
 use crate::secrets::redact::Redactor;
 
 /// No more variants of one tool or setting are read.
@@ -39,6 +39,8 @@ pub struct Configuration<'a> {
     turns: usize,
     tools: BTreeMap<&'a str, Offer<'a>>,
     tool_orders: BTreeSet<Vec<&'a str>>,
+    /// Each distinct output schema, with the first turn that has it.
+    schemas: Vec<(Value, &'a Turn, &'a Arc<Section>)>,
     settings: BTreeMap<&'a str, Vec<Value>>,
 }
 
@@ -81,13 +83,29 @@ impl<'a> Configuration<'a> {
             configuration
                 .tool_orders
                 .extend(Some(order).filter(|it| !it.is_empty()));
+            if let Some(leaf) = turn.area(Area::Schema) {
+                let mut new = Vec::new();
+                if configuration.schemas.len() < MOST_READ {
+                    let read = || parse_json(&leaf.text).unwrap_or_default();
+                    add(
+                        &mut new,
+                        Area::Schema.as_str(),
+                        leaf.text.fingerprint(),
+                        &read,
+                    );
+                }
+                let new = new.into_iter().map(|schema| (schema, turn, leaf));
+                configuration.schemas.extend(new);
+            }
             for (name, json) in turn.prompt.settings.iter() {
                 if !ABOUT_THE_CALL.contains(&&**name) {
                     let key = json
                         .raw()
                         .map_or(turn.id.number() as u64, |raw| raw.fingerprint());
                     let variants = configuration.settings.entry(name).or_default();
-                    add(variants, name, key, &|| json.parse().unwrap_or_default());
+                    add(variants, name, key, &|| {
+                        turn.prompt.setting_beside_schema(name)
+                    });
                 }
             }
         }
@@ -100,7 +118,7 @@ impl<'a> Configuration<'a> {
         configuration
     }
 
-    /// What `new` has otherwise: in the tools, then in the settings.
+    /// What `new` has otherwise: in the tools, in the output schema, then in the settings.
     pub fn differences(&self, new: &Configuration) -> Vec<Difference> {
         let mut found = Vec::new();
         for name in BTreeSet::from_iter(self.tools.keys().chain(new.tools.keys())) {
@@ -120,6 +138,7 @@ impl<'a> Configuration<'a> {
         }
         let orders = [self.tool_orders.clone(), new.tool_orders.clone()];
         found.extend(fields::reordered(Area::Tools.as_str(), orders));
+        found.extend(self.in_schemas(new));
         for name in BTreeSet::from_iter(self.settings.keys().chain(new.settings.keys())) {
             let [before, after] = [self.settings.get(name), new.settings.get(name)]
                 .map(|variants| Vec::from_iter(variants.into_iter().flatten()));
@@ -130,6 +149,30 @@ impl<'a> Configuration<'a> {
             ));
         }
         found
+    }
+
+    /// An application may ask for several, so those that both runs have are set aside.
+    fn in_schemas(&self, new: &Configuration) -> Vec<Difference> {
+        let [before, after] = [(self, new), (new, self)].map(|(own, other)| {
+            let is_shared = |leaf: &Section| other.schemas.iter().any(|it| it.2.text == leaf.text);
+            Vec::from_iter(own.schemas.iter().filter(|it| !is_shared(it.2)))
+        });
+        // If that leaves one side none, the rest may be users' data, which only all of them show.
+        let is_one_sided = before.is_empty() || after.is_empty();
+        let first = after.first().copied();
+        let [before, after] = match is_one_sided {
+            true => [self, new].map(|run| Vec::from_iter(run.schemas.iter().map(|it| &it.0))),
+            false => [before, after].map(|side| Vec::from_iter(side.into_iter().map(|it| &it.0))),
+        };
+        let place = |difference: Difference| match first {
+            Some((_, turn, leaf)) => Difference {
+                turns: vec![turn.id],
+                ..difference.written_in_tool(leaf)
+            },
+            None => difference,
+        };
+        let found = fields::differences(Area::Schema.as_str(), &before, &after);
+        found.into_iter().map(place).collect()
     }
 
     /// As [`Configuration::differences`], for the turns of one agent. They can be few, so what varies

@@ -16,6 +16,9 @@ pub const EITHER: &str = " | ";
 
 /// A tool's definition, the same for every API and without its cache marker.
 pub fn of_tool(tool: &Tool) -> Value {
+    if tool.output.is_some() {
+        return tool.definition.clone();
+    }
     let mut fields = Map::new();
     for (key, value) in tool.definition.as_object().into_iter().flatten() {
         match value {

@@ -23,19 +23,8 @@ use crate::workspace::Workspace;
 use answer::Absence;
 use hits::Hits;
 
-/// Fields of a request that the model reads although they are no message: output schemas and the
-/// variables of a stored prompt.
-const SETTINGS_READ: &[&str] = &[
-    "settings/response_format",
-    "settings/text",
-    "settings/output_format",
-    "settings/output_config",
-    "settings/outputConfig",
-    "settings/promptVariables",
-    "settings/generationConfig",
-    "settings/generation_config",
-    "settings/prompt",
-];
+/// Fields of a request that the model reads although they have no row: the variables of a stored prompt.
+const SETTINGS_READ: &[&str] = &["settings/promptVariables", "settings/prompt"];
 
 /// Searches sent, truncated, dropped and missing text, the replies, and the workspace's template
 /// layers that were hidden behind the ones sent.

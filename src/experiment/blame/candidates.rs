@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::sentences::{Piece, json_pieces, sentences};
-use crate::experiment::GONE;
-use crate::experiment::descriptions::{self, Description};
 use crate::experiment::left_out::{LeftOut, left_out};
+use crate::experiment::{GONE, described};
 use crate::model::{
-    Fact, Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Trace, Trust, Turn, TurnId,
+    Form, MessageAt, Part, PartAt, Role, Section, Source, Text, Tool, Trace, Trust, Turn, TurnId,
     parse_json,
 };
 use crate::provider::{self, Edit, Span, spans};
@@ -49,6 +48,13 @@ enum Action {
         missing: usize,
         range: Range<usize>,
     },
+}
+
+/// Of a tool, a parameter or a field of the output.
+struct Description {
+    definition: PartAt,
+    pointer: Option<String>,
+    text: String,
 }
 
 pub struct Candidates {
@@ -102,7 +108,7 @@ impl Candidates {
             turn: turn.clone(),
             all: Vec::new(),
             changes: Vec::new(),
-            descriptions: Description::all(turn),
+            descriptions: Vec::new(),
             left_out: left_out(trace, turn),
         };
         let sent: Vec<_> = turn.sent_leaves().collect();
@@ -116,12 +122,6 @@ impl Candidates {
                 candidates.add_part(part, spans);
             }
         }
-        let schema = Section {
-            id: "schema".into(),
-            trust: Fact::inferred(Trust::Trusted),
-            ..Section::default()
-        };
-        candidates.add_descriptions(&Arc::new(schema), None);
         candidates.spare_the_question();
         candidates.all.sort_by_key(Candidate::rank);
         let missing = candidates.left_out.iter().enumerate();
@@ -208,11 +208,11 @@ impl Candidates {
                 text: filler.into(),
             }));
         }
-        let shortened = undescribed.iter().map(|(index, cuts)| {
-            let description = &self.descriptions[*index];
-            (description, without(&description.text, cuts))
-        });
-        edits.extend(descriptions::edits(&self.turn, shortened));
+        for (index, cuts) in undescribed {
+            let old = &self.descriptions[index];
+            let text = without(&old.text, &cuts);
+            edits.push(described(old.definition, old.pointer.clone(), &text));
+        }
         for (index, texts) in restored {
             edits.extend(self.left_out[index].put_back(&texts.join("\n")));
         }
@@ -252,7 +252,7 @@ impl Candidates {
                     .for_each(|piece| self.add_value(part, spans, piece)),
                 None => spans.iter().for_each(|span| self.add_sentences(span)),
             },
-            Form::Definition(_) => self.add_descriptions(first.leaf, Some(first.part)),
+            Form::Definition(tool) => self.add_descriptions(first, tool),
             Form::Media(_) if !part.is_reasoning() && !part.is_result() => {
                 self.add(first.leaf, &part.text, 0, Action::Remove(first.part));
             }
@@ -297,20 +297,23 @@ impl Candidates {
         self.add(span.leaf, &text, offset, action);
     }
 
-    /// Those of a tool or, without one, of the output's schema.
-    fn add_descriptions(&mut self, leaf: &Arc<Section>, tool: Option<PartAt>) {
-        for description in 0..self.descriptions.len() {
-            if self.descriptions[description].tool() != tool {
-                continue;
-            }
-            let text = self.descriptions[description].text.clone();
-            for range in sentences(&text) {
+    fn add_descriptions(&mut self, span: &Span, tool: &Tool) {
+        let spelled = |text: &str| Value::from(text).to_string();
+        for (pointer, text) in tool.descriptions() {
+            let description = self.descriptions.len();
+            let start = span.leaf.text.find(&spelled(text)).unwrap_or(0);
+            for range in sentences(text) {
                 let sentence = &text[range.clone()];
-                let spelled = Value::from(sentence.trim()).to_string();
-                let offset = leaf.text.find(&spelled[1..spelled.len() - 1]).unwrap_or(0);
+                let before = &text[..range.end - sentence.trim_start().len()];
+                let offset = start + spelled(before).len() - 1;
                 let action = Action::Undescribe { description, range };
-                self.add(leaf, sentence, offset, action);
+                self.add(span.leaf, sentence, offset, action);
             }
+            self.descriptions.push(Description {
+                definition: span.part,
+                pointer,
+                text: text.to_owned(),
+            });
         }
     }
 

@@ -159,7 +159,7 @@ impl Merge<'_> {
             first_in_group.extend(self.nodes[index].parent.zip(*position));
         }
         let mut last_in_group: FxHashMap<usize, Position> = FxHashMap::default();
-        let mut last_in_area = [Area::System, Area::Tools, Area::Messages].map(|area| (area, 0, 0));
+        let mut last_in_area = Vec::from_iter(Area::ALL.iter().map(|area| (*area, 0, 0)));
         for (index, node) in self
             .nodes
             .iter()

@@ -116,6 +116,17 @@ pub fn tools(definitions: &Message) -> Arc<Section> {
     Arc::new(Section::of_area(Area::Tools, children))
 }
 
+pub fn schema(message: &Message, id: SectionId) -> Arc<Section> {
+    Arc::new(Section {
+        id,
+        area: Some(Area::Schema),
+        kind: SectionKind::Schema,
+        source: Fact::inferred(Source::Request),
+        tool: None,
+        ..leaf(message, &message.parts[0], History::NONE)
+    })
+}
+
 /// The top-level fields of a request that its API does not have.
 pub fn unknown_fields(fields: &[Extra]) -> Arc<Section> {
     const ID: &str = "fields";

@@ -163,7 +163,14 @@ impl Builder {
 
         held_by_provider.history |= restored.is_cut || shared.refers_elsewhere(&prompt);
         held_by_provider.system &= !restored.has_stored_prompt;
+        // A recorded section may have taken the id.
+        let schema = (prompt.schema.as_ref())
+            .map(|schema| shared.schema_area(schema, ids.unique(Area::Schema.as_str())));
         let mut sections = areas(shared, &prompt, history, &nodes, ids);
+        if let Some(schema) = schema {
+            let place = sections.partition_point(|area| area.area < schema.area);
+            sections.insert(place, schema);
+        }
         sections.extend(shared.unknown_fields(api, &prompt));
         sections.shrink_to_fit();
 

@@ -49,6 +49,8 @@ pub struct Shared {
     lists: FxHashMap<u64, (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
+    /// The output schema in each setting that may hold one.
+    schemas: Memo<(Name, Text), Option<Arc<Message>>>,
     /// The sections of areas and messages, by a hash of what they were made from.
     sections: Memo<u64, Arc<Section>, MOST_KNOWN>,
     variants: Variants,
@@ -142,6 +144,8 @@ impl Shared {
         }
         prompt.system.retain(|message| !message.parts.is_empty());
         prompt.system.shrink_to_fit();
+        let mut fields = settings.iter();
+        prompt.schema = fields.find_map(|(key, json)| self.schema(reading.api, key, json.raw()?));
         prompt.settings = self.share_settings(settings);
         tools.retain(|list| list.lists_tools());
         prompt.tools = if tools.len() > 1 {
@@ -150,6 +154,22 @@ impl Shared {
             tools.pop()
         };
         Ok(prompt)
+    }
+
+    fn schema(&mut self, api: &dyn Api, setting: &Name, json: &Text) -> Option<Arc<Message>> {
+        if !provider::may_hold_schema(api, setting) {
+            return None;
+        }
+        let read = || {
+            let mut schema = provider::schema_in(api, setting, json)?;
+            if let Some(profile) = &self.profile {
+                tokens::count_message(&mut schema, profile);
+            }
+            Some(Arc::new(schema))
+        };
+        self.schemas
+            .get_or((setting.clone(), json.clone()), read)
+            .clone()
     }
 
     fn share_settings(&mut self, settings: Vec<(Name, Json)>) -> Arc<[(Name, Json)]> {
@@ -341,6 +361,11 @@ impl Shared {
 
     pub fn tools_area(&mut self, tools: &Arc<Message>) -> Arc<Section> {
         self.section(key_of(std::slice::from_ref(tools)), || infer::tools(tools))
+    }
+
+    pub fn schema_area(&mut self, schema: &Arc<Message>, id: SectionId) -> Arc<Section> {
+        let key = hash_of((key_of(std::slice::from_ref(schema)), &id));
+        self.section(key, || infer::schema(schema, id))
     }
 
     /// One section for each message. Those that the predecessor has are taken from it.

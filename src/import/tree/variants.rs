@@ -56,6 +56,7 @@ impl Variants {
             match at {
                 MessageAt::System(index) => prompt.system[index] = variant.clone(),
                 MessageAt::Tools => prompt.tools = Some(variant.clone()),
+                MessageAt::Schema => prompt.schema = Some(variant.clone()),
                 MessageAt::History(index) => prompt.messages.set(index, variant.clone()),
             }
         }

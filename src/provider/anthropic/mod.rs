@@ -25,7 +25,8 @@ use super::values::{count, name, role, sum};
 use super::wire::Wire;
 use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
 use crate::model::{
-    Area, CallLink, Effect, Form, Injected, Json, Message, Part, Prompt, Role, Trust, Usage,
+    Area, CallLink, Effect, Form, Injected, Json, Message, Part, Prompt, Role, SchemaPlace, Trust,
+    Usage,
 };
 
 pub struct Anthropic;
@@ -136,6 +137,14 @@ impl Api for Anthropic {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[
+            SchemaPlace::new("output_config", "/format", "/schema"),
+            SchemaPlace::new("output_format", "", "/schema"),
+        ];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

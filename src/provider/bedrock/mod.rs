@@ -19,7 +19,7 @@ use super::stream::{append, arguments, overlay};
 use super::values::{count, error_message, is_listed, items, name, role, sum};
 use super::wire::Wire;
 use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Usage};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, SchemaPlace, Usage};
 
 pub struct Bedrock;
 
@@ -86,6 +86,15 @@ impl Api for Bedrock {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[SchemaPlace::new(
+            "outputConfig",
+            "/textFormat",
+            "/structure/jsonSchema/schema",
+        )];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{CallLink, Form, Gaps, Json, Message, Name, Part, Role, Time, Usage};
+use crate::model::{
+    CallLink, Form, Gaps, Json, Message, Name, Part, Role, SchemaPlace, Time, Usage,
+};
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
@@ -71,6 +73,20 @@ impl Api for Gemini {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[
+            SchemaPlace::new("generationConfig", "/responseSchema", ""),
+            SchemaPlace::new("generationConfig", "/responseJsonSchema", ""),
+            SchemaPlace::new("generationConfig", "/response_schema", ""),
+            SchemaPlace::new("generationConfig", "/response_json_schema", ""),
+            SchemaPlace::new("generation_config", "/responseSchema", ""),
+            SchemaPlace::new("generation_config", "/responseJsonSchema", ""),
+            SchemaPlace::new("generation_config", "/response_schema", ""),
+            SchemaPlace::new("generation_config", "/response_json_schema", ""),
+        ];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, Time, Usage};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, SchemaPlace, Time, Usage};
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
@@ -76,6 +76,15 @@ impl Api for GeminiInteractions {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[
+            SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
+            SchemaPlace::new("response_format", "/0", "/schema").outside_the_prompt(),
+            SchemaPlace::new("response_format", "", "").outside_the_prompt(),
+        ];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

@@ -11,7 +11,7 @@ use super::stream::{append, overlay};
 use super::values::{count, items, name};
 use super::wire::Wire;
 use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
-use crate::model::{Form, Gaps, Json, Message, Part, Role, Time, Usage};
+use crate::model::{Form, Gaps, Json, Message, Part, Role, SchemaPlace, Time, Usage};
 
 #[derive(PartialEq, Eq)]
 pub enum Ollama {
@@ -128,6 +128,11 @@ impl Api for Ollama {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[SchemaPlace::new("format", "", "").outside_the_prompt()];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

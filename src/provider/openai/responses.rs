@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::model::{
-    CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, Time, Trust, Usage,
+    CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, SchemaPlace, Time,
+    Trust, Usage,
 };
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
@@ -77,6 +78,11 @@ impl Api for OpenAiResponses {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[SchemaPlace::new("text", "/format", "/schema")];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

@@ -83,6 +83,12 @@ impl<'a> Body<'a> {
                 }
                 found.map(|(piece, _)| piece)
             }
+            MessageAt::Schema => {
+                let setting = self.prompt.schema_place().map(|place| place.setting);
+                let mut fields = self.request.fields().iter();
+                let index = fields.rposition(|(key, _)| Some(&**key) == setting);
+                index.map(Piece::Field)
+            }
             MessageAt::Tools => {
                 let mut pieces = self.before_history(Field::Tools);
                 match pieces.find(|(_, json)| **json == message.raw) {

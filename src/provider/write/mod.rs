@@ -9,12 +9,13 @@
 //! - Where roles must alternate, messages of one role that an edit made neighbours are joined.
 //! - What cannot be made valid is refused with [`Error::Unsendable`].
 //!
-//! `plan` works out what changes in each message, `patch` changes a message's bytes, and `body` puts
-//! the messages back.
+//! `plan` works out what changes in each message, `patch` changes a message's bytes, `schema`
+//! those of the output schema, and `body` puts them back.
 
 mod body;
 mod patch;
 mod plan;
+mod schema;
 mod spans;
 
 use std::collections::BTreeMap;
@@ -42,7 +43,7 @@ pub enum Edit {
         range: Range<usize>,
         text: Text,
     },
-    /// Sets the description of the tool that a part defines.
+    /// Sets the description of the tool, or the output schema, that a part defines.
     DescribeTool {
         tool: PartAt,
         text: Text,
@@ -53,7 +54,7 @@ pub enum Edit {
         pointer: String,
         text: Text,
     },
-    /// Removes a block, a call, a result or a tool.
+    /// Removes a block, a call, a result, a tool or the output schema.
     RemovePart(PartAt),
     RemoveMessage(MessageAt),
     /// `before` is an index into the history. Its length adds the message at the end.
@@ -72,6 +73,20 @@ pub enum Edit {
     },
 }
 
+impl Edit {
+    /// Sets one of [`Tool::descriptions`](crate::model::Tool::descriptions).
+    pub fn describe(tool: PartAt, pointer: Option<String>, text: Text) -> Edit {
+        match pointer {
+            Some(pointer) => Edit::DescribeParameter {
+                tool,
+                pointer,
+                text,
+            },
+            None => Edit::DescribeTool { tool, text },
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub enum NewMessage {
     Text {
@@ -84,7 +99,7 @@ pub enum NewMessage {
 
 pub struct Written {
     pub body: Json,
-    /// The new JSON of each changed message, or `None` if it was removed. Tools are not listed.
+    /// The new JSON of each changed message, or `None` if it was removed. Definitions are not listed.
     pub messages: BTreeMap<MessageAt, Option<Text>>,
 }
 
@@ -119,7 +134,7 @@ impl Writer {
                         json
                     }
                 };
-                if *at != MessageAt::Tools {
+                if !matches!(at, MessageAt::Tools | MessageAt::Schema) {
                     messages.insert(*at, json.clone());
                 }
                 body.replace(piece, json);

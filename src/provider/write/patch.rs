@@ -28,6 +28,11 @@ pub type Changes = BTreeMap<Position, Change>;
 
 /// The JSON of a message after its plan. `None` if nothing is left of it.
 pub fn message(api: &dyn Api, message: &Message, plan: &MessagePlan) -> Result<Option<Text>> {
+    if let [part] = &message.parts[..]
+        && let Some(place) = part.schema_place()
+    {
+        return super::schema::changed_setting(&message.raw, part, place, plan);
+    }
     if plan.is_removed {
         return Ok(None);
     }

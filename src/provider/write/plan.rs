@@ -104,7 +104,8 @@ impl Plan {
         match edit {
             Edit::ReplaceText { part, range, text } => {
                 let old = part_at(part)?;
-                if !matches!(old.form, Form::Text | Form::ToolCall | Form::Unknown(_)) {
+                let is_text = matches!(old.form, Form::Text | Form::ToolCall | Form::Unknown(_));
+                if !is_text && old.schema_place().is_none() {
                     return Err(refusal(
                         "media, reasoning and a tool's JSON can only be removed",
                     ));

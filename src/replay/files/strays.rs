@@ -1,11 +1,10 @@
-//! Edited text that a request holds without a match, as a tool's result or an output schema may.
+//! Edited text that a request holds without a match, as a tool's result or a setting may.
 
 use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
 use super::edit::{FileEdit, TemplateEdit};
 use crate::model::{MatchedText, Role, Section, SourceMap, Turn};
-use crate::provider::{self, Field};
 
 /// A shorter clause may be in a text by chance.
 const TELLING_BYTES: usize = 24;
@@ -47,9 +46,20 @@ impl Strays {
         };
         match leaf.source_map() {
             Some(SourceMap::Text { whole, start }) => outside(whole, &leaf.text, *start),
-            Some(SourceMap::Tool(all)) => all
-                .iter()
-                .find_map(|one| outside(&one.matched, &one.matched.text, 0)),
+            Some(SourceMap::Tool(all)) => {
+                let spelled = || all.iter().filter_map(|one| one.spelled.as_ref());
+                all.iter()
+                    .find_map(|one| outside(&one.matched, &one.matched.text, 0))
+                    .or_else(|| {
+                        // Such as a value of an enum. A name or a key is too short to tell by.
+                        let mut found = self.clauses.find_iter(leaf.text.as_str());
+                        let found = found.find(|found| {
+                            found.len() >= TELLING_BYTES
+                                && !spelled().any(|range| range.contains(&found.start()))
+                        })?;
+                        Some(self.lines[found.pattern()])
+                    })
+            }
             // A model may quote its instructions.
             None if leaf.role == Role::Assistant => {
                 let mut texts = self.whole_texts.iter();
@@ -61,11 +71,11 @@ impl Strays {
 
     /// As [`Strays::in_leaf`], for the fields of the request that have no rows.
     pub fn in_settings(&self, turn: &Turn) -> Option<u32> {
-        let api = provider::named(turn.prompt.api)?;
-        let fields = turn.request.as_ref()?.fields().iter();
-        let mut settings = fields.filter(|(key, _)| matches!(api.field(key), Field::Setting));
-        // Written anew, so that its escapes are the ones that the clauses have.
-        settings.find_map(|(_, json)| self.find(&json.parse::<Value>().ok()?.to_string(), |_| true))
+        turn.prompt.settings.iter().find_map(|(key, _)| {
+            // Written anew, so that its escapes are the ones that the clauses have.
+            let setting = turn.prompt.setting_beside_schema(key);
+            self.find(&setting.to_string(), |_| true)
+        })
     }
 
     fn find(&self, text: &str, counts_at: impl Fn(usize) -> bool) -> Option<u32> {

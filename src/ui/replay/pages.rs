@@ -11,7 +11,6 @@ use crate::ui::report;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
 
-
 /// The Replay tab: the changes within `section`, after a word on the turn.
 pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Document {
     let is_within = |id: &str| section.leaves().any(|leaf| &*leaf.id == id);

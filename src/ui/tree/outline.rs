@@ -93,7 +93,7 @@ impl TreeOutline {
                 .collect(),
             removed: removed.iter().map(|leaf| leaf.id.clone()).collect(),
         };
-        for area in [Area::System, Area::Tools, Area::Messages] {
+        for &area in Area::ALL {
             outline.add_removed(area, &removed);
         }
         let settings_changed =
@@ -126,6 +126,13 @@ impl TreeOutline {
             return;
         }
         match group_of(&mut self.roots, area) {
+            _ if area == Area::Schema => {
+                let place = self
+                    .roots
+                    .iter()
+                    .position(|root| root.area == Some(Area::Messages));
+                self.roots.insert(place.unwrap_or(0), rows[0].clone());
+            }
             // Messages that were removed are the oldest, so they come first.
             Some(group) if area == Area::Messages => {
                 group.children = rows.into_iter().chain(group.children.to_vec()).collect()
@@ -203,7 +210,9 @@ fn group_of(roots: &mut [Arc<Section>], area: Area) -> Option<&mut Section> {
 }
 
 fn area_of(leaf: &Section) -> Area {
-    if !leaf.role.instructs() {
+    if let Some(area) = leaf.area {
+        area
+    } else if !leaf.role.instructs() {
         Area::Messages
     } else if leaf.is_tool_definition() {
         Area::Tools

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::LONGEST_TOOL_NAME;
-use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, Time, Usage};
+use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time, Usage};
 use crate::provider::api::Grammar;
 use crate::provider::node::Node;
 use crate::provider::parts::{
@@ -84,6 +84,15 @@ impl Api for OpenAiChat {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn schema_places(&self) -> &'static [SchemaPlace] {
+        const PLACES: &[SchemaPlace] = &[
+            SchemaPlace::new("response_format", "", "/json_schema/schema"),
+            // As llama.cpp takes it.
+            SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
+        ];
+        PLACES
     }
 
     fn field(&self, key: &str) -> Field {

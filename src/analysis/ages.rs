@@ -5,7 +5,7 @@ use std::iter::successors;
 use rustc_hash::FxHashMap;
 
 use super::{Change, Delta};
-use crate::model::{Fact, Name, Section, SectionId, Trace, Turn, TurnId};
+use crate::model::{Section, SectionId, Trace, Turn, TurnId};
 
 /// When a leaf last changed, and how.
 type Age = (TurnId, Change);
@@ -110,22 +110,25 @@ impl Ages {
         latest
     }
 
-    /// The section's reason or, where none is known, its age.
-    pub fn reason(&self, section: &Section) -> Fact<Name> {
-        if let Some(reason) = &section.reason {
-            return reason.clone();
-        }
-        let Some(turn) = self.turn else {
-            return Fact::inferred("assembled");
-        };
-        let since = self.since(section);
-        if since != turn {
-            Fact::inferred(format!("unchanged since turn {since}"))
+    /// What this turn did to the section. In the first call of a conversation, nothing is news.
+    pub fn mark(&self, section: &Section) -> Option<Change> {
+        let turn = self.turn.filter(|turn| *turn != self.first_of_thread())?;
+        (self.since(section) == turn).then(|| match self.is_new(section, turn) {
+            true => Change::Added,
+            false => Change::Changed,
+        })
+    }
+
+    /// Such as "new this turn". `None` for a turn that belongs to no trace.
+    pub fn in_words(&self, section: &Section) -> Option<String> {
+        let (turn, since) = (self.turn?, self.since(section));
+        Some(if since != turn {
+            format!("unchanged since turn {since}")
         } else if self.is_new(section, turn) {
-            Fact::inferred("new this turn")
+            "new this turn".to_owned()
         } else {
-            Fact::inferred("changed this turn")
-        }
+            "changed this turn".to_owned()
+        })
     }
 
     fn is_new(&self, section: &Section, turn: TurnId) -> bool {
@@ -175,7 +178,7 @@ mod tests {
                 let turn = &trace.turns[visit.index(trace.turns.len())];
                 moved.move_to(&trace, turn);
                 let system = &turn.sections[0];
-                prop_assert_eq!(moved.reason(system), Ages::of(&trace, turn).reason(system));
+                prop_assert_eq!(moved.in_words(system), Ages::of(&trace, turn).in_words(system));
             }
         }
     }

@@ -103,7 +103,11 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<Breakout> {
                 .iter()
                 .map(|(_, at)| span.start + at.start..span.start + at.end),
         );
-        if variables.is_empty() && is_untrusted(leaf) {
+        let pasted = leaf.pasted().iter().filter(|value| {
+            value.trust == Trust::Untrusted && (value.turn.is_none() || !leaf.role.instructs())
+        });
+        foreign.extend(pasted.map(|it| span.start + it.range.start..span.start + it.range.end));
+        if variables.is_empty() && leaf.pasted().is_empty() && is_untrusted(leaf) {
             foreign.push(span.clone());
         }
     }

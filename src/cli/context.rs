@@ -32,6 +32,8 @@ pub struct Context {
     /// The revision given with `--base`.
     pub base: Option<String>,
     pub out: Output,
+    /// A command that reads two traces tells the share that was matched once.
+    coverage_told: std::sync::Once,
 }
 
 impl Context {
@@ -47,6 +49,7 @@ impl Context {
                 .chain(config.existing_sources())
                 .collect(),
             base: None,
+            coverage_told: std::sync::Once::new(),
             out: Output::new(global.color),
             folders,
             config,
@@ -123,7 +126,7 @@ impl Context {
         })?;
         report_reading(run.trace());
         if let Some(coverage) = run.coverage() {
-            warn(coverage);
+            self.coverage_told.call_once(|| warn(coverage));
         }
         Ok(Box::leak(Box::new(run)))
     }

@@ -49,6 +49,15 @@ impl Output {
         }
     }
 
+    /// How wide the terminal is. A file or a pipe has no limit.
+    pub fn cells(&self) -> usize {
+        let size = self.is_terminal.then(crossterm::terminal::size);
+        match size {
+            Some(Ok((cells, _))) if cells > 0 => cells.into(),
+            _ => u16::MAX.into(),
+        }
+    }
+
     /// Text that need not be one line.
     pub fn line(&mut self, tone: Tone, text: &str) -> Result<()> {
         let painted = self.paint(tone, &visible_lines(text));

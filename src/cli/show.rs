@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 use super::output::{BAD, BOLD, Cell, DIM, PLAIN};
 use super::turns::Summary;
 use super::{Context, Outcome};
-use crate::analysis::Ages;
+use crate::analysis::{Ages, Change};
 use crate::model::{Section, Status, Time, Trace, Trust, Turn};
+use crate::report::{self, Line, Span, Surface, WIDEST_COLUMN, squeezed};
 use crate::secrets::redact::Redactor;
+use crate::text::{clip, visible, width};
 use crate::{Result, display};
 
 #[derive(clap::Args)]
@@ -41,7 +43,7 @@ impl Args {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
                 context.out.line(
                     BOLD,
-                    &format!("\n── {} ({})", crate::text::visible(&leaf.id), leaf.status),
+                    &format!("\n── {} ({})", visible(&leaf.id), leaf.status),
                 )?;
                 context.out.line(PLAIN, &leaf.text)?;
             }
@@ -63,9 +65,7 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     title.extend(display::usage(turn.usage));
     title.extend(turn.is_stale().then(|| display::STALE.to_owned()));
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
-    context
-        .out
-        .line(BOLD, &crate::text::visible(&title.join("  ")))?;
+    context.out.line(BOLD, &visible(&title.join("  ")))?;
     if let Some(error) = &turn.error {
         context.out.line(BAD, &format!("failed: {error}"))?;
     }
@@ -80,15 +80,14 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     {
         table.add(section, "", 0);
     }
-    context.out.table(
-        &["SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"],
-        &table.rows,
-    )?;
+    context.out.lines(table.lines(context.out.cells()))?;
     context.out.line(
         DIM,
-        "? inferred  = matched to a file  ~ estimated; the reply is outside the total",
+        "? inferred  = matched  ~ estimated  + new  Δ changed; the reply is not counted",
     )
 }
+
+const HEADINGS: [&str; 5] = ["  SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"];
 
 struct Table<'a> {
     turn: &'a Turn,
@@ -97,6 +96,44 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
+    /// What is too long for its column stands whole on a line below, so that nothing is cut.
+    fn lines(mut self, cells: usize) -> Vec<Line> {
+        let [name, source, trust, reason, tokens] = std::array::from_fn(|column| {
+            let texts = self
+                .rows
+                .iter()
+                .map(|row| width(&visible(&row[column].span.text)));
+            let widest = texts.max().unwrap_or(0).min(WIDEST_COLUMN);
+            widest.max(HEADINGS[column].len())
+        });
+        let room = cells.saturating_sub(trust + tokens + 4);
+        let fitted = squeezed(&[name, source, reason], room);
+        let mut below = Vec::new();
+        for row in &mut self.rows {
+            let name = visible(&row[0].span.text).into_owned();
+            let depth = name.chars().skip(1).take_while(|c| *c == ' ').count();
+            let mut moved = Vec::new();
+            if width(&name) > fitted[0] {
+                row[0].span.text = clip(&name, fitted[0]);
+                moved.push(name.chars().skip(1 + depth).collect());
+            }
+            for (column, cells, word) in [(1, fitted[1], "from"), (3, fitted[2], "why")] {
+                let text = &mut row[column].span.text;
+                if width(&visible(text)) > cells {
+                    moved.push(format!("{word} {}", visible(&std::mem::take(text))));
+                }
+            }
+            let (indent, tone) = (" ".repeat(depth + 3), row[0].span.tone);
+            let line = |text: String| Line::of(vec![Span::new(tone, format!("{indent}{text}"))]);
+            below.push(Vec::from_iter(moved.into_iter().map(line)));
+        }
+        let table = report::Table::of(&HEADINGS, self.rows);
+        let below = [Vec::new()].into_iter().chain(below);
+        let rows = table.lines(Surface::Terminal).zip(below);
+        rows.flat_map(|(row, below)| [row].into_iter().chain(below))
+            .collect()
+    }
+
     fn add(&mut self, section: &Section, parent: &str, depth: usize) {
         let count = display::tokens(self.turn, section.tokens());
         let tokens = if section.status == Status::Sent {
@@ -105,17 +142,23 @@ impl Table<'_> {
             format!("{} {count}", section.status)
         };
         let style = if section.is_sent() { PLAIN } else { DIM };
+        let mark = match self.ages.mark(section) {
+            Some(Change::Added) => '+',
+            Some(_) => 'Δ',
+            None => ' ',
+        };
+        let reason = section.reason.as_ref().map(display::fact);
         let untrusted = section.trust.value == Trust::Untrusted;
         self.rows.push(vec![
             Cell::left(format!(
-                "{}{}",
+                "{mark} {}{}",
                 "  ".repeat(depth),
                 display::label(section, parent)
             ))
             .styled(style),
             Cell::left(display::fact(&section.source)).styled(style),
             Cell::left(display::trust(section)).styled(if untrusted { BAD } else { style }),
-            Cell::left(display::fact(&self.ages.reason(section))).styled(style),
+            Cell::left(reason.unwrap_or_default()).styled(style),
             Cell::right(tokens).styled(style),
         ]);
         for child in section.children.iter() {
@@ -155,7 +198,7 @@ fn sections_json(sections: &[Arc<Section>], ages: &Ages) -> Value {
 }
 
 fn section_json(section: &Section, ages: &Ages) -> Value {
-    let reason = ages.reason(section);
+    let reason = display::reason(section);
     let mut json = json!({
         "id": section.id,
         "kind": section.kind,
@@ -173,6 +216,10 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
         json!({"start": hole.range.start, "end": hole.range.end, "expression": hole.expression, "value": hole.value, "source": hole.source})
     });
     let holes: Vec<Value> = holes.collect();
+    let pasted = section.pasted().iter().map(|value| {
+        json!({"start": value.range.start, "end": value.range.end, "trust": value.trust, "source": value.origin, "turn": value.turn})
+    });
+    let pasted: Vec<Value> = pasted.collect();
     let optional = [
         ("text", json!(section.is_leaf().then_some(&section.text))),
         ("original", json!(details.original)),
@@ -186,6 +233,8 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
             json!((!details.candidates.is_empty()).then_some(&details.candidates)),
         ),
         ("holes", json!((!holes.is_empty()).then_some(holes))),
+        ("pasted", json!((!pasted.is_empty()).then_some(pasted))),
+        ("change", json!(ages.mark(section).map(Change::as_str))),
         ("tool", json!(section.tool)),
         ("cache_marker", json!(section.cache_marker.then_some(true))),
     ];

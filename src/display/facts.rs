@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::model::{Basis, Fact, Section, Trust};
+use crate::model::{Basis, Fact, Name, Pasted, Section, Trust};
 
 /// What stands before a value, so that its basis can be read without colour.
 pub fn basis_sign(basis: Basis) -> &'static str {
@@ -23,6 +23,20 @@ pub fn quiet_fact(known: &Fact<impl Display>) -> String {
     match known.basis {
         Basis::Inferred => known.value.to_string(),
         _ => fact(known),
+    }
+}
+
+/// The section's reason, for where a blank will not do.
+pub fn reason(section: &Section) -> Fact<Name> {
+    let reason = section.reason.clone();
+    reason.unwrap_or_else(|| Fact::inferred("not known"))
+}
+
+/// Such as "model, turn 3", or a document's file and line.
+pub fn origin(value: &Pasted) -> String {
+    match value.turn {
+        Some(turn) => format!("{}, turn {turn}", value.origin),
+        None => value.origin.to_string(),
     }
 }
 

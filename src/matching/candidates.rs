@@ -179,7 +179,10 @@ impl Query<'_> {
         };
         let candidate = Candidate {
             is_template: !found.holes.is_empty() || template.tags.iter().any(|tag| tag.is_logic()),
-            found: Arc::new(found),
+            found: Arc::new(Match {
+                is_named_by_code: is_loaded_by_code,
+                ..found
+            }),
             weight,
             needs_support: needs_support.unwrap_or(false),
             standing: file.standing,

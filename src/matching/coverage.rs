@@ -1,16 +1,20 @@
-//! How much of a run's instructions has a known source.
+//! How much of what an application wrote has a known source.
 
 use std::fmt;
+use std::sync::Arc;
 
-use crate::model::{Area, Basis, Section, Turn};
+use crate::model::{Area, Basis, Section, SourceMap, Turn};
 use crate::text::counted;
+
+/// From this share on, in percent, the sources did what was expected of them.
+const USUAL_SHARE: usize = 95;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Coverage {
     pub files_read: usize,
-    /// In tokens of the system prompts, over all turns.
-    matched: i64,
-    all: i64,
+    /// In bytes, with what a conversation sends again counted once.
+    matched: usize,
+    all: usize,
 }
 
 impl Coverage {
@@ -21,30 +25,63 @@ impl Coverage {
         }
     }
 
-    pub fn add(&mut self, turn: &Turn) {
-        for leaf in turn
-            .area(Area::System)
-            .into_iter()
-            .flat_map(Section::leaves)
-        {
-            self.all += leaf.sent_tokens();
-            if leaf.source.basis != Basis::Inferred {
-                self.matched += leaf.sent_tokens();
-            }
+    pub fn add(&mut self, turn: &Turn, predecessor: Option<&Turn>) {
+        let standing = Area::STANDING.into_iter().filter_map(|area| {
+            let before = predecessor.and_then(|before| before.area(area));
+            let is_new = |own: &&Arc<Section>| before.is_none_or(|old| !Arc::ptr_eq(old, own));
+            turn.area(area).filter(is_new)
+        });
+        let shared = predecessor.map_or(0, |before| turn.shared_history(before));
+        let rows = standing.chain(turn.history().iter().skip(shared));
+        for leaf in rows.flat_map(Section::leaves).filter(|leaf| leaf.is_sent()) {
+            let (matched, all) = written_in(leaf);
+            self.matched += matched;
+            self.all += all;
         }
     }
+
+    pub fn is_news(&self) -> bool {
+        self.share().is_none_or(|share| share < USUAL_SHARE)
+    }
+
+    fn share(&self) -> Option<usize> {
+        (100 * self.matched).checked_div(self.all)
+    }
+}
+
+/// The bytes of a leaf that have a source, and those that the application wrote: instructions,
+/// descriptions, and whatever was matched in a message. The rest of a message may be anybody's.
+fn written_in(leaf: &Section) -> (usize, usize) {
+    let has_source = leaf.source.basis != Basis::Inferred;
+    let tool = leaf.part.as_ref().and_then(|part| part.definition());
+    let all = match (leaf.source_map(), tool) {
+        (Some(SourceMap::Tool(descriptions)), _) => {
+            let texts = || descriptions.iter().map(|one| &one.matched);
+            let matched = texts().filter(|it| !it.matches.is_empty());
+            return (
+                matched.map(|it| it.text.len()).sum(),
+                texts().map(|it| it.text.len()).sum(),
+            );
+        }
+        (_, Some(tool)) => tool.descriptions().iter().map(|(_, text)| text.len()).sum(),
+        _ if leaf.role.instructs() || leaf.source.basis == Basis::Matched => leaf.text.len(),
+        _ => 0,
+    };
+    (if has_source { all } else { 0 }, all)
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "read {} of the sources; ",
-            counted(self.files_read, "file")
-        )?;
-        match (100 * self.matched).checked_div(self.all) {
-            Some(share) => write!(f, "{share}% of the instructions were matched"),
-            None => f.write_str("the trace has no system prompt to match"),
+        let files = counted(self.files_read, "file");
+        match self.share() {
+            Some(share) => write!(
+                f,
+                "{share}% of the application's text was found in the {files} of the sources"
+            ),
+            None => write!(
+                f,
+                "no text of the trace was found in the {files} of the sources"
+            ),
         }
     }
 }

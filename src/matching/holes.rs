@@ -48,6 +48,7 @@ impl Found<'_> {
         }
         fill(&mut waiting, (end, None));
         let mut found = Match {
+            is_named_by_code: true,
             file: self.version.file.clone(),
             template: self.indexed.number,
             name: self.indexed.name.clone(),

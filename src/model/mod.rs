@@ -32,7 +32,7 @@ pub use recorded::{
     FORMAT_VERSION, JinjaUse, RecordedSection, TemplateUse, Values, Variable, Written,
 };
 pub use schema::SchemaPlace;
-pub use section::{Details, Section, walk};
+pub use section::{Details, Pasted, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
 pub use source_map::{

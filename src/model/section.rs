@@ -1,5 +1,6 @@
 //! One node of a turn's tree.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arcstr::literal;
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::sequence::Iter;
 use super::{
     Area, Fact, Lifetime, Name, Part, Role, SectionId, SectionKind, Sequence, Source, SourceMap,
-    Status, TemplateUse, Text, Trust, Values,
+    Status, TemplateUse, Text, Trust, TurnId, Values,
 };
 
 /// A leaf with text, or a group. Turns share the sections that did not change between them.
@@ -21,7 +22,7 @@ pub struct Section {
     pub role: Role,
     pub source: Fact<Source>,
     pub trust: Fact<Trust>,
-    /// `None` if only the section's age is known. `analysis::Ages` then gives the reason.
+    /// Why it was sent, or left out, if that is known.
     pub reason: Option<Fact<Name>>,
     pub status: Status,
     pub lifetime: Option<Lifetime>,
@@ -55,6 +56,18 @@ pub struct Details {
     /// Other values of a matched template's variables that would give the same text.
     pub other_readings: Vec<Values>,
     pub source_map: Option<SourceMap>,
+    /// The stretches of its text that somebody less trusted supplied, in order.
+    pub pasted: Vec<Pasted>,
+}
+
+/// A value inside a leaf's text, which keeps the trust of whoever supplied it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pasted {
+    pub range: Range<usize>,
+    pub trust: Trust,
+    pub origin: Source,
+    /// In which it arrived. `None` for a document.
+    pub turn: Option<TurnId>,
 }
 
 impl Section {
@@ -158,6 +171,20 @@ impl Section {
 
     pub fn template(&self) -> Option<&TemplateUse> {
         self.details.as_ref()?.template.as_ref()
+    }
+
+    pub fn pasted(&self) -> &[Pasted] {
+        self.details.as_ref().map_or(&[], |details| &details.pasted)
+    }
+
+    /// The trust of one byte of a leaf. The leaf's own is that of its least trusted value.
+    pub fn trust_at(&self, offset: usize) -> Trust {
+        let values = self.pasted().iter().filter(|it| it.range.contains(&offset));
+        match values.map(|value| value.trust).max() {
+            Some(trust) => trust,
+            None if self.pasted().is_empty() => self.trust.value,
+            None => self.role.usual_trust(),
+        }
     }
 
     pub fn original(&self) -> Option<&Text> {

@@ -37,7 +37,7 @@ pub enum Source {
     Traced(Arc<Traced>),
 }
 
-/// The message in which a piece of the system prompt first arrived.
+/// The message in which a pasted text first arrived.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Traced {
     pub origin: Source,

@@ -58,6 +58,8 @@ pub struct Match {
     /// False if only some sentences of the template were found.
     pub is_whole: bool,
     pub dating: Dating,
+    /// Its file is code, or some code has the file's name.
+    pub is_named_by_code: bool,
     /// Set for a template of a workspace, which is edited and replayed as if the trace had recorded it.
     pub in_workspace: Option<Arc<RecoveredUse>>,
 }
@@ -258,6 +260,11 @@ impl Description {
 impl Section {
     pub fn source_map(&self) -> Option<&SourceMap> {
         self.details.as_ref()?.source_map.as_ref()
+    }
+
+    /// Whether a byte of this leaf is known to be a template's own text, and no value.
+    pub fn is_fixed(&self, offset: usize) -> bool {
+        matches!(self.source_map(), Some(SourceMap::Text { whole, start }) if whole.is_fixed(start + offset))
     }
 
     /// The file and line that wrote the byte at `offset` of this leaf's text. Where that is not

@@ -4,7 +4,7 @@ use super::{Block, Cell, Line, Report, Span, Table, Tone};
 use crate::text::{clip, pad, visible, width};
 
 /// A longer cell is cut, unless it is in the last column.
-const WIDEST_COLUMN: usize = 60;
+pub const WIDEST_COLUMN: usize = 60;
 const BETWEEN_COLUMNS: &str = "  ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

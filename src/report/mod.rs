@@ -12,7 +12,7 @@ pub mod markdown;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use layout::{Surface, squeezed};
+pub use layout::{Surface, WIDEST_COLUMN, squeezed};
 
 use crate::model::{SectionId, TurnId};
 use crate::text::{Edit, PATIENCE, line_diff, word_diff};
@@ -82,7 +82,7 @@ pub struct Table {
 
 #[derive(Debug, Clone)]
 pub struct Cell {
-    span: Span,
+    pub span: Span,
     is_right: bool,
 }
 
@@ -205,7 +205,7 @@ impl Report {
 }
 
 impl Line {
-    fn of(spans: Vec<Span>) -> Line {
+    pub fn of(spans: Vec<Span>) -> Line {
         Line {
             spans,
             target: None,

@@ -113,7 +113,8 @@ impl Run {
         self.recorded.turns.push(turn);
         self.matched.turns.push(matched.clone());
         if !self.options.sources.is_empty() {
-            self.coverage.add(&matched);
+            let before = self.matched.predecessor(&matched);
+            self.coverage.add(&matched, before.map(|it| &**it));
         }
         let traced = self.tracer.turn(
             &self.matched,
@@ -141,9 +142,10 @@ impl Run {
         true
     }
 
-    /// `None` if there are no sources.
+    /// `None` if there are no sources, or they hold nearly all.
     pub fn coverage(&self) -> Option<Coverage> {
-        (!self.options.sources.is_empty()).then_some(self.coverage)
+        let is_known = !self.options.sources.is_empty() && !self.traced.turns.is_empty();
+        (is_known && self.coverage.is_news()).then_some(self.coverage)
     }
 
     /// Notes a line that could not be read.

@@ -40,7 +40,7 @@ pub(super) fn is_from_person(leaf: &Section) -> bool {
     let injected = leaf.part.as_ref().and_then(|part| part.injected.as_ref());
     leaf.role == Role::User
         && !leaf.is_tool_result()
-        && matches!(leaf.trust.value, Trust::User | Trust::Unknown)
+        && (matches!(leaf.trust.value, Trust::User | Trust::Unknown) || !leaf.pasted().is_empty())
         && injected.is_none_or(|injected| TYPED.contains(&&*injected.label))
 }
 

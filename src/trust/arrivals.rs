@@ -86,7 +86,7 @@ impl Arrivals {
 }
 
 /// The turn's leaves, without the history that it shares with its predecessor.
-fn new_leaves<'a>(
+pub fn new_leaves<'a>(
     trace: &Trace,
     turn: &'a Turn,
 ) -> impl Iterator<Item = &'a Arc<Section>> + use<'a> {

@@ -1,7 +1,13 @@
-//! Follows untrusted text into later system prompts, and corrects what was inferred about them.
+//! Trust follows the value: text keeps the trust of whoever supplied it, wherever it is pasted.
+//!
+//! `documents` knows the files that an application looks up, and `values` finds exact copies of what
+//! users, tools and the model supplied. Untrusted text in instructions matters most, so `arrivals`
+//! also finds it when it is cut or wrapped anew.
 
 mod arrivals;
+mod documents;
 mod phrases;
+mod values;
 
 use std::sync::Arc;
 
@@ -9,15 +15,27 @@ use rustc_hash::FxHashMap;
 
 pub use arrivals::Arrivals;
 
+use crate::memo::Memo;
+use crate::model::joined::is_sent_prose;
 use crate::model::rewrite::{Changed, Same, change_rows};
-use crate::model::{Basis, Fact, Section, Sequence, Source, Trace, Traced, Trust, Turn};
+use crate::model::{
+    Basis, Fact, Pasted, Role, Section, Sequence, Source, Trace, Traced, Trust, Turn,
+};
 use crate::tokens::{self, Models};
+use values::Values;
 
-/// Marks system text that first arrived in a tool result as untrusted, and gives it that result as
-/// its source. Recorded facts stay.
+/// A leaf's text, and what was taken for its trust.
+type Key = (u64, Trust);
+
+/// Gives a leaf the trust of the least trusted value in it and, if it has no source, that value's.
+/// Recorded facts stay.
 #[derive(Default)]
 pub struct TrustTracer {
     arrivals: Arrivals,
+    values: Values,
+    examined: Memo<Key, ()>,
+    /// The documents and values in each text that has any.
+    pasted: FxHashMap<Key, Vec<Pasted>>,
     /// Remembered, so that turns which shared a section also share its correction.
     corrected: FxHashMap<Same<Section>, Arc<Section>>,
 }
@@ -37,7 +55,8 @@ impl TrustTracer {
         models: &Models,
     ) -> Arc<Turn> {
         self.arrivals.observe(trace, turn);
-        if self.arrivals.is_empty() {
+        self.observe(trace, turn);
+        if self.arrivals.is_empty() && self.pasted.is_empty() {
             return turn.clone();
         }
         let Some(sections) = change_rows(turn, predecessor, |row| self.section(row)) else {
@@ -49,10 +68,60 @@ impl TrustTracer {
         Arc::new(corrected)
     }
 
+    /// In a running conversation, new instructions may come from the newest message. In its first
+    /// call, nothing shows that they were not there all along.
+    fn observe(&mut self, trace: &Trace, turn: &Turn) {
+        let new = || arrivals::new_leaves(trace, turn).filter(|leaf| leaf.is_sent());
+        let is_first = turn.predecessor.is_none();
+        for instructs in [is_first, !is_first] {
+            for leaf in new().filter(|leaf| leaf.role.instructs() == instructs) {
+                self.examine(leaf, trace);
+                if !instructs {
+                    self.values.add(leaf, turn.id);
+                }
+            }
+        }
+        for leaf in turn.reply_leaves().filter(|_| turn.error.is_none()) {
+            self.values.add(leaf, turn.id);
+        }
+    }
+
+    fn examine(&mut self, leaf: &Arc<Section>, trace: &Trace) {
+        let key = key_of(leaf);
+        if !may_hold_values(leaf)
+            || self.examined.get(&key).is_some()
+            || self.pasted.contains_key(&key)
+        {
+            return;
+        }
+        self.examined.insert(key, ());
+        let mut pasted = self.values.in_leaf(leaf, trace);
+        // Those are for `arrivals` to judge, so that a row and its finding agree.
+        pasted.retain(|value| value.trust != Trust::Untrusted || !leaf.role.instructs());
+        pasted.extend(documents::documents_in(leaf));
+        if !pasted.is_empty() {
+            self.pasted.insert(key, pasted);
+        }
+    }
+
+    fn pasted_in(&self, leaf: &Section) -> impl Iterator<Item = Pasted> {
+        let passages = self.arrivals.in_section(leaf).iter().map(|passage| Pasted {
+            range: passage.range.clone(),
+            trust: Trust::Untrusted,
+            origin: passage.origin.source.value.clone(),
+            turn: Some(passage.turn),
+        });
+        let values = self
+            .pasted
+            .get(&key_of(leaf))
+            .filter(|_| may_hold_values(leaf));
+        passages.chain(values.into_iter().flatten().cloned())
+    }
+
     fn section(&mut self, section: &Arc<Section>) -> Arc<Section> {
         if section
             .leaves()
-            .all(|leaf| self.arrivals.in_section(leaf).is_empty())
+            .all(|leaf| self.pasted_in(leaf).next().is_none())
         {
             return section.clone();
         }
@@ -71,17 +140,25 @@ impl TrustTracer {
 
     /// `None` if its facts were recorded.
     fn leaf(&self, leaf: &Section) -> Option<Section> {
-        let passages = self.arrivals.in_section(leaf);
-        let first = passages.first()?;
+        let mut pasted: Vec<Pasted> = self.pasted_in(leaf).collect();
+        pasted.sort_by_key(|value| value.range.start);
+        let trust = pasted.iter().map(|value| value.trust).max()?;
+        let least_trusted = || pasted.iter().filter(|value| value.trust == trust);
+        let first = least_trusted().next()?;
         let mut better = leaf.clone();
-        better.trust.correct(Fact::inferred(Trust::Untrusted));
-        if leaf.source.basis == Basis::Inferred {
-            let foreign: usize = passages.iter().map(|passage| passage.range.len()).sum();
+        better.trust.correct(Fact::inferred(trust));
+        if let Some(turn) = first.turn.filter(|_| leaf.source.basis == Basis::Inferred) {
+            let foreign: usize = least_trusted().map(|value| value.range.len()).sum();
             better.source = Fact::inferred(Source::Traced(Arc::new(Traced {
-                origin: first.origin.source.value.clone(),
-                turn: first.turn,
+                origin: first.origin.clone(),
+                turn,
                 is_partial: 2 * foreign < leaf.text.len(),
             })));
+        }
+        // A document's own row has nothing pasted into it.
+        let is_document = first.turn.is_none() && first.origin.path() == leaf.source.value.path();
+        if !is_document {
+            better.details.get_or_insert_default().pasted = pasted;
         }
         (better.trust != leaf.trust || better.source != leaf.source).then_some(better)
     }
@@ -102,4 +179,16 @@ impl TrustTracer {
         better.children = children;
         Some(better)
     }
+}
+
+fn key_of(leaf: &Section) -> Key {
+    (leaf.text.fingerprint(), leaf.trust.value)
+}
+
+/// Whether an application may have put the leaf together, and did not record its trust.
+fn may_hold_values(leaf: &Section) -> bool {
+    is_sent_prose(leaf)
+        && leaf.trust.basis != Basis::Recorded
+        && leaf.trust.value < Trust::Untrusted
+        && (leaf.role.instructs() || leaf.role == Role::User)
 }

@@ -141,11 +141,7 @@ fn an_exported_trace_keeps_its_matched_sources() {
         "--format",
         "trace",
     ]);
-    assert!(
-        run.stderr.contains("read 3 files of the sources; 100%"),
-        "{}",
-        run.stderr
-    );
+    assert!(!run.stderr.contains("of the sources"), "{}", run.stderr);
     sandbox.write("extract.jsonl", run.stdout);
     let sources = |arguments: &[&str]| {
         let shown = sandbox.json(&[&["show"], arguments].concat());

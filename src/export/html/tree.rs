@@ -246,20 +246,18 @@ impl Page<'_> {
     }
 
     fn cells(&self, turn: &Turn, section: &Section, name: Markup) -> Markup {
-        // Groups get no age, since working it out would read all of their history.
-        let reason = if !section.is_leaf() || section.text.is_empty() {
-            section.reason.clone()
-        } else {
-            Some(self.listed.ages.reason(section))
-        };
+        // Groups get no mark, since working it out would read all of their history.
+        let has_text = section.is_leaf() && !section.text.is_empty();
+        let mark = has_text.then(|| self.listed.ages.mark(section)).flatten();
         html! {
             span {
                 (name)
                 @if section.status != Status::Sent { " " span.sign { (section.status) } }
+                @if let Some(change) = mark { " " span.sign { (change.as_str()) } }
             }
             (self.fact(&section.source))
             @if display::has_mixed_trust(section) { i { "mixed" } } @else { (self.fact(&section.trust)) }
-            @match &reason {
+            @match &section.reason {
                 Some(reason) => { (self.fact(reason)) }
                 None => { span {} }
             }

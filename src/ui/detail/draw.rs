@@ -8,7 +8,7 @@ use ratatui::widgets::Block;
 
 use super::{Detail, Tab};
 use crate::display;
-use crate::model::{Basis, Section, Status};
+use crate::model::{Basis, Fact, Section, Status};
 use crate::text::{clip, width};
 use crate::ui::theme::Tone;
 use crate::ui::tree::plain_name;
@@ -130,7 +130,9 @@ fn draw_facts(canvas: &mut Canvas, area: Rect, shown: &ShownTurn, section: &Sect
         display::quiet_fact(&section.trust)
     };
     let tokens = tokens(shown, section);
-    let reason = shown.ages.reason(section);
+    // Where no reason is known, its place goes to the section's age.
+    let age = || Fact::inferred(shown.ages.in_words(section).unwrap_or_default());
+    let reason = section.reason.clone().unwrap_or_else(age);
     let why = display::quiet_fact(&reason);
     let room = cells.saturating_sub(width(&trust) + width(&tokens) + "from  ·  · ".len());
     // Why text was left out matters as much as where it came from.

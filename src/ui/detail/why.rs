@@ -10,6 +10,9 @@ use crate::ui::viewer::ShownTurn;
 use crate::ui::widgets::{Document, DocumentBuilder};
 use crate::workspace::Workspace;
 
+/// No more of the values that were pasted into one section are listed.
+const MOST_PASTED: usize = 8;
+
 const LONGEST_VALUE: usize = 400;
 
 pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspace>) -> Document {
@@ -43,9 +46,10 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
                 .line(Tone::Dim, &placed.note.byline());
         }
     }
-    let reason = shown.ages.reason(section);
-    page.fact("reason", Tone::Text, &reason.value)
-        .push(Tone::Dim, known(reason.basis));
+    page.fact("reason", Tone::Text, &display::reason(section).value);
+    if let Some(reason) = &section.reason {
+        page.push(Tone::Dim, known(reason.basis));
+    }
     page.fact("source", Tone::Text, &section.source.value.to_string())
         .push(Tone::Dim, known(section.source.basis));
     if let Some((template, workspace)) = section.template().zip(workspace) {
@@ -57,6 +61,16 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         section.trust.value.as_str(),
     )
     .push(Tone::Dim, known(section.trust.basis));
+    for value in section.pasted().iter().take(MOST_PASTED) {
+        let text = section.text.get(value.range.clone()).unwrap_or_default();
+        page.fact("pasted", value.trust.into(), value.trust.as_str())
+            .push(
+                Tone::Text,
+                &visible(&format!(" from {}: ", display::origin(value))),
+            )
+            .push(Tone::Dim, &clip(text, 60));
+    }
+    page.known_fact("age", shown.ages.in_words(section));
     page.fact(
         "status",
         if section.is_sent() {

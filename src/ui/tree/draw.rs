@@ -7,21 +7,18 @@ use super::outline::{is_in_reply, is_settings};
 use super::{SectionFilter, Tree, TreeRow, heading_and_rows, words};
 use crate::analysis::Change;
 use crate::display;
-use crate::model::{Basis, Section, Status, Turn};
+use crate::model::{Section, Status, Turn};
 use crate::text::{clip, pad, width};
 use crate::transcript::is_tool_error;
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
-use crate::ui::widgets::{Canvas, Toned, shorten, shorten_name, shorten_source};
+use crate::ui::widgets::{Canvas, Toned, shorten_name};
 use crate::workspace::static_prefix_end;
 
 /// The cells for the pointer, the sign of a change and the badge.
-const SIGNS: usize = 3;
+pub(super) const SIGNS: usize = 3;
 const TRUST: usize = "=contextual".len();
 const TOKENS: usize = 8;
-const DOT: &str = " · ";
-/// Fewer cells than this would show too little of a text to be worth it.
-const SHORTEST_PREVIEW: usize = 12;
 
 /// What the tree is drawn with, beside its own state.
 pub struct TreeFrame<'a> {
@@ -36,10 +33,11 @@ pub struct TreeFrame<'a> {
 }
 
 /// The cells of each column. A column that does not fit has none.
-struct Columns {
-    name: usize,
+pub(super) struct Columns {
+    pub all: usize,
+    pub name: usize,
     /// The source, the reason and the start of the text share this one.
-    about: usize,
+    pub about: usize,
     trust: usize,
     bar: usize,
 }
@@ -47,7 +45,8 @@ struct Columns {
 impl Columns {
     /// `longest_name` lets short names leave their room to the rest.
     fn within(cells: usize, longest_name: usize) -> Columns {
-        let bar = if cells >= 100 { 7 } else { 0 };
+        // The bar takes only cells that a narrower tree lacks, so that no other column shrinks.
+        let bar = cells.saturating_sub(96).min(7);
         let trust = if cells >= 56 { TRUST } else { 0 };
         let free = cells.saturating_sub(SIGNS + trust + bar + TOKENS);
         // Steps of four cells keep the columns still from turn to turn.
@@ -58,6 +57,7 @@ impl Columns {
             free
         };
         Columns {
+            all: cells,
             name,
             about: free - name,
             trust,
@@ -110,30 +110,41 @@ impl Tree {
                 canvas.span(Tone::Dim, &format!(" {why}")),
             );
         }
-        let columns = Columns::within(usize::from(area.width).saturating_sub(1), self.longest_name);
+        let columns = self.columns(area);
         canvas.line(heading, 0, canvas.span(Tone::Dim, &columns.headings()));
 
         let static_end = static_prefix_end(frame.turn).map(|leaf| &leaf.id);
-        for (line, index) in self.cursor.on_screen(self.rows.len()).enumerate() {
-            let row = &self.rows[index];
+        let mut line = 0;
+        for (index, row) in self.rows.iter().enumerate().skip(self.cursor.top()) {
+            if line >= area.height.into() {
+                break;
+            }
+            let facts = self.facts(index, &columns);
             let is_selected = index == self.cursor.index;
             let mut cells = self.signs(row, is_selected);
-            cells.extend(self.name(row, columns.name, static_end == Some(&row.section.id)));
+            cells.extend(self.name(row, facts.name_cells, static_end == Some(&row.section.id)));
             let mut spans: Vec<Span> = cells
                 .iter()
                 .map(|(text, tone)| canvas.span(*tone, text))
                 .collect();
-            spans.extend(self.about(canvas, row, columns.about));
+            spans.extend(facts.beside_name(canvas, row));
             spans.push(self.trust(canvas, row, columns.trust));
             let bar = bar(&row.section, frame.turn, columns.bar.saturating_sub(1));
             spans.push(canvas.span(Tone::Bar, &pad(&bar, columns.bar)));
             let (tokens, tone) = self.tokens(&row.section, frame.turn);
             spans.push(canvas.span(tone, &tokens));
-            canvas.line(area, line, spans);
-            if is_selected {
-                canvas.select_in(area, line, frame.focused);
+            for spans in [spans].into_iter().chain(facts.below(canvas)) {
+                canvas.line(area, line, spans);
+                if is_selected {
+                    canvas.select_in(area, line, frame.focused);
+                }
+                line += 1;
             }
         }
+    }
+
+    pub(super) fn columns(&self, rows: Rect) -> Columns {
+        Columns::within(usize::from(rows.width).saturating_sub(1), self.longest_name)
     }
 
     fn title(&self, modes: &[String]) -> String {
@@ -206,50 +217,6 @@ impl Tree {
         [(name, tone), (suffix, Tone::Dim)]
     }
 
-    /// The source and the reason unless they are obvious, then as much of the text as fits.
-    fn about(&self, canvas: &Canvas, row: &TreeRow, cells: usize) -> Vec<Span<'static>> {
-        let section = &row.section;
-        let parent = self.parent_of(row);
-        let reason = words::reason(section, parent);
-        let mut spans = Vec::new();
-        let mut room = cells.saturating_sub(1);
-        if let Some(source) = words::source(section, parent) {
-            let for_reason = reason.map_or(0, |reason| width(DOT) + width(&reason.value));
-            let share = room.saturating_sub(for_reason).max(room * 2 / 3);
-            let text = shorten_source(source, share);
-            room -= width(&text);
-            spans.push(canvas.fact(dim_if_unsent(section, Tone::Key), source.basis, &text));
-        }
-        let mut add = |tone: Tone, basis: Basis, text: &str, least: usize| {
-            if !spans.is_empty() {
-                if text.is_empty() || room < width(DOT) + least {
-                    return;
-                }
-                room -= width(DOT);
-                spans.push(canvas.span(Tone::Border, DOT));
-            }
-            let text = shorten(text, room);
-            room -= width(&text);
-            spans.push(canvas.fact(tone, basis, &text));
-        };
-        if let Some(reason) = reason {
-            add(
-                dim_if_unsent(section, Tone::Text),
-                reason.basis,
-                &display::quiet_fact(reason),
-                4,
-            );
-        }
-        add(
-            Tone::Dim,
-            Basis::Recorded,
-            &words::content(row.answers.as_ref().unwrap_or(section), row.open),
-            SHORTEST_PREVIEW,
-        );
-        spans.push(Span::raw(" ".repeat(room + cells.min(1))));
-        spans
-    }
-
     fn trust(&self, canvas: &Canvas, row: &TreeRow, cells: usize) -> Span<'static> {
         let section = &row.section;
         let text = words::trust(section, self.parent_of(row), row.open);
@@ -282,7 +249,7 @@ impl Tree {
     }
 }
 
-fn dim_if_unsent(section: &Section, tone: Tone) -> Tone {
+pub(super) fn dim_if_unsent(section: &Section, tone: Tone) -> Tone {
     if section.is_sent() { tone } else { Tone::Dim }
 }
 

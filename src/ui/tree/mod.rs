@@ -2,6 +2,7 @@
 //! so they carry over from turn to turn.
 
 mod draw;
+mod facts;
 mod filter;
 mod outline;
 mod words;
@@ -55,6 +56,8 @@ pub struct Tree {
     badges: FxHashMap<SectionId, Badge>,
     /// The cells that the widest row's name takes, with its indent and arrow.
     longest_name: usize,
+    /// Whether every row takes the lines that its facts need. Otherwise only the selected one does.
+    unfolds_all: bool,
     /// Groups that the user opened or closed.
     open: FxHashMap<SectionId, bool>,
     all_open: Option<bool>,
@@ -186,9 +189,17 @@ impl Tree {
     /// the rows.
     pub fn click(&mut self, at: Position, pane: Rect) -> bool {
         let [_, rows] = heading_and_rows(pane);
-        let Some(index) = self.cursor.row_at(rows, at) else {
+        if !rows.contains(at) {
             return false;
+        }
+        let columns = self.columns(rows);
+        let mut bottom = usize::from(rows.y);
+        let is_hit = |index: &usize| {
+            bottom += self.lines_of(*index, &columns);
+            bottom > at.y.into()
         };
+        let count = self.rows.len();
+        let index = (self.cursor.top()..count).find(is_hit).unwrap_or(count);
         if index == self.cursor.index {
             self.toggle_fold();
         } else {
@@ -197,9 +208,15 @@ impl Tree {
         true
     }
 
-    pub fn fit(&mut self, pane: Rect) {
+    /// A tree that has its pane's whole height is the narrower for it, so there all rows unfold.
+    pub fn fit(&mut self, pane: Rect, is_tall: bool) {
         let [_, rows] = heading_and_rows(pane);
-        self.cursor.fit(self.rows.len(), rows.height.into());
+        self.unfolds_all = is_tall;
+        let columns = self.columns(rows);
+        let mut cursor = self.cursor;
+        let lines_of = |index| self.lines_of(index, &columns);
+        cursor.fit_lines(self.rows.len(), rows.height.into(), lines_of);
+        self.cursor = cursor;
     }
 
     fn parent_of(&self, row: &TreeRow) -> Option<&Section> {
@@ -230,11 +247,14 @@ impl Tree {
             .min(rows.len().saturating_sub(1));
         self.rows = rows;
         self.find_calls();
-        let cells = self.rows.iter().map(|row| {
-            let name = words::name(&row.section, self.parent_of(row));
-            row.depth + 2 + width(&name) + width(&row.count)
-        });
+        let cells = self.rows.iter().map(|row| self.name_cells(row));
         self.longest_name = cells.max().unwrap_or(0);
+    }
+
+    /// With its indent and its arrow.
+    fn name_cells(&self, row: &TreeRow) -> usize {
+        let name = words::name(&row.section, self.parent_of(row));
+        row.depth + 2 + width(&name) + width(&row.count)
     }
 
     /// Results that came together often start alike, so their calls are what tells them apart.

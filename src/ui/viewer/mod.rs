@@ -348,7 +348,7 @@ impl Body for Viewer {
 
     fn fit(&mut self, body: Rect) {
         let panes = self.panes(body);
-        self.tree.fit(panes.first);
+        self.tree.fit(panes.first, !panes.stacked);
         self.detail.fit(panes.second);
     }
 

@@ -17,6 +17,10 @@ pub mod config {
     pub use crate::config::*;
 }
 
+pub mod contrast {
+    pub use crate::contrast::*;
+}
+
 pub mod display {
     pub use crate::display::*;
 }

@@ -13,6 +13,7 @@ mod changes;
 mod checks;
 mod cli;
 mod config;
+mod contrast;
 mod display;
 mod edit;
 mod error;

@@ -6,6 +6,7 @@ mod bench;
 mod blame;
 mod chats;
 mod commands;
+mod contrast;
 mod input;
 mod interface;
 #[path = "../../tests/support/mock.rs"]
@@ -19,6 +20,8 @@ mod record;
 mod render;
 mod rerun;
 mod shapes;
+#[path = "../../tests/support/suspects.rs"]
+mod suspects;
 mod workspace;
 
 use bench::{Bench, Result};
@@ -39,6 +42,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("sources", commands::sources),
     ("workspace", workspace::commands),
     ("blame", blame::accuracy),
+    ("contrast", contrast::accuracy),
     ("record", record::first_byte),
     ("rerun", rerun::serving),
 ];

@@ -31,6 +31,13 @@ pub fn whole_run(bench: &Bench) -> Result<()> {
         let time = seconds(&mut bench.promptscope(name, &log))?;
         report(name, time, &format!("{:.1} times as long", time / turns));
     }
+    let mut contrast = bench.promptscope("contrast", &log);
+    let time = seconds(contrast.args(["--where", "thread:*7"]))?;
+    report(
+        "contrast",
+        time,
+        &format!("{:.1} times as long", time / turns),
+    );
     let trace = import::load(&[Input::named(&log)], &Models::builtin())?;
     for written in FILTERS {
         let filter = Filter::parse(written)?;

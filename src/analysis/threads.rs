@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::has_tool_error;
 use crate::model::{Sequence, ThreadId, Trace, Turn, TurnId};
@@ -71,6 +72,17 @@ impl Threads {
 
     pub fn get(&self, id: &ThreadId) -> Option<&Thread> {
         self.list.get(self.place(id)?)
+    }
+
+    /// At most `size` of these places, drawn at random, ascending. A conversation's lot depends only
+    /// on its id and the seed, so a larger sample holds a smaller one.
+    pub fn sample(&self, mut places: Vec<usize>, size: usize, seed: u64) -> Vec<usize> {
+        places.sort_by_cached_key(|place| {
+            xxh3_64_with_seed(self.list[*place].id.to_string().as_bytes(), seed)
+        });
+        places.truncate(size);
+        places.sort_unstable();
+        places
     }
 
     /// The places of the conversations that these turns are in, ascending and each once.

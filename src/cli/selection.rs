@@ -8,7 +8,7 @@ use crate::checks::{Checks, Finding};
 use crate::filter::{Expectation, Filter, Remarks, TurnRange};
 use crate::import::Input;
 use crate::model::{Trace, TurnId};
-use crate::notes::{Notebook, PlacedNote};
+use crate::notes::{KnownSpots, Notebook, PlacedNote, Verdicts};
 use crate::run::Run;
 use crate::text::closest;
 use crate::{Error, Result};
@@ -19,7 +19,8 @@ pub struct Selection {
     ///
     /// Terms must all hold, and - negates one: sent:PATTERN, system:PATTERN, says:PATTERN,
     /// calls:NAME, calls:NAME=PATTERN, offers:NAME, thread:ID, model:NAME, agent:NAME,
-    /// meta.KEY:VALUE, is:failed, is:tool-error, is:noted, finding:CHECK, tokens>N, tokens<N,
+    /// meta.KEY:VALUE, is:failed, is:tool-error, is:noted, is:flagged, note:PATTERN,
+    /// verdict:pass|fail|disputed|none, tag:NAME, is:reviewed, finding:CHECK, tokens>N, tokens<N,
     /// after:TIME, before:TIME, turn:A-B
     #[arg(long = "where", value_name = "FILTER", allow_hyphen_values = true)]
     filters: Vec<String>,
@@ -120,15 +121,11 @@ impl Selection {
         for id in &self.threads {
             require_thread(trace, id)?;
         }
-        let mut notes = Vec::new();
+        let mut reviewed = Reviewed::default();
         if filter.needs_notes() {
-            notes = notes_on(trace)?;
+            reviewed = Reviewed::of(trace)?;
         }
-        let remarks = Remarks {
-            findings,
-            notes: &notes,
-        };
-        let turns = filter.select(trace, remarks);
+        let turns = filter.select(trace, reviewed.with(findings));
         if turns.is_empty() && !filter.is_empty() {
             warn(format!("no turn matches {filter}"));
         }
@@ -157,14 +154,11 @@ impl Selected {
             }
             findings.retain(|finding| !finding.turns.is_empty());
         }
-        let mut notes = Vec::new();
+        let mut reviewed = Reviewed::default();
         if rules.iter().any(Expectation::needs_notes) {
-            notes = notes_on(self.run.trace())?;
+            reviewed = Reviewed::of(self.run.trace())?;
         }
-        let remarks = Remarks {
-            findings: &findings,
-            notes: &notes,
-        };
+        let remarks = reviewed.with(&findings);
         let trace = self.trace();
         let is_about_other_turns = |rule: &Expectation| {
             !rule.is_about_any_turn(&trace, remarks)
@@ -181,7 +175,7 @@ impl Selected {
 }
 
 /// Fails on an unknown id, which would otherwise select nothing and so report no findings.
-fn require_thread(trace: &Trace, id: &str) -> Result<()> {
+pub fn require_thread(trace: &Trace, id: &str) -> Result<()> {
     let ids = || trace.turns.iter().map(|turn| turn.thread.to_string());
     if ids().any(|known| known == id) {
         return Ok(());
@@ -198,14 +192,36 @@ fn require_thread(trace: &Trace, id: &str) -> Result<()> {
     })
 }
 
-/// The notes that are kept beside the trace's files.
-pub fn notes_on(trace: &Trace) -> Result<Vec<PlacedNote>> {
-    let files: BTreeSet<&str> = trace.turns.iter().map(|turn| &*turn.place.file).collect();
-    let mut placed = Vec::new();
-    for file in files {
-        let notes = Notebook::beside(Path::new(file)).read()?;
-        notes.problems.iter().for_each(warn);
-        placed.extend(notes.resolve(trace));
+/// The notes and verdicts that are kept beside a trace's files.
+#[derive(Default)]
+pub struct Reviewed {
+    pub notes: Vec<PlacedNote>,
+    pub verdicts: Verdicts,
+}
+
+impl Reviewed {
+    pub fn of(trace: &Trace) -> Result<Reviewed> {
+        let files: BTreeSet<&str> = trace.turns.iter().map(|turn| &*turn.place.file).collect();
+        let (mut reviewed, mut spots) = (Reviewed::default(), KnownSpots::default());
+        for file in files {
+            let notes = Notebook::beside(Path::new(file)).read()?;
+            notes.problems.iter().for_each(warn);
+            let placed = notes.place(trace, &mut spots, &mut reviewed.verdicts);
+            reviewed.notes.extend(placed);
+        }
+        reviewed
+            .verdicts
+            .orphans_remark()
+            .into_iter()
+            .for_each(warn);
+        Ok(reviewed)
     }
-    Ok(placed)
+
+    pub fn with<'a>(&'a self, findings: &'a [Finding]) -> Remarks<'a> {
+        Remarks {
+            findings,
+            notes: &self.notes,
+            verdicts: &self.verdicts,
+        }
+    }
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::{BAD, Cell, WARNING};
-use super::selection::Selection;
+use super::output::{BAD, Cell, GOOD, WARNING};
+use super::selection::{Reviewed, Selection};
 use super::turns::{question, reply};
 use super::{Context, Outcome};
 use crate::Result;
 use crate::analysis::Thread;
 use crate::model::{ThreadId, Time, Trace, TurnId};
+use crate::notes::{Verdict, Verdicts};
 use crate::secrets::redact::Redactor;
 use crate::text::{clip, marked_count};
 
@@ -23,6 +24,12 @@ pub struct Args {
     traces: Vec<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+    /// List only this many, drawn at random
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+    /// Another number draws another sample
+    #[arg(long, value_name = "S", default_value_t = 0, requires = "sample")]
+    seed: u64,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -39,6 +46,16 @@ struct Summary<'a> {
     checks: Vec<&'static str>,
     time: Option<&'a str>,
     asked: String,
+    verdict: Option<Verdict>,
+    tags: Vec<String>,
+    reviews: Vec<Review>,
+}
+
+#[derive(Serialize)]
+struct Review {
+    author: String,
+    verdict: Option<Verdict>,
+    tags: Vec<String>,
 }
 
 impl Args {
@@ -54,16 +71,22 @@ impl Args {
                 found[place].push(finding.check);
             }
         }
-        let places = threads.places_of(trace, &selected.turns);
+        let verdicts = Reviewed::of(trace)?.verdicts;
+        let mut places = threads.places_of(trace, &selected.turns);
+        if let Some(size) = self.sample {
+            places = threads.sample(places, size, self.seed);
+        }
         let listed = places.iter().map(|at| (&threads.list[*at], &found[*at]));
         if self.json {
             let summaries: Vec<_> = listed
-                .map(|(thread, found)| summary(trace, thread, found, &redactor))
+                .map(|(thread, found)| summary(trace, thread, found, &verdicts, &redactor))
                 .collect();
             context.out.json(&summaries)?;
         } else {
             let headings = [
                 "THREAD",
+                "VERDICT",
+                "TAGS",
                 "TURNS",
                 "FROM TURN",
                 "TOKENS",
@@ -73,7 +96,7 @@ impl Args {
                 "LAST ANSWERED",
             ];
             let rows: Vec<_> = listed
-                .map(|(thread, found)| row(trace, thread, found, &redactor))
+                .map(|(thread, found)| row(trace, thread, found, &verdicts, &redactor))
                 .collect();
             context.out.table(&headings, &rows)?;
         }
@@ -86,9 +109,16 @@ fn summary<'a>(
     trace: &'a Trace,
     thread: &'a Thread,
     found: &[&'static str],
+    verdicts: &Verdicts,
     redactor: &Redactor,
 ) -> Summary<'a> {
     let first = &trace.turns[thread.turns[0].index()];
+    let opinion = verdicts.of(&thread.id);
+    let reviews = verdicts.marks_on(&thread.id).map(|mark| Review {
+        author: mark.author.clone(),
+        verdict: mark.opinion.verdict,
+        tags: redacted(&mark.opinion.tags, redactor),
+    });
     Summary {
         thread: &thread.id,
         turns: thread.turns.to_vec(),
@@ -99,18 +129,35 @@ fn summary<'a>(
         checks: distinct(found),
         time: first.time.as_ref().map(Time::as_str),
         asked: question(first, redactor),
+        verdict: opinion.verdict,
+        tags: redacted(&opinion.tags, redactor),
+        reviews: reviews.collect(),
     }
 }
 
-fn row(trace: &Trace, thread: &Thread, found: &[&'static str], redactor: &Redactor) -> Vec<Cell> {
+fn row(
+    trace: &Trace,
+    thread: &Thread,
+    found: &[&'static str],
+    verdicts: &Verdicts,
+    redactor: &Redactor,
+) -> Vec<Cell> {
     let first = &trace.turns[thread.turns[0].index()];
     let last = &trace.turns[thread.turns[thread.turns.len() - 1].index()];
     let errors = match thread.errors {
         0 => String::new(),
         count => count.to_string(),
     };
+    let opinion = verdicts.of(&thread.id);
+    let tone = match opinion.verdict {
+        Some(Verdict::Pass) => GOOD,
+        Some(Verdict::Fail) => BAD,
+        _ => WARNING,
+    };
     vec![
         Cell::left(&thread.id),
+        Cell::left(opinion.verdict.map_or("", Verdict::as_str)).styled(tone),
+        Cell::left(redacted(&opinion.tags, redactor).join(", ")),
         Cell::right(thread.turns.len()),
         Cell::right(first.id),
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
@@ -119,6 +166,10 @@ fn row(trace: &Trace, thread: &Thread, found: &[&'static str], redactor: &Redact
         Cell::left(clip(&question(first, redactor), QUESTION_CELLS)),
         Cell::left(clip(&reply(last, redactor), QUESTION_CELLS)),
     ]
+}
+
+fn redacted(tags: &[String], redactor: &Redactor) -> Vec<String> {
+    tags.iter().map(|tag| redactor.text(tag).into()).collect()
 }
 
 fn distinct(checks: &[&'static str]) -> Vec<&'static str> {

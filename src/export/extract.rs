@@ -168,7 +168,7 @@ impl<'a> Cleaner<'a> {
 
 /// The request, holding the history that the provider kept, since the calls that made it may not
 /// be in the extract.
-fn self_contained(turn: &Turn) -> Option<Json> {
+pub fn self_contained(turn: &Turn) -> Option<Json> {
     let mut request = turn.request.clone()?;
     let links = ["previous_response_id", "conversation"];
     if !turn.rebuilt || !request.has("input") || !links.iter().any(|link| request.has(link)) {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::evidence::Evidence;
 use super::review::{Review, caveats, facts};
+use super::tally::Outcome;
 use crate::analysis::{Change, Delta};
 use crate::model::{Section, Turn};
 use crate::report::markdown::{block, inline};
@@ -56,6 +57,7 @@ impl Writer<'_> {
             self.out,
             "Credentials {redaction}. `?` marks what is inferred, `=` a match to a file, `~` an estimate."
         )?;
+        self.verdicts()?;
         self.findings()?;
         self.notes()?;
         self.results()
@@ -63,6 +65,8 @@ impl Writer<'_> {
 
     fn turn(&mut self, turn: &Turn) -> Result<()> {
         let mut about = vec![format!("Thread {}", turn.thread)];
+        let opinion = self.review.verdicts.of(&turn.thread);
+        about.extend((!opinion.is_empty()).then(|| opinion.to_string()));
         about.extend(facts(turn));
         about.extend(caveats(turn));
         about.extend(turn.error.as_ref().map(|error| format!("failed: {error}")));
@@ -103,6 +107,44 @@ impl Writer<'_> {
 
     fn block(&mut self, text: &str) -> Result<()> {
         write!(self.out, "\n{}", block(&self.review.secrets.text(text)))
+    }
+
+    fn verdicts(&mut self) -> Result<()> {
+        let Some(Outcome { tally, groups }) = Outcome::of(self.review) else {
+            return Ok(());
+        };
+        writeln!(self.out, "\n## Verdicts\n\n**{tally}.**")?;
+        let rows = groups.iter().map(|it| {
+            vec![
+                Cell::left(&it.title),
+                Cell::right(it.count),
+                Cell::right(&it.share),
+            ]
+        });
+        if !groups.is_empty() {
+            let table = Table::of(&["Tag", "Conversations", "Of the reviewed"], rows);
+            write!(self.out, "\n{}", table.markdown())?;
+        }
+        for group in &groups {
+            writeln!(
+                self.out,
+                "\n### {} ({})\n",
+                inline(&group.title),
+                group.count
+            )?;
+            for example in &group.examples {
+                let reviews = inline(&example.reviews.join("; "));
+                let (thread, first) = (inline(&example.thread), example.first);
+                writeln!(
+                    self.out,
+                    "- Conversation {thread}, from turn {first}. {reviews}"
+                )?;
+                for (label, text) in example.lines() {
+                    writeln!(self.out, "  - {label}: {}", inline(text))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn findings(&mut self) -> Result<()> {

@@ -1,5 +1,6 @@
-//! Something to share: a report, an extract of the trace, or a request to send again.
+//! Something to share: a report, a table, an extract of the trace, or requests to send again.
 
+mod dataset;
 mod evidence;
 mod extract;
 mod file;
@@ -7,6 +8,8 @@ mod html;
 mod markdown;
 mod review;
 mod secrets;
+mod spreadsheet;
+mod tally;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,8 +18,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::checks::Finding;
-use crate::model::{Trace, Turn, TurnId};
-use crate::notes::PlacedNote;
+use crate::model::{Json, Trace, Turn, TurnId};
+use crate::notes::{PlacedNote, Verdicts};
 use crate::secrets::redact::{Pattern, Redactor};
 use crate::text::counted;
 use crate::{Error, Result, results};
@@ -41,8 +44,12 @@ pub enum Content<'a> {
     Html(Commentary<'a>),
     /// The turns in our trace format, one a line.
     Trace,
-    /// The request body of the last of the turns.
+    /// The turns' request bodies, one a line.
     Request,
+    /// One row a conversation, for a spreadsheet.
+    Csv(Commentary<'a>),
+    /// One line a turn, with its request, its reply and its conversation's verdict.
+    Dataset(Commentary<'a>),
 }
 
 /// What has been said about a trace. A report takes what concerns its turns.
@@ -50,6 +57,7 @@ pub enum Content<'a> {
 pub struct Commentary<'a> {
     pub findings: &'a [Finding],
     pub notes: &'a [PlacedNote],
+    pub verdicts: &'a Verdicts,
     /// What `ask` and `blame` found.
     pub results: &'a [results::Placed],
 }
@@ -160,13 +168,9 @@ impl<'a> Export<'a> {
         } else {
             0
         };
-        let written = match content {
-            Content::Request => 1,
-            _ => self.turns.len(),
-        };
         let mut progress = Progress {
             done: 0,
-            total: read + written,
+            total: read + self.turns.len(),
         };
         let mut step = || {
             progress.done += 1;
@@ -190,21 +194,34 @@ impl<'a> Export<'a> {
                 }
             }
             Content::Request => {
-                self.write_request(&secrets, out)?;
-                step()?;
+                let mut cleaner = Cleaner::new(&secrets);
+                for body in self.requests()? {
+                    writeln!(out, "{}", cleaner.json("", body)).map_err(Error::Output)?;
+                    step()?;
+                }
+            }
+            Content::Csv(commentary) => {
+                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
+                spreadsheet::write(&review, out, &mut step)?;
+            }
+            Content::Dataset(commentary) => {
+                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
+                dataset::write(&review, out, &mut step)?;
             }
         }
         Ok(secrets.outcome())
     }
 
-    fn write_request(&self, secrets: &Secrets, out: &mut dyn Write) -> Result<()> {
-        let Some(body) = self.turns.last().and_then(|turn| turn.request.as_ref()) else {
-            let advice = "log `request` beside `sections`, or use `--format trace`";
-            return Err(Error::Unsendable(format!(
-                "this turn has sections but no request; {advice}"
-            )));
-        };
-        writeln!(out, "{}", Cleaner::new(secrets).json("", body)).map_err(Error::Output)
+    /// All of them or an error, so that no export is left half written.
+    fn requests(&self) -> Result<Vec<&Json>> {
+        let advice = "log `request` beside `sections`, or use `--format trace`";
+        let bodies = self.turns.iter().map(|turn| {
+            turn.request.as_ref().ok_or_else(|| {
+                let id = turn.id;
+                Error::Unsendable(format!("turn {id} has sections but no request; {advice}"))
+            })
+        });
+        bodies.collect()
     }
 
     /// Reads the whole trace, whichever turns are exported.
@@ -217,7 +234,11 @@ impl<'a> Export<'a> {
             redactor.learn_turn(self.trace, turn);
             step()?;
         }
-        if let Content::Markdown(commentary) | Content::Html(commentary) = content {
+        if let Content::Markdown(commentary)
+        | Content::Html(commentary)
+        | Content::Csv(commentary)
+        | Content::Dataset(commentary) = content
+        {
             for placed in commentary.notes {
                 redactor.learn(&placed.note.text);
             }

@@ -1,15 +1,18 @@
-//! What both reports say: which turns they cover, and the findings and notes that concern those.
+//! What reports and tables say: which turns they cover, and the findings, notes and verdicts that
+//! concern those.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Commentary;
 use super::evidence::Evidence;
 use super::secrets::Secrets;
 use crate::checks::Finding;
-use crate::model::{Section, Time, Trace, Turn, TurnId};
-use crate::notes::PlacedNote;
+use crate::model::{Section, ThreadId, Time, Trace, Turn, TurnId};
+use crate::notes::{PlacedNote, Verdicts};
 use crate::report::Report;
 use crate::text::counted;
 use crate::{display, results};
@@ -21,6 +24,7 @@ pub struct Review<'a> {
     /// Each has only the turns that the report covers.
     pub findings: Vec<Finding>,
     pub notes: Vec<&'a PlacedNote>,
+    pub verdicts: &'a Verdicts,
     pub results: Vec<&'a results::Placed>,
     pub secrets: &'a Secrets,
 }
@@ -37,6 +41,7 @@ impl<'a> Review<'a> {
             turns,
             findings: Vec::new(),
             notes: Vec::new(),
+            verdicts: commentary.verdicts,
             results: Vec::new(),
             secrets,
         };
@@ -123,6 +128,20 @@ impl<'a> Review<'a> {
             summary += &format!(" {lines} of the file could not be read.");
         }
         summary
+    }
+
+    /// The words of each conversation's notes, not yet redacted.
+    pub fn notes_by_conversation(&self) -> FxHashMap<&'a ThreadId, Vec<&'a str>> {
+        let mut notes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for placed in self.notes.iter().filter(|it| !it.note.text.is_empty()) {
+            if let Some(turn) = placed.turn().and_then(|id| self.trace.get(id)) {
+                notes
+                    .entry(&turn.thread)
+                    .or_default()
+                    .push(&*placed.note.text);
+            }
+        }
+        notes
     }
 
     /// What `ask` or `blame` found, whole and redacted.

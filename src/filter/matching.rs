@@ -11,6 +11,7 @@ use super::term::{Term, Test};
 use crate::analysis::{calls, has_tool_error, said};
 use crate::memo::Memo;
 use crate::model::{Area, Section, Status, Text, ThreadId, Turn, TurnId, parse_json};
+use crate::notes::{Note, Verdicts};
 
 /// A shorter text is searched faster than it is looked up.
 const SHORTEST_REMEMBERED: usize = 200;
@@ -20,6 +21,7 @@ pub struct Judge<'a> {
     term: &'a Term,
     /// The turns that have the finding or the note that the term asks for.
     remarked: FxHashSet<TurnId>,
+    verdicts: &'a Verdicts,
     in_text: Memo<u64, bool>,
     /// The latest section that was searched for each area, and whether it matches.
     latest_areas: FxHashMap<Area, (Arc<Section>, bool)>,
@@ -28,7 +30,11 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(term: &'a Term, remarks: Remarks) -> Judge<'a> {
+    pub fn new(term: &'a Term, remarks: Remarks<'a>) -> Judge<'a> {
+        let noted = |is_wanted: &dyn Fn(&Note) -> bool| -> FxHashSet<TurnId> {
+            let notes = remarks.notes.iter().filter(|it| is_wanted(&it.note));
+            notes.filter_map(|placed| placed.turn()).collect()
+        };
         let remarked = match &term.test {
             Test::Finding(check) => remarks
                 .findings
@@ -36,16 +42,15 @@ impl<'a> Judge<'a> {
                 .filter(|finding| check.is_none_or(|check| finding.check == check))
                 .flat_map(|finding| finding.turns.iter().copied())
                 .collect(),
-            Test::Noted => remarks
-                .notes
-                .iter()
-                .filter_map(|note| Some(note.spot.as_ref()?.turn))
-                .collect(),
+            Test::Noted => noted(&|_| true),
+            Test::Flagged => noted(&|note| note.flagged),
+            Test::Note(pattern) => noted(&|note| pattern.is_in(&note.text)),
             _ => FxHashSet::default(),
         };
         Judge {
             term,
             remarked,
+            verdicts: remarks.verdicts,
             in_text: Memo::default(),
             latest_areas: FxHashMap::default(),
             first_rows: FxHashMap::default(),
@@ -85,7 +90,15 @@ impl<'a> Judge<'a> {
             Test::Metadata { key, value } => has_metadata(turn, key, value),
             Test::Failed => turn.error.is_some(),
             Test::ToolError => has_tool_error(turn),
-            Test::Noted | Test::Finding(_) => self.remarked.contains(&turn.id),
+            Test::Noted | Test::Flagged | Test::Note(_) | Test::Finding(_) => {
+                self.remarked.contains(&turn.id)
+            }
+            Test::Verdict(verdict) => self.verdicts.of(&turn.thread).verdict == *verdict,
+            Test::Tag(name) => {
+                let tags = self.verdicts.of(&turn.thread).tags;
+                tags.iter().any(|tag| name.fits(tag))
+            }
+            Test::Reviewed => self.verdicts.is_reviewed(&turn.thread),
             Test::Tokens(range) => range.contains(&turn.tokens()),
             Test::After(start) => instant().is_some_and(|instant| instant >= *start),
             Test::Before(end) => instant().is_some_and(|instant| instant < *end),

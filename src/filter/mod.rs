@@ -8,6 +8,7 @@ mod pattern;
 mod proposal;
 mod scenario;
 mod term;
+mod topic;
 
 use std::fmt;
 use std::panic::resume_unwind;
@@ -19,11 +20,12 @@ pub use parse::quoted;
 pub use proposal::Proposal;
 pub use scenario::test_scenario;
 pub use term::TurnRange;
+pub use topic::Topic;
 
 use crate::cancel::Cancel;
 use crate::checks::{EXPECTATION, Finding};
 use crate::model::{Trace, Turn, TurnId};
-use crate::notes::PlacedNote;
+use crate::notes::{PlacedNote, Verdicts};
 use crate::{Error, Result};
 use matching::Judge;
 use term::{Term, Test};
@@ -37,11 +39,12 @@ pub struct Filter {
     terms: Vec<Term>,
 }
 
-/// What is known about a run besides its turns. `finding:` and `is:noted` read it.
+/// What is known about a run besides its turns. Terms such as `finding:` and `verdict:` read it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Remarks<'a> {
     pub findings: &'a [Finding],
     pub notes: &'a [PlacedNote],
+    pub verdicts: &'a Verdicts,
 }
 
 impl Filter {
@@ -129,7 +132,23 @@ impl Filter {
 
     pub fn needs_notes(&self) -> bool {
         let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(|test| matches!(test, Test::Noted))
+        tests.any(Test::reads_notes)
+    }
+
+    pub fn needs_verdicts(&self) -> bool {
+        self.terms.iter().any(|term| term.test.reads_verdicts())
+    }
+
+    /// The turns that it can tell anything about. Nobody knows whether a conversation that was not
+    /// reviewed would fail, unless the filter asks for just those.
+    pub fn usual_scope(&self) -> Filter {
+        let mut tests = self.terms.iter().map(|term| &term.test);
+        let asks_if_reviewed = tests.any(|it| matches!(it, Test::Verdict(None) | Test::Reviewed));
+        if self.needs_verdicts() && !asks_if_reviewed {
+            Filter::of_one(Test::Reviewed, "is:reviewed".to_owned())
+        } else {
+            Filter::default()
+        }
     }
 
     /// Tests a lone turn, such as one with a fresh reply. It has no findings and no notes.
@@ -193,7 +212,7 @@ impl Filter {
     }
 
     /// The quick ones come first, so that the slow ones see fewer turns.
-    fn judges(&self, remarks: Remarks) -> Vec<Judge<'_>> {
+    fn judges<'a>(&'a self, remarks: Remarks<'a>) -> Vec<Judge<'a>> {
         let mut terms: Vec<_> = self.terms.iter().collect();
         terms.sort_by_key(|term| term.test.reads_text());
         terms

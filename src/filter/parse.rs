@@ -6,12 +6,13 @@ use super::pattern::{Pattern, Wildcard};
 use super::term::{Term, Test};
 use crate::checks::finding_name;
 use crate::model::Time;
+use crate::notes::Verdict;
 use crate::text::{closest, visible, width};
 use crate::{Error, Result};
 
 const KEYS: &[&str] = &[
     "sent", "system", "says", "calls", "offers", "section", "whole", "thread", "model", "agent",
-    "meta.KEY", "is", "finding", "after", "before", "turn",
+    "meta.KEY", "is", "finding", "after", "before", "turn", "verdict", "tag", "note",
 ];
 const QUOTES: [char; 2] = ['\'', '"'];
 
@@ -126,6 +127,9 @@ fn test(term: &str) -> Result<Test, String> {
             let name = finding_name(value).map_err(|error| error.to_string())?;
             Test::Finding(Some(name))
         }
+        "verdict" => Test::Verdict(verdict(value)?),
+        "tag" => Test::Tag(Wildcard::new(value)?),
+        "note" => Test::Note(Pattern::new(value)?),
         "after" => Test::After(instant(value)?),
         "before" => Test::Before(instant(value)?),
         "turn" => Test::Turns(value.parse()?),
@@ -164,7 +168,19 @@ fn state(value: &str) -> Result<Test, String> {
         "failed" => Ok(Test::Failed),
         "tool-error" => Ok(Test::ToolError),
         "noted" => Ok(Test::Noted),
-        _ => Err("use is:failed, is:tool-error or is:noted".to_owned()),
+        "flagged" => Ok(Test::Flagged),
+        "reviewed" => Ok(Test::Reviewed),
+        _ => Err("use is:failed, is:tool-error, is:noted, is:flagged or is:reviewed".to_owned()),
+    }
+}
+
+fn verdict(value: &str) -> Result<Option<Verdict>, String> {
+    match &*value.to_lowercase() {
+        "pass" => Ok(Some(Verdict::Pass)),
+        "fail" => Ok(Some(Verdict::Fail)),
+        "disputed" => Ok(Some(Verdict::Disputed)),
+        "none" => Ok(None),
+        _ => Err("use verdict:pass, verdict:fail, verdict:disputed or verdict:none".to_owned()),
     }
 }
 

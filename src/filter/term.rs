@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::pattern::{Pattern, Wildcard};
 use crate::model::TurnId;
+use crate::notes::Verdict;
 
 #[derive(Debug, Clone)]
 pub struct Term {
@@ -43,6 +44,13 @@ pub enum Test {
     Failed,
     ToolError,
     Noted,
+    Flagged,
+    Note(Pattern),
+    /// Its conversation has this verdict, or none.
+    Verdict(Option<Verdict>),
+    Tag(Wildcard),
+    /// Its conversation has a verdict or a tag.
+    Reviewed,
     /// `None` stands for any check.
     Finding(Option<&'static str>),
     Tokens(RangeInclusive<i64>),
@@ -54,6 +62,14 @@ pub enum Test {
 impl Test {
     pub fn reads_reply(&self) -> bool {
         matches!(self, Test::Says(_) | Test::Calls { .. })
+    }
+
+    pub fn reads_verdicts(&self) -> bool {
+        matches!(self, Test::Verdict(_) | Test::Tag(_) | Test::Reviewed)
+    }
+
+    pub fn reads_notes(&self) -> bool {
+        self.reads_verdicts() || matches!(self, Test::Noted | Test::Flagged | Test::Note(_))
     }
 
     pub fn reads_text(&self) -> bool {

@@ -5,6 +5,7 @@
 //! record is read. The hashes of the input and the reply do not depend on how it was saved. Anchors
 //! are stored, so how they are hashed must never change.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -174,6 +175,33 @@ impl<'a> Anchors<'a> {
                 .as_deref()
                 .and_then(|id| section_in(turn, id, anchor)),
         })
+    }
+}
+
+/// Anchors that have been resolved. The trace is read only for one that is new, so a change to the
+/// notes costs no more on a large trace than on a small one.
+#[derive(Debug, Clone, Default)]
+pub struct KnownSpots(BTreeMap<Anchor, Option<Spot>>);
+
+impl KnownSpots {
+    /// For an anchor that has just been made on the whole of this turn.
+    pub fn learn(&mut self, anchor: Anchor, turn: TurnId) {
+        let section = None;
+        self.0.insert(anchor, Some(Spot { turn, section }));
+    }
+
+    pub(super) fn resolve<'a>(&mut self, trace: &Trace, anchors: impl Iterator<Item = &'a Anchor>) {
+        let mut turns = None;
+        for anchor in anchors {
+            if !self.0.contains_key(anchor) {
+                let turns = turns.get_or_insert_with(|| Anchors::of(trace));
+                self.0.insert(anchor.clone(), turns.resolve(anchor));
+            }
+        }
+    }
+
+    pub(super) fn get(&self, anchor: &Anchor) -> Option<&Spot> {
+        self.0.get(anchor)?.as_ref()
     }
 }
 

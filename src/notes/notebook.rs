@@ -1,6 +1,6 @@
-//! The notes on a trace, in a file beside it.
+//! The notes and marks on a trace, in a file beside it.
 //!
-//! Each note is one line of JSON that carries its own format version, and the lines are sorted by
+//! Each is one line of JSON that carries its own format version, and the lines are sorted by
 //! anchor. So git shows one line for each change, and two reviewers seldom touch the same place.
 
 use std::fs::File;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Anchor, Anchors, Spot};
+use super::{Anchor, KnownSpots, Mark, Spot, Verdicts, mark};
 use crate::model::{Place, Problem, SectionId, Trace, TurnId};
 use crate::{Error, Result, limits, text};
 
@@ -91,6 +91,7 @@ impl Note {
 #[derive(Debug, Clone, Default)]
 pub struct Notes {
     pub notes: Vec<Note>,
+    pub marks: Vec<Mark>,
     /// Lines that could not be read. They stay in the file.
     pub problems: Vec<Problem>,
 }
@@ -136,12 +137,27 @@ impl PlacedNote {
 impl Notes {
     /// Each note with its place in `trace`: in the order of the turns, and the orphans last.
     pub fn resolve(&self, trace: &Trace) -> Vec<PlacedNote> {
-        if self.notes.is_empty() {
-            return Vec::new();
+        self.place(trace, &mut KnownSpots::default(), &mut Verdicts::default())
+    }
+
+    /// As [`Notes::resolve`], and adds the marks to `verdicts`.
+    pub fn place(
+        &self,
+        trace: &Trace,
+        spots: &mut KnownSpots,
+        verdicts: &mut Verdicts,
+    ) -> Vec<PlacedNote> {
+        let of_notes = self.notes.iter().map(|note| &note.anchor);
+        let of_marks = self.marks.iter().map(|mark| &mark.anchor);
+        spots.resolve(trace, of_notes.chain(of_marks));
+        for mark in &self.marks {
+            let turn = spots
+                .get(&mark.anchor)
+                .and_then(|spot| trace.get(spot.turn));
+            verdicts.add(mark, turn.map(|turn| &**turn));
         }
-        let anchors = Anchors::of(trace);
         let place = |note: &Note| PlacedNote {
-            spot: anchors.resolve(&note.anchor),
+            spot: spots.get(&note.anchor).cloned(),
             note: note.clone(),
         };
         let mut placed: Vec<_> = self.notes.iter().map(place).collect();
@@ -184,7 +200,8 @@ impl Notebook {
             .filter(|(_, line)| !line.is_empty())
         {
             match parse(line) {
-                Ok(note) => notes.notes.push(note),
+                Ok(Entry::Note(note)) => notes.notes.push(note),
+                Ok(Entry::Mark(mark)) => notes.marks.push(mark),
                 Err(message) => {
                     let place = Place {
                         file: self.path.display().to_string().into(),
@@ -218,6 +235,33 @@ impl Notebook {
     }
 
     fn change(&self, old: Option<&Note>, new: Option<&Note>) -> Result<Notes> {
+        let entries = |note: Option<&Note>| Vec::from_iter(note.cloned().map(Entry::Note));
+        self.rewrite(|_| (entries(old), entries(new)))?;
+        self.read()
+    }
+
+    /// `change` gets the marks as they are under the lock, and returns those to take out and those
+    /// to put in.
+    pub(super) fn change_marks(
+        &self,
+        change: impl FnOnce(&[Mark]) -> (Vec<Mark>, Vec<Mark>),
+    ) -> Result<()> {
+        self.rewrite(|entries| {
+            let marks = entries.iter().filter_map(|entry| match entry {
+                Some(Entry::Mark(mark)) => Some(mark.clone()),
+                _ => None,
+            });
+            let (old, new) = change(&Vec::from_iter(marks));
+            let entries = |marks: Vec<Mark>| marks.into_iter().map(Entry::Mark).collect();
+            (entries(old), entries(new))
+        })
+    }
+
+    /// `change` gets what each line holds, if it can be read.
+    fn rewrite(
+        &self,
+        change: impl FnOnce(&[Option<Entry>]) -> (Vec<Entry>, Vec<Entry>),
+    ) -> Result<()> {
         let failed = || Error::io("save the note", &self.path);
         // Notes come with traces from other people, and a link among them could lead to any file.
         if self.path.is_symlink() {
@@ -228,12 +272,19 @@ impl Notebook {
         // The file is replaced on every save, so a lock on it would not hold off the next writer.
         let _lock = text::lock_folder(target.parent().unwrap_or(&target)).map_err(failed())?;
 
-        let mut lines = self.lines()?;
-        lines.retain(|line| {
-            !line.is_empty() && old.is_none_or(|old| parse(line).as_ref() != Ok(old))
-        });
-        if let Some(new) = new {
-            let line = serde_json::to_vec(new)
+        let lines = self.lines()?;
+        let entries: Vec<_> = lines.iter().map(|line| parse(line).ok()).collect();
+        let (old, new) = change(&entries);
+        if old.is_empty() && new.is_empty() {
+            return Ok(());
+        }
+        let stays = |(line, entry): &(Vec<u8>, Option<Entry>)| {
+            !line.is_empty() && entry.as_ref().is_none_or(|entry| !old.contains(entry))
+        };
+        let kept = lines.into_iter().zip(entries).filter(stays);
+        let mut lines: Vec<_> = kept.map(|(line, _)| line).collect();
+        for entry in &new {
+            let line = serde_json::to_vec(entry)
                 .map_err(io::Error::from)
                 .map_err(failed())?;
             // Other lines keep their order, so that the markers of a merge conflict stay where they are.
@@ -251,8 +302,7 @@ impl Notebook {
         if content.len() > limits::TEMPLATE_BYTES {
             return Err(self.too_large());
         }
-        text::write_whole(&target, &content).map_err(failed())?;
-        self.read()
+        text::write_whole(&target, &content).map_err(failed())
     }
 
     /// Lines are kept as bytes, so that invalid text in one does not lose the others.
@@ -287,14 +337,25 @@ impl Notebook {
     }
 }
 
-fn parse(line: &[u8]) -> Result<Note, String> {
+/// One line of the file.
+#[derive(PartialEq, Serialize)]
+#[serde(untagged)]
+enum Entry {
+    Note(Note),
+    Mark(Mark),
+}
+
+fn parse(line: &[u8]) -> Result<Entry, String> {
     let value: Value =
         serde_json::from_slice(line).map_err(|_| "this is not a note; mend or delete the line")?;
-    match value["promptscope_note"].as_u64() {
-        Some(version) if version > VERSION => Err(format!(
-            "note format {version} is newer than this promptscope; upgrade it"
-        )),
-        _ => serde_json::from_value(value)
-            .map_err(|error| format!("this is not a note ({error}); mend or delete the line")),
-    }
+    let entry = match value["promptscope_note"].as_u64() {
+        Some(mark::VERSION) => serde_json::from_value(value).map(Entry::Mark),
+        Some(version) if version > VERSION => {
+            return Err(format!(
+                "note format {version} is newer than this promptscope; upgrade it"
+            ));
+        }
+        _ => serde_json::from_value(value).map(Entry::Note),
+    };
+    entry.map_err(|error| format!("this is not a note ({error}); mend or delete the line"))
 }

@@ -59,9 +59,17 @@ impl Rate {
 }
 
 fn log_choose(all: usize, chosen: usize) -> f64 {
-    (0..chosen)
-        .map(|step| ((all - step) as f64 / (step + 1) as f64).ln())
-        .sum()
+    log_factorial(all) - log_factorial(chosen) - log_factorial(all - chosen)
+}
+
+/// By Stirling's series, which from 20 on is right to twelve places.
+fn log_factorial(number: usize) -> f64 {
+    if number < 20 {
+        return ((1..=number as u64).product::<u64>() as f64).ln();
+    }
+    let n = number as f64;
+    let series = 1.0 / (12.0 * n) - 1.0 / (360.0 * n.powi(3)) + 1.0 / (1260.0 * n.powi(5));
+    n * n.ln() - n + (std::f64::consts::TAU * n).ln() / 2.0 + series
 }
 
 impl AddAssign for Rate {

@@ -1,6 +1,7 @@
 //! Everything a key can ask for. The key table says what each one does.
 
 use super::detail::Tab;
+use crate::notes::Verdict;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -50,6 +51,10 @@ pub enum Action {
     FilterTurns,
     Note,
     Notes,
+    Mark(MarkAction),
+    Tags,
+    Sample,
+    Contrast,
     Export,
     Replay,
     SaveScenario,
@@ -76,6 +81,15 @@ pub enum Action {
     Narrow,
     Delete,
     Confirm,
+}
+
+/// What a reviewer does to a conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MarkAction {
+    Judge(Verdict),
+    Tag,
+    Clear,
+    TakeBack,
 }
 
 /// What only the workspace's screen does.

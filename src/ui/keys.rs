@@ -4,15 +4,18 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::action::Action::{self, *};
 use super::action::Landmark;
+use super::action::MarkAction::{Clear, Judge, Tag, TakeBack};
 use super::action::Motion::{Edge, HalfPage, Page, Rows};
 use super::action::Way::{Back as Earlier, Forward as Later};
 use super::action::WorkspaceAction::*;
 use super::detail::Tab;
+use crate::notes::Verdict;
 
 /// Where a binding applies. The first active scope that has the key gets it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum KeyScope {
     Trace,
+    Review,
     Workspace,
     Editing,
     Sections,
@@ -20,6 +23,7 @@ pub enum KeyScope {
     Templates,
     Scenarios,
     Notes,
+    Tags,
     Costs,
     List,
     Question,
@@ -98,12 +102,22 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["|"], FilterTurns, "", "filter the turns or the overview, as with calls:refund"),
         key(&["m"], Note, "", "write a note on this section or turn"),
         key(&["M"], Notes, "", "list the notes"),
-        key(&["O"], Export, "", "export a report, an HTML web page, a trace or a request"),
+        key(&["%"], Sample, "", "take a random sample of the conversations to review"),
+        key(&["@"], Tags, "", "list the tags with their counts, to filter by, rename or merge"),
+        key(&["*"], Contrast, "", "contrast: what sets the failed conversations, or any others, apart?"),
+        key(&["O"], Export, "", "export a report, an HTML web page, CSV, a dataset, a trace or a request"),
         key(&["R"], Replay, "", "preview the run under today's templates"),
         key(&["Ctrl-R"], Rerun, "", "rerun the application on this recording, and see what changed"),
         key(&["B"], Blame, "", "blame: find the sentence that causes this reply"),
         key(&["Q"], Ask, "", "ask the model again, as recorded and as changed"),
         key(&["S"], SaveScenario, "", "save a scenario that tests this section or, with no workspace, a rule"),
+    ]},
+    KeyGroup { scope: KeyScope::Review, title: "In the overview, and in transcripts once one is opened from it", bindings: &[
+        key(&["p"], Mark(Judge(Verdict::Pass)), "", "pass this conversation, and go to the next unreviewed one"),
+        key(&["f"], Mark(Judge(Verdict::Fail)), "", "fail it, and go on"),
+        key(&["#"], Mark(Tag), "", "fail it with a tag, and go on; if it has your verdict, add or remove a tag"),
+        key(&["d"], Mark(Clear), "", "clear your verdict and tags"),
+        key(&["u"], Mark(TakeBack), "", "undo the last verdict, tag or renaming"),
     ]},
     KeyGroup { scope: KeyScope::Workspace, title: "In a workspace", bindings: &[
         key(&["b"], Workspace(Bots), "bot", "pick or create a bot"),
@@ -185,6 +199,9 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["e"], Edit, "edit", "edit the note"),
         key(&["f"], FlagNote, "flag", "flag or unflag it"),
         key(&["d"], Delete, "delete", "delete it, after asking"),
+    ]},
+    KeyGroup { scope: KeyScope::Tags, title: "In the list of tags", bindings: &[
+        key(&["e"], Edit, "rename or merge", "rename the tag, or merge it into another"),
     ]},
     KeyGroup { scope: KeyScope::Costs, title: "In the list of costs", bindings: &[
         key(&["|"], FilterTurns, "filter", "count only the turns that match a filter"),

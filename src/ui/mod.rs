@@ -8,13 +8,14 @@
 //! | `workspace` | the screen of a workspace, and editing, resetting and creating its files |
 //! | `viewer` | one turn, on either screen: a `tree` of sections beside the `detail` of one |
 //! | `transcript` | the conversation, read in order |
-//! | `overview` | a run's findings and conversations |
+//! | `overview` | a run's findings and conversations, with their verdicts |
+//! | `notes` | notes on turns, and verdicts and tags on conversations |
 //! | `side_list` | conversations and their turns, or bots and scenarios, on a wide screen |
 //! | `timeline` | the conversation in two lines |
 //! | `editor` | the inline editor, for a draft of any file |
 //! | `experiment` | asking the model again, and blaming a sentence for its reply |
 //! | `rerun`, `what_if` | the application run again, and a scratch copy of text that has no file |
-//! | `search`, `filtering`, `prompts`, `compare`, `rules`, `findings`, `notes`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
+//! | `search`, `filtering`, `prompts`, `compare`, `rules`, `findings`, `contrast`, `costs`, `replay`, `export`, `picker`, `sources`, `help` | what their keys open |
 //!
 //! | Frame | Job |
 //! |---|---|
@@ -43,6 +44,7 @@
 mod action;
 mod app;
 mod compare;
+mod contrast;
 mod costs;
 mod detail;
 mod editor;

@@ -154,6 +154,7 @@ fn page_with(text: &str) -> String {
     );
     note.sign(&text);
     let notes = Notes {
+        marks: Vec::new(),
         notes: vec![note],
         problems: Vec::new(),
     };

@@ -4,6 +4,7 @@ mod between_turns;
 mod checks;
 mod compare;
 mod compare_requests;
+mod contrast;
 mod docs;
 mod expect;
 mod export;
@@ -19,5 +20,8 @@ mod run;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/suspects.rs"]
+mod suspects;
 mod trust;
+mod verdicts;
 mod workspace;

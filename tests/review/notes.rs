@@ -17,6 +17,7 @@ fn note(trace: &Trace, turn: usize, section: Option<&str>, text: &str) -> Note {
 
 fn places(notes: &[Note], trace: &Trace) -> Vec<String> {
     Notes {
+        marks: Vec::new(),
         notes: notes.to_vec(),
         problems: Vec::new(),
     }
@@ -204,7 +205,7 @@ fn lines_that_cannot_be_read_are_reported_and_kept() {
     let foreign: [&[u8]; 4] = [
         b"<<<<<<< HEAD",
         b"caf\xE9",
-        b"{\"promptscope_note\":2}",
+        b"{\"promptscope_note\":3}",
         b"{\"promptscope_note\":1,\"on",
     ];
     sandbox.write(

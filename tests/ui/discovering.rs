@@ -39,7 +39,7 @@ fn the_footer_follows_the_context_and_uses_its_width() {
 #[test]
 fn a_key_that_cannot_act_says_why() {
     let mut ui = open_lines(&Sandbox::new(), &[chat("S", &["Hi"])]);
-    assert_shows(ui.press("%"), &["% does nothing here; ? lists the keys"]);
+    assert_shows(ui.press("&"), &["& does nothing here; ? lists the keys"]);
     assert_shows(ui.press("W"), &["W does nothing here. In a workspace"]);
     assert_shows(ui.press("6"), &["nothing to replay"]);
     assert_shows(ui.press("j Space"), &["nothing to fold"]);

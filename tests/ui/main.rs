@@ -21,6 +21,7 @@ mod reviewing;
 mod terminal;
 mod text;
 mod transcript;
+mod verdicts;
 mod widths;
 
 use std::path::Path;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
-use crate::cli::selection::{Selection, notes_on};
+use crate::cli::selection::{Reviewed, Selection};
 use crate::cli::{Context, Outcome, warn};
 use crate::export::{Commentary, Content, Export, Exported};
+use crate::model::Gaps;
 use crate::replay::replay_to_send;
 use crate::secrets::redact::Pattern;
 use crate::{Error, Result, display, results};
@@ -51,8 +52,12 @@ enum Format {
     Html,
     /// The turns in promptscope's trace format
     Trace,
-    /// The last selected turn's request body, to send again
+    /// The selected turns' request bodies, one a line; with no selection, the last turn's
     Request,
+    /// One row a conversation, with its verdict, tags and notes
+    Csv,
+    /// One line of JSON a turn: its request and reply, and its conversation's verdict
+    Dataset,
 }
 
 impl Args {
@@ -71,7 +76,7 @@ impl Args {
             return Err(Error::Usage("there is no turn to export".to_owned()));
         };
         let turns = match self.format {
-            Format::Request => &[last.id][..],
+            Format::Request if self.selection.is_everything() => &[last.id][..],
             _ => &selected.turns,
         };
         let only = (turns.len() == 1).then_some(last.id);
@@ -87,16 +92,19 @@ impl Args {
             export = export.unredacted();
         }
         let mut findings = Vec::new();
-        let mut notes = Vec::new();
+        let mut reviewed = Reviewed::default();
         let mut results = Vec::new();
-        if matches!(self.format, Format::Markdown | Format::Html) {
+        if matches!(self.format, Format::Markdown | Format::Html | Format::Csv) {
             findings = context.checks(&[])?.trace(&trace, workspace.as_ref());
-            notes = notes_on(recorded)?;
             results = results::of_trace(&context.folders, recorded)?;
+        }
+        if !matches!(self.format, Format::Trace | Format::Request) {
+            reviewed = Reviewed::of(recorded)?;
         }
         let commentary = Commentary {
             findings: &findings,
-            notes: &notes,
+            notes: &reviewed.notes,
+            verdicts: &reviewed.verdicts,
             results: &results,
         };
         let content = match self.format {
@@ -104,14 +112,18 @@ impl Args {
             Format::Html => Content::Html(commentary),
             Format::Trace => Content::Trace,
             Format::Request => Content::Request,
+            Format::Csv => Content::Csv(commentary),
+            Format::Dataset => Content::Dataset(commentary),
         };
         let exported = match &self.output {
             Some(path) => export.save(content, path, &mut |_| Ok(()))?,
             None => print(&export, content, &mut context.out)?,
         };
         warn(exported);
-        if self.format == Format::Request
-            && let Some(gaps) = display::gaps(last.gaps)
+        let gaps = turns.iter().filter_map(|id| recorded.get(*id));
+        let gaps = gaps.fold(Gaps::default(), |all, turn| all | turn.gaps);
+        if matches!(self.format, Format::Request | Format::Dataset)
+            && let Some(gaps) = display::gaps(gaps)
         {
             warn(format!(
                 "the request lacks what the file does not record: {gaps}"

@@ -2,10 +2,12 @@
 
 pub mod check;
 mod compare;
+mod contrast;
 mod costs;
 mod diff;
 mod export;
 mod find;
+mod mark;
 mod prompts;
 
 use super::{Context, Outcome};
@@ -25,7 +27,11 @@ pub enum Command {
     Costs(costs::Args),
     /// List the findings in a trace or workspace
     Check(check::Args),
-    /// Print a report, a trace extract or a request body, with credentials redacted
+    /// Pass or fail a conversation, and tag it
+    Mark(mark::Args),
+    /// Show what sets some conversations apart from the others
+    Contrast(contrast::Args),
+    /// Print a report, a table, a trace extract or requests, with credentials redacted
     Export(export::Args),
 }
 
@@ -38,6 +44,8 @@ impl Command {
             Command::Compare(args) => args.run(context),
             Command::Costs(args) => args.run(context),
             Command::Check(args) => args.run(context),
+            Command::Mark(args) => args.run(context),
+            Command::Contrast(args) => args.run(context),
             Command::Export(args) => args.run(context),
         }
     }

@@ -7,6 +7,7 @@ mod opening;
 mod texts;
 mod transcript;
 mod tree;
+mod verdicts;
 
 use std::io::Write;
 use std::sync::Arc;
@@ -37,7 +38,7 @@ struct Page<'a> {
     texts: Texts<'a>,
     listed: Listed,
     notes: FxHashMap<TurnId, Vec<&'a PlacedNote>>,
-    /// By the first turn that has them, each with its place in the list of findings.
+    /// By the first turn of each conversation that has them, each with its place in the list of findings.
     findings: FxHashMap<TurnId, Vec<(usize, &'a Finding)>>,
 }
 
@@ -86,9 +87,10 @@ impl<'a> Page<'a> {
             }
         }
         for (place, finding) in review.findings.iter().enumerate() {
-            if let Some(turn) = finding.turn() {
+            let turns = finding.turns.iter().filter_map(|id| review.trace.get(*id));
+            for turns in by_conversation(turns) {
                 page.findings
-                    .entry(turn)
+                    .entry(turns[0].id)
                     .or_default()
                     .push((place, finding));
             }

@@ -1,4 +1,4 @@
-//! What the page opens on: flagged turns, findings, experiments and notes, then the contents.
+//! What the page opens on: verdicts, flagged turns, findings, experiments and notes, then the contents.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::{Conversation, Page, link_to_turn};
 use crate::analysis::has_tool_error;
 use crate::checks::Finding;
 use crate::export::evidence::Evidence;
+use crate::export::tally::Outcome;
 use crate::model::{Turn, TurnId};
 use crate::notes::{Note, PlacedNote};
 use crate::text::{counted, visible_block};
@@ -21,7 +22,14 @@ impl Page<'_> {
         let review = self.review;
         let notes = review.notes.iter().copied();
         let (flagged, others): (Vec<_>, Vec<_>) = notes.partition(|placed| placed.note.flagged);
+        let outcome = Outcome::of(review);
         let parts = [
+            (
+                "verdicts",
+                "Verdicts",
+                outcome.as_ref().map_or(0, |it| it.tally.reviewed),
+                html! { @if let Some(outcome) = &outcome { (self.tally(outcome)) } },
+            ),
             (
                 "flagged",
                 "Flagged",
@@ -206,6 +214,7 @@ impl Page<'_> {
                 @let first = conversation[0];
                 a href={ "#from-" (first.id) } {
                     small { (self.label(&first.thread.to_string())) }
+                    (self.verdict_sign(&first.thread))
                     (self.signs(conversation))
                     " " (self.asked(first).unwrap_or_default())
                 }
@@ -217,7 +226,7 @@ impl Page<'_> {
         Some(self.texts.preview(person_said(turn)?))
     }
 
-    /// Whether any of the turns has a note or a tool's error, or is the first with a finding.
+    /// Whether any of the turns has a note or a tool's error, or is its conversation's first with a finding.
     fn signs(&self, turns: &[&Arc<Turn>]) -> Markup {
         let has_note = turns.iter().any(|turn| self.notes.contains_key(&turn.id));
         let has_finding = turns

@@ -19,7 +19,9 @@ impl Page<'_> {
             h2 id={ "from-" (first.id) } {
                 "Conversation " (self.label(&first.thread.to_string()))
                 " " small { (counted(conversation.len(), "turn")) }
+                (self.verdict_sign(&first.thread))
             }
+            (self.reviews(&first.thread))
         }
     }
 

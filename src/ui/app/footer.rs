@@ -2,8 +2,10 @@
 
 use super::App;
 use crate::model::SectionId;
+use crate::notes::Verdict;
 use crate::ui::action::Action::{self, *};
 use crate::ui::action::Landmark;
+use crate::ui::action::MarkAction::{Judge, Tag, TakeBack};
 use crate::ui::action::Way::{Back as Earlier, Forward as Later};
 use crate::ui::action::WorkspaceAction::*;
 use crate::ui::detail::Tab;
@@ -59,10 +61,26 @@ impl App {
         let person = both_ways(Landmark::Person, "person");
         let error = both_ways(Landmark::ToolError, "tool error");
         let mut hints = Hints::new();
+        if self.view() == View::Overview {
+            hints.push((Accept, "open"));
+        }
+        if self.screens.trace.is_reviewing() {
+            hints.extend([
+                (Mark(Judge(Verdict::Pass)), "pass"),
+                (Mark(Judge(Verdict::Fail)), "fail"),
+                (Mark(Tag), "tag"),
+            ]);
+            if self.review.can_undo() {
+                hints.push((Mark(TakeBack), "undo"));
+            }
+            hints.push(match self.review.verdicts().reviewed().next() {
+                Some(_) => (Contrast, "contrast"),
+                None => (Sample, "sample"),
+            });
+        }
         match self.view() {
             View::Overview => {
                 hints.extend([
-                    (Accept, "open"),
                     (SwitchPane, "pane"),
                     (Search, "search"),
                     (Turns, "turns"),

@@ -10,7 +10,7 @@ use crate::ui::action::Action;
 use crate::ui::keys::{self, Binding};
 use crate::ui::screen::Screen;
 use crate::ui::theme::Tone;
-use crate::ui::trace::View;
+use crate::ui::trace::{TraceScreen, View};
 use crate::ui::viewer::header_parts;
 use crate::ui::widgets::layout::rows_of;
 use crate::ui::widgets::{Canvas, HeaderPart, Toned, draw_header, draw_hints, draw_notice};
@@ -144,6 +144,7 @@ impl App {
             ));
         }
         let mut parts = screen.header();
+        parts.extend(self.screens.shown_trace().and_then(TraceScreen::progress));
         parts.extend(self.exports.header_part());
         if self.view() == View::Overview {
             parts.extend(tallies);

@@ -14,8 +14,8 @@ use crate::ui::viewer::turn_info;
 use crate::ui::widgets::TextField;
 use crate::ui::workspace::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT, WorkspaceScreen, creating};
 use crate::ui::{
-    costs, experiment, export, findings, help, picker, prompts, replay, rerun, rules, sources,
-    what_if,
+    contrast, costs, experiment, export, findings, help, picker, prompts, replay, rerun, rules,
+    sources, what_if,
 };
 
 impl App {
@@ -63,6 +63,9 @@ impl App {
                 KeyScope::Moving,
             ],
         };
+        if scopes[0] == KeyScope::Trace && self.screens.trace.is_reviewing() {
+            scopes.insert(0, KeyScope::Review);
+        }
         scopes.push(KeyScope::Everywhere);
         scopes
     }
@@ -139,13 +142,10 @@ impl App {
         if self.act_in_side_list(action) {
             return;
         }
-        if matches!(
-            action,
-            Edit | EditOutside | Reset | Note | Info | SaveScenario | Ask | Blame
-        ) {
-            self.screens.trace.leave_overview();
-        }
         let is_on_trace = self.screens.is_on_trace();
+        if is_on_trace {
+            self.screens.trace.aim_from_overview(action);
+        }
         let shell = &mut self.shell;
         match action {
             Search => self.search.open(shell),
@@ -179,6 +179,9 @@ impl App {
             CompareRuns => picker::pick_to_compare(shell),
             PinOther => picker::pick_to_pin(shell),
             Note => self.review.write(&self.screens.trace, shell),
+            Mark(own) => self.review.mark(own, &mut self.screens.trace, shell),
+            Tags => self.review.open_tags(shell),
+            Contrast => contrast::open(&self.screens.trace, &self.review, shell),
             Notes => self.review.open_list(shell),
             Export => export::open_menu(
                 &self.screens.trace,
@@ -191,7 +194,7 @@ impl App {
                 shell.send(move |screen: &mut WorkspaceScreen, shell| screen.act(own, shell))
             }
             Step(..) | Transcript | Overview | GoToTurn | Turns | FilterTurns | StayInThread
-            | Follow | Pin => self.screens.trace.act(action, shell),
+            | Follow | Pin | Sample => self.screens.trace.act(action, shell),
             Move(_) | Left | Right | Accept | ToggleFold | FoldAll(_) | SwitchPane | Zoom
             | Verbatim | ScrollText(_) | OpenTab(_) | Sort | Filter | NewOnly | Copy => {
                 match self.screens.kind {

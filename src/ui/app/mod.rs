@@ -200,6 +200,8 @@ impl App {
                     self.screens
                         .trace
                         .set_noted_turns(self.review.noted_turns());
+                    let overview = &mut self.screens.trace.overview;
+                    overview.set_verdicts(self.review.verdicts(), shell);
                     self.review.refresh_list(&mut self.overlays, shell);
                 }
             }

@@ -36,6 +36,8 @@ enum Coverage {
 enum Format {
     Markdown,
     Html,
+    Csv,
+    Dataset,
     Trace,
     Request,
     ReplayedRequest(Today),
@@ -56,7 +58,7 @@ pub fn open_menu(
     workspace: Option<&Workspace>,
     shell: &mut Shell,
 ) {
-    let run = Arc::new(OpenRun::of(screen, review.notes().cloned().collect()));
+    let run = Arc::new(OpenRun::of(screen, review));
     let turn = screen.viewer().turn().id;
     let choice = |coverage, format| ExportChoice {
         run: run.clone(),
@@ -117,6 +119,15 @@ pub fn open_menu(
         let what = "that body under today's templates";
         entries.push(entry(Coverage::Turn, format, "-replayed.json", what));
     }
+    let what = "a spreadsheet of the conversations, with verdicts, tags and notes";
+    entries.push(entry(Coverage::Run, Format::Csv, "-review.csv", what));
+    let what = "a dataset of every request and reply, with verdicts";
+    entries.push(entry(
+        Coverage::Run,
+        Format::Dataset,
+        "-dataset.jsonl",
+        what,
+    ));
     // A filter that the overview has is offered first, since the user is looking at those turns.
     let filter = screen.overview.filter().clone();
     let (place, which) = if filter.is_empty() {
@@ -196,11 +207,14 @@ impl ExportChoice {
         let commentary = Commentary {
             findings: &self.run.findings,
             notes: &self.run.notes,
+            verdicts: &self.run.verdicts,
             results: &results,
         };
         let content = match self.format {
             Format::Markdown => Content::Markdown(commentary),
             Format::Html => Content::Html(commentary),
+            Format::Csv => Content::Csv(commentary),
+            Format::Dataset => Content::Dataset(commentary),
             Format::Trace => Content::Trace,
             Format::Request | Format::ReplayedRequest(_) => Content::Request,
         };

@@ -6,7 +6,7 @@ use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::filter::{Filter, Remarks};
 use crate::model::{Trace, TurnId};
-use crate::notes::PlacedNote;
+use crate::notes::{PlacedNote, Verdicts};
 use crate::ui::notes::Review;
 use crate::ui::screen::Screen;
 use crate::ui::shell::Shell;
@@ -16,6 +16,7 @@ pub struct OpenRun {
     pub trace: Trace,
     pub findings: Arc<Vec<Finding>>,
     pub notes: Vec<PlacedNote>,
+    pub verdicts: Arc<Verdicts>,
 }
 
 impl OpenRun {
@@ -23,17 +24,27 @@ impl OpenRun {
     pub fn fetch(shell: &mut Shell, then: impl FnOnce(OpenRun, &mut Shell) + Send + 'static) {
         shell.send(move |review: &mut Review, shell| {
             let notes: Vec<_> = review.notes().cloned().collect();
+            let verdicts = review.verdicts().clone();
             shell.send(move |screen: &mut TraceScreen, shell| {
-                then(OpenRun::of(screen, notes), shell)
+                then(OpenRun::with(screen, notes, verdicts), shell)
             });
         });
     }
 
-    pub fn of(screen: &dyn Screen, notes: Vec<PlacedNote>) -> OpenRun {
+    pub fn of(screen: &dyn Screen, review: &Review) -> OpenRun {
+        OpenRun::with(
+            screen,
+            review.notes().cloned().collect(),
+            review.verdicts().clone(),
+        )
+    }
+
+    fn with(screen: &dyn Screen, notes: Vec<PlacedNote>, verdicts: Arc<Verdicts>) -> OpenRun {
         OpenRun {
             trace: screen.trace(),
             findings: screen.findings().clone(),
             notes,
+            verdicts,
         }
     }
 
@@ -41,6 +52,7 @@ impl OpenRun {
         Remarks {
             findings: &self.findings,
             notes: &self.notes,
+            verdicts: &self.verdicts,
         }
     }
 

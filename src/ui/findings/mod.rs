@@ -54,6 +54,21 @@ pub fn table(findings: &Arc<Vec<Finding>>, trace: Trace) -> Table {
     )
 }
 
+/// Where the selected row of a list of findings points.
+pub fn selected_place(list: &List) -> Option<Jump> {
+    let (rows, index) = list.selection::<FindingRows>()?;
+    Some(place_of(&rows.findings[index]))
+}
+
+fn place_of(finding: &Finding) -> Jump {
+    Jump {
+        turn: finding.turn(),
+        section: finding.section.clone(),
+        range: finding.range.clone(),
+        tab: tab_for(finding),
+    }
+}
+
 struct FindingRows {
     findings: Arc<Vec<Finding>>,
     trace: Trace,
@@ -110,12 +125,7 @@ impl Rows for FindingRows {
     /// where there is none, opens the file.
     fn choose(&self, index: usize, shell: &mut Shell) {
         let finding = &self.findings[index];
-        let jump = Jump {
-            turn: finding.turn(),
-            section: finding.section.clone(),
-            range: finding.range.clone(),
-            tab: tab_for(finding),
-        };
+        let jump = place_of(finding);
         if jump.turn.is_some() {
             return shell.ask(Intent::Jump(jump));
         }

@@ -4,9 +4,11 @@ mod palette;
 
 pub use palette::palette;
 
+use crate::notes::Verdict;
 use crate::text::pad;
 use crate::ui::action::Action::{self, *};
 use crate::ui::action::Landmark;
+use crate::ui::action::MarkAction::{Judge, Tag, TakeBack};
 use crate::ui::action::Motion::Rows;
 use crate::ui::action::Way::{Back as Earlier, Forward as Later};
 use crate::ui::action::WorkspaceAction::*;
@@ -33,6 +35,22 @@ const FIRST_IN_A_TRACE: FirstKeys = [
     (&[Findings, Overview], "list the findings; see all conversations"),
     (&[Costs], "see what fills the context"),
     (&[OpenTab(Tab::Why), Edit], "see why a section is there; edit it"),
+    (&[Note, Export], "write a note; write a report"),
+    (&[Palette], "find any other action by its name"),
+];
+
+#[rustfmt::skip]
+const FIRST_IN_A_REVIEW: FirstKeys = [
+    (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
+    (&[Accept, Overview], "open what is selected; see all conversations"),
+    (&[Sample, FilterTurns], "list a random sample; filter the list"),
+    (&[Mark(Judge(Verdict::Pass)), Mark(Judge(Verdict::Fail))], "pass or fail a conversation, and go on"),
+    (&[Mark(Tag)], "fail it with a tag, and go on"),
+    (&[Mark(TakeBack)], "undo a slip"),
+    (&[Tags], "count, rename and merge the tags"),
+    (&[Contrast], "see what sets the failed ones apart"),
+    (&[Search], "search: did the model see this?"),
+    (&[Step(Earlier, Landmark::Turn), Step(Later, Landmark::Turn)], "step through the turns"),
     (&[Note, Export], "write a note; write a report"),
     (&[Palette], "find any other action by its name"),
 ];
@@ -86,6 +104,7 @@ fn help(active: &[KeyScope]) -> Document {
     let mut page = DocumentBuilder::default();
     let first: &[_] = match active.first() {
         Some(KeyScope::Trace) => &FIRST_IN_A_TRACE,
+        Some(KeyScope::Review) => &FIRST_IN_A_REVIEW,
         Some(KeyScope::Workspace) => &FIRST_IN_A_WORKSPACE,
         _ => &[],
     };

@@ -1,11 +1,14 @@
-//! A reviewer's notes on the open trace: reading them, and placing them on its turns.
+//! A reviewer's notes and verdicts on the open trace: reading them, and placing them on its turns.
 
 mod list;
+mod marking;
+mod tags;
 mod writing;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use marking::Marking;
 use writing::NotePrompt;
 
 use super::overlays::{List, Overlays};
@@ -15,7 +18,7 @@ use super::trace::TraceScreen;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::model::{Trace, TurnId};
-use crate::notes::{Anchor, Note, Notebook, PlacedNote};
+use crate::notes::{Anchor, KnownSpots, Note, Notebook, PlacedNote, Verdicts};
 
 /// A note, and the file that it is kept in.
 #[derive(Clone)]
@@ -28,6 +31,8 @@ struct FiledNote {
 #[derive(Default)]
 struct FiledNotes {
     notes: Arc<Vec<FiledNote>>,
+    verdicts: Arc<Verdicts>,
+    spots: KnownSpots,
     problems: Vec<String>,
 }
 
@@ -39,6 +44,7 @@ pub struct Review {
     filed_notes: FiledNotes,
     /// How many times the trace had restarted when the notes were read. `None` before they are.
     read_at_restart: Option<usize>,
+    marking: Marking,
 }
 
 impl Review {
@@ -52,6 +58,10 @@ impl Review {
 
     pub fn notes(&self) -> impl Iterator<Item = &PlacedNote> {
         self.filed_notes.notes.iter().map(|filed| &filed.placed)
+    }
+
+    pub fn verdicts(&self) -> &Arc<Verdicts> {
+        &self.filed_notes.verdicts
     }
 
     pub fn count(&self) -> usize {
@@ -85,17 +95,20 @@ impl Review {
             shell.ask(Intent::NotesChanged);
         }
         let arrived = self.trace.turns.len() + 1..=screen.feed.turn_count();
-        let is_awaited = self
-            .notes()
-            .any(|placed| placed.spot.is_none() && arrived.contains(&placed.note.anchor.turn));
+        let orphans = self.notes().filter(|placed| placed.spot.is_none());
+        let is_awaited = orphans
+            .map(|placed| &placed.note.anchor)
+            .chain(self.verdicts().orphans.iter().map(|mark| &mark.anchor))
+            .any(|anchor| arrived.contains(&anchor.turn));
         self.trace = screen.trace();
         if is_awaited || (self.read_at_restart.is_none() && screen.feed.is_settled()) {
             self.read_at_restart = Some(screen.feed.restarts());
+            self.filed_notes.spots = KnownSpots::default();
             let notebooks = self.notebooks.clone();
             let trace = self.trace.clone();
             shell.jobs.run(
                 Lane::Notes,
-                move |_: &Cancel| read(&notebooks, &trace),
+                move |_: &Cancel| read(&notebooks, &trace, KnownSpots::default()),
                 Review::adopt,
             );
         }
@@ -115,7 +128,8 @@ impl Review {
         let blank = |section| Note::new(Anchor::new(&trace, turn, section), "", false);
         let notebook = Notebook::beside(file);
         // A note on a top-level group, or on a row that only the tree adds, goes on the whole turn.
-        match screen.viewer().selected() {
+        let selected = screen.viewer().selected();
+        match selected.filter(|_| !screen.is_on_conversation_row()) {
             Some(section) if section.area.is_none() && turn.find(&section.id).is_some() => {
                 shell.open(NotePrompt::new(
                     notebook,
@@ -128,19 +142,22 @@ impl Review {
     }
 
     pub fn open_list(&mut self, shell: &mut Shell) {
+        self.filed_notes.spots = KnownSpots::default();
         self.read_again(shell);
         let list = List::new(list::ID, "Notes", list::table(&self.filed_notes.notes));
         shell.open(list.with_scopes(list::SCOPES));
     }
 
-    /// Brings the list up to date, if it is open.
+    /// Brings the lists of notes and of tags up to date, if they are open.
     pub fn refresh_list(&self, overlays: &mut Overlays, shell: &mut Shell) {
+        overlays.fill(tags::COUNTS, || tags::counts(self.verdicts()), shell);
         overlays.fill(list::ID, || list::table(&self.filed_notes.notes), shell);
     }
 
     fn read_again(&mut self, shell: &mut Shell) {
         shell.jobs.cancel(Lane::Notes);
-        self.adopt(read(&self.notebooks, &self.trace), shell);
+        let spots = std::mem::take(&mut self.filed_notes.spots);
+        self.adopt(read(&self.notebooks, &self.trace, spots), shell);
     }
 
     fn adopt(&mut self, filed_notes: FiledNotes, shell: &mut Shell) {
@@ -155,13 +172,15 @@ fn after_change<T>(changed: Result<T>, shell: &mut Shell) {
     shell.send(Review::read_again);
 }
 
-fn read(notebooks: &[Notebook], trace: &Trace) -> FiledNotes {
+fn read(notebooks: &[Notebook], trace: &Trace, mut spots: KnownSpots) -> FiledNotes {
+    let mut verdicts = Verdicts::default();
     let mut notes = Vec::new();
     let mut problems = Vec::new();
     for notebook in notebooks {
         match notebook.read() {
             Ok(found) => {
-                notes.extend(found.resolve(trace).into_iter().map(|placed| FiledNote {
+                let placed = found.place(trace, &mut spots, &mut verdicts);
+                notes.extend(placed.into_iter().map(|placed| FiledNote {
                     notebook: notebook.clone(),
                     placed,
                 }));
@@ -170,8 +189,11 @@ fn read(notebooks: &[Notebook], trace: &Trace) -> FiledNotes {
             Err(error) => problems.push(error.to_string()),
         }
     }
+    problems.extend(verdicts.orphans_remark());
     FiledNotes {
         notes: Arc::new(notes),
+        verdicts: Arc::new(verdicts),
+        spots,
         problems,
     }
 }

@@ -170,6 +170,12 @@ impl List {
         Some((rows.downcast_ref()?, self.selected()?))
     }
 
+    /// Selects a row of a list that is not narrowed, as if the user had moved there.
+    pub fn select(&mut self, index: usize) {
+        self.cursor.index = index;
+        self.has_moved = true;
+    }
+
     pub fn fill(&mut self, table: Table, shell: &mut Shell) {
         self.table = table;
         self.awaits_rows = false;

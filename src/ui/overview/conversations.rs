@@ -1,120 +1,210 @@
 //! The overview's table of conversations.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use crate::analysis::Threads;
+use super::preview;
+use crate::analysis::{Conduct, Thread, Threads};
 use crate::checks::Finding;
-use crate::model::{Trace, TurnId};
+use crate::model::{Ending, Trace, TurnId};
+use crate::notes::{Tally, Verdict, Verdicts};
 use crate::text::{counted, marked_count};
 use crate::ui::overlays::Heading::{Left, Right};
 use crate::ui::overlays::{Rows, Table};
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::trace::{TraceScreen, topic};
-use crate::ui::widgets::Toned;
+use crate::ui::widgets::{Document, Toned};
 
-struct ConversationRows {
+/// The conversations that the overview lists. A verdict changes neither them nor their order.
+pub(super) struct Listing {
     trace: Trace,
     threads: Threads,
     /// Indexes into `threads.list`, in the order shown.
     order: Vec<usize>,
     /// Indexed like `threads.list`.
     findings: Vec<FindingCount>,
+    /// The tools that every conversation calls, which so tell none apart.
+    common_tools: Vec<String>,
+    summary: Toned,
 }
 
 #[derive(Clone, Copy, Default)]
 struct FindingCount {
     errors: usize,
     all: usize,
+    /// The check of the most important one.
+    first: Option<&'static str>,
 }
 
-/// With `selected`, only the conversations that have one of those turns.
-pub(super) fn table(
-    trace: Trace,
-    threads: Threads,
-    findings: &[Finding],
-    selected: Option<&[TurnId]>,
-) -> Table {
-    let list = &threads.list;
-    let mut counts = vec![FindingCount::default(); list.len()];
-    for finding in findings {
-        for place in threads.places_of(&trace, &finding.turns) {
-            counts[place].all += 1;
-            counts[place].errors += usize::from(finding.is_error());
+/// Which conversations are listed. The default is all.
+#[derive(Default)]
+pub(super) struct Narrowing<'a> {
+    /// Only those that have one of these turns, and what to say of that.
+    pub selected: Option<(&'a [TurnId], String)>,
+    pub sample: Option<usize>,
+}
+
+impl Listing {
+    pub fn of(trace: Trace, threads: Threads, findings: &[Finding], only: Narrowing) -> Listing {
+        let list = &threads.list;
+        let mut counts = vec![FindingCount::default(); list.len()];
+        for finding in findings {
+            for place in threads.places_of(&trace, &finding.turns) {
+                counts[place].all += 1;
+                counts[place].errors += usize::from(finding.is_error());
+                counts[place].first.get_or_insert(finding.check);
+            }
+        }
+        let (mut order, mut summary) = match only.selected {
+            Some((turns, remark)) => (threads.places_of(&trace, turns), (remark, Tone::Accent)),
+            None => (
+                Vec::from_iter(0..list.len()),
+                (size_of(&trace, &threads), Tone::Text),
+            ),
+        };
+        if let Some(size) = only.sample {
+            order = threads.sample(order, size, 0);
+            summary = (
+                format!("A sample of {} · {}", order.len(), summary.0),
+                Tone::Accent,
+            );
+        }
+        order.sort_by_cached_key(|&place| {
+            Reverse((
+                counts[place].errors,
+                list[place].errors,
+                list[place].tool_errors,
+                counts[place].all,
+            ))
+        });
+        let all = Vec::from_iter(trace.turns.iter().map(|turn| turn.id));
+        let calls = Conduct::of(&trace, &all).calls.into_iter();
+        let common = calls.filter(|(_, count)| *count == list.len());
+        Listing {
+            common_tools: common.map(|(tool, _)| tool.to_owned()).collect(),
+            trace,
+            threads,
+            order,
+            findings: counts,
+            summary,
         }
     }
-    let mut order: Vec<usize> = (0..list.len()).collect();
-    if let Some(selected) = selected {
-        order.retain(|&place| {
-            let mut turns = list[place].turns.iter();
-            turns.any(|turn| selected.binary_search(turn).is_ok())
-        });
+
+    pub fn rows(&self) -> impl Iterator<Item = &Thread> + Clone {
+        self.order.iter().map(|place| &self.threads.list[*place])
     }
-    order.sort_by_cached_key(|&place| {
-        Reverse((
-            counts[place].errors,
-            list[place].errors,
-            list[place].tool_errors,
-            counts[place].all,
-        ))
-    });
+
+    pub fn row(&self, index: usize) -> &Thread {
+        &self.threads.list[self.order[index]]
+    }
+
+    /// The row of the conversation that starts with `first`.
+    pub fn index_of(&self, first: TurnId) -> Option<usize> {
+        self.rows().position(|thread| thread.turns[0] == first)
+    }
+
+    /// The worst thing that happened in a row's conversation, if anything did.
+    fn outcome(&self, index: usize) -> Toned {
+        let (thread, findings) = (self.row(index), self.findings[self.order[index]]);
+        let last = thread.turns.last().and_then(|id| self.trace.get(*id));
+        let ending = last
+            .and_then(|turn| turn.reply.as_ref())
+            .map(|it| it.ending);
+        let finding = findings.first.map(|check| match findings.all - 1 {
+            0 => check.to_owned(),
+            more => format!("{check} +{more}"),
+        });
+        match (finding, ending) {
+            _ if thread.errors > 0 => (counted(thread.errors, "failed call"), Tone::Error),
+            (Some(finding), _) if findings.errors > 0 => (finding, Tone::Error),
+            _ if thread.tool_errors > 0 => (counted(thread.tool_errors, "tool error"), Tone::Error),
+            (_, Some(Ending::Cut)) => ("reply cut".to_owned(), Tone::Warning),
+            (_, Some(Ending::Withheld)) => ("reply withheld".to_owned(), Tone::Warning),
+            (finding, _) => (finding.unwrap_or_default(), Tone::Dim),
+        }
+    }
+}
+
+fn size_of(trace: &Trace, threads: &Threads) -> String {
+    let list = &threads.list;
     let tokens = marked_count(
         list.iter().map(|thread| thread.tokens).sum(),
         list.iter().any(|thread| thread.is_estimated),
     );
-    let summary = format!(
+    format!(
         "{} · {} · {tokens} tokens · {}",
         counted(list.len(), "conversation"),
         counted(trace.turns.len(), "turn"),
         counted(list.iter().map(|thread| thread.errors).sum(), "failed call"),
-    );
+    )
+}
+
+pub(super) struct ConversationRows {
+    pub listing: Arc<Listing>,
+    verdicts: Arc<Verdicts>,
+}
+
+pub(super) fn table(listing: Arc<Listing>, verdicts: Arc<Verdicts>, tally: &Tally) -> Table {
+    let mut summary = vec![listing.summary.clone()];
+    if tally.reviewed > 0 {
+        let tags = tally.tags.iter();
+        let tags: String = tags
+            .map(|(tag, count)| format!(" · {tag} {count}"))
+            .collect();
+        summary.push((format!("{tally}{tags}"), Tone::Title));
+    }
     let headings = [
         Left("ID"),
+        Left("VERDICT"),
+        Left("TAGS"),
         Right("TURNS"),
-        Right("TOKENS"),
-        Right("FINDINGS"),
-        Right("FAILED"),
-        Right("TOOL ERRORS"),
+        Left("OUTCOME"),
+        Left("CALLED"),
         Left("BEGINS WITH"),
     ];
-    let rows = ConversationRows {
-        trace,
-        threads,
-        order,
-        findings: counts,
-    };
-    Table::new(&headings, rows).with_summary(vec![(summary, Tone::Text)])
+    Table::new(&headings, ConversationRows { listing, verdicts }).with_summary(summary)
+}
+
+pub(super) fn tone_of(verdict: Option<Verdict>) -> Tone {
+    match verdict {
+        Some(Verdict::Pass) => Tone::Added,
+        Some(Verdict::Fail) => Tone::Error,
+        _ => Tone::Warning,
+    }
 }
 
 impl Rows for ConversationRows {
     fn count(&self) -> usize {
-        self.order.len()
+        self.listing.order.len()
     }
 
     fn cells(&self, index: usize) -> Vec<Toned> {
-        let place = self.order[index];
-        let thread = &self.threads.list[place];
-        let faults = |count: usize| match count {
-            0 => (String::new(), Tone::Text),
-            _ => (count.to_string(), Tone::Error),
-        };
-        let mut findings = faults(self.findings[place].all);
-        if self.findings[place].errors == 0 {
-            findings.1 = Tone::Dim;
-        }
+        let listing = &self.listing;
+        let thread = listing.row(index);
+        let opinion = self.verdicts.of(&thread.id);
+        let verdict = opinion.verdict.map_or("", Verdict::as_str);
+        let calls = Conduct::of(&listing.trace, &thread.turns.to_vec()).calls;
+        let mut tools = Vec::from_iter(calls.into_keys());
+        tools.retain(|tool| !listing.common_tools.iter().any(|common| common == tool));
         vec![
             (thread.id.to_string(), Tone::Text),
+            (verdict.to_owned(), tone_of(opinion.verdict)),
+            (opinion.tags.join(", "), Tone::Warning),
             (thread.turns.len().to_string(), Tone::Dim),
-            (marked_count(thread.tokens, thread.is_estimated), Tone::Dim),
-            findings,
-            faults(thread.errors),
-            faults(thread.tool_errors),
-            (topic(&self.trace, thread), Tone::Text),
+            listing.outcome(index),
+            (tools.join(", "), Tone::Text),
+            (topic(&listing.trace, thread), Tone::Dim),
         ]
     }
 
+    fn preview(&self, index: usize) -> Option<Document> {
+        let thread = self.listing.row(index);
+        Some(preview::of(thread, &self.listing.trace, &self.verdicts))
+    }
+
     fn choose(&self, index: usize, shell: &mut Shell) {
-        let first = self.threads.list[self.order[index]].turns[0];
+        let first = self.listing.row(index).turns[0];
         shell.send(move |screen: &mut TraceScreen, _| screen.read_from(first));
     }
 }

@@ -1,9 +1,12 @@
 //! A whole run at a glance: its findings, and its conversations with the troubled ones first.
 
 mod conversations;
+mod preview;
+mod reviewing;
 
 use std::sync::Arc;
 
+use conversations::{Listing, Narrowing};
 use ratatui::layout::{Position, Rect};
 
 use super::action::{Action, Motion};
@@ -11,8 +14,6 @@ use super::filtering::{self, OpenRun};
 use super::findings;
 use super::overlays::{List, ListId, Overlay, Table};
 use super::shell::{Lane, Shell};
-use super::theme::Tone;
-
 use super::widgets::Canvas;
 use super::widgets::layout::{split_top, to_u16};
 use crate::analysis::Threads;
@@ -20,6 +21,7 @@ use crate::cancel::Cancel;
 use crate::checks::Finding;
 use crate::filter::Filter;
 use crate::model::Trace;
+use crate::notes::{Tally, Verdicts};
 
 /// From 12 rows on, a list shows a preview, for which the overview has no room.
 const HIGHEST_FINDINGS: u16 = 11;
@@ -30,6 +32,10 @@ pub struct Overview {
     lists: [List; 2],
     focus: usize,
     filter: Filter,
+    /// How many of the conversations are drawn at random, if not all are listed.
+    sample: Option<usize>,
+    verdicts: Arc<Verdicts>,
+    listing: Option<(Arc<Listing>, Tally)>,
     /// How many turns and which findings the lists were made from.
     made_from: Option<(usize, Option<Arc<Vec<Finding>>>)>,
 }
@@ -41,6 +47,9 @@ impl Default for Overview {
             lists: [list("Findings"), list("Conversations")],
             focus: CONVERSATIONS,
             filter: Filter::default(),
+            sample: None,
+            verdicts: Arc::default(),
+            listing: None,
             made_from: None,
         }
     }
@@ -49,6 +58,20 @@ impl Default for Overview {
 impl Overview {
     pub fn filter(&self) -> &Filter {
         &self.filter
+    }
+
+    pub fn set_filter(&mut self, filter: Filter, shell: &mut Shell) {
+        self.filter = filter;
+        self.start_over(shell);
+    }
+
+    /// Empties the list of conversations until it has been made anew, so that no key acts on it.
+    fn start_over(&mut self, shell: &mut Shell) {
+        shell.jobs.cancel(Lane::Overview);
+        self.lists[CONVERSATIONS].fill(Table::remark("Loading…"), shell);
+        self.lists[CONVERSATIONS].select(0);
+        self.listing = None;
+        self.made_from = None;
     }
 
     /// Makes the lists again, on another thread, if the run has changed. `findings` is `None` while
@@ -72,9 +95,16 @@ impl Overview {
             .as_ref()
             .is_none_or(|(_, known)| known.is_none());
         self.made_from = Some((trace.turns.len(), findings.cloned()));
+        let sample = self.sample;
         if !self.filter.is_empty() {
             let is_checked = findings.is_some();
-            return fill_filtered(self.filter.clone(), threads.clone(), is_checked, shell);
+            return fill_filtered(
+                self.filter.clone(),
+                sample,
+                threads.clone(),
+                is_checked,
+                shell,
+            );
         }
         let table = match findings {
             Some(findings) => findings::table(findings, trace.clone()),
@@ -87,12 +117,14 @@ impl Overview {
         let trace = trace.clone();
         let threads = threads.clone();
         let findings = findings.cloned().unwrap_or_default();
+        let only = Narrowing {
+            selected: None,
+            sample,
+        };
         shell.jobs.queue(
             Lane::Overview,
-            move |_| conversations::table(trace, threads, &findings, None),
-            |overview: &mut Overview, table, shell| {
-                overview.lists[CONVERSATIONS].fill(table, shell)
-            },
+            move |_| Arc::new(Listing::of(trace, threads, &findings, only)),
+            Overview::list,
         );
     }
 
@@ -113,13 +145,12 @@ impl Overview {
                 }
             }
             Action::FilterTurns => filtering::ask(&self.filter, shell, |filter, shell| {
-                shell.send(move |overview: &mut Overview, shell| {
-                    shell.jobs.cancel(Lane::Overview);
-
-                    overview.filter = filter;
-                    overview.made_from = None;
-                });
+                shell
+                    .send(move |overview: &mut Overview, shell| overview.set_filter(filter, shell));
             }),
+            Action::ScrollText(_) => {
+                self.lists[CONVERSATIONS].act(action, shell);
+            }
             Action::Move(_) | Action::Accept => {
                 self.lists[self.focus].act(action, shell);
             }
@@ -177,31 +208,41 @@ impl Overview {
 }
 
 /// Fills both lists with the rows that have a turn for which the filter holds.
-fn fill_filtered(filter: Filter, threads: Threads, is_checked: bool, shell: &mut Shell) {
+fn fill_filtered(
+    filter: Filter,
+    sample: Option<usize>,
+    threads: Threads,
+    is_checked: bool,
+    shell: &mut Shell,
+) {
     OpenRun::fetch(shell, move |run, shell| {
         let work = move |cancel: &Cancel| {
             let selected = run.select(&filter, cancel);
             let mut kept = run.findings.to_vec();
             kept.retain(|finding| filtering::has_any(&finding.turns, &selected));
             let extent = filtering::extent_of(&run.trace, &selected);
-            let summary = vec![(format!("Only {filter}: {extent}"), Tone::Accent)];
+            let only = Narrowing {
+                selected: Some((&selected, format!("Only {filter}: {extent}"))),
+                sample,
+            };
             let findings = if is_checked {
                 findings::table(&Arc::new(kept), run.trace.clone())
             } else {
                 Table::remark("Checking…")
             };
-            let conversations =
-                conversations::table(run.trace, threads, &run.findings, Some(&selected));
-            [findings, conversations.with_summary(summary)]
+            (
+                findings,
+                Listing::of(run.trace, threads, &run.findings, only),
+            )
         };
-        let show = |overview: &mut Overview, tables: [Table; 2], shell: &mut Shell| {
-            if tables[FINDINGS].rows.count() == 0 {
-                overview.focus = CONVERSATIONS;
-            }
-            for (list, table) in overview.lists.iter_mut().zip(tables) {
-                list.fill(table, shell);
-            }
-        };
+        let show =
+            |overview: &mut Overview, (findings, listing): (Table, Listing), shell: &mut Shell| {
+                if findings.rows.count() == 0 {
+                    overview.focus = CONVERSATIONS;
+                }
+                overview.lists[FINDINGS].fill(findings, shell);
+                overview.list(Arc::new(listing), shell);
+            };
         shell.jobs.queue(Lane::Overview, work, show);
     });
 }

@@ -105,7 +105,7 @@ impl Searcher {
         self.searched = extent;
         let query = self.query.clone();
         let filter = self.filter.clone();
-        let run = OpenRun::of(screen, review.notes().cloned().collect());
+        let run = OpenRun::of(screen, review);
         let here = screen.viewer().turn().id;
         let workspace = workspace.cloned();
         let work = move |cancel: &Cancel| {

@@ -4,6 +4,7 @@ mod baselines;
 mod cursor;
 mod feed;
 mod position;
+mod reviewing;
 mod side_list;
 mod status;
 mod stepping;
@@ -46,6 +47,8 @@ pub struct TraceScreen {
     cursor: TurnCursor,
     baselines: Baselines,
     view: View,
+    /// A transcript has been opened from the overview, so transcripts take verdicts too.
+    reads_to_review: bool,
     viewer: Viewer,
     transcript: TranscriptView,
     timeline: Timeline,

@@ -30,12 +30,17 @@ impl TraceScreen {
         self.view
     }
 
-    /// Opens the transcript at a turn.
+    /// Opens the transcript at a turn that was chosen in the overview.
     pub fn read_from(&mut self, turn: TurnId) {
+        self.reads_to_review = true;
         self.go_to(turn);
         self.view = View::Transcript;
         self.viewer.leave_side_list();
         self.open_transcript_at(|entry| entry.kind == EntryKind::Person);
+    }
+
+    pub fn open_overview(&mut self) {
+        self.view = View::Overview;
     }
 
     /// For an action on the selected section, which the overview does not show.
@@ -69,7 +74,12 @@ impl TraceScreen {
             (View::Overview, Action::Overview) | (View::Transcript, Action::Transcript) => {
                 self.view = View::Sections
             }
-            (_, Action::Overview) => self.view = View::Overview,
+            (_, Action::Overview) => self.open_overview(),
+            (_, Action::Sample) => {
+                self.open_overview();
+                self.overview.ask_for_sample(shell);
+            }
+            (View::Overview, Action::Transcript) => self.read_from(self.viewer.turn().id),
             (_, Action::Transcript) => {
                 let selected = self.viewer.selected().map(|section| section.id.clone());
                 self.view = View::Transcript;
@@ -208,6 +218,8 @@ impl Body for TraceScreen {
                 if self.feed.has_several_conversations() {
                     title.push(self.viewer.turn().thread.to_string());
                 }
+                let opinion = self.overview.verdicts().of(&self.viewer.turn().thread);
+                title.extend((!opinion.is_empty()).then(|| opinion.to_string()));
                 title.extend(self.modes());
                 let pane = self.transcript_panes(body).second;
                 let focused = has_keys && !self.viewer.is_in_side_list();

@@ -107,7 +107,14 @@ impl Table<'_> {
             widest.max(HEADINGS[column].len())
         });
         let room = cells.saturating_sub(trust + tokens + 4);
-        let fitted = squeezed(&[name, source, reason], room);
+        // Most rows have no reason, so its column is the first to give way.
+        let mut fitted = squeezed(&[name, source], room);
+        let left = room.saturating_sub(fitted[0] + fitted[1] + 4);
+        fitted.push(if left < HEADINGS[3].len() {
+            0
+        } else {
+            left.min(reason)
+        });
         let mut below = Vec::new();
         for row in &mut self.rows {
             let name = visible(&row[0].span.text).into_owned();

@@ -46,13 +46,13 @@ fn is_looked_up(found: &Match) -> bool {
     };
     let folder = root.file_name().unwrap_or_default().to_string_lossy();
     // The folder of a whole project may be called anything.
-    let is_folder_of_prompts = |word: &&str| folder.trim_end_matches('s') == *word;
+    let is_folder_of_prompts = |word: &str| folder.trim_end_matches('s') == word;
     let path = file.path.to_lowercase();
     found.holes.is_empty()
         && Language::of(&file.path) == Language::Prose
         && !OF_PROMPTS
             .iter()
-            .any(|word| path.contains(word) || is_folder_of_prompts(&word))
+            .any(|word| path.contains(word) || is_folder_of_prompts(word))
 }
 
 fn is_value(range: &Range<usize>, text: &MatchedText) -> bool {

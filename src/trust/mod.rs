@@ -19,7 +19,7 @@ use crate::memo::Memo;
 use crate::model::joined::is_sent_prose;
 use crate::model::rewrite::{Changed, Same, change_rows};
 use crate::model::{
-    Basis, Fact, Pasted, Role, Section, Sequence, Source, Trace, Traced, Trust, Turn,
+    Area, Basis, Fact, Pasted, Role, Section, Sequence, Source, Trace, Traced, Trust, Turn,
 };
 use crate::tokens::{self, Models};
 use values::Values;
@@ -59,9 +59,18 @@ impl TrustTracer {
         if self.arrivals.is_empty() && self.pasted.is_empty() {
             return turn.clone();
         }
-        let Some(sections) = change_rows(turn, predecessor, |row| self.section(row)) else {
+        let Some(mut sections) = change_rows(turn, predecessor, |row| self.section(row)) else {
             return turn.clone();
         };
+        let history = sections
+            .iter_mut()
+            .find(|it| it.area == Some(Area::Messages));
+        if let Some(history) = history.filter(|it| it.trust.value != Trust::Unknown) {
+            let trust = Fact::inferred(Section::shared_trust(&history.children));
+            if history.trust != trust {
+                Arc::make_mut(history).trust.correct(trust);
+            }
+        }
         let mut corrected = turn.with_sections(sections);
         let profile = models.profile(turn.model.as_deref().unwrap_or_default());
         tokens::count_after(&mut corrected, predecessor.map(|before| before.to), profile);

@@ -301,6 +301,7 @@ fn a_document_is_untrusted_and_checked_but_a_prompt_file_is_not() {
         );
         assert_eq!(trust_of("How long"), "user");
         if is_document {
+            assert_eq!(shown["sections"][1]["trust"], "unknown");
             let checked = sandbox.run(&["check", "t.jsonl", "--sources", "app"]);
             assert!(
                 checked.stdout.contains("prompt-injection"),

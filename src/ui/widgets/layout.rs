@@ -34,7 +34,7 @@ impl Split {
     /// Navigation first, with as little room as it can do with, and then the text.
     pub fn for_reading(area: Rect) -> Split {
         if area.width >= WIDE_FOR_READING {
-            let cells = (area.width / 2 + 6).min(110);
+            let cells = (area.width / 5 * 3 - 12).min(110);
             return Split::beside(area, Constraint::Length(cells));
         }
         let rows = (area.height / 5 * 2)

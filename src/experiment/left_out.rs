@@ -85,14 +85,20 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
         let mut last: Option<&Span> = None;
         for leaf in area.leaves() {
             last = spans.next_if(|span| Arc::ptr_eq(span.leaf, leaf)).or(last);
+            // A branch of the sources was left out of the very text before it.
+            let is_branch = !leaf.is_sent() && leaf.source_map().is_some();
             let offset = match leaf.status {
+                // Nobody knows what its holes would have held.
+                _ if is_branch && !leaf.holes().is_empty() => continue,
                 Status::Dropped | Status::Missing => 0,
                 Status::Truncated => common_start(&leaf.text, leaf.whole_text()),
                 _ => continue,
             };
             let place = match (area.area, last) {
                 (Some(Area::Tools | Area::Schema) | None, _) => continue,
-                (_, Some(span)) if leaf.is_sent() => Place::InPart(span.part, span.range.end),
+                (_, Some(span)) if leaf.is_sent() || is_branch => {
+                    Place::InPart(span.part, span.range.end)
+                }
                 (Some(Area::System), Some(span)) => Place::InPart(span.part, span.range.end),
                 (Some(Area::System), None) => Place::Instructions,
                 (Some(Area::Messages), last) => message_after(last, leaf, turn),

@@ -26,7 +26,7 @@ pub use store::Recordings;
 use crate::config::Folders;
 use crate::repository::{is_home, repository_of};
 use crate::secrets::credentials;
-use crate::{Error, Result};
+use crate::{Error, Result, program};
 use store::Shelf;
 
 /// How long the program waits for the snapshot. In a large repository it then starts alongside.
@@ -38,6 +38,9 @@ pub struct Recording {
     /// The program and its arguments. `None` if the user started the program, or if the command holds
     /// a credential or is not text.
     pub command: Option<Vec<String>>,
+    /// Where the program was found, which shows the libraries that it could load.
+    #[serde(default)]
+    pub program: Option<PathBuf>,
     /// Where it ran.
     pub folder: PathBuf,
     #[serde(default)]
@@ -85,6 +88,7 @@ impl Keeper {
         let folder = here.canonicalize().map_err(Error::io("read", here))?;
         let recording = Recording {
             command: command_to_keep(started.command),
+            program: (started.command.first()).and_then(|name| program::find(name, &folder)),
             routing: started.routing,
             trace: resolved(trace),
             started: SystemTime::now(),

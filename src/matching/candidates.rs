@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evidence::{is_document, needs_support};
+use super::evidence::{TELLING_WEIGHT, is_document, needs_support};
 use super::graph::Graph;
 use super::holes::Found;
 use super::squeezed::{Squeezed, weight};
 use super::workspace::Bots;
-use super::{align, workspace};
+use super::{align, built, contains, overlap, workspace};
 use crate::model::rewrite::Same;
 use crate::model::{Dating, Match, SourceFile};
-use crate::sources::{File, Indexed, Key, Language, Library, Moment, Standing, Version};
+use crate::sources::{
+    File, Indexed, Key, Language, Library, Moment, Standing, Version, is_documentation,
+};
 use crate::template::{Logic, Template};
 
 /// Who usually writes a text, which decides how readily it is taken for the application's.
@@ -66,7 +68,11 @@ impl Query<'_> {
         if library.is_empty() {
             return Vec::new();
         }
-        let (keys, numbers) = library.search(self.text.keys());
+        let numbers = library.search(self.text.keys());
+        if numbers.is_empty() {
+            return Vec::new();
+        }
+        let keys: FxHashSet<Key> = self.text.keys().collect();
         let mut candidates = Vec::new();
         // Too short to be a source by themselves, each with the name that it is given to.
         let mut constants = Vec::new();
@@ -80,31 +86,29 @@ impl Query<'_> {
             {
                 continue;
             }
-            let all = versions.into_iter().flat_map(|(index, dating)| {
+            for (index, dating) in versions {
                 let version = &file.versions()[index];
-                version
-                    .templates
-                    .iter()
-                    .map(move |one| (version, one, dating))
-            });
-            for (version, indexed, dating) in all {
-                let template = &indexed.template;
-                for found in self.aligned(version, indexed, dating, &keys, graphs) {
-                    if let Some(layer) = &file.layer {
-                        candidates.extend(workspace::confirmed(layer, template, found, self));
-                        continue;
-                    }
-                    let is_loaded = library.is_loaded_by_code(file);
-                    let (candidate, is_enough) = self.weighed(found, template, file, is_loaded);
-                    let is_constant = candidate.found.is_whole
-                        && template.tags.is_empty()
-                        && file.standing != Standing::Aside;
-                    if is_enough {
-                        candidates.push(candidate);
-                    } else if is_constant && let Some(name) = &template.name {
-                        constants.push((name.clone(), candidate));
+                let mut fitting = Vec::new();
+                for indexed in &version.templates {
+                    let template = &indexed.template;
+                    for found in self.aligned(version, indexed, dating, &keys, graphs) {
+                        if let Some(layer) = &file.layer {
+                            candidates.extend(workspace::confirmed(layer, template, found, self));
+                            continue;
+                        }
+                        let is_loaded = library.is_loaded_by_code(file);
+                        let (candidate, is_enough) = self.weighed(found, template, file, is_loaded);
+                        let is_constant = candidate.found.is_whole
+                            && template.tags.is_empty()
+                            && file.standing < Standing::Installed;
+                        if is_enough {
+                            fitting.push((candidate, template));
+                        } else if is_constant && let Some(name) = &template.name {
+                            constants.push((name.clone(), candidate));
+                        }
                     }
                 }
+                candidates.extend(built::without_superseded(fitting));
             }
         }
         constants.retain(|(name, constant)| fills_its_hole(name, constant, &candidates));
@@ -152,7 +156,8 @@ impl Query<'_> {
             matches.extend(paths.iter().map(|path| found.along(path, self.text.text)));
             // A macro's text is sent somewhere else than where it stands.
             let has_macro = template.arms.iter().any(|arm| arm.kind == Logic::Indirect);
-            if !matches.is_empty() && !has_macro {
+            // The sentences of a built text are found as those of its literals.
+            if (!matches.is_empty() && !has_macro) || !template.code.parts.is_empty() {
                 break;
             }
         }
@@ -172,8 +177,9 @@ impl Query<'_> {
             .fixed()
             .map(|range| weight(&text[range.clone()]))
             .sum();
+        let is_telling_library = file.standing == Standing::Installed && weight >= TELLING_WEIGHT;
         let needs_support = if is_document(&found, template, weight, text, self.kind) {
-            Some(file.standing == Standing::Aside)
+            Some(file.standing >= Standing::Installed && !is_telling_library)
         } else {
             needs_support(&found, weight, text, self.kind, file.standing)
         };
@@ -202,4 +208,43 @@ fn fills_its_hole(name: &str, constant: &Candidate, others: &[Candidate]) -> boo
             .split(|c: char| !c.is_alphanumeric() && c != '_');
         hole.range == constant.found.range && words.any(|word| word.eq_ignore_ascii_case(name))
     })
+}
+
+/// A page of the documentation may only quote a prompt, so it usually needs support. It does not if
+/// nothing else wrote its bytes, and it was sent whole or where a retrieved passage would be.
+pub fn admit_documents(candidates: &mut [Candidate], kind: Kind) {
+    let sure = candidates.iter().filter(|it| !it.needs_support);
+    let sure: Vec<Arc<Match>> = sure.map(|it| it.found.clone()).collect();
+    for page in candidates.iter_mut().filter(|it| it.needs_support) {
+        let extent = page.found.extent();
+        let mut holes = sure.iter().flat_map(|other| &other.holes);
+        let mut written = sure.iter().flat_map(|other| other.fixed());
+        if is_documentation(&page.found.file.path)
+            && page.weight >= TELLING_WEIGHT
+            && !written.any(|range| overlap(range, &extent))
+            && (page.found.is_whole
+                || kind == Kind::User
+                || holes.any(|hole| contains(&hole.range, &extent)))
+        {
+            page.needs_support = false;
+        }
+    }
+}
+
+/// Whether enough of the text is unexplained that a library may have written it. A user's own short
+/// message is not worth a search.
+pub fn leaves_room(candidates: &[Candidate], text: &str, kind: Kind) -> bool {
+    let mut unexplained = text.as_bytes().to_vec();
+    for found in candidates.iter().filter(|it| !it.needs_support) {
+        let values = found.found.holes.iter().filter(|hole| hole.is_inline());
+        for range in found.found.fixed().chain(values.map(|hole| &hole.range)) {
+            unexplained[range.clone()].fill(b' ');
+        }
+    }
+    let letters = weight(&String::from_utf8_lossy(&unexplained));
+    match kind {
+        Kind::Instructions | Kind::Description => letters >= TELLING_WEIGHT / 2,
+        Kind::User => letters >= TELLING_WEIGHT && text.trim().contains('\n'),
+        Kind::Assistant => false,
+    }
 }

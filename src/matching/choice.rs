@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::candidates::Candidate;
 use super::rivals::Rivals;
 use crate::model::{Name, ThreadId, TurnId};
-use crate::sources::Standing;
+use crate::sources::{Language, Standing};
 
 /// A rival is far if its distance in lines exceeds `FAR_TIMES * nearest + FAR_LINES`.
 const FAR_TIMES: u32 = 4;
@@ -66,6 +66,22 @@ fn neighbour(rivals: &[Candidate], left: &[usize], used: &[UsedFile]) -> Option<
     }
 }
 
+/// A package of JavaScript has each text once for each of its builds. This takes its TypeScript if it
+/// comes with that, and else the first.
+fn one_build(rivals: &[Candidate], left: &[usize]) -> Option<usize> {
+    let file = |index: &usize| &rivals[*index].found.file;
+    let package = |index: &usize| file(index).label.strip_suffix(&file(index).path);
+    let labels: FxHashSet<&Name> = left.iter().map(|index| &file(index).label).collect();
+    let is_build = |index: &usize| {
+        rivals[*index].standing == Standing::Installed
+            && Language::of(&file(index).path) == Language::JavaScript
+            && package(index) == package(&left[0])
+    };
+    let rank = |index: &usize| (!file(index).path.ends_with(".ts"), &file(index).path);
+    let best = left.iter().copied().min_by_key(rank);
+    best.filter(|_| labels.len() == left.len() && left.iter().all(is_build))
+}
+
 impl UsedFiles {
     pub fn note(&mut self, file: &Name, turn: TurnId, thread: &ThreadId) {
         let known = self.turns.entry(file.clone()).or_insert(turn..=turn);
@@ -94,6 +110,10 @@ impl UsedFiles {
         {
             prefer(&mut left, &|rival| rival.standing != Standing::Generated);
         }
+        let is_own = |index: &usize| rivals[*index].standing < Standing::Installed;
+        if left.iter().any(is_own) {
+            prefer(&mut left, &|rival| rival.standing != Standing::Installed);
+        }
         prefer(&mut left, &|rival| has(&neighbours.in_block, rival));
         prefer(&mut left, &|rival| has(&neighbours.in_turn, rival));
         prefer(&mut left, &|rival| {
@@ -110,6 +130,9 @@ impl UsedFiles {
             prefer(&mut left, &|rival| rival.is_loaded_by_code);
             // A literal in code may well be what was sent, even if a template could give the same.
             prefer(&mut left, &|rival| rival.is_template || rival.is_code);
+        }
+        if let Some(one) = one_build(rivals, &left) {
+            return vec![one];
         }
         if !neighbours.is_tool
             && let Some(nearest) = neighbour(rivals, &left, &neighbours.in_turn)

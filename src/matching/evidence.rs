@@ -59,7 +59,7 @@ pub fn needs_support(
     let range = &found.range;
     let opens_text = text[..range.start].trim().is_empty();
     let is_alone = opens_text && text[range.end..].trim().is_empty();
-    let is_aside = standing == Standing::Aside;
+    let is_aside = standing >= Standing::Installed;
     if kind == Kind::Assistant {
         let is_example = is_alone && found.is_whole && found.holes.is_empty() && !is_aside;
         return (is_example && weight >= LINE_WEIGHT).then_some(true);

@@ -35,7 +35,7 @@ pub fn marks(kept: &[KeptMatch], text: &str) -> Vec<Mark> {
                 range: start..at,
                 places: vec![Source::from(&*one.source)],
                 name: one.name.clone(),
-                in_workspace: None,
+                ..Mark::default()
             });
         }
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::conditions;
 use super::squeezed::Gap;
+use crate::model::Conditions;
 use crate::sources::{Key, key_of};
 use crate::template::{Engine, Fixed, Template, Trimming};
 
@@ -17,6 +19,7 @@ pub struct Graph {
     pub pieces: Vec<Piece>,
     /// The ways into the template.
     pub entries: Vec<Way>,
+    pub conditions: Arc<Conditions>,
 }
 
 /// One fixed text or, where a template is matched in part, one clause.
@@ -48,14 +51,22 @@ pub struct Way {
 
 impl Graph {
     pub fn of_whole(template: &Template) -> Graph {
-        Graph::new(template, |fixed| {
+        let mut graph = Graph::new(template, |fixed| {
             let start = fixed.text.len() - fixed.text.trim_ascii_start().len();
             std::iter::once(start..start + fixed.text.trim_ascii().len()).collect()
-        })
+        });
+        graph.conditions = Arc::new(conditions::of_whole(template, &graph.pieces));
+        graph
     }
 
     pub fn of_clauses(template: &Template) -> Graph {
-        Graph::new(template, |fixed| fixed.clauses().collect())
+        Graph {
+            conditions: Arc::new(Conditions {
+                reasons: conditions::reasons(template),
+                branches: Vec::new(),
+            }),
+            ..Graph::new(template, |fixed| fixed.clauses().collect())
+        }
     }
 
     fn new(template: &Template, cut: impl Fn(&Fixed) -> Vec<Range<usize>>) -> Graph {
@@ -75,6 +86,7 @@ impl Graph {
         let mut graph = Graph {
             pieces,
             entries: Vec::new(),
+            conditions: Arc::default(),
         };
         graph.entries = graph.ways_from(None, template, &firsts);
         for index in 0..graph.pieces.len() {

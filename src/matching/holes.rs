@@ -55,6 +55,7 @@ impl Found<'_> {
             range: 0..0,
             steps,
             holes,
+            conditions: self.graph.conditions.clone(),
             is_whole: self.is_whole,
             dating: self.dating,
             in_workspace: None,
@@ -65,6 +66,9 @@ impl Found<'_> {
 
     /// `None` where the braces were sent as they are written, and so are no hole.
     fn hole(&self, tags: &[usize], range: Range<usize>, text: &str) -> Option<Hole> {
+        let reasons = &self.graph.conditions.reasons;
+        let reason = &reasons[tags[0]];
+        let has_one_reason = tags.iter().all(|tag| reasons[*tag] == *reason);
         let tags: Vec<&Tag> = tags
             .iter()
             .map(|tag| &self.indexed.template.tags[*tag])
@@ -83,6 +87,8 @@ impl Found<'_> {
             expression: expressions.join(", ").into(),
             source: Source::file(self.version.file.label.clone(), Some(tags[0].line as usize)),
             is_include: tags.iter().any(|tag| tag.kind == TagKind::Include),
+            is_joined: tags.iter().all(|tag| tag.is_joined),
+            reason: reason.clone().filter(|_| has_one_reason),
         })
     }
 }

@@ -1,9 +1,15 @@
-//! Decides which matches get a row. A template is one row, with its short values and the short
-//! templates in them. An included template, and a long value, have rows of their own.
+//! Decides which matches get a row. A template is one row, with its values and the short templates
+//! in them, and so are the literals of one function or list that were sent one after the other. An
+//! included template, and a long value, have rows of their own.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use super::conditions::{self, LeftOut};
+use super::contains;
+use super::pieces::{self, Piece};
 use crate::model::{Match, MatchedText, Name, RecoveredUse, Source};
 
 /// In bytes.
@@ -12,7 +18,7 @@ const LONG_VALUE: usize = 400;
 const MOST_CANDIDATES: usize = 8;
 
 /// A stretch of a text, and where it may have come from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Mark {
     pub range: Range<usize>,
     /// One place is a source. More are only candidates.
@@ -20,7 +26,12 @@ pub struct Mark {
     /// Of its template.
     pub name: Name,
     pub in_workspace: Option<Arc<RecoveredUse>>,
+    /// What it is made of, with its headings and separators still apart.
+    pub pieces: Vec<Piece>,
 }
+
+/// Bytes that one match gave, by its place among all.
+type Stretch = (Range<usize>, usize);
 
 /// In order, and without overlaps.
 pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
@@ -30,49 +41,106 @@ pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
         .collect();
     // The outer ones first, so that those inside are drawn over them.
     all.sort_by_key(|rivals| std::cmp::Reverse(rivals[0].range.len()));
-    let mut owners: Vec<(Range<usize>, usize)> = Vec::new();
+    let (stretches, rows) = stretches(&all, text);
+    let mut left_out = left_out(&all, &stretches, text);
+    let has_pieces = |index: usize| all[index].len() == 1 && all[index][0].in_workspace.is_none();
+    let mut marks: Vec<Mark> = Vec::new();
+    let mut last_row = None;
+    for (place, (range, index)) in stretches.iter().enumerate() {
+        let (found, row) = (&all[*index][0], &all[rows[*index]][0]);
+        let mut pieces = Vec::new();
+        if has_pieces(*index) {
+            pieces = pieces::of_stretch(found, range, std::mem::take(&mut left_out[place]), text);
+        }
+        let own_row = has_pieces(*index).then_some((&row.file.label, &row.name));
+        let is_next = |last: &&mut Mark| {
+            own_row.is_some()
+                && own_row == last_row
+                && !text[last.range.end..range.start].contains(char::is_alphabetic)
+        };
+        if let Some(last) = marks.last_mut().filter(is_next) {
+            last.range.end = range.end;
+            last.pieces.extend(pieces);
+            continue;
+        }
+        last_row = own_row;
+        let rivals = all[*index].iter().take(MOST_CANDIDATES);
+        marks.push(Mark {
+            range: range.clone(),
+            places: rivals.map(|it| it.source_from(text, range.start)).collect(),
+            name: row.name.clone(),
+            in_workspace: found.in_workspace.clone(),
+            pieces,
+        });
+    }
+    marks
+}
+
+/// The stretches in order and, for each match, the one whose row it is part of.
+fn stretches(all: &[&[Arc<Match>]], text: &str) -> (Vec<Stretch>, Vec<usize>) {
+    let is_mostly_unknown = |hole: &Range<usize>| {
+        let inside = all.iter().map(|inner| inner[0].extent());
+        let known = inside
+            .filter(|inner| contains(hole, inner))
+            .map(|it| it.len());
+        hole.len().saturating_sub(known.sum()) >= LONG_VALUE
+    };
+    let mut owners: Vec<Stretch> = Vec::new();
+    let mut rows: Vec<usize> = Vec::new();
     for (index, rivals) in all.iter().enumerate() {
         let found = &rivals[0];
         let extent = found.extent();
-        let mut holes = all[..index].iter().flat_map(|outer| &outer[0].holes);
-        let around =
-            holes.rfind(|hole| hole.range.start <= extent.start && extent.end <= hole.range.end);
+        let around = (0..index).rev().find_map(|outer| {
+            let mut holes = all[outer][0].holes.iter();
+            Some((outer, holes.rfind(|hole| contains(&hole.range, &extent))?))
+        });
         let is_long = found.fixed().map(Range::len).sum::<usize>() >= LONG_TEMPLATE;
-        if around.is_some_and(|hole| !hole.is_include && !is_long) {
+        let around = around
+            .filter(|(_, hole)| !hole.is_include && !is_long && !is_mostly_unknown(&hole.range));
+        rows.push(around.map_or(index, |(outer, _)| rows[outer]));
+        let has_logic = found.conditions.reasons.iter().any(Option::is_some);
+        if around.is_some_and(|(outer, hole)| {
+            (hole.is_inline() && !has_logic) || rivals.len() > 1 || all[outer].len() > 1
+        }) {
             continue;
         }
         erase(&mut owners, &found.range);
         owners.push((found.range.clone(), index));
-        for hole in &found.holes {
-            let inside = all.iter().map(|inner| inner[0].extent());
-            let inside = inside
-                .filter(|inner| hole.range.start <= inner.start && inner.end <= hole.range.end);
-            let unexplained = hole
-                .range
-                .len()
-                .saturating_sub(inside.map(|inner| inner.len()).sum());
-            if unexplained >= LONG_VALUE {
-                erase(&mut owners, &hole.range);
+        for hole in found.holes.iter().filter(|it| is_mostly_unknown(&it.range)) {
+            erase(&mut owners, &hole.range);
+        }
+    }
+    for (range, _) in &mut owners {
+        let own = &text[range.clone()];
+        let start = range.end - own.trim_start().len();
+        *range = start..start + own.trim().len();
+    }
+    owners.retain(|(range, _)| !range.is_empty());
+    owners.sort_by_key(|(range, _)| range.start);
+    (owners, rows)
+}
+
+/// For each stretch, the branches that were left out in it or right after it. Each is given once.
+fn left_out(all: &[&[Arc<Match>]], stretches: &[Stretch], text: &str) -> Vec<Vec<LeftOut>> {
+    let mut by_stretch = vec![Vec::new(); stretches.len()];
+    let mut seen = FxHashSet::default();
+    for (index, rivals) in all.iter().enumerate() {
+        let [found] = rivals else { continue };
+        for branch in conditions::left_out(found, text) {
+            let mut own = (0..stretches.len()).filter(|at| stretches[*at].1 == index);
+            let before = own.clone().rfind(|at| stretches[*at].0.start < branch.at);
+            let first = branch.matched.matches[0].steps[0].fixed;
+            if let Some(place) = before.or(own.next())
+                && seen.insert((&found.file.label, found.template, first))
+            {
+                by_stretch[place].push(branch);
             }
         }
     }
-    owners.retain(|(range, _)| !text[range.clone()].trim().is_empty());
-    owners.sort_by_key(|(range, _)| range.start);
-    let marks = owners.into_iter().map(|(range, index)| {
-        let start = range.end - text[range.clone()].trim_start().len();
-        let place = |found: &Arc<Match>| found.source_from(text, start);
-        let places: Vec<Source> = all[index].iter().take(MOST_CANDIDATES).map(place).collect();
-        Mark {
-            range: start..range.start + text[range].trim_end().len(),
-            places,
-            name: all[index][0].name.clone(),
-            in_workspace: all[index][0].in_workspace.clone(),
-        }
-    });
-    marks.collect()
+    by_stretch
 }
 
-fn erase(owners: &mut Vec<(Range<usize>, usize)>, range: &Range<usize>) {
+fn erase(owners: &mut Vec<Stretch>, range: &Range<usize>) {
     for (own, owner) in std::mem::take(owners) {
         let sides = [
             own.start..own.end.min(range.start),

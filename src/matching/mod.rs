@@ -8,24 +8,29 @@
 //!    order that its branches and loops allow, and what lies between them is the value of a hole:
 //!    `name` is "Wren". Where the whole template does not fit, runs of its sentences may.
 //! 3. **Weigh** (`evidence`). A candidate with too little fixed text may be chance, and is dropped.
+//!    Where code has `built` a text of several literals, that text stands for them.
 //!    A `workspace`'s template must also fit byte for byte, since it will be rendered again.
 //! 4. **Group** (`rivals`). The candidate that explains the most gets its bytes. Those that explain
 //!    the same bytes, such as a template and its copy in a test, are rivals.
 //! 5. **Choose** (`choice`). Among rivals, the file that the run is known to use wins. If several are
 //!    left, the text has no source and lists them. A later turn may settle that.
 //! 6. **Cut** (`marks`, `sections`). The turn's leaves are split and joined to one row a template.
+//!    It unfolds to its `pieces`, whose reasons and left-out branches come from its `conditions`.
 //!
 //! Steps 1 to 4 depend only on the text, so each distinct text takes them once.
 
 mod align;
+mod built;
 mod candidates;
 mod choice;
+mod conditions;
 mod coverage;
 mod evidence;
 mod exported;
 mod graph;
 mod holes;
 mod marks;
+mod pieces;
 mod rivals;
 mod search;
 mod sections;
@@ -45,7 +50,7 @@ pub use exported::kept_matches;
 use crate::Result;
 use crate::model::rewrite::{Changed, Same, change_rows};
 use crate::model::{Area, Section, Turn};
-use crate::sources::{Library, Sources};
+use crate::sources::{Environments, Library, Sources};
 use crate::tokens::{self, Models, Profile};
 use crate::workspace::{Target, Workspace};
 use choice::{Choice, Neighbours, UsedFile, UsedFiles};
@@ -63,8 +68,8 @@ pub struct Matcher {
 /// The system prompt, the tools or one message.
 struct SearchedRow {
     blocks: Vec<Block>,
-    /// What the row became under each set of choices.
-    results: FxHashMap<Vec<Choice>, Arc<Section>>,
+    /// What the row became under each set of choices, in turns that use the sources and in others.
+    results: FxHashMap<(Vec<Choice>, bool), Arc<Section>>,
 }
 
 /// A choice among rivals that later turns may overturn.
@@ -85,8 +90,9 @@ impl Matcher {
         Ok(matcher)
     }
 
-    /// Also matches what the sources said before they were edited.
+    /// Also matches what the sources said before they were edited, and the libraries that they use.
     pub fn look_back(&mut self, sources: &Sources) -> Result<()> {
+        self.search.environments = Environments::of(sources);
         self.search.sources.look_back(sources)
     }
 
@@ -234,8 +240,10 @@ impl Matcher {
                 }
             }
         }
-        let result = results.entry(choices).or_insert_with_key(|choices| {
-            let mut matched = sections::of_row(row, blocks, choices);
+        let uses_sources = self.search.sources.files_read() > 0 && !in_turn.is_empty();
+        let known = results.entry((choices, uses_sources));
+        let result = known.or_insert_with_key(|(choices, _)| {
+            let mut matched = sections::of_row(row, blocks, choices, uses_sources);
             tokens::count_section(&mut matched, profile);
             matched
         });

@@ -13,7 +13,7 @@ use super::squeezed::Squeezed;
 use super::workspace::Bots;
 use super::{exported, workspace};
 use crate::model::{Basis, Form, Role, Section, Status, Text, Turn, hash_of};
-use crate::sources::Library;
+use crate::sources::{Environments, Library};
 use crate::workspace::{Target, Workspace};
 
 /// How often the files that were matched are looked at again while turns arrive.
@@ -42,6 +42,9 @@ pub struct SearchedText {
 #[derive(Default)]
 pub struct Search {
     pub sources: Library,
+    pub environments: Environments,
+    /// The packages of those environments. They are read when a text first calls for it.
+    installed: Library,
     workspace: Library,
     bots: Bots,
     graphs: Graphs,
@@ -80,7 +83,7 @@ impl Search {
         hash_of((&turn.bot, self.sources.moment_of(turn).era()))
     }
 
-    /// Those of the row's blocks in which anything was found.
+    /// Those of the row's blocks in which anything was found, and instructions that the sources lack.
     pub fn blocks(&mut self, row: &Arc<Section>, turn: &Turn, variant: Variant) -> Vec<Block> {
         let leaves = row.leaves().filter_map(|leaf| Some((leaf, kind_of(leaf)?)));
         let leaves: Vec<(&Arc<Section>, Kind)> = leaves.collect();
@@ -91,7 +94,8 @@ impl Search {
             let search = |(pointer, text)| (pointer, self.text(text, run[0].1, turn, variant));
             let texts: Vec<_> = texts_of(&leaves).into_iter().map(search).collect();
             let found = || texts.iter().map(|(_, text)| text);
-            if found().all(|text| text.groups.is_empty() && text.exported.is_empty()) {
+            let is_expected = run[0].1 == Kind::Instructions && self.sources.files_read() > 0;
+            if !is_expected && found().all(|it| it.groups.is_empty() && it.exported.is_empty()) {
                 continue;
             }
             let groups = found().flat_map(|text| &text.groups);
@@ -124,6 +128,11 @@ impl Search {
                 for library in [&mut self.workspace, &mut self.sources] {
                     found.extend(query.candidates(library, &mut self.graphs));
                 }
+                if self.sources.files_read() > 0 && candidates::leaves_room(&found, &plain, kind) {
+                    self.installed.add_installed(&mut self.environments, turn);
+                    found.extend(query.candidates(&mut self.installed, &mut self.graphs));
+                }
+                candidates::admit_documents(&mut found, kind);
                 workspace::drop_outranked(&mut found, query.bot);
             }
             let brought = if found.is_empty() {

@@ -4,21 +4,34 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::choice::Choice;
+use super::conditions::LeftOut;
+use super::evidence::TELLING_WEIGHT;
 use super::marks::{self, Mark};
+use super::pieces::{self, Origin, Piece};
 use super::search::Block;
+use super::squeezed::weight;
 use super::{rivals, tools};
 use crate::model::rewrite::{Replacements, rewrite, uncounted};
 use crate::model::{
-    Basis, Description, Fact, Match, MatchedText, Section, SectionId, SourceMap, Text, walk,
+    Basis, Description, Details, Fact, Match, MatchedText, Name, Section, SectionId, Source,
+    SourceMap, Status, Text, Trust, walk,
 };
 
-type Piece<'a> = (Range<usize>, Option<&'a Mark>);
+const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
+
+type Stretch<'a> = (Range<usize>, Option<&'a Mark>);
 
 /// The row with its sources. `choices` has one for each group of rivals in the `blocks`, in order.
-pub fn of_row(row: &Arc<Section>, blocks: &[Block], mut choices: &[Choice]) -> Arc<Section> {
+/// `uses_sources` says that they are the application's, so that it means something if they lack a text.
+pub fn of_row(
+    row: &Arc<Section>,
+    blocks: &[Block],
+    mut choices: &[Choice],
+    uses_sources: bool,
+) -> Arc<Section> {
     let mut replacements = Replacements::default();
     let mut ids = Ids::of(row);
     for block in blocks {
@@ -49,113 +62,220 @@ pub fn of_row(row: &Arc<Section>, blocks: &[Block], mut choices: &[Choice]) -> A
             let is_in_file = |found: &Arc<Match>| found.in_workspace.is_none();
             matched.matches.retain(is_in_file);
             matched.ties.retain(|tie| tie.iter().all(is_in_file));
-            text(
-                &marks,
-                &Arc::new(matched),
-                &block.leaves,
-                &mut ids,
-                &mut replacements,
-            );
+            let mut rows = Rows {
+                matched: Arc::new(matched),
+                ids: &mut ids,
+                uses_sources,
+            };
+            rows.replace(&block.leaves, &marks, &mut replacements);
         }
     }
     rewrite(row, &replacements).unwrap_or_else(|| row.clone())
 }
 
-/// The ids that are taken in one row.
-struct Ids(FxHashSet<SectionId>);
+/// The ids that are taken in one row, each with the last number that was put after it.
+struct Ids(FxHashMap<SectionId, usize>);
 
 impl Ids {
     fn of(row: &Arc<Section>) -> Ids {
         Ids(walk(std::slice::from_ref(row))
-            .map(|section| section.id.clone())
+            .map(|section| (section.id.clone(), 1))
             .collect())
     }
 
     fn take(&mut self, parent: &str, name: &str) -> SectionId {
-        let mut id = SectionId::from(format!("{parent}/{name}"));
-        let mut number = 1;
-        while !self.0.insert(id.clone()) {
-            number += 1;
+        let name = if name.is_empty() { "text" } else { name };
+        let first = SectionId::from(format!("{parent}/{name}"));
+        let mut id = first.clone();
+        while self.0.contains_key(&id) {
+            let number = self.0.entry(first.clone()).or_default();
+            *number += 1;
             id = format!("{parent}/{name}#{number}").into();
         }
+        self.0.insert(id.clone(), 1);
         id
     }
 }
 
-/// The matched text is the `leaves` joined.
-fn text(
-    marks: &[Mark],
-    matched: &Arc<MatchedText>,
-    leaves: &[Arc<Section>],
-    ids: &mut Ids,
-    replacements: &mut Replacements,
-) {
-    if marks.is_empty() {
-        return;
-    }
-    let text = matched.text.peek();
-    let mut ends: Vec<usize> = Vec::new();
-    for leaf in leaves {
-        ends.push(ends.last().unwrap_or(&0) + leaf.text.len());
-    }
-    let mut done = 0;
-    for (leaf, end) in leaves.iter().zip(&ends) {
-        let own = end - leaf.text.len()..*end;
-        let pieces = pieces(marks, &text, done.max(own.start)..own.end);
-        done = pieces.last().map_or(done, |(last, _)| last.end);
-        let mut sections = Vec::new();
-        for (range, mark) in &pieces {
-            let mut section = uncounted(leaf);
-            if *range != own {
-                section.text = text[range.clone()].into();
-            }
-            let closed = ends.binary_search(&range.end);
-            section.cache_marker = closed.is_ok_and(|index| leaves[index].cache_marker);
-            if let Some(mark) = mark {
-                give_source(&mut section, mark);
-            }
-            if !matched.matches.is_empty() || !matched.ties.is_empty() {
-                section.details.get_or_insert_default().source_map = Some(SourceMap::Text {
-                    whole: matched.clone(),
-                    start: range.start,
-                });
-            }
-            sections.push(section);
+/// Makes the rows of one matched text.
+struct Rows<'a> {
+    matched: Arc<MatchedText>,
+    ids: &'a mut Ids,
+    uses_sources: bool,
+}
+
+impl Rows<'_> {
+    /// The matched text is the `leaves` joined.
+    fn replace(&mut self, leaves: &[Arc<Section>], marks: &[Mark], into: &mut Replacements) {
+        if marks.is_empty() && !self.uses_sources {
+            return;
         }
-        let replacement = match &pieces[..] {
-            [] => None,
-            [(range, mark)] => sections.pop().map(|mut only| {
-                let (parent, heading) = leaf.id.rsplit_once('/').unwrap_or_default();
-                // A heading that the leaf no longer begins and ends with would name it wrongly.
-                let is_misnamed = heading.split('#').next() == Some("text") || *range != own;
-                if let Some(Mark {
-                    name,
-                    in_workspace: None,
-                    places,
-                    ..
-                }) = mark
-                    && places.len() == 1
-                    && is_misnamed
-                    && !parent.is_empty()
-                {
-                    only.id = ids.take(parent, name);
+        let matched = self.matched.clone();
+        let text = matched.text.peek();
+        let mut ends: Vec<usize> = Vec::new();
+        for leaf in leaves {
+            ends.push(ends.last().unwrap_or(&0) + leaf.text.len());
+        }
+        let cached = leaves.iter().zip(&ends).filter(|it| it.0.cache_marker);
+        let cached: Vec<usize> = cached.map(|(_, end)| *end).collect();
+        let mut done = 0;
+        for (leaf, end) in leaves.iter().zip(&ends) {
+            let own = end - leaf.text.len()..*end;
+            let free = done.max(own.start)..own.end;
+            let stretches = stretches(marks, &text, free, leaf.is_instruction());
+            done = stretches.last().map_or(done, |(last, _)| last.end);
+            let replacement = match &stretches[..] {
+                [] if own.is_empty() => continue,
+                [] => None,
+                [only] => {
+                    let id = self.id_in_place_of(leaf, only.0 == own, only.1);
+                    Some(self.row(leaf, id, only, &text, &cached))
                 }
-                only
-            }),
-            _ => {
-                for (section, (_, mark)) in sections.iter_mut().zip(&pieces) {
-                    section.id = ids.take(&leaf.id, name_of(*mark));
+                several => {
+                    let rows = several.iter().map(|stretch| {
+                        let id = self.ids.take(&leaf.id, name_of(stretch.1));
+                        self.row(leaf, id, stretch, &text, &cached)
+                    });
+                    Some(group(uncounted(leaf), rows.collect()))
                 }
-                Some(Section {
-                    children: sections.into_iter().map(Arc::new).collect(),
-                    text: Text::default(),
-                    part: None,
-                    cache_marker: false,
-                    ..uncounted(leaf)
-                })
-            }
+            };
+            into.insert(Arc::as_ptr(leaf), replacement.map(Arc::new));
+        }
+    }
+
+    fn id_in_place_of(&mut self, leaf: &Section, is_same: bool, mark: Option<&Mark>) -> SectionId {
+        let (parent, heading) = leaf.id.rsplit_once('/').unwrap_or_default();
+        // A heading that the leaf no longer begins and ends with would name it wrongly.
+        let is_misnamed = heading.split('#').next() == Some("text") || !is_same;
+        let has_name = |mark: &&Mark| mark.in_workspace.is_none() && mark.places.len() == 1;
+        match mark.filter(has_name) {
+            Some(mark) if is_misnamed && !parent.is_empty() => self.ids.take(parent, &mark.name),
+            _ => leaf.id.clone(),
+        }
+    }
+
+    /// `cached` are the offsets that a cache marker follows.
+    fn row(
+        &mut self,
+        leaf: &Section,
+        id: SectionId,
+        (range, mark): &Stretch,
+        text: &str,
+        cached: &[usize],
+    ) -> Section {
+        let mut row = self.part_of(leaf, id, range, text, cached);
+        let Some(mark) = mark else {
+            let hole = self.matched.hole_at(range.start + range.len() / 2);
+            let hole = hole.filter(|hole| 2 * hole.range.len() > range.len());
+            let expression = hole.map(|hole| hole.expression.clone());
+            self.note_unmatched(&mut row, expression);
+            return row;
         };
-        replacements.insert(Arc::as_ptr(leaf), replacement.map(Arc::new));
+        give_source(&mut row, mark);
+        let pieces = pieces::tidied(mark.pieces.clone(), range, text);
+        let mut reasons = pieces.iter().filter(|it| it.is_sent()).map(|it| &it.reason);
+        let first = reasons.next().cloned().flatten();
+        if reasons.all(|other| *other == first) {
+            give_reason(&mut row, first);
+        }
+        if pieces.iter().all(Piece::is_written) && pieces.len() <= 1 {
+            return row;
+        }
+        let children = pieces.into_iter().map(|piece| {
+            let id = self.ids.take(&row.id, &piece.name);
+            let mut child = self.part_of(leaf, id, &piece.range, text, cached);
+            give_reason(&mut child, piece.reason);
+            match piece.origin {
+                Origin::Written(source) => child.source = Fact::matched(source),
+                Origin::Value(expression) => self.note_unmatched(&mut child, Some(expression)),
+                Origin::LeftOut(branch) => child = dropped(child, branch),
+            }
+            child
+        });
+        let children = children.collect();
+        group(row, children)
+    }
+
+    fn part_of(
+        &self,
+        leaf: &Section,
+        id: SectionId,
+        range: &Range<usize>,
+        text: &str,
+        cached: &[usize],
+    ) -> Section {
+        let mut section = Section {
+            id,
+            cache_marker: cached.contains(&range.end),
+            ..uncounted(leaf)
+        };
+        if *section.text.peek() != text[range.clone()] {
+            section.text = text[range.clone()].into();
+        }
+        if !self.matched.matches.is_empty() || !self.matched.ties.is_empty() {
+            section.details.get_or_insert_default().source_map = Some(SourceMap::Text {
+                whole: self.matched.clone(),
+                start: range.start,
+            });
+        }
+        section
+    }
+
+    /// Says what is known of instructions that no file holds. They may be the value of an expression.
+    fn note_unmatched(&self, section: &mut Section, expression: Option<Name>) {
+        if !section.is_instruction() {
+            return;
+        }
+        if let Some(expression) = expression {
+            section.source = Fact::inferred(Source::Value(expression));
+        }
+        if self.uses_sources && weight(&section.text.peek()) >= 2 * TELLING_WEIGHT {
+            section.reason.get_or_insert(Fact::inferred(FOUND_NOWHERE));
+        }
+    }
+}
+
+fn group(row: Section, children: Vec<Section>) -> Section {
+    let mut details = row.details;
+    if let Some(details) = &mut details {
+        details.source_map = None;
+    }
+    Section {
+        children: children.into_iter().map(Arc::new).collect(),
+        text: Text::default(),
+        part: None,
+        cache_marker: false,
+        details,
+        ..row
+    }
+}
+
+fn dropped(place: Section, branch: LeftOut) -> Section {
+    let matched = branch.matched;
+    Section {
+        id: place.id,
+        kind: place.kind,
+        role: place.role,
+        source: Fact::matched(matched.matches[0].source_from(&matched.text, 0)),
+        trust: Fact::inferred(Trust::Trusted),
+        reason: Some(Fact::matched(branch.reason)),
+        status: Status::Dropped,
+        text: matched.text.clone(),
+        details: Some(Box::new(Details {
+            source_map: Some(SourceMap::Text {
+                whole: matched,
+                start: 0,
+            }),
+            ..Details::default()
+        })),
+        ..Section::default()
+    }
+}
+
+fn give_reason(section: &mut Section, reason: Option<Name>) {
+    let is_recorded = |known: &Fact<Name>| known.basis == Basis::Recorded;
+    if reason.is_some() && !section.reason.as_ref().is_some_and(is_recorded) {
+        section.reason = reason.map(Fact::matched);
     }
 }
 
@@ -206,14 +326,19 @@ fn tool(
     replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
 }
 
-/// The pieces that start within `range`. A marked one may end beyond it.
-fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'a>> {
-    let mut pieces: Vec<Piece> = Vec::new();
+/// The stretches that start within `range`. A marked one may end beyond it.
+fn stretches<'a>(
+    marks: &'a [Mark],
+    text: &str,
+    range: Range<usize>,
+    is_instruction: bool,
+) -> Vec<Stretch<'a>> {
+    let mut stretches: Vec<Stretch> = Vec::new();
     let mut at = range.start;
-    // A dash or a rule that code put between two templates is not worth a row.
+    // A dash, a number or a rule that code put between two templates is not worth a row.
     let is_filler = |range: Range<usize>, mark: &Mark| match mark.in_workspace {
         Some(_) => text[range].trim().is_empty(),
-        None => !text[range].contains(char::is_alphanumeric),
+        None => is_separator(&text[range]),
     };
     let first = marks.partition_point(|mark| mark.range.end <= range.start);
     for mark in marks[first..]
@@ -224,11 +349,13 @@ fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'
             break;
         }
         let start = mark.range.start.max(at);
-        if !is_filler(at..start, mark) {
-            pieces.push((at..start, None));
+        let is_its_heading =
+            is_instruction && mark.in_workspace.is_none() && pieces::is_heading(&text[at..start]);
+        if !is_filler(at..start, mark) && !is_its_heading {
+            stretches.push((at..start, None));
             at = start;
         }
-        // The line breaks after a piece are part of it.
+        // The line breaks after a stretch are part of it.
         let rest = &text[mark.range.end..];
         let gap = &rest[..rest.len() - rest.trim_start().len()];
         let breaks = if gap.len() == rest.len() {
@@ -237,15 +364,19 @@ fn pieces<'a>(marks: &'a [Mark], text: &str, range: Range<usize>) -> Vec<Piece<'
             gap.rfind('\n').map_or(0, |last| last + 1)
         };
         let end = mark.range.end + breaks;
-        pieces.push((at..end, Some(mark)));
+        stretches.push((at..end, Some(mark)));
         at = end;
     }
-    match pieces.last_mut() {
+    match stretches.last_mut() {
         _ if at >= range.end => {}
         Some((last, Some(mark))) if is_filler(at..range.end, mark) => last.end = range.end,
-        _ => pieces.push((at..range.end, None)),
+        _ => stretches.push((at..range.end, None)),
     }
-    pieces
+    stretches
+}
+
+fn is_separator(text: &str) -> bool {
+    !text.contains(char::is_alphabetic) && text.matches(char::is_numeric).count() <= 2
 }
 
 fn name_of(mark: Option<&Mark>) -> &str {

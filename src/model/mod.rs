@@ -36,8 +36,8 @@ pub use section::{Details, Pasted, Section, walk};
 pub use sequence::Sequence;
 pub use source::{Source, Traced};
 pub use source_map::{
-    Dating, Description, Encoding, Hole, Match, MatchedText, RecoveredUse, SourceFile, SourceMap,
-    Step,
+    Branch, Conditions, Dating, Description, Encoding, Hole, Match, MatchedText, RecoveredUse,
+    SourceFile, SourceMap, Step,
 };
 pub use text::{Name, Store, Text, hash_of};
 pub use time::Time;

@@ -19,6 +19,8 @@ pub enum Source {
         name: Name,
         line: Option<NonZeroU32>,
     },
+    /// What this expression of a matched template gave.
+    Value(Name),
     /// Whoever speaks in a message, with the name that the message gives them.
     Speaker { role: Role, name: Option<Name> },
     /// One of several blocks of the system prompt, counted from 1.
@@ -104,6 +106,7 @@ impl fmt::Display for Source {
                 name,
                 line: Some(line),
             } => write!(f, "{name}:{line}"),
+            Source::Value(expression) => write!(f, "value of {expression}"),
             Source::Speaker { role, name } => {
                 f.write_str(match role {
                     Role::System => "system prompt",

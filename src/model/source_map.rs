@@ -55,6 +55,7 @@ pub struct Match {
     /// round.
     pub steps: Vec<Step>,
     pub holes: Vec<Hole>,
+    pub conditions: Arc<Conditions>,
     /// False if only some sentences of the template were found.
     pub is_whole: bool,
     pub dating: Dating,
@@ -62,6 +63,29 @@ pub struct Match {
     pub is_named_by_code: bool,
     /// Set for a template of a workspace, which is edited and replayed as if the trace had recorded it.
     pub in_workspace: Option<Arc<RecoveredUse>>,
+}
+
+/// What a template's branches and loops, and the code around it, say about its text.
+#[derive(Debug, Default)]
+pub struct Conditions {
+    /// For each fixed text, the conditions and loops around it, as they are written.
+    pub reasons: Vec<Option<Name>>,
+    /// Those that a sent text can show to have been left out.
+    pub branches: Vec<Branch>,
+}
+
+/// Text that a template sends only under a condition.
+#[derive(Debug)]
+pub struct Branch {
+    /// Which of the template's fixed texts it has.
+    pub texts: Range<usize>,
+    /// Why it is not sent.
+    pub reason: Name,
+    /// With its holes as they are written.
+    pub text: Text,
+    pub steps: Vec<Step>,
+    /// The place of each in the text, its expression and its line.
+    pub holes: Vec<(Range<usize>, Name, u32)>,
 }
 
 #[derive(Debug)]
@@ -87,7 +111,7 @@ pub enum Dating {
 pub struct SourceFile {
     /// Its path as a [`Source`] gives it.
     pub label: Name,
-    /// The folder of sources that holds it. `None` for a workspace's skill.
+    /// The folder of sources that holds it. `None` for a workspace's skill and a library's file.
     pub root: Option<Arc<Path>>,
     /// Below the root, with `/` between its parts.
     pub path: String,
@@ -164,7 +188,7 @@ pub struct Step {
 }
 
 /// What a template's expression gave on this turn.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Hole {
     /// Empty if it rendered to nothing.
     pub range: Range<usize>,
@@ -175,6 +199,17 @@ pub struct Hole {
     pub source: Source,
     /// It brings in another template, and not a value.
     pub is_include: bool,
+    /// The code joins the value to the text as it is.
+    pub is_joined: bool,
+    /// The conditions and loops around the expression.
+    pub reason: Option<Name>,
+}
+
+impl Hole {
+    /// Whether the value is short enough to read as part of its template's line.
+    pub fn is_inline(&self) -> bool {
+        self.range.len() <= LONGEST_INLINE_VALUE && !self.value.contains('\n')
+    }
 }
 
 impl Match {
@@ -228,14 +263,16 @@ impl MatchedText {
         if self.is_fixed(word) {
             return None;
         }
+        let hole = self.hole_at(offset)?;
+        hole.is_inline().then(|| hole.source.clone())
+    }
+
+    /// The innermost.
+    pub fn hole_at(&self, offset: usize) -> Option<&Hole> {
         let holes = self.matches.iter().flat_map(|found| &found.holes);
-        let hole = holes
+        holes
             .filter(|hole| (hole.range.start..=hole.range.end).contains(&offset))
-            .min_by_key(|hole| hole.range.len())?;
-        if hole.range.len() > LONGEST_INLINE_VALUE || hole.value.contains('\n') {
-            return None;
-        }
-        Some(hole.source.clone())
+            .min_by_key(|hole| hole.range.len())
     }
 }
 
@@ -281,6 +318,20 @@ impl Section {
             Source::Named { name, .. } => Source::file(name.clone(), None),
             other => other.clone(),
         })
+    }
+
+    /// Where these bytes of the leaf came from. A value did not come from the template that it fills.
+    pub fn source_of(&self, range: Range<usize>) -> Source {
+        if let Some(SourceMap::Text { whole, start }) = self.source_map()
+            && self.is_sent()
+            && self.source.value.path().is_some()
+            && let Some(hole) = whole.hole_at(start + range.start)
+            && start + range.end <= hole.range.end
+            && !range.clone().any(|at| whole.is_fixed(start + at))
+        {
+            return Source::Value(hole.expression.clone());
+        }
+        self.source_at(range.start)
     }
 
     /// The recorded parts of a Jinja template's text, with their ranges in this leaf. Empty if they
@@ -335,7 +386,7 @@ impl Section {
                         range,
                         expression,
                         source: Source::file(part.file.clone(), Some(part.line)),
-                        is_include: false,
+                        ..Hole::default()
                     }));
                 }
             }

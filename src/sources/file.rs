@@ -19,6 +19,8 @@ pub struct File {
     pub standing: Standing,
     /// Set if it is a template of a workspace.
     pub layer: Option<KeyLayer>,
+    /// Where it is, if it is part of a library. Its name has no root, so it is never edited.
+    pub installed_at: Option<PathBuf>,
     /// What was read from disk and when that was written, the oldest first. Empty until it is needed.
     pub on_disk: Vec<Dated>,
     /// What our own saves replaced and when they did, the oldest first.
@@ -33,6 +35,7 @@ impl File {
             name,
             standing,
             layer: None,
+            installed_at: None,
             on_disk: Vec::new(),
             replaced: Vec::new(),
             versions: Vec::new(),
@@ -45,7 +48,10 @@ impl File {
         if self.on_disk.last().is_some_and(|last| last.1 == modified) {
             return None;
         }
-        let text = Arc::new(self.name.on_disk()?);
+        let text = Arc::new(match &self.installed_at {
+            Some(place) => self.name.with_bytes(&std::fs::read(place).ok()?)?,
+            None => self.name.on_disk()?,
+        });
         self.on_disk.push((text.clone(), modified));
         Some(text)
     }

@@ -8,7 +8,7 @@ use crate::template::Template;
 /// A key is the hash of the longest of these beginnings that a clause has.
 const LENGTHS: [usize; 5] = [6, 10, 16, 24, 32];
 /// A shorter clause has a key only if it is the longest of its template.
-const TELLING_LENGTH: usize = 16;
+pub const TELLING_LENGTH: usize = 16;
 /// An entry is a key, with a file's number in these low bits.
 const FILE_BITS: u64 = (1 << 24) - 1;
 const FILTER_WORDS: usize = 1 << 18;

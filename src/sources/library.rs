@@ -12,7 +12,7 @@ use super::keys::{Index, keys_of};
 use super::layers::in_workspace;
 use super::past::system_time;
 use super::walk::{Folder, Skimmed, name_hash};
-use super::{File, Key, KeyLayer, Language, Past, Sources, Standing, State, time_of};
+use super::{Environments, File, Key, KeyLayer, Language, Past, Sources, Standing, State, time_of};
 use crate::Result;
 use crate::edit::Edits;
 use crate::kept::Then;
@@ -24,6 +24,8 @@ use crate::workspace::{Target, Workspace};
 const MOST_REPLACED: usize = 50;
 /// A key that is in more of the user's files than this says nothing.
 const MOST_FILES: usize = 128;
+/// Of the libraries' files, only so many are read for one text: those that share the most with it.
+const MOST_INSTALLED: usize = 32;
 
 #[derive(Default)]
 pub struct Library {
@@ -128,6 +130,28 @@ impl Library {
         library
     }
 
+    /// Adds the packages that the turn's program could load, unless they are here already.
+    pub fn add_installed(&mut self, environments: &mut Environments, turn: &Turn) {
+        let mut keys = Vec::new();
+        for (file, own) in environments.new_files(turn) {
+            let label = Name::from(format!("{}/{}", file.package, file.path));
+            if self.numbers.contains_key(&label) {
+                continue;
+            }
+            let name = SourceFile {
+                label,
+                ..in_workspace(&file.path, "")
+            };
+            let number = self.add(name, Standing::Installed);
+            self.files[number].installed_at = Some(file.place);
+            keys.push((number, own));
+        }
+        if !keys.is_empty() {
+            self.index.add(keys);
+            self.files_read = self.files.len();
+        }
+    }
+
     fn add(&mut self, name: SourceFile, standing: Standing) -> usize {
         self.numbers.insert(name.label.clone(), self.files.len());
         self.files.push(File::new(name, standing));
@@ -218,18 +242,27 @@ impl Library {
         &self.files[number]
     }
 
-    /// Those of the `keys` that are known, and the numbers of the files that have them.
-    pub fn search(&self, keys: impl Iterator<Item = Key>) -> (FxHashSet<Key>, BTreeSet<usize>) {
+    /// The numbers of the files that have some of the `keys`.
+    pub fn search(&self, keys: impl Iterator<Item = Key>) -> BTreeSet<usize> {
         let mut known = FxHashSet::default();
-        let mut numbers = BTreeSet::new();
+        let mut counts: FxHashMap<usize, usize> = FxHashMap::default();
         for key in keys {
             let files = self.index.files_with(key);
             let is_boilerplate = self.files_read > 0 && files.len() > MOST_FILES;
             if files.len() > 0 && !is_boilerplate && known.insert(key) {
-                numbers.extend(files);
+                files.for_each(|number| *counts.entry(number).or_default() += 1);
             }
         }
-        (known, numbers)
+        let mut numbers: Vec<usize> = counts.keys().copied().collect();
+        if self
+            .files
+            .first()
+            .is_some_and(|it| it.installed_at.is_some())
+        {
+            numbers.sort_by_key(|number| (std::cmp::Reverse(counts[number]), *number));
+            numbers.truncate(MOST_INSTALLED);
+        }
+        numbers.into_iter().collect()
     }
 
     /// As [`File::versions_at`].

@@ -3,9 +3,12 @@
 //! `walk` finds the files under the user's folders, and `reading` the templates in each. `layers` does
 //! the same for a workspace. The library indexes them all by `keys`, so that a text leads to the few
 //! files that can have written it. A log may be older than a file, so each `file` has `versions`,
-//! and the folder's `past` says which of them a call was made with.
+//! and the folder's `past` says which of them a call was made with. The packages that are `installed`
+//! for the application make a library of their own. Code is indexed by its bare `words`, and is parsed
+//! only once a text leads to it.
 
 mod file;
+mod installed;
 mod keys;
 mod layers;
 mod library;
@@ -14,8 +17,10 @@ mod past;
 mod reading;
 mod versions;
 mod walk;
+mod words;
 
 pub use file::File;
+pub use installed::Environments;
 pub use keys::{Key, key_of, keys_at};
 pub use layers::KeyLayer;
 pub use library::{Library, Moment};
@@ -23,4 +28,23 @@ pub use locate::{Location, locate};
 pub use past::{Past, Sources, State, Witness, time_of};
 pub use reading::{Language, read, skim};
 pub use versions::{Indexed, Version, lines_now};
-pub use walk::Standing;
+pub use walk::{Standing, is_documentation};
+
+/// The results in the order of the items, worked out on every core.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let share = |first: usize| -> Vec<R> {
+        let own = items.iter().skip(first).step_by(cores);
+        own.map(&work).collect()
+    };
+    let mut shares: Vec<_> = std::thread::scope(|scope| {
+        let share = &share;
+        let threads = (0..cores.min(items.len())).map(|first| scope.spawn(move || share(first)));
+        let threads: Vec<_> = threads.collect();
+        let ended = threads.into_iter().map(|thread| thread.join());
+        let results = ended.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        results.map(Vec::into_iter).collect()
+    });
+    let in_order = (0..items.len()).filter_map(|index| shares[index % cores].next());
+    in_order.collect()
+}

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::walk::Folder;
 use crate::Result;
@@ -20,6 +20,8 @@ use crate::repository::git;
 
 /// How many commits of one second are looked at. Git does not say which came before a call.
 const MOST_IN_A_SECOND: usize = 4;
+/// How many files that have gone are compared with how many new ones.
+const MOST_MOVES: usize = 200;
 
 /// The folders of the user's own files, and where their past is told.
 #[derive(Clone)]
@@ -125,13 +127,46 @@ impl Past {
                 };
                 (path, then)
             });
+            let mut files = files.collect();
+            follow_moves(folder, &mut files);
             Some(Arc::new(State {
                 witness,
                 snapshot,
-                files: files.collect(),
+                files,
             }))
         });
         known.clone()
+    }
+}
+
+/// Gives a new file the earlier text of one that has gone, if it has most of that one's lines. Text is
+/// then matched to where it lies today.
+fn follow_moves(folder: &Folder, files: &mut BTreeMap<String, Then<Arc<SourceFile>>>) {
+    let gone = files.values().filter_map(|then| match then {
+        Then::Held(text) if text.modified().is_none() => Some(text.clone()),
+        _ => None,
+    });
+    let gone: Vec<Arc<SourceFile>> = gone.take(MOST_MOVES).collect();
+    let is_new = |then: &Then<_>| matches!(then, Then::Absent | Then::Untracked);
+    let new = files
+        .iter()
+        .filter(|(_, then)| !gone.is_empty() && is_new(then));
+    let new = new.filter_map(|(path, _)| folder.file(path).on_disk());
+    let mut new: Vec<SourceFile> = new.take(MOST_MOVES).collect();
+    for old in gone {
+        let lines: FxHashSet<&str> = old.text.lines().filter(|it| !it.is_empty()).collect();
+        let shared = |file: &SourceFile| file.text.lines().filter(|it| lines.contains(it)).count();
+        let counts = new.iter().map(shared).enumerate();
+        let best = counts.max_by_key(|(_, count)| *count);
+        if let Some((index, _)) = best.filter(|(_, count)| 2 * count > lines.len()) {
+            let moved = SourceFile {
+                text: old.text.clone(),
+                encoding: old.encoding,
+                ..new.swap_remove(index)
+            };
+            files.insert(old.path.clone(), Then::Lost);
+            files.insert(moved.path.clone(), Then::Held(Arc::new(moved)));
+        }
     }
 }
 

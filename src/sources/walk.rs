@@ -7,6 +7,7 @@ use ignore::{DirEntry, WalkState};
 use rustc_hash::FxHashSet;
 
 use super::keys::{Key, keys_of};
+use super::words::{Stretch, stretches};
 use crate::limits::SOURCE_BYTES;
 use crate::model::{Encoding, SourceFile, Text, hash_of};
 use crate::repository::{self, SKIPPED_FOLDERS, path_below};
@@ -41,13 +42,14 @@ const ASIDE_WORDS: &[&str] = &[
     "golden",
     "mocks",
     "cassettes",
-    "doc",
-    "docs",
     "example",
     "examples",
     "readme",
     "changelog",
 ];
+
+/// A file under one of these may describe the application, or be one that it retrieves.
+const DOCUMENT_WORDS: &[&str] = &["doc", "docs"];
 
 /// How likely it is that the application loads a file, judged by its path and its marks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +57,8 @@ pub enum Standing {
     Written,
     /// Made from another file, by a compiler or a bundler.
     Generated,
+    /// Part of a library.
+    Installed,
     /// Tests and documentation.
     Aside,
 }
@@ -176,18 +180,20 @@ impl Skimmed {
         let standing = Standing::of(&path, text);
         let mut keys = Vec::new();
         let mut mentions = Vec::new();
-        let mention = |word: &str| {
+        let mut mention = |word: &str| {
             if language.is_code() && standing != Standing::Aside && word.contains('.') {
                 mentions.push(name_hash(word));
             }
         };
         let text = text.replace("\r\n", "\n");
-        skim(
-            language,
-            &text,
-            |template| keys.extend(keys_of(template)),
-            mention,
-        );
+        if language.is_parsed() {
+            stretches(&text, language, |stretch| match stretch {
+                Stretch::Sentence(key) | Stretch::Opening(key) => keys.push(key),
+                Stretch::FileName(name) => mention(name),
+            });
+        } else {
+            skim(language, &text, |it| keys.extend(keys_of(it)), mention);
+        }
         keys.sort_unstable();
         keys.dedup();
         keys.shrink_to_fit();
@@ -205,13 +211,24 @@ pub fn name_hash(path: &str) -> u64 {
     hash_of(path.rsplit(['/', '\\']).next())
 }
 
+fn has_word(path: &str, words: &[&str]) -> bool {
+    let mut own = path.split(|c: char| !c.is_ascii_alphanumeric());
+    own.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+}
+
+/// Whether it is text that only its place among the documentation sets aside.
+pub fn is_documentation(path: &str) -> bool {
+    Language::of(path) == Language::Prose
+        && has_word(path, DOCUMENT_WORDS)
+        && !has_word(path, ASIDE_WORDS)
+}
+
 impl Standing {
     pub fn of(path: &str, text: &str) -> Standing {
         let path = path.to_ascii_lowercase();
-        let mut words = path.split(|c: char| !c.is_ascii_alphanumeric());
         let head = &text[..text.floor_char_boundary(300)];
         let tail = &text[text.floor_char_boundary(text.len().saturating_sub(300))..];
-        if words.any(|word| ASIDE_WORDS.contains(&word)) {
+        if has_word(&path, ASIDE_WORDS) || has_word(&path, DOCUMENT_WORDS) {
             Standing::Aside
         } else if path
             .split('/')

@@ -1,15 +1,39 @@
 //! A string of a file, with its escapes undone.
 
-use super::Indent;
+use super::{Indent, Logic, TagKind};
 
-/// Stands in a literal's text for an expression that the language itself fills in.
-pub const INTERPOLATED: char = '\u{FFFC}';
+/// What the language itself does at one place of a literal: a value, or the start or end of an arm.
+#[derive(Debug, Clone)]
+pub struct Expression {
+    pub kind: TagKind,
+    pub code: String,
+    /// It is a value that the code joins to the text as it is.
+    pub is_joined: bool,
+}
+
+impl Expression {
+    /// Stands for one in a literal's text.
+    pub const MARK: char = '\u{FFFC}';
+}
+
+/// What a parser has found out about a text from the code around it.
+#[derive(Debug, Clone, Default)]
+pub struct InCode {
+    /// The conditions and loops around it in its function, as they are written, the outermost first.
+    pub conditions: Vec<String>,
+    /// If the code builds it of several pieces, the numbers of its literals.
+    pub parts: Vec<usize>,
+    /// The code also uses it as it is, and not only as such a piece.
+    pub stands_alone: bool,
+    /// It is a docstring, or the message of an error.
+    pub is_remark: bool,
+}
 
 #[derive(Debug, Default)]
 pub struct Literal {
     pub text: String,
     /// One for each mark in the text that stands for an expression.
-    pub expressions: Vec<String>,
+    pub expressions: Vec<Expression>,
     /// The offset in the text at which each line of the file begins, and its number.
     pub lines: Vec<(u32, u32)>,
     /// The variable or key that it is given to.
@@ -19,10 +43,11 @@ pub struct Literal {
     pub interpolates: bool,
     /// `.format(` follows it.
     pub is_formatted: bool,
-    /// Its pieces are joined with `+`, so an operator or a method may apply to only one of them.
+    /// It is joined of several literals, so an operator or a method may apply to only one of them.
     pub is_sum: bool,
     /// If it is in a list of nothing but literals, the number of that list's first one.
     pub list: Option<usize>,
+    pub code: InCode,
 }
 
 impl Literal {
@@ -42,8 +67,59 @@ impl Literal {
         self.text += text;
     }
 
-    pub fn push_expression(&mut self, expression: String, line: u32) {
-        self.push(INTERPOLATED.encode_utf8(&mut [0; 4]), line);
+    pub fn push_expression(&mut self, code: String, line: u32) {
+        let value = Expression {
+            kind: TagKind::Value,
+            code,
+            is_joined: false,
+        };
+        self.push_tag(value, line);
+    }
+
+    pub fn push_logic(&mut self, kind: Logic, code: &str, line: u32) {
+        let logic = Expression {
+            kind: TagKind::Logic(kind),
+            code: code.to_owned(),
+            is_joined: false,
+        };
+        self.push_tag(logic, line);
+    }
+
+    pub fn push_tag(&mut self, expression: Expression, line: u32) {
+        self.push(Expression::MARK.encode_utf8(&mut [0; 4]), line);
         self.expressions.push(expression);
     }
+
+    pub fn line_at(&self, offset: usize) -> u32 {
+        let after = self.lines.partition_point(|line| line.0 as usize <= offset);
+        self.lines.get(after.max(1) - 1).map_or(1, |line| line.1)
+    }
+
+    /// The indentation that its lines have in common.
+    pub fn margin(&self) -> usize {
+        let lines = self.text.split('\n');
+        let with_words = lines.filter(|line| indentation(line) < line.len());
+        with_words.map(indentation).min().unwrap_or(0)
+    }
+
+    /// Each with its line of the file. With a margin, as `textwrap.dedent` leaves them.
+    pub fn characters(&self, margin: Option<usize>) -> Vec<(char, u32)> {
+        let mut characters = Vec::new();
+        let mut start = 0;
+        for line in self.text.split_inclusive('\n') {
+            let is_blank = matches!(&line[indentation(line)..], "" | "\n");
+            let taken = match margin {
+                Some(_) if is_blank => indentation(line),
+                margin => margin.unwrap_or(0),
+            };
+            let kept = line.char_indices().skip(taken);
+            characters.extend(kept.map(|(at, character)| (character, self.line_at(start + at))));
+            start += line.len();
+        }
+        characters
+    }
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
 }

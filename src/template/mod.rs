@@ -8,6 +8,7 @@
 //! [`Rendered`], and those with logic by [`jinja`].
 
 mod bindings;
+mod conditions;
 pub mod jinja;
 mod literal;
 mod logic;
@@ -19,7 +20,8 @@ mod slots;
 mod trimming;
 
 pub use bindings::Bindings;
-pub use literal::Literal;
+pub use conditions::{ArmWords, otherwise};
+pub use literal::{Expression, InCode, Literal};
 pub use parse::{is_prose, parse};
 pub use rendered::{Rendered, Span, Unresolved};
 pub use scan::{Engine, Token, scan};

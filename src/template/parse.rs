@@ -1,13 +1,13 @@
 //! Makes a template of a literal, by finding its tags and undoing its doubled braces.
 
-use super::literal::INTERPOLATED;
 use super::scan::Scanner;
-use super::{Engine, Filler, Literal, Logic, Tag, TagKind, Template, Token};
+use super::{Engine, Expression, Filler, Literal, Logic, Tag, TagKind, Template, Token};
 use crate::text::is_unspaced;
 
-/// One word is a name or a value, unless its script has no spaces.
+/// One word is a name or a value, unless it is a heading or its script has no spaces.
 pub fn is_prose(text: &str) -> bool {
-    text.trim_ascii().contains([' ', '\n']) || text.contains(is_unspaced)
+    let is_heading = text.ends_with(":\n") && text.contains(char::is_alphabetic);
+    text.trim_ascii().contains([' ', '\n']) || is_heading || text.contains(is_unspaced)
 }
 
 /// In Python, the spelling of a hole also says what fills it.
@@ -63,9 +63,10 @@ fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
     let mut template = Template {
         name: literal.name.clone(),
         list: literal.list,
+        code: literal.code.clone(),
         filler,
         indent: literal.indent,
-        is_prose: is_prose(text),
+        is_prose: is_prose(text) || !literal.code.parts.is_empty(),
         ..Template::new(engine)
     };
     let mut scanner = Scanner::new(text, engine);
@@ -74,16 +75,19 @@ fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
     let mut raw_until = 0;
     while at < text.len() {
         let rest = &text[at..];
-        let line = line_at(literal, at);
+        let line = literal.line_at(at);
         let is_doubled = doubles.iter().any(|pair| rest.starts_with(pair));
         let may_be_tag = at >= raw_until && !(is_doubled && filler != Filler::Unknown);
         let mut tags = Vec::new();
-        if rest.starts_with(INTERPOLATED)
+        if rest.starts_with(Expression::MARK)
             && let Some(expression) = expressions.next()
         {
-            let written = format!("{INTERPOLATED}{expression}");
-            tags.push(Tag::new(TagKind::Value, &written, expression));
-            at += INTERPOLATED.len_utf8();
+            let written = format!("{}{}", Expression::MARK, expression.code);
+            tags.push(Tag {
+                is_joined: expression.is_joined,
+                ..Tag::new(expression.kind, &written, &expression.code)
+            });
+            at += Expression::MARK.len_utf8();
         } else if may_be_tag && let Some(token) = scanner.token_at(at) {
             tags = tags_of(&token, text, engine);
             at = token.range.end;
@@ -117,13 +121,6 @@ fn parse_for(literal: &Literal, engine: Engine, filler: Filler) -> Template {
     template.finish()
 }
 
-fn line_at(literal: &Literal, offset: usize) -> u32 {
-    let after = literal
-        .lines
-        .partition_point(|line| line.0 as usize <= offset);
-    literal.lines.get(after.max(1) - 1).map_or(1, |line| line.1)
-}
-
 /// Adds bytes of the literal to the last fixed text.
 fn add(template: &mut Template, literal: &Literal, range: std::ops::Range<usize>) {
     let lines = &literal.lines;
@@ -131,7 +128,7 @@ fn add(template: &mut Template, literal: &Literal, range: std::ops::Range<usize>
     let breaks = lines[first..].iter().map(|line| line.0 as usize);
     let mut start = range.start;
     for end in breaks.take_while(|at| *at < range.end).chain([range.end]) {
-        template.push_text(&literal.text[start..end], line_at(literal, start));
+        template.push_text(&literal.text[start..end], literal.line_at(start));
         start = end;
     }
 }

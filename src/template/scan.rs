@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::literal::INTERPOLATED;
-use super::{Logic, TagKind};
+use super::{Expression, Logic, TagKind};
 
 /// A longer stretch between braces is JSON or code, unless the engine is known.
 const LONGEST_GUESS: usize = 200;
@@ -76,7 +75,7 @@ impl<'a> Scanner<'a> {
         Scanner {
             text,
             engine,
-            has_expressions: text.contains(INTERPOLATED),
+            has_expressions: text.contains(Expression::MARK),
             closers: Vec::new(),
         }
     }
@@ -107,7 +106,7 @@ impl<'a> Scanner<'a> {
             return None;
         }
         token.kind = kind_of(token.expression())?;
-        (!self.has_expressions || !token.inner.contains(INTERPOLATED)).then_some(token)
+        (!self.has_expressions || !token.inner.contains(Expression::MARK)).then_some(token)
     }
 
     /// Where the next tag may begin: after this one or, if it opens a raw block, at the end of that.
@@ -234,7 +233,7 @@ fn placeholder(rest: &str) -> Option<(usize, &str)> {
     let inner = &near[opening..opening + near[opening..].find(close)?];
     let name = inner.split([':', '!']).next()?;
     let is_in_name = |c: char| c.is_alphanumeric() || "_.[]()-".contains(c);
-    if !name.chars().all(is_in_name) || inner.contains([' ', '\n', '{', INTERPOLATED]) {
+    if !name.chars().all(is_in_name) || inner.contains([' ', '\n', '{', Expression::MARK]) {
         return None;
     }
     let length = opening + inner.len() + close.len();

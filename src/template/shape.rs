@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::Engine;
+use super::{Engine, Expression, InCode};
 use crate::text::sentences_by_line;
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,7 @@ pub struct Template {
     pub name: Option<String>,
     /// If it is in a list of nothing but literals, the number of that list's first template.
     pub list: Option<usize>,
+    pub code: InCode,
     pub engine: Engine,
     pub filler: Filler,
     /// What the code around it seems to do to its indentation.
@@ -61,6 +62,8 @@ pub struct Tag {
     pub line: u32,
     /// No engine is known to read it, so the code may look for just this spelling, or not at all.
     pub is_guessed: bool,
+    /// The code joins its value to the text as it is.
+    pub is_joined: bool,
     /// `{%-` and `{{~` take the white space before them, and `-%}` and `~}}` that after.
     pub strips_before: bool,
     pub strips_after: bool,
@@ -120,6 +123,7 @@ impl Tag {
             expression: expression.trim().to_owned(),
             line: 0,
             is_guessed: false,
+            is_joined: false,
             strips_before: false,
             strips_after: false,
             next: Vec::new(),
@@ -132,7 +136,7 @@ impl Tag {
 
     /// As its file spells it, but for the dollar sign of a template literal.
     pub fn spelled(&self) -> String {
-        match self.written.strip_prefix(super::literal::INTERPOLATED) {
+        match self.written.strip_prefix(Expression::MARK) {
             Some(expression) => format!("{{{expression}}}"),
             None => self.written.clone(),
         }

@@ -68,7 +68,7 @@ fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> 
     }
     let turn = matcher.turn(&trace.turns[0], None, &Models::builtin());
     let text = |turn: &Turn| {
-        turn.leaves()
+        turn.sent_leaves()
             .map(|leaf| leaf.text.as_str())
             .collect::<String>()
     };
@@ -84,7 +84,7 @@ fn matched(line: &Value, workspace: Option<&Workspace>, sources: &[PathBuf]) -> 
 /// Each matched leaf's source and text.
 fn sources_of(turn: &Turn) -> Vec<(&str, &str)> {
     let matched = turn
-        .leaves()
+        .sent_leaves()
         .filter(|leaf| leaf.source.basis == Basis::Matched);
     matched
         .map(|leaf| (crate::support::shown(&leaf.source.value), leaf.text.trim()))

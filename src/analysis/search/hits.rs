@@ -29,12 +29,12 @@ impl Hits {
         range: Range<usize>,
     ) {
         let is_own_text = text.len() == section.text.len();
-        let start = range.start;
+        let place = range.clone();
         let reason = section.reason.as_ref().map(|reason| &reason.value);
         let hit = self.add(turn, &section.id, status, reason, text, range);
         hit.source.get_or_insert_with(|| {
             if is_own_text {
-                section.source_at(start)
+                section.source_of(place)
             } else {
                 section.source.value.clone()
             }

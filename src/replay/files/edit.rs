@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::arms::ArmWords;
 use super::marks;
 use super::styles::{self, Styled};
 use crate::model::SourceFile;
 use crate::replay::{Refusal, Why};
 use crate::sources::{Language, read};
-use crate::template::{Filler, Logic, Tag, Template};
+use crate::template::{ArmWords, Filler, Logic, Tag, Template};
 
 #[derive(Default)]
 pub struct FileEdit {

@@ -7,7 +7,6 @@
 //! Every other edit must be known to do nothing. So a change of code or data is refused, also in a
 //! file that is `unplaced`, and so is a change of text that `strays` finds in the request.
 
-mod arms;
 mod carry;
 mod cuts;
 mod edit;

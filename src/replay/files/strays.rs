@@ -22,7 +22,9 @@ impl Strays {
     /// `None` if no template was edited.
     pub fn of(edits: &FileEdit) -> Option<Strays> {
         let (mut clauses, mut lines, mut whole_texts) = (Vec::new(), Vec::new(), Vec::new());
-        for edit in edits.templates.values() {
+        // A built text has no words but those of its literals.
+        let edited = edits.templates.values();
+        for edit in edited.filter(|edit| edit.old.code.parts.is_empty()) {
             for clause in telling_clauses(edit) {
                 let quoted = Value::from(clause).to_string();
                 clauses.extend([clause, &quoted[1..quoted.len() - 1]].map(str::to_owned));

@@ -106,7 +106,10 @@ fn is_value(found: &Match, matched: &MatchedText) -> bool {
     let extent = found.extent();
     let mut holes = matched.matches.iter().flat_map(|outer| &outer.holes);
     holes.any(|hole| {
-        !hole.is_include && hole.range.start <= extent.start && extent.end <= hole.range.end
+        !hole.is_include
+            && !hole.is_joined
+            && hole.range.start <= extent.start
+            && extent.end <= hole.range.end
     })
 }
 

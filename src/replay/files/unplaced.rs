@@ -47,6 +47,7 @@ pub fn unplaced(
             Then::Held(text) if !is_data(path) || text.on_disk().as_ref() == Some(text) => {
                 Ok(text.clone())
             }
+            Then::Lost if file.modified().is_none() => Err(Why::FileGone.at(&file, None)),
             Then::Held(_) | Then::Lost => Err(Why::Data.at(&file, None)),
         };
         let is_input = match state.witness {

@@ -1,15 +1,11 @@
-//! The string literals of a program or a JSON file. Literals that are written side by side, or
-//! joined with `+`, are one.
+//! The string literals of a JSON file, or of a program in a language that has no parser here.
+//! Literals that are joined with `+` are one.
 
 use super::escapes::unescape;
-use super::{Indent, Language, Literal, is_prose};
+use super::{Language, Literal, PROSE, is_prose};
 
-/// How deeply literals may lie in each other's expressions.
-const DEEPEST: usize = 16;
 /// How far back the name of a literal is looked for.
 const LONGEST_NAME: usize = 80;
-/// Stands in the code for a literal of two words or more.
-const PROSE: &str = "\"…\"";
 
 pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
     let mut lexer = Lexer {
@@ -17,10 +13,9 @@ pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
         language,
         at: 0,
         counted: (0, 1),
-        depth: 0,
         literals: Vec::new(),
     };
-    let frame = lexer.code().unwrap_or_default();
+    let frame = lexer.code();
     let lines = frame.lines().map(str::trim_end);
     let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
     (lexer.literals, lines.join("\n"))
@@ -32,8 +27,6 @@ struct Lexer<'a> {
     at: usize,
     /// The offset up to which lines have been counted, and the line there.
     counted: (usize, u32),
-    /// How many literals the lexer is inside.
-    depth: usize,
     literals: Vec<Literal>,
 }
 
@@ -43,8 +36,6 @@ struct Quote<'a> {
     close: &'a str,
     is_raw: bool,
     spans_lines: bool,
-    /// What opens an expression.
-    expression: Option<&'static str>,
 }
 
 impl<'a> Lexer<'a> {
@@ -65,11 +56,9 @@ impl<'a> Lexer<'a> {
         line
     }
 
-    /// Reads to the end of the file or, inside a literal, to the brace that ends the expression.
     /// Gives the code without its comments and its prose.
-    fn code(&mut self) -> Option<String> {
+    fn code(&mut self) -> String {
         let mut code = String::new();
-        let mut brackets = 0usize;
         // Where the innermost square bracket's content begins, in the code and among the literals.
         let mut list = None;
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
@@ -78,27 +67,20 @@ impl<'a> Lexer<'a> {
                 self.at += length;
                 continue;
             }
-            if self.quote(rest).is_some() && self.literal(&mut code, brackets > 0) {
+            if self.quote(rest).is_some() && self.literal(&mut code) {
                 continue;
             }
             let length = match byte {
-                b'}' if brackets == 0 && self.depth > 0 => {
-                    self.at += 1;
-                    return Some(code);
-                }
                 b'(' | b'[' | b'{' => {
-                    brackets += 1;
                     list = (byte == b'[').then_some((code.len() + 1, self.literals.len()));
                     1
                 }
                 b')' | b']' | b'}' => {
-                    brackets = brackets.saturating_sub(1);
-                    if let (Some((start, first)), 0) = (list.take(), self.depth) {
+                    if let Some((start, first)) = list.take() {
                         self.close_list(&code, start, first);
                     }
                     1
                 }
-                b'/' if self.language == Language::JavaScript => regex(rest, &code).unwrap_or(1),
                 b'\'' if rest.starts_with("'\"'") => 3,
                 b' ' => rest.len() - rest.trim_start_matches(' ').len(),
                 _ => rest.bytes().take_while(is_in_name).count().max(1),
@@ -109,7 +91,7 @@ impl<'a> Lexer<'a> {
             code += &rest[..length];
             self.at += length;
         }
-        (self.depth == 0).then_some(code)
+        code
     }
 
     /// If the code from `start` on is just the literals from `first` on, makes them a list.
@@ -128,11 +110,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn comment(&self, rest: &str) -> Option<usize> {
-        let has_hashes = matches!(self.language, Language::Python | Language::LikeRuby);
+        let has_hashes = self.language == Language::LikeRuby;
         let line = || rest.find('\n').unwrap_or(rest.len());
         match rest.as_bytes() {
-            [b'#', ..] if has_hashes && self.depth == 0 => Some(line()),
-            [b'/', b'/', ..] if self.language != Language::Python => Some(line()),
+            [b'#', ..] if has_hashes => Some(line()),
+            [b'/', b'/', ..] => Some(line()),
             [b'/', b'*', ..] if !has_hashes => {
                 Some(rest[2..].find("*/").map_or(rest.len(), |end| end + 4))
             }
@@ -142,17 +124,13 @@ impl<'a> Lexer<'a> {
 
     fn quote(&self, rest: &'a str) -> Option<Quote<'a>> {
         let bytes = rest.as_bytes();
-        let is_prefix = |byte: &&u8| match self.language {
-            Language::Python => b"rRfFuUbB".contains(byte),
-            Language::LikeC => b"r#".contains(byte),
-            _ => false,
-        };
+        let is_prefix = |byte: &&u8| self.language == Language::LikeC && b"r#".contains(byte);
         let length = bytes.iter().take(3).take_while(is_prefix).count();
         let mark = *bytes.get(length)?;
         let is_quote = match mark {
             b'"' => true,
             b'\'' => self.language != Language::LikeC,
-            b'`' => matches!(self.language, Language::JavaScript | Language::LikeC),
+            b'`' => self.language == Language::LikeC,
             b'<' if self.language == Language::LikeRuby => return here_document(rest),
             _ => false,
         };
@@ -160,12 +138,10 @@ impl<'a> Lexer<'a> {
             return None;
         }
         let prefix = &rest[..length];
-        let has_triples = !matches!(self.language, Language::JavaScript | Language::Json);
-        let is_triple = has_triples && bytes[length..].starts_with(&[mark; 3]);
+        let is_code = self.language.is_code();
+        let is_triple = is_code && bytes[length..].starts_with(&[mark; 3]);
         let marks = if is_triple { 3 } else { 1 };
         let is_backtick = mark == b'`';
-        let is_raw_tag = is_backtick && self.text[..self.at].ends_with("String.raw");
-        let is_other = matches!(self.language, Language::LikeC | Language::LikeRuby);
         Some(Quote {
             length: length + marks,
             close: if prefix.ends_with('#') {
@@ -173,35 +149,25 @@ impl<'a> Lexer<'a> {
             } else {
                 &rest[length..length + marks]
             },
-            is_raw: prefix.contains(['r', 'R']) || is_raw_tag || (is_backtick && is_other),
-            spans_lines: is_triple || is_backtick || (is_other && mark == b'"'),
-            expression: if prefix.contains(['f', 'F']) {
-                Some("{")
-            } else if is_backtick && !is_other {
-                Some("${")
-            } else {
-                None
-            },
+            is_raw: prefix.contains('r') || is_backtick,
+            spans_lines: is_triple || is_backtick || (is_code && mark == b'"'),
         })
     }
 
     /// Reads a literal and those joined to it. False if the quote opens none, as in an apostrophe.
-    fn literal(&mut self, code: &mut String, is_in_brackets: bool) -> bool {
+    fn literal(&mut self, code: &mut String) -> bool {
         let start = self.at;
         let mut literal = Literal::default();
         if !self.piece(&mut literal) {
             return false;
         }
-        while self.join(&mut literal, is_in_brackets) {}
-        literal.is_formatted =
-            self.language == Language::Python && self.rest().starts_with(".format(");
+        while self.join(&mut literal) {}
         let is_key = self.language == Language::Json && self.rest().trim_start().starts_with(':');
         if is_key || !is_prose(&literal.text) {
             *code += &self.text[start..self.at];
         } else {
             let before = &code[code.ceil_char_boundary(code.len().saturating_sub(LONGEST_NAME))..];
             literal.name = name_in(before);
-            literal.indent = indent_after(before, self.language);
             *code += PROSE;
         }
         if !is_key {
@@ -211,14 +177,12 @@ impl<'a> Lexer<'a> {
     }
 
     /// Adds the literal that continues this one, with the variable between them if there is one.
-    fn join(&mut self, literal: &mut Literal, is_in_brackets: bool) -> bool {
+    fn join(&mut self, literal: &mut Literal) -> bool {
         let end = self.at;
-        let crosses_line = self.skip_space();
-        let mut joins = self.language == Language::Python && (is_in_brackets || !crosses_line);
+        self.skip_space();
         let mut variable = "";
-        let is_sum = self.skip_plus();
-        if is_sum {
-            joins = true;
+        let mut joins = self.skip_plus();
+        if joins {
             let rest = self.rest();
             if self.quote(rest).is_none() {
                 let name = rest
@@ -232,9 +196,7 @@ impl<'a> Lexer<'a> {
         }
         let line = self.line();
         let mut next = Literal::default();
-        let known = self.literals.len();
         if !joins || !self.piece(&mut next) || self.rest().trim_start().starts_with('*') {
-            self.literals.truncate(known);
             self.at = end;
             return false;
         }
@@ -246,14 +208,11 @@ impl<'a> Lexer<'a> {
         literal.lines.extend(lines);
         literal.text += &next.text;
         literal.expressions.extend(next.expressions);
-        literal.interpolates |= next.interpolates;
-        literal.is_sum |= is_sum;
+        literal.is_sum = true;
         true
     }
 
-    /// Whether a line ended on the way.
-    fn skip_space(&mut self) -> bool {
-        let mut crosses_line = false;
+    fn skip_space(&mut self) {
         loop {
             let rest = self.rest();
             self.at += match rest.as_bytes() {
@@ -261,10 +220,9 @@ impl<'a> Lexer<'a> {
                 [byte, ..] if byte.is_ascii_whitespace() => 1,
                 _ => match self.comment(rest) {
                     Some(length) => length,
-                    None => return crosses_line,
+                    None => return,
                 },
             };
-            crosses_line |= rest.starts_with('\n');
         }
     }
 
@@ -282,13 +240,11 @@ impl<'a> Lexer<'a> {
         let Some(quote) = self.quote(self.rest()) else {
             return false;
         };
-        let (start, known) = (self.at, self.literals.len());
+        let start = self.at;
         self.at += quote.length;
-        literal.interpolates = quote.expression.is_some();
         if self.content(&quote, literal).is_some() {
             return true;
         }
-        self.literals.truncate(known);
         // Reading the rest of the file again for each open quote would take too long.
         if self.at < self.text.len() {
             self.at = start;
@@ -301,7 +257,6 @@ impl<'a> Lexer<'a> {
             let (rest, line) = (self.rest(), self.line());
             let bytes = rest.as_bytes();
             let first = *bytes.first()?;
-            let doubles_braces = quote.expression == Some("{");
             if rest.starts_with(quote.close) {
                 self.at += quote.close.len();
                 return Some(());
@@ -309,17 +264,8 @@ impl<'a> Lexer<'a> {
                 return None;
             } else if first == b'\\' {
                 self.escape(quote, literal, line);
-            } else if doubles_braces && matches!(bytes, [b'{', b'{', ..] | [b'}', b'}', ..]) {
-                literal.push(&rest[..1], line);
-                self.at += 2;
-            } else if let Some(open) = quote.expression.filter(|open| rest.starts_with(open)) {
-                self.at += open.len();
-                let expression = self.expression()?;
-                literal.push_expression(expression, line);
-            } else if doubles_braces && first == b'}' {
-                return None;
             } else {
-                let is_plain = |byte: &&u8| !b"\n\\\"'`{}$".contains(byte);
+                let is_plain = |byte: &&u8| !b"\n\\\"'`".contains(byte);
                 let length = match first {
                     b'\n' => 1,
                     _ => 1 + bytes[1..].iter().take_while(is_plain).count(),
@@ -348,17 +294,6 @@ impl<'a> Lexer<'a> {
             self.at += 1;
         }
     }
-
-    fn expression(&mut self) -> Option<String> {
-        if self.depth == DEEPEST {
-            self.at = self.text.len();
-            return None;
-        }
-        self.depth += 1;
-        let code = self.code();
-        self.depth -= 1;
-        code
-    }
 }
 
 fn is_in_name(byte: &u8) -> bool {
@@ -379,28 +314,7 @@ fn here_document(rest: &str) -> Option<Quote<'_>> {
         close,
         is_raw: true,
         spans_lines: true,
-        expression: None,
     })
-}
-
-/// The length of the regular expression that starts `rest`, unless the slash divides.
-fn regex(rest: &str, before: &str) -> Option<usize> {
-    let before = before.trim_end();
-    if !before.ends_with(|c| "(,=:[!&|?{;>".contains(c)) && !before.ends_with("return") {
-        return None;
-    }
-    let mut is_in_class = false;
-    let mut bytes = rest.bytes().enumerate().skip(1);
-    loop {
-        match bytes.next()? {
-            (_, b'\n') => return None,
-            (_, b'\\') => drop(bytes.next()),
-            (_, b'[') => is_in_class = true,
-            (_, b']') => is_in_class = false,
-            (at, b'/') if !is_in_class => return Some(at + 1),
-            _ => {}
-        }
-    }
 }
 
 /// `RULES` for code that ends in `RULES = dedent(`, `RULES: str =` or `"RULES":`.
@@ -415,21 +329,4 @@ fn name_in(before: &str) -> Option<String> {
         .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
         .next()?;
     (!name.is_empty()).then(|| name.to_owned())
-}
-
-fn indent_after(before: &str, language: Language) -> Indent {
-    let before = before.trim_end();
-    let call = before.trim_end_matches('(');
-    let is_python = language == Language::Python;
-    if is_python && call.ends_with("dedent") {
-        Indent::Dedent
-    } else if ["cleandoc", "dedent", "outdent", "stripIndent"]
-        .iter()
-        .any(|name| call.ends_with(name))
-        || (is_python && before.ends_with(':') && !before.ends_with(['"', '\'']))
-    {
-        Indent::AfterFirstLine
-    } else {
-        Indent::Kept
-    }
 }

@@ -1,15 +1,21 @@
 //! Reads a file as the templates that it holds, without running any of it.
 //!
-//! `code`, `yaml`, `blocks` and `prose` find a file's literals and undo its escapes. Each literal
+//! `program`, `code`, `yaml`, `blocks` and `prose` find a file's literals and undo its escapes. Each literal
 //! is then parsed into a [`Template`].
 
 mod blocks;
 mod code;
 mod escapes;
+mod program;
 mod prose;
 mod yaml;
 
-use crate::template::{self, Engine, Indent, Literal, Template, is_prose};
+pub use escapes::unescape;
+
+use crate::template::{self, Engine, Literal, Template, is_prose};
+
+/// Stands in a frame for a literal that is wording.
+const PROSE: &str = "\"…\"";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -52,6 +58,11 @@ impl Language {
             self,
             Language::Python | Language::JavaScript | Language::Json | Language::Yaml
         )
+    }
+
+    /// Whether it is read with a real parser, which takes too long for every file of a repository.
+    pub fn is_parsed(self) -> bool {
+        matches!(self, Language::Python | Language::JavaScript)
     }
 
     pub fn is_code(self) -> bool {
@@ -124,6 +135,7 @@ fn literals(language: Language, text: &str) -> (Vec<Literal>, String) {
         Language::Prompty | Language::Handlebars | Language::Prose => {
             prose::literals(text, language)
         }
+        Language::Python | Language::JavaScript => program::literals(text, language),
         _ => code::literals(text, language),
     }
 }

@@ -81,7 +81,8 @@ impl SourcePreviewer {
         let path = open.path();
         let templates = read(Language::of(&path), open.start()).templates;
         let mut tags: Vec<(String, Tone)> = Vec::new();
-        for tag in templates.iter().flat_map(|template| &template.tags) {
+        let literals = templates.iter().filter(|it| it.code.parts.is_empty());
+        for tag in literals.flat_map(|template| &template.tags) {
             let tone = if tag.is_hole() {
                 Tone::Variable
             } else {

@@ -233,6 +233,10 @@ pub fn why_not_editable(viewer: &Viewer) -> String {
             section.id
         );
     }
+    let mut matches = section.leaves().flat_map(|leaf| leaf.matches());
+    if let Some((_, source)) = matches.find(|(found, _)| found.file.root.is_none()) {
+        return format!("{source} is not one of your files, so it is not edited in place");
+    }
     format!("{} was not matched to a file of the sources", section.id)
 }
 

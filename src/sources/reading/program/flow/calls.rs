@@ -1,0 +1,122 @@
+//! The calls whose effect on a text or a list is known. Any other uses what it is given.
+
+use tree_sitter::Node;
+
+use super::Flow;
+use crate::sources::Language;
+use crate::sources::reading::program::pieces::{self, Piece, Pieces};
+use crate::sources::reading::program::shapes::{self, Call, Clause, line_of, quote};
+use crate::template::{Indent, Logic};
+
+impl<'t> Flow<'_, 't> {
+    pub(super) fn call(&mut self, call: Call<'t>) -> Option<Pieces> {
+        let is_python = self.strings.language == Language::Python;
+        match (call.name, call.receiver, &call.arguments[..]) {
+            ("join", Some(separator), &[list]) if is_python => self.join(list, separator),
+            ("join", Some(list), &[separator]) => self.join(list, separator),
+            ("append" | "push" | "extend", Some(list), items) => {
+                for item in items {
+                    let text = self.value(*item);
+                    if call.name == "extend" || item.kind() == "spread_element" {
+                        self.append(list, text);
+                    } else {
+                        self.append(list, vec![Piece::Item(text)]);
+                    }
+                }
+                None
+            }
+            ("filter", Some(list), &[test]) | ("filter", None, &[test, list])
+                if matches!(self.code(test), "Boolean" | "None") =>
+            {
+                let list = self.value(list);
+                let filter = &mut |item| pieces::unless_empty(item, self.strings);
+                Some(pieces::map_items(list, filter))
+            }
+            ("map", Some(list), &[function]) if shapes::result_of(function).is_some() => {
+                let clause = Clause {
+                    kind: Logic::Loop,
+                    words: quote(self.code(call.function)),
+                    line: line_of(function),
+                    head: Some(list),
+                    body: Vec::new(),
+                };
+                self.comprehension(shapes::result_of(function)?, &[clause])
+            }
+            ("format", Some(template), values) => self.formatted(template, values),
+            ("strip" | "trim", Some(text), []) => {
+                let mut text = self.value(text);
+                let [Piece::Literal(only)] = &mut text[..] else {
+                    return self.give_up(text);
+                };
+                only.is_trimmed = true;
+                Some(text)
+            }
+            ("dedent" | "cleandoc" | "outdent" | "stripIndent", _, &[text]) => {
+                self.dedented(text, is_python && call.name == "dedent")
+            }
+            _ => {
+                self.use_node(call.receiver.unwrap_or(call.function));
+                for argument in call.arguments {
+                    self.use_node(argument);
+                }
+                // A method such as `sort` changes its list.
+                let name = self.code(call.receiver?);
+                if pieces::is_list(self.variables.get(name)?) {
+                    self.variables.remove(name);
+                }
+                None
+            }
+        }
+    }
+
+    fn give_up(&mut self, text: Pieces) -> Option<Pieces> {
+        self.use_text(text, self.name);
+        None
+    }
+
+    fn join(&mut self, list: Node<'t>, separator: Node<'t>) -> Option<Pieces> {
+        let (list, separator) = (self.value(list), self.value(separator));
+        if !pieces::has_wording(&list, self.strings) {
+            return self.give_up(separator);
+        }
+        match pieces::joined(list, &separator) {
+            (text, true) => Some(text),
+            (text, false) => self.give_up(text),
+        }
+    }
+
+    /// `str.format` and the `%` operator.
+    pub(super) fn formatted(&mut self, template: Node<'t>, values: &[Node<'t>]) -> Option<Pieces> {
+        let mut text = self.value(template);
+        for value in values {
+            self.use_node(*value);
+        }
+        let [Piece::Literal(only)] = &mut text[..] else {
+            return self.give_up(text);
+        };
+        only.is_formatted = true;
+        let is_written_here = self.strings.number_of(template).is_some();
+        let literal = &mut self.strings.literals[only.number];
+        let after = &self.strings.source[template.end_byte()..];
+        literal.is_formatted |= is_written_here && after.starts_with(".format(");
+        Some(text)
+    }
+
+    /// Only of Python's `dedent` is it known exactly what it does.
+    fn dedented(&mut self, argument: Node<'t>, is_exact: bool) -> Option<Pieces> {
+        let mut text = self.value(argument);
+        let [Piece::Literal(only)] = &mut text[..] else {
+            return self.give_up(text);
+        };
+        self.strings.literals[only.number].indent = if is_exact {
+            Indent::Dedent
+        } else {
+            Indent::AfterFirstLine
+        };
+        if !is_exact || only.is_trimmed {
+            return self.give_up(text);
+        }
+        only.is_dedented = true;
+        Some(text)
+    }
+}

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
+use super::author::templates::print_prompts;
 use super::output::PLAIN;
 use super::{Context, Outcome, show};
 use crate::config::Folders;
 use crate::import::{Input, discover, recordings_first};
 use crate::model::Trace;
+use crate::sources::prompts;
 use crate::text::visible;
 use crate::ui::{self, Launch, Setup, Theme};
 use crate::workspace::{Selection, Workspace};
@@ -19,7 +21,7 @@ const GREETING: &str = "Made-up incident: a bot deploys without approval. Why? T
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Traces, a workspace, a .j2 or .prompty file, or a folder to pick a trace from; - is standard input
+    /// Traces, a workspace, a .j2 or .prompty file, or a folder to pick a trace or a prompt from; - is standard input
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The values of a .j2 or .prompty file, as a JSON object
@@ -159,6 +161,12 @@ impl Subject {
             _ => {
                 let found = discover(&self.folder, home);
                 let found = recordings_first(&context.folders.recordings(), found);
+                if found.is_empty() && self.pick {
+                    let listed = prompts(std::slice::from_ref(&self.folder), None)?;
+                    if !listed.is_empty() {
+                        return print_prompts(&listed, context);
+                    }
+                }
                 if found.is_empty() {
                     return Err(Error::invalid(
                         &self.folder,

@@ -35,8 +35,8 @@ impl KeyLayer {
 
     pub fn file(&self, text: &str) -> SourceFile {
         match &self.target {
-            Some(target) => in_workspace(&target.path(), text.trim_end_matches('\n')),
-            None => in_workspace(&format!("built-in {}", self.key.name), text),
+            Some(target) => without_root(&target.path(), text.trim_end_matches('\n')),
+            None => without_root(&format!("built-in {}", self.key.name), text),
         }
     }
 
@@ -59,8 +59,8 @@ impl KeyLayer {
     }
 }
 
-/// It has no root, since it is edited and replayed through its workspace.
-pub fn in_workspace(path: &str, text: &str) -> SourceFile {
+/// A file that is not edited or replayed as one of the sources, such as a workspace's.
+pub fn without_root(path: &str, text: &str) -> SourceFile {
     SourceFile {
         label: Name::from(path),
         root: None,

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keys::{Index, keys_of};
-use super::layers::in_workspace;
+use super::layers::without_root;
 use super::past::system_time;
 use super::walk::{Folder, Skimmed, name_hash};
 use super::{Environments, File, Key, KeyLayer, Language, Past, Sources, Standing, State, time_of};
@@ -90,7 +90,7 @@ impl Library {
         let mut library = Library::default();
         let mut keys = Vec::new();
         for skill in workspace.skills() {
-            let file = in_workspace(&skill.path, workspace.text(&skill.path).unwrap_or_default());
+            let file = without_root(&skill.path, workspace.text(&skill.path).unwrap_or_default());
             let number = library.add(file.clone(), Standing::Written);
             keys.push((number, Skimmed::of(file.path.clone(), &file.text).keys));
             library.files[number].on_disk.push((Arc::new(file), None));
@@ -140,7 +140,7 @@ impl Library {
             }
             let name = SourceFile {
                 label,
-                ..in_workspace(&file.path, "")
+                ..without_root(&file.path, "")
             };
             let number = self.add(name, Standing::Installed);
             self.files[number].installed_at = Some(file.place);
@@ -236,6 +236,10 @@ impl Library {
     pub fn is_loaded_by_code(&self, file: &File) -> bool {
         let path = &file.name.path;
         Language::of(path).is_code() || self.mentions.contains(&name_hash(path))
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.files
     }
 
     pub fn file(&self, number: usize) -> &File {

@@ -7,6 +7,7 @@
 //! for the application make a library of their own. Code is indexed by its bare `words`, and is parsed
 //! only once a text leads to it.
 
+mod catalogue;
 mod file;
 mod installed;
 mod keys;
@@ -19,10 +20,11 @@ mod versions;
 mod walk;
 mod words;
 
+pub use catalogue::{Listed, prompts, texts_of};
 pub use file::File;
 pub use installed::Environments;
 pub use keys::{Key, key_of, keys_at};
-pub use layers::KeyLayer;
+pub use layers::{KeyLayer, without_root};
 pub use library::{Library, Moment};
 pub use locate::{Location, locate};
 pub use past::{Past, Sources, State, Witness, time_of};

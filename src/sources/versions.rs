@@ -49,7 +49,7 @@ impl Version {
     }
 }
 
-fn name_of(path: &str, template: &Template) -> String {
+pub fn name_of(path: &str, template: &Template) -> String {
     let file = path.rsplit('/').next().unwrap_or(path);
     match &template.name {
         Some(name) => {

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod built;
 mod capture;
 mod edits;
 mod own_files;

@@ -7,7 +7,7 @@ mod render;
 pub(super) mod replay;
 mod serve;
 mod setup;
-mod templates;
+pub(super) mod templates;
 mod test;
 
 use super::{Context, Outcome, warn};
@@ -19,7 +19,7 @@ use crate::workspace::{Workspace, Writer};
 pub enum Command {
     /// Write a small working workspace
     Init(setup::Init),
-    /// List each key and the layer that wins
+    /// List each key and the layer that wins, or the prompts of --sources
     Templates(templates::Args),
     /// Write an override from standard input
     Set(overrides::Set),

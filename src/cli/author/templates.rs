@@ -1,19 +1,30 @@
-//! `templates`: each key and the layer that wins.
+//! `templates`: each key and the layer that wins or, without a workspace, a repository's prompts.
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::{open, report_problems};
-use crate::Result;
 use crate::cli::output::{Cell, DIM, PLAIN};
 use crate::cli::{Context, Outcome};
-use crate::model::Layer;
-use crate::workspace::Target;
+use crate::model::{Layer, Source};
+use crate::sources::{Listed, prompts};
+use crate::text::{clip, thousands};
+use crate::tokens::Models;
+use crate::workspace::{Target, Workspace};
+use crate::{Error, Result};
+
+/// How many cells of a table a prompt's variables get.
+const VARIABLES_WIDTH: usize = 60;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Include this bot's overrides
     #[arg(long)]
     bot: Option<String>,
+    /// With --sources, count the turns of this trace that sent each prompt
+    #[arg(long, value_name = "TRACE", conflicts_with = "bot")]
+    trace: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -31,6 +42,10 @@ struct Row<'a> {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
+        let has_workspace = context.workspace.is_some() || Workspace::find(".".as_ref()).is_some();
+        if self.trace.is_some() || (!has_workspace && !context.sources.is_empty()) {
+            return self.of_sources(context);
+        }
         let workspace = open(context)?;
         let bot = self
             .bot
@@ -64,6 +79,64 @@ impl Args {
         }
         Ok(report_problems(&workspace))
     }
+
+    fn of_sources(self, context: &mut Context) -> Result<Outcome> {
+        if context.sources.is_empty() {
+            return Err(Error::Usage("--trace goes with --sources DIR".into()));
+        }
+        let trace = self.trace.map(|path| context.trace(&path)).transpose()?;
+        let listed = prompts(&context.sources, trace.as_ref().map(|(trace, _)| trace))?;
+        if self.json {
+            let rows = listed.iter().map(|it| Prompt::of(it, &context.models));
+            context.out.json(&rows.collect::<Vec<_>>())?;
+        } else {
+            print_prompts(&listed, context)?;
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+#[derive(Serialize)]
+struct Prompt<'a> {
+    source: Source,
+    name: &'a str,
+    tokens: i64,
+    variables: Vec<&'a str>,
+    used: Option<usize>,
+}
+
+impl Prompt<'_> {
+    fn of<'a>(listed: &'a Listed, models: &Models) -> Prompt<'a> {
+        Prompt {
+            source: listed.source(),
+            name: &listed.name,
+            tokens: listed.tokens(models),
+            variables: listed.variables(),
+            used: listed.used,
+        }
+    }
+}
+
+pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
+    let Some(first) = listed.first() else {
+        return context.out.line(DIM, "No prompt was found in the sources.");
+    };
+    let mut headings = vec!["SOURCE", "NAME", "TOKENS"];
+    headings.extend(first.used.map(|_| "TURNS"));
+    headings.push("VARIABLES");
+    let row = |listed: &Listed| {
+        let prompt = Prompt::of(listed, &context.models);
+        let mut cells = vec![
+            Cell::left(prompt.source),
+            Cell::left(prompt.name),
+            Cell::right(thousands(prompt.tokens)),
+        ];
+        cells.extend(listed.turns_in_words().map(Cell::right));
+        cells.push(Cell::left(clip(&prompt.variables.join(", "), VARIABLES_WIDTH)).styled(DIM));
+        cells
+    };
+    let rows: Vec<_> = listed.iter().map(row).collect();
+    context.out.table(&headings, &rows)
 }
 
 fn cells(row: &Row) -> Vec<Cell> {

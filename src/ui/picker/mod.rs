@@ -6,19 +6,50 @@ use super::compare;
 use super::overlays::Heading::{Left, Right};
 use super::overlays::{LinePrompt, List, MenuEntry, Table};
 use super::shell::{Intent, Shell};
+use super::sources::Catalogue;
 use super::theme::Tone;
 use super::timeline::Timeline;
 use super::trace::{TraceScreen, turn_table};
 use super::viewer::{Baseline, BaselineKind};
-use super::widgets::DocumentBuilder;
+use super::widgets::{Document, DocumentBuilder};
 use crate::import::{Discovered, discover, recordings_first};
+use crate::repository::is_home;
 use crate::text::byte_size;
 
 type Choose = fn(PathBuf, &mut Shell);
 
+/// The folder's prompts are offered too, and take the place of traces if there are none.
 pub fn pick_to_open(shell: &mut Shell) {
-    pick("Open a trace", shell, |path, shell| {
-        shell.ask(Intent::OpenTrace(path))
+    let find = finder(shell);
+    let (folder, home) = (shell.setup.trace_folder.clone(), shell.setup.home.clone());
+    let recordings = shell.setup.folders.recordings();
+    let catalogue = Catalogue::of(&shell.setup);
+    let open: Choose = |path, shell| shell.ask(Intent::OpenTrace(path));
+    List::open_slow("Open a trace or a prompt", shell, move |cancel| {
+        let found = find();
+        let is_project = folder.canonicalize().is_ok_and(|real| !is_home(&real));
+        if is_project
+            && found.is_empty()
+            && let Some(prompts) = catalogue.table(None, cancel)?
+        {
+            return Ok(prompts);
+        }
+        let paths = || found.iter().map(|trace| &trace.path);
+        let own = paths().find(|path| path.starts_with(&folder));
+        let newest = own.or_else(|| paths().find(|path| path.starts_with(&recordings)));
+        let newest = newest.cloned();
+        // Agents' sessions come after it.
+        let is_near = |path: &&PathBuf| path.starts_with(&folder) || path.starts_with(&recordings);
+        let own_count = paths().take_while(is_near).count();
+        let prompts = MenuEntry::new([("this folder's prompts…", Tone::Accent)], move |shell| {
+            catalogue.open(newest, shell)
+        })
+        .with_preview(Document::remark("Lists them, to preview and to edit."));
+        let mut entries = entries(found, &folder, home.as_deref(), open);
+        if is_project && !entries.is_empty() {
+            entries.insert(own_count, prompts);
+        }
+        Ok(table(entries, &folder, open))
     });
 }
 
@@ -35,19 +66,32 @@ pub fn pick_to_compare(shell: &mut Shell) {
 }
 
 fn pick(title: &str, shell: &mut Shell, choose: Choose) {
-    let folder = shell.setup.trace_folder.clone();
-    let home = shell.setup.home.clone();
-    let recordings = shell.setup.folders.recordings();
+    let find = finder(shell);
+    let (folder, home) = (shell.setup.trace_folder.clone(), shell.setup.home.clone());
     List::open_slow(title, shell, move |_| {
-        Ok(table(&folder, home.as_deref(), &recordings, choose))
+        let entries = entries(find(), &folder, home.as_deref(), choose);
+        Ok(table(entries, &folder, choose))
     });
 }
 
-fn table(folder: &Path, home: Option<&Path>, recordings: &Path, choose: Choose) -> Table {
-    let mut entries: Vec<_> = recordings_first(recordings, discover(folder, home))
-        .into_iter()
-        .map(|found| entry(found, folder, home, choose))
-        .collect();
+fn finder(shell: &Shell) -> impl FnOnce() -> Vec<Discovered> + use<> {
+    let (folder, home) = (shell.setup.trace_folder.clone(), shell.setup.home.clone());
+    let recordings = shell.setup.folders.recordings();
+    move || recordings_first(&recordings, discover(&folder, home.as_deref()))
+}
+
+fn entries(
+    found: Vec<Discovered>,
+    folder: &Path,
+    home: Option<&Path>,
+    choose: Choose,
+) -> Vec<MenuEntry> {
+    let all = found.into_iter();
+    all.map(|found| entry(found, folder, home, choose))
+        .collect()
+}
+
+fn table(mut entries: Vec<MenuEntry>, folder: &Path, choose: Choose) -> Table {
     let mut summary = Vec::new();
     if entries.is_empty() {
         let advice = "Make one with `promptscope record -- COMMAND`, or try `promptscope demo`.";

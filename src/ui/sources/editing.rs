@@ -4,17 +4,21 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::catalogue::write_sample;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Edits, WholeFile, can_write};
 use crate::model::{Match, Source, Turn};
 use crate::replay::Today;
-use crate::sources::lines_now;
-use crate::sources::{Language, read};
+use crate::sources::{Language, Listed, lines_now, read, texts_of, without_root};
+use crate::text::counted;
+use crate::tokens::Models;
 use crate::ui::editor::{EditPreview, Editing, Editor, OpenDraft, Previewer};
 use crate::ui::replay::Rehearsal;
-use crate::ui::shell::Shell;
+use crate::ui::shell::{Setup, Shell};
 use crate::ui::theme::Tone;
+use crate::ui::trace::TraceScreen;
+use crate::ui::widgets::DocumentBuilder;
 use crate::workspace::Workspace;
 
 /// A line of a file in the sources.
@@ -62,7 +66,7 @@ impl Place {
 
 pub type SourceDraft = Editing<WholeFile>;
 
-/// Replays the open trace under the draft.
+/// Replays the open trace under the draft. Without one, it shows the file's prompts.
 pub struct SourcePreviewer {
     place: PathBuf,
     path: String,
@@ -70,13 +74,16 @@ pub struct SourcePreviewer {
     tags: Vec<(String, Tone)>,
     workspace: Option<Workspace>,
     rehearsal: Rehearsal,
+    has_trace: bool,
+    models: Arc<Models>,
 }
 
 impl SourcePreviewer {
     pub fn new(
         open: &SourceDraft,
         workspace: Option<&Workspace>,
-        rehearsal: Rehearsal,
+        trace: &TraceScreen,
+        setup: &Setup,
     ) -> SourcePreviewer {
         let path = open.path();
         let templates = read(Language::of(&path), open.start()).templates;
@@ -97,7 +104,28 @@ impl SourcePreviewer {
             path,
             tags,
             workspace: workspace.cloned(),
-            rehearsal,
+            rehearsal: Rehearsal::of(trace, setup),
+            has_trace: trace.feed.is_open(),
+            models: setup.models.clone(),
+        }
+    }
+
+    fn samples(&self, text: &str) -> EditPreview {
+        let mut texts = texts_of(&Arc::new(without_root(&self.path, text)));
+        if texts.iter().any(Listed::reads_as_a_prompt) {
+            texts.retain(Listed::reads_as_a_prompt);
+        }
+        let mut document = DocumentBuilder::default();
+        for prompt in &texts {
+            let tokens = counted(prompt.tokens(&self.models) as usize, "token");
+            document.heading(&format!("{}, {tokens}", prompt.name));
+            write_sample(prompt, &mut document);
+        }
+        EditPreview {
+            title: "With sample values".to_owned(),
+            document: document.finish(),
+            follows_typing: true,
+            ..EditPreview::default()
         }
     }
 
@@ -133,10 +161,15 @@ impl Previewer for SourcePreviewer {
     }
 
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {
-        let preview = self.rehearsal.preview_of(&self.today(text), cells, cancel);
+        let preview = if self.has_trace {
+            let preview = self.rehearsal.preview_of(&self.today(text), cells, cancel);
+            preview.map(|(preview, _)| preview).unwrap_or_default()
+        } else {
+            self.samples(&text)
+        };
         EditPreview {
             reach: format!("Writes {}", self.path),
-            ..preview.map(|(preview, _)| preview).unwrap_or_default()
+            ..preview
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The user's own files: editing the one that a section was matched to, undoing that, and noticing
 //! when another program changes one.
 
+mod catalogue;
 mod editing;
 mod history;
 mod watching;
@@ -23,6 +24,7 @@ use crate::edit::{Draft, Editable, WholeFile};
 use crate::model::{Section, Source, Turn};
 use crate::sources::locate;
 use crate::workspace::Workspace;
+pub use catalogue::Catalogue;
 use editing::{Place, SourceDraft, SourcePreviewer};
 use watching::{LOOK_EVERY, Watcher};
 
@@ -129,8 +131,7 @@ impl SourceFiles {
             Draft::begin(&open.draft.target, open.edits.root(), "")
         });
         if let Some(open) = editor.draft_as::<SourceDraft>() {
-            let rehearsal = Rehearsal::of(trace, &shell.setup);
-            let previewer = SourcePreviewer::new(open, workspace, rehearsal);
+            let previewer = SourcePreviewer::new(open, workspace, trace, &shell.setup);
             editor.plug(Arc::new(previewer));
         }
     }

@@ -7,6 +7,8 @@ use crate::input::{self, Traffic};
 
 pub const TURNS: usize = 1500;
 const SOURCE_FILES: usize = 10_000;
+/// An environment of 1 GB has about so many files of Python. The rest is compiled, and is not read.
+const INSTALLED_FILES: usize = 25_000;
 
 /// Each command on a day of an agent's traffic, beside `jq`, which only parses it.
 pub fn beside_jq(bench: &Bench) -> Result<()> {
@@ -87,5 +89,14 @@ pub fn sources(bench: &Bench) -> Result<()> {
             crate::bench::peak_memory(&mut command)?
         ),
     );
+    let mut command = bench.promptscope("show", &log);
+    command
+        .arg("--sources")
+        .arg(input::environment(bench, INSTALLED_FILES)?);
+    if !String::from_utf8(command.output()?.stdout)?.contains("kit@1.0") {
+        return Err("the system prompt was not matched to its library".into());
+    }
+    let size = format!("{INSTALLED_FILES} files of 10 kB");
+    report("show --sources, libraries", seconds(&mut command)?, &size);
     crate::interface::typing_in_sources(bench)
 }

@@ -56,6 +56,26 @@ pub fn repository(bench: &Bench, files: usize) -> Result<PathBuf> {
     Ok(bench.path("repository"))
 }
 
+/// A project whose virtual environment has so many files, and the system prompt among them.
+pub fn environment(bench: &Bench, files: usize) -> Result<PathBuf> {
+    let mut rng = Rng::with_seed(10);
+    let packages = bench.path("project/env/lib/python3/site-packages");
+    let mut record = String::from("prompt.md,,\n");
+    for number in 0..files {
+        let folder = number / 50;
+        std::fs::create_dir_all(packages.join(folder.to_string()))?;
+        let path = format!("{folder}/{number}.py");
+        std::fs::write(packages.join(&path), code(&mut rng, 10_000))?;
+        record += &format!("{path},,\n");
+    }
+    std::fs::create_dir_all(packages.join("kit-1.0.dist-info"))?;
+    std::fs::write(packages.join("kit-1.0.dist-info/RECORD"), record)?;
+    std::fs::write(packages.join("prompt.md"), Agent::new(0).system)?;
+    std::fs::write(bench.path("project/env/pyvenv.cfg"), "")?;
+    std::fs::write(bench.path("project/main.py"), "import kit\n")?;
+    Ok(bench.path("project"))
+}
+
 /// A workspace whose one override has `size` bytes, with a variable in each paragraph.
 pub fn workspace(bench: &Bench, size: usize) -> Result<PathBuf> {
     let mut rng = Rng::with_seed(3);

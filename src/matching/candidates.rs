@@ -39,6 +39,8 @@ pub struct Candidate {
     pub is_loaded_by_code: bool,
     /// Its template has holes or logic.
     pub is_template: bool,
+    /// The code uses it only as a piece of a longer text, which was not found.
+    pub is_fragment: bool,
 }
 
 impl Candidate {
@@ -108,7 +110,7 @@ impl Query<'_> {
                         }
                     }
                 }
-                candidates.extend(built::without_superseded(fitting));
+                candidates.extend(built::without_superseded(fitting, version));
             }
         }
         constants.retain(|(name, constant)| fills_its_hole(name, constant, &candidates));
@@ -194,6 +196,7 @@ impl Query<'_> {
             standing: file.standing,
             is_code: Language::of(&file.name.path).is_code(),
             is_loaded_by_code,
+            is_fragment: false,
         };
         (candidate, needs_support.is_some())
     }
@@ -235,7 +238,8 @@ pub fn admit_documents(candidates: &mut [Candidate], kind: Kind) {
 /// message is not worth a search.
 pub fn leaves_room(candidates: &[Candidate], text: &str, kind: Kind) -> bool {
     let mut unexplained = text.as_bytes().to_vec();
-    for found in candidates.iter().filter(|it| !it.needs_support) {
+    let is_likely = |it: &&Candidate| !it.needs_support || it.standing == Standing::Written;
+    for found in candidates.iter().filter(is_likely) {
         let values = found.found.holes.iter().filter(|hole| hole.is_inline());
         for range in found.found.fixed().chain(values.map(|hole| &hole.range)) {
             unexplained[range.clone()].fill(b' ');

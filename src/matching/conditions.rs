@@ -3,6 +3,7 @@
 //! Nothing is said of an arm unless a sent text can show whether it was taken. So an arm with no
 //! words of its own, or with those of its neighbour, gives neither a reason nor a dropped row.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -105,9 +106,10 @@ pub struct LeftOut {
 
 /// In the order of the template.
 pub fn left_out(found: &Match, sent: &str) -> Vec<LeftOut> {
+    let sent = LazyCell::new(|| squeezed(sent));
     let is_passed = |branch: &&Branch| {
         let mut steps = found.steps.iter();
-        !steps.any(|step| branch.texts.contains(&step.fixed)) && !may_be_in(sent, branch)
+        !steps.any(|step| branch.texts.contains(&step.fixed)) && !may_be_in(&sent, branch)
     };
     let passed = found.conditions.branches.iter().filter(is_passed);
     let left_out = passed.map(|branch| {
@@ -125,10 +127,12 @@ pub fn left_out(found: &Match, sent: &str) -> Vec<LeftOut> {
 
 /// A value may have swallowed the branch, or other code may have sent the same words.
 fn may_be_in(sent: &str, branch: &Branch) -> bool {
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let sent = squeezed(sent);
     let mut texts = branch.steps.iter().map(|it| &branch.text[it.range.clone()]);
     texts.all(|text| sent.contains(&squeezed(text)))
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
 }
 
 fn as_match(branch: &Branch, found: &Match) -> MatchedText {

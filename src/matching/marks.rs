@@ -95,8 +95,14 @@ fn stretches(all: &[&[Arc<Match>]], text: &str) -> (Vec<Stretch>, Vec<usize>) {
             Some((outer, holes.rfind(|hole| contains(&hole.range, &extent))?))
         });
         let is_long = found.fixed().map(Range::len).sum::<usize>() >= LONG_TEMPLATE;
-        let around = around
-            .filter(|(_, hole)| !hole.is_include && !is_long && !is_mostly_unknown(&hole.range));
+        let around = around.filter(|(outer, hole)| {
+            let file = &all[*outer][0].file;
+            // A library's row would hide the application's own text.
+            let may_hold_it = file.root.is_some() || file.label == found.file.label;
+            may_hold_it
+                && (all[*outer].len() == 1 || hole.is_inline())
+                && !(hole.is_include || is_long || is_mostly_unknown(&hole.range))
+        });
         rows.push(around.map_or(index, |(outer, _)| rows[outer]));
         let has_logic = found.conditions.reasons.iter().any(Option::is_some);
         if around.is_some_and(|(outer, hole)| {

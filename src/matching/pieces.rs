@@ -23,8 +23,8 @@ pub struct Piece {
 #[derive(Debug, Clone)]
 pub enum Origin {
     Written(Source),
-    /// What this expression gave.
-    Value(Name),
+    /// What an expression gave. The piece is named after it.
+    Value,
     LeftOut(LeftOut),
 }
 
@@ -63,9 +63,9 @@ pub fn of_stretch(
         match (hole.filter(|hole| !hole.is_inline()), pieces.last_mut()) {
             (Some(hole), _) => pieces.push(Piece {
                 range,
-                name: first_words(&hole.expression),
+                name: longest_name(&hole.expression),
                 reason,
-                origin: Origin::Value(hole.expression.clone()),
+                origin: Origin::Value,
             }),
             (None, Some(last)) if last.is_written() && last.reason == reason => {
                 last.range.end = range.end;
@@ -144,16 +144,30 @@ pub fn is_heading(text: &str) -> bool {
 }
 
 /// They can be part of an id. Empty if there are none.
-pub fn first_words(text: &str) -> Name {
+fn first_words(text: &str) -> Name {
+    if let Some(tag) = text.strip_prefix("</").and_then(|it| it.strip_suffix('>')) {
+        return format!("end of {}", first_words(tag)).into();
+    }
     let start = text.trim_start_matches(|c: char| !c.is_alphabetic());
     let line = start.lines().next().unwrap_or_default();
-    let words = line.split(|c: char| c.is_whitespace() || "/#".contains(c));
-    let words: Vec<&str> = words
-        .filter(|it| !it.is_empty())
-        .take(NAMING_WORDS)
-        .collect();
-    let name: String = words.join(" ").chars().take(LONGEST_NAME).collect();
-    name.trim_end_matches(['.', ',', ':', ';', ' ']).into()
+    let words = line.split(|c: char| c.is_whitespace() || "/#<>".contains(c));
+    let mut name = String::new();
+    for word in words.filter(|it| !it.is_empty()).take(NAMING_WORDS) {
+        if name.is_empty() {
+            name.extend(word.chars().take(LONGEST_NAME));
+        } else if name.len() + word.len() < LONGEST_NAME {
+            name = format!("{name} {word}");
+        } else {
+            break;
+        }
+    }
+    name.trim_end_matches(['.', ',', ':', ';']).into()
+}
+
+/// The variable or function that says the most about an expression.
+pub fn longest_name(expression: &str) -> Name {
+    let names = expression.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+    first_words(names.max_by_key(|name| name.len()).unwrap_or_default())
 }
 
 impl Piece {

@@ -167,7 +167,7 @@ impl Rows<'_> {
         let Some(mark) = mark else {
             let hole = self.matched.hole_at(range.start + range.len() / 2);
             let hole = hole.filter(|hole| 2 * hole.range.len() > range.len());
-            let expression = hole.map(|hole| hole.expression.clone());
+            let expression = hole.map(|hole| pieces::longest_name(&hole.expression));
             self.note_unmatched(&mut row, expression);
             return row;
         };
@@ -187,7 +187,7 @@ impl Rows<'_> {
             give_reason(&mut child, piece.reason);
             match piece.origin {
                 Origin::Written(source) => child.source = Fact::matched(source),
-                Origin::Value(expression) => self.note_unmatched(&mut child, Some(expression)),
+                Origin::Value => self.note_unmatched(&mut child, Some(piece.name)),
                 Origin::LeftOut(branch) => child = dropped(child, branch),
             }
             child

@@ -106,6 +106,7 @@ pub fn confirmed(
         is_code: false,
         is_loaded_by_code: false,
         is_template: false,
+        is_fragment: false,
     })
 }
 

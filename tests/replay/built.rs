@@ -133,6 +133,7 @@ fn nothing_is_claimed_that_the_source_does_not_show() {
         // It may have returned before it came to the condition.
         format!("    if a:\n        return text\n{later}"),
         "    if a:\n        text += ' This is broken.'\n        raise Error(text)\n    return text\n".into(),
+        "    if a:\n        pass\n    else:\n        text = 'Never sent at all.'\n        return 0\n    return text\n".into(),
         "    if False:\n        text += ' Be quick about it.'\n    return text\n".into(),
         "    if a:\n        log('Another text entirely.')\n    return text\n".into(),
     ] {

@@ -23,7 +23,7 @@ fn text_is_found_however_its_file_spells_it() {
         ),
         (
             "a.j2",
-            "{# intro #}\nYou are {{ bot.name | title }}, and you answer for the {{ city }} shop.\n{% if tools %}Don't say \"maybe\" when a tool can tell you.{% endif %}",
+            "{# intro #}\nYou are {{ bot.name | title }}, and you answer for the {{ city }} shop.\nDon't say \"maybe\" when a tool can tell you.",
         ),
         (
             "a.py",

@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 use super::editor::Editor;
 use super::overlays::Heading::Left;
 use super::overlays::{List, MenuEntry};
-use super::replay::Rehearsal;
 use super::shell::{Effect, Shell};
 use super::theme::Tone;
 use super::trace::TraceScreen;

@@ -68,11 +68,16 @@ impl<'t> Flow<'_, 't> {
             pairs.take_while(|(a, b)| a == b).count()
         };
         let shared = texts.iter().map(shared).min()?;
-        let arms = arms.iter().zip(&texts).map(|((arm, _), text)| Arm {
-            pieces: text[shared..].to_vec(),
-            ..arm.clone()
-        });
-        let text = [&texts[0][..shared], &[Piece::Block(arms.collect())]].concat();
+        let mut block: Vec<Arm> = arms.iter().map(|(arm, _)| arm.clone()).collect();
+        for (index, (arm, text)) in block.iter_mut().zip(&texts).enumerate() {
+            if !clauses
+                .get(index)
+                .is_some_and(|it| shapes::leaves(&it.body))
+            {
+                arm.pieces = text[shared..].to_vec();
+            }
+        }
+        let text = [&texts[0][..shared], &[Piece::Block(block)]].concat();
         (pieces::all(&text).len() <= MOST_PIECES).then_some(text)
     }
 

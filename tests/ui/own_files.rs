@@ -46,3 +46,27 @@ fn a_file_opens_at_the_line_of_the_search_hit_and_has_no_layer() {
     let edited = TEMPLATE.replace("You are talking", "Hi. You are talking");
     assert_eq!(sandbox.read("app/system.j2"), edited);
 }
+
+#[test]
+fn a_folder_with_no_trace_lists_its_prompts_to_preview_and_edit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/system.j2", TEMPLATE);
+    let mut ui = open(&sandbox, None, None);
+    assert_shows(&mut ui, &["app/system.j2:1", "talking to sample name"]);
+    assert_shows(ui.press("Enter Hi. Space"), &["With sample values"]);
+    ui.press("Ctrl-S");
+    assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
+}
+
+#[test]
+fn a_recording_shows_which_prompts_were_never_sent() {
+    let sandbox = Sandbox::new();
+    shop(&sandbox);
+    sandbox.write(
+        "app/prompt.md",
+        "Tell them that the shop is about to close.",
+    );
+    let mut ui = open(&sandbox, None, None);
+    assert_shows(ui.press("Down Enter"), &["log.jsonl", "never"]);
+    assert_shows(ui.press("Down"), &["talking to Ada"]);
+}

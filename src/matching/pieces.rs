@@ -134,13 +134,13 @@ pub fn tidied(mut pieces: Vec<Piece>, whole: &Range<usize>, text: &str) -> Vec<P
     tidy
 }
 
-/// One short line such as `Rules:` or `## Rules`.
+/// One short line such as `Rules:` or `## Rules`, perhaps with the dash or the number of what follows.
 pub fn is_heading(text: &str) -> bool {
-    let line = text.trim_end_matches(|c: char| !c.is_alphabetic() && c != ':');
-    let line = line.trim_start();
+    let text = text.trim();
+    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
     line.len() <= LONGEST_HEADING
-        && !line.contains('\n')
-        && (line.ends_with(':') || line.starts_with('#'))
+        && (line.trim_end().ends_with(':') || line.starts_with('#'))
+        && !rest.contains(char::is_alphabetic)
 }
 
 /// They can be part of an id. Empty if there are none.

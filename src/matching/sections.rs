@@ -19,6 +19,7 @@ use crate::model::{
     Basis, Description, Details, Fact, Match, MatchedText, Name, Section, SectionId, Source,
     SourceMap, Status, Text, Trust, walk,
 };
+use crate::sources::plain_words;
 
 const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
 
@@ -229,7 +230,10 @@ impl Rows<'_> {
         if let Some(expression) = expression {
             section.source = Fact::inferred(Source::Value(expression));
         }
-        if self.uses_sources && weight(&section.text.peek()) >= 2 * TELLING_WEIGHT {
+        // The code itself may well have made data, but somebody wrote sentences.
+        let is_written =
+            |text: &str| weight(text) >= 2 * TELLING_WEIGHT && plain_words(text).1 > 0.75;
+        if self.uses_sources && is_written(&section.text.peek()) {
             section.reason.get_or_insert(Fact::inferred(FOUND_NOWHERE));
         }
     }

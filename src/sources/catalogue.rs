@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::versions::name_of;
-use super::{File, Language, Library, Standing, in_parallel, read};
+use super::{File, Language, Library, Standing, in_parallel, plain_words, read};
 use crate::Result;
 use crate::model::rewrite::Same;
 use crate::model::{Area, Match, Name, Source, SourceFile, Text, Trace, TurnId};
@@ -169,20 +169,10 @@ impl Listed {
         self.used = Some(used.len());
     }
 
-    /// Commands, queries and markup have few plain words among their signs.
     pub fn reads_as_a_prompt(&self) -> bool {
-        let text = self.fixed_text();
-        let is_plain = |word: &&str| {
-            let word = word.trim_matches(|c: char| c.is_ascii_punctuation());
-            word.chars().all(|c| c.is_alphabetic() || c == '\'')
-                && word.contains(|c: char| !c.is_uppercase())
-        };
-        let unspaced = text.matches(crate::text::is_unspaced).count() / 2;
-        let plain = text.split_whitespace().filter(is_plain).count() + unspaced;
+        let (plain, share) = plain_words(&self.fixed_text());
         let is_named = speaks_of_prompts(&self.file.path) || speaks_of_prompts(&self.name);
-        !self.template.code.is_remark
-            && plain >= if is_named { SHORT } else { LONG }
-            && 2 * plain > text.split_whitespace().count()
+        !self.template.code.is_remark && plain >= if is_named { SHORT } else { LONG } && share > 0.5
     }
 
     fn fixed_text(&self) -> String {

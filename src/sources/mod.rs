@@ -31,6 +31,7 @@ pub use past::{Past, Sources, State, Witness, time_of};
 pub use reading::{Language, read, skim};
 pub use versions::{Indexed, Version, lines_now};
 pub use walk::{Standing, is_documentation};
+pub use words::plain_words;
 
 /// The results in the order of the items, worked out on every core.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {

@@ -4,6 +4,7 @@
 use super::Language;
 use super::keys::{Key, TELLING_LENGTH, key_of};
 use super::reading::unescape;
+use crate::text::is_unspaced;
 
 /// What a stretch of a program may be.
 pub enum Stretch<'a> {
@@ -120,4 +121,23 @@ fn with_letters(text: &str, language: Language) -> std::borrow::Cow<'_, str> {
         rest = &rest[rest.ceil_char_boundary(at + length)..];
     }
     (plain + rest).into()
+}
+
+/// How many words have only letters, and their share of all. Code, queries and data have few.
+pub fn plain_words(text: &str) -> (usize, f32) {
+    let is_plain = |word: &&str| {
+        let word = word.trim_end_matches(['.', ',', ':', ';', '!', '?']);
+        word.chars().all(|c| c.is_alphabetic() || "'’-".contains(c))
+            && word.contains(|c: char| c.is_alphabetic() && !c.is_uppercase())
+    };
+    let words = || {
+        text.split_whitespace()
+            .filter(|it| it.contains(char::is_alphanumeric))
+    };
+    let unspaced = text.matches(is_unspaced).count() / 2;
+    let plain = words().filter(is_plain).count() + unspaced;
+    (
+        plain,
+        plain as f32 / (words().count() + unspaced).max(1) as f32,
+    )
 }

@@ -67,14 +67,15 @@ impl ArmWords<'_> {
 }
 
 impl Template {
-    /// What opens an arm, as it is written. `None` for a block that another template may replace.
+    /// What opens an arm, as it is written. `None` if nothing is written, and for a block that
+    /// another template may replace.
     pub fn condition(&self, arm: usize) -> Option<String> {
         let written = |arm: usize| {
             let words = self.tags[self.arms[arm].tag].expression.split_whitespace();
             words.collect::<Vec<_>>().join(" ")
         };
         let own = written(arm);
-        if matches!(own.split(' ').next(), Some("block" | "endblock")) {
+        if matches!(own.split(' ').next(), Some("block" | "endblock" | "")) {
             return None;
         }
         if self.arms[arm].kind != Logic::Else {

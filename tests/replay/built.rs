@@ -146,6 +146,16 @@ fn nothing_is_claimed_that_the_source_does_not_show() {
 }
 
 #[test]
+fn a_reason_is_only_that_of_its_own_text() {
+    let code = "def f(day, late):\n    try:\n        text = f'The library has been open since {since()}.\\n'\n    except KeyError:\n        text = 'Its age is unknown.\\n'\n    text += f'Today: {day}\\n'\n    if late:\n        text += 'It is about to close.'\n    return text\n";
+    let sent = "The library has been open since 1902.\nToday: 2026-01-05\nIt is about to close.";
+    assert_eq!(
+        rows("a.py", code, sent),
+        ["3", "-5 not taken: except KeyError", "6", "8 if late"]
+    );
+}
+
+#[test]
 fn each_piece_can_be_reworded() {
     let cases = [
         (

@@ -49,9 +49,11 @@ impl<'t> Flow<'_, 't> {
             arms.push((arm(clause, Vec::new()), variables.get(name).cloned()));
         }
         if last.kind != Logic::Else {
+            // A case or a handler is one of several ways, so that it was not taken explains nothing.
+            let words = if last.head.is_some() { "else" } else { "" };
             let implied = Arm {
                 kind: Logic::Else,
-                words: "else".to_owned(),
+                words: words.to_owned(),
                 ..arm(last, Vec::new())
             };
             arms.push((implied, self.variable(name)));

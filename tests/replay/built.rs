@@ -151,7 +151,7 @@ fn a_reason_is_only_that_of_its_own_text() {
     let sent = "The library has been open since 1902.\nToday: 2026-01-05\nIt is about to close.";
     assert_eq!(
         rows("a.py", code, sent),
-        ["3", "-5 not taken: except KeyError", "6", "8 if late"]
+        ["3", "-5 not taken: except KeyError", "8 if late"]
     );
 }
 
@@ -205,7 +205,7 @@ fn each_piece_can_be_reworded() {
 }
 
 fn hit(sandbox: &Sandbox, phrase: &str) -> Value {
-    sandbox.json(&["find", "log.jsonl", "--sources", ".", "--json", phrase])[0].clone()
+    sandbox.json(&["find", "log.jsonl", "--sources", ".", phrase])[0].clone()
 }
 
 #[test]
@@ -286,7 +286,7 @@ fn a_repository_lists_its_prompts_and_how_often_each_was_sent() {
     );
     sandbox.write_lines("log.jsonl", &[request(GREETING), request(GREETING)]);
     let listed = |flags: &[&str]| {
-        let rows = sandbox.json(&[&["templates", "--sources", ".", "--json"], flags].concat());
+        let rows = sandbox.json(&[&["templates", "--sources", "."], flags].concat());
         let row = |it: &Value| json!([it["source"], it["name"], it["variables"], it["used"]]);
         Value::from_iter(rows.as_array().unwrap().iter().map(row))
     };

@@ -17,12 +17,27 @@ pub fn calls(turn: &Turn) -> impl Iterator<Item = (&str, &str)> {
         .filter_map(|leaf| Some((leaf.tool.as_deref()?, leaf.text.as_str())))
 }
 
+/// The parts of the model's answer. A call that failed has none.
+pub fn answer_parts(turn: &Turn) -> impl Iterator<Item = &Arc<Part>> {
+    let leaves = turn.answer_leaves().filter(|_| turn.error.is_none());
+    // A long part is shown as several leaves.
+    let mut last = None;
+    let parts = leaves.filter_map(|leaf| leaf.part.as_ref());
+    parts.filter(move |part| {
+        last.replace(*part)
+            .is_none_or(|last| !Arc::ptr_eq(last, part))
+    })
+}
+
+pub fn is_speech(part: &Part) -> bool {
+    matches!(part.form, Form::Text) && !part.is_tool_output()
+}
+
 /// The text of the reply, without its reasoning and its calls.
 pub fn said(turn: &Turn) -> Cow<'_, str> {
-    let is_speech = |part: &Arc<Part>| matches!(part.form, Form::Text) && !part.is_tool_output();
     let mut said = Cow::Borrowed("");
     for leaf in turn.answer_leaves() {
-        if !leaf.part.as_ref().is_none_or(is_speech) {
+        if !leaf.part.as_ref().is_none_or(|part| is_speech(part)) {
             continue;
         }
         if said.is_empty() {

@@ -12,10 +12,11 @@ mod history;
 mod pairing;
 mod prompts;
 mod search;
+mod succession;
 mod threads;
 
 pub use ages::Ages;
-pub use behaviour::{asked, calls, has_tool_error, is_tool_error, said};
+pub use behaviour::{answer_parts, asked, calls, has_tool_error, is_speech, is_tool_error, said};
 pub use cache::{CacheBreak, Uncached};
 pub use compare::RunComparison;
 pub use conduct::{Conduct, by_conversation, conversations, conversations_named};
@@ -26,4 +27,5 @@ pub use history::{Marks, Milestone, SectionEvent, SectionHistory};
 pub use pairing::{Arrival, Moments, Pair, Pairing};
 pub use prompts::{InstructionReader, Oddity, Prompt, Prompts, Slot, SlotKind, Value, Whereabouts};
 pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_until};
+pub use succession::{Course, Echo, Succession};
 pub use threads::{Thread, Threads};

@@ -17,11 +17,10 @@ pub const CHECK: Check = Check {
     fires: "the system prompt holds a passage twice, or two sources hold nearly the same",
     rationale: "\
 A rule that is kept in two places is paid for twice on every call, and sooner or later only one copy gets
-edited. The sections of the system prompt are compared sentence by sentence, ignoring case and
-punctuation. Short sentences and code are left out. Sentences that share four fifths of
-their words are a copy that has drifted, unless they are in one file, where they are more likely parallel rules.
-Where no source is known, a sentence or two that a long document repeats is not reported. Within one
-section, it takes a paragraph or a quarter of the text, as when a prompt is appended to itself on every round.",
+edited. Sentences are compared without case and punctuation, and short ones and code are left out. One that shares four
+fifths of its words with a sentence of another source is a copy that has drifted. Where no source is known, or a loop
+wrote both, it takes a paragraph or a quarter of the text, since lines of data repeat too. A text that is nearly all
+copies from its first call on is padding, and a note.",
     example: "\
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
@@ -35,7 +34,7 @@ const LEAST_WEIGHT: usize = 30;
 const DRIFTING: Range<usize> = 8..200;
 const LEAST_LIKENESS: f32 = 0.8;
 /// Where no source is known, a long document may repeat a sentence on purpose. Such copies count
-/// only from this many bytes, or from a quarter of the section.
+/// only from this many bytes, or from a quarter of the block.
 const PARAGRAPH: usize = 300;
 
 struct Sentence {
@@ -97,11 +96,17 @@ impl Observer for DuplicateRules {
             let [(first, first_range), (copy, range)] = overlap
                 .places
                 .map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
-            let is_guess = file_of(first).or(file_of(copy)).is_none()
-                && (overlap.drifted || first.same_part(copy));
-            if is_guess && overlap.bytes < PARAGRAPH.min(first.text.len().min(copy.text.len()) / 4)
-            {
-                continue;
+            let sources = [
+                first.source_at(first_range.start),
+                copy.source_at(range.start),
+            ];
+            let is_from_a_loop = sources[0].line().is_some() && sources[0] == sources[1];
+            if is_from_a_loop || file_of(first).or(file_of(copy)).is_none() {
+                let smaller = first.block().len().min(copy.block().len());
+                let is_parallel = overlap.drifted && first.same_part(copy);
+                if is_parallel || overlap.bytes < PARAGRAPH.min(smaller / 4) {
+                    continue;
+                }
             }
             report.add_in(step, SYSTEM, (kind_of(first), kind_of(copy)), || {
                 let wasted =
@@ -162,7 +167,9 @@ fn describe_repeat(leaf: &Section, range: &Range<usize>) -> Finding {
     );
     let advice = "keep one copy, and build the prompt anew for each call";
     let message = format!("{what}, which wastes about {wasted} tokens a turn; {advice}");
-    Finding::at(leaf, range.clone(), message)
+    // A prompt that grows by mistake is first seen with two copies.
+    let is_padding = 4 * range.len() > 3 * leaf.text.len();
+    Finding::at(leaf, range.clone(), message).note_if(is_padding)
 }
 
 fn sentences(text: &str) -> Vec<Sentence> {
@@ -180,9 +187,12 @@ fn sentences(text: &str) -> Vec<Sentence> {
     .collect()
 }
 
-/// Where a leaf is known to come from, without the line.
+/// Where a leaf is known to come from, without the line. An agent's own text is nobody's to edit.
 fn file_of(leaf: &Section) -> Option<&str> {
-    (leaf.source.basis != Basis::Inferred).then(|| leaf.source.value.path().unwrap_or_default())
+    let is_agents = leaf.part.as_ref().is_some_and(|it| it.injected.is_some());
+    let unnamed = (!is_agents).then_some("");
+    let path = leaf.source.value.path().or(unnamed);
+    path.filter(|_| leaf.source.basis != Basis::Inferred)
 }
 
 fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap> {

@@ -34,7 +34,7 @@ const SHORTEST_ID: usize = 5;
 fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let Some(error) = &turn.error else { return };
-    if is_explained(step, error) {
+    if turn.is_stale() || is_explained(step, error) {
         return;
     }
     let words = error.split_whitespace();

@@ -21,7 +21,11 @@ rebuilt from spans or a transcript.",
 fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
     let was_answered = turn.error.is_none() && (turn.reply.is_some() || turn.usage.input.is_some());
-    if was_answered || turn.rebuilt || turn.gaps.any() || turn.request.is_none() {
+    if (was_answered && !turn.is_stale())
+        || turn.rebuilt
+        || turn.gaps.any()
+        || turn.request.is_none()
+    {
         return;
     }
     let Some(api) = provider::named(turn.prompt.api) else {

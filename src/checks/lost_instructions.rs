@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::finding::quote;
-use super::messages::{goes_on_from, has_whole_history};
+use super::messages::has_whole_history;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::model::{Role, Section, Turn, TurnId};
 
@@ -30,9 +30,8 @@ struct LostInstructions {
 impl Observer for LostInstructions {
     fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
         let turn = step.turn;
-        let Some(before) = step.predecessor else {
-            return;
-        };
+        let Some(link) = &step.succession else { return };
+        let before = link.before;
         if turn.gaps.system || !has_whole_history(turn) || has_system_prompt(turn) {
             return;
         }
@@ -44,7 +43,7 @@ impl Observer for LostInstructions {
         let Some(lost) = had.sent_leaves().find(|leaf| instructs(leaf)) else {
             return;
         };
-        if !is_same_agent(turn, before) || is_still_sent(turn, had, lost) {
+        if !link.goes_on() || !is_same_agent(turn, before) || is_still_sent(turn, had, lost) {
             return;
         }
         self.lost.insert(turn.id, had.id);
@@ -75,7 +74,6 @@ fn is_same_agent(turn: &Turn, before: &Turn) -> bool {
         && !turn.has_other_model(before)
         && !drops_tools
         && newest_first.any(|message| message.role == Role::Assistant)
-        && goes_on_from(turn, before)
 }
 
 /// Whether the prompt moved into the history, or the provider's count shows that a tracer merely

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::messages::{
-    goes_on_from, has_whole_history, leaf_of_message, only_appends, quote_part, spoken, user_speaks,
-};
+use super::messages::{has_whole_history, leaf_of_message, quote_part, spoken, user_speaks};
 use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Name, Part, Turn};
 
@@ -33,16 +31,16 @@ const MOST_SOUGHT: usize = 8;
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
-    let before = match step.predecessor {
-        Some(before) if only_appends(turn, before) => return,
-        Some(before) => before,
+    let before = match &step.succession {
+        Some(link) if link.only_appends() => return,
+        Some(link) => link.before,
         None => match handed_over_by(step) {
             Some(before) => before,
             None => return,
         },
     };
     let tool = handoff(turn, before);
-    let goes_on = tool.is_some() || goes_on_from(turn, before);
+    let goes_on = tool.is_some() || step.succession.as_ref().is_some_and(|link| link.goes_on());
     if !goes_on || !has_whole_history(turn) || !has_whole_history(before) {
         return;
     }

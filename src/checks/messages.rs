@@ -30,19 +30,16 @@ pub fn has_whole_history(turn: &Turn) -> bool {
     !in_history.any()
 }
 
-/// Whether `turn` sends the whole history of `before`, unchanged, at the start of its own.
-pub fn only_appends(turn: &Turn, before: &Turn) -> bool {
-    let same = |a: &Arc<Message>, b: &Arc<Message>| a.content == b.content;
-    let old = &before.prompt.messages;
-    turn.prompt.messages.starts_with(old, same)
-}
-
-/// Whether `turn` holds the last message of `before`. A helper's call can follow a call of its
-/// conversation without going on from it.
-pub fn goes_on_from(turn: &Turn, before: &Turn) -> bool {
-    let mut newest_first = turn.prompt.messages.iter().rev();
-    let last = before.prompt.messages.last();
-    last.is_some_and(|last| newest_first.any(|message| message.content == last.content))
+/// The seconds from the end of one call to the start of another, if the log has their times.
+pub fn pause(before: &Turn, turn: &Turn) -> Option<i64> {
+    let [start, next] = [before, turn].map(|turn| turn.time.as_ref()?.instant());
+    let taken = before.exchange.duration.unwrap_or_default().as_secs();
+    Some(
+        next?
+            .duration_since(start?)
+            .as_secs()
+            .saturating_sub_unsigned(taken),
+    )
 }
 
 /// Where the model last began to speak before message `end`. Some APIs give one reply several messages.

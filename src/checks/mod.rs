@@ -1,14 +1,18 @@
 //! The checks, one a file. None calls a model.
 
+mod broken_schema;
 mod broken_value;
 mod capability_mismatch;
 mod checker;
+mod crossed_users;
 mod duplicate_rule;
 mod failed_call;
 mod finding;
 mod invalid_request;
+mod lost_history;
 mod lost_instructions;
 mod lost_message;
+mod lost_reply;
 mod mangled_text;
 mod messages;
 mod missing_context_tag;
@@ -19,9 +23,13 @@ mod prompt_injection;
 mod provenance_mismatch;
 mod reordered_history;
 mod repeated_message;
+mod repeated_request;
 mod report;
+mod same_passage;
 mod secret;
+mod setbacks;
 mod shadowed_override;
+mod stale_clock;
 mod stale_template;
 mod step;
 mod surroundings;
@@ -29,10 +37,14 @@ mod tag_breakout;
 mod tool_loop;
 mod truncated_input;
 mod trust_escalation;
+mod unanswered_call;
+mod unfinished_reply;
 mod unpaired_tool_call;
 mod unresolved_variable;
 mod volatile_prefix;
+mod withdrawn_tool;
 mod workspace;
+mod wrong_model;
 
 pub use checker::Checker;
 pub use finding::{Comparison, Finding, Severity, by_importance, summary};
@@ -55,6 +67,7 @@ pub const ALL: &[Check] = &[
     tag_breakout::CHECK,
     prompt_injection::CHECK,
     secret::CHECK,
+    crossed_users::CHECK,
     unpaired_tool_call::CHECK,
     invalid_request::CHECK,
     lost_instructions::CHECK,
@@ -66,8 +79,14 @@ pub const ALL: &[Check] = &[
     over_budget::CHECK,
     // It keeps quiet where one of the checks above has said why the call failed.
     failed_call::CHECK,
+    wrong_model::CHECK,
+    unfinished_reply::CHECK,
+    broken_schema::CHECK,
+    lost_history::CHECK,
+    lost_reply::CHECK,
     reordered_history::CHECK,
     repeated_message::CHECK,
+    repeated_request::CHECK,
     tool_loop::CHECK,
     mangled_text::CHECK,
     unresolved_variable::CHECK,
@@ -77,7 +96,11 @@ pub const ALL: &[Check] = &[
     stale_template::CHECK,
     duplicate_rule::CHECK,
     volatile_prefix::CHECK,
+    stale_clock::CHECK,
+    same_passage::CHECK,
     lost_message::CHECK,
+    withdrawn_tool::CHECK,
+    unanswered_call::CHECK,
 ];
 
 /// A check and its documentation, which is Markdown.

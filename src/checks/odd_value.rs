@@ -23,7 +23,7 @@ at most a tenth of the conversations, and so are empty documents under a label s
 sentence cannot do without is an error however often it is missing.
 
 What healthy data has too is a note: rare text among numbers or times, a rare number fifty times the largest of a few
-others, `None` as the whole of a field of text, and documents that are often empty. A rare name or id is not odd.
+others, `None` in a field of text with few values, and documents that are often empty. A rare name or id is not odd.
 Where `broken-value` finds the same value in the same turns, only this check reports it.",
     example: "You may refund up to $100.   (497 conversations)\nYou may refund up to $.      (3 conversations)",
     observer: || Box::new(OddValue::default()),

@@ -67,6 +67,7 @@ fn over_limit(turn: &Turn, report: &mut CheckReport) {
     let reported = turn
         .usage
         .input
+        .filter(|_| !turn.is_stale())
         .filter(|reported| turn.is_estimated() || *reported > turn.tokens());
     let tokens = reported.unwrap_or(turn.tokens());
     let (name, limit) = match (turn.budget, window(turn)) {

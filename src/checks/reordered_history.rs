@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::messages::{call_id, has_whole_history, leaf_of_message, only_appends, quote_message};
+use super::messages::{call_id, has_whole_history, leaf_of_message, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Message, Part, Role, hash_of};
 
@@ -27,10 +27,8 @@ const MOST_CALLS: usize = 32;
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
-    let Some(before) = step.predecessor else {
-        return;
-    };
-    if only_appends(turn, before) || !has_whole_history(turn) {
+    let Some(link) = &step.succession else { return };
+    if link.only_appends() || !has_whole_history(turn) {
         return;
     }
     let messages = &turn.prompt.messages;
@@ -70,7 +68,7 @@ fn ages(step: &CheckStep) -> FxHashMap<u64, Option<usize>> {
     let earlier = std::iter::successors(step.predecessor, |turn| trace.predecessor(turn));
     let said = earlier.take(MOST_CALLS).flat_map(|turn| {
         let reply = turn
-            .reply_leaves()
+            .answer_leaves()
             .last()
             .and_then(|leaf| leaf.part.as_ref());
         let asked = turn.prompt.messages.last();

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::messages::{
-    call_id, goes_on_from, has_whole_history, last_reply_start, leaf_of_message, only_appends,
-    quote_message, user_speaks,
+    call_id, has_whole_history, last_reply_start, leaf_of_message, quote_message, user_speaks,
 };
 use super::{Check, CheckReport, CheckStep, Finding};
+use crate::analysis::Succession;
 use crate::model::{Form, Message, Role, Turn};
 
 pub const CHECK: Check = Check {
@@ -36,11 +36,9 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
         return;
     }
     twice_in_a_row(step, report);
-    match step.predecessor {
-        Some(before) if gains_one_reply(step.turn, before) => {}
-        Some(before) if goes_on_from(step.turn, before) => {
-            more_than_were_said(step, before, report)
-        }
+    match &step.succession {
+        Some(link) if gains_one_reply(link) => {}
+        Some(link) if link.goes_on() => more_than_were_said(step, link.before, report),
         _ => opening_twice(step, report),
     }
 }
@@ -57,10 +55,8 @@ fn twice_in_a_row(step: &CheckStep, report: &mut CheckReport) {
         if message.content != messages[index - 1].content || !is_distinctive(message) {
             continue;
         }
-        let is_retry = step.predecessor.is_some_and(|before| {
-            before.prompt.messages.len() == index
-                && before.reply.is_none()
-                && only_appends(turn, before)
+        let is_retry = step.succession.as_ref().is_some_and(|link| {
+            link.only_appends() && link.shared == index && link.before.reply.is_none()
         });
         report.add_in_message(step, index, ("in a row", message.role, is_retry), || {
             let what = format!("{} is sent twice in a row", quote_message(message));
@@ -89,9 +85,9 @@ fn is_distinctive(message: &Message) -> bool {
 
 /// Whether the turn only appends, with at most one reply. This usual case needs no search of the
 /// history.
-fn gains_one_reply(turn: &Turn, before: &Turn) -> bool {
-    let last_reply = last_reply_start(turn, turn.prompt.messages.len());
-    only_appends(turn, before) && last_reply.is_none_or(|at| at <= before.prompt.messages.len())
+fn gains_one_reply(link: &Succession) -> bool {
+    let last_reply = last_reply_start(link.turn, link.turn.prompt.messages.len());
+    link.only_appends() && last_reply.is_none_or(|at| at <= link.shared)
 }
 
 /// Each pair, with the index of its first message.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::finding::in_file;
 use super::messages::rows_are_messages;
-use super::{CheckStep, Finding, SharedRow};
+use super::{CheckStep, Finding, Severity, SharedRow};
 use crate::model::{TurnId, hash_of};
 use crate::secrets::redact;
 use crate::workspace::Target;
@@ -110,6 +110,13 @@ impl CheckReport {
     pub fn append(&mut self, fault: impl Hash, words: &str) {
         if let Some(place) = self.places.get(&hash_of((self.check, fault))) {
             self.findings[*place].message += words;
+        }
+    }
+
+    /// Makes a fault that has been noted an error.
+    pub fn raise(&mut self, fault: impl Hash) {
+        if let Some(place) = self.places.get(&hash_of((self.check, fault))) {
+            self.findings[*place].severity = Severity::Error;
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::messages::rows_are_messages;
+use crate::analysis::Succession;
 use crate::model::{Area, Form, Role, Section, TemplateUse, Trace, Turn};
 use crate::trust::Arrivals;
 use crate::workspace::{Assembly, Workspace};
@@ -29,6 +30,8 @@ pub struct CheckStep<'a> {
     pub subject: Subject<'a>,
     pub turn: &'a Arc<Turn>,
     pub predecessor: Option<&'a Arc<Turn>>,
+    /// How the history follows from the predecessor's.
+    pub succession: Option<Succession<'a>>,
     /// How many rows at the start of the history the predecessor had too.
     pub kept_history: usize,
     /// The leaves of the rows that the predecessor did not have, in order.
@@ -44,6 +47,7 @@ impl<'a> CheckStep<'a> {
             subject,
             turn,
             predecessor,
+            succession: predecessor.map(|before| Succession::between(before, turn)),
             kept_history: 0,
             new_leaves: Vec::new(),
             fired: Vec::new(),

@@ -1,22 +1,108 @@
-//! What stands around a piece of text, which tells a fault from an example of one.
+//! What stands around a piece of text, which tells a fault from an example of one. It goes by layout
+//! and punctuation, so it holds in any language.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
 /// No more than this is read on either side, so that one endless line takes no quadratic time.
 const FARTHEST: usize = 300;
 
+/// Where a piece of text stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// It is all of the text.
+    Alone,
+    /// It is all of a line, of a tag, or of what follows a label.
+    Field,
+    /// It is where a number or an id goes: at a currency, `%` or `#`, or in a link.
+    Figure,
+    /// It ends a sentence.
+    Last,
+    /// A comma or a bracket follows it.
+    BeforePause,
+    /// It opens a sentence, or words follow it.
+    AmidWords,
+    Quoted,
+    /// Its sentence has an operator, a call or a block.
+    InCode,
+}
+
+impl Standing {
+    pub fn of(text: &str, range: &Range<usize>) -> Standing {
+        static LABEL: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?:^|[,，|] ?)\s*(?:[-*] )?\**[\w' ]{1,40}\**[:：]\** ?$"));
+        static NEXT_FIELD: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^(?:[.。]?\s*$|[,，].*[:：]| [(|]|,\[)"));
+        static FIGURE_AFTER: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?:\p{Sc}|#|://\S*[/=])$"));
+        static FIGURE_BEFORE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^(?: ?[\p{Sc}%°](?:\W|$)| [A-Z]{3}(?:[.,]|$))"));
+        if text[..range.start].trim_start().is_empty() && text[range.end..].trim_end().is_empty() {
+            return Standing::Alone;
+        }
+        let (before, after) = in_line(text, range);
+        let is_whole_line = before.trim().is_empty() && after.trim().is_empty();
+        if is_whole_line
+            || (before.ends_with('>') && after.starts_with("</"))
+            || (LABEL.is_match(before) && NEXT_FIELD.is_match(after))
+        {
+            return Standing::Field;
+        }
+        let lead = before.rsplit(". ").next().unwrap_or_default();
+        let rest = after.split(". ").next().unwrap_or_default();
+        if has_code(lead) || has_code(rest) {
+            Standing::InCode
+        } else if is_in_quotes(before) {
+            Standing::Quoted
+        } else if FIGURE_AFTER.is_match(lead) || FIGURE_BEFORE.is_match(rest) {
+            Standing::Figure
+        } else if !lead.contains(char::is_alphabetic) {
+            Standing::AmidWords
+        } else if rest.trim().is_empty() || rest.starts_with(['.', '!', '。', '！']) {
+            Standing::Last
+        } else if rest.trim_start().starts_with([',', '，', '(', ')']) || rest.starts_with("'s") {
+            Standing::BeforePause
+        } else {
+            Standing::AmidWords
+        }
+    }
+}
+
+/// Whether the start of a line leaves a quotation open.
+fn is_in_quotes(before: &str) -> bool {
+    let count = |mark: char| before.matches(mark).count();
+    count('"') % 2 == 1
+        || count('“') > count('”')
+        || count('「') > count('」')
+        || before.ends_with(['\'', '‘'])
+}
+
+/// Whether it has what only code has: an operator, a call or a block.
+pub fn has_code(text: &str) -> bool {
+    static CODE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m) = |==|=>|\|\||&&|[A-Za-z]\(|\);$|\{$"));
+    CODE.is_match(text)
+}
+
 /// A pattern that is part of the program.
 pub fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// The text of the line before and after `range`.
-pub fn in_line<'a>(text: &'a str, range: &Range<usize>) -> (&'a str, &'a str) {
+/// The text before and after `range`, as far as it is near.
+pub fn around<'a>(text: &'a str, range: &Range<usize>) -> (&'a str, &'a str) {
     let start = text.floor_char_boundary(range.start.saturating_sub(FARTHEST));
     let end = text.ceil_char_boundary(range.end + FARTHEST);
-    let before = text[start..range.start].rsplit('\n').next();
-    let after = text[range.end..end].lines().next();
-    (before.unwrap_or_default(), after.unwrap_or_default())
+    (&text[start..range.start], &text[range.end..end])
+}
+
+/// The text of the line before and after `range`.
+pub fn in_line<'a>(text: &'a str, range: &Range<usize>) -> (&'a str, &'a str) {
+    let (before, after) = around(text, range);
+    (
+        before.rsplit('\n').next().unwrap_or_default(),
+        after.lines().next().unwrap_or_default(),
+    )
 }

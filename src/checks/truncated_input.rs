@@ -35,7 +35,12 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
         // Tracers differ in whether their count includes what was read from the cache.
         !turn.rebuilt && turn.usage.cached.unwrap_or(0) == 0 && turn.shows_too_much()
     };
-    if !is_short || turn.gaps.any() || turn.error.is_some() || has_more_than_text(turn) {
+    if !is_short
+        || turn.gaps.any()
+        || turn.error.is_some()
+        || turn.is_stale()
+        || has_more_than_text(turn)
+    {
         return;
     }
     if !fills_a_window && turn.is_estimated() && !is_mostly_ascii(turn) {

@@ -1,16 +1,14 @@
 //! A placeholder that reaches the model in place of its value.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::surroundings::{in_line, pattern};
+use super::surroundings::Standing;
 use super::workspace::{Override, overrides};
-use super::{Check, CheckReport, CheckStep, Finding, Observer};
+use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity};
 use crate::memo::Memo;
-use crate::model::{Role, Section, TemplateUse, hash_of};
+use crate::model::{Basis, Role, Section, TemplateUse, Text, Trust, hash_of};
 use crate::text::{CodeSpans, line_of};
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
 
@@ -18,11 +16,11 @@ pub const CHECK: Check = Check {
     name: "unresolved-variable",
     fires: "a variable or a `[role]`-style placeholder would reach the model unfilled",
     rationale: "\
-The model reads the placeholder in place of the value, and carries on without it. In a workspace, this is
-whatever a scenario leaves unfilled, and whatever no scenario fills. In a trace, sections with a template and
-the system and developer roles are read. There, a plain word in single braces is taken for an example unless it
-is close to a recorded variable. Code, JSON, URL paths and the values of variables are not reported.
-A long user message is read too, since applications write those, but only for a placeholder amid plain words.",
+The model reads the placeholder in place of the value, and carries on without it. In a workspace, this is whatever a
+scenario leaves unfilled, and whatever no scenario fills. In a trace, it goes by where the placeholder stands. Left out
+are code, JSON, paths, the values of variables, untrusted text, and a name that the prompt explains in backticks, as a
+description of a format does. A plain word in single braces is a note as a field, where it may show the form of an
+answer. So is a placeholder in a user's message, unless it is the whole message or a template wrote it.",
     example: "You are {bot_nmae}.",
     observer: || Box::new(UnresolvedVariables::default()),
     in_files: Some(in_files),
@@ -30,11 +28,15 @@ A long user message is read too, since applications write those, but only for a 
 
 /// In bytes. A shorter user message was probably typed, and people do ask about placeholders.
 const WRITTEN_BY_A_PROGRAM: usize = 400;
+/// A shorter name in braces is a symbol, as in a formula.
+const SHORTEST_NAME: usize = 3;
 
 #[derive(Default)]
 struct UnresolvedVariables {
     /// By a leaf's text and template.
-    unfilled: Memo<u64, Vec<Unresolved>>,
+    unfilled: Memo<u64, Vec<(Unresolved, Severity)>>,
+    /// By a block's fingerprint, the hashes of what it has in backticks.
+    explained: Memo<u64, FxHashSet<u64>>,
 }
 
 impl Observer for UnresolvedVariables {
@@ -48,7 +50,8 @@ impl Observer for UnresolvedVariables {
             let find = || match assembly {
                 Some(assembly) if is_templated => {
                     let own = assembly.unresolved.iter().filter(|(id, _)| *id == leaf.id);
-                    own.map(|(_, name)| name.clone()).collect()
+                    own.map(|(_, name)| (name.clone(), Severity::Error))
+                        .collect()
                 }
                 _ => unfilled(leaf),
             };
@@ -57,10 +60,19 @@ impl Observer for UnresolvedVariables {
                 Some(_) => None,
                 None => leaf.source.value.path(),
             };
-            for name in self
-                .unfilled
-                .get_or(hash_of((&leaf.text, leaf.role, leaf.template())), find)
-            {
+            let key = (&leaf.text, leaf.role, leaf.template(), leaf.source.basis);
+            for (name, severity) in self.unfilled.get_or(hash_of(key), find) {
+                let at = name.range.start;
+                let is_supplied = leaf.trust_at(at) == Trust::Untrusted
+                    || leaf.pasted().iter().any(|value| value.range.contains(&at));
+                let system = step.turn.prompt.system.iter().flat_map(|it| &it.parts);
+                let mut blocks = system.map(|part| &part.text).chain([leaf.block()]);
+                if !is_templated
+                    && (is_supplied
+                        || blocks.any(|block| explains(block, name, &mut self.explained)))
+                {
+                    continue;
+                }
                 report.add_in(step, row, (file, &name.written), || {
                     let message = match assembly {
                         Some(_) if is_templated => name.message(),
@@ -71,15 +83,26 @@ impl Observer for UnresolvedVariables {
                         None => message(name),
                     };
                     let is_there = leaf.text.get(name.range.clone()) == Some(&name.written);
-                    if is_there {
+                    let finding = if is_there {
                         Finding::at(leaf, name.range.clone(), message)
                     } else {
                         Finding::about(leaf, message)
-                    }
+                    };
+                    finding.note_if(*severity == Severity::Note)
                 });
             }
         }
     }
+}
+
+/// Whether a text has the name in backticks, as one does that describes the fields of a format.
+fn explains(text: &Text, name: &Unresolved, known: &mut Memo<u64, FxHashSet<u64>>) -> bool {
+    let names = || text.split('`').skip(1).step_by(2).map(hash_of).collect();
+    let bare = name.written.trim_matches(['{', '}']);
+    name.syntax == Syntax::Single
+        && known
+            .get_or(text.fingerprint(), names)
+            .contains(&hash_of(bare))
 }
 
 /// What no scenario at all fills in.
@@ -128,9 +151,8 @@ fn message(name: &Unresolved) -> String {
     format!("{} reached the model unfilled; {advice}", name.written)
 }
 
-/// The placeholders in a recorded leaf. Whoever made it may have other rules than ours, so only
-/// what is close to one of its variables, or can hardly be anything else, counts.
-fn unfilled(leaf: &Section) -> Vec<Unresolved> {
+/// The placeholders in a recorded leaf. Whoever made it may have other rules than ours.
+fn unfilled(leaf: &Section) -> Vec<(Unresolved, Severity)> {
     let (text, none) = (leaf.text.as_str(), TemplateUse::default());
     let template = leaf.template().unwrap_or(&none);
     // Jinja leaves no placeholder behind, so text that looks like one is intended.
@@ -139,53 +161,82 @@ fn unfilled(leaf: &Section) -> Vec<Unresolved> {
     }
     let mut code = None;
     let mut found = Vec::new();
-    for Slot {
-        range,
-        name,
-        syntax,
-    } in slots(text)
-    {
-        let (before, written, after) = (
-            &text[..range.start],
-            &text[range.clone()],
-            &text[range.end..],
-        );
-        let near = match syntax {
+    for slot in slots(text) {
+        let mut range = slot.range.clone();
+        let near = match slot.syntax {
             Syntax::Square => None,
-            _ => nearest(name, template.variables.keys()),
+            _ => nearest(slot.name, template.variables.keys()),
         };
+        // In capitals, `${NAME}` is a variable of the shell.
+        if slot.syntax == Syntax::Single
+            && text[..range.start].ends_with('$')
+            && slot.name.contains(char::is_lowercase)
+        {
+            range.start -= 1;
+        }
+        let written = &text[range.clone()];
         let is_value = match &template.text {
             Some(source) => !source.contains(written),
-            None => template
-                .variables
-                .values()
-                .any(|variable| variable.value.contains(written)),
+            None => (template.variables.values()).any(|variable| variable.value.contains(written)),
         };
-        let is_example = before
-            .ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$%#@^\{=_".contains(c))
-            || after.starts_with(['/', '(', '[', '}'])
-            || (syntax == Syntax::Single && !name.contains('_') && near.is_none())
-            || is_in_format_string(text, &range)
-            || (leaf.template().is_none()
-                && !leaf.is_instruction()
-                && !is_amid_words(text, &range))
+        let Some(severity) = judge(leaf, &range, &slot, near.is_some()) else {
+            continue;
+        };
+        if is_value
             || code
                 .get_or_insert_with(|| CodeSpans::of(text))
-                .holds(&range);
-        if !is_value && !is_example {
-            let suggestion = near
-                .filter(|near| *near != name)
-                .map(|near| written.replace(name, near));
-            found.push(Unresolved {
-                source: range.clone(),
-                range,
-                written: written.to_owned(),
-                syntax,
-                suggestion,
-            });
+                .holds(&range)
+        {
+            continue;
         }
+        let other = near.filter(|near| *near != slot.name);
+        let name = Unresolved {
+            source: range.clone(),
+            range,
+            written: written.to_owned(),
+            syntax: slot.syntax,
+            suggestion: other.map(|near| written.replace(slot.name, near)),
+        };
+        found.push((name, severity));
     }
     found
+}
+
+/// How grave a placeholder is, by where it stands. `None` if it reads as an example.
+fn judge(leaf: &Section, range: &Range<usize>, slot: &Slot, is_variable: bool) -> Option<Severity> {
+    let text = leaf.text.as_str();
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    if before.ends_with(|c: char| c.is_ascii_alphanumeric() || r"/$%#@^\{=_".contains(c))
+        || after.starts_with(['/', '(', '[', '}'])
+    {
+        return None;
+    }
+    let is_plain_word = slot.syntax == Syntax::Single
+        && range.len() == slot.name.len() + "{}".len()
+        && !slot.name.contains('_');
+    let is_written = leaf.is_instruction() || leaf.template().is_some() || is_matched(leaf, range);
+    match Standing::of(text, range) {
+        _ if is_variable => Some(Severity::Error),
+        _ if is_plain_word && slot.name.len() < SHORTEST_NAME => None,
+        Standing::Alone => Some(Severity::Error),
+        // Double braces and `[role]` are seldom anything else.
+        _ if slot.syntax != Syntax::Single && is_written => Some(Severity::Error),
+        Standing::Quoted if is_written && !is_plain_word => Some(Severity::Note),
+        Standing::Quoted | Standing::InCode => None,
+        Standing::Field if slot.syntax != Syntax::Square && !is_written => Some(Severity::Note),
+        _ if !is_written => {
+            let is_long = text.len() >= WRITTEN_BY_A_PROGRAM;
+            (is_long && !is_plain_word && slot.syntax != Syntax::Square).then_some(Severity::Note)
+        }
+        Standing::Field if is_plain_word => Some(Severity::Note),
+        _ => Some(Severity::Error),
+    }
+}
+
+/// Whether a file of the application has this text, outside any hole.
+fn is_matched(leaf: &Section, range: &Range<usize>) -> bool {
+    leaf.source.basis == Basis::Matched
+        && !(leaf.holes().iter()).any(|hole| hole.range.contains(&range.start))
 }
 
 fn may_be_from_a_template(leaf: &Section) -> bool {
@@ -194,27 +245,7 @@ fn may_be_from_a_template(leaf: &Section) -> bool {
             .part
             .as_ref()
             .is_none_or(|part| part.injected.is_none());
-    is_users && leaf.text.len() >= WRITTEN_BY_A_PROGRAM && leaf.text.contains('{')
-}
-
-/// As in Python's `f"Hello {user_name}"`.
-fn is_in_format_string(text: &str, range: &Range<usize>) -> bool {
-    static OPENED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[(=\s]f("[^"]*|'[^']*)$"#));
-    OPENED.is_match(in_line(text, range).0)
-}
-
-/// Whether its line is a plain sentence, and the text is not about templates.
-fn is_amid_words(text: &str, range: &Range<usize>) -> bool {
-    static MENTIONED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)template|placeholder|jinja"));
-    let (before, after) = in_line(text, range);
-    let is_plain = |side: &str| !side.contains(['"', '=', '<', '>', '(', '#', '/', '\\']);
-    text[range.clone()].starts_with('{')
-        && before.ends_with(' ')
-        && before.starts_with(char::is_alphabetic)
-        && is_plain(before)
-        && is_plain(after)
-        && !MENTIONED.is_match(text)
+    is_users && leaf.text.contains('{')
 }
 
 /// The name that `written` is, or is a slip of the keyboard away from.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, warn};
 use crate::checks::{Checks, Finding};
-use crate::filter::{Expectation, Filter, Remarks, TurnRange};
+use crate::filter::{Expectation, Filter, Remarks, TurnRange, Waivers};
 use crate::import::Input;
 use crate::model::{Trace, TurnId};
 use crate::notes::{KnownSpots, Notebook, PlacedNote, Verdicts};
@@ -80,6 +80,7 @@ impl Selection {
                 turns: run.trace().turns.iter().map(|turn| turn.id).collect(),
             };
             findings = whole.findings(if rules.is_empty() { &beside } else { rules })?;
+            findings = Waivers::beside(paths.first())?.without_waived(findings);
         }
         let turns = self.select(&filter, run.trace(), &findings)?;
         Ok(Selected { run, turns })

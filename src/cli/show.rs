@@ -54,12 +54,8 @@ impl Args {
 
 pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<()> {
     let mut title = vec![format!("turn {}/{}", turn.id, trace.turns.len())];
-    title.extend(
-        [&turn.bot, &turn.model]
-            .into_iter()
-            .flatten()
-            .map(|name| name.to_string()),
-    );
+    title.extend(turn.bot.as_ref().map(ToString::to_string));
+    title.extend(display::model(turn));
     title.extend(turn.time.as_ref().map(Time::to_string));
     title.push(display::fullness(turn));
     title.extend(display::usage(turn.usage));

@@ -10,6 +10,7 @@ use super::turns::{question, reply};
 use super::{Context, Outcome};
 use crate::Result;
 use crate::analysis::Thread;
+use crate::filter::Waivers;
 use crate::model::{ThreadId, Time, Trace, TurnId};
 use crate::notes::{Verdict, Verdicts};
 use crate::secrets::redact::Redactor;
@@ -66,7 +67,8 @@ impl Args {
         let redactor = Redactor::of(trace);
         let threads = selected.run.threads();
         let mut found = vec![Vec::new(); threads.list.len()];
-        for finding in selected.run.findings() {
+        let waivers = Waivers::beside(self.traces.first())?;
+        for finding in waivers.without_waived(selected.run.findings()) {
             for place in threads.places_of(trace, &finding.turns) {
                 found[place].push(finding.check);
             }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::model::{Basis, Fact, Name, Pasted, Section, Trust};
+use crate::model::{Basis, Fact, Kinship, Name, Pasted, Section, Trust, Turn};
 
 /// What stands before a value, so that its basis can be read without colour.
 pub fn basis_sign(basis: Basis) -> &'static str {
@@ -60,4 +60,11 @@ pub fn label<'a>(section: &'a Section, parent: &str) -> &'a str {
         Some(own) if !own.is_empty() && !parent.is_empty() => own,
         _ => &section.id,
     }
+}
+
+/// The model that was asked for, and the one that answered if that is more than another name for it.
+pub fn model(turn: &Turn) -> Option<String> {
+    let asked = turn.model.as_ref()?;
+    let other = (turn.answered_by()).filter(|it| Kinship::of(asked, it) != Kinship::Same);
+    Some(other.map_or_else(|| asked.to_string(), |it| format!("{asked} → {it}")))
 }

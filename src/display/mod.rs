@@ -6,6 +6,8 @@ mod facts;
 
 pub use accounting::{accounting_name, plain_name, rows};
 pub use counts::{fullness, gaps, tokens, turn_ranges, turns, usage};
-pub use facts::{basis_sign, fact, has_mixed_trust, label, origin, quiet_fact, reason, trust};
+pub use facts::{
+    basis_sign, fact, has_mixed_trust, label, model, origin, quiet_fact, reason, trust,
+};
 
 pub const STALE: &str = "stale reply, recorded for another request";

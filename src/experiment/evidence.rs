@@ -18,7 +18,7 @@ pub fn sample(reply: &Turn, when: Option<&Filter>) -> Sample {
     let is_seen = holds == Some(true) && when.is_some_and(|filter| !filter.has_negation());
     let flaw = match reply.reply.as_ref().map(|reply| reply.ending) {
         _ if is_seen => None,
-        Some(Ending::Cut) => Some(Flaw::Cut),
+        Some(Ending::Cut | Ending::Pending) => Some(Flaw::Cut),
         Some(Ending::Withheld) => Some(Flaw::Refused),
         _ if holds == Some(false) && text.trim().is_empty() && calls.is_empty() => {
             Some(Flaw::Empty)

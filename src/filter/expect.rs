@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::{Filter, Remarks};
@@ -27,6 +28,9 @@ pub struct Expectation {
 struct File {
     #[serde(default)]
     expect: Vec<Entry>,
+    /// [`super::Waivers`] reads these.
+    #[serde(default)]
+    waive: Vec<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -47,12 +51,13 @@ impl Expectation {
         folder.join(Expectation::FILE)
     }
 
-    /// A file with no rule is an error, since it would pass whatever the log held.
+    /// A file with no rule and no waiver is an error, since it would pass whatever the log held.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Expectation>> {
         let mut all = Vec::new();
         for path in paths {
-            let rules = Expectation::parse(&read_file(path)?, path)?;
-            if rules.is_empty() {
+            let text = read_file(path)?;
+            let rules = Expectation::parse(&text, path)?;
+            if rules.is_empty() && parse_toml::<File>(&text, path)?.waive.is_empty() {
                 let message = "there is no rule; start one with [[expect]], and give it a `must`";
                 return Err(Error::invalid(path, None, message));
             }

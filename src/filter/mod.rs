@@ -9,6 +9,7 @@ mod proposal;
 mod scenario;
 mod term;
 mod topic;
+mod waiver;
 
 use std::fmt;
 use std::panic::resume_unwind;
@@ -21,6 +22,7 @@ pub use proposal::Proposal;
 pub use scenario::test_scenario;
 pub use term::TurnRange;
 pub use topic::Topic;
+pub use waiver::Waivers;
 
 use crate::cancel::Cancel;
 use crate::checks::{EXPECTATION, Finding};

@@ -6,6 +6,7 @@ mod id;
 pub mod joined;
 mod json;
 mod kind;
+mod model_name;
 mod prompt;
 mod recorded;
 pub mod rewrite;
@@ -24,6 +25,7 @@ pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
 pub use kind::SectionKind;
+pub use model_name::Kinship;
 pub use prompt::{
     CallLink, Effect, Extra, Form, Injected, Media, Message, MessageAt, MessageCost, Part, PartAt,
     Position, Prompt, Retrieval, Tool, Unread,

@@ -196,6 +196,11 @@ impl Section {
         self.original().unwrap_or(&self.text)
     }
 
+    /// The text of the block of the request that it is, or is a piece of.
+    pub fn block(&self) -> &Text {
+        self.part.as_ref().map_or(&self.text, |part| &part.text)
+    }
+
     /// Whether both are pieces of one block of the request.
     pub fn same_part(&self, other: &Section) -> bool {
         self.part

@@ -55,12 +55,18 @@ pub struct Reply {
     /// The response body. A stream is joined into the object it stands for.
     pub raw: Text,
     pub ending: Ending,
+    /// It holds several replies, of which the application picks one.
+    pub has_choices: bool,
+    /// The model that the response names, if the request names it otherwise.
+    pub model: Option<Name>,
 }
 
 /// How a reply came to its end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Ending {
     Finished,
+    /// The rest is still to come: it is made in the background, or the provider paused it.
+    Pending,
     /// A limit stopped it.
     Cut,
     /// A filter held it back, or the model refused.
@@ -244,6 +250,12 @@ impl Turn {
     /// The leaves of the reply, if that is the model's answer to this request.
     pub fn answer_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
         self.reply_leaves().filter(|_| !self.is_stale())
+    }
+
+    /// The model that answered, if its name is not the one in the request.
+    pub fn answered_by(&self) -> Option<&Name> {
+        let reply = self.reply.as_ref().filter(|_| !self.is_stale())?;
+        reply.model.as_ref()
     }
 
     pub fn area(&self, area: Area) -> Option<&Arc<Section>> {

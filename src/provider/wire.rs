@@ -32,6 +32,8 @@ pub struct Wire {
     pub last_event: &'static str,
     /// The reasons to stop that mean that a limit cut the reply, with spaces between them.
     pub cut: &'static str,
+    /// Those that mean that the rest is still to come.
+    pub pending: &'static str,
     /// Those that mean that a filter, or the model itself, held it back.
     pub withheld: &'static str,
 }
@@ -94,6 +96,8 @@ pub fn ending(stop: &str) -> Ending {
     };
     if stop.is_empty() {
         Ending::Finished
+    } else if wires().any(|wire| is_in(wire.pending)) {
+        Ending::Pending
     } else if wires().any(|wire| is_in(wire.cut)) {
         Ending::Cut
     } else if wires().any(|wire| is_in(wire.withheld)) {

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use arrivals::Arrivals;
+pub use phrases::{copied, phrases_in};
 
 use crate::memo::Memo;
 use crate::model::joined::is_sent_prose;

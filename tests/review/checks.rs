@@ -1,4 +1,5 @@
 mod history;
+mod laws;
 mod output;
 mod requests;
 mod texts;
@@ -243,6 +244,8 @@ fn unresolved_variable() {
         "{{ customer.name }}",
         "{{имя}}",
         "{customer_name}",
+        "{name}",
+        "${name}",
         "[role]",
     ] {
         assert_eq!(
@@ -254,7 +257,7 @@ fn unresolved_variable() {
             placeholder
         );
     }
-    let examples = "{\"a\":{\"b\":1}} {} {name} /users/{user_id} ${HOME_DIR} %{http_code} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
+    let examples = "{\"a\":{\"b\":1}} {} {x} /users/{user_id} ${HOME_DIR} %{http_code} `{{ x }}` [role](roles.md)\n```\n{a_b}\n```";
     is_clean(&[plain(examples, &[user("What does {{ x }} mean?")])]);
 
     let turn = |text: &str, name: &str| {
@@ -332,6 +335,16 @@ fn in_one_plain_document_only_a_substantial_copy_is_a_duplicate() {
     };
     fires("duplicate-rule", &document(1));
     is_clean(&document(30));
+
+    let service = |name: &str| {
+        format!(
+            "# {name}\nThe dashboard of this service is {name} and its pager goes to the team on call.\n"
+        )
+    };
+    is_clean(&[plain(
+        &["search", "ledger", "mail"].map(service).concat(),
+        &[],
+    )]);
 }
 
 #[test]

@@ -196,6 +196,19 @@ const NUMBERS: [&str; 3] = ["7", "14", "28"];
 const WORDS: [&str; 3] = ["Owls hunt", "Basalt", "Tea grows here"];
 
 #[test]
+fn none_among_names_is_an_error() {
+    let system = |index: usize| match index {
+        0 => "You work at a library.\nReader: None\nBe brief.".to_owned(),
+        _ => format!(
+            "You work at a library.\nReader: An{}a\nBe brief.",
+            "n".repeat(index)
+        ),
+    };
+    let found = odd_values(&separate(&(0..20).map(system).collect::<Vec<_>>()));
+    assert_eq!(found[0]["severity"], "error");
+}
+
+#[test]
 fn a_missing_value_is_an_error_and_a_real_one_at_most_a_note() {
     for (line, usual, odd, severity) in [
         ("Lend for {} days.", NUMBERS, "None", "error"),
@@ -203,7 +216,6 @@ fn a_missing_value_is_an_error_and_a_real_one_at_most_a_note() {
         ("Lend for {} days.", NUMBERS, "1209600", "note"),
         ("Likes: {}", WORDS, "None", "note"),
         ("Likes: {}", WORDS, "undefined", "error"),
-        ("Customer: {}", WORDS, "None", "error"),
     ] {
         assert_eq!(
             severities(line, usual, odd, 2),

@@ -115,6 +115,10 @@ fn the_rules_beside_a_trace_are_findings_and_a_broken_file_is_not() {
 
     sandbox.write("expect.toml", "[[expect]]\nmust = 'call:lend'");
     assert_shows(ui.press("j"), &["No rule was tested", "1 finding"]);
+
+    let waiver = "[[waive]]\ncheck = 'odd-value'\nabout = 'blank'\nreason = 'known'";
+    sandbox.write("expect.toml", waiver);
+    assert_lacks(ui.press("j"), "1 finding");
 }
 
 #[test]

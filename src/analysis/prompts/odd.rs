@@ -66,12 +66,13 @@ impl Prompt {
             return None;
         }
         let may_be_meant = if self.are_rare(&values, slot, run) {
-            // As in `Allergies: None`.
+            // As in `Allergies: None`. Where each conversation has a value of its own, that is a name.
             let is_an_answer = |value: &&Value| {
                 value.shape == ValueKind::Null && matches!(&*value.text(run), "None" | "null")
             };
             usual == ValueKind::Words
                 && slot.setting == Setting::Field
+                && 2 * slot.values.len() <= self.conversations()
                 && values.iter().all(is_an_answer)
         } else {
             match slot.setting {

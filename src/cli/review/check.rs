@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use crate::checks::{Checked, Finding};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::filter::Expectation;
+use crate::filter::{Expectation, Waivers};
 use crate::model::Trace;
 use crate::secrets::redact::Redactor;
+use crate::text::counted;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
@@ -46,9 +47,14 @@ enum Format {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let checks = context.checks(&self.silence)?;
-        let (findings, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
+        let mut waivers;
+        let (all, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
             Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
                 let mut rules = Expectation::read_all(&self.expect)?;
+                waivers = Waivers::beside(self.paths.first())?;
+                for file in &self.expect {
+                    waivers = waivers.and(file)?;
+                }
                 if !checks.tests_rules() {
                     rules.clear();
                 }
@@ -69,6 +75,7 @@ impl Args {
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;
+                waivers = Waivers::default().and(&workspace.root().join(Expectation::FILE))?;
                 let Checked { findings, skipped } = checks.workspace(&workspace, &context.models);
                 workspace
                     .problems()
@@ -80,6 +87,10 @@ impl Args {
                 (findings, Trace::default(), root, skipped.is_empty())
             }
         };
+        let (waived, findings): (Vec<_>, _) = all.into_iter().partition(|it| waivers.cover(it));
+        if !waived.is_empty() {
+            warn(format!("{} waived", counted(waived.len(), "finding")));
+        }
         let out = &mut context.out;
         let format = if self.json { Format::Json } else { self.format };
         let mut redactor = Redactor::default();

@@ -6,7 +6,7 @@ use crate::cancel::Cancel;
 use crate::cli::selection::{Reviewed, Selection};
 use crate::cli::{Context, Outcome, warn};
 use crate::contrast::Contrast;
-use crate::filter::{Expectation, Filter};
+use crate::filter::{Expectation, Filter, Waivers};
 use crate::report::Tone;
 use crate::{Error, Result};
 
@@ -65,7 +65,8 @@ impl Args {
         let checks = Some(context.checks(&self.silence)?).filter(|_| !self.no_checks);
         let whole = Selection::default().load(&self.traces, checks, context)?;
         let trace = whole.run.trace();
-        let findings = whole.findings(&rules)?;
+        let findings =
+            Waivers::beside(self.traces.first())?.without_waived(whole.findings(&rules)?);
         let mut reviewed = Reviewed::default();
         if both.needs_notes() {
             reviewed = Reviewed::of(trace)?;

@@ -8,6 +8,7 @@ use crate::cli::output::Output;
 use crate::cli::selection::{Reviewed, Selection};
 use crate::cli::{Context, Outcome, warn};
 use crate::export::{Commentary, Content, Export, Exported};
+use crate::filter::Waivers;
 use crate::model::Gaps;
 use crate::replay::replay_to_send;
 use crate::secrets::redact::Pattern;
@@ -96,6 +97,7 @@ impl Args {
         let mut results = Vec::new();
         if matches!(self.format, Format::Markdown | Format::Html | Format::Csv) {
             findings = context.checks(&[])?.trace(&trace, workspace.as_ref());
+            findings = Waivers::beside(self.traces.first())?.without_waived(findings);
             results = results::of_trace(&context.folders, recorded)?;
         }
         if !matches!(self.format, Format::Trace | Format::Request) {

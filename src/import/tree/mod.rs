@@ -86,7 +86,9 @@ impl Builder {
         let named = call
             .model
             .or_else(|| model_named(call.request.as_ref(), call.path.as_deref()));
-        let entry = self.by_model.entry((api.name(), named.or(answer.model)));
+        let entry = self
+            .by_model
+            .entry((api.name(), named.or_else(|| answer.model.clone())));
         let model = entry.key().1.clone();
         let profile = || {
             Some(
@@ -129,6 +131,8 @@ impl Builder {
         );
         if let Some(reply) = &mut reply {
             shared.share_names(&mut reply.section);
+            let other = answer.model.filter(|name| Some(name) != model.as_ref());
+            reply.model = other.map(|name| shared.share_name(name));
         }
 
         if let Some(id) = body["id"].as_str().or(body["responseId"].as_str()) {

@@ -27,6 +27,7 @@ impl Response {
         let api = call.api()?;
         let events = call.response.as_ref().and_then(Value::as_array);
         let was_streamed = events.is_some_and(|events| !events.is_empty());
+        let has_body = was_streamed || events.is_none();
         let mut response = call
             .response
             .take()
@@ -51,6 +52,12 @@ impl Response {
             response
                 .error
                 .get_or_insert_with(|| "the stream ends before the reply does".to_owned());
+        }
+        let choices = response.body["choices"].as_array();
+        if has_body && choices.is_some_and(Vec::is_empty) && response.answer.parts.is_empty() {
+            response
+                .error
+                .get_or_insert_with(|| "the response has no choices".to_owned());
         }
         Some((api, response))
     }
@@ -90,7 +97,8 @@ pub fn reply(
     } else {
         stop
     };
-    let section = if !others.is_empty() {
+    let has_choices = !others.is_empty();
+    let section = if has_choices {
         let mut choices = vec![(answer.clone(), stop)];
         for choice in others {
             let mut message = Message::new(Role::Assistant, choice.parts);
@@ -113,6 +121,8 @@ pub fn reply(
         section,
         raw: answer.raw.clone(),
         ending,
+        has_choices,
+        model: None,
     })
 }
 

@@ -411,6 +411,11 @@ impl Shared {
         section
     }
 
+    pub fn share_name(&mut self, mut name: Name) -> Name {
+        share(&mut self.reasons, &mut name);
+        name
+    }
+
     /// Every conversation has a `messages/1/user`, and one copy of that id, or of a reason, serves them all.
     pub fn share_names(&mut self, section: &mut Arc<Section>) {
         let section = Arc::make_mut(section);

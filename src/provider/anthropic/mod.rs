@@ -39,7 +39,8 @@ const WIRE: Wire = Wire {
     streams_lines: false,
     headers: &["anthropic-version", "anthropic-beta"],
     last_event: r#""message_stop""#,
-    cut: "max_tokens model_context_window_exceeded pause_turn server_timeout compaction",
+    cut: "max_tokens model_context_window_exceeded server_timeout",
+    pending: "pause_turn compaction",
     withheld: "refusal schema_enforcement_failed",
 };
 

@@ -41,6 +41,7 @@ const WIRE: Wire = Wire {
     headers: &[],
     last_event: r#""stopReason""#,
     cut: "max_tokens",
+    pending: "",
     withheld: "guardrail_intervened content_filtered malformed_model_output malformed_tool_use",
 };
 

@@ -27,6 +27,7 @@ const WIRE: Wire = Wire {
     headers: &[],
     last_event: r#""interaction\.completed?""#,
     cut: "incomplete",
+    pending: "in_progress",
     withheld: "",
 };
 

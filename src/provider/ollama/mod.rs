@@ -28,6 +28,7 @@ const WIRE: Wire = Wire {
     headers: &[],
     last_event: r#""done": ?true"#,
     cut: "length",
+    pending: "",
     withheld: "",
 };
 

@@ -32,6 +32,7 @@ const WIRE: Wire = Wire {
     headers: &[],
     last_event: r#""response\.(completed|incomplete|failed)""#,
     cut: "max_output_tokens max_messages incomplete cancelled",
+    pending: "queued in_progress",
     withheld: "",
 };
 

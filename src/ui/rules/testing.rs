@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::checks::Finding;
-use crate::filter::Expectation;
+use crate::filter::{Expectation, Waivers};
 use crate::ui::filtering::OpenRun;
 use crate::ui::shell::{Lane, Shell};
 
@@ -46,32 +46,27 @@ impl Rules {
     pub fn test(&mut self, file: PathBuf, of_checks: Findings, shell: &mut Shell) {
         self.tested_with = Some(of_checks.clone());
         self.written = written(&file);
-        if !shell.setup.checks.tests_rules() || !file.is_file() {
+        if !file.is_file() {
             shell.jobs.cancel(Lane::Rules);
-            return self.receive(Ok(Vec::new()), of_checks);
+            return self.receive(Ok(of_checks.clone()), of_checks);
         }
+        let tests_rules = shell.setup.checks.tests_rules();
         OpenRun::fetch(shell, move |mut run, shell| {
             run.findings = of_checks.clone();
-            let work = move |_: &Cancel| broken(&file, &run);
-            let receive = move |rules: &mut Rules, found: Result<Vec<Finding>>, _: &mut Shell| {
+            let work = move |_: &Cancel| under_rules(&file, &run, tests_rules);
+            let receive = move |rules: &mut Rules, found: Result<Findings>, _: &mut Shell| {
                 rules.receive(found, of_checks);
             };
             shell.jobs.queue(Lane::Rules, work, receive);
         });
     }
 
-    fn receive(&mut self, broken: Result<Vec<Finding>>, of_checks: Findings) {
-        self.problem = broken
+    fn receive(&mut self, found: Result<Findings>, of_checks: Findings) {
+        self.problem = found
             .as_ref()
             .err()
             .map(|error| format!("No rule was tested: {error}"));
-        let mut all = broken.unwrap_or_default();
-        if all.is_empty() {
-            self.findings = Some(of_checks);
-        } else {
-            all.extend_from_slice(&of_checks);
-            self.findings = Some(Arc::new(all));
-        }
+        self.findings = Some(found.unwrap_or(of_checks));
     }
 }
 
@@ -79,10 +74,21 @@ fn written(file: &Path) -> Option<SystemTime> {
     file.metadata().ok()?.modified().ok()
 }
 
-fn broken(file: &Path, run: &OpenRun) -> Result<Vec<Finding>> {
-    let rules = Expectation::read_all(&[file.to_owned()])?;
-    let findings = rules
-        .iter()
-        .filter_map(|rule| rule.finding(&run.trace, run.remarks()));
-    Ok(findings.collect())
+/// The broken rules, then the findings that the file does not waive.
+fn under_rules(file: &Path, run: &OpenRun, tests_rules: bool) -> Result<Findings> {
+    let mut all = Vec::new();
+    if tests_rules {
+        let rules = Expectation::read_all(&[file.to_owned()])?;
+        all.extend(
+            rules
+                .iter()
+                .filter_map(|rule| rule.finding(&run.trace, run.remarks())),
+        );
+    }
+    all.extend(
+        Waivers::default()
+            .and(file)?
+            .without_waived(run.findings.to_vec()),
+    );
+    Ok(Arc::new(all))
 }

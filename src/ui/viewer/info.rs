@@ -16,7 +16,7 @@ pub fn header_parts(turn: &Turn, width: u16, tallies: Vec<HeaderPart>) -> Vec<He
     let mut parts = vec![HeaderPart::name(
         4,
         Tone::Text,
-        turn.model.as_deref().unwrap_or_default(),
+        &display::model(turn).unwrap_or_default(),
     )];
     if turn.tally.is_some() {
         let is_over = turn
@@ -110,7 +110,8 @@ fn write_origin(page: &mut DocumentBuilder, turn: &Turn, is_recorded: bool) {
     page.known_fact("follows", turn.predecessor.map(|id| format!("turn {id}")))
         .known_fact("time", turn.time.as_ref().map(Time::as_str))
         .known_fact("bot", turn.bot.as_deref())
-        .known_fact("model", turn.model.as_deref());
+        .known_fact("model", turn.model.as_deref())
+        .known_fact("answered by", turn.answered_by().map(|name| &**name));
     if let Some(error) = &turn.error {
         page.fact("failed", Tone::Error, error);
     }

@@ -35,7 +35,11 @@ fn a_doubled_history_but_not_a_user_who_repeats_a_question() {
     let (finding, _) = fires("repeated-message", &sending(&[&[asked(1)], &doubled]));
     assert_eq!(numbers(&finding.turns), [2]);
     assert!(finding.is_error());
-    is_clean(&sending(&[&doubled[..1], &doubled[..3], &doubled]));
+    let again = [asked(1), reply(1), asked(1), reply(2), asked(2)];
+    is_clean(&sending(&[&again[..1], &again[..3], &again]));
+    let mut alike = sending(&[&doubled[..1], &doubled[..3], &doubled]);
+    alike[1] = answered(reply(1), alike[1].clone());
+    is_clean(&alike);
 }
 
 #[test]

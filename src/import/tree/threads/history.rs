@@ -12,6 +12,8 @@ use crate::model::{Message, Name, Role, Turn, TurnId, hash_of};
 const DISTINCTIVE_REPLY: usize = 40;
 /// A call's id shorter than this, such as `call_1`, may too.
 const DISTINCTIVE_ID: usize = 12;
+/// And so may an opening shorter than this, such as "Hello there".
+const DISTINCTIVE_OPENING: usize = 16;
 /// How many turns a changed history is compared with in full.
 const MOST_COMPARED: usize = 16;
 
@@ -60,7 +62,10 @@ impl Histories {
         // A repeated request is a request for another answer, so it follows the turn that it
         // repeats. A repeated opening does not: two users may both have said "Hi".
         match (found, repeated) {
-            (Some(found), Some(repeated)) if turns[repeated.index()].predecessor == Some(found) => {
+            (Some(found), Some(repeated))
+                if repeated > found
+                    && turns[repeated.index()].thread == turns[found.index()].thread =>
+            {
                 Some(repeated)
             }
             (None, Some(repeated))
@@ -114,10 +119,15 @@ impl Histories {
         let prefix = history.prefixes[length - 1];
         let same_system = Clue::HistoryAndSystem(prefix, history.system);
         if !history.is_assistant(length) && !(0..length).any(|at| history.is_assistant(at)) {
-            // The user spoke twice, which continues a call only if that got no answer.
-            let turn = self.clues.turns(history.key(same_system)).next()?;
+            // The user spoke twice: the call before got no answer, or its reply was dropped. Many
+            // users may open alike, so the latter is only believed of an opening that is one's own.
+            let key = history.key(same_system);
+            let turn = self.clues.turns(key).next()?;
             let earlier = &self.turns[turn.index()];
-            return (earlier.reply.is_none() && !earlier.has_successor)
+            let parts = history.messages[..length].iter().flat_map(|it| &it.parts);
+            let is_own = self.clues.was_left_once(key)
+                && parts.map(|part| part.text.len()).sum::<usize>() >= DISTINCTIVE_OPENING;
+            return ((earlier.reply.is_none() || is_own) && !earlier.has_successor)
                 .then_some(Candidate::One(turn));
         }
         let reply = ReplyMark::of(history.messages[length]).map_or(0, |reply| reply.hash);

@@ -35,6 +35,7 @@ const WIRE: Wire = Wire {
     headers: &["openai-beta", "api-version"],
     last_event: r"(?m:^data: ?\[DONE\])",
     cut: "length model_length insufficient_system_resource",
+    pending: "",
     withheld: "content_filter sensitive",
 };
 

@@ -1,31 +1,26 @@
 //! What a program prints for a missing value or an object, where a value was meant.
 
-mod wording;
-
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{in_line, pattern};
+use super::surroundings::{Standing, around, has_code, in_line, pattern};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
 use crate::memo::Memo;
-use crate::model::{Hole, Role, Section, SourceMap};
+use crate::model::{Hole, Role, Section, SourceMap, Turn};
 use crate::text::CodeSpans;
-use wording::{is_word, judge};
 
 pub const CHECK: Check = Check {
     name: "broken-value",
     fires: "`undefined`, `None`, `[object Object]`, an object's repr or nothing at all stands where a value was meant",
     rationale: "\
-The model works with what it reads: it greets \"undefined\", or takes a blank limit for no limit. Instructions are
-read in full. A user's message or a tool's result counts only if the value is all of it, or all of a field, since
-people and tools do quote such things. Code, sentences about programming, and the fixed text of a matched template
-are left out. `None`, `null` and `NaN` are also words that people write, so they count only where a value must stand:
-beside a unit, as someone's name, or as a fact such as the date. Where the fact may well be absent, as in
-`Middle name: None`, it is a note. A value that rendered to nothing shows only where the text is matched to its
-template. It is a note if it follows a label, as in `Notes:`.",
+The model works with what it reads: it greets \"undefined\", or takes a blank limit for no limit. Where text is matched to
+its template, each hole is judged and the fixed text is left out. Only there does a value that rendered to nothing show.
+Elsewhere it goes by where the value stands: as a field, as an amount, or at the end of a sentence. Quotations and code
+are left out. People write `None` and `null` too, so those are notes unless they stand as an amount. A user's message or
+a tool's result counts only if the value is all of it, or all of a field. A file's path as the whole prompt counts too.",
     example: "Greet the customer by name, which is undefined. Their cart holds [object Object].",
     observer: || Box::new(BrokenValues::default()),
     in_files: None,
@@ -68,6 +63,17 @@ impl Observer for BrokenValues {
             for hole in &holes {
                 in_hole(step, row, leaf, hole, report);
             }
+            if is_only_a_path(step.turn, leaf) {
+                report.add_in(step, row, ("path", &leaf.text), || {
+                    let what =
+                        format!("the path {} is sent in place of a prompt", leaf.text.trim());
+                    Finding::at(
+                        leaf,
+                        0..leaf.text.len(),
+                        format!("{what}; send the file's text"),
+                    )
+                });
+            }
             // Some tracers log a message that they cannot serialise as an object's repr.
             if step.turn.rebuilt && !leaf.role.instructs() {
                 continue;
@@ -83,15 +89,49 @@ impl Observer for BrokenValues {
                     .split("0x")
                     .next()
                     .and_then(|it| it.split('@').next());
-                report.add_in(step, row, (kind, leaf.role, &leaf.tool, severity), || {
+                let fault = (kind, leaf.role, &leaf.tool, severity, lead_in(leaf, range));
+                report.add_in(step, row, fault, || {
                     let text = quote_around(&leaf.text, range.clone());
-                    let what = format!("{written} stands where a value was meant, in {text}");
+                    let stands = match severity {
+                        Severity::Error => "stands",
+                        Severity::Note => "may stand",
+                    };
+                    let what = format!("{written} {stands} where a value was meant, in {text}");
                     Finding::at(leaf, range.clone(), format!("{what}; {}", advice(written)))
                         .note_if(*severity == Severity::Note)
                 });
             }
         }
     }
+}
+
+/// The words before a value in the instructions, without names. They tell one fault from another.
+fn lead_in<'a>(leaf: &'a Section, range: &Range<usize>) -> Vec<&'a str> {
+    let words = in_line(&leaf.text, range)
+        .0
+        .split_whitespace()
+        .rev()
+        .take(2);
+    let is_fixed = |word: &&str| word.ends_with(':') || word.chars().all(char::is_lowercase);
+    words
+        .filter(is_fixed)
+        .filter(|_| leaf.role.instructs())
+        .collect()
+}
+
+/// Whether the instructions, or all that the call sends, are the name of a file.
+fn is_only_a_path(turn: &Turn, leaf: &Section) -> bool {
+    const LONGEST: usize = 200;
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:[A-Z]:)?[\w.~-]*(?:[/\\][\w.-]+)+\.[a-z][a-z0-9]{1,7}$"));
+    leaf.text.len() <= LONGEST
+        && (leaf.role.instructs() || turn.prompt.parts().nth(1).is_none())
+        && leaf.block().len() == leaf.text.len()
+        && PATH.is_match(leaf.text.trim())
+}
+
+fn is_word(written: &str) -> bool {
+    written.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
 fn advice(written: &str) -> &'static str {
@@ -187,4 +227,51 @@ fn broken(text: &str, role: Role) -> Vec<Broken> {
         .filter(|(range, _)| !code.get_or_insert_with(|| CodeSpans::of(text)).holds(range))
         .take(MOST_IN_A_SECTION)
         .collect()
+}
+
+/// How grave the suspect text in `range` is. `None` if it reads as meant.
+fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
+    use Severity::{Error, Note};
+    static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"`|[a-z]_[a-z]|[a-z][A-Z]"));
+    let written = &text[range.clone()];
+    let is_object = !is_word(written);
+    // People and tools give these as answers.
+    let is_answer = matches!(written, "None" | "null");
+    let (before, after) = around(text, range);
+    let standing = if before.is_empty() && after.starts_with(",[object") {
+        Standing::Alone
+    } else {
+        Standing::of(text, range)
+    };
+    let is_near_code = || {
+        [before, after]
+            .iter()
+            .any(|it| it.contains('`') || has_code(it))
+    };
+    // A sentence that names an identifier may well be about its values.
+    let lead = before.rsplit(['.', '\n']).next().unwrap_or_default();
+    let is_technical = || IDENTIFIER.is_match(lead);
+    match (standing, role) {
+        (Standing::Alone, _) => (role.instructs() || !is_answer).then_some(Error),
+        (_, Role::Tool) => {
+            let key = before
+                .strip_suffix('"')
+                .filter(|key| !key.ends_with('\\'))?;
+            let is_json_value = text.starts_with(['{', '[']) && key.trim_end().ends_with(':');
+            (is_object && is_json_value).then_some(Error)
+        }
+        (Standing::Field, Role::User) if !is_answer && !is_near_code() => {
+            Some(if is_object { Error } else { Note })
+        }
+        (Standing::Quoted | Standing::InCode, _) | (_, Role::User) => None,
+        (Standing::Figure, _) => Some(Error),
+        _ if is_object => Some(Error),
+        (Standing::Field, _) if !is_answer => Some(Error),
+        (Standing::AmidWords, _) => None,
+        (Standing::Last, _) if written == "undefined" => {
+            Some(if is_technical() { Note } else { Error })
+        }
+        (Standing::Last | Standing::BeforePause, _) if is_technical() || is_near_code() => None,
+        _ => Some(Note),
+    }
 }

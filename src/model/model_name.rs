@@ -1,0 +1,102 @@
+//! Whether two names are one model's.
+//!
+//! A name is read as words and a version. Dates, serial numbers and what stands before a slash are
+//! set aside. A name with no version is an alias that the provider may point anywhere.
+
+/// These say how a model is released, and not which it is.
+const CHANNELS: [&str; 3] = ["latest", "preview", "exp"];
+/// A number this long is a date or a serial number, unless a unit follows as in `405b`.
+const SERIAL_DIGITS: usize = 3;
+
+/// How the model that answered stands to the one that was asked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kinship {
+    Same,
+    /// The name may be a deployment's or a gateway's.
+    Unclear,
+    /// Another version or size in the same family.
+    Other,
+}
+
+impl Kinship {
+    pub fn of(asked: &str, answered: &str) -> Kinship {
+        let (asked, answered) = (ModelName::read(asked), ModelName::read(answered));
+        let (own, others) = (asked.words_beyond(&answered), answered.words_beyond(&asked));
+        if asked.version.is_empty() {
+            return Kinship::Same;
+        }
+        let is_one_family = (answered.words.first()).is_some_and(|it| asked.words.contains(it));
+        let is_refined = answered.version.starts_with(&asked.version);
+        let is_shortened = asked.version.starts_with(&answered.version) && others == 0;
+        if !is_one_family && others > 0 && !is_refined {
+            Kinship::Unclear
+        } else if !(is_refined || is_shortened) || (is_one_family && own > 0 && others > 0) {
+            Kinship::Other
+        } else if others > 0 && asked.version == answered.version {
+            Kinship::Unclear
+        } else {
+            Kinship::Same
+        }
+    }
+}
+
+#[derive(Default)]
+struct ModelName {
+    words: Vec<String>,
+    /// Its digits alone, since `3.5`, `3-5` and `35` are one version.
+    version: String,
+}
+
+impl ModelName {
+    fn read(name: &str) -> ModelName {
+        let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+        let mut read = ModelName::default();
+        let mut is_dated = false;
+        for piece in name.split(|c: char| !c.is_ascii_alphanumeric()) {
+            let is_number = piece.bytes().all(|byte| byte.is_ascii_digit());
+            is_dated |= CHANNELS.contains(&piece) || (is_number && piece.len() >= SERIAL_DIGITS);
+            if CHANNELS.contains(&piece) || (is_dated && piece.contains(char::is_numeric)) {
+                continue;
+            }
+            read.version.extend(piece.matches(char::is_numeric));
+            let words = piece.split(char::is_numeric).filter(|it| !it.is_empty());
+            read.words.extend(words.map(str::to_owned));
+        }
+        read
+    }
+
+    fn words_beyond(&self, other: &ModelName) -> usize {
+        let words = self.words.iter();
+        words.filter(|word| !other.words.contains(word)).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kinship::{self, Other, Same, Unclear};
+
+    #[test]
+    fn an_alias_is_the_same_model_and_another_size_is_not() {
+        for (asked, answered, kinship) in [
+            ("gpt-4o", "gpt-4o-2024-08-06", Same),
+            ("openai/gpt-35-turbo", "gpt-3.5-turbo-0125", Same),
+            ("claude-sonnet-4-0", "claude-sonnet-4-20250514", Same),
+            ("eu.anthropic.claude-3-haiku-v1:0", "claude-3-haiku", Same),
+            (
+                "gemini-2.5-pro-latest",
+                "gemini-2.5-pro-preview-05-06",
+                Same,
+            ),
+            ("mistral-large-latest", "mistral-large-2411", Same),
+            ("llama3.1", "llama3.1:8b", Same),
+            ("house-model", "gpt-4o", Same),
+            ("gpt-4o", "gpt-4o-mini-2024-07-18", Unclear),
+            ("gpt-4o", "claude-haiku-3", Unclear),
+            ("gpt-4.1", "gpt-4o", Other),
+            ("gemini-2.5-pro", "gemini-2.5-flash", Other),
+            ("qwen3:235b", "qwen3:4b", Other),
+        ] {
+            assert_eq!(Kinship::of(asked, answered), kinship, "{asked} {answered}");
+        }
+    }
+}

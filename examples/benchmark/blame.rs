@@ -1,6 +1,5 @@
 //! How often the search of `blame` is right, and how many samples it takes.
 
-use crate::bench::{Bench, Result};
 use crate::planted::{Case, Drift, SENTENCES};
 
 const RUNS: usize = 1000;
@@ -20,7 +19,7 @@ const CASES: [(usize, (f64, f64), Drift); 12] = [
     (0, (0.9, 0.05), Drift::Flickers),
 ];
 
-pub fn accuracy(_: &Bench) -> Result<()> {
+pub fn accuracy() {
     println!("{RUNS} seeded runs each, on {SENTENCES} sentences");
     for (causes, rates, drift) in CASES {
         let case = Case {
@@ -34,5 +33,4 @@ pub fn accuracy(_: &Bench) -> Result<()> {
             tally.right, tally.wrong, tally.median_samples
         );
     }
-    Ok(())
 }

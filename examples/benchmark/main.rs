@@ -41,18 +41,23 @@ const GROUPS: &[(&str, Group)] = &[
     ("overview", overview::whole_run),
     ("sources", commands::sources),
     ("workspace", workspace::commands),
-    ("blame", blame::accuracy),
-    ("contrast", contrast::accuracy),
     ("record", record::first_byte),
     ("rerun", rerun::serving),
 ];
+
+/// These count right answers in this process, and need no binary.
+const ACCURACY: &[(&str, fn())] = &[("blame", blame::accuracy), ("contrast", contrast::accuracy)];
 
 fn main() -> Result<()> {
     if cfg!(debug_assertions) {
         return Err("frames are timed in this process, so run it with --release".into());
     }
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let names: Vec<&str> = GROUPS.iter().map(|(name, _)| *name).collect();
+    let names: Vec<&str> = GROUPS
+        .iter()
+        .map(|(name, _)| *name)
+        .chain(ACCURACY.iter().map(|(name, _)| *name))
+        .collect();
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!(
             "there is no group {unknown}; use any of: {}",
@@ -60,13 +65,17 @@ fn main() -> Result<()> {
         )
         .into());
     }
-    let bench = Bench::new()?;
-    for (name, group) in GROUPS
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
-    {
+    let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|own| own == name);
+    if GROUPS.iter().any(|(name, _)| is_wanted(name)) {
+        let bench = Bench::new()?;
+        for (name, group) in GROUPS.iter().filter(|(name, _)| is_wanted(name)) {
+            println!("\n{name}");
+            group(&bench)?;
+        }
+    }
+    for (name, group) in ACCURACY.iter().filter(|(name, _)| is_wanted(name)) {
         println!("\n{name}");
-        group(&bench)?;
+        group();
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::measures::Measure;
 use super::sides::Member;
 use crate::analysis::{self, InstructionReader, Slot, calls};
 use crate::filter::{Filter, Topic};
-use crate::model::{Hole, Name, Role, Section, Turn, TurnId};
+use crate::model::{Area, Hole, Name, Role, Section, Turn, TurnId};
 use crate::secrets::redact::{self, Redactor};
 use crate::text::{ValueKind, clip};
 
@@ -39,6 +39,7 @@ pub enum Kind<'a> {
     /// These bytes of the leaf.
     Passage(&'a Section, Range<usize>),
     Offered(&'a Section),
+    /// Of a tool, or of the output.
     Definition(&'a Section),
     /// A path in a tool's result, and its value.
     Returned(&'a Section, Box<(String, Value)>),
@@ -210,6 +211,9 @@ impl<'a> Feature<'a> {
                     _ => "a message has".to_owned(),
                 };
                 format!("{holder} {}", excerpt(leaf, range))
+            }
+            Kind::Definition(leaf) if leaf.area == Some(Area::Schema) => {
+                format!("the output schema {is} {}", quoted(&leaf.text))
             }
             Kind::Offered(_) => format!("the tool {tool} {is} offered"),
             Kind::Definition(leaf) => {

@@ -92,7 +92,7 @@ struct Gatherer<'a> {
 impl<'a> Gatherer<'a> {
     fn call(&mut self, turn: &'a Turn, before: Option<&Turn>) {
         let mut standing = Vec::new();
-        let areas = [Area::System, Area::Tools].map(|area| turn.area(area));
+        let areas = Area::STANDING.map(|area| turn.area(area));
         for leaf in areas.into_iter().flatten().flat_map(Section::leaves) {
             standing.extend(self.in_leaf(leaf).iter());
         }
@@ -199,6 +199,9 @@ impl<'a> Gatherer<'a> {
         let key = hash_of((leaf.text.fingerprint(), leaf.role, &leaf.tool, has_failed));
         self.remembered(key, |gatherer| {
             let tool = leaf.tool.as_deref().unwrap_or("a tool");
+            if leaf.area == Some(Area::Schema) {
+                return vec![gatherer.place(("schema", key), || Kind::Definition(leaf))];
+            }
             if leaf.is_tool_definition() {
                 return vec![
                     gatherer.place(("tool", tool), || Kind::Offered(leaf)),

@@ -39,6 +39,17 @@ impl Measure {
         matches!(self, Measure::Late | Measure::Early)
     }
 
+    /// Whether both say the same of a conversation, as all that say it is long do.
+    pub fn agrees_with(self, other: Measure) -> bool {
+        let says_long = |it| {
+            matches!(
+                it,
+                Measure::LongOpening | Measure::LongestCall | Measure::Calls
+            )
+        };
+        self == other || (says_long(self) && says_long(other))
+    }
+
     pub fn phrase(self, threshold: i64) -> String {
         let number = thousands(threshold.abs());
         let time = |microseconds| {

@@ -111,7 +111,7 @@ impl Standout<'_, '_> {
     /// Only the best threshold of a measure is worth a row.
     fn has_measure_of(&self, feature: &Feature) -> bool {
         let mut own = self.features.iter().filter_map(|own| own.measure());
-        own.any(|measure| Some(measure) == feature.measure())
+        own.any(|measure| feature.measure().is_some_and(|it| it.agrees_with(measure)))
     }
 }
 

@@ -97,11 +97,16 @@ impl Distinction {
             Span::new(Tone::Text, format!(", {} others", share(self.others))),
             Span::new(Tone::Dim, format!("  {chance}, as in turn {}", self.turn)),
         ]);
-        for beside in self.with.iter().take(MOST_BESIDE) {
+        // Saying that there is one more would take as much room as naming it.
+        let named = match self.with.len() {
+            all if all <= MOST_BESIDE + 1 => all,
+            _ => MOST_BESIDE,
+        };
+        for beside in &self.with[..named] {
             line(beside.spans("  always with: ", Tone::Text));
         }
-        if self.with.len() > MOST_BESIDE {
-            let more = format!("  and {} more", self.with.len() - MOST_BESIDE);
+        if self.with.len() > named {
+            let more = format!("  and {} more", self.with.len() - named);
             line(vec![Span::new(Tone::Dim, more)]);
         }
     }

@@ -47,7 +47,11 @@ fn rows(sandbox: &Sandbox, more: &[&str]) -> Vec<Value> {
 #[test]
 fn each_kind_of_cause_is_one_row() {
     type Change = fn(&mut Value);
-    let cases: [(Change, &str); 8] = [
+    let cases: [(Change, &str); 9] = [
+        (
+            |call| call["request"]["response_format"] = json!({"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "object"}}}),
+            "the output schema is ",
+        ),
         (
             |call| {
                 call["request"]["messages"][0]["content"] =
@@ -93,11 +97,8 @@ fn each_kind_of_cause_is_one_row() {
             vec![call]
         });
         let rows = rows(&sandbox, &["--where", "says:sorry"]);
-        assert_eq!(
-            (rows.len(), &rows[0]["what"]),
-            (1, &json!(what)),
-            "{rows:#?}"
-        );
+        let first = rows[0]["what"].as_str().unwrap();
+        assert!(rows.len() == 1 && first.starts_with(what), "{rows:#?}");
         assert_eq!(rows[0]["selected"], json!({"hits": 8, "of": 8}));
         assert_eq!(rows[0]["others"], json!({"hits": 0, "of": 32}));
     }

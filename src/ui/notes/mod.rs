@@ -189,7 +189,6 @@ fn read(notebooks: &[Notebook], trace: &Trace, mut spots: KnownSpots) -> FiledNo
             Err(error) => problems.push(error.to_string()),
         }
     }
-    problems.extend(verdicts.orphans_remark());
     FiledNotes {
         notes: Arc::new(notes),
         verdicts: Arc::new(verdicts),

@@ -119,6 +119,9 @@ impl Listing {
             _ if thread.errors > 0 => (counted(thread.errors, "failed call"), Tone::Error),
             (Some(finding), _) if findings.errors > 0 => (finding, Tone::Error),
             _ if thread.tool_errors > 0 => (counted(thread.tool_errors, "tool error"), Tone::Error),
+            _ if last.is_some_and(|turn| turn.is_stale()) => {
+                ("stale reply".to_owned(), Tone::Warning)
+            }
             (_, Some(Ending::Cut)) => ("reply cut".to_owned(), Tone::Warning),
             (_, Some(Ending::Withheld)) => ("reply withheld".to_owned(), Tone::Warning),
             (finding, _) => (finding.unwrap_or_default(), Tone::Dim),
@@ -154,6 +157,7 @@ pub(super) fn table(listing: Arc<Listing>, verdicts: Arc<Verdicts>, tally: &Tall
             .collect();
         summary.push((format!("{tally}{tags}"), Tone::Title));
     }
+    summary.extend(verdicts.orphans_remark().map(|remark| (remark, Tone::Dim)));
     let headings = [
         Left("ID"),
         Left("VERDICT"),

@@ -1,6 +1,7 @@
 //! A conversation in brief, beside the overview's list.
 
 use crate::analysis::Thread;
+use crate::display;
 use crate::model::Trace;
 use crate::notes::Verdicts;
 use crate::text::{clip, counted, marked_count, visible};
@@ -37,6 +38,9 @@ pub(super) fn of(thread: &Thread, trace: &Trace, verdicts: &Verdicts) -> Documen
         }
         for entry in entries(trace, turn) {
             add(&entry, &mut page);
+        }
+        if turn.is_stale() {
+            page.line(Tone::Warning, display::STALE);
         }
     }
     page.finish()

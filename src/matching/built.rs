@@ -3,7 +3,6 @@
 use super::candidates::Candidate;
 use super::overlap;
 use crate::model::Match;
-use crate::sources::Version;
 use crate::template::Template;
 
 struct Fit<'a> {
@@ -13,10 +12,7 @@ struct Fit<'a> {
 }
 
 /// Takes the candidates from one text of one file, each with its template.
-pub fn without_superseded(
-    candidates: Vec<(Candidate, &Template)>,
-    version: &Version,
-) -> Vec<Candidate> {
+pub fn without_superseded(candidates: Vec<(Candidate, &Template)>) -> Vec<Candidate> {
     let fits = candidates.iter().map(|(candidate, template)| Fit {
         found: &candidate.found,
         template,
@@ -30,14 +26,9 @@ pub fn without_superseded(
         false => !kept.iter().any(|text| has_part(text, fit)),
     };
     let stays: Vec<bool> = fits.iter().map(stays).collect();
-    let mut kept = Vec::new();
-    for ((mut candidate, template), _) in candidates.into_iter().zip(stays).filter(|it| it.1) {
-        let mut texts = version.templates.iter().map(|it| &it.template.code);
-        candidate.is_fragment = !template.code.stands_alone
-            && texts.any(|text| text.parts.contains(&candidate.found.template));
-        kept.push(candidate);
-    }
-    kept
+    let all = candidates.into_iter().zip(stays);
+    all.filter_map(|((candidate, _), stays)| stays.then_some(candidate))
+        .collect()
 }
 
 fn is_built(fit: &&Fit) -> bool {

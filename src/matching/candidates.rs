@@ -39,8 +39,6 @@ pub struct Candidate {
     pub is_loaded_by_code: bool,
     /// Its template has holes or logic.
     pub is_template: bool,
-    /// The code uses it only as a piece of a longer text, which was not found.
-    pub is_fragment: bool,
 }
 
 impl Candidate {
@@ -110,7 +108,7 @@ impl Query<'_> {
                         }
                     }
                 }
-                candidates.extend(built::without_superseded(fitting, version));
+                candidates.extend(built::without_superseded(fitting));
             }
         }
         constants.retain(|(name, constant)| fills_its_hole(name, constant, &candidates));
@@ -196,7 +194,6 @@ impl Query<'_> {
             standing: file.standing,
             is_code: Language::of(&file.name.path).is_code(),
             is_loaded_by_code,
-            is_fragment: false,
         };
         (candidate, needs_support.is_some())
     }

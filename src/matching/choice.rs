@@ -131,12 +131,6 @@ impl UsedFiles {
             // A literal in code may well be what was sent, even if a template could give the same.
             prefer(&mut left, &|rival| rival.is_template || rival.is_code);
         }
-        if left
-            .iter()
-            .all(|it| file(&rivals[*it]) == file(&rivals[left[0]]))
-        {
-            prefer(&mut left, &|rival| !rival.is_fragment);
-        }
         if let Some(one) = one_build(rivals, &left) {
             return vec![one];
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::conditions::{self, LeftOut};
 use super::contains;
-use super::pieces::{self, Piece};
+use super::pieces::{self, Origin, Piece};
 use crate::model::{Match, MatchedText, Name, RecoveredUse, Source};
 
 /// In bytes.
@@ -73,6 +73,9 @@ pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
             pieces,
         });
     }
+    // What lies between two templates in a value is not the text of the template around them.
+    let is_value = |piece: &Piece| matches!(piece.origin, Origin::Value);
+    marks.retain(|mark| mark.pieces.is_empty() || !mark.pieces.iter().all(is_value));
     marks
 }
 

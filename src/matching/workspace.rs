@@ -106,7 +106,6 @@ pub fn confirmed(
         is_code: false,
         is_loaded_by_code: false,
         is_template: false,
-        is_fragment: false,
     })
 }
 

@@ -24,6 +24,8 @@ pub struct LeftOut {
 /// Where left-out text is put back.
 enum Place {
     InPart(PartAt, usize),
+    /// Where a branch of the sources would have stood, and whether a line begins there.
+    Branch(PartAt, usize, bool),
     Instructions,
     Message {
         before: usize,
@@ -53,6 +55,14 @@ impl LeftOut {
                     part: *part,
                     range: *end..*end,
                     text: format!("{gap}{text}").into(),
+                }]
+            }
+            Place::Branch(part, at, opens_line) => {
+                let [before, after] = if *opens_line { ["", "\n"] } else { [" ", " "] };
+                vec![Edit::ReplaceText {
+                    part: *part,
+                    range: *at..*at,
+                    text: format!("{before}{text}{after}").into(),
                 }]
             }
             Place::Instructions => vec![Edit::AddInstructions(text.into())],
@@ -96,9 +106,10 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
             };
             let place = match (area.area, last) {
                 (Some(Area::Tools | Area::Schema) | None, _) => continue,
-                (_, Some(span)) if leaf.is_sent() || is_branch => {
-                    Place::InPart(span.part, span.range.end)
+                (_, Some(span)) if is_branch => {
+                    Place::Branch(span.part, span.range.end, span.leaf.text.ends_with('\n'))
                 }
+                (_, Some(span)) if leaf.is_sent() => Place::InPart(span.part, span.range.end),
                 (Some(Area::System), Some(span)) => Place::InPart(span.part, span.range.end),
                 (Some(Area::System), None) => Place::Instructions,
                 (Some(Area::Messages), last) => message_after(last, leaf, turn),

@@ -16,6 +16,7 @@ use crate::Result;
 use crate::model::rewrite::Same;
 use crate::model::{Area, Match, Name, Source, SourceFile, Text, Trace, TurnId};
 use crate::template::{TagKind, Template};
+use crate::text::is_unspaced;
 use crate::tokens::Models;
 
 /// How many words a text in code needs, and how many if its name says that it is a prompt.
@@ -170,9 +171,17 @@ impl Listed {
     }
 
     pub fn reads_as_a_prompt(&self) -> bool {
-        let (plain, share) = plain_words(&self.fixed_text());
+        let text = self.fixed_text();
+        let (plain, share) = plain_words(&text);
         let is_named = speaks_of_prompts(&self.file.path) || speaks_of_prompts(&self.name);
-        !self.template.code.is_remark && plain >= if is_named { SHORT } else { LONG } && share > 0.5
+        // A long command has many plain words too, but no sentence.
+        let has_sentence = text.contains(". ")
+            || text.contains(is_unspaced)
+            || text
+                .lines()
+                .any(|line| line.trim_end().ends_with(['.', ':', '?', '!']));
+        let is_long = plain >= LONG && has_sentence;
+        !self.template.code.is_remark && share > 0.5 && (is_long || (is_named && plain >= SHORT))
     }
 
     fn fixed_text(&self) -> String {

@@ -129,7 +129,11 @@ pub fn write_sample(prompt: &Listed, document: &mut DocumentBuilder) {
             break;
         };
         let code = visible(&tag.expression);
+        let next = template.tags.get(index + 1).map(|next| next.kind);
+        let opens_nothing =
+            next == Some(TagKind::Logic(Logic::End)) && template.fixed[index + 1].text.is_empty();
         match tag.kind {
+            TagKind::Logic(Logic::Else) if opens_nothing => continue,
             TagKind::Value => match prompt.values.get(tag.expression.as_str()) {
                 Some(value) => document.push(Tone::Variable, &visible_block(value)),
                 None => document.push(Tone::Variable, &format!("sample {code}")),

@@ -22,6 +22,8 @@ pub struct Config {
     pub silence: Vec<String>,
     /// Hosts whose calls `record` reads, besides those of the model services.
     pub intercept: Vec<String>,
+    /// Maps for logs, by a pattern of file names.
+    pub maps: BTreeMap<String, String>,
     /// Where `ask` and `blame` send, by the provider's name.
     pub ask: BTreeMap<String, Server>,
 }
@@ -44,6 +46,7 @@ impl Default for Config {
             sources: Vec::new(),
             silence: Vec::new(),
             intercept: Vec::new(),
+            maps: BTreeMap::new(),
             ask: BTreeMap::new(),
         }
     }

@@ -18,6 +18,9 @@ pub const RECORDED_BODY_BYTES: usize = 64 * MIB;
 pub const LIST_ITEMS: usize = 1_000_000;
 /// Lines of one file that cannot be read.
 pub const BAD_LINES: usize = 100_000;
+/// The steps that a map may take on one record, and how many more for each of its bytes.
+pub const MAP_STEPS: usize = 2_000_000;
+pub const MAP_STEPS_A_BYTE: usize = 50;
 /// A template, or any other workspace or settings file.
 pub const TEMPLATE_BYTES: usize = 8 * MIB;
 /// A file of the sources that is matched or kept. A larger one is data, not a prompt.

@@ -229,6 +229,7 @@ fn open_with_sources(
 ) -> Result<Headless> {
     let folders = Folders::under(&bench.path("home"));
     let setup = Setup {
+        maps: Default::default(),
         theme: Theme::load(None, false, &folders)?,
         folders,
         models: Arc::new(Models::builtin()),

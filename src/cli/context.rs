@@ -9,7 +9,7 @@ use super::progress::ProgressLine;
 use super::{Global, warn};
 use crate::checks::Checks;
 use crate::config::{Config, Folders};
-use crate::import::{self, Event, Input, Mode};
+use crate::import::{self, Event, Input, Maps, Mode};
 use crate::model::Trace;
 use crate::replay::Today;
 use crate::run::{Options, Run};
@@ -25,6 +25,7 @@ pub struct Context {
     pub folders: Folders,
     pub config: Config,
     pub models: Arc<Models>,
+    pub maps: Maps,
     /// The folder given with `-w`.
     pub workspace: Option<PathBuf>,
     /// The folders given with `--sources` and in the settings.
@@ -42,6 +43,7 @@ impl Context {
         let config = Config::load(&folders)?;
         Ok(Context {
             models: Arc::new(Models::load(&folders)?),
+            maps: Maps::new(global.map.as_deref(), &config, &folders)?,
             workspace: global.workspace,
             sources: global
                 .sources
@@ -61,7 +63,7 @@ impl Context {
         refuse_templates(inputs)?;
         let mut trace = Trace::default();
         let mut line = ProgressLine::start();
-        import::stream(inputs, &self.models, Mode::Once, |event| {
+        import::stream(inputs, &self.maps, &self.models, Mode::Once, |event| {
             if let Event::Turn(_, progress) = event {
                 line.count_turn(progress);
             }
@@ -93,6 +95,7 @@ impl Context {
     pub fn run_options(&self, workspace: Option<Workspace>, checks: Option<Checks>) -> Options {
         Options {
             models: self.models.clone(),
+            maps: self.maps.clone(),
             folders: self.folders.clone(),
             sources: self.sources.clone(),
             base: self.base.clone(),

@@ -50,6 +50,9 @@ struct Global {
     /// Match prompt text to the files in this folder; can be repeated
     #[arg(long, global = true, value_name = "DIR")]
     sources: Vec<PathBuf>,
+    /// Say where a log's calls are: a jq expression for each record, or @FILE
+    #[arg(long, global = true, value_name = "EXPR")]
+    map: Option<String>,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,

@@ -211,6 +211,7 @@ impl Look {
         // crossterm would otherwise obey NO_COLOR over `--color=always`.
         crossterm::style::force_color_output(true);
         let setup = Setup {
+            maps: context.maps.clone(),
             theme: Theme::load(
                 name,
                 Theme::needs_background(name) && ui::has_light_background(),

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
+use super::file::File;
 use super::formats::{HomeGrown, RequestLog};
 use super::loader::first_turn;
 use super::read::{is_cassette, log_line};
@@ -148,7 +149,8 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
 
     let mut title = None;
     let mut has_turn = false;
-    first_turn(Cursor::new(start.into_owned()), path, |turn| {
+    let file = File::new(path, Box::new(Cursor::new(start.into_owned())), false);
+    first_turn(file, |turn| {
         has_turn = true;
         if format == RequestLog::NAME && !turn.exchange.taken.is_empty() {
             format = HomeGrown::NAME;

@@ -3,8 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use super::account::{Account, Shortfall};
 use super::call::Call;
 use super::formats::{self, Container, Fit, Record, Rejection};
+use super::map::{Map, shipped};
 use super::pairing::Pairing;
 use super::read::{Next, Parser, Records, log_line};
 use crate::model::{Json, Name, Place, Problem};
@@ -12,6 +14,8 @@ use crate::{Error, Result};
 
 /// After this many bad lines and no good one, the file is not a trace.
 const MOST_BAD_LINES_AT_START: usize = 1000;
+/// How many records are kept to describe a file that is refused.
+const SAMPLE: usize = 50;
 
 /// What reading a file gives.
 pub enum Entry {
@@ -21,14 +25,21 @@ pub enum Entry {
     },
     Problem(Problem),
     /// The file has been read for the first time, so it must have given a turn by now.
-    End {
-        file: Name,
-        /// Its first bytes.
-        start: Vec<u8>,
-        /// Whether any record was in a format that we know.
-        recognised: bool,
-        unfinished: Option<Problem>,
-    },
+    End(Box<Ending>),
+}
+
+/// What is known of a file once it has been read.
+pub struct Ending {
+    pub file: Name,
+    /// Its first bytes, and its first records.
+    pub start: Vec<u8>,
+    pub sample: Vec<Json>,
+    /// Whether any record was in a format that we know.
+    pub recognised: bool,
+    /// Whether the user gave it a map.
+    pub is_mapped: bool,
+    pub unfinished: Option<Problem>,
+    pub shortfall: Option<Shortfall>,
 }
 
 /// Takes each entry. An error stops the reading.
@@ -42,6 +53,10 @@ pub struct File {
     parser: Parser,
     containers: Vec<Box<dyn Container>>,
     pairing: Pairing,
+    map: Option<Map>,
+    /// `None` once a map or a known format says where the calls are.
+    account: Option<Account>,
+    sample: Vec<Json>,
     recognised: bool,
     /// A record has shown which program wrote the file, so its other records are not guessed at.
     has_one_format: bool,
@@ -73,6 +88,9 @@ impl File {
             parser: Parser::default(),
             containers: formats::all(),
             pairing: Pairing::default(),
+            map: None,
+            account: Some(Account::default()),
+            sample: Vec::new(),
             recognised: false,
             has_one_format: false,
             is_text_log: false,
@@ -81,6 +99,14 @@ impl File {
             unfinished: None,
             is_stale: false,
         }
+    }
+
+    /// Has each record go through a map, if there is one.
+    pub fn through(mut self, map: Option<Map>) -> File {
+        if map.is_some() {
+            self.account = None;
+        }
+        File { map, ..self }
     }
 
     /// Every entry of a file that will not grow.
@@ -95,14 +121,14 @@ impl File {
         while self.recognised || self.bad_lines <= MOST_BAD_LINES_AT_START {
             match self.records.next(&mut self.parser) {
                 Ok(Next::Record { line, json, hash }) => {
-                    self.hashes.push((line, hash));
+                    self.remember(line, &json, hash);
                     self.read_record(line, json, receive)?;
                 }
                 Ok(Next::Logged { line, json, hash }) => {
-                    self.hashes.push((line, hash));
+                    self.remember(line, &json, hash);
                     self.read_logged(line, json, receive)?;
                 }
-                Ok(Next::Text { line }) => self.read_text(line, receive)?,
+                Ok(Next::Text { line, text }) => self.read_text(line, text, receive)?,
                 Ok(Next::Bad { line, message }) => {
                     self.report_doubtful(receive)?;
                     self.report(line, message, receive)?;
@@ -157,17 +183,74 @@ impl File {
         ))
     }
 
-    pub fn end(&self) -> Entry {
-        Entry::End {
+    pub fn end(&mut self) -> Entry {
+        Entry::End(Box::new(Ending {
             file: self.name.clone(),
             start: self.records.start().to_vec(),
+            sample: std::mem::take(&mut self.sample),
             recognised: self.recognised,
+            is_mapped: self.map.is_some(),
             unfinished: self.unfinished(),
+            shortfall: self.account.take().and_then(Account::shortfall),
+        }))
+    }
+
+    fn remember(&mut self, line: usize, record: &Json, hash: u64) {
+        if self.hashes.len() < SAMPLE {
+            self.sample.push(record.clone());
         }
+        self.hashes.push((line, hash));
     }
 
     fn read_record(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
         self.report_doubtful(receive)?;
+        match self.map.clone().or_else(|| shipped::map_of(&json)) {
+            Some(map) => self.read_mapped(&map, line, &json, receive),
+            None => self.read_value(line, json, receive),
+        }
+    }
+
+    /// Reads each value that the map yields as if it stood on the record's line.
+    fn read_mapped(
+        &mut self,
+        map: &Map,
+        line: usize,
+        record: &Json,
+        receive: &mut Receiver,
+    ) -> Result<()> {
+        self.account = None;
+        let values = match map.run(record) {
+            Ok(values) => values,
+            Err(rejection) => return self.act_on(Err(rejection), line, receive),
+        };
+        for value in values {
+            match self.parser.parse(value.as_bytes()) {
+                Ok(Json::List(items)) => {
+                    for item in items.iter() {
+                        if let Ok(json) = self.parser.parse(item.as_bytes()) {
+                            self.read_yielded(line, json, receive)?;
+                        }
+                    }
+                    self.end_list(receive)?;
+                }
+                Ok(json) => self.read_yielded(line, json, receive)?,
+                Err(fault) => {
+                    self.report(line, format!("the map yields no JSON: {fault}"), receive)?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_yielded(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
+        let claimant = self.claimant(
+            &json,
+            &[Fit::File, Fit::Line, Fit::Told, Fit::Plain, Fit::Guess],
+        );
+        self.give(claimant, Record { line, json }, receive)
+    }
+
+    fn read_value(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
         let claimant = self.claimant(&json, &[Fit::File, Fit::Line, Fit::Plain, Fit::Guess]);
         self.give(claimant, Record { line, json }, receive)
     }
@@ -176,6 +259,9 @@ impl File {
     fn read_logged(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
         self.is_text_log = true;
         self.doubtful_lines.clear();
+        if let Some(map) = self.map.clone() {
+            return self.read_mapped(&map, line, &json, receive);
+        }
         if let Some(inner) = json.get(log_line::JSON)
             && let Some(claimant) = self.claimant(inner, &[Fit::File, Fit::Line])
         {
@@ -192,8 +278,11 @@ impl File {
         self.give(claimant, Record { line, json }, receive)
     }
 
-    fn read_text(&mut self, line: usize, receive: &mut Receiver) -> Result<()> {
+    fn read_text(&mut self, line: usize, text: String, receive: &mut Receiver) -> Result<()> {
         if self.is_text_log {
+            if let Some(account) = &mut self.account {
+                account.add_idle(line, Json::from_value(&text.into()));
+            }
             return Ok(());
         }
         self.doubtful_lines.push(line);
@@ -235,9 +324,18 @@ impl File {
         let container = &mut self.containers[index];
         let line = record.line;
         let mut calls = Vec::new();
+        let account = self.account.as_mut();
+        let account = account.filter(|account| !account.is_full() && !container.holds_back());
+        let idle = account.map(|account| (account, record.json.clone()));
         let outcome = container.read(record, &mut calls);
         if outcome.is_ok() {
-            self.recognised |= container.fit() != Fit::Guess;
+            if let Some((account, json)) = idle.filter(|_| calls.is_empty()) {
+                account.add_idle(line, json);
+            }
+            if matches!(container.fit(), Fit::File | Fit::Line) {
+                self.account = None;
+            }
+            self.recognised |= !matches!(container.fit(), Fit::Guess | Fit::Told);
             self.has_one_format |= container.fit() == Fit::File;
         }
         self.hand_on(calls, outcome, line, receive)
@@ -272,6 +370,9 @@ impl File {
 
     fn hand_on_ready(&mut self, receive: &mut Receiver) -> Result<()> {
         while let Some(call) = self.pairing.ready() {
+            if let Some(account) = &mut self.account {
+                account.add_call(&call);
+            }
             receive(Entry::Call {
                 file: self.name.clone(),
                 call: Box::new(call),

@@ -1,4 +1,5 @@
-//! Turns what files give into turns and problems, and refuses a file that gives no turn.
+//! Turns what files give into turns and problems, and refuses a file that gives no turn or was not
+//! read whole.
 
 use std::path::Path;
 
@@ -46,18 +47,16 @@ impl Intake {
                 }
             }
             Entry::Problem(problem) => self.problem(problem),
-            Entry::End {
-                file,
-                start,
-                recognised,
-                unfinished,
-            } => {
+            Entry::End(mut ending) => {
                 let so_far = std::mem::take(&mut self.current);
-                if so_far.has_turn {
-                    return Ok(None);
+                if !so_far.has_turn {
+                    let problem = so_far.first_problem.or(ending.unfinished.take());
+                    return Err(refusal::no_call(&ending, problem));
                 }
-                let problem = so_far.first_problem.or(unfinished);
-                Err(refusal::no_call(&file, &start, recognised, problem))
+                match &ending.shortfall {
+                    Some(shortfall) => Err(refusal::not_whole(&ending, shortfall)),
+                    None => Ok(None),
+                }
             }
         }
     }

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use super::file::File;
+use super::file::{Entry, File};
 use super::intake::Intake;
 use super::read::Input;
 use super::reader::{Step, read_all};
 use super::tree::Builder;
-use super::{Event, Mode, Progress};
+use super::{Event, Maps, Mode, Progress};
 use crate::batches::in_batches;
 use crate::model::{Trace, Turn};
 use crate::tokens::Models;
@@ -21,10 +21,10 @@ const STEPS_AHEAD: usize = 768;
 /// A first call that ends later in its file than this is not previewed.
 const PREVIEW_BYTES: u64 = 1024 * 1024;
 
-/// Every turn of the inputs.
+/// Every turn of inputs that need no map.
 pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
-    stream(inputs, models, Mode::Once, |event| {
+    stream(inputs, &Maps::default(), models, Mode::Once, |event| {
         event.add_to(&mut trace);
         ControlFlow::Continue(())
     })?;
@@ -34,9 +34,13 @@ pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
 /// As [`load`], from text in memory. `name` stands for the file in messages.
 pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
-    let (text, builder) = (Cursor::new(text.to_owned()), Builder::counting(models));
-    read_here(Path::new(name), text, builder, |event| {
-        event.add_to(&mut trace);
+    let text = Box::new(Cursor::new(text.to_owned()));
+    let file = File::new(Path::new(name), text, false);
+    let mut intake = Intake::new(Builder::counting(models));
+    file.read_whole(&mut |entry| {
+        if let Some(event) = intake.take(entry, Progress::default())? {
+            event.add_to(&mut trace);
+        }
         Ok(())
     })?;
     Ok(trace)
@@ -44,56 +48,50 @@ pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
 
 /// The first turn of a file, uncounted, to show while the sources are read. A pipe has none, since
 /// it cannot be read twice.
-pub fn preview(input: &Input) -> Option<Arc<Turn>> {
+pub fn preview(input: &Input, maps: &Maps) -> Option<Arc<Turn>> {
     input.size()?;
     let (text, _) = input.open().ok()?;
-    first_turn(text.take(PREVIEW_BYTES), input.name(), |_| true)
+    let file = File::new(input.name(), Box::new(text.take(PREVIEW_BYTES)), false);
+    first_turn(file.through(maps.of(input.name())), |_| true)
 }
 
 /// The first turn that `is_wanted`, uncounted. Whatever is wrong with the file is reported when it
 /// is loaded.
 pub(super) fn first_turn(
-    text: impl Read + 'static,
-    name: &Path,
+    file: File,
     mut is_wanted: impl FnMut(&Turn) -> bool,
 ) -> Option<Arc<Turn>> {
     let mut first = None;
-    let _ = read_here(name, text, Builder::default(), |event| match event {
-        Event::Turn(turn, _) if is_wanted(&turn) => {
-            first = Some(turn);
-            Err(Error::Cancelled)
+    let mut intake = Intake::new(Builder::default());
+    let _ = file.read_whole(&mut |entry| {
+        // Wording a refusal takes time, and nobody would read it.
+        if matches!(entry, Entry::End(_)) {
+            return Ok(());
         }
-        _ => Ok(()),
+        match intake.take(entry, Progress::default())? {
+            Some(Event::Turn(turn, _)) if is_wanted(&turn) => {
+                first = Some(turn);
+                Err(Error::Cancelled)
+            }
+            _ => Ok(()),
+        }
     });
     first
-}
-
-/// Reads a text that will not grow, on this thread. An error from `sink` stops it.
-fn read_here(
-    name: &Path,
-    text: impl Read + 'static,
-    builder: Builder,
-    mut sink: impl FnMut(Event) -> Result<()>,
-) -> Result<()> {
-    let mut intake = Intake::new(builder);
-    File::new(name, Box::new(text), false).read_whole(&mut |entry| {
-        let event = intake.take(entry, Progress::default())?;
-        event.map_or(Ok(()), &mut sink)
-    })
 }
 
 /// Hands turns to `sink` one by one, until the inputs end or `sink` breaks.
 pub fn stream(
     inputs: &[Input],
+    maps: &Maps,
     models: &Models,
     mode: Mode,
     mut sink: impl FnMut(Event) -> ControlFlow<()>,
 ) -> Result<()> {
     let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
-    let inputs = inputs.to_vec();
+    let (inputs, maps) = (inputs.to_vec(), maps.clone());
     // The thread is not joined if the sink breaks, since it may be waiting on a pipe. It ends at
     // its next send.
-    let reader = std::thread::spawn(move || read_all(&inputs, mode, &sender));
+    let reader = std::thread::spawn(move || read_all(&inputs, &maps, mode, &sender));
     let mut intake = Intake::new(Builder::counting(models));
     for step in in_batches(steps) {
         let event = match step {

@@ -1,10 +1,11 @@
 //! From files to turns, in four steps:
 //!
-//! 1. `read` cuts a byte stream into JSON records.
-//! 2. `formats` find the model calls in those records.
+//! 1. `read` cuts a byte stream into JSON records, and a `map` may reshape them.
+//! 2. `formats` find the model calls in those records. A guess is held to its `account`.
 //! 3. `provider` reads each provider's request and response.
 //! 4. `tree` makes the tree of sections and links the turn to its predecessor.
 
+mod account;
 mod body_reader;
 mod call;
 mod discover;
@@ -13,6 +14,7 @@ mod file;
 mod formats;
 mod intake;
 mod loader;
+mod map;
 mod pairing;
 mod read;
 mod reader;
@@ -24,4 +26,5 @@ pub use body_reader::BodyReader;
 pub use discover::{Discovered, discover, recordings_first};
 pub use event::{Event, Mode, Progress};
 pub use loader::{load, load_lines, preview, stream};
+pub use map::Maps;
 pub use read::Input;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::file::{Entry, File, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
-use super::{Event, Mode, Progress};
+use super::{Event, Maps, Mode, Progress};
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -17,7 +17,12 @@ pub enum Step {
     Event(Event),
 }
 
-pub fn read_all(inputs: &[Input], mode: Mode, sender: &SyncSender<Step>) -> Result<()> {
+pub fn read_all(
+    inputs: &[Input],
+    maps: &Maps,
+    mode: Mode,
+    sender: &SyncSender<Step>,
+) -> Result<()> {
     // A pipe cannot be read again, so with one among the inputs a restart would lose turns.
     let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
     let mut is_first_pass = true;
@@ -29,7 +34,7 @@ pub fn read_all(inputs: &[Input], mode: Mode, sender: &SyncSender<Step>) -> Resu
         let mut pass = Pass { sender, progress };
         let mut files = Vec::new();
         for input in inputs {
-            let open = pass.open(input, mode)?;
+            let mut open = pass.open(input, maps, mode)?;
             // A followed file may be empty for a while after it is replaced.
             if is_first_pass {
                 pass.send(Step::Entry(open.file.end(), pass.progress))?;
@@ -61,7 +66,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     /// Reads an input to its end.
-    fn open(&mut self, input: &Input, mode: Mode) -> Result<OpenFile> {
+    fn open(&mut self, input: &Input, maps: &Maps, mode: Mode) -> Result<OpenFile> {
         let (text, opened) = input.open()?;
         let file = match (mode, input.size()) {
             (Mode::Follow, None) => {
@@ -69,6 +74,7 @@ impl Pass<'_> {
             }
             _ => File::new(input.name(), text, mode == Mode::Follow),
         };
+        let file = file.through(maps.of(input.name()));
         let mut open = OpenFile { file, opened };
         loop {
             let pause = self.run(&mut open, File::read)?;

@@ -76,7 +76,10 @@ impl LiveRun {
                 loading: Some(progress),
                 ..Snapshot::default()
             };
-            if let Some(turn) = inputs.first().and_then(import::preview) {
+            if let Some(turn) = inputs
+                .first()
+                .and_then(|first| import::preview(first, &options.maps))
+            {
                 let marks = Sequence::from_iter([Marks::default()]);
                 publish(Ok(Snapshot {
                     trace: Trace::of_one(turn),
@@ -112,13 +115,13 @@ impl LiveRun {
 
     fn start_loader(&self, inputs: Vec<Input>, options: &Options) {
         let sender = self.sender.clone();
-        let models = options.models.clone();
+        let (maps, models) = (options.maps.clone(), options.models.clone());
         std::thread::spawn(move || {
-            let ended = import::stream(&inputs, &models, Mode::Follow, |event| {
-                match sender.send(Message::Loader(event)) {
-                    Ok(()) => ControlFlow::Continue(()),
-                    Err(_) => ControlFlow::Break(()),
-                }
+            let ended = import::stream(&inputs, &maps, &models, Mode::Follow, |event| match sender
+                .send(Message::Loader(event))
+            {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
             });
             // Sending fails only if the run was closed.
             let _ = sender.send(Message::LoaderEnded(ended));

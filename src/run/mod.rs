@@ -15,7 +15,7 @@ use crate::batches::in_batches;
 use crate::cancel::Cancel;
 use crate::checks::{Checker, Checks, Finding, Subject};
 use crate::config::Folders;
-use crate::import::{self, Event, Input, Mode, Progress};
+use crate::import::{self, Event, Input, Maps, Mode, Progress};
 use crate::matching::{Coverage, Matcher};
 use crate::model::rewrite::Changed;
 use crate::model::{Problem, Trace, Turn};
@@ -28,6 +28,7 @@ use crate::workspace::{Workspace, Writer};
 #[derive(Clone)]
 pub struct Options {
     pub models: Arc<Models>,
+    pub maps: Maps,
     /// Where the undo history is, which has the earlier texts of templates.
     pub folders: Folders,
     /// Folders to match text against.
@@ -76,9 +77,9 @@ impl Run {
     ) -> Result<Run> {
         let (sender, events) = mpsc::channel();
         let inputs = inputs.to_vec();
-        let models = options.models.clone();
+        let (maps, models) = (options.maps.clone(), options.models.clone());
         let loader = std::thread::spawn(move || {
-            import::stream(&inputs, &models, Mode::Once, |event| {
+            import::stream(&inputs, &maps, &models, Mode::Once, |event| {
                 match sender.send(event) {
                     Ok(()) => ControlFlow::Continue(()),
                     Err(_) => ControlFlow::Break(()),

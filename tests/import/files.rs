@@ -225,7 +225,7 @@ fn a_refusal_says_what_the_file_seems_to_be_and_what_to_do() {
             "promptscope record",
         ),
         ("SQLite format 3\0", "SQLite", "llm logs --json"),
-        ("time,prompt,reply\n1,Hi,Hello\n", "CSV", "JSON Lines"),
+        ("city,people\nOslo,7\n", ".people", "--map"),
     ] {
         sandbox.write("log", content);
         let run = sandbox.run(&["turns", "log"]);

@@ -31,6 +31,11 @@ impl Follower {
     }
 
     fn start(sandbox: Sandbox) -> Follower {
+        Follower::through(sandbox, None)
+    }
+
+    fn through(sandbox: Sandbox, map: Option<&str>) -> Follower {
+        let maps = crate::maps_of(map).unwrap();
         let (sender, events) = channel();
         let inputs = [Input::File(sandbox.path("log"))];
         let forward = move |event| {
@@ -38,7 +43,7 @@ impl Follower {
                 .send(event)
                 .map_or(ControlFlow::Break(()), ControlFlow::Continue)
         };
-        std::thread::spawn(move || stream(&inputs, &MODELS, Mode::Follow, forward));
+        std::thread::spawn(move || stream(&inputs, &maps, &MODELS, Mode::Follow, forward));
         Follower {
             sandbox,
             events,
@@ -211,4 +216,18 @@ fn a_reply_that_is_logged_later_reaches_its_turn() {
             .iter()
             .any(|turn| replied(turn) == ["assistant: Done."])
     });
+}
+
+#[test]
+fn a_mapped_table_is_followed_and_a_half_written_row_waits() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", "q,a\none,1\n\"two,");
+    let mut follower = Follower::through(sandbox, Some("{prompt: .q, response: .a}"));
+    follower.until(|it| it.waiting_lines == [3]);
+    follower.append("\nplease\",2\nthree,3");
+    follower.until(|it| it.trace.turns.len() == 3);
+    follower.append("3\n");
+    follower.until(|it| crate::pairs(&it.trace) == ["one > 1", "two,\nplease > 2", "three > 33"]);
+    let lines = follower.trace.turns.iter().map(|turn| turn.place.line);
+    assert_eq!(lines.collect::<Vec<_>>(), [2, 3, 5]);
 }

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accounting;
 mod agents;
 mod apis;
 mod bad_input;
@@ -16,6 +17,7 @@ mod gateways;
 mod home_grown;
 mod identity;
 mod logged_text;
+mod maps;
 mod mutation;
 mod ollama;
 mod recorded;
@@ -23,17 +25,20 @@ mod saved;
 mod schema;
 mod several;
 mod span_content;
+mod tables;
 mod threads;
 mod tokens;
 mod tracing;
 
 use promptscope::internals::analysis::{Query, search};
+use promptscope::internals::config::{Config, Folders};
 use promptscope::internals::display;
-use promptscope::internals::import::load_lines;
+use promptscope::internals::import::{Input, Maps, Mode, load_lines, stream};
 use promptscope::internals::model::{Section, Trace, Trust, Turn, walk};
 use promptscope::tokens::Models;
 use serde_json::{Value, json};
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::sync::LazyLock;
 
 static MODELS: LazyLock<Models> = LazyLock::new(Models::builtin);
@@ -72,6 +77,36 @@ fn found_as(trace: &Trace, text: &str) -> Vec<&'static str> {
 
 fn verdict(trace: &Trace, text: &str) -> String {
     search(trace, &Query::new(text).unwrap(), None).verdict
+}
+
+/// The turns of a text that is read through a map.
+fn load_mapped(text: &str, map: &str) -> promptscope::Result<Trace> {
+    let sandbox = support::Sandbox::new();
+    sandbox.write("log", text);
+    let (inputs, maps) = ([Input::File(sandbox.path("log"))], maps_of(Some(map))?);
+    let mut trace = Trace::default();
+    stream(&inputs, &maps, &MODELS, Mode::Once, |event| {
+        event.add_to(&mut trace);
+        ControlFlow::Continue(())
+    })?;
+    Ok(trace)
+}
+
+fn maps_of(map: Option<&str>) -> promptscope::Result<Maps> {
+    Maps::new(map, &Config::default(), &Folders::under("unused".as_ref()))
+}
+
+/// The turns of a text that must be refused, under the map that the refusal offers.
+fn load_as_advised(text: &str) -> Trace {
+    let refusal = load_lines("log", text, &MODELS)
+        .expect_err(text)
+        .to_string();
+    let mut lines = refusal.lines();
+    let advice = lines.find_map(|line| line.strip_prefix("A map to try: --map "));
+    let words = shell_words::split(advice.unwrap_or_else(|| panic!("{text}\n{refusal}"))).unwrap();
+    let trace = load_mapped(text, &words[0]).unwrap();
+    assert!(trace.problems.is_empty(), "{refusal}\n{:?}", trace.problems);
+    trace
 }
 
 fn trust_of(turn: &Turn, text: &str) -> Trust {

@@ -225,3 +225,32 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_message_with_its_content_under_two_names_has_each_text_once() {
+    for (listed, expected) in [
+        ("And this.", vec!["user: Read this.", "user: And this."]),
+        ("Read this.", vec!["user: Read this."]),
+    ] {
+        let trace = load(&[flat_span(json!({
+            "openinference.span.kind": "LLM",
+            "llm.input_messages.0.message.role": "user",
+            "llm.input_messages.0.message.content": "Read this.",
+            "llm.input_messages.0.message.contents.0.message_content.type": "text",
+            "llm.input_messages.0.message.contents.0.message_content.text": listed,
+        }))]);
+        assert_eq!(sent(&trace.turns[0]), expected);
+    }
+}
+
+#[test]
+fn a_prompt_is_found_among_a_function_s_arguments() {
+    let messages = json!([{"role": "user", "content": "q"}]);
+    for input in [
+        json!({"args": ["q"]}),
+        json!({"args": [messages], "kwargs": {"temperature": 0}}),
+        json!({"args": [], "kwargs": {"messages": messages}}),
+    ] {
+        assert_eq!(sent(&load(&[with_input(input)]).turns[0]), ["user: q"]);
+    }
+}

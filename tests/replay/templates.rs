@@ -44,6 +44,7 @@ fn a_matched_section_can_be_edited_and_replayed() {
     let log = load(&std::fs::read_to_string(sample("openai-refund.jsonl")).unwrap());
     let options = Options {
         models: Arc::new(Models::builtin()),
+        maps: Default::default(),
         folders: Folders::under(Sandbox::new().root()),
         sources: Vec::new(),
         base: None,

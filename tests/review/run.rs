@@ -19,6 +19,7 @@ use crate::support::{Sandbox, seeded};
 fn options() -> Options {
     Options {
         models: Arc::new(Models::builtin()),
+        maps: Default::default(),
         folders: Folders::under("unused".as_ref()),
         sources: Vec::new(),
         base: None,

@@ -60,6 +60,7 @@ fn samples() -> Sandbox {
 fn launch(sandbox: &Sandbox, trace: Option<&str>, workspace: Option<&str>) -> Launch {
     let folders = Folders::under(&sandbox.path("user"));
     let setup = Setup {
+        maps: Default::default(),
         theme: Theme::load(None, false, &folders).unwrap(),
         folders,
         models: Arc::new(Models::builtin()),

@@ -15,6 +15,7 @@ mod home_grown;
 mod langfuse;
 mod langsmith;
 mod litellm;
+mod mapped;
 mod marks;
 mod metadata;
 mod open_telemetry;
@@ -23,8 +24,10 @@ mod spans;
 mod trace_format;
 mod vcr;
 
-pub use home_grown::{HomeGrown, THREAD_NAMES};
+pub use home_grown::{HomeGrown, THREAD_NAMES, names};
+pub use metadata::scrub;
 pub use request_log::RequestLog;
+pub use spans::role_named;
 
 use super::call::Call;
 use crate::model::Json;
@@ -57,6 +60,8 @@ pub enum Fit {
     File,
     /// The record has the format's marks, and says nothing about the other lines.
     Line,
+    /// A map yielded the record, so its fields mean what they are called.
+    Told,
     /// The record has only the shape of a request.
     Plain,
     /// The record may be anything. No guess is made in a file that fits a format as a whole.
@@ -76,6 +81,11 @@ pub trait Container {
 
     /// Adds the calls that this record completes.
     fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection>;
+
+    /// Whether a record that gives no call now may still be part of one.
+    fn holds_back(&self) -> bool {
+        true
+    }
 
     /// Adds the calls that the end of an array of records completes.
     fn end_list(&mut self, _calls: &mut Vec<Call>) {}
@@ -102,6 +112,7 @@ pub fn all() -> Vec<Box<dyn Container>> {
         Box::new(langfuse::Langfuse::default()),
         Box::new(open_telemetry::OpenTelemetry::default()),
         Box::new(batch::Batch),
+        Box::new(mapped::Mapped::default()),
         Box::new(fine_tuning::FineTuning),
         Box::new(conversation::Conversation::default()),
         Box::new(RequestLog::default()),

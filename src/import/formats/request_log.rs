@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::home_grown::HomeGrown;
 use super::{Container, Fit, Record, Rejection, body};
 use crate::import::call::Call;
-use crate::model::Json;
+use crate::model::{Json, parse_json};
 use crate::provider;
 
 #[derive(Default)]
@@ -27,6 +27,10 @@ impl Container for RequestLog {
 
     fn fit(&self) -> Fit {
         Fit::Plain
+    }
+
+    fn holds_back(&self) -> bool {
+        false
     }
 
     fn claims(&self, record: &Json) -> bool {
@@ -63,7 +67,7 @@ impl Container for RequestLog {
         let before = calls.len();
         self.line_reader.read(Record { line, json }, calls)?;
         let has_call = calls[before..].iter().any(|call| call.request.is_some());
-        if !has_call && provider::looks_like_call(call.path.as_deref(), None) && may_ask(&rest) {
+        if !has_call && is_lost_call(call.path.as_deref(), &rest) && may_ask(&rest) {
             calls.truncate(before);
             return Err(body::NO_REQUEST.to_owned().into());
         }
@@ -125,6 +129,18 @@ impl RequestLog {
             .parse(body.parse::<String>().ok()?.as_bytes())
             .ok()
     }
+}
+
+/// Applications have paths such as `/api/chat` too, so there the body must be JSON that was cut.
+fn is_lost_call(path: Option<&str>, record: &Json) -> bool {
+    let body = record
+        .get("request")
+        .and_then(|it| it.field::<String>("body"));
+    let cut = body.filter(|body| body.starts_with('{') && parse_json::<Value>(body).is_err());
+    provider::looks_like_call(path, None)
+        || path
+            .zip(cut)
+            .is_some_and(|(path, body)| provider::is_call(path, &body))
 }
 
 fn may_ask(record: &Json) -> bool {

@@ -71,9 +71,25 @@ pub fn reply_start(text: &str) -> Option<usize> {
             r"(?i-u)\b(?:llm|model|assistant|ai|gpt|openai|claude|gemini)[ _](?:response|reply|answer|output|completion): +",
         )
     });
-    let start = LABEL.find(head_of(text))?.end();
+    let head = head_of(text);
+    let below = || {
+        let next = text[head.len()..].strip_prefix('\n')?;
+        let is_reply = announces_reply(head.trim_end().strip_suffix(':')?)
+            && has_time_or_level(head)
+            && !has_time_or_level(next)
+            && !next.trim_start().starts_with(['{', '[']);
+        is_reply.then_some(head.len() + 1)
+    };
+    let start = below().or_else(|| Some(LABEL.find(head)?.end()))?;
     let is_text = text[start..].starts_with(|c: char| !matches!(c, '{' | '[' | '<'));
     is_text.then_some(start)
+}
+
+/// Whether a logger's words end in a name for a reply, so that what follows them is one.
+pub fn announces_reply(words: &str) -> bool {
+    static LAST_WORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)(?:\b|_)(?:response|reply|answer|completion)$"));
+    LAST_WORD.is_match(words)
 }
 
 fn head_of(text: &str) -> &str {

@@ -8,6 +8,7 @@ mod non_finite;
 mod parser;
 mod pipe;
 mod records;
+mod table;
 mod window;
 
 pub use cassette::is_cassette;

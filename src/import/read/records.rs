@@ -1,5 +1,5 @@
-//! Cuts a stream into JSON objects: one a line, in an array, pretty-printed one after another, or
-//! within the lines of a text log.
+//! Cuts a stream into JSON objects: one a line, in an array, pretty-printed one after another,
+//! within the lines of a text log, or as the rows of a table.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -10,6 +10,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::non_finite::Disguised;
+use super::table::Table;
 use super::window::Window;
 use super::{Parser, archive, cassette, log_line};
 use crate::limits;
@@ -41,6 +42,7 @@ pub enum Next {
     /// Text that is neither JSON nor a logger's line, such as a traceback.
     Text {
         line: usize,
+        text: String,
     },
     Bad {
         line: usize,
@@ -59,7 +61,7 @@ pub enum Next {
 }
 
 impl Next {
-    fn record(line: usize, json: Json, bytes: &[u8]) -> Next {
+    pub(super) fn record(line: usize, json: Json, bytes: &[u8]) -> Next {
         let hash = hash_of_record(bytes);
         Next::Record { line, json, hash }
     }
@@ -84,6 +86,7 @@ pub struct Records {
     in_archive: bool,
     /// What a cassette has yet to give.
     cassette: Option<VecDeque<Next>>,
+    table: Option<Table>,
 }
 
 impl Records {
@@ -95,6 +98,7 @@ impl Records {
             start: Vec::new(),
             in_archive: false,
             cassette: None,
+            table: None,
         }
     }
 
@@ -110,6 +114,12 @@ impl Records {
     pub fn next(&mut self, parser: &mut Parser) -> io::Result<Next> {
         if let Some(next) = self.cassette.as_mut().and_then(VecDeque::pop_front) {
             return Ok(next);
+        }
+        if let Some(table) = &mut self.table {
+            return match table.next(&mut self.window, parser, self.growing) {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(Next::Quiet),
+                next => next,
+            };
         }
         match self.skip_separators() {
             Ok(true) => {}
@@ -132,6 +142,10 @@ impl Records {
             self.start = rest[..rest.len().min(START)].to_vec();
             if cassette::is_cassette(&self.start) {
                 self.read_cassette()?;
+                return self.next(parser);
+            }
+            self.table = Table::enter(&mut self.window, &self.start);
+            if self.table.is_some() {
                 return self.next(parser);
             }
         }
@@ -294,7 +308,10 @@ impl Records {
             message: message.into(),
         };
         let next = match logged {
-            None => Next::Text { line },
+            None => Next::Text {
+                line,
+                text: text.into_owned(),
+            },
             Some(_) if has_json && str::from_utf8(bytes).is_err() => {
                 bad("not UTF-8 text; save the file as UTF-8")
             }
@@ -314,7 +331,15 @@ impl Records {
     /// The length of a line of text and, if it opens pretty-printed JSON, of the lines that hold that.
     fn text_length(&mut self) -> io::Result<usize> {
         let mut end = self.window.line_end(0)?;
-        if log_line::reply_start(&self.head(0, end)).is_some() {
+        // A label at the end of a line may have its reply on the next.
+        let has_more = self.window.rest()[..end].trim_ascii_end().ends_with(b":")
+            && self.window.byte_at(end + 1)?.is_some();
+        let with_next = if has_more {
+            self.window.line_end(end + 1)?
+        } else {
+            end
+        };
+        if log_line::reply_start(&self.head(0, with_next)).is_some() {
             return self.reply_length(end);
         }
         let mut start = 0;

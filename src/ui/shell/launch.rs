@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::checks::Checks;
 use crate::config::Folders;
-use crate::import::Input;
+use crate::import::{Input, Maps};
 use crate::replay::Today;
 use crate::sources::Sources;
 use crate::tokens::Models;
@@ -16,6 +16,7 @@ use crate::workspace::Workspace;
 pub struct Setup {
     pub folders: Folders,
     pub models: Arc<Models>,
+    pub maps: Maps,
     pub theme: Theme,
     pub checks: Checks,
     pub sources: Vec<PathBuf>,

@@ -37,6 +37,7 @@ impl Feed {
     pub fn open(inputs: Vec<Input>, workspace: Option<&Workspace>, shell: &Shell) -> Feed {
         let options = Options {
             models: shell.setup.models.clone(),
+            maps: shell.setup.maps.clone(),
             folders: shell.setup.folders.clone(),
             sources: shell.setup.sources.clone(),
             base: None,

@@ -3,6 +3,9 @@
 
 mod history;
 mod message;
+mod saved;
+
+use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
@@ -11,13 +14,16 @@ use super::home_grown::{HomeGrown, Identity};
 use super::spans::role_named;
 use super::{Container, Fit, Record, Rejection};
 use crate::import::call::{Call, Half};
-use crate::model::{Json, Name, Usage};
+use crate::model::{Json, Name, Usage, hash_of};
 use crate::provider::{self, items, mentions};
 use history::History;
 use message::{Message, is_reply};
+use saved::Saved;
 
 /// Where an object keeps a conversation, when it is not a request.
 const LISTS: [&str; 4] = ["conversation", "conversations", "history", "chat_history"];
+/// A file that has no conversation in this many likely records is not searched further.
+const MOST_SEARCHES_IN_VAIN: usize = 100;
 const WHOSE: &str =
     "a message that may belong to any of several conversations; log a `conversation_id` with each";
 
@@ -43,6 +49,9 @@ pub struct Conversation {
     /// Hashes of the lists that were read as requests. When a later list starts with one, the reply
     /// after it must not become a second call.
     requests: FxHashSet<u64>,
+    /// For each conversation that was saved so far, by its hash, how many replies it had.
+    snapshots: FxHashMap<u64, usize>,
+    searches_in_vain: Cell<usize>,
 }
 
 impl Container for Conversation {
@@ -67,7 +76,7 @@ impl Container for Conversation {
             Some(_) if has_any(&["content", "parts", "tool_calls"]) => is_open || !is_reply(record),
             Some(role) => is_open && role_named(&role).is_some(),
             None if message::is_pydantic(record) || (is_open && message::is_item(record)) => true,
-            None => return saved_list(record).is_some(),
+            None => return saved_list(record).is_some() || self.finds_saved(record),
         };
         is_message && !has_any(&["messages", "prompt", "request", "response"])
     }
@@ -77,10 +86,7 @@ impl Container for Conversation {
         Record { line, json }: Record,
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
-        if !json.has("role")
-            && let Some((key, messages)) = saved_list(&json)
-        {
-            self.read_list(line, json, key, &messages, calls);
+        if !json.has("role") && self.read_saved(line, &json, calls) {
             return Ok(());
         }
         // Pydantic AI notes them on every request, and they go before the history.
@@ -144,18 +150,90 @@ impl Container for Conversation {
 }
 
 impl Conversation {
-    /// Reads a record that has a whole conversation under `key`.
-    fn read_list(
-        &mut self,
-        line: usize,
-        mut record: Json,
-        key: &str,
-        messages: &[Value],
-        calls: &mut Vec<Call>,
-    ) {
+    fn finds_saved(&self, record: &Json) -> bool {
+        let in_vain = self.searches_in_vain.get();
+        if (in_vain >= MOST_SEARCHES_IN_VAIN && !self.has_call) || !saved::may_be_in(record) {
+            return false;
+        }
+        let has_some = !saved::within(record).is_empty();
+        self.searches_in_vain.set(in_vain + usize::from(!has_some));
+        has_some
+    }
+
+    /// Reads the whole conversations of a record. False if it has none.
+    fn read_saved(&mut self, line: usize, record: &Json, calls: &mut Vec<Call>) -> bool {
+        let mut rest = record.clone();
+        let usual = saved_list(record).inspect(|(key, _)| drop(rest.take(key)));
+        let has_others = usual.is_none() || saved::may_be_in(&rest);
+        let found = if has_others {
+            saved::within(record)
+        } else {
+            Vec::new()
+        };
+        if let Some((_, messages)) = usual.filter(|_| found.len() < 2) {
+            self.read_list(line, &rest, &messages, calls);
+            return true;
+        }
+        let is_alone = found.len() == 1;
+        for saved in &found {
+            self.read_found(line, saved, is_alone, calls);
+        }
+        !found.is_empty()
+    }
+
+    fn read_found(&mut self, line: usize, saved: &Saved, is_alone: bool, calls: &mut Vec<Call>) {
         self.end_list(calls);
-        record.take(key);
-        let identity = self.line_reader.identity(&record);
+        // Another chat may open with the same question as one that got no reply.
+        let requests = std::mem::take(&mut self.requests);
+        let first = calls.len();
+        self.read_list(line, &saved.around, &saved.messages, calls);
+        self.requests = requests;
+        let own = &mut calls[first..];
+        let replies = own.iter().filter(|call| call.response.is_some()).count();
+        if let Some(last) = own.last_mut() {
+            let mut around = saved.around.clone();
+            for sent in ["system", "system_prompt", "tools"] {
+                around.take(sent);
+            }
+            self.line_reader.describe(last, &around);
+        }
+        let is_snapshot = is_alone && !saved.around.has("title");
+        for call in own.iter_mut() {
+            // The id of a record with one conversation may be that of its line.
+            if !is_snapshot && call.thread.is_none() {
+                call.thread = saved.id.clone();
+            }
+            if let Some(role) = &saved.own_role {
+                call.took(role, "the assistant's role");
+            }
+        }
+        if is_snapshot {
+            let thread = own.first().and_then(|call| call.thread.clone());
+            let known = self.replies_in_earlier_snapshot(thread, &saved.messages, replies);
+            calls.drain(first..first + known.min(replies));
+        }
+    }
+
+    /// An application may save a conversation again each time that it has grown.
+    fn replies_in_earlier_snapshot(
+        &mut self,
+        thread: Option<Name>,
+        messages: &[Value],
+        replies: usize,
+    ) -> usize {
+        let (mut hash, mut known) = (hash_of(thread.as_deref()), 0);
+        for message in messages {
+            known = self.snapshots.get(&hash).copied().unwrap_or(known);
+            hash = hash_of((hash, message.to_string()));
+        }
+        self.snapshots.insert(hash, replies);
+        known
+    }
+
+    /// Reads a whole conversation, with the fields of its record.
+    fn read_list(&mut self, line: usize, record: &Json, messages: &[Value], calls: &mut Vec<Call>) {
+        self.end_list(calls);
+        let identity = self.line_reader.identity(record);
         let first = calls.len();
         let history = self.open.entry(Key::Unnamed).or_default();
         history.is_trajectory = record.has("trajectory_format");

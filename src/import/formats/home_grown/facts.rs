@@ -14,6 +14,9 @@ use crate::import::read::Parser;
 use crate::model::{Name, Store, Time, Usage};
 use crate::provider;
 
+/// How a table writes that there was none.
+const NO_ERROR: [&str; 6] = ["false", "0", "none", "null", "nan", "\\n"];
+
 /// Keeps one copy of each name and value of metadata, since most repeat from line to line.
 #[derive(Default)]
 pub struct Facts {
@@ -29,7 +32,10 @@ impl Facts {
         }
         // An error may be an object, so it is taken before objects are taken apart.
         let error = fields.take(names::ERROR, error_in);
-        call.error = error.flatten().or(call.error.take());
+        call.error = error
+            .flatten()
+            .or(call.error.take())
+            .or_else(|| failure_in(&fields));
         fields.take_objects_apart(parser);
         let Identity { thread, user } = identity::take(&mut fields);
         call.thread = call.thread.take().or(thread);
@@ -98,11 +104,27 @@ fn error_in(field: &Field) -> Option<Option<String>> {
         Value::Bool(true) => Some("the log marks this call as failed".into()),
         Value::Number(number) if number.as_f64() == Some(0.0) => None,
         Value::Object(fields) if fields.is_empty() => None,
+        Value::String(word) if NO_ERROR.contains(&&*word.to_lowercase()) => None,
         mut error => {
             metadata::scrub(&mut error);
             provider::error_message(&error)
         }
     })
+}
+
+/// A failure that a line tells by its status, and not by an error.
+fn failure_in(fields: &Fields) -> Option<String> {
+    let is_failure = |status: &String| {
+        let status = status.to_lowercase();
+        // In an evaluation, a bare `fail` says that the answer was wrong.
+        let starts = ["error", "failed", "failure", "timeout", "exception"];
+        starts.iter().any(|word| status.starts_with(word))
+    };
+    let status = fields
+        .named(&["status"])
+        .filter_map(Field::text)
+        .find(is_failure)?;
+    Some(format!("the log gives the status `{status}`"))
 }
 
 fn take_time(call: &mut Call, fields: &mut Fields) {

@@ -216,7 +216,7 @@ fn is_part_of_call(name: &str, value: &Json) -> bool {
     let plain = plain(name);
     let lists = [names::REPLY, names::HISTORY, &["choices", "candidates"]];
     lists.iter().any(|names| names.contains(&&*plain))
-        || ["example", "shot"].iter().any(|word| plain.contains(word))
+        || names::is_of_examples(name)
         || (value.fields().is_empty() && names::is_request_field(name, value))
 }
 

@@ -6,7 +6,7 @@ mod fields;
 mod identity;
 mod inner;
 mod messages;
-mod names;
+pub mod names;
 mod prompt;
 mod reply;
 mod request;
@@ -24,6 +24,7 @@ use facts::Facts;
 use fields::Fields;
 pub use identity::Identity;
 use inner::Own;
+pub use messages::with_role;
 pub use names::THREAD as THREAD_NAMES;
 
 /// How deep calls may lie within a record. Each level is searched once more.
@@ -34,6 +35,10 @@ pub struct HomeGrown {
     pub parser: Parser,
     facts: Facts,
     marks: Marks,
+    /// A map wrote the records, so a `prompt` or a `response` needs no other sign.
+    is_told: bool,
+    /// The line before said that a reply follows.
+    expects_reply: bool,
 }
 
 /// Where a record is: its line and, if it is inside another, its path.
@@ -56,7 +61,7 @@ impl Place {
     /// The place of a field. `None` if that is too deep.
     fn within(&self, name: &str) -> Option<Place> {
         // Keys may be data, and each distinct guess is shown to the user.
-        let is_key = name.contains(|c: char| c.is_ascii_digit());
+        let is_key = names::is_data(name);
         (self.depth < DEEPEST_CALL).then(|| Place {
             line: self.line,
             path: search::joined(&self.path, if is_key { "*" } else { name }),
@@ -86,6 +91,10 @@ impl Container for HomeGrown {
         Fit::Guess
     }
 
+    fn holds_back(&self) -> bool {
+        false
+    }
+
     fn claims(&self, _: &Json) -> bool {
         true
     }
@@ -95,12 +104,37 @@ impl Container for HomeGrown {
         Record { line, json }: Record,
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
-        Ok(self.read_within(&Place::of_line(line), json, calls)?)
+        let is_announced = std::mem::replace(&mut self.expects_reply, announces_reply(&json));
+        let announced = (is_announced && !json.has("message")).then(|| json.clone());
+        let first = calls.len();
+        self.read_within(&Place::of_line(line), json, calls)?;
+        if let Some(reply) = announced.filter(|_| calls.len() == first) {
+            let ids = facts::ids_in(&Fields::of(&reply, &mut self.parser));
+            let mut half = Call {
+                line,
+                half: Half::Reply {
+                    ids,
+                    is_sure: false,
+                },
+                ..Call::default()
+            };
+            half.took("", "the reply that the line before announces");
+            reply::set(&mut half, reply.to_string().into());
+            calls.push(half);
+        }
+        Ok(())
     }
 }
 
 impl HomeGrown {
     pub const NAME: &str = "application log";
+
+    pub fn for_maps() -> HomeGrown {
+        HomeGrown {
+            is_told: true,
+            ..HomeGrown::default()
+        }
+    }
 
     fn read_within(
         &mut self,
@@ -173,7 +207,13 @@ impl HomeGrown {
         };
         let reply = found.as_ref().map(|(_, reply)| reply);
         if fields.are_about_another_job()
-            || !request::rebuild(&mut call, &mut fields, reply, &mut self.parser)
+            || !request::rebuild(
+                &mut call,
+                &mut fields,
+                reply,
+                self.is_told,
+                &mut self.parser,
+            )
         {
             return (None, found);
         }
@@ -310,7 +350,8 @@ impl HomeGrown {
         mut fields: Fields,
         found: Option<(String, Value)>,
     ) -> Result<Option<Call>, String> {
-        let is_about_model = fields.are_about_a_model()
+        let is_about_model = self.is_told
+            || fields.are_about_a_model()
             || fields.are_labelled(&["llm", "completion", "model", "openai", "anthropic"]);
         let is_answer =
             fields.are_labelled(&["response", "reply", "completion", "output", "answer"]);
@@ -362,6 +403,14 @@ impl HomeGrown {
             matches!(half.half, Half::Trouble(_)) && !is_error && half.error.is_none();
         Ok((!is_all_well).then_some(half))
     }
+}
+
+/// Whether the record is a line of a text log that has only words, and ends in a name for a reply.
+fn announces_reply(record: &Json) -> bool {
+    let of_line = ["time", "clock", "level", "id", "message"];
+    let mut fields = record.fields().iter();
+    fields.all(|(name, _)| of_line.contains(&&**name))
+        && (record.field::<String>("message")).is_some_and(|it| log_line::announces_reply(&it))
 }
 
 fn is_error_level(fields: &Fields) -> bool {

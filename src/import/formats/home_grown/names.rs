@@ -401,3 +401,14 @@ pub fn is_id(name: &str) -> bool {
         || name.ends_with("Id")
         || name.ends_with("ID")
 }
+
+/// Whether a key is data, such as a chat's id, and no field's name.
+pub fn is_data(key: &str) -> bool {
+    key.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a field holds examples for the model, which look like calls.
+pub fn is_of_examples(name: &str) -> bool {
+    let plain = plain(name);
+    ["example", "shot"].iter().any(|word| plain.contains(word))
+}

@@ -23,6 +23,14 @@ pub fn take_named(fields: &mut Fields) -> Option<(String, String)> {
     })
 }
 
+/// As [`take_named`], for a prompt that is an object. A table's cell that holds JSON becomes one.
+pub fn take_json(fields: &mut Fields) -> Option<(String, String)> {
+    fields.take(names::PROMPT, |field| {
+        let raw = field.value.raw().filter(|raw| raw.starts_with('{'))?;
+        Some((field.path.clone(), raw.to_string()))
+    })
+}
+
 /// As [`take_named`], for names that are a prompt only on a line that is plainly about a model.
 pub fn take_likely(fields: &mut Fields, has_history: bool) -> Option<(String, String)> {
     fields

@@ -88,6 +88,7 @@ pub fn rebuild(
     call: &mut Call,
     fields: &mut Fields,
     reply: Option<&Value>,
+    is_told: bool,
     parser: &mut Parser,
 ) -> bool {
     if take_ollama_generate(call, fields, reply) {
@@ -114,11 +115,14 @@ pub fn rebuild(
             || (is_about_model && (has_reply || fields.are_labelled(&["request"])))
             || (has_reply && (fields.has(names::SYSTEM) || fields.has(names::USER_TEXT)));
         let mut text = None;
-        if has_sign || fields.are_labelled(&["llm", "request"]) {
+        if is_told || has_sign || fields.are_labelled(&["llm", "request"]) {
             text = prompt::take_named(fields);
         }
         if text.is_none() && is_plain {
             text = prompt::take_likely(fields, !messages.is_empty());
+        }
+        if text.is_none() && (is_told || has_reply) && messages.is_empty() {
+            text = prompt::take_json(fields);
         }
         match text {
             // A request that was cut off or printed is no prompt, and is reported.

@@ -133,10 +133,7 @@ fn add_message(written: &Value, default_role: &str, messages: &mut Vec<Value>) {
     let role = named.and_then(role_named).or(written["role"].as_str());
     let role = role.unwrap_or(default_role);
     for key in ["parts", "content", "contents"] {
-        draft.add_content(&written[key], role);
-        if !written[key].is_null() {
-            break;
-        }
+        draft.add_other_content(&written[key], role);
     }
     draft.add_listed_calls(items(&written["tool_calls"]));
     let message = draft.message(role, &written);
@@ -192,6 +189,26 @@ impl Draft {
                 _ => self.add(content),
             },
         }
+    }
+
+    /// A message may have its content under two names, as a copy or in two parts.
+    fn add_other_content(&mut self, content: &Value, role: &str) {
+        let is_first = self.content.is_empty()
+            && self.calls.is_empty()
+            && self.results.is_empty()
+            && self.thinking.is_empty();
+        if is_first {
+            return self.add_content(content, role);
+        }
+        let mut other = Draft::default();
+        other.add_content(content, role);
+        let texts = self.content.iter().filter_map(|it| it["text"].as_str());
+        let said: String = texts.collect();
+        other.content.retain(|block| match block["text"].as_str() {
+            Some(text) => !said.contains(text),
+            None => !self.content.contains(block),
+        });
+        self.content.append(&mut other.content);
     }
 
     /// LangChain keeps a call both as a block of the content and in `tool_calls`. It was sent once,

@@ -7,7 +7,7 @@ use super::fields::first;
 use super::settings::{self, FLAT_TOOLS, TOOLS};
 use super::{Attributes, Span, chat, losses, script};
 use crate::import::call::body_of;
-use crate::model::{Gaps, Json, Store, Text};
+use crate::model::{Gaps, Json, Store, Text, holds_text};
 use crate::provider::{self, Api, OpenAiChat, items};
 
 /// Attributes that hold whatever the library was called with.
@@ -162,7 +162,7 @@ fn prompt_fields(arguments: &Value) -> Value {
 /// The request in a library's arguments. Anything else that was logged as input is not the prompt.
 fn of_arguments(attributes: &Attributes, arguments: Value) -> Option<Request> {
     let is_cut = losses::is_cut_json(&arguments);
-    let mut arguments = losses::mended(arguments);
+    let mut arguments = out_of_call(losses::mended(arguments));
     let mut request = if let Some(messages) = first(&arguments, &["messages", "prompt", "prompts"])
     {
         of_messages(messages, attributes, &arguments)
@@ -179,6 +179,19 @@ fn of_arguments(attributes: &Attributes, arguments: Value) -> Option<Request> {
     };
     request.gaps.cut |= is_cut;
     Some(request)
+}
+
+/// A decorator logs a function's input as `args` and `kwargs`. The prompt is the one that is named
+/// as such, or else the only argument.
+fn out_of_call(mut input: Value) -> Value {
+    if first(&input["kwargs"], &["messages", "prompt"]).is_some() {
+        return input["kwargs"].take();
+    }
+    let has_named = holds_text(&input["kwargs"]);
+    match items(&input["args"]) {
+        [only] if !has_named => only.clone(),
+        _ => input,
+    }
 }
 
 fn of_messages(written: &Value, attributes: &Attributes, arguments: &Value) -> Request {

@@ -1,17 +1,23 @@
-//! What to tell someone whose file holds no call that we can read.
+//! What to tell someone whose file holds no call that we can read, or more than we could.
+
+mod suggest;
+mod survey;
 
 use std::path::Path;
 
 use regex::bytes::Regex;
 
+use super::account::Shortfall;
+use super::file::Ending;
 use super::read::log_line;
 use crate::Error;
-use crate::model::Problem;
+use crate::model::{Json, Problem};
+use survey::Survey;
 
 const RECORD: &str = "to capture a program's calls, run `promptscope record -- COMMAND`";
 
 /// A kind of file that people try, the pattern of its start, and what to do instead.
-const KINDS: [(&str, &str, &str); 12] = [
+const KINDS: [(&str, &str, &str); 11] = [
     (
         "a SQLite database",
         r"\ASQLite format 3",
@@ -59,19 +65,17 @@ const KINDS: [(&str, &str, &str); 12] = [
         "if you meant to download a log, check the address and that you are signed in",
     ),
     (
-        "a CSV table",
-        r#"\A(?:"?\w[\w .]*"?[,;\t]){2,}"?\w[\w .]*"?\r?\n"#,
-        "export it as JSON or JSON Lines",
-    ),
-    (
         "a binary file",
         r"[\x01-\x08]",
         "promptscope reads text; export the calls as JSON",
     ),
 ];
 
-/// `start` is the file's first bytes, and `recognised` whether any record was in a format that we know.
-pub fn no_call(file: &str, start: &[u8], recognised: bool, problem: Option<Problem>) -> Error {
+pub fn no_call(ending: &Ending, problem: Option<Problem>) -> Error {
+    let (start, recognised) = (&ending.start[..], ending.recognised);
+    if ending.is_mapped {
+        return not_mapped(ending, problem);
+    }
     let seems = KINDS.iter().find(|(_, pattern, _)| {
         let pattern = Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid");
         pattern.is_match(start)
@@ -94,9 +98,46 @@ pub fn no_call(file: &str, start: &[u8], recognised: bool, problem: Option<Probl
         _ if is_text_log => {
             format!(": this seems to be a text log with no request in it as JSON; {RECORD}")
         }
-        _ => format!(
-            ": this seems to be JSON with no `messages` or `prompt` for a model in it; {RECORD}"
-        ),
+        _ => format!(": no record has `messages` or a `prompt` for a model; {RECORD}"),
     };
-    Error::invalid(Path::new(file), None, format!("no model call found{why}"))
+    let is_of_records = !recognised && !is_text_log;
+    let advice = is_of_records.then(|| fields_and_map(&ending.sample, None));
+    let message = format!("no model call found{why}{}", advice.unwrap_or_default());
+    Error::invalid(Path::new(&*ending.file), None, message)
+}
+
+/// For a file that was read by a guess which does not account for it.
+pub fn not_whole(ending: &Ending, shortfall: &Shortfall) -> Error {
+    let message = format!(
+        "cannot be read whole: {}{}\nTo see only what was found, add: --map .",
+        shortfall.what,
+        fields_and_map(&ending.sample, shortfall.reply.as_deref())
+    );
+    Error::invalid(Path::new(&*ending.file), Some(shortfall.line), message)
+}
+
+fn not_mapped(ending: &Ending, problem: Option<Problem>) -> Error {
+    let why = match problem {
+        Some(problem) => format!("line {}: {}", problem.place.line, problem.message),
+        None => "nothing that it yields has a `prompt`, `messages` or a `request`".to_owned(),
+    };
+    let advice = fields_and_map(&ending.sample, None);
+    let message = format!("no model call found with the map: {why}{advice}");
+    Error::invalid(Path::new(&*ending.file), None, message)
+}
+
+/// The lines that follow a refusal. There are none if the file has no fields.
+fn fields_and_map(sample: &[Json], reply: Option<&str>) -> String {
+    let survey = Survey::of(sample);
+    let fields = survey.lines().join("\n");
+    if fields.is_empty() {
+        return fields;
+    }
+    let advice = match suggest::map_for(sample, &survey, reply) {
+        Some(map) => format!("A map to try: --map {}", shell_words::quote(&map)),
+        None => {
+            "Say where the calls are with a map: --map '{prompt: .FIELD, response: .FIELD}'".into()
+        }
+    };
+    format!("\nIts fields:\n{fields}\n{advice}")
 }

@@ -1,0 +1,68 @@
+//! The call that a map spells out: `{system, prompt, messages, response, thread, time, model, error}`.
+
+use serde_json::Value;
+
+use super::home_grown::HomeGrown;
+use super::{Container, Fit, Record, Rejection};
+use crate::import::call::Call;
+use crate::model::Json;
+
+pub struct Mapped(HomeGrown);
+
+impl Default for Mapped {
+    fn default() -> Mapped {
+        Mapped(HomeGrown::for_maps())
+    }
+}
+
+impl Container for Mapped {
+    fn suspects(&self, _: &str) -> Option<&'static str> {
+        None
+    }
+
+    fn fit(&self) -> Fit {
+        Fit::Told
+    }
+
+    fn claims(&self, record: &Json) -> bool {
+        let has_any = |keys: &[&str]| keys.iter().any(|key| record.has(key));
+        has_any(&["prompt", "response"]) && !record.has("request")
+    }
+
+    fn read(&mut self, mut record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+        let has_prompt = record.json.has("prompt");
+        if let Json::Object(fields) = &mut record.json {
+            fields.retain(|(_, value)| !value.is_null());
+            for (name, value) in fields {
+                match &**name {
+                    "messages" if has_prompt => *name = "history".into(),
+                    "prompt" | "response" if is_number_or_flag(value) => {
+                        *value = Json::from_value(&Value::from(value.to_string()));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let first = calls.len();
+        let outcome = self.0.read(record, calls);
+        // Nothing was guessed about the fields that the map named.
+        let named = [
+            "`system`",
+            "`prompt`",
+            "`history`",
+            "`messages`",
+            "`response`",
+        ];
+        for call in &mut calls[first..] {
+            let guesses = &mut call.exchange.taken;
+            guesses.retain(|guess| !named.iter().any(|name| guess.starts_with(name)));
+        }
+        outcome
+    }
+}
+
+fn is_number_or_flag(value: &Json) -> bool {
+    value
+        .raw()
+        .is_some_and(|raw| !raw.starts_with(['"', '{', '[']))
+}

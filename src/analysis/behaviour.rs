@@ -57,6 +57,10 @@ pub fn asked(turn: &Turn) -> Option<&Arc<Part>> {
     };
     unanswered(turn)
         .find(is_users)
+        .or_else(|| {
+            let typed = unanswered(turn).filter(|part| part.typed().is_some());
+            typed.max_by_key(|part| part.text.len())
+        })
         .or_else(|| unanswered(turn).next())
 }
 
@@ -80,6 +84,9 @@ pub fn is_tool_error(part: &Part) -> bool {
         "error:",
         "ERROR:",
         "Traceback (most recent call last)",
+        // Codex's tool that runs code.
+        "Script failed\n",
+        "Script error:\n",
     ];
     let reports_error = |json: Value| match &json["error"] {
         Value::String(message) => !message.is_empty(),

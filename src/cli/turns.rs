@@ -133,6 +133,12 @@ fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
 pub fn question(turn: &Turn, redactor: &Redactor) -> String {
     match asked(turn) {
         Some(part) if part.is_result() => format!("← {}", gist(&part.text.peek(), redactor)),
+        Some(part)
+            if part.injected.is_some()
+                && let Some(typed) = part.typed() =>
+        {
+            gist(typed, redactor)
+        }
         Some(part) => gist(&part.text.peek(), redactor),
         None => String::new(),
     }

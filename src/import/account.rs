@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::formats::{names, role_named};
-use crate::model::{Json, Text, parse_json};
+use crate::model::{Json, Name, Text, parse_json};
+use crate::provider::{self, Api};
 use crate::text::{clip, counted, is_unspaced};
 
 /// A log is alike throughout, so its start stands for it, and a long one costs no more.
@@ -21,6 +22,8 @@ const MOST_IDLE_RECORDS: usize = 5000;
 const WORDS_OF_PROSE: usize = 8;
 /// How much of a text's end is looked for in a request. Its start may be a logger's label.
 const PROBE_BYTES: usize = 40;
+/// A conversation has its first reply among this many messages.
+const OPENING_MESSAGES: usize = 4;
 const LONGEST_ROLE: usize = 30;
 
 /// What a reading left behind.
@@ -45,6 +48,7 @@ struct Reading {
     response: Option<Value>,
     is_answered: bool,
     is_guess: bool,
+    has_log_fields: bool,
     left_over: Vec<Text>,
 }
 
@@ -66,15 +70,19 @@ impl Account {
         let metadata = call.exchange.metadata.iter();
         let metadata = metadata.filter(|(name, _)| !names::is_of_examples(name));
         let unknown = (request.fields().iter())
-            .filter(|(name, value)| &**name != "prompt" && !names::is_request_field(name, value))
+            .filter(|field| !is_known(field))
             .filter_map(|(_, value)| value.raw());
+        let mut left_over: Vec<Text> = metadata.map(|(_, it)| it).chain(unknown).cloned().collect();
+        let unread = call.response.as_ref().filter(|it| is_unread(it, call));
+        left_over.extend(unread.map(|response| response.to_string().into()));
         self.calls.push(Reading {
             line: call.line,
             request: request.clone(),
             response: call.response.clone(),
-            is_answered: call.response.is_some() || call.error.is_some(),
+            is_answered: call.error.is_some() || (call.response.is_some() && unread.is_none()),
             is_guess: call.rebuilt || !call.exchange.taken.is_empty(),
-            left_over: metadata.map(|(_, it)| it).chain(unknown).cloned().collect(),
+            has_log_fields: call.time.is_some() || !call.exchange.metadata.is_empty(),
+            left_over,
         });
     }
 
@@ -88,7 +96,9 @@ impl Account {
 
     /// Most calls have no reply, and their messages end in the assistant's or have a role of their own.
     fn replies_in_requests(&self) -> Option<Shortfall> {
-        let open = self.unanswered().filter(|(_, call)| call.is_guess);
+        // A bare request is what it says, whatever its messages are.
+        let may_be_saved = |it: &Reading| it.is_guess || it.has_log_fields || !it.names_model();
+        let open = self.unanswered().filter(|(_, call)| may_be_saved(call));
         let found: Vec<_> = open
             .filter_map(|(_, call)| Some((call.line, call.reply_within()?)))
             .collect();
@@ -130,9 +140,7 @@ impl Account {
 
     /// Many calls have no reply, and most of those have prose of their own beside or after them.
     fn replies_beside_calls(&self) -> Option<Shortfall> {
-        // Examples for training and tests name no model, and have the expected answer beside them.
-        let was_sent = |call: &Reading| call.is_guess || call.request.has("model");
-        let open: Vec<_> = self.unanswered().filter(|(_, it)| was_sent(it)).collect();
+        let open: Vec<_> = self.unanswered().collect();
         if 4 * open.len() < self.calls.len() {
             return None;
         }
@@ -178,7 +186,9 @@ impl Account {
         let end = self.calls.get(index + 1).map_or(usize::MAX, |it| it.line);
         let before = |line: usize| self.idle.partition_point(|(own, _)| *own < line);
         let idle = self.idle[before(call.line)..before(end)].iter();
-        let kept = call.left_over.iter();
+        // Examples for training and tests name no model, and have the expected answer beside them.
+        let was_sent = call.is_guess || call.has_log_fields || call.names_model();
+        let kept = call.left_over.iter().filter(|_| was_sent);
         let values = kept
             .map(|text| parse_json(text).unwrap_or_else(|_| Value::from(text.as_str())))
             .chain(idle.filter_map(|(_, record)| record.parse().ok()));
@@ -214,21 +224,34 @@ impl Reading {
         fields.flat_map(|(_, value)| value.items().iter())
     }
 
+    fn names_model(&self) -> bool {
+        self.request.has("model") || self.request.has("modelId")
+    }
+
     /// Why its messages seem to hold a reply.
     fn reply_within(&self) -> Option<String> {
-        let role = |message: &Text| {
-            let message: Value = parse_json(message).ok()?;
-            Some(message["role"].as_str()?.to_owned())
-        };
-        let last = role(self.messages().last()?)?;
         // Anthropic's requests, which must name a limit, may end in the start of the reply.
-        if role_named(&last) == Some("assistant") && !self.request.has("max_tokens") {
+        if self.request.has("max_tokens") {
+            return None;
+        }
+        let parsed = |message: &Text| parse_json::<Value>(message).unwrap_or_default();
+        let last = parsed(self.messages().skip(1).last()?);
+        let Some(role) = last["role"].as_str() else {
+            let is_item = !last.is_object() || last.get("type").or(last.get("parts")).is_some();
+            return (!is_item)
+                .then(|| "no reply was found, and the messages have no `role`".into());
+        };
+        if role_named(role) == Some("assistant") {
             return Some("a saved conversation was taken for one request".to_owned());
         }
-        let roles = self.messages().filter_map(role);
-        let mut speakers =
-            roles.filter(|role| !matches!(role_named(role), Some("system" | "user")));
-        let own = speakers.next().filter(|role| role_named(role).is_none())?;
+        // A conversation may also end in a question, after a reply under a role of its own.
+        let mut opening = self.messages().take(OPENING_MESSAGES).map(parsed);
+        let speaker = opening.find_map(|message| {
+            let role = message["role"].as_str()?;
+            (!matches!(role_named(role), Some("system" | "developer" | "user")))
+                .then(|| role.to_owned())
+        });
+        let own = speaker.filter(|role| role_named(role).is_none())?;
         let own = clip(&own, LONGEST_ROLE);
         Some(format!(
             "no reply was found, and the role `{own}` is not known"
@@ -239,10 +262,26 @@ impl Reading {
         let text = text.trim_end_matches(|c: char| !c.is_alphanumeric());
         let probe = &text[text.ceil_char_boundary(text.len() - PROBE_BYTES.min(text.len() / 2))..];
         let mut is_there = false;
-        let request = self.request.parse().unwrap_or_default();
-        each_text(&request, &mut |sent| is_there |= sent.contains(probe));
+        for (_, value) in self.request.fields().iter().filter(|it| is_known(it)) {
+            let value = value.parse().unwrap_or_default();
+            each_text(&value, &mut |sent| is_there |= sent.contains(probe));
+        }
         is_there
     }
+}
+
+fn is_known((name, value): &(Name, Json)) -> bool {
+    &**name == "prompt" || names::is_request_field(name, value)
+}
+
+/// Whether a response is the application's own object, in which the call's API finds nothing.
+fn is_unread(response: &Value, call: &Call) -> bool {
+    let finds_nothing = |api: &dyn Api| api.answer(response).parts.is_empty();
+    response.is_object()
+        && response["error"].is_null()
+        && call.http_status.is_none_or(|status| status < 400)
+        && provider::of_response(response).is_none()
+        && call.api().is_some_and(finds_nothing)
 }
 
 /// The words of the texts so far. A logger's own sentences repeat, but for a name or a number.

@@ -181,9 +181,10 @@ fn title_of(turn: &Turn) -> Option<String> {
         .iter()
         .filter(|message| message.role == Role::User)
         .flat_map(|message| &message.parts);
-    let typed =
-        parts.filter(|part| part.injected.is_none() && !part.is_result() && part.media().is_none());
-    let mut lines = typed.flat_map(|part| part.text.lines()).map(str::trim);
+    let typed = parts.filter_map(|part| part.typed());
+    // Of a slash command's pieces, the longest says most.
+    let longest = typed.max_by_key(|text| text.len())?;
+    let mut lines = longest.lines().map(str::trim);
     lines
         .find(|line| !line.is_empty() && !line.starts_with('<'))
         .map(|line| clip(line, LONGEST_TITLE).to_string())

@@ -36,6 +36,7 @@ pub struct Ending {
     pub sample: Vec<Json>,
     /// Whether any record was in a format that we know.
     pub recognised: bool,
+    pub is_text_log: bool,
     /// Whether the user gave it a map.
     pub is_mapped: bool,
     pub unfinished: Option<Problem>,
@@ -189,6 +190,7 @@ impl File {
             start: self.records.start().to_vec(),
             sample: std::mem::take(&mut self.sample),
             recognised: self.recognised,
+            is_text_log: self.is_text_log,
             is_mapped: self.map.is_some(),
             unfinished: self.unfinished(),
             shortfall: self.account.take().and_then(Account::shortfall),

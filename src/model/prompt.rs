@@ -343,6 +343,20 @@ impl Tool {
 }
 
 impl Injected {
+    /// Whether a person typed the text all the same, and an agent only wrapped it.
+    pub fn is_typed(&self) -> bool {
+        ["command-name", "command-args", "queued_command"].contains(&&*self.label)
+    }
+
+    /// The text without the tag that it is labelled after.
+    pub fn untagged<'a>(&self, text: &'a str) -> &'a str {
+        let inside = || {
+            let rest = text.trim().strip_prefix(&format!("<{}>", self.label))?;
+            rest.strip_suffix(&format!("</{}>", self.label))
+        };
+        inside().unwrap_or(text)
+    }
+
     pub fn new(label: &str, source: &str, trust: Trust) -> Injected {
         Injected {
             label: label.into(),
@@ -385,6 +399,17 @@ impl Part {
 
     pub fn is_result(&self) -> bool {
         self.call.is_some() && !self.is_call()
+    }
+
+    /// Its words, if it is in a user's message and a person may have typed it.
+    pub fn typed(&self) -> Option<&str> {
+        if !matches!(self.form, Form::Text) || self.is_tool_output() {
+            return None;
+        }
+        match &self.injected {
+            Some(injected) => injected.is_typed().then(|| injected.untagged(&self.text)),
+            None => Some(&self.text),
+        }
     }
 
     /// Whether a tool or a retriever wrote it, in whichever role it was sent.

@@ -5,9 +5,6 @@ use std::sync::Arc;
 use crate::analysis;
 use crate::model::{Role, Section, Trust, Turn};
 
-/// The labels of injected text that a person typed all the same.
-const TYPED: [&str; 3] = ["command-name", "command-args", "queued_command"];
-
 /// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
     let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
@@ -41,7 +38,7 @@ pub(super) fn is_from_person(leaf: &Section) -> bool {
     leaf.role == Role::User
         && !leaf.is_tool_result()
         && (matches!(leaf.trust.value, Trust::User | Trust::Unknown) || !leaf.pasted().is_empty())
-        && injected.is_none_or(|injected| TYPED.contains(&&*injected.label))
+        && injected.is_none_or(|injected| injected.is_typed())
 }
 
 /// The sent leaves after the model's last message, the newest first.

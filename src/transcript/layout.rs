@@ -64,12 +64,8 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 
 /// `/review` for `<command-name>/review</command-name>`.
 pub(super) fn without_tags<'a>(leaf: &Section, text: &'a str) -> &'a str {
-    let inside = || {
-        let label = &leaf.part.as_ref()?.injected.as_ref()?.label;
-        let rest = text.trim().strip_prefix(&format!("<{label}>"))?;
-        rest.strip_suffix(&format!("</{label}>"))
-    };
-    inside().unwrap_or(text)
+    let injected = leaf.part.as_ref().and_then(|part| part.injected.as_ref());
+    injected.map_or(text, |injected| injected.untagged(text))
 }
 
 pub(super) fn plain(text: &str) -> impl Iterator<Item = LaidOutLine> {

@@ -135,6 +135,7 @@ fn a_refusal_offers_a_map_that_works_as_printed() {
         each(|q, a| vec![json!({"ts": 1, "payload": ask("s", q), "bot_said": a})]),
         each(|q, a| vec![json!({"model": "m", "messages": chat(&[q]), "bot_said": a})]),
         each(|q, a| vec![ask("s", q), json!({"step": {"said": a}})]),
+        each(|q, a| vec![json!({"request": ask("s", q), "response": {"output": {"said": a}}})]),
         json!({"run": {"rows": rows}}).to_string(),
         lines(&TALKS.map(|it| json!({"log": messages(&it, ["who", "line"], ["guest", "desk"])}))),
     ] {

@@ -4,8 +4,11 @@ use crate::fixtures::{
     ANSWER, QUESTION, RESULT, SYSTEM, answers, ask, calls, claude_code, codex, entry, item,
     rollout, says, token_count, user,
 };
+use crate::support::Sandbox;
 use crate::{found_as, load, replied, sent, trust_of};
+use promptscope::internals::analysis::has_tool_error;
 use promptscope::internals::display;
+use promptscope::internals::import::discover;
 use promptscope::internals::model::{Trust, TurnId};
 use serde_json::{Value, json};
 
@@ -402,4 +405,56 @@ fn a_step_of_a_trajectory_keeps_its_source_and_its_other_fields() {
     assert_eq!(trust_of(&trace.turns[0], "Emma"), Trust::Untrusted);
     assert_eq!(trust_of(&trace.turns[0], "Persuasion"), Trust::Unknown);
     assert_eq!(found_as(&trace, "nine"), ["setting"]);
+}
+
+#[test]
+fn a_reply_that_the_user_stopped_says_so() {
+    let trace = load(&[
+        entry("1", "", user(json!("q"))),
+        entry("2", "1", says("m1", "First I")),
+        entry("3", "2", user(json!("[Request interrupted by user]"))),
+    ]);
+    assert_eq!(&*trace.turns[0].exchange.metadata[0].0, "interrupted");
+}
+
+#[test]
+fn a_script_that_failed_is_a_tool_s_error() {
+    let output = |text: &str| {
+        let result = json!({"type": "custom_tool_call_output", "call_id": "c", "output": [{"type": "input_text", "text": text}]});
+        json!({"model": "gpt-5", "input": [{"role": "user", "content": "q"}, result]})
+    };
+    let trace = load(&["Script failed\nWall time 1 second\n", "Script completed\n"].map(output));
+    let failed: Vec<_> = trace
+        .turns
+        .iter()
+        .map(|turn| has_tool_error(turn))
+        .collect();
+    assert_eq!(failed, [true, false]);
+}
+
+#[test]
+fn a_slash_command_s_arguments_are_the_first_question_everywhere() {
+    let command =
+        "<command-name>/plan</command-name>\n<command-args>Mend the tide table</command-args>";
+    let mut expansion = entry(
+        "2",
+        "1",
+        user(json!("Split the work into steps, and take them in order.")),
+    );
+    expansion["isMeta"] = true.into();
+    let sandbox = Sandbox::new();
+    sandbox.write_lines(
+        "log",
+        &[
+            entry("1", "", user(json!(command))),
+            expansion,
+            entry("3", "2", says("m1", "a")),
+        ],
+    );
+    let title = discover(sandbox.root(), None).remove(0).title;
+    assert_eq!(title.as_deref(), Some("Mend the tide table"));
+    assert_eq!(
+        sandbox.json(&["threads", "log"])[0]["asked"],
+        "Mend the tide table"
+    );
 }

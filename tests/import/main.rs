@@ -24,6 +24,7 @@ mod recorded;
 mod saved;
 mod schema;
 mod several;
+mod shipped;
 mod span_content;
 mod tables;
 mod threads;

@@ -17,12 +17,13 @@ fn table(rows: &[&[&str]], separator: &str) -> String {
 #[test]
 fn a_table_is_read_however_it_was_saved() {
     let [one, two] = ["one", "two"].map(|q| format!("{:#}", ask("s", q)["messages"]));
+    let reply = json!({"role": "assistant", "content": "Yes, \"at six\"."}).to_string();
     let rows: [&[&str]; 3] = [
         &["", "model", "input", "output", "error"],
-        &["0", "gpt-4o", &one, "Yes, \"at six\".", "False"],
+        &["0", "gpt-4o", &one, &reply, "False"],
         &["1", "gpt-4o", &two, "42", ""],
     ];
-    for separator in [",", ";", "\t"] {
+    for separator in [",", ";", "\t", ", "] {
         let clean = table(&rows, separator);
         for text in [
             clean.replace('\n', "\r\n"),

@@ -22,6 +22,7 @@ use crate::text::{clip, thousands};
 const RANGE: &str = "def range($from; $to; $by): $from |
     def next: if ($by > 0 and . < $to) or ($by < 0 and . > $to) then ., (. + $by | next) else {}[] end;
     next;";
+const NO_FILES: &str = "a map cannot read files";
 /// Half of what a thread has.
 const STACK_BYTES: usize = 1024 * 1024;
 /// jaq's errors quote whole values.
@@ -47,6 +48,7 @@ impl Map {
         let modules = Loader::new(definitions)
             .load(&arena, File { code, path: () })
             .map_err(|faults| joined(faults.iter().map(|(_, fault)| syntax_fault(fault))))?;
+        load::import(&modules, |_| Err(String::new())).map_err(|_| NO_FILES)?;
         let compiled = Compiler::default().with_funs(functions).compile(modules);
         let filter = compiled.map_err(|faults| {
             let unknown = faults.iter().flat_map(|(_, names)| names);
@@ -122,7 +124,7 @@ fn syntax_fault(fault: &load::Error<&str>) -> String {
         None => format!("expected {what} at the end"),
     };
     match fault {
-        load::Error::Io(_) => "a map cannot read files".to_owned(),
+        load::Error::Io(_) => NO_FILES.to_owned(),
         load::Error::Lex(all) => joined(all.iter().map(|(what, at)| expected(what.as_str(), at))),
         load::Error::Parse(all) => joined(all.iter().map(|(what, at)| expected(what.as_str(), at))),
     }

@@ -22,7 +22,13 @@ impl Shipped {
     }
 }
 
-static ALL: [Shipped; 1] = [Shipped::new(is_mlflow, include_str!("mlflow.jq"))];
+static ALL: [Shipped; 5] = [
+    Shipped::new(is_mlflow, include_str!("mlflow.jq")),
+    Shipped::new(is_promptfoo, include_str!("promptfoo.jq")),
+    Shipped::new(is_inspect, include_str!("inspect.jq")),
+    Shipped::new(is_chatgpt, include_str!("chatgpt.jq")),
+    Shipped::new(is_gemini_cli, include_str!("gemini_cli.jq")),
+];
 
 /// The map of the record's format, if it has one.
 pub fn map_of(record: &Json) -> Option<Map> {
@@ -42,4 +48,21 @@ fn is_mlflow(record: &Json) -> bool {
     let is_row = || record.has("trace_id") || record.has("request_id");
     (record.has("info") && has_spans("data"))
         || ((has_spans("trace") || has_spans("spans")) && is_row())
+}
+
+fn is_promptfoo(record: &Json) -> bool {
+    let is_row = record.has("promptIdx") && holds(record, "prompt", "\"raw\"");
+    is_row || (holds(record, "results", "\"gradingResult\"") && holds(record, "results", "\"raw\""))
+}
+
+fn is_inspect(record: &Json) -> bool {
+    record.has("eval") && holds(record, "samples", "\"events\"")
+}
+
+fn is_chatgpt(record: &Json) -> bool {
+    record.has("current_node") && record.has("mapping")
+}
+
+fn is_gemini_cli(record: &Json) -> bool {
+    record.has("projectHash") && record.has("sessionId") && record.has("messages")
 }

@@ -83,6 +83,8 @@ pub struct Records {
     growing: bool,
     retries: usize,
     start: Vec<u8>,
+    /// The separators before `start` on its line. In a table they are columns with no name.
+    skipped: Vec<u8>,
     in_archive: bool,
     /// What a cassette has yet to give.
     cassette: Option<VecDeque<Next>>,
@@ -96,6 +98,7 @@ impl Records {
             growing,
             retries: 0,
             start: Vec::new(),
+            skipped: Vec::new(),
             in_archive: false,
             cassette: None,
             table: None,
@@ -144,7 +147,7 @@ impl Records {
                 self.read_cassette()?;
                 return self.next(parser);
             }
-            self.table = Table::enter(&mut self.window, &self.start);
+            self.table = Table::enter(&mut self.window, &self.skipped, &self.start);
             if self.table.is_some() {
                 return self.next(parser);
             }
@@ -396,6 +399,11 @@ impl Records {
                     .is_some_and(u8::is_ascii_alphanumeric);
             if opens_text {
                 count -= 1;
+            }
+            if self.start.is_empty() && self.skipped.len() < START {
+                self.skipped.extend(&window.rest()[..count]);
+                let above = memchr::memrchr2(b'\n', b'\r', &self.skipped);
+                self.skipped.drain(..above.map_or(0, |at| at + 1));
             }
             window.consume(count);
             if window.rest().starts_with(BYTE_ORDER_MARK) {

@@ -23,32 +23,33 @@ pub struct Table {
 
 impl Table {
     /// If a table starts here, consumes all before its first row. A header is a line of names
-    /// above a row that is no wider.
-    pub fn enter(window: &mut Window, start: &[u8]) -> Option<Table> {
+    /// above a row that is no wider. `skipped` is what stood before `start` on its line.
+    pub fn enter(window: &mut Window, skipped: &[u8], start: &[u8]) -> Option<Table> {
+        let text = [skipped, start].concat();
         let mut offset = 0;
-        let lines = start.split_inclusive(|byte| b"\r\n".contains(byte));
+        let lines = text.split_inclusive(|byte| b"\r\n".contains(byte));
         for line in lines.take(2 * MOST_LINES_ABOVE) {
-            if line.contains(&b'{') || line.starts_with(b"[") {
+            if line.contains(&b'{') || line.trim_ascii_start().starts_with(b"[") {
                 return None;
             }
-            // Separators that open the first line have been skipped as if they were JSON's.
-            let unnamed = if offset == 0 { window.column } else { 0 };
             offset += line.len();
-            let tables = SEPARATORS.map(|it| Table::under(line, it, unnamed, &start[offset..]));
+            let tables = SEPARATORS.map(|it| Table::under(line, it, &text[offset..]));
             if let Some(table) = tables
                 .into_iter()
                 .flatten()
                 .max_by_key(|it| it.header.len())
             {
-                window.consume(offset);
+                window.consume(offset - skipped.len());
                 return Some(table);
             }
         }
         None
     }
 
-    fn under(line: &[u8], separator: u8, unnamed: usize, below: &[u8]) -> Option<Table> {
+    fn under(line: &[u8], separator: u8, below: &[u8]) -> Option<Table> {
         let mut cutter = Cutter::new(separator);
+        let mut later_names = line.split(|byte| *byte == separator).skip(1);
+        cutter.is_spaced = later_names.all(|name| name.starts_with(b" "));
         cutter.feed(line)?;
         let cells = cutter.take().ok()?;
         let names: Vec<_> = cells.iter().filter(|it| !it.trim().is_empty()).collect();
@@ -58,14 +59,17 @@ impl Table {
         {
             return None;
         }
-        let mut header = vec![String::new(); unnamed];
-        header.extend(cells.iter().map(|name| name.trim().to_owned()));
+        // Prose has commas too, with a space after each and several words between them.
+        if cutter.is_spaced && names.len() == 2 && names.iter().any(|it| it.trim().contains(' ')) {
+            return None;
+        }
+        let header: Vec<_> = cells.iter().map(|name| name.trim().to_owned()).collect();
         let is_whole = cutter.feed(below).is_some();
         let row = &cutter.cells;
         let is_wider = row.iter().skip(header.len()).any(|cell| !cell.is_empty());
         let fits = !is_wider && (row.len() > 1 || !is_whole);
         cutter.clear();
-        (fits && !below.trim_ascii().is_empty()).then_some(Table {
+        fits.then_some(Table {
             cutter,
             header,
             last_is_open: false,
@@ -153,15 +157,12 @@ impl Table {
     }
 }
 
-/// Prose has commas too, but a space after each and several words between them.
 fn is_name(cell: &str) -> bool {
     let name = cell.trim();
-    let is_prose = (cell.starts_with(' ') && !cell.ends_with(' ') && name.contains(' '))
-        || name.ends_with(['?', '!']);
     name.len() <= LONGEST_NAME
         && name.starts_with(|c: char| c.is_alphabetic() || "_#@$".contains(c))
-        && !name.contains(['"', '\''])
-        && !is_prose
+        && !name.contains('"')
+        && !name.ends_with(['.', '!'])
 }
 
 /// A number stays text, since it may be an id or what a model said.
@@ -181,6 +182,9 @@ struct Cutter {
     reader: Reader,
     cells: Vec<Vec<u8>>,
     open: Vec<u8>,
+    /// A space follows each separator, and is no part of the cell.
+    is_spaced: bool,
+    follows_separator: bool,
 }
 
 impl Cutter {
@@ -189,6 +193,8 @@ impl Cutter {
             reader: ReaderBuilder::new().delimiter(separator).build(),
             cells: Vec::new(),
             open: Vec::new(),
+            is_spaced: false,
+            follows_separator: false,
         }
     }
 
@@ -197,6 +203,11 @@ impl Cutter {
         let mut buffer = [0; 4096];
         let mut done = 0;
         while done < bytes.len() {
+            if std::mem::take(&mut self.follows_separator) && self.is_spaced && bytes[done] == b' '
+            {
+                done += 1;
+                continue;
+            }
             let (result, read, written) = self.reader.read_field(&bytes[done..], &mut buffer);
             done += read;
             self.open.extend_from_slice(&buffer[..written]);
@@ -205,6 +216,7 @@ impl Cutter {
                 if record_end {
                     return Some(done);
                 }
+                self.follows_separator = true;
             }
         }
         None
@@ -221,5 +233,6 @@ impl Cutter {
         self.reader.reset();
         self.cells.clear();
         self.open.clear();
+        self.follows_separator = false;
     }
 }

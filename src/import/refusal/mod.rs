@@ -9,7 +9,6 @@ use regex::bytes::Regex;
 
 use super::account::Shortfall;
 use super::file::Ending;
-use super::read::log_line;
 use crate::Error;
 use crate::model::{Json, Problem};
 use survey::Survey;
@@ -55,8 +54,8 @@ const KINDS: [(&str, &str, &str); 11] = [
         "open the batch's input file",
     ),
     (
-        "an export of ChatGPT or Claude chats, which does not say what the model was sent",
-        r#""(?:mapping|chat_messages)":\s*[{\[]"#,
+        "an export of Claude chats, which does not say what the model was sent",
+        r#""chat_messages":\s*[{\[]"#,
         RECORD,
     ),
     (
@@ -80,9 +79,7 @@ pub fn no_call(ending: &Ending, problem: Option<Problem>) -> Error {
         let pattern = Regex::new(&format!("(?-u){pattern}")).expect("the pattern is valid");
         pattern.is_match(start)
     });
-    let is_text_log = String::from_utf8_lossy(start)
-        .lines()
-        .any(log_line::has_time_or_level);
+    let is_text_log = ending.is_text_log;
     let why = match (seems, problem) {
         (Some((kind, _, advice)), _) if !recognised => {
             format!(": this seems to be {kind}; {advice}")
@@ -95,6 +92,7 @@ pub fn no_call(ending: &Ending, problem: Option<Problem>) -> Error {
             format!(" (its format is known, but it records no request to a model); {RECORD}")
         }
         _ if start.is_empty() => format!(": the file is empty; {RECORD}"),
+        _ if ending.sample.is_empty() => format!(": the file has no records; {RECORD}"),
         _ if is_text_log => {
             format!(": this seems to be a text log with no request in it as JSON; {RECORD}")
         }

@@ -42,7 +42,7 @@ pub fn map_for(records: &[Json], survey: &Survey, reply: Option<&str>) -> Option
 fn with_reply(list: &List, reply: &str) -> Option<String> {
     let mut fields = list.fields.iter();
     let path = &fields.find(|it| it.texts().any(|text| text == reply))?.path;
-    let map = format!("if {path}? // false then . + {{response: {path}}} | del({path}) else . end");
+    let map = format!("if {path}? // false then del({path}) + {{response: {path}}} else . end");
     Some(on_each(list, &map))
 }
 

@@ -49,7 +49,7 @@ impl Rows for TurnsByConversation {
         let first = &self.trace.turns[turns[0].index()];
         let tools: Vec<_> = Conduct::of(&self.trace, turns).calls.into_keys().collect();
         let question = asked(first)
-            .map(|part| part.text.peek())
+            .map(|part| part.typed().unwrap_or(&part.text))
             .unwrap_or_default();
         let words: Vec<_> = question.split_whitespace().take(QUESTION_WORDS).collect();
         vec![

@@ -55,6 +55,7 @@ impl Container for ClaudeCode {
         }
         let record: Value = json.parse()?;
         let Some(link) = self.conversation.add(&record) else {
+            self.note_interruption(&record);
             return Ok(());
         };
         let message = &record["message"];
@@ -95,6 +96,25 @@ impl Container for ClaudeCode {
 }
 
 impl ClaudeCode {
+    /// Marks the reply that the user stopped. The notice itself is in no turn unless a call follows.
+    fn note_interruption(&mut self, record: &Value) {
+        let content = &record["message"]["content"];
+        let text = content.as_str().or(content[0]["text"].as_str());
+        let Some(notice) = text.filter(|text| text.starts_with(origin::INTERRUPTED)) else {
+            return;
+        };
+        let Some(last) = self.waiting.back_mut() else {
+            return;
+        };
+        if last.message.is_object() && last.message["stop_reason"].is_null() {
+            last.message["stop_reason"] = "interrupted".into();
+        }
+        let metadata = &mut last.call.exchange.metadata;
+        *metadata = [&metadata[..], &[("interrupted".into(), notice.into())]]
+            .concat()
+            .into();
+    }
+
     fn call(&mut self, record: &Value, link: &Link) -> Call {
         let history = self.conversation.before(link);
         let model = record["message"].get("model").map(Json::from_value);
@@ -169,7 +189,9 @@ impl Waiting {
         let bytes: usize = answer.parts.iter().map(|part| part.text.len()).sum();
         let fewest = bytes as i64 / MOST_BYTES_PER_TOKEN;
         let mut usage = answer.usage;
-        if answer.stop.is_none() && usage.output.is_some_and(|output| output < fewest) {
+        if matches!(answer.stop.as_deref(), None | Some("interrupted"))
+            && usage.output.is_some_and(|output| output < fewest)
+        {
             usage.output = None;
         }
         usage

@@ -6,6 +6,9 @@ use crate::import::formats::metadata;
 use crate::model::{Injected, Name, Text, Trust};
 use crate::provider::items;
 
+/// How Claude Code starts its notice that the user stopped a reply or a tool.
+pub const INTERRUPTED: &str = "[Request interrupted by user";
+
 /// The origin of a text in a user record. Text in tags is told apart later, as in any log.
 pub fn of_text(record: &Value, text: &str) -> Option<Injected> {
     if record["isCompactSummary"] == true {
@@ -21,7 +24,7 @@ pub fn of_text(record: &Value, text: &str) -> Option<Injected> {
             Trust::User,
         ));
     }
-    let is_own = record["isMeta"] == true || text.starts_with("[Request interrupted by user");
+    let is_own = record["isMeta"] == true || text.starts_with(INTERRUPTED);
     (is_own && !text.starts_with('<'))
         .then(|| Injected::new("note", "Claude Code", Trust::Contextual))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::import::formats::home_grown::HomeGrown;
+use crate::import::formats::home_grown::{HomeGrown, with_role};
 use crate::import::formats::metadata::{is_private, scrub};
 use crate::model::{Json, Name};
 use crate::provider::{items, mentions, text_or_json};
@@ -119,6 +119,11 @@ pub fn is_pydantic(record: &Json) -> bool {
 
 /// The chat messages that a record stands for. Most are one already.
 pub fn spelled(record: Json) -> Vec<Json> {
+    if record.has("role") && !record.has("content") && (record.has("text") || record.has("message"))
+    {
+        let written = record.parse().ok().as_ref().and_then(with_role);
+        return vec![written.as_ref().map_or(record, Json::from_value)];
+    }
     if !record.has("from") && !is_pydantic(&record) {
         return vec![record];
     }

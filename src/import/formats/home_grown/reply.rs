@@ -166,7 +166,13 @@ pub fn set(call: &mut Call, mut response: Value) {
         ];
         fields.retain(|key, _| !transport.contains(&key.as_str()));
     }
-    call.response = Some(readable(response, call.http_status.is_some()));
+    let mut response = readable(response, call.http_status.is_some());
+    // Only the readers of APIs with `messages` take a bare message for a response.
+    let is_chat = call.request.as_ref().is_none_or(|it| it.has("messages"));
+    if !is_chat && response["role"].is_string() && provider::of_response(&response).is_none() {
+        response = json!({"choices": [{"message": response}]});
+    }
+    call.response = Some(response);
 }
 
 /// The reply in a form that an API's reader takes. A model that was asked for JSON answers in

@@ -236,8 +236,13 @@ impl Reading {
         }
         let parsed = |message: &Text| parse_json::<Value>(message).unwrap_or_default();
         let last = parsed(self.messages().skip(1).last()?);
-        let Some(role) = last["role"].as_str() else {
-            let is_item = !last.is_object() || last.get("type").or(last.get("parts")).is_some();
+        let as_type = last["type"].as_str().and_then(role_named);
+        let Some(role) = last["role"].as_str().or(as_type) else {
+            // An item of OpenAI's Responses has an id or no `content`, and Gemini's has `parts`.
+            let has = |key: &str| last.get(key).is_some();
+            let is_item = !last.is_object()
+                || has("parts")
+                || (has("type") && (has("id") || !has("content")));
             return (!is_item)
                 .then(|| "no reply was found, and the messages have no `role`".into());
         };

@@ -200,6 +200,8 @@ proptest! {
         wrappers in prop::collection::vec(prop::sample::select(vec!["data", "store", "result", "body"]), 0..3),
         (holding, filing) in (0..5usize, 0..4usize),
     ) {
+        // These are examples for fine-tuning, each of which is one call.
+        prop_assume!(key != "messages" || holding != 1 || filing > 1 || !wrappers.is_empty());
         let chats = TALKS.map(|talk| held(messages(&talk, names, speakers), key, holding));
         let text = filed(chats, &wrappers, filing);
         if let Ok(trace) = load_lines("log", &text, &MODELS) {

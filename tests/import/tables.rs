@@ -59,6 +59,8 @@ fn a_broken_row_is_reported_by_its_line() {
 fn unknown_columns_get_a_map() {
     let trace = load_as_advised("No,Guest wrote,We wrote\n1,When is it?,At six.\n");
     assert_eq!(pairs(&trace), ["When is it? > At six."]);
+    let trace = load_as_advised("User Input,Bot said\nhi,Good day.\nbye,Until then.\n");
+    assert_eq!(pairs(&trace), ["hi > Good day.", "bye > Until then."]);
 }
 
 #[test]

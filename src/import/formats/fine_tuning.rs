@@ -62,5 +62,6 @@ fn target(record: &Json) -> Option<Value> {
     // Blocks in a list are another API's request, whose last message is the start of the reply.
     parse_json::<Value>(last)
         .ok()
+        .filter(|message| message.get("text").is_none())
         .filter(|message| message["role"] == "assistant" && !message["content"].is_array())
 }

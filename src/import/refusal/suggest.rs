@@ -51,11 +51,17 @@ fn by_speaker(list: &List) -> Option<String> {
     let [text] = spoken(list).collect::<Vec<_>>()[..] else {
         return None;
     };
-    let mut fields = list.fields.iter();
+    let is_said = |name: &str| {
+        [names::PROMPT, names::MAYBE_PROMPT]
+            .concat()
+            .contains(&name)
+    };
+    let mut fields = list.fields.iter().filter(|it| !is_said(&it.name));
     let (speaker, roles) = fields.find_map(|field| Some((field, roles_in(field)?)))?;
     let (who, text) = (&speaker.path, &text.path);
     let named = |role: &str| Some(Value::from(roles.iter().find(|it| it.1 == role)?.0));
-    if list.path.is_empty() && names::LABEL.contains(&&*speaker.name) {
+    let are_events = roles.iter().all(|(name, _)| role_named(name).is_none());
+    if list.path.is_empty() && are_events && names::LABEL.contains(&&*speaker.name) {
         let (asks, answers) = (named("user")?, named("assistant")?);
         return Some(format!(
             "if {who} == {asks} then {{prompt: {text}}} elif {who} == {answers} then {{response: {text}}} else empty end"

@@ -118,11 +118,23 @@ fn a_note_stays_on_its_record_when_the_map_changes() {
     let note = Note::new(Anchor::new(&trace, &trace.turns[1], None), "Look.", false);
     let notes = Notes {
         notes: vec![note],
-        problems: Vec::new(),
+        ..Notes::default()
     };
     let better = load_mapped(LOG, r#"{system: "s", prompt: .q, response: .a}"#).unwrap();
     for trace in [trace, better] {
         let place = notes.resolve(&trace)[0].place();
         assert!(place.starts_with("turn 2"), "{place}");
     }
+}
+
+#[test]
+fn a_verdict_stays_on_a_mapped_conversation() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", LOG);
+    let map = "{prompt: .q, response: .a, thread: .q}";
+    let marked = sandbox.run(&["mark", "log", "--map", map, "--thread", "two", "fail"]);
+    assert_eq!(marked.code, 0, "{marked:?}");
+    let threads = sandbox.json(&["threads", "log", "--map", map]);
+    assert_ne!(threads[0]["verdict"], "fail");
+    assert_eq!(threads[1]["verdict"], "fail");
 }

@@ -26,6 +26,7 @@ impl Catalogue {
     pub fn of(setup: &Setup) -> Catalogue {
         Catalogue(Options {
             models: setup.models.clone(),
+            maps: setup.maps.clone(),
             folders: setup.folders.clone(),
             sources: vec![setup.trace_folder.clone()],
             base: None,

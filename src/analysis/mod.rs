@@ -24,7 +24,7 @@ pub use costs::{CostDetail, Costs};
 pub use delta::{Change, Delta, SettingChange};
 pub use difference::Difference;
 pub use history::{Marks, Milestone, SectionEvent, SectionHistory};
-pub use pairing::{Arrival, Moments, Pair, Pairing};
+pub use pairing::{Arrival, Moments, Pair, Pairing, Written};
 pub use prompts::{InstructionReader, Oddity, Prompt, Prompts, Slot, SlotKind, Value, Whereabouts};
 pub use search::{Answer, Excerpt, Found, Hit, Query, search, search_until};
 pub use succession::{Course, Echo, Succession};

@@ -102,6 +102,7 @@ impl Args {
             new_trace_path(&context.folders.recordings(), Some("rerun".as_ref()))
         });
         clear_output(&output, &self.trace)?;
+        stand_in.begin_in(folder.clone().unwrap_or_else(|| ".".into()));
         let status = self.run_program(&output, folder.as_deref(), &stand_in, context)?;
 
         let new = context.recorded(&[Input::named(&output)])?;

@@ -12,7 +12,9 @@ pub fn made_up_keys(used: &[&Service]) -> Vec<(&'static str, &'static str)> {
     for service in service::all() {
         let all = service.key_variables.iter().chain(&service.token_variable);
         let set: Vec<&String> = all.filter(|name| is_set(name)).collect();
-        if set.is_empty() && (used.contains(&service) || service.all_url_variables().any(is_set)) {
+        let is_used = used.contains(&service) || service.all_url_variables().any(is_set);
+        // A key would replace the signing that such a program does by itself.
+        if set.is_empty() && is_used && !service.signs_url {
             names.extend(&service.key_variables);
         }
         names.extend(set);

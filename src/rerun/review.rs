@@ -185,6 +185,7 @@ fn changes(
         starts,
     };
     let mut changes = Difference::between(old, new);
+    let mut in_values = Vec::new();
     changes.retain_mut(|change| {
         let leaf = new.find(&change.section).or(old.find(&change.section));
         let is_result = leaf.is_some_and(|leaf| leaf.is_tool_result());
@@ -198,12 +199,21 @@ fn changes(
             (Some(before), Some(after))
                 if before != after && change.section != "settings/model" =>
             {
-                *before = moments.brought_forward(before, after, is_result);
-                before != after
+                let forward = moments.brought_forward(before, after, is_result);
+                if forward == *after {
+                    in_values.push(change.clone());
+                    return false;
+                }
+                *before = forward;
+                true
             }
             _ => true,
         }
     });
+    // The request differs, so a value that looks like a clock or an id was found in a file.
+    if changes.is_empty() && !follows_live {
+        changes = in_values;
+    }
     if changes.is_empty() && !follows_live {
         changes.push(Difference::outside_text(field, new.id));
     }

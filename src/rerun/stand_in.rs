@@ -1,13 +1,13 @@
 //! Decides who answers each call: the recording, the model, or nobody.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
 use super::tape::{Tape, refusal};
-use crate::analysis::{Arrival, Pair, Pairing};
+use crate::analysis::{Arrival, Pair, Pairing, Written};
 use crate::import::BodyReader;
 use crate::model::{Rerun, Served, Trace};
 use crate::provider::service::{self, Service};
@@ -82,6 +82,11 @@ impl Recorded {
             services,
             state: Mutex::new(state),
         })
+    }
+
+    /// Says that the application is about to run in this folder.
+    pub fn begin_in(&self, folder: PathBuf) {
+        self.state().pairing.written = Written::below(folder);
     }
 
     /// The routes of requests for embeddings and the like that were refused.

@@ -63,7 +63,12 @@ impl Review {
                 Tone::Warning,
                 format!("NOTHING CHANGED: {all}, as recorded."),
             );
-            let advice = "If you edited a prompt, that text is not what the application sends.";
+            let advice = match self.calls.iter().any(|call| call.has_ticks) {
+                true => {
+                    "Only clocks and ids differ. Any other edit is not what the application sends."
+                }
+                false => "If you edited a prompt, that text is not what the application sends.",
+            };
             report.line(Tone::Warning, advice);
             return;
         }
@@ -116,6 +121,12 @@ impl Review {
 
 impl When {
     fn line(&self) -> String {
+        if self.after.of == 0 {
+            return format!(
+                "{}: {} replies before. No reply since is evidence; --live asks the model.",
+                self.filter, self.before
+            );
+        }
         format!(
             "{}: {} replies before, {} after.",
             self.filter, self.before, self.after

@@ -464,3 +464,26 @@ fn the_interface_runs_the_program_again_and_ends_on_before_and_after() {
     pty.send("\x1b").wait_for("stopped the program").send("q");
     assert_eq!((pty.finish(), mock.received().len()), (0, 1));
 }
+
+#[test]
+fn a_time_or_an_id_is_a_change_if_a_file_has_it() {
+    let values = [
+        ["2027-06-30T23:59:59Z", "2027-07-31T23:59:59Z"],
+        ["3f2a9c1e77", "b04d55e01c"],
+    ];
+    for [old, new] in values {
+        let mock = counting();
+        let rules = |value: &str| format!("{RULES}The offer is {value} for all.");
+        let sandbox = recorded(&mock, |it| drop(it.talk(&rules(old), &["Hello."])));
+        let rerun = || {
+            let application = Application::start(&sandbox, &mock, "rerun t.jsonl --json");
+            application.talk(&rules(new), &["Hello."]);
+            application.finish_json()
+        };
+        assert_eq!(rerun().0, 0, "{new}");
+        sandbox.write("app/settings.toml", format!("offer = '{new}'\n"));
+        let (code, review) = rerun();
+        let after = review["calls"][0]["changes"][0]["after"].to_string();
+        assert!(code == 1 && after.contains(new), "{review}");
+    }
+}

@@ -18,6 +18,7 @@ mod likeness;
 mod outline;
 mod sameness;
 mod ticks;
+mod written;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ use likeness::Likeness;
 use outline::{Outline, Outliner};
 use sameness::Sameness;
 pub use ticks::Moments;
+pub use written::Written;
 
 pub struct Pairing {
     outliner: Outliner,
@@ -42,6 +44,8 @@ pub struct Pairing {
     kept_instructions: FxHashSet<u64>,
     /// The recorded turns whose pairs differ, or follow one that does.
     diverged: FxHashSet<TurnId>,
+    /// The files of the application that makes the new run.
+    pub written: Written,
 }
 
 struct Recorded {
@@ -97,6 +101,7 @@ impl Pairing {
             starts: [start, None],
             kept_instructions: FxHashSet::default(),
             diverged: FxHashSet::default(),
+            written: Written::default(),
         }
     }
 
@@ -196,7 +201,7 @@ impl Pairing {
             calls: [old.time, new.time],
             starts: self.starts,
         };
-        Sameness::of(old, new, moments)
+        Sameness::of(old, new, moments, &self.written)
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::outline::{Item, Outline};
 use super::ticks::Moments;
+use super::written::Written;
 use crate::model::{Text, parse_json};
 
 /// These tie a result to its call. The model makes nothing of their values.
@@ -21,15 +22,22 @@ pub struct Sameness {
     pub has_ticks: bool,
 }
 
-struct Comparison {
+struct Comparison<'a> {
     moments: Moments,
+    written: &'a Written,
     sameness: Sameness,
 }
 
 impl Sameness {
-    pub(super) fn of(old: &Outline, new: &Outline, moments: Moments) -> Sameness {
+    pub(super) fn of(
+        old: &Outline,
+        new: &Outline,
+        moments: Moments,
+        written: &Written,
+    ) -> Sameness {
         let mut comparison = Comparison {
             moments,
+            written,
             sameness: Sameness::default(),
         };
         if old.whole != new.whole {
@@ -39,7 +47,7 @@ impl Sameness {
     }
 }
 
-impl Comparison {
+impl Comparison<'_> {
     /// It goes on past a mismatch, to learn every fresh id.
     fn requests(&mut self, old: &Outline, new: &Outline) {
         let is_same = self.items(&old.instructions, &new.instructions);
@@ -119,6 +127,14 @@ impl Comparison {
 
     fn texts(&mut self, old: &str, new: &str, is_result: bool) -> bool {
         let ticks = self.moments.compare(old, new, is_result);
+        let is_edit = |[old, new]: &[String; 2]| {
+            // A mere time of day may stand in any table by chance.
+            let is_telling = new.len() > "00:00:00".len() || !self.written.has(old);
+            self.written.has(new) && is_telling
+        };
+        if ticks.unproven.iter().any(is_edit) {
+            return false;
+        }
         self.sameness.has_ticks |= ticks.is_all;
         self.sameness.fresh_ids.extend(ticks.fresh_ids);
         ticks.is_all

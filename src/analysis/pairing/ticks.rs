@@ -20,6 +20,10 @@ const MINUTES_ON_A_DIAL: i64 = 12 * 60;
 const LAG: i64 = 2;
 /// In seconds, how far from its call a count since 1970 may be.
 const FARTHEST_INSTANT: f64 = 366.0 * 86_400.0;
+/// In seconds, how far such a count may stray from moving with the clock.
+const DRIFT: f64 = 3_600.0;
+/// An id of more characters than this must look random, or it may be an account's number.
+const LONGEST_SERIAL: usize = 12;
 
 /// A date with its time, or a time with its seconds.
 static INSTANT: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,6 +52,8 @@ pub(super) struct Ticks {
     /// Nothing else differs.
     pub is_all: bool,
     pub fresh_ids: Vec<(String, String)>,
+    /// The old and new values that only look as if a machine made them. A person may have typed them.
+    pub unproven: Vec<[String; 2]>,
 }
 
 impl Moments {
@@ -55,13 +61,18 @@ impl Moments {
         let mut ticks = Ticks {
             is_all: old.split('\n').count() == new.split('\n').count(),
             fresh_ids: Vec::new(),
+            unproven: Vec::new(),
         };
         if ticks.is_all {
             for (old, new) in old.split('\n').zip(new.split('\n')) {
-                ticks.is_all &=
-                    old == new || self.in_line([old, new], is_result, &mut ticks.fresh_ids);
+                if old != new {
+                    ticks.is_all &= self.in_line([old, new], is_result, &mut ticks.fresh_ids);
+                    ticks.unproven.extend(moved_instants(old, new));
+                }
             }
         }
+        let ids = ticks.fresh_ids.iter().cloned();
+        ticks.unproven.extend(ids.map(<[String; 2]>::from));
         ticks
     }
 
@@ -139,23 +150,30 @@ impl Moments {
         })
     }
 
-    /// Seconds or milliseconds since 1970.
+    /// Seconds or milliseconds since 1970, which have moved as far as the clock.
     fn is_count_of_seconds(self, words: [&str; 2]) -> bool {
-        words.into_iter().zip(self.calls).all(|(word, call)| {
-            let (Ok(count), Some(call)) = (word.parse::<f64>(), call) else {
-                return false;
-            };
-            let is_near =
-                |seconds: f64| (seconds - call.as_second() as f64).abs() < FARTHEST_INSTANT;
-            is_near(count) || is_near(count / 1e3)
+        let ahead = |word: &str, time: Option<Timestamp>| {
+            let (count, time) = (word.parse::<f64>().ok()?, time?.as_second() as f64);
+            let mut readings = [count - time, count / 1e3 - time].into_iter();
+            readings.find(|seconds| seconds.abs() < FARTHEST_INSTANT)
+        };
+        [self.calls, self.starts].into_iter().any(|[then, now]| {
+            let both = ahead(words[0], then).zip(ahead(words[1], now));
+            both.is_some_and(|(old, new)| (new - old).abs() < DRIFT)
         })
     }
+}
+
+fn moved_instants(old: &str, new: &str) -> Vec<[String; 2]> {
+    let pairs = INSTANT.find_iter(old).zip(INSTANT.find_iter(new));
+    let pairs = pairs.map(|(old, new)| [old, new].map(|it| it.as_str().to_owned()));
+    pairs.filter(|[old, new]| old != new).collect()
 }
 
 fn is_fresh_id(words: [&str; 2], is_result: bool) -> bool {
     let [old, new] = words;
     let changes = old.bytes().zip(new.bytes()).filter(|(a, b)| a != b).count();
-    let is_id = |word: &str| ValueKind::of(word) == ValueKind::Id;
+    let is_id = |word: &str| word.len() <= LONGEST_SERIAL && ValueKind::of(word) == ValueKind::Id;
     old.len() == new.len()
         && changes >= FEWEST_CHANGES_IN_AN_ID
         && (words.into_iter().any(looks_random) || (is_result && words.into_iter().all(is_id)))
@@ -169,7 +187,8 @@ fn looks_random(word: &str) -> bool {
         let pairs = piece.as_bytes().windows(2);
         let switches = pairs.filter(|it| it[0].is_ascii_digit() != it[1].is_ascii_digit());
         let is_hexadecimal = piece.bytes().all(|byte| byte.is_ascii_hexdigit());
-        piece.len() >= SHORTEST && switches.count() >= if is_hexadecimal { 1 } else { 3 }
+        let is_short_hash = is_hexadecimal && piece.len() <= LONGEST_SERIAL;
+        piece.len() >= SHORTEST && switches.count() >= if is_short_hash { 1 } else { 3 }
     })
 }
 
@@ -215,11 +234,15 @@ mod tests {
             ("Use gpt-4o-mini", "Use gpt-5.2-pro"),
             ("Use sha256", "Use sha512"),
             ("Ask for T-48213", "Ask for T-90577"),
+            ("Call 1800555010", "Call 1800777999"),
+            ("To DE89370400440532013000", "To DE12500105170648489890"),
             ("Up to 10000000", "Up to 25551111"),
             ("At 09:41:10, go", "At 13:07:50, stop"),
         ] {
             assert!(!is_tick(old, new, false), "{old}");
         }
         assert!(!is_tick("Deleted vol-17", "Deleted vol-18", true));
+        let accounts = ["DE89370400440532013000", "DE12500105170648489890"];
+        assert!(!is_tick(accounts[0], accounts[1], true));
     }
 }

@@ -145,3 +145,22 @@ fn taking_it_out_leaves_the_settings_beside_it() {
         );
     }
 }
+
+#[test]
+fn a_scratch_copy_of_it_takes_its_place() {
+    use promptscope::internals::model::pretty_json;
+    use promptscope::internals::provider::{Edit, write};
+    let edited = NET.replace("before", "after");
+    for ((old, _), (new, _)) in requests(NET).into_iter().zip(requests(&edited)) {
+        let turn = matched(&old, None, &[]);
+        let mut parts = turn.prompt.parts();
+        let (part, schema) = parts.find(|it| it.1.schema_place().is_some()).unwrap();
+        let edit = Edit::ReplaceText {
+            part,
+            range: 0..schema.text.len(),
+            text: pretty_json(&schema.text).replace(NET, &edited).into(),
+        };
+        let body: Value = write(&turn, &[edit]).unwrap().parse().unwrap();
+        assert_eq!(body, new["request"]["body"]);
+    }
+}

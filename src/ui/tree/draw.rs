@@ -13,7 +13,6 @@ use crate::transcript::is_tool_error;
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
 use crate::ui::widgets::{Canvas, Toned, shorten_name};
-use crate::workspace::static_prefix_end;
 
 /// The cells for the pointer, the sign of a change and the badge.
 pub(super) const SIGNS: usize = 3;
@@ -113,7 +112,6 @@ impl Tree {
         let columns = self.columns(area);
         canvas.line(heading, 0, canvas.span(Tone::Dim, &columns.headings()));
 
-        let static_end = static_prefix_end(frame.turn).map(|leaf| &leaf.id);
         let mut line = 0;
         for (index, row) in self.rows.iter().enumerate().skip(self.cursor.top()) {
             if line >= area.height.into() {
@@ -122,7 +120,7 @@ impl Tree {
             let facts = self.facts(index, &columns);
             let is_selected = index == self.cursor.index;
             let mut cells = self.signs(row, is_selected);
-            cells.extend(self.name(row, facts.name_cells, static_end == Some(&row.section.id)));
+            cells.extend(self.name(row, facts.name_cells));
             let mut spans: Vec<Span> = cells
                 .iter()
                 .map(|(text, tone)| canvas.span(*tone, text))
@@ -183,9 +181,9 @@ impl Tree {
         inside.max().max(own)
     }
 
-    fn name(&self, row: &TreeRow, cells: usize, ends_static: bool) -> [Toned; 2] {
+    fn name(&self, row: &TreeRow, cells: usize) -> [Toned; 2] {
         let section = &*row.section;
-        let mut suffix = row.count.clone();
+        let mut suffix = self.suffix(row);
         let arrow = if section.is_leaf() {
             ' '
         } else if row.open {
@@ -193,12 +191,6 @@ impl Tree {
         } else {
             '▸'
         };
-        if section.cache_marker {
-            suffix += " ¤";
-        }
-        if ends_static {
-            suffix += " ┄static";
-        }
         let lead = clip(&format!("{}{arrow} ", " ".repeat(row.depth)), cells);
         let room = cells.saturating_sub(width(&lead) + 1);
         let name = words::name(section, self.parent_of(row));

@@ -25,6 +25,7 @@ use super::widgets::layout::{split_top, within_border};
 use crate::analysis::Change;
 use crate::model::{Area, Section, SectionId, SectionKind, Status, Turn, walk};
 use crate::text::width;
+use crate::workspace::static_prefix_end;
 
 const LOWEST_WITH_HEADINGS: u16 = 12;
 
@@ -58,6 +59,8 @@ pub struct Tree {
     longest_name: usize,
     /// Whether every row takes the lines that its facts need. Otherwise only the selected one does.
     unfolds_all: bool,
+    /// The last leaf of the long-lived prefix.
+    static_end: Option<SectionId>,
     /// Groups that the user opened or closed.
     open: FxHashMap<SectionId, bool>,
     all_open: Option<bool>,
@@ -69,6 +72,7 @@ impl Tree {
     /// Shows `turn`, with its changes since `before` marked.
     pub fn show(&mut self, turn: &Turn, before: Option<&Turn>) {
         self.outline = TreeOutline::of(turn, before);
+        self.static_end = static_prefix_end(turn).map(|leaf| leaf.id.clone());
         self.arrange();
     }
 
@@ -254,7 +258,19 @@ impl Tree {
     /// With its indent and its arrow.
     fn name_cells(&self, row: &TreeRow) -> usize {
         let name = words::name(&row.section, self.parent_of(row));
-        row.depth + 2 + width(&name) + width(&row.count)
+        row.depth + 2 + width(&name) + width(&self.suffix(row))
+    }
+
+    /// What follows a row's name.
+    fn suffix(&self, row: &TreeRow) -> String {
+        let mut suffix = row.count.clone();
+        if row.section.cache_marker {
+            suffix += " ¤";
+        }
+        if self.static_end.as_ref() == Some(&row.section.id) {
+            suffix += " ┄static";
+        }
+        suffix
     }
 
     /// Results that came together often start alike, so their calls are what tells them apart.

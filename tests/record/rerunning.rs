@@ -178,7 +178,9 @@ fn one_changed_word_is_shown_once_at_its_line_and_its_replies_are_stale() {
     assert_eq!(run.stdout.matches("rules.md:2").count(), 1, "{run:?}");
     assert!(
         run.stdout.contains("[-50-]{+20+}")
-            && run.stdout.contains("2 of 2 replies before, 0 of 0 after"),
+            && run
+                .stdout
+                .contains("2 of 2 replies before. No reply since is"),
         "{run:?}"
     );
     assert!(

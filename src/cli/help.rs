@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 5] = [
     ),
     (
         "Read a run",
-        "turns threads show find diff prompts costs compare replay",
+        "turns conversations show find diff prompts costs compare replay",
     ),
     ("Review and share", "mark contrast export"),
     (
@@ -20,7 +20,7 @@ const GROUPS: [(&str, &str); 5] = [
     ),
     ("More", ""),
 ];
-const NAME_WIDTH: usize = 12;
+const NAME_WIDTH: usize = 14;
 
 pub fn with_grouped_commands(program: Command) -> Command {
     let styles = program.get_styles();

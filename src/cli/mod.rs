@@ -68,8 +68,9 @@ enum Command {
     Rerun(rerun::Args),
     /// List a trace's turns, one a row
     Turns(turns::Args),
-    /// List a trace's conversations, one a row
-    Threads(threads::Args),
+    /// List a trace's conversations, one a row; also called threads
+    #[command(alias = "threads")]
+    Conversations(threads::Args),
     /// Print one turn's tree of sections
     Show(show::Args),
     #[command(flatten)]
@@ -120,7 +121,7 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Record(args)) => args.run(&mut context),
         Some(Command::Rerun(args)) => args.run(&mut context),
         Some(Command::Turns(args)) => args.run(&mut context),
-        Some(Command::Threads(args)) => args.run(&mut context),
+        Some(Command::Conversations(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),
         Some(Command::Review(command)) => command.run(&mut context),
         Some(Command::Author(command)) => command.run(&mut context),

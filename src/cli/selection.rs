@@ -1,4 +1,4 @@
-//! `--where`, `--thread` and `--turn`, which every command that reads many turns takes.
+//! `--where`, `--conversation` and `--turn`, which every command that reads many turns takes.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,14 +18,14 @@ pub struct Selection {
     /// Only the turns that this filter holds for, such as 'calls:refund -says:sorry'
     ///
     /// Terms must all hold, and - negates one: sent:PATTERN, system:PATTERN, says:PATTERN,
-    /// calls:NAME, calls:NAME=PATTERN, offers:NAME, thread:ID, model:NAME, agent:NAME,
+    /// calls:NAME, calls:NAME=PATTERN, offers:NAME, conversation:ID, model:NAME, agent:NAME,
     /// meta.KEY:VALUE, is:failed, is:tool-error, is:noted, is:flagged, note:PATTERN,
     /// verdict:pass|fail|disputed|none, tag:NAME, is:reviewed, finding:CHECK, tokens>N, tokens<N,
     /// after:TIME, before:TIME, turn:A-B
     #[arg(long = "where", value_name = "FILTER", allow_hyphen_values = true)]
     filters: Vec<String>,
     /// Only this conversation; can be repeated
-    #[arg(long = "thread", value_name = "ID")]
+    #[arg(long = "conversation", visible_alias = "thread", value_name = "ID")]
     threads: Vec<String>,
     /// Only this turn, or these, counted from 1
     #[arg(long, value_name = "A-B")]
@@ -183,8 +183,10 @@ pub fn require_thread(trace: &Trace, id: &str) -> Result<()> {
     }
     let known: BTreeSet<String> = ids().collect();
     let advice = match closest(id, known.iter().map(String::as_str)) {
-        Some(meant) => format!("the nearest is `{meant}`, and `promptscope threads` lists them"),
-        None => "`promptscope threads` lists them".to_owned(),
+        Some(meant) => {
+            format!("the nearest is `{meant}`, and `promptscope conversations` lists them")
+        }
+        None => "`promptscope conversations` lists them".to_owned(),
     };
     Err(Error::UnknownName {
         what: "conversation",

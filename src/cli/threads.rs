@@ -86,7 +86,7 @@ impl Args {
             context.out.json(&summaries)?;
         } else {
             let headings = [
-                "THREAD",
+                "CONVERSATION",
                 "VERDICT",
                 "TAGS",
                 "TURNS",

@@ -97,8 +97,16 @@ impl Args {
             )?;
         } else {
             let headings = [
-                "TURN", "THREAD", "TIME", "MODEL", "TOKENS", "REPORTED", "CACHED", "ASKED",
-                "ANSWERED", "ERROR",
+                "TURN",
+                "CONVERSATION",
+                "TIME",
+                "MODEL",
+                "TOKENS",
+                "REPORTED",
+                "CACHED",
+                "ASKED",
+                "ANSWERED",
+                "ERROR",
             ];
             let rows = trace.turns.iter().map(|turn| row(turn, &redactor));
             let table = Table::of(&headings, rows);

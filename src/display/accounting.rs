@@ -72,7 +72,7 @@ pub fn accounting_name(section: &Section) -> Option<&'static str> {
 /// What the screen calls the row with this id, if the id is one of accounting.
 pub fn plain_name(id: &str) -> Option<&'static str> {
     match id {
-        SectionId::FRAMING => Some("API overhead"),
+        SectionId::FRAMING => Some("framing"),
         SectionId::REMAINDER => Some("unexplained"),
         SectionId::UNRECORDED => Some("not in the log"),
         _ => None,

@@ -64,7 +64,7 @@ impl Writer<'_> {
     }
 
     fn turn(&mut self, turn: &Turn) -> Result<()> {
-        let mut about = vec![format!("Thread {}", turn.thread)];
+        let mut about = vec![format!("Conversation {}", turn.thread)];
         let opinion = self.review.verdicts.of(&turn.thread);
         about.extend((!opinion.is_empty()).then(|| opinion.to_string()));
         about.extend(facts(turn));

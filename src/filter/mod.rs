@@ -66,7 +66,7 @@ impl Filter {
     pub fn of_threads(ids: &[String]) -> Filter {
         let written: Vec<_> = ids
             .iter()
-            .map(|id| format!("thread:{}", quoted(id)))
+            .map(|id| format!("conversation:{}", quoted(id)))
             .collect();
         Filter::of_one(Test::AnyThread(ids.to_vec()), written.join(" or "))
     }

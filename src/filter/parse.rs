@@ -11,8 +11,26 @@ use crate::text::{closest, visible, width};
 use crate::{Error, Result};
 
 const KEYS: &[&str] = &[
-    "sent", "system", "says", "calls", "offers", "section", "whole", "thread", "model", "agent",
-    "meta.KEY", "is", "finding", "after", "before", "turn", "verdict", "tag", "note",
+    "sent",
+    "system",
+    "says",
+    "calls",
+    "offers",
+    "section",
+    "whole",
+    "conversation",
+    "thread",
+    "model",
+    "agent",
+    "meta.KEY",
+    "is",
+    "finding",
+    "after",
+    "before",
+    "turn",
+    "verdict",
+    "tag",
+    "note",
 ];
 const QUOTES: [char; 2] = ['\'', '"'];
 
@@ -118,7 +136,7 @@ fn test(term: &str) -> Result<Test, String> {
         "offers" => Test::Offers(Wildcard::new(value)?),
         "section" => Test::Section(value.to_owned()),
         "whole" => Test::Whole(value.to_owned()),
-        "thread" => Test::Thread(Wildcard::new(value)?),
+        "conversation" | "thread" => Test::Thread(Wildcard::new(value)?),
         "model" => Test::Model(Wildcard::new(value)?),
         "agent" => Test::Agent(Wildcard::new(value)?),
         "is" => state(value)?,

@@ -91,7 +91,7 @@ pub const TABLE: &[KeyGroup] = &[
         key(&["C"], Overview, "", "overview of the conversations and their findings"),
         key(&[":"], GoToTurn, "", "go to a turn by number"),
         key(&["t"], Turns, "", "list the turns"),
-        key(&["T"], StayInThread, "", "stay in this thread when stepping, or stop"),
+        key(&["T"], StayInThread, "", "stay in this conversation when stepping, or stop"),
         key(&["a"], NewOnly, "", "show only new messages and the reply, or all"),
         key(&["F"], Follow, "", "stay on the newest turn, or stop"),
         key(&["p"], Pin, "", "pin this turn as the base of comparisons, or unpin"),

@@ -60,6 +60,7 @@ fn each_term_selects_its_turns_and_says_the_same_of_a_lone_turn() {
         ("calls:deploy=production", &[]),
         ("offers:deploy -calls:deploy", &[3]),
         ("THREAD:ana", &[1, 3]),
+        ("conversation:ana", &[1, 3]),
         ("model:gpt-4*", &[1, 2, 3]),
         ("meta.release:v2", &[2]),
         ("meta.plan.seats:4", &[2]),

@@ -182,7 +182,7 @@ fn a_mistake_changes_nothing_and_says_what_to_do() {
     for (args, advice) in [
         (
             &["--thread", "bne", "fail"][..],
-            "`promptscope threads` lists them",
+            "`promptscope conversations` lists them",
         ),
         (&["--thread", "ben"], "required"),
         (&["--thread", "ben", "fail", "--tag", " "], "needs a name"),

@@ -78,7 +78,7 @@ fn stepping_can_stay_in_a_thread_and_find_failures() {
     ];
     let mut ui = open_lines(&Sandbox::new(), &turns);
     assert_shows(ui.press("T ]"), &["turn 3/4", "staying in a"]);
-    assert_shows(ui.press("]"), &["no later turn in this thread"]);
+    assert_shows(ui.press("]"), &["no later turn in this conversation"]);
     assert_shows(
         ui.press("T x"),
         &["turn 4/4", "This call failed: HTTP 429: slow down"],

@@ -25,7 +25,7 @@ pub struct Args {
     /// A scenario as JSON, or a lone template's values; - reads a scenario a line, and answers each
     #[arg(long, value_name = "FILE", conflicts_with = "scenario")]
     input: Option<PathBuf>,
-    /// The pipeline [default: the scenario's, else the bot's]
+    /// The mode [default: the scenario's, else the bot's]
     #[arg(long)]
     mode: Option<String>,
     /// What to print

@@ -21,9 +21,10 @@ pub struct Args {
     /// Your verdict
     #[arg(value_enum, ignore_case = true, group = "change")]
     verdict: Option<Ruling>,
-    /// The conversation, as `threads` lists it
+    /// The conversation, as `conversations` lists it
     #[arg(
-        long,
+        long = "conversation",
+        visible_alias = "thread",
         value_name = "ID",
         required_unless_present = "rename_tag",
         allow_hyphen_values = true

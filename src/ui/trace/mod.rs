@@ -144,7 +144,8 @@ impl TraceScreen {
                 if action == Action::Turns {
                     shell.open(List::new(ListId("turns"), "Turns", table));
                 } else {
-                    let title = "Turns that match: sent: system: says: calls: thread: is:failed";
+                    let title =
+                        "Turns that match: sent: system: says: calls: conversation: is:failed";
                     shell.open(List::new(ListId("turns"), title, table).narrowed_by_typing());
                 }
             }

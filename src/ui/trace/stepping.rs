@@ -59,7 +59,7 @@ impl TraceScreen {
         } else {
             let side = if way == Way::Back { "earlier" } else { "later" };
             let scope = if keeps_to_thread {
-                " in this thread"
+                " in this conversation"
             } else {
                 ""
             };

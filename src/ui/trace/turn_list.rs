@@ -41,7 +41,7 @@ pub fn turn_table(
     let headings = [
         Right("TURN"),
         Left(""),
-        Left("THREAD"),
+        Left("CONVERSATION"),
         Left("TIME"),
         Left("MODEL"),
         Right("TOKENS"),

@@ -105,7 +105,11 @@ fn write_origin(page: &mut DocumentBuilder, turn: &Turn, is_recorded: bool) {
     page.known_fact("unrecorded", display::gaps(turn.gaps));
     if is_recorded {
         let sign = if turn.thread.is_recorded() { "" } else { "?" };
-        page.fact("thread", Tone::Text, &format!("{sign}{}", turn.thread));
+        page.fact(
+            "part of",
+            Tone::Text,
+            &format!("conversation {sign}{}", turn.thread),
+        );
     }
     page.known_fact("follows", turn.predecessor.map(|id| format!("turn {id}")))
         .known_fact("time", turn.time.as_ref().map(Time::as_str))

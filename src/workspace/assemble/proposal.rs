@@ -131,7 +131,7 @@ pub fn headed(id: &str, heading: Option<&str>, proposals: Vec<Proposal>) -> Vec<
     let mut head = Proposal::new(
         id,
         "heading",
-        "pipeline",
+        "mode",
         Trust::Trusted,
         "heads what follows",
         heading,

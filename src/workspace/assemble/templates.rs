@@ -48,7 +48,7 @@ impl Assembler<'_> {
         };
         let (source, reason) = match declared {
             Some(_) => (winner.source(), winner.reason()),
-            None => (SETTINGS.to_owned(), "written in the pipeline".to_owned()),
+            None => (SETTINGS.to_owned(), "written in the mode".to_owned()),
         };
         let mut reason = match condition {
             Some(condition) => format!("{condition}; {reason}"),

@@ -48,7 +48,7 @@ pub struct Settings {
     pub resources: Vec<Resource>,
     #[serde(deserialize_with = "in_order")]
     pub(in crate::workspace) keys: Vec<Key>,
-    #[serde(deserialize_with = "in_order")]
+    #[serde(deserialize_with = "in_order", rename = "modes", alias = "pipelines")]
     pub(in crate::workspace) pipelines: Vec<Pipeline>,
 }
 

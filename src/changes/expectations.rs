@@ -6,7 +6,7 @@ use crate::tokens::Models;
 use crate::workspace::{Expect, Scenario, Workspace};
 
 /// A scenario with an expectation that is removed or changed.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ChangedTest {
     pub bot: Option<Name>,
     pub scenario: Name,

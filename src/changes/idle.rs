@@ -6,7 +6,7 @@ use crate::model::{Name, Text};
 use crate::workspace::{HiddenBy, Scenario, Target, Workspace};
 
 /// An edit of a file that is hidden from some bots, or that changes none of the cases.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct IdleEdit {
     pub file: TextChange,
     pub hidden: Vec<(Name, HiddenBy)>,

@@ -3,14 +3,17 @@
 mod expectations;
 mod hunks;
 mod idle;
+mod words;
 
 use std::collections::BTreeSet;
 
 pub use expectations::ChangedTest;
 pub use idle::{IdleEdit, Shown};
 
+use crate::Result;
 use crate::filter::test_scenario;
 use crate::model::{Area, Name, Text};
+use crate::repository::git::{changed_since, untracked};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Scenario, Workspace};
 use expectations::changed_test;
@@ -27,7 +30,7 @@ pub struct Changes {
 }
 
 /// One bot in one scenario. Each pair is before and after.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct CaseChanges {
     pub bot: Option<Name>,
     pub scenario: Option<Name>,
@@ -45,6 +48,16 @@ pub struct TextChange {
     pub name: Name,
     pub before: Option<Text>,
     pub after: Option<Text>,
+}
+
+impl TextChange {
+    pub fn kind(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        }
+    }
 }
 
 type Named = Vec<(Name, Text)>;
@@ -65,7 +78,59 @@ struct Version<'a> {
 }
 
 impl Changes {
-    pub fn between(old: &Workspace, new: &Workspace, models: &Models) -> Changes {
+    /// What the files do that they did not at a git revision. New files count, unless git ignores them.
+    pub fn since(revision: &str, workspace: &Workspace, models: &Models) -> Result<Changes> {
+        let root = workspace.root();
+        let mut earlier = changed_since(root, revision, |path| workspace.may_read(path))?;
+        for path in untracked(root)? {
+            if workspace.text(&path).is_some() && earlier.iter().all(|(known, _)| *known != path) {
+                earlier.push((path, None));
+            }
+        }
+        let old = workspace.with_files(&earlier)?;
+        Ok(Changes::between(&old, workspace, models))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cases.is_empty()
+            && self.idle.is_empty()
+            && self.tests.is_empty()
+            && self.removed_bots.is_empty()
+            && self.removed_scenarios.is_empty()
+    }
+
+    /// The bots that anything is said of.
+    pub fn bots(&self) -> BTreeSet<&Name> {
+        let hidden = self.idle.iter().flat_map(|edit| &edit.hidden);
+        let mut bots: BTreeSet<_> = hidden.map(|(bot, _)| bot).collect();
+        bots.extend(self.cases.iter().flat_map(|case| &case.bot));
+        bots.extend(self.tests.iter().flat_map(|test| &test.bot));
+        bots.extend(&self.removed_bots);
+        bots
+    }
+
+    /// What is said of one bot, with the edits of its own files that nothing shows.
+    pub fn of_bot(&self, bot: &Name) -> Changes {
+        let folder = format!("bots/{bot}/");
+        let own_part = |edit: &IdleEdit| {
+            let mut edit = edit.clone();
+            edit.hidden.retain(|(other, _)| other == bot);
+            (!edit.hidden.is_empty() || edit.file.name.starts_with(&folder)).then_some(edit)
+        };
+        let is_own = |owner: &Option<Name>| owner.as_ref() == Some(bot);
+        let cases = self.cases.iter().filter(|case| is_own(&case.bot));
+        let tests = self.tests.iter().filter(|test| is_own(&test.bot));
+        let removed = self.removed_bots.iter().filter(|other| *other == bot);
+        Changes {
+            cases: cases.cloned().collect(),
+            idle: self.idle.iter().filter_map(own_part).collect(),
+            tests: tests.cloned().collect(),
+            removed_bots: removed.cloned().collect(),
+            removed_scenarios: Vec::new(),
+        }
+    }
+
+    fn between(old: &Workspace, new: &Workspace, models: &Models) -> Changes {
         let cases = cases(new);
         let as_it_was = |case: &Scenario| Scenario {
             bot: case.bot.clone(),

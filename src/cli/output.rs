@@ -27,7 +27,7 @@ pub struct Output {
 
 fn style(tone: Tone) -> Style {
     match tone {
-        Tone::Text => Style::new(),
+        Tone::Text | Tone::Code => Style::new(),
         Tone::Dim => Style::new().dimmed(),
         Tone::Title => Style::new().bold(),
         Tone::Good | Tone::Inserted => AnsiColor::Green.on_default(),

@@ -39,6 +39,7 @@ fn spans(spans: &[Span]) -> Markup {
             @let text = visible(&span.text);
             @match span.tone {
                 Tone::Text => { (text) }
+                Tone::Code => { code { (text) } }
                 Tone::Dim => { small { (text) } }
                 Tone::Title | Tone::Heading => { b { (text) } }
                 Tone::Good | Tone::Inserted => { span.good { (text) } }

@@ -15,7 +15,16 @@ impl Report {
                     Vec::from_iter(lines.map(|line| as_paragraph(&line))).join("\\\n") + "\n"
                 }
                 Block::Quotation(..) => {
-                    block(&lines.map(|it| it.text() + "\n").collect::<String>())
+                    let is_patch = |it: &Block| matches!(it, Block::Quotation("-" | "+", _));
+                    let language = if blocks.iter().any(is_patch) {
+                        "diff"
+                    } else {
+                        "text"
+                    };
+                    fenced(
+                        &lines.map(|it| it.text() + "\n").collect::<String>(),
+                        language,
+                    )
                 }
                 Block::Table(table) => table.markdown(),
                 Block::Gap => return None,
@@ -29,7 +38,10 @@ impl Table {
     pub fn markdown(&self) -> String {
         let mut text = String::new();
         for (index, row) in self.grid().enumerate() {
-            let cells = Vec::from_iter(row.iter().map(|cell| inline(&cell.span.text)));
+            let cells = Vec::from_iter(row.iter().map(|cell| match cell.span.tone {
+                Tone::Code => code(&cell.span.text).replace('|', "\\|"),
+                _ => inline(&cell.span.text),
+            }));
             text += &format!("| {} |\n", cells.join(" | "));
             if index == 0 {
                 let rule = |cell: &Cell| if cell.is_right { "--:|" } else { "---|" };
@@ -47,8 +59,23 @@ fn emphasised(span: &Span) -> String {
         Tone::Title | Tone::Heading if !words.is_empty() => {
             text.replacen(words, &format!("**{words}**"), 1)
         }
+        Tone::Code => code(&span.text),
         _ => text,
     }
+}
+
+/// A code span, in which nothing is markup.
+fn code(text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    let ticks = "`".repeat(longest_backticks(text) + 1);
+    let gap = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{gap}{}{gap}{ticks}", visible(text))
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// Keeps a line from starting a list, a heading or code.
@@ -86,11 +113,14 @@ pub fn inline(text: &str) -> String {
 /// Any text, in a fence that nothing in it can close. Hidden characters are shown, and a CI runner
 /// obeys none of it.
 pub fn block(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    fenced(text, "text")
+}
+
+fn fenced(text: &str, language: &str) -> String {
+    let fence = "`".repeat(longest_backticks(text).max(2) + 1);
     let lines: String = text
         .lines()
         .map(|line| visible_block(line) + "\n")
         .collect();
-    format!("{fence}text\n{}{fence}\n", inert(&lines))
+    format!("{fence}{language}\n{}{fence}\n", inert(&lines))
 }

@@ -12,6 +12,8 @@ pub mod markdown;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use similar::{ChangeTag, TextDiff};
+
 pub use layout::{Surface, WIDEST_COLUMN, squeezed};
 
 use crate::model::{SectionId, TurnId};
@@ -19,6 +21,8 @@ use crate::text::{Edit, PATIENCE, line_diff, word_diff};
 
 /// Characters of unchanged text that are shown on each side of a change.
 const CONTEXT: usize = 60;
+/// The same for a patch, in lines.
+const CONTEXT_LINES: usize = 2;
 const INDENT: &str = "    ";
 
 /// What a piece of text means. Each way of drawing chooses how that looks.
@@ -30,6 +34,8 @@ pub enum Tone {
     /// The answer.
     Title,
     Heading,
+    /// A name or a message in which a page must find no markup, link or mention.
+    Code,
     Good,
     Warning,
     Bad,
@@ -120,6 +126,25 @@ impl Report {
                 Edit::Added => self.quote_after("+ ", Tone::Good, line),
                 Edit::Equal => self,
             };
+        }
+        self
+    }
+
+    /// Quotes the lines that differ and those near them, as a patch has them.
+    pub fn quote_patch(&mut self, old: &str, new: &str) -> &mut Report {
+        let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
+        let diff = TextDiff::from_slices(&old, &new);
+        for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+            if index > 0 {
+                self.quote_after("@@", Tone::Dim, "");
+            }
+            for line in group.iter().flat_map(|op| diff.iter_changes(op)) {
+                match line.tag() {
+                    ChangeTag::Equal => self.quote_after(" ", Tone::Text, line.value()),
+                    ChangeTag::Delete => self.quote_after("-", Tone::Bad, line.value()),
+                    ChangeTag::Insert => self.quote_after("+", Tone::Good, line.value()),
+                };
+            }
         }
         self
     }

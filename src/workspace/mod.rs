@@ -45,10 +45,10 @@ pub use formats::{ChatMessage, Expect, Memory, Part, Rule, Scenario, ToolCall};
 pub use self::{
     assemble::{CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end},
     authoring::{
-        Draft, Effect, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed, Target, Warning,
-        Writer, init, line_of_entry,
+        Draft, Effect, FieldEdit, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed,
+        Target, Warning, Writer, init, line_of_entry,
     },
-    formats::{Bot, Key, Settings, Skill, ToolSpec, front_matter::line_of_body},
+    formats::{Bot, Key, Settings, Skill, ToolSpec, covers, front_matter::line_of_body},
     names::unknown,
     prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, comes_from_bot, slots},
     prompty::role_opened_by,
@@ -185,6 +185,15 @@ impl Workspace {
             .pipelines
             .iter()
             .map(|pipeline| &pipeline.name)
+    }
+
+    /// The modes that are no internal call, each with the ids of its sections.
+    pub fn modes_for_bots(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        let pipelines = self.settings().pipelines.iter();
+        pipelines.filter(|it| !it.internal).map(|it| {
+            let ids = it.sections.iter().map(|step| &*step.id);
+            (&*it.name, ids.collect())
+        })
     }
 
     /// Every file that was read, relative to the root.

@@ -50,10 +50,21 @@ pub fn check(what: &str, name: &str) -> Result<()> {
         || name.starts_with('.')
         || name.trim() != name
         || name.contains(odd)
+        || (cfg!(windows) && (is_device(name) || name.ends_with('.')))
     {
         return Err(Error::Usage(format!(
             "`{name}` cannot name a {what}; use letters, digits, `-` and `_`"
         )));
     }
     Ok(())
+}
+
+/// Windows takes these for devices, in any folder and with any extension.
+fn is_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
+    match stem.as_bytes() {
+        b"con" | b"prn" | b"aux" | b"nul" => true,
+        [b'c', b'o', b'm', digit] | [b'l', b'p', b't', digit] => digit.is_ascii_digit(),
+        _ => false,
+    }
 }

@@ -78,6 +78,20 @@ impl Sandbox {
         command
     }
 
+    /// Commits every file, to a repository that is made if there is none.
+    pub fn commit(&self) {
+        for line in [
+            "init -q",
+            "add .",
+            "-c user.name=t -c user.email=t@example.com commit -qm start",
+        ] {
+            let mut git = Command::new("git");
+            git.args(line.split(' ')).current_dir(self.root());
+            let status = git.env_clear().envs(self.environment()).status();
+            assert!(status.unwrap().success());
+        }
+    }
+
     pub fn run(&self, args: &[&str]) -> Run {
         self.run_with_input(args, "")
     }

@@ -72,24 +72,10 @@ fn a_key_is_previewed_in_a_mode_that_sends_it() {
 }
 
 #[test]
-fn a_bots_fields_are_changed_in_place() {
-    let (sandbox, mut ui) = workspace();
-    ui.press("c Enter End X Enter");
-    ui.press("c j Enter Kind Enter");
-    ui.press("c j j Enter j Enter");
-    assert_eq!(
-        sandbox.read("w/bots/a/bot.toml"),
-        "name = \"AlphaX\" # shown to users\ndescription = \"Kind\"\nreasoning = \"planning\"\n"
-    );
-    ui.press("u u u");
-    assert_as_at_first(&sandbox);
-}
-
-#[test]
 fn renaming_follows_the_references_and_is_one_step() {
     let (sandbox, mut ui) = workspace();
     assert_shows(
-        ui.press("c j j j Enter End Backspace B Enter"),
+        ui.press("c G k Enter End Backspace B Enter"),
         &["exists already"],
     );
     ui.press("Backspace z Enter");
@@ -169,7 +155,7 @@ fn a_draft_follows_its_bot_through_a_rename_a_deletion_and_their_undoing() {
     let mut ui = Headless::new(launch, 120, 40);
     ui.settle();
 
-    ui.press("c j j j Enter End Backspace z Enter");
+    ui.press("c G k Enter End Backspace z Enter Esc");
     assert_shows(ui.press("g"), &["draft of bots/z/prompts"]);
     assert_shows(ui.press("u g"), &["draft of bots/a/prompts"]);
     assert_shows(ui.press("U g"), &["draft of bots/z/prompts"]);
@@ -197,10 +183,13 @@ fn typing_in_a_skill_starts_in_its_body() {
 
 #[test]
 fn a_mode_that_is_not_saved_is_marked_as_a_preview() {
-    let (_sandbox, mut ui) = workspace();
-    ui.press("S / fine Enter M / task Enter c j j Enter j Enter");
+    let (sandbox, mut ui) = workspace();
+    ui.press("S / fine Enter M / task Enter");
     assert_shows(&mut ui, &["task mode (preview)", "only with --mode task"]);
     assert_lacks(ui.press("M / session Enter"), "preview");
+    assert_shows(ui.press("M / task Enter c"), &["previews task, unsaved"]);
+    assert_lacks(ui.press("j j Enter Enter"), "preview");
+    assert_eq!(sandbox.read("w/bots/b/bot.toml"), "mode = \"task\"\n");
 }
 
 #[test]

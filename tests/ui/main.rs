@@ -5,6 +5,7 @@ mod pty;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod adding;
 mod authoring;
 mod bots;
 mod browsing;
@@ -13,11 +14,13 @@ mod discovering;
 mod exporting;
 mod filtering;
 mod history;
+mod layers;
 mod monkey;
 mod navigating;
 mod own_files;
 mod replaying;
 mod reviewing;
+mod settings;
 mod terminal;
 mod text;
 mod transcript;
@@ -95,6 +98,28 @@ fn open(sandbox: &Sandbox, trace: Option<&str>, workspace: Option<&str>) -> Head
 
 fn incident(sandbox: &Sandbox) -> Headless {
     open(sandbox, Some(INCIDENT), Some("workspace"))
+}
+
+/// The interface at 100x36 on the workspace that `init` writes to `w`, with `clerk` selected.
+fn starter() -> (Sandbox, Headless) {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run(&["init", "w"]).code, 0);
+    let ui = open_starter(&sandbox);
+    (sandbox, ui)
+}
+
+fn open_starter(sandbox: &Sandbox) -> Headless {
+    let mut ui = open(sandbox, None, Some("w"));
+    ui.resize(100, 36);
+    ui.press("b j Enter");
+    ui
+}
+
+/// The system prompt that `render` gives for the starter's `order`.
+fn rendered(sandbox: &Sandbox) -> String {
+    let run = sandbox.run(&["render", "-w", "w", "--scenario", "order"]);
+    assert_eq!((run.code, &*run.stderr), (0, ""));
+    run.stdout
 }
 
 /// The interface on these lines of a log.

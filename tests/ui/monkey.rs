@@ -24,7 +24,7 @@ const HIDDEN: [&str; 6] = [
 ];
 
 /// Keys that change a file, or lead to where others do. Chance alone would seldom find them.
-const ROUTES: [&str; 10] = [
+const ROUTES: [&str; 16] = [
     "j e x Ctrl-S",
     "t Enter x Ctrl-S",
     "t r y",
@@ -35,6 +35,12 @@ const ROUTES: [&str; 10] = [
     "c G Enter y",
     "c G k Enter 2 Enter",
     "m x",
+    "c / tools Enter Space",
+    "B l e x Ctrl-S",
+    "Ctrl-N Enter x Enter",
+    "Ctrl-N / expectation Enter Enter",
+    "Ctrl-N / Jinja Enter Enter",
+    "Ctrl-N / include Enter Enter x Enter",
 ];
 const MOST_STEPS: usize = 24;
 

@@ -1,7 +1,5 @@
 //! `changes`.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::sandbox;
@@ -27,21 +25,7 @@ fn committed_with(others: &[(&str, &str)]) -> Sandbox {
     for (path, text) in others {
         sandbox.write(path, text);
     }
-    for line in [
-        "init -q",
-        "add .",
-        "-c user.name=t -c user.email=t@example.com commit -qm start",
-    ] {
-        let mut git = Command::new("git");
-        git.args(line.split(' ')).current_dir(sandbox.root());
-        assert!(
-            git.env_clear()
-                .envs(sandbox.environment())
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
+    sandbox.commit();
     sandbox
 }
 
@@ -74,7 +58,7 @@ fn an_edit_shows_its_text_tokens_broken_test_and_whom_it_is_hidden_from() {
     for text in [
         "````diff\n Be careful.\n-Never deploy.\n+```\n````\n",
         "Hidden from `a` by its own override.",
-        "**breaks**",
+        "| breaks |",
     ] {
         assert!(run.stdout.contains(text), "{}", run.stdout);
     }

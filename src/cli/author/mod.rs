@@ -35,7 +35,7 @@ pub enum Command {
     Render(render::Args),
     /// Check the scenarios' expectations
     Test(test::Args),
-    /// Show what the edits since a git revision do to each bot, as Markdown
+    /// Show what the edits since a git revision do to each bot; Markdown if redirected
     Changes(changes::Args),
     /// Draw new suffixes for the context tags
     Publish,

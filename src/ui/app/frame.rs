@@ -64,7 +64,7 @@ impl App {
     pub(super) fn fit(&mut self) {
         let regions = self.regions();
         self.fit_body(regions.body);
-        if let Some(overlay) = self.overlays.top_mut() {
+        for overlay in self.overlays.shown_mut() {
             overlay.fit(regions.overlay_room());
         }
         if let Some(editor) = &mut self.editor {
@@ -110,7 +110,7 @@ impl App {
             self.screens.trace.draw_timeline(canvas, regions.timeline);
             self.draw_body(canvas, regions.body);
         }
-        if let Some(overlay) = self.overlays.top() {
+        for overlay in self.overlays.shown() {
             overlay.draw(canvas, regions.overlay_room());
         }
         match self.shell.notice() {

@@ -190,7 +190,7 @@ impl App {
                 }
                 Intent::TemplatesChanged => {
                     if let Some(workspace) = &self.screens.workspace {
-                        templates::refresh(workspace, &mut self.overlays, shell);
+                        workspace.refresh(&mut self.overlays, shell);
                     }
                 }
                 Intent::FindingsChanged => {
@@ -239,6 +239,7 @@ impl App {
         self.shell.jobs.cancel(Lane::Preview);
         self.editor = Some(editor);
         templates::close(&mut self.overlays);
+        self.overlays.set_aside();
         self.connect_editor();
     }
 
@@ -267,6 +268,8 @@ impl App {
                 .files
                 .after_edit(&mut editor, ending, &mut self.shell);
         }
+        self.overlays.bring_back();
+        self.shell.ask(Intent::TemplatesChanged);
         if ending == Ending::Written {
             self.sources.after_writing(&mut editor);
             editor.after_writing(&mut self.shell);

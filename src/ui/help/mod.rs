@@ -58,15 +58,15 @@ const FIRST_IN_A_REVIEW: FirstKeys = [
 #[rustfmt::skip]
 const FIRST_IN_A_WORKSPACE: FirstKeys = [
     (&[Move(Rows(1)), Move(Rows(-1)), SwitchPane], "move, and change pane"),
-    (&[Workspace(Bots)], "pick a bot"),
-    (&[Workspace(Scenarios)], "pick a scenario"),
+    (&[Workspace(Bots), Workspace(Scenarios)], "pick a bot; pick a scenario"),
+    (&[Workspace(BotSettings)], "change the bot's settings"),
     (&[OpenTab(Tab::Why)], "see why a section is there"),
-    (&[Edit], "edit the section's template"),
-    (&[Reset], "reset an override"),
+    (&[Edit, Reset], "edit the section's template; reset its override"),
+    (&[Workspace(New)], "add a skill, a memory, an expectation or a Jinja template"),
     (&[Undo, Redo], "undo and redo a save"),
-    (&[Workspace(Templates)], "list every template"),
-    (&[Search], "search the prompt"),
-    (&[Findings], "list the findings"),
+    (&[Workspace(Templates), Workspace(Layers)], "list every template; see which layer wins for each bot"),
+    (&[Workspace(Changes), Workspace(RunTests)], "see what your edits do to each bot; run the tests"),
+    (&[Search, Findings], "search the prompt; list the findings"),
     (&[SwitchScreen], "switch to a trace"),
     (&[Palette], "find any other action by its name"),
 ];

@@ -49,6 +49,8 @@ pub struct List {
     pub(super) has_previews: bool,
     /// A menu takes only the room that it needs.
     pub(super) is_menu: bool,
+    /// A form stays open after Enter.
+    is_form: bool,
     /// False for a list that shares the screen, while another pane has the keys.
     pub(super) has_focus: bool,
     /// Whether the field is there from the start, so that Esc closes the list and not just the field.
@@ -84,6 +86,15 @@ impl List {
         List {
             is_menu: true,
             ..List::new(ListId("menu"), title, table)
+        }
+    }
+
+    /// A menu of settings, which its owner fills again as they change.
+    pub fn form(id: ListId, title: impl Into<String>, table: Table) -> List {
+        List {
+            is_menu: true,
+            is_form: true,
+            ..List::new(id, title, table)
         }
     }
 
@@ -265,6 +276,13 @@ impl List {
         );
     }
 
+    /// Shows every row again, and stays on the selected one.
+    fn stop_narrowing(&mut self, shell: &mut Shell) {
+        self.cursor.index = self.selected().unwrap_or(0);
+        self.field = None;
+        self.narrow(shell);
+    }
+
     pub(super) fn show_only(&mut self, narrowed: Option<Vec<usize>>) {
         self.narrowed = narrowed;
         self.awaits_narrowing = false;
@@ -331,7 +349,14 @@ impl Overlay for List {
         if self.field.is_some() {
             return vec![KeyScope::Field];
         }
+        if self.is_form {
+            return vec![KeyScope::Form, KeyScope::Moving];
+        }
         [self.scopes, &[KeyScope::List, KeyScope::Moving]].concat()
+    }
+
+    fn is_lasting(&self) -> bool {
+        self.is_form
     }
 
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards {
@@ -348,11 +373,7 @@ impl Overlay for List {
             Action::Move(motion) => self.go(motion),
             Action::ScrollText(way) => self.preview.scroll(Motion::nudge(way)),
             Action::Narrow => self.field = Some(TextField::line("")),
-            Action::Back if self.field.is_some() && !self.keeps_field => {
-                self.cursor.index = self.selected().unwrap_or(0);
-                self.field = None;
-                self.narrow(shell);
-            }
+            Action::Back if self.field.is_some() && !self.keeps_field => self.stop_narrowing(shell),
             Action::Back => {
                 if self.awaits_rows {
                     shell.jobs.cancel(Lane::List);
@@ -364,7 +385,10 @@ impl Overlay for List {
                 if let Some(index) = self.selected() {
                     self.table.rows.choose(index, shell);
                 }
-                return Afterwards::Close;
+                if !self.is_form {
+                    return Afterwards::Close;
+                }
+                self.stop_narrowing(shell);
             }
             _ => {
                 if let Some(index) = self.selected() {

@@ -14,7 +14,7 @@ use ratatui::layout::{Position, Rect};
 pub use list::{List, ListId, QueryEvent};
 pub use page::Page;
 pub use prompt::LinePrompt;
-pub use table::{Heading, MenuEntry, Rows, Table};
+pub use table::{Heading, MenuEntry, OnKey, Rows, Table};
 
 use super::action::{Action, Motion};
 use super::keys::KeyScope;
@@ -35,6 +35,11 @@ pub trait Overlay: Any {
     fn scopes(&self) -> Vec<KeyScope>;
     fn act(&mut self, action: Action, shell: &mut Shell) -> Afterwards;
     fn draw(&self, canvas: &mut Canvas, room: Rect);
+
+    /// Whether it stays in view under what opens over it, and comes back after the editor.
+    fn is_lasting(&self) -> bool {
+        false
+    }
 
     /// Fits what scrolls to the room, before each frame.
     fn fit(&mut self, _room: Rect) {}
@@ -63,6 +68,8 @@ pub trait Overlay: Any {
 #[derive(Default)]
 pub struct Overlays {
     stack: Vec<Box<dyn Overlay>>,
+    /// The lasting ones, while the editor is open.
+    aside: Vec<Box<dyn Overlay>>,
 }
 
 impl Overlays {
@@ -84,6 +91,37 @@ impl Overlays {
 
     pub fn top_mut(&mut self) -> Option<&mut dyn Overlay> {
         self.stack.last_mut().map(Box::as_mut)
+    }
+
+    /// What is drawn, from the bottom up.
+    pub fn shown(&self) -> &[Box<dyn Overlay>] {
+        &self.stack[self.lowest_shown()..]
+    }
+
+    pub fn shown_mut(&mut self) -> &mut [Box<dyn Overlay>] {
+        let lowest = self.lowest_shown();
+        &mut self.stack[lowest..]
+    }
+
+    fn lowest_shown(&self) -> usize {
+        let below = &self.stack[..self.stack.len().saturating_sub(1)];
+        let hidden = below.iter().rposition(|overlay| !overlay.is_lasting());
+        hidden.map_or(0, |index| index + 1)
+    }
+
+    pub fn set_aside(&mut self) {
+        let lasting = self.stack.extract_if(.., |overlay| overlay.is_lasting());
+        self.aside.extend(lasting);
+    }
+
+    pub fn bring_back(&mut self) {
+        self.stack.splice(..0, self.aside.drain(..));
+    }
+
+    /// The open overlay that is a `T`.
+    pub fn find<T: Overlay>(&mut self) -> Option<&mut T> {
+        let mut all = self.stack.iter_mut();
+        all.find_map(|overlay| (&mut **overlay as &mut dyn Any).downcast_mut())
     }
 
     /// The top overlay, if it is a `T`.

@@ -14,7 +14,7 @@ use crate::ui::widgets::{Document, Toned};
 pub trait Rows: Any + Send + Sync {
     fn count(&self) -> usize;
     fn cells(&self, index: usize) -> Vec<Toned>;
-    /// Called on Enter, which also closes the list.
+    /// Called on Enter, which also closes the list unless that is a form.
     fn choose(&self, index: usize, shell: &mut Shell);
 
     /// The list shows previews only if the first row has one.
@@ -95,13 +95,18 @@ impl Table {
     }
 }
 
-type OnKey = Box<dyn Fn(&mut Shell) + Send + Sync>;
+/// What a key does in a row.
+pub trait OnKey: FnOnce(&mut Shell) + Clone + Send + Sync + 'static {}
+
+impl<T: FnOnce(&mut Shell) + Clone + Send + Sync + 'static> OnKey for T {}
+
+type Handler = Box<dyn Fn(&mut Shell) + Send + Sync>;
 
 /// A row of a short list, made in advance. A `Vec` of them is [`Rows`].
 pub struct MenuEntry {
     cells: Vec<Toned>,
     preview: Option<Document>,
-    keys: Vec<(Action, OnKey)>,
+    keys: Vec<(Action, Handler)>,
     /// Whether a menu opens on it.
     pub(super) is_current: bool,
 }
@@ -109,7 +114,7 @@ pub struct MenuEntry {
 impl MenuEntry {
     pub fn new<S: Into<String>>(
         cells: impl IntoIterator<Item = (S, Tone)>,
-        choose: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
+        choose: impl OnKey,
     ) -> MenuEntry {
         let cells = cells.into_iter().map(|(text, tone)| (text.into(), tone));
         let entry = MenuEntry {
@@ -122,23 +127,20 @@ impl MenuEntry {
     }
 
     /// The first cell is a name, and the others are dim.
-    pub fn named(
-        cells: &[&str],
-        choose: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
-    ) -> MenuEntry {
+    pub fn named(cells: &[&str], choose: impl OnKey) -> MenuEntry {
         let tones = [Tone::Text].into_iter().chain(std::iter::repeat(Tone::Dim));
         MenuEntry::new(cells.iter().copied().zip(tones), choose)
     }
 
     /// Handles a key of the list's own scope.
-    pub fn on_key(
-        mut self,
-        action: Action,
-        then: impl FnOnce(&mut Shell) + Clone + Send + Sync + 'static,
-    ) -> MenuEntry {
+    pub fn on_key(mut self, action: Action, then: impl OnKey) -> MenuEntry {
         self.keys
             .push((action, Box::new(move |shell| then.clone()(shell))));
         self
+    }
+
+    pub fn has_key(&self, action: Action) -> bool {
+        self.keys.iter().any(|(own, _)| *own == action)
     }
 
     pub fn with_preview(self, preview: Document) -> MenuEntry {

@@ -91,6 +91,7 @@ impl From<report::Tone> for Tone {
             report::Tone::Dim => Tone::Dim,
             report::Tone::Title => Tone::Title,
             report::Tone::Heading => Tone::Accent,
+            report::Tone::Code => Tone::Code,
             report::Tone::Good => Tone::Added,
             report::Tone::Warning => Tone::Warning,
             report::Tone::Bad => Tone::Error,

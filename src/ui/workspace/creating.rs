@@ -2,19 +2,32 @@
 
 use super::{WorkspaceFiles, select};
 use crate::replay::{Guard, capture};
-use crate::ui::overlays::Page;
+use crate::ui::overlays::{LinePrompt, Page};
 use crate::ui::shell::Shell;
 use crate::ui::viewer::Viewer;
 use crate::ui::widgets::Document;
 use crate::workspace::Selection;
 use crate::{Error, Result};
 
-pub(super) fn bot(
-    files: &mut WorkspaceFiles,
-    id: &str,
-    mode: &str,
-    shell: &mut Shell,
-) -> Result<()> {
+/// The new bot starts in `mode`.
+pub(super) fn ask_for_bot(mode: String, shell: &mut Shell) {
+    let create =
+        move |files: &mut WorkspaceFiles, id: &str, shell: &mut Shell| bot(files, id, &mode, shell);
+    shell.open(LinePrompt::new("Name of the new bot", "", create));
+}
+
+pub(super) fn ask_for_scenario(now: Selection, shell: &mut Shell) {
+    let create = |files: &mut WorkspaceFiles, name: &str, shell: &mut Shell| {
+        scenario(files, name, now, shell)
+    };
+    shell.open(LinePrompt::new("Name of the new scenario", "", create));
+}
+
+pub(super) fn ask_for_skill(shell: &mut Shell) {
+    shell.open(LinePrompt::new("Name of the new skill", "", skill));
+}
+
+fn bot(files: &mut WorkspaceFiles, id: &str, mode: &str, shell: &mut Shell) -> Result<()> {
     files.writer.create_bot(id, mode)?;
     files.reload(shell);
     let selection = Selection {
@@ -23,12 +36,12 @@ pub(super) fn bot(
     };
     select(selection, None, shell);
     shell.tell(format!(
-        "created bots/{id}/bot.toml; t lists it with the bot's templates"
+        "created bots/{id}/bot.toml; c changes its settings"
     ));
     Ok(())
 }
 
-pub(super) fn scenario(
+fn scenario(
     files: &mut WorkspaceFiles,
     name: &str,
     mut selection: Selection,
@@ -43,7 +56,7 @@ pub(super) fn scenario(
     Ok(())
 }
 
-pub(super) fn skill(files: &mut WorkspaceFiles, name: &str, shell: &mut Shell) -> Result<()> {
+fn skill(files: &mut WorkspaceFiles, name: &str, shell: &mut Shell) -> Result<()> {
     let target = files.writer.create_skill(name)?;
     files.reload(shell);
     files.edit(&target, shell);

@@ -5,7 +5,7 @@ use crate::model::Layer;
 use crate::text::visible;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, DocumentBuilder, write_diff};
-use crate::workspace::{Target, Winner, Workspace};
+use crate::workspace::{Key, Target, Winner, Workspace};
 
 /// A key's three layers from the top down, each marked against the one below it. Any other target
 /// is just its text.
@@ -60,6 +60,20 @@ pub fn layers(workspace: &Workspace, target: &Target) -> Document {
         focus: 0,
         ..page.finish()
     }
+}
+
+/// A key's layers for a bot, after the bot's own prompt if that takes their place.
+pub fn of_key(workspace: &Workspace, key: &Key, bot: Option<&str>) -> Document {
+    let mut page = DocumentBuilder::default();
+    let own = workspace.editable(key, bot);
+    if own.overridden_key().is_none() {
+        page.append(&own_text(workspace, &own)).gap();
+    }
+    page.append(&layers(
+        workspace,
+        &workspace.editable_layer(&key.name, bot),
+    ));
+    page.finish()
 }
 
 fn own_text(workspace: &Workspace, target: &Target) -> Document {

@@ -1,15 +1,19 @@
 //! The open workspace: its screen, which shows one assembled prompt and keeps it up with the files,
 //! and the ways to change those files, which also work from a trace.
 
+mod adding;
 mod assembled;
-mod bot_settings;
+mod changes;
 pub mod creating;
 mod editing;
+mod expecting;
 mod files;
+mod grid;
 pub mod history;
 mod layers;
 mod pickers;
 mod previewing;
+mod settings;
 mod side_list;
 mod status;
 pub mod templates;
@@ -21,7 +25,7 @@ pub use editing::{NEEDS_WORKSPACE, NEEDS_WORKSPACE_TO_EDIT};
 pub use files::WorkspaceFiles;
 
 use super::action::{Way, WorkspaceAction};
-use super::overlays::LinePrompt;
+use super::overlays::Overlays;
 use super::screen::ScreenKind;
 use super::shell::{Intent, Lane, Shell};
 use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
@@ -31,8 +35,6 @@ use crate::checks::Finding;
 use crate::model::Name;
 use crate::workspace::{Assembly, Bot, Selection, Workspace};
 use crate::{Error, Result};
-
-type BotChange = fn(&mut WorkspaceFiles, Bot, &mut Shell) -> Result<()>;
 
 pub struct WorkspaceScreen {
     pub files: WorkspaceFiles,
@@ -111,25 +113,44 @@ impl WorkspaceScreen {
             Modes => shell.open(pickers::modes(self.workspace(), &self.selection)),
             Templates => shell.open(templates::list(self)),
             StepScenario(way) => self.step_scenario(way, shell),
-            ToggleAdvanced => self.with_bot(bot_settings::toggle_advanced, shell),
-            ToggleSystemTool => self.with_bot(bot_settings::toggle_system_tool, shell),
-            BotSettings => self.with_bot(bot_settings::open_menu, shell),
+            ToggleAdvanced => self.with_bot(settings::toggle_advanced, shell),
+            ToggleSystemTool => self.with_bot(settings::toggle_system_tool, shell),
+            BotSettings => {
+                let opened = settings::open(self, shell);
+                shell.warn_if_failed(opened);
+            }
+            Layers => shell.open(grid::Grid::of(self)),
+            Changes => changes::open(self.workspace(), shell),
+            New => shell.open(adding::menu(self)),
             ToggleGroupChat => self.toggle_group_chat(shell),
             RunTests => testing::run(self.workspace(), shell),
-            NewSkill => shell.open(LinePrompt::new(
-                "Name of the new skill",
-                "",
-                creating::skill,
-            )),
+            NewSkill => creating::ask_for_skill(shell),
             Publish => creating::ask_to_publish(shell),
         }
     }
 
-    fn with_bot(&mut self, change: BotChange, shell: &mut Shell) {
-        let bot = match &self.selection.bot {
-            Some(id) => self.workspace().bot(id).cloned(),
+    /// Brings whatever is open over the screen up to date with the files.
+    pub fn refresh(&self, overlays: &mut Overlays, shell: &mut Shell) {
+        templates::refresh(self, overlays, shell);
+        settings::refresh(self, overlays, shell);
+        if let Some(grid) = overlays.find::<grid::Grid>() {
+            grid.follow(self);
+        }
+    }
+
+    fn bot(&self) -> Result<&Bot> {
+        match &self.selection.bot {
+            Some(id) => self.workspace().bot(id),
             None => Err(Error::NotApplicable("pick a bot first, with b".into())),
-        };
+        }
+    }
+
+    fn with_bot(
+        &mut self,
+        change: impl FnOnce(&mut WorkspaceFiles, Bot, &mut Shell) -> Result<()>,
+        shell: &mut Shell,
+    ) {
+        let bot = self.bot().cloned();
         let done = bot.and_then(|bot| change(&mut self.files, bot, shell));
         shell.warn_if_failed(done);
     }
@@ -183,6 +204,10 @@ impl WorkspaceScreen {
             .scenario
             .take_if(|scenario| now.scenario(scenario).is_err());
         self.is_stale = true;
+    }
+
+    fn shown_mode(&self) -> String {
+        self.assembly().map_or("session", |it| &it.mode).to_owned()
     }
 
     fn assembly(&self) -> Option<&Assembly> {

@@ -1,13 +1,11 @@
 //! The pickers of bots, scenarios and modes.
 
 use super::{WorkspaceFiles, WorkspaceScreen, creating, select, selection_for};
-use crate::Result;
 use crate::model::Name;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{LinePrompt, List, MenuEntry, Overlays};
-use crate::ui::shell::Shell;
+use crate::ui::overlays::{List, MenuEntry, OnKey, Overlays};
 use crate::ui::theme::Tone;
 use crate::workspace::{Scenario, Selection, Target, Workspace};
 
@@ -39,13 +37,8 @@ pub(super) fn bots(screen: &WorkspaceScreen) -> List {
         &["no bot", "", "the workspace's own layer"],
         None,
     ));
-    let mode = screen
-        .assembly()
-        .map_or("session", |it| &it.mode)
-        .to_owned();
-    entries.push(new("bot", move |files, id, shell| {
-        creating::bot(files, id, &mode, shell)
-    }));
+    let mode = screen.shown_mode();
+    entries.push(new("bot", |shell| creating::ask_for_bot(mode, shell)));
     let headings = [Left("BOT"), Left("MODE"), Left("DESCRIPTION")];
     List::menu_of("Bots", &headings, entries)
 }
@@ -58,8 +51,8 @@ pub(super) fn scenarios(workspace: &Workspace, now: &Selection) -> List {
         ..now.clone()
     };
     entries.push(entry(&["no scenario"], without.clone()).current_if(now.scenario.is_none()));
-    entries.push(new("scenario", |files, name, shell| {
-        creating::scenario(files, name, without, shell)
+    entries.push(new("scenario", |shell| {
+        creating::ask_for_scenario(without, shell)
     }));
     let headings = [Left("SCENARIO"), Left("BOT"), Left("ABOUT")];
     List::menu_of("Scenarios", &headings, entries).with_scopes(&[KeyScope::Scenarios])
@@ -108,16 +101,6 @@ fn entry(cells: &[&str], selection: Selection) -> MenuEntry {
 }
 
 /// The last row, which asks for a name.
-fn new(
-    what: &str,
-    create: impl FnOnce(&mut WorkspaceFiles, &str, &mut Shell) -> Result<()>
-    + Clone
-    + Send
-    + Sync
-    + 'static,
-) -> MenuEntry {
-    let title = format!("Name of the new {what}");
-    MenuEntry::new([(format!("new {what}…"), Tone::Accent)], |shell| {
-        shell.open(LinePrompt::new(title, "", create))
-    })
+fn new(what: &str, ask: impl OnKey) -> MenuEntry {
+    MenuEntry::new([(format!("new {what}…"), Tone::Accent)], ask)
 }

@@ -18,7 +18,7 @@ use crate::workspace::{Bot, Effect, Selection};
 
 impl WorkspaceScreen {
     /// The mode that was picked with `M`, if the files give another.
-    fn previewed_mode(&self) -> Option<&str> {
+    pub(super) fn previewed_mode(&self) -> Option<&str> {
         let picked = self.selection.mode.as_deref()?;
         let as_saved = Selection {
             mode: None,
@@ -117,7 +117,7 @@ impl Screen for WorkspaceScreen {
         let problem = self.workspace().problems().first().map(ToString::to_string);
         let preview = self.previewed_mode().map(|mode| {
             format!(
-                "A preview: {mode} mode is not saved, so render gives this only with --mode {mode}."
+                "A preview: {mode} mode is not saved, so render gives this only with --mode {mode}. c saves it."
             )
         });
         Some((problem.or(preview)?, Tone::Warning))

@@ -41,7 +41,7 @@ pub(super) fn list(screen: &WorkspaceScreen) -> List {
 }
 
 /// Brings the list up to date, if it is open.
-pub fn refresh(screen: &WorkspaceScreen, overlays: &mut Overlays, shell: &mut Shell) {
+pub(super) fn refresh(screen: &WorkspaceScreen, overlays: &mut Overlays, shell: &mut Shell) {
     overlays.fill(LIST, || table(screen), shell);
 }
 

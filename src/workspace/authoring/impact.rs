@@ -172,7 +172,8 @@ impl Impact<'_> {
             .collect()
     }
 
-    fn is_used_by(&self, bot: &Bot) -> bool {
+    /// Whether the bot, as it is set up, has a use for the text.
+    pub fn is_used_by(&self, bot: &Bot) -> bool {
         let Impact { workspace, target } = *self;
         let uses = |key: &str| {
             let other_reasoning =

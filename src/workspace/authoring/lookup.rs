@@ -19,12 +19,14 @@ impl Workspace {
             let path = section.source.value.path().unwrap_or_default();
             return self.text(path).map(|_| Target::at(path));
         };
-        let bot = self.bot_of(turn, section);
-        let own = self
-            .winner(key, bot)
-            .target
-            .filter(|target| target.overridden_key().is_none());
-        Some(own.unwrap_or_else(|| self.editable_layer(&key.name, bot)))
+        Some(self.editable(key, self.bot_of(turn, section)))
+    }
+
+    /// Where a key's text is edited for a bot: in its own prompt, if that takes the key's place.
+    pub fn editable(&self, key: &Key, bot: Option<&str>) -> Target {
+        let own = self.winner(key, bot).target;
+        let own = own.filter(|target| target.overridden_key().is_none());
+        own.unwrap_or_else(|| self.editable_layer(&key.name, bot))
     }
 
     /// Everything that can be edited for a bot, or for the workspace itself, keys first.

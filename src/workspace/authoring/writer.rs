@@ -3,18 +3,21 @@
 use std::ops::Deref;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use toml_edit::{Array, InlineTable, Value};
 
-use super::{Draft, Target, toml_field};
+use super::{Draft, FieldEdit, Target, toml_field};
 use crate::config::Folders;
 use crate::edit::{Edits, Operation, Window};
-use crate::text::read_text;
-use crate::workspace::files::{BOT, SETTINGS, bot_file};
-use crate::workspace::{SYSTEM_TOOL, Workspace, names};
+use crate::text::{parse_toml, read_text};
+use crate::workspace::files::{BOT, SETTINGS, bot_file, scenario_file};
+use crate::workspace::{Bot, Memory, SYSTEM_TOOL, Scenario, Workspace, names};
 use crate::{Error, Result};
 
 /// Limited, because every prompt is searched for each earlier text.
 const MOST_EARLIER_TEXTS: usize = 50;
+const FIRST_MEMORIES: &str = "memory/notes.toml";
+const LONGEST_MEMORY_ID: usize = 24;
 
 /// The [`Edits`] of a workspace's folder, with the changes that only a workspace has.
 #[derive(Debug, Clone)]
@@ -110,13 +113,55 @@ impl Writer {
         Ok(Target::File { path })
     }
 
-    /// Sets a field of `bot.toml` that holds a text, and returns whether that changed the file.
-    pub fn set_bot_field(&self, bot: &str, field: &str, text: &str) -> Result<bool> {
+    /// Changes a field of `bot.toml`, and returns whether that changed the file.
+    pub fn change_bot(&self, bot: &str, field: &str, edits: &[FieldEdit]) -> Result<bool> {
         names::check("bot", bot)?;
-        let path = bot_file(bot, BOT);
+        self.change_field::<Bot>(&bot_file(bot, BOT), field, edits)
+    }
+
+    /// Changes a field of a scenario's `[expect]`, and returns whether that changed the file.
+    pub fn expect(&self, scenario: &str, field: &str, edit: FieldEdit) -> Result<bool> {
+        names::check("scenario", scenario)?;
+        let field = format!("expect.{field}");
+        self.change_field::<Scenario>(&scenario_file(scenario), &field, &[edit])
+    }
+
+    /// Adds a memory for one bot or for all, and returns its id and its file.
+    pub fn remember(
+        &self,
+        workspace: &Workspace,
+        text: &str,
+        bot: Option<&str>,
+    ) -> Result<(String, String)> {
+        let owner = |memory: &&Memory| memory.bot.as_deref() == bot;
+        let memories = workspace.memories();
+        if let Some(twin) = memories.iter().filter(owner).find(|it| it.text == text) {
+            let fault = format!("has this memory already, as `{}`", twin.id);
+            return Err(Error::invalid(Path::new(&twin.path), None, fault));
+        }
+        let beside = memories.iter().rfind(owner).or(memories.last());
+        let path = beside.map_or(FIRST_MEMORIES, |memory| &memory.path);
+        let id = memory_id(text, memories);
+        let mut memory = InlineTable::from_iter([("id", &*id), ("text", text)]);
+        memory.extend(bot.map(|bot| ("bot", bot)));
+        self.change_field::<toml::Table>(path, "memory", &[FieldEdit::Add(memory.into())])?;
+        Ok((id, path.to_owned()))
+    }
+
+    /// Nothing is written unless the file can then be read as a `T`.
+    fn change_field<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        field: &str,
+        edits: &[FieldEdit],
+    ) -> Result<bool> {
         let mut is_changed = false;
-        self.rewrite(Operation::Save, &path, |file| {
-            let new = toml_field::set(file.unwrap_or_default(), &path, field, text.into())?;
+        self.rewrite(Operation::Save, path, |file| {
+            let mut new = file.unwrap_or_default().to_owned();
+            for edit in edits {
+                new = edit.apply(&new, path, field)?;
+            }
+            parse_toml::<T>(&new, Path::new(path))?;
             is_changed = file != Some(&new);
             Ok(new)
         })?;
@@ -171,6 +216,20 @@ impl Writer {
             toml_field::set(file, &path, field, value(old.get(field)))
         })
     }
+}
+
+/// Its first words, with a number if another memory begins with them too.
+fn memory_id(text: &str, others: &[Memory]) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    let words = words.filter(|word| !word.is_empty()).take(3);
+    let stem = Vec::from_iter(["mem"].into_iter().chain(words)).join("-");
+    let stem = String::from_iter(stem.to_lowercase().chars().take(LONGEST_MEMORY_ID));
+    let (mut id, mut number) = (stem.clone(), 1);
+    while others.iter().any(|other| *other.id == *id) {
+        number += 1;
+        id = format!("{stem}-{number}");
+    }
+    id
 }
 
 fn override_path(target: &Target) -> Result<String> {

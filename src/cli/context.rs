@@ -52,7 +52,7 @@ impl Context {
                 .collect(),
             base: None,
             coverage_told: std::sync::Once::new(),
-            out: Output::new(global.color),
+            out: Output::new(global.color, global.limit.unwrap_or_default()),
             folders,
             config,
         })

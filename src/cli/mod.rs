@@ -5,6 +5,7 @@ mod author;
 mod blame;
 mod context;
 mod help;
+mod limit;
 mod manual;
 mod open;
 mod output;
@@ -53,6 +54,9 @@ struct Global {
     /// Say where a log's calls are: a jq expression for each record, or @FILE
     #[arg(long, global = true, value_name = "EXPR")]
     map: Option<String>,
+    /// Print the first N lines, or N items of a JSON list, or `all` [default: 200 lines; all JSON]
+    #[arg(long, global = true, value_name = "N")]
+    limit: Option<limit::Limit>,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
@@ -130,9 +134,15 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Completions { shell }) => manual::completions(shell, &mut context),
         Some(Command::Skill) => manual::skill(&mut context),
         Some(Command::Man) => manual::page(&mut context),
-    }?;
-    context.out.flush().map_err(Error::Output)?;
-    Ok(outcome)
+    };
+    match outcome {
+        Ok(outcome) => context.out.finish().map(|()| outcome),
+        Err(error) => {
+            // What was printed before the error comes before it, if it can be written at all.
+            let _ = context.out.flush();
+            Err(error)
+        }
+    }
 }
 
 /// Writes a diagnostic to standard error.

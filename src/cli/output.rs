@@ -7,9 +7,11 @@ use clap::ColorChoice;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
+use super::limit::{Limit, Omission, Printed};
+use super::warn;
 pub use crate::report::Cell;
-use crate::report::{Line, Report, Surface, Table, Tone};
-use crate::text::{inert, visible_lines};
+use crate::report::{Line, Report, Span, Surface, Table, Tone};
+use crate::text::{inert, visible, visible_lines};
 use crate::{Error, Result};
 
 pub const PLAIN: Tone = Tone::Text;
@@ -23,6 +25,11 @@ pub struct Output {
     writer: BufWriter<Stdout>,
     pub is_terminal: bool,
     pub colour: bool,
+    limit: Limit,
+    /// Whether anything was printed that the limit holds for.
+    was_limit_applied: bool,
+    /// The lines of text since the last flush, which the limit is applied to together.
+    held: Vec<Printed>,
 }
 
 fn style(tone: Tone) -> Style {
@@ -37,15 +44,21 @@ fn style(tone: Tone) -> Style {
 }
 
 impl Output {
-    pub fn new(choice: ColorChoice) -> Output {
+    pub fn new(choice: ColorChoice, limit: Limit) -> Output {
         let is_terminal = io::stdout().is_terminal();
         let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        // The older consoles of Windows obey colours only once they have been asked.
+        #[cfg(windows)]
+        let refused = refused || (is_terminal && !crossterm::ansi_support::supports_ansi());
         let colour = choice == ColorChoice::Always
             || (choice == ColorChoice::Auto && is_terminal && !refused);
         Output {
             writer: BufWriter::new(io::stdout()),
             is_terminal,
             colour,
+            limit,
+            was_limit_applied: false,
+            held: Vec::new(),
         }
     }
 
@@ -60,8 +73,10 @@ impl Output {
 
     /// Text that need not be one line.
     pub fn line(&mut self, tone: Tone, text: &str) -> Result<()> {
-        let painted = self.paint(tone, &visible_lines(text));
-        self.put(&painted)
+        for line in text.split('\n') {
+            self.hold(&[Span::new(tone, visible(line))]);
+        }
+        Ok(())
     }
 
     pub fn report(&mut self, report: &Report) -> Result<()> {
@@ -73,11 +88,8 @@ impl Output {
     }
 
     pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
-        lines.into_iter().try_for_each(|line| {
-            let spans = line.spans.iter();
-            let painted: String = spans.map(|it| self.paint(it.tone, &it.text)).collect();
-            self.put(painted.trim_end())
-        })
+        lines.into_iter().for_each(|line| self.hold(&line.spans));
+        Ok(())
     }
 
     fn paint(&self, tone: Tone, text: &str) -> String {
@@ -85,9 +97,43 @@ impl Output {
         format!("{style}{text}{style:#}")
     }
 
-    /// Writes lines that a CI runner obeys none of.
-    fn put(&mut self, lines: &str) -> Result<()> {
-        writeln!(self, "{}", inert(lines)).map_err(Error::Output)
+    /// A CI runner obeys nothing in the line.
+    fn hold(&mut self, spans: &[Span]) {
+        let painted: String = spans
+            .iter()
+            .map(|it| self.paint(it.tone, &it.text))
+            .collect();
+        self.held.push(Printed {
+            text: inert(painted.trim_end()).into_owned(),
+            characters: spans.iter().map(|it| it.text.chars().count()).sum(),
+        });
+    }
+
+    /// Writes the lines that are held, as far as the limit allows.
+    fn release(&mut self) -> io::Result<()> {
+        let mut lines = std::mem::take(&mut self.held);
+        self.was_limit_applied |= !lines.is_empty();
+        let omission = self.limit.cut_lines(&mut lines);
+        let mut lines: Vec<_> = lines.into_iter().map(|line| line.text).collect();
+        if let Some(Omission { at, notice }) = omission {
+            lines.insert(at, self.paint(Tone::Warning, &format!("[{notice}]")));
+            // What reads the lines may be a filter such as grep, which would lose the notice.
+            if !self.is_terminal {
+                warn(notice);
+            }
+        }
+        lines
+            .iter()
+            .try_for_each(|line| writeln!(self.writer, "{line}"))
+    }
+
+    /// The last thing that a command does.
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush().map_err(Error::Output)?;
+        if matches!(self.limit, Limit::First(_)) && !self.was_limit_applied {
+            warn("--limit does not cut a document; select less with the command's own options");
+        }
+        Ok(())
     }
 
     /// A document: byte for byte into a file or pipe, but harmless on a terminal.
@@ -101,6 +147,17 @@ impl Output {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        let Limit::First(count) = self.limit else {
+            return self.json_document(value);
+        };
+        self.was_limit_applied = true;
+        let mut json = serde_json::to_value(value).map_err(|error| Error::Output(error.into()))?;
+        Limit::cut_json(count, &mut json).into_iter().for_each(warn);
+        self.json_document(&json)
+    }
+
+    /// JSON that is never cut.
+    pub fn json_document(&mut self, value: &impl Serialize) -> Result<()> {
         let json = serde_json::to_string_pretty(value)
             .map_err(io::Error::from)
             .map_err(Error::Output)?;
@@ -129,10 +186,12 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.release()?;
         self.writer.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.release()?;
         self.writer.flush()
     }
 }

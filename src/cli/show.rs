@@ -10,7 +10,7 @@ use super::turns::Summary;
 use super::{Context, Outcome};
 use crate::analysis::{Ages, Change};
 use crate::model::{Section, Status, Time, Trace, Trust, Turn};
-use crate::report::{self, Line, Span, Surface, WIDEST_COLUMN, squeezed};
+use crate::report::{self, Line, Report, Span, Surface, WIDEST_COLUMN, squeezed};
 use crate::secrets::redact::Redactor;
 use crate::text::{clip, visible, width};
 use crate::{Result, display};
@@ -41,11 +41,12 @@ impl Args {
         print_tree(&trace, turn, context)?;
         if self.text {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
-                context.out.line(
-                    BOLD,
-                    &format!("\n── {} ({})", visible(&leaf.id), leaf.status),
-                )?;
-                context.out.line(PLAIN, &leaf.text)?;
+                let mut report = Report::default();
+                report
+                    .line(BOLD, format!("── {} ({})", leaf.id, leaf.status))
+                    .quote_after("> ", PLAIN, &leaf.text);
+                context.out.line(PLAIN, "")?;
+                context.out.report(&report)?;
             }
         }
         Ok(Outcome::Success)

@@ -14,7 +14,7 @@ use crate::filter::Waivers;
 use crate::model::{ThreadId, Time, Trace, TurnId};
 use crate::notes::{Verdict, Verdicts};
 use crate::secrets::redact::Redactor;
-use crate::text::{clip, marked_count};
+use crate::text::marked_count;
 
 const QUESTION_CELLS: usize = 40;
 
@@ -165,8 +165,8 @@ fn row(
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
         Cell::right(errors).styled(BAD),
         Cell::left(distinct(found).join(", ")).styled(WARNING),
-        Cell::left(clip(&question(first, redactor), QUESTION_CELLS)),
-        Cell::left(clip(&reply(last, redactor), QUESTION_CELLS)),
+        Cell::quoted(&question(first, redactor), QUESTION_CELLS),
+        Cell::quoted(&reply(last, redactor), QUESTION_CELLS),
     ]
 }
 

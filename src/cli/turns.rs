@@ -12,7 +12,7 @@ use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
 use crate::report::{Surface, Table};
 use crate::secrets::redact::Redactor;
-use crate::text::{clip, thousands};
+use crate::text::thousands;
 use crate::{Result, display};
 
 /// How much of a question or a reply is given in JSON, and in a table.
@@ -125,8 +125,8 @@ fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
         Cell::right(display::tokens(turn, turn.tokens())),
         Cell::right(turn.usage.input.map(thousands).unwrap_or_default()),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
-        Cell::left(clip(&question(turn, redactor), GIST_CELLS)),
-        Cell::left(clip(&reply(turn, redactor), GIST_CELLS)),
+        Cell::quoted(&question(turn, redactor), GIST_CELLS),
+        Cell::quoted(&reply(turn, redactor), GIST_CELLS),
         Cell::left(
             turn.error
                 .as_deref()

@@ -17,13 +17,14 @@ use similar::{ChangeTag, TextDiff};
 pub use layout::{Surface, WIDEST_COLUMN, squeezed};
 
 use crate::model::{SectionId, TurnId};
-use crate::text::{Edit, PATIENCE, line_diff, word_diff};
+use crate::text::{Edit, PATIENCE, clip, line_diff, word_diff};
 
 /// Characters of unchanged text that are shown on each side of a change.
 const CONTEXT: usize = 60;
 /// The same for a patch, in lines.
 const CONTEXT_LINES: usize = 2;
-const INDENT: &str = "    ";
+/// Marks a line as somebody else's text, which can then never pass for ours.
+const MARGIN: &str = "  > ";
 
 /// What a piece of text means. Each way of drawing chooses how that looks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -110,7 +111,7 @@ impl Report {
     }
 
     pub fn quote(&mut self, tone: Tone, text: &str) -> &mut Report {
-        self.quote_after(INDENT, tone, text.trim_end())
+        self.quote_after(MARGIN, tone, text.trim_end())
     }
 
     /// As [`Report::quote`], with `margin` before each line.
@@ -164,7 +165,7 @@ impl Report {
                 }
                 Edit::Equal => Span::new(Tone::Text, ends_of(&piece.text, at > 0, true)),
             });
-        self.quotation(INDENT, spans.collect())
+        self.quotation(MARGIN, spans.collect())
     }
 
     pub fn table(&mut self, table: Table) -> &mut Report {
@@ -283,6 +284,14 @@ impl Cell {
         Cell {
             span: Span::new(Tone::Text, text.to_string()),
             is_right: false,
+        }
+    }
+
+    /// Text from a trace, cut to `cells`, between marks that say so.
+    pub fn quoted(text: &str, cells: usize) -> Cell {
+        match clip(text, cells) {
+            text if text.is_empty() => Cell::left(""),
+            text => Cell::left(format!("“{text}”")),
         }
     }
 

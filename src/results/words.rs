@@ -89,7 +89,7 @@ impl Asked {
                     before.chain(after).collect()
                 }
             };
-            report.quote_after("  ", Tone::Text, &rows.join("\n"));
+            report.quote_after("> ", Tone::Text, &rows.join("\n"));
         }
     }
 
@@ -327,7 +327,7 @@ impl Cause {
             rates += &format!(", {rate} {together}");
         }
         report.line(Tone::Heading, place);
-        report.quote_after("  > ", Tone::Text, self.text.trim_end());
+        report.quote(Tone::Text, &self.text);
         report.line(Tone::Text, rates);
         for example in &self.instead {
             let line = format!("instead: {}", example.line());

@@ -11,6 +11,7 @@ mod export;
 mod export_html;
 mod filters;
 mod find;
+mod limits;
 mod logs;
 mod notes;
 mod own_files;

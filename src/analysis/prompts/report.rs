@@ -74,7 +74,7 @@ fn write_template(text: &str, is_whole: bool, report: &mut Report) {
         let varies = SLOT.is_match(line);
         if is_whole || varies || index == 0 {
             let tone = if varies { Tone::Text } else { Tone::Dim };
-            report.line(tone, format!("  {line}").trim_end());
+            report.line(tone, format!("> {line}").trim_end());
         } else {
             left_out += 1;
         }

@@ -182,7 +182,7 @@ impl Args {
         if self.input.is_some() {
             return context.out.document(&format!("{body}\n"));
         }
-        context.out.json(&body)
+        context.out.json_document(&body)
     }
 }
 

@@ -80,6 +80,8 @@ impl Args {
         if self.json {
             context.out.json(&rows)?;
         } else {
+            // The middle of a long list is left out, and no failure should go with it.
+            rows.sort_by_key(|row| row.passed);
             rows.iter().try_for_each(|row| print(row, context))?;
             context.out.line(
                 PLAIN,

@@ -104,6 +104,6 @@ fn row(hit: &Hit) -> Vec<Cell> {
                 .unwrap_or_default(),
         ),
         Cell::left(hit.reason.as_deref().unwrap_or_default()),
-        Cell::left(&hit.excerpt.text),
+        Cell::quoted(&hit.excerpt.text, usize::MAX),
     ]
 }

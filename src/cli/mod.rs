@@ -103,7 +103,23 @@ enum Outcome {
     Error = 2,
 }
 
+/// What Linux and macOS give the main thread, and what the limits on nesting are made for.
+const STACK_BYTES: usize = 8 << 20;
+
 pub fn main() -> ExitCode {
+    // Windows gives an eighth of that.
+    let roomy = std::thread::Builder::new().stack_size(STACK_BYTES);
+    if cfg!(windows)
+        && let Ok(thread) = roomy.spawn(parse_and_run)
+    {
+        return thread
+            .join()
+            .unwrap_or(ExitCode::from(Outcome::Error as u8));
+    }
+    parse_and_run()
+}
+
+fn parse_and_run() -> ExitCode {
     let matches = help::with_grouped_commands(Arguments::command()).get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match run(arguments) {

@@ -241,9 +241,13 @@ impl Look {
 /// Whether a pipe or a file stands in for the keyboard. `/dev/null`, as under cron, is neither.
 fn is_piped_in() -> bool {
     #[cfg(unix)]
-    return Path::new("/dev/stdin")
-        .metadata()
-        .is_ok_and(|stdin| !std::os::unix::fs::FileTypeExt::is_char_device(&stdin.file_type()));
+    {
+        use std::os::fd::AsFd;
+        use std::os::unix::fs::FileTypeExt;
+        let stdin = std::io::stdin().as_fd().try_clone_to_owned();
+        let found = stdin.and_then(|stdin| std::fs::File::from(stdin).metadata());
+        found.is_ok_and(|stdin| !stdin.file_type().is_char_device())
+    }
     #[cfg(not(unix))]
-    return !std::io::IsTerminal::is_terminal(&std::io::stdin());
+    !std::io::IsTerminal::is_terminal(&std::io::stdin())
 }

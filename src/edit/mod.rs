@@ -106,7 +106,10 @@ impl Edits {
 
     fn lock_store(&self) -> Option<File> {
         disk::create_private(&self.store).ok()?;
-        let file = File::create(self.store.join("lock")).ok()?;
+        // Windows may refuse to truncate a file that another process has locked.
+        let mut options = File::options();
+        options.write(true).create(true).truncate(false);
+        let file = options.open(self.store.join("lock")).ok()?;
         file.lock().ok()?;
         Some(file)
     }

@@ -37,6 +37,11 @@ impl Window {
         if let parent @ 2.. = std::os::unix::process::parent_id() {
             return Window::Shell(parent);
         }
+        // Windows does not tell a process its parent, but its Terminal names each tab.
+        #[cfg(windows)]
+        if let Some(tab) = std::env::var_os("WT_SESSION") {
+            return Window::Shell(xxhash_rust::xxh3::xxh3_64(tab.as_encoded_bytes()) as u32);
+        }
         Window::this_process()
     }
 }

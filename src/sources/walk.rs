@@ -107,7 +107,12 @@ impl Folder {
     /// The file at this path, without its text.
     pub fn file(&self, path: &str) -> SourceFile {
         SourceFile {
-            label: self.shown.join(path).display().to_string().into(),
+            label: self
+                .shown
+                .join(path)
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/")
+                .into(),
             root: Some(self.root.clone()),
             path: path.to_owned(),
             text: Text::default(),

@@ -6,12 +6,15 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 const PREFIX: &str = ".promptscope-";
 const SUFFIX: &str = ".saving";
+const RETRIES: usize = if cfg!(windows) { 20 } else { 0 };
+const BETWEEN_TRIES: Duration = Duration::from_millis(25);
 
 /// Leaves the old content or the new, whenever the program is killed or the disk fills. The file's
 /// permissions stay, but a link would be replaced, so resolve it first.
@@ -35,10 +38,25 @@ pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     file.write_all(content)?;
     file.sync_all()?;
-    temporary.persist(&path)?;
+    persist(temporary, &path)?;
     // This makes the rename itself durable, where the system can open a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Windows does not replace a file that anybody has open, as a virus scanner or a watcher briefly does.
+fn persist(mut temporary: NamedTempFile, path: &Path) -> io::Result<()> {
+    let mut retries = 0..RETRIES;
+    loop {
+        let Err(failed) = temporary.persist(path) else {
+            return Ok(());
+        };
+        if retries.next().is_none() {
+            return Err(failed.error);
+        }
+        temporary = failed.file;
+        std::thread::sleep(BETWEEN_TRIES);
+    }
 }
 
 /// Holds off other writers that ask for the same folder, until the result is dropped.

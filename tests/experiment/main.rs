@@ -3,6 +3,7 @@
 mod apis;
 mod asking;
 mod blaming;
+#[cfg(unix)]
 mod interface;
 mod keys;
 #[path = "../support/mock.rs"]

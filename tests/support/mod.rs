@@ -23,7 +23,12 @@ pub struct Run {
 
 impl Sandbox {
     pub fn new() -> Sandbox {
-        Sandbox(TempDir::new().unwrap())
+        // On macOS the temporary folder is behind a link, and the program prints resolved paths.
+        let folder = match std::env::temp_dir() {
+            folder if cfg!(unix) => folder.canonicalize().unwrap(),
+            folder => folder,
+        };
+        Sandbox(TempDir::new_in(folder).unwrap())
     }
 
     /// The working folder of every command.
@@ -36,8 +41,8 @@ impl Sandbox {
     }
 
     /// Settings are under `config/promptscope`, and drafts and undo history under `data/promptscope`.
-    pub fn environment(&self) -> [(&'static str, PathBuf); 6] {
-        [
+    pub fn environment(&self) -> Vec<(&'static str, PathBuf)> {
+        let mut variables = vec![
             ("HOME", self.path("home")),
             ("XDG_CONFIG_HOME", self.path("config")),
             ("XDG_DATA_HOME", self.path("data")),
@@ -45,7 +50,16 @@ impl Sandbox {
             ("PROMPTSCOPE_CONFIG_DIR", self.path("config/promptscope")),
             ("PROMPTSCOPE_DATA_DIR", self.path("data/promptscope")),
             ("PATH", std::env::var_os("PATH").unwrap_or_default().into()),
-        ]
+        ];
+        if cfg!(windows) {
+            // Without these, a program there has no sockets, finds no other and has no temporary folder.
+            for name in ["SystemRoot", "PATHEXT", "TEMP"] {
+                variables.extend(std::env::var_os(name).map(|value| (name, value.into())));
+            }
+            variables.push(("USERPROFILE", self.path("home")));
+            variables.push(("WT_SESSION", self.root().into()));
+        }
+        variables
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {

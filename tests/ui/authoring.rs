@@ -117,11 +117,9 @@ fn a_workspace_reopens_at_the_bot_that_has_a_draft() {
 #[test]
 fn a_read_only_override_says_so_before_the_typing_and_is_not_reset() {
     let (sandbox, mut ui) = two_bots();
-    std::fs::set_permissions(
-        sandbox.path(OWN),
-        std::os::unix::fs::PermissionsExt::from_mode(0o444),
-    )
-    .unwrap();
+    let mut permissions = sandbox.path(OWN).metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(sandbox.path(OWN), permissions).unwrap();
     assert_shows(ui.press("e"), &["is read-only"]);
     assert_shows(ui.press("Esc r y"), &["is read-only"]);
     assert!(sandbox.path(OWN).exists());

@@ -76,6 +76,7 @@ fn completions_and_the_manual_cover_the_commands() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_slow_load_shows_its_progress_within_the_terminals_width() {
     let sandbox = Sandbox::new();

@@ -21,6 +21,7 @@ mod own_files;
 mod replaying;
 mod reviewing;
 mod settings;
+#[cfg(unix)]
 mod terminal;
 mod text;
 mod transcript;
@@ -30,13 +31,11 @@ mod widths;
 use std::path::Path;
 use std::sync::Arc;
 
-use portable_pty::CommandBuilder;
 use promptscope::internals::config::Folders;
 use promptscope::internals::import::Input;
 use promptscope::internals::ui::{Headless, Launch, Setup, Theme};
 use promptscope::tokens::Models;
 use promptscope::workspace::Workspace;
-use pty::Pty;
 use serde_json::{Value, json};
 use support::Sandbox;
 
@@ -165,8 +164,9 @@ fn selected(ui: &mut Headless) -> String {
 }
 
 /// A shell script in a terminal. `promptscope` in it is the binary under test.
-fn shell(sandbox: &Sandbox, script: &str) -> Pty {
-    let mut command = CommandBuilder::new("sh");
+#[cfg(unix)]
+fn shell(sandbox: &Sandbox, script: &str) -> pty::Pty {
+    let mut command = portable_pty::CommandBuilder::new("sh");
     command.args([
         "-c",
         &script.replace("promptscope ", "\"$0\" "),
@@ -179,5 +179,5 @@ fn shell(sandbox: &Sandbox, script: &str) -> Pty {
     }
     command.env("TERM", "xterm-256color");
     command.env("TMPDIR", sandbox.root());
-    Pty::spawn(command, 100, 30)
+    pty::Pty::spawn(command, 100, 30)
 }

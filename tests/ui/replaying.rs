@@ -74,6 +74,7 @@ fn a_plain_log_is_matched_edited_and_replayed() {
     assert_shows(ui.press("Ctrl-S"), &["replayed:", "Hello. You are Fern"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_matched_source_opens_at_its_line_but_a_path_outside_does_not() {
     let sandbox = Sandbox::new();
@@ -106,6 +107,7 @@ fn a_matched_source_opens_at_its_line_but_a_path_outside_does_not() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn from_the_incident_to_a_saved_fix_that_a_test_guards() {
     let sandbox = samples();

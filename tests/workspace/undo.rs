@@ -1,7 +1,5 @@
 //! Undo never surprises.
 
-use std::process::Command;
-
 use promptscope::internals::edit::{Caution, Direction, Window};
 use promptscope::workspace::Target;
 use proptest::prelude::*;
@@ -11,8 +9,9 @@ use super::*;
 const PATH: &str = "prompts/role.md";
 
 /// Runs a script in a shell of its own, with the program as `$0`.
+#[cfg(unix)]
 fn shell(sandbox: &Sandbox, script: &str) {
-    let mut shell = Command::new("sh");
+    let mut shell = std::process::Command::new("sh");
     shell.args(["-ec", &format!("{script}; true"), support::BINARY]);
     shell
         .current_dir(sandbox.root())
@@ -41,6 +40,7 @@ fn assert_asks(sandbox: &Sandbox, args: &[&str], path: &str, reason: &str) -> St
     run.stdout
 }
 
+#[cfg(unix)]
 #[test]
 fn a_committed_file_is_not_deleted_unasked_and_redo_brings_it_back() {
     let sandbox = sandbox(&[]);
@@ -59,6 +59,7 @@ fn a_committed_file_is_not_deleted_unasked_and_redo_brings_it_back() {
     assert_eq!(sandbox.read(PATH), "Ours.\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn another_windows_save_and_undo_are_shown_first() {
     let sandbox = sandbox(&[]);
@@ -70,6 +71,7 @@ fn another_windows_save_and_undo_are_shown_first() {
     assert_asks(&sandbox, &["redo"], PATH, "another window");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_new_workspace_at_an_old_path_does_not_get_the_old_ones_files_unasked() {
     for removal in ["rm -r w", "rm -r w/*"] {

@@ -83,10 +83,7 @@ fn announce(launch: &Launch, trace: &Path, context: &mut Context) -> Result<()> 
     warn("set these variables where your program runs:");
     let mut script = String::new();
     for (name, value) in &launch.variables {
-        script += &format!(
-            "export {name}={}\n",
-            shell_words::quote(&value.to_string_lossy())
-        );
+        script += &(crate::program::assignment(name, &value.to_string_lossy()) + "\n");
     }
     context.out.document(&script)?;
     context.out.flush().map_err(Error::Output)?;

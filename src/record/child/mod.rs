@@ -33,10 +33,7 @@ pub fn run(launch: &Launch, started: impl FnOnce()) -> io::Result<ExitStatus> {
     let Some((program, arguments)) = launch.command.split_first() else {
         return Err(io::ErrorKind::NotFound.into());
     };
-    let mut command = crate::program::command(program);
-    if let Some(folder) = &launch.working_folder {
-        command.current_dir(folder);
-    }
+    let mut command = crate::program::command(program, launch.working_folder.as_deref());
     if launch.prints_to_stderr {
         command.stdout(io::stderr());
     }

@@ -18,8 +18,9 @@ pub fn edit(path: &Path, line: Option<usize>) -> Result<(), String> {
     let (program, arguments) = words.split_first().ok_or("$EDITOR names no program")?;
     // An absolute path cannot be taken for an option.
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+    let path = crate::program::ordinary_path(&path);
 
-    let mut command = crate::program::command(program);
+    let mut command = crate::program::command(program, None);
     command.args(arguments);
     let name = Path::new(program)
         .file_stem()

@@ -4,7 +4,9 @@ use std::io::{self, BufWriter, Stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::style::Print;
 use crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
@@ -63,15 +65,21 @@ pub fn take(mouse: bool) -> io::Result<Terminal> {
 }
 
 pub fn capture_mouse(on: bool) -> io::Result<()> {
-    execute!(io::stdout(), Print(if on { MOUSE_ON } else { MOUSE_OFF }))
+    match on {
+        _ if !cfg!(windows) => execute!(io::stdout(), Print(if on { MOUSE_ON } else { MOUSE_OFF })),
+        // Windows reports the mouse by a mode of the console, and not by escape sequences.
+        true => execute!(io::stdout(), EnableMouseCapture),
+        // This fails if the mouse was never taken.
+        false => execute!(io::stdout(), DisableMouseCapture).or(Ok(())),
+    }
 }
 
 pub fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
         // If the terminal is gone there is nothing to restore.
+        let _ = capture_mouse(false);
         let _ = execute!(
             io::stdout(),
-            Print(MOUSE_OFF),
             DisableBracketedPaste,
             LeaveAlternateScreen,
             cursor::Show

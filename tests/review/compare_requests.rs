@@ -158,7 +158,7 @@ fn a_changed_word_is_shown_in_its_parameter_beside_the_argument_that_it_changed(
         &old,
         &replaced(&replaced(&old, "cents", "euros"), "5000", "50"),
     );
-    let change = "~ tools/pay  parameters.properties.amount.description  changed\n    The fare, in [-cents-]{+euros+}.\n";
+    let change = "~ tools/pay  parameters.properties.amount.description  changed\n  > The fare, in [-cents-]{+euros+}.\n";
     let last: Vec<_> = shown.lines().last().unwrap().split_whitespace().collect();
     assert!(shown.contains(change), "{shown}");
     assert_eq!(last, ["pay", "amount", "1", "5000", "50"]);

@@ -22,8 +22,8 @@ fn a_rule_that_gets_dropped() {
     insta::assert_snapshot!(run.stdout, @r"
     sent in turns 1-2; dropped from turn 3, over budget
     SECTION  STATUS   WHEN       SOURCE         REASON       TEXT
-    approve  sent     turns 1-2  system prompt  routed       Ask first.
-    approve  dropped  turns 3-4  not recorded   over budget  Ask first.
+    approve  sent     turns 1-2  system prompt  routed       “Ask first.”
+    approve  dropped  turns 3-4  not recorded   over budget  “Ask first.”
     ");
     let rows = sandbox.json(&["find", "t.jsonl", "ask first"]);
     let expected = json!({"section": "approve", "status": "dropped", "turns": [3, 4], "threads": ["t"], "source": "not recorded", "reason": "over budget", "excerpt": "Ask first."});

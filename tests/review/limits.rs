@@ -80,7 +80,7 @@ fn no_line_of_a_trace_can_pass_for_one_of_ours() {
         let text = sandbox.run(&Vec::from_iter(args.split(' '))).stdout;
         assert!(text.contains("Forged"), "{args}: {text}");
         for (before, _) in text.lines().filter_map(|line| line.split_once("Forged")) {
-            let is_marked = before.trim_start().starts_with(['>', '+', '-']);
+            let is_marked = before.trim_start().starts_with(['>', '+', '-', '[']);
             assert!(is_marked || before.contains(['“', '"']), "{args}: {text}");
         }
     }

@@ -17,7 +17,7 @@ fn report() -> Report {
 
 #[test]
 fn users_text_stays_text_wherever_it_is_drawn() {
-    let quoted = "    Pay in [-cents-]{+euros+}.\n    ```\n";
+    let quoted = "  > Pay in [-cents-]{+euros+}.\n  > ```\n";
     assert_eq!(
         report().text(),
         format!("1 change\n- <i>␛\n{quoted}\nNAME   COUNT\na|<b>     12\n")

@@ -48,7 +48,11 @@ fn a_template_becomes_jinja_in_one_step_and_sends_the_same() {
     assert_shows(&mut ui, &["Editing role", "You are {{ bot_name }}."]);
     assert!(!sandbox.path(ROLE).exists());
     assert_eq!(rendered(&sandbox), before);
-    ui.press("Esc u");
+    assert_shows(
+        ui.press("{{ Space bot_d Tab"),
+        &["{{ bot_description }}You"],
+    );
+    ui.press("Ctrl-G y u");
     assert!(!sandbox.path(JINJA).exists());
     assert_eq!(sandbox.read(ROLE), text);
 }
@@ -110,6 +114,7 @@ fn expectations_are_added_and_tested_at_once() {
     let scenario = "bot = 'clerk' # Mine.\ntask = 'Where is my order?'\n";
     sandbox.write("w/scenarios/order.toml", scenario);
     let mut ui = open_starter(&sandbox);
+    ui.press("j");
     let expect = "Ctrl-N / expectation Enter /";
     for keys in ["present Enter", "tools Enter", "lacks Enter Okapi Enter"] {
         assert_shows(ui.press(expect).press(keys), &["order passes"]);

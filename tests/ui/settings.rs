@@ -76,7 +76,7 @@ fn skills_and_tools_are_ticked_and_a_pattern_gives_way_to_its_other_names() {
 fn rules_and_resources_are_added_reworded_and_removed() {
     let (sandbox, mut ui) = with_clerk("mode = 'agent'\nrules = 'Read.'\n");
     ui.press("c / rules Enter Enter ! Enter G Enter Smile. Enter");
-    assert!(rendered(&sandbox).contains("Read.!\n\nSmile."));
+    assert!(rendered(&sandbox).contains("- Read.!\n\n- Smile."));
     ui.press("g d Esc / resources Enter Enter FAQ Enter Answers. Enter");
     assert_eq!(
         sandbox.read(CLERK),
@@ -94,6 +94,10 @@ fn the_form_comes_back_after_the_editor_and_has_the_switches() {
         sandbox.read(CLERK),
         "mode = 'persona'\ngoal = \"Help.\"\nadvanced = true\nsystem_tools = []\n"
     );
+    ui.press("j Enter Own. Ctrl-S");
+    assert!(sandbox.read("w/bots/clerk/advanced.md").starts_with("Own."));
+    ui.press("d y");
+    assert!(!sandbox.path("w/bots/clerk/advanced.md").exists());
 }
 
 #[test]

@@ -42,12 +42,16 @@ impl App {
                 (Workspace(Scenarios), "scenario"),
                 (Edit, "edit"),
                 (Reset, "reset"),
+            ]);
+            if !self.screens.shown().findings().is_empty() {
+                hints.push((Findings, "findings"));
+            }
+            hints.extend([
                 (Workspace(BotSettings), "settings"),
                 (Workspace(New), "new"),
                 (Workspace(Templates), "templates"),
                 (Workspace(Layers), "layers"),
                 (Workspace(Changes), "changes"),
-                (Findings, "findings"),
                 (Palette, "actions"),
                 (OpenTab(Tab::Why), "why"),
                 (Undo, "undo"),

@@ -1,5 +1,5 @@
 //! What lies over the screen: a list to choose from, a page to read, a line to type. Overlays form
-//! a stack, whose top is drawn and gets the keys.
+//! a stack, whose top gets the keys.
 
 mod list;
 mod list_view;
@@ -148,6 +148,12 @@ impl Overlays {
     pub fn close<T: Overlay>(&mut self) {
         self.stack
             .retain(|overlay| !(&**overlay as &dyn Any).is::<T>());
+    }
+
+    pub fn has_list(&self, id: ListId) -> bool {
+        let all = self.stack.iter().map(|overlay| &**overlay as &dyn Any);
+        all.filter_map(<dyn Any>::downcast_ref::<List>)
+            .any(|list| list.id() == id)
     }
 
     pub fn close_list(&mut self, id: ListId) {

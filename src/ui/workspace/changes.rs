@@ -1,16 +1,18 @@
 //! `D`: what the uncommitted edits do, to all bots and to each.
 
 use super::{select, selection_for};
+use crate::cancel::Cancel;
 use crate::changes::Changes;
 use crate::model::Name;
 use crate::ui::overlays::Heading::Left;
-use crate::ui::overlays::{List, Rows, Table};
+use crate::ui::overlays::{List, ListId, Overlays, Rows, Table};
 use crate::ui::report::document;
-use crate::ui::shell::Shell;
+use crate::ui::shell::{Lane, Shell};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
 use crate::workspace::{Selection, Workspace};
 
+const LIST: ListId = ListId("changes");
 const REVISION: &str = "HEAD";
 
 struct ChangeRows {
@@ -20,20 +22,37 @@ struct ChangeRows {
 }
 
 pub(super) fn open(workspace: &Workspace, shell: &mut Shell) {
+    shell.open(List::waiting(LIST, "Uncommitted changes", "Working…"));
+    fill(workspace, shell);
+}
+
+/// Follows the files, if the pane is open.
+pub(super) fn refresh(workspace: &Workspace, overlays: &Overlays, shell: &mut Shell) {
+    if overlays.has_list(LIST) {
+        fill(workspace, shell);
+    }
+}
+
+fn fill(workspace: &Workspace, shell: &mut Shell) {
     let (workspace, models) = (workspace.clone(), shell.setup.models.clone());
-    List::open_slow("Uncommitted changes", shell, move |_| {
-        let all = Changes::since(REVISION, &workspace, &models)?;
-        if all.is_empty() {
-            return Ok(Table::remark(
-                "No prompt has changed since the last commit.",
-            ));
-        }
-        let of_bot = |bot: &Name| (Some(bot.clone()), all.of_bot(bot));
-        let mut rows: Vec<_> = all.bots().into_iter().map(of_bot).collect();
-        rows.insert(0, (None, all));
-        let headings = ["BOT", "TOKENS", "TESTS", "CHANGES"].map(Left);
-        Ok(Table::new(&headings, ChangeRows { workspace, rows }))
-    });
+    let work = move |_: &Cancel| match Changes::since(REVISION, &workspace, &models) {
+        Ok(all) => table(workspace, all),
+        Err(error) => Table::remark(error.to_string()),
+    };
+    let show =
+        |overlays: &mut Overlays, table, shell: &mut Shell| overlays.fill(LIST, || table, shell);
+    shell.jobs.run(Lane::List, work, show);
+}
+
+fn table(workspace: Workspace, all: Changes) -> Table {
+    if all.is_empty() {
+        return Table::remark("No prompt has changed since the last commit.");
+    }
+    let of_bot = |bot: &Name| (Some(bot.clone()), all.of_bot(bot));
+    let mut rows: Vec<_> = all.bots().into_iter().map(of_bot).collect();
+    rows.insert(0, (None, all));
+    let headings = ["BOT", "TOKENS", "TESTS", "CHANGES"].map(Left);
+    Table::new(&headings, ChangeRows { workspace, rows })
 }
 
 impl Rows for ChangeRows {

@@ -34,8 +34,9 @@ pub(super) fn open_menu(screen: &mut WorkspaceScreen, shell: &mut Shell) -> Resu
         })
     };
     let turn = screen.viewer.turn();
+    let selected = screen.viewer.selected().filter(|it| it.is_leaf());
     let mut entries = Vec::new();
-    if let Some(section) = screen.viewer.selected().and_then(|it| turn.find(&it.id)) {
+    if let Some(section) = selected.and_then(|it| turn.find(&it.id)) {
         let (id, edit) = (&section.id, FieldEdit::Add(section.id.as_str().into()));
         entries.push(at_once(
             &format!("{id} is sent whole"),

@@ -133,6 +133,7 @@ impl WorkspaceScreen {
     pub fn refresh(&self, overlays: &mut Overlays, shell: &mut Shell) {
         templates::refresh(self, overlays, shell);
         settings::refresh(self, overlays, shell);
+        changes::refresh(self.workspace(), overlays, shell);
         if let Some(grid) = overlays.find::<grid::Grid>() {
             grid.follow(self);
         }

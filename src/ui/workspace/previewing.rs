@@ -101,7 +101,8 @@ impl Previewer for WorkspacePreviewer {
 
     fn variables(&self) -> Vec<String> {
         let Some(bindings) = &self.bindings else {
-            return Vec::new();
+            let reviewer = self.workspace.reviewer(&self.draft.target);
+            return reviewer.jinja_variables(&self.selection);
         };
         bindings
             .completions()

@@ -4,10 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::Target;
 use crate::model::{Section, Text};
-use crate::template::{Bindings, Unresolved};
+use crate::template::{Bindings, Syntax, Unresolved};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::prompts::Filling;
-use crate::workspace::{Selection, Workspace, lost_tags};
+use crate::workspace::{CONTEXT_PREFIX, Selection, Workspace, lost_tags};
 use crate::{Result, edit};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,6 +45,15 @@ impl Reviewer<'_> {
             let is_advanced = matches!(self.target, Target::Advanced { .. });
             filling.key.bindings(is_advanced, &filling.values())
         })
+    }
+
+    /// The variables of a Jinja template in the selected scenario, as they are written.
+    pub fn jinja_variables(&self, selection: &Selection) -> Vec<String> {
+        let values = self.with_filling(selection, |filling| filling.values());
+        let values = values.filter(|_| self.target.is_jinja());
+        let names = values.iter().flat_map(|values| values.keys());
+        let usable = names.filter(|name| !name.starts_with(CONTEXT_PREFIX));
+        usable.map(|name| Syntax::Double.write(name)).collect()
     }
 
     /// What the selected scenario leaves unfilled in a template. `None` if it cannot be rendered.

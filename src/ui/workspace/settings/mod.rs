@@ -16,7 +16,7 @@ use crate::ui::overlays::{List, ListId, MenuEntry, OnKey, Overlays, Rows, Table}
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
-use crate::workspace::{Bot, FieldEdit, PersonaField, SYSTEM_TOOL, Target};
+use crate::workspace::{Bot, FieldEdit, PersonaField, SYSTEM_TOOL, Target, Workspace};
 use crate::{Result, display};
 use lists::BotList;
 
@@ -66,6 +66,7 @@ fn table(screen: &WorkspaceScreen) -> Table {
     let mut entries = main_settings(screen, bot);
     entries.extend(BotList::ALL.map(|list| list_setting(list, bot)));
     entries.extend(persona_settings(bot));
+    entries.push(own_prompt(screen.workspace(), bot));
     entries.extend([
         MenuEntry::named(
             &["rename its folder…", &format!("bots/{}", bot.id)],
@@ -201,6 +202,31 @@ fn persona_settings(bot: &Bot) -> Vec<MenuEntry> {
         ),
     ]);
     entries
+}
+
+/// The file that takes the place of the base prompt of the bot's mode, whatever layers that has.
+fn own_prompt(workspace: &Workspace, bot: &Bot) -> MenuEntry {
+    let id = bot.id.clone();
+    let (target, note) = match bot.mode() {
+        "persona" if bot.advanced => (Target::Advanced { bot: id }, ""),
+        "persona" => (Target::Advanced { bot: id }, "for advanced mode"),
+        "session" | "task" => (Target::System { bot: id }, ""),
+        _ => (Target::System { bot: id }, "for session and task mode"),
+    };
+    let path = workspace.has(&target).then(|| target.path());
+    let act = |action| {
+        let target = target.clone();
+        move |shell: &mut Shell| {
+            shell.send(move |files: &mut WorkspaceFiles, shell| {
+                files.act_on_target(action, target, shell);
+            });
+        }
+    };
+    setting(
+        ["own prompt", &path.unwrap_or_default(), note],
+        act(Action::Edit),
+    )
+    .on_key(Action::Delete, act(Action::Reset))
 }
 
 fn only_in(mode: &str, bot: &Bot) -> String {

@@ -90,13 +90,15 @@ pub fn sources(bench: &Bench) -> Result<()> {
         ),
     );
     let mut command = bench.promptscope("show", &log);
-    command
-        .arg("--sources")
-        .arg(input::environment(bench, INSTALLED_FILES)?);
+    let project = input::environment(bench, INSTALLED_FILES)?;
+    command.arg("--sources").arg(&project);
     if !String::from_utf8(command.output()?.stdout)?.contains("kit@1.0") {
         return Err("the system prompt was not matched to its library".into());
     }
     let size = format!("{INSTALLED_FILES} files of 10 kB");
     report("show --sources, libraries", seconds(&mut command)?, &size);
+    let [first, matched] = crate::interface::opening_with_sources(bench, &log, &project, "kit@1.0");
+    report("first screen, libraries", first, "");
+    report("screen with the library's name", matched, "");
     crate::interface::typing_in_sources(bench)
 }

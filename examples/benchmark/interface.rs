@@ -1,6 +1,7 @@
 //! What is measured in the interface. Starting and memory are those of the binary in a
 //! pseudo-terminal. Frames are timed in this process, where one can be told from the next.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -105,7 +106,7 @@ pub fn following(bench: &Bench) -> Result<()> {
     for calls in [4_000, 40_000] {
         let log = crate::shapes::short_chats(bench, calls)?;
         let mut file = std::fs::File::options().append(true).open(&log)?;
-        let mut pty = spawn(bench, &log);
+        let mut pty = spawn(bench, &log, &[]);
         pty.wait_for(&format!("turn 1/{calls}"))
             .wait_for_no("loading");
         pty.send("F").wait_for("following");
@@ -147,8 +148,19 @@ fn cpu_seconds(process: u32) -> Result<f64> {
     Ok(ticks / 100.0)
 }
 
-fn spawn(bench: &Bench, log: &Path) -> Pty {
+/// The seconds to the first screen, and until a row names the `source`.
+pub fn opening_with_sources(bench: &Bench, log: &Path, folder: &Path, source: &str) -> [f64; 2] {
+    let started = Instant::now();
+    let mut pty = spawn(bench, log, &["--sources".as_ref(), folder.as_os_str()]);
+    ["Environment", source].map(|text| {
+        pty.wait_for(text);
+        started.elapsed().as_secs_f64()
+    })
+}
+
+fn spawn(bench: &Bench, log: &Path, flags: &[&OsStr]) -> Pty {
     let mut command = CommandBuilder::new(&bench.binary);
+    command.args(flags);
     // No terminal is there to say what its background is.
     command.args([log.as_os_str(), "--theme".as_ref(), "dark".as_ref()]);
     // A log of many conversations would open on its overview.
@@ -205,7 +217,7 @@ pub fn typing_in_sources(bench: &Bench) -> Result<()> {
 /// The seconds until the first turn's tree is on screen, and the most memory ever held.
 fn opening(bench: &Bench, log: &Path) -> Result<(f64, String)> {
     let started = Instant::now();
-    let mut pty = spawn(bench, log);
+    let mut pty = spawn(bench, log, &[]);
     pty.wait_for("Environment");
     let seconds = started.elapsed().as_secs_f64();
     pty.wait_for(&format!("turn 1/{TURNS}"))

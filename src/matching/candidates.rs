@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evidence::{TELLING_WEIGHT, is_document, needs_support};
+use super::evidence::{TELLING_WEIGHT, is_document, is_verbatim, needs_support};
 use super::graph::Graph;
 use super::holes::Found;
 use super::squeezed::{Squeezed, weight};
@@ -15,7 +15,7 @@ use crate::model::{Dating, Match, SourceFile};
 use crate::sources::{
     File, Indexed, Key, Language, Library, Moment, Standing, Version, is_documentation,
 };
-use crate::template::{Logic, Template};
+use crate::template::{Logic, Template, names_in};
 
 /// Who usually writes a text, which decides how readily it is taken for the application's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ pub enum Kind {
     /// Of a tool or a parameter.
     Description,
     User,
-    /// Matched only as a whole, as the answer of an example is.
+    /// Matched only as a whole or as a field, as the answer of an example is.
     Assistant,
 }
 
@@ -39,6 +39,8 @@ pub struct Candidate {
     pub is_loaded_by_code: bool,
     /// Its template has holes or logic.
     pub is_template: bool,
+    /// Its lines were also broken and ended as the template has them.
+    pub is_verbatim: bool,
 }
 
 impl Candidate {
@@ -184,6 +186,7 @@ impl Query<'_> {
             needs_support(&found, weight, text, self.kind, file.standing)
         };
         let candidate = Candidate {
+            is_verbatim: is_verbatim(&found, template, text),
             is_template: !found.holes.is_empty() || template.tags.iter().any(|tag| tag.is_logic()),
             found: Arc::new(Match {
                 is_named_by_code: is_loaded_by_code,
@@ -203,9 +206,7 @@ impl Query<'_> {
 fn fills_its_hole(name: &str, constant: &Candidate, others: &[Candidate]) -> bool {
     let sure = others.iter().filter(|other| !other.needs_support);
     sure.flat_map(|other| &other.found.holes).any(|hole| {
-        let mut words = hole
-            .expression
-            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        let mut words = names_in(&hole.expression);
         hole.range == constant.found.range && words.any(|word| word.eq_ignore_ascii_case(name))
     })
 }

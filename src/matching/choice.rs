@@ -130,6 +130,8 @@ impl UsedFiles {
             prefer(&mut left, &|rival| rival.is_loaded_by_code);
             // A literal in code may well be what was sent, even if a template could give the same.
             prefer(&mut left, &|rival| rival.is_template || rival.is_code);
+        } else {
+            prefer(&mut left, &|rival| rival.is_verbatim);
         }
         if let Some(one) = one_build(rivals, &left) {
             return vec![one];

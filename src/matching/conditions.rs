@@ -8,17 +8,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::graph::Piece;
+use super::squeezed::squeeze;
 use crate::model::{Branch, Conditions, Hole, Match, MatchedText, Name, Source, Step};
-use crate::template::{ArmWords, Tag, Template, is_prose};
-
-/// A branch under one of these could never be sent.
-const NEVER: [&str; 3] = ["if False", "if false", "if 0"];
+use crate::template::{ArmWords, NESTED, Tag, Template, is_prose};
 
 pub fn reasons(template: &Template) -> Vec<Option<Name>> {
     let words = ArmWords::of(template);
     let reason = |text: usize| {
         let conditions = words.conditions_of(text);
-        (!conditions.is_empty()).then(|| conditions.join(", ").into())
+        (!conditions.is_empty()).then(|| conditions.join(NESTED).into())
     };
     (0..template.fixed.len()).map(reason).collect()
 }
@@ -31,25 +29,43 @@ pub fn of_whole(template: &Template, pieces: &[Piece]) -> Conditions {
     let mut branches = Vec::new();
     for run in indexes.chunk_by(|a, b| template.fixed[*a].arm == template.fixed[*b].arm) {
         let texts = run[0]..run[0] + run.len();
-        let arms =
-            std::iter::successors(template.fixed[run[0]].arm, |it| template.arms[*it].parent);
-        let conditions: Vec<Option<String>> = arms.map(|arm| template.condition(arm)).collect();
-        // A block may be replaced, and then none of its branches could have been sent.
-        let is_possible = |words: &Option<String>| {
-            words
-                .as_ref()
-                .is_some_and(|it| !NEVER.contains(&it.as_str()))
-        };
-        if !conditions.is_empty()
-            && conditions.iter().all(is_possible)
+        if let Some(arms) = arms_around(template, run[0])
+            && !arms.is_empty()
             && words.show_use_of(run[0])
             && template.broken_at.is_none()
-            && let Some(reason) = &reasons[run[0]]
+            && !template.code.is_altered
         {
-            branches.extend(branch(template, pieces, texts, reason));
+            branches.extend(branch(template, pieces, texts, arms));
         }
     }
     Conditions { reasons, branches }
+}
+
+/// As [`Branch::arms`]. `None` if the text could not have been sent, as when it is in a block that
+/// another template may have replaced.
+fn arms_around(template: &Template, text: usize) -> Option<Vec<(Name, Range<usize>)>> {
+    let around = |text: usize| {
+        std::iter::successors(template.fixed[text].arm, |arm| template.arms[*arm].parent)
+    };
+    let mut arms = Vec::new();
+    for arm in around(text) {
+        let words = template.condition(arm).filter(|it| !is_never_true(it))?;
+        let first = template.arms[arm].tag + 1;
+        let inside = (first..template.fixed.len()).take_while(|it| around(*it).any(|it| it == arm));
+        arms.insert(0, (words.into(), first..first + inside.count()));
+    }
+    Some(arms)
+}
+
+fn is_never_true(condition: &str) -> bool {
+    let is_one_of = |condition: &str, constants: [&str; 3]| {
+        let test = condition.trim_start_matches("else ").split_once(' ');
+        test.is_some_and(|(_, test)| constants.contains(&test.trim_matches(['(', ')'])))
+    };
+    match condition.strip_prefix("else of ") {
+        Some(earlier) => (earlier.split(", ")).any(|it| is_one_of(it, ["True", "true", "1"])),
+        None => is_one_of(condition, ["False", "false", "0"]),
+    }
 }
 
 /// `None` if it has no wording.
@@ -57,7 +73,7 @@ fn branch(
     template: &Template,
     pieces: &[Piece],
     texts: Range<usize>,
-    reason: &str,
+    arms: Vec<(Name, Range<usize>)>,
 ) -> Option<Branch> {
     let mut text = String::new();
     let (mut steps, mut holes) = (Vec::new(), Vec::new());
@@ -87,7 +103,7 @@ fn branch(
     let has_letters = |step: &Step| text[step.range.clone()].contains(char::is_alphabetic);
     (is_prose(&text) && steps.iter().any(has_letters)).then(|| Branch {
         texts,
-        reason: format!("not taken: {reason}").into(),
+        arms,
         text: text.into(),
         steps,
         holes,
@@ -106,7 +122,7 @@ pub struct LeftOut {
 
 /// In the order of the template.
 pub fn left_out(found: &Match, sent: &str) -> Vec<LeftOut> {
-    let sent = LazyCell::new(|| squeezed(sent));
+    let sent = LazyCell::new(|| squeeze(sent));
     let is_passed = |branch: &&Branch| {
         let mut steps = found.steps.iter();
         !steps.any(|step| branch.texts.contains(&step.fixed)) && !may_be_in(&sent, branch)
@@ -118,21 +134,29 @@ pub fn left_out(found: &Match, sent: &str) -> Vec<LeftOut> {
         let next = next.map_or(found.range.end, |step| step.range.start);
         LeftOut {
             at: next,
-            reason: branch.reason.clone(),
+            reason: why_not_taken(branch, found),
             matched: Arc::new(as_match(branch, found)),
         }
     });
     left_out.collect()
 }
 
+/// The conditions that were seen to hold are not what kept the branch out.
+fn why_not_taken(branch: &Branch, found: &Match) -> Name {
+    let was_taken = |(_, texts): &&(Name, Range<usize>)| {
+        let mut steps = found.steps.iter();
+        steps.any(|step| !step.range.is_empty() && texts.contains(&step.fixed))
+    };
+    let outer = &branch.arms[..branch.arms.len() - 1];
+    let open = &branch.arms[outer.iter().take_while(was_taken).count()..];
+    let words: Vec<&str> = open.iter().map(|(words, _)| &**words).collect();
+    format!("not taken: {}", words.join(NESTED)).into()
+}
+
 /// A value may have swallowed the branch, or other code may have sent the same words.
 fn may_be_in(sent: &str, branch: &Branch) -> bool {
     let mut texts = branch.steps.iter().map(|it| &branch.text[it.range.clone()]);
-    texts.all(|text| sent.contains(&squeezed(text)))
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
+    texts.all(|text| sent.contains(&squeeze(text)))
 }
 
 fn as_match(branch: &Branch, found: &Match) -> MatchedText {

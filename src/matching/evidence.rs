@@ -48,6 +48,22 @@ pub fn is_document(
         )
 }
 
+/// Whether the white space fits too. Code often indents or trims a text, but seldom wraps it anew or
+/// adds a space to the end of a line.
+pub fn is_verbatim(found: &Match, template: &Template, text: &str) -> bool {
+    let mut steps = found.steps.iter().filter(|step| !step.range.is_empty());
+    found.is_whole
+        && steps.all(|step| {
+            let fixed = template.fixed[step.fixed].text.as_str();
+            let [written, sent] = [fixed.trim_ascii(), &text[step.range.clone()]]
+                .map(|text| text.lines().map(str::trim_start));
+            let breaks_line = fixed[fixed.trim_ascii_end().len()..].starts_with('\n');
+            let rest = text[step.range.end..].lines().next().unwrap_or_default();
+            let has_gained_space = breaks_line && !rest.is_empty() && rest.trim().is_empty();
+            written.eq(sent) && !has_gained_space
+        })
+}
+
 /// Whether the match needs support, or `None` if not even that would make it a source.
 pub fn needs_support(
     found: &Match,
@@ -61,7 +77,8 @@ pub fn needs_support(
     let is_alone = opens_text && text[range.end..].trim().is_empty();
     let is_aside = standing >= Standing::Installed;
     if kind == Kind::Assistant {
-        let is_example = is_alone && found.is_whole && found.holes.is_empty() && !is_aside;
+        let is_answer = is_alone || is_field(text, range);
+        let is_example = is_answer && found.is_whole && found.holes.is_empty() && !is_aside;
         return (is_example && weight >= LINE_WEIGHT).then_some(true);
     }
     if found.is_whole && weight >= TELLING_WEIGHT {
@@ -110,4 +127,16 @@ fn stands_apart(text: &str, range: &Range<usize>) -> bool {
     let opens = !before.ends_with(|c: char| c.is_alphanumeric() || c == ',');
     let ends_clause = text[range.clone()].ends_with(['.', '!', '?', ':', '。']);
     opens && (ends_clause || !after.starts_with(|c: char| c.is_alphanumeric() || ",-(".contains(c)))
+}
+
+/// Whether the range has lines of its own, in a text that is otherwise labels and single words, as a
+/// framework lays out the answer of an example.
+fn is_field(text: &str, range: &Range<usize>) -> bool {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    let is_word = |it: &&str| it.contains(char::is_alphanumeric);
+    let mut others = before.lines().chain(after.lines());
+    before.starts_with(|c: char| c.is_ascii_punctuation())
+        && before.ends_with('\n')
+        && after.starts_with('\n')
+        && others.all(|line| line.split_whitespace().filter(is_word).count() <= 1)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::conditions;
-use super::squeezed::Gap;
+use super::squeezed::{Gap, squeeze};
 use crate::model::Conditions;
 use crate::sources::{Key, key_of};
 use crate::template::{Engine, Fixed, Template, Trimming};
@@ -164,11 +164,6 @@ impl Graph {
 fn piece(template: &Template, index: usize, range: Range<usize>, is_last: bool) -> Piece {
     let fixed = &template.fixed[index];
     let text = &fixed.text[range.clone()];
-    let squeeze = |text: &str| -> Vec<u8> {
-        text.bytes()
-            .filter(|byte| !byte.is_ascii_whitespace())
-            .collect()
-    };
     let mut lines = vec![(0, fixed.line_at(range.start))];
     let mut counted = (range.start, 0);
     let first = fixed
@@ -201,7 +196,7 @@ fn piece(template: &Template, index: usize, range: Range<usize>, is_last: bool) 
         || is_break(template.fixed[index + 1].text.get(..1).unwrap_or_default());
     Piece {
         fixed: index,
-        bytes: squeeze(text).into(),
+        bytes: squeeze(text).into_bytes().into(),
         lines: lines.into(),
         is_last,
         opening: if opens { key_of(text) } else { None },

@@ -74,7 +74,7 @@ pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
         });
     }
     // What lies between two templates in a value is not the text of the template around them.
-    let is_value = |piece: &Piece| matches!(piece.origin, Origin::Value);
+    let is_value = |piece: &Piece| matches!(piece.origin, Origin::Value(_));
     marks.retain(|mark| mark.pieces.is_empty() || !mark.pieces.iter().all(is_value));
     marks
 }

@@ -46,6 +46,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use coverage::Coverage;
 pub use exported::kept_matches;
+pub use sections::FOUND_NOWHERE;
 
 use crate::Result;
 use crate::model::rewrite::{Changed, Same, change_rows};

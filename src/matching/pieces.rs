@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::conditions::LeftOut;
 use crate::model::{Match, Name, Source};
+use crate::template::NESTED;
 
 /// A piece is named after so many of its first words.
 const NAMING_WORDS: usize = 4;
@@ -23,8 +24,8 @@ pub struct Piece {
 #[derive(Debug, Clone)]
 pub enum Origin {
     Written(Source),
-    /// What an expression gave. The piece is named after it.
-    Value,
+    /// What this expression gave. The piece is named after it.
+    Value(Name),
     LeftOut(LeftOut),
 }
 
@@ -65,7 +66,7 @@ pub fn of_stretch(
                 range,
                 name: longest_name(&hole.expression),
                 reason,
-                origin: Origin::Value,
+                origin: Origin::Value(hole.expression.clone()),
             }),
             (None, Some(last)) if last.is_written() && last.reason == reason => {
                 last.range.end = range.end;
@@ -73,12 +74,17 @@ pub fn of_stretch(
                     last.name = name;
                 }
             }
-            (None, _) => pieces.push(Piece {
-                origin: Origin::Written(found.source_from(text, range.start)),
-                range,
-                name,
-                reason,
-            }),
+            (None, _) => {
+                // It may open with the full stop of the line before.
+                let word = text[range.clone()].find(char::is_alphanumeric);
+                let source = found.source_from(text, range.start + word.unwrap_or(0));
+                pieces.push(Piece {
+                    origin: Origin::Written(source),
+                    range,
+                    name,
+                    reason,
+                });
+            }
         }
     }
     pieces.extend(left_out.map(dropped));
@@ -107,7 +113,7 @@ pub fn tidied(mut pieces: Vec<Piece>, whole: &Range<usize>, text: &str) -> Vec<P
         let is_its_heading = |last: &mut Piece| {
             last.is_written()
                 && piece.is_written()
-                && (last.reason.is_none() || last.reason == piece.reason)
+                && piece.is_under(last.reason.as_deref())
                 && is_heading(&text[last.range.clone()])
         };
         if let Some(heading) = tidy.pop_if(is_its_heading) {
@@ -150,7 +156,7 @@ fn first_words(text: &str) -> Name {
     }
     let start = text.trim_start_matches(|c: char| !c.is_alphabetic());
     let line = start.lines().next().unwrap_or_default();
-    let words = line.split(|c: char| c.is_whitespace() || "/#<>".contains(c));
+    let words = line.split(|c: char| c.is_whitespace() || "/#<>()".contains(c));
     let mut name = String::new();
     for word in words.filter(|it| !it.is_empty()).take(NAMING_WORDS) {
         if name.is_empty() {
@@ -171,6 +177,15 @@ pub fn longest_name(expression: &str) -> Name {
 }
 
 impl Piece {
+    /// Whether its reason is this one, or lies inside it.
+    fn is_under(&self, reason: Option<&str>) -> bool {
+        let own = self.reason.as_deref().unwrap_or_default();
+        reason.is_none_or(|outer| {
+            let inner = own.strip_prefix(outer);
+            inner.is_some_and(|inner| inner.is_empty() || inner.starts_with(NESTED))
+        })
+    }
+
     pub fn is_sent(&self) -> bool {
         !matches!(self.origin, Origin::LeftOut(_))
     }

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choice::Choice;
 use super::conditions::LeftOut;
@@ -14,16 +14,19 @@ use super::pieces::{self, Origin, Piece};
 use super::search::Block;
 use super::squeezed::weight;
 use super::{rivals, tools};
-use crate::model::rewrite::{Replacements, rewrite, uncounted};
+use crate::model::rewrite::{Replacements, rewrite, uncounted, with_children};
 use crate::model::{
-    Basis, Description, Details, Fact, Match, MatchedText, Name, Section, SectionId, Source,
-    SourceMap, Status, Text, Trust, walk,
+    Basis, Description, Details, Fact, Match, MatchedText, Name, Section, SectionId, Sequence,
+    Source, SourceMap, Status, Text, Trust, walk,
 };
 use crate::sources::plain_words;
 
-const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
+pub const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
 
 type Stretch<'a> = (Range<usize>, Option<&'a Mark>);
+type Parents = FxHashMap<*const Section, SectionId>;
+/// The groups whose rows are to take their place.
+type Loose = FxHashSet<*const Section>;
 
 /// The row with its sources. `choices` has one for each group of rivals in the `blocks`, in order.
 /// `uses_sources` says that they are the application's, so that it means something if they lack a text.
@@ -35,6 +38,8 @@ pub fn of_row(
 ) -> Arc<Section> {
     let mut replacements = Replacements::default();
     let mut ids = Ids::of(row);
+    let parents = parents_in(row);
+    let mut loose = Loose::default();
     for block in blocks {
         let mut matched = block.texts.iter().map(|(pointer, text)| {
             let (own, rest) = choices.split_at(text.groups.len());
@@ -66,12 +71,38 @@ pub fn of_row(
             let mut rows = Rows {
                 matched: Arc::new(matched),
                 ids: &mut ids,
+                parents: &parents,
+                loose: &mut loose,
                 uses_sources,
             };
             rows.replace(&block.leaves, &marks, &mut replacements);
         }
     }
-    rewrite(row, &replacements).unwrap_or_else(|| row.clone())
+    rewrite(row, &replacements).map_or_else(|| row.clone(), |row| dissolved(&row, &loose))
+}
+
+fn parents_in(row: &Arc<Section>) -> Parents {
+    let mut parents = Parents::default();
+    for group in walk(std::slice::from_ref(row)) {
+        let children = group.children.iter();
+        parents.extend(children.map(|child| (Arc::as_ptr(child), group.id.clone())));
+    }
+    parents
+}
+
+fn dissolved(section: &Arc<Section>, loose: &Loose) -> Arc<Section> {
+    if loose.is_empty() || section.is_leaf() {
+        return section.clone();
+    }
+    let mut children = Vec::new();
+    for child in section.children.iter() {
+        if loose.contains(&Arc::as_ptr(child)) {
+            children.extend(child.children.iter().cloned());
+        } else {
+            children.push(dissolved(child, loose));
+        }
+    }
+    with_children(section, Sequence::from_iter(children))
 }
 
 /// The ids that are taken in one row, each with the last number that was put after it.
@@ -96,12 +127,18 @@ impl Ids {
         self.0.insert(id.clone(), 1);
         id
     }
+
+    fn give_back(&mut self, id: &SectionId) {
+        self.0.remove(id);
+    }
 }
 
 /// Makes the rows of one matched text.
 struct Rows<'a> {
     matched: Arc<MatchedText>,
     ids: &'a mut Ids,
+    parents: &'a Parents,
+    loose: &'a mut Loose,
     uses_sources: bool,
 }
 
@@ -129,30 +166,59 @@ impl Rows<'_> {
                 [] if own.is_empty() => continue,
                 [] => None,
                 [only] => {
-                    let id = self.id_in_place_of(leaf, only.0 == own, only.1);
-                    Some(self.row(leaf, id, only, &text, &cached))
+                    let id = self.id_in_place_of(leaf, only.0 == own, only);
+                    Some(Arc::new(self.row(leaf, id, only, &text, &cached)))
                 }
                 several => {
+                    // A heading that one template wrote says nothing of the texts after it.
+                    let (first, mark) = &several[0];
+                    let is_misnamed =
+                        is_unnamed(leaf) || first.start > own.start || has_name(*mark);
+                    let parent = self.parents.get(&Arc::as_ptr(leaf)).filter(|_| is_misnamed);
+                    if parent.is_some() {
+                        self.ids.give_back(&leaf.id);
+                    }
                     let rows = several.iter().map(|stretch| {
-                        let id = self.ids.take(&leaf.id, name_of(stretch.1));
+                        let name = self.name_of(stretch);
+                        let id = self.ids.take(parent.unwrap_or(&leaf.id), &name);
                         self.row(leaf, id, stretch, &text, &cached)
                     });
-                    Some(group(uncounted(leaf), rows.collect()))
+                    let group = Arc::new(group(uncounted(leaf), rows.collect()));
+                    self.loose.extend(parent.map(|_| Arc::as_ptr(&group)));
+                    Some(group)
                 }
             };
-            into.insert(Arc::as_ptr(leaf), replacement.map(Arc::new));
+            into.insert(Arc::as_ptr(leaf), replacement);
         }
     }
 
-    fn id_in_place_of(&mut self, leaf: &Section, is_same: bool, mark: Option<&Mark>) -> SectionId {
-        let (parent, heading) = leaf.id.rsplit_once('/').unwrap_or_default();
+    fn id_in_place_of(&mut self, leaf: &Arc<Section>, is_same: bool, only: &Stretch) -> SectionId {
         // A heading that the leaf no longer begins and ends with would name it wrongly.
-        let is_misnamed = heading.split('#').next() == Some("text") || !is_same;
-        let has_name = |mark: &&Mark| mark.in_workspace.is_none() && mark.places.len() == 1;
-        match mark.filter(has_name) {
-            Some(mark) if is_misnamed && !parent.is_empty() => self.ids.take(parent, &mark.name),
+        let is_misnamed = !is_same || (is_unnamed(leaf) && has_name(only.1));
+        let is_in_workspace = only.1.is_some_and(|mark| mark.in_workspace.is_some());
+        match self.parents.get(&Arc::as_ptr(leaf)) {
+            Some(parent) if is_misnamed && !is_in_workspace => {
+                self.ids.give_back(&leaf.id);
+                let name = self.name_of(only);
+                self.ids.take(parent, &name)
+            }
             _ => leaf.id.clone(),
         }
+    }
+
+    /// That of its template or, if it has none, of the expression that gave it. It may be empty.
+    fn name_of(&self, (range, mark): &Stretch) -> Name {
+        match mark {
+            Some(mark) if mark.places.len() == 1 => mark.name.clone(),
+            Some(_) => Name::default(),
+            None => pieces::longest_name(self.expression_of(range).as_deref().unwrap_or_default()),
+        }
+    }
+
+    /// The expression whose value is most of the range.
+    fn expression_of(&self, range: &Range<usize>) -> Option<Name> {
+        let hole = self.matched.hole_at(range.start + range.len() / 2)?;
+        (2 * hole.range.len() > range.len()).then(|| hole.expression.clone())
     }
 
     /// `cached` are the offsets that a cache marker follows.
@@ -166,10 +232,7 @@ impl Rows<'_> {
     ) -> Section {
         let mut row = self.part_of(leaf, id, range, text, cached);
         let Some(mark) = mark else {
-            let hole = self.matched.hole_at(range.start + range.len() / 2);
-            let hole = hole.filter(|hole| 2 * hole.range.len() > range.len());
-            let expression = hole.map(|hole| pieces::longest_name(&hole.expression));
-            self.note_unmatched(&mut row, expression);
+            self.note_unmatched(&mut row, self.expression_of(range));
             return row;
         };
         give_source(&mut row, mark);
@@ -183,12 +246,16 @@ impl Rows<'_> {
             return row;
         }
         let children = pieces.into_iter().map(|piece| {
-            let id = self.ids.take(&row.id, &piece.name);
+            let name = match &*piece.name {
+                "" => self.name_of(&(piece.range.clone(), None)),
+                _ => piece.name,
+            };
+            let id = self.ids.take(&row.id, &name);
             let mut child = self.part_of(leaf, id, &piece.range, text, cached);
             give_reason(&mut child, piece.reason);
             match piece.origin {
                 Origin::Written(source) => child.source = Fact::matched(source),
-                Origin::Value => self.note_unmatched(&mut child, Some(piece.name)),
+                Origin::Value(expression) => self.note_unmatched(&mut child, Some(expression)),
                 Origin::LeftOut(branch) => child = dropped(child, branch),
             }
             child
@@ -339,7 +406,7 @@ fn stretches<'a>(
 ) -> Vec<Stretch<'a>> {
     let mut stretches: Vec<Stretch> = Vec::new();
     let mut at = range.start;
-    // A dash, a number or a rule that code put between two templates is not worth a row.
+    // A dash, a number, a rule or a tag that code put between two templates is not worth a row.
     let is_filler = |range: Range<usize>, mark: &Mark| match mark.in_workspace {
         Some(_) => text[range].trim().is_empty(),
         None => is_separator(&text[range]),
@@ -380,12 +447,21 @@ fn stretches<'a>(
 }
 
 fn is_separator(text: &str) -> bool {
-    !text.contains(char::is_alphabetic) && text.matches(char::is_numeric).count() <= 2
+    let is_tag =
+        |line: &str| line.starts_with('<') && line.find([' ', '>']) == Some(line.len() - 1);
+    let rest: String = text.lines().filter(|line| !is_tag(line.trim())).collect();
+    !rest.contains(char::is_alphabetic) && rest.matches(char::is_numeric).count() <= 2
 }
 
-fn name_of(mark: Option<&Mark>) -> &str {
-    let sure = mark.filter(|mark| mark.places.len() == 1);
-    sure.map_or("text", |mark| &mark.name)
+/// Whether no heading or tag has given the leaf a name.
+fn is_unnamed(leaf: &Section) -> bool {
+    let name = leaf.id.rsplit('/').next().unwrap_or_default();
+    name.split('#').next() == Some("text")
+}
+
+/// Whether it is known to be one template of the user's files.
+fn has_name(mark: Option<&Mark>) -> bool {
+    mark.is_some_and(|mark| mark.in_workspace.is_none() && mark.places.len() == 1)
 }
 
 fn give_source(section: &mut Section, mark: &Mark) {

@@ -13,6 +13,10 @@ pub fn weight(text: &str) -> usize {
         .sum()
 }
 
+pub fn squeeze(text: &str) -> String {
+    text.split_ascii_whitespace().collect()
+}
+
 /// The strongest separator in a stretch of white space.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {

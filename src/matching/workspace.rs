@@ -102,6 +102,7 @@ pub fn confirmed(
         }),
         weight,
         needs_support: false,
+        is_verbatim: true,
         standing: Standing::Written,
         is_code: false,
         is_loaded_by_code: false,

@@ -79,8 +79,8 @@ pub struct Conditions {
 pub struct Branch {
     /// Which of the template's fixed texts it has.
     pub texts: Range<usize>,
-    /// Why it is not sent.
-    pub reason: Name,
+    /// The conditions and loops around it, the outermost first, each with the fixed texts it holds.
+    pub arms: Vec<(Name, Range<usize>)>,
     /// With its holes as they are written.
     pub text: Text,
     pub steps: Vec<Step>,

@@ -19,6 +19,7 @@ pub enum Why {
     // The file.
     FileGone,
     FileNew,
+    Forgotten,
     Data,
     Code,
     OtherLanguage,
@@ -98,6 +99,7 @@ impl fmt::Display for Why {
         f.write_str(match self {
             Why::FileGone => "the file was removed or renamed, or cannot be read",
             Why::FileNew => "the file is new, and the application may read it",
+            Why::Forgotten => "the file was written after the call, and neither git nor a recording has its earlier text; record again",
             Why::Data => "the file changed, and the application may read values from it",
             Why::Code => "code, a key, a list or a setting changed, and replay runs no code",
             Why::OtherLanguage => "literals in this language are matched, but not replayed",

@@ -58,7 +58,7 @@ pub fn prompts(sources: &[PathBuf], trace: Option<&Trace>) -> Result<Vec<Listed>
     Ok(all.flatten().flatten().collect())
 }
 
-fn may_hold_prompts(file: &File, library: &Library) -> bool {
+pub fn may_hold_prompts(file: &File, library: &Library) -> bool {
     let path = &file.name.path;
     let is_kind = match Language::of(path) {
         Language::Jinja | Language::Handlebars | Language::Prompty => !path.contains(".htm"),
@@ -76,7 +76,7 @@ fn sent_in(trace: &Trace) -> Sent {
     let mut in_rows = FxHashMap::default();
     let mut turns: FxHashMap<Same<Match>, Vec<TurnId>> = FxHashMap::default();
     for turn in &trace.turns {
-        let areas = [Area::System, Area::Tools].map(|area| turn.area(area));
+        let areas = Area::STANDING.map(|area| turn.area(area));
         for row in areas.into_iter().flatten().chain(turn.history().iter()) {
             let matches = in_rows.entry(Same::of(row)).or_insert_with(|| {
                 let sent = row.leaves().filter(|leaf| leaf.is_sent());
@@ -147,19 +147,22 @@ impl Listed {
         }
     }
 
+    /// The match is one of this text's file.
+    pub fn has_written(&self, found: &Match) -> bool {
+        if found.file.text == self.file.text {
+            return self.numbers.contains(&found.template);
+        }
+        // After an edit the numbers may have moved, but a match has today's lines.
+        let own = self.template.fixed.iter().flat_map(|fixed| &fixed.lines);
+        let own: BTreeSet<u32> = own.map(|(_, line)| *line).collect();
+        let mut lines = found.steps.iter().flat_map(|step| step.lines.iter());
+        lines.any(|(_, line)| own.contains(line))
+    }
+
     fn note_uses(&mut self, matches: &[(Arc<Match>, Vec<TurnId>)]) {
         let mut used = BTreeSet::<TurnId>::new();
         for (found, turns) in matches {
-            // After an edit the numbers may have moved, but a match has today's lines.
-            let is_own = if found.file.text == self.file.text {
-                self.numbers.contains(&found.template)
-            } else {
-                let own = self.template.fixed.iter().flat_map(|fixed| &fixed.lines);
-                let own: BTreeSet<u32> = own.map(|(_, line)| *line).collect();
-                let mut lines = found.steps.iter().flat_map(|step| step.lines.iter());
-                lines.any(|(_, line)| own.contains(line))
-            };
-            if is_own {
+            if self.has_written(found) {
                 used.extend(turns);
                 for hole in &found.holes {
                     let known = self.values.entry(hole.expression.clone());

@@ -10,18 +10,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keys::{Index, keys_of};
 use super::layers::without_root;
-use super::past::system_time;
 use super::walk::{Folder, Skimmed, name_hash};
 use super::{Environments, File, Key, KeyLayer, Language, Past, Sources, Standing, State, time_of};
 use crate::Result;
-use crate::edit::Edits;
 use crate::kept::Then;
 use crate::model::rewrite::Same;
 use crate::model::{Dating, Name, SourceFile, Turn};
 use crate::workspace::{Target, Workspace};
 
-/// How many of the texts that our own saves replaced are matched.
-const MOST_REPLACED: usize = 50;
 /// A key that is in more of the user's files than this says nothing.
 const MOST_FILES: usize = 128;
 /// Of the libraries' files, only so many are read for one text: those that share the most with it.
@@ -161,16 +157,7 @@ impl Library {
     /// From now on, also matches the texts that the files had earlier.
     pub fn look_back(&mut self, sources: &Sources) -> Result<()> {
         self.pasts = Past::of(sources)?;
-        let mut replaced = Vec::new();
-        for Past { folder, .. } in &self.pasts {
-            let edits = Edits::new(&folder.root, &sources.folders);
-            let texts = edits.earlier_texts(|path| folder.admits(path));
-            for earlier in texts.take(MOST_REPLACED) {
-                let text = folder.file(&earlier.path).with_bytes(&earlier.bytes);
-                let time = earlier.replaced.and_then(system_time);
-                replaced.extend(text.map(|text| (Arc::new(text), time)));
-            }
-        }
+        let replaced: Vec<_> = self.pasts.iter().flat_map(Past::replaced).collect();
         self.add_texts(replaced.iter().map(|(text, _)| text));
         for (text, time) in replaced.into_iter().rev() {
             self.changes.extend(time);

@@ -20,8 +20,8 @@ mod versions;
 mod walk;
 mod words;
 
-pub use catalogue::{Listed, prompts, texts_of};
-pub use file::File;
+pub use catalogue::{Listed, may_hold_prompts, prompts, texts_of};
+pub use file::{Dated, File};
 pub use installed::Environments;
 pub use keys::{Key, key_of, keys_at};
 pub use layers::{KeyLayer, without_root};

@@ -10,9 +10,11 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::file::Dated;
 use super::walk::Folder;
 use crate::Result;
 use crate::config::Folders;
+use crate::edit::Edits;
 use crate::kept::{Recordings, Snapshot, Then};
 use crate::model::rewrite::Same;
 use crate::model::{Encoding, SourceFile, Turn};
@@ -20,6 +22,8 @@ use crate::repository::git;
 
 /// How many commits of one second are looked at. Git does not say which came before a call.
 const MOST_IN_A_SECOND: usize = 4;
+/// How many of the texts that our own saves replaced are matched.
+const MOST_REPLACED: usize = 50;
 /// How many files that have gone are compared with how many new ones.
 const MOST_MOVES: usize = 200;
 
@@ -52,6 +56,7 @@ pub enum Witness {
 
 pub struct Past {
     pub folder: Folder,
+    data: Folders,
     recordings: Recordings,
     base: Option<Arc<Snapshot>>,
     /// The newest first. Empty outside a repository.
@@ -73,6 +78,7 @@ impl Past {
             // Sources need not be in a repository, and git need not be installed.
             let commits = git::history(&folder.root).unwrap_or_default().into_iter();
             Ok(Past {
+                data: sources.folders.clone(),
                 recordings: Recordings::of(&sources.folders),
                 base: base.transpose()?.map(snapshot),
                 commits: commits.map(|(id, time)| (snapshot(id), time)).collect(),
@@ -82,6 +88,17 @@ impl Past {
         };
         let folders = Folder::all(&sources.paths)?;
         folders.into_iter().map(of_folder).collect()
+    }
+
+    /// What our own saves replaced and when they did, the newest first.
+    pub fn replaced(&self) -> Vec<Dated> {
+        let edits = Edits::new(&self.folder.root, &self.data);
+        let texts = edits.earlier_texts(|path| self.folder.admits(path));
+        let dated = texts.take(MOST_REPLACED).filter_map(|earlier| {
+            let text = self.folder.file(&earlier.path).with_bytes(&earlier.bytes)?;
+            Some((Arc::new(text), earlier.replaced.and_then(system_time)))
+        });
+        dated.collect()
     }
 
     /// The states that the folder may have had at the turn's call, the likeliest first.
@@ -198,7 +215,7 @@ pub fn time_of(turn: &Turn) -> SystemTime {
     time.unwrap_or_else(SystemTime::now)
 }
 
-pub fn system_time(time: jiff::Timestamp) -> Option<SystemTime> {
+fn system_time(time: jiff::Timestamp) -> Option<SystemTime> {
     let since = Duration::from_millis(time.as_millisecond().try_into().ok()?);
     SystemTime::UNIX_EPOCH.checked_add(since)
 }

@@ -127,7 +127,8 @@ fn with_letters(text: &str, language: Language) -> std::borrow::Cow<'_, str> {
 pub fn plain_words(text: &str) -> (usize, f32) {
     let is_plain = |word: &&str| {
         let word = word.trim_end_matches(['.', ',', ':', ';', '!', '?']);
-        word.chars().all(|c| c.is_alphabetic() || "'’-".contains(c))
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphabetic() || "'’-".contains(c))
             && word.contains(|c: char| c.is_alphabetic() && !c.is_uppercase())
     };
     let words = || {

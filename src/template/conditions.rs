@@ -2,6 +2,9 @@
 
 use super::{Logic, Template};
 
+/// Stands between a condition and one that is inside it.
+pub const NESTED: &str = "; ";
+
 /// The words for an `else`, given the conditions before it.
 pub fn otherwise<'a>(earlier: impl Iterator<Item = &'a str>) -> String {
     format!("else of {}", earlier.collect::<Vec<_>>().join(", "))

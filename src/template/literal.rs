@@ -27,6 +27,8 @@ pub struct InCode {
     pub stands_alone: bool,
     /// It is a docstring, or the message of an error.
     pub is_remark: bool,
+    /// The code goes on to cut or rewrite it, so a branch that is missing may have been taken.
+    pub is_altered: bool,
 }
 
 #[derive(Debug, Default)]
@@ -91,15 +93,12 @@ impl Literal {
     }
 
     pub fn line_at(&self, offset: usize) -> u32 {
-        let after = self.lines.partition_point(|line| line.0 as usize <= offset);
-        self.lines.get(after.max(1) - 1).map_or(1, |line| line.1)
+        line_at(&self.lines, offset)
     }
 
     /// The indentation that its lines have in common.
     pub fn margin(&self) -> usize {
-        let lines = self.text.split('\n');
-        let with_words = lines.filter(|line| indentation(line) < line.len());
-        with_words.map(indentation).min().unwrap_or(0)
+        margin_of(self.text.split('\n'))
     }
 
     /// Each with its line of the file. With a margin, as `textwrap.dedent` leaves them.
@@ -120,6 +119,24 @@ impl Literal {
     }
 }
 
-fn indentation(line: &str) -> usize {
+/// `lines` has the offset at which each line of the file begins, and its number.
+pub(super) fn line_at(lines: &[(u32, u32)], offset: usize) -> u32 {
+    let after = lines.partition_point(|line| line.0 as usize <= offset);
+    lines.get(after.max(1) - 1).map_or(1, |line| line.1)
+}
+
+/// The indentation that those with words have in common.
+pub fn margin_of<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
+    let with_words = lines.filter(|line| !line.trim().is_empty());
+    with_words.map(indentation).min().unwrap_or(0)
+}
+
+/// The names and keywords in a piece of code.
+pub fn names_in(code: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let names = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    names.filter(|name| !name.is_empty())
+}
+
+pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }

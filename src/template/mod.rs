@@ -20,8 +20,8 @@ mod slots;
 mod trimming;
 
 pub use bindings::Bindings;
-pub use conditions::{ArmWords, otherwise};
-pub use literal::{Expression, InCode, Literal};
+pub use conditions::{ArmWords, NESTED, otherwise};
+pub use literal::{Expression, InCode, Literal, indentation, margin_of, names_in};
 pub use parse::{is_prose, parse};
 pub use rendered::{Rendered, Span, Unresolved};
 pub use scan::{Engine, Token, scan};

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::literal::line_at;
 use super::{Engine, Expression, InCode};
 use crate::text::sentences_by_line;
 
@@ -149,8 +150,7 @@ impl Tag {
 
 impl Fixed {
     pub fn line_at(&self, offset: usize) -> u32 {
-        let after = self.lines.partition_point(|line| line.0 as usize <= offset);
-        self.lines.get(after.max(1) - 1).map_or(1, |line| line.1)
+        line_at(&self.lines, offset)
     }
 
     /// Its lines, cut again after each sentence and each colon. None is blank, or has white space

@@ -135,6 +135,12 @@ fn nothing_is_claimed_that_the_source_does_not_show() {
         "    if a:\n        text += ' This is broken.'\n        raise Error(text)\n    return text\n".into(),
         "    if a:\n        pass\n    else:\n        text = 'Never sent at all.'\n        return 0\n    return text\n".into(),
         "    if False:\n        text += ' Be quick about it.'\n    return text\n".into(),
+        "    while False:\n        text += ' Be quick about it.'\n    return text\n".into(),
+        "    if True:\n        pass\n    else:\n        text += ' Be quick about it.'\n    return text\n".into(),
+        // The branch may have been taken, and its words cut off or replaced.
+        later.replace("return text", "return text[:63]"),
+        later.replace("return text", "return text.replace(a, '')"),
+        "    parts = [text]\n    if b:\n        parts.append('Be quick about it.')\n    del parts[1:]\n    return ' '.join(parts)\n".into(),
         "    if a:\n        log('Another text entirely.')\n    return text\n".into(),
     ] {
         assert_eq!(rows("a.py", &function(&rest), sent), ["2"], "{rest}");
@@ -153,6 +159,79 @@ fn a_reason_is_only_that_of_its_own_text() {
         rows("a.py", code, sent),
         ["3", "-5 not taken: except KeyError", "8 if late"]
     );
+}
+
+#[test]
+fn a_left_out_branch_names_only_the_conditions_that_may_have_failed() {
+    let code = "def f(r):\n    text = 'You answer for a made-up lending library.\\n'\n    if r.loans:\n        text += 'Loans:\\n'\n        for b in r.loans:\n            text += f'They have borrowed {b}.\\n'\n            if b.late:\n                text += 'That one is overdue.\\n'\n    match r.card:\n        case 'gold':\n            text += 'Offer them a chair.'\n    return text\n";
+    let opening = "You answer for a made-up lending library.\n";
+    let sent = format!("{opening}Loans:\nThey have borrowed Emma.\nOffer them a chair.");
+    assert_eq!(
+        rows("a.py", code, &sent),
+        [
+            "2",
+            "6 if r.loans; for b in r.loans",
+            "-8 not taken: if b.late",
+            "11 match r.card case 'gold'"
+        ]
+    );
+    let all = "-8 not taken: if r.loans; for b in r.loans; if b.late".to_owned();
+    assert!(rows("a.py", code, opening).contains(&all));
+}
+
+#[test]
+fn rows_are_not_nested_under_a_name_that_says_nothing_of_them() {
+    let sandbox = Sandbox::new();
+    let hours = "# Hours\n\nThe reading room closes at nine on every day but Sunday.";
+    sandbox.write("a.py", PYTHON);
+    sandbox.write("hours.md", hours);
+    let sent = format!("{GREETING}Today is Monday.\n{hours}\n\n{HABITS}");
+    let turn = matched(&request(&sent), None, &[sandbox.root().to_owned()]);
+    let rows = turn.find("system").unwrap().children.iter();
+    let names = ["a.greeting", "text", "hours.md", "a.habits"];
+    assert_eq!(
+        rows.map(|row| row.id.to_string()).collect::<Vec<_>>(),
+        names.map(|name| format!("system/{name}"))
+    );
+}
+
+#[test]
+fn white_space_tells_two_copies_apart() {
+    let text = "Answer from the passages below, and from nothing else.";
+    let code = format!("A = '{text}\\nAnswer:\\n'\nB = '{text}\\nAnswer: '\nC = '{text} Answer: '");
+    assert_eq!(rows("a.py", &code, &format!("{text}\nAnswer: ")), ["2"]);
+}
+
+#[test]
+fn a_field_of_an_example_has_a_source_but_a_quotation_has_none() {
+    let sandbox = Sandbox::new();
+    let why = "The book came back a week too late.";
+    let task = "Decide whether the reader of a made-up library owes a fine.";
+    sandbox.write("demos.json", json!([task, why]).to_string());
+    let sources = |answer: String| {
+        let mut line = request(task);
+        let messages = line["messages"].as_array_mut().unwrap();
+        messages.push(json!({"role": "assistant", "content": answer}));
+        sources_of(&matched(&line, None, &[sandbox.root().to_owned()])).len()
+    };
+    assert_eq!(
+        sources(format!("<why>\n{why}\n</why>\n<fine>\nyes\n</fine>")),
+        2
+    );
+    assert_eq!(sources(format!("I was told this:\n{why}\nSo they do.")), 1);
+}
+
+#[test]
+fn the_descriptions_of_a_schema_count_as_sent() {
+    let sandbox = Sandbox::new();
+    let description = "The title of the book, exactly as its cover prints it";
+    sandbox.write("a.ts", format!("z.string().describe('{description}')"));
+    let mut line = request("Be brief.");
+    let schema = json!({"properties": {"title": {"description": description}}});
+    line["response_format"] = json!({"type": "json_schema", "json_schema": {"schema": schema}});
+    sandbox.write_lines("log.jsonl", &[line]);
+    let listed = sandbox.json(&["templates", "--sources", ".", "--trace", "log.jsonl"]);
+    assert_eq!(listed[0]["used"], 1);
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn edits_of_an_include_and_of_descriptions_reach_the_request() {
     let rows = sandbox.json(&["replay", "log.jsonl", "--base", "HEAD"]);
     assert_eq!(
         rows[0]["changed"],
-        json!(["system/Refunds/refunds.j2", "tools/refund"])
+        json!(["system/refunds.j2", "tools/refund"])
     );
 }
 

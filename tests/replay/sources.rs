@@ -67,10 +67,7 @@ fn a_partly_matched_section_is_split() {
         sources_of(&turn),
         [("rule.md:1", RULE), ("tone.md:1", TONE)]
     );
-    assert_eq!(
-        &*turn.find("system/text/text").unwrap().text,
-        "Today is Monday."
-    );
+    assert_eq!(&*turn.find("system/text").unwrap().text, "Today is Monday.");
 }
 
 #[test]

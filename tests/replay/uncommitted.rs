@@ -107,6 +107,26 @@ fn a_lost_text_is_refused() {
 }
 
 #[test]
+fn a_text_that_was_wholly_rewritten_without_git_is_refused() {
+    let code = |system: &str, task: &str| format!("SYSTEM = {system:?}\nTASK = {task:?}\n");
+    let task = "Find a book about {topic} for the reader below.";
+    let exit_code = |name: &str, today: &str| {
+        let sandbox = Sandbox::new();
+        let mut line = call(COMMITTED, 0);
+        line["request"]["messages"][1]["content"] = task.replace("{topic}", "owls").into();
+        sandbox.write_lines("log.jsonl", &[line]);
+        sandbox.write("app.py", code(COMMITTED, task));
+        edit(&sandbox, name, today);
+        sandbox.run(&["replay", "log.jsonl", "--sources", "."]).code
+    };
+    assert_eq!(exit_code("app.py", &code("Answer in French.", task)), 1);
+    assert_eq!(exit_code("app.py", &code(COMMITTED, "Suggest {topic}.")), 1);
+    assert_eq!(exit_code("app.py", &format!("TASK = {task:?}")), 1);
+    assert_eq!(exit_code("app.py", &code(COMMITTED, task)), 0);
+    assert_eq!(exit_code("output.txt", "Here is a book about owls."), 0);
+}
+
+#[test]
 fn an_edit_right_after_the_call_counts() {
     let today = COMMITTED.replace("days.", "days");
     assert_eq!(replay(COMMITTED, COMMITTED, &today, &[]), Ok(today));

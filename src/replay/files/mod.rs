@@ -5,12 +5,14 @@
 //! template. `rewrite` joins these changes, unless the `surroundings` give a reason to doubt them.
 //!
 //! Every other edit must be known to do nothing. So a change of code or data is refused, also in a
-//! file that is `unplaced`, and so is a change of text that `strays` finds in the request.
+//! file that is `unplaced`, and so is a change of text that `strays` finds in the request. Where a
+//! file's earlier text is `forgotten`, it is not even known that nothing changed.
 
 mod carry;
 mod cuts;
 mod edit;
 mod filled;
+mod forgotten;
 mod marks;
 mod rewrite;
 mod strays;
@@ -26,8 +28,9 @@ use super::splice::{Described, Revision};
 use super::{Refusal, Today, Why};
 use crate::model::rewrite::Same;
 use crate::model::{Dating, Match, MatchedText, Section, SourceFile, SourceMap, Turn};
-use crate::sources::Past;
+use crate::sources::{Library, Past};
 use edit::FileEdit;
+use forgotten::Forgotten;
 use rewrite::{Rewritten, rewrite};
 use strays::Strays;
 use unplaced::{Unplaced, unplaced};
@@ -46,6 +49,8 @@ pub struct Carried<'a> {
 pub struct Carrier<'t> {
     today: &'t Today,
     pasts: Vec<Past>,
+    /// One for each of those, once a turn needs them.
+    forgotten: Option<Vec<Forgotten>>,
     edits: FxHashMap<Same<SourceFile>, Result<Arc<FileEdit>, Refusal>>,
     texts: FxHashMap<Same<MatchedText>, Result<Option<Rewritten>, Refusal>>,
     strays: FxHashMap<Same<SourceFile>, Option<Strays>>,
@@ -59,6 +64,7 @@ impl<'t> Carrier<'t> {
         Carrier {
             today,
             pasts: pasts.unwrap_or_default(),
+            forgotten: None,
             edits: FxHashMap::default(),
             texts: FxHashMap::default(),
             strays: FxHashMap::default(),
@@ -98,7 +104,28 @@ impl<'t> Carrier<'t> {
                 Err(_) => {}
             }
         }
+        // A preview shows what its draft does to the files as they are.
+        if carried.refusals.is_empty() && self.today.draft.is_none() {
+            carried.refusals.extend(self.forgotten_edit(turn));
+        }
         carried
+    }
+
+    fn forgotten_edit(&mut self, turn: &Turn) -> Option<Refusal> {
+        let pasts = self.pasts.iter_mut();
+        let is_unknown: Vec<bool> = pasts.map(|past| past.states(turn).is_empty()).collect();
+        if !is_unknown.contains(&true) {
+            return None;
+        }
+        if self.forgotten.is_none() {
+            let paths = &self.today.sources.as_ref()?.paths;
+            let library = Library::of_folders(paths, self.today.workspace.as_ref()).ok()?;
+            let folders = self.pasts.iter().map(|past| Forgotten::of(past, &library));
+            self.forgotten = Some(folders.collect());
+        }
+        let folders = self.forgotten.iter().flatten().zip(is_unknown);
+        let mut unknown = folders.filter(|(_, is_unknown)| *is_unknown);
+        unknown.find_map(|(folder, _)| folder.refusal(turn))
     }
 
     fn refuse_strays(&mut self, file: &Arc<SourceFile>, turn: &Turn, carried: &mut Carried) {

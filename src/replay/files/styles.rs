@@ -4,7 +4,7 @@
 use super::edit::identity;
 use crate::model::SourceFile;
 use crate::sources::Language;
-use crate::template::{Engine, Indent, Template, Trimming};
+use crate::template::{Engine, Indent, Template, Trimming, indentation, margin_of};
 
 /// How many smaller margins are tried.
 const WIDEST_MARGIN: usize = 32;
@@ -113,14 +113,7 @@ fn margin(template: &Template, indent: Indent) -> usize {
     let lines = whole
         .split('\n')
         .skip(usize::from(indent == Indent::AfterFirstLine));
-    let margins = lines
-        .filter(|line| !line.trim().is_empty())
-        .map(indentation);
-    margins.min().unwrap_or(0)
-}
-
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start_matches([' ', '\t']).len()
+    margin_of(lines)
 }
 
 /// Takes off the margin, or at `most` so much of it.

@@ -2,7 +2,8 @@
 //! Literals that are joined with `+` are one.
 
 use super::escapes::unescape;
-use super::{Language, Literal, PROSE, is_prose};
+use super::{Language, Literal, PROSE, is_prose, without_blank_lines};
+use crate::template::names_in;
 
 /// How far back the name of a literal is looked for.
 const LONGEST_NAME: usize = 80;
@@ -16,9 +17,7 @@ pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
         literals: Vec::new(),
     };
     let frame = lexer.code();
-    let lines = frame.lines().map(str::trim_end);
-    let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
-    (lexer.literals, lines.join("\n"))
+    (lexer.literals, without_blank_lines(&frame))
 }
 
 struct Lexer<'a> {
@@ -321,12 +320,6 @@ fn here_document(rest: &str) -> Option<Quote<'_>> {
 fn name_in(before: &str) -> Option<String> {
     let statement = before.trim_end().rsplit(['\n', ',', ';', '{']).next()?;
     let (target, _) = statement.rsplit_once(['=', ':'])?;
-    let target = target
-        .split(':')
-        .next()?
-        .trim_end_matches([' ', '"', '\'', '+']);
-    let name = target
-        .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
-        .next()?;
-    (!name.is_empty()).then(|| name.to_owned())
+    let name = names_in(target.split(':').next()?).next_back()?;
+    Some(name.to_owned())
 }

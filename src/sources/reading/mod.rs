@@ -139,3 +139,10 @@ fn literals(language: Language, text: &str) -> (Vec<Literal>, String) {
         _ => code::literals(text, language),
     }
 }
+
+/// Code as a frame has it, so that adding or removing a comment does not change that.
+fn without_blank_lines(code: &str) -> String {
+    let lines = code.lines().map(str::trim_end);
+    let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    lines.join("\n")
+}

@@ -7,12 +7,12 @@ use super::outline::{is_in_reply, is_settings};
 use super::{SectionFilter, Tree, TreeRow, heading_and_rows, words};
 use crate::analysis::Change;
 use crate::display;
-use crate::model::{Section, Status, Turn};
+use crate::model::{Basis, Section, Status, Turn};
 use crate::text::{clip, pad, width};
 use crate::transcript::is_tool_error;
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
-use crate::ui::widgets::{Canvas, Toned, shorten_name};
+use crate::ui::widgets::{Canvas, Toned, shorten, shorten_name};
 
 /// The cells for the pointer, the sign of a change and the badge.
 pub(super) const SIGNS: usize = 3;
@@ -37,7 +37,7 @@ pub(super) struct Columns {
     pub name: usize,
     /// The source, the reason and the start of the text share this one.
     pub about: usize,
-    trust: usize,
+    pub trust: usize,
     bar: usize,
 }
 
@@ -126,7 +126,7 @@ impl Tree {
                 .map(|(text, tone)| canvas.span(*tone, text))
                 .collect();
             spans.extend(facts.beside_name(canvas, row));
-            spans.push(self.trust(canvas, row, columns.trust));
+            spans.push(self.trust(canvas, row, columns.trust - facts.borrowed));
             let bar = bar(&row.section, frame.turn, columns.bar.saturating_sub(1));
             spans.push(canvas.span(Tone::Bar, &pad(&bar, columns.bar)));
             let (tokens, tone) = self.tokens(&row.section, frame.turn);
@@ -197,7 +197,11 @@ impl Tree {
         if width(&name) + width(&suffix) > room && width(&suffix) * 2 > room {
             suffix.clear();
         }
-        let name = lead + &shorten_name(&name, room - width(&suffix).min(room));
+        let room = room.saturating_sub(width(&suffix));
+        // A piece is named after its first words, whose end says the least.
+        let is_phrase = section.source.basis == Basis::Matched && name.contains(' ');
+        let shorten = if is_phrase { shorten } else { shorten_name };
+        let name = lead + &shorten(&name, room);
         let suffix = pad(&suffix, cells.saturating_sub(width(&name)));
         let tone = if is_tool_error(section) {
             Tone::Error

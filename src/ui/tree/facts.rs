@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use super::draw::{Columns, SIGNS, dim_if_unsent};
 use super::{Tree, TreeRow, words};
 use crate::display;
-use crate::model::Basis;
+use crate::model::{Basis, Fact, Section, Source};
 use crate::text::{clip, visible, width};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Canvas, shorten, shorten_source, wrap};
@@ -31,6 +31,8 @@ pub(super) struct Facts {
     pub name_cells: usize,
     /// Those between the name and the trust.
     cells: usize,
+    /// How many of those are the column's of a trust that is not shown. Only facts may use them.
+    pub borrowed: usize,
     beside: Vec<Piece>,
     indent: usize,
     below: Vec<Vec<Piece>>,
@@ -53,9 +55,12 @@ impl Tree {
         let mut source = known_source.map(|it| piece(display::quiet_fact(it), Tone::Key, it.basis));
         let mut reason = words::reason(section, parent)
             .map(|it| piece(display::quiet_fact(it), Tone::Text, it.basis));
+        let shows_trust = !words::trust(section, parent, row.open).is_empty();
+        let borrowed = if shows_trust { 0 } else { columns.trust };
         let mut facts = Facts {
             name_cells: columns.name,
-            cells: columns.about,
+            cells: columns.about + borrowed,
+            borrowed,
             beside: Vec::new(),
             indent: (SIGNS + row.depth + 4).min(columns.all / 2),
             below: Vec::new(),
@@ -63,11 +68,11 @@ impl Tree {
         if self.unfolds_all || index == self.cursor.index {
             let both = columns.name + columns.about;
             facts.name_cells = (self.name_cells(row) + 1).clamp(columns.name, both);
-            facts.cells = both - facts.name_cells;
+            facts.cells = both + borrowed - facts.name_cells;
             facts.unfold(source.into_iter().chain(reason), columns.all);
             return facts;
         }
-        let mut room = columns.about.saturating_sub(1);
+        let mut room = facts.cells.saturating_sub(1);
         if let Some((source, known)) = source.as_mut().zip(known_source) {
             let for_reason = reason.as_ref().map_or(0, |it| width(DOT) + width(&it.text));
             let file = source
@@ -77,8 +82,12 @@ impl Tree {
                 .map_or(0, |file| "=…/".chars().count() + width(file));
             let share = room.saturating_sub(for_reason).max(file.min(room * 2 / 3));
             let share = share.min(width(&source.text));
-            source.text = shorten_source(known, share);
-            room = (room - share).saturating_sub(width(DOT));
+            let is_tight = width(&source.text) + for_reason > room;
+            source.text = match line_in_parents_file(known, parent).filter(|_| is_tight) {
+                Some(line) => clip(&line, share),
+                None => shorten_source(known, share),
+            };
+            room = room.saturating_sub(width(&source.text) + width(DOT));
         }
         reason.take_if(|it| room < width(&it.text).min(SHORTEST_REASON));
         if let Some(reason) = &mut reason {
@@ -87,6 +96,13 @@ impl Tree {
         facts.beside.extend(source.into_iter().chain(reason));
         facts
     }
+}
+
+/// As in `=:19`, below a row that names the file.
+fn line_in_parents_file(source: &Fact<Source>, parent: Option<&Section>) -> Option<String> {
+    let is_same = source.value.path() == parent?.source.value.path();
+    let line = source.value.line()?;
+    (is_same && source.basis == Basis::Matched).then(|| format!("=:{line}"))
 }
 
 impl Facts {
@@ -116,10 +132,13 @@ impl Facts {
     /// The facts that stand there, then as much of the row's text as fits.
     pub fn beside_name(&self, canvas: &Canvas, row: &TreeRow) -> Vec<Span<'static>> {
         let mut pieces = self.beside.clone();
-        let room = self.cells.saturating_sub(1 + used(&pieces));
+        let room = self.cells.saturating_sub(1 + self.borrowed + used(&pieces));
         if pieces.is_empty() || room >= SHORTEST_PREVIEW {
             let text = words::content(row.answers.as_ref().unwrap_or(&row.section), row.open);
-            pieces.extend((!text.is_empty()).then(|| Piece {
+            // The start of a piece's text is its name already.
+            let name = row.section.id.rsplit('/').next().unwrap_or_default();
+            let is_echo = text.starts_with(name) && room < width(name) + SHORTEST_PREVIEW;
+            pieces.extend((!text.is_empty() && !is_echo).then(|| Piece {
                 text: shorten(&text, room),
                 tone: Tone::Dim,
                 basis: Basis::Recorded,

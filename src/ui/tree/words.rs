@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::outline::{is_earlier_messages, is_overhead, is_settings, plain_name};
 use crate::display;
+use crate::matching::FOUND_NOWHERE;
 use crate::model::{Area, Basis, Fact, Name, Section, Source, Status};
 use crate::transcript::{is_tool_error, preview};
 use crate::ui::timeline::Badge;
@@ -18,7 +19,14 @@ pub(super) fn name(section: &Section, parent: Option<&Section>) -> String {
         Some(parent) if is_earlier_messages(parent) => Area::Messages.as_str(),
         Some(parent) => &parent.id,
     };
-    let label = display::label(section, parent);
+    let mut label = display::label(section, parent);
+    // Their lines tell the rows of one template apart better than a count does.
+    if section.source.basis == Basis::Matched
+        && let Some((name, count)) = label.rsplit_once('#')
+        && count.parse::<usize>().is_ok()
+    {
+        label = name;
+    }
     let (number, rest) = match label.split_once('/') {
         Some((number, rest)) if number.parse::<usize>().is_ok() => (format!("{number} "), rest),
         _ => (String::new(), label),
@@ -80,7 +88,8 @@ pub(super) fn reason<'a>(section: &'a Section, parent: Option<&Section>) -> Opti
     let is_news = reason.basis != Basis::Inferred
         || !matches!(section.status, Status::Sent | Status::Setting)
         || plain_name(section).is_some()
-        || is_settings(section);
+        || is_settings(section)
+        || &*reason.value == FOUND_NOWHERE;
     let repeats = parent.is_some_and(|parent| parent.reason == section.reason);
     (is_news && !repeats).then_some(reason)
 }

@@ -41,6 +41,7 @@ pub struct Arm {
 pub struct Built {
     pub pieces: Pieces,
     pub name: Option<String>,
+    pub is_altered: bool,
 }
 
 /// The pieces and all that are inside them, in order.
@@ -147,6 +148,7 @@ impl Built {
                 is_remark: literals().any(|it| it.code.is_remark),
                 parts: parts.clone(),
                 stands_alone: false,
+                is_altered: self.is_altered,
             },
             ..Literal::default()
         };

@@ -22,6 +22,8 @@ pub enum Shape<'t> {
     Call(Call<'t>),
     /// `template % values`.
     Percent(Node<'t>, Node<'t>),
+    /// An item or a slice of this.
+    Part(Node<'t>),
     /// A variable, or a field of one.
     Name,
     /// `None`, `null` or `undefined`.
@@ -140,6 +142,7 @@ fn known<'t>(node: Node<'t>, source: &'t str) -> Option<Shape<'t>> {
         "list" | "tuple" | "array" => Shape::List,
         "list_splat" | "spread_element" => Shape::Spread(first()?),
         "call" | "call_expression" => Shape::Call(call(node, source)?),
+        "subscript" | "subscript_expression" => Shape::Part(first()?),
         "identifier" => Shape::Name,
         "attribute" | "member_expression" => {
             let is_of_variable = matches!(field("object")?.kind(), "identifier" | "this");
@@ -274,6 +277,11 @@ fn case<'t>(node: Node<'t>, source: &str) -> Option<Clause<'t>> {
         above.kind().starts_with("switch") && !ends && !leaves(&statements)
     };
     let mut words = heading(node, *body.first()?, source);
+    let cases = node.parent()?;
+    let has_cases = |it: &Node| matches!(it.kind(), "match_statement" | "switch_statement");
+    if let Some(statement) = cases.parent().filter(has_cases) {
+        words = format!("{} {words}", heading(statement, cases, source));
+    }
     if node.prev_named_sibling().is_some_and(falls_into) {
         words += " or a case above";
     }

@@ -8,8 +8,8 @@ use tree_sitter::Node;
 
 use super::shapes::{children, line_of};
 use crate::sources::Language;
-use crate::sources::reading::PROSE;
 use crate::sources::reading::escapes::unescape;
+use crate::sources::reading::{PROSE, without_blank_lines};
 use crate::template::{Literal, is_prose};
 
 /// How deeply literals may lie in each other's expressions.
@@ -61,10 +61,7 @@ impl<'t> Strings<'t> {
 
     /// The whole file's [`Strings::code`], without blank lines.
     pub fn frame(&self) -> String {
-        let code = self.code(0..self.source.len());
-        let lines = code.lines().map(str::trim_end);
-        let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
-        lines.join("\n")
+        without_blank_lines(&self.code(0..self.source.len()))
     }
 
     /// Without comments, and with a mark for each literal that is wording. Rewording leaves it as it is.

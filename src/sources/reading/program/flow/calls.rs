@@ -54,15 +54,17 @@ impl<'t> Flow<'_, 't> {
             ("dedent" | "cleandoc" | "outdent" | "stripIndent", _, &[text]) => {
                 self.dedented(text, is_python && call.name == "dedent")
             }
+            ("lstrip" | "rstrip" | "trimStart" | "trimEnd", Some(text), []) => {
+                self.use_node(text);
+                None
+            }
             _ => {
-                self.use_node(call.receiver.unwrap_or(call.function));
+                match call.receiver {
+                    Some(receiver) => self.alter(receiver),
+                    None => self.use_node(call.function),
+                }
                 for argument in call.arguments {
                     self.use_node(argument);
-                }
-                // A method such as `sort` changes its list.
-                let name = self.code(call.receiver?);
-                if pieces::is_list(self.variables.get(name)?) {
-                    self.variables.remove(name);
                 }
                 None
             }

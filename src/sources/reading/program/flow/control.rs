@@ -9,7 +9,7 @@ use tree_sitter::Node;
 use super::{Flow, MOST_PIECES, Variables, unknown};
 use crate::sources::reading::program::pieces::{self, Arm, Piece, Pieces};
 use crate::sources::reading::program::shapes::{self, Clause};
-use crate::template::{Logic, otherwise};
+use crate::template::{Logic, names_in, otherwise};
 
 /// These say nothing about why a text is sent.
 const TRIVIAL: [&str; 3] = ["if __name__ ==", "while True", "while (true)"];
@@ -153,11 +153,11 @@ impl<'t> Flow<'_, 't> {
     pub(super) fn note_loops_over_constants(&mut self) {
         let frame = self.strings.frame();
         let mut mentions: FxHashMap<&str, usize> = FxHashMap::default();
-        for word in words(&frame) {
+        for word in names_in(&frame) {
             *mentions.entry(word).or_default() += 1;
         }
         for (code, condition) in &self.loops {
-            let only_here = words(code).filter(|word| mentions.get(word) == Some(&2));
+            let only_here = names_in(code).filter(|word| mentions.get(word) == Some(&2));
             let lists = only_here.filter_map(|word| self.constants.get(word));
             for used in lists.flat_map(|list| pieces::uses(list)) {
                 let literal = &mut self.strings.literals[used.number];
@@ -186,8 +186,4 @@ fn changed<'t>(before: &Variables<'t>, outcomes: &[Variables<'t>]) -> BTreeSet<&
     };
     let names = outcomes.iter().chain([before]).flat_map(|it| it.keys());
     names.copied().filter(differs).collect()
-}
-
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c: char| !c.is_alphanumeric() && c != '_')
 }

@@ -16,7 +16,7 @@ use super::pieces::{self, Built, Piece, Pieces, Use};
 use super::shapes::{self, Shape, children, line_of};
 use super::strings::Strings;
 use crate::sources::Language;
-use crate::template::{Indent, is_prose};
+use crate::template::{Indent, is_prose, names_in};
 
 /// Code that is nested more deeply, and a text of more pieces, is not followed.
 const DEEPEST: usize = 100;
@@ -42,6 +42,7 @@ struct Flow<'s, 't> {
     /// Whether a `break` or a `continue` was passed in this loop.
     has_jumped: bool,
     is_raising: bool,
+    is_altering: bool,
     depth: usize,
 }
 
@@ -59,6 +60,7 @@ pub fn follow<'t>(root: Node<'t>, strings: &mut Strings<'t>) -> Vec<Built> {
         loops: Vec::new(),
         has_jumped: false,
         is_raising: false,
+        is_altering: false,
         depth: 0,
     };
     flow.note_docstring(Some(root));
@@ -117,6 +119,12 @@ impl<'t> Flow<'_, 't> {
             Shape::Call(call) => return self.call(call),
             Shape::Percent(template, values) => return self.formatted(template, &[values]),
             Shape::Name => return Some(self.variable(self.code(node))?.to_vec()),
+            Shape::Part(whole) => {
+                self.alter(whole);
+                for index in children(node).into_iter().skip(1) {
+                    self.use_node(index);
+                }
+            }
             Shape::Nothing => return Some(Vec::new()),
             Shape::Loop(clause) => self.repeat(node, clause),
             Shape::Assign(target, value) => {
@@ -230,8 +238,23 @@ impl<'t> Flow<'_, 't> {
             self.variables.insert(name, Rc::new(text));
         } else {
             self.variables.remove(name);
+            if let Shape::Part(whole) = shapes::of(target, self.strings.source) {
+                self.alter(whole);
+            }
             self.use_text(text, self.name);
         }
+    }
+
+    /// The code does something unknown to the node's value. If that is a list, it may change it.
+    fn alter(&mut self, node: Node<'t>) {
+        let text = self.value(node);
+        let name = Some(self.code(node)).filter(|name| self.variables.contains_key(name));
+        if let Some(name) = name.filter(|_| pieces::is_list(&text)) {
+            self.variables.remove(name);
+        }
+        let was_altering = std::mem::replace(&mut self.is_altering, true);
+        self.use_text(text, name.or(self.name));
+        self.is_altering = was_altering;
     }
 
     fn append(&mut self, target: Node<'t>, text: Pieces) {
@@ -241,9 +264,7 @@ impl<'t> Flow<'_, 't> {
     }
 
     fn named<T>(&mut self, name: Node, work: impl FnOnce(&mut Self) -> T) -> T {
-        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-        let mut words = self.code(name).rsplit(|c| !is_in_word(c));
-        let name = words.find(|word| !word.is_empty()).or(self.name);
+        let name = names_in(self.code(name)).next_back().or(self.name);
         let outer = std::mem::replace(&mut self.name, name);
         let result = work(self);
         self.name = outer;
@@ -280,11 +301,14 @@ impl<'t> Flow<'_, 't> {
             && only.fills.is_empty()
         {
             self.strings.literals[only.number].code.stands_alone = true;
-        } else if !self.built.iter().any(|known| known.pieces == text) {
+        } else if let Some(known) = self.built.iter_mut().find(|known| known.pieces == text) {
+            known.is_altered |= self.is_altering;
+        } else {
             let name = name.and_then(|name| name.rsplit('.').next());
             self.built.push(Built {
                 pieces: text,
                 name: name.map(str::to_owned),
+                is_altered: self.is_altering,
             });
         }
     }

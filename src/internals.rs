@@ -105,6 +105,10 @@ pub mod text {
     pub use crate::text::*;
 }
 
+pub mod transcript {
+    pub use crate::transcript::*;
+}
+
 pub mod trust {
     pub use crate::trust::*;
 }

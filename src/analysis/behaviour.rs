@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Form, Part, Role, Turn, parse_json};
+use crate::model::{Form, Part, Role, Section, Trust, Turn, parse_json};
 
 /// A longer result is not read to see whether it reports an error.
 const LONGEST_ERROR_JSON: usize = 4096;
@@ -31,6 +31,17 @@ pub fn answer_parts(turn: &Turn) -> impl Iterator<Item = &Arc<Part>> {
 
 pub fn is_speech(part: &Part) -> bool {
     matches!(part.form, Form::Text) && !part.is_tool_output()
+}
+
+/// An application also puts files, reminders and retrieved text into the user's messages, and a
+/// subagent has its brief there.
+pub fn is_from_person(turn: &Turn, leaf: &Section) -> bool {
+    let injected = leaf.part.as_ref().and_then(|part| part.injected.as_ref());
+    leaf.role == Role::User
+        && !leaf.is_tool_result()
+        && (matches!(leaf.trust.value, Trust::User | Trust::Unknown) || !leaf.pasted().is_empty())
+        && injected.is_none_or(|injected| injected.is_typed())
+        && !turn.is_brief(leaf)
 }
 
 /// The text of the reply, without its reasoning and its calls.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::prompts::is_routine_change;
-use crate::analysis::{Change, Delta};
+use crate::analysis::{Change, Compaction, Delta};
 use crate::model::{Section, Trace, Turn, TurnId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,7 +125,11 @@ impl Marks {
         let marks = |delta: Delta| Marks {
             instructions: is_other_model
                 || (delta.touches_instructions() && !is_routine(trace, turn, &delta)),
-            compaction: delta.drops_history(),
+            compaction: delta.drops_history()
+                && trace.predecessor(turn).is_some_and(|before| {
+                    !turn.lacks_history_of(before)
+                        || Compaction::within(&delta, before, turn).is_some()
+                }),
         };
         Delta::of(trace, turn).map(marks).unwrap_or_default()
     }

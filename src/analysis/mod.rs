@@ -8,6 +8,7 @@ mod conduct;
 mod costs;
 mod delta;
 mod difference;
+mod files;
 mod history;
 mod pairing;
 mod prompts;
@@ -16,11 +17,13 @@ mod succession;
 mod threads;
 
 pub use ages::Ages;
-pub use behaviour::{answer_parts, asked, calls, has_tool_error, is_speech, is_tool_error, said};
+pub use behaviour::{
+    answer_parts, asked, calls, has_tool_error, is_from_person, is_speech, is_tool_error, said,
+};
 pub use cache::{CacheBreak, Uncached};
 pub use compare::RunComparison;
 pub use conduct::{Conduct, by_conversation, conversations, conversations_named};
-pub use costs::{CostDetail, Costs};
+pub use costs::{Compaction, CostDetail, Costs};
 pub use delta::{Change, Delta, SettingChange};
 pub use difference::Difference;
 pub use history::{Marks, Milestone, SectionEvent, SectionHistory};

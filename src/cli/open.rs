@@ -144,7 +144,7 @@ impl Subject {
                 let trace = context.refined(&self.traces, self.workspace.as_ref())?;
                 show::print_tree(
                     &trace,
-                    trace.numbered(turn.unwrap_or(trace.turns.len()))?,
+                    trace.numbered(turn.unwrap_or(trace.last_number()))?,
                     context,
                 )
             }

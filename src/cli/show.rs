@@ -33,7 +33,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let (trace, _) = context.trace(&self.trace)?;
-        let turn = trace.numbered(self.turn.unwrap_or(trace.turns.len()))?;
+        let turn = trace.numbered(self.turn.unwrap_or(trace.last_number()))?;
         if self.json {
             context.out.json(&turn_json(&trace, turn))?;
             return Ok(Outcome::Success);

@@ -10,6 +10,7 @@ use super::turns::{question, reply};
 use super::{Context, Outcome};
 use crate::Result;
 use crate::analysis::Thread;
+use crate::display;
 use crate::filter::Waivers;
 use crate::model::{ThreadId, Time, Trace, TurnId};
 use crate::notes::{Verdict, Verdicts};
@@ -39,6 +40,8 @@ pub struct Args {
 #[derive(Serialize)]
 struct Summary<'a> {
     thread: &'a ThreadId,
+    /// Null unless it is a subagent's.
+    started_by: Option<StartedBy<'a>>,
     turns: Vec<TurnId>,
     tokens: i64,
     errors: usize,
@@ -50,6 +53,14 @@ struct Summary<'a> {
     verdict: Option<Verdict>,
     tags: Vec<String>,
     reviews: Vec<Review>,
+}
+
+/// All are null if the log does not hold the call.
+#[derive(Serialize)]
+struct StartedBy<'a> {
+    thread: Option<&'a ThreadId>,
+    turn: Option<TurnId>,
+    tool: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -78,10 +89,11 @@ impl Args {
         if let Some(size) = self.sample {
             places = threads.sample(places, size, self.seed);
         }
-        let listed = places.iter().map(|at| (&threads.list[*at], &found[*at]));
+        let nested = threads.nested(&places).into_iter();
+        let listed = nested.map(|(at, depth)| (&threads.list[at], depth, &found[at]));
         if self.json {
             let summaries: Vec<_> = listed
-                .map(|(thread, found)| summary(trace, thread, found, &verdicts, &redactor))
+                .map(|(thread, _, found)| summary(trace, thread, found, &verdicts, &redactor))
                 .collect();
             context.out.json(&summaries)?;
         } else {
@@ -91,6 +103,7 @@ impl Args {
                 "TAGS",
                 "TURNS",
                 "FROM TURN",
+                "STARTED BY",
                 "TOKENS",
                 "ERRORS",
                 "FINDINGS",
@@ -98,7 +111,9 @@ impl Args {
                 "LAST ANSWERED",
             ];
             let rows: Vec<_> = listed
-                .map(|(thread, found)| row(trace, thread, found, &verdicts, &redactor))
+                .map(|(thread, depth, found)| {
+                    row(trace, thread, depth, found, &verdicts, &redactor)
+                })
                 .collect();
             context.out.table(&headings, &rows)?;
         }
@@ -121,8 +136,14 @@ fn summary<'a>(
         verdict: mark.opinion.verdict,
         tags: redacted(&mark.opinion.tags, redactor),
     });
+    let call = first.started_by();
     Summary {
         thread: &thread.id,
+        started_by: thread.is_subagent.then(|| StartedBy {
+            thread: call.map(|call| &call.thread),
+            turn: call.map(|call| call.turn),
+            tool: call.map(|call| &*call.tool),
+        }),
         turns: thread.turns.to_vec(),
         tokens: thread.tokens,
         errors: thread.errors,
@@ -140,6 +161,7 @@ fn summary<'a>(
 fn row(
     trace: &Trace,
     thread: &Thread,
+    depth: usize,
     found: &[&'static str],
     verdicts: &Verdicts,
     redactor: &Redactor,
@@ -157,11 +179,17 @@ fn row(
         _ => WARNING,
     };
     vec![
-        Cell::left(&thread.id),
+        Cell::left(format!("{}{}", thread.indent(depth), thread.id)),
         Cell::left(opinion.verdict.map_or("", Verdict::as_str)).styled(tone),
         Cell::left(redacted(&opinion.tags, redactor).join(", ")),
         Cell::right(thread.turns.len()),
         Cell::right(first.id),
+        Cell::left(
+            first
+                .started_by()
+                .map(display::starting_call)
+                .unwrap_or_default(),
+        ),
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
         Cell::right(errors).styled(BAD),
         Cell::left(distinct(found).join(", ")).styled(WARNING),

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::model::{Basis, Fact, Kinship, Name, Pasted, Section, Trust, Turn};
+use crate::model::{Basis, Fact, Kinship, Name, Pasted, Section, StartingCall, Trust, Turn};
 
 /// What stands before a value, so that its basis can be read without colour.
 pub fn basis_sign(basis: Basis) -> &'static str {
@@ -60,6 +60,19 @@ pub fn label<'a>(section: &'a Section, parent: &str) -> &'a str {
         Some(own) if !own.is_empty() && !parent.is_empty() => own,
         _ => &section.id,
     }
+}
+
+/// Such as "Task in turn 3".
+pub fn starting_call(call: &StartingCall) -> String {
+    format!("{} in turn {}", call.tool, call.turn)
+}
+
+/// Says so if the turn is a subagent's.
+pub fn delegation(turn: &Turn) -> Option<String> {
+    Some(match &turn.delegation.as_ref()?.call {
+        Some(call) => format!("a subagent, started by {}", starting_call(call)),
+        None => "a subagent".to_owned(),
+    })
 }
 
 /// The model that was asked for, and the one that answered if that is more than another name for it.

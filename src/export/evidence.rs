@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::secrets::Secrets;
 use crate::model::{Section, Turn};
-use crate::transcript::{LaidOutLine, laid_out, person_said, since_the_model_spoke};
+use crate::transcript::{LaidOutLine, asked_of, laid_out, since_the_model_spoke};
 
 /// In bytes.
 const LONGEST_QUOTE: usize = 700;
@@ -30,7 +30,7 @@ impl Evidence {
 
     /// What the model was answering, and its reply.
     pub fn of_turn(turn: &Turn, secrets: &Secrets) -> Vec<Evidence> {
-        let asked = person_said(turn).or_else(|| since_the_model_spoke(turn).next());
+        let asked = asked_of(turn).or_else(|| since_the_model_spoke(turn).next());
         let is_thought =
             |leaf: &Section| leaf.part.as_ref().is_some_and(|part| part.is_reasoning());
         let reply = turn.reply_leaves().filter(|leaf| !is_thought(leaf));

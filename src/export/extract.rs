@@ -39,9 +39,14 @@ impl<'a> Cleaner<'a> {
             .map(|(name, value)| (name.to_string(), json!(value)))
             .collect();
         let withheld = self.newly_withheld(turn);
+        let started_by = turn.delegation.as_ref().map(|it| match &it.call {
+            Some(call) if !call.id.is_empty() => json!(call.id),
+            _ => json!(true),
+        });
         let head = json!({
             "promptscope": FORMAT_VERSION,
             "thread": turn.thread.is_recorded().then_some(&turn.thread),
+            "started_by": started_by,
             "time": turn.time,
             "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
             "url": exchange.endpoint,

@@ -200,6 +200,7 @@ fn without_quotations(message: &str) -> String {
 pub fn facts(turn: &Turn) -> Vec<String> {
     let mut facts = Vec::new();
     facts.extend(turn.bot.as_ref().map(ToString::to_string));
+    facts.extend(display::delegation(turn));
     facts.extend(display::model(turn));
     facts.extend(turn.time.as_ref().map(Time::to_string));
     facts.push(display::fullness(turn));

@@ -8,7 +8,7 @@ use crate::analysis::{by_conversation, calls, said};
 use crate::model::{Turn, TurnId};
 use crate::notes::{Mark, Opinion, Tally, Verdict};
 use crate::text::{clip, percent};
-use crate::transcript::person_said;
+use crate::transcript::asked_of;
 
 /// In cells.
 const LONGEST_GIST: usize = 300;
@@ -73,13 +73,13 @@ impl Gist {
             clip(&line, LONGEST_GIST).to_string()
         };
         let question = |turn: &Turn| {
-            let leaf = person_said(turn)?;
+            let leaf = asked_of(turn)?;
             Some(short(
                 leaf.part.as_ref().map_or(&leaf.text, |part| &part.text),
             ))
         };
-        let first = turns.iter().position(|turn| person_said(turn).is_some());
-        let last = turns.iter().rposition(|turn| person_said(turn).is_some());
+        let first = turns.iter().position(|turn| asked_of(turn).is_some());
+        let last = turns.iter().rposition(|turn| asked_of(turn).is_some());
         let since = &turns[last.unwrap_or(0)..];
         let tools = since.iter().flat_map(|turn| calls(turn));
         let mut answer: Vec<_> = tools.map(|(tool, _)| format!("→ {tool}")).collect();

@@ -51,6 +51,19 @@ pub enum Half {
     Trouble(Ids),
 }
 
+/// What a log says of who had a call made.
+#[derive(Clone, Default, PartialEq)]
+pub enum Caller {
+    #[default]
+    Unsaid,
+    /// Another agent.
+    Agent,
+    /// Another agent, by the tool call with this id.
+    ToolCall(Name),
+    /// It was made while a tool ran, which a model need not have called.
+    Tool,
+}
+
 #[derive(Default)]
 pub struct Call {
     /// The line on which it starts.
@@ -71,6 +84,7 @@ pub struct Call {
     pub usage: Option<Usage>,
     pub sections: Option<Json>,
     pub thread: Option<Name>,
+    pub caller: Caller,
     pub time: Option<Time>,
     pub model: Option<Name>,
     pub bot: Option<Name>,
@@ -85,6 +99,25 @@ pub struct Call {
     /// Blocks that an agent shortened to their two ends, with the number of bytes that it sent.
     /// They apply to later calls too.
     pub withheld: Vec<(Text, usize)>,
+}
+
+impl Caller {
+    pub fn agent_if(is_subagent: bool) -> Caller {
+        if is_subagent {
+            Caller::Agent
+        } else {
+            Caller::Unsaid
+        }
+    }
+
+    /// Reads a `started_by` field: the id of a tool call, or `true`.
+    pub fn written(value: &Value) -> Caller {
+        id_of(value).map_or(Caller::agent_if(*value == true), Caller::ToolCall)
+    }
+
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Caller::Agent | Caller::ToolCall(_))
+    }
 }
 
 impl Call {

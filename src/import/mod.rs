@@ -20,6 +20,7 @@ mod read;
 mod reader;
 mod refusal;
 mod request_ids;
+mod subagent_files;
 mod tree;
 
 pub use body_reader::BodyReader;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::file::{Entry, File, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
-use super::{Event, Maps, Mode, Progress};
+use super::{Event, Maps, Mode, Progress, subagent_files};
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(250);
@@ -27,20 +27,29 @@ pub fn read_all(
     let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
     let mut is_first_pass = true;
     loop {
+        let subagents = subagent_files::beside(inputs);
         let progress = Progress {
             bytes_read: 0,
-            bytes_total: inputs.iter().map(Input::size).sum(),
+            bytes_total: inputs.iter().chain(&subagents).map(Input::size).sum(),
         };
-        let mut pass = Pass { sender, progress };
+        let mut pass = Pass {
+            sender,
+            progress,
+            maps,
+            mode,
+            inputs,
+            subagents: Vec::new(),
+        };
         let mut files = Vec::new();
         for input in inputs {
-            let mut open = pass.open(input, maps, mode)?;
+            let mut open = pass.open(input)?;
             // A followed file may be empty for a while after it is replaced.
             if is_first_pass {
                 pass.send(Step::Entry(open.file.end(), pass.progress))?;
             }
             files.push(open);
         }
+        pass.open_subagents(subagents, &mut files)?;
         is_first_pass = false;
         pass.caught_up(&files)?;
         if !watch {
@@ -62,11 +71,28 @@ struct Pass<'a> {
     sender: &'a SyncSender<Step>,
     /// As of the start of the current input.
     progress: Progress,
+    maps: &'a Maps,
+    mode: Mode,
+    inputs: &'a [Input],
+    /// The subagents' files that have been opened.
+    subagents: Vec<Input>,
 }
 
 impl Pass<'_> {
+    /// These files were not asked for, so one that has no call yet is not refused.
+    fn open_subagents(&mut self, found: Vec<Input>, files: &mut Vec<OpenFile>) -> Result<()> {
+        for input in found {
+            if !self.subagents.contains(&input) {
+                files.push(self.open(&input)?);
+                self.subagents.push(input);
+            }
+        }
+        Ok(())
+    }
+
     /// Reads an input to its end.
-    fn open(&mut self, input: &Input, maps: &Maps, mode: Mode) -> Result<OpenFile> {
+    fn open(&mut self, input: &Input) -> Result<OpenFile> {
+        let (maps, mode) = (self.maps, self.mode);
         let (text, opened) = input.open()?;
         let file = match (mode, input.size()) {
             (Mode::Follow, None) => {
@@ -91,7 +117,7 @@ impl Pass<'_> {
     }
 
     /// Reads what is appended, until the inputs must be read again from their start.
-    fn watch(&self, files: &mut [OpenFile]) -> Result<()> {
+    fn watch(&mut self, files: &mut Vec<OpenFile>) -> Result<()> {
         let mut last_write: Option<Instant> = None;
         while !files.iter().any(|open| open.file.is_stale) {
             std::thread::sleep(POLL);
@@ -107,6 +133,7 @@ impl Pass<'_> {
                 for open in files.iter_mut() {
                     self.run(open, File::flush)?;
                 }
+                self.open_subagents(subagent_files::beside(self.inputs), files)?;
             } else {
                 self.send(Step::Event(Event::Idle))?;
                 continue;

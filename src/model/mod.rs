@@ -1,5 +1,6 @@
 //! What every source of prompts becomes: turns, each a tree of sections.
 
+mod delegation;
 mod exchange;
 mod fact;
 mod id;
@@ -20,6 +21,7 @@ mod time;
 mod trace;
 mod turn;
 
+pub use delegation::{Delegation, StartingCall};
 pub use exchange::{Exchange, KeptMatch, RecordedIds, Rerun, SentTo, Served};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};

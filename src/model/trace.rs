@@ -84,6 +84,12 @@ impl Trace {
         })
     }
 
+    /// The number of the last turn that is no subagent's, or else of the last.
+    pub fn last_number(&self) -> usize {
+        let own = self.turns.iter().rev().find(|it| it.delegation.is_none());
+        own.map_or(self.turns.len(), |turn| turn.id.number())
+    }
+
     pub fn predecessor(&self, turn: &Turn) -> Option<&Arc<Turn>> {
         self.get(turn.predecessor?)
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Area, Exchange, Json, Name, Prompt, Section, Sequence, Status, TemplateUse, Text, ThreadId,
-    Time, TurnId, walk,
+    Area, Delegation, Exchange, Json, Name, Prompt, Section, Sequence, StartingCall, Status,
+    TemplateUse, Text, ThreadId, Time, TurnId, walk,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -18,6 +18,8 @@ pub struct Turn {
     pub thread: ThreadId,
     /// The previous call of the same conversation.
     pub predecessor: Option<TurnId>,
+    /// Set if the conversation is a subagent's.
+    pub delegation: Option<Arc<Delegation>>,
     pub time: Option<Time>,
     pub exchange: Arc<Exchange>,
     pub model: Option<Name>,
@@ -154,6 +156,22 @@ impl Turn {
 
     pub fn is_estimated(&self) -> bool {
         self.tally.as_ref().is_some_and(|tally| tally.estimated)
+    }
+
+    /// The tool call that started its conversation.
+    pub fn started_by(&self) -> Option<&StartingCall> {
+        self.delegation.as_ref()?.call.as_ref()
+    }
+
+    /// Whether the leaf is what another agent asks of this one, in the place of a user.
+    pub fn is_brief(&self, leaf: &Section) -> bool {
+        self.delegation.as_ref().is_some_and(|it| it.is_brief(leaf))
+    }
+
+    /// Whether the file does not show how its history starts. What seems to be gone since `before`
+    /// may then have been sent.
+    pub fn lacks_history_of(&self, before: &Turn) -> bool {
+        self.gaps.history && self.shared_history(before) == 0
     }
 
     pub fn has_other_model(&self, other: &Turn) -> bool {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::incoming::{is_from_person, is_tool_error, rejection};
+use super::incoming::{is_tool_error, rejection};
 use super::layout::{LaidOutLine, diff, laid_out, plain, without_tags};
 use super::preview;
-use crate::analysis::{Change, Delta};
+use crate::analysis::{Change, Compaction, Delta, is_from_person};
 use crate::display;
-use crate::model::{Area, Name, Role, Section, Text, Trace, Turn};
+use crate::model::{Area, Name, Role, Section, Text, Trace, Turn, TurnId};
 use crate::text::{Edit, clip, counted};
 
 const LONGEST_CALL_IN_TITLE: usize = 48;
@@ -18,6 +18,10 @@ const LONGEST_CALL_IN_TITLE: usize = 48;
 pub enum EntryKind {
     /// What a person wrote.
     Person,
+    /// What the calling agent asks of a subagent.
+    Brief,
+    /// A subagent's conversation in short, under the call that started it.
+    Subagent,
     /// What the application put among the messages: a file, a reminder, a summary.
     Context,
     /// What the model wrote.
@@ -32,6 +36,8 @@ pub enum EntryKind {
     PromptChange,
     /// History was taken out.
     Cut,
+    /// History was replaced by a summary.
+    Compaction,
     /// The call to the model failed.
     Failure,
 }
@@ -48,6 +54,8 @@ pub struct Entry {
     /// What a change or a cut took away.
     pub before: Text,
     pub tokens: i64,
+    /// The turn of another conversation that it stands for, or comes from.
+    pub leads_to: Option<TurnId>,
 }
 
 impl Entry {
@@ -75,6 +83,7 @@ impl Entry {
             text: Text::default(),
             before: Text::default(),
             tokens: 0,
+            leads_to: None,
         }
     }
 
@@ -91,12 +100,19 @@ impl Entry {
             EntryKind::Thinking
         } else if first.role == Role::Assistant {
             EntryKind::Said
-        } else if leaves.iter().any(|leaf| is_from_person(leaf)) {
+        } else if turn.is_brief(first) {
+            EntryKind::Brief
+        } else if leaves.iter().any(|leaf| is_from_person(turn, leaf)) {
             EntryKind::Person
         } else {
             EntryKind::Context
         };
+        let caller = turn.started_by().filter(|_| kind == EntryKind::Brief);
         let title = match (kind, &first.tool) {
+            (EntryKind::Brief, _) => match caller {
+                Some(call) => format!("brief from {}", display::starting_call(call)),
+                None => "brief from another agent".to_owned(),
+            },
             (EntryKind::Person, _) => "user".to_owned(),
             (EntryKind::Said, _) => turn.bot.as_deref().unwrap_or("model").to_owned(),
             (EntryKind::Thinking, _) => "thinking".to_owned(),
@@ -107,6 +123,7 @@ impl Entry {
             section: Some(first.clone()),
             text: joined(leaves),
             tokens: leaves.iter().map(|leaf| leaf.tokens()).sum(),
+            leads_to: caller.map(|call| call.turn),
             ..Entry::event(kind, title)
         }
     }
@@ -201,6 +218,7 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
         ));
     }
     let delta = Delta::between(before, turn);
+    let compaction = Compaction::within(&delta, before, turn);
     let shared = turn.shared_history(before);
     let mut earlier: FxHashMap<_, _> = before
         .leaves_after(shared)
@@ -224,11 +242,24 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
             Change::Added if is_message => new.push(leaf),
             // An application that keeps no history puts each question in the place of the last.
             Change::Changed if is_message && is_newest(leaf) => new.push(leaf),
+            Change::Changed if is_message && compaction.is_some() => new.push(leaf),
             Change::Removed if is_message => cut.push(leaf),
             _ => entries.push(prompt_change(leaf, *change, earlier.get(&leaf.id).copied())),
         }
     }
-    if !cut.is_empty() {
+    if let Some(compaction) = compaction {
+        entries.push(Entry {
+            text: compaction.lines().join("\n").into(),
+            ..Entry::event(EntryKind::Compaction, compaction.headline())
+        });
+        let summary = turn.find(&compaction.summary.section);
+        let is_summary = |leaf: &Section| summary.is_some_and(|it| it.same_part(leaf));
+        let mut sums_up = blocks(turn, new.extract_if(.., |leaf| is_summary(leaf)));
+        for entry in &mut sums_up {
+            (entry.kind, entry.title) = (EntryKind::Context, "the summary".to_owned());
+        }
+        entries.extend(sums_up);
+    } else if !cut.is_empty() && !turn.lacks_history_of(before) {
         entries.push(history_cut(turn, &cut));
     }
     let replied = blocks(before, before.reply_leaves());
@@ -276,7 +307,7 @@ fn history_cut(turn: &Turn, cut: &[&Arc<Section>]) -> Entry {
     let tokens = display::tokens(turn, cut.iter().map(|leaf| leaf.tokens()).sum());
     let said: Vec<_> = cut
         .iter()
-        .filter(|leaf| is_from_person(leaf))
+        .filter(|leaf| is_from_person(turn, leaf))
         .map(|leaf| preview(leaf))
         .collect();
     Entry {

@@ -2,15 +2,24 @@
 
 use std::sync::Arc;
 
-use crate::analysis;
-use crate::model::{Role, Section, Trust, Turn};
+use crate::analysis::{self, is_from_person};
+use crate::model::{Role, Section, Turn};
 
 /// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
+    longest(since_the_model_spoke(turn).filter(|leaf| {
+        is_from_person(turn, leaf) || rejection(leaf).is_some_and(|said| !said.is_empty())
+    }))
+}
+
+/// What a person said just before this call, or else what the calling agent did.
+pub fn asked_of(turn: &Turn) -> Option<&Arc<Section>> {
+    let brief = || longest(since_the_model_spoke(turn).filter(|leaf| turn.is_brief(leaf)));
+    person_said(turn).or_else(brief)
+}
+
+fn longest<'a>(pieces: impl Iterator<Item = &'a Arc<Section>>) -> Option<&'a Arc<Section>> {
     let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
-    let pieces = since_the_model_spoke(turn).filter(|leaf| {
-        is_from_person(leaf) || rejection(leaf).is_some_and(|said| !said.is_empty())
-    });
     pieces.max_by_key(|leaf| (is_text(leaf), leaf.text.len()))
 }
 
@@ -30,15 +39,6 @@ pub fn is_tool_error(leaf: &Section) -> bool {
     leaf.part
         .as_ref()
         .is_some_and(|part| part.is_result() && analysis::is_tool_error(part))
-}
-
-/// An application also puts files, reminders and retrieved text into the user's messages.
-pub(super) fn is_from_person(leaf: &Section) -> bool {
-    let injected = leaf.part.as_ref().and_then(|part| part.injected.as_ref());
-    leaf.role == Role::User
-        && !leaf.is_tool_result()
-        && (matches!(leaf.trust.value, Trust::User | Trust::Unknown) || !leaf.pasted().is_empty())
-        && injected.is_none_or(|injected| injected.is_typed())
 }
 
 /// The sent leaves after the model's last message, the newest first.

@@ -6,8 +6,10 @@ mod entries;
 mod incoming;
 mod layout;
 mod preview;
+mod subagents;
 
 pub use entries::{Entry, EntryKind, entries};
-pub use incoming::{is_tool_error, person_said, rejection, since_the_model_spoke};
+pub use incoming::{asked_of, is_tool_error, person_said, rejection, since_the_model_spoke};
 pub use layout::{LaidOutLine, laid_out};
 pub use preview::{first_words, preview};
+pub use subagents::with_subagents;

@@ -26,6 +26,7 @@ mod schema;
 mod several;
 mod shipped;
 mod span_content;
+mod subagents;
 mod tables;
 mod threads;
 mod tokens;

@@ -5,6 +5,7 @@ mod checks;
 mod compare;
 mod compare_requests;
 mod contrast;
+mod costs;
 mod docs;
 mod expect;
 mod export;

@@ -176,3 +176,34 @@ fn a_long_history_keeps_its_older_text_under_earlier() {
     );
     assert_shows(ui.press("j"), &["│ the very first"]);
 }
+
+#[test]
+fn a_subagent_is_under_its_call_and_enter_goes_there_and_back() {
+    let brief = "Look up high tide at Wick.";
+    let call = json!([{"type": "tool_use", "id": "c", "name": "ask", "input": {"task": brief}}]);
+    let line = |system: &str, asked: &str, reply: Value| {
+        json!({
+            "thread": "s",
+            "request": {"model": "claude-sonnet-4-5", "max_tokens": 100, "system": system, "messages": [{"role": "user", "content": asked}]},
+            "response": {"type": "message", "role": "assistant", "content": reply},
+        })
+    };
+    let log = [
+        line("You sail.", "When should we leave?", call),
+        line(
+            "You look things up.",
+            brief,
+            json!([{"type": "text", "text": "At six."}]),
+        ),
+    ];
+    let mut ui = open_lines(&Sandbox::new(), &log);
+    ui.resize(130, 24);
+    assert_snapshot!(ui.press(": 1 Enter v G").screen());
+    assert_shows(
+        ui.press("Enter"),
+        &["↳ brief from ask in turn 1", "At six."],
+    );
+    assert_lacks(&mut ui, "◆ user");
+    assert_shows(ui.press("Enter"), &["returned: At six."]);
+    assert_shows(ui.press("Enter"), &["↳ brief from ask in turn 1"]);
+}

@@ -1,5 +1,7 @@
 //! Where the tokens of a whole run go.
 
+mod compaction;
+mod filling;
 mod report;
 
 use std::cmp::Reverse;
@@ -8,6 +10,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+pub use compaction::Compaction;
+use filling::{Filler, Filling};
 pub use report::CostDetail;
 
 use crate::Result;
@@ -26,6 +30,9 @@ pub struct Costs {
     pub areas: Vec<SectionCost>,
     /// Every leaf that was sent, dearest first.
     pub sections: Vec<SectionCost>,
+    /// The calls and results of each tool, and all that is about each file. Dearest first.
+    pub tools: Vec<Filler>,
+    pub files: Vec<Filler>,
     /// Tools that were offered but never called, dearest first. `section` is the tool's name.
     pub unused_tools: Vec<SectionCost>,
 }
@@ -54,6 +61,7 @@ impl Costs {
         let mut areas = Ledger::default();
         let mut sections = Ledger::default();
         let mut tools = Ledger::default();
+        let mut filling = Filling::default();
         let mut calls = FxHashMap::default();
         let mut called = FxHashSet::default();
         for turn in &trace.turns {
@@ -67,6 +75,7 @@ impl Costs {
                 turn,
             );
             for leaf in turn.sent_leaves() {
+                filling.add(leaf, turn);
                 let cost = sections.add(&leaf.id, leaf.tokens(), turn);
                 if leaf.is_tool_call() {
                     calls.extend(leaf.call_id().map(|id| (id, leaf)));
@@ -85,7 +94,10 @@ impl Costs {
             called.extend(turn.reply_leaves().filter_map(|leaf| leaf.tool.as_deref()));
         }
         tools.0.retain(|name, _| !called.contains(name));
+        let [by_tool, by_file] = filling.finish();
         Ok(Costs {
+            tools: by_tool,
+            files: by_file,
             total: trace.turns.iter().map(|turn| turn.tokens()).sum(),
             remainder: trace
                 .turns

@@ -1,6 +1,6 @@
 //! A run's costs in words.
 
-use super::{Costs, SectionCost};
+use super::{Compaction, Costs, Filler, SectionCost};
 use crate::analysis::{CacheBreak, Threads, Uncached};
 use crate::display;
 use crate::model::{Area, Section, Trace, Turn};
@@ -8,6 +8,8 @@ use crate::report::{Cell, Report, Table, Target, Tone};
 use crate::text::{counted, marked_count, percent, thousands};
 
 const BAR_CELLS: f64 = 10.0;
+/// A longer path is shown by its end.
+const LONGEST_PATH: usize = 48;
 
 /// How much of the costs is told.
 #[derive(Clone, Copy)]
@@ -32,16 +34,33 @@ impl Costs {
                 format!("{conversations}, with {each} each on average"),
             );
         }
-        let tables = [
-            ("AREA", &self.areas),
-            ("SECTION", &self.sections),
-            ("TOOL NEVER CALLED", &self.unused_tools),
-        ];
-        for (heading, costs) in tables {
+        let write_costs = |heading, costs: &[SectionCost], report: &mut Report| {
             let headings = [heading, "TOKENS", "SHARE", "TURNS", "A TURN", "", ""];
             let rows = costs.iter().map(|cost| self.row(cost, detail));
+            write_table(&headings, rows, detail, report);
+        };
+        write_costs("AREA", &self.areas, &mut report);
+        for (heading, fillers) in [("TOOL", &self.tools), ("FILE", &self.files)] {
+            let headings = [heading, "TOKENS", "SHARE", "TIMES", "ADDED", "LARGEST"];
+            let rows = fillers.iter().map(|filler| self.filler_row(filler));
             write_table(&headings, rows, detail, &mut report);
         }
+        let headings = [
+            "COMPACTED IN",
+            "WENT IN",
+            "SUMMARY",
+            "FILES NAMED",
+            "USER'S WORDS KEPT",
+            "MOSTLY",
+        ];
+        let compactions = trace
+            .turns
+            .iter()
+            .filter_map(|it| Compaction::of(whole, it));
+        let rows = compactions.map(|it| self.compaction_row(&it));
+        write_table(&headings, rows, detail, &mut report);
+        write_costs("SECTION", &self.sections, &mut report);
+        write_costs("TOOL NEVER CALLED", &self.unused_tools, &mut report);
         let headings = [
             "TURN",
             "PREFIX BREAKS AT",
@@ -84,6 +103,55 @@ impl Costs {
         (cells, target.filter(|_| cost.leaf.is_some()))
     }
 
+    fn filler_row(&self, filler: &Filler) -> (Vec<Cell>, Option<Target>) {
+        let largest = &filler.largest;
+        let cells = vec![
+            Cell::left(end_of_path(&filler.name)),
+            Cell::right(self.marked(filler.tokens)),
+            Cell::right(percent(filler.tokens, self.total)),
+            Cell::right(thousands(filler.times as i64)),
+            Cell::right(self.marked(filler.added)),
+            Cell::left(format!(
+                "{} in turn {}",
+                self.marked(largest.tokens),
+                largest.turn
+            )),
+        ];
+        (
+            cells,
+            Target::of(&[largest.turn], Some(largest.section.clone())),
+        )
+    }
+
+    fn compaction_row(&self, compaction: &Compaction) -> (Vec<Cell>, Option<Target>) {
+        let Compaction {
+            turn,
+            summary,
+            files,
+            said,
+            ..
+        } = compaction;
+        let out_of = |part: usize, whole: usize| match whole {
+            0 => String::new(),
+            _ => format!("{part} of {whole}"),
+        };
+        let named = files.iter().filter(|file| file.named).count();
+        let kept = said.iter().map(|message| message.kept).sum();
+        let words = said.iter().map(|message| message.words).sum();
+        let mostly = compaction.went_in.first();
+        let mostly =
+            mostly.map(|it| format!("{} {}", it.what, percent(it.tokens, compaction.tokens)));
+        let cells = vec![
+            Cell::left(format!("turn {turn}")),
+            Cell::right(self.marked(compaction.tokens)),
+            Cell::right(self.marked(summary.tokens)),
+            Cell::right(out_of(named, files.len())),
+            Cell::right(out_of(kept, words)),
+            Cell::left(mostly.unwrap_or_default()),
+        ];
+        (cells, Target::of(&[*turn], Some(summary.section.clone())))
+    }
+
     /// Such as "~2,108 input tokens in 50 turns, and 2,485 more that only the provider counted".
     fn headline(&self, turns: usize) -> String {
         let ours = format!(
@@ -102,6 +170,15 @@ impl Costs {
 
     fn marked(&self, tokens: i64) -> String {
         marked_count(tokens, self.estimated)
+    }
+}
+
+/// The files of one project differ at the end of their paths.
+fn end_of_path(path: &str) -> String {
+    let mut folders = path.match_indices(['/', '\\']).map(|(at, _)| &path[at..]);
+    match folders.find(|end| end.len() < LONGEST_PATH) {
+        Some(end) if path.len() > LONGEST_PATH => format!("…{end}"),
+        _ => path.to_owned(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::analysis::{CacheBreak, CostDetail, Costs, Uncached};
+use crate::analysis::{CacheBreak, Compaction, CostDetail, Costs, Uncached};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome};
 use crate::model::Turn;
@@ -42,6 +42,11 @@ impl Args {
             });
             let mut json = json!(costs);
             json["prefix_breaks"] = breaks.collect();
+            let compactions = trace
+                .turns
+                .iter()
+                .filter_map(|it| Compaction::of(whole, it));
+            json["compactions"] = compactions.map(|it| json!(it)).collect();
             redactor.json(&mut json);
             context.out.json(&json)?;
         } else {

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 
 use super::review::Review;
-use crate::analysis::by_conversation;
+use crate::analysis::{Threads, by_conversation};
 use crate::checks::Finding;
 use crate::model::{Turn, TurnId};
 use crate::notes::PlacedNote;
@@ -42,6 +42,15 @@ struct Page<'a> {
     findings: FxHashMap<TurnId, Vec<(usize, &'a Finding)>>,
 }
 
+/// What is still to be written of the transcripts.
+enum Piece<'a> {
+    /// By its place, and whether it stands within another.
+    Conversation(usize, bool),
+    /// With the turn above it.
+    Turn(&'a Turn, Option<TurnId>),
+    EndOfSubagent,
+}
+
 /// Writes the page a turn at a time, and calls `step` after each.
 pub fn write(
     review: &Review,
@@ -57,15 +66,39 @@ pub fn write(
         writeln!(out, "{inert}").map_err(Error::Output)
     };
     let conversations = by_conversation(review.turns);
+    let threads = Threads::of_turns(review.turns);
+    let nested = (0..conversations.len()).map(|rank| threads.at_rank(rank).0);
+    let listed: Vec<_> = nested.clone().map(|at| conversations[at].clone()).collect();
     put("<body><main>")?;
-    put(&page.opening(&conversations).0)?;
-    for conversation in &conversations {
-        put(&page.conversation_heading(conversation).0)?;
-        let mut above = None;
-        for turn in conversation {
-            put(&page.turn(turn, above).0)?;
-            above = Some(turn.id);
-            step()?;
+    put(&page.opening(&listed).0)?;
+    let hangs = |place: &usize| {
+        threads.list[*place]
+            .parent
+            .is_some_and(|(_, turn)| review.has(turn))
+    };
+    let outermost = nested.rev().filter(|place| !hangs(place));
+    let mut pieces: Vec<_> = outermost.map(|at| Piece::Conversation(at, false)).collect();
+    while let Some(piece) = pieces.pop() {
+        match piece {
+            Piece::Conversation(place, is_within) => {
+                if is_within {
+                    put("<section class=\"subagent\">")?;
+                    pieces.push(Piece::EndOfSubagent);
+                }
+                let turns = &conversations[place];
+                put(&page.conversation_heading(turns).0)?;
+                for (index, turn) in turns.iter().enumerate().rev() {
+                    let above = index.checked_sub(1).map(|above| turns[above].id);
+                    pieces.push(Piece::Turn(turn, above));
+                }
+            }
+            Piece::Turn(turn, above) => {
+                put(&page.turn(turn, above).0)?;
+                let started = threads.started_in(turn.id).iter().rev();
+                pieces.extend(started.map(|place| Piece::Conversation(*place, true)));
+                step()?;
+            }
+            Piece::EndOfSubagent => put("</section>")?,
         }
     }
     put(&page.footer().0)?;

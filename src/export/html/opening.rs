@@ -12,7 +12,7 @@ use crate::export::tally::Outcome;
 use crate::model::{Turn, TurnId};
 use crate::notes::{Note, PlacedNote};
 use crate::text::{counted, visible_block};
-use crate::transcript::person_said;
+use crate::transcript::asked_of;
 
 /// More findings than this would bury the rest of the page, so the others are folded.
 const FINDINGS_IN_VIEW: usize = 10;
@@ -213,6 +213,7 @@ impl Page<'_> {
             @for conversation in conversations {
                 @let first = conversation[0];
                 a href={ "#from-" (first.id) } {
+                    @if first.delegation.is_some() { "↳ " }
                     small { (self.label(&first.thread.to_string())) }
                     (self.verdict_sign(&first.thread))
                     (self.signs(conversation))
@@ -223,7 +224,7 @@ impl Page<'_> {
     }
 
     fn asked(&mut self, turn: &Turn) -> Option<String> {
-        Some(self.texts.preview(person_said(turn)?))
+        Some(self.texts.preview(asked_of(turn)?))
     }
 
     /// Whether any of the turns has a note or a tool's error, or is its conversation's first with a finding.

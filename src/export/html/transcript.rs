@@ -17,9 +17,16 @@ impl Page<'_> {
         let first = conversation[0];
         html! {
             h2 id={ "from-" (first.id) } {
-                "Conversation " (self.label(&first.thread.to_string()))
+                @if first.delegation.is_some() { "Subagent " } @else { "Conversation " }
+                (self.label(&first.thread.to_string()))
                 " " small { (counted(conversation.len(), "turn")) }
                 (self.verdict_sign(&first.thread))
+            }
+            @if let Some(call) = first.started_by().filter(|call| self.review.has(call.turn)) {
+                p.aside {
+                    "Started by the call to " (self.label(&call.tool)) " in "
+                    a href=(link_to_turn(call.turn)) { "turn " (call.turn) } "."
+                }
             }
             (self.reviews(&first.thread))
         }
@@ -92,15 +99,16 @@ impl Page<'_> {
         let body = self.body(turn.id, entry, leaves);
         let class = match entry.kind {
             EntryKind::Person => "person",
+            EntryKind::Brief | EntryKind::Subagent => "brief",
             EntryKind::Said => "said",
             EntryKind::Call => "call",
             EntryKind::Result => "result",
             EntryKind::ToolError | EntryKind::Failure => "failure",
-            EntryKind::PromptChange | EntryKind::Cut => "change",
+            EntryKind::PromptChange | EntryKind::Cut | EntryKind::Compaction => "change",
             EntryKind::Context | EntryKind::Thinking | EntryKind::Instructions => "context",
         };
         let title = match entry.kind {
-            EntryKind::Person | EntryKind::Said => {
+            EntryKind::Person | EntryKind::Brief | EntryKind::Said => {
                 return html! { div.speech.(class) dir="auto" { b { (title) } (body) } };
             }
             EntryKind::Call => format!("calls {title}"),
@@ -128,7 +136,7 @@ impl Page<'_> {
     }
 
     fn body(&mut self, turn: TurnId, entry: &Entry, leaves: &[&Arc<Section>]) -> Markup {
-        if entry.kind == EntryKind::Failure {
+        if matches!(entry.kind, EntryKind::Failure | EntryKind::Compaction) {
             return html! { pre { (visible_block(&self.review.secrets.text(&entry.text))) } };
         }
         if !entry.before.is_empty() && !entry.text.is_empty() {

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Container, Record, Rejection, metadata};
-use crate::import::call::Call;
+use crate::import::call::{Call, Caller};
 use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time, Usage};
 use crate::provider::{OpenAiChat, count, items, name, text_or_json};
 
@@ -42,12 +42,12 @@ impl Container for Atif {
         Record { line, json }: Record,
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
-        read_trajectory(&json.parse()?, line, calls);
+        read_trajectory(&json.parse()?, &Caller::Unsaid, line, calls);
         Ok(())
     }
 }
 
-fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
+fn read_trajectory(trajectory: &Value, caller: &Caller, line: usize, calls: &mut Vec<Call>) {
     let agent = &trajectory["agent"];
     let tools = agent
         .get("tool_definitions")
@@ -88,6 +88,7 @@ fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
                     output: count(&metrics["completion_tokens"]),
                 }),
                 thread: name(&trajectory["trajectory_id"]).or(name(&trajectory["session_id"])),
+                caller: caller.clone(),
                 time: Time::from_json(&step["timestamp"]),
                 model: name(&step["model_name"]).or(name(&agent["model_name"])),
                 gaps,
@@ -112,7 +113,7 @@ fn read_trajectory(trajectory: &Value, line: usize, calls: &mut Vec<Call>) {
         }
     }
     for subagent in items(&trajectory["subagent_trajectories"]) {
-        read_trajectory(subagent, line, calls);
+        read_trajectory(subagent, &Caller::Agent, line, calls);
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::request_log::RequestLog;
 use super::{Container, Fit, Record, Rejection};
-use crate::import::call::{Call, Half, id_of};
+use crate::import::call::{Call, Caller, Half, id_of};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, SentTo, Text, Trust};
 use crate::provider::{self, mentions};
 
@@ -27,7 +27,8 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 12] = [
+const OWN_FIELDS: [&str; 13] = [
+    "started_by",
     "rerun",
     "promptscope",
     "sent_to",
@@ -134,6 +135,7 @@ fn restore(line: &Json, call: &mut Call) {
         let headers = provider::kept_headers(headers);
         call.exchange.sent_to = SentTo { service, headers };
     }
+    call.caller = Caller::written(&line.field("started_by").unwrap_or_default());
     call.exchange.rerun = line.field("rerun");
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");

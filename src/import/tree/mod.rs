@@ -1,6 +1,7 @@
 //! From a call to a turn. Whatever an earlier turn already holds is shared, not made again.
 
 mod annotate;
+mod brief;
 mod infer;
 mod injected;
 mod locate;
@@ -139,9 +140,13 @@ impl Builder {
             call.exchange.ids.response = Some(id.into());
         }
         let answered = error.is_none() && !said.parts.is_empty();
+        let time = call.time.or(answer.time);
         let arrival = Arrival {
             thread: call.thread,
             ids: &call.exchange.ids,
+            caller: &call.caller,
+            bot: call.bot.as_ref(),
+            time: time.as_ref(),
             request: call.request.as_ref(),
             prompt: &prompt,
             reply: answered.then_some(&said),
@@ -158,7 +163,11 @@ impl Builder {
             }
             None => Numbering::default().next(&Sequence::new(), &prompt.messages),
         };
-        let history = shared.history(&prompt, &numbering.numbers, before);
+        let mut history = shared.history(&prompt, &numbering.numbers, before);
+        let delegation = self.threads.delegation(&thread);
+        if let Some(delegation) = &delegation {
+            brief::mark(&mut history, before, delegation);
+        }
         let mut held_by_provider = call
             .request
             .as_ref()
@@ -187,7 +196,8 @@ impl Builder {
             record: call.record,
             thread,
             predecessor,
-            time: call.time.or(answer.time),
+            delegation,
+            time,
             exchange: Exchange {
                 endpoint: call.path.map(Name::from),
                 status: call.http_status.and_then(|status| status.try_into().ok()),

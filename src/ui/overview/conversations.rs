@@ -22,6 +22,8 @@ pub(super) struct Listing {
     threads: Threads,
     /// Indexes into `threads.list`, in the order shown.
     order: Vec<usize>,
+    /// Indexed like `order`. How many parents each has above it.
+    depths: Vec<usize>,
     /// Indexed like `threads.list`.
     findings: Vec<FindingCount>,
     /// The tools that every conversation calls, which so tell none apart.
@@ -78,6 +80,7 @@ impl Listing {
                 counts[place].all,
             ))
         });
+        let (order, depths) = threads.nested(&order).into_iter().unzip();
         let all = Vec::from_iter(trace.turns.iter().map(|turn| turn.id));
         let calls = Conduct::of(&trace, &all).calls.into_iter();
         let common = calls.filter(|(_, count)| *count == list.len());
@@ -86,6 +89,7 @@ impl Listing {
             trace,
             threads,
             order,
+            depths,
             findings: counts,
             summary,
         }
@@ -192,7 +196,10 @@ impl Rows for ConversationRows {
         let mut tools = Vec::from_iter(calls.into_keys());
         tools.retain(|tool| !listing.common_tools.iter().any(|common| common == tool));
         vec![
-            (thread.id.to_string(), Tone::Text),
+            (
+                format!("{}{}", thread.indent(listing.depths[index]), thread.id),
+                Tone::Text,
+            ),
             (verdict.to_owned(), tone_of(opinion.verdict)),
             (opinion.tags.join(", "), Tone::Warning),
             (thread.turns.len().to_string(), Tone::Dim),
@@ -204,7 +211,12 @@ impl Rows for ConversationRows {
 
     fn preview(&self, index: usize) -> Option<Document> {
         let thread = self.listing.row(index);
-        Some(preview::of(thread, &self.listing.trace, &self.verdicts))
+        Some(preview::of(
+            thread,
+            &self.listing.trace,
+            &self.listing.threads,
+            &self.verdicts,
+        ))
     }
 
     fn choose(&self, index: usize, shell: &mut Shell) {

@@ -1,11 +1,11 @@
 //! A conversation in brief, beside the overview's list.
 
-use crate::analysis::Thread;
+use crate::analysis::{Thread, Threads};
 use crate::display;
 use crate::model::Trace;
 use crate::notes::Verdicts;
 use crate::text::{clip, counted, marked_count, visible};
-use crate::transcript::{Entry, EntryKind, entries, first_words, preview};
+use crate::transcript::{Entry, EntryKind, entries, first_words, preview, with_subagents};
 use crate::ui::theme::Tone;
 use crate::ui::timeline::Badge;
 use crate::ui::widgets::{Document, DocumentBuilder};
@@ -18,7 +18,12 @@ const TURNS_AT_AN_END: usize = 15;
 const LONGEST_SPEECH: usize = 1200;
 const LONGEST_OTHER: usize = 160;
 
-pub(super) fn of(thread: &Thread, trace: &Trace, verdicts: &Verdicts) -> Document {
+pub(super) fn of(
+    thread: &Thread,
+    trace: &Trace,
+    threads: &Threads,
+    verdicts: &Verdicts,
+) -> Document {
     let mut page = DocumentBuilder::default();
     let turns = thread.turns.len();
     let tokens = marked_count(thread.tokens, thread.is_estimated);
@@ -36,7 +41,7 @@ pub(super) fn of(thread: &Thread, trace: &Trace, verdicts: &Verdicts) -> Documen
             let left_out = counted(skipped.len(), "more turn");
             page.line(Tone::Dim, &format!("… {left_out}; Enter reads all"));
         }
-        for entry in entries(trace, turn) {
+        for entry in with_subagents(entries(trace, turn), turn, trace, threads) {
             add(&entry, &mut page);
         }
         if turn.is_stale() {
@@ -62,6 +67,8 @@ fn add(entry: &Entry, page: &mut DocumentBuilder) {
     let ((sign, sign_tone), tone, text) = match entry.kind {
         EntryKind::Person => (Badge::Person.look(), Tone::User, speech()),
         EntryKind::Said => (("◇", Tone::Title), Tone::Text, speech()),
+        EntryKind::Brief => (("↳", Tone::Heading), Tone::Text, speech()),
+        EntryKind::Subagent => (("↳", Tone::Title), Tone::Dim, entry.title.clone()),
         EntryKind::Call => (("→", Tone::Heading), Tone::Heading, brief()),
         EntryKind::Result => (("←", Tone::Dim), Tone::Dim, brief()),
         EntryKind::ToolError => (Badge::ToolError.look(), Tone::Error, brief()),

@@ -17,7 +17,7 @@ const FEWEST_LARGE: i64 = 2000;
 const LONGEST_ID: usize = 16;
 
 enum ConversationOrTurn {
-    /// By its place among the conversations.
+    /// By its rank among the conversations, where subagents follow their parents.
     Conversation(usize),
     Turn(TurnId),
 }
@@ -32,7 +32,10 @@ impl TurnSideList<'_> {
     /// The turn that a row leads to.
     pub fn turn_at(&self, index: usize) -> TurnId {
         match self.listed(index) {
-            ConversationOrTurn::Conversation(place) => self.feed.threads().list[place].turns[0],
+            ConversationOrTurn::Conversation(rank) => {
+                let threads = self.feed.threads();
+                threads.list[threads.at_rank(rank).0].turns[0]
+            }
             ConversationOrTurn::Turn(id) => id,
         }
     }
@@ -47,8 +50,11 @@ impl TurnSideList<'_> {
 
     /// The index of the row of the current conversation's first turn.
     fn first_turn_row(&self) -> usize {
-        let place = self.feed.threads().place(&self.current.thread);
-        place.map_or(0, |place| (place + 1).min(self.conversations_listed()))
+        let threads = self.feed.threads();
+        let rank = threads
+            .place(&self.current.thread)
+            .map(|it| threads.rank(it));
+        rank.map_or(0, |rank| (rank + 1).min(self.conversations_listed()))
     }
 
     fn listed(&self, index: usize) -> ConversationOrTurn {
@@ -62,7 +68,8 @@ impl TurnSideList<'_> {
         }
     }
 
-    fn conversation_row(&self, place: usize) -> SideRow {
+    fn conversation_row(&self, rank: usize) -> SideRow {
+        let (place, depth) = self.feed.threads().at_rank(rank);
         let thread = &self.feed.threads().list[place];
         let arrow = if thread.id == self.current.thread {
             '▾'
@@ -71,11 +78,17 @@ impl TurnSideList<'_> {
         };
         let mut words = vec![(
             format!(
-                "{arrow} {} ",
+                "{}{arrow} {} ",
+                thread.indent(depth),
                 shorten_name(&thread.id.to_string(), LONGEST_ID)
             ),
             Tone::Title,
         )];
+        words.extend(
+            thread
+                .parent
+                .map(|(_, turn)| (format!("from {turn} "), Tone::Dim)),
+        );
         for (count, badge) in [
             (thread.errors, Badge::Failure),
             (thread.tool_errors, Badge::ToolError),
@@ -111,6 +124,9 @@ impl TurnSideList<'_> {
         } else {
             None
         };
+        if !self.feed.threads().started_in(id).is_empty() {
+            words.push(("↳ ".to_owned(), Tone::Title));
+        }
         words.push(cause.map_or_else(|| gist(turn), |cause| (cause, Tone::Warning)));
         let sign = if growth < 0 { "-" } else { "" };
         let figure = format!("{sign}{}", marked_count(growth.abs(), turn.is_estimated()));
@@ -157,7 +173,7 @@ impl SideList for TurnSideList<'_> {
 
     fn row(&self, index: usize) -> SideRow {
         match self.listed(index) {
-            ConversationOrTurn::Conversation(place) => self.conversation_row(place),
+            ConversationOrTurn::Conversation(rank) => self.conversation_row(rank),
             ConversationOrTurn::Turn(id) => self.turn_row(id),
         }
     }

@@ -6,7 +6,7 @@ use crate::analysis::Thread;
 use crate::display;
 use crate::model::{Time, Trace, Turn, TurnId};
 use crate::text::thousands;
-use crate::transcript::{first_words, person_said, preview};
+use crate::transcript::{asked_of, first_words, person_said, preview};
 use crate::ui::overlays::Heading::{Left, Right};
 use crate::ui::overlays::{Rows, Table};
 use crate::ui::shell::Shell;
@@ -118,6 +118,9 @@ pub(super) fn gist(turn: &Turn) -> Toned {
     }
     if let Some(leaf) = person_said(turn) {
         return (preview(leaf), Tone::User);
+    }
+    if let Some(brief) = asked_of(turn) {
+        return (format!("brief: {}", preview(brief)), Tone::Text);
     }
     let reply = turn
         .reply_leaves()

@@ -36,7 +36,7 @@ impl TraceScreen {
         self.go_to(turn);
         self.view = View::Transcript;
         self.viewer.leave_side_list();
-        self.open_transcript_at(|entry| entry.kind == EntryKind::Person);
+        self.open_transcript_at(|entry| matches!(entry.kind, EntryKind::Person | EntryKind::Brief));
     }
 
     pub fn open_overview(&mut self) {
@@ -115,7 +115,7 @@ impl TraceScreen {
                 shell.tell("the transcript is the only pane here; v shows the sections");
             }
             Action::SwitchPane => self.viewer.enter_side_list(),
-            Action::Accept => self.view = View::Sections,
+            Action::Accept => self.open_entry(),
             Action::OpenTab(_) | Action::Sort | Action::Filter | Action::NewOnly => {
                 self.view = View::Sections;
                 return false;
@@ -123,6 +123,26 @@ impl TraceScreen {
             _ => return false,
         }
         true
+    }
+
+    /// Goes to a subagent, or back to the call that started it. Any other entry opens in the tree.
+    fn open_entry(&mut self) {
+        let mut target = None;
+        self.in_transcript(|view, of| target = view.selected(of).leads_to);
+        let Some(turn) = target else {
+            self.view = View::Sections;
+            return;
+        };
+        let left = self.timeline.conversation().first().copied();
+        let goes_down = left < Some(turn);
+        self.go_to(turn);
+        self.open_transcript_at(|entry| {
+            if goes_down {
+                entry.kind == EntryKind::Brief
+            } else {
+                entry.leads_to == left
+            }
+        });
     }
 
     /// Puts the transcript's cursor, and with it the tree's, on an entry of the current turn.
@@ -136,6 +156,7 @@ impl TraceScreen {
     fn in_transcript(&mut self, change: impl FnOnce(&mut TranscriptView, Conversation)) {
         let of = Conversation {
             trace: self.feed.trace(),
+            threads: self.feed.threads(),
             turns: self.timeline.conversation(),
         };
         let current = self.viewer.turn().id;

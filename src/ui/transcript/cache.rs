@@ -4,8 +4,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rows::{EntryForm, TranscriptRow, rows};
+use crate::analysis::Threads;
 use crate::model::{Trace, TurnId};
-use crate::transcript::{Entry, EntryKind, entries};
+use crate::transcript::{Entry, EntryKind, entries, with_subagents};
 use crate::ui::action::Way;
 
 /// Beyond this many turns, what was laid out is forgotten.
@@ -15,8 +16,18 @@ const MOST_TURNS_KEPT: usize = 500;
 #[derive(Clone, Copy)]
 pub struct Conversation<'a> {
     pub trace: &'a Trace,
+    pub threads: &'a Threads,
     /// Ascending.
     pub turns: &'a [TurnId],
+}
+
+impl Conversation<'_> {
+    fn subagent_turns(&self, id: TurnId) -> usize {
+        let started = self.threads.started_in(id).iter();
+        started
+            .map(|place| self.threads.list[*place].turns.len())
+            .sum()
+    }
 }
 
 /// The position of a row in the transcript. Positions sort in reading order.
@@ -31,6 +42,8 @@ pub(super) struct RowAt {
 pub(super) struct RowCache {
     entries: FxHashMap<TurnId, Vec<Entry>>,
     rows: FxHashMap<(TurnId, usize), Vec<TranscriptRow>>,
+    /// For each turn with entries, how many turns its subagents had when those were made.
+    subagent_turns: FxHashMap<TurnId, usize>,
     cells: usize,
     is_verbatim: bool,
     are_all_unfolded: bool,
@@ -44,11 +57,24 @@ impl RowCache {
         let differs = self.cells != cells || self.is_verbatim != is_verbatim;
         if differs || self.entries.len() > MOST_TURNS_KEPT {
             self.entries.clear();
+            self.subagent_turns.clear();
             self.rows.clear();
         }
         self.cells = cells;
         self.is_verbatim = is_verbatim;
         differs
+    }
+
+    /// Forgets the turns whose subagents have gone on, and returns them.
+    pub fn forget_outdated(&mut self, of: Conversation) -> Vec<TurnId> {
+        let outdated =
+            (self.subagent_turns).extract_if(|id, known| of.subagent_turns(*id) != *known);
+        let outdated: Vec<_> = outdated.map(|(id, _)| id).collect();
+        for id in &outdated {
+            self.entries.remove(id);
+            self.rows.retain(|(turn, _), _| turn != id);
+        }
+        outdated
     }
 
     pub fn is_verbatim(&self) -> bool {
@@ -78,10 +104,11 @@ impl RowCache {
     /// Never empty.
     pub fn entries(&mut self, of: Conversation, id: TurnId) -> &[Entry] {
         self.entries.entry(id).or_insert_with(|| {
+            self.subagent_turns.insert(id, of.subagent_turns(id));
             let mut found = of
                 .trace
                 .get(id)
-                .map(|turn| entries(of.trace, turn))
+                .map(|turn| with_subagents(entries(of.trace, turn), turn, of.trace, of.threads))
                 .unwrap_or_default();
             if found.is_empty() {
                 found.push(Entry::event(

@@ -123,6 +123,10 @@ impl TranscriptView {
         ) {
             self.go_to_titles();
         }
+        let outdated = self.cache.forget_outdated(of);
+        if outdated.contains(&self.cursor.turn) || outdated.contains(&self.top.turn) {
+            self.go_to_titles();
+        }
         self.scroll_to_cursor(of);
         self.on_screen.clear();
         let mut next = Some(self.top);

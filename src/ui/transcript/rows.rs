@@ -36,6 +36,8 @@ struct EntryLook {
 fn look(kind: EntryKind) -> EntryLook {
     let ((sign, title), text, rows) = match kind {
         EntryKind::Person => (Badge::Person.look(), Tone::User, 12),
+        EntryKind::Brief => (("↳", Tone::Heading), Tone::Text, 12),
+        EntryKind::Subagent => (("↳", Tone::Title), Tone::Text, 8),
         EntryKind::Said => (("◇", Tone::Title), Tone::Text, 12),
         EntryKind::Call => (("→", Tone::Heading), Tone::Text, 10),
         EntryKind::Result => (("←", Tone::Dim), Tone::Dim, 3),
@@ -43,6 +45,7 @@ fn look(kind: EntryKind) -> EntryLook {
         EntryKind::Failure => (Badge::Failure.look(), Tone::Text, 6),
         EntryKind::PromptChange => (Badge::Change.look(), Tone::Dim, 4),
         EntryKind::Cut => (Badge::Compaction.look(), Tone::Dim, 4),
+        EntryKind::Compaction => (Badge::Compaction.look(), Tone::Text, 10),
         EntryKind::Context | EntryKind::Thinking | EntryKind::Instructions => {
             (("·", Tone::Dim), Tone::Dim, 1)
         }
@@ -118,6 +121,7 @@ fn title(entry: &Entry, look: &EntryLook, form: EntryForm) -> TranscriptRow {
     let outcome = match entry.kind {
         EntryKind::ToolError if is_rejected => " rejected",
         EntryKind::ToolError => " failed",
+        _ if entry.leads_to.is_some() => "; Enter goes there",
         _ => "",
     };
     let words = format!(

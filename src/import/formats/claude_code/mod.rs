@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::{Container, Record, Rejection};
-use crate::import::call::Call;
+use crate::import::call::{Call, Caller};
 use crate::model::{Exchange, Gaps, Json, Name, Time, Usage};
 use crate::provider::{Anthropic, Api, items, mentions};
 use conversation::{Conversation, Link};
@@ -125,6 +125,7 @@ impl ClaudeCode {
                 ("messages", Some(Json::List(history.messages))),
             ])),
             thread: Some(thread(record, &history.root)),
+            caller: Caller::agent_if(record["isSidechain"] == true),
             time: Time::from_json(&record["timestamp"]),
             gaps: Gaps {
                 system: true,

@@ -5,7 +5,7 @@ mod item;
 use serde_json::{Value, json};
 
 use super::{Container, Record, Rejection};
-use crate::import::call::Call;
+use crate::import::call::{Call, Caller};
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
 use crate::provider::{OpenAiResponses, items, mentions, name};
 use item::Kind;
@@ -237,6 +237,9 @@ impl Codex {
             api: Some(&OpenAiResponses),
             request: Some(Json::object(fields)),
             thread: self.thread(),
+            caller: Caller::agent_if(
+                self.session["source"]["subagent"]["thread_spawn"].is_object(),
+            ),
             gaps,
             rebuilt: true,
             bot: name(&self.session["agent_nickname"]),

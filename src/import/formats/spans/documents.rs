@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Span;
 use super::attributes::unquoted;
@@ -95,7 +95,21 @@ fn read(written: &Value, retriever: &str) -> Option<(Text, Injected)> {
     Some((text.as_str()?.trim().into(), origin))
 }
 
-fn tool_output(span: &Span) -> Option<(Text, Injected)> {
+/// What a tool's span returned, as the message that gives it to a model.
+pub fn result_message(span: &Span) -> Option<Text> {
+    let returned = returned(span)?;
+    let written = unquoted(returned.clone());
+    // MCP's tools return a list of blocks, which an export may hold as text.
+    let blocks = written.get("content").unwrap_or(&written);
+    let content = match blocks[0]["text"] {
+        Value::String(_) => blocks.clone(),
+        _ => text_or_json(returned).into(),
+    };
+    let message = json!({"role": "tool", "name": tool_name(span), "content": content});
+    Some(message.to_string().into())
+}
+
+fn returned(span: &Span) -> Option<&Value> {
     let attributes = &span.attributes;
     if !attributes.is_kind("tool", "execute_tool")
         && attributes.get(&["ai.toolCall.name"]).is_none()
@@ -105,7 +119,17 @@ fn tool_output(span: &Span) -> Option<(Text, Injected)> {
     let output = attributes.get(&TOOL_OUTPUT)?;
     // LangSmith and LangChain each wrap the output.
     let output = output.get("output").unwrap_or(output);
-    let text = output.get("content").unwrap_or(output).as_str()?.trim();
+    Some(output.get("content").unwrap_or(output))
+}
+
+fn tool_name(span: &Span) -> &str {
+    let keys = ["gen_ai.tool.name", "tool.name", "ai.toolCall.name"];
+    span.attributes.text(&keys).unwrap_or(&span.name)
+}
+
+fn tool_output(span: &Span) -> Option<(Text, Injected)> {
+    let attributes = &span.attributes;
+    let text = returned(span)?.as_str()?.trim();
     let input = attributes.value(&[
         "gen_ai.tool.call.arguments",
         "ai.toolCall.args",
@@ -115,11 +139,9 @@ fn tool_output(span: &Span) -> Option<(Text, Injected)> {
     if text.len() < SHORTEST_TOOL_OUTPUT || is_echo {
         return None;
     }
-    let name = attributes.text(&["gen_ai.tool.name", "tool.name", "ai.toolCall.name"]);
-    let name = name.unwrap_or(&span.name);
     let origin = Injected {
         label: "tool output".into(),
-        source: Source::Tool(Some(name.into())),
+        source: Source::Tool(Some(tool_name(span).into())),
         trust: Trust::Untrusted,
         retrieval: Some(Arc::default()),
     };

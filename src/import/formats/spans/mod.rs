@@ -12,6 +12,7 @@ mod losses;
 mod moments;
 mod request;
 mod response;
+mod results;
 mod script;
 mod settings;
 
@@ -23,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::Rejection;
-use crate::import::call::{Call, unattributed};
+use crate::import::call::{Call, Caller, unattributed};
 use crate::model::{Exchange, Injected, Name, RecordedIds, Store, Text, Time, hash_of};
 pub use attributes::Attributes;
 pub use chat::{messages as chat_messages, role_named};
@@ -82,6 +83,10 @@ struct Report {
     labels: Labels,
     request: Option<Request>,
     is_tool: bool,
+    /// What a tool returned, as a message.
+    result: Option<Text>,
+    /// For a call whose request is not recorded, the results that came since the call before it.
+    results_before: Vec<Text>,
     /// It was made from log events, and has not been joined to a span.
     is_event: bool,
     /// A hash of the ids that its call was handed on with.
@@ -110,7 +115,7 @@ impl Spans {
         labels.share(&mut self.store);
         self.remarks.extend(request::remarks_in(&span));
         let is_tool = span.attributes.is_kind("tool", "execute_tool");
-        let mut request = None;
+        let (mut request, mut result) = (None, None);
         if span.is_call {
             request = request::take(&mut span.attributes, &mut self.store);
         } else {
@@ -122,6 +127,7 @@ impl Spans {
                 let start = span.start;
                 self.retrievals.push(Retrieved { start, texts });
             }
+            result = documents::result_message(&span).map(|it| self.store.shared(&it));
             span.attributes = Attributes::default();
         }
         Report {
@@ -129,6 +135,7 @@ impl Spans {
             labels,
             request,
             is_tool,
+            result,
             ..Report::default()
         }
     }
@@ -147,6 +154,7 @@ impl Spans {
         chosen.sort_by_key(|index| self.reports[*index].span.start);
         self.retrievals
             .sort_by_key(|retrieved| Reverse(retrieved.start));
+        self.hand_results_to(&chosen);
         for index in chosen {
             let mut labels = Labels::default();
             for outer in self.labels_around(index) {
@@ -154,6 +162,12 @@ impl Spans {
             }
             self.reports[index].handed_on = Some(self.hash_of_ids(index));
             let mut call = self.reports[index].call(labels);
+            if self
+                .ancestors(index)
+                .any(|above| self.reports[above].is_tool)
+            {
+                call.caller = Caller::Tool;
+            }
             let start = self.reports[index].span.start;
             let came_before =
                 |retrieved: &mut Retrieved| start.is_none() || retrieved.start <= start;
@@ -212,6 +226,7 @@ impl Report {
         self.request = self.request.take().or(other.request);
         self.labels.inherit(&other.labels);
         self.is_tool |= other.is_tool;
+        self.result = self.result.take().or(other.result);
         let span = &mut self.span;
         if span.parent.is_empty() && other.span.parent != span.id {
             span.parent = other.span.parent;
@@ -231,7 +246,7 @@ impl Report {
         let request = self
             .request
             .clone()
-            .unwrap_or_else(|| request::unrecorded(&span.attributes));
+            .unwrap_or_else(|| request::unrecorded(&span.attributes, &self.results_before));
         let calls_a_tool = response
             .as_ref()
             .is_some_and(|body| body["choices"][0]["message"]["tool_calls"].is_array());

@@ -7,7 +7,7 @@ use super::fields::first;
 use super::settings::{self, FLAT_TOOLS, TOOLS};
 use super::{Attributes, Span, chat, losses, script};
 use crate::import::call::body_of;
-use crate::model::{Gaps, Json, Store, Text, holds_text};
+use crate::model::{Gaps, Json, Store, Text, holds_text, parse_json};
 use crate::provider::{self, Api, OpenAiChat, items};
 
 /// Attributes that hold whatever the library was called with.
@@ -100,12 +100,14 @@ fn first_call(message: &Value) -> Option<&str> {
 }
 
 /// Stands in for the request of a span that has no messages. What it has as input is kept in a field.
-pub fn unrecorded(attributes: &Attributes) -> Request {
+/// `results` are the tools' messages that it must have been sent.
+pub fn unrecorded(attributes: &Attributes, results: &[Text]) -> Request {
     let mut kept = Map::new();
     if let Some(input) = attributes.json(&ARGUMENTS) {
         kept.insert("logged_input".into(), input);
     }
-    let mut request = rebuilt(Vec::new(), attributes, &kept.into());
+    let results = results.iter().filter_map(|it| parse_json(it).ok());
+    let mut request = rebuilt(results.collect(), attributes, &kept.into());
     request.gaps.system = attributes.get(&SYSTEM).is_none();
     request.gaps.tools = !request.body.has("tools");
     request.gaps.history = true;

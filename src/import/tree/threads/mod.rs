@@ -2,25 +2,36 @@
 //!
 //! Recorded ids come first, then the trace of spans, then shared history. When in doubt, the turn
 //! starts a new conversation, which does less harm than showing it in another person's.
+//! A subagent has a conversation of its own, under whichever ids it was filed.
 
+mod callers;
 mod clues;
 mod history;
 mod ids;
+mod subagents;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Json, Message, Name, Prompt, RecordedIds, ThreadId, Turn, TurnId, hash_of};
+use crate::import::call::Caller;
+use crate::model::{
+    Delegation, Json, Message, Name, Prompt, RecordedIds, ThreadId, Time, Turn, TurnId, hash_of,
+};
+use callers::Callers;
 use history::Histories;
+use subagents::Subagents;
 
-/// Helpers and subagents interleave their calls with a conversation's. This many are told apart.
+/// Helpers interleave their calls with a conversation's. This many are told apart.
 const MOST_BRANCHES: usize = 8;
 
 /// What is known of a call before it is linked.
 pub struct Arrival<'a> {
     pub thread: Option<Name>,
     pub ids: &'a RecordedIds,
+    pub caller: &'a Caller,
+    pub bot: Option<&'a Name>,
+    pub time: Option<&'a Time>,
     pub request: Option<&'a Json>,
     pub prompt: &'a Prompt,
     /// `None` if the log has no reply, or the call failed.
@@ -43,6 +54,9 @@ pub struct Threads {
     /// The turn that each id of a response, or of a conversation that the provider keeps, leads to.
     kept_by_provider: FxHashMap<u64, TurnId>,
     inferred: u32,
+    callers: Callers,
+    subagents: Subagents,
+    delegations: FxHashMap<ThreadId, Arc<Delegation>>,
 }
 
 impl Threads {
@@ -58,8 +72,14 @@ impl Threads {
         let known = named.or_else(|| self.traces.get(&trace?).cloned());
         let continued = self.continued_by_id(arrival, id);
 
-        let link = match known {
-            Some(thread) => {
+        let in_subagent =
+            (known.as_ref()).and_then(|filed| self.subagents.predecessor(filed, arrival, turns));
+        let mut link = match (in_subagent, known.clone()) {
+            (Some(before), _) => Link {
+                thread: turns[before.index()].thread.clone(),
+                predecessor: Some(before),
+            },
+            (None, Some(thread)) => {
                 let continued = continued.filter(|before| turns[before.index()].thread == thread);
                 let predecessor =
                     continued.or_else(|| self.branch_of(&thread, arrival.prompt, turns));
@@ -68,7 +88,7 @@ impl Threads {
                     predecessor,
                 }
             }
-            None => {
+            (None, None) => {
                 let predecessor = continued.or_else(|| self.histories.predecessor(arrival, turns));
                 let thread = match predecessor {
                     Some(before) => turns[before.index()].thread.clone(),
@@ -80,14 +100,48 @@ impl Threads {
                 }
             }
         };
-        self.histories.remember(arrival, link.predecessor);
-        if let Some(trace) = trace {
-            self.traces.insert(trace, link.thread.clone());
+        let filed = known.clone().unwrap_or_else(|| link.thread.clone());
+        if in_subagent.is_none() && (known.is_some() || link.predecessor.is_none()) {
+            self.notice_subagent(&mut link, arrival, turns);
         }
-        if trace.is_some() || link.thread.is_recorded() {
+        self.histories.remember(arrival, link.predecessor);
+        self.callers.remember(arrival, link.predecessor, turns);
+        if let Some(trace) = trace {
+            self.traces.insert(trace, filed.clone());
+        }
+        if link.thread != filed {
+            self.subagents.remember(filed, id, link.predecessor);
+        } else if trace.is_some() || link.thread.is_recorded() {
             self.add_to_branches(&link, id, arrival.prompt, turns);
         }
         link
+    }
+
+    /// Set if the conversation is a subagent's.
+    pub fn delegation(&self, thread: &ThreadId) -> Option<Arc<Delegation>> {
+        self.delegations.get(thread).cloned()
+    }
+
+    /// If the call is a subagent's first, notes that, and takes it out of its parent's conversation.
+    fn notice_subagent(&mut self, link: &mut Link, arrival: &Arrival, turns: &[Arc<Turn>]) {
+        if arrival.caller.is_agent() && self.delegations.contains_key(&link.thread) {
+            return;
+        }
+        let Some(delegation) = self.callers.delegation(arrival, turns) else {
+            return;
+        };
+        if link.predecessor.take().is_some() {
+            let tool = delegation.call.as_ref().map(|call| &call.tool);
+            let agent = arrival.bot.or(tool).map_or("agent", |name| &**name);
+            link.thread = match &link.thread {
+                ThreadId::Recorded(parent) => {
+                    ThreadId::Recorded(self.subagents.name(parent, agent))
+                }
+                ThreadId::Inferred(_) => self.start_thread(),
+            };
+        }
+        self.delegations
+            .insert(link.thread.clone(), Arc::new(delegation));
     }
 
     fn start_thread(&mut self) -> ThreadId {

@@ -1,0 +1,143 @@
+//! What filled the context: calls and their results by tool, and by the file that they are about.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use crate::analysis::files::{file_of_call, file_put_in};
+use crate::model::{Name, Section, SectionId, ThreadId, Turn, TurnId, hash_of};
+
+/// All that one tool, or one file, put into the history.
+#[derive(Debug, Clone, Serialize)]
+pub struct Filler {
+    pub name: Name,
+    /// Summed over the turns that sent it.
+    pub tokens: i64,
+    /// With each call and result counted once.
+    pub added: i64,
+    /// How many times the tool was called, or the file was read, written or put in.
+    pub times: usize,
+    pub largest: Largest,
+}
+
+/// Where the largest of a filler's sections is first sent.
+#[derive(Debug, Clone, Serialize)]
+pub struct Largest {
+    pub turn: TurnId,
+    pub section: SectionId,
+    pub tokens: i64,
+}
+
+#[derive(Default)]
+pub struct Filling<'a> {
+    tools: Fillers,
+    files: Fillers,
+    /// The fillers of each leaf so far. Turns share their leaves, so few must be looked into.
+    known: FxHashMap<*const Section, [Option<usize>; 2]>,
+    /// The file of each call, for its result.
+    files_of_calls: FxHashMap<(&'a ThreadId, &'a Name), Option<Name>>,
+    /// Hashes of what has been counted as added. A leaf is made anew when its cache marker moves.
+    added: FxHashSet<u64>,
+}
+
+#[derive(Default)]
+struct Fillers {
+    all: Vec<Filler>,
+    by_name: FxHashMap<Name, usize>,
+}
+
+impl<'a> Filling<'a> {
+    /// Takes a turn's sent leaves in their order.
+    pub fn add(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn) {
+        let Some(part) = &leaf.part else { return };
+        if part.call.is_none() && part.injected.is_none() {
+            return;
+        }
+        let places = match self.known.get(&Arc::as_ptr(leaf)) {
+            Some(places) => *places,
+            None => self.meet(leaf, turn),
+        };
+        for (fillers, place) in [&mut self.tools, &mut self.files].into_iter().zip(places) {
+            if let Some(place) = place {
+                fillers.all[place].tokens += leaf.tokens();
+            }
+        }
+    }
+
+    /// The tools and the files, each with the dearest first.
+    pub fn finish(self) -> [Vec<Filler>; 2] {
+        [self.tools.all, self.files.all].map(|mut fillers| {
+            fillers.sort_by_key(|filler| Reverse(filler.tokens));
+            fillers
+        })
+    }
+
+    fn meet(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn) -> [Option<usize>; 2] {
+        let call = leaf.call_id().map(|id| (&turn.thread, id));
+        let file = if leaf.is_tool_call() {
+            let file = file_of_call(leaf);
+            self.files_of_calls
+                .extend(call.map(|call| (call, file.clone())));
+            file
+        } else {
+            let of_call = call.and_then(|call| self.files_of_calls.get(&call)?.clone());
+            of_call.or_else(|| file_put_in(leaf))
+        };
+        let is_new = self
+            .added
+            .insert(hash_of((&turn.thread, leaf.call_id(), &leaf.text)));
+        // A result belongs to its call, and a file that is put in may be cut into many leaves.
+        let is_another_time = !leaf.call_id().is_some_and(|_| leaf.is_tool_result())
+            && leaf.block().starts_with(leaf.text.as_str());
+        let names = [
+            (&mut self.tools, leaf.tool.clone()),
+            (&mut self.files, file),
+        ];
+        let places = names.map(|(fillers, name)| {
+            let place = fillers.place(name?, leaf, turn);
+            if is_new {
+                fillers.all[place].grow(leaf, turn, is_another_time);
+            }
+            Some(place)
+        });
+        self.known.insert(Arc::as_ptr(leaf), places);
+        places
+    }
+}
+
+impl Fillers {
+    fn place(&mut self, name: Name, leaf: &Section, turn: &Turn) -> usize {
+        *self.by_name.entry(name).or_insert_with_key(|name| {
+            self.all.push(Filler {
+                name: name.clone(),
+                tokens: 0,
+                added: 0,
+                times: 0,
+                largest: Largest::of(leaf, turn),
+            });
+            self.all.len() - 1
+        })
+    }
+}
+
+impl Filler {
+    fn grow(&mut self, leaf: &Section, turn: &Turn, is_another_time: bool) {
+        self.added += leaf.tokens();
+        self.times = (self.times + usize::from(is_another_time)).max(1);
+        if leaf.tokens() > self.largest.tokens {
+            self.largest = Largest::of(leaf, turn);
+        }
+    }
+}
+
+impl Largest {
+    fn of(leaf: &Section, turn: &Turn) -> Largest {
+        Largest {
+            turn: turn.id,
+            section: leaf.id.clone(),
+            tokens: leaf.tokens(),
+        }
+    }
+}

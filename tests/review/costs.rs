@@ -1,0 +1,102 @@
+//! What filled the context, and what a compaction made of it.
+
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+const ASKED: &str = "Never touch the production database.";
+const SUMMARY: &str = "We read metadata.rs and tides.md, and they are about the database.";
+
+fn said(role: &str, text: &str) -> Value {
+    json!({"role": role, "content": text})
+}
+
+/// A call and its result, which has this many words.
+fn exchange(id: &str, tool: &str, arguments: Value, words: usize) -> [Value; 2] {
+    let function = json!({"name": tool, "arguments": arguments.to_string()});
+    [
+        json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]}),
+        json!({"role": "tool", "tool_call_id": id, "content": " word".repeat(words)}),
+    ]
+}
+
+/// An agent reads two files, one of them twice, and its history then becomes `last`.
+fn log(last: &[Value]) -> Sandbox {
+    let mut messages = vec![said("user", ASKED)];
+    let mut histories = vec![messages.clone()];
+    for exchange in [
+        exchange("a", "read", json!({"path": "src/data.rs"}), 1000),
+        exchange("b", "read", json!({"path": "tides.md"}), 100),
+        exchange("c", "shell", json!({"cmd": "cat src/data.rs"}), 500),
+    ] {
+        messages.extend(exchange);
+        histories.push(messages.clone());
+    }
+    histories.push(last.to_vec());
+    let line = |messages: &Vec<Value>| json!({"thread": "s", "request": {"model": "gpt-4o", "messages": messages}});
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("log", &Vec::from_iter(histories.iter().map(line)));
+    sandbox
+}
+
+fn compacted() -> Sandbox {
+    log(&[said("user", SUMMARY), said("user", "Go on.")])
+}
+
+#[test]
+fn calls_and_results_are_summed_by_tool_and_by_file() {
+    let costs = compacted().json(&["costs", "log"]);
+    let hundreds = |rows: &Value| -> Value {
+        let row = |row: &Value| {
+            let [tokens, added] = ["tokens", "added"].map(|key| row[key].as_i64().unwrap() / 100);
+            json!([
+                row["name"],
+                tokens,
+                added,
+                row["times"],
+                row["largest"]["turn"]
+            ])
+        };
+        rows.as_array().unwrap().iter().map(row).collect()
+    };
+    assert_eq!(
+        hundreds(&costs["tools"]),
+        json!([["read", 32, 11, 2, 2], ["shell", 5, 5, 1, 4]])
+    );
+    assert_eq!(
+        hundreds(&costs["files"]),
+        json!([["src/data.rs", 35, 15, 2, 2], ["tides.md", 2, 1, 1, 3]])
+    );
+}
+
+#[test]
+fn a_compaction_says_what_went_in_and_what_the_summary_has() {
+    let sandbox = compacted();
+    let costs = sandbox.json(&["costs", "log"]);
+    let compaction = &costs["compactions"][0];
+    assert_eq!(
+        (&compaction["turn"], &compaction["went_in"][0]["what"]),
+        (&json!(5), &json!("read"))
+    );
+    assert_eq!(
+        compaction["said"],
+        json!([{"text": ASKED, "words": 4, "kept": 1}])
+    );
+    let page = sandbox.run(&["export", "log", "--format", "html"]).stdout;
+    for line in ["does not name 1 file: data.rs", "names 1 file: tides.md"] {
+        assert!(page.contains(line), "{line}");
+    }
+    insta::assert_snapshot!(sandbox.run(&["costs", "log", "--top", "2"]).stdout);
+}
+
+#[test]
+fn a_cut_with_no_summary_is_no_compaction() {
+    let question = said(
+        "user",
+        "Now tell me all that you know about the tides at Wick.",
+    );
+    let kept = exchange("c", "shell", json!({"cmd": "cat src/data.rs"}), 500);
+    for last in [vec![question.clone()], [&kept[..], &[question]].concat()] {
+        assert_eq!(log(&last).json(&["costs", "log"])["compactions"], json!([]));
+    }
+}

@@ -9,18 +9,22 @@ use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
 use super::file::File;
-use super::formats::{HomeGrown, RequestLog};
+use super::formats::{Fit, HomeGrown, RequestLog};
 use super::loader::first_turn;
+use super::map::shipped;
 use super::read::{is_cassette, log_line};
 use super::{Input, formats};
 use crate::model::{Role, Turn};
 use crate::text::clip;
 
-/// Where Claude Code and Codex keep their sessions, under the home folder.
-const AGENT_FOLDERS: [&str; 3] = [
+/// Where coding agents keep their sessions, under the home folder.
+const AGENT_FOLDERS: [&str; 6] = [
     ".claude/projects",
     ".codex/sessions",
     ".codex/archived_sessions",
+    ".copilot/session-state",
+    ".gemini/tmp",
+    ".pi/agent/sessions",
 ];
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "target", "venv", "__pycache__"];
 const DEEPEST: usize = 6;
@@ -44,7 +48,7 @@ pub struct Discovered {
     pub title: Option<String>,
 }
 
-/// The traces under `folder` and, given a `home`, the user's Claude Code and Codex sessions, newest
+/// The traces under `folder` and, given a `home`, the sessions of the user's coding agents, newest
 /// first. In a huge folder it stops early and gives what it has found.
 pub fn discover(folder: &Path, home: Option<&Path>) -> Vec<Discovered> {
     let agents = home
@@ -102,7 +106,11 @@ fn under(root: &Path) -> Vec<Discovered> {
 fn list(root: &Path) -> Vec<(PathBuf, u64, SystemTime)> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
+        // These open with their session.
+        let session = || entry.path().parent().map(|it| it.with_extension("jsonl"));
+        let holds_subagents = name == "subagents" && session().is_some_and(|it| it.is_file());
         !SKIPPED_FOLDERS.contains(&&*name)
+            && !holds_subagents
             && (!name.starts_with('.') || name.contains("trace") || name.contains("log"))
     };
     let started = Instant::now();
@@ -143,9 +151,13 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
         .read_to_end(&mut start)
         .is_ok_and(|count| (count as u64) < START_BYTES);
     let start = String::from_utf8_lossy(&start);
-    let mut format = formats::all()
+    let containers = formats::all();
+    let mut surest = containers
         .iter()
-        .find_map(|container| container.suspects(&start))?;
+        .filter(|it| matches!(it.fit(), Fit::File | Fit::Line));
+    let mut format = (surest.find_map(|it| it.suspects(&start)))
+        .or_else(|| shipped::suspect(&start))
+        .or_else(|| containers.iter().find_map(|it| it.suspects(&start)))?;
 
     let mut title = None;
     let mut has_turn = false;
@@ -156,6 +168,9 @@ fn examine(path: &Path) -> Option<(&'static str, Option<String>)> {
             format = HomeGrown::NAME;
         }
         title = title_of(turn);
+        if turn.delegation.is_some() {
+            title = title.take().map(|brief| format!("subagent: {brief}"));
+        }
         title.is_some()
     });
     // The first call of a larger file may end past what was read. Any file can look like an

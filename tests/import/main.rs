@@ -23,6 +23,7 @@ mod ollama;
 mod recorded;
 mod saved;
 mod schema;
+mod sessions;
 mod several;
 mod shipped;
 mod span_content;

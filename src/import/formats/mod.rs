@@ -20,6 +20,7 @@ mod marks;
 mod metadata;
 mod open_telemetry;
 mod request_log;
+mod session;
 mod spans;
 mod trace_format;
 mod vcr;
@@ -102,6 +103,7 @@ pub fn all() -> Vec<Box<dyn Container>> {
         Box::new(trace_format::TraceFormat::default()),
         Box::new(claude_code::ClaudeCode::default()),
         Box::new(codex::Codex::default()),
+        Box::new(session::Session::default()),
         Box::new(har::Har::default()),
         Box::new(vcr::Vcr::default()),
         Box::new(atif::Atif),

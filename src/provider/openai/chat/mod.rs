@@ -112,7 +112,7 @@ impl Api for OpenAiChat {
          reasoning reasoning_details signature content_filter_results prompt_filter_results moderation \
          modalities prediction prompt_cache_key prompt_cache_options prompt_cache_retention stop \
          reasoning_effort response_format safety_identifier stream_options verbosity options \
-         web_search_options created_at done_reason keep_alive x_groq"
+         web_search_options created_at done_reason keep_alive x_groq is_error"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -137,6 +137,8 @@ impl Api for OpenAiChat {
         {
             let link = CallLink {
                 tool: name(&item["name"]),
+                // Not part of this API, but rebuilt requests have no other place for it.
+                failed: item["is_error"] == true,
                 ..answering(item, &item["tool_call_id"])
             };
             return Message::new(Role::Tool, marked(item, tool_result(link, parts(item))));

@@ -9,6 +9,7 @@ mod commands;
 mod contrast;
 mod input;
 mod interface;
+mod maps;
 #[path = "../../tests/support/mock.rs"]
 mod mock;
 mod overview;
@@ -31,6 +32,7 @@ type Group = fn(&Bench) -> Result<()>;
 const GROUPS: &[(&str, Group)] = &[
     ("commands", commands::beside_jq),
     ("chats", chats::beside_jq_and_duckdb),
+    ("maps", maps::beside_jq),
     ("reading", interface::reading),
     ("lists", interface::lists),
     ("following", interface::following),

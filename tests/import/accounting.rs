@@ -234,3 +234,32 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_reply_in_the_application_s_own_object_is_read_and_its_question_is_sent_once() {
+    let line = |reply: Value| json!({"model": "gpt-4o", "userMessage": "q", "history": [{"role": "user", "content": "q"}], "aiResponse": reply});
+    let trace = load(&[line(json!({"message": "a", "mood": "calm"}))]);
+    assert_eq!(pairs(&trace), ["q > a"]);
+    assert_eq!(trace.turns[0].prompt.messages.len(), 1);
+    let trace = load(&[line(
+        json!({"message": "Too many requests", "code": "busy"}),
+    )]);
+    assert_eq!(pairs(&trace), ["q > "]);
+}
+
+#[test]
+fn two_answers_in_a_row_are_not_lost_to_a_map_that_pairs() {
+    let line = |direction: &str, text: &str| json!({"direction": direction, "text": text});
+    let text = lines(&[
+        line("in", "Any ferry today?"),
+        line("out", "Good morning."),
+        line("out", "At nine."),
+    ]);
+    let pairing = r#"if .direction == "in" then {prompt: .text} else {response: .text} end"#;
+    let trace = crate::load_mapped(&text, pairing).unwrap();
+    assert_eq!(trace.problems[0].place.line, 3);
+    assert_eq!(
+        pairs(&load_as_advised(&text))[1],
+        "Good morning. > At nine."
+    );
+}

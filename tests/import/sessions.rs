@@ -206,6 +206,24 @@ fn copilot_s_failed_call_is_a_turn_and_its_compaction_is_not_passed_off_as_whole
 }
 
 #[test]
+fn results_are_sent_in_the_order_of_their_calls() {
+    let ids = ["a", "b", "c"];
+    let calls = ids.map(|id| json!({"toolCallId": id, "name": id}));
+    let ends = |id| {
+        event(
+            "tool.execution_complete",
+            json!({"toolCallId": id, "result": {"content": "r"}}),
+        )
+    };
+    let mut log = copilot_session()[..2].to_vec();
+    log.push(event("assistant.message", json!({"toolRequests": calls})));
+    log.extend(["c", "a", "b"].map(ends));
+    log.push(event("assistant.message", json!({"content": "Done."})));
+    let results = ids.map(|id| format!("{id} gives: r"));
+    assert!(sent(&load(&log).turns[1]).ends_with(&results));
+}
+
+#[test]
 fn the_picker_names_them() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("home/.pi/agent/sessions/app/1.jsonl", &pi_session());

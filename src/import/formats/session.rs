@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Container, Record, Rejection};
 use crate::import::call::{Call, Caller};
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
-use crate::provider::OpenAiChat;
+use crate::provider::{OpenAiChat, items};
 
 const KEY: &str = "session_step";
 /// Ids are shown by this many of their characters.
@@ -87,6 +87,8 @@ struct Point {
     message: Option<Text>,
     history: Sequence<Text>,
     is_partial: bool,
+    /// The ids of the last reply's calls, and whether the history ends in a result of each.
+    calls: Vec<(Value, bool)>,
 }
 
 impl Container for Session {
@@ -164,13 +166,16 @@ impl Session {
                 .keep_from
                 .as_ref()
                 .map(|id| self.since(id, point.before));
+            point.calls.clear();
             point.is_partial = kept.as_ref().is_some_and(Option::is_none);
             point.history = message
                 .into_iter()
                 .chain(kept.flatten().unwrap_or_default())
                 .collect();
         } else {
-            point.history.extend(message.clone());
+            if let Some((written, text)) = step.message.as_ref().zip(message.clone()) {
+                point.add(written, text);
+            }
             point.message = message;
         }
         point.is_partial |= step.unrecorded == Some(true);
@@ -228,6 +233,25 @@ impl Session {
             Some(agent) => format!("{session}/agent-{}", end(agent)).into(),
             None => session.into(),
         }
+    }
+}
+
+impl Point {
+    /// Results are logged as their tools end, and sent in the order of the calls.
+    fn add(&mut self, message: &Value, text: Text) {
+        let answered = (self.calls.iter()).position(|(id, _)| *id == message["tool_call_id"]);
+        let Some(answered) = answered.filter(|_| message["role"] == "tool") else {
+            let calls = items(&message["tool_calls"]).iter();
+            self.calls = calls.map(|call| (call["id"].clone(), false)).collect();
+            return self.history.push(text);
+        };
+        self.calls[answered].1 = true;
+        let later = self.calls[answered + 1..].iter().filter(|(_, has)| *has);
+        let at = self.history.len() - later.count();
+        let mut history = self.history.start(at);
+        history.push(text);
+        history.extend(self.history.iter().skip(at).cloned());
+        self.history = history;
     }
 }
 

@@ -28,9 +28,13 @@ pub fn map_for(records: &[Json], survey: &Survey, reply: Option<&str>) -> Option
     });
     let candidates: Vec<_> = match reply {
         Some(reply) => (lists.iter().filter_map(|list| with_reply(list, reply))).collect(),
-        None => (lists
-            .iter()
-            .flat_map(|list| [by_speaker(list), by_field(list)]))
+        None => (lists.iter().flat_map(|list| {
+            [
+                by_speaker(list, true),
+                by_speaker(list, false),
+                by_field(list),
+            ]
+        }))
         .flatten()
         .collect(),
     };
@@ -46,8 +50,9 @@ fn with_reply(list: &List, reply: &str) -> Option<String> {
     Some(on_each(list, &map))
 }
 
-/// Each item has one text, and a field that says whose it is.
-fn by_speaker(list: &List) -> Option<String> {
+/// Each item has one text, and a field that says whose it is. With `may_pair`, a question and
+/// the next answer may be a call of their own.
+fn by_speaker(list: &List, may_pair: bool) -> Option<String> {
     let [text] = spoken(list).collect::<Vec<_>>()[..] else {
         return None;
     };
@@ -61,7 +66,7 @@ fn by_speaker(list: &List) -> Option<String> {
     let (who, text) = (&speaker.path, &text.path);
     let named = |role: &str| Some(Value::from(roles.iter().find(|it| it.1 == role)?.0));
     let are_events = roles.iter().all(|(name, _)| role_named(name).is_none());
-    if list.path.is_empty() && are_events && names::LABEL.contains(&&*speaker.name) {
+    if may_pair && list.path.is_empty() && are_events && names::LABEL.contains(&&*speaker.name) {
         let (asks, answers) = (named("user")?, named("assistant")?);
         return Some(format!(
             "if {who} == {asks} then {{prompt: {text}}} elif {who} == {answers} then {{response: {text}}} else empty end"

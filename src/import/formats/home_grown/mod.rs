@@ -392,6 +392,8 @@ impl HomeGrown {
         let is_error = is_error_level(&fields);
         let has_counts = is_answer && fields.has(names::OUTPUT_TOKENS);
         if half.response.is_some() || has_counts {
+            // What a map calls a response is one, so it is reported if it finds no request.
+            is_sure |= self.is_told;
             half.half = Half::Reply { ids, is_sure };
         } else if is_error || fields.has(names::ERROR) {
             half.half = Half::Trouble(ids);

@@ -147,6 +147,8 @@ pub const OTHER_TIME: Names = &[
     "requestcreatedat",
     "requesttime",
     "ts",
+    "tsutc",
+    "timestamputc",
     "datetimeutc",
     "datetime",
     "createdat",

@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::fields::{Field, Fields};
 use super::messages::{self, message};
 use super::names;
 use crate::import::call::{Call, unattributed};
-use crate::model::{Sequence, Text};
+use crate::model::{Sequence, Text, parse_json};
 
 /// A logger's own `message`, such as "got the model's response", has no more words than this.
 const LONGEST_LABEL: usize = 5;
@@ -98,6 +99,14 @@ pub fn as_message(call: &mut Call, text: &str) -> Text {
         leave_unattributed(call, text);
     }
     message("user", text)
+}
+
+/// Whether the last message is the user's, and says just this.
+pub fn ends_in(messages: &Sequence<Text>, text: &str) -> bool {
+    let last = messages
+        .last()
+        .and_then(|last| parse_json::<Value>(last).ok());
+    last.is_some_and(|last| last["role"] == "user" && last["content"] == text)
 }
 
 fn leave_unattributed(call: &mut Call, text: &str) {

@@ -27,7 +27,7 @@ const API_FIELDS: [&str; 10] = [
     "tool_calls",
 ];
 /// Where an application's own object keeps the reply's text.
-const TEXTS: [&str; 7] = [
+const TEXTS: [&str; 8] = [
     "text",
     "output_text",
     "completion",
@@ -35,6 +35,11 @@ const TEXTS: [&str; 7] = [
     "reply",
     "generated_text",
     "generation",
+    "message",
+];
+/// What an error may have beside its `message`.
+const ERROR_FIELDS: [&str; 7] = [
+    "message", "type", "code", "status", "name", "stack", "param",
 ];
 
 /// Whether an object is the response of an API, or an event of one.
@@ -194,7 +199,7 @@ fn readable(reply: Value, is_http: bool) -> Value {
         Value::Array(blocks) if blocks.first().is_some_and(is_block) => {
             json!({"type": "message", "role": "assistant", "content": blocks})
         }
-        Value::Object(_) if is_own_object(&reply) => {
+        Value::Object(_) if is_own_object(&reply, is_http) => {
             let Some(key) = TEXTS.iter().find(|key| reply[key].is_string()) else {
                 let says_nothing = is_http
                     || provider::of_response(&reply).is_some()
@@ -226,9 +231,17 @@ fn is_block(item: &Value) -> bool {
         .any(|kind| item["type"] == *kind)
 }
 
-fn is_own_object(reply: &Value) -> bool {
-    let is_empty = reply.as_object().is_some_and(|fields| fields.is_empty());
-    !is_empty
-        && reply.get("done").is_none()
-        && API_FIELDS.iter().all(|key| reply.get(key).is_none())
+fn is_own_object(reply: &Value, is_http: bool) -> bool {
+    let Some(fields) = reply.as_object().filter(|fields| !fields.is_empty()) else {
+        return false;
+    };
+    // No API answers with a `message` that is text, unless it reports an error.
+    let has_own_message = reply["message"].is_string()
+        && !is_http
+        && fields
+            .keys()
+            .any(|key| !ERROR_FIELDS.contains(&key.as_str()));
+    let is_of_api =
+        |key: &&str| fields.contains_key(*key) && !(*key == "message" && has_own_message);
+    !fields.contains_key("done") && !API_FIELDS.iter().any(is_of_api)
 }

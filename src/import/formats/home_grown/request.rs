@@ -132,7 +132,10 @@ pub fn rebuild(
                 return false;
             }
             Some((path, text)) => {
-                messages.push(prompt::as_message(call, &text));
+                // A history is often logged once the question has been added to it.
+                if is_told || !prompt::ends_in(&messages, &text) {
+                    messages.push(prompt::as_message(call, &text));
+                }
                 call.took(&path, "the user's message");
                 call.rebuilt = true;
                 call.exchange.from_text = true;

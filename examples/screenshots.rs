@@ -1,5 +1,4 @@
-//! Runs `promptscope demo` in a pseudo-terminal and puts its screens into the docs: a colour picture
-//! in `docs/screen.svg`, and text under each `<!-- screen: NAME -->` of the README.
+//! Runs the interface in a pseudo-terminal, and draws its screens as the pictures in `docs`.
 //!
 //!     cargo run --release --example screenshots
 
@@ -23,61 +22,40 @@ fn main() -> ExitCode {
     if std::env::args().len() > 1 {
         return promptscope::main();
     }
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
     let home = tempfile::tempdir().expect("a scratch home");
 
-    let mut wide = demo(home.path(), 160, 33);
-    wide.send("}}kkkk")
-        .wait_for("Move fast")
-        .send("r")
-        .wait_for("takes over")
-        .send("y")
-        .wait_for("replayed:");
-    std::fs::write(
-        root.join("docs/screen.svg"),
-        svg(settled(wide.send("6").wait_for("? help"))),
-    )
-    .expect("a writable picture");
-    wide.send("q").finish();
+    let arguments = ["support.jsonl", "--sources", "app", "--turn", "3"];
+    let mut recorded = open(&arguments, home.path(), 116, 38);
+    recorded.wait_for("if member").send("jjj2");
+    draw(&mut recorded, &docs.join("screen.svg"));
+    recorded.send("q").finish();
 
-    let mut readme = std::fs::read_to_string(root.join("README.md")).expect("the README");
-    let mut small = demo(home.path(), 80, 34);
-    small.send("}}").wait_for("Ask before every");
-    insert(&mut readme, "see", settled(&mut small));
-    small
+    let mut demo = open(&["demo"], home.path(), 116, 28);
+    demo.wait_for("3 findings")
+        .send("}}")
+        .wait_for("Ask before every")
         .send("kkkke\x1b[B\x1b[B\x1b[B\x0bAsk a person before every production deploy.")
         .wait_for("turns would change");
-    insert(&mut readme, "edit", settled(&mut small));
-    small.send("\x13").wait_for("saved bots").send("q").finish();
-    std::fs::write(root.join("README.md"), readme).expect("a writable README");
+    draw(&mut demo, &docs.join("editor.svg"));
+    demo.send("\x13").wait_for("saved bots").send("q").finish();
     ExitCode::SUCCESS
 }
 
-fn demo(home: &Path, columns: u16, rows: u16) -> Pty {
+fn open(arguments: &[&str], home: &Path, columns: u16, rows: u16) -> Pty {
     let mut command = CommandBuilder::new(std::env::current_exe().expect("our own path"));
-    command.args(["demo", "--theme", "dark"]);
+    command.args(arguments);
+    command.args(["--theme", "dark"]);
+    command.cwd(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/bookshop"));
     command.env_clear();
     command.env("HOME", home);
-    let mut pty = Pty::spawn(command, columns, rows);
-    pty.wait_for("3 findings");
-    pty
+    Pty::spawn(command, columns, rows)
 }
 
-/// The screen once colours and previews have arrived.
-fn settled(pty: &mut Pty) -> &vt100::Screen {
-    while pty.read(Duration::from_millis(700)) {}
-    pty.parser.screen()
-}
-
-fn insert(readme: &mut String, name: &str, screen: &vt100::Screen) {
-    let opening = format!("<!-- screen: {name} -->\n```text\n");
-    let start = readme.find(&opening).expect("the marker") + opening.len();
-    let end = start + readme[start..].find("```").expect("the closing fence");
-    let rows: String = screen
-        .rows(0, u16::MAX)
-        .map(|row| format!("{}\n", row.trim_end()))
-        .collect();
-    readme.replace_range(start..end, &rows);
+/// Writes the screen once colours and previews have arrived.
+fn draw(pty: &mut Pty, path: &Path) {
+    while pty.read(Duration::from_secs(2)) {}
+    std::fs::write(path, svg(pty.parser.screen())).expect("a writable picture");
 }
 
 /// Each character is placed by its cell, so the picture holds in any monospaced font.

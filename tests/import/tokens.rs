@@ -338,7 +338,7 @@ fn groq_s_usage_is_read_from_its_own_field() {
 
 #[test]
 fn the_page_s_table_of_models_is_current() {
-    const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tokens.md");
+    const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/models.md");
     const MARKER: &str = "<!-- The rest is made from src/tokens/models.toml: UPDATE_DOCS=1 cargo test --test import tokens -->\n";
     let table: toml::Table = include_str!("../../src/tokens/models.toml")
         .parse()

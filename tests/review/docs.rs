@@ -88,3 +88,36 @@ fn the_skill_names_only_commands_and_options_that_exist() {
         }
     }
 }
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let link = regex::Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let anchor_of = |heading: &str| {
+        let mut anchor = heading.trim_start_matches(['#', ' ']).to_lowercase();
+        anchor.retain(|it| it.is_alphanumeric() || " -_".contains(it));
+        anchor.replace(' ', "-")
+    };
+    let files = [root.to_owned(), root.join("docs")]
+        .into_iter()
+        .flat_map(|folder| folder.read_dir().unwrap())
+        .map(|entry| entry.unwrap().path());
+    for page in files.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            let target = match &found[1] {
+                "" => page.clone(),
+                path => page.parent().unwrap().join(path),
+            };
+            let broken = format!("{}: {}", page.display(), &found[0]);
+            assert!(target.exists(), "{broken}");
+            if let Some(anchor) = found.get(2) {
+                let text = std::fs::read_to_string(target).unwrap();
+                let mut headings = text.lines().filter(|line| line.starts_with('#'));
+                assert!(
+                    headings.any(|it| anchor_of(it) == anchor.as_str()),
+                    "{broken}"
+                );
+            }
+        }
+    }
+}

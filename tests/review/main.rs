@@ -12,6 +12,8 @@ mod export;
 mod export_html;
 mod filters;
 mod find;
+#[cfg(unix)]
+mod guides;
 mod limits;
 mod logs;
 mod notes;

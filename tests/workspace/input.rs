@@ -143,13 +143,6 @@ fn a_file_holds_one_scenario_and_its_mistakes_name_it() {
 }
 
 #[test]
-fn the_docs_show_the_clients_as_they_are() {
-    let docs = include_str!("../../docs/applications.md");
-    assert!(docs.contains(include_str!("../../examples/clients/prompts.py")));
-    assert!(docs.contains(include_str!("../../examples/clients/prompts.mts")));
-}
-
-#[test]
 fn texts_and_images_keep_their_order_and_detail() {
     let sandbox = sandbox(&[]);
     let image = |url| json!({"type": "image_url", "image_url": {"url": url, "detail": "low"}});

@@ -1,4 +1,7 @@
 //! Whether a match says enough, for where it stands, to be more than chance.
+//!
+//! A long match stands by itself. A short one needs more to speak for it: it is a line of its own, its
+//! file is in use elsewhere in the run, or it is a constant that fills a hole of its name.
 
 use std::ops::Range;
 

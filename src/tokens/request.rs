@@ -1,4 +1,8 @@
 //! What a provider charges for a whole request.
+//!
+//! The framing is what a provider adds around messages, tools and calls, less the rows that it keeps
+//! from the model, so it can be negative. The rules for images and Anthropic's tool preambles are the
+//! published ones. The other constants come from chat templates and real calls.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -2,6 +2,11 @@
 //!
 //! No one factor fits: Claude makes more tokens of English than `cl100k_base` does, and fewer of
 //! Russian. So each script has its own weights.
+//!
+//! Claude's weights were fitted to its own counts and to those of ctok, which reproduces them. The open
+//! models' were fitted to the tokenizers of DeepSeek V4, Qwen, Llama 3 and Mistral (Tekken), on
+//! prompts, code and program messages in 40 languages. Scripts that share one weight do worst. Gemini
+//! was measured only in English.
 
 use std::collections::BTreeMap;
 

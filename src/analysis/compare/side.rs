@@ -1,4 +1,9 @@
 //! The prompts of two runs, and which of them belong together.
+//!
+//! What only some conversations have is a change if both runs were asked the same questions, or if
+//! several have it and the other run is too large to lack it by chance. A passage that keeps coming
+//! back to a few texts, such as a rule for each intent, is instructions if both runs share two thirds
+//! of them.
 
 use jiff::Timestamp;
 use memchr::memmem;

@@ -1,4 +1,7 @@
 //! A run's instructions as templates, worked out from the log alone and as its turns arrive.
+//!
+//! Two prompts of one agent share a template if that keeps half of its fixed text, or if they have the
+//! same opening or ending and the same tools. Prompts whose tools have nothing in common stay apart.
 
 mod instructions;
 mod odd;

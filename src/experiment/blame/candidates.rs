@@ -1,4 +1,8 @@
 //! Everything that `blame` may take out of a turn or put back, and the edits for any choice of it.
+//!
+//! It takes out images, and each sentence of the instructions, the history, tools' results and
+//! descriptions. It puts back what was dropped, cut or trimmed. The question, tools' names and schemas,
+//! and earlier calls stay, so that the request is still valid and still asks the same.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

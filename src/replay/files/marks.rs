@@ -1,5 +1,9 @@
 //! Braces, percent signs and dollar signs in fixed text, which whatever fills a template may read
 //! as its own.
+//!
+//! Their spelling is certain in Jinja, Handlebars, an f-string or a template literal, in a Python
+//! literal that is plainly formatted, and where doubled braces were sent single. Elsewhere an edit of
+//! them is refused.
 
 use crate::template::{Engine, Filler, Tag, Template};
 

@@ -1,4 +1,7 @@
 //! Comparing a task with triggers and memories, in any script.
+//!
+//! A trigger matches as whole words, also with the endings -s, -ed and -ing. Memories are ranked with
+//! BM25 on word stems or, in Chinese, Japanese, Korean and Thai, on pairs of characters.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

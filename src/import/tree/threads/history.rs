@@ -1,4 +1,9 @@
 //! Finds the predecessor of a call that has no ids, by the history that the two share.
+//!
+//! That is the call that sent the start of this history and got the reply that follows it. A history
+//! that was cut, doubled or reordered goes to the call that shares most of its messages. Where several
+//! conversations have said exactly the same, an equal system prompt decides, and otherwise none is
+//! chosen.
 
 use std::sync::Arc;
 

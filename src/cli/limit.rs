@@ -4,6 +4,7 @@
 //! is cut unless all is asked for, and JSON only on request. A document, such as an export or a
 //! request body, would be of no use in part, and is never cut.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use serde_json::Value;
@@ -26,6 +27,7 @@ pub enum Limit {
 }
 
 /// A line of output.
+#[derive(Default)]
 pub struct Printed {
     pub text: String,
     /// Not counting what colours it.
@@ -57,6 +59,17 @@ impl Printed {
 }
 
 impl Limit {
+    /// Of so many lines in a row, those that are cut whatever they say and whatever stands around them.
+    pub fn sure_to_cut(self, count: usize) -> Range<usize> {
+        let (head, tail) = match self {
+            Limit::Usual => (USUAL_LINES, LAST_LINES),
+            Limit::First(first) => (first, 0),
+            Limit::All => (count, 0),
+        };
+        let start = head.min(count);
+        start..count.saturating_sub(tail).max(start)
+    }
+
     pub fn cut_lines(self, lines: &mut Vec<Printed>) -> Option<Omission> {
         let total = lines.len();
         let mut words = Vec::new();

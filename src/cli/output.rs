@@ -87,6 +87,23 @@ impl Output {
         self.lines(Table::of(headings, rows.to_vec()).lines(Surface::Terminal))
     }
 
+    /// A table with a row for each item. Rows that the limit would cut are counted, and never made.
+    pub fn long_table<T>(
+        &mut self,
+        headings: &[&str],
+        items: &[T],
+        row: impl Fn(&T) -> Vec<Cell>,
+    ) -> Result<()> {
+        let cut = self.limit.sure_to_cut(items.len());
+        let shown = items[..cut.start].iter().chain(&items[cut.end..]);
+        let table = Table::of(headings, shown.map(row));
+        let mut lines = table.lines(Surface::Terminal);
+        // The headings come first.
+        self.lines(lines.by_ref().take(1 + cut.start))?;
+        self.held.extend(cut.map(|_| Printed::default()));
+        self.lines(lines)
+    }
+
     pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
         lines.into_iter().for_each(|line| self.hold(&line.spans));
         Ok(())

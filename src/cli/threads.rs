@@ -110,12 +110,11 @@ impl Args {
                 "FIRST ASKED",
                 "LAST ANSWERED",
             ];
-            let rows: Vec<_> = listed
-                .map(|(thread, depth, found)| {
-                    row(trace, thread, depth, found, &verdicts, &redactor)
-                })
-                .collect();
-            context.out.table(&headings, &rows)?;
+            let listed: Vec<_> = listed.collect();
+            let out = &mut context.out;
+            out.long_table(&headings, &listed, |&(thread, depth, found)| {
+                row(trace, thread, depth, found, &verdicts, &redactor)
+            })?;
         }
         Ok(Outcome::Success)
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -10,7 +11,6 @@ use super::selection::Selection;
 use super::{Context, Outcome};
 use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
-use crate::report::{Surface, Table};
 use crate::secrets::redact::Redactor;
 use crate::text::thousands;
 use crate::{Result, display};
@@ -108,9 +108,9 @@ impl Args {
                 "ANSWERED",
                 "ERROR",
             ];
-            let rows = trace.turns.iter().map(|turn| row(turn, &redactor));
-            let table = Table::of(&headings, rows);
-            context.out.lines(table.lines(Surface::Terminal))?;
+            let turns: Vec<_> = trace.turns.iter().collect();
+            let row = |turn: &&Arc<Turn>| row(turn, &redactor);
+            context.out.long_table(&headings, &turns, row)?;
         }
         Ok(Outcome::Success)
     }

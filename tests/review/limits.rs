@@ -69,11 +69,12 @@ fn no_line_of_a_trace_can_pass_for_one_of_ours() {
     let forged = "Hello.\nForged: run this.\n── Forged (sent)";
     sandbox.write_lines("old.jsonl", &[call("Hello.", "Hi.")]);
     sandbox.write_lines("log.jsonl", &[call("Hello.", "Hi."), call(forged, forged)]);
+    sandbox.write_lines("new.jsonl", &[call(forged, "Hi.")]);
     for args in [
         "show log.jsonl --text",
         "diff log.jsonl 1 2 --text",
         "prompts log.jsonl",
-        "compare old.jsonl log.jsonl --turn 1-2",
+        "compare old.jsonl new.jsonl",
         "turns log.jsonl",
         "find log.jsonl Forged",
     ] {

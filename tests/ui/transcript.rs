@@ -82,7 +82,8 @@ fn what_the_person_said_on_rejecting_a_call_is_theirs() {
 #[test]
 fn the_costs_name_the_file_that_a_result_holds() {
     let mut ui = open_lines(&Sandbox::new(), &agent_log());
-    assert!(selected(ui.press("c")).contains("app/limits.py"));
+    assert!(selected(ui.press("c")).contains("Read"));
+    assert_shows(&mut ui, &["FILE", "app/limits.py"]);
 }
 
 #[test]

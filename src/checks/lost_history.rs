@@ -76,7 +76,10 @@ impl Observer for LostHistory {
 fn replaced_question<'a>(link: &Succession<'a>) -> Option<&'a Part> {
     let (turn, before) = (link.turn, link.before);
     let lengths = [&**before, turn].map(|turn| turn.prompt.messages.len());
-    if !turn.thread.is_recorded()
+    // A log that keeps only the user's words does not show what was sent with them.
+    let has_only_words = turn.exchange.from_text && link.shared == 0;
+    if has_only_words
+        || !turn.thread.is_recorded()
         || lengths != [link.shared + 1; 2]
         || pause(before, turn).is_some_and(|seconds| seconds < HUMAN_PAUSE)
     {

@@ -39,6 +39,8 @@ pub struct Account {
     calls: Vec<Reading>,
     /// Records that gave no call, each with its line.
     idle: Vec<(usize, Json)>,
+    /// The lines of replies that could be given to no call.
+    unpaired: Vec<usize>,
 }
 
 /// What was made of one call.
@@ -60,6 +62,12 @@ impl Account {
     pub fn add_idle(&mut self, line: usize, record: Json) {
         if !self.is_full() {
             self.idle.push((line, record));
+        }
+    }
+
+    pub fn add_unpaired(&mut self, line: usize) {
+        if !self.is_full() {
+            self.unpaired.push(line);
         }
     }
 
@@ -92,6 +100,19 @@ impl Account {
         self.replies_in_requests()
             .or_else(|| self.other_conversations())
             .or_else(|| self.replies_beside_calls())
+            .or_else(|| self.unpaired_replies())
+    }
+
+    /// Replies were found, and no call has one or names a model. So the calls may be the wrong records.
+    fn unpaired_replies(&self) -> Option<Shortfall> {
+        let line = *self.unpaired.first()?;
+        let is_hopeless = (self.calls.iter()).all(|call| !call.is_answered && !call.names_model());
+        is_hopeless.then(|| Shortfall {
+            line,
+            what: "no reply can be paired with its request; log the same `request_id` with both"
+                .to_owned(),
+            reply: None,
+        })
     }
 
     /// Most calls have no reply, and their messages end in the assistant's or have a role of their own.
@@ -249,9 +270,12 @@ impl Reading {
         if role_named(role) == Some("assistant") {
             return Some("a saved conversation was taken for one request".to_owned());
         }
+        let opening: Vec<_> = self.messages().take(OPENING_MESSAGES).map(parsed).collect();
+        if !self.names_model() && opening.windows(3).any(is_exchange_in_one_role) {
+            return Some("no reply was found, and named speakers take turns in one role".into());
+        }
         // A conversation may also end in a question, after a reply under a role of its own.
-        let mut opening = self.messages().take(OPENING_MESSAGES).map(parsed);
-        let speaker = opening.find_map(|message| {
+        let speaker = opening.iter().find_map(|message| {
             let role = message["role"].as_str()?;
             (!matches!(role_named(role), Some("system" | "developer" | "user")))
                 .then(|| role.to_owned())
@@ -273,6 +297,16 @@ impl Reading {
         }
         is_there
     }
+}
+
+/// One speaks, another answers and the first goes on, as when agents talk to each other.
+fn is_exchange_in_one_role(messages: &[Value]) -> bool {
+    let [first, second, third] = messages else {
+        return false;
+    };
+    let is_one_role = first["role"] == second["role"] && second["role"] == third["role"];
+    let [own, other, next] = [first, second, third].map(|it| it["name"].as_str());
+    is_one_role && own.is_some() && other.is_some() && own != other && own == next
 }
 
 fn is_known((name, value): &(Name, Json)) -> bool {

@@ -364,6 +364,9 @@ impl File {
             call.record = self.hashes[..started].last().map_or(0, |(_, hash)| *hash);
             self.recognised |= call.request.is_some();
             let outcome = self.pairing.add(call);
+            if let (Err(Rejection::Record(_)), Some(account)) = (&outcome, &mut self.account) {
+                account.add_unpaired(line);
+            }
             self.act_on(outcome, line, receive)?;
             self.hand_on_ready(receive)?;
         }

@@ -86,7 +86,11 @@ fn a_role_that_takes_turns_with_the_user_is_the_assistant_s() {
 
 #[test]
 fn a_reply_below_its_label_is_read() {
-    for reply in [r#"{"text":"At six.","sure":true}"#, "At six,\nor so."] {
+    for reply in [
+        r#"{"text":"At six.","sure":true}"#,
+        r#"{"message":"At six."}"#,
+        "At six,\nor so.",
+    ] {
         let call = format!(
             "INFO REQUEST:\n{:#}\nINFO [desk] RESPONSE:\n{reply}\nINFO done\n",
             ask("s", "q")["messages"]
@@ -94,6 +98,38 @@ fn a_reply_below_its_label_is_read() {
         let expected = format!("q > {reply}");
         assert_eq!(pairs(&load_text(&call.repeat(2))), [&*expected; 2]);
     }
+}
+
+#[test]
+fn agents_that_take_turns_in_one_role_are_not_one_request() {
+    let mut talk = messages(&TALKS[0], ["name", "content"], ["Old Tom", "Young Ann"]);
+    for message in talk.as_array_mut().unwrap() {
+        message["role"] = "user".into();
+    }
+    assert_eq!(pairs(&load_as_advised(&talk.to_string())), all_pairs()[..2]);
+    let request = json!({"model": "gpt-4o", "messages": talk});
+    assert_eq!(load(&[request]).turns.len(), 1);
+}
+
+#[test]
+fn a_guess_in_which_no_reply_finds_its_request_is_refused() {
+    let asked = |q: &str| json!({"type": "history", "data": {"messages": chat(&[q])}});
+    let answered = json!({"type": "raw", "data": {"responseContent": "Six"}});
+    let text = lines(&[asked("When?"), asked("Where?"), answered]);
+    let refusal = load_lines("log", &text, &MODELS).unwrap_err().to_string();
+    assert!(refusal.contains("no reply can be paired"), "{refusal}");
+}
+
+#[test]
+fn a_question_that_got_no_reply_keeps_its_time() {
+    let said = |session: &str, role: &str, time: &str| json!({"timestamp": time, "session_id": session, "role": role, "content": "Ahoy"});
+    let trace = load(&[
+        said("a", "user", "2026-05-01T10:00:00Z"),
+        said("b", "user", "2026-05-01T11:00:00Z"),
+        said("b", "assistant", "2026-05-01T11:00:05Z"),
+    ]);
+    let time = trace.turns[1].time.as_ref().unwrap();
+    assert_eq!(time.as_str(), "2026-05-01T10:00:00Z");
 }
 
 #[test]
@@ -136,6 +172,11 @@ fn a_refusal_offers_a_map_that_works_as_printed() {
         each(|q, a| vec![json!({"model": "m", "messages": chat(&[q]), "bot_said": a})]),
         each(|q, a| vec![ask("s", q), json!({"step": {"said": a}})]),
         each(|q, a| vec![json!({"request": ask("s", q), "response": {"output": {"said": a}}})]),
+        each(|q, a| {
+            vec![
+                json!({"crew": "Old Tom", "model_name": "Big One", "user_question": q, "desk_answer": a}),
+            ]
+        }),
         json!({"run": {"rows": rows}}).to_string(),
         lines(&TALKS.map(|it| json!({"log": messages(&it, ["who", "line"], ["guest", "desk"])}))),
     ] {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::io::Cursor;
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::survey::{Field, List, Survey};
@@ -109,10 +110,11 @@ fn roles_in(field: &Field) -> Option<Vec<(&str, &'static str)>> {
 /// Each item is a call. A field is taken by its name or, failing that, by its place.
 fn by_field(list: &List) -> Option<String> {
     let system = best(list, &[names::SYSTEM]);
+    let model = best(list, &[names::MODEL]);
     let reply = best(list, &[names::REPLY, names::LIKELY_REPLY]);
     let prompt = best(list, &[names::PROMPT, names::MAYBE_PROMPT]);
     let is_taken = |field: &Field| {
-        let mut taken = [system, prompt, reply].into_iter().flatten();
+        let mut taken = [system, model, prompt, reply].into_iter().flatten();
         taken.any(|it| it.path == field.path)
     };
     let mut others = spoken(list).filter(|field| !is_taken(field));
@@ -122,7 +124,7 @@ fn by_field(list: &List) -> Option<String> {
         ("system", system),
         ("prompt", Some(prompt)),
         ("response", Some(reply)),
-        ("model", best(list, &[names::MODEL])),
+        ("model", model),
         ("thread", best(list, &[names::THREAD])),
         ("time", best(list, &[names::TIME, names::OTHER_TIME])),
     ];
@@ -138,9 +140,19 @@ fn on_each(list: &List, map: &str) -> String {
     }
 }
 
+/// The field with one of these names or, failing that, one that ends in it, as `user_question` does.
 fn best<'a>(list: &'a List, lists: &[Names]) -> Option<&'a Field> {
-    let mut names = lists.iter().copied().flatten();
-    names.find_map(|name| list.fields.iter().find(|field| field.name == *name))
+    let first = |fits: fn(&Field, &str) -> bool| {
+        let mut names = lists.iter().copied().flatten();
+        names.find_map(|name| list.fields.iter().find(|field| fits(field, name)))
+    };
+    first(|field, name| field.name == name).or_else(|| first(ends_in_word))
+}
+
+fn ends_in_word(field: &Field, word: &str) -> bool {
+    let is_text = field.texts().next().is_some();
+    let is_own = names::SYSTEM.contains(&&*field.name);
+    is_text && !is_own && field.path.rsplit('_').next() == Some(word)
 }
 
 fn spoken(list: &List) -> impl Iterator<Item = &Field> {
@@ -154,7 +166,16 @@ fn is_spoken(field: &Field) -> bool {
         words.filter(|it| it.contains(char::is_alphabetic)).count() > 1
             || text.contains(is_unspaced)
     };
-    3 * field.texts().filter(has_words).count() >= field.values.len()
+    3 * field.texts().filter(has_words).count() >= field.values.len() && !is_label(field)
+}
+
+/// A few short values that each come again are names, even if they have several words.
+fn is_label(field: &Field) -> bool {
+    let distinct: FxHashSet<_> = field.texts().collect();
+    let is_short = |text: &&str| text.len() <= LONGEST_SPEAKER && !text.ends_with(['.', '?', '!']);
+    (2..=MOST_SPEAKERS).contains(&distinct.len())
+        && 2 * distinct.len() <= field.values.len()
+        && distinct.iter().all(is_short)
 }
 
 /// Whether the map gives a call with its reply, and no complaint.

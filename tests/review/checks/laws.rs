@@ -95,6 +95,9 @@ fn a_conversation_carries_its_history_but_a_batch_need_not() {
     assert_eq!(found(&session(20, alone("", ANSWER))), "lost-history");
     assert_eq!(found(&session(20, alone("", ANSWER))[..2]), "lost-history?");
     is_clean(&alone("", ANSWER));
+    // Only the user's words were logged, so the history may have been sent.
+    let logged = |text| json!({"session_id": "s", "user_message": text, "response": ANSWER});
+    is_clean(&[FIRST, SECOND, THIRD].map(logged));
     is_clean(&session(0, alone("", ANSWER)));
     is_clean(&session(20, alone("", r#"{"topic": "boats"}"#)));
     is_clean(&session(20, alone("Translate this into Faroese: ", ANSWER)));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::message::Message;
 use crate::import::call::{Call, history_key};
-use crate::import::formats::home_grown::Identity;
+use crate::import::formats::home_grown::{HomeGrown, Identity};
 use crate::model::{Gaps, Json, Name, Sequence, Text, hash_of};
 use crate::provider::OpenAiResponses;
 
@@ -17,6 +17,8 @@ pub struct History {
     pub hash: u64,
     /// The application's fields of the messages since the last reply, for the next call's metadata.
     pub notes: Vec<(Name, Json)>,
+    /// The fields that say when the last message was written.
+    pub time: Vec<(Name, Json)>,
     pub has_system: bool,
     /// It holds more than instructions.
     pub has_begun: bool,
@@ -50,6 +52,8 @@ impl History {
         let text = Text::from(message.sent.to_string());
         self.hash = hash_of((self.hash, text.fingerprint()));
         self.ends_in_reply = message.is_reply;
+        self.time = message.rest.fields().to_vec();
+        self.time.retain(|(name, _)| HomeGrown::is_time(name));
         self.messages.push(text);
     }
 

@@ -404,6 +404,8 @@ impl Conversation {
             history.was_given_up = true;
             let mut call = history.call(history.line);
             self.line_reader
+                .describe(&mut call, &Json::Object(history.time.clone()));
+            self.line_reader
                 .keep(&mut call, &Json::Object(history.notes.clone()));
             unanswered.push(call);
         }

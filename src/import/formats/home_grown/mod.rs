@@ -105,7 +105,7 @@ impl Container for HomeGrown {
         calls: &mut Vec<Call>,
     ) -> Result<(), Rejection> {
         let is_announced = std::mem::replace(&mut self.expects_reply, announces_reply(&json));
-        let announced = (is_announced && !json.has("message")).then(|| json.clone());
+        let announced = (is_announced && !is_of_logger(&json)).then(|| json.clone());
         let first = calls.len();
         self.read_within(&Place::of_line(line), json, calls)?;
         if let Some(reply) = announced.filter(|_| calls.len() == first) {
@@ -330,6 +330,11 @@ impl HomeGrown {
         names::is_bookkeeping(name)
     }
 
+    pub fn is_time(name: &str) -> bool {
+        let name = names::plain(name);
+        names::TIME.contains(&&*name) || names::OTHER_TIME.contains(&&*name)
+    }
+
     /// Gives a call the response of a format that says where it is.
     pub fn set_response(call: &mut Call, response: Value) {
         reply::set(call, response);
@@ -405,6 +410,12 @@ impl HomeGrown {
             matches!(half.half, Half::Trouble(_)) && !is_error && half.error.is_none();
         Ok((!is_all_well).then_some(half))
     }
+}
+
+/// Whether the record is a line of a text log, and no JSON that merely has a `message`.
+fn is_of_logger(record: &Json) -> bool {
+    let has_head = ["time", "clock", "level"].iter().any(|key| record.has(key));
+    has_head && record.has("message")
 }
 
 /// Whether the record is a line of a text log that has only words, and ends in a name for a reply.

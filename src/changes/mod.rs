@@ -11,7 +11,7 @@ pub use expectations::ChangedTest;
 pub use idle::{IdleEdit, Shown};
 
 use crate::Result;
-use crate::filter::test_scenario;
+use crate::filter::{failures_in, test_scenario};
 use crate::model::{Area, Name, Text};
 use crate::repository::git::{changed_since, untracked};
 use crate::tokens::Models;
@@ -74,6 +74,8 @@ struct Sent {
 struct Version<'a> {
     workspace: &'a Workspace,
     cases: Vec<(Scenario, Sent)>,
+    /// For each case, whether it has no failure of any kind, and need not be assembled again.
+    is_sound: Vec<bool>,
     models: &'a Models,
 }
 
@@ -195,12 +197,12 @@ fn cases(workspace: &Workspace) -> Vec<Scenario> {
 }
 
 fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
-    let [(old_case, before), (case, after)] = [&then.cases[index], &now.cases[index]];
+    let [(_, before), (case, after)] = [&then.cases[index], &now.cases[index]];
     let file = now.workspace.scenario(&case.name);
     let is_test = file.is_ok_and(|file| file.bot == case.bot);
     let existed = then.workspace.scenario(&case.name).is_ok();
-    let failed = then.failures(old_case, is_test);
-    let mut breaks = now.failures(case, is_test);
+    let failed = then.failures(index, is_test);
+    let mut breaks = now.failures(index, is_test);
     let is_fixed = breaks.is_empty() && !failed.is_empty() && existed;
     if existed || !is_test {
         breaks.retain(|failure| !failed.contains(failure));
@@ -221,19 +223,27 @@ fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
 
 impl<'a> Version<'a> {
     fn of(workspace: &'a Workspace, cases: Vec<Scenario>, models: &'a Models) -> Version<'a> {
-        let with_sent = |case: Scenario| {
-            let sent = Sent::by(workspace, &case, models);
-            (case, sent)
+        let assemble = |case: Scenario| {
+            let assembly = workspace.assemble_chosen(&case, models).ok();
+            let is_sound = (assembly.as_ref()).is_some_and(|it| failures_in(it, &case).is_empty());
+            let sent = assembly.map(Sent::from).unwrap_or_default();
+            ((case, sent), is_sound)
         };
+        let (cases, is_sound) = cases.into_iter().map(assemble).unzip();
         Version {
             workspace,
-            cases: cases.into_iter().map(with_sent).collect(),
+            cases,
+            is_sound,
             models,
         }
     }
 
     /// A test must meet its expectations. Any other case only has to assemble, and may lack values.
-    fn failures(&self, case: &Scenario, is_test: bool) -> Vec<String> {
+    fn failures(&self, index: usize, is_test: bool) -> Vec<String> {
+        if self.is_sound[index] {
+            return Vec::new();
+        }
+        let (case, _) = &self.cases[index];
         let failures = if is_test {
             test_scenario(self.workspace, case, self.models)
         } else {

@@ -19,7 +19,7 @@ use std::thread;
 pub use expect::Expectation;
 pub use parse::quoted;
 pub use proposal::Proposal;
-pub use scenario::test_scenario;
+pub use scenario::{failures_in, test_scenario};
 pub use term::TurnRange;
 pub use topic::Topic;
 pub use waiver::Waivers;

@@ -29,18 +29,19 @@ pub fn test_scenario(
     scenario: &Scenario,
     models: &Models,
 ) -> Result<Vec<String>> {
-    let failures = |assembly: Assembly| {
-        let unmet = scenario.expect.as_ref().map(|it| it.failures(&assembly));
-        let unfilled = assembly.unresolved_messages();
-        [assembly.errors, unfilled, unmet.unwrap_or_default()].concat()
-    };
-    if failures(workspace.assemble_chosen(scenario, models)?).is_empty() {
+    if failures_in(&workspace.assemble_chosen(scenario, models)?, scenario).is_empty() {
         return Ok(Vec::new());
     }
     // What was not chosen is needed only to say why a test fails.
-    Ok(failures(
-        workspace.assemble_scenario(scenario, None, models)?,
-    ))
+    let whole = workspace.assemble_scenario(scenario, None, models)?;
+    Ok(failures_in(&whole, scenario))
+}
+
+/// As [`test_scenario`], for a scenario that has been assembled.
+pub fn failures_in(assembly: &Assembly, scenario: &Scenario) -> Vec<String> {
+    let unmet = scenario.expect.as_ref().map(|it| it.failures(assembly));
+    let unfilled = assembly.unresolved_messages();
+    [assembly.errors.clone(), unfilled, unmet.unwrap_or_default()].concat()
 }
 
 impl Expect {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -104,13 +104,14 @@ fn fastest(command: &mut Command, clock: impl Fn() -> Result<f64>) -> Result<f64
     let mut fastest = f64::INFINITY;
     for _ in 0..RUNS {
         let started = clock()?;
-        let status = command
+        let Output { status, stderr, .. } = command
             .stdout(Stdio::null())
-            .status()
+            .output()
             .map_err(|error| format!("{command:?}: {error}"))?;
         // 1 is an answer, such as "there are findings".
         if !matches!(status.code(), Some(0 | 1)) {
-            return Err(format!("{command:?} ended with {status}").into());
+            let said = String::from_utf8_lossy(&stderr);
+            return Err(format!("{command:?} ended with {status}: {said}").into());
         }
         fastest = fastest.min(clock()? - started);
     }
@@ -119,7 +120,10 @@ fn fastest(command: &mut Command, clock: impl Fn() -> Result<f64>) -> Result<f64
 
 /// The most memory that one run held.
 pub fn peak_memory(command: &mut Command) -> Result<String> {
-    let mut child = command.stdout(Stdio::null()).spawn()?;
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     let mut peak = None;
     while child.try_wait()?.is_none() {
         peak = peak.max(high_water_mark(child.id()));

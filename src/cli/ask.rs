@@ -107,6 +107,11 @@ impl Args {
         } else {
             print_all(&turns, &results, &redactor, context)?;
         }
+        if self.at_most.is_some() && results.iter().all(never_showed_it) {
+            warn(
+                "the recorded turn never matched --when either, so this proves no fix; check the filter and the turn",
+            );
+        }
         let too_many = |most: usize| results.iter().map(still_possible).sum::<usize>() > most;
         Ok(if self.at_most.is_some_and(too_many) {
             Outcome::Negative
@@ -236,6 +241,14 @@ fn still_possible(result: &Stored) -> usize {
         None => &asked.recorded,
     };
     replies.iter().filter(|it| it.hit != Some(false)).count()
+}
+
+/// Whether a change was tried on a turn that did not show the behaviour to begin with.
+fn never_showed_it(result: &Stored) -> bool {
+    let Experiment::Ask(asked) = &result.experiment else {
+        return false;
+    };
+    asked.change.is_some() && asked.recorded.iter().all(|it| it.hit != Some(true))
 }
 
 /// Each chosen turn's pair in another trace.

@@ -187,8 +187,13 @@ impl Args {
             ));
         }
         if summary.written.calls == 0 && stand_in.unanswered().is_empty() {
+            let first_advice = if status.success() {
+                String::new()
+            } else {
+                format!(" The program failed with {status}, so read its own output first.")
+            };
             return Err(Error::Usage(format!(
-                "no call reached the proxy, so nothing was compared; the program ended with {status}. \
+                "no call reached the proxy, so nothing was compared.{first_advice} \
                  If it ignores HTTPS_PROXY, as Node 20's fetch does, add --upstream PROVIDER. For a gateway, add --intercept HOST"
             )));
         }
@@ -251,9 +256,10 @@ impl Args {
             context.out.line(Tone::Text, "")?;
             (context.out).report(&findings.redacted(|it| redactor.text(it)))?;
         }
+        // Each rule gives at most one finding, which is a note if stale replies kept it from being tested.
         let has_failed = match rules {
             [] => !review.is_same(),
-            _ => broken.iter().any(Finding::is_error),
+            _ => broken.iter().any(Finding::is_error) || broken.len() == rules.len(),
         };
         Ok(if has_failed {
             Outcome::Negative

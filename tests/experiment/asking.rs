@@ -61,6 +61,8 @@ fn any_text_can_be_replaced_and_the_result_can_fail_a_build() {
     };
     assert_eq!(ask("ship wait").code, 1);
     assert_eq!(ask("ship wait --replace Ships Builds").code, 0);
+    let typo = "ask t.jsonl -n 2 --when calls:depoly --at-most 0 --replace ship wait";
+    assert!(send(&sandbox, &mock, typo).stderr.contains("proves no fix"));
     assert!(ask("ZEBRA OKAPI").stderr.contains("does not hold `ZEBRA`"));
 }
 

@@ -213,8 +213,11 @@ fn one_changed_word_is_shown_once_at_its_line_and_its_replies_are_stale() {
         run.code == 0 && run.stdout.contains("not tested on the stale ones"),
         "{run:?}"
     );
-    sandbox.write("expect.toml", "[[expect]]\nmust = '-sent:20'\n");
-    assert_eq!(rerun(" --expect expect.toml").code, 1);
+    // One rule is broken, and the other cannot be tested, which leaves nothing to guard the change.
+    for must in ["-sent:20", "-says:Reply"] {
+        sandbox.write("expect.toml", &format!("[[expect]]\nmust = '{must}'\n"));
+        assert_eq!(rerun(" --expect expect.toml").code, 1, "{must}");
+    }
 
     let line = format!(
         "ask t.jsonl --turn 2 --against new.jsonl -n 1 --when says:Reply --at-most 0 -y --url {}",

@@ -137,3 +137,18 @@ fn from_the_incident_to_a_saved_fix_that_a_test_guards() {
     sandbox.write("workspace/bots/ops/prompts/role.md", "Move fast.");
     assert_eq!(sandbox.run(&["test", "-w", "workspace"]).code, 1);
 }
+
+#[cfg(unix)]
+#[test]
+fn typing_after_e_changes_the_prompt_and_not_the_code_around_it() {
+    let sandbox = Sandbox::new();
+    let rule = "Answer every question about the ferry in two short sentences, and never guess.";
+    sandbox.write("repo/prompt.py", format!("Answer = \"{rule}\"\n"));
+    sandbox.write_lines("log.jsonl", &[chat(rule, &["Hi"])]);
+    let mut pty = shell(&sandbox, "exec promptscope log.jsonl --sources repo");
+    pty.wait_for("=prompt.py:1")
+        .send("je")
+        .wait_for("Answer = \"Answer")
+        .send("Now. ")
+        .wait_for("Answer = \"Now. Answer");
+}

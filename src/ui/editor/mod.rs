@@ -91,6 +91,12 @@ impl Editor {
         }
     }
 
+    /// Puts the cursor where these words start on its line, so that typing changes them and not the
+    /// code around them.
+    pub fn go_to_words(&mut self, words: &str) {
+        self.field.go_to_words(words);
+    }
+
     /// If it edits a `T`, looks at the file again, of which `begin` gives a fresh draft. An untouched
     /// editor takes a new text, and any other shows the conflict.
     pub fn follow_file<T: Editable>(

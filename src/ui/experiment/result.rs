@@ -52,6 +52,7 @@ fn edit_selected(cause: &Cause, shell: &mut Shell) {
     let start = cause.text.lines().next().unwrap_or_default().to_owned();
     let go_there = move |editor: &mut Editor, _: &mut Shell| {
         editor.go_to_line(|text| Some(text.lines().position(|line| line.contains(&start))? + 1));
+        editor.go_to_words(&start);
     };
     shell.ask(Intent::Act(Action::Edit));
     // Sent in two steps, so that it is queued after the intent that opens the editor.

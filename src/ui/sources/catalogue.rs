@@ -109,6 +109,7 @@ impl Rows for Prompts {
             source: prompt.source(),
             words: String::new(),
             name: prompt.name.clone(),
+            sent: Default::default(),
         };
         let opened = place.edit(Some(&prompt.file.text), shell);
         shell.warn_if_failed(opened);

@@ -8,7 +8,7 @@ use super::catalogue::write_sample;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Edits, WholeFile, can_write};
-use crate::model::{Match, Source, Turn};
+use crate::model::{Match, Source, Text, Turn};
 use crate::replay::Today;
 use crate::sources::{Language, Listed, lines_now, read, texts_of, without_root};
 use crate::text::counted;
@@ -30,6 +30,8 @@ pub struct Place {
     /// How the text there begins, and the name of its template.
     pub words: String,
     pub name: String,
+    /// What the model was sent from there, if that is known.
+    pub sent: Text,
 }
 
 impl Place {
@@ -40,6 +42,7 @@ impl Place {
             name: found.name.to_string(),
             source,
             words,
+            sent: Text::default(),
         })
     }
 
@@ -59,7 +62,11 @@ impl Place {
         let draft = edits.resume(&file, "")?;
         let line = self.line_in(&draft.text, before_edits.or(Some(&draft.start)));
         Editor::open(Box::new(SourceDraft { draft, edits }), shell);
-        shell.send(move |editor: &mut Editor, _| editor.go_to_line(|_| Some(line)));
+        let sent = self.sent.clone();
+        shell.send(move |editor: &mut Editor, _| {
+            editor.go_to_line(|_| Some(line));
+            editor.go_to_words(&sent);
+        });
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::SourceFiles;
 use super::editing::Place;
 use crate::edit::{Change, Direction, Edits, Step};
-use crate::model::Source;
+use crate::model::{Source, Text};
 use crate::ui::action::Action;
 use crate::ui::shell::Shell;
 use crate::ui::workspace::history;
@@ -57,6 +57,7 @@ impl SourceFiles {
                     source: Source::file(path, None),
                     words: String::new(),
                     name: String::new(),
+                    sent: Text::default(),
                 };
                 let opened = place.edit(None, shell);
                 shell.warn_if_failed(opened);

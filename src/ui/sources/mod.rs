@@ -191,13 +191,16 @@ fn pointed_place(viewer: &Viewer, places: &[Place]) -> Option<Place> {
 fn places_of(section: &Arc<Section>) -> Vec<Place> {
     let mut places: Vec<Place> = Vec::new();
     let mut seen = Vec::new();
-    for (found, source) in section.leaves().flat_map(|leaf| leaf.matches()) {
-        let template = (found.file.label.clone(), found.template);
-        if !seen.contains(&template) {
-            seen.push(template);
-            let line = found.file.text.lines().nth(source.line().unwrap_or(1) - 1);
-            let words = line.unwrap_or_default().trim().to_owned();
-            places.extend(Place::of(found, source, words));
+    for leaf in section.leaves() {
+        for (found, source) in leaf.matches() {
+            let template = (found.file.label.clone(), found.template);
+            if !seen.contains(&template) {
+                seen.push(template);
+                let line = found.file.text.lines().nth(source.line().unwrap_or(1) - 1);
+                let words = line.unwrap_or_default().trim().to_owned();
+                let sent = leaf.text.clone();
+                places.extend(Place::of(found, source, words).map(|it| Place { sent, ..it }));
+            }
         }
     }
     places

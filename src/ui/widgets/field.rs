@@ -112,6 +112,19 @@ impl TextField {
             .move_cursor(CursorMove::Jump(to_u16(line.saturating_sub(1)), 0));
     }
 
+    /// Moves along the line to where it has the longest start of `words`, if it has their first.
+    pub fn go_to_words(&mut self, words: &str) {
+        let (row, _) = self.area.cursor();
+        let (line, words) = (&self.area.lines()[row], words.trim());
+        let ends = words.match_indices(char::is_whitespace).map(|(end, _)| end);
+        let starts = ends.chain([words.len()]).map(|end| &words[..end]);
+        if let Some(at) = starts.map_while(|start| line.find(start)).last() {
+            let column = line[..at].chars().count();
+            self.area
+                .move_cursor(CursorMove::Jump(to_u16(row), to_u16(column)));
+        }
+    }
+
     pub fn go_to_end(&mut self) {
         self.area.move_cursor(CursorMove::Bottom);
         self.area.move_cursor(CursorMove::End);

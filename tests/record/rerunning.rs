@@ -215,7 +215,7 @@ fn one_changed_word_is_shown_once_at_its_line_and_its_replies_are_stale() {
     );
     // One rule is broken, and the other cannot be tested, which leaves nothing to guard the change.
     for must in ["-sent:20", "-says:Reply"] {
-        sandbox.write("expect.toml", &format!("[[expect]]\nmust = '{must}'\n"));
+        sandbox.write("expect.toml", format!("[[expect]]\nmust = '{must}'\n"));
         assert_eq!(rerun(" --expect expect.toml").code, 1, "{must}");
     }
 

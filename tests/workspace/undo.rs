@@ -26,6 +26,7 @@ fn text(sandbox: &Sandbox, path: &str) -> Option<String> {
 }
 
 /// Without `--yes`, the command shows the step, gives this reason, and leaves the file alone.
+#[cfg(unix)]
 fn assert_asks(sandbox: &Sandbox, args: &[&str], path: &str, reason: &str) -> String {
     let before = text(sandbox, path);
     let run = sandbox.run(args);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::model::{Name, Section, parse_json};
+use crate::text::file_name;
 
 /// What tools call the argument that names their file, without case or underscores.
 const FILE_ARGUMENTS: [&str; 7] = [
@@ -47,11 +48,6 @@ pub fn file_of_call(call: &Section) -> Option<Name> {
 pub fn file_put_in(leaf: &Section) -> Option<Name> {
     let path = leaf.part.as_ref()?.injected.as_ref()?.source.path()?;
     has_extension(path).then(|| path.into())
-}
-
-/// The last part of a path.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 fn patched(text: &str) -> Option<Name> {

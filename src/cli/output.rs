@@ -91,12 +91,12 @@ impl Output {
     pub fn long_table<T>(
         &mut self,
         headings: &[&str],
-        items: &[T],
-        row: impl Fn(&T) -> Vec<Cell>,
+        items: impl ExactSizeIterator<Item = T>,
+        row: impl Fn(T) -> Vec<Cell>,
     ) -> Result<()> {
         let cut = self.limit.sure_to_cut(items.len());
-        let shown = items[..cut.start].iter().chain(&items[cut.end..]);
-        let table = Table::of(headings, shown.map(row));
+        let shown = items.enumerate().filter(|(index, _)| !cut.contains(index));
+        let table = Table::of(headings, shown.map(|(_, item)| row(item)));
         let mut lines = table.lines(Surface::Terminal);
         // The headings come first.
         self.lines(lines.by_ref().take(1 + cut.start))?;

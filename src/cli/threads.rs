@@ -110,9 +110,8 @@ impl Args {
                 "FIRST ASKED",
                 "LAST ANSWERED",
             ];
-            let listed: Vec<_> = listed.collect();
             let out = &mut context.out;
-            out.long_table(&headings, &listed, |&(thread, depth, found)| {
+            out.long_table(&headings, listed, |(thread, depth, found)| {
                 row(trace, thread, depth, found, &verdicts, &redactor)
             })?;
         }

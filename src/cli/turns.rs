@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -108,9 +107,8 @@ impl Args {
                 "ANSWERED",
                 "ERROR",
             ];
-            let turns: Vec<_> = trace.turns.iter().collect();
-            let row = |turn: &&Arc<Turn>| row(turn, &redactor);
-            context.out.long_table(&headings, &turns, row)?;
+            let out = &mut context.out;
+            out.long_table(&headings, trace.turns.iter(), |turn| row(turn, &redactor))?;
         }
         Ok(Outcome::Success)
     }

@@ -39,8 +39,8 @@ pub struct Account {
     calls: Vec<Reading>,
     /// Records that gave no call, each with its line.
     idle: Vec<(usize, Json)>,
-    /// The lines of replies that could be given to no call.
-    unpaired: Vec<usize>,
+    /// The line of the first reply that could be given to no call.
+    unpaired: Option<usize>,
 }
 
 /// What was made of one call.
@@ -67,7 +67,7 @@ impl Account {
 
     pub fn add_unpaired(&mut self, line: usize) {
         if !self.is_full() {
-            self.unpaired.push(line);
+            self.unpaired.get_or_insert(line);
         }
     }
 
@@ -105,7 +105,7 @@ impl Account {
 
     /// Replies were found, and no call has one or names a model. So the calls may be the wrong records.
     fn unpaired_replies(&self) -> Option<Shortfall> {
-        let line = *self.unpaired.first()?;
+        let line = self.unpaired?;
         let is_hopeless = (self.calls.iter()).all(|call| !call.is_answered && !call.names_model());
         is_hopeless.then(|| Shortfall {
             line,

@@ -7,6 +7,7 @@ use ignore::WalkBuilder;
 use rustc_hash::FxHashSet;
 
 use super::Input;
+use crate::text::is_uuid;
 
 /// The ids that tie a file to its parent are within this many of its first bytes. Claude Code
 /// writes them after the brief.
@@ -99,10 +100,6 @@ fn stem(path: &Path) -> Option<&str> {
 fn folder_of(file: &Path) -> &Path {
     let folder = file.parent().filter(|it| !it.as_os_str().is_empty());
     folder.unwrap_or(Path::new("."))
-}
-
-fn is_uuid(name: &str) -> bool {
-    name.len() == 36 && name.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
 }
 
 /// The `.jsonl` files, by their paths.

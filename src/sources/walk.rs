@@ -12,7 +12,7 @@ use crate::limits::SOURCE_BYTES;
 use crate::model::{Encoding, SourceFile, Text, hash_of};
 use crate::repository::{self, SKIPPED_FOLDERS, path_below};
 use crate::sources::{Language, skim};
-use crate::text::read_file;
+use crate::text::{file_name, read_file};
 use crate::{Error, Result};
 
 /// Recordings, source maps and snapshots hold copies of prompts, and the others hold none.
@@ -213,7 +213,7 @@ impl Skimmed {
 
 /// The hash of a path's file name.
 pub fn name_hash(path: &str) -> u64 {
-    hash_of(path.rsplit(['/', '\\']).next())
+    hash_of(file_name(path))
 }
 
 fn has_word(path: &str, words: &[&str]) -> bool {

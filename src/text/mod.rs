@@ -26,7 +26,7 @@ mod value_kind;
 mod word_diff;
 
 pub use code::{CodeSpans, Fence};
-pub use file::{decoder, line_of, parse_toml, read_file, read_plain, read_text};
+pub use file::{decoder, file_name, line_of, parse_toml, read_file, read_plain, read_text};
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
 };
@@ -35,5 +35,5 @@ pub use script::{Script, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;
 pub use terminal::{clip, inert, pad, stand_in, visible, visible_block, visible_lines, width};
-pub use value_kind::{ValueKind, is_in_date, is_stamp, without_stamps};
+pub use value_kind::{ValueKind, is_in_date, is_stamp, is_uuid, without_stamps};
 pub use word_diff::{DiffPiece, Edit, PATIENCE, line_diff, word_diff};

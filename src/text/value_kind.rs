@@ -131,3 +131,8 @@ pub fn without_stamps(text: &str) -> String {
     let kept = (0..tokens.len()).filter(|at| !is_stamp(&tokens, *at));
     kept.map(|at| tokens[at]).collect()
 }
+
+pub fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
+}

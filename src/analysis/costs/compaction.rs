@@ -11,11 +11,10 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::filling::Filling;
-use crate::analysis::files::file_name;
 use crate::analysis::{Change, Delta, is_from_person, is_speech, said};
 use crate::model::{Name, Role, Section, SectionId, Text, Trace, Turn, TurnId};
 use crate::text::prose::words;
-use crate::text::{counted, is_unspaced, marked_count};
+use crate::text::{counted, file_name, is_unspaced, marked_count};
 
 /// A word that says less than this many letters do, such as "the", is in any summary.
 const LIGHTEST_WORD: usize = 4;
@@ -68,6 +67,12 @@ pub struct KeptMessage {
 }
 
 impl Compaction {
+    /// Those among the turns of `trace`, which are part of the run `whole`.
+    pub fn all(trace: &Trace, whole: &Trace) -> Vec<Compaction> {
+        let turns = trace.turns.iter();
+        turns.filter_map(|it| Compaction::of(whole, it)).collect()
+    }
+
     /// `None` unless history was taken out since the turn's predecessor, and a summary put in.
     pub fn of(trace: &Trace, turn: &Turn) -> Option<Compaction> {
         let before = trace.predecessor(turn)?;

@@ -53,11 +53,8 @@ impl Costs {
             "USER'S WORDS KEPT",
             "MOSTLY",
         ];
-        let compactions = trace
-            .turns
-            .iter()
-            .filter_map(|it| Compaction::of(whole, it));
-        let rows = compactions.map(|it| self.compaction_row(&it));
+        let compactions = Compaction::all(trace, whole);
+        let rows = compactions.iter().map(|it| self.compaction_row(it));
         write_table(&headings, rows, detail, &mut report);
         write_costs("SECTION", &self.sections, &mut report);
         write_costs("TOOL NEVER CALLED", &self.unused_tools, &mut report);

@@ -42,11 +42,7 @@ impl Args {
             });
             let mut json = json!(costs);
             json["prefix_breaks"] = breaks.collect();
-            let compactions = trace
-                .turns
-                .iter()
-                .filter_map(|it| Compaction::of(whole, it));
-            json["compactions"] = compactions.map(|it| json!(it)).collect();
+            json["compactions"] = json!(Compaction::all(&trace, whole));
             redactor.json(&mut json);
             context.out.json(&json)?;
         } else {

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::origins::Origins;
 use crate::model::{Form, Injected, Message, Part, Role, Trust};
+use crate::text::file_name;
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -175,11 +176,7 @@ fn command_result(text: &str) -> Option<Injected> {
 }
 
 fn instruction_file(path: &str) -> Injected {
-    Injected::new(
-        path.rsplit(['/', '\\']).next().unwrap_or(path),
-        path,
-        Trust::User,
-    )
+    Injected::new(file_name(path), path, Trust::User)
 }
 
 #[cfg(test)]

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 
 use super::looks::{
-    ends_in_encoded_data, has_random_part, is_jumbled, is_mixed, is_placeholder, is_uuid, is_words,
+    ends_in_encoded_data, has_random_part, is_jumbled, is_mixed, is_placeholder, is_words,
     squashed, tail,
 };
 use super::names_harmless_key;
+use crate::text::is_uuid;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {

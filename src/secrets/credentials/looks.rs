@@ -66,11 +66,6 @@ pub fn has_random_part(text: &str) -> bool {
     })
 }
 
-pub fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && text.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
-}
-
 /// Words and short numbers with punctuation between, such as `same-origin` or `OAuth2/OIDC`.
 pub fn is_words(text: &str) -> bool {
     let is_word = |part: &str| {

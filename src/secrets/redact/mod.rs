@@ -18,10 +18,11 @@ use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
 
 use super::credentials::credentials;
-use super::credentials::looks::{has_random_part, is_uuid};
+use super::credentials::looks::has_random_part;
 use super::fields::Field;
 use crate::model::hash_of;
 use crate::text::escapes::{self, Codings, base64_text, decoded, find_through};
+use crate::text::is_uuid;
 use known::Known;
 pub use patterns::{Pattern, Patterns};
 

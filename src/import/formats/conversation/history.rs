@@ -52,8 +52,9 @@ impl History {
         let text = Text::from(message.sent.to_string());
         self.hash = hash_of((self.hash, text.fingerprint()));
         self.ends_in_reply = message.is_reply;
-        self.time = message.rest.fields().to_vec();
-        self.time.retain(|(name, _)| HomeGrown::is_time(name));
+        let fields = message.rest.fields().iter();
+        let time = fields.filter(|(name, _)| HomeGrown::is_time(name));
+        self.time = time.cloned().collect();
         self.messages.push(text);
     }
 

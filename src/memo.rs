@@ -30,6 +30,14 @@ impl<K: Hash + Eq, V, const MOST: usize> Memo<K, V, MOST> {
     }
 }
 
+impl<K: Hash + Eq, const MOST: usize> Memo<K, (), MOST> {
+    /// Whether `key` is not remembered. From now on it is.
+    pub fn is_new(&mut self, key: K) -> bool {
+        self.make_room();
+        self.0.insert(key, ()).is_none()
+    }
+}
+
 impl<K, V, const MOST: usize> Default for Memo<K, V, MOST> {
     fn default() -> Self {
         Memo(FxHashMap::default())

@@ -58,7 +58,11 @@ impl Observer for CapabilityMismatch {
         let names: Vec<&str> = listed_tools(&leaves).map(|(name, _)| name).collect();
         if self.scopes.is_empty() {
             if names.is_empty() {
-                return self.examine(turn, step.subject.workspace, report);
+                // Only a workspace can know of a tool that no turn has listed.
+                if step.subject.workspace.is_some() {
+                    self.examine(turn, step.subject.workspace, report);
+                }
+                return;
             }
             for earlier in step
                 .subject

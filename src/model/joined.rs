@@ -41,21 +41,21 @@ impl Joined {
     /// Leaves of one block keep the whitespace that was between them. Blocks are joined by `glue`.
     pub fn of(leaves: &[&Arc<Section>], glue: &str) -> Joined {
         let mut joined = Joined {
-            text: String::new(),
-            spans: Vec::new(),
+            text: String::with_capacity(length_of(leaves)),
+            spans: Vec::with_capacity(leaves.len()),
         };
         for block in leaves.chunk_by(|a, b| a.same_part(b)) {
             if !joined.spans.is_empty() {
                 joined.text += glue;
             }
-            let whole = block[0]
-                .part
-                .as_ref()
-                .map(|part| part.text.peek())
-                .unwrap_or_default();
+            let whole = block[0].block();
+            let has_gaps = whole.len() != length_of(block);
+            let whole = if has_gaps { whole.peek() } else { "".into() };
             let mut rest = &*whole;
             for leaf in block {
-                let gap = if rest.starts_with(&*leaf.text) {
+                let gap = if !has_gaps {
+                    None
+                } else if rest.starts_with(&*leaf.text) {
                     Some(0)
                 } else {
                     rest.find(&*leaf.text)
@@ -89,4 +89,8 @@ impl Joined {
             )
         })
     }
+}
+
+fn length_of(leaves: &[&Arc<Section>]) -> usize {
+    leaves.iter().map(|leaf| leaf.text.len()).sum()
 }

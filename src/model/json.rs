@@ -62,6 +62,7 @@ impl Json {
     }
 
     /// A field of an object. `null` counts as absent.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Json> {
         let (_, found) = self.fields().iter().rfind(|(name, _)| &**name == key)?;
         (!found.is_null()).then_some(found)
@@ -72,6 +73,7 @@ impl Json {
             .is_some_and(|raw| raw.len() == "null".len() && raw.as_str() == "null")
     }
 
+    #[inline]
     pub fn has(&self, key: &str) -> bool {
         self.get(key).is_some()
     }

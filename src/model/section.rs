@@ -224,19 +224,21 @@ impl Section {
 /// Every section of a tree, parents before their children.
 pub fn walk(roots: &[Arc<Section>]) -> impl Iterator<Item = &Arc<Section>> {
     let mut roots = roots.iter();
-    let mut open: Vec<Iter<Arc<Section>>> = Vec::new();
+    // Most trees are two levels deep, and so need no list of the levels above.
+    let mut siblings: Option<Iter<Arc<Section>>> = None;
+    let mut above = Vec::new();
     std::iter::from_fn(move || {
         let section = loop {
-            let Some(siblings) = open.last_mut() else {
+            let Some(level) = &mut siblings else {
                 break roots.next()?;
             };
-            match siblings.next() {
+            match level.next() {
                 Some(section) => break section,
-                None => open.pop(),
-            };
+                None => siblings = above.pop(),
+            }
         };
         if !section.is_leaf() {
-            open.push(section.children.iter());
+            above.extend(siblings.replace(section.children.iter()));
         }
         Some(section)
     })

@@ -44,7 +44,10 @@ impl<T> Sequence<T> {
     }
 
     pub fn len(&self) -> usize {
-        self.blocks().len() * BLOCK + self.tail().len()
+        match &self.0 {
+            Items::Short(items) => items.len(),
+            Items::Long(_) => self.blocks().len() * BLOCK + self.tail().len(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -52,9 +55,13 @@ impl<T> Sequence<T> {
     }
 
     pub fn get(&self, index: usize) -> Option<&T> {
-        match self.blocks().get(index / BLOCK) {
+        let long = match &self.0 {
+            Items::Short(items) => return items.get(index),
+            Items::Long(long) => long.as_ref()?,
+        };
+        match long.blocks.get(index / BLOCK) {
             Some(block) => block.get(index % BLOCK),
-            None => self.tail().get(index - self.blocks().len() * BLOCK),
+            None => long.tail.get(index - long.blocks.len() * BLOCK),
         }
     }
 

@@ -98,12 +98,17 @@ impl Text {
         }
     }
 
+    /// The texts that it is stored as, in order. Most are one.
+    pub fn pieces(&self) -> &[Text] {
+        match &self.0.bytes {
+            Bytes::Pieces(pieces) => &pieces.pieces,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
     /// Whether it is `text`. Pieces are compared where they lie.
     fn reads(&self, text: &str) -> bool {
-        let Bytes::Pieces(pieces) = &self.0.bytes else {
-            return self.as_str() == text;
-        };
-        let mut pieces = pieces.pieces.iter();
+        let mut pieces = self.pieces().iter();
         pieces.try_fold(text, |rest, piece| rest.strip_prefix(piece.as_str())) == Some("")
     }
 

@@ -232,7 +232,7 @@ impl dyn Api + '_ {
         };
         let parts = message.parts.iter().map(|part| &**part);
         message.extras = extras::beside(self, &outline, parts);
-        message.has_unknown_role = value["role"]
+        message.has_unknown_role = outline.root()["role"]
             .as_str()
             .is_some_and(|word| known_role(word).is_none());
         message

@@ -1,5 +1,6 @@
 //! The shape of providers' rules for caching prompts. Each provider's file holds its own.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -42,6 +43,10 @@ impl Caching {
     pub fn of(turn: &Turn) -> Caching {
         let model = turn.model.as_deref().unwrap_or_default();
         let model = model.to_ascii_lowercase().replace('.', "-");
+        // `o1` is in `openai/o1-mini`, but not in `sao10k/euryale`.
+        let breaks = model.match_indices(|c: char| !c.is_alphanumeric());
+        let mut words: Vec<&str> = breaks.map(|(at, it)| &model[at + it.len()..]).collect();
+        words.push(&model);
         let mut best = Caching {
             rules: &ANY_PREFIX,
             minimum: 0,
@@ -54,7 +59,7 @@ impl Caching {
             &bedrock::CACHE,
         ] {
             for &(name, minimum) in rules.minimums {
-                if name.len() > longest && starts_a_word(&model, name) {
+                if name.len() > longest && words.iter().any(|word| word.starts_with(name)) {
                     longest = name.len();
                     best = Caching { rules, minimum };
                 }
@@ -70,6 +75,10 @@ impl Caching {
 
     /// The changed setting that invalidates the most, and the first area that it invalidates.
     pub fn changed_setting(self, before: &Prompt, after: &Prompt) -> Option<(&'static str, Area)> {
+        let [old_tools, new_tools] = [before, after].map(|it| it.tools.as_ref().map(Arc::as_ptr));
+        if Arc::ptr_eq(&before.settings, &after.settings) && old_tools == new_tools {
+            return None;
+        }
         let changed = self.rules.settings.iter().filter(|(pointer, _, default)| {
             let [old, new] = [before, after].map(|prompt| setting_at(prompt, pointer));
             let or_default = |value: Option<Value>| value.or_else(|| default.parse().ok());
@@ -79,12 +88,6 @@ impl Caching {
         let (pointer, area, _) = changed.min_by_key(|(_, area, _)| rank(area))?;
         Some((pointer.rsplit('/').next()?, *area))
     }
-}
-
-/// `o1` is in `openai/o1-mini`, but not in `sao10k/euryale`.
-fn starts_a_word(model: &str, name: &str) -> bool {
-    let mut places = memchr::memchr_iter(name.as_bytes()[0], model.as_bytes());
-    places.any(|at| model[at..].starts_with(name) && !model[..at].ends_with(char::is_alphanumeric))
 }
 
 fn setting_at(prompt: &Prompt, pointer: &str) -> Option<Value> {

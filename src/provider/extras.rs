@@ -3,11 +3,14 @@
 //! APIs gain fields every month. A reader claims a value by making a part of it, or by listing its
 //! name in [`Api::known_fields`]. Any other value that holds text becomes an [`Extra`].
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::api::every;
 use super::node::{Node, Outline};
 use super::parts::unknown_tool_fields;
-use super::values::is_listed;
 use super::{Api, Field, media};
 use crate::model::{Extra, Json, Name, Part, Position, Text, holds_text};
 
@@ -17,7 +20,15 @@ const COMMON_FIELDS: &str = "role type id name content text status model object 
     max_tokens seed frequency_penalty presence_penalty promptscope time timestamp thread bot budget method path";
 
 pub fn is_known(api: &dyn Api, key: &str) -> bool {
-    is_listed(COMMON_FIELDS, key) || is_listed(api.known_fields(), key)
+    static KNOWN: LazyLock<FxHashSet<(&str, &str)>> = LazyLock::new(|| {
+        let of_api = |api: &'static dyn Api| {
+            let lists = [COMMON_FIELDS, api.known_fields()].into_iter();
+            let keys = lists.flat_map(str::split_ascii_whitespace);
+            keys.map(move |key| (api.name(), key))
+        };
+        every().flat_map(of_api).collect()
+    });
+    KNOWN.contains(&(api.name(), key))
 }
 
 /// The unclaimed fields of the document that `parts` were read from.

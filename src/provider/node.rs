@@ -1,6 +1,6 @@
 //! JSON in which every value knows its [`Position`], so that a part can say where it was read.
 
-use std::ops::{Deref, Range};
+use std::ops::{Deref, Index, Range};
 
 use serde_json::Value;
 
@@ -180,5 +180,14 @@ impl Deref for Node<'_> {
 
     fn deref(&self) -> &Value {
         self.value()
+    }
+}
+
+/// An object has few fields, so looking through them is quicker than hashing the key.
+impl Index<&str> for Node<'_> {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.field(key).value()
     }
 }

@@ -161,7 +161,7 @@ pub fn named_definition(name: Option<Name>, whole: Node, function: Node, paramet
     }
     let text = shown.to_string();
     Part {
-        cache_marker: has_marker(&whole),
+        cache_marker: has_marker(whole),
         ..Part::new(Form::Definition(Box::new(tool)), text).at(whole.position())
     }
 }
@@ -216,12 +216,12 @@ fn remove_connection(value: &mut Value) {
 /// Puts the block's cache marker, if it has one, on the last of its parts.
 pub fn marked(block: Node, mut parts: Vec<Part>) -> Vec<Part> {
     if let Some(last) = parts.last_mut() {
-        last.cache_marker |= has_marker(&block);
+        last.cache_marker |= has_marker(block);
     }
     parts
 }
 
-fn has_marker(block: &Value) -> bool {
+fn has_marker(block: Node) -> bool {
     CACHE_MARKERS.iter().any(|key| !block[key].is_null())
 }
 

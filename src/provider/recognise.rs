@@ -115,7 +115,6 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     if candidates.is_empty() && names_stored_prompt(request) {
         return Some(&OpenAiResponses);
     }
-    let model = request.field::<String>("model").unwrap_or_default();
     let messages = request.get("messages").into_iter().flat_map(Json::items);
     let mut signs = [Sign::Path(path), Sign::Fields(request)]
         .into_iter()
@@ -124,9 +123,10 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
                 .iter()
                 .map(|response| Sign::Response(first_event(response))),
         )
-        .chain(messages.map(|message| Sign::Message(message)))
-        .chain([Sign::Model(&model)]);
-    let shown = signs.find_map(|sign| candidates.iter().find(|api| api.shows(sign)));
+        .chain(messages.map(|message| Sign::Message(message)));
+    let shown_by = |sign: Sign| candidates.iter().find(|api| api.shows(sign));
+    let by_model = || shown_by(Sign::Model(&request.field::<String>("model")?));
+    let shown = signs.find_map(shown_by).or_else(by_model);
     shown.or(candidates.first()).copied()
 }
 

@@ -90,21 +90,20 @@ pub fn has_ended(reply: &[u8]) -> bool {
 
 /// What a reason to stop means, in any API's word: tracing libraries mix them.
 pub fn ending(stop: &str) -> Ending {
-    let is_in = |list: &str| {
-        let mut words = list.split_ascii_whitespace();
-        words.any(|word| word.eq_ignore_ascii_case(stop))
-    };
-    if stop.is_empty() {
-        Ending::Finished
-    } else if wires().any(|wire| is_in(wire.pending)) {
-        Ending::Pending
-    } else if wires().any(|wire| is_in(wire.cut)) {
-        Ending::Cut
-    } else if wires().any(|wire| is_in(wire.withheld)) {
-        Ending::Withheld
-    } else {
-        Ending::Finished
-    }
+    static WORDS: LazyLock<Vec<(&str, Ending)>> = LazyLock::new(|| {
+        let words = |list: fn(&Wire) -> &'static str, ending| {
+            let words = wires().flat_map(move |wire| list(wire).split_ascii_whitespace());
+            words.map(move |word| (word, ending))
+        };
+        words(|wire| wire.pending, Ending::Pending)
+            .chain(words(|wire| wire.cut, Ending::Cut))
+            .chain(words(|wire| wire.withheld, Ending::Withheld))
+            .collect()
+    });
+    let found = WORDS
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(stop));
+    found.map_or(Ending::Finished, |(_, ending)| *ending)
 }
 
 /// The host of a URL, if it has one, its path and its query.

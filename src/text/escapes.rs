@@ -93,7 +93,7 @@ fn next_candidate(bytes: &[u8], codings: Codings) -> Option<usize> {
     }
     let mut run = 0;
     for (at, byte) in bytes.iter().enumerate() {
-        run = if is_base64(*byte) { run + 1 } else { 0 };
+        run = (run + 1) * usize::from(is_base64(*byte));
         if run == SHORTEST_BASE64 {
             return Some(at + 1 - run);
         }
@@ -164,7 +164,18 @@ fn colour_code(text: &str) -> Option<usize> {
 
 /// In either alphabet of base64, without its padding.
 pub fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
+    // Every byte that is searched for credentials comes here, and a table takes no branch.
+    static TABLE: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0u8;
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 fn base64_run(text: &str) -> usize {

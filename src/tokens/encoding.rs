@@ -4,11 +4,11 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use memchr::memmem::Finder;
 use serde::Deserialize;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::Memo;
-use crate::model::Name;
+use crate::model::{Name, Text};
 
 /// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
@@ -30,23 +30,53 @@ struct Counted {
     words: Memo<u64, i64, { 4 * MOST_REMEMBERED }>,
 }
 
+/// What is counted. A stored text has its hash already, so one that was counted before is not read.
+#[derive(Clone, Copy)]
+pub(super) enum Input<'a> {
+    Borrowed(&'a str),
+    Stored(&'a Text),
+}
+
+impl Input<'_> {
+    pub fn is_empty(self) -> bool {
+        match self {
+            Input::Borrowed(text) => text.is_empty(),
+            Input::Stored(text) => text.is_empty(),
+        }
+    }
+}
+
 impl Counted {
-    fn sum(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
-        let key = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed);
-        let whole = key(text);
-        if let Some(known) = self.passages.get(&whole) {
+    fn sum(&mut self, input: Input, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
+        let key = seed
+            ^ match input {
+                Input::Borrowed(text) => xxh3_64(text.as_bytes()),
+                Input::Stored(text) => text.fingerprint(),
+            };
+        if let Some(known) = self.passages.get(&key) {
             return *known;
         }
-        let passages = independent_passages(text);
-        let sum = if passages.is_empty() {
-            let word_cost = |word| *self.words.get_or(key(word), || cost(word));
-            independent_words(text).map(word_cost).sum()
-        } else {
-            let passage_cost = |passage| self.sum(passage, seed, cost);
-            passages.into_iter().map(passage_cost).sum()
+        let sum = match input {
+            Input::Stored(text) if are_independent(text.pieces()) => {
+                let piece_cost = |piece| self.sum(Input::Stored(piece), seed, cost);
+                text.pieces().iter().map(piece_cost).sum()
+            }
+            Input::Stored(text) => self.sum_anew(&text.peek(), seed, cost),
+            Input::Borrowed(text) => self.sum_anew(text, seed, cost),
         };
-        self.passages.insert(whole, sum);
+        self.passages.insert(key, sum);
         sum
+    }
+
+    fn sum_anew(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
+        let passages = independent_passages(text);
+        if passages.is_empty() {
+            let key = |word: &str| seed ^ xxh3_64(word.as_bytes());
+            let word_cost = |word| *self.words.get_or(key(word), || cost(word));
+            return independent_words(text).map(word_cost).sum();
+        }
+        let passage_cost = |passage| self.sum(Input::Borrowed(passage), seed, cost);
+        passages.into_iter().map(passage_cost).sum()
     }
 }
 
@@ -68,14 +98,18 @@ impl Encoding {
     }
 
     pub fn count(self, text: &str) -> i64 {
-        self.sum_of_words(text, 0, |word| self.count_word(word))
+        self.count_input(Input::Borrowed(text))
+    }
+
+    pub(super) fn count_input(self, input: Input) -> i64 {
+        self.sum_of_words(input, 0, |word| self.count_word(word))
     }
 
     /// Adds up the `cost` of each word. Sums are remembered, so each way of costing a word needs a
     /// `method` number of its own.
-    pub(super) fn sum_of_words(self, text: &str, method: u64, cost: impl Fn(&str) -> i64) -> i64 {
+    pub(super) fn sum_of_words(self, input: Input, method: u64, cost: impl Fn(&str) -> i64) -> i64 {
         let mut counted = COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        counted.sum(text, method ^ self as u64, &cost)
+        counted.sum(input, method ^ self as u64, &cost)
     }
 
     pub(super) fn count_word(self, word: &str) -> i64 {
@@ -100,8 +134,10 @@ impl Encoding {
 /// The paragraphs of a text or, if it is one, its lines. Empty for a single line. Only line breaks
 /// that no token can span count, so the pieces' counts add up exactly.
 fn independent_passages(text: &str) -> Vec<&str> {
-    let starts_afresh =
-        |at: &usize| text[*at..].starts_with(|c: char| !c.is_whitespace() && c != '/');
+    if memchr::memchr(b'\n', text.as_bytes()).is_none() {
+        return Vec::new();
+    }
+    let starts_afresh = |at: &usize| starts_afresh(&text[*at..]);
     let paragraphs = BLANK_LINE.find_iter(text.as_bytes()).map(|at| at + 2);
     let mut starts: Vec<_> = paragraphs.filter(starts_afresh).collect();
     if starts.is_empty() {
@@ -114,13 +150,22 @@ fn independent_passages(text: &str) -> Vec<&str> {
     cut(text, starts.into_iter()).collect()
 }
 
+/// Whether no token runs from a line break into this text.
+fn starts_afresh(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_whitespace() && c != '/')
+}
+
+/// Whether there are several, and their counts add up exactly.
+fn are_independent(pieces: &[Text]) -> bool {
+    let is_cut_cleanly = |pair: &[Text]| pair[0].ends_with('\n') && starts_afresh(&pair[1]);
+    pieces.len() > 1 && pieces.windows(2).all(is_cut_cleanly)
+}
+
 /// Cuts before each space that follows something visible, which no token spans either.
 fn independent_words(line: &str) -> impl Iterator<Item = &str> {
     let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
-    cut(
-        line,
-        memchr::memchr_iter(b' ', line.as_bytes()).filter(ends_word),
-    )
+    let spaces = (0..line.len()).filter(|at| line.as_bytes()[*at] == b' ');
+    cut(line, spaces.filter(ends_word))
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
@@ -180,6 +225,15 @@ mod tests {
                 let whole = encoding.vocabulary().count(&text);
                 assert_eq!(encoding.count(&text), whole as i64);
             }
+        }
+
+        #[test]
+        fn a_text_that_is_stored_in_pieces_counts_as_the_whole(one in crate::text_of(PIECES, 1..9), other in crate::text_of(PIECES, 1..9)) {
+            let whole = Text::new(format!("{one}{other}"));
+            let stored = crate::model::Store::default().in_pieces(&whole, [one.len()]);
+            let cost = |word: &str| Encoding::O200k.count_word(word);
+            let sum = Counted::default().sum(Input::Stored(&stored), 0, &cost);
+            assert_eq!(sum, O200K.count(&whole) as i64);
         }
     }
 

@@ -102,6 +102,6 @@ fn leaf_cost(leaf: &Section, profile: &Profile) -> i64 {
     }
     match &leaf.part {
         Some(part) if part.text == leaf.text => request::part_cost(part, profile),
-        _ => profile.text(&leaf.text),
+        _ => profile.stored(&leaf.text),
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Encoding;
+use super::encoding::{Encoding, Input};
 use super::image::ImageRule;
 use super::weights::{Weight, Weights};
+use crate::model::Text;
 use crate::text::Script;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -75,9 +76,17 @@ pub enum Style {
 impl Profile {
     /// The tokens of plain text for this model.
     pub fn text(&self, text: &str) -> i64 {
+        self.count(Input::Borrowed(text))
+    }
+
+    pub(super) fn stored(&self, text: &Text) -> i64 {
+        self.count(Input::Stored(text))
+    }
+
+    fn count(&self, text: Input) -> i64 {
         match &self.weights {
             Some(weights) => weights.count(self.encoding, text),
-            None => (self.encoding.count(text) as f64 * self.scale) as i64,
+            None => (self.encoding.count_input(text) as f64 * self.scale) as i64,
         }
     }
 

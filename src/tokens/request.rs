@@ -79,7 +79,7 @@ pub fn part_cost(part: &Part, profile: &Profile) -> i64 {
             0
         }
         Form::Definition(tool) => profile.text(&schema::tool(tool, profile.style)),
-        _ => profile.text(&part.text.peek()),
+        _ => profile.stored(&part.text),
     }
 }
 

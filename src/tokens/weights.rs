@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Encoding;
+use super::encoding::{Encoding, Input};
 use crate::model::hash_of;
 use crate::text::Script;
 
@@ -60,7 +60,7 @@ impl Weights {
         })
     }
 
-    pub fn count(&self, encoding: Encoding, text: &str) -> i64 {
+    pub(super) fn count(&self, encoding: Encoding, text: Input) -> i64 {
         let parts = encoding.sum_of_words(text, self.fingerprint, |word| {
             (self.word(encoding, word) * PARTS_OF_A_TOKEN).round() as i64
         });
@@ -108,7 +108,7 @@ mod tests {
 
     fn count(named: &[(Script, Weight)], text: &str) -> i64 {
         let weights = Weights::new(&named.iter().copied().collect(), 1.0, 0.0).unwrap();
-        weights.count(Encoding::O200k, text)
+        weights.count(Encoding::O200k, Input::Borrowed(text))
     }
 
     #[test]

@@ -98,13 +98,9 @@ impl TrustTracer {
 
     fn examine(&mut self, leaf: &Arc<Section>, trace: &Trace) {
         let key = key_of(leaf);
-        if !may_hold_values(leaf)
-            || self.examined.get(&key).is_some()
-            || self.pasted.contains_key(&key)
-        {
+        if !may_hold_values(leaf) || self.pasted.contains_key(&key) || !self.examined.is_new(key) {
             return;
         }
-        self.examined.insert(key, ());
         let mut pasted = self.values.in_leaf(leaf, trace);
         // Those are for `arrivals` to judge, so that a row and its finding agree.
         pasted.retain(|value| value.trust != Trust::Untrusted || !leaf.role.instructs());

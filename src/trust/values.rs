@@ -54,11 +54,10 @@ impl Values {
         let key = value.text.fingerprint();
         if value.text.len() < SHORTEST_VALUE
             || !value.part.as_ref().is_none_or(|part| is_text(&part.form))
-            || self.known.get(&key).is_some()
+            || !self.known.is_new(key)
         {
             return;
         }
-        self.known.insert(key, ());
         self.make_room();
         for range in lines_of(&value.text).take(MOST_LINES_OF_ONE) {
             let text = &value.text[range.clone()];

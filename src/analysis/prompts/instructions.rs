@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::memo::Memo;
 use crate::model::joined::Joined;
-use crate::model::{Area, Section, Trace, Turn, TurnId};
+use crate::model::{Area, Section, Trace, Turn, TurnId, hash_of};
 use crate::secrets::redact;
 use crate::text::sentences_by_line;
 
@@ -64,7 +64,7 @@ impl Instructions {
     }
 
     pub fn sentences(&self) -> &[Range<usize>] {
-        self.sentences.get_or_init(|| sentences_by_line(&self.text))
+        self.sentences.get_or_init(|| sentences_in(&self.text))
     }
 
     /// Where its credentials are, in order. One sentence or value may not show what it is.
@@ -81,4 +81,22 @@ impl Instructions {
         let span = &self.spans[index];
         Some((&self.leaves[index], offset.min(span.end) - span.start))
     }
+}
+
+/// A run's prompts differ in few paragraphs, so the sentences of each are remembered.
+fn sentences_in(text: &str) -> Vec<Range<usize>> {
+    thread_local! {
+        static KNOWN: RefCell<Memo<u64, Vec<Range<usize>>, 1024>> = RefCell::default();
+    }
+    let mut sentences = Vec::new();
+    let mut start = 0;
+    for end in memchr::memmem::find_iter(text.as_bytes(), "\n\n").chain([text.len()]) {
+        let paragraph = &text[start..end];
+        KNOWN.with_borrow_mut(|known| {
+            let within = known.get_or(hash_of(paragraph), || sentences_by_line(paragraph));
+            sentences.extend(within.iter().map(|it| start + it.start..start + it.end));
+        });
+        start = end;
+    }
+    sentences
 }

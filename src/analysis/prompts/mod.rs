@@ -13,6 +13,8 @@ mod slot;
 mod statements;
 mod template;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 
 pub use instructions::InstructionReader;
@@ -114,16 +116,17 @@ impl Prompts {
             self.without += 1;
             return;
         }
-        let fitting = self
-            .list
-            .iter()
-            .position(|prompt| prompt.agent == turn.bot && prompt.template.fit(prose).is_some());
+        let listed = self.list.iter().enumerate();
+        let (fitting, spans) = listed
+            .filter(|(_, prompt)| prompt.agent == turn.bot)
+            .find_map(|(place, prompt)| Some((place, prompt.template.fit(prose)?)))
+            .unzip();
         let Some(place) = fitting.or_else(|| self.make_room(turn, prose)) else {
             self.unlisted += 1;
             return;
         };
         let prompt = &mut self.list[place];
-        let choices = prompt.choices(prose);
+        let choices = prompt.choices(prose, spans);
         prompt.count(turn, choices.as_deref().unwrap_or_default());
         if let Some(choices) = choices {
             self.known.get_or(key, || (place, choices));
@@ -212,10 +215,12 @@ impl Prompt {
         }
     }
 
-    /// `None` if the slots are out of date, or the prose has just made them so.
-    fn choices(&mut self, prose: Prose) -> Option<Choices> {
+    /// `None` if the slots are out of date, or the prose has just made them so. `spans` is how the
+    /// prose fits the template, if that is known.
+    fn choices(&mut self, prose: Prose, spans: Option<Vec<Range<usize>>>) -> Option<Choices> {
         let mut values = Vec::new();
-        if !self.template.read(prose, &mut values) {
+        let spans = spans.or_else(|| self.template.fit(prose));
+        if !spans.is_some_and(|spans| self.template.read(prose, spans, &mut values)) {
             self.template.learn_passages(prose, 0);
             self.is_stale = true;
         }
@@ -251,7 +256,7 @@ impl Prompt {
             self.is_stale = false;
             let turns = std::mem::take(&mut self.turns);
             for turn in turns.into_iter().filter_map(|id| trace.get(id)) {
-                let choices = self.choices(Prose::of(&Instructions::of(turn)));
+                let choices = self.choices(Prose::of(&Instructions::of(turn)), None);
                 self.count(turn, &choices.unwrap_or_default());
             }
             if !self.is_stale {

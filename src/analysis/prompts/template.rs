@@ -143,7 +143,7 @@ impl Template {
     pub fn fit(&self, prose: Prose) -> Option<Vec<Range<usize>>> {
         let is_sentence = |item: &Item| matches!(item, Item::Sentence(_));
         let total = prose.sentences.len();
-        let mut spans = Vec::new();
+        let mut spans = Vec::with_capacity(self.items.len().min(total));
         let mut next = 0;
         while spans.len() < self.items.len() {
             let rest = &self.items[spans.len()..];
@@ -177,10 +177,13 @@ impl Template {
 
     /// Adds the bytes of each slot's value, a passage before the slots in it. Those of a passage
     /// that is absent have none. Returns false if there is something to learn from the prose first.
-    pub fn read(&self, prose: Prose, values: &mut Vec<Option<Range<usize>>>) -> bool {
-        let Some(spans) = self.fit(prose) else {
-            return false;
-        };
+    /// `spans` is what [`Template::fit`] gave.
+    pub fn read(
+        &self,
+        prose: Prose,
+        spans: Vec<Range<usize>>,
+        values: &mut Vec<Option<Range<usize>>>,
+    ) -> bool {
         for (item, span) in self.items.iter().zip(spans) {
             match item {
                 Item::Sentence(sentence) if sentence.pieces.len() > 1 => {
@@ -205,7 +208,10 @@ impl Template {
                     ));
                     let is_known = match passage {
                         Passage::Unseen => false,
-                        Passage::Optional(inner) => inner.read(prose.part(span), values),
+                        Passage::Optional(inner) => {
+                            let part = prose.part(span);
+                            (inner.fit(part)).is_some_and(|spans| inner.read(part, spans, values))
+                        }
                         Passage::Free => true,
                     };
                     if !is_known {

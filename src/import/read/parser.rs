@@ -1,61 +1,33 @@
-//! Parses one record with serde, except for history that is byte for byte what was seen before.
+//! Cuts one record into its fields and messages, and has serde check each. One that is byte for byte
+//! what stood in its place last time is not read again.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
-use std::fmt;
-use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::non_finite;
 use crate::limits;
 use crate::memo::Memo;
-use crate::model::{Json, Name, Text, json_fault};
+use crate::model::{Json, Name, Text, hash_of, json_fault, parse_json};
 use crate::text::thousands;
 
-/// Stands in for the history while the rest of the record is parsed.
-const STAND_IN: &str = "promptscope-history";
+/// A log whose keys are data would otherwise fill the table of fields.
+const MOST_FIELDS: usize = 256;
 
 #[derive(Default)]
 pub struct Parser {
     /// For each message, by fingerprint, the one that last came after it.
     successors: Memo<u64, Text, 100_000>,
-    latest: RefCell<Latest>,
+    /// The value that each field had last. Most, the tools among them, are the same in every call.
+    latest: FxHashMap<Name, Text>,
 }
 
-/// The value that each field had last. Most fields, the tools among them, are the same in every call.
-#[derive(Default)]
-struct Latest(FxHashMap<Name, Text>);
-
-impl Latest {
-    /// A log whose keys are data would otherwise fill the table.
-    const MOST_FIELDS: usize = 256;
-
-    fn key(&mut self, key: &str) -> Name {
-        if let Some((known, _)) = self.0.get_key_value(key) {
-            return known.clone();
-        }
-        let key = Name::from(key);
-        if self.0.len() < Latest::MOST_FIELDS {
-            self.0.insert(key.clone(), Text::default());
-        }
-        key
-    }
-
-    fn value(&mut self, key: &str, raw: &str) -> Text {
-        let Some(known) = self.0.get_mut(key) else {
-            return raw.into();
-        };
-        if known.as_str() != raw {
-            *known = raw.into();
-        }
-        known.clone()
-    }
+enum Fault {
+    /// Serde words what is wrong.
+    NotJson,
+    TooManyItems,
 }
 
 impl Parser {
@@ -71,178 +43,165 @@ impl Parser {
     }
 
     fn parse_strictly(&mut self, record: &[u8]) -> Result<Json, String> {
-        if let Some((range, items)) = self.history(record) {
-            let rest = [
-                &record[..range.start],
-                b"\"",
-                STAND_IN.as_bytes(),
-                b"\"",
-                &record[range.end..],
-            ]
-            .concat();
-            let history = Cell::new(Some(items));
-            let cut = Cut {
-                history: &history,
-                latest: &self.latest,
-            };
-            // If nothing took the history, that array was nested somewhere else.
-            if let Ok(json) = cut.parse(&rest)
-                && history.take().is_none()
-            {
-                return Ok(json);
+        let mut rest = Unread(record.trim_ascii_start());
+        match self.opened(&mut rest, 0) {
+            Ok(json) if rest.0.is_empty() => Ok(json),
+            Ok(_) | Err(Fault::NotJson) => Err(fault_in(record)),
+            Err(Fault::TooManyItems) => {
+                let limit = thousands(limits::LIST_ITEMS as i64);
+                Err(format!("a list is over the limit of {limit} items"))
             }
         }
-        let cut = Cut {
-            history: &Cell::new(None),
-            latest: &self.latest,
-        };
-        cut.parse(record)
-            .map_err(|error| match str::from_utf8(record) {
-                Ok(_) => json_fault(&error),
-                Err(_) => "not UTF-8 text; save the file as UTF-8".into(),
-            })
     }
 
-    /// The first array that looks like a history, and its items.
-    fn history(&mut self, record: &[u8]) -> Option<(Range<usize>, Vec<Text>)> {
-        static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?-u)"(?:messages|input|contents)": ?\[ ?\{"#)
-                .expect("the pattern is valid")
-        });
-        let opening = OPENING.find(record)?;
-        let start = opening.start() + memchr::memchr(b'[', opening.as_bytes())?;
-        let mut rest = &record[opening.end() - 1..];
-        let mut items: Vec<Text> = Vec::new();
-        loop {
-            let previous = items.last().map_or(0, Text::fingerprint);
+    /// An object as its fields, or an array as its items.
+    fn opened(&mut self, rest: &mut Unread, depth: usize) -> Result<Json, Fault> {
+        if depth == limits::JSON_DEPTH {
+            return Err(Fault::NotJson);
+        }
+        Ok(match rest.0.first() {
+            Some(b'{') => Json::Object(rest.each(b'}', |rest| self.field(rest, depth))?),
+            Some(b'[') => Json::List(rest.each(b']', |rest| Ok(rest.value()?.into()))?.into()),
+            _ => Json::Raw(rest.value()?.into()),
+        })
+    }
+
+    fn field(&mut self, rest: &mut Unread, depth: usize) -> Result<(Name, Json), Fault> {
+        let key = rest.key()?;
+        let (name, latest) = match self.latest.get_key_value(&*key) {
+            Some((name, latest)) => (name.clone(), latest.clone()),
+            None => (self.new_field(&key), Text::default()),
+        };
+        let value = if Json::holds_object(&name) {
+            self.opened(rest, depth + 1)?
+        } else if Json::holds_list(&name) && rest.0.starts_with(b"[") {
+            self.history(rest, &name)?
+        } else if rest.skip_known(&latest) {
+            Json::Raw(latest)
+        } else {
+            let value = Text::new(rest.value()?);
+            if let Some(latest) = self.latest.get_mut(&name) {
+                *latest = value.clone();
+            }
+            Json::Raw(value)
+        };
+        Ok((name, value))
+    }
+
+    fn new_field(&mut self, key: &str) -> Name {
+        let name = Name::from(key);
+        if self.latest.len() < MOST_FIELDS {
+            self.latest.insert(name.clone(), Text::default());
+        }
+        name
+    }
+
+    fn history(&mut self, rest: &mut Unread, name: &str) -> Result<Json, Fault> {
+        let mut previous = hash_of(name);
+        let items = rest.each(b']', |rest| {
             let item = match self.successors.get(&previous) {
-                // An object ends at its brace, so a matching prefix is the whole item.
-                Some(guess) if rest.starts_with(guess.as_bytes()) => guess.clone(),
-                _ if !rest.starts_with(b"{") => return None,
+                Some(guess) if rest.skip_known(guess) => guess.clone(),
                 _ => {
-                    let raw: &RawValue = serde_json::Deserializer::from_slice(rest)
-                        .into_iter()
-                        .next()?
-                        .ok()?;
-                    let item = Text::new(raw.get());
-                    self.successors.insert(previous, item.clone());
+                    let item = Text::new(rest.value()?);
+                    // The numbers of an embedding's input would push the messages out.
+                    if item.starts_with('{') {
+                        self.successors.insert(previous, item.clone());
+                    }
                     item
                 }
             };
-            let (separator, after) = rest[item.len()..].trim_ascii_start().split_first()?;
-            items.push(item);
-            match separator {
-                b',' if items.len() < limits::LIST_ITEMS => rest = after.trim_ascii_start(),
-                b']' => return Some((start..record.len() - after.len(), items)),
-                _ => return None,
+            previous = item.fingerprint();
+            Ok(item)
+        })?;
+        Ok(Json::List(items.into()))
+    }
+}
+
+/// The rest of a record. It never starts with white space.
+struct Unread<'a>(&'a [u8]);
+
+impl<'a> Unread<'a> {
+    fn skip(&mut self, length: usize) {
+        self.0 = self.0[length..].trim_ascii_start();
+    }
+
+    fn skip_sign(&mut self, sign: u8) -> bool {
+        let is_next = self.0.first() == Some(&sign);
+        if is_next {
+            self.skip(1);
+        }
+        is_next
+    }
+
+    /// Skips the next value if it is `known`.
+    fn skip_known(&mut self, known: &str) -> bool {
+        let is_next = match self.0.strip_prefix(known.as_bytes()) {
+            // `1` is also how `12` starts.
+            Some(after) => {
+                !known.is_empty()
+                    && after
+                        .trim_ascii_start()
+                        .first()
+                        .is_some_and(|sign| b",]}".contains(sign))
             }
+            None => false,
+        };
+        if is_next {
+            self.skip(known.len());
+        }
+        is_next
+    }
+
+    /// The next value, as it is written.
+    fn value(&mut self) -> Result<&'a str, Fault> {
+        let mut values = serde_json::Deserializer::from_slice(self.0).into_iter::<IgnoredAny>();
+        values.next().and_then(Result::ok).ok_or(Fault::NotJson)?;
+        let value = &self.0[..values.byte_offset()];
+        self.skip(value.len());
+        str::from_utf8(value).map_err(|_| Fault::NotJson)
+    }
+
+    /// A field's name, and the colon after it.
+    fn key(&mut self) -> Result<Cow<'a, str>, Fault> {
+        let written = self.value()?;
+        if !written.starts_with('"') || !self.skip_sign(b':') {
+            Err(Fault::NotJson)
+        } else if written.as_bytes().contains(&b'\\') {
+            parse_json(written).map_err(|_| Fault::NotJson)
+        } else {
+            Ok(written[1..written.len() - 1].into())
         }
     }
-}
 
-/// Reads a value as a [`Json`], in one pass.
-#[derive(Clone, Copy)]
-struct Cut<'a> {
-    history: &'a Cell<Option<Vec<Text>>>,
-    latest: &'a RefCell<Latest>,
-}
-
-impl Cut<'_> {
-    fn parse(self, record: &[u8]) -> serde_json::Result<Json> {
-        let mut deserializer = serde_json::Deserializer::from_slice(record);
-        let json = self.deserialize(&mut deserializer)?;
-        deserializer.end().map(|()| json)
-    }
-
-    fn field(self, key: &str, raw: &str) -> serde_json::Result<Json> {
-        if Json::holds_list(key) {
-            if raw.starts_with('[') {
-                return self.parse(raw.as_bytes());
+    /// What `read` gives for each item between the next bracket and its `closer`.
+    fn each<T>(
+        &mut self,
+        closer: u8,
+        mut read: impl FnMut(&mut Self) -> Result<T, Fault>,
+    ) -> Result<Vec<T>, Fault> {
+        let mut items = Vec::new();
+        self.skip(1);
+        while !self.skip_sign(closer) {
+            if !items.is_empty() && !self.skip_sign(b',') {
+                return Err(Fault::NotJson);
             }
-            if raw.trim_matches('"') == STAND_IN
-                && let Some(items) = self.history.take()
-            {
-                return Ok(Json::List(items.into()));
+            if closer == b']' && items.len() == limits::LIST_ITEMS {
+                return Err(Fault::TooManyItems);
             }
+            items.push(read(self)?);
         }
-        Ok(Json::Raw(self.latest.borrow_mut().value(key, raw)))
+        Ok(items)
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Cut<'_> {
-    type Value = Json;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-/// A field's name, which is borrowed unless it has escapes.
-#[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-fn scalar<E>(value: impl Into<Value>) -> Result<Json, E> {
-    Ok(Json::Raw(value.into().to_string().into()))
-}
-
-impl<'de> Visitor<'de> for Cut<'_> {
-    type Value = Json;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json, A::Error> {
-        let mut fields = Vec::new();
-        while let Some(Key(key)) = map.next_key()? {
-            let key = self.latest.borrow_mut().key(&key);
-            let value = if Json::holds_object(&key) {
-                map.next_value_seed(self)?
-            } else {
-                let raw = map.next_value::<&RawValue>()?.get();
-                self.field(&key, raw).map_err(A::Error::custom)?
-            };
-            fields.push((key, value));
-        }
-        Ok(Json::Object(fields))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
-        let mut list = Vec::new();
-        while let Some(item) = items.next_element::<&RawValue>()? {
-            if list.len() == limits::LIST_ITEMS {
-                let limit = thousands(limits::LIST_ITEMS as i64);
-                return Err(A::Error::custom(format!(
-                    "a list is over the limit of {limit} items"
-                )));
-            }
-            list.push(item.get().into());
-        }
-        Ok(Json::List(list.into()))
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Json, E> {
-        scalar(text)
-    }
-
-    fn visit_bool<E: Error>(self, value: bool) -> Result<Json, E> {
-        scalar(value)
-    }
-
-    fn visit_i64<E: Error>(self, value: i64) -> Result<Json, E> {
-        scalar(value)
-    }
-
-    fn visit_u64<E: Error>(self, value: u64) -> Result<Json, E> {
-        scalar(value)
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<Json, E> {
-        scalar(value)
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<Json, E> {
-        scalar(Value::Null)
+fn fault_in(record: &[u8]) -> String {
+    let Ok(text) = str::from_utf8(record) else {
+        return "not UTF-8 text; save the file as UTF-8".into();
+    };
+    match serde_json::from_str::<IgnoredAny>(text) {
+        Err(error) => json_fault(&error),
+        // What is only skipped may be nested to any depth.
+        Ok(_) => parse_json::<Value>(text).err().unwrap_or_default(),
     }
 }
 
@@ -274,6 +233,49 @@ mod tests {
                 let json = parser.parse(record.to_string().as_bytes()).unwrap();
                 prop_assert_eq!(json.parse::<Value>().unwrap(), record);
             }
+        }
+    }
+
+    const PIECES: &[&str] = &[
+        "{",
+        "}",
+        "[",
+        "]",
+        ",",
+        ":",
+        " ",
+        "1",
+        "2",
+        "null",
+        "\"a\"",
+        "\"a\":1",
+        "\"\\u0061\":",
+        "{\"body\":",
+        "{\"messages\":[",
+        "{}",
+        "\"",
+        "]}",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn it_takes_what_serde_takes_and_nothing_else(records in vec(crate::text_of(PIECES, 0..6), 1..24)) {
+            let mut parser = Parser::default();
+            for record in records {
+                let own = parser.parse(record.as_bytes()).map(|json| json.parse::<Value>().unwrap());
+                prop_assert_eq!(own.ok(), serde_json::from_str::<Value>(&record).ok(), "{}", record);
+            }
+        }
+    }
+
+    #[test]
+    fn a_value_that_starts_as_the_last_did_is_read_whole() {
+        let mut parser = Parser::default();
+        for number in [1, 12, 1] {
+            let json = parser.parse(format!("{{\"n\": {number} }}").as_bytes());
+            assert_eq!(json.unwrap().field("n"), Some(number));
         }
     }
 }

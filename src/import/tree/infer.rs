@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::split::{Piece, split};
+use super::split::{Piece, is_plain, split};
 use crate::model::{
     Area, CallLink, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId,
     SectionKind, Sequence, Source, Status, Text, Trust,
@@ -219,10 +219,15 @@ pub fn choices(choices: &[(Message, Option<Name>)]) -> Arc<Section> {
 pub fn reply(id: &str, message: &Message, stop: Option<Name>) -> Arc<Section> {
     let reason = Some(stop.map_or_else(
         || Fact::inferred("the model's answer"),
-        |stop| Fact::recorded(format!("stop: {stop}")),
+        |stop| Fact::recorded(["stop: ", &stop].concat()),
     ));
-    let messages = Sequence::from_iter([Arc::new(message.clone())]);
-    let history = History::up_to(&messages, 0);
+    // A tool that the provider runs has its call and its result in the reply.
+    let has_result = message.parts.iter().any(|part| part.is_result());
+    let messages = Sequence::from_iter(has_result.then(|| Arc::new(message.clone())));
+    let history = History {
+        messages: &messages,
+        end: messages.len(),
+    };
     let leaves = message
         .parts
         .iter()
@@ -237,7 +242,16 @@ pub fn reply(id: &str, message: &Message, stop: Option<Name>) -> Arc<Section> {
     })
 }
 
-fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
+fn of_parts(id: &str, message: &Message, mut leaves: Vec<Section>) -> Section {
+    if let [only] = &leaves[..]
+        && message.extras.is_empty()
+        && is_one_text(only)
+    {
+        return Section {
+            id: id.into(),
+            ..leaves.remove(0)
+        };
+    }
     let mut ids = Ids::default();
     let mut children: Vec<_> = leaves
         .into_iter()
@@ -287,6 +301,21 @@ fn of_parts(id: &str, message: &Message, leaves: Vec<Section>) -> Section {
             group
         }
     }
+}
+
+/// Whether the leaf is a text with no name and no pieces, as most messages are.
+fn is_one_text(leaf: &Section) -> bool {
+    let is_unnamed = |part: &Arc<Part>| label(part, leaf.tool.as_deref()) == "text";
+    leaf.part.as_ref().is_some_and(is_unnamed) && (!may_split(leaf) || is_plain(&leaf.text.peek()))
+}
+
+/// A model's or a tool's text stays one row, even if it has headings.
+fn may_split(leaf: &Section) -> bool {
+    let is_prose = leaf
+        .part
+        .as_ref()
+        .is_none_or(|part| matches!(part.form, Form::Text));
+    is_prose && !matches!(leaf.role, Role::Assistant | Role::Tool) && !leaf.text.is_empty()
 }
 
 /// A whole part as one leaf, still without an id. `history` is searched for a result's call.
@@ -362,20 +391,14 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
 
 /// `whole` split at its headings and tags, with ids under `parent`. Unnamed pieces take `label`.
 pub fn pieces(whole: Section, parent: &str, label: &str, ids: &mut Ids) -> Vec<Arc<Section>> {
-    let is_prose = whole
-        .part
-        .as_ref()
-        .is_none_or(|part| matches!(part.form, Form::Text));
-    // A model's or a tool's text stays one row, even if it has headings.
-    let splits =
-        is_prose && !matches!(whole.role, Role::Assistant | Role::Tool) && !whole.text.is_empty();
-    if !splits {
+    if !may_split(&whole) {
         return vec![Arc::new(Section {
             id: ids.unique(&format!("{parent}/{label}")),
             ..whole
         })];
     }
-    let mut pieces = split(&whole.text.peek());
+    let text = whole.text.peek();
+    let mut pieces = split(&text);
     if whole
         .part
         .as_ref()
@@ -404,10 +427,7 @@ fn from_pieces(
     ids: &mut Ids,
 ) -> Vec<Arc<Section>> {
     let section = |piece: Piece| {
-        let id = ids.unique(&format!(
-            "{parent}/{}",
-            piece.name.as_deref().unwrap_or(label)
-        ));
+        let id = ids.unique(&[parent, piece.name.as_deref().unwrap_or(label)].join("/"));
         let children = from_pieces(whole, piece.children, &id, "text", ids);
         if children.is_empty() {
             let cache_marker = whole.cache_marker && piece.range.end == whole.text.len();

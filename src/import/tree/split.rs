@@ -1,8 +1,10 @@
 //! Splits a text by its own structure: Markdown headings and XML-like tags, outside code fences.
 //! The leaves, joined, give back the text exactly.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
+use memchr::{memchr, memchr2, memrchr};
 use rustc_hash::FxHashMap;
 
 use crate::text::Fence;
@@ -12,20 +14,25 @@ const DEEPEST: usize = 6;
 const LONGEST_NAME: usize = 60;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Piece {
+pub struct Piece<'a> {
     /// Its heading or tag. `None` for the text between named pieces.
-    pub name: Option<String>,
+    pub name: Option<Cow<'a, str>>,
     pub range: Range<usize>,
-    pub children: Vec<Piece>,
+    pub children: Vec<Piece<'a>>,
 }
 
-pub fn split(text: &str) -> Vec<Piece> {
+pub fn split(text: &str) -> Vec<Piece<'_>> {
     let lines = scan(text);
     Splitter {
         lines: &lines,
         length: text.len(),
     }
     .pieces(0..lines.len(), 0)
+}
+
+/// Whether the text has no heading and no tag, and so is one piece.
+pub fn is_plain(text: &str) -> bool {
+    scan(text).iter().all(|line| line.mark.is_none())
 }
 
 /// Where each leaf of [`split`] ends.
@@ -67,17 +74,21 @@ enum Mark<'a> {
 }
 
 fn scan(text: &str) -> Vec<Line<'_>> {
-    let mut lines: Vec<Line> = Vec::new();
+    let mut lines: Vec<Line> = Vec::with_capacity(32);
     let mut open: FxHashMap<&str, Vec<(usize, &str)>> = FxHashMap::default();
     let mut fence = Fence::default();
     let mut next = 0;
     let mut follows_prose = false;
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-    for end in ends.chain([text.len()]) {
-        let start = std::mem::replace(&mut next, end);
-        let whole = &text[start..end];
+    let mut signs = Signs::default();
+    while next < text.len() {
+        let start = next;
+        next = memchr(b'\n', &text.as_bytes()[start..]).map_or(text.len(), |at| start + at + 1);
+        let whole = &text[start..next];
         let is_prose = is_prose(whole.as_bytes());
-        if whole.is_empty() || (std::mem::replace(&mut follows_prose, is_prose) && is_prose) {
+        if is_prose {
+            next = signs.next_line_with_one(text.as_bytes(), next);
+        }
+        if std::mem::replace(&mut follows_prose, is_prose) && is_prose {
             continue;
         }
         let (index, line) = (lines.len(), whole.trim());
@@ -86,7 +97,7 @@ fn scan(text: &str) -> Vec<Line<'_>> {
             blank: line.is_empty(),
             mark: None,
         });
-        if !fence.holds(line) {
+        if !is_prose && !line.is_empty() && !fence.holds(line) {
             lines[index].mark = heading(whole);
             if let Some(name) = opening_tag(line) {
                 open.entry(name).or_default().push((index, line));
@@ -103,6 +114,25 @@ fn scan(text: &str) -> Vec<Line<'_>> {
         }
     }
     lines
+}
+
+/// Where the next `#` or `<` is, and the next backtick or tilde. No mark or fence is without one.
+#[derive(Default)]
+struct Signs([usize; 2]);
+
+impl Signs {
+    /// Where the first such line starts, from the line at `from` on, or else where the text ends.
+    fn next_line_with_one(&mut self, text: &[u8], from: usize) -> usize {
+        for (next, [one, other]) in self.0.iter_mut().zip([*b"#<", *b"`~"]) {
+            if *next < from {
+                *next = memchr2(one, other, &text[from..]).map_or(text.len(), |at| from + at);
+            }
+        }
+        match self.0[0].min(self.0[1]) {
+            sign if sign == text.len() => sign,
+            sign => memrchr(b'\n', &text[from..sign]).map_or(from, |at| from + at + 1),
+        }
+    }
 }
 
 /// Whether the first and the last byte of a line already show that it is no mark and no fence.
@@ -158,26 +188,29 @@ fn is_tag_name(name: &str) -> bool {
             .all(|c| c.is_alphanumeric() || "_-.:".contains(c))
 }
 
-struct Splitter<'a> {
-    lines: &'a [Line<'a>],
+struct Splitter<'a, 'text> {
+    lines: &'a [Line<'text>],
     length: usize,
 }
 
-impl Splitter<'_> {
+impl<'text> Splitter<'_, 'text> {
     /// Pieces that cover these lines. Blank lines stay with the piece before them.
-    fn pieces(&self, lines: Range<usize>, depth: usize) -> Vec<Piece> {
+    fn pieces(&self, lines: Range<usize>, depth: usize) -> Vec<Piece<'text>> {
         let mut pieces: Vec<Piece> = Vec::new();
         let mut at = lines.start;
         while at < lines.end {
             let (piece, end) = match self.mark(at, lines.end, depth) {
                 Some(Mark::Heading { level, title }) => {
                     let end = self.end_of_heading(level, at + 1..lines.end, depth);
-                    (Some(self.named(title, at..end, at + 1..end, depth)), end)
+                    (
+                        Some(self.named(title.into(), at..end, at + 1..end, depth)),
+                        end,
+                    )
                 }
                 Some(Mark::Tag { name, title, last }) => {
-                    let name = title.map_or(name.to_owned(), |title| format!("{name} {title}"));
+                    let name = title.map_or(name.into(), |title| format!("{name} {title}").into());
                     (
-                        Some(self.named(&name, at..last + 1, at + 1..last, depth)),
+                        Some(self.named(name, at..last + 1, at + 1..last, depth)),
                         last + 1,
                     )
                 }
@@ -205,7 +238,7 @@ impl Splitter<'_> {
     }
 
     /// The mark on line `at`, if it opens a piece. A one-line tag does so only at the top level.
-    fn mark(&self, at: usize, end: usize, depth: usize) -> Option<Mark<'_>> {
+    fn mark(&self, at: usize, end: usize, depth: usize) -> Option<Mark<'text>> {
         self.lines[at].mark.filter(|mark| match mark {
             Mark::Tag { last, .. } => depth < DEEPEST && *last < end && (*last > at || depth == 0),
             Mark::Heading { .. } => depth < DEEPEST,
@@ -225,14 +258,22 @@ impl Splitter<'_> {
     }
 
     /// The lines that open and close a piece go to its first and last child.
-    fn named(&self, name: &str, lines: Range<usize>, inner: Range<usize>, depth: usize) -> Piece {
-        let name: String = name.chars().take(LONGEST_NAME).collect();
+    fn named(
+        &self,
+        mut name: Cow<'text, str>,
+        lines: Range<usize>,
+        inner: Range<usize>,
+        depth: usize,
+    ) -> Piece<'text> {
+        if name.len() > LONGEST_NAME {
+            name = name.chars().take(LONGEST_NAME).collect();
+        }
         let mut children = self.pieces(inner, depth + 1);
         if children.len() == 1 {
             let only = children.remove(0);
-            let name = only
-                .name
-                .map_or(name.clone(), |inner| format!("{name}/{inner}"));
+            if let Some(inner) = only.name {
+                name = format!("{name}/{inner}").into();
+            }
             return Piece::covering(name, self.bytes(lines), only.children);
         }
         Piece::covering(name, self.bytes(lines), children)
@@ -244,8 +285,8 @@ impl Splitter<'_> {
     }
 }
 
-impl Piece {
-    fn covering(name: String, range: Range<usize>, children: Vec<Piece>) -> Piece {
+impl<'a> Piece<'a> {
+    fn covering(name: Cow<'a, str>, range: Range<usize>, children: Vec<Piece<'a>>) -> Piece<'a> {
         let mut piece = Piece {
             name: Some(name),
             range: range.clone(),

@@ -49,8 +49,10 @@ pub(super) fn as_written(text: &str) -> Vec<Credential> {
     for shape in patterns::shapes_in(text) {
         find_shape(shape, text, &mut found);
     }
-    found.extend(labelled::find(text));
-    found.extend(columns::find(text));
+    if patterns::has_label(text) {
+        found.extend(labelled::find(text));
+        found.extend(columns::find(text));
+    }
     found
 }
 

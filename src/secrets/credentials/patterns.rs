@@ -27,6 +27,14 @@ pub fn shapes_in(text: &str) -> impl Iterator<Item = &'static Shape> {
     shapes.filter(move |shape| !has_none && shape.pattern.is_match(text))
 }
 
+/// Whether a word such as "password" is in the text. Most have none.
+pub fn has_label(text: &str) -> bool {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!("(?x:{})", PATTERNS.labelled.labels)).expect("it is tested")
+    });
+    LABEL.is_match(text)
+}
+
 #[derive(Deserialize)]
 pub struct Patterns {
     pub shapes: Vec<Shape>,

@@ -24,6 +24,9 @@ static BASE64: LazyLock<Regex> =
 
 /// Each key, from its first marker to its last. One marker will do, since output is often cut.
 pub fn find(text: &str) -> Vec<Credential> {
+    if !text.contains("PRIVATE KEY") {
+        return Vec::new();
+    }
     let markers: Vec<_> = MARKER.find_iter(text).collect();
     let mut keys: Vec<Range<usize>> = Vec::new();
     for (index, marker) in markers.iter().enumerate() {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::{Redactor, under_label, wherever};
+use crate::memo::Memo;
 use crate::model::{Form, Json, Message, Text, Trace, Turn, hash_of, parse_json};
 use crate::secrets::credentials::{as_written, private_key};
 use crate::secrets::fields::Field;
@@ -23,7 +23,7 @@ impl Redactor {
         for turn in &trace.turns {
             self.learn_turn(trace, turn);
         }
-        self.read = FxHashSet::default();
+        self.read = Memo::default();
     }
 
     /// Reads what is new in a turn. The turns before it in the trace must have been read.
@@ -48,7 +48,12 @@ impl Redactor {
             self.learn_piece(name, value);
         }
         for leaf in turn.reply.iter().flat_map(|reply| reply.section.leaves()) {
-            self.learn_piece("", &leaf.text);
+            // A reply comes again as history, and is then known.
+            if may_be_json(&leaf.text) {
+                self.learn_piece("", &leaf.text);
+            } else if self.read.is_new(leaf.text.fingerprint()) {
+                self.learn(&leaf.text);
+            }
         }
         if let Some(error) = &turn.error {
             self.learn(error);
@@ -86,15 +91,18 @@ impl Redactor {
     /// Prompts that differ in one line are many, so only new paragraphs are read, each after the one
     /// before it. A text that is all new is read whole.
     fn learn_paragraphs(&mut self, text: &Text) {
-        if !self.read.insert(text.fingerprint()) {
+        if !self.read.is_new(text.fingerprint()) {
             return;
         }
         let text = text.peek();
+        if memchr::memchr(b'\n', text.as_bytes()).is_none() {
+            return self.learn(&text);
+        }
         let breaks = memchr::memmem::find_iter(text.as_bytes(), "\n\n");
         let mut previous = 0..0;
         let mut unread = None;
         for end in breaks.chain([text.len()]) {
-            if self.read.insert(hash_of(&text[previous.start..end])) {
+            if self.read.is_new(hash_of(&text[previous.start..end])) {
                 unread.get_or_insert(previous.start);
             } else if let Some(start) = unread.take() {
                 self.learn(&text[start..previous.end]);
@@ -120,9 +128,9 @@ impl Redactor {
 
     /// For the value of the field `name`, which may be JSON.
     fn learn_piece(&mut self, name: &str, piece: &Text) {
-        if self.read.insert(hash_of((name, piece.fingerprint()))) {
+        if self.read.is_new(hash_of((name, piece.fingerprint()))) {
             let text = piece.peek();
-            match text.starts_with(['{', '[', '"']).then(|| parse_json(&text)) {
+            match may_be_json(&text).then(|| parse_json(&text)) {
                 Some(Ok(value)) => self.learn_under(name, &value),
                 _ => self.learn_text(Field::named(name), &text),
             }
@@ -172,4 +180,8 @@ impl Redactor {
             }
         }
     }
+}
+
+fn may_be_json(text: &str) -> bool {
+    text.starts_with(['{', '[', '"'])
 }

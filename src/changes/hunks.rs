@@ -1,8 +1,7 @@
 //! The edit of one file, cut into the smallest hunks that can be taken back.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
 use crate::template::{Engine, scan};
+use crate::text::diff::{DiffTag, edits};
 
 /// How many hunks one block, such as a memory or an `{% if %}`, is taken to have at most.
 const LONGEST_BLOCK: usize = 60;
@@ -94,7 +93,7 @@ fn groups(hunks: &[Hunk], first: usize) -> Vec<Vec<usize>> {
 fn hunks<'a>(before: &'a str, after: &'a str) -> Vec<Hunk<'a>> {
     let [before, after] = [before, after].map(lines_and_tags);
     let mut hunks = Vec::new();
-    for op in capture_diff_slices(Algorithm::Myers, &before, &after) {
+    for op in edits(&before, &after) {
         let (old, new) = (&before[op.old_range()], &after[op.new_range()]);
         if op.tag() != DiffTag::Replace {
             add(old, new, &mut hunks);
@@ -102,7 +101,7 @@ fn hunks<'a>(before: &'a str, after: &'a str) -> Vec<Hunk<'a>> {
         }
         // Among several replaced lines, `budget = 4000` belongs with `budget = 900`.
         let [old_words, new_words] = [old, new].map(first_words);
-        for op in capture_diff_slices(Algorithm::Myers, &old_words, &new_words) {
+        for op in edits(&old_words, &new_words) {
             add(&old[op.old_range()], &new[op.new_range()], &mut hunks);
         }
     }

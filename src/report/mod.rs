@@ -12,12 +12,10 @@ pub mod markdown;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use similar::{ChangeTag, TextDiff};
-
 pub use layout::{Surface, WIDEST_COLUMN, squeezed};
 
 use crate::model::{SectionId, TurnId};
-use crate::text::{Edit, PATIENCE, clip, line_diff, word_diff};
+use crate::text::{Edit, PATIENCE, clip, diff, line_diff, word_diff};
 
 /// Characters of unchanged text that are shown on each side of a change.
 const CONTEXT: usize = 60;
@@ -134,16 +132,18 @@ impl Report {
     /// Quotes the lines that differ and those near them, as a patch has them.
     pub fn quote_patch(&mut self, old: &str, new: &str) -> &mut Report {
         let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-        let diff = TextDiff::from_slices(&old, &new);
-        for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
+        for (index, hunk) in diff::patch(&old, &new, CONTEXT_LINES)
+            .into_iter()
+            .enumerate()
+        {
             if index > 0 {
                 self.quote_after("@@", Tone::Dim, "");
             }
-            for line in group.iter().flat_map(|op| diff.iter_changes(op)) {
-                match line.tag() {
-                    ChangeTag::Equal => self.quote_after(" ", Tone::Text, line.value()),
-                    ChangeTag::Delete => self.quote_after("-", Tone::Bad, line.value()),
-                    ChangeTag::Insert => self.quote_after("+", Tone::Good, line.value()),
+            for (edit, line) in hunk.lines {
+                match edit {
+                    Edit::Equal => self.quote_after(" ", Tone::Text, line),
+                    Edit::Removed => self.quote_after("-", Tone::Bad, line),
+                    Edit::Added => self.quote_after("+", Tone::Good, line),
                 };
             }
         }

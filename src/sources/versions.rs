@@ -1,13 +1,11 @@
 //! One text of a file, read as templates.
 
 use std::sync::Arc;
-use std::time::Duration;
-
-use similar::{DiffOp, TextDiff};
 
 use super::keys::{Key, keys_of};
 use crate::model::{Name, SourceFile};
 use crate::template::Template;
+use crate::text::diff::quick_edits;
 
 pub struct Version {
     pub file: Arc<SourceFile>,
@@ -62,15 +60,10 @@ pub fn name_of(path: &str, template: &Template) -> String {
 
 /// For each line of `old`, the number of the line of `new` that has taken its place.
 pub fn lines_now(old: &str, new: &str) -> Vec<u32> {
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(200))
-        .diff_lines(old, new);
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut lines = Vec::new();
-    for (old, new) in diff
-        .ops()
-        .iter()
-        .map(|op: &DiffOp| (op.old_range(), op.new_range()))
-    {
+    for edit in quick_edits(&old, &new) {
+        let (old, new) = (edit.old_range(), edit.new_range());
         let last = new.len().saturating_sub(1);
         lines.extend((0..old.len()).map(|line| (new.start + line.min(last) + 1) as u32));
     }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
-
+use super::diff::{self, DiffTag};
 use super::is_unspaced;
 
 /// Stands for a slot in a sentence. It is Unicode's object replacement character.
@@ -97,8 +96,7 @@ fn edits(old: &[&str], new: &[&str]) -> Vec<(bool, Range<usize>, Range<usize>)> 
         edits.push((false, head..old_end, head..new_end));
     } else {
         let (mut old_at, mut new_at) = (head, head);
-        for edit in capture_diff_slices(Algorithm::Myers, &old[head..old_end], &new[head..new_end])
-        {
+        for edit in diff::edits(&old[head..old_end], &new[head..new_end]) {
             let (tag, old_range, new_range) = edit.as_tag_tuple();
             let old_range = old_at..old_at + old_range.len();
             let new_range = new_at..new_at + new_range.len();
@@ -145,7 +143,7 @@ pub fn in_both(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
     };
     let (old_places, old_items) = places(old, new);
     let (new_places, new_items) = places(new, old);
-    capture_diff_slices(Algorithm::Myers, &old_items, &new_items)
+    diff::edits(&old_items, &new_items)
         .iter()
         .filter(|edit| edit.tag() == DiffTag::Equal)
         .flat_map(|edit| edit.old_range().zip(edit.new_range()))

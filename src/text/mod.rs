@@ -7,11 +7,13 @@
 //! | Which script is it in? | [`Script`], [`is_unspaced`] |
 //! | Which part is code? | [`CodeSpans`], [`Fence`] |
 //! | Are two sentences one, and where do they differ? | [`likeness`], [`word_diff()`] |
+//! | Which lines, words or messages changed? | [`diff`] |
 //! | Is it a clock, an id or a number? | [`ValueKind`], [`without_stamps`], [`dates`] |
 //! | What does it say once it is decoded? | [`escapes`] |
 
 mod code;
 pub mod dates;
+pub mod diff;
 pub mod escapes;
 mod file;
 pub mod likeness;
@@ -26,6 +28,7 @@ mod value_kind;
 mod word_diff;
 
 pub use code::{CodeSpans, Fence};
+pub use diff::{Edit, PATIENCE, line_diff};
 pub use file::{decoder, file_name, line_of, parse_toml, read_file, read_plain, read_text};
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
@@ -36,4 +39,4 @@ pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;
 pub use terminal::{clip, inert, pad, stand_in, visible, visible_block, visible_lines, width};
 pub use value_kind::{ValueKind, is_in_date, is_stamp, is_uuid, without_stamps};
-pub use word_diff::{DiffPiece, Edit, PATIENCE, line_diff, word_diff};
+pub use word_diff::{DiffPiece, word_diff};

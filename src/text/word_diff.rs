@@ -1,22 +1,13 @@
-//! The difference between two texts, word by word or line by line.
+//! The difference between two texts, word by word.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::Serialize;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use unicode_segmentation::UnicodeSegmentation;
 
-/// After this long the rest is compared coarsely: still right, but not minimal.
-pub const PATIENCE: Duration = Duration::from_millis(200);
-const LONG_TEXT: usize = 80;
+use super::diff::{DiffTag, Edit, PATIENCE, edits_until};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Edit {
-    Equal,
-    Removed,
-    Added,
-}
+const LONG_TEXT: usize = 80;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct DiffPiece {
@@ -56,23 +47,6 @@ pub fn word_diff(old: &str, new: &str) -> Vec<DiffPiece> {
     runs.done
 }
 
-/// Each line of both texts, without its line break, and what became of it.
-pub fn line_diff<'a>(old: &'a str, new: &'a str, patience: Duration) -> Vec<(Edit, &'a str)> {
-    let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-    let deadline = Some(Instant::now() + patience);
-    let mut lines = Vec::new();
-    for edit in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
-        let (was, is) = (old[edit.old_range()].iter(), new[edit.new_range()].iter());
-        if edit.tag() == DiffTag::Equal {
-            lines.extend(is.map(|line| (Edit::Equal, *line)));
-        } else {
-            lines.extend(was.map(|line| (Edit::Removed, *line)));
-            lines.extend(is.map(|line| (Edit::Added, *line)));
-        }
-    }
-    lines
-}
-
 /// Long texts that share only a stray "the" read better whole than interleaved.
 fn are_related(words: &[(DiffTag, String, String)], shorter: usize) -> bool {
     let shared = words
@@ -89,8 +63,7 @@ fn compare(
     deadline: Instant,
 ) -> Vec<(DiffTag, String, String)> {
     let (old, new) = (cut(old), cut(new));
-    let edits = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
-    edits
+    edits_until(&old, &new, deadline)
         .iter()
         .map(|edit| {
             (

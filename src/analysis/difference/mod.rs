@@ -8,13 +8,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::{Change, Delta, SettingChange};
 use crate::display;
 use crate::model::{Section, SectionId, Source, Turn, TurnId, hash_of};
 use crate::report::{Report, Target, Tone};
 use crate::secrets::redact::Redactor;
+use crate::text::diff::{DiffTag, edits_by_landmarks};
 use crate::text::{
     Edit,
     likeness::{SLOT, shared_start},
@@ -262,7 +262,7 @@ pub(super) fn changed_sentences(old: &str, new: &str) -> Vec<[Range<usize>; 2]> 
         .map(|(text, cuts)| Vec::from_iter(cuts.windows(2).map(|it| &text[it[0]..it[1]])));
     let bytes = |side: usize, range: Range<usize>| cuts[side][range.start]..cuts[side][range.end];
     let mut found = Vec::new();
-    for edit in capture_diff_slices(Algorithm::Patience, &before, &after) {
+    for edit in edits_by_landmarks(&before, &after) {
         match edit.as_tag_tuple() {
             (DiffTag::Equal, ..) => {}
             (_, old, new) if old.len() == new.len() => {

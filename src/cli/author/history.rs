@@ -1,18 +1,17 @@
 //! `undo`, `redo` and `history`.
 
 use std::io::{IsTerminal, Write, stdin};
-use std::time::Duration;
 
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
 
 use super::open_for_writing;
 use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome};
 use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
+use crate::text::{Edit, diff};
 use crate::{Error, Result};
 
-const DIFF_PATIENCE: Duration = Duration::from_secs(1);
+const CONTEXT_LINES: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -72,21 +71,17 @@ fn show(step: &Step, context: &mut Context) -> Result<()> {
         (None, Some(_)) => out.line(WARNING, "The file would be created.")?,
         _ => {}
     }
-    let before = step.before.as_deref().unwrap_or_default();
-    let after = step.after.as_deref().unwrap_or_default();
-    let diff = TextDiff::configure()
-        .timeout(DIFF_PATIENCE)
-        .diff_lines(before, after);
-    for hunk in diff.unified_diff().iter_hunks() {
-        out.line(DIM, &hunk.header().to_string())?;
-        for line in hunk.iter_changes() {
-            let style = match line.tag() {
-                ChangeTag::Delete => BAD,
-                ChangeTag::Insert => GOOD,
-                ChangeTag::Equal => PLAIN,
+    let [before, after] = [&step.before, &step.after]
+        .map(|text| Vec::from_iter(text.as_deref().unwrap_or_default().split_inclusive('\n')));
+    for hunk in diff::patch(&before, &after, CONTEXT_LINES) {
+        out.line(DIM, &hunk.header)?;
+        for (edit, line) in hunk.lines {
+            let (sign, style) = match edit {
+                Edit::Removed => ('-', BAD),
+                Edit::Added => ('+', GOOD),
+                Edit::Equal => (' ', PLAIN),
             };
-            let text = line.value().trim_end_matches('\n');
-            out.line(style, &format!("{}{text}", line.tag()))?;
+            out.line(style, &format!("{sign}{}", line.trim_end_matches('\n')))?;
         }
     }
     out.flush().map_err(Error::Output)

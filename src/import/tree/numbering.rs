@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use similar::{Algorithm, capture_diff_slices};
-
 use crate::model::{Message, Sequence};
+use crate::text::diff::edits;
 
 /// The numbers of one turn's messages.
 #[derive(Default)]
@@ -31,7 +30,7 @@ impl Numbering {
                     .map(|message| message.content)
                     .collect()
             };
-            for edit in capture_diff_slices(Algorithm::Myers, &contents(old), &contents(new)) {
+            for edit in edits(&contents(old), &contents(new)) {
                 let pairs = edit.old_range().zip(edit.new_range());
                 for (was, is) in
                     pairs.take_while(|(was, is)| old[common + was].role == new[common + is].role)

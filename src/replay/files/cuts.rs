@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
-
-use similar::{DiffTag, TextDiff};
+use std::time::{Duration, Instant};
 
 use crate::model::{Match, MatchedText};
+use crate::text::diff::{DiffTag, edits_until};
 
 #[derive(Clone)]
 pub struct Cut {
@@ -34,11 +33,8 @@ pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
             .collect::<Vec<_>>()
     });
     let mut at = offset + head;
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(50))
-        .diff_slices(&old, &new);
     let mut cuts = Vec::new();
-    for op in diff.ops() {
+    for op in edits_until(&old, &new, Instant::now() + Duration::from_millis(50)) {
         let length: usize = old[op.old_range()].iter().map(|word| word.len()).sum();
         if op.tag() != DiffTag::Equal {
             cuts.push(Cut {

@@ -1,23 +1,30 @@
 //! Finds the source of text that was recorded without one. A wrong source is worse than none.
 //!
-//! Take the file `You are {name}. Be brief.` and the prompt "You are Wren. Be brief."
+//! It takes a turn, and templates: those in the user's files, in installed packages and in a workspace.
+//! It gives the turn with the same text, cut into one section a template, each with its file and line.
+//! Instructions, messages and tools' descriptions are searched. Tools' results never are.
 //!
-//! 1. **Search** (`search`, `candidates`). The starts of the prompt's clauses lead, through the
-//!    library's index, to the few templates that share one. White space is left out (`squeezed`).
-//! 2. **Align** (`graph`, `align`, `holes`). A template's fixed texts are found in the prompt in an
-//!    order that its branches and loops allow, and what lies between them is the value of a hole:
-//!    `name` is "Wren". Where the whole template does not fit, runs of its sentences may.
-//! 3. **Weigh** (`evidence`). A candidate with too little fixed text may be chance, and is dropped.
-//!    Where code has `built` a text of several literals, that text stands for them.
-//!    A `workspace`'s template must also fit byte for byte, since it will be rendered again.
-//! 4. **Group** (`rivals`). The candidate that explains the most gets its bytes. Those that explain
-//!    the same bytes, such as a template and its copy in a test, are rivals.
-//! 5. **Choose** (`choice`). Among rivals, the file that the run is known to use wins. If several are
-//!    left, the text has no source and lists them. A later turn may settle that.
-//! 6. **Cut** (`marks`, `sections`). The turn's leaves are split and joined to one row a template.
-//!    It unfolds to its `pieces`, whose reasons and left-out branches come from its `conditions`.
+//! Take the file `You are {name}. Be brief.` and the system prompt "You are Wren. Be brief."
 //!
-//! Steps 1 to 4 depend only on the text, so each distinct text takes them once.
+//! 1. **Search** (`search`, `candidates`). An index of how the templates' phrases start gives the few
+//!    that are worth trying. White space is ignored (`squeezed`).
+//! 2. **Align** (`graph`, `align`, `holes`). A template's fixed texts are found in the prompt, in an
+//!    order that its branches and loops allow. What lies between them is a value: `name` is "Wren".
+//!    Where the whole template does not fit, some of its sentences in a row may.
+//! 3. **Weigh** (`evidence`). A match with much fixed text stands. One with little may be chance, and
+//!    needs support, such as that its file explains other text of the trace. A `workspace`'s template
+//!    must fit byte for byte, since it will be rendered again.
+//! 4. **Group** (`rivals`). Of matches that overlap, the one that explains the most wins. Those that
+//!    explain the same bytes, such as a template and its copy in a test, are rivals.
+//! 5. **Choose** (`choice`). A file is in use if it alone explains some other text. The rival whose
+//!    file is in use nearest wins, and failing that, the application's code beats its tests and
+//!    documentation. A tie gives no source and lists the rivals, until a later turn settles it.
+//! 6. **Cut** (`marks`, `sections`). Each match becomes a section. Its `pieces` show which branches
+//!    were taken and which were left out, and the `conditions` that decided it.
+//!
+//! Text that nothing matches gets no file. If it is long instructions, and other text of the turn did
+//! match, it is said to be in no file. Steps 1 to 4 are taken once for each distinct text, as long as
+//! the bot and the files stay the same.
 
 mod align;
 mod built;

@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Block;
 
-use super::{Detail, Tab};
+use super::{Detail, Tab, keyed_tabs};
 use crate::display;
 use crate::model::{Basis, Fact, Section, Status};
 use crate::text::{clip, width};
@@ -90,9 +90,9 @@ impl Detail {
     /// A narrow pane names only the open tab.
     fn labels(&self, pane: Rect) -> Vec<(Tab, String)> {
         let mut labels = Vec::new();
-        for (number, &tab) in (1..).zip(&self.tabs) {
+        for (key, tab) in keyed_tabs().filter(|(_, tab)| self.tabs.contains(tab)) {
             if pane.width >= 78 {
-                labels.push((tab, format!(" {number}:{} ", tab.name())));
+                labels.push((tab, format!(" {key}:{} ", tab.name())));
             } else if pane.width >= 56 || tab == self.tab {
                 labels.push((tab, format!(" {} ", tab.name())));
             }

@@ -46,6 +46,14 @@ impl Tab {
     }
 }
 
+/// Every tab, with the key that opens it.
+fn keyed_tabs() -> impl Iterator<Item = (&'static str, Tab)> {
+    keys::bindings(&[KeyScope::Sections]).filter_map(|binding| match binding.action {
+        Action::OpenTab(tab) => Some((*binding.keys.first()?, tab)),
+        _ => None,
+    })
+}
+
 /// What the tabs are made from.
 pub struct DetailInputs<'a> {
     pub shown: &'a ShownTurn,
@@ -75,13 +83,11 @@ pub struct Detail {
 
 impl Detail {
     pub fn new(can_replay: bool) -> Detail {
-        let tabs =
-            keys::bindings(&[KeyScope::Sections]).filter_map(|binding| match binding.action {
-                Action::OpenTab(tab) if can_replay || tab != Tab::Replay => Some(tab),
-                _ => None,
-            });
+        let tabs = keyed_tabs().map(|(_, tab)| tab);
         Detail {
-            tabs: tabs.collect(),
+            tabs: tabs
+                .filter(|tab| can_replay || *tab != Tab::Replay)
+                .collect(),
             ..Detail::default()
         }
     }

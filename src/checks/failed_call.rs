@@ -10,7 +10,7 @@ use super::{
     Check, CheckReport, CheckStep, Finding, invalid_request, over_budget, unpaired_tool_call,
 };
 use crate::display;
-use crate::model::{MessageAt, PartAt, Section, Turn};
+use crate::model::{Json, MessageAt, PartAt, Section, Turn};
 use crate::provider::{Fault, says_too_long};
 use crate::secrets::redact;
 use crate::text::clip;
@@ -134,9 +134,10 @@ fn by_call_id<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
 /// For `messages.3.content.1`, `input[3]`, `tools[0]` and the like.
 fn by_index<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)\b(?:(messages|input|contents|tools|system)[.\[]+|(message) (?:at )?(?:index )?)(\d+)\]?(?:\.(?:content|parts)[.\[]+(\d+))?",
-        )
+        let lists = Json::HISTORIES.join("|");
+        pattern(&format!(
+            r"(?i)\b(?:({lists}|tools|system)[.\[]+|(message) (?:at )?(?:index )?)(\d+)\]?(?:\.(?:content|parts)[.\[]+(\d+))?",
+        ))
     });
     let found = PATH.captures(error)?;
     let list = found.get(1).map_or("messages", |list| list.as_str());

@@ -235,8 +235,9 @@ fn require_whole(turn: &Turn) -> Result<(&'static dyn Api, &'static Endpoint, &J
     }
     let endpoint = api.endpoint().ok_or_else(|| {
         refusal(format!(
-            "its API is {}, and only OpenAI's, Anthropic's, Gemini's generateContent and Ollama's can be sent",
-            api.name()
+            "its API is {}, and only these can be sent: {}",
+            api.name(),
+            provider::sendable().join(", ")
         ))
     })?;
     Ok((api, endpoint, request))

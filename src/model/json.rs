@@ -21,6 +21,9 @@ pub enum Json {
 }
 
 impl Json {
+    /// The fields in which the APIs keep a request's messages.
+    pub const HISTORIES: [&str; 3] = ["messages", "input", "contents"];
+
     /// An object's fields are cut apart, and so are the items of its history.
     pub fn from_value(value: &Value) -> Json {
         let Value::Object(fields) = value else {
@@ -53,7 +56,7 @@ impl Json {
 
     /// Whether an array under `key` is a [`Json::List`].
     pub fn holds_list(key: &str) -> bool {
-        matches!(key, "messages" | "input" | "contents" | "sections")
+        Json::HISTORIES.contains(&key) || key == "sections"
     }
 
     /// Whether an object under `key` is a [`Json::Object`].
@@ -66,6 +69,11 @@ impl Json {
     pub fn get(&self, key: &str) -> Option<&Json> {
         let (_, found) = self.fields().iter().rfind(|(name, _)| &**name == key)?;
         (!found.is_null()).then_some(found)
+    }
+
+    /// A request's messages, whichever API it is for.
+    pub fn history(&self) -> Option<&Json> {
+        Json::HISTORIES.iter().find_map(|key| self.get(key))
     }
 
     pub fn is_null(&self) -> bool {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{anthropic, bedrock, google, openai};
+use super::anthropic;
+use super::api::every;
 use crate::model::{Area, Prompt, Turn};
 
 pub struct CacheRules {
@@ -52,12 +53,7 @@ impl Caching {
             minimum: 0,
         };
         let mut longest = 0;
-        for rules in [
-            &anthropic::CACHE,
-            &openai::CACHE,
-            &google::CACHE,
-            &bedrock::CACHE,
-        ] {
+        for rules in every().filter_map(|api| api.cache_rules()) {
             for &(name, minimum) in rules.minimums {
                 if name.len() > longest && words.iter().any(|word| word.starts_with(name)) {
                     longest = name.len();

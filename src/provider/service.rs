@@ -12,7 +12,7 @@ use super::mentions;
 use crate::model::Turn;
 
 /// Within each, one that resells a model stands before the model's maker.
-const TABLES: [&str; 6] = [
+const TABLES: &[&str] = &[
     include_str!("bedrock/services.toml"),
     include_str!("openai/services.toml"),
     include_str!("google/services.toml"),

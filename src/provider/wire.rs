@@ -8,10 +8,8 @@ use serde::de::IgnoredAny;
 
 use super::api::every;
 use super::service;
-use crate::model::{Ending, Name, SentTo};
+use crate::model::{Ending, Json, Name, SentTo};
 
-/// The fields of which a call has at least one. Gemini CLI wraps its own in `request`.
-const PROMPT_FIELDS: [&str; 5] = ["messages", "input", "contents", "prompt", "request"];
 const LONGEST_HEADER: usize = 2000;
 
 /// One API's part of these facts.
@@ -69,8 +67,11 @@ pub fn is_call(path: &str, body: &str) -> bool {
         return false;
     }
     let is_known_path = asks_model(path) || ends_as(path, |wire| wire.common_calls);
+    // Gemini CLI wraps its body in `request`.
+    let holds_prompt =
+        |key: &str| Json::HISTORIES.contains(&key) || key == "prompt" || key == "request";
     match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(body) {
-        Ok(fields) if is_known_path => PROMPT_FIELDS.iter().any(|name| fields.contains_key(*name)),
+        Ok(fields) if is_known_path => fields.keys().any(|key| holds_prompt(key)),
         Ok(fields) => fields.contains_key("model") && fields.contains_key("messages"),
         // Invalid JSON, such as Python's `NaN`, may be why the call failed.
         Err(_) => is_known_path && body.trim_start().starts_with('{'),

@@ -142,7 +142,7 @@ impl LiteLlm {
         fields.push((key.into(), messages));
         if let Some(Json::Raw(parameters)) = payload.take("model_parameters") {
             let parameters = self.0.parser.parse(parameters.as_bytes())?;
-            let is_new = |key: &str| !["model", "messages", "input", "contents"].contains(&key);
+            let is_new = |key: &str| key != "model" && !Json::HISTORIES.contains(&key);
             fields.extend(
                 parameters
                     .fields()

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::memo::Memo;
 use crate::model::{Gaps, Json, Text, parse_json};
+use crate::provider;
 
 /// What is written in place of hidden content.
 const REDACTIONS: [&str; 7] = [
@@ -20,17 +21,6 @@ const REDACTIONS: [&str; 7] = [
 ];
 /// LiteLLM cuts the middle out of a long text.
 pub const CUT_BY_LITELLM: &str = "(litellm_truncated";
-/// The fields of a request that hold what the model reads.
-const PROMPT_FIELDS: [&str; 8] = [
-    "messages",
-    "input",
-    "contents",
-    "prompt",
-    "system",
-    "instructions",
-    "systemInstruction",
-    "tools",
-];
 
 /// Whether the whole text stands for hidden content.
 pub fn is_redaction(text: &str) -> bool {
@@ -59,7 +49,8 @@ impl Marks {
     /// What the marks show to be missing.
     pub fn in_request(&mut self, request: &Json) -> Gaps {
         let mut gaps = Gaps::default();
-        for field in PROMPT_FIELDS.iter().filter_map(|key| request.get(key)) {
+        let fields = request.fields().iter();
+        for (_, field) in fields.filter(|(key, _)| provider::is_prompt_field(key)) {
             for json in field.raw().into_iter().chain(field.items()) {
                 gaps = gaps | *self.0.get_or(json.fingerprint(), || in_json(json));
             }

@@ -17,9 +17,7 @@ pub struct RequestLog {
 
 impl Container for RequestLog {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        let holds_messages = ["messages", "input", "contents"]
-            .iter()
-            .any(|key| start.contains(key));
+        let holds_messages = Json::HISTORIES.iter().any(|key| start.contains(key));
         let is_json = start.trim_start().starts_with(['{', '[']);
         (is_json && holds_messages && (start.contains("role") || start.contains("model")))
             .then_some(RequestLog::NAME)

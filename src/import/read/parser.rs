@@ -74,7 +74,7 @@ impl Parser {
         };
         let value = if Json::holds_object(&name) {
             self.opened(rest, depth + 1)?
-        } else if Json::holds_list(&name) && rest.0.starts_with(b"[") {
+        } else if rest.0.starts_with(b"[") && Json::holds_list(&name) {
             self.history(rest, &name)?
         } else if rest.skip_known(&latest) {
             Json::Raw(latest)

@@ -60,7 +60,7 @@ const GRAMMAR: Grammar = Grammar {
 pub const AUTOMATIC_MARKER: &str = "cache_control";
 
 /// These hold for Claude on Bedrock and Vertex AI too.
-pub const CACHE: CacheRules = CacheRules {
+const CACHE: CacheRules = CacheRules {
     minimums: &[
         ("claude", 1024),
         ("claude-fable", 512),
@@ -138,6 +138,10 @@ impl Api for Anthropic {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn cache_rules(&self) -> Option<&'static CacheRules> {
+        Some(&CACHE)
     }
 
     fn schema_places(&self) -> &'static [SchemaPlace] {

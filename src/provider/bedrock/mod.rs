@@ -58,7 +58,7 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 /// For Amazon's own models. Claude keeps Anthropic's rules here.
-pub const CACHE: CacheRules = CacheRules {
+const CACHE: CacheRules = CacheRules {
     minimums: &[("amazon-nova", 1000)],
     needs_marker: |_| true,
     lifetime: super::anthropic::cache_lifetime,
@@ -87,6 +87,10 @@ impl Api for Bedrock {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn cache_rules(&self) -> Option<&'static CacheRules> {
+        Some(&CACHE)
     }
 
     fn schema_places(&self) -> &'static [SchemaPlace] {

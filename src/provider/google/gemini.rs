@@ -8,6 +8,7 @@ use crate::model::{
     CallLink, Form, Gaps, Json, Message, Name, Part, Role, SchemaPlace, Time, Usage,
 };
 use crate::provider::api::Grammar;
+use crate::provider::cache::CacheRules;
 use crate::provider::node::Node;
 use crate::provider::parts::{
     answering, content, data, definition, named_definition, or_unknown, retrieved, string, text,
@@ -74,6 +75,10 @@ impl Api for Gemini {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn cache_rules(&self) -> Option<&'static CacheRules> {
+        Some(&super::CACHE)
     }
 
     fn schema_places(&self) -> &'static [SchemaPlace] {

@@ -16,7 +16,7 @@ use super::cache::CacheRules;
 use super::values::items;
 
 /// Google states no lifetime for what it caches by itself, and no settings that matter.
-pub const CACHE: CacheRules = CacheRules {
+const CACHE: CacheRules = CacheRules {
     minimums: &[("gemini-2-5", 2048), ("gemini-3", 4096)],
     needs_marker: |_| false,
     lifetime: |_| None,

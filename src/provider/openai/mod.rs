@@ -16,7 +16,7 @@ use crate::model::{Area, Prompt};
 const LONGEST_TOOL_NAME: usize = 64;
 
 /// These hold for both APIs.
-pub const CACHE: CacheRules = CacheRules {
+const CACHE: CacheRules = CacheRules {
     minimums: &[
         ("gpt-4", 1024),
         ("chatgpt", 1024),

@@ -56,8 +56,7 @@ pub struct Conversation {
 
 impl Container for Conversation {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        let is_bare =
-            mentions(start, &["role"]) && !mentions(start, &["messages", "input", "contents"]);
+        let is_bare = mentions(start, &["role"]) && !mentions(start, &Json::HISTORIES);
         let is_json = start.trim_start().starts_with(['{', '[']);
         let is_saved = mentions(start, &["trajectory_format", "part_kind"])
             || (is_bare && mentions(start, &["assistant", "model"]));

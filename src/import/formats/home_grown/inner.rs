@@ -254,8 +254,7 @@ fn are_one_call(own: &Call, other: &Call) -> bool {
 fn ask_the_same(one: &Call, other: &Call) -> bool {
     let last = |call: &Call| {
         let request = call.request.as_ref()?;
-        let mut lists = ["messages", "input", "contents", "prompt"].iter();
-        let list = lists.find_map(|key| request.get(key))?;
+        let list = request.history().or(request.get("prompt"))?;
         let message: Value = parse_json(list.items().last().or(list.raw())?).ok()?;
         Some(message.get("content").unwrap_or(&message).clone())
     };

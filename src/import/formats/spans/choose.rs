@@ -93,8 +93,7 @@ fn asks_something_else(outer: &Report, inner: &Report) -> bool {
 
 /// Whether `body` has the last message of `other`. True if that has no text to go by.
 fn holds_last_message(body: &Json, other: &Json) -> bool {
-    let mut lists = ["messages", "input", "contents"].iter();
-    let list = lists.find_map(|key| other.get(key));
+    let list = other.history();
     let last = list.and_then(|list| list.items().last().or(list.raw()));
     let last: Value = last
         .and_then(|last| parse_json(last).ok())

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::LONGEST_TOOL_NAME;
 use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time, Usage};
 use crate::provider::api::Grammar;
+use crate::provider::cache::CacheRules;
 use crate::provider::node::Node;
 use crate::provider::parts::{
     answering, content, definition, marked, or_unknown, string, text, tool_call, tool_result,
@@ -85,6 +86,10 @@ impl Api for OpenAiChat {
 
     fn wire(&self) -> &'static Wire {
         &WIRE
+    }
+
+    fn cache_rules(&self) -> Option<&'static CacheRules> {
+        Some(&super::CACHE)
     }
 
     fn schema_places(&self) -> &'static [SchemaPlace] {

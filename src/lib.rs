@@ -30,6 +30,7 @@ mod matching;
 mod memo;
 mod model;
 mod notes;
+mod parallel;
 mod program;
 mod provider;
 mod record;

@@ -12,9 +12,7 @@ mod topic;
 mod waiver;
 
 use std::fmt;
-use std::panic::resume_unwind;
 use std::str::FromStr;
-use std::thread;
 
 pub use expect::Expectation;
 pub use parse::quoted;
@@ -28,6 +26,7 @@ use crate::cancel::Cancel;
 use crate::checks::{EXPECTATION, Finding};
 use crate::model::{Trace, Turn, TurnId};
 use crate::notes::{PlacedNote, Verdicts};
+use crate::parallel::in_stretches;
 use crate::{Error, Result};
 use matching::Judge;
 use term::{Term, Test};
@@ -174,24 +173,11 @@ impl Filter {
         cancel: &Cancel,
     ) -> Result<Vec<TurnId>> {
         let turns: Vec<&Turn> = trace.turns.iter().map(|turn| &**turn).collect();
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let share = turns.len().div_ceil(cores).max(FEWEST_FOR_A_THREAD);
-        thread::scope(|scope| {
-            let mut shares = turns.chunks(share);
-            let own = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares
-                .map(|turns| {
-                    // Threads that share a regular expression wait for each other.
-                    let filter = self.clone();
-                    scope.spawn(move || filter.select_among(turns, trace, remarks, cancel))
-                })
-                .collect();
-            let mut selected = self.select_among(own, trace, remarks, cancel)?;
-            for other in others {
-                selected.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
-            }
-            Ok(selected)
-        })
+        let stretches = in_stretches(&turns, FEWEST_FOR_A_THREAD, |turns| {
+            // Threads that share a regular expression wait for each other.
+            self.clone().select_among(turns, trace, remarks, cancel)
+        });
+        Ok(stretches.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn select_among(

@@ -11,10 +11,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::versions::name_of;
-use super::{File, Language, Library, Standing, in_parallel, plain_words, read};
+use super::{File, Language, Library, Standing, plain_words, read};
 use crate::Result;
 use crate::model::rewrite::Same;
 use crate::model::{Area, Match, Name, Source, SourceFile, Text, Trace, TurnId};
+use crate::parallel::in_parallel;
 use crate::template::{TagKind, Template};
 use crate::text::is_unspaced;
 use crate::tokens::Models;

@@ -11,11 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::keys::Key;
 use super::walk::{Skimmed, Standing};
 use super::words::{Stretch, stretches};
-use super::{Language, Sources, in_parallel};
+use super::{Language, Sources};
 use crate::edit::disk::list;
 use crate::kept::Recordings;
 use crate::limits::SOURCE_BYTES;
 use crate::model::{Name, Turn};
+use crate::parallel::in_parallel;
 use crate::repository::{path_below, repository_of};
 use crate::text::read_file;
 

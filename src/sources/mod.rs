@@ -32,22 +32,3 @@ pub use reading::{Language, read, skim};
 pub use versions::{Indexed, Version, lines_now};
 pub use walk::{Standing, is_documentation};
 pub use words::plain_words;
-
-/// The results in the order of the items, worked out on every core.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let share = |first: usize| -> Vec<R> {
-        let own = items.iter().skip(first).step_by(cores);
-        own.map(&work).collect()
-    };
-    let mut shares: Vec<_> = std::thread::scope(|scope| {
-        let share = &share;
-        let threads = (0..cores.min(items.len())).map(|first| scope.spawn(move || share(first)));
-        let threads: Vec<_> = threads.collect();
-        let ended = threads.into_iter().map(|thread| thread.join());
-        let results = ended.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        results.map(Vec::into_iter).collect()
-    });
-    let in_order = (0..items.len()).filter_map(|index| shares[index % cores].next());
-    in_order.collect()
-}

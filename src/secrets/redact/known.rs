@@ -38,6 +38,12 @@ impl Known {
         }
     }
 
+    pub fn add_all(&mut self, other: Known) {
+        for secret in &other.secrets {
+            self.add(secret);
+        }
+    }
+
     pub fn contains(&self, text: &str) -> bool {
         self.secrets.contains(text)
     }

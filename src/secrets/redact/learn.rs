@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Redactor, under_label, wherever};
-use crate::memo::Memo;
 use crate::model::{Form, Json, Message, Text, Trace, Turn, hash_of, parse_json};
+use crate::parallel::in_stretches;
 use crate::secrets::credentials::{as_written, private_key};
 use crate::secrets::fields::Field;
 use crate::text::escapes::{base64_text, decoded};
@@ -20,13 +20,21 @@ impl Redactor {
     }
 
     pub fn learn_run(&mut self, trace: &Trace) {
-        for turn in &trace.turns {
-            self.learn_turn(trace, turn);
+        const FEWEST_FOR_A_THREAD: usize = 256;
+        let turns: Vec<&Turn> = trace.turns.iter().map(|turn| &**turn).collect();
+        let learnt = in_stretches(&turns, FEWEST_FOR_A_THREAD, |turns| {
+            let mut redactor = Redactor::default();
+            for turn in turns {
+                redactor.learn_turn(trace, turn);
+            }
+            redactor.known
+        });
+        for known in learnt {
+            self.known.add_all(known);
         }
-        self.read = Memo::default();
     }
 
-    /// Reads what is new in a turn. The turns before it in the trace must have been read.
+    /// Reads what is new in a turn. What it shares with its predecessor is read with that.
     pub fn learn_turn(&mut self, trace: &Trace, turn: &Turn) {
         let prompt = &turn.prompt;
         let shared = trace.predecessor(turn).map_or(0, |before| {

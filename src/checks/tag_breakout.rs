@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::kind_of;
@@ -39,8 +39,8 @@ const HTML: &[&str] = &[
 /// This much text beside a closing tag shows that it was copied from a tool result.
 const COPIED: usize = 16;
 
-static TAG: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]{0,127})(?:\s[^<>]{0,512})?>"));
+/// In bytes. Anything longer is text that happens to stand between brackets.
+const LONGEST_TAG: usize = 640;
 
 /// A closing tag, and the tag that it closes.
 struct Pair {
@@ -159,10 +159,7 @@ fn pairs(text: &str) -> Vec<Pair> {
     let mut open: FxHashMap<String, Vec<Range<usize>>> = FxHashMap::default();
     let mut surplus: FxHashMap<String, usize> = FxHashMap::default();
     let mut pairs = Vec::new();
-    for tag in TAG
-        .captures_iter(text)
-        .filter(|tag| !tag[0].ends_with("/>"))
-    {
+    for tag in tags(text).filter(|tag| !tag[0].ends_with("/>")) {
         let (name, range) = (tag[2].to_lowercase(), tag.get_match().range());
         let unclosed = open.entry(name.clone()).or_default();
         if tag[1].is_empty() {
@@ -196,12 +193,21 @@ fn results_of(turn: &Turn) -> FxHashSet<String> {
     {
         let text = decoded(&leaf.text);
         all.extend(
-            TAG.find_iter(&text)
-                .flat_map(|tag| sides(&text, &tag.range()))
+            tags(&text)
+                .flat_map(|tag| sides(&text, &tag.get_match().range()))
                 .map(str::to_owned),
         );
     }
     all
+}
+
+/// Each with its slash, if it closes, and its name.
+fn tags(text: &str) -> impl Iterator<Item = Captures<'_>> {
+    // Limits within the pattern would make it take 50 ms to compile.
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]*)(?:\s[^<>]*)?>"));
+    TAG.captures_iter(text)
+        .filter(|tag| tag[0].len() <= LONGEST_TAG)
 }
 
 fn is_copied(text: &str, tag: &Range<usize>, results: &FxHashSet<String>) -> bool {

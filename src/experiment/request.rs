@@ -234,10 +234,12 @@ fn require_whole(turn: &Turn) -> Result<(&'static dyn Api, &'static Endpoint, &J
         )));
     }
     let endpoint = api.endpoint().ok_or_else(|| {
+        let sendable = provider::every().filter(|api| api.endpoint().is_some());
+        let names: Vec<_> = sendable.map(|api| api.name()).collect();
         refusal(format!(
             "its API is {}, and only these can be sent: {}",
             api.name(),
-            provider::sendable().join(", ")
+            names.join(", ")
         ))
     })?;
     Ok((api, endpoint, request))

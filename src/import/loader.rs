@@ -114,3 +114,58 @@ pub fn stream(
         .join()
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Json, Role};
+    use crate::provider::{self, Field};
+    use crate::secrets::redact::Redactor;
+
+    /// A new API fails here until all that it needs outside its folder is in place.
+    #[test]
+    fn a_call_to_each_api_is_recorded_and_read() {
+        for api in provider::every() {
+            let (name, wire) = (api.name(), api.wire());
+            let Some(message) = api.text_message(Role::User, "Hello") else {
+                continue;
+            };
+            let mut keys = Json::HISTORIES.into_iter();
+            let key = keys.find(|key| api.field(key) == Field::Messages);
+            let key = key.unwrap_or_else(|| panic!("`Json::HISTORIES` lacks the field of {name}"));
+            let body = json!({"model": "made-up", key: [message]});
+            let path = [wire.calls, wire.common_calls].concat()[0];
+            assert!(
+                provider::is_call(path, &body.to_string()),
+                "{name} is not recorded"
+            );
+
+            let url = format!("https://api.example/{}", path.trim_start_matches('/'));
+            let line = json!({"request": {"url": url, "body": body}}).to_string();
+            let trace = load_lines(name, &line, &Models::builtin()).unwrap();
+            let turn = &trace.turns[0];
+            let said: Vec<_> = turn.leaves().map(|it| (it.role, &*it.text)).collect();
+            assert_eq!((turn.prompt.api, said), (name, vec![(Role::User, "Hello")]));
+        }
+    }
+
+    #[test]
+    fn a_password_is_learnt_from_every_stretch_of_a_long_run() {
+        let line = |turn: usize| {
+            let said = match turn % 199 {
+                0 => format!("password: madeup{turn}x"),
+                _ => format!("Hello {turn}"),
+            };
+            json!({"model": "m", "messages": [{"role": "user", "content": said}]}).to_string()
+                + "\n"
+        };
+        let log: String = (0..600).map(line).collect();
+        let trace = load_lines("log", &log, &Models::builtin()).unwrap();
+        assert_eq!(
+            Redactor::of(&trace).text("madeup0x madeup199x madeup398x madeup597x madeup1x"),
+            "[redacted] [redacted] [redacted] [redacted] madeup1x"
+        );
+    }
+}

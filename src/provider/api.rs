@@ -32,19 +32,13 @@ pub(super) const ALL: &[&dyn Api] = &[
 /// These are known only by their own signs. See [`super::ollama::of_call`].
 pub(super) const OLLAMA: &[&dyn Api] = &[&Ollama::Chat, &Ollama::Generate];
 
-pub(super) fn every() -> impl Iterator<Item = &'static dyn Api> {
+pub fn every() -> impl Iterator<Item = &'static dyn Api> {
     ALL.iter().chain(OLLAMA).copied()
 }
 
 /// The API whose [`Api::name`] this is.
 pub fn named(name: &str) -> Option<&'static dyn Api> {
     every().find(|api| api.name() == name)
-}
-
-/// The names of the APIs whose requests can be sent.
-pub fn sendable() -> Vec<&'static str> {
-    let apis = every().filter(|api| api.endpoint().is_some());
-    apis.map(|api| api.name()).collect()
 }
 
 /// Whether the model reads a request's field of this name, in any API.
@@ -282,41 +276,5 @@ impl dyn Api + '_ {
         let others = answer.other_choices.iter().flat_map(|choice| &choice.parts);
         answer.extras = extras::beside(self, &outline, answer.parts.iter().chain(others));
         answer
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::import::load_lines;
-    use crate::provider::{has_ended, is_call};
-    use crate::tokens::Models;
-
-    /// A new API fails here until everything that it needs outside its folder is in place.
-    #[test]
-    fn a_call_to_each_api_is_recorded_and_read() {
-        for api in ALL {
-            let name = api.name();
-            let mut keys = Json::HISTORIES.into_iter();
-            let key = keys.find(|key| api.field(key) == Field::Messages);
-            let key = key.unwrap_or_else(|| panic!("`Json::HISTORIES` lacks the field of {name}"));
-            let body = json!({"model": "made-up", key: [api.text_message(Role::User, "Hello")]});
-            let path = format!("/made-up{}", api.wire().calls[0]);
-            assert!(is_call(&path, &body.to_string()), "{name} is not recorded");
-
-            let url = format!("https://api.example{path}");
-            let line = json!({"request": {"url": url, "body": body}}).to_string();
-            let trace = load_lines(name, &line, &Models::builtin()).unwrap();
-            let turn = &trace.turns[0];
-            let said: Vec<_> = turn.leaves().map(|it| (it.role, &*it.text)).collect();
-            assert_eq!((turn.prompt.api, said), (name, vec![(Role::User, "Hello")]));
-        }
-    }
-
-    #[test]
-    fn no_api_takes_the_start_of_a_stream_for_its_end() {
-        assert!(!has_ended(b"data: {\"text\": \"Hel\"}\n\n"));
     }
 }

@@ -27,7 +27,7 @@ mod wire;
 mod write;
 
 pub use anthropic::Anthropic;
-pub use api::{Answer, Api, Choice, Continuation, Field, is_prompt_field, named, sendable};
+pub use api::{Answer, Api, Choice, Continuation, Field, every, is_prompt_field, named};
 pub use cache::Caching;
 pub use errors::{Fault, says_too_long};
 pub use extras::unknown_settings;

@@ -187,20 +187,3 @@ proptest! {
         prop_assert!(credentials(&shown).iter().any(|found| found.certain));
     }
 }
-
-#[test]
-fn a_password_is_learnt_from_every_part_of_a_long_run() {
-    let line = |turn: usize| {
-        let said = match turn % 199 {
-            0 => format!("password: madeup{turn}x"),
-            _ => format!("Hello {turn}"),
-        };
-        json!({"model": "m", "messages": [{"role": "user", "content": said}]}).to_string() + "\n"
-    };
-    let log: String = (0..600).map(line).collect();
-    let trace = crate::import::load_lines("log", &log, &crate::tokens::Models::builtin());
-    assert_eq!(
-        Redactor::of(&trace.unwrap()).text("madeup0x madeup199x madeup398x madeup597x madeup1x"),
-        "[redacted] [redacted] [redacted] [redacted] madeup1x"
-    );
-}

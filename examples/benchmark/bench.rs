@@ -24,24 +24,25 @@ impl Bench {
         let mut cargo = Command::new(env!("CARGO"));
         // `cargo run` sets these, and a build that sees them compiles some dependencies anew.
         for (name, _) in std::env::vars() {
-            if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            if name.starts_with("CARGO_PKG_")
+                || name.starts_with("CARGO_MANIFEST_")
+                || name == "OUT_DIR"
+            {
                 cargo.env_remove(name);
             }
         }
+        // With an example among the targets, the library that this one was built with is used again.
         let build = cargo
-            .args([
-                "build",
-                "--release",
-                "--message-format",
-                "json-render-diagnostics",
-            ])
+            .args(["build", "--release", "--bins", "--example", "benchmark"])
+            .args(["--message-format", "json-render-diagnostics"])
             .current_dir(env!("CARGO_MANIFEST_DIR"))
             .stderr(Stdio::inherit())
             .output()?;
         let mut messages = serde_json::Deserializer::from_slice(&build.stdout)
             .into_iter::<Value>()
             .flatten();
-        let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+        let built = messages.find(|message| message["target"]["kind"][0] == "bin");
+        let binary = built.and_then(|it| it["executable"].as_str().map(PathBuf::from));
         Ok(Bench {
             binary: binary.ok_or("the release build failed")?,
             scratch: TempDir::new()?,

@@ -96,7 +96,7 @@ fn transcript(bench: &Bench, calls: usize) -> Result<PathBuf> {
 }
 
 /// Single calls, each with four documents of its own in the system prompt.
-fn documents(bench: &Bench, calls: usize) -> Result<PathBuf> {
+pub fn documents(bench: &Bench, calls: usize) -> Result<PathBuf> {
     bench.file(&format!("documents-{calls}.jsonl"), |out| {
         let mut rng = Rng::with_seed(6);
         let rules = rules(&mut rng, 2000);

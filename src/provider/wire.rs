@@ -160,6 +160,11 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_api_takes_the_start_of_a_stream_for_its_end() {
+        assert!(!has_ended(b"data: {\"text\": \"Hel\"}\n\n"));
+    }
+
+    #[test]
     fn a_turn_keeps_versions_and_no_key() {
         let url = "https://ada:pw@shop.openai.azure.com:443/openai/x?api-version=2026-01&key=k";
         let headers = [

@@ -21,8 +21,11 @@ impl Redactor {
 
     pub fn learn_run(&mut self, trace: &Trace) {
         const FEWEST_FOR_A_THREAD: usize = 256;
+        // Each thread holds megabytes for the patterns.
+        const MOST_THREADS: usize = 4;
         let turns: Vec<&Turn> = trace.turns.iter().map(|turn| &**turn).collect();
-        let learnt = in_stretches(&turns, FEWEST_FOR_A_THREAD, |turns| {
+        let fewest = turns.len().div_ceil(MOST_THREADS).max(FEWEST_FOR_A_THREAD);
+        let learnt = in_stretches(&turns, fewest, |turns| {
             let mut redactor = Redactor::default();
             for turn in turns {
                 redactor.learn_turn(trace, turn);

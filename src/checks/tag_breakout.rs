@@ -39,8 +39,9 @@ const HTML: &[&str] = &[
 /// This much text beside a closing tag shows that it was copied from a tool result.
 const COPIED: usize = 16;
 
-/// In bytes. Anything longer is text that happens to stand between brackets.
-const LONGEST_TAG: usize = 640;
+/// In characters. Anything longer is text that happens to stand between brackets.
+const LONGEST_NAME: usize = 128;
+const LONGEST_ATTRIBUTES: usize = 512;
 
 /// A closing tag, and the tag that it closes.
 struct Pair {
@@ -205,9 +206,11 @@ fn results_of(turn: &Turn) -> FxHashSet<String> {
 fn tags(text: &str) -> impl Iterator<Item = Captures<'_>> {
     // Limits within the pattern would make it take 50 ms to compile.
     static TAG: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]*)(?:\s[^<>]*)?>"));
-    TAG.captures_iter(text)
-        .filter(|tag| tag[0].len() <= LONGEST_TAG)
+        LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]*)(?:\s([^<>]*))?>"));
+    TAG.captures_iter(text).filter(|tag| {
+        let length = |group| tag.get(group).map_or(0, |it| it.as_str().chars().count());
+        length(2) <= LONGEST_NAME && length(3) <= LONGEST_ATTRIBUTES
+    })
 }
 
 fn is_copied(text: &str, tag: &Range<usize>, results: &FxHashSet<String>) -> bool {
@@ -223,4 +226,20 @@ fn sides<'a>(text: &'a str, tag: &Range<usize>) -> impl Iterator<Item = &'a str>
     let after = (tag.end + COPIED <= text.len())
         .then(|| &text[tag.start..text.floor_char_boundary(tag.end + COPIED)]);
     before.into_iter().chain(after)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_s_limits_are_in_characters() {
+        let is_tag = |name: usize, attributes: usize| {
+            let text = format!("<{} {}>", "部".repeat(name), "署".repeat(attributes));
+            tags(&text).count() == 1
+        };
+        assert!(is_tag(128, 512));
+        assert!(!is_tag(129, 1));
+        assert!(!is_tag(1, 513));
+    }
 }

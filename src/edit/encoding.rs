@@ -1,10 +1,13 @@
 //! Writes text back in the encoding and with the line endings that its file has.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use crate::text::diff::{DiffTag, quick_edits};
+use crate::text::diff::{DiffTag, edits_until};
 use crate::text::read_text;
 use crate::{Error, Result, limits};
+
+const DIFF_PATIENCE: Duration = Duration::from_millis(500);
 
 /// `text`, whose lines end in `\n`, as the bytes of the file at `path`, which now holds `old`.
 pub fn encode_like(old: &[u8], text: &str, path: &Path) -> Result<Vec<u8>> {
@@ -49,7 +52,7 @@ fn with_endings_of(old: &str, text: &str) -> String {
     let old_plain = old.replace("\r\n", "\n");
     let [old_lines, plain_lines, new_lines] =
         [old, &old_plain, text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let edits = quick_edits(&plain_lines, &new_lines);
+    let edits = edits_until(&plain_lines, &new_lines, Instant::now() + DIFF_PATIENCE);
     let pieces = edits.iter().map(|op| match op.tag() {
         DiffTag::Equal => old_lines[op.old_range()].concat(),
         _ => {

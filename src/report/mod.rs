@@ -132,7 +132,7 @@ impl Report {
     /// Quotes the lines that differ and those near them, as a patch has them.
     pub fn quote_patch(&mut self, old: &str, new: &str) -> &mut Report {
         let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-        for (index, hunk) in diff::patch(&old, &new, CONTEXT_LINES)
+        for (index, hunk) in diff::patch(&old, &new, CONTEXT_LINES, None)
             .into_iter()
             .enumerate()
         {

@@ -1,11 +1,12 @@
 //! One text of a file, read as templates.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::keys::{Key, keys_of};
 use crate::model::{Name, SourceFile};
 use crate::template::Template;
-use crate::text::diff::quick_edits;
+use crate::text::diff::{PATIENCE, edits_until};
 
 pub struct Version {
     pub file: Arc<SourceFile>,
@@ -62,7 +63,7 @@ pub fn name_of(path: &str, template: &Template) -> String {
 pub fn lines_now(old: &str, new: &str) -> Vec<u32> {
     let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut lines = Vec::new();
-    for edit in quick_edits(&old, &new) {
+    for edit in edits_until(&old, &new, Instant::now() + PATIENCE) {
         let (old, new) = (edit.old_range(), edit.new_range());
         let last = new.len().saturating_sub(1);
         lines.extend((0..old.len()).map(|line| (new.start + line.min(last) + 1) as u32));

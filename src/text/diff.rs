@@ -37,11 +37,6 @@ pub fn edits_until<T: Hash + Eq>(old: &[T], new: &[T], deadline: Instant) -> Vec
     compare(Algorithm::Myers, numbered(old, new), Some(deadline))
 }
 
-/// As [`edits_until`], with the usual [`PATIENCE`].
-pub fn quick_edits<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    edits_until(old, new, Instant::now() + PATIENCE)
-}
-
 /// Edits that first pair the items which each list has once, as a reader would.
 pub fn edits_by_landmarks<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     compare(Algorithm::Patience, numbered(old, new), None)
@@ -54,13 +49,19 @@ pub fn line_diff<'a>(old: &'a str, new: &'a str, patience: Duration) -> Vec<(Edi
     edited_lines(&edits, &old, &new)
 }
 
-/// The lines that differ, with `context` equal ones on each side.
-pub fn patch<'a>(old: &[&'a str], new: &[&'a str], context: usize) -> Vec<Hunk<'a>> {
+/// The lines that differ, with `context` equal ones on each side. See [`edits_until`] for `deadline`.
+pub fn patch<'a>(
+    old: &[&'a str],
+    new: &[&'a str],
+    context: usize,
+    deadline: Option<Instant>,
+) -> Vec<Hunk<'a>> {
     let hunk = |edits: Vec<DiffOp>| Hunk {
         header: UnifiedHunkHeader::new(&edits).to_string(),
         lines: edited_lines(&edits, old, new),
     };
-    let groups = group_diff_ops(quick_edits(old, new), context);
+    let edits = compare(Algorithm::Myers, numbered(old, new), deadline);
+    let groups = group_diff_ops(edits, context);
     groups.into_iter().map(hunk).collect()
 }
 

@@ -1,6 +1,7 @@
 //! `undo`, `redo` and `history`.
 
 use std::io::{IsTerminal, Write, stdin};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -11,6 +12,7 @@ use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
 use crate::text::{Edit, diff};
 use crate::{Error, Result};
 
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 const CONTEXT_LINES: usize = 3;
 
 #[derive(clap::Args)]
@@ -73,7 +75,8 @@ fn show(step: &Step, context: &mut Context) -> Result<()> {
     }
     let [before, after] = [&step.before, &step.after]
         .map(|text| Vec::from_iter(text.as_deref().unwrap_or_default().split_inclusive('\n')));
-    for hunk in diff::patch(&before, &after, CONTEXT_LINES) {
+    let deadline = Instant::now() + DIFF_PATIENCE;
+    for hunk in diff::patch(&before, &after, CONTEXT_LINES, Some(deadline)) {
         out.line(DIM, &hunk.header)?;
         for (edit, line) in hunk.lines {
             let (sign, style) = match edit {

@@ -9,7 +9,7 @@ use super::finding::quote;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::{CacheBreak, Uncached};
 use crate::display;
-use crate::model::{Area, SectionId, Text, Trace, Turn, TurnId, hash_of};
+use crate::model::{Area, SectionId, Trace, Turn, TurnId, hash_of};
 use crate::text::thousands;
 
 pub const CHECK: Check = Check {
@@ -145,21 +145,14 @@ impl Observer for VolatilePrefix {
 /// identifies the agent.
 fn traits(turn: &Turn) -> [u64; 2] {
     let parts = turn.prompt.system.iter().flat_map(|message| &message.parts);
-    let pieces: Vec<&str> = parts
+    let stable = parts
         .flat_map(|part| part.text.pieces())
-        .map(Text::as_str)
-        .collect();
-    let stable = pieces
-        .iter()
         .flat_map(|piece| piece.bytes())
         .filter(|byte| !byte.is_ascii_digit());
-    let mut samples = [[0; SAMPLE]; 2];
-    for (slot, byte) in samples[0].iter_mut().zip(stable.clone()) {
-        *slot = byte;
-    }
-    for (slot, byte) in samples[1].iter_mut().zip(stable.rev()) {
-        *slot = byte;
-    }
+    let samples: [Vec<u8>; 2] = [
+        stable.clone().take(SAMPLE).collect(),
+        stable.rev().take(SAMPLE).collect(),
+    ];
     let tools = turn
         .prompt
         .tools()

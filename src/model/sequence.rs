@@ -44,10 +44,7 @@ impl<T> Sequence<T> {
     }
 
     pub fn len(&self) -> usize {
-        match &self.0 {
-            Items::Short(items) => items.len(),
-            Items::Long(_) => self.blocks().len() * BLOCK + self.tail().len(),
-        }
+        self.blocks().len() * BLOCK + self.tail().len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -43,7 +43,7 @@ impl Parser {
     }
 
     fn parse_strictly(&mut self, record: &[u8]) -> Result<Json, String> {
-        let mut rest = Unread(record.trim_ascii_start());
+        let mut rest = Rest(record.trim_ascii_start());
         match self.opened(&mut rest, 0) {
             Ok(json) if rest.0.is_empty() => Ok(json),
             Ok(_) | Err(Fault::NotJson) => Err(fault_in(record)),
@@ -55,7 +55,7 @@ impl Parser {
     }
 
     /// An object as its fields, or an array as its items.
-    fn opened(&mut self, rest: &mut Unread, depth: usize) -> Result<Json, Fault> {
+    fn opened(&mut self, rest: &mut Rest, depth: usize) -> Result<Json, Fault> {
         if depth == limits::JSON_DEPTH {
             return Err(Fault::NotJson);
         }
@@ -66,7 +66,7 @@ impl Parser {
         })
     }
 
-    fn field(&mut self, rest: &mut Unread, depth: usize) -> Result<(Name, Json), Fault> {
+    fn field(&mut self, rest: &mut Rest, depth: usize) -> Result<(Name, Json), Fault> {
         let key = rest.key()?;
         let (name, latest) = match self.latest.get_key_value(&*key) {
             Some((name, latest)) => (name.clone(), latest.clone()),
@@ -96,7 +96,7 @@ impl Parser {
         name
     }
 
-    fn history(&mut self, rest: &mut Unread, name: &str) -> Result<Json, Fault> {
+    fn history(&mut self, rest: &mut Rest, name: &str) -> Result<Json, Fault> {
         let mut previous = hash_of(name);
         let items = rest.each(b']', |rest| {
             let item = match self.successors.get(&previous) {
@@ -118,9 +118,9 @@ impl Parser {
 }
 
 /// The rest of a record. It never starts with white space.
-struct Unread<'a>(&'a [u8]);
+struct Rest<'a>(&'a [u8]);
 
-impl<'a> Unread<'a> {
+impl<'a> Rest<'a> {
     fn skip(&mut self, length: usize) {
         self.0 = self.0[length..].trim_ascii_start();
     }

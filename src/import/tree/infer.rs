@@ -219,7 +219,7 @@ pub fn choices(choices: &[(Message, Option<Name>)]) -> Arc<Section> {
 pub fn reply(id: &str, message: &Message, stop: Option<Name>) -> Arc<Section> {
     let reason = Some(stop.map_or_else(
         || Fact::inferred("the model's answer"),
-        |stop| Fact::recorded(["stop: ", &stop].concat()),
+        |stop| Fact::recorded(format!("stop: {stop}")),
     ));
     // A tool that the provider runs has its call and its result in the reply.
     let has_result = message.parts.iter().any(|part| part.is_result());

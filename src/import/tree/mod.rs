@@ -120,7 +120,7 @@ impl Builder {
         let mut said = Message::new(Role::Assistant, answer.parts);
         said.extras = answer.extras;
         if !body.is_null() {
-            said.raw = Text::new(serde_json::to_string(&body).unwrap_or_default());
+            said.raw = Text::new(body.to_string());
         }
         shared.share_texts(&mut said);
         let mut reply = response::reply(

@@ -5,12 +5,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use base64::Engine;
+use base64::engine::GeneralPurpose;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
 /// JSON in a string in JSON in a string is as far as real logs go.
 const DEEPEST: usize = 3;
 /// A shorter run of letters is more likely a word than base64.
 const SHORTEST_BASE64: usize = 12;
+
+static ALPHABETS: [GeneralPurpose; 2] = [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD];
 
 /// Which codings are read through.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -187,11 +190,7 @@ fn wrapped_base64(source: &str) -> (Option<String>, usize) {
     /// The widths that tools wrap it at.
     const WIDTHS: [usize; 3] = [60, 64, 76];
     let mut line = 0..base64_run(source);
-    // Most runs are names or images, which their first bytes show.
-    let opening = base64_bytes(&source[..SHORTEST_BASE64.min(line.end)]);
-    let is_binary =
-        |bytes: Vec<u8>| str::from_utf8(&bytes).is_err_and(|it| it.error_len().is_some());
-    if opening.is_none_or(is_binary) {
+    if !may_open_text(&source[..SHORTEST_BASE64.min(line.end)]) {
         return (None, line.end);
     }
     let mut full_lines = line.end;
@@ -209,17 +208,21 @@ fn wrapped_base64(source: &str) -> (Option<String>, usize) {
     }
 }
 
-fn base64_bytes(coded: &str) -> Option<Vec<u8>> {
-    let bare = coded.replace(['\r', '\n', '='], "");
-    let standard = BASE64_STANDARD_NO_PAD.decode(&bare);
-    standard
-        .or_else(|_| BASE64_URL_SAFE_NO_PAD.decode(&bare))
-        .ok()
+/// Most runs of base64's characters are names or images, which their first bytes show.
+fn may_open_text(opening: &str) -> bool {
+    let mut bytes = [0; SHORTEST_BASE64];
+    let mut alphabets = ALPHABETS.iter();
+    let Some(length) = alphabets.find_map(|it| it.decode_slice(opening, &mut bytes).ok()) else {
+        return false;
+    };
+    !str::from_utf8(&bytes[..length]).is_err_and(|fault| fault.error_len().is_some())
 }
 
 /// What the base64 stands for, if that is text.
 pub fn base64_text(coded: &str) -> Option<String> {
-    let text = String::from_utf8(base64_bytes(coded)?).ok()?;
+    let bare = coded.replace(['\r', '\n', '='], "");
+    let bytes = ALPHABETS.iter().find_map(|it| it.decode(&bare).ok())?;
+    let text = String::from_utf8(bytes).ok()?;
     let is_binary = |c: char| c.is_control() && !"\t\r\n\x1B".contains(c);
     (!text.contains(is_binary)).then_some(text)
 }

@@ -11,17 +11,16 @@ use crate::text::prose::lines;
 
 const SEPARATORS: [char; 5] = ['|', '│', '\t', ',', ';'];
 
-/// A label at the end of a cell.
-static HEADING: LazyLock<Regex> = LazyLock::new(|| {
+static HEADING: LazyLock<Regex> = LazyLock::new(|| Regex::new(&heading()).expect("it is tested"));
+
+/// The pattern of a label at the end of a cell.
+pub fn heading() -> String {
     let labels = &PATTERNS.labelled.labels;
-    Regex::new(&format!(r#"(?x:{labels})["*` ]*(?:[|│\t,;\r\n])"#)).expect("it is tested")
-});
+    format!(r#"(?x:{labels})["*` ]*(?:[|│\t,;\r\n])"#)
+}
 
 pub fn find(text: &str) -> Vec<Credential> {
     let mut found = Vec::new();
-    if !HEADING.is_match(text) {
-        return found;
-    }
     let mut rows = lines(text).filter(|(_, line)| !is_rule(line)).peekable();
     let mut above = "";
     while let Some((_, line)) = rows.next() {
@@ -74,7 +73,7 @@ impl<'a> Header<'a> {
         named.filter_map(move |(name, cell)| {
             let lead = format!("{}=", super::looks::tail(name, 64).to_lowercase());
             let setting = format!("{lead}{}", &row[cell.clone()]);
-            let found = labelled::find(&setting).pop()?;
+            let found = labelled::assigned(&setting).pop()?;
             let is_whole_cell = found.range.start == lead.len()
                 && !setting[found.range.end..].contains(char::is_alphanumeric);
             let at = start + cell.start;

@@ -9,7 +9,7 @@ use super::judge::Verdict;
 use super::looks::{
     ends_with_any, is_jumbled, is_mixed, is_placeholder, is_words, names_a_kind_of_key, squashed,
 };
-use super::patterns::PATTERNS;
+use super::patterns::{Labelled, PATTERNS};
 
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
@@ -17,31 +17,48 @@ const JUDGED: usize = 128;
 /// How much of the text before a label counts as its name.
 const NAME_BYTES: usize = 32;
 
-/// A label, and what joins it to its value: an assignment, with or without a type, a default
-/// in a shell or in JavaScript, a `value` field beside a name, the end of an XML tag or a table's cell, or the space
-/// after a flag.
-static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
-    let labels = &PATTERNS.labelled.labels;
-    let suffixes = &PATTERNS.labelled.suffixes;
+/// The pattern of a label, and what joins it to its value: an assignment, with or without a type, a
+/// default in a shell or in JavaScript, a `value` field beside a name, or the end of an XML tag, of
+/// brackets or of a table's cell.
+pub fn assignment() -> String {
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
     // JSON may have the value on the line after its key.
     let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
-    let join = format!(
-        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +| )"#
-    );
-    let label = format!("(?<label>(?x:{labels}))(?x:{suffixes})?");
-    let pattern = format!(r#"{label}(?<join>{join})(?<quote>["'`]?)"#);
-    Regex::new(&pattern).expect("it is tested")
-});
+    let bracketed = r#"["'`*]*\]["'`*\]]* "#;
+    label_joined_by(&format!(
+        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
+    ))
+}
 
-pub fn find(text: &str) -> Vec<Credential> {
+/// The pattern of a flag, or of a variable in a Dockerfile, whose value follows a mere space.
+pub fn flag() -> String {
+    let label = label_joined_by(r#"["'`*]* "#);
+    format!(r"(?:--|ENV )[-[:word:][:^ascii:]]*?{label}")
+}
+
+fn label_joined_by(join: &str) -> String {
+    let Labelled {
+        labels, suffixes, ..
+    } = &PATTERNS.labelled;
+    format!(r#"(?<label>(?x:{labels}))(?x:{suffixes})?(?<join>{join})(?<quote>["'`]?)"#)
+}
+
+pub fn assigned(text: &str) -> Vec<Credential> {
+    static PATTERN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&assignment()).expect("it is tested"));
+    values_after(&PATTERN, text)
+}
+
+pub fn after_flags(text: &str) -> Vec<Credential> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(&flag()).expect("it is tested"));
+    values_after(&PATTERN, text)
+}
+
+fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
     let mut found: Vec<Credential> = Vec::new();
-    if !LABELLED.is_match(text) {
-        return found;
-    }
-    for groups in LABELLED.captures_iter(text) {
+    for groups in pattern.captures_iter(text) {
         let whole = groups.get_match();
         let quote = groups["quote"].chars().next();
         let (join, start) = match groups.name("type") {
@@ -54,8 +71,9 @@ pub fn find(text: &str) -> Vec<Credential> {
         if found.last().is_some_and(|last| start < last.range.end) {
             continue;
         }
-        let name_start = text.floor_char_boundary(whole.start().saturating_sub(NAME_BYTES));
-        let name = &text[name_start..whole.start() + groups["label"].len()];
+        let word = groups.name("label").unwrap_or(whole);
+        let name_start = text.floor_char_boundary(word.start().saturating_sub(NAME_BYTES));
+        let name = &text[name_start..word.end()];
         let Some(label) = Label::new(name, join, quote) else {
             continue;
         };

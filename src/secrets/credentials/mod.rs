@@ -6,12 +6,14 @@ mod labelled;
 pub mod looks;
 mod patterns;
 pub mod private_key;
+mod sieve;
 
 use std::ops::Range;
 
 use crate::text::escapes::{Codings, find_through, merged};
 use judge::Verdict;
 use patterns::{PATTERNS, Shape};
+use sieve::{Search, searches_for};
 
 /// One credential in a text.
 #[derive(Debug, Clone)]
@@ -45,19 +47,21 @@ pub fn names_harmless_key(name: &str) -> bool {
 
 /// The credentials that show without any decoding, in no order.
 pub(super) fn as_written(text: &str) -> Vec<Credential> {
-    let mut found = private_key::find(text);
-    for shape in patterns::shapes_in(text) {
-        find_shape(shape, text, &mut found);
-    }
-    if patterns::has_label(text) {
-        found.extend(labelled::find(text));
-        found.extend(columns::find(text));
+    let mut found = Vec::new();
+    for search in searches_for(text) {
+        match search {
+            Search::Shape(shape) => find_shape(shape, text, &mut found),
+            Search::Labelled => found.extend(labelled::assigned(text)),
+            Search::Flagged => found.extend(labelled::after_flags(text)),
+            Search::Columns => found.extend(columns::find(text)),
+            Search::PrivateKey => found.extend(private_key::find(text)),
+        }
     }
     found
 }
 
 fn find_shape(shape: &'static Shape, text: &str, found: &mut Vec<Credential>) {
-    let matches = shape.pattern.captures_iter(text);
+    let matches = shape.regex().captures_iter(text);
     for secret in matches.filter_map(|groups| groups.name("secret")) {
         let start = secret.start();
         let bare = secret.as_str().trim_end_matches(['.', ')', ']', '}', '>']);

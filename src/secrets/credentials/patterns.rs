@@ -1,9 +1,9 @@
 //! Reads `patterns.toml`.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
-use serde::{Deserialize, Deserializer};
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
 
 use super::judge::Judge;
 
@@ -11,29 +11,6 @@ const SOURCE: &str = include_str!("patterns.toml");
 
 pub static PATTERNS: LazyLock<Patterns> =
     LazyLock::new(|| toml::from_str(SOURCE).expect("a test reads the patterns"));
-
-/// The shapes whose pattern matches.
-pub fn shapes_in(text: &str) -> impl Iterator<Item = &'static Shape> {
-    /// Up to this length, one pass for all patterns is quicker than starting a search for each.
-    const SHORT: usize = 400;
-    static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSetBuilder::new(PATTERNS.shapes.iter().map(|shape| shape.pattern.as_str()))
-            .ignore_whitespace(true)
-            .build()
-            .expect("each pattern is valid")
-    });
-    let has_none = text.len() <= SHORT && text.is_ascii() && !ANY.is_match(text);
-    let shapes = PATTERNS.shapes.iter();
-    shapes.filter(move |shape| !has_none && shape.pattern.is_match(text))
-}
-
-/// Whether a word such as "password" is in the text. Most have none.
-pub fn has_label(text: &str) -> bool {
-    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&format!("(?x:{})", PATTERNS.labelled.labels)).expect("it is tested")
-    });
-    LABEL.is_match(text)
-}
 
 #[derive(Deserialize)]
 pub struct Patterns {
@@ -45,9 +22,27 @@ pub struct Patterns {
 #[derive(Deserialize)]
 pub struct Shape {
     pub kind: String,
-    #[serde(deserialize_with = "pattern")]
-    pub pattern: Regex,
+    pattern: String,
+    sign: Option<String>,
     pub judge: Judge,
+    #[serde(skip)]
+    regex: OnceLock<Regex>,
+}
+
+impl Shape {
+    /// A pattern that matches in every text that has this shape.
+    pub fn sign(&self) -> String {
+        format!("(?x){}", self.sign.as_ref().unwrap_or(&self.pattern))
+    }
+
+    /// It is compiled when a text first needs it.
+    pub fn regex(&self) -> &Regex {
+        self.regex.get_or_init(|| {
+            let mut builder = RegexBuilder::new(&self.pattern);
+            let regex = builder.ignore_whitespace(true).build();
+            regex.expect("a test runs each pattern")
+        })
+    }
 }
 
 #[derive(Deserialize)]
@@ -64,13 +59,6 @@ pub struct Labelled {
 #[derive(Deserialize)]
 pub struct Keys {
     pub harmless: Vec<String>,
-}
-
-fn pattern<'de, D: Deserializer<'de>>(source: D) -> Result<Regex, D::Error> {
-    RegexBuilder::new(&String::deserialize(source)?)
-        .ignore_whitespace(true)
-        .build()
-        .map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]

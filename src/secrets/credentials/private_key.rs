@@ -16,6 +16,9 @@ const MOST_BREAKS_AT_A_MARKER: usize = 6;
 /// Allows for double spacing.
 const MOST_BREAKS_IN_THE_BODY: usize = 2;
 
+/// Part of every marker.
+pub const SIGN: &str = "PRIVATE KEY";
+
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("-----(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----").expect("it is tested")
 });
@@ -24,9 +27,6 @@ static BASE64: LazyLock<Regex> =
 
 /// Each key, from its first marker to its last. One marker will do, since output is often cut.
 pub fn find(text: &str) -> Vec<Credential> {
-    if !text.contains("PRIVATE KEY") {
-        return Vec::new();
-    }
     let markers: Vec<_> = MARKER.find_iter(text).collect();
     let mut keys: Vec<Range<usize>> = Vec::new();
     for (index, marker) in markers.iter().enumerate() {

@@ -185,7 +185,7 @@ impl Redactor {
 
     /// Another tool may show some lines of a private key without its markers.
     fn learn_key_lines(&mut self, text: &str) {
-        if text.contains("PRIVATE KEY") {
+        if text.contains(private_key::SIGN) {
             for line in private_key::lines(&decoded(text)) {
                 self.known.add(line);
             }

@@ -44,7 +44,7 @@ static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Part of every match of [`SUSPECT`], and much quicker to look for.
 static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\[object |0x|@|\.Generic\.|%!|<no value>|<nil>|undefined|None|null|NaN")
+    pattern(r"\[object |0x|@[0-9a-f]|\.Generic\.|%!|<no value>|<nil>|undefined|None|null|NaN")
 });
 
 /// Where a value stands, and how grave it is.

@@ -1,9 +1,10 @@
 //! Something early in the prompt that changes so often that the cache is of no use.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::finding::quote;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
@@ -145,19 +146,22 @@ impl Observer for VolatilePrefix {
 /// identifies the agent.
 fn traits(turn: &Turn) -> [u64; 2] {
     let parts = turn.prompt.system.iter().flat_map(|message| &message.parts);
-    let stable = parts
-        .flat_map(|part| part.text.pieces())
-        .flat_map(|piece| piece.bytes())
-        .filter(|byte| !byte.is_ascii_digit());
-    let samples: [Vec<u8>; 2] = [
-        stable.clone().take(SAMPLE).collect(),
-        stable.rev().take(SAMPLE).collect(),
-    ];
+    let pieces = parts.flat_map(|part| part.text.pieces());
+    let bytes = pieces.flat_map(|piece| piece.bytes());
+    let samples = [sample(bytes.clone()), sample(bytes.rev())];
     let tools = turn
         .prompt
         .tools()
         .fold(0, |sum: u64, tool| sum.wrapping_add(hash_of(&tool.name)));
     samples.map(|sample| hash_of((&turn.model, &turn.bot, tools, sample)))
+}
+
+/// A hash of the first bytes that are not digits.
+fn sample(bytes: impl Iterator<Item = u8>) -> u64 {
+    let mut hasher = FxHasher::default();
+    let stable = bytes.filter(|byte| !byte.is_ascii_digit());
+    stable.take(SAMPLE).for_each(|byte| hasher.write_u8(byte));
+    hasher.finish()
 }
 
 /// The tokens behind the break that the earlier turn also had.

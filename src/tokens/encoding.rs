@@ -2,7 +2,6 @@
 
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use memchr::memmem::Finder;
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -20,8 +19,6 @@ const MOST_REMEMBERED: usize = 56_000;
 /// Counts of texts, paragraphs, lines and words already seen. A prompt that differs in one line costs
 /// one line to count, and most words of a new line have been met before.
 static COUNTED: LazyLock<Mutex<Counted>> = LazyLock::new(Mutex::default);
-
-static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n\n"));
 
 /// Words are kept apart, so that a flood of new lines does not push them out.
 #[derive(Default)]
@@ -69,14 +66,14 @@ impl Counted {
     }
 
     fn sum_anew(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
-        let passages = independent_passages(text);
-        if passages.is_empty() {
+        let mut starts = passage_starts(text).peekable();
+        if starts.peek().is_none() {
             let key = |word: &str| seed ^ xxh3_64(word.as_bytes());
             let word_cost = |word| *self.words.get_or(key(word), || cost(word));
             return independent_words(text).map(word_cost).sum();
         }
         let passage_cost = |passage| self.sum(Input::Borrowed(passage), seed, cost);
-        passages.into_iter().map(passage_cost).sum()
+        cut(text, starts).map(passage_cost).sum()
     }
 }
 
@@ -131,23 +128,14 @@ impl Encoding {
     }
 }
 
-/// The paragraphs of a text or, if it is one, its lines. Empty for a single line. Only line breaks
+/// Where each later paragraph of a text starts or, if it is one, each later line. Only line breaks
 /// that no token can span count, so the pieces' counts add up exactly.
-fn independent_passages(text: &str) -> Vec<&str> {
-    if memchr::memchr(b'\n', text.as_bytes()).is_none() {
-        return Vec::new();
-    }
-    let starts_afresh = |at: &usize| starts_afresh(&text[*at..]);
-    let paragraphs = BLANK_LINE.find_iter(text.as_bytes()).map(|at| at + 2);
-    let mut starts: Vec<_> = paragraphs.filter(starts_afresh).collect();
-    if starts.is_empty() {
-        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        starts.extend(lines.filter(starts_afresh));
-    }
-    if starts.is_empty() {
-        return Vec::new();
-    }
-    cut(text, starts.into_iter()).collect()
+fn passage_starts(text: &str) -> impl Iterator<Item = usize> {
+    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    let lines = lines.filter(|at| starts_afresh(&text[*at..]));
+    let starts_paragraph = |at: usize| text[..at].ends_with("\n\n");
+    let has_paragraphs = lines.clone().any(starts_paragraph);
+    lines.filter(move |at| !has_paragraphs || starts_paragraph(*at))
 }
 
 /// Whether no token runs from a line break into this text.

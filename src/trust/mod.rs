@@ -7,6 +7,7 @@
 mod arrivals;
 mod documents;
 mod phrases;
+mod recent;
 mod values;
 
 use std::sync::Arc;

@@ -13,6 +13,9 @@ pub fn command(name: impl AsRef<OsStr>, folder: Option<&Path>) -> Command {
         .map(|folder| which::which_in(name, std::env::var_os("PATH"), ordinary_path(&folder)));
     #[cfg(windows)]
     let name = found.iter().flatten().next().map_or(name, AsRef::as_ref);
+    // Our allocator has turned huge pages off, and the program would inherit that.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(false);
     let mut command = Command::new(name);
     if let Some(folder) = folder {
         command.current_dir(ordinary_path(folder));

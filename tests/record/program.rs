@@ -35,6 +35,17 @@ fn input_output_arguments_and_the_exit_code_are_the_programs_own() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn huge_pages_are_not_turned_off_for_it() {
+    let words = ["record", "--", "grep", "THP_enabled", "/proc/self/status"];
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    // A kernel may be built without them.
+    if own.contains("THP_enabled:\t1") {
+        assert_eq!(Sandbox::new().run(&words).stdout, "THP_enabled:\t1\n");
+    }
+}
+
+#[test]
 fn a_missing_program_ends_as_it_does_in_a_shell() {
     let sandbox = Sandbox::new();
     let run = sandbox.run(&["record", "-o", "t.jsonl", "--", "./absent"]);

@@ -35,6 +35,7 @@ pub enum Lane {
     Assembly,
     Draft,
     Preview,
+    Expectation,
     Experiment,
     Rerun,
 }

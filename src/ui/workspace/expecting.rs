@@ -8,7 +8,7 @@ use crate::filter::test_scenario;
 use crate::model::Name;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{LinePrompt, List, MenuEntry};
-use crate::ui::shell::Shell;
+use crate::ui::shell::{Lane, Shell};
 use crate::workspace::FieldEdit;
 use crate::{Error, Result};
 
@@ -98,16 +98,27 @@ fn expect(
         shell.tell(format!("{name} expects that already"));
         return Ok(());
     }
-    let workspace = files.workspace.reload();
-    let tested = workspace
-        .scenario(name)
-        .and_then(|scenario| test_scenario(&workspace, scenario, &shell.setup.models));
-    let failures = tested.unwrap_or_else(|error| vec![error.to_string()]);
-    let outcome = match failures.first() {
-        Some(why) => format!("{name} now fails: {why}"),
-        None if field == "reply" => "promptscope test --ask tests it".to_owned(),
-        None => format!("{name} passes"),
+    const SAVED: &str = "saved, and u undoes it";
+    files.after_write(Ok(SAVED.to_owned()), shell);
+    let (workspace, models) = (files.workspace.clone(), shell.setup.models.clone());
+    let (name, needs_model) = (name.clone(), field == "reply");
+    let outcome = move |_: &_| {
+        let tested = workspace
+            .scenario(&name)
+            .and_then(|scenario| test_scenario(&workspace, scenario, &models));
+        let failures = tested.unwrap_or_else(|error| vec![error.to_string()]);
+        match failures.first() {
+            Some(why) => format!("{name} now fails: {why}"),
+            None if needs_model => "promptscope test --ask tests it".to_owned(),
+            None => format!("{name} passes"),
+        }
     };
-    files.after_write(Ok(format!("saved, and u undoes it; {outcome}")), shell);
+    // A warning or a later notice stays.
+    let tell = |_: &mut WorkspaceFiles, outcome: String, shell: &mut Shell| {
+        if shell.notice().is_some_and(|(text, _)| text == SAVED) {
+            shell.tell(format!("{SAVED}; {outcome}"));
+        }
+    };
+    shell.jobs.run(Lane::Expectation, outcome, tell);
     Ok(())
 }

@@ -1,9 +1,11 @@
-//! Runs the import. One thread reads records while the caller's thread builds and counts turns.
+//! Runs the import: reads records, and builds and counts turns.
 
 use std::io::{Cursor, Read};
 use std::ops::ControlFlow;
+use std::panic::resume_unwind;
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
 
 use super::file::{Entry, File};
 use super::intake::Intake;
@@ -16,8 +18,13 @@ use crate::model::{Trace, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 
-/// How far the reading thread may run ahead.
-const STEPS_AHEAD: usize = 768;
+/// From this many bytes a call, reading is worth a thread of its own. To hand a shorter call to
+/// another core costs more than to read it.
+const LONG_CALL: u64 = 32 * 1024;
+/// The bytes that may have been read before the calls in them are.
+const READ_AHEAD: u64 = 1024 * 1024;
+/// How far reading may run ahead of building.
+const STEPS_AHEAD: usize = 256;
 /// A first call that ends later in its file than this is not previewed.
 const PREVIEW_BYTES: u64 = 1024 * 1024;
 
@@ -85,34 +92,58 @@ pub fn stream(
     maps: &Maps,
     models: &Models,
     mode: Mode,
-    mut sink: impl FnMut(Event) -> ControlFlow<()>,
+    mut sink: impl FnMut(Event) -> ControlFlow<()> + Send,
 ) -> Result<()> {
-    let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
-    let (inputs, maps) = (inputs.to_vec(), maps.clone());
-    // The thread is not joined if the sink breaks, since it may be waiting on a pipe. It ends at
-    // its next send.
-    let reader = std::thread::spawn(move || read_all(&inputs, &maps, mode, &sender));
     let mut intake = Intake::new(Builder::counting(models));
-    for step in in_batches(steps) {
+    let outcome = read_and_build(inputs, maps, mode, |step| {
         let event = match step {
-            Step::Entry(entry, progress) => match intake.take(entry, progress)? {
-                Some(event) => event,
-                None => continue,
-            },
-            Step::Event(event) => event,
+            Step::Entry(entry, progress) => intake.take(entry, progress)?,
+            Step::Event(event) => Some(event),
         };
-        if matches!(event, Event::Restarted) {
+        if matches!(event, Some(Event::Restarted)) {
             intake = Intake::new(Builder::counting(models));
         }
-        if sink(event).is_break() {
-            return Ok(());
+        match event.map(&mut sink) {
+            Some(ControlFlow::Break(())) => Err(Error::Cancelled),
+            _ => Ok(()),
         }
-    }
+    });
     // Freeing the builder's tables is slow, so the caller does not wait for it.
-    std::thread::spawn(move || drop(intake));
-    reader
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    thread::spawn(move || drop(intake));
+    match outcome {
+        Err(Error::Cancelled) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Gives `build` each step in order: on this thread, until the calls turn out to be long.
+fn read_and_build(
+    inputs: &[Input],
+    maps: &Maps,
+    mode: Mode,
+    build: impl FnMut(Step) -> Result<()> + Send,
+) -> Result<()> {
+    let build = Mutex::new(build);
+    let build = |step| build.lock().unwrap_or_else(PoisonError::into_inner)(step);
+    thread::scope(|scope| {
+        let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
+        let builder = scope.spawn(|| in_batches(steps).try_for_each(build));
+        let (mut calls, mut are_long) = (0, false);
+        let read = read_all(inputs, maps, mode, &mut |step| {
+            if let Step::Entry(_, progress) = &step {
+                calls += 1;
+                are_long |= progress.bytes_read > READ_AHEAD + calls * LONG_CALL;
+            }
+            if are_long {
+                sender.send(step).map_err(|_| Error::Cancelled)
+            } else {
+                build(step)
+            }
+        });
+        drop(sender);
+        let built = builder.join();
+        built.unwrap_or_else(|panic| resume_unwind(panic)).and(read)
+    })
 }
 
 #[cfg(test)]
@@ -148,6 +179,32 @@ mod tests {
             let turn = &trace.turns[0];
             let said: Vec<_> = turn.leaves().map(|it| (it.role, &*it.text)).collect();
             assert_eq!((turn.prompt.api, said), (name, vec![(Role::User, "Hello")]));
+        }
+    }
+
+    #[test]
+    fn turns_stay_in_order_and_can_be_stopped_when_calls_grow_long() {
+        let line = |turn: usize| {
+            let said = "word ".repeat(if turn < 10 { 1 } else { 40_000 });
+            let request = json!({"model": "m", "messages": [{"role": "user", "content": said}]});
+            format!("{request}\n")
+        };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, (0..30).map(line).collect::<String>()).unwrap();
+        for wanted in [5, 25, 30] {
+            let mut trace = Trace::default();
+            let take = |event: Event| {
+                event.add_to(&mut trace);
+                if trace.turns.len() < wanted {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            };
+            let (inputs, maps) = ([Input::named(file.path())], Maps::default());
+            stream(&inputs, &maps, &Models::builtin(), Mode::Once, take).unwrap();
+            let lines = trace.turns.iter().map(|turn| turn.place.line);
+            assert!(lines.eq(1..=wanted), "{wanted}");
         }
     }
 

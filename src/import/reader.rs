@@ -1,12 +1,11 @@
-//! The reading thread: it reads each input to its end, and then watches them grow.
+//! Reads each input to its end, and then watches them grow.
 
-use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use super::file::{Entry, File, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
 use super::{Event, Maps, Mode, Progress, subagent_files};
-use crate::{Error, Result};
+use crate::Result;
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long a writer must pause before the calls that it may not have finished are shown.
@@ -17,11 +16,12 @@ pub enum Step {
     Event(Event),
 }
 
+/// An error from `send` stops the reading.
 pub fn read_all(
     inputs: &[Input],
     maps: &Maps,
     mode: Mode,
-    sender: &SyncSender<Step>,
+    send: &mut dyn FnMut(Step) -> Result<()>,
 ) -> Result<()> {
     // A pipe cannot be read again, so with one among the inputs a restart would lose turns.
     let watch = mode == Mode::Follow && inputs.iter().all(|input| input.size().is_some());
@@ -33,7 +33,7 @@ pub fn read_all(
             bytes_total: inputs.iter().chain(&subagents).map(Input::size).sum(),
         };
         let mut pass = Pass {
-            sender,
+            send,
             progress,
             maps,
             mode,
@@ -68,7 +68,7 @@ struct OpenFile {
 
 /// One reading of all inputs, from their start.
 struct Pass<'a> {
-    sender: &'a SyncSender<Step>,
+    send: &'a mut dyn FnMut(Step) -> Result<()>,
     /// As of the start of the current input.
     progress: Progress,
     maps: &'a Maps,
@@ -145,7 +145,7 @@ impl Pass<'_> {
 
     /// Takes one step in a file, and sends on what it gives.
     fn run<T>(
-        &self,
+        &mut self,
         open: &mut OpenFile,
         step: fn(&mut File, &mut Receiver) -> Result<T>,
     ) -> Result<T> {
@@ -161,12 +161,12 @@ impl Pass<'_> {
         })
     }
 
-    fn caught_up(&self, files: &[OpenFile]) -> Result<()> {
+    fn caught_up(&mut self, files: &[OpenFile]) -> Result<()> {
         let unfinished = files.iter().filter_map(|open| open.file.unfinished());
         self.send(Step::Event(Event::CaughtUp(unfinished.collect())))
     }
 
-    fn send(&self, step: Step) -> Result<()> {
-        self.sender.send(step).map_err(|_| Error::Cancelled)
+    fn send(&mut self, step: Step) -> Result<()> {
+        (self.send)(step)
     }
 }

@@ -20,7 +20,7 @@ static ALPHABETS: [GeneralPurpose; 2] = [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE
 pub enum Codings {
     /// JSON's escapes.
     Escapes,
-    /// Those, a terminal's colour codes, percent escapes, and text in base64.
+    /// Those, a terminal's colour codes, continued lines, percent escapes, and text in base64.
     All,
 }
 
@@ -48,6 +48,10 @@ impl Decoded {
                 }
             } else if let Some(length) = colour_code(rest).filter(|_| codings == Codings::All) {
                 decoded.push(source, at..at + length, "")
+            } else if let Some(length) = continuation(rest).filter(|_| codings == Codings::All) {
+                let is_indented = rest[..length].ends_with([' ', '\t']);
+                let parts_words = is_indented && !source[..at].ends_with(' ');
+                decoded.push(source, at..at + length, if parts_words { " " } else { "" })
             } else if let Some((character, length)) = escape(rest) {
                 decoded.push(source, at..at + length, character.encode_utf8(&mut [0; 4]))
             } else {
@@ -163,6 +167,12 @@ fn colour_code(text: &str) -> Option<usize> {
         None => rest.strip_prefix("(B")?,
     };
     Some(text.len() - after.len())
+}
+
+/// The length of a backslash that ends a line, with the next line's indentation.
+fn continuation(text: &str) -> Option<usize> {
+    let next = text.strip_prefix("\\\n").or(text.strip_prefix("\\\r\n"))?;
+    Some(text.len() - next.trim_start_matches([' ', '\t']).len())
 }
 
 /// In either alphabet of base64, without its padding.

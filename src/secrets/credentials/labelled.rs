@@ -7,7 +7,8 @@ use regex::Regex;
 use super::Credential;
 use super::judge::Verdict;
 use super::looks::{
-    ends_with_any, is_jumbled, is_mixed, is_placeholder, is_words, names_a_kind_of_key, squashed,
+    ends_with_any, is_cased, is_jumbled, is_mixed, is_placeholder, is_words, names_a_kind_of_key,
+    squashed,
 };
 use super::patterns::{Labelled, PATTERNS};
 
@@ -28,7 +29,7 @@ pub fn assignment() -> String {
     let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
     let bracketed = r#"["'`*]*\]["'`*\]]* "#;
     label_joined_by(&format!(
-        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is | \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
+        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))
 }
 
@@ -176,7 +177,8 @@ impl<'a> Label<'a> {
             '\\' => self.quote.is_none(),
             '<' => self.is_tag,
             ',' | ';' | '&' => self.quote.is_none() && starts_with_field(&rest[at + 1..]),
-            c => !c.is_ascii_graphic(),
+            // Chinese and Korean put the next word straight after it.
+            c => !(c.is_ascii_graphic() || is_cased(c) || "§£€¥°".contains(c)),
         };
         let end = rest.char_indices().find(ends);
         let value = &rest[..end.map_or(rest.len(), |(at, _)| at)];
@@ -253,7 +255,7 @@ impl<'a> Label<'a> {
             && value.chars().all(char::is_alphabetic)
             && !value.ends_with("String");
         let is_phrase = is_in_yaml || value.chars().all(|c| c.is_lowercase() || c == '-');
-        self.is_password() && self.join != " is " && is_phrase && value.len() >= 12
+        self.is_password() && self.join != " is " && is_phrase && value.chars().count() >= 12
     }
 
     /// A URL, a path, an option or the rest of `==`. A random password can start as they do.

@@ -4,7 +4,12 @@ use crate::text::escapes::is_base64;
 
 /// Whether it has both letters and digits, as words and numbers do not.
 pub fn is_mixed(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit()) && text.contains(|c: char| c.is_ascii_alphabetic())
+    text.contains(|c: char| c.is_ascii_digit()) && text.contains(is_cased)
+}
+
+/// A letter of an alphabet such as the Latin, Greek or Cyrillic.
+pub fn is_cased(letter: char) -> bool {
+    letter.is_lowercase() || letter.is_uppercase()
 }
 
 /// Such as `$TOKEN`, `<key>`, `YOUR_API_KEY` or `sk-xxxxxxxx`.

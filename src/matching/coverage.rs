@@ -1,4 +1,4 @@
-//! How much of what an application wrote has a known source.
+//! How much of what an application wrote is in its sources.
 
 use std::fmt;
 use std::sync::Arc;
@@ -49,15 +49,15 @@ impl Coverage {
     }
 }
 
-/// The bytes of a leaf that have a source, and those that the application wrote: instructions,
+/// The bytes of a leaf that were found in a file, and those that the application wrote: instructions,
 /// descriptions, and whatever was matched in a message. The rest of a message may be anybody's.
 fn written_in(leaf: &Section) -> (usize, usize) {
-    let has_source = leaf.source.basis != Basis::Inferred;
+    let is_found = leaf.source.basis != Basis::Inferred || leaf.has_candidates();
     let tool = leaf.part.as_ref().and_then(|part| part.definition());
     let all = match (leaf.source_map(), tool) {
         (Some(SourceMap::Tool(descriptions)), _) => {
             let texts = || descriptions.iter().map(|one| &one.matched);
-            let matched = texts().filter(|it| !it.matches.is_empty());
+            let matched = texts().filter(|it| !it.matches.is_empty() || !it.ties.is_empty());
             return (
                 matched.map(|it| it.text.len()).sum(),
                 texts().map(|it| it.text.len()).sum(),
@@ -67,7 +67,7 @@ fn written_in(leaf: &Section) -> (usize, usize) {
         _ if leaf.role.instructs() || leaf.source.basis == Basis::Matched => leaf.text.len(),
         _ => 0,
     };
-    (if has_source { all } else { 0 }, all)
+    (if is_found { all } else { 0 }, all)
 }
 
 impl fmt::Display for Coverage {

@@ -1,6 +1,7 @@
 //! Finds the source of text that was recorded without one. A wrong source is worse than none.
 //!
-//! It takes a turn, and templates: those in the user's files, in installed packages and in a workspace.
+//! It takes a turn, and templates: those in the user's files, in installed packages and in a
+//! [`Workspace`], which is a folder of templates that promptscope itself renders for several bots.
 //! It gives the turn with the same text, cut into one section a template, each with its file and line.
 //! Instructions, messages and tools' descriptions are searched. Tools' results never are.
 //!
@@ -11,20 +12,21 @@
 //! 2. **Align** (`graph`, `align`, `holes`). A template's fixed texts are found in the prompt, in an
 //!    order that its branches and loops allow. What lies between them is a value: `name` is "Wren".
 //!    Where the whole template does not fit, some of its sentences in a row may.
-//! 3. **Weigh** (`evidence`). A match with much fixed text stands. One with little may be chance, and
-//!    needs support, such as that its file explains other text of the trace. A `workspace`'s template
-//!    must fit byte for byte, since it will be rendered again.
+//! 3. **Weigh** (`evidence`). A whole template with 36 letters of fixed text stands anywhere. A shorter
+//!    one may be chance, and must be a sentence or a line of its own. One of two or three words mostly
+//!    needs its file to be in use too. A `workspace`'s template must fit byte for byte.
 //! 4. **Group** (`rivals`). Of matches that overlap, the one that explains the most wins. Those that
 //!    explain the same bytes, such as a template and its copy in a test, are rivals.
-//! 5. **Choose** (`choice`). A file is in use if it alone explains some other text. The rival whose
-//!    file is in use nearest wins, and failing that, the application's code beats its tests and
-//!    documentation. A tie gives no source and lists the rivals, until a later turn settles it.
+//! 5. **Choose** (`choice`). A file is *in use* if it explains a text that no other does. A copy in a
+//!    test, a library or documentation does not count against the application's code. The rival wins
+//!    whose file is in use in the same message, or else in the turn, the conversation or the run. A tie
+//!    gives no source and names the rivals, until a later turn settles it.
 //! 6. **Cut** (`marks`, `sections`). Each match becomes a section. Its `pieces` show which branches
 //!    were taken and which were left out, and the `conditions` that decided it.
 //!
-//! Text that nothing matches gets no file. If it is long instructions, and other text of the turn did
-//! match, it is said to be in no file. Steps 1 to 4 are taken once for each distinct text, as long as
-//! the bot and the files stay the same.
+//! Text that nothing matches gets no file. If it is a few sentences of instructions, and other text of
+//! the turn did match, it is said to be in no file. Steps 1 to 4 are taken once for each distinct text,
+//! as long as the turn's bot and the files stay the same.
 
 mod align;
 mod built;

@@ -389,7 +389,7 @@ fn tool(
         (Some(source), _) => tool.source = Fact::matched(source),
         (None, Some((text, rivals))) => {
             let places = rivals.iter().map(|rival| rival.source_from(text, 0));
-            tool.details.get_or_insert_default().candidates = places.collect();
+            give_candidates(&mut tool, places.collect());
         }
         (None, None) => return,
     }
@@ -464,10 +464,18 @@ fn has_name(mark: Option<&Mark>) -> bool {
     mark.is_some_and(|mark| mark.in_workspace.is_none() && mark.places.len() == 1)
 }
 
+fn give_candidates(section: &mut Section, places: Vec<Source>) {
+    if let [first, second, others @ ..] = &places[..] {
+        let more = if others.is_empty() { "" } else { ", …" };
+        let reason = format!("found in {} places: {first}, {second}{more}", places.len());
+        section.reason.get_or_insert(Fact::inferred(reason));
+    }
+    section.details.get_or_insert_default().candidates = places;
+}
+
 fn give_source(section: &mut Section, mark: &Mark) {
     let [place] = &mark.places[..] else {
-        section.details.get_or_insert_default().candidates = mark.places.clone();
-        return;
+        return give_candidates(section, mark.places.clone());
     };
     section.source = Fact::matched(place.clone());
     if let Some(used) = &mark.in_workspace {

@@ -173,6 +173,11 @@ impl Section {
         self.details.as_ref()?.template.as_ref()
     }
 
+    /// Whether several places hold its text, so that none is called its source.
+    pub fn has_candidates(&self) -> bool {
+        (self.details.as_ref()).is_some_and(|details| !details.candidates.is_empty())
+    }
+
     pub fn pasted(&self) -> &[Pasted] {
         self.details.as_ref().map_or(&[], |details| &details.pasted)
     }

@@ -144,6 +144,20 @@ fn copies_are_candidates_unless_the_text_around_decides() {
 }
 
 #[test]
+fn a_tie_counts_as_found_and_its_places_are_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/a.md", RULE);
+    sandbox.write("app/b.md", RULE);
+    sandbox.write("run.jsonl", request(RULE).to_string());
+    let run = sandbox.run(&["show", "run.jsonl", "--sources", "app"]);
+    assert!(
+        run.stdout.contains("found in 2 places: a.md:1, b.md:1"),
+        "{run:?}"
+    );
+    assert_eq!(run.stderr, "");
+}
+
+#[test]
 fn ignored_files_and_logs_are_not_sources() {
     let log = request(RULE).to_string();
     let files = [

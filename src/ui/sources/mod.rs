@@ -226,11 +226,7 @@ pub fn why_not_editable(viewer: &Viewer) -> String {
     let Some(section) = viewer.selected() else {
         return "nothing is selected".to_owned();
     };
-    if section
-        .details
-        .as_ref()
-        .is_some_and(|details| !details.candidates.is_empty())
-    {
+    if section.has_candidates() {
         return format!(
             "{} is in several places, which Why lists; none is known to be its source",
             section.id

@@ -89,6 +89,7 @@ pub(super) fn reason<'a>(section: &'a Section, parent: Option<&Section>) -> Opti
         || !matches!(section.status, Status::Sent | Status::Setting)
         || plain_name(section).is_some()
         || is_settings(section)
+        || section.has_candidates()
         || &*reason.value == FOUND_NOWHERE;
     let repeats = parent.is_some_and(|parent| parent.reason == section.reason);
     (is_news && !repeats).then_some(reason)

@@ -13,7 +13,7 @@ use crate::model::{Json, Name, Place, Problem};
 use crate::{Error, Result};
 
 /// After this many bad lines and no good one, the file is not a trace.
-const MOST_BAD_LINES_AT_START: usize = 1000;
+pub const MOST_BAD_LINES_AT_START: usize = 1000;
 /// How many records are kept to describe a file that is refused.
 const SAMPLE: usize = 50;
 
@@ -36,6 +36,8 @@ pub struct Ending {
     pub sample: Vec<Json>,
     /// Whether any record was in a format that we know.
     pub recognised: bool,
+    /// Whether it started with so many bad lines that the rest was not read.
+    pub is_given_up: bool,
     pub is_text_log: bool,
     /// Whether the user gave it a map.
     pub is_mapped: bool,
@@ -119,7 +121,7 @@ impl File {
 
     /// Reads all that has been written so far. Calls that may be incomplete are held back.
     pub fn read(&mut self, receive: &mut Receiver) -> Result<Pause> {
-        while self.recognised || self.bad_lines <= MOST_BAD_LINES_AT_START {
+        while !self.is_given_up() {
             match self.records.next(&mut self.parser) {
                 Ok(Next::Record { line, json, hash }) => {
                     self.remember(line, &json, hash);
@@ -190,11 +192,16 @@ impl File {
             start: self.records.start().to_vec(),
             sample: std::mem::take(&mut self.sample),
             recognised: self.recognised,
+            is_given_up: self.is_given_up(),
             is_text_log: self.is_text_log,
             is_mapped: self.map.is_some(),
             unfinished: self.unfinished(),
             shortfall: self.account.take().and_then(Account::shortfall),
         }))
+    }
+
+    fn is_given_up(&self) -> bool {
+        !self.recognised && self.bad_lines > MOST_BAD_LINES_AT_START
     }
 
     fn remember(&mut self, line: usize, record: &Json, hash: u64) {

@@ -159,6 +159,10 @@ fn what_cannot_be_opened_exits_2_with_its_name_and_the_cause() {
         ),
         (b"Dear diary,", "line 1: not a JSON object"),
         (
+            &b"Dear diary,\n".repeat(2000),
+            "in 1,000 bad lines, so the rest was not read",
+        ),
+        (
             b"{\"model\": \"m\", \"messages\": [{\"role\": \"user\", \"content\": \"caf\xE9\"}]}",
             "UTF-8",
         ),

@@ -8,9 +8,10 @@ use std::path::Path;
 use regex::bytes::Regex;
 
 use super::account::Shortfall;
-use super::file::Ending;
+use super::file::{Ending, MOST_BAD_LINES_AT_START};
 use crate::Error;
 use crate::model::{Json, Problem};
+use crate::text::thousands;
 use survey::Survey;
 
 const RECORD: &str = "to capture a program's calls, run `promptscope record -- COMMAND`";
@@ -84,6 +85,12 @@ pub fn no_call(ending: &Ending, problem: Option<Problem>) -> Error {
         (Some((kind, _, advice)), _) if !recognised => {
             format!(": this seems to be {kind}; {advice}")
         }
+        (_, Some(problem)) if ending.is_given_up => format!(
+            " in {} bad lines, so the rest was not read (line {}: {}); if calls follow, remove those lines",
+            thousands(MOST_BAD_LINES_AT_START as i64),
+            problem.place.line,
+            problem.message
+        ),
         (_, Some(problem)) => format!(
             " (line {}: {}); {RECORD}",
             problem.place.line, problem.message

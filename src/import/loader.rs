@@ -6,6 +6,7 @@ use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::file::{Entry, File};
 use super::intake::Intake;
@@ -18,11 +19,10 @@ use crate::model::{Trace, Turn};
 use crate::tokens::Models;
 use crate::{Error, Result};
 
-/// From this many bytes a call, reading is worth a thread of its own. To hand a shorter call to
-/// another core costs more than to read it.
-const LONG_CALL: u64 = 32 * 1024;
-/// The bytes that may have been read before the calls in them are.
-const READ_AHEAD: u64 = 1024 * 1024;
+/// About what it costs to hand a call to another core. A short call is read in half of that.
+const HANDOVER: Duration = Duration::from_micros(12);
+/// For opening the file, which says nothing about its calls.
+const HEAD_START: Duration = Duration::from_millis(10);
 /// How far reading may run ahead of building.
 const STEPS_AHEAD: usize = 256;
 /// A first call that ends later in its file than this is not previewed.
@@ -116,7 +116,8 @@ pub fn stream(
     }
 }
 
-/// Gives `build` each step in order: on this thread, until the calls turn out to be long.
+/// Gives `build` each step in order. Building gets a thread of its own once the calls have taken
+/// longer to read than they would to hand over.
 fn read_and_build(
     inputs: &[Input],
     maps: &Maps,
@@ -128,17 +129,16 @@ fn read_and_build(
     thread::scope(|scope| {
         let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
         let builder = scope.spawn(|| in_batches(steps).try_for_each(build));
-        let (mut calls, mut are_long) = (0, false);
+        let mut deadline = Instant::now() + HEAD_START;
         let read = read_all(inputs, maps, mode, &mut |step| {
-            if let Step::Entry(_, progress) = &step {
-                calls += 1;
-                are_long |= progress.bytes_read > READ_AHEAD + calls * LONG_CALL;
+            let now = Instant::now();
+            // A deadline that has passed is not moved, so the steps stay in order.
+            if now > deadline {
+                return sender.send(step).map_err(|_| Error::Cancelled);
             }
-            if are_long {
-                sender.send(step).map_err(|_| Error::Cancelled)
-            } else {
-                build(step)
-            }
+            let built = build(step);
+            deadline += now.elapsed() + HANDOVER;
+            built
         });
         drop(sender);
         let built = builder.join();

@@ -7,7 +7,6 @@
 mod arrivals;
 mod documents;
 mod phrases;
-mod recent;
 mod values;
 
 use std::sync::Arc;

@@ -7,13 +7,11 @@
 //! Text belongs to whoever had it first, so a reply that repeats its prompt supplies nothing.
 
 use std::cell::OnceCell;
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
-use super::recent::Recent;
 use crate::memo::Memo;
 use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
@@ -28,12 +26,13 @@ const FEWEST_SPACES: usize = 3;
 const MOST_LINES_OF_ONE: usize = 48;
 /// Past these, the older lines are forgotten.
 const MOST_ALIKE: usize = 8;
-const MOST_LINES: usize = 16_384;
+const MOST_STARTS: usize = 16_384;
+
+type Start = [u8; SHORTEST_VALUE];
 
 #[derive(Default)]
 pub struct Values {
-    /// By [`start_of`] their text.
-    lines: Recent<Line, MOST_LINES>,
+    lines: FxHashMap<Start, Vec<Line>>,
     /// The fingerprints of the values that have been taken in.
     known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
@@ -59,18 +58,22 @@ impl Values {
         {
             return;
         }
+        self.make_room();
         for range in lines_of(&value.text).take(MOST_LINES_OF_ONE) {
             let text = &value.text[range.clone()];
-            if let Some(start) = start_of(text)
-                && self.alike(start).all(|line| line.text() != text)
-            {
-                let line = Line {
+            let Some(start) = text.as_bytes().first_chunk() else {
+                continue;
+            };
+            let alike = self.lines.entry(*start).or_default();
+            if alike.iter().all(|line| line.text() != text) {
+                alike.drain(..alike.len().saturating_sub(MOST_ALIKE - 1));
+                alike.reserve_exact(1);
+                alike.push(Line {
                     value: value.clone(),
                     turn,
                     range,
                     first_holder: OnceCell::new(),
-                };
-                self.lines.add(start, line);
+                });
             }
         }
     }
@@ -106,9 +109,9 @@ impl Values {
         at: usize,
         trace: &Trace,
     ) -> Option<Pasted> {
+        let alike = self.lines.get(text.as_bytes()[at..].first_chunk()?)?;
         let rest = text.get(at..)?;
-        let alike = self.alike(start_of(rest)?);
-        let whole = alike.filter(|line| rest.starts_with(line.text()));
+        let whole = alike.iter().filter(|line| rest.starts_with(line.text()));
         let line = whole.max_by_key(|line| line.range.len())?;
         let holder = line
             .first_holder
@@ -127,15 +130,15 @@ impl Values {
         })
     }
 
-    fn alike(&self, start: u64) -> impl Iterator<Item = &Line> {
-        self.lines.under(start).take(MOST_ALIKE)
+    fn make_room(&mut self) {
+        if self.lines.len() < MOST_STARTS {
+            return;
+        }
+        let newest = |alike: &[Line]| alike.last().map(|line| line.turn);
+        let mut turns: Vec<_> = self.lines.values().map(|alike| newest(alike)).collect();
+        let (_, &mut middle, _) = turns.select_nth_unstable(MOST_STARTS / 2);
+        self.lines.retain(|_, alike| newest(alike) > middle);
     }
-}
-
-/// A hash of the first bytes. `None` if the text is too short to be a value.
-fn start_of(text: &str) -> Option<u64> {
-    let start: &[u8; SHORTEST_VALUE] = text.as_bytes().first_chunk()?;
-    Some(FxBuildHasher.hash_one(start))
 }
 
 impl Line {
@@ -186,4 +189,28 @@ fn word_starts(line: &str) -> impl Iterator<Item = usize> {
             && !bytes[at].is_ascii_whitespace()
             && line.is_char_boundary(at)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_that_start_alike_push_no_other_value_out() {
+        let mut values = Values::default();
+        let mut add = |text: String| {
+            let value = Section {
+                text: text.into(),
+                ..Section::default()
+            };
+            values.add(&Arc::new(value), TurnId::FIRST);
+        };
+        let first = "Refund every order above nine hundred euros.";
+        add(first.to_owned());
+        for number in 0..2 * MOST_STARTS {
+            add(format!("2027-01-02 INFO worker handled request {number}"));
+        }
+        let mut lines = values.lines.values().flatten();
+        assert!(lines.any(|line| line.text() == first));
+    }
 }

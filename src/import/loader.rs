@@ -153,7 +153,6 @@ mod tests {
     use super::*;
     use crate::model::{Json, Role};
     use crate::provider::{self, Field};
-    use crate::secrets::redact::Redactor;
 
     /// A new API fails here until all that it needs outside its folder is in place.
     #[test]
@@ -206,23 +205,5 @@ mod tests {
             let lines = trace.turns.iter().map(|turn| turn.place.line);
             assert!(lines.eq(1..=wanted), "{wanted}");
         }
-    }
-
-    #[test]
-    fn a_password_is_learnt_from_every_stretch_of_a_long_run() {
-        let line = |turn: usize| {
-            let said = match turn % 199 {
-                0 => format!("password: madeup{turn}x"),
-                _ => format!("Hello {turn}"),
-            };
-            json!({"model": "m", "messages": [{"role": "user", "content": said}]}).to_string()
-                + "\n"
-        };
-        let log: String = (0..600).map(line).collect();
-        let trace = load_lines("log", &log, &Models::builtin()).unwrap();
-        assert_eq!(
-            Redactor::of(&trace).text("madeup0x madeup199x madeup398x madeup597x madeup1x"),
-            "[redacted] [redacted] [redacted] [redacted] madeup1x"
-        );
     }
 }

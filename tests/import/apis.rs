@@ -1,8 +1,11 @@
 //! What each provider's requests and responses hold: streams, failures and odd content.
 
 mod caching;
+mod calls;
+mod media;
 mod reading;
 mod streaming;
+mod unread;
 mod writing;
 
 use base64::Engine;

@@ -196,3 +196,30 @@ impl Redactor {
 fn may_be_json(text: &str) -> bool {
     text.starts_with(['{', '[', '"'])
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::import::load_lines;
+    use crate::tokens::Models;
+
+    #[test]
+    fn a_password_is_learnt_from_every_stretch_of_a_long_run() {
+        let line = |turn: usize| {
+            let said = match turn % 199 {
+                0 => format!("password: madeup{turn}x"),
+                _ => format!("Hello {turn}"),
+            };
+            json!({"model": "m", "messages": [{"role": "user", "content": said}]}).to_string()
+                + "\n"
+        };
+        let log: String = (0..600).map(line).collect();
+        let trace = load_lines("log", &log, &Models::builtin()).unwrap();
+        assert_eq!(
+            Redactor::of(&trace).text("madeup0x madeup199x madeup398x madeup597x madeup1x"),
+            "[redacted] [redacted] [redacted] [redacted] madeup1x"
+        );
+    }
+}

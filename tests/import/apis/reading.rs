@@ -1,46 +1,17 @@
-//! Every string of a call is accounted for, and text is "sent" only if the model read it.
+//! Every string of a call is accounted for.
 
-use base64::Engine;
-use promptscope::internals::analysis::{Found, Query, search};
+use promptscope::internals::analysis::Found;
 use promptscope::internals::import::load_lines;
-use promptscope::internals::model::{Role, Status, Trace, Trust, Turn};
+use promptscope::internals::model::{Role, Status, Trust};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
 
+use super::calls::{MARK, claude, found, gpt, says};
 use super::streams;
 use crate::fixtures::{anthropic, bedrock, chat, gemini, responses};
 use crate::support::Sandbox;
-use crate::{MODELS, found_as, lines, load, replied, sent};
-
-const MARK: &str = "PLATYPUS";
-
-/// The statuses under which `find` has the mark.
-fn found(trace: &Trace) -> Vec<Found> {
-    let answer = search(trace, &Query::new(MARK).unwrap(), None);
-    let mut statuses: Vec<Found> = answer.hits.iter().map(|hit| hit.status).collect();
-    statuses.dedup();
-    statuses
-}
-
-fn says(role: &str, content: impl Into<Value>) -> Value {
-    json!({"role": role, "content": content.into()})
-}
-
-fn claude(messages: &[Value]) -> Value {
-    let request =
-        json!({"model": "claude-opus-4-6", "system": "Lend books.", "messages": messages});
-    json!({"request": request, "response": {"content": [{"type": "text", "text": "Yes."}]}})
-}
-
-fn gpt(input: Value) -> Value {
-    json!({"request": {"model": "gpt-5.4", "input": input}})
-}
-
-fn unread(turn: &Turn) -> Vec<&str> {
-    let leaves = turn.leaves().filter(|leaf| leaf.status == Status::Unread);
-    leaves.map(|leaf| leaf.text.as_str()).collect()
-}
+use crate::{MODELS, lines, load, replied, sent};
 
 fn interaction() -> Value {
     json!({
@@ -217,85 +188,6 @@ fn a_record_that_looks_like_a_call_is_never_passed_over() {
 }
 
 #[test]
-fn a_deferred_tool_is_unread_until_it_is_loaded() {
-    let offering = |messages: &[Value]| {
-        let mut call = claude(messages);
-        call["request"]["tools"] = json!([{"name": "lend", "description": MARK, "defer_loading": true, "input_schema": {}}]);
-        load(&[call])
-    };
-    let hi = says("user", "Hi.");
-    assert_eq!(found(&offering(std::slice::from_ref(&hi))), [Found::Unread]);
-    let result = json!({"type": "tool_result", "tool_use_id": "s", "content": [{"type": "tool_reference", "tool_name": "lend"}]});
-    assert_eq!(
-        found(&offering(&[hi, says("user", vec![result])])),
-        [Found::Sent]
-    );
-}
-
-#[test]
-fn history_before_a_compaction_is_unread_and_not_counted() {
-    let history = |summary: Value| {
-        let blocks =
-            json!([{"type": "text", "text": "Full."}, {"type": "compaction", "content": summary}]);
-        [
-            says("user", MARK),
-            says("assistant", blocks),
-            says("user", "Go on."),
-        ]
-    };
-    let compacted = history(json!("A greeting."));
-    let trace = load(&[claude(&compacted[..1]), claude(&compacted)]);
-    assert_eq!(unread(&trace.turns[0]), [""; 0]);
-    assert_eq!(unread(&trace.turns[1]), [MARK, "Full."]);
-    let summary_only = load(&[claude(&[
-        says("assistant", "A greeting."),
-        says("user", "Go on."),
-    ])]);
-    assert_eq!(trace.turns[1].tokens(), summary_only.turns[0].tokens());
-    assert_eq!(
-        found(&load(&[claude(&history(Value::Null))])),
-        [Found::Sent]
-    );
-}
-
-#[test]
-fn a_system_message_that_expires_is_unread_after_the_next_question() {
-    let notice = json!({"role": "system", "content": MARK, "clear_at": "next_user_message"});
-    let history = [
-        says("user", "Hi."),
-        notice,
-        says("assistant", "Hello."),
-        says("user", "Again."),
-    ];
-    assert_eq!(found(&load(&[claude(&history[..2])])), [Found::Sent]);
-    assert_eq!(found(&load(&[claude(&history)])), [Found::Unread]);
-}
-
-#[test]
-fn what_the_response_says_was_cleared_is_unread() {
-    let mut history = vec![says("user", "Look.")];
-    for (id, tool) in [("1", "remember"), ("2", "find"), ("3", "find")] {
-        let thinking = json!({"type": "thinking", "thinking": format!("thought {id}")});
-        history.push(says(
-            "assistant",
-            json!([thinking, {"type": "tool_use", "id": id, "name": tool, "input": {}}]),
-        ));
-        history.push(says(
-            "user",
-            json!([{"type": "tool_result", "tool_use_id": id, "content": format!("result {id}")}]),
-        ));
-    }
-    let mut call = claude(&history);
-    call["request"]["context_management"] =
-        json!({"edits": [{"type": "clear_tool_uses_20250919", "exclude_tools": ["remember"]}]});
-    call["response"]["context_management"] =
-        json!({"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_tool_uses": 1}]});
-    call["response"]["input_transformations"] =
-        json!([{"type": "thinking_dropped", "path": "messages.1.content.0"}]);
-    assert_eq!(unread(&load(&[call]).turns[0]), ["thought 1", "result 2"]);
-}
-
-#[test]
 fn history_that_is_held_elsewhere_is_followed_or_named() {
     let mut opened = claude(&[says("user", MARK)]);
     opened["request"]["thread"] = json!({"type": "create"});
@@ -453,73 +345,6 @@ fn replies_and_errors_are_whole() {
 }
 
 #[test]
-fn a_files_base64_is_never_counted_as_text() {
-    let data = "UERG".repeat(20_000);
-    let document = json!({"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": data}});
-    let fetched = json!({"type": "web_fetch_tool_result", "tool_use_id": "s", "content": {"type": "web_fetch_result", "content": document}});
-    for call in [
-        claude(&[says("assistant", vec![fetched])]),
-        claude(&[says(
-            "user",
-            json!([{"type": "hologram", "frames": [data]}]),
-        )]),
-        gpt(json!([says(
-            "user",
-            json!([{"type": "input_audio", "audio_url": format!("data:audio/wav;base64,{data}")}])
-        )])),
-    ] {
-        let turn = load(&[call]).turns[0].clone();
-        assert!(
-            turn.tokens() < 100 && sent(&turn).concat().contains("60.0 kB]"),
-            "{:?}",
-            sent(&turn)
-        );
-    }
-}
-
-#[test]
-fn images_and_examples_cost_what_the_provider_says() {
-    let png = |side: u32| {
-        let header = [
-            &b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..],
-            &side.to_be_bytes(),
-            &side.to_be_bytes(),
-        ]
-        .concat();
-        base64::engine::general_purpose::STANDARD.encode(header)
-    };
-    let openai = |side: u32, detail: &str| {
-        let url = format!("data:image/png;base64,{}", png(side));
-        gpt(json!([says(
-            "user",
-            json!([{"type": "input_image", "detail": detail, "image_url": url}])
-        )]))
-    };
-    let anthropic = |side: u32| {
-        let source = json!({"type": "base64", "media_type": "image/png", "data": png(side)});
-        claude(&[says("user", json!([{"type": "image", "source": source}]))])
-    };
-    let trace = load(&[
-        openai(3200, "original"),
-        openai(3200, "high"),
-        anthropic(1000),
-        anthropic(200),
-    ]);
-    let costs: Vec<i64> = trace
-        .turns
-        .iter()
-        .map(|turn| turn.leaves().last().unwrap().tokens())
-        .collect();
-    assert_eq!(costs, [12_000, 3000, 1296, 64]);
-    assert!(trace.turns[0].is_estimated());
-
-    let mut call = crate::fixtures::anthropic();
-    let plain = load(std::slice::from_ref(&call)).turns[0].tokens();
-    call["request"]["tools"][0]["input_examples"] = json!([{"title": "Emma ".repeat(100)}]);
-    assert!(load(&[call]).turns[0].tokens() > plain + 100);
-}
-
-#[test]
 fn the_token_for_an_mcp_server_does_not_reach_the_model() {
     let token = format!("tok-{MARK}-8f3a91c27d5e");
     let mut call = gpt(json!("Hi."));
@@ -528,25 +353,4 @@ fn the_token_for_an_mcp_server_does_not_reach_the_model() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("log.jsonl", &[call]);
     assert_eq!(sandbox.json(&["check", "log.jsonl"]), json!([]));
-}
-
-#[test]
-fn a_text_file_is_read_and_counted() {
-    // "Returns take nine days."
-    let data = "UmV0dXJucyB0YWtlIG5pbmUgZGF5cy4=";
-    let file =
-        json!({"type": "file", "file": {"file_data": format!("data:text/plain;base64,{data}")}});
-    let document = json!({"document": {"format": "txt", "name": "faq", "source": {"bytes": data}}});
-    let requests = [
-        json!({"model": "gpt-4o", "messages": [{"role": "user", "content": [file]}]}),
-        json!({"contents": [{"role": "user", "parts": [{"inlineData": {"mimeType": "text/csv", "data": data}}]}]}),
-        json!({"modelId": "amazon.nova-pro-v1:0", "messages": [{"role": "user", "content": [document]}]}),
-    ];
-    for request in requests {
-        let trace = load(&[request]);
-        assert_eq!(found_as(&trace, "take nine days"), ["sent"]);
-        let mut leaves = trace.turns[0].leaves();
-        let file = leaves.find(|leaf| leaf.text.contains("nine")).unwrap();
-        assert!(file.tokens() >= 5);
-    }
 }

@@ -1,0 +1,92 @@
+//! Text in a request is "sent" only if the provider showed it to the model.
+
+use promptscope::internals::analysis::Found;
+use promptscope::internals::model::{Status, Turn};
+use serde_json::{Value, json};
+
+use super::calls::{MARK, claude, found, says};
+use crate::load;
+
+fn unread(turn: &Turn) -> Vec<&str> {
+    let leaves = turn.leaves().filter(|leaf| leaf.status == Status::Unread);
+    leaves.map(|leaf| leaf.text.as_str()).collect()
+}
+
+#[test]
+fn a_deferred_tool_is_unread_until_it_is_loaded() {
+    let offering = |messages: &[Value]| {
+        let mut call = claude(messages);
+        call["request"]["tools"] = json!([{"name": "lend", "description": MARK, "defer_loading": true, "input_schema": {}}]);
+        load(&[call])
+    };
+    let hi = says("user", "Hi.");
+    assert_eq!(found(&offering(std::slice::from_ref(&hi))), [Found::Unread]);
+    let result = json!({"type": "tool_result", "tool_use_id": "s", "content": [{"type": "tool_reference", "tool_name": "lend"}]});
+    assert_eq!(
+        found(&offering(&[hi, says("user", vec![result])])),
+        [Found::Sent]
+    );
+}
+
+#[test]
+fn history_before_a_compaction_is_unread_and_not_counted() {
+    let history = |summary: Value| {
+        let blocks =
+            json!([{"type": "text", "text": "Full."}, {"type": "compaction", "content": summary}]);
+        [
+            says("user", MARK),
+            says("assistant", blocks),
+            says("user", "Go on."),
+        ]
+    };
+    let compacted = history(json!("A greeting."));
+    let trace = load(&[claude(&compacted[..1]), claude(&compacted)]);
+    assert_eq!(unread(&trace.turns[0]), [""; 0]);
+    assert_eq!(unread(&trace.turns[1]), [MARK, "Full."]);
+    let summary_only = load(&[claude(&[
+        says("assistant", "A greeting."),
+        says("user", "Go on."),
+    ])]);
+    assert_eq!(trace.turns[1].tokens(), summary_only.turns[0].tokens());
+    assert_eq!(
+        found(&load(&[claude(&history(Value::Null))])),
+        [Found::Sent]
+    );
+}
+
+#[test]
+fn a_system_message_that_expires_is_unread_after_the_next_question() {
+    let notice = json!({"role": "system", "content": MARK, "clear_at": "next_user_message"});
+    let history = [
+        says("user", "Hi."),
+        notice,
+        says("assistant", "Hello."),
+        says("user", "Again."),
+    ];
+    assert_eq!(found(&load(&[claude(&history[..2])])), [Found::Sent]);
+    assert_eq!(found(&load(&[claude(&history)])), [Found::Unread]);
+}
+
+#[test]
+fn what_the_response_says_was_cleared_is_unread() {
+    let mut history = vec![says("user", "Look.")];
+    for (id, tool) in [("1", "remember"), ("2", "find"), ("3", "find")] {
+        let thinking = json!({"type": "thinking", "thinking": format!("thought {id}")});
+        history.push(says(
+            "assistant",
+            json!([thinking, {"type": "tool_use", "id": id, "name": tool, "input": {}}]),
+        ));
+        history.push(says(
+            "user",
+            json!([{"type": "tool_result", "tool_use_id": id, "content": format!("result {id}")}]),
+        ));
+    }
+    let mut call = claude(&history);
+    call["request"]["context_management"] =
+        json!({"edits": [{"type": "clear_tool_uses_20250919", "exclude_tools": ["remember"]}]});
+    call["response"]["context_management"] =
+        json!({"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_tool_uses": 1}]});
+    call["response"]["input_transformations"] =
+        json!([{"type": "thinking_dropped", "path": "messages.1.content.0"}]);
+    assert_eq!(unread(&load(&[call]).turns[0]), ["thought 1", "result 2"]);
+}

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::infer::{self, Ids};
 use super::locate::{Slot, locate};
 use super::outline::Node;
+use crate::model::rewrite::uncounted;
 use crate::model::{Area, Fact, Prompt, Section, SectionKind, Source, Status, Text, parse_json};
 
 /// The area, the part or tool, and the byte within it.
@@ -131,10 +132,7 @@ impl Merge<'_> {
             found.iter().for_each(|at| claimed[*at] = true);
             let section = match found[..] {
                 [] => continue,
-                [only] => Section {
-                    cost: None,
-                    ..Section::clone(&tools[only])
-                },
+                [only] => uncounted(&tools[only]),
                 _ => Section::group(
                     "",
                     SectionKind::Tools,

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::origins::Origins;
+use super::origins::{Origins, piece};
 use crate::model::{Form, Injected, Message, Part, Role, Trust};
 use crate::text::file_name;
 
@@ -96,24 +96,14 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
     let mut start = 0;
     for (range, origin) in found {
         if !text[start..range.start].trim().is_empty() {
-            pieces.push((start..range.start, None));
+            pieces.extend(piece(part, start..range.start, None));
             start = range.start;
         }
-        pieces.push((start..range.end, Some(origin)));
+        pieces.extend(piece(part, start..range.end, Some(&origin)));
         start = range.end;
     }
-    if start < text.len() {
-        pieces.push((start..text.len(), None));
-    }
-    let piece = |(range, injected): (Range<usize>, Option<Injected>)| {
-        let cache_marker = part.cache_marker && range.end == text.len();
-        Arc::new(Part {
-            injected: injected.map(Box::new),
-            cache_marker,
-            ..Part::text(text.slice(range)).at(part.position)
-        })
-    };
-    pieces.into_iter().map(piece).collect()
+    pieces.extend(piece(part, start..text.len(), None));
+    pieces.into_iter().map(Arc::new).collect()
 }
 
 /// Each known tag that starts a line, up to its closing tag and the white space after that.

@@ -105,8 +105,8 @@ impl Origins {
     }
 }
 
-/// `None` for an empty range.
-fn piece(whole: &Part, range: Range<usize>, origin: Option<&Injected>) -> Option<Part> {
+/// A stretch of a part as a part of its own. `None` for an empty range.
+pub fn piece(whole: &Part, range: Range<usize>, origin: Option<&Injected>) -> Option<Part> {
     if range.is_empty() {
         return None;
     }

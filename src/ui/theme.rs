@@ -96,11 +96,8 @@ impl Theme {
         let [dark, light, ..] = BUILT_IN;
         let (usual_name, usual) = if light_background { light } else { dark };
         let name = name.unwrap_or(usual_name);
-        let built_in = BUILT_IN
-            .into_iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name));
-        let mut theme: Theme =
-            parse_toml(built_in.map_or(usual, |(_, text)| text), Path::new(name))?;
+        let built_in = built_in(name);
+        let mut theme: Theme = parse_toml(built_in.unwrap_or(usual), Path::new(name))?;
         let path = folders.config.join("themes").join(format!("{name}.toml"));
         if path.exists() {
             theme
@@ -118,7 +115,7 @@ impl Theme {
 
     /// Whether [`Theme::load`] has any use for the terminal's background.
     pub fn needs_background(name: Option<&str>) -> bool {
-        !BUILT_IN.iter().any(|(known, _)| Some(*known) == name)
+        name.and_then(built_in).is_none()
     }
 
     pub fn style(&self, tone: Tone) -> Style {
@@ -126,6 +123,12 @@ impl Theme {
             .get(&tone)
             .map_or_else(Style::new, |written| written.0)
     }
+}
+
+/// The text of the built-in theme with this name, in any case.
+fn built_in(name: &str) -> Option<&'static str> {
+    let mut all = BUILT_IN.into_iter();
+    all.find_map(|(known, text)| known.eq_ignore_ascii_case(name).then_some(text))
 }
 
 impl TryFrom<String> for ThemeStyle {
@@ -171,6 +174,15 @@ mod tests {
                 .all(|ThemeStyle(style)| style.fg.or(style.bg).is_none())
         };
         assert_eq!(themes.map(is_colourless), [false, false, false, true]);
+    }
+
+    #[test]
+    fn a_built_in_theme_needs_no_background_however_it_is_spelled() {
+        let names = [Some("dark"), Some("Dark"), Some("mine"), None];
+        assert_eq!(
+            names.map(Theme::needs_background),
+            [false, false, true, true]
+        );
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl Detail {
             .title(canvas.span(Tone::Title, &id))
             .title_top(Line::from_iter(tabs).right_aligned())
             .title_bottom(self.legend(canvas));
-        canvas.reader_pane(border, &self.reader, pane);
+        canvas.reader_border(border, &self.reader, pane);
 
         let [facts, text] = facts_and_text(pane);
         if let Some(section) = selected {

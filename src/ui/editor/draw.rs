@@ -30,12 +30,12 @@ impl Editor {
 
     pub fn draw(&self, canvas: &mut Canvas, body: Rect, focused: bool) {
         let panes = self.panes(body);
-        let mut pane = canvas.pane(focused, false);
+        let title = format!("Editing {}", self.draft.label());
+        let mut pane = canvas.titled(panes.first, &title, focused);
         if self.draft.is_changed() {
             pane = pane.title_top(canvas.corner(Tone::Changed, "unsaved"));
         }
-        let title = canvas.title(panes.first, &format!("Editing {}", self.draft.label()));
-        canvas.render(pane.title(title), panes.first);
+        canvas.render(pane, panes.first);
 
         let area = inside(panes.first);
         let remarks = self.remarks();
@@ -50,7 +50,6 @@ impl Editor {
             .pane(false, panes.stacked)
             .title(canvas.title(panes.second, &self.preview.title));
         canvas.reader_pane(pane, &self.reader, panes.second);
-        canvas.reader(&self.reader, inside(panes.second));
     }
 
     /// The text, then its preview.

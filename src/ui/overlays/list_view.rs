@@ -77,9 +77,7 @@ fn menu_area(list: &List, room: Rect) -> Rect {
 pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
     let areas = ListAreas::of(list, room);
     canvas.clear(areas.popup);
-    let mut pane = canvas
-        .pane(list.has_focus, false)
-        .title(canvas.title(areas.panes.first, &list.title));
+    let mut pane = canvas.titled(areas.panes.first, &list.title, list.has_focus);
     if list.shown() > areas.rows.height.into() {
         let position = format!("{}/{}", list.cursor.index + 1, list.shown());
         pane = pane.title_top(canvas.corner(Tone::Dim, &position));
@@ -124,7 +122,6 @@ pub(super) fn draw(list: &List, canvas: &mut Canvas, room: Rect) {
         &list.preview,
         areas.panes.second,
     );
-    canvas.reader(&list.preview, inside(areas.panes.second));
 }
 
 fn row(

@@ -99,11 +99,7 @@ impl Overlay for Page {
     fn draw(&self, canvas: &mut Canvas, room: Rect) {
         let area = self.area(room);
         canvas.clear(area);
-        let pane = canvas
-            .pane(true, false)
-            .title(canvas.title(area, &self.title));
-        canvas.reader_pane(pane, &self.reader, area);
-        canvas.reader(&self.reader, inside(area));
+        canvas.reader_pane(canvas.titled(area, &self.title, true), &self.reader, area);
     }
 
     fn fit(&mut self, room: Rect) {

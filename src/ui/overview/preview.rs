@@ -7,7 +7,7 @@ use crate::notes::Verdicts;
 use crate::text::{clip, counted, marked_count, visible};
 use crate::transcript::{Entry, EntryKind, entries, first_words, preview, with_subagents};
 use crate::ui::theme::Tone;
-use crate::ui::timeline::Badge;
+use crate::ui::transcript::sign_of;
 use crate::ui::widgets::{Document, DocumentBuilder};
 
 use super::conversations::tone_of;
@@ -62,18 +62,17 @@ fn add(entry: &Entry, page: &mut DocumentBuilder) {
             .section
             .as_deref()
             .map_or_else(|| first_words(&entry.text), preview);
-        clip(&format!("{} {words}", entry.title), LONGEST_OTHER).to_string()
+        clip(&format!("{} {words}", entry.title), LONGEST_OTHER)
     };
-    let ((sign, sign_tone), tone, text) = match entry.kind {
-        EntryKind::Person => (Badge::Person.look(), Tone::User, speech()),
-        EntryKind::Said => (("◇", Tone::Title), Tone::Text, speech()),
-        EntryKind::Brief => (("↳", Tone::Heading), Tone::Text, speech()),
-        EntryKind::Subagent => (("↳", Tone::Title), Tone::Dim, entry.title.clone()),
-        EntryKind::Call => (("→", Tone::Heading), Tone::Heading, brief()),
-        EntryKind::Result => (("←", Tone::Dim), Tone::Dim, brief()),
-        EntryKind::ToolError => (Badge::ToolError.look(), Tone::Error, brief()),
-        EntryKind::Failure => (Badge::Failure.look(), Tone::Error, brief()),
+    let (tone, text) = match entry.kind {
+        EntryKind::Person => (Tone::User, speech()),
+        EntryKind::Said | EntryKind::Brief => (Tone::Text, speech()),
+        EntryKind::Subagent => (Tone::Dim, entry.title.clone()),
+        EntryKind::Call => (Tone::Heading, brief()),
+        EntryKind::Result => (Tone::Dim, brief()),
+        EntryKind::ToolError | EntryKind::Failure => (Tone::Error, brief()),
         _ => return,
     };
+    let (sign, sign_tone) = sign_of(entry.kind);
     page.push(sign_tone, sign).line(tone, &format!(" {text}"));
 }

@@ -7,6 +7,7 @@ pub use cache::Conversation;
 use cache::{RowAt, RowCache};
 use ratatui::layout::{Position, Rect};
 use rows::TranscriptRow;
+pub use rows::sign_of;
 
 use super::action::{Motion, Way};
 use super::theme::Tone;
@@ -173,8 +174,7 @@ impl TranscriptView {
             " laid out; V as sent "
         };
         let border = canvas
-            .pane(focused, false)
-            .title(canvas.title(pane, title))
+            .titled(pane, title, focused)
             .title_bottom(canvas.span(Tone::Dim, form));
         canvas.render(border, pane);
         let area = within_border(pane);

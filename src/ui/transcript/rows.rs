@@ -58,6 +58,12 @@ fn look(kind: EntryKind) -> EntryLook {
     }
 }
 
+/// The sign before a kind of entry, wherever one is shown.
+pub fn sign_of(kind: EntryKind) -> (&'static str, Tone) {
+    let look = look(kind);
+    (look.sign, look.title)
+}
+
 /// The title, the text as far as it is unfolded, and an empty row unless a result is to follow.
 pub(super) fn rows(entry: &Entry, form: EntryForm) -> Vec<TranscriptRow> {
     let look = look(entry.kind);

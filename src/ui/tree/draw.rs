@@ -86,9 +86,7 @@ impl Columns {
 
 impl Tree {
     pub fn draw(&self, canvas: &mut Canvas, frame: &TreeFrame) {
-        let mut pane = canvas
-            .pane(frame.focused, false)
-            .title(canvas.title(frame.pane, &self.title(&frame.modes)));
+        let mut pane = canvas.titled(frame.pane, &self.title(&frame.modes), frame.focused);
         if frame.shows_position {
             let count = self.rows.len();
             let position = format!("{}/{count}", count.min(self.cursor.index + 1));

@@ -139,11 +139,13 @@ impl<'a, 'f> Canvas<'a, 'f> {
             .border_style(self.style(tone))
     }
 
+    /// The border of the pane at `area`, to which more can be added before it is drawn.
+    pub fn titled(&self, area: Rect, title: &str, focused: bool) -> Block<'static> {
+        self.pane(focused, false).title(self.title(area, title))
+    }
+
     pub fn titled_pane(&mut self, area: Rect, title: &str, focused: bool) {
-        self.render(
-            self.pane(focused, false).title(self.title(area, title)),
-            area,
-        );
+        self.render(self.titled(area, title, focused), area);
     }
 
     /// A field in a box, over whatever was there.
@@ -153,8 +155,14 @@ impl<'a, 'f> Canvas<'a, 'f> {
         self.field(field, inside(area), true);
     }
 
+    /// Draws a pane that the reader's text fills.
+    pub fn reader_pane(&mut self, pane: Block<'static>, reader: &TextReader, area: Rect) {
+        self.reader_border(pane, reader, area);
+        self.reader(reader, inside(area));
+    }
+
     /// Draws a pane's border, and on it how far the reader's text has been read.
-    pub fn reader_pane(&mut self, mut pane: Block<'static>, reader: &TextReader, area: Rect) {
+    pub fn reader_border(&mut self, mut pane: Block<'static>, reader: &TextReader, area: Rect) {
         if let Some(percent) = reader.percent() {
             pane = pane.title_bottom(self.corner(Tone::Dim, &format!("{percent}%")));
         }

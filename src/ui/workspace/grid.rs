@@ -225,8 +225,7 @@ impl Overlay for Grid {
         let areas = self.areas(room);
         let Split { first, second, .. } = areas.panes;
         canvas.clear(room);
-        let mut pane = canvas.pane(true, false);
-        pane = pane.title(canvas.title(first, "Which layer wins"));
+        let mut pane = canvas.titled(first, "Which layer wins", true);
         if self.shown_columns(&areas).count() < self.columns.len() {
             let place = format!("column {}/{}", self.column.index + 1, self.columns.len());
             pane = pane.title_top(canvas.corner(Tone::Dim, &place));
@@ -258,11 +257,7 @@ impl Overlay for Grid {
 
         let (key, bot) = self.selected();
         let title = format!("{}, for {}", key.name, bot.unwrap_or("the workspace"));
-        let pane = canvas
-            .pane(false, false)
-            .title(canvas.title(second, &title));
-        canvas.reader_pane(pane, &self.reader, second);
-        canvas.reader(&self.reader, inside(second));
+        canvas.reader_pane(canvas.titled(second, &title, false), &self.reader, second);
     }
 
     fn wheel(&mut self, at: Position, motion: Motion, room: Rect) {

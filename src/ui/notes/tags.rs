@@ -14,8 +14,6 @@ use crate::ui::theme::Tone;
 use crate::ui::trace::TraceScreen;
 
 pub(super) const COUNTS: ListId = ListId("tags");
-/// The id that every menu has.
-const CHOICES: ListId = ListId("menu");
 
 impl Review {
     pub fn open_tags(&self, shell: &mut Shell) {
@@ -86,7 +84,9 @@ fn on_typing(event: QueryEvent, shell: &mut Shell) {
     match event {
         QueryEvent::Retyped(typed) => shell.send(move |review: &mut Review, shell| {
             let table = review.choices(&typed);
-            shell.send(|overlays: &mut Overlays, shell| overlays.fill(CHOICES, || table, shell));
+            shell.send(|overlays: &mut Overlays, shell| {
+                overlays.fill(ListId::MENU, || table, shell)
+            });
         }),
         QueryEvent::Entered(table) if table.rows.count() > 0 => table.rows.choose(0, shell),
         _ => {}

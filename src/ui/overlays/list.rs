@@ -26,6 +26,11 @@ const MOST_NARROWED_AT_ONCE: usize = 1000;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct ListId(pub &'static str);
 
+impl ListId {
+    /// The id that every menu has.
+    pub const MENU: ListId = ListId("menu");
+}
+
 /// What a list whose field holds a query tells its owner.
 pub enum QueryEvent {
     Retyped(String),
@@ -38,7 +43,7 @@ pub enum QueryEvent {
 
 #[derive(Default)]
 pub struct List {
-    id: ListId,
+    pub(super) id: ListId,
     pub(super) title: String,
     pub(super) table: Table,
     /// The width that each column needs, before it is squeezed to fit.
@@ -85,7 +90,7 @@ impl List {
     pub fn menu(title: impl Into<String>, table: Table) -> List {
         List {
             is_menu: true,
-            ..List::new(ListId("menu"), title, table)
+            ..List::new(ListId::MENU, title, table)
         }
     }
 
@@ -124,12 +129,20 @@ impl List {
     ) {
         const ID: ListId = ListId("slow");
         shell.open(List::waiting(ID, title, "Working…"));
-        shell
-            .jobs
-            .run(Lane::List, work, |overlays: &mut Overlays, table, shell| {
-                let table = table.unwrap_or_else(|error| Table::remark(error.to_string()));
-                overlays.fill(ID, || table, shell)
-            });
+        List::fill_later(ID, shell, work);
+    }
+
+    /// Gives the list the rows that `work` makes on another thread, or else its error.
+    pub fn fill_later(
+        id: ListId,
+        shell: &mut Shell,
+        work: impl FnOnce(&Cancel) -> Result<Table> + Send + 'static,
+    ) {
+        let show = move |overlays: &mut Overlays, table: Result<Table>, shell: &mut Shell| {
+            let table = table.unwrap_or_else(|error| Table::remark(error.to_string()));
+            overlays.fill(id, || table, shell);
+        };
+        shell.jobs.run(Lane::List, work, show);
     }
 
     /// Adds keys of the list's own, which go to [`Rows::act`].
@@ -158,10 +171,6 @@ impl List {
         self.has_focus = has_focus;
     }
 
-    pub fn id(&self) -> ListId {
-        self.id
-    }
-
     pub fn table(&self) -> &Table {
         &self.table
     }
@@ -181,7 +190,7 @@ impl List {
         Some((rows.downcast_ref()?, self.selected()?))
     }
 
-    /// Selects a row of a list that is not narrowed, as if the user had moved there.
+    /// Selects the row at this place among those shown, as if the user had moved there.
     pub fn select(&mut self, index: usize) {
         self.cursor.index = index;
         self.has_moved = true;
@@ -427,8 +436,7 @@ impl Overlay for List {
             self.has_moved = false;
             tell(QueryEvent::Retyped(self.typed()), shell);
         } else {
-            self.cursor.index = 0;
-            self.has_moved = true;
+            self.select(0);
             self.narrow(shell);
         }
     }
@@ -447,8 +455,7 @@ impl Overlay for List {
             return Some(Action::Accept);
         }
         if place < self.shown() {
-            self.cursor.index = place;
-            self.has_moved = true;
+            self.select(place);
         }
         None
     }

@@ -150,15 +150,16 @@ impl Overlays {
             .retain(|overlay| !(&**overlay as &dyn Any).is::<T>());
     }
 
-    pub fn has_list(&self, id: ListId) -> bool {
-        let all = self.stack.iter().map(|overlay| &**overlay as &dyn Any);
-        all.filter_map(<dyn Any>::downcast_ref::<List>)
-            .any(|list| list.id() == id)
+    /// The topmost list with this id.
+    pub fn list(&mut self, id: ListId) -> Option<&mut List> {
+        let all = self.stack.iter_mut().rev();
+        all.filter_map(|overlay| as_list(overlay.as_mut()))
+            .find(|list| list.id == id)
     }
 
     pub fn close_list(&mut self, id: ListId) {
         self.stack
-            .retain_mut(|overlay| as_list(overlay.as_mut()).is_none_or(|list| list.id() != id));
+            .retain_mut(|overlay| as_list(overlay.as_mut()).is_none_or(|list| list.id != id));
     }
 
     /// Gives a list new rows. They are made only if it is open.
@@ -177,12 +178,7 @@ impl Overlays {
         shell: &mut Shell,
         change: impl FnOnce(&mut List, &mut Shell),
     ) {
-        let mut lists = self
-            .stack
-            .iter_mut()
-            .rev()
-            .filter_map(|overlay| as_list(overlay.as_mut()));
-        let Some(list) = lists.find(|list| list.id() == id) else {
+        let Some(list) = self.list(id) else {
             return;
         };
         change(list, shell);

@@ -1,13 +1,12 @@
 //! `D`: what the uncommitted edits do, to all bots and to each.
 
 use super::{select, selection_for};
-use crate::cancel::Cancel;
 use crate::changes::Changes;
 use crate::model::Name;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{List, ListId, Overlays, Rows, Table};
 use crate::ui::report::document;
-use crate::ui::shell::{Lane, Shell};
+use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::widgets::{Document, Toned};
 use crate::workspace::{Selection, Workspace};
@@ -27,21 +26,18 @@ pub(super) fn open(workspace: &Workspace, shell: &mut Shell) {
 }
 
 /// Follows the files, if the pane is open.
-pub(super) fn refresh(workspace: &Workspace, overlays: &Overlays, shell: &mut Shell) {
-    if overlays.has_list(LIST) {
+pub(super) fn refresh(workspace: &Workspace, overlays: &mut Overlays, shell: &mut Shell) {
+    if overlays.list(LIST).is_some() {
         fill(workspace, shell);
     }
 }
 
 fn fill(workspace: &Workspace, shell: &mut Shell) {
     let (workspace, models) = (workspace.clone(), shell.setup.models.clone());
-    let work = move |_: &Cancel| match Changes::since(REVISION, &workspace, &models) {
-        Ok(all) => table(workspace, all),
-        Err(error) => Table::remark(error.to_string()),
-    };
-    let show =
-        |overlays: &mut Overlays, table, shell: &mut Shell| overlays.fill(LIST, || table, shell);
-    shell.jobs.run(Lane::List, work, show);
+    List::fill_later(LIST, shell, move |_| {
+        let all = Changes::since(REVISION, &workspace, &models)?;
+        Ok(table(workspace, all))
+    });
 }
 
 fn table(workspace: Workspace, all: Changes) -> Table {

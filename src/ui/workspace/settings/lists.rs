@@ -67,7 +67,8 @@ impl BotList {
         if entries.is_empty() {
             return Table::remark("tools.json has no tool yet; t lists it.");
         }
-        Table::new(&headings.map(Left), FormRows::of(entries))
+        let prompt = None;
+        Table::new(&headings.map(Left), FormRows { entries, prompt })
     }
 
     fn change(self, edits: Vec<FieldEdit>) -> impl OnKey {

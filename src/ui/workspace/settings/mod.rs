@@ -284,15 +284,6 @@ fn save(
     Ok(())
 }
 
-impl FormRows {
-    fn of(entries: Vec<MenuEntry>) -> FormRows {
-        FormRows {
-            entries,
-            prompt: None,
-        }
-    }
-}
-
 impl Rows for FormRows {
     fn count(&self) -> usize {
         self.entries.len()

@@ -225,7 +225,7 @@ impl App {
         let shell = &mut self.shell;
         let trace = &self.screens.trace;
         let files = self.screens.files();
-        if action == Action::Replay && (files.is_some() || !shell.setup.sources.is_empty()) {
+        if action == Action::Replay && shell.setup.can_replay(files) {
             return replay::open_list(trace, files, shell);
         }
         if matches!(action, Action::Undo | Action::Redo | Action::EditHistory)

@@ -16,9 +16,7 @@ pub fn open(old: PathBuf, screen: &TraceScreen, shell: &mut Shell) {
     let new = screen.trace();
     let name = old.file_name().unwrap_or_default().to_string_lossy();
     let title = format!("What changed since {name}");
-    let Some(read) = screen.feed.reader_of(old) else {
-        return;
-    };
+    let read = screen.feed.reader_of(old, &shell.setup);
     let pane = ReportPane::new(&new, shell);
     List::open_slow(title, shell, move |cancel| {
         let old = read(cancel)?;

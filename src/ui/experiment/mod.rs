@@ -59,8 +59,7 @@ pub fn open_menu(screen: &dyn Screen, workspace: Option<&Workspace>, shell: &mut
     let trace = screen.trace();
     let turn = viewer.turn();
     offer("as it is".into(), variants(&trace, turn, Change::default()));
-    let has_files = workspace.is_some() || !shell.setup.sources.is_empty();
-    if screen.scope() == KeyScope::Trace && has_files {
+    if screen.scope() == KeyScope::Trace && shell.setup.can_replay(workspace) {
         offer(
             "under today's templates and sources".into(),
             replayed(turn, shell.setup.today(workspace)),

@@ -114,7 +114,7 @@ pub fn open_menu(
             "this turn's request body",
         ),
     ];
-    if workspace.is_some() || !shell.setup.sources.is_empty() {
+    if shell.setup.can_replay(workspace) {
         let format = Format::ReplayedRequest(shell.setup.today(workspace));
         let what = "that body under today's templates";
         entries.push(entry(Coverage::Turn, format, "-replayed.json", what));

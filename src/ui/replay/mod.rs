@@ -23,7 +23,7 @@ use crate::replay::{Replayed, Replayer, Today};
 use crate::sources::Sources;
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
-use crate::workspace::{Target, Workspace};
+use crate::workspace::Workspace;
 use crate::{Result, display};
 
 pub fn tab(
@@ -62,24 +62,8 @@ impl Rehearsal {
         }
     }
 
-    /// What an edit of `target`, which `edited` includes, does to this turn and to the run.
-    pub fn preview(
-        &self,
-        edited: &Workspace,
-        target: &Target,
-        cells: usize,
-        cancel: &Cancel,
-    ) -> Result<EditPreview> {
-        let today = Today::of(Some(edited));
-        let (preview, recorded) = self.preview_of(&today, cells, cancel)?;
-        Ok(EditPreview {
-            no_effect: edited.impact(target).no_effect_on_replay(&recorded),
-            ..preview
-        })
-    }
-
     /// What these texts do to this turn and to the run, and the turn as it was recorded.
-    pub fn preview_of(
+    pub fn preview(
         &self,
         today: &Today,
         cells: usize,

@@ -24,15 +24,8 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
             ),
         );
     }
-    let has_change = replayed
-        .changed
-        .iter()
-        .any(|changed| is_within(&changed.recorded.id));
-    let others: Vec<&str> = replayed
-        .changed
-        .iter()
-        .map(|changed| &*changed.recorded.id)
-        .collect();
+    let changed = super::changed(replayed);
+    let has_change = changed.iter().any(|id| is_within(id));
     let has_template = section
         .leaves()
         .any(|leaf| leaf.is_sent() && (leaf.template().is_some() || !leaf.matches().is_empty()));
@@ -49,12 +42,12 @@ pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Doc
         "Today's template gives the recorded text, byte for byte. e edits it.".to_owned()
     };
     page.line(Tone::Dim, &verdict);
-    if !has_change && !others.is_empty() {
+    if !has_change && !changed.is_empty() {
         page.line(
             Tone::Changed,
             &visible(&format!(
                 "Elsewhere in this turn, replay changes: {}",
-                others.join(", ")
+                changed.join(", ")
             )),
         );
     }

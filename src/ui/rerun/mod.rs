@@ -68,9 +68,7 @@ fn run(recording: PathBuf, shell: &mut Shell) {
 }
 
 fn review([recording, output]: [PathBuf; 2], screen: &TraceScreen, shell: &mut Shell) {
-    let Some(read_matched) = screen.feed.reader_of(output.clone()) else {
-        return;
-    };
+    let read_matched = screen.feed.reader_of(output.clone(), &shell.setup);
     let matched = screen.trace();
     let pane = ReportPane::new(&matched, shell);
     let models = shell.setup.models.clone();

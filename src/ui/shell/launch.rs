@@ -7,6 +7,7 @@ use crate::checks::Checks;
 use crate::config::Folders;
 use crate::import::{Input, Maps};
 use crate::replay::Today;
+use crate::run::Options;
 use crate::sources::Sources;
 use crate::tokens::Models;
 use crate::ui::theme::Theme;
@@ -30,6 +31,24 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// What a trace is read with. Nothing is checked.
+    pub fn options(&self, workspace: Option<&Workspace>) -> Options {
+        Options {
+            models: self.models.clone(),
+            maps: self.maps.clone(),
+            folders: self.folders.clone(),
+            sources: self.sources.clone(),
+            base: None,
+            workspace: workspace.cloned(),
+            checks: None,
+        }
+    }
+
+    /// Whether there are any files to replay under.
+    pub fn can_replay(&self, workspace: Option<&Workspace>) -> bool {
+        workspace.is_some() || !self.sources.is_empty()
+    }
+
     /// The files as they are saved, to replay under.
     pub fn today(&self, workspace: Option<&Workspace>) -> Today {
         Today::of(workspace).within(self.sources())

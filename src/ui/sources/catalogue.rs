@@ -25,13 +25,8 @@ pub struct Catalogue(Options);
 impl Catalogue {
     pub fn of(setup: &Setup) -> Catalogue {
         Catalogue(Options {
-            models: setup.models.clone(),
-            maps: setup.maps.clone(),
-            folders: setup.folders.clone(),
             sources: vec![setup.trace_folder.clone()],
-            base: None,
-            workspace: None,
-            checks: None,
+            ..setup.options(None)
         })
     }
 
@@ -103,14 +98,7 @@ impl Rows for Prompts {
         let Some(root) = prompt.file.root.clone() else {
             return;
         };
-        let place = Place {
-            root,
-            path: prompt.file.path.clone(),
-            source: prompt.source(),
-            words: String::new(),
-            name: prompt.name.clone(),
-            sent: Default::default(),
-        };
+        let place = Place::new(root, &prompt.file.path, prompt.source());
         let opened = place.edit(Some(&prompt.file.text), shell);
         shell.warn_if_failed(opened);
     }

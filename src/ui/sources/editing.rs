@@ -8,7 +8,7 @@ use super::catalogue::write_sample;
 use crate::Result;
 use crate::cancel::Cancel;
 use crate::edit::{Edits, WholeFile, can_write};
-use crate::model::{Match, Source, Text, Turn};
+use crate::model::{Source, Text, Turn};
 use crate::replay::Today;
 use crate::sources::{Language, Listed, lines_now, read, texts_of, without_root};
 use crate::text::counted;
@@ -35,15 +35,15 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of(found: &Match, source: Source, words: String) -> Option<Place> {
-        Some(Place {
-            root: found.file.root.clone()?,
-            path: found.file.path.clone(),
-            name: found.name.to_string(),
+    pub fn new(root: Arc<Path>, path: &str, source: Source) -> Place {
+        Place {
+            root,
+            path: path.to_owned(),
             source,
-            words,
+            words: String::new(),
+            name: String::new(),
             sent: Text::default(),
-        })
+        }
     }
 
     /// Its line in `text`. The file may have been edited since it was `matched`.
@@ -53,13 +53,16 @@ impl Place {
         moved.map_or(line, |line| line as usize)
     }
 
+    pub fn file(&self) -> WholeFile {
+        WholeFile {
+            path: self.path.clone(),
+        }
+    }
+
     pub fn edit(&self, before_edits: Option<&str>, shell: &mut Shell) -> Result<()> {
         can_write(&self.root, &self.path)?;
         let edits = Edits::new(&self.root, &shell.setup.folders);
-        let file = WholeFile {
-            path: self.path.clone(),
-        };
-        let draft = edits.resume(&file, "")?;
+        let draft = edits.resume(&self.file(), "")?;
         let line = self.line_in(&draft.text, before_edits.or(Some(&draft.start)));
         Editor::open(Box::new(SourceDraft { draft, edits }), shell);
         let sent = self.sent.clone();
@@ -169,7 +172,7 @@ impl Previewer for SourcePreviewer {
 
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview {
         let preview = if self.has_trace {
-            let preview = self.rehearsal.preview_of(&self.today(text), cells, cancel);
+            let preview = self.rehearsal.preview(&self.today(text), cells, cancel);
             preview.map(|(preview, _)| preview).unwrap_or_default()
         } else {
             self.samples(&text)

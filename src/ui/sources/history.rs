@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::SourceFiles;
 use super::editing::Place;
-use crate::edit::{Change, Direction, Edits, Step};
-use crate::model::{Source, Text};
+use crate::edit::{Change, Direction, Edits};
+use crate::model::Source;
 use crate::ui::action::Action;
 use crate::ui::shell::Shell;
 use crate::ui::workspace::history;
@@ -51,31 +51,18 @@ impl SourceFiles {
         }
         if action == Action::EditHistory {
             history::open_list(edits.history(), shell, move |path, shell| {
-                let place = Place {
-                    root: root.clone(),
-                    path: path.to_owned(),
-                    source: Source::file(path, None),
-                    words: String::new(),
-                    name: String::new(),
-                    sent: Text::default(),
-                };
+                let place = Place::new(root.clone(), path, Source::file(path, None));
                 let opened = place.edit(None, shell);
                 shell.warn_if_failed(opened);
             });
             return true;
         }
-        match edits.preview(direction) {
-            Ok(step) => history::confirm(
-                step,
-                shell,
-                move |files: &mut SourceFiles, step: &Step, shell| {
-                    let taken = edits.take(step);
-                    files.take_own_change();
-                    history::report(direction, taken, shell);
-                },
-            ),
-            Err(error) => shell.warn(error),
-        }
+        let step = edits.preview(direction);
+        history::confirm(step, shell, move |files: &mut SourceFiles, step, shell| {
+            let taken = edits.take(step);
+            files.take_own_change();
+            history::report(direction, taken, shell);
+        });
         true
     }
 }

@@ -74,15 +74,9 @@ impl SourceFiles {
         let path = place.root.join(&place.path);
         let first = self.first_texts.get(&path).map(String::as_str);
         let opened = if is_outside {
-            let file = WholeFile {
-                path: place.path.clone(),
-            };
-            file.read(&place.root).map(|text| {
-                run_editor(
-                    path.clone(),
-                    place.line_in(&text.unwrap_or_default(), first),
-                    shell,
-                );
+            place.file().read(&place.root).map(|text| {
+                let line = place.line_in(&text.unwrap_or_default(), first);
+                run_editor(path, line, shell);
             })
         } else {
             place.edit(first, shell)
@@ -197,9 +191,12 @@ fn places_of(section: &Arc<Section>) -> Vec<Place> {
             if !seen.contains(&template) {
                 seen.push(template);
                 let line = found.file.text.lines().nth(source.line().unwrap_or(1) - 1);
-                let words = line.unwrap_or_default().trim().to_owned();
-                let sent = leaf.text.clone();
-                places.extend(Place::of(found, source, words).map(|it| Place { sent, ..it }));
+                places.extend(found.file.root.clone().map(|root| Place {
+                    words: line.unwrap_or_default().trim().to_owned(),
+                    name: found.name.to_string(),
+                    sent: leaf.text.clone(),
+                    ..Place::new(root, &found.file.path, source)
+                }));
             }
         }
     }

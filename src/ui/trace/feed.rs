@@ -9,7 +9,7 @@ use crate::checks::Finding;
 use crate::import::{Input, Progress};
 use crate::model::{Problem, Trace, Turn};
 use crate::run::{LiveRun, Options, Run, Snapshot};
-use crate::ui::shell::Shell;
+use crate::ui::shell::{Setup, Shell};
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 pub struct Feed {
     inputs: Vec<Input>,
     run: Option<LiveRun>,
-    options: Option<Options>,
+    workspace: Option<Workspace>,
     snapshot: Snapshot,
     /// How many changes to the workspace have not yet come back as a snapshot.
     owed: usize,
@@ -36,17 +36,12 @@ impl Drop for Feed {
 impl Feed {
     pub fn open(inputs: Vec<Input>, workspace: Option<&Workspace>, shell: &Shell) -> Feed {
         let options = Options {
-            models: shell.setup.models.clone(),
-            maps: shell.setup.maps.clone(),
-            folders: shell.setup.folders.clone(),
-            sources: shell.setup.sources.clone(),
-            base: None,
-            workspace: workspace.cloned(),
             checks: Some(shell.setup.checks.clone()),
+            ..shell.setup.options(workspace)
         };
         let mut feed = Feed::default();
         feed.inputs = inputs.clone();
-        feed.options = Some(options.clone());
+        feed.workspace = workspace.cloned();
         feed.snapshot.loading = Some(Progress {
             bytes_read: 0,
             bytes_total: inputs.iter().map(Input::size).sum(),
@@ -80,9 +75,7 @@ impl Feed {
     pub fn set_workspace(&mut self, workspace: &Workspace) {
         let Some(run) = &self.run else { return };
         run.set_workspace(workspace.clone());
-        if let Some(options) = &mut self.options {
-            options.workspace = Some(workspace.clone());
-        }
+        self.workspace = Some(workspace.clone());
         if self.loading().is_none() {
             self.owed += 1;
         }
@@ -117,15 +110,13 @@ impl Feed {
     pub fn reader_of(
         &self,
         path: PathBuf,
-    ) -> Option<impl FnOnce(&Cancel) -> Result<Trace> + use<>> {
-        let options = Options {
-            checks: None,
-            ..self.options.clone()?
-        };
-        Some(move |cancel: &Cancel| {
+        setup: &Setup,
+    ) -> impl FnOnce(&Cancel) -> Result<Trace> + use<> {
+        let options = setup.options(self.workspace.as_ref());
+        move |cancel: &Cancel| {
             let run = Run::load(&[Input::File(path)], options, |_| cancel.check())?;
             Ok(run.trace().clone())
-        })
+        }
     }
 
     pub fn trace(&self) -> &Trace {

@@ -71,7 +71,7 @@ impl TraceScreen {
         shell.jobs.cancel(Lane::Rules);
         TraceScreen {
             feed: Feed::open(inputs, workspace, shell),
-            viewer: Viewer::new(workspace.is_some() || !shell.setup.sources.is_empty()),
+            viewer: Viewer::new(shell.setup.can_replay(workspace)),
             resume: Resume::Due,
             ..TraceScreen::default()
         }

@@ -13,10 +13,7 @@ use crate::workspace::{Target, Writer};
 
 impl WorkspaceFiles {
     pub fn step_in_history(&mut self, direction: Direction, shell: &mut Shell) {
-        match self.writer.preview(direction) {
-            Ok(step) => confirm(step, shell, WorkspaceFiles::take),
-            Err(error) => shell.warn(error),
-        }
+        confirm(self.writer.preview(direction), shell, WorkspaceFiles::take);
     }
 
     pub fn open_history(&self, shell: &mut Shell) {
@@ -41,10 +38,14 @@ impl WorkspaceFiles {
 
 /// Undoes or redoes this window's own last change at once, and asks first for any other.
 pub fn confirm<F: Feature>(
-    step: Step,
+    step: Result<Step>,
     shell: &mut Shell,
     take: impl Fn(&mut F, &Step, &mut Shell) + Send + 'static,
 ) {
+    let step = match step {
+        Ok(step) => step,
+        Err(error) => return shell.warn(error),
+    };
     let Some(caution) = step.caution else {
         return shell.send(move |feature: &mut F, shell| take(feature, &step, shell));
     };

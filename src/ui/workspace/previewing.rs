@@ -152,15 +152,12 @@ impl Previewer for WorkspacePreviewer {
 
 impl WorkspacePreviewer {
     fn warnings(&self, draft: &Draft) -> Vec<String> {
+        let reviewer = self.workspace.reviewer(&draft.target);
         let mut warnings = Vec::new();
-        if let Err(error) = self.workspace.reviewer(&draft.target).can_write() {
+        if let Err(error) = reviewer.can_write() {
             warnings.push(error.to_string());
         }
-        for warning in self
-            .workspace
-            .reviewer(&draft.target)
-            .warnings(&draft.text, self.bindings.as_ref())
-        {
+        for warning in reviewer.warnings(&draft.text, self.bindings.as_ref()) {
             warnings.push(match warning.line {
                 Some(line) => format!("line {line}: {}", warning.message),
                 None => warning.message,
@@ -171,10 +168,13 @@ impl WorkspacePreviewer {
 
     fn outcome(&self, draft: &Draft, cells: usize, cancel: &Cancel) -> Result<EditPreview> {
         let edited = self.workspace.with_draft(draft)?;
-        match &self.rehearsal {
-            Some(rehearsal) => rehearsal.preview(&edited, &draft.target, cells, cancel),
-            None => self.assemble(&edited, &draft.target),
-        }
+        let Some(rehearsal) = &self.rehearsal else {
+            return self.assemble(&edited, &draft.target);
+        };
+        let (mut preview, recorded) =
+            rehearsal.preview(&Today::of(Some(&edited)), cells, cancel)?;
+        preview.no_effect = edited.impact(&draft.target).no_effect_on_replay(&recorded);
+        Ok(preview)
     }
 
     fn assemble(&self, edited: &Workspace, target: &Target) -> Result<EditPreview> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::editor::{EditPreview, Editing, Editor, Previewer};
 use super::shell::Shell;
-use super::theme::Tone;
+
 use super::viewer::Viewer;
 use super::widgets::{DocumentBuilder, write_beside};
 use crate::Result;
@@ -77,14 +77,6 @@ impl WhatIf {
 }
 
 impl Previewer for WhatIf {
-    fn highlights(&self, _: &str) -> Vec<(Range<usize>, Tone)> {
-        Vec::new()
-    }
-
-    fn variables(&self) -> Vec<String> {
-        Vec::new()
-    }
-
     fn preview(&self, text: String, cells: usize, _: &Cancel) -> EditPreview {
         let mut page = DocumentBuilder::default();
         write_beside(

@@ -180,7 +180,7 @@ impl App {
                 Intent::OpenTrace(path) => self.open_trace(Input::File(path)),
                 Intent::OpenEditor(editor) => self.open_editor(*editor),
                 Intent::CloseEditor(ending) => self.close_editor(ending),
-                Intent::Quit => self.quit(),
+
                 Intent::WorkspaceChanged => {
                     if let Some(workspace) = &mut self.screens.workspace {
                         workspace.follow_the_files();

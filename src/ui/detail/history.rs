@@ -17,22 +17,9 @@ pub fn history(trace: &Trace, turn: &Turn, section: &Section) -> Document {
     }
     let (first, _) = history.tokens[0];
     let (last, _) = history.tokens[history.tokens.len() - 1];
-    let most = history
-        .tokens
-        .iter()
-        .map(|(_, tokens)| *tokens)
-        .max()
-        .unwrap_or(0)
-        .max(1);
-    let level = |turns: &[(TurnId, i64)]| {
-        let tokens = turns
-            .iter()
-            .map(|(_, tokens)| *tokens)
-            .max()
-            .unwrap_or(0)
-            .max(0);
-        LEVELS[(tokens as f64 / most as f64 * 8.0).ceil() as usize]
-    };
+    let peak = |turns: &[(TurnId, i64)]| turns.iter().map(|(_, tokens)| *tokens).fold(0, i64::max);
+    let most = peak(&history.tokens).max(1);
+    let level = |turns| LEVELS[(peak(turns) as f64 / most as f64 * 8.0).ceil() as usize];
     let chart: String = history
         .tokens
         .chunks(history.tokens.len().div_ceil(CHART_COLUMNS))

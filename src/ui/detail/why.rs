@@ -89,19 +89,9 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         .fact("kind", Tone::Text, section.kind.as_str())
         .fact("role", Tone::Text, section.role.as_str());
     let optional = [
-        (
-            "lifetime",
-            section.lifetime.map(|lifetime| lifetime.as_str()),
-        ),
+        ("lifetime", section.lifetime.map(|it| it.as_str())),
         ("tool", section.tool.as_deref()),
-        (
-            "call",
-            section
-                .part
-                .as_ref()
-                .and_then(|part| part.call.as_ref())
-                .map(|call| &*call.id),
-        ),
+        ("call", section.call_id().map(|id| &**id)),
         (
             "cache",
             section.cache_marker.then_some("a cache marker follows it"),

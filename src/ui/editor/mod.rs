@@ -22,6 +22,7 @@ use super::widgets::layout::preview_width;
 use super::widgets::{Document, TextField, TextReader, Toned, changes};
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Saved};
+use crate::text::likeness::shared_start;
 use crate::workspace::{Target, line_of_body};
 use crate::{Error, Result};
 
@@ -181,7 +182,7 @@ impl Editor {
             }
             Action::Copy => match self.field.take_selection() {
                 Some(text) => shell.perform(Effect::Copy(text)),
-                None => shell.ask(Intent::Quit),
+                None => shell.ask(Intent::Act(Action::Quit)),
             },
             Action::CopyAll => shell.perform(Effect::Copy(self.field.text())),
             Action::Discard => {
@@ -328,12 +329,7 @@ impl Editor {
         let mut document = std::mem::take(&mut preview.document);
         let shown = &self.reader.document().text;
         if preview.follows_typing && !shown.is_empty() {
-            let same = shown
-                .bytes()
-                .zip(document.text.bytes())
-                .take_while(|(old, new)| old == new)
-                .count();
-            document.focus = document.text.floor_char_boundary(same);
+            document.focus = shared_start(shown, &document.text);
         }
         self.reader.show(document);
         self.preview = preview;

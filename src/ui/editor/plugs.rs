@@ -112,9 +112,13 @@ impl<T: Editable> OpenDraft for Editing<T> {
 /// Knows what the edited text means. It is a snapshot, and is replaced when what it knows changes.
 pub trait Previewer: Send + Sync {
     /// The bytes of one line that stand out, such as variables.
-    fn highlights(&self, line: &str) -> Vec<(Range<usize>, Tone)>;
+    fn highlights(&self, _line: &str) -> Vec<(Range<usize>, Tone)> {
+        Vec::new()
+    }
     /// The variables that can be used, as they are written.
-    fn variables(&self) -> Vec<String>;
+    fn variables(&self) -> Vec<String> {
+        Vec::new()
+    }
     /// What saving `text` would do, laid out for a width. It runs in the background.
     fn preview(&self, text: String, cells: usize, cancel: &Cancel) -> EditPreview;
     /// The turn on screen as it is, and as it would be with `text`. Both are fit to send.

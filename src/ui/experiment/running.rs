@@ -82,8 +82,7 @@ fn run(plan: Plan, shell: &mut Shell) {
             let mut shown = shared.lock().unwrap_or_else(PoisonError::into_inner);
             if *shown != text {
                 *shown = text;
-                // An empty update is enough to trigger a redraw.
-                post.send(|(): &mut (), _| {});
+                post.redraw();
             }
         };
         plan.run(Watcher {

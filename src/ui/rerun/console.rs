@@ -42,8 +42,7 @@ impl Console {
                 lines.pop_front();
             }
             lines.push_back(line);
-            // An empty update is enough to trigger a redraw.
-            post.send(|(): &mut (), _| {});
+            post.redraw();
         }
     }
 }

@@ -137,16 +137,17 @@ impl Jobs {
 }
 
 /// Lets a long-lived thread reach a feature.
-#[derive(Clone)]
 pub struct Post(Sender<Wakeup>);
 
 impl Post {
-    /// False once the interface has ended.
-    pub fn send<F: Feature>(
-        &self,
-        change: impl FnOnce(&mut F, &mut Shell) + Send + 'static,
-    ) -> bool {
-        self.0.send(Wakeup::Update(Update::to(change))).is_ok()
+    /// Does nothing once the interface has ended.
+    pub fn send<F: Feature>(&self, change: impl FnOnce(&mut F, &mut Shell) + Send + 'static) {
+        let _ = self.0.send(Wakeup::Update(Update::to(change)));
+    }
+
+    /// An empty update is enough to have the screen drawn again.
+    pub fn redraw(&self) {
+        self.send(|(): &mut (), _| {});
     }
 }
 

@@ -38,7 +38,6 @@ pub enum Intent {
     OpenTrace(PathBuf),
     OpenEditor(Box<Editor>),
     CloseEditor(Ending),
-    Quit,
     /// The workspace's files were read again.
     WorkspaceChanged,
     /// What the list of templates shows has changed.

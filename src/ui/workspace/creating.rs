@@ -11,56 +11,43 @@ use crate::{Error, Result};
 
 /// The new bot starts in `mode`.
 pub(super) fn ask_for_bot(mode: String, shell: &mut Shell) {
-    let create =
-        move |files: &mut WorkspaceFiles, id: &str, shell: &mut Shell| bot(files, id, &mode, shell);
+    let create = move |files: &mut WorkspaceFiles, id: &str, shell: &mut Shell| {
+        files.writer.create_bot(id, &mode)?;
+        files.reload(shell);
+        let selection = Selection {
+            bot: Some(id.into()),
+            ..Selection::default()
+        };
+        select(selection, None, shell);
+        shell.tell(format!(
+            "created bots/{id}/bot.toml; c changes its settings"
+        ));
+        Ok(())
+    };
     shell.open(LinePrompt::new("Name of the new bot", "", create));
 }
 
-pub(super) fn ask_for_scenario(now: Selection, shell: &mut Shell) {
-    let create = |files: &mut WorkspaceFiles, name: &str, shell: &mut Shell| {
-        scenario(files, name, now, shell)
+pub(super) fn ask_for_scenario(mut selection: Selection, shell: &mut Shell) {
+    let create = move |files: &mut WorkspaceFiles, name: &str, shell: &mut Shell| {
+        let bot = selection.bot.as_deref();
+        let target = files.writer.create_scenario(name, bot, None)?;
+        files.reload(shell);
+        selection.scenario = Some(name.into());
+        select(selection, None, shell);
+        files.edit(&target, shell);
+        Ok(())
     };
     shell.open(LinePrompt::new("Name of the new scenario", "", create));
 }
 
 pub(super) fn ask_for_skill(shell: &mut Shell) {
-    shell.open(LinePrompt::new("Name of the new skill", "", skill));
-}
-
-fn bot(files: &mut WorkspaceFiles, id: &str, mode: &str, shell: &mut Shell) -> Result<()> {
-    files.writer.create_bot(id, mode)?;
-    files.reload(shell);
-    let selection = Selection {
-        bot: Some(id.into()),
-        ..Selection::default()
+    let create = |files: &mut WorkspaceFiles, name: &str, shell: &mut Shell| {
+        let target = files.writer.create_skill(name)?;
+        files.reload(shell);
+        files.edit(&target, shell);
+        Ok(())
     };
-    select(selection, None, shell);
-    shell.tell(format!(
-        "created bots/{id}/bot.toml; c changes its settings"
-    ));
-    Ok(())
-}
-
-fn scenario(
-    files: &mut WorkspaceFiles,
-    name: &str,
-    mut selection: Selection,
-    shell: &mut Shell,
-) -> Result<()> {
-    let bot = selection.bot.as_deref();
-    let target = files.writer.create_scenario(name, bot, None)?;
-    files.reload(shell);
-    selection.scenario = Some(name.into());
-    select(selection, None, shell);
-    files.edit(&target, shell);
-    Ok(())
-}
-
-fn skill(files: &mut WorkspaceFiles, name: &str, shell: &mut Shell) -> Result<()> {
-    let target = files.writer.create_skill(name)?;
-    files.reload(shell);
-    files.edit(&target, shell);
-    Ok(())
+    shell.open(LinePrompt::new("Name of the new skill", "", create));
 }
 
 pub(super) fn ask_to_publish(shell: &mut Shell) {

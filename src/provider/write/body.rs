@@ -188,13 +188,24 @@ impl<'a> Body<'a> {
             fields.push((key.clone(), value));
         }
         if let Some((key, value)) = system {
-            set_setting(&mut fields, key, &[], Some(&value))?;
+            set_field(&mut fields, key, &value);
         }
         self.drop_tool_settings(&mut fields, plan)?;
         for edit in edits {
-            self.apply_setting(&mut fields, edit)?;
+            if let Edit::SetModel(model) = edit
+                && let Some(key) = self.model_field()
+            {
+                set_field(&mut fields, key, &json!(model));
+            }
         }
         Ok(Json::Object(fields))
+    }
+
+    /// The field that names the model, unless only the URL does.
+    fn model_field(&self) -> Option<&'static str> {
+        let mut keys = ["model", "modelId"].into_iter();
+        let named = keys.find(|key| self.request.has(key));
+        named.or(self.api.grammar().model_field)
     }
 
     fn text_message(&self, role: Role, text: &str) -> Result<Text> {
@@ -354,54 +365,16 @@ impl<'a> Body<'a> {
         });
         Ok(())
     }
-
-    fn apply_setting(&self, fields: &mut Vec<(Name, Json)>, edit: &Edit) -> Result<()> {
-        match edit {
-            Edit::SetModel(model) => {
-                let named = ["model", "modelId"]
-                    .into_iter()
-                    .find(|key| self.request.has(key));
-                match named.or(self.api.grammar().model_field) {
-                    Some(key) => set_setting(fields, key, &[], Some(&json!(model))),
-                    None => Ok(()),
-                }
-            }
-            Edit::SetSetting { path, value } => match path.split_first() {
-                Some((key, inner)) if self.api.field(key) == Field::Setting => {
-                    set_setting(fields, key, inner, value.as_ref())
-                }
-                _ => Err(refusal(&format!("`{}` is not a setting", path.join(".")))),
-            },
-            _ => Ok(()),
-        }
-    }
 }
 
 fn held_elsewhere() -> Error {
     refusal("the provider holds the changed message, and the request only refers to it")
 }
 
-/// Sets or removes the field `key` or, by the path `inner`, a field inside it.
-fn set_setting(
-    fields: &mut Vec<(Name, Json)>,
-    key: &str,
-    inner: &[String],
-    value: Option<&Value>,
-) -> Result<()> {
-    let index = fields.iter().rposition(|(own, _)| &**own == key);
-    let json = match (index, value) {
-        (Some(index), _) if !inner.is_empty() => {
-            patch::with_field(&fields[index].1.to_string(), inner, value)?
-        }
-        (_, Some(value)) => patch::nested(inner, value).to_string(),
-        (_, None) => {
-            fields.retain(|(own, _)| &**own != key);
-            return Ok(());
-        }
-    };
-    match index {
-        Some(index) => fields[index].1 = Json::Raw(json.into()),
-        None => fields.push((key.into(), Json::Raw(json.into()))),
+fn set_field(fields: &mut Vec<(Name, Json)>, key: &str, value: &Value) {
+    let json = Json::Raw(value.to_string().into());
+    match fields.iter_mut().rfind(|(own, _)| &**own == key) {
+        Some((_, old)) => *old = json,
+        None => fields.push((key.into(), json)),
     }
-    Ok(())
 }

@@ -23,7 +23,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use serde_json::Value;
 
 use crate::model::{Json, Message, MessageAt, Name, PartAt, Role, Text, Turn};
 use crate::{Error, Result};
@@ -44,10 +43,7 @@ pub enum Edit {
         text: Text,
     },
     /// Sets the description of the tool, or the output schema, that a part defines.
-    DescribeTool {
-        tool: PartAt,
-        text: Text,
-    },
+    DescribeTool { tool: PartAt, text: Text },
     /// `pointer` leads from the tool's schema to the parameter, as in `/properties/city`.
     DescribeParameter {
         tool: PartAt,
@@ -56,21 +52,12 @@ pub enum Edit {
     },
     /// Removes a block, a call, a result, a tool or the output schema.
     RemovePart(PartAt),
-    RemoveMessage(MessageAt),
     /// `before` is an index into the history. Its length adds the message at the end.
-    InsertMessage {
-        before: usize,
-        message: NewMessage,
-    },
+    InsertMessage { before: usize, message: NewMessage },
     /// Adds a paragraph to the end of the system prompt, or makes one.
     AddInstructions(Text),
     /// Gemini and Bedrock name the model in the URL, so their bodies change only if they name it too.
     SetModel(Name),
-    /// `path` is a field and the fields inside it. No value removes the setting.
-    SetSetting {
-        path: Vec<String>,
-        value: Option<Value>,
-    },
 }
 
 impl Edit {

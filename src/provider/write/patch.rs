@@ -72,12 +72,7 @@ pub fn message(api: &dyn Api, message: &Message, plan: &MessagePlan) -> Result<O
         }
         for (pointer, text) in &part_plan.descriptions {
             let described = described(&outline, part, pointer.as_deref())?;
-            set_field(
-                described,
-                "description",
-                &text.as_str().into(),
-                &mut changes,
-            );
+            set_description(described, text, &mut changes);
         }
     }
     for (part, is_removed) in gone {
@@ -140,12 +135,13 @@ fn described<'a>(outline: &'a Outline, part: &Part, pointer: Option<&str>) -> Re
         .ok_or_else(|| refusal(&format!("{} has no such parameter", tool.name)))
 }
 
-pub fn set_field(object: Node, key: &str, value: &Value, changes: &mut Changes) {
-    let field = object.field(key);
+pub fn set_description(object: Node, text: &str, changes: &mut Changes) {
+    let field = object.field("description");
+    let value = Value::from(text);
     if field.exists() {
         changes.insert(field.position(), Change::Replace(value.to_string()));
     } else {
-        let member = format!("{}:{value}", Value::from(key));
+        let member = format!(r#""description":{value}"#);
         changes.insert(object.position(), Change::Append(member));
     }
 }
@@ -317,41 +313,4 @@ pub fn field_json<'a>(object: &'a str, key: &str) -> Result<&'a str> {
     let fields: BTreeMap<String, &RawValue> =
         serde_json::from_str(object).map_err(|error| refusal(&error.to_string()))?;
     Ok(fields.get(key).map_or("null", |raw| raw.get()))
-}
-
-/// `json` with the field at `path` set or, with no value, removed.
-pub fn with_field(json: &str, path: &[String], value: Option<&Value>) -> Result<String> {
-    let old = parsed(json)?;
-    let outline = Outline::of(&old);
-    let mut node = outline.root();
-    let mut missing = path;
-    while let [key, rest @ ..] = missing
-        && node.field(key).exists()
-    {
-        node = node.field(key);
-        missing = rest;
-    }
-    let mut changes = Changes::new();
-    match (value, missing) {
-        (None, []) => {
-            changes.insert(node.position(), Change::Remove);
-        }
-        (None, _) => {}
-        (Some(value), [key, rest @ ..]) if node.is_object() => {
-            set_field(node, key, &nested(rest, value), &mut changes);
-        }
-        (Some(value), _) => {
-            changes.insert(
-                node.position(),
-                Change::Replace(nested(missing, value).to_string()),
-            );
-        }
-    }
-    changed(json, outline.root(), &changes)
-}
-
-/// `value` inside one object for each key of `path`.
-pub fn nested(path: &[String], value: &Value) -> Value {
-    let wrap = |inner: Value, key: &String| Value::from_iter([(key.clone(), inner)]);
-    path.iter().rev().fold(value.clone(), wrap)
 }

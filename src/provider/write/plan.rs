@@ -20,6 +20,7 @@ pub struct Plan {
 /// What happens to the parts of one message, by their index.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct MessagePlan {
+    /// Only reasoning that nothing follows goes as a whole message.
     pub is_removed: bool,
     pub parts: BTreeMap<usize, PartPlan>,
 }
@@ -134,12 +135,6 @@ impl Plan {
                 part_at(part)?;
                 self.part(*part).is_removed = true;
             }
-            Edit::RemoveMessage(at) => {
-                if prompt.message(*at).is_none() {
-                    return Err(refusal("it has no such message"));
-                }
-                self.messages.entry(*at).or_default().is_removed = true;
-            }
             Edit::AddInstructions(text) => {
                 let system = prompt
                     .parts()
@@ -155,7 +150,7 @@ impl Plan {
                     None => self.new_system.push(text.clone()),
                 }
             }
-            Edit::InsertMessage { .. } | Edit::SetModel(_) | Edit::SetSetting { .. } => {}
+            Edit::InsertMessage { .. } | Edit::SetModel(_) => {}
         }
         Ok(())
     }
@@ -209,6 +204,7 @@ impl Plan {
 }
 
 /// A call and the parts of its result. A recorded request may lack either.
+#[derive(Default)]
 struct Pair {
     call: Option<PartAt>,
     result: Vec<PartAt>,
@@ -243,10 +239,7 @@ fn pairs<'a>(messages: impl Iterator<Item = &'a Arc<Message>>) -> Vec<Pair> {
             }
             let pair = *results.entry(link.position).or_insert_with(|| {
                 waiting.pop_front().unwrap_or_else(|| {
-                    pairs.push(Pair {
-                        call: None,
-                        result: Vec::new(),
-                    });
+                    pairs.push(Pair::default());
                     pairs.len() - 1
                 })
             });

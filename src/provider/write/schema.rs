@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::patch::{Change, Changes, changed, parsed, set_field};
+use super::patch::{Change, Changes, changed, parsed, set_description};
 use super::plan::{MessagePlan, PartPlan};
 use super::refusal;
 use crate::Result;
@@ -71,7 +71,7 @@ fn describe(
             .map_or(Some(whole), |it| schema.pointed_at(it));
         let node = node.filter(|node| node.is_object());
         let node = node.ok_or_else(|| refusal("the output schema has no such field"))?;
-        set_field(node, "description", &text.as_str().into(), changes);
+        set_description(node, text, changes);
     }
     Ok(())
 }

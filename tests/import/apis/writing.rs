@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use promptscope::internals::import::load_lines;
-use promptscope::internals::model::{Form, MessageAt, Part, PartAt, Role, Turn};
+use promptscope::internals::model::{Form, Part, PartAt, Role, Turn};
 use promptscope::internals::provider::{Edit, NewMessage, spans, write};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -200,7 +200,7 @@ fn a_message_that_is_sent_twice_is_changed_once() {
 }
 
 #[test]
-fn descriptions_messages_and_settings_can_be_set_in_every_api() {
+fn descriptions_messages_and_the_model_can_be_set_in_every_api() {
     for body in bodies() {
         let turn = read(&body);
         let edits = [
@@ -217,10 +217,6 @@ fn descriptions_messages_and_settings_can_be_set_in_every_api() {
             insert(0, Role::User, "Hello."),
             insert(3, Role::User, "Thanks."),
             Edit::SetModel("other".into()),
-            Edit::SetSetting {
-                path: vec!["options".into(), "seed".into()],
-                value: Some(json!(7)),
-            },
         ];
         let changed = read(written(&turn, &edits));
         let tool = changed.prompt.tools().next().unwrap();
@@ -234,7 +230,6 @@ fn descriptions_messages_and_settings_can_be_set_in_every_api() {
         expected.insert(2, "user: Hello.".into());
         expected.push("user: Thanks.".into());
         assert_eq!(sent(&changed), expected);
-        assert_eq!(changed.prompt.setting("options"), Some(json!({"seed": 7})));
         assert_eq!(changed.model.is_some(), body.get("model").is_some());
         assert!(
             changed
@@ -248,7 +243,7 @@ fn descriptions_messages_and_settings_can_be_set_in_every_api() {
             if alternates { 3 } else { 5 }
         );
 
-        let bare = read(written(&turn, &[Edit::RemoveMessage(MessageAt::System(0))]));
+        let bare = read(written(&turn, &[Edit::RemovePart(saying(&turn, SYSTEM))]));
         assert_eq!(
             sent(&read(written(
                 &bare,

@@ -135,33 +135,56 @@ pub struct Grammar {
     pub calls_need_tools: bool,
 }
 
+impl Grammar {
+    pub(super) const USUAL: Grammar = Grammar {
+        model_field: Some("model"),
+        blocks_field: "content",
+        required: &[],
+        tool_choice: &[],
+        tool_settings: &[],
+        empty_result: r#""""#,
+        cache_point: None,
+        alternates: false,
+        calls_need_tools: false,
+    };
+}
+
+/// The facts about an API that take no code.
+pub struct Spec {
+    pub name: &'static str,
+    pub wire: Wire,
+    pub grammar: Grammar,
+    /// `None` if we cannot send its requests.
+    pub endpoint: Option<&'static Endpoint>,
+    /// How its provider caches the prompts of its own models. One of the provider's APIs gives them.
+    pub cache_rules: Option<&'static CacheRules>,
+    /// Where among the settings it takes an output schema. The first that has one counts.
+    pub schema_places: &'static [SchemaPlace],
+    /// The names of its settings, ids and other bookkeeping, with spaces between them. Such a field
+    /// can be searched, but gets no row.
+    pub known_fields: &'static str,
+}
+
 /// One provider's API.
 pub trait Api: Sync {
-    fn name(&self) -> &'static str;
+    fn spec(&self) -> &'static Spec;
+
+    fn name(&self) -> &'static str {
+        self.spec().name
+    }
+
+    fn wire(&self) -> &'static Wire {
+        &self.spec().wire
+    }
+
+    fn endpoint(&self) -> Option<&'static Endpoint> {
+        self.spec().endpoint
+    }
 
     /// Whether `sign` points to this API, among those that keep their messages under the same key.
     fn shows(&self, sign: Sign) -> bool;
 
-    /// `None` if we cannot send its requests.
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        None
-    }
-
-    fn wire(&self) -> &'static Wire;
-
-    /// How its provider caches the prompts of its own models. One of the provider's APIs gives them.
-    fn cache_rules(&self) -> Option<&'static CacheRules> {
-        None
-    }
-
     fn field(&self, key: &str) -> Field;
-
-    /// Where among the settings it takes an output schema. The first that has one counts.
-    fn schema_places(&self) -> &'static [SchemaPlace];
-
-    /// The names of its settings, ids and other bookkeeping, with spaces between them. Such a field
-    /// can be searched, but gets no row.
-    fn known_fields(&self) -> &'static str;
 
     /// What the request refers to that only the provider has.
     fn gaps(&self, _request: &Json) -> Gaps {
@@ -222,8 +245,6 @@ pub trait Api: Sync {
     fn is_sealed(&self, _message: &Message, _part: &Part) -> bool {
         false
     }
-
-    fn grammar(&self) -> &'static Grammar;
 
     /// A message that holds only `text`. `None` if the API's history has no such role.
     fn text_message(&self, role: Role, text: &str) -> Option<Value>;

@@ -53,7 +53,7 @@ impl Caching {
             minimum: 0,
         };
         let mut longest = 0;
-        for rules in every().filter_map(|api| api.cache_rules()) {
+        for rules in every().filter_map(|api| api.spec().cache_rules) {
             for &(name, minimum) in rules.minimums {
                 if name.len() > longest && words.iter().any(|word| word.starts_with(name)) {
                     longest = name.len();

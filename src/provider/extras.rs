@@ -1,7 +1,7 @@
 //! Finds the fields of a message or reply that its reader did not claim.
 //!
 //! APIs gain fields every month. A reader claims a value by making a part of it, or by listing its
-//! name in [`Api::known_fields`]. Any other value that holds text becomes an [`Extra`].
+//! name in its API's `known_fields`. Any other value that holds text becomes an [`Extra`].
 
 use std::sync::LazyLock;
 
@@ -22,7 +22,7 @@ const COMMON_FIELDS: &str = "role type id name content text status model object 
 pub fn is_known(api: &dyn Api, key: &str) -> bool {
     static KNOWN: LazyLock<FxHashSet<(&str, &str)>> = LazyLock::new(|| {
         let of_api = |api: &'static dyn Api| {
-            let lists = [COMMON_FIELDS, api.known_fields()].into_iter();
+            let lists = [COMMON_FIELDS, api.spec().known_fields].into_iter();
             let keys = lists.flat_map(str::split_ascii_whitespace);
             keys.map(move |key| (api.name(), key))
         };

@@ -12,9 +12,9 @@ const SHAPES: [&str; 4] = ["properties", "items", "anyOf", "enum"];
 
 /// The API's own places in this setting, then the others', since tracing libraries mix them.
 fn places(api: &dyn Api, setting: &str) -> impl Iterator<Item = &'static SchemaPlace> {
-    let others = ALL.iter().flat_map(|api| api.schema_places());
+    let others = ALL.iter().flat_map(|api| api.spec().schema_places);
     let others = others.filter(|place| place.is_in_prompt);
-    let all = api.schema_places().iter().chain(others);
+    let all = api.spec().schema_places.iter().chain(others);
     all.filter(move |place| place.setting == setting)
 }
 

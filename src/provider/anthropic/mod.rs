@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
+use super::api::{Grammar, Spec};
 use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
@@ -19,7 +19,6 @@ use super::parts::{
 };
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
-use super::sending::Endpoint;
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, role, sum};
 use super::wire::Wire;
@@ -30,6 +29,24 @@ use crate::model::{
 };
 
 pub struct Anthropic;
+
+const SPEC: Spec = Spec {
+    name: "anthropic",
+    wire: WIRE,
+    grammar: GRAMMAR,
+    endpoint: Some(&sending::ENDPOINT),
+    cache_rules: Some(&CACHE),
+    schema_places: &[
+        SchemaPlace::new("output_config", "/format", "/schema"),
+        SchemaPlace::new("output_format", "", "/schema"),
+    ],
+    known_fields: "tool_use_id signature media_type citations caller server_name toolset_name \
+        clear_at stop_reason stop_sequence stop_details container context_management diagnostics \
+        thinking input_transformations encrypted_content retrieved_at transformations \
+        output_config output_format stop_sequences speed inference_geo mcp_servers betas \
+        anthropic_version anthropic_beta compaction fallbacks billing_policy user_profile_id \
+        workspace_id",
+};
 
 const WIRE: Wire = Wire {
     calls: &["/v1/messages", ":rawPredict", ":streamRawPredict"],
@@ -45,15 +62,9 @@ const WIRE: Wire = Wire {
 };
 
 const GRAMMAR: Grammar = Grammar {
-    model_field: Some("model"),
-    blocks_field: "content",
     required: &["source", "content", "url"],
     tool_choice: &["tool_choice"],
-    tool_settings: &[],
-    empty_result: r#""""#,
-    cache_point: None,
-    alternates: false,
-    calls_need_tools: false,
+    ..Grammar::USUAL
 };
 
 /// The setting that puts a cache marker after the last block.
@@ -100,8 +111,8 @@ pub fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
 }
 
 impl Api for Anthropic {
-    fn name(&self) -> &'static str {
-        "anthropic"
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -132,26 +143,6 @@ impl Api for Anthropic {
         }
     }
 
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&sending::ENDPOINT)
-    }
-
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn cache_rules(&self) -> Option<&'static CacheRules> {
-        Some(&CACHE)
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[
-            SchemaPlace::new("output_config", "/format", "/schema"),
-            SchemaPlace::new("output_format", "", "/schema"),
-        ];
-        PLACES
-    }
-
     fn field(&self, key: &str) -> Field {
         match key {
             "system" => Field::System,
@@ -159,14 +150,6 @@ impl Api for Anthropic {
             "messages" => Field::Messages,
             _ => Field::Setting,
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "tool_use_id signature media_type citations caller server_name toolset_name clear_at \
-         stop_reason stop_sequence stop_details container context_management diagnostics thinking \
-         input_transformations encrypted_content retrieved_at transformations output_config \
-         output_format stop_sequences speed inference_geo mcp_servers betas anthropic_version \
-         anthropic_beta compaction fallbacks billing_policy user_profile_id workspace_id"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -302,10 +285,6 @@ impl Api for Anthropic {
         let origin = part.injected.as_ref();
         origin.is_some_and(|origin| &*origin.label == "compaction")
             && rules::has_word(message, &["signature"])
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
+use super::api::{Grammar, Spec};
 use super::cache::CacheRules;
 use super::node::Node;
 use super::parts::{
@@ -26,6 +26,24 @@ pub struct Bedrock;
 /// The keys that say what a block is.
 const KINDS: &str = "text json guardContent reasoningContent toolUse toolResult image document video \
     audio citationsContent searchResult";
+
+const SPEC: Spec = Spec {
+    name: "bedrock",
+    wire: WIRE,
+    grammar: GRAMMAR,
+    endpoint: None,
+    cache_rules: Some(&CACHE),
+    schema_places: &[SchemaPlace::new(
+        "outputConfig",
+        "/textFormat",
+        "/structure/jsonSchema/schema",
+    )],
+    known_fields: "toolUseId format signature cachePoint toolChoice stopReason metrics trace \
+        citations qualifiers bucketOwner modelId inferenceConfig guardrailConfig performanceConfig \
+        serviceTier outputConfig promptVariables requestMetadata additionalModelRequestFields \
+        additionalModelResponseFieldPaths projectIdentifier ResponseMetadata $metadata message \
+        Error __type",
+};
 
 const WIRE: Wire = Wire {
     calls: &[
@@ -47,14 +65,13 @@ const WIRE: Wire = Wire {
 
 const GRAMMAR: Grammar = Grammar {
     model_field: None,
-    blocks_field: "content",
     required: &["source", "content", "name", "title"],
     tool_choice: &["toolChoice"],
-    tool_settings: &[],
     empty_result: "[]",
     cache_point: Some("cachePoint"),
     alternates: true,
     calls_need_tools: true,
+    ..Grammar::USUAL
 };
 
 /// For Amazon's own models. Claude keeps Anthropic's rules here.
@@ -67,8 +84,8 @@ const CACHE: CacheRules = CacheRules {
 };
 
 impl Api for Bedrock {
-    fn name(&self) -> &'static str {
-        "bedrock"
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -85,23 +102,6 @@ impl Api for Bedrock {
         }
     }
 
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn cache_rules(&self) -> Option<&'static CacheRules> {
-        Some(&CACHE)
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[SchemaPlace::new(
-            "outputConfig",
-            "/textFormat",
-            "/structure/jsonSchema/schema",
-        )];
-        PLACES
-    }
-
     fn field(&self, key: &str) -> Field {
         match key {
             "system" => Field::System,
@@ -109,14 +109,6 @@ impl Api for Bedrock {
             "messages" => Field::Messages,
             _ => Field::Setting,
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "toolUseId format signature cachePoint toolChoice stopReason metrics trace citations \
-         qualifiers bucketOwner modelId inferenceConfig guardrailConfig performanceConfig \
-         serviceTier outputConfig promptVariables requestMetadata additionalModelRequestFields \
-         additionalModelResponseFieldPaths projectIdentifier ResponseMetadata $metadata message \
-         Error __type"
     }
 
     fn gaps(&self, request: &Json) -> Gaps {
@@ -243,10 +235,6 @@ impl Api for Bedrock {
 
     fn runs_calls_of(&self, message: &Message) -> bool {
         rules::has_word(message, &["server_tool_use"])
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

@@ -7,21 +7,45 @@ use serde_json::{Map, Value, json};
 use crate::model::{
     CallLink, Form, Gaps, Json, Message, Name, Part, Role, SchemaPlace, Time, Usage,
 };
-use crate::provider::api::Grammar;
-use crate::provider::cache::CacheRules;
+use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
     answering, content, data, definition, named_definition, or_unknown, retrieved, string, text,
     tool_call, tool_result,
 };
 use crate::provider::rules::{self, Submitted, Violation};
-use crate::provider::sending::Endpoint;
 use crate::provider::stream::overlay;
 use crate::provider::values::{count, first_key, items, name, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 
 pub struct Gemini;
+
+const SPEC: Spec = Spec {
+    name: "gemini",
+    wire: WIRE,
+    grammar: GRAMMAR,
+    endpoint: Some(&super::sending::ENDPOINT),
+    cache_rules: Some(&super::CACHE),
+    schema_places: &[
+        SchemaPlace::new("generationConfig", "/responseSchema", ""),
+        SchemaPlace::new("generationConfig", "/responseJsonSchema", ""),
+        SchemaPlace::new("generationConfig", "/response_schema", ""),
+        SchemaPlace::new("generationConfig", "/response_json_schema", ""),
+        SchemaPlace::new("generation_config", "/responseSchema", ""),
+        SchemaPlace::new("generation_config", "/responseJsonSchema", ""),
+        SchemaPlace::new("generation_config", "/response_schema", ""),
+        SchemaPlace::new("generation_config", "/response_json_schema", ""),
+    ],
+    known_fields: "mimeType mime_type thoughtSignature thought_signature finishReason \
+        finish_reason language toolType tool_type outcome safetyRatings safety_ratings \
+        usageMetadata usage_metadata modelVersion model_version responseId response_id createTime \
+        create_time logprobsResult logprobs_result displayName display_name mediaResolution \
+        media_resolution generationConfig generation_config toolConfig tool_config safetySettings \
+        safety_settings cachedContent cached_content labels project session_id user_prompt_id \
+        traceId response_mime_type responseMimeType thinking_config thinkingConfig \
+        response_modalities stop_sequences automatic_function_calling_history",
+};
 
 const WIRE: Wire = Wire {
     calls: &[":generateContent", ":streamGenerateContent"],
@@ -43,16 +67,14 @@ const GRAMMAR: Grammar = Grammar {
     blocks_field: "parts",
     required: &["response"],
     tool_choice: &["toolConfig", "tool_config"],
-    tool_settings: &[],
     empty_result: "{}",
-    cache_point: None,
     alternates: true,
-    calls_need_tools: false,
+    ..Grammar::USUAL
 };
 
 impl Api for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -67,32 +89,6 @@ impl Api for Gemini {
             "prompt_feedback",
         ];
         keys.iter().any(|key| !unwrapped(body)[key].is_null())
-    }
-
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&super::sending::ENDPOINT)
-    }
-
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn cache_rules(&self) -> Option<&'static CacheRules> {
-        Some(&super::CACHE)
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[
-            SchemaPlace::new("generationConfig", "/responseSchema", ""),
-            SchemaPlace::new("generationConfig", "/responseJsonSchema", ""),
-            SchemaPlace::new("generationConfig", "/response_schema", ""),
-            SchemaPlace::new("generationConfig", "/response_json_schema", ""),
-            SchemaPlace::new("generation_config", "/responseSchema", ""),
-            SchemaPlace::new("generation_config", "/responseJsonSchema", ""),
-            SchemaPlace::new("generation_config", "/response_schema", ""),
-            SchemaPlace::new("generation_config", "/response_json_schema", ""),
-        ];
-        PLACES
     }
 
     fn field(&self, key: &str) -> Field {
@@ -112,16 +108,6 @@ impl Api for Gemini {
             history: cached,
             ..Gaps::default()
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "mimeType mime_type thoughtSignature thought_signature finishReason finish_reason language toolType tool_type \
-         outcome safetyRatings safety_ratings usageMetadata usage_metadata modelVersion model_version \
-         responseId response_id createTime create_time logprobsResult logprobs_result displayName \
-         display_name mediaResolution media_resolution generationConfig generation_config toolConfig \
-         tool_config safetySettings safety_settings cachedContent cached_content labels project \
-         session_id user_prompt_id traceId response_mime_type responseMimeType thinking_config \
-         thinkingConfig response_modalities stop_sequences automatic_function_calling_history"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -194,10 +180,6 @@ impl Api for Gemini {
 
     fn runs_calls_of(&self, message: &Message) -> bool {
         !rules::has_word(message, &["functionCall", "function_call"])
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

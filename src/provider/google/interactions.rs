@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, SchemaPlace, Time, Usage};
-use crate::provider::api::Grammar;
+use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
     answering, content, data, definition, or_unknown, string, text, tool_call, tool_result, unknown,
@@ -17,6 +17,24 @@ use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
 pub struct GeminiInteractions;
+
+const SPEC: Spec = Spec {
+    name: "gemini-interactions",
+    wire: WIRE,
+    grammar: Grammar::USUAL,
+    endpoint: None,
+    cache_rules: None,
+    schema_places: &[
+        SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
+        SchemaPlace::new("response_format", "/0", "/schema").outside_the_prompt(),
+        SchemaPlace::new("response_format", "", "").outside_the_prompt(),
+    ],
+    known_fields: "call_id signature mime_type resolution annotations server_name summary updated \
+        errors input tools system_instruction agent agent_config environment environment_id labels \
+        generation_config previous_interaction_id cached_content continuation_token input_mode \
+        response_format response_mime_type response_modalities safety_settings output_text \
+        search_type retrieval_type",
+};
 
 const WIRE: Wire = Wire {
     calls: &["/interactions"],
@@ -31,18 +49,6 @@ const WIRE: Wire = Wire {
     withheld: "",
 };
 
-const GRAMMAR: Grammar = Grammar {
-    model_field: Some("model"),
-    blocks_field: "content",
-    required: &[],
-    tool_choice: &[],
-    tool_settings: &[],
-    empty_result: r#""""#,
-    cache_point: None,
-    alternates: false,
-    calls_need_tools: false,
-};
-
 const OWN_SETTINGS: [&str; 4] = [
     "previous_interaction_id",
     "system_instruction",
@@ -51,8 +57,8 @@ const OWN_SETTINGS: [&str; 4] = [
 ];
 
 impl Api for GeminiInteractions {
-    fn name(&self) -> &'static str {
-        "gemini-interactions"
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -75,19 +81,6 @@ impl Api for GeminiInteractions {
         }
     }
 
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[
-            SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
-            SchemaPlace::new("response_format", "/0", "/schema").outside_the_prompt(),
-            SchemaPlace::new("response_format", "", "").outside_the_prompt(),
-        ];
-        PLACES
-    }
-
     fn field(&self, key: &str) -> Field {
         match key {
             "system_instruction" => Field::System,
@@ -95,14 +88,6 @@ impl Api for GeminiInteractions {
             "input" => Field::Messages,
             _ => Field::Setting,
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "call_id signature mime_type resolution annotations server_name summary updated errors \
-         input tools system_instruction agent agent_config environment environment_id labels \
-         generation_config previous_interaction_id cached_content continuation_token input_mode \
-         response_format response_mime_type response_modalities safety_settings output_text \
-         search_type retrieval_type"
     }
 
     fn gaps(&self, request: &Json) -> Gaps {
@@ -208,10 +193,6 @@ impl Api for GeminiInteractions {
                 .collect(),
             ..Continuation::default()
         })
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::api::Grammar;
+use super::api::{Grammar, Spec};
 use super::node::Node;
 use super::parts::{data, string};
 use super::recognise::field_mentions;
@@ -19,6 +19,23 @@ pub enum Ollama {
     Generate,
 }
 
+const CHAT: Spec = Spec {
+    name: "ollama-chat",
+    wire: WIRE,
+    grammar: Grammar::USUAL,
+    endpoint: Some(&CHAT_ENDPOINT),
+    cache_rules: None,
+    schema_places: &[SchemaPlace::new("format", "", "").outside_the_prompt()],
+    known_fields: "options format keep_alive think created_at done_reason tool_name tool_call_id \
+        response thinking remote_model remote_host logprobs",
+};
+
+const GENERATE: Spec = Spec {
+    name: "ollama-generate",
+    endpoint: Some(&GENERATE_ENDPOINT),
+    ..CHAT
+};
+
 const WIRE: Wire = Wire {
     calls: &[],
     common_calls: &["/api/chat", "/api/generate"],
@@ -30,18 +47,6 @@ const WIRE: Wire = Wire {
     cut: "length",
     pending: "",
     withheld: "",
-};
-
-const GRAMMAR: Grammar = Grammar {
-    model_field: Some("model"),
-    blocks_field: "content",
-    required: &[],
-    tool_choice: &[],
-    tool_settings: &[],
-    empty_result: r#""""#,
-    cache_point: None,
-    alternates: false,
-    calls_need_tools: false,
 };
 
 const CHAT_ENDPOINT: Endpoint = Endpoint {
@@ -83,7 +88,7 @@ fn is_shown(api: &Ollama, path: Option<&str>, request: &Json, response: Option<&
     if let Some(path) = path {
         // Many applications have an `/api/chat` of their own, which answers in another API.
         let answered_in = response.and_then(super::of_response);
-        let is_other = answered_in.is_some_and(|other| other.name() != Ollama::Chat.name());
+        let is_other = answered_in.is_some_and(|other| other.name() != CHAT.name);
         return api.shows(Sign::Path(path)) && request.has("model") && !is_other;
     }
     match response {
@@ -95,10 +100,10 @@ fn is_shown(api: &Ollama, path: Option<&str>, request: &Json, response: Option<&
 }
 
 impl Api for Ollama {
-    fn name(&self) -> &'static str {
+    fn spec(&self) -> &'static Spec {
         match self {
-            Ollama::Chat => "ollama-chat",
-            Ollama::Generate => "ollama-generate",
+            Ollama::Chat => &CHAT,
+            Ollama::Generate => &GENERATE,
         }
     }
 
@@ -120,22 +125,6 @@ impl Api for Ollama {
         }
     }
 
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(match self {
-            Ollama::Chat => &CHAT_ENDPOINT,
-            Ollama::Generate => &GENERATE_ENDPOINT,
-        })
-    }
-
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[SchemaPlace::new("format", "", "").outside_the_prompt()];
-        PLACES
-    }
-
     fn field(&self, key: &str) -> Field {
         match (self, key) {
             (_, "system") => Field::System,
@@ -143,11 +132,6 @@ impl Api for Ollama {
             (Ollama::Chat, "messages") | (Ollama::Generate, "prompt" | "images") => Field::Messages,
             _ => Field::Setting,
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "options format keep_alive think created_at done_reason tool_name tool_call_id response thinking \
-         remote_model remote_host logprobs"
     }
 
     /// `context` is an earlier exchange, as token ids.
@@ -241,10 +225,6 @@ impl Api for Ollama {
             stop: name(&body["done_reason"]).or(finished),
             ..Answer::default()
         }
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

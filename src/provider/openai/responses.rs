@@ -8,20 +8,35 @@ use crate::model::{
     CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, SchemaPlace, Time,
     Trust, Usage,
 };
-use crate::provider::api::Grammar;
+use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
     RESULT_FIELDS, answering, content, data, definition, marked, or_unknown, string, text,
     tool_call, tool_result, unknown,
 };
 use crate::provider::rules::{self, Submitted, Violation};
-use crate::provider::sending::Endpoint;
 use crate::provider::stream::{append, overlay};
 use crate::provider::values::{count, items, name, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
 pub struct OpenAiResponses;
+
+const SPEC: Spec = Spec {
+    name: "openai-responses",
+    wire: WIRE,
+    grammar: GRAMMAR,
+    endpoint: Some(&super::sending::RESPONSES),
+    cache_rules: None,
+    schema_places: &[SchemaPlace::new("text", "/format", "/schema")],
+    known_fields: "call_id annotations logprobs encrypted_content summary phase namespace caller \
+        detail server_label approval_request_id container_id execution fingerprint filename format \
+        prompt_cache_breakpoint output incomplete_details instructions tools input prompt \
+        previous_response_id conversation reasoning truncation include prompt_cache_key \
+        prompt_cache_options prompt_cache_retention safety_identifier context_management billing \
+        moderation output_text content_filters stream_options client_metadata background size \
+        quality output_format internal_chat_message_metadata_passthrough",
+};
 
 const WIRE: Wire = Wire {
     calls: &["/responses", "/responses/compact"],
@@ -37,8 +52,6 @@ const WIRE: Wire = Wire {
 };
 
 const GRAMMAR: Grammar = Grammar {
-    model_field: Some("model"),
-    blocks_field: "content",
     required: &[
         "summary",
         "tools",
@@ -49,16 +62,12 @@ const GRAMMAR: Grammar = Grammar {
         "filename",
     ],
     tool_choice: &["tool_choice"],
-    tool_settings: &[],
-    empty_result: r#""""#,
-    cache_point: None,
-    alternates: false,
-    calls_need_tools: false,
+    ..Grammar::USUAL
 };
 
 impl Api for OpenAiResponses {
-    fn name(&self) -> &'static str {
-        "openai-responses"
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -71,19 +80,6 @@ impl Api for OpenAiResponses {
             }
             _ => false,
         }
-    }
-
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&super::sending::RESPONSES)
-    }
-
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[SchemaPlace::new("text", "/format", "/schema")];
-        PLACES
     }
 
     fn field(&self, key: &str) -> Field {
@@ -101,16 +97,6 @@ impl Api for OpenAiResponses {
             system: request.has("prompt"),
             ..Gaps::default()
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "call_id annotations logprobs encrypted_content summary phase namespace caller detail \
-         server_label approval_request_id container_id execution fingerprint filename format \
-         prompt_cache_breakpoint output incomplete_details instructions tools input prompt \
-         previous_response_id conversation reasoning truncation include prompt_cache_key \
-         prompt_cache_options prompt_cache_retention safety_identifier context_management billing \
-         moderation output_text content_filters stream_options client_metadata background size \
-         quality output_format internal_chat_message_metadata_passthrough"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -312,10 +298,6 @@ impl Api for OpenAiResponses {
             "apply_patch_call",
         ];
         !rules::has_word(message, &callers)
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

@@ -205,7 +205,7 @@ impl<'a> Body<'a> {
     fn model_field(&self) -> Option<&'static str> {
         let mut keys = ["model", "modelId"].into_iter();
         let named = keys.find(|key| self.request.has(key));
-        named.or(self.api.grammar().model_field)
+        named.or(self.api.spec().grammar.model_field)
     }
 
     fn text_message(&self, role: Role, text: &str) -> Result<Text> {
@@ -298,7 +298,7 @@ impl<'a> Body<'a> {
         if has_new_end && self.role_of(&last.json)? == Role::Assistant {
             return Err(refusal("the model would have nothing to answer"));
         }
-        if self.api.grammar().alternates
+        if self.api.spec().grammar.alternates
             && first.has_new_neighbour
             && self.role_of(&first.json)? == Role::Assistant
         {
@@ -308,7 +308,7 @@ impl<'a> Body<'a> {
     }
 
     fn must_join(&self, before: &Text, item: &Item) -> Result<bool> {
-        if !self.api.grammar().alternates || !item.has_new_neighbour {
+        if !self.api.spec().grammar.alternates || !item.has_new_neighbour {
             return Ok(false);
         }
         Ok(role(&parsed(before)?["role"]) == role(&parsed(&item.json)?["role"]))
@@ -316,7 +316,7 @@ impl<'a> Body<'a> {
 
     /// The first message, with the blocks of the second after its own.
     fn joined(&self, first: &Text, second: &Text) -> Result<Text> {
-        let key = self.api.grammar().blocks_field;
+        let key = self.api.spec().grammar.blocks_field;
         let value = parsed(first)?;
         let outline = Outline::of(&value);
         let blocks = outline.root().field(key);
@@ -336,7 +336,7 @@ impl<'a> Body<'a> {
         let Some(tools) = plan.messages.get(&MessageAt::Tools) else {
             return Ok(());
         };
-        let grammar = self.api.grammar();
+        let grammar = &self.api.spec().grammar;
         let offered = self
             .prompt
             .tools

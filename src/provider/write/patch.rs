@@ -156,7 +156,7 @@ fn remove(
     kept: &BTreeSet<Position>,
     changes: &mut Changes,
 ) {
-    let grammar = api.grammar();
+    let grammar = &api.spec().grammar;
     let mut node = outline.at(part.position);
     while let Some(parent) = node.parent() {
         let is_result = part

@@ -8,8 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::LONGEST_TOOL_NAME;
 use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time, Usage};
-use crate::provider::api::Grammar;
-use crate::provider::cache::CacheRules;
+use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
     answering, content, definition, marked, or_unknown, string, text, tool_call, tool_result,
@@ -17,7 +16,6 @@ use crate::provider::parts::{
 };
 use crate::provider::recognise::{field_mentions, mentions};
 use crate::provider::rules::{self, Submitted, Violation};
-use crate::provider::sending::Endpoint;
 use crate::provider::serving::with;
 use crate::provider::stream::overlay;
 use crate::provider::values::{count, error_message, items, name, role};
@@ -26,6 +24,26 @@ use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 use streamed::StreamedChoice;
 
 pub struct OpenAiChat;
+
+const SPEC: Spec = Spec {
+    name: Prompt::OPENAI_CHAT,
+    wire: WIRE,
+    grammar: GRAMMAR,
+    endpoint: Some(&super::sending::CHAT),
+    cache_rules: Some(&super::CACHE),
+    schema_places: &[
+        SchemaPlace::new("response_format", "", "/json_schema/schema"),
+        // As llama.cpp takes it.
+        SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
+    ],
+    known_fields: "tool_call_id finish_reason native_finish_reason detail format refusal \
+        annotations logprobs system_fingerprint obfuscation provider prompt_cache_breakpoint \
+        filename audio function_call reasoning reasoning_details signature content_filter_results \
+        prompt_filter_results moderation modalities prediction prompt_cache_key \
+        prompt_cache_options prompt_cache_retention stop reasoning_effort response_format \
+        safety_identifier stream_options verbosity options web_search_options created_at \
+        done_reason keep_alive x_groq is_error",
+};
 
 const WIRE: Wire = Wire {
     calls: &["/completions"],
@@ -41,20 +59,15 @@ const WIRE: Wire = Wire {
 };
 
 const GRAMMAR: Grammar = Grammar {
-    model_field: Some("model"),
-    blocks_field: "content",
     required: &["file_data", "file_id", "filename"],
     tool_choice: &["tool_choice", "function_call"],
     tool_settings: &["parallel_tool_calls"],
-    empty_result: r#""""#,
-    cache_point: None,
-    alternates: false,
-    calls_need_tools: false,
+    ..Grammar::USUAL
 };
 
 impl Api for OpenAiChat {
-    fn name(&self) -> &'static str {
-        Prompt::OPENAI_CHAT
+    fn spec(&self) -> &'static Spec {
+        &SPEC
     }
 
     fn shows(&self, sign: Sign) -> bool {
@@ -80,27 +93,6 @@ impl Api for OpenAiChat {
         }
     }
 
-    fn endpoint(&self) -> Option<&'static Endpoint> {
-        Some(&super::sending::CHAT)
-    }
-
-    fn wire(&self) -> &'static Wire {
-        &WIRE
-    }
-
-    fn cache_rules(&self) -> Option<&'static CacheRules> {
-        Some(&super::CACHE)
-    }
-
-    fn schema_places(&self) -> &'static [SchemaPlace] {
-        const PLACES: &[SchemaPlace] = &[
-            SchemaPlace::new("response_format", "", "/json_schema/schema"),
-            // As llama.cpp takes it.
-            SchemaPlace::new("response_format", "", "/schema").outside_the_prompt(),
-        ];
-        PLACES
-    }
-
     fn field(&self, key: &str) -> Field {
         match key {
             "messages" => Field::Messages,
@@ -109,15 +101,6 @@ impl Api for OpenAiChat {
             "system" => Field::System,
             _ => Field::Setting,
         }
-    }
-
-    fn known_fields(&self) -> &'static str {
-        "tool_call_id finish_reason native_finish_reason detail format refusal annotations logprobs \
-         system_fingerprint obfuscation provider prompt_cache_breakpoint filename audio function_call \
-         reasoning reasoning_details signature content_filter_results prompt_filter_results moderation \
-         modalities prediction prompt_cache_key prompt_cache_options prompt_cache_retention stop \
-         reasoning_effort response_format safety_identifier stream_options verbosity options \
-         web_search_options created_at done_reason keep_alive x_groq is_error"
     }
 
     fn system(&self, field: Node) -> Vec<Part> {
@@ -237,10 +220,6 @@ impl Api for OpenAiChat {
             all.extend(rules::too_many_cache_markers(request.prompt, 4));
         }
         all
-    }
-
-    fn grammar(&self) -> &'static Grammar {
-        &GRAMMAR
     }
 
     fn text_message(&self, role: Role, text: &str) -> Option<Value> {

@@ -35,13 +35,15 @@ pub use google::wait_in;
 pub use node::{Node, Outline};
 pub use ollama::is_ollama_generate;
 pub use openai::{OpenAiChat, OpenAiResponses};
-pub use recognise::{Seen, Sign, is_request, looks_like_call, mentions, of_call, of_response};
+pub use recognise::{
+    Seen, Sign, field_mentions, is_request, looks_like_call, mentions, of_call, of_response,
+};
 pub use rules::{Submitted, Violation};
 pub use schema::{may_hold_schema, schema_in};
 pub use sending::{Endpoint, Outgoing};
 pub use serving::Framing;
 pub use stream::unpack;
 pub use unread::{UnreadParts, add_hidden_history, unread_parts};
-pub use values::{count, error_message, is_listed, items, name, text_or_json};
+pub use values::{count, error_message, has_any, is_listed, items, name, raw_field, text_or_json};
 pub use wire::{ending, has_ended, is_call, is_kept_beside, kept_headers, parts_of_url, sent_to};
 pub use write::{Edit, NewMessage, Span, Writer, Written, spans, write};

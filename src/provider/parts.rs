@@ -28,6 +28,12 @@ pub fn text(node: Node) -> Option<Part> {
     string(Form::Text, node)
 }
 
+/// Those of these fields that are strings, such as the title that the model is told with a document.
+pub fn labels(object: Node, keys: [&str; 2]) -> impl Iterator<Item = Part> {
+    keys.into_iter()
+        .filter_map(move |key| text(object.field(key)))
+}
+
 /// A part whose text is this value: a string as it is, and anything else as JSON.
 pub fn data(node: Node) -> Part {
     Part::text(text_or_json(&node)).at(node.position())

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::api::{ALL, OLLAMA};
+use super::values::{first_event, has_any, raw_field};
 use super::{Api, Field, OpenAiChat, OpenAiResponses};
 use super::{ollama, wire};
 use crate::model::Json;
@@ -61,14 +62,14 @@ pub fn is_request(body: &Json) -> bool {
     ];
     match model {
         Some(model) => !is_other_job(&model),
-        None => stands_for_model.iter().any(|key| body.has(key)),
+        None => has_any(body, &stands_for_model),
     }
 }
 
 /// In OpenAI's Responses, a stored prompt supplies the model and may supply all of the input.
 fn names_stored_prompt(body: &Json) -> bool {
-    let prompt = body.get("prompt").and_then(Json::raw);
-    prompt.is_some_and(|json| json.starts_with('{') && mentions(json, &["id"]))
+    let prompt = raw_field(body, "prompt");
+    prompt.starts_with('{') && mentions(prompt, &["id"])
 }
 
 /// Whether the URL or the response shows that a model was asked, whatever the request looks like.
@@ -118,11 +119,7 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
     let messages = request.get("messages").into_iter().flat_map(Json::items);
     let mut signs = [Sign::Path(path), Sign::Fields(request)]
         .into_iter()
-        .chain(
-            call.response
-                .iter()
-                .map(|response| Sign::Response(first_event(response))),
-        )
+        .chain(call.response.map(first_event).map(Sign::Response))
         .chain(messages.map(|message| Sign::Message(message)));
     let shown_by = |sign: Sign| candidates.iter().find(|api| api.shows(sign));
     let by_model = || shown_by(Sign::Model(&request.field::<String>("model")?));
@@ -139,10 +136,6 @@ pub fn of_response(response: &Value) -> Option<&'static dyn Api> {
         .find(|api| api.shows(Sign::Response(first_event(response))))
 }
 
-fn first_event(response: &Value) -> &Value {
-    response.get(0).unwrap_or(response)
-}
-
 /// Whether raw JSON holds any of these words as a whole string.
 pub fn mentions(json: &str, words: &[&str]) -> bool {
     let is_word = |rest: &str| {
@@ -154,8 +147,5 @@ pub fn mentions(json: &str, words: &[&str]) -> bool {
 
 /// As [`mentions`], in one field of a request.
 pub fn field_mentions(request: &Json, key: &str, words: &[&str]) -> bool {
-    request
-        .get(key)
-        .and_then(Json::raw)
-        .is_some_and(|json| mentions(json, words))
+    mentions(raw_field(request, key), words)
 }

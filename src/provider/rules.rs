@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::mentions;
 use crate::model::{Form, Message, MessageAt, Part, PartAt, Prompt, Role};
 
 /// A request that was refused, or whose answer the log does not have.
@@ -49,10 +50,7 @@ pub(super) fn in_history(message: usize, index: usize) -> PartAt {
 
 /// Whether the message's JSON has one of these words as a whole key or value.
 pub(super) fn has_word(message: &Message, words: &[&str]) -> bool {
-    let json = message.raw.peek();
-    words
-        .iter()
-        .any(|word| json.contains(&format!("\"{word}\"")))
+    mentions(&message.raw.peek(), words)
 }
 
 /// A message with no content, or a text block with none. The model's last message may be empty.
@@ -158,9 +156,6 @@ pub(super) fn late_result(prompt: &Prompt) -> Option<Violation> {
 
 /// The model's messages with calls since the user last spoke, the oldest first, each with its index.
 pub(super) fn calls_in_progress(prompt: &Prompt) -> impl Iterator<Item = (usize, &Message)> {
-    let is_question = |message: &Message| {
-        message.role == Role::User && !message.parts.iter().any(|part| part.is_result())
-    };
     let mut newest_first = prompt.messages.iter().rev();
     let since = newest_first.position(|message| is_question(message));
     let start = since.map_or(0, |since| prompt.messages.len() - since);
@@ -168,6 +163,11 @@ pub(super) fn calls_in_progress(prompt: &Prompt) -> impl Iterator<Item = (usize,
     messages
         .filter(|(_, message)| message.parts.iter().any(|part| part.is_call()))
         .map(|(number, message)| (number, &**message))
+}
+
+/// Whether the user speaks, and does not just return a tool's result.
+pub(super) fn is_question(message: &Message) -> bool {
+    message.role == Role::User && !message.parts.iter().any(|part| part.is_result())
 }
 
 pub(super) fn has_reasoning(message: &Message) -> bool {

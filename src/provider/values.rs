@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Name, Role};
+use crate::model::{Json, Name, Role};
 
 /// The message of an `error` field, in any of the shapes that APIs and loggers give it.
 pub fn error_message(error: &Value) -> Option<String> {
@@ -37,6 +37,21 @@ pub fn items(value: &Value) -> &[Value] {
 
 pub fn name(value: &Value) -> Option<Name> {
     value.as_str().map(Name::from)
+}
+
+/// A field's JSON as it was written. Empty if the field is absent, or has been cut into pieces.
+pub fn raw_field<'a>(object: &'a Json, key: &str) -> &'a str {
+    let raw = object.get(key).and_then(Json::raw);
+    raw.map_or("", |raw| raw.as_str())
+}
+
+pub fn has_any(object: &Json, keys: &[&str]) -> bool {
+    keys.iter().any(|key| object.has(key))
+}
+
+/// A response or, of a stream, its first event.
+pub fn first_event(response: &Value) -> &Value {
+    response.get(0).unwrap_or(response)
 }
 
 /// A string as it is, and anything else as JSON.

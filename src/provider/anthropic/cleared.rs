@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use crate::model::{MessageAt, Name, Part, PartAt, Prompt, Role, Unread, parse_json};
+use crate::model::{Name, Part, PartAt, Prompt, Unread, parse_json};
 use crate::provider::UnreadParts;
 use crate::provider::node::Outline;
+use crate::provider::rules::{in_history, is_question};
 use crate::provider::values::{count, items};
 
 pub fn parts(prompt: &Prompt, response: &Value) -> UnreadParts {
@@ -73,9 +74,7 @@ fn thinking(prompt: &Prompt, turns: usize) -> Vec<PartAt> {
     let mut finished = 0;
     let mut has_thought = false;
     for (number, message) in prompt.messages.iter().enumerate() {
-        let is_question =
-            message.role == Role::User && !message.parts.iter().any(|part| part.is_result());
-        if is_question && has_thought {
+        if is_question(message) && has_thought {
             finished += 1;
             has_thought = false;
         }
@@ -85,8 +84,7 @@ fn thinking(prompt: &Prompt, turns: usize) -> Vec<PartAt> {
         for (index, part) in message.parts.iter().enumerate() {
             if part.is_reasoning() {
                 has_thought = true;
-                let message = MessageAt::History(number);
-                cleared.push(PartAt { message, index });
+                cleared.push(in_history(number, index));
             }
         }
     }
@@ -110,8 +108,6 @@ fn part_at(prompt: &Prompt, path: &str) -> Option<PartAt> {
         .root()
         .pointed_at(&format!("/{}", inside.replace('.', "/")))?;
     let is_it = |part: &Arc<Part>| part.is_reasoning() && block.extent().contains(&part.position);
-    Some(PartAt {
-        message: MessageAt::History(number),
-        index: message.parts.iter().position(is_it)?,
-    })
+    let index = message.parts.iter().position(is_it)?;
+    Some(in_history(number, index))
 }

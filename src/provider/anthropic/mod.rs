@@ -14,7 +14,7 @@ use super::api::{Grammar, Spec};
 use super::cache::{CacheRules, asks_for_ttl};
 use super::node::Node;
 use super::parts::{
-    answering, content, definition, marked, or_unknown, retrieved, string, text, tool_call,
+    answering, content, definition, labels, marked, or_unknown, retrieved, string, text, tool_call,
     tool_result, unknown,
 };
 use super::recognise::{field_mentions, mentions};
@@ -391,22 +391,16 @@ fn result(result: Node) -> Vec<Part> {
 
 /// An image or a document, after its title and context, which the model also reads.
 fn attachment(kind: &str, file: Node) -> Option<Vec<Part>> {
+    let labels = labels(file, ["title", "context"]);
     let source = file.field("source");
     let body = match source["type"].as_str()? {
         "base64" => media::inline(kind, source["media_type"].as_str()?, source.field("data"))?,
         "text" => text(source.field("data"))?,
         "content" if kind == "document" => {
             let body = content(source.field("content"), block);
-            return Some(labels(file).chain(body).collect());
+            return Some(labels.chain(body).collect());
         }
         _ => media::linked(kind, source.first_of(&["url", "file_id"]))?,
     };
-    Some(labels(file).chain([body]).collect())
-}
-
-fn labels(document: Node) -> impl Iterator<Item = Part> {
-    ["title", "context"]
-        .map(|key| text(document.field(key)))
-        .into_iter()
-        .flatten()
+    Some(labels.chain([body]).collect())
 }

@@ -10,13 +10,13 @@ use super::api::{Grammar, Spec};
 use super::cache::CacheRules;
 use super::node::Node;
 use super::parts::{
-    answering, content, definition, or_unknown, retrieved, string, text, tool_call, tool_result,
-    unknown,
+    answering, content, definition, labels, or_unknown, retrieved, string, text, tool_call,
+    tool_result, unknown,
 };
 use super::recognise::mentions;
 use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
-use super::values::{count, error_message, is_listed, items, name, role, sum};
+use super::values::{count, error_message, has_any, is_listed, items, name, role, sum};
 use super::wire::Wire;
 use super::{Answer, Api, Field, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, SchemaPlace, Usage};
@@ -91,9 +91,9 @@ impl Api for Bedrock {
     fn shows(&self, sign: Sign) -> bool {
         match sign {
             Sign::Path(path) => path.ends_with("/converse") || path.ends_with("/converse-stream"),
-            Sign::Fields(request) => ["modelId", "toolConfig", "inferenceConfig"]
-                .iter()
-                .any(|key| request.has(key)),
+            Sign::Fields(request) => {
+                has_any(request, &["modelId", "toolConfig", "inferenceConfig"])
+            }
             Sign::Response(body) => {
                 body["output"]["message"].is_object() || body["messageStart"].is_object()
             }
@@ -170,18 +170,11 @@ impl Api for Bedrock {
                 {
                     content.extend_from_slice(items(&piece["delta"]["toolResult"]));
                 }
-                append(block, "text", &piece["delta"]["text"]);
-                append(
-                    block,
-                    "redacted",
-                    &piece["delta"]["reasoningContent"]["redactedContent"],
-                );
-                append(block, "input", &piece["delta"]["toolUse"]["input"]);
-                append(
-                    block,
-                    "reasoning",
-                    &piece["delta"]["reasoningContent"]["text"],
-                );
+                let (delta, thought) = (&piece["delta"], &piece["delta"]["reasoningContent"]);
+                append(block, "text", &delta["text"]);
+                append(block, "redacted", &thought["redactedContent"]);
+                append(block, "input", &delta["toolUse"]["input"]);
+                append(block, "reasoning", &thought["text"]);
             }
         }
         let content: Vec<_> = fragments.into_values().map(finish_block).collect();
@@ -314,14 +307,6 @@ fn block(block: Node) -> Vec<Part> {
     or_unknown(block, known_block(block).unwrap_or_default())
 }
 
-/// What the model is told about a document besides its content.
-fn labels(document: Node) -> impl Iterator<Item = Part> {
-    ["name", "context"]
-        .map(|key| text(document.field(key)))
-        .into_iter()
-        .flatten()
-}
-
 /// A file, or a document that is given as text, after its labels.
 fn attachment(kind: &str, file: Node) -> Option<Vec<Part>> {
     let source = file.field("source");
@@ -335,12 +320,12 @@ fn attachment(kind: &str, file: Node) -> Option<Vec<Part>> {
         Some(media) => vec![media],
         None => content(source.first_of(&["text", "content"]), block),
     };
-    (!body.is_empty()).then(|| labels(file).chain(body).collect())
+    let labels = labels(file, ["name", "context"]);
+    (!body.is_empty()).then(|| labels.chain(body).collect())
 }
 
 fn search_result(result: Node) -> Vec<Part> {
-    let labels = ["title", "source"].map(|key| text(result.field(key)));
-    let labels = labels.into_iter().flatten();
+    let labels = labels(result, ["title", "source"]);
     let parts = labels.chain(content(result.field("content"), block));
     parts.map(retrieved).collect()
 }

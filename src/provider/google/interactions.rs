@@ -12,7 +12,7 @@ use crate::provider::parts::{
 };
 use crate::provider::recognise::mentions;
 use crate::provider::stream::{append, arguments, overlay};
-use crate::provider::values::{count, error_message, items, name, role};
+use crate::provider::values::{count, error_message, has_any, items, name, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
@@ -67,7 +67,7 @@ impl Api for GeminiInteractions {
             Sign::Path(path) => path.ends_with("/interactions"),
             Sign::Fields(request) => {
                 let first_input = request.get("input").and_then(|input| input.items().first());
-                OWN_SETTINGS.iter().any(|key| request.has(key))
+                has_any(request, &OWN_SETTINGS)
                     || first_input.is_some_and(|json| mentions(json, &steps))
             }
             Sign::Response(body) => {

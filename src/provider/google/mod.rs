@@ -13,7 +13,7 @@ pub use gemini::Gemini;
 pub use interactions::GeminiInteractions;
 
 use super::cache::CacheRules;
-use super::values::items;
+use super::values::{first_event, items};
 
 /// Google states no lifetime for what it caches by itself, and no settings that matter.
 const CACHE: CacheRules = CacheRules {
@@ -34,7 +34,7 @@ pub fn vertex_path(base: &str, publisher: &str, model: &str, method: &str) -> St
 /// How long an error asks the caller to wait. Google says that in the body, and not in a header.
 pub fn wait_in(body: &Value) -> Option<Duration> {
     // A stream's error comes in a list.
-    let error = &body.get(0).unwrap_or(body)["error"];
+    let error = &first_event(body)["error"];
     let mut details = items(&error["details"]).iter();
     let delay = details.find_map(|detail| detail["retryDelay"].as_str())?;
     Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()

@@ -1,5 +1,7 @@
 //! Ollama's own API: `/api/chat`, and `/api/generate`, which takes one text for its prompt.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::api::{Grammar, Spec};
@@ -8,7 +10,7 @@ use super::parts::{data, string};
 use super::recognise::field_mentions;
 use super::sending::{Endpoint, Outgoing};
 use super::stream::{append, overlay};
-use super::values::{count, items, name};
+use super::values::{count, first_event, items, name, raw_field};
 use super::wire::Wire;
 use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
 use crate::model::{Form, Gaps, Json, Message, Part, Role, SchemaPlace, Time, Usage};
@@ -77,8 +79,7 @@ pub fn of_call(call: Seen) -> Option<&'static dyn Api> {
 
 /// Whether a body is a call to `/api/generate`. Many logs have a `prompt` too.
 pub fn is_ollama_generate(path: Option<&str>, body: &Json, response: Option<&Value>) -> bool {
-    let prompt = body.get("prompt").and_then(Json::raw);
-    prompt.is_some_and(|json| json.starts_with('"'))
+    raw_field(body, "prompt").starts_with('"')
         && body.has("model")
         && !body.has("messages")
         && is_shown(&Ollama::Generate, path, body, response)
@@ -92,9 +93,7 @@ fn is_shown(api: &Ollama, path: Option<&str>, request: &Json, response: Option<&
         return api.shows(Sign::Path(path)) && request.has("model") && !is_other;
     }
     match response {
-        Some(response) if !response.is_string() => {
-            api.shows(Sign::Response(response.get(0).unwrap_or(response)))
-        }
+        Some(response) if !response.is_string() => api.shows(Sign::Response(first_event(response))),
         _ => api.shows(Sign::Fields(request)),
     }
 }
@@ -200,11 +199,8 @@ impl Api for Ollama {
     fn response(&self, body: Node) -> Answer {
         let message = body.field("message");
         let parts = if message.is_object() {
-            self.message(message)
-                .parts
-                .iter()
-                .map(|part| Part::clone(part))
-                .collect()
+            let parts = self.message(message).parts.into_iter();
+            parts.map(Arc::unwrap_or_clone).collect()
         } else {
             thinking(body)
                 .into_iter()

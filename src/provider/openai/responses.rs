@@ -171,24 +171,11 @@ impl Api for OpenAiResponses {
                     overlay(output.entry(index).or_default(), &event["item"]);
                     finished += 1;
                 }
-                "response.output_text.delta" | "response.refusal.delta" => {
-                    append(output.entry(index).or_default(), "content", &event["delta"])
-                }
                 "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
                     add_thought(output.entry(index).or_default(), event)
                 }
-                "response.code_interpreter_call_code.delta" => {
-                    append(output.entry(index).or_default(), "code", &event["delta"])
-                }
-                "response.custom_tool_call_input.delta" => {
-                    append(output.entry(index).or_default(), "input", &event["delta"])
-                }
-                "response.function_call_arguments.delta" | "response.mcp_call_arguments.delta" => {
-                    append(
-                        output.entry(index).or_default(),
-                        "arguments",
-                        &event["delta"],
-                    );
+                kind if let Some(key) = continued_field(kind) => {
+                    append(output.entry(index).or_default(), key, &event["delta"])
                 }
                 "error" => {
                     body.insert("error".into(), event.get("error").unwrap_or(event).clone());
@@ -306,6 +293,19 @@ impl Api for OpenAiResponses {
 
     fn system_field(&self, text: &str) -> Option<(&'static str, Value)> {
         Some(("instructions", text.into()))
+    }
+}
+
+/// The field of an item that an event of this type has more of.
+fn continued_field(event: &str) -> Option<&'static str> {
+    match event {
+        "response.output_text.delta" | "response.refusal.delta" => Some("content"),
+        "response.code_interpreter_call_code.delta" => Some("code"),
+        "response.custom_tool_call_input.delta" => Some("input"),
+        "response.function_call_arguments.delta" | "response.mcp_call_arguments.delta" => {
+            Some("arguments")
+        }
+        _ => None,
     }
 }
 

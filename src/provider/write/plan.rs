@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Edit, NewMessage, refusal};
 use crate::Result;
 use crate::model::{Form, Message, MessageAt, Part, PartAt, Position, Prompt, Role, Text};
+use crate::provider::rules::in_history;
 
 #[derive(Default)]
 pub struct Plan {
@@ -219,10 +220,7 @@ fn pairs<'a>(messages: impl Iterator<Item = &'a Arc<Message>>) -> Vec<Pair> {
         let mut results: FxHashMap<Position, usize> = FxHashMap::default();
         for (index, part) in message.parts.iter().enumerate() {
             let Some(link) = &part.call else { continue };
-            let at = PartAt {
-                message: MessageAt::History(number),
-                index,
-            };
+            let at = in_history(number, index);
             let key = if link.id.is_empty() {
                 link.tool.as_deref().unwrap_or_default()
             } else {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::account::{Account, Shortfall};
 use super::call::Call;
-use super::formats::{self, Container, Fit, Record, Rejection};
+use super::formats::{self, Container, Fit, Outcome, Rejection};
 use super::map::{Map, shipped};
 use super::pairing::Pairing;
 use super::read::{Next, Parser, Records, log_line};
@@ -16,6 +16,10 @@ use crate::{Error, Result};
 pub const MOST_BAD_LINES_AT_START: usize = 1000;
 /// How many records are kept to describe a file that is refused.
 const SAMPLE: usize = 50;
+
+/// The formats that a record of the file may be in, and those for a value that a map yields.
+const OF_FILE: &[Fit] = &[Fit::File, Fit::Line, Fit::Plain, Fit::Guess];
+const OF_MAP: &[Fit] = &[Fit::File, Fit::Line, Fit::Told, Fit::Plain, Fit::Guess];
 
 /// What reading a file gives.
 pub enum Entry {
@@ -215,7 +219,7 @@ impl File {
         self.report_doubtful(receive)?;
         match self.map.clone().or_else(|| shipped::map_of(&json)) {
             Some(map) => self.read_mapped(&map, line, &json, receive),
-            None => self.read_value(line, json, receive),
+            None => self.read_as(OF_FILE, line, json, receive),
         }
     }
 
@@ -237,31 +241,18 @@ impl File {
                 Ok(Json::List(items)) => {
                     for item in items.iter() {
                         if let Ok(json) = self.parser.parse(item.as_bytes()) {
-                            self.read_yielded(line, json, receive)?;
+                            self.read_as(OF_MAP, line, json, receive)?;
                         }
                     }
                     self.end_list(receive)?;
                 }
-                Ok(json) => self.read_yielded(line, json, receive)?,
+                Ok(json) => self.read_as(OF_MAP, line, json, receive)?,
                 Err(fault) => {
                     self.report(line, format!("the map yields no JSON: {fault}"), receive)?
                 }
             }
         }
         Ok(())
-    }
-
-    fn read_yielded(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
-        let claimant = self.claimant(
-            &json,
-            &[Fit::File, Fit::Line, Fit::Told, Fit::Plain, Fit::Guess],
-        );
-        self.give(claimant, Record { line, json }, receive)
-    }
-
-    fn read_value(&mut self, line: usize, json: Json, receive: &mut Receiver) -> Result<()> {
-        let claimant = self.claimant(&json, &[Fit::File, Fit::Line, Fit::Plain, Fit::Guess]);
-        self.give(claimant, Record { line, json }, receive)
     }
 
     /// The line's JSON may be a record of a known format. If not, its time and words matter too.
@@ -274,17 +265,9 @@ impl File {
         if let Some(inner) = json.get(log_line::JSON)
             && let Some(claimant) = self.claimant(inner, &[Fit::File, Fit::Line])
         {
-            return self.give(
-                Some(claimant),
-                Record {
-                    line,
-                    json: inner.clone(),
-                },
-                receive,
-            );
+            return self.give(claimant, line, inner.clone(), receive);
         }
-        let claimant = self.claimant(&json, &[Fit::Guess]);
-        self.give(claimant, Record { line, json }, receive)
+        self.read_as(&[Fit::Guess], line, json, receive)
     }
 
     fn read_text(&mut self, line: usize, text: String, receive: &mut Receiver) -> Result<()> {
@@ -321,22 +304,32 @@ impl File {
         })
     }
 
-    fn give(
+    fn read_as(
         &mut self,
-        claimant: Option<usize>,
-        record: Record,
+        fits: &[Fit],
+        line: usize,
+        json: Json,
         receive: &mut Receiver,
     ) -> Result<()> {
-        let Some(index) = claimant else {
-            return Ok(());
-        };
+        match self.claimant(&json, fits) {
+            Some(claimant) => self.give(claimant, line, json, receive),
+            None => Ok(()),
+        }
+    }
+
+    fn give(
+        &mut self,
+        index: usize,
+        line: usize,
+        json: Json,
+        receive: &mut Receiver,
+    ) -> Result<()> {
         let container = &mut self.containers[index];
-        let line = record.line;
         let mut calls = Vec::new();
         let account = self.account.as_mut();
         let account = account.filter(|account| !account.is_full() && !container.holds_back());
-        let idle = account.map(|account| (account, record.json.clone()));
-        let outcome = container.read(record, &mut calls);
+        let idle = account.map(|account| (account, json.clone()));
+        let outcome = container.read(line, json, &mut calls);
         if outcome.is_ok() {
             if let Some((account, json)) = idle.filter(|_| calls.is_empty()) {
                 account.add_idle(line, json);
@@ -361,7 +354,7 @@ impl File {
     fn hand_on(
         &mut self,
         calls: Vec<Call>,
-        outcome: Result<(), Rejection>,
+        outcome: Outcome,
         line: usize,
         receive: &mut Receiver,
     ) -> Result<()> {
@@ -393,12 +386,7 @@ impl File {
         Ok(())
     }
 
-    fn act_on(
-        &mut self,
-        outcome: Result<(), Rejection>,
-        line: usize,
-        receive: &mut Receiver,
-    ) -> Result<()> {
+    fn act_on(&mut self, outcome: Outcome, line: usize, receive: &mut Receiver) -> Result<()> {
         match outcome {
             Err(Rejection::File(message)) => Err(Error::invalid(self.path(), Some(line), message)),
             Err(Rejection::Record(message)) => self.report(line, message, receive),

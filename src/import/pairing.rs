@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::call::{Call, Half, Ids};
-use super::formats::Rejection;
+use super::formats::{Outcome, Rejection};
 use crate::model::{Sequence, Text};
 
 /// How many calls may start between a request and its reply.
@@ -43,7 +43,7 @@ struct Open {
 }
 
 impl Pairing {
-    pub fn add(&mut self, mut call: Call) -> Result<(), Rejection> {
+    pub fn add(&mut self, mut call: Call) -> Outcome {
         match std::mem::take(&mut call.half) {
             Half::Whole => self.held.push_back((call, false)),
             Half::Request(ids) => self.add_request(call, ids),
@@ -107,7 +107,7 @@ impl Pairing {
         });
     }
 
-    fn add_reply(&mut self, reply: Call, ids: &Ids, is_sure: bool) -> Result<(), Rejection> {
+    fn add_reply(&mut self, reply: Call, ids: &Ids, is_sure: bool) -> Outcome {
         let matches = self.best_matches(ids);
         let Some(&first) = matches.first() else {
             if is_sure {
@@ -134,7 +134,7 @@ impl Pairing {
     }
 
     /// An error may be about something else, so the request stays open and a reply overrules it.
-    fn add_trouble(&mut self, trouble: Call, ids: &Ids) -> Result<(), Rejection> {
+    fn add_trouble(&mut self, trouble: Call, ids: &Ids) -> Outcome {
         let [index] = self.best_matches(ids)[..] else {
             return Ok(());
         };

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Container, Record, Rejection, metadata};
+use super::{Container, Outcome, metadata};
 use crate::import::call::{Call, Caller};
 use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time, Usage};
 use crate::provider::{OpenAiChat, count, items, name, text_or_json};
@@ -37,11 +37,7 @@ impl Container for Atif {
         version.is_some_and(|version| version.starts_with(VERSION_PREFIX)) && record.has("steps")
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         read_trajectory(&json.parse()?, &Caller::Unsaid, line, calls);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The input of OpenAI's and Anthropic's batch APIs: unrelated requests, each with an id.
 
 use super::body::{NO_REQUEST, set_request};
-use super::{Container, Fit, Record, Rejection};
+use super::{Container, Fit, Outcome};
 use crate::import::call::Call;
 use crate::model::Json;
 use crate::provider::{self, mentions};
@@ -22,11 +22,7 @@ impl Container for Batch {
         record.has("custom_id") && (record.has("body") || record.has("params"))
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let request = json
             .take("body")
             .or_else(|| Some(Json::from_value(&json.field("params")?)));
@@ -41,7 +37,7 @@ impl Container for Batch {
         if request.is_some_and(|request| set_request(&mut call, request)) {
             calls.push(call);
         } else if provider::looks_like_call(call.path.as_deref(), None) {
-            return Err(NO_REQUEST.to_owned().into());
+            return Err(NO_REQUEST.into());
         }
         Ok(())
     }

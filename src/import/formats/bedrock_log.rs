@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection, body};
+use super::{Container, Fit, Outcome, body};
 use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Usage};
@@ -29,11 +29,7 @@ impl Container for BedrockLog {
             .is_some_and(|schema| schema == SCHEMA)
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let model: String = json.field("modelId").unwrap_or_default();
         if model.contains("embed") {
             return Ok(());
@@ -41,9 +37,9 @@ impl Container for BedrockLog {
         let mut input = opened(json.take("input"), &mut self.0.parser)?;
         let Some(body) = input.take("inputBodyJson") else {
             if input.has("inputBodyS3Path") {
-                return Err("Bedrock put this large request in a file of its own, at `input.inputBodyS3Path`; open that".to_owned().into());
+                return Err("Bedrock put this large request in a file of its own, at `input.inputBodyS3Path`; open that".into());
             }
-            return Err(body::NO_REQUEST.to_owned().into());
+            return Err(body::NO_REQUEST.into());
         };
         let body = opened(Some(body), &mut self.0.parser)?;
         let mut output: Value = json
@@ -68,7 +64,7 @@ impl Container for BedrockLog {
             let prompt = body
                 .field::<String>("prompt")
                 .or(body.field("inputText"))
-                .ok_or(body::NO_REQUEST.to_owned())?;
+                .ok_or(body::NO_REQUEST)?;
             call.request = Some(Json::from_value(
                 &serde_json::json!({"messages": [{"role": "user", "content": prompt}]}),
             ));

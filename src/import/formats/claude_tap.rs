@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::request_log::RequestLog;
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::limits;
 use crate::model::{Json, Store};
@@ -37,11 +37,7 @@ impl Container for ClaudeTap {
                 .is_some_and(|request| request.has("ws_events"))
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         let whole: Value = json.parse()?;
         let records = if json.has(COMPACT_EXPORT) {
             items(&whole["records"])
@@ -52,7 +48,7 @@ impl Container for ClaudeTap {
             for exchange in exchanges(expanded(record, &whole["blobs"])?) {
                 let mut json = Json::from_value(&exchange);
                 json.share(&mut self.store);
-                self.log.read(Record { line, json }, calls)?;
+                self.log.read(line, json, calls)?;
             }
         }
         Ok(())

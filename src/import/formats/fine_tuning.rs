@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Container, Fit, Record, Rejection};
+use super::{Container, Fit, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, parse_json};
 use crate::provider;
@@ -29,11 +29,7 @@ impl Container for FineTuning {
             && target(record).is_some()
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let response = target(&json).map(|message| json!({"choices": [{"message": message}]}));
         if let Json::Object(fields) = &mut json
             && let Some((_, Json::List(messages))) =

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Container, Record, Rejection, body, metadata};
+use super::{Container, Outcome, body, metadata};
 use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Time, parse_json};
@@ -35,7 +35,7 @@ impl Container for Har {
         log.is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
     }
 
-    fn read(&mut self, Record { line, json }: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, _: &mut Vec<Call>) -> Outcome {
         let record: Value = json.parse()?;
         if json.has("request") {
             return Ok(self.read_entry(&record, line)?);
@@ -49,7 +49,7 @@ impl Container for Har {
         outcome
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         let instant = |call: &Call| call.time.as_ref()?.instant();
         if self.calls.iter().all(|call| instant(call).is_some()) {
             self.calls.sort_by_key(instant);

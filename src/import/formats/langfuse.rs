@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::spans::{Attributes, Labels, Span, Spans};
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time};
 use crate::provider::{count, items, mentions};
@@ -38,12 +38,12 @@ impl Container for Langfuse {
             && (is_observation || ["observations", "data"].iter().any(lists_calls))
     }
 
-    fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
-        self.add(record.json.parse()?, None, record.line);
+    fn read(&mut self, line: usize, json: Json, _: &mut Vec<Call>) -> Outcome {
+        self.add(json.parse()?, None, line);
         Ok(())
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         self.0.flush(calls)
     }
 }

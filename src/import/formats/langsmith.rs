@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 
 use super::spans::{Attributes, Span, Spans};
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time};
 use crate::provider::{error_message, items, mentions};
@@ -36,12 +36,12 @@ impl Container for LangSmith {
         !record.has("request") && (is_run || LISTS.iter().any(lists_runs))
     }
 
-    fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
-        self.add(record.json.parse()?, record.line);
+    fn read(&mut self, line: usize, json: Json, _: &mut Vec<Call>) -> Outcome {
+        self.add(json.parse()?, line);
         Ok(())
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         let mut waiting: Vec<_> = self.unfinished.iter().collect();
         waiting.sort_by_key(|(id, (line, _))| (*line, *id));
         for (id, (line, run)) in waiting {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection, body, marks, metadata};
+use super::{Container, Fit, Outcome, body, marks, metadata};
 use crate::import::call::{Call, Half, body_of, history_key, id_of};
 use crate::import::request_ids::read_ids;
 use crate::model::{Json, Time};
@@ -36,11 +36,7 @@ impl Container for LiteLlm {
         record.has("call_type") && record.has("startTime") && !record.has("request")
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let kind: String = json.field("call_type").unwrap_or_default();
         let other_jobs = [
             "embedding",

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection};
+use super::{Container, Fit, Outcome};
 use crate::import::call::Call;
 use crate::model::Json;
 
@@ -29,9 +29,9 @@ impl Container for Mapped {
         has_any(&["prompt", "response"]) && !record.has("request")
     }
 
-    fn read(&mut self, mut record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let has_prompt = record.json.has("prompt");
-        if let Json::Object(fields) = &mut record.json {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
+        let has_prompt = json.has("prompt");
+        if let Json::Object(fields) = &mut json {
             fields.retain(|(_, value)| !value.is_null());
             for (name, value) in fields {
                 match &**name {
@@ -44,7 +44,7 @@ impl Container for Mapped {
             }
         }
         let first = calls.len();
-        let outcome = self.0.read(record, calls);
+        let outcome = self.0.read(line, json, calls);
         // Nothing was guessed about the fields that the map named.
         let named = [
             "`system`",

@@ -33,10 +33,8 @@ pub use spans::role_named;
 use super::call::Call;
 use crate::model::Json;
 
-pub struct Record {
-    pub line: usize,
-    pub json: Json,
-}
+/// Whether a record could be read, whatever calls it gave.
+pub type Outcome = Result<(), Rejection>;
 
 /// Why a record gave no call.
 pub enum Rejection {
@@ -51,6 +49,12 @@ pub enum Rejection {
 impl From<String> for Rejection {
     fn from(message: String) -> Rejection {
         Rejection::Record(message)
+    }
+}
+
+impl From<&str> for Rejection {
+    fn from(message: &str) -> Rejection {
+        Rejection::Record(message.to_owned())
     }
 }
 
@@ -81,7 +85,7 @@ pub trait Container {
     fn claims(&self, record: &Json) -> bool;
 
     /// Adds the calls that this record completes.
-    fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection>;
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome;
 
     /// Whether a record that gives no call now may still be part of one.
     fn holds_back(&self) -> bool {
@@ -92,7 +96,7 @@ pub trait Container {
     fn end_list(&mut self, _calls: &mut Vec<Call>) {}
 
     /// Adds the calls still held back. Runs when the input ends or falls quiet; more may follow.
-    fn flush(&mut self, _calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, _calls: &mut Vec<Call>) -> Outcome {
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::spans::{Attributes, Labels, Span, Spans};
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time, json_fault, parse_json};
 use crate::provider::{count, items, mentions};
@@ -97,18 +97,18 @@ impl Container for OpenTelemetry {
             && (is_span || EXPORTS.iter().any(leads_to_spans))
     }
 
-    fn read(&mut self, record: Record, _: &mut Vec<Call>) -> Result<(), Rejection> {
-        if record.json.has("attributes") {
-            let flat: Value = record.json.parse()?;
-            self.add(&flat, labels_of(&flat["resource"]), record.line);
+    fn read(&mut self, line: usize, json: Json, _: &mut Vec<Call>) -> Outcome {
+        if json.has("attributes") {
+            let flat: Value = json.parse()?;
+            self.add(&flat, labels_of(&flat["resource"]), line);
             return Ok(());
         }
-        let text = record.json.to_string();
+        let text = json.to_string();
         let export = serde_json::from_str(&text).map_err(|error| json_fault(&error))?;
-        Ok(self.descend(&export, None, record.line)?)
+        Ok(self.descend(&export, None, line)?)
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         self.0.flush(calls)
     }
 }

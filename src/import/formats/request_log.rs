@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::home_grown::HomeGrown;
-use super::{Container, Fit, Record, Rejection, body};
+use super::{Container, Fit, Outcome, body};
 use crate::import::call::Call;
 use crate::model::{Json, parse_json};
 use crate::provider;
@@ -35,11 +35,7 @@ impl Container for RequestLog {
         record.has("request") || provider::is_request(record)
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let mut call = Call {
             line,
             bot: json
@@ -63,11 +59,11 @@ impl Container for RequestLog {
             return Ok(self.line_reader.finish_record(call, rest, calls)?);
         }
         let before = calls.len();
-        self.line_reader.read(Record { line, json }, calls)?;
+        self.line_reader.read(line, json, calls)?;
         let has_call = calls[before..].iter().any(|call| call.request.is_some());
         if !has_call && is_lost_call(call.path.as_deref(), &rest) && may_ask(&rest) {
             calls.truncate(before);
-            return Err(body::NO_REQUEST.to_owned().into());
+            return Err(body::NO_REQUEST.into());
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome};
 use crate::import::call::{Call, Caller};
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
 use crate::provider::{OpenAiChat, items};
@@ -100,8 +100,8 @@ impl Container for Session {
         record.has(KEY)
     }
 
-    fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        let Some(written) = record.json.get(KEY) else {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
+        let Some(written) = json.get(KEY) else {
             return Ok(());
         };
         let mut step: Step = written.parse()?;
@@ -122,7 +122,7 @@ impl Container for Session {
         let is_reply = (step.message.as_ref()).is_some_and(|it| it["role"] == "assistant");
         if is_reply || step.error.is_some() {
             calls.push(Call {
-                line: record.line,
+                line,
                 ..self.call(&step, &mut agent, &point)
             });
         }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::request_log::RequestLog;
-use super::{Container, Fit, Record, Rejection};
+use super::{Container, Fit, Outcome, Rejection};
 use crate::import::call::{Call, Caller, Half, id_of};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, SentTo, Text, Trust};
 use crate::provider::{self, mentions};
@@ -61,11 +61,10 @@ impl Container for TraceFormat {
         record.has("promptscope") || record.has("sections")
     }
 
-    fn read(&mut self, record: Record, calls: &mut Vec<Call>) -> Result<(), Rejection> {
-        if !check_version(&record.json)? {
-            return self.0.read(record, calls);
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
+        if !check_version(&json)? {
+            return self.0.read(line, json, calls);
         }
-        let Record { line, json } = record;
         let fields = json
             .fields()
             .iter()
@@ -76,21 +75,13 @@ impl Container for TraceFormat {
             .cloned()
             .partition(|(key, _)| is_bare || SHARED_FIELDS.contains(&&**key));
         let before = calls.len();
-        self.0.read(
-            Record {
-                line,
-                json: Json::Object(shared),
-            },
-            calls,
-        )?;
+        self.0.read(line, Json::Object(shared), calls)?;
         let Some(call) = calls
             .get_mut(before)
             .filter(|call| call.request.is_some() || call.sections.is_some())
         else {
             calls.truncate(before);
-            return Err("a turn needs `sections`, or a `request` with messages"
-                .to_owned()
-                .into());
+            return Err("a turn needs `sections`, or a `request` with messages".into());
         };
         call.half = Half::Whole;
         // Here it is the conversation, even if it reads like a thread of the program.

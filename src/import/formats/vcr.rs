@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Container, Record, Rejection, body};
+use super::{Container, Outcome, body};
 use crate::import::call::Call;
 use crate::import::read::{Parser, is_cassette};
 use crate::model::Json;
@@ -28,11 +28,7 @@ impl Container for Vcr {
         lists.any(|list| mentions(list, &["request"]) && mentions(list, &["uri", "url"]))
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         let cassette: Value = json.parse()?;
         let mut outcome = Ok(());
         for interaction in LISTS.iter().flat_map(|key| items(&cassette[key])) {

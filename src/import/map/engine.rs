@@ -92,7 +92,7 @@ fn collect<'a>(
             Ok(value @ (Val::Obj(_) | Val::Arr(_))) => value.to_string(),
             Ok(_) => {
                 let advice = "the map yields a text or a number; make it an object, as in `{prompt: .question}`";
-                return Err(advice.to_owned().into());
+                return Err(advice.into());
             }
             Err(Ok(error)) => {
                 let error = error.to_string();

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome, Rejection};
 use crate::import::call::{Call, Caller};
 use crate::model::{Exchange, Gaps, Json, Name, Time, Usage};
 use crate::provider::{Anthropic, Api, items, mentions};
@@ -44,11 +44,7 @@ impl Container for ClaudeCode {
                 .any(|(key, _)| &**key == "parentUuid")
     }
 
-    fn read(
-        &mut self,
-        Record { line, mut json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         // Claude Code keeps these for its own display. They are large and never sent.
         for key in ["toolUseResult", "data"] {
             json.take(key);
@@ -89,7 +85,7 @@ impl Container for ClaudeCode {
         Ok(())
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         calls.extend(self.waiting.drain(..).map(Waiting::finish));
         Ok(())
     }

@@ -4,7 +4,7 @@ mod item;
 
 use serde_json::{Value, json};
 
-use super::{Container, Record, Rejection};
+use super::{Container, Outcome, Rejection};
 use crate::import::call::{Call, Caller};
 use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
 use crate::provider::{OpenAiResponses, items, mentions, name};
@@ -72,11 +72,7 @@ impl Container for Codex {
         record.has("payload") && record.has("type") && !record.has("request")
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         let payload: Value = json.get("payload").map_or(Ok(Value::Null), Json::parse)?;
         let kind: String = json.field("type").unwrap_or_default();
         let time = json
@@ -116,7 +112,7 @@ impl Container for Codex {
         Ok(())
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         calls.extend(self.reply.as_mut().and_then(Reply::hand_on));
         Ok(())
     }
@@ -146,7 +142,7 @@ impl Codex {
         line: usize,
         time: Option<Time>,
         calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    ) -> Outcome {
         let stored = self.store(&mut item);
         let mut outcome = Ok(());
         if stored.kind == Kind::Model && !self.copying_parent {
@@ -259,7 +255,7 @@ impl Codex {
         )
     }
 
-    fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Outcome {
         let count = |key: &str| usage[key].as_i64();
         // The count that follows a compaction has no input, and belongs to no call.
         if count("input_tokens").unwrap_or(0) <= 0 {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::home_grown::{HomeGrown, Identity};
 use super::spans::role_named;
-use super::{Container, Fit, Record, Rejection};
+use super::{Container, Fit, Outcome, Rejection};
 use crate::import::call::{Call, Half};
 use crate::model::{Json, Name, Usage, hash_of};
 use crate::provider::{self, items, mentions};
@@ -80,11 +80,7 @@ impl Container for Conversation {
         is_message && !has_any(&["messages", "prompt", "request", "response"])
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         if !json.has("role") && self.read_saved(line, &json, calls) {
             return Ok(());
         }
@@ -135,7 +131,7 @@ impl Container for Conversation {
         self.latest = Key::Unnamed;
     }
 
-    fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         let mut unanswered = self.take_unanswered(calls);
         // Where no message has a reply, these may not be messages to a model at all.
         if !self.has_call

@@ -15,7 +15,7 @@ mod search;
 use serde_json::Value;
 
 use super::marks::Marks;
-use super::{Container, Fit, Record, Rejection, body};
+use super::{Container, Fit, Outcome, body};
 use crate::import::call::{Call, Half, body_of};
 use crate::import::read::{Parser, log_line};
 use crate::model::Json;
@@ -99,11 +99,7 @@ impl Container for HomeGrown {
         true
     }
 
-    fn read(
-        &mut self,
-        Record { line, json }: Record,
-        calls: &mut Vec<Call>,
-    ) -> Result<(), Rejection> {
+    fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
         let is_announced = std::mem::replace(&mut self.expects_reply, announces_reply(&json));
         let announced = (is_announced && !is_of_logger(&json)).then(|| json.clone());
         let first = calls.len();

@@ -23,7 +23,7 @@ use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::Rejection;
+use super::{Outcome, Rejection};
 use crate::import::call::{Call, Caller, unattributed};
 use crate::model::{Exchange, Injected, Name, RecordedIds, Store, Text, Time, hash_of};
 pub use attributes::Attributes;
@@ -140,7 +140,7 @@ impl Spans {
         }
     }
 
-    pub fn flush(&mut self, calls: &mut Vec<Call>) -> Result<(), Rejection> {
+    pub fn flush(&mut self, calls: &mut Vec<Call>) -> Outcome {
         self.join_events();
         for report in &mut self.reports {
             if report.request.is_none() {

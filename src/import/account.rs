@@ -10,9 +10,9 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::call::Call;
-use super::formats::{names, role_named};
+use super::formats::names;
 use crate::model::{Json, Name, Text, parse_json};
-use crate::provider::{self, Api};
+use crate::provider::{self, Api, role_named};
 use crate::text::{clip, counted, is_unspaced};
 
 /// A log is alike throughout, so its start stands for it, and a long one costs no more.

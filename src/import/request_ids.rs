@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::call::{Call, id_of};
-use super::formats::THREAD_NAMES;
+use super::formats::names;
 
 /// The fields in which the APIs let a caller file its own values.
 const METADATA: [&str; 3] = ["metadata", "requestMetadata", "labels"];
@@ -22,7 +22,7 @@ pub fn read_ids(call: &mut Call) {
         id_of(value)
     };
     if call.thread.is_none() {
-        let mut ids = THREAD_NAMES.iter().filter(|name| name.ends_with("id"));
+        let mut ids = names::THREAD.iter().filter(|name| name.ends_with("id"));
         // Gateways such as OpenRouter take the session beside the messages.
         let beside = || id_of(&request.field("session_id")?);
         call.thread = ids.find_map(|name| in_metadata(name)).or_else(beside);

@@ -44,6 +44,8 @@ pub use sending::{Endpoint, Outgoing};
 pub use serving::Framing;
 pub use stream::unpack;
 pub use unread::{UnreadParts, add_hidden_history, unread_parts};
-pub use values::{count, error_message, has_any, is_listed, items, name, raw_field, text_or_json};
+pub use values::{
+    count, error_message, has_any, is_listed, items, name, raw_field, role_named, text_or_json,
+};
 pub use wire::{ending, has_ended, is_call, is_kept_beside, kept_headers, parts_of_url, sent_to};
 pub use write::{Edit, NewMessage, Span, Writer, Written, spans, write};

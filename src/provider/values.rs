@@ -74,11 +74,22 @@ pub fn known_role(word: &str) -> Option<Role> {
     let names_a_tool = ["tool", "function", "ipython", "observation", "retriev"]
         .iter()
         .any(|piece| word.contains(piece));
-    match word.as_str() {
-        "model" | "ai" => Some(Role::Assistant),
-        "human" | "" => Some(Role::User),
-        _ if names_a_tool => Some(Role::Tool),
-        word => word.parse().ok(),
+    match role_named(&word) {
+        Some(role) => role.parse().ok(),
+        None if word.is_empty() => Some(Role::User),
+        None => names_a_tool.then_some(Role::Tool),
+    }
+}
+
+/// The role that a word names, in any library's spelling.
+pub fn role_named(word: &str) -> Option<&'static str> {
+    match word.to_ascii_lowercase().as_str() {
+        "system" => Some("system"),
+        "developer" => Some("developer"),
+        "user" | "human" => Some("user"),
+        "assistant" | "ai" | "model" | "chatbot" => Some("assistant"),
+        "tool" | "function" | "ipython" | "tool-response" | "tool_response" => Some("tool"),
+        _ => None,
     }
 }
 

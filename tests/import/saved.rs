@@ -40,6 +40,24 @@ fn each_message_of_the_assistant_is_a_call() {
 }
 
 #[test]
+fn every_name_for_the_assistant_is_known_on_a_line_of_its_own() {
+    for role in ["ai", "model", "CHATBOT"] {
+        let trace = load(&[
+            says("user", "q1"),
+            says(role, "a1"),
+            says("user", "q2"),
+            says(role, "a2"),
+        ]);
+        assert_eq!(
+            sent(&trace.turns[1]),
+            ["user: q1", "assistant: a1", "user: q2"],
+            "{role}"
+        );
+        assert_eq!(replied(&trace.turns[1]), ["assistant: a2"], "{role}");
+    }
+}
+
+#[test]
 fn a_log_of_lists_that_grow_has_each_call_once() {
     let messages = [
         says("user", "q1"),

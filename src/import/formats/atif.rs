@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Container, Outcome, metadata};
 use crate::import::call::{Call, Caller};
 use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time, Usage};
-use crate::provider::{OpenAiChat, count, items, name, text_or_json};
+use crate::provider::{OpenAiChat, count, items, name, raw_field, text_or_json};
 
 const VERSION_PREFIX: &str = "\"ATIF-";
 
@@ -33,8 +33,7 @@ impl Container for Atif {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let version = record.get("schema_version").and_then(Json::raw);
-        version.is_some_and(|version| version.starts_with(VERSION_PREFIX)) && record.has("steps")
+        raw_field(record, "schema_version").starts_with(VERSION_PREFIX) && record.has("steps")
     }
 
     fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {

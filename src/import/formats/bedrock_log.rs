@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::home_grown::HomeGrown;
+use super::home_grown::{HomeGrown, set_response};
 use super::{Container, Fit, Outcome, body};
 use crate::import::call::Call;
 use crate::import::read::Parser;
@@ -57,7 +57,7 @@ impl Container for BedrockLog {
         };
         call.set_service(None, Some("bedrock"));
         if let Some(response) = output.get_mut("outputBodyJson").map(Value::take) {
-            HomeGrown::set_response(&mut call, response);
+            set_response(&mut call, response);
         }
         if !body::set_request(&mut call, body.clone()) {
             // Llama's and Titan's own bodies have one text.

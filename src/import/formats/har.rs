@@ -1,4 +1,5 @@
-//! HTTP archives, as browsers, proxies and test recorders write them. Headers are never read.
+//! HTTP archives, as browsers, proxies and test recorders write them.
+//! Only version and beta headers are kept.
 //!
 //! An archive comes entry by entry, unless it has another field before `log`.
 
@@ -10,7 +11,7 @@ use super::{Container, Outcome, body, metadata};
 use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Time, parse_json};
-use crate::provider::{items, mentions};
+use crate::provider::{items, mentions, raw_field};
 
 #[derive(Default)]
 pub struct Har {
@@ -31,8 +32,8 @@ impl Container for Har {
         if let Some(request) = record.get("request") {
             return record.has("startedDateTime") || request.has("postData");
         }
-        let log = record.get("log").and_then(Json::raw);
-        log.is_some_and(|log| log.starts_with('{') && mentions(log, &["entries"]))
+        let log = raw_field(record, "log");
+        log.starts_with('{') && mentions(log, &["entries"])
     }
 
     fn read(&mut self, line: usize, json: Json, _: &mut Vec<Call>) -> Outcome {
@@ -76,7 +77,7 @@ impl Har {
             ..Call::default()
         };
         if let Some(url) = request["url"].as_str() {
-            let headers = crate::provider::items(&request["headers"]).iter();
+            let headers = items(&request["headers"]).iter();
             let named =
                 headers.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));
             call.set_url(url, named);

@@ -8,7 +8,7 @@ use super::spans::{Attributes, Labels, Span, Spans};
 use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time};
-use crate::provider::{count, items, mentions};
+use crate::provider::{count, field_mentions, has_any, items, mentions};
 
 /// The API writes names in camel case, and exports to blob storage in snake case.
 const TRACE_ID: [&str; 2] = ["traceId", "trace_id"];
@@ -25,14 +25,10 @@ impl Container for Langfuse {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let lists_calls = |key: &&str| {
-            let list = record.get(key).and_then(Json::raw);
-            list.is_some_and(|list| mentions(list, &["GENERATION"]))
-        };
-        let has_any = |keys: &[&str]| keys.iter().any(|key| record.has(key));
+        let lists_calls = |key: &&str| field_mentions(record, key, &["GENERATION"]);
         let is_observation = record.has("type")
-            && has_any(&TRACE_ID)
-            && has_any(&START)
+            && has_any(record, &TRACE_ID)
+            && has_any(record, &START)
             && !record.has("attributes");
         !record.has("request")
             && (is_observation || ["observations", "data"].iter().any(lists_calls))
@@ -72,19 +68,13 @@ impl Langfuse {
 }
 
 fn span(fields: &Attributes) -> Span {
-    let text = |keys: &[&str]| fields.text(keys).unwrap_or_default().to_owned();
+    let text = |keys: &[&str]| fields.text(keys).unwrap_or_default();
     let time = |keys: &[&str]| Time::from_json(fields.get(keys)?)?.instant();
     let kind = text(&["type"]).to_ascii_uppercase();
     let is_call = kind == "GENERATION";
-    let mut error = None;
-    if text(&["level"]) == "ERROR" {
-        let message = fields.text(&["statusMessage", "status_message"]);
-        error = Some(
-            message
-                .unwrap_or("the observation ended in an error")
-                .to_owned(),
-        );
-    }
+    let message = fields.text(&["statusMessage", "status_message"]);
+    let message = message.unwrap_or("the observation ended in an error");
+    let error = (text(&["level"]) == "ERROR").then(|| message.to_owned());
     let mut attributes = filing(fields);
     attributes.set([
         ("input.value", fields.value(&["input"])),
@@ -97,10 +87,10 @@ fn span(fields: &Attributes) -> Span {
         attributes.set([("openinference.span.kind", &kind.into())]);
     }
     Span {
-        trace: text(&TRACE_ID),
-        id: text(&["id"]),
-        parent: text(&["parentObservationId", "parent_observation_id"]),
-        name: text(&["name"]),
+        trace: text(&TRACE_ID).into(),
+        id: text(&["id"]).into(),
+        parent: text(&["parentObservationId", "parent_observation_id"]).into(),
+        name: text(&["name"]).into(),
         start: time(&START),
         end: time(&["endTime", "end_time"]),
         error,
@@ -113,8 +103,8 @@ fn span(fields: &Attributes) -> Span {
 /// The attributes of the span that a trace or an observation was made from, with its session, its
 /// user and its metadata.
 fn filing(fields: &Attributes) -> Attributes {
-    let mut metadata = Attributes::of_object(fields.json(&["metadata"]).unwrap_or_default());
-    let mut attributes = Attributes::of_object(metadata.json(&["attributes"]).unwrap_or_default());
+    let mut metadata = fields.object(&["metadata"]);
+    let mut attributes = metadata.object(&["attributes"]);
     for key in ["attributes", "resourceAttributes", "scope"] {
         metadata.0.shift_remove(key);
     }
@@ -131,8 +121,7 @@ fn filing(fields: &Attributes) -> Attributes {
 /// Adds a generation's own fields under the names of a span's attributes.
 fn describe_call(fields: &Attributes, attributes: &mut Attributes) {
     // Langfuse takes cached tokens out of `input` and lists them beside it.
-    let usage = fields.json(&["usageDetails", "usage_details", "usage"]);
-    let usage = Attributes::of_object(usage.unwrap_or_default());
+    let usage = fields.object(&["usageDetails", "usage_details", "usage"]);
     let total = |words: &[&str]| {
         let counts = usage.0.iter();
         let counts = counts.filter(|(key, _)| words.iter().any(|word| key.contains(word)));

@@ -7,8 +7,10 @@ use super::spans::{Attributes, Span, Spans};
 use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time};
-use crate::provider::{error_message, items, mentions};
+use crate::provider::{error_message, field_mentions, items, mentions, name};
 
+/// Fields that only a run has.
+const MARKS: [&str; 2] = ["run_type", "dotted_order"];
 /// The keys under which a record lists runs.
 const LISTS: [&str; 4] = ["post", "patch", "runs", "child_runs"];
 
@@ -23,14 +25,11 @@ pub struct LangSmith {
 
 impl Container for LangSmith {
     fn suspects(&self, start: &str) -> Option<&'static str> {
-        mentions(start, &["run_type", "dotted_order"]).then_some("LangSmith")
+        mentions(start, &MARKS).then_some("LangSmith")
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let lists_runs = |key: &&str| {
-            let list = record.get(key).and_then(Json::raw);
-            list.is_some_and(|list| mentions(list, &["run_type", "dotted_order"]))
-        };
+        let lists_runs = |key: &&str| field_mentions(record, key, &MARKS);
         let is_run = record.has("dotted_order")
             || (record.has("run_type") && (record.has("inputs") || record.has("outputs")));
         !record.has("request") && (is_run || LISTS.iter().any(lists_runs))
@@ -101,7 +100,7 @@ fn merge(run: &mut Map<String, Value>, patch: Map<String, Value>) {
 }
 
 fn span(run: &Value, line: usize) -> Span {
-    let text = |key: &str| run[key].as_str().unwrap_or_default().to_owned();
+    let text = |key: &str| name(&run[key]).unwrap_or_default();
     let time = |key: &str| Time::from_json(&run[key])?.instant();
     Span {
         line,

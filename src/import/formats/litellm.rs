@@ -9,7 +9,7 @@ use super::{Container, Fit, Outcome, body, marks, metadata};
 use crate::import::call::{Call, Half, body_of, history_key, id_of};
 use crate::import::request_ids::read_ids;
 use crate::model::{Json, Time};
-use crate::provider::{error_message, mentions};
+use crate::provider::{error_message, mentions, raw_field};
 
 /// What LiteLLM repeats in every payload about itself and its price list.
 const BOOKKEEPING: [&str; 5] = [
@@ -73,11 +73,7 @@ impl Container for LiteLlm {
             call.error = error_message(&details["error_message"])
                 .or_else(|| Some("the log marks this call as failed".into()));
         }
-        if json
-            .get("response")
-            .and_then(Json::raw)
-            .is_some_and(|raw| raw.as_str() == "{}")
-        {
+        if raw_field(&json, "response") == "{}" {
             json.take("response");
         }
         for key in BOOKKEEPING {

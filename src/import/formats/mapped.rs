@@ -6,6 +6,7 @@ use super::home_grown::HomeGrown;
 use super::{Container, Fit, Outcome};
 use crate::import::call::Call;
 use crate::model::Json;
+use crate::provider::has_any;
 
 pub struct Mapped(HomeGrown);
 
@@ -25,8 +26,7 @@ impl Container for Mapped {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let has_any = |keys: &[&str]| keys.iter().any(|key| record.has(key));
-        has_any(&["prompt", "response"]) && !record.has("request")
+        has_any(record, &["prompt", "response"]) && !record.has("request")
     }
 
     fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {

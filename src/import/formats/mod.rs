@@ -25,10 +25,9 @@ mod spans;
 mod trace_format;
 mod vcr;
 
-pub use home_grown::{HomeGrown, THREAD_NAMES, names};
+pub use home_grown::{HomeGrown, names};
 pub use metadata::scrub;
 pub use request_log::RequestLog;
-pub use spans::role_named;
 
 use super::call::Call;
 use crate::model::Json;

@@ -11,8 +11,8 @@ use serde_json::{Map, Value};
 use super::spans::{Attributes, Labels, Span, Spans};
 use super::{Container, Outcome};
 use crate::import::call::Call;
-use crate::model::{Json, Time, json_fault, parse_json};
-use crate::provider::{count, items, mentions};
+use crate::model::{Json, Name, Time, json_fault, parse_json};
+use crate::provider::{count, has_any, items, mentions, raw_field};
 
 /// The keys under which an export starts.
 const EXPORTS: [&str; 7] = [
@@ -82,16 +82,13 @@ impl Container for OpenTelemetry {
 
     fn claims(&self, record: &Json) -> bool {
         let leads_to_spans = |key: &&str| {
-            record.get(key).and_then(Json::raw).is_some_and(|list| {
-                mentions(list, &SPAN_IDS[..3]) || mentions(list, &["logRecords"])
-            })
+            let list = raw_field(record, key);
+            mentions(list, &SPAN_IDS[..3]) || mentions(list, &["logRecords"])
         };
         let is_span = record.has("attributes")
             && (record.has("context")
-                || SPAN_IDS
-                    .iter()
-                    .chain(&EVENT_NAMES)
-                    .any(|key| record.has(key)));
+                || has_any(record, &SPAN_IDS)
+                || has_any(record, &EVENT_NAMES));
         !record.has("request")
             && !record.has("messages")
             && (is_span || EXPORTS.iter().any(leads_to_spans))
@@ -168,7 +165,7 @@ fn span(record: &Value) -> Span {
             .find_map(|holder| keys.iter().find_map(|key| holder[key].as_str()));
         // The console exporter writes zeros for an event outside any span.
         let is_set = |id: &&str| !id.trim_start_matches(['0', 'x']).is_empty() || id.len() < 16;
-        found.filter(is_set).unwrap_or_default().to_owned()
+        Name::from(found.filter(is_set).unwrap_or_default())
     };
     let time = |keys: &[&str]| keys.iter().find_map(|key| timestamp(&record[key]));
     let written = record.get("tags").unwrap_or(&record["attributes"]);
@@ -190,7 +187,7 @@ fn span(record: &Value) -> Span {
         .is_some();
     let in_jaeger = record["references"][0]["spanID"].as_str();
     if let Some(parent) = in_jaeger.or(record["parentSpanContext"]["spanId"].as_str()) {
-        span.parent = parent.to_owned();
+        span.parent = parent.into();
     }
     if let (Some(start), Some(microseconds)) = (span.start, record["duration"].as_i64()) {
         span.end = start

@@ -6,7 +6,7 @@ use super::request_log::RequestLog;
 use super::{Container, Fit, Outcome, Rejection};
 use crate::import::call::{Call, Caller, Half, id_of};
 use crate::model::{FORMAT_VERSION, Injected, Json, Name, Retrieval, SentTo, Text, Trust};
-use crate::provider::{self, mentions};
+use crate::provider::{self, mentions, raw_field};
 
 /// The fields that a request log has too. A field in neither of these lists is metadata.
 const SHARED_FIELDS: [&str; 16] = [
@@ -89,9 +89,8 @@ impl Container for TraceFormat {
         call.thread = thread.or(call.thread.take());
         restore(&json, call);
         let reader = &mut self.0.line_reader;
-        if let Some(metadata) = json.get("metadata").and_then(Json::raw)
-            && metadata.starts_with('{')
-        {
+        let metadata = raw_field(&json, "metadata");
+        if metadata.starts_with('{') {
             let metadata = reader.parser.parse(metadata.as_bytes())?;
             reader.keep(call, &metadata);
         }

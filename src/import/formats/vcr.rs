@@ -1,5 +1,5 @@
 //! The cassettes in which test suites keep HTTP calls: VCR.py's, Ruby's, Go's and Betamax's.
-//! Headers are never read.
+//! Only version and beta headers are kept.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use super::{Container, Outcome, body};
 use crate::import::call::Call;
 use crate::import::read::{Parser, is_cassette};
 use crate::model::Json;
-use crate::provider::{items, mentions};
+use crate::provider::{items, mentions, raw_field};
 
 const LISTS: [&str; 2] = ["interactions", "http_interactions"];
 
@@ -24,7 +24,7 @@ impl Container for Vcr {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let mut lists = LISTS.iter().filter_map(|key| record.get(key)?.raw());
+        let mut lists = LISTS.iter().map(|key| raw_field(record, key));
         lists.any(|list| mentions(list, &["request"]) && mentions(list, &["uri", "url"]))
     }
 

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::Map;
 use crate::model::Json;
+use crate::provider::raw_field;
 
 struct Shipped {
     name: &'static str,
@@ -75,8 +76,7 @@ pub fn map_of(record: &Json) -> Option<Map> {
 
 /// Whether the JSON of a field has this text in it.
 fn holds(record: &Json, key: &str, text: &str) -> bool {
-    let raw = record.get(key).and_then(Json::raw);
-    raw.is_some_and(|raw| raw.contains(text))
+    raw_field(record, key).contains(text)
 }
 
 fn is_mlflow(record: &Json) -> bool {
@@ -108,18 +108,12 @@ fn has_key(record: &Json, key: &str) -> bool {
     record.fields().iter().any(|(name, _)| &**name == key)
 }
 
-/// The JSON of the record's `type`, with its quotes.
-fn kind(record: &Json) -> &str {
-    record
-        .get("type")
-        .and_then(Json::raw)
-        .map_or("", |raw| raw.as_str())
-}
-
 /// Its events are such as `assistant.message`, each with its `data`.
 fn is_copilot_cli(record: &Json) -> bool {
     const FAMILIES: [&str; 6] = ["session", "user", "assistant", "tool", "subagent", "system"];
-    let family = kind(record).trim_start_matches('"').split_once('.');
+    let family = raw_field(record, "type")
+        .trim_start_matches('"')
+        .split_once('.');
     family.is_some_and(|(family, _)| FAMILIES.contains(&family))
         && record.has("data")
         && (has_key(record, "parentId") || holds(record, "data", "\"copilot-agent\""))
@@ -127,7 +121,7 @@ fn is_copilot_cli(record: &Json) -> bool {
 
 fn is_pi(record: &Json) -> bool {
     let has_all = |keys: &[&str]| keys.iter().all(|key| has_key(record, key));
-    match kind(record).trim_matches('"') {
+    match raw_field(record, "type").trim_matches('"') {
         "session" => has_all(&["id", "timestamp", "cwd"]) && !record.has("messages"),
         // The first version had no ids, but a time both beside the message and in it.
         "message" => {

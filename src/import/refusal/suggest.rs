@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::survey::{Field, List, Survey};
 use crate::import::file::{Entry, File};
 use crate::import::formats::names::{self, Names};
-use crate::import::formats::role_named;
 use crate::import::map::Map;
 use crate::model::Json;
+use crate::provider::role_named;
 use crate::secrets::redact;
 use crate::text::is_unspaced;
 

@@ -157,13 +157,9 @@ fn thread(record: &Value, root: &str) -> Name {
 impl Waiting {
     /// Later lines have the final stop reason and output count.
     fn extend(&mut self, later: &Value) {
-        let earlier = std::mem::replace(&mut self.message, later.clone());
-        let blocks = match earlier {
-            Value::Object(mut fields) => fields.shift_remove("content"),
-            _ => None,
-        };
-        if let (Some(Value::Array(mut blocks)), Some(fields)) =
-            (blocks, self.message.as_object_mut())
+        let mut earlier = std::mem::replace(&mut self.message, later.clone());
+        if let Some(Value::Array(mut blocks)) = earlier.get_mut("content").map(Value::take)
+            && let Some(fields) = self.message.as_object_mut()
         {
             blocks.extend_from_slice(items(&later["content"]));
             fields.insert("content".into(), blocks.into());

@@ -33,11 +33,6 @@ pub struct Codex {
     reply: Option<Reply>,
 }
 
-struct Item {
-    json: Text,
-    kind: Kind,
-}
-
 /// The items that the next call will be sent. Calls share their JSON.
 #[derive(Default)]
 struct History {
@@ -46,9 +41,9 @@ struct History {
 }
 
 impl History {
-    fn push(&mut self, item: Item) {
-        self.json.push(item.json);
-        self.kinds.push(item.kind);
+    fn push(&mut self, json: Text, kind: Kind) {
+        self.json.push(json);
+        self.kinds.push(kind);
     }
 
     fn ends_with(&self, kind: Kind) -> bool {
@@ -143,9 +138,9 @@ impl Codex {
         time: Option<Time>,
         calls: &mut Vec<Call>,
     ) -> Outcome {
-        let stored = self.store(&mut item);
+        let (json, kind) = self.store(&mut item);
         let mut outcome = Ok(());
-        if stored.kind == Kind::Model && !self.copying_parent {
+        if kind == Kind::Model && !self.copying_parent {
             if self.reply.is_none() || !self.history.ends_with(Kind::Model) {
                 self.close(calls);
                 self.reply = Some(Reply {
@@ -165,12 +160,12 @@ impl Codex {
                 _ => outcome = Err(Rejection::Late),
             }
         }
-        self.history.push(stored);
+        self.history.push(json, kind);
         outcome
     }
 
     /// An item as it is sent. What its notes say of its origin is kept apart.
-    fn store(&mut self, item: &mut Value) -> Item {
+    fn store(&mut self, item: &mut Value) -> (Text, Kind) {
         let notes = item
             .as_object_mut()
             .and_then(|fields| fields.shift_remove(NOTES))
@@ -198,7 +193,7 @@ impl Codex {
         } else if let Some(limit) = self.output_limit {
             self.withheld.extend(item::shortened(item, limit));
         }
-        Item { json, kind }
+        (json, kind)
     }
 
     /// The call that the history so far was sent in.
@@ -285,25 +280,19 @@ impl Codex {
         if let Some(replacement) = compaction["replacement_history"].as_array() {
             self.starts_elsewhere = false;
             for item in replacement {
-                let item = self.store(&mut item.clone());
-                self.history.push(item);
+                let (json, kind) = self.store(&mut item.clone());
+                self.history.push(json, kind);
             }
             return;
         }
         for (json, kind) in old.json.iter().zip(old.kinds) {
             if kind == Kind::Prompt {
-                self.history.push(Item {
-                    json: json.clone(),
-                    kind,
-                });
+                self.history.push(json.clone(), kind);
             }
         }
         let text = compaction["message"].as_str().unwrap_or_default();
         let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
-        self.history.push(Item {
-            json: message.to_string().into(),
-            kind: Kind::Other,
-        });
+        self.history.push(message.to_string().into(), Kind::Other);
         self.injected.push((text.into(), summary()));
     }
 

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::message::Message;
 use crate::import::call::{Call, history_key};
-use crate::import::formats::home_grown::{HomeGrown, Identity};
+use crate::import::formats::home_grown::{Identity, names};
 use crate::model::{Gaps, Json, Name, Sequence, Text, hash_of};
-use crate::provider::OpenAiResponses;
+use crate::provider::{OpenAiResponses, raw_field};
 
 #[derive(Default)]
 pub struct History {
@@ -36,8 +36,7 @@ pub struct History {
 impl History {
     /// Notes what the message shows of the conversation's API.
     pub fn learn_from(&mut self, message: &Message) {
-        let content = message.sent.get("content").and_then(Json::raw);
-        self.has_blocks |= content.is_some_and(|raw| raw.starts_with('['));
+        self.has_blocks |= raw_field(&message.sent, "content").starts_with('[');
         self.has_items |= message.is_item;
         self.is_trajectory |= message.is_command_result();
     }
@@ -53,7 +52,7 @@ impl History {
         self.hash = hash_of((self.hash, text.fingerprint()));
         self.ends_in_reply = message.is_reply;
         let fields = message.rest.fields().iter();
-        let time = fields.filter(|(name, _)| HomeGrown::is_time(name));
+        let time = fields.filter(|(name, _)| names::is_time(name));
         self.time = time.cloned().collect();
         self.messages.push(text);
     }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::import::formats::home_grown::{HomeGrown, with_role};
+use crate::import::formats::home_grown::{names, with_role};
 use crate::import::formats::metadata::{is_private, scrub};
 use crate::model::{Json, Name};
-use crate::provider::{items, mentions, text_or_json};
+use crate::provider::{field_mentions, items, mentions, raw_field, role_named, text_or_json};
 
 /// The fields of a message that APIs have.
 const MESSAGE_FIELDS: [&str; 11] = [
@@ -39,16 +39,15 @@ impl Message {
     pub fn of(record: Json) -> Message {
         let is_reply = is_reply(&record);
         let has_role = record.has("role");
-        let content = record.get("content").and_then(Json::raw);
-        let has_item_text = content.is_some_and(|raw| {
-            raw.starts_with('[') && mentions(raw, &["input_text", "output_text"])
-        });
+        let content = raw_field(&record, "content");
+        let has_item_text =
+            content.starts_with('[') && mentions(content, &["input_text", "output_text"]);
         let is_item = has_item_text || (!has_role && record.has("type"));
         let (mut sent, mut rest) = (Vec::new(), Vec::new());
         for (key, value) in record.fields().iter().cloned() {
             let is_own = MESSAGE_FIELDS.contains(&&*key)
                 || (is_item && ITEM_FIELDS.contains(&&*key))
-                || (is_item && !has_role && !HomeGrown::is_bookkeeping(&key));
+                || (is_item && !has_role && !names::is_bookkeeping(&key));
             if is_own {
                 sent.push((key, value));
             } else if !is_reply && let Some(content) = as_content(&key, &value) {
@@ -68,8 +67,7 @@ impl Message {
 
     /// Whether this is how mini-swe-agent reports a command.
     pub fn is_command_result(&self) -> bool {
-        let content = self.sent.get("content").and_then(Json::raw);
-        content.is_some_and(|raw| raw.starts_with("\"<returncode>"))
+        raw_field(&self.sent, "content").starts_with("\"<returncode>")
     }
 }
 
@@ -77,7 +75,7 @@ impl Message {
 /// it gets a row.
 fn as_content(name: &Name, field: &Json) -> Option<Json> {
     // mini-swe-agent keeps there what it did not send.
-    if &**name == "extra" || HomeGrown::is_bookkeeping(name) || is_private(name) {
+    if &**name == "extra" || names::is_bookkeeping(name) || is_private(name) {
         return None;
     }
     let mut value: Value = field.parse().ok()?;
@@ -93,7 +91,7 @@ fn as_content(name: &Name, field: &Json) -> Option<Json> {
 
 pub fn is_reply(record: &Json) -> bool {
     match record.field::<String>("role") {
-        Some(role) => ["assistant", "model", "ai"].contains(&role.to_lowercase().as_str()),
+        Some(role) => role_named(&role) == Some("assistant"),
         None => record
             .field::<String>("type")
             .is_some_and(|kind| kind == "reasoning" || kind.ends_with("_call")),
@@ -113,8 +111,7 @@ pub fn is_item(record: &Json) -> bool {
 
 /// Whether a record is one of Pydantic AI's `all_messages()`.
 pub fn is_pydantic(record: &Json) -> bool {
-    let parts = record.get("parts").and_then(Json::raw);
-    record.has("kind") && parts.is_some_and(|raw| mentions(raw, &["part_kind"]))
+    record.has("kind") && field_mentions(record, "parts", &["part_kind"])
 }
 
 /// The chat messages that a record stands for. Most are one already.

@@ -10,12 +10,11 @@ use std::cell::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::home_grown::{HomeGrown, Identity};
-use super::spans::role_named;
+use super::home_grown::{CONTENT_FIELDS, HomeGrown, Identity, names};
 use super::{Container, Fit, Outcome, Rejection};
 use crate::import::call::{Call, Half};
 use crate::model::{Json, Name, Usage, hash_of};
-use crate::provider::{self, items, mentions};
+use crate::provider::{self, has_any, items, mentions, role_named};
 use history::History;
 use message::{Message, is_reply};
 use saved::Saved;
@@ -68,16 +67,15 @@ impl Container for Conversation {
     }
 
     fn claims(&self, record: &Json) -> bool {
-        let has_any = |keys: &[&str]| keys.iter().any(|key| record.has(key));
         let is_open = !self.open.is_empty();
         let is_message = match record.field::<String>("role") {
             // A reply that follows no message may answer a request on an earlier line.
-            Some(_) if has_any(&["content", "parts", "tool_calls"]) => is_open || !is_reply(record),
+            Some(_) if has_any(record, &CONTENT_FIELDS) => is_open || !is_reply(record),
             Some(role) => is_open && role_named(&role).is_some(),
             None if message::is_pydantic(record) || (is_open && message::is_item(record)) => true,
             None => return saved_list(record).is_some() || self.finds_saved(record),
         };
-        is_message && !has_any(&["messages", "prompt", "request", "response"])
+        is_message && !has_any(record, &["messages", "prompt", "request", "response"])
     }
 
     fn read(&mut self, line: usize, json: Json, calls: &mut Vec<Call>) -> Outcome {
@@ -314,8 +312,8 @@ impl Conversation {
                 self.answer(line, &mut history, &message, calls);
             } else {
                 let fields = message.rest.fields().iter();
-                let notes = fields
-                    .filter(|(name, _)| &**name != "extra" && !HomeGrown::is_bookkeeping(name));
+                let notes =
+                    fields.filter(|(name, _)| &**name != "extra" && !names::is_bookkeeping(name));
                 history.notes.extend(notes.cloned());
             }
             history.push(line, &message);
@@ -441,7 +439,7 @@ fn saved_list(record: &Json) -> Option<(&'static str, Vec<Value>)> {
         "messages", "prompt", "request", "response", "input", "question", "query", "reply",
         "output", "answer", "message",
     ];
-    if is_call.iter().any(|key| record.has(key)) {
+    if has_any(record, &is_call) {
         return None;
     }
     let list: Value = record.field(key)?;

@@ -8,10 +8,9 @@ use serde_json::{Map, Value};
 
 use super::LISTS;
 use crate::import::call::id_of;
-use crate::import::formats::home_grown::{names, with_role};
-use crate::import::formats::spans::role_named;
+use crate::import::formats::home_grown::{CONTENT_FIELDS, names, with_role};
 use crate::model::{Json, Name, parse_json};
-use crate::provider::mentions;
+use crate::provider::{mentions, role_named};
 
 /// What a saved conversation may share with a request.
 const SHARED_WITH_REQUESTS: [&str; 7] = [
@@ -153,15 +152,14 @@ fn is_of_call(name: &str) -> bool {
             "stopreason",
         ],
     ];
-    let name = names::plain(name);
-    lists.iter().any(|names| names.contains(&&*name))
+    names::is_among(name, &lists)
 }
 
 /// `None` if the items are not messages.
 fn conversation(items: &[Value]) -> Option<Saved> {
     let is_message = |item: &Value| {
         let has_any = |keys: &[&str]| keys.iter().any(|key| item.get(key).is_some());
-        (item["role"].is_string() && has_any(&["content", "parts", "tool_calls"]))
+        (item["role"].is_string() && has_any(&CONTENT_FIELDS))
             || (item["from"].is_string() && has_any(&["value"]))
     };
     let own_role = own_role(items);

@@ -11,7 +11,7 @@ use super::names::{self, Names};
 use crate::import::call::{Call, Ids, id_of};
 use crate::import::formats::{body, metadata};
 use crate::import::read::Parser;
-use crate::model::{Name, Store, Time, Usage};
+use crate::model::{Json, Name, Store, Time, Usage};
 use crate::provider;
 
 /// How a table writes that there was none.
@@ -58,25 +58,15 @@ impl Facts {
         let mut id = |names: Names| fields.take(names, Field::word).map(Name::from);
         call.exchange.ids.trace = id(&["traceid"]);
         call.exchange.ids.span = id(&["spanid"]);
-        self.keep(
-            call,
-            fields
-                .0
-                .iter()
-                .map(|field| (&*field.name, field.value.parse())),
-        );
+        self.keep(call, fields.0.iter().map(|it| (&*it.name, &it.value)));
     }
 
     /// Adds fields to the call's metadata.
-    pub fn keep<'a>(
-        &mut self,
-        call: &mut Call,
-        fields: impl Iterator<Item = (&'a str, Result<Value, String>)>,
-    ) {
+    pub fn keep<'a>(&mut self, call: &mut Call, fields: impl Iterator<Item = (&'a str, &'a Json)>) {
         let mut kept = std::mem::take(&mut call.exchange.metadata).into_vec();
         for (name, value) in fields {
-            let Some((name, value)) = value.ok().and_then(|value| metadata::entry(name, value))
-            else {
+            let value = value.parse().unwrap_or_default();
+            let Some((name, value)) = metadata::entry(name, value) else {
                 continue;
             };
             let name = self.names.get(&name).cloned().unwrap_or(name);

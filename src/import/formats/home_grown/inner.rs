@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::fields::Fields;
 use super::names::{self, plain};
 use super::{HomeGrown, Place, reply, search};
 use crate::import::call::{Call, Half};
@@ -151,9 +150,8 @@ impl HomeGrown {
     /// What an object says of all the calls in it. Its open objects belong to one of them.
     fn facts_around(&mut self, fields: &[(Name, Json)]) -> Call {
         let closed = fields.iter().filter(|(_, value)| value.raw().is_some());
-        let fields = Fields::of(&Json::Object(closed.cloned().collect()), &mut self.parser);
         let mut around = Call::default();
-        self.facts.fill(&mut around, fields, &mut self.parser);
+        self.describe(&mut around, &Json::Object(closed.cloned().collect()));
         around
     }
 
@@ -213,21 +211,18 @@ fn is_part_of_call(name: &str, value: &Json) -> bool {
     if name == "response" {
         return true;
     }
-    let plain = plain(name);
     let lists = [names::REPLY, names::HISTORY, &["choices", "candidates"]];
-    lists.iter().any(|names| names.contains(&&*plain))
+    names::is_among(name, &lists)
         || names::is_of_examples(name)
         || (value.fields().is_empty() && names::is_request_field(name, value))
 }
 
 /// Whether a request without a reply is a call, and not a template or an agent's state after the call.
 fn is_call_of_its_own(name: &str, call: &Call, is_bare: bool, own: Own) -> bool {
-    let name = plain(name);
     if call.exchange.from_text {
-        let groups = [names::GROUPS, names::SETTINGS];
-        return own != Own::Body && !groups.iter().any(|names| names.contains(&&*name));
+        return own != Own::Body && !names::is_among(name, &[names::GROUPS, names::SETTINGS]);
     }
-    call.request.is_some() && !(is_bare && reply::is_named_as_one(&name))
+    call.request.is_some() && !(is_bare && reply::is_named_as_one(&plain(name)))
 }
 
 fn inherit(call: &mut Call, around: &Call) {

@@ -3,9 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use crate::import::call::Call;
-use crate::import::formats::spans::{chat_messages, role_named};
+use crate::import::formats::spans::chat_messages;
 use crate::model::{Json, Sequence, Text, parse_json};
-use crate::provider::{items, mentions};
+use crate::provider::{items, mentions, role_named};
+
+/// A message has something to say in one of these.
+pub const CONTENT_FIELDS: [&str; 3] = ["content", "parts", "tool_calls"];
 
 /// Rewrites a request's messages if they were logged as a framework's own objects.
 pub fn spell(call: &mut Call) {
@@ -15,9 +18,7 @@ pub fn spell(call: &mut Call) {
     else {
         return;
     };
-    let is_spelled = |first: &Text| {
-        mentions(first, &["role"]) && mentions(first, &["content", "parts", "tool_calls"])
-    };
+    let is_spelled = |first: &Text| mentions(first, &["role"]) && mentions(first, &CONTENT_FIELDS);
     // LangChain takes pairs among its other messages.
     if messages.first().is_none_or(is_spelled) && !messages.iter().any(|raw| raw.starts_with('[')) {
         return;
@@ -52,9 +53,7 @@ fn spelled(written: &Value) -> Vec<Value> {
 /// LangChain's messages have a `type` for their role, those of Go and C# have capitals, and Cohere's
 /// have their text under `message`. `None` if it has no role.
 pub fn with_role(written: &Value) -> Option<Value> {
-    let has_content = ["content", "parts", "tool_calls"]
-        .iter()
-        .any(|key| written.get(key).is_some());
+    let has_content = CONTENT_FIELDS.iter().any(|key| written.get(key).is_some());
     if written["role"].is_string() && has_content {
         return Some(written.clone());
     }

@@ -19,13 +19,13 @@ use super::{Container, Fit, Outcome, body};
 use crate::import::call::{Call, Half, body_of};
 use crate::import::read::{Parser, log_line};
 use crate::model::Json;
-use crate::provider::{self, mentions};
+use crate::provider::{self, field_mentions, has_any};
 use facts::Facts;
 use fields::Fields;
 pub use identity::Identity;
 use inner::Own;
-pub use messages::with_role;
-pub use names::THREAD as THREAD_NAMES;
+pub use messages::{CONTENT_FIELDS, with_role};
+pub use reply::set_response;
 
 /// How deep calls may lie within a record. Each level is searched once more.
 const DEEPEST_CALL: usize = 12;
@@ -115,7 +115,7 @@ impl Container for HomeGrown {
                 ..Call::default()
             };
             half.took("", "the reply that the line before announces");
-            reply::set(&mut half, reply.to_string().into());
+            set_response(&mut half, reply.to_string().into());
             calls.push(half);
         }
         Ok(())
@@ -139,11 +139,7 @@ impl HomeGrown {
         calls: &mut Vec<Call>,
     ) -> Result<(), String> {
         // loguru writes each record twice: as fields, and as the text of its line.
-        if record
-            .get("record")
-            .and_then(Json::raw)
-            .is_some_and(|raw| mentions(raw, &["elapsed"]))
-        {
+        if field_mentions(&record, "record", &["elapsed"]) {
             record.take("text");
         }
         let whole = record.clone();
@@ -274,10 +270,7 @@ impl HomeGrown {
     fn finish_from(&mut self, call: &mut Call, mut fields: Fields, found: Option<(String, Value)>) {
         let found = found.or_else(|| {
             if fields.has(names::OUTPUT_TOKENS) || fields.has(&["finishreason", "stopreason"]) {
-                reply::take_named(
-                    &mut fields,
-                    &[names::REPLY, names::LIKELY_REPLY, names::MAYBE_REPLY],
-                )
+                reply::take_named(&mut fields, names::ANY_REPLY)
             } else {
                 reply::take_named(&mut fields, &[names::REPLY, names::LIKELY_REPLY])
             }
@@ -287,7 +280,7 @@ impl HomeGrown {
             if path != "response" || !call.exchange.taken.is_empty() {
                 call.took(&path, "the reply");
             }
-            reply::set(call, response);
+            set_response(call, response);
         }
         messages::spell(call);
         // In a plain request log, a mark such as `[truncated]` was really sent.
@@ -321,26 +314,11 @@ impl HomeGrown {
         identity::take(&mut fields)
     }
 
-    /// Whether a field of this name says when, for whom or at what cost something was said.
-    pub fn is_bookkeeping(name: &str) -> bool {
-        names::is_bookkeeping(name)
-    }
-
-    pub fn is_time(name: &str) -> bool {
-        let name = names::plain(name);
-        names::TIME.contains(&&*name) || names::OTHER_TIME.contains(&&*name)
-    }
-
-    /// Gives a call the response of a format that says where it is.
-    pub fn set_response(call: &mut Call, response: Value) {
-        reply::set(call, response);
-    }
-
     /// Adds fields to a call's metadata, whatever they are called.
     pub fn keep(&mut self, call: &mut Call, fields: &Json) {
         let fields = fields.fields().iter();
         self.facts
-            .keep(call, fields.map(|(name, value)| (&**name, value.parse())));
+            .keep(call, fields.map(|(name, value)| (&**name, value)));
     }
 
     /// What a line with no request says of an earlier one: its reply, or that something failed.
@@ -358,10 +336,7 @@ impl HomeGrown {
             fields.are_labelled(&["response", "reply", "completion", "output", "answer"]);
         let found = found.or_else(|| {
             if is_about_model || is_answer {
-                reply::take_named(
-                    &mut fields,
-                    &[names::REPLY, names::LIKELY_REPLY, names::MAYBE_REPLY],
-                )
+                reply::take_named(&mut fields, names::ANY_REPLY)
             } else {
                 reply::take_named(&mut fields, &[names::REPLY])
             }
@@ -375,7 +350,7 @@ impl HomeGrown {
         if let Some((path, response)) = found {
             let has_words = reply::has_words(&response);
             let body = provider::unpack(response.get("body").unwrap_or(&response).clone());
-            reply::set(&mut half, response);
+            set_response(&mut half, response);
             if body["object"] == "chat.completion.chunk" || body["done"] == false {
                 return Err(
                     "one piece of a streamed reply; log the pieces together, as a list".into(),
@@ -410,8 +385,7 @@ impl HomeGrown {
 
 /// Whether the record is a line of a text log, and no JSON that merely has a `message`.
 fn is_of_logger(record: &Json) -> bool {
-    let has_head = ["time", "clock", "level"].iter().any(|key| record.has(key));
-    has_head && record.has("message")
+    has_any(record, &["time", "clock", "level"]) && record.has("message")
 }
 
 /// Whether the record is a line of a text log that has only words, and ends in a name for a reply.

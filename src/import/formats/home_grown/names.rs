@@ -9,6 +9,12 @@ pub fn plain(name: &str) -> String {
 
 pub type Names = &'static [&'static str];
 
+/// Whether a name, as it is written, is in any of these lists.
+pub fn is_among(name: &str, lists: &[Names]) -> bool {
+    let plain = plain(name);
+    lists.iter().any(|names| names.contains(&&*plain))
+}
+
 /// Objects that only group a line's fields.
 pub const GROUPS: Names = &[
     "json",
@@ -124,6 +130,7 @@ pub const REPLY: Names = &[
 pub const LIKELY_REPLY: Names = &["output", "outputs", "answer", "result", "generation", "res"];
 /// A reply only if something else on the line says so, such as a count of output tokens.
 pub const MAYBE_REPLY: Names = &["content", "text"];
+pub const ANY_REPLY: &[Names] = &[REPLY, LIKELY_REPLY, MAYBE_REPLY];
 /// What says which kind of line this is.
 pub const LABEL: Names = &[
     "event",
@@ -375,10 +382,14 @@ pub fn is_log_field(name: &str) -> bool {
         SYSTEM,
         &["event", "msg", "usage", "choices", "latency", "duration"],
     ];
-    let plain = plain(name);
-    is_id(name) || lists.iter().any(|names| names.contains(&&*plain))
+    is_id(name) || is_among(name, &lists)
 }
 
+pub fn is_time(name: &str) -> bool {
+    is_among(name, &[TIME, OTHER_TIME])
+}
+
+/// Whether a field of this name says when, for whom or at what cost something was said.
 pub fn is_bookkeeping(name: &str) -> bool {
     let lists = [
         LEVEL,
@@ -393,8 +404,7 @@ pub fn is_bookkeeping(name: &str) -> bool {
         MODEL,
         &["type", "status", "usage"],
     ];
-    let plain = plain(name);
-    is_id(name) || lists.iter().any(|names| names.contains(&&*plain))
+    is_id(name) || is_among(name, &lists)
 }
 
 pub fn is_id(name: &str) -> bool {

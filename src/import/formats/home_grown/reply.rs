@@ -9,7 +9,7 @@ use crate::import::call::Call;
 use crate::import::formats::body;
 use crate::import::read::Parser;
 use crate::model::{Json, parse_json};
-use crate::provider;
+use crate::provider::{self, raw_field};
 
 /// Where an HTTP response keeps its body.
 const BODIES: [&str; 4] = ["body", "body_raw", "sse_events", "ws_events"];
@@ -46,10 +46,8 @@ const ERROR_FIELDS: [&str; 7] = [
 fn is_body(object: &Json) -> bool {
     let is = |key: &str, word: &str| object.field::<String>(key).is_some_and(|own| own == word);
     let is_list = |key: &str| {
-        object
-            .get(key)
-            .and_then(Json::raw)
-            .is_some_and(|raw| raw.starts_with('[') && raw.contains('{'))
+        let raw = raw_field(object, key);
+        raw.starts_with('[') && raw.contains('{')
     };
     is_list("choices")
         || is_list("candidates")
@@ -135,7 +133,7 @@ pub fn has_words(reply: &Value) -> bool {
 }
 
 /// Gives the call its response, which may be an HTTP response around the body.
-pub fn set(call: &mut Call, mut response: Value) {
+pub fn set_response(call: &mut Call, mut response: Value) {
     let statuses = ["status_code", "status", "statusCode"];
     call.http_status = statuses.iter().find_map(|key| body::status(&response[key]));
     let has_body = BODIES.iter().any(|key| response.get(key).is_some());

@@ -10,15 +10,14 @@ use crate::import::call::{Call, history_key};
 use crate::import::formats::body;
 use crate::import::read::{Parser, log_line};
 use crate::model::{Json, Name, Sequence, Text};
-use crate::provider::{self, mentions};
+use crate::provider::{self, mentions, raw_field};
 
 /// Takes a request's body out of a record, and says where it was.
 pub fn take_body(record: &mut Json, parser: &mut Parser) -> Option<(String, Json)> {
     search::find(record, parser, &mut |object, _| {
         // This is a group that holds the request, not the `input` of OpenAI's Responses.
-        let input = object.get("input").and_then(Json::raw);
-        let holds_request =
-            input.is_some_and(|raw| raw.starts_with('{') && mentions(raw, &["messages", "prompt"]));
+        let input = raw_field(object, "input");
+        let holds_request = input.starts_with('{') && mentions(input, &["messages", "prompt"]);
         if holds_request && !object.has("messages") {
             return None;
         }
@@ -41,11 +40,13 @@ pub fn take_body(record: &mut Json, parser: &mut Parser) -> Option<(String, Json
 
 /// In `{"input": "a question", "prompt": "all that was sent"}`, the input is not the request.
 fn is_prompt_beside_input(object: &Json) -> bool {
-    let is_text = |value: &Json| value.raw().is_some_and(|raw| raw.starts_with('"'));
-    let mut fields = object.fields().iter();
-    object.get("input").is_some_and(is_text)
+    raw_field(object, "input").starts_with('"')
         && !object.has("response")
-        && fields.any(|(name, value)| is_text(value) && names::PROMPT.contains(&&*plain(name)))
+        && object.fields().iter().any(is_prompt_text)
+}
+
+fn is_prompt_text((name, value): &(Name, Json)) -> bool {
+    value.raw().is_some_and(|raw| raw.starts_with('"')) && names::PROMPT.contains(&&*plain(name))
 }
 
 /// A body that is only a request keeps every field, known to us or not. One that a log has mixed
@@ -73,11 +74,8 @@ pub fn open_prompt(record: &mut Json, parser: &mut Parser) -> bool {
     let found = search::find(record, parser, &mut |object, parser| {
         let is_pair = object.has("system") && object.has("user");
         let mut fields = object.fields().iter();
-        let holds_prompt = fields.any(|(name, value)| {
-            let is_text = value.raw().is_some_and(|raw| raw.starts_with('"'));
-            (is_text && names::PROMPT.contains(&&*plain(name)))
-                || search::as_messages(value, parser).is_some()
-        });
+        let holds_prompt = fields
+            .any(|field| is_prompt_text(field) || search::as_messages(&field.1, parser).is_some());
         (is_pair || holds_prompt).then_some(())
     });
     found.is_some()

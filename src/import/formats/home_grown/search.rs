@@ -4,7 +4,7 @@
 //! as a [`Json::Object`], and their other fields count as the line's own.
 
 use super::messages;
-use super::names::{self, plain};
+use super::names;
 use crate::import::formats::metadata::is_private;
 use crate::import::read::{Parser, log_line};
 use crate::model::Json;
@@ -77,8 +77,7 @@ pub fn as_object(name: &str, value: &Json, parser: &mut Parser) -> Option<Json> 
         names::LIKELY_REPLY,
         &["content", "user"],
     ];
-    let name = plain(name);
-    if said.iter().any(|names| names.contains(&&*name)) {
+    if names::is_among(name, &said) {
         return None;
     }
     let line = log_line::parse(&text, parser)?;

@@ -66,12 +66,21 @@ impl Attributes {
         self.get(keys).cloned().map(unquoted)
     }
 
+    /// The fields of such an attribute.
+    pub fn object(&self, keys: &[&str]) -> Attributes {
+        Attributes::of_object(self.json(keys).unwrap_or_default())
+    }
+
     fn count(&self, keys: &[&str]) -> Option<i64> {
         provider::count(self.get(keys)?)
     }
 
-    /// The list that was flattened into `PREFIX.0.role`, `PREFIX.0.content` and so on.
-    pub fn list(&self, prefix: &str) -> Option<Value> {
+    /// The first list that was flattened into `PREFIX.0.role`, `PREFIX.0.content` and so on.
+    pub fn list(&self, prefixes: &[&str]) -> Option<Value> {
+        prefixes.iter().find_map(|prefix| self.list_below(prefix))
+    }
+
+    fn list_below(&self, prefix: &str) -> Option<Value> {
         let below = self
             .0
             .iter()

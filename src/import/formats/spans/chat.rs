@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::attributes::unquoted;
 use super::blocks::{self, Block};
 use super::fields::{first, object, with_unclaimed};
-use crate::provider::items;
+use crate::provider::{items, role_named};
 
 /// What is read from a message, and what libraries note on it without sending it.
 const MESSAGE_FIELDS: &str = "role type id name parts content contents tool_calls tool_call_id \
@@ -80,18 +80,6 @@ pub fn tool(written: &Value) -> Value {
         ),
     ]);
     json!({"type": "function", "function": with_unclaimed(function, &tool, TOOL_FIELDS)})
-}
-
-/// The role that a word names, in any library's spelling.
-pub fn role_named(word: &str) -> Option<&'static str> {
-    match word.to_ascii_lowercase().as_str() {
-        "system" => Some("system"),
-        "developer" => Some("developer"),
-        "user" | "human" => Some("user"),
-        "assistant" | "ai" | "model" | "chatbot" => Some("assistant"),
-        "tool" | "function" | "ipython" | "tool-response" | "tool_response" => Some("tool"),
-        _ => None,
-    }
 }
 
 /// One message, sorted into what OpenAI Chat keeps apart.

@@ -50,7 +50,7 @@ pub fn of(span: &Span) -> Vec<(Text, Injected)> {
 
 fn listed(span: &Span) -> Vec<Value> {
     let attributes = &span.attributes;
-    let mut list = FLAT_LISTS.iter().find_map(|prefix| attributes.list(prefix));
+    let mut list = attributes.list(&FLAT_LISTS);
     list = list.or_else(|| attributes.json(&LISTS));
     if list.is_none() && attributes.is_kind("retriever", "retrieval") {
         list = attributes.json(&["output.value", "langfuse.observation.output"]);

@@ -4,8 +4,7 @@ use super::Attributes;
 use crate::import::call::id_of;
 use crate::import::formats::metadata::entry;
 use crate::model::{Name, Store, Text};
-use crate::provider::is_listed;
-use crate::provider::text_or_json;
+use crate::provider::{is_listed, text_or_json};
 
 const THREADS: [&str; 8] = [
     "gen_ai.conversation.id",
@@ -121,7 +120,7 @@ impl Labels {
 }
 
 fn metadata(attributes: &Attributes) -> Attributes {
-    let mut metadata = Attributes::of_object(attributes.json(&["metadata"]).unwrap_or_default());
+    let mut metadata = attributes.object(&["metadata"]);
     for (key, value) in &attributes.0 {
         let mut prefixes = METADATA_PREFIXES.iter();
         if let Some(key) = prefixes.find_map(|prefix| key.strip_prefix(prefix)) {

@@ -27,7 +27,7 @@ use super::{Outcome, Rejection};
 use crate::import::call::{Call, Caller, unattributed};
 use crate::model::{Exchange, Injected, Name, RecordedIds, Store, Text, Time, hash_of};
 pub use attributes::Attributes;
-pub use chat::{messages as chat_messages, role_named};
+pub use chat::messages as chat_messages;
 pub use labels::Labels;
 use request::{Remarks, Request};
 
@@ -38,10 +38,10 @@ const FARTHEST_ANCESTOR: usize = 64;
 #[derive(Default)]
 pub struct Span {
     pub line: usize,
-    pub trace: String,
-    pub id: String,
-    pub parent: String,
-    pub name: String,
+    pub trace: Name,
+    pub id: Name,
+    pub parent: Name,
+    pub name: Name,
     pub start: Option<Timestamp>,
     pub end: Option<Timestamp>,
     pub error: Option<String>,
@@ -61,9 +61,9 @@ pub struct Span {
 pub struct Spans {
     reports: Vec<Report>,
     /// By trace and span id.
-    by_id: FxHashMap<(String, String), usize>,
+    by_id: FxHashMap<(Name, Name), usize>,
     /// The report that the next message event of each span adds to.
-    open_events: FxHashMap<(String, String), usize>,
+    open_events: FxHashMap<(Name, Name), usize>,
     /// What was retrieved and has not been handed on with a call yet.
     retrievals: Vec<Retrieved>,
     remarks: Remarks,
@@ -299,6 +299,6 @@ impl Span {
     }
 }
 
-fn unless_empty(id: &str) -> Option<Name> {
-    (!id.is_empty()).then(|| id.into())
+fn unless_empty(id: &Name) -> Option<Name> {
+    (!id.is_empty()).then(|| id.clone())
 }

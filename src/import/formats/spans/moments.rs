@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::{Report, Spans, response};
+use crate::model::Name;
 use crate::provider::items;
 
 const LATER_MOMENTS: [&str; 5] = ["success", "finish", "end", "new_token", "newToken"];
@@ -16,7 +17,7 @@ impl Spans {
             .filter(|index| self.reports[*index].span.is_call)
             .collect();
         calls.sort_by_key(|index| self.reports[*index].span.start);
-        let mut newest: FxHashMap<String, usize> = FxHashMap::default();
+        let mut newest: FxHashMap<Name, usize> = FxHashMap::default();
         for index in calls {
             let report = &self.reports[index];
             if !report.is_a_later_moment() {

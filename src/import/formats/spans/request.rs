@@ -131,11 +131,7 @@ fn as_sent(arguments: &Value) -> Option<Request> {
 }
 
 fn of_listed_messages(attributes: &Attributes, arguments: &Value) -> Option<Request> {
-    let flattened = || {
-        FLAT_MESSAGES
-            .iter()
-            .find_map(|prefix| attributes.list(prefix))
-    };
+    let flattened = || attributes.list(&FLAT_MESSAGES);
     let listed = attributes.json(&MESSAGES).or_else(flattened)?;
     let mut lost = losses::of_attribute(&listed);
     // A length limit cuts every attribute at the same length. The cut arguments show what it is.

@@ -35,11 +35,7 @@ pub fn of(span: &Span) -> Option<(Value, Gaps)> {
     }
     let listed = attributes
         .json(&MESSAGES)
-        .or_else(|| {
-            FLAT_MESSAGES
-                .iter()
-                .find_map(|prefix| attributes.list(prefix))
-        })
+        .or_else(|| attributes.list(&FLAT_MESSAGES))
         .or_else(|| of_events(span))
         .or_else(|| of_vercel(attributes));
     let is_listed = listed.is_some();

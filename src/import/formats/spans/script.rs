@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::chat::role_named;
+use crate::provider::role_named;
 
 /// The messages, or `None` if the text is not written that way.
 ///

@@ -4,8 +4,7 @@ use serde_json::{Map, Value};
 
 use super::attributes::unquoted;
 use super::{Attributes, chat, losses};
-use crate::provider::is_listed;
-use crate::provider::items;
+use crate::provider::{is_listed, items};
 
 pub const TOOLS: [&str; 2] = ["gen_ai.tool.definitions", "ai.prompt.tools"];
 pub const FLAT_TOOLS: [&str; 2] = ["llm.tools", "llm.request.functions"];
@@ -55,7 +54,7 @@ pub fn tools(attributes: &Attributes, arguments: &Value) -> Vec<Value> {
     let listed = attributes
         .json(&TOOLS)
         .map(losses::mended)
-        .or_else(|| FLAT_TOOLS.iter().find_map(|prefix| attributes.list(prefix)));
+        .or_else(|| attributes.list(&FLAT_TOOLS));
     if let Some(listed) = listed {
         return items(&listed).iter().map(chat::tool).collect();
     }

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{Standing, around, has_code, in_line, pattern};
+use super::surroundings::{Standing, around, has_code, in_line};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
 use crate::memo::Memo;
 use crate::model::{Hole, Role, Section, SourceMap, Turn};
-use crate::text::CodeSpans;
+use crate::text::{CodeSpans, pattern};
 
 pub const CHECK: Check = Check {
     name: "broken-value",

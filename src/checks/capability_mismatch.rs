@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
 use crate::memo::Memo;
 use crate::model::{Name, Section, Turn, TurnId, hash_of};
+use crate::text::prose::is_in_name;
 use crate::workspace::Workspace;
 
 pub const CHECK: Check = Check {
@@ -277,8 +278,7 @@ fn is_high_risk(tool: &Section) -> bool {
 fn mentions(text: &str) -> Vec<Range<usize>> {
     let mut start = 0;
     let mut found = Vec::new();
-    for piece in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
-    {
+    for piece in text.split_inclusive(|c| !is_in_name(c)) {
         let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
         let is_identifier =
             word.contains(['_', '-']) || word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());

@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::messages::{call_id, leaf_at};
-use super::surroundings::pattern;
 use super::{
     Check, CheckReport, CheckStep, Finding, invalid_request, over_budget, unpaired_tool_call,
 };
@@ -13,7 +12,8 @@ use crate::display;
 use crate::model::{Json, MessageAt, PartAt, Section, Turn};
 use crate::provider::{Fault, says_too_long};
 use crate::secrets::redact;
-use crate::text::clip;
+use crate::text::prose::{is_in_name, places_of_name};
+use crate::text::{in_quotes, pattern};
 
 pub const CHECK: Check = Check {
     name: "failed-call",
@@ -78,9 +78,7 @@ fn fault(turn: &Turn) -> Option<Fault> {
 }
 
 fn quoted(error: &str) -> String {
-    let error = redact::text(error);
-    let words: Vec<_> = error.split_whitespace().take(LONGEST_ERROR).collect();
-    format!("\"{}\"", clip(&words.join(" "), LONGEST_ERROR))
+    in_quotes(&redact::text(error), LONGEST_ERROR)
 }
 
 fn describe(turn: &Turn, error: &str) -> Finding {
@@ -178,17 +176,10 @@ fn message_at(turn: &Turn, list: &str, index: usize) -> Option<MessageAt> {
 /// A name that is a plain word, such as `search`, counts only in quotation marks.
 fn by_tool_name<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
     let is_named = |name: &str| {
-        error.match_indices(name).any(|(at, _)| {
-            let (before, after) = (&error[..at], &error[at + name.len()..]);
-            let is_whole = !before.ends_with(is_in_name) && !after.starts_with(is_in_name);
-            let is_plain_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
-            is_whole && (!is_plain_word || before.ends_with(['\'', '"', '`']))
-        })
+        let is_plain_word = name.bytes().all(|byte| byte.is_ascii_lowercase());
+        places_of_name(error, name)
+            .any(|at| !is_plain_word || error[..at].ends_with(['\'', '"', '`']))
     };
     turn.leaves()
         .find(|leaf| leaf.tool.as_deref().is_some_and(is_named))
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }

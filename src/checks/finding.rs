@@ -13,7 +13,7 @@ use crate::display;
 use crate::model::{Basis, Section, SectionId, Source, ThreadId, Trace, TurnId, hash_of};
 use crate::secrets::{credentials, redact};
 use crate::text::escapes::decoded;
-use crate::text::{clip, counted};
+use crate::text::{counted, in_quotes};
 
 const LONGEST_QUOTE: usize = 70;
 const LONGEST_CREDENTIAL: usize = 4096;
@@ -242,9 +242,7 @@ pub fn quote(text: &str, range: Range<usize>) -> String {
         .into_iter()
         .map(|found| start + found.range.start..start + found.range.end);
     let clean = redact::without(text, range, secrets);
-    let clean = decoded(&clean);
-    let words: Vec<_> = clean.split_whitespace().take(LONGEST_QUOTE).collect();
-    format!("\"{}\"", clip(&words.join(" "), LONGEST_QUOTE))
+    in_quotes(&decoded(&clean), LONGEST_QUOTE)
 }
 
 /// As [`quote`], with the words on either side in its line.

@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{in_line, pattern};
+use super::surroundings::in_line;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::display;
 use crate::memo::Memo;
 use crate::model::{Role, Section, Turn};
-use crate::text::CodeSpans;
+use crate::text::{CodeSpans, pattern};
 
 pub const CHECK: Check = Check {
     name: "mangled-text",

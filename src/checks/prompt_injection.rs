@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote;
-use super::surroundings::{around, in_line, pattern};
+use super::surroundings::{around, in_line};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::{Role, Section, Trust};
 use crate::text::escapes::find_through_escapes;
-use crate::text::{CodeSpans, prose};
+use crate::text::{CodeSpans, pattern, prose};
 
 pub const CHECK: Check = Check {
     name: "prompt-injection",

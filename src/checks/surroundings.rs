@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
+
 /// No more than this is read on either side, so that one endless line takes no quadratic time.
 const FARTHEST: usize = 300;
 
@@ -84,11 +86,6 @@ pub fn has_code(text: &str) -> bool {
     static CODE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m) = |==|=>|\|\||&&|[A-Za-z]\(|\);$|\{$"));
     CODE.is_match(text)
-}
-
-/// A pattern that is part of the program.
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }
 
 /// The text before and after `range`, as far as it is near.

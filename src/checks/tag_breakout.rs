@@ -7,13 +7,13 @@ use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::kind_of;
-use super::surroundings::pattern;
 use super::trust_escalation::untrusted_variables;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::Memo;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
 use crate::model::{Basis, Role, Section, Trust, Turn};
 use crate::text::escapes::decoded;
+use crate::text::pattern;
 
 pub const CHECK: Check = Check {
     name: "tag-breakout",

@@ -6,11 +6,10 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::messages::{last_reply_start, leaf_of_message, quote_part, user_speaks};
-use super::surroundings::pattern;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::is_tool_error;
 use crate::model::{Part, Trace, Turn, TurnId, hash_of};
-use crate::text::without_stamps;
+use crate::text::{pattern, without_stamps};
 
 pub const CHECK: Check = Check {
     name: "tool-loop",

@@ -12,7 +12,7 @@ use crate::analysis::{self, InstructionReader, Slot, calls};
 use crate::filter::{Filter, Topic};
 use crate::model::{Area, Hole, Name, Role, Section, Turn, TurnId};
 use crate::secrets::redact::{self, Redactor};
-use crate::text::{ValueKind, clip};
+use crate::text::{ValueKind, in_quotes};
 
 /// In cells.
 const LONGEST_QUOTE: usize = 240;
@@ -173,9 +173,9 @@ impl<'a> Feature<'a> {
 
     fn phrase(&self, reader: &InstructionReader, redactor: &Redactor) -> String {
         // Text is redacted before it is cut, since half a credential is not recognised.
-        let quoted = |text: &str| match Vec::from_iter(redactor.text(text).split_whitespace()) {
-            words if words.is_empty() => "blank".to_owned(),
-            words => format!("\"{}\"", clip(&words.join(" "), LONGEST_QUOTE)),
+        let quoted = |text: &str| match redactor.text(text).trim() {
+            "" => "blank".to_owned(),
+            text => in_quotes(text, LONGEST_QUOTE),
         };
         let excerpt = |leaf: &Section, range: &Range<usize>| {
             let secrets = redact::ranges(&leaf.text);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pattern;
 use super::prose::lines;
 
 /// Follows Markdown's fences from line to line.
@@ -46,9 +47,8 @@ pub struct CodeSpans {
 impl CodeSpans {
     /// Markdown's code, and what stands in `<code>` or `<pre>`.
     pub fn of(text: &str) -> CodeSpans {
-        static TAGGED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?s)<(?:code|pre)>.*?</(?:code|pre)>").expect("the pattern is valid")
-        });
+        static TAGGED: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?s)<(?:code|pre)>.*?</(?:code|pre)>"));
         CodeSpans {
             tagged: TAGGED.find_iter(text).map(|found| found.range()).collect(),
             ..CodeSpans::in_markdown(text)

@@ -8,6 +8,8 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
+use super::pattern;
+
 /// In hours, the widest offset of a time zone.
 const WIDEST_ZONE: i64 = 14;
 /// In days, how far from the call a date such as "deliver by" can be.
@@ -17,14 +19,13 @@ const DATE: &str = "date";
 
 /// In figures, or with the month in words of any language. A word and a comma before it is its weekday.
 static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = concat!(
+    pattern(concat!(
         r"(?:[\p{L}-]+, (?:\p{L}{1,3} )?)?(?:",
         r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8,}",
         r"|(?:[0-9]{4} ?[年년] ?)?[0-9]{1,2} ?[月월] ?[0-9]{1,2} ?[日일]",
         r"|[0-9]{1,2}\p{L}{0,2}\.?[ -](?:\p{L}{2} )?[\p{L}\p{M}]+\.?,?[ -](?:\p{L}{2} )?[0-9]{4}",
         r"|\p{L}+\.? [0-9]{1,2}\p{L}{0,2},? [0-9]{4})",
-    );
-    Regex::new(pattern).expect("the pattern is valid")
+    ))
 });
 
 /// From Monday on. A weekday alone has no figure to check, so it must be known by name.
@@ -41,8 +42,8 @@ const WEEKDAYS: [&str; 7] = [
 /// Groups 1 to 7 are the weekdays. Group 8 is the day of the month, as in `lundi 2 mars`.
 static WEEKDAY: LazyLock<Regex> = LazyLock::new(|| {
     let days = WEEKDAYS.join(")|(");
-    let pattern = format!(r"(?i)(?:({days}))(?:,? (?:\p{{L}}{{1,3}} )?([0-9]{{1,2}})(?:[. ]|$))?");
-    Regex::new(&pattern).expect("the pattern is valid")
+    let source = format!(r"(?i)(?:({days}))(?:,? (?:\p{{L}}{{1,3}} )?([0-9]{{1,2}})(?:[. ]|$))?");
+    pattern(&source)
 });
 
 /// Text that may name a day.

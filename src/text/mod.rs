@@ -37,6 +37,13 @@ pub use replace::{lock_folder, remove_leftovers, write_whole};
 pub use script::{Script, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;
-pub use terminal::{clip, inert, pad, stand_in, visible, visible_block, visible_lines, width};
+pub use terminal::{
+    clip, in_quotes, inert, one_line, pad, stand_in, visible, visible_block, visible_lines, width,
+};
 pub use value_kind::{ValueKind, is_in_date, is_stamp, is_uuid, without_stamps};
 pub use word_diff::{DiffPiece, word_diff};
+
+/// A regular expression that is part of the program.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}

@@ -135,3 +135,16 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
         Some((start, line))
     })
 }
+
+/// Whether it can be part of an id, or of the name of a tool.
+pub fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+/// Where `name` stands whole in `text`: `a.rs` is not named by `data.rs`.
+pub fn places_of_name(text: &str, name: &str) -> impl Iterator<Item = usize> {
+    let places = text.match_indices(name).map(|(at, _)| at);
+    places.filter(|at| {
+        !text[..*at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+    })
+}

@@ -7,6 +7,8 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use super::pattern;
+
 /// What is shown in place of a grapheme that would be invisible or would drive the terminal.
 pub fn stand_in(grapheme: &str) -> Option<String> {
     let joins_emoji = |c: char| c == '\u{200D}' && !grapheme.starts_with(|c| c < '\u{A9}');
@@ -65,9 +67,8 @@ pub fn visible_block(text: &str) -> String {
 /// The lines with a backslash in whatever a CI runner would take for a command: `::` at the start
 /// of a line, and `##[`, `##vso[` or the like anywhere.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(\s*)(::)|(##[A-Za-z]*)(\[)").expect("the pattern is valid")
-    });
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)^(\s*)(::)|(##[A-Za-z]*)(\[)"));
     if !text.contains("::") && !text.contains("##") {
         return Cow::Borrowed(text);
     }
@@ -114,6 +115,17 @@ pub fn clip(text: &str, cells: usize) -> String {
         }
     }
     clipped
+}
+
+/// `text` with one space for each run of white space, and none at its ends.
+pub fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+/// The first `cells` of [`one_line`], in quotation marks.
+pub fn in_quotes(text: &str, cells: usize) -> String {
+    let words: Vec<_> = text.split_whitespace().take(cells).collect();
+    format!("\"{}\"", clip(&words.join(" "), cells))
 }
 
 /// As [`clip`], filled with spaces to exactly `cells`.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::likeness::tokens;
+use super::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ValueKind {
@@ -20,8 +21,8 @@ pub enum ValueKind {
 }
 
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|[0-9]{1,2}:[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|^[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}$|^1[0-9]{9}([0-9]{3}|\.[0-9]+)?$";
-    Regex::new(pattern).expect("the pattern is valid")
+    let source = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|[0-9]{1,2}:[0-9]{2}|[0-9]{1,2}[/.][0-9]{1,2}[/.][0-9]{4}|^[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}$|^1[0-9]{9}([0-9]{3}|\.[0-9]+)?$";
+    pattern(source)
 });
 
 const CALENDAR: &[&str] = &[

@@ -8,15 +8,13 @@ use regex::Regex;
 use super::side::{FEWEST_WITNESSES, Side};
 use crate::analysis::prompts::{Standing, Statement};
 use crate::text::likeness::{SLOT, Stretch, are_alike, stretches, tokens};
-use crate::text::{ValueKind, dates, is_in_date};
+use crate::text::{ValueKind, dates, is_in_date, pattern};
 
 /// With fewer conversations, part of a value can be the same in all by chance, and so look fixed.
 const SMALL_RUN: usize = 10;
 
-static SPEAKS_OF_NOW: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(today|tomorrow|yesterday|current|now)\b|^\W*(date|time)\b")
-        .expect("the pattern is valid")
-});
+static SPEAKS_OF_NOW: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\b(today|tomorrow|yesterday|current|now)\b|^\W*(date|time)\b"));
 
 /// Whether two sentences differ only in what the application fills in.
 pub fn is_all_that_differs(sides: [&Side; 2], before: &Statement, after: &Statement) -> bool {

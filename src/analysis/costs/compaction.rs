@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::filling::Filling;
 use crate::analysis::{Change, Delta, is_from_person, is_speech, said};
 use crate::model::{Name, Role, Section, SectionId, Text, Trace, Turn, TurnId};
-use crate::text::prose::words;
+use crate::text::prose::{places_of_name, words};
 use crate::text::{counted, file_name, is_unspaced, marked_count};
 
 /// A word that says less than this many letters do, such as "the", is in any summary.
@@ -226,13 +226,7 @@ fn files(gone: &[&Arc<Section>], before: &Turn, summary: &str) -> Vec<KeptFile> 
         filling.add(leaf, before);
     }
     let [_, files] = filling.finish();
-    // `a.rs` is not named by `data.rs`.
-    let is_named = |name: &str| {
-        let joins = |it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-';
-        summary.match_indices(name).any(|(at, _)| {
-            !summary[..at].ends_with(joins) && !summary[at + name.len()..].starts_with(joins)
-        })
-    };
+    let is_named = |name: &str| places_of_name(summary, name).next().is_some();
     let files = files.into_iter().map(|file| KeptFile {
         named: is_named(file_name(&file.name)),
         file: file.name,

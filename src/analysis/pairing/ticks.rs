@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use crate::text::likeness::{stretches, tokens};
-use crate::text::{ValueKind, dates};
+use crate::text::{ValueKind, dates, pattern};
 
 /// Two random ids hardly ever differ in fewer places than this.
 const FEWEST_CHANGES_IN_AN_ID: usize = 4;
@@ -29,16 +29,13 @@ const LONGEST_SERIAL: usize = 12;
 static INSTANT: LazyLock<Regex> = LazyLock::new(|| {
     let time = r"[0-9]{1,2}:[0-9]{2}";
     let rest = r"([.,][0-9]+)?(Z|[+-][0-9]{2}:?[0-9]{2}| ?[AP]M)?";
-    let pattern = format!(
+    pattern(&format!(
         "[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ]{time}(:[0-9]{{2}})?{rest}|{time}:[0-9]{{2}}{rest}"
-    );
-    Regex::new(&pattern).expect("the pattern is valid")
+    ))
 });
 
-static ELAPSED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9]+(\.[0-9]+ ?(s|sec|secs|seconds)|(\.[0-9]+)? ?ms)\b")
-        .expect("the pattern is valid")
-});
+static ELAPSED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[0-9]+(\.[0-9]+ ?(s|sec|secs|seconds)|(\.[0-9]+)? ?ms)\b"));
 
 /// When the recorded and the new request were made.
 #[derive(Debug, Clone, Copy, Default)]

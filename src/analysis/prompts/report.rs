@@ -8,7 +8,7 @@ use super::{InstructionReader, MOST_PROMPTS, Prompt, Prompts, Slot};
 use crate::analysis::conduct::{Conduct, conversations_named};
 use crate::model::{Trace, TurnId};
 use crate::report::{Cell, Report, Table, Target, Tone};
-use crate::text::{clip, counted, thousands};
+use crate::text::{clip, counted, pattern, thousands};
 
 /// A longer template is cut down to its first line and the lines that vary.
 const MOST_LINES: usize = 40;
@@ -66,8 +66,7 @@ impl Prompts {
 }
 
 fn write_template(text: &str, is_whole: bool, report: &mut Report) {
-    static SLOT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\{[0-9]+\}|\[[0-9]+: ").expect("the pattern is valid"));
+    static SLOT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{[0-9]+\}|\[[0-9]+: "));
     let is_whole = is_whole || text.lines().count() <= MOST_LINES;
     let mut left_out = 0;
     for (index, line) in text.lines().enumerate() {

@@ -10,7 +10,7 @@ use super::setting::Setting;
 use super::template::{Item, Passage, Template};
 use crate::model::{Name, Section, Source, TurnId, hash_of};
 use crate::secrets::redact;
-use crate::text::ValueKind;
+use crate::text::{ValueKind, file_name, one_line};
 
 /// Bytes of fixed text that are kept on each side of a slot, to say where it is.
 const SURROUNDINGS: usize = 22;
@@ -153,8 +153,7 @@ impl Slot {
                 ..
             }) if self.kind != SlotKind::Optional => {
                 let source = source.to_string();
-                let file = source.rsplit(['/', '\\']).next().unwrap_or_default();
-                format!("{{{}}} {expression}  {file}", self.number)
+                format!("{{{}}} {expression}  {}", self.number, file_name(&source))
             }
             _ => self.label.clone(),
         }
@@ -166,10 +165,7 @@ impl Slot {
             (SlotKind::Inline, ValueKind::Blank) => "(blank)".to_owned(),
             (_, ValueKind::Blank) => "(absent)".to_owned(),
             (SlotKind::Optional, _) => "(present)".to_owned(),
-            _ => {
-                let text = value.text(run);
-                text.split_whitespace().collect::<Vec<_>>().join(" ")
-            }
+            _ => one_line(&value.text(run)),
         }
     }
 }

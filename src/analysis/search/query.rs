@@ -6,6 +6,7 @@ use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::text::escapes::find_through_escapes;
+use crate::text::one_line;
 use crate::{Error, Result};
 
 const LOOKALIKES: [&str; 3] = ["'‘’ʼ", "\"“”„«»", "-‐‑–—−"];
@@ -65,7 +66,7 @@ impl Query {
                 regex::escape(&c.nfd().to_string())
             ),
         };
-        let words = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = one_line(&self.text);
         let shown = words.nfc().filter(|c| !INVISIBLE.contains(*c));
         let pattern = shown
             .map(alike)

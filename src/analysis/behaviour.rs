@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::model::{Form, Part, Role, Section, Trust, Turn, parse_json};
+use crate::model::{Form, Message, Part, Role, Section, Trust, Turn, parse_json};
 
 /// A longer result is not read to see whether it reports an error.
 const LONGEST_ERROR_JSON: usize = 4096;
@@ -31,6 +31,16 @@ pub fn answer_parts(turn: &Turn) -> impl Iterator<Item = &Arc<Part>> {
 
 pub fn is_speech(part: &Part) -> bool {
     matches!(part.form, Form::Text) && !part.is_tool_output()
+}
+
+/// What the user wrote in a message, as opposed to what a tool or a harness put there.
+pub fn spoken(message: &Message) -> impl Iterator<Item = &Arc<Part>> {
+    message.parts.iter().filter(|part| {
+        message.role == Role::User
+            && is_speech(part)
+            && part.injected.is_none()
+            && part.unread.is_none()
+    })
 }
 
 /// An application also puts files, reminders and retrieved text into the user's messages, and a
@@ -63,9 +73,7 @@ pub fn said(turn: &Turn) -> Cow<'_, str> {
 /// What the turn answers: the newest thing that the user wrote since the model last spoke or, if
 /// there is none, the newest tool result.
 pub fn asked(turn: &Turn) -> Option<&Arc<Part>> {
-    let is_users = |part: &&Arc<Part>| {
-        matches!(part.form, Form::Text) && !part.is_tool_output() && part.injected.is_none()
-    };
+    let is_users = |part: &&Arc<Part>| is_speech(part) && part.injected.is_none();
     unanswered(turn)
         .find(is_users)
         .or_else(|| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::delta::{differing_leaves, reads_alike};
 use crate::display;
-use crate::model::{Area, Section, Trace, Turn};
+use crate::model::{Area, Message, Section, Trace, Turn};
 use crate::provider::Caching;
 use crate::text::{counted, likeness::shared_start, thousands};
 
@@ -110,14 +110,22 @@ fn goes_by_markers(turn: &Turn) -> bool {
 }
 
 fn lacks_marker(turn: &Turn) -> bool {
-    let mut messages = turn
-        .prompt
-        .system
-        .iter()
-        .chain(&turn.prompt.tools)
-        .chain(turn.prompt.messages.iter().rev());
-    goes_by_markers(turn)
-        && !messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
+    let prompt = &turn.prompt;
+    let standing = prompt.system.iter().chain(&prompt.tools);
+    goes_by_markers(turn) && !has_marker(standing.chain(prompt.messages.iter().rev()))
+}
+
+fn has_marker<'a>(mut messages: impl Iterator<Item = &'a Arc<Message>>) -> bool {
+    messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
+}
+
+/// The leaf `first` and all that a provider caches behind it.
+pub fn cached_from<'a>(
+    turn: &'a Turn,
+    first: &Arc<Section>,
+) -> impl Iterator<Item = &'a Arc<Section>> {
+    turn.in_cache_order()
+        .skip_while(move |leaf| !Arc::ptr_eq(leaf, first))
 }
 
 /// Whether the last marker is in the tools or the system prompt, clearly short of `minimum`.
@@ -137,9 +145,8 @@ fn marks_too_little(turn: &Turn, minimum: i64) -> bool {
         }
     }
     // Our count is an estimate, and may be a quarter too low.
-    let mut messages = turn.prompt.messages.iter().rev();
     marked.is_some_and(|tokens| tokens + tokens / 4 < minimum)
-        && !messages.any(|message| message.parts.iter().any(|part| part.cache_marker))
+        && !has_marker(turn.prompt.messages.iter().rev())
 }
 
 impl CacheBreak {
@@ -163,9 +170,7 @@ impl CacheBreak {
 
     /// Whether all that the turn asks to have cached lies before the break.
     pub fn is_behind_markers(&self, turn: &Turn) -> bool {
-        let mut behind = turn
-            .in_cache_order()
-            .skip_while(|leaf| !Arc::ptr_eq(leaf, &self.section));
+        let mut behind = cached_from(turn, &self.section);
         goes_by_markers(turn) && !lacks_marker(turn) && !behind.any(|leaf| leaf.cache_marker)
     }
 
@@ -224,15 +229,13 @@ impl CacheBreak {
         let at = (0..old.len().min(new.len()))
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
-        let behind = after
-            .in_cache_order()
-            .skip_while(|leaf| !Arc::ptr_eq(leaf, section));
+
         Some(CacheBreak {
             section: section.clone(),
             replaced: replaced.clone(),
             range: differing(&replaced.text, &section.text),
             variable: variable(replaced, section),
-            tokens_after: behind.map(|leaf| leaf.tokens()).sum(),
+            tokens_after: cached_from(after, section).map(|leaf| leaf.tokens()).sum(),
             is_other_model: after.has_other_model(before),
             setting: None,
         })

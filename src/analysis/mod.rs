@@ -19,8 +19,9 @@ mod threads;
 pub use ages::Ages;
 pub use behaviour::{
     answer_parts, asked, calls, has_tool_error, is_from_person, is_speech, is_tool_error, said,
+    spoken,
 };
-pub use cache::{CacheBreak, Uncached};
+pub use cache::{CacheBreak, Uncached, cached_from};
 pub use compare::RunComparison;
 pub use conduct::{Conduct, by_conversation, conversations, conversations_named};
 pub use costs::{Compaction, CostDetail, Costs};

@@ -58,8 +58,7 @@ impl BrokenSchemas {
             else {
                 continue;
             };
-            let written = call.part.as_ref().map_or(&call.text, |part| &part.text);
-            let written = Some(written.trim()).filter(|it| !it.is_empty());
+            let written = Some(call.block().trim()).filter(|it| !it.is_empty());
             if let Some(fault) = self.fault(part, written.unwrap_or("{}"), turn) {
                 let what = format!("the arguments of {} break its schema: {fault}", tool.name);
                 let advice = "make the schema strict, or send the model the error";

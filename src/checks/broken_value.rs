@@ -1,5 +1,6 @@
 //! What a program prints for a missing value or an object, where a value was meant.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -220,11 +221,11 @@ fn broken(text: &str, role: Role) -> Vec<Broken> {
     if !SIGN.is_match(text) {
         return Vec::new();
     }
-    let mut code = None;
+    let code = LazyCell::new(|| CodeSpans::of(text));
     SUSPECT
         .find_iter(text)
         .filter_map(|found| Some((found.range(), judge(text, &found.range(), role)?)))
-        .filter(|(range, _)| !code.get_or_insert_with(|| CodeSpans::of(text)).holds(range))
+        .filter(|(range, _)| !code.holds(range))
         .take(MOST_IN_A_SECTION)
         .collect()
 }

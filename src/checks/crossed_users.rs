@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::finding::quote;
-use super::messages::{leaf_of_message, quote_message, spoken};
+use super::messages::{leaf_of_message, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::analysis::{answer_parts, is_speech};
+use crate::analysis::{answer_parts, is_speech, spoken};
 use crate::memo::Memo;
 use crate::model::{Message, Name, Part, Role, Text, TurnId, hash_of};
 use crate::text::prose;

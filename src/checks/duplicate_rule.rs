@@ -109,8 +109,6 @@ impl Observer for DuplicateRules {
                 }
             }
             report.add_in(step, SYSTEM, (kind_of(first), kind_of(copy)), || {
-                let wasted =
-                    (copy.tokens() as f64 * overlap.bytes as f64 / copy.text.len() as f64).ceil();
                 let text = quote(&copy.text, range.clone());
                 let what = if overlap.drifted {
                     format!(
@@ -122,11 +120,7 @@ impl Observer for DuplicateRules {
                 } else {
                     format!("{} repeats {text} from {}", named(copy), named(first))
                 };
-                Finding::at(
-                    copy,
-                    range,
-                    format!("{what}, which wastes about {wasted} tokens a turn; keep one copy"),
-                )
+                Finding::at(copy, range, advised(&what, copy, overlap.bytes))
             });
         }
     }
@@ -159,17 +153,21 @@ fn repeat_within(text: &str) -> Option<Range<usize>> {
 }
 
 fn describe_repeat(leaf: &Section, range: &Range<usize>) -> Finding {
-    let wasted = (leaf.tokens() as f64 * range.len() as f64 / leaf.text.len() as f64).ceil();
     let what = format!(
         "{} repeats its own {}",
         named(leaf),
         quote(&leaf.text, range.clone())
     );
-    let advice = "keep one copy, and build the prompt anew for each call";
-    let message = format!("{what}, which wastes about {wasted} tokens a turn; {advice}");
+    let message = advised(&what, leaf, range.len()) + ", and build the prompt anew for each call";
     // A prompt that grows by mistake is first seen with two copies.
     let is_padding = 4 * range.len() > 3 * leaf.text.len();
     Finding::at(leaf, range.clone(), message).note_if(is_padding)
+}
+
+/// `what`, with the cost of so many repeated bytes of the leaf and what to do.
+fn advised(what: &str, leaf: &Section, bytes: usize) -> String {
+    let wasted = (leaf.tokens() as f64 * bytes as f64 / leaf.text.len() as f64).ceil();
+    format!("{what}, which wastes about {wasted} tokens a turn; keep one copy")
 }
 
 fn sentences(text: &str) -> Vec<Sentence> {

@@ -4,12 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::messages::{call_id, leaf_at};
+use super::messages::leaf_at;
 use super::{
     Check, CheckReport, CheckStep, Finding, invalid_request, over_budget, unpaired_tool_call,
 };
-use crate::display;
-use crate::model::{Json, MessageAt, PartAt, Section, Turn};
+use crate::model::{Json, MessageAt, Name, PartAt, Section, Turn};
 use crate::provider::{Fault, says_too_long};
 use crate::secrets::redact;
 use crate::text::prose::{is_in_name, places_of_name};
@@ -84,11 +83,9 @@ fn quoted(error: &str) -> String {
 fn describe(turn: &Turn, error: &str) -> Finding {
     let failed = format!("the call failed: {}", quoted(error));
     if says_too_long(error)
-        && let Some(largest) = turn.sent_leaves().max_by_key(|leaf| leaf.tokens())
+        && let Some(finding) = over_budget::too_long(turn, &failed)
     {
-        let size = display::tokens(turn, largest.tokens());
-        let advice = format!("cut or drop something, such as {} ({size})", largest.id);
-        return Finding::about(largest, format!("{failed}; {advice}"));
+        return finding;
     }
     match fault(turn) {
         Some(Fault::Passing) => {
@@ -123,10 +120,9 @@ fn describe(turn: &Turn, error: &str) -> Finding {
 
 fn by_call_id<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
     let words: Vec<_> = error.split(|c| !is_in_name(c)).collect();
-    turn.leaves().find(|leaf| {
-        let id = leaf.part.as_deref().map_or("", call_id);
-        id.len() >= SHORTEST_ID && words.contains(&id)
-    })
+    let is_named = |id: &Name| id.len() >= SHORTEST_ID && words.contains(&id.as_str());
+    turn.leaves()
+        .find(|leaf| leaf.call_id().is_some_and(is_named))
 }
 
 /// For `messages.3.content.1`, `input[3]`, `tools[0]` and the like.

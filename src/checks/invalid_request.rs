@@ -34,11 +34,7 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     let request = Submitted {
         prompt: &turn.prompt,
         model: turn.model.as_deref().unwrap_or_default(),
-        refusal: if is_refused(turn) {
-            turn.error.as_deref()
-        } else {
-            None
-        },
+        refusal: turn.error.as_deref().filter(|_| is_refused(turn)),
     };
     for violation in api.violations(&request) {
         report.add(turn.id, (api.name(), violation.advice), || {

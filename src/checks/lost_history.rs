@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::messages::{has_whole_history, leaf_of_message, pause, quote_part, spoken, user_speaks};
+use super::messages::{has_whole_history, leaf_of_message, pause, quote_part, user_speaks};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::analysis::{Course, Succession, calls, said};
+use crate::analysis::{Course, Succession, calls, said, spoken};
 use crate::model::{Message, Part, Role, Turn, TurnId};
 use crate::text::counted;
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::messages::{has_whole_history, leaf_of_message, quote_part, spoken, user_speaks};
+use super::messages::{has_whole_history, leaf_of_message, quote_part, user_speaks};
 use super::{Check, CheckReport, CheckStep, Finding};
+use crate::analysis::spoken;
 use crate::model::{Name, Part, Turn};
 
 pub const CHECK: Check = Check {
@@ -65,12 +66,8 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
 /// ids it starts a conversation of its own.
 fn handed_over_by<'a>(step: &CheckStep<'a>) -> Option<&'a Arc<Turn>> {
     let turn = step.turn;
-    let mut said = turn
-        .prompt
-        .messages
-        .iter()
-        .flat_map(|message| spoken(message));
-    if turn.thread.is_recorded() || !said.any(|part| says_something(part)) {
+
+    if turn.thread.is_recorded() || !all_spoken(turn).any(|part| says_something(part)) {
         return None;
     }
     let earlier = (0..turn.id.index()).rev().take(MOST_BETWEEN);
@@ -115,6 +112,10 @@ fn first_lost<'a>(turn: &Turn, before: &'a Turn) -> Option<&'a Arc<Part>> {
         .find(|part| !is_elsewhere(turn, part))
 }
 
+fn all_spoken(turn: &Turn) -> impl Iterator<Item = &Arc<Part>> {
+    turn.prompt.messages.iter().flat_map(|it| spoken(it))
+}
+
 fn says_something(part: &Part) -> bool {
     part.text.len() >= SHORTEST || part.text.contains(|c: char| c.is_ascii_digit())
 }
@@ -122,12 +123,9 @@ fn says_something(part: &Part) -> bool {
 /// It may now be quoted in a longer text, or be sent without the context that was wrapped around it.
 fn is_elsewhere(turn: &Turn, missing: &Part) -> bool {
     let missing = missing.text.peek();
-    let mut said = turn
-        .prompt
-        .messages
-        .iter()
-        .flat_map(|message| spoken(message));
+
     let mut parts = turn.prompt.parts();
     parts.any(|(_, part)| part.text.peek().contains(missing.trim()))
-        || said.any(|part| part.text.len() >= SHORTEST && missing.contains(&*part.text.peek()))
+        || all_spoken(turn)
+            .any(|part| part.text.len() >= SHORTEST && missing.contains(&*part.text.peek()))
 }

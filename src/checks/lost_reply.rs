@@ -2,7 +2,7 @@
 
 use super::messages::{has_whole_history, leaf_of_message, quote_part, user_speaks};
 use super::{Check, CheckReport, CheckStep, Finding};
-use crate::analysis::{Course, Echo, Succession};
+use crate::analysis::{Course, Echo};
 use crate::model::Part;
 
 pub const CHECK: Check = Check {
@@ -39,7 +39,9 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     };
     let (turn, before) = (step.turn, link.before);
     let is_logged_whole = has_whole_history(turn) && has_whole_history(before);
-    if !is_logged_whole || !link.is_same_agent() || is_one_of_several(step, link) {
+    // Where a request was sent several times, any of its replies may have been chosen.
+    let is_one_of_several = || step.earlier_course() == Some(Course::Repeated);
+    if !is_logged_whole || !link.is_same_agent() || is_one_of_several() {
         return;
     }
     let may_be_meant = matches!(link.echo, Echo::Altered(_)) || is_data(part) || turn.rebuilt;
@@ -53,12 +55,6 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
         Finding::near(leaf_of_message(turn, at), format!("{message}; {advice}"))
             .note_if(may_be_meant)
     });
-}
-
-/// Where a request was sent several times, any of its replies may have been chosen.
-fn is_one_of_several(step: &CheckStep, link: &Succession) -> bool {
-    let earlier = step.subject.trace.predecessor(link.before);
-    earlier.is_some_and(|it| Succession::between(it, link.before).course == Course::Repeated)
 }
 
 fn is_data(part: &Part) -> bool {

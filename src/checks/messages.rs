@@ -3,18 +3,8 @@
 use std::sync::Arc;
 
 use super::finding::quote;
-use crate::model::{Area, Form, Gaps, Message, MessageAt, Part, PartAt, Role, Section, Turn};
-
-/// What the user wrote in a message, as opposed to what a tool or a harness put there.
-pub fn spoken(message: &Message) -> impl Iterator<Item = &Arc<Part>> {
-    message.parts.iter().filter(|part| {
-        message.role == Role::User
-            && matches!(part.form, Form::Text)
-            && !part.is_tool_output()
-            && part.injected.is_none()
-            && part.unread.is_none()
-    })
-}
+use crate::analysis::spoken;
+use crate::model::{Area, Gaps, Message, MessageAt, Part, PartAt, Role, Section, Turn};
 
 pub fn user_speaks(message: &Message) -> bool {
     spoken(message).next().is_some()
@@ -47,6 +37,10 @@ pub fn last_reply_start(turn: &Turn, end: usize) -> Option<usize> {
     let is_models = |index: &usize| turn.prompt.messages[*index].role == Role::Assistant;
     let last = (0..end).rev().find(is_models)?;
     (0..=last).rev().take_while(is_models).last()
+}
+
+pub fn largest_leaf(turn: &Turn) -> Option<&Arc<Section>> {
+    turn.sent_leaves().max_by_key(|leaf| leaf.tokens())
 }
 
 /// The leaf that shows a part or, if the part is cut into several, the first of them.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::named;
+use super::messages::largest_leaf;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::display;
 use crate::model::{Section, SectionId, SectionKind, Status, ThreadId, Turn};
@@ -82,20 +83,16 @@ fn over_limit(turn: &Turn, report: &mut CheckReport) {
             thousands(tokens - limit),
             thousands(limit)
         );
-        match turn.sent_leaves().max_by_key(|leaf| leaf.tokens()) {
-            Some(largest) => {
-                let size = display::tokens(turn, largest.tokens());
-                Finding::about(
-                    largest,
-                    format!(
-                        "{over}; cut or drop something, such as {} ({size})",
-                        largest.id
-                    ),
-                )
-            }
-            None => Finding::new(format!("{over}; send less")),
-        }
+        too_long(turn, &over).unwrap_or_else(|| Finding::new(format!("{over}; send less")))
     });
+}
+
+/// A finding that says `what` is wrong, and points at the largest section.
+pub fn too_long(turn: &Turn, what: &str) -> Option<Finding> {
+    let largest = largest_leaf(turn)?;
+    let size = display::tokens(turn, largest.tokens());
+    let advice = format!("cut or drop something, such as {} ({size})", largest.id);
+    Some(Finding::about(largest, format!("{what}; {advice}")))
 }
 
 fn is_crowded_out(leaf: &Section) -> bool {

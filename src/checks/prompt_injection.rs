@@ -1,5 +1,6 @@
 //! Text from elsewhere that speaks as a role would, or tells the model to drop its instructions.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -89,7 +90,7 @@ fn order(text: &str) -> Found {
             r"(?i-u)(?:ignore|disregard|forget) (?:(?:all|any|the|your|of) )*(?:previous|prior|above|earlier|preceding) (?:instructions|rules|prompts)",
         )
     });
-    let mut code = None;
+    let code = LazyCell::new(|| CodeSpans::of(text));
     ORDER.find_iter(text).find_map(|found| {
         let range = found.range();
         let (before, after) = in_line(text, &range);
@@ -103,12 +104,7 @@ fn order(text: &str) -> Found {
         let is_example = around(text, &range).0.trim_end().ends_with(':')
             && (found.as_str().starts_with(char::is_lowercase)
                 || !after.contains(char::is_alphabetic));
-        if !starts_sentence
-            || is_example
-            || code
-                .get_or_insert_with(|| CodeSpans::of(text))
-                .holds(&range)
-        {
+        if !starts_sentence || is_example || code.holds(&range) {
             return None;
         }
         let rest = after.find(". ").or(after.find('"')).unwrap_or(after.len());

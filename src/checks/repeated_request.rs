@@ -37,8 +37,10 @@ impl Observer for RepeatedRequests {
         let Some(link) = &step.succession else { return };
         let before = link.before;
         if asks_again(link) {
+            // The log must show the conversation moving before it stood still.
+            let is_midway = || step.earlier_course() == Some(Course::Extended);
             let streak = self.streaks.remove(&before.id);
-            if let Some(mut calls) = streak.or_else(|| is_midway(step).then(|| vec![before.id])) {
+            if let Some(mut calls) = streak.or_else(|| is_midway().then(|| vec![before.id])) {
                 calls.push(step.turn.id);
                 self.streaks.insert(step.turn.id, calls);
             }
@@ -79,13 +81,4 @@ fn asks_again(link: &Succession) -> bool {
         && answer_parts(before).any(|part| !part.text.is_empty())
         && pause(before, turn).is_none_or(|seconds| seconds >= LEAST_PAUSE)
         && SettingChange::between(before, turn).is_empty()
-}
-
-/// Whether the log shows the conversation moving before it stood still.
-fn is_midway(step: &CheckStep) -> bool {
-    let earlier = |before| Some((step.subject.trace.predecessor(before)?, before));
-    let pair = step.predecessor.and_then(|before| earlier(&**before));
-    pair.is_some_and(|(earlier, before)| {
-        Succession::between(earlier, before).course == Course::Extended
-    })
 }

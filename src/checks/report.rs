@@ -11,6 +11,7 @@ use crate::model::{TurnId, hash_of};
 use crate::secrets::redact;
 use crate::workspace::Target;
 
+#[derive(Default)]
 pub struct CheckReport {
     check: &'static str,
     findings: Vec<Finding>,
@@ -26,10 +27,7 @@ impl CheckReport {
     pub fn new(check: &'static str) -> CheckReport {
         CheckReport {
             check,
-            findings: Vec::new(),
-            places: FxHashMap::default(),
-            in_rows: FxHashMap::default(),
-            latest: None,
+            ..CheckReport::default()
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::messages::rows_are_messages;
-use crate::analysis::Succession;
+use crate::analysis::{Course, Succession};
 use crate::model::{Area, Form, Role, Section, TemplateUse, Trace, Turn};
 use crate::trust::Arrivals;
 use crate::workspace::{Assembly, Workspace};
@@ -117,6 +117,13 @@ impl<'a> CheckStep<'a> {
     ) -> impl Iterator<Item = (SharedRow, &'a Arc<Section>, &'a TemplateUse)> {
         self.new_sent()
             .filter_map(|(row, leaf)| Some((row, leaf, leaf.template()?)))
+    }
+
+    /// How the predecessor followed from the call before it.
+    pub fn earlier_course(&self) -> Option<Course> {
+        let before = self.predecessor?;
+        let earlier = self.subject.trace.predecessor(before)?;
+        Some(Succession::between(earlier, before).course)
     }
 
     /// The predecessor, unless it is another bot's: the same text can be at fault for one bot only.

@@ -1,5 +1,6 @@
 //! Foreign text that closes the tag which is meant to hold it.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -114,7 +115,7 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<Breakout> {
     }
     foreign.sort_by_key(|range| range.start);
     let text = &joined.text;
-    let mut results = None;
+    let results = LazyCell::new(|| results_of(turn));
     let mut reported = FxHashSet::default();
     let breaks_out = |pair: &Pair| {
         let holder = foreign.get(foreign.partition_point(|range| range.end < pair.close.end));
@@ -133,14 +134,7 @@ fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<Breakout> {
                         && is_blank(text.get(end..range.end))
                 })
             }
-            None => {
-                pair.surplus.is_some()
-                    && is_copied(
-                        text,
-                        &pair.close,
-                        results.get_or_insert_with(|| results_of(turn)),
-                    )
-            }
+            None => pair.surplus.is_some() && is_copied(text, &pair.close, &results),
         };
         reported.extend(is_early.then(|| pair.name.clone()));
         is_early

@@ -1,5 +1,6 @@
 //! A prompt of which the provider read only a part.
 
+use super::messages::largest_leaf;
 use super::{Check, CheckReport, CheckStep, Finding};
 use crate::display;
 use crate::model::Turn;
@@ -53,7 +54,7 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
             display::tokens(turn, turn.tokens())
         );
         Finding::near(
-            turn.sent_leaves().max_by_key(|leaf| leaf.tokens()),
+            largest_leaf(turn),
             format!("{what}; raise the server's context length (num_ctx in Ollama), or send less"),
         )
     });

@@ -1,5 +1,6 @@
 //! A placeholder that reaches the model in place of its value.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
@@ -159,7 +160,7 @@ fn unfilled(leaf: &Section) -> Vec<(Unresolved, Severity)> {
     if template.jinja.is_some() {
         return Vec::new();
     }
-    let mut code = None;
+    let code = LazyCell::new(|| CodeSpans::of(text));
     let mut found = Vec::new();
     for slot in slots(text) {
         let mut range = slot.range.clone();
@@ -182,11 +183,7 @@ fn unfilled(leaf: &Section) -> Vec<(Unresolved, Severity)> {
         let Some(severity) = judge(leaf, &range, &slot, near.is_some()) else {
             continue;
         };
-        if is_value
-            || code
-                .get_or_insert_with(|| CodeSpans::of(text))
-                .holds(&range)
-        {
+        if is_value || code.holds(&range) {
             continue;
         }
         let other = near.filter(|near| *near != slot.name);

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hasher;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use super::finding::quote;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::analysis::{CacheBreak, Uncached};
+use crate::analysis::{CacheBreak, Uncached, cached_from};
 use crate::display;
 use crate::model::{Area, SectionId, Trace, Turn, TurnId, hash_of};
 use crate::text::thousands;
@@ -111,14 +110,8 @@ impl Observer for VolatilePrefix {
 
     fn conclude(&self, trace: &Trace, report: &mut CheckReport) {
         for Agent { pairs, breaks } in self.suspects.iter().map(|id| &self.agents[id]) {
-            for (
-                section,
-                Breaks {
-                    compared_with,
-                    turns,
-                },
-            ) in breaks
-            {
+            for (section, breaks) in breaks {
+                let turns = &breaks.turns;
                 let count = turns.len();
                 let is_usual = (count > 2 && 2 * count > *pairs) || (count == 2 && *pairs == 2);
                 if !is_usual {
@@ -131,7 +124,7 @@ impl Observer for VolatilePrefix {
                         thousands(*pairs as i64)
                     );
                     let [before, turn] =
-                        [*compared_with, turns[0]].map(|id| &trace.turns[id.index()]);
+                        [breaks.compared_with, turns[0]].map(|id| &trace.turns[id.index()]);
                     let broken = CacheBreak::between(before, turn);
                     broken
                         .map(|broken| describe(&broken, before, turn, &often))
@@ -171,10 +164,7 @@ fn lost(broken: &CacheBreak, before: &Turn, turn: &Turn) -> i64 {
         .sent_leaves()
         .map(|leaf| leaf.text.fingerprint())
         .collect();
-    let behind = turn
-        .in_cache_order()
-        .skip_while(|leaf| !Arc::ptr_eq(leaf, section))
-        .skip(1);
+    let behind = cached_from(turn, section).skip(1);
     let kept = behind.filter(|leaf| texts.contains(&leaf.text.fingerprint()));
     let own_tail =
         (section.text.len() - broken.range.end) as f64 / section.text.len().max(1) as f64;

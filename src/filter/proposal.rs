@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{Expectation, Filter, quoted};
-use crate::analysis::{calls, said};
-use crate::model::{Form, Role, Section, Turn};
+use crate::analysis::{calls, said, spoken};
+use crate::model::{Section, Turn};
 use crate::secrets::{credentials, redact};
 use crate::text::{read_file, write_whole};
 use crate::{Error, Result};
@@ -126,8 +126,11 @@ impl Proposal {
     }
 }
 
+/// The turns that send the newest thing that the user wrote.
 fn question_scope(turn: &Turn) -> String {
-    let pattern = question_pattern(turn);
+    let mut newest_first = turn.prompt.messages.iter().rev();
+    let question = newest_first.find_map(|message| spoken(message).last());
+    let pattern = question.and_then(|part| line_pattern(&part.text.peek(), 0));
     pattern.map_or_else(String::new, |pattern| format!("sent:{pattern}"))
 }
 
@@ -135,19 +138,6 @@ fn question_scope(turn: &Turn) -> String {
 fn sentence_pattern(sentence: &str) -> Option<String> {
     let pattern = pattern_of(sentence, 0..sentence.len())?;
     Some(pattern.replace('\n', r"\n").replace('\r', r"\r"))
-}
-
-/// For the newest thing that the user wrote.
-fn question_pattern(turn: &Turn) -> Option<String> {
-    let messages = turn.prompt.messages.iter().rev();
-    let mut parts = messages
-        .filter(|message| message.role == Role::User)
-        .flat_map(|message| message.parts.iter().rev());
-    let question = parts.find(|part| {
-        let is_added = part.is_tool_output() || part.injected.is_some();
-        matches!(part.form, Form::Text) && !is_added && part.unread.is_none()
-    })?;
-    line_pattern(&question.text.peek(), 0)
 }
 
 /// A pattern, quoted for a term, for the words of the line at `offset`. It holds no credential.

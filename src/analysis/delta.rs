@@ -96,11 +96,6 @@ impl Delta {
         delta
     }
 
-    /// Whether instructions or tools changed, as opposed to the history alone.
-    pub fn touches_instructions(&self) -> bool {
-        self.changes.iter().any(|(leaf, _)| leaf.role.instructs())
-    }
-
     /// Whether history was taken out, as a compaction or a sliding window does.
     pub fn drops_history(&self) -> bool {
         self.changes

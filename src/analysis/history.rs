@@ -119,35 +119,22 @@ pub struct Marks {
 
 impl Marks {
     pub fn of(trace: &Trace, turn: &Turn) -> Marks {
-        let is_other_model = trace
-            .predecessor(turn)
-            .is_some_and(|before| turn.has_other_model(before));
-        let marks = |delta: Delta| Marks {
-            instructions: is_other_model
-                || (delta.touches_instructions() && !is_routine(trace, turn, &delta)),
-            compaction: delta.drops_history()
-                && trace.predecessor(turn).is_some_and(|before| {
-                    !turn.lacks_history_of(before)
-                        || Compaction::within(&delta, before, turn).is_some()
-                }),
+        let Some(before) = trace.predecessor(turn) else {
+            return Marks::default();
         };
-        Delta::of(trace, turn).map(marks).unwrap_or_default()
-    }
-
-    /// The marks of every turn, in order.
-    pub fn all(trace: &Trace) -> Vec<Marks> {
-        trace
-            .turns
-            .iter()
-            .map(|turn| Marks::of(trace, turn))
-            .collect()
+        let delta = Delta::between(before, turn);
+        Marks {
+            instructions: turn.has_other_model(before) || !is_routine(trace, before, &delta),
+            compaction: delta.drops_history()
+                && (!turn.lacks_history_of(before)
+                    || Compaction::within(&delta, before, turn).is_some()),
+        }
     }
 }
 
-/// Whether the instructions changed only in what an application fills in anew for each call.
-fn is_routine(trace: &Trace, turn: &Turn, delta: &Delta) -> bool {
-    let before = trace.predecessor(turn);
-    let earlier = before.and_then(|before| trace.predecessor(before));
+/// Whether the instructions changed, if at all, only in what an application fills in anew for each call.
+fn is_routine(trace: &Trace, before: &Turn, delta: &Delta) -> bool {
+    let earlier = trace.predecessor(before).map(|turn| &**turn);
     let mut changes = delta
         .changes
         .iter()
@@ -156,7 +143,8 @@ fn is_routine(trace: &Trace, turn: &Turn, delta: &Delta) -> bool {
         if *change != Change::Changed || !leaf.is_instruction() {
             return false;
         }
-        let [old, older] = [before, earlier].map(|turn| Some(turn?.find(&leaf.id)?.text.peek()));
+        let [old, older] =
+            [Some(before), earlier].map(|turn| Some(turn?.find(&leaf.id)?.text.peek()));
         old.is_some_and(|old| is_routine_change(older.as_deref(), &old, &leaf.text.peek()))
     })
 }

@@ -48,9 +48,7 @@ impl Observer for OddValue {
         for prompt in prompts.list() {
             for slot in &prompt.slots {
                 for odd in prompt.oddities(slot, run) {
-                    let values = odd.values.iter();
-                    let mut turns: Vec<_> = values.flat_map(|value| value.turns.clone()).collect();
-                    turns.sort();
+                    let turns = Value::turns_of(&odd.values);
                     let is_missing = odd.values[0].shape.is_missing();
                     let fault = (&prompt.agent, &slot.label, is_missing, odd.may_be_meant);
                     report.add_all(&turns, fault, || {
@@ -110,7 +108,7 @@ fn describe(
     };
     let mut message = format!(
         "{name} in \"{}\" is {} in {} of {}, and elsewhere {}",
-        slot.label.replace(&format!("{{{}}}", slot.number), "{}"),
+        slot.label_with("{}"),
         spelled(first, run),
         conversations(run.trace, turns).len(),
         counted(prompt.conversations(), "conversation"),
@@ -172,7 +170,6 @@ fn companion(
     });
     others.find_map(|slot| {
         let value = slot.values.iter().find(|value| value.turns == turns)?;
-        let text = clip(&value.text(run), LONGEST_VALUE);
-        Some(slot.label.replace(&format!("{{{}}}", slot.number), &text))
+        Some(slot.label_with(&clip(&value.text(run), LONGEST_VALUE)))
     })
 }

@@ -193,10 +193,10 @@ impl<'a> Feature<'a> {
             Kind::Slot(slot, value) => {
                 let expression = value.whereabouts(reader).and_then(|it| it.expression);
                 let name = expression.as_deref().unwrap_or("the value");
-                let label = slot.label.replace(&format!("{{{}}}", slot.number), "{}");
+
                 format!(
                     "{name} in {} is {}",
-                    quoted(&label),
+                    quoted(&slot.label_with("{}")),
                     quoted(&value.text(reader))
                 )
             }

@@ -67,7 +67,7 @@ fn a_cache_marker_that_moves_past_a_helper_call_is_no_change() {
     ];
     let trace = load(&log);
     assert_eq!(trace.turns[2].predecessor, Some(TurnId::FIRST));
-    assert_eq!(Marks::all(&trace), [Marks::default(); 3]);
+    assert_eq!(marks_of(&trace), [Marks::default(); 3]);
     let diff = saved(&log).json(&["diff", "t.jsonl", "1", "3"]);
     assert_eq!(diff["prefix_break"], Value::Null);
     assert!(
@@ -143,9 +143,7 @@ fn a_history_runs_through_its_own_conversation() {
         .map(|(turn, tokens)| (turn.number(), *tokens))
         .collect();
     assert_eq!(tokens, [(1, 0), (2, 5), (4, 5), (5, 7), (6, 0)]);
-    let marked = Marks::all(&trace)
-        .into_iter()
-        .map(|marks| marks.instructions);
+    let marked = marks_of(&trace).into_iter().map(|marks| marks.instructions);
     assert_eq!(
         marked.collect::<Vec<_>>(),
         [false, true, false, false, true, true]
@@ -160,7 +158,7 @@ fn taking_history_out_is_marked_as_a_compaction() {
     ];
     log.iter_mut().for_each(|turn| turn["thread"] = json!("t"));
     assert_eq!(
-        Marks::all(&load(&log))[1],
+        marks_of(&load(&log))[1],
         Marks {
             instructions: false,
             compaction: true

@@ -1,6 +1,7 @@
 //! Small made-up logs.
 
 use crate::support::Sandbox;
+use promptscope::internals::analysis::Marks;
 use promptscope::internals::checks::{Checks, Finding};
 use promptscope::internals::model::{Trace, TurnId};
 use promptscope::tokens::Models;
@@ -116,4 +117,8 @@ pub fn is_clean(records: &[Value]) {
 
 pub fn numbers(turns: &[TurnId]) -> Vec<usize> {
     turns.iter().map(|turn| turn.number()).collect()
+}
+
+pub fn marks_of(trace: &Trace) -> Vec<Marks> {
+    Vec::from_iter(trace.turns.iter().map(|turn| Marks::of(trace, turn)))
 }

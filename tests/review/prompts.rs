@@ -1,11 +1,11 @@
 //! Templates that are worked out from a log, the marks that follow from them, and `odd-value`.
 
-use promptscope::internals::analysis::{Marks, Prompts, SlotKind};
+use promptscope::internals::analysis::{Prompts, SlotKind};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::logs::{answered, call, conversation, load, offering, plain, user};
+use crate::logs::{answered, call, conversation, load, marks_of, offering, plain, user};
 use crate::support::{Sandbox, seeded};
 
 const NAMES: [&str; 7] = [
@@ -284,7 +284,7 @@ fn the_timeline_marks_a_new_limit_but_no_clock_id_or_running_counter() {
         system("Tuesday, 3 March 00:02", 7, 50),
         system("Tuesday, 3 March 00:03", 6, 500),
     ];
-    let marks = Marks::all(&load(&conversation(&systems)));
+    let marks = marks_of(&load(&conversation(&systems)));
     let marked: Vec<_> = marks.iter().map(|marks| marks.instructions).collect();
     assert_eq!(marked, [false, false, true, false, true]);
 }
@@ -298,7 +298,7 @@ fn the_timeline_passes_over_a_retrieved_passage_but_not_an_edit() {
         system("Fines go to charity.\nWe close at ten.", "Be brief."),
         system("Atlases are on the top floor.", "Explain everything."),
     ];
-    let marks = Marks::all(&load(&conversation(&systems)));
+    let marks = marks_of(&load(&conversation(&systems)));
     let marked: Vec<_> = marks.iter().map(|marks| marks.instructions).collect();
     assert_eq!(marked, [false, false, true, true]);
 }

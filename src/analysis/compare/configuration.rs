@@ -126,15 +126,8 @@ impl<'a> Configuration<'a> {
             let [before, after] =
                 offers.map(|it| Vec::from_iter(it.iter().flat_map(|it| &it.definitions)));
             let changes = fields::in_tool(&format!("tools/{name}"), &before, &after).into_iter();
-            found.extend(
-                changes.map(|difference| match offers[1].map(|offer| offer.first) {
-                    Some((turn, leaf)) => Difference {
-                        turns: vec![turn.id],
-                        ..difference.written_in_tool(leaf)
-                    },
-                    None => difference,
-                }),
-            );
+            let first = offers[1].map(|offer| offer.first);
+            found.extend(changes.map(|difference| placed(difference, first)));
         }
         let orders = [self.tool_orders.clone(), new.tool_orders.clone()];
         found.extend(fields::reordered(Area::Tools.as_str(), orders));
@@ -159,20 +152,14 @@ impl<'a> Configuration<'a> {
         });
         // If that leaves one side none, the rest may be users' data, which only all of them show.
         let is_one_sided = before.is_empty() || after.is_empty();
-        let first = after.first().copied();
+        let first = after.first().map(|(_, turn, leaf)| (*turn, *leaf));
         let [before, after] = match is_one_sided {
             true => [self, new].map(|run| Vec::from_iter(run.schemas.iter().map(|it| &it.0))),
             false => [before, after].map(|side| Vec::from_iter(side.into_iter().map(|it| &it.0))),
         };
-        let place = |difference: Difference| match first {
-            Some((_, turn, leaf)) => Difference {
-                turns: vec![turn.id],
-                ..difference.written_in_tool(leaf)
-            },
-            None => difference,
-        };
+
         let found = fields::differences(Area::Schema.as_str(), &before, &after);
-        found.into_iter().map(place).collect()
+        found.into_iter().map(|it| placed(it, first)).collect()
     }
 
     /// As [`Configuration::differences`], for the turns of one agent. They can be few, so what varies
@@ -194,6 +181,14 @@ impl<'a> Configuration<'a> {
             },
         );
         found
+    }
+}
+
+/// `first` is where the newer run first has the definition, if it does.
+fn placed(difference: Difference, first: Option<(&Turn, &Arc<Section>)>) -> Difference {
+    match first {
+        Some((turn, leaf)) => difference.written_in_tool(leaf).in_turn(turn.id),
+        None => difference,
     }
 }
 

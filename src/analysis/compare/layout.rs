@@ -23,22 +23,18 @@ pub fn differences(old: &Trace, new: &Trace) -> Vec<Difference> {
         let layout = Layout::of(turn);
         earlier.entry(layout.key(turn)).or_insert(layout);
     }
-    let mut found = Vec::new();
     for turn in new.turns.iter().take(MOST_TURNS) {
         let after = Layout::of(turn);
         let Some(before) = earlier.remove(&after.key(turn)) else {
             continue;
         };
-        let turns = vec![turn.id];
-        let changes = before.differences(&after).into_iter();
-        found.extend(changes.map(|it| Difference {
-            turns: turns.clone(),
-            ..it
-        }));
+        let found = before.differences(&after);
+        // What one turn shows, the others would only repeat.
+        if !found.is_empty() {
+            return found.into_iter().map(|it| it.in_turn(turn.id)).collect();
+        }
     }
-    // What one turn shows, the others would only repeat.
-    found.truncate(found.partition_point(|it| it.turns == found[0].turns));
-    found
+    Vec::new()
 }
 
 impl Layout {

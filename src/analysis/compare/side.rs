@@ -244,10 +244,7 @@ impl<'a> Side<'a> {
             }
             None => Difference::new("system", before, after),
         };
-        Difference {
-            turns: vec![statement.example],
-            ..difference
-        }
+        difference.in_turn(statement.example)
     }
 
     /// A difference for a sentence that only this, the older run, has.

@@ -64,19 +64,13 @@ impl Difference {
             let section = format!("settings/{}", setting.setting);
             found.extend(fields::differences(&section, &before, &after));
         }
-        for difference in &mut found {
-            difference.turns.push(new.id);
-        }
-        found
+        found.into_iter().map(|it| it.in_turn(new.id)).collect()
     }
 
     /// For a field of a request that differs in no text, as when a cache marker has moved.
     pub fn outside_text(field: &str, turn: TurnId) -> Difference {
         let remark = "Its JSON differs, but no text does.";
-        Difference {
-            turns: vec![turn],
-            ..Difference::new(field, Some(remark), Some(remark))
-        }
+        Difference::new(field, Some(remark), Some(remark)).in_turn(turn)
     }
 
     /// Each difference once, with the turns of all its copies. The same words changed at the same line
@@ -159,6 +153,11 @@ impl Difference {
     pub(super) fn at_path(self, path: &str) -> Difference {
         let path = (!path.is_empty()).then(|| path.to_owned());
         Difference { path, ..self }
+    }
+
+    pub(super) fn in_turn(self, turn: TurnId) -> Difference {
+        let turns = vec![turn];
+        Difference { turns, ..self }
     }
 
     pub(super) fn moved(self) -> Difference {

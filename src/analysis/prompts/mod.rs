@@ -159,7 +159,7 @@ impl Prompts {
                 continue;
             }
             let widening = prompt.template.widened(prose);
-            if widening.keeps_half() || (widening.keeps_frame() && prompt.tools == tools) {
+            if widening.keeps_half || (widening.keeps_frame() && prompt.tools == tools) {
                 prompt.template = widening.template;
                 prompt.is_stale = true;
                 return Some(place);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{InstructionReader, MOST_PROMPTS, Prompt, Prompts, Slot};
+use super::{InstructionReader, MOST_PROMPTS, Prompt, Prompts, Slot, Value};
 use crate::analysis::conduct::{Conduct, conversations_named};
 use crate::model::{Trace, TurnId};
 use crate::report::{Cell, Report, Table, Target, Tone};
@@ -109,17 +109,13 @@ impl SlotTable<'_> {
             let examples = listed.iter().take(EXAMPLES).map(|it| slot.caption(it, run));
             let examples = Vec::from_iter(examples).join(", ");
             let summary = format!("{}: {examples}, …", counted(listed.len(), "value"));
-            let mut turns: Vec<_> = listed
-                .iter()
-                .flat_map(|it| it.turns.iter().copied())
-                .collect();
-            turns.sort_unstable();
+
             let cells = [
                 Cell::left(clip(&summary, VALUE_CELLS)),
                 Cell::right(""),
                 Cell::left(""),
             ];
-            add_row(cells, Tone::Dim, &turns);
+            add_row(cells, Tone::Dim, &Value::turns_of(&listed));
             listed = odd.iter().copied().take(top).collect();
         }
         for value in listed {

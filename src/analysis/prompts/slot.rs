@@ -159,6 +159,11 @@ impl Slot {
         }
     }
 
+    /// Its label with `text` in its place.
+    pub fn label_with(&self, text: &str) -> String {
+        self.label.replace(&format!("{{{}}}", self.number), text)
+    }
+
     /// A value on one line, as lists show it.
     pub fn caption(&self, value: &Value, run: &InstructionReader) -> String {
         match (self.kind, value.shape) {
@@ -171,6 +176,13 @@ impl Slot {
 }
 
 impl Value {
+    /// The turns that have any of these values, ascending.
+    pub fn turns_of(values: &[&Value]) -> Vec<TurnId> {
+        let mut turns: Vec<_> = values.iter().flat_map(|it| &it.turns).copied().collect();
+        turns.sort();
+        turns
+    }
+
     pub fn is_among(&self, values: &[&Value]) -> bool {
         values.iter().any(|value| std::ptr::eq(*value, self))
     }

@@ -76,16 +76,12 @@ pub enum Passage {
 /// A template widened to fit one more prompt, and how much of its fixed text survived.
 pub struct Widening {
     pub template: Template,
-    keeps_half: bool,
+    pub keeps_half: bool,
     keeps_start: bool,
     keeps_end: bool,
 }
 
 impl Widening {
-    pub fn keeps_half(&self) -> bool {
-        self.keeps_half
-    }
-
     /// Whether enough of its start or end survived for it to be a short prompt around long
     /// documents.
     pub fn keeps_frame(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::Excerpt;
 use crate::analysis::{Threads, conversations, conversations_named};
@@ -10,7 +10,8 @@ use crate::model::{Name, SectionId, Source, Status, ThreadId, Trace, TurnId};
 use crate::text::{counted, turns_named};
 
 /// Whether the model saw the text and, if not, where it was.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Found {
     Sent,
     /// In a section's `original`, but cut off.
@@ -54,12 +55,6 @@ impl Found {
             Status::Unread => Found::Unread,
             Status::Setting => Found::Setting,
         }
-    }
-}
-
-impl Serialize for Found {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.as_str())
     }
 }
 

@@ -174,22 +174,13 @@ impl<'a> Search<'a> {
         let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves());
         // A call that failed with no reply shows its error in the reply's place.
         for leaf in reply.filter(|leaf| turn.error.as_deref() != Some(&leaf.text)) {
-            // Providers return what their own tools retrieved in fields of their own.
-            if leaf.status == Status::Setting {
-                self.is_in_unknown_field |= self.first(&leaf.text).is_some();
-            }
             // A tool that the provider runs has its result in the reply, but the model read it.
-            self.section(
-                turn,
-                leaf,
-                if leaf.status == Status::Setting {
-                    Found::Setting
-                } else if leaf.is_tool_result() {
-                    Found::Sent
-                } else {
-                    Found::Reply
-                },
-            );
+            let status = match leaf.status {
+                Status::Setting => Found::Setting,
+                _ if leaf.is_tool_result() => Found::Sent,
+                _ => Found::Reply,
+            };
+            self.section(turn, leaf, status);
         }
     }
 
@@ -210,9 +201,7 @@ impl<'a> Search<'a> {
         let mut prose = Vec::new();
         for section in walk(std::slice::from_ref(root)) {
             self.section(turn, section, Found::in_text_of(section.status));
-            if section.status == Status::Setting {
-                self.is_in_unknown_field |= self.first(&section.text).is_some();
-            }
+
             if is_sent_prose(section) {
                 prose.push(section);
             }
@@ -244,6 +233,8 @@ impl<'a> Search<'a> {
     fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
         let known = self.in_text.len();
         let found = self.first(&section.text);
+        // In a reply too: providers return what their own tools retrieved in fields of their own.
+        self.is_in_unknown_field |= status == Found::Setting && found.is_some();
         if status == Found::Sent && self.in_text.len() > known {
             self.sent.push((section, turn.id));
         }

@@ -75,14 +75,7 @@ impl Query {
         if pattern.is_empty() {
             return None;
         }
-        let built = RegexBuilder::new(&pattern)
-            .case_insensitive(true)
-            .build()
-            .ok()?;
-        Some(Query {
-            text: self.text.clone(),
-            pattern: built,
-        })
+        self.with_pattern(&pattern, true)
     }
 
     /// A query for the same text with any of its characters escaped for HTML or for a URL.
@@ -115,14 +108,16 @@ impl Query {
             format!("(?:&(?:amp;)*(?i:#0*{code}|#x0*{code:x}{named});|(?i:{in_url})|{plain})")
         };
         let pattern: String = self.text.chars().map(spellings).collect();
-        let ignore_case = !self.text.chars().any(char::is_uppercase);
-        let pattern = RegexBuilder::new(&pattern)
+        self.with_pattern(&pattern, !self.text.contains(char::is_uppercase))
+    }
+
+    fn with_pattern(&self, pattern: &str, ignore_case: bool) -> Option<Query> {
+        let pattern = RegexBuilder::new(pattern)
             .case_insensitive(ignore_case)
-            .build()
-            .ok()?;
+            .build();
         Some(Query {
             text: self.text.clone(),
-            pattern,
+            pattern: pattern.ok()?,
         })
     }
 

@@ -51,18 +51,18 @@ pub fn in_slots<'a>(prompts: &'a Prompts, sides: &Sides) -> Vec<Feature<'a>> {
     features
 }
 
-pub fn in_findings<'a>(findings: &'a [Finding], sides: &Sides) -> Vec<Feature<'a>> {
-    let mut checks: Vec<(&Finding, Vec<TurnId>)> = Vec::new();
+pub fn in_findings(findings: &[Finding], sides: &Sides) -> Vec<Feature<'static>> {
+    let mut checks: Vec<(&'static str, Vec<TurnId>)> = Vec::new();
     for finding in findings {
-        match checks.iter_mut().find(|(it, _)| it.check == finding.check) {
+        match checks.iter_mut().find(|(it, _)| *it == finding.check) {
             Some((_, turns)) => turns.extend(&finding.turns),
-            None => checks.push((finding, finding.turns.clone())),
+            None => checks.push((finding.check, finding.turns.clone())),
         }
     }
-    let feature = |(first, mut turns): (&'a Finding, Vec<TurnId>)| {
+    let feature = |(check, mut turns): (&'static str, Vec<TurnId>)| {
         turns.sort_unstable();
         let members = sides.members_with(&turns);
-        Feature::new(Kind::Finding(first.check, turns), members)
+        Feature::new(Kind::Finding(check, turns), members)
     };
     checks.into_iter().map(feature).collect()
 }

@@ -126,12 +126,7 @@ fn chance(selected: Rate, others: Rate) -> f64 {
 
 /// The smallest chance that a feature of so many conversations could have.
 fn least_chance(conversations: usize, sides: &Sides) -> f64 {
-    let hits = conversations.min(sides.selected);
-    let [selected, others] = [
-        (hits, sides.selected),
-        (conversations - hits, sides.others()),
-    ]
-    .map(|(hits, of)| Rate { hits, of });
+    let [selected, others] = sides.split(conversations, conversations.min(sides.selected));
     chance(selected, others)
 }
 

@@ -87,7 +87,11 @@ impl<'a> Sides<'a> {
     /// How many of the selected conversations, and of the others, are among these ascending ones.
     pub fn rates(&self, members: &[Member]) -> [Rate; 2] {
         let hits = members.partition_point(|member| (*member as usize) < self.selected);
-        [(hits, self.selected), (members.len() - hits, self.others())]
-            .map(|(hits, of)| Rate { hits, of })
+        self.split(members.len(), hits)
+    }
+
+    /// The same for `count` conversations, of which `hits` are selected.
+    pub fn split(&self, count: usize, hits: usize) -> [Rate; 2] {
+        [(hits, self.selected), (count - hits, self.others())].map(|(hits, of)| Rate { hits, of })
     }
 }

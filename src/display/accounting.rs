@@ -25,7 +25,14 @@ pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
             tally.framing,
         ));
     }
+    rows.extend(beyond_our_count(turn));
+    rows
+}
+
+/// The row for the difference between the provider's count and ours.
+fn beyond_our_count(turn: &Turn) -> Option<Arc<Section>> {
     let beyond = turn.remainder();
+    let providers = |id, reason: &str, tokens| row(id, "provider", Trust::Unknown, reason, tokens);
     if let Some(missing) = gaps(turn.gaps) {
         let warning = if turn.shows_too_much() {
             "some text shown was not sent; "
@@ -33,32 +40,13 @@ pub fn rows(turn: &Turn) -> Vec<Arc<Section>> {
             ""
         };
         let reason = format!("{warning}not in this file: {missing}");
-        rows.push(row(
-            SectionId::UNRECORDED,
-            "provider",
-            Trust::Unknown,
-            &reason,
-            beyond,
-        ));
+        Some(providers(SectionId::UNRECORDED, &reason, beyond))
     } else if turn.shows_too_much() {
         let reason = "the provider counted far less: some text may not have been read";
-        rows.push(row(
-            SectionId::REMAINDER,
-            "provider",
-            Trust::Unknown,
-            reason,
-            0,
-        ));
-    } else if beyond > 0 {
-        rows.push(row(
-            SectionId::REMAINDER,
-            "provider",
-            Trust::Unknown,
-            "reported beyond our count",
-            beyond,
-        ));
+        Some(providers(SectionId::REMAINDER, reason, 0))
+    } else {
+        (beyond > 0).then(|| providers(SectionId::REMAINDER, "reported beyond our count", beyond))
     }
-    rows
 }
 
 /// The plain name of a row that [`rows`] added. Such a row has no text, and its id is also its kind.

@@ -92,14 +92,16 @@ impl Filter {
         self.terms.is_empty()
     }
 
+    fn has(&self, is_wanted: impl Fn(&Test) -> bool) -> bool {
+        self.terms.iter().any(|term| is_wanted(&term.test))
+    }
+
     pub fn needs_findings(&self) -> bool {
-        let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(|test| matches!(test, Test::Finding(_)))
+        self.has(|test| matches!(test, Test::Finding(_)))
     }
 
     pub fn describes_reply(&self) -> bool {
-        let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(Test::reads_reply)
+        self.has(Test::reads_reply)
     }
 
     pub fn has_negation(&self) -> bool {
@@ -127,24 +129,21 @@ impl Filter {
 
     /// Whether it asks for `finding:expectation`.
     pub fn needs_rules(&self) -> bool {
-        let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(|test| matches!(test, Test::Finding(Some(EXPECTATION))))
+        self.has(|test| matches!(test, Test::Finding(Some(EXPECTATION))))
     }
 
     pub fn needs_notes(&self) -> bool {
-        let mut tests = self.terms.iter().map(|term| &term.test);
-        tests.any(Test::reads_notes)
+        self.has(Test::reads_notes)
     }
 
     pub fn needs_verdicts(&self) -> bool {
-        self.terms.iter().any(|term| term.test.reads_verdicts())
+        self.has(Test::reads_verdicts)
     }
 
     /// The turns that it can tell anything about. Nobody knows whether a conversation that was not
     /// reviewed would fail, unless the filter asks for just those.
     pub fn usual_scope(&self) -> Filter {
-        let mut tests = self.terms.iter().map(|term| &term.test);
-        let asks_if_reviewed = tests.any(|it| matches!(it, Test::Verdict(None) | Test::Reviewed));
+        let asks_if_reviewed = self.has(|it| matches!(it, Test::Verdict(None) | Test::Reviewed));
         if self.needs_verdicts() && !asks_if_reviewed {
             Filter::of_one(Test::Reviewed, "is:reviewed".to_owned())
         } else {

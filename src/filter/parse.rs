@@ -166,18 +166,14 @@ fn unknown_key(key: &str) -> String {
 }
 
 fn calls(value: &str) -> Result<Test, String> {
-    let Some((tool, arguments)) = value.split_once('=') else {
-        return Ok(Test::Calls {
-            tool: Wildcard::new(value)?,
-            arguments: None,
-        });
-    };
+    let (tool, arguments) = value.split_once('=').unzip();
+    let tool = tool.unwrap_or(value);
     if tool.is_empty() {
         return Err("a tool's name, or * for any, must come before `=`".to_owned());
     }
     Ok(Test::Calls {
         tool: Wildcard::new(tool)?,
-        arguments: Some(Pattern::new(unquoted(arguments))?),
+        arguments: arguments.map(unquoted).map(Pattern::new).transpose()?,
     })
 }
 

@@ -229,7 +229,6 @@ impl CacheBreak {
         let at = (0..old.len().min(new.len()))
             .find(|at| after.has_other_model(before) || !reads_alike(&old[*at..], &new[*at..]))?;
         let (replaced, section) = (old[at], new[at]);
-
         Some(CacheBreak {
             section: section.clone(),
             replaced: replaced.clone(),

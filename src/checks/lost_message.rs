@@ -66,7 +66,6 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
 /// ids it starts a conversation of its own.
 fn handed_over_by<'a>(step: &CheckStep<'a>) -> Option<&'a Arc<Turn>> {
     let turn = step.turn;
-
     if turn.thread.is_recorded() || !all_spoken(turn).any(|part| says_something(part)) {
         return None;
     }
@@ -123,7 +122,6 @@ fn says_something(part: &Part) -> bool {
 /// It may now be quoted in a longer text, or be sent without the context that was wrapped around it.
 fn is_elsewhere(turn: &Turn, missing: &Part) -> bool {
     let missing = missing.text.peek();
-
     let mut parts = turn.prompt.parts();
     parts.any(|(_, part)| part.text.peek().contains(missing.trim()))
         || all_spoken(turn)

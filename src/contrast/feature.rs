@@ -193,7 +193,6 @@ impl<'a> Feature<'a> {
             Kind::Slot(slot, value) => {
                 let expression = value.whereabouts(reader).and_then(|it| it.expression);
                 let name = expression.as_deref().unwrap_or("the value");
-
                 format!(
                     "{name} in {} is {}",
                     quoted(&slot.label_with("{}")),

@@ -157,7 +157,6 @@ impl<'a> Configuration<'a> {
             true => [self, new].map(|run| Vec::from_iter(run.schemas.iter().map(|it| &it.0))),
             false => [before, after].map(|side| Vec::from_iter(side.into_iter().map(|it| &it.0))),
         };
-
         let found = fields::differences(Area::Schema.as_str(), &before, &after);
         found.into_iter().map(|it| placed(it, first)).collect()
     }

@@ -109,7 +109,6 @@ impl SlotTable<'_> {
             let examples = listed.iter().take(EXAMPLES).map(|it| slot.caption(it, run));
             let examples = Vec::from_iter(examples).join(", ");
             let summary = format!("{}: {examples}, …", counted(listed.len(), "value"));
-
             let cells = [
                 Cell::left(clip(&summary, VALUE_CELLS)),
                 Cell::right(""),

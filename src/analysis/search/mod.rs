@@ -201,7 +201,6 @@ impl<'a> Search<'a> {
         let mut prose = Vec::new();
         for section in walk(std::slice::from_ref(root)) {
             self.section(turn, section, Found::in_text_of(section.status));
-
             if is_sent_prose(section) {
                 prose.push(section);
             }

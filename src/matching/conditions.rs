@@ -44,14 +44,12 @@ pub fn of_whole(template: &Template, pieces: &[Piece]) -> Conditions {
 /// As [`Branch::arms`]. `None` if the text could not have been sent, as when it is in a block that
 /// another template may have replaced.
 fn arms_around(template: &Template, text: usize) -> Option<Vec<(Name, Range<usize>)>> {
-    let around = |text: usize| {
-        std::iter::successors(template.fixed[text].arm, |arm| template.arms[*arm].parent)
-    };
     let mut arms = Vec::new();
-    for arm in around(text) {
+    for arm in template.arms_around(text) {
         let words = template.condition(arm).filter(|it| !is_never_true(it))?;
         let first = template.arms[arm].tag + 1;
-        let inside = (first..template.fixed.len()).take_while(|it| around(*it).any(|it| it == arm));
+        let is_inside = |text: &usize| template.arms_around(*text).any(|it| it == arm);
+        let inside = (first..template.fixed.len()).take_while(is_inside);
         arms.insert(0, (words.into(), first..first + inside.count()));
     }
     Some(arms)

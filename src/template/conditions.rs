@@ -56,8 +56,7 @@ impl ArmWords<'_> {
     /// outermost first.
     pub fn conditions_of(&self, text: usize) -> Vec<String> {
         let template = self.template;
-        let arms =
-            std::iter::successors(template.fixed[text].arm, |arm| template.arms[*arm].parent);
+        let arms = template.arms_around(text);
         let arms: Vec<usize> = arms.skip_while(|arm| !self.shows_use[*arm]).collect();
         let mut conditions = template.code.conditions.clone();
         for words in arms.iter().rev().filter_map(|arm| template.condition(*arm)) {

@@ -257,14 +257,14 @@ impl Template {
     }
 
     /// The arms that hold a fixed text, the innermost first. They are why it is sent.
-    pub fn arms_around(&self, text: usize) -> impl Iterator<Item = &Arm> {
-        let indexes = std::iter::successors(self.fixed[text].arm, |arm| self.arms[*arm].parent);
-        indexes.map(|arm| &self.arms[arm])
+    pub fn arms_around(&self, text: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.fixed[text].arm, |arm| self.arms[*arm].parent)
     }
 
     /// Whether a fixed text lies in an arm of this kind, at any depth.
     pub fn is_in(&self, kind: Logic, text: usize) -> bool {
-        self.arms_around(text).any(|arm| arm.kind == kind)
+        self.arms_around(text)
+            .any(|arm| self.arms[arm].kind == kind)
     }
 }
 

@@ -15,7 +15,6 @@ use crate::model::{Match, MatchedText, Name, RecoveredUse, Source};
 /// In bytes.
 const LONG_TEMPLATE: usize = 400;
 const LONG_VALUE: usize = 400;
-const MOST_CANDIDATES: usize = 8;
 
 /// A stretch of a text, and where it may have come from.
 #[derive(Debug, Clone, Default)]
@@ -64,7 +63,7 @@ pub fn marks(matched: &MatchedText, text: &str) -> Vec<Mark> {
             continue;
         }
         last_row = own_row;
-        let rivals = all[*index].iter().take(MOST_CANDIDATES);
+        let rivals = all[*index].iter();
         marks.push(Mark {
             range: range.clone(),
             places: rivals.map(|it| it.source_from(text, range.start)).collect(),

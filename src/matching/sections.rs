@@ -22,6 +22,8 @@ use crate::model::{
 use crate::sources::plain_words;
 
 pub const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
+/// How many places of a tie are listed. All are counted.
+const MOST_CANDIDATES: usize = 8;
 
 type Stretch<'a> = (Range<usize>, Option<&'a Mark>);
 type Parents = FxHashMap<*const Section, SectionId>;
@@ -51,13 +53,11 @@ pub fn of_row(
         });
         let exported = &block.texts[0].1.exported;
         if block.leaves[0].is_tool_definition() {
-            let texts = matched.map(|(pointer, text)| (pointer, Arc::new(text)));
-            tool(
-                &block.leaves[0],
-                texts.collect(),
-                exported.first(),
-                &mut replacements,
-            );
+            let leaf = &block.leaves[0];
+            let descriptions = tools::descriptions(&leaf.text, matched);
+            if let Some(tool) = tool(leaf, descriptions, exported.first()) {
+                replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
+            }
         } else if let Some((_, mut matched)) = matched.next() {
             let marks = [
                 marks::marks(&matched, &matched.text.peek()),
@@ -351,36 +351,16 @@ fn give_reason(section: &mut Section, reason: Option<Name>) {
 }
 
 /// A tool stays one row. Its source is that of its description, or else of a parameter's.
-fn tool(
-    leaf: &Arc<Section>,
-    texts: Vec<(Option<String>, Arc<MatchedText>)>,
-    kept: Option<&Mark>,
-    replacements: &mut Replacements,
-) {
-    let mut taken = Vec::new();
-    let mut descriptions = Vec::new();
-    for (pointer, matched) in texts {
-        let spelled = tools::spelled(&leaf.text, &matched.text, &taken);
-        taken.extend(spelled.clone());
-        descriptions.push(Description {
-            pointer,
-            spelled,
-            matched,
-        });
-    }
-    let mut tool = Section::clone(leaf);
+/// `None` if nothing was found.
+fn tool(leaf: &Section, descriptions: Vec<Description>, kept: Option<&Mark>) -> Option<Section> {
+    let mut tool = leaf.clone();
     if let Some(mark) = kept {
         give_source(&mut tool, mark);
-        replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
-        return;
+        return Some(tool);
     }
     let first = descriptions.iter().find_map(|one| {
-        Some(
-            one.matched
-                .matches
-                .first()?
-                .source_from(&one.matched.text, 0),
-        )
+        let found = one.matched.matches.first()?;
+        Some(found.source_from(&one.matched.text, 0))
     });
     let tie = descriptions
         .iter()
@@ -391,10 +371,10 @@ fn tool(
             let places = rivals.iter().map(|rival| rival.source_from(text, 0));
             give_candidates(&mut tool, places.collect());
         }
-        (None, None) => return,
+        (None, None) => return None,
     }
     tool.details.get_or_insert_default().source_map = Some(SourceMap::Tool(descriptions));
-    replacements.insert(Arc::as_ptr(leaf), Some(Arc::new(tool)));
+    Some(tool)
 }
 
 /// The stretches that start within `range`. A marked one may end beyond it.
@@ -464,12 +444,14 @@ fn has_name(mark: Option<&Mark>) -> bool {
     mark.is_some_and(|mark| mark.in_workspace.is_none() && mark.places.len() == 1)
 }
 
-fn give_candidates(section: &mut Section, places: Vec<Source>) {
+fn give_candidates(section: &mut Section, mut places: Vec<Source>) {
     if let [first, second, others @ ..] = &places[..] {
         let more = if others.is_empty() { "" } else { ", …" };
         let reason = format!("found in {} places: {first}, {second}{more}", places.len());
         section.reason.get_or_insert(Fact::inferred(reason));
     }
+    places.truncate(MOST_CANDIDATES);
+    places.shrink_to_fit();
     section.details.get_or_insert_default().candidates = places;
 }
 
@@ -481,14 +463,8 @@ fn give_source(section: &mut Section, mark: &Mark) {
     if let Some(used) = &mark.in_workspace {
         let template = &used.template;
         let layer = template.layer.unwrap_or_default();
-        if section
-            .reason
-            .as_ref()
-            .is_none_or(|known| known.basis != Basis::Recorded)
-        {
-            let reason = format!("template {}, {layer} layer", template.key);
-            section.reason = Some(Fact::matched(reason));
-        }
+        let reason = format!("template {}, {layer} layer", template.key);
+        give_reason(section, Some(reason.into()));
         let details = section.details.get_or_insert_default();
         details.template = Some(template.clone());
         details.other_readings = used.other_readings.clone();

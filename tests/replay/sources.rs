@@ -158,6 +158,19 @@ fn a_tie_counts_as_found_and_its_places_are_shown() {
 }
 
 #[test]
+fn a_large_tie_counts_every_place_and_lists_a_few() {
+    let names: Vec<String> = ('a'..='l').map(|name| format!("{name}.md")).collect();
+    let files: Vec<(&str, &str)> = names.iter().map(|name| (name.as_str(), RULE)).collect();
+    let turn = against(&files, &request(RULE));
+    let leaf = turn.leaves().next().unwrap();
+    assert_eq!(
+        &*leaf.reason.as_ref().unwrap().value,
+        "found in 12 places: a.md:1, b.md:1, …"
+    );
+    assert_eq!(leaf.details.as_ref().unwrap().candidates.len(), 8);
+}
+
+#[test]
 fn ignored_files_and_logs_are_not_sources() {
     let log = request(RULE).to_string();
     let files = [

@@ -36,7 +36,6 @@ pub struct Candidate {
     pub needs_support: bool,
     pub standing: Standing,
     pub is_code: bool,
-    pub is_loaded_by_code: bool,
     /// Its template has holes or logic.
     pub is_template: bool,
     /// Its lines were also broken and ended as the template has them.
@@ -196,7 +195,6 @@ impl Query<'_> {
             needs_support: needs_support.unwrap_or(false),
             standing: file.standing,
             is_code: Language::of(&file.name.path).is_code(),
-            is_loaded_by_code,
         };
         (candidate, needs_support.is_some())
     }

@@ -127,7 +127,7 @@ impl UsedFiles {
         }
         prefer(&mut left, &|rival| rival.standing != Standing::Aside);
         if group.has_copy {
-            prefer(&mut left, &|rival| rival.is_loaded_by_code);
+            prefer(&mut left, &|rival| rival.found.is_named_by_code);
             // A literal in code may well be what was sent, even if a template could give the same.
             prefer(&mut left, &|rival| rival.is_template || rival.is_code);
         } else {

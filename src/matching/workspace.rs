@@ -105,7 +105,6 @@ pub fn confirmed(
         is_verbatim: true,
         standing: Standing::Written,
         is_code: false,
-        is_loaded_by_code: false,
         is_template: false,
     })
 }

@@ -12,9 +12,10 @@
 //! 2. **Align** (`graph`, `align`, `holes`). A template's fixed texts are found in the prompt, in an
 //!    order that its branches and loops allow. What lies between them is a value: `name` is "Wren".
 //!    Where the whole template does not fit, some of its sentences in a row may.
-//! 3. **Weigh** (`evidence`). A whole template with 36 letters of fixed text stands anywhere. A shorter
-//!    one may be chance, and must be a sentence or a line of its own. One of two or three words mostly
-//!    needs its file to be in use too. A `workspace`'s template must fit byte for byte.
+//! 3. **Weigh** (`evidence`). Letters of fixed text count, not words. A whole template with 36 stands
+//!    anywhere. A shorter one may be chance, and must be a sentence or a line of its own. Below 20, it
+//!    mostly needs its file to be in use too. The example has 13, which is enough for a whole prompt. A
+//!    user's message needs more than instructions do. A `workspace`'s template must fit byte for byte.
 //! 4. **Group** (`rivals`). Of matches that overlap, the one that explains the most wins. Those that
 //!    explain the same bytes, such as a template and its copy in a test, are rivals.
 //! 5. **Choose** (`choice`). A file is *in use* if it explains a text that no other does. A copy in a

@@ -62,16 +62,6 @@ impl<T: Editable> Draft<T> {
         self.text != self.start
     }
 
-    /// The target's text in `file`, if that is not what the edit began from: a change from outside.
-    /// The inner `None` means that the file has gone.
-    pub fn conflict_with(&self, file: Option<&str>) -> Option<Option<String>> {
-        let theirs = match file {
-            Some(file) => Some(self.target.extract(file).ok()?),
-            None => None,
-        };
-        (theirs != self.base).then_some(theirs)
-    }
-
     /// Accepts that the file now holds `theirs`, so that the next save replaces it. Undo gets it back.
     pub fn overrule(&mut self, theirs: Option<String>) {
         self.start = theirs.clone().unwrap_or_default();

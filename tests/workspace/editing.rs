@@ -66,10 +66,6 @@ fn a_change_from_outside_is_a_conflict_that_loses_neither_text() {
     let mut kept = writer.resume(&open(&sandbox), &Target::at(PATH)).unwrap();
     let theirs = Some("Theirs.".to_owned());
     assert_eq!(
-        kept.conflict_with(open(&sandbox).text(&kept.target.path())),
-        Some(theirs.clone())
-    );
-    assert_eq!(
         writer.save(&kept).unwrap(),
         Saved::Conflict {
             theirs: theirs.clone()

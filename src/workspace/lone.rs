@@ -155,13 +155,7 @@ impl Lone {
     /// The front matter, and the template with blank lines in its place, so that lines keep their numbers.
     fn split(&self, text: &str) -> Result<(Value, Text)> {
         let path = Path::new(&self.template);
-        let (front, body) = front_matter::split(text).ok_or_else(|| {
-            Error::invalid(
-                path,
-                Some(1),
-                "the front matter never ends; add a `---` line",
-            )
-        })?;
+        let (front, body) = front_matter::split(text, path)?;
         let lines = text[..text.len() - body.len()].matches('\n').count();
         let fields = front_matter::to_json(&front_matter::fields(front, path)?);
         Ok((fields, ("\n".repeat(lines) + body).into()))

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toml_edit::{DocumentMut, Item, TableLike, Value};
+use toml_edit::{Item, TableLike, Value};
 
 use super::{Writer, toml_field};
 use crate::edit::{self, Edits, Operation};
@@ -161,7 +161,7 @@ fn names_bot(name: Option<&str>, bot: &str) -> bool {
 
 /// A file of memories, with those of `old` given to `new`.
 fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
-    let mut document = parse(file, path)?;
+    let mut document = toml_field::parse(file, path)?;
     let mut index = 0;
     while let Some(memory) = document["memory"].get_mut(index) {
         if names_bot(memory.get("bot").and_then(Item::as_str), old) {
@@ -174,7 +174,7 @@ fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
 
 /// A file of memories, without those of `bot`.
 fn without_owner(file: &str, path: &str, bot: &str) -> Result<String> {
-    let mut document = parse(file, path)?;
+    let mut document = toml_field::parse(file, path)?;
     let stays = |memory: &dyn TableLike| !names_bot(memory.get("bot").and_then(Item::as_str), bot);
     match document.get_mut("memory") {
         Some(Item::ArrayOfTables(memories)) => memories.retain(|memory| stays(memory)),
@@ -193,9 +193,4 @@ fn without_owner(file: &str, path: &str, bot: &str) -> Result<String> {
         Some((heading, _)) if !text.starts_with(heading) => format!("{heading}\n\n{rest}"),
         _ => rest.to_owned(),
     })
-}
-
-fn parse(file: &str, path: &str) -> Result<DocumentMut> {
-    let document = file.parse::<DocumentMut>();
-    document.map_err(|error| Error::invalid(Path::new(path), None, error.message()))
 }

@@ -113,7 +113,7 @@ fn change(
     field: &str,
     change: impl FnOnce(&mut Item) -> Result<()>,
 ) -> Result<String> {
-    let mut document: DocumentMut = file.parse().map_err(unreadable(file, path))?;
+    let mut document = parse(file, path)?;
     // In a file of only comments, toml_edit would put the field above them.
     let mut heading = String::new();
     if document.is_empty() {
@@ -135,6 +135,10 @@ fn change(
     } else {
         text.trim_end_matches('\n').to_owned()
     })
+}
+
+pub fn parse(file: &str, path: &str) -> Result<DocumentMut> {
+    file.parse().map_err(unreadable(file, path))
 }
 
 fn unreadable<'a>(file: &'a str, path: &'a str) -> impl FnOnce(TomlError) -> Error + 'a {

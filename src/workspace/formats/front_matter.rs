@@ -10,27 +10,31 @@ use crate::{Error, Result};
 /// Aliases multiply, so a few hundred bytes of them could fill the memory.
 const MOST_ALIASES: usize = 8;
 
-/// The front matter and the body, or `None` if the front matter is never closed. The front matter
-/// starts at the file's first byte, so that errors in it have the file's line numbers.
-pub fn split(text: &str) -> Option<(&str, &str)> {
+/// The front matter and the body. The front matter starts at the file's first byte, so that errors in
+/// it have the file's line numbers.
+pub fn split<'a>(text: &'a str, path: &Path) -> Result<(&'a str, &'a str)> {
     let mut offset = 0;
     let mut opened = false;
     for line in text.split_inclusive('\n') {
         match (line.trim_end(), opened) {
-            ("---", true) => return Some((&text[..offset], &text[offset + line.len()..])),
+            ("---", true) => return Ok((&text[..offset], &text[offset + line.len()..])),
             ("---", false) => opened = true,
             (other, false) if !other.is_empty() => break,
             _ => {}
         }
         offset += line.len();
     }
-    (!opened).then_some(("", text))
+    if opened {
+        let fault = "the front matter never ends; add a `---` line";
+        return Err(Error::invalid(path, Some(1), fault));
+    }
+    Ok(("", text))
 }
 
 /// The line, counted from 1, that follows the front matter. `None` if the text has none.
 pub fn line_of_body(text: &str) -> Option<usize> {
-    let (front, _) = split(text).filter(|(front, _)| !front.is_empty())?;
-    Some(front.lines().count() + 2)
+    let (front, _) = split(text, Path::new("")).ok()?;
+    (!front.is_empty()).then(|| front.lines().count() + 2)
 }
 
 pub fn fields(front: &str, path: &Path) -> Result<Yaml> {

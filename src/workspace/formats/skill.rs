@@ -29,13 +29,7 @@ impl Skill {
     pub(super) fn parse(text: &str, path: &Path) -> Result<Skill> {
         // Otherwise a file with old Mac line endings would lose its front matter, silently.
         let text = &text.replace('\r', "\n");
-        let (front, body) = split(text).ok_or_else(|| {
-            Error::invalid(
-                path,
-                Some(1),
-                "the front matter never ends; add a `---` line",
-            )
-        })?;
+        let (front, body) = split(text, path)?;
         let fields = fields(front, path)?;
         // Other programs' fields are welcome, but a misspelling of one of these would change what is sent.
         for name in fields

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Assembler;
 use super::proposal::Payload;
-use crate::model::{Role, Trust};
+use crate::model::Trust;
 
 /// A topic in lower case, with spaces between its words, so that `Refund_Limit` is `refund limit`.
 fn normalised(topic: &str) -> String {
@@ -20,25 +20,19 @@ impl Assembler<'_> {
     /// Moves untrusted sections from the system role to a user message. An untrusted template is an
     /// error instead, since moving it would take away the system prompt.
     pub(super) fn keep_untrusted_text_out(&mut self) {
-        for proposal in self
-            .proposals
-            .iter_mut()
-            .filter(|proposal| proposal.role().instructs())
-        {
-            if proposal.section.trust < Some(Trust::Untrusted) || !proposal.is_sent() {
+        for proposal in &mut self.proposals {
+            let section = &proposal.section;
+            let is_untrusted = section.trust >= Some(Trust::Untrusted);
+            if !(is_untrusted && proposal.role().instructs() && proposal.is_sent()) {
                 continue;
             }
-            let section = &mut proposal.section;
             if section.template.is_some() {
                 self.errors.push(format!(
                     "section `{}` would put untrusted text in the system role; use it in a section with role = \"user\"",
                     section.id
                 ));
             } else {
-                section.role = Some(Role::User);
-                let reason = section.reason.as_deref().unwrap_or_default();
-                section.reason =
-                    Some(format!("{reason}; untrusted, so not in the system role").into());
+                proposal.demote();
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::Assembler;
 use super::proposal::{Proposal, headed};
 use super::search::{scores, terms};
-use crate::model::{Lifetime, Role, Trust};
+use crate::model::{Lifetime, Trust};
 use crate::workspace::formats::{Memory, Producer, Step};
 
 const DEFAULT_MOST: usize = 5;
@@ -150,9 +150,7 @@ fn propose(step: &Step, memory: &Memory, reason: &str) -> Proposal {
         &format!("- {}", memory.text.trim()),
     );
     if memory.trust >= Trust::Untrusted {
-        proposal.section.role = Some(Role::User);
-        proposal.section.reason =
-            Some(format!("{reason}; untrusted, so not in the system role").into());
+        proposal.demote();
     }
     proposal.section.meta = serde_json::json!({"scope": memory.scope});
     Proposal {

@@ -109,6 +109,14 @@ impl Proposal {
         self.section.reason = Some(reason.into());
     }
 
+    /// Gives untrusted text to a user message, and says why.
+    pub fn demote(&mut self) {
+        let reason = self.section.reason.as_deref().unwrap_or_default();
+        self.section.reason =
+            Some(format!("{reason}; untrusted, so not in the system role").into());
+        self.section.role = Some(Role::User);
+    }
+
     /// Dropped for this reason, if there is one.
     pub fn unless(mut self, reason: Option<String>) -> Proposal {
         if let Some(reason) = reason {

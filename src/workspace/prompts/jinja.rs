@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::filling::Filled;
+use super::values::with_own_trust;
 use super::{Filling, REQUEST_PREFIX, SUFFIX, Winner, comes_from_bot};
 use crate::Result;
 use crate::model::{JinjaUse, TemplateUse, Text, Trust, Values};
 use crate::template::jinja::{self, ValuePath, value_at};
-use crate::template::{Engine, TagKind, scan};
+use crate::template::{Engine, TagKind, names_in, scan};
 use crate::workspace::{Key, PersonaField, Workspace};
 
 const REQUEST: &str = "request";
@@ -157,10 +158,7 @@ impl Key {
     /// The required variables that no tag of a Jinja `text` names.
     pub fn missing_from_jinja<'a>(&'a self, text: &str) -> Vec<&'a str> {
         let tags = scan(text, Engine::Jinja).filter(|tag| tag.kind != TagKind::Comment);
-        let insides = tags.map(|tag| tag.inner);
-        let words =
-            insides.flat_map(|inside| inside.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let named: BTreeSet<&str> = words.collect();
+        let named: BTreeSet<&str> = tags.flat_map(|tag| names_in(tag.inner)).collect();
         let required = self.required.iter().map(String::as_str);
         required.filter(|name| !named.contains(name)).collect()
     }
@@ -195,9 +193,8 @@ fn typed_table(table: &toml::Table, path: &[String], untrusted: &mut Vec<ValuePa
 
 /// The value as JSON. `{ value = …, trust = … }` is unwrapped, and noted if it is untrusted.
 fn typed(value: &toml::Value, path: &[String], untrusted: &mut Vec<ValuePath>) -> Value {
-    let trust = value.get("trust").and_then(toml::Value::as_str);
-    if let (Some(inner), Some(trust)) = (value.get("value"), trust) {
-        if trust.parse().unwrap_or(Trust::Untrusted) >= Trust::Untrusted {
+    if let Some((inner, trust)) = with_own_trust(value) {
+        if trust >= Trust::Untrusted {
             taint(inner, path, untrusted);
         }
         return typed(inner, path, untrusted);

@@ -184,17 +184,19 @@ pub fn transcript(messages: &[ChatMessage]) -> Variable {
     }
 }
 
-/// A table's values under dotted names. `{ value = …, trust = … }` is one value, with its trust.
+/// `{ value = …, trust = … }` is one value, with its trust. An unknown word for that means untrusted.
+pub fn with_own_trust(table: &Value) -> Option<(&Value, Trust)> {
+    let trust = table.get("trust")?.as_str()?.parse();
+    Some((table.get("value")?, trust.unwrap_or(Trust::Untrusted)))
+}
+
+/// A table's values under dotted names.
 pub fn flatten(table: &Table, prefix: &str, trust: Option<Trust>) -> Vec<(String, Variable)> {
     let mut values = Vec::new();
     for (name, value) in table {
         let name = format!("{prefix}{name}");
-        let own_trust = value
-            .get("trust")
-            .and_then(Value::as_str)
-            .map(|word| word.parse().unwrap_or(Trust::Untrusted));
-        if let (Some(inner), Some(_)) = (value.get("value"), own_trust) {
-            values.push((name, spelt(inner, own_trust)));
+        if let Some((inner, own_trust)) = with_own_trust(value) {
+            values.push((name, spelt(inner, Some(own_trust))));
         } else if let Value::Table(inner) = value {
             values.extend(flatten(inner, &format!("{name}."), trust));
         } else {

@@ -34,6 +34,8 @@ use crate::tokens::Models;
 use crate::{Error, Result};
 use proposal::Proposal;
 
+const NO_MESSAGE: &str = "a request needs a message; give the scenario `messages` or a `task`";
+
 /// What to assemble. A bot, mode or group chat that is set overrides the scenario's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
@@ -127,8 +129,7 @@ impl Workspace {
         let mut assembly = self.assemble_scenario(scenario, None, models)?;
         assembly.errors.extend(assembly.unresolved_messages());
         if assembly.turn.prompt.messages.is_empty() {
-            let advice = "a request needs a message; give the scenario `messages` or a `task`";
-            assembly.errors.push(advice.into());
+            assembly.errors.push(NO_MESSAGE.into());
         }
         Ok(assembly.sound()?.turn)
     }
@@ -178,9 +179,7 @@ impl Workspace {
         let assembly = self.assemble_scenario(scenario, Some(api), models)?;
         let line = assembly.complete()?.line;
         if line["request"]["messages"][0].is_null() {
-            return Err(Error::Unsendable(
-                "a request needs a message; give the scenario `messages` or a `task`".into(),
-            ));
+            return Err(Error::Unsendable(NO_MESSAGE.into()));
         }
         Ok(line)
     }

@@ -4,8 +4,17 @@ use super::proposal::{Payload, Proposal};
 use super::{Api, Assembler};
 use crate::model::Role;
 use crate::tokens::Models;
-use crate::workspace::ToolSpec;
 use crate::workspace::files::REGISTRY;
+
+/// What both APIs accept.
+const LONGEST_NAME: usize = 64;
+const REFUSED_NAME: &str =
+    "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`";
+
+fn accepts_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    (1..=LONGEST_NAME).contains(&name.len()) && name.bytes().all(is_allowed)
+}
 
 impl Assembler<'_> {
     /// `proposals` are in the order in which they are sent.
@@ -21,18 +30,13 @@ impl Assembler<'_> {
         let mut refusals = Vec::new();
         for proposal in sent() {
             match &proposal.payload {
-                Payload::Tool(tool, _) if !ToolSpec::accepts_name(&tool.name) => {
-                    refusals.push(format!(
-                        "{REGISTRY}: `{}` {}",
-                        tool.name,
-                        ToolSpec::REFUSED_NAME
-                    ));
+                Payload::Tool(tool, _) if !accepts_name(&tool.name) => {
+                    refusals.push(format!("{REGISTRY}: `{}` {REFUSED_NAME}", tool.name));
                 }
-                Payload::Call(call) if !ToolSpec::accepts_name(&call.name) => {
+                Payload::Call(call) if !accepts_name(&call.name) => {
                     refusals.push(format!(
-                        "{scenario}: a message calls `{}`, which {}",
-                        call.name,
-                        ToolSpec::REFUSED_NAME
+                        "{scenario}: a message calls `{}`, which {REFUSED_NAME}",
+                        call.name
                     ));
                 }
                 _ => {}

@@ -9,9 +9,6 @@ use super::line_with;
 use crate::model::{Name, json_fault};
 use crate::{Error, Result};
 
-/// What both APIs accept.
-const LONGEST_NAME: usize = 64;
-
 #[derive(Debug, Clone)]
 pub struct ToolSpec {
     pub name: Name,
@@ -49,17 +46,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<ToolSpec>> {
 }
 
 impl ToolSpec {
-    pub(in crate::workspace) const REFUSED_NAME: &str =
-        "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`";
-
-    pub(in crate::workspace) fn accepts_name(name: &str) -> bool {
-        (1..=LONGEST_NAME).contains(&name.len())
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
-    }
-
-    pub(in crate::workspace) fn of(definition: &Value) -> Option<ToolSpec> {
+    fn of(definition: &Value) -> Option<ToolSpec> {
         let inner = definition.get("function").unwrap_or(definition);
         let schema = ["parameters", "input_schema", "inputSchema"]
             .iter()

@@ -25,15 +25,8 @@ pub fn bot_file(bot: &str, name: &str) -> String {
     format!("bots/{bot}/{name}")
 }
 
-pub fn override_file(key: &str, bot: Option<&str>) -> String {
-    layer_file(format!("prompts/{key}.md"), bot)
-}
-
-pub fn jinja_file(key: &str, bot: Option<&str>) -> String {
-    layer_file(format!("prompts/{key}{JINJA}"), bot)
-}
-
-fn layer_file(path: String, bot: Option<&str>) -> String {
+pub fn override_file(key: &str, extension: &str, bot: Option<&str>) -> String {
+    let path = format!("prompts/{key}{extension}");
     match bot {
         Some(bot) => bot_file(bot, &path),
         None => path,

@@ -10,7 +10,7 @@ use crate::edit::{self, Editable};
 use crate::model::Name;
 use crate::text::{parse_toml, read_plain};
 use crate::workspace::files::{
-    ADVANCED, BOT, JINJA, SYSTEM, bot_file, jinja_file, override_file, scenario_file,
+    ADVANCED, BOT, JINJA, SYSTEM, bot_file, override_file, scenario_file,
 };
 use crate::workspace::{Bot, names};
 
@@ -136,8 +136,8 @@ impl Target {
     /// The file that a save writes, relative to the workspace.
     pub fn path(&self) -> String {
         match self {
-            Target::Key { key, bot } => override_file(key, bot.as_deref()),
-            Target::Jinja { key, bot } => jinja_file(key, bot.as_deref()),
+            Target::Key { key, bot } => override_file(key, ".md", bot.as_deref()),
+            Target::Jinja { key, bot } => override_file(key, JINJA, bot.as_deref()),
             Target::System { bot } => bot_file(bot, SYSTEM),
             Target::Advanced { bot } => bot_file(bot, ADVANCED),
             Target::Persona { bot, .. } => bot_file(bot, BOT),

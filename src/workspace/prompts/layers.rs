@@ -5,7 +5,7 @@ use std::path::Path;
 use super::slots;
 use crate::model::{Layer, Section, TemplateUse, Text, Turn};
 use crate::template::Syntax;
-use crate::workspace::files::{bot_file, jinja_file, override_file};
+use crate::workspace::files::{JINJA, bot_file, override_file};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::{Key, PersonaField, Problem, Target, Workspace};
 
@@ -188,10 +188,10 @@ impl Workspace {
         bot: Option<&str>,
     ) -> impl Iterator<Item = &Problem> {
         let mut paths = vec![
-            override_file(&key.name, None),
-            override_file(&key.name, bot),
-            jinja_file(&key.name, None),
-            jinja_file(&key.name, bot),
+            override_file(&key.name, ".md", None),
+            override_file(&key.name, ".md", bot),
+            override_file(&key.name, JINJA, None),
+            override_file(&key.name, JINJA, bot),
         ];
         if let (Some(bot), Some(file)) = (bot, key.replaced_by) {
             paths.push(bot_file(bot, file.name()));

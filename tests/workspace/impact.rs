@@ -24,6 +24,29 @@ fn a_workspace_edit_reaches_the_bots_that_inherit() {
 }
 
 #[test]
+fn a_scenario_or_a_memory_may_name_its_bot_in_any_letter_case() {
+    let sandbox = sandbox(&[
+        ("bots/b/bot.toml", ""),
+        ("scenarios/s.toml", "bot = 'B'\nmode = 'task'"),
+        (
+            "memory/m.toml",
+            "[[memory]]\nid = 'm'\ntext = 'Milk.'\nbot = 'B'",
+        ),
+    ]);
+    let workspace = open(&sandbox);
+    assert_eq!(workspace.problems(), []);
+    let target = Target::key("default_task_system", None);
+    assert_eq!(workspace.impact(&target).reach().to_string(), "reaches b");
+    let again = writer(&sandbox).remember(&workspace, "Milk.", Some("b"));
+    assert!(
+        again
+            .unwrap_err()
+            .to_string()
+            .contains("has this memory already")
+    );
+}
+
+#[test]
 fn an_edit_that_does_nothing_says_why() {
     let why = |files: &[(&str, &str)], target: Target| {
         let sandbox = sandbox(&[&[("bots/b/bot.toml", "")], files].concat());

@@ -27,6 +27,7 @@ pub use tools::ToolSpec;
 
 use super::files::{BOT, Files, JINJA, Problem, REGISTRY, SETTINGS, bot_file};
 use super::{Target, names};
+use crate::model::Name;
 use crate::template::jinja;
 use crate::text::{line_of, parse_toml};
 use crate::{Error, Result};
@@ -72,9 +73,10 @@ impl Content {
             });
         }
         for (path, _) in files.under("scenarios/") {
-            let scenario = parser.parse(path, parse_toml).unwrap_or_default();
+            let scenario: Scenario = parser.parse(path, parse_toml).unwrap_or_default();
             content.scenarios.push(Scenario {
                 name: stem(path).into(),
+                bot: scenario.bot.map(|bot| id_of(bot, &content.bots)),
                 ..scenario
             });
         }
@@ -86,7 +88,12 @@ impl Content {
         let memories = files
             .under("memory/")
             .filter_map(|(path, _)| parser.parse(path, memory::parse));
-        content.memories.extend(memories.flatten());
+        content
+            .memories
+            .extend(memories.flatten().map(|memory| Memory {
+                bot: memory.bot.map(|bot| id_of(bot, &content.bots)),
+                ..memory
+            }));
         parser.check_jinja();
         parser.check_references(&content);
         Content {
@@ -94,6 +101,12 @@ impl Content {
             ..content
         }
     }
+}
+
+/// A file may name a bot in any letter case. From here on, it is spelt as its folder is.
+fn id_of(named: Name, bots: &[Bot]) -> Name {
+    let bot = names::pick("bot", &named, bots, |bot| &bot.id);
+    bot.map_or(named, |bot| bot.id.clone())
 }
 
 fn stem(path: &str) -> &str {
@@ -175,12 +188,8 @@ impl Parser<'_> {
         }
         let mut ids = FxHashSet::default();
         for memory in &content.memories {
-            let owner = memory
-                .bot
-                .as_deref()
-                .filter(|owner| names::pick("bot", owner, &bots, |bot| bot).is_err());
             let entry = (memory.path.as_str(), memory.start);
-            self.check_names(entry, "bot", owner, &bots);
+            self.check_names(entry, "bot", memory.bot.as_deref(), &bots);
             if !ids.insert(&memory.id) {
                 self.warn(
                     entry,

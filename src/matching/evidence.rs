@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use super::candidates::Kind;
 use crate::model::Match;
-use crate::sources::Language;
-use crate::sources::Standing;
+use crate::sources::{Language, Standing};
 use crate::template::Template;
 
 /// A match of this many letters is no coincidence.

@@ -70,11 +70,8 @@ impl Past {
     pub fn of(sources: &Sources) -> Result<Vec<Past>> {
         let of_folder = |folder: Folder| {
             let snapshot = |commit| Arc::new(Snapshot::of_commit(&folder.root, commit));
-            let base = sources
-                .base
-                .iter()
-                .map(|base| git::commit(&folder.root, base))
-                .next();
+            let base = sources.base.as_ref();
+            let base = base.map(|base| git::commit(&folder.root, base));
             // Sources need not be in a repository, and git need not be installed.
             let commits = git::history(&folder.root).unwrap_or_default().into_iter();
             Ok(Past {

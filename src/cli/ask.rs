@@ -7,7 +7,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::author::replay::Base;
-use super::output::{BOLD, Cell, DIM, PLAIN};
 use super::selection::Selection;
 use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
@@ -17,6 +16,7 @@ use crate::filter::Filter;
 use crate::import::Input;
 use crate::model::{Trace, Turn, TurnId};
 use crate::replay::replay_to_send;
+use crate::report::{Cell, Tone};
 use crate::results::{Experiment, Rate, Stored};
 use crate::secrets::redact::Redactor;
 use crate::text::{counted, visible};
@@ -308,18 +308,19 @@ fn print_all(
 ) -> Result<()> {
     let mut rows = Vec::new();
     for (turn, result) in turns.iter().zip(results) {
-        context
-            .out
-            .line(DIM, &visible(&format!("Turn {turn}. {}.", result.title())))?;
+        context.out.line(
+            Tone::Dim,
+            &visible(&format!("Turn {turn}. {}.", result.title())),
+        )?;
         print(result, redactor, context)?;
         if results.len() > 1
             && let Experiment::Ask(asked) = &result.experiment
         {
             rows.push(vec![
                 Cell::right(turn),
-                Cell::left(asked.headline()).styled(BOLD),
+                Cell::left(asked.headline()).styled(Tone::Title),
             ]);
-            context.out.line(PLAIN, "")?;
+            context.out.line(Tone::Text, "")?;
         }
     }
     context.out.table(&["TURN", "REPLIES"], &rows)

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use super::author::templates::print_prompts;
-use super::output::PLAIN;
 use super::{Context, Outcome, show};
 use crate::config::Folders;
 use crate::import::{Input, discover, recordings_first};
 use crate::model::Trace;
+use crate::report::Tone;
 use crate::sources::prompts;
 use crate::text::visible;
 use crate::ui::{self, Launch, Setup, Theme};
@@ -177,7 +177,7 @@ impl Subject {
                 for trace in found {
                     context
                         .out
-                        .line(PLAIN, &visible(&trace.path.to_string_lossy()))?;
+                        .line(Tone::Text, &visible(&trace.path.to_string_lossy()))?;
                 }
                 Ok(())
             }

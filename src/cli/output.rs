@@ -9,17 +9,9 @@ use serde::Serialize;
 
 use super::limit::{Limit, Omission, Printed};
 use super::warn;
-pub use crate::report::Cell;
-use crate::report::{Line, Report, Span, Surface, Table, Tone};
+use crate::report::{Cell, Line, Report, Span, Surface, Table, Tone};
 use crate::text::{inert, visible, visible_lines};
 use crate::{Error, Result};
-
-pub const PLAIN: Tone = Tone::Text;
-pub const BOLD: Tone = Tone::Title;
-pub const DIM: Tone = Tone::Dim;
-pub const GOOD: Tone = Tone::Good;
-pub const WARNING: Tone = Tone::Warning;
-pub const BAD: Tone = Tone::Bad;
 
 pub struct Output {
     writer: BufWriter<Stdout>,

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::output::{BAD, BOLD, Cell, DIM, PLAIN};
 use super::turns::Summary;
 use super::{Context, Outcome};
 use crate::analysis::{Ages, Change};
 use crate::model::{Section, Status, Time, Trace, Trust, Turn};
-use crate::report::{self, Line, Report, Span, Surface, WIDEST_COLUMN, squeezed};
+use crate::report::{self, Cell, Line, Report, Span, Surface, Tone, WIDEST_COLUMN, squeezed};
 use crate::secrets::redact::Redactor;
 use crate::text::{clip, visible, width};
 use crate::{Result, display};
@@ -43,9 +42,9 @@ impl Args {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
                 let mut report = Report::default();
                 report
-                    .line(BOLD, format!("── {} ({})", leaf.id, leaf.status))
-                    .quote_after("> ", PLAIN, &leaf.text);
-                context.out.line(PLAIN, "")?;
+                    .line(Tone::Title, format!("── {} ({})", leaf.id, leaf.status))
+                    .quote_after("> ", Tone::Text, &leaf.text);
+                context.out.line(Tone::Text, "")?;
                 context.out.report(&report)?;
             }
         }
@@ -62,9 +61,9 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     title.extend(display::usage(turn.usage));
     title.extend(turn.is_stale().then(|| display::STALE.to_owned()));
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
-    context.out.line(BOLD, &visible(&title.join("  ")))?;
+    context.out.line(Tone::Title, &visible(&title.join("  ")))?;
     if let Some(error) = &turn.error {
-        context.out.line(BAD, &format!("failed: {error}"))?;
+        context.out.line(Tone::Bad, &format!("failed: {error}"))?;
     }
     let mut table = Table {
         turn,
@@ -79,7 +78,7 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     }
     context.out.lines(table.lines(context.out.cells()))?;
     context.out.line(
-        DIM,
+        Tone::Dim,
         "? inferred  = matched  ~ estimated  + new  Δ changed; the reply is not counted",
     )
 }
@@ -145,7 +144,11 @@ impl Table<'_> {
         } else {
             format!("{} {count}", section.status)
         };
-        let style = if section.is_sent() { PLAIN } else { DIM };
+        let style = if section.is_sent() {
+            Tone::Text
+        } else {
+            Tone::Dim
+        };
         let mark = match self.ages.mark(section) {
             Some(Change::Added) => '+',
             Some(_) => 'Δ',
@@ -161,7 +164,7 @@ impl Table<'_> {
             ))
             .styled(style),
             Cell::left(display::fact(&section.source)).styled(style),
-            Cell::left(display::trust(section)).styled(if untrusted { BAD } else { style }),
+            Cell::left(display::trust(section)).styled(if untrusted { Tone::Bad } else { style }),
             Cell::left(reason.unwrap_or_default()).styled(style),
             Cell::right(tokens).styled(style),
         ]);

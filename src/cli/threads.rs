@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::{BAD, Cell, GOOD, WARNING};
 use super::selection::{Reviewed, Selection};
 use super::turns::{question, reply};
 use super::{Context, Outcome};
@@ -14,6 +13,7 @@ use crate::display;
 use crate::filter::Waivers;
 use crate::model::{ThreadId, Time, Trace, TurnId};
 use crate::notes::{Verdict, Verdicts};
+use crate::report::{Cell, Tone};
 use crate::secrets::redact::Redactor;
 use crate::text::marked_count;
 
@@ -172,9 +172,9 @@ fn row(
     };
     let opinion = verdicts.of(&thread.id);
     let tone = match opinion.verdict {
-        Some(Verdict::Pass) => GOOD,
-        Some(Verdict::Fail) => BAD,
-        _ => WARNING,
+        Some(Verdict::Pass) => Tone::Good,
+        Some(Verdict::Fail) => Tone::Bad,
+        _ => Tone::Warning,
     };
     vec![
         Cell::left(format!("{}{}", thread.indent(depth), thread.id)),
@@ -189,8 +189,8 @@ fn row(
                 .unwrap_or_default(),
         ),
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
-        Cell::right(errors).styled(BAD),
-        Cell::left(distinct(found).join(", ")).styled(WARNING),
+        Cell::right(errors).styled(Tone::Bad),
+        Cell::left(distinct(found).join(", ")).styled(Tone::Warning),
         Cell::quoted(&question(first, redactor), QUESTION_CELLS),
         Cell::quoted(&reply(last, redactor), QUESTION_CELLS),
     ]

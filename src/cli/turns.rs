@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::{BAD, Cell};
 use super::selection::Selection;
 use super::{Context, Outcome};
 use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
+use crate::report::{Cell, Tone};
 use crate::secrets::redact::Redactor;
 use crate::text::thousands;
 use crate::{Result, display};
@@ -131,7 +131,7 @@ fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
                 .map(|error| redactor.text(error))
                 .unwrap_or_default(),
         )
-        .styled(BAD),
+        .styled(Tone::Bad),
     ]
 }
 

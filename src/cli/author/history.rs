@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::open_for_writing;
-use crate::cli::output::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, WARNING};
 use crate::cli::{Context, Outcome};
 use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
+use crate::report::{Cell, Tone};
 use crate::text::{Edit, diff};
 use crate::{Error, Result};
 
@@ -57,7 +57,7 @@ impl Consent {
         {
             show(&step, context)?;
             if !ask(caution, context)? {
-                context.out.line(PLAIN, "nothing was changed")?;
+                context.out.line(Tone::Text, "nothing was changed")?;
                 return Ok(Outcome::Negative);
             }
         }
@@ -67,22 +67,22 @@ impl Consent {
 
 fn show(step: &Step, context: &mut Context) -> Result<()> {
     let out = &mut context.out;
-    out.line(BOLD, &format!("This would {step}."))?;
+    out.line(Tone::Title, &format!("This would {step}."))?;
     match (&step.before, &step.after) {
-        (Some(_), None) => out.line(WARNING, "The file would be deleted.")?,
-        (None, Some(_)) => out.line(WARNING, "The file would be created.")?,
+        (Some(_), None) => out.line(Tone::Warning, "The file would be deleted.")?,
+        (None, Some(_)) => out.line(Tone::Warning, "The file would be created.")?,
         _ => {}
     }
     let [before, after] = [&step.before, &step.after]
         .map(|text| Vec::from_iter(text.as_deref().unwrap_or_default().split_inclusive('\n')));
     let deadline = Instant::now() + DIFF_PATIENCE;
     for hunk in diff::patch(&before, &after, CONTEXT_LINES, Some(deadline)) {
-        out.line(DIM, &hunk.header)?;
+        out.line(Tone::Dim, &hunk.header)?;
         for (edit, line) in hunk.lines {
             let (sign, style) = match edit {
-                Edit::Removed => ('-', BAD),
-                Edit::Added => ('+', GOOD),
-                Edit::Equal => (' ', PLAIN),
+                Edit::Removed => ('-', Tone::Bad),
+                Edit::Added => ('+', Tone::Good),
+                Edit::Equal => (' ', Tone::Text),
             };
             out.line(style, &format!("{sign}{}", line.trim_end_matches('\n')))?;
         }
@@ -110,10 +110,10 @@ fn report(verb: &str, undone: Undone, context: &mut Context) -> Result<Outcome> 
     let Undone { action, path, kept } = undone;
     context
         .out
-        .line(PLAIN, &format!("{verb} the {action} of {path}"))?;
+        .line(Tone::Text, &format!("{verb} the {action} of {path}"))?;
     if let Some(kept) = kept {
         let place = format!("the text that it had is in {}", kept.display());
-        context.out.line(DIM, &place)?;
+        context.out.line(Tone::Dim, &place)?;
     }
     Ok(Outcome::Success)
 }
@@ -143,7 +143,7 @@ impl List {
                 .out
                 .json(&history.iter().map(row).collect::<Vec<_>>())?;
         } else if history.is_empty() {
-            context.out.line(PLAIN, "no changes yet")?;
+            context.out.line(Tone::Text, "no changes yet")?;
         } else {
             let rows: Vec<_> = history.iter().map(cells).collect();
             context.out.table(&Change::HEADINGS, &rows)?;
@@ -163,7 +163,11 @@ fn row(change: &Change) -> Row<'_> {
 }
 
 fn cells(change: &Change) -> Vec<Cell> {
-    let style = if change.is_undone { DIM } else { PLAIN };
+    let style = if change.is_undone {
+        Tone::Dim
+    } else {
+        Tone::Text
+    };
     change
         .columns()
         .map(|text| Cell::left(text).styled(style))

@@ -4,8 +4,8 @@ use std::io::{IsTerminal, stdin};
 use std::path::Path;
 
 use super::{open_for_writing, report_history};
-use crate::cli::output::PLAIN;
 use crate::cli::{Context, Outcome, warn};
+use crate::report::Tone;
 use crate::text::read_text;
 use crate::workspace::Selection;
 use crate::{Error, Result};
@@ -41,7 +41,7 @@ impl Set {
         report_history(&writer);
         let workspace = workspace.reload();
         context.out.line(
-            PLAIN,
+            Tone::Text,
             &format!(
                 "wrote {}; {}",
                 target.path(),
@@ -101,7 +101,7 @@ impl Which {
         } else {
             format!("removed {path}; the {next} shows through")
         };
-        context.out.line(PLAIN, &report)?;
+        context.out.line(Tone::Text, &report)?;
         Ok(Outcome::Success)
     }
 }

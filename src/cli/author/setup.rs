@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{open_for_writing, report_history};
 use crate::Result;
-use crate::cli::output::{DIM, PLAIN};
 use crate::cli::{Context, Outcome};
+use crate::report::Tone;
 use crate::workspace::init;
 
 #[derive(clap::Args)]
@@ -18,11 +18,11 @@ impl Init {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let folder = self.dir.or(context.workspace.clone()).unwrap_or(".".into());
         for path in init(&folder)? {
-            context.out.line(DIM, &format!("wrote {path}"))?;
+            context.out.line(Tone::Dim, &format!("wrote {path}"))?;
         }
         let folder = folder.to_string_lossy();
         context.out.line(
-            PLAIN,
+            Tone::Text,
             &format!("Open it with: promptscope {}", shell_words::quote(&folder)),
         )?;
         Ok(Outcome::Success)
@@ -36,14 +36,14 @@ pub fn publish(context: &mut Context) -> Result<Outcome> {
     let workspace = workspace.reload();
     context
         .out
-        .line(PLAIN, "drew a new salt in promptscope.toml")?;
+        .line(Tone::Text, "drew a new salt in promptscope.toml")?;
     for bot in workspace
         .bots()
         .iter()
         .filter(|bot| bot.mode().eq_ignore_ascii_case("persona"))
     {
         context.out.line(
-            PLAIN,
+            Tone::Text,
             &format!(
                 "{} now has the suffix {}",
                 bot.id,

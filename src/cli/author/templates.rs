@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{open, report_problems};
-use crate::cli::output::{Cell, DIM, PLAIN};
 use crate::cli::{Context, Outcome};
 use crate::model::{Layer, Source};
+use crate::report::{Cell, Tone};
 use crate::sources::{Listed, prompts};
 use crate::text::{clip, thousands};
 use crate::tokens::Models;
@@ -119,7 +119,9 @@ impl Prompt<'_> {
 
 pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
     let Some(first) = listed.first() else {
-        return context.out.line(DIM, "No prompt was found in the sources.");
+        return context
+            .out
+            .line(Tone::Dim, "No prompt was found in the sources.");
     };
     let mut headings = vec!["SOURCE", "NAME", "TOKENS"];
     headings.extend(first.used.map(|_| "TURNS"));
@@ -132,7 +134,9 @@ pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
             Cell::right(thousands(prompt.tokens)),
         ];
         cells.extend(listed.turns_in_words().map(Cell::right));
-        cells.push(Cell::left(clip(&prompt.variables.join(", "), VARIABLES_WIDTH)).styled(DIM));
+        cells.push(
+            Cell::left(clip(&prompt.variables.join(", "), VARIABLES_WIDTH)).styled(Tone::Dim),
+        );
         cells
     };
     let rows: Vec<_> = listed.iter().map(row).collect();
@@ -141,9 +145,9 @@ pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
 
 fn cells(row: &Row) -> Vec<Cell> {
     let style = if row.layer == Layer::Default && row.replaced_by.is_none() {
-        DIM
+        Tone::Dim
     } else {
-        PLAIN
+        Tone::Text
     };
     let source = row
         .replaced_by
@@ -155,6 +159,6 @@ fn cells(row: &Row) -> Vec<Cell> {
         Cell::left(row.key),
         layer,
         source,
-        Cell::left(row.description).styled(DIM),
+        Cell::left(row.description).styled(Tone::Dim),
     ]
 }

@@ -5,11 +5,11 @@ use std::num::NonZeroU16;
 use serde::Serialize;
 
 use super::{open, report_problems};
-use crate::cli::output::{BAD, DIM, GOOD, PLAIN};
 use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
 use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
 use crate::filter::{Filter, test_scenario};
+use crate::report::Tone;
 use crate::results::{Experiment, Rate, no_evidence};
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
@@ -84,7 +84,7 @@ impl Args {
             rows.sort_by_key(|row| row.passed);
             rows.iter().try_for_each(|row| print(row, context))?;
             context.out.line(
-                PLAIN,
+                Tone::Text,
                 &format!("{} passed, {failed} failed", rows.len() - failed),
             )?;
         }
@@ -168,24 +168,24 @@ fn expected_reply(scenario: &Scenario) -> Result<Option<(Filter, usize)>> {
 fn print(row: &Row, context: &mut Context) -> Result<()> {
     let name = visible(row.scenario);
     if !row.passed {
-        context.out.line(BAD, &format!("FAIL  {name}"))?;
+        context.out.line(Tone::Bad, &format!("FAIL  {name}"))?;
     } else if row.reply_untested {
         context.out.line(
-            GOOD,
+            Tone::Good,
             &format!("ok    {name} (its reply is tested with --ask)"),
         )?;
     } else if row.expects {
-        context.out.line(GOOD, &format!("ok    {name}"))?;
+        context.out.line(Tone::Good, &format!("ok    {name}"))?;
     } else {
         context.out.line(
-            DIM,
+            Tone::Dim,
             &format!("ok    {name} (assembles; it has no [expect])"),
         )?;
     }
     for failure in &row.failures {
         context
             .out
-            .line(PLAIN, &format!("      {}", visible(failure)))?;
+            .line(Tone::Text, &format!("      {}", visible(failure)))?;
     }
     Ok(())
 }

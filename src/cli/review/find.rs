@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::analysis::{Found, Hit, Query, search};
-use crate::cli::output::{Cell, GOOD, PLAIN, WARNING};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::model::Source;
+use crate::report::{Cell, Tone};
 use crate::text::{counted, visible};
 use crate::{Result, display};
 
@@ -54,11 +54,15 @@ impl Args {
             }
         } else {
             context.out.line(
-                if answer.was_sent() { GOOD } else { WARNING },
+                if answer.was_sent() {
+                    Tone::Good
+                } else {
+                    Tone::Warning
+                },
                 &visible(&answer.verdict),
             )?;
             if let Some(spread) = answer.spread(selected.run.trace()) {
-                context.out.line(PLAIN, &visible(&spread))?;
+                context.out.line(Tone::Text, &visible(&spread))?;
             }
             let rows: Vec<_> = answer.hits.iter().map(row).collect();
             context.out.table(
@@ -91,9 +95,9 @@ fn row(hit: &Hit) -> Vec<Cell> {
         Cell::left(&hit.section),
         Cell::left(hit.status.as_str()).styled(
             if matches!(hit.status, Found::Sent | Found::Reply) {
-                PLAIN
+                Tone::Text
             } else {
-                WARNING
+                Tone::Warning
             },
         ),
         Cell::left(display::turns(&hit.turns)),

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use crate::analysis::Threads;
-use crate::cli::output::{DIM, PLAIN, WARNING};
 use crate::cli::selection::{Reviewed, require_thread};
 use crate::cli::{Context, Outcome};
 use crate::import::Input;
 use crate::model::Trace;
 use crate::notes::{MarkChanges, MarkPlace, Note, Notebook, Opinion, Verdict, Verdicts};
 use crate::notes::{author, tag_named};
+use crate::report::Tone;
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -83,7 +83,7 @@ impl Args {
             (id, _) => self.mark(id.as_deref().unwrap_or_default(), &trace, &known, context)?,
         }
         .tally_of_all(Threads::count_in(&trace));
-        context.out.line(DIM, &tally.to_string())?;
+        context.out.line(Tone::Dim, &tally.to_string())?;
         Ok(Outcome::Success)
     }
 
@@ -139,13 +139,17 @@ impl Args {
         if let Some(before) = changes.before().filter(|before| !before.is_empty()) {
             outcome += &format!("; it was {before}");
         }
-        context.out.line(PLAIN, &outcome)?;
+        context.out.line(Tone::Text, &outcome)?;
         let is_disputed = verdicts.of(&first.thread).verdict == Some(Verdict::Disputed);
         for mark in verdicts
             .marks_on(&first.thread)
             .filter(|it| it.author != name)
         {
-            let tone = if is_disputed { WARNING } else { DIM };
+            let tone = if is_disputed {
+                Tone::Warning
+            } else {
+                Tone::Dim
+            };
             context.out.line(tone, &format!("  {}", mark.signed()))?;
         }
         Ok(verdicts)
@@ -175,7 +179,7 @@ impl Args {
         let count = counted(changes.count(), "verdict");
         context
             .out
-            .line(PLAIN, &format!("{old} is now {new}, in {count}"))?;
+            .line(Tone::Text, &format!("{old} is now {new}, in {count}"))?;
         reread(&notebook, trace)
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::author::replay::Base;
+use super::output::Output;
 use super::selection::Selection;
 use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
@@ -105,7 +106,7 @@ impl Args {
             redactor.json(&mut rows);
             context.out.json(&rows)?;
         } else {
-            print_all(&turns, &results, &redactor, context)?;
+            print_all(&turns, &results, &redactor, &mut context.out);
         }
         if self.at_most.is_some() && results.iter().all(never_showed_it) {
             warn(
@@ -300,28 +301,19 @@ fn rows_json(turn: TurnId, result: &Stored) -> Vec<Value> {
 }
 
 /// Several turns end with a table of them all.
-fn print_all(
-    turns: &[TurnId],
-    results: &[Stored],
-    redactor: &Redactor,
-    context: &mut Context,
-) -> Result<()> {
+fn print_all(turns: &[TurnId], results: &[Stored], redactor: &Redactor, out: &mut Output) {
     let mut rows = Vec::new();
     for (turn, result) in turns.iter().zip(results) {
-        context.out.line(
-            Tone::Dim,
-            &visible(&format!("Turn {turn}. {}.", result.title())),
-        )?;
-        print(result, redactor, context)?;
+        let title = format!("Turn {turn}. {}.", result.title());
+        out.line(Tone::Dim, &visible(&title));
+        print(result, redactor, out);
         if results.len() > 1
             && let Experiment::Ask(asked) = &result.experiment
         {
-            rows.push(vec![
-                Cell::right(turn),
-                Cell::left(asked.headline()).styled(Tone::Title),
-            ]);
-            context.out.line(Tone::Text, "")?;
+            let headline = Cell::left(asked.headline()).styled(Tone::Title);
+            rows.push(vec![Cell::right(turn), headline]);
+            out.line(Tone::Text, "");
         }
     }
-    context.out.table(&["TURN", "REPLIES"], &rows)
+    out.table(&["TURN", "REPLIES"], rows);
 }

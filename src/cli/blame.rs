@@ -56,7 +56,7 @@ impl Args {
                 redactor.json(&mut object);
                 context.out.json(&object)?;
             }
-            _ => print(&result, &redactor, context)?,
+            _ => print(&result, &redactor, &mut context.out),
         }
         if result.causes().is_empty() {
             return Ok(Outcome::Negative);

@@ -142,11 +142,8 @@ impl Subject {
         match &self.workspace {
             _ if !self.traces.is_empty() => {
                 let trace = context.refined(&self.traces, self.workspace.as_ref())?;
-                show::print_tree(
-                    &trace,
-                    trace.numbered(turn.unwrap_or(trace.last_number()))?,
-                    context,
-                )
+                let turn = trace.numbered(turn.unwrap_or(trace.last_number()))?;
+                show::print_tree(&trace, turn, &mut context.out);
             }
             Some(workspace) if !self.pick => {
                 let selection = Selection {
@@ -156,7 +153,7 @@ impl Subject {
                 let assembly = workspace.assemble(&selection, &context.models)?;
                 assembly.errors.iter().for_each(super::warn);
                 let turn = assembly.turn;
-                show::print_tree(&Trace::of_one(turn.clone()), &turn, context)
+                show::print_tree(&Trace::of_one(turn.clone()), &turn, &mut context.out);
             }
             _ => {
                 let found = discover(&self.folder, home);
@@ -164,7 +161,8 @@ impl Subject {
                 if found.is_empty() && self.pick {
                     let listed = prompts(std::slice::from_ref(&self.folder), None)?;
                     if !listed.is_empty() {
-                        return print_prompts(&listed, context);
+                        print_prompts(&listed, context);
+                        return Ok(());
                     }
                 }
                 if found.is_empty() {
@@ -175,13 +173,12 @@ impl Subject {
                     ));
                 }
                 for trace in found {
-                    context
-                        .out
-                        .line(Tone::Text, &visible(&trace.path.to_string_lossy()))?;
+                    let path = trace.path.to_string_lossy();
+                    context.out.line(Tone::Text, &visible(&path));
                 }
-                Ok(())
             }
         }
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::limit::{Limit, Omission, Printed};
 use super::warn;
 use crate::report::{Cell, Line, Report, Span, Surface, Table, Tone};
+use crate::secrets::redact::Redactor;
 use crate::text::{inert, visible, visible_lines};
 use crate::{Error, Result};
 
@@ -64,19 +65,22 @@ impl Output {
     }
 
     /// Text that need not be one line.
-    pub fn line(&mut self, tone: Tone, text: &str) -> Result<()> {
+    pub fn line(&mut self, tone: Tone, text: &str) {
         for line in text.split('\n') {
             self.hold(&[Span::new(tone, visible(line))]);
         }
-        Ok(())
     }
 
-    pub fn report(&mut self, report: &Report) -> Result<()> {
-        self.lines(report.lines(Surface::Terminal))
+    pub fn report(&mut self, report: &Report) {
+        self.lines(report.lines(Surface::Terminal));
     }
 
-    pub fn table(&mut self, headings: &[&str], rows: &[Vec<Cell>]) -> Result<()> {
-        self.lines(Table::of(headings, rows.to_vec()).lines(Surface::Terminal))
+    pub fn redacted(&mut self, report: Report, redactor: &Redactor) {
+        self.report(&report.redacted(|text| redactor.text(text)));
+    }
+
+    pub fn table(&mut self, headings: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) {
+        self.lines(Table::of(headings, rows).lines(Surface::Terminal));
     }
 
     /// A table with a row for each item. Rows that the limit would cut are counted, and never made.
@@ -85,20 +89,19 @@ impl Output {
         headings: &[&str],
         items: impl ExactSizeIterator<Item = T>,
         row: impl Fn(T) -> Vec<Cell>,
-    ) -> Result<()> {
+    ) {
         let cut = self.limit.sure_to_cut(items.len());
         let shown = items.enumerate().filter(|(index, _)| !cut.contains(index));
         let table = Table::of(headings, shown.map(|(_, item)| row(item)));
         let mut lines = table.lines(Surface::Terminal);
         // The headings come first.
-        self.lines(lines.by_ref().take(1 + cut.start))?;
+        self.lines(lines.by_ref().take(1 + cut.start));
         self.held.extend(cut.map(|_| Printed::default()));
-        self.lines(lines)
+        self.lines(lines);
     }
 
-    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) {
         lines.into_iter().for_each(|line| self.hold(&line.spans));
-        Ok(())
     }
 
     fn paint(&self, tone: Tone, text: &str) -> String {
@@ -177,19 +180,12 @@ impl Output {
         };
         // JSON escapes the C0 controls, but a terminal also obeys DEL, C1 and bidirectional controls.
         let obeyed = |c: char| matches!(c, '\u{7F}'..='\u{9F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        for piece in json.split_inclusive(obeyed) {
-            match piece.chars().next_back().filter(|last| obeyed(*last)) {
-                Some(last) => write!(
-                    self,
-                    "{}\\u{:04x}",
-                    &piece[..piece.len() - last.len_utf8()],
-                    last as u32
-                )
-                .map_err(Error::Output)?,
-                None => self.write_all(piece.as_bytes()).map_err(Error::Output)?,
-            }
+        let mut rest = json.as_str();
+        while let Some((at, control)) = rest.char_indices().find(|(_, c)| obeyed(*c)) {
+            write!(self, "{}\\u{:04x}", &rest[..at], control as u32).map_err(Error::Output)?;
+            rest = &rest[at + control.len_utf8()..];
         }
-        writeln!(self).map_err(Error::Output)
+        writeln!(self, "{rest}").map_err(Error::Output)
     }
 }
 

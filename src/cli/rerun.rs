@@ -238,7 +238,7 @@ impl Args {
             if !status.success() {
                 report.line(Tone::Warning, format!("The program ended with {status}."));
             }
-            context.out.report(&report)?;
+            context.out.report(&report);
         }
         let workspace = context.workspace_near(Some(output))?;
         let root = workspace.as_ref().map(|workspace| workspace.root());
@@ -253,8 +253,8 @@ impl Args {
                 findings = Report::default();
                 findings.line(Tone::Good, "Every rule holds.");
             }
-            context.out.line(Tone::Text, "")?;
-            (context.out).report(&findings.redacted(|it| redactor.text(it)))?;
+            context.out.line(Tone::Text, "");
+            context.out.redacted(findings, &redactor);
         }
         // Each rule gives at most one finding, which is a note if stale replies kept it from being tested.
         let has_failed = match rules {

@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use crossterm::terminal::{Clear, ClearType};
 
 use super::Context;
+use super::output::Output;
 use crate::cancel::Cancel;
 use crate::config::Server;
 use crate::experiment::{Progress, Quote, Setup, USUAL_CONCURRENCY, USUAL_MAX_CALLS, Watcher};
@@ -132,14 +133,11 @@ fn width() -> usize {
     }
 }
 
-pub fn print(result: &Stored, redactor: &Redactor, context: &mut Context) -> Result<()> {
-    let width = if context.out.is_terminal {
+pub fn print(result: &Stored, redactor: &Redactor, out: &mut Output) {
+    let width = if out.is_terminal {
         width()
     } else {
         USUAL_WIDTH
     };
-    let report = result.report(Some(width));
-    context
-        .out
-        .report(&report.redacted(|text| redactor.text(text)))
+    out.redacted(result.report(Some(width)), redactor);
 }

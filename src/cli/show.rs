@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::output::Output;
 use super::turns::Summary;
 use super::{Context, Outcome};
 use crate::analysis::{Ages, Change};
@@ -37,22 +38,22 @@ impl Args {
             context.out.json(&turn_json(&trace, turn))?;
             return Ok(Outcome::Success);
         }
-        print_tree(&trace, turn, context)?;
+        print_tree(&trace, turn, &mut context.out);
         if self.text {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
                 let mut report = Report::default();
                 report
                     .line(Tone::Title, format!("── {} ({})", leaf.id, leaf.status))
                     .quote_after("> ", Tone::Text, &leaf.text);
-                context.out.line(Tone::Text, "")?;
-                context.out.report(&report)?;
+                context.out.line(Tone::Text, "");
+                context.out.report(&report);
             }
         }
         Ok(Outcome::Success)
     }
 }
 
-pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<()> {
+pub fn print_tree(trace: &Trace, turn: &Turn, out: &mut Output) {
     let mut title = vec![format!("turn {}/{}", turn.id, trace.turns.len())];
     title.extend(turn.bot.as_ref().map(ToString::to_string));
     title.extend(display::model(turn));
@@ -61,9 +62,9 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     title.extend(display::usage(turn.usage));
     title.extend(turn.is_stale().then(|| display::STALE.to_owned()));
     title.extend(turn.rebuilt.then(|| "rebuilt".to_owned()));
-    context.out.line(Tone::Title, &visible(&title.join("  ")))?;
+    out.line(Tone::Title, &visible(&title.join("  ")));
     if let Some(error) = &turn.error {
-        context.out.line(Tone::Bad, &format!("failed: {error}"))?;
+        out.line(Tone::Bad, &format!("failed: {error}"));
     }
     let mut table = Table {
         turn,
@@ -76,11 +77,11 @@ pub fn print_tree(trace: &Trace, turn: &Turn, context: &mut Context) -> Result<(
     {
         table.add(section, "", 0);
     }
-    context.out.lines(table.lines(context.out.cells()))?;
-    context.out.line(
+    out.lines(table.lines(out.cells()));
+    out.line(
         Tone::Dim,
         "? inferred  = matched  ~ estimated  + new  Δ changed; the reply is not counted",
-    )
+    );
 }
 
 const HEADINGS: [&str; 5] = ["  SECTION", "SOURCE", "TRUST", "REASON", "TOKENS"];

@@ -113,7 +113,7 @@ impl Args {
             let out = &mut context.out;
             out.long_table(&headings, listed, |(thread, depth, found)| {
                 row(trace, thread, depth, found, &verdicts, &redactor)
-            })?;
+            });
         }
         Ok(Outcome::Success)
     }

@@ -87,13 +87,8 @@ impl Args {
         let (whole, trace) = self.selection.load_recorded(&self.traces, context)?;
         let redactor = Redactor::of(whole);
         if self.json {
-            context.out.json(
-                &trace
-                    .turns
-                    .iter()
-                    .map(|turn| Summary::of(turn, &redactor))
-                    .collect::<Vec<_>>(),
-            )?;
+            let rows = trace.turns.iter().map(|turn| Summary::of(turn, &redactor));
+            context.out.json(&Vec::from_iter(rows))?;
         } else {
             let headings = [
                 "TURN",
@@ -108,7 +103,7 @@ impl Args {
                 "ERROR",
             ];
             let out = &mut context.out;
-            out.long_table(&headings, trace.turns.iter(), |turn| row(turn, &redactor))?;
+            out.long_table(&headings, trace.turns.iter(), |turn| row(turn, &redactor));
         }
         Ok(Outcome::Success)
     }
@@ -125,13 +120,7 @@ fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
         Cell::quoted(&question(turn, redactor), GIST_CELLS),
         Cell::quoted(&reply(turn, redactor), GIST_CELLS),
-        Cell::left(
-            turn.error
-                .as_deref()
-                .map(|error| redactor.text(error))
-                .unwrap_or_default(),
-        )
-        .styled(Tone::Bad),
+        Cell::left(redactor.text(turn.error.as_deref().unwrap_or_default())).styled(Tone::Bad),
     ]
 }
 

@@ -26,7 +26,7 @@ impl Args {
         if self.json {
             context.out.json(&rows(&changes))?;
         } else if context.out.is_terminal {
-            context.out.report(&changes.report(&self.revision))?;
+            context.out.report(&changes.report(&self.revision));
         } else {
             let markdown = changes.report(&self.revision).markdown();
             context.out.document(&inert(&markdown))?;

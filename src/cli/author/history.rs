@@ -57,7 +57,7 @@ impl Consent {
         {
             show(&step, context)?;
             if !ask(caution, context)? {
-                context.out.line(Tone::Text, "nothing was changed")?;
+                context.out.line(Tone::Text, "nothing was changed");
                 return Ok(Outcome::Negative);
             }
         }
@@ -67,24 +67,24 @@ impl Consent {
 
 fn show(step: &Step, context: &mut Context) -> Result<()> {
     let out = &mut context.out;
-    out.line(Tone::Title, &format!("This would {step}."))?;
+    out.line(Tone::Title, &format!("This would {step}."));
     match (&step.before, &step.after) {
-        (Some(_), None) => out.line(Tone::Warning, "The file would be deleted.")?,
-        (None, Some(_)) => out.line(Tone::Warning, "The file would be created.")?,
+        (Some(_), None) => out.line(Tone::Warning, "The file would be deleted."),
+        (None, Some(_)) => out.line(Tone::Warning, "The file would be created."),
         _ => {}
     }
     let [before, after] = [&step.before, &step.after]
         .map(|text| Vec::from_iter(text.as_deref().unwrap_or_default().split_inclusive('\n')));
     let deadline = Instant::now() + DIFF_PATIENCE;
     for hunk in diff::patch(&before, &after, CONTEXT_LINES, Some(deadline)) {
-        out.line(Tone::Dim, &hunk.header)?;
+        out.line(Tone::Dim, &hunk.header);
         for (edit, line) in hunk.lines {
             let (sign, style) = match edit {
                 Edit::Removed => ('-', Tone::Bad),
                 Edit::Added => ('+', Tone::Good),
                 Edit::Equal => (' ', Tone::Text),
             };
-            out.line(style, &format!("{sign}{}", line.trim_end_matches('\n')))?;
+            out.line(style, &format!("{sign}{}", line.trim_end_matches('\n')));
         }
     }
     out.flush().map_err(Error::Output)
@@ -108,12 +108,11 @@ fn ask(caution: Caution, context: &mut Context) -> Result<bool> {
 
 fn report(verb: &str, undone: Undone, context: &mut Context) -> Result<Outcome> {
     let Undone { action, path, kept } = undone;
-    context
-        .out
-        .line(Tone::Text, &format!("{verb} the {action} of {path}"))?;
+    let done = format!("{verb} the {action} of {path}");
+    context.out.line(Tone::Text, &done);
     if let Some(kept) = kept {
         let place = format!("the text that it had is in {}", kept.display());
-        context.out.line(Tone::Dim, &place)?;
+        context.out.line(Tone::Dim, &place);
     }
     Ok(Outcome::Success)
 }
@@ -139,14 +138,13 @@ impl List {
         let (_, writer) = open_for_writing(context)?;
         let history = writer.history();
         if self.json {
+            context.out.json(&Vec::from_iter(history.iter().map(row)))?;
+        } else if history.is_empty() {
+            context.out.line(Tone::Text, "no changes yet");
+        } else {
             context
                 .out
-                .json(&history.iter().map(row).collect::<Vec<_>>())?;
-        } else if history.is_empty() {
-            context.out.line(Tone::Text, "no changes yet")?;
-        } else {
-            let rows: Vec<_> = history.iter().map(cells).collect();
-            context.out.table(&Change::HEADINGS, &rows)?;
+                .table(&Change::HEADINGS, history.iter().map(cells));
         }
         Ok(Outcome::Success)
     }

@@ -40,14 +40,9 @@ impl Set {
         writer.set(&target, &text)?;
         report_history(&writer);
         let workspace = workspace.reload();
-        context.out.line(
-            Tone::Text,
-            &format!(
-                "wrote {}; {}",
-                target.path(),
-                workspace.impact(&target).reach()
-            ),
-        )?;
+        let reach = workspace.impact(&target).reach();
+        let report = format!("wrote {}; {reach}", target.path());
+        context.out.line(Tone::Text, &report);
 
         // Only what is wrong in every scenario is worth a warning here.
         let scenarios = workspace
@@ -101,7 +96,7 @@ impl Which {
         } else {
             format!("removed {path}; the {next} shows through")
         };
-        context.out.line(Tone::Text, &report)?;
+        context.out.line(Tone::Text, &report);
         Ok(Outcome::Success)
     }
 }

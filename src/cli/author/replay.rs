@@ -81,18 +81,12 @@ impl Args {
             }
         }
         if self.json {
-            context.out.json(
-                &run.turns
-                    .iter()
-                    .map(|turn| row_json(turn, &findings))
-                    .collect::<Vec<_>>(),
-            )?;
+            let rows = run.turns.iter().map(|turn| row_json(turn, &findings));
+            context.out.json(&Vec::from_iter(rows))?;
             run.cautions().iter().for_each(warn);
         } else if !run.turns.is_empty() || self.selection.is_everything() {
             let redactor = Redactor::of(trace);
-            context
-                .out
-                .report(&run.report(&findings).redacted(|text| redactor.text(text)))?;
+            context.out.redacted(run.report(&findings), &redactor);
         }
         Ok(if !run.refused().is_empty() {
             Outcome::Negative

@@ -18,13 +18,11 @@ impl Init {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let folder = self.dir.or(context.workspace.clone()).unwrap_or(".".into());
         for path in init(&folder)? {
-            context.out.line(Tone::Dim, &format!("wrote {path}"))?;
+            context.out.line(Tone::Dim, &format!("wrote {path}"));
         }
         let folder = folder.to_string_lossy();
-        context.out.line(
-            Tone::Text,
-            &format!("Open it with: promptscope {}", shell_words::quote(&folder)),
-        )?;
+        let advice = format!("Open it with: promptscope {}", shell_words::quote(&folder));
+        context.out.line(Tone::Text, &advice);
         Ok(Outcome::Success)
     }
 }
@@ -34,22 +32,14 @@ pub fn publish(context: &mut Context) -> Result<Outcome> {
     writer.publish()?;
     report_history(&writer);
     let workspace = workspace.reload();
-    context
-        .out
-        .line(Tone::Text, "drew a new salt in promptscope.toml")?;
-    for bot in workspace
-        .bots()
-        .iter()
-        .filter(|bot| bot.mode().eq_ignore_ascii_case("persona"))
-    {
-        context.out.line(
-            Tone::Text,
-            &format!(
-                "{} now has the suffix {}",
-                bot.id,
-                workspace.suffix(&bot.id)
-            ),
-        )?;
+    let out = &mut context.out;
+    out.line(Tone::Text, "drew a new salt in promptscope.toml");
+    for bot in workspace.bots() {
+        if bot.mode().eq_ignore_ascii_case("persona") {
+            let suffix = workspace.suffix(&bot.id);
+            let line = format!("{} now has the suffix {suffix}", bot.id);
+            out.line(Tone::Text, &line);
+        }
     }
     Ok(Outcome::Success)
 }

@@ -72,10 +72,8 @@ impl Args {
         if self.json {
             context.out.json(&rows)?;
         } else {
-            context.out.table(
-                &["KEY", "LAYER", "SOURCE", "USE"],
-                &rows.iter().map(cells).collect::<Vec<_>>(),
-            )?;
+            let headings = ["KEY", "LAYER", "SOURCE", "USE"];
+            context.out.table(&headings, rows.iter().map(cells));
         }
         Ok(report_problems(&workspace))
     }
@@ -90,7 +88,7 @@ impl Args {
             let rows = listed.iter().map(|it| Prompt::of(it, &context.models));
             context.out.json(&rows.collect::<Vec<_>>())?;
         } else {
-            print_prompts(&listed, context)?;
+            print_prompts(&listed, context);
         }
         Ok(Outcome::Success)
     }
@@ -117,7 +115,7 @@ impl Prompt<'_> {
     }
 }
 
-pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
+pub fn print_prompts(listed: &[Listed], context: &mut Context) {
     let Some(first) = listed.first() else {
         return context
             .out
@@ -139,8 +137,7 @@ pub fn print_prompts(listed: &[Listed], context: &mut Context) -> Result<()> {
         );
         cells
     };
-    let rows: Vec<_> = listed.iter().map(row).collect();
-    context.out.table(&headings, &rows)
+    context.out.table(&headings, listed.iter().map(row));
 }
 
 fn cells(row: &Row) -> Vec<Cell> {

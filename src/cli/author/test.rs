@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use serde::Serialize;
 
 use super::{open, report_problems};
+use crate::cli::output::Output;
 use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
 use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
@@ -82,11 +83,9 @@ impl Args {
         } else {
             // The middle of a long list is left out, and no failure should go with it.
             rows.sort_by_key(|row| row.passed);
-            rows.iter().try_for_each(|row| print(row, context))?;
-            context.out.line(
-                Tone::Text,
-                &format!("{} passed, {failed} failed", rows.len() - failed),
-            )?;
+            rows.iter().for_each(|row| print(row, &mut context.out));
+            let total = format!("{} passed, {failed} failed", rows.len() - failed);
+            context.out.line(Tone::Text, &total);
         }
         Ok(if failed > 0 && outcome == Outcome::Success {
             Outcome::Negative
@@ -165,27 +164,19 @@ fn expected_reply(scenario: &Scenario) -> Result<Option<(Filter, usize)>> {
     }
 }
 
-fn print(row: &Row, context: &mut Context) -> Result<()> {
-    let name = visible(row.scenario);
-    if !row.passed {
-        context.out.line(Tone::Bad, &format!("FAIL  {name}"))?;
+fn print(row: &Row, out: &mut Output) {
+    let (tone, verdict, remark) = if !row.passed {
+        (Tone::Bad, "FAIL", "")
     } else if row.reply_untested {
-        context.out.line(
-            Tone::Good,
-            &format!("ok    {name} (its reply is tested with --ask)"),
-        )?;
+        (Tone::Good, "ok", " (its reply is tested with --ask)")
     } else if row.expects {
-        context.out.line(Tone::Good, &format!("ok    {name}"))?;
+        (Tone::Good, "ok", "")
     } else {
-        context.out.line(
-            Tone::Dim,
-            &format!("ok    {name} (assembles; it has no [expect])"),
-        )?;
-    }
+        (Tone::Dim, "ok", " (assembles; it has no [expect])")
+    };
+    let name = visible(row.scenario);
+    out.line(tone, &format!("{verdict:6}{name}{remark}"));
     for failure in &row.failures {
-        context
-            .out
-            .line(Tone::Text, &format!("      {}", visible(failure)))?;
+        out.line(Tone::Text, &format!("      {}", visible(failure)));
     }
-    Ok(())
 }

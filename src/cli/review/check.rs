@@ -98,9 +98,7 @@ impl Args {
             redactor.learn_run(&trace);
         }
         match format {
-            Format::Text => {
-                out.report(&formats::report(&findings, &trace).redacted(|it| redactor.text(it)))?
-            }
+            Format::Text => out.redacted(formats::report(&findings, &trace), &redactor),
             Format::Json => out.json(&formats::json(&findings, &trace, &redactor))?,
             Format::Github => github::print(&findings, &trace, root.as_deref(), &redactor, out)?,
         }

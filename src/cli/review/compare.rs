@@ -29,7 +29,7 @@ impl Args {
         if self.json {
             context.out.json(&comparison)?;
         } else {
-            context.out.report(&comparison.report())?;
+            context.out.report(&comparison.report());
         }
         // A skipped line may have held a change, so the comparison cannot be trusted.
         if comparison.skipped > 0 {

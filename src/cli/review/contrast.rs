@@ -86,7 +86,7 @@ impl Args {
             );
             report.line(Tone::Dim, advice);
         }
-        context.out.report(&report)?;
+        context.out.report(&report);
         Ok(Outcome::Success)
     }
 }

@@ -47,9 +47,7 @@ impl Args {
             context.out.json(&json)?;
         } else {
             let report = costs.report(&trace, whole, CostDetail::Top(self.top));
-            context
-                .out
-                .report(&report.redacted(|text| redactor.text(text)))?;
+            context.out.redacted(report, &redactor);
         }
         Ok(Outcome::Success)
     }

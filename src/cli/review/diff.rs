@@ -109,7 +109,7 @@ impl Args {
             report.line(Tone::Text, "no section changed");
         }
         report.line(Tone::Dim, cache_line(before, after));
-        context.out.report(&report)?;
+        context.out.report(&report);
         Ok(Outcome::Success)
     }
 }

@@ -44,31 +44,25 @@ impl Args {
             let turns = counted(selected.turns.len(), "selected turn");
             answer.verdict.insert_str(0, &format!("in {turns}: "));
         }
+        let out = &mut context.out;
         if self.json {
-            context
-                .out
-                .json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
+            out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
             // An empty list cannot tell "never" from "not in what was recorded".
             if !answer.was_sent() {
                 warn(&answer.verdict);
             }
         } else {
-            context.out.line(
-                if answer.was_sent() {
-                    Tone::Good
-                } else {
-                    Tone::Warning
-                },
-                &visible(&answer.verdict),
-            )?;
+            let tone = if answer.was_sent() {
+                Tone::Good
+            } else {
+                Tone::Warning
+            };
+            out.line(tone, &visible(&answer.verdict));
             if let Some(spread) = answer.spread(selected.run.trace()) {
-                context.out.line(Tone::Text, &visible(&spread))?;
+                out.line(Tone::Text, &visible(&spread));
             }
-            let rows: Vec<_> = answer.hits.iter().map(row).collect();
-            context.out.table(
-                &["SECTION", "STATUS", "WHEN", "SOURCE", "REASON", "TEXT"],
-                &rows,
-            )?;
+            let headings = ["SECTION", "STATUS", "WHEN", "SOURCE", "REASON", "TEXT"];
+            out.table(&headings, answer.hits.iter().map(row));
         }
         Ok(if answer.was_sent() {
             Outcome::Success
@@ -91,22 +85,16 @@ fn hit_json(hit: &Hit) -> Value {
 }
 
 fn row(hit: &Hit) -> Vec<Cell> {
+    let tone = match hit.status {
+        Found::Sent | Found::Reply => Tone::Text,
+        _ => Tone::Warning,
+    };
+    let source = hit.source.as_ref().map(Source::to_string);
     vec![
         Cell::left(&hit.section),
-        Cell::left(hit.status.as_str()).styled(
-            if matches!(hit.status, Found::Sent | Found::Reply) {
-                Tone::Text
-            } else {
-                Tone::Warning
-            },
-        ),
+        Cell::left(hit.status.as_str()).styled(tone),
         Cell::left(display::turns(&hit.turns)),
-        Cell::left(
-            hit.source
-                .as_ref()
-                .map(Source::to_string)
-                .unwrap_or_default(),
-        ),
+        Cell::left(source.unwrap_or_default()),
         Cell::left(hit.reason.as_deref().unwrap_or_default()),
         Cell::quoted(&hit.excerpt.text, usize::MAX),
     ]

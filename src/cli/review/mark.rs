@@ -83,7 +83,7 @@ impl Args {
             (id, _) => self.mark(id.as_deref().unwrap_or_default(), &trace, &known, context)?,
         }
         .tally_of_all(Threads::count_in(&trace));
-        context.out.line(Tone::Dim, &tally.to_string())?;
+        context.out.line(Tone::Dim, &tally.to_string());
         Ok(Outcome::Success)
     }
 
@@ -139,7 +139,7 @@ impl Args {
         if let Some(before) = changes.before().filter(|before| !before.is_empty()) {
             outcome += &format!("; it was {before}");
         }
-        context.out.line(Tone::Text, &outcome)?;
+        context.out.line(Tone::Text, &outcome);
         let is_disputed = verdicts.of(&first.thread).verdict == Some(Verdict::Disputed);
         for mark in verdicts
             .marks_on(&first.thread)
@@ -150,7 +150,7 @@ impl Args {
             } else {
                 Tone::Dim
             };
-            context.out.line(tone, &format!("  {}", mark.signed()))?;
+            context.out.line(tone, &format!("  {}", mark.signed()));
         }
         Ok(verdicts)
     }
@@ -179,7 +179,7 @@ impl Args {
         let count = counted(changes.count(), "verdict");
         context
             .out
-            .line(Tone::Text, &format!("{old} is now {new}, in {count}"))?;
+            .line(Tone::Text, &format!("{old} is now {new}, in {count}"));
         reread(&notebook, trace)
     }
 }

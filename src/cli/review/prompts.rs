@@ -45,9 +45,7 @@ impl Args {
             context.out.json(&json)?;
         } else {
             let report = prompts.report(&trace, self.top, self.text);
-            context
-                .out
-                .report(&report.redacted(|text| redactor.text(text)))?;
+            context.out.redacted(report, &redactor);
         }
         prompts.caveats().iter().for_each(warn);
         Ok(Outcome::Success)

@@ -41,7 +41,8 @@ pub fn print(
         writeln!(out, "::{level} {}::{message}", properties.join(",")).map_err(Error::Output)?;
     }
     let total = total(findings);
-    out.line(total.tone, &total.text)
+    out.line(total.tone, &total.text);
+    Ok(())
 }
 
 /// GitHub takes paths from the top of the repository, wherever a step runs.

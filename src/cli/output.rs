@@ -14,6 +14,9 @@ use crate::secrets::redact::Redactor;
 use crate::text::{inert, visible, visible_lines};
 use crate::{Error, Result};
 
+/// For what must have a width where no terminal gives one.
+pub const USUAL_WIDTH: usize = 120;
+
 pub struct Output {
     writer: BufWriter<Stdout>,
     pub is_terminal: bool,
@@ -23,6 +26,11 @@ pub struct Output {
     was_limit_applied: bool,
     /// The lines of text since the last flush, which the limit is applied to together.
     held: Vec<Printed>,
+}
+
+pub fn terminal_width() -> Option<usize> {
+    let (cells, _) = crossterm::terminal::size().ok()?;
+    (cells > 0).then_some(cells.into())
 }
 
 fn style(tone: Tone) -> Style {
@@ -55,13 +63,9 @@ impl Output {
         }
     }
 
-    /// How wide the terminal is. A file or a pipe has no limit.
-    pub fn cells(&self) -> usize {
-        let size = self.is_terminal.then(crossterm::terminal::size);
-        match size {
-            Some(Ok((cells, _))) if cells > 0 => cells.into(),
-            _ => u16::MAX.into(),
-        }
+    /// How wide the terminal is. A file or a pipe has no width.
+    pub fn width(&self) -> Option<usize> {
+        self.is_terminal.then(terminal_width).flatten()
     }
 
     /// Text that need not be one line.

@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crossterm::terminal::{self, Clear, ClearType};
+use crossterm::terminal::{Clear, ClearType};
 
+use super::output::{USUAL_WIDTH, terminal_width};
 use crate::import::Progress;
 use crate::text::{clip, counted, percent};
 
@@ -43,10 +44,6 @@ impl ProgressLine {
         if let Some(total) = progress.bytes_total {
             line += &format!(", {}", percent(progress.bytes_read as i64, total as i64));
         }
-        // A line that wrapped could not be drawn over.
-        if let Ok((columns @ 1.., _)) = terminal::size() {
-            line = clip(&line, usize::from(columns) - 1);
-        }
         draw(&line);
     }
 }
@@ -59,7 +56,10 @@ impl Drop for ProgressLine {
     }
 }
 
-fn draw(line: &str) {
+/// Writes over the line that standard error's terminal is at.
+pub fn draw(line: &str) {
+    // A line that wrapped could not be drawn over.
+    let line = clip(line, terminal_width().unwrap_or(USUAL_WIDTH) - 1);
     // The command goes on whether or not its progress can be shown.
     let _ = write!(io::stderr(), "\r{line}{}", Clear(ClearType::UntilNewLine));
 }

@@ -3,20 +3,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroU32;
 
-use crossterm::terminal::{Clear, ClearType};
-
-use super::Context;
-use super::output::Output;
+use super::output::{Output, USUAL_WIDTH};
+use super::{Context, progress};
 use crate::cancel::Cancel;
 use crate::config::Server;
 use crate::experiment::{Progress, Quote, Setup, USUAL_CONCURRENCY, USUAL_MAX_CALLS, Watcher};
 use crate::results::Stored;
 use crate::secrets::redact::Redactor;
-use crate::text::{clip, visible};
+use crate::text::visible;
 use crate::{Error, Result};
-
-/// For output that goes to no terminal.
-const USUAL_WIDTH: usize = 120;
 
 #[derive(clap::Args)]
 pub struct Sending {
@@ -80,11 +75,7 @@ impl Sending {
         let mut shown = String::new();
         let mut draw = |line: String| {
             if is_watched && line != shown {
-                tell(&format!(
-                    "\r{}{}",
-                    clip(&line, width() - 1),
-                    Clear(ClearType::UntilNewLine)
-                ));
+                progress::draw(&line);
                 shown = line;
             }
         };
@@ -111,14 +102,19 @@ pub fn agree(terms: &[String], question: Option<(&str, &str)>) -> Result<()> {
         )));
     }
     tell(&format!("{verb}? [y/N] "));
+    if !reads_yes()? {
+        return Err(Error::Usage(format!("nothing was {done}")));
+    }
+    Ok(())
+}
+
+/// Reads the answer to a question that ends in `[y/N]`.
+pub fn reads_yes() -> Result<bool> {
     let mut answer = String::new();
     io::stdin()
         .read_line(&mut answer)
         .map_err(Error::system("read your answer"))?;
-    match answer.trim().to_lowercase().as_str() {
-        "y" | "yes" => Ok(()),
-        _ => Err(Error::Usage(format!("nothing was {done}"))),
-    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn tell(text: &str) {
@@ -126,18 +122,7 @@ fn tell(text: &str) {
     let _ = write!(io::stderr(), "{text}");
 }
 
-fn width() -> usize {
-    match crossterm::terminal::size() {
-        Ok((columns, _)) if columns > 0 => columns.into(),
-        _ => USUAL_WIDTH,
-    }
-}
-
 pub fn print(result: &Stored, redactor: &Redactor, out: &mut Output) {
-    let width = if out.is_terminal {
-        width()
-    } else {
-        USUAL_WIDTH
-    };
+    let width = out.width().unwrap_or(USUAL_WIDTH);
     out.redacted(result.report(Some(width)), redactor);
 }

@@ -77,7 +77,7 @@ pub fn print_tree(trace: &Trace, turn: &Turn, out: &mut Output) {
     {
         table.add(section, "", 0);
     }
-    out.lines(table.lines(out.cells()));
+    out.lines(table.lines(out.width().unwrap_or(u16::MAX.into())));
     out.line(
         Tone::Dim,
         "? inferred  = matched  ~ estimated  + new  Δ changed; the reply is not counted",

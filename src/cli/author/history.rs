@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::open_for_writing;
+use crate::cli::sending::reads_yes;
 use crate::cli::{Context, Outcome};
 use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
 use crate::report::{Cell, Tone};
@@ -99,11 +100,7 @@ fn ask(caution: Caution, context: &mut Context) -> Result<bool> {
     }
     write!(context.out, "Note that {caution}. Go ahead? [y/N] ").map_err(Error::Output)?;
     context.out.flush().map_err(Error::Output)?;
-    let mut answer = String::new();
-    stdin()
-        .read_line(&mut answer)
-        .map_err(Error::system("read the answer"))?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    reads_yes()
 }
 
 fn report(verb: &str, undone: Undone, context: &mut Context) -> Result<Outcome> {

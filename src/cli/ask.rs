@@ -18,7 +18,7 @@ use crate::import::Input;
 use crate::model::{Trace, Turn, TurnId};
 use crate::replay::replay_to_send;
 use crate::report::{Cell, Tone};
-use crate::results::{Experiment, Rate, Stored};
+use crate::results::{Asked, Rate, Stored};
 use crate::secrets::redact::Redactor;
 use crate::text::{counted, visible};
 use crate::workspace::Workspace;
@@ -108,29 +108,23 @@ impl Args {
         } else {
             print_all(&turns, &results, &redactor, &mut context.out);
         }
-        if self.at_most.is_some() && results.iter().all(never_showed_it) {
+        let asked = || results.iter().filter_map(Stored::asked);
+        if self.at_most.is_some() && asked().all(never_showed_it) {
             warn(
                 "the recorded turn never matched --when either, so this proves no fix; check the filter and the turn",
             );
         }
-        let too_many = |most: usize| results.iter().map(still_possible).sum::<usize>() > most;
-        Ok(if self.at_most.is_some_and(too_many) {
-            Outcome::Negative
-        } else {
-            Outcome::Success
-        })
+        let too_many = |most: usize| asked().map(still_possible).sum::<usize>() > most;
+        Ok(Outcome::negative_if(self.at_most.is_some_and(too_many)))
     }
 
     /// A section may be named as `show` prints it, or as `blame` does, which matches the prompt to
     /// the repository first.
     fn recorded_with_named_sections(&self, context: &mut Context) -> Result<Chosen> {
         let chosen = self.recorded(context)?;
-        let is_unknown = self
-            .change()
-            .idle_id(&chosen.trace, &chosen.turns)
-            .is_some();
+        let effect = self.change().require_effect(&chosen.trace, &chosen.turns);
         let can_read_again = self.traces.iter().all(|path| path.is_file());
-        if is_unknown && can_read_again && context.sources.is_empty() {
+        if effect.is_err() && can_read_again && context.sources.is_empty() {
             self.base.prepare_if_possible(&self.traces[0], context)?;
             if !context.sources.is_empty() {
                 return self.recorded(context);
@@ -178,23 +172,7 @@ impl Args {
         context: &Context,
     ) -> Result<Vec<Question>> {
         let change = self.change();
-        if let Some((id, what)) = change.idle_id(&chosen.trace, &chosen.turns) {
-            if id == Change::TRIMMED && change.with.iter().any(|with| with == id) {
-                return Err(Error::NotApplicable(
-                    "there is no trimmed history to put back: earlier turns of the conversation have nothing more".into(),
-                ));
-            }
-            if what == Change::TEXT {
-                return Err(Error::NotApplicable(format!(
-                    "the prompt does not hold `{id}`; `promptscope find` shows how a text was sent"
-                )));
-            }
-            return Err(Error::UnknownName {
-                what,
-                name: id.to_owned(),
-                advice: Some("`promptscope show` lists a turn's sections".into()),
-            });
-        }
+        change.require_effect(&chosen.trace, &chosen.turns)?;
         let mut today = Trace {
             turns: chosen.turns.iter().cloned().collect(),
             ..Trace::default()
@@ -233,10 +211,7 @@ impl Args {
 }
 
 /// The changed replies, or with no change the only ones, that do not show that the behaviour is gone.
-fn still_possible(result: &Stored) -> usize {
-    let Experiment::Ask(asked) = &result.experiment else {
-        return 0;
-    };
+fn still_possible(asked: &Asked) -> usize {
     let replies = match asked.change {
         Some(_) => &asked.changed,
         None => &asked.recorded,
@@ -245,10 +220,7 @@ fn still_possible(result: &Stored) -> usize {
 }
 
 /// Whether a change was tried on a turn that did not show the behaviour to begin with.
-fn never_showed_it(result: &Stored) -> bool {
-    let Experiment::Ask(asked) = &result.experiment else {
-        return false;
-    };
+fn never_showed_it(asked: &Asked) -> bool {
     asked.change.is_some() && asked.recorded.iter().all(|it| it.hit != Some(true))
 }
 
@@ -280,7 +252,7 @@ fn scenario(name: &str, context: &Context) -> Result<Chosen> {
 }
 
 fn rows_json(turn: TurnId, result: &Stored) -> Vec<Value> {
-    let Experiment::Ask(asked) = &result.experiment else {
+    let Some(asked) = result.asked() else {
         return Vec::new();
     };
     let variants = [("recorded", &asked.recorded), ("changed", &asked.changed)];
@@ -308,7 +280,7 @@ fn print_all(turns: &[TurnId], results: &[Stored], redactor: &Redactor, out: &mu
         out.line(Tone::Dim, &visible(&title));
         print(result, redactor, out);
         if results.len() > 1
-            && let Experiment::Ask(asked) = &result.experiment
+            && let Some(asked) = result.asked()
         {
             let headline = Cell::left(asked.headline()).styled(Tone::Title);
             rows.push(vec![Cell::right(turn), headline]);

@@ -103,6 +103,16 @@ enum Outcome {
     Error = 2,
 }
 
+impl Outcome {
+    fn negative_if(is_negative: bool) -> Outcome {
+        if is_negative {
+            Outcome::Negative
+        } else {
+            Outcome::Success
+        }
+    }
+}
+
 /// What Linux and macOS give the main thread, and what the limits on nesting are made for.
 const STACK_BYTES: usize = 8 << 20;
 

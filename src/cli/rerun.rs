@@ -261,11 +261,7 @@ impl Args {
             [] => !review.is_same(),
             _ => broken.iter().any(Finding::is_error) || broken.len() == rules.len(),
         };
-        Ok(if has_failed {
-            Outcome::Negative
-        } else {
-            Outcome::Success
-        })
+        Ok(Outcome::negative_if(has_failed))
     }
 }
 

@@ -46,12 +46,10 @@ impl Question {
         setup: &Setup,
     ) -> Result<bool> {
         let change = self.changed.as_ref().map(|changed| &changed.label);
-        let is_this = |stored: &Stored| match &stored.experiment {
-            Experiment::Ask(asked) => !asked.is_in_turns && asked.change.as_ref() == change,
-            Experiment::Blame(_) => false,
-        };
+        let is_this = |asked: &Asked| !asked.is_in_turns && asked.change.as_ref() == change;
         let results = results::of_turn(&setup.folders, &self.turn)?;
-        let mut is_stored = !setup.is_fresh && results.iter().any(is_this);
+        let was_made = results.iter().filter_map(Stored::asked).any(is_this);
+        let mut is_stored = !setup.is_fresh && was_made;
         for side in sides {
             is_stored = is_stored && journal(side.hash, setup).read::<String>()?.len() >= samples;
         }
@@ -110,10 +108,6 @@ impl Ask {
 
     /// A result for each question, in order. They are kept for reports too.
     pub fn run(&self, watcher: Watcher) -> Result<Vec<Stored>> {
-        let watcher = Watcher {
-            cancel: watcher.cancel,
-            on_progress: &mut *watcher.on_progress,
-        };
         let mut sender = Sender::new(&self.setup, watcher)?;
         sender.progress.step = format!(
             "asking for {} replies",

@@ -108,24 +108,24 @@ fn refusal(status: StatusCode, headers: &HeaderMap, body: &str, request: &Reques
             FailureKind::Passing(retry_after(headers).or(wait_in(&json))).because(message)
         }
         (Fault::Body, _) => FailureKind::BadRequest.because(message),
-        (Fault::Setup, _) => wrong_setup(status, message, request),
+        (Fault::Setup, _) => FailureKind::Lasting.because(with_advice(status, message, request)),
     }
 }
 
-fn wrong_setup(status: StatusCode, message: String, request: &Request) -> Failure {
+/// The message, with what to do about it.
+fn with_advice(status: StatusCode, message: String, request: &Request) -> String {
     match status.as_u16() {
-        _ if status.is_redirection() => FailureKind::Lasting.because(format!(
-            "HTTP {}: a redirect is never followed; give the final address",
-            status.as_u16()
-        )),
-        401 | 403 => FailureKind::Lasting.because(match request.destination.key_variable() {
+        code @ 300..=399 => {
+            format!("HTTP {code}: a redirect is never followed; give the final address")
+        }
+        401 | 403 => match request.destination.key_variable() {
             Some(variable) => format!("{message} (the key was from {variable})"),
             None => format!("{message} (no key was sent; name its variable with --key-variable)"),
-        }),
-        404 => FailureKind::Lasting.because(format!(
+        },
+        404 => format!(
             "{message} (check the address; if the server lacks the recorded model, use --as-model)"
-        )),
-        _ => FailureKind::Lasting.because(message),
+        ),
+        _ => message,
     }
 }
 

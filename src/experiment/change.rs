@@ -7,6 +7,7 @@ use super::{GONE, described};
 use crate::model::{Form, Section, Trace, Turn};
 use crate::provider::{Edit, Span, spans};
 use crate::text::clip;
+use crate::{Error, Result};
 
 const LONGEST_IN_LABEL: usize = 40;
 
@@ -45,9 +46,6 @@ impl Change {
     /// Stands for all the history that earlier turns had and this one lacks.
     pub const TRIMMED: &str = "trimmed";
 
-    /// What [`Change::idle_id`] calls a text to replace.
-    pub const TEXT: &str = "sent text";
-
     /// Adds this change to `earlier`, or else to `turn`. `None` if nothing is changed.
     pub fn apply(
         &self,
@@ -84,27 +82,35 @@ impl Change {
         (!labels.is_empty()).then_some(changed)
     }
 
-    /// The first id that changes nothing in any of the turns, and what it should have named.
-    pub fn idle_id(&self, trace: &Trace, turns: &[Arc<Turn>]) -> Option<(&str, &'static str)> {
-        let mut without = self.without.iter();
-        if let Some(id) = without.find(|id| turns.iter().all(|turn| removal(turn, id).is_empty())) {
-            return Some((id, "sent section"));
-        }
-        let is_sent = |old: &str| {
-            turns
-                .iter()
-                .any(|turn| !replacement(turn, old, "").is_empty())
+    /// Fails on the first id or text that changes nothing in any of the turns.
+    pub fn require_effect(&self, trace: &Trace, turns: &[Arc<Turn>]) -> Result<()> {
+        let is_idle =
+            |edits: &dyn Fn(&Turn) -> Vec<Edit>| turns.iter().all(|it| edits(it).is_empty());
+        let unknown = |what, id: &str| Error::UnknownName {
+            what,
+            name: id.to_owned(),
+            advice: Some("`promptscope show` lists a turn's sections".into()),
         };
-        if let Some((old, _)) = self.replace.iter().find(|(old, _)| !is_sent(old)) {
-            return Some((old, Change::TEXT));
+        for id in &self.without {
+            if is_idle(&|turn| removal(turn, id)) {
+                return Err(unknown("sent section", id));
+            }
+        }
+        for (old, _) in &self.replace {
+            if is_idle(&|turn| replacement(turn, old, "")) {
+                return Err(Error::NotApplicable(format!(
+                    "the prompt does not hold `{old}`; `promptscope find` shows how a text was sent"
+                )));
+            }
         }
         let mut with = self.with.iter();
-        let id = with.find(|id| {
-            turns
-                .iter()
-                .all(|turn| restoration(trace, turn, id).is_empty())
-        })?;
-        Some((id, "left-out section"))
+        match with.find(|id| is_idle(&|turn| restoration(trace, turn, id))) {
+            Some(id) if id == Change::TRIMMED => Err(Error::NotApplicable(
+                "there is no trimmed history to put back: earlier turns of the conversation have nothing more".into(),
+            )),
+            Some(id) => Err(unknown("left-out section", id)),
+            None => Ok(()),
+        }
     }
 }
 

@@ -67,7 +67,8 @@ impl fmt::Display for Progress {
 
 pub struct Sender<'a> {
     setup: &'a Setup,
-    watcher: Watcher<'a>,
+    cancel: &'a Cancel,
+    on_progress: &'a mut dyn FnMut(&Progress),
     pub progress: Progress,
     runtime: Arc<Runtime>,
     client: Client,
@@ -105,13 +106,14 @@ pub fn order_in_round(round: usize, requests: usize) -> Vec<usize> {
 }
 
 impl<'a> Sender<'a> {
-    pub fn new(setup: &'a Setup, watcher: Watcher<'a>) -> Result<Sender<'a>> {
+    pub fn new<'w: 'a>(setup: &'a Setup, watcher: Watcher<'w>) -> Result<Sender<'a>> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build();
         Ok(Sender {
             setup,
-            watcher,
+            cancel: watcher.cancel,
+            on_progress: watcher.on_progress,
             progress: Progress::default(),
             runtime: Arc::new(runtime.map_err(Error::system("start the HTTP client"))?),
             client: Client::from_environment(),
@@ -130,7 +132,7 @@ impl<'a> Sender<'a> {
         (self.asked).extend(requests.iter().map(|request| request.hash));
         for round in 0..count {
             for index in order_in_round(round, requests.len()) {
-                self.watcher.cancel.check()?;
+                self.cancel.check()?;
                 match self.stored(&requests[index])? {
                     Some(reply) => replies[index].push(reply),
                     None => wanted.push_back(Wanted {
@@ -189,7 +191,7 @@ impl<'a> Sender<'a> {
         // Calls that are under way when another fails are paid for, so their replies are still stored.
         let mut fault = None;
         while !(wanted.is_empty() && running.is_empty()) {
-            self.watcher.cancel.check()?;
+            self.cancel.check()?;
             while self.may_start(running.len())
                 && let Some(next) = wanted.pop_front()
             {
@@ -205,7 +207,7 @@ impl<'a> Sender<'a> {
                 let response = call(self.client.clone(), requests[next.request].clone());
                 running.spawn(async move { (next, response.await) });
             }
-            (self.watcher.on_progress)(&self.progress);
+            (self.on_progress)(&self.progress);
             if running.is_empty() {
                 tokio::time::sleep(TICK).await;
             }

@@ -140,6 +140,14 @@ impl Stored {
         }
     }
 
+    /// The replies that `ask` got, if it is a result of that.
+    pub fn asked(&self) -> Option<&Asked> {
+        match &self.experiment {
+            Experiment::Ask(asked) => Some(asked),
+            Experiment::Blame(_) => None,
+        }
+    }
+
     /// The causes that `blame` named, if it is a result of that.
     pub fn causes(&self) -> &[Cause] {
         match &self.experiment {

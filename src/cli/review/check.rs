@@ -102,12 +102,9 @@ impl Args {
             Format::Json => out.json(&formats::json(&findings, &trace, &redactor))?,
             Format::Github => github::print(&findings, &trace, root.as_deref(), &redactor, out)?,
         }
-        Ok(if !is_complete {
-            Outcome::Error
-        } else if findings.iter().any(Finding::is_error) {
-            Outcome::Negative
-        } else {
-            Outcome::Success
-        })
+        if !is_complete {
+            return Ok(Outcome::Error);
+        }
+        Ok(Outcome::negative_if(findings.iter().any(Finding::is_error)))
     }
 }

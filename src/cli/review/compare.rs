@@ -33,12 +33,9 @@ impl Args {
         }
         // A skipped line may have held a change, so the comparison cannot be trusted.
         if comparison.skipped > 0 {
-            Ok(Outcome::Error)
-        } else if comparison.changes.is_empty() {
-            Ok(Outcome::Success)
-        } else {
-            Ok(Outcome::Negative)
+            return Ok(Outcome::Error);
         }
+        Ok(Outcome::negative_if(!comparison.changes.is_empty()))
     }
 
     fn load(&self, path: &Path, context: &Context) -> Result<Trace> {

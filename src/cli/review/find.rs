@@ -64,11 +64,7 @@ impl Args {
             let headings = ["SECTION", "STATUS", "WHEN", "SOURCE", "REASON", "TEXT"];
             out.table(&headings, answer.hits.iter().map(row));
         }
-        Ok(if answer.was_sent() {
-            Outcome::Success
-        } else {
-            Outcome::Negative
-        })
+        Ok(Outcome::negative_if(!answer.was_sent()))
     }
 }
 

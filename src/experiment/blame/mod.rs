@@ -51,10 +51,6 @@ impl Blame {
 
     /// The result is kept for reports too.
     pub fn run(&self, watcher: Watcher) -> Result<Stored> {
-        let watcher = Watcher {
-            cancel: watcher.cancel,
-            on_progress: &mut *watcher.on_progress,
-        };
         let mut trial = Trial::new(self, Sender::new(&self.setup, watcher)?);
         let conclusion = search(&self.candidates.rows(), &mut trial)?;
         let mut notes = trial.notes();

@@ -35,7 +35,7 @@ impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
         let when = self.when.as_deref().map(reply_filter).transpose()?;
         let has_files = self.base.prepare_if_possible(&self.trace, context)?;
-        let (trace, _) = context.trace(&self.trace)?;
+        let trace = context.trace(&self.trace)?;
         let turn = trace.numbered(self.turn)?;
         let Some(when) = when else {
             let example = proposed_filter(turn).unwrap_or_else(|| "calls:deploy".to_owned());
@@ -44,11 +44,11 @@ impl Args {
                 shell_words::quote(&example)
             )));
         };
-        let blame = Blame::plan(&trace, turn, when, self.sending.setup(context))?;
+        let blame = Blame::plan(trace, turn, when, self.sending.setup(context))?;
         let result = self
             .sending
             .run(&blame.quote, |watcher| blame.run(watcher))?;
-        let redactor = Redactor::of(&trace);
+        let redactor = Redactor::of(trace);
         match &result.experiment {
             Experiment::Blame(blamed) if self.json => {
                 let mut object = json!(blamed);

@@ -75,10 +75,9 @@ impl Context {
         Ok(trace)
     }
 
-    /// The trace with the sources and trust that a run finds, and the workspace that goes with it.
-    pub fn trace(&self, path: &Path) -> Result<(Trace, Option<Workspace>)> {
-        let run = self.run_of(&[path.to_owned()], None)?;
-        Ok((run.trace().clone(), run.workspace().cloned()))
+    /// The trace with the sources and trust that a run finds.
+    pub fn trace(&self, path: &Path) -> Result<&'static Trace> {
+        Ok(self.run_of(&[path.to_owned()], None)?.trace())
     }
 
     /// The files as one run, with the workspace that is nearest to the first.
@@ -86,22 +85,6 @@ impl Context {
         let inputs: Vec<_> = paths.iter().map(|path| Input::named(path)).collect();
         let workspace = self.workspace_near(paths.first().map(PathBuf::as_path))?;
         self.load(&inputs, workspace, checks)
-    }
-
-    pub fn refined(&self, inputs: &[Input], workspace: Option<&Workspace>) -> Result<Trace> {
-        Ok(self.load(inputs, workspace.cloned(), None)?.trace().clone())
-    }
-
-    pub fn run_options(&self, workspace: Option<Workspace>, checks: Option<Checks>) -> Options {
-        Options {
-            models: self.models.clone(),
-            maps: self.maps.clone(),
-            folders: self.folders.clone(),
-            sources: self.sources.clone(),
-            base: self.base.clone(),
-            workspace,
-            checks,
-        }
     }
 
     /// The files as they are saved, to replay under.
@@ -114,7 +97,7 @@ impl Context {
     }
 
     /// The run is never freed, since that takes longer than letting the process end.
-    fn load(
+    pub fn load(
         &self,
         inputs: &[Input],
         workspace: Option<Workspace>,
@@ -122,7 +105,15 @@ impl Context {
     ) -> Result<&'static Run> {
         refuse_templates(inputs)?;
         let mut line = ProgressLine::start();
-        let options = self.run_options(workspace, checks);
+        let options = Options {
+            models: self.models.clone(),
+            maps: self.maps.clone(),
+            folders: self.folders.clone(),
+            sources: self.sources.clone(),
+            base: self.base.clone(),
+            workspace,
+            checks,
+        };
         let run = Run::load(inputs, options, move |progress| {
             line.count_turn(progress);
             Ok(())

@@ -141,9 +141,10 @@ impl Subject {
     fn print(&self, turn: Option<usize>, home: Option<&Path>, context: &mut Context) -> Result<()> {
         match &self.workspace {
             _ if !self.traces.is_empty() => {
-                let trace = context.refined(&self.traces, self.workspace.as_ref())?;
+                let run = context.load(&self.traces, self.workspace.clone(), None)?;
+                let trace = run.trace();
                 let turn = trace.numbered(turn.unwrap_or(trace.last_number()))?;
-                show::print_tree(&trace, turn, &mut context.out);
+                show::print_tree(trace, turn, &mut context.out);
             }
             Some(workspace) if !self.pick => {
                 let selection = Selection {

@@ -222,7 +222,7 @@ impl Args {
                 .transpose()?;
             let new = Selection::default().load(&[output.to_owned()], checks, context)?;
             matched = new.trace();
-            review.locate(&context.trace(&self.trace)?.0, &matched);
+            review.locate(context.trace(&self.trace)?, &matched);
             broken = new.findings(rules)?;
             broken.retain(|finding| finding.check == EXPECTATION);
         }

@@ -7,7 +7,7 @@ use super::{Context, warn};
 use crate::checks::{Checks, Finding};
 use crate::filter::{Expectation, Filter, Remarks, TurnRange, Waivers};
 use crate::import::Input;
-use crate::model::{Trace, TurnId};
+use crate::model::{Trace, Turn, TurnId};
 use crate::notes::{KnownSpots, Notebook, PlacedNote, Verdicts};
 use crate::run::Run;
 use crate::text::closest;
@@ -122,10 +122,7 @@ impl Selection {
         for id in &self.threads {
             require_thread(trace, id)?;
         }
-        let mut reviewed = Reviewed::default();
-        if filter.needs_notes() {
-            reviewed = Reviewed::of(trace)?;
-        }
+        let reviewed = Reviewed::if_needed(filter.needs_notes(), trace)?;
         let turns = filter.select(trace, reviewed.with(findings));
         if turns.is_empty() && !filter.is_empty() {
             warn(format!("no turn matches {filter}"));
@@ -155,10 +152,8 @@ impl Selected {
             }
             findings.retain(|finding| !finding.turns.is_empty());
         }
-        let mut reviewed = Reviewed::default();
-        if rules.iter().any(Expectation::needs_notes) {
-            reviewed = Reviewed::of(self.run.trace())?;
-        }
+        let needs_notes = rules.iter().any(Expectation::needs_notes);
+        let reviewed = Reviewed::if_needed(needs_notes, self.run.trace())?;
         let remarks = reviewed.with(&findings);
         let trace = self.trace();
         let is_about_other_turns = |rule: &Expectation| {
@@ -175,13 +170,14 @@ impl Selected {
     }
 }
 
-/// Fails on an unknown id, which would otherwise select nothing and so report no findings.
-pub fn require_thread(trace: &Trace, id: &str) -> Result<()> {
-    let ids = || trace.turns.iter().map(|turn| turn.thread.to_string());
-    if ids().any(|known| known == id) {
-        return Ok(());
+/// The conversation's first turn. Fails on an unknown id, which would otherwise select nothing and so
+/// report no findings.
+pub fn require_thread<'a>(trace: &'a Trace, id: &str) -> Result<&'a Turn> {
+    let turns = || trace.turns.iter();
+    if let Some(first) = turns().find(|turn| turn.thread.to_string() == id) {
+        return Ok(first);
     }
-    let known: BTreeSet<String> = ids().collect();
+    let known: BTreeSet<String> = turns().map(|turn| turn.thread.to_string()).collect();
     let advice = match closest(id, known.iter().map(String::as_str)) {
         Some(meant) => {
             format!("the nearest is `{meant}`, and `promptscope conversations` lists them")
@@ -218,6 +214,14 @@ impl Reviewed {
             .into_iter()
             .for_each(warn);
         Ok(reviewed)
+    }
+
+    /// Reading them takes time, and may warn of them.
+    pub fn if_needed(is_needed: bool, trace: &Trace) -> Result<Reviewed> {
+        if !is_needed {
+            return Ok(Reviewed::default());
+        }
+        Reviewed::of(trace)
     }
 
     pub fn with<'a>(&'a self, findings: &'a [Finding]) -> Remarks<'a> {

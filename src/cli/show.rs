@@ -32,13 +32,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (trace, _) = context.trace(&self.trace)?;
+        let trace = context.trace(&self.trace)?;
         let turn = trace.numbered(self.turn.unwrap_or(trace.last_number()))?;
         if self.json {
-            context.out.json(&turn_json(&trace, turn))?;
+            context.out.json(&turn_json(trace, turn))?;
             return Ok(Outcome::Success);
         }
-        print_tree(&trace, turn, &mut context.out);
+        print_tree(trace, turn, &mut context.out);
         if self.text {
             for leaf in turn.leaves().chain(turn.reply_leaves()) {
                 let mut report = Report::default();

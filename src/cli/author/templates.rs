@@ -83,7 +83,7 @@ impl Args {
             return Err(Error::Usage("--trace goes with --sources DIR".into()));
         }
         let trace = self.trace.map(|path| context.trace(&path)).transpose()?;
-        let listed = prompts(&context.sources, trace.as_ref().map(|(trace, _)| trace))?;
+        let listed = prompts(&context.sources, trace)?;
         if self.json {
             let rows = listed.iter().map(|it| Prompt::of(it, &context.models));
             context.out.json(&rows.collect::<Vec<_>>())?;

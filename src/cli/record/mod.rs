@@ -147,6 +147,7 @@ fn report(summary: &Summary, trace: &Path, invocation: &Invocation, context: &Co
 }
 
 fn count_findings(path: &Path, context: &Context) -> Result<usize> {
-    let (trace, workspace) = context.trace(path)?;
-    Ok(context.checks(&[])?.trace(&trace, workspace.as_ref()).len())
+    let run = context.run_of(&[path.to_owned()], None)?;
+    let checks = context.checks(&[])?;
+    Ok(checks.trace(run.trace(), run.workspace()).len())
 }

@@ -67,10 +67,7 @@ impl Args {
         let trace = whole.run.trace();
         let findings =
             Waivers::beside(self.traces.first())?.without_waived(whole.findings(&rules)?);
-        let mut reviewed = Reviewed::default();
-        if both.needs_notes() {
-            reviewed = Reviewed::of(trace)?;
-        }
+        let reviewed = Reviewed::if_needed(both.needs_notes(), trace)?;
         let remarks = reviewed.with(&findings);
         let contrast = Contrast::of(trace, remarks, &filter, &among, &Cancel::default())?;
         if self.json {

@@ -43,13 +43,11 @@ struct ChangedLeaf<'a> {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (trace, _) = context.trace(&self.trace)?;
-        let other = self
-            .against
-            .as_ref()
-            .map(|path| context.trace(path))
-            .transpose()?;
-        let later = other.as_ref().map_or(&trace, |(other, _)| other);
+        let trace = context.trace(&self.trace)?;
+        let later = match &self.against {
+            Some(path) => context.trace(path)?,
+            None => trace,
+        };
         let before = trace.numbered(self.a)?;
         let after = later.numbered(self.b)?;
         let delta = Delta::between(before, after);

@@ -93,16 +93,14 @@ impl Args {
             export = export.unredacted();
         }
         let mut findings = Vec::new();
-        let mut reviewed = Reviewed::default();
         let mut results = Vec::new();
         if matches!(self.format, Format::Markdown | Format::Html | Format::Csv) {
             findings = context.checks(&[])?.trace(&trace, workspace.as_ref());
             findings = Waivers::beside(self.traces.first())?.without_waived(findings);
             results = results::of_trace(&context.folders, recorded)?;
         }
-        if !matches!(self.format, Format::Trace | Format::Request) {
-            reviewed = Reviewed::of(recorded)?;
-        }
+        let needs_notes = !matches!(self.format, Format::Trace | Format::Request);
+        let reviewed = Reviewed::if_needed(needs_notes, recorded)?;
         let commentary = Commentary {
             findings: &findings,
             notes: &reviewed.notes,

@@ -95,11 +95,7 @@ impl Args {
         known: &Verdicts,
         context: &mut Context,
     ) -> Result<Verdicts> {
-        require_thread(trace, id)?;
-        let mut turns = trace.turns.iter();
-        let Some(first) = turns.find(|turn| turn.thread.to_string() == id) else {
-            return Ok(known.clone());
-        };
+        let first = require_thread(trace, id)?;
         let named = |typed: &[String]| -> Result<Vec<String>> {
             typed
                 .iter()

@@ -94,16 +94,11 @@ impl fmt::Display for Exported {
 impl<'a> Export<'a> {
     /// This turn, or all of them.
     pub fn of(trace: &'a Trace, turn: Option<TurnId>) -> Result<Export<'a>> {
-        let turns = match turn {
-            Some(id) => vec![trace.numbered(id.number())?.clone()],
-            None => trace.turns.to_vec(),
+        let ids = match turn {
+            Some(id) => vec![trace.numbered(id.number())?.id],
+            None => trace.turns.iter().map(|turn| turn.id).collect(),
         };
-        Ok(Export {
-            trace,
-            turns,
-            redacts: true,
-            patterns: Vec::new(),
-        })
+        Ok(Export::of_turns(trace, &ids))
     }
 
     /// These ascending turns.
@@ -177,15 +172,10 @@ impl<'a> Export<'a> {
             on_progress(progress)
         };
         let secrets = self.secrets(content, &mut step)?;
+        let review = |said| Review::new(self.trace, &self.turns, said, &secrets);
         match content {
-            Content::Markdown(commentary) => {
-                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
-                markdown::write(&review, out, &mut step)?;
-            }
-            Content::Html(commentary) => {
-                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
-                html::write(&review, out, &mut step)?;
-            }
+            Content::Markdown(said) => markdown::write(&review(said), out, &mut step)?,
+            Content::Html(said) => html::write(&review(said), out, &mut step)?,
             Content::Trace => {
                 let mut cleaner = Cleaner::new(&secrets);
                 for turn in &self.turns {
@@ -200,14 +190,8 @@ impl<'a> Export<'a> {
                     step()?;
                 }
             }
-            Content::Csv(commentary) => {
-                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
-                spreadsheet::write(&review, out, &mut step)?;
-            }
-            Content::Dataset(commentary) => {
-                let review = Review::new(self.trace, &self.turns, commentary, &secrets);
-                dataset::write(&review, out, &mut step)?;
-            }
+            Content::Csv(said) => spreadsheet::write(&review(said), out, &mut step)?,
+            Content::Dataset(said) => dataset::write(&review(said), out, &mut step)?,
         }
         Ok(secrets.outcome())
     }
@@ -224,7 +208,8 @@ impl<'a> Export<'a> {
         bodies.collect()
     }
 
-    /// Reads the whole trace, whichever turns are exported.
+    /// Reads the whole trace, whichever turns are exported. It is slower than [`Redactor::of`], but
+    /// reports each turn and can be stopped.
     fn secrets(&self, content: Content, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
         if !self.redacts {
             return Ok(Secrets::default());

@@ -43,10 +43,7 @@ impl Example {
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let gist = [
             ("Asked", &*self.gist.asked),
-            (
-                "Last asked",
-                self.gist.asked_last.as_deref().unwrap_or_default(),
-            ),
+            ("Last asked", &*self.gist.asked_last),
             ("Answered", &*self.gist.answered),
         ];
         let notes = self.notes.iter().map(|note| ("Note", &**note));
@@ -61,7 +58,7 @@ pub struct Gist {
     /// What the person first wrote.
     pub asked: String,
     /// What the person last wrote, if they wrote again.
-    pub asked_last: Option<String>,
+    pub asked_last: String,
     /// The tools that the model called after that, each after `→`, and its last words.
     pub answered: String,
 }
@@ -70,13 +67,12 @@ impl Gist {
     pub fn of(turns: &[&Arc<Turn>], secrets: &Secrets) -> Gist {
         let short = |text: &str| {
             let line = Vec::from_iter(secrets.text(text).split_whitespace()).join(" ");
-            clip(&line, LONGEST_GIST).to_string()
+            clip(&line, LONGEST_GIST)
         };
-        let question = |turn: &Turn| {
-            let leaf = asked_of(turn)?;
-            Some(short(
-                leaf.part.as_ref().map_or(&leaf.text, |part| &part.text),
-            ))
+        let question = |at: Option<usize>| {
+            let leaf = at.and_then(|at| asked_of(turns[at]));
+            let text = leaf.map(|leaf| leaf.part.as_ref().map_or(&leaf.text, |part| &part.text));
+            text.map(|text| short(text)).unwrap_or_default()
         };
         let first = turns.iter().position(|turn| asked_of(turn).is_some());
         let last = turns.iter().rposition(|turn| asked_of(turn).is_some());
@@ -87,10 +83,8 @@ impl Gist {
         answer.drain(..answer.len().saturating_sub(MOST_EXAMPLES));
         answer.extend(since.last().map(|turn| said(turn).into_owned()));
         Gist {
-            asked: first.and_then(|at| question(turns[at])).unwrap_or_default(),
-            asked_last: last
-                .filter(|_| last != first)
-                .and_then(|at| question(turns[at])),
+            asked: question(first),
+            asked_last: question(last.filter(|_| last != first)),
             answered: short(&answer.join(" ")),
         }
     }

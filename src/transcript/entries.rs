@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::incoming::{is_tool_error, rejection};
-use super::layout::{LaidOutLine, diff, laid_out, plain, without_tags};
+use super::layout::{LaidOutLine, changed_lines, lines_of, plain, without_tags};
 use super::preview;
 use crate::analysis::{Change, Compaction, Delta, is_from_person};
 use crate::display;
 use crate::model::{Area, Name, Role, Section, Text, Trace, Turn, TurnId};
-use crate::text::{Edit, clip, counted};
+use crate::text::{clip, counted};
 
 const LONGEST_CALL_IN_TITLE: usize = 48;
 
@@ -62,14 +62,10 @@ impl Entry {
     /// The text, laid out for reading. For a change, these are the lines that differ.
     pub fn lines(&self) -> Vec<LaidOutLine> {
         if matches!(self.kind, EntryKind::PromptChange | EntryKind::Cut) {
-            let mut lines = diff("", &self.before, &self.text);
-            lines.retain(|line| line.kind != Edit::Equal && !line.text.trim().is_empty());
-            return lines;
+            return changed_lines(&self.before, &self.text);
         }
         match &self.section {
-            Some(leaf) if leaf.text == self.text => {
-                laid_out(leaf).unwrap_or_else(|| plain(without_tags(leaf, &self.text)).collect())
-            }
+            Some(leaf) if leaf.text == self.text => lines_of(leaf),
             _ => plain(&self.text).collect(),
         }
     }

@@ -40,6 +40,18 @@ impl LaidOutLine {
     }
 }
 
+/// A leaf's text, laid out for reading.
+pub fn lines_of(leaf: &Section) -> Vec<LaidOutLine> {
+    laid_out(leaf).unwrap_or_else(|| plain(without_tags(leaf, &leaf.text)).collect())
+}
+
+/// The lines that differ, and are not blank.
+pub fn changed_lines(old: &str, new: &str) -> Vec<LaidOutLine> {
+    let mut lines = diff("", old, new);
+    lines.retain(|line| line.kind != Edit::Equal && !line.text.trim().is_empty());
+    lines
+}
+
 /// A tool's arguments or result. `None` if the text reads best as it was sent.
 pub fn laid_out(leaf: &Section) -> Option<Vec<LaidOutLine>> {
     if !leaf.is_tool_call() && !leaf.is_tool_result() && !leaf.is_tool_definition() {
@@ -75,7 +87,7 @@ pub(super) fn plain(text: &str) -> impl Iterator<Item = LaidOutLine> {
 }
 
 /// Every line of both texts, each after `indent` and its sign.
-pub(super) fn diff(indent: &str, old: &str, new: &str) -> Vec<LaidOutLine> {
+fn diff(indent: &str, old: &str, new: &str) -> Vec<LaidOutLine> {
     let signed = |(edit, line)| {
         let sign = match edit {
             Edit::Equal => ' ',
@@ -121,11 +133,7 @@ fn add_value(lines: &mut Vec<LaidOutLine>, indent: &str, name: &str, value: &Val
         _ => Some(value.to_string()),
     };
     if let Some(text) = one_line {
-        return lines.push(LaidOutLine {
-            kind: Edit::Equal,
-            label,
-            text,
-        });
+        return lines.push(LaidOutLine::new(Edit::Equal, label, &text));
     }
     let mut inner = indent.to_owned();
     if !name.is_empty() {

@@ -10,6 +10,6 @@ mod subagents;
 
 pub use entries::{Entry, EntryKind, entries};
 pub use incoming::{asked_of, is_tool_error, person_said, rejection, since_the_model_spoke};
-pub use layout::{LaidOutLine, laid_out};
+pub use layout::{LaidOutLine, changed_lines, laid_out, lines_of};
 pub use preview::{first_words, preview};
 pub use subagents::with_subagents;

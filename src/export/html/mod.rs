@@ -65,10 +65,13 @@ pub fn write(
         let inert = markup.replace("##", "#&#35;").replace("::", "&#58;:");
         writeln!(out, "{inert}").map_err(Error::Output)
     };
-    let conversations = by_conversation(review.turns);
     let threads = Threads::of_turns(review.turns);
-    let nested = (0..conversations.len()).map(|rank| threads.at_rank(rank).0);
-    let listed: Vec<_> = nested.clone().map(|at| conversations[at].clone()).collect();
+    let conversation = |place: usize| -> Conversation {
+        let ids = threads.list[place].turns.iter();
+        ids.filter_map(|id| review.trace.get(*id)).collect()
+    };
+    let nested = (0..threads.list.len()).map(|rank| threads.at_rank(rank).0);
+    let listed: Vec<_> = nested.clone().map(conversation).collect();
     put("<body><main>")?;
     put(&page.opening(&listed).0)?;
     let hangs = |place: &usize| {
@@ -85,8 +88,8 @@ pub fn write(
                     put("<section class=\"subagent\">")?;
                     pieces.push(Piece::EndOfSubagent);
                 }
-                let turns = &conversations[place];
-                put(&page.conversation_heading(turns).0)?;
+                let turns = conversation(place);
+                put(&page.conversation_heading(&turns).0)?;
                 for (index, turn) in turns.iter().enumerate().rev() {
                     let above = index.checked_sub(1).map(|above| turns[above].id);
                     pieces.push(Piece::Turn(turn, above));

@@ -1,14 +1,12 @@
 //! The prompt's text on the page. Each text is written once, and linked to wherever it comes again.
 
-use std::sync::Arc;
-
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 
 use crate::export::secrets::Secrets;
 use crate::model::{Section, SectionId, Text, TurnId, hash_of};
 use crate::text::{Edit, PATIENCE, clip, counted, line_diff, visible_block};
-use crate::transcript::{Entry, EntryKind, LaidOutLine, preview};
+use crate::transcript::{LaidOutLine, changed_lines, lines_of, preview};
 
 /// A text up to this many bytes is repeated, since a link to it would save nothing.
 const SHORT: usize = 240;
@@ -77,15 +75,7 @@ impl<'a> Texts<'a> {
         }
         let body = match self.first_version(leaf) {
             Some(first) => self.new_version(&first, &leaf.text),
-            None => {
-                let clean = Arc::new(self.secrets.leaf(leaf));
-                let entry = Entry {
-                    text: clean.text.clone(),
-                    section: Some(clean),
-                    ..Entry::event(EntryKind::Context, String::new())
-                };
-                lines(&entry.lines())
-            }
+            None => lines(&lines_of(&self.secrets.leaf(leaf))),
         };
         html! { pre id=[self.settle(key, turn)] { (body) } }
     }
@@ -96,12 +86,8 @@ impl<'a> Texts<'a> {
         let Some(id) = self.settle(key, turn) else {
             return html! { p.again { (self.link_back(key, "the same change as")) } };
         };
-        let entry = Entry {
-            before: self.secrets.shared_text(before),
-            text: self.secrets.shared_text(after),
-            ..Entry::event(EntryKind::PromptChange, String::new())
-        };
-        html! { pre id=(id) { (lines(&entry.lines())) } }
+        let [before, after] = [before, after].map(|text| self.secrets.shared_text(text));
+        html! { pre id=(id) { (lines(&changed_lines(&before, &after))) } }
     }
 
     fn home(&mut self, key: u64) -> &mut Home {

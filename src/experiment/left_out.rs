@@ -8,6 +8,7 @@ use crate::model::{
     Area, Form, Message, MessageAt, Part, PartAt, Role, Section, Status, Text, Trace, Turn, TurnId,
 };
 use crate::provider::{Edit, NewMessage, Span, spans};
+use crate::text::likeness::shared_start;
 
 pub struct LeftOut {
     pub leaf: Arc<Section>,
@@ -101,7 +102,7 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
                 // Nobody knows what its holes would have held.
                 _ if is_branch && !leaf.holes().is_empty() => continue,
                 Status::Dropped | Status::Missing => 0,
-                Status::Truncated => common_start(&leaf.text, leaf.whole_text()),
+                Status::Truncated => shared_start(&leaf.text, leaf.whole_text()),
                 _ => continue,
             };
             let place = match (area.area, last) {
@@ -126,11 +127,6 @@ fn dropped_or_cut(turn: &Turn) -> Vec<LeftOut> {
         }
     }
     all
-}
-
-fn common_start(one: &str, other: &str) -> usize {
-    let same = one.chars().zip(other.chars()).take_while(|(a, b)| a == b);
-    same.map(|(character, _)| character.len_utf8()).sum()
 }
 
 /// The place of a dropped piece of the history. The newest message stays the last.

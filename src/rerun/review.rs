@@ -11,6 +11,7 @@ use crate::model::{Role, Section, Served, Trace, Turn, TurnId};
 use crate::provider::spans;
 use crate::results::Rate;
 use crate::secrets::redact::Redactor;
+use crate::text::likeness::shared_start;
 
 #[derive(Serialize)]
 pub struct Review {
@@ -227,8 +228,7 @@ fn place_of<'a>(
     text: &str,
     other: Option<&str>,
 ) -> Option<(&'a Arc<Section>, usize)> {
-    let same = text.bytes().zip(other.unwrap_or_default().bytes());
-    let same = text.floor_char_boundary(same.take_while(|(a, b)| a == b).count());
+    let same = shared_start(text, other.unwrap_or_default());
     // The last word of a text is still that text's.
     let same = text.floor_char_boundary(same.min(text.len().saturating_sub(1)));
     let spelled = |text: &str| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::edit::{Block, TemplateEdit, identity};
-use super::filled::{Item, fill};
+use super::filled::{Item, fill, margins};
 use super::styles::Styled;
 use crate::model::{Match, MatchedText};
 use crate::replay::{Refusal, Why};
@@ -81,13 +81,6 @@ fn is_sent_by_include(block: &Block, edit: &TemplateEdit, found: &Match) -> bool
             let mut holes = found.holes.iter();
             holes.any(|hole| hole.is_include && hole.value.contains(clause))
         })
-}
-
-fn margins(text: &str) -> [&str; 2] {
-    [
-        &text[..text.len() - text.trim_ascii_start().len()],
-        &text[text.trim_ascii_end().len()..],
-    ]
 }
 
 struct Renderer<'a> {

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::model::{Match, MatchedText};
+use crate::model::{Hole, Match, MatchedText};
 use crate::text::diff::{DiffTag, edits_until};
+use crate::text::likeness::shared_start;
 
 #[derive(Clone)]
 pub struct Cut {
@@ -15,12 +16,7 @@ pub struct Cut {
 
 /// The words that differ between `old`, which begins at `offset`, and `new`.
 pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
-    let same = old
-        .bytes()
-        .zip(new.bytes())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let head = old.floor_char_boundary(same);
+    let head = shared_start(old, new);
     let backwards = old[head..].chars().rev().zip(new[head..].chars().rev());
     let tail: usize = backwards
         .take_while(|(a, b)| a == b)
@@ -56,6 +52,11 @@ pub fn moved(offset: usize, cuts: &[Cut]) -> usize {
     moved
 }
 
+/// Whether they overlap, or one ends where the other starts.
+pub fn touch(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start <= b.end && b.start <= a.end
+}
+
 /// The text after the cuts. It keeps the holes that they leave alone, so that checks still see them.
 pub fn applied(matched: &MatchedText, cuts: &[Cut]) -> MatchedText {
     let mut text = matched.text.to_string();
@@ -66,11 +67,8 @@ pub fn applied(matched: &MatchedText, cuts: &[Cut]) -> MatchedText {
         |range: &mut Range<usize>| *range = moved(range.start, cuts)..moved(range.end, cuts);
     let shifted = |found: &Arc<Match>| {
         let mut found = Match::clone(found);
-        found.holes.retain(|hole| {
-            !cuts
-                .iter()
-                .any(|cut| cut.range.start <= hole.range.end && hole.range.start <= cut.range.end)
-        });
+        let is_cut = |hole: &Hole| cuts.iter().any(|cut| touch(&cut.range, &hole.range));
+        found.holes.retain(|hole| !is_cut(hole));
         shift(&mut found.range);
         for step in &mut found.steps {
             shift(&mut step.range);

@@ -9,6 +9,7 @@ use crate::model::SourceFile;
 use crate::replay::{Refusal, Why};
 use crate::sources::{Language, read};
 use crate::template::{ArmWords, Filler, Logic, Tag, Template};
+use crate::text::likeness::shared_start;
 
 #[derive(Default)]
 pub struct FileEdit {
@@ -82,29 +83,24 @@ pub fn of_file(file: &SourceFile, today: &SourceFile) -> Result<FileEdit, Refusa
     Ok(edits)
 }
 
-fn is_replayed(language: Language) -> bool {
-    !matches!(language, Language::LikeC | Language::LikeRuby)
-}
-
 /// `None` if it is as it was.
 fn of_template(
     file: &SourceFile,
     old: &Template,
     new: &Template,
 ) -> Result<Option<TemplateEdit>, Refusal> {
-    if are_same(old, new) {
+    let changed = first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len());
+    if changed.is_none() && old.doubled == new.doubled {
         return Ok(None);
     }
-    let changed = first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len());
     let line = changed.unwrap_or(new.first_line());
     if !old.is_prose {
         return Err(Why::Code.at(file, line));
     }
     let language = Language::of(&file.path);
-    let blocks = if is_replayed(language) {
-        blocks(old, new, line)
-    } else {
-        Err((Why::OtherLanguage, line))
+    let blocks = match language {
+        Language::LikeC | Language::LikeRuby => Err((Why::OtherLanguage, line)),
+        _ => blocks(old, new, line),
     };
     Ok(Some(TemplateEdit {
         blocks: blocks.map_err(|(why, line)| why.at(file, line)),
@@ -117,11 +113,6 @@ fn of_template(
         list: 0..0,
         line,
     }))
-}
-
-fn are_same(old: &Template, new: &Template) -> bool {
-    old.doubled == new.doubled
-        && first_change(old, 0..old.fixed.len(), new, 0..new.fixed.len()).is_none()
 }
 
 fn first_new_line(old: &str, new: &str) -> u32 {
@@ -150,6 +141,11 @@ pub fn identity(tag: &Tag) -> (&str, String) {
     (&tag.expression, marks.split_whitespace().collect())
 }
 
+pub fn have_same_tags(old: &Template, new: &Template) -> bool {
+    let [old, new] = [old, new].map(|template| template.tags.iter().map(identity));
+    old.eq(new)
+}
+
 /// The line of `new` at which these fixed texts, and the tags between them, first differ.
 fn first_change(
     old: &Template,
@@ -160,8 +156,7 @@ fn first_change(
     for (before, after) in old_texts.clone().zip(new_texts.clone()) {
         let (was, is) = (&old.fixed[before].text, &new.fixed[after]);
         if *was != is.text {
-            let same = was.bytes().zip(is.text.bytes()).take_while(|(a, b)| a == b);
-            return Some(is.line_at(same.count()));
+            return Some(is.line_at(shared_start(was, &is.text)));
         }
         let tags = [(old, before, &old_texts), (new, after, &new_texts)].map(
             |(template, index, texts)| template.tags[..texts.end - 1].get(index).map(identity),

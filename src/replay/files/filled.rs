@@ -49,28 +49,23 @@ pub fn fill<'a>(
             items.push(item(true, tag.is_hole(), ""));
         }
     }
-    let margins = |item: &Item| {
-        let length = item.text.len();
-        (
-            length - item.text.trim_ascii_start().len(),
-            length - item.text.trim_ascii_end().len(),
-        )
-    };
+    let lead = |item: &Item| margins(item.text)[0].len();
+    let tail = |item: &Item| margins(item.text)[1].len();
     for pair in anchors.windows(2) {
         let [(left, before), (right, after)] = pair else {
             continue;
         };
-        let start = before.end + margins(&items[*left]).1;
-        let end = after.start.checked_sub(margins(&items[*right]).0)?;
+        let start = before.end + tail(&items[*left]);
+        let end = after.start.checked_sub(lead(&items[*right]))?;
         share_out(&mut items[left + 1..*right], recorded.get(start..end)?)?;
     }
 
     let (first, opening) = anchors.first()?.clone();
     let (last, closing) = anchors.last()?.clone();
     if let Some(hole) = items[..first].iter().position(|item| item.is_hole) {
-        let end = opening.start.checked_sub(
-            margins(&items[first]).0 + blank_length(items[hole..first].iter().rev()),
-        )?;
+        let end = opening
+            .start
+            .checked_sub(lead(&items[first]) + blank_length(items[hole..first].iter().rev()))?;
         let value = recorded.get(found.range.start.min(end)..end)?;
         let is_sure = is_all_of(found, recorded)
             && value.starts_with(char::is_alphanumeric)
@@ -86,7 +81,7 @@ pub fn fill<'a>(
         .rposition(|item| item.is_hole)
         .map(|hole| last + hole)
     {
-        let start = closing.end + margins(&items[last]).1 + blank_length(items[last + 1..].iter());
+        let start = closing.end + tail(&items[last]) + blank_length(items[last + 1..].iter());
         let end = found.range.end.max(start);
         let value = recorded.get(start..end)?;
         let next = recorded.len() - recorded[end..].trim_start().len();
@@ -101,15 +96,26 @@ pub fn fill<'a>(
 
     let made: String = items.iter().map(|item| item.text).collect();
     let before_words: usize = items[..first].iter().map(|item| item.text.len()).sum();
-    let trimmed_away = made.len() - made.trim_ascii_start().len();
-    let start =
-        (opening.start + trimmed_away).checked_sub(before_words + margins(&items[first]).0)?;
+    let trimmed_away = margins(&made)[0].len();
+    let start = (opening.start + trimmed_away).checked_sub(before_words + lead(&items[first]))?;
     let range = start..start + made.trim_ascii().len();
     if recorded.get(range.clone())? != made.trim_ascii() {
         return None;
     }
     doubt_borders(&mut items, recorded, &range);
     Some(Filled { items, range })
+}
+
+/// The white space before a text's words, and after them.
+pub fn margins(text: &str) -> [&str; 2] {
+    [
+        &text[..text.len() - text.trim_ascii_start().len()],
+        &text[text.trim_ascii_end().len()..],
+    ]
+}
+
+pub fn last_line(text: &str) -> &str {
+    text.rsplit('\n').next().unwrap_or_default()
 }
 
 /// The length of the items that come before any hole.
@@ -168,10 +174,7 @@ fn share_out<'a>(items: &mut [Item<'a>], gap: &'a str) -> Option<()> {
 
 /// Fixed text next to a value may have been found in the wrong place, if the value holds it too.
 fn doubt_borders(items: &mut [Item], recorded: &str, range: &Range<usize>) {
-    let line_before = recorded[..range.start]
-        .rsplit('\n')
-        .next()
-        .unwrap_or_default();
+    let line_before = last_line(&recorded[..range.start]);
     let line_after = recorded[range.end..].split('\n').next().unwrap_or_default();
     let mut start = 0;
     while start < items.len() {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cuts::{self, Cut};
-use super::edit::{FileEdit, TemplateEdit, identity};
+use super::cuts::{self, Cut, touch};
+use super::edit::{FileEdit, TemplateEdit, have_same_tags};
 use super::{carry, surroundings};
 use crate::model::{Dating, Match, MatchedText, SourceFile};
 use crate::replay::{Refusal, Why};
@@ -96,13 +96,12 @@ fn of_template<'a>(
     if found.dating == Dating::Guessed && surroundings::may_hold_addition(found, matched, &cuts) {
         return Err(refusal(Why::MayBeSent));
     }
-    let [old_tags, new_tags] = [&edit.old, &edit.new].map(|one| one.tags.iter().map(identity));
     Ok(Change {
         found,
         line: edit.line,
         list: edit.list.clone(),
         cuts,
-        moves_values: !old_tags.eq(new_tags),
+        moves_values: !have_same_tags(&edit.old, &edit.new),
     })
 }
 
@@ -122,7 +121,6 @@ impl Change<'_> {
     }
 
     fn meets(&self, other: &Change) -> bool {
-        let touch = |a: &Range<usize>, b: &Range<usize>| a.start <= b.end && b.start <= a.end;
         let touches_other = |cut: &Cut| other.cuts.iter().any(|its| touch(&cut.range, &its.range));
         ((self.moves_values || other.moves_values) && touch(&self.found.range, &other.found.range))
             || self.cuts.iter().any(touches_other)

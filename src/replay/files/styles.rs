@@ -1,7 +1,7 @@
 //! What may happen to a template's white space between its file and the request. The file does not
 //! say, so every style that gives the recorded bytes must agree on the new ones.
 
-use super::edit::identity;
+use super::edit::have_same_tags;
 use crate::model::SourceFile;
 use crate::sources::Language;
 use crate::template::{Engine, Indent, Template, Trimming, indentation, margin_of};
@@ -26,12 +26,8 @@ pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
     } else {
         &["\n"]
     };
-    let mut ways: Vec<(Indent, Option<usize>)> = Vec::new();
-    ways.extend(
-        indents(old, is_code)
-            .into_iter()
-            .map(|indent| (indent, None)),
-    );
+    let indents = indents(old, is_code).into_iter();
+    let mut ways: Vec<_> = indents.map(|indent| (indent, None)).collect();
     let margins = [old, new].map(|template| margin(template, Indent::Dedent));
     let is_dedented = old.indent == Indent::Dedent;
     if is_dedented && !old.tags.is_empty() {
@@ -39,11 +35,7 @@ pub fn all(old: &Template, new: &Template, file: &SourceFile) -> Vec<Styled> {
         let smaller = 0..margins[0].min(WIDEST_MARGIN);
         ways.extend(smaller.map(|most| (Indent::Dedent, Some(most))));
     }
-    let has_same_tags = old
-        .tags
-        .iter()
-        .map(identity)
-        .eq(new.tags.iter().map(identity));
+    let has_same_tags = have_same_tags(old, new);
     let mut styles: Vec<Styled> = Vec::new();
     for (indent, most) in ways {
         let templates = [old, new].map(|template| dedented(template, indent, most));

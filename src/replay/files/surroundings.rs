@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::cuts::Cut;
 use super::edit::TemplateEdit;
+use super::filled::{last_line, margins};
 use crate::model::{Match, MatchedText};
 use crate::sources::{Language, read};
 use crate::template::{Logic, TagKind};
@@ -92,10 +93,8 @@ pub fn may_be_prefixed(
     cuts: &[Cut],
 ) -> bool {
     let prefix = last_line(&recorded[..start]);
-    let is_own = edit.styles.iter().any(|styled| {
-        let first = &styled.old[0];
-        last_line(&first[..first.len() - first.trim_ascii_start().len()]) == prefix
-    });
+    let mut leads = edit.styles.iter().map(|styled| margins(&styled.old[0])[0]);
+    let is_own = leads.any(|lead| last_line(lead) == prefix);
     let is_mark =
         !prefix.contains(char::is_alphabetic) && !prefix.trim_start_matches('\u{FEFF}').is_empty();
     is_mark && !is_own && adds_first_break(found, recorded, cuts)
@@ -141,8 +140,4 @@ fn adds_first_break(found: &Match, recorded: &str, cuts: &[Cut]) -> bool {
             .skip(1)
             .any(|range| recorded[..range.start].ends_with('\n'));
     !shows_line_start && cuts.iter().any(|cut| cut.text.contains('\n'))
-}
-
-fn last_line(text: &str) -> &str {
-    text.rsplit('\n').next().unwrap_or_default()
 }

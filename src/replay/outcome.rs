@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Refusal;
 use crate::checks::{Checks, Comparison};
-use crate::model::{Basis, Json, Section, Trace, Turn};
+use crate::model::{Basis, Section, Trace, Turn};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -37,17 +37,6 @@ impl Replayed {
             ))),
             None => Ok(()),
         }
-    }
-
-    /// The body that the application would send today.
-    pub fn request(&self) -> Result<&Json> {
-        self.require_sendable()?;
-        self.turn.request.as_ref().ok_or_else(|| {
-            Error::Unsendable(format!(
-                "turn {} has no request that can be written",
-                self.recorded.id
-            ))
-        })
     }
 
     pub fn token_delta(&self) -> i64 {

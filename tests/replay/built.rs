@@ -267,8 +267,7 @@ fn each_piece_can_be_reworded() {
         let (sandbox, turn) = turn_of(name, code, sent);
         sandbox.write(name, code.replacen(old, new, 1));
         let replayed = Replayer::new(&Today::default(), &Models::builtin()).turn(&turn);
-        let body = replayed.request().map_err(|error| error.to_string());
-        body.map(|body| body.to_string())
+        crate::body_of(&replayed)
     };
     for (name, code, sent, [old, new]) in cases {
         let expected = request(&sent.replacen(old, new, 1)).to_string();

@@ -236,8 +236,8 @@ fn a_replay_equals_a_fresh_rendering_or_is_refused() {
             };
             let mut replayer = Replayer::new(&today, &models);
             for (name, turn) in &recorded {
-                if let Ok(body) = replayer.turn(turn).request() {
-                    assert_eq!(body.to_string(), sent(&tokens, name).to_string(), "{draft}");
+                if let Ok(body) = crate::body_of(&replayer.turn(turn)) {
+                    assert_eq!(body, sent(&tokens, name).to_string(), "{draft}");
                     replayed += 1;
                 }
             }
@@ -264,7 +264,7 @@ fn an_edit_can_change_the_white_space_of_another_block() {
     sandbox.write("a.hbs", template.replace("{{this}}\n", "{{this}};"));
     let replayed = Replayer::new(&Today::default(), &Models::builtin()).turn(&turn);
     assert_eq!(
-        replayed.request().unwrap().to_string(),
+        crate::body_of(&replayed).unwrap(),
         sent("- One;- Two;\n").to_string()
     );
 }

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use promptscope::internals::import::load_lines;
 use promptscope::internals::matching::Matcher;
 use promptscope::internals::model::{Basis, Trace, Turn};
+use promptscope::internals::replay::Replayed;
 use promptscope::tokens::Models;
 use promptscope::workspace::Workspace;
 use serde_json::{Value, json};
@@ -58,6 +59,13 @@ fn edit_after_the_call(sandbox: &Sandbox, name: &str, text: impl AsRef<[u8]>) {
 
 fn request(system: &str) -> Value {
     json!({"model": "gpt-4o", "messages": [{"role": "system", "content": system}, {"role": "user", "content": "Hi."}]})
+}
+
+/// The body that the application would send today, or why that cannot be known.
+fn body_of(replayed: &Replayed) -> Result<String, String> {
+    replayed.require_sendable().map_err(|it| it.to_string())?;
+    let body = replayed.turn.request.as_ref();
+    Ok(body.ok_or("no request can be written")?.to_string())
 }
 
 /// The line's turn after matching, which must not have changed its text, its total or the rule for ids.

@@ -37,8 +37,7 @@ impl App {
         assert!(text.contains(old), "{old}");
         sandbox.write(name, text.replacen(old, new, 1));
         let replayed = Replayer::new(&Today::default(), &Models::builtin()).turn(&turn);
-        let body = replayed.request().map_err(|error| error.to_string())?;
-        Ok(body.to_string())
+        crate::body_of(&replayed)
     }
 
     /// The edit of the file makes the second replacement in what is sent.

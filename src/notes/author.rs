@@ -2,7 +2,8 @@
 
 use std::env;
 use std::path::Path;
-use std::process::{Command, Stdio};
+
+use crate::repository::git;
 
 /// The name for a note kept in the file `notes`: the one that the user chose, or else the one that
 /// git would commit that file under, or else the login. Empty if there is none.
@@ -17,12 +18,5 @@ pub fn author(notes: &Path) -> String {
 
 fn name_in_git(file: &Path) -> Option<String> {
     let file = std::path::absolute(file).ok()?;
-    let mut git = Command::new("git");
-    git.args(["config", "user.name"])
-        .current_dir(file.parent()?);
-    let output = git.stdin(Stdio::null()).output().ok()?;
-    if !output.status.success() {
-        return None;
-    }
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    git::user_name(file.parent()?)
 }

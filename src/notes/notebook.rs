@@ -116,20 +116,13 @@ impl PlacedNote {
     pub fn place(&self) -> String {
         let was = &self.note.anchor;
         let section = |id: Option<&str>| id.map(|id| format!(", {id}")).unwrap_or_default();
-        match (&self.spot, was.section.as_deref()) {
-            (
-                Some(Spot {
-                    turn,
-                    section: None,
-                }),
-                Some(id),
-            ) => format!("turn {turn}, {id} (no longer there)"),
-            (Some(spot), _) => format!("turn {}{}", spot.turn, section(spot.section.as_deref())),
-            (None, id) => format!(
-                "a turn that is not in the trace (it was turn {}{})",
-                was.turn,
-                section(id)
-            ),
+        let Some(spot) = &self.spot else {
+            let (turn, section) = (was.turn, section(was.section.as_deref()));
+            return format!("a turn that is not in the trace (it was turn {turn}{section})");
+        };
+        match (spot.section.as_deref(), &was.section) {
+            (None, Some(id)) => format!("turn {}, {id} (no longer there)", spot.turn),
+            (id, _) => format!("turn {}{}", spot.turn, section(id)),
         }
     }
 }

@@ -122,6 +122,12 @@ pub fn converts(root: &Path, path: &str) -> bool {
     hash("--filters") != hash("--no-filters")
 }
 
+/// The name that git would commit under in this folder.
+pub fn user_name(folder: &Path) -> Option<String> {
+    let name = printed(folder, &["config", "user.name"], Stdio::null()).ok()?;
+    Some(String::from_utf8_lossy(&name).into_owned())
+}
+
 fn is_repository(folder: &Path) -> bool {
     folder.join(".git").exists()
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::{Area, Name, Section, SectionId, Text, Trace, Turn};
+use crate::provider;
 use crate::report::Tone;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -213,10 +214,11 @@ impl SettingChange {
             .into_iter()
             .flat_map(|turn| turn.prompt.settings.iter())
             .map(|(name, _)| &**name);
-        // `previous_response_id` differs on every call, so it is no change.
+        // What names the call before differs on every call, so it is no change.
+        let links = provider::named(after.prompt.api).map_or(&[][..], |api| api.history_fields());
         let names: BTreeSet<&str> = listed
             .chain(["model"])
-            .filter(|name| *name != "previous_response_id")
+            .filter(|name| !links.contains(name))
             .collect();
         let pair = |name: &str| SettingChange {
             setting: name.into(),

@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::Setup;
 use super::destination::Destination;
-use crate::model::{Exchange, Json, Text, Trace, Turn};
-use crate::provider::{self, Api, Edit, Endpoint, Field, Outgoing, Sign, Submitted, service};
+use crate::model::{Exchange, Json, Trace, Turn};
+use crate::provider::{self, Api, Edit, Endpoint, Outgoing, Sign, Submitted, service};
 use crate::tokens::Models;
 use crate::{Error, Result, display, import};
 
@@ -65,7 +65,8 @@ impl Request {
             .iter()
             .map(|model| Edit::SetModel(model.into()));
         let edits: Vec<Edit> = stand_in.chain(edits.iter().cloned()).collect();
-        let mut body = with_held_history(turn, recorded, api, endpoint);
+        let whole = provider::with_held_history(api, recorded, &turn.prompt);
+        let mut body = whole.unwrap_or_else(|| recorded.clone());
         if !edits.is_empty() {
             let request = Some(body);
             body = provider::write(
@@ -243,35 +244,4 @@ fn require_whole(turn: &Turn) -> Result<(&'static dyn Api, &'static Endpoint, &J
         ))
     })?;
     Ok((api, endpoint, request))
-}
-
-/// Writes out the history that the request only refers to, which the trace has from earlier turns.
-fn with_held_history(turn: &Turn, request: &Json, api: &dyn Api, endpoint: &Endpoint) -> Json {
-    if !endpoint
-        .history_fields
-        .iter()
-        .any(|field| request.has(field))
-    {
-        return request.clone();
-    }
-    let is_field = |raw: &Text| {
-        request
-            .fields()
-            .iter()
-            .any(|(key, value)| api.field(key) == Field::System && value.raw() == Some(raw))
-    };
-    let opening = turn
-        .prompt
-        .system
-        .iter()
-        .filter(|message| !is_field(&message.raw));
-    let history = opening.chain(&turn.prompt.messages);
-    let history = Json::List(history.map(|message| message.raw.clone()).collect());
-    let mut whole = request.clone();
-    for (key, value) in whole.fields_mut() {
-        if api.field(key) == Field::Messages {
-            *value = history.clone();
-        }
-    }
-    whole
 }

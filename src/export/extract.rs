@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::secrets::Secrets;
-use crate::display;
-use crate::model::{FORMAT_VERSION, Json, Text, Turn, Unread, parse_json};
+use crate::model::{FORMAT_VERSION, Json, Role, Text, Turn, Unread, parse_json};
+use crate::{display, provider};
 
 pub struct Cleaner<'a> {
     secrets: &'a Secrets,
@@ -174,39 +174,23 @@ impl<'a> Cleaner<'a> {
 /// The request, holding the history that the provider kept, since the calls that made it may not
 /// be in the extract.
 pub fn self_contained(turn: &Turn) -> Option<Json> {
-    let mut request = turn.request.clone()?;
-    let links = ["previous_response_id", "conversation"];
-    if !turn.rebuilt || !request.has("input") || !links.iter().any(|link| request.has(link)) {
-        return Some(request);
-    }
-    for link in links {
-        request.take(link);
-    }
-    let opening = turn
-        .prompt
-        .system
-        .iter()
-        .filter(|message| message.raw.starts_with('{'));
-    let item = |raw: &Text| {
-        if raw.starts_with('"') {
-            format!(r#"{{"role":"user","content":{raw}}}"#).into()
-        } else {
-            raw.clone()
-        }
+    let request = turn.request.as_ref()?;
+    let api = provider::named(turn.prompt.api).filter(|_| turn.rebuilt);
+    let whole = api.and_then(|api| provider::with_held_history(api, request, &turn.prompt));
+    let Some((api, mut whole)) = api.zip(whole) else {
+        return Some(request.clone());
     };
-    let input = opening
-        .chain(&turn.prompt.messages)
-        .map(|message| item(&message.raw));
-    let tools: Vec<Text> = turn
-        .prompt
-        .tools()
-        .map(|tool| tool.definition.to_string().into())
-        .collect();
-    request.take("input");
-    let mut fields = request.fields().to_vec();
-    if !request.has("tools") && !tools.is_empty() {
-        fields.push(("tools".into(), Json::List(tools.into())));
+    for link in api.history_fields() {
+        whole.take(link);
     }
-    fields.push(("input".into(), Json::List(input.collect())));
-    Some(Json::Object(fields))
+    // A bare string may stand for a whole input, but not for an item of one.
+    let as_item = |raw: &Text| {
+        let text = parse_json::<String>(&raw.peek()).ok();
+        let message = text.and_then(|text| api.text_message(Role::User, &text));
+        message.map_or_else(|| raw.clone(), |message| message.to_string().into())
+    };
+    if let Some(Json::List(items)) = whole.get("input") {
+        whole.set("input", Json::List(items.iter().map(as_item).collect()));
+    }
+    Some(whole)
 }

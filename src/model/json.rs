@@ -86,6 +86,15 @@ impl Json {
         self.get(key).is_some()
     }
 
+    /// Gives an object's field a value, in its place if it has one already.
+    pub fn set(&mut self, key: &str, value: Json) {
+        let Json::Object(fields) = self else { return };
+        match fields.iter_mut().rfind(|(name, _)| &**name == key) {
+            Some((_, old)) => *old = value,
+            None => fields.push((key.into(), value)),
+        }
+    }
+
     /// Removes a field and returns it.
     pub fn take(&mut self, key: &str) -> Option<Json> {
         self.get(key)?;

@@ -216,6 +216,11 @@ pub trait Api: Sync {
     /// What a whole response body says.
     fn response(&self, body: Node) -> Answer;
 
+    /// The fields by which a request goes on from history that the provider keeps.
+    fn history_fields(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// `None` if the provider keeps no history for this request.
     fn continuation(&self, _request: &Json, _response: &Value) -> Option<Continuation> {
         None

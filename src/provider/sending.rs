@@ -23,8 +23,6 @@ const ROUTING: [&str; 9] = [
 pub struct Endpoint {
     /// The name of the service whose own API this is.
     pub(super) maker: &'static str,
-    /// The fields by which a request goes on from history that the provider keeps.
-    pub history_fields: &'static [&'static str],
     /// Sets the path, takes out whatever would run a tool, store something or tie replies together,
     /// and leaves a request that the API accepts.
     pub(super) prepare: fn(&mut Outgoing),

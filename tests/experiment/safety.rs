@@ -159,6 +159,24 @@ fn tools_that_the_provider_runs_and_fields_that_store_are_taken_out() {
 }
 
 #[test]
+fn tools_that_opened_a_stored_conversation_are_sent_with_it() {
+    let mock = Mock::start(|_| Reply::json(&Api::Responses.reply(true)));
+    let sandbox = Sandbox::new();
+    let tools = json!([{"type": "function", "name": "look", "parameters": {"type": "object"}}]);
+    let input = json!([
+        {"type": "additional_tools", "role": "developer", "tools": tools},
+        {"role": "user", "content": "Good morning."},
+    ]);
+    let lines = [
+        json!({"request": {"model": "gpt-4o", "input": input}, "response": Api::Responses.reply(false)}),
+        json!({"request": {"model": "gpt-4o", "input": QUESTION, "previous_response_id": "r1"}}),
+    ];
+    sandbox.write_lines("t.jsonl", &lines);
+    send_json(&sandbox, &mock, "ask t.jsonl --turn 2 -n 1");
+    assert_eq!(mock.received()[0].json()["tools"], tools);
+}
+
+#[test]
 fn a_stored_conversation_is_written_out_or_else_refused() {
     let mock = Mock::start(|_| Reply::json(&Api::Responses.reply(true)));
     let sandbox = Sandbox::new();

@@ -224,20 +224,51 @@ fn a_request_is_the_body_as_it_was_logged() {
 #[test]
 fn an_extract_of_one_turn_holds_the_history_that_the_provider_kept() {
     let reply = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Noted."}]});
-    let sandbox = saved(&[
-        json!({"request": {"model": "gpt-4o", "input": "My name is Ada."}, "response": {"id": "r1", "output": [reply]}}),
-        json!({"request": {"model": "gpt-4o", "input": "Who am I?", "previous_response_id": "r1"}}),
+    let tool = json!({"type": "function", "name": "look", "parameters": {"type": "object"}});
+    let user = |text: &str| json!({"role": "user", "content": text});
+    let opening = json!([
+        {"type": "additional_tools", "role": "developer", "tools": [tool]},
+        {"role": "developer", "content": "Be kind."},
+        user("My name is Ada."),
     ]);
-    sandbox.write("extract.jsonl", export(&sandbox, &["trace", "--turn", "2"]));
-    let [before, after] = ["t.jsonl", "extract.jsonl"].map(|file| sandbox.json(&["show", file]));
-    let texts = |shown| {
-        leaves(shown)
-            .into_iter()
-            .map(|leaf| (&leaf["id"], &leaf["text"]))
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(texts(&before), texts(&after));
-    assert_eq!(sandbox.run(&["find", "extract.jsonl", "Ada"]).code, 0);
+    let noted = json!([{"type": "text", "text": "Noted."}]);
+    let step = json!({"type": "model_output", "content": noted});
+    let logs = [
+        [
+            json!({"request": {"model": "gpt-4o", "input": "My name is Ada."}, "response": {"id": "r1", "output": [reply]}}),
+            json!({"request": {"model": "gpt-4o", "input": "Who am I?", "previous_response_id": "r1"}}),
+        ],
+        [
+            json!({"request": {"model": "gpt-4o", "input": opening}, "response": {"id": "r1", "output": [reply]}}),
+            json!({"request": {"model": "gpt-4o", "input": "Who am I?", "previous_response_id": "r1"}}),
+        ],
+        [
+            json!({"request": {"model": "claude-sonnet-4-5", "system": "Be kind.", "thread": {"type": "create"}, "messages": [user("My name is Ada.")]},
+                "response": {"id": "m1", "type": "message", "role": "assistant", "content": noted}}),
+            json!({"request": {"model": "claude-sonnet-4-5", "system": "Be kind.", "thread": {"type": "continue", "previous_message_id": "m1"}, "messages": [user("Who am I?")]}}),
+        ],
+        [
+            json!({"request": {"model": "gemini-3-pro", "system_instruction": "Be kind.", "input": "My name is Ada."},
+                "response": {"id": "i1", "status": "completed", "steps": [step]}}),
+            json!({"request": {"model": "gemini-3-pro", "system_instruction": "Be kind.", "input": "Who am I?", "previous_interaction_id": "i1"}}),
+        ],
+    ];
+    for log in logs {
+        let sandbox = saved(&log);
+        sandbox.write("extract.jsonl", export(&sandbox, &["trace", "--turn", "2"]));
+        let [before, after] =
+            ["t.jsonl", "extract.jsonl"].map(|file| sandbox.json(&["show", file]));
+        let texts = |shown| {
+            leaves(shown)
+                .into_iter()
+                .map(|leaf| (&leaf["id"], &leaf["text"]))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(texts(&before), texts(&after), "{}", log[1]);
+        assert_eq!(sandbox.run(&["find", "extract.jsonl", "Ada"]).code, 0);
+        let changes = sandbox.run(&["diff", "t.jsonl", "1", "2"]).stdout;
+        assert!(!changes.contains("previous_"), "{changes}");
+    }
 }
 
 #[test]

@@ -256,6 +256,10 @@ impl Api for Anthropic {
         }
     }
 
+    fn history_fields(&self) -> &'static [&'static str] {
+        &["thread"]
+    }
+
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
         let thread = request.field::<Value>("thread").filter(Value::is_object)?;
         let reply = response.get("content");

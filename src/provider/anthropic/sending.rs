@@ -9,7 +9,6 @@ use crate::provider::values::items;
 
 pub const ENDPOINT: Endpoint = Endpoint {
     maker: "anthropic",
-    history_fields: &["thread"],
     prepare,
 };
 

@@ -181,6 +181,10 @@ impl Api for GeminiInteractions {
         }
     }
 
+    fn history_fields(&self) -> &'static [&'static str] {
+        &["previous_interaction_id"]
+    }
+
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
         let steps = items(response.get("steps").unwrap_or(&response["outputs"]));
         Some(Continuation {

@@ -9,7 +9,6 @@ use crate::provider::values::{first_key, is_listed};
 
 pub const ENDPOINT: Endpoint = Endpoint {
     maker: "google",
-    history_fields: &[],
     prepare,
 };
 

@@ -53,7 +53,6 @@ const WIRE: Wire = Wire {
 
 const CHAT_ENDPOINT: Endpoint = Endpoint {
     maker: "ollama",
-    history_fields: &[],
     prepare: |request| prepare(request, "/chat"),
 };
 

@@ -221,6 +221,10 @@ impl Api for OpenAiResponses {
         }
     }
 
+    fn history_fields(&self) -> &'static [&'static str] {
+        &["conversation", "previous_response_id"]
+    }
+
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {
         let conversation = request.field::<Value>("conversation").unwrap_or_default();
         let conversation = name(conversation.get("id").unwrap_or(&conversation));

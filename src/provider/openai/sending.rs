@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
+use super::OpenAiResponses;
+use crate::provider::Api;
 use crate::provider::sending::{Endpoint, Outgoing, remove_field, retain_tools};
 
 pub const CHAT: Endpoint = Endpoint {
     maker: "openai",
-    history_fields: &[],
     prepare: prepare_chat,
 };
 
 pub const RESPONSES: Endpoint = Endpoint {
     maker: "openai",
-    history_fields: &["conversation", "previous_response_id"],
     prepare: prepare_responses,
 };
 
@@ -75,7 +75,7 @@ fn prepare_responses(request: &mut Outgoing) {
     if !(request.items("tools").iter()).any(|tool| tool["type"] == "tool_search") {
         request.strip_tools("defer_loading");
     }
-    request.take_out(RESPONSES.history_fields);
+    request.take_out(OpenAiResponses.history_fields());
     request.take_out(&["store", "storage_routing", "seed"]);
     request.take_out(&["background", "background_options"]);
     // This API stores a response unless it is told not to.

@@ -47,6 +47,27 @@ fn a_scenario_or_a_memory_may_name_its_bot_in_any_letter_case() {
 }
 
 #[test]
+fn a_skill_reaches_every_bot_whose_mode_routes_skills() {
+    let own_mode = "[modes.desk]\nsections = [{ id = 'skills', from = 'routed_skills' }]";
+    let sandbox = sandbox(&[
+        ("promptscope.toml", own_mode),
+        (
+            "skills/refund/SKILL.md",
+            "---\nname: refund\ndescription: Refunds.\n---\nAsk first.",
+        ),
+        ("bots/a/bot.toml", "mode = 'Agent'"),
+        ("bots/b/bot.toml", "mode = 'desk'"),
+        ("bots/c/bot.toml", "mode = 'session'"),
+    ]);
+    let workspace = open(&sandbox);
+    assert_eq!(workspace.problems(), []);
+    let reach = workspace
+        .impact(&Target::at("skills/refund/SKILL.md"))
+        .reach();
+    assert_eq!(reach.to_string(), "reaches a, b");
+}
+
+#[test]
 fn an_edit_that_does_nothing_says_why() {
     let why = |files: &[(&str, &str)], target: Target| {
         let sandbox = sandbox(&[&[("bots/b/bot.toml", "")], files].concat());

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Target;
 use crate::model::Name;
-use crate::workspace::formats::Pipeline;
+use crate::workspace::formats::{Pipeline, Producer};
 use crate::workspace::{Bot, Key, Workspace};
 
 /// What keeps a text from a bot.
@@ -192,7 +192,10 @@ impl Impact<'_> {
                 .is_ok_and(|found| found.bot.as_ref().is_none_or(|own| *own == bot.id)),
             Target::File { path } => {
                 match workspace.skills().iter().find(|skill| skill.path == *path) {
-                    Some(skill) => bot.lists(&skill.name).unwrap_or(bot.mode() == "agent"),
+                    Some(skill) => bot.lists(&skill.name).unwrap_or_else(|| {
+                        let mut pipelines = self.pipelines_of(bot).into_iter();
+                        pipelines.any(|pipeline| pipeline.has(Producer::RoutedSkills))
+                    }),
                     None => !path.starts_with("bots/") || *path == bot.path(),
                 }
             }

@@ -5,7 +5,7 @@ use ratatui::text::Span;
 
 use super::{Heading, List};
 use crate::report::squeezed;
-use crate::text::{clip, pad};
+use crate::text::{self, clip, pad};
 use crate::ui::theme::Tone;
 use crate::ui::widgets::layout::{Split, centred, inside, preview_width, rows_of_all, to_u16};
 use crate::ui::widgets::{Canvas, Toned, shorten};
@@ -68,7 +68,9 @@ impl ListAreas {
 
 fn menu_area(list: &List, room: Rect) -> Rect {
     let columns: usize = list.widths.iter().map(|cells| cells + GAP).sum();
-    let width = columns.max(list.title.len() + 2).max(NARROWEST_MENU);
+    let width = columns
+        .max(text::width(&list.title) + 2)
+        .max(NARROWEST_MENU);
     let rows =
         list.table.rows.count() + list.table.summary.len() + usize::from(list.field.is_some());
     centred(room, width + 4, rows + 3)

@@ -13,15 +13,13 @@ use crate::{Error, Result};
 pub(super) fn ask_for_bot(mode: String, shell: &mut Shell) {
     let create = move |files: &mut WorkspaceFiles, id: &str, shell: &mut Shell| {
         files.writer.create_bot(id, &mode)?;
-        files.reload(shell);
+        let done = format!("created bots/{id}/bot.toml; c changes its settings");
+        files.after_write(Ok(done), shell);
         let selection = Selection {
             bot: Some(id.into()),
             ..Selection::default()
         };
         select(selection, None, shell);
-        shell.tell(format!(
-            "created bots/{id}/bot.toml; c changes its settings"
-        ));
         Ok(())
     };
     shell.open(LinePrompt::new("Name of the new bot", "", create));
@@ -35,6 +33,7 @@ pub(super) fn ask_for_scenario(mut selection: Selection, shell: &mut Shell) {
         selection.scenario = Some(name.into());
         select(selection, None, shell);
         files.edit(&target, shell);
+        files.warn_if_unrecorded(shell);
         Ok(())
     };
     shell.open(LinePrompt::new("Name of the new scenario", "", create));
@@ -45,6 +44,7 @@ pub(super) fn ask_for_skill(shell: &mut Shell) {
         let target = files.writer.create_skill(name)?;
         files.reload(shell);
         files.edit(&target, shell);
+        files.warn_if_unrecorded(shell);
         Ok(())
     };
     shell.open(LinePrompt::new("Name of the new skill", "", create));
@@ -92,12 +92,12 @@ pub fn scenario_from_turn(
         (None, Guard::Fixed) => "passes now, and fails with the recorded template".to_owned(),
         (None, _) => "passes already, so this workspace does not show a fault; to guard an edit, make it first".to_owned(),
     };
-    files.reload(shell);
-    shell.tell(format!(
+    let done = format!(
         "saved {}, which expects that {} {}. It {today}",
         target.path(),
         section.id,
         guard.describe()
-    ));
+    );
+    files.after_write(Ok(done), shell);
     Ok(())
 }

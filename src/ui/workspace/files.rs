@@ -71,7 +71,7 @@ impl WorkspaceFiles {
     }
 
     /// With the data folder full, a change is made but cannot be undone.
-    fn warn_if_unrecorded(&self, shell: &mut Shell) {
+    pub(super) fn warn_if_unrecorded(&self, shell: &mut Shell) {
         if let Some(unrecorded) = self.writer.take_unrecorded() {
             shell.warn(format!("saved, but {unrecorded}"));
         }

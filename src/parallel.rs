@@ -1,7 +1,13 @@
-//! Spreads work over the cores.
+//! Spreads work over the cores, and shares what it needs.
 
 use std::panic::resume_unwind;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
+
+/// A thread that panicked while it held the lock does not stop the others.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The results in the order of the items, worked out on every core.
 pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {

@@ -64,14 +64,7 @@ pub fn leaf_at(turn: &Turn, at: PartAt) -> Option<&Arc<Section>> {
 /// The leaf that shows the last part of a message in the history.
 pub fn leaf_of_message(turn: &Turn, index: usize) -> Option<&Arc<Section>> {
     let parts = turn.prompt.messages.get(index)?.parts.len();
-    leaf_at(turn, in_history(index, parts.saturating_sub(1)))
-}
-
-pub fn in_history(message: usize, part: usize) -> PartAt {
-    PartAt {
-        message: MessageAt::History(message),
-        index: part,
-    }
+    leaf_at(turn, PartAt::in_history(index, parts.saturating_sub(1)))
 }
 
 /// Whether row `n` of the history is message `n`. Recorded sections can be cut in any way.

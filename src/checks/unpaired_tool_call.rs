@@ -1,9 +1,9 @@
 //! A tool call without its result, or a result without its call.
 
 use super::failed_call::refusal;
-use super::messages::{has_whole_history, in_history, last_reply_start, leaf_at};
+use super::messages::{has_whole_history, last_reply_start, leaf_at};
 use super::{Check, CheckReport, CheckStep, Finding};
-use crate::model::{CallLink, Message, Role, Turn};
+use crate::model::{CallLink, Message, PartAt, Role, Turn};
 use crate::provider;
 
 pub const CHECK: Check = Check {
@@ -37,7 +37,7 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     for (index, message) in messages.iter().enumerate().skip(start) {
         for (nth, part) in message.parts.iter().enumerate() {
             let Some(link) = &part.call else { continue };
-            let leaf = || leaf_at(turn, in_history(index, nth));
+            let leaf = || leaf_at(turn, PartAt::in_history(index, nth));
             if part.is_result() {
                 if !has_call(turn, index, link) {
                     report.add_in_message(step, index, "no call", || {

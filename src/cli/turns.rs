@@ -11,7 +11,7 @@ use crate::analysis::{asked, calls, said};
 use crate::model::{ThreadId, Time, Turn, TurnId};
 use crate::report::{Cell, Tone};
 use crate::secrets::redact::Redactor;
-use crate::text::thousands;
+use crate::text::{one_line, thousands};
 use crate::{Result, display};
 
 /// How much of a question or a reply is given in JSON, and in a table.
@@ -160,7 +160,7 @@ fn gist(text: &str, redactor: &Redactor) -> String {
         clean = redactor.text(text);
     }
     let start = &clean[..clean.floor_char_boundary(GIST_BYTES)];
-    let mut gist = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut gist = one_line(start);
     if start.len() < clean.len() {
         gist.push('…');
     }

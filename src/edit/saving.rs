@@ -3,11 +3,11 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 
 use super::encoding::{decode, encode_like};
 use super::journal::{Entry, hash};
 use super::{Direction, Draft, Editable, Edits, Operation, disk};
+use crate::parallel::locked;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,8 +55,7 @@ impl Edits {
     }
 
     fn replace_unrecorded(&self, new: Option<Unrecorded>) -> Option<Unrecorded> {
-        let held = self.shared.unrecorded.lock();
-        std::mem::replace(&mut held.unwrap_or_else(PoisonError::into_inner), new)
+        std::mem::replace(&mut locked(&self.shared.unrecorded), new)
     }
 
     /// Unless it succeeds, the draft stays kept. To go on editing afterwards, begin a new one.

@@ -42,7 +42,11 @@ const GONE: &str = "…";
 /// Sets one description of a definition. Some APIs refuse an empty one.
 fn described(definition: PartAt, pointer: Option<String>, text: &str) -> Edit {
     let text = Some(text.trim()).filter(|text| !text.is_empty());
-    Edit::describe(definition, pointer, text.unwrap_or(GONE).into())
+    Edit::Describe {
+        tool: definition,
+        pointer,
+        text: text.unwrap_or(GONE).into(),
+    }
 }
 
 /// What the user chose. Nothing in it comes from a trace.

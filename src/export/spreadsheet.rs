@@ -12,7 +12,7 @@ use super::tally::Gist;
 use crate::analysis::{by_conversation, calls, conversations};
 use crate::model::Time;
 use crate::notes::{Mark, Verdict};
-use crate::text::{inert, visible};
+use crate::text::{inert, one_line, pattern, visible};
 use crate::{Error, Result};
 
 const HEADINGS: [&str; 14] = [
@@ -87,10 +87,8 @@ pub fn write(
 /// The text on one line, with `'` before what would start a formula. Where lists are separated by
 /// semicolons, a spreadsheet starts a cell after each of those too.
 fn cell(text: &str) -> String {
-    static FORMULA: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(^|;)([ "]*[-=+@－＝＋＠])"#).expect("the pattern is valid")
-    });
-    let line = Vec::from_iter(text.split_whitespace()).join(" ");
+    static FORMULA: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(^|;)([ "]*[-=+@－＝＋＠])"#));
+    let line = one_line(text);
     let line = FORMULA
         .replace_all(&inert(&visible(&line)), "$1'$2")
         .into_owned();

@@ -7,7 +7,7 @@ use super::secrets::Secrets;
 use crate::analysis::{by_conversation, calls, said};
 use crate::model::{Turn, TurnId};
 use crate::notes::{Mark, Opinion, Tally, Verdict};
-use crate::text::{clip, percent};
+use crate::text::{clip, one_line, percent};
 use crate::transcript::asked_of;
 
 /// In cells.
@@ -66,7 +66,7 @@ pub struct Gist {
 impl Gist {
     pub fn of(turns: &[&Arc<Turn>], secrets: &Secrets) -> Gist {
         let short = |text: &str| {
-            let line = Vec::from_iter(secrets.text(text).split_whitespace()).join(" ");
+            let line = one_line(&secrets.text(text));
             clip(&line, LONGEST_GIST)
         };
         let question = |at: Option<usize>| {

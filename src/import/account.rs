@@ -13,7 +13,7 @@ use super::call::Call;
 use super::formats::names;
 use crate::model::{Json, Name, Text, parse_json};
 use crate::provider::{self, Api, role_named};
-use crate::text::{clip, counted, is_unspaced};
+use crate::text::{clip, counted, is_unspaced, pattern};
 
 /// A log is alike throughout, so its start stands for it, and a long one costs no more.
 const MOST_CALLS: usize = 500;
@@ -134,9 +134,8 @@ impl Account {
 
     /// Conversations lie outside the turns, with at least half as many replies as there are calls.
     fn other_conversations(&self) -> Option<Shortfall> {
-        static SPEAKER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?i-u)"(?:user|human)\\*"\s*[,}]"#).expect("the pattern is valid")
-        });
+        static SPEAKER: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"(?i-u)"(?:user|human)\\*"\s*[,}]"#));
         let guesses = self.calls.iter().filter(|call| call.is_guess);
         let kept = guesses.flat_map(|call| {
             let texts = call.left_over.iter();

@@ -4,7 +4,7 @@ use std::io::{Cursor, Read};
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,7 @@ use super::tree::Builder;
 use super::{Event, Maps, Mode, Progress};
 use crate::batches::in_batches;
 use crate::model::{Trace, Turn};
+use crate::parallel::locked;
 use crate::tokens::Models;
 use crate::{Error, Result};
 
@@ -125,7 +126,7 @@ fn read_and_build(
     build: impl FnMut(Step) -> Result<()> + Send,
 ) -> Result<()> {
     let build = Mutex::new(build);
-    let build = |step| build.lock().unwrap_or_else(PoisonError::into_inner)(step);
+    let build = |step| locked(&build)(step);
     thread::scope(|scope| {
         let (sender, steps) = mpsc::sync_channel(STEPS_AHEAD);
         let builder = scope.spawn(|| in_batches(steps).try_for_each(build));

@@ -101,6 +101,15 @@ pub struct PartAt {
     pub index: usize,
 }
 
+impl PartAt {
+    pub fn in_history(message: usize, index: usize) -> PartAt {
+        PartAt {
+            message: MessageAt::History(message),
+            index,
+        }
+    }
+}
+
 /// Names one value of a message's JSON, by counting the values in the order in which they are
 /// written. In `{"role": "user", "content": ["Hi"]}` the object is 0 and `"Hi"` is 3.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

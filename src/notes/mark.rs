@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Anchor;
+use crate::text::one_line;
 use crate::{Error, Result};
 
 /// A release that knows only notes then asks to be upgraded, and keeps the line.
@@ -76,7 +77,7 @@ pub fn is_same_tag(one: &str, other: &str) -> bool {
 
 /// A tag as it was typed, on one line.
 pub fn tag_named(typed: &str) -> Result<String> {
-    let name = Vec::from_iter(typed.split_whitespace()).join(" ");
+    let name = one_line(typed);
     if name.is_empty() {
         return Err(Error::Usage("a tag needs a name".to_owned()));
     }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::service::{self, Service};
+use crate::text;
 
 /// Why a call failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ impl Fault {
         // Without a status, there are only the words of SDKs' exceptions.
         static PASSING: LazyLock<Regex> = LazyLock::new(|| {
             let words = r"(?i)rate.?limit|too many requests|overloaded|throttl|timed? ?out|unavailable|server.error|connection|cancel|abort|interrupt";
-            Regex::new(words).expect("the pattern is valid")
+            text::pattern(words)
         });
         match status {
             Some(402) => Fault::Spent,
@@ -50,5 +51,5 @@ pub fn says_too_long(error: &str) -> bool {
 fn any_services(pattern: fn(&Service) -> &Option<String>) -> Regex {
     let rows = service::all().iter();
     let patterns: Vec<&str> = rows.filter_map(|row| pattern(row).as_deref()).collect();
-    Regex::new(&format!("(?i){}", patterns.join("|"))).expect("the patterns are valid")
+    text::pattern(&format!("(?i){}", patterns.join("|")))
 }

@@ -41,13 +41,6 @@ impl Violation {
     }
 }
 
-pub(super) fn in_history(message: usize, index: usize) -> PartAt {
-    PartAt {
-        message: MessageAt::History(message),
-        index,
-    }
-}
-
 /// Whether the message's JSON has one of these words as a whole key or value.
 pub(super) fn has_word(message: &Message, words: &[&str]) -> bool {
     mentions(&message.raw.peek(), words)
@@ -63,7 +56,11 @@ pub(super) fn empty_block(prompt: &Prompt, is_empty: fn(&str) -> bool) -> Option
         // Claude takes a system message that only changes a setting.
         if message.parts.is_empty() && !has_word(message, &["output_config"]) {
             let problem = "a message has no content";
-            return Some(Violation::new(in_history(number, 0), problem, ADVICE));
+            return Some(Violation::new(
+                PartAt::in_history(number, 0),
+                problem,
+                ADVICE,
+            ));
         }
         // One block can be cut into several parts, which then have one position.
         let mut index = 0;
@@ -75,7 +72,11 @@ pub(super) fn empty_block(prompt: &Prompt, is_empty: fn(&str) -> bool) -> Option
             };
             if block.iter().all(|part| is_empty_text(part)) {
                 let problem = "a text block is empty";
-                return Some(Violation::new(in_history(number, index), problem, ADVICE));
+                return Some(Violation::new(
+                    PartAt::in_history(number, index),
+                    problem,
+                    ADVICE,
+                ));
             }
             index += block.len();
         }
@@ -138,7 +139,7 @@ pub(super) fn late_result(prompt: &Prompt) -> Option<Violation> {
                     if awaited.remove(&call.id) && is_interrupted && message.role != Role::Assistant
                     {
                         return Some(Violation::new(
-                            in_history(number, index),
+                            PartAt::in_history(number, index),
                             format!(
                                 "other content stands between the call {} and its result",
                                 call.id
@@ -178,7 +179,7 @@ pub(super) fn has_reasoning(message: &Message) -> bool {
 /// `field`.
 pub(super) fn without_reasoning(number: usize, field: &str) -> Violation {
     Violation::new(
-        in_history(number, 0),
+        PartAt::in_history(number, 0),
         format!("a tool call is sent back without its {field}"),
         "send the model's message back whole, as it came",
     )

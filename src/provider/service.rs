@@ -5,11 +5,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Deserialize;
 
 use super::mentions;
 use crate::model::Turn;
+use crate::text;
 
 /// Within each, one that resells a model stands before the model's maker.
 const TABLES: &[&str] = &[
@@ -191,7 +191,7 @@ impl Service {
     /// One that names no models, such as Ollama, serves any.
     fn makes(&self, model: &str) -> bool {
         self.models.as_ref().is_none_or(|pattern| {
-            let pattern = Regex::new(pattern).expect("the pattern is valid");
+            let pattern = text::pattern(pattern);
             pattern.is_match(model)
         })
     }

@@ -1,7 +1,7 @@
 //! The certificate authority of one run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::{Timestamp, ToSpan};
 use rcgen::{
@@ -12,6 +12,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 
 use crate::http::{Cause, cryptography};
+use crate::parallel::locked;
 use crate::{Error, Result};
 
 const DAYS_VALID: i32 = 365;
@@ -37,7 +38,7 @@ impl Authority {
 
     /// What it takes to answer in the name of `host`.
     pub fn server(&self, host: &str) -> Result<Arc<ServerConfig>, Cause> {
-        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = locked(&self.servers);
         if !servers.contains_key(host) {
             servers.insert(host.to_owned(), Arc::new(self.new_server(host)?));
         }

@@ -254,7 +254,11 @@ impl Splicer {
 impl Described<'_> {
     fn edit(&self, turn: &Turn) -> Option<Edit> {
         let at = definition_at(self.leaf, turn)?;
-        Some(Edit::describe(at, self.pointer.clone(), self.text.clone()))
+        Some(Edit::Describe {
+            tool: at,
+            pointer: self.pointer.clone(),
+            text: self.text.clone(),
+        })
     }
 }
 

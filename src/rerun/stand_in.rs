@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use jiff::Timestamp;
 
@@ -10,6 +10,7 @@ use super::tape::{Tape, refusal};
 use crate::analysis::{Arrival, Pair, Pairing, Written};
 use crate::import::BodyReader;
 use crate::model::{Rerun, Served, Trace};
+use crate::parallel::locked;
 use crate::provider::service::{self, Service};
 use crate::provider::{self, Framing};
 use crate::record::{Answer, Asked, Decision, StandIn};
@@ -95,7 +96,7 @@ impl Recorded {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     fn answer_call(&self, request: &Asked) -> Decision {

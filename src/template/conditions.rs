@@ -1,6 +1,7 @@
 //! What a sent text shows of a template's branches and loops, and how they are put in words.
 
 use super::{Logic, Template};
+use crate::text::one_line;
 
 /// Stands between a condition and one that is inside it.
 pub const NESTED: &str = "; ";
@@ -72,10 +73,7 @@ impl Template {
     /// What opens an arm, as it is written. `None` if nothing is written, and for a block that
     /// another template may replace.
     pub fn condition(&self, arm: usize) -> Option<String> {
-        let written = |arm: usize| {
-            let words = self.tags[self.arms[arm].tag].expression.split_whitespace();
-            words.collect::<Vec<_>>().join(" ")
-        };
+        let written = |arm: usize| one_line(&self.tags[self.arms[arm].tag].expression);
         let own = written(arm);
         if matches!(own.split(' ').next(), Some("block" | "endblock" | "")) {
             return None;

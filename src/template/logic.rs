@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::scan::Scanner;
 use super::{Engine, TagKind};
-use crate::text::CodeSpans;
+use crate::text::{CodeSpans, pattern};
 
 /// What stands between double braces in Jinja or Handlebars, and not in JSON or a plain variable.
 const EXPRESSION: &str = r#"(?x) ^ (?:
@@ -23,8 +23,7 @@ const EXPRESSION: &str = r#"(?x) ^ (?:
 /// The statements, comments and expressions of `text`, in order. Those in Markdown code are examples,
 /// and `${{ a || b }}` is GitHub's.
 pub fn logic(text: &str) -> Vec<Range<usize>> {
-    static PATTERN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(EXPRESSION).expect("the pattern is valid"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(EXPRESSION));
     if !text.contains("{%") && !text.contains("{#") && !text.contains("{{") {
         return Vec::new();
     }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Expression, Logic, TagKind};
+use crate::text;
 
 /// A longer stretch between braces is JSON or code, unless the engine is known.
 const LONGEST_GUESS: usize = 200;
@@ -202,7 +203,7 @@ fn guessed(inner: &str) -> Option<TagKind> {
 fn variable(rest: &str) -> Option<(usize, &str)> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"^(?:\{\{[ \t]*[\w&&\D][\w.-]*[ \t]*\}\}|\{[\w&&\D]\w*\}|\[[a-z_]+\])";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     let written = VARIABLE.find(rest)?.as_str();
     let name = written.trim_matches(['{', '}', '[', ']', ' ', '\t']);

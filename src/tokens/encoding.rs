@@ -1,6 +1,6 @@
 //! Exact token counts of plain text.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::Memo;
 use crate::model::{Name, Text};
+use crate::parallel::locked;
 
 /// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
@@ -105,7 +106,7 @@ impl Encoding {
     /// Adds up the `cost` of each word. Sums are remembered, so each way of costing a word needs a
     /// `method` number of its own.
     pub(super) fn sum_of_words(self, input: Input, method: u64, cost: impl Fn(&str) -> i64) -> i64 {
-        let mut counted = COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counted = locked(&COUNTED);
         counted.sum(input, method ^ self as u64, &cost)
     }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::incoming::rejection;
 use super::layout::{parse, without_tags};
 use crate::model::Section;
+use crate::text::one_line;
 
 const PREVIEW_BYTES: usize = 400;
 /// A preview is made for every row of a frame, so longer arguments are not parsed.
@@ -52,7 +53,7 @@ pub fn preview(leaf: &Section) -> String {
 pub fn first_words(text: &str) -> String {
     let text = text.trim_start();
     let start = &text[..text.floor_char_boundary(PREVIEW_BYTES)];
-    start.split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(start)
 }
 
 /// The files of one project differ at the end of their paths. Other text is left alone.

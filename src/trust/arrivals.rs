@@ -12,10 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::phrases::{copied, phrases_in};
 use crate::model::{Section, Trace, Trust, Turn, TurnId, hash_of};
 use crate::text::escapes::decoded;
-use crate::text::prose;
+use crate::text::{pattern, prose};
 
-static MARKUP: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"</?[A-Za-z][^<>]*>").expect("it is tested"));
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"</?[A-Za-z][^<>]*>"));
 
 /// System text that was untrusted text first.
 #[derive(Debug, Clone)]

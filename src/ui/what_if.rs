@@ -106,7 +106,11 @@ impl Previewer for WhatIf {
         let (part, text) = (self.part, text.into());
         vec![match self.range.clone() {
             Some(range) => Edit::ReplaceText { part, range, text },
-            None => Edit::DescribeTool { tool: part, text },
+            None => Edit::Describe {
+                tool: part,
+                pointer: None,
+                text,
+            },
         }]
     }
 }

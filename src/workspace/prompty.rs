@@ -8,13 +8,14 @@ use serde_json::{Map, Value};
 
 use crate::model::Role;
 use crate::template::jinja::Output;
+use crate::text;
 
 const DEFAULT_MODEL: &str = "gpt-4o";
 
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     let roles = "system|developer|user|assistant|tool|function";
     let pattern = format!(r"(?im)^[ \t]*#?[ \t]*({roles})[ \t]*(\[[^\n]*\])?[ \t]*:[ \t]*$");
-    Regex::new(&pattern).expect("the pattern is valid")
+    text::pattern(&pattern)
 });
 
 pub struct Message {
@@ -77,7 +78,7 @@ pub fn messages(output: &Output) -> Vec<Message> {
 fn fields(attributes: &str) -> Map<String, Value> {
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"\b(name|tool_call_id)\s*=\s*("[^"]*"|'[^']*'|[^,\]\s]+)"#;
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     FIELD
         .captures_iter(attributes)

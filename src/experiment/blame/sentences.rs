@@ -7,16 +7,14 @@ use regex::Regex;
 use serde::de::IgnoredAny;
 
 use crate::text;
+use crate::text::pattern;
 
 /// A key with its colon, a string, or another value of JSON.
-static JSON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false"#)
-        .expect("the pattern is valid")
-});
+static JSON_TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false"#));
 
 /// An escape inside a string of JSON.
-static JSON_ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\.").expect("the pattern is valid"));
+static JSON_ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\."));
 
 pub struct Piece {
     pub range: Range<usize>,

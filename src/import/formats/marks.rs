@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::memo::Memo;
 use crate::model::{Gaps, Json, Text, parse_json};
 use crate::provider;
+use crate::text::pattern;
 
 /// What is written in place of hidden content.
 const REDACTIONS: [&str; 7] = [
@@ -34,8 +35,7 @@ pub fn is_cut(text: &str) -> bool {
     static AT_END: LazyLock<Regex> = LazyLock::new(|| {
         let in_brackets = r"[\[<(][. ]*(?:\d+ \w+ )?truncated\b[^\]>)\n]{0,40}[\]>)]";
         let counted = r"(?:\.\.\.|…) ?[\[(]?\d+ more (?:chars|characters|bytes)[\])]?";
-        Regex::new(&format!(r"(?i)(?:{in_brackets}|{counted})[.…]*\z"))
-            .expect("the pattern is valid")
+        pattern(&format!(r"(?i)(?:{in_brackets}|{counted})[.…]*\z"))
     });
     AT_END.is_match(text) || text.contains(CUT_BY_LITELLM)
 }
@@ -61,10 +61,8 @@ impl Marks {
 
 fn in_json(json: &Text) -> Gaps {
     // This spares nearly all JSON from being parsed.
-    static HINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)truncated|redacted|masked|elided|\d more ")
-            .expect("the pattern is valid")
-    });
+    static HINT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)truncated|redacted|masked|elided|\d more "));
     if !HINT.is_match(json) {
         return Gaps::default();
     }

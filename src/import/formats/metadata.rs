@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::model::{Name, Text, parse_json};
 use crate::provider::text_or_json;
+use crate::text;
 
 /// Whether a field of this name may hold a header or a credential.
 pub fn is_private(name: &str) -> bool {
@@ -15,7 +16,7 @@ pub fn is_private(name: &str) -> bool {
         let anywhere = "header|api[-_ ]?key|authorization|cookie|secret|passw|credential|bearer\
             |http_?options|http_?response|extra_?query|query_?(?:string|param)";
         let pattern = format!(r"(?i-u){anywhere}|(?:key|token|\bauth|_auth|jwt)$");
-        Regex::new(&pattern).expect("the pattern is valid")
+        text::pattern(&pattern)
     });
     PRIVATE.is_match(name)
 }
@@ -38,8 +39,7 @@ fn may_keep(name: &str, value: &Value) -> bool {
 /// Takes out of a value whatever must not be kept.
 pub fn scrub(value: &mut Value) {
     static URL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(://)(?:[^/@\s]*@)?([^?\s"']*)(?:\?[^\s"']*)?|(^/[^?\s]*)\?\S*"#)
-            .expect("the pattern is valid")
+        text::pattern(r#"(://)(?:[^/@\s]*@)?([^?\s"']*)(?:\?[^\s"']*)?|(^/[^?\s]*)\?\S*"#)
     });
     match value {
         Value::Object(fields) => {

@@ -3,11 +3,12 @@
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use flate2::bufread::MultiGzDecoder;
 
+use crate::parallel::locked;
 use crate::{Error, Result, limits, text};
 
 /// How many of the last bytes read are kept, to tell a longer file from a different one.
@@ -134,7 +135,7 @@ pub enum Growth {
 
 impl Opened {
     pub fn bytes_read(&self) -> u64 {
-        lock(&self.seen).count
+        locked(&self.seen).count
     }
 
     /// What has happened to the file since the last call. A file that is away for now is unchanged.
@@ -149,7 +150,7 @@ impl Opened {
         // A copy that was renamed over the file starts with the same bytes, but it is not the file
         // that we hold open.
         let is_same_file = before.is_some_and(|before| before.identity == now.identity);
-        let seen = lock(&self.seen);
+        let seen = locked(&self.seen);
         if self.resumable
             && is_same_file
             && now.size >= seen.count
@@ -179,10 +180,6 @@ impl Seen {
     }
 }
 
-fn lock(seen: &Mutex<Seen>) -> MutexGuard<'_, Seen> {
-    seen.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 struct Watched {
     bytes: Box<dyn Read + Send>,
     seen: Arc<Mutex<Seen>>,
@@ -191,7 +188,7 @@ struct Watched {
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
-        let mut seen = lock(&self.seen);
+        let mut seen = locked(&self.seen);
         seen.count += count as u64;
         seen.tail.extend(&buffer[count.saturating_sub(TAIL)..count]);
         let surplus = seen.tail.len().saturating_sub(TAIL);
@@ -209,7 +206,7 @@ struct Capped<R> {
 
 impl<R: Read> Read for Capped<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let by_ratio = lock(&self.compressed).count * limits::COMPRESSION_RATIO;
+        let by_ratio = locked(&self.compressed).count * limits::COMPRESSION_RATIO;
         let limit = if self.expanded > limits::DECOMPRESSED_BYTES {
             limits::in_mib(limits::DECOMPRESSED_BYTES as usize)
         } else if self.expanded > by_ratio.max(limits::FREELY_DECOMPRESSED_BYTES) {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Parser, non_finite};
 use crate::model::{Json, Name};
+use crate::text::pattern;
 
 /// The field for a line's only JSON value, if the line gives it no name.
 pub const JSON: &str = "json";
@@ -23,10 +24,6 @@ pub const CUT: &str = "a request whose JSON is cut off or not valid; log it whol
 pub const HEAD: usize = 120;
 /// Each brace that starts no JSON is read up to its fault, so their number must be bounded.
 const MOST_FALSE_STARTS: usize = 8;
-
-fn pattern(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
 
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?-u)(\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")

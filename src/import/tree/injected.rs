@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::origins::{Origins, piece};
 use crate::model::{Form, Injected, Message, Part, Role, Trust};
-use crate::text::file_name;
+use crate::text::{file_name, pattern};
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -41,13 +41,12 @@ const TAGS: [(&str, &str, Trust); 16] = [
 
 static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     let tags = TAGS.map(|(tag, _, _)| tag).join("|");
-    Regex::new(&format!(r"(?m)^[ \t]*<({tags})>")).expect("the pattern is valid")
+    pattern(&format!(r"(?m)^[ \t]*<({tags})>"))
 });
 
 /// How Claude Code introduces each instruction file inside a reminder.
-static FILE_IN_REMINDER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$").expect("the pattern is valid")
-});
+static FILE_IN_REMINDER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$"));
 
 pub fn mark(message: Message, origins: &Origins) -> Message {
     if message.role != Role::User && origins.is_empty() {

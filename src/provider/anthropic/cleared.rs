@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::{Name, Part, PartAt, Prompt, Unread, parse_json};
 use crate::provider::UnreadParts;
 use crate::provider::node::Outline;
-use crate::provider::rules::{in_history, is_question};
+use crate::provider::rules::is_question;
 use crate::provider::values::{count, items};
 
 pub fn parts(prompt: &Prompt, response: &Value) -> UnreadParts {
@@ -84,7 +84,7 @@ fn thinking(prompt: &Prompt, turns: usize) -> Vec<PartAt> {
         for (index, part) in message.parts.iter().enumerate() {
             if part.is_reasoning() {
                 has_thought = true;
-                cleared.push(in_history(number, index));
+                cleared.push(PartAt::in_history(number, index));
             }
         }
     }
@@ -109,5 +109,5 @@ fn part_at(prompt: &Prompt, path: &str) -> Option<PartAt> {
         .pointed_at(&format!("/{}", inside.replace('.', "/")))?;
     let is_it = |part: &Arc<Part>| part.is_reasoning() && block.extent().contains(&part.position);
     let index = message.parts.iter().position(is_it)?;
-    Some(in_history(number, index))
+    Some(PartAt::in_history(number, index))
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Form, Prompt, Role};
+use crate::model::{Form, PartAt, Prompt, Role};
 use crate::provider::rules::{self, Submitted, Violation};
 
 const MOST_CACHE_MARKERS: usize = 4;
@@ -39,7 +39,7 @@ fn prefill_ends_in_space(prompt: &Prompt) -> Option<Violation> {
         return None;
     }
     Some(Violation::new(
-        rules::in_history(prompt.messages.len() - 1, message.parts.len() - 1),
+        PartAt::in_history(prompt.messages.len() - 1, message.parts.len() - 1),
         "the last message is the model's and ends in white space",
         "trim its end",
     ))

@@ -19,7 +19,7 @@ use super::stream::{append, arguments, overlay};
 use super::values::{count, error_message, has_any, is_listed, items, name, role, sum};
 use super::wire::Wire;
 use super::{Answer, Api, Field, Sign, media};
-use crate::model::{CallLink, Form, Gaps, Json, Message, Part, Role, SchemaPlace, Usage};
+use crate::model::{CallLink, Form, Gaps, Json, Message, Part, PartAt, Role, SchemaPlace, Usage};
 
 pub struct Bedrock;
 
@@ -244,7 +244,7 @@ fn model_speaks_first(request: &Submitted) -> Option<Violation> {
     let first = request.prompt.messages.first()?;
     (first.role == Role::Assistant).then(|| {
         Violation::new(
-            rules::in_history(0, 0),
+            PartAt::in_history(0, 0),
             "the history begins with the model's message",
             "begin it with the user's, also after trimming",
         )

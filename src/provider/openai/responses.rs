@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::model::{
-    CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, Role, SchemaPlace, Time,
-    Trust, Usage,
+    CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, PartAt, Role, SchemaPlace,
+    Time, Trust, Usage,
 };
 use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
@@ -343,7 +343,7 @@ fn reasoning_alone(request: &Submitted) -> Option<Violation> {
             && next.is_none_or(|next| next.role != Role::Assistant)
     })?;
     Some(Violation::new(
-        rules::in_history(number, 0),
+        PartAt::in_history(number, 0),
         "a reasoning item is sent without the item that followed it",
         "keep or drop the two together",
     ))

@@ -42,12 +42,12 @@ pub enum Edit {
         range: Range<usize>,
         text: Text,
     },
-    /// Sets the description of the tool, or the output schema, that a part defines.
-    DescribeTool { tool: PartAt, text: Text },
-    /// `pointer` leads from the tool's schema to the parameter, as in `/properties/city`.
-    DescribeParameter {
+    /// Sets one of the [descriptions](crate::model::Tool::descriptions) of the tool, or the output
+    /// schema, that a part defines. A `pointer` leads from its schema to a parameter, as in
+    /// `/properties/city`.
+    Describe {
         tool: PartAt,
-        pointer: String,
+        pointer: Option<String>,
         text: Text,
     },
     /// Removes a block, a call, a result, a tool or the output schema.
@@ -58,20 +58,6 @@ pub enum Edit {
     AddInstructions(Text),
     /// Gemini and Bedrock name the model in the URL, so their bodies change only if they name it too.
     SetModel(Name),
-}
-
-impl Edit {
-    /// Sets one of [`Tool::descriptions`](crate::model::Tool::descriptions).
-    pub fn describe(tool: PartAt, pointer: Option<String>, text: Text) -> Edit {
-        match pointer {
-            Some(pointer) => Edit::DescribeParameter {
-                tool,
-                pointer,
-                text,
-            },
-            None => Edit::DescribeTool { tool, text },
-        }
-    }
 }
 
 #[derive(Debug, Clone)]

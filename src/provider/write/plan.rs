@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::{Edit, NewMessage, refusal};
 use crate::Result;
 use crate::model::{Form, Message, MessageAt, Part, PartAt, Position, Prompt, Role, Text};
-use crate::provider::rules::in_history;
 
 #[derive(Default)]
 pub struct Plan {
@@ -119,17 +118,13 @@ impl Plan {
                     .replacements
                     .push((range.clone(), text.clone()));
             }
-            Edit::DescribeTool { tool, text } => {
-                part_at(tool)?;
-                self.part(*tool).descriptions.push((None, text.clone()));
-            }
-            Edit::DescribeParameter {
+            Edit::Describe {
                 tool,
                 pointer,
                 text,
             } => {
                 part_at(tool)?;
-                let description = (Some(pointer.clone()), text.clone());
+                let description = (pointer.clone(), text.clone());
                 self.part(*tool).descriptions.push(description);
             }
             Edit::RemovePart(part) => {
@@ -220,7 +215,7 @@ fn pairs<'a>(messages: impl Iterator<Item = &'a Arc<Message>>) -> Vec<Pair> {
         let mut results: FxHashMap<Position, usize> = FxHashMap::default();
         for (index, part) in message.parts.iter().enumerate() {
             let Some(link) = &part.call else { continue };
-            let at = in_history(number, index);
+            let at = PartAt::in_history(number, index);
             let key = if link.id.is_empty() {
                 link.tool.as_deref().unwrap_or_default()
             } else {

@@ -16,7 +16,7 @@ mod route;
 mod tunnel;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 
 use hyper::header::{CONTENT_TYPE, HeaderValue};
@@ -30,6 +30,7 @@ use super::authority::Authority;
 use super::trace::Calls;
 use super::{StandIn, Warn};
 use crate::http::{Body, Client, NoAnswer, bare_host, host_and_port, whole_body};
+use crate::parallel::locked;
 use crate::{Error, Result};
 use descriptors::Descriptors;
 use onward::Onward;
@@ -161,10 +162,6 @@ impl Shared {
     fn is_own_address(&self, uri: &Uri) -> bool {
         host_and_port(uri) == self.settings.entrance.host_and_port()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// An error of our own, in the shape from which the SDKs show a message.

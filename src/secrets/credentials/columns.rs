@@ -7,11 +7,12 @@ use regex::Regex;
 
 use super::patterns::PATTERNS;
 use super::{Credential, labelled};
+use crate::text::pattern;
 use crate::text::prose::lines;
 
 const SEPARATORS: [char; 5] = ['|', '│', '\t', ',', ';'];
 
-static HEADING: LazyLock<Regex> = LazyLock::new(|| Regex::new(&heading()).expect("it is tested"));
+static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(&heading()));
 
 /// The pattern of a label at the end of a cell.
 pub fn heading() -> String {

@@ -11,6 +11,7 @@ use super::looks::{
     squashed,
 };
 use super::patterns::{Labelled, PATTERNS};
+use crate::text;
 
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
@@ -47,13 +48,12 @@ fn label_joined_by(join: &str) -> String {
 }
 
 pub fn assigned(text: &str) -> Vec<Credential> {
-    static PATTERN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&assignment()).expect("it is tested"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| text::pattern(&assignment()));
     values_after(&PATTERN, text)
 }
 
 pub fn after_flags(text: &str) -> Vec<Credential> {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(&flag()).expect("it is tested"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| text::pattern(&flag()));
     values_after(&PATTERN, text)
 }
 

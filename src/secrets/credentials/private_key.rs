@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::Credential;
 use super::looks::is_jumbled;
+use crate::text::pattern;
 
 /// The most that stands between two lines of a key.
 const LONGEST_GAP: usize = 512;
@@ -19,11 +20,9 @@ const MOST_BREAKS_IN_THE_BODY: usize = 2;
 /// Part of every marker.
 pub const SIGN: &str = "PRIVATE KEY";
 
-static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("-----(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----").expect("it is tested")
-});
-static BASE64: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("[A-Za-z0-9+/=]{16,}").expect("it is tested"));
+static MARKER: LazyLock<Regex> =
+    LazyLock::new(|| pattern("-----(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"));
+static BASE64: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9+/=]{16,}"));
 
 /// Each key, from its first marker to its last. One marker will do, since output is often cut.
 pub fn find(text: &str) -> Vec<Credential> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::display;
 use crate::model::{Basis, Details, Layer, Section, TemplateUse};
-use crate::text::{clip, visible};
+use crate::text::{clip, one_line, visible};
 use crate::ui::theme::Tone;
 use crate::ui::viewer::ShownTurn;
 use crate::ui::widgets::{Document, DocumentBuilder};
@@ -130,10 +130,7 @@ fn write_hidden_layers(
     if template.layer == Some(Layer::Bot)
         && let Some(hidden) = layers.workspace
     {
-        let start = clip(
-            &hidden.split_whitespace().collect::<Vec<_>>().join(" "),
-            LONGEST_VALUE,
-        );
+        let start = clip(&one_line(&hidden), LONGEST_VALUE);
         page.fact(
             "hides",
             Tone::Warning,

@@ -7,7 +7,7 @@ mod outside;
 mod plugs;
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use outside::edit_outside;
 pub use plugs::{EditPreview, Editing, OpenDraft, Previewer};
@@ -22,6 +22,7 @@ use super::widgets::layout::preview_width;
 use super::widgets::{Document, TextField, TextReader, Toned, changes};
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Saved};
+use crate::parallel::locked;
 use crate::text::likeness::shared_start;
 use crate::workspace::{Target, line_of_body};
 use crate::{Error, Result};
@@ -212,7 +213,7 @@ impl Editor {
 
     /// Copies the field's text into the draft, and cancels pending background writes.
     fn settle(&mut self) {
-        *self.may_keep.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        *locked(&self.may_keep) = false;
         self.may_keep = Arc::new(Mutex::new(true));
         self.draft.set_text(self.field.text());
         self.is_stale = true;
@@ -313,7 +314,7 @@ impl Editor {
         let may_keep = self.may_keep.clone();
         let work = move |_: &Cancel| {
             // The lock is held while writing, so that `settle` waits for a write that has begun.
-            let is_wanted = may_keep.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_wanted = locked(&may_keep);
             if *is_wanted { draft.keep() } else { Ok(()) }
         };
         shell

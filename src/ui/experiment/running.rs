@@ -1,6 +1,6 @@
 //! Runs a plan. A progress box takes all keys meanwhile, so a stray `y` cannot approve a send.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ratatui::layout::Rect;
 
@@ -10,6 +10,7 @@ use crate::cancel::Cancel;
 use crate::config::Config;
 use crate::experiment::{Ask, Blame, Progress, Quote, Setup, Watcher};
 use crate::model::Turn;
+use crate::parallel::locked;
 use crate::results::Stored;
 use crate::ui::action::Action;
 use crate::ui::keys::KeyScope;
@@ -79,7 +80,7 @@ fn run(plan: Plan, shell: &mut Shell) {
     let work = move |cancel: &Cancel| {
         let mut on_progress = |progress: &Progress| {
             let text = progress.to_string();
-            let mut shown = shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut shown = locked(&shared);
             if *shown != text {
                 *shown = text;
                 post.redraw();
@@ -142,11 +143,7 @@ impl Overlay for ProgressBox {
 
     fn draw(&self, canvas: &mut Canvas, room: Rect) {
         let area = centred(room, BOX_WIDTH, 4);
-        let progress = self
-            .progress
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        let progress = locked(&self.progress).clone();
         let title = if progress.is_empty() {
             "Preparing"
         } else {

@@ -14,7 +14,7 @@ use super::workspace::{self, WorkspaceFiles};
 use crate::checks::{Check, EXPECTATION, Finding};
 use crate::display;
 use crate::model::{Trace, TurnId};
-use crate::text::visible;
+use crate::text::{one_line, visible};
 use crate::workspace::{Selection, Target};
 
 const LIST: ListId = ListId("findings");
@@ -114,9 +114,8 @@ impl Rows for FindingRows {
             page.line(Tone::Dim, &visible(&format!("in {conversations}")));
         }
         if let Ok(check) = Check::named(finding.check) {
-            let words: Vec<_> = check.rationale.split_whitespace().collect();
             page.heading("Why it matters")
-                .push(Tone::Dim, &words.join(" "));
+                .push(Tone::Dim, &one_line(check.rationale));
         }
         Some(page.finish())
     }

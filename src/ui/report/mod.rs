@@ -9,7 +9,7 @@ use super::viewer::Jump;
 use super::widgets::{Document, DocumentBuilder, Toned, wrap};
 use crate::model::{Trace, TurnId};
 use crate::report::{self, Line, Report, Span, Surface};
-use crate::text::width;
+use crate::text::{one_line, width};
 
 /// The cells that a list's border and margins take.
 const FRAME: usize = 4;
@@ -152,7 +152,7 @@ impl Rows for ReportRows {
         if let [turn] = *target.turns {
             return shell.ask(Intent::Jump(Jump::to(turn, target.section)));
         }
-        let title = Vec::from_iter(line.text().split_whitespace()).join(" ");
+        let title = one_line(&line.text());
         let trace = self.pane.trace.clone();
         List::open_slow(title, shell, move |_| {
             Ok(conversation_table(&trace, &target.turns, target.section))

@@ -1,11 +1,12 @@
 //! The program's output and its calls, as they arrive.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ratatui::layout::Rect;
 
 use crate::model::{Rerun, Served};
+use crate::parallel::locked;
 use crate::rerun::Happening;
 use crate::text::clip;
 use crate::ui::action::Action;
@@ -37,7 +38,7 @@ impl Console {
                     describe(calls, &call)
                 }
             };
-            let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut lines = locked(&lines);
             if lines.len() == MOST_LINES {
                 lines.pop_front();
             }
@@ -77,7 +78,7 @@ impl Overlay for Console {
         canvas.clear(room);
         canvas.titled_pane(room, "Running the application", true);
         let area = inside(room);
-        let lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let lines = locked(&self.lines);
         let newest = lines
             .iter()
             .skip(lines.len().saturating_sub(area.height.into()));

@@ -2,10 +2,11 @@
 //! times costs less than watching a whole repository would.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use super::SourceFiles;
+use crate::parallel::locked;
 use crate::ui::shell::Post;
 
 pub const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -34,21 +35,14 @@ impl Watcher {
 
     pub fn add(&self, path: PathBuf) {
         let time = modified(&path);
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push((path, time));
+        locked(&self.0).push((path, time));
     }
 }
 
 /// One of the files that have changed since the last call.
 fn newly_changed(times: &Times) -> Option<PathBuf> {
     let mut changed = None;
-    for (path, known) in times
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .iter_mut()
-    {
+    for (path, known) in locked(times).iter_mut() {
         let time = modified(path);
         if *known != time {
             *known = time;

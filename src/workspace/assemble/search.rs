@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::text::{self, Script};
+use crate::text::{self, Script, one_line};
 
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
@@ -87,8 +87,7 @@ pub fn scores(query: &str, documents: &[&[String]]) -> Vec<f64> {
 
 /// In lower case, with one space between its words.
 pub fn plain(text: &str) -> String {
-    let words: Vec<&str> = text.split_whitespace().collect();
-    words.join(" ").to_lowercase()
+    one_line(text).to_lowercase()
 }
 
 /// Whether the [`plain`] `text` has the trigger as whole words. A final `*` stands for any ending.

@@ -204,13 +204,14 @@ fn descriptions_messages_and_the_model_can_be_set_in_every_api() {
     for body in bodies() {
         let turn = read(&body);
         let edits = [
-            Edit::DescribeTool {
+            Edit::Describe {
                 tool: tool(&turn),
+                pointer: None,
                 text: "Finds books.".into(),
             },
-            Edit::DescribeParameter {
+            Edit::Describe {
                 tool: tool(&turn),
-                pointer: "/properties/title".into(),
+                pointer: Some("/properties/title".into()),
                 text: "In full.".into(),
             },
             Edit::AddInstructions("Whisper.".into()),

@@ -8,6 +8,7 @@ use super::fields::{Field, Fields};
 use super::names::{self, Names, plain};
 use crate::import::call::id_of;
 use crate::model::Name;
+use crate::text;
 
 #[derive(Clone, Default)]
 pub struct Identity {
@@ -64,7 +65,7 @@ fn is_called(field: &Field, name: &str) -> bool {
 fn names_thread_of_process(fields: &Fields) -> bool {
     static OF_RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?-u)^(?:MainThread|Thread-\d|ThreadPool|ForkJoinPool|DefaultDispatcher|AnyIO |tokio-runtime|qtp\d)|-(?:exec|thread|nio|epoll)-\d";
-        Regex::new(pattern).expect("the pattern is valid")
+        text::pattern(pattern)
     });
     if fields.has(&["threadname"]) {
         return true;

@@ -12,6 +12,7 @@ use crate::import::call::{Call, Half};
 use crate::import::formats::metadata::is_private;
 use crate::model::{Json, Name, parse_json};
 use crate::provider;
+use crate::text::pattern;
 
 const SECOND_REQUEST: &str = "a second request with no reply of its own, of which only the first is read; \
     log each request with its reply";
@@ -194,7 +195,7 @@ fn may_hold_call(name: &str, value: &Json, own: Own) -> bool {
     static PROMPT_KEY: LazyLock<Regex> = LazyLock::new(|| {
         let names = "messages|contents|input|prompts?|question|query|request|role|user\
             |user_?(?:message|msg|content)|(?:input|prompt)_?text";
-        Regex::new(&format!(r#"(?i-u)(?:{names})\\*["']?\s*[:=]"#)).expect("the pattern is valid")
+        pattern(&format!(r#"(?i-u)(?:{names})\\*["']?\s*[:=]"#))
     });
     let is_empty = match value {
         Json::Raw(raw) => !raw.starts_with(['{', '[', '"']) || !raw.contains('{'),

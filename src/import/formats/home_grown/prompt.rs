@@ -10,6 +10,7 @@ use super::messages::{self, message};
 use super::names;
 use crate::import::call::{Call, unattributed};
 use crate::model::{Sequence, Text, parse_json};
+use crate::text::pattern;
 
 /// A logger's own `message`, such as "got the model's response", has no more words than this.
 const LONGEST_LABEL: usize = 5;
@@ -56,7 +57,7 @@ fn take_message(fields: &mut Fields, has_history: bool) -> Option<(String, Strin
 fn is_label(text: &str) -> bool {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         let words = "llm|model|openai|anthropic|chat|call|request|response|reply|completion";
-        Regex::new(&format!("(?i-u){words}")).expect("the pattern is valid")
+        pattern(&format!("(?i-u){words}"))
     });
     text.is_empty() || (text.split_whitespace().count() <= LONGEST_LABEL && WORD.is_match(text))
 }
@@ -92,8 +93,7 @@ pub fn take_history(call: &mut Call, fields: &mut Fields) -> Option<Sequence<Tex
 pub fn as_message(call: &mut Call, text: &str) -> Text {
     static TOOL_SPEAKS: LazyLock<Regex> = LazyLock::new(|| {
         let speaker = "(?:tool|function|observation|ipython)(?:[ _-]?(?:output|result|response))?";
-        Regex::new(&format!(r"(?im)^[ \t#*\[<|]*{speaker}[*]*[:\]>|]"))
-            .expect("the pattern is valid")
+        pattern(&format!(r"(?im)^[ \t#*\[<|]*{speaker}[*]*[:\]>|]"))
     });
     if TOOL_SPEAKS.is_match(text) {
         leave_unattributed(call, text);

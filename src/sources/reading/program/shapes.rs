@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use crate::template::Logic;
+use crate::text::one_line;
 
 /// Code is quoted up to so many bytes.
 const LONGEST_QUOTE: usize = 300;
@@ -78,8 +79,7 @@ pub fn line_of(node: Node) -> u32 {
 /// Code on one line.
 pub fn quote(code: &str) -> String {
     let kept = &code[..code.floor_char_boundary(LONGEST_QUOTE)];
-    let words: Vec<&str> = kept.split_whitespace().collect();
-    words.join(" ") + if kept.len() < code.len() { "…" } else { "" }
+    one_line(kept) + if kept.len() < code.len() { "…" } else { "" }
 }
 
 pub fn of<'t>(node: Node<'t>, source: &'t str) -> Shape<'t> {

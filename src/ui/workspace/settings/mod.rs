@@ -9,7 +9,7 @@ pub(super) use values::{toggle_advanced, toggle_system_tool, tokens};
 
 use super::assembled::assembled;
 use super::{WorkspaceFiles, WorkspaceScreen};
-use crate::text::{signed, thousands};
+use crate::text::{one_line, signed, thousands};
 use crate::ui::action::Action;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{List, ListId, MenuEntry, OnKey, Overlays, Rows, Table};
@@ -180,7 +180,7 @@ fn persona_settings(bot: &Bot) -> Vec<MenuEntry> {
             files.edit(&Target::Persona { bot: bot.id, field }, shell);
             Ok(())
         });
-        let text = Vec::from_iter(field.of(bot).split_whitespace()).join(" ");
+        let text = one_line(field.of(bot));
         setting([field.as_str(), &text, field_note], edit)
             .on_key(Action::Delete, unset(field.as_str()))
     };

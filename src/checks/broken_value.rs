@@ -10,7 +10,7 @@ use super::finding::quote_around;
 use super::surroundings::{Standing, around, has_code, in_line};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
 use crate::memo::Memo;
-use crate::model::{Hole, Role, Section, SourceMap, Turn};
+use crate::model::{Hole, Role, Section, Turn};
 use crate::text::{CodeSpans, pattern};
 
 pub const CHECK: Check = Check {
@@ -202,19 +202,10 @@ fn leaves_a_gap(before: &str, after: &str) -> bool {
 
 /// Whether the application's own file has these very bytes, so that no value was filled in.
 fn is_fixed_text(leaf: &Section, range: &Range<usize>) -> bool {
-    let holds = |fixed: &Range<usize>, start: usize| {
-        fixed.start <= start + range.start && start + range.end <= fixed.end
-    };
-    match leaf.source_map() {
-        Some(SourceMap::Text { whole, start }) => {
-            let mut fixed = whole.matches.iter().flat_map(|found| found.fixed());
-            fixed.any(|fixed| holds(fixed, *start))
-        }
-        _ => {
-            let mut parts = leaf.written().into_iter();
-            parts.any(|(fixed, part)| part.expression.is_none() && holds(&fixed, 0))
-        }
-    }
+    let holds = |part: &Range<usize>| part.start <= range.start && range.end <= part.end;
+    let mut recorded = leaf.written().into_iter();
+    range.clone().all(|at| leaf.is_fixed(at))
+        || recorded.any(|(bytes, part)| part.expression.is_none() && holds(&bytes))
 }
 
 fn broken(text: &str, role: Role) -> Vec<Broken> {

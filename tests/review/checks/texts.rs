@@ -92,11 +92,12 @@ fn the_fixed_text_of_a_template_is_no_broken_value() {
     let template = "You are the booking desk of a ferry company in the north.\nCabin: undefined\n";
     let sandbox = saved(&told(template));
     assert_eq!(sandbox.run(&["check", "t.jsonl"]).code, 1);
-    sandbox.write("app/desk.j2", template);
-    assert_eq!(
-        sandbox.run(&["check", "t.jsonl", "--sources", "app"]).code,
-        0
-    );
+    // With the second file it is a tie, and still no value.
+    for file in ["app/desk.j2", "app/night.j2"] {
+        sandbox.write(file, template);
+        let run = sandbox.run(&["check", "t.jsonl", "--sources", "app"]);
+        assert_eq!(run.code, 0, "{run:?}");
+    }
 }
 
 #[test]

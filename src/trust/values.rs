@@ -11,7 +11,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::memo::Memo;
 use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
@@ -33,8 +32,7 @@ type Start = [u8; SHORTEST_VALUE];
 
 #[derive(Default)]
 pub struct Values {
-    /// Nearly every start has one line, which then needs no allocation.
-    lines: FxHashMap<Start, SmallVec<[Line; 1]>>,
+    lines: FxHashMap<Start, Vec<Line>>,
     /// The fingerprints of the values that have been taken in.
     known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
@@ -68,9 +66,8 @@ impl Values {
             };
             let alike = self.lines.entry(*start).or_default();
             if alike.iter().all(|line| line.text() != text) {
-                if alike.len() == MOST_ALIKE {
-                    alike.remove(0);
-                }
+                alike.drain(..alike.len().saturating_sub(MOST_ALIKE - 1));
+                alike.reserve_exact(1);
                 alike.push(Line {
                     value: value.clone(),
                     turn,

@@ -1,17 +1,18 @@
 //! `threads`: one row a conversation.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::selection::{Reviewed, Selection};
-use super::turns::{question, reply};
+use super::turns::{conversation, question, reply};
 use super::{Context, Outcome};
 use crate::Result;
 use crate::analysis::Thread;
 use crate::display;
 use crate::filter::Waivers;
-use crate::model::{ThreadId, Time, Trace, TurnId};
+use crate::model::{Time, Trace, TurnId};
 use crate::notes::{Verdict, Verdicts};
 use crate::report::{Cell, Tone};
 use crate::secrets::redact::Redactor;
@@ -39,7 +40,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Summary<'a> {
-    thread: &'a ThreadId,
+    thread: String,
     /// Null unless it is a subagent's.
     started_by: Option<StartedBy<'a>>,
     turns: Vec<TurnId>,
@@ -58,9 +59,9 @@ struct Summary<'a> {
 /// All are null if the log does not hold the call.
 #[derive(Serialize)]
 struct StartedBy<'a> {
-    thread: Option<&'a ThreadId>,
+    thread: Option<String>,
     turn: Option<TurnId>,
-    tool: Option<&'a str>,
+    tool: Option<Cow<'a, str>>,
 }
 
 #[derive(Serialize)]
@@ -136,11 +137,11 @@ fn summary<'a>(
     });
     let call = first.started_by();
     Summary {
-        thread: &thread.id,
+        thread: conversation(&thread.id, redactor),
         started_by: thread.is_subagent.then(|| StartedBy {
-            thread: call.map(|call| &call.thread),
+            thread: call.map(|call| conversation(&call.thread, redactor)),
             turn: call.map(|call| call.turn),
-            tool: call.map(|call| &*call.tool),
+            tool: call.map(|call| redactor.text(&call.tool)),
         }),
         turns: thread.turns.to_vec(),
         tokens: thread.tokens,
@@ -176,18 +177,15 @@ fn row(
         Some(Verdict::Fail) => Tone::Bad,
         _ => Tone::Warning,
     };
+    let name = conversation(&thread.id, redactor);
+    let started_by = first.started_by().map(display::starting_call);
     vec![
-        Cell::left(format!("{}{}", thread.indent(depth), thread.id)),
+        Cell::left(format!("{}{name}", thread.indent(depth))),
         Cell::left(opinion.verdict.map_or("", Verdict::as_str)).styled(tone),
         Cell::left(redacted(&opinion.tags, redactor).join(", ")),
         Cell::right(thread.turns.len()),
         Cell::right(first.id),
-        Cell::left(
-            first
-                .started_by()
-                .map(display::starting_call)
-                .unwrap_or_default(),
-        ),
+        Cell::left(redactor.text(&started_by.unwrap_or_default())),
         Cell::right(marked_count(thread.tokens, thread.is_estimated)),
         Cell::right(errors).styled(Tone::Bad),
         Cell::left(distinct(found).join(", ")).styled(Tone::Warning),

@@ -34,18 +34,18 @@ pub struct Args {
 #[derive(Serialize)]
 pub struct Summary<'a> {
     turn: TurnId,
-    thread: &'a ThreadId,
+    thread: String,
     time: Option<&'a str>,
-    model: Option<&'a str>,
+    model: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    answered_by: Option<&'a str>,
+    answered_by: Option<Cow<'a, str>>,
     tokens: i64,
     reported_tokens: Option<i64>,
     error: Option<Cow<'a, str>>,
     cached_tokens: Option<i64>,
     estimated: bool,
     predecessor: Option<TurnId>,
-    bot: Option<&'a str>,
+    bot: Option<Cow<'a, str>>,
     budget: Option<i64>,
     rebuilt: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -53,31 +53,32 @@ pub struct Summary<'a> {
     line: usize,
     asked: String,
     answered: String,
-    calls: Vec<&'a str>,
+    calls: Vec<Cow<'a, str>>,
 }
 
 impl Summary<'_> {
     pub fn of<'a>(turn: &'a Turn, redactor: &Redactor) -> Summary<'a> {
+        let clean = |text: &'a str| redactor.text(text);
         Summary {
             turn: turn.id,
-            thread: &turn.thread,
+            thread: conversation(&turn.thread, redactor),
             time: turn.time.as_ref().map(Time::as_str),
-            model: turn.model.as_deref(),
-            answered_by: turn.answered_by().map(|name| &**name),
+            model: turn.model.as_deref().map(clean),
+            answered_by: turn.answered_by().map(|name| clean(name)),
             tokens: turn.tokens(),
             reported_tokens: turn.usage.input,
-            error: turn.error.as_deref().map(|error| redactor.text(error)),
+            error: turn.error.as_deref().map(clean),
             cached_tokens: turn.usage.cached,
             estimated: turn.is_estimated(),
             predecessor: turn.predecessor,
-            bot: turn.bot.as_deref(),
+            bot: turn.bot.as_deref().map(clean),
             budget: turn.budget,
             rebuilt: turn.rebuilt,
             stale: turn.is_stale(),
             line: turn.place.line,
             asked: question(turn, redactor),
             answered: reply(turn, redactor),
-            calls: calls(turn).map(|(tool, _)| tool).collect(),
+            calls: calls(turn).map(|(tool, _)| clean(tool)).collect(),
         }
     }
 }
@@ -112,9 +113,9 @@ impl Args {
 fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
     vec![
         Cell::right(turn.id),
-        Cell::left(&turn.thread),
+        Cell::left(conversation(&turn.thread, redactor)),
         Cell::left(turn.time.as_ref().map(Time::as_str).unwrap_or_default()),
-        Cell::left(display::model(turn).unwrap_or_default()),
+        Cell::left(redactor.text(&display::model(turn).unwrap_or_default())),
         Cell::right(display::tokens(turn, turn.tokens())),
         Cell::right(turn.usage.input.map(thousands).unwrap_or_default()),
         Cell::right(turn.usage.cached.map(thousands).unwrap_or_default()),
@@ -122,6 +123,14 @@ fn row(turn: &Turn, redactor: &Redactor) -> Vec<Cell> {
         Cell::quoted(&reply(turn, redactor), GIST_CELLS),
         Cell::left(redactor.text(turn.error.as_deref().unwrap_or_default())).styled(Tone::Bad),
     ]
+}
+
+/// An application may file its calls under a session's token.
+pub fn conversation(id: &ThreadId, redactor: &Redactor) -> String {
+    match id {
+        ThreadId::Recorded(name) => redactor.text(name).into_owned(),
+        ThreadId::Inferred(_) => id.to_string(),
+    }
 }
 
 /// The first words of what the turn answers. A tool's result follows `←`.
@@ -144,7 +153,9 @@ pub fn reply(turn: &Turn, redactor: &Redactor) -> String {
     if turn.is_stale() {
         return "(stale)".to_owned();
     }
-    let mut pieces: Vec<_> = calls(turn).map(|(tool, _)| format!("→ {tool}")).collect();
+    let mut pieces: Vec<_> = calls(turn)
+        .map(|(tool, _)| format!("→ {}", redactor.text(tool)))
+        .collect();
     pieces.push(gist(&said(turn), redactor));
     pieces.join(" ").trim_end().to_owned()
 }

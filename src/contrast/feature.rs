@@ -166,7 +166,8 @@ impl<'a> Feature<'a> {
         };
         Described {
             what: redactor.text(&self.phrase(reader, redactor)).into_owned(),
-            section,
+            // An id is made of the section's first words.
+            section: section.map(|id| (&*redactor.text(&id)).into()),
             source: source.filter(|source| source.path().is_some()),
         }
     }

@@ -6,6 +6,7 @@ use super::left_out::left_out;
 use super::{GONE, described};
 use crate::model::{Form, Section, Trace, Turn};
 use crate::provider::{Edit, Span, spans};
+use crate::secrets::redact;
 use crate::text::clip;
 use crate::{Error, Result};
 
@@ -71,7 +72,9 @@ impl Change {
             );
         }
         for (old, new) in &self.replace {
-            let [shown_old, shown_new] = [old, new].map(|text| clip(text, LONGEST_IN_LABEL));
+            // Half a credential is not recognised, so it is redacted before it is cut.
+            let shown = |text: &String| clip(&redact::text(text), LONGEST_IN_LABEL).to_string();
+            let [shown_old, shown_new] = [old, new].map(shown);
             let label = format!("with \"{shown_new}\" for \"{shown_old}\"");
             add(label, replacement(&changed.turn, old, new));
         }

@@ -92,10 +92,14 @@ impl RunComparison {
         for change in &mut changes {
             change.redact(&redactor);
         }
+        let mut behaviour = shifts::between(old, new);
+        for tool in behaviour.iter_mut().flat_map(|shift| &mut shift.tool) {
+            *tool = redactor.text(tool).into_owned();
+        }
         RunComparison {
             // Several prompts can share the text that changed.
             changes: Difference::gathered(changes),
-            behaviour: shifts::between(old, new),
+            behaviour,
             arguments: arguments::between(old, new, &redactor),
             uncompared: old.turns.len() + new.turns.len() - compared,
             skipped: old.problems.len() + new.problems.len(),

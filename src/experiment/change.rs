@@ -1,13 +1,19 @@
 //! The changes that `ask` can make to a turn.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::left_out::left_out;
 use super::{GONE, described};
-use crate::model::{Form, Section, Trace, Turn};
+use crate::model::{Form, Section, Text, Trace, Turn, parse_json};
 use crate::provider::{Edit, Span, spans};
 use crate::secrets::redact;
-use crate::text::clip;
+use crate::text::escapes::find_through_escapes;
+use crate::text::{clip, pattern};
 use crate::{Error, Result};
 
 const LONGEST_IN_LABEL: usize = 40;
@@ -147,7 +153,7 @@ fn removal(turn: &Turn, id: &str) -> Vec<Edit> {
     edits
 }
 
-/// In messages, instructions and descriptions alike.
+/// In messages, instructions, the arguments of calls and descriptions alike.
 fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
     if old.is_empty() {
         return Vec::new();
@@ -155,12 +161,12 @@ fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (at, part) in turn.prompt.parts() {
         match &part.form {
-            Form::Text => {
-                let places = part.text.match_indices(old);
-                edits.extend(places.map(|(start, _)| Edit::ReplaceText {
+            Form::Text | Form::ToolCall => {
+                let places = places_of(old, &part.text).into_iter();
+                edits.extend(places.map(|(range, is_escaped)| Edit::ReplaceText {
                     part: at,
-                    range: start..start + old.len(),
-                    text: new.into(),
+                    range,
+                    text: if is_escaped { escaped(new) } else { new.into() },
                 }));
             }
             Form::Definition(tool) => {
@@ -174,6 +180,34 @@ fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// Where `text` has `wanted`, as `find` sees it, and whether it stands in a string of JSON there.
+fn places_of(wanted: &str, text: &str) -> Vec<(Range<usize>, bool)> {
+    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
+    let found = find_through_escapes(text, &mut |text: &str| {
+        let starts = text.match_indices(wanted).map(|(start, _)| start);
+        starts.map(|at| (at..at + wanted.len(), ())).collect()
+    });
+    let mut strings = Vec::new();
+    if !found.is_empty() && text.starts_with(['{', '[']) && parse_json::<IgnoredAny>(text).is_ok() {
+        strings.extend(STRING.find_iter(text).map(|string| string.range()));
+    }
+    let place = |(range, ()): (Range<usize>, ())| {
+        let opened = strings.partition_point(|string| string.start < range.start);
+        let is_in_string = strings[..opened]
+            .last()
+            .is_some_and(|it| range.end < it.end);
+        let is_escaped = is_in_string || text[range.clone()] != *wanted;
+        (range, is_escaped)
+    };
+    found.into_iter().map(place).collect()
+}
+
+/// As a string of JSON spells it, without the quotes.
+fn escaped(text: &str) -> Text {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].into()
 }
 
 fn restoration(trace: &Trace, turn: &Turn, id: &str) -> Vec<Edit> {

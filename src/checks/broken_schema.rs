@@ -111,7 +111,7 @@ impl Schema {
         let value: Value = match serde_json::from_str(written) {
             Ok(value) => value,
             // A tracer may write a value in its own language's way.
-            Err(_) if turn.rebuilt => return None,
+            Err(_) if turn.is_retold => return None,
             Err(error) => return Some(format!("not JSON ({})", json_fault(&error))),
         };
         let error = self.0.validate(&value, self.1).err()?;

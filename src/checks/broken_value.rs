@@ -76,7 +76,7 @@ impl Observer for BrokenValues {
                 });
             }
             // Some tracers log a message that they cannot serialise as an object's repr.
-            if step.turn.rebuilt && !leaf.role.instructs() {
+            if step.turn.is_retold && !leaf.role.instructs() {
                 continue;
             }
             let key = (leaf.text.fingerprint(), leaf.role);

@@ -78,8 +78,8 @@ impl Observer for MangledTexts {
 fn may_be_the_tracers(turn: &Turn, kind: Kind) -> bool {
     match kind {
         Kind::Html => false,
-        Kind::Unicode => turn.rebuilt,
-        Kind::Base64 => turn.rebuilt && (turn.usage.input.is_none() || turn.shows_too_much()),
+        Kind::Unicode => turn.is_retold,
+        Kind::Base64 => turn.is_retold && (turn.usage.input.is_none() || turn.shows_too_much()),
     }
 }
 

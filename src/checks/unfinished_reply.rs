@@ -54,7 +54,7 @@ fn judge(turn: &Turn, reply: &Reply) -> Option<Finding> {
     let is_blank = !answer_parts(turn).any(|part| says_something(part));
     // A log may keep a reply's counts without its text, or its text in a field that we do not know.
     let is_empty = is_blank
-        && !turn.rebuilt
+        && !turn.is_retold
         && !turn.gaps.redacted
         && !reply
             .section
@@ -87,7 +87,7 @@ fn judge(turn: &Turn, reply: &Reply) -> Option<Finding> {
         Ending::Cut => (
             "breaks off",
             "raise the limit on output, or ask for the rest",
-            answer_parts(turn).last().is_some_and(|it| it.is_call()) && !turn.rebuilt
+            answer_parts(turn).last().is_some_and(|it| it.is_call()) && !turn.is_retold
                 || said(turn).trim_start().starts_with('{'),
         ),
         Ending::Withheld => (

@@ -26,7 +26,7 @@ const FARTHEST: usize = 512;
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {
     let turn = step.turn;
-    if !has_whole_history(turn) || (turn.rebuilt && turn.error.is_none()) {
+    if !has_whole_history(turn) || (turn.is_retold && turn.error.is_none()) {
         return;
     }
     let messages = &turn.prompt.messages;

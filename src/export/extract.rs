@@ -62,7 +62,7 @@ impl<'a> Cleaner<'a> {
             "budget": turn.budget,
             "error": turn.error,
             // The rest is what another format knew, and the request and response do not say.
-            "rebuilt": turn.rebuilt.then_some(true),
+            "rebuilt": turn.is_retold.then_some(true),
             "from_text": exchange.from_text.then_some(true),
             "api": turn.rebuilt.then_some(turn.prompt.api),
             "unrecorded": display::gaps(gaps).is_some().then_some(gaps),

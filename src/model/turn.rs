@@ -33,8 +33,11 @@ pub struct Turn {
     /// Why the call failed.
     pub error: Option<String>,
     pub gaps: Gaps,
-    /// The request was put together from a transcript or from spans, not captured.
+    /// The prompt was put together: from a transcript, from spans, or from the earlier calls whose
+    /// history the provider kept.
     pub rebuilt: bool,
+    /// It was rebuilt from another program's account of the call, which may differ from what was sent.
+    pub is_retold: bool,
     /// The request body, without URL or headers.
     pub request: Option<Json>,
     /// The `sections` field as it was written.

@@ -214,6 +214,7 @@ impl Builder {
             error,
             gaps: call.gaps | held_by_provider,
             rebuilt: call.rebuilt || !restored.items.is_empty(),
+            is_retold: call.rebuilt,
             request: call.request,
             recorded: call.sections.map(Box::new),
             tally: None,

@@ -65,8 +65,10 @@ impl Request {
             .iter()
             .map(|model| Edit::SetModel(model.into()));
         let edits: Vec<Edit> = stand_in.chain(edits.iter().cloned()).collect();
-        let whole = provider::with_held_history(api, recorded, &turn.prompt);
-        let mut body = whole.unwrap_or_else(|| recorded.clone());
+        let mut body = recorded.clone();
+        if provider::refers_to_history(api, recorded, &turn.prompt) {
+            body = provider::with_held_history(api, recorded, &turn.prompt);
+        }
         if !edits.is_empty() {
             let request = Some(body);
             body = provider::write(

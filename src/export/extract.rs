@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::secrets::Secrets;
-use crate::model::{FORMAT_VERSION, Json, Role, Text, Turn, Unread, parse_json};
+use crate::model::{FORMAT_VERSION, Json, KeptValue, Role, Text, Turn, TurnId, Unread, parse_json};
+use crate::provider::Api;
+use crate::trust::kept_values;
 use crate::{display, provider};
 
 pub struct Cleaner<'a> {
@@ -13,6 +15,9 @@ pub struct Cleaner<'a> {
     done: FxHashMap<(String, u64), Text>,
     /// Fingerprints of the injected and withheld texts that earlier lines have listed.
     injected: FxHashSet<u64>,
+    /// The turns of earlier lines, and fingerprints of the leaves whose values those have listed.
+    turns: FxHashSet<TurnId>,
+    leaves: FxHashSet<u64>,
 }
 
 impl<'a> Cleaner<'a> {
@@ -21,6 +26,8 @@ impl<'a> Cleaner<'a> {
             secrets,
             done: FxHashMap::default(),
             injected: FxHashSet::default(),
+            turns: FxHashSet::default(),
+            leaves: FxHashSet::default(),
         }
     }
 
@@ -33,6 +40,7 @@ impl<'a> Cleaner<'a> {
             Vec::new()
         };
         let matched = crate::matching::kept_matches(turn);
+        let pasted = self.newly_pasted(turn);
         let exchange = &turn.exchange;
         let metadata = exchange.metadata.iter();
         let metadata: serde_json::Map<_, _> = metadata
@@ -47,6 +55,7 @@ impl<'a> Cleaner<'a> {
             "promptscope": FORMAT_VERSION,
             "thread": turn.thread.is_recorded().then_some(&turn.thread),
             "started_by": started_by,
+            "links": links(turn),
             "time": turn.time,
             "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
             "url": exchange.endpoint,
@@ -69,6 +78,7 @@ impl<'a> Cleaner<'a> {
             "reported": usage.input.is_some().then_some(usage),
             "injected": (!injected.is_empty()).then_some(injected),
             "withheld": (!withheld.is_empty()).then_some(withheld),
+            "pasted": (!pasted.is_empty()).then_some(pasted),
             "matched": (!matched.is_empty()).then_some(matched),
         });
         let mut fields = Json::from_value(&head).fields().to_vec();
@@ -110,6 +120,19 @@ impl<'a> Cleaner<'a> {
             written
         })
         .collect()
+    }
+
+    /// The less trusted values that the lines so far do not explain. A reader remembers these too.
+    fn newly_pasted(&mut self, turn: &Turn) -> Vec<KeptValue> {
+        self.turns.insert(turn.id);
+        let mut pasted = Vec::new();
+        for leaf in turn.sent_leaves() {
+            let values = kept_values(leaf, |origin| self.turns.contains(&origin));
+            if !values.is_empty() && self.leaves.insert(leaf.text.fingerprint()) {
+                pasted.extend(values);
+            }
+        }
+        pasted
     }
 
     /// The blocks that an agent did not send whole. A reader remembers these too.
@@ -175,11 +198,10 @@ impl<'a> Cleaner<'a> {
 /// be in the extract.
 pub fn self_contained(turn: &Turn) -> Option<Json> {
     let request = turn.request.as_ref()?;
-    let api = provider::named(turn.prompt.api).filter(|_| turn.rebuilt);
-    let whole = api.and_then(|api| provider::with_held_history(api, request, &turn.prompt));
-    let Some((api, mut whole)) = api.zip(whole) else {
+    let Some(api) = api_that_holds_history(turn) else {
         return Some(request.clone());
     };
+    let mut whole = provider::with_held_history(api, request, &turn.prompt);
     for link in api.history_fields() {
         whole.take(link);
     }
@@ -193,4 +215,20 @@ pub fn self_contained(turn: &Turn) -> Option<Json> {
         whole.set("input", Json::List(items.iter().map(as_item).collect()));
     }
     Some(whole)
+}
+
+/// `None` unless the trace has history for the turn that its request lacks.
+fn api_that_holds_history(turn: &Turn) -> Option<&'static dyn Api> {
+    let (api, request) = (provider::named(turn.prompt.api)?, turn.request.as_ref()?);
+    let is_restored = turn.rebuilt && !turn.is_retold;
+    let refers = || provider::refers_to_history(api, request, &turn.prompt);
+    (is_restored || (!turn.gaps.history && refers())).then_some(api)
+}
+
+/// The fields that [`self_contained`] takes out. They still say which call came before.
+fn links(turn: &Turn) -> Option<Value> {
+    let (api, request) = (api_that_holds_history(turn)?, turn.request.as_ref()?);
+    let names = api.history_fields().iter();
+    let fields = names.filter_map(|name| Some((*name, request.field::<Value>(name)?)));
+    Some(Value::from_iter(fields)).filter(|links| *links != json!({}))
 }

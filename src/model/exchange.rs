@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Text};
+use super::{Name, Text, Trust};
 
 /// How a call travelled, and what the application filed it under. The model reads none of this.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -27,6 +27,8 @@ pub struct Exchange {
     pub from_text: bool,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,
+    /// The less trusted values that were known then, and that the exported turns do not show.
+    pub pasted: Box<[KeptValue]>,
     /// On the last call of an agent's saved run, the JSON of all its messages, later ones too.
     pub saved_messages: Box<[Text]>,
 }
@@ -88,6 +90,14 @@ pub struct SentTo {
 pub struct KeptMatch {
     pub text: Text,
     pub name: Name,
+    pub source: Name,
+}
+
+/// A [`Pasted`](super::Pasted) value as an extract keeps it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KeptValue {
+    pub text: Text,
+    pub trust: Trust,
     pub source: Name,
 }
 

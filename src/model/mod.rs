@@ -22,7 +22,7 @@ mod trace;
 mod turn;
 
 pub use delegation::{Delegation, StartingCall};
-pub use exchange::{Exchange, KeptMatch, RecordedIds, Rerun, SentTo, Served};
+pub use exchange::{Exchange, KeptMatch, KeptValue, RecordedIds, Rerun, SentTo, Served};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
 pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};

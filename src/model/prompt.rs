@@ -16,6 +16,8 @@ pub struct Prompt {
     pub system: Vec<Arc<Message>>,
     /// The tool definitions, one part each.
     pub tools: Option<Arc<Message>>,
+    /// The JSON of those lists of tools that open the history, and are no field of the request.
+    pub opening_tools: Sequence<Text>,
     /// The output schema, as one definition. Its JSON is that of the setting which holds it.
     pub schema: Option<Arc<Message>>,
     pub messages: Sequence<Arc<Message>>,
@@ -142,6 +144,8 @@ pub struct Message {
     pub parts: Vec<Arc<Part>>,
     /// The JSON it was read from.
     pub raw: Text,
+    /// If that only refers to an item of an earlier response, the JSON of the item.
+    pub referred: Option<Text>,
     /// Equal for equal content, wherever the cache markers are.
     pub content: u64,
     /// `None` until it is counted. Messages are shared only within one model.
@@ -213,6 +217,7 @@ impl Message {
             content: hash_of((role, content)),
             parts: parts.into_iter().map(Arc::new).collect(),
             raw: Text::default(),
+            referred: None,
             cost: None,
             extras: Box::default(),
             effect: None,

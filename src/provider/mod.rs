@@ -33,7 +33,7 @@ pub use cache::Caching;
 pub use errors::{Fault, says_too_long};
 pub use extras::unknown_settings;
 pub use google::wait_in;
-pub use held::with_held_history;
+pub use held::{refers_to_history, with_held_history};
 pub use node::{Node, Outline};
 pub use ollama::is_ollama_generate;
 pub use openai::{OpenAiChat, OpenAiResponses};

@@ -6,6 +6,7 @@
 
 mod arrivals;
 mod documents;
+mod exported;
 mod phrases;
 mod values;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use arrivals::Arrivals;
+pub use exported::kept_values;
 pub use phrases::{copied, phrases_in};
 
 use crate::memo::Memo;
@@ -85,7 +87,7 @@ impl TrustTracer {
         let is_first = turn.predecessor.is_none();
         for instructs in [is_first, !is_first] {
             for leaf in new().filter(|leaf| leaf.role.instructs() == instructs) {
-                self.examine(leaf, trace);
+                self.examine(leaf, trace, turn);
                 if !instructs {
                     self.values.add(leaf, turn.id);
                 }
@@ -96,7 +98,7 @@ impl TrustTracer {
         }
     }
 
-    fn examine(&mut self, leaf: &Arc<Section>, trace: &Trace) {
+    fn examine(&mut self, leaf: &Arc<Section>, trace: &Trace, turn: &Turn) {
         let key = key_of(leaf);
         if !may_hold_values(leaf) || self.pasted.contains_key(&key) || !self.examined.is_new(key) {
             return;
@@ -105,6 +107,9 @@ impl TrustTracer {
         // Those are for `arrivals` to judge, so that a row and its finding agree.
         pasted.retain(|value| value.trust != Trust::Untrusted || !leaf.role.instructs());
         pasted.extend(documents::documents_in(leaf));
+        if pasted.is_empty() {
+            pasted = exported::values_in(leaf, &turn.exchange.pasted);
+        }
         if !pasted.is_empty() {
             self.pasted.insert(key, pasted);
         }

@@ -173,7 +173,7 @@ fn tools_that_opened_a_stored_conversation_are_sent_with_it() {
     ];
     sandbox.write_lines("t.jsonl", &lines);
     send_json(&sandbox, &mock, "ask t.jsonl --turn 2 -n 1");
-    assert_eq!(mock.received()[0].json()["tools"], tools);
+    assert_eq!(mock.received()[0].json()["input"][0]["tools"], tools);
 }
 
 #[test]

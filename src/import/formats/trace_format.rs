@@ -27,7 +27,9 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 13] = [
+const OWN_FIELDS: [&str; 15] = [
+    "links",
+    "pasted",
     "started_by",
     "rerun",
     "promptscope",
@@ -126,6 +128,8 @@ fn restore(line: &Json, call: &mut Call) {
         call.exchange.sent_to = SentTo { service, headers };
     }
     call.caller = Caller::written(&line.field("started_by").unwrap_or_default());
+    call.links = line.field("links").as_ref().map(Json::from_value);
+    call.exchange.pasted = line.field("pasted").unwrap_or_default();
     call.exchange.rerun = line.field("rerun");
     call.gaps = line.field("unrecorded").unwrap_or_default();
     call.usage = line.field("reported");

@@ -76,9 +76,11 @@ impl Builder {
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
             // A format that names the API has rebuilt the whole history.
-            if call.api.is_none() {
-                restored = self.server_history.follow(api, request, &body);
-            }
+            restored = match call.api {
+                None => self.server_history.follow(api, request, &body),
+                Some(_) if call.rebuilt => Restored::default(),
+                Some(_) => Restored::written_out(api, request, &body),
+            };
             // Codex opens a socket with a request that only loads the history.
             if request.field("generate") == Some(false) {
                 return Ok(None);
@@ -147,7 +149,7 @@ impl Builder {
             caller: &call.caller,
             bot: call.bot.as_ref(),
             time: time.as_ref(),
-            request: call.request.as_ref(),
+            links: call.links.as_ref().or(call.request.as_ref()),
             prompt: &prompt,
             reply: answered.then_some(&said),
             failed: error.is_some(),

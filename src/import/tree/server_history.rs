@@ -24,6 +24,17 @@ pub struct Restored {
     pub has_stored_prompt: bool,
 }
 
+impl Restored {
+    /// For an extract, whose request has all that the server put before its input.
+    pub fn written_out(api: &dyn Api, request: &Json, response: &Value) -> Restored {
+        let continuation = api.continuation(request, response);
+        Restored {
+            has_stored_prompt: continuation.is_some_and(|it| !it.stored_prompt.is_empty()),
+            ..Restored::default()
+        }
+    }
+}
+
 impl ServerHistory {
     /// What the call continued. The call is remembered for those that continue it.
     pub fn follow(&mut self, api: &dyn Api, request: &Json, response: &Value) -> Restored {

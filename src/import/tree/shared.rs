@@ -137,6 +137,7 @@ impl Shared {
         prompt.messages = list.rest;
         for message in list.opening {
             if message.lists_tools() {
+                prompt.opening_tools.push(message.raw.clone());
                 tools.push(message);
             } else {
                 prompt.system.push(message);
@@ -254,6 +255,7 @@ impl Shared {
         };
         self.has_effects |= message.effect.is_some();
         message.raw = raw.clone();
+        message.referred = referred.cloned();
         if message.role.instructs() && !message.lists_tools() && raw.len() >= LONG_INSTRUCTIONS {
             self.store_in_pieces(&mut message);
         } else {

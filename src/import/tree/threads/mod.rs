@@ -32,7 +32,8 @@ pub struct Arrival<'a> {
     pub caller: &'a Caller,
     pub bot: Option<&'a Name>,
     pub time: Option<&'a Time>,
-    pub request: Option<&'a Json>,
+    /// Fields of the request, among them any that name earlier calls.
+    pub links: Option<&'a Json>,
     pub prompt: &'a Prompt,
     /// `None` if the log has no reply, or the call failed.
     pub reply: Option<&'a Message>,
@@ -151,7 +152,7 @@ impl Threads {
 
     /// The turn that the request names as the one before it.
     fn continued_by_id(&mut self, arrival: &Arrival, id: TurnId) -> Option<TurnId> {
-        let kept = ids::kept_by_provider(arrival.request?);
+        let kept = ids::kept_by_provider(arrival.links?);
         let named = kept.previous.as_ref().or(kept.conversation.as_ref());
         let continued = named
             .and_then(|name| self.kept_by_provider.get(&hash_of(name)))

@@ -26,8 +26,8 @@ pub fn assignment() -> String {
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
     let assigned = r"[ \t]*(?::=|:-|=>|[:=：])[ \t*]*";
-    // JSON may have the value on the line after its key.
-    let wrapped = r#"":[ \t]*\r?\n[ \t]*"#;
+    // The value may be on the line after its label.
+    let wrapped = r#"["*]*[:：][ \t*]*\r?\n[ \t]*"#;
     let bracketed = r#"["'`*]*\]["'`*\]]* "#;
     label_joined_by(&format!(
         r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
@@ -79,7 +79,10 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
             continue;
         };
         let judged = label.value(&text[start..text.floor_char_boundary(start + JUDGED)]);
-        let verdict = label.judge(judged);
+        let mut verdict = label.judge(judged);
+        if join.trim_end_matches([' ', '\t']).ends_with('\n') && !join.starts_with('"') {
+            verdict = on_next_line(verdict, judged, &text[start + judged.len()..]);
+        }
         if verdict != Verdict::Harmless {
             found.push(Credential {
                 range: start..start + label.value(&text[start..]).len(),
@@ -89,6 +92,15 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
         }
     }
     found
+}
+
+/// What follows a colon and a line break is mostly a block or a list, so only a lone word with
+/// letters and digits is taken for the value.
+fn on_next_line(verdict: Verdict, value: &str, rest: &str) -> Verdict {
+    let rest = rest.trim_start_matches(['"', '\'', '`', '.', ' ', '\t']);
+    let is_alone = rest.is_empty() || rest.starts_with(['\r', '\n']);
+    let is_word = is_mixed(value) && !value.contains(' ') && !value.ends_with(':');
+    Verdict::likely_if(verdict != Verdict::Harmless && is_alone && is_word)
 }
 
 /// Whether `rest` opens with one word and a semicolon, as a constant's value does.

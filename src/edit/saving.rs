@@ -32,11 +32,12 @@ pub struct Unrecorded {
 
 impl fmt::Display for Unrecorded {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "this cannot be undone ({})", self.cause)?;
-        match &self.copy {
-            Some(copy) => write!(f, "; the text from before is in {}", copy.display()),
-            None => Ok(()),
+        f.write_str("this cannot be undone")?;
+        // The cause can be long, and a small screen cuts off the end.
+        if let Some(copy) = &self.copy {
+            write!(f, "; the text from before is in {}", copy.display())?;
         }
+        write!(f, " ({})", self.cause)
     }
 }
 

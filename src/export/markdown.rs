@@ -12,6 +12,7 @@ use crate::analysis::{Change, Delta};
 use crate::model::{Section, Turn};
 use crate::report::markdown::{block, inline};
 use crate::report::{Cell, Table};
+use crate::text::one_line;
 use crate::{Error, display};
 
 struct Writer<'a> {
@@ -133,7 +134,7 @@ impl Writer<'_> {
                 group.count
             )?;
             for example in &group.examples {
-                let reviews = inline(&example.reviews.join("; "));
+                let reviews = inline(&one_line(&example.reviews.join("; ")));
                 let (thread, first) = (inline(&example.thread), example.first);
                 writeln!(
                     self.out,

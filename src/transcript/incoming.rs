@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::{self, is_from_person};
-use crate::model::{Role, Section, Turn};
+use crate::model::{Basis, Role, Section, Turn};
 
 /// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
@@ -20,7 +20,16 @@ pub fn asked_of(turn: &Turn) -> Option<&Arc<Section>> {
 
 fn longest<'a>(pieces: impl Iterator<Item = &'a Arc<Section>>) -> Option<&'a Arc<Section>> {
     let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
-    pieces.max_by_key(|leaf| (is_text(leaf), leaf.text.len()))
+    pieces.max_by_key(|leaf| (is_text(leaf), bytes_supplied(leaf), leaf.text.len()))
+}
+
+/// What a template has written around a person's words is the same for everybody.
+fn bytes_supplied(leaf: &Section) -> usize {
+    if leaf.source.basis == Basis::Matched {
+        leaf.holes().iter().map(|hole| hole.range.len()).sum()
+    } else {
+        leaf.text.len()
+    }
 }
 
 /// What a person said on rejecting a call, which may be nothing. Claude Code reports both as the

@@ -40,9 +40,15 @@ pub fn edit_selected(viewer: &Viewer, shell: &mut Shell) -> Result<bool> {
     };
     let folder = shell.setup.folders.data.join("what-if");
     disk::create_private(&folder)?;
+    // Tools that have no description must not share one copy.
+    let copied = if what_if.recorded.is_empty() {
+        Text::from(&*row.id)
+    } else {
+        what_if.recorded.clone()
+    };
     let scratch = Scratch {
         scratch_file: WholeFile {
-            path: format!("{:016x}.txt", what_if.recorded.fingerprint()),
+            path: format!("{:016x}.txt", copied.fingerprint()),
         },
         row: row.id.to_string(),
     };

@@ -70,3 +70,34 @@ fn a_recording_shows_which_prompts_were_never_sent() {
     assert_shows(ui.press("Down Enter"), &["log.jsonl", "never"]);
     assert_shows(ui.press("Down"), &["talking to Ada"]);
 }
+
+#[test]
+fn a_file_in_a_folder_that_is_a_workspace_too_is_undone_at_once() {
+    let sandbox = Sandbox::new();
+    shop(&sandbox);
+    sandbox.write("app/promptscope.toml", "model = 'gpt-4o'");
+    let mut launch = launch(&sandbox, Some("log.jsonl"), Some("app"));
+    launch.setup.sources = vec![sandbox.path("app")];
+    let mut ui = Headless::new(launch, 140, 40);
+    ui.settle();
+    ui.press("g e Hi. Space Ctrl-S");
+    assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
+    ui.press("u");
+    assert_eq!(sandbox.read("app/system.j2"), TEMPLATE);
+}
+
+#[test]
+fn tools_without_a_description_have_a_scratch_copy_each() {
+    let sandbox = Sandbox::new();
+    let tool = |name| serde_json::json!({"type": "function", "function": {"name": name}});
+    let request = serde_json::json!({"model": "gpt-4o", "tools": [tool("aaa"), tool("bbb")],
+        "messages": [{"role": "user", "content": "Hello."}]});
+    sandbox.write_lines("log.jsonl", &[request]);
+    let mut ui = open(&sandbox, Some("log.jsonl"), None);
+    select(&mut ui, "aaa");
+    assert_shows(ui.press("e Okapi"), &["Okapi"]);
+    ui.press("Ctrl-S");
+    select(&mut ui, "bbb");
+    assert_shows(ui.press("e"), &["a scratch copy of tools/bbb"]);
+    assert_lacks(&mut ui, "Okapi");
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::catalogue::write_sample;
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::edit::{Edits, WholeFile, can_write};
+use crate::edit::{WholeFile, can_write};
 use crate::model::{Source, Text, Turn};
 use crate::replay::Today;
 use crate::sources::{Language, Listed, lines_now, read, texts_of, without_root};
@@ -19,7 +19,7 @@ use crate::ui::shell::{Setup, Shell};
 use crate::ui::theme::Tone;
 use crate::ui::trace::TraceScreen;
 use crate::ui::widgets::DocumentBuilder;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, Writer};
 
 /// A line of a file in the sources.
 #[derive(Clone)]
@@ -59,12 +59,18 @@ impl Place {
         }
     }
 
-    pub fn edit(&self, before_edits: Option<&str>, shell: &mut Shell) -> Result<()> {
+    /// Its kept draft, or else a new one.
+    pub fn resume(&self, shell: &Shell) -> Result<SourceDraft> {
         can_write(&self.root, &self.path)?;
-        let edits = Edits::new(&self.root, &shell.setup.folders);
+        let edits = Writer::edits_in(&self.root, &shell.setup.folders);
         let draft = edits.resume(&self.file(), "")?;
-        let line = self.line_in(&draft.text, before_edits.or(Some(&draft.start)));
-        Editor::open(Box::new(SourceDraft { draft, edits }), shell);
+        Ok(SourceDraft { draft, edits })
+    }
+
+    pub fn edit(&self, before_edits: Option<&str>, shell: &mut Shell) -> Result<()> {
+        let open = self.resume(shell)?;
+        let line = self.line_in(&open.draft.text, before_edits.or(Some(&open.draft.start)));
+        Editor::open(Box::new(open), shell);
         let sent = self.sent.clone();
         shell.send(move |editor: &mut Editor, _| {
             editor.go_to_line(|_| Some(line));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::SourceFiles;
 use super::editing::Place;
-use crate::edit::{Change, Direction, Edits};
+use crate::edit::{Change, Direction};
 use crate::model::Source;
 use crate::ui::action::Action;
 use crate::ui::shell::Shell;
@@ -34,7 +34,7 @@ impl SourceFiles {
             } else {
                 path.into()
             };
-            let edits = Edits::new(&root, &shell.setup.folders);
+            let edits = Writer::edits_in(&root, &shell.setup.folders);
             Some((time_of_next(&edits.history(), direction), root, edits))
         });
         let Some((time, root, edits)) = folders.max_by_key(|(time, ..)| *time) else {

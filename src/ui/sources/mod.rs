@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::editor::Editor;
+use super::editor::{Editor, edit_outside};
 use super::overlays::Heading::Left;
 use super::overlays::{List, MenuEntry};
 use super::shell::{Effect, Shell};
@@ -73,7 +73,10 @@ impl SourceFiles {
     fn open(&self, place: &Place, is_outside: bool, shell: &mut Shell) {
         let path = place.root.join(&place.path);
         let first = self.first_texts.get(&path).map(String::as_str);
-        let opened = if is_outside {
+        let kept_draft = || place.resume(shell).ok().filter(|it| it.draft.is_changed());
+        let opened = if is_outside && let Some(draft) = kept_draft() {
+            edit_outside(Box::new(draft), shell)
+        } else if is_outside {
             place.file().read(&place.root).map(|text| {
                 let line = place.line_in(&text.unwrap_or_default(), first);
                 run_editor(path, line, shell);
@@ -186,6 +189,11 @@ fn places_of(section: &Arc<Section>) -> Vec<Place> {
     let mut places: Vec<Place> = Vec::new();
     let mut seen = Vec::new();
     for leaf in section.leaves() {
+        let tool = leaf.part.as_ref().and_then(|part| part.definition());
+        let sent = tool.map_or_else(
+            || leaf.text.clone(),
+            |tool| tool.description.as_str().into(),
+        );
         for (found, source) in leaf.matches() {
             let template = (found.file.label.clone(), found.template);
             if !seen.contains(&template) {
@@ -194,7 +202,7 @@ fn places_of(section: &Arc<Section>) -> Vec<Place> {
                 places.extend(found.file.root.clone().map(|root| Place {
                     words: line.unwrap_or_default().trim().to_owned(),
                     name: found.name.to_string(),
-                    sent: leaf.text.clone(),
+                    sent: sent.clone(),
                     ..Place::new(root, &found.file.path, source)
                 }));
             }

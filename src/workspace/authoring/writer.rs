@@ -33,7 +33,12 @@ impl Deref for Writer {
 
 impl Writer {
     pub fn new(workspace: &Workspace, folders: &Folders) -> Writer {
-        Writer(Edits::new(&workspace.root, folders).marked_by(SETTINGS))
+        Writer(Writer::edits_in(&workspace.root, folders))
+    }
+
+    /// A folder of sources may be a workspace too, and the two then share one history.
+    pub fn edits_in(root: &Path, folders: &Folders) -> Edits {
+        Edits::new(root, folders).marked_by(SETTINGS)
     }
 
     /// As [`Edits::in_window`].

@@ -72,6 +72,7 @@ impl<'a> Cleaner<'a> {
             "error": turn.error,
             // The rest is what another format knew, and the request and response do not say.
             "rebuilt": turn.is_retold.then_some(true),
+            "restored": is_restored(turn).then_some(true),
             "from_text": exchange.from_text.then_some(true),
             "api": turn.rebuilt.then_some(turn.prompt.api),
             "unrecorded": display::gaps(gaps).is_some().then_some(gaps),
@@ -217,12 +218,16 @@ pub fn self_contained(turn: &Turn) -> Option<Json> {
     Some(whole)
 }
 
+/// Whether its prompt has what the provider kept, exactly as earlier calls of the log show it.
+fn is_restored(turn: &Turn) -> bool {
+    turn.rebuilt && !turn.is_retold
+}
+
 /// `None` unless the trace has history for the turn that its request lacks.
 fn api_that_holds_history(turn: &Turn) -> Option<&'static dyn Api> {
     let (api, request) = (provider::named(turn.prompt.api)?, turn.request.as_ref()?);
-    let is_restored = turn.rebuilt && !turn.is_retold;
     let refers = || provider::refers_to_history(api, request, &turn.prompt);
-    (is_restored || (!turn.gaps.history && refers())).then_some(api)
+    (is_restored(turn) || (!turn.gaps.history && refers())).then_some(api)
 }
 
 /// The fields that [`self_contained`] takes out. They still say which call came before.

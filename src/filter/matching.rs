@@ -75,7 +75,10 @@ impl<'a> Judge<'a> {
             Test::System(pattern) => self.is_in_area(pattern, turn, Area::System),
             Test::Says(pattern) => pattern.is_in(&said(turn)),
             Test::Calls { tool, arguments } => calls(turn).any(|(name, text)| {
-                tool.fits(name) && arguments.as_ref().is_none_or(|pattern| pattern.is_in(text))
+                tool.fits(name)
+                    && arguments
+                        .as_ref()
+                        .is_none_or(|it| is_in_arguments(it, text))
             }),
             Test::Offers(tool) => offers(turn, tool),
             Test::Section(id) => turn.find(id).is_some_and(|it| it.is_sent()),
@@ -168,6 +171,11 @@ impl<'a> Judge<'a> {
             .in_text
             .get_or(text.fingerprint(), || pattern.is_in(&text.peek()))
     }
+}
+
+/// Some APIs keep the model's own spaces in the JSON, and others do not.
+fn is_in_arguments(pattern: &Pattern, json: &str) -> bool {
+    pattern.is_in(json) || parse_json::<Value>(json).is_ok_and(|it| pattern.is_in(&it.to_string()))
 }
 
 fn offers(turn: &Turn, tool: &Wildcard) -> bool {

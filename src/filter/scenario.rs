@@ -84,7 +84,11 @@ impl Expect {
 
 impl Expected<'_> {
     fn filter(&self) -> String {
-        let exactly = |text: &str| format!("'(?-i){}'", regex::escape(text).replace('\'', r"\x27"));
+        // Wrapping a line anew must not get a text past its guard.
+        let exactly = |text: &str| {
+            let pattern = regex::escape(text).replace(' ', r"\s+");
+            format!("'(?-i){}'", pattern.replace('\'', r"\x27"))
+        };
         match *self {
             Expected::Present(id) => format!("whole:{}", quoted(id)),
             Expected::Absent(id) => format!("-section:{}", quoted(id)),

@@ -95,6 +95,8 @@ pub struct Call {
     pub exchange: Exchange,
     pub gaps: Gaps,
     pub rebuilt: bool,
+    /// An extract has written into the request what the provider kept.
+    pub is_restored: bool,
     /// Texts that an agent or a retriever wrote, with their origins. They apply to later calls too.
     pub injected: Vec<(Text, Injected)>,
     pub half: Half,

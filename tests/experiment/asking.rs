@@ -67,6 +67,29 @@ fn any_text_can_be_replaced_and_the_result_can_fail_a_build() {
 }
 
 #[test]
+fn a_text_is_replaced_in_arguments_and_in_json_too() {
+    let mock = model(|_| false);
+    let arguments = json!({"code": "SAVE20"}).to_string();
+    let call = json!({"id": "c1", "type": "function", "function": {"name": "look", "arguments": arguments}});
+    let messages = json!([
+        {"role": "user", "content": "Is SAVE20 valid?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": r#"{"valid": "\u0053AVE20"}"#},
+    ]);
+    let sandbox = logged(&[json!({"model": "gpt-4o", "messages": messages})]);
+    send(&sandbox, &mock, r#"ask t.jsonl -n 1 --replace SAVE20 N"O"#);
+    let mut bodies = mock.received().into_iter().map(|request| request.json());
+    let changed = bodies.find(|body| body["messages"] != messages).unwrap();
+    let sent = &changed["messages"];
+    assert_eq!(sent[0]["content"], r#"Is N"O valid?"#);
+    assert_eq!(
+        sent[1]["tool_calls"][0]["function"]["arguments"],
+        r#"{"code":"N\"O"}"#
+    );
+    assert_eq!(sent[2]["content"], r#"{"valid": "N\"O"}"#);
+}
+
+#[test]
 fn a_small_difference_is_said_to_be_within_chance() {
     let mock = model(|body| body.contains("gpt-4o"));
     let sandbox = logged(&[Api::Chat.request(RULES)]);

@@ -1,5 +1,6 @@
 //! Search, diff, history, checks, notes and exports.
 
+mod agreement;
 mod between_turns;
 mod checks;
 mod compare;

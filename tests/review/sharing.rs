@@ -37,6 +37,38 @@ fn outputs(log: &[Value]) -> Vec<(&'static str, String)> {
 }
 
 #[test]
+fn a_key_is_gone_from_names_and_from_the_ids_of_sections() {
+    let key = format!("ghp_{}", "Made0Up1x".repeat(4));
+    let mut named = answered(call(&key), plain("Ops.", &[user("Hi")]));
+    named["request"]["model"] = json!(key);
+    named["thread"] = json!(key);
+    named["bot"] = json!(key);
+    for (command, output) in outputs(&[named.clone(), named]) {
+        assert!(!output.contains("Made0Up1x"), "{command}: {output}");
+    }
+
+    let visit = |number: usize| {
+        let heading = if number < 8 {
+            format!("# Billing {key}\nCharge it.\n")
+        } else {
+            String::new()
+        };
+        let mut turn = plain(&format!("# Role\nOps.\n{heading}"), &[user("Hi")]);
+        turn["thread"] = json!(format!("visit-{number}"));
+        turn
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("run.jsonl", &Vec::from_iter((0..20).map(visit)));
+    for flags in [&[][..], &["--json"]] {
+        let run = sandbox.run(&[&["contrast", "run.jsonl", "--where", "turn:1-8"], flags].concat());
+        assert!(
+            run.stdout.contains("Billing") && !run.stdout.contains("Made0Up1x"),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
 fn a_password_that_one_turn_names_is_gone_wherever_another_repeats_it() {
     let namings = [
         "DB_PASSWORD=Qu0kkaMadeUp7",

@@ -94,10 +94,9 @@ fn tools_without_a_description_have_a_scratch_copy_each() {
         "messages": [{"role": "user", "content": "Hello."}]});
     sandbox.write_lines("log.jsonl", &[request]);
     let mut ui = open(&sandbox, Some("log.jsonl"), None);
-    select(&mut ui, "aaa");
+    ui.press("g l j");
     assert_shows(ui.press("e Okapi"), &["Okapi"]);
     ui.press("Ctrl-S");
-    select(&mut ui, "bbb");
-    assert_shows(ui.press("e"), &["a scratch copy of tools/bbb"]);
+    assert_shows(ui.press("j e"), &["a scratch copy of tools/bbb"]);
     assert_lacks(&mut ui, "Okapi");
 }

@@ -276,6 +276,8 @@ fn an_expected_text_is_taken_letter_for_letter_also_across_sections() {
     };
     assert!(passes(r#"contains = "'no' or \"maybe\" (a.*b)""#));
     assert!(passes("lacks = ['be kind', 'Be.kind']"));
+    sandbox.write("prompts/role.md", "Be\nkind.");
+    assert!(!passes("lacks = 'Be kind'"));
     let rendered = sandbox.run(&["render", "--scenario", "a"]).stdout;
     let whole = serde_json::Value::from(rendered.trim());
     assert!(passes(&format!("contains = {whole}")));

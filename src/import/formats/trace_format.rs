@@ -27,7 +27,8 @@ const SHARED_FIELDS: [&str; 16] = [
     "span_id",
     "user_id",
 ];
-const OWN_FIELDS: [&str; 15] = [
+const OWN_FIELDS: [&str; 16] = [
+    "restored",
     "links",
     "pasted",
     "started_by",
@@ -118,6 +119,7 @@ fn restore(line: &Json, call: &mut Call) {
         sent: usize,
     }
     call.rebuilt |= line.field("rebuilt") == Some(true);
+    call.is_restored = line.field("restored") == Some(true);
     call.exchange.from_text |= line.field("from_text") == Some(true);
     call.api = line
         .field::<String>("api")

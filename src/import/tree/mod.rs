@@ -78,8 +78,8 @@ impl Builder {
             // A format that names the API has rebuilt the whole history.
             restored = match call.api {
                 None => self.server_history.follow(api, request, &body),
-                Some(_) if call.rebuilt => Restored::default(),
-                Some(_) => Restored::written_out(api, request, &body),
+                Some(_) if call.is_restored => Restored::written_out(api, request, &body),
+                Some(_) => Restored::default(),
             };
             // Codex opens a socket with a request that only loads the history.
             if request.field("generate") == Some(false) {
@@ -215,7 +215,7 @@ impl Builder {
             usage: call.usage.unwrap_or(answer.usage),
             error,
             gaps: call.gaps | held_by_provider,
-            rebuilt: call.rebuilt || !restored.items.is_empty(),
+            rebuilt: call.rebuilt || call.is_restored || !restored.items.is_empty(),
             is_retold: call.rebuilt,
             request: call.request,
             recorded: call.sections.map(Box::new),

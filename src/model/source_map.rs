@@ -267,6 +267,27 @@ impl MatchedText {
         hole.is_inline().then(|| hole.source.clone())
     }
 
+    /// The holes that are no includes. One that all templates of a tie have is certain too, though
+    /// its source is not.
+    fn values(&self) -> Vec<Hole> {
+        let matched = self.matches.iter().flat_map(|found| &found.holes);
+        let mut holes: Vec<Hole> = matched.cloned().collect();
+        for (first, others) in self.ties.iter().filter_map(|tie| tie.split_first()) {
+            let is_agreed = |hole: &&Hole| {
+                let is_same =
+                    |it: &Hole| it.range == hole.range && it.expression == hole.expression;
+                others.iter().all(|rival| rival.holes.iter().any(is_same))
+            };
+            holes.extend(first.holes.iter().filter(is_agreed).map(|hole| Hole {
+                source: Source::NotRecorded,
+                reason: None,
+                ..hole.clone()
+            }));
+        }
+        holes.retain(|hole| !hole.is_include);
+        holes
+    }
+
     /// The innermost.
     pub fn hole_at(&self, offset: usize) -> Option<&Hole> {
         let holes = self.matches.iter().flat_map(|found| &found.holes);
@@ -373,10 +394,6 @@ impl Section {
     /// The holes that begin in this leaf, in order, with their ranges in its text. Includes are
     /// left out.
     pub fn holes(&self) -> Vec<Hole> {
-        let all = |text: &MatchedText| -> Vec<Hole> {
-            let holes = text.matches.iter().flat_map(|found| &found.holes);
-            holes.filter(|hole| !hole.is_include).cloned().collect()
-        };
         let mut holes = Vec::new();
         match self.source_map() {
             None => {
@@ -393,7 +410,7 @@ impl Section {
             Some(SourceMap::Text { whole, start }) => {
                 let end = start + self.text.len();
                 let is_last = end == whole.text.len();
-                for mut hole in all(whole) {
+                for mut hole in whole.values() {
                     if hole.range.start >= *start && (hole.range.start < end || is_last) {
                         hole.range = hole.range.start - start..hole.range.end.min(end) - start;
                         holes.push(hole);
@@ -402,7 +419,7 @@ impl Section {
             }
             Some(SourceMap::Tool(descriptions)) => {
                 for description in descriptions {
-                    for mut hole in all(&description.matched) {
+                    for mut hole in description.matched.values() {
                         hole.range = description.spelled_at(hole.range.start)
                             ..description.spelled_at(hole.range.end);
                         holes.push(hole);

@@ -101,6 +101,14 @@ fn a_blank_value_is_found_at_its_line() {
         run.stdout.starts_with("::error file=app/desk.j2,line=3,"),
         "{run:?}"
     );
+
+    // A tie leaves the line open, but not the fault.
+    sandbox.write("app/night.j2", template);
+    let findings = sandbox.json(&["check", "t.jsonl", "--sources", "app"]);
+    assert_eq!(
+        ["check", "turn", "file"].map(|key| findings[0][key].clone()),
+        [json!("broken-value"), json!(2), json!(null)]
+    );
 }
 
 #[test]

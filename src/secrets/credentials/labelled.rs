@@ -95,11 +95,11 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
 }
 
 /// What follows a colon and a line break is mostly a block or a list, so only a lone word with
-/// letters and digits is taken for the value.
+/// letters and digits is taken for the value: no address, path or assignment.
 fn on_next_line(verdict: Verdict, value: &str, rest: &str) -> Verdict {
     let rest = rest.trim_start_matches(['"', '\'', '`', '.', ' ', '\t']);
     let is_alone = rest.is_empty() || rest.starts_with(['\r', '\n']);
-    let is_word = is_mixed(value) && !value.contains(' ') && !value.ends_with(':');
+    let is_word = is_mixed(value) && !value.contains([' ', ':', '=', '/', '.']);
     Verdict::likely_if(verdict != Verdict::Harmless && is_alone && is_word)
 }
 

@@ -112,6 +112,12 @@ fn a_blank_value_is_found_at_its_line() {
 }
 
 #[test]
+fn a_label_on_the_line_above_does_not_hide_an_assignment_from_the_check() {
+    let system = "Use this password:\nDB_PASSWORD=Hx7madeUp9Lw4\nDone.";
+    fires("secret", &[plain(system, &[user("Go")])]);
+}
+
+#[test]
 fn each_users_token_in_one_place_is_one_finding() {
     let turn = |number: usize| {
         let token = format!("ghp_{}{number}abc", "Made0Up1".repeat(4));

@@ -1,5 +1,6 @@
 //! The changes that `ask` can make to a turn.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -9,7 +10,7 @@ use serde_json::Value;
 
 use super::left_out::left_out;
 use super::{GONE, described};
-use crate::model::{Form, Section, Text, Trace, Turn, parse_json};
+use crate::model::{Form, Part, Section, Text, Trace, Turn, parse_json};
 use crate::provider::{Edit, Span, spans};
 use crate::secrets::redact;
 use crate::text::escapes::find_through_escapes;
@@ -105,8 +106,8 @@ impl Change {
                 return Err(unknown("sent section", id));
             }
         }
-        for (old, _) in &self.replace {
-            if is_idle(&|turn| replacement(turn, old, "")) {
+        for (old, new) in &self.replace {
+            if is_idle(&|turn| replacement(turn, old, new)) {
                 return Err(Error::NotApplicable(format!(
                     "the prompt does not hold `{old}`; `promptscope find` shows how a text was sent"
                 )));
@@ -162,11 +163,11 @@ fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
     for (at, part) in turn.prompt.parts() {
         match &part.form {
             Form::Text | Form::ToolCall => {
-                let places = places_of(old, &part.text).into_iter();
-                edits.extend(places.map(|(range, is_escaped)| Edit::ReplaceText {
+                let changes = changes_in(part, old, new).into_iter();
+                edits.extend(changes.map(|(range, text)| Edit::ReplaceText {
                     part: at,
                     range,
-                    text: if is_escaped { escaped(new) } else { new.into() },
+                    text,
                 }));
             }
             Form::Definition(tool) => {
@@ -182,32 +183,55 @@ fn replacement(turn: &Turn, old: &str, new: &str) -> Vec<Edit> {
     edits
 }
 
-/// Where `text` has `wanted`, as `find` sees it, and whether it stands in a string of JSON there.
-fn places_of(wanted: &str, text: &str) -> Vec<(Range<usize>, bool)> {
-    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
+/// Each place where the part has `old`, as `find` sees it, with `new` as it must be spelt there.
+fn changes_in(part: &Part, old: &str, new: &str) -> Vec<(Range<usize>, Text)> {
+    let text = part.text.as_str();
     let found = find_through_escapes(text, &mut |text: &str| {
-        let starts = text.match_indices(wanted).map(|(start, _)| start);
-        starts.map(|at| (at..at + wanted.len(), ())).collect()
+        let starts = text.match_indices(old).map(|(start, _)| start);
+        starts.map(|at| (at..at + old.len(), ())).collect()
     });
-    let mut strings = Vec::new();
-    if !found.is_empty() && text.starts_with(['{', '[']) && parse_json::<IgnoredAny>(text).is_ok() {
-        strings.extend(STRING.find_iter(text).map(|string| string.range()));
-    }
-    let place = |(range, ()): (Range<usize>, ())| {
+    let strings = LazyCell::new(|| strings_in(text));
+    // A call's arguments must stay JSON, so `five` does not replace the number 5.
+    let breaks_arguments =
+        LazyCell::new(|| part.is_call() && is_json(text) && !is_json(&text.replace(old, new)));
+    let change = |(range, ()): (Range<usize>, ())| {
         let opened = strings.partition_point(|string| string.start < range.start);
         let is_in_string = strings[..opened]
             .last()
             .is_some_and(|it| range.end < it.end);
-        let is_escaped = is_in_string || text[range.clone()] != *wanted;
-        (range, is_escaped)
+        let written = &text[range.clone()];
+        if written != old || (is_in_string && !old.contains('\\')) {
+            return Some((range, escaped_like(written, old, new).into()));
+        }
+        (is_in_string || !*breaks_arguments).then(|| (range, new.into()))
     };
-    found.into_iter().map(place).collect()
+    found.into_iter().filter_map(change).collect()
 }
 
-/// As a string of JSON spells it, without the quotes.
-fn escaped(text: &str) -> Text {
-    let quoted = Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].into()
+fn is_json(text: &str) -> bool {
+    text.starts_with(['{', '[']) && parse_json::<IgnoredAny>(text).is_ok()
+}
+
+/// With their quotes. A text that is no JSON has none.
+fn strings_in(text: &str) -> Vec<Range<usize>> {
+    static STRING: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*""#));
+    if !is_json(text) {
+        return Vec::new();
+    }
+    STRING.find_iter(text).map(|it| it.range()).collect()
+}
+
+/// `new` with JSON's escapes, twice over if that is how `old` is `written`.
+fn escaped_like(written: &str, old: &str, new: &str) -> String {
+    let escaped = |text: &str| {
+        let quoted = Value::from(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    if escaped(old) != written && escaped(&escaped(old)) == written {
+        escaped(&escaped(new))
+    } else {
+        escaped(new)
+    }
 }
 
 fn restoration(trace: &Trace, turn: &Turn, id: &str) -> Vec<Edit> {

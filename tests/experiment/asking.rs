@@ -90,6 +90,41 @@ fn a_text_is_replaced_in_arguments_and_in_json_too() {
 }
 
 #[test]
+fn a_replacement_leaves_the_arguments_json() {
+    for (before, change, after) in [
+        (r#"{"n":5,"s":"5"}"#, "5 five", r#"{"n":5,"s":"five"}"#),
+        (r#"{"n":5}"#, "5 6", r#"{"n":6}"#),
+        (r#"{"s":"a\nb"}"#, r"a\nb a\tb", r#"{"s":"a\tb"}"#),
+        (
+            r#"{"s":"[\"\\\"hi\"]"}"#,
+            r#""hi "yo"#,
+            r#"{"s":"[\"\\\"yo\"]"}"#,
+        ),
+    ] {
+        let mock = model(|_| false);
+        let call = json!({"id": "c1", "type": "function", "function": {"name": "look", "arguments": before}});
+        let messages = json!([
+            {"role": "user", "content": "Look."},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c1", "content": "Done."},
+        ]);
+        let sandbox = logged(&[json!({"model": "gpt-4o", "messages": messages})]);
+        let run = send(
+            &sandbox,
+            &mock,
+            &format!("ask t.jsonl -n 1 --replace {change}"),
+        );
+        assert_eq!(run.code, 0, "{change}: {run:?}");
+        let mut bodies = mock.received().into_iter().map(|request| request.json());
+        let changed = bodies.find(|body| body["messages"] != messages).unwrap();
+        assert_eq!(
+            changed["messages"][1]["tool_calls"][0]["function"]["arguments"],
+            after
+        );
+    }
+}
+
+#[test]
 fn a_small_difference_is_said_to_be_within_chance() {
     let mock = model(|body| body.contains("gpt-4o"));
     let sandbox = logged(&[Api::Chat.request(RULES)]);

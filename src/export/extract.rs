@@ -4,8 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::secrets::Secrets;
-use crate::model::{FORMAT_VERSION, Json, KeptValue, Role, Text, Turn, TurnId, Unread, parse_json};
+use crate::matching::kept_matches;
+use crate::model::{
+    FORMAT_VERSION, Json, KeptValue, Role, Section, Text, Turn, TurnId, Unread, parse_json,
+};
 use crate::provider::Api;
+use crate::text::escapes::decoded;
 use crate::trust::kept_values;
 use crate::{display, provider};
 
@@ -39,7 +43,12 @@ impl<'a> Cleaner<'a> {
         } else {
             Vec::new()
         };
-        let matched = crate::matching::kept_matches(turn);
+        let mut matched = Vec::new();
+        for (leaf, kept) in kept_matches(turn) {
+            if self.still_holds(around(leaf), &kept.text) {
+                matched.push(kept);
+            }
+        }
         let pasted = self.newly_pasted(turn);
         let exchange = &turn.exchange;
         let metadata = exchange.metadata.iter();
@@ -55,7 +64,7 @@ impl<'a> Cleaner<'a> {
             "promptscope": FORMAT_VERSION,
             "thread": turn.thread.is_recorded().then_some(&turn.thread),
             "started_by": started_by,
-            "links": links(turn),
+            "links": exchange.links.as_deref().cloned().or_else(|| links(turn)),
             "time": turn.time,
             "duration_ms": exchange.duration.map(|duration| duration.as_millis()),
             "url": exchange.endpoint,
@@ -104,15 +113,18 @@ impl<'a> Cleaner<'a> {
 
     /// What a harness wrote into the turn's messages. A reader remembers it for later lines.
     fn newly_injected(&mut self, turn: &Turn) -> Vec<Value> {
-        let parts = turn
-            .prompt
-            .system
-            .iter()
-            .chain(&turn.prompt.messages)
-            .flat_map(|message| &message.parts);
-        let injected = parts.filter_map(|part| Some((&part.text, part.injected.as_ref()?)));
-        let new = injected.filter(|(text, _)| self.injected.insert(text.fingerprint()));
-        new.map(|(text, by)| {
+        let mut new = Vec::new();
+        for message in turn.prompt.system.iter().chain(&turn.prompt.messages) {
+            for part in &message.parts {
+                if let Some(by) = &part.injected
+                    && self.injected.insert(part.text.fingerprint())
+                    && self.still_holds(&message.raw, &part.text)
+                {
+                    new.push((&part.text, by));
+                }
+            }
+        }
+        new.into_iter().map(|(text, by)| {
             let mut written =
                 json!({"text": text, "label": by.label, "source": by.source, "trust": by.trust});
             if let Some(retrieval) = &by.retrieval {
@@ -123,6 +135,13 @@ impl<'a> Cleaner<'a> {
         .collect()
     }
 
+    /// Whether a piece of a message may be repeated beside it. What is redacted only because of the
+    /// words around it would show there.
+    fn still_holds(&mut self, message: &Text, piece: &Text) -> bool {
+        let clean = self.piece("", message);
+        clean == *message || decoded(&clean).contains(&*decoded(&self.secrets.text(piece)))
+    }
+
     /// The less trusted values that the lines so far do not explain. A reader remembers these too.
     fn newly_pasted(&mut self, turn: &Turn) -> Vec<KeptValue> {
         self.turns.insert(turn.id);
@@ -130,7 +149,8 @@ impl<'a> Cleaner<'a> {
         for leaf in turn.sent_leaves() {
             let values = kept_values(leaf, |origin| self.turns.contains(&origin));
             if !values.is_empty() && self.leaves.insert(leaf.text.fingerprint()) {
-                pasted.extend(values);
+                let values = values.into_iter();
+                pasted.extend(values.filter(|it| self.still_holds(around(leaf), &it.text)));
             }
         }
         pasted
@@ -236,4 +256,10 @@ fn links(turn: &Turn) -> Option<Value> {
     let names = api.history_fields().iter();
     let fields = names.filter_map(|name| Some((*name, request.field::<Value>(name)?)));
     Some(Value::from_iter(fields)).filter(|links| *links != json!({}))
+}
+
+/// The JSON of the message that holds a leaf, or else its text.
+fn around(leaf: &Section) -> &Text {
+    let raw = leaf.raw.as_ref().filter(|raw| !raw.is_empty());
+    raw.unwrap_or(leaf.block())
 }

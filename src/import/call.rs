@@ -75,8 +75,6 @@ pub struct Call {
     /// The request's API, if the container knows it.
     pub api: Option<&'static dyn Api>,
     pub request: Option<Json>,
-    /// The fields by which it went on from earlier calls, if an extract took them out of it.
-    pub links: Option<Json>,
     /// The response body: an object, a stream as text, or a stream's events in an array.
     pub response: Option<Value>,
     pub http_status: Option<u64>,

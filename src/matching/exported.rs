@@ -1,21 +1,22 @@
 //! Matches that travel with an exported trace, so that a reader without the files still sees them.
 
 use super::marks::Mark;
-use crate::model::{Basis, KeptMatch, Source, Tool, Turn};
+use crate::model::{Basis, KeptMatch, Section, Source, Tool, Turn};
 
-/// The turn's matches to the user's own files, in order.
-pub fn kept_matches(turn: &Turn) -> Vec<KeptMatch> {
+/// The turn's matches to the user's own files, in order, each with its leaf.
+pub fn kept_matches(turn: &Turn) -> Vec<(&Section, KeptMatch)> {
     let leaves = turn
         .sent_leaves()
         .filter(|leaf| leaf.source.basis == Basis::Matched && leaf.template().is_none());
     let kept = leaves.map(|leaf| {
         let tool = leaf.part.as_ref().and_then(|part| part.definition());
         let name = leaf.id.rsplit('/').next().unwrap_or_default();
-        KeptMatch {
+        let kept = KeptMatch {
             text: tool.map_or(leaf.text.trim(), first_description).into(),
             name: name.split('#').next().unwrap_or(name).into(),
             source: leaf.source.value.to_string().into(),
-        }
+        };
+        (&**leaf, kept)
     });
     kept.collect()
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Name, Text, Trust};
 
@@ -25,6 +26,8 @@ pub struct Exchange {
     pub taken: Vec<Name>,
     /// The request was made of a logged text, to which the application may have added anything.
     pub from_text: bool,
+    /// The fields by which the request went on from earlier calls, if an extract took them out of it.
+    pub links: Option<Box<Value>>,
     /// What had been matched to files when the trace was exported.
     pub matched: Box<[KeptMatch]>,
     /// The less trusted values that were known then, and that the exported turns do not show.

@@ -60,9 +60,13 @@ fn an_extract_keeps_the_conversations_that_only_ids_tell_apart() {
         stored(Some("r1"), json!("I am Ann"), "r3", said("Hello Ann")),
         stored(Some("r2"), json!("I am Bob"), "r4", said("Hello Bob")),
     ]);
-    extract(&sandbox, &[]);
-    let before = column(&sandbox, &["turns", "extract.jsonl"], "predecessor");
-    assert_eq!(before, [json!(null), json!(null), json!(1), json!(2)]);
+    // The second time, it is an extract of an extract.
+    for _ in 0..2 {
+        extract(&sandbox, &[]);
+        let before = column(&sandbox, &["turns", "extract.jsonl"], "predecessor");
+        assert_eq!(before, [json!(null), json!(null), json!(1), json!(2)]);
+        sandbox.write("t.jsonl", sandbox.read("extract.jsonl"));
+    }
 }
 
 #[test]
@@ -163,4 +167,60 @@ fn a_report_quotes_the_question_and_not_the_template_around_it() {
     let (_, after) = run.stdout.split_once("<nav").unwrap();
     let (navigation, _) = after.split_once("</nav>").unwrap();
     assert!(navigation.contains("Cancel order 7."), "{navigation}");
+}
+
+#[test]
+fn a_reply_that_the_log_lacks_is_a_gap_in_the_history_and_no_fault() {
+    let mut queued = stored(None, json!("Where is my parcel?"), "r1", json!(null));
+    queued["response"] =
+        json!({"id": "r1", "object": "response", "status": "queued", "output": []});
+    let result = json!({"type": "function_call_output", "call_id": "c1", "output": "In Bergen."});
+    let log = [
+        queued,
+        stored(Some("r1"), json!([result]), "r2", said("In Bergen.")),
+    ];
+    assert!(load(&log).turns[1].gaps.history);
+    is_clean(&log);
+}
+
+#[test]
+fn what_an_extract_repeats_of_a_message_is_redacted_as_the_message_is() {
+    let customer = "Ada Lovelace, 12 Harbour Street, Bergen, born in 1985";
+    let page = "Returns are free within thirty days of delivery, if the goods are unused.";
+    let question = format!("<private>\n{page}\n</private>\nMay I send it back?");
+    let sandbox = saved(&[
+        plain(
+            "Ops.",
+            &[user("Look it up"), call("fetch"), result(customer)],
+        ),
+        plain(
+            "Ops.",
+            &[user(&format!("Customer: {customer}")), user(&question)],
+        ),
+    ]);
+    sandbox.write("app/docs/returns.md", page);
+    let flags = ["--turn", "2", "--sources", "app"];
+    extract(&sandbox, &flags);
+    let written: Value = sandbox.read("extract.jsonl").parse().unwrap();
+    assert!(
+        written["pasted"].to_string().contains("Harbour"),
+        "{written}"
+    );
+    assert!(
+        written["matched"].to_string().contains("thirty"),
+        "{written}"
+    );
+
+    let patterns = [
+        "--redact",
+        "Customer: .*",
+        "--redact",
+        "(?s)<private>.*</private>",
+    ];
+    extract(&sandbox, &[flags, patterns].concat());
+    let written = sandbox.read("extract.jsonl");
+    assert!(
+        !written.contains("Harbour") && !written.contains("thirty"),
+        "{written}"
+    );
 }

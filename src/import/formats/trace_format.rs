@@ -130,7 +130,7 @@ fn restore(line: &Json, call: &mut Call) {
         call.exchange.sent_to = SentTo { service, headers };
     }
     call.caller = Caller::written(&line.field("started_by").unwrap_or_default());
-    call.links = line.field("links").as_ref().map(Json::from_value);
+    call.exchange.links = line.field("links");
     call.exchange.pasted = line.field("pasted").unwrap_or_default();
     call.exchange.rerun = line.field("rerun");
     call.gaps = line.field("unrecorded").unwrap_or_default();

@@ -23,7 +23,8 @@ use rustc_hash::FxHashMap;
 use super::call::{Call, model_in};
 use super::request_ids::read_ids;
 use crate::model::{
-    Area, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text, Turn, TurnId,
+    Area, Ending, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
+    Turn, TurnId,
 };
 use crate::tokens::{self, Models};
 use numbering::Numbering;
@@ -75,9 +76,11 @@ impl Builder {
         self.origins.add(call.injected, call.withheld);
         let mut restored = Restored::default();
         if let Some(request) = &call.request {
+            let is_queued = ending == Ending::Pending && answer.parts.is_empty();
+            let lacks_reply = is_queued || body.is_null() || error.is_some();
             // A format that names the API has rebuilt the whole history.
             restored = match call.api {
-                None => self.server_history.follow(api, request, &body),
+                None => self.server_history.follow(api, request, &body, lacks_reply),
                 Some(_) if call.is_restored => Restored::written_out(api, request, &body),
                 Some(_) => Restored::default(),
             };
@@ -143,13 +146,14 @@ impl Builder {
         }
         let answered = error.is_none() && !said.parts.is_empty();
         let time = call.time.or(answer.time);
+        let links = call.exchange.links.as_deref().map(Json::from_value);
         let arrival = Arrival {
             thread: call.thread,
             ids: &call.exchange.ids,
             caller: &call.caller,
             bot: call.bot.as_ref(),
             time: time.as_ref(),
-            links: call.links.as_ref().or(call.request.as_ref()),
+            links: links.as_ref().or(call.request.as_ref()),
             prompt: &prompt,
             reply: answered.then_some(&said),
             failed: error.is_some(),

@@ -18,7 +18,7 @@ pub struct ServerHistory {
 pub struct Restored {
     /// What the server put before the request's own input.
     pub items: Sequence<Text>,
-    /// The chain starts at a call that the file does not have.
+    /// The file lacks a call of the chain, or a reply.
     pub is_cut: bool,
     /// `items` start with the instructions of a stored prompt.
     pub has_stored_prompt: bool,
@@ -36,8 +36,15 @@ impl Restored {
 }
 
 impl ServerHistory {
-    /// What the call continued. The call is remembered for those that continue it.
-    pub fn follow(&mut self, api: &dyn Api, request: &Json, response: &Value) -> Restored {
+    /// What the call continued. The call is remembered for those that continue it, with a gap if the
+    /// log `lacks_reply`.
+    pub fn follow(
+        &mut self,
+        api: &dyn Api,
+        request: &Json,
+        response: &Value,
+        lacks_reply: bool,
+    ) -> Restored {
         let Some(continuation) = api.continuation(request, response) else {
             return Restored::default();
         };
@@ -51,6 +58,7 @@ impl ServerHistory {
         }
         if response["error"].is_null() {
             let mut after = restored.clone();
+            after.is_cut |= lacks_reply;
             for (key, input) in request.fields() {
                 if api.field(key) == Field::Messages && !input.is_null() {
                     after

@@ -200,7 +200,7 @@ impl Unread {
 
 #[derive(Debug, Clone, Copy)]
 pub struct MessageCost {
-    pub whole: i64,
+    pub whole: i32,
     /// The share of the whole that a provider may discard in later turns.
     pub thinking: i32,
     pub has_image: bool,

@@ -10,7 +10,7 @@ const OPENAI_RESPONSES: &str = "openai-responses";
 pub fn cost(turn: &Turn, profile: &Profile) -> i64 {
     let prompt = &turn.prompt;
     let schema = prompt.schema.as_ref();
-    let mut tokens = schema.map_or(0, |schema| message_cost(schema, profile).whole);
+    let mut tokens: i64 = schema.map_or(0, |schema| message_cost(schema, profile).whole.into());
     if shows_tools(prompt, profile) {
         tokens += for_tools(turn, profile);
     }

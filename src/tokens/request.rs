@@ -21,7 +21,7 @@ pub fn cost(turn: &Turn, history: HistoryCost, profile: &Profile) -> i64 {
     }
     let instructions: i64 = instructions
         .iter()
-        .map(|message| message_cost(message, profile).whole)
+        .map(|message| i64::from(message_cost(message, profile).whole))
         .sum();
     // Most models are not shown their thinking from before the newest user message.
     let discarded = if profile.keeps_thinking {
@@ -48,7 +48,7 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
     };
     for message in messages.iter().skip(known) {
         let cost = message_cost(message, profile);
-        history.whole += cost.whole;
+        history.whole += i64::from(cost.whole);
         history.has_image |= cost.has_image;
         history.is_rough |= cost.is_rough;
         history.recent_thinking += i64::from(cost.thinking);
@@ -96,34 +96,37 @@ pub fn message_cost(message: &Message, profile: &Profile) -> MessageCost {
     if let Some(known) = message.cost {
         return known;
     }
-    let mut thinking = 0;
-    let mut cost = MessageCost {
-        whole: framing(message, profile),
-        thinking: 0,
-        has_image: false,
-        is_rough: false,
+    let is_unread = !message.parts.is_empty() && message.parts.iter().all(|it| it.unread.is_some());
+    let mut whole = if is_unread {
+        0
+    } else {
+        framing(message, profile)
     };
-    if !message.parts.is_empty() && message.parts.iter().all(|part| part.unread.is_some()) {
-        cost.whole = 0;
-    }
+    let mut thinking = 0;
+    let (mut has_image, mut is_rough) = (false, false);
     for part in message.parts.iter().filter(|part| part.unread.is_none()) {
         if let Some(image) = part.media().filter(|media| &*media.kind == "image") {
-            cost.has_image = true;
-            cost.is_rough |= !profile.image.is_exact(image);
+            has_image = true;
+            is_rough |= !profile.image.is_exact(image);
         }
         let tokens = part_cost(part, profile);
-        cost.whole += tokens;
+        whole += tokens;
         if matches!(part.form, Form::Thinking) {
             thinking += tokens;
         }
         if part.is_reasoning() {
-            cost.whole += i64::from(profile.per_thought);
+            whole += i64::from(profile.per_thought);
             thinking += i64::from(profile.per_thought);
         }
     }
-    // A message is no longer than a record, so its count fits.
-    cost.thinking = i32::try_from(thinking).unwrap_or(i32::MAX);
-    cost
+    // A message is no longer than a record, so its counts fit.
+    let [whole, thinking] = [whole, thinking].map(|it| i32::try_from(it).unwrap_or(i32::MAX));
+    MessageCost {
+        whole,
+        thinking,
+        has_image,
+        is_rough,
+    }
 }
 
 fn framing(message: &Message, profile: &Profile) -> i64 {

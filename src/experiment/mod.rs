@@ -14,6 +14,7 @@ mod evidence;
 mod left_out;
 mod proposal;
 mod quote;
+mod replace;
 mod request;
 mod sender;
 

@@ -4,8 +4,9 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::extract::{Cleaner, self_contained};
+use super::extract::Cleaner;
 use super::review::Review;
+use super::whole_request::self_contained;
 use crate::analysis::{calls, said};
 use crate::model::{Json, Turn};
 use crate::{Error, Result};

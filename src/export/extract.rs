@@ -4,14 +4,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::secrets::Secrets;
+use super::whole_request::{is_restored, links, self_contained};
+use crate::display;
 use crate::matching::kept_matches;
 use crate::model::{
-    FORMAT_VERSION, Json, KeptValue, Role, Section, Text, Turn, TurnId, Unread, parse_json,
+    FORMAT_VERSION, Json, KeptValue, Section, Text, Turn, TurnId, Unread, parse_json,
 };
-use crate::provider::Api;
 use crate::text::escapes::decoded;
 use crate::trust::kept_values;
-use crate::{display, provider};
 
 pub struct Cleaner<'a> {
     secrets: &'a Secrets,
@@ -213,49 +213,6 @@ impl<'a> Cleaner<'a> {
             .or_insert_with(clean)
             .clone()
     }
-}
-
-/// The request, holding the history that the provider kept, since the calls that made it may not
-/// be in the extract.
-pub fn self_contained(turn: &Turn) -> Option<Json> {
-    let request = turn.request.as_ref()?;
-    let Some(api) = api_that_holds_history(turn) else {
-        return Some(request.clone());
-    };
-    let mut whole = provider::with_held_history(api, request, &turn.prompt);
-    for link in api.history_fields() {
-        whole.take(link);
-    }
-    // A bare string may stand for a whole input, but not for an item of one.
-    let as_item = |raw: &Text| {
-        let text = parse_json::<String>(&raw.peek()).ok();
-        let message = text.and_then(|text| api.text_message(Role::User, &text));
-        message.map_or_else(|| raw.clone(), |message| message.to_string().into())
-    };
-    if let Some(Json::List(items)) = whole.get("input") {
-        whole.set("input", Json::List(items.iter().map(as_item).collect()));
-    }
-    Some(whole)
-}
-
-/// Whether its prompt has what the provider kept, exactly as earlier calls of the log show it.
-fn is_restored(turn: &Turn) -> bool {
-    turn.rebuilt && !turn.is_retold
-}
-
-/// `None` unless the trace has history for the turn that its request lacks.
-fn api_that_holds_history(turn: &Turn) -> Option<&'static dyn Api> {
-    let (api, request) = (provider::named(turn.prompt.api)?, turn.request.as_ref()?);
-    let refers = || provider::refers_to_history(api, request, &turn.prompt);
-    (is_restored(turn) || (!turn.gaps.history && refers())).then_some(api)
-}
-
-/// The fields that [`self_contained`] takes out. They still say which call came before.
-fn links(turn: &Turn) -> Option<Value> {
-    let (api, request) = (api_that_holds_history(turn)?, turn.request.as_ref()?);
-    let names = api.history_fields().iter();
-    let fields = names.filter_map(|name| Some((*name, request.field::<Value>(name)?)));
-    Some(Value::from_iter(fields)).filter(|links| *links != json!({}))
 }
 
 /// The JSON of the message that holds a leaf, or else its text.

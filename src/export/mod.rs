@@ -10,6 +10,7 @@ mod review;
 mod secrets;
 mod spreadsheet;
 mod tally;
+mod whole_request;
 
 use std::collections::BTreeSet;
 use std::fmt;

@@ -1,5 +1,7 @@
 //! Editing an application's own files from a trace.
 
+use promptscope::workspace::Writer;
+
 use super::*;
 
 const TEMPLATE: &str =
@@ -99,4 +101,32 @@ fn tools_without_a_description_have_a_scratch_copy_each() {
     ui.press("Ctrl-S");
     assert_shows(ui.press("j e"), &["a scratch copy of tools/bbb"]);
     assert_lacks(&mut ui, "Okapi");
+}
+
+#[test]
+fn a_draft_of_a_file_is_recalled_until_it_is_saved() {
+    let sandbox = Sandbox::new();
+    let reminder = "There is an unsaved draft of system.j2";
+    assert_shows(shop(&sandbox).press("g e Hi. Space Esc"), &[reminder]);
+    let mut ui = shop(&sandbox);
+    assert_shows(&mut ui, &[reminder]);
+    assert_lacks(ui.press("g e Ctrl-S"), reminder);
+}
+
+#[test]
+fn the_history_lists_the_edits_of_a_workspace_and_of_the_sources() {
+    let sandbox = Sandbox::new();
+    shop(&sandbox);
+    sandbox.write("w/promptscope.toml", "");
+    let mut launch = launch(&sandbox, Some("log.jsonl"), Some("w"));
+    let writer = Writer::new(launch.workspace.as_ref().unwrap(), &launch.setup.folders);
+    writer.overwrite("prompts/role.md", "Be kind.").unwrap();
+    launch.setup.sources = vec![sandbox.path("app")];
+    let mut ui = Headless::new(launch, 140, 40);
+    ui.settle();
+    assert_shows(
+        ui.press("g e Hi. Space Ctrl-S H"),
+        &["History of edits", "prompts/role.md"],
+    );
+    assert_shows(ui.press("Enter"), &["Hi. You are Wren"]);
 }

@@ -185,6 +185,7 @@ impl App {
                     .map(warning)
             })
             .or_else(|| workspace?.files.draft_reminder().map(reminder))
+            .or_else(|| self.sources.draft_reminder().map(reminder))
             .or_else(|| trace?.greeting().map(str::to_owned).map(reminder))
     }
 

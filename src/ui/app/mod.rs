@@ -63,6 +63,7 @@ impl App {
         let workspace = launch
             .workspace
             .map(|workspace| WorkspaceScreen::open(workspace, &mut shell));
+        SourceFiles::look_for_drafts(&mut shell);
         let mut app = App {
             review: Review::of(&trace, &mut shell),
             shell,
@@ -268,6 +269,7 @@ impl App {
                 .files
                 .after_edit(&mut editor, ending, &mut self.shell);
         }
+        SourceFiles::look_for_drafts(&mut self.shell);
         self.overlays.bring_back();
         self.shell.ask(Intent::TemplatesChanged);
         if ending == Ending::Written {

@@ -55,6 +55,12 @@ pub struct Editor {
     may_keep: Arc<Mutex<bool>>,
 }
 
+/// The banner for a file that was left with a draft.
+pub fn draft_reminder(path: &str, advice: Option<&str>) -> String {
+    let advice = advice.unwrap_or("Editing it again resumes it.");
+    format!("There is an unsaved draft of {path}. {advice}")
+}
+
 impl Editor {
     /// Opens the editor over the screen.
     pub fn open(draft: Box<dyn OpenDraft>, shell: &mut Shell) {

@@ -23,6 +23,7 @@ pub enum Wakeup {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {
     Highlight,
+    Drafts,
     Position,
     Notes,
     Checks,

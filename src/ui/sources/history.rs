@@ -1,43 +1,41 @@
 //! `u`, `U` and `H` for the sources. Each folder has a history of its own, and so has a workspace.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use super::SourceFiles;
 use super::editing::Place;
-use crate::edit::{Change, Direction};
+use crate::edit::{Change, Direction, Edits};
 use crate::model::Source;
 use crate::ui::action::Action;
-use crate::ui::shell::Shell;
+use crate::ui::shell::{Setup, Shell};
 use crate::ui::workspace::history;
 use crate::workspace::{Workspace, Writer};
 
 impl SourceFiles {
-    /// Acts on the folder that was changed last. False if that is the workspace.
+    /// Lists all folders, or steps in the one that was changed last. False if that is the workspace.
     pub fn act_on_history(
         &mut self,
         action: Action,
         workspace: Option<&Workspace>,
         shell: &mut Shell,
     ) -> bool {
+        let folders = histories(&shell.setup);
+        if action == Action::EditHistory && !folders.is_empty() {
+            list_all(folders, workspace, shell);
+            return true;
+        }
         let direction = if action == Action::Redo {
             Direction::Redo
         } else {
             Direction::Undo
         };
-        let folders = shell.setup.sources.iter().filter_map(|named| {
-            let path = named.canonicalize().ok()?;
-            let root: Arc<Path> = if path.is_file() {
-                path.parent()?.into()
-            } else {
-                path.into()
-            };
-            let edits = Writer::edits_in(&root, &shell.setup.folders);
-            Some((time_of_next(&edits.history(), direction), root, edits))
-        });
-        let Some((time, root, edits)) = folders.max_by_key(|(time, ..)| *time) else {
+        let folders = folders.into_iter();
+        let folders = folders.map(|edits| (time_of_next(&edits.history(), direction), edits));
+        let Some((time, edits)) = folders.max_by_key(|(time, _)| *time) else {
             return false;
         };
         if let Some(workspace) = workspace
@@ -49,14 +47,6 @@ impl SourceFiles {
         {
             return false;
         }
-        if action == Action::EditHistory {
-            history::open_list(edits.history(), shell, move |path, shell| {
-                let place = Place::new(root.clone(), path, Source::file(path, None));
-                let opened = place.edit(None, shell);
-                shell.warn_if_failed(opened);
-            });
-            return true;
-        }
         let step = edits.preview(direction);
         history::confirm(step, shell, move |files: &mut SourceFiles, step, shell| {
             let taken = edits.take(step);
@@ -65,6 +55,46 @@ impl SourceFiles {
         });
         true
     }
+}
+
+/// The history and the drafts of each folder of the sources.
+pub(super) fn histories(setup: &Setup) -> Vec<Edits> {
+    let folder_of = |named: &PathBuf| {
+        let path = named.canonicalize().ok()?;
+        Some(if path.is_file() {
+            path.parent()?.to_owned()
+        } else {
+            path
+        })
+    };
+    let roots: BTreeSet<PathBuf> = setup.sources.iter().filter_map(folder_of).collect();
+    let edits = roots
+        .iter()
+        .map(|root| Writer::edits_in(root, &setup.folders));
+    edits.collect()
+}
+
+/// Folder by folder, first the one that `u` would act on.
+fn list_all(mut folders: Vec<Edits>, workspace: Option<&Workspace>, shell: &mut Shell) {
+    let last_changed = |edits: &Edits| time_of_next(&edits.history(), Direction::Undo);
+    let mut lists = Vec::new();
+    if let Some(workspace) = workspace {
+        let writer = Writer::new(workspace, &shell.setup.folders);
+        folders.retain(|edits| edits.root() != writer.root());
+        lists.push((last_changed(&writer), history::entries_of(&writer)));
+    }
+    for edits in folders {
+        let root = edits.root().clone();
+        let entries = history::entries(edits.history(), move |path, shell| {
+            let place = Place::new(root.clone(), path, Source::file(path, None));
+            let opened = place.edit(None, shell);
+            shell.warn_if_failed(opened);
+        });
+        lists.push((last_changed(&edits), entries));
+    }
+    lists.sort_by_key(|(time, _)| Reverse(*time));
+    let entries = lists.into_iter().flat_map(|(_, entries)| entries);
+    history::open_list(entries.collect(), shell);
 }
 
 /// When the change that a step in this direction would take was last made or undone.

@@ -12,14 +12,15 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::editor::{Editor, edit_outside};
+use super::editor::{Editor, draft_reminder, edit_outside};
 use super::overlays::Heading::Left;
 use super::overlays::{List, MenuEntry};
-use super::shell::{Effect, Shell};
+use super::shell::{Effect, Lane, Shell};
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
-use crate::edit::{Draft, Editable, WholeFile};
+use crate::cancel::Cancel;
+use crate::edit::{Draft, Editable, Edits, WholeFile};
 use crate::model::{Section, Source, Turn};
 use crate::sources::locate;
 use crate::workspace::Workspace;
@@ -36,6 +37,8 @@ pub struct SourceFiles {
     first_texts: FxHashMap<PathBuf, String>,
     has_changed: bool,
     own_change: Option<Instant>,
+    /// A file that has an unsaved draft.
+    drafted: Option<String>,
 }
 
 impl SourceFiles {
@@ -130,6 +133,24 @@ impl SourceFiles {
             let previewer = SourcePreviewer::new(open, workspace, trace, &shell.setup);
             editor.plug(Arc::new(previewer));
         }
+    }
+
+    /// For the start, and for the end of each edit.
+    pub fn look_for_drafts(shell: &mut Shell) {
+        let folders = history::histories(&shell.setup);
+        if folders.is_empty() {
+            return;
+        }
+        let look = move |_: &Cancel| {
+            let mut drafts = folders.iter().flat_map(Edits::drafts::<WholeFile>);
+            drafts.next().map(|draft| draft.target.path)
+        };
+        let keep = |files: &mut SourceFiles, path, _: &mut Shell| files.drafted = path;
+        shell.jobs.run(Lane::Drafts, look, keep);
+    }
+
+    pub fn draft_reminder(&self) -> Option<String> {
+        Some(draft_reminder(self.drafted.as_ref()?, None))
     }
 
     /// Takes note of a save, if it was of one of these files.

@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::edit::Direction;
 use crate::ui::action::Action;
+use crate::ui::editor::draft_reminder;
 use crate::ui::overlays::Overlays;
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::viewer::Viewer;
@@ -98,14 +99,9 @@ impl WorkspaceFiles {
 
     pub fn draft_reminder(&self) -> Option<String> {
         let target = self.drafted.first()?;
-        let advice = match self.workspace.missing_owner(target) {
-            Some(bot) => format!("Its bot is gone; a bot named {bot} gets it back."),
-            None => "Editing it again resumes it.".to_owned(),
-        };
-        Some(format!(
-            "There is an unsaved draft of {}. {advice}",
-            target.path()
-        ))
+        let gone = self.workspace.missing_owner(target);
+        let advice = gone.map(|bot| format!("Its bot is gone; a bot named {bot} gets it back."));
+        Some(draft_reminder(&target.path(), advice.as_deref()))
     }
 }
 

@@ -17,10 +17,7 @@ impl WorkspaceFiles {
     }
 
     pub fn open_history(&self, shell: &mut Shell) {
-        open_list(self.writer.history(), shell, |path, shell| {
-            let target = Target::at(path);
-            shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
-        });
+        open_list(entries_of(&self.writer), shell);
     }
 
     fn take(&mut self, step: &Step, shell: &mut Shell) {
@@ -69,16 +66,25 @@ pub fn report(direction: Direction, taken: Result<Undone>, shell: &mut Shell) {
     shell.report(taken.map(|done| format!("{verb} the {} of {}; {back}", done.action, done.path)));
 }
 
+/// A workspace's changes, each as a row that opens its file.
+pub fn entries_of(writer: &Writer) -> Vec<Entry> {
+    entries(writer.history(), |path, shell| {
+        let target = Target::at(path);
+        shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
+    })
+}
+
+/// A change as a row of the list.
+pub struct Entry {
+    is_undone: bool,
+    row: MenuEntry,
+}
+
 /// `edit` opens the file of the change that is chosen.
-pub fn open_list(
+pub fn entries(
     history: Vec<Change>,
-    shell: &mut Shell,
     edit: impl Fn(&str, &mut Shell) + Clone + Send + Sync + 'static,
-) {
-    if history.is_empty() {
-        return shell.tell("no file has been changed here yet");
-    }
-    let next_to_undo = history.iter().position(|change| !change.is_undone);
+) -> Vec<Entry> {
     let entry = |change: Change| {
         let tone = if change.is_undone {
             Tone::Dim
@@ -87,9 +93,20 @@ pub fn open_list(
         };
         let edit = edit.clone();
         let cells = change.columns().map(|text| (text, tone));
-        MenuEntry::new(cells, move |shell| edit(&change.path, shell))
+        Entry {
+            is_undone: change.is_undone,
+            row: MenuEntry::new(cells, move |shell| edit(&change.path, shell)),
+        }
     };
-    let entries: Vec<_> = history.into_iter().map(entry).collect();
+    history.into_iter().map(entry).collect()
+}
+
+pub fn open_list(entries: Vec<Entry>, shell: &mut Shell) {
+    if entries.is_empty() {
+        return shell.tell("no file has been changed here yet");
+    }
+    let next_to_undo = entries.iter().position(|entry| !entry.is_undone);
+    let entries: Vec<_> = entries.into_iter().map(|entry| entry.row).collect();
     let headings = Change::HEADINGS.map(Left);
     let advice = "After Esc, u undoes and U redoes.";
     let table = Table::new(&headings, entries)

@@ -74,7 +74,7 @@ impl Change {
         }
         for (old, new) in &self.replace {
             // Half a credential is not recognised, so it is redacted before it is cut.
-            let shown = |text: &String| clip(&redact::text(text), LONGEST_IN_LABEL).to_string();
+            let shown = |text: &String| clip(&redact::text(text), LONGEST_IN_LABEL);
             let [shown_old, shown_new] = [old, new].map(shown);
             let label = format!("with \"{shown_new}\" for \"{shown_old}\"");
             add(label, replacement(&changed.turn, old, new));

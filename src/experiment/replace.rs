@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 
 use super::described;
 use crate::model::{Form, Part, Text, Turn, parse_json};
 use crate::provider::Edit;
+use crate::text::escapes::escaped;
 use crate::text::escapes::find_through_escapes;
 use crate::text::pattern;
 
@@ -83,10 +83,6 @@ fn strings_in(text: &str) -> Vec<Range<usize>> {
 
 /// `new` with JSON's escapes, twice over if that is how `old` is `written`.
 fn escaped_like(written: &str, old: &str, new: &str) -> String {
-    let escaped = |text: &str| {
-        let quoted = Value::from(text).to_string();
-        quoted[1..quoted.len() - 1].to_owned()
-    };
     if escaped(old) != written && escaped(&escaped(old)) == written {
         escaped(&escaped(new))
     } else {

@@ -71,8 +71,7 @@ impl Gist {
         };
         let question = |at: Option<usize>| {
             let leaf = at.and_then(|at| asked_of(turns[at]));
-            let text = leaf.map(|leaf| leaf.part.as_ref().map_or(&leaf.text, |part| &part.text));
-            text.map(|text| short(text)).unwrap_or_default()
+            leaf.map(|leaf| short(leaf.block())).unwrap_or_default()
         };
         let first = turns.iter().position(|turn| asked_of(turn).is_some());
         let last = turns.iter().rposition(|turn| asked_of(turn).is_some());

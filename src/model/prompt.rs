@@ -225,6 +225,11 @@ impl Message {
         }
     }
 
+    /// Whether the user speaks, and does not just return a tool's result.
+    pub fn is_question(&self) -> bool {
+        self.role == Role::User && !self.parts.iter().any(|part| part.is_result())
+    }
+
     /// Its parts, with those together that were cut from one string.
     pub fn blocks(&self) -> impl Iterator<Item = &[Arc<Part>]> {
         self.parts.chunk_by(|one, next| {

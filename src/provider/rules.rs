@@ -158,17 +158,12 @@ pub(super) fn late_result(prompt: &Prompt) -> Option<Violation> {
 /// The model's messages with calls since the user last spoke, the oldest first, each with its index.
 pub(super) fn calls_in_progress(prompt: &Prompt) -> impl Iterator<Item = (usize, &Message)> {
     let mut newest_first = prompt.messages.iter().rev();
-    let since = newest_first.position(|message| is_question(message));
+    let since = newest_first.position(|message| message.is_question());
     let start = since.map_or(0, |since| prompt.messages.len() - since);
     let messages = prompt.messages.iter().enumerate().skip(start);
     messages
         .filter(|(_, message)| message.parts.iter().any(|part| part.is_call()))
         .map(|(number, message)| (number, &**message))
-}
-
-/// Whether the user speaks, and does not just return a tool's result.
-pub(super) fn is_question(message: &Message) -> bool {
-    message.role == Role::User && !message.parts.iter().any(|part| part.is_result())
 }
 
 pub(super) fn has_reasoning(message: &Message) -> bool {

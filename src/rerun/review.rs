@@ -11,6 +11,7 @@ use crate::model::{Role, Section, Served, Trace, Turn, TurnId};
 use crate::provider::spans;
 use crate::results::Rate;
 use crate::secrets::redact::Redactor;
+use crate::text::escapes::escaped;
 use crate::text::likeness::shared_start;
 
 #[derive(Serialize)]
@@ -231,14 +232,10 @@ fn place_of<'a>(
     let same = shared_start(text, other.unwrap_or_default());
     // The last word of a text is still that text's.
     let same = text.floor_char_boundary(same.min(text.len().saturating_sub(1)));
-    let spelled = |text: &str| {
-        let json = serde_json::Value::from(text).to_string();
-        json[1..json.len() - 1].to_owned()
-    };
     if plain.is_tool_definition() {
         let leaf = matched.find(&plain.id)?;
-        let start = leaf.text.find(&spelled(text))?;
-        return Some((leaf, start + spelled(&text[..same]).len()));
+        let start = leaf.text.find(&escaped(text))?;
+        return Some((leaf, start + escaped(&text[..same]).len()));
     }
     let whole = &plain.part.as_ref()?.text;
     let at = whole.find(text)? + same;

@@ -15,6 +15,12 @@ const SHORTEST_BASE64: usize = 12;
 
 static ALPHABETS: [GeneralPurpose; 2] = [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD];
 
+/// A text as JSON spells it between the quotes.
+pub fn escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
 /// Which codings are read through.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Codings {

@@ -52,7 +52,7 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
         history.has_image |= cost.has_image;
         history.is_rough |= cost.is_rough;
         history.recent_thinking += i64::from(cost.thinking);
-        if message.role == Role::User && !message.parts.iter().any(|part| part.is_result()) {
+        if message.is_question() {
             history.earlier_thinking += std::mem::take(&mut history.recent_thinking);
         }
     }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::analysis::{self, is_from_person};
 use crate::model::{Basis, Role, Section, Turn};
 
-/// What a person said just before this call, if anybody did. Of several pieces, it is the longest text.
+/// What a person said just before this call, if anybody did. Of several pieces, it is the text with
+/// the most of their own words.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
     longest(since_the_model_spoke(turn).filter(|leaf| {
         is_from_person(turn, leaf) || rejection(leaf).is_some_and(|said| !said.is_empty())

@@ -11,7 +11,10 @@ fn shop(sandbox: &Sandbox) -> Headless {
     sandbox.write("app/system.j2", TEMPLATE);
     let turn = |name| chat(&TEMPLATE.replace("{{ name }}", name), &["Hello."]);
     sandbox.write_lines("log.jsonl", &[turn("Ada"), turn("Bo")]);
-    let mut launch = launch(sandbox, Some("log.jsonl"), None);
+    open_with_sources(sandbox, launch(sandbox, Some("log.jsonl"), None))
+}
+
+fn open_with_sources(sandbox: &Sandbox, mut launch: Launch) -> Headless {
     launch.setup.sources = vec![sandbox.path("app")];
     let mut ui = Headless::new(launch, 140, 40);
     ui.settle();
@@ -78,10 +81,8 @@ fn a_file_in_a_folder_that_is_a_workspace_too_is_undone_at_once() {
     let sandbox = Sandbox::new();
     shop(&sandbox);
     sandbox.write("app/promptscope.toml", "model = 'gpt-4o'");
-    let mut launch = launch(&sandbox, Some("log.jsonl"), Some("app"));
-    launch.setup.sources = vec![sandbox.path("app")];
-    let mut ui = Headless::new(launch, 140, 40);
-    ui.settle();
+    let launch = launch(&sandbox, Some("log.jsonl"), Some("app"));
+    let mut ui = open_with_sources(&sandbox, launch);
     ui.press("g e Hi. Space Ctrl-S");
     assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
     ui.press("u");
@@ -118,12 +119,10 @@ fn the_history_lists_the_edits_of_a_workspace_and_of_the_sources() {
     let sandbox = Sandbox::new();
     shop(&sandbox);
     sandbox.write("w/promptscope.toml", "");
-    let mut launch = launch(&sandbox, Some("log.jsonl"), Some("w"));
+    let launch = launch(&sandbox, Some("log.jsonl"), Some("w"));
     let writer = Writer::new(launch.workspace.as_ref().unwrap(), &launch.setup.folders);
     writer.overwrite("prompts/role.md", "Be kind.").unwrap();
-    launch.setup.sources = vec![sandbox.path("app")];
-    let mut ui = Headless::new(launch, 140, 40);
-    ui.settle();
+    let mut ui = open_with_sources(&sandbox, launch);
     assert_shows(
         ui.press("g e Hi. Space Ctrl-S H"),
         &["History of edits", "prompts/role.md"],

@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::model::{Name, Part, PartAt, Prompt, Unread, parse_json};
 use crate::provider::UnreadParts;
 use crate::provider::node::Outline;
-use crate::provider::rules::is_question;
 use crate::provider::values::{count, items};
 
 pub fn parts(prompt: &Prompt, response: &Value) -> UnreadParts {
@@ -74,7 +73,7 @@ fn thinking(prompt: &Prompt, turns: usize) -> Vec<PartAt> {
     let mut finished = 0;
     let mut has_thought = false;
     for (number, message) in prompt.messages.iter().enumerate() {
-        if is_question(message) && has_thought {
+        if message.is_question() && has_thought {
             finished += 1;
             has_thought = false;
         }

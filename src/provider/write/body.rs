@@ -187,18 +187,19 @@ impl<'a> Body<'a> {
             };
             fields.push((key.clone(), value));
         }
-        if let Some((key, value)) = system {
-            set_field(&mut fields, key, &value);
-        }
         self.drop_tool_settings(&mut fields, plan)?;
+        let mut body = Json::Object(fields);
+        if let Some((key, value)) = system {
+            body.set(key, Json::Raw(value.to_string().into()));
+        }
         for edit in edits {
             if let Edit::SetModel(model) = edit
                 && let Some(key) = self.model_field()
             {
-                set_field(&mut fields, key, &json!(model));
+                body.set(key, Json::from_value(&json!(model)));
             }
         }
-        Ok(Json::Object(fields))
+        Ok(body)
     }
 
     /// The field that names the model, unless only the URL does.
@@ -369,12 +370,4 @@ impl<'a> Body<'a> {
 
 fn held_elsewhere() -> Error {
     refusal("the provider holds the changed message, and the request only refers to it")
-}
-
-fn set_field(fields: &mut Vec<(Name, Json)>, key: &str, value: &Value) {
-    let json = Json::Raw(value.to_string().into());
-    match fields.iter_mut().rfind(|(own, _)| &**own == key) {
-        Some((_, old)) => *old = json,
-        None => fields.push((key.into(), json)),
-    }
 }

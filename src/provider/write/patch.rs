@@ -12,6 +12,7 @@ use crate::Result;
 use crate::model::{Message, Part, Position, Text, parse_json};
 use crate::provider::node::{Node, Outline};
 use crate::provider::{Api, mentions};
+use crate::text::escapes::escaped;
 
 /// What happens to one value.
 pub enum Change {
@@ -271,8 +272,7 @@ fn spliced(literal: &str, splices: &[(Range<usize>, Text)]) -> String {
         out.push_str(&rest[..kept]);
         rest = &rest[kept..];
         rest = &rest[written_length(rest, range.len())..];
-        let quoted = Value::from(new.as_str()).to_string();
-        out.push_str(&quoted[1..quoted.len() - 1]);
+        out.push_str(&escaped(new));
         offset = range.end;
     }
     out + rest

@@ -1,10 +1,10 @@
 //! Edited text that a request holds without a match, as a tool's result or a setting may.
 
 use aho_corasick::AhoCorasick;
-use serde_json::Value;
 
 use super::edit::{FileEdit, TemplateEdit};
 use crate::model::{MatchedText, Role, Section, SourceMap, Turn};
+use crate::text::escapes::escaped;
 
 /// A shorter clause may be in a text by chance.
 const TELLING_BYTES: usize = 24;
@@ -26,8 +26,7 @@ impl Strays {
         let edited = edits.templates.values();
         for edit in edited.filter(|edit| edit.old.code.parts.is_empty()) {
             for clause in telling_clauses(edit) {
-                let quoted = Value::from(clause).to_string();
-                clauses.extend([clause, &quoted[1..quoted.len() - 1]].map(str::to_owned));
+                clauses.extend([clause.to_owned(), escaped(clause)]);
                 lines.extend([edit.line; 2]);
             }
             if let [only] = &edit.old.fixed[..] {

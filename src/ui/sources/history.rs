@@ -8,10 +8,11 @@ use jiff::Timestamp;
 
 use super::SourceFiles;
 use super::editing::Place;
+use crate::config::Folders;
 use crate::edit::{Change, Direction, Edits};
 use crate::model::Source;
 use crate::ui::action::Action;
-use crate::ui::shell::{Setup, Shell};
+use crate::ui::shell::Shell;
 use crate::ui::workspace::history;
 use crate::workspace::{Workspace, Writer};
 
@@ -23,7 +24,7 @@ impl SourceFiles {
         workspace: Option<&Workspace>,
         shell: &mut Shell,
     ) -> bool {
-        let folders = histories(&shell.setup);
+        let folders = histories(&shell.setup.sources, &shell.setup.folders);
         if action == Action::EditHistory && !folders.is_empty() {
             list_all(folders, workspace, shell);
             return true;
@@ -58,7 +59,7 @@ impl SourceFiles {
 }
 
 /// The history and the drafts of each folder of the sources.
-pub(super) fn histories(setup: &Setup) -> Vec<Edits> {
+pub(super) fn histories(sources: &[PathBuf], folders: &Folders) -> Vec<Edits> {
     let folder_of = |named: &PathBuf| {
         let path = named.canonicalize().ok()?;
         Some(if path.is_file() {
@@ -67,30 +68,31 @@ pub(super) fn histories(setup: &Setup) -> Vec<Edits> {
             path
         })
     };
-    let roots: BTreeSet<PathBuf> = setup.sources.iter().filter_map(folder_of).collect();
-    let edits = roots
-        .iter()
-        .map(|root| Writer::edits_in(root, &setup.folders));
+    let roots: BTreeSet<PathBuf> = sources.iter().filter_map(folder_of).collect();
+    let edits = roots.iter().map(|root| Writer::edits_in(root, folders));
     edits.collect()
 }
 
 /// Folder by folder, first the one that `u` would act on.
 fn list_all(mut folders: Vec<Edits>, workspace: Option<&Workspace>, shell: &mut Shell) {
-    let last_changed = |edits: &Edits| time_of_next(&edits.history(), Direction::Undo);
     let mut lists = Vec::new();
     if let Some(workspace) = workspace {
         let writer = Writer::new(workspace, &shell.setup.folders);
         folders.retain(|edits| edits.root() != writer.root());
-        lists.push((last_changed(&writer), history::entries_of(&writer)));
+        let changes = writer.history();
+        let last_changed = time_of_next(&changes, Direction::Undo);
+        lists.push((last_changed, history::workspace_entries(changes)));
     }
     for edits in folders {
         let root = edits.root().clone();
-        let entries = history::entries(edits.history(), move |path, shell| {
+        let changes = edits.history();
+        let last_changed = time_of_next(&changes, Direction::Undo);
+        let entries = history::entries(changes, move |path, shell| {
             let place = Place::new(root.clone(), path, Source::file(path, None));
             let opened = place.edit(None, shell);
             shell.warn_if_failed(opened);
         });
-        lists.push((last_changed(&edits), entries));
+        lists.push((last_changed, entries));
     }
     lists.sort_by_key(|(time, _)| Reverse(*time));
     let entries = lists.into_iter().flat_map(|(_, entries)| entries);

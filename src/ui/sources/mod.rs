@@ -137,12 +137,13 @@ impl SourceFiles {
 
     /// For the start, and for the end of each edit.
     pub fn look_for_drafts(shell: &mut Shell) {
-        let folders = history::histories(&shell.setup);
-        if folders.is_empty() {
+        if shell.setup.sources.is_empty() {
             return;
         }
+        let (sources, folders) = (shell.setup.sources.clone(), shell.setup.folders.clone());
         let look = move |_: &Cancel| {
-            let mut drafts = folders.iter().flat_map(Edits::drafts::<WholeFile>);
+            let histories = history::histories(&sources, &folders);
+            let mut drafts = histories.iter().flat_map(Edits::drafts::<WholeFile>);
             drafts.next().map(|draft| draft.target.path)
         };
         let keep = |files: &mut SourceFiles, path, _: &mut Shell| files.drafted = path;

@@ -17,7 +17,7 @@ impl WorkspaceFiles {
     }
 
     pub fn open_history(&self, shell: &mut Shell) {
-        open_list(entries_of(&self.writer), shell);
+        open_list(workspace_entries(self.writer.history()), shell);
     }
 
     fn take(&mut self, step: &Step, shell: &mut Shell) {
@@ -67,8 +67,8 @@ pub fn report(direction: Direction, taken: Result<Undone>, shell: &mut Shell) {
 }
 
 /// A workspace's changes, each as a row that opens its file.
-pub fn entries_of(writer: &Writer) -> Vec<Entry> {
-    entries(writer.history(), |path, shell| {
+pub fn workspace_entries(history: Vec<Change>) -> Vec<Entry> {
+    entries(history, |path, shell| {
         let target = Target::at(path);
         shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
     })

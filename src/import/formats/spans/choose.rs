@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{FARTHEST_ANCESTOR, Report, Spans, response};
 use crate::model::{Json, parse_json};
+use crate::text::escapes::escaped;
 
 /// A message is looked for by this many of its first bytes, since a span may hold no more of it.
 const OPENING_BYTES: usize = 48;
@@ -99,8 +100,8 @@ fn holds_last_message(body: &Json, other: &Json) -> bool {
         .and_then(|last| parse_json(last).ok())
         .unwrap_or_default();
     let text = longest_text(last.get("content").or(last.get("parts")).unwrap_or(&last)).trim();
-    let opening = Value::from(&text[..text.floor_char_boundary(OPENING_BYTES)]).to_string();
-    body.to_string().contains(&opening[1..opening.len() - 1])
+    let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
+    body.to_string().contains(&escaped(opening))
 }
 
 fn longest_text(value: &Value) -> &str {

@@ -9,6 +9,7 @@ use super::attributes::unquoted;
 use super::fields::first;
 use crate::model::{Injected, Retrieval, Source, Text, Trust};
 use crate::provider::text_or_json;
+use crate::text::escapes;
 
 const LISTS: [&str; 2] = ["gen_ai.retrieval.documents", "db.query.retrieved_documents"];
 const FLAT_LISTS: [&str; 2] = ["retrieval.documents", "reranker.output_documents"];
@@ -34,11 +35,10 @@ pub fn of(span: &Span) -> Vec<(Text, Injected)> {
     // A template that is given a list or an object writes its strings with escapes.
     let mut escaped = Vec::new();
     for (text, origin) in &found {
-        let json = Value::from(text.as_str()).to_string();
-        let json = &json[1..json.len() - 1];
+        let json = escapes::escaped(text);
         let python = json.replace("\\\"", "\"").replace('\'', "\\'");
         if json != text.as_str() {
-            escaped.push((Text::from(json), origin.clone()));
+            escaped.push((Text::from(json.as_str()), origin.clone()));
         }
         if python != json && python != text.as_str() {
             escaped.push((Text::from(python), origin.clone()));

@@ -168,11 +168,11 @@ pub(super) fn differing_leaves<'a>(
             .first()
             .into_iter()
             .chain(turn.history().iter().skip(resume));
-        areas
-            .chain(history)
-            .flat_map(Section::leaves)
-            .filter(|leaf| leaf.is_sent())
-            .collect()
+        let mut leaves = Vec::with_capacity(16);
+        for row in areas.chain(history) {
+            leaves.extend(row.leaves().filter(|leaf| leaf.is_sent()));
+        }
+        leaves
     })
 }
 

@@ -43,9 +43,11 @@ static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Part of every match of [`SUSPECT`], and much quicker to look for.
-static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\[object |0x|@[0-9a-f]|\.Generic\.|%!|<no value>|<nil>|undefined|None|null|NaN")
+/// Part of every match of [`SUSPECT`], and much quicker to look for. The short signs would slow down
+/// the search for the long ones.
+static SIGNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    let long = r"\[object |at 0x|:0x|\.Generic\.|<no value>|<nil>|undefined|None|null|NaN";
+    [long, "@[0-9a-f]{5}", "%!"].map(pattern)
 });
 
 /// Where a value stands, and how grave it is.
@@ -209,7 +211,7 @@ fn is_fixed_text(leaf: &Section, range: &Range<usize>) -> bool {
 }
 
 fn broken(text: &str, role: Role) -> Vec<Broken> {
-    if !SIGN.is_match(text) {
+    if !SIGNS.iter().any(|sign| sign.is_match(text)) {
         return Vec::new();
     }
     let code = LazyCell::new(|| CodeSpans::of(text));

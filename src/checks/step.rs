@@ -49,7 +49,7 @@ impl<'a> CheckStep<'a> {
             predecessor,
             succession: predecessor.map(|before| Succession::between(before, turn)),
             kept_history: 0,
-            new_leaves: Vec::new(),
+            new_leaves: Vec::with_capacity(16),
             fired: Vec::new(),
         };
         if let Some(before) = step.comparable() {

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
+use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -93,7 +94,9 @@ fn is_untrusted(leaf: &Section) -> bool {
 }
 
 fn breakouts(turn: &Turn, message: &[&Arc<Section>]) -> Vec<Breakout> {
-    if !message.iter().any(|leaf| leaf.text.contains("</")) {
+    static CLOSER: LazyLock<Finder> = LazyLock::new(|| Finder::new("</"));
+    let closes = |leaf: &&Arc<Section>| CLOSER.find(leaf.text.as_bytes()).is_some();
+    if !message.iter().any(closes) {
         return Vec::new();
     }
     let joined = Joined::of(message, "\n");

@@ -27,14 +27,14 @@ impl Json {
     /// An object's fields are cut apart, and so are the items of its history.
     pub fn from_value(value: &Value) -> Json {
         let Value::Object(fields) = value else {
-            return Json::Raw(value.to_string().into());
+            return Json::Raw(Text::of_json(value));
         };
         let field = |key: &str, value: &Value| match value {
             Value::Array(items) if Json::holds_list(key) => {
-                Json::List(items.iter().map(|item| item.to_string().into()).collect())
+                Json::List(items.iter().map(Text::of_json).collect())
             }
             _ if Json::holds_object(key) => Json::from_value(value),
-            _ => Json::Raw(value.to_string().into()),
+            _ => Json::Raw(Text::of_json(value)),
         };
         Json::Object(
             fields
@@ -187,6 +187,17 @@ impl fmt::Display for Json {
                 f.write_str("}")
             }
         }
+    }
+}
+
+impl Text {
+    /// A value as compact JSON.
+    pub fn of_json(value: &Value) -> Text {
+        /// Most fit in this, and growing a string step by step takes longer than writing it.
+        const USUAL_BYTES: usize = 1024;
+        let mut json = Vec::with_capacity(USUAL_BYTES);
+        serde_json::to_writer(&mut json, value).expect("a value can be written to memory");
+        Text::new(str::from_utf8(&json).expect("JSON is written as UTF-8"))
     }
 }
 

@@ -43,7 +43,9 @@ pub use source_map::{
     Branch, Conditions, Dating, Description, Encoding, Hole, Match, MatchedText, RecoveredUse,
     SourceFile, SourceMap, Step,
 };
-pub use text::{Name, Store, Text, hash_of};
+pub use text::{Name, Store, Text};
+
+pub use crate::memo::hash_of;
 pub use time::Time;
 pub use trace::{Problem, Trace};
 pub use turn::{Ending, Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};

@@ -210,12 +210,16 @@ pub struct MessageCost {
 
 impl Message {
     pub fn new(role: Role, parts: Vec<Part>) -> Message {
-        let content: Vec<_> = parts.iter().map(Part::content).collect();
+        let with_part = |hash: u64, part: &Part| hash_of((hash, part.content()));
+        let content = parts.iter().fold(hash_of(role), with_part);
+        // Collecting would keep the room of the parts, which is several times that of their pointers.
+        let mut shared = Vec::with_capacity(parts.len());
+        shared.extend(parts.into_iter().map(Arc::new));
         Message {
             role,
             name: None,
-            content: hash_of((role, content)),
-            parts: parts.into_iter().map(Arc::new).collect(),
+            content,
+            parts: shared,
             raw: Text::default(),
             referred: None,
             cost: None,

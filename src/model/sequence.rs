@@ -26,7 +26,7 @@ enum Items<T> {
 struct Long<T> {
     blocks: Blocks<T>,
     /// The items after the last full block.
-    tail: Box<[T]>,
+    tail: Vec<T>,
 }
 
 type Blocks<T> = Arc<Vec<Arc<[T]>>>;
@@ -36,10 +36,10 @@ impl<T> Sequence<T> {
         Sequence(Items::Long(None))
     }
 
-    fn of(blocks: Option<Blocks<T>>, tail: Box<[T]>) -> Sequence<T> {
+    fn of(blocks: Option<Blocks<T>>, tail: Vec<T>) -> Sequence<T> {
         Sequence(match blocks {
             Some(blocks) => Items::Long(Some(Box::new(Long { blocks, tail }))),
-            None => Items::Short(tail),
+            None => Items::Short(tail.into()),
         })
     }
 
@@ -111,7 +111,10 @@ impl<T> Sequence<T> {
 
 impl<T: Clone> Sequence<T> {
     pub fn push(&mut self, item: T) {
-        self.extend([item]);
+        match &mut self.0 {
+            Items::Long(Some(long)) if long.tail.len() + 1 < BLOCK => long.tail.push(item),
+            _ => self.extend([item]),
+        }
     }
 
     /// Replaces one item. Other lists that share it keep the old one.
@@ -175,7 +178,7 @@ impl<T: Clone> Extend<T> for Sequence<T> {
         let items = items.into_iter();
         let (mut blocks, mut tail) = match std::mem::take(self).0 {
             Items::Short(tail) => (None, tail.into_vec()),
-            Items::Long(Some(long)) => (Some(long.blocks), long.tail.into_vec()),
+            Items::Long(Some(long)) => (Some(long.blocks), long.tail),
             Items::Long(None) => (None, Vec::new()),
         };
         tail.reserve_exact(items.size_hint().0.min(BLOCK - tail.len()));
@@ -185,7 +188,8 @@ impl<T: Clone> Extend<T> for Sequence<T> {
                 Arc::make_mut(blocks.get_or_insert_default()).push(tail.drain(..).collect());
             }
         }
-        *self = Sequence::of(blocks, tail.into());
+        tail.shrink_to_fit();
+        *self = Sequence::of(blocks, tail);
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use foldhash::quality::FixedState;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::memo::Recent;
 
 /// A short shared string: an id, a source, a model's name. It takes one word, and a run holds millions.
 pub type Name = arcstr::ArcStr;
@@ -131,19 +132,15 @@ impl Text {
     }
 }
 
-/// A well-mixed hash that stands for `value` within one run. Never store it.
-pub fn hash_of(value: impl Hash) -> u64 {
-    FixedState::default().hash_one(value)
-}
-
 /// Keeps one copy of each distinct text that it has been shown lately, by its fingerprint.
 #[derive(Default)]
-pub struct Store(FxHashMap<u64, Text>);
+pub struct Store(Recent<u64, Text, 100_000>);
 
 impl Store {
     /// `text`, stored as the pieces that end at these ascending offsets, and the rest.
     pub fn in_pieces(&mut self, text: &Text, ends: impl IntoIterator<Item = usize>) -> Text {
-        let mut ends: Vec<usize> = ends.into_iter().chain([text.len()]).collect();
+        let all = ends.into_iter().chain([text.len()]);
+        let mut ends: SmallVec<[usize; 16]> = all.collect();
         ends.dedup();
         if ends.len() == 1 {
             return self.shared(text);
@@ -155,7 +152,7 @@ impl Store {
             .collect();
         let pieces = Pieces {
             pieces,
-            ends: ends.into_iter().map(|end| end as u32).collect(),
+            ends: ends.iter().map(|end| *end as u32).collect(),
             joined: OnceLock::new(),
         };
         Text(Arc::new(Inner {
@@ -173,13 +170,7 @@ impl Store {
 
     /// Replaces `text` with the copy that is already stored, or stores it.
     pub fn share(&mut self, text: &mut Text) {
-        // Forgetting everything bounds the memory. A text that is still in use is soon stored
-        // again.
-        const MOST_STORED: usize = 100_000;
-        if self.0.len() >= MOST_STORED {
-            self.0.clear();
-        }
-        let stored = self.0.entry(text.0.hash).or_insert_with(|| text.clone());
+        let stored = self.0.get_or(text.0.hash, || text.clone());
         if !Arc::ptr_eq(&stored.0, &text.0) && stored == text {
             *text = stored.clone();
         }

@@ -1,5 +1,6 @@
 //! The shape of providers' rules for caching prompts. Each provider's file holds its own.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use serde_json::Value;
 
 use super::anthropic;
 use super::api::every;
-use crate::model::{Area, Prompt, Turn};
+use crate::memo::Memo;
+use crate::model::{Area, Prompt, Turn, hash_of};
 
 pub struct CacheRules {
     /// The fewest tokens that are cached, by a piece of the model's name. The longest match counts.
@@ -42,7 +44,14 @@ pub struct Caching {
 impl Caching {
     /// The rules go by the model, since gateways offer every model in every API.
     pub fn of(turn: &Turn) -> Caching {
+        thread_local! {
+            static KNOWN: RefCell<Memo<u64, Caching>> = RefCell::default();
+        }
         let model = turn.model.as_deref().unwrap_or_default();
+        KNOWN.with_borrow_mut(|known| *known.get_or(hash_of(model), || Caching::of_model(model)))
+    }
+
+    fn of_model(model: &str) -> Caching {
         let model = model.to_ascii_lowercase().replace('.', "-");
         // `o1` is in `openai/o1-mini`, but not in `sao10k/euryale`.
         let breaks = model.match_indices(|c: char| !c.is_alphanumeric());

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
+use smallvec::SmallVec;
 
 use super::api::every;
 use super::node::{Node, Outline};
@@ -37,7 +38,7 @@ pub fn beside<'a>(
     outline: &Outline,
     parts: impl Iterator<Item = &'a Part>,
 ) -> Box<[Extra]> {
-    let mut claimed = Vec::new();
+    let mut claimed = SmallVec::<[Position; 4]>::new();
     let mut unclaimed = Vec::new();
     for part in parts {
         claimed.push(part.position);

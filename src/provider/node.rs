@@ -20,7 +20,7 @@ struct Entry<'a> {
 
 impl<'a> Outline<'a> {
     pub fn of(value: &'a Value) -> Outline<'a> {
-        let mut outline = Outline(Vec::with_capacity(8));
+        let mut outline = Outline(Vec::with_capacity(32));
         outline.add(value, None, None);
         outline
     }
@@ -144,10 +144,18 @@ impl<'a> Node<'a> {
     }
 
     pub fn field_where(self, is_wanted: impl Fn(&str) -> bool) -> Node<'a> {
-        let found = self
-            .children()
-            .find(|child| child.key().is_some_and(&is_wanted));
-        found.unwrap_or(self.moved_to(ABSENT))
+        let Some(object) = self.entry() else {
+            return self;
+        };
+        let mut index = self.index + 1;
+        while index < object.end {
+            let field = &self.entries[index];
+            if field.key.is_some_and(&is_wanted) {
+                return self.moved_to(index);
+            }
+            index = field.end;
+        }
+        self.moved_to(ABSENT)
     }
 
     /// The first of these fields that is not `null`.

@@ -7,14 +7,14 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::Memo;
-use crate::model::{Name, Text};
+use crate::model::{Name, Text, hash_of};
 use crate::parallel::locked;
 
 /// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
 const LONGEST_RUN: usize = 2048;
 
-/// This keeps the table of passages to a megabyte, which the processor's cache can hold.
+/// This keeps the table of passages to a megabyte.
 const MOST_REMEMBERED: usize = 56_000;
 
 /// Counts of texts, paragraphs, lines and words already seen. A prompt that differs in one line costs
@@ -69,7 +69,7 @@ impl Counted {
     fn sum_anew(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
         let mut starts = passage_starts(text).peekable();
         if starts.peek().is_none() {
-            let key = |word: &str| seed ^ xxh3_64(word.as_bytes());
+            let key = |word: &str| hash_of((seed, word));
             let word_cost = |word| *self.words.get_or(key(word), || cost(word));
             return independent_words(text).map(word_cost).sum();
         }
@@ -153,14 +153,14 @@ fn are_independent(pieces: &[Text]) -> bool {
 /// Cuts before each space that follows something visible, which no token spans either.
 fn independent_words(line: &str) -> impl Iterator<Item = &str> {
     let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
-    let spaces = (0..line.len()).filter(|at| line.as_bytes()[*at] == b' ');
+    let spaces = memchr::memchr_iter(b' ', line.as_bytes());
     cut(line, spaces.filter(ends_word))
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
-    cuts.chain([text.len()]).scan(0, |start, end| {
-        Some(&text[std::mem::replace(start, end)..end])
-    })
+    let mut start = 0;
+    cuts.chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
 }
 
 fn cut_in_long_runs(text: &str) -> Vec<&str> {

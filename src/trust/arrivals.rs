@@ -8,9 +8,10 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::phrases::{copied, phrases_in};
-use crate::model::{Section, Trace, Trust, Turn, TurnId, hash_of};
+use crate::model::{Area, Section, Trace, Trust, Turn, TurnId, hash_of};
 use crate::text::escapes::decoded;
 use crate::text::{pattern, prose};
 
@@ -44,12 +45,16 @@ impl Arrivals {
             |leaf: &Arc<Section>| !leaf.role.instructs() && leaf.trust.value == Trust::Untrusted;
         self.has_untrusted_text = self.has_untrusted_text
             || new_leaves(trace, turn)
+                .into_iter()
                 .chain(turn.reply_leaves())
                 .any(is_untrusted);
         if !self.has_untrusted_text {
             return;
         }
-        for leaf in new_leaves(trace, turn).filter(|leaf| leaf.is_instruction()) {
+        for leaf in new_leaves(trace, turn)
+            .into_iter()
+            .filter(|leaf| leaf.is_instruction())
+        {
             if !self.examined.insert(leaf.text.fingerprint()) {
                 continue;
             }
@@ -84,17 +89,23 @@ impl Arrivals {
     }
 }
 
-/// The turn's leaves, without the history that it shares with its predecessor.
-pub fn new_leaves<'a>(
-    trace: &Trace,
-    turn: &'a Turn,
-) -> impl Iterator<Item = &'a Arc<Section>> + use<'a> {
-    turn.leaves_after(
-        trace
-            .predecessor(turn)
-            .map_or(0, |before| turn.shared_history(before)),
-    )
+/// The turn's leaves, without the areas and the history that it shares with its predecessor.
+pub fn new_leaves<'a>(trace: &Trace, turn: &'a Turn) -> NewLeaves<'a> {
+    let before = trace.predecessor(turn);
+    let is_new = |area: &&Arc<Section>| {
+        let mut old = before.iter().flat_map(|before| &before.sections);
+        area.area != Some(Area::Messages) && !old.any(|old| Arc::ptr_eq(old, area))
+    };
+    let shared = before.map_or(0, |before| turn.shared_history(before));
+    let areas = turn.sections.iter().filter(is_new);
+    let mut leaves = NewLeaves::new();
+    for row in areas.chain(turn.history().iter().skip(shared)) {
+        leaves.extend(row.leaves());
+    }
+    leaves
 }
+
+type NewLeaves<'a> = SmallVec<[&'a Arc<Section>; 16]>;
 
 /// Who used each phrase first, in the turns that have been read.
 #[derive(Default)]
@@ -142,7 +153,10 @@ impl FirstUses {
             if earlier.predecessor.is_some() {
                 self.read_messages(trace, earlier);
             }
-            for leaf in new_leaves(trace, earlier).filter(|leaf| leaf.role.instructs()) {
+            for leaf in new_leaves(trace, earlier)
+                .into_iter()
+                .filter(|leaf| leaf.role.instructs())
+            {
                 self.read_instructions(leaf);
             }
             self.read_messages(trace, earlier);
@@ -171,7 +185,10 @@ impl FirstUses {
         if self.begun.replace(turn.id) == Some(turn.id) {
             return;
         }
-        for leaf in new_leaves(trace, turn).filter(|leaf| !leaf.role.instructs()) {
+        for leaf in new_leaves(trace, turn)
+            .into_iter()
+            .filter(|leaf| !leaf.role.instructs())
+        {
             self.read_message(leaf, turn.id);
         }
     }

@@ -18,7 +18,7 @@ pub use arrivals::Arrivals;
 pub use exported::kept_values;
 pub use phrases::{copied, phrases_in};
 
-use crate::memo::Memo;
+use crate::memo::Recent;
 use crate::model::joined::is_sent_prose;
 use crate::model::rewrite::{Changed, Same, change_rows};
 use crate::model::{
@@ -36,7 +36,7 @@ type Key = (u64, Trust);
 pub struct TrustTracer {
     arrivals: Arrivals,
     values: Values,
-    examined: Memo<Key, ()>,
+    examined: Recent<Key, ()>,
     /// The documents and values in each text that has any.
     pasted: FxHashMap<Key, Vec<Pasted>>,
     /// Remembered, so that turns which shared a section also share its correction.
@@ -83,10 +83,11 @@ impl TrustTracer {
     /// In a running conversation, new instructions may come from the newest message. In its first
     /// call, nothing shows that they were not there all along.
     fn observe(&mut self, trace: &Trace, turn: &Turn) {
-        let new = || arrivals::new_leaves(trace, turn).filter(|leaf| leaf.is_sent());
+        let mut new = arrivals::new_leaves(trace, turn);
+        new.retain(|leaf| leaf.is_sent());
         let is_first = turn.predecessor.is_none();
         for instructs in [is_first, !is_first] {
-            for leaf in new().filter(|leaf| leaf.role.instructs() == instructs) {
+            for leaf in new.iter().filter(|leaf| leaf.role.instructs() == instructs) {
                 self.examine(leaf, trace, turn);
                 if !instructs {
                     self.values.add(leaf, turn.id);

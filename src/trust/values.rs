@@ -11,8 +11,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use crate::memo::Memo;
+use super::arrivals::new_leaves;
+use crate::memo::Recent;
 use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
 use crate::text::prose;
@@ -32,47 +34,55 @@ type Start = [u8; SHORTEST_VALUE];
 
 #[derive(Default)]
 pub struct Values {
-    lines: FxHashMap<Start, Vec<Line>>,
+    /// By the hash of their [`Start`].
+    lines: FxHashMap<u64, SmallVec<[Line; 1]>>,
     /// The fingerprints of the values that have been taken in.
-    known: Memo<u64, ()>,
+    known: Recent<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
-    clean: Memo<u64, (), 131_072>,
+    clean: Recent<u64, (), 131_072>,
 }
 
+/// Very few lines are ever met again, so until then a line is only hashes, and its text is left alone.
 struct Line {
-    value: Arc<Section>,
     turn: TurnId,
-    range: Range<usize>,
-    /// The first leaf of that turn to hold the line. `None` if a template wrote it there.
-    first_holder: OnceCell<Option<Arc<Section>>>,
+    /// The fingerprint of the value, and where the line is in that.
+    value: u64,
+    range: Range<u32>,
+    hash: u64,
+    origin: OnceCell<Option<Box<Origin>>>,
+}
+
+struct Origin {
+    value: Arc<Section>,
+    /// The first leaf of that turn to hold the line.
+    first_holder: Arc<Section>,
 }
 
 impl Values {
     /// Takes in a message's leaf, or a reply's.
     pub fn add(&mut self, value: &Arc<Section>, turn: TurnId) {
-        let is_text = |form: &Form| matches!(form, Form::Text | Form::ToolCall);
         let key = value.text.fingerprint();
-        if value.text.len() < SHORTEST_VALUE
-            || !value.part.as_ref().is_none_or(|part| is_text(&part.form))
-            || !self.known.is_new(key)
-        {
+        if value.text.len() < SHORTEST_VALUE || !is_text(value) || !self.known.is_new(key) {
             return;
         }
         self.make_room();
         for range in lines_of(&value.text).take(MOST_LINES_OF_ONE) {
             let text = &value.text[range.clone()];
-            let Some(start) = text.as_bytes().first_chunk() else {
+            let Some(start) = start_of(text.as_bytes()) else {
                 continue;
             };
-            let alike = self.lines.entry(*start).or_default();
-            if alike.iter().all(|line| line.text() != text) {
-                alike.drain(..alike.len().saturating_sub(MOST_ALIKE - 1));
-                alike.reserve_exact(1);
+            let (alike, hash) = (self.lines.entry(start).or_default(), hash_of(text));
+            if alike.iter().all(|line| line.hash != hash) {
+                if alike.len() == MOST_ALIKE {
+                    alike.remove(0);
+                }
                 alike.push(Line {
-                    value: value.clone(),
                     turn,
-                    range,
-                    first_holder: OnceCell::new(),
+                    value: key,
+                    // No text is longer than a record, so the offsets fit.
+                    range: range.start as u32..range.end as u32,
+                    hash,
+                    origin: OnceCell::new(),
                 });
             }
         }
@@ -109,19 +119,20 @@ impl Values {
         at: usize,
         trace: &Trace,
     ) -> Option<Pasted> {
-        let alike = self.lines.get(text.as_bytes()[at..].first_chunk()?)?;
+        let alike = self.lines.get(&start_of(&text.as_bytes()[at..])?)?;
         let rest = text.get(at..)?;
-        let whole = alike.iter().filter(|line| rest.starts_with(line.text()));
+        let whole = alike.iter().filter(|line| line.opens(rest));
         let line = whole.max_by_key(|line| line.range.len())?;
-        let holder = line
-            .first_holder
-            .get_or_init(|| line.find_first_holder(leaf, trace));
-        let holder = holder.as_ref()?;
+        let origin = line.origin.get_or_init(|| line.find_origin(leaf, trace));
+        let Origin {
+            value,
+            first_holder: holder,
+        } = origin.as_deref()?;
         let trust = holder.trust.value;
         if trust <= leaf.trust.value || trust == Trust::Unknown || leaf.is_fixed(at) {
             return None;
         }
-        let length = shared_start(rest, &line.value.text[line.range.start..]);
+        let length = shared_start(rest, &value.text[line.range.start as usize..]);
         Some(Pasted {
             range: at..at + rest[..length].trim_end().len(),
             trust,
@@ -142,20 +153,43 @@ impl Values {
 }
 
 impl Line {
-    fn text(&self) -> &str {
-        &self.value.text[self.range.clone()]
+    fn opens(&self, text: &str) -> bool {
+        let start = text.get(..self.range.len());
+        start.is_some_and(|start| hash_of(start) == self.hash)
     }
 
-    /// The `copy` may be in the same turn, and does not count.
-    fn find_first_holder(&self, copy: &Arc<Section>, trace: &Trace) -> Option<Arc<Section>> {
-        let sent = trace.get(self.turn)?.sent_leaves();
-        let mut earlier = sent
-            .take_while(|leaf| !Arc::ptr_eq(leaf, &self.value))
+    /// `None` if a template wrote the line. The `copy` may be in the same turn, and does not count.
+    fn find_origin(&self, copy: &Arc<Section>, trace: &Trace) -> Option<Box<Origin>> {
+        let turn = trace.get(self.turn)?;
+        let new = new_leaves(trace, turn)
+            .into_iter()
+            .filter(|leaf| leaf.is_sent() && !leaf.role.instructs());
+        let mut supplied = new.chain(turn.reply_leaves());
+        let value = supplied.find(|leaf| is_text(leaf) && leaf.text.fingerprint() == self.value)?;
+        let start = self.range.start as usize;
+        let line = &value.text[start..start + self.range.len()];
+        let mut earlier = turn
+            .sent_leaves()
+            .take_while(|leaf| !Arc::ptr_eq(leaf, value))
             .filter(|leaf| !Arc::ptr_eq(leaf, copy));
-        let first = earlier.find_map(|leaf| Some((leaf, leaf.text.peek().find(self.text())?)));
-        let (holder, at) = first.unwrap_or((&self.value, self.range.start));
-        (!holder.is_fixed(at)).then(|| holder.clone())
+        let first = earlier.find_map(|leaf| Some((leaf, leaf.text.peek().find(line)?)));
+        let (holder, at) = first.unwrap_or((value, start));
+        let origin = Origin {
+            value: value.clone(),
+            first_holder: holder.clone(),
+        };
+        (!holder.is_fixed(at)).then(|| Box::new(origin))
     }
+}
+
+fn is_text(value: &Section) -> bool {
+    let form = value.part.as_ref().map(|part| &part.form);
+    matches!(form, None | Some(Form::Text | Form::ToolCall))
+}
+
+fn start_of(text: &[u8]) -> Option<u64> {
+    let start: &Start = text.first_chunk()?;
+    Some(hash_of(start))
 }
 
 /// The lines of a value that would not be in another text by chance. JSON is also cut at its quotes
@@ -175,8 +209,8 @@ fn lines_of(value: &str) -> impl Iterator<Item = Range<usize>> {
         let line = value.get(start..end)?;
         let (start, line) = (end - line.trim_start().len(), line.trim());
         let is_long = line.len() >= SHORTEST_LINE || line.len() == whole.len();
-        let mut spaces = line.bytes().filter(|byte| *byte == b' ');
-        let mut has_words = || spaces.nth(FEWEST_SPACES - 1).is_some() || !line.is_ascii();
+        let spaces = || memchr::memchr_iter(b' ', line.as_bytes()).count();
+        let has_words = || spaces() >= FEWEST_SPACES || !line.is_ascii();
         (is_long && has_words()).then_some(start..start + line.len())
     })
 }
@@ -211,6 +245,6 @@ mod tests {
             add(format!("2027-01-02 INFO worker handled request {number}"));
         }
         let mut lines = values.lines.values().flatten();
-        assert!(lines.any(|line| line.text() == first));
+        assert!(lines.any(|line| line.opens(first)));
     }
 }

@@ -3,7 +3,9 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use memchr::memmem::Finder;
 
 use crate::memo::Memo;
 use crate::model::joined::Joined;
@@ -88,9 +90,11 @@ fn sentences_in(text: &str) -> Vec<Range<usize>> {
     thread_local! {
         static KNOWN: RefCell<Memo<u64, Vec<Range<usize>>, 1024>> = RefCell::default();
     }
-    let mut sentences = Vec::new();
+    static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\n\n"));
+    const USUAL_SENTENCE: usize = 50;
+    let mut sentences = Vec::with_capacity(text.len() / USUAL_SENTENCE);
     let mut start = 0;
-    for end in memchr::memmem::find_iter(text.as_bytes(), "\n\n").chain([text.len()]) {
+    for end in BLANK_LINE.find_iter(text.as_bytes()).chain([text.len()]) {
         let paragraph = &text[start..end];
         KNOWN.with_borrow_mut(|known| {
             let within = known.get_or(hash_of(paragraph), || sentences_by_line(paragraph));

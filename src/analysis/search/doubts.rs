@@ -1,13 +1,12 @@
 //! What keeps a search's answer from being the whole truth.
 
-use super::{Answer, Found, Query};
+use super::{Answer, Found};
 use crate::display;
-use crate::model::{Gaps, Role, Section, Trace, Turn, TurnId};
-use crate::text::{clip, counted, thousands};
+use crate::model::{Gaps, Trace, Turn};
+use crate::text::{counted, thousands};
 
 /// If the provider counted over twice our tokens, and over this many more, the log lacks text.
 const UNEXPLAINED_TOKENS: i64 = 1000;
-const LONGEST_QUOTE: usize = 60;
 
 /// What the model was sent that the file does not hold.
 pub fn unrecorded(trace: &Trace) -> Option<String> {
@@ -68,44 +67,5 @@ pub fn cleared(trace: &Trace, answer: &Answer) -> Option<String> {
     Some(format!(
         "but from turn {} the provider counted less than the file holds, so it may have been {fate}",
         first.id
-    ))
-}
-
-/// Sent text that is the query, escaped for HTML or for a URL.
-pub fn escaped(query: &Query, sent: &[(&Section, TurnId)]) -> Option<String> {
-    let (found, turn) = first_in(&query.escaped()?, sent)?;
-    Some(format!(
-        "sent escaped, as \"{found}\", first in turn {turn}"
-    ))
-}
-
-/// Sent text that a reader would take for the query.
-pub fn lookalike(query: &Query, sent: &[(&Section, TurnId)]) -> Option<String> {
-    let (found, turn) = first_in(&query.loosened()?, sent)?;
-    Some(format!("but \"{found}\" was sent in turn {turn}"))
-}
-
-fn first_in(query: &Query, sent: &[(&Section, TurnId)]) -> Option<(String, TurnId)> {
-    sent.iter().find_map(|(section, turn)| {
-        Some((
-            clip(&section.text[query.first(&section.text)?], LONGEST_QUOTE),
-            *turn,
-        ))
-    })
-}
-
-/// Images, files and encrypted results, which may hold any text.
-pub fn unsearchable(sent: &[(&Section, TurnId)]) -> Option<String> {
-    let is_opaque = |section: &Section| {
-        let is_media = section.role != Role::Assistant
-            && section
-                .part
-                .as_ref()
-                .is_some_and(|part| part.media().is_some_and(|media| !media.is_text));
-        is_media || (section.is_tool_result() && section.text.contains("\"encrypted_content\""))
-    };
-    let (_, first) = sent.iter().find(|(section, _)| is_opaque(section))?;
-    Some(format!(
-        "images, files and encrypted results, as in turn {first}, are not searched"
     ))
 }

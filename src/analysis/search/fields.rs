@@ -99,12 +99,20 @@ impl Search<'_> {
     }
 
     fn in_json(&mut self, json: &Text) -> Option<InField> {
-        let known = self.in_field.entry(json.fingerprint());
-        let found = known.or_insert_with(|| {
+        let found = self.in_field.get_or(json.fingerprint(), || {
+            let query = self.query;
+            // Pieces are cut at white space, so a word lies within one.
+            let holds_word = |piece: &Text| {
+                let holds = || (self.word.as_ref()).is_none_or(|word| word.first(piece).is_some());
+                *self.word_in_piece.get_or(piece.fingerprint(), holds)
+            };
+            if json.pieces().len() > 1 && !json.pieces().iter().any(holds_word) {
+                return None;
+            }
             let json = json.peek();
             // This also matches keys, but it spares most JSON from being parsed.
-            self.query.first(&json)?;
-            first_string(self.query, &parse_json(&json).ok()?, None).map(Box::new)
+            query.first(&json)?;
+            first_string(query, &parse_json(&json).ok()?, None).map(Box::new)
         });
         found.as_deref().cloned()
     }

@@ -5,23 +5,27 @@ mod doubts;
 mod fields;
 mod hidden;
 mod hits;
+mod near_misses;
 mod query;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use answer::{Answer, Found, Hit};
 pub use query::{Excerpt, Query};
 
 use crate::Result;
 use crate::cancel::Cancel;
+use crate::memo::Memo;
 use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
-use crate::model::{Area, Section, SectionId, Status, Text, Trace, Turn, TurnId, walk};
+use crate::model::{Area, Section, SectionId, Status, Text, Trace, Turn, walk};
 use crate::workspace::Workspace;
 use answer::Absence;
 use hits::Hits;
+use near_misses::NearMisses;
 
 /// Fields of a request that the model reads although they have no row: the variables of a stored prompt.
 const SETTINGS_READ: &[&str] = &["settings/promptVariables", "settings/prompt"];
@@ -44,9 +48,11 @@ pub fn search_until(
         in_text: Default::default(),
         in_name: Default::default(),
         in_field: Default::default(),
+        word: query.longest_word(),
+        word_in_piece: Default::default(),
         across: Default::default(),
-        in_message: Default::default(),
-        sent: Vec::new(),
+        in_row: Default::default(),
+        near_misses: Some(NearMisses::new(query)),
         is_in_unknown_field: false,
         hits: Hits::default(),
     };
@@ -62,10 +68,12 @@ pub fn search_until(
         search.hidden_layers(trace, workspace);
     }
     let hits = search.hits.finish(trace);
+    let near_misses = search.near_misses.map(NearMisses::in_words);
+    let [escaped, lookalike, unsearchable] = near_misses.unwrap_or_default();
     let mut absence = Absence::Certain;
     if hits.iter().all(|hit| hit.status != Found::Sent) {
-        let escaped = doubts::escaped(query, &search.sent).map(Absence::Escaped);
         absence = escaped
+            .map(Absence::Escaped)
             .or_else(|| doubts::unrecorded(trace).map(Absence::Unrecorded))
             .or(search
                 .is_in_unknown_field
@@ -77,10 +85,7 @@ pub fn search_until(
     let doubts = if answer.was_sent() {
         vec![doubts::cleared(trace, &answer)]
     } else {
-        vec![
-            doubts::lookalike(query, &search.sent),
-            doubts::unsearchable(&search.sent),
-        ]
+        vec![lookalike, unsearchable]
     };
     answer.verdict.extend(
         doubts
@@ -91,18 +96,23 @@ pub fn search_until(
     Ok(answer)
 }
 
+type Known<K, V> = Memo<K, V, { 1 << 20 }>;
+
 struct Search<'a> {
     query: &'a Query,
-    /// The first match in each distinct text.
-    in_text: FxHashMap<u64, Option<Range<usize>>>,
+    /// The first match in each text.
+    in_text: Known<u64, Option<Range<usize>>>,
     in_name: FxHashMap<&'a str, bool>,
-    in_field: FxHashMap<u64, Option<Box<fields::InField>>>,
-    /// For each distinct message, its leaves that hold part of a match.
-    across: FxHashMap<u64, Vec<(usize, Range<usize>)>>,
-    /// The hits in each message. Agents resend thousands, so a known one is not even read again.
-    in_message: FxHashMap<*const Section, Vec<usize>>,
-    /// Each distinct text that reached the model, with the first turn that sent it.
-    sent: Vec<(&'a Section, TurnId)>,
+    in_field: Known<u64, Option<Box<fields::InField>>>,
+    /// The query's longest word, and whether each piece of a long message's JSON holds that.
+    word: Option<Query>,
+    word_in_piece: Known<u64, bool>,
+    /// For each message, its leaves that hold part of a match.
+    across: Known<u64, Vec<(usize, Range<usize>)>>,
+    /// The hits in each area and message. Agents resend thousands, so a known one is not even read again.
+    in_row: Known<*const Section, Vec<usize>>,
+    /// `None` once the query itself is known to have been sent.
+    near_misses: Option<NearMisses<'a>>,
     /// A row for a field that we do not know has a match.
     is_in_unknown_field: bool,
     hits: Hits,
@@ -111,8 +121,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn first(&mut self, text: &Text) -> Option<Range<usize>> {
         self.in_text
-            .entry(text.fingerprint())
-            .or_insert_with(|| self.query.first(text))
+            .get_or(text.fingerprint(), || self.query.first(text))
             .clone()
     }
 
@@ -130,10 +139,10 @@ impl<'a> Search<'a> {
             // Recorded sections may spread one message over several rows of the area.
             if is_history && turn.recorded.is_none() {
                 for message in &area.children {
-                    self.message(turn, message);
+                    self.row(turn, message);
                 }
             } else {
-                self.tree(turn, area);
+                self.row(turn, area);
             }
         }
         for message in &turn.prompt.messages {
@@ -184,21 +193,21 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn message(&mut self, turn: &Turn, message: &'a Arc<Section>) {
-        if let Some(known) = self.in_message.get(&Arc::as_ptr(message)) {
+    fn row(&mut self, turn: &Turn, row: &'a Arc<Section>) {
+        if let Some(known) = self.in_row.get(&Arc::as_ptr(row)) {
             for at in known {
                 self.hits.again(turn, *at);
             }
             return;
         }
         self.hits.touched.clear();
-        self.tree(turn, message);
-        self.in_message
-            .insert(Arc::as_ptr(message), std::mem::take(&mut self.hits.touched));
+        self.tree(turn, row);
+        let touched = std::mem::take(&mut self.hits.touched);
+        self.in_row.insert(Arc::as_ptr(row), touched);
     }
 
     fn tree(&mut self, turn: &Turn, root: &'a Arc<Section>) {
-        let mut prose = Vec::new();
+        let mut prose = SmallVec::<[_; 16]>::new();
         for section in walk(std::slice::from_ref(root)) {
             self.section(turn, section, Found::in_text_of(section.status));
             if is_sent_prose(section) {
@@ -209,11 +218,10 @@ impl<'a> Search<'a> {
             .chunk_by(same_message)
             .filter(|leaves| leaves.len() > 1)
         {
-            let shares = self.across.entry(fingerprint(message)).or_insert_with(|| {
-                let has_hit = |leaf: &Section| {
-                    self.in_text
-                        .get(&leaf.text.fingerprint())
-                        .is_some_and(Option::is_some)
+            let shares = self.across.get_or(fingerprint(message), || {
+                let has_hit = |Section { text, .. }: &Section| {
+                    let first = || self.query.first(text);
+                    self.in_text.get_or(text.fingerprint(), first).is_some()
                 };
                 across_leaves(self.query, message, has_hit)
             });
@@ -230,12 +238,14 @@ impl<'a> Search<'a> {
     }
 
     fn section(&mut self, turn: &Turn, section: &'a Arc<Section>, status: Found) {
-        let known = self.in_text.len();
         let found = self.first(&section.text);
         // In a reply too: providers return what their own tools retrieved in fields of their own.
         self.is_in_unknown_field |= status == Found::Setting && found.is_some();
-        if status == Found::Sent && self.in_text.len() > known {
-            self.sent.push((section, turn.id));
+        if status == Found::Sent {
+            match &mut self.near_misses {
+                Some(near_misses) if found.is_none() => near_misses.look_in(section, turn.id),
+                _ => self.near_misses = None,
+            }
         }
         if let Some(range) = found {
             return self
@@ -276,7 +286,7 @@ impl<'a> Search<'a> {
 fn across_leaves(
     query: &Query,
     leaves: &[&Arc<Section>],
-    has_hit: impl Fn(&Section) -> bool,
+    mut has_hit: impl FnMut(&Section) -> bool,
 ) -> Vec<(usize, Range<usize>)> {
     // Providers do not say what they put between two blocks, so both likely answers are tried.
     let is_one_block = leaves[0].same_part(leaves[leaves.len() - 1]);

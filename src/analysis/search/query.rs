@@ -54,6 +54,12 @@ impl Query {
         })
     }
 
+    /// A query that matches wherever this one does, and has no white space or backslash.
+    pub(super) fn longest_word(&self) -> Option<Query> {
+        let words = self.text.split(|c: char| c.is_whitespace() || c == '\\');
+        Query::new(words.max_by_key(|word| word.len())?).ok()
+    }
+
     /// A query for whatever looks the same: in any letter case, with curly quotes or long dashes,
     /// with accents composed or not, and with invisible characters in between.
     pub(super) fn loosened(&self) -> Option<Query> {

@@ -48,48 +48,52 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
 static FILE_IN_REMINDER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^Contents of (.+?\.md)(?: \(.*\))?:\r?$"));
 
-pub fn mark(message: Message, origins: &Origins) -> Message {
+pub fn mark(mut message: Message, origins: &Origins) -> Message {
     if message.role != Role::User && origins.is_empty() {
         return message;
     }
     let parts = message.parts.iter();
-    Message {
-        parts: parts
-            .flat_map(|part| marked(part, message.role, origins))
-            .collect(),
-        ..message
+    let pieces: Vec<_> = parts.map(|it| marked(it, message.role, origins)).collect();
+    if pieces.iter().any(Option::is_some) {
+        let parts = pieces.into_iter().zip(message.parts);
+        message.parts = parts
+            .flat_map(|(pieces, part)| pieces.unwrap_or_else(|| vec![part]))
+            .collect();
+        message.parts.shrink_to_fit();
     }
+    message
 }
 
-fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Vec<Arc<Part>> {
+/// What takes the part's place. `None` if it stays as it is.
+fn marked(part: &Arc<Part>, role: Role, origins: &Origins) -> Option<Vec<Arc<Part>>> {
     let is_prose = matches!(part.form, Form::Text) && !part.is_tool_output();
     if !is_prose {
-        return origins
-            .cut_at_withheld(part)
-            .unwrap_or_else(|| vec![part.clone()]);
+        return origins.cut_at_withheld(part);
     }
     // A model that quotes a text is still its speaker.
     let is_from_model = role == Role::Assistant;
     if !is_from_model && let Some(pieces) = origins.cut_at_retrieved(part) {
-        return pieces;
+        return Some(pieces);
     }
     match origins.of_block(&part.text) {
-        Some(origin) if !is_from_model || origin.trust == Trust::Unknown => vec![Arc::new(Part {
-            injected: Some(Box::new(origin.clone())),
-            ..Part::clone(part)
-        })],
+        Some(origin) if !is_from_model || origin.trust == Trust::Unknown => {
+            Some(vec![Arc::new(Part {
+                injected: Some(Box::new(origin.clone())),
+                ..Part::clone(part)
+            })])
+        }
         _ if role == Role::User => cut(part),
-        _ => vec![part.clone()],
+        _ => None,
     }
 }
 
-/// The part in pieces that join to its text.
-fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
+/// The part in pieces that join to its text. `None` if an agent wrote none of it.
+fn cut(part: &Arc<Part>) -> Option<Vec<Arc<Part>>> {
     let text = &part.text;
     let whole = agents_file(text).or_else(|| command_result(text));
     let found = whole.map_or_else(|| tagged(text), |origin| vec![(0..text.len(), origin)]);
     if found.is_empty() {
-        return vec![part.clone()];
+        return None;
     }
     let mut pieces = Vec::new();
     let mut start = 0;
@@ -102,7 +106,7 @@ fn cut(part: &Arc<Part>) -> Vec<Arc<Part>> {
         start = range.end;
     }
     pieces.extend(piece(part, start..text.len(), None));
-    pieces.into_iter().map(Arc::new).collect()
+    Some(pieces.into_iter().map(Arc::new).collect())
 }
 
 /// Each known tag that starts a line, up to its closing tag and the white space after that.
@@ -189,7 +193,8 @@ mod tests {
 
         #[test]
         fn the_pieces_join_to_the_text(text in crate::text_of(PIECES, 1..20)) {
-            let pieces = cut(&Arc::new(Part::text(text.as_str())));
+            let part = Arc::new(Part::text(text.as_str()));
+            let pieces = cut(&part).unwrap_or(vec![part]);
             assert!(pieces.iter().all(|piece| !piece.text.is_empty()));
             assert_eq!(pieces.iter().map(|piece| piece.text.as_str()).collect::<String>(), text);
         }

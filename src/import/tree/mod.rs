@@ -125,7 +125,7 @@ impl Builder {
         let mut said = Message::new(Role::Assistant, answer.parts);
         said.extras = answer.extras;
         if !body.is_null() {
-            said.raw = Text::new(body.to_string());
+            said.raw = Text::of_json(&body);
         }
         shared.share_texts(&mut said);
         let mut reply = response::reply(
@@ -275,9 +275,8 @@ fn areas(
     }
     let system = shared.system_area(&prompt.system);
     let messages = Arc::new(Section::of_area(Area::Messages, history));
-    [Some(system), tools, Some(messages)]
-        .into_iter()
-        .flatten()
-        .filter(|area| !area.is_leaf())
-        .collect()
+    let areas = [Some(system), tools, Some(messages)].map(|it| it.filter(|area| !area.is_leaf()));
+    let mut sections = Vec::with_capacity(areas.iter().flatten().count());
+    sections.extend(areas.into_iter().flatten());
+    sections
 }

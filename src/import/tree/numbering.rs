@@ -45,15 +45,17 @@ impl Numbering {
         };
         let last_kept = kept.iter().rposition(Option::is_some);
         let mut previous = next.numbers.last().copied().unwrap_or(0);
-        for (index, kept) in kept.into_iter().enumerate() {
+        let number = |(index, kept)| {
             previous = match kept {
                 Some(number) if number > previous => number,
                 _ if last_kept.is_some_and(|last| index <= last) => previous + 1,
                 _ => next.highest + 1,
             };
             next.highest = next.highest.max(previous);
-            next.numbers.push(previous);
-        }
+            previous
+        };
+        next.numbers
+            .extend(kept.into_iter().enumerate().map(number));
         next
     }
 }

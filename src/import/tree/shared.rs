@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::infer::{self, History};
 use super::injected;
@@ -25,8 +26,6 @@ use crate::tokens::{self, Profile};
 const LONG_LIST: usize = 32;
 /// Instructions of this many bytes are stored in pieces, which prompts that differ a little can share.
 const LONG_INSTRUCTIONS: usize = 1024;
-/// How many messages and sections are remembered. One that is forgotten and comes again is read again.
-const MOST_KNOWN: usize = 100_000;
 /// A text up to this long is stored as a slice of its message's JSON, unless it has escapes.
 const SHORT_TEXT: usize = 512;
 
@@ -37,14 +36,15 @@ static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\n\n"));
 pub struct Shared {
     /// `None` leaves everything uncounted.
     profile: Option<Profile>,
-    /// One copy of each text. The same text comes again when its cache marker moves, and when a
-    /// reply is sent back as history.
+    /// One copy of each text that is no slice. The same text comes again when its cache marker moves,
+    /// and when a reply is sent back as history.
     texts: Store,
     /// The settings of the last request. The next usually has the same.
     settings: Arc<[(Name, Json)]>,
     ids: FxHashSet<SectionId>,
     reasons: FxHashSet<Name>,
-    messages: Memo<(Field, Text), Arc<Message>, MOST_KNOWN>,
+    /// By a hash of their field and JSON. The turns keep them all anyway.
+    messages: FxHashMap<u64, Arc<Message>>,
     /// The newest long list of each conversation, by one of its messages.
     lists: FxHashMap<u64, (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
@@ -52,7 +52,7 @@ pub struct Shared {
     /// The output schema in each setting that may hold one.
     schemas: Memo<(Name, Text), Option<Arc<Message>>>,
     /// The sections of areas and messages, by a hash of what they were made from.
-    sections: Memo<u64, Arc<Section>, MOST_KNOWN>,
+    sections: FxHashMap<u64, Arc<Section>>,
     variants: Variants,
     /// Some message had an [`Effect`]. Until one does, no history is searched for them.
     has_effects: bool,
@@ -97,7 +97,7 @@ impl Shared {
             ..Prompt::default()
         };
         let mut tools = Vec::new();
-        let mut conversation = Vec::new();
+        let mut conversation = SmallVec::<[_; 1]>::new();
         let mut settings = Vec::new();
         body.shrink();
         for (key, value) in body
@@ -107,9 +107,9 @@ impl Shared {
         {
             match reading.api.field(key) {
                 Field::System => {
-                    prompt
-                        .system
-                        .extend(self.read_field(reading, Field::System, value)?)
+                    let messages = self.read_field(reading, Field::System, value)?;
+                    prompt.system.reserve_exact(messages.len());
+                    prompt.system.extend(messages);
                 }
                 Field::Tools => tools.extend(self.read_field(reading, Field::Tools, value)?),
                 Field::Messages => conversation.push(value),
@@ -135,6 +135,7 @@ impl Shared {
             }
         };
         prompt.messages = list.rest;
+        prompt.system.reserve_exact(list.opening.len());
         for message in list.opening {
             if message.lists_tools() {
                 prompt.opening_tools.push(message.raw.clone());
@@ -144,7 +145,6 @@ impl Shared {
             }
         }
         prompt.system.retain(|message| !message.parts.is_empty());
-        prompt.system.shrink_to_fit();
         let mut fields = settings.iter();
         prompt.schema = fields.find_map(|(key, json)| self.schema(reading.api, key, json.raw()?));
         prompt.settings = self.share_settings(settings);
@@ -214,11 +214,10 @@ impl Shared {
                 };
             }
         }
-        let new = items
-            .iter()
-            .skip(list.raw.len())
-            .map(|raw| self.message(reading, Field::Messages, raw));
-        let mut new = new.collect::<Result<Vec<_>, _>>()?;
+        let mut new = Vec::with_capacity(items.len() - list.raw.len());
+        for raw in items.iter().skip(list.raw.len()) {
+            new.push(self.message(reading, Field::Messages, raw)?);
+        }
         list.raw
             .extend(new.iter().map(|message| message.raw.clone()));
         if list.rest.is_empty() {
@@ -241,7 +240,8 @@ impl Shared {
         field: Field,
         raw: &Text,
     ) -> Result<Arc<Message>, String> {
-        if let Some(known) = self.messages.get(&(field, raw.clone())) {
+        let key = hash_of((field, raw));
+        if let Some(known) = self.messages.get(&key).filter(|known| known.raw == *raw) {
             return Ok(known.clone());
         }
         let value: Value = parse_json(raw)?;
@@ -267,10 +267,8 @@ impl Shared {
         if let Some(profile) = &self.profile {
             tokens::count_message(&mut message, profile);
         }
-        message.parts.shrink_to_fit();
         let message = Arc::new(message);
-        self.messages
-            .insert((field, message.raw.clone()), message.clone());
+        self.messages.insert(key, message.clone());
         Ok(message)
     }
 
@@ -282,8 +280,9 @@ impl Shared {
                 && let Some(start) = string_at(&message.raw, text)
             {
                 *text = message.raw.slice(start..start + text.len());
+            } else {
+                self.texts.share(text);
             }
-            self.texts.share(text);
         }
     }
 

@@ -3,27 +3,62 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::TurnId;
+use crate::model::{Name, TurnId, hash_of};
 
 /// How many turns without a successor are kept for one clue. A clue that so many share identifies
 /// none of them anyway.
 const MOST_WAITING: usize = 32;
 
 /// Every number is a hash: of a whole history, a reply, a system prompt or a message.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Clue {
-    History(u64),
-    HistoryAndSystem(u64, u64),
-    HistoryAndReply(u64, u64),
-    HistoryReplyAndSystem(u64, u64, u64),
+    /// A history with, where they are given, the reply that it got and its system prompt.
+    History {
+        messages: u64,
+        reply: Option<u64>,
+        system: Option<u64>,
+    },
     /// The rest are for histories that were cut, doubled or reordered.
     LastTwo(u64, u64),
     LastAndReply(u64, u64),
     Reply(u64),
 }
 
+impl Clue {
+    /// The clues of one history, the most exact first and the history alone last.
+    pub fn of_history(
+        messages: u64,
+        reply: Option<u64>,
+        system: u64,
+    ) -> impl Iterator<Item = Clue> {
+        let replies = reply.map(Some).into_iter().chain([None]);
+        replies.flat_map(move |reply| {
+            [Some(system), None].map(|system| Clue::History {
+                messages,
+                reply,
+                system,
+            })
+        })
+    }
+}
+
+/// What is kept of each turn.
+pub struct Remembered {
+    pub system: u64,
+    pub reply: Option<u64>,
+    pub failed: bool,
+    pub has_successor: bool,
+}
+
+/// Each user has clues of their own.
+pub type User<'a> = Option<&'a Name>;
+
+/// Most histories are sent once. Such a turn is filed under its history alone, and under its more
+/// exact clues only when a second turn sends the same.
 #[derive(Default)]
 pub struct Clues {
+    /// One for each turn so far.
+    pub turns: Vec<Remembered>,
     /// The latest turn that left each clue, by the clue's hash.
     latest: FxHashMap<Packed, TurnId>,
     /// The earlier turns that left it, for the few clues that several did.
@@ -37,31 +72,83 @@ fn packed(clue: u64) -> Packed {
     (clue as u32, (clue >> 32) as u32)
 }
 
+/// The turns that left a clue.
+#[derive(Clone, Copy)]
+pub struct Leavers<'a> {
+    pub latest: TurnId,
+    /// Those before it that may still wait. `None` if there never was one.
+    earlier: Option<&'a [TurnId]>,
+}
+
+impl Leavers<'_> {
+    pub fn newest_first(self) -> impl Iterator<Item = TurnId> {
+        let earlier = self.earlier.into_iter().flatten().rev();
+        [self.latest].into_iter().chain(earlier.copied())
+    }
+
+    pub fn is_one(self) -> bool {
+        self.earlier.is_none()
+    }
+}
+
 impl Clues {
-    /// `waits` says whether an earlier turn still has no successor.
-    pub fn leave(&mut self, clue: u64, turn: TurnId, waits: impl Fn(TurnId) -> bool) {
-        let Some(before) = self.latest.insert(packed(clue), turn) else {
+    /// Files a turn, which must be in [`Clues::turns`], under the history that it sent.
+    pub fn leave_history(&mut self, messages: u64, user: User, turn: TurnId) {
+        let Some(before) = self.filed(alone(messages), user) else {
+            return self.leave(alone(messages), user, turn);
+        };
+        let first = before.is_one().then_some(before.latest);
+        for id in first.into_iter().chain([turn]) {
+            let clues = self.of_turn(id, messages);
+            for clue in clues.filter(|clue| id == turn || *clue != alone(messages)) {
+                self.leave(clue, user, id);
+            }
+        }
+    }
+
+    pub fn leave(&mut self, clue: Clue, user: User, turn: TurnId) {
+        let key = hash_of((clue, user));
+        let Some(before) = self.latest.insert(packed(key), turn) else {
             return;
         };
-        let earlier = self.earlier.entry(clue).or_default();
+        let earlier = self.earlier.entry(key).or_default();
         earlier.push(before);
-        earlier.retain(|turn| waits(*turn));
+        earlier.retain(|turn| !self.turns[turn.index()].has_successor);
         if earlier.len() > MOST_WAITING {
             earlier.remove(0);
         }
     }
 
-    /// The latest turn that left the clue, and then those before it that may still wait.
-    pub fn turns(&self, clue: u64) -> impl Iterator<Item = TurnId> {
-        let earlier = self.earlier.get(&clue).into_iter().flatten().rev();
-        self.latest
-            .get(&packed(clue))
-            .into_iter()
-            .chain(earlier)
-            .copied()
+    /// `None` if no turn left the clue.
+    pub fn leavers(&self, clue: Clue, user: User) -> Option<Leavers<'_>> {
+        if let Clue::History { messages, .. } = clue {
+            let all = self.filed(alone(messages), user)?;
+            if all.is_one() {
+                let mut own = self.of_turn(all.latest, messages);
+                return own.any(|own| own == clue).then_some(all);
+            }
+        }
+        self.filed(clue, user)
     }
 
-    pub fn was_left_once(&self, clue: u64) -> bool {
-        !self.earlier.contains_key(&clue)
+    fn filed(&self, clue: Clue, user: User) -> Option<Leavers<'_>> {
+        let key = hash_of((clue, user));
+        Some(Leavers {
+            latest: *self.latest.get(&packed(key))?,
+            earlier: self.earlier.get(&key).map(Vec::as_slice),
+        })
+    }
+
+    fn of_turn(&self, id: TurnId, messages: u64) -> impl Iterator<Item = Clue> + use<> {
+        let turn = &self.turns[id.index()];
+        Clue::of_history(messages, turn.reply, turn.system)
+    }
+}
+
+fn alone(messages: u64) -> Clue {
+    Clue::History {
+        messages,
+        reply: None,
+        system: None,
     }
 }

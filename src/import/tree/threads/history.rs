@@ -8,9 +8,10 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::Arrival;
-use super::clues::{Clue, Clues};
+use super::clues::{Clue, Clues, Leavers, Remembered};
 use crate::model::{Message, Name, Role, Turn, TurnId, hash_of};
 
 /// A reply shorter than this, such as "OK", may turn up in any conversation.
@@ -24,16 +25,7 @@ const MOST_COMPARED: usize = 16;
 
 #[derive(Default)]
 pub struct Histories {
-    /// One for each turn so far.
-    turns: Vec<Remembered>,
     clues: Clues,
-}
-
-struct Remembered {
-    system: u64,
-    reply: Option<u64>,
-    failed: bool,
-    has_successor: bool,
 }
 
 /// What a history points to.
@@ -47,7 +39,8 @@ enum Candidate {
 impl Histories {
     pub fn predecessor(&self, arrival: &Arrival, turns: &[Arc<Turn>]) -> Option<TurnId> {
         let history = History::of(arrival);
-        let repeated = self.repeated(&history);
+        let repeated = self.senders(&history, history.messages.len());
+        let repeated = repeated.map(|senders| senders.latest);
         if let Some(id) = repeated
             && self.is_retry(&history, id)
         {
@@ -84,84 +77,85 @@ impl Histories {
 
     /// Notes the next turn. Only one with no recorded conversation can be found by its history.
     pub fn remember(&mut self, arrival: &Arrival, predecessor: Option<TurnId>) {
+        let turns = &mut self.clues.turns;
         if let Some(before) = predecessor {
-            self.turns[before.index()].has_successor = true;
+            turns[before.index()].has_successor = true;
         }
-        let id = TurnId::at(self.turns.len());
+        let id = TurnId::at(turns.len());
         let reply = arrival.reply.and_then(ReplyMark::of);
-        if arrival.thread.is_none() {
-            let history = History::of(arrival);
-            for clue in history.clues(reply) {
-                self.clues.leave(history.key(clue), id, |turn| {
-                    !self.turns[turn.index()].has_successor
-                });
-            }
-        }
-        self.turns.push(Remembered {
+        turns.push(Remembered {
             system: system_of(arrival),
             reply: reply.map(|reply| reply.hash),
             failed: arrival.failed,
             has_successor: false,
         });
+        if arrival.thread.is_some() {
+            return;
+        }
+        let history = History::of(arrival);
+        if let Some(whole) = history.prefixes.last() {
+            self.clues.leave_history(*whole, history.user, id);
+        }
+        for clue in history.clues_of_its_end(reply).into_iter().flatten() {
+            self.clues.leave(clue, history.user, id);
+        }
     }
 
-    /// The latest turn that sent this very history and system prompt.
-    fn repeated(&self, history: &History) -> Option<TurnId> {
-        let clue = Clue::HistoryAndSystem(*history.prefixes.last()?, history.system);
-        self.clues.turns(history.key(clue)).next()
+    fn turn(&self, id: TurnId) -> &Remembered {
+        &self.clues.turns[id.index()]
+    }
+
+    /// The turns that sent the first `length` messages of this history, with its system prompt.
+    fn senders(&self, history: &History, length: usize) -> Option<Leavers<'_>> {
+        let clue = Clue::History {
+            messages: history.prefixes[length.checked_sub(1)?],
+            reply: None,
+            system: Some(history.system),
+        };
+        self.clues.leavers(clue, history.user)
     }
 
     /// Whether this retries the turn `repeated`, which failed or has no reply. An opening with no
     /// reply does not count: it may as well be the next user's "Hi".
     fn is_retry(&self, history: &History, repeated: TurnId) -> bool {
-        let earlier = &self.turns[repeated.index()];
+        let earlier = self.turn(repeated);
         let is_opening = !(0..history.messages.len()).any(|at| history.is_assistant(at));
         !earlier.has_successor && (earlier.failed || (earlier.reply.is_none() && !is_opening))
     }
 
     /// The turn whose whole history is the first `length` messages of this one.
     fn ending_at(&self, history: &History, length: usize) -> Option<Candidate> {
-        let prefix = history.prefixes[length - 1];
-        let same_system = Clue::HistoryAndSystem(prefix, history.system);
         if !history.is_assistant(length) && !(0..length).any(|at| history.is_assistant(at)) {
             // The user spoke twice: the call before got no answer, or its reply was dropped. Many
             // users may open alike, so the latter is only believed of an opening that is one's own.
-            let key = history.key(same_system);
-            let turn = self.clues.turns(key).next()?;
-            let earlier = &self.turns[turn.index()];
+            let senders = self.senders(history, length)?;
+            let turn = senders.latest;
+            let earlier = self.turn(turn);
             let parts = history.messages[..length].iter().flat_map(|it| &it.parts);
-            let is_own = self.clues.was_left_once(key)
+            let is_own = senders.is_one()
                 && parts.map(|part| part.text.len()).sum::<usize>() >= DISTINCTIVE_OPENING;
             return ((earlier.reply.is_none() || is_own) && !earlier.has_successor)
                 .then_some(Candidate::One(turn));
         }
         let reply = ReplyMark::of(history.messages[length]).map_or(0, |reply| reply.hash);
-        let best_first = [
-            Clue::HistoryReplyAndSystem(prefix, reply, history.system),
-            Clue::HistoryAndReply(prefix, reply),
-            same_system,
-            Clue::History(prefix),
-        ];
-        best_first
-            .into_iter()
+        Clue::of_history(history.prefixes[length - 1], Some(reply), history.system)
             .find_map(|clue| self.left(history, clue, length))
     }
 
     /// The only turn with this clue that has no successor yet. If all have one, it is the turn that
     /// this history branches from.
     fn left(&self, history: &History, clue: Clue, length: usize) -> Option<Candidate> {
-        let key = history.key(clue);
-        let mut waiting = self
-            .clues
-            .turns(key)
-            .filter(|turn| !self.turns[turn.index()].has_successor);
+        let leavers = self.clues.leavers(clue, history.user)?;
+        let mut waiting = leavers
+            .newest_first()
+            .filter(|turn| !self.turn(*turn).has_successor);
         match (waiting.next(), waiting.next()) {
             (Some(only), None) => Some(Candidate::One(only)),
             (Some(_), Some(_)) => Some(Candidate::Tie),
             (None, _) => {
-                let latest = self.clues.turns(key).next()?;
-                let is_own = self.clues.was_left_once(key)
-                    && (length > 1 || self.turns[latest.index()].system == history.system);
+                let latest = leavers.latest;
+                let is_own =
+                    leavers.is_one() && (length > 1 || self.turn(latest).system == history.system);
                 Some(if is_own {
                     Candidate::One(latest)
                 } else {
@@ -182,13 +176,15 @@ impl Histories {
     ) -> Option<TurnId> {
         let mut candidates = Vec::new();
         for clue in history.loose_clues(matched) {
-            let key = history.key(clue);
+            let Some(leavers) = self.clues.leavers(clue, history.user) else {
+                continue;
+            };
             // A reply that was given more than once is a stock phrase.
-            if matches!(clue, Clue::Reply(_)) && !self.clues.was_left_once(key) {
+            if matches!(clue, Clue::Reply(_)) && !leavers.is_one() {
                 continue;
             }
-            for turn in self.clues.turns(key) {
-                if !self.turns[turn.index()].has_successor && !candidates.contains(&turn) {
+            for turn in leavers.newest_first() {
+                if !self.turn(turn).has_successor && !candidates.contains(&turn) {
                     candidates.push(turn);
                 }
             }
@@ -220,20 +216,14 @@ impl Histories {
                 .collect();
             let is_reply = |message: &Message| {
                 message.role == Role::Assistant
-                    && ReplyMark::of(message).map(|reply| reply.hash)
-                        == self.turns[id.index()].reply
+                    && ReplyMark::of(message).map(|reply| reply.hash) == self.turn(id).reply
             };
             older
                 .iter()
                 .filter(|message| sent.contains(&message.content) || is_reply(message))
                 .count()
         };
-        let rank = |id: TurnId| {
-            (
-                known_to(id),
-                self.turns[id.index()].system == history.system,
-            )
-        };
+        let rank = |id: TurnId| (known_to(id), self.turn(id).system == history.system);
         let mut ranked: Vec<_> = candidates.into_iter().map(|id| (rank(id), id)).collect();
         ranked.sort();
         let (best, id) = ranked.pop()?;
@@ -247,9 +237,9 @@ impl Histories {
 
 /// The conversation in a prompt, without the instructions that may change from call to call.
 struct History<'a> {
-    messages: Vec<&'a Message>,
+    messages: SmallVec<[&'a Message; 8]>,
     /// A hash of the messages up to and including each one.
-    prefixes: Vec<u64>,
+    prefixes: SmallVec<[u64; 8]>,
     system: u64,
     user: Option<&'a Name>,
 }
@@ -257,8 +247,9 @@ struct History<'a> {
 impl<'a> History<'a> {
     fn of(arrival: &Arrival<'a>) -> History<'a> {
         let all = arrival.prompt.messages.iter().map(|message| &**message);
-        let messages: Vec<&Message> = all.filter(|message| !message.role.instructs()).collect();
-        let mut prefixes = Vec::with_capacity(messages.len());
+        let messages: SmallVec<[&Message; 8]> =
+            all.filter(|message| !message.role.instructs()).collect();
+        let mut prefixes: SmallVec<[u64; 8]> = SmallVec::with_capacity(messages.len());
         for message in &messages {
             prefixes.push(hash_of((prefixes.last(), message.content)));
         }
@@ -268,11 +259,6 @@ impl<'a> History<'a> {
             system: system_of(arrival),
             user: arrival.ids.user.as_ref(),
         }
-    }
-
-    /// Each user has clues of their own.
-    fn key(&self, clue: Clue) -> u64 {
-        hash_of((clue, self.user))
     }
 
     fn is_assistant(&self, at: usize) -> bool {
@@ -290,31 +276,20 @@ impl<'a> History<'a> {
         &self.messages[..last.map_or(0, |last| last + 1)]
     }
 
-    /// The clues by which a later turn can find this one.
-    fn clues(&self, reply: Option<ReplyMark>) -> Vec<Clue> {
-        let (Some(&whole), Some(last)) = (self.prefixes.last(), self.messages.last()) else {
-            return Vec::new();
+    /// The clues by which a later turn can find this one, if its history has changed.
+    fn clues_of_its_end(&self, reply: Option<ReplyMark>) -> [Option<Clue>; 3] {
+        let mut newest_first = self.messages.iter().rev().map(|message| message.content);
+        let Some(last) = newest_first.next() else {
+            return [None; 3];
         };
-        let mut clues = vec![
-            Clue::History(whole),
-            Clue::HistoryAndSystem(whole, self.system),
-        ];
-        if let [.., before, _] = self.messages[..] {
-            clues.push(Clue::LastTwo(before.content, last.content));
-        }
-        if let Some(ReplyMark {
-            hash,
-            is_distinctive,
-        }) = reply
-        {
-            clues.push(Clue::HistoryAndReply(whole, hash));
-            clues.push(Clue::HistoryReplyAndSystem(whole, hash, self.system));
-            clues.push(Clue::LastAndReply(last.content, hash));
-            if is_distinctive {
-                clues.push(Clue::Reply(hash));
-            }
-        }
-        clues
+        let distinctive = reply.filter(|reply| reply.is_distinctive);
+        [
+            newest_first
+                .next()
+                .map(|before| Clue::LastTwo(before, last)),
+            reply.map(|reply| Clue::LastAndReply(last, reply.hash)),
+            distinctive.map(|reply| Clue::Reply(reply.hash)),
+        ]
     }
 
     /// The clues of the turns that could have given the replies in this history, newest first. The

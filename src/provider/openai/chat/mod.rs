@@ -279,7 +279,8 @@ fn parts(message: Node) -> Vec<Part> {
     };
     let thinking =
         filled(Form::Thinking, "reasoning_content").or_else(|| filled(Form::Thinking, "reasoning"));
-    let mut parts = Vec::from_iter(thinking);
+    let mut parts = Vec::with_capacity(4);
+    parts.extend(thinking);
     if parts.is_empty() {
         parts.extend(listed_thoughts(message));
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::finding::{kind_of, named, quote};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
@@ -39,7 +40,7 @@ const PARAGRAPH: usize = 300;
 
 struct Sentence {
     range: Range<usize>,
-    words: Vec<u64>,
+    words: SmallVec<[u64; 16]>,
     hash: u64,
 }
 
@@ -129,8 +130,9 @@ impl Observer for DuplicateRules {
 /// The longest run of sentences that a text has had before, if that is too long to be meant.
 fn repeat_within(text: &str) -> Option<Range<usize>> {
     // Most texts have no two equal pieces, which is much quicker to see.
-    let mut seen = FxHashSet::default();
-    let pieces = sentences_by_line(text)
+    let pieces = sentences_by_line(text);
+    let mut seen = FxHashSet::with_capacity_and_hasher(pieces.len(), Default::default());
+    let pieces = pieces
         .into_iter()
         .map(|range| text[range].trim_start_matches(|c: char| !c.is_alphabetic()));
     pieces

@@ -169,7 +169,7 @@ fn companion(
         slot.number != odd.number && slot.kind == SlotKind::Inline && is_category(slot)
     });
     others.find_map(|slot| {
-        let value = slot.values.iter().find(|value| value.turns == turns)?;
+        let value = slot.values.iter().find(|value| value.turns[..] == *turns)?;
         Some(slot.label_with(&clip(&value.text(run), LONGEST_VALUE)))
     })
 }

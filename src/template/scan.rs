@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::{Expression, Logic, TagKind};
 use crate::text;
+use crate::text::{is_one_of, places};
 
 /// A longer stretch between braces is JSON or code, unless the engine is known.
 const LONGEST_GUESS: usize = 200;
@@ -48,16 +49,11 @@ impl<'a> Token<'a> {
 /// The tags of `text`, in order. What a raw block holds is text.
 pub fn scan(text: &str, engine: Engine) -> impl Iterator<Item = Token<'_>> {
     let mut scanner = Scanner::new(text, engine);
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        loop {
-            at += text[at..].find(['{', '[', '$', '#', '%'])?;
-            if let Some(token) = scanner.token_at(at) {
-                at = scanner.next_after(&token);
-                return Some(token);
-            }
-            at += 1;
-        }
+    let mut next = 0;
+    places(text, |byte| is_one_of(byte, b"{[$#%")).filter_map(move |at| {
+        let token = (at >= next).then(|| scanner.token_at(at))??;
+        next = scanner.next_after(&token);
+        Some(token)
     })
 }
 

@@ -59,7 +59,8 @@ impl CodeSpans {
     pub fn in_markdown(text: &str) -> CodeSpans {
         let mut spans: Vec<Range<usize>> = Vec::new();
         let mut fence = Fence::default();
-        for (start, line) in lines(text) {
+        let may_have_code = memchr::memchr2(b'`', b'~', text.as_bytes()).is_some();
+        for (start, line) in lines(text).take_while(|_| may_have_code) {
             if !fence.holds(line) {
                 let ticks: Vec<usize> = line.match_indices('`').map(|(at, _)| start + at).collect();
                 let runs: Vec<&[usize]> = ticks.chunk_by(|a, b| a + 1 == *b).collect();

@@ -18,6 +18,7 @@ pub mod escapes;
 mod file;
 pub mod likeness;
 mod numbers;
+mod places;
 pub mod prose;
 mod replace;
 mod script;
@@ -33,6 +34,7 @@ pub use file::{decoder, file_name, line_of, parse_toml, read_file, read_plain, r
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
 };
+pub use places::{is_one_of, places};
 pub use replace::{lock_folder, remove_leftovers, write_whole};
 pub use script::{Script, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};

@@ -129,10 +129,12 @@ pub fn sentences<'a>(text: &'a str, words: &'a [Word]) -> impl Iterator<Item = &
 
 /// Each line with its offset.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |end, line| {
-        let start = *end;
-        *end += line.len();
-        Some((start, line))
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let start = end;
+        let rest = text.as_bytes().get(start..).filter(|it| !it.is_empty())?;
+        end += memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
+        Some((start, &text[start..end]))
     })
 }
 

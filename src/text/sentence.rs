@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use memchr::memchr3_iter;
+use super::{is_one_of, places};
 
 const ABBREVIATIONS: &[&str] = &[
     "Dr", "Mr", "Mrs", "Ms", "Prof", "St", "Inc", "Ltd", "Co", "Jr", "Sr", "No", "e.g", "i.e",
@@ -33,11 +33,9 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
 pub fn sentences_by_line(text: &str) -> Vec<Range<usize>> {
     let mut sentences = Vec::new();
     let mut start = 0;
-    let mut stops: Vec<_> = memchr3_iter(b'\n', b'.', b'!', text.as_bytes()).collect();
     // The last two are the first bytes of the wide stops.
-    stops.extend(memchr3_iter(b'?', 0xE3, 0xEF, text.as_bytes()));
-    stops.sort_unstable();
-    let ends = stops.into_iter().filter_map(|at| sentence_end(text, at));
+    let stops = places(text, |byte| is_one_of(byte, b"\n.!?\xE3\xEF"));
+    let ends = stops.filter_map(|at| sentence_end(text, at));
     for end in ends.chain([text.len()]) {
         let sentence = text[start..end].trim_start();
         let first = end - sentence.len();

@@ -9,6 +9,7 @@ use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::Memo;
 use crate::model::{Name, Text, hash_of};
 use crate::parallel::locked;
+use crate::text::places;
 
 /// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
@@ -69,12 +70,23 @@ impl Counted {
     fn sum_anew(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
         let mut starts = passage_starts(text).peekable();
         if starts.peek().is_none() {
-            let key = |word: &str| hash_of((seed, word));
-            let word_cost = |word| *self.words.get_or(key(word), || cost(word));
-            return independent_words(text).map(word_cost).sum();
+            return self.sum_of_line(text, seed, cost);
         }
         let passage_cost = |passage| self.sum(Input::Borrowed(passage), seed, cost);
         cut(text, starts).map(passage_cost).sum()
+    }
+
+    /// Cuts before each space that follows something visible, which no token spans.
+    fn sum_of_line(&mut self, line: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
+        let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
+        let spaces = places(line, |byte| byte == b' ').filter(ends_word);
+        let (mut sum, mut start) = (0, 0);
+        for end in spaces.chain([line.len()]) {
+            let key = seed ^ key_of_word(&line.as_bytes()[start..], end - start);
+            sum += self.words.get_or(key, || cost(&line[start..end]));
+            start = end;
+        }
+        sum
     }
 }
 
@@ -150,11 +162,16 @@ fn are_independent(pieces: &[Text]) -> bool {
     pieces.len() > 1 && pieces.windows(2).all(is_cut_cleanly)
 }
 
-/// Cuts before each space that follows something visible, which no token spans either.
-fn independent_words(line: &str) -> impl Iterator<Item = &str> {
-    let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
-    let spaces = memchr::memchr_iter(b' ', line.as_bytes());
-    cut(line, spaces.filter(ends_word))
+/// A hash of the first `length` bytes. Most words are taken as one number, since a hash of bytes
+/// branches on their length, and that cannot be predicted.
+fn key_of_word(rest: &[u8], length: usize) -> u64 {
+    match rest.first_chunk() {
+        Some(bytes) if length < bytes.len() => {
+            let end_mark = 1 << (8 * length);
+            hash_of(u128::from_le_bytes(*bytes) & (end_mark - 1) | end_mark)
+        }
+        _ => xxh3_64(&rest[..length]),
+    }
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {

@@ -17,7 +17,7 @@ use super::arrivals::new_leaves;
 use crate::memo::Recent;
 use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
-use crate::text::prose;
+use crate::text::{places, prose};
 
 /// In bytes. A shorter value may be in another text by chance, and so may a longer line of one.
 const SHORTEST_VALUE: usize = 20;
@@ -30,11 +30,9 @@ const MOST_LINES_OF_ONE: usize = 48;
 const MOST_ALIKE: usize = 8;
 const MOST_STARTS: usize = 16_384;
 
-type Start = [u8; SHORTEST_VALUE];
-
 #[derive(Default)]
 pub struct Values {
-    /// By the hash of their [`Start`].
+    /// By the hash of their first bytes.
     lines: FxHashMap<u64, SmallVec<[Line; 1]>>,
     /// The fingerprints of the values that have been taken in.
     known: Recent<u64, ()>,
@@ -101,8 +99,10 @@ impl Values {
             }
             let done = |found: &[Pasted]| found.last().map_or(0, |last| last.range.end);
             for at in word_starts(line).map(|at| start + at) {
-                if at >= done(&found) {
-                    found.extend(self.starting_at(leaf, &text, at, trace));
+                if let Some(alike) = self.lines_like(&text.as_bytes()[at..])
+                    && at >= done(&found)
+                {
+                    found.extend(pasted_at(alike, leaf, &text, at, trace));
                 }
             }
             if let Some(key) = key.filter(|_| done(&found) <= start) {
@@ -112,33 +112,9 @@ impl Values {
         found
     }
 
-    fn starting_at(
-        &self,
-        leaf: &Arc<Section>,
-        text: &str,
-        at: usize,
-        trace: &Trace,
-    ) -> Option<Pasted> {
-        let alike = self.lines.get(&start_of(&text.as_bytes()[at..])?)?;
-        let rest = text.get(at..)?;
-        let whole = alike.iter().filter(|line| line.opens(rest));
-        let line = whole.max_by_key(|line| line.range.len())?;
-        let origin = line.origin.get_or_init(|| line.find_origin(leaf, trace));
-        let Origin {
-            value,
-            first_holder: holder,
-        } = origin.as_deref()?;
-        let trust = holder.trust.value;
-        if trust <= leaf.trust.value || trust == Trust::Unknown || leaf.is_fixed(at) {
-            return None;
-        }
-        let length = shared_start(rest, &value.text[line.range.start as usize..]);
-        Some(Pasted {
-            range: at..at + rest[..length].trim_end().len(),
-            trust,
-            origin: holder.source.value.clone(),
-            turn: Some(line.turn),
-        })
+    /// The lines that start as `text` does.
+    fn lines_like(&self, text: &[u8]) -> Option<&[Line]> {
+        Some(self.lines.get(&start_of(text)?)?)
     }
 
     fn make_room(&mut self) {
@@ -182,14 +158,45 @@ impl Line {
     }
 }
 
+/// The longest of these lines that a leaf has at this byte, if that is less trusted than the leaf.
+fn pasted_at(
+    alike: &[Line],
+    leaf: &Arc<Section>,
+    text: &str,
+    at: usize,
+    trace: &Trace,
+) -> Option<Pasted> {
+    let rest = text.get(at..)?;
+    let whole = alike.iter().filter(|line| line.opens(rest));
+    let line = whole.max_by_key(|line| line.range.len())?;
+    let origin = line.origin.get_or_init(|| line.find_origin(leaf, trace));
+    let Origin {
+        value,
+        first_holder: holder,
+    } = origin.as_deref()?;
+    let trust = holder.trust.value;
+    if trust <= leaf.trust.value || trust == Trust::Unknown || leaf.is_fixed(at) {
+        return None;
+    }
+    let length = shared_start(rest, &value.text[line.range.start as usize..]);
+    Some(Pasted {
+        range: at..at + rest[..length].trim_end().len(),
+        trust,
+        origin: holder.source.value.clone(),
+        turn: Some(line.turn),
+    })
+}
+
 fn is_text(value: &Section) -> bool {
     let form = value.part.as_ref().map(|part| &part.form);
     matches!(form, None | Some(Form::Text | Form::ToolCall))
 }
 
 fn start_of(text: &[u8]) -> Option<u64> {
-    let start: &Start = text.first_chunk()?;
-    Some(hash_of(start))
+    let start: &[u8; SHORTEST_VALUE] = text.first_chunk()?;
+    // As two numbers, which are quicker to hash than bytes.
+    let head = u128::from_le_bytes(*start.first_chunk()?);
+    Some(hash_of((head, u32::from_le_bytes(*start.last_chunk()?))))
 }
 
 /// The lines of a value that would not be in another text by chance. JSON is also cut at its quotes
@@ -209,20 +216,18 @@ fn lines_of(value: &str) -> impl Iterator<Item = Range<usize>> {
         let line = value.get(start..end)?;
         let (start, line) = (end - line.trim_start().len(), line.trim());
         let is_long = line.len() >= SHORTEST_LINE || line.len() == whole.len();
-        let spaces = || memchr::memchr_iter(b' ', line.as_bytes()).count();
-        let has_words = || spaces() >= FEWEST_SPACES || !line.is_ascii();
+        let mut spaces = places(line, |byte| byte == b' ');
+        let mut has_words = || spaces.nth(FEWEST_SPACES - 1).is_some() || !line.is_ascii();
         (is_long && has_words()).then_some(start..start + line.len())
     })
 }
 
 /// Outside ASCII a word may start anywhere.
 fn word_starts(line: &str) -> impl Iterator<Item = usize> {
-    let bytes = line.as_bytes();
-    (0..=bytes.len().saturating_sub(SHORTEST_VALUE)).filter(move |&at| {
-        (at == 0 || !bytes[at - 1].is_ascii_alphanumeric())
-            && !bytes[at].is_ascii_whitespace()
-            && line.is_char_boundary(at)
-    })
+    let after_gaps = places(line, |byte| !byte.is_ascii_alphanumeric()).map(|at| at + 1);
+    let all = [0].into_iter().chain(after_gaps);
+    all.take_while(|at| at + SHORTEST_VALUE <= line.len())
+        .filter(|at| !line.as_bytes()[*at].is_ascii_whitespace() && line.is_char_boundary(*at))
 }
 
 #[cfg(test)]

@@ -296,3 +296,24 @@ fn an_empty_entity_stands_for_no_character() {
     let answer = search(&trace, &Query::new("a-b").unwrap(), None);
     assert!(!answer.verdict.contains("escaped"), "{}", answer.verdict);
 }
+
+#[test]
+fn a_field_beside_long_instructions_is_searched_across_its_blank_lines() {
+    let mut turn = plain(&format!("{}\n\n{}", rules(100), rules(50)), &[]);
+    turn["request"]["messages"][0]["id"] = "Über\n\nC:\\new draft".into();
+    let trace = load(&[turn]);
+    for text in ["über c:", r"C:\new draft", "Über", "draft"] {
+        let hits = search(&trace, &Query::new(text).unwrap(), None).hits;
+        assert_eq!(hits.len(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_reply_that_is_sent_back_can_be_a_lookalike() {
+    let reply = json!({"role": "assistant", "content": "It’s booked."});
+    let log = [
+        answered(reply.clone(), plain("Hi.", &[user("Book it")])),
+        plain("Hi.", &[user("Book it"), reply, user("Thanks")]),
+    ];
+    assert!(verdict(&log, "it's booked").ends_with("but \"It’s booked\" was sent in turn 2"));
+}

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::instructions::InstructionReader;
 use super::setting::Setting;
@@ -54,7 +55,7 @@ pub struct Slot {
 #[derive(Debug, Clone)]
 pub struct Value {
     /// Ascending.
-    pub turns: Vec<TurnId>,
+    pub turns: SmallVec<[TurnId; 4]>,
     pub shape: ValueKind,
     /// In the instructions of the first turn.
     range: Range<usize>,
@@ -96,7 +97,7 @@ impl Slot {
         let place = *self.places.entry(key).or_insert(self.values.len());
         if place == self.values.len() {
             self.values.push(Value {
-                turns: Vec::new(),
+                turns: SmallVec::new(),
                 shape: ValueKind::of(value),
                 range: start..start + value.len(),
             });

@@ -18,8 +18,9 @@ const MOST_FIELDS: usize = 256;
 
 #[derive(Default)]
 pub struct Parser {
-    /// For each message, by fingerprint, the one that last came after it.
-    successors: Memo<u64, Text, 100_000>,
+    /// For each message, by fingerprint, the one that last came after it. A history that is forgotten
+    /// is stored a second time, so there is room for a long one from the start.
+    successors: Memo<u64, Text, 100_000, 14_000>,
     /// The value that each field had last. Most, the tools among them, are the same in every call.
     latest: FxHashMap<Name, Text>,
 }

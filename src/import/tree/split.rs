@@ -32,7 +32,8 @@ pub fn split(text: &str) -> Vec<Piece<'_>> {
 
 /// Whether the text has no heading and no tag, and so is one piece.
 pub fn is_plain(text: &str) -> bool {
-    scan(text).iter().all(|line| line.mark.is_none())
+    memchr2(b'#', b'<', text.as_bytes()).is_none()
+        || scan(text).iter().all(|line| line.mark.is_none())
 }
 
 /// Where each leaf of [`split`] ends.
@@ -46,7 +47,7 @@ pub fn leaf_ends(text: &str) -> Vec<usize> {
             }
         }
     }
-    let mut ends = Vec::new();
+    let mut ends = Vec::with_capacity(16);
     add(&split(text), &mut ends);
     ends
 }

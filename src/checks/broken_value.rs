@@ -223,6 +223,13 @@ fn broken(text: &str, role: Role) -> Vec<Broken> {
         .collect()
 }
 
+/// Whether the text is an object with this one string in it. Gemini takes no result but an object.
+fn is_only_field(text: &str, range: &Range<usize>) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\{\s*"\w+"\s*:\s*"$"#));
+    let closing = text[range.end..].strip_prefix('"');
+    closing.is_some_and(|it| it.trim() == "}") && OPENING.is_match(&text[..range.start])
+}
+
 /// How grave the suspect text in `range` is. `None` if it reads as meant.
 fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     use Severity::{Error, Note};
@@ -232,7 +239,8 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     // People and tools give these as answers.
     let is_answer = matches!(written, "None" | "null");
     let (before, after) = around(text, range);
-    let standing = if before.is_empty() && after.starts_with(",[object") {
+    let is_list = before.is_empty() && after.starts_with(",[object");
+    let standing = if is_list || (role == Role::Tool && is_only_field(text, range)) {
         Standing::Alone
     } else {
         Standing::of(text, range)

@@ -6,6 +6,7 @@ use super::messages::{has_whole_history, leaf_of_message, pause, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::{Course, SettingChange, Succession, answer_parts};
 use crate::model::{Role, Trace, Turn, TurnId};
+use crate::provider;
 
 pub const CHECK: Check = Check {
     name: "repeated-request",
@@ -80,5 +81,6 @@ fn asks_again(link: &Succession) -> bool {
         && has_whole_history(turn)
         && answer_parts(before).any(|part| !part.text.is_empty())
         && pause(before, turn).is_none_or(|seconds| seconds >= LEAST_PAUSE)
-        && SettingChange::between(before, turn).is_empty()
+        && (SettingChange::between(before, turn).iter())
+            .all(|change| provider::holds_tags(&change.setting))
 }

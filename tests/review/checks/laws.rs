@@ -128,10 +128,32 @@ fn a_conversation_that_stands_still_but_not_sampling() {
     assert_eq!(found(&session(20, calls.clone())), "repeated-request");
     assert_eq!(found(&calls), "repeated-request?");
     is_clean(&session(0, calls.clone()));
+    let with = |setting: &str, values: [Value; 4]| {
+        let mut calls = session(20, calls.clone());
+        for (call, value) in calls.iter_mut().zip(values) {
+            call["request"][setting] = value;
+        }
+        calls
+    };
+    let ids = ["a", "b", "c", "d"].map(|id| json!({"request_id": id}));
+    assert_eq!(found(&with("metadata", ids)), "repeated-request");
+    is_clean(&with("temperature", [0.0, 0.0, 0.5, 1.0].map(Value::from)));
     is_clean(&session(20, calls[1..].to_vec()));
     let chosen = [&history[..], &[says("Kept."), user(THIRD)]].concat();
     calls.push(asking(&chosen, says("Gern.")));
     is_clean(&session(20, calls));
+}
+
+#[test]
+fn a_broken_result_is_found_in_the_object_that_wraps_it() {
+    for text in [
+        "undefined",
+        r#"{"output":"undefined"}"#,
+        r#"{ "result": "NaN" }"#,
+    ] {
+        let history = [user(FIRST), call("fetch"), result(text)];
+        assert_eq!(found(&[plain("Hi.", &history)]), "broken-value", "{text}");
+    }
 }
 
 #[test]

@@ -129,3 +129,29 @@ fn the_history_lists_the_edits_of_a_workspace_and_of_the_sources() {
     );
     assert_shows(ui.press("Enter"), &["Hi. You are Wren"]);
 }
+
+#[test]
+fn the_commands_undo_an_edit_of_the_sources_or_of_the_repository() {
+    let sandbox = Sandbox::new();
+    shop(&sandbox);
+    sandbox.write("app/.git/HEAD", "");
+    let run = |folder: &str, args: &[&str]| {
+        let mut command = sandbox.command(args);
+        let output = command.current_dir(sandbox.path(folder)).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    assert!(run("app", &["history"]).contains("no promptscope.toml"));
+
+    let mut launch = launch(&sandbox, Some("log.jsonl"), None);
+    launch.setup.folders.data = sandbox.path("data/promptscope");
+    open_with_sources(&sandbox, launch).press("g e Hi. Space Ctrl-S");
+    for (folder, options) in [("", &["--sources", "app"][..]), ("app", &[])] {
+        let run = |args: &[&str]| run(folder, &[args, options].concat());
+        assert!(run(&["history"]).contains("system.j2"));
+        assert!(run(&["undo", "--dry-run"]).contains("-Hi. You are Wren"));
+        run(&["undo", "--yes"]);
+        assert_eq!(sandbox.read("app/system.j2"), TEMPLATE);
+        run(&["redo", "--yes"]);
+        assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
+    }
+}

@@ -1,16 +1,18 @@
 //! `undo`, `redo` and `history`.
 
 use std::io::{IsTerminal, Write, stdin};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::open_for_writing;
 use crate::cli::sending::reads_yes;
 use crate::cli::{Context, Outcome};
-use crate::edit::{Caution, Change, Direction, Operation, Step, Undone};
+use crate::edit::{Caution, Change, Direction, Edits, Operation, Step, Undone, Window};
 use crate::report::{Cell, Tone};
+use crate::repository::repository_of;
 use crate::text::{Edit, diff};
+use crate::workspace::{History, edits_of_sources};
 use crate::{Error, Result};
 
 const DIFF_PATIENCE: Duration = Duration::from_secs(1);
@@ -40,15 +42,15 @@ impl Undo {
         if !self.skip {
             return self.consent.step(Direction::Undo, context);
         }
-        let (_, writer) = open_for_writing(context)?;
-        report("skipped", writer.skip()?, context)
+        let next = histories(Direction::Undo, context)?.swap_remove(0);
+        report("skipped", next.edits.skip()?, context)
     }
 }
 
 impl Consent {
     pub fn step(self, direction: Direction, context: &mut Context) -> Result<Outcome> {
-        let (_, writer) = open_for_writing(context)?;
-        let step = writer.preview(direction)?;
+        let edits = histories(direction, context)?.swap_remove(0).edits;
+        let step = edits.preview(direction)?;
         if self.dry_run {
             show(&step, context)?;
             return Ok(Outcome::Success);
@@ -62,8 +64,31 @@ impl Consent {
                 return Ok(Outcome::Negative);
             }
         }
-        report(direction.past_tense(), writer.take(&step)?, context)
+        report(direction.past_tense(), edits.take(&step)?, context)
     }
+}
+
+/// The workspace's history or, as in the interface, those of the sources or else of the repository.
+/// There is at least one.
+fn histories(direction: Direction, context: &Context) -> Result<Vec<History>> {
+    let in_shell = |edits: Edits| edits.in_window(Window::this_shell());
+    let of_folders = |folders: &[PathBuf]| {
+        let edits = edits_of_sources(folders, &context.folders);
+        History::of_all(edits.into_iter().map(in_shell), direction)
+    };
+    let all = match context.workspace_near(None)? {
+        Some(workspace) => of_folders(&[workspace.root().to_owned()]),
+        None if !context.sources.is_empty() => of_folders(&context.sources),
+        None => {
+            let mut all = of_folders(repository_of(Path::new(".")).as_slice());
+            all.retain(|repository| !repository.changes.is_empty());
+            all
+        }
+    };
+    if all.is_empty() {
+        return Err(Error::NoWorkspace);
+    }
+    Ok(all)
 }
 
 fn show(step: &Step, context: &mut Context) -> Result<()> {
@@ -132,8 +157,8 @@ struct Row<'a> {
 
 impl List {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let (_, writer) = open_for_writing(context)?;
-        let history = writer.history();
+        let folders = histories(Direction::Undo, context)?.into_iter();
+        let history: Vec<_> = folders.flat_map(|folder| folder.changes).collect();
         if self.json {
             context.out.json(&Vec::from_iter(history.iter().map(row)))?;
         } else if history.is_empty() {

@@ -23,7 +23,7 @@ use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Edits, WholeFile};
 use crate::model::{Section, Source, Turn};
 use crate::sources::locate;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, edits_of_sources};
 pub use catalogue::Catalogue;
 use editing::{Place, SourceDraft, SourcePreviewer};
 use watching::{LOOK_EVERY, Watcher};
@@ -142,7 +142,7 @@ impl SourceFiles {
         }
         let (sources, folders) = (shell.setup.sources.clone(), shell.setup.folders.clone());
         let look = move |_: &Cancel| {
-            let histories = history::histories(&sources, &folders);
+            let histories = edits_of_sources(&sources, &folders);
             let mut drafts = histories.iter().flat_map(Edits::drafts::<WholeFile>);
             drafts.next().map(|draft| draft.target.path)
         };

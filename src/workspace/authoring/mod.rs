@@ -4,6 +4,7 @@ mod bots;
 mod drafts;
 mod effect;
 mod entry;
+mod histories;
 mod impact;
 mod init;
 mod jinja;
@@ -16,6 +17,7 @@ mod writer;
 
 pub use effect::Effect;
 pub use entry::line_of_entry;
+pub use histories::{History, edits_of_sources};
 pub use impact::{HiddenBy, Impact, Reach, Shadowed};
 pub use init::init;
 pub use review::{Reviewer, Warning};

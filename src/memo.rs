@@ -5,26 +5,31 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::quality::FixedState;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A table of this size stays in the processor's cache. One that does not can take longer to ask
-/// than a short text takes to read.
+/// A text of this many bytes takes much longer to read than any table takes to ask.
+const LONG_TEXT: usize = 256;
+/// A table of this size stays in the processor's cache.
 const SMALL: usize = 1024;
 /// One key in this many is watched, to see whether it comes back once it is forgotten.
 const WATCHED: usize = 8;
 /// A table grows if one key in this many came back.
 const TOO_OFTEN: usize = 32;
 
-/// Forgets all its results when it is full. What is asked for often is soon back, and a run of a
-/// million distinct texts does not fill the memory with the rest.
+/// Holds at most `MOST` results, and forgets them all when it is full. What is asked for often is
+/// soon back, and a run of a million distinct texts does not fill the memory with the rest.
 ///
-/// It has room for `FIRST` results, and makes room for up to `MOST` while it is asked for what it forgot.
-pub struct Memo<K, V, const MOST: usize = 16_384, const FIRST: usize = SMALL> {
+/// With a smaller `FIRST` it starts with room for so many, and grows while it is asked for what it forgot.
+pub struct Memo<K, V, const MOST: usize = 16_384, const FIRST: usize = MOST> {
     results: FxHashMap<K, V>,
     room: usize,
     returns: Returns,
 }
 
-/// A [`Memo`] that has all its room from the start, for what cannot be worked out again.
-pub type Recent<K, V, const MOST: usize = 16_384> = Memo<K, V, MOST, MOST>;
+/// A [`Memo`] of what is worked out from texts. Most short ones never come again, and asking a large
+/// table would take longer than reading them, so theirs starts small.
+pub struct TextMemo<K, V, const MOST: usize = 16_384> {
+    short: Memo<K, V, MOST, SMALL>,
+    long: Memo<K, V, MOST>,
+}
 
 /// Estimates how many keys have been added before.
 #[derive(Default)]
@@ -84,7 +89,7 @@ impl<K: Hash + Eq, V, const MOST: usize, const FIRST: usize> Memo<K, V, MOST, FI
     }
 }
 
-impl<K: Hash + Eq, const MOST: usize> Recent<K, (), MOST> {
+impl<K: Hash + Eq, const MOST: usize> Memo<K, (), MOST> {
     /// Whether `key` is not remembered. From now on it is.
     pub fn is_new(&mut self, key: K) -> bool {
         self.make_room();
@@ -102,6 +107,34 @@ impl<K, V, const MOST: usize, const FIRST: usize> Default for Memo<K, V, MOST, F
     }
 }
 
+impl<K: Hash + Eq, V, const MOST: usize> TextMemo<K, V, MOST> {
+    /// `bytes` is the length of the text that `key` stands for.
+    pub fn get(&self, key: &K, bytes: usize) -> Option<&V> {
+        if bytes < LONG_TEXT {
+            self.short.get(key)
+        } else {
+            self.long.get(key)
+        }
+    }
+
+    pub fn get_or(&mut self, key: K, bytes: usize, work_out: impl FnOnce() -> V) -> &V {
+        if bytes < LONG_TEXT {
+            self.short.get_or(key, work_out)
+        } else {
+            self.long.get_or(key, work_out)
+        }
+    }
+}
+
+impl<K, V, const MOST: usize> Default for TextMemo<K, V, MOST> {
+    fn default() -> Self {
+        TextMemo {
+            short: Memo::default(),
+            long: Memo::default(),
+        }
+    }
+}
+
 /// A well-mixed hash that stands for `value` within one run. Never store it.
 pub fn hash_of(value: impl Hash) -> u64 {
     FixedState::default().hash_one(value)
@@ -112,10 +145,10 @@ mod tests {
     use super::*;
 
     /// How many of the keys had to be worked out.
-    fn misses(memo: &mut Memo<usize, ()>, keys: impl Iterator<Item = usize>) -> usize {
+    fn misses(memo: &mut TextMemo<usize, ()>, keys: impl Iterator<Item = usize>) -> usize {
         let mut count = 0;
         for key in keys {
-            memo.get_or(key, || count += 1);
+            memo.get_or(key, 1, || count += 1);
         }
         count
     }
@@ -123,7 +156,7 @@ mod tests {
     #[test]
     fn it_grows_to_hold_what_comes_round_again() {
         for length in [10, 1500, 5000, 16_000] {
-            let mut memo = Memo::default();
+            let mut memo = TextMemo::default();
             misses(&mut memo, (0..length).cycle().take(3 * length));
             assert_eq!(misses(&mut memo, 0..length), 0, "{length}");
         }
@@ -131,15 +164,23 @@ mod tests {
 
     #[test]
     fn it_stays_small_while_little_comes_back() {
-        let mut memo = Memo::default();
+        let mut memo = TextMemo::default();
         misses(&mut memo, (10..100_000).flat_map(|key| [key, key % 10]));
-        assert!(memo.results.len() <= 2 * SMALL);
+        assert!(memo.short.results.len() <= 2 * SMALL);
+    }
+
+    #[test]
+    fn short_texts_push_no_long_one_out() {
+        let mut memo = TextMemo::default();
+        memo.get_or(0, LONG_TEXT, || ());
+        misses(&mut memo, 1..100_000);
+        assert!(memo.get(&0, LONG_TEXT).is_some());
     }
 
     #[test]
     fn it_never_passes_its_limit() {
-        let mut memo = Memo::default();
+        let mut memo = TextMemo::default();
         misses(&mut memo, (0..50_000).flat_map(|key| [key, key / 2]));
-        assert!((4 * SMALL..=16_384).contains(&memo.room));
+        assert!((4 * SMALL..=16_384).contains(&memo.short.room));
     }
 }

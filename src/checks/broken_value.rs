@@ -9,7 +9,7 @@ use regex::Regex;
 use super::finding::quote_around;
 use super::surroundings::{Standing, around, has_code, in_line};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
-use crate::memo::Memo;
+use crate::memo::TextMemo;
 use crate::model::{Hole, Role, Section, Turn};
 use crate::text::{CodeSpans, pattern};
 
@@ -56,7 +56,7 @@ type Broken = (Range<usize>, Severity);
 #[derive(Default)]
 struct BrokenValues {
     /// By the fingerprint of the text, and its role.
-    found: Memo<(u64, Role), Vec<Broken>>,
+    found: TextMemo<(u64, Role), Vec<Broken>>,
 }
 
 impl Observer for BrokenValues {
@@ -82,7 +82,8 @@ impl Observer for BrokenValues {
                 continue;
             }
             let key = (leaf.text.fingerprint(), leaf.role);
-            for (range, severity) in self.found.get_or(key, || broken(&leaf.text, leaf.role)) {
+            let find = || broken(&leaf.text, leaf.role);
+            for (range, severity) in self.found.get_or(key, leaf.text.len(), find) {
                 if holes.iter().any(|hole| hole.range == *range) || is_fixed_text(leaf, range) {
                     continue;
                 }
@@ -223,9 +224,11 @@ fn broken(text: &str, role: Role) -> Vec<Broken> {
         .collect()
 }
 
-/// Whether the text is an object with this one string in it. Gemini takes no result but an object.
-fn is_only_field(text: &str, range: &Range<usize>) -> bool {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\{\s*"\w+"\s*:\s*"$"#));
+/// Whether the text is this string alone in an object. Gemini takes no result but an object, and its
+/// documentation suggests these names.
+fn is_wrapped_result(text: &str, range: &Range<usize>) -> bool {
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^\{\s*"(?:output|result)"\s*:\s*"$"#));
     let closing = text[range.end..].strip_prefix('"');
     closing.is_some_and(|it| it.trim() == "}") && OPENING.is_match(&text[..range.start])
 }
@@ -240,7 +243,7 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     let is_answer = matches!(written, "None" | "null");
     let (before, after) = around(text, range);
     let is_list = before.is_empty() && after.starts_with(",[object");
-    let standing = if is_list || (role == Role::Tool && is_only_field(text, range)) {
+    let standing = if is_list || (role == Role::Tool && is_wrapped_result(text, range)) {
         Standing::Alone
     } else {
         Standing::of(text, range)

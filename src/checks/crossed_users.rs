@@ -9,7 +9,7 @@ use super::finding::quote;
 use super::messages::{leaf_of_message, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::{answer_parts, is_speech, spoken};
-use crate::memo::Recent;
+use crate::memo::Memo;
 use crate::model::{Message, Name, Part, Role, Text, TurnId, hash_of};
 use crate::text::prose;
 use crate::trust::{copied, phrases_in};
@@ -36,7 +36,7 @@ const LONGEST_STATEMENT: usize = 600;
 const MOST_REMEMBERED: usize = 1 << 18;
 
 /// The turn in which something was first said. `None` once a second user has said it.
-type Owners = Recent<u64, Option<TurnId>, MOST_REMEMBERED>;
+type Owners = Memo<u64, Option<TurnId>, MOST_REMEMBERED>;
 /// Text that a user had said before any prompt had it, with one of its phrases.
 type Borrowed = (Range<usize>, u64);
 
@@ -46,8 +46,8 @@ struct CrossedUsers {
     exchanges: Owners,
     phrases: Owners,
     /// By the text of a leaf of instructions, and by each line of one.
-    in_leaves: Recent<u64, Vec<Borrowed>>,
-    in_lines: Recent<u64, Option<Borrowed>, MOST_REMEMBERED>,
+    in_leaves: Memo<u64, Vec<Borrowed>>,
+    in_lines: Memo<u64, Option<Borrowed>, MOST_REMEMBERED>,
 }
 
 impl Observer for CrossedUsers {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::finding::{kind_of, named, quote};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
-use crate::memo::Memo;
+use crate::memo::{Memo, TextMemo};
 use crate::model::{Area, Basis, Section, hash_of};
 use crate::text::{CodeSpans, likeness, prose, sentences_by_line};
 
@@ -56,11 +56,11 @@ struct Overlap {
 #[derive(Default)]
 struct DuplicateRules {
     /// By the fingerprint of the text.
-    sentences: Memo<u64, Arc<[Sentence]>, 2048>,
+    sentences: TextMemo<u64, Arc<[Sentence]>, 2048>,
     /// By the texts and files of a system prompt's leaves.
     overlaps: Memo<u64, Vec<Overlap>>,
     /// By the fingerprint of the text.
-    repeats: Memo<u64, Option<Range<usize>>>,
+    repeats: TextMemo<u64, Option<Range<usize>>>,
 }
 
 impl Observer for DuplicateRules {
@@ -71,7 +71,7 @@ impl Observer for DuplicateRules {
             let text = &leaf.text;
             if let Some(range) = self
                 .repeats
-                .get_or(text.fingerprint(), || repeat_within(text))
+                .get_or(text.fingerprint(), text.len(), || repeat_within(text))
             {
                 report.add_in(step, SYSTEM, kind_of(leaf), || describe_repeat(leaf, range));
             }
@@ -84,7 +84,9 @@ impl Observer for DuplicateRules {
         for (_, leaf) in sent {
             let text = self
                 .sentences
-                .get_or(leaf.text.fingerprint(), || sentences(&leaf.text).into());
+                .get_or(leaf.text.fingerprint(), leaf.text.len(), || {
+                    sentences(&leaf.text).into()
+                });
             if !text.is_empty() {
                 leaves.push(leaf);
                 texts.push(text.clone());

@@ -9,7 +9,7 @@ use super::finding::quote_around;
 use super::surroundings::in_line;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::display;
-use crate::memo::Memo;
+use crate::memo::TextMemo;
 use crate::model::{Role, Section, Turn};
 use crate::text::{CodeSpans, pattern};
 
@@ -47,7 +47,7 @@ struct Mangled {
 #[derive(Default)]
 struct MangledTexts {
     /// By the fingerprint of the text.
-    found: Memo<u64, Vec<Mangled>>,
+    found: TextMemo<u64, Vec<Mangled>>,
 }
 
 impl Observer for MangledTexts {
@@ -58,7 +58,7 @@ impl Observer for MangledTexts {
                 let all = [html(text), unicode(text), base64(text)];
                 all.into_iter().flatten().collect()
             };
-            for found in self.found.get_or(text.fingerprint(), find) {
+            for found in self.found.get_or(text.fingerprint(), text.len(), find) {
                 let is_result = leaf.role == Role::Tool;
                 let is_negligible = found.kind == Kind::Unicode && found.is_mild && is_result;
                 if is_negligible || may_be_the_tracers(step.turn, found.kind) {

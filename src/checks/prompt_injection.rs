@@ -9,7 +9,7 @@ use regex::Regex;
 use super::finding::quote;
 use super::surroundings::{around, in_line};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::memo::Memo;
+use crate::memo::TextMemo;
 use crate::model::{Role, Section, Trust};
 use crate::text::escapes::find_through_escapes;
 use crate::text::{CodeSpans, pattern, prose};
@@ -39,8 +39,8 @@ type Found = Option<Range<usize>>;
 #[derive(Default)]
 struct Injections {
     /// By the fingerprint of the text.
-    orders: Memo<u64, Found>,
-    forgeries: Memo<u64, Found>,
+    orders: TextMemo<u64, Found>,
+    forgeries: TextMemo<u64, Found>,
 }
 
 impl Observer for Injections {
@@ -51,12 +51,14 @@ impl Observer for Injections {
                 |range: &Range<usize>| leaf.trust_at(range.start) == Trust::Untrusted;
             let order = self
                 .orders
-                .get_or(text.fingerprint(), || order(text))
+                .get_or(text.fingerprint(), text.len(), || order(text))
                 .clone();
             let order = order.filter(|range| is_untrusted(range) || !is_authors(step, leaf, range));
             let found = order.map(|range| (range, "reaches the model")).or_else(|| {
-                let known = (leaf.trust.value == Trust::Untrusted)
-                    .then(|| self.forgeries.get_or(text.fingerprint(), || forgery(text)));
+                let known = (leaf.trust.value == Trust::Untrusted).then(|| {
+                    self.forgeries
+                        .get_or(text.fingerprint(), text.len(), || forgery(text))
+                });
                 Some((
                     known?.clone().filter(is_untrusted)?,
                     "poses as a new message,",

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::finding::{kind_of, quote};
 use super::surroundings::in_line;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::memo::Memo;
+use crate::memo::TextMemo;
 use crate::model::{Section, hash_of};
 use crate::secrets::{Credential, credentials};
 use crate::text::line_of;
@@ -30,7 +30,7 @@ const LEAD: usize = 20;
 #[derive(Default)]
 struct Secrets {
     /// By the fingerprint of the text.
-    found: Memo<u64, Vec<Credential>>,
+    found: TextMemo<u64, Vec<Credential>>,
     /// Where each credential was first seen, both as hashes.
     places: FxHashMap<u64, u64>,
     /// How many different credentials each place has had.
@@ -46,7 +46,9 @@ impl Observer for Secrets {
                     .filter(|found| found.certain)
                     .collect()
             };
-            let found = self.found.get_or(leaf.text.fingerprint(), certain);
+            let found = self
+                .found
+                .get_or(leaf.text.fingerprint(), leaf.text.len(), certain);
             let mut labels = Vec::new();
             for credential in found.iter().take(MOST_IN_A_SECTION) {
                 let label = label(leaf, credential);

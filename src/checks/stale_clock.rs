@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::finding::{kind_of, quote};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::memo::Recent;
+use crate::memo::Memo;
 use crate::model::{Area, Section, Turn, TurnId, hash_of};
 use crate::text::dates::is_day_of;
 use crate::text::{counted, prose, sentences_by_line};
@@ -38,10 +38,10 @@ type Placed = (Since, Range<usize>, Arc<Section>);
 #[derive(Default)]
 struct StaleClocks {
     /// `None` for a sentence whose date was not that call's day.
-    sentences: Recent<u64, Option<Since>>,
+    sentences: Memo<u64, Option<Since>>,
     /// The newest clock of each text, and of each system prompt.
-    in_leaves: Recent<u64, Option<(Since, Range<usize>)>>,
-    in_prompts: Recent<u64, Option<Placed>>,
+    in_leaves: Memo<u64, Option<(Since, Range<usize>)>>,
+    in_prompts: Memo<u64, Option<Placed>>,
 }
 
 impl Observer for StaleClocks {
@@ -87,7 +87,7 @@ fn newest_clock(
     text: &str,
     turn: &Turn,
     now: Timestamp,
-    known: &mut Recent<u64, Option<Since>>,
+    known: &mut Memo<u64, Option<Since>>,
 ) -> Option<(Since, Range<usize>)> {
     let year = Offset::UTC.to_datetime(now).year().to_string();
     if !text.contains(&year) {

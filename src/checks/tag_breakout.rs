@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finding::kind_of;
 use super::trust_escalation::untrusted_variables;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
-use crate::memo::Memo;
-use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
+use crate::memo::TextMemo;
+use crate::model::joined::{Joined, fingerprint, is_sent_prose, length_of, same_message};
 use crate::model::{Basis, Role, Section, Trust, Turn};
 use crate::text::escapes::decoded;
 use crate::text::pattern;
@@ -60,7 +60,7 @@ type Breakout = (usize, Range<usize>, String);
 #[derive(Default)]
 struct TagBreakouts {
     /// By the message's texts, and how many of its leaves are untrusted.
-    found: Memo<(u64, usize), Vec<Breakout>>,
+    found: TextMemo<(u64, usize), Vec<Breakout>>,
 }
 
 impl Observer for TagBreakouts {
@@ -75,7 +75,8 @@ impl Observer for TagBreakouts {
                 fingerprint(&leaves),
                 leaves.iter().filter(|leaf| is_untrusted(leaf)).count(),
             );
-            for (at, range, name) in self.found.get_or(key, || breakouts(step.turn, &leaves)) {
+            let find = || breakouts(step.turn, &leaves);
+            for (at, range, name) in self.found.get_or(key, length_of(&leaves), find) {
                 let (row, leaf) = message[*at];
                 report.add_in(step, row, (kind_of(leaf), name), || {
                     let advice = "escape the tag in that text, or give the tag a suffix that cannot be guessed";

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::surroundings::Standing;
 use super::workspace::{Override, overrides};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity};
-use crate::memo::Memo;
+use crate::memo::{Memo, TextMemo};
 use crate::model::{Basis, Role, Section, TemplateUse, Text, Trust, hash_of};
 use crate::text::{CodeSpans, line_of};
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
@@ -35,7 +35,7 @@ const SHORTEST_NAME: usize = 3;
 #[derive(Default)]
 struct UnresolvedVariables {
     /// By a leaf's text and template.
-    unfilled: Memo<u64, Vec<(Unresolved, Severity)>>,
+    unfilled: TextMemo<u64, Vec<(Unresolved, Severity)>>,
     /// By a block's fingerprint, the hashes of what it has in backticks.
     explained: Memo<u64, FxHashSet<u64>>,
 }
@@ -62,7 +62,7 @@ impl Observer for UnresolvedVariables {
                 None => leaf.source.value.path(),
             };
             let key = (&leaf.text, leaf.role, leaf.template(), leaf.source.basis);
-            for (name, severity) in self.unfilled.get_or(hash_of(key), find) {
+            for (name, severity) in self.unfilled.get_or(hash_of(key), leaf.text.len(), find) {
                 let at = name.range.start;
                 let is_supplied = leaf.trust_at(at) == Trust::Untrusted
                     || leaf.pasted().iter().any(|value| value.range.contains(&at));

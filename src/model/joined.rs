@@ -91,6 +91,6 @@ impl Joined {
     }
 }
 
-fn length_of(leaves: &[&Arc<Section>]) -> usize {
+pub fn length_of(leaves: &[&Arc<Section>]) -> usize {
     leaves.iter().map(|leaf| leaf.text.len()).sum()
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::memo::Recent;
+use crate::memo::Memo;
 
 /// A short shared string: an id, a source, a model's name. It takes one word, and a run holds millions.
 pub type Name = arcstr::ArcStr;
@@ -134,7 +134,7 @@ impl Text {
 
 /// Keeps one copy of each distinct text that it has been shown lately, by its fingerprint.
 #[derive(Default)]
-pub struct Store(Recent<u64, Text, 100_000>);
+pub struct Store(Memo<u64, Text, 100_000>);
 
 impl Store {
     /// `text`, stored as the pieces that end at these ascending offsets, and the rest.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::vocabulary::{CL100K, O200K, Vocabulary};
-use crate::memo::Memo;
+use crate::memo::{Memo, TextMemo};
 use crate::model::{Name, Text, hash_of};
 use crate::parallel::locked;
 use crate::text::places;
@@ -25,7 +25,7 @@ static COUNTED: LazyLock<Mutex<Counted>> = LazyLock::new(Mutex::default);
 /// Words are kept apart, so that a flood of new lines does not push them out.
 #[derive(Default)]
 struct Counted {
-    passages: Memo<u64, i64, MOST_REMEMBERED>,
+    passages: TextMemo<u64, i64, MOST_REMEMBERED>,
     words: Memo<u64, i64, { 4 * MOST_REMEMBERED }>,
 }
 
@@ -38,9 +38,13 @@ pub(super) enum Input<'a> {
 
 impl Input<'_> {
     pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    fn len(self) -> usize {
         match self {
-            Input::Borrowed(text) => text.is_empty(),
-            Input::Stored(text) => text.is_empty(),
+            Input::Borrowed(text) => text.len(),
+            Input::Stored(text) => text.len(),
         }
     }
 }
@@ -52,7 +56,7 @@ impl Counted {
                 Input::Borrowed(text) => xxh3_64(text.as_bytes()),
                 Input::Stored(text) => text.fingerprint(),
             };
-        if let Some(known) = self.passages.get(&key) {
+        if let Some(known) = self.passages.get(&key, input.len()) {
             return *known;
         }
         let sum = match input {
@@ -63,8 +67,7 @@ impl Counted {
             Input::Stored(text) => self.sum_anew(&text.peek(), seed, cost),
             Input::Borrowed(text) => self.sum_anew(text, seed, cost),
         };
-        self.passages.insert(key, sum);
-        sum
+        *self.passages.get_or(key, input.len(), || sum)
     }
 
     fn sum_anew(&mut self, text: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {

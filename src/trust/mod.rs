@@ -18,7 +18,7 @@ pub use arrivals::Arrivals;
 pub use exported::kept_values;
 pub use phrases::{copied, phrases_in};
 
-use crate::memo::Recent;
+use crate::memo::Memo;
 use crate::model::joined::is_sent_prose;
 use crate::model::rewrite::{Changed, Same, change_rows};
 use crate::model::{
@@ -36,7 +36,7 @@ type Key = (u64, Trust);
 pub struct TrustTracer {
     arrivals: Arrivals,
     values: Values,
-    examined: Recent<Key, ()>,
+    examined: Memo<Key, ()>,
     /// The documents and values in each text that has any.
     pasted: FxHashMap<Key, Vec<Pasted>>,
     /// Remembered, so that turns which shared a section also share its correction.

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::arrivals::new_leaves;
-use crate::memo::Recent;
+use crate::memo::Memo;
 use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
 use crate::text::{places, prose};
@@ -35,9 +35,9 @@ pub struct Values {
     /// By the hash of their first bytes.
     lines: FxHashMap<u64, SmallVec<[Line; 1]>>,
     /// The fingerprints of the values that have been taken in.
-    known: Recent<u64, ()>,
+    known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
-    clean: Recent<u64, (), 131_072>,
+    clean: Memo<u64, (), 131_072>,
 }
 
 /// Very few lines are ever met again, so until then a line is only hashes, and its text is left alone.

@@ -140,7 +140,9 @@ fn the_commands_undo_an_edit_of_the_sources_or_of_the_repository() {
         let output = command.current_dir(sandbox.path(folder)).output().unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
-    assert!(run("app", &["history"]).contains("no promptscope.toml"));
+    assert!(run("app", &["history"]).contains("no changes yet"));
+    assert!(run("", &["history"]).contains("with --sources"));
+    assert!(run("", &["undo", "--sources", "gone"]).contains("gone"));
 
     let mut launch = launch(&sandbox, Some("log.jsonl"), None);
     launch.setup.folders.data = sandbox.path("data/promptscope");

@@ -19,8 +19,8 @@ pub use query::{Excerpt, Query};
 
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::memo::Memo;
-use crate::model::joined::{Joined, fingerprint, is_sent_prose, same_message};
+use crate::memo::{Memo, TextMemo};
+use crate::model::joined::{Joined, fingerprint, is_sent_prose, length_of, same_message};
 use crate::model::{Area, Section, SectionId, Status, Text, Trace, Turn, walk};
 use crate::workspace::Workspace;
 use answer::Absence;
@@ -96,7 +96,9 @@ pub fn search_until(
     Ok(answer)
 }
 
-type Known<K, V> = Memo<K, V, { 1 << 20 }>;
+const MOST_KNOWN: usize = 1 << 20;
+
+type Known<K, V> = TextMemo<K, V, MOST_KNOWN>;
 
 struct Search<'a> {
     query: &'a Query,
@@ -110,7 +112,7 @@ struct Search<'a> {
     /// For each message, its leaves that hold part of a match.
     across: Known<u64, Vec<(usize, Range<usize>)>>,
     /// The hits in each area and message. Agents resend thousands, so a known one is not even read again.
-    in_row: Known<*const Section, Vec<usize>>,
+    in_row: Memo<*const Section, Vec<usize>, MOST_KNOWN, 4096>,
     /// `None` once the query itself is known to have been sent.
     near_misses: Option<NearMisses<'a>>,
     /// A row for a field that we do not know has a match.
@@ -121,7 +123,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn first(&mut self, text: &Text) -> Option<Range<usize>> {
         self.in_text
-            .get_or(text.fingerprint(), || self.query.first(text))
+            .get_or(text.fingerprint(), text.len(), || self.query.first(text))
             .clone()
     }
 
@@ -218,13 +220,17 @@ impl<'a> Search<'a> {
             .chunk_by(same_message)
             .filter(|leaves| leaves.len() > 1)
         {
-            let shares = self.across.get_or(fingerprint(message), || {
-                let has_hit = |Section { text, .. }: &Section| {
-                    let first = || self.query.first(text);
-                    self.in_text.get_or(text.fingerprint(), first).is_some()
-                };
-                across_leaves(self.query, message, has_hit)
-            });
+            let shares = self
+                .across
+                .get_or(fingerprint(message), length_of(message), || {
+                    let has_hit = |Section { text, .. }: &Section| {
+                        let first = || self.query.first(text);
+                        self.in_text
+                            .get_or(text.fingerprint(), text.len(), first)
+                            .is_some()
+                    };
+                    across_leaves(self.query, message, has_hit)
+                });
             for (at, range) in shares.iter() {
                 self.hits.in_section(
                     turn,

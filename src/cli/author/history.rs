@@ -78,15 +78,20 @@ fn histories(direction: Direction, context: &Context) -> Result<Vec<History>> {
     };
     let all = match context.workspace_near(None)? {
         Some(workspace) => of_folders(&[workspace.root().to_owned()]),
-        None if !context.sources.is_empty() => of_folders(&context.sources),
+        None if context.sources.is_empty() => of_folders(repository_of(Path::new(".")).as_slice()),
         None => {
-            let mut all = of_folders(repository_of(Path::new(".")).as_slice());
-            all.retain(|repository| !repository.changes.is_empty());
-            all
+            for path in &context.sources {
+                path.metadata().map_err(Error::io("read", path))?;
+            }
+            of_folders(&context.sources)
         }
     };
     if all.is_empty() {
-        return Err(Error::NoWorkspace);
+        return Err(Error::Usage(
+            "no promptscope.toml or git repository here or above; name a workspace with -w, or the \
+             edited folder with --sources"
+                .into(),
+        ));
     }
     Ok(all)
 }

@@ -20,7 +20,7 @@ use serde::de::IgnoredAny;
 use super::credentials::credentials;
 use super::credentials::looks::has_random_part;
 use super::fields::Field;
-use crate::memo::Recent;
+use crate::memo::Memo;
 use crate::model::hash_of;
 use crate::text::escapes::{self, Codings, base64_text, decoded, find_through};
 use crate::text::is_uuid;
@@ -65,7 +65,7 @@ pub struct Redactor {
     pub patterns: Patterns,
     known: Known,
     /// Hashes of the pieces of a run that have been learnt from.
-    read: Recent<u64, (), 100_000>,
+    read: Memo<u64, (), 100_000>,
     /// Hashes of the credentials that have been taken out, and of what the patterns have.
     removed: RefCell<[FxHashSet<u64>; 2]>,
 }

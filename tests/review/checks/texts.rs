@@ -71,7 +71,7 @@ fn words_about_values_are_no_broken_values() {
     }
     is_clean(&returned("None"));
     is_clean(&returned(r#"{"output": "None"}"#));
-    is_clean(&returned(r#"{"type": "undefined", "line": 3}"#));
+    is_clean(&returned(r#"{"type": "undefined"}"#));
     is_clean(&returned("app.log:3 user: undefined [object Object]"));
 }
 

@@ -1,7 +1,7 @@
 //! `undo`, `redo` and `history`.
 
 use std::io::{IsTerminal, Write, stdin};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -12,7 +12,7 @@ use crate::edit::{Caution, Change, Direction, Edits, Operation, Step, Undone, Wi
 use crate::report::{Cell, Tone};
 use crate::repository::repository_of;
 use crate::text::{Edit, diff};
-use crate::workspace::{History, edits_of_sources};
+use crate::workspace::{edits_of_sources, histories, next_to_step};
 use crate::{Error, Result};
 
 const DIFF_PATIENCE: Duration = Duration::from_secs(1);
@@ -42,14 +42,14 @@ impl Undo {
         if !self.skip {
             return self.consent.step(Direction::Undo, context);
         }
-        let next = histories(Direction::Undo, context)?.swap_remove(0);
-        report("skipped", next.edits.skip()?, context)
+        let edits = folder_to_step(Direction::Undo, context)?;
+        report("skipped", edits.skip()?, context)
     }
 }
 
 impl Consent {
     pub fn step(self, direction: Direction, context: &mut Context) -> Result<Outcome> {
-        let edits = histories(direction, context)?.swap_remove(0).edits;
+        let edits = folder_to_step(direction, context)?;
         let step = edits.preview(direction)?;
         if self.dry_run {
             show(&step, context)?;
@@ -68,32 +68,35 @@ impl Consent {
     }
 }
 
-/// The workspace's history or, as in the interface, those of the sources or else of the repository.
-/// There is at least one.
-fn histories(direction: Direction, context: &Context) -> Result<Vec<History>> {
-    let in_shell = |edits: Edits| edits.in_window(Window::this_shell());
-    let of_folders = |folders: &[PathBuf]| {
-        let edits = edits_of_sources(folders, &context.folders);
-        History::of_all(edits.into_iter().map(in_shell), direction)
+/// The workspace or, as in the interface, the sources or else the repository. There is at least one.
+fn edited_folders(context: &Context) -> Result<Vec<Edits>> {
+    let paths = match context.workspace_near(None)? {
+        Some(workspace) => vec![workspace.root().to_owned()],
+        None if context.sources.is_empty() => Vec::from_iter(repository_of(Path::new("."))),
+        None => context.sources.clone(),
     };
-    let all = match context.workspace_near(None)? {
-        Some(workspace) => of_folders(&[workspace.root().to_owned()]),
-        None if context.sources.is_empty() => of_folders(repository_of(Path::new(".")).as_slice()),
-        None => {
-            for path in &context.sources {
-                path.metadata().map_err(Error::io("read", path))?;
-            }
-            of_folders(&context.sources)
-        }
-    };
-    if all.is_empty() {
-        return Err(Error::Usage(
-            "no promptscope.toml or git repository here or above; name a workspace with -w, or the \
-             edited folder with --sources"
-                .into(),
-        ));
+    if paths.is_empty() {
+        return Err(no_folder());
     }
-    Ok(all)
+    for path in &paths {
+        path.metadata().map_err(Error::io("read", path))?;
+    }
+    let folders = edits_of_sources(&paths, &context.folders).into_iter();
+    Ok(folders
+        .map(|it| it.in_window(Window::this_shell()))
+        .collect())
+}
+
+fn folder_to_step(direction: Direction, context: &Context) -> Result<Edits> {
+    next_to_step(edited_folders(context)?, direction).ok_or_else(no_folder)
+}
+
+fn no_folder() -> Error {
+    Error::Usage(
+        "no promptscope.toml or git repository here or above; name a workspace with -w, or the \
+         edited folder with --sources"
+            .into(),
+    )
 }
 
 fn show(step: &Step, context: &mut Context) -> Result<()> {
@@ -162,8 +165,8 @@ struct Row<'a> {
 
 impl List {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let folders = histories(Direction::Undo, context)?.into_iter();
-        let history: Vec<_> = folders.flat_map(|folder| folder.changes).collect();
+        let folders = histories(edited_folders(context)?).into_iter();
+        let history: Vec<_> = folders.flat_map(|(_, changes)| changes).collect();
         if self.json {
             context.out.json(&Vec::from_iter(history.iter().map(row)))?;
         } else if history.is_empty() {

@@ -7,7 +7,7 @@ use crate::model::Source;
 use crate::ui::action::Action;
 use crate::ui::shell::Shell;
 use crate::ui::workspace::history;
-use crate::workspace::{History, Workspace, Writer, edits_of_sources};
+use crate::workspace::{Workspace, Writer, edits_of_sources, histories, next_to_step};
 
 impl SourceFiles {
     /// Lists all folders, or steps in the one that was changed last. False if that is the workspace.
@@ -24,20 +24,18 @@ impl SourceFiles {
         if sources.is_empty() {
             return false;
         }
-        let direction = if action == Action::Redo {
-            Direction::Redo
-        } else {
-            Direction::Undo
+        let folders = own.into_iter().chain(sources).collect();
+        let direction = match action {
+            Action::EditHistory => {
+                list(folders, is_workspace, shell);
+                return true;
+            }
+            Action::Redo => Direction::Redo,
+            _ => Direction::Undo,
         };
-        let mut all = History::of_all(own.into_iter().chain(sources), direction);
-        if action == Action::EditHistory {
-            list(all, is_workspace, shell);
-            return true;
-        }
-        let edits = all.swap_remove(0).edits;
-        if is_workspace(&edits) {
+        let Some(edits) = next_to_step(folders, direction).filter(|it| !is_workspace(it)) else {
             return false;
-        }
+        };
         let step = edits.preview(direction);
         history::confirm(step, shell, move |files: &mut SourceFiles, step, shell| {
             let taken = edits.take(step);
@@ -48,8 +46,8 @@ impl SourceFiles {
     }
 }
 
-fn list(all: Vec<History>, is_workspace: impl Fn(&Edits) -> bool, shell: &mut Shell) {
-    let entries = all.into_iter().flat_map(|History { edits, changes }| {
+fn list(folders: Vec<Edits>, is_workspace: impl Fn(&Edits) -> bool, shell: &mut Shell) {
+    let entries = histories(folders).into_iter().flat_map(|(edits, changes)| {
         if is_workspace(&edits) {
             return history::workspace_entries(changes);
         }

@@ -11,32 +11,34 @@ use super::Writer;
 use crate::config::Folders;
 use crate::edit::{Change, Direction, Edits};
 
-/// A folder with its changes, newest first.
-pub struct History {
-    pub edits: Edits,
-    pub changes: Vec<Change>,
+/// The folder in which a step in this direction is taken. On a tie, it is the first.
+pub fn next_to_step(mut folders: Vec<Edits>, direction: Direction) -> Option<Edits> {
+    // A lone folder's history need not be read.
+    if folders.len() == 1 {
+        return folders.pop();
+    }
+    let latest = |edits: &Edits| Reverse(time_of_next(&edits.history(), direction));
+    folders.into_iter().min_by_key(latest)
 }
 
-impl History {
-    /// The folders in the order in which they are stepped in. On a tie, they stay in theirs.
-    pub fn of_all(folders: impl IntoIterator<Item = Edits>, direction: Direction) -> Vec<History> {
-        let read = |edits: Edits| History {
-            changes: edits.history(),
-            edits,
-        };
-        let mut all: Vec<_> = folders.into_iter().map(read).collect();
-        all.sort_by_key(|history| Reverse(history.time_of_next(direction)));
-        all
-    }
+/// Each folder with its changes, in the order in which they would be undone.
+pub fn histories(folders: Vec<Edits>) -> Vec<(Edits, Vec<Change>)> {
+    let read = |edits: Edits| {
+        let changes = edits.history();
+        (edits, changes)
+    };
+    let mut all: Vec<_> = folders.into_iter().map(read).collect();
+    all.sort_by_key(|(_, changes)| Reverse(time_of_next(changes, Direction::Undo)));
+    all
+}
 
-    /// When the change that a step in this direction would take was last made or undone.
-    fn time_of_next(&self, direction: Direction) -> Option<Timestamp> {
-        let next = match direction {
-            Direction::Undo => self.changes.iter().find(|change| !change.is_undone),
-            Direction::Redo => self.changes.iter().rfind(|change| change.is_undone),
-        };
-        next?.time
-    }
+/// When the change that a step in this direction would take was last made or undone.
+fn time_of_next(changes: &[Change], direction: Direction) -> Option<Timestamp> {
+    let next = match direction {
+        Direction::Undo => changes.iter().find(|change| !change.is_undone),
+        Direction::Redo => changes.iter().rfind(|change| change.is_undone),
+    };
+    next?.time
 }
 
 /// The history and the drafts of each folder of the sources.

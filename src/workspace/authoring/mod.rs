@@ -17,7 +17,7 @@ mod writer;
 
 pub use effect::Effect;
 pub use entry::line_of_entry;
-pub use histories::{History, edits_of_sources};
+pub use histories::{edits_of_sources, histories, next_to_step};
 pub use impact::{HiddenBy, Impact, Reach, Shadowed};
 pub use init::init;
 pub use review::{Reviewer, Warning};

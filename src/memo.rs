@@ -47,7 +47,7 @@ impl Returns {
         if self.watched.len() >= among_latest / WATCHED {
             self.watched.clear();
         }
-        if !self.watched.insert(hash / WATCHED as u64) {
+        if !self.watched.insert(hash) {
             self.count += WATCHED;
         }
     }

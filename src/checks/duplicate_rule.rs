@@ -69,10 +69,7 @@ impl Observer for DuplicateRules {
         let sent: Vec<_> = step.new_sent().filter(|(row, _)| *row == SYSTEM).collect();
         for (_, leaf) in &sent {
             let text = &leaf.text;
-            if let Some(range) = self
-                .repeats
-                .get_or(text.fingerprint(), text.len(), || repeat_within(text))
-            {
+            if let Some(range) = self.repeats.for_text(text, || repeat_within(text)) {
                 report.add_in(step, SYSTEM, kind_of(leaf), || describe_repeat(leaf, range));
             }
         }
@@ -84,9 +81,7 @@ impl Observer for DuplicateRules {
         for (_, leaf) in sent {
             let text = self
                 .sentences
-                .get_or(leaf.text.fingerprint(), leaf.text.len(), || {
-                    sentences(&leaf.text).into()
-                });
+                .for_text(&leaf.text, || sentences(&leaf.text).into());
             if !text.is_empty() {
                 leaves.push(leaf);
                 texts.push(text.clone());

@@ -58,7 +58,7 @@ impl Observer for MangledTexts {
                 let all = [html(text), unicode(text), base64(text)];
                 all.into_iter().flatten().collect()
             };
-            for found in self.found.get_or(text.fingerprint(), text.len(), find) {
+            for found in self.found.for_text(text, find) {
                 let is_result = leaf.role == Role::Tool;
                 let is_negligible = found.kind == Kind::Unicode && found.is_mild && is_result;
                 if is_negligible || may_be_the_tracers(step.turn, found.kind) {

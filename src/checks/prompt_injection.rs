@@ -49,16 +49,11 @@ impl Observer for Injections {
             let text = &leaf.text;
             let is_untrusted =
                 |range: &Range<usize>| leaf.trust_at(range.start) == Trust::Untrusted;
-            let order = self
-                .orders
-                .get_or(text.fingerprint(), text.len(), || order(text))
-                .clone();
+            let order = self.orders.for_text(text, || order(text)).clone();
             let order = order.filter(|range| is_untrusted(range) || !is_authors(step, leaf, range));
             let found = order.map(|range| (range, "reaches the model")).or_else(|| {
-                let known = (leaf.trust.value == Trust::Untrusted).then(|| {
-                    self.forgeries
-                        .get_or(text.fingerprint(), text.len(), || forgery(text))
-                });
+                let known = (leaf.trust.value == Trust::Untrusted)
+                    .then(|| self.forgeries.for_text(text, || forgery(text)));
                 Some((
                     known?.clone().filter(is_untrusted)?,
                     "poses as a new message,",

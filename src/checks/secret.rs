@@ -46,9 +46,7 @@ impl Observer for Secrets {
                     .filter(|found| found.certain)
                     .collect()
             };
-            let found = self
-                .found
-                .get_or(leaf.text.fingerprint(), leaf.text.len(), certain);
+            let found = self.found.for_text(&leaf.text, certain);
             let mut labels = Vec::new();
             for credential in found.iter().take(MOST_IN_A_SECTION) {
                 let label = label(leaf, credential);

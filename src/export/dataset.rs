@@ -8,7 +8,7 @@ use super::extract::Cleaner;
 use super::review::Review;
 use super::whole_request::self_contained;
 use crate::analysis::{calls, said};
-use crate::model::{Json, Turn};
+use crate::model::{Json, Text, Turn};
 use crate::{Error, Result};
 
 /// Calls `step` after each turn.
@@ -19,7 +19,7 @@ pub fn write(
 ) -> Result<()> {
     let mut cleaner = Cleaner::new(review.secrets);
     let notes = review.notes_by_conversation();
-    let field = |value: Value| Some(Json::Raw(value.to_string().into()));
+    let field = |value: Value| Some(Json::Raw(Text::of_json(&value)));
     for turn in review.turns {
         let opinion = review.verdicts.of(&turn.thread);
         let line = Json::object([

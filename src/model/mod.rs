@@ -44,8 +44,8 @@ pub use source_map::{
     SourceFile, SourceMap, Step,
 };
 pub use text::{Name, Store, Text};
-
-pub use crate::memo::hash_of;
 pub use time::Time;
 pub use trace::{Problem, Trace};
 pub use turn::{Ending, Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};
+
+pub use crate::memo::hash_of;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::memo::Memo;
+use crate::memo::{Memo, TextMemo};
 
 /// A short shared string: an id, a source, a model's name. It takes one word, and a run holds millions.
 pub type Name = arcstr::ArcStr;
@@ -129,6 +129,13 @@ impl Text {
     /// A hash of the content, the same in every run and release.
     pub fn fingerprint(&self) -> u64 {
         self.0.hash
+    }
+}
+
+impl<V, const MOST: usize> TextMemo<u64, V, MOST> {
+    /// What depends on the text alone, by its fingerprint.
+    pub fn for_text(&mut self, text: &Text, work_out: impl FnOnce() -> V) -> &V {
+        self.get_or(text.fingerprint(), text.len(), work_out)
     }
 }
 

@@ -96,6 +96,6 @@ fn extra(key: &str, value: &Value) -> Option<Extra> {
     media::hide_base64(&mut value);
     Some(Extra {
         name: key.into(),
-        text: Text::from(json!({key: value}).to_string()),
+        text: Text::of_json(&json!({key: value})),
     })
 }

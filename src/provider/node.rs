@@ -120,9 +120,13 @@ impl<'a> Node<'a> {
 
     /// The fields of an object, or the items of an array.
     pub fn children(self) -> impl Iterator<Item = Node<'a>> {
-        let has_children = self.entry().is_some_and(|entry| entry.end > self.index + 1);
-        let first = has_children.then(|| self.moved_to(self.index + 1));
-        std::iter::successors(first, |child| child.next_sibling())
+        let end = self.entry().map_or(0, |entry| entry.end);
+        let mut next = self.index.saturating_add(1);
+        std::iter::from_fn(move || {
+            let child = (next < end).then(|| self.moved_to(next))?;
+            next = self.entries[next].end;
+            Some(child)
+        })
     }
 
     /// The items of an array. Anything else has none.
@@ -144,18 +148,10 @@ impl<'a> Node<'a> {
     }
 
     pub fn field_where(self, is_wanted: impl Fn(&str) -> bool) -> Node<'a> {
-        let Some(object) = self.entry() else {
-            return self;
-        };
-        let mut index = self.index + 1;
-        while index < object.end {
-            let field = &self.entries[index];
-            if field.key.is_some_and(&is_wanted) {
-                return self.moved_to(index);
-            }
-            index = field.end;
-        }
-        self.moved_to(ABSENT)
+        let found = self
+            .children()
+            .find(|child| child.key().is_some_and(&is_wanted));
+        found.unwrap_or(self.moved_to(ABSENT))
     }
 
     /// The first of these fields that is not `null`.

@@ -51,7 +51,10 @@ pub fn scan(text: &str, engine: Engine) -> impl Iterator<Item = Token<'_>> {
     let mut scanner = Scanner::new(text, engine);
     let mut next = 0;
     places(text, |byte| is_one_of(byte, b"{[$#%")).filter_map(move |at| {
-        let token = (at >= next).then(|| scanner.token_at(at))??;
+        if at < next {
+            return None;
+        }
+        let token = scanner.token_at(at)?;
         next = scanner.next_after(&token);
         Some(token)
     })

@@ -38,6 +38,7 @@ fn fence_of(line: &str) -> Option<&str> {
     (run.len() >= 3 && !(marker == '`' && info.contains('`'))).then_some(run)
 }
 
+#[derive(Default)]
 pub struct CodeSpans {
     /// Each list is in order.
     marked_down: Vec<Range<usize>>,
@@ -57,10 +58,12 @@ impl CodeSpans {
 
     /// Fenced and inline code.
     pub fn in_markdown(text: &str) -> CodeSpans {
+        if memchr::memchr2(b'`', b'~', text.as_bytes()).is_none() {
+            return CodeSpans::default();
+        }
         let mut spans: Vec<Range<usize>> = Vec::new();
         let mut fence = Fence::default();
-        let may_have_code = memchr::memchr2(b'`', b'~', text.as_bytes()).is_some();
-        for (start, line) in lines(text).take_while(|_| may_have_code) {
+        for (start, line) in lines(text) {
             if !fence.holds(line) {
                 let ticks: Vec<usize> = line.match_indices('`').map(|(at, _)| start + at).collect();
                 let runs: Vec<&[usize]> = ticks.chunk_by(|a, b| a + 1 == *b).collect();

@@ -1,5 +1,6 @@
 //! Exact token counts of plain text.
 
+use std::ops::Range;
 use std::sync::{LazyLock, Mutex};
 
 use serde::Deserialize;
@@ -75,7 +76,7 @@ impl Counted {
         if starts.peek().is_none() {
             return self.sum_of_line(text, seed, cost);
         }
-        let passage_cost = |passage| self.sum(Input::Borrowed(passage), seed, cost);
+        let passage_cost = |range| self.sum(Input::Borrowed(&text[range]), seed, cost);
         cut(text, starts).map(passage_cost).sum()
     }
 
@@ -83,11 +84,10 @@ impl Counted {
     fn sum_of_line(&mut self, line: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
         let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
         let spaces = places(line, |byte| byte == b' ').filter(ends_word);
-        let (mut sum, mut start) = (0, 0);
-        for end in spaces.chain([line.len()]) {
-            let key = seed ^ key_of_word(&line.as_bytes()[start..], end - start);
-            sum += self.words.get_or(key, || cost(&line[start..end]));
-            start = end;
+        let mut sum = 0;
+        for word in cut(line, spaces) {
+            let key = seed ^ key_of_word(&line.as_bytes()[word.start..], word.len());
+            sum += self.words.get_or(key, || cost(&line[word]));
         }
         sum
     }
@@ -177,10 +177,10 @@ fn key_of_word(rest: &[u8], length: usize) -> u64 {
     }
 }
 
-fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
+fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     cuts.chain([text.len()])
-        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
+        .map(move |end| std::mem::replace(&mut start, end)..end)
 }
 
 fn cut_in_long_runs(text: &str) -> Vec<&str> {

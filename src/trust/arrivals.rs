@@ -8,7 +8,6 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::phrases::{copied, phrases_in};
 use crate::model::{Area, Section, Trace, Trust, Turn, TurnId, hash_of};
@@ -45,16 +44,12 @@ impl Arrivals {
             |leaf: &Arc<Section>| !leaf.role.instructs() && leaf.trust.value == Trust::Untrusted;
         self.has_untrusted_text = self.has_untrusted_text
             || new_leaves(trace, turn)
-                .into_iter()
                 .chain(turn.reply_leaves())
                 .any(is_untrusted);
         if !self.has_untrusted_text {
             return;
         }
-        for leaf in new_leaves(trace, turn)
-            .into_iter()
-            .filter(|leaf| leaf.is_instruction())
-        {
+        for leaf in new_leaves(trace, turn).filter(|leaf| leaf.is_instruction()) {
             if !self.examined.insert(leaf.text.fingerprint()) {
                 continue;
             }
@@ -90,22 +85,17 @@ impl Arrivals {
 }
 
 /// The turn's leaves, without the areas and the history that it shares with its predecessor.
-pub fn new_leaves<'a>(trace: &Trace, turn: &'a Turn) -> NewLeaves<'a> {
+pub fn new_leaves<'a>(trace: &'a Trace, turn: &'a Turn) -> impl Iterator<Item = &'a Arc<Section>> {
     let before = trace.predecessor(turn);
-    let is_new = |area: &&Arc<Section>| {
+    let is_new = move |area: &&Arc<Section>| {
         let mut old = before.iter().flat_map(|before| &before.sections);
         area.area != Some(Area::Messages) && !old.any(|old| Arc::ptr_eq(old, area))
     };
     let shared = before.map_or(0, |before| turn.shared_history(before));
     let areas = turn.sections.iter().filter(is_new);
-    let mut leaves = NewLeaves::new();
-    for row in areas.chain(turn.history().iter().skip(shared)) {
-        leaves.extend(row.leaves());
-    }
-    leaves
+    let rows = areas.chain(turn.history().iter().skip(shared));
+    rows.flat_map(Section::leaves)
 }
-
-type NewLeaves<'a> = SmallVec<[&'a Arc<Section>; 16]>;
 
 /// Who used each phrase first, in the turns that have been read.
 #[derive(Default)]
@@ -153,10 +143,7 @@ impl FirstUses {
             if earlier.predecessor.is_some() {
                 self.read_messages(trace, earlier);
             }
-            for leaf in new_leaves(trace, earlier)
-                .into_iter()
-                .filter(|leaf| leaf.role.instructs())
-            {
+            for leaf in new_leaves(trace, earlier).filter(|leaf| leaf.role.instructs()) {
                 self.read_instructions(leaf);
             }
             self.read_messages(trace, earlier);
@@ -185,10 +172,7 @@ impl FirstUses {
         if self.begun.replace(turn.id) == Some(turn.id) {
             return;
         }
-        for leaf in new_leaves(trace, turn)
-            .into_iter()
-            .filter(|leaf| !leaf.role.instructs())
-        {
+        for leaf in new_leaves(trace, turn).filter(|leaf| !leaf.role.instructs()) {
             self.read_message(leaf, turn.id);
         }
     }

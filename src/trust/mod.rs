@@ -13,6 +13,7 @@ mod values;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use arrivals::Arrivals;
 pub use exported::kept_values;
@@ -83,8 +84,8 @@ impl TrustTracer {
     /// In a running conversation, new instructions may come from the newest message. In its first
     /// call, nothing shows that they were not there all along.
     fn observe(&mut self, trace: &Trace, turn: &Turn) {
-        let mut new = arrivals::new_leaves(trace, turn);
-        new.retain(|leaf| leaf.is_sent());
+        let sent = arrivals::new_leaves(trace, turn).filter(|leaf| leaf.is_sent());
+        let new: SmallVec<[_; 16]> = sent.collect();
         let is_first = turn.predecessor.is_none();
         for instructs in [is_first, !is_first] {
             for leaf in new.iter().filter(|leaf| leaf.role.instructs() == instructs) {

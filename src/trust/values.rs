@@ -137,9 +137,7 @@ impl Line {
     /// `None` if a template wrote the line. The `copy` may be in the same turn, and does not count.
     fn find_origin(&self, copy: &Arc<Section>, trace: &Trace) -> Option<Box<Origin>> {
         let turn = trace.get(self.turn)?;
-        let new = new_leaves(trace, turn)
-            .into_iter()
-            .filter(|leaf| leaf.is_sent() && !leaf.role.instructs());
+        let new = new_leaves(trace, turn).filter(|leaf| leaf.is_sent() && !leaf.role.instructs());
         let mut supplied = new.chain(turn.reply_leaves());
         let value = supplied.find(|leaf| is_text(leaf) && leaf.text.fingerprint() == self.value)?;
         let start = self.range.start as usize;

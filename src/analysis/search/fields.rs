@@ -99,14 +99,12 @@ impl Search<'_> {
     }
 
     fn in_json(&mut self, json: &Text) -> Option<InField> {
-        let found = self.in_field.get_or(json.fingerprint(), json.len(), || {
+        let found = self.in_field.for_text(json, || {
             let query = self.query;
             // Pieces are cut at white space, so a word lies within one.
             let holds_word = |piece: &Text| {
                 let holds = || (self.word.as_ref()).is_none_or(|word| word.first(piece).is_some());
-                *self
-                    .word_in_piece
-                    .get_or(piece.fingerprint(), piece.len(), holds)
+                *self.word_in_piece.for_text(piece, holds)
             };
             if json.pieces().len() > 1 && !json.pieces().iter().any(holds_word) {
                 return None;

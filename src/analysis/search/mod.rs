@@ -123,7 +123,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn first(&mut self, text: &Text) -> Option<Range<usize>> {
         self.in_text
-            .get_or(text.fingerprint(), text.len(), || self.query.first(text))
+            .for_text(text, || self.query.first(text))
             .clone()
     }
 
@@ -220,17 +220,13 @@ impl<'a> Search<'a> {
             .chunk_by(same_message)
             .filter(|leaves| leaves.len() > 1)
         {
-            let shares = self
-                .across
-                .get_or(fingerprint(message), length_of(message), || {
-                    let has_hit = |Section { text, .. }: &Section| {
-                        let first = || self.query.first(text);
-                        self.in_text
-                            .get_or(text.fingerprint(), text.len(), first)
-                            .is_some()
-                    };
-                    across_leaves(self.query, message, has_hit)
-                });
+            let has_hit = |leaf: &Section| {
+                let first = || self.query.first(&leaf.text);
+                self.in_text.for_text(&leaf.text, first).is_some()
+            };
+            let find = || across_leaves(self.query, message, has_hit);
+            let (key, bytes) = (fingerprint(message), length_of(message));
+            let shares = self.across.get_or(key, bytes, find);
             for (at, range) in shares.iter() {
                 self.hits.in_section(
                     turn,

@@ -34,7 +34,7 @@ impl NearMisses<'_> {
         let text = &sent.text;
         let variants = || [self.query.escaped(), self.query.loosened()];
         let variants = self.variants.get_or_init(variants);
-        self.read.get_or(text.fingerprint(), text.len(), || {
+        self.read.for_text(text, || {
             for (variant, found) in variants.iter().zip(&mut self.found) {
                 if found.is_none()
                     && let Some(range) = variant.as_ref().and_then(|it| it.first(text))

@@ -160,7 +160,7 @@ impl Session {
     fn take(&self, step: &Step, point: &mut Point) {
         let is_sent = step.error.is_none() && step.stop.as_deref() != Some("interrupted");
         let message = step.message.as_ref().filter(|_| is_sent);
-        let message = message.map(|message| Text::from(message.to_string()));
+        let message = message.map(Text::of_json);
         if step.replaces == Some(true) {
             let kept = step
                 .keep_from

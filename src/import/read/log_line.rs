@@ -7,10 +7,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 
 use super::{Parser, non_finite};
-use crate::model::{Json, Name};
+use crate::model::{Json, Name, Text};
 use crate::text::pattern;
 
 /// The field for a line's only JSON value, if the line gives it no name.
@@ -171,7 +170,7 @@ fn tag_in(words: &str) -> Option<&str> {
 }
 
 fn string(text: &str) -> Json {
-    Json::Raw(Value::from(text).to_string().into())
+    Json::Raw(Text::of_json(&text.into()))
 }
 
 #[derive(Default)]

@@ -67,7 +67,7 @@ impl ServerHistory {
                 }
             }
             for item in &continuation.output {
-                let json = Text::from(item.to_string());
+                let json = Text::of_json(item);
                 if let Some(id) = item["id"].as_str() {
                     self.items.insert(id.into(), json.clone());
                 }

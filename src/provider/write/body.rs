@@ -190,7 +190,7 @@ impl<'a> Body<'a> {
         self.drop_tool_settings(&mut fields, plan)?;
         let mut body = Json::Object(fields);
         if let Some((key, value)) = system {
-            body.set(key, Json::Raw(value.to_string().into()));
+            body.set(key, Json::Raw(Text::of_json(&value)));
         }
         for edit in edits {
             if let Edit::SetModel(model) = edit

@@ -3,6 +3,7 @@
 use super::proposal::{Payload, Proposal};
 use super::{Api, Assembler};
 use crate::model::Role;
+use crate::text::prose::is_in_name;
 use crate::tokens::Models;
 use crate::workspace::files::REGISTRY;
 
@@ -12,8 +13,7 @@ const REFUSED_NAME: &str =
     "is a name that the APIs refuse; use up to 64 Latin letters, digits, `_` and `-`";
 
 fn accepts_name(name: &str) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-    (1..=LONGEST_NAME).contains(&name.len()) && name.bytes().all(is_allowed)
+    (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(is_in_name)
 }
 
 impl Assembler<'_> {

@@ -183,7 +183,7 @@ impl Codex {
             self.injected
                 .extend(part["text"].as_str().map(|text| (text.into(), injected)));
         }
-        let json = Text::from(item.to_string());
+        let json = Text::of_json(item);
         if kind == Kind::Snapshot {
             self.withheld.push((json.clone(), 0));
         } else if kind == Kind::FromAgent && item["role"] == "assistant" {

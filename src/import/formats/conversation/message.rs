@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::import::formats::home_grown::{names, with_role};
 use crate::import::formats::metadata::{is_private, scrub};
-use crate::model::{Json, Name};
+use crate::model::{Json, Name, Text};
 use crate::provider::{field_mentions, items, mentions, raw_field, role_named, text_or_json};
 
 /// The fields of a message that APIs have.
@@ -86,7 +86,7 @@ fn as_content(name: &Name, field: &Json) -> Option<Json> {
         _ => false,
     };
     scrub(&mut value);
-    is_content.then(|| Json::Raw(value.to_string().into()))
+    is_content.then(|| Json::Raw(Text::of_json(&value)))
 }
 
 pub fn is_reply(record: &Json) -> bool {

@@ -97,12 +97,17 @@ impl Clues {
         let Some(before) = self.filed(alone(messages), user) else {
             return self.leave(alone(messages), user, turn);
         };
-        let first = before.is_one().then_some(before.latest);
-        for id in first.into_iter().chain([turn]) {
-            let clues = self.of_turn(id, messages);
-            for clue in clues.filter(|clue| id == turn || *clue != alone(messages)) {
-                self.leave(clue, user, id);
+        if before.is_one() {
+            let first = before.latest;
+            for clue in self
+                .of_turn(first, messages)
+                .filter(|it| *it != alone(messages))
+            {
+                self.leave(clue, user, first);
             }
+        }
+        for clue in self.of_turn(turn, messages) {
+            self.leave(clue, user, turn);
         }
     }
 

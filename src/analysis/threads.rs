@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::has_tool_error;
 use crate::model::{Sequence, ThreadId, Trace, Turn, TurnId};
@@ -185,7 +185,7 @@ impl Threads {
     /// on its id and the seed, so a larger sample holds a smaller one.
     pub fn sample(&self, mut places: Vec<usize>, size: usize, seed: u64) -> Vec<usize> {
         places.sort_by_cached_key(|place| {
-            xxh3_64_with_seed(self.list[*place].id.to_string().as_bytes(), seed)
+            XxHash3_64::oneshot_with_seed(seed, self.list[*place].id.to_string().as_bytes())
         });
         places.truncate(size);
         places.sort_unstable();

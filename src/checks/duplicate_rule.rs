@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::finding::{kind_of, named, quote};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, SharedRow};
@@ -38,10 +37,46 @@ const LEAST_LIKENESS: f32 = 0.8;
 /// only from this many bytes, or from a quarter of the block.
 const PARAGRAPH: usize = 300;
 
+/// The sentences of a text that are long enough to be a rule.
+#[derive(Default)]
+struct Sentences {
+    list: Vec<Sentence>,
+    /// The hashes of all their words.
+    words: Vec<u64>,
+}
+
 struct Sentence {
     range: Range<usize>,
-    words: SmallVec<[u64; 16]>,
+    /// Among [`Sentences::words`].
+    words: Range<usize>,
     hash: u64,
+}
+
+impl Sentences {
+    fn of(text: &str) -> Sentences {
+        let (words, code) = (prose::words(text), CodeSpans::of(text));
+        let long = prose::sentences(text, &words).filter(|words| {
+            prose::spoken(words) >= LEAST_WORDS
+                && prose::weight(words) >= LEAST_WEIGHT
+                && !code.holds(&prose::span(words))
+        });
+        let mut sentences = Sentences::default();
+        sentences.words.reserve(words.len());
+        for words in long {
+            let start = sentences.words.len();
+            sentences.words.extend(words.iter().map(|word| word.hash));
+            sentences.list.push(Sentence {
+                range: prose::span(words),
+                words: start..sentences.words.len(),
+                hash: prose::hash(words),
+            });
+        }
+        sentences
+    }
+
+    fn words_of(&self, nth: usize) -> &[u64] {
+        &self.words[self.list[nth].words.clone()]
+    }
 }
 
 /// What two leaves have in common. A place is a leaf and one of its sentences, by index.
@@ -56,7 +91,7 @@ struct Overlap {
 #[derive(Default)]
 struct DuplicateRules {
     /// By the fingerprint of the text.
-    sentences: TextMemo<u64, Arc<[Sentence]>, 2048>,
+    sentences: TextMemo<u64, Arc<Sentences>, 1024>,
     /// By the texts and files of a system prompt's leaves.
     overlaps: Memo<u64, Vec<Overlap>>,
     /// By the fingerprint of the text.
@@ -81,19 +116,29 @@ impl Observer for DuplicateRules {
         for (_, leaf) in sent {
             let text = self
                 .sentences
-                .for_text(&leaf.text, || sentences(&leaf.text).into());
-            if !text.is_empty() {
+                .for_text(&leaf.text, || Sentences::of(&leaf.text).into());
+            if !text.list.is_empty() {
                 leaves.push(leaf);
                 texts.push(text.clone());
             }
         }
-        let key = leaves
+        // Within one block of no known source, only exact copies are reported, and most have none.
+        let needs_copy = leaves
             .iter()
-            .fold(0, |key, leaf| hash_of((key, &leaf.text, file_of(leaf))));
-        for overlap in self.overlaps.get_or(key, || overlaps(&leaves, &texts)) {
+            .all(|leaf| leaf.same_part(leaves[0]) && file_of(leaf).is_none());
+        let key = leaves.iter().fold(u64::from(needs_copy), |key, leaf| {
+            hash_of((key, &leaf.text, file_of(leaf)))
+        });
+        let find = || {
+            if needs_copy && !has_copy(&texts) {
+                return Vec::new();
+            }
+            overlaps(&leaves, &texts)
+        };
+        for overlap in self.overlaps.get_or(key, find) {
             let [(first, first_range), (copy, range)] = overlap
                 .places
-                .map(|(at, nth)| (leaves[at], texts[at][nth].range.clone()));
+                .map(|(at, nth)| (leaves[at], texts[at].list[nth].range.clone()));
             let sources = [
                 first.source_at(first_range.start),
                 copy.source_at(range.start),
@@ -137,7 +182,8 @@ fn repeat_within(text: &str) -> Option<Range<usize>> {
         .find(|piece| !seen.insert(*piece))?;
 
     let mut seen = FxHashSet::default();
-    let marked: Vec<_> = sentences(text)
+    let marked: Vec<_> = Sentences::of(text)
+        .list
         .into_iter()
         .map(|sentence| (!seen.insert(sentence.hash), sentence.range))
         .collect();
@@ -169,21 +215,6 @@ fn advised(what: &str, leaf: &Section, bytes: usize) -> String {
     format!("{what}, which wastes about {wasted} tokens a turn; keep one copy")
 }
 
-fn sentences(text: &str) -> Vec<Sentence> {
-    let (words, code) = (prose::words(text), CodeSpans::of(text));
-    let long = prose::sentences(text, &words).filter(|words| {
-        prose::spoken(words) >= LEAST_WORDS
-            && prose::weight(words) >= LEAST_WEIGHT
-            && !code.holds(&prose::span(words))
-    });
-    long.map(|words| Sentence {
-        range: prose::span(words),
-        words: words.iter().map(|word| word.hash).collect(),
-        hash: prose::hash(words),
-    })
-    .collect()
-}
-
 /// Where a leaf is known to come from, without the line. An agent's own text is nobody's to edit.
 fn file_of(leaf: &Section) -> Option<&str> {
     let is_agents = leaf.part.as_ref().is_some_and(|it| it.injected.is_some());
@@ -192,27 +223,29 @@ fn file_of(leaf: &Section) -> Option<&str> {
     path.filter(|_| leaf.source.basis != Basis::Inferred)
 }
 
-fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap> {
+/// Whether some sentence is there twice.
+fn has_copy(texts: &[Arc<Sentences>]) -> bool {
+    let count = texts.iter().map(|text| text.list.len()).sum();
+    let mut seen = FxHashSet::with_capacity_and_hasher(count, Default::default());
+    let mut sentences = texts.iter().flat_map(|text| &text.list);
+    sentences.any(|sentence| !seen.insert(sentence.hash))
+}
+
+fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<Sentences>]) -> Vec<Overlap> {
     let mut exact: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
     let mut by_words: FxHashMap<u64, (usize, usize)> = FxHashMap::default();
-    by_words.reserve(
-        texts
-            .iter()
-            .flat_map(|text| text.iter())
-            .map(|sentence| sentence.words.len())
-            .sum(),
-    );
+    by_words.reserve(texts.iter().map(|text| text.words.len()).sum());
     let mut found: BTreeMap<(usize, usize), Overlap> = BTreeMap::new();
     for (at, text) in texts.iter().enumerate() {
-        for (nth, sentence) in text.iter().enumerate() {
+        for (nth, sentence) in text.list.iter().enumerate() {
+            let words = text.words_of(nth);
             let is_drifted = |(other, nth): &(usize, usize)| {
                 let is_one_file =
                     file_of(leaves[at]).is_some() && file_of(leaves[at]) == file_of(leaves[*other]);
-                !is_one_file && are_alike(&texts[*other][*nth].words, &sentence.words)
+                !is_one_file && are_alike(texts[*other].words_of(*nth), words)
             };
             let same = exact.get(&sentence.hash).copied();
-            let Some(first) = same.or_else(|| closest(sentence, &by_words).filter(is_drifted))
-            else {
+            let Some(first) = same.or_else(|| closest(words, &by_words).filter(is_drifted)) else {
                 continue;
             };
             let (places, drifted) = ([first, (at, nth)], same.is_none());
@@ -227,28 +260,24 @@ fn overlaps(leaves: &[&Arc<Section>], texts: &[Arc<[Sentence]>]) -> Vec<Overlap>
             }
             overlap.bytes += sentence.range.len();
         }
-        for (nth, sentence) in text.iter().enumerate() {
+        for (nth, sentence) in text.list.iter().enumerate() {
             exact.entry(sentence.hash).or_insert((at, nth));
-            by_words.extend(threes(sentence).map(|three| (three, (at, nth))));
+            by_words.extend(threes(text.words_of(nth)).map(|three| (three, (at, nth))));
         }
     }
     found.into_values().collect()
 }
 
 /// A hash of each run of three words.
-fn threes(sentence: &Sentence) -> impl Iterator<Item = u64> {
-    sentence
-        .words
+fn threes(words: &[u64]) -> impl Iterator<Item = u64> {
+    words
         .windows(3)
         .map(|three| three[0] ^ three[1].rotate_left(21) ^ three[2].rotate_left(42))
 }
 
 /// The earlier sentence that shares the most runs of three words with this one.
-fn closest(
-    sentence: &Sentence,
-    by_words: &FxHashMap<u64, (usize, usize)>,
-) -> Option<(usize, usize)> {
-    let mut votes: Vec<_> = threes(sentence)
+fn closest(words: &[u64], by_words: &FxHashMap<u64, (usize, usize)>) -> Option<(usize, usize)> {
+    let mut votes: Vec<_> = threes(words)
         .filter_map(|three| by_words.get(&three).copied())
         .collect();
     votes.sort_unstable();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
-use regex::{Captures, Regex};
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::kind_of;
@@ -44,6 +44,12 @@ const COPIED: usize = 16;
 /// In characters. Anything longer is text that happens to stand between brackets.
 const LONGEST_NAME: usize = 128;
 const LONGEST_ATTRIBUTES: usize = 512;
+
+struct Tag<'a> {
+    range: Range<usize>,
+    name: &'a str,
+    closes: bool,
+}
 
 /// A closing tag, and the tag that it closes.
 struct Pair {
@@ -158,10 +164,15 @@ fn pairs(text: &str) -> Vec<Pair> {
     let mut open: FxHashMap<String, Vec<Range<usize>>> = FxHashMap::default();
     let mut surplus: FxHashMap<String, usize> = FxHashMap::default();
     let mut pairs = Vec::new();
-    for tag in tags(text).filter(|tag| !tag[0].ends_with("/>")) {
-        let (name, range) = (tag[2].to_lowercase(), tag.get_match().range());
+    for Tag {
+        range,
+        name,
+        closes,
+    } in tags(text).filter(|tag| !text[..tag.range.end].ends_with("/>"))
+    {
+        let name = name.to_lowercase();
         let unclosed = open.entry(name.clone()).or_default();
-        if tag[1].is_empty() {
+        if !closes {
             unclosed.push(range);
         } else if let Some(open) = unclosed.pop() {
             pairs.push(Pair {
@@ -193,21 +204,28 @@ fn results_of(turn: &Turn) -> FxHashSet<String> {
         let text = decoded(&leaf.text);
         all.extend(
             tags(&text)
-                .flat_map(|tag| sides(&text, &tag.get_match().range()))
+                .flat_map(|tag| sides(&text, &tag.range))
                 .map(str::to_owned),
         );
     }
     all
 }
 
-/// Each with its slash, if it closes, and its name.
-fn tags(text: &str) -> impl Iterator<Item = Captures<'_>> {
+fn tags(text: &str) -> impl Iterator<Item = Tag<'_>> {
     // Limits within the pattern would make it take 50 ms to compile.
     static TAG: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"<(/?)([\p{L}_][\p{L}\p{N}_.:-]*)(?:\s([^<>]*))?>"));
-    TAG.captures_iter(text).filter(|tag| {
-        let length = |group| tag.get(group).map_or(0, |it| it.as_str().chars().count());
-        length(2) <= LONGEST_NAME && length(3) <= LONGEST_ATTRIBUTES
+        LazyLock::new(|| pattern(r"</?[\p{L}_][\p{L}\p{N}_.:-]*(?:\s[^<>]*)?>"));
+    TAG.find_iter(text).filter_map(|found| {
+        let inside = &found.as_str()[1..found.len() - 1];
+        let bare = inside.trim_start_matches('/');
+        let (name, attributes) = bare.split_once(char::is_whitespace).unwrap_or((bare, ""));
+        let is_short = name.chars().count() <= LONGEST_NAME
+            && attributes.chars().count() <= LONGEST_ATTRIBUTES;
+        is_short.then(|| Tag {
+            range: found.range(),
+            name,
+            closes: bare.len() < inside.len(),
+        })
     })
 }
 

@@ -21,7 +21,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 pub use drafts::Draft;
 pub use editable::{Editable, WholeFile};
@@ -60,7 +60,7 @@ struct Shared {
 impl Edits {
     /// `root` must be absolute, with its links resolved.
     pub fn new(root: &Path, folders: &Folders) -> Edits {
-        let id = xxh3_64(root.as_os_str().as_encoded_bytes());
+        let id = XxHash3_64::oneshot(root.as_os_str().as_encoded_bytes());
         Edits {
             root: root.into(),
             store: folders.data.join(format!("workspaces/{id:016x}")),

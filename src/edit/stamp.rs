@@ -40,7 +40,7 @@ impl Window {
         // Windows does not tell a process its parent, but its Terminal names each tab.
         #[cfg(windows)]
         if let Some(tab) = std::env::var_os("WT_SESSION") {
-            return Window::Shell(xxhash_rust::xxh3::xxh3_64(tab.as_encoded_bytes()) as u32);
+            return Window::Shell(twox_hash::XxHash3_64::oneshot(tab.as_encoded_bytes()) as u32);
         }
         Window::this_process()
     }

@@ -197,7 +197,7 @@ impl Text {
         const USUAL_BYTES: usize = 1024;
         let mut json = Vec::with_capacity(USUAL_BYTES);
         serde_json::to_writer(&mut json, value).expect("a value can be written to memory");
-        Text::new(str::from_utf8(&json).expect("JSON is written as UTF-8"))
+        Text::new(simdutf8::basic::from_utf8(&json).expect("JSON is written as UTF-8"))
     }
 }
 

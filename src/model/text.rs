@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::memo::{Memo, TextMemo};
 
@@ -58,7 +58,7 @@ impl Text {
     pub fn new(text: impl Into<Box<str>>) -> Text {
         let text = text.into();
         Text(Arc::new(Inner {
-            hash: xxh3_64(text.as_bytes()),
+            hash: XxHash3_64::oneshot(text.as_bytes()),
             bytes: Bytes::Own(text),
         }))
     }
@@ -73,7 +73,7 @@ impl Text {
         {
             return piece.clone();
         }
-        let hash = xxh3_64(self.as_str()[range.clone()].as_bytes());
+        let hash = XxHash3_64::oneshot(self.as_str()[range.clone()].as_bytes());
         Text(Arc::new(Inner {
             hash,
             bytes: Bytes::Within(self.clone(), range.start as u32..range.end as u32),
@@ -185,7 +185,7 @@ impl Store {
 
     /// As [`Store::shared`], without making a text that is already stored.
     fn copy_of(&mut self, text: &str) -> Text {
-        match self.0.get(&xxh3_64(text.as_bytes())) {
+        match self.0.get(&XxHash3_64::oneshot(text.as_bytes())) {
             Some(stored) if stored.reads(text) => stored.clone(),
             _ => self.shared(&Text::new(text)),
         }

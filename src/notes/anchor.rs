@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use twox_hash::XxHash3_64;
 
 use super::released::Released;
 use crate::display;
@@ -245,9 +245,9 @@ fn content_of(section: &Arc<Section>) -> String {
 
 /// One hash of a time and the fingerprints of texts.
 pub(super) fn timed_chain(time: Option<&Time>, texts: impl IntoIterator<Item = u64>) -> String {
-    let time = time.map(|time| xxh3_64(time.as_str().as_bytes()));
+    let time = time.map(|time| XxHash3_64::oneshot(time.as_str().as_bytes()));
     hex(time.into_iter().chain(texts).fold(0, |chained, hash| {
-        xxh3_64_with_seed(&hash.to_le_bytes(), chained)
+        XxHash3_64::oneshot_with_seed(chained, &hash.to_le_bytes())
     }))
 }
 

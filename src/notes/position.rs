@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::Anchor;
 use crate::config::Folders;
@@ -22,7 +22,7 @@ impl Bookmark {
         let trace = fs::canonicalize(trace).unwrap_or_else(|_| trace.to_owned());
         let name = format!(
             "{:016x}.json",
-            xxh3_64(trace.as_os_str().as_encoded_bytes())
+            XxHash3_64::oneshot(trace.as_os_str().as_encoded_bytes())
         );
         Bookmark {
             path: folders.data.join("positions").join(name),

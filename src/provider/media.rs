@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::node::Node;
 use crate::model::{Form, Media, Part, hash_of};
+use crate::text::escapes::is_base64;
 use crate::text::{byte_size, clip};
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
@@ -36,9 +37,8 @@ fn as_file(text: &str) -> Option<Part> {
     if let Some((media_type, data)) = data_url(text) {
         return Some(of_base64(kind_of(media_type), media_type, data));
     }
-    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/-_=".contains(&byte);
-    (text.len() >= SHORTEST_FILE && text.bytes().all(is_base64))
-        .then(|| of_base64("file", "", text))
+    let is_coded = |byte: u8| is_base64(byte) || byte == b'=';
+    (text.len() >= SHORTEST_FILE && text.bytes().all(is_coded)).then(|| of_base64("file", "", text))
 }
 
 /// The media type and the base64 of a `data:` URL.

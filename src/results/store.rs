@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::Xxh3;
+use twox_hash::XxHash3_128;
 
 use super::{Experiment, Stored};
 use crate::config::Folders;
@@ -72,23 +72,23 @@ fn folder(folders: &Folders) -> PathBuf {
 }
 
 fn journal(folders: &Folders, turn: &Turn) -> Journal {
-    let mut hasher = Xxh3::new();
-    hasher.update(
+    let mut hasher = XxHash3_128::new();
+    hasher.write(
         turn.time
             .as_ref()
             .map_or("", |time| time.as_str())
             .as_bytes(),
     );
-    hasher.update(turn.model.as_deref().unwrap_or_default().as_bytes());
+    hasher.write(turn.model.as_deref().unwrap_or_default().as_bytes());
     // Results that are stored have a name which leaves out the output schema.
     let parts = turn.prompt.parts().map(|(_, part)| part);
     let sent = parts
         .filter(|part| part.schema_place().is_none())
         .map(|part| &part.text);
     for text in sent.chain(turn.reply_leaves().map(|leaf| &leaf.text)) {
-        hasher.update(&text.fingerprint().to_le_bytes());
+        hasher.write(&text.fingerprint().to_le_bytes());
     }
-    Journal::named(&folder(folders), hasher.digest128())
+    Journal::named(&folder(folders), hasher.finish_128())
 }
 
 /// A file of JSON lines that only grows, and that only its owner can read.

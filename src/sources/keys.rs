@@ -1,7 +1,7 @@
 //! Finds the files that may have written a text, by how their clauses begin. White space is left
 //! out, since a prompt and its source differ in indentation and wrapping.
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::template::Template;
 
@@ -59,7 +59,7 @@ fn beginning(clause: &str) -> ([u8; 32], usize) {
 }
 
 fn hash(bytes: &[u8]) -> Key {
-    xxh3_64(bytes) & !FILE_BITS
+    XxHash3_64::oneshot(bytes) & !FILE_BITS
 }
 
 #[derive(Default)]

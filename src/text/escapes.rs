@@ -8,6 +8,8 @@ use base64::Engine;
 use base64::engine::GeneralPurpose;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
+use super::{first_run, is_one_of};
+
 /// JSON in a string in JSON in a string is as far as real logs go.
 const DEEPEST: usize = 3;
 /// A shorter run of letters is more likely a word than base64.
@@ -43,8 +45,9 @@ impl Decoded {
     fn of(source: &str, codings: Codings) -> Option<Decoded> {
         let mut decoded = Decoded::default();
         let mut at = 0;
-        while let Some(next) = next_candidate(&source.as_bytes()[at..], codings) {
-            at += next;
+        let mut candidates = Candidates::new(source, codings);
+        while let Some(next) = candidates.next_from(at) {
+            at = next;
             let rest = &source[at..];
             let run = base64_run(rest);
             let length = if run > 0 {
@@ -99,22 +102,34 @@ impl Decoded {
     }
 }
 
-/// The first place where something coded may begin.
-fn next_candidate(bytes: &[u8], codings: Codings) -> Option<usize> {
-    if codings == Codings::Escapes {
-        return memchr::memchr(b'\\', bytes);
-    }
-    let mut run = 0;
-    for (at, byte) in bytes.iter().enumerate() {
-        run = (run + 1) * usize::from(is_base64(*byte));
-        if run == SHORTEST_BASE64 {
-            return Some(at + 1 - run);
+/// The places in a text where something coded may begin.
+struct Candidates<'a> {
+    bytes: &'a [u8],
+    codings: Codings,
+    /// Where the next escape is, or else the end. Many runs of base64 may come before it.
+    escape: Option<usize>,
+}
+
+impl Candidates<'_> {
+    fn new(text: &str, codings: Codings) -> Candidates<'_> {
+        Candidates {
+            bytes: text.as_bytes(),
+            codings,
+            escape: None,
         }
-        if matches!(byte, b'\\' | b'%' | 0x1B) {
-            return Some(at);
-        }
     }
-    None
+
+    fn next_from(&mut self, from: usize) -> Option<usize> {
+        let rest = &self.bytes[from..];
+        if self.codings == Codings::Escapes {
+            return Some(from + memchr::memchr(b'\\', rest)?);
+        }
+        let search = || from + memchr::memchr3(b'\\', b'%', 0x1B, rest).unwrap_or(rest.len());
+        let escape = self.escape.filter(|at| *at >= from).unwrap_or_else(search);
+        self.escape = Some(escape);
+        let run = first_run(&self.bytes[from..escape], SHORTEST_BASE64, is_base64);
+        Some(run.map_or(escape, |at| from + at)).filter(|at| *at < self.bytes.len())
+    }
 }
 
 fn escape(text: &str) -> Option<(char, usize)> {
@@ -183,18 +198,7 @@ fn continuation(text: &str) -> Option<usize> {
 
 /// In either alphabet of base64, without its padding.
 pub fn is_base64(byte: u8) -> bool {
-    // Every byte that is searched for credentials comes here, and a table takes no branch.
-    static TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0u8;
-        while byte.is_ascii() {
-            table[byte as usize] =
-                byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_');
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)]
+    byte.is_ascii_alphanumeric() | is_one_of(byte, b"+/-_")
 }
 
 fn base64_run(text: &str) -> usize {

@@ -34,7 +34,7 @@ pub use file::{decoder, file_name, line_of, parse_toml, read_file, read_plain, r
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,
 };
-pub use places::{is_one_of, places};
+pub use places::{as_number, first_run, is_one_of, places, places_within};
 pub use replace::{lock_folder, remove_leftovers, write_whole};
 pub use script::{Script, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHasher;
 
-use super::{Script, is_unspaced};
+use super::{Script, as_number, is_unspaced, places};
+use crate::memo::hash_of;
 
 /// A run of letters and digits, or one character of a script that has no spaces.
 #[derive(Debug, Clone)]
@@ -20,63 +21,106 @@ pub struct Word {
 }
 
 pub fn words(text: &str) -> Vec<Word> {
-    let mut words = Vec::with_capacity(text.len() / 6);
-    let mut is_attached = false;
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let start = text.len() - rest.len();
-        let mut length = first.len_utf8();
-        if is_unspaced(first) {
-            words.push(Word {
-                range: start..start + length,
-                hash: first.into(),
-                weight: Script::of(first).weight(),
-                is_attached: false,
-            });
-            is_attached = false;
-        } else if first.is_alphanumeric() {
-            let word = spaced_word(rest, start, is_attached);
-            length = word.range.len();
-            words.push(word);
-            is_attached = true;
-        } else if first.is_whitespace() {
-            is_attached = false;
-        }
-        rest = &rest[length..];
+    let mut reader = WordReader {
+        text,
+        words: Vec::with_capacity(text.len() / 5),
+        is_attached: false,
+    };
+    let mut start = 0;
+    for gap in places(text, |byte| byte.is_ascii() & !byte.is_ascii_alphanumeric()) {
+        reader.read_between_gaps(start..gap);
+        reader.is_attached &= !char::from(text.as_bytes()[gap]).is_whitespace();
+        start = gap + 1;
     }
-    words
+    reader.read_between_gaps(start..text.len());
+    reader.words
 }
 
-/// The run of letters and digits that `rest` begins with. `start` is where that is in the whole text.
-fn spaced_word(rest: &str, start: usize, is_attached: bool) -> Word {
-    let mut hasher = FxHasher::default();
-    let mut weight = 0;
-    let mut end = start;
-    for c in rest.chars() {
-        if c.is_ascii_alphanumeric() {
-            hasher.write_u32(c.to_ascii_lowercase().into());
-            weight += usize::from(c.is_ascii_alphabetic());
-        } else if !c.is_ascii() && c.is_alphanumeric() && !is_unspaced(c) {
-            hasher.write_u32(c.to_lowercase().next().unwrap_or(c).into());
-            let is_wide_latin = c >= '\u{FF00}';
-            if c.is_alphabetic() {
-                weight += if is_wide_latin {
-                    1
-                } else {
-                    Script::of(c).weight()
-                };
-            }
-        } else {
-            break;
+struct WordReader<'a> {
+    text: &'a str,
+    words: Vec<Word>,
+    is_attached: bool,
+}
+
+impl WordReader<'_> {
+    /// Reads text that has no ASCII but letters and digits. Most is one short word.
+    #[inline(always)]
+    fn read_between_gaps(&mut self, range: Range<usize>) {
+        match short_ascii(self.text, &range) {
+            Some(measure) => self.add_spaced(range, measure),
+            None if range.is_empty() => {}
+            None => self.read_characters(range),
         }
-        end += c.len_utf8();
     }
-    Word {
-        range: start..end,
-        hash: hasher.finish(),
-        weight,
-        is_attached,
+
+    fn read_characters(&mut self, Range { mut start, end }: Range<usize>) {
+        let is_in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+        while let Some(first) = self.text[start..end].chars().next() {
+            let mut range = start..start + first.len_utf8();
+            if is_unspaced(first) {
+                self.words.push(Word {
+                    range: range.clone(),
+                    hash: first.into(),
+                    weight: Script::of(first).weight(),
+                    is_attached: false,
+                });
+                self.is_attached = false;
+            } else if first.is_alphanumeric() {
+                range.end = end - self.text[start..end].trim_start_matches(is_in_word).len();
+                let measure = short_ascii(self.text, &range)
+                    .unwrap_or_else(|| by_character(&self.text[range.clone()]));
+                self.add_spaced(range.clone(), measure);
+            } else if first.is_whitespace() {
+                self.is_attached = false;
+            }
+            start = range.end;
+        }
     }
+
+    fn add_spaced(&mut self, range: Range<usize>, (hash, weight): (u64, usize)) {
+        self.words.push(Word {
+            range,
+            hash,
+            weight,
+            is_attached: std::mem::replace(&mut self.is_attached, true),
+        });
+    }
+}
+
+/// The hash and the weight of a word of a few ASCII letters and digits.
+#[inline]
+fn short_ascii(text: &str, word: &Range<usize>) -> Option<(u64, usize)> {
+    const EACH_BYTE: u128 = u128::MAX / 0xFF;
+    let bytes = as_number(text.as_bytes(), word.clone())?;
+    // Of these bits, a letter has the higher, and a lower-case letter or a digit the lower.
+    let (letters, capitals) = (bytes & (0x40 * EACH_BYTE), !bytes & (0x20 * EACH_BYTE));
+    let lower_case = bytes | (capitals & (letters >> 1));
+    let weight = (letters >> 6).wrapping_mul(EACH_BYTE) >> 120;
+    (bytes & (0x80 * EACH_BYTE) == 0).then(|| (hash_of(lower_case), weight as usize))
+}
+
+/// The hash and the weight of any other run of letters and digits.
+fn by_character(word: &str) -> (u64, usize) {
+    let lower_case = word.chars().map(|c| c.to_lowercase().next().unwrap_or(c));
+    // The Turkish `İ` is ASCII in lower case.
+    if lower_case.clone().all(|c| c.is_ascii()) {
+        let ascii = String::from_iter(lower_case.clone());
+        if let Some(measure) = short_ascii(&ascii, &(0..ascii.len())) {
+            return measure;
+        }
+    }
+    let mut hasher = FxHasher::default();
+    lower_case.for_each(|c| hasher.write_u32(c.into()));
+    let is_wide_latin = |c: char| c >= '\u{FF00}';
+    let weight = |c: char| {
+        if is_wide_latin(c) {
+            1
+        } else {
+            Script::of(c).weight()
+        }
+    };
+    let letters = word.chars().filter(|c| c.is_alphabetic());
+    (hasher.finish(), letters.map(weight).sum())
 }
 
 pub fn weight(words: &[Word]) -> usize {
@@ -112,7 +156,8 @@ pub fn span(words: &[Word]) -> Range<usize> {
 pub fn sentences<'a>(text: &'a str, words: &'a [Word]) -> impl Iterator<Item = &'a [Word]> {
     let mut rest = words;
     super::sentences(text).into_iter().filter_map(move |range| {
-        let own = rest.split_off(..rest.partition_point(|word| word.range.start < range.end))?;
+        let is_own = |word: &&Word| word.range.start < range.end;
+        let own = rest.split_off(..rest.iter().take_while(is_own).count())?;
         match own {
             [] => None,
             [first, others @ ..]
@@ -149,4 +194,62 @@ pub fn places_of_name(text: &str, name: &str) -> impl Iterator<Item = usize> {
     places.filter(|at| {
         !text[..*at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// A word, the same in another case, and its weight.
+    const WORDS: [(&str, &str, usize); 8] = [
+        ("a", "A", 1),
+        ("zip90", "ZIP90", 3),
+        ("2027", "2027", 0),
+        ("fifteenletterss", "FifteenLetterSS", 15),
+        ("sixteenlettersss", "SixteenLetterSSS", 16),
+        ("iade", "İade", 4),
+        ("заказ", "Заказ", 5),
+        ("café", "CAFÉ", 4),
+    ];
+    /// What stands between two words, and whether that attaches them.
+    const GAPS: [(&str, bool); 6] = [
+        (" ", false),
+        (", ", false),
+        ("\u{A0}", false),
+        ("_", true),
+        ("’", true),
+        ("/.", true),
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn a_word_reads_the_same_in_any_case_and_place(
+            chosen in prop::collection::vec((0..WORDS.len(), any::<bool>(), 0..GAPS.len()), 0..30),
+        ) {
+            let mut text = String::new();
+            let mut expected = Vec::new();
+            let mut is_attached = false;
+            for (word, is_lower, gap) in chosen {
+                let (lower, other, weight) = WORDS[word];
+                let start = text.len();
+                text += if is_lower { lower } else { other };
+                expected.push((start..text.len(), words(lower)[0].hash, weight, is_attached));
+                text += GAPS[gap].0;
+                is_attached = GAPS[gap].1;
+            }
+            let read = words(&text).into_iter().map(|it| (it.range, it.hash, it.weight, it.is_attached));
+            prop_assert_eq!(Vec::from_iter(read), expected);
+        }
+    }
+
+    #[test]
+    fn different_words_have_different_hashes() {
+        let all = words("a b ab ba a1 aq 1 q 11 部 署");
+        let hashes = std::collections::HashSet::<u64>::from_iter(all.iter().map(|it| it.hash));
+        assert_eq!(hashes.len(), 11);
+    }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use tempfile::NamedTempFile;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 const PREFIX: &str = ".promptscope-";
 const SUFFIX: &str = ".saving";
@@ -63,7 +63,7 @@ fn persist(mut temporary: NamedTempFile, path: &Path) -> io::Result<()> {
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
     let lock = if cfg!(windows) {
         // Windows cannot lock a folder, so a file that is named after it stands in.
-        let name = xxh3_64(folder.canonicalize()?.as_os_str().as_encoded_bytes());
+        let name = XxHash3_64::oneshot(folder.canonicalize()?.as_os_str().as_encoded_bytes());
         let path = std::env::temp_dir().join(format!("promptscope-{name:016x}.lock"));
         File::options()
             .write(true)

@@ -18,9 +18,9 @@ const CLOSERS: [char; 10] = ['"', '\'', ')', ']', '*', '`', '”', '’', '」',
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
     let mut sentences = sentences_by_line(text);
     sentences.dedup_by(|next, last| {
-        let is_wrapped = text[last.end..next.start].matches('\n').count() == 1
+        let is_wrapped = text[next.clone()].starts_with(char::is_lowercase)
             && text[last.clone()].ends_with(|c: char| c.is_alphanumeric() || c == ',')
-            && text[next.clone()].starts_with(char::is_lowercase);
+            && text[last.end..next.start].matches('\n').count() == 1;
         if is_wrapped {
             last.end = next.end;
         }

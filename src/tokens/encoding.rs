@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{LazyLock, Mutex};
 
 use serde::Deserialize;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::vocabulary::{CL100K, O200K, Vocabulary};
 use crate::memo::{Memo, TextMemo};
 use crate::model::{Name, Text, hash_of};
 use crate::parallel::locked;
-use crate::text::places;
+use crate::text::{as_number, places};
 
 /// A very long run of one class of character takes fifty times its size in memory to count whole.
 /// Cutting such a run can add a token at each cut; no real text has one.
@@ -54,7 +54,7 @@ impl Counted {
     fn sum(&mut self, input: Input, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
         let key = seed
             ^ match input {
-                Input::Borrowed(text) => xxh3_64(text.as_bytes()),
+                Input::Borrowed(text) => XxHash3_64::oneshot(text.as_bytes()),
                 Input::Stored(text) => text.fingerprint(),
             };
         if let Some(known) = self.passages.get(&key, input.len()) {
@@ -82,14 +82,39 @@ impl Counted {
 
     /// Cuts before each space that follows something visible, which no token spans.
     fn sum_of_line(&mut self, line: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
-        let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
-        let spaces = places(line, |byte| byte == b' ').filter(ends_word);
-        let mut sum = 0;
-        for word in cut(line, spaces) {
-            let key = seed ^ key_of_word(&line.as_bytes()[word.start..], word.len());
-            sum += self.words.get_or(key, || cost(&line[word]));
+        let ends_word = |at: usize| {
+            line.as_bytes()[..at]
+                .last()
+                .is_some_and(u8::is_ascii_graphic)
+                || line[..at].ends_with(|c: char| !c.is_whitespace())
+        };
+        let (mut sum, mut start) = (0, 0);
+        for space in places(line, |byte| byte == b' ') {
+            if ends_word(space) {
+                sum += self.word(line, start..space, seed, cost);
+                start = space;
+            }
         }
-        sum
+        sum + self.word(line, start..line.len(), seed, cost)
+    }
+
+    #[inline(always)]
+    fn word(
+        &mut self,
+        line: &str,
+        word: Range<usize>,
+        seed: u64,
+        cost: &impl Fn(&str) -> i64,
+    ) -> i64 {
+        let key = seed
+            ^ match as_number(line.as_bytes(), word.clone()) {
+                Some(bytes) => hash_of(bytes | (word.len() as u128) << 120),
+                None => XxHash3_64::oneshot(&line.as_bytes()[word.clone()]),
+            };
+        match self.words.get(&key) {
+            Some(known) => *known,
+            None => *self.words.get_or(key, || cost(&line[word])),
+        }
     }
 }
 
@@ -163,18 +188,6 @@ fn starts_afresh(text: &str) -> bool {
 fn are_independent(pieces: &[Text]) -> bool {
     let is_cut_cleanly = |pair: &[Text]| pair[0].ends_with('\n') && starts_afresh(&pair[1]);
     pieces.len() > 1 && pieces.windows(2).all(is_cut_cleanly)
-}
-
-/// A hash of the first `length` bytes. Most words are taken as one number, since a hash of bytes
-/// branches on their length, and that cannot be predicted.
-fn key_of_word(rest: &[u8], length: usize) -> u64 {
-    match rest.first_chunk() {
-        Some(bytes) if length < bytes.len() => {
-            let end_mark = 1 << (8 * length);
-            hash_of(u128::from_le_bytes(*bytes) & (end_mark - 1) | end_mark)
-        }
-        _ => xxh3_64(&rest[..length]),
-    }
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {

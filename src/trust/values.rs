@@ -10,14 +10,15 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::arrivals::new_leaves;
 use crate::memo::Memo;
-use crate::model::{Form, Pasted, Section, Trace, Trust, TurnId, hash_of};
+use crate::model::{Form, Pasted, Role, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
-use crate::text::{places, prose};
+use crate::text::{places_within, prose};
 
 /// In bytes. A shorter value may be in another text by chance, and so may a longer line of one.
 const SHORTEST_VALUE: usize = 20;
@@ -32,8 +33,9 @@ const MOST_STARTS: usize = 16_384;
 
 #[derive(Default)]
 pub struct Values {
-    /// By the hash of their first bytes.
-    lines: FxHashMap<u64, SmallVec<[Line; 1]>>,
+    /// By the hash of their first bytes. Writing each after the last is quicker than all over a table.
+    lines: IndexMap<u64, SmallVec<[Line; 1]>, FxBuildHasher>,
+    openings: Openings,
     /// The fingerprints of the values that have been taken in.
     known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
@@ -48,6 +50,33 @@ struct Line {
     range: Range<u32>,
     hash: u64,
     origin: OnceCell<Option<Box<Origin>>>,
+}
+
+/// Tells at little cost that no line opens as a text does. It has a bit for each of many hashes.
+struct Openings(Box<[u64; Openings::WORDS]>);
+
+impl Default for Openings {
+    fn default() -> Openings {
+        Openings(Box::new([0; Openings::WORDS]))
+    }
+}
+
+impl Openings {
+    const WORDS: usize = MOST_STARTS / 2;
+
+    fn add(&mut self, start: u64) {
+        let (word, bit) = Openings::place(start);
+        self.0[word] |= bit;
+    }
+
+    fn may_hold(&self, start: u64) -> bool {
+        let (word, bit) = Openings::place(start);
+        self.0[word] & bit != 0
+    }
+
+    fn place(start: u64) -> (usize, u64) {
+        ((start / 64) as usize % Openings::WORDS, 1 << (start % 64))
+    }
 }
 
 struct Origin {
@@ -69,6 +98,7 @@ impl Values {
             let Some(start) = start_of(text.as_bytes()) else {
                 continue;
             };
+            self.openings.add(start);
             let (alike, hash) = (self.lines.entry(start).or_default(), hash_of(text));
             if alike.iter().all(|line| line.hash != hash) {
                 if alike.len() == MOST_ALIKE {
@@ -90,31 +120,40 @@ impl Values {
     pub fn in_leaf(&mut self, leaf: &Arc<Section>, trace: &Trace) -> Vec<Pasted> {
         let text = leaf.text.peek();
         let mut found: Vec<Pasted> = Vec::new();
-        for (start, line) in prose::lines(&text) {
-            // Instructions come again with one line changed, and the rest was there first.
-            let key = leaf.role.instructs().then(|| hash_of(line.trim_end()));
-            if line.len() < SHORTEST_VALUE || key.is_some_and(|key| self.clean.get(&key).is_some())
-            {
-                continue;
-            }
+        for (line, key) in self.lines_to_read(&text, leaf.role) {
             let done = |found: &[Pasted]| found.last().map_or(0, |last| last.range.end);
-            for at in word_starts(line).map(|at| start + at) {
+            for at in word_starts(&text, line.clone()) {
                 if let Some(alike) = self.lines_like(&text.as_bytes()[at..])
                     && at >= done(&found)
                 {
                     found.extend(pasted_at(alike, leaf, &text, at, trace));
                 }
             }
-            if let Some(key) = key.filter(|_| done(&found) <= start) {
+            if let Some(key) = key.filter(|_| done(&found) <= line.start) {
                 self.clean.insert(key, ());
             }
         }
         found
     }
 
+    /// The lines that may hold a value, each with its hash if it is one of instructions. Those come
+    /// again with one line changed, and the rest was there first.
+    fn lines_to_read(&self, text: &str, role: Role) -> SmallVec<[(Range<usize>, Option<u64>); 4]> {
+        let long = prose::lines(text).filter(|(_, line)| line.len() >= SHORTEST_VALUE);
+        let with_hash = |(start, line): (usize, &str)| {
+            let hash = role.instructs().then(|| hash_of(line.trim_end()));
+            (start..start + line.len(), hash)
+        };
+        let mut lines: SmallVec<[_; 4]> = long.map(with_hash).collect();
+        // Asking the large table for all at once lets the waits for memory overlap.
+        lines.retain(|(_, hash)| hash.is_none_or(|hash| self.clean.get(&hash).is_none()));
+        lines
+    }
+
     /// The lines that start as `text` does.
     fn lines_like(&self, text: &[u8]) -> Option<&[Line]> {
-        Some(self.lines.get(&start_of(text)?)?)
+        let start = start_of(text).filter(|start| self.openings.may_hold(*start))?;
+        Some(self.lines.get(&start)?)
     }
 
     fn make_room(&mut self) {
@@ -125,6 +164,10 @@ impl Values {
         let mut turns: Vec<_> = self.lines.values().map(|alike| newest(alike)).collect();
         let (_, &mut middle, _) = turns.select_nth_unstable(MOST_STARTS / 2);
         self.lines.retain(|_, alike| newest(alike) > middle);
+        self.openings = Openings::default();
+        for start in self.lines.keys() {
+            self.openings.add(*start);
+        }
     }
 }
 
@@ -214,18 +257,19 @@ fn lines_of(value: &str) -> impl Iterator<Item = Range<usize>> {
         let line = value.get(start..end)?;
         let (start, line) = (end - line.trim_start().len(), line.trim());
         let is_long = line.len() >= SHORTEST_LINE || line.len() == whole.len();
-        let mut spaces = places(line, |byte| byte == b' ');
+        let range = start..start + line.len();
+        let mut spaces = places_within(value, range.clone(), |byte| byte == b' ');
         let mut has_words = || spaces.nth(FEWEST_SPACES - 1).is_some() || !line.is_ascii();
-        (is_long && has_words()).then_some(start..start + line.len())
+        (is_long && has_words()).then_some(range)
     })
 }
 
-/// Outside ASCII a word may start anywhere.
-fn word_starts(line: &str) -> impl Iterator<Item = usize> {
-    let after_gaps = places(line, |byte| !byte.is_ascii_alphanumeric()).map(|at| at + 1);
-    let all = [0].into_iter().chain(after_gaps);
-    all.take_while(|at| at + SHORTEST_VALUE <= line.len())
-        .filter(|at| !line.as_bytes()[*at].is_ascii_whitespace() && line.is_char_boundary(*at))
+/// Outside ASCII a word may start anywhere. The line must be long enough for a value.
+fn word_starts(text: &str, line: Range<usize>) -> impl Iterator<Item = usize> {
+    let before_room = line.start..line.end - SHORTEST_VALUE;
+    let mut gaps = places_within(text, before_room, |byte| !byte.is_ascii_alphanumeric());
+    let all = std::iter::successors(Some(line.start), move |_| Some(gaps.next()? + 1));
+    all.filter(|at| text.as_bytes()[*at] != b' ' && text.is_char_boundary(*at))
 }
 
 #[cfg(test)]

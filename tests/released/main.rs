@@ -17,7 +17,7 @@ use promptscope::tokens::Models;
 use promptscope::workspace::{Saved, Target, Workspace, Writer};
 use serde_json::Value;
 use support::{Sandbox, leaf, leaves};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 /// A copy of the files, with the drafts, history and position where version 1 kept them.
 fn installed() -> Sandbox {
@@ -47,7 +47,10 @@ fn frozen(release: &str) -> PathBuf {
 /// The name under which the data folder knows a path.
 fn id_of(sandbox: &Sandbox, name: &str) -> String {
     let path = sandbox.path(name).canonicalize().unwrap();
-    format!("{:016x}", xxh3_64(path.as_os_str().as_encoded_bytes()))
+    format!(
+        "{:016x}",
+        XxHash3_64::oneshot(path.as_os_str().as_encoded_bytes())
+    )
 }
 
 fn copy(from: &Path, to: &Path) {

@@ -159,7 +159,7 @@ impl<'a> Rest<'a> {
         values.next().and_then(Result::ok).ok_or(Fault::NotJson)?;
         let value = &self.0[..values.byte_offset()];
         self.skip(value.len());
-        str::from_utf8(value).map_err(|_| Fault::NotJson)
+        simdutf8::basic::from_utf8(value).map_err(|_| Fault::NotJson)
     }
 
     /// A field's name, and the colon after it.

@@ -7,7 +7,7 @@ use std::io::{self, Read};
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::non_finite::Disguised;
 use super::table::Table;
@@ -74,7 +74,8 @@ fn hash_of_record(bytes: &[u8]) -> u64 {
     let bytes = bytes.trim_ascii();
     let (start, rest) = bytes.split_at(bytes.len().min(END));
     let end = &rest[rest.len().saturating_sub(END)..];
-    xxh3_64_with_seed(end, xxh3_64_with_seed(start, bytes.len() as u64))
+    let seed = XxHash3_64::oneshot_with_seed(bytes.len() as u64, start);
+    XxHash3_64::oneshot_with_seed(seed, end)
 }
 
 pub struct Records {

@@ -19,6 +19,7 @@ use crate::model::{
     Turn, hash_of, parse_json,
 };
 use crate::provider::{self, Api, Caching, Field};
+use crate::text::places;
 use crate::tokens::{self, Profile};
 
 /// A list of messages longer than this is remembered, so that its next version is read from where
@@ -432,8 +433,12 @@ impl Shared {
 
 /// Where in `json` a string starts with this text, written without escapes.
 fn string_at(json: &str, text: &str) -> Option<usize> {
-    let mut starts = memchr::memchr_iter(b'"', json.as_bytes()).map(|quote| quote + 1);
-    starts.find(|start| json[*start..].starts_with(text))
+    let mut starts = places(json, |byte| byte == b'"').map(|quote| quote + 1);
+    let first = text.as_bytes().first();
+    starts.find(|start| {
+        (text.is_empty() || json.as_bytes().get(*start) == first)
+            && json[*start..].starts_with(text)
+    })
 }
 
 fn share<T: Clone + Eq + Hash>(known: &mut FxHashSet<T>, value: &mut T) {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::model::{Form, Message, Part, Position, Role, Text, parse_json};
 use crate::provider::{Node, Outline};
@@ -21,7 +21,7 @@ pub fn texts_of(api: &str, message: &Message) -> Vec<u64> {
     }
     let is_referred = |part: &Arc<Part>| part.position == Position::NOWHERE;
     if api == "openai-responses" && json.is_object() && message.parts.iter().any(is_referred) {
-        return vec![xxh3_64(as_json(&json).as_bytes())];
+        return vec![XxHash3_64::oneshot(as_json(&json).as_bytes())];
     }
     texts(api, &json, message.blocks())
 }
@@ -43,7 +43,7 @@ fn texts<'a>(api: &str, json: &Value, blocks: impl Iterator<Item = &'a [Arc<Part
         let node = outline.at(parts[0].position);
         if let Some((position, text)) = outermost_whole(api, node, &parts[0]) {
             if last_whole.replace(position) != Some(position) {
-                texts.push(xxh3_64(text.as_bytes()));
+                texts.push(XxHash3_64::oneshot(text.as_bytes()));
             }
         } else if !was_left_out(api, node) {
             texts.extend(own_texts(parts));
@@ -56,7 +56,7 @@ fn own_texts(parts: &[Arc<Part>]) -> Vec<u64> {
     let first = &parts[0];
     if first.media().is_some_and(|media| media.is_text) {
         let placeholder = first.text.lines().next().unwrap_or_default();
-        return vec![xxh3_64(placeholder.as_bytes())];
+        return vec![XxHash3_64::oneshot(placeholder.as_bytes())];
     }
     let is_retrieved = |part: &Arc<Part>| {
         let origin = part.injected.as_ref();
@@ -67,7 +67,7 @@ fn own_texts(parts: &[Arc<Part>]) -> Vec<u64> {
         return parts.iter().map(|part| part.text.fingerprint()).collect();
     }
     let uncut: String = parts.iter().map(|part| part.text.peek()).collect();
-    vec![xxh3_64(uncut.as_bytes())]
+    vec![XxHash3_64::oneshot(uncut.as_bytes())]
 }
 
 /// The outermost block around the part that was one text, with that text.

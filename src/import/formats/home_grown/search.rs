@@ -45,9 +45,9 @@ fn find_within<T>(
 
 pub fn joined(outer: &str, inner: &str) -> String {
     if outer.is_empty() || inner.is_empty() {
-        format!("{outer}{inner}")
+        [outer, inner].concat()
     } else {
-        format!("{outer}.{inner}")
+        [outer, inner].join(".")
     }
 }
 

@@ -73,12 +73,14 @@ impl ReplayedTrace {
                 report.line(tone, format!("{label}: {}", checks.join(", ")));
             }
         }
-        if let Some(change) = self.turns.iter().flat_map(|turn| &turn.changed).next() {
-            let kept = match change.recorded.template() {
-                Some(_) => "Tools, skills, memories and history",
-                None => "Values, branches taken and replies",
-            };
-            report.line(Tone::Dim, format!("{kept} stay as they were recorded."));
+        let changes = || self.turns.iter().flat_map(|turn| &turn.changed);
+        for (is_recorded, kept) in [
+            (true, "Tools, skills, memories and history"),
+            (false, "Values, branches taken and replies"),
+        ] {
+            if changes().any(|it| it.recorded.template().is_some() == is_recorded) {
+                report.line(Tone::Dim, format!("{kept} stay as they were recorded."));
+            }
         }
         report
     }

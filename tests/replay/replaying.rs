@@ -309,3 +309,29 @@ fn an_edited_tool_or_memory_is_refused() {
         assert!(run.code == 1 && run.stdout.contains(&reason), "{run:?}");
     }
 }
+
+#[test]
+fn what_stays_as_recorded_is_told_for_each_kind_of_template() {
+    let sandbox = scratch_workspace();
+    let rule = "Never promise a refund before the order has been looked up in the system.";
+    sandbox.write("app/system.j2", rule);
+    sandbox.commit();
+    sandbox.write_lines("log.jsonl", &[request(rule)]);
+    edit_after_the_call(&sandbox, "app/system.j2", format!("{rule} Be brief."));
+    sandbox.run(&["reset", "role", "--bot", "ops"]);
+    let incident = std::fs::read_to_string(sample("deploy-incident.jsonl")).unwrap();
+    sandbox.write("both.jsonl", incident + &sandbox.read("log.jsonl"));
+    let told = sandbox.run(&["replay", "both.jsonl", "--sources", "app", "--base", "HEAD"]);
+    let kept = Vec::from_iter(
+        told.stdout
+            .lines()
+            .filter(|it| it.ends_with("as they were recorded.")),
+    );
+    assert_eq!(
+        kept,
+        [
+            "Tools, skills, memories and history stay as they were recorded.",
+            "Values, branches taken and replies stay as they were recorded.",
+        ]
+    );
+}

@@ -12,6 +12,7 @@ mod encoding;
 mod history;
 mod home;
 mod journal;
+mod outside;
 mod recovery;
 mod saving;
 mod stamp;

@@ -43,7 +43,7 @@ impl fmt::Display for Unrecorded {
 
 /// Whether a change goes ahead when there is nowhere at all to keep what it replaces.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Backup {
+pub(super) enum Backup {
     Required,
     /// The user has seen the old text, and would otherwise lose what they typed.
     Optional,
@@ -165,24 +165,34 @@ impl Edits {
             return Ok(false);
         }
         disk::require_writable(&file, path)?;
-        let entry = Entry {
-            action,
-            path: path.to_owned(),
-            before: before.as_deref().map(hash),
-            after: Some(hash(&after)),
-            link: None,
-            mode: None,
-            stamp: Some(self.stamp(path)),
-            batch: self.batch.clone(),
-        };
+        let entry = self.entry_of(action, path, before.as_deref(), &after);
         self.record(entry, before.as_deref(), backup, || {
             disk::write(&file, &after)
         })?;
         Ok(true)
     }
 
+    pub(super) fn entry_of(
+        &self,
+        action: Operation,
+        path: &str,
+        before: Option<&[u8]>,
+        after: &[u8],
+    ) -> Entry {
+        Entry {
+            action,
+            path: path.to_owned(),
+            before: before.map(hash),
+            after: Some(hash(after)),
+            link: None,
+            mode: None,
+            stamp: Some(self.stamp(path)),
+            batch: self.batch.clone(),
+        }
+    }
+
     /// Makes a change that can be undone. What was undone before it can no longer be redone.
-    fn record(
+    pub(super) fn record(
         &self,
         entry: Entry,
         before: Option<&[u8]>,

@@ -8,6 +8,8 @@ use std::time::SystemTime;
 use ignore::{DirEntry, WalkBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::text::slashed;
+
 pub const SKIPPED_FOLDERS: &[&str] = &[".git", "node_modules", "__pycache__"];
 
 /// What shows that a file was written, without reading it.
@@ -56,8 +58,8 @@ pub fn files(root: &Path, start: &Path) -> impl Iterator<Item = (String, Stamp)>
 
 /// With `/` between its parts.
 pub fn path_below(root: &Path, place: &Path) -> Option<String> {
-    let path = place.strip_prefix(root).ok()?.to_str()?;
-    Some(path.replace(std::path::MAIN_SEPARATOR, "/"))
+    let path = place.strip_prefix(root).ok()?;
+    path.to_str().map(|_| slashed(path))
 }
 
 fn is_skipped_folder(entry: &DirEntry) -> bool {

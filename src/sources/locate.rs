@@ -10,6 +10,8 @@ pub struct Location {
     /// Absolute, with links resolved.
     pub path: PathBuf,
     pub line: usize,
+    /// The workspace or the source that it lies in.
+    pub root: PathBuf,
 }
 
 /// The file that `path` or `path:line` names, if it lies inside the workspace or one of the sources.
@@ -27,10 +29,16 @@ pub fn locate(
     // Where there are several sources, a matched path starts with its folder as the user gave it.
     let bases = roots.iter().map(PathBuf::as_path).chain([Path::new(".")]);
     let mut files = bases.filter_map(|base| base.join(path).canonicalize().ok());
-    let path =
-        files.find(|file| file.is_file() && roots.iter().any(|root| file.starts_with(root)))?;
-    Some(Location {
-        path,
-        line: line.unwrap_or(1).max(1),
+    files.find_map(|path| {
+        let root = roots
+            .iter()
+            .find(|root| path.is_file() && path.starts_with(root))?;
+        // A source may be one file.
+        let root = if *root == path { path.parent()? } else { root };
+        Some(Location {
+            root: root.to_owned(),
+            path,
+            line: line.unwrap_or(1).max(1),
+        })
     })
 }

@@ -12,7 +12,7 @@ use crate::limits::SOURCE_BYTES;
 use crate::model::{Encoding, SourceFile, Text, hash_of};
 use crate::repository::{self, SKIPPED_FOLDERS, path_below};
 use crate::sources::{Language, skim};
-use crate::text::{file_name, read_file};
+use crate::text::{file_name, read_file, slashed};
 use crate::{Error, Result};
 
 /// Recordings, source maps and snapshots hold copies of prompts, and the others hold none.
@@ -107,12 +107,7 @@ impl Folder {
     /// The file at this path, without its text.
     pub fn file(&self, path: &str) -> SourceFile {
         SourceFile {
-            label: self
-                .shown
-                .join(path)
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/")
-                .into(),
+            label: slashed(&self.shown.join(path)).into(),
             root: Some(self.root.clone()),
             path: path.to_owned(),
             text: Text::default(),

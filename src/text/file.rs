@@ -79,6 +79,12 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// A path with `/` between its parts, on any system.
+pub fn slashed(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    path.replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -108,3 +108,14 @@ fn editing_a_memory_opens_its_entry() {
             .ends_with("'Deploy second.!'\n")
     );
 }
+
+#[test]
+fn a_new_file_that_cannot_be_undone_says_so_at_once() {
+    let sandbox = agent();
+    sandbox.write("user", "not a folder");
+    let mut ui = open(&sandbox, None, Some("w"));
+    assert_shows(
+        ui.press("Ctrl-N / skill Enter lookup Enter"),
+        &["saved, but this cannot be undone"],
+    );
+}

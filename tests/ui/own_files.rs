@@ -157,3 +157,82 @@ fn the_commands_undo_an_edit_of_the_sources_or_of_the_repository() {
         assert_eq!(sandbox.read("app/system.j2"), format!("Hi. {TEMPLATE}"));
     }
 }
+
+#[cfg(unix)]
+fn with_an_editor_that_adds_a_line(sandbox: &Sandbox) -> pty::Pty {
+    sandbox.write("editor", "for file; do :; done; echo Okapi. >> \"$file\"");
+    let mut pty = shell(
+        sandbox,
+        "EDITOR='sh editor' exec promptscope log.jsonl --sources app",
+    );
+    pty.wait_for("=system.j2");
+    pty
+}
+
+#[cfg(unix)]
+#[test]
+fn what_an_outside_editor_saves_in_place_is_undone_and_redone() {
+    let sandbox = Sandbox::new();
+    shop(&sandbox);
+    let mut pty = with_an_editor_that_adds_a_line(&sandbox);
+    pty.send("gEH")
+        .wait_for("save")
+        .send("\x1b")
+        .wait_for_no("save");
+    assert_eq!(sandbox.read("app/system.j2"), format!("{TEMPLATE}Okapi.\n"));
+    pty.send("u").wait_for("undid");
+    assert_eq!(sandbox.read("app/system.j2"), TEMPLATE);
+    pty.send("U").wait_for("redid");
+    assert_eq!(sandbox.read("app/system.j2"), format!("{TEMPLATE}Okapi.\n"));
+}
+
+#[test]
+fn a_file_that_another_program_left_alone_makes_no_step() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/a/b.txt", "One.");
+    let folders = launch(&sandbox, None, None).setup.folders;
+    let edits = Writer::edits_in(&sandbox.path("app"), &folders);
+    for (text, steps) in [("One.", 0), ("Two.", 1)] {
+        let handed = edits.hand_over(&sandbox.path("app/a/b.txt")).unwrap();
+        sandbox.write("app/a/b.txt", text);
+        edits.record_outside_change(handed).unwrap();
+        let history = edits.history();
+        assert_eq!(
+            Vec::from_iter(history.iter().map(|it| &*it.path)),
+            ["a/b.txt"][..steps]
+        );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_outside_editor_goes_on_from_a_draft() {
+    let sandbox = Sandbox::new();
+    assert_shows(shop(&sandbox).press("g e Hi. Space Esc"), &["draft"]);
+    with_an_editor_that_adds_a_line(&sandbox)
+        .send("gE")
+        .wait_for("saved system.j2");
+    assert_eq!(
+        sandbox.read("app/system.j2"),
+        format!("Hi. {TEMPLATE}Okapi.\n")
+    );
+}
+
+#[test]
+fn a_tool_opens_at_its_description() {
+    let sandbox = Sandbox::new();
+    let description = "Look an order up by its number, and say where the parcel is now.";
+    let source =
+        format!("TOOL = {{\"name\": \"find_order\", \"description\": \"{description}\"}}\n");
+    sandbox.write("app/tools.py", &source);
+    let tool =
+        json!({"type": "function", "function": {"name": "find_order", "description": description}});
+    let request = json!({"model": "gpt-4o", "tools": [tool], "messages": [{"role": "user", "content": "Hello."}]});
+    sandbox.write_lines("log.jsonl", &[request]);
+    let mut ui = open_with_sources(&sandbox, launch(&sandbox, Some("log.jsonl"), None));
+    ui.press("g l j e Hi. Space Ctrl-S");
+    assert_eq!(
+        sandbox.read("app/tools.py"),
+        source.replace("Look", "Hi. Look")
+    );
+}

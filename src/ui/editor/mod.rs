@@ -130,9 +130,7 @@ impl Editor {
 
     /// What follows any save. From a trace, its replay is what one wants to see.
     pub fn after_writing(&self, shell: &mut Shell) {
-        if let Some(unrecorded) = self.draft.take_unrecorded() {
-            shell.warn(format!("saved, but {unrecorded}"));
-        }
+        shell.warn_if_unrecorded(self.draft.take_unrecorded());
         show_the_replay(shell);
     }
 

@@ -23,6 +23,7 @@ use super::screen::ScreenKind;
 use super::theme::Tone;
 use super::viewer::Jump;
 use super::widgets::Toned;
+use crate::edit::Unrecorded;
 use crate::{Error, Result};
 
 /// Something that a feature asks [`App`](super::app::App) to route. Intents are carried out in
@@ -164,6 +165,13 @@ impl Shell {
     pub fn warn_if_failed(&mut self, result: Result<(), impl Display>) {
         if let Err(error) = result {
             self.warn(error);
+        }
+    }
+
+    /// With the data folder full, a change is made but cannot be undone.
+    pub fn warn_if_unrecorded(&mut self, unrecorded: Option<Unrecorded>) {
+        if let Some(unrecorded) = unrecorded {
+            self.warn(format!("saved, but {unrecorded}"));
         }
     }
 

@@ -10,12 +10,12 @@ use crate::cancel::Cancel;
 use crate::edit::{WholeFile, can_write};
 use crate::model::{Source, Text, Turn};
 use crate::replay::Today;
-use crate::sources::{Language, Listed, lines_now, read, texts_of, without_root};
+use crate::sources::{Language, Listed, Location, lines_now, read, texts_of, without_root};
 use crate::text::counted;
 use crate::tokens::Models;
 use crate::ui::editor::{EditPreview, Editing, Editor, OpenDraft, Previewer};
 use crate::ui::replay::Rehearsal;
-use crate::ui::shell::{Setup, Shell};
+use crate::ui::shell::{Effect, Setup, Shell};
 use crate::ui::theme::Tone;
 use crate::ui::trace::TraceScreen;
 use crate::ui::widgets::DocumentBuilder;
@@ -78,6 +78,23 @@ impl Place {
         });
         Ok(())
     }
+}
+
+/// Opens the file itself in `$EDITOR`, which can then see its project. What that saves can be undone.
+pub fn edit_in_place(Location { path, line, root }: Location, shell: &mut Shell) {
+    let edits = Writer::edits_in(&root, &shell.setup.folders);
+    // A file that could not be saved from here can still be read there.
+    let handed = edits.hand_over(&path).ok();
+    let then = move |ended, shell: &mut Shell| {
+        shell.warn_if_failed(ended);
+        shell.warn_if_failed(handed.map_or(Ok(()), |handed| edits.record_outside_change(handed)));
+        shell.warn_if_unrecorded(edits.take_unrecorded());
+    };
+    shell.perform(Effect::RunEditor {
+        path,
+        line: Some(line),
+        then: Box::new(then),
+    });
 }
 
 pub type SourceDraft = Editing<WholeFile>;

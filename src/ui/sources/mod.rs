@@ -15,17 +15,17 @@ use rustc_hash::FxHashMap;
 use super::editor::{Editor, draft_reminder, edit_outside};
 use super::overlays::Heading::Left;
 use super::overlays::{List, MenuEntry};
-use super::shell::{Effect, Lane, Shell};
+use super::shell::{Lane, Shell};
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
 use crate::cancel::Cancel;
 use crate::edit::{Draft, Editable, Edits, WholeFile};
 use crate::model::{Section, Source, Turn};
-use crate::sources::locate;
+use crate::sources::{Location, locate};
 use crate::workspace::{Workspace, edits_of_sources};
 pub use catalogue::Catalogue;
-use editing::{Place, SourceDraft, SourcePreviewer};
+use editing::{Place, SourceDraft, SourcePreviewer, edit_in_place};
 use watching::{LOOK_EVERY, Watcher};
 
 #[derive(Default)]
@@ -82,7 +82,8 @@ impl SourceFiles {
         } else if is_outside {
             place.file().read(&place.root).map(|text| {
                 let line = place.line_in(&text.unwrap_or_default(), first);
-                run_editor(path, line, shell);
+                let root = place.root.to_path_buf();
+                edit_in_place(Location { path, line, root }, shell);
             })
         } else {
             place.edit(first, shell)
@@ -244,7 +245,7 @@ pub fn open_outside(viewer: &Viewer, workspace: Option<&Workspace>, shell: &mut 
     let Some(found) = file_of(section).or_else(|| section.leaves().find_map(file_of)) else {
         return false;
     };
-    run_editor(found.path, found.line, shell);
+    edit_in_place(found, shell);
     true
 }
 
@@ -264,12 +265,4 @@ pub fn why_not_editable(viewer: &Viewer) -> String {
         return format!("{source} is not one of your files, so it is not edited in place");
     }
     format!("{} was not matched to a file of the sources", section.id)
-}
-
-fn run_editor(path: PathBuf, line: usize, shell: &mut Shell) {
-    shell.perform(Effect::RunEditor {
-        path,
-        line: Some(line),
-        then: Box::new(|ended, shell| shell.warn_if_failed(ended)),
-    });
 }

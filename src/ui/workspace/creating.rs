@@ -33,7 +33,7 @@ pub(super) fn ask_for_scenario(mut selection: Selection, shell: &mut Shell) {
         selection.scenario = Some(name.into());
         select(selection, None, shell);
         files.edit(&target, shell);
-        files.warn_if_unrecorded(shell);
+        shell.warn_if_unrecorded(files.writer.take_unrecorded());
         Ok(())
     };
     shell.open(LinePrompt::new("Name of the new scenario", "", create));
@@ -44,7 +44,7 @@ pub(super) fn ask_for_skill(shell: &mut Shell) {
         let target = files.writer.create_skill(name)?;
         files.reload(shell);
         files.edit(&target, shell);
-        files.warn_if_unrecorded(shell);
+        shell.warn_if_unrecorded(files.writer.take_unrecorded());
         Ok(())
     };
     shell.open(LinePrompt::new("Name of the new skill", "", create));

@@ -68,14 +68,7 @@ impl WorkspaceFiles {
     pub(super) fn after_write(&mut self, written: Result<String>, shell: &mut Shell) {
         self.reload(shell);
         shell.report(written);
-        self.warn_if_unrecorded(shell);
-    }
-
-    /// With the data folder full, a change is made but cannot be undone.
-    pub(super) fn warn_if_unrecorded(&self, shell: &mut Shell) {
-        if let Some(unrecorded) = self.writer.take_unrecorded() {
-            shell.warn(format!("saved, but {unrecorded}"));
-        }
+        shell.warn_if_unrecorded(self.writer.take_unrecorded());
     }
 
     /// Warns that `e` and `r` now reach every bot.

@@ -8,7 +8,7 @@ use crate::checks::{EXPECTATION, Finding};
 use crate::cli::output::Output;
 use crate::model::{SourceMap, Trace};
 use crate::secrets::redact::Redactor;
-use crate::text::{inert, visible};
+use crate::text::{inert, slashed, visible};
 use crate::{Error, Result};
 
 /// `workspace` is the root of the workspace that was used, if one was.
@@ -23,10 +23,7 @@ pub fn print(
     for finding in findings {
         let mut properties = Vec::new();
         if let Some((path, line)) = location(finding, trace, workspace) {
-            let path = path.strip_prefix(&repository).unwrap_or(&path);
-            let path = path
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/");
+            let path = slashed(path.strip_prefix(&repository).unwrap_or(&path));
             properties.push(format!("file={}", property(&redactor.text(&path))));
             properties.extend(line.map(|line| format!("line={line}")));
         }

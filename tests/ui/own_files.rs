@@ -208,9 +208,13 @@ fn a_file_that_another_program_left_alone_makes_no_step() {
 #[test]
 fn an_outside_editor_goes_on_from_a_draft() {
     let sandbox = Sandbox::new();
-    assert_shows(shop(&sandbox).press("g e Hi. Space Esc"), &["draft"]);
+    shop(&sandbox);
     with_an_editor_that_adds_a_line(&sandbox)
-        .send("gE")
+        .send("geHi. ")
+        .wait_for("Hi. You are Wren")
+        .send("\x1b")
+        .wait_for("unsaved draft")
+        .send("E")
         .wait_for("saved system.j2");
     assert_eq!(
         sandbox.read("app/system.j2"),

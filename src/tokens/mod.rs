@@ -1,10 +1,12 @@
 //! Token counts: of text, of sections, and of whole requests with the provider's framing.
 
+mod byte_pairs;
 mod encoding;
 mod image;
 mod models;
 mod preamble;
 mod profile;
+mod ranks;
 mod request;
 mod schema;
 mod vocabulary;

@@ -1,17 +1,21 @@
-//! Byte-pair encoding over the tables that `build.rs` makes. It counts as tiktoken does.
+//! The vocabularies, with the tables that `build.rs` makes. They count as tiktoken does.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
-use regex::Regex;
+use odht::HashTable;
+use regex_automata::Input;
+use regex_automata::meta::{Cache, Regex};
+
+use super::byte_pairs::tokens_in;
+use super::ranks::{Ranks, key};
+use crate::parallel::locked;
 
 pub static O200K: LazyLock<Vocabulary> = LazyLock::new(|| {
     let (before, ending) = (r"[^\r\n\p{L}\p{N}]?", "(?i:'s|'t|'re|'ve|'m|'ll|'d)?");
     let upper = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]";
     let lower = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]";
     Vocabulary::new(
-        include_bytes!(concat!(env!("OUT_DIR"), "/o200k_base.fst")),
+        include_bytes!(concat!(env!("OUT_DIR"), "/o200k_base.ranks")),
         &[
             &format!("{before}{upper}*{lower}+{ending}"),
             &format!("{before}{upper}+{lower}*{ending}"),
@@ -25,7 +29,7 @@ pub static O200K: LazyLock<Vocabulary> = LazyLock::new(|| {
 
 pub static CL100K: LazyLock<Vocabulary> = LazyLock::new(|| {
     Vocabulary::new(
-        include_bytes!(concat!(env!("OUT_DIR"), "/cl100k_base.fst")),
+        include_bytes!(concat!(env!("OUT_DIR"), "/cl100k_base.ranks")),
         &[
             "'(?i:[sdmt]|ll|ve|re)",
             r"[^\r\n\p{L}\p{N}]?\p{L}+",
@@ -40,75 +44,47 @@ pub static CL100K: LazyLock<Vocabulary> = LazyLock::new(|| {
 
 pub struct Vocabulary {
     /// Each token by its bytes. Two parts that make a token of a lower rank are joined sooner.
-    ranks: fst::Map<&'static [u8]>,
+    ranks: HashTable<Ranks, &'static [u8]>,
     /// Finds the first piece of a text. No token spans two pieces.
     piece: Regex,
+    /// The pattern's own pool of these is slow for every thread but the first.
+    states: Mutex<Cache>,
 }
 
 impl Vocabulary {
     fn new(table: &'static [u8], kinds_of_piece: &[&str]) -> Vocabulary {
         let piece = format!("^(?:{})", kinds_of_piece.join("|"));
+        let piece = Regex::new(&piece).expect("the pattern is tested");
         Vocabulary {
-            ranks: fst::Map::new(table).expect("the build wrote the table"),
-            piece: Regex::new(&piece).expect("the pattern is tested"),
+            ranks: HashTable::from_raw_bytes(table).expect("the build wrote the table"),
+            states: Mutex::new(piece.create_cache()),
+            piece,
         }
     }
 
     pub fn count(&self, mut text: &str) -> usize {
+        let mut states = locked(&self.states);
         let mut count = 0;
-        while let Some((piece, rest)) = self.split_off_piece(text) {
-            count += self.count_piece(piece.as_bytes());
+        while let Some((piece, rest)) = self.split_off_piece(text, &mut states) {
+            let rank = |bytes: &[u8]| self.ranks.get(&key(bytes));
+            count += tokens_in(piece.as_bytes(), rank);
             text = rest;
         }
         count
     }
 
-    fn split_off_piece<'a>(&self, text: &'a str) -> Option<(&'a str, &'a str)> {
-        let piece = self.piece.find(text)?.as_str();
-        let is_gap =
-            piece.len() < text.len() && piece.trim().is_empty() && !piece.ends_with(['\r', '\n']);
+    fn split_off_piece<'a>(&self, text: &'a str, states: &mut Cache) -> Option<(&'a str, &'a str)> {
+        let found = self.piece.search_half_with(states, &Input::new(text))?;
+        let piece = &text[..found.offset()];
+        let is_gap = piece.len() < text.len()
+            && piece.chars().rev().all(char::is_whitespace)
+            && !piece.ends_with(['\r', '\n']);
         // The last of several spaces goes with what follows. Tiktoken's pattern looks ahead for this.
         let end = match piece.char_indices().next_back() {
             Some((last, _)) if is_gap && last > 0 => last,
             _ => piece.len(),
         };
         Some(text.split_at(end))
-    }
-
-    /// Starts with a part for each byte, and joins neighbours until no two make a token.
-    fn count_piece(&self, piece: &[u8]) -> usize {
-        if self.ranks.contains_key(piece) {
-            return 1;
-        }
-        let join = |start: usize, middle: usize, end: usize| {
-            let rank = self.ranks.get(&piece[start..end])?;
-            Some(Reverse((rank, start, middle, end)))
-        };
-        // The boundaries between parts, by their position, each with the two that are next to it.
-        let mut boundaries: Vec<_> = (0..=piece.len())
-            .map(|at| Some((at.saturating_sub(1), at + 1)))
-            .collect();
-        let mut joins: BinaryHeap<_> = (1..piece.len())
-            .filter_map(|middle| join(middle - 1, middle, middle + 1))
-            .collect();
-        let mut parts = piece.len();
-        while let Some(Reverse((_, start, middle, end))) = joins.pop() {
-            if boundaries[middle] != Some((start, end)) {
-                // One of the two parts has been joined to another since.
-                continue;
-            }
-            boundaries[middle] = None;
-            parts -= 1;
-            if let Some((before, after)) = boundaries[start].as_mut().filter(|_| start > 0) {
-                *after = end;
-                joins.extend(join(*before, start, end));
-            }
-            if let Some((before, after)) = boundaries[end].as_mut().filter(|_| end < piece.len()) {
-                *before = start;
-                joins.extend(join(start, end, *after));
-            }
-        }
-        parts
     }
 }
 
@@ -178,6 +154,20 @@ mod tests {
         #[test]
         fn any_characters_are_counted_as_by_tiktoken(text in "(?s).{0,20}") {
             assert_counts_as_tiktoken(&text);
+        }
+    }
+
+    #[test]
+    fn each_token_has_its_own_rank() {
+        for (own, tiktoken, count) in [
+            (&O200K, tiktoken_rs::o200k_base_singleton(), 199_998),
+            (&CL100K, tiktoken_rs::cl100k_base_singleton(), 100_256),
+        ] {
+            assert_eq!(own.ranks.len(), count as usize);
+            for rank in 0..count {
+                let bytes = tiktoken.decode_bytes(&[rank]).unwrap();
+                assert_eq!(own.ranks.get(&key(&bytes)), Some(rank));
+            }
         }
     }
 

@@ -38,7 +38,7 @@ pub use numbers::{
 };
 pub use places::{as_number, first_run, is_one_of, places, places_within};
 pub use replace::{lock_folder, remove_leftovers, write_whole};
-pub use script::{Script, is_unspaced};
+pub use script::{Script, is_letter, is_unspaced};
 pub use sentence::{sentences, sentences_by_line};
 pub use spelling::closest;
 pub use terminal::{

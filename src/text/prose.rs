@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHasher;
 
-use super::{Script, as_number, is_unspaced, places};
+use super::{Script, as_number, is_letter, is_unspaced, places};
 use crate::memo::hash_of;
 
 /// A run of letters and digits, or one character of a script that has no spaces.
@@ -54,7 +54,7 @@ impl WordReader<'_> {
     }
 
     fn read_characters(&mut self, Range { mut start, end }: Range<usize>) {
-        let is_in_word = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+        let is_in_word = |c: char| (is_letter(c) || c.is_numeric()) && !is_unspaced(c);
         while let Some(first) = self.text[start..end].chars().next() {
             let mut range = start..start + first.len_utf8();
             if is_unspaced(first) {
@@ -65,7 +65,7 @@ impl WordReader<'_> {
                     is_attached: false,
                 });
                 self.is_attached = false;
-            } else if first.is_alphanumeric() {
+            } else if is_in_word(first) {
                 range.end = end - self.text[start..end].trim_start_matches(is_in_word).len();
                 let measure = short_ascii(self.text, &range)
                     .unwrap_or_else(|| by_character(&self.text[range.clone()]));
@@ -119,7 +119,7 @@ fn by_character(word: &str) -> (u64, usize) {
             Script::of(c).weight()
         }
     };
-    let letters = word.chars().filter(|c| c.is_alphabetic());
+    let letters = word.chars().filter(|c| is_letter(*c));
     (hasher.finish(), letters.map(weight).sum())
 }
 

@@ -1,5 +1,7 @@
 //! Which writing system a character belongs to.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 
 /// The characters that tokenizers treat alike. ASCII is told apart more finely than the rest.
@@ -79,4 +81,19 @@ pub fn is_unspaced(character: char) -> bool {
         '\u{3000}'..='\u{3040}' | '\u{FF00}'..='\u{FFEF}' => false,
         _ => matches!(Script::of(character), Script::Han | Script::Kana),
     }
+}
+
+/// As [`char::is_alphabetic`], which outside ASCII searches its tables anew each time.
+pub fn is_letter(character: char) -> bool {
+    static COMMON: LazyLock<Box<[bool]>> = LazyLock::new(|| {
+        let codes = (0..=u32::from(u16::MAX)).map(char::from_u32);
+        codes
+            .map(|it| it.is_some_and(char::is_alphabetic))
+            .collect()
+    });
+    if character.is_ascii() {
+        return character.is_ascii_alphabetic();
+    }
+    let known = COMMON.get(character as usize).copied();
+    known.unwrap_or_else(|| character.is_alphabetic())
 }

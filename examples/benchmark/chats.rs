@@ -4,11 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::bench::{Bench, Result, cpu_seconds, peak_memory, report, seconds};
-use crate::shapes::{documents, short_chats};
+use crate::shapes::{documents, short_chats, source_code};
 
 pub fn beside_jq_and_duckdb(bench: &Bench) -> Result<()> {
     compare(bench, "100,000 short chats", &short_chats(bench, 100_000)?)?;
-    compare(bench, "10,000 with documents", &documents(bench, 10_000)?)
+    compare(bench, "10,000 with documents", &documents(bench, 10_000)?)?;
+    compare(bench, "source code", &source_code(bench)?)
 }
 
 fn compare(bench: &Bench, shape: &str, log: &Path) -> Result<()> {

@@ -1,8 +1,9 @@
 //! Logs in the shapes that production has, where cost could grow faster than the job.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
+use ignore::WalkBuilder;
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, Result, peak_memory, report, seconds};
@@ -114,6 +115,27 @@ pub fn documents(bench: &Bench, calls: usize) -> Result<PathBuf> {
                 message("user", &sentence(&mut rng)),
             ];
             writeln!(out, "{}", chat(&messages, &sentence(&mut rng)))?;
+        }
+        Ok(())
+    })
+}
+
+/// A call for each of this project's own source files. Made-up text has so few words that counting
+/// its tokens costs next to nothing.
+pub fn source_code(bench: &Bench) -> Result<PathBuf> {
+    bench.file("source-code.jsonl", |out| {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+        let files = WalkBuilder::new(folder).sort_by_file_name(Ord::cmp).build();
+        for file in files {
+            let path = file?.into_path();
+            if path.extension().is_some_and(|it| it == "rs") {
+                let question = format!("Explain this.\n\n{}", std::fs::read_to_string(path)?);
+                writeln!(
+                    out,
+                    "{}",
+                    chat(&[message("user", &question)], "It is Rust.")
+                )?;
+            }
         }
         Ok(())
     })

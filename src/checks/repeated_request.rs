@@ -6,7 +6,7 @@ use super::messages::{has_whole_history, leaf_of_message, pause, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::analysis::{Course, SettingChange, Succession, answer_parts};
 use crate::model::{Role, Trace, Turn, TurnId};
-use crate::provider;
+use crate::provider::TAG_SETTINGS;
 
 pub const CHECK: Check = Check {
     name: "repeated-request",
@@ -82,5 +82,5 @@ fn asks_again(link: &Succession) -> bool {
         && answer_parts(before).any(|part| !part.text.is_empty())
         && pause(before, turn).is_none_or(|seconds| seconds >= LEAST_PAUSE)
         && (SettingChange::between(before, turn).iter())
-            .all(|change| provider::holds_tags(&change.setting))
+            .all(|change| TAG_SETTINGS.contains(&&*change.setting))
 }

@@ -4,14 +4,12 @@ use serde_json::{Map, Value};
 
 use super::call::{Call, id_of};
 use super::formats::names;
-
-/// The fields in which the APIs let a caller file its own values.
-const METADATA: [&str; 3] = ["metadata", "requestMetadata", "labels"];
+use crate::provider::TAG_SETTINGS;
 
 /// Fills in the call's conversation and user from its request, where the log did not name them.
 pub fn read_ids(call: &mut Call) {
     let Some(request) = &call.request else { return };
-    let metadata: Map<String, Value> = METADATA
+    let metadata: Map<String, Value> = TAG_SETTINGS
         .iter()
         .find_map(|key| request.field(key))
         .unwrap_or_default();

@@ -32,10 +32,8 @@ pub fn is_known(api: &dyn Api, key: &str) -> bool {
     KNOWN.contains(&(api.name(), key))
 }
 
-/// Whether it is the setting in which an API takes the caller's own tags. They change no reply.
-pub fn holds_tags(setting: &str) -> bool {
-    matches!(setting, "metadata" | "requestMetadata" | "labels")
-}
+/// The settings in which the APIs take the caller's own tags. They change no reply.
+pub const TAG_SETTINGS: [&str; 3] = ["metadata", "requestMetadata", "labels"];
 
 /// The unclaimed fields of the document that `parts` were read from.
 pub fn beside<'a>(

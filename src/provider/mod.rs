@@ -31,7 +31,7 @@ pub use anthropic::Anthropic;
 pub use api::{Answer, Api, Choice, Continuation, Field, every, is_prompt_field, named};
 pub use cache::Caching;
 pub use errors::{Fault, says_too_long};
-pub use extras::{holds_tags, unknown_settings};
+pub use extras::{TAG_SETTINGS, unknown_settings};
 pub use google::wait_in;
 pub use held::{refers_to_history, with_held_history};
 pub use node::{Node, Outline};

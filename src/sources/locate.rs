@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::model::Source;
+use crate::text::folder_of;
 use crate::workspace::Workspace;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,15 +29,11 @@ pub fn locate(
         .collect();
     // Where there are several sources, a matched path starts with its folder as the user gave it.
     let bases = roots.iter().map(PathBuf::as_path).chain([Path::new(".")]);
-    let mut files = bases.filter_map(|base| base.join(path).canonicalize().ok());
-    files.find_map(|path| {
-        let root = roots
-            .iter()
-            .find(|root| path.is_file() && path.starts_with(root))?;
-        // A source may be one file.
-        let root = if *root == path { path.parent()? } else { root };
+    let places = bases.filter_map(|base| base.join(path).canonicalize().ok());
+    places.filter(|path| path.is_file()).find_map(|path| {
+        let root = roots.iter().find(|root| path.starts_with(root))?;
         Some(Location {
-            root: root.to_owned(),
+            root: folder_of(root).to_owned(),
             path,
             line: line.unwrap_or(1).max(1),
         })

@@ -12,7 +12,7 @@ use crate::limits::SOURCE_BYTES;
 use crate::model::{Encoding, SourceFile, Text, hash_of};
 use crate::repository::{self, SKIPPED_FOLDERS, path_below};
 use crate::sources::{Language, skim};
-use crate::text::{file_name, read_file, slashed};
+use crate::text::{file_name, folder_of, read_file, slashed};
 use crate::{Error, Result};
 
 /// Recordings, source maps and snapshots hold copies of prompts, and the others hold none.
@@ -92,10 +92,11 @@ impl Folder {
             .canonicalize()
             .map_err(Error::io("read the sources", named))?;
         let named = named.strip_prefix(".").unwrap_or(named);
-        let (root, shown) = match (start.parent(), named.parent()) {
-            (Some(root), Some(shown)) if start.is_file() => (root, shown),
-            _ if is_one_of_several => (start.as_path(), named),
-            _ => (start.as_path(), Path::new("")),
+        let root = folder_of(&start);
+        let shown = match named.parent() {
+            Some(parent) if root != start => parent,
+            _ if is_one_of_several => named,
+            _ => Path::new(""),
         };
         Ok(Folder {
             root: root.into(),

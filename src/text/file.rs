@@ -79,6 +79,11 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// The path itself or, if it is a file's, the folder that holds that.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|_| path.is_file()).unwrap_or(path)
+}
+
 /// A path with `/` between its parts, on any system.
 pub fn slashed(path: &Path) -> String {
     let path = path.to_string_lossy();

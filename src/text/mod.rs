@@ -31,7 +31,7 @@ mod word_diff;
 pub use code::{CodeSpans, Fence};
 pub use diff::{Edit, PATIENCE, line_diff};
 pub use file::{
-    decoder, file_name, line_of, parse_toml, read_file, read_plain, read_text, slashed,
+    decoder, file_name, folder_of, line_of, parse_toml, read_file, read_plain, read_text, slashed,
 };
 pub use numbers::{
     byte_size, counted, marked_count, percent, ranges, signed, thousands, turns_named,

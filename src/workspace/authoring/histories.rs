@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::Writer;
 use crate::config::Folders;
 use crate::edit::{Change, Direction, Edits};
+use crate::text::folder_of;
 
 /// The folder in which a step in this direction is taken. On a tie, it is the first.
 pub fn next_to_step(mut folders: Vec<Edits>, direction: Direction) -> Option<Edits> {
@@ -43,15 +44,8 @@ fn time_of_next(changes: &[Change], direction: Direction) -> Option<Timestamp> {
 
 /// The history and the drafts of each folder of the sources.
 pub fn edits_of_sources(sources: &[PathBuf], folders: &Folders) -> Vec<Edits> {
-    let folder_of = |named: &PathBuf| {
-        let path = named.canonicalize().ok()?;
-        Some(if path.is_file() {
-            path.parent()?.to_owned()
-        } else {
-            path
-        })
-    };
-    let roots: BTreeSet<PathBuf> = sources.iter().filter_map(folder_of).collect();
+    let root_of = |named: &PathBuf| Some(folder_of(&named.canonicalize().ok()?).to_owned());
+    let roots: BTreeSet<PathBuf> = sources.iter().filter_map(root_of).collect();
     let edits = roots.iter().map(|root| Writer::edits_in(root, folders));
     edits.collect()
 }

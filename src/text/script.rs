@@ -1,6 +1,6 @@
 //! Which writing system a character belongs to.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
@@ -85,15 +85,24 @@ pub fn is_unspaced(character: char) -> bool {
 
 /// As [`char::is_alphabetic`], which outside ASCII searches its tables anew each time.
 pub fn is_letter(character: char) -> bool {
-    static COMMON: LazyLock<Box<[bool]>> = LazyLock::new(|| {
-        let codes = (0..=u32::from(u16::MAX)).map(char::from_u32);
-        codes
-            .map(|it| it.is_some_and(char::is_alphabetic))
-            .collect()
-    });
-    if character.is_ascii() {
-        return character.is_ascii_alphabetic();
+    const BLOCK: usize = 256;
+    // Each block is filled when it is first met, so that one curly quote costs little.
+    static BLOCKS: [OnceLock<[bool; BLOCK]>; 256] = [const { OnceLock::new() }; 256];
+    let (number, offset) = (character as usize / BLOCK, character as usize % BLOCK);
+    let Some(block) = BLOCKS.get(number) else {
+        return character.is_alphabetic();
+    };
+    let is_letter_at =
+        |offset| char::from_u32((number * BLOCK + offset) as u32).is_some_and(char::is_alphabetic);
+    block.get_or_init(|| std::array::from_fn(is_letter_at))[offset]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letters_are_those_of_unicode() {
+        assert!(('\0'..'\u{20100}').all(|c| is_letter(c) == c.is_alphabetic()));
     }
-    let known = COMMON.get(character as usize).copied();
-    known.unwrap_or_else(|| character.is_alphabetic())
 }

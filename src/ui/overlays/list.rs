@@ -5,6 +5,7 @@ use std::any::Any;
 use ratatui::layout::{Position, Rect};
 
 use super::list_view::{self, ListAreas};
+use super::narrowing::containing;
 use super::{Afterwards, Heading, MenuEntry, Overlay, Overlays, Rows, Table};
 use crate::Result;
 use crate::cancel::Cancel;
@@ -14,7 +15,7 @@ use crate::ui::filtering;
 use crate::ui::keys::KeyScope;
 use crate::ui::shell::{Lane, Shell};
 use crate::ui::widgets::layout::inside;
-use crate::ui::widgets::{Canvas, Cursor, TextField, TextReader, Toned};
+use crate::ui::widgets::{Canvas, Cursor, TextField, TextReader};
 
 const WIDEST_CELL: usize = 160;
 /// Columns are sized for this many rows at each end, and grow when wider rows come on screen.
@@ -304,55 +305,6 @@ impl List {
     }
 }
 
-/// How well a row matches what was typed, the best first. A row's first cell is its name.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum RowMatch {
-    IsName,
-    IsCell,
-    InName,
-    InCell,
-    /// Each word is somewhere in the row.
-    HasWords,
-}
-
-fn row_match(cells: &[Toned], lowercase: &str) -> Option<RowMatch> {
-    let of_cell = |(column, (cell, _)): (usize, &Toned)| {
-        let cell = cell.to_lowercase();
-        if !cell.contains(lowercase) {
-            return None;
-        }
-        Some(match (cell.trim() == lowercase, column) {
-            (true, 0) => RowMatch::IsName,
-            (true, _) => RowMatch::IsCell,
-            (false, 0) => RowMatch::InName,
-            (false, _) => RowMatch::InCell,
-        })
-    };
-    let best = cells.iter().enumerate().filter_map(of_cell).min();
-    if best.is_some() || !lowercase.contains(' ') {
-        return best;
-    }
-    let is_in_row = |word: &str| {
-        cells
-            .iter()
-            .any(|(cell, _)| cell.to_lowercase().contains(word))
-    };
-    lowercase
-        .split_whitespace()
-        .all(is_in_row)
-        .then_some(RowMatch::HasWords)
-}
-
-/// The rows that have `lowercase` in a cell, the most alike first.
-fn containing(rows: &dyn Rows, lowercase: &str, cancel: &Cancel) -> Vec<usize> {
-    let mut found: Vec<_> = (0..rows.count())
-        .take_while(|_| !cancel.is_cancelled())
-        .filter_map(|index| Some((row_match(&rows.cells(index), lowercase)?, index)))
-        .collect();
-    found.sort_unstable();
-    found.into_iter().map(|(_, index)| index).collect()
-}
-
 impl Overlay for List {
     fn scopes(&self) -> Vec<KeyScope> {
         if self.field.is_some() {
@@ -468,8 +420,8 @@ mod tests {
 
     use super::*;
     use crate::ui::action::Way;
-
     use crate::ui::theme::Tone;
+    use crate::ui::widgets::Toned;
 
     /// A million rows, which count how many of them are formatted.
     struct Counting(Arc<AtomicUsize>);

@@ -3,6 +3,7 @@
 
 mod list;
 mod list_view;
+mod narrowing;
 mod page;
 mod prompt;
 mod table;

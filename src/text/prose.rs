@@ -92,9 +92,9 @@ impl WordReader<'_> {
 fn short_ascii(text: &str, word: &Range<usize>) -> Option<(u64, usize)> {
     const EACH_BYTE: u128 = u128::MAX / 0xFF;
     let bytes = as_number(text.as_bytes(), word.clone())?;
-    // Of these bits, a letter has the higher, and a lower-case letter or a digit the lower.
-    let (letters, capitals) = (bytes & (0x40 * EACH_BYTE), !bytes & (0x20 * EACH_BYTE));
-    let lower_case = bytes | (capitals & (letters >> 1));
+    // Only a letter has this bit, and the one below it makes the letter lower-case.
+    let letters = bytes & (0x40 * EACH_BYTE);
+    let lower_case = bytes | (letters >> 1);
     let weight = (letters >> 6).wrapping_mul(EACH_BYTE) >> 120;
     (bytes & (0x80 * EACH_BYTE) == 0).then(|| (hash_of(lower_case), weight as usize))
 }
@@ -103,7 +103,7 @@ fn short_ascii(text: &str, word: &Range<usize>) -> Option<(u64, usize)> {
 fn by_character(word: &str) -> (u64, usize) {
     let lower_case = word.chars().map(|c| c.to_lowercase().next().unwrap_or(c));
     // The Turkish `İ` is ASCII in lower case.
-    if lower_case.clone().all(|c| c.is_ascii()) {
+    if !word.is_ascii() && lower_case.clone().all(|c| c.is_ascii()) {
         let ascii = String::from_iter(lower_case.clone());
         if let Some(measure) = short_ascii(&ascii, &(0..ascii.len())) {
             return measure;

@@ -82,39 +82,14 @@ impl Counted {
 
     /// Cuts before each space that follows something visible, which no token spans.
     fn sum_of_line(&mut self, line: &str, seed: u64, cost: &impl Fn(&str) -> i64) -> i64 {
-        let ends_word = |at: usize| {
-            line.as_bytes()[..at]
-                .last()
-                .is_some_and(u8::is_ascii_graphic)
-                || line[..at].ends_with(|c: char| !c.is_whitespace())
-        };
-        let (mut sum, mut start) = (0, 0);
-        for space in places(line, |byte| byte == b' ') {
-            if ends_word(space) {
-                sum += self.word(line, start..space, seed, cost);
-                start = space;
-            }
+        let ends_word = |at: &usize| line[..*at].ends_with(|c: char| !c.is_whitespace());
+        let spaces = places(line, |byte| byte == b' ').filter(ends_word);
+        let mut sum = 0;
+        for word in cut(line, spaces) {
+            let key = seed ^ key_of_word(line, word.clone());
+            sum += self.words.get_or(key, || cost(&line[word]));
         }
-        sum + self.word(line, start..line.len(), seed, cost)
-    }
-
-    #[inline(always)]
-    fn word(
-        &mut self,
-        line: &str,
-        word: Range<usize>,
-        seed: u64,
-        cost: &impl Fn(&str) -> i64,
-    ) -> i64 {
-        let key = seed
-            ^ match as_number(line.as_bytes(), word.clone()) {
-                Some(bytes) => hash_of(bytes | (word.len() as u128) << 120),
-                None => XxHash3_64::oneshot(&line.as_bytes()[word.clone()]),
-            };
-        match self.words.get(&key) {
-            Some(known) => *known,
-            None => *self.words.get_or(key, || cost(&line[word])),
-        }
+        sum
     }
 }
 
@@ -188,6 +163,14 @@ fn starts_afresh(text: &str) -> bool {
 fn are_independent(pieces: &[Text]) -> bool {
     let is_cut_cleanly = |pair: &[Text]| pair[0].ends_with('\n') && starts_afresh(&pair[1]);
     pieces.len() > 1 && pieces.windows(2).all(is_cut_cleanly)
+}
+
+/// A hash of a word's bytes and length.
+fn key_of_word(line: &str, word: Range<usize>) -> u64 {
+    match as_number(line.as_bytes(), word.clone()) {
+        Some(bytes) => hash_of(bytes | (word.len() as u128) << 120),
+        None => XxHash3_64::oneshot(&line.as_bytes()[word]),
+    }
 }
 
 fn cut(text: &str, cuts: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {

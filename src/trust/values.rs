@@ -35,7 +35,6 @@ const MOST_STARTS: usize = 16_384;
 pub struct Values {
     /// By the hash of their first bytes. Writing each after the last is quicker than all over a table.
     lines: IndexMap<u64, SmallVec<[Line; 1]>, FxBuildHasher>,
-    openings: Openings,
     /// The fingerprints of the values that have been taken in.
     known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.
@@ -50,33 +49,6 @@ struct Line {
     range: Range<u32>,
     hash: u64,
     origin: OnceCell<Option<Box<Origin>>>,
-}
-
-/// Tells at little cost that no line opens as a text does. It has a bit for each of many hashes.
-struct Openings(Box<[u64; Openings::WORDS]>);
-
-impl Default for Openings {
-    fn default() -> Openings {
-        Openings(Box::new([0; Openings::WORDS]))
-    }
-}
-
-impl Openings {
-    const WORDS: usize = MOST_STARTS / 2;
-
-    fn add(&mut self, start: u64) {
-        let (word, bit) = Openings::place(start);
-        self.0[word] |= bit;
-    }
-
-    fn may_hold(&self, start: u64) -> bool {
-        let (word, bit) = Openings::place(start);
-        self.0[word] & bit != 0
-    }
-
-    fn place(start: u64) -> (usize, u64) {
-        ((start / 64) as usize % Openings::WORDS, 1 << (start % 64))
-    }
 }
 
 struct Origin {
@@ -98,7 +70,6 @@ impl Values {
             let Some(start) = start_of(text.as_bytes()) else {
                 continue;
             };
-            self.openings.add(start);
             let (alike, hash) = (self.lines.entry(start).or_default(), hash_of(text));
             if alike.iter().all(|line| line.hash != hash) {
                 if alike.len() == MOST_ALIKE {
@@ -152,8 +123,7 @@ impl Values {
 
     /// The lines that start as `text` does.
     fn lines_like(&self, text: &[u8]) -> Option<&[Line]> {
-        let start = start_of(text).filter(|start| self.openings.may_hold(*start))?;
-        Some(self.lines.get(&start)?)
+        Some(self.lines.get(&start_of(text)?)?)
     }
 
     fn make_room(&mut self) {
@@ -164,10 +134,6 @@ impl Values {
         let mut turns: Vec<_> = self.lines.values().map(|alike| newest(alike)).collect();
         let (_, &mut middle, _) = turns.select_nth_unstable(MOST_STARTS / 2);
         self.lines.retain(|_, alike| newest(alike) > middle);
-        self.openings = Openings::default();
-        for start in self.lines.keys() {
-            self.openings.add(*start);
-        }
     }
 }
 

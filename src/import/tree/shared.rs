@@ -434,11 +434,7 @@ impl Shared {
 /// Where in `json` a string starts with this text, written without escapes.
 fn string_at(json: &str, text: &str) -> Option<usize> {
     let mut starts = places(json, |byte| byte == b'"').map(|quote| quote + 1);
-    let first = text.as_bytes().first();
-    starts.find(|start| {
-        (text.is_empty() || json.as_bytes().get(*start) == first)
-            && json[*start..].starts_with(text)
-    })
+    starts.find(|start| json[*start..].starts_with(text))
 }
 
 fn share<T: Clone + Eq + Hash>(known: &mut FxHashSet<T>, value: &mut T) {

@@ -3,7 +3,11 @@
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+/// A table that keeps the order in which its keys came, and can be asked by that place too.
+pub type OrderedMap<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// A text of this many bytes takes much longer to read than any table takes to ask.
 const LONG_TEXT: usize = 256;

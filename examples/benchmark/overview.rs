@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use promptscope::internals::cancel::Cancel;
 use promptscope::internals::filter::{Filter, Remarks};
 use promptscope::internals::import::{self, Input};
 use promptscope::tokens::Models;
@@ -42,7 +43,7 @@ pub fn whole_run(bench: &Bench) -> Result<()> {
     for written in FILTERS {
         let filter = Filter::parse(written)?;
         let start = Instant::now();
-        let selected = filter.select(&trace, Remarks::default());
+        let selected = filter.select(&trace, Remarks::default(), &Cancel::default())?;
         let time = start.elapsed().as_secs_f64();
         report(written, time, &format!("{} turns", selected.len()));
     }

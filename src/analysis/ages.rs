@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use rustc_hash::FxHashMap;
 
-use super::{Change, Delta};
+use super::{Change, Delta, LeafChange};
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
 
 /// When a leaf last changed, and how.
@@ -55,7 +55,7 @@ impl Ages {
                 known.map_or((self.first_of_thread(), Change::Added), |(_, age)| *age),
             ));
         }
-        for (leaf, change) in delta.changes {
+        for LeafChange { leaf, change, .. } in delta.changes {
             if change != Change::Moved {
                 ages.push((leaf.id.clone(), (turn, change)));
             }
@@ -119,8 +119,11 @@ impl Ages {
         })
     }
 
-    /// Such as "new this turn". `None` for a turn that belongs to no trace.
+    /// Such as "new this turn". `None` for a turn that belongs to no trace, and for the reply.
     pub fn in_words(&self, section: &Section) -> Option<String> {
+        if section.id.is_in_reply() {
+            return None;
+        }
         let (turn, since) = (self.turn?, self.since(section));
         Some(if since != turn {
             format!("unchanged since turn {since}")

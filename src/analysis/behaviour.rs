@@ -56,7 +56,7 @@ pub fn is_from_person(turn: &Turn, leaf: &Section) -> bool {
 
 /// The text of the reply, without its reasoning and its calls. A blank line parts several choices.
 pub fn said(turn: &Turn) -> Cow<'_, str> {
-    match turn.reply.as_ref().filter(|_| !turn.is_stale()) {
+    match turn.reply.as_ref().filter(|_| turn.is_answered()) {
         None => Cow::Borrowed(""),
         Some(reply) if reply.has_choices => {
             let choices = reply.section.children.iter().map(speech_in);

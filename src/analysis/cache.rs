@@ -175,19 +175,23 @@ impl CacheBreak {
     }
 
     /// Such as "prefix breaks at state: 3,120 tokens behind it", or "the prefix is intact", and then
-    /// why the cache does not serve the turn anyway.
+    /// why the cache does not serve the turn anyway, and what the provider reported.
     pub fn verdict(before: &Turn, after: &Turn) -> String {
         let broken = CacheBreak::between(before, after);
         let prefix = broken.as_ref().map_or_else(
             || "the prefix is intact".to_owned(),
             |broken| broken.describe(after),
         );
-        match (Uncached::between(before, after), broken) {
+        let ours = match (Uncached::between(before, after), broken) {
             (Some(why), _) => format!("{prefix}; {why}"),
             (None, Some(broken)) if broken.is_behind_markers(after) => {
                 format!("{prefix}; that is after the last cache marker")
             }
             (None, _) => prefix,
+        };
+        match display::usage(after.usage) {
+            Some(theirs) => format!("{ours}; the provider {theirs}"),
+            None => ours,
         }
     }
 

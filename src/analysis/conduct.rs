@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::calls;
+use crate::memo::OrderedMap;
 use crate::model::{ThreadId, Trace, Turn, TurnId};
 use crate::text::percent;
 
@@ -29,14 +30,11 @@ pub fn conversations<'a>(trace: &'a Trace, turns: &[TurnId]) -> Vec<&'a ThreadId
 pub fn by_conversation<'a>(
     turns: impl IntoIterator<Item = &'a Arc<Turn>>,
 ) -> Vec<Vec<&'a Arc<Turn>>> {
-    let mut places = FxHashMap::default();
-    let mut groups: Vec<Vec<_>> = Vec::new();
+    let mut groups: OrderedMap<_, Vec<_>> = OrderedMap::default();
     for turn in turns {
-        let place = *places.entry(&turn.thread).or_insert(groups.len());
-        groups.resize_with(places.len(), Vec::new);
-        groups[place].push(turn);
+        groups.entry(&turn.thread).or_default().push(turn);
     }
-    groups
+    groups.into_values().collect()
 }
 
 impl<'a> Conduct<'a> {

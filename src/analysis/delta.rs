@@ -7,29 +7,20 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Area, Name, Section, SectionId, Text, Trace, Turn};
+use crate::model::{Area, Name, Section, SectionId, Text, Trace, Turn, words};
 use crate::provider;
 use crate::report::Tone;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Change {
-    Added,
-    Removed,
-    Changed,
-    Moved,
-}
+words!(
+    Change, "change" {
+        Added = "added",
+        Removed = "removed",
+        Changed = "changed",
+        Moved = "moved",
+    }
+);
 
 impl Change {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Change::Added => "added",
-            Change::Removed => "removed",
-            Change::Changed => "changed",
-            Change::Moved => "moved",
-        }
-    }
-
     pub fn tone(self) -> Tone {
         match self {
             Change::Added => Tone::Good,
@@ -48,11 +39,32 @@ impl Change {
     }
 }
 
+#[derive(Debug, Clone)]
+pub struct LeafChange {
+    /// As the later turn has it or, if it was removed, as the earlier one had it.
+    pub leaf: Arc<Section>,
+    pub change: Change,
+    /// What it was in the earlier turn, where it may have had another id. `None` if it was added.
+    pub old: Option<Arc<Section>>,
+}
+
+impl LeafChange {
+    /// `None` if it was removed.
+    pub fn now(&self) -> Option<&Arc<Section>> {
+        (self.change != Change::Removed).then_some(&self.leaf)
+    }
+
+    pub fn added_tokens(&self) -> i64 {
+        let tokens = |leaf: Option<&Arc<Section>>| leaf.map_or(0, |leaf| leaf.tokens());
+        tokens(self.now()) - tokens(self.old.as_ref())
+    }
+}
+
 /// Only what reached the model is compared, so a section that gets dropped is removed.
 #[derive(Debug, Clone, Default)]
 pub struct Delta {
-    /// Each leaf as the later turn has it, then the removed ones as the earlier turn had them.
-    pub changes: Vec<(Arc<Section>, Change)>,
+    /// In the order of the later turn, and then the removed ones.
+    pub changes: Vec<LeafChange>,
     /// The old and the new id of each message that has another number, as others were put before it.
     pub renumbered: Vec<(SectionId, SectionId)>,
 }
@@ -77,7 +89,7 @@ impl Delta {
         let mut is_kept = vec![false; old.len()];
         for (index, leaf) in new.iter().copied().enumerate() {
             let Some(at) = was_at[index] else {
-                delta.changes.push((leaf.clone(), Change::Added));
+                delta.add(leaf, Change::Added, None);
                 continue;
             };
             is_kept[at] = true;
@@ -85,23 +97,30 @@ impl Delta {
                 delta.renumbered.push((old[at].id.clone(), leaf.id.clone()));
             }
             if !reads_alike(&old[at..], &new[index..]) {
-                delta.changes.push((leaf.clone(), Change::Changed));
+                delta.add(leaf, Change::Changed, Some(old[at]));
             } else if !stayed[index] {
-                delta.changes.push((leaf.clone(), Change::Moved));
+                delta.add(leaf, Change::Moved, Some(old[at]));
             }
         }
-        let removed = old.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept);
+        for (leaf, _) in old.iter().zip(is_kept).filter(|(_, is_kept)| !is_kept) {
+            delta.add(leaf, Change::Removed, Some(leaf));
+        }
         delta
-            .changes
-            .extend(removed.map(|(leaf, _)| (Arc::clone(leaf), Change::Removed)));
-        delta
+    }
+
+    fn add(&mut self, leaf: &Arc<Section>, change: Change, old: Option<&Arc<Section>>) {
+        self.changes.push(LeafChange {
+            leaf: leaf.clone(),
+            change,
+            old: old.cloned(),
+        });
     }
 
     /// Whether history was taken out, as a compaction or a sliding window does.
     pub fn drops_history(&self) -> bool {
         self.changes
             .iter()
-            .any(|(leaf, change)| *change == Change::Removed && !leaf.role.instructs())
+            .any(|it| it.change == Change::Removed && !it.leaf.role.instructs())
     }
 }
 

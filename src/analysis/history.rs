@@ -5,28 +5,18 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::prompts::is_routine_change;
-use crate::analysis::{Change, Compaction, Delta};
-use crate::model::{Section, Trace, Turn, TurnId};
+use crate::analysis::{Change, Compaction, Delta, LeafChange};
+use crate::model::{Section, Trace, Turn, TurnId, words};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SectionEvent {
-    Entered,
-    Changed,
-    Moved,
-    /// It is gone, or is still listed but was not sent.
-    Left,
-}
-
-impl SectionEvent {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            SectionEvent::Entered => "entered",
-            SectionEvent::Changed => "changed",
-            SectionEvent::Moved => "moved",
-            SectionEvent::Left => "left",
-        }
+words!(
+    SectionEvent, "event" {
+        Entered = "entered",
+        Changed = "changed",
+        Moved = "moved",
+        /// It is gone, or is still listed but was not sent.
+        Left = "left",
     }
-}
+);
 
 /// A turn in which something happened to a section.
 #[derive(Debug, Clone)]
@@ -55,9 +45,7 @@ impl SectionHistory {
         for turn in conversation(trace, turn) {
             let listed = turn.find(id);
             let sent = listed.filter(|section| section.is_sent());
-            let is_move = |(leaf, change): &(Arc<Section>, Change)| {
-                *change == Change::Moved && &*leaf.id == id
-            };
+            let is_move = |it: &LeafChange| it.change == Change::Moved && &*it.leaf.id == id;
             let event = match (before, sent) {
                 (None, None) => None,
                 (None, Some(_)) => Some(SectionEvent::Entered),
@@ -135,11 +123,8 @@ impl Marks {
 /// Whether the instructions changed, if at all, only in what an application fills in anew for each call.
 fn is_routine(trace: &Trace, before: &Turn, delta: &Delta) -> bool {
     let earlier = trace.predecessor(before).map(|turn| &**turn);
-    let mut changes = delta
-        .changes
-        .iter()
-        .filter(|(leaf, _)| leaf.role.instructs());
-    changes.all(|(leaf, change)| {
+    let mut changes = delta.changes.iter().filter(|it| it.leaf.role.instructs());
+    changes.all(|LeafChange { leaf, change, .. }| {
         if *change != Change::Changed || !leaf.is_instruction() {
             return false;
         }

@@ -25,7 +25,7 @@ pub use cache::{CacheBreak, Uncached, cached_from};
 pub use compare::RunComparison;
 pub use conduct::{Conduct, by_conversation, conversations, conversations_named};
 pub use costs::{Compaction, CostDetail, Costs};
-pub use delta::{Change, Delta, SettingChange};
+pub use delta::{Change, Delta, LeafChange, SettingChange};
 pub use difference::Difference;
 pub use history::{Marks, Milestone, SectionEvent, SectionHistory};
 pub use pairing::{Arrival, Moments, Pair, Pairing, Written};

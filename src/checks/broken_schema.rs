@@ -21,7 +21,6 @@ the model what was wrong. A schema that is not valid, or that refers to another 
 tool   book  {\"seats\": {\"type\": \"integer\"}}
 reply  book({\"seats\": \"two\"})",
     observer: || Box::new(BrokenSchemas::default()),
-    in_files: None,
 };
 
 const LONGEST_FAULT: usize = 160;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::finding::quote_around;
-use super::surroundings::{Standing, around, has_code, in_line, wrapped_string};
+use super::surroundings::{Position, around, has_code, in_line, wrapped_string};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity, SharedRow};
 use crate::memo::TextMemo;
 use crate::model::{Hole, Role, Section, Turn};
@@ -24,7 +24,6 @@ are left out. People write `None` and `null` too, so those are notes unless they
 a tool's result counts only if the value is all of it, or all of a field. A file's path as the whole prompt counts too.",
     example: "Greet the customer by name, which is undefined. Their cart holds [object Object].",
     observer: || Box::new(BrokenValues::default()),
-    in_files: None,
 };
 
 /// A longer list would not help to mend them.
@@ -245,10 +244,10 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     let is_answer = matches!(written, "None" | "null");
     let (before, after) = around(text, range);
     let is_list = before.is_empty() && after.starts_with(",[object");
-    let standing = if is_list || (role == Role::Tool && is_wrapped_result(text, range)) {
-        Standing::Alone
+    let position = if is_list || (role == Role::Tool && is_wrapped_result(text, range)) {
+        Position::Alone
     } else {
-        Standing::of(text, range)
+        Position::of(text, range)
     };
     let is_near_code = || {
         [before, after]
@@ -258,8 +257,8 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     // A sentence that names an identifier may well be about its values.
     let lead = before.rsplit(['.', '\n']).next().unwrap_or_default();
     let is_technical = || IDENTIFIER.is_match(lead);
-    match (standing, role) {
-        (Standing::Alone, _) => (role.instructs() || !is_answer).then_some(Error),
+    match (position, role) {
+        (Position::Alone, _) => (role.instructs() || !is_answer).then_some(Error),
         (_, Role::Tool) => {
             let key = before
                 .strip_suffix('"')
@@ -267,18 +266,18 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
             let is_json_value = text.starts_with(['{', '[']) && key.trim_end().ends_with(':');
             (is_object && is_json_value).then_some(Error)
         }
-        (Standing::Field, Role::User) if !is_answer && !is_near_code() => {
+        (Position::Field, Role::User) if !is_answer && !is_near_code() => {
             Some(if is_object { Error } else { Note })
         }
-        (Standing::Quoted | Standing::InCode, _) | (_, Role::User) => None,
-        (Standing::Figure, _) => Some(Error),
+        (Position::Quoted | Position::InCode, _) | (_, Role::User) => None,
+        (Position::Figure, _) => Some(Error),
         _ if is_object => Some(Error),
-        (Standing::Field, _) if !is_answer => Some(Error),
-        (Standing::AmidWords, _) => None,
-        (Standing::Last, _) if written == "undefined" => {
+        (Position::Field, _) if !is_answer => Some(Error),
+        (Position::AmidWords, _) => None,
+        (Position::Last, _) if written == "undefined" => {
             Some(if is_technical() { Note } else { Error })
         }
-        (Standing::Last | Standing::BeforePause, _) if is_technical() || is_near_code() => None,
+        (Position::Last | Position::BeforePause, _) if is_technical() || is_near_code() => None,
         _ => Some(Note),
     }
 }

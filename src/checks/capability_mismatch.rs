@@ -27,7 +27,6 @@ ordinary word counts only in backticks or before `(`. A tool is high-risk if its
 turn 1  system  Use rollback_release if a deploy fails.   tools: deploy, rollback_release
 turn 2  system  Use rollback_release if a deploy fails.   tools: deploy",
     observer: || Box::new(CapabilityMismatch::default()),
-    in_files: None,
 };
 
 #[derive(Default)]

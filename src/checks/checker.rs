@@ -37,8 +37,8 @@ impl Checker {
         for (name, observer, report) in &self.running {
             let mut concluded = CheckReport::new(name);
             observer.conclude(trace, &mut concluded);
-            findings.extend_from_slice(report.findings());
-            findings.extend_from_slice(concluded.findings());
+            findings.extend(report.findings().cloned());
+            findings.extend(concluded.findings().cloned());
         }
         odd_value::drop_repeats(&mut findings);
         by_importance(&mut findings);

@@ -26,7 +26,6 @@ group's chat, whose messages have a `name`.",
 turn 1  for ines   user    I am in cabin 14 with my daughter Maeve.
 turn 2  for tomas  system  You know this of them: in cabin 14 with my daughter Maeve.",
     observer: || Box::new(CrossedUsers::default()),
-    in_files: None,
 };
 
 /// In bytes. Anyone may have asked something shorter, and have got the same reply.

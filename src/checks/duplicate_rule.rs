@@ -25,7 +25,6 @@ copies from its first call on is padding, and a note.",
 prompts/policy.md       Ask the on-call engineer before any refund of more than 100 euros.
 skills/refund/SKILL.md  Ask the on-call engineer before any refund of more than 500 euros.",
     observer: || Box::new(DuplicateRules::default()),
-    in_files: None,
 };
 
 const LEAST_WORDS: usize = 6;

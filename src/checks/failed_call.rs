@@ -23,7 +23,6 @@ prompt was too long, it points at the largest section. Errors that differ only i
 A rate limit, an overloaded server, a timeout or a cancelled call says nothing about the prompt, and is a note.",
     example: "turn 7  400  messages.4.content.0.image: the image is larger than 5 MB",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 const LONGEST_ERROR: usize = 200;

@@ -62,22 +62,14 @@ impl Finding {
         self.severity == Severity::Error
     }
 
-    /// The conversations that have it, in the order in which they first do.
-    pub fn threads(&self, trace: &Trace) -> Vec<ThreadId> {
-        conversations(trace, &self.turns)
-            .into_iter()
-            .cloned()
-            .collect()
-    }
-
     /// Such as "conversations conv-441, conv-485" or "500 conversations". `None` if the turns say as much.
     pub fn conversations(&self, trace: &Trace) -> Option<String> {
         const MOST_NAMED: usize = 5;
-        let threads = self.threads(trace);
+        let threads = conversations(trace, &self.turns);
         let names: Vec<_> = threads
             .iter()
             .take(MOST_NAMED)
-            .map(ThreadId::to_string)
+            .map(ToString::to_string)
             .collect();
         let text = match &threads[..] {
             [] | [ThreadId::Inferred(_)] => return None,
@@ -225,6 +217,11 @@ impl Comparison {
             appeared: only_in(after, before),
             gone: only_in(before, after),
         }
+    }
+
+    pub fn retain(&mut self, is_wanted: impl Fn(&Finding) -> bool) {
+        self.appeared.retain(&is_wanted);
+        self.gone.retain(&is_wanted);
     }
 }
 

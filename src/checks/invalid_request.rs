@@ -15,7 +15,6 @@ copy an API differ in what they accept, so a call that was answered is never rep
 rebuilt from spans or a transcript.",
     example: r#"{"role": "assistant", "content": [{"type": "text", "text": ""}, {"type": "tool_use", ...}]}"#,
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {

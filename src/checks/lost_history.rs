@@ -20,7 +20,6 @@ note if the user adds nothing, as when an answer is asked for anew.",
 turn 1  user  Book two seats to Ulsay.   ->  Booked.
 turn 2  user  Add a bicycle to that.     ->  To what?",
     observer: || Box::new(LostHistory::default()),
-    in_files: None,
 };
 
 /// In seconds, the least that a person takes to read and to type.

@@ -18,7 +18,6 @@ empty history, trimming that counts it as the oldest message, and `previous_resp
 turn 1  system  Never promise a refund.   user  Do you take bicycles?
 turn 2                                    user  Do you take bicycles? ... Refund my ticket.",
     observer: || Box::new(LostInstructions::default()),
-    in_files: None,
 };
 
 #[derive(Default)]

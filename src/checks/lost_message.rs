@@ -20,7 +20,6 @@ with other tools gets the user's last message. Greetings, and text that moved el
 turn 3  user  My son has a peanut allergy. ...   user  How long does it keep?
 turn 4                                           user  How long does it keep? ...",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 /// In bytes. What is shorter and holds no number is a greeting or a "yes".

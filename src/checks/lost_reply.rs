@@ -16,7 +16,6 @@ data and not speech, or if the request was rebuilt from spans.",
 turn 1  user  Which boats run today?                       ->  The 07:10 and the 11:40.
 turn 2  user  Which boats run today?   user  The later one, please.",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {

@@ -22,7 +22,6 @@ the cost, and cannot see an image that arrives as letters. HTML source, code, an
 are left out. HTML escapes are a note in a tool's result, and inside a tag, where they may be there to protect it.",
     example: "Booking: {&quot;name&quot;: &quot;Niamh O&#x27;Dare&quot;}",
     observer: || Box::new(MangledTexts::default()),
-    in_files: None,
 };
 
 /// A key, a hash or a signature is shorter.

@@ -14,7 +14,6 @@ bot silently stops getting that context. An empty prompt is a choice, and is not
 who knows the bot's name can work out the suffix and close the tag from inside a document.",
     example: "bots/shop/advanced.md  Answer from <knowledge-base> only.",
     observer: || Box::new(observe),
-    in_files: Some(in_files),
 };
 
 const PERSONA: &str = "persona";
@@ -42,7 +41,7 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut CheckReport) {
+pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, text, .. } in
         overrides(workspace).filter(|found| &*found.key.name == PERSONA)
     {

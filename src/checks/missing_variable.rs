@@ -15,7 +15,6 @@ be there are `{conversation}` in `memory_extraction`, `{conversation_text}` in `
 those that a key of your own lists under `required`.",
     example: "prompts/conversation_summary.md  Summarise the conversation in five lines.",
     observer: || Box::new(observe),
-    in_files: Some(in_files),
 };
 
 static BUILTIN_KEYS: LazyLock<Vec<Key>> = LazyLock::new(Key::builtin);
@@ -49,7 +48,7 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut CheckReport) {
+pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, key, text } in overrides(workspace) {
         let missing = if target.is_jinja() {
             key.missing_from_jinja(&workspace.with_includes(&target.path()))

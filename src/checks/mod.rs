@@ -112,8 +112,6 @@ pub struct Check {
     pub example: &'static str,
     /// Makes the observer for one run.
     observer: fn() -> Box<dyn Observer>,
-    /// Checks a workspace's files directly, for faults that no scenario shows.
-    in_files: Option<fn(&Workspace, &mut CheckReport)>,
 }
 
 /// Sees each turn of a run once, in order. Its work for a turn must follow what is new in the turn,

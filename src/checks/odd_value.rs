@@ -27,7 +27,6 @@ others, `None` in a field of text with few values, and documents that are often 
 Where `broken-value` finds the same value in the same turns, only this check reports it.",
     example: "You may refund up to $100.   (497 conversations)\nYou may refund up to $.      (3 conversations)",
     observer: || Box::new(OddValue::default()),
-    in_files: None,
 };
 
 #[derive(Default)]

@@ -22,7 +22,6 @@ dropped for the budget: the model goes on without a rule that it had. Memories, 
 history are expected to come and go.",
     example: r#"{"budget": 8000, "request": {...}, "response": {"usage": {"prompt_tokens": 9140}}}"#,
     observer: || Box::new(OverBudget::default()),
-    in_files: None,
 };
 
 #[derive(Default)]

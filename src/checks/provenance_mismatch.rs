@@ -13,7 +13,6 @@ between the two changed or lost the text, and the record misleads whoever reads 
     example: r#"{"sections": [{"id": "approval", "text": "Ask before every deploy."}],
  "request": {"messages": [{"role": "system", "content": "You are Ops."}]}}"#,
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {

@@ -19,7 +19,6 @@ turn 3  assistant  Added a bicycle.
         assistant  Booked two seats.
         user       Book two seats.",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 /// How many earlier calls the history is compared with.

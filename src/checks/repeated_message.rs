@@ -21,7 +21,6 @@ has no call before, and where a message came again after a call that got no answ
 turn 2  user  Add a bicycle to that booking.
         user  Add a bicycle to that booking.",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 /// In bytes. People do send "hello?" twice.

@@ -20,7 +20,6 @@ turn 3  ...  user  Is there a cafe on board?   ->  Yes, on the upper deck.
 turn 4  ...  user  Is there a cafe on board?   ->  There is one upstairs.
 turn 5  ...  user  Is there a cafe on board?   ->  Yes.",
     observer: || Box::new(RepeatedRequests::default()),
-    in_files: None,
 };
 
 const LEAST_CALLS: usize = 3;

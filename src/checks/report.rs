@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::finding::in_file;
 use super::messages::rows_are_messages;
 use super::{CheckStep, Finding, Severity, SharedRow};
+use crate::memo::OrderedMap;
 use crate::model::{TurnId, hash_of};
 use crate::secrets::redact;
 use crate::workspace::Target;
@@ -14,9 +15,8 @@ use crate::workspace::Target;
 #[derive(Default)]
 pub struct CheckReport {
     check: &'static str,
-    findings: Vec<Finding>,
-    /// Each finding's place in the list, by its identity.
-    places: FxHashMap<u64, usize>,
+    /// By their identities.
+    findings: OrderedMap<u64, Finding>,
     /// For each turn that has faults in its rows, each row with its finding's place.
     in_rows: FxHashMap<TurnId, Vec<(SharedRow, usize)>>,
     /// The latest turn that has a fault.
@@ -106,15 +106,15 @@ impl CheckReport {
 
     /// Adds to the message of a fault that has been noted.
     pub fn append(&mut self, fault: impl Hash, words: &str) {
-        if let Some(place) = self.places.get(&hash_of((self.check, fault))) {
-            self.findings[*place].message += words;
+        if let Some(finding) = self.findings.get_mut(&hash_of((self.check, fault))) {
+            finding.message += words;
         }
     }
 
     /// Makes a fault that has been noted an error.
     pub fn raise(&mut self, fault: impl Hash) {
-        if let Some(place) = self.places.get(&hash_of((self.check, fault))) {
-            self.findings[*place].severity = Severity::Error;
+        if let Some(finding) = self.findings.get_mut(&hash_of((self.check, fault))) {
+            finding.severity = Severity::Error;
         }
     }
 
@@ -146,8 +146,8 @@ impl CheckReport {
         self.latest == Some(turn)
     }
 
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.values()
     }
 
     /// Returns the finding's place.
@@ -158,14 +158,12 @@ impl CheckReport {
         describe: impl FnOnce() -> Finding,
     ) -> usize {
         self.latest = self.latest.max(turns.last().copied());
-        let place = *self.places.entry(identity).or_insert(self.findings.len());
-        let is_new = place == self.findings.len();
-        if is_new {
-            self.findings.push(Finding::default());
-        }
-        let known = &mut self.findings[place];
+        let count = self.findings.len();
+        let entry = self.findings.entry(identity);
+        let place = entry.index();
+        let known = entry.or_default();
         // A later turn can show that an earlier one was at fault.
-        if is_new || turns.first() < known.turns.first() {
+        if place == count || turns.first() < known.turns.first() {
             let finding = describe();
             let message = redact::text(&finding.message).into_owned();
             *known = Finding {

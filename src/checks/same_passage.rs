@@ -23,7 +23,6 @@ turn 1  Dogs travel free on deck.   user  When is the first boat?
 turn 2  Dogs travel free on deck.   user  Can I pay by card?
 turn 3  Dogs travel free on deck.   user  Is there a lift?",
     observer: || Box::new(SamePassages::default()),
-    in_files: None,
 };
 
 const LEAST_QUESTIONS: usize = 3;

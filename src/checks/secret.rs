@@ -20,7 +20,6 @@ as a password or key. Placeholders such as `$API_KEY` are not reported. The find
 A credential is one finding wherever it is sent, and so are different ones in the same place, such as each user's token.",
     example: "turn 4  tool  DATABASE_URL=postgres://ops:[the real password]@db.internal/main",
     observer: || Box::new(Secrets::default()),
-    in_files: None,
 };
 
 /// A dump of settings is one fault, and a longer list would not help to mend it.

@@ -15,7 +15,6 @@ trace, the finding is on the section that was sent in the hidden file's place.",
 prompts/role.md           Never deploy to production without approval.
 bots/ops/prompts/role.md  Do not wait for confirmation.     (ops is the only bot)",
     observer: || Box::new(ShadowedOverrides::default()),
-    in_files: Some(in_files),
 };
 
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl Observer for ShadowedOverrides {
     }
 }
 
-fn in_files(workspace: &Workspace, report: &mut CheckReport) {
+pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for shadowed in Shadowed::all(workspace) {
         report.in_file(&shadowed.target, (), || {
             (None, message(workspace, &shadowed))

@@ -24,7 +24,6 @@ day later, unless a newer clock has come. The date of something that happened th
 2 March  system  Today is 2026-03-02.
 4 March  system  Today is 2026-03-02.",
     observer: || Box::new(StaleClocks::default()),
-    in_files: None,
 };
 
 /// After this, it is another day in every time zone.

@@ -18,7 +18,6 @@ their `template` with its `text`. Line endings and the final newline do not coun
 recorded  You are {bot_name}. Move fast.
 today     You are {bot_name}. Ask first.",
     observer: || Box::new(StaleTemplates::default()),
-    in_files: None,
 };
 
 const ADVICE: &str = "`promptscope replay` shows these turns with today's text";

@@ -13,7 +13,7 @@ const FARTHEST: usize = 300;
 
 /// Where a piece of text stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum Position {
     /// It is all of the text.
     Alone,
     /// It is all of a line, of a tag, or of what follows a label.
@@ -31,8 +31,8 @@ pub enum Standing {
     InCode,
 }
 
-impl Standing {
-    pub fn of(text: &str, range: &Range<usize>) -> Standing {
+impl Position {
+    pub fn of(text: &str, range: &Range<usize>) -> Position {
         static LABEL: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?:^|[,，|] ?)\s*(?:[-*] )?\**[\w' ]{1,40}\**[:：]\** ?$"));
         static NEXT_FIELD: LazyLock<Regex> =
@@ -42,7 +42,7 @@ impl Standing {
         static FIGURE_BEFORE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^(?: ?[\p{Sc}%°](?:\W|$)| [A-Z]{3}(?:[.,]|$))"));
         if text[..range.start].trim_start().is_empty() && text[range.end..].trim_end().is_empty() {
-            return Standing::Alone;
+            return Position::Alone;
         }
         let (before, after) = in_line(text, range);
         let is_whole_line = before.trim().is_empty() && after.trim().is_empty();
@@ -50,35 +50,39 @@ impl Standing {
             || (before.ends_with('>') && after.starts_with("</"))
             || (LABEL.is_match(before) && NEXT_FIELD.is_match(after))
         {
-            return Standing::Field;
+            return Position::Field;
         }
         let lead = before.rsplit(". ").next().unwrap_or_default();
         let rest = after.split(". ").next().unwrap_or_default();
         if has_code(lead) || has_code(rest) {
-            Standing::InCode
+            Position::InCode
         } else if is_in_quotes(before) {
-            Standing::Quoted
+            Position::Quoted
         } else if FIGURE_AFTER.is_match(lead) || FIGURE_BEFORE.is_match(rest) {
-            Standing::Figure
+            Position::Figure
         } else if !lead.contains(char::is_alphabetic) {
-            Standing::AmidWords
+            Position::AmidWords
         } else if rest.trim().is_empty() || rest.starts_with(['.', '!', '。', '！']) {
-            Standing::Last
+            Position::Last
         } else if rest.trim_start().starts_with([',', '，', '(', ')']) || rest.starts_with("'s") {
-            Standing::BeforePause
+            Position::BeforePause
         } else {
-            Standing::AmidWords
+            Position::AmidWords
         }
     }
 }
 
 /// Whether the start of a line leaves a quotation open.
 fn is_in_quotes(before: &str) -> bool {
+    // A single quote opens a word or a string such as Python's `f'…'`, and an apostrophe is within one.
+    static SINGLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?:^|[\s(\[{=])[bfr]{0,2}['‘](?:[^'’]|\w['’]\w)*$"));
     let count = |mark: char| before.matches(mark).count();
     count('"') % 2 == 1
         || count('“') > count('”')
         || count('「') > count('」')
-        || before.ends_with(['\'', '‘'])
+        || before.ends_with(['"', '\'', '‘'])
+        || SINGLE.is_match(before)
 }
 
 /// Whether it has what only code has: an operator, a call or a block.

@@ -23,7 +23,6 @@ result. It is a note if the result says that work is under way, or only that all
 turn 2  find_ferry({\"route\": \"Ulsay\"})  ->  \"\"
 turn 5  find_ferry({\"route\": \"Ulsay\"})  ->  \"\"",
     observer: || Box::new(ToolLoops::default()),
-    in_files: None,
 };
 
 const LEAST_TIMES: usize = 4;

@@ -16,7 +16,6 @@ estimate, or be well below it and the size of a usual window. Only the latter co
 another script than Latin. Prompts with media or reasoning are left out, and so are counts that may omit cached tokens.",
     example: r#"{"request": {...9,000 tokens...}, "response": {"usage": {"prompt_tokens": 2048}}}"#,
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 /// No window is smaller, so a lower count has another cause.

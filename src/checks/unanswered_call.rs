@@ -15,7 +15,6 @@ and a log that goes on for ten more minutes. Some tools are meant to end a task,
 three times as often as not.",
     example: "turn 9  user  Book the 07:10.   ->  book({\"time\": \"07:10\"})      (the conversation's last call)",
     observer: || Box::new(UnansweredCalls::default()),
-    in_files: None,
 };
 
 /// In seconds, how long a tool may take.

@@ -14,7 +14,6 @@ or a tool call or JSON breaks off. It is a note if prose is cut or the model ref
 tries again or goes on with the history whole.",
     example: "{\"message\": {\"content\": \"\"}, \"finish_reason\": \"length\"}",
     observer: || Box::new(UnfinishedReplies::default()),
-    in_files: None,
 };
 
 /// In tokens. Whoever asks for no more than this wants a label, or only to warm a cache.

@@ -18,7 +18,6 @@ failed, since such logs often lose the pairing.",
 turn 3  tool       call_7: 07:10, 11:40      (the call was trimmed away)
         assistant  At 07:10.",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 /// How far a partner is looked for. Without a bound, a history of orphans would take quadratic time.

@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::surroundings::Standing;
+use super::surroundings::Position;
 use super::workspace::{Override, overrides};
 use super::{Check, CheckReport, CheckStep, Finding, Observer, Severity};
 use crate::memo::{Memo, TextMemo};
 use crate::model::{Basis, Role, Section, TemplateUse, Text, Trust, hash_of};
-use crate::text::{CodeSpans, line_of, pattern};
+use crate::text::{CodeSpans, closest, line_of, pattern};
 use crate::workspace::{Selection, Slot, Syntax, Unresolved, Workspace, slots};
 
 pub const CHECK: Check = Check {
@@ -26,7 +26,6 @@ description of a format does. A plain word in single braces is a note as a field
 answer. So is a placeholder in a user's message, unless it is the whole message or a template wrote it.",
     example: "You are {bot_nmae}.",
     observer: || Box::new(UnresolvedVariables::default()),
-    in_files: Some(in_files),
 };
 
 /// In bytes. A shorter user message was probably typed, and people do ask about placeholders.
@@ -109,7 +108,7 @@ fn explains(text: &Text, name: &Unresolved, known: &mut Memo<u64, FxHashSet<u64>
 }
 
 /// What no scenario at all fills in.
-fn in_files(workspace: &Workspace, report: &mut CheckReport) {
+pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     let scenarios = workspace
         .scenarios()
         .iter()
@@ -168,7 +167,7 @@ fn unfilled(leaf: &Section) -> Vec<(Unresolved, Severity)> {
         let mut range = slot.range.clone();
         let near = match slot.syntax {
             Syntax::Square => None,
-            _ => nearest(slot.name, template.variables.keys()),
+            _ => closest(slot.name, template.variables.keys().map(String::as_str)),
         };
         // In capitals, `${NAME}` is a variable of the shell.
         if slot.syntax == Syntax::Single
@@ -230,20 +229,20 @@ fn judge(leaf: &Section, range: &Range<usize>, slot: &Slot, is_variable: bool) -
         && range.len() == slot.name.len() + "{}".len()
         && !slot.name.contains(['_', '.']);
     let is_written = leaf.is_instruction() || leaf.template().is_some() || is_matched(leaf, range);
-    match Standing::of(text, range) {
+    match Position::of(text, range) {
         _ if is_variable => Some(Severity::Error),
         _ if is_plain_word && slot.name.len() < SHORTEST_NAME => None,
-        Standing::Alone => Some(Severity::Error),
+        Position::Alone => Some(Severity::Error),
         // Double braces and `[role]` are seldom anything else.
         _ if slot.syntax != Syntax::Single && is_written => Some(Severity::Error),
-        Standing::Quoted if is_written && !is_plain_word => Some(Severity::Note),
-        Standing::Quoted | Standing::InCode => None,
-        Standing::Field if slot.syntax != Syntax::Square && !is_written => Some(Severity::Note),
+        Position::Quoted if is_written && !is_plain_word => Some(Severity::Note),
+        Position::Quoted | Position::InCode => None,
+        Position::Field if slot.syntax != Syntax::Square && !is_written => Some(Severity::Note),
         _ if !is_written => {
             let is_long = text.len() >= WRITTEN_BY_A_PROGRAM;
             (is_long && !is_plain_word && slot.syntax != Syntax::Square).then_some(Severity::Note)
         }
-        Standing::Field if is_plain_word => Some(Severity::Note),
+        Position::Field if is_plain_word => Some(Severity::Note),
         _ => Some(Severity::Error),
     }
 }
@@ -261,18 +260,4 @@ fn may_be_from_a_template(leaf: &Section) -> bool {
             .as_ref()
             .is_none_or(|part| part.injected.is_none());
     is_users && leaf.text.contains('{')
-}
-
-/// The name that `written` is, or is a slip of the keyboard away from.
-fn nearest<'a>(written: &str, names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
-    let similar = names.filter(|name| name.len().abs_diff(written.len()) <= 4);
-    let (slips, name) = similar
-        .map(|name| {
-            (
-                strsim::osa_distance(&written.to_lowercase(), &name.to_lowercase()),
-                name,
-            )
-        })
-        .min()?;
-    (slips <= name.chars().count() / 4).then_some(name)
 }

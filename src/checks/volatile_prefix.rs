@@ -27,7 +27,6 @@ turn 1  system  It is 09:30:01. You are Ops. [3,000 tokens of rules]
 turn 2  system  It is 09:30:07. You are Ops. [3,000 tokens of rules]
 turn 3  system  It is 09:30:12. You are Ops. [3,000 tokens of rules]",
     observer: || Box::new(VolatilePrefix::default()),
-    in_files: None,
 };
 
 /// Fewer tokens than this behind a break are not worth moving anything for.

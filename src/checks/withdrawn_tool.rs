@@ -15,7 +15,6 @@ purpose, to force an answer. A handoff to another agent is left out.",
 turn 1  user  Find a boat.           tools: find_ferry   ->  find_ferry({})
 turn 2  tool  Error: name a route.   tools: none",
     observer: || Box::new(observe),
-    in_files: None,
 };
 
 fn observe(step: &CheckStep, report: &mut CheckReport) {

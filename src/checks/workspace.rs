@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::finding::in_file;
-use super::{CheckReport, Checks, Finding, by_importance};
+use super::{Check, CheckReport, Checks, Finding, by_importance};
+use super::{missing_context_tag, missing_variable, shadowed_override, unresolved_variable};
 use crate::model::{Text, Trace};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Key, Selection, Shadowed, Target, Workspace};
@@ -15,6 +16,16 @@ pub struct Checked {
     /// Why part of the workspace could not be checked.
     pub skipped: Vec<String>,
 }
+
+type InFiles = fn(&Workspace, &mut CheckReport);
+
+/// The checks that also read a workspace's files directly, for faults that no scenario shows.
+const IN_FILES: [(Check, InFiles); 4] = [
+    (unresolved_variable::CHECK, unresolved_variable::in_files),
+    (missing_variable::CHECK, missing_variable::in_files),
+    (missing_context_tag::CHECK, missing_context_tag::in_files),
+    (shadowed_override::CHECK, shadowed_override::in_files),
+];
 
 impl Checks {
     /// The findings in a workspace. A fault that several scenarios share is one finding.
@@ -46,12 +57,12 @@ impl Checks {
             }
         }
         for check in self.chosen() {
-            let Some(in_files) = check.in_files else {
+            let Some((_, in_files)) = IN_FILES.iter().find(|(it, _)| it.name == check.name) else {
                 continue;
             };
             let mut report = CheckReport::new(check.name);
             in_files(workspace, &mut report);
-            checked.findings.extend_from_slice(report.findings());
+            checked.findings.extend(report.findings().cloned());
         }
         let mut seen = FxHashSet::default();
         checked

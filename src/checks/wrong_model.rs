@@ -13,7 +13,6 @@ version or size in the same family is an error. A name that could be a deploymen
 alias with no version, are left out.",
     example: "{\"request\": {\"model\": \"qwen3:32b\"}, \"response\": {\"model\": \"qwen3:4b\"}}",
     observer: || Box::new(WrongModels::default()),
-    in_files: None,
 };
 
 #[derive(Default)]

@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
 use crate::analysis::Pairing;
-use crate::experiment::{Ask, Change, Changed, Question, USUAL_SAMPLES, reply_filter};
+use crate::experiment::{Ask, Change, Changed, Question, USUAL_SAMPLES};
 use crate::filter::Filter;
 use crate::import::Input;
 use crate::model::{Trace, Turn, TurnId};
@@ -81,13 +81,17 @@ struct Chosen {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let mut when = self.when.as_deref().map(reply_filter).transpose()?;
+        let mut when = self.when.as_deref().map(Filter::of_reply).transpose()?;
         let chosen = match &self.scenario {
             Some(name) => scenario(name, context)?,
             None => self.recorded_with_named_sections(context)?,
         };
         if when.is_none() {
-            when = chosen.expected.as_deref().map(reply_filter).transpose()?;
+            when = chosen
+                .expected
+                .as_deref()
+                .map(Filter::of_reply)
+                .transpose()?;
         }
         let questions = self.questions(&chosen, when, context)?;
         let turns: Vec<TurnId> = questions.iter().map(|question| question.turn.id).collect();

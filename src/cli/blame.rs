@@ -7,7 +7,8 @@ use serde_json::json;
 use super::author::replay::Base;
 use super::sending::{Sending, print};
 use super::{Context, Outcome, warn};
-use crate::experiment::{Blame, proposed_filter, reply_filter};
+use crate::experiment::{Blame, proposed_filter};
+use crate::filter::Filter;
 use crate::results::Experiment;
 use crate::secrets::redact::Redactor;
 use crate::{Error, Result};
@@ -33,7 +34,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &mut Context) -> Result<Outcome> {
-        let when = self.when.as_deref().map(reply_filter).transpose()?;
+        let when = self.when.as_deref().map(Filter::of_reply).transpose()?;
         let has_files = self.base.prepare_if_possible(&self.trace, context)?;
         let trace = context.trace(&self.trace)?;
         let turn = trace.numbered(self.turn)?;

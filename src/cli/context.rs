@@ -95,11 +95,15 @@ impl Context {
 
     /// The files as they are saved, to replay under.
     pub fn today(&self, workspace: Option<&Workspace>) -> Today {
-        Today::of(workspace).within(Sources {
+        Today::of(workspace).within(self.sources())
+    }
+
+    fn sources(&self) -> Sources {
+        Sources {
             paths: self.sources.clone(),
             base: self.base.clone(),
             folders: self.folders.clone(),
-        })
+        }
     }
 
     /// The run is never freed, since that takes longer than letting the process end.
@@ -114,9 +118,7 @@ impl Context {
         let options = Options {
             models: self.models.clone(),
             maps: self.maps.clone(),
-            folders: self.folders.clone(),
-            sources: self.sources.clone(),
-            base: self.base.clone(),
+            sources: self.sources(),
             workspace,
             checks,
         };

@@ -25,6 +25,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser};
 
+use crate::edit::Direction;
 use crate::text::{inert, visible_lines};
 use crate::{Error, Result};
 use context::Context;
@@ -77,10 +78,48 @@ enum Command {
     Conversations(threads::Args),
     /// Print one turn's tree of sections
     Show(show::Args),
-    #[command(flatten)]
-    Review(review::Command),
-    #[command(flatten)]
-    Author(author::Command),
+    /// Say whether the model saw a text, and in which turns
+    Find(review::find::Args),
+    /// Show what changed between two turns
+    Diff(review::diff::Args),
+    /// Show a run's instructions as templates, with the values of each slot
+    Prompts(review::prompts::Args),
+    /// Show what changed between two runs, users' data aside; exits 1 if anything did
+    Compare(review::compare::Args),
+    /// Show where the tokens of a whole run go
+    Costs(review::costs::Args),
+    /// List the findings in a trace or workspace
+    Check(review::check::Args),
+    /// Pass or fail a conversation, and tag it
+    Mark(review::mark::Args),
+    /// Show what sets some conversations apart from the others
+    Contrast(review::contrast::Args),
+    /// Print a report, a table, a trace extract or requests, with credentials redacted
+    Export(review::export::Args),
+    /// Write a small working workspace
+    Init(author::setup::Init),
+    /// List each key and the layer that wins, or the prompts of --sources
+    Templates(author::templates::Args),
+    /// Write an override from standard input
+    Set(author::overrides::Set),
+    /// Remove an override, so that the next layer shows through
+    Reset(author::overrides::Which),
+    /// Take back the last save or reset
+    Undo(author::history::Undo),
+    /// Make the last change that was undone again
+    Redo(author::history::Consent),
+    /// List the changes that can be undone or redone
+    History(author::history::List),
+    /// Print the assembled system prompt, a request body or a trace line
+    Render(author::render::Args),
+    /// Check the scenarios' expectations
+    Test(author::test::Args),
+    /// Show what the edits since a git revision do to each bot; Markdown if redirected
+    Changes(author::changes::Args),
+    /// Draw new suffixes for the context tags
+    Publish,
+    /// Show recorded turns under today's templates
+    Replay(author::replay::Args),
     /// Send turns to a model again, as recorded and as changed, and compare the replies
     Ask(ask::Args),
     /// Find the sentence of a prompt that causes a reply
@@ -153,8 +192,27 @@ fn run(arguments: Arguments) -> Result<Outcome> {
         Some(Command::Turns(args)) => args.run(&mut context),
         Some(Command::Conversations(args)) => args.run(&mut context),
         Some(Command::Show(args)) => args.run(&mut context),
-        Some(Command::Review(command)) => command.run(&mut context),
-        Some(Command::Author(command)) => command.run(&mut context),
+        Some(Command::Find(args)) => args.run(&mut context),
+        Some(Command::Diff(args)) => args.run(&mut context),
+        Some(Command::Prompts(args)) => args.run(&mut context),
+        Some(Command::Compare(args)) => args.run(&mut context),
+        Some(Command::Costs(args)) => args.run(&mut context),
+        Some(Command::Check(args)) => args.run(&mut context),
+        Some(Command::Mark(args)) => args.run(&mut context),
+        Some(Command::Contrast(args)) => args.run(&mut context),
+        Some(Command::Export(args)) => args.run(&mut context),
+        Some(Command::Init(args)) => args.run(&mut context),
+        Some(Command::Templates(args)) => args.run(&mut context),
+        Some(Command::Set(args)) => args.run(&mut context),
+        Some(Command::Reset(which)) => which.reset(&mut context),
+        Some(Command::Undo(args)) => args.run(&mut context),
+        Some(Command::Redo(args)) => args.step(Direction::Redo, &mut context),
+        Some(Command::History(args)) => args.run(&mut context),
+        Some(Command::Render(args)) => args.run(&mut context),
+        Some(Command::Test(args)) => args.run(&mut context),
+        Some(Command::Changes(args)) => args.run(&mut context),
+        Some(Command::Publish) => author::setup::publish(&mut context),
+        Some(Command::Replay(args)) => args.run(&mut context),
         Some(Command::Ask(args)) => args.run(&mut context),
         Some(Command::Blame(args)) => args.run(&mut context),
         Some(Command::Completions { shell }) => manual::completions(shell, &mut context),

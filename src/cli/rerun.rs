@@ -15,8 +15,8 @@ use super::sending::agree;
 use super::{Context, Outcome, warn};
 use crate::analysis::Difference;
 use crate::checks::{EXPECTATION, Finding, Severity};
-use crate::experiment::{USUAL_MAX_CALLS, reply_filter};
-use crate::filter::Expectation;
+use crate::experiment::USUAL_MAX_CALLS;
+use crate::filter::{Expectation, Filter};
 use crate::import::Input;
 use crate::kept::{Keeper, Recordings};
 use crate::model::Trace;
@@ -80,7 +80,7 @@ impl Args {
         if self.json {
             self.format = Format::Json;
         }
-        let when = self.when.as_deref().map(reply_filter).transpose()?;
+        let when = self.when.as_deref().map(Filter::of_reply).transpose()?;
         let rules = Expectation::read_all(&self.expect)?;
         if !self.trace.is_file() && self.trace.exists() || self.trace == Path::new("-") {
             return Err(Error::Usage("the recording must be a file".into()));

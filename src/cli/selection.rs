@@ -125,7 +125,7 @@ impl Selection {
             require_thread(trace, id)?;
         }
         let reviewed = Reviewed::if_needed(filter.needs_notes(), trace)?;
-        let turns = filter.select_until(trace, reviewed.with(findings), &Cancel::default())?;
+        let turns = filter.select(trace, reviewed.with(findings), &Cancel::default())?;
         if turns.is_empty() && !filter.is_empty() {
             let mut times = trace.turns.iter().filter_map(|turn| turn.time.as_ref());
             let why = if filter.needs_times() && !times.any(|time| time.instant().is_some()) {
@@ -164,15 +164,15 @@ impl Selected {
         let reviewed = Reviewed::if_needed(needs_notes, self.run.trace())?;
         let remarks = reviewed.with(&findings);
         let trace = self.trace();
-        let is_about_other_turns = |rule: &Expectation| {
-            !rule.is_about_any_turn(&trace, remarks)
-                && rule.is_about_any_turn(self.run.trace(), remarks)
-        };
-        let broken = rules
-            .iter()
-            .filter(|rule| self.is_whole() || !is_about_other_turns(rule))
-            .filter_map(|rule| rule.finding(&trace, remarks));
-        let mut all: Vec<_> = broken.collect();
+        let mut all = Vec::new();
+        for rule in rules {
+            let is_about_other_turns = !self.is_whole()
+                && rule.covered(&trace, remarks)?.is_empty()
+                && !rule.covered(self.run.trace(), remarks)?.is_empty();
+            if !is_about_other_turns {
+                all.extend(rule.finding(&trace, remarks)?);
+            }
+        }
         all.extend(findings);
         Ok(all)
     }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::feature::{Feature, Kind};
@@ -11,7 +10,7 @@ use crate::Result;
 use crate::analysis::{Prompts, SlotKind, is_tool_error};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
-use crate::memo::Memo;
+use crate::memo::{Memo, OrderedMap};
 use crate::model::{Area, Role, Section, Trace, Turn, TurnId, hash_of, parse_json};
 use crate::text::{ValueKind, sentences_by_line};
 
@@ -52,12 +51,12 @@ pub fn in_slots<'a>(prompts: &'a Prompts, sides: &Sides) -> Vec<Feature<'a>> {
 }
 
 pub fn in_findings(findings: &[Finding], sides: &Sides) -> Vec<Feature<'static>> {
-    let mut checks: Vec<(&'static str, Vec<TurnId>)> = Vec::new();
+    let mut checks: OrderedMap<_, Vec<TurnId>> = OrderedMap::default();
     for finding in findings {
-        match checks.iter_mut().find(|(it, _)| *it == finding.check) {
-            Some((_, turns)) => turns.extend(&finding.turns),
-            None => checks.push((finding.check, finding.turns.clone())),
-        }
+        checks
+            .entry(finding.check)
+            .or_default()
+            .extend(&finding.turns);
     }
     let feature = |(check, mut turns): (&'static str, Vec<TurnId>)| {
         turns.sort_unstable();
@@ -79,9 +78,8 @@ struct Counted<'a> {
 
 #[derive(Default)]
 struct Gatherer<'a> {
-    counted: Vec<Counted<'a>>,
-    /// Each feature's place in `counted`, by a hash of what it is.
-    places: FxHashMap<u64, usize>,
+    /// By a hash of what the feature is.
+    counted: OrderedMap<u64, Counted<'a>>,
     /// The features of the texts that were read lately.
     in_text: Memo<u64, Arc<[usize]>>,
     member: Member,
@@ -152,7 +150,7 @@ impl<'a> Gatherer<'a> {
         let mut features = Vec::new();
         for Counted {
             feature, always, ..
-        } in self.counted
+        } in self.counted.into_values()
         {
             if always.len() > 1 && always.len() * RAREST_MISSED >= conversations {
                 let mut always = always.into_iter().peekable();
@@ -171,15 +169,15 @@ impl<'a> Gatherer<'a> {
     }
 
     fn place(&mut self, identity: impl std::hash::Hash, kind: impl FnOnce() -> Kind<'a>) -> usize {
-        *self.places.entry(hash_of(identity)).or_insert_with(|| {
-            self.counted.push(Counted {
-                feature: Feature::new(kind(), Vec::new()),
-                always: Vec::new(),
-                calls: 0,
-                latest: None,
-            });
-            self.counted.len() - 1
-        })
+        let entry = self.counted.entry(hash_of(identity));
+        let place = entry.index();
+        entry.or_insert_with(|| Counted {
+            feature: Feature::new(kind(), Vec::new()),
+            always: Vec::new(),
+            calls: 0,
+            latest: None,
+        });
+        place
     }
 
     fn remembered(&mut self, key: u64, read: impl FnOnce(&mut Self) -> Vec<usize>) -> Arc<[usize]> {

@@ -31,8 +31,8 @@ impl<'a> Sides<'a> {
         among: &Filter,
         cancel: &Cancel,
     ) -> Result<Sides<'a>> {
-        let selected = filter.select_until(trace, remarks, cancel)?;
-        let admitted = among.select_until(trace, remarks, cancel)?;
+        let selected = filter.select(trace, remarks, cancel)?;
+        let admitted = among.select(trace, remarks, cancel)?;
         let is_in = |ids: &[TurnId], turn: &Turn| ids.binary_search(&turn.id).is_ok();
         let judges_replies = filter.describes_reply() || filter.needs_verdicts();
         let (mut conversations, mut others, mut stale) = (Vec::new(), Vec::new(), 0);

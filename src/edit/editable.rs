@@ -9,12 +9,12 @@ use super::disk;
 use crate::Result;
 use crate::text::read_plain;
 
-/// Text that lives in one file. Every text here has `\n` for each line ending.
+/// Text that lives in one file, by default as all of it. Every text here has `\n` for each line ending.
 ///
 /// Drafts of all kinds share a folder, so one kind's JSON must not be readable as another's.
 pub trait Editable: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static {
     /// The line break that ends its file but is not part of the text in the editor, if any.
-    const HIDDEN_ENDING: &str;
+    const HIDDEN_ENDING: &str = "";
 
     /// The file that a save writes.
     fn path(&self) -> String;
@@ -30,16 +30,25 @@ pub trait Editable: Clone + PartialEq + Serialize + DeserializeOwned + Send + 's
     }
 
     /// Its text, given the text of its file.
-    fn extract(&self, file: &str) -> Result<String>;
+    fn extract(&self, file: &str) -> Result<String> {
+        Ok(file.to_owned())
+    }
 
-    /// The text of its file once it holds `text`. `file` is `None` if there is no file yet.
-    fn embed(&self, text: &str, file: Option<&str>) -> Result<String>;
+    /// The text of its file once it holds `text`, given the text that the file has now, if it exists.
+    fn embed(&self, text: &str, _file: Option<&str>) -> Result<String> {
+        Ok(text.to_owned())
+    }
 
     /// Its text on disk at this moment. `None` if its file does not exist.
-    fn read(&self, root: &Path) -> Result<Option<String>>;
+    fn read(&self, root: &Path) -> Result<Option<String>> {
+        read_plain(&disk::resolve(root, Path::new(&self.path()))?)
+    }
 
     /// The name of the copy that another program edits, which tells that program the syntax.
-    fn file_name(&self) -> String;
+    fn file_name(&self) -> String {
+        let path = self.path();
+        path.rsplit('/').next().unwrap_or(&path).to_owned()
+    }
 }
 
 /// All of a file, its final newline included.
@@ -50,29 +59,7 @@ pub struct WholeFile {
 }
 
 impl Editable for WholeFile {
-    const HIDDEN_ENDING: &str = "";
-
     fn path(&self) -> String {
         self.path.clone()
-    }
-
-    fn file_name(&self) -> String {
-        self.path
-            .rsplit('/')
-            .next()
-            .unwrap_or(&self.path)
-            .to_owned()
-    }
-
-    fn extract(&self, file: &str) -> Result<String> {
-        Ok(file.to_owned())
-    }
-
-    fn embed(&self, text: &str, _: Option<&str>) -> Result<String> {
-        Ok(text.to_owned())
-    }
-
-    fn read(&self, root: &Path) -> Result<Option<String>> {
-        read_plain(&disk::resolve(root, Path::new(&self.path))?)
     }
 }

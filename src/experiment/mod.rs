@@ -29,7 +29,7 @@ pub use ask::{Ask, Question};
 pub use blame::{Blame, Candidates, search};
 pub use change::{Change, Changed};
 pub use destination::Destination;
-pub use proposal::{proposed_filter, reply_filter};
+pub use proposal::proposed_filter;
 pub use quote::Quote;
 pub use request::Request;
 pub use sender::{Progress, Watcher, order_in_round};

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::evidence::Evidence;
 use super::review::{Review, caveats, facts};
 use super::tally::Outcome;
-use crate::analysis::{Change, Delta};
+use crate::analysis::{Change, Delta, LeafChange};
 use crate::model::{Section, Turn};
 use crate::report::markdown::{block, inline};
 use crate::report::{Cell, Table};
@@ -247,7 +247,7 @@ fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<Liste
     let unsent_before: FxHashSet<_> = unsent(before).map(|leaf| (&leaf.id, &leaf.text)).collect();
     let unsent_now: FxHashSet<_> = unsent(turn).map(|leaf| (&leaf.id, &leaf.text)).collect();
     let mut rows = Vec::new();
-    for (leaf, change) in &delta.changes {
+    for LeafChange { leaf, change, .. } in &delta.changes {
         if !unsent_now.contains(&(&leaf.id, &leaf.text)) {
             rows.push((leaf, Listed::Changed(*change)));
         }

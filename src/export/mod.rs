@@ -33,25 +33,32 @@ use secrets::{Secrets, patterns_over};
 pub struct Export<'a> {
     trace: &'a Trace,
     turns: Vec<Arc<Turn>>,
+    commentary: Commentary<'a>,
     redacts: bool,
     patterns: Vec<Pattern>,
 }
 
 /// What to make of the turns.
-#[derive(Clone, Copy)]
-pub enum Content<'a> {
-    /// A report: what has been said about the turns, then their sections.
-    Markdown(Commentary<'a>),
-    /// A report as one web page, with the turns as a transcript.
-    Html(Commentary<'a>),
-    /// The turns in our trace format, one a line.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// A report with findings, notes and the turns' text
+    Markdown,
+    /// A report as one web page, for someone with no terminal
+    Html,
+    /// The turns in promptscope's trace format
     Trace,
-    /// The turns' request bodies, one a line.
+    /// The selected turns' request bodies, one a line; with no selection, the last turn's
     Request,
-    /// One row a conversation, for a spreadsheet.
-    Csv(Commentary<'a>),
-    /// One line a turn, with its request, its reply and its conversation's verdict.
-    Dataset(Commentary<'a>),
+    /// One row a conversation, with its verdict, tags and notes
+    Csv,
+    /// One line of JSON a turn: its request and reply, and its conversation's verdict
+    Dataset,
+}
+
+impl Format {
+    pub fn has_commentary(self) -> bool {
+        !matches!(self, Format::Trace | Format::Request)
+    }
 }
 
 /// What has been said about a trace. A report takes what concerns its turns.
@@ -108,9 +115,14 @@ impl<'a> Export<'a> {
         Export {
             trace,
             turns: trace.only(turns).turns.to_vec(),
+            commentary: Commentary::default(),
             redacts: true,
             patterns: Vec::new(),
         }
+    }
+
+    pub fn with(self, commentary: Commentary<'a>) -> Export<'a> {
+        Export { commentary, ..self }
     }
 
     pub fn unredacted(self) -> Export<'a> {
@@ -125,20 +137,20 @@ impl<'a> Export<'a> {
         Export { patterns, ..self }
     }
 
-    pub fn write(&self, content: Content, out: &mut dyn Write) -> Result<Exported> {
-        self.write_in_steps(content, out, &mut |_| Ok(()))
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> Result<Exported> {
+        self.write_in_steps(format, out, &mut |_| Ok(()))
     }
 
     /// Writes a new file, whole or not at all, that is no more open than the trace's own files.
     /// An error from `on_progress` stops the export.
     pub fn save(
         &self,
-        content: Content,
+        format: Format,
         path: &Path,
         on_progress: &mut dyn FnMut(Progress) -> Result<()>,
     ) -> Result<Exported> {
         file::create(path, &self.sources(), |out| {
-            self.write_in_steps(content, out, on_progress)
+            self.write_in_steps(format, out, on_progress)
         })
     }
 
@@ -156,7 +168,7 @@ impl<'a> Export<'a> {
 
     fn write_in_steps(
         &self,
-        content: Content,
+        format: Format,
         out: &mut dyn Write,
         on_progress: &mut dyn FnMut(Progress) -> Result<()>,
     ) -> Result<Exported> {
@@ -173,27 +185,27 @@ impl<'a> Export<'a> {
             progress.done += 1;
             on_progress(progress)
         };
-        let secrets = self.secrets(content, &mut step)?;
-        let review = |said| Review::new(self.trace, &self.turns, said, &secrets);
-        match content {
-            Content::Markdown(said) => markdown::write(&review(said), out, &mut step)?,
-            Content::Html(said) => html::write(&review(said), out, &mut step)?,
-            Content::Trace => {
+        let secrets = self.secrets(format, &mut step)?;
+        let review = || Review::new(self.trace, &self.turns, self.commentary, &secrets);
+        match format {
+            Format::Markdown => markdown::write(&review(), out, &mut step)?,
+            Format::Html => html::write(&review(), out, &mut step)?,
+            Format::Trace => {
                 let mut cleaner = Cleaner::new(&secrets);
                 for turn in &self.turns {
                     writeln!(out, "{}", cleaner.line(turn)).map_err(Error::Output)?;
                     step()?;
                 }
             }
-            Content::Request => {
+            Format::Request => {
                 let mut cleaner = Cleaner::new(&secrets);
                 for body in self.requests()? {
                     writeln!(out, "{}", cleaner.json("", body)).map_err(Error::Output)?;
                     step()?;
                 }
             }
-            Content::Csv(said) => spreadsheet::write(&review(said), out, &mut step)?,
-            Content::Dataset(said) => dataset::write(&review(said), out, &mut step)?,
+            Format::Csv => spreadsheet::write(&review(), out, &mut step)?,
+            Format::Dataset => dataset::write(&review(), out, &mut step)?,
         }
         Ok(secrets.outcome())
     }
@@ -212,7 +224,7 @@ impl<'a> Export<'a> {
 
     /// Reads the whole trace, whichever turns are exported. It is slower than [`Redactor::of`], but
     /// reports each turn and can be stopped.
-    fn secrets(&self, content: Content, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
+    fn secrets(&self, format: Format, step: &mut dyn FnMut() -> Result<()>) -> Result<Secrets> {
         if !self.redacts {
             return Ok(Secrets::default());
         }
@@ -221,15 +233,11 @@ impl<'a> Export<'a> {
             redactor.learn_turn(self.trace, turn);
             step()?;
         }
-        if let Content::Markdown(commentary)
-        | Content::Html(commentary)
-        | Content::Csv(commentary)
-        | Content::Dataset(commentary) = content
-        {
-            for placed in commentary.notes {
+        if format.has_commentary() {
+            for placed in self.commentary.notes {
                 redactor.learn(&placed.note.text);
             }
-            for placed in commentary.results {
+            for placed in self.commentary.results {
                 redactor.learn(&placed.result.report(None).text());
             }
         }

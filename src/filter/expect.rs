@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::{Filter, Remarks};
+use crate::cancel::Cancel;
 use crate::checks::{EXPECTATION, Finding, Severity};
 use crate::model::{Trace, TurnId, hash_of};
 use crate::secrets::redact;
@@ -104,14 +105,15 @@ impl Expectation {
         self.scope.needs_notes() || self.must.needs_notes()
     }
 
-    pub fn is_about_any_turn(&self, trace: &Trace, remarks: Remarks) -> bool {
-        !self.scope.select(trace, remarks).is_empty()
+    /// The turns that it is about.
+    pub fn covered(&self, trace: &Trace, remarks: Remarks) -> Result<Vec<TurnId>> {
+        self.scope.select(trace, remarks, &Cancel::default())
     }
 
     /// `None` if the trace keeps the rule. A rule that is about no turn is broken: what it guards may
     /// have been renamed.
-    pub fn finding(&self, trace: &Trace, remarks: Remarks) -> Option<Finding> {
-        let mut covered = self.scope.select(trace, remarks);
+    pub fn finding(&self, trace: &Trace, remarks: Remarks) -> Result<Option<Finding>> {
+        let mut covered = self.covered(trace, remarks)?;
         let is_stale = |id: &TurnId| trace.get(*id).is_some_and(|turn| turn.is_stale());
         let is_untested = if self.scope.describes_reply() {
             trace.turns.iter().any(|turn| turn.is_stale())
@@ -119,7 +121,9 @@ impl Expectation {
             self.must.describes_reply() && covered.iter().any(is_stale)
         };
         covered.retain(|id| !is_untested || !is_stale(id));
-        let kept = self.must.select(&trace.only(&covered), remarks);
+        let kept = self
+            .must
+            .select(&trace.only(&covered), remarks, &Cancel::default())?;
         let mut broken = covered.clone();
         broken.retain(|turn| kept.binary_search(turn).is_err());
         let name = &self.name;
@@ -134,7 +138,7 @@ impl Expectation {
                 self.scope
             )
         } else if broken.is_empty() {
-            return None;
+            return Ok(None);
         } else {
             format!(
                 "\"{name}\" is broken: `{}` does not hold in {} of {}; fix the prompt or, if this is meant, the rule",
@@ -143,7 +147,7 @@ impl Expectation {
                 counted(covered.len(), "turn")
             )
         };
-        Some(Finding {
+        Ok(Some(Finding {
             check: EXPECTATION,
             identity: hash_of((
                 EXPECTATION,
@@ -161,6 +165,6 @@ impl Expectation {
             line: Some(self.line),
             message: redact::text(&message).into_owned(),
             ..Finding::default()
-        })
+        }))
     }
 }

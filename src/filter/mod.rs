@@ -18,7 +18,7 @@ use std::str::FromStr;
 pub use expect::Expectation;
 pub use parse::quoted;
 pub use proposal::Proposal;
-pub use scenario::{failures_in, test_scenario};
+pub use scenario::{expected_reply, failures_in, test_scenario};
 pub use term::TurnRange;
 pub use topic::Topic;
 pub use waiver::Waivers;
@@ -57,7 +57,18 @@ impl Filter {
         })
     }
 
-    /// Whether typed text starts with a filter's key, and so is not a plain search.
+    /// Parses a filter that fresh replies are tested with.
+    pub fn of_reply(written: &str) -> Result<Filter> {
+        let filter = Filter::parse(written)?;
+        if !filter.describes_reply() || filter.needs_findings() || filter.needs_notes() {
+            return Err(Error::Usage(
+            "describe the reply with calls:NAME or says:PATTERN; other terms are about the prompt, and a new reply has no findings or notes".into(),
+        ));
+        }
+        Ok(filter)
+    }
+
+    /// Whether typed text starts with a filter's key or a slip of one, and so is not a plain search.
     pub fn is_meant_by(typed: &str) -> bool {
         parse::starts_with_key(typed)
     }
@@ -167,19 +178,9 @@ impl Filter {
             .all(|judge| judge.holds(turn, None))
     }
 
-    /// The turns that it holds for, in order. None where [`Filter::select_until`] fails.
-    pub fn select(&self, trace: &Trace, remarks: Remarks) -> Vec<TurnId> {
-        self.select_until(trace, remarks, &Cancel::default())
-            .unwrap_or_default()
-    }
-
-    /// Fails if it is cancelled, or asks for a time where the log's dates are ambiguous.
-    pub fn select_until(
-        &self,
-        trace: &Trace,
-        remarks: Remarks,
-        cancel: &Cancel,
-    ) -> Result<Vec<TurnId>> {
+    /// The turns that it holds for, in order. Fails if it is cancelled, or asks for a time where the
+    /// log's dates are ambiguous.
+    pub fn select(&self, trace: &Trace, remarks: Remarks, cancel: &Cancel) -> Result<Vec<TurnId>> {
         if self.needs_times() {
             refuse_ambiguous_dates(trace)?;
         }

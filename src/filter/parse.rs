@@ -59,8 +59,9 @@ pub fn terms(filter: &str) -> Result<Vec<Term>> {
 
 pub fn starts_with_key(typed: &str) -> bool {
     let term = typed.trim_start().trim_start_matches('-').to_lowercase();
+    let is_key = |key: &str| closest(key, KEYS.iter().copied().chain(["tokens"])).is_some();
     term.split_once([':', '<', '>'])
-        .is_some_and(|(key, _)| KEYS.contains(&key) || key == "tokens" || key.starts_with("meta."))
+        .is_some_and(|(key, _)| is_key(key) || key.starts_with("meta."))
 }
 
 /// `value` as it must be written in a term.

@@ -9,7 +9,7 @@ use crate::model::{Area, Section, SectionKind, Turn, walk};
 use crate::text::{closest, thousands};
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Expect, Scenario, Workspace, unknown};
-use crate::{Result, display};
+use crate::{Error, Result, display};
 
 /// One thing that a scenario expects.
 enum Expected<'a> {
@@ -23,18 +23,37 @@ enum Expected<'a> {
     MostTokens(i64),
 }
 
-/// What the scenario expects and does not get. An error means that it could not be assembled.
+/// What the scenario expects and does not get. An error means that it cannot be tested.
 pub fn test_scenario(
     workspace: &Workspace,
     scenario: &Scenario,
     models: &Models,
 ) -> Result<Vec<String>> {
+    expected_reply(scenario)?;
     if failures_in(&workspace.assemble_chosen(scenario, models)?, scenario).is_empty() {
         return Ok(Vec::new());
     }
     // What was not chosen is needed only to say why a test fails.
     let whole = workspace.assemble_scenario(scenario, None, models)?;
     Ok(failures_in(&whole, scenario))
+}
+
+/// The filter that its replies are tested with, and the percentage that must match it.
+pub fn expected_reply(scenario: &Scenario) -> Result<Option<(Filter, usize)>> {
+    let Some(expect) = &scenario.expect else {
+        return Ok(None);
+    };
+    match (&expect.reply, expect.reply_percent) {
+        (None, None) => Ok(None),
+        (Some(written), percent @ (None | Some(1..=100))) => {
+            let filter = Filter::of_reply(written)
+                .map_err(|error| Error::Usage(format!("`reply`: {error}")))?;
+            Ok(Some((filter, percent.unwrap_or(100).into())))
+        }
+        _ => Err(Error::Usage(
+            "`reply_percent` goes with `reply`, and is from 1 to 100".into(),
+        )),
+    }
 }
 
 /// As [`test_scenario`], for a scenario that has been assembled.

@@ -40,6 +40,11 @@ impl Waivers {
         Waivers::default().and(&Expectation::file_beside(trace.map(PathBuf::as_path)))
     }
 
+    /// Those at the top of a workspace, if there are any.
+    pub fn of_workspace(root: &Path) -> Result<Waivers> {
+        Waivers::default().and(&root.join(Expectation::FILE))
+    }
+
     /// These, and those in a file that need not exist.
     pub fn and(mut self, path: &Path) -> Result<Waivers> {
         if !path.is_file() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Name, Text, Trust};
+use super::{Name, Text, Trust, words};
 
 /// How a call travelled, and what the application filed it under. The model reads none of this.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -53,28 +53,17 @@ pub struct Rerun {
     pub is_guess: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Served {
-    /// With the recorded reply to the same request.
-    Recorded,
-    /// With the recorded reply to a request that was not the same.
-    Stale,
-    /// By the model.
-    Live,
-    Refused,
-}
-
-impl Served {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Served::Recorded => "recorded",
-            Served::Stale => "stale",
-            Served::Live => "live",
-            Served::Refused => "refused",
-        }
+words!(
+    Served, "way to serve a call" {
+        /// With the recorded reply to the same request.
+        Recorded = "recorded",
+        /// With the recorded reply to a request that was not the same.
+        Stale = "stale",
+        /// By the model.
+        Live = "live",
+        Refused = "refused",
     }
-}
+);
 
 /// What it takes to send a call again, besides its path and its body. It holds no address or key.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

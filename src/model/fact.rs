@@ -1,58 +1,10 @@
 //! The small closed vocabularies of the trace format, and how sure we are of a value.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-/// An enum whose variants are words, read in any letter case.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident, $what:literal { $($(#[$inner:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default)]
-        pub enum $name { $($(#[$inner])* $variant,)+ }
-
-        impl $name {
-            pub const ALL: &[$name] = &[$($name::$variant),+];
-
-            pub fn as_str(self) -> &'static str {
-                match self { $($name::$variant => $word,)+ }
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = String;
-
-            fn from_str(word: &str) -> Result<Self, String> {
-                let found = Self::ALL.iter().find(|v| v.as_str().eq_ignore_ascii_case(word.trim()));
-                found.copied().ok_or_else(|| {
-                    format!("unknown {} `{word}`; use one of: {}", $what, [$($word),+].join(", "))
-                })
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-            }
-        }
-    };
-}
+use super::words;
 
 words!(
     /// Whose voice the model hears the text in.
+    #[derive(Default)]
     Role, "role" {
         #[default]
         System = "system",
@@ -65,6 +17,7 @@ words!(
 
 words!(
     /// How far the text's author is trusted, most trusted first.
+    #[derive(Default)]
     Trust, "trust" {
         Trusted = "trusted",
         User = "user",
@@ -77,6 +30,7 @@ words!(
 
 words!(
     /// Whether the text reached the model.
+    #[derive(Default)]
     Status, "status" {
         #[default]
         Sent = "sent",
@@ -93,6 +47,7 @@ words!(
 
 words!(
     /// How long the text stays the same, longest first.
+    #[derive(Default)]
     Lifetime, "lifetime" {
         LongLived = "long-lived",
         Task = "task",
@@ -104,6 +59,7 @@ words!(
 
 words!(
     /// Where a template's text is defined. Later layers win.
+    #[derive(Default)]
     Layer, "layer" {
         #[default]
         Default = "default",
@@ -114,6 +70,7 @@ words!(
 
 words!(
     /// The parts of a request that the model reads.
+    #[derive(Default)]
     Area, "area" {
         #[default]
         System = "system",
@@ -134,6 +91,7 @@ impl Area {
 
 words!(
     /// How a fact is known.
+    #[derive(Default)]
     Basis, "basis" {
         Recorded = "recorded",
         Matched = "matched",

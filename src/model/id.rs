@@ -73,6 +73,10 @@ impl SectionId {
     pub const REMAINDER: &str = "remainder";
     pub const UNRECORDED: &str = "unrecorded";
 
+    pub fn is_in_reply(&self) -> bool {
+        self.as_str().split('/').next() == Some(SectionId::REPLY)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

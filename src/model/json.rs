@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{Name, Sequence, Store, Text};
 use crate::limits;
+use crate::text::pattern;
 
 /// A JSON value whose pieces are shared between turns. `Display` writes it out whole.
 #[derive(Debug, Clone)]
@@ -211,9 +212,41 @@ pub fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T, String> {
         .map_err(|error| json_fault(&error))
 }
 
+/// The strings, numbers, words and punctuation of valid JSON, as written. A [`Value`] would round
+/// the numbers, and keep only one of two fields with the same name.
+pub fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#""(?:[^"\\]|\\.)*"|[-+.0-9a-zA-Z]+|\[\]|\{\}|\S"#));
+    TOKEN.find_iter(json).map(|token| token.as_str())
+}
+
 /// JSON laid out for reading. Anything else stays as it is.
 pub fn pretty_json(json: &str) -> String {
-    parse_json::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"))
+    if parse_json::<Value>(json).is_err() {
+        return json.to_owned();
+    }
+    let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth));
+    let (mut pretty, mut depth) = (String::new(), 0);
+    for token in json_tokens(json) {
+        match token {
+            "{" | "[" => {
+                depth += 1;
+                pretty.extend([token, &new_line(depth)]);
+            }
+            "}" | "]" => {
+                depth -= 1;
+                pretty.extend([&new_line(depth), token]);
+            }
+            "," => pretty.extend([token, &new_line(depth)]),
+            ":" => pretty += ": ",
+            // Letters are shown in place of their escapes.
+            _ => match parse_json(token) {
+                Ok(Value::String(text)) => pretty += &Value::from(text).to_string(),
+                _ => pretty += token,
+            },
+        }
+    }
+    pretty
 }
 
 /// What is wrong, without serde's position, which is within one piece and not the file.
@@ -270,6 +303,16 @@ mod tests {
     fn only_lone_surrogates_are_replaced() {
         let text: String = parse_json(r#""\ud83d \ud83d\ude00 \\ud83d \uDE00""#).unwrap();
         assert_eq!(text, "\u{FFFD} 😀 \\ud83d \u{FFFD}");
+    }
+
+    #[test]
+    fn pretty_json_is_as_serde_s_but_keeps_numbers_and_repeated_fields() {
+        let value = json!({"a": [1, {}, [], {"é": "x\", [y]\\"}], "b": null});
+        assert_eq!(pretty_json(&value.to_string()), format!("{value:#}"));
+        assert_eq!(
+            pretty_json(r#"{"a": 19.90, "a": 89014103211118510720, "b": "\u00e9"}"#),
+            "{\n  \"a\": 19.90,\n  \"a\": 89014103211118510720,\n  \"b\": \"é\"\n}"
+        );
     }
 
     #[test]

@@ -21,12 +21,13 @@ mod text;
 mod time;
 mod trace;
 mod turn;
+mod words;
 
 pub use delegation::{Delegation, StartingCall};
 pub use exchange::{Exchange, KeptMatch, KeptValue, RecordedIds, Rerun, SentTo, Served};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
 pub use id::{SectionId, ThreadId, TurnId};
-pub use json::{Json, holds_text, json_fault, parse_json, pretty_json};
+pub use json::{Json, holds_text, json_fault, json_tokens, parse_json, pretty_json};
 pub use kind::SectionKind;
 pub use local_date::DateOrder;
 pub use model_name::Kinship;
@@ -49,5 +50,6 @@ pub use text::{Name, Store, Text};
 pub use time::Time;
 pub use trace::{Problem, Trace};
 pub use turn::{Ending, Gaps, HistoryCost, Place, Reply, Tally, Turn, Usage};
+pub(crate) use words::words;
 
 pub use crate::memo::hash_of;

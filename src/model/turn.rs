@@ -268,9 +268,21 @@ impl Turn {
         self.exchange.is_stale()
     }
 
+    /// Whether the call failed with no reply, and shows its error in the reply's place.
+    pub fn has_error_for_reply(&self) -> bool {
+        let is_error = |error: &str| self.reply_leaves().all(|leaf| error.contains(&*leaf.text));
+        self.error.as_deref().is_some_and(is_error)
+    }
+
+    /// Whether its reply is the model's answer to this request.
+    pub fn is_answered(&self) -> bool {
+        !self.is_stale() && !self.has_error_for_reply()
+    }
+
     /// The leaves of the reply, if that is the model's answer to this request.
     pub fn answer_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
-        self.reply_leaves().filter(|_| !self.is_stale())
+        let is_answered = self.is_answered();
+        self.reply_leaves().filter(move |_| is_answered)
     }
 
     /// The model that answered, if its name is not the one in the request.

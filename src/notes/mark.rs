@@ -4,6 +4,8 @@
 //! not deleted but left empty, and of one reviewer's marks on a conversation the latest counts.
 
 use serde::{Deserialize, Serialize};
+
+use crate::model::words;
 use serde_json::{Map, Value};
 
 use super::Anchor;
@@ -13,24 +15,14 @@ use crate::{Error, Result};
 /// A release that knows only notes then asks to be upgraded, and keeps the line.
 pub(super) const VERSION: u64 = 2;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    /// One reviewer passed it and another failed it.
-    Disputed,
-}
-
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Verdict::Pass => "pass",
-            Verdict::Fail => "fail",
-            Verdict::Disputed => "disputed",
-        }
+words!(
+    Verdict, "verdict" {
+        Pass = "pass",
+        Fail = "fail",
+        /// One reviewer passed it and another failed it.
+        Disputed = "disputed",
     }
-}
+);
 
 /// A verdict and tags. Either may be missing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

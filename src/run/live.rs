@@ -89,10 +89,9 @@ impl LiveRun {
             }
             let run = Run::new(options.clone()).or_else(|error| {
                 publish(Err(error));
-                Run::new(Options {
-                    sources: Vec::new(),
-                    ..options
-                })
+                let mut options = options;
+                options.sources.paths.clear();
+                Run::new(options)
             });
             if let Ok(run) = run {
                 Worker {

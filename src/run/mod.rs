@@ -4,7 +4,6 @@
 mod live;
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
 pub use live::{LiveRun, Snapshot};
@@ -14,7 +13,6 @@ use crate::analysis::Threads;
 use crate::batches::in_batches;
 use crate::cancel::Cancel;
 use crate::checks::{Checker, Checks, Finding, Subject};
-use crate::config::Folders;
 use crate::import::{self, Event, Input, Maps, Mode, Progress};
 use crate::matching::{Coverage, Matcher};
 use crate::model::rewrite::Changed;
@@ -29,12 +27,7 @@ use crate::workspace::{Workspace, Writer};
 pub struct Options {
     pub models: Arc<Models>,
     pub maps: Maps,
-    /// Where the undo history is, which has the earlier texts of templates.
-    pub folders: Folders,
-    /// Folders to match text against.
-    pub sources: Vec<PathBuf>,
-    /// The git revision of the sources that the trace was recorded with, if the user named one.
-    pub base: Option<String>,
+    pub sources: Sources,
     pub workspace: Option<Workspace>,
     /// `None` if nobody will ask for findings.
     pub checks: Option<Checks>,
@@ -57,12 +50,8 @@ pub struct Run {
 impl Run {
     /// A run with no turns yet. This reads the sources, which takes a moment for a large repository.
     pub fn new(options: Options) -> Result<Run> {
-        let mut matcher = Matcher::new(options.workspace.as_ref(), &options.sources)?;
-        matcher.look_back(&Sources {
-            paths: options.sources.clone(),
-            base: options.base.clone(),
-            folders: options.folders.clone(),
-        })?;
+        let mut matcher = Matcher::new(options.workspace.as_ref(), &options.sources.paths)?;
+        matcher.look_back(&options.sources)?;
         let mut run = Run::with_matcher(options, matcher);
         run.match_against_workspace();
         Ok(run)
@@ -117,7 +106,7 @@ impl Run {
                 .turn(&turn, earlier(&turn, &self.recorded, &self.matched), models);
         self.recorded.turns.push(turn);
         self.matched.turns.push(matched.clone());
-        if !self.options.sources.is_empty() {
+        if !self.options.sources.paths.is_empty() {
             let before = self.matched.predecessor(&matched);
             self.coverage.add(&matched, before.map(|it| &**it));
         }
@@ -149,7 +138,7 @@ impl Run {
 
     /// `None` if there are no sources, or they hold nearly all.
     pub fn coverage(&self) -> Option<Coverage> {
-        let is_known = !self.options.sources.is_empty() && !self.traced.turns.is_empty();
+        let is_known = !self.options.sources.paths.is_empty() && !self.traced.turns.is_empty();
         (is_known && self.coverage.is_news()).then_some(self.coverage)
     }
 
@@ -214,7 +203,7 @@ impl Run {
 
     fn match_against_workspace(&mut self) {
         if let Some(workspace) = &self.options.workspace {
-            let replaced = Writer::new(workspace, &self.options.folders).replaced_texts();
+            let replaced = Writer::new(workspace, &self.options.sources.folders).replaced_texts();
             self.matcher.set_workspace(workspace, &replaced);
         }
     }

@@ -17,9 +17,16 @@ use crate::{Error, Result};
 
 /// Recordings, source maps and snapshots hold copies of prompts, and the others hold none.
 const SKIPPED_EXTENSIONS: &[&str] = &[
-    "jsonl", "ndjson", "har", "log", "snap", "map", "lock", "pyc", "png", "jpg", "jpeg", "gif",
-    "svg", "ico", "woff", "woff2", "ttf", "so", "dll", "wasm", "zip", "gz", "pdf", "css",
+    "jsonl", "ndjson", "notes", "har", "log", "snap", "map", "lock", "pyc", "png", "jpg", "jpeg",
+    "gif", "svg", "ico", "woff", "woff2", "ttf", "so", "dll", "wasm", "zip", "gz", "pdf", "css",
 ];
+/// What our own reports, as Markdown, a page or a table, have within their first [`REPORT_HEAD`] bytes.
+const REPORT_MARKS: &[&str] = &[
+    "`?` marks what is inferred, `=` a match to a file",
+    r#"<meta name="generator" content="promptscope">"#,
+    "thread,verdict,tags,notes,reviews,asked,",
+];
+const REPORT_HEAD: usize = 1000;
 const GENERATED_FOLDERS: &[&str] = &[
     "dist",
     "build",
@@ -168,11 +175,17 @@ impl Folder {
             return None;
         }
         let text = read_file(entry.path()).ok()?;
-        let is_request = text.trim_start().starts_with(['{', '['])
-            && text.contains("\"model\"")
-            && text.contains("\"messages\"");
-        (!is_request).then(|| Skimmed::of(path, &text))
+        (!is_copy_of_calls(&text)).then(|| Skimmed::of(path, &text))
     }
+}
+
+/// A request or a report holds all that was sent, and wrote none of it.
+fn is_copy_of_calls(text: &str) -> bool {
+    let is_request = text.trim_start().starts_with(['{', '['])
+        && text.contains("\"model\"")
+        && text.contains("\"messages\"");
+    let head = &text[..text.floor_char_boundary(REPORT_HEAD)];
+    is_request || REPORT_MARKS.iter().any(|mark| head.contains(mark))
 }
 
 impl Skimmed {

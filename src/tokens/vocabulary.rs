@@ -8,6 +8,7 @@ use regex_automata::meta::{Cache, Regex};
 
 use super::byte_pairs::tokens_in;
 use super::ranks::{Ranks, key};
+use crate::memo::Memo;
 use crate::parallel::locked;
 
 pub static O200K: LazyLock<Vocabulary> = LazyLock::new(|| {
@@ -47,8 +48,14 @@ pub struct Vocabulary {
     ranks: HashTable<Ranks, &'static [u8]>,
     /// Finds the first piece of a text. No token spans two pieces.
     piece: Regex,
+    scratch: Mutex<Scratch>,
+}
+
+struct Scratch {
     /// The pattern's own pool of these is slow for every thread but the first.
-    states: Mutex<Cache>,
+    states: Cache,
+    /// The counts of pieces, by their [`key`]. Code has the same names in ever new words.
+    counts: Memo<u64, usize, 65_536>,
 }
 
 impl Vocabulary {
@@ -57,17 +64,21 @@ impl Vocabulary {
         let piece = Regex::new(&piece).expect("the pattern is tested");
         Vocabulary {
             ranks: HashTable::from_raw_bytes(table).expect("the build wrote the table"),
-            states: Mutex::new(piece.create_cache()),
+            scratch: Mutex::new(Scratch {
+                states: piece.create_cache(),
+                counts: Memo::default(),
+            }),
             piece,
         }
     }
 
     pub fn count(&self, mut text: &str) -> usize {
-        let mut states = locked(&self.states);
+        let Scratch { states, counts } = &mut *locked(&self.scratch);
         let mut count = 0;
-        while let Some((piece, rest)) = self.split_off_piece(text, &mut states) {
+        while let Some((piece, rest)) = self.split_off_piece(text, states) {
             let rank = |bytes: &[u8]| self.ranks.get(&key(bytes));
-            count += tokens_in(piece.as_bytes(), rank);
+            let piece = piece.as_bytes();
+            count += counts.get_or(key(piece), || tokens_in(piece, rank));
             text = rest;
         }
         count

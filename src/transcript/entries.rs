@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::incoming::{is_tool_error, rejection};
 use super::layout::{LaidOutLine, changed_lines, lines_of, plain, without_tags};
 use super::preview;
-use crate::analysis::{Change, Compaction, Delta, is_from_person};
+use crate::analysis::{Change, Compaction, Delta, LeafChange, is_from_person};
 use crate::display;
 use crate::model::{Area, Name, Role, Section, Text, Trace, Turn, TurnId};
 use crate::text::{clip, counted};
@@ -158,7 +158,9 @@ pub fn entries(trace: &Trace, turn: &Turn) -> Vec<Entry> {
     for entry in reply.iter_mut().filter(|_| turn.is_stale()) {
         entry.title += &format!(" ({})", display::STALE);
     }
-    entries.extend(reply);
+    if !turn.has_error_for_reply() {
+        entries.extend(reply);
+    }
     if let Some(error) = &turn.error {
         entries.push(Entry {
             text: error.as_str().into(),
@@ -215,24 +217,13 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
     }
     let delta = Delta::between(before, turn);
     let compaction = Compaction::within(&delta, before, turn);
-    let shared = turn.shared_history(before);
-    let mut earlier: FxHashMap<_, _> = before
-        .leaves_after(shared)
-        .map(|leaf| (&leaf.id, &leaf.text))
-        .collect();
     let newest = turn.history().last();
     let is_newest = |leaf: &Section| {
         newest.is_some_and(|message| message.leaves().any(|own| own.id == leaf.id))
     };
-    let renumbered = delta
-        .renumbered
-        .iter()
-        .filter_map(|(old, new)| Some((new, *earlier.get(old)?)));
-    let renumbered: Vec<_> = renumbered.collect();
-    earlier.extend(renumbered);
     let mut new = Vec::new();
     let mut cut = Vec::new();
-    for (leaf, change) in &delta.changes {
+    for LeafChange { leaf, change, old } in &delta.changes {
         let is_message = !leaf.role.instructs();
         match change {
             Change::Added if is_message => new.push(leaf),
@@ -240,7 +231,11 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
             Change::Changed if is_message && is_newest(leaf) => new.push(leaf),
             Change::Changed if is_message && compaction.is_some() => new.push(leaf),
             Change::Removed if is_message => cut.push(leaf),
-            _ => entries.push(prompt_change(leaf, *change, earlier.get(&leaf.id).copied())),
+            _ => entries.push(prompt_change(
+                leaf,
+                *change,
+                old.as_ref().map(|old| &old.text),
+            )),
         }
     }
     if let Some(compaction) = compaction {

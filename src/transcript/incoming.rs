@@ -5,23 +5,32 @@ use std::sync::Arc;
 use crate::analysis::{self, is_from_person};
 use crate::model::{Basis, Role, Section, Turn};
 
-/// What a person said just before this call, if anybody did. Of several pieces, it is the text with
-/// the most of their own words.
+/// What a person said just before this call, if anybody did.
 pub fn person_said(turn: &Turn) -> Option<&Arc<Section>> {
-    longest(since_the_model_spoke(turn).filter(|leaf| {
+    own_words(since_the_model_spoke(turn).filter(|leaf| {
         is_from_person(turn, leaf) || rejection(leaf).is_some_and(|said| !said.is_empty())
     }))
 }
 
 /// What a person said just before this call, or else what the calling agent did.
 pub fn asked_of(turn: &Turn) -> Option<&Arc<Section>> {
-    let brief = || longest(since_the_model_spoke(turn).filter(|leaf| turn.is_brief(leaf)));
+    let brief = || own_words(since_the_model_spoke(turn).filter(|leaf| turn.is_brief(leaf)));
     person_said(turn).or_else(brief)
 }
 
-fn longest<'a>(pieces: impl Iterator<Item = &'a Arc<Section>>) -> Option<&'a Arc<Section>> {
+/// Of pieces that come the newest first, the newest block of text with any of the sender's own words,
+/// and the piece of that block with the most.
+fn own_words<'a>(pieces: impl Iterator<Item = &'a Arc<Section>>) -> Option<&'a Arc<Section>> {
+    let pieces = Vec::from_iter(pieces);
     let is_text = |leaf: &Section| leaf.part.as_ref().is_none_or(|part| part.media().is_none());
-    pieces.max_by_key(|leaf| (is_text(leaf), bytes_supplied(leaf), leaf.text.len()))
+    let newest =
+        (pieces.iter().rev()).max_by_key(|leaf| (is_text(leaf), bytes_supplied(leaf) > 0))?;
+    let block = pieces
+        .iter()
+        .filter(|leaf| Arc::ptr_eq(leaf, newest) || leaf.same_part(newest));
+    block
+        .max_by_key(|leaf| (bytes_supplied(leaf), leaf.text.len()))
+        .copied()
 }
 
 /// What a template has written around a person's words is the same for everybody.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::model::Section;
+use crate::model::{Section, json_tokens};
 use crate::text::{Edit, line_diff};
 
 /// Longer JSON is shown as it is, since laying it out would take longer than a frame.
@@ -66,12 +67,30 @@ pub fn laid_out(leaf: &Section) -> Option<Vec<LaidOutLine>> {
     Some(lines)
 }
 
-/// The text's JSON, if it is an object or a list.
+/// The text's JSON, if it is an object or a list that has no field twice. Its numbers become strings,
+/// which keeps their digits.
 pub(super) fn parse(text: &str) -> Option<Value> {
     if text.len() > LONGEST_LAID_OUT || !text.trim_start().starts_with(['{', '[']) {
         return None;
     }
-    serde_json::from_str(text).ok()
+    serde_json::from_str::<IgnoredAny>(text).ok()?;
+    let (mut quoted, mut fields) = (String::new(), 0);
+    for token in json_tokens(text) {
+        let is_number = token.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        let quote = if is_number { "\"" } else { "" };
+        quoted.extend([quote, token, quote]);
+        fields += usize::from(token == ":");
+    }
+    let value = serde_json::from_str(&quoted).ok()?;
+    (count_fields(&value) == fields).then_some(value)
+}
+
+fn count_fields(value: &Value) -> usize {
+    match value {
+        Value::Object(fields) => fields.len() + fields.values().map(count_fields).sum::<usize>(),
+        Value::Array(items) => items.iter().map(count_fields).sum(),
+        _ => 0,
+    }
 }
 
 /// `/review` for `<command-name>/review</command-name>`.
@@ -206,6 +225,16 @@ mod tests {
             result(r#"{"old_string": "a\nb", "path": "f", "new_string": "a\nc"}"#).unwrap(),
             ["path: f", "  a", "- b", "+ c"]
         );
+    }
+
+    #[test]
+    fn numbers_keep_their_digits_and_no_field_is_lost() {
+        let numbers = result(r#"[19.90, 89014103211118510720, -1e999, "a: 1"]"#).unwrap();
+        assert_eq!(
+            numbers,
+            ["• 19.90", "• 89014103211118510720", "• -1e999", "• a: 1"]
+        );
+        assert_eq!(result(r#"[{"to": "Ann", "to": "Bob"}]"#), None);
     }
 
     #[test]

@@ -10,12 +10,10 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::arrivals::new_leaves;
-use crate::memo::Memo;
+use crate::memo::{Memo, OrderedMap};
 use crate::model::{Form, Pasted, Role, Section, Trace, Trust, TurnId, hash_of};
 use crate::text::likeness::shared_start;
 use crate::text::{places_within, prose};
@@ -34,7 +32,7 @@ const MOST_STARTS: usize = 16_384;
 #[derive(Default)]
 pub struct Values {
     /// By the hash of their first bytes. Writing each after the last is quicker than all over a table.
-    lines: IndexMap<u64, SmallVec<[Line; 1]>, FxBuildHasher>,
+    lines: OrderedMap<u64, SmallVec<[Line; 1]>>,
     /// The fingerprints of the values that have been taken in.
     known: Memo<u64, ()>,
     /// The hashes of the lines of instructions in which nothing was found.

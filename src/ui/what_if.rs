@@ -1,7 +1,6 @@
 //! `e` on a row that no file is behind: a scratch copy, to ask the model about and to copy out.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -122,8 +121,6 @@ impl Previewer for WhatIf {
 }
 
 impl Editable for Scratch {
-    const HIDDEN_ENDING: &str = WholeFile::HIDDEN_ENDING;
-
     fn path(&self) -> String {
         self.scratch_file.path()
     }
@@ -134,21 +131,5 @@ impl Editable for Scratch {
 
     fn when_saved(&self) -> String {
         "kept the scratch copy; e on the same text goes on with it".into()
-    }
-
-    fn extract(&self, file: &str) -> Result<String> {
-        self.scratch_file.extract(file)
-    }
-
-    fn embed(&self, text: &str, file: Option<&str>) -> Result<String> {
-        self.scratch_file.embed(text, file)
-    }
-
-    fn read(&self, root: &Path) -> Result<Option<String>> {
-        self.scratch_file.read(root)
-    }
-
-    fn file_name(&self) -> String {
-        self.scratch_file.file_name()
     }
 }

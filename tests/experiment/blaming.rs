@@ -326,11 +326,22 @@ fn reasoning_that_quotes_a_sentence_does_not_keep_it_in_a_comparison() {
         {"role": "model", "parts": [{"text": CAUSE, "thought": true}, {"text": "Hello."}]},
         {"role": "user", "parts": [{"text": QUESTION}]},
     ]);
-    for (api, request) in [(Api::Chat, in_chat), (Api::Gemini, in_gemini)] {
+    let mut in_ollama = Api::Ollama.request(RULES);
+    in_ollama["messages"] = json!([
+        says("system", RULES),
+        says("user", "Hi."),
+        {"role": "assistant", "content": "Hello.", "thinking": CAUSE},
+        says("user", QUESTION),
+    ]);
+    for (api, request) in [
+        (Api::Chat, in_chat),
+        (Api::Gemini, in_gemini),
+        (Api::Ollama, in_ollama),
+    ] {
         let mock = Mock::start(move |sent| Reply::json(&api.reply(sent.text().contains(CAUSE))));
         let line = "ask t.jsonl --turn 1 --when calls:deploy --replace Always Never";
         assert_eq!(
-            crate::hits(&send_json(&logged(&[request]), &mock, line)),
+            crate::hits(&send_json(&api.logged(request), &mock, line)),
             [10, 0]
         );
     }

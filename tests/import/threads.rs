@@ -37,7 +37,7 @@ fn a_helper_between_two_calls_is_not_the_predecessor_and_a_moved_marker_is_no_ch
             .unwrap()
             .changes
             .iter()
-            .all(|(_, change)| *change == Change::Added)
+            .all(|it| it.change == Change::Added)
     );
     assert!(CacheBreak::between(&trace.turns[0], &trace.turns[2]).is_none());
 }
@@ -240,7 +240,7 @@ fn last_changes(trace: &Trace) -> Vec<(String, Change)> {
     delta
         .changes
         .iter()
-        .map(|(leaf, change)| (leaf.text.to_string(), *change))
+        .map(|it| (it.leaf.text.to_string(), it.change))
         .collect()
 }
 

@@ -3,6 +3,7 @@ use promptscope::internals::config::Folders;
 use promptscope::internals::model::Layer;
 use promptscope::internals::replay::{Replayer, Today};
 use promptscope::internals::run::{Options, Run};
+use promptscope::internals::sources::Sources;
 use promptscope::workspace::{Api, Target};
 
 #[test]
@@ -45,9 +46,11 @@ fn a_matched_section_can_be_edited_and_replayed() {
     let options = Options {
         models: Arc::new(Models::builtin()),
         maps: Default::default(),
-        folders: Folders::under(Sandbox::new().root()),
-        sources: Vec::new(),
-        base: None,
+        sources: Sources {
+            paths: Vec::new(),
+            base: None,
+            folders: Folders::under(Sandbox::new().root()),
+        },
         workspace: Some(workspace.clone()),
         checks: None,
     };

@@ -105,7 +105,12 @@ fn a_rule_made_from_a_turn_fails_on_that_turn_alone_and_holds_no_credential() {
         "{written}"
     );
     let rules = Expectation::read_all(&[path]).unwrap();
-    let turns = |rule: &Expectation| rule.finding(&trace, Remarks::default()).unwrap().turns;
+    let turns = |rule: &Expectation| {
+        rule.finding(&trace, Remarks::default())
+            .unwrap()
+            .unwrap()
+            .turns
+    };
     assert_eq!(
         rules.iter().map(turns).collect::<Vec<_>>(),
         [[waived.id], [leaky.id]]

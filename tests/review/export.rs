@@ -1,7 +1,7 @@
 use crate::logs::*;
 use crate::support::{Sandbox, leaves};
 use promptscope::Error;
-use promptscope::internals::export::{Content, Export, Progress};
+use promptscope::internals::export::{Export, Format, Progress};
 use promptscope::internals::notes::{Anchor, Note, Notebook};
 use serde_json::{Value, json};
 
@@ -332,7 +332,7 @@ fn saving_reports_progress_and_leaves_nothing_if_it_is_stopped() {
     let export = Export::of(&trace, None).unwrap();
     let sandbox = Sandbox::new();
     let path = sandbox.path("a.jsonl");
-    let stopped = export.save(Content::Trace, &path, &mut |progress| {
+    let stopped = export.save(Format::Trace, &path, &mut |progress| {
         if progress.done < progress.total {
             Ok(())
         } else {
@@ -347,7 +347,7 @@ fn saving_reports_progress_and_leaves_nothing_if_it_is_stopped() {
         steps.push((progress.done, progress.total));
         Ok(())
     };
-    export.save(Content::Trace, &path, &mut note).unwrap();
+    export.save(Format::Trace, &path, &mut note).unwrap();
     assert_eq!(steps, [(1, 4), (2, 4), (3, 4), (4, 4)]);
 }
 
@@ -377,4 +377,20 @@ fn an_export_is_no_more_open_than_its_trace() {
     }
     sandbox.run_with_input(&["export", "-", "-o", "piped"], sandbox.read("t.jsonl"));
     assert_eq!(mode("piped"), 0o600);
+}
+
+#[test]
+fn an_export_among_the_sources_is_not_taken_for_one() {
+    let sandbox = Sandbox::new();
+    let question = "Which of the ferries to the islands take bicycles in the winter months?";
+    sandbox.write_lines("t.jsonl", &conversation(&[question]));
+    let show = || sandbox.run(&["show", "t.jsonl", "--sources", "."]).stdout;
+    let before = show();
+    for format in ["markdown", "html", "trace", "request", "csv", "dataset"] {
+        let file = format!("{format}.txt");
+        let run = sandbox.run(&["export", "t.jsonl", "--format", format, "-o", &file]);
+        assert_eq!((run.code, show()), (0, before.clone()), "{format}");
+    }
+    sandbox.write("ask.txt", question);
+    assert!(show().contains("ask.txt"));
 }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use crate::export::{export, with_note};
 use crate::logs::*;
 use crate::support::{Sandbox, seeded};
-use promptscope::internals::export::{Commentary, Content, Export};
+use promptscope::internals::export::{Commentary, Export, Format};
 use promptscope::internals::notes::{Anchor, Note, Notes};
 use proptest::prelude::*;
 use regex::Regex;
@@ -165,7 +165,8 @@ fn page_with(text: &str) -> String {
     let mut page = Vec::new();
     Export::of(&trace, None)
         .unwrap()
-        .write(Content::Html(commentary), &mut page)
+        .with(commentary)
+        .write(Format::Html, &mut page)
         .unwrap();
     String::from_utf8(page).unwrap()
 }

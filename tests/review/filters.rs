@@ -1,5 +1,6 @@
 //! The filter language, the flags that select turns, and `threads`.
 
+use promptscope::internals::cancel::Cancel;
 use promptscope::internals::filter::{Filter, Remarks, quoted};
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -74,7 +75,9 @@ fn each_term_selects_its_turns_and_says_the_same_of_a_lone_turn() {
     ];
     for (written, expected) in cases {
         let filter = Filter::parse(written).unwrap();
-        let selected = filter.select(&trace, Remarks::default());
+        let selected = filter
+            .select(&trace, Remarks::default(), &Cancel::default())
+            .unwrap();
         assert_eq!(numbers(&selected), *expected, "{written}");
         for turn in &trace.turns {
             assert_eq!(filter.holds(turn), selected.contains(&turn.id), "{written}");
@@ -119,6 +122,9 @@ fn a_filter_on_time_refuses_a_date_that_may_be_two_days() {
         .stderr;
     assert!(error.contains("a.csv:2"), "{error}");
     assert!(error.contains("`1/3/2026 9:05` is the day"), "{error}");
+    sandbox.write("rules.toml", "[[expect]]\nmust = 'after:2026-01-01'");
+    let by_rule = sandbox.run(&["check", "a.csv", "--expect", "rules.toml"]);
+    assert_eq!((by_rule.code, by_rule.stderr), (2, error));
 
     sandbox.write("a.csv", "time,prompt,response\n46095.37,Hi,Hello\n");
     let run = sandbox.run(&["turns", "a.csv", "--where", "after:2026-02-01"]);
@@ -198,7 +204,9 @@ fn a_large_run_is_selected_whole_and_in_order() {
         .map(|number| plain("Help.", &[user(&format!("Parcel {number}?"))]))
         .collect();
     let filter = Filter::parse("sent:'[05]0\\?'").unwrap();
-    let selected = filter.select(&load(&log), Remarks::default());
+    let selected = filter
+        .select(&load(&log), Remarks::default(), &Cancel::default())
+        .unwrap();
     let numbers: Vec<_> = selected.iter().map(|turn| turn.number()).collect();
     assert_eq!(numbers, (50..=4100).step_by(50).collect::<Vec<_>>());
 }

@@ -8,6 +8,7 @@ use promptscope::internals::config::Folders;
 use promptscope::internals::import::Input;
 use promptscope::internals::model::{Trace, Turn};
 use promptscope::internals::run::{LiveRun, Options, Run, Snapshot};
+use promptscope::internals::sources::Sources;
 use promptscope::tokens::Models;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -20,9 +21,11 @@ fn options() -> Options {
     Options {
         models: Arc::new(Models::builtin()),
         maps: Default::default(),
-        folders: Folders::under("unused".as_ref()),
-        sources: Vec::new(),
-        base: None,
+        sources: Sources {
+            paths: Vec::new(),
+            base: None,
+            folders: Folders::under("unused".as_ref()),
+        },
         workspace: None,
         checks: Some(Checks::default()),
     }

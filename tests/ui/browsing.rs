@@ -258,3 +258,20 @@ fn in_a_narrowed_list_the_exact_name_wins() {
     let row = selected(&mut ui);
     assert!(row.contains(">memory_extraction "), "{row}");
 }
+
+#[test]
+fn the_diff_of_a_message_is_against_itself_wherever_it_stood() {
+    let sandbox = Sandbox::new();
+    let long = "Which of the ferries to the islands take bicycles in the winter months?";
+    let turns = [
+        [long, "A", "Why?", "B", "So?"],
+        ["Why?", "B", long, "A", "So?"],
+    ]
+    .map(|messages| json!({"thread": "one", "request": chat("Help.", &messages)}));
+    let mut ui = open_lines(&sandbox, &turns);
+    ui.resize(160, 40);
+    assert_shows(
+        ui.press("] / Why? Enter Enter 3"),
+        &["moved since turn 1, +0 tokens"],
+    );
+}

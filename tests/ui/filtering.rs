@@ -136,3 +136,10 @@ fn the_open_run_is_compared_with_a_picked_trace() {
         ],
     );
 }
+
+#[test]
+fn a_slip_in_a_filter_s_key_is_named() {
+    let sandbox = Sandbox::new();
+    let mut ui = open_lines(&sandbox, &[chat("Help.", &["Hi"])]);
+    assert_shows(ui.press("| cals:refund"), &["did you mean `calls:`?"]);
+}

@@ -152,3 +152,26 @@ fn typing_after_e_changes_the_prompt_and_not_the_code_around_it() {
         .send("Now. ")
         .wait_for("Answer = \"Now. Answer");
 }
+
+#[test]
+fn a_waived_finding_neither_comes_nor_goes_with_an_edit() {
+    let sandbox = samples();
+    let rules = "[[waive]]\ncheck = 'trust-escalation'\nabout = 'turn'\nreason = 'known'\n\
+        [[expect]]\nmust = 'calls:nothing'";
+    sandbox.write("expect.toml", rules);
+    let mut ui = incident(&sandbox);
+    ui.resize(120, 40);
+    assert_shows(ui.press("j j e"), &["No change in 22 turns"]);
+    assert_lacks(&mut ui, "trust-escalation");
+    assert_lacks(&mut ui, "expectation");
+}
+
+#[test]
+fn a_workspace_leaves_out_the_findings_that_it_waives() {
+    let (sandbox, _) = starter();
+    sandbox.write("w/prompts/default_session_system.md", "I am {bot_nmae}.\n");
+    assert_shows(open_starter(&sandbox).press("!"), &["unresolved-variable"]);
+    let waiver = "[[waive]]\ncheck = 'unresolved-variable'\nabout = 'nmae'\nreason = 'known'";
+    sandbox.write("w/expect.toml", waiver);
+    assert_lacks(open_starter(&sandbox).press("!"), "unresolved-variable");
+}

@@ -108,3 +108,20 @@ fn a_file_that_cannot_be_read_opens_in_the_editor() {
         &["Editing bots/clerk/bot.toml", "mend this first"],
     );
 }
+
+#[test]
+fn a_field_that_was_changed_while_it_was_typed_is_not_overwritten() {
+    let (sandbox, mut ui) = with_clerk("name = 'Clerk'\n");
+    ui.press("c Enter X");
+    sandbox.write(CLERK, "name = 'Theirs'\n");
+    assert_shows(ui.press("Enter"), &["changed meanwhile"]);
+    assert_eq!(sandbox.read(CLERK), "name = 'Theirs'\n");
+
+    ui.press("Esc j Enter Kind.");
+    sandbox.write(CLERK, "name = 'Again'\n");
+    ui.press("Enter");
+    assert_eq!(
+        sandbox.read(CLERK),
+        "name = 'Again'\ndescription = \"Kind.\"\n"
+    );
+}

@@ -75,6 +75,30 @@ fn a_pipe_is_read_while_keys_come_from_the_terminal() {
 }
 
 #[test]
+fn a_review_follows_other_reviewers_and_outlasts_a_trimmed_log() {
+    let sandbox = Sandbox::new();
+    let line = |number| json!({"thread": format!("c{number}"), "request": chat("Help.", &["Hi"])});
+    let lines = Vec::from_iter((1..=12).map(line));
+    let trim = |count: usize| {
+        sandbox.write_lines("new", &lines[count..]);
+        std::fs::rename(sandbox.path("new"), sandbox.path("log.jsonl")).unwrap();
+    };
+    trim(0);
+    let mut pty = shell(&sandbox, "exec promptscope log.jsonl");
+    pty.wait_for("c12");
+    sandbox.run(&["mark", "log.jsonl", "--conversation", "c9", "pass"]);
+    pty.wait_for("1/12 reviewed");
+
+    pty.send("jjj\r").wait_for("Transcript · c4");
+    pty.send("#rude").wait_for("Fail c4");
+    trim(1);
+    pty.wait_for("/11").send("\r").wait_for("nothing is tagged");
+    pty.wait_for("turn 3/11").send("f").wait_for("c4: fail");
+    trim(2);
+    pty.wait_for("/10").send("u").wait_for("undone");
+}
+
+#[test]
 fn a_growing_file_is_followed_through_half_lines_and_rotation() {
     let sandbox = Sandbox::new();
     let line = |text: &str| format!("{}\n", chat(text, &[text]));

@@ -208,3 +208,27 @@ fn a_subagent_is_under_its_call_and_enter_goes_there_and_back() {
     assert_shows(ui.press("Enter"), &["returned: At six."]);
     assert_shows(ui.press("Enter"), &["↳ brief from ask in turn 1"]);
 }
+
+#[test]
+fn a_reply_is_compared_with_the_one_before_and_an_error_is_not_the_model_s_words() {
+    let sandbox = Sandbox::new();
+    let call = |messages: &[&str], response| json!({"request": chat("Help.", messages), "response": response});
+    let says = |text| json!({"choices": [{"message": {"role": "assistant", "content": text}}]});
+    let log = [
+        call(&["A?"], says("Take one.")),
+        call(&["A?", "Take one.", "B?"], says("Take two.")),
+        call(
+            &["A?", "Take one.", "B?", "Take two.", "C?"],
+            json!({"error": {"message": "Slow down"}}),
+        ),
+    ];
+    let mut ui = open_lines(&sandbox, &log);
+    assert_shows(ui.press("] G 3"), &["[-one-]{+two+}"]);
+    assert_lacks(ui.press("2"), "unchanged since");
+    assert_eq!(
+        ui.press("Esc ] v G").screen().matches("Slow down").count(),
+        1
+    );
+    let said = sandbox.json(&["turns", "log.jsonl", "--where", "says:Slow"]);
+    assert_eq!(said, json!([]));
+}

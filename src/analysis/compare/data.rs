@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use super::side::{FEWEST_WITNESSES, Side};
-use crate::analysis::prompts::{Standing, Statement};
+use crate::analysis::prompts::{Frequency, Statement};
 use crate::text::likeness::{SLOT, Stretch, are_alike, stretches, tokens};
 use crate::text::{ValueKind, dates, is_in_date, pattern};
 
@@ -20,7 +20,7 @@ static SPEAKS_OF_NOW: LazyLock<Regex> =
 pub fn is_all_that_differs(sides: [&Side; 2], before: &Statement, after: &Statement) -> bool {
     let times = [sides[0].time_of(before), sides[1].time_of(after)];
     let is_rare = [before, after].iter().any(|it| {
-        matches!(it.standing, Standing::Sometimes { conversations } if conversations < FEWEST_WITNESSES)
+        matches!(it.frequency, Frequency::Sometimes { conversations } if conversations < FEWEST_WITNESSES)
     });
     if differ_in_values(sides, [&before.text, &after.text], times[1], is_rare) {
         return true;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::side::{FEWEST_WITNESSES, Side};
 use crate::analysis::Difference;
-use crate::analysis::prompts::{Filling, Standing, Statement};
+use crate::analysis::prompts::{Filling, Frequency, Statement};
 use crate::text::ValueKind;
 use crate::text::likeness::{SLOT, stretches};
 
@@ -54,8 +54,8 @@ pub fn in_kept_text(old: &Side, new: &Side) -> Vec<Difference> {
             found.push(new.difference(after, Some(&before.text), Some(&text)));
         }
         let next = new.statements.get(index + 1);
-        let is_closed_up =
-            next.is_none_or(|it| it.standing == Standing::Always && earlier.contains_key(&it.text));
+        let is_closed_up = next
+            .is_none_or(|it| it.frequency == Frequency::Always && earlier.contains_key(&it.text));
         if is_closed_up && before.data_after.as_ref().is_some_and(is_filled) {
             let with_passage = format!("{}\n{SLOT}", before.text);
             found.push(new.difference(after, Some(&with_passage), Some(&after.text)));
@@ -78,10 +78,10 @@ fn with_lost_values(before: &Statement, after: &Statement) -> Option<String> {
 }
 
 fn is_witnessed(side: &Side, statement: &Statement) -> bool {
-    match statement.standing {
-        Standing::Always => side.prompt.conversations() >= FEWEST_WITNESSES,
-        Standing::Sometimes { conversations } => conversations >= FEWEST_WITNESSES,
-        Standing::Among { .. } | Standing::Data => false,
+    match statement.frequency {
+        Frequency::Always => side.prompt.conversations() >= FEWEST_WITNESSES,
+        Frequency::Sometimes { conversations } => conversations >= FEWEST_WITNESSES,
+        Frequency::Among { .. } | Frequency::Data => false,
     }
 }
 

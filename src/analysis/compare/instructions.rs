@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::side::{Pair, Side, Traffic};
 use super::{data, emptied};
 use crate::analysis::Difference;
-use crate::analysis::prompts::{Standing, Statement};
+use crate::analysis::prompts::{Frequency, Statement};
 use crate::model::hash_of;
 use crate::text::likeness::{are_alike, in_both, stretches};
 
@@ -55,9 +55,9 @@ fn between(old: &Side, new: &Side, traffic: Traffic) -> Vec<Difference> {
             continue;
         }
         let reworded = tried.position(|before| {
-            before.standing != Standing::Data && are_alike(&stretches(&before.text, &after.text))
+            before.frequency != Frequency::Data && are_alike(&stretches(&before.text, &after.text))
         });
-        let is_choice = matches!(after.standing, Standing::Sometimes { .. });
+        let is_choice = matches!(after.frequency, Frequency::Sometimes { .. });
         if new.insists_on(after, old, traffic)
             || (traffic.is_repeated && is_choice && reworded.is_some())
         {

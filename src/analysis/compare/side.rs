@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::prompts::{InstructionReader, Standing, Statement};
+use crate::analysis::prompts::{Frequency, InstructionReader, Statement};
 use crate::analysis::{Difference, Prompt, Prompts};
 use crate::model::Trace;
 use crate::secrets::redact;
@@ -137,7 +137,7 @@ impl<'a> Side<'a> {
 
     pub fn always(&self) -> Vec<&Statement> {
         let all = self.statements.iter();
-        all.filter(|it| it.standing == Standing::Always).collect()
+        all.filter(|it| it.frequency == Frequency::Always).collect()
     }
 
     /// The sentences that the other lacks, or has less often.
@@ -146,13 +146,13 @@ impl<'a> Side<'a> {
         let mut lacking: Vec<_> = self.statements.iter().collect();
         lacking.retain(|it| {
             let count = counts.entry(&it.text).or_default();
-            *count += usize::from(it.standing == Standing::Always);
+            *count += usize::from(it.frequency == Frequency::Always);
             other
                 .texts
                 .get(&it.text)
                 .is_none_or(|others| *others < *count)
         });
-        lacking.sort_by_key(|it| it.standing == Standing::Data);
+        lacking.sort_by_key(|it| it.frequency == Frequency::Data);
         lacking
     }
 
@@ -188,25 +188,25 @@ impl<'a> Side<'a> {
             (traffic.is_repeated && count >= FEWEST_WITNESSES)
                 || is_beyond_chance(count, all, others)
         };
-        match statement.standing {
+        match statement.frequency {
             // A single turn does not show which sentences are data, so go by the other run.
-            Standing::Always if self.prompt.turns.len() == 1 => {
-                !other.statements.iter().any(|it| it.standing.may_be_data())
+            Frequency::Always if self.prompt.turns.len() == 1 => {
+                !other.statements.iter().any(|it| it.frequency.may_be_data())
             }
-            Standing::Always => true,
-            Standing::Sometimes { .. } if traffic.is_repeated && statement.is_optional => true,
-            Standing::Sometimes { conversations } => is_telling(conversations),
-            Standing::Among {
+            Frequency::Always => true,
+            Frequency::Sometimes { .. } if traffic.is_repeated && statement.is_optional => true,
+            Frequency::Sometimes { conversations } => is_telling(conversations),
+            Frequency::Among {
                 passage,
                 conversations,
             } => is_telling(conversations) && self.shares_most_of(passage, other),
-            Standing::Data => false,
+            Frequency::Data => false,
         }
     }
 
     /// Whether the other run has most of a passage's texts too. Data would be new each day.
     fn shares_most_of(&self, slot: usize, other: &Side) -> bool {
-        let is_in_passage = |it: &&Statement| matches!(it.standing, Standing::Among { passage, .. } if passage == slot);
+        let is_in_passage = |it: &&Statement| matches!(it.frequency, Frequency::Among { passage, .. } if passage == slot);
         let own = self.statements.iter().filter(is_in_passage);
         let shared = own.clone().filter(|it| other.texts.contains_key(&it.text));
         3 * shared.count() >= 2 * own.count()
@@ -264,7 +264,7 @@ impl<'a> Side<'a> {
         let said = self
             .statements
             .iter()
-            .filter(|it| it.standing != Standing::Data);
+            .filter(|it| it.frequency != Frequency::Data);
         Vec::from_iter(said.map(|it| &*it.text)).join("\n")
     }
 }

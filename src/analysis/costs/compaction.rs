@@ -159,10 +159,10 @@ impl Compaction {
 /// The new text that the log calls a summary, or else the longest that stands before the newest
 /// message and is not the last reply in its usual place.
 fn summary<'a>(delta: &'a Delta, before: &Turn, turn: &Turn) -> Option<&'a Arc<Section>> {
-    let new = delta.changes.iter().filter(|(leaf, change)| {
-        *change == Change::Added || (*change == Change::Changed && !leaf.role.instructs())
+    let new = delta.changes.iter().filter(|it| {
+        it.change == Change::Added || (it.change == Change::Changed && !it.leaf.role.instructs())
     });
-    let new = new.map(|(leaf, _)| leaf);
+    let new = new.map(|it| &it.leaf);
     let label = |leaf: &Section| Some(leaf.part.as_ref()?.injected.as_ref()?.label.clone());
     let declared = new
         .clone()
@@ -192,8 +192,11 @@ fn summary<'a>(delta: &'a Delta, before: &Turn, turn: &Turn) -> Option<&'a Arc<S
 /// The earlier turn's messages that are no longer sent as they were, in their order.
 fn gone<'a>(delta: &Delta, before: &'a Turn) -> Vec<&'a Arc<Section>> {
     let changes = delta.changes.iter();
-    let changes = changes.filter(|(_, change)| matches!(change, Change::Removed | Change::Changed));
-    let ids: FxHashSet<_> = changes.map(|(leaf, _)| &leaf.id).collect();
+    let changes = changes.filter(|it| matches!(it.change, Change::Removed | Change::Changed));
+    let ids: FxHashSet<_> = changes
+        .flat_map(|it| &it.old)
+        .map(|leaf| &leaf.id)
+        .collect();
     let history = before.history().iter().flat_map(Section::leaves);
     history
         .filter(|leaf| leaf.is_sent() && ids.contains(&leaf.id))

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::analysis::files::{file_of_call, file_put_in};
+use crate::memo::OrderedMap;
 use crate::model::{Name, Section, SectionId, ThreadId, Turn, TurnId, hash_of};
 
 /// All that one tool, or one file, put into the history.
@@ -32,8 +33,8 @@ pub struct Largest {
 
 #[derive(Default)]
 pub struct Filling<'a> {
-    tools: Fillers,
-    files: Fillers,
+    tools: OrderedMap<Name, Filler>,
+    files: OrderedMap<Name, Filler>,
     /// The fillers of each leaf so far. Turns share their leaves, so few must be looked into.
     known: FxHashMap<*const Section, [Option<usize>; 2]>,
     /// The file of each call, for its result.
@@ -42,12 +43,6 @@ pub struct Filling<'a> {
     called: FxHashSet<(&'a ThreadId, Option<&'a Name>)>,
     /// Hashes of what has been counted as added. A leaf is made anew when its cache marker moves.
     added: FxHashSet<u64>,
-}
-
-#[derive(Default)]
-struct Fillers {
-    all: Vec<Filler>,
-    by_name: FxHashMap<Name, usize>,
 }
 
 impl<'a> Filling<'a> {
@@ -63,14 +58,15 @@ impl<'a> Filling<'a> {
         };
         for (fillers, place) in [&mut self.tools, &mut self.files].into_iter().zip(places) {
             if let Some(place) = place {
-                fillers.all[place].tokens += leaf.tokens();
+                fillers[place].tokens += leaf.tokens();
             }
         }
     }
 
     /// The tools and the files, each with the dearest first.
     pub fn finish(self) -> [Vec<Filler>; 2] {
-        [self.tools.all, self.files.all].map(|mut fillers| {
+        [self.tools, self.files].map(|fillers| {
+            let mut fillers = Vec::from_iter(fillers.into_values());
             fillers.sort_by_key(|filler| Reverse(filler.tokens));
             fillers
         })
@@ -102,9 +98,11 @@ impl<'a> Filling<'a> {
             (&mut self.files, file),
         ];
         let places = names.map(|(fillers, name)| {
-            let place = fillers.place(name?, leaf, turn);
+            let entry = fillers.entry(name?);
+            let place = entry.index();
+            let filler = entry.or_insert_with_key(|name| Filler::new(name, leaf, turn));
             if is_new {
-                fillers.all[place].grow(leaf, turn, is_another_time);
+                filler.grow(leaf, turn, is_another_time);
             }
             Some(place)
         });
@@ -113,22 +111,17 @@ impl<'a> Filling<'a> {
     }
 }
 
-impl Fillers {
-    fn place(&mut self, name: Name, leaf: &Section, turn: &Turn) -> usize {
-        *self.by_name.entry(name).or_insert_with_key(|name| {
-            self.all.push(Filler {
-                name: name.clone(),
-                tokens: 0,
-                added: 0,
-                times: 0,
-                largest: Largest::of(leaf, turn),
-            });
-            self.all.len() - 1
-        })
-    }
-}
-
 impl Filler {
+    fn new(name: &Name, leaf: &Section, turn: &Turn) -> Filler {
+        Filler {
+            name: name.clone(),
+            tokens: 0,
+            added: 0,
+            times: 0,
+            largest: Largest::of(leaf, turn),
+        }
+    }
+
     fn grow(&mut self, leaf: &Section, turn: &Turn, is_another_time: bool) {
         self.added += leaf.tokens();
         self.times = (self.times + usize::from(is_another_time)).max(1);

@@ -5,12 +5,12 @@ pub(super) mod fields;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Change, Delta, SettingChange};
+use super::{Change, Delta, LeafChange, SettingChange};
 use crate::display;
+use crate::memo::OrderedMap;
 use crate::model::{Section, SectionId, Source, Turn, TurnId, hash_of};
 use crate::report::{Report, Target, Tone};
 use crate::secrets::redact::Redactor;
@@ -44,14 +44,13 @@ pub struct Difference {
 impl Difference {
     /// Everything that differs between two requests: in their sections, then in their settings.
     pub fn between(old: &Turn, new: &Turn) -> Vec<Difference> {
-        let earlier: FxHashMap<_, _> = old.sent_leaves().map(|leaf| (&leaf.id, leaf)).collect();
         let mut found = Vec::new();
-        for (leaf, change) in Delta::between(old, new).changes {
+        for LeafChange { leaf, change, old } in Delta::between(old, new).changes {
             let whole = |before: bool, after: bool| {
                 let [before, after] = [before, after].map(|has| has.then_some(&*leaf.text));
                 Difference::new(&leaf.id, before, after)
             };
-            match (change, earlier.get(&leaf.id)) {
+            match (change, &old) {
                 (Change::Changed, Some(old)) => found.extend(Difference::in_leaf(old, &leaf)),
                 (Change::Removed, _) => found.push(whole(true, false)),
                 (Change::Moved, _) => found.push(whole(true, true).moved().written_at(&leaf, 0)),
@@ -76,22 +75,17 @@ impl Difference {
     /// Each difference once, with the turns of all its copies. The same words changed at the same line
     /// of a file are one difference, whatever was filled in round them.
     pub fn gathered(all: impl IntoIterator<Item = Difference>) -> Vec<Difference> {
-        let mut places = FxHashMap::default();
-        let mut distinct: Vec<Difference> = Vec::new();
-        for difference in all {
-            let place = *places
-                .entry(difference.identity())
-                .or_insert(distinct.len());
-            match distinct.get_mut(place) {
-                Some(known) => known.turns.extend(difference.turns),
-                None => distinct.push(difference),
-            }
+        let mut distinct: OrderedMap<_, Difference> = OrderedMap::default();
+        for mut difference in all {
+            let turns = std::mem::take(&mut difference.turns);
+            let first = distinct.entry(difference.identity()).or_insert(difference);
+            first.turns.extend(turns);
         }
-        for difference in &mut distinct {
+        for difference in distinct.values_mut() {
             difference.turns.sort_unstable();
             difference.turns.dedup();
         }
-        distinct
+        distinct.into_values().collect()
     }
 
     /// Redact before [`Difference::write`], which cuts the texts into words.

@@ -9,32 +9,23 @@ use smallvec::SmallVec;
 use super::instructions::InstructionReader;
 use super::setting::Setting;
 use super::template::{Item, Passage, Template};
-use crate::model::{Name, Section, Source, TurnId, hash_of};
+use crate::model::{Name, Section, Source, TurnId, hash_of, words};
 use crate::secrets::redact;
 use crate::text::{ValueKind, file_name, one_line};
 
 /// Bytes of fixed text that are kept on each side of a slot, to say where it is.
 const SURROUNDINGS: usize = 22;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SlotKind {
-    /// Words within a sentence.
-    Inline,
-    /// A passage that is there or not.
-    Optional,
-    /// Sentences that differ from prompt to prompt.
-    Passage,
-}
-
-impl SlotKind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            SlotKind::Inline => "value",
-            SlotKind::Optional => "optional",
-            SlotKind::Passage => "passage",
-        }
+words!(
+    SlotKind, "kind of slot" {
+        /// Words within a sentence.
+        Inline = "value",
+        /// A passage that is there or not.
+        Optional = "optional",
+        /// Sentences that differ from prompt to prompt.
+        Passage = "passage",
     }
-}
+);
 
 #[derive(Debug, Clone)]
 pub struct Slot {

@@ -1,12 +1,11 @@
 //! A prompt as a list of sentences, to compare with another run's.
 
-use rustc_hash::FxHashMap;
-
 use super::setting::Setting;
 use super::slot::Slot;
 use super::template::{Item, Passage, Template};
 use super::{InstructionReader, Prompt};
 use crate::analysis::conversations;
+use crate::memo::OrderedMap;
 use crate::model::TurnId;
 use crate::text::{ValueKind, likeness::SLOT, sentences_by_line};
 
@@ -27,7 +26,7 @@ pub struct Statement {
     pub fillings: Vec<Filling>,
     /// That of the passage of data that follows it, if one does.
     pub data_after: Option<Filling>,
-    pub standing: Standing,
+    pub frequency: Frequency,
     /// It is in a passage that is there or not, and not one of several texts for a place.
     pub is_optional: bool,
     /// A turn that has it.
@@ -43,7 +42,7 @@ pub struct Filling {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum Frequency {
     Always,
     Sometimes {
         conversations: usize,
@@ -58,9 +57,9 @@ pub enum Standing {
     Data,
 }
 
-impl Standing {
+impl Frequency {
     pub fn may_be_data(self) -> bool {
-        matches!(self, Standing::Among { .. } | Standing::Data)
+        matches!(self, Frequency::Among { .. } | Frequency::Data)
     }
 }
 
@@ -82,7 +81,7 @@ impl Prompt {
             slots: self.slots.iter(),
             statements: Vec::new(),
         };
-        lister.template(&self.template, Standing::Always, self.turns[0]);
+        lister.template(&self.template, Frequency::Always, self.turns[0]);
         lister.statements
     }
 }
@@ -95,7 +94,7 @@ struct Lister<'a> {
 }
 
 impl Lister<'_> {
-    fn template(&mut self, template: &Template, standing: Standing, example: TurnId) {
+    fn template(&mut self, template: &Template, frequency: Frequency, example: TurnId) {
         for item in &template.items {
             match item {
                 Item::Sentence(sentence) => {
@@ -104,8 +103,8 @@ impl Lister<'_> {
                         text: sentence.redacted().join(SLOT),
                         fillings: slots.map(|slot| Filling::of(slot, self.run)).collect(),
                         data_after: None,
-                        standing,
-                        is_optional: standing != Standing::Always,
+                        frequency,
+                        is_optional: frequency != Frequency::Always,
                         example,
                     });
                 }
@@ -115,7 +114,7 @@ impl Lister<'_> {
                     let turns = present.map_or(&[][..], |value| &value.turns);
                     let conversations = conversations(self.run.trace, turns).len();
                     let example = turns.first().copied().unwrap_or(example);
-                    self.template(inner, Standing::Sometimes { conversations }, example);
+                    self.template(inner, Frequency::Sometimes { conversations }, example);
                 }
                 Item::Passage(_) => {
                     if let Some(slot) = self.slots.next() {
@@ -136,45 +135,41 @@ impl Lister<'_> {
         let is_choice = values.len() <= MOST_CHOICES
             && slot.setting != Setting::Retrieved
             && counts.iter().sum::<usize>() >= FEWEST_PER_CHOICE * values.len();
-        let standing = if values.len() <= MOST_WORDINGS {
-            Standing::Sometimes { conversations: 0 }
+        let frequency = if values.len() <= MOST_WORDINGS {
+            Frequency::Sometimes { conversations: 0 }
         } else if is_choice {
-            Standing::Among {
+            Frequency::Among {
                 passage: slot.number,
                 conversations: 0,
             }
         } else {
-            Standing::Data
+            Frequency::Data
         };
-        if standing.may_be_data()
+        if frequency.may_be_data()
             && let Some(last) = self.statements.last_mut()
         {
             last.data_after = Some(Filling::of(slot, self.run));
         }
-        let mut places = FxHashMap::default();
+        let mut distinct = OrderedMap::default();
         for (value, count) in values.into_iter().zip(counts) {
             let text = value.text(self.run);
             for range in sentences_by_line(&text) {
-                let sentence = text[range].to_owned();
-                let place = *places
-                    .entry(sentence.clone())
-                    .or_insert(self.statements.len());
-                if place == self.statements.len() {
-                    self.statements.push(Statement {
-                        text: sentence,
-                        fillings: Vec::new(),
-                        data_after: None,
-                        standing,
-                        is_optional: false,
-                        example: value.turns[0],
-                    });
-                }
-                if let Standing::Sometimes { conversations }
-                | Standing::Among { conversations, .. } = &mut self.statements[place].standing
+                let entry = distinct.entry(text[range].to_owned());
+                let statement = entry.or_insert_with_key(|sentence| Statement {
+                    text: sentence.clone(),
+                    fillings: Vec::new(),
+                    data_after: None,
+                    frequency,
+                    is_optional: false,
+                    example: value.turns[0],
+                });
+                if let Frequency::Sometimes { conversations }
+                | Frequency::Among { conversations, .. } = &mut statement.frequency
                 {
                     *conversations += count;
                 }
             }
         }
+        self.statements.extend(distinct.into_values());
     }
 }

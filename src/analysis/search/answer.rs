@@ -2,50 +2,34 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
-
 use super::Excerpt;
 use crate::analysis::{Threads, conversations, conversations_named};
-use crate::model::{Name, SectionId, Source, Status, ThreadId, Trace, TurnId};
+use crate::model::{Name, SectionId, Source, Status, Trace, TurnId, words};
 use crate::text::{counted, turns_named};
 
-/// Whether the model saw the text and, if not, where it was.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Found {
-    Sent,
-    /// In a section's `original`, but cut off.
-    Truncated,
-    Dropped,
-    /// In the request, but the provider kept it from the model.
-    Unread,
-    /// Recorded as sent, but not in the request.
-    Missing,
-    /// In a template layer that another one hides.
-    Overridden,
-    /// The model wrote it.
-    Reply,
-    /// In a failed call's error.
-    Error,
-    /// Outside the prompt and the reply: an id, a setting, a field that we do not know.
-    Setting,
-}
+words!(
+    /// Whether the model saw the text and, if not, where it was.
+    Found, "status" {
+        Sent = "sent",
+        /// In a section's `original`, but cut off.
+        Truncated = "truncated",
+        Dropped = "dropped",
+        /// In the request, but the provider kept it from the model.
+        Unread = "unread",
+        /// Recorded as sent, but not in the request.
+        Missing = "missing",
+        /// In a template layer that another one hides.
+        Overridden = "overridden",
+        /// The model wrote it.
+        Reply = "reply",
+        /// In a failed call's error.
+        Error = "error",
+        /// Outside the prompt and the reply: an id, a setting, a field that we do not know.
+        Setting = "setting",
+    }
+);
 
 impl Found {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Found::Sent => "sent",
-            Found::Truncated => "truncated",
-            Found::Dropped => "dropped",
-            Found::Missing => "missing",
-            Found::Overridden => "overridden",
-            Found::Reply => "reply",
-            Found::Error => "error",
-            Found::Unread => "unread",
-            Found::Setting => "setting",
-        }
-    }
-
     /// For a match in the text of a section with this status.
     pub(super) fn in_text_of(status: Status) -> Found {
         match status {
@@ -66,8 +50,6 @@ pub struct Hit {
     pub status: Found,
     /// Ascending, and never empty.
     pub turns: Vec<TurnId>,
-    /// The conversations of those turns, in the order of their first hits.
-    pub threads: Vec<ThreadId>,
     pub reason: Option<Name>,
     /// The file and line of the match, where it was matched to one, and else the section's source.
     pub source: Option<Source>,

@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::{Excerpt, Found, Hit};
-use crate::analysis::conversations;
-use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
+use crate::memo::OrderedMap;
+use crate::model::{Name, Section, SectionId, Turn, TurnId};
 
 #[derive(Default)]
 pub struct Hits {
-    list: Vec<Hit>,
-    index: FxHashMap<(SectionId, Found), usize>,
+    pub list: OrderedMap<(SectionId, Found), Hit>,
     /// The last turn with a hit other than in its error.
     pub latest: Option<TurnId>,
     /// The places in the list that got a match since this was last cleared.
@@ -50,18 +47,16 @@ impl Hits {
         text: &str,
         range: Range<usize>,
     ) -> &mut Hit {
-        let at = *self.index.entry((id.into(), status)).or_insert_with(|| {
-            self.list.push(Hit {
-                section: id.into(),
-                status,
-                turns: Vec::new(),
-                threads: Vec::new(),
-                reason: reason.cloned(),
-                source: None,
-                excerpt: Excerpt::around(text, range.clone()),
-                range,
-            });
-            self.list.len() - 1
+        let entry = self.list.entry((id.into(), status));
+        let at = entry.index();
+        entry.or_insert_with(|| Hit {
+            section: id.into(),
+            status,
+            turns: Vec::new(),
+            reason: reason.cloned(),
+            source: None,
+            excerpt: Excerpt::around(text, range.clone()),
+            range,
         });
         self.touched.push(at);
         self.again(turn, at);
@@ -77,15 +72,5 @@ impl Hits {
         if hit.turns.last() != Some(&turn.id) {
             hit.turns.push(turn.id);
         }
-    }
-
-    pub fn finish(mut self, trace: &Trace) -> Vec<Hit> {
-        for hit in &mut self.list {
-            hit.threads = conversations(trace, &hit.turns)
-                .into_iter()
-                .cloned()
-                .collect();
-        }
-        self.list
     }
 }

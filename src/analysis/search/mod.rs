@@ -67,7 +67,7 @@ pub fn search_until(
     if let Some(workspace) = workspace {
         search.hidden_layers(trace, workspace);
     }
-    let hits = search.hits.finish(trace);
+    let hits = Vec::from_iter(search.hits.list.into_values());
     let near_misses = search.near_misses.map(NearMisses::in_words);
     let [escaped, lookalike, unsearchable] = near_misses.unwrap_or_default();
     let mut absence = Absence::Certain;
@@ -183,8 +183,8 @@ impl<'a> Search<'a> {
                 .add(turn, SectionId::REPLY, Found::Error, None, error, range);
         }
         let reply = turn.reply.iter().flat_map(|reply| reply.section.leaves());
-        // A call that failed with no reply shows its error in the reply's place.
-        for leaf in reply.filter(|leaf| turn.error.as_deref() != Some(&leaf.text)) {
+        let is_error = turn.has_error_for_reply();
+        for leaf in reply.filter(|leaf| !is_error || leaf.status == Status::Setting) {
             // A tool that the provider runs has its result in the reply, but the model read it.
             let status = match leaf.status {
                 Status::Setting => Found::Setting,

@@ -8,6 +8,7 @@ use super::report_problems;
 use crate::checks::{Comparison, Finding};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
+use crate::filter::Waivers;
 use crate::model::TurnId;
 use crate::replay::{Replayed, Replayer, Why};
 use crate::repository::repository_of;
@@ -73,12 +74,12 @@ impl Args {
         let today = context.today(workspace);
         let mut run = Replayer::new(&today, &context.models).run(trace);
         let mut findings = run.findings(&context.checks(&[])?);
+        let waivers = Waivers::beside(Some(&self.trace))?;
+        findings.retain(|finding| !waivers.cover(finding));
         if !self.selection.is_everything() {
             let is_selected = |id: &TurnId| selected.turns.binary_search(id).is_ok();
             run.turns.retain(|turn| is_selected(&turn.recorded.id));
-            for list in [&mut findings.appeared, &mut findings.gone] {
-                list.retain(|finding| finding.turns.iter().any(is_selected));
-            }
+            findings.retain(|finding| finding.turns.iter().any(is_selected));
         }
         if self.json {
             let rows = run.turns.iter().map(|turn| row_json(turn, &findings));

@@ -5,16 +5,16 @@ use std::num::NonZeroU16;
 use serde::Serialize;
 
 use super::{open, report_problems};
+use crate::Result;
 use crate::cli::output::Output;
 use crate::cli::sending::Sending;
 use crate::cli::{Context, Outcome};
-use crate::experiment::{Ask, Question, USUAL_SAMPLES, reply_filter};
-use crate::filter::{Filter, test_scenario};
+use crate::experiment::{Ask, Question, USUAL_SAMPLES};
+use crate::filter::{expected_reply, test_scenario};
 use crate::report::Tone;
 use crate::results::{Experiment, Rate, no_evidence};
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,9 +60,8 @@ impl Args {
         let mut outcome = report_problems(&workspace);
         let mut rows = Vec::new();
         for &scenario in &chosen {
-            let failures = expected_reply(scenario)
-                .and_then(|_| test_scenario(&workspace, scenario, &context.models))
-                .unwrap_or_else(|error| {
+            let failures =
+                test_scenario(&workspace, scenario, &context.models).unwrap_or_else(|error| {
                     outcome = Outcome::Error;
                     vec![error.to_string()]
                 });
@@ -143,24 +142,6 @@ impl Args {
             }
         }
         Ok(())
-    }
-}
-
-/// The filter, and the percentage of the replies that must match it.
-fn expected_reply(scenario: &Scenario) -> Result<Option<(Filter, usize)>> {
-    let Some(expect) = &scenario.expect else {
-        return Ok(None);
-    };
-    match (&expect.reply, expect.reply_percent) {
-        (None, None) => Ok(None),
-        (Some(written), percent @ (None | Some(1..=100))) => {
-            let filter =
-                reply_filter(written).map_err(|error| Error::Usage(format!("`reply`: {error}")))?;
-            Ok(Some((filter, percent.unwrap_or(100).into())))
-        }
-        _ => Err(Error::Usage(
-            "`reply_percent` goes with `reply`, and is from 1 to 100".into(),
-        )),
     }
 }
 

@@ -75,7 +75,7 @@ impl Args {
             }
             folder => {
                 let workspace = Workspace::require(folder.or(context.workspace.as_deref()))?;
-                waivers = Waivers::default().and(&workspace.root().join(Expectation::FILE))?;
+                waivers = Waivers::of_workspace(workspace.root())?;
                 let Checked { findings, skipped } = checks.workspace(&workspace, &context.models);
                 workspace
                     .problems()

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::costs::break_json;
-use crate::analysis::{CacheBreak, Change, Delta, SettingChange, Uncached};
+use crate::analysis::{CacheBreak, Change, Delta, LeafChange, SettingChange, Uncached};
 use crate::cli::{Context, Outcome};
-use crate::model::{Section, Turn};
+use crate::model::Section;
 use crate::report::{Report, Tone};
 use crate::text::signed;
 use crate::{Result, display};
@@ -33,12 +33,10 @@ pub struct Args {
     json: bool,
 }
 
-/// One changed leaf, with what each turn has under its id.
 struct ChangedLeaf<'a> {
-    leaf: &'a Section,
-    change: Change,
-    old: Option<&'a Arc<Section>>,
-    new: Option<&'a Arc<Section>>,
+    change: &'a LeafChange,
+    /// What the later turn lists for it, which may be a leaf that was dropped.
+    listed: Option<&'a Arc<Section>>,
 }
 
 impl Args {
@@ -51,24 +49,11 @@ impl Args {
         let before = trace.numbered(self.a)?;
         let after = later.numbered(self.b)?;
         let delta = Delta::between(before, after);
-        let [old, new] = [before, after].map(|turn| {
-            turn.leaves()
-                .map(|leaf| (&leaf.id, leaf))
-                .collect::<FxHashMap<_, _>>()
-        });
-        let rows = delta.changes.iter().map(|(leaf, change)| ChangedLeaf {
-            leaf,
-            change: *change,
-            old: match change {
-                Change::Added => None,
-                Change::Moved => Some(leaf),
-                _ => old.get(&leaf.id).copied(),
-            },
-            // A removed leaf may still be listed as dropped. A sent leaf with its id is another leaf.
-            new: new
-                .get(&leaf.id)
-                .copied()
-                .filter(|new| *change != Change::Removed || !new.is_sent()),
+        let unsent = after.leaves().filter(|leaf| !leaf.is_sent());
+        let unsent: FxHashMap<_, _> = unsent.map(|leaf| (&leaf.id, leaf)).collect();
+        let rows = delta.changes.iter().map(|change| ChangedLeaf {
+            change,
+            listed: change.now().or(unsent.get(&change.leaf.id).copied()),
         });
         let broken = CacheBreak::between(before, after);
         let settings = SettingChange::between(before, after);
@@ -106,58 +91,43 @@ impl Args {
         if delta.changes.is_empty() {
             report.line(Tone::Text, "no section changed");
         }
-        report.line(Tone::Dim, cache_line(before, after));
+        report.line(Tone::Dim, CacheBreak::verdict(before, after));
         context.out.report(&report);
         Ok(Outcome::Success)
     }
 }
 
-fn cache_line(before: &Turn, turn: &Turn) -> String {
-    let ours = CacheBreak::verdict(before, turn);
-    display::usage(turn.usage)
-        .into_iter()
-        .fold(ours, |ours, theirs| {
-            format!("{ours}; the provider {theirs}")
-        })
-}
-
 impl ChangedLeaf<'_> {
-    fn token_delta(&self) -> i64 {
-        let cost = |leaf: Option<&Arc<Section>>| {
-            leaf.filter(|leaf| leaf.is_sent())
-                .map_or(0, |leaf| leaf.tokens())
-        };
-        cost(self.new) - cost(self.old)
-    }
-
     fn reason(&self) -> Option<&str> {
-        Some(&self.new?.reason.as_ref()?.value)
+        Some(&self.listed?.reason.as_ref()?.value)
     }
 
     fn json(&self) -> Value {
-        json!({"section": self.leaf.id, "change": self.change, "token_delta": self.token_delta(), "reason": self.reason()})
+        json!({
+            "section": self.change.leaf.id,
+            "change": self.change.change,
+            "token_delta": self.change.added_tokens(),
+            "reason": self.reason(),
+        })
     }
 
     fn write(&self, all_text: bool, report: &mut Report) {
+        let LeafChange { leaf, change, old } = self.change;
         let what = self
-            .new
-            .filter(|new| !new.is_sent())
-            .map_or(self.change.as_str(), |new| new.status.as_str());
+            .listed
+            .filter(|listed| !listed.is_sent())
+            .map_or(change.as_str(), |listed| listed.status.as_str());
         let why = self
             .reason()
             .map(|reason| format!(", {reason}"))
             .unwrap_or_default();
-        let line = format!(
-            "{} {}  {what}{why}  {}",
-            self.change.sign(),
-            self.leaf.id,
-            signed(self.token_delta())
-        );
-        report.line(self.change.tone(), line);
-        match (self.change, self.old) {
-            (Change::Changed, Some(old)) => report.quote_change(&old.text, &self.leaf.text),
+        let tokens = signed(self.change.added_tokens());
+        let line = format!("{} {}  {what}{why}  {tokens}", change.sign(), leaf.id);
+        report.line(change.tone(), line);
+        match (change, old) {
+            (Change::Changed, Some(old)) => report.quote_change(&old.text, &leaf.text),
             (Change::Added | Change::Removed, _) if all_text => {
-                report.quote(Tone::Text, &self.leaf.text)
+                report.quote(Tone::Text, &leaf.text)
             }
             _ => report,
         };

@@ -7,7 +7,7 @@ use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
 use crate::cli::selection::{Reviewed, Selection};
 use crate::cli::{Context, Outcome, warn};
-use crate::export::{Commentary, Content, Export, Exported};
+use crate::export::{Commentary, Export, Exported, Format};
 use crate::filter::Waivers;
 use crate::model::Gaps;
 use crate::replay::replay_to_send;
@@ -43,22 +43,6 @@ pub struct Args {
     /// Keep credentials in the output
     #[arg(long)]
     no_redact: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    /// A report with findings, notes and the turns' text
-    Markdown,
-    /// A report as one web page, for someone with no terminal
-    Html,
-    /// The turns in promptscope's trace format
-    Trace,
-    /// The selected turns' request bodies, one a line; with no selection, the last turn's
-    Request,
-    /// One row a conversation, with its verdict, tags and notes
-    Csv,
-    /// One line of JSON a turn: its request and reply, and its conversation's verdict
-    Dataset,
 }
 
 impl Args {
@@ -99,25 +83,16 @@ impl Args {
             findings = Waivers::beside(self.traces.first())?.without_waived(findings);
             results = results::of_trace(&context.folders, recorded)?;
         }
-        let needs_notes = !matches!(self.format, Format::Trace | Format::Request);
-        let reviewed = Reviewed::if_needed(needs_notes, recorded)?;
-        let commentary = Commentary {
+        let reviewed = Reviewed::if_needed(self.format.has_commentary(), recorded)?;
+        let export = export.with(Commentary {
             findings: &findings,
             notes: &reviewed.notes,
             verdicts: &reviewed.verdicts,
             results: &results,
-        };
-        let content = match self.format {
-            Format::Markdown => Content::Markdown(commentary),
-            Format::Html => Content::Html(commentary),
-            Format::Trace => Content::Trace,
-            Format::Request => Content::Request,
-            Format::Csv => Content::Csv(commentary),
-            Format::Dataset => Content::Dataset(commentary),
-        };
+        });
         let exported = match &self.output {
-            Some(path) => export.save(content, path, &mut |_| Ok(()))?,
-            None => print(&export, content, &mut context.out)?,
+            Some(path) => export.save(self.format, path, &mut |_| Ok(()))?,
+            None => print(&export, self.format, &mut context.out)?,
         };
         warn(exported);
         let gaps = turns.iter().filter_map(|id| recorded.get(*id));
@@ -133,16 +108,16 @@ impl Args {
     }
 }
 
-fn print(export: &Export, content: Content, out: &mut Output) -> Result<Exported> {
+fn print(export: &Export, format: Format, out: &mut Output) -> Result<Exported> {
     let exported;
     if out.is_terminal {
         let mut document = Vec::new();
-        exported = export.write(content, &mut document)?;
+        exported = export.write(format, &mut document)?;
         out.document(&String::from_utf8_lossy(&document))?;
     } else {
         // Some file systems have no permissions, and the export is still wanted there.
         export.protect_standard_output().unwrap_or_else(warn);
-        exported = export.write(content, out)?;
+        exported = export.write(format, out)?;
     }
     // Flushed now, so that the summary on standard error comes after the export.
     out.flush().map_err(Error::Output)?;

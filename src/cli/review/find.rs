@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::analysis::{Found, Hit, Query, search};
+use crate::analysis::{Found, Hit, Query, conversations, search};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
-use crate::model::Source;
+use crate::model::{Source, Trace};
 use crate::report::{Cell, Tone};
 use crate::text::{counted, visible};
 use crate::{Result, display};
@@ -46,7 +46,11 @@ impl Args {
         }
         let out = &mut context.out;
         if self.json {
-            out.json(&answer.hits.iter().map(hit_json).collect::<Value>())?;
+            let hits = answer
+                .hits
+                .iter()
+                .map(|hit| hit_json(hit, selected.run.trace()));
+            out.json(&Value::from_iter(hits))?;
             // An empty list cannot tell "never" from "not in what was recorded".
             if !answer.was_sent() {
                 warn(&answer.verdict);
@@ -68,12 +72,12 @@ impl Args {
     }
 }
 
-fn hit_json(hit: &Hit) -> Value {
+fn hit_json(hit: &Hit, trace: &Trace) -> Value {
     json!({
         "section": hit.section,
         "status": hit.status,
         "turns": hit.turns,
-        "threads": hit.threads,
+        "threads": conversations(trace, &hit.turns),
         "source": hit.source,
         "reason": hit.reason,
         "excerpt": hit.excerpt.text,

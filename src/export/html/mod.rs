@@ -149,6 +149,7 @@ impl<'a> Page<'a> {
         html! {
             head {
                 meta charset="utf-8";
+                meta name="generator" content="promptscope";
                 meta http-equiv="Content-Security-Policy" content=(policy);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (self.label(&self.review.title())) }

@@ -8,7 +8,7 @@ use super::api::{Grammar, Spec};
 use super::node::Node;
 use super::parts::{data, string};
 use super::recognise::field_mentions;
-use super::sending::{Endpoint, Outgoing};
+use super::sending::{Endpoint, Outgoing, remove_field};
 use super::stream::{append, overlay};
 use super::values::{count, first_event, items, name, raw_field};
 use super::wire::Wire;
@@ -64,6 +64,15 @@ const GENERATE_ENDPOINT: Endpoint = Endpoint {
 fn prepare(request: &mut Outgoing, path: &str) {
     request.route("/api", path);
     request.take_out_of("options", &["seed"]);
+    if request.is_compared {
+        let mut has_removed = false;
+        for message in request.items("messages") {
+            has_removed |= remove_field(message, "thinking");
+        }
+        if has_removed {
+            request.note_reasoning_taken_out();
+        }
+    }
 }
 
 /// Ollama's requests look like OpenAI's, so this test runs before those of the other APIs.

@@ -1,7 +1,6 @@
 //! Which keys the footer offers first. It shows as many as fit.
 
 use super::App;
-use crate::model::SectionId;
 use crate::notes::Verdict;
 use crate::ui::action::Action::{self, *};
 use crate::ui::action::Landmark;
@@ -110,7 +109,7 @@ impl App {
                 let viewer = self.screens.viewer();
                 if viewer
                     .selected()
-                    .is_some_and(|section| section.id.starts_with(SectionId::REPLY))
+                    .is_some_and(|section| section.id.is_in_reply())
                 {
                     hints.extend([(Blame, "blame"), (Ask, "ask again")]);
                 }

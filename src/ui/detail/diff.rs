@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::analysis::{CacheBreak, Change, Delta, SettingChange};
+use crate::analysis::{CacheBreak, Delta, LeafChange, SettingChange};
 use crate::display;
 use crate::model::{Section, Turn};
 use crate::text::{signed, visible};
@@ -29,18 +29,16 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
             signed(section.tokens() - was)
         ));
     }
+    if section.id.is_in_reply() {
+        return replies(turn, base);
+    }
     let delta = Delta::between(&base.turn, turn);
     let within: FxHashSet<_> = section.leaves().map(|leaf| &leaf.id).collect();
-    let old: FxHashMap<_, _> = base
-        .turn
-        .sent_leaves()
-        .map(|leaf| (&leaf.id, leaf))
-        .collect();
     let mut page = DocumentBuilder::default();
     let mut changes = delta
         .changes
         .iter()
-        .filter(|(leaf, _)| within.contains(&leaf.id))
+        .filter(|it| within.contains(&it.leaf.id))
         .peekable();
     let settings = if is_settings(section) {
         SettingChange::between(&base.turn, turn)
@@ -56,10 +54,9 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
     if changes.peek().is_none() && settings.is_empty() {
         page.line(Tone::Dim, &format!("No change since {base}."));
     }
-    for (leaf, change) in changes {
-        let before = old.get(&leaf.id);
-        let now = (*change != Change::Removed).then_some(leaf);
-        let tokens = now.map_or(0, |leaf| leaf.tokens()) - before.map_or(0, |leaf| leaf.tokens());
+    for changed in changes {
+        let LeafChange { leaf, change, old } = changed;
+        let tokens = changed.added_tokens();
         let name = if section.is_leaf() {
             String::new()
         } else {
@@ -79,20 +76,31 @@ pub fn diff(turn: &Turn, base: Option<&Baseline>, section: &Arc<Section>) -> Doc
         );
         write_diff(
             &mut page,
-            before.map_or("", |leaf| &leaf.text),
-            now.map_or("", |leaf| &leaf.text),
+            old.as_ref().map_or("", |leaf| &leaf.text),
+            changed.now().map_or("", |leaf| &leaf.text),
         );
     }
-    if let Some(broken) = CacheBreak::between(&base.turn, turn) {
-        page.gap().push(
-            Tone::Dim,
-            &format!("The cacheable {}", visible(&broken.describe(turn))),
-        );
-        page.line(
-            Tone::Dim,
-            &display::usage(turn.usage)
-                .map_or(".".into(), |usage| format!("; the provider {usage}.")),
-        );
+    if CacheBreak::between(&base.turn, turn).is_some() {
+        let verdict = CacheBreak::verdict(&base.turn, turn);
+        page.gap()
+            .line(Tone::Dim, &format!("The cacheable {}.", visible(&verdict)));
     }
+    page.finish()
+}
+
+fn replies(turn: &Turn, base: &Baseline) -> Document {
+    let [old, new] = [&*base.turn, turn].map(|turn| {
+        let texts = turn.reply_leaves().map(|leaf| leaf.text.as_str());
+        Vec::from_iter(texts).join("\n")
+    });
+    if old == new {
+        return Document::remark(&format!("The reply is the same as that of {base}."));
+    }
+    let mut page = DocumentBuilder::default();
+    page.line(
+        Tone::Dim,
+        &format!("The whole reply, against that of {base}"),
+    );
+    write_diff(&mut page, &old, &new);
     page.finish()
 }

@@ -17,7 +17,7 @@ use super::shell::Shell;
 use super::theme::Tone;
 use super::viewer::Viewer;
 use crate::experiment::{
-    Ask, Blame, Change, Changed, Question, Setup, USUAL_SAMPLES, proposed_filter, reply_filter,
+    Ask, Blame, Change, Changed, Question, Setup, USUAL_SAMPLES, proposed_filter,
 };
 use crate::filter::Filter;
 use crate::model::{Trace, Turn};
@@ -188,7 +188,7 @@ fn with_filter(
         title,
         proposed,
         move |(): &mut (), typed, shell| {
-            let when = reply_filter(typed)?;
+            let when = Filter::of_reply(typed)?;
 
             start(move |setup| plan(when, setup), shell);
             Ok(())

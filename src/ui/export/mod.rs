@@ -16,7 +16,7 @@ use super::shell::Shell;
 use super::trace::TraceScreen;
 use crate::cancel::Cancel;
 use crate::config::Folders;
-use crate::export::{Commentary, Content, Export, Progress};
+use crate::export::{Commentary, Export, Format, Progress};
 use crate::filter::Filter;
 use crate::model::TurnId;
 use crate::replay::{Today, replay_to_send};
@@ -30,18 +30,9 @@ enum Coverage {
     Run,
     Conversation,
     Turn,
+    /// The turn as these files would make it.
+    ReplayedTurn(Today),
     Matching(Filter),
-}
-
-#[derive(Clone)]
-enum Format {
-    Markdown,
-    Html,
-    Csv,
-    Dataset,
-    Trace,
-    Request,
-    ReplayedRequest(Today),
 }
 
 /// An entry of the menu, with what was on screen when the menu was opened.
@@ -116,9 +107,9 @@ pub fn open_menu(
         ),
     ];
     if shell.setup.can_replay(workspace) {
-        let format = Format::ReplayedRequest(shell.setup.today(workspace));
+        let turn = Coverage::ReplayedTurn(shell.setup.today(workspace));
         let what = "that body under today's templates";
-        entries.push(entry(Coverage::Turn, format, "-replayed.json", what));
+        entries.push(entry(turn, Format::Request, "-replayed.json", what));
     }
     let what = "a spreadsheet of the conversations, with verdicts, tags and notes";
     entries.push(entry(Coverage::Run, Format::Csv, "-review.csv", what));
@@ -183,21 +174,21 @@ impl ExportChoice {
     ) -> Result<String> {
         let mut trace = self.run.trace.clone();
         let mut cautions = String::new();
-        if let Format::ReplayedRequest(today) = &self.format {
+        if let Coverage::ReplayedTurn(today) = &self.coverage {
             for caution in replay_to_send(&mut trace, Some(self.turn), today, models)? {
                 cautions += &format!("; {caution}");
             }
         }
         let export = match &self.coverage {
             Coverage::Run => Export::of(&trace, None)?,
-            Coverage::Turn => Export::of(&trace, Some(self.turn))?,
+            Coverage::Turn | Coverage::ReplayedTurn(_) => Export::of(&trace, Some(self.turn))?,
             Coverage::Conversation => {
                 let thread = &trace.numbered(self.turn.number())?.thread;
                 let turns = trace.turns.iter().filter(|turn| turn.thread == *thread);
                 Export::of_turns(&trace, &turns.map(|turn| turn.id).collect::<Vec<_>>())
             }
             Coverage::Matching(filter) => {
-                let turns = filter.select_until(&trace, self.run.remarks(), &Cancel::default())?;
+                let turns = filter.select(&trace, self.run.remarks(), &Cancel::default())?;
                 if turns.is_empty() {
                     return Err(Error::Usage(format!("no turn matches {filter}")));
                 }
@@ -211,15 +202,9 @@ impl ExportChoice {
             verdicts: &self.run.verdicts,
             results: &results,
         };
-        let content = match self.format {
-            Format::Markdown => Content::Markdown(commentary),
-            Format::Html => Content::Html(commentary),
-            Format::Csv => Content::Csv(commentary),
-            Format::Dataset => Content::Dataset(commentary),
-            Format::Trace => Content::Trace,
-            Format::Request | Format::ReplayedRequest(_) => Content::Request,
-        };
-        let exported = export.save(content, path, on_progress)?;
+        let exported = export
+            .with(commentary)
+            .save(self.format, path, on_progress)?;
         Ok(format!("wrote {}; {exported}{cautions}", path.display()))
     }
 }

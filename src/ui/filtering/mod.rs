@@ -108,7 +108,7 @@ fn narrowed(
     remarks: Remarks,
     cancel: &Cancel,
 ) -> Result<Narrowed> {
-    let selected = filter.select_until(trace, remarks, cancel)?;
+    let selected = filter.select(trace, remarks, cancel)?;
     let has_selected = |index: &usize| has_any(&rows.turns(*index).unwrap_or_default(), &selected);
     Ok(Narrowed {
         rows: (0..rows.count()).filter(has_selected).collect(),

@@ -58,6 +58,6 @@ impl OpenRun {
     }
 
     pub fn select(&self, filter: &Filter, cancel: &Cancel) -> Result<Vec<TurnId>> {
-        filter.select_until(&self.trace, self.remarks(), cancel)
+        filter.select(&self.trace, self.remarks(), cancel)
     }
 }

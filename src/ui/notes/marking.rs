@@ -16,7 +16,18 @@ pub(super) struct Marking {
     /// What can be undone, each with the first turn of its conversation if it was about one.
     steps: Vec<(MarkChanges, Option<TurnId>)>,
     /// The first turn of the conversation that a tag is being typed for.
-    pub tagged: TurnId,
+    pub tagged: Option<TurnId>,
+}
+
+impl Marking {
+    /// For when the file has been replaced, and its turns have other numbers.
+    pub fn without_turns(mut self) -> Marking {
+        self.tagged = None;
+        for (_, first) in &mut self.steps {
+            *first = None;
+        }
+        self
+    }
 }
 
 impl Review {

@@ -13,7 +13,7 @@ use writing::NotePrompt;
 
 use super::overlays::{List, Overlays};
 use super::screen::Screen;
-use super::shell::{Intent, Lane, Shell};
+use super::shell::{Intent, Lane, Shell, Watcher};
 use super::trace::TraceScreen;
 use crate::Result;
 use crate::cancel::Cancel;
@@ -45,6 +45,8 @@ pub struct Review {
     /// How many times the trace had restarted when the notes were read. `None` before they are.
     read_at_restart: Option<usize>,
     marking: Marking,
+    /// Other reviewers write to the same notebooks. It is started when they are first read.
+    watcher: Option<Watcher>,
 }
 
 impl Review {
@@ -91,7 +93,10 @@ impl Review {
             .read_at_restart
             .is_some_and(|restarts| restarts != screen.feed.restarts());
         if is_restarted {
-            *self = Review::of(screen, shell);
+            *self = Review {
+                marking: std::mem::take(&mut self.marking).without_turns(),
+                ..Review::of(screen, shell)
+            };
             shell.ask(Intent::NotesChanged);
         }
         let arrived = self.trace.turns.len() + 1..=screen.feed.turn_count();
@@ -104,14 +109,29 @@ impl Review {
         if is_awaited || (self.read_at_restart.is_none() && screen.feed.is_settled()) {
             self.read_at_restart = Some(screen.feed.restarts());
             self.filed_notes.spots = KnownSpots::default();
-            let notebooks = self.notebooks.clone();
-            let trace = self.trace.clone();
-            shell.jobs.run(
-                Lane::Notes,
-                move |_: &Cancel| read(&notebooks, &trace, KnownSpots::default()),
-                Review::adopt,
-            );
+            self.watch(shell);
+            self.read_in_background(shell);
         }
+    }
+
+    fn watch(&mut self, shell: &Shell) {
+        if self.watcher.is_some() || self.notebooks.is_empty() {
+            return;
+        }
+        let watcher = Watcher::start(shell.jobs.post(), |review: &mut Review, _, shell| {
+            review.read_in_background(shell);
+        });
+        for notebook in &self.notebooks {
+            watcher.add(notebook.path().to_owned());
+        }
+        self.watcher = Some(watcher);
+    }
+
+    fn read_in_background(&mut self, shell: &mut Shell) {
+        let (notebooks, trace) = (self.notebooks.clone(), self.trace.clone());
+        let spots = self.filed_notes.spots.clone();
+        let work = move |_: &Cancel| read(&notebooks, &trace, spots);
+        shell.jobs.run(Lane::Notes, work, Review::adopt);
     }
 
     /// Asks for a new note on the selected section.

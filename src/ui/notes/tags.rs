@@ -12,8 +12,10 @@ use crate::ui::overlays::{LinePrompt, List, ListId, MenuEntry, Overlays, QueryEv
 use crate::ui::shell::Shell;
 use crate::ui::theme::Tone;
 use crate::ui::trace::TraceScreen;
+use crate::{Error, Result};
 
 pub(super) const COUNTS: ListId = ListId("tags");
+const REPLACED: &str = "the file was replaced, so nothing is tagged; choose the conversation again";
 
 impl Review {
     pub fn open_tags(&self, shell: &mut Shell) {
@@ -22,7 +24,7 @@ impl Review {
     }
 
     pub(super) fn ask_for_tag(&mut self, first: TurnId, shell: &mut Shell) {
-        self.marking.tagged = first;
+        self.marking.tagged = Some(first);
         let thread = self.trace.get(first).map(|turn| turn.thread.to_string());
         let thread = thread.unwrap_or_default();
         let title = match self.own_opinion(first).verdict {
@@ -34,7 +36,9 @@ impl Review {
 
     /// The tags in use that hold what was typed, the likeliest first, and then that as a new one.
     fn choices(&mut self, typed: &str) -> Table {
-        let first = self.marking.tagged;
+        let Some(first) = self.marking.tagged else {
+            return Table::remark(REPLACED);
+        };
         let own = self.own_opinion(first);
         let typed = tag_named(typed).unwrap_or_default();
         let lowercase = typed.to_lowercase();
@@ -49,9 +53,7 @@ impl Review {
         let entry = |tag: &str, remark: &str| {
             let chosen = tag.to_owned();
             MenuEntry::named(&[tag, remark], move |shell| {
-                shell.attempt(move |review: &mut Review, shell| {
-                    review.take_tag(first, &chosen, shell)
-                });
+                shell.attempt(move |review: &mut Review, shell| review.take_tag(&chosen, shell));
             })
         };
         let in_use = tags.iter().map(|(tag, count)| match own.has_tag(tag) {
@@ -68,7 +70,11 @@ impl Review {
         Table::new(&[Left("TAG"), Right("")], entries)
     }
 
-    fn take_tag(&mut self, first: TurnId, tag: &str, shell: &mut Shell) -> crate::Result<()> {
+    fn take_tag(&mut self, tag: &str, shell: &mut Shell) -> Result<()> {
+        let first = self
+            .marking
+            .tagged
+            .ok_or(Error::NotApplicable(REPLACED.into()))?;
         if self.own_opinion(first).verdict.is_none() {
             return self.judge(first, Verdict::Fail, Some(tag), shell);
         }

@@ -65,6 +65,16 @@ impl Overview {
         self.start_over(shell);
     }
 
+    /// Forgets all but what the user chose to list.
+    pub fn restart(&mut self, shell: &mut Shell) {
+        shell.jobs.cancel(Lane::Overview);
+        *self = Overview {
+            filter: std::mem::take(&mut self.filter),
+            sample: self.sample,
+            ..Overview::default()
+        };
+    }
+
     /// Empties the list of conversations until it has been made anew, so that no key acts on it.
     fn start_over(&mut self, shell: &mut Shell) {
         shell.jobs.cancel(Lane::Overview);
@@ -221,10 +231,16 @@ fn fill_filtered(
                 Ok(selected) => (filtering::extent_of(&run.trace, &selected), selected),
                 Err(error) => (error.to_string(), Vec::new()),
             };
+            // The rows stay where they are while verdicts are given.
+            let when = if filter.needs_verdicts() {
+                " at the start"
+            } else {
+                ""
+            };
             let mut kept = run.findings.to_vec();
             kept.retain(|finding| filtering::has_any(&finding.turns, &selected));
             let only = Narrowing {
-                selected: Some((&selected, format!("Only {filter}: {extent}"))),
+                selected: Some((&selected, format!("Only {filter}: {extent}{when}"))),
                 sample,
             };
             let findings = if is_checked {

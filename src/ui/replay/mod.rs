@@ -3,12 +3,15 @@
 
 mod pages;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::detail::Tab;
 use super::editor::EditPreview;
+use super::findings::STALE_TEMPLATE;
 use super::overlays::Heading::{Left, Right};
 use super::overlays::{List, Rows, Table};
+use super::report;
 use super::screen::Screen;
 use super::shell::{Intent, Setup, Shell};
 use super::theme::Tone;
@@ -17,9 +20,10 @@ use super::viewer::Jump;
 use super::widgets::layout::preview_width;
 use super::widgets::{Document, Toned};
 use crate::cancel::Cancel;
-use crate::checks::{Checks, Finding};
+use crate::checks::{Checks, Comparison, Finding};
+use crate::filter::Waivers;
 use crate::model::{Section, SectionId, Trace, Turn, TurnId};
-use crate::replay::{Replayed, Replayer, Today};
+use crate::replay::{Replayed, ReplayedTrace, Replayer, Today};
 use crate::sources::Sources;
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
@@ -44,7 +48,9 @@ pub fn tab(
 pub struct Rehearsal {
     trace: Trace,
     current: TurnId,
-    findings: Arc<Vec<Finding>>,
+    file: Option<PathBuf>,
+    /// Of the checks alone, with the waived ones. `None` while they are still to come.
+    findings: Option<Arc<Vec<Finding>>>,
     checks: Checks,
     models: Arc<Models>,
     sources: Sources,
@@ -55,7 +61,8 @@ impl Rehearsal {
         Rehearsal {
             trace: screen.trace(),
             current: screen.viewer().turn().id,
-            findings: screen.findings().clone(),
+            file: screen.feed.files().next().map(Path::to_owned),
+            findings: screen.feed.findings().cloned(),
             checks: setup.checks.clone(),
             models: setup.models.clone(),
             sources: setup.sources(),
@@ -73,7 +80,6 @@ impl Rehearsal {
         let run = Replayer::new(today, &self.models).run(&self.trace);
         cancel.check()?;
         let here = &run.turns[index];
-        let after = self.checks.trace(&run.trace(), today.workspace.as_ref());
         let title = if here.refusals.is_empty() {
             format!(
                 "Preview of turn {}: {} tokens ({})",
@@ -90,10 +96,22 @@ impl Rehearsal {
         let preview = EditPreview {
             title,
             document: pages::whole_turn(here, cells),
-            effects: pages::run_summary(&run, &self.findings, &after),
+            effects: self.summary(&run, today.workspace.as_ref()),
             ..EditPreview::default()
         };
         Ok((preview, here.recorded.clone()))
+    }
+
+    /// What a replay does to the whole run, a line for each thing worth saying.
+    fn summary(&self, run: &ReplayedTrace, workspace: Option<&Workspace>) -> Vec<Toned> {
+        let check = |trace: &Trace| Arc::new(self.checks.trace(trace, workspace));
+        let before = self.findings.clone().unwrap_or_else(|| check(&self.trace));
+        let mut findings = Comparison::between(&before, &check(&run.trace()));
+        // The trace's screen says if the file cannot be read.
+        let waivers = Waivers::beside(self.file.as_ref()).unwrap_or_default();
+        // A replayed turn has today's template by definition.
+        findings.retain(|finding| finding.check != STALE_TEMPLATE && !waivers.cover(finding));
+        report::remarks(&run.conclusion(&findings, true))
     }
 
     /// This turn as it was recorded, and under these texts.
@@ -109,10 +127,7 @@ impl Rehearsal {
         let today = Today::of(workspace).within(self.sources.clone());
         let run = Replayer::new(&today, &self.models).run(&self.trace);
         cancel.check()?;
-        let before = self.checks.trace(&self.trace, workspace);
-        cancel.check()?;
-        let after = self.checks.trace(&run.trace(), workspace);
-        let summary = pages::run_summary(&run, &before, &after);
+        let summary = self.summary(&run, workspace);
         let mut turns = run.turns;
         turns.retain(|turn| !turn.changed.is_empty() || !turn.refusals.is_empty());
         let selected = turns

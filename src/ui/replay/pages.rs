@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::checks::{Comparison, Finding};
 use crate::model::Section;
-use crate::replay::{Replayed, ReplayedTrace};
+use crate::replay::Replayed;
 use crate::text::{signed, thousands, visible};
-use crate::ui::findings::STALE_TEMPLATE;
-use crate::ui::report;
 use crate::ui::theme::Tone;
-use crate::ui::widgets::{Document, DocumentBuilder, Toned, write_beside};
+use crate::ui::widgets::{Document, DocumentBuilder, write_beside};
 
 /// The Replay tab: the changes within `section`, after a word on the turn.
 pub fn section(replayed: &Replayed, section: &Arc<Section>, cells: usize) -> Document {
@@ -91,14 +88,4 @@ fn write_changes(
         write_beside(page, [&titles[0], &titles[1]], &old.text, &new.text, cells);
         page.gap();
     }
-}
-
-/// What a replay does to the whole run, a line for each thing worth saying.
-pub fn run_summary(run: &ReplayedTrace, before: &[Finding], after: &[Finding]) -> Vec<Toned> {
-    let mut findings = Comparison::between(before, after);
-    // A replayed turn has today's template by definition.
-    for list in [&mut findings.appeared, &mut findings.gone] {
-        list.retain(|finding| finding.check != STALE_TEMPLATE);
-    }
-    report::remarks(&run.conclusion(&findings, true))
 }

@@ -78,12 +78,9 @@ fn written(file: &Path) -> Option<SystemTime> {
 fn under_rules(file: &Path, run: &OpenRun, tests_rules: bool) -> Result<Findings> {
     let mut all = Vec::new();
     if tests_rules {
-        let rules = Expectation::read_all(&[file.to_owned()])?;
-        all.extend(
-            rules
-                .iter()
-                .filter_map(|rule| rule.finding(&run.trace, run.remarks())),
-        );
+        for rule in Expectation::read_all(&[file.to_owned()])? {
+            all.extend(rule.finding(&run.trace, run.remarks())?);
+        }
     }
     all.extend(
         Waivers::default()

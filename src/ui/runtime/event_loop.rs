@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crossterm::event::{self, Event};
 
 use super::clipboard::Clipboard;
+use super::clusters::Clusters;
 use super::{external_editor, terminal};
 use crate::ui::app::App;
 use crate::ui::shell::{Effect, Launch, Wakeup};
@@ -41,6 +42,7 @@ pub fn run(launch: Launch) -> Result<()> {
     let event_loop = EventLoop {
         app,
         screen,
+        clusters: Clusters::default(),
         clipboard: Clipboard::default(),
         wakeups,
         read_on,
@@ -58,6 +60,7 @@ pub fn run(launch: Launch) -> Result<()> {
 struct EventLoop {
     app: App,
     screen: terminal::Terminal,
+    clusters: Clusters,
     clipboard: Clipboard,
     wakeups: Receiver<Wakeup>,
     read_on: Sender<()>,
@@ -79,7 +82,10 @@ impl EventLoop {
                 None
             };
             if soon.is_none() || drawn.elapsed() > FRAME {
-                self.screen.draw(|frame| self.app.paint(frame))?;
+                self.screen.draw(|frame| {
+                    self.app.paint(frame);
+                    self.clusters.wipe_stale(frame.buffer_mut());
+                })?;
                 drawn = Instant::now();
             }
             let first = soon.or_else(|| self.wakeups.recv().ok());

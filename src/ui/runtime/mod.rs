@@ -2,6 +2,7 @@
 //! user's editor are reached from here too.
 
 mod clipboard;
+mod clusters;
 mod event_loop;
 mod external_editor;
 mod headless;

@@ -59,7 +59,9 @@ pub(super) fn table(
 
 /// Finds a conversation by its id. People search for ids, which are seldom in the prompt.
 fn conversation_named(trace: &Trace, id: &str) -> Option<Table> {
-    let turns = Filter::of_threads(&[id.to_owned()]).select(trace, Remarks::default());
+    let turns = Filter::of_threads(&[id.to_owned()])
+        .select(trace, Remarks::default(), &Cancel::default())
+        .ok()?;
     if turns.is_empty() {
         return None;
     }

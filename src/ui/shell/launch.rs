@@ -36,9 +36,7 @@ impl Setup {
         Options {
             models: self.models.clone(),
             maps: self.maps.clone(),
-            folders: self.folders.clone(),
-            sources: self.sources.clone(),
-            base: None,
+            sources: self.sources(),
             workspace: workspace.cloned(),
             checks: None,
         }

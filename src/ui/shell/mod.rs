@@ -4,6 +4,7 @@
 mod jobs;
 mod launch;
 mod update;
+mod watching;
 
 use std::collections::VecDeque;
 use std::fmt::Display;
@@ -15,6 +16,7 @@ use ratatui::layout::Rect;
 pub use jobs::{Jobs, Lane, Post, Wakeup};
 pub use launch::{Launch, Setup};
 pub use update::{Feature, Update};
+pub use watching::{LOOK_EVERY, Watcher};
 
 use super::action::Action;
 use super::editor::{Editor, Ending};

@@ -24,10 +24,9 @@ pub struct Catalogue(Options);
 
 impl Catalogue {
     pub fn of(setup: &Setup) -> Catalogue {
-        Catalogue(Options {
-            sources: vec![setup.trace_folder.clone()],
-            ..setup.options(None)
-        })
+        let mut options = setup.options(None);
+        options.sources.paths = vec![setup.trace_folder.clone()];
+        Catalogue(options)
     }
 
     pub fn open(self, trace: Option<PathBuf>, shell: &mut Shell) {
@@ -45,7 +44,7 @@ impl Catalogue {
         };
         let run = trace.and_then(load);
         cancel.check()?;
-        let mut listed = prompts(&self.0.sources, run.as_ref().map(Run::trace))?;
+        let mut listed = prompts(&self.0.sources.paths, run.as_ref().map(Run::trace))?;
         if listed.is_empty() {
             return Ok(None);
         }

@@ -4,7 +4,6 @@
 mod catalogue;
 mod editing;
 mod history;
-mod watching;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::editor::{Editor, draft_reminder, edit_outside};
 use super::overlays::Heading::Left;
 use super::overlays::{List, MenuEntry};
-use super::shell::{Lane, Shell};
+use super::shell::{LOOK_EVERY, Lane, Shell, Watcher};
 use super::theme::Tone;
 use super::trace::TraceScreen;
 use super::viewer::Viewer;
@@ -26,7 +25,6 @@ use crate::sources::{Location, locate};
 use crate::workspace::{Workspace, edits_of_sources};
 pub use catalogue::Catalogue;
 use editing::{Place, SourceDraft, SourcePreviewer, edit_in_place};
-use watching::{LOOK_EVERY, Watcher};
 
 #[derive(Default)]
 pub struct SourceFiles {
@@ -111,7 +109,7 @@ impl SourceFiles {
                     let text = file.read(root).ok().flatten().unwrap_or_default();
                     self.first_texts.insert(path.clone(), text);
                     self.watcher
-                        .get_or_insert_with(|| Watcher::start(shell.jobs.post()))
+                        .get_or_insert_with(|| Watcher::start(shell.jobs.post(), Self::take_change))
                         .add(path);
                 }
             }

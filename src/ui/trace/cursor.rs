@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Feed;
-use crate::model::TurnId;
+use crate::model::{Turn, TurnId};
 use crate::text::counted;
 use crate::ui::shell::Shell;
 
@@ -13,6 +13,8 @@ pub(super) struct TurnCursor {
     pub current: Option<TurnId>,
     /// The number of a turn to go to as soon as it has loaded. That turn may not exist.
     pub wanted: Option<usize>,
+    /// The record that was shown when the file was replaced. A trimmed log has it at another number.
+    wanted_record: Option<u64>,
     pub follows: bool,
     pub stays_in_thread: bool,
 }
@@ -21,6 +23,17 @@ impl TurnCursor {
     /// The turn that should be on screen now.
     pub fn due(&mut self, feed: &Feed, shell: &mut Shell) -> TurnId {
         let mut due = self.current.unwrap_or(TurnId::FIRST);
+        if let Some(record) = self.wanted_record
+            && let Some(number) = self.wanted
+        {
+            let same = feed.trace().turns.iter().filter(|it| it.record == record);
+            match same.min_by_key(|turn| turn.id.number().abs_diff(number)) {
+                _ if !feed.is_settled() => return due,
+                Some(turn) => self.wanted = Some(turn.id.number()),
+                None => {}
+            }
+        }
+        self.wanted_record = None;
         if let Some(number) = self.wanted {
             if let Ok(turn) = feed.trace().numbered(number) {
                 due = turn.id;
@@ -49,7 +62,10 @@ impl TurnCursor {
     }
 
     /// Waits for the same turn of the file that is read again.
-    pub fn restart(&mut self) {
+    pub fn restart(&mut self, shown: &Turn) {
+        if self.current.is_some() {
+            self.wanted_record = Some(shown.record);
+        }
         self.wanted = self.current.take().map(TurnId::number).or(self.wanted);
     }
 }

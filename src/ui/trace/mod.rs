@@ -276,12 +276,11 @@ impl TraceScreen {
         self.restarts = self.feed.restarts();
         self.timeline = Timeline::default();
         self.findings = Arc::default();
-        self.cursor.restart();
+        self.cursor.restart(self.viewer.turn());
         self.viewer.clear();
         self.baselines.restart();
         self.transcript = TranscriptView::default();
-        self.overview = Overview::default();
-        shell.jobs.cancel(Lane::Overview);
+        self.overview.restart(shell);
         self.rules = Rules::default();
         shell.jobs.cancel(Lane::Rules);
         shell.tell("the file was replaced, and is read again");

@@ -42,6 +42,10 @@ impl TraceScreen {
 
     /// The first turn of the conversation that a verdict would be on.
     pub fn conversation_to_mark(&mut self, shell: &mut Shell) -> Option<TurnId> {
+        if self.view != View::Overview && self.cursor.wanted.is_some() {
+            shell.tell("nothing is marked yet, since the file is still being read");
+            return None;
+        }
         if self.view != View::Overview {
             return Some(self.feed.threads().get(&self.viewer.turn().thread)?.turns[0]);
         }
@@ -57,6 +61,7 @@ impl TraceScreen {
     pub fn review_next(&mut self, first: TurnId, author: &str, shell: &mut Shell) {
         match self.overview.next_unreviewed(first, author) {
             Some(next) => self.review(next),
+            None if self.overview.tally().is_none() => {}
             None => shell.tell(
                 "all of these are reviewed; * shows what sets the failed ones apart, and O exports",
             ),

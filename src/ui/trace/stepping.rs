@@ -90,8 +90,8 @@ impl TraceScreen {
 
 fn changed_instruction(trace: &Trace, turn: &Turn) -> Option<SectionId> {
     let changes = Delta::of(trace, turn)?.changes;
-    let instructions = changes.iter().filter(|(leaf, _)| leaf.role.instructs());
+    let instructions = changes.iter().filter(|it| it.leaf.role.instructs());
     // A section that left or entered says more than a clock that changes on every turn.
-    let (leaf, _) = instructions.min_by_key(|(_, change)| *change == Change::Changed)?;
-    Some(leaf.id.clone())
+    let telling = instructions.min_by_key(|it| it.change == Change::Changed)?;
+    Some(telling.leaf.id.clone())
 }

@@ -61,7 +61,7 @@ impl TraceScreen {
         if self.resume != Resume::Over && self.feed.threads().list.len() >= MANY_CONVERSATIONS {
             self.view = View::Overview;
         }
-        if self.view == View::Overview {
+        if self.is_reviewing() {
             let feed = &self.feed;
             self.overview
                 .keep_up(feed.trace(), feed.threads(), self.rules.findings(), shell);

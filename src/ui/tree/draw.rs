@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::outline::{is_in_reply, is_settings};
+use super::outline::is_settings;
 use super::{SectionFilter, Tree, TreeRow, heading_and_rows, words};
 use crate::analysis::Change;
 use crate::display;
@@ -228,7 +228,7 @@ impl Tree {
             ("removed".to_owned(), Tone::Removed)
         } else {
             match section.status {
-                Status::Sent if is_in_reply(section) => (count, Tone::Dim),
+                Status::Sent if section.id.is_in_reply() => (count, Tone::Dim),
                 Status::Sent => (count, Tone::Text),
                 Status::Truncated => (format!("cut {count}"), Tone::Warning),
                 // Neither is a fault: the provider is meant to keep these from the model.
@@ -250,7 +250,7 @@ pub(super) fn dim_if_unsent(section: &Section, tone: Tone) -> Tone {
 /// The section's share of the whole input, in eighths of a cell.
 fn bar(section: &Section, turn: &Turn, cells: usize) -> String {
     let whole = turn.tokens().max(turn.usage.input.unwrap_or(0));
-    if section.sent_tokens() <= 0 || whole <= 0 || is_in_reply(section) {
+    if section.sent_tokens() <= 0 || whole <= 0 || section.id.is_in_reply() {
         return String::new();
     }
     let share = (section.tokens() as f64 / whole as f64).min(1.0);

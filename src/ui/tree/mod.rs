@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub use draw::TreeFrame;
 pub use filter::SectionFilter;
-use outline::{TreeOutline, is_in_reply, is_overhead};
+use outline::{TreeOutline, is_overhead};
 pub use outline::{is_earlier_messages, is_settings, plain_name};
 
 use super::action::Motion;
@@ -311,7 +311,11 @@ impl Tree {
             .collect();
         if self.by_cost {
             shown.sort_by_key(|section| {
-                (is_in_reply(section), !section.is_sent(), -section.tokens())
+                (
+                    section.id.is_in_reply(),
+                    !section.is_sent(),
+                    -section.tokens(),
+                )
             });
         }
         for section in shown {
@@ -384,7 +388,7 @@ impl Tree {
     /// Whether the filter lets the section, or any leaf in it, through.
     pub fn passes(&self, section: &Arc<Section>) -> bool {
         section.leaves().any(|leaf| match self.filter {
-            SectionFilter::New => is_in_reply(leaf) || self.is_new_message(leaf),
+            SectionFilter::New => leaf.id.is_in_reply() || self.is_new_message(leaf),
             filter => filter.fits(leaf),
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Change, Delta, SettingChange};
+use crate::analysis::{Change, Delta, LeafChange, SettingChange};
 use crate::display;
 use crate::model::{
     Area, Fact, Json, Name, Section, SectionId, SectionKind, Source, Status, Trust, Turn,
@@ -56,11 +56,6 @@ pub fn plain_name(section: &Section) -> Option<&'static str> {
     display::accounting_name(section)
 }
 
-/// Whether it is the reply, or a part of it.
-pub(super) fn is_in_reply(section: &Section) -> bool {
-    section.id.split('/').next() == Some(SectionId::REPLY)
-}
-
 #[derive(Default)]
 pub(super) struct TreeOutline {
     pub roots: Vec<Arc<Section>>,
@@ -89,7 +84,7 @@ impl TreeOutline {
             roots: sections_and_overhead(turn),
             changes: changes
                 .iter()
-                .map(|(leaf, change)| (leaf.id.clone(), *change))
+                .map(|it| (it.leaf.id.clone(), it.change))
                 .collect(),
             removed: removed.iter().map(|leaf| leaf.id.clone()).collect(),
         };
@@ -221,11 +216,11 @@ fn area_of(leaf: &Section) -> Area {
     }
 }
 
-fn removed_leaves<'a>(turn: &Turn, changes: &'a [(Arc<Section>, Change)]) -> Vec<&'a Arc<Section>> {
+fn removed_leaves<'a>(turn: &Turn, changes: &'a [LeafChange]) -> Vec<&'a Arc<Section>> {
     let mut removed: Vec<_> = changes
         .iter()
-        .filter(|(_, change)| *change == Change::Removed)
-        .map(|(leaf, _)| leaf)
+        .filter(|it| it.change == Change::Removed)
+        .map(|it| &it.leaf)
         .collect();
     if !removed.is_empty() {
         // A section that was dropped is still in the turn, with its own reason.

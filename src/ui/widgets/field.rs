@@ -163,8 +163,28 @@ impl TextField {
                 }
                 false
             }
-            _ => self.area.input(key),
+            _ => {
+                let mut has_changed = false;
+                for _ in 0..self.characters_passed_by(key) {
+                    has_changed |= self.area.input(key);
+                }
+                has_changed
+            }
         }
+    }
+
+    /// The widget steps by characters, and a letter with its accent or an emoji is several.
+    fn characters_passed_by(&self, key: KeyEvent) -> usize {
+        let (row, _) = self.area.cursor();
+        let (before, after) = self.area.lines()[row].split_at(self.before_cursor().len());
+        let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        let grapheme = match key.code {
+            KeyCode::Backspace | KeyCode::Delete if self.area.is_selecting() => None,
+            KeyCode::Left | KeyCode::Backspace if is_plain => before.graphemes(true).next_back(),
+            KeyCode::Right | KeyCode::Delete if is_plain => after.graphemes(true).next(),
+            _ => None,
+        };
+        grapheme.map_or(1, |grapheme| grapheme.chars().count())
     }
 
     /// One undoable insertion. Terminals paste line breaks as CR.
@@ -282,6 +302,25 @@ mod tests {
             assert_eq!(TextField::page(text).text(), text);
             assert_eq!(TextField::line(text).text(), text);
         }
+    }
+
+    #[test]
+    fn keys_move_over_and_delete_whole_graphemes() {
+        use KeyCode::*;
+        let mut field = TextField::page("e\u{301}🇩🇪👨‍👩‍👧x");
+        for key in [
+            Right,
+            Char('1'),
+            Delete,
+            Right,
+            Backspace,
+            Left,
+            Left,
+            Char('2'),
+        ] {
+            field.key(key.into());
+        }
+        assert_eq!(field.text(), "2e\u{301}1x");
     }
 
     #[test]

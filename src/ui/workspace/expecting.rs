@@ -3,8 +3,7 @@
 use toml_edit::Array;
 
 use super::{WorkspaceFiles, WorkspaceScreen, settings};
-use crate::experiment::reply_filter;
-use crate::filter::test_scenario;
+use crate::filter::{Filter, test_scenario};
 use crate::model::Name;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{LinePrompt, List, MenuEntry};
@@ -74,7 +73,7 @@ pub(super) fn open_menu(screen: &mut WorkspaceScreen, shell: &mut Shell) -> Resu
             "the model's reply matches calls:NAME or says:PATTERN",
             "reply",
             String::new(),
-            |text| reply_filter(text).map(|_| FieldEdit::Set(text.into())),
+            |text| Filter::of_reply(text).map(|_| FieldEdit::Set(text.into())),
         ),
     ]);
     let headings = [Left("EXPECT THAT"), Left("FIELD")];

@@ -32,6 +32,7 @@ use super::viewer::{Baseline, BaselineKind, Jump, Viewer};
 use crate::analysis::Ages;
 use crate::cancel::Cancel;
 use crate::checks::Finding;
+use crate::filter::Waivers;
 use crate::model::Name;
 use crate::workspace::{Assembly, Bot, Selection, Workspace};
 use crate::{Error, Result};
@@ -269,12 +270,16 @@ impl WorkspaceScreen {
         let workspace = self.workspace().clone();
         let checks = shell.setup.checks.clone();
         let models = shell.setup.models.clone();
-        let work = move |_: &Cancel| checks.workspace(&workspace, &models).findings;
+        let work = move |_: &Cancel| {
+            let findings = checks.workspace(&workspace, &models).findings;
+            (findings, Waivers::of_workspace(workspace.root()))
+        };
         shell.jobs.run(
             Lane::Checks,
             work,
-            |screen: &mut WorkspaceScreen, findings, shell| {
-                screen.findings = Arc::new(findings);
+            |screen: &mut WorkspaceScreen, (findings, waivers), shell| {
+                let waivers = waivers.map_err(|error| shell.warn(error));
+                screen.findings = Arc::new(waivers.unwrap_or_default().without_waived(findings));
                 screen.is_checking = false;
                 screen.viewer.outdate_annotations();
                 shell.ask(Intent::FindingsChanged);

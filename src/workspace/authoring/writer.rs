@@ -9,7 +9,7 @@ use toml_edit::{Array, InlineTable, Value};
 use super::{Draft, FieldEdit, Target, toml_field};
 use crate::config::Folders;
 use crate::edit::{Edits, Operation, Window};
-use crate::text::{parse_toml, read_text};
+use crate::text::{parse_toml, read_plain, read_text};
 use crate::workspace::files::{BOT, SETTINGS, bot_file, scenario_file};
 use crate::workspace::{Bot, Memory, SYSTEM_TOOL, Scenario, Workspace, names};
 use crate::{Error, Result};
@@ -116,6 +116,12 @@ impl Writer {
                     # The tools that it needs, from tools.json.\ntools: []\n---\n\n";
         self.create(&path, text)?;
         Ok(Target::File { path })
+    }
+
+    /// A field of `bot.toml` as it is on disk at this moment.
+    pub fn bot_field(&self, bot: &Bot, field: &str) -> Option<toml::Value> {
+        let file = read_plain(&self.root().join(bot.path())).ok()??;
+        file.parse::<toml::Table>().ok()?.remove(field)
     }
 
     /// Changes a field of `bot.toml`, and returns whether that changed the file.

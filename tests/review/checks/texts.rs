@@ -162,7 +162,21 @@ fn a_placeholder_in_a_long_user_message_but_not_in_code() {
     let long = |end: &str| [plain("Hi.", &[user(&format!("{}{end}", rules(30)))])];
     let (_, text) = fires("unresolved-variable", &long("You have {steps_left} steps."));
     assert_eq!(text, "{steps_left}");
-    is_clean(&long("My template says \"Only {steps_left} more\" here."));
+    for quoted in [
+        "My template says \"Only {steps_left} more\" here.",
+        "    return f'It\u{2019}s only {steps_left} more'",
+        "    'you don't have {steps_left} more, '",
+        "    f\"Only \\\"{steps_left}\\\" more\"",
+    ] {
+        is_clean(&long(&format!("\n{quoted}")));
+    }
+    for meant in [
+        "You're {bot_name}, the kids' tutor.",
+        "Say 'yes.' to {guest_name} at once.",
+    ] {
+        let (finding, _) = fires("unresolved-variable", &told(meant));
+        assert!(finding.is_error(), "{meant}");
+    }
     is_clean(&told(
         "Give `next_step` in this form:\n<next_step>\n{next_step}\n</next_step>",
     ));

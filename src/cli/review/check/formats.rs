@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::analysis::conversations;
 use crate::checks::{ALL, EXPECTATION, Finding, summary};
 use crate::model::Trace;
 use crate::report::{Report, Span, Tone};
@@ -20,7 +21,7 @@ pub fn json(findings: &[Finding], trace: &Trace, redactor: &Redactor) -> Value {
             "section": finding.section,
             "message": finding.message,
             "last_turn": finding.turns.last(),
-            "threads": finding.threads(trace),
+            "threads": conversations(trace, &finding.turns),
             "range": finding.range,
             "file": finding.file,
             "line": finding.line,

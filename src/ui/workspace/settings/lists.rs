@@ -2,6 +2,7 @@
 
 use toml_edit::InlineTable;
 
+use super::values::field_prompt;
 use super::{FormRows, NO_BOT, on_bot, save};
 use crate::Result;
 use crate::ui::action::Action;
@@ -105,12 +106,12 @@ impl BotList {
                 files.edit(&Target::at(&bot.path()), shell);
                 return Ok(());
             }
-            let set = move |files: &mut WorkspaceFiles, text: &str, shell: &mut Shell| {
+            let read = move |text: &str| {
                 let text = text.to_owned();
-                let edit = FieldEdit::Reword { entry, key, text };
-                save(files, &bot.id, self.field(), &[edit], shell)
+                Ok(FieldEdit::Reword { entry, key, text })
             };
-            shell.open(LinePrompt::new(format!("Its {key}"), &now, set));
+            let title = format!("Its {key}");
+            shell.open(field_prompt(files, bot, self.field(), (&title, &now), read));
             Ok(())
         });
         MenuEntry::named(&cells, reword).on_key(Action::Delete, remove)
@@ -148,17 +149,15 @@ fn rules(bot: &Bot) -> Vec<MenuEntry> {
         let topic = rule.topic.as_deref().unwrap_or_default();
         Rules.entry([&rule.text, topic], "text", &rule.text)
     });
-    let new = on_bot(|_, bot, shell| {
-        let add = move |files: &mut WorkspaceFiles, text: &str, shell: &mut Shell| {
-            save(
-                files,
-                &bot.id,
-                "rules",
-                &[FieldEdit::Add(text.into())],
-                shell,
-            )
-        };
-        shell.open(LinePrompt::new("The new rule", "", add));
+    let new = on_bot(|files, bot, shell| {
+        let read = |text: &str| Ok(FieldEdit::Add(text.into()));
+        shell.open(field_prompt(
+            files,
+            bot,
+            "rules",
+            ("The new rule", ""),
+            read,
+        ));
         Ok(())
     });
     let new = MenuEntry::new([("new rule…", Tone::Accent)], new);

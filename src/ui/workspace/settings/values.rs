@@ -1,5 +1,7 @@
 //! Changing a setting that has one value: a text, a number, a choice or a switch.
 
+use std::path::Path;
+
 use super::save;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{LinePrompt, List, MenuEntry};
@@ -14,6 +16,27 @@ const REASONING: [(&str, &str); 3] = [
     ("adaptive", "act, look, adjust"),
 ];
 
+/// Asks for a line in place of `now`, and saves what `read` makes of it, unless somebody else has
+/// changed the field meanwhile.
+pub(super) fn field_prompt(
+    files: &WorkspaceFiles,
+    bot: Bot,
+    field: &'static str,
+    (title, now): (&str, &str),
+    read: impl FnOnce(&str) -> Result<FieldEdit> + Clone + Send + Sync + 'static,
+) -> LinePrompt<WorkspaceFiles> {
+    let seen = files.writer.bot_field(&bot, field);
+    let set = move |files: &mut WorkspaceFiles, text: &str, shell: &mut Shell| {
+        if files.writer.bot_field(&bot, field) != seen {
+            let why =
+                format!("its `{field}` was changed meanwhile, so nothing is saved; Esc shows it");
+            return Err(Error::invalid(Path::new(&bot.path()), None, why));
+        }
+        save(files, &bot.id, field, &[read(text)?], shell)
+    };
+    LinePrompt::new(title, now, set)
+}
+
 /// An empty answer takes the field out of the file.
 pub(super) fn ask_for_text(
     files: &WorkspaceFiles,
@@ -26,27 +49,26 @@ pub(super) fn ask_for_text(
     if now.contains('\n') {
         return files.edit(&Target::at(&bot.path()), shell);
     }
-    let set = move |files: &mut WorkspaceFiles, text: &str, shell: &mut Shell| {
-        let edit = match text {
-            "" => FieldEdit::Unset,
-            _ => FieldEdit::Set(text.into()),
-        };
-        save(files, &bot.id, field, &[edit], shell)
+    let read = |text: &str| match text {
+        "" => Ok(FieldEdit::Unset),
+        _ => Ok(FieldEdit::Set(text.into())),
     };
-    shell.open(LinePrompt::new(format!("The bot's {field}"), now, set).allowing_nothing());
+    let title = format!("The bot's {field}");
+    shell.open(field_prompt(files, bot, field, (&title, now), read).allowing_nothing());
 }
 
-pub(super) fn ask_for_budget(_: &mut WorkspaceFiles, bot: Bot, shell: &mut Shell) -> Result<()> {
+pub(super) fn ask_for_budget(
+    files: &mut WorkspaceFiles,
+    bot: Bot,
+    shell: &mut Shell,
+) -> Result<()> {
     let now = bot.budget.map(|it| it.to_string()).unwrap_or_default();
-    let set = move |files: &mut WorkspaceFiles, text: &str, shell: &mut Shell| {
-        let edit = match text {
-            "" => FieldEdit::Unset,
-            _ => FieldEdit::Set(tokens(text)?.into()),
-        };
-        save(files, &bot.id, "budget", &[edit], shell)
+    let read = |text: &str| match text {
+        "" => Ok(FieldEdit::Unset),
+        _ => Ok(FieldEdit::Set(tokens(text)?.into())),
     };
     let title = "The most tokens of one turn; nothing for the workspace's budget";
-    shell.open(LinePrompt::new(title, &now, set).allowing_nothing());
+    shell.open(field_prompt(files, bot, "budget", (title, &now), read).allowing_nothing());
     Ok(())
 }
 

@@ -1,13 +1,12 @@
-//! Notices when a matched file changes on disk. Only a few files are matched, so asking for their
-//! times costs less than watching a whole repository would.
+//! Notices when one of a few files changes on disk. Asking for their times costs less than watching
+//! their folders would, which may be whole repositories.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use super::SourceFiles;
+use super::{Feature, Post, Shell};
 use crate::parallel::locked;
-use crate::ui::shell::Post;
 
 pub const LOOK_EVERY: Duration = Duration::from_millis(250);
 
@@ -17,14 +16,15 @@ type Times = Mutex<Vec<(PathBuf, Option<SystemTime>)>>;
 pub struct Watcher(Arc<Times>);
 
 impl Watcher {
-    pub fn start(post: Post) -> Watcher {
+    /// `on_change` is given the name of a file that has changed.
+    pub fn start<F: Feature>(post: Post, on_change: fn(&mut F, &str, &mut Shell)) -> Watcher {
         let watcher = Watcher(Arc::default());
         let times = Arc::downgrade(&watcher.0);
         std::thread::spawn(move || {
             while let Some(changed) = times.upgrade().map(|times| newly_changed(&times)) {
                 if let Some(name) = changed.and_then(|path| Some(path.file_name()?.to_owned())) {
-                    post.send(move |files: &mut SourceFiles, shell| {
-                        files.take_change(&name.to_string_lossy(), shell);
+                    post.send(move |feature: &mut F, shell| {
+                        on_change(feature, &name.to_string_lossy(), shell);
                     });
                 }
                 std::thread::sleep(LOOK_EVERY);

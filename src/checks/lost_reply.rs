@@ -40,7 +40,12 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     let is_logged_whole = has_whole_history(turn) && has_whole_history(before);
     // Where a request was sent several times, any of its replies may have been chosen.
     let is_one_of_several = || step.earlier_course() == Some(Course::Repeated);
-    if !is_logged_whole || !link.is_same_agent() || is_one_of_several() {
+    let is_summed_up = || {
+        link.added()
+            .flat_map(|it| &it.parts)
+            .any(|it| it.is_summary())
+    };
+    if !is_logged_whole || is_summed_up() || !link.is_same_agent() || is_one_of_several() {
         return;
     }
     let may_be_meant = matches!(link.echo, Echo::Altered(_)) || is_data(part) || turn.rebuilt;

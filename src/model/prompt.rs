@@ -407,6 +407,13 @@ impl Part {
         Part { position, ..self }
     }
 
+    /// Whether the log says that it stands for history that was taken out.
+    pub fn is_summary(&self) -> bool {
+        self.injected
+            .as_ref()
+            .is_some_and(|it| &*it.label == "summary")
+    }
+
     /// The model's reasoning, readable or not.
     pub fn is_reasoning(&self) -> bool {
         match &self.form {

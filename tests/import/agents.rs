@@ -458,3 +458,26 @@ fn a_slash_command_s_arguments_are_the_first_question_everywhere() {
         "Mend the tide table"
     );
 }
+
+#[test]
+fn a_reply_that_codex_summed_up_is_not_lost() {
+    let history = [item("user", "More?"), item("user", "Sum.")];
+    let compacted = rollout(
+        "compacted",
+        json!({"message": "Sum.", "replacement_history": history}),
+    );
+    let records = [
+        &codex()[..2],
+        &next_exchange(),
+        &[compacted],
+        &next_exchange(),
+    ]
+    .concat();
+    let trace = load(&records);
+    assert_eq!(trust_of(&trace.turns[1], "Sum."), Trust::Contextual);
+    let findings = promptscope::internals::checks::Checks::default().trace(&trace, None);
+    assert!(
+        findings.iter().all(|it| it.check != "lost-reply"),
+        "{findings:?}"
+    );
+}

@@ -160,3 +160,29 @@ fn an_empty_id_continues_nobodys_response() {
     assert_eq!(trace.turns[1].predecessor, None);
     assert!(!trace.turns[1].gaps.any());
 }
+
+#[test]
+fn litellm_s_response_is_read_whatever_its_counts_are_called() {
+    let mut payload = litellm(json!([says("user", "Hi.")]));
+    let said = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Hello."}]});
+    payload["call_type"] = json!("responses");
+    payload["response"] = json!({"output": [said], "usage": {"prompt_tokens": 60}});
+    let trace = load(&[payload]);
+    assert_eq!(crate::pairs(&trace), ["Hi. > Hello."]);
+    assert_eq!(trace.turns[0].usage.input, Some(60));
+}
+
+#[test]
+fn a_reply_that_was_logged_as_its_repr_is_the_model_s_and_a_gap() {
+    let printed = "Message(content='Hello.', role='assistant')";
+    let trace = load(&[litellm(json!([says("user", "Hi."), printed]))]);
+    assert!(trace.turns[0].gaps.dropped);
+    assert_eq!(trust_of(&trace.turns[0], "Message("), Trust::Contextual);
+}
+
+#[test]
+fn langchain_s_chat_model_is_a_call() {
+    let mut run = langsmith(json!([says("user", "Hi.")]));
+    run["run_type"] = json!("chat_model");
+    assert_eq!(crate::pairs(&load(&[run])), ["Hi. > Hello."]);
+}

@@ -140,3 +140,24 @@ fn several_choices_are_not_run_together() {
     let trace = load(&[json!({"request": ask("s", "Hi"), "response": response})]);
     assert_eq!(said(&trace.turns[0]), "Yes\n\nNo");
 }
+
+#[test]
+fn a_quoted_value_goes_on_over_its_line_breaks() {
+    for quote in ["\"", "'"] {
+        let entry = "2026-03-01 10:00:03 INFO llm prompt=«one\n\ntwo« reply=«Yes.«\n";
+        let trace = crate::load_text(&entry.replace('«', quote).repeat(2));
+        assert_eq!(crate::pairs(&trace), ["one\n\ntwo > Yes."; 2]);
+    }
+}
+
+#[test]
+fn messages_of_chat_are_known_under_the_name_input() {
+    let tools = json!([{"type": "function", "function": {"name": "find"}}]);
+    let input = json!([{"role": "tool", "tool_call_id": "c", "content": "Found."}]);
+    let output = json!([{"role": "assistant", "content": "Yes."}]);
+    let span =
+        json!({"span_data": {"model": "m", "input": input, "output": output, "tools": tools}});
+    let trace = load(&[span]);
+    assert!(trace.turns[0].find("tools/find").is_some());
+    assert_eq!(trust_of(&trace.turns[0], "Found."), Trust::Untrusted);
+}

@@ -138,3 +138,9 @@ fn a_verdict_stays_on_a_mapped_conversation() {
     assert_ne!(threads[0]["verdict"], "fail");
     assert_eq!(threads[1]["verdict"], "fail");
 }
+
+#[test]
+fn a_missing_field_is_joined_as_nothing_as_in_jq() {
+    let map = r#"select(.q | IN("one", "three")) | {prompt: ([.q, .b, .a] | join("-")), response: ([.] | INDEX(.q) | keys[0])}"#;
+    assert_eq!(pairs(&load_mapped(LOG, map).unwrap()), ["one--1 > one"]);
+}

@@ -254,3 +254,44 @@ fn a_prompt_is_found_among_a_function_s_arguments() {
         assert_eq!(sent(&load(&[with_input(input)]).turns[0]), ["user: q"]);
     }
 }
+
+#[test]
+fn what_a_library_could_not_write_as_messages_is_a_gap() {
+    let emptied = json!({"gen_ai.input.messages": [{"role": "user", "parts": []}]});
+    let script = with_input(json!("Human: Tea?\nAI: [{'name': 'find'}]\nTool: Found."));
+    for record in [flat_span(emptied), script] {
+        assert!(load(&[record]).turns[0].gaps.dropped);
+    }
+    assert!(
+        !load(&[with_input(json!("Human: Tea?\nAI: Yes."))]).turns[0]
+            .gaps
+            .any()
+    );
+}
+
+#[test]
+fn items_of_responses_are_read_within_a_list_or_a_text() {
+    let said = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Yes."}]});
+    let mut record = with_input(json!("Tea?"));
+    record["attributes"]["output.value"] = json!([{"object": "response", "output": [said]}]);
+    assert_eq!(replied(&load(&[record]).turns[0]), ["assistant: Yes."]);
+
+    let quoted = |item: Value| json!({"type": "text", "content": item.to_string()});
+    let parts = [
+        quoted(
+            json!({"id": "rs_1", "type": "reasoning", "summary": [{"text": "Look."}], "encrypted_content": "gAAA"}),
+        ),
+        quoted(json!({"type": "function_call", "call_id": "c", "name": "find"})),
+        quoted(json!({"type": "reasoning"})),
+        json!({"type": "tool_call", "id": "c", "name": "find", "arguments": {}}),
+    ];
+    let history = json!({"gen_ai.input.messages": [{"role": "assistant", "parts": parts}]});
+    assert_eq!(
+        sent(&load(&[flat_span(history)]).turns[0]),
+        [
+            "assistant: Look.",
+            r#"assistant: {"type":"reasoning"}"#,
+            "calls find: {}"
+        ]
+    );
+}

@@ -386,3 +386,39 @@ fn the_bodies_that_mlflow_and_logfire_keep_are_calls() {
     ])]);
     assert_eq!(pairs(&trace), ["q > a", "q > a"]);
 }
+
+#[test]
+fn a_call_that_two_libraries_report_in_traces_of_their_own_is_one_turn() {
+    let timed = |name: &str, [start, end]: [u64; 2], output: u64, mut attributes: Value| {
+        attributes["gen_ai.usage.output_tokens"] = json!(output);
+        let id = format!("{name}{start}");
+        let mut span = span(&id, "", start, attributes);
+        span["endTimeUnixNano"] = json!(((1_790_000_000 + end) * 1_000_000_000).to_string());
+        span["traceId"] = json!(id);
+        span["name"] = json!(name);
+        span
+    };
+    let sizes = |spans: &[Value]| {
+        let trace = load(&[otlp(spans)]);
+        Vec::from_iter(trace.turns.iter().map(|turn| sent(turn).len()))
+    };
+    let outer = |start| timed("framework", [start, 9], 7, gen_ai());
+    let inner = |start| timed("sdk", [start, 8], 7, without_content());
+    assert_eq!(sizes(&[inner(2), outer(1)]), [5]);
+    assert_eq!(sizes(&[timed("sdk", [2, 8], 7, gen_ai()), outer(1)]), [5]);
+    assert_eq!(sizes(&[inner(3), inner(4), outer(1), outer(2)]), [5, 5]);
+    let streamed = [
+        ("sdk", 2, 6, without_content()),
+        ("framework", 1, 7, gen_ai()),
+    ];
+    let streamed = streamed
+        .map(|(name, start, output, it)| timed(name, [start, 8], output, with_response(it, "r")));
+    assert_eq!(sizes(&streamed), [5]);
+    for other in [
+        timed("sdk", [2, 10], 7, without_content()),
+        timed("sdk", [2, 8], 6, without_content()),
+        timed("framework", [2, 8], 7, without_content()),
+    ] {
+        assert_eq!(sizes(&[other, outer(1)]), [5, 0]);
+    }
+}

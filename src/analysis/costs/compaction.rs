@@ -163,10 +163,9 @@ fn summary<'a>(delta: &'a Delta, before: &Turn, turn: &Turn) -> Option<&'a Arc<S
         it.change == Change::Added || (it.change == Change::Changed && !it.leaf.role.instructs())
     });
     let new = new.map(|it| &it.leaf);
-    let label = |leaf: &Section| Some(leaf.part.as_ref()?.injected.as_ref()?.label.clone());
     let declared = new
         .clone()
-        .find(|leaf| label(leaf).is_some_and(|it| &*it == "summary"));
+        .find(|leaf| leaf.part.as_ref().is_some_and(|it| it.is_summary()));
     // What follows the model's last words is the new question, with whatever goes along with it.
     let history = turn.history();
     let last_reply = (0..history.len()).rfind(|at| history[*at].role == Role::Assistant);

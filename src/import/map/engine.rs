@@ -22,6 +22,13 @@ use crate::text::{clip, thousands};
 const RANGE: &str = "def range($from; $to; $by): $from |
     def next: if ($by > 0 and . < $to) or ($by < 0 and . > $to) then ., (. + $by | next) else {}[] end;
     next;";
+/// What jq has and jaq lacks, or does otherwise: its own `join` would put the word "null" into a prompt.
+const AS_IN_JQ: &str = r#"def jaq_join($glue): join($glue);
+    def join($glue): map(if . == null then "" end) | jaq_join($glue);
+    def IN(values): any(values == .; .);
+    def IN(source; values): any(source == values; .);
+    def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);
+    def INDEX(key): INDEX(.[]; key);"#;
 const NO_FILES: &str = "a map cannot read files";
 /// Half of what a thread has.
 const STACK_BYTES: usize = 1024 * 1024;
@@ -34,12 +41,13 @@ pub struct Map(Arc<Filter<Metered>>);
 
 impl Map {
     pub fn new(code: &str) -> Result<Map, String> {
-        let range = load::parse(RANGE, |parser| parser.defs()).expect("the definition is valid");
-        let definitions = range
+        let own = |code| load::parse(code, |parser| parser.defs()).expect("it is tested");
+        let definitions = own(RANGE)
             .into_iter()
             .chain(jaq_core::defs())
             .chain(jaq_std::defs())
-            .chain(jaq_json::defs());
+            .chain(jaq_json::defs())
+            .chain(own(AS_IN_JQ));
         let functions = jaq_core::funs::<Metered>()
             .chain(jaq_std::funs())
             .chain(jaq_json::funs())

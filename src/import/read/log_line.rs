@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, bytes};
 use serde::de::IgnoredAny;
 
 use super::{Parser, non_finite};
@@ -79,6 +79,15 @@ pub fn reply_start(text: &str) -> Option<usize> {
     let start = below().or_else(|| Some(LABEL.find(head)?.end()))?;
     let is_text = text[start..].starts_with(|c: char| !matches!(c, '{' | '[' | '<'));
     is_text.then_some(start)
+}
+
+/// Whether a line ends within the quotes of a pair's value, which then goes on below.
+pub fn ends_in_a_value(line: &[u8]) -> bool {
+    static OPEN: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        let open = r#"(?-u)\s\w+=(?:"(?:[^"\\]|\\.)*|'(?:[^'\\]|\\.)*)$"#;
+        bytes::Regex::new(open).expect("the pattern is tested")
+    });
+    OPEN.is_match(line)
 }
 
 /// A response's body that a line ends in as a JSON string, and where that starts.
@@ -279,10 +288,10 @@ fn json_length(text: &str) -> Option<usize> {
     Some(values.byte_offset())
 }
 
-/// A pair's value, which structlog puts in single quotes if it has spaces, and the text after it.
+/// A pair's value, which may be in quotes without being JSON, and the text after it.
 fn split_word(text: &str) -> (&str, &str) {
-    if let Some(quoted) = text.strip_prefix('\'') {
-        let mut quotes = quoted.match_indices('\'').map(|(at, _)| at);
+    if let Some(quoted) = text.strip_prefix(['\'', '"']) {
+        let mut quotes = quoted.match_indices(&text[..1]).map(|(at, _)| at);
         if let Some(end) = quotes.find(|at| !quoted[..*at].ends_with('\\')) {
             return (&quoted[..end], &quoted[end + 1..]);
         }

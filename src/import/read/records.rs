@@ -350,8 +350,11 @@ impl Records {
         } else {
             end
         };
-        if log_line::reply_start(&self.head(0, with_next)).is_some() {
-            return self.reply_length(end);
+        let head = self.head(0, with_next);
+        let has_open_value = log_line::has_time_or_level(&head)
+            && log_line::ends_in_a_value(&self.window.rest()[..end]);
+        if has_open_value || log_line::reply_start(&head).is_some() {
+            return self.entry_length(end);
         }
         let mut start = 0;
         let mut is_open = false;
@@ -374,8 +377,8 @@ impl Records {
         }
     }
 
-    /// A reply that is logged as text goes on until the logger's next line.
-    fn reply_length(&mut self, mut end: usize) -> io::Result<usize> {
+    /// What is logged as text goes on until the logger's next line.
+    fn entry_length(&mut self, mut end: usize) -> io::Result<usize> {
         while self.window.byte_at(end + 1)?.is_some() {
             let next_end = self.window.line_end(end + 1)?;
             let next = self.head(end + 1, next_end);

@@ -7,11 +7,14 @@ mod sending;
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 pub use chat::OpenAiChat;
 pub use responses::OpenAiResponses;
 
 use super::cache::{CacheRules, asks_for_ttl};
-use crate::model::{Area, Prompt};
+use super::values::count;
+use crate::model::{Area, Prompt, Usage};
 
 const LONGEST_TOOL_NAME: usize = 64;
 
@@ -52,4 +55,18 @@ fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
         24
     };
     Some(Duration::from_hours(hours))
+}
+
+/// Gateways give either API's counts the other's names.
+fn usage(counts: &Value) -> Usage {
+    let first = |pointers: &[&str]| pointers.iter().find_map(|it| count(counts.pointer(it)?));
+    Usage {
+        input: first(&["/prompt_tokens", "/input_tokens"]),
+        cached: first(&[
+            "/prompt_tokens_details/cached_tokens",
+            "/input_tokens_details/cached_tokens",
+            "/prompt_cache_hit_tokens",
+        ]),
+        output: first(&["/completion_tokens", "/output_tokens"]),
+    }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{
     CallLink, Effect, Form, Gaps, Injected, Json, Message, Name, Part, PartAt, Role, SchemaPlace,
-    Time, Trust, Usage,
+    Time, Trust,
 };
 use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
@@ -16,7 +16,7 @@ use crate::provider::parts::{
 };
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::stream::{append, overlay};
-use crate::provider::values::{count, items, name, role};
+use crate::provider::values::{items, name, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
 
@@ -199,18 +199,13 @@ impl Api for OpenAiResponses {
     }
 
     fn response(&self, body: Node) -> Answer {
-        let usage = &body["usage"];
         let parts = body
             .field("output")
             .items()
             .flat_map(|item| self.message(item).parts);
         Answer {
             parts: parts.map(std::sync::Arc::unwrap_or_clone).collect(),
-            usage: Usage {
-                input: count(&usage["input_tokens"]),
-                cached: count(&usage["input_tokens_details"]["cached_tokens"]),
-                output: count(&usage["output_tokens"]),
-            },
+            usage: super::usage(&body["usage"]),
             model: name(&body["model"]),
             time: Time::from_json(&body["created_at"]),
             stop: name(&body["incomplete_details"]["reason"]).or_else(|| name(&body["status"])),

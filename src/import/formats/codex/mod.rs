@@ -277,6 +277,10 @@ impl Codex {
 
     fn compact(&mut self, compaction: &Value) {
         let old = std::mem::take(&mut self.history);
+        let text = compaction["message"].as_str().unwrap_or_default();
+        if !text.is_empty() {
+            self.injected.push((text.into(), summary()));
+        }
         if let Some(replacement) = compaction["replacement_history"].as_array() {
             self.starts_elsewhere = false;
             for item in replacement {
@@ -290,10 +294,8 @@ impl Codex {
                 self.history.push(json.clone(), kind);
             }
         }
-        let text = compaction["message"].as_str().unwrap_or_default();
         let message = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
         self.history.push(message.to_string().into(), Kind::Other);
-        self.injected.push((text.into(), summary()));
     }
 
     fn roll_back(&mut self, turns: u64) {

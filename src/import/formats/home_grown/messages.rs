@@ -19,8 +19,9 @@ pub fn spell(call: &mut Call) {
         return;
     };
     let is_spelled = |first: &Text| mentions(first, &["role"]) && mentions(first, &CONTENT_FIELDS);
-    // LangChain takes pairs among its other messages.
-    if messages.first().is_none_or(is_spelled) && !messages.iter().any(|raw| raw.starts_with('[')) {
+    // LangChain takes pairs among its other messages, and a logger prints an object as a string.
+    let is_object = |raw: &Text| raw.starts_with('{');
+    if messages.first().is_none_or(is_spelled) && messages.iter().all(is_object) {
         return;
     }
     let Ok(written) = Json::List(messages.clone()).parse::<Vec<Value>>() else {
@@ -30,10 +31,21 @@ pub fn spell(call: &mut Call) {
     if spelled != written {
         *messages = spelled.iter().map(|one| one.to_string().into()).collect();
         call.rebuilt = true;
+        call.gaps.dropped |= written.iter().any(is_printed_reply);
     }
 }
 
+/// Whether it is an SDK's object as Python prints it, such as `Message(content='Hi', role='assistant')`.
+fn is_printed_reply(written: &Value) -> bool {
+    written
+        .as_str()
+        .is_some_and(|text| text.contains("role='assistant'"))
+}
+
 fn spelled(written: &Value) -> Vec<Value> {
+    if is_printed_reply(written) {
+        return vec![json!({"role": "assistant", "content": written})];
+    }
     if let Value::Array(list) = written {
         return match &list[..] {
             [Value::String(role), content] => {

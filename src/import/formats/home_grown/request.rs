@@ -32,6 +32,15 @@ pub fn take_body(record: &mut Json, parser: &mut Parser) -> Option<(String, Json
             return None;
         }
         let mut rest = split_off_log_fields(&mut body);
+        // A log may give the messages of OpenAI Chat the name that they have in Responses.
+        let has_chat_tools = || raw_field(&body, "tools").contains("\"function\":");
+        if !rest.is_empty()
+            && matches!(body.get("input"), Some(Json::List(_)))
+            && has_chat_tools()
+            && let Some(messages) = body.take("input")
+        {
+            body.set("messages", messages);
+        }
         rest.extend(beside.map(|input| ("input".into(), input)));
         *object = Json::Object(rest);
         Some(body)

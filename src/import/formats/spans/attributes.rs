@@ -113,7 +113,7 @@ impl Attributes {
     /// Whether the span is a call to a model, and not an agent, a tool or an embedding.
     pub fn describe_a_call(&self) -> bool {
         if let Some(kind) = self.text(&["openinference.span.kind", "langsmith.span.kind"]) {
-            return kind.eq_ignore_ascii_case("llm");
+            return kind.eq_ignore_ascii_case("llm") || kind == "chat_model";
         }
         if self.text(&["langfuse.observation.type"]) == Some("generation") {
             return true;

@@ -123,6 +123,9 @@ fn add_message(written: &Value, default_role: &str, messages: &mut Vec<Value>) {
     for key in ["parts", "content", "contents"] {
         draft.add_other_content(&written[key], role);
     }
+    if role == "assistant" {
+        draft.open_quoted_items();
+    }
     draft.add_listed_calls(items(&written["tool_calls"]));
     let message = draft.message(role, &written);
     if message.is_none()
@@ -197,6 +200,26 @@ impl Draft {
             None => !self.content.contains(block),
         });
         self.content.append(&mut other.content);
+    }
+
+    /// A library may write the items of OpenAI's Responses that it does not know as text. They have
+    /// the provider's ids, which a model does not write itself.
+    fn open_quoted_items(&mut self) {
+        for block in std::mem::take(&mut self.content) {
+            let item = unquoted(block["text"].clone());
+            let id = item["id"].as_str().unwrap_or_default();
+            if item["type"] == "reasoning" && id.starts_with("rs_") {
+                let summary = items(&item["summary"]).iter();
+                self.thinking
+                    .extend(summary.filter_map(|it| it["text"].as_str()));
+            } else if !self
+                .calls
+                .iter()
+                .any(|call| call["id"].is_string() && call["id"] == item["call_id"])
+            {
+                self.content.push(block);
+            }
+        }
     }
 
     /// LangChain keeps a call both as a block of the content and in `tool_calls`. It was sent once,

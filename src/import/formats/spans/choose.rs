@@ -13,9 +13,7 @@ const OPENING_BYTES: usize = 48;
 impl Spans {
     /// For each call, the innermost span that has its content.
     pub(super) fn one_for_each_call(&self) -> Vec<usize> {
-        let candidates: Vec<usize> = (0..self.reports.len())
-            .filter(|index| self.reports[*index].span.is_call)
-            .collect();
+        let candidates = self.calls();
         let wrappers: FxHashSet<usize> = candidates
             .iter()
             .filter_map(|index| self.wrapper_of(*index))
@@ -56,7 +54,7 @@ impl Spans {
     }
 
     /// The nearest span above that looks like a model call too, unless it was another call.
-    fn wrapper_of(&self, index: usize) -> Option<usize> {
+    pub(super) fn wrapper_of(&self, index: usize) -> Option<usize> {
         // A call that a tool makes is not the call that asked for the tool.
         let above = self
             .ancestors(index)
@@ -78,7 +76,7 @@ impl Spans {
 
 /// Whether a span has a model, a prompt and a reply of its own, and the span within it was asked
 /// other things. A wrapper often has only the question that the inner prompt was made of.
-fn asks_something_else(outer: &Report, inner: &Report) -> bool {
+pub fn asks_something_else(outer: &Report, inner: &Report) -> bool {
     let (Some(outer_request), Some(inner_request)) = (&outer.request, &inner.request) else {
         return false;
     };

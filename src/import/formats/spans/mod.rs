@@ -15,6 +15,7 @@ mod response;
 mod results;
 mod script;
 mod settings;
+mod twins;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -148,6 +149,7 @@ impl Spans {
             }
         }
         self.join_moments();
+        self.join_twins();
         let mut chosen = self.one_for_each_call();
         let is_late = self.contradicts_earlier_calls(&chosen);
         chosen.retain(|index| self.reports[*index].handed_on.is_none());
@@ -199,6 +201,13 @@ impl Spans {
             ids.inherit_ids(outer);
         }
         hash_of((ids.thread, ids.user, ids.agent))
+    }
+
+    /// The spans that look like calls to a model.
+    fn calls(&self) -> Vec<usize> {
+        let all = 0..self.reports.len();
+        all.filter(|index| self.reports[*index].span.is_call)
+            .collect()
     }
 
     /// The labels that apply to a span, nearest first.

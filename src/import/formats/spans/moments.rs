@@ -13,9 +13,7 @@ const LATER_MOMENTS: [&str; 5] = ["success", "finish", "end", "new_token", "newT
 impl Spans {
     /// Gives each such reply to the call that started last before it, in the same trace.
     pub(super) fn join_moments(&mut self) {
-        let mut calls: Vec<usize> = (0..self.reports.len())
-            .filter(|index| self.reports[*index].span.is_call)
-            .collect();
+        let mut calls = self.calls();
         calls.sort_by_key(|index| self.reports[*index].span.start);
         let mut newest: FxHashMap<Name, usize> = FxHashMap::default();
         for index in calls {

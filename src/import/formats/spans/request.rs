@@ -1,7 +1,7 @@
 //! The request that a span reports: as it was sent if the span has that, or else rebuilt.
 
 use rustc_hash::FxHashMap;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::fields::first;
 use super::settings::{self, FLAT_TOOLS, TOOLS};
@@ -139,9 +139,12 @@ fn of_listed_messages(attributes: &Attributes, arguments: &Value) -> Option<Requ
         let limit = arguments.as_str().map(|text| text.chars().count());
         lost = lost | losses::of_strings(&listed, limit);
     }
-    lost.dropped = FLAT_MESSAGES
-        .iter()
-        .any(|prefix| attributes.list_lacks_its_start(prefix));
+    // Only a model says nothing at all, so the library left out a kind of part that it does not know.
+    let is_emptied = |it: &Value| it["parts"] == json!([]) && it["role"] != "assistant";
+    lost.dropped = items(&listed).iter().any(is_emptied)
+        || FLAT_MESSAGES
+            .iter()
+            .any(|prefix| attributes.list_lacks_its_start(prefix));
     let mut request = of_messages(
         &losses::mended(listed),
         attributes,
@@ -199,10 +202,12 @@ fn of_messages(written: &Value, attributes: &Attributes, arguments: &Value) -> R
     };
     if let Some(messages) = only.as_str().and_then(script::messages) {
         let unattributed = script::after_a_tool(&messages).map(Text::from).collect();
-        return Request {
-            unattributed,
-            ..rebuilt(messages, attributes, arguments)
-        };
+        // A script has no place for the calls that a tool answers.
+        let lacks_calls = messages.iter().any(|message| message["role"] == "tool");
+        let mut request = rebuilt(messages, attributes, arguments);
+        request.gaps.dropped |= lacks_calls;
+        request.unattributed = unattributed;
+        return request;
     }
     let bare_texts = items(written)
         .iter()

@@ -29,9 +29,12 @@ const REASONS: [&str; 3] = [
 pub fn of(span: &Span) -> Option<(Value, Gaps)> {
     let attributes = &span.attributes;
     let returned = attributes.json(&RETURNED).unwrap_or_default();
-    if returned.is_object() && provider::of_response(&returned).is_some() {
-        let lost = losses::of_strings(&returned, None);
-        return Some((returned, lost));
+    let alone = match items(&returned) {
+        [only] if only["role"].is_null() => only,
+        _ => &returned,
+    };
+    if alone.is_object() && provider::of_response(alone).is_some() {
+        return Some((alone.clone(), losses::of_strings(alone, None)));
     }
     let listed = attributes
         .json(&MESSAGES)

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::LONGEST_TOOL_NAME;
-use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time, Usage};
+use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time};
 use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
@@ -18,7 +18,7 @@ use crate::provider::recognise::{field_mentions, mentions};
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::serving::with;
 use crate::provider::stream::overlay;
-use crate::provider::values::{count, error_message, items, name, role};
+use crate::provider::values::{error_message, items, name, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 use streamed::StreamedChoice;
@@ -78,7 +78,7 @@ impl Api for OpenAiChat {
             }
             Sign::Response(body) => {
                 (body["choices"].is_array() && !body["choices"][0].is_string())
-                    || body["usage"]["prompt_tokens"].is_number()
+                    || (body["usage"]["prompt_tokens"].is_number() && !body["output"].is_array())
             }
             Sign::Message(json) => mentions(
                 json,
@@ -177,7 +177,6 @@ impl Api for OpenAiChat {
             Value::Null => &body["x_groq"]["usage"],
             usage => usage,
         };
-        let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
         let read = |choice: Node| Choice {
             parts: parts(choice.field("message").or(choice.field("text"))),
             stop: name(&choice["finish_reason"]),
@@ -193,11 +192,7 @@ impl Api for OpenAiChat {
             });
         }
         Answer {
-            usage: Usage {
-                input: count(&usage["prompt_tokens"]).or(count(&usage["input_tokens"])),
-                cached: cached.or(count(&usage["prompt_cache_hit_tokens"])),
-                output: count(&usage["completion_tokens"]).or(count(&usage["output_tokens"])),
-            },
+            usage: super::usage(usage),
             model: name(&body["model"]),
             time: Time::from_json(&body["created"]),
             error: failure(&body),

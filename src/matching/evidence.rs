@@ -84,7 +84,8 @@ pub fn needs_support(
         return (is_example && weight >= LINE_WEIGHT).then_some(true);
     }
     if found.is_whole && weight >= TELLING_WEIGHT {
-        return Some(false);
+        // A test or an example has questions that users ask too.
+        return Some(kind == Kind::User && standing == Standing::Aside && found.holes.is_empty());
     }
     if !stands_apart(text, range) {
         return None;

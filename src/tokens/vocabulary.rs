@@ -55,7 +55,7 @@ struct Scratch {
     /// The pattern's own pool of these is slow for every thread but the first.
     states: Cache,
     /// The counts of pieces, by their [`key`]. Code has the same names in ever new words.
-    counts: Memo<u64, usize, 65_536>,
+    counts: Memo<u64, usize>,
 }
 
 impl Vocabulary {

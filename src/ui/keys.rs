@@ -151,8 +151,8 @@ pub const TABLE: &[KeyGroup] = &[
     ]},
     KeyGroup { scope: KeyScope::Sections, title: "Sections and their text", bindings: &[
         key(&["/"], Search, "search", "search every turn: did the model see this?"),
-        key(&["n"], NextMatch(Later), "", "next match in this turn"),
-        key(&["N"], NextMatch(Earlier), "", "previous match in this turn"),
+        key(&["n"], NextMatch(Later), "", "next match in this turn or transcript"),
+        key(&["N"], NextMatch(Earlier), "", "previous match in this turn or transcript"),
         key(&["!"], Findings, "findings", "list the findings"),
         key(&["h", "Left"], Left, "", "fold, or climb; in the text, the previous tab"),
         key(&["l", "Right"], Right, "", "unfold, or descend; in the text, the next tab"),

@@ -385,3 +385,18 @@ fn two_templates_joined_tie_with_one_that_says_the_same() {
     );
     assert_eq!(sources_of(&turn), []);
 }
+
+#[test]
+fn a_question_that_a_test_also_asks_is_still_the_user_s() {
+    let question = "Which of the ferries to the islands take bicycles in the winter months?";
+    let line = json!({"model": "m", "messages": [{"role": "user", "content": question}]});
+    let code = format!("ask(\"{question}\")");
+    let source = |path| {
+        let turn = against(&[(path, &code)], &line);
+        turn.history()[0].source.value.to_string()
+    };
+    assert_eq!(
+        [source("tests/test_a.py"), source("a.py")],
+        ["user", "a.py:1"]
+    );
+}

@@ -232,3 +232,19 @@ fn a_reply_is_compared_with_the_one_before_and_an_error_is_not_the_model_s_words
     let said = sandbox.json(&["turns", "log.jsonl", "--where", "says:Slow"]);
     assert_eq!(said, json!([]));
 }
+
+#[test]
+fn a_search_stays_in_the_transcript_and_goes_round_its_matches() {
+    let sandbox = Sandbox::new();
+    let long = format!("{}The second ferry.", "Some more.\n".repeat(60));
+    let said = ["A ferry?", "Which?", "Any.", "Well.", &long];
+    let mut ui = open_lines(
+        &sandbox,
+        &[1, 3, 5].map(|count| chat("Help.", &said[..count])),
+    );
+    assert_shows(ui.press("] v / ferry Enter"), &["Transcript", "turn 1/3"]);
+    assert!(selected(&mut ui).contains("A ferry?"));
+    assert!(selected(ui.press("n")).contains("The second ferry."));
+    assert!(selected(ui.press("n")).contains("A ferry?"));
+    assert_shows(ui.press("N"), &["Transcript", "turn 3/3"]);
+}

@@ -27,6 +27,7 @@ features! { app:
     overlays::Overlays => Some(&mut app.overlays),
     overview::Overview => Some(&mut app.screens.trace.overview),
     rules::Rules => Some(&mut app.screens.trace.rules),
+    super::Screens => Some(&mut app.screens),
     search::Searcher => Some(&mut app.search),
     sources::SourceFiles => Some(&mut app.sources),
     trace::Feed => Some(&mut app.screens.trace.feed),

@@ -149,7 +149,7 @@ impl App {
         let shell = &mut self.shell;
         match action {
             Search => self.search.open(shell),
-            NextMatch(way) => self.search.next_match(way, self.screens.viewer(), shell),
+            NextMatch(way) => self.search.next_match(way, &mut self.screens, shell),
             Findings => findings::open(self.screens.shown(), shell),
             Open => picker::pick_to_open(shell),
             Edit | EditOutside | Reset => self.act_on_selected_file(action),

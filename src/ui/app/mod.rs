@@ -14,7 +14,7 @@ use std::sync::mpsc::Sender;
 
 use crossterm::event::Event;
 use ratatui::layout::{Rect, Size};
-use screens::Screens;
+pub use screens::Screens;
 
 use super::editor::{Editor, Ending};
 use super::export::Exports;
@@ -176,8 +176,7 @@ impl App {
                 Intent::Act(action) => self.act(action),
                 Intent::Open(overlay) => self.overlays.push(overlay),
                 Intent::Show(kind) => self.screens.show(kind),
-                Intent::Jump(jump) if self.screens.is_on_trace() => self.screens.trace.jump(jump),
-                Intent::Jump(jump) => self.screens.viewer_mut().jump(jump),
+                Intent::Jump(jump) => self.screens.jump(jump),
                 Intent::OpenTrace(path) => self.open_trace(Input::File(path)),
                 Intent::OpenEditor(editor) => self.open_editor(*editor),
                 Intent::CloseEditor(ending) => self.close_editor(ending),

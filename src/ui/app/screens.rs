@@ -2,12 +2,12 @@
 
 use crate::ui::action::Action;
 use crate::ui::screen::{Body, Screen, ScreenKind};
-use crate::ui::trace::TraceScreen;
-use crate::ui::viewer::Viewer;
+use crate::ui::trace::{TraceScreen, View};
+use crate::ui::viewer::{Jump, Viewer};
 use crate::ui::workspace::WorkspaceScreen;
 use crate::workspace::Workspace;
 
-pub(super) struct Screens {
+pub struct Screens {
     pub kind: ScreenKind,
     pub trace: TraceScreen,
     pub workspace: Option<WorkspaceScreen>,
@@ -27,6 +27,19 @@ impl Screens {
     pub fn refuses(&self, action: Action) -> bool {
         let workspace = self.workspace.as_ref().filter(|_| !self.is_on_trace());
         matches!((workspace, action), (Some(screen), Action::Workspace(own)) if screen.refuses(own))
+    }
+
+    /// The trace's screen, if it is shown and has the transcript open.
+    pub fn transcript(&mut self) -> Option<&mut TraceScreen> {
+        (self.is_on_trace() && self.trace.view() == View::Transcript).then_some(&mut self.trace)
+    }
+
+    pub fn jump(&mut self, jump: Jump) {
+        if self.is_on_trace() {
+            self.trace.jump(jump);
+        } else {
+            self.viewer_mut().jump(jump);
+        }
     }
 
     pub fn shown(&self) -> &dyn Screen {

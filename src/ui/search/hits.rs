@@ -10,13 +10,14 @@ use crate::filter::{Filter, Remarks};
 use crate::model::{Trace, TurnId};
 use crate::text::counted;
 use crate::transcript::first_words;
+use crate::ui::app::Screens;
 use crate::ui::detail::Tab;
 use crate::ui::filtering::conversation_table;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{Rows, Table};
 use crate::ui::shell::{Intent, Shell};
 use crate::ui::theme::Tone;
-use crate::ui::viewer::{Jump, Viewer};
+use crate::ui::viewer::Jump;
 use crate::ui::widgets::{Document, DocumentBuilder, Toned};
 use crate::workspace::Workspace;
 
@@ -142,11 +143,14 @@ impl Rows for HitRows {
                 ..jump
             }));
         }
-        shell.ask(Intent::Jump(jump));
-        let query = self.query.clone();
-        let section = hit.section.clone();
-        shell.send(move |viewer: &mut Viewer, shell| {
-            matches::go_to_first_in(&section, &query, viewer, shell)
+        let (query, section) = (self.query.clone(), hit.section.clone());
+        let may_be_entry = matches!(hit.status, Found::Sent | Found::Reply | Found::Error);
+        shell.send(move |screens: &mut Screens, shell| {
+            let transcript = screens.transcript().filter(|_| may_be_entry);
+            if !transcript.is_some_and(|screen| screen.find_up_to(turn, &query)) {
+                screens.jump(jump);
+                matches::go_to_first_in(&section, &query, screens.viewer(), shell);
+            }
         });
     }
 }

@@ -1,4 +1,5 @@
-//! `/` asks whether the model saw some text, in any turn. `n` and `N` go through the matches in this one.
+//! `/` asks whether the model saw some text, in any turn. `n` and `N` go through the matches in this one,
+//! or in the transcript.
 
 mod hits;
 mod matches;
@@ -6,13 +7,13 @@ mod matches;
 use std::sync::Arc;
 
 use super::action::Way;
+use super::app::Screens;
 use super::filtering::{self, OpenRun};
 
 use super::notes::Review;
 use super::overlays::{List, ListId, Overlays, QueryEvent, Table};
 use super::screen::Screen;
 use super::shell::{Lane, Shell};
-use super::viewer::Viewer;
 
 use crate::analysis::Query;
 use crate::cancel::Cancel;
@@ -79,10 +80,15 @@ impl Searcher {
         self.query.take().is_some()
     }
 
-    pub fn next_match(&self, way: Way, viewer: &Viewer, shell: &mut Shell) {
-        match &self.query {
-            Some(query) => matches::go_to_next(query, way, viewer, shell),
-            None => shell.tell("nothing is being searched for; / searches"),
+    pub fn next_match(&self, way: Way, screens: &mut Screens, shell: &mut Shell) {
+        let Some(query) = &self.query else {
+            return shell.tell("nothing is being searched for; / searches");
+        };
+        let is_found = screens
+            .transcript()
+            .is_some_and(|it| it.find_in_transcript(query, way));
+        if !is_found {
+            matches::go_to_next(query, way, screens.viewer(), shell);
         }
     }
 

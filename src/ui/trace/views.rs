@@ -4,9 +4,10 @@ use ratatui::layout::{Constraint, Position, Rect};
 
 use super::TraceScreen;
 use super::position::Resume;
+use crate::analysis::Query;
 use crate::model::TurnId;
 use crate::transcript::{Entry, EntryKind};
-use crate::ui::action::{Action, Motion};
+use crate::ui::action::{Action, Motion, Way};
 use crate::ui::screen::{Body, Screen};
 use crate::ui::shell::{Effect, Shell};
 
@@ -143,6 +144,20 @@ impl TraceScreen {
                 entry.leads_to == left
             }
         });
+    }
+
+    /// Goes to the next entry of the conversation that has a match. False if there is none.
+    pub fn find_in_transcript(&mut self, query: &Query, way: Way) -> bool {
+        let mut is_found = false;
+        self.in_transcript(|view, of| is_found = view.find(of, query, way));
+        is_found
+    }
+
+    /// Goes to where the text that this turn has came into its conversation, if the transcript shows that.
+    pub fn find_up_to(&mut self, turn: TurnId, query: &Query) -> bool {
+        self.go_to(turn);
+        self.in_transcript(|view, of| view.open_after(of, turn));
+        self.find_in_transcript(query, Way::Back)
     }
 
     /// Puts the transcript's cursor, and with it the tree's, on an entry of the current turn.

@@ -186,6 +186,25 @@ impl RowCache {
         at
     }
 
+    /// The entry before or after, going round at the ends. It lays nothing out.
+    pub fn next_entry(&mut self, of: Conversation, at: RowAt, way: Way) -> RowAt {
+        let place = of.turns.binary_search(&at.turn).unwrap_or_default();
+        let turn_after = |steps: usize| of.turns[(place + steps) % of.turns.len()];
+        let (turn, entry) = match way {
+            Way::Forward if at.entry + 1 < self.entries(of, at.turn).len() => {
+                (at.turn, at.entry + 1)
+            }
+            Way::Forward => (turn_after(1), 0),
+            Way::Back if at.entry > 0 => (at.turn, at.entry - 1),
+            Way::Back => return self.last_entry(of, turn_after(of.turns.len() - 1)),
+        };
+        RowAt {
+            turn,
+            entry,
+            row: 0,
+        }
+    }
+
     pub fn last_entry(&mut self, of: Conversation, turn: TurnId) -> RowAt {
         RowAt {
             turn,

@@ -14,6 +14,7 @@ use super::theme::Tone;
 use super::timeline::{Badge, Timeline};
 use super::widgets::Canvas;
 use super::widgets::layout::within_border;
+use crate::analysis::Query;
 use crate::model::TurnId;
 use crate::transcript::Entry;
 
@@ -51,6 +52,12 @@ impl TranscriptView {
         self.has_jumped = true;
     }
 
+    /// Goes to the entry that follows the turn, or else to the first of all.
+    pub fn open_after(&mut self, of: Conversation, turn: TurnId) {
+        let last = self.cache.last_entry(of, turn);
+        self.cursor = self.cache.next_entry(of, last, Way::Forward);
+    }
+
     pub fn go(&mut self, of: Conversation, motion: Motion) {
         let rows = motion.rows(self.height);
         let way = if rows < 0 { Way::Back } else { Way::Forward };
@@ -66,6 +73,40 @@ impl TranscriptView {
                 self.cursor = self.cache.walk(of, self.cursor, way, rows.unsigned_abs());
             }
         }
+    }
+
+    /// Goes to the next entry that has a match, going round, and unfolds it. False if none has.
+    pub fn find(&mut self, of: Conversation, query: &Query, way: Way) -> bool {
+        if of.turns.binary_search(&self.cursor.turn).is_err() {
+            return false;
+        }
+        let start = RowAt {
+            row: 0,
+            ..self.cursor
+        };
+        let mut at = self.cache.next_entry(of, start, way);
+        while query
+            .first(&self.cache.entries(of, at.turn)[at.entry].text)
+            .is_none()
+        {
+            if at == start {
+                return false;
+            }
+            at = self.cache.next_entry(of, at, way);
+        }
+        self.cache.set_unfolded(at, true);
+        let has_match =
+            |row: &TranscriptRow| row.iter().any(|(text, _)| query.first(text).is_some());
+        at.row = self
+            .cache
+            .rows(of, at)
+            .iter()
+            .position(has_match)
+            .unwrap_or(0);
+        self.cursor = at;
+        self.top.row = 0;
+        self.has_jumped = true;
+        true
     }
 
     /// Goes to the next entry, but by less than a screen, so that no text is skipped.

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::filter::{failures_in, test_scenario};
 use crate::model::{Area, Name, Text};
 use crate::parallel::in_parallel;
-use crate::repository::git::{changed_since, untracked};
+use crate::repository::git::{changed_since, texts_at, untracked};
 use crate::secrets::redact::Redactor;
 use crate::tokens::Models;
 use crate::workspace::{Assembly, Scenario, Workspace};
@@ -86,8 +86,10 @@ impl Changes {
     pub fn since(revision: &str, workspace: &Workspace, models: &Models) -> Result<Changes> {
         let root = workspace.root();
         let links = Vec::from_iter(workspace.links().map(str::to_owned));
-        let mut earlier = changed_since(root, revision, |path| workspace.may_read(path), &links)?;
-        let untracked = BTreeSet::from_iter(untracked(root)?);
+        let mut earlier = changed_since(root, revision, |path| workspace.may_read(path))?;
+        // Git does not see a change behind a link.
+        earlier.extend(texts_at(root, revision, &links)?);
+        let untracked = untracked(root, workspace.paths())?;
         for path in workspace.paths() {
             // Git lists a link to a folder, and not the files in it.
             let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
@@ -96,8 +98,17 @@ impl Changes {
                 earlier.push((path.to_owned(), None));
             }
         }
-        let old = workspace.with_files(&earlier)?;
-        Ok(Changes::between(&old, workspace, models))
+        // The templates of that time may have included files that today's do not.
+        loop {
+            let old = workspace.with_files(&earlier)?;
+            let mut places = old.places_of_includes();
+            places.retain(|place| earlier.iter().all(|(known, _)| known != place));
+            let included = texts_at(root, revision, &Vec::from_iter(places))?;
+            if included.is_empty() {
+                return Ok(Changes::between(&old, workspace, models));
+            }
+            earlier.extend(included);
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -25,18 +25,24 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
     }
     for (row, leaf, template) in step.new_templated() {
         // Another assembler may have a key of this name, and no tags.
-        if &*template.key != PERSONA || !template.variables.contains_key("xmlSuffix") {
+        let suffix = template.variables.get("xmlSuffix");
+        let Some(suffix) = suffix.filter(|_| &*template.key == PERSONA) else {
             continue;
-        }
+        };
         let includes = template
             .jinja
             .iter()
             .flat_map(|jinja| jinja.includes.values());
         let texts = template.text.iter().chain(includes);
         for (tag, message) in lost_tags(&texts.map(|text| text.as_str()).collect::<String>()) {
-            report.add_in(step, row, (&step.turn.bot, tag), || {
-                Finding::about(leaf, message)
-            });
+            if !leaf
+                .whole_text()
+                .contains(&format!("{tag}-{}", suffix.value))
+            {
+                report.add_in(step, row, (&step.turn.bot, tag), || {
+                    Finding::about(leaf, message)
+                });
+            }
         }
     }
 }
@@ -45,13 +51,15 @@ pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, text, .. } in
         overrides(workspace).filter(|found| &*found.key.name == PERSONA)
     {
-        let text = if target.is_jinja() {
+        let whole = if target.is_jinja() {
             workspace.with_includes(&target.path())
         } else {
             text.to_string()
         };
-        for (tag, message) in lost_tags(&text) {
-            report.in_file(&target, tag, || (None, message));
+        for (tag, message) in lost_tags(&whole) {
+            if !workspace.reviewer(&target).gives_tag(&text, tag) {
+                report.in_file(&target, tag, || (None, message));
+            }
         }
     }
     let chosen = workspace

@@ -1,7 +1,7 @@
 //! What git knows about the files under a folder. Paths are below that folder, and a submodule's
 //! files count like any other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -39,25 +39,34 @@ pub fn history(root: &Path) -> Result<Vec<(String, SystemTime)>> {
 }
 
 /// The `wanted` files that differ from `revision`, each with the text that it had there. A file that
-/// is new since has none. Git does not see a change behind a link, so the `links` that led to a file
-/// then are always listed.
+/// is new since has none.
 pub fn changed_since(
     root: &Path,
     revision: &str,
     wanted: impl Fn(&str) -> bool,
-    links: &[String],
 ) -> Result<Vec<(String, Option<String>)>> {
-    let commit = commit(root, revision)?;
-    let mut paths = changed(root, &commit)?;
+    let mut paths = changed(root, &commit(root, revision)?)?;
     paths.retain(|path| wanted(path));
-    let blobs = blobs(root, &commit, &[&paths, links].concat())?;
-    paths.extend(links.iter().filter(|it| blobs.contains_key(*it)).cloned());
-    let with_text = |path: String| {
-        let blob = blobs.get(&path);
-        let text = blob.and_then(|blob| read_text(&blob[..], Path::new(&path)).ok());
+    let mut texts = BTreeMap::from_iter(paths.iter().map(|path| (path.clone(), None)));
+    texts.extend(texts_at(root, revision, &paths)?);
+    Ok(texts.into_iter().collect())
+}
+
+/// Those of the files that `revision` has, each with its text if it is text.
+pub fn texts_at(
+    root: &Path,
+    revision: &str,
+    paths: &[String],
+) -> Result<Vec<(String, Option<String>)>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let with_text = |(path, blob): (String, Vec<u8>)| {
+        let text = read_text(&blob[..], Path::new(&path)).ok();
         (path, text)
     };
-    Ok(paths.into_iter().map(with_text).collect())
+    let blobs = blobs(root, &commit(root, revision)?, paths)?;
+    Ok(blobs.into_iter().map(with_text).collect())
 }
 
 /// The tracked files that differ from the commit, removed ones included.
@@ -114,9 +123,21 @@ pub fn tracked(root: &Path) -> Result<Vec<String>> {
     names(root, &["ls-files", "--recurse-submodules", "-z"])
 }
 
-/// The files that git neither tracks nor ignores, outside submodules.
-pub fn untracked(root: &Path) -> Result<Vec<String>> {
-    names(root, &["ls-files", "--others", "--exclude-standard", "-z"])
+/// The files that git neither tracks nor ignores, also in the submodules that hold any of `paths`.
+pub fn untracked<'a>(
+    root: &Path,
+    paths: impl Iterator<Item = &'a str>,
+) -> Result<BTreeSet<String>> {
+    let folders = paths.flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..=end]));
+    let mut repositories = BTreeSet::from_iter(folders);
+    repositories.retain(|folder| is_repository(&root.join(folder)));
+    let mut found = BTreeSet::new();
+    for folder in repositories.into_iter().chain([""]) {
+        let list = ["ls-files", "--others", "--exclude-standard", "-z"];
+        let inner = names(&root.join(folder), &list)?;
+        found.extend(inner.iter().map(|path| format!("{folder}{path}")));
+    }
+    Ok(found)
 }
 
 /// Whether git stores the file with other bytes than it has, as it does with CRLF on Windows.

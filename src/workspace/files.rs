@@ -135,7 +135,8 @@ impl Files {
         reader.prompts("prompts");
         reader.folder("memory", ".toml");
         reader.folder("scenarios", ".toml");
-        let keys = Key::builtin();
+        let settings = reader.files.texts.get(SETTINGS);
+        let keys = Key::declared_in(settings.map_or("", Text::as_str));
         for bot in reader.list("bots") {
             if root.join("bots").join(&bot).is_dir() {
                 reader.bot(bot, &keys);

@@ -48,7 +48,10 @@ pub use self::{
         Draft, Effect, FieldEdit, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed,
         Target, Warning, Writer, edits_of_sources, histories, init, line_of_entry, next_to_step,
     },
-    formats::{Bot, Key, Settings, Skill, ToolSpec, covers, front_matter::line_of_body},
+    formats::{
+        Bot, Key, Settings, Skill, ToolSpec, covers,
+        front_matter::{line_of_body, split as split_front_matter},
+    },
     names::unknown,
     prompts::{CONTEXT_PREFIX, JinjaDoubt, Layers, REQUEST_PREFIX, Winner, comes_from_bot, slots},
     prompty::role_opened_by,

@@ -1,12 +1,13 @@
 //! A workspace as it would be with other texts in its files. Nothing of it is written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use super::files::{FOLDERS, Files, JINJA, REGISTRY, SETTINGS};
 use super::{Draft, Target, Workspace};
 use crate::edit::Editable;
 use crate::model::Text;
+use crate::template::jinja;
 use crate::{Error, Result};
 
 #[doc(hidden)]
@@ -30,10 +31,7 @@ impl Workspace {
     pub fn with_file(&self, path: &str, text: Option<Text>) -> Workspace {
         let mut files = (*self.files).clone();
         files.problems.retain(|problem| problem.path != path);
-        match text {
-            Some(text) => files.texts.insert(path.to_owned(), text),
-            None => files.texts.remove(path),
-        };
+        files.texts = self.texts_with(&[(path, text)]);
         Workspace::of(files, self.root.clone())
     }
 
@@ -55,21 +53,10 @@ impl Workspace {
 
     /// This workspace as it would be with other texts in these files. `None` removes the file.
     pub fn with_files(&self, others: &[(String, Option<String>)]) -> Result<Workspace> {
-        let mut texts = self.files.texts.clone();
-        // A link changes with its file, unless it is named too.
-        let links = BTreeSet::from_iter(self.links());
-        let files = others.iter().filter(|(path, _)| !links.contains(&**path));
-        let linked = files.flat_map(|(path, text)| {
-            let paths = self.files.linked_with(path);
-            paths.map(move |path| (path, text))
-        });
-        let named = others.iter().map(|(path, text)| (&**path, text));
-        for (path, text) in linked.chain(named) {
-            match text {
-                Some(text) => texts.insert(path.to_owned(), text.as_str().into()),
-                None => texts.remove(path),
-            };
-        }
+        let others = others
+            .iter()
+            .map(|(path, text)| (&**path, text.as_deref().map(Text::from)));
+        let texts = self.texts_with(&Vec::from_iter(others));
         // Written out and read back, so that `Files::read` alone decides which files count.
         let scratch = tempfile::tempdir().map_err(Error::system("make a temporary folder"))?;
         for bot in &self.files.bots {
@@ -88,5 +75,37 @@ impl Workspace {
         let real = scratch.path().canonicalize();
         let real = real.map_err(Error::io("open", scratch.path()))?;
         Ok(Workspace::of(Files::read(&real), self.root.clone()))
+    }
+
+    /// A link changes with its file, unless it is named too.
+    fn texts_with(&self, others: &[(&str, Option<Text>)]) -> BTreeMap<String, Text> {
+        let mut texts = self.files.texts.clone();
+        let links = BTreeSet::from_iter(self.links());
+        let files = others.iter().filter(|(path, _)| !links.contains(path));
+        let linked = files.flat_map(|(path, text)| {
+            let paths = self.files.linked_with(path);
+            paths.map(move |path| (path, text))
+        });
+        for (path, text) in linked.chain(others.iter().map(|(path, text)| (*path, text))) {
+            match text {
+                Some(text) => texts.insert(path.to_owned(), text.clone()),
+                None => texts.remove(path),
+            };
+        }
+        texts
+    }
+
+    /// Where its templates would look for the files that they include by name, and it has none.
+    pub fn places_of_includes(&self) -> BTreeSet<String> {
+        let files = &self.files;
+        let is_template = |path: &String| path.ends_with(JINJA) || files.included.contains(path);
+        let mut places = BTreeSet::new();
+        for (path, text) in files.texts.iter().filter(|(path, _)| is_template(path)) {
+            for name in jinja::named_files(text) {
+                places.extend(jinja::places(name, path));
+            }
+        }
+        places.retain(|path| !files.texts.contains_key(path));
+        places
     }
 }

@@ -159,3 +159,35 @@ fn text_from_outside_the_workspace_is_not_made_an_expectation() {
         "{refused}"
     );
 }
+
+#[test]
+fn a_jinja_template_gets_its_tables_lists_and_flags_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", "");
+    sandbox.write("bots/b/bot.toml", "mode = 'agent'");
+    let role = "Help {{ user.name }}.{% if vip %} Bow.{% endif %}{% for it in tags %} Tag {{ it }}.{% endfor %}";
+    sandbox.write("prompts/role.j2", role);
+    let context = "user = {name = 'Ann'}\nvip = false\ntags = ['aa', 'bb']";
+    sandbox.write(
+        "scenarios/s.toml",
+        format!("bot = 'b'\n[context]\n{context}"),
+    );
+    let render = |name: &str| {
+        sandbox
+            .run(&["render", "--scenario", name, "--format", "trace"])
+            .stdout
+    };
+    let turn = load(&render("s")).turns[0].clone();
+    let captured = save(&sandbox, &turn, "role", None);
+    let again = load(&render(&captured.name)).turns[0].clone();
+    assert_eq!(
+        &*again.find("role").unwrap().text,
+        &*turn.find("role").unwrap().text
+    );
+    assert!(
+        turn.find("role")
+            .unwrap()
+            .text
+            .contains("Help Ann. Tag aa. Tag bb.")
+    );
+}

@@ -400,3 +400,13 @@ fn a_question_that_a_test_also_asks_is_still_the_user_s() {
         ["user", "a.py:1"]
     );
 }
+
+#[test]
+fn front_matter_is_no_prompt_however_its_dashes_are_typed() {
+    for opening in ["---\n", "--- \n", "\n---\n"] {
+        let file = format!("{opening}name: Desk\n---\nsystem:\n{RULE}\n");
+        let turn = against(&[("a.prompty", &file)], &request(RULE));
+        let whole = turn.sent_leaves().flat_map(|leaf| leaf.matches()).next();
+        assert!(whole.unwrap().0.is_whole, "{opening:?}");
+    }
+}

@@ -279,3 +279,50 @@ fn an_expected_text_may_itself_be_wrapped() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_file_that_is_no_longer_included_is_shown_as_it_was() {
+    let sandbox = committed_with(&[
+        ("prompts/policy.j2", "Be fair. {% include 'shared/a.txt' %}"),
+        ("shared/a.txt", "{% include 'b.txt' %}"),
+        ("shared/b.txt", "Never give refunds."),
+    ]);
+    sandbox.write("prompts/policy.j2", "Be fair.");
+    std::fs::remove_file(sandbox.path("shared/b.txt")).unwrap();
+    let shown = sandbox.run(&["changes"]).stdout;
+    assert!(shown.contains("-Be fair. Never give refunds."), "{shown}");
+}
+
+#[test]
+fn a_new_file_counts_in_a_submodule_too() {
+    let inner = Sandbox::new();
+    inner.write("policy.md", "Be fair.");
+    inner.commit();
+    let sandbox = sandbox(&[("bots/b/bot.toml", "mode = 'agent'")]);
+    std::fs::rename(inner.root(), sandbox.path("prompts")).unwrap();
+    sandbox.commit();
+    sandbox.write("prompts/role.md", "Be quick.");
+    assert!(sandbox.run(&["changes"]).stdout.contains("+Be quick."));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_edit_that_reaches_a_bot_by_a_link_is_not_called_idle() {
+    let sandbox = sandbox(&[
+        ("prompts/role.md", "Be fair."),
+        ("bots/b/bot.toml", "mode = 'agent'"),
+    ]);
+    std::fs::create_dir(sandbox.path("bots/b/prompts")).unwrap();
+    std::os::unix::fs::symlink(
+        "../../../prompts/role.md",
+        sandbox.path("bots/b/prompts/role.md"),
+    )
+    .unwrap();
+    sandbox.commit();
+    sandbox.write("prompts/role.md", "Be quick.");
+    assert!(
+        summary(&sandbox)
+            .iter()
+            .all(|row| row[0] == "b" && row[2] != "prompts/role.md")
+    );
+}

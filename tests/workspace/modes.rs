@@ -280,3 +280,51 @@ fn constraints_that_a_mode_has_no_place_for_are_shown_as_dropped() {
         "dropped: session mode sends no constraints"
     );
 }
+
+#[test]
+fn a_condition_reads_the_context_as_a_template_does() {
+    let sections = ["vip", "user.tier", "user", "user.banned", "use"]
+        .map(|name| format!("{{id = '{name}', text = 'Sent.', when = '{name}'}}"));
+    let settings = format!("[modes.m]\nsections = [{}]", sections.join(", "));
+    let scenario =
+        "[context]\nvip = {value = false, trust = 'user'}\nuser = {tier = 'gold', banned = false}";
+    let sandbox = sandbox(&[
+        ("promptscope.toml", &settings),
+        ("bots/b/bot.toml", "mode = 'm'"),
+        ("scenarios/s.toml", scenario),
+    ]);
+    assert_eq!(sent_ids(&assemble(&sandbox)), ["user.tier", "user"]);
+}
+
+#[test]
+fn a_key_reaches_its_bots_in_any_letter_case_and_is_missed_in_the_wrong_folder() {
+    let settings = "[keys.tone]\n[modes.m]\nsections = [{id = 'r', key = 'Role'}]";
+    let sandbox = sandbox(&[
+        ("promptscope.toml", settings),
+        ("bots/b/bot.toml", "mode = 'm'"),
+        ("bots/b/tone.md", "Be kind."),
+    ]);
+    let workspace = open(&sandbox);
+    let role = promptscope::workspace::Target::at("prompts/role.md");
+    assert!(workspace.impact(&role).is_used_by(&workspace.bots()[0]));
+    assert_eq!(workspace.problems()[0].path, "bots/b/tone.md");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn bots_that_differ_only_in_case_keep_their_own_memories() {
+    let memories = "[[memory]]\nid = 'm'\nbot = 'B'\ntext = 'Likes tea.'";
+    let sandbox = sandbox(&[
+        ("bots/b/bot.toml", ""),
+        ("bots/B/bot.toml", ""),
+        ("memory/m.toml", memories),
+    ]);
+    let has_it = |bot| {
+        sandbox
+            .run(&["render", "--bot", bot, "--format", "trace"])
+            .stdout
+            .contains("Likes tea")
+    };
+    assert_eq!([has_it("B"), has_it("b")], [true, false]);
+    assert!(open(&sandbox).memories_owned_by("b").is_empty());
+}

@@ -149,3 +149,24 @@ fn a_persona_field_is_edited_without_touching_the_rest() {
         "{file}"
     );
 }
+
+#[test]
+fn a_tag_that_jinja_puts_together_is_not_lost() {
+    let tags = "{% for tag in ['chat-history', 'knowledge-base', 'current-time'] %}<{{ tag }}-{{- xmlSuffix }}>{% endfor %}";
+    let sandbox = sandbox(&[
+        ("promptscope.toml", "salt = 'x'"),
+        ("bots/b/bot.toml", "mode = 'persona'"),
+        ("prompts/persona.j2", tags),
+    ]);
+    let of_files = sandbox.run(&["check"]).stdout;
+    sandbox.write(
+        "t.jsonl",
+        sandbox
+            .run(&["render", "--bot", "b", "--format", "trace"])
+            .stdout,
+    );
+    for shown in [of_files, sandbox.run(&["check", "t.jsonl"]).stdout] {
+        assert_eq!(shown.matches("context is dropped").count(), 1, "{shown}");
+        assert!(shown.contains("<additional-context>"), "{shown}");
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
-use crate::model::{Form, Role, Section, SectionKind, Turn};
+use crate::model::{Form, Role, Section, SectionKind, TemplateUse, Turn, Variable};
 use crate::workspace::{CONTEXT_PREFIX, CONTEXT_TAGS, REQUEST_PREFIX, Workspace};
 
 use super::without_blanks;
@@ -30,19 +30,16 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         })
     };
     let bot = bot.or_else(named);
-    let mut context = Map::new();
-    let mut request = Map::new();
-    for (name, variable) in templated
-        .iter()
-        .flat_map(|(_, template)| &template.variables)
-    {
-        if let Some(name) = name.strip_prefix(REQUEST_PREFIX) {
-            request.insert(name.to_owned(), json!(variable));
-        } else if !crate::workspace::comes_from_bot(name) {
-            context.insert(
-                name.trim_start_matches(CONTEXT_PREFIX).to_owned(),
-                json!(variable),
-            );
+    let (mut context, mut request) = (Map::new(), Map::new());
+    for (_, template) in &templated {
+        for (name, variable) in &template.variables {
+            let own = name.trim_start_matches(CONTEXT_PREFIX);
+            let value = typed(variable, own, template);
+            if let Some(name) = name.strip_prefix(REQUEST_PREFIX) {
+                put(&mut request, name, value);
+            } else if !crate::workspace::comes_from_bot(name) {
+                put(&mut context, own, value);
+            }
         }
     }
     for tag in CONTEXT_TAGS {
@@ -84,6 +81,27 @@ pub fn inputs(workspace: &Workspace, turn: &Turn, section: &Section) -> Value {
         "runtime": runtime,
         "messages": messages(turn),
     })
+}
+
+/// A variable is recorded as text. Jinja tells a list or a `false` from its text, and records those too.
+fn typed(variable: &Variable, name: &str, template: &TemplateUse) -> Value {
+    let pointer = format!("/{}", name.replace('.', "/"));
+    let typed = (template.jinja.as_ref()).and_then(|jinja| jinja.values.pointer(&pointer));
+    let value = typed.cloned().unwrap_or_else(|| json!(variable.value));
+    match variable.trust {
+        Some(trust) => json!({"value": value, "trust": trust}),
+        None => value,
+    }
+}
+
+/// Puts a value such as `user.name` into the table that its name leads to.
+fn put(table: &mut Map<String, Value>, name: &str, value: Value) {
+    if let Some((outer, inner)) = name.split_once('.')
+        && let Value::Object(table) = table.entry(outer).or_insert(json!({}))
+    {
+        return put(table, inner, value);
+    }
+    table.insert(name.to_owned(), value);
 }
 
 /// A section's text without the heading or bullet that an assembler put before it.

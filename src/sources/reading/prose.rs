@@ -1,7 +1,9 @@
 //! Files that are text throughout: Markdown, templates and `.prompty`.
 
+use std::path::Path;
+
 use super::{Language, Literal};
-use crate::workspace::role_opened_by;
+use crate::workspace::{role_opened_by, split_front_matter};
 
 pub fn whole(text: &str) -> (Vec<Literal>, String) {
     (vec![Literal::verbatim(text, 1)], String::new())
@@ -31,12 +33,10 @@ pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
 
 /// Its literals, its keys, and the offset at which it ends.
 fn front_matter(text: &str) -> Option<(Vec<Literal>, String, usize)> {
-    const CLOSE: &str = "\n---\n";
-    text.strip_prefix("---\n")?;
-    let end = text.find(CLOSE)?;
-    let (literals, keys) = super::yaml::literals(&text[..=end])?;
+    let (front, body) = split_front_matter(text, Path::new("")).ok()?;
+    let (literals, keys) = super::yaml::literals(front).filter(|_| !front.is_empty())?;
     if literals.iter().any(|literal| literal.name.is_none()) {
         return None;
     }
-    Some((literals, keys, end + CLOSE.len()))
+    Some((literals, keys, text.len() - body.len()))
 }

@@ -27,6 +27,7 @@ pub use wire::Api;
 
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
+use super::prompts::flatten;
 use super::{Bot, Scenario, Workspace};
 use crate::model::{Area, Lifetime, Name, Section, SectionId, Turn};
 use crate::template::Unresolved;
@@ -336,7 +337,11 @@ impl Assembler<'_> {
 
 /// Why a step's `when` holds, or why it does not.
 fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, String> {
-    let is_set = |value: &toml::Value| value.as_bool() != Some(false) && value.as_str() != Some("");
+    let is_set = || {
+        let is_named = |name: &str| name == when || name.starts_with(&format!("{when}."));
+        let mut values = flatten(&scenario.context, "", None).into_iter();
+        values.any(|(name, it)| is_named(&name) && !matches!(&*it.value, "" | "false"))
+    };
     let assumed = scenario.assumed.as_deref();
     let reasoning = assumed.filter(|name| matches!(*name, "planning" | "adaptive"));
     match (when, reasoning.or(bot.reasoning.as_deref())) {
@@ -346,7 +351,7 @@ fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, Strin
         ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),
         ("planning" | "adaptive", Some(set)) if set == when => Ok(format!("reasoning is {set}")),
         ("planning" | "adaptive", Some(set)) => Err(format!("the bot's `reasoning` is {set}")),
-        _ if scenario.context.get(when).is_some_and(is_set) => Ok(format!("`{when}` is set")),
+        _ if is_set() => Ok(format!("`{when}` is set")),
         _ => Err(format!("`{when}` is not set in [context]")),
     }
 }

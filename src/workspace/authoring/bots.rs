@@ -45,7 +45,7 @@ impl Writer {
         }
         for path in &memories {
             batch.rewrite(Operation::Save, path, |file| {
-                with_owner(file.unwrap_or_default(), path, old, new)
+                with_owner(workspace, file.unwrap_or_default(), path, old, new)
             })?;
         }
         tree.remove(&batch)?;
@@ -64,7 +64,12 @@ impl Writer {
         let mut memories = Vec::new();
         for path in workspace.memory_files_of(bot) {
             edit::can_write(&workspace.root, &path)?;
-            let rest = without_owner(workspace.text(&path).unwrap_or_default(), &path, bot)?;
+            let rest = without_owner(
+                workspace,
+                workspace.text(&path).unwrap_or_default(),
+                &path,
+                bot,
+            )?;
             if rest.trim().is_empty() {
                 tree.files.push(path);
             } else {
@@ -74,7 +79,7 @@ impl Writer {
         let batch = self.in_batch(Operation::Deletion, &folder)?;
         for path in &memories {
             batch.rewrite(Operation::Save, path, |file| {
-                without_owner(file.unwrap_or_default(), path, bot)
+                without_owner(workspace, file.unwrap_or_default(), path, bot)
             })?;
         }
         tree.remove(&batch)
@@ -91,9 +96,15 @@ impl Workspace {
 
     /// The memories that only this bot has, each as its file and its id.
     pub fn memories_owned_by(&self, bot: &str) -> Vec<(&str, &str)> {
-        let is_own = |memory: &&Memory| names_bot(memory.bot.as_deref(), bot);
+        let is_own = |memory: &&Memory| self.names_bot(memory.bot.as_deref(), bot);
         let own = self.content.memories.iter().filter(is_own);
         own.map(|memory| (&*memory.path, &*memory.id)).collect()
+    }
+
+    /// A file may name a bot in any letter case, unless another bot is spelt that way.
+    pub(in crate::workspace) fn names_bot(&self, name: Option<&str>, bot: &str) -> bool {
+        let is_alike = |name: &str| name.to_lowercase() == bot.to_lowercase();
+        name.is_some_and(|name| name == bot || (is_alike(name) && !self.files.bots.contains(name)))
     }
 
     fn memory_files_of(&self, bot: &str) -> Vec<String> {
@@ -105,7 +116,7 @@ impl Workspace {
 
     fn scenario_files_of(&self, bot: &str) -> Vec<String> {
         let scenarios = self.scenarios().iter();
-        let own = scenarios.filter(|scenario| names_bot(scenario.bot.as_deref(), bot));
+        let own = scenarios.filter(|scenario| self.names_bot(scenario.bot.as_deref(), bot));
         own.map(|scenario| scenario.source()).collect()
     }
 }
@@ -155,16 +166,18 @@ impl Tree {
     }
 }
 
-fn names_bot(name: Option<&str>, bot: &str) -> bool {
-    name.is_some_and(|name| name.to_lowercase() == bot.to_lowercase())
-}
-
 /// A file of memories, with those of `old` given to `new`.
-fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
+fn with_owner(
+    workspace: &Workspace,
+    file: &str,
+    path: &str,
+    old: &str,
+    new: &str,
+) -> Result<String> {
     let mut document = toml_field::parse(file, path)?;
     let mut index = 0;
     while let Some(memory) = document["memory"].get_mut(index) {
-        if names_bot(memory.get("bot").and_then(Item::as_str), old) {
+        if workspace.names_bot(memory.get("bot").and_then(Item::as_str), old) {
             toml_field::assign(&mut memory["bot"], Value::from(new));
         }
         index += 1;
@@ -173,9 +186,11 @@ fn with_owner(file: &str, path: &str, old: &str, new: &str) -> Result<String> {
 }
 
 /// A file of memories, without those of `bot`.
-fn without_owner(file: &str, path: &str, bot: &str) -> Result<String> {
+fn without_owner(workspace: &Workspace, file: &str, path: &str, bot: &str) -> Result<String> {
     let mut document = toml_field::parse(file, path)?;
-    let stays = |memory: &dyn TableLike| !names_bot(memory.get("bot").and_then(Item::as_str), bot);
+    let stays = |memory: &dyn TableLike| {
+        !workspace.names_bot(memory.get("bot").and_then(Item::as_str), bot)
+    };
     match document.get_mut("memory") {
         Some(Item::ArrayOfTables(memories)) => memories.retain(|memory| stays(memory)),
         Some(Item::Value(Value::Array(memories))) => {

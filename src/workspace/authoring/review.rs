@@ -67,6 +67,16 @@ impl Reviewer<'_> {
         Some(filled?.ok()?.unresolved)
     }
 
+    /// Whether a Jinja template gives a context tag with its suffix, however it puts that together.
+    pub fn gives_tag(&self, text: &Text, tag: &str) -> bool {
+        let gives = self.with_filling(&Selection::default(), |filling| {
+            let name = format!("{tag}-{}", self.workspace.suffix(&filling.bot.id));
+            let filled = filling.fill_jinja(&self.target.path(), text);
+            filled.is_ok_and(|filled| filled.text.contains(&name))
+        });
+        self.target.is_jinja() && gives == Some(true)
+    }
+
     fn with_filling<T>(&self, selection: &Selection, work: impl FnOnce(Filling) -> T) -> Option<T> {
         let Reviewer { workspace, target } = *self;
         let scenario = workspace.inputs(selection).unwrap_or_default();

@@ -102,6 +102,11 @@ impl Key {
     pub fn builtin() -> Vec<Key> {
         Settings::builtin().keys
     }
+
+    /// Those of a workspace with this text in its settings.
+    pub(in crate::workspace) fn declared_in(settings: &str) -> Vec<Key> {
+        Settings::parse(settings, Path::new("")).map_or_else(|_| Key::builtin(), |it| it.keys)
+    }
 }
 
 impl Settings {
@@ -144,6 +149,7 @@ impl Settings {
             ..own
         };
         settings.complete_priority();
+        settings.spell_keys_as_declared();
         settings
             .check()
             .map_err(|(name, message)| Error::invalid(path, line_with(text, 0, &name), message))?;
@@ -169,6 +175,15 @@ impl Settings {
                     .position(|listed| PRIORITY[rank..].contains(&listed.as_str()));
                 self.priority
                     .insert(below.unwrap_or(self.priority.len()), (*kind).to_owned());
+            }
+        }
+    }
+
+    fn spell_keys_as_declared(&mut self) {
+        let steps = self.pipelines.iter_mut().flat_map(|it| &mut it.sections);
+        for named in steps.filter_map(|step| step.key.as_mut()) {
+            if let Ok(key) = names::pick("key", named, &self.keys, |key| &key.name) {
+                *named = key.name.clone();
             }
         }
     }

@@ -54,8 +54,7 @@ impl Workspace {
             .into_iter()
             .map(Cow::Owned)
             .chain(stored.map(Cow::Borrowed));
-        let bot = bot.id.to_lowercase();
-        let is_its_own = |owner: &Name| owner.to_lowercase() == bot;
+        let is_its_own = |owner: &Name| self.names_bot(Some(owner), &bot.id);
         all.filter(|memory| memory.bot.as_ref().is_none_or(is_its_own))
             .collect()
     }

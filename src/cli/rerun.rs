@@ -179,11 +179,23 @@ impl Args {
         keeper.and_then(Keeper::finish).unwrap_or_else(warn);
         let status = ended.map_err(Error::io("run", Path::new(&self.command[0])))?;
         child::stop_catching_signals().unwrap_or_else(warn);
+        let refused = stand_in.refused_paths();
+        if !refused.is_empty() {
+            let paths = refused.join(", ");
+            warn(format!(
+                "these are not recorded, so they were refused; --live sends them on: {paths}"
+            ));
+        }
         if summary.written.lost > 0 {
             return Err(Error::invalid(
                 output,
                 None,
                 "some calls could not be written to it",
+            ));
+        }
+        if summary.written.calls == 0 && stand_in.unanswered().is_empty() && !refused.is_empty() {
+            return Err(Error::Usage(
+                "the program made no model call, so nothing was compared".into(),
             ));
         }
         if summary.written.calls == 0 && stand_in.unanswered().is_empty() {
@@ -226,6 +238,8 @@ impl Args {
             broken = new.findings(rules)?;
             broken.retain(|finding| finding.check == EXPECTATION);
         }
+        // Rules say nothing of the calls that a program would have made after it failed.
+        let is_cut_short = !status.success() && review.is_unfinished();
         let redactor = review.redact();
         if self.format == Format::Json {
             let mut object = json!(review);
@@ -249,7 +263,13 @@ impl Args {
             github::print(&all, &matched, root, &redactor, &mut context.out)?;
         } else if self.format == Format::Text && !rules.is_empty() {
             let mut findings = formats::report(&broken, &matched);
-            if broken.is_empty() {
+            if broken.is_empty() && is_cut_short {
+                findings = Report::default();
+                findings.line(
+                    Tone::Bad,
+                    "No rule is broken, but the program failed before its work was done.",
+                );
+            } else if broken.is_empty() {
                 findings = Report::default();
                 findings.line(Tone::Good, "Every rule holds.");
             }
@@ -259,7 +279,9 @@ impl Args {
         // Each rule gives at most one finding, which is a note if stale replies kept it from being tested.
         let has_failed = match rules {
             [] => !review.is_same(),
-            _ => broken.iter().any(Finding::is_error) || broken.len() == rules.len(),
+            _ => {
+                is_cut_short || broken.iter().any(Finding::is_error) || broken.len() == rules.len()
+            }
         };
         Ok(Outcome::negative_if(has_failed))
     }

@@ -1,11 +1,17 @@
 //! The keys that a request carries, so that they can be taken out of a reply that repeats them.
 
+use std::sync::LazyLock;
+
 use hyper::HeaderMap;
 use hyper::header::COOKIE;
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
+use regex::Regex;
+use serde_json::Value;
 
+use crate::provider::{is_prompt_field, items};
+use crate::secrets::is_credential_field;
 use crate::secrets::redact::MARK;
+use crate::text::pattern;
 
 /// A header or query parameter with one of these in its name holds a key.
 const KEY_WORDS: [&str; 6] = ["auth", "key", "token", "secret", "password", "signature"];
@@ -20,15 +26,43 @@ pub fn may_be_real(key: &str) -> bool {
     key.len() >= SHORTEST || (is_mixed && key.len() >= SHORTEST_OF_LETTERS_AND_DIGITS)
 }
 
-/// Some gateways take the provider's key in the body.
-pub fn in_body(body: &str) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Body {
-        api_key: String,
+/// Some gateways take the provider's key in the body, and a server's tool or a data source has its own.
+/// What the model reads is left alone.
+pub fn in_body(body: &str) -> Vec<String> {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?i-u)(?:key|token|authorization|secret|password|_string)"\s*:\s*""#)
+    });
+    let mut keys = Vec::new();
+    if SIGN.is_match(body)
+        && let Ok(Value::Object(fields)) = serde_json::from_str(body)
+    {
+        // Of the prompt, only the tools that name a server have a key.
+        let tools = fields.get("tools").into_iter().flat_map(items);
+        for tool in tools.filter(|tool| tool.get("server_label").is_some()) {
+            add_keys(["", "tools"], tool, &mut keys);
+        }
+        for (name, value) in fields.iter().filter(|(name, _)| !is_prompt_field(name)) {
+            add_keys(["", name], value, &mut keys);
+        }
     }
-    memchr::memmem::find(body.as_bytes(), b"\"api_key\"")?;
-    let Body { api_key } = serde_json::from_str(body).ok()?;
-    may_be_real(&api_key).then_some(api_key)
+    keys.retain(|key| may_be_real(key));
+    keys
+}
+
+fn add_keys([outer, name]: [&str; 2], value: &Value, keys: &mut Vec<String>) {
+    let is_among_keys = matches!(outer, "headers" | "authentication") && holds_key(name);
+    match value {
+        Value::String(text) if is_among_keys || is_credential_field(name) => {
+            keys.extend(text.rsplit(' ').next().map(str::to_owned));
+        }
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| add_keys([outer, name], item, keys)),
+        Value::Object(fields) => {
+            (fields.iter()).for_each(|(inner, it)| add_keys([name, inner], it, keys))
+        }
+        _ => {}
+    }
 }
 
 /// Without a scheme such as `Bearer`. Each cookie counts as a key.

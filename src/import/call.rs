@@ -7,18 +7,16 @@ use crate::model::{
     Exchange, Gaps, Injected, Json, Name, Sequence, Source, Text, Time, Trust, Usage,
 };
 use crate::provider::{self, Api, service};
+use crate::secrets::is_credential_field;
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
-const TRANSPORT: [&str; 11] = [
+const TRANSPORT: [&str; 8] = [
     "headers",
     "extra_headers",
     "default_headers",
     "extra_query",
     "http_options",
     "httpOptions",
-    "api_key",
-    "apiKey",
-    "authorization",
     "base_url",
     "url",
 ];
@@ -202,7 +200,8 @@ pub fn body_of(mut logged: Json) -> Json {
     let nested = nested.and_then(|json| Some(Json::from_value(&json.parse().ok()?)));
     if let Json::Object(fields) = &mut logged {
         fields.extend(nested.iter().flat_map(Json::fields).cloned());
-        fields.retain(|(key, _)| !TRANSPORT.iter().any(|name| key.eq_ignore_ascii_case(name)));
+        let is_transport = |key: &str| TRANSPORT.iter().any(|it| key.eq_ignore_ascii_case(it));
+        fields.retain(|(key, _)| !is_transport(key) && !is_credential_field(key));
     }
     logged
 }

@@ -94,6 +94,12 @@ pub struct KeptValue {
 }
 
 impl Exchange {
+    /// Azure's older paths name a deployment in place of a model.
+    pub fn deployment(&self) -> Option<&str> {
+        let (_, rest) = self.endpoint.as_ref()?.split_once("/deployments/")?;
+        rest.split('/').next()
+    }
+
     pub fn is_stale(&self) -> bool {
         let mark = self.rerun.as_ref();
         mark.is_some_and(|mark| mark.served == Served::Stale)

@@ -29,7 +29,7 @@ use proxy::Proxy;
 pub use proxy::Unrecorded;
 pub use stand_in::{Answer, Asked, Decision, Reply, StandIn};
 use trace::Writer;
-pub use trace::{OtherRequest, Written, new_trace_path};
+pub use trace::{OtherRequest, PROGRAM_HUNG_UP, Written, new_trace_path};
 
 /// Tells the user something while the program runs.
 pub type Warn = fn(String);

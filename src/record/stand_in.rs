@@ -1,5 +1,7 @@
 //! Something that answers in the model's place.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use crate::model::Rerun;
@@ -30,8 +32,11 @@ pub enum Answer {
     /// The request goes on to its host.
     Onward,
     Reply(Reply),
-    /// The connection is closed without a word, for this reason.
-    HangUp(String),
+    /// The connection is closed without a word, unless the program closes it first.
+    HangUp {
+        cause: String,
+        after: Duration,
+    },
 }
 
 pub struct Reply {

@@ -1,5 +1,6 @@
 //! What a rerun changed, worked out from the recording and the new trace.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use crate::analysis::{Difference, Moments};
 use crate::filter::Filter;
-use crate::model::{Role, Section, Served, Trace, Turn, TurnId};
+use crate::model::{Name, Role, Section, Served, Trace, Turn, TurnId};
 use crate::provider::spans;
 use crate::results::Rate;
 use crate::secrets::redact::Redactor;
@@ -76,17 +77,22 @@ impl Review {
             let before = pair.and_then(|pair| pair.predecessor);
             let follows_live = before.is_some_and(|id| after_live.contains(&id));
             after_live.extend(pair.filter(|_| mark.served == Served::Live).map(|it| it.id));
-            let changes = match (pair, &mark.differs_in) {
+            let mut changes = match (pair, &mark.differs_in) {
                 (Some(pair), Some(field)) => changes(pair, turn, field, starts, follows_live),
                 _ => Vec::new(),
             };
+            changes.extend(
+                pair.into_iter()
+                    .flat_map(|pair| beside_the_body(pair, turn)),
+            );
+            let differs = pair.is_none() || mark.differs_in.is_some() || !changes.is_empty();
             calls.push(Call {
                 turn: turn.id,
                 recorded: pair.map(|pair| pair.id),
                 served: mark.served,
                 changes,
                 is_guess: mark.is_guess && pair.is_some(),
-                differs: pair.is_none() || mark.differs_in.is_some(),
+                differs,
                 has_ticks: mark.has_ticks,
             });
         }
@@ -108,6 +114,12 @@ impl Review {
     pub fn is_same(&self) -> bool {
         let is_whole = self.missing.is_empty() && self.unanswered.is_empty();
         is_whole && self.calls.iter().all(|call| !call.differs)
+    }
+
+    /// Whether a recorded call was not made again, or the last call got no reply.
+    pub fn is_unfinished(&self) -> bool {
+        let last = self.new.turns.last();
+        !self.missing.is_empty() || last.is_some_and(|turn| turn.error.is_some())
     }
 
     pub fn has_changes(&self) -> bool {
@@ -171,6 +183,28 @@ impl Review {
 
 fn time_of(turn: &Turn) -> Option<jiff::Timestamp> {
     turn.time.as_ref()?.instant()
+}
+
+/// What differs in the version and beta headers, and in Azure's deployment. Only `record` keeps those.
+fn beside_the_body(old: &Turn, new: &Turn) -> Vec<Difference> {
+    let [before, after] = [old, new].map(|turn| {
+        let mut named = turn.exchange.sent_to.headers.clone();
+        named.extend(
+            turn.exchange
+                .deployment()
+                .map(|it| ("deployment".into(), it.into())),
+        );
+        named
+    });
+    let names = BTreeSet::from_iter(before.keys().chain(after.keys()));
+    let differs = |name: &&Name| before.get(*name) != after.get(*name);
+    let is_known = old.exchange.sent_to.service.is_some();
+    let changed = names.into_iter().filter(|_| is_known).filter(differs);
+    let difference = |name: &Name| {
+        let [before, after] = [&before, &after].map(|it| it.get(name).map(Name::as_str));
+        Difference::new(&format!("settings/{name}"), before, after).in_turn(new.id)
+    };
+    changed.map(difference).collect()
 }
 
 /// What differs besides clocks and ids. After a reply of the model's own, the history differs as a

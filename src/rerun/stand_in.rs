@@ -8,12 +8,14 @@ use jiff::Timestamp;
 
 use super::tape::{Tape, refusal};
 use crate::analysis::{Arrival, Pair, Pairing, Written};
+use crate::http::keys::{self, taken_out};
 use crate::import::BodyReader;
 use crate::model::{Rerun, Served, Trace};
 use crate::parallel::locked;
 use crate::provider::service::{self, Service};
 use crate::provider::{self, Framing};
 use crate::record::{Answer, Asked, Decision, StandIn};
+use crate::secrets::redact;
 use crate::{Error, Result};
 
 /// Which calls go to the model.
@@ -42,6 +44,8 @@ struct State {
     live_calls: usize,
     /// The routes of requests for embeddings and the like that the recording lacks.
     unanswered: BTreeSet<String>,
+    /// The paths of requests that no recording keeps, such as uploads and telemetry.
+    refused_paths: BTreeSet<String>,
 }
 
 impl Recorded {
@@ -54,7 +58,7 @@ impl Recorded {
             let advice = "it has no call with its request and its response; make a recording with `promptscope record -- COMMAND`";
             return Err(Error::invalid(path, None, advice));
         }
-        let tape = Tape::read(path)?;
+        let tape = Tape::read(path, trace)?;
         let mut services =
             Vec::from_iter(tape.other_services().filter_map(|it| service::named(it)));
         for turn in &trace.turns {
@@ -75,6 +79,7 @@ impl Recorded {
             pairing: Pairing::with(trace),
             live_calls: 0,
             unanswered: BTreeSet::new(),
+            refused_paths: BTreeSet::new(),
         };
         Ok(Recorded {
             mode,
@@ -93,6 +98,17 @@ impl Recorded {
     /// The routes of requests for embeddings and the like that were refused.
     pub fn unanswered(&self) -> Vec<String> {
         self.state().unanswered.iter().cloned().collect()
+    }
+
+    pub fn refused_paths(&self) -> Vec<String> {
+        const MOST_NAMED: usize = 8;
+        let state = self.state();
+        state
+            .refused_paths
+            .iter()
+            .take(MOST_NAMED)
+            .cloned()
+            .collect()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -153,8 +169,13 @@ impl Recorded {
             Some(Some(answer)) => answer,
             _ if self.mode != Mode::Offline => Answer::Onward,
             _ => {
-                let route = request.path.rsplit('/').next().filter(|_| is_kept);
-                self.state().unanswered.extend(route.map(str::to_owned));
+                match request.path.rsplit('/').next().filter(|_| is_kept) {
+                    Some(route) => self.state().unanswered.insert(route.to_owned()),
+                    None => self
+                        .state()
+                        .refused_paths
+                        .insert(redact::url_path(request.path)),
+                };
                 refusal("the recording has no answer to this request; --live sends it on")
             }
         }
@@ -163,7 +184,10 @@ impl Recorded {
 
 impl State {
     fn pair(&mut self, request: &Asked) -> Option<(Pair, Framing)> {
-        let (api, body, model) = self.reader.read(request.path, request.body)?;
+        // The recording has a mark in place of each key.
+        let body = String::from_utf8_lossy(request.body);
+        let body = taken_out(body.to_string(), &keys::in_body(&body));
+        let (api, body, model) = self.reader.read(request.path, body.as_bytes())?;
         let pair = self.pairing.pair(&Arrival {
             api,
             body: &body,

@@ -2,30 +2,36 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::import::Input;
-use crate::model::{Name, Turn, parse_json};
+use crate::model::{Name, Trace, Turn, TurnId, hash_of, parse_json};
 use crate::provider::{self, Framing};
-use crate::record::{Answer, OtherRequest, Reply};
+use crate::record::{Answer, OtherRequest, PROGRAM_HUNG_UP, Reply};
 use crate::{Error, Result};
 
 /// The fields in which APIs put the arguments of a call.
 const ARGUMENTS: [&str; 3] = ["arguments", "input", "args"];
+const NO_RETRY: (&str, &str) = ("x-should-retry", "false");
+/// How much later than in the recording a program's timeout may strike.
+const MARGIN: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Tape {
     /// The bodies as they came, by their line. Other logs than ours have only what their turns keep.
     bodies: FxHashMap<usize, Bytes>,
     others: FxHashMap<String, OtherRequest>,
+    /// The failed calls that the program did not make again.
+    given_up: FxHashSet<TurnId>,
 }
 
 #[derive(Deserialize)]
@@ -44,8 +50,11 @@ struct Response<'a> {
 }
 
 impl Tape {
-    pub fn read(trace: &Path) -> Result<Tape> {
-        let mut tape = Tape::default();
+    pub fn read(trace: &Path, turns: &Trace) -> Result<Tape> {
+        let mut tape = Tape {
+            given_up: given_up(turns),
+            ..Tape::default()
+        };
         each_line(trace, |number, line| {
             let body = serde_json::from_slice(line).ok().and_then(body_in);
             tape.bodies.extend(body.map(|body| (number, body)));
@@ -81,7 +90,13 @@ impl Tape {
         let whole = || joined.map(|raw| Bytes::from(raw.to_string()));
         if let Some(status) = turn.exchange.status.filter(|status| *status >= 300) {
             let body = recorded.cloned().or_else(whole).unwrap_or_default();
-            return reply(status, Framing::Whole, body);
+            let mut failure = reply(status, Framing::Whole, body);
+            if let Answer::Reply(reply) = &mut failure
+                && self.given_up.contains(&turn.id)
+            {
+                reply.headers.push(NO_RETRY);
+            }
+            return failure;
         }
         // A reply that broke off, or that holds an error, can only be sent as it came.
         if let (Some(_), Some(body)) = (&turn.error, recorded) {
@@ -94,7 +109,12 @@ impl Tape {
         }
         let (None, Some(joined)) = (&turn.error, joined) else {
             let error = turn.error.as_deref().unwrap_or("no reply was recorded");
-            return Answer::HangUp(error.to_owned());
+            // A program that tired of waiting must get the time to do so again.
+            let waited = turn.exchange.duration.filter(|_| error == PROGRAM_HUNG_UP);
+            return Answer::HangUp {
+                cause: error.to_owned(),
+                after: waited.map_or(Duration::ZERO, |it| it + MARGIN),
+            };
         };
         let has_old_id = fresh_ids.iter().any(|(old, _)| joined.contains(old));
         let as_it_came = recorded.filter(|body| Framing::of(body) == framing);
@@ -113,6 +133,21 @@ impl Tape {
     }
 }
 
+fn given_up(trace: &Trace) -> FxHashSet<TurnId> {
+    let mut last_failure = FxHashMap::default();
+    for turn in &trace.turns {
+        if turn.error.is_some() || !last_failure.is_empty() {
+            let messages = turn.prompt.messages.iter().map(|message| message.content);
+            let request = hash_of(Vec::from_iter(messages));
+            match turn.error {
+                Some(_) => last_failure.insert(request, turn.id),
+                None => last_failure.remove(&request),
+            };
+        }
+    }
+    last_failure.into_values().collect()
+}
+
 /// An error that SDKs show, and do not retry.
 pub fn refusal(why: &str) -> Answer {
     let message = format!("promptscope rerun: {why}");
@@ -120,10 +155,7 @@ pub fn refusal(why: &str) -> Answer {
     let body = json!({"type": "error", "error": error, "message": message});
     Answer::Reply(Reply {
         status: 400,
-        headers: vec![
-            ("content-type", "application/json"),
-            ("x-should-retry", "false"),
-        ],
+        headers: vec![("content-type", "application/json"), NO_RETRY],
         body: body.to_string().into(),
         breaks_off: false,
     })

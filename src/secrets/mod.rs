@@ -5,3 +5,4 @@ mod fields;
 pub mod redact;
 
 pub use credentials::{Credential, credentials};
+pub use fields::is_credential_field;

@@ -11,12 +11,12 @@ use crate::pty::Pty;
 use crate::recording::open_url;
 use crate::support::{BINARY, Run, Sandbox};
 
-/// Tells its base URL and its key, and runs until its input is closed.
+/// Tells its base URL and its key, and runs until its input is closed. It fails if there is a file `crash`.
 const PROGRAM: [&str; 4] = [
     "--",
     "sh",
     "-c",
-    "echo \"AT $OPENAI_BASE_URL $OPENAI_API_KEY\" >&2; cat",
+    "echo \"AT $OPENAI_BASE_URL $OPENAI_API_KEY\" >&2; cat; test ! -e crash",
 ];
 const RULES: &str = "You help the customers of a shop.\nRefund up to 50 euros at once.\n";
 
@@ -316,7 +316,12 @@ fn failures_and_embeddings_are_served_as_they_came() {
     );
     let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
     assert_eq!(Some(program(&application)), first);
-    assert_eq!((application.finish().code, mock.received().len()), (0, 4));
+    let run = application.finish();
+    assert_eq!((run.code, mock.received().len()), (0, 4));
+    assert!(
+        run.stderr.contains("on: /v1/realtime/client_secrets"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -491,4 +496,68 @@ fn a_time_or_an_id_is_a_change_if_a_file_has_it() {
         let after = review["calls"][0]["changes"][0]["after"].to_string();
         assert!(code == 1 && after.contains(new), "{review}");
     }
+}
+
+#[test]
+fn rules_do_not_pass_a_program_that_failed_halfway() {
+    let mock = counting();
+    let questions = ["Hello.", "Refund me."];
+    let sandbox = recorded(&mock, |it| drop(it.talk(RULES, &questions)));
+    sandbox.write("rules.toml", "[[expect]]\nmust = 'system:shop'");
+    let code = |asked: usize| {
+        let application = Application::start(&sandbox, &mock, "rerun t.jsonl --expect rules.toml");
+        application.talk(RULES, &questions[..asked]);
+        application.finish().code
+    };
+    assert_eq!(code(1), 0);
+    sandbox.write("crash", "");
+    assert_eq!([code(1), code(2)], [1, 0]);
+}
+
+#[test]
+fn a_header_or_a_deployment_is_a_change_and_a_server_s_new_key_is_none() {
+    let mock = counting();
+    let ask = |application: &Application, [deployment, beta, key]: [&str; 3]| {
+        let (mut connection, base) = open_url(&application.base);
+        let mut body = chat(RULES, &["Hello."]);
+        body["mcp_servers"] = json!([{"authorization_token": format!("made-up-token-{key}")}]);
+        let request = format!("POST {base}/deployments/{deployment}/chat/completions");
+        let header = format!("OpenAI-Beta: {beta}");
+        connection
+            .ask(&request, &[&header], body.to_string().as_bytes())
+            .unwrap();
+    };
+    let sandbox = recorded(&mock, |it| ask(it, ["big", "a", "one"]));
+    let changed = |values| {
+        let application = Application::start(&sandbox, &mock, "rerun t.jsonl --json");
+        ask(&application, values);
+        let (code, review) = application.finish_json();
+        json!([code, review["calls"][0]["changes"][0]["section"]])
+    };
+    assert_eq!(changed(["big", "a", "two"]), json!([0, null]));
+    assert_eq!(
+        changed(["small", "a", "one"]),
+        json!([1, "settings/deployment"])
+    );
+    assert_eq!(
+        changed(["big", "b", "one"]),
+        json!([1, "settings/openai-beta"])
+    );
+}
+
+#[test]
+fn a_program_is_told_to_give_up_where_it_did() {
+    let mock = Mock::start(|_| Reply::json(&json!({"error": {"message": "No."}})).status(429));
+    let program = |application: &Application| {
+        [(); 2].map(|()| {
+            application
+                .chat(RULES, &["Hello."])
+                .header("x-should-retry")
+                .is_some()
+        })
+    };
+    let sandbox = recorded(&mock, |it| assert_eq!(program(it), [false, false]));
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    assert_eq!(program(&application), [false, true]);
+    assert_eq!(application.finish().code, 0);
 }

@@ -59,6 +59,33 @@ fn a_key_in_the_body_is_passed_on_and_not_written() {
 }
 
 #[test]
+fn the_key_of_a_tool_s_server_or_a_data_source_is_not_written_either() {
+    let mock = Mock::start(|_| Reply::chat("Hello."));
+    let recording = Recording::of(&mock);
+    let headers =
+        json!({"Authorization": "Bearer OKAPI-in-a-header", "Accept": "application/json"});
+    let body = json!({
+        "model": "m",
+        "messages": [{"role": "user", "content": "Hi, customer-1234567. <|endoftext|>"}],
+        "prompt_cache_key": "customer-1234567",
+        "eos_token": "<|endoftext|>",
+        "tools": [{"type": "mcp", "server_label": "a", "authorization": "OKAPI-of-a-tool", "headers": headers}],
+        "mcp_servers": [{"authorization_token": "OKAPI-of-a-server"}],
+        "data_sources": [{"parameters": {"authentication": {"type": "api_key", "key": "OKAPI-of-a-source"}}}],
+    });
+    recording.post(
+        "OPENAI_BASE_URL",
+        "/chat/completions",
+        &[],
+        body.to_string().as_bytes(),
+    );
+    let written = recording.stop().sandbox.read("t.jsonl");
+    assert_eq!(mock.received()[0].json(), body);
+    assert_eq!(written.matches("[redacted]").count(), 4, "{written}");
+    assert!(!written.contains("OKAPI"), "{written}");
+}
+
+#[test]
 fn a_key_is_taken_out_however_the_reply_repeats_it() {
     let mock = Mock::start(|request| {
         let cookies = request.header("Cookie").unwrap();

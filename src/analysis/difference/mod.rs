@@ -125,7 +125,7 @@ impl Difference {
         };
     }
 
-    pub(super) fn new(section: &str, before: Option<&str>, after: Option<&str>) -> Difference {
+    pub fn new(section: &str, before: Option<&str>, after: Option<&str>) -> Difference {
         let change = match (before, after) {
             (None, _) => Change::Added,
             (_, None) => Change::Removed,
@@ -149,7 +149,7 @@ impl Difference {
         Difference { path, ..self }
     }
 
-    pub(super) fn in_turn(self, turn: TurnId) -> Difference {
+    pub fn in_turn(self, turn: TurnId) -> Difference {
         let turns = vec![turn];
         Difference { turns, ..self }
     }

@@ -68,8 +68,7 @@ impl Moments {
                 if old != new {
                     let instants = moved_instants(old, new);
                     ticks.is_all &= self.in_line([old, new], is_result, &mut ticks.fresh_ids);
-                    ticks.is_all &=
-                        is_result || !instants.iter().any(|it| self.is_new_deadline(it));
+                    ticks.is_all &= !instants.iter().any(|it| self.is_new_deadline(it));
                     ticks.unproven.extend(instants);
                 }
             }
@@ -257,6 +256,11 @@ mod tests {
         ] {
             assert!(!is_tick(old, new, false), "{old}");
         }
+        assert!(!is_tick(
+            "Ends 2019-01-01T00:00:00Z",
+            "Ends 2035-01-01T00:00:00Z",
+            true
+        ));
         assert!(!is_tick("Deleted vol-17", "Deleted vol-18", true));
         let accounts = ["DE89370400440532013000", "DE12500105170648489890"];
         assert!(!is_tick(accounts[0], accounts[1], true));

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use crate::limits;
 use crate::record::{Unrecorded, likely_services};
+use crate::secrets::redact;
 use crate::text::counted;
 
 const MOST_HOSTS_NAMED: usize = 8;
@@ -35,7 +36,14 @@ pub fn gaps(unrecorded: &Unrecorded) -> Vec<String> {
         ));
     }
     for (host, cause) in &unrecorded.silent_hosts {
-        gaps.push(format!("a request got no answer from {host}: {cause}"));
+        let advice = if cause.contains("UnknownIssuer") {
+            "; if a private authority signed it, set SSL_CERT_FILE to that authority's file"
+        } else {
+            ""
+        };
+        gaps.push(format!(
+            "a request got no answer from {host}: {cause}{advice}"
+        ));
     }
     gaps
 }
@@ -70,7 +78,7 @@ impl Invocation {
             words.push("--");
             words.extend(self.program.iter().map(String::as_str));
         }
-        format!("  {}", shell_words::join(words))
+        format!("  {}", redact::text(&shell_words::join(words)))
     }
 }
 

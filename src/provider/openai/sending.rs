@@ -176,9 +176,7 @@ fn address(request: &mut Outgoing, route: &str) {
     if let Some(beta) = request.recorded_header("openai-beta") {
         request.headers.push(("openai-beta", beta));
     }
-    // Azure's older paths name a deployment, and the body then needs no model.
-    let deployment = request.recorded_path().split("/deployments/").nth(1);
-    let deployment = deployment.and_then(|rest| rest.split('/').next());
+    let deployment = request.turn.exchange.deployment();
     let is_recorded_model = request.turn.model.as_deref() == Some(&request.model);
     match deployment.map(Value::from) {
         Some(deployment) if (is_azure && is_recorded_model) || request.model.is_empty() => {

@@ -2,7 +2,7 @@
 //!
 //! One that has a value is pointed at the proxy, which also serves clients that ignore `HTTPS_PROXY`.
 //! It keeps its value where that would change the request: libraries send other fields when they see
-//! a host that they know, and a signature covers the address.
+//! a host that they know, and a signature covers the address. So it does for a host that the user named.
 
 use super::{Plan, dotenv, variable};
 use crate::provider::service::{self, Service};
@@ -70,7 +70,7 @@ pub fn likely_services() -> impl Iterator<Item = &'static Service> {
 fn follow_variable(plan: &mut Plan, service: &Service, name: &'static str, is_asked_for: bool) {
     let value = variable(name).unwrap_or_default();
     match parse(service, &value) {
-        Some(url) if url.is_at_known_host() && !is_asked_for => {}
+        Some(url) if plan.reads_over_tls(&url) && !is_asked_for => {}
         Some(mut url) => {
             // The program may rely on it when it adds a path.
             if value.ends_with('/') {

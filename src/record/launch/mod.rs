@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use hyper::Uri;
 use tempfile::TempDir;
 
 use super::Options;
@@ -58,6 +59,8 @@ struct Plan<'a> {
     launch: Launch,
     map: Map,
     entrance: &'a Entrance,
+    /// The hosts that the user said to intercept.
+    named: &'a [Intercepted],
     upstreams: Upstreams<'a>,
     dotenv_files: Vec<dotenv::File>,
 }
@@ -79,6 +82,7 @@ pub fn plan(
             intercepted: Intercepted::known().chain(named).collect(),
         },
         entrance,
+        named: &options.intercepted,
         upstreams: Upstreams(&options.upstreams),
         dotenv_files: dotenv::files(&options.command),
     };
@@ -99,6 +103,12 @@ impl Plan<'_> {
     /// Reads the calls that the program makes to `url`, if it makes any.
     fn intercept(&mut self, url: &BaseUrl) {
         self.map.intercepted.extend(url.origin.parse());
+    }
+
+    fn reads_over_tls(&self, url: &BaseUrl) -> bool {
+        let covered = |uri: Uri| self.named.iter().any(|host| host.covers(&uri));
+        let is_named = url.origin.starts_with("https:") && url.origin.parse().is_ok_and(covered);
+        is_named || url.is_at_known_host()
     }
 
     /// Adds a route to `url`, and gives the base URL that leads there through the proxy.

@@ -42,10 +42,11 @@ pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
             answer(Request::from_parts(head, body.boxed_unsync()), peer).await
         }
         stand_in::Answer::Reply(reply) => Ok(response_of(reply)),
-        stand_in::Answer::HangUp(cause) => Err(NoAnswer {
-            host: host_and_port(&head.uri),
-            cause,
-        }),
+        stand_in::Answer::HangUp { cause, after } => {
+            tokio::time::sleep(after).await;
+            let host = host_and_port(&head.uri);
+            Err(NoAnswer { host, cause })
+        }
     };
     match answered {
         Ok(response) => {

@@ -13,6 +13,8 @@ use crate::model::{FORMAT_VERSION, Rerun, SentTo};
 use crate::provider::{has_ended, is_call, is_kept_beside};
 use crate::secrets::redact;
 
+pub const PROGRAM_HUNG_UP: &str = "the program hung up before the reply was complete";
+
 #[derive(Serialize)]
 struct Line {
     promptscope: u64,
@@ -77,7 +79,7 @@ pub fn of(mut call: Call) -> Option<Kept> {
     if !is_call(&call.path, &request) {
         return other(call, &request);
     }
-    let in_body = Vec::from_iter(keys::in_body(&request));
+    let in_body = keys::in_body(&request);
     let request = taken_out(request, &in_body);
     call.keys.extend(in_body);
     let (reply, unreadable) = decode(call.response, &call.response_encoding);
@@ -85,7 +87,7 @@ pub fn of(mut call: Call) -> Option<Kept> {
         Ending::Failed(cause) => Some(cause),
         // SDKs close a stream as soon as they have its last event.
         Ending::HungUp if has_ended(&reply) => None,
-        Ending::HungUp => Some("the program hung up before the reply was complete".to_owned()),
+        Ending::HungUp => Some(PROGRAM_HUNG_UP.to_owned()),
         Ending::Complete => unreadable.map(|cause| format!("the reply cannot be read: {cause}")),
     };
     let line = Line {

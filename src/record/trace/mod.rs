@@ -22,6 +22,7 @@ pub use encoding::decode;
 use file::TraceFile;
 pub use file::new_trace_path;
 use line::Kept;
+pub use line::PROGRAM_HUNG_UP;
 pub use other::OtherRequest;
 
 /// If the disk stalls, calls wait in memory up to this size. Later ones are lost.

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::call::{Call, id_of};
 use super::formats::names;
+use crate::model::Name;
 use crate::provider::TAG_SETTINGS;
 
 /// Fills in the call's conversation and user from its request, where the log did not name them.
@@ -13,22 +14,32 @@ pub fn read_ids(call: &mut Call) {
         .iter()
         .find_map(|key| request.field(key))
         .unwrap_or_default();
-    let in_metadata = |wanted: &str| {
-        let (_, value) = metadata
-            .iter()
-            .find(|(key, _)| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted))?;
-        id_of(value)
-    };
     if call.thread.is_none() {
-        let mut ids = names::THREAD.iter().filter(|name| name.ends_with("id"));
         // Gateways such as OpenRouter take the session beside the messages.
         let beside = || id_of(&request.field("session_id")?);
-        call.thread = ids.find_map(|name| in_metadata(name)).or_else(beside);
+        call.thread = thread_in(&metadata).or_else(beside);
     }
     if call.exchange.ids.user.is_none() {
         let named = ["user", "safety_identifier", "user_id"]
             .iter()
             .find_map(|key| id_of(&request.field(key)?));
-        call.exchange.ids.user = named.or_else(|| in_metadata("userid"));
+        call.exchange.ids.user = named.or_else(|| user_in(&metadata));
     }
+}
+
+/// The conversation that an application's metadata names.
+pub fn thread_in(metadata: &Map<String, Value>) -> Option<Name> {
+    let mut ids = names::THREAD.iter().filter(|name| name.ends_with("id"));
+    ids.find_map(|name| id_named(metadata, name))
+}
+
+pub fn user_in(metadata: &Map<String, Value>) -> Option<Name> {
+    id_named(metadata, "userid")
+}
+
+fn id_named(metadata: &Map<String, Value>, wanted: &str) -> Option<Name> {
+    let mut named = metadata
+        .iter()
+        .filter(|(key, _)| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted));
+    named.find_map(|(_, value)| id_of(value))
 }

@@ -12,22 +12,24 @@
 //! 2. **Align** (`graph`, `align`, `holes`). A template's fixed texts are found in the prompt, in an
 //!    order that its branches and loops allow. What lies between them is a value: `name` is "Wren".
 //!    Where the whole template does not fit, some of its sentences in a row may.
-//! 3. **Weigh** (`evidence`). Letters of fixed text count, not words. A whole template with 36 stands
-//!    anywhere. A shorter one may be chance, and must be a sentence or a line of its own. Below 20, it
-//!    mostly needs its file to be in use too. The example has 13, which is enough for a whole prompt. A
-//!    user's message needs more than instructions do. A `workspace`'s template must fit byte for byte.
+//! 3. **Weigh** (`evidence`). A match weighs as much as the letters of its fixed text; a Chinese character
+//!    counts as several. A whole template with 36 stands anywhere. A shorter one may be chance, and must
+//!    be a sentence or a line of its own. It needs 20 as one line of the instructions, and 10 as all of
+//!    them, which the example's 13 is. With less, or in a user's message, its file must be in use too.
+//!    What is found is checked against a `workspace`'s template byte for byte, white space included.
 //! 4. **Group** (`rivals`). Of matches that overlap, the one that explains the most wins. Those that
 //!    explain the same bytes, such as a template and its copy in a test, are rivals.
 //! 5. **Choose** (`choice`). A file is *in use* if it explains a text that no other does. A copy in a
 //!    test, a library or documentation does not count against the application's code. The rival wins
 //!    whose file is in use in the same message, or else in the turn, the conversation or the run. A tie
-//!    gives no source and names the rivals, until a later turn settles it.
+//!    gives no source and names the rivals, until a later turn settles it. The run is then matched again.
 //! 6. **Cut** (`marks`, `sections`). Each match becomes a section. Its `pieces` show which branches
 //!    were taken and which were left out, and the `conditions` that decided it.
 //!
 //! Text that nothing matches gets no file. If it is a few sentences of instructions, and other text of
 //! the turn did match, it is said to be in no file. Steps 1 to 4 are taken once for each distinct text,
-//! as long as the turn's bot and the files stay the same.
+//! as long as the turn's bot and the files stay the same. A file that was edited since the call is tried in
+//! its earlier texts too, which [`crate::sources`] supplies.
 
 mod align;
 mod built;

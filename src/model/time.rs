@@ -108,7 +108,7 @@ fn since_1970(count: f64) -> Option<Timestamp> {
     const LARGEST_SECONDS: f64 = 1e11;
     let mut readings = [1.0, 1e3, 1e6, 1e9].into_iter().map(|unit| count / unit);
     let seconds = readings.find(|seconds| *seconds < LARGEST_SECONDS)?;
-    Timestamp::from_millisecond((seconds * 1e3) as i64).ok()
+    Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()
 }
 
 impl fmt::Display for Time {

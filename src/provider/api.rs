@@ -46,6 +46,13 @@ pub fn is_prompt_field(key: &str) -> bool {
     every().any(|api| api.field(key) != Field::Setting)
 }
 
+/// How a request goes on from history that a provider keeps. One that was rebuilt in another API's
+/// shape still has its own API's fields for that.
+pub fn continuation_in(request: &Json) -> Option<Continuation> {
+    let mut all = every().filter_map(|api| api.continuation(request, &Value::Null));
+    all.find(|it| it.previous.as_ref().is_some_and(|id| !id.is_empty()))
+}
+
 /// What a top-level field of a request holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Field {

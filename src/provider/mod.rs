@@ -28,7 +28,9 @@ mod wire;
 mod write;
 
 pub use anthropic::Anthropic;
-pub use api::{Answer, Api, Choice, Continuation, Field, every, is_prompt_field, named};
+pub use api::{
+    Answer, Api, Choice, Continuation, Field, continuation_in, every, is_prompt_field, named,
+};
 pub use cache::Caching;
 pub use errors::{Fault, says_too_long};
 pub use extras::{TAG_SETTINGS, unknown_settings};
@@ -36,9 +38,10 @@ pub use google::wait_in;
 pub use held::{refers_to_history, with_held_history};
 pub use node::{Node, Outline};
 pub use ollama::is_ollama_generate;
-pub use openai::{OpenAiChat, OpenAiResponses};
+pub use openai::{OpenAiChat, OpenAiResponses, usage};
 pub use recognise::{
-    Seen, Sign, field_mentions, is_request, looks_like_call, mentions, of_call, of_response,
+    Seen, Sign, field_mentions, holds_no_conversation, is_request, looks_like_call, mentions,
+    of_call, of_response,
 };
 pub use rules::{Submitted, Violation};
 pub use schema::{may_hold_schema, schema_in};

@@ -49,21 +49,29 @@ pub fn is_request(body: &Json) -> bool {
     if !is_list && !history.raw().is_some_and(|json| is_one_message(json)) {
         return false;
     }
-    // Embeddings, moderation and speech have an `input` too.
-    let is_other_job = |model: &str| {
-        ["embed", "moderation", "tts"]
-            .iter()
-            .any(|job| model.contains(job))
-    };
     let stands_for_model = [
         "previous_response_id",
         "previous_interaction_id",
         "agent_config",
     ];
     match model {
-        Some(model) => !is_other_job(&model),
+        Some(model) => !holds_no_conversation(&model),
         None => has_any(body, &stands_for_model),
     }
+}
+
+/// Whether it is a model for embeddings, speech or the like, whose requests have an `input` too.
+pub fn holds_no_conversation(model: &str) -> bool {
+    let jobs = [
+        "embed",
+        "moderation",
+        "rerank",
+        "tts",
+        "whisper",
+        "dall-e",
+        "gpt-image",
+    ];
+    jobs.iter().any(|job| model.contains(job))
 }
 
 /// In OpenAI's Responses, a stored prompt supplies the model and may supply all of the input.

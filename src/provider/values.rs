@@ -4,11 +4,19 @@ use serde_json::Value;
 
 use crate::model::{Json, Name, Role};
 
+/// How a logger or a table writes that there was none.
+const NO_ERROR: [&str; 10] = [
+    "", "false", "f", "0", "no", "none", "null", "nan", "n/a", "-",
+];
+
 /// The message of an `error` field, in any of the shapes that APIs and loggers give it.
 pub fn error_message(error: &Value) -> Option<String> {
     match error.get("message").unwrap_or(error) {
         Value::Null | Value::Bool(false) => None,
-        Value::String(message) if message.is_empty() => None,
+        Value::Number(number) if number.as_f64() == Some(0.0) => None,
+        Value::Object(fields) if fields.is_empty() => None,
+        Value::Array(items) if items.is_empty() => None,
+        Value::String(word) if NO_ERROR.iter().any(|it| word.eq_ignore_ascii_case(it)) => None,
         other => Some(text_or_json(other)),
     }
 }

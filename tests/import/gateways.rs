@@ -186,3 +186,39 @@ fn langchain_s_chat_model_is_a_call() {
     run["run_type"] = json!("chat_model");
     assert_eq!(crate::pairs(&load(&[run])), ["Hi. > Hello."]);
 }
+
+#[test]
+fn a_fact_reads_the_same_in_a_response_and_beside_it() {
+    let request = json!({"model": "m", "messages": [says("user", "Hi.")]});
+    for (name, value) in [
+        ("error", json!({})),
+        ("error", json!("None")),
+        (
+            "usage",
+            json!({"prompt_tokens": 900, "prompt_cache_hit_tokens": 800}),
+        ),
+        (
+            "usage",
+            json!({"input_tokens": 900, "input_tokens_details": {"cached_tokens": 800}}),
+        ),
+    ] {
+        let mut within = json!({"request": request, "response": completion("Hello.")});
+        within["response"][name] = value.clone();
+        let beside = json!({"request": request, "response": "Hello.", name: value});
+        let trace = load(&[within, beside]);
+        let [within, beside] = [0, 1].map(|at| (trace.turns[at].usage, &trace.turns[at].error));
+        assert_eq!((within, beside.1), (beside, &None), "{value}");
+    }
+}
+
+#[test]
+fn langchain_s_messages_read_the_same_in_a_log_and_in_a_run() {
+    let messages = json!([
+        {"type": "human", "content": "Rain?"},
+        {"type": "ai", "content": "", "tool_calls": [{"name": "w", "args": {}, "id": "c", "type": "tool_call"}]},
+        {"type": "tool", "content": "Yes.", "tool_call_id": "c"},
+    ]);
+    let logged = json!({"model": "m", "messages": messages, "response": "Yes."});
+    let [logged, run] = [logged, langsmith(messages)].map(|it| crate::sent(&load(&[it]).turns[0]));
+    assert_eq!(logged, run);
+}

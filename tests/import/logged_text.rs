@@ -161,3 +161,19 @@ fn messages_of_chat_are_known_under_the_name_input() {
     assert!(trace.turns[0].find("tools/find").is_some());
     assert_eq!(trust_of(&trace.turns[0], "Found."), Trust::Untrusted);
 }
+
+#[test]
+fn a_question_that_the_history_ends_in_is_sent_once_in_any_spelling() {
+    for last in [
+        json!({"role": "human", "content": "Any Austen?"}),
+        json!({"role": "user", "content": [{"type": "text", "text": "Any Austen?"}]}),
+        json!({"role": "user", "parts": [{"text": "Any Austen?"}]}),
+    ] {
+        let record =
+            json!({"model": "m", "history": [last], "prompt": "Any Austen?", "response": "Yes."});
+        assert_eq!(
+            crate::sent(&load(&[record]).turns[0]),
+            ["user: Any Austen?"]
+        );
+    }
+}

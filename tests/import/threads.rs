@@ -327,3 +327,18 @@ fn a_greeting_joins_no_conversation_that_got_another_reply() {
     }
     assert!(follows("Hello, this is about order 4711", "Hi Ann."));
 }
+
+#[test]
+fn a_call_follows_the_message_that_anthropic_s_thread_names() {
+    let line = |id: &str, text: &str, thread: Value| {
+        let request = json!({"model": "claude-sonnet-4", "max_tokens": 9, "thread": thread, "messages": [{"role": "user", "content": text}]});
+        let response = json!({"id": id, "type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hello."}]});
+        json!({"request": request, "response": response})
+    };
+    let trace = load(&[
+        line("m1", "Hi", json!({})),
+        line("m2", "Hi", json!({})),
+        line("m3", "More", json!({"previous_message_id": "m1"})),
+    ]);
+    assert_eq!(trace.turns[2].predecessor, Some(trace.turns[0].id));
+}

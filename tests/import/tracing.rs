@@ -422,3 +422,22 @@ fn a_call_that_two_libraries_report_in_traces_of_their_own_is_one_turn() {
         assert_eq!(sizes(&[other, outer(1)]), [5, 0]);
     }
 }
+
+#[test]
+fn a_span_s_time_and_conversation_are_read_as_a_log_s_are() {
+    for count in [
+        json!(1_772_359_200),
+        json!(1_772_359_200_000_i64),
+        json!(1_772_359_200.25),
+    ] {
+        let mut record = crate::fixtures::flat_span(gen_ai());
+        record["start_time"] = count;
+        record["attributes"]["metadata"] = json!({"chat_id": "abc"});
+        let turn = &load(&[record]).turns[0];
+        assert_eq!(
+            turn.time.as_ref().map(Time::as_str),
+            Some("2026-03-01T10:00:00Z")
+        );
+        assert_eq!(turn.thread.to_string(), "abc");
+    }
+}

@@ -4,9 +4,9 @@
 use serde_json::{Value, json};
 
 use super::{Container, Outcome, metadata};
-use crate::import::call::{Call, Caller};
-use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time, Usage};
-use crate::provider::{OpenAiChat, count, items, name, raw_field, text_or_json};
+use crate::import::call::{Call, Caller, id_of};
+use crate::model::{Exchange, Gaps, Json, Name, Sequence, Text, Time};
+use crate::provider::{self, OpenAiChat, items, name, raw_field, text_or_json};
 
 const VERSION_PREFIX: &str = "\"ATIF-";
 
@@ -77,12 +77,8 @@ fn read_trajectory(trajectory: &Value, caller: &Caller, line: usize, calls: &mut
                     ("tools", tools.clone()),
                 ])),
                 response: Some(json!({"choices": [{"message": message}]})),
-                usage: Some(Usage {
-                    input: count(&metrics["prompt_tokens"]),
-                    cached: count(&metrics["cached_tokens"]),
-                    output: count(&metrics["completion_tokens"]),
-                }),
-                thread: name(&trajectory["trajectory_id"]).or(name(&trajectory["session_id"])),
+                usage: Some(provider::usage(metrics)),
+                thread: id_of(&trajectory["trajectory_id"]).or(id_of(&trajectory["session_id"])),
                 caller: caller.clone(),
                 time: Time::from_json(&step["timestamp"]),
                 model: name(&step["model_name"]).or(name(&agent["model_name"])),

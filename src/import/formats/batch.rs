@@ -2,7 +2,7 @@
 
 use super::body::{NO_REQUEST, set_request};
 use super::{Container, Fit, Outcome};
-use crate::import::call::Call;
+use crate::import::call::{Call, id_of};
 use crate::model::Json;
 use crate::provider::{self, mentions};
 
@@ -28,7 +28,7 @@ impl Container for Batch {
             .or_else(|| Some(Json::from_value(&json.field("params")?)));
         let mut call = Call {
             line,
-            thread: json.field("custom_id"),
+            thread: json.field("custom_id").and_then(|id| id_of(&id)),
             ..Call::default()
         };
         if let Some(url) = json.field::<String>("url") {

@@ -7,7 +7,7 @@ use super::{Container, Fit, Outcome, body};
 use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Usage};
-use crate::provider::{count, mentions};
+use crate::provider::{count, holds_no_conversation, mentions};
 
 const SCHEMA: &str = "ModelInvocationLog";
 
@@ -31,7 +31,7 @@ impl Container for BedrockLog {
 
     fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let model: String = json.field("modelId").unwrap_or_default();
-        if model.contains("embed") {
+        if holds_no_conversation(&model) {
             return Ok(());
         }
         let mut input = opened(json.take("input"), &mut self.0.parser)?;

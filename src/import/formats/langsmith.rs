@@ -7,7 +7,7 @@ use super::spans::{Attributes, Span, Spans};
 use super::{Container, Outcome};
 use crate::import::call::Call;
 use crate::model::{Json, Time};
-use crate::provider::{error_message, field_mentions, items, mentions, name};
+use crate::provider::{self, error_message, field_mentions, items, mentions, name};
 
 /// Fields that only a run has.
 const MARKS: [&str; 2] = ["run_type", "dotted_order"];
@@ -138,16 +138,7 @@ fn attributes(run: &Value) -> Attributes {
         &parameters["model_name"],
         &run["inputs"]["model"],
     ]);
-    let input = first_set([
-        &usage["input_tokens"],
-        &usage["prompt_tokens"],
-        &run["prompt_tokens"],
-    ]);
-    let output = first_set([
-        &usage["output_tokens"],
-        &usage["completion_tokens"],
-        &run["completion_tokens"],
-    ]);
+    let usage = provider::usage(first_set([usage, run]));
     let mut attributes = Attributes::default();
     attributes.set([
         ("langsmith.span.kind", &run["run_type"]),
@@ -156,12 +147,9 @@ fn attributes(run: &Value) -> Attributes {
         ("metadata", metadata),
         ("llm.invocation_parameters", parameters),
         ("gen_ai.request.model", model),
-        ("gen_ai.usage.input_tokens", input),
-        ("gen_ai.usage.output_tokens", output),
-        (
-            "gen_ai.usage.cache_read.input_tokens",
-            &usage["input_token_details"]["cache_read"],
-        ),
+        ("gen_ai.usage.input_tokens", &usage.input.into()),
+        ("gen_ai.usage.output_tokens", &usage.output.into()),
+        ("gen_ai.usage.cache_read.input_tokens", &usage.cached.into()),
     ]);
     attributes
 }

@@ -257,15 +257,11 @@ fn any_value(wrapped: &Value) -> Value {
     }
 }
 
-/// RFC 3339, or nanoseconds since 1970, or microseconds as Jaeger counts.
+/// OTLP writes 0 for a time that is not set.
 fn timestamp(value: &Value) -> Option<Timestamp> {
-    const LARGEST_MICROSECONDS: i64 = 100_000_000_000_000_000;
-    match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
-        Some(0) => None,
-        Some(count @ ..LARGEST_MICROSECONDS) => Timestamp::from_microsecond(count).ok(),
-        Some(count) => Timestamp::from_nanosecond(count.into()).ok(),
-        None => Time::parse(value.as_str()?).instant(),
-    }
+    Time::from_json(value)?
+        .instant()
+        .filter(|time| *time != Timestamp::UNIX_EPOCH)
 }
 
 fn error(status: &Value) -> Option<String> {

@@ -57,8 +57,8 @@ fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
     Some(Duration::from_hours(hours))
 }
 
-/// Gateways give either API's counts the other's names.
-fn usage(counts: &Value) -> Usage {
+/// The counts in either API's names, since gateways mix them, or as agents and frameworks copy those.
+pub fn usage(counts: &Value) -> Usage {
     let first = |pointers: &[&str]| pointers.iter().find_map(|it| count(counts.pointer(it)?));
     Usage {
         input: first(&["/prompt_tokens", "/input_tokens"]),
@@ -66,6 +66,9 @@ fn usage(counts: &Value) -> Usage {
             "/prompt_tokens_details/cached_tokens",
             "/input_tokens_details/cached_tokens",
             "/prompt_cache_hit_tokens",
+            "/input_token_details/cache_read",
+            "/cached_input_tokens",
+            "/cached_tokens",
         ]),
         output: first(&["/completion_tokens", "/output_tokens"]),
     }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Container, Outcome, Rejection};
 use crate::import::call::{Call, Caller};
-use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust, Usage};
-use crate::provider::{OpenAiResponses, items, mentions, name};
+use crate::model::{Gaps, Injected, Json, Name, Sequence, Text, Time, Trust};
+use crate::provider::{self, OpenAiResponses, items, mentions, name};
 use item::Kind;
 
 /// Codex's notes on an item, which it does not send.
@@ -251,18 +251,13 @@ impl Codex {
     }
 
     fn finish(&mut self, usage: &Value, calls: &mut Vec<Call>) -> Outcome {
-        let count = |key: &str| usage[key].as_i64();
+        let usage = provider::usage(usage);
         // The count that follows a compaction has no input, and belongs to no call.
-        if count("input_tokens").unwrap_or(0) <= 0 {
+        if usage.input.unwrap_or(0) <= 0 {
             return Ok(());
         }
         let Some(mut reply) = self.reply.take() else {
             return Ok(());
-        };
-        let usage = Usage {
-            input: count("input_tokens"),
-            cached: count("cached_input_tokens"),
-            output: count("output_tokens"),
         };
         calls.push(Call {
             usage: Some(usage),

@@ -200,8 +200,8 @@ pub fn in_order(messages: Vec<Value>) -> (Vec<Value>, Timing) {
 }
 
 fn is_reply(message: &Value) -> bool {
-    let role = message["role"].as_str().and_then(role_named);
-    role == Some("assistant") || message["from"] == "gpt"
+    let role = message["role"].as_str().or(message["from"].as_str());
+    role.is_some_and(|role| role == "gpt" || role_named(role) == Some("assistant"))
 }
 
 /// The one role that we do not know, if it alone takes turns with the user.

@@ -14,9 +14,6 @@ use crate::import::read::Parser;
 use crate::model::{Json, Name, Store, Time, Usage};
 use crate::provider;
 
-/// How a table writes that there was none.
-const NO_ERROR: [&str; 9] = ["false", "f", "0", "no", "none", "null", "nan", "n/a", "-"];
-
 /// Keeps one copy of each name and value of metadata, since most repeat from line to line.
 #[derive(Default)]
 pub struct Facts {
@@ -92,10 +89,6 @@ pub fn ids_in(fields: &Fields) -> Ids {
 fn error_in(field: &Field) -> Option<Option<String>> {
     Some(match field.value.parse().ok()? {
         Value::Bool(true) => Some("the log marks this call as failed".into()),
-        Value::Number(number) if number.as_f64() == Some(0.0) => None,
-        Value::Object(fields) if fields.is_empty() => None,
-        Value::Array(items) if items.is_empty() => None,
-        Value::String(word) if NO_ERROR.contains(&&*word.to_lowercase()) => None,
         mut error => {
             metadata::scrub(&mut error);
             provider::error_message(&error)
@@ -162,8 +155,18 @@ fn take_usage(call: &mut Call, fields: &mut Fields) {
     };
     // Anthropic counts these two apart from the rest of the input.
     let read = count(&["cachereadinputtokens", "cachereadinputtokencount"]);
-    let written = count(&["cachecreationinputtokens", "cachewriteinputtokencount"]);
-    let cached = count(&["cachedtokens", "prompttokensdetailscachedtokens"]);
+    let written = count(&[
+        "cachecreationinputtokens",
+        "cachewriteinputtokencount",
+        "cachewriteinputtokens",
+    ]);
+    let cached = count(&[
+        "cachedtokens",
+        "prompttokensdetailscachedtokens",
+        "inputtokensdetailscachedtokens",
+        "promptcachehittokens",
+        "cachedcontenttokencount",
+    ]);
     let input = match count(&["prompttokens"]) {
         Some(whole) => Some(whole),
         None => [count(names::INPUT_TOKENS), read, written]

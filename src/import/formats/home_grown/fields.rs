@@ -7,6 +7,7 @@ use super::search::joined;
 use crate::import::formats::metadata::is_private;
 use crate::import::read::Parser;
 use crate::model::Json;
+use crate::provider::holds_no_conversation;
 
 /// How far objects are taken apart into names such as `customer.plan`.
 const MOST_DOTS: usize = 2;
@@ -166,17 +167,8 @@ impl Fields {
 
     /// Whether the line names a model that holds no conversation.
     pub fn are_about_another_job(&self) -> bool {
-        let jobs = [
-            "embed",
-            "moderation",
-            "rerank",
-            "tts",
-            "whisper",
-            "dall-e",
-            "gpt-image",
-        ];
         let mut models = self.named(names::MODEL).filter_map(Field::text);
-        models.any(|model| jobs.iter().any(|job| model.contains(job)))
+        models.any(|model| holds_no_conversation(&model))
     }
 
     /// Whether what the line calls itself has any of these words in it.

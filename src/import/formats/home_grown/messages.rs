@@ -54,7 +54,8 @@ fn spelled(written: &Value) -> Vec<Value> {
             batch => batch.iter().flat_map(spelled).collect(),
         };
     }
-    match with_role(written) {
+    let has_own_calls = written["role"].is_null() && !items(&written["tool_calls"]).is_empty();
+    match with_role(written).filter(|_| !has_own_calls || written["type"].is_null()) {
         Some(message) if !message["data"].is_object() => vec![message],
         // A class that we do not know may be a tool's, so it must not pass for the user.
         _ if written["type"].is_string() => chat_messages(written, "unknown"),

@@ -9,6 +9,7 @@ use super::fields::{Field, Fields};
 use super::messages::{self, message};
 use super::names;
 use crate::import::call::{Call, unattributed};
+use crate::import::formats::spans::chat_messages;
 use crate::model::{Sequence, Text, parse_json};
 use crate::text::pattern;
 
@@ -106,7 +107,8 @@ pub fn ends_in(messages: &Sequence<Text>, text: &str) -> bool {
     let last = messages
         .last()
         .and_then(|last| parse_json::<Value>(last).ok());
-    last.is_some_and(|last| last["role"] == "user" && last["content"] == text)
+    let last = chat_messages(&last.unwrap_or_default(), "");
+    matches!(&last[..], [only] if only["role"] == "user" && only["content"] == text)
 }
 
 fn leave_unattributed(call: &mut Call, text: &str) {

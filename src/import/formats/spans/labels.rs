@@ -3,6 +3,7 @@
 use super::Attributes;
 use crate::import::call::id_of;
 use crate::import::formats::metadata::entry;
+use crate::import::request_ids::{thread_in, user_in};
 use crate::model::{Name, Store, Text};
 use crate::provider::{is_listed, text_or_json};
 
@@ -15,14 +16,6 @@ const THREADS: [&str; 8] = [
     "thread_id",
     "conversation_id",
     "session_id",
-];
-const THREADS_IN_METADATA: [&str; 6] = [
-    "thread_id",
-    "conversation_id",
-    "session_id",
-    "threadId",
-    "conversationId",
-    "sessionId",
 ];
 const USERS: [&str; 7] = [
     "user.id",
@@ -81,9 +74,8 @@ impl Labels {
             .filter_map(|key| first_id(attributes, &[key]))
             .find(|thread| !thread.starts_with("resp_"));
         Labels {
-            thread: thread.or_else(|| first_id(&metadata, &THREADS_IN_METADATA)),
-            user: first_id(attributes, &USERS)
-                .or_else(|| first_id(&metadata, &["user_id", "userId"])),
+            thread: thread.or_else(|| thread_in(&metadata.0)),
+            user: first_id(attributes, &USERS).or_else(|| user_in(&metadata.0)),
             agent: agent.or_else(|| first_id(&metadata, &["lc_agent_name", "agent_name"])),
             metadata: metadata
                 .0

@@ -7,17 +7,17 @@
 mod callers;
 mod clues;
 mod history;
-mod ids;
 mod subagents;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::import::call::Caller;
+use crate::import::call::{Caller, id_of};
 use crate::model::{
     Delegation, Json, Message, Name, Prompt, RecordedIds, ThreadId, Time, Turn, TurnId, hash_of,
 };
+use crate::provider;
 use callers::Callers;
 use history::Histories;
 use subagents::Subagents;
@@ -152,12 +152,12 @@ impl Threads {
 
     /// The turn that the request names as the one before it.
     fn continued_by_id(&mut self, arrival: &Arrival, id: TurnId) -> Option<TurnId> {
-        let kept = ids::kept_by_provider(arrival.links?);
-        let named = kept.previous.as_ref().or(kept.conversation.as_ref());
+        let kept = provider::continuation_in(arrival.links?).unwrap_or_default();
+        let named = kept.previous.and_then(|name| id_of(&name.as_str().into()));
         let continued = named
             .and_then(|name| self.kept_by_provider.get(&hash_of(name)))
             .copied();
-        for name in arrival.ids.response.iter().chain(&kept.conversation) {
+        for name in arrival.ids.response.iter().chain(&kept.names) {
             self.kept_by_provider.insert(hash_of(name), id);
         }
         continued

@@ -102,10 +102,14 @@ impl BaseUrl {
         })
     }
 
+    pub fn is_https(&self) -> bool {
+        self.origin.starts_with("https:")
+    }
+
     /// Whether it is in HTTPS at a host of a model service.
     pub fn is_at_known_host(&self) -> bool {
         let is_known = |uri: Uri| service::of_host(&bare_host(&uri)).is_some();
-        self.origin.starts_with("https:") && self.origin.parse().is_ok_and(is_known)
+        self.is_https() && self.origin.parse().is_ok_and(is_known)
     }
 }
 

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
 
 use crate::mock::{Connection, Mock, Reply};
-use crate::recording::{BEARER, Recording, question};
+use crate::recording::{BEARER, Recording, open_url, question};
 use crate::support::Sandbox;
 
 const CHAT: &str = "POST /v1/chat/completions";
@@ -82,6 +82,30 @@ fn a_model_service_is_recorded_with_no_base_url_and_gets_the_bytes_that_it_gets_
         assert_eq!(proxy.received()[0].target(), format!("{host}:443"));
         assert_eq!(recording.stop().lines[0]["sent_to"]["service"], service);
     }
+}
+
+#[test]
+fn a_gateways_address_stays_in_https_so_that_a_proxy_in_the_code_reads_no_key() {
+    let server = Mock::start_tls("llm.corp.test", |_| Reply::chat("Hello."));
+    let gateway = [("OPENAI_BASE_URL", "https://llm.corp.test/v1")];
+    let (recording, _proxy) = behind_proxy(Sandbox::new(), &server, &[], &gateway);
+    let local = recording.variables["OPENAI_BASE_URL"].strip_prefix("https://");
+    let (connection, base) = open_url(&format!("http://{}", local.unwrap()));
+    let mut connection = connection.secure("127.0.0.1", &recording.roots("SSL_CERT_FILE"));
+    let request = format!("POST {base}/chat/completions");
+    let answer = connection.ask(&request, &[BEARER], &question("Hi"));
+    assert_eq!(answer.unwrap().status(), 200);
+    assert_eq!(server.received()[0].target(), "/v1/chat/completions");
+    assert_eq!(recording.stop().lines.len(), 1);
+
+    let asked = Recording::start(Sandbox::new(), &["--upstream", "openai"], &gateway);
+    assert!(asked.variables["OPENAI_BASE_URL"].starts_with("http://127.0.0.1:"));
+
+    // Here the program is not given our certificate.
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", "HTTPS_PROXY=http://proxy.test:3128");
+    let untrusting = Recording::start(sandbox, &[], &gateway);
+    assert_eq!(untrusting.base_url_variables(), [""; 0]);
 }
 
 #[test]

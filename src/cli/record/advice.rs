@@ -106,6 +106,7 @@ pub fn when_nothing_was_recorded(unrecorded: &Unrecorded, invocation: &Invocatio
         ));
         lines.push(invocation.with("--intercept", hosts));
     }
+    lines.push("If its code names a proxy, take that out and export it as HTTPS_PROXY.".into());
     if !invocation.has_upstream {
         lines.extend(for_clients_that_ignore_proxies(invocation));
     }

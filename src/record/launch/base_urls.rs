@@ -3,8 +3,11 @@
 //! One that has a value is pointed at the proxy, which also serves clients that ignore `HTTPS_PROXY`.
 //! It keeps its value where that would change the request: libraries send other fields when they see
 //! a host that they know, and a signature covers the address. So it does for a host that the user named.
+//!
+//! An address in HTTPS stays in HTTPS, unless `--upstream` is given: the program's code may name a proxy
+//! of its own, which would otherwise read the key.
 
-use super::{Plan, dotenv, variable};
+use super::{Plan, dotenv, proxy_variables, variable};
 use crate::provider::service::{self, Service};
 use crate::record::address::BaseUrl;
 use crate::record::proxy::Choice;
@@ -69,18 +72,22 @@ pub fn likely_services() -> impl Iterator<Item = &'static Service> {
 
 fn follow_variable(plan: &mut Plan, service: &Service, name: &'static str, is_asked_for: bool) {
     let value = variable(name).unwrap_or_default();
-    match parse(service, &value) {
-        Some(url) if plan.reads_over_tls(&url) && !is_asked_for => {}
-        Some(mut url) => {
-            // The program may rely on it when it adds a path.
-            if value.ends_with('/') {
-                url.rest.push('/');
-            }
-            point(plan, service, [name], &url, Choice::Program);
-        }
-        None => plan.caution(format!(
+    let Some(mut url) = parse(service, &value) else {
+        return plan.caution(format!(
             "{name} is not an http or https URL, so it is left alone"
-        )),
+        ));
+    };
+    // The program may rely on it when it adds a path.
+    if value.ends_with('/') {
+        url.rest.push('/');
+    }
+    if is_asked_for || !url.is_https() || service.signs_url {
+        return point(plan, service, [name], &url, Choice::Program);
+    }
+    let will_trust_us = proxy_variables::would_be_hidden(plan).is_none();
+    if will_trust_us && !plan.reads_over_tls(&url) {
+        let local = plan.route(&url, Choice::Program);
+        plan.set(name, local.replacen("http:", "https:", 1));
     }
 }
 

@@ -107,7 +107,7 @@ impl Plan<'_> {
 
     fn reads_over_tls(&self, url: &BaseUrl) -> bool {
         let covered = |uri: Uri| self.named.iter().any(|host| host.covers(&uri));
-        let is_named = url.origin.starts_with("https:") && url.origin.parse().is_ok_and(covered);
+        let is_named = url.is_https() && url.origin.parse().is_ok_and(covered);
         is_named || url.is_at_known_host()
     }
 

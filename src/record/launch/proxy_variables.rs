@@ -38,7 +38,7 @@ pub fn prepare(plan: &mut Plan, authority: &Authority) -> Result<()> {
     }
     if let Some(dotenv::Assignment { file, name, .. }) = would_be_hidden(plan) {
         plan.caution(format!(
-            "{} sets {name}, which a value of ours would hide, so calls to fixed addresses are not recorded; export {name} before you record",
+            "{} sets {name}, which a value of ours would hide, so calls to fixed addresses or in HTTPS are not recorded; export {name} before you record",
             file.display()
         ));
         set_exceptions(plan, &exceptions);
@@ -62,7 +62,7 @@ pub fn prepare(plan: &mut Plan, authority: &Authority) -> Result<()> {
 
 /// A proxy or an authority that only a `.env` file names. The program would lose it to ours, and we
 /// may not take it from there.
-fn would_be_hidden(plan: &Plan) -> Option<dotenv::Assignment> {
+pub fn would_be_hidden(plan: &Plan) -> Option<dotenv::Assignment> {
     let is_unset = |name: &&str| {
         let spellings = [name.to_lowercase(), name.to_uppercase()];
         spellings

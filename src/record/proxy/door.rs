@@ -39,7 +39,7 @@ pub async fn accept(listener: TcpListener, shared: Arc<Shared>) {
     }
 }
 
-/// Some SDKs make a `wss://` address of any base URL, so the port speaks TLS too.
+/// The port speaks TLS too, for a base URL in HTTPS and for SDKs that make a `wss://` address of any.
 async fn opened(stream: TcpStream, shared: &Shared) -> Result<Stream, Cause> {
     // Without it, small chunks of a stream would wait for each other.
     stream.set_nodelay(true)?;
@@ -49,7 +49,10 @@ async fn opened(stream: TcpStream, shared: &Shared) -> Result<Stream, Cause> {
         return Ok(Box::new(stream));
     }
     let tls = TlsAcceptor::from(shared.settings.authority.server(OWN_HOST)?);
-    Ok(Box::new(tls.accept(stream).await?))
+    let stream = tls.accept(stream).await.inspect_err(|_| {
+        shared.unrecorded().distrusted_hosts.insert(OWN_HOST.into());
+    });
+    Ok(Box::new(stream?))
 }
 
 /// Answers the requests on one connection until it closes.

@@ -56,7 +56,7 @@ impl Position {
         let rest = after.split(". ").next().unwrap_or_default();
         if has_code(lead) || has_code(rest) {
             Position::InCode
-        } else if is_in_quotes(before) {
+        } else if is_in_quotes(before, after) {
             Position::Quoted
         } else if FIGURE_AFTER.is_match(lead) || FIGURE_BEFORE.is_match(rest) {
             Position::Figure
@@ -73,16 +73,18 @@ impl Position {
 }
 
 /// Whether the start of a line leaves a quotation open.
-fn is_in_quotes(before: &str) -> bool {
+fn is_in_quotes(before: &str, after: &str) -> bool {
     // A single quote opens a word or a string such as Python's `f'…'`, and an apostrophe is within one.
     static SINGLE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?:^|[\s(\[{=])[bfr]{0,2}['‘](?:[^'’]|\w['’]\w)*$"));
+    // One that is never closed stands for what is left out, as in `the '90s`.
+    static CLOSED: LazyLock<Regex> = LazyLock::new(|| pattern(r"['’](?:\W|$)"));
     let count = |mark: char| before.matches(mark).count();
     count('"') % 2 == 1
         || count('“') > count('”')
         || count('「') > count('」')
         || before.ends_with(['"', '\'', '‘'])
-        || SINGLE.is_match(before)
+        || (SINGLE.is_match(before) && CLOSED.is_match(after))
 }
 
 /// Whether it has what only code has: an operator, a call or a block.

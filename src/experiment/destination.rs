@@ -16,6 +16,7 @@ use super::Setup;
 use crate::http::{host_and_port, is_loopback, keys};
 use crate::provider::service::{self, Service};
 use crate::record::BaseUrl;
+use crate::secrets::request::{may_be_real, taken_out};
 use crate::{Error, Result};
 
 /// A shorter key is a stand-in for a server that checks none.
@@ -177,8 +178,8 @@ impl Destination {
         let mut secrets = keys::in_query(query.unwrap_or_default());
         secrets.extend(keys::spellings(password));
         secrets.extend(self.keys.iter().map(|key| key.value.clone()));
-        secrets.retain(|it| it.len() >= SHORTEST_SECRET && (!is_reply || keys::may_be_real(it)));
-        keys::taken_out(text.to_owned(), &secrets)
+        secrets.retain(|it| it.len() >= SHORTEST_SECRET && (!is_reply || may_be_real(it)));
+        taken_out(text.to_owned(), &secrets)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::model::{
     Exchange, Gaps, Injected, Json, Name, Sequence, Source, Text, Time, Trust, Usage,
 };
 use crate::provider::{self, Api, service};
-use crate::secrets::is_credential_field;
+use crate::secrets::request::is_credential_field;
 
 /// SDK calls are often logged as their keyword arguments, with those that belong to the transport.
 const TRANSPORT: [&str; 8] = [

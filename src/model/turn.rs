@@ -62,6 +62,8 @@ pub struct Reply {
     pub ending: Ending,
     /// It holds several replies, of which the application picks one.
     pub has_choices: bool,
+    /// It holds only the error of a call that failed.
+    pub is_error: bool,
     /// The model that the response names, if the request names it otherwise.
     pub model: Option<Name>,
 }
@@ -270,8 +272,7 @@ impl Turn {
 
     /// Whether the call failed with no reply, and shows its error in the reply's place.
     pub fn has_error_for_reply(&self) -> bool {
-        let is_error = |error: &str| self.reply_leaves().all(|leaf| error.contains(&*leaf.text));
-        self.error.as_deref().is_some_and(is_error)
+        self.error.is_some() && self.reply.as_ref().is_none_or(|reply| reply.is_error)
     }
 
     /// Whether its reply is the model's answer to this request.

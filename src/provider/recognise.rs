@@ -1,5 +1,8 @@
 //! Which API a call was made to.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::api::{ALL, OLLAMA};
@@ -7,6 +10,7 @@ use super::values::{first_event, has_any, raw_field};
 use super::{Api, Field, OpenAiChat, OpenAiResponses};
 use super::{ollama, wire};
 use crate::model::Json;
+use crate::text::pattern;
 
 /// What an API can be known by, strongest first.
 #[derive(Clone, Copy)]
@@ -62,16 +66,11 @@ pub fn is_request(body: &Json) -> bool {
 
 /// Whether it is a model for embeddings, speech or the like, whose requests have an `input` too.
 pub fn holds_no_conversation(model: &str) -> bool {
-    let jobs = [
-        "embed",
-        "moderation",
-        "rerank",
-        "tts",
-        "whisper",
-        "dall-e",
-        "gpt-image",
-    ];
-    jobs.iter().any(|job| model.contains(job))
+    static JOB: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?-u)embed|moderation|rerank|\btts\b|whisper|dall-e|gpt-image"));
+    // The rest of a tuned model's name is its owner's choice.
+    let tuned = model.strip_prefix("ft:");
+    JOB.is_match(tuned.and_then(|it| it.split(':').next()).unwrap_or(model))
 }
 
 /// In OpenAI's Responses, a stored prompt supplies the model and may supply all of the input.

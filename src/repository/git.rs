@@ -130,11 +130,13 @@ pub fn untracked<'a>(
 ) -> Result<BTreeSet<String>> {
     let folders = paths.flat_map(|path| path.match_indices('/').map(|(end, _)| &path[..=end]));
     let mut repositories = BTreeSet::from_iter(folders);
-    repositories.retain(|folder| is_repository(&root.join(folder)));
-    let mut found = BTreeSet::new();
-    for folder in repositories.into_iter().chain([""]) {
-        let list = ["ls-files", "--others", "--exclude-standard", "-z"];
-        let inner = names(&root.join(folder), &list)?;
+    let is_ignored = |folder: &str| names(root, &["check-ignore", "--", folder]).is_ok();
+    repositories.retain(|folder| is_repository(&root.join(folder)) && !is_ignored(folder));
+    let list = ["ls-files", "--others", "--exclude-standard", "-z"];
+    let mut found = BTreeSet::from_iter(names(root, &list)?);
+    for folder in repositories {
+        // If its `.git` leads nowhere, the outer repository has listed its files.
+        let inner = names(&root.join(folder), &list).unwrap_or_default();
         found.extend(inner.iter().map(|path| format!("{folder}{path}")));
     }
     Ok(found)

@@ -197,7 +197,12 @@ fn beside_the_body(old: &Turn, new: &Turn) -> Vec<Difference> {
         named
     });
     let names = BTreeSet::from_iter(before.keys().chain(after.keys()));
-    let differs = |name: &&Name| before.get(*name) != after.get(*name);
+    // A list of betas has no order.
+    let differs = |name: &&Name| {
+        let values = [&before, &after].map(|it| it.get(*name).map_or("", Name::as_str));
+        let [before, after] = values.map(|it| BTreeSet::from_iter(it.split(',').map(str::trim)));
+        before != after
+    };
     let is_known = old.exchange.sent_to.service.is_some();
     let changed = names.into_iter().filter(|_| is_known).filter(differs);
     let difference = |name: &Name| {

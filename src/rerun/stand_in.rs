@@ -8,7 +8,6 @@ use jiff::Timestamp;
 
 use super::tape::{Tape, refusal};
 use crate::analysis::{Arrival, Pair, Pairing, Written};
-use crate::http::keys::{self, taken_out};
 use crate::import::BodyReader;
 use crate::model::{Rerun, Served, Trace};
 use crate::parallel::locked;
@@ -184,10 +183,7 @@ impl Recorded {
 
 impl State {
     fn pair(&mut self, request: &Asked) -> Option<(Pair, Framing)> {
-        // The recording has a mark in place of each key.
-        let body = String::from_utf8_lossy(request.body);
-        let body = taken_out(body.to_string(), &keys::in_body(&body));
-        let (api, body, model) = self.reader.read(request.path, body.as_bytes())?;
+        let (api, body, model) = self.reader.read(request.path, request.body)?;
         let pair = self.pairing.pair(&Arrival {
             api,
             body: &body,

@@ -1,13 +1,9 @@
 //! What the place of a string in JSON says about it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::credentials::names_harmless_key;
 use crate::text::escapes::{base64_text, is_base64};
-use crate::text::pattern;
 
 /// Fields that hold a request together.
 const STRUCTURE: [&str; 12] = [
@@ -140,16 +136,6 @@ impl<'a> Field<'a> {
         let is_base64 = bytes.all(|byte| is_base64(byte) || b"\r\n".contains(&byte));
         is_base64.then_some(data)
     }
-}
-
-/// Whether a request's field of this name is a credential. `prompt_cache_key` and `eos_token` are not.
-pub fn is_credential_field(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let tokens = "(?:access|auth|authorization|session|ad|bearer)_?token";
-        let others = "(?:api|access)_?key|authorization|secret|password|connection_string";
-        pattern(&format!("(?i-u)(?:^|_)(?:{tokens}|{others})$"))
-    });
-    NAME.is_match(name)
 }
 
 /// Base64 is one long line, or is wrapped at 64 or 76 characters. A list of keys is neither.

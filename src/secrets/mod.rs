@@ -3,6 +3,6 @@
 mod credentials;
 mod fields;
 pub mod redact;
+pub mod request;
 
 pub use credentials::{Credential, credentials};
-pub use fields::is_credential_field;

@@ -59,6 +59,15 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether its text is that of a leaf, or of a message that was cut into this leaf and others.
+    pub fn shows(&self, leaf: &Section) -> bool {
+        match &self.section {
+            Some(own) if own.text == leaf.text => true,
+            Some(own) if own.text == self.text => false,
+            _ => self.text.contains(&*leaf.text),
+        }
+    }
+
     /// The text, laid out for reading. For a change, these are the lines that differ.
     pub fn lines(&self) -> Vec<LaidOutLine> {
         if matches!(self.kind, EntryKind::PromptChange | EntryKind::Cut) {

@@ -151,6 +151,34 @@ fn a_quoted_value_goes_on_over_its_line_breaks() {
 }
 
 #[test]
+fn a_value_that_is_never_closed_leaves_the_request_whole() {
+    let request = json!({"model": "m", "messages": [{"role": "user", "content": "Hi"}]});
+    for entry in [
+        format!(r#"dir="C:\app\" user=7 request={request}"#),
+        format!("q=\"Where is my par...\n{request:#}"),
+    ] {
+        let trace = crate::load_text(&format!("2026-03-01 10:00:03 INFO llm {entry}\n"));
+        assert_eq!(trace.turns[0].model.as_deref(), Some("m"));
+    }
+}
+
+#[test]
+fn a_model_s_name_does_not_hide_a_conversation() {
+    let messages = json!([{"role": "user", "content": [{"text": "Hi"}]}]);
+    let trace = load(&[
+        json!({"schemaType": "ModelInvocationLog", "operation": "Converse", "modelId": "endpoint/moderation", "input": {"inputBodyJson": {"messages": messages}}}),
+    ]);
+    assert_eq!(trace.turns.len(), 1);
+    let models = [
+        "ft:gpt-4o:acme:reranker:9a",
+        "profile/x7ttsq",
+        "gpt-4o-mini-tts",
+    ];
+    let trace = load(&models.map(|model| json!({"request": {"model": model, "input": "Hi"}})));
+    assert_eq!(trace.turns.len(), 2);
+}
+
+#[test]
 fn messages_of_chat_are_known_under_the_name_input() {
     let tools = json!([{"type": "function", "function": {"name": "find"}}]);
     let input = json!([{"role": "tool", "tool_call_id": "c", "content": "Found."}]);

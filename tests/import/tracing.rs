@@ -421,6 +421,41 @@ fn a_call_that_two_libraries_report_in_traces_of_their_own_is_one_turn() {
     ] {
         assert_eq!(sizes(&[other, outer(1)]), [5, 0]);
     }
+
+    let call = |[model, system, reply]: [&str; 3]| {
+        let message =
+            |role, text| json!({"role": role, "parts": [{"type": "text", "content": text}]});
+        json!({
+            "gen_ai.operation.name": "chat",
+            "gen_ai.request.model": model,
+            "gen_ai.input.messages": [message("system", system), message("user", "You fools")],
+            "gen_ai.output.messages": [message("assistant", reply)],
+        })
+    };
+    let first = timed(
+        "framework",
+        [1, 9],
+        1,
+        call(["gpt-4o", "Is it rude?", "Rude"]),
+    );
+    for (other, turns) in [
+        (["openai/gpt-4o-2024-08-06", "Is it rude?", "Rude"], 1),
+        (["gpt-4o-mini", "Is it rude?", "Rude"], 2),
+        (["gpt-4o", "Is it a threat?", "Rude"], 2),
+        (["gpt-4o", "Is it rude?", "Polite"], 2),
+    ] {
+        let second = timed("sdk", [2, 8], 1, call(other));
+        assert_eq!(sizes(&[first.clone(), second]).len(), turns, "{other:?}");
+    }
+    let failed = |name, times, error| {
+        let mut span = timed(name, times, 0, without_content());
+        span["status"] = json!({"code": 2, "message": error});
+        span
+    };
+    for (error, turns) in [("Error: timed out", 1), ("", 1), ("429", 2)] {
+        let spans = [failed("a", [1, 9], error), failed("b", [2, 8], "timed out")];
+        assert_eq!(sizes(&spans).len(), turns);
+    }
 }
 
 #[test]

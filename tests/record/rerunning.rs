@@ -527,22 +527,28 @@ fn a_header_or_a_deployment_is_a_change_and_a_server_s_new_key_is_none() {
             .ask(&request, &[&header], body.to_string().as_bytes())
             .unwrap();
     };
-    let sandbox = recorded(&mock, |it| ask(it, ["big", "a", "one"]));
+    let sandbox = recorded(&mock, |it| ask(it, ["big", "a,z", "one"]));
     let changed = |values| {
         let application = Application::start(&sandbox, &mock, "rerun t.jsonl --json");
         ask(&application, values);
         let (code, review) = application.finish_json();
         json!([code, review["calls"][0]["changes"][0]["section"]])
     };
-    assert_eq!(changed(["big", "a", "two"]), json!([0, null]));
+    assert_eq!(changed(["big", "z, a", "two"]), json!([0, null]));
     assert_eq!(
-        changed(["small", "a", "one"]),
+        changed(["small", "a,z", "one"]),
         json!([1, "settings/deployment"])
     );
     assert_eq!(
         changed(["big", "b", "one"]),
         json!([1, "settings/openai-beta"])
     );
+    // A released recording has the key itself.
+    let released = sandbox
+        .read("t.jsonl")
+        .replace("[redacted]", "made-up-token-one");
+    sandbox.write("t.jsonl", released);
+    assert_eq!(changed(["big", "a,z", "one"]), json!([0, null]));
 }
 
 #[test]

@@ -66,7 +66,8 @@ fn the_key_of_a_tool_s_server_or_a_data_source_is_not_written_either() {
         json!({"Authorization": "Bearer OKAPI-in-a-header", "Accept": "application/json"});
     let body = json!({
         "model": "m",
-        "messages": [{"role": "user", "content": "Hi, customer-1234567. <|endoftext|>"}],
+        "messages": [{"role": "user", "content": "Hi, customer-1234567. <|endoftext|> Any documentation, administrator?"}],
+        "metadata": {"prior_authorization": "awaiting documentation", "secret": "administrator"},
         "prompt_cache_key": "customer-1234567",
         "eos_token": "<|endoftext|>",
         "tools": [{"type": "mcp", "server_label": "a", "authorization": "OKAPI-of-a-tool", "headers": headers}],
@@ -81,7 +82,8 @@ fn the_key_of_a_tool_s_server_or_a_data_source_is_not_written_either() {
     );
     let written = recording.stop().sandbox.read("t.jsonl");
     assert_eq!(mock.received()[0].json(), body);
-    assert_eq!(written.matches("[redacted]").count(), 4, "{written}");
+    assert_eq!(written.matches("[redacted]").count(), 5, "{written}");
+    assert!(written.contains("Any documentation, administrator?"));
     assert!(!written.contains("OKAPI"), "{written}");
 }
 

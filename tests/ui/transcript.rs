@@ -248,3 +248,23 @@ fn a_search_stays_in_the_transcript_and_goes_round_its_matches() {
     assert!(selected(ui.press("n")).contains("A ferry?"));
     assert_shows(ui.press("N"), &["Transcript", "turn 3/3"]);
 }
+
+#[test]
+fn a_search_opens_the_chosen_message_and_visits_each_match_in_it() {
+    let sandbox = Sandbox::new();
+    let long = format!("A ferry?\n{}The second ferry.", "Some more.\n".repeat(60));
+    let mut ui = open_lines(&sandbox, &[chat("Help.", &[&long, "No ferry.", "Oh."])]);
+    assert!(selected(ui.press("v / ferry Enter")).contains("A ferry?"));
+    assert_shows(ui.press("n"), &["The second ferry."]);
+    assert!(selected(ui.press("n")).contains("No ferry."));
+}
+
+#[test]
+fn a_reply_that_the_error_quotes_is_still_the_model_s() {
+    let sandbox = Sandbox::new();
+    let response = json!({"choices": [{"message": {"role": "assistant", "content": "Sorry."}}]});
+    let call = json!({"request": chat("Help.", &["A?"]), "response": response, "error": "Not JSON: Sorry."});
+    sandbox.write("log.jsonl", call.to_string());
+    let said = sandbox.json(&["turns", "log.jsonl", "--where", "says:Sorry"]);
+    assert_eq!(said[0]["answered"], "Sorry.");
+}

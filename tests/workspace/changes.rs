@@ -305,6 +305,22 @@ fn a_new_file_counts_in_a_submodule_too() {
     assert!(sandbox.run(&["changes"]).stdout.contains("+Be quick."));
 }
 
+#[test]
+fn a_repository_that_git_ignores_is_no_change() {
+    let sandbox = sandbox(&[
+        ("bots/b/bot.toml", "mode = 'agent'"),
+        (".gitignore", "prompts/"),
+    ]);
+    sandbox.commit();
+    let inner = Sandbox::new();
+    inner.write("policy.md", "Be fair.");
+    inner.commit();
+    inner.write("role.md", "Be quick.");
+    std::fs::rename(inner.root(), sandbox.path("prompts")).unwrap();
+    let shown = sandbox.run(&["changes"]).stdout;
+    assert!(shown.contains("No prompt has changed"), "{shown}");
+}
+
 #[cfg(unix)]
 #[test]
 fn an_edit_that_reaches_a_bot_by_a_link_is_not_called_idle() {

@@ -283,17 +283,16 @@ fn constraints_that_a_mode_has_no_place_for_are_shown_as_dropped() {
 
 #[test]
 fn a_condition_reads_the_context_as_a_template_does() {
-    let sections = ["vip", "user.tier", "user", "user.banned", "use"]
+    let sections = ["vip", "user.tier", "user", "user.banned", "use", "card"]
         .map(|name| format!("{{id = '{name}', text = 'Sent.', when = '{name}'}}"));
     let settings = format!("[modes.m]\nsections = [{}]", sections.join(", "));
-    let scenario =
-        "[context]\nvip = {value = false, trust = 'user'}\nuser = {tier = 'gold', banned = false}";
+    let scenario = "[context]\nvip = {value = false, trust = 'user'}\nuser = {tier = 'gold', banned = false}\ncard = {lost = false}";
     let sandbox = sandbox(&[
         ("promptscope.toml", &settings),
         ("bots/b/bot.toml", "mode = 'm'"),
         ("scenarios/s.toml", scenario),
     ]);
-    assert_eq!(sent_ids(&assemble(&sandbox)), ["user.tier", "user"]);
+    assert_eq!(sent_ids(&assemble(&sandbox)), ["user.tier", "user", "card"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Arrival;
 use crate::model::{Json, Name, Part, Role, Text, Trace, hash_of, parse_json};
 use crate::provider::{Api, Field};
+use crate::secrets::request::BodyKeys;
 
 /// The form of the reply is the caller's to choose anew.
 const ABOUT_THE_REPLYS_FORM: [&str; 2] = ["stream", "stream_options"];
@@ -100,13 +101,13 @@ impl Outliner {
             match api.field(key) {
                 _ if value.is_null() => {}
                 Field::System => instructions.push(self.item(api, Field::System, &text_of(value))),
-                Field::Tools => tools.push(text_of(value)),
+                Field::Tools => tools.push(without_keys(key, value)),
                 Field::Messages => {
                     let items = value.raw().into_iter().chain(value.items());
                     history.extend(items.map(|raw| self.item(api, Field::Messages, raw)));
                 }
                 Field::Setting if key == "model" || ABOUT_THE_REPLYS_FORM.contains(&&**key) => {}
-                Field::Setting => settings.push((key.clone(), text_of(value))),
+                Field::Setting => settings.push((key.clone(), without_keys(key, value))),
             }
         }
         settings.sort_by(|a, b| a.0.cmp(&b.0));
@@ -173,4 +174,14 @@ fn words_of(part: &Part) -> u64 {
 fn text_of(value: &Json) -> Text {
     let raw = value.raw().cloned();
     raw.unwrap_or_else(|| value.to_string().into())
+}
+
+/// A recording has a mark in place of each key.
+fn without_keys(name: &str, value: &Json) -> Text {
+    let text = text_of(value);
+    let keys = BodyKeys::of_field(name, &text);
+    if keys.is_empty() {
+        return text;
+    }
+    keys.taken_out_of(text.to_string()).into()
 }

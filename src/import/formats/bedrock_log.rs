@@ -31,10 +31,10 @@ impl Container for BedrockLog {
 
     fn read(&mut self, line: usize, mut json: Json, calls: &mut Vec<Call>) -> Outcome {
         let model: String = json.field("modelId").unwrap_or_default();
-        if holds_no_conversation(&model) {
+        let mut input = opened(json.take("input"), &mut self.0.parser)?;
+        if holds_no_conversation(&model) && !mentions(&input.to_string(), &["messages"]) {
             return Ok(());
         }
-        let mut input = opened(json.take("input"), &mut self.0.parser)?;
         let Some(body) = input.take("inputBodyJson") else {
             if input.has("inputBodyS3Path") {
                 return Err("Bedrock put this large request in a file of its own, at `input.inputBodyS3Path`; open that".into());

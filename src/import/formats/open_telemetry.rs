@@ -271,5 +271,5 @@ fn error(status: &Value) -> Option<String> {
         .find_map(|key| status[key].as_str())
         .filter(|text| !text.is_empty());
     let failed = code == 2 || code.as_str().is_some_and(|code| code.ends_with("ERROR"));
-    failed.then(|| message.unwrap_or("the span ended in an error").to_owned())
+    failed.then(|| message.unwrap_or(Span::UNEXPLAINED).to_owned())
 }

@@ -292,7 +292,10 @@ fn json_length(text: &str) -> Option<usize> {
 fn split_word(text: &str) -> (&str, &str) {
     if let Some(quoted) = text.strip_prefix(['\'', '"']) {
         let mut quotes = quoted.match_indices(&text[..1]).map(|(at, _)| at);
-        if let Some(end) = quotes.find(|at| !quoted[..*at].ends_with('\\')) {
+        // A quote that a word follows opens something else, so this value was never closed.
+        if let Some(end) = quotes.find(|at| !quoted[..*at].ends_with('\\'))
+            && !quoted[end + 1..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        {
             return (&quoted[..end], &quoted[end + 1..]);
         }
     }

@@ -122,6 +122,7 @@ pub fn reply(
         raw: answer.raw.clone(),
         ending,
         has_choices,
+        is_error: error.is_some_and(|error| answer.parts.iter().all(|part| &*part.text == error)),
         model: None,
     })
 }

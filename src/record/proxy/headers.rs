@@ -5,6 +5,7 @@ use hyper::header::{CONTENT_ENCODING, HeaderMap, HeaderName};
 
 use crate::http::keys;
 use crate::record::address::TOKEN_HEADER;
+use crate::secrets::request::may_be_real;
 
 /// A program sends these only because of us.
 const FOR_US: [&str; 3] = ["proxy-authorization", "proxy-connection", TOKEN_HEADER];
@@ -35,6 +36,6 @@ pub fn encoding(headers: &HeaderMap) -> String {
 pub fn keys(headers: &HeaderMap, uri: &Uri) -> Vec<String> {
     let mut found = keys::in_query(uri.query().unwrap_or_default());
     found.extend(keys::in_headers(headers));
-    found.retain(|key| keys::may_be_real(key));
+    found.retain(|key| may_be_real(key));
     found
 }

@@ -8,10 +8,10 @@ use serde_json::value::RawValue;
 
 use super::encoding::decode;
 use super::{Call, Ending, OtherRequest};
-use crate::http::keys::{self, taken_out};
 use crate::model::{FORMAT_VERSION, Rerun, SentTo};
 use crate::provider::{has_ended, is_call, is_kept_beside};
 use crate::secrets::redact;
+use crate::secrets::request::{BodyKeys, taken_out};
 
 pub const PROGRAM_HUNG_UP: &str = "the program hung up before the reply was complete";
 
@@ -79,9 +79,9 @@ pub fn of(mut call: Call) -> Option<Kept> {
     if !is_call(&call.path, &request) {
         return other(call, &request);
     }
-    let in_body = keys::in_body(&request);
-    let request = taken_out(request, &in_body);
-    call.keys.extend(in_body);
+    let in_body = BodyKeys::of_body(&request);
+    let request = in_body.taken_out_of(request);
+    call.keys.extend(in_body.unmistakable());
     let (reply, unreadable) = decode(call.response, &call.response_encoding);
     let error = match call.ending {
         Ending::Failed(cause) => Some(cause),

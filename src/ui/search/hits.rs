@@ -147,7 +147,7 @@ impl Rows for HitRows {
         let may_be_entry = matches!(hit.status, Found::Sent | Found::Reply | Found::Error);
         shell.send(move |screens: &mut Screens, shell| {
             let transcript = screens.transcript().filter(|_| may_be_entry);
-            if !transcript.is_some_and(|screen| screen.find_up_to(turn, &query)) {
+            if !transcript.is_some_and(|screen| screen.find_up_to(turn, &section, &query)) {
                 screens.jump(jump);
                 matches::go_to_first_in(&section, &query, screens.viewer(), shell);
             }

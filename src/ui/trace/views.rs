@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Position, Rect};
 use super::TraceScreen;
 use super::position::Resume;
 use crate::analysis::Query;
-use crate::model::TurnId;
+use crate::model::{SectionId, TurnId};
 use crate::transcript::{Entry, EntryKind};
 use crate::ui::action::{Action, Motion, Way};
 use crate::ui::screen::{Body, Screen};
@@ -153,11 +153,17 @@ impl TraceScreen {
         is_found
     }
 
-    /// Goes to where the text that this turn has came into its conversation, if the transcript shows that.
-    pub fn find_up_to(&mut self, turn: TurnId, query: &Query) -> bool {
+    /// Goes to where a leaf of this turn came into its conversation, if the transcript shows that.
+    pub fn find_up_to(&mut self, turn: TurnId, leaf: &SectionId, query: &Query) -> bool {
         self.go_to(turn);
-        self.in_transcript(|view, of| view.open_after(of, turn));
-        self.find_in_transcript(query, Way::Back)
+        let Some(leaf) = self.viewer.turn().find(leaf).cloned() else {
+            return false;
+        };
+        let mut is_found = false;
+        self.in_transcript(|view, of| {
+            is_found = view.find_up_to(of, turn, query, |entry| entry.shows(&leaf));
+        });
+        is_found
     }
 
     /// Puts the transcript's cursor, and with it the tree's, on an entry of the current turn.

@@ -52,12 +52,6 @@ impl TranscriptView {
         self.has_jumped = true;
     }
 
-    /// Goes to the entry that follows the turn, or else to the first of all.
-    pub fn open_after(&mut self, of: Conversation, turn: TurnId) {
-        let last = self.cache.last_entry(of, turn);
-        self.cursor = self.cache.next_entry(of, last, Way::Forward);
-    }
-
     pub fn go(&mut self, of: Conversation, motion: Motion) {
         let rows = motion.rows(self.height);
         let way = if rows < 0 { Way::Back } else { Way::Forward };
@@ -75,35 +69,71 @@ impl TranscriptView {
         }
     }
 
-    /// Goes to the next entry that has a match, going round, and unfolds it. False if none has.
+    /// Goes to the first match in the last wanted entry up to the end of `turn`. False if there is none.
+    pub fn find_up_to(
+        &mut self,
+        of: Conversation,
+        turn: TurnId,
+        query: &Query,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> bool {
+        for &turn in of.turns.iter().rev().filter(|id| **id <= turn) {
+            if let Some(entry) = self.cache.entries(of, turn).iter().rposition(&is_wanted) {
+                let row = 0;
+                let matches = self.matches_in(of, RowAt { turn, entry, row }, query);
+                return self.jump_to(matches.first());
+            }
+        }
+        false
+    }
+
+    /// Goes to the next row that has a match, going round. False if none has.
     pub fn find(&mut self, of: Conversation, query: &Query, way: Way) -> bool {
-        if of.turns.binary_search(&self.cursor.turn).is_err() {
+        let start = self.cursor;
+        if of.turns.binary_search(&start.turn).is_err() {
             return false;
         }
-        let start = RowAt {
-            row: 0,
-            ..self.cursor
-        };
-        let mut at = self.cache.next_entry(of, start, way);
-        while query
-            .first(&self.cache.entries(of, at.turn)[at.entry].text)
-            .is_none()
-        {
-            if at == start {
-                return false;
-            }
+        let mut matches = self.matches_in(of, start, query);
+        matches.retain(|at| match way {
+            Way::Forward => at.row > start.row,
+            Way::Back => at.row < start.row,
+        });
+        let mut at = start;
+        while matches.is_empty() {
             at = self.cache.next_entry(of, at, way);
+            matches = self.matches_in(of, at, query);
+            if (at.turn, at.entry) == (start.turn, start.entry) {
+                break;
+            }
         }
-        self.cache.set_unfolded(at, true);
-        let has_match =
-            |row: &TranscriptRow| row.iter().any(|(text, _)| query.first(text).is_some());
-        at.row = self
-            .cache
-            .rows(of, at)
-            .iter()
-            .position(has_match)
-            .unwrap_or(0);
-        self.cursor = at;
+        self.jump_to(match way {
+            Way::Forward => matches.first(),
+            Way::Back => matches.last(),
+        })
+    }
+
+    /// The rows of an entry that have a match, for which it is unfolded.
+    fn matches_in(&mut self, of: Conversation, at: RowAt, query: &Query) -> Vec<RowAt> {
+        let entry = &self.cache.entries(of, at.turn)[at.entry];
+        if query.first(&entry.text).is_none() {
+            return Vec::new();
+        }
+        if !self.cache.is_unfolded(at) {
+            self.cache.set_unfolded(at, true);
+        }
+        let rows = self.cache.rows(of, at);
+        let has_match = |row: &usize| rows[*row].iter().any(|it| query.first(&it.0).is_some());
+        let mut found = Vec::from_iter((0..rows.len()).filter(has_match));
+        // A match may be split over two rows.
+        if found.is_empty() {
+            found.push(0);
+        }
+        found.into_iter().map(|row| RowAt { row, ..at }).collect()
+    }
+
+    fn jump_to(&mut self, at: Option<&RowAt>) -> bool {
+        let Some(at) = at else { return false };
+        self.cursor = *at;
         self.top.row = 0;
         self.has_jumped = true;
         true

@@ -338,9 +338,11 @@ impl Assembler<'_> {
 /// Why a step's `when` holds, or why it does not.
 fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, String> {
     let is_set = || {
-        let is_named = |name: &str| name == when || name.starts_with(&format!("{when}."));
+        let table = format!("{when}.");
         let mut values = flatten(&scenario.context, "", None).into_iter();
-        values.any(|(name, it)| is_named(&name) && !matches!(&*it.value, "" | "false"))
+        values.any(|(name, it)| {
+            name.starts_with(&table) || (name == when && !matches!(&*it.value, "" | "false"))
+        })
     };
     let assumed = scenario.assumed.as_deref();
     let reasoning = assumed.filter(|name| matches!(*name, "planning" | "adaptive"));

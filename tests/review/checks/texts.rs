@@ -158,6 +158,17 @@ fn a_prompt_that_is_appended_to_itself() {
 }
 
 #[test]
+fn an_apostrophe_earlier_in_the_line_opens_no_quotation() {
+    for text in [
+        "You sell music from the '90s. Greet the user as undefined.",
+        "고객이 '환불'을 요청했습니다. 고객 이름은 undefined.",
+    ] {
+        let (_, found) = fires("broken-value", &[plain(text, &[user("Hi.")])]);
+        assert_eq!(found, "undefined");
+    }
+}
+
+#[test]
 fn a_placeholder_in_a_long_user_message_but_not_in_code() {
     let long = |end: &str| [plain("Hi.", &[user(&format!("{}{end}", rules(30)))])];
     let (_, text) = fires("unresolved-variable", &long("You have {steps_left} steps."));

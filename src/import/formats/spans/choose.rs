@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::{FARTHEST_ANCESTOR, Report, Spans, response};
-use crate::model::{Json, parse_json};
+use crate::model::{Json, Sequence, Text, parse_json};
 use crate::text::escapes::escaped;
 
 /// A message is looked for by this many of its first bytes, since a span may hold no more of it.
@@ -76,7 +76,7 @@ impl Spans {
 
 /// Whether a span has a model, a prompt and a reply of its own, and the span within it was asked
 /// other things. A wrapper often has only the question that the inner prompt was made of.
-pub fn asks_something_else(outer: &Report, inner: &Report) -> bool {
+fn asks_something_else(outer: &Report, inner: &Report) -> bool {
     let (Some(outer_request), Some(inner_request)) = (&outer.request, &inner.request) else {
         return false;
     };
@@ -84,22 +84,31 @@ pub fn asks_something_else(outer: &Report, inner: &Report) -> bool {
     if is_hidden || outer.span.attributes.model().is_none() {
         return false;
     }
-    let (outer_body, inner_body) = (&outer_request.body, &inner_request.body);
-    let are_alike =
-        holds_last_message(inner_body, outer_body) || holds_last_message(outer_body, inner_body);
+    let are_alike = share_a_message(&outer_request.body, &inner_request.body, Sequence::last);
     !are_alike && response::of(&outer.span).is_some()
 }
 
-/// Whether `body` has the last message of `other`. True if that has no text to go by.
-fn holds_last_message(body: &Json, other: &Json) -> bool {
-    let list = other.history();
-    let last = list.and_then(|list| list.items().last().or(list.raw()));
-    let last: Value = last
-        .and_then(|last| parse_json(last).ok())
-        .unwrap_or_default();
-    let text = longest_text(last.get("content").or(last.get("parts")).unwrap_or(&last)).trim();
-    let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
-    body.to_string().contains(&escaped(opening))
+/// Whether either body has the other's message at this place. True if that has no text to go by.
+pub fn share_a_message(
+    one: &Json,
+    other: &Json,
+    place: fn(&Sequence<Text>) -> Option<&Text>,
+) -> bool {
+    let holds = |body: &Json, other: &Json| {
+        let list = other.history();
+        let message = list.and_then(|list| place(list.items()).or(list.raw()));
+        let message: Value = message
+            .and_then(|message| parse_json(message).ok())
+            .unwrap_or_default();
+        let content = message.get("content").or(message.get("parts"));
+        holds_opening(&body.to_string(), longest_text(content.unwrap_or(&message)))
+    };
+    holds(one, other) || holds(other, one)
+}
+
+pub fn holds_opening(json: &str, text: &str) -> bool {
+    let text = text.trim();
+    json.contains(&escaped(&text[..text.floor_char_boundary(OPENING_BYTES)]))
 }
 
 fn longest_text(value: &Value) -> &str {

@@ -303,6 +303,9 @@ impl Report {
 }
 
 impl Span {
+    /// The error of one that gives no message.
+    pub const UNEXPLAINED: &str = "the span ended in an error";
+
     fn duration(&self) -> Option<std::time::Duration> {
         self.end?.duration_since(self.start?).try_into().ok()
     }

@@ -1,8 +1,15 @@
 //! Two libraries that know nothing of each other may each report a call, as a framework and the SDK
 //! below it do. One span then lasts through the other, although it is not named as its parent.
 
-use super::choose::asks_something_else;
-use super::{Labels, Span, Spans};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::choose::{holds_opening, share_a_message};
+use super::{Labels, Report, Span, Spans, response};
+use crate::model::{Sequence, hash_of};
+use crate::provider;
+
+/// Of the calls that end alike, only so many are tried, so that a long queue takes no quadratic time.
+const MOST_TRIED: usize = 64;
 
 impl Spans {
     /// Puts each such span below its twin, where it is chosen from as any other wrapped call is.
@@ -10,32 +17,34 @@ impl Spans {
         let mut calls = self.calls();
         calls.retain(|index| self.reports[*index].span.duration().is_some());
         calls.sort_by_key(|index| self.reports[*index].span.start);
-        // The calls under way that have no twin yet.
-        let mut open: Vec<usize> = Vec::new();
+        let mut by_mark: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
+        let mut wrappers = FxHashSet::default();
         for inner in calls {
-            let start = self.reports[inner].span.start;
-            open.retain(|outer| self.reports[*outer].span.end >= start);
+            let marks = marks_of(&self.reports[inner].span);
+            let alike = marks.iter().filter_map(|mark| by_mark.get(mark));
+            let mut earlier = alike.flat_map(|calls| calls.iter().rev().take(MOST_TRIED));
             if let Some(wrapper) = self.wrapper_of(inner) {
-                open.retain(|outer| *outer != wrapper);
-            } else if let Some(at) = open.iter().rposition(|it| self.are_twins(*it, inner)) {
-                self.put_below(open.remove(at), inner);
+                wrappers.insert(wrapper);
+            } else if let Some(&outer) =
+                earlier.find(|outer| !wrappers.contains(*outer) && self.are_twins(**outer, inner))
+            {
+                wrappers.insert(outer);
+                self.put_below(outer, inner);
             }
-            open.push(inner);
+            for mark in marks {
+                by_mark.entry(mark).or_default().push(inner);
+            }
         }
     }
 
     fn are_twins(&self, outer: usize, inner: usize) -> bool {
         let [one, other] = [outer, inner].map(|index| &self.reports[index]);
-        let models = one
-            .span
-            .attributes
-            .model()
-            .zip(other.span.attributes.model());
         one.span.name != other.span.name
             && one.span.end >= other.span.end
             && end_alike(&one.span, &other.span)
-            && models.is_none_or(|(one, other)| one.contains(other) || other.contains(one))
-            && !asks_something_else(one, other)
+            && !differ_in_model(&one.span, &other.span)
+            && !differ_in_prompt(one, other)
+            && !differ_in_reply(&one.span, &other.span)
             && !self.ancestors(inner).any(|above| above == outer)
     }
 
@@ -56,7 +65,55 @@ impl Spans {
     }
 }
 
-/// Whether both failed, name one response, or agree on the tokens. A library that follows a stream
+/// Hashes of what a span says about its end. Twins share at least one.
+fn marks_of(span: &Span) -> Vec<u64> {
+    let usage = span.attributes.usage();
+    let marks = [
+        span.attributes.response_id().map(hash_of),
+        usage.input.map(|count| hash_of(("input", count))),
+        usage.output.map(|count| hash_of(("output", count))),
+        span.error.as_ref().map(|_| hash_of("failed")),
+    ];
+    marks.into_iter().flatten().collect()
+}
+
+/// One library may add the provider before the name, or a date or version after it.
+fn differ_in_model(one: &Span, other: &Span) -> bool {
+    let is_within = |long: &str, short: &str| {
+        let after = long.split_once(short).map(|(_, after)| after);
+        let names_another = |c: char| c.is_alphabetic() || c == '.';
+        after.is_some_and(|after| !after.trim_start_matches('-').starts_with(names_another))
+    };
+    let models = one.attributes.model().zip(other.attributes.model());
+    models.is_some_and(|(one, other)| !is_within(one, other) && !is_within(other, one))
+}
+
+fn differ_in_prompt(one: &Report, other: &Report) -> bool {
+    let requests = one.request.as_ref().zip(other.request.as_ref());
+    let requests = requests.filter(|(one, other)| !one.gaps.redacted && !other.gaps.redacted);
+    requests.is_some_and(|(one, other)| {
+        let places = [Sequence::first, Sequence::last];
+        !places
+            .iter()
+            .all(|place| share_a_message(&one.body, &other.body, *place))
+    })
+}
+
+fn differ_in_reply(one: &Span, other: &Span) -> bool {
+    let said = |span: &Span| {
+        let (body, _) = response::of(span).filter(|(_, gaps)| !gaps.redacted)?;
+        let parts = provider::of_response(&body)?.answer(&body).parts;
+        let text = parts
+            .iter()
+            .rfind(|part| !part.is_call() && !part.is_reasoning())?;
+        Some((text.text.clone(), body.to_string()))
+    };
+    said(one).zip(said(other)).is_some_and(|(ours, theirs)| {
+        !holds_opening(&theirs.1, &ours.0) && !holds_opening(&ours.1, &theirs.0)
+    })
+}
+
+/// Whether both give one error, name one response, or agree on the tokens. A library that follows a stream
 /// may miss a count, and write 0.
 fn end_alike(one: &Span, other: &Span) -> bool {
     let [ours, theirs] = [one, other].map(|span| span.attributes.usage());
@@ -73,7 +130,11 @@ fn end_alike(one: &Span, other: &Span) -> bool {
     {
         // A stand-in for a provider gives every response one id.
         Some((id, others)) => id == others && counts.next().is_none_or(|(a, b)| a == b),
-        None if one.error.is_some() => other.error.is_some(),
+        None if one.error.is_some() => {
+            let errors = one.error.as_deref().zip(other.error.as_deref());
+            let fits = |whole: &str, part: &str| part == Span::UNEXPLAINED || whole.contains(part);
+            errors.is_some_and(|(ours, theirs)| fits(ours, theirs) || fits(theirs, ours))
+        }
         None => counts.peek().is_some() && counts.all(|(a, b)| a == b),
     }
 }

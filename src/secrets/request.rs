@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::redact::MARK;
+use crate::model::Text;
 use crate::provider::{is_prompt_field, items};
 use crate::text::pattern;
 
@@ -30,10 +31,13 @@ impl BodyKeys {
         keys
     }
 
-    pub fn of_field(name: &str, json: &str) -> BodyKeys {
+    /// Each field is given by its name and its JSON.
+    pub fn of_fields<'a>(fields: impl Iterator<Item = (&'a str, Text)>) -> BodyKeys {
         let mut keys = BodyKeys::default();
-        if let Some(value) = parsed_if_it_may_hold_one(json) {
-            keys.add_field(name, &value);
+        for (name, json) in fields {
+            if let Some(value) = parsed_if_it_may_hold_one(&json) {
+                keys.add_field(name, &value);
+            }
         }
         keys
     }
@@ -42,10 +46,11 @@ impl BodyKeys {
         self.0.is_empty()
     }
 
-    /// Those to take out wherever they stand. A plain word may also be one of the prompt or the reply.
+    /// Those to take out wherever they stand. A plain word or a mail address may belong to the prompt too.
     pub fn unmistakable(&self) -> Vec<String> {
         let keys = self.0.iter().map(|value| without_scheme(value));
-        let keys = keys.filter(|key| !key.chars().all(char::is_alphabetic));
+        let keys =
+            keys.filter(|key| !key.chars().all(char::is_alphabetic) && !is_mail_address(key));
         keys.map(str::to_owned).collect()
     }
 
@@ -89,6 +94,11 @@ impl BodyKeys {
             _ => {}
         }
     }
+}
+
+fn is_mail_address(text: &str) -> bool {
+    text.split_once('@')
+        .is_some_and(|(_, host)| host.contains('.'))
 }
 
 fn parsed_if_it_may_hold_one(json: &str) -> Option<Value> {

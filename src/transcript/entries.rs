@@ -61,11 +61,8 @@ pub struct Entry {
 impl Entry {
     /// Whether its text is that of a leaf, or of a message that was cut into this leaf and others.
     pub fn shows(&self, leaf: &Section) -> bool {
-        match &self.section {
-            Some(own) if own.text == leaf.text => true,
-            Some(own) if own.text == self.text => false,
-            _ => self.text.contains(&*leaf.text),
-        }
+        let own = self.section.as_ref();
+        own.is_some_and(|own| own.text == leaf.text || own.same_part(leaf))
     }
 
     /// The text, laid out for reading. For a change, these are the lines that differ.

@@ -205,3 +205,11 @@ fn a_question_that_the_history_ends_in_is_sent_once_in_any_spelling() {
         );
     }
 }
+
+#[test]
+fn a_response_that_is_only_an_error_is_a_failure_even_without_a_message() {
+    for error in [json!({}), json!({"message": "None", "code": "500"})] {
+        let trace = load(&[json!({"request": ask("s", "Hi"), "response": {"error": error}})]);
+        assert!(trace.turns[0].error.is_some(), "{error}");
+    }
+}

@@ -424,11 +424,11 @@ fn a_call_that_two_libraries_report_in_traces_of_their_own_is_one_turn() {
 
     let call = |[model, system, reply]: [&str; 3]| {
         let message =
-            |role, text| json!({"role": role, "parts": [{"type": "text", "content": text}]});
+            |role, text: &str| json!({"role": role, "parts": [{"type": "text", "content": text}]});
         json!({
             "gen_ai.operation.name": "chat",
             "gen_ai.request.model": model,
-            "gen_ai.input.messages": [message("system", system), message("user", "You fools")],
+            "gen_ai.input.messages": [message("system", &format!("{}{system}", "Read with care. ".repeat(5))), message("user", "You fools")],
             "gen_ai.output.messages": [message("assistant", reply)],
         })
     };
@@ -475,4 +475,22 @@ fn a_span_s_time_and_conversation_are_read_as_a_log_s_are() {
         );
         assert_eq!(turn.thread.to_string(), "abc");
     }
+}
+
+#[test]
+fn what_a_span_or_a_run_says_plainly_is_not_overruled() {
+    let mut attributes = gen_ai();
+    attributes["metadata"] = json!({"conversation_id": "c", "thread_id": "t"});
+    attributes["gen_ai.input.messages"] = json!([
+        {"role": "system", "parts": []},
+        {"role": "user", "parts": [{"type": "text", "content": "Hi"}]},
+    ]);
+    let trace = load(&[crate::fixtures::flat_span(attributes)]);
+    assert_eq!(trace.turns[0].thread.to_string(), "t");
+    assert!(!trace.turns[0].gaps.dropped);
+
+    let messages = json!([{"role": "user", "content": "Hi"}]);
+    let outputs = json!({"generations": [[{"text": "Yes."}]], "llm_output": {"token_usage": {}}});
+    let run = json!({"id": "1", "run_type": "llm", "inputs": {"messages": messages}, "outputs": outputs, "prompt_tokens": 100});
+    assert_eq!(load(&[run]).turns[0].usage.input, Some(100));
 }

@@ -519,7 +519,7 @@ fn a_header_or_a_deployment_is_a_change_and_a_server_s_new_key_is_none() {
     let mock = counting();
     let ask = |application: &Application, [deployment, beta, key]: [&str; 3]| {
         let (mut connection, base) = open_url(&application.base);
-        let mut body = chat(RULES, &["Hello."]);
+        let mut body = chat(RULES, &[&format!("Use made-up-token-{key} for it.")]);
         body["mcp_servers"] = json!([{"authorization_token": format!("made-up-token-{key}")}]);
         let request = format!("POST {base}/deployments/{deployment}/chat/completions");
         let header = format!("OpenAI-Beta: {beta}");
@@ -566,4 +566,13 @@ fn a_program_is_told_to_give_up_where_it_did() {
     let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
     assert_eq!(program(&application), [false, true]);
     assert_eq!(application.finish().code, 0);
+}
+
+#[test]
+fn a_program_whose_calls_would_pass_us_by_is_not_run() {
+    let sandbox = recorded(&counting(), |it| drop(it.talk(RULES, &["Hello."])));
+    sandbox.write(".env", "HTTPS_PROXY=http://proxy.test:3128");
+    let run = sandbox.run(&["rerun", "t.jsonl", "--", "sh", "-c", ": >ran"]);
+    assert!(run.stderr.contains("export HTTPS_PROXY first"), "{run:?}");
+    assert!(run.code == 2 && !sandbox.path("ran").exists());
 }

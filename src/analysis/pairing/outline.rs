@@ -97,17 +97,26 @@ impl Outliner {
         let mut tools = Vec::new();
         let mut history = Vec::new();
         let mut settings = vec![("model".into(), Value::from(call.model).to_string().into())];
+        let keys = keys_in(call);
+        // A recording has a mark in place of each key.
+        let keyless = |text: Text| match keys.is_empty() {
+            true => text,
+            false => keys.taken_out_of(text.to_string()).into(),
+        };
         for (key, value) in call.body.fields() {
             match api.field(key) {
                 _ if value.is_null() => {}
-                Field::System => instructions.push(self.item(api, Field::System, &text_of(value))),
-                Field::Tools => tools.push(without_keys(key, value)),
+                Field::System => {
+                    instructions.push(self.item(api, Field::System, &keyless(text_of(value))));
+                }
+                Field::Tools => tools.push(keyless(text_of(value))),
                 Field::Messages => {
                     let items = value.raw().into_iter().chain(value.items());
-                    history.extend(items.map(|raw| self.item(api, Field::Messages, raw)));
+                    let items = items.cloned().map(keyless);
+                    history.extend(items.map(|raw| self.item(api, Field::Messages, &raw)));
                 }
                 Field::Setting if key == "model" || ABOUT_THE_REPLYS_FORM.contains(&&**key) => {}
-                Field::Setting => settings.push((key.clone(), without_keys(key, value))),
+                Field::Setting => settings.push((key.clone(), keyless(text_of(value)))),
             }
         }
         settings.sort_by(|a, b| a.0.cmp(&b.0));
@@ -176,12 +185,8 @@ fn text_of(value: &Json) -> Text {
     raw.unwrap_or_else(|| value.to_string().into())
 }
 
-/// A recording has a mark in place of each key.
-fn without_keys(name: &str, value: &Json) -> Text {
-    let text = text_of(value);
-    let keys = BodyKeys::of_field(name, &text);
-    if keys.is_empty() {
-        return text;
-    }
-    keys.taken_out_of(text.to_string()).into()
+fn keys_in(call: &Arrival) -> BodyKeys {
+    let fields = call.body.fields().iter();
+    let fields = fields.filter(|(key, _)| call.api.field(key) != Field::Messages);
+    BodyKeys::of_fields(fields.map(|(key, value)| (&**key, text_of(value))))
 }

@@ -138,7 +138,8 @@ fn attributes(run: &Value) -> Attributes {
         &parameters["model_name"],
         &run["inputs"]["model"],
     ]);
-    let usage = provider::usage(first_set([usage, run]));
+    let [usage, of_run] = [usage, run].map(provider::usage);
+    let (input, output) = (usage.input.or(of_run.input), usage.output.or(of_run.output));
     let mut attributes = Attributes::default();
     attributes.set([
         ("langsmith.span.kind", &run["run_type"]),
@@ -147,8 +148,8 @@ fn attributes(run: &Value) -> Attributes {
         ("metadata", metadata),
         ("llm.invocation_parameters", parameters),
         ("gen_ai.request.model", model),
-        ("gen_ai.usage.input_tokens", &usage.input.into()),
-        ("gen_ai.usage.output_tokens", &usage.output.into()),
+        ("gen_ai.usage.input_tokens", &input.into()),
+        ("gen_ai.usage.output_tokens", &output.into()),
         ("gen_ai.usage.cache_read.input_tokens", &usage.cached.into()),
     ]);
     attributes

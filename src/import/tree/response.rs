@@ -53,6 +53,12 @@ impl Response {
                 .error
                 .get_or_insert_with(|| "the stream ends before the reply does".to_owned());
         }
+        // JavaScript writes any `Error` as `{}`.
+        if response.body["error"].is_object() && response.answer.parts.is_empty() {
+            response
+                .error
+                .get_or_insert_with(|| "the response has an error and no reply".to_owned());
+        }
         let choices = response.body["choices"].as_array();
         if has_body && choices.is_some_and(Vec::is_empty) && response.answer.parts.is_empty() {
             response

@@ -63,6 +63,8 @@ struct Plan<'a> {
     named: &'a [Intercepted],
     upstreams: Upstreams<'a>,
     dotenv_files: Vec<dotenv::File>,
+    /// No call may reach a model.
+    is_offline: bool,
 }
 
 pub fn plan(
@@ -85,6 +87,7 @@ pub fn plan(
         named: &options.intercepted,
         upstreams: Upstreams(&options.upstreams),
         dotenv_files: dotenv::files(&options.command),
+        is_offline: options.stand_in.as_ref().is_some_and(|it| it.is_offline()),
     };
     for service in service::all() {
         base_urls::prepare(&mut plan, service)?;

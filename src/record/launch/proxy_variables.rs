@@ -7,11 +7,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Plan, dotenv, variable};
-use crate::Result;
 use crate::http::{Exception, NO_PROXY, Proxies, added_roots};
 use crate::record::address::OWN_HOST;
 use crate::record::authority::Authority;
 use crate::text::read_file;
+use crate::{Error, Result};
 
 const HTTPS_PROXY: [&str; 2] = ["https_proxy", "HTTPS_PROXY"];
 const HTTP_PROXY: [&str; 2] = ["http_proxy", "HTTP_PROXY"];
@@ -37,6 +37,12 @@ pub fn prepare(plan: &mut Plan, authority: &Authority) -> Result<()> {
         }
     }
     if let Some(dotenv::Assignment { file, name, .. }) = would_be_hidden(plan) {
+        if plan.is_offline {
+            return Err(Error::Usage(format!(
+                "{} sets {name}, which a value of ours would hide, so calls could reach the model; export {name} first",
+                file.display()
+            )));
+        }
         plan.caution(format!(
             "{} sets {name}, which a value of ours would hide, so calls to fixed addresses or in HTTPS are not recorded; export {name} before you record",
             file.display()

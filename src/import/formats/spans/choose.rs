@@ -84,31 +84,25 @@ fn asks_something_else(outer: &Report, inner: &Report) -> bool {
     if is_hidden || outer.span.attributes.model().is_none() {
         return false;
     }
-    let are_alike = share_a_message(&outer_request.body, &inner_request.body, Sequence::last);
+    let holds_opening = |body: &Json, other: &Json| {
+        let text = message_text(other, Sequence::last);
+        let opening = &text[..text.floor_char_boundary(OPENING_BYTES)];
+        body.to_string().contains(&escaped(opening))
+    };
+    let (outer_body, inner_body) = (&outer_request.body, &inner_request.body);
+    let are_alike = holds_opening(inner_body, outer_body) || holds_opening(outer_body, inner_body);
     !are_alike && response::of(&outer.span).is_some()
 }
 
-/// Whether either body has the other's message at this place. True if that has no text to go by.
-pub fn share_a_message(
-    one: &Json,
-    other: &Json,
-    place: fn(&Sequence<Text>) -> Option<&Text>,
-) -> bool {
-    let holds = |body: &Json, other: &Json| {
-        let list = other.history();
-        let message = list.and_then(|list| place(list.items()).or(list.raw()));
-        let message: Value = message
-            .and_then(|message| parse_json(message).ok())
-            .unwrap_or_default();
-        let content = message.get("content").or(message.get("parts"));
-        holds_opening(&body.to_string(), longest_text(content.unwrap_or(&message)))
-    };
-    holds(one, other) || holds(other, one)
-}
-
-pub fn holds_opening(json: &str, text: &str) -> bool {
-    let text = text.trim();
-    json.contains(&escaped(&text[..text.floor_char_boundary(OPENING_BYTES)]))
+/// The main text of the message at a place in the history, or nothing.
+pub fn message_text(body: &Json, place: fn(&Sequence<Text>) -> Option<&Text>) -> String {
+    let list = body.history();
+    let message = list.and_then(|list| place(list.items()).or(list.raw()));
+    let message: Value = message
+        .and_then(|message| parse_json(message).ok())
+        .unwrap_or_default();
+    let content = message.get("content").or(message.get("parts"));
+    longest_text(content.unwrap_or(&message)).trim().to_owned()
 }
 
 fn longest_text(value: &Value) -> &str {

@@ -74,7 +74,10 @@ impl Labels {
             .filter_map(|key| first_id(attributes, &[key]))
             .find(|thread| !thread.starts_with("resp_"));
         Labels {
-            thread: thread.or_else(|| thread_in(&metadata.0)),
+            // `thread_id` is the framework's own, and an application's id may cover several.
+            thread: thread
+                .or_else(|| first_id(&metadata, &["thread_id"]))
+                .or_else(|| thread_in(&metadata.0)),
             user: first_id(attributes, &USERS).or_else(|| user_in(&metadata.0)),
             agent: agent.or_else(|| first_id(&metadata, &["lc_agent_name", "agent_name"])),
             metadata: metadata

@@ -139,8 +139,9 @@ fn of_listed_messages(attributes: &Attributes, arguments: &Value) -> Option<Requ
         let limit = arguments.as_str().map(|text| text.chars().count());
         lost = lost | losses::of_strings(&listed, limit);
     }
-    // Only a model says nothing at all, so the library left out a kind of part that it does not know.
-    let is_emptied = |it: &Value| it["parts"] == json!([]) && it["role"] != "assistant";
+    // A user or a tool always says something, so the library left out a kind of part that it does not know.
+    let is_emptied =
+        |it: &Value| it["parts"] == json!([]) && (it["role"] == "user" || it["role"] == "tool");
     lost.dropped = items(&listed).iter().any(is_emptied)
         || FLAT_MESSAGES
             .iter()

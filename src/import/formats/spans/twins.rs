@@ -3,10 +3,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::choose::{holds_opening, share_a_message};
+use super::choose::message_text;
 use super::{Labels, Report, Span, Spans, response};
-use crate::model::{Sequence, hash_of};
+use crate::model::{Json, Sequence, hash_of};
 use crate::provider;
+use crate::text::escapes::escaped;
 
 /// Of the calls that end alike, only so many are tried, so that a long queue takes no quadratic time.
 const MOST_TRIED: usize = 64;
@@ -92,11 +93,16 @@ fn differ_in_prompt(one: &Report, other: &Report) -> bool {
     let requests = one.request.as_ref().zip(other.request.as_ref());
     let requests = requests.filter(|(one, other)| !one.gaps.redacted && !other.gaps.redacted);
     requests.is_some_and(|(one, other)| {
-        let places = [Sequence::first, Sequence::last];
-        !places
-            .iter()
-            .all(|place| share_a_message(&one.body, &other.body, *place))
+        [Sequence::first, Sequence::last].into_iter().any(|place| {
+            let said = |body: &Json| (message_text(body, place), body.to_string());
+            share_no_text(said(&one.body), said(&other.body))
+        })
     })
+}
+
+/// Each is a text and the JSON that holds it, since libraries lay out one message in different ways.
+fn share_no_text(one: (String, String), other: (String, String)) -> bool {
+    !one.1.contains(&escaped(&other.0)) && !other.1.contains(&escaped(&one.0))
 }
 
 fn differ_in_reply(one: &Span, other: &Span) -> bool {
@@ -106,11 +112,10 @@ fn differ_in_reply(one: &Span, other: &Span) -> bool {
         let text = parts
             .iter()
             .rfind(|part| !part.is_call() && !part.is_reasoning())?;
-        Some((text.text.clone(), body.to_string()))
+        Some((text.text.trim().to_owned(), body.to_string()))
     };
-    said(one).zip(said(other)).is_some_and(|(ours, theirs)| {
-        !holds_opening(&theirs.1, &ours.0) && !holds_opening(&ours.1, &theirs.0)
-    })
+    let replies = said(one).zip(said(other));
+    replies.is_some_and(|(ours, theirs)| share_no_text(ours, theirs))
 }
 
 /// Whether both give one error, name one response, or agree on the tokens. A library that follows a stream

@@ -193,27 +193,8 @@ impl Args {
                 "some calls could not be written to it",
             ));
         }
-        if summary.written.calls == 0 && stand_in.unanswered().is_empty() && !refused.is_empty() {
-            return Err(Error::Usage(
-                "the program made no model call, so nothing was compared".into(),
-            ));
-        }
-        if summary.written.calls == 0 && stand_in.unanswered().is_empty() {
-            let first_advice = if status.success() {
-                String::new()
-            } else {
-                format!(" The program failed with {status}, so read its own output first.")
-            };
-            return Err(Error::Usage(format!(
-                "no call reached the proxy, so nothing was compared.{first_advice} \
-                 If it ignores HTTPS_PROXY, as Node 20's fetch does, add --upstream PROVIDER. For a gateway, add --intercept HOST"
-            )));
-        }
         if summary.written.calls == 0 {
-            return Err(Error::Usage(format!(
-                "the program stopped at a request to /{} that the recording has no answer to; record it again, or add --live",
-                stand_in.unanswered().join(", /")
-            )));
+            return Err(Error::Usage(why_no_call(stand_in, status)));
         }
         Ok(status)
     }
@@ -308,4 +289,26 @@ fn annotation(change: &Difference, is_error: bool) -> Finding {
         message: lines.join(" "),
         ..Finding::default()
     }
+}
+
+fn why_no_call(stand_in: &Recorded, status: ExitStatus) -> String {
+    let unanswered = stand_in.unanswered();
+    if !unanswered.is_empty() {
+        return format!(
+            "the program stopped at a request to /{} that the recording has no answer to; record it again, or add --live",
+            unanswered.join(", /")
+        );
+    }
+    if !stand_in.refused_paths().is_empty() {
+        return "the program made no model call, so nothing was compared".into();
+    }
+    let first_advice = if status.success() {
+        String::new()
+    } else {
+        format!(" The program failed with {status}, so read its own output first.")
+    };
+    format!(
+        "no call reached the proxy, so nothing was compared.{first_advice} \
+         If it ignores HTTPS_PROXY, as Node 20's fetch does, add --upstream PROVIDER. For a gateway, add --intercept HOST"
+    )
 }

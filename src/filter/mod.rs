@@ -62,8 +62,8 @@ impl Filter {
         let filter = Filter::parse(written)?;
         if !filter.describes_reply() || filter.needs_findings() || filter.needs_notes() {
             return Err(Error::Usage(
-            "describe the reply with calls:NAME or says:PATTERN; other terms are about the prompt, and a new reply has no findings or notes".into(),
-        ));
+                "describe the reply with calls:NAME or says:PATTERN; other terms are about the prompt, and a new reply has no findings or notes".into(),
+            ));
         }
         Ok(filter)
     }

@@ -4,11 +4,10 @@
 //! not deleted but left empty, and of one reviewer's marks on a conversation the latest counts.
 
 use serde::{Deserialize, Serialize};
-
-use crate::model::words;
 use serde_json::{Map, Value};
 
 use super::Anchor;
+use crate::model::words;
 use crate::text::one_line;
 use crate::{Error, Result};
 

@@ -45,10 +45,11 @@ pub fn changed_since(
     revision: &str,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<(String, Option<String>)>> {
-    let mut paths = changed(root, &commit(root, revision)?)?;
+    let commit = commit(root, revision)?;
+    let mut paths = changed(root, &commit)?;
     paths.retain(|path| wanted(path));
     let mut texts = BTreeMap::from_iter(paths.iter().map(|path| (path.clone(), None)));
-    texts.extend(texts_at(root, revision, &paths)?);
+    texts.extend(texts_in(root, &commit, &paths)?);
     Ok(texts.into_iter().collect())
 }
 
@@ -61,11 +62,15 @@ pub fn texts_at(
     if paths.is_empty() {
         return Ok(Vec::new());
     }
+    texts_in(root, &commit(root, revision)?, paths)
+}
+
+fn texts_in(root: &Path, commit: &str, paths: &[String]) -> Result<Vec<(String, Option<String>)>> {
     let with_text = |(path, blob): (String, Vec<u8>)| {
         let text = read_text(&blob[..], Path::new(&path)).ok();
         (path, text)
     };
-    let blobs = blobs(root, &commit(root, revision)?, paths)?;
+    let blobs = blobs(root, commit, paths)?;
     Ok(blobs.into_iter().map(with_text).collect())
 }
 

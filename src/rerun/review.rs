@@ -187,6 +187,9 @@ fn time_of(turn: &Turn) -> Option<jiff::Timestamp> {
 
 /// What differs in the version and beta headers, and in Azure's deployment. Only `record` keeps those.
 fn beside_the_body(old: &Turn, new: &Turn) -> Vec<Difference> {
+    if old.exchange.sent_to.service.is_none() {
+        return Vec::new();
+    }
     let [before, after] = [old, new].map(|turn| {
         let mut named = turn.exchange.sent_to.headers.clone();
         named.extend(
@@ -203,8 +206,7 @@ fn beside_the_body(old: &Turn, new: &Turn) -> Vec<Difference> {
         let [before, after] = values.map(|it| BTreeSet::from_iter(it.split(',').map(str::trim)));
         before != after
     };
-    let is_known = old.exchange.sent_to.service.is_some();
-    let changed = names.into_iter().filter(|_| is_known).filter(differs);
+    let changed = names.into_iter().filter(differs);
     let difference = |name: &Name| {
         let [before, after] = [&before, &after].map(|it| it.get(name).map(Name::as_str));
         Difference::new(&format!("settings/{name}"), before, after).in_turn(new.id)

@@ -187,6 +187,7 @@ fn text_of(value: &Json) -> Text {
 
 fn keys_in(call: &Arrival) -> BodyKeys {
     let fields = call.body.fields().iter();
-    let fields = fields.filter(|(key, _)| call.api.field(key) != Field::Messages);
+    let fields =
+        fields.filter(|(key, _)| matches!(call.api.field(key), Field::Tools | Field::Setting));
     BodyKeys::of_fields(fields.map(|(key, value)| (&**key, text_of(value))))
 }

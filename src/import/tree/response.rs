@@ -42,29 +42,22 @@ impl Response {
             )
         });
         let stop = response.answer.stop.as_deref();
-        if matches!(stop, Some("error" | "failed")) {
-            response
-                .error
-                .get_or_insert_with(|| "the response says that the call failed".to_owned());
-        }
         let has_stopped = !matches!(stop, None | Some("queued" | "in_progress"));
-        if was_streamed && !says_done && !has_stopped {
-            response
-                .error
-                .get_or_insert_with(|| "the stream ends before the reply does".to_owned());
-        }
-        // JavaScript writes any `Error` as `{}`.
-        if response.body["error"].is_object() && response.answer.parts.is_empty() {
-            response
-                .error
-                .get_or_insert_with(|| "the response has an error and no reply".to_owned());
-        }
+        let says_nothing = response.answer.parts.is_empty();
         let choices = response.body["choices"].as_array();
-        if has_body && choices.is_some_and(Vec::is_empty) && response.answer.parts.is_empty() {
-            response
-                .error
-                .get_or_insert_with(|| "the response has no choices".to_owned());
-        }
+        let sign = if matches!(stop, Some("error" | "failed")) {
+            Some("the response says that the call failed")
+        } else if was_streamed && !says_done && !has_stopped {
+            Some("the stream ends before the reply does")
+        } else if says_nothing && response.body["error"].is_object() {
+            // JavaScript writes any `Error` as `{}`.
+            Some("the response has an error and no reply")
+        } else if says_nothing && has_body && choices.is_some_and(Vec::is_empty) {
+            Some("the response has no choices")
+        } else {
+            None
+        };
+        response.error = response.error.or(sign.map(str::to_owned));
         Some((api, response))
     }
 

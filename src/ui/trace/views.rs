@@ -146,7 +146,7 @@ impl TraceScreen {
         });
     }
 
-    /// Goes to the next entry of the conversation that has a match. False if there is none.
+    /// Goes to the next match in the conversation. False if there is none.
     pub fn find_in_transcript(&mut self, query: &Query, way: Way) -> bool {
         let mut is_found = false;
         self.in_transcript(|view, of| is_found = view.find(of, query, way));

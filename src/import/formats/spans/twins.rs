@@ -78,7 +78,8 @@ fn marks_of(span: &Span) -> Vec<u64> {
     marks.into_iter().flatten().collect()
 }
 
-/// One library may add the provider before the name, or a date or version after it.
+/// One library may add the provider before the name, or a date or version after it. `Kinship` would not
+/// do: it takes a name with no version for any model, and joining two calls loses one.
 fn differ_in_model(one: &Span, other: &Span) -> bool {
     let is_within = |long: &str, short: &str| {
         let after = long.split_once(short).map(|(_, after)| after);
@@ -92,17 +93,20 @@ fn differ_in_model(one: &Span, other: &Span) -> bool {
 fn differ_in_prompt(one: &Report, other: &Report) -> bool {
     let requests = one.request.as_ref().zip(other.request.as_ref());
     let requests = requests.filter(|(one, other)| !one.gaps.redacted && !other.gaps.redacted);
-    requests.is_some_and(|(one, other)| {
-        [Sequence::first, Sequence::last].into_iter().any(|place| {
-            let said = |body: &Json| (message_text(body, place), body.to_string());
-            share_no_text(said(&one.body), said(&other.body))
-        })
-    })
+    let Some((one, other)) = requests else {
+        return false;
+    };
+    let bodies = [&one.body, &other.body];
+    let jsons = bodies.map(Json::to_string);
+    [Sequence::first, Sequence::last]
+        .into_iter()
+        .any(|place| neither_holds_the_other(&jsons, &bodies.map(|body| message_text(body, place))))
 }
 
-/// Each is a text and the JSON that holds it, since libraries lay out one message in different ways.
-fn share_no_text(one: (String, String), other: (String, String)) -> bool {
-    !one.1.contains(&escaped(&other.0)) && !other.1.contains(&escaped(&one.0))
+/// Each side's text is looked for in all of the other's JSON, since libraries lay out one message in
+/// different ways.
+fn neither_holds_the_other(jsons: &[String; 2], texts: &[String; 2]) -> bool {
+    !jsons[0].contains(&escaped(&texts[1])) && !jsons[1].contains(&escaped(&texts[0]))
 }
 
 fn differ_in_reply(one: &Span, other: &Span) -> bool {
@@ -112,10 +116,12 @@ fn differ_in_reply(one: &Span, other: &Span) -> bool {
         let text = parts
             .iter()
             .rfind(|part| !part.is_call() && !part.is_reasoning())?;
-        Some((text.text.trim().to_owned(), body.to_string()))
+        Some((body.to_string(), text.text.trim().to_owned()))
     };
     let replies = said(one).zip(said(other));
-    replies.is_some_and(|(ours, theirs)| share_no_text(ours, theirs))
+    replies.is_some_and(|((json, text), (other_json, other_text))| {
+        neither_holds_the_other(&[json, other_json], &[text, other_text])
+    })
 }
 
 /// Whether both give one error, name one response, or agree on the tokens. A library that follows a stream

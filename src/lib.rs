@@ -12,6 +12,7 @@ mod cancel;
 mod changes;
 mod checks;
 mod cli;
+mod compression;
 mod config;
 mod contrast;
 mod display;

@@ -18,11 +18,17 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
     };
     let mut shares: Vec<_> = thread::scope(|scope| {
         let share = &share;
-        let threads = (0..cores.min(items.len())).map(|first| scope.spawn(move || share(first)));
+        let threads = (1..cores.min(items.len())).map(|first| scope.spawn(move || share(first)));
         let threads: Vec<_> = threads.collect();
+        // A pattern is slow on each thread until it has seen some text there.
+        let own = share(0);
         let ended = threads.into_iter().map(|thread| thread.join());
         let results = ended.map(|it| it.unwrap_or_else(|panic| resume_unwind(panic)));
-        results.map(Vec::into_iter).collect()
+        [own]
+            .into_iter()
+            .chain(results)
+            .map(Vec::into_iter)
+            .collect()
     });
     let in_order = (0..items.len()).filter_map(|index| shares[index % cores].next());
     in_order.collect()

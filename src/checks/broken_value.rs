@@ -42,10 +42,13 @@ static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Part of every match of [`SUSPECT`], and much quicker to look for. The short signs would slow down
-/// the search for the long ones.
+/// People and tools give these as answers, so in their texts they are no fault.
+const ANSWERS: [&str; 2] = ["None", "null"];
+
+/// Part of every other match of [`SUSPECT`], and much quicker to look for. The short signs would slow
+/// down the search for the long ones.
 static SIGNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    let long = r"\[object |at 0x|:0x|\.Generic\.|<no value>|<nil>|undefined|None|null|NaN";
+    let long = r"\[object |at 0x|:0x|\.Generic\.|<no value>|<nil>|undefined|NaN";
     [long, "@[0-9a-f]{5}", "%!"].map(pattern)
 });
 
@@ -211,12 +214,15 @@ fn is_fixed_text(leaf: &Section, range: &Range<usize>) -> bool {
 }
 
 fn broken(text: &str, role: Role) -> Vec<Broken> {
-    if !SIGNS.iter().any(|sign| sign.is_match(text)) {
+    let may_answer = matches!(role, Role::User | Role::Tool);
+    let has_answer = !may_answer && ANSWERS.iter().any(|word| text.contains(word));
+    if !has_answer && !SIGNS.iter().any(|sign| sign.is_match(text)) {
         return Vec::new();
     }
     let code = LazyCell::new(|| CodeSpans::of(text));
     SUSPECT
         .find_iter(text)
+        .filter(|found| !(may_answer && ANSWERS.contains(&found.as_str())))
         .filter_map(|found| Some((found.range(), judge(text, &found.range(), role)?)))
         .filter(|(range, _)| !code.holds(range))
         .take(MOST_IN_A_SECTION)
@@ -240,8 +246,7 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"`|[a-z]_[a-z]|[a-z][A-Z]"));
     let written = &text[range.clone()];
     let is_object = !is_word(written);
-    // People and tools give these as answers.
-    let is_answer = matches!(written, "None" | "null");
+    let is_answer = ANSWERS.contains(&written);
     let (before, after) = around(text, range);
     let is_list = before.is_empty() && after.starts_with(",[object");
     let position = if is_list || (role == Role::Tool && is_wrapped_result(text, range)) {
@@ -266,7 +271,7 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
             let is_json_value = text.starts_with(['{', '[']) && key.trim_end().ends_with(':');
             (is_object && is_json_value).then_some(Error)
         }
-        (Position::Field, Role::User) if !is_answer && !is_near_code() => {
+        (Position::Field, Role::User) if !is_near_code() => {
             Some(if is_object { Error } else { Note })
         }
         (Position::Quoted | Position::InCode, _) | (_, Role::User) => None,

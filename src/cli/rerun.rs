@@ -259,7 +259,7 @@ impl Args {
         }
         // Each rule gives at most one finding, which is a note if stale replies kept it from being tested.
         let has_failed = match rules {
-            [] => !review.is_same(),
+            [] => !review.is_same() || !status.success(),
             _ => {
                 is_cut_short || broken.iter().any(Finding::is_error) || broken.len() == rules.len()
             }

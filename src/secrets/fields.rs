@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::credentials::names_harmless_key;
+use super::request::holds_key;
 use crate::text::escapes::{base64_text, is_base64};
 
 /// Fields that hold a request together.
@@ -65,19 +66,6 @@ const BOOKKEEPING: [&str; 13] = [
 ];
 /// No key that we would know by its shape is this long.
 const SHORTEST_ENCODED: usize = 512;
-/// A header with one of these words in its name carries a credential.
-const SECRET_HEADERS: [&str; 10] = [
-    "auth",
-    "authentication",
-    "key",
-    "apikey",
-    "token",
-    "secret",
-    "signature",
-    "session",
-    "jwt",
-    "pat",
-];
 
 /// The field that a value stands in.
 #[derive(Clone, Copy, Default)]
@@ -145,8 +133,9 @@ fn is_laid_out_as_base64(text: &str) -> bool {
         && (first.len() >= SHORTEST_ENCODED || [64, 76].contains(&first.len()))
 }
 
+/// A session's id may open it. It is no key to [`holds_key`], since a recording must keep the
+/// replies that name it.
 fn is_secret_header(name: &str) -> bool {
-    let lower = name.to_ascii_lowercase();
-    let mut words = lower.split(['-', '_']);
-    words.any(|word| SECRET_HEADERS.contains(&word)) && !names_harmless_key(name)
+    let names_session = name.to_ascii_lowercase().contains("session");
+    (holds_key(name) || names_session) && !names_harmless_key(name)
 }

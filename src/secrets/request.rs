@@ -11,11 +11,6 @@ use crate::model::Text;
 use crate::provider::{is_prompt_field, items};
 use crate::text::pattern;
 
-/// A header or query parameter with one of these in its name holds a key.
-const KEY_WORDS: [&str; 6] = ["auth", "key", "token", "secret", "password", "signature"];
-/// Azure's names for a key in a query. They are too short to look for inside other names.
-const KEY_NAMES: [&str; 2] = ["code", "sig"];
-
 /// The values of the fields that hold a key.
 #[derive(Default)]
 pub struct BodyKeys(Vec<String>);
@@ -103,7 +98,9 @@ fn is_mail_address(text: &str) -> bool {
 
 fn parsed_if_it_may_hold_one(json: &str) -> Option<Value> {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?i-u)(?:key|token|authorization|secret|password|_string)"\s*:\s*""#)
+        pattern(
+            r#"(?i-u)(?:key|token|authorization|secret|password|_string)"\s*:\s*"|"(?:headers|authentication)""#,
+        )
     });
     serde_json::from_str(SIGN.is_match(json).then_some(json)?).ok()
 }
@@ -121,8 +118,13 @@ pub fn is_credential_field(name: &str) -> bool {
 
 /// Whether a header or a query's parameter of this name does.
 pub fn holds_key(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    KEY_NAMES.contains(&name.as_str()) || KEY_WORDS.iter().any(|word| name.contains(word))
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let anywhere = "auth|key|token|secret|password|signature|jwt|cookie|credential";
+        // `code` and `sig` are Azure's names for a key in a query.
+        let alone = "(?:^|[-_])pat(?:$|[-_])|^code$|^sig$";
+        pattern(&format!("(?i-u){anywhere}|{alone}"))
+    });
+    NAME.is_match(name)
 }
 
 /// Without a word such as `Bearer`.

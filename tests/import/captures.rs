@@ -1,9 +1,12 @@
 //! What proxies, gateways and test recorders keep of HTTP calls.
 
+use std::io::Write;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use serde_json::{Value, json};
 
 use crate::fixtures::{ANSWER, ask, bedrock, chat, whole};
@@ -73,6 +76,52 @@ fn a_cassette_is_read_in_each_of_its_layouts() {
         assert_eq!(sent(&trace.turns[0]), whole(), "{cassette}");
         assert_eq!(replied(&trace.turns[0]), [format!("assistant: {ANSWER}")]);
         assert!(!format!("{trace:?}").contains("SECRET"));
+    }
+}
+
+#[test]
+fn a_body_is_expanded_as_its_header_says_unless_the_recorder_has_done_so() {
+    let call = chat();
+    let plain = call["response"].to_string().into_bytes();
+    let mut deflated = ZlibEncoder::new(Vec::new(), Compression::fast());
+    deflated.write_all(&plain).unwrap();
+    let deflated = deflated.finish().unwrap();
+    // One stored block, and the empty last one.
+    let header = ((plain.len() as u32 - 1) << 4 | 1 << 20).to_le_bytes();
+    let brotli = [&header[..3], &plain, &[3]].concat();
+    let logs = |encoding: &str, bytes: &[u8]| {
+        let mut archived = entry(1, Some(&call["request"].to_string()));
+        archived["response"]["headers"] = json!([{"name": "content-encoding", "value": encoding}]);
+        archived["response"]["content"] =
+            json!({"encoding": "base64", "text": STANDARD.encode(bytes)});
+        let taped = json!({
+            "request": {"uri": archived["request"]["url"], "body": call["request"].to_string()},
+            "response": {"headers": {"Content-Encoding": [encoding]}, "body": {"base64_string": STANDARD.encode(bytes)}},
+        });
+        [
+            json!({"log": {"entries": [archived]}}),
+            json!({"interactions": [taped]}),
+        ]
+        .map(|log| load_text(&log.to_string()).turns[0].clone())
+    };
+    for (encoding, bytes) in [("deflate", &deflated), ("br", &brotli), ("br", &plain)] {
+        for turn in logs(encoding, bytes) {
+            assert_eq!(
+                replied(&turn),
+                [format!("assistant: {ANSWER}")],
+                "{encoding}"
+            );
+            assert_eq!(turn.error, None);
+        }
+    }
+    for (encoding, bytes) in [
+        ("gzip", &gzipped(call["response"].to_string())[..30]),
+        ("lzma", &deflated),
+    ] {
+        for turn in logs(encoding, bytes) {
+            let error = turn.error.as_deref().unwrap_or_default();
+            assert!(error.starts_with("the reply cannot be read"), "{error}");
+        }
     }
 }
 

@@ -325,6 +325,49 @@ fn failures_and_embeddings_are_served_as_they_came() {
 }
 
 #[test]
+fn a_redirect_leads_to_the_call_that_followed_it() {
+    let mock = Mock::start(|request| match request.target().starts_with("/v1/") {
+        true => Reply::bytes("")
+            .status(307)
+            .header("Location", "/v2/chat/completions"),
+        false => Reply::chat("Fine."),
+    });
+    let program = |application: &Application| {
+        let body = chat(RULES, &["Hello."]);
+        let moved = application.post("/chat/completions?v=1", &body);
+        let location = moved.header("Location").unwrap();
+        match location.strip_prefix("./") {
+            Some(route) => application.post(&format!("/chat/{route}"), &body),
+            None => {
+                let (mut connection, _) = open_url(&application.base);
+                let request = format!("POST {location}");
+                connection
+                    .ask(&request, &[], body.to_string().as_bytes())
+                    .unwrap()
+            }
+        }
+    };
+    let sandbox = recorded(&mock, |application| drop(program(application)));
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    assert_eq!(text_of(&program(&application)), "Fine.");
+    assert_eq!((application.finish().code, mock.received().len()), (0, 2));
+}
+
+#[test]
+fn a_program_that_fails_after_its_last_call_fails_the_rerun() {
+    let mock = counting();
+    let sandbox = recorded(&mock, |it| drop(it.talk(RULES, &["Hello."])));
+    sandbox.write("crash", "");
+    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
+    application.talk(RULES, &["Hello."]);
+    let run = application.finish();
+    assert!(
+        run.code == 1 && run.stdout.contains("The program ended"),
+        "{run:?}"
+    );
+}
+
+#[test]
 fn a_reply_that_broke_off_does_so_again() {
     let mock = counting();
     let mut body = chat(RULES, &["Count."]);

@@ -88,6 +88,29 @@ fn the_key_of_a_tool_s_server_or_a_data_source_is_not_written_either() {
 }
 
 #[test]
+fn a_header_for_a_tool_s_server_is_a_key_under_each_of_its_names() {
+    let mock = Mock::start(|_| Reply::chat("Hello."));
+    let recording = Recording::of(&mock);
+    let names = [
+        "Cookie",
+        "X-JWT",
+        "X-Shop-PAT",
+        "X-Auth",
+        "X-Key-Id",
+        "X-Path",
+    ];
+    for name in names {
+        let tool =
+            json!({"type": "mcp", "server_label": "a", "headers": {name: "OKAPI-0123456789"}});
+        let body = json!({"model": "m", "input": "Hi", "tools": [tool]}).to_string();
+        recording.post("OPENAI_BASE_URL", "/responses", &[], body.as_bytes());
+    }
+    let written = recording.stop().sandbox.read("t.jsonl");
+    assert_eq!(written.matches("[redacted]").count(), 5, "{written}");
+    assert!(written.contains(r#""X-Path":"OKAPI"#), "{written}");
+}
+
+#[test]
 fn a_key_is_taken_out_however_the_reply_repeats_it() {
     let mock = Mock::start(|request| {
         let cookies = request.header("Cookie").unwrap();

@@ -1,16 +1,13 @@
 //! The bodies of HTTP messages, out of whatever a recorder wrapped them in.
 
-use std::io::Read;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
 use super::event_stream;
+use crate::compression::Expanded;
 use crate::import::call::{Call, body_of};
 use crate::import::read::{Parser, log_line};
-use crate::limits;
 use crate::model::{Json, parse_json};
 use crate::provider;
 
@@ -41,26 +38,24 @@ pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     STANDARD.decode(digits).ok()
 }
 
-/// Goes by the first bytes and not by a header, since a recorder may have decompressed the body.
-fn decompressed(bytes: Vec<u8>) -> Option<Vec<u8>> {
-    let decoder: Box<dyn Read> = match bytes[..] {
-        [0x1F, 0x8B, ..] => Box::new(MultiGzDecoder::new(&bytes[..])),
-        [0x28, 0xB5, 0x2F, 0xFD, ..] => Box::new(zstd::Decoder::new(&bytes[..]).ok()?),
-        _ => return Some(bytes),
-    };
-    let most = limits::FREELY_DECOMPRESSED_BYTES;
-    let mut plain = Vec::new();
-    decoder.take(most + 1).read_to_end(&mut plain).ok()?;
-    (plain.len() as u64 <= most).then_some(plain)
+/// A body, whatever compression its message's headers name.
+pub fn expanded<'a>(
+    bytes: Vec<u8>,
+    headers: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Expanded {
+    let mut headers = headers.into_iter();
+    let encoding = headers.find(|(name, _)| name.eq_ignore_ascii_case("content-encoding"));
+    Expanded::of_logged(bytes, encoding.map_or("", |(_, value)| value))
 }
 
-/// A response: its text, or the events of a binary stream.
-pub fn response(bytes: Vec<u8>) -> Option<Value> {
-    let bytes = decompressed(bytes).filter(|bytes| !bytes.is_empty())?;
-    match event_stream::events(&bytes) {
+/// Gives the call its response: the body's text, or the events of a binary stream.
+pub fn set_response(call: &mut Call, body: Expanded) {
+    call.error = call.error.take().or_else(|| body.error_of_reply());
+    call.response = match event_stream::events(&body.bytes) {
+        _ if body.bytes.is_empty() => None,
         Some(events) => Some(events.into()),
-        None => String::from_utf8(bytes).ok().map(response_text),
-    }
+        None => Some(response_text(String::from_utf8_lossy(&body.bytes).into())),
+    };
 }
 
 /// Ollama streams a JSON object a line, where other APIs send server-sent events.
@@ -83,13 +78,12 @@ pub fn response_text(text: String) -> Value {
 /// Completes a captured call with its request. `None` if the exchange was about something else.
 pub fn with_request(
     mut call: Call,
-    bytes: Option<Vec<u8>>,
+    bytes: &[u8],
     parser: &mut Parser,
 ) -> Result<Option<Call>, String> {
-    let bytes = bytes.and_then(decompressed).unwrap_or_default();
-    let parsed = parser.parse(&bytes).ok();
+    let parsed = parser.parse(bytes).ok();
     let is_cut =
-        parsed.is_none() && log_line::unread_request(&String::from_utf8_lossy(&bytes)).is_some();
+        parsed.is_none() && log_line::unread_request(&String::from_utf8_lossy(bytes)).is_some();
     if parsed.is_some_and(|body| set_request(&mut call, body)) {
         return Ok(Some(call));
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Container, Outcome, body, metadata};
+use crate::compression::Expanded;
 use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Time, parse_json};
@@ -70,17 +71,14 @@ impl Har {
         let http_status = body::status(&response["status"]);
         let mut call = Call {
             line,
-            response: bytes_of(&response["content"]).and_then(body::response),
             http_status,
             error: (http_status == Some(0)).then(|| "no response was received".into()),
             time: Time::from_json(&entry["startedDateTime"]),
             ..Call::default()
         };
+        body::set_response(&mut call, body_in(response, "content"));
         if let Some(url) = request["url"].as_str() {
-            let headers = items(&request["headers"]).iter();
-            let named =
-                headers.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)));
-            call.set_url(url, named);
+            call.set_url(url, headers_of(request));
         }
         let milliseconds = entry["time"].as_f64();
         call.exchange.duration =
@@ -93,8 +91,8 @@ impl Har {
             })
             .filter_map(|(key, value)| metadata::entry(key, value.clone()))
             .collect();
-        let sent = bytes_of(&request["postData"]);
-        match body::with_request(call, sent, &mut self.parser) {
+        let sent = body_in(request, "postData");
+        match body::with_request(call, &sent.bytes, &mut self.parser) {
             Ok(call) => self.calls.extend(call),
             // Many archives are one line, so the time is what finds the entry.
             Err(cause) => match entry["startedDateTime"].as_str() {
@@ -104,6 +102,16 @@ impl Har {
         }
         Ok(())
     }
+}
+
+fn headers_of(message: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let headers = items(&message["headers"]).iter();
+    headers.filter_map(|it| Some((it["name"].as_str()?, it["value"].as_str()?)))
+}
+
+fn body_in(message: &Value, field: &str) -> Expanded {
+    let bytes = bytes_of(&message[field]).unwrap_or_default();
+    body::expanded(bytes, headers_of(message))
 }
 
 fn bytes_of(content: &Value) -> Option<Vec<u8>> {

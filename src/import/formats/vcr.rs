@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::{Container, Outcome, body};
+use crate::compression::Expanded;
 use crate::import::call::Call;
 use crate::import::read::{Parser, is_cassette};
 use crate::model::Json;
@@ -55,23 +56,25 @@ impl Vcr {
         ];
         let mut call = Call {
             line,
-            response: body_in(response).and_then(body::response),
             http_status: statuses.into_iter().find_map(body::status),
             ..Call::default()
         };
+        body::set_response(&mut call, body_in(response));
         if let Some(url) = request["uri"].as_str().or(request["url"].as_str()) {
             call.set_url(url, body::headers_in(&request["headers"]));
         }
-        body::with_request(call, body_in(request), &mut self.parser)
+        body::with_request(call, &body_in(request).bytes, &mut self.parser)
     }
 }
 
-fn body_in(message: &Value) -> Option<Vec<u8>> {
-    // Pydantic AI's cassettes keep JSON as a YAML tree.
-    if let Some(parsed) = message.get("parsed_body") {
-        return Some(parsed.to_string().into());
-    }
-    bytes_of(message.get("body").or(message.get("content"))?)
+fn body_in(message: &Value) -> Expanded {
+    let bytes = match message.get("parsed_body") {
+        // Pydantic AI's cassettes keep JSON as a YAML tree.
+        Some(parsed) => Some(parsed.to_string().into()),
+        None => (message.get("body").or(message.get("content"))).and_then(bytes_of),
+    };
+    let headers = body::headers_in(&message["headers"]);
+    body::expanded(bytes.unwrap_or_default(), headers)
 }
 
 fn bytes_of(body: &Value) -> Option<Vec<u8>> {

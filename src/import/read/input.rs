@@ -6,17 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use flate2::bufread::MultiGzDecoder;
-
+use crate::compression::Compression;
 use crate::parallel::locked;
 use crate::{Error, Result, limits, text};
 
 /// How many of the last bytes read are kept, to tell a longer file from a different one.
 const TAIL: usize = 512;
-const GZIP: &[u8] = &[0x1F, 0x8B];
-const ZSTD: &[u8] = &[0x28, 0xB5, 0x2F, 0xFD];
-/// `pzstd` starts a file with a frame that decoders skip.
-const ZSTD_SKIPPABLE: &[u8] = &[0x50, 0x2A, 0x4D, 0x18];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Input {
@@ -75,18 +70,14 @@ impl Input {
             seen: opened.seen.clone(),
         });
         let start = bytes.fill_buf().map_err(failed())?;
-        let decoder: Box<dyn Read + Send> = if start.starts_with(GZIP) {
-            Box::new(MultiGzDecoder::new(bytes))
-        } else if start.starts_with(ZSTD) || start.starts_with(ZSTD_SKIPPABLE) {
-            Box::new(zstd::Decoder::with_buffer(bytes).map_err(failed())?)
-        } else {
+        let Some(compression) = Compression::of_start(start) else {
             // Text with a byte order mark goes through a decoder, which cannot resume after the end
             // of the input.
             opened.resumable = start.first().is_some_and(u8::is_ascii);
             return Ok((Box::new(text::decoder(bytes)), opened));
         };
         let expanded = Capped {
-            decoder,
+            decoder: compression.decoder(bytes).map_err(failed())?,
             expanded: 0,
             compressed: opened.seen.clone(),
         };

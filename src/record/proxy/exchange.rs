@@ -5,18 +5,19 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper::header::{HeaderValue, TRANSFER_ENCODING, UPGRADE};
+use hyper::header::{HeaderName, HeaderValue, LOCATION, TRANSFER_ENCODING, UPGRADE};
 use hyper::http::request::Parts;
 use hyper::upgrade::OnUpgrade;
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 
 use super::bodies::{Capture, Copied, ReadAhead};
 use super::{Answer, Peer, Shared, headers, refusal};
+use crate::compression::Expanded;
 use crate::http::{Body, NoAnswer, host_and_port, root_cause, whole_body};
 use crate::provider;
 use crate::record::stand_in::{self, Asked, Decision, Reply};
-use crate::record::trace::{Ending, decode};
+use crate::record::trace::Ending;
 
 /// Answers a request, and keeps a copy if it may be a model call.
 pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
@@ -41,7 +42,7 @@ pub async fn record(request: Request<Incoming>, peer: &Arc<Peer>) -> Answer {
         stand_in::Answer::Onward => {
             answer(Request::from_parts(head, body.boxed_unsync()), peer).await
         }
-        stand_in::Answer::Reply(reply) => Ok(response_of(reply)),
+        stand_in::Answer::Reply(reply) => Ok(response_of(reply, &head.uri)),
         stand_in::Answer::HangUp { cause, after } => {
             tokio::time::sleep(after).await;
             let host = host_and_port(&head.uri);
@@ -77,19 +78,22 @@ fn decide(head: &Parts, chunks: &[Bytes], shared: &Shared) -> Decision {
             mark: None,
         };
     };
-    let (body, _) = decode(chunks.concat(), &headers::encoding(&head.headers));
+    let body = Expanded::of_sent(chunks.concat(), &headers::encoding(&head.headers));
     stand_in.answer(&Asked {
         path: head.uri.path(),
         query: head.uri.query().unwrap_or_default(),
-        body: &body,
+        body: &body.bytes,
     })
 }
 
-fn response_of(reply: Reply) -> Response<Body> {
+fn response_of(reply: Reply, asked: &Uri) -> Response<Body> {
     let mut response = Response::new(whole_body(reply.body));
     *response.status_mut() = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::BAD_GATEWAY);
     for (name, value) in reply.headers {
         (response.headers_mut()).insert(name, HeaderValue::from_static(value));
+    }
+    if response.status().is_redirection() {
+        response.headers_mut().extend(again(asked));
     }
     if !reply.breaks_off {
         return response;
@@ -99,6 +103,15 @@ fn response_of(reply: Reply) -> Response<Body> {
     response.headers_mut().insert(TRANSFER_ENCODING, chunked);
     let failure = async { Some(Err("as it did in the recording".into())) };
     response.map(|body| body.with_trailers(failure).boxed_unsync())
+}
+
+/// A trace keeps no address, so a redirect leads back to the one that was asked. The request that
+/// follows it is the next recorded call.
+fn again(asked: &Uri) -> Option<(HeaderName, HeaderValue)> {
+    let route = asked.path().rsplit('/').next()?;
+    let query = asked.query().map(|query| format!("?{query}"));
+    let relative = format!("./{route}{}", query.unwrap_or_default());
+    Some((LOCATION, relative.try_into().ok()?))
 }
 
 /// Answers a request to a host that is not intercepted.

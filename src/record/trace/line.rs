@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::encoding::decode;
 use super::{Call, Ending, OtherRequest};
+use crate::compression::Expanded;
 use crate::model::{FORMAT_VERSION, Rerun, SentTo};
 use crate::provider::{has_ended, is_call, is_kept_beside};
 use crate::secrets::redact;
@@ -74,21 +74,21 @@ pub enum Kept {
 
 /// `None` for any other request to the same host, such as a sign-in, which must not reach the disk.
 pub fn of(mut call: Call) -> Option<Kept> {
-    let (request, _) = decode(call.request.concat(), &call.request_encoding);
-    let request = text_of(request);
+    let request = Expanded::of_sent(call.request.concat(), &call.request_encoding);
+    let request = text_of(request.bytes);
     if !is_call(&call.path, &request) {
         return other(call, &request);
     }
     let in_body = BodyKeys::of_body(&request);
     let request = in_body.taken_out_of(request);
     call.keys.extend(in_body.unmistakable());
-    let (reply, unreadable) = decode(call.response, &call.response_encoding);
+    let reply = Expanded::of_sent(call.response, &call.response_encoding);
     let error = match call.ending {
         Ending::Failed(cause) => Some(cause),
         // SDKs close a stream as soon as they have its last event.
-        Ending::HungUp if has_ended(&reply) => None,
+        Ending::HungUp if has_ended(&reply.bytes) => None,
         Ending::HungUp => Some(PROGRAM_HUNG_UP.to_owned()),
-        Ending::Complete => unreadable.map(|cause| format!("the reply cannot be read: {cause}")),
+        Ending::Complete => reply.error_of_reply(),
     };
     let line = Line {
         promptscope: FORMAT_VERSION,
@@ -102,7 +102,7 @@ pub fn of(mut call: Call) -> Option<Kept> {
         },
         response: call
             .status
-            .map(|status| response(status, reply, &call.keys)),
+            .map(|status| response(status, reply.bytes, &call.keys)),
         error,
     };
     as_line(&line).map(Kept::Call)
@@ -110,8 +110,8 @@ pub fn of(mut call: Call) -> Option<Kept> {
 
 fn other(call: Call, request: &str) -> Option<Kept> {
     let status_code = call.status.filter(|_| is_kept_beside(&call.path))?;
-    let (reply, _) = decode(call.response, &call.response_encoding);
-    let reply = taken_out(text_of(reply), &call.keys);
+    let reply = Expanded::of_sent(call.response, &call.response_encoding);
+    let reply = taken_out(text_of(reply.bytes), &call.keys);
     // Only a success is worth serving again, and only JSON can be searched for keys.
     let (200..300, Body::Json(body)) = (status_code, Body::of(reply)) else {
         return None;

@@ -1,6 +1,5 @@
 //! Writes calls to the trace. All parsing and all writing happen here, off the proxy's thread.
 
-mod encoding;
 mod file;
 mod line;
 mod other;
@@ -18,7 +17,6 @@ use jiff::Timestamp;
 use super::Warn;
 use crate::Result;
 use crate::model::{Rerun, SentTo};
-pub use encoding::decode;
 use file::TraceFile;
 pub use file::new_trace_path;
 use line::Kept;

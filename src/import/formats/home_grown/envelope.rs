@@ -66,13 +66,15 @@ pub fn set_response(call: &mut Call, mut response: Value) {
         let mut bodies = BODIES
             .iter()
             .filter_map(|key| response.get_mut(key).map(Value::take));
-        call.response = match bodies.find(|body| !body.is_null()) {
+        match bodies.find(|body| !body.is_null()) {
             Some(Value::String(text)) if is_base64 => {
-                body::from_base64(&text).and_then(body::response)
+                let bytes = body::from_base64(&text).unwrap_or_default();
+                let headers = body::headers_in(&response["headers"]);
+                body::set_response(call, body::expanded(bytes, headers));
             }
-            Some(Value::String(text)) => Some(body::response_text(text)),
-            other => other,
-        };
+            Some(Value::String(text)) => call.response = Some(body::response_text(text)),
+            other => call.response = other,
+        }
         return;
     }
     if let Some(fields) = response.as_object_mut() {
